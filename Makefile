@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+QUESTION := What is the upload timeout, and why was it not raised?
+
+.PHONY: install wiki test lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+wiki: install
+	$(BIN)/wiki build
+	$(BIN)/wiki ask "$(QUESTION)"
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

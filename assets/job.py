@@ -1,0 +1,117 @@
+"""The one job that does every build: stages that fan out and gather, then publishing."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import dagster as dg
+
+from assets.recording import record_assets
+from assets.session import Session
+from wiki_build.build import pipeline
+from wiki_build.build.embed import Encoding, encode_shard, keep_vectors
+from wiki_build.build.extract import plan_readings, read_shard
+from wiki_build.build.publish import publish
+from wiki_build.build.survey import Request
+
+# A step costs several events, so shards are few and large.
+_SOURCES_PER_SHARD = 200
+_TEXTS_PER_SHARD = 20_000
+_AFTER = {"after": dg.In(dg.Nothing)}
+
+
+class BuildConfig(dg.Config):
+    """The options of `wiki build`."""
+
+    targets: list[str] = []  # noqa: RUF012 (Dagster's models copy their defaults)
+    force: bool = False
+    allow_empty: bool = False
+
+
+@dg.op(out=dg.DynamicOut())
+def find_changes(config: BuildConfig, session: dg.ResourceParam[Session]) -> Iterator[Any]:
+    request = Request(tuple(config.targets), config.force, config.allow_empty)
+    readings = plan_readings(session.begin(request))
+    for start in range(0, len(readings), _SOURCES_PER_SHARD):
+        yield dg.DynamicOutput(readings[start : start + _SOURCES_PER_SHARD], str(start))
+
+
+@dg.op
+def read_sources(readings: list[Any], session: dg.ResourceParam[Session]) -> dict[str, Any]:
+    return read_shard(readings, session.progress.advance)
+
+
+@dg.op(out=dg.DynamicOut())
+def compose_pages(shards: list[Any], session: dg.ResourceParam[Session]) -> Iterator[Any]:
+    encoding = pipeline.compose(session.build, shards)
+    texts = list(encoding.texts.items())
+    for start in range(0, len(texts), _TEXTS_PER_SHARD):
+        shard = Encoding(encoding.model, dict(texts[start : start + _TEXTS_PER_SHARD]))
+        yield dg.DynamicOutput(shard, str(start))
+
+
+@dg.op
+def embed_passages(encoding: Encoding, session: dg.ResourceParam[Session]) -> int:
+    encode_shard(encoding, partial(keep_vectors, session.build))
+    return len(encoding.texts)
+
+
+@dg.op
+def link_pages(
+    context: dg.OpExecutionContext, embedded: list[int], session: dg.ResourceParam[Session]
+) -> None:
+    pipeline.link(session.build)
+    context.add_output_metadata({"passages embedded": sum(embedded)})
+
+
+@dg.op(ins=_AFTER)
+def publish_wiki(session: dg.ResourceParam[Session]) -> None:
+    session.report = publish(session.build)
+
+
+@dg.op(ins=_AFTER)
+def record_items(
+    context: dg.OpExecutionContext, session: dg.ResourceParam[Session]
+) -> dg.Output[None]:
+    """Last, because events are slow and the wiki should not wait for them."""
+    record_assets(context, session.build)
+    report, generation = session.report, session.build.ledger.published()
+    assert report is not None
+    problems = {problem.path: problem.reason for problem in (*generation.failed, *generation.held)}
+    for path, reason in problems.items():
+        context.log.error("%s %s", path, reason)
+    metadata: dict[str, Any] = {
+        "generation": generation.number,
+        "pages": report.pages.total,
+        "pages written": len(report.pages.written),
+        "pages removed": len(report.pages.removed),
+        "passages embedded": report.embedded,
+        "failed or held": dg.MetadataValue.json(dict(problems)),
+    }
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        return dg.Output(None, data_version=dg.DataVersion(generation.outputs), metadata=metadata)
+
+
+@dg.graph_asset(group_name="wiki")
+def wiki() -> Any:
+    """The whole wiki. Materialize it to build what has changed."""
+    encodings = compose_pages(find_changes().map(read_sources).collect())
+    return record_items(publish_wiki(link_pages(encodings.map(embed_passages).collect())))
+
+
+build_job = dg.define_asset_job(
+    "build",
+    selection=[wiki],
+    executor_def=dg.in_process_executor,
+    description="Build what has changed, as `wiki build` does.",
+)
+
+
+def definitions(session: object) -> dg.Definitions:
+    return dg.Definitions(
+        assets=[wiki],
+        jobs=[build_job],
+        executor=dg.in_process_executor,
+        resources={"session": session, "io_manager": dg.mem_io_manager},
+    )

@@ -1,0 +1,40 @@
+"""Running the build job in this process, as `wiki build` does."""
+
+from assets.instance import open_instance
+from assets.job import definitions
+from assets.session import Session
+from wiki_build.build.report import Report
+from wiki_build.build.state import NoProgress, Progress
+from wiki_build.build.survey import Request, report_if_idle
+from wiki_build.ledger.lock import writer_lock
+from wiki_build.ledger.store import open_ledger
+from wiki_build.project import Project
+
+
+def run_build(
+    project: Project, request: Request, progress: Progress | None = None, *, wait: bool = True
+) -> Report:
+    progress = progress or NoProgress()
+    with writer_lock(project.state, wait=wait, on_wait=progress.stage):
+        # The build that we waited for may have done our work.
+        if idle := report_if_idle(project, request):
+            return idle
+        with (
+            open_ledger(project.ledger_file, write=True) as ledger,
+            open_instance(project, ledger) as instance,
+        ):
+            session = Session(project, ledger, progress)
+            options = {
+                "targets": list(request.targets),
+                "force": request.force,
+                "allow_empty": request.allow_empty,
+            }
+            definitions(session).resolve_job_def("build").execute_in_process(
+                run_config={
+                    "ops": {"wiki": {"ops": {"find_changes": {"config": options}}}},
+                    "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+                },
+                instance=instance,
+            )
+    assert session.report is not None
+    return session.report

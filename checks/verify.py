@@ -1,0 +1,95 @@
+"""Is the wiki what a build from nothing would give? No trace and no stored result is trusted."""
+
+import numpy as np
+from msgspec import Struct
+
+from wiki_build.build.changes import file_changes
+from wiki_build.build.indexing import search_rows
+from wiki_build.build.pipeline import derive
+from wiki_build.build.state import Build
+from wiki_build.build.survey import Request
+from wiki_build.errors import WikiError
+from wiki_build.hashing import digest_text
+from wiki_build.ledger.store import open_ledger
+from wiki_build.project import Project
+from wiki_build.publishing.disk import INDEX, LOG
+from wiki_build.publishing.log import render_log
+from wiki_build.search.table import Row, SearchTable, searchable
+
+SEARCH_TABLE = ".wiki/cache/search"
+
+
+class Verdict(Struct):
+    ok: bool
+    differences: list[str]
+    # For each difference, the first thing found wrong with it.
+    reasons: dict[str, str]
+
+
+def verify(project: Project) -> Verdict:
+    """Ids, names, dates and vectors cannot be derived, and are taken from the ledger."""
+    with open_ledger(project.ledger_file) as ledger, ledger.transaction():
+        if not ledger.published().number:
+            return Verdict(False, [INDEX], {INDEX: "nothing has been built yet"})
+        build = Build(project, ledger, Request(), trust_traces=False)
+        derive(build)
+        build.files[LOG] = render_log(ledger.log.all().values())
+        reasons = _search_differences(build) | _stored_differences(build) | _file_differences(build)
+    return Verdict(not reasons, sorted(reasons), dict(sorted(reasons.items())))
+
+
+def _file_differences(build: Build) -> dict[str, str]:
+    on_disk, changes = build.survey.wiki_files, file_changes(build)
+    reasons = dict.fromkeys([*changes.remove, *changes.held], "no source gives this page any more")
+    for path, text in build.files.items():
+        if path not in on_disk:
+            reasons[path] = "is missing"
+        elif on_disk[path] != digest_text(text):
+            is_edited = path in build.not_ours
+            reasons[path] = "was edited by hand" if is_edited else "differs from a fresh build"
+    return reasons
+
+
+def _stored_differences(build: Build) -> dict[str, str]:
+    reasons: dict[str, str] = {}
+    derived, traces = build.rebuilder.results, build.ledger.traces.all()
+    for key in [*derived, *sorted(traces.keys() - derived.keys())]:
+        kind, _, item = key.partition(":")
+        is_traced = key in traces and key in derived
+        is_same = is_traced and traces[key].digest == build.rebuilder.traces[key].digest
+        if not is_same or build.ledger.results.get(key) != derived[key]:
+            reasons.setdefault(
+                build.paths.get(item, item), f"its stored {kind} result is not the derived one"
+            )
+    return reasons
+
+
+def _search_differences(build: Build) -> dict[str, str]:
+    version = build.survey.published.search_version
+    try:
+        rows = SearchTable(build.project.search_folder, version).rows() if version else []
+    except WikiError:
+        return {SEARCH_TABLE: "is missing or damaged"}
+    stored: dict[str, list[Row]] = {}
+    for row in sorted(rows, key=lambda row: row.position):
+        stored.setdefault(row.page, []).append(row)
+    reasons = {}
+    for page in build.pages.keys() | stored.keys():
+        found, derived = (
+            stored.get(page, []),
+            search_rows(build, page) if page in build.pages else [],
+        )
+        if len(found) != len(derived) or not all(map(_is_same_row, found, derived)):
+            reasons[build.paths.get(page, SEARCH_TABLE)] = (
+                "its search rows are not the derived ones"
+            )
+    return reasons
+
+
+def _is_same_row(found: Row, derived: Row) -> bool:
+    if (found.position, found.text) != (derived.position, searchable(derived.text)):
+        return False
+    if found.vector is None or derived.vector is None:
+        return found.vector is None and derived.vector is None
+    is_comparable = found.vector.shape == derived.vector.shape
+    return is_comparable and bool(np.allclose(found.vector, derived.vector, atol=1e-4))

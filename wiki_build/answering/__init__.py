@@ -1,0 +1,1 @@
+"""Reading the published wiki: search, answers, status and explanations."""

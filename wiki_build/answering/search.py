@@ -1,0 +1,88 @@
+"""Hybrid search: words and meaning, each scored against the whole wiki at query time."""
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from wiki_build.answering.published import Published
+from wiki_build.build.targets import CARD, CLAIMS
+from wiki_build.embeddings.encoder import encode, locate_model
+from wiki_build.embeddings.vectors import Vector
+from wiki_build.errors import UsageError
+
+_DEPTH = 100
+# Below this cosine, a passage that has none of the words is no hit.
+_MIN_COSINE = 0.35
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    vector: Vector
+
+
+@dataclass(frozen=True)
+class Match:
+    page: str
+    position: int
+    score: float
+
+
+class Hit(Struct, frozen=True):
+    path: str
+    title: str
+    score: float
+    text: str
+    source: str
+    lines: tuple[int, int]
+    quote: str
+
+
+def make_query(published: Published, text: str) -> Query | None:
+    """None for a wiki with nothing to search."""
+    text = text.encode(errors="replace").decode().strip()
+    if not text:
+        raise UsageError("The query is empty. Give some words to look for.")
+    if not published.generation.search_version:
+        return None
+    model = locate_model(published.generation.model, published.project.root)
+    return Query(text, encode(model, [text])[0])
+
+
+def match_passages(published: Published, query: Query, depth: int = _DEPTH) -> list[Match]:
+    """The best first. Scores are added and not ranks, so that one exact rare word can win."""
+    by_words = published.table.by_words(query.text, depth)
+    by_meaning = published.table.by_vector(query.vector, depth)
+    best_words = max((score for _, _, score in by_words), default=1)
+    # A passage beyond the list is about as far off as the last one on it.
+    floor = by_meaning[-1][2] if len(by_meaning) == depth else 0.0
+    cosines = {(page, position): cosine for page, position, cosine in by_meaning}
+    word_scores = {(page, position): score / best_words for page, position, score in by_words}
+    matches = [
+        Match(*key, round(0.45 * word_scores.get(key, 0) + 0.55 * cosines.get(key, floor), 4))
+        for key in word_scores.keys()
+        | {k for k, cosine in cosines.items() if cosine >= _MIN_COSINE}
+        if key[0] in published.pages
+    ]
+    return sorted(matches, key=lambda m: (-m.score, published.pages[m.page].path, m.position))
+
+
+def best_per_page(matches: list[Match]) -> list[Match]:
+    best: dict[str, Match] = {}
+    for match in matches:
+        best.setdefault(match.page, match)
+    return list(best.values())
+
+
+def search(published: Published, text: str, limit: int = 10) -> list[Hit]:
+    query = make_query(published, text)
+    matches = match_passages(published, query, max(_DEPTH, 10 * limit)) if query else []
+    hits = []
+    for match in best_per_page(matches)[:limit]:
+        card = published.value(CARD, match.page)
+        claim, passage = published.value(CLAIMS, match.page).passages[match.position]
+        source, lines = published.source_path(claim.source), (passage.first, passage.last)
+        hits.append(
+            Hit(card.path, card.title, match.score, passage.text, source, lines, passage.quote)
+        )
+    return hits

@@ -1,0 +1,1 @@
+"""One build, stage by stage. `pipeline` gives the order."""

@@ -1,0 +1,63 @@
+"""Part of publishing: each item's version, kept in the ledger until a scheduler has recorded it."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from msgspec.structs import replace
+
+from wiki_build.build.state import Build
+from wiki_build.build.targets import DOCUMENT, EMBEDDING, LINKS, LISTING, PAGE
+from wiki_build.ledger.records import AssetRecord
+from wiki_build.ledger.store import Ledger
+from wiki_build.publishing.disk import INDEX, LOG
+
+
+def note_assets(build: Build, files: Mapping[str, str], written: Collection[str]) -> None:
+    before = build.ledger.assets.all()
+    after = {key: replace(asset, version="", recorded=False) for key, asset in before.items()}
+    rewritten = set(written)
+    for asset in _current(build, files):
+        old = before.get(asset.key)
+        is_rewritten = asset.kind in ("page", "index", "log") and asset.path in rewritten
+        if old and old.version == asset.version and not is_rewritten:
+            asset = replace(old, rests_on=asset.rests_on)
+        after[asset.key] = asset
+    build.ledger.assets.replace(before, after)
+
+
+def mark_recorded(ledger: Ledger, assets: Collection[AssetRecord]) -> None:
+    with ledger.transaction():
+        ledger.assets.delete(asset.key for asset in assets if not asset.version)
+        ledger.assets.put({a.key: replace(a, recorded=True) for a in assets if a.version})
+
+
+def mark_all_unrecorded(ledger: Ledger) -> None:
+    with ledger.transaction():
+        ledger.assets.put({k: replace(a, recorded=False) for k, a in ledger.assets.all().items()})
+
+
+def _current(build: Build, files: Mapping[str, str]) -> Iterator[AssetRecord]:
+    made = build.rebuilder
+
+    def why(key: str) -> str:
+        return "; ".join(made.traces[key].causes)
+
+    for source, record in build.live_sources.items():
+        moved_from = build.changes.moved.get(record.path)
+        reason = f"moved from {moved_from}" if moved_from else why(DOCUMENT.key(source))
+        yield AssetRecord("raw", record.path, record.digest, reason)
+    for page, page_record in build.pages.items():
+        path, raw = page_record.path, ("raw", build.paths[page_record.source])
+        page_version = files.get(path) or build.survey.wiki_files.get(path, "")
+        embedding_version = made.value(EMBEDDING, page).version
+        links_version = made.traces[LINKS.key(page)].digest
+        yield AssetRecord("page", path, page_version, why(PAGE.key(page)), (raw,))
+        yield AssetRecord(
+            "embedding", path, embedding_version, why(EMBEDDING.key(page)), (("page", path),)
+        )
+        yield AssetRecord(
+            "links", path, links_version, why(LINKS.key(page)), (("embedding", path),)
+        )
+    if INDEX in files:
+        yield AssetRecord("index", INDEX, files[INDEX], why(LISTING.key(INDEX)))
+    if LOG in files:
+        yield AssetRecord("log", LOG, files[LOG], "a build changed the wiki")

@@ -1,0 +1,101 @@
+"""Part of publishing: which files to write, to remove, and to leave to their editors."""
+
+from dataclasses import dataclass, field
+
+from wiki_build.build.report import PageReport, Report, SourceReport
+from wiki_build.build.state import Build
+from wiki_build.build.targets import PAGE
+from wiki_build.hashing import digest_text
+from wiki_build.publishing.disk import is_page
+from wiki_build.publishing.seal import seal_of
+
+_EDITED = (
+    "was edited by hand, so it was not updated. Move the edit into the source and delete this "
+    "file; the next build writes it afresh."
+)
+_FOREIGN = "is not the build's own file, so it was not replaced. Move or rename it."
+_ORPHANED = (
+    "was edited by hand and its source text is gone, so it was not removed. Delete it, or delete "
+    "its last line to keep it as your own."
+)
+
+
+@dataclass
+class FileChanges:
+    write: list[str] = field(default_factory=list)
+    remove: list[str] = field(default_factory=list)
+    # With the reason.
+    held: dict[str, str] = field(default_factory=dict)
+
+
+def file_changes(build: Build) -> FileChanges:
+    changes = FileChanges()
+    on_disk = build.survey.wiki_files
+    for path in build.files:
+        consider(build, path, on_disk.get(path), path not in build.not_ours, changes)
+    for path in sorted(on_disk.keys() - build.files.keys()):
+        if not (is_page(path) or path.startswith("index/")):
+            continue
+        if path not in build.not_ours:
+            # A page that the ledger does not know may belong to a source that could not be read.
+            if path in build.files_before or not (build.failed or build.is_partial):
+                changes.remove.append(path)
+        elif path in build.files_before and build.wiki.seal(path):
+            changes.held[path] = _ORPHANED
+    return changes
+
+
+def consider(
+    build: Build, path: str, on_disk: str | None, is_ours: bool, changes: FileChanges
+) -> None:
+    """Decide about one file that the wiki should hold."""
+    text = build.files[path]
+    if on_disk == digest_text(text):
+        return
+    if on_disk is None or is_ours:
+        changes.write.append(path)
+        return
+    # An edit is in the way only when there is something new to write.
+    seal, wanted = build.wiki.seal(path), seal_of(path, text)
+    if build.files_before.get(path) == digest_text(text) or (
+        seal and wanted and seal.check == wanted.check
+    ):
+        return
+    changes.held[path] = _EDITED if seal or path in build.files_before else _FOREIGN
+
+
+def make_report(build: Build, changes: FileChanges) -> Report:
+    sources, made = build.changes, build.rebuilder
+    ids = {record.path: page for page, record in build.pages.items()}
+    written = sorted(filter(is_page, changes.write))
+    reasons = {
+        path: "; ".join(made.traces[key].causes)
+        if key in made.results
+        else "its file was out of date"
+        for path in written
+        for key in [PAGE.key(ids[path])]
+    }
+    known = set(build.survey.published.warnings)
+    return Report(
+        sources=SourceReport(
+            sources.added,
+            sources.changed,
+            list(sources.moved),
+            sources.removed,
+            sorted(build.skipped),
+            sorted(build.failed),
+        ),
+        pages=PageReport(
+            written,
+            sorted(filter(is_page, changes.remove)),
+            sorted(changes.held),
+            len(build.pages),
+            reasons | changes.held,
+        ),
+        embedded=build.embedded,
+        warnings=[warning for warning in build.warnings if warning not in known],
+        ran=sorted(
+            f"{kind}:{build.paths.get(item, item)}"
+            for kind, _, item in (key.partition(":") for key in made.results)
+        ),
+    )

@@ -1,0 +1,106 @@
+"""Stage 3: from wording to vectors. A text is embedded once, whichever page it is on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from wiki_build.build.state import Build
+from wiki_build.build.targets import EMBEDDING, WORDING
+from wiki_build.embeddings import choice
+from wiki_build.embeddings.encoder import encode, locate_model
+from wiki_build.embeddings.vectors import Embedding, Vector, pack, page_point, unpack, vector_key
+from wiki_build.hashing import digest_text, digest_value
+from wiki_build.ledger.records import Problem
+from wiki_build.pages.wording import Wording
+from wiki_build.project import SETTINGS_FILE
+from wiki_build.text.language import size
+from wiki_build.text.words import is_english
+
+# How much work a kill can cost.
+_BATCH = 256
+
+
+class Encoding(NamedTuple):
+    model: str
+    # By vector key.
+    texts: dict[str, str]
+
+
+def plan_encoding(build: Build) -> Encoding:
+    """Settle the model, and list the texts that have no vector yet, the longest first."""
+    _settle_model(build)
+    missing = {}
+    for page in build.pages:
+        if build.rebuilder.is_stale(EMBEDDING, page, _inputs(build, page)):
+            for text in _texts(build.rebuilder.value(WORDING, page)):
+                if (key := vector_key(build.model, text)) not in build.ledger.vectors:
+                    missing[key] = text
+    build.embedded = len(missing)
+    build.progress.stage("Embedding passages", len(missing))
+    # Texts of like length in a batch need little padding.
+    ordered = dict(sorted(missing.items(), key=lambda item: -size(item[1])))
+    return Encoding(locate_model(build.model, build.project.root), ordered)
+
+
+def encode_shard(encoding: Encoding, sink: Callable[[Mapping[str, bytes]], None]) -> None:
+    keys = list(encoding.texts)
+    for start in range(0, len(keys), _BATCH):
+        batch = keys[start : start + _BATCH]
+        vectors = encode(encoding.model, [encoding.texts[key] for key in batch])
+        sink({key: pack(vector) for key, vector in zip(batch, vectors, strict=True)})
+
+
+def keep_vectors(build: Build, vectors: Mapping[str, bytes]) -> None:
+    """Committed at once, so that no later failure makes anyone pay for them again."""
+    with build.ledger.transaction():
+        build.ledger.vectors.put(vectors)
+    build.progress.advance(len(vectors))
+
+
+def embed_pages(build: Build) -> None:
+    for page in build.pages:
+        inputs = _inputs(build, page)
+        if build.rebuilder.is_stale(EMBEDDING, page, inputs):
+            wording = build.rebuilder.value(WORDING, page)
+            build.rebuilder.put(EMBEDDING, page, inputs, _embedding(build, wording))
+
+
+def stored_vector(build: Build, text: str) -> Vector | None:
+    data = build.ledger.vectors.get(vector_key(build.model, text))
+    return None if data is None else unpack(data)
+
+
+def _inputs(build: Build, page: str) -> dict[str, str]:
+    return build.rebuilder.input(WORDING, page) | {"setting:embedding": digest_text(build.model)}
+
+
+def _texts(wording: Wording) -> Sequence[str]:
+    return list(filter(None, (wording.context, *wording.embedded)))
+
+
+def _embedding(build: Build, wording: Wording) -> Embedding:
+    # A plan encodes nothing, and estimates from the vectors that there are.
+    vectors = ((stored_vector(build, text), size(text)) for text in wording.embedded)
+    known = [(vector, weight) for vector, weight in vectors if vector is not None]
+    point = page_point(known, stored_vector(build, wording.context))
+    return Embedding(digest_value([build.model, _texts(wording)]), point)
+
+
+def _settle_model(build: Build) -> None:
+    def prose(page: str) -> str:
+        return " ".join(build.rebuilder.value(WORDING, page).embedded)
+
+    if build.settings.embedding.model != "auto":
+        build.model = build.settings.embedding.model
+        return
+    if not build.chosen_model and build.pages:
+        build.chosen_model = choice.choose_model([prose(page) for page in build.pages])
+    elif build.chosen_model == choice.ENGLISH_MODEL:
+        changed = (page for page in build.pages if build.rebuilder.changed(WORDING, page))
+        if other := next((page for page in changed if not is_english(prose(page))), None):
+            advice = (
+                "is not in English, and this wiki's embedding model knows only English. Words are "
+                f'still found; for meaning too, set model = "{choice.MULTILINGUAL_MODEL}" under '
+                f"[embedding] in {SETTINGS_FILE}."
+            )
+            build.warnings.append(Problem(build.paths[build.pages[other].source], advice))
+    build.model = build.chosen_model

@@ -1,0 +1,141 @@
+"""Stage 1: from files to documents."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from wiki_build.build.state import Build
+from wiki_build.build.targets import DOCUMENT, PAGE_KINDS, SOURCE_KINDS
+from wiki_build.documents.model import Document
+from wiki_build.documents.reader import read_document
+from wiki_build.errors import UsageError
+from wiki_build.hashing import digest_bytes, digest_value
+from wiki_build.ledger.records import Problem, SourceRecord
+from wiki_build.project import WIKI_FOLDER
+from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.sources.scan import format_of, is_within, read_source, unreadable
+from wiki_build.sources.tracking import changes_between, track_sources
+
+_FORCED = "a rebuild was forced"
+
+
+class Reading(NamedTuple):
+    source: str
+    text: str
+    format: str
+
+
+def plan_readings(build: Build) -> list[Reading]:
+    """Settle which sources there are, and list those that must be read."""
+    build.progress.stage("Looking for changes")
+    _track(build)
+    _apply_request(build)
+    build.changes = changes_between(build.sources_before, build.sources)
+    build.paths |= {source: record.path for source, record in build.sources.items()}
+    readings = [
+        Reading(source, _text(build, source), str(format_of(record.path)))
+        for source, record in build.live_sources.items()
+        if build.rebuilder.is_stale(DOCUMENT, source, _inputs(record))
+    ]
+    build.progress.stage("Reading sources", len(readings))
+    return readings
+
+
+def read_shard(
+    readings: Iterable[Reading], on_each: Callable[[], None] = lambda: None
+) -> dict[str, Document]:
+    documents = {}
+    for reading in readings:
+        documents[reading.source] = read_document(reading.text, reading.format)
+        on_each()
+    return documents
+
+
+def accept_documents(build: Build, documents: Mapping[str, Document]) -> None:
+    for source, document in documents.items():
+        build.rebuilder.put(DOCUMENT, source, _inputs(build.sources[source]), document)
+
+
+def _inputs(record: SourceRecord) -> dict[str, str]:
+    return {f"source:{record.id}": digest_value([format_of(record.path), record.digest])}
+
+
+def _text(build: Build, source: str) -> str:
+    if source in build.new_texts:
+        return build.new_texts[source]
+    return build.ledger.texts.get(source) or ""
+
+
+def _track(build: Build) -> None:
+    scan = build.survey.scan
+    known = {r.path: r.digest for r in build.sources_before.values() if not r.removed}
+    decoded: dict[str, tuple[str, str | None]] = {}
+    present = {}
+    for path, digest in scan.documents.items():
+        try:
+            if known.get(path) != digest:
+                data = read_source(build.project, path)
+                # It may have been saved again since the scan; what was read is what counts.
+                scan.documents[path] = digest_bytes(data)
+                decoded[path] = decode(data)
+            present[path] = scan.documents[path]
+        except NotTextError as error:
+            build.failed.append(Problem(path, str(error)))
+        except OSError as error:
+            build.failed.append(unreadable(path, error))
+    for path, digest in known.items():
+        if path not in present and any(is_within(path, problem.path) for problem in build.failed):
+            present[path] = digest
+
+    build.sources = track_sources(
+        build.sources_before,
+        present,
+        lambda path: build.recovered.ingested.get(path, build.today),
+        old_text=lambda source: build.ledger.texts.get(source) or "",
+        new_text=lambda path: decoded[path][0],
+    )
+    for source, record in build.live_sources.items():
+        if record.path in decoded:
+            build.new_texts[source], encoding = decoded[record.path]
+            build.sources[source] = replace(record, encoding=encoding or "")
+
+
+def _apply_request(build: Build) -> None:
+    """With named targets, all other sources stay as the last build read them."""
+    if not build.request.targets:
+        if build.request.force:
+            build.rebuilder.demand_all(_FORCED)
+        return
+    named = [_look_up(build, name) for name in build.request.targets]
+    sources = {source for found, _ in named for source in found}
+    for source in build.sources.keys() - sources:
+        before = build.sources_before.get(source)
+        if build.sources[source] != before:
+            build.is_partial = True
+            build.new_texts.pop(source, None)
+            del build.sources[source]
+            build.sources |= {source: before} if before else {}
+    if build.request.force:
+        for found, pages in named:
+            keys = [kind.key(source) for source in found for kind in SOURCE_KINDS]
+            for key in keys + [kind.key(page) for page in pages for kind in PAGE_KINDS]:
+                build.rebuilder.demand(key, _FORCED)
+
+
+def _look_up(build: Build, name: str) -> tuple[set[str], set[str]]:
+    """The ids of the sources and of the pages that a name on the command line stands for."""
+    path = build.project.relative(name)
+    known = (*build.sources.values(), *build.sources_before.values())
+    if sources := {record.id for record in known if is_within(record.path, path)}:
+        return sources, {p.id for p in build.pages_before.values() if p.source in sources}
+    for page in build.pages_before.values():
+        if path in (page.path, posixpath.join(WIKI_FOLDER, page.path)):
+            return {page.source}, {page.id}
+    if any(is_within(path, problem.path) for problem in build.failed):
+        return set(), set()
+    raise UsageError(
+        f"{name} is neither a source nor a page. Give a path from the project's root, such as "
+        "raw/notes.md, or a page's path, such as concepts/notes.md."
+    )

@@ -1,0 +1,106 @@
+"""Stage 4: the author's links, each page's neighbours, and its link set."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from wiki_build.build.state import Build
+from wiki_build.build.survey import is_file
+from wiki_build.build.targets import EMBEDDING, LINKS, NEIGHBOURS, OUTLINE, PROFILE, WORDING
+from wiki_build.embeddings.vectors import point_matrix
+from wiki_build.hashing import digest_value
+from wiki_build.ledger.records import Problem
+from wiki_build.links.mentions import MentionFinder
+from wiki_build.links.neighbours import Neighbours, Space, could_enter
+from wiki_build.links.resolver import LinkableSource, Resolver
+from wiki_build.links.selection import Evidence, select_links, shared_names
+from wiki_build.pages.profile import Profile
+
+
+def link_pages(build: Build) -> None:
+    build.progress.stage("Linking pages", len(build.pages))
+    _resolve_authors_links(build)
+    _find_neighbours(build)
+    profiles = {page: build.rebuilder.value(PROFILE, page) for page in build.pages}
+    finder, shared = MentionFinder(profiles), shared_names(profiles)
+    for page, placement in build.placements.items():
+        prose = "\n".join(build.rebuilder.value(WORDING, page).texts("prose"))
+        authored = {
+            found.where: label
+            for target, label in reversed(placement.topic.links)
+            if (found := build.destinations[page][target]).kind == "page"
+        }
+        evidence = Evidence(
+            placement.parent, placement.children, authored, finder.find(prose), shared[page]
+        )
+        _select(build, page, evidence, profiles)
+        build.progress.advance()
+
+
+def _resolve_authors_links(build: Build) -> None:
+    def exists(path: str) -> bool:
+        return build.probes.setdefault(path, is_file(build.project, path))
+
+    pages_of: dict[str, dict[int, str]] = {source: {} for source in build.live_sources}
+    for page, record in build.pages.items():
+        pages_of[record.source][build.placements[page].number] = page
+    sources = {
+        build.paths[source]: LinkableSource(
+            build.rebuilder.value(OUTLINE, source), tuple(pages[n] for n in range(len(pages)))
+        )
+        for source, pages in pages_of.items()
+    }
+    scan = build.survey.scan
+    resolver = Resolver(sources, scan.attachments, scan.folders, exists)
+    for page, record in build.pages.items():
+        resolve = partial(resolver.resolve, build.paths[record.source])
+        build.destinations[page] = {t: resolve(t) for t, _ in build.placements[page].topic.links}
+
+    linked = {d.where for found in build.destinations.values() for d in found.values()}
+    reason = "not Markdown or text, and no source links to it"
+    build.skipped += [Problem(path, reason) for path in scan.attachments - linked]
+
+
+def _find_neighbours(build: Build) -> None:
+    """A row is found again only if a page in it changed, or a changed page could now enter it."""
+    made = build.rebuilder
+    ids = sorted(build.pages, key=lambda page: build.paths[page])
+    space = Space(ids, point_matrix([made.value(EMBEDDING, page).point for page in ids]))
+    old_paths = {page: record.path for page, record in build.pages_before.items()}
+    # A new name counts, because names break ties.
+    moved = [p for p in ids if made.changed(EMBEDDING, p) or old_paths.get(p) != build.paths[p]]
+    nearest_moved = space.best_scores_against(moved)
+
+    def inputs(page: str, row: Neighbours) -> dict[str, str]:
+        members = [page, *(other for other, _ in row.scores if other in build.pages)]
+        return {
+            name: digest
+            for member in members
+            for name, digest in (made.input(EMBEDDING, member) | build.name_of(member)).items()
+        }
+
+    for page in ids:
+        if made.previous(NEIGHBOURS, page):
+            row = made.value(NEIGHBOURS, page)
+            if not made.is_stale(NEIGHBOURS, page, inputs(page, row)):
+                score, other = nearest_moved[page]
+                if not could_enter(row, score):
+                    continue
+                made.demand(NEIGHBOURS.key(page), f"{build.paths[other]} came nearer")
+        row = space.nearest(page)
+        made.put(NEIGHBOURS, page, inputs(page, row), row)
+
+
+def _select(build: Build, page: str, evidence: Evidence, profiles: Mapping[str, Profile]) -> None:
+    made = build.rebuilder
+    neighbours = made.value(NEIGHBOURS, page)
+    inputs = {
+        **made.input(NEIGHBOURS, page),
+        **build.setting("links"),
+        "what it links to, mentions or shares names with": digest_value(evidence),
+    }
+    for other in {page, *evidence.pages, *(other for other, _ in neighbours.scores)}:
+        inputs |= made.input(PROFILE, other) | build.name_of(other)
+    choose = partial(
+        select_links, page, evidence, neighbours, profiles, build.paths, build.settings.links
+    )
+    made.ensure(LINKS, page, inputs, choose)

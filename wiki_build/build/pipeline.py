@@ -1,0 +1,58 @@
+"""The stages in order. `assets/` runs the same functions as the steps of a Dagster job."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+
+from wiki_build.build.changes import file_changes, make_report
+from wiki_build.build.compose import compose_pages
+from wiki_build.build.embed import Encoding, embed_pages, encode_shard, keep_vectors, plan_encoding
+from wiki_build.build.extract import accept_documents, plan_readings, read_shard
+from wiki_build.build.link import link_pages
+from wiki_build.build.publish import publish
+from wiki_build.build.render import render_files
+from wiki_build.build.report import Report
+from wiki_build.build.state import Build
+from wiki_build.build.survey import Request, report_if_idle
+from wiki_build.documents.model import Document
+from wiki_build.ledger.lock import writer_lock
+from wiki_build.ledger.store import open_ledger
+from wiki_build.project import Project
+
+
+def compose(build: Build, shards: Iterable[Mapping[str, Document]]) -> Encoding:
+    for documents in shards:
+        accept_documents(build, documents)
+    compose_pages(build)
+    return plan_encoding(build)
+
+
+def link(build: Build) -> None:
+    embed_pages(build)
+    link_pages(build)
+    render_files(build)
+
+
+def derive(build: Build) -> None:
+    """Every stage that neither writes nor loads a model."""
+    compose(build, [read_shard(plan_readings(build))])
+    link(build)
+
+
+def plan_build(project: Project, request: Request) -> Report:
+    """What a build would do. Where there is new text to embed, the links are an estimate."""
+    if idle := report_if_idle(project, request):
+        return idle
+    with open_ledger(project.ledger_file) as ledger, ledger.transaction():
+        build = Build(project, ledger, request)
+        derive(build)
+        return make_report(build, file_changes(build))
+
+
+def build_directly(project: Project, request: Request) -> Report:
+    """A build in this process, without Dagster. The next run there records what it changed."""
+    with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
+        build = Build(project, ledger, request)
+        encoding = compose(build, [read_shard(plan_readings(build))])
+        encode_shard(encoding, partial(keep_vectors, build))
+        link(build)
+        return publish(build)

@@ -1,0 +1,113 @@
+"""Stage 6: pages, index, log, and last the generation that makes it all official.
+
+Until that commit the ledger describes the previous generation, so the build after a crash finds the
+same work, and knows the files that were already written by their seals.
+"""
+
+from wiki_build.build.assets import note_assets
+from wiki_build.build.changes import FileChanges, consider, file_changes, make_report
+from wiki_build.build.indexing import sync_search_table
+from wiki_build.build.report import Report
+from wiki_build.build.state import Build
+from wiki_build.build.survey import folder_fingerprint, inputs_fingerprint
+from wiki_build.errors import WikiError
+from wiki_build.hashing import digest_text, digest_value
+from wiki_build.ledger.records import Generation, Problem
+from wiki_build.ledger.store import generation_key
+from wiki_build.publishing.disk import LOG, is_page
+from wiki_build.publishing.log import entries_in, log_entry, render_log
+
+
+def publish(build: Build) -> Report:
+    planned, done = file_changes(build), FileChanges()
+    done.held = planned.held
+    build.progress.stage("Publishing", len(planned.write))
+    try:
+        search_version = sync_search_table(build)
+        for path in planned.write:
+            _write(build, path, done)
+            build.progress.advance()
+        # Only now has the last link to them gone.
+        for path in planned.remove:
+            if build.wiki.is_untouched(path, build.files_before.get(path)):
+                build.wiki.remove(path)
+                done.remove.append(path)
+        entries = _new_log_entries(build, done)
+        build.files[LOG] = render_log((build.ledger.log.all() | entries).values())
+        _write(build, LOG, done)
+    except OSError as error:
+        raise WikiError(
+            f"{error.filename or build.project.wiki} could not be written: "
+            f"{error.strerror or error}. Nothing is lost; put that right and build again."
+        ) from error
+    _commit(build, done, entries, search_version)
+    return make_report(build, done)
+
+
+def _write(build: Build, path: str, done: FileChanges) -> None:
+    # Looked at again, since someone may have typed into it while the build ran.
+    is_ours = build.wiki.is_untouched(path, build.files_before.get(path))
+    consider(build, path, build.wiki.digest(path), is_ours, done)
+    if done.write[-1:] == [path]:
+        build.wiki.write(path, build.files[path])
+
+
+def _new_log_entries(build: Build, done: FileChanges) -> dict[str, str]:
+    published = build.survey.published
+    entries = {}
+    if not published.number and LOG in build.survey.wiki_files.keys() - build.not_ours:
+        # The ledger is new and the wiki is not, as in a fresh clone.
+        entries[generation_key(0)] = entries_in(build.wiki.text(LOG))
+        if not (done.write or done.remove):
+            return entries
+    pages = {record.path for record in build.pages.values()}
+    written = set(filter(is_page, done.write))
+    if published.number:
+        # An interrupted build may have written some of them.
+        written |= {p for p in pages if build.files_before.get(p) != digest_text(build.files[p])}
+    removed = {*done.remove, *(record.path for record in build.pages_before.values())} - pages
+    written, removed = written - done.held.keys(), set(filter(is_page, removed)) - done.held.keys()
+    held = sorted(done.held.keys() - {problem.path for problem in published.held})
+    if build.changes or written or removed or held:
+        entry = log_entry(build.now, build.changes, sorted(written), sorted(removed), held)
+        entries[generation_key(published.number + 1)] = entry
+    return entries
+
+
+def _commit(build: Build, done: FileChanges, entries: dict[str, str], search_version: int) -> None:
+    ledger, survey = build.ledger, build.survey
+    files = {path: digest_text(text) for path, text in build.files.items() if path not in done.held}
+    files |= {path: build.files_before[path] for path in done.held if path in build.files_before}
+    on_disk = {
+        path: digest for path, digest in survey.wiki_files.items() if path not in done.remove
+    }
+    on_disk |= {path: files[path] for path in done.write}
+    generation = Generation(
+        number=survey.published.number + 1,
+        time=build.now.isoformat(timespec="seconds"),
+        inputs="" if build.is_partial else inputs_fingerprint(build.project, survey.scan),
+        outputs=digest_value(on_disk),
+        search_files=folder_fingerprint(build.project.search_folder),
+        search_version=search_version,
+        page_count=len(build.pages),
+        probes=build.probes,
+        source_folders=survey.scan.folders,
+        chosen_model=build.chosen_model,
+        model=build.model,
+        skipped=tuple(sorted(build.skipped)),
+        failed=tuple(sorted(build.failed)),
+        held=tuple(Problem(path, reason) for path, reason in sorted(done.held.items())),
+        warnings=tuple(build.warnings),
+    )
+    with ledger.transaction():
+        ledger.sources.replace(build.sources_before, build.sources)
+        ledger.texts.put(build.new_texts)
+        ledger.texts.delete(source for source, record in build.sources.items() if record.removed)
+        ledger.pages.replace(build.pages_before, build.pages)
+        ledger.files.replace(build.files_before, files)
+        ledger.log.put(entries)
+        build.rebuilder.commit()
+        note_assets(build, files, done.write)
+        # The traces describe only the newest generation, so no other is kept.
+        ledger.generations.delete([generation_key(survey.published.number)])
+        ledger.generations.put({generation_key(generation.number): generation})

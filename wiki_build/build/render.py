@@ -1,0 +1,133 @@
+"""Stage 5: the bytes of every file but the log."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from wiki_build.build.state import Build
+from wiki_build.build.targets import CARD, CLAIMS, LINKS, LISTING, PAGE, PROFILE, RELATED
+from wiki_build.hashing import digest_value
+from wiki_build.links.backlinks import backlinks
+from wiki_build.publishing.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
+from wiki_build.publishing.index import IndexEntry, render_index
+from wiki_build.publishing.meta import render_links_json, render_pages_json
+from wiki_build.publishing.page import PageFrame, Related, RelatedPage, render_page
+from wiki_build.publishing.schema import render_schema
+from wiki_build.text.language import Language
+
+
+def render_files(build: Build) -> None:
+    build.progress.stage("Rendering pages", len(build.pages))
+    link_sets = {page: build.rebuilder.value(LINKS, page) for page in build.pages}
+    incoming = backlinks(link_sets, build.paths, build.settings.links.limit)
+    for page in build.pages:
+        outgoing = [(link.to, link.reason) for link in link_sets[page].links]
+        _related(build, page, outgoing, incoming[page])
+        _page(build, page)
+        build.progress.advance()
+    _listings(build)
+
+
+def _related(
+    build: Build,
+    page: str,
+    outgoing: Sequence[tuple[str, str]],
+    incoming: Sequence[tuple[str, str]],
+) -> None:
+    def shown(links: Sequence[tuple[str, str]]) -> tuple[RelatedPage, ...]:
+        return tuple(
+            RelatedPage(build.paths[other], build.placements[other].topic.title, reason)
+            for other, reason in links
+        )
+
+    inputs = build.rebuilder.input(LINKS, page)
+    for other, _ in (*outgoing, *incoming):
+        inputs |= build.name_of(other)
+    for other, _ in incoming:
+        inputs |= build.rebuilder.input(LINKS, other)
+    build.rebuilder.ensure(RELATED, page, inputs, lambda: Related(shown(outgoing), shown(incoming)))
+
+
+def _page(build: Build, page: str) -> None:
+    made, record = build.rebuilder, build.pages[page]
+    source, card = build.sources[record.source], made.value(CARD, page)
+    frame = PageFrame(
+        card=card,
+        created=record.created,
+        updated=record.updated,
+        says=record.says,
+        language=made.value(PROFILE, page).language,
+        flavor=build.settings.flavor,
+        sections=build.settings.page_types[card.type].sections,
+        sources={source.id: (source.path, source.ingested)},
+        related=made.value(RELATED, page),
+    )
+    destinations = {
+        target: replace(found, where=build.paths[found.where]) if found.kind == "page" else found
+        for target, found in build.destinations[page].items()
+    }
+    inputs = {
+        **made.input(CLAIMS, page),
+        **made.input(CARD, page),
+        **made.input(RELATED, page),
+        **build.setting("flavor"),
+        "the wording of its headings": digest_value([frame.language, frame.sections]),
+        "its date": digest_value([record.created, record.updated, record.says, source.ingested]),
+    }
+    for target, found in destinations.items():
+        if found.kind != "web":
+            name = f"[[{target.text}]]" if target.is_wikilink else target.text
+            inputs[f"link:{name}"] = digest_value(found)
+    if record.path in build.files_before and record.path not in build.survey.wiki_files:
+        made.demand(PAGE.key(page), "its file was missing")
+    made.ensure(
+        PAGE, page, inputs, lambda: render_page(made.value(CLAIMS, page), frame, destinations)
+    )
+    build.files[record.path] = made.value(PAGE, page).text
+    build.warnings += made.value(PAGE, page).warnings
+
+
+def _listings(build: Build) -> None:
+    made, settings = build.rebuilder, build.settings
+    cards = {page: made.value(CARD, page) for page in build.pages}
+    card_inputs = {k: v for page in cards for k, v in made.input(CARD, page).items()}
+    link_inputs = {
+        k: v for page in cards for k, v in (made.input(LINKS, page) | build.name_of(page)).items()
+    }
+    entries = [IndexEntry(card, build.placements[page].depth) for page, card in cards.items()]
+    counts = Counter(made.value(PROFILE, page).language for page in cards)
+    language: Language = "zh" if counts["zh"] > counts["en"] else "en"
+    layout = [language, *((page, build.placements[page].depth) for page in cards)]
+
+    made.ensure(
+        LISTING,
+        PAGES_JSON,
+        card_inputs,
+        lambda: {PAGES_JSON: render_pages_json(cards.values())},
+    )
+    made.ensure(
+        LISTING,
+        LINKS_JSON,
+        link_inputs,
+        lambda: {
+            LINKS_JSON: render_links_json({p: made.value(LINKS, p) for p in cards}, build.paths)
+        },
+    )
+    made.ensure(
+        LISTING,
+        SCHEMA,
+        build.setting("types"),
+        lambda: {SCHEMA: render_schema(settings.page_types)},
+    )
+    made.ensure(
+        LISTING,
+        INDEX,
+        card_inputs
+        | build.setting("flavor")
+        | build.setting("index")
+        | {"its layout": digest_value(layout)},
+        lambda: render_index(entries, language, settings.flavor, settings.index.split_above),
+    )
+    for listing in (PAGES_JSON, LINKS_JSON, SCHEMA, INDEX):
+        build.files |= made.value(LISTING, listing)

@@ -1,0 +1,111 @@
+"""The first look at a project: is there anything to do? It writes nothing and imports little."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from wiki_build.build.report import PageReport, Report, SourceReport
+from wiki_build.errors import WikiError
+from wiki_build.hashing import code_version, digest_value
+from wiki_build.ledger.records import Generation, Problem
+from wiki_build.ledger.store import Ledger, open_ledger
+from wiki_build.project import Project
+from wiki_build.publishing.disk import WikiFolder, is_page
+from wiki_build.sources.scan import Scan, is_within, scan_sources, source_folders
+
+_ALLOW_EMPTY = "If they are really gone, run `wiki build --allow-empty`."
+
+
+@dataclass(frozen=True)
+class Request:
+    # Sources, folders of sources, or pages. With none, everything.
+    targets: tuple[str, ...] = ()
+    force: bool = False
+    allow_empty: bool = False
+
+
+@dataclass
+class Survey:
+    published: Generation
+    scan: Scan
+    wiki_files: dict[str, str]
+    search_files: str
+
+
+def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
+    published = ledger.published()
+    scan = scan_sources(project, source_folders(project, published))
+    wiki_files = WikiFolder(project.wiki).scan()
+    survey = Survey(published, scan, wiki_files, folder_fingerprint(project.search_folder))
+    if not request.allow_empty:
+        _doubt_empty_folders(project, ledger, survey)
+    return survey
+
+
+def inputs_fingerprint(project: Project, scan: Scan) -> str:
+    found = [scan.folders, scan.documents, sorted(scan.attachments), scan.unreachable, scan.skipped]
+    return digest_value([code_version(), project.settings, found])
+
+
+def folder_fingerprint(folder: Path) -> str:
+    """Names and sizes suffice for the search table, whose files are never changed in place."""
+    sizes = {}
+    for parent, _, names in os.walk(folder):
+        for file in (Path(parent, name) for name in names):
+            try:
+                sizes[file.relative_to(folder).as_posix()] = file.stat().st_size
+            except FileNotFoundError:
+                continue  # A running build has just cleaned it up.
+    return digest_value(sizes)
+
+
+def report_if_idle(project: Project, request: Request) -> Report | None:
+    """The report of a build with nothing to do, or None if there is work."""
+    with open_ledger(project.ledger_file) as ledger, ledger.transaction():
+        survey = take_survey(project, ledger, request)
+        published = survey.published
+        if request.force or request.targets or not is_current(project, survey):
+            return None
+        if not all(asset.recorded for asset in ledger.assets.all().values()):
+            return None
+    held = {problem.path: problem.reason for problem in published.held}
+    return Report(
+        SourceReport(skipped=list(published.skipped), failed=list(published.failed)),
+        PageReport(held=list(held), total=published.page_count, reasons=held),
+    )
+
+
+def is_current(project: Project, survey: Survey) -> bool:
+    published = survey.published
+    return (
+        published.inputs == inputs_fingerprint(project, survey.scan)
+        and published.outputs == digest_value(survey.wiki_files)
+        and published.search_files == survey.search_files
+        and all(is_file(project, path) == was for path, was in published.probes.items())
+    )
+
+
+def is_file(project: Project, path: str) -> bool:
+    # Unlike pathlib's, this test takes a name that is too long for an absent file.
+    return os.path.isfile(project.root / path)  # noqa: PTH113
+
+
+def _doubt_empty_folders(project: Project, ledger: Ledger, survey: Survey) -> None:
+    """Several sources vanishing at once looks more like an unplugged drive than like an edit."""
+    scan = survey.scan
+    unreachable = {problem.path for problem in scan.unreachable}
+    for folder in scan.folders:
+        if folder in unreachable or any(is_within(path, folder) for path in scan.documents):
+            continue
+        sources = ledger.sources.all().values()
+        count = sum(not source.removed and is_within(source.path, folder) for source in sources)
+        if count > 1:
+            reason = f"held {count} sources and now holds none, so their pages were kept."
+            scan.unreachable.append(Problem(folder, f"{reason} {_ALLOW_EMPTY}"))
+        elif not survey.published.number and not scan.documents:
+            wiki = WikiFolder(project.wiki)
+            if any(is_page(path) and wiki.seal(path) for path in survey.wiki_files):
+                raise WikiError(
+                    f"{folder}/ holds no sources, but wiki/ holds pages that were built from some. "
+                    f"Nothing was changed. {_ALLOW_EMPTY}"
+                )

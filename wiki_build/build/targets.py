@@ -1,0 +1,61 @@
+"""The kinds of target, in the order in which they are built."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from wiki_build.documents.model import Document
+from wiki_build.embeddings.vectors import Embedding
+from wiki_build.links.neighbours import Neighbours
+from wiki_build.links.selection import LinkSet
+from wiki_build.pages.claims import PageClaims
+from wiki_build.pages.outline import Outline
+from wiki_build.pages.profile import Profile
+from wiki_build.pages.wording import Wording
+from wiki_build.publishing.page import Card, Related, RenderedPage
+from wiki_build.rebuilder import Kind
+
+# One for each source.
+DOCUMENT = Kind("document", Document)
+OUTLINE = Kind("outline", Outline)
+SOURCE_KINDS: tuple[Kind[Any], ...] = (DOCUMENT, OUTLINE)
+
+# One for each page.
+CLAIMS = Kind("claims", PageClaims)
+WORDING = Kind("wording", Wording)
+PROFILE = Kind("profile", Profile)
+CARD = Kind("card", Card)
+EMBEDDING = Kind("embedding", Embedding)
+NEIGHBOURS = Kind("neighbours", Neighbours)
+LINKS = Kind("links", LinkSet)
+RELATED = Kind("related", Related)
+PAGE = Kind("page", RenderedPage)
+PAGE_KINDS: tuple[Kind[Any], ...] = (
+    CLAIMS, WORDING, PROFILE, CARD, EMBEDDING, NEIGHBOURS, LINKS, RELATED, PAGE,
+)  # fmt: skip
+
+# One for each file that covers the whole wiki. A result maps paths to texts: an index may split.
+LISTING = Kind("listing", dict[str, str])
+
+_DESCRIPTIONS = {
+    "source": "{}",
+    "place": "the path of {}",
+    "name": "the name of {}",
+    "document": "the text of {}",
+    "outline": "the outline of {}",
+    "claims": "the cited text of {}",
+    "wording": "the wording of {}",
+    "profile": "the terms of {}",
+    "card": "the description of {}",
+    "embedding": "the embedding of {}",
+    "neighbours": "the list of pages nearest to {}",
+    "links": "the link set of {}",
+    "related": "the Related section of {}",
+    "setting": "the setting `{}`",
+    "link": "the destination of the link to {}",
+}
+
+
+def describe(name: str, paths: Mapping[str, str]) -> str:
+    """An input's name in words. `paths` maps the ids of sources and pages to their paths."""
+    kind, _, item = name.partition(":")
+    return _DESCRIPTIONS[kind].format(paths.get(item, item)) if kind in _DESCRIPTIONS else name

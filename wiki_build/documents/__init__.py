@@ -1,0 +1,1 @@
+"""Reading a source into blocks that know their lines."""

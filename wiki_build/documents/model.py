@@ -1,0 +1,90 @@
+"""A source as blocks, whatever its format."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+BlockKind = Literal[
+    "heading", "paragraph", "caption", "list", "table", "quote", "code", "html", "rule", "footnote"
+]
+
+
+class Ref(Struct, frozen=True, omit_defaults=True):
+    """A link or an image as the author wrote it. It is resolved when a page is rendered."""
+
+    target: str
+    label: "tuple[str | Ref, ...]" = ()
+    line: int = 0
+    title: str = ""
+    width: str = ""
+    is_image: bool = False
+    is_wikilink: bool = False
+    # Where it stands decides how it must be written.
+    in_html: bool = False
+    in_table: bool = False
+
+
+# Markdown, ready to publish but for the references in it.
+Parts = tuple[str | Ref, ...]
+
+
+class Passage(Struct, frozen=True, omit_defaults=True):
+    """A piece of a block that is short enough to embed and to quote."""
+
+    first: int
+    last: int
+    # Exactly as it stands in those lines, and as a reader sees it.
+    quote: str
+    text: str
+    is_code: bool = False
+
+
+class Block(Struct, frozen=True, omit_defaults=True):
+    kind: BlockKind
+    first: int
+    last: int
+    parts: Parts
+    passages: tuple[Passage, ...] = ()
+    # Of a heading.
+    level: int = 0
+    # Names by which a link can lead here.
+    anchors: tuple[str, ...] = ()
+    # The footnotes that it uses, and the one that it defines.
+    footnotes: tuple[str, ...] = ()
+    defines: str = ""
+    # What the author set in code (kept in backticks), bold or italics.
+    marked: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return " ".join(passage.text for passage in self.passages)
+
+
+class Remark(Struct, frozen=True):
+    line: int
+    text: str
+
+
+class Metadata(Struct, frozen=True, omit_defaults=True):
+    title: str = ""
+    type: str = ""
+    category: str = ""
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+
+
+class Document(Struct, frozen=True):
+    blocks: tuple[Block, ...] = ()
+    metadata: Metadata = Metadata()
+    warnings: tuple[Remark, ...] = ()
+    # Lines that a reader of the source would not see either, each with the reason.
+    left_out: tuple[Remark, ...] = ()
+
+
+def refs_in(parts: Parts) -> list[Ref]:
+    return [ref for part in parts if isinstance(part, Ref) for ref in (part, *refs_in(part.label))]
+
+
+def without_refs(parts: Parts) -> str:
+    return "".join(part if isinstance(part, str) else without_refs(part.label) for part in parts)

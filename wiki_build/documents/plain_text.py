@@ -1,0 +1,81 @@
+"""Reading plain text. Nothing in it is markup, so whatever looks like markup is escaped."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from wiki_build.documents.draft import Draft, Span, merged, substituted
+from wiki_build.documents.model import Block, BlockKind, Document
+from wiki_build.documents.passages import Leaf, passages_of, split_paragraph
+from wiki_build.text.language import size
+from wiki_build.text.markup import INLINE_SPECIAL
+
+_LINE = re.compile(r"^[^\S\n]*(\S(?:.*\S)?)", re.MULTILINE)
+_URL = re.compile(r"https?://[\w\-./?=&%#~+:@]*[\w/]", re.ASCII)
+_BULLET = re.compile(r"(?:[-*+]|\d{1,3}[.)])[ \t]+(?=\w)")
+_BLOCK_MARK = re.compile(r"[#>|~:=+-]")
+_UNDERLINE = re.compile(r"[=-]{3,}")
+_ENDS_SENTENCE = re.compile(r"[.!?:;,。！？：；，][\"”’」）)]?$")
+_TITLE_SIZE = 90
+# Text is wrapped at less than this, so a longer line is a paragraph of its own.
+_WRAP_SIZE = 140
+
+
+def read_plain_text(text: str) -> Document:
+    draft = Draft(text)
+    paragraphs = list(_paragraphs(draft))
+    blocks = []
+    for number, lines in enumerate(paragraphs):
+        first_line = text[lines[0][0] : lines[0][1]]
+        is_short = size(first_line) <= _TITLE_SIZE and not _ENDS_SENTENCE.search(first_line)
+        underline = _UNDERLINE.fullmatch(text, *lines[1]) if len(lines) > 1 else None
+        is_title = number == 0 and len(lines) == 1 and len(paragraphs) > 1
+        if is_short and re.search(r"\w", first_line) and (underline or is_title):
+            _escape_inline(draft, lines[0])
+            heading = _block(draft, "heading", lines[0])
+            blocks.append(replace(heading, level=1 if number == 0 else 2))
+            lines = lines[2:]
+        if lines:
+            for line in lines:
+                bullet = _BULLET.match(text, *line)
+                if not bullet and _BLOCK_MARK.match(text, *line):
+                    draft.replace(line[0], line[0] + 1, "\\" + text[line[0]])
+                    _escape_inline(draft, (line[0] + 1, line[1]))
+                else:
+                    _escape_inline(draft, (bullet.end() if bullet else line[0], line[1]))
+            spans = split_paragraph(draft, (lines[0][0], lines[-1][1]))
+            blocks += [_block(draft, "paragraph", span) for span in spans]
+    return Document(tuple(blocks))
+
+
+def _paragraphs(draft: Draft) -> Iterator[list[Span]]:
+    lines: list[Span] = []
+    for match in _LINE.finditer(draft.text):
+        if lines:
+            previous = draft.text[lines[-1][0] : lines[-1][1]]
+            has_gap = draft.text.count("\n", lines[-1][1], match.start(1)) > 1
+            if has_gap or (size(previous) > _WRAP_SIZE and _ENDS_SENTENCE.search(previous)):
+                yield lines
+                lines = []
+        lines.append(match.span(1))
+    if lines:
+        yield lines
+
+
+def _escape_inline(draft: Draft, span: Span) -> None:
+    position = span[0]
+    for url in [*_URL.finditer(draft.text, *span), None]:
+        for match in INLINE_SPECIAL.finditer(draft.text, position, url.start() if url else span[1]):
+            draft.replace(*match.span(), "\\" + match[0])
+        if url:
+            draft.replace(*url.span(), f"<{url[0]}>")
+            position = url.end()
+
+
+def _block(draft: Draft, kind: BlockKind, span: Span) -> Block:
+    # The author's line breaks are kept: in a log or an address they carry meaning.
+    parts = substituted(draft.parts(span), r"[^\S\n]*\n\s*", "  \n")
+    if _BLOCK_MARK.match(str(parts[0])) and not _BULLET.match(str(parts[0])):
+        parts = merged(("\\", *parts))
+    return Block(kind, *draft.lines_of(span), parts, passages_of(draft, [Leaf(span)], []))

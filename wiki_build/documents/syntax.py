@@ -1,0 +1,172 @@
+"""The Markdown parser: CommonMark with tables, footnotes, wikilinks and `:::` containers.
+
+markdown-it gives no offsets inside a line, so the inline rules are wrapped to note what they find.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
+from mdit_py_plugins.footnote.index import footnote_def
+
+FindKind = Literal["link", "image", "wikilink", "footnote", "tag", "hidden", "code", "stray"]
+InlineRule = Callable[[StateInline, bool], bool]
+
+TAG = re.compile(
+    r"<(?P<closing>/?)(?P<name>[A-Za-z][A-Za-z0-9-]*)"
+    r"""(?P<attributes>(?:\s+[\w:@#.\[\]-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>`]+))?)*)"""
+    r"\s*(?P<empty>/?)>"
+)
+HIDDEN = re.compile(r"<!--.*?-->|<(script|style)\b[^>]*>.*?</\1\s*>", re.DOTALL | re.IGNORECASE)
+WIKILINK = re.compile(r"(!?)\[\[([^\[\]\n]+)\]\](?!\()")
+CONTAINER = re.compile(r":{3,}[ \t]*([\w-]*)[ \t]*(.*)")
+_FOOTNOTE = re.compile(r"\[\^([^\]\s]+)\]")
+_RAW_OPENING = re.compile(r"<!--|<(script|style|pre|table)(?=[\s>]|$)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Find:
+    kind: FindKind
+    start: int
+    end: int
+    target: str = ""
+    title: str = ""
+    label: tuple[int, int] = (0, 0)
+    definition: str = ""
+
+
+@dataclass
+class _Finds:
+    source: str
+    items: list[Find] = field(default_factory=list)
+
+
+def find_inline(source: str, environment: dict[str, Any]) -> list[Find]:
+    """The links, tags and code spans in one paragraph, in order."""
+    if not re.search(r"[\[<`]", source):
+        return []
+    finds = _Finds(source)
+    PARSER.inline.parse(source, PARSER, {**environment, "finds": finds}, [])
+    return sorted(finds.items, key=lambda find: find.start)
+
+
+def _note(state: StateInline, find: Find) -> None:
+    # An image's description is parsed apart, with offsets of its own.
+    if state.src is state.env["finds"].source:
+        state.env["finds"].items.append(find)
+
+
+def _noting_link(kind: Literal["link", "image"], rule: InlineRule) -> InlineRule:
+    def noting(state: StateInline, silent: bool) -> bool:
+        start, count = state.pos, len(state.tokens)
+        if not rule(state, silent):
+            return False
+        if not silent:
+            token = next(t for t in state.tokens[count:] if t.type in ("link_open", "image"))
+            bracket = start + (kind == "image")
+            label = bracket + 1, state.md.helpers.parseLinkLabel(state, bracket, False)
+            target = str(token.attrs.get("href", token.attrs.get("src", "")))
+            title, definition = str(token.attrs.get("title", "")), token.meta.get("label", "")
+            _note(state, Find(kind, start, state.pos, target, title, label, definition))
+        return True
+
+    return noting
+
+
+def _noting_code(state: StateInline, silent: bool) -> bool:
+    start = state.pos
+    matched = rules_inline.backtick(state, silent) or rules_inline.autolink(state, silent)
+    if matched and not silent:
+        _note(state, Find("code", start, state.pos))
+    return matched
+
+
+def _pattern_rule(kind: FindKind, openers: str, pattern: re.Pattern[str]) -> InlineRule:
+    def rule(state: StateInline, silent: bool) -> bool:
+        if state.src[state.pos] not in openers:
+            return False
+        match = pattern.match(state.src, state.pos, state.posMax)
+        if match is None:
+            return False
+        if not silent:
+            _note(state, Find(kind, state.pos, match.end()))
+        state.pos = match.end()
+        return True
+
+    return rule
+
+
+def _row(state: StateBlock, row: int) -> str:
+    return state.src[state.bMarks[row] + state.tShift[row] : state.eMarks[row]]
+
+
+def _container_marker(state: StateBlock, row: int, end: int, silent: bool) -> bool:
+    if state.is_code_block(row) or not CONTAINER.fullmatch(_row(state, row)):
+        return False
+    if not silent:
+        token = state.push("container_marker", "", 0)
+        token.content, token.map = _row(state, row), [row, row + 1]
+        state.line = row + 1
+    return True
+
+
+def _raw_html(state: StateBlock, row: int, end: int, silent: bool) -> bool:
+    """Only comments, scripts, styles, `pre` and tables are taken whole, and only if they close.
+
+    Other tags usually wrap Markdown, so they are read as part of a paragraph.
+    """
+    opening = None if state.is_code_block(row) else _RAW_OPENING.match(_row(state, row))
+    if opening is None:
+        return False
+    name = (opening[1] or "").lower()
+    closer, depth = f"</{name}" if name else "-->", 0
+    for last in range(row, end):
+        text = _row(state, last).lower()
+        if text and state.sCount[last] < state.blkIndent:
+            return False
+        depth += text.count("<table") - text.count("</table") if name == "table" else 0
+        if closer in text and depth <= 0:
+            if not silent:
+                token = state.push("html_block", name, 0)
+                token.content = state.getLines(row, last + 1, state.blkIndent, False)
+                token.map = [row, last + 1]
+                state.line = last + 1
+            return True
+    return False
+
+
+class _Parser(MarkdownIt):
+    def normalizeLink(self, url: str) -> str:
+        return url
+
+    def validateLink(self, url: str) -> bool:
+        # The resolver turns unsafe links into text. Refused here, they would pass through.
+        return True
+
+
+def _make_parser() -> MarkdownIt:
+    options = {"inline_definitions": True, "store_labels": True, "maxNesting": 100}
+    parser = _Parser("commonmark", options).enable("table").disable(["inline", "text_join"])
+    interrupts: Any = {"alt": ["paragraph", "reference", "blockquote", "list"]}
+    parser.block.ruler.at("html_block", _raw_html, interrupts)
+    parser.block.ruler.before("fence", "container_marker", _container_marker, interrupts)
+    parser.block.ruler.before("reference", "footnote_def", footnote_def, interrupts)
+    rules = parser.inline.ruler
+    rules.at("backticks", _noting_code)
+    rules.at("link", _noting_link("link", rules_inline.link))
+    rules.at("image", _noting_link("image", rules_inline.image))
+    rules.before("link", "wikilink", _pattern_rule("wikilink", "![", WIKILINK))
+    rules.after("link", "footnote", _pattern_rule("footnote", "[", _FOOTNOTE))
+    rules.at("html_inline", _pattern_rule("tag", "<", TAG))
+    rules.before("html_inline", "hidden", _pattern_rule("hidden", "<", HIDDEN))
+    rules.after(
+        "html_inline", "stray", _pattern_rule("stray", "<", re.compile(r"<(?=[A-Za-z/!?])"))
+    )
+    return parser
+
+
+PARSER = _make_parser()

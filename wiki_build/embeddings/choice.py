@@ -1,0 +1,16 @@
+"""Choosing an embedding model for the sources' languages."""
+
+from collections.abc import Sequence
+
+from wiki_build.text.words import is_english
+
+ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# The English model is the better and the faster one for English, so a stray page does not count.
+_OTHER_LANGUAGES_SHARE = 0.03
+
+
+def choose_model(page_texts: Sequence[str]) -> str:
+    others = sum(not is_english(text) for text in page_texts)
+    needs_more = others > _OTHER_LANGUAGES_SHARE * len(page_texts)
+    return MULTILINGUAL_MODEL if needs_more else ENGLISH_MODEL

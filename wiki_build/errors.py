@@ -1,0 +1,13 @@
+"""Errors meant for users: each message names the thing, the cause and the fix."""
+
+
+class WikiError(Exception):
+    """Something failed."""
+
+    exit_status = 1
+
+
+class UsageError(WikiError):
+    """The command or the configuration is wrong."""
+
+    exit_status = 2

@@ -1,0 +1,34 @@
+"""Content hashes."""
+
+import hashlib
+from collections.abc import Container
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+
+def digest_bytes(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def digest_text(text: str) -> str:
+    return digest_bytes(text.encode())
+
+
+def digest_value(value: object) -> str:
+    return digest_bytes(msgspec.json.encode(value, order="deterministic"))
+
+
+def new_id(seed: str, taken: Container[str]) -> str:
+    candidate = digest_text(seed)[:12]
+    while candidate in taken:
+        candidate = digest_text(candidate)[:12]
+    return candidate
+
+
+@cache
+def code_version() -> str:
+    """A hash of this package, so that no upgrade leaves a stale result behind."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return digest_bytes(b"\0".join(file.read_bytes() for file in files))

@@ -1,0 +1,1 @@
+"""The durable record of a project: ids, dates, vectors, traces and generations."""

@@ -1,0 +1,85 @@
+"""The rows of the ledger. Fields are stored by name: add one only with a default."""
+
+from msgspec import Struct, field
+
+
+class Problem(Struct, frozen=True, order=True):
+    path: str
+    reason: str
+
+
+class SourceRecord(Struct, frozen=True):
+    id: str
+    path: str
+    digest: str
+    ingested: str
+    removed: bool = False
+    # Set when the file did not say, and the encoding was guessed.
+    encoding: str = ""
+
+
+class PageRecord(Struct, frozen=True):
+    """What makes a page the same page from one build to the next."""
+
+    id: str
+    source: str
+    path: str
+    # The path that its title asks for. While this stays, so does `path`.
+    wanted_path: str
+    # Its headings and the hashes of its blocks, by which it is recognised after an edit.
+    place: tuple[str, ...]
+    marks: tuple[str, ...]
+    created: str
+    updated: str
+    # A hash of what the page says, without links and line numbers.
+    says: str = ""
+
+
+class Trace(Struct, frozen=True):
+    """What a target was made from, what came out, and why it last ran."""
+
+    inputs: dict[str, str]
+    digest: str
+    reason: str
+    causes: tuple[str, ...]
+    generation: int
+
+
+class AssetRecord(Struct, frozen=True):
+    """An item's current version, as the scheduler should show it."""
+
+    kind: str
+    path: str
+    # Empty once the item is gone.
+    version: str
+    reason: str = ""
+    rests_on: tuple[tuple[str, str], ...] = ()
+    recorded: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.path}"
+
+
+class Generation(Struct, frozen=True):
+    """One published state of the wiki."""
+
+    number: int = 0
+    time: str = ""
+    # Hashes of all that the build read and of what it left on disk. While they hold, there is
+    # nothing to do.
+    inputs: str = ""
+    outputs: str = ""
+    search_files: str = ""
+    search_version: int = 0
+    page_count: int = 0
+    # Files outside the scanned ones that links asked for, and whether they existed.
+    probes: dict[str, bool] = field(default_factory=dict)
+    source_folders: tuple[str, ...] = ()
+    chosen_model: str = ""
+    model: str = ""
+    # What the build had to say about files that it did read.
+    skipped: tuple[Problem, ...] = ()
+    failed: tuple[Problem, ...] = ()
+    held: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()

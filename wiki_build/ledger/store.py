@@ -1,0 +1,146 @@
+"""The ledger's SQLite file."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+from wiki_build.errors import WikiError
+from wiki_build.ledger.records import AssetRecord, Generation, PageRecord, SourceRecord, Trace
+
+T = TypeVar("T")
+
+# Step n takes a ledger from format n to n + 1. Released steps never change.
+MIGRATIONS = (
+    """
+    CREATE TABLE generations (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE sources (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE texts (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE pages (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE vectors (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE traces (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE results (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE files (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE log (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE assets (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    """,
+)
+FORMAT_VERSION = len(MIGRATIONS)
+_BUSY_SECONDS = 120
+
+
+class Rows(Generic[T]):
+    """One table, as a mapping from keys to typed values."""
+
+    def __init__(self, connection: sqlite3.Connection, table: str, row_type: type[T]) -> None:
+        self._execute = connection.execute
+        self._execute_many = connection.executemany
+        self._table = table
+        self._is_raw = row_type is bytes
+        self._decoder = msgspec.json.Decoder(row_type)
+
+    def get(self, key: str) -> T | None:
+        row = self._execute(f"SELECT value FROM {self._table} WHERE key = ?", (key,)).fetchone()
+        return None if row is None else self._decode(row[0])
+
+    def last(self) -> T | None:
+        query = f"SELECT value FROM {self._table} ORDER BY key DESC LIMIT 1"
+        row = self._execute(query).fetchone()
+        return None if row is None else self._decode(row[0])
+
+    def all(self) -> dict[str, T]:
+        rows = self._execute(f"SELECT key, value FROM {self._table} ORDER BY key")
+        return {key: self._decode(value) for key, value in rows}
+
+    def __contains__(self, key: str) -> bool:
+        query = f"SELECT 1 FROM {self._table} WHERE key = ?"
+        return self._execute(query, (key,)).fetchone() is not None
+
+    def put(self, values: Mapping[str, T]) -> None:
+        rows = ((k, v if self._is_raw else msgspec.json.encode(v)) for k, v in values.items())
+        self._execute_many(f"INSERT OR REPLACE INTO {self._table} VALUES (?, ?)", rows)
+
+    def delete(self, keys: Iterable[str]) -> None:
+        self._execute_many(f"DELETE FROM {self._table} WHERE key = ?", ((key,) for key in keys))
+
+    def replace(self, before: Mapping[str, T], after: Mapping[str, T]) -> None:
+        """Turn the table from `before` into `after`, touching only the rows that differ."""
+        self.delete(before.keys() - after.keys())
+        self.put({key: value for key, value in after.items() if before.get(key) != value})
+
+    def _decode(self, stored: bytes | str) -> T:
+        data = stored.encode() if isinstance(stored, str) else stored
+        return data if self._is_raw else self._decoder.decode(data)  # type: ignore[return-value]
+
+
+class Ledger:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self.generations = Rows(connection, "generations", Generation)
+        self.sources = Rows(connection, "sources", SourceRecord)
+        # Each source's text as last read, so that an unreadable file keeps its pages.
+        self.texts = Rows(connection, "texts", str)
+        self.pages = Rows(connection, "pages", PageRecord)
+        self.vectors = Rows(connection, "vectors", bytes)
+        self.traces = Rows(connection, "traces", Trace)
+        self.results = Rows(connection, "results", bytes)
+        # The hash of each file under wiki/ as we last wrote it.
+        self.files = Rows(connection, "files", str)
+        self.log = Rows(connection, "log", str)
+        self.assets = Rows(connection, "assets", AssetRecord)
+
+    def published(self) -> Generation:
+        return self.generations.last() or Generation()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing for a writer, and one unchanging state for a reader."""
+        self._connection.execute("BEGIN")
+        with self._connection:
+            yield
+
+
+def generation_key(number: int) -> str:
+    return f"{number:09d}"
+
+
+@contextmanager
+def open_ledger(file: Path, *, write: bool = False) -> Iterator[Ledger]:
+    """Open a ledger. Without `write` nothing is created, and a missing one reads as empty."""
+    if write:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    on_disk = write or (file.exists() and file.stat().st_size > 0)
+    try:
+        # The default rollback journal keeps the ledger one file, which reading leaves alone.
+        connection = sqlite3.connect(
+            file if on_disk else ":memory:", timeout=_BUSY_SECONDS, isolation_level=None
+        )
+        try:
+            _migrate(connection, file)
+            connection.execute(f"PRAGMA query_only = {not write}")
+            yield Ledger(connection)
+        finally:
+            connection.close()
+    except sqlite3.OperationalError as error:
+        raise WikiError(
+            f"{file} cannot be used: {error}. Check its permissions and the free space on the disk."
+        ) from error
+    except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
+        raise WikiError(
+            f"{file} is damaged: {error}. Restore it from a backup, or move it away and build "
+            "again; hand-edited pages are kept either way."
+        ) from error
+
+
+def _migrate(connection: sqlite3.Connection, file: Path) -> None:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
+        raise WikiError(
+            f"{file} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "It was left untouched; upgrade wiki-build."
+        )
+    for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
+        connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")

@@ -1,0 +1,1 @@
+"""Resolving the author's links, and choosing each page's related pages."""

@@ -1,0 +1,54 @@
+"""Finding pages' titles and aliases in other pages' text, with or without spaces around them."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import ahocorasick
+
+from wiki_build.pages.profile import Profile
+from wiki_build.text.language import fold, has_unspaced_script, size
+
+# A name that more pages go by points to none of them.
+_MOST_NAMESAKES = 3
+
+
+class MentionFinder:
+    def __init__(self, profiles: Mapping[str, Profile]) -> None:
+        bearers: dict[str, dict[str, str]] = defaultdict(dict)
+        for page, profile in profiles.items():
+            for name in (profile.title, *profile.aliases):
+                if size(name) >= 3:
+                    bearers[fold(name)].setdefault(page, name)
+        self._automaton = ahocorasick.Automaton()
+        for key, pages in bearers.items():
+            if len(pages) <= _MOST_NAMESAKES:
+                self._automaton.add_word(key, (len(key), pages))
+        self._automaton.make_automaton()
+
+    def find(self, text: str) -> dict[str, str]:
+        """Page id to the name that was mentioned. A name inside a longer one does not count."""
+        if not len(self._automaton):
+            return {}
+        text = fold(text)
+        hits = [
+            (last + 1 - length, -length, pages)
+            for last, (length, pages) in self._automaton.iter(text)
+            if _is_whole(text, last + 1 - length, last + 1)
+        ]
+        found: dict[str, str] = {}
+        covered = 0
+        for start, minus_length, pages in sorted(hits, key=lambda hit: hit[:2]):
+            if start - minus_length > covered:
+                covered = start - minus_length
+                found = pages | found
+        return found
+
+
+def _is_whole(text: str, start: int, end: int) -> bool:
+    if text[end : end + 1] == "s":
+        end += 1
+    return not _joins(text[start - 1 : start + 1]) and not _joins(text[end - 1 : end + 1])
+
+
+def _joins(pair: str) -> bool:
+    return len(pair) == 2 and pair.isalnum() and not has_unspaced_script(pair)

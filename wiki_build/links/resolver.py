@@ -1,0 +1,176 @@
+"""Finding what an author's link meant."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import unquote
+
+from msgspec import Struct
+
+from wiki_build.pages.outline import Outline, Target
+from wiki_build.sources.scan import folder_of, is_within
+from wiki_build.text.language import fold
+from wiki_build.text.markup import loose_key
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):|//", re.IGNORECASE)
+_UNSAFE = re.compile(r"javascript:|vbscript:|data:(?!image/(png|gif|jpeg|webp);)", re.IGNORECASE)
+_ENDINGS = ("", ".md", ".markdown", ".txt", "/index.md", "/readme.md")
+
+
+class Destination(Struct, frozen=True, omit_defaults=True):
+    kind: Literal["page", "file", "web", "nowhere"]
+    # A page's id, a path from the project, or an address.
+    where: str = ""
+    heading: str = ""
+    # Set when the author should be told, even if the link could be kept.
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class LinkableSource:
+    outline: Outline
+    # By topic number.
+    pages: tuple[str, ...]
+
+
+class Resolver:
+    def __init__(
+        self,
+        sources: Mapping[str, LinkableSource],
+        attachments: Iterable[str],
+        folders: tuple[str, ...],
+        exists: Callable[[str], bool],
+    ) -> None:
+        """`exists` is asked about files of the project that the scan does not cover."""
+        self._sources = sources
+        self._folders = folders
+        self._exists = exists
+        self._paths = {*sources, *attachments}
+        self._by_path: dict[str, str] = {}
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        self._by_title: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        for path in sorted(self._paths):
+            self._by_path.setdefault(fold(path), path)
+            self._by_name[fold(posixpath.basename(path))].append(path)
+        for path, source in sorted(sources.items()):
+            for number, topic in enumerate(source.outline.topics):
+                for name in (topic.title, *topic.aliases):
+                    self._by_title[fold(name)].append((path, number))
+        self._mounts = self._find_mounts()
+
+    def resolve(self, origin: str, target: Target) -> Destination:
+        text = target.text.strip()
+        if _UNSAFE.match(re.sub(r"[\x00-\x20]", "", text)):
+            return Destination("nowhere", problem="would run code")
+        if _SCHEME.match(text) and (not target.is_wikilink or "://" in text):
+            return Destination("web", text)
+        name, fragment = _split(target)
+        if not name:
+            return self._within(origin, fragment, is_origin=True)
+        path = (
+            self._by_wiki_name(origin, name) if target.is_wikilink else self._by_url(origin, name)
+        )
+        if path:
+            return self._within(path, fragment)
+        if target.is_wikilink:
+            # "C#" is a name, and not a section of "C".
+            for title, section in ((text, ""), (name, fragment)):
+                if titled := self._by_title.get(fold(title)):
+                    path, number = min(titled, key=lambda t: (t[1] > 0, _distance(origin, t[0])))
+                    page = Destination("page", self._sources[path].pages[number])
+                    return self._within(path, section) if section else page
+        else:
+            outside = posixpath.normpath(posixpath.join(posixpath.dirname(origin), name))
+            if not outside.startswith(("../", "/")) and self._exists(outside):
+                return Destination("file", outside)
+        return Destination("nowhere", problem="is not among the sources")
+
+    def _within(self, path: str, fragment: str, *, is_origin: bool = False) -> Destination:
+        source = self._sources.get(path)
+        if source is None or not source.pages:
+            return Destination("file", path)
+        if not fragment:
+            return Destination("page", source.pages[0])
+        # A wikilink may name a whole path of headings; the last one is the place.
+        found = source.outline.anchors.get(loose_key(fragment.rpartition("#")[2] or fragment))
+        if found:
+            return Destination("page", source.pages[found[0]], found[1])
+        if is_origin:
+            return Destination("nowhere", problem="names no section of this file")
+        return Destination("page", source.pages[0], problem="names no section of that file")
+
+    def _by_url(self, origin: str, name: str) -> str | None:
+        if name.startswith("/"):
+            for mount, rest, path in self._from_site_root(origin, name):
+                # One bare name under an unknown prefix may be a look-alike from another part
+                # of the site.
+                if not mount or mount in self._mounts or (rest and not self._mounts):
+                    return path
+            return None
+        found = self._file(posixpath.join(posixpath.dirname(origin), name))
+        if found or name.startswith("."):
+            return found
+        # Obsidian also writes paths from the vault's root, and bare names.
+        from_root = self._file(posixpath.join(folder_of(origin, self._folders), name))
+        namesakes = self._by_name.get(fold(name), [])
+        return from_root or (namesakes[0] if len(namesakes) == 1 else None)
+
+    def _from_site_root(self, origin: str, name: str) -> Iterator[tuple[str, str, str]]:
+        """Each reading of `/mount/rest` in which `rest` lies under a folder above the origin."""
+        segments = [segment for segment in name.split("/") if segment]
+        roots = [folder_of(origin, self._folders)]
+        for part in posixpath.relpath(origin, roots[0]).split("/")[:-1]:
+            roots.append(posixpath.join(roots[-1], part))
+        for dropped in range(len(segments) + 1):
+            rest = "/".join(segments[dropped:])
+            for root in roots if rest else roots[:1]:
+                if path := self._file(posixpath.join(root, rest)):
+                    yield "/".join(segments[:dropped]), rest, path
+
+    def _find_mounts(self) -> set[str]:
+        """The prefixes under which the sources were served, as longer links prove them."""
+        mounts = set()
+        for origin, source in self._sources.items():
+            for target in (t for topic in source.outline.topics for t, _ in topic.links):
+                if re.match("/[^/]", target.text) and not target.is_wikilink:
+                    reading = next(self._from_site_root(origin, _split(target)[0]), None)
+                    if reading and "/" in reading[1]:
+                        mounts.add(reading[0])
+        return mounts
+
+    def _by_wiki_name(self, origin: str, name: str) -> str | None:
+        if name.startswith(("/", "./", "../")):
+            return self._by_url(origin, name)
+        for ending in _ENDINGS:
+            suffix = fold(f"/{name}{ending}")
+            namesakes = self._by_name.get(posixpath.basename(suffix), [])
+            if matches := [path for path in namesakes if fold(f"/{path}").endswith(suffix)]:
+                return min(matches, key=lambda path: (_distance(origin, path), path))
+        return None
+
+    def _file(self, path: str) -> str | None:
+        path = posixpath.normpath(path)
+        bare = re.sub(r"\.html?$", "", path, flags=re.IGNORECASE)
+        candidates = [posixpath.normpath(bare + ending) for ending in _ENDINGS[1:]]
+        if posixpath.basename(bare) == "index":
+            candidates.append(posixpath.normpath(f"{bare}/../readme.md"))
+        for candidate in (*candidates, path) if bare != path else (path, *candidates):
+            found = candidate if candidate in self._paths else self._by_path.get(fold(candidate))
+            if found:
+                return found
+        return None
+
+
+def _split(target: Target) -> tuple[str, str]:
+    name, _, fragment = target.text.strip().partition("#")
+    if target.is_wikilink:
+        return name.strip(), fragment
+    return unquote(name.partition("?")[0]).replace("\\", "/"), unquote(fragment)
+
+
+def _distance(origin: str, path: str) -> tuple[bool, int]:
+    folder = posixpath.dirname(origin) or "."
+    return not is_within(path, folder), posixpath.relpath(path, folder).count("/")

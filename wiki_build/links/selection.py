@@ -1,0 +1,135 @@
+"""Choosing a page's links from its candidates, by rules."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from wiki_build.links.neighbours import Neighbours
+from wiki_build.links.reasons import Basis, reason_back, reason_to
+from wiki_build.pages.profile import Profile
+from wiki_build.settings import LinkSettings
+from wiki_build.text.words import commonness, words
+
+Kind = Literal["similarity", "entity", "hierarchy"]
+Relation = Literal["related", "child", "background"]
+
+# In the order in which a page shows them.
+_MEANINGS: dict[Basis, tuple[Kind, Relation]] = {
+    "parent": ("hierarchy", "background"),
+    "child": ("hierarchy", "child"),
+    "author": ("entity", "related"),
+    "mention": ("entity", "related"),
+    "name": ("entity", "related"),
+    "similar": ("similarity", "related"),
+}
+_ORDER = {basis: rank for rank, basis in enumerate(_MEANINGS)}
+_CERTAIN: dict[Basis, float] = {"parent": 1.0, "child": 0.95, "author": 0.9}
+# A name that more pages hold is not rare.
+MOST_HOLDERS = 8
+
+
+class Evidence(Struct, frozen=True):
+    """All but similarity that speaks for links from one page. Keys are page ids."""
+
+    parent: str | None
+    children: tuple[str, ...]
+    # The author's label, the name that was mentioned, and the rare names in common.
+    authored: dict[str, str]
+    mentioned: dict[str, str]
+    shared: dict[str, tuple[str, ...]]
+
+    @property
+    def pages(self) -> set[str]:
+        tree = {*self.children, *filter(None, [self.parent])}
+        return tree | self.authored.keys() | self.mentioned.keys() | self.shared.keys()
+
+
+class Link(Struct, frozen=True):
+    to: str
+    kind: Kind
+    relation: Relation
+    confidence: float
+    reason: str
+    # For the other page's list of links to it.
+    reason_back: str
+
+
+class LinkSet(Struct, frozen=True):
+    links: tuple[Link, ...]
+    # The candidates that were not kept, the best first, for a navigator to fall back on.
+    spare: tuple[str, ...]
+
+
+class _Candidate(Struct, frozen=True):
+    basis: Basis
+    confidence: float
+    words: tuple[str, ...] = ()
+
+
+def shared_names(profiles: Mapping[str, Profile]) -> dict[str, dict[str, tuple[str, ...]]]:
+    """For each page, the other pages that hold one of its rare names, and those names."""
+    holders = defaultdict(list)
+    for page, profile in profiles.items():
+        for name in profile.names:
+            holders[name].append(page)
+    shared: dict[str, dict[str, tuple[str, ...]]] = {page: {} for page in profiles}
+    for name, pages in sorted(holders.items()):
+        for page in pages if len(pages) <= MOST_HOLDERS else ():
+            for other in pages:
+                if other != page:
+                    shared[page][other] = (*shared[page].get(other, ()), name)
+    return shared
+
+
+def select_links(
+    page: str,
+    evidence: Evidence,
+    neighbours: Neighbours,
+    profiles: Mapping[str, Profile],
+    paths: Mapping[str, str],
+    settings: LinkSettings,
+) -> LinkSet:
+    cosines = {other: score / 1000 for other, score in neighbours.scores}
+    candidates = {
+        other: _weigh(other, evidence, cosines.get(other, 0.0))
+        for other in (evidence.pages | cosines.keys()) - {page}
+    }
+    position = {child: number for number, child in enumerate(evidence.children)}
+    ranked = sorted(
+        candidates, key=lambda o: (-candidates[o].confidence, position.get(o, 0), paths[o])
+    )
+    kept = [o for o in ranked if candidates[o].confidence >= settings.min_confidence]
+    kept = kept[: settings.limit]
+    links = []
+    # Shown in a fixed order, so that a small change of score rewrites nothing.
+    for other in sorted(
+        kept, key=lambda o: (_ORDER[candidates[o].basis], position.get(o, 0), paths[o])
+    ):
+        basis, said = candidates[other].basis, candidates[other].words
+        reason = reason_to(basis, said, profiles[page], profiles[other])
+        back = reason_back(basis, said, profiles[other], profiles[page])
+        links.append(Link(other, *_MEANINGS[basis], candidates[other].confidence, reason, back))
+    return LinkSet(tuple(links), tuple(other for other in ranked if other not in kept))
+
+
+def _weigh(other: str, evidence: Evidence, cosine: float) -> _Candidate:
+    """`cosine` is 0 for a page that is not among the nearest."""
+    if other == evidence.parent:
+        return _Candidate("parent", _CERTAIN["parent"])
+    if other in evidence.children:
+        return _Candidate("child", _CERTAIN["child"])
+    if other in evidence.authored:
+        return _Candidate("author", _CERTAIN["author"], (evidence.authored[other],))
+    options = [_Candidate("similar", round(min(cosine, 0.85), 2))]
+    if name := evidence.mentioned.get(other):
+        # An everyday word that happens to be a title counts only where the subjects agree.
+        parts = words(name)
+        is_specific = len(parts) > 1 or any(commonness(part) < 4 for part in parts)
+        confidence = max((0.62 if is_specific else 0.4) + 0.3 * cosine, options[0].confidence)
+        options.insert(0, _Candidate("mention", round(min(confidence, 0.89), 2), (name,)))
+    if names := evidence.shared.get(other):
+        confidence = max(0.35, cosine) + 0.06 * min(len(names), 3)
+        options.append(_Candidate("name", round(min(confidence, 0.86), 2), names))
+    return max(options, key=lambda option: option.confidence)

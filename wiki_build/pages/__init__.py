@@ -1,0 +1,1 @@
+"""Cutting documents into pages, and naming and describing those pages."""

@@ -1,0 +1,55 @@
+"""What a page holds. In `verbatim` mode each claim is a block of its source."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wiki_build.documents.model import Block, Document, Passage
+from wiki_build.pages.outline import Outline
+
+
+class Claim(Struct, frozen=True):
+    source: str
+    # The source's heading above it, for readers that can link to headings and not to lines.
+    under: str
+    # A heading's level is its depth on the page, from 1.
+    block: Block
+
+
+class PageClaims(Struct, frozen=True):
+    title: str
+    context: str
+    aliases: tuple[str, ...]
+    description: str
+    claims: tuple[Claim, ...]
+
+    @property
+    def passages(self) -> list[tuple[Claim, Passage]]:
+        """What can be searched and quoted. The search table refers to these by position."""
+        return [(claim, passage) for claim in self.claims for passage in claim.block.passages]
+
+
+def verbatim_claims(source: str, document: Document, outline: Outline, number: int) -> PageClaims:
+    topic = outline.topics[number]
+    claims = []
+    open_levels: list[int] = []
+    under = _heading_before(document, topic.blocks[0])
+    for index in topic.blocks:
+        block = document.blocks[index]
+        if block.kind == "heading":
+            open_levels = [*(level for level in open_levels if level < block.level), block.level]
+            block, under = replace(block, level=len(open_levels)), block.text
+        claims.append(
+            Claim(source, _heading_before(document, index) if block.defines else under, block)
+        )
+    return PageClaims(
+        title=topic.title,
+        context=topic.context,
+        aliases=topic.aliases,
+        description=document.metadata.description if topic.parent is None else "",
+        claims=tuple(claims),
+    )
+
+
+def _heading_before(document: Document, index: int) -> str:
+    before = (document.blocks[i] for i in range(index - 1, -1, -1))
+    return next((block.text for block in before if block.kind == "heading"), "")

@@ -1,0 +1,35 @@
+"""Recognising a source's pages after an edit, so that each keeps its id, name and dates."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from wiki_build.ledger.records import PageRecord
+from wiki_build.pages.outline import Topic
+
+_SAME_PAGE_SHARE = 0.4
+
+
+def match_pages(topics: Sequence[Topic], before: Sequence[PageRecord]) -> dict[int, PageRecord]:
+    """By topic number. The same headings make the same page; so does mostly the same text."""
+    holders = defaultdict(list)
+    at_place = defaultdict(list)
+    for position, record in enumerate(before):
+        at_place[record.place].append(position)
+        for mark in set(record.marks):
+            holders[mark].append(position)
+    pairs = []
+    for number, topic in enumerate(topics):
+        marks = set(topic.marks)
+        shared = Counter(position for mark in marks for position in holders[mark])
+        for position in {*shared, *at_place[topic.place]}:
+            record = before[position]
+            share = shared[position] / max(len(marks), len(set(record.marks)))
+            if record.place == topic.place or share >= _SAME_PAGE_SHARE:
+                pairs.append((record.place != topic.place, -share, number, position))
+    matches: dict[int, PageRecord] = {}
+    claimed = set()
+    for _, _, number, position in sorted(pairs):
+        if number not in matches and position not in claimed:
+            matches[number] = before[position]
+            claimed.add(position)
+    return matches

@@ -1,0 +1,226 @@
+"""Cutting a document into topics, each of which becomes a page."""
+
+import posixpath
+from collections import Counter
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from wiki_build.documents.model import Block, Document, refs_in, without_refs
+from wiki_build.documents.passages import plain_text
+from wiki_build.hashing import digest_text
+from wiki_build.pages import titles
+from wiki_build.pages.sections import Section, block_size, section_tree
+from wiki_build.settings import PageSettings
+from wiki_build.text.cuts import Piece, local_cuts
+from wiki_build.text.language import fold, shorten
+from wiki_build.text.markup import loose_key
+
+
+class Target(Struct, frozen=True, order=True, array_like=True):
+    """Where an author's link points, as it was written."""
+
+    text: str
+    is_wikilink: bool = False
+
+
+class Topic(Struct, frozen=True):
+    title: str
+    # The headings that lead to it, and the same as the source's own words for an embedding model.
+    place: tuple[str, ...]
+    context: str
+    aliases: tuple[str, ...]
+    type: str
+    parent: int | None
+    # Positions among the document's blocks, and hashes of their texts.
+    blocks: tuple[int, ...]
+    marks: tuple[str, ...]
+    # The author's links and images, each with its label.
+    links: tuple[tuple[Target, str], ...]
+
+
+class Outline(Struct, frozen=True):
+    topics: tuple[Topic, ...] = ()
+    category: str = ""
+    tags: tuple[str, ...] = ()
+    # The document's, repeated so that a build need not load every document to report them.
+    warnings: tuple[str, ...] = ()
+    # A link's fragment, by `loose_key`, to a topic and the heading on its page ("" for its top).
+    anchors: dict[str, tuple[int, str]] = {}
+
+
+@dataclass
+class _Cut:
+    heading: str
+    place: tuple[str, ...]
+    parent: int | None
+    heading_block: int | None
+    blocks: list[int] = field(default_factory=list)
+    # A further top-level heading is a subject of its own, and not a part of the first.
+    is_peer: bool = False
+    is_continuation: bool = False
+
+
+def make_outline(document: Document, place: str, sizes: PageSettings, types: set[str]) -> Outline:
+    """`place` is the source's path within its source folder."""
+    root = section_tree(document, titles.file_title(place))
+    warnings = tuple(f"line {warning.line}: {warning.text}" for warning in document.warnings)
+    if not root.size:
+        return Outline(warnings=warnings)
+    own_title = root.heading or titles.tidy(document.metadata.title)
+    cuts = [_Cut(own_title or titles.file_title(place), (), None, root.heading_block)]
+    _place_section(root, 0, cuts, sizes, root)
+    for index in range(len(cuts)):
+        _split_giant(index, cuts, document.blocks, sizes.max_size)
+
+    folder = posixpath.dirname(place)
+    names = _titles(cuts, titles.name_as_title(posixpath.basename(folder)))
+    topics = tuple(
+        _topic(cut, name, own_title, document, types) for cut, name in zip(cuts, names, strict=True)
+    )
+    folders = " / ".join(titles.name_as_title(part) for part in folder.split("/") if part)
+    category = document.metadata.category or folders or (names[0] if len(cuts) > 1 else "")
+    return Outline(
+        topics, category, document.metadata.tags, warnings, _anchors(cuts, document.blocks)
+    )
+
+
+def _place_section(
+    section: Section, at: int, cuts: list[_Cut], sizes: PageSettings, root: Section
+) -> None:
+    """Put a section on cut `at`, and give a cut of its own to each child that deserves one."""
+    cuts[at].blocks += section.blocks
+    splits = section.size > sizes.split_size * (1 if section is root else 2)
+    first_with_text = next((child for child in section.children if child.size), None)
+    for child in section.children:
+        assert child.heading_block is not None
+        generic = titles.is_generic(child.heading)
+        is_peer = section is root and child.level <= root.level and not generic
+        # No page is left hollow, and an introduction belongs to what it introduces.
+        opens_parent = child is first_with_text and (
+            not section.own_size or (generic and section.own_size < sizes.min_size)
+        )
+        is_substantial = (is_peer and child.size > 0) or (splits and child.size >= sizes.min_size)
+        if is_substantial and not opens_parent:
+            place = (*cuts[at].place, child.heading)
+            cuts.append(_Cut(child.heading, place, at, child.heading_block, is_peer=is_peer))
+            _place_section(child, len(cuts) - 1, cuts, sizes, root)
+        else:
+            cuts[at].blocks.append(child.heading_block)
+            _place_section(child, at, cuts, sizes, root)
+
+
+def _split_giant(at: int, cuts: list[_Cut], blocks: tuple[Block, ...], limit: int) -> None:
+    whole = cuts[at].blocks
+    pieces = [
+        Piece(blocks[i].text, block_size(blocks[i]), _cut_penalty(blocks[before], blocks[i]))
+        for before, i in zip([whole[0], *whole], whole, strict=False)
+    ]
+    runs: list[list[int]] = []
+    for run in local_cuts(pieces, limit):
+        if runs and all(blocks[i].kind in ("heading", "rule") for i in runs[-1]):
+            runs[-1] += whole[run.start : run.stop]
+        else:
+            runs.append(whole[run.start : run.stop])
+    if len(runs) > 1 and all(blocks[i].kind in ("heading", "rule") for i in runs[-1]):
+        runs[-2:] = [runs[-2] + runs[-1]]
+    cuts[at].blocks = runs[0]
+    for part in runs[1:]:
+        opening = blocks[part[0]]
+        if opening.kind == "heading" and opening.text:
+            cut = _Cut(titles.tidy(opening.text), (), at, part[0], part[1:])
+        else:
+            # Its first words name it: a part number would change with every cut before it.
+            heading = shorten(" ".join(opening.text[:200].split()), 45) or "…"
+            cut = _Cut(heading, (), at, None, part, is_continuation=True)
+        cut.place = (*cuts[at].place, cut.heading)
+        cuts.append(cut)
+
+
+def _cut_penalty(before: Block, block: Block) -> int:
+    if before.kind in ("heading", "caption") or before.text.endswith((":", "：")):
+        return 3
+    return {"heading": 0, "paragraph": 1}.get(block.kind, 2)
+
+
+def _titles(cuts: list[_Cut], folder: str) -> list[str]:
+    root = cuts[0].heading
+    if folder and titles.is_generic(root) and fold(folder) != fold(root):
+        root = titles.in_context(root, folder)
+    repeats = Counter(fold(cut.heading) for cut in cuts)
+    names, subjects = [root], [root]
+    for cut in cuts[1:]:
+        context = subjects[cut.parent or 0]
+        alone = cut.is_peer or (
+            titles.stands_alone(cut.heading, context) and not cut.is_continuation
+        )
+        is_unique = repeats[fold(cut.heading)] == 1
+        if (alone and is_unique) or fold(cut.heading) == fold(context):
+            names.append(cut.heading)
+        else:
+            names.append(titles.in_context(cut.heading, context))
+        subjects.append(context if titles.is_generic(cut.heading) else cut.heading)
+    seen: Counter[str] = Counter()
+    for index, name in enumerate(names):
+        seen[fold(name)] += 1
+        if seen[fold(name)] > 1:
+            names[index] = f"{name} ({seen[fold(name)]})"
+    return names
+
+
+def _topic(cut: _Cut, title: str, own_title: str, document: Document, types: set[str]) -> Topic:
+    blocks, metadata = document.blocks, document.metadata
+    definitions = {
+        block.defines: i for i, block in reversed(list(enumerate(blocks))) if block.defines
+    }
+    held = list(cut.blocks)
+    labels = list(blocks[cut.heading_block].footnotes) if cut.heading_block is not None else []
+    labels += [label for index in held for label in blocks[index].footnotes]
+    for label in labels:  # It grows: a footnote can use another.
+        if label in definitions and definitions[label] not in held:
+            held.append(definitions[label])
+            labels += blocks[held[-1]].footnotes
+
+    is_root = cut.parent is None
+    aliases = [*metadata.aliases, metadata.title] if is_root else [cut.heading]
+    if cut.is_continuation or (not is_root and titles.is_generic(cut.heading)):
+        aliases = []
+    page_type = "comparison" if titles.is_comparison(cut.heading) else "concept"
+    return Topic(
+        title=title,
+        place=cut.place,
+        context=": ".join(filter(None, (own_title, *cut.place[-1:]))),
+        aliases=tuple(dict.fromkeys(a for a in aliases if a and fold(a) != fold(title))),
+        type=metadata.type if is_root and metadata.type in types else page_type,
+        parent=cut.parent,
+        blocks=tuple(held),
+        marks=tuple(digest_text(blocks[index].text)[:8] for index in held),
+        links=tuple(
+            (Target(ref.target, ref.is_wikilink), plain_text(without_refs(ref.label)))
+            for index in held
+            for ref in refs_in(blocks[index].parts)
+        ),
+    )
+
+
+def _anchors(cuts: list[_Cut], blocks: tuple[Block, ...]) -> dict[str, tuple[int, str]]:
+    homes: dict[int, tuple[int, str]] = {}
+    for number, cut in enumerate(cuts):
+        heading = ""
+        for index in [cut.heading_block, *cut.blocks]:
+            if index is not None:
+                if blocks[index].kind == "heading" and index != cut.heading_block:
+                    heading = blocks[index].text
+                homes[index] = number, heading
+    anchors: dict[str, tuple[int, str]] = {}
+    for index in sorted(homes):
+        for anchor in blocks[index].anchors:
+            anchors.setdefault(loose_key(anchor), homes[index])
+    # Names that an author gave win over those made from headings. Repeats count up from 1.
+    repeats: Counter[str] = Counter()
+    for index in sorted(homes):
+        if blocks[index].kind == "heading":
+            key = loose_key(blocks[index].text)
+            anchors.setdefault(f"{key}{repeats[key] or ''}", homes[index])
+            repeats[key] += 1
+    return anchors

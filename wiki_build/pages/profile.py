@@ -1,0 +1,119 @@
+"""What a page is about, in a few terms: the material for links and their reasons."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+from msgspec import Struct
+
+from wiki_build.pages.titles import is_generic, tidy
+from wiki_build.pages.wording import Wording
+from wiki_build.text.language import Language, has_unspaced_script, size
+from wiki_build.text.words import commonness, is_content_word, rarity, stem, tagged_words, words
+
+_MOST_TERMS = 12
+_TERM_SIZE = 36
+_CODE_NAME = re.compile(r"`[<@#$]?[A-Za-z_][\w:.!/-]{1,30}(\(\)|<\w+>|>)?`")
+_PROPER_NAME = re.compile(
+    r"\b[A-ZÀ-Þ][\w’'-]*(?: (?:(?:of|de|van|von|the) )?[A-ZÀ-Þ][\w’'-]*)*", re.UNICODE
+)
+_CHINESE_NAMES = {"nr", "nrt", "nrfg", "ns", "nt", "nz"}
+_NOT_A_NOUN = re.compile(r"(ed|ly|ing|ful|ous|ive|able|n['’]t|['’](ll|ve|re|d))$")
+
+
+class Profile(Struct, frozen=True):
+    title: str
+    aliases: tuple[str, ...]
+    language: Language
+    headings: tuple[str, ...]
+    # The most telling first. Code keeps its backticks.
+    terms: tuple[str, ...]
+    # Identifiers and proper names.
+    names: tuple[str, ...]
+
+
+def term_key(term: str) -> str:
+    """Equal for the singular and the plural, and in any case."""
+    return term if term.startswith("`") else " ".join(map(stem, words(term)))
+
+
+def profile_of(page: Wording) -> Profile:
+    prose = "\n".join(page.texts("prose"))
+    tagged = tagged_words(prose)
+    code = Counter(phrase for phrase in page.marked if _CODE_NAME.fullmatch(phrase))
+    in_code = {word.lower() for phrase in code for word in words(phrase)}
+    proper = Counter(n for n in _proper_names(prose, tagged) if n.lower() not in in_code)
+    stressed = [p for p in page.marked if re.fullmatch(r"\w[\w ]*", p) and len(words(p)) <= 3]
+    repeated = Counter(t for t in _noun_phrases(prose, tagged) if t.lower() not in in_code)
+
+    counts: Counter[str] = Counter()
+    spellings: dict[str, str] = {}
+    for term, count in (*code.most_common(), *repeated.most_common(), *Counter(stressed).items()):
+        if size(term) <= _TERM_SIZE and not is_generic(term):
+            counts[term_key(term)] += count
+            spellings.setdefault(term_key(term), term)
+    scores = {term: _score(term, counts[key]) for key, term in spellings.items() if counts[key] > 1}
+    terms: list[str] = []
+    for term in sorted(scores, key=lambda term: (-scores[term], term)):
+        own = set(map(stem, words(term)))
+        if len(terms) < _MOST_TERMS and not any(own & set(map(stem, words(t))) for t in terms):
+            terms.append(term)
+    return Profile(
+        title=page.title,
+        aliases=page.aliases,
+        language=page.language,
+        headings=tuple(tidy(text) for text in page.texts("heading") if not is_generic(text)),
+        terms=tuple(terms),
+        names=tuple(sorted(name for name in (*code, *proper) if _is_distinctive(name))),
+    )
+
+
+def _score(term: str, count: int) -> float:
+    parts = words(term)
+    is_phrase = len(parts) > 1 or term.startswith("`")
+    return math.log(1 + count) * (min(3.0, max(map(rarity, parts), default=0)) + 1.5 * is_phrase)
+
+
+def _noun_phrases(prose: str, tagged: list[tuple[str, str, int]]) -> Iterator[str]:
+    """Single words that are uncommon, and pairs of neighbours such as "trait bound"."""
+    for word, tag, _ in tagged:
+        if _could_be_noun(word, tag) and commonness(word) < 4.6:
+            yield word
+    for (first, first_tag, start), (second, tag, offset) in pairwise(tagged):
+        gap = prose[start + len(first) : offset]
+        if first_tag:
+            modifies = len(first) > 1 and first_tag[0] in "nvb" and not gap and bool(tag)
+        else:
+            modifies = _could_be_noun(first, "") and gap == " "
+        if modifies and is_content_word(first) and _could_be_noun(second, tag):
+            yield first + gap + second
+
+
+def _could_be_noun(word: str, tag: str) -> bool:
+    if tag:
+        return len(word) > 1 and (tag.startswith("n") or tag == "vn") and is_content_word(word)
+    return (
+        len(word) > 2 and word.isalpha() and commonness(word) < 5.4 and not _NOT_A_NOUN.search(word)
+    )
+
+
+def _proper_names(prose: str, tagged: list[tuple[str, str, int]]) -> Iterator[str]:
+    for match in _PROPER_NAME.finditer(prose):
+        name = re.sub(r"['’]s$", "", match[0])
+        if re.search(r"(^|[.!?:;“\"(]\s*|\n)$", prose[max(0, match.start() - 3) : match.start()]):
+            # At the start of a sentence a capital proves nothing.
+            first, _, rest = name.partition(" ")
+            name = name if rest and commonness(first) < 5 else rest
+        if name[:1].isupper() and not has_unspaced_script(name):
+            yield name
+    yield from (word for word, tag, _ in tagged if tag in _CHINESE_NAMES and len(word) > 2)
+    yield from re.findall(r"《([^《》\n]{2,20})》", prose)
+
+
+def _is_distinctive(name: str) -> bool:
+    parts = words(name)
+    if len(parts) > 1:
+        return size(name) <= 2 * _TERM_SIZE and any(map(is_content_word, parts))
+    return bool(parts) and size(parts[0]) > 2 and commonness(parts[0]) < 4

@@ -1,0 +1,68 @@
+"""A document's heading tree."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from wiki_build.documents.model import Block, Document
+from wiki_build.pages.titles import is_generic, subject_stems, tidy
+from wiki_build.text.language import size
+
+
+@dataclass
+class Section:
+    heading: str = ""
+    level: int = 0
+    # Positions among the document's blocks.
+    heading_block: int | None = None
+    blocks: list[int] = field(default_factory=list)
+    own_size: int = 0
+    children: list["Section"] = field(default_factory=list)
+
+    @cached_property
+    def size(self) -> int:
+        return self.own_size + sum(child.size for child in self.children)
+
+
+def block_size(block: Block) -> int:
+    """Never 0 for content, so that a lone image counts."""
+    return 0 if block.kind == "rule" else max(1, size(block.text))
+
+
+def section_tree(document: Document, file_title: str) -> Section:
+    """The root has the title heading if there is one, and no heading otherwise."""
+    root = Section()
+    title_block = _title_block(document, file_title)
+    used = {label for block in document.blocks for label in block.footnotes}
+    path = [root]
+    for index, block in enumerate(document.blocks):
+        if index == title_block:
+            root.heading, root.level, root.heading_block = tidy(block.text), block.level, index
+        elif block.kind == "heading" and block.text:
+            while len(path) > 1 and path[-1].level >= block.level:
+                path.pop()
+            path[-1].children.append(Section(tidy(block.text), block.level, index))
+            path.append(path[-1].children[-1])
+        elif block.defines not in used:  # A footnote goes wherever it is used.
+            path[-1].blocks.append(index)
+            path[-1].own_size += block_size(block)
+    return root
+
+
+def _title_block(document: Document, file_title: str) -> int | None:
+    headings = [(i, b) for i, b in enumerate(document.blocks) if b.kind == "heading" and b.text]
+    if not headings:
+        return None
+    index, first = headings[0]
+    peers = [block for _, block in headings[1:] if block.level <= first.level]
+    if any(peer.level < first.level for peer in peers):
+        return None
+    is_sole_top = first.level == 1 and not peers
+    if document.metadata.title:
+        return index if is_sole_top or first.text == document.metadata.title else None
+    if is_sole_top:
+        return index
+    if any(block.kind != "rule" for block in document.blocks[:index]):
+        return None
+    names_the_file = subject_stems(first.text) & subject_stems(file_title)
+    only_subject = not is_generic(first.text) and all(is_generic(peer.text) for peer in peers)
+    return index if first.level == 1 or names_the_file or only_subject else None

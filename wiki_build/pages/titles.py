@@ -1,0 +1,85 @@
+"""Titles that make sense alone."""
+
+import posixpath
+import re
+from functools import cache
+
+from wiki_build.text.language import detect_language, shorten
+from wiki_build.text.words import is_content_word, stem, words
+
+MAX_TITLE_SIZE = 120
+_SELF_STANDING_WORDS = 3
+# Words that say what kind of section this is, and nothing of its subject.
+_GENERIC = """
+    summary overview introduction intro background conclusion example sample usage use option
+    setting configuration config setup installation install requirement prerequisite note detail
+    description reference resource related further reading next step basic advanced general
+    feature key main tip trick best practice faq question common troubleshooting issue problem
+    limitation caveat getting started start quick guide instruction see also misc miscellaneous
+    other table content toc appendix preface foreword index readme untitled log todo motivation
+    goal purpose context result output input parameter argument syntax recap wrapping part
+    chapter section about additional information final thought recommendation command
+    总结 小结 概述 概览 总览 简介 介绍 背景 结论 示例 例子 案例 用法 使用 基本 基础 选项 配置 安装
+    注意 事项 注意事项 说明 参考 资料 相关 下一步 步骤 进阶 高级 其他 常见 问题 常见问题 最佳 实践
+    推荐 方案 前言 附录 目录 限制 目标 方法 方式 细节 快速 上手 开始 结语 备注 阅读 延伸 未命名
+"""
+_DANGLING = re.compile(r"(in|on|with|without|for|and|or|but|as|from|to|it|its|this|these) ", re.I)
+_COMPARES = re.compile(r"\b(vs|versus|compared (to|with)|comparison)\b|对比|的区别|比较$", re.I)
+
+
+def tidy(heading: str) -> str:
+    """Without the footnote stars or the colon that a heading may end in."""
+    return shorten(re.sub(r"(\s+\*+|[:：])$", "", heading).strip() or heading, MAX_TITLE_SIZE)
+
+
+def subject_stems(heading: str) -> set[str]:
+    found = {stem(word) for word in words(heading) if is_content_word(word) and not word.isdigit()}
+    return found - _generic_stems()
+
+
+def is_generic(heading: str) -> bool:
+    return not subject_stems(heading) and any(
+        stem(word) in _generic_stems() for word in words(heading)
+    )
+
+
+def stands_alone(heading: str, context: str) -> bool:
+    """It does if it names its context's subject, or says enough without it."""
+    own, around = subject_stems(heading), subject_stems(context)
+    if _DANGLING.match(heading) or own <= around:
+        return False
+    return bool(own & around) or len(own) >= _SELF_STANDING_WORDS
+
+
+def in_context(heading: str, context: str) -> str:
+    if detect_language(context + heading) == "zh":
+        pattern = (
+            "{heading}（{context}）" if re.search("[:：？?！]", context) else "{context}：{heading}"
+        )
+    else:
+        awkward = re.search("[:?!]", context) or ":" in heading
+        pattern = "{heading} ({context})" if awkward else "{context}: {heading}"
+    return pattern.format(heading=heading, context=context)
+
+
+def name_as_title(name: str) -> str:
+    """A file's or a folder's name as words."""
+    spaced = " ".join(re.sub(r"(?<!\d)-|-(?!\d)|_", " ", name).split()) or name
+    return spaced[:1].upper() + spaced[1:]
+
+
+def file_title(place: str) -> str:
+    folder, name = posixpath.split(posixpath.splitext(place)[0])
+    if folder and name.lower() in ("index", "readme", "_index"):
+        name = posixpath.basename(folder)
+    return tidy(name_as_title(name))
+
+
+def is_comparison(heading: str) -> bool:
+    # "VS" in capitals is more often part of a name.
+    return any(match[0] != "VS" for match in _COMPARES.finditer(heading))
+
+
+@cache
+def _generic_stems() -> frozenset[str]:
+    return frozenset(map(stem, _GENERIC.split()))

@@ -1,0 +1,75 @@
+"""A page's words without their lines, so that a shifted line number goes no further."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from wiki_build.documents.model import Block, Passage, Ref, without_refs
+from wiki_build.hashing import digest_value
+from wiki_build.pages.claims import PageClaims
+from wiki_build.text.language import Language, detect_language, shorten, size
+from wiki_build.text.sentences import split_sentences
+
+SUMMARY_SIZE = 200
+_SHORT_SUMMARY = 60
+Role = Literal["prose", "heading", "caption", "code"]
+
+
+class Wording(Struct, frozen=True):
+    title: str
+    context: str
+    aliases: tuple[str, ...]
+    language: Language
+    summary: str
+    # In the order of `PageClaims.passages`.
+    passages: tuple[tuple[Role, str], ...]
+    marked: tuple[str, ...]
+    # A hash of all that the page says.
+    says: str
+
+    def texts(self, *roles: Role) -> list[str]:
+        return [text for role, text in self.passages if role in roles]
+
+    @property
+    def embedded(self) -> list[str]:
+        """Sentence models make little of code, so full-text search alone finds it."""
+        return self.texts("prose", "heading") or self.texts("caption", "code")
+
+
+def wording_of(page: PageClaims, language: Language | Literal["auto"]) -> Wording:
+    prose = " ".join(passage.text for _, passage in page.passages if not passage.is_code)
+    blocks = [claim.block for claim in page.claims]
+    return Wording(
+        title=page.title,
+        context=page.context,
+        aliases=page.aliases,
+        language=detect_language(f"{page.context} {prose}") if language == "auto" else language,
+        summary=shorten(page.description, SUMMARY_SIZE) or _summary(blocks) or page.title,
+        passages=tuple((_role(claim.block, p), p.text) for claim, p in page.passages),
+        marked=tuple(phrase for block in blocks for phrase in block.marked),
+        says=digest_value([page.title, *(without_refs(block.parts) for block in blocks)])[:16],
+    )
+
+
+def _role(block: Block, passage: Passage) -> Role:
+    if passage.is_code:
+        return "code"
+    return block.kind if block.kind == "heading" or block.kind == "caption" else "prose"
+
+
+def _summary(blocks: list[Block]) -> str:
+    """The opening of the first real paragraph, or failing that of whatever comes first."""
+    prose = [b for b in blocks if b.text and b.kind != "heading" and not b.passages[0].is_code]
+    best = next((block for block in prose[:6] if _is_statement(block)), prose[0] if prose else None)
+    summary = ""
+    for sentence in split_sentences(best.text[:1000]) if best else ():
+        joined = f"{summary}{' ' if summary[-1:].isascii() else ''}{sentence}".strip()
+        if summary and (size(summary) >= _SHORT_SUMMARY or size(joined) > SUMMARY_SIZE):
+            break
+        summary = joined
+    return shorten(summary, SUMMARY_SIZE).rstrip(":：")
+
+
+def _is_statement(block: Block) -> bool:
+    own_words = "".join(part for part in block.parts if not isinstance(part, Ref))
+    return block.kind == "paragraph" and size(own_words) >= 25

@@ -1,0 +1,52 @@
+"""A project folder: where things are, and its settings."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from wiki_build.errors import UsageError
+from wiki_build.settings import Settings, load_settings
+
+SETTINGS_FILE = "wiki.toml"
+WIKI_FOLDER = "wiki"
+DEFAULT_SOURCE_FOLDER = "raw"
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    settings: Settings
+    clock: Callable[[], datetime] = datetime.now
+
+    @classmethod
+    def open(cls, root: Path | str, clock: Callable[[], datetime] = datetime.now) -> "Project":
+        root = Path(root).resolve()
+        if not root.is_dir():
+            raise UsageError(f"{root} is not a folder. Create it with `wiki -C {root} init`.")
+        return cls(root, load_settings(root / SETTINGS_FILE), clock)
+
+    @property
+    def wiki(self) -> Path:
+        return self.root / WIKI_FOLDER
+
+    @property
+    def state(self) -> Path:
+        return self.root / ".wiki"
+
+    @property
+    def ledger_file(self) -> Path:
+        return self.state / "ledger.db"
+
+    @property
+    def search_folder(self) -> Path:
+        return self.state / "cache" / "search"
+
+    @property
+    def dagster_home(self) -> Path:
+        return self.state / "dagster"
+
+    def relative(self, path: Path | str) -> str:
+        """A path as the ledger writes it: from the project, with forward slashes."""
+        return Path(os.path.relpath(self.root / Path(path).expanduser(), self.root)).as_posix()

@@ -1,0 +1,1 @@
+"""The bytes of every file under wiki/, and writing them safely."""

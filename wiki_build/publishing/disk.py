@@ -1,0 +1,100 @@
+"""The wiki folder: what is in it, whose it is, and replacing a file in one step."""
+
+import contextlib
+import json
+import os
+import unicodedata
+from pathlib import Path
+
+from wiki_build.hashing import digest_bytes
+from wiki_build.publishing.seal import Seal, seal_of
+
+INDEX, LOG, SCHEMA = "index.md", "log.md", "SCHEMA.md"
+PAGES_JSON, LINKS_JSON = "meta/pages.json", "meta/links.json"
+_NOT_A_PLAIN_FILE = "not a plain file"
+_TEMPORARY = ".wiki-build.tmp"
+
+
+def is_page(path: str) -> bool:
+    return "/" in path and not path.startswith(("meta/", "index/"))
+
+
+class WikiFolder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def scan(self) -> dict[str, str]:
+        """The hash of everything that has a name which we might want."""
+        found = {}
+        for folder, subfolders, files in os.walk(self.root):
+            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+            prefix = Path(folder).relative_to(self.root).as_posix() + "/"
+            for name in (*files, *subfolders):
+                if name.lower().endswith((".md", ".json")) and name.isprintable():
+                    path = (prefix + name).removeprefix("./")
+                    # Some systems hand back accents decomposed, for a name that is still ours.
+                    if (self.root / unicodedata.normalize("NFC", path)).exists():
+                        path = unicodedata.normalize("NFC", path)
+                    found[path] = self.digest(path) or _NOT_A_PLAIN_FILE
+        return found
+
+    def digest(self, path: str) -> str | None:
+        try:
+            return digest_bytes(self._bytes(path))
+        except FileNotFoundError:
+            return None
+        except OSError:
+            return _NOT_A_PLAIN_FILE
+
+    def text(self, path: str) -> str:
+        try:
+            return self._bytes(path).decode(errors="replace")
+        except OSError:
+            return ""
+
+    def seal(self, path: str) -> Seal | None:
+        return seal_of(path, self.text(path))
+
+    def is_untouched(self, path: str, published: str | None) -> bool:
+        """Whether the file is provably as we wrote it. `published` is its hash in the ledger."""
+        if published is not None and self.digest(path) == published:
+            return True
+        if path in (PAGES_JSON, LINKS_JSON):
+            # These cannot carry a seal, and are for programs: nobody's words are in them.
+            return published is not None or self._looks_like_meta(path)
+        seal = self.seal(path)
+        return seal is not None and seal.is_intact
+
+    def write(self, path: str, text: str) -> None:
+        file = self.root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        temporary = file.with_name(_TEMPORARY)
+        with temporary.open("wb") as stream:
+            stream.write(text.encode())
+            stream.flush()
+            os.fsync(stream.fileno())
+        temporary.replace(file)
+
+    def remove(self, path: str) -> None:
+        file = self.root / path
+        file.unlink(missing_ok=True)
+        if file.parent != self.root:
+            with contextlib.suppress(OSError):
+                file.parent.rmdir()
+
+    def _bytes(self, path: str) -> bytes:
+        file = self.root / path
+        if file.is_symlink():
+            raise OSError(f"{path} is a link")
+        # Git on Windows changes line ends, which is no edit.
+        return file.read_bytes().replace(b"\r\n", b"\n")
+
+    def _looks_like_meta(self, path: str) -> bool:
+        keys = {"path", "title", "sources"} if path == PAGES_JSON else {"from", "to", "reason"}
+        try:
+            rows = json.loads(self.text(path))
+        except ValueError:
+            return False
+        return isinstance(rows, list) and all(
+            isinstance(r, dict) and keys <= r.keys() for r in rows
+        )

@@ -1,0 +1,82 @@
+"""Writing links and citations in the form that the reader's program follows."""
+
+import html
+import posixpath
+import re
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from wiki_build.project import WIKI_FOLDER
+from wiki_build.settings import Flavor
+from wiki_build.sources.scan import format_of
+from wiki_build.text.markup import escape, heading_slug
+
+_BREAKS_WIKILINK = re.compile(r"[#|^\[\]\n]|%%")
+# Letters of any script stay readable; only what would end or bend the link is encoded.
+_UNSAFE_IN_PATH = re.compile(r"[^\w/.~+,=@-]")
+
+
+@dataclass(frozen=True)
+class Linker:
+    """For the file `origin` under wiki/. Labels are Markdown; targets start at the project."""
+
+    origin: str
+    flavor: Flavor
+
+    def page(self, label: str, page: str, heading: str = "", *, in_table: bool = False) -> str:
+        return self.file(label, f"{WIKI_FOLDER}/{page}", heading, in_table=in_table)
+
+    def file(self, label: str, path: str, heading: str = "", *, in_table: bool = False) -> str:
+        # A wikilink's label is shown as it is, so one with markup needs the Markdown form.
+        is_plain = not _BREAKS_WIKILINK.search(path + label) and not re.search(r"[`*_<\\]", label)
+        if self.flavor == "obsidian" and is_plain and not path.startswith("../"):
+            fragment = f"#{_obsidian_heading(heading)}" if heading else ""
+            bar = "\\|" if in_table else "|"
+            return f"[[{path.removesuffix('.md')}{fragment}{bar}{label}]]"
+        return f"[{label}]({self.url(path, heading)})"
+
+    def citation(self, source: str, first: int, last: int, heading: str) -> str:
+        label = f"L{first}" if first == last else f"L{first}–{last}"
+        is_markdown = format_of(source) == "markdown"
+        if self.flavor == "obsidian":
+            return f"({self.file(label, source, heading if is_markdown else '')})"
+        query = "?plain=1" if self.flavor == "github" and is_markdown else ""
+        return f"([{label}]({self.url(source)}{query}#L{first}-L{last}))"
+
+    def url(self, path: str, heading: str = "") -> str:
+        # A stand-in root, deep enough for sources that lie above the project.
+        project = "/" + "_/" * path.count("../")
+        folder = posixpath.dirname(f"{project}{WIKI_FOLDER}/{self.origin}")
+        url = _encoded(posixpath.relpath(project + path, folder))
+        if not heading:
+            return url
+        fragment = (
+            _obsidian_heading(heading) if self.flavor == "obsidian" else heading_slug(heading)
+        )
+        return f"{url}#{_encoded(fragment)}"
+
+
+def web_url(address: str) -> str:
+    return re.sub(r"[\s()<>\\|\"]", lambda match: quote(match[0]), address)
+
+
+def with_title(url: str, title: str) -> str:
+    title = re.sub(r'["\\|]', r"\\\g<0>", " ".join(title.split()))
+    return f'{url} "{title}"' if title else url
+
+
+def html_image(url: str, description: str, width: str) -> str:
+    size = f' width="{html.escape(width)}"' if width else ""
+    return f'<img src="{html.escape(url)}" alt="{html.escape(description)}"{size}>'
+
+
+def titled(linker: Linker, title: str, page: str) -> str:
+    return linker.page(escape(title), page)
+
+
+def _encoded(text: str) -> str:
+    return _UNSAFE_IN_PATH.sub(lambda match: quote(match[0], safe=""), text)
+
+
+def _obsidian_heading(heading: str) -> str:
+    return " ".join(re.sub(r"[#|^\[\]:\\]|%%", " ", heading).split())

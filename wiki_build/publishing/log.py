@@ -1,0 +1,52 @@
+"""`log.md`: what each build changed, the newest first.
+
+Paths are code and not links: an old entry must not change, and what it names may be gone.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from wiki_build.publishing.disk import LOG
+from wiki_build.publishing.seal import sealed, unsealed
+from wiki_build.sources.tracking import SourceChanges
+from wiki_build.text.markup import code_span
+
+_HEADING = "# Log"
+_MOST_NAMED = 20
+
+
+def log_entry(
+    time: datetime,
+    sources: SourceChanges,
+    written: Sequence[str],
+    removed: Sequence[str],
+    held: Sequence[str],
+) -> str:
+    moves = [f"{code_span(old)} → {code_span(new)}" for new, old in sources.moved.items()]
+    lines = [
+        *_lines("Ingest", "sources", [*map(code_span, sources.added)]),
+        *_lines("Update", "sources", [*map(code_span, sources.changed)]),
+        *_lines("Move", "sources", moves),
+        *_lines("Remove", "sources", [*map(code_span, sources.removed)]),
+        *_lines("Pages written", "pages", [*map(code_span, written)]),
+        *_lines("Pages removed", "pages", [*map(code_span, removed)]),
+        *_lines("Pages held", "pages", [*map(code_span, held)]),
+    ]
+    body = "\n".join(lines) or "- No source or page changed."
+    return f"## {time:%Y-%m-%d %H:%M}\n\n{body}"
+
+
+def render_log(entries_oldest_first: Iterable[str]) -> str:
+    return sealed(LOG, "\n\n".join([_HEADING, *reversed(list(entries_oldest_first))]))
+
+
+def entries_in(log_text: str) -> str:
+    return unsealed(log_text).removeprefix(_HEADING).strip()
+
+
+def _lines(label: str, noun: str, items: Sequence[str]) -> list[str]:
+    if len(items) <= 1:
+        return [f"- **{label}**: {item}" for item in items]
+    shown = items if noun == "sources" else items[:_MOST_NAMED]
+    rest = [f"  - and {len(items) - len(shown)} more"] if len(items) > len(shown) else []
+    return [f"- **{label}**: {len(items)} {noun}", *(f"  - {item}" for item in shown), *rest]

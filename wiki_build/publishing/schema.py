@@ -1,0 +1,70 @@
+"""`SCHEMA.md`: the wiki's conventions, for people and programs that read it."""
+
+from collections.abc import Mapping
+
+from wiki_build.publishing.disk import SCHEMA
+from wiki_build.publishing.page import RELATED, SOURCES
+from wiki_build.publishing.seal import sealed
+from wiki_build.settings import PageType
+from wiki_build.text.markup import escape
+from wiki_build.text.phrases import phrase
+
+_TEXT = """\
+# Schema
+
+This wiki is compiled from its sources by `wiki build`. To change what a page says, edit the source
+that it cites. A page that was edited by hand is never overwritten, and stops following its
+source.
+
+## Page types
+
+| type | folder | sections | in Chinese |
+|---|---|---|---|
+{types}
+
+Sections come in this order, and an empty one is left out. A source's own headings sit below them.
+Every page ends with Related and Sources.
+
+## Front matter
+
+| field | meaning |
+|---|---|
+| `title`, `aliases` | the page's name, and its other names |
+| `type` | one of the types above |
+| `tags` | the source's tags, or else the category |
+| `sources` | the files that the page rests on, from the project's root |
+| `created`, `updated` | when the page first appeared, and when what it says last changed |
+| `summary` | the source's description, or else the page's opening |
+| `category` | where the index lists it |
+| `linked_pages` | the pages that it links to under Related |
+| `confidence` | from 0 to 1; 1 for text quoted from a source |
+
+## Citations and links
+
+Each paragraph, list, table and code block is followed by its lines in the source, as in `(L10–14)`.
+Each link under Related gives the reason to follow it.
+
+## Other files
+
+| file | holds |
+|---|---|
+| `index.md` | every page by category, as `- [title](path) — summary` |
+| `log.md` | what each build changed, the newest first |
+| `meta/pages.json` | `path`, `title`, `type`, `aliases`, `summary`, `tags`, `category`, `sources` |
+| `meta/links.json` | `from`, `to`, `kind`, `relation`, `reason`, `confidence` |
+
+A link's kind is similarity, entity or hierarchy. Its relation is related, child or background.
+
+The comment that ends each Markdown file is a checksum, by which a build tells its own files from
+edited ones.
+"""
+
+
+def render_schema(types: Mapping[str, PageType]) -> str:
+    rows = []
+    for name, page_type in types.items():
+        sections = (*page_type.sections, RELATED, SOURCES)
+        chinese = "、".join(phrase(section, "zh") for section in sections)
+        cells = (name, f"{page_type.folder}/", ", ".join(sections), chinese)
+        rows.append("| " + " | ".join(escape(cell).replace("|", "\\|") for cell in cells) + " |")
+    return sealed(SCHEMA, _TEXT.format(types="\n".join(rows)))

@@ -1,0 +1,41 @@
+"""The last line of each Markdown file, by which it is known as ours even without the ledger.
+
+It holds a hash of the file's path and of the text above it, so neither an edit nor a copy passes.
+"""
+
+import re
+from typing import NamedTuple
+
+from wiki_build.hashing import digest_text
+from wiki_build.text.language import fold
+
+_SEAL = re.compile(r"^<!-- wiki-build ([0-9a-f]{16})(?: ([0-9a-f]{16}))? -->$", re.MULTILINE)
+
+
+class Seal(NamedTuple):
+    check: str
+    # For a page, the hash of what it says.
+    says: str
+    is_intact: bool
+
+
+def sealed(path: str, text: str, says: str = "") -> str:
+    body = text.rstrip("\n") + "\n\n"
+    return f"{body}<!-- wiki-build {' '.join(filter(None, (_check(path, body), says)))} -->\n"
+
+
+def seal_of(path: str, text: str) -> Seal | None:
+    matches = list(_SEAL.finditer(text))
+    if not matches:
+        return None
+    last = matches[-1]
+    is_intact = last[1] == _check(path, text[: last.start()]) and not text[last.end() :].strip()
+    return Seal(last[1], last[2] or "", is_intact)
+
+
+def unsealed(text: str) -> str:
+    return text[: text.rindex("<!-- wiki-build ")].rstrip("\n")
+
+
+def _check(path: str, body: str) -> str:
+    return digest_text(f"{fold(path)}\0{body}")[:16]

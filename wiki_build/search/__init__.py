@@ -1,0 +1,1 @@
+"""The hybrid search table."""

@@ -1,0 +1,126 @@
+"""The adapter for LanceDB: one row a passage, with a vector and a full-text index.
+
+Rows name a page and a position and hold no line numbers. The text of a hit always comes from the
+ledger, so that a search can show nothing but what is published.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wiki_build.embeddings.vectors import Vector
+from wiki_build.errors import WikiError
+from wiki_build.text.language import UNSPACED
+
+_TABLE = "passages"
+# Long enough for a request that began under the previous generation to end.
+_KEEP_OLD_VERSIONS = timedelta(minutes=5)
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+
+
+@dataclass(frozen=True)
+class Row:
+    page: str
+    position: int
+    text: str
+    vector: Vector | None
+
+
+def searchable(text: str) -> str:
+    """Chinese as single characters and pairs: a segmenter would hide 茶 inside 绿茶."""
+
+    def spread(match: re.Match[str]) -> str:
+        run = match[0]
+        return f" {' '.join([*run, *(run[i : i + 2] for i in range(len(run) - 1))])} "
+
+    return _UNSPACED_RUN.sub(spread, text)
+
+
+def rewrite_table(folder: Path, rows: Sequence[Row]) -> int:
+    """Start again from nothing. Returns the table's version, or 0 if there are no rows."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if not rows:
+        return 0
+    connection = _connect(folder)
+    from lancedb.index import FTS
+
+    width = next((len(row.vector) for row in rows if row.vector is not None), 1)
+    table = connection.create_table(_TABLE, _arrow(rows, width), on_bad_vectors="null")
+    table.create_index("text", config=FTS(stem=True, remove_stop_words=False))
+    return int(table.version)
+
+
+def update_table(folder: Path, drop_pages: Collection[str], rows: Sequence[Row]) -> int:
+    table = _connect(folder).open_table(_TABLE)
+    if drop_pages:
+        # Page ids are our own hexadecimal, and need no escaping.
+        table.delete(f"page IN ({', '.join(repr(page) for page in sorted(drop_pages))})")
+    if rows:
+        width = table.schema.field("vector").type.list_size
+        table.add(_arrow(rows, width), on_bad_vectors="null")
+    table.optimize(cleanup_older_than=_KEEP_OLD_VERSIONS)
+    return int(table.version)
+
+
+class SearchTable:
+    """One version of the table, for reading. A hit is a page id, a position and a score."""
+
+    def __init__(self, folder: Path, version: int) -> None:
+        missing = WikiError(
+            "The search index is missing or damaged. Run `wiki build` to repair it."
+        )
+        if not folder.is_dir():
+            raise missing
+        try:
+            self._table = _connect(folder).open_table(_TABLE, version=version)
+        except (ValueError, RuntimeError, OSError) as error:
+            raise missing from error
+
+    def by_words(self, query: str, limit: int) -> list[tuple[str, int, float]]:
+        from lancedb.query import MatchQuery
+
+        found = self._table.search(MatchQuery(searchable(query), "text")).limit(limit)
+        rows = found.select(["page", "position", "_score"]).to_list()
+        return [(row["page"], row["position"], row["_score"]) for row in rows]
+
+    def by_vector(self, vector: Vector, limit: int) -> list[tuple[str, int, float]]:
+        if self._table.schema.field("vector").type.list_size != len(vector):
+            return []
+        found = self._table.search(vector).distance_type("dot").limit(limit)
+        rows = found.select(["page", "position", "_distance"]).to_list()
+        return [(row["page"], row["position"], 1 - row["_distance"]) for row in rows]
+
+    def rows(self) -> list[Row]:
+        """Every row, with its text in searchable form."""
+        return [
+            Row(r["page"], r["position"], r["text"], r["vector"] and np.array(r["vector"], "f4"))
+            for r in self._table.to_arrow().to_pylist()
+        ]
+
+
+def _connect(folder: Path) -> Any:
+    os.environ.setdefault("LANCE_LOG", "error")
+    os.environ.setdefault("LANCEDB_LOG", "error")
+    import lancedb
+
+    return lancedb.connect(folder)
+
+
+def _arrow(rows: Sequence[Row], width: int) -> Any:
+    import pyarrow as pa
+
+    return pa.table(
+        {
+            "page": pa.array([row.page for row in rows], pa.string()),
+            "position": pa.array([row.position for row in rows], pa.int32()),
+            "text": pa.array([searchable(row.text) for row in rows], pa.string()),
+            "vector": pa.array([row.vector for row in rows], pa.list_(pa.float32(), width)),
+        }
+    )

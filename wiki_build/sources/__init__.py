@@ -1,0 +1,1 @@
+"""Finding source files, decoding them, and following them through moves."""

@@ -1,0 +1,150 @@
+"""Listing and hashing what is in the source folders."""
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wiki_build.errors import UsageError
+from wiki_build.hashing import digest_bytes
+from wiki_build.ledger.records import Generation, Problem
+from wiki_build.project import DEFAULT_SOURCE_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
+
+FORMATS = {".md": "markdown", ".markdown": "markdown", ".txt": "text", ".text": "text"}
+MAX_FILE_BYTES = 100 * 2**20
+_TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
+_SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
+_CLOUD_PLACEHOLDER = re.compile(r"\.(.+)\.icloud")
+
+
+@dataclass
+class Scan:
+    folders: tuple[str, ...]
+    # Path to content hash. File times are never consulted.
+    documents: dict[str, str] = field(default_factory=dict)
+    attachments: set[str] = field(default_factory=set)
+    skipped: list[Problem] = field(default_factory=list)
+    # Files and folders that could not be looked into: what they held is not taken as gone.
+    unreachable: list[Problem] = field(default_factory=list)
+
+
+def format_of(path: str) -> str | None:
+    return FORMATS.get(posixpath.splitext(path)[1].lower())
+
+
+def is_within(path: str, folder: str) -> bool:
+    if folder == ".":
+        return not path.startswith("../")
+    return path == folder or path.startswith(folder + "/")
+
+
+def folder_of(path: str, folders: Sequence[str]) -> str:
+    """The source folder that a path lies in."""
+    return max((f for f in folders if is_within(path, f)), key=len, default=".")
+
+
+def holds_documents(folder: Path) -> bool:
+    patterns = ("[!.]*", "[!.]*/[!.]*")
+    return any(format_of(file.name) for pattern in patterns for file in folder.glob(pattern))
+
+
+def source_folders(project: Project, published: Generation) -> tuple[str, ...]:
+    """The configured folders; else raw/; else, for a plain folder of notes, the project itself."""
+    if project.settings.sources:
+        folders = tuple(dict.fromkeys(map(project.relative, project.settings.sources)))
+    elif published.source_folders == (".",) or (
+        not published.number
+        and not (project.root / DEFAULT_SOURCE_FOLDER).exists()
+        and not project.wiki.exists()
+        and holds_documents(project.root)
+    ):
+        folders = (".",)
+    else:
+        folders = (DEFAULT_SOURCE_FOLDER,)
+    for folder in folders:
+        if is_within(folder, WIKI_FOLDER):
+            raise UsageError(
+                f"{SETTINGS_FILE}: {folder}/ is where the wiki is written, so it cannot be a "
+                "source. Move your documents to another folder and name that one."
+            )
+        if folder not in published.source_folders and not (project.root / folder).is_dir():
+            raise UsageError(
+                f"There is no folder {folder}/ in {project.root}. Put your documents there, or "
+                f"name their folder with `wiki init FOLDER` or as `sources` in {SETTINGS_FILE}."
+            )
+    return folders
+
+
+def scan_sources(project: Project, folders: tuple[str, ...]) -> Scan:
+    scan = Scan(folders)
+    for folder in folders:
+        _scan_folder(project, folder, scan)
+    scan.skipped = sorted(set(scan.skipped))
+    scan.unreachable = sorted(set(scan.unreachable))
+    return scan
+
+
+def read_source(project: Project, path: str) -> bytes:
+    with (project.root / path).open("rb") as file:
+        if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+            raise OSError(0, f"it is larger than {MAX_FILE_BYTES // 2**20} MB")
+        return file.read()
+
+
+def unreadable(path: str, error: OSError) -> Problem:
+    if isinstance(error, FileNotFoundError):
+        fix = "Restore it, or remove the link or the `sources` entry that names it."
+        return Problem(path, f"cannot be found, so nothing built from it was changed. {fix}")
+    fix = "Make it readable, or move it out of the source folder."
+    return Problem(path, f"cannot be read: {error.strerror}. {fix}")
+
+
+def _scan_folder(project: Project, folder: str, scan: Scan) -> None:
+    try:
+        entries = sorted(os.scandir(project.root / folder), key=lambda entry: entry.name)
+    except OSError as error:
+        scan.unreachable.append(unreadable(folder, error))
+        return
+    for entry in entries:
+        path = posixpath.normpath(f"{folder}/{entry.name}")
+        if folder.startswith(".."):
+            path = project.relative(path)
+        printable = path.encode(errors="replace").decode()
+        if printable != path or re.search(r"[\r\n]", path):
+            reason = "its name is not one line of valid Unicode. Rename it."
+            scan.skipped.append(Problem(" ".join(printable.split()), reason))
+        elif placeholder := _CLOUD_PLACEHOLDER.fullmatch(entry.name):
+            if format_of(placeholder[1]):
+                real = posixpath.normpath(f"{folder}/{placeholder[1]}")
+                scan.unreachable.append(Problem(real, "is in iCloud only. Download it."))
+        elif entry.name.startswith(".") or entry.name.lower() in _SYSTEM_FILES:
+            continue
+        elif path != SETTINGS_FILE:
+            try:
+                _scan_entry(project, entry, path, scan)
+            except OSError as error:
+                scan.unreachable.append(unreadable(path, error))
+
+
+def _scan_entry(project: Project, entry: os.DirEntry[str], path: str, scan: Scan) -> None:
+    if entry.is_symlink():
+        entry.stat()  # A dangling link raises: its drive may be only unplugged.
+    if not entry.is_dir():
+        if not entry.is_file():
+            scan.skipped.append(Problem(path, "not a regular file"))
+        elif format_of(path):
+            scan.documents[path] = digest_bytes(read_source(project, path))
+        else:
+            scan.attachments.add(path)
+    elif path == WIKI_FOLDER or Path(entry.path, "meta", "pages.json").exists():
+        scan.skipped.append(Problem(path, "the output of a wiki build"))
+    elif entry.name in _TOOL_FOLDERS:
+        scan.skipped.append(Problem(path, "a folder of installed or generated code"))
+    elif entry.is_symlink():
+        if path not in scan.folders:
+            reason = f"a link to a folder. To compile it, list it as `sources` in {SETTINGS_FILE}."
+            scan.skipped.append(Problem(path, reason))
+    else:
+        _scan_folder(project, path, scan)

@@ -1,0 +1,1 @@
+"""Measuring, splitting and escaping text, in English and Chinese."""

@@ -1,0 +1,52 @@
+"""Telling languages apart, and measuring text fairly across them."""
+
+import re
+import unicodedata
+from typing import Literal
+
+Language = Literal["en", "zh"]
+
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ffff"
+KANA = "\u3040-\u30ff"
+UNSPACED = HAN + KANA
+_HAN = re.compile(f"[{HAN}]")
+_KANA = re.compile(f"[{KANA}]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_LATIN_WORD = re.compile(r"[A-Za-z]+")
+_WRAPPED = re.compile(f"(?<=[{UNSPACED}，。；：、！？])[ \t]*\n\\s*(?=[{UNSPACED}])")
+
+
+def size(text: str) -> int:
+    """Length in characters, where a Chinese one, which says about as much as three, counts so."""
+    return len(text) if text.isascii() else len(text) + 2 * len(_UNSPACED.findall(text))
+
+
+def has_unspaced_script(text: str) -> bool:
+    return _UNSPACED.search(text) is not None
+
+
+def detect_language(text: str) -> Language:
+    """The language for headings: Chinese where the text is, otherwise English."""
+    han = len(_HAN.findall(text))
+    is_japanese = len(_KANA.findall(text)) * 5 > han
+    return "zh" if han > len(_LATIN_WORD.findall(text)) / 2 and not is_japanese else "en"
+
+
+def fold(text: str) -> str:
+    """The form in which two spellings of a name, or of a path on any disk, are equal."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def one_line(text: str) -> str:
+    return " ".join(_WRAPPED.sub("", text).split())
+
+
+def shorten(text: str, limit: int) -> str:
+    if size(text) <= limit:
+        return text
+    kept = text[:limit]
+    while size(kept) > limit:
+        kept = kept[:-1]
+    if " " in kept and not has_unspaced_script(kept[-8:]):
+        kept = kept.rsplit(" ", 1)[0]
+    return kept.rstrip(" ,;:，；：、") + "…"

@@ -1,0 +1,37 @@
+"""Putting users' text into Markdown so that it stays text."""
+
+import re
+
+from wiki_build.text.language import fold
+
+# Each match is one character that needs a backslash before it.
+INLINE_SPECIAL = re.compile(
+    r"[`*\[\]]|\\(?=[!-/:-@\[-`{-~]|$)|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)"
+    r"|~(?=~)|%(?=%)|=(?==\S)|\$(?=[^\s\d])",
+    re.MULTILINE,
+)
+
+
+def escape(text: str) -> str:
+    return INLINE_SPECIAL.sub(r"\\\g<0>", text)
+
+
+def escape_heading(text: str) -> str:
+    return re.sub(r"(?<= )#+$", r"\\\g<0>", escape(text))
+
+
+def code_span(text: str) -> str:
+    text = " ".join(text.splitlines())
+    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " if "`" in text else ""
+    return f"{ticks}{padding}{text}{padding}{ticks}"
+
+
+def heading_slug(heading: str) -> str:
+    """The anchor that GitHub gives a heading."""
+    return re.sub(r"[^\w\- ]", "", heading.strip().lower()).replace(" ", "-")
+
+
+def loose_key(name: str) -> str:
+    """A name without case, spaces or punctuation, on which every tool's anchors agree."""
+    return re.sub(r"[\W_]", "", fold(name))

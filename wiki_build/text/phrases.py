@@ -1,0 +1,54 @@
+"""The words that the build adds to a page, in the page's language."""
+
+from collections.abc import Sequence
+
+from wiki_build.text.language import Language
+
+_CHINESE = {
+    "Overview": "概述",
+    "Details": "详情",
+    "Facts": "要点",
+    "Comparison": "对比",
+    "Findings": "发现",
+    "Decision": "决定",
+    "Reasoning": "理由",
+    "Situation": "情境",
+    "Lessons": "经验",
+    "Related": "相关页面",
+    "Sources": "来源",
+    "Linked from:": "链接到本页：",
+    "No related pages yet.": "暂无相关页面。",
+    "ingested {date}": "收录于 {date}",
+    "image: {words}": "图片：{words}",
+    "Index": "索引",
+    "General": "综合",
+    "Pages: {pages} · Sources: {sources}": "页面：{pages} · 来源：{sources}",
+    "Pages: {pages}": "页面：{pages}",
+    " (also: {names})": "（又名：{names}）",
+    "Log": "日志",
+    "Nothing found.": "没有找到答案。",
+    " The nearest pages are {words}.": "最接近的页面是{words}。",
+    "Schema": "格式说明",
+    "the wider topic that this page is part of": "本页所属的上级主题",
+    "goes deeper into one part of this topic": "深入讲解本主题的一个部分",
+    "the author points here": "作者在文中指向此页",
+    "the author points here at {words}": "作者在{words}处指向此页",
+    "its author points to this page": "其作者在文中指向本页",
+    "explains {words}, which this page mentions": "解释了本页提到的{words}",
+    "mentions {words}": "提到了{words}",
+    "also discusses {words}": "同样讨论了{words}",
+    "close in subject": "主题相近",
+    "; covers {words}": "；涉及{words}",
+}
+
+
+def phrase(english: str, language: Language, **values: object) -> str:
+    """A phrase with no translation, such as a user's own section name, stays as it is."""
+    text = _CHINESE.get(english, english) if language == "zh" else english
+    return text.format(**values) if values else text
+
+
+def listed(items: Sequence[str], language: Language) -> str:
+    if language == "zh":
+        return "、".join(items)
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))

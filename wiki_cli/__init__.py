@@ -1,0 +1,1 @@
+"""The `wiki` command: parse, call, print."""

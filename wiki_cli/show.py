@@ -1,0 +1,166 @@
+"""Results as text for a person."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from wiki_build.text.language import one_line, shorten
+
+if TYPE_CHECKING:
+    from checks.verify import Verdict
+    from wiki_build.answering.ask import Answer
+    from wiki_build.answering.explain import Explanation
+    from wiki_build.answering.search import Hit
+    from wiki_build.answering.status import Status
+    from wiki_build.build.report import Report
+    from wiki_build.ledger.records import Problem
+
+_SHORT_LIST = 8
+
+
+def printable(text: str) -> str:
+    """A source's control characters must not drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
+def started(project: Mapping[str, Any]) -> str:
+    folders = ", ".join(f"{folder}/" for folder in project["sources"])
+    return (
+        f"Wrote wiki.toml in {project['root']}, with {project['flavor']} links.\n"
+        f"`wiki build` compiles the Markdown and text files in {folders}"
+    )
+
+
+def built(report: Report) -> str:
+    total = _count(report.pages.total, "page")
+    if not report.pages.total:
+        ending = "The wiki has no pages: put Markdown or text files in the source folder."
+    elif report.has_changes:
+        ending = f"The wiki has {total}; start at wiki/index.md."
+    else:
+        ending = f"Nothing changed; the wiki has {total}."
+    lines = _changes(report, "written", "removed", "embedded", _SHORT_LIST)
+    lines += _problems("Warnings", report.warnings, _SHORT_LIST)
+    return "\n".join([*lines, *_attention(report, _SHORT_LIST), ending])
+
+
+def planned(report: Report) -> str:
+    lines = _changes(report, "to write", "to remove", "to embed", None) or ["Nothing to do."]
+    if report.embedded:
+        lines.append("New text can change other pages' links, so the pages are an estimate.")
+    return "\n".join([*lines, *_attention(report, None)])
+
+
+def status(state: Status) -> str:
+    lines = ["Nothing has been built yet."]
+    if state.built:
+        lines = [
+            f"{_count(state.pages, 'page')} from {_count(state.sources, 'source')}, built "
+            f"{state.built.replace('T', ' ')} (build {state.generation}).",
+            f"Embedding model: {state.embedding_model or 'none chosen yet'}",
+        ]
+    lines += _problems("Warnings", state.warnings, None)
+    lines += _listing("Edited by hand", state.edited, None)
+    lines += _attention(state.pending, None)
+    pending = _changes(state.pending, "to write", "to remove", "to embed", _SHORT_LIST)
+    ending = "Up to date." if state.up_to_date else "Run `wiki build` to bring it up to date."
+    return "\n".join([*lines, *pending, ending])
+
+
+def answer(result: Answer) -> str:
+    lines = [result.answer]
+    if result.citations:
+        lines.append("")
+    for number, citation in enumerate(result.citations, start=1):
+        lines.append(f"[{number}] {_place(citation.source, citation.lines)} (wiki/{citation.page})")
+    if result.found:
+        steps = [f"{step.page}: {step.reason}" for step in result.trail]
+        lines += ["", *_listing("Pages read", steps, None)]
+    return "\n".join(lines)
+
+
+def hits(found: Sequence[Hit]) -> str:
+    entries = [
+        f"{hit.title} (wiki/{hit.path})\n"
+        + textwrap.indent(
+            f"{shorten(one_line(hit.text), 240)}\n{_place(hit.source, hit.lines)}", "  "
+        )
+        for hit in found
+    ]
+    return "\n\n".join(entries) or "Nothing found."
+
+
+def explanation(found: Explanation) -> str:
+    runs = [f"{run.target}, in build {run.generation}: {run.reason}" for run in found.targets]
+    return "\n".join(
+        [
+            f"{found.path} ({found.kind})",
+            f"Last rebuilt in build {found.generation}: {found.why}" if runs else found.why,
+            *_listing("Rests on", [f"{d.path}: {d.how}" for d in found.rests_on], None),
+            *_listing("Used by", [f"{d.path}: {d.how}" for d in found.used_by], None),
+            *_listing("Left out", found.left_out, None),
+            *_listing("Warnings", found.warnings, None),
+            *_listing("Steps", runs, None),
+        ]
+    )
+
+
+def verdict(result: Verdict) -> str:
+    if result.ok:
+        return "The wiki is exactly what a full rebuild gives."
+    lines = _listing("Differences", [f"{p}: {why}" for p, why in result.reasons.items()], None)
+    return "\n".join(
+        [*lines, "`wiki build` takes in changed sources; `wiki build --force` derives all again."]
+    )
+
+
+def _changes(
+    report: Report, written: str, removed: str, embedded: str, limit: int | None
+) -> list[str]:
+    sources, pages = report.sources, report.pages
+    lines = []
+    for verb in ("added", "changed", "moved", "removed"):
+        lines += _summary(f"Sources {verb}", getattr(sources, verb), limit)
+    lines += _summary(
+        f"Pages {written}", [f"{p} ({pages.reasons[p]})" for p in pages.written], limit
+    )
+    lines += _summary(f"Pages {removed}", pages.removed, limit)
+    return lines + [f"Passages {embedded}: {report.embedded}"] * bool(report.embedded)
+
+
+def _attention(report: Report, limit: int | None) -> list[str]:
+    held = [f"wiki/{path} {report.pages.reasons[path]}" for path in report.pages.held]
+    failed = _problems("Failed", report.sources.failed, None)
+    return (
+        _problems("Skipped", report.sources.skipped, limit) + failed + _listing("Held", held, None)
+    )
+
+
+def _problems(heading: str, problems: Sequence[Problem], limit: int | None) -> list[str]:
+    return _listing(heading, [f"{problem.path}: {problem.reason}" for problem in problems], limit)
+
+
+def _summary(heading: str, items: Sequence[str], limit: int | None) -> list[str]:
+    return (
+        [f"{heading}: {len(items)}"]
+        if limit and len(items) > limit
+        else _listing(heading, items, None)
+    )
+
+
+def _listing(heading: str, items: Sequence[str], limit: int | None) -> list[str]:
+    lines = [f"  {item}" for item in items[:limit]]
+    if len(lines) < len(items):
+        lines.append(f"  and {len(items) - len(lines)} more; `wiki status` lists them all")
+    return [f"{heading}:", *lines] if items else []
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _place(source: str, lines: tuple[int, int]) -> str:
+    return f"{source}:{lines[0]}" + (f"-{lines[1]}" if lines[1] != lines[0] else "")
