@@ -1,11 +1,13 @@
 """Part of publishing: which files to write, to remove, and to leave to their editors."""
 
+import re
 from dataclasses import dataclass, field
 
 from wiki_build.build.report import PageReport, Report, SourceReport
 from wiki_build.build.state import Build
 from wiki_build.build.targets import PAGE
 from wiki_build.hashing import digest_text
+from wiki_build.ledger.records import Problem
 from wiki_build.publishing.disk import is_page
 from wiki_build.publishing.seal import seal_of
 
@@ -75,7 +77,7 @@ def make_report(build: Build, changes: FileChanges) -> Report:
         for path in written
         for key in [PAGE.key(ids[path])]
     }
-    known = set(build.survey.published.warnings)
+    known = set(map(_unplaced, build.survey.published.warnings))
     return Report(
         sources=SourceReport(
             sources.added,
@@ -93,9 +95,14 @@ def make_report(build: Build, changes: FileChanges) -> Report:
             reasons | changes.held,
         ),
         embedded=build.embedded,
-        warnings=[warning for warning in build.warnings if warning not in known],
+        warnings=[warning for warning in build.warnings if _unplaced(warning) not in known],
         ran=sorted(
             f"{kind}:{build.paths.get(item, item)}"
             for kind, _, item in (key.partition(":") for key in made.results)
         ),
     )
+
+
+def _unplaced(warning: Problem) -> Problem:
+    """A warning that has only moved to another line is no news."""
+    return Problem(warning.path, re.sub(r"^line \d+: ", "", warning.reason))

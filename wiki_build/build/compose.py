@@ -10,6 +10,7 @@ from wiki_build.build.state import Build
 from wiki_build.build.targets import CARD, CLAIMS, DOCUMENT, OUTLINE, PROFILE, WORDING
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.records import Problem, SourceRecord
+from wiki_build.pages.categories import categories
 from wiki_build.pages.claims import verbatim_claims
 from wiki_build.pages.naming import slug
 from wiki_build.pages.outline import make_outline
@@ -17,7 +18,7 @@ from wiki_build.pages.profile import profile_of
 from wiki_build.pages.wording import wording_of
 from wiki_build.publishing.page import Card
 from wiki_build.sources.scan import folder_of
-from wiki_build.text.phrases import phrase
+from wiki_build.text.phrases import GENERAL, phrase
 
 
 def compose_pages(build: Build) -> None:
@@ -25,8 +26,10 @@ def compose_pages(build: Build) -> None:
         _outline(build, source)
     settle_pages(build)
     build.progress.stage("Composing pages", len(build.pages))
-    for page in build.pages:
-        _compose(build, page)
+    outlines = {s.path: build.rebuilder.value(OUTLINE, s.id) for s in build.live_sources.values()}
+    category_of = categories(outlines)
+    for page, record in build.pages.items():
+        _compose(build, page, category_of[build.paths[record.source]])
         build.progress.advance()
 
 
@@ -62,7 +65,7 @@ def _outline(build: Build, source: SourceRecord) -> None:
         )
 
 
-def _compose(build: Build, page: str) -> None:
+def _compose(build: Build, page: str, category: str) -> None:
     made, record = build.rebuilder, build.pages[page]
     source, number = record.source, build.placements[page].number
     made.ensure(
@@ -89,11 +92,12 @@ def _compose(build: Build, page: str) -> None:
         **made.input(OUTLINE, source),
         **build.name_of(page),
         f"place:{source}": digest_text(build.paths[source]),
+        "its category": digest_text(category),
     }
-    made.ensure(CARD, page, inputs, lambda: _card(build, page))
+    made.ensure(CARD, page, inputs, lambda: _card(build, page, category))
 
 
-def _card(build: Build, page: str) -> Card:
+def _card(build: Build, page: str, category: str) -> Card:
     source, topic = build.pages[page].source, build.placements[page].topic
     outline, wording = build.rebuilder.value(OUTLINE, source), build.rebuilder.value(WORDING, page)
     return Card(
@@ -102,7 +106,7 @@ def _card(build: Build, page: str) -> Card:
         type=topic.type,
         aliases=topic.aliases,
         summary=wording.summary,
-        tags=outline.tags or ((slug(outline.category),) if outline.category else ()),
-        category=outline.category or phrase("General", wording.language),
+        tags=outline.tags or ((slug(category),) if category else ()),
+        category=category or phrase(GENERAL, wording.language),
         sources=(build.paths[source],),
     )

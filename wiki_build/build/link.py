@@ -12,8 +12,9 @@ from wiki_build.ledger.records import Problem
 from wiki_build.links.mentions import MentionFinder
 from wiki_build.links.neighbours import Neighbours, Space, could_enter
 from wiki_build.links.resolver import LinkableSource, Resolver
-from wiki_build.links.selection import Evidence, select_links, shared_names
-from wiki_build.pages.profile import Profile
+from wiki_build.links.selection import Evidence, select_links
+from wiki_build.links.sharing import MOST_NAME_HOLDERS, MOST_TERM_HOLDERS, in_common
+from wiki_build.pages.profile import Profile, term_key
 
 
 def link_pages(build: Build) -> None:
@@ -21,7 +22,9 @@ def link_pages(build: Build) -> None:
     _resolve_authors_links(build)
     _find_neighbours(build)
     profiles = {page: build.rebuilder.value(PROFILE, page) for page in build.pages}
-    finder, shared = MentionFinder(profiles), shared_names(profiles)
+    finder = MentionFinder(profiles)
+    names = in_common({page: p.names for page, p in profiles.items()}, MOST_NAME_HOLDERS)
+    terms = in_common({page: p.terms for page, p in profiles.items()}, MOST_TERM_HOLDERS, term_key)
     for page, placement in build.placements.items():
         prose = "\n".join(build.rebuilder.value(WORDING, page).texts("prose"))
         authored = {
@@ -30,7 +33,12 @@ def link_pages(build: Build) -> None:
             if (found := build.destinations[page][target]).kind == "page"
         }
         evidence = Evidence(
-            placement.parent, placement.children, authored, finder.find(prose), shared[page]
+            placement.parent,
+            placement.children,
+            authored,
+            finder.find(prose),
+            names[page],
+            terms[page],
         )
         _select(build, page, evidence, profiles)
         build.progress.advance()

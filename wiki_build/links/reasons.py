@@ -14,30 +14,29 @@ from wiki_build.text.markup import escape, loose_key
 from wiki_build.text.phrases import listed, phrase
 
 Basis = Literal["parent", "child", "author", "mention", "name", "similar"]
-_MOST_TERMS = 3
-_LABEL_SIZE = 50
+MOST_TERMS = 3
+_LABEL_SIZE = 60
+_OPENINGS: dict[Basis, str] = {
+    "parent": "the wider topic that this page is part of",
+    "child": "goes deeper into one part of this topic",
+    "author": "the author points here",
+    "mention": "explains {words}, which this page mentions",
+    "similar": "close in subject",
+}
 
 
 def reason_to(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:
     """Markdown, in the language of the page `here` that shows it."""
-    language = here.language
-    if basis in ("name", "similar"):
-        shared = _shared_terms(words, here, there)
-        if len(shared) > 1:
-            return _spaced(phrase("also discusses {words}", language, words=_list(shared, here)))
-        opening = "also discusses {words}" if shared else "close in subject"
-        words = shared
-    elif basis == "parent":
-        opening = "the wider topic that this page is part of"
-    elif basis == "child":
-        opening = "goes deeper into one part of this topic"
-    elif basis == "mention":
-        opening = "explains {words}, which this page mentions"
-    else:
-        repeats_title = not words or loose_key(words[0]) in loose_key(there.title)
-        opening = "the author points here" if repeats_title else "the author points here at {words}"
-    shown = _list(words, here) if basis in ("name", "similar") else _quoted(words[:1], here)
-    return _spaced(phrase(opening, language, words=shown) + _coverage(here, there, words))
+    if basis in ("name", "similar") and words:
+        text = phrase("also discusses {words}", here.language, words=_list(words, here))
+        return _spaced(text + ("" if len(words) > 1 else _coverage(here, there, words)))
+    opening = _OPENINGS[basis]
+    if basis == "similar" and here.within and here.within == there.within:
+        opening = "another part of the same topic"
+    elif basis == "author" and _adds_to_title(words[0], there.title):
+        opening = "the author points here at {words}"
+    text = phrase(opening, here.language, words=_quoted(words[:1], here))
+    return _spaced(text + _coverage(here, there, words))
 
 
 def reason_back(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:
@@ -50,22 +49,24 @@ def reason_back(basis: Basis, words: Sequence[str], here: Profile, there: Profil
     return reason_to(reverse.get(basis, basis), words, here, there)
 
 
-def _shared_terms(names: Sequence[str], here: Profile, there: Profile) -> list[str]:
-    ours = {term_key(term) for term in here.terms}
-    shared = [*names, *(term for term in there.terms if term_key(term) in ours)]
-    return list({term_key(term.strip("`")): term for term in shared}.values())[:_MOST_TERMS]
+def _adds_to_title(label: str, title: str) -> bool:
+    key = loose_key(label)
+    repeats = key in loose_key(title) or loose_key(title) in key
+    return not (repeats or key.isdigit() or size(label) > _LABEL_SIZE)
 
 
 def _coverage(here: Profile, there: Profile, said: Sequence[str]) -> str:
     """What a reader will find there, beyond what the title and the reason have said."""
     headings = [heading for heading in there.headings if size(heading) <= _LABEL_SIZE]
     known = set(term_key(" ".join((there.title, *said)).replace("`", "")).split())
-    terms = [t for t in there.terms if not set(term_key(t.strip("`")).split()) & known]
+    terms = [t for t in there.highlights if not set(term_key(t.strip("`")).split()) <= known]
     if len(headings) > 1 or (headings and not terms):
         return phrase("; covers {words}", here.language, words=_quoted(headings[:2], here))
     if terms:
-        shown = sorted(terms[:_MOST_TERMS], key=fold)
+        shown = sorted(terms[:MOST_TERMS], key=fold)
         return phrase("; covers {words}", here.language, words=_list(shown, here))
+    if there.within not in (here.title, here.within) and there.within not in there.title:
+        return phrase("; part of {words}", here.language, words=_quoted([there.within], here))
     return ""
 
 

@@ -1,15 +1,15 @@
 """Choosing a page's links from its candidates, by rules."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
 
 from wiki_build.links.neighbours import Neighbours
-from wiki_build.links.reasons import Basis, reason_back, reason_to
+from wiki_build.links.reasons import MOST_TERMS, Basis, reason_back, reason_to
 from wiki_build.pages.profile import Profile
 from wiki_build.settings import LinkSettings
+from wiki_build.text.language import fold
 from wiki_build.text.words import commonness, words
 
 Kind = Literal["similarity", "entity", "hierarchy"]
@@ -26,8 +26,8 @@ _MEANINGS: dict[Basis, tuple[Kind, Relation]] = {
 }
 _ORDER = {basis: rank for rank, basis in enumerate(_MEANINGS)}
 _CERTAIN: dict[Basis, float] = {"parent": 1.0, "child": 0.95, "author": 0.9}
-# A name that more pages hold is not rare.
-MOST_HOLDERS = 8
+# Vectors alone can be near for the wrong reasons, such as a common style.
+_UNCONFIRMED = 0.12
 
 
 class Evidence(Struct, frozen=True):
@@ -35,15 +35,16 @@ class Evidence(Struct, frozen=True):
 
     parent: str | None
     children: tuple[str, ...]
-    # The author's label, the name that was mentioned, and the rare names in common.
+    # The author's label, the name that was mentioned, and the rare names and terms in common.
     authored: dict[str, str]
     mentioned: dict[str, str]
-    shared: dict[str, tuple[str, ...]]
+    names: dict[str, tuple[str, ...]]
+    terms: dict[str, tuple[str, ...]]
 
     @property
     def pages(self) -> set[str]:
         tree = {*self.children, *filter(None, [self.parent])}
-        return tree | self.authored.keys() | self.mentioned.keys() | self.shared.keys()
+        return tree | self.authored.keys() | self.mentioned.keys() | self.names.keys()
 
 
 class Link(Struct, frozen=True):
@@ -66,21 +67,6 @@ class _Candidate(Struct, frozen=True):
     basis: Basis
     confidence: float
     words: tuple[str, ...] = ()
-
-
-def shared_names(profiles: Mapping[str, Profile]) -> dict[str, dict[str, tuple[str, ...]]]:
-    """For each page, the other pages that hold one of its rare names, and those names."""
-    holders = defaultdict(list)
-    for page, profile in profiles.items():
-        for name in profile.names:
-            holders[name].append(page)
-    shared: dict[str, dict[str, tuple[str, ...]]] = {page: {} for page in profiles}
-    for name, pages in sorted(holders.items()):
-        for page in pages if len(pages) <= MOST_HOLDERS else ():
-            for other in pages:
-                if other != page:
-                    shared[page][other] = (*shared[page].get(other, ()), name)
-    return shared
 
 
 def select_links(
@@ -122,14 +108,18 @@ def _weigh(other: str, evidence: Evidence, cosine: float) -> _Candidate:
         return _Candidate("child", _CERTAIN["child"])
     if other in evidence.authored:
         return _Candidate("author", _CERTAIN["author"], (evidence.authored[other],))
-    options = [_Candidate("similar", round(min(cosine, 0.85), 2))]
+    terms = evidence.terms.get(other, ())
+    likeness = min(cosine, 0.85) - (0 if terms else _UNCONFIRMED)
+    options = [_Candidate("similar", round(likeness, 2), terms[:MOST_TERMS])]
     if name := evidence.mentioned.get(other):
         # An everyday word that happens to be a title counts only where the subjects agree.
         parts = words(name)
         is_specific = len(parts) > 1 or any(commonness(part) < 4 for part in parts)
         confidence = max((0.62 if is_specific else 0.4) + 0.3 * cosine, options[0].confidence)
         options.insert(0, _Candidate("mention", round(min(confidence, 0.89), 2), (name,)))
-    if names := evidence.shared.get(other):
+    if names := evidence.names.get(other):
         confidence = max(0.35, cosine) + 0.06 * min(len(names), 3)
-        options.append(_Candidate("name", round(min(confidence, 0.86), 2), names))
+        shown = {fold(term.strip("`")): term for term in (*terms, *names)}
+        said = tuple(sorted(shown.values(), key=lambda term: term not in names))[:MOST_TERMS]
+        options.append(_Candidate("name", round(min(confidence, 0.86), 2), said))
     return max(options, key=lambda option: option.confidence)

@@ -18,6 +18,8 @@ class Claim(Struct, frozen=True):
 class PageClaims(Struct, frozen=True):
     title: str
     context: str
+    # The title of its parent page.
+    within: str
     aliases: tuple[str, ...]
     description: str
     claims: tuple[Claim, ...]
@@ -44,6 +46,7 @@ def verbatim_claims(source: str, document: Document, outline: Outline, number: i
     return PageClaims(
         title=topic.title,
         context=topic.context,
+        within="" if topic.parent is None else outline.topics[topic.parent].title,
         aliases=topic.aliases,
         description=document.metadata.description if topic.parent is None else "",
         claims=tuple(claims),

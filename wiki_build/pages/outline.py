@@ -13,8 +13,9 @@ from wiki_build.pages import titles
 from wiki_build.pages.sections import Section, block_size, section_tree
 from wiki_build.settings import PageSettings
 from wiki_build.text.cuts import Piece, local_cuts
-from wiki_build.text.language import fold, shorten
+from wiki_build.text.language import detect_language, fold, shorten
 from wiki_build.text.markup import loose_key
+from wiki_build.text.phrases import phrase
 
 
 class Target(Struct, frozen=True, order=True, array_like=True):
@@ -41,6 +42,7 @@ class Topic(Struct, frozen=True):
 
 class Outline(Struct, frozen=True):
     topics: tuple[Topic, ...] = ()
+    # From the front matter or the folder, if there is one.
     category: str = ""
     tags: tuple[str, ...] = ()
     # The document's, repeated so that a build need not load every document to report them.
@@ -79,7 +81,7 @@ def make_outline(document: Document, place: str, sizes: PageSettings, types: set
         _topic(cut, name, own_title, document, types) for cut, name in zip(cuts, names, strict=True)
     )
     folders = " / ".join(titles.name_as_title(part) for part in folder.split("/") if part)
-    category = document.metadata.category or folders or (names[0] if len(cuts) > 1 else "")
+    category = document.metadata.category or folders
     return Outline(
         topics, category, document.metadata.tags, warnings, _anchors(cuts, document.blocks)
     )
@@ -98,7 +100,7 @@ def _place_section(
         is_peer = section is root and child.level <= root.level and not generic
         # No page is left hollow, and an introduction belongs to what it introduces.
         opens_parent = child is first_with_text and (
-            not section.own_size or (generic and section.own_size < sizes.min_size)
+            not section.has_body or (generic and section.own_size < sizes.min_size)
         )
         is_substantial = (is_peer and child.size > 0) or (splits and child.size >= sizes.min_size)
         if is_substantial and not opens_parent:
@@ -130,8 +132,13 @@ def _split_giant(at: int, cuts: list[_Cut], blocks: tuple[Block, ...], limit: in
         if opening.kind == "heading" and opening.text:
             cut = _Cut(titles.tidy(opening.text), (), at, part[0], part[1:])
         else:
-            # Its first words name it: a part number would change with every cut before it.
-            heading = shorten(" ".join(opening.text[:200].split()), 45) or "…"
+            # Among several, its first words name it: a number would change with each cut before it.
+            start = " ".join(opening.text[:200].split())
+            heading = (
+                shorten(start, 45)
+                if len(runs) > 2 and start
+                else phrase("continued", detect_language(start))
+            )
             cut = _Cut(heading, (), at, None, part, is_continuation=True)
         cut.place = (*cuts[at].place, cut.heading)
         cuts.append(cut)

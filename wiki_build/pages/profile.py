@@ -20,16 +20,19 @@ _PROPER_NAME = re.compile(
     r"\b[A-ZÀ-Þ][\w’'-]*(?: (?:(?:of|de|van|von|the) )?[A-ZÀ-Þ][\w’'-]*)*", re.UNICODE
 )
 _CHINESE_NAMES = {"nr", "nrt", "nrfg", "ns", "nt", "nz"}
-_NOT_A_NOUN = re.compile(r"(ed|ly|ing|ful|ous|ive|able|n['’]t|['’](ll|ve|re|d))$")
+_NOT_A_NOUN = re.compile(r"(ed|ly|ing|ful|ous|ive|able)$")
 
 
 class Profile(Struct, frozen=True):
     title: str
+    within: str
     aliases: tuple[str, ...]
     language: Language
     headings: tuple[str, ...]
     # The most telling first. Code keeps its backticks.
     terms: tuple[str, ...]
+    # Those of them that say something alone: phrases, code, and what the author stressed.
+    highlights: tuple[str, ...]
     # Identifiers and proper names.
     names: tuple[str, ...]
 
@@ -62,10 +65,12 @@ def profile_of(page: Wording) -> Profile:
             terms.append(term)
     return Profile(
         title=page.title,
+        within=page.within,
         aliases=page.aliases,
         language=page.language,
         headings=tuple(tidy(text) for text in page.texts("heading") if not is_generic(text)),
         terms=tuple(terms),
+        highlights=tuple(t for t in terms if t in code or t in stressed or len(words(t)) > 1),
         names=tuple(sorted(name for name in (*code, *proper) if _is_distinctive(name))),
     )
 
@@ -94,9 +99,8 @@ def _noun_phrases(prose: str, tagged: list[tuple[str, str, int]]) -> Iterator[st
 def _could_be_noun(word: str, tag: str) -> bool:
     if tag:
         return len(word) > 1 and (tag.startswith("n") or tag == "vn") and is_content_word(word)
-    return (
-        len(word) > 2 and word.isalpha() and commonness(word) < 5.4 and not _NOT_A_NOUN.search(word)
-    )
+    is_inflected = _NOT_A_NOUN.search(word) and stem(word) != word.lower()
+    return len(word) > 2 and word.isalpha() and commonness(word) < 5.4 and not is_inflected
 
 
 def _proper_names(prose: str, tagged: list[tuple[str, str, int]]) -> Iterator[str]:

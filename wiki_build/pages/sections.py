@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from wiki_build.documents.model import Block, Document
-from wiki_build.pages.titles import is_generic, subject_stems, tidy
+from wiki_build.pages.titles import is_generic, tidy
 from wiki_build.text.language import size
+from wiki_build.text.words import stem, words
 
 
 @dataclass
@@ -16,6 +17,8 @@ class Section:
     heading_block: int | None = None
     blocks: list[int] = field(default_factory=list)
     own_size: int = 0
+    # Whether it has more of its own than notes and labels.
+    has_body: bool = False
     children: list["Section"] = field(default_factory=list)
 
     @cached_property
@@ -45,6 +48,7 @@ def section_tree(document: Document, file_title: str) -> Section:
         elif block.defines not in used:  # A footnote goes wherever it is used.
             path[-1].blocks.append(index)
             path[-1].own_size += block_size(block)
+            path[-1].has_body |= block.kind not in ("quote", "caption", "rule")
     return root
 
 
@@ -63,6 +67,6 @@ def _title_block(document: Document, file_title: str) -> int | None:
         return index
     if any(block.kind != "rule" for block in document.blocks[:index]):
         return None
-    names_the_file = subject_stems(first.text) & subject_stems(file_title)
+    names_the_file = set(map(stem, words(first.text))) & set(map(stem, words(file_title)))
     only_subject = not is_generic(first.text) and all(is_generic(peer.text) for peer in peers)
     return index if first.level == 1 or names_the_file or only_subject else None

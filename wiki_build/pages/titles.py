@@ -4,11 +4,12 @@ import posixpath
 import re
 from functools import cache
 
-from wiki_build.text.language import detect_language, shorten
+from wiki_build.text.language import detect_language, has_unspaced_script, shorten, size
 from wiki_build.text.words import is_content_word, stem, words
 
 MAX_TITLE_SIZE = 120
 _SELF_STANDING_WORDS = 3
+_LONG_CONTEXT = 36
 # Words that say what kind of section this is, and nothing of its subject.
 _GENERIC = """
     summary overview introduction intro background conclusion example sample usage use option
@@ -23,8 +24,10 @@ _GENERIC = """
     注意 事项 注意事项 说明 参考 资料 相关 下一步 步骤 进阶 高级 其他 常见 问题 常见问题 最佳 实践
     推荐 方案 前言 附录 目录 限制 目标 方法 方式 细节 快速 上手 开始 结语 备注 阅读 延伸 未命名
 """
-_DANGLING = re.compile(r"(in|on|with|without|for|and|or|but|as|from|to|it|its|this|these) ", re.I)
-_COMPARES = re.compile(r"\b(vs|versus|compared (to|with)|comparison)\b|对比|的区别|比较$", re.I)
+_DANGLING = re.compile(
+    r"(in|on|with|without|for|and|or|but|as|from|to|it|its|this|these) |[和与]", re.I
+)
+_COMPARES = re.compile(r"\b(vs|versus|compared (to|with))\b|^comparison\b|对比|的区别|比较$", re.I)
 
 
 def tidy(heading: str) -> str:
@@ -33,8 +36,7 @@ def tidy(heading: str) -> str:
 
 
 def subject_stems(heading: str) -> set[str]:
-    found = {stem(word) for word in words(heading) if is_content_word(word) and not word.isdigit()}
-    return found - _generic_stems()
+    return _content_stems(heading) - _generic_stems()
 
 
 def is_generic(heading: str) -> bool:
@@ -45,10 +47,12 @@ def is_generic(heading: str) -> bool:
 
 def stands_alone(heading: str, context: str) -> bool:
     """It does if it names its context's subject, or says enough without it."""
-    own, around = subject_stems(heading), subject_stems(context)
-    if _DANGLING.match(heading) or own <= around:
+    own, around = _content_stems(heading), _content_stems(context)
+    if _DANGLING.match(heading) or is_generic(heading) or own <= around:
         return False
-    return bool(own & around) or len(own) >= _SELF_STANDING_WORDS
+    # A long context would bury the heading, so less is asked of it then.
+    needed = _SELF_STANDING_WORDS - (size(context) > _LONG_CONTEXT)
+    return bool(own & around) or len(subject_stems(heading)) >= needed
 
 
 def in_context(heading: str, context: str) -> str:
@@ -78,6 +82,12 @@ def file_title(place: str) -> str:
 def is_comparison(heading: str) -> bool:
     # "VS" in capitals is more often part of a name.
     return any(match[0] != "VS" for match in _COMPARES.finditer(heading))
+
+
+def _content_stems(heading: str) -> set[str]:
+    # A lone Chinese character is usually a piece of a word that the segmenter did not know.
+    found = (w for w in words(heading) if len(w) > 1 or not has_unspaced_script(w))
+    return {stem(word) for word in found if is_content_word(word) and not word.isdigit()}
 
 
 @cache

@@ -1,5 +1,6 @@
 """A page's words without their lines, so that a shifted line number goes no further."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -18,6 +19,7 @@ Role = Literal["prose", "heading", "caption", "code"]
 class Wording(Struct, frozen=True):
     title: str
     context: str
+    within: str
     aliases: tuple[str, ...]
     language: Language
     summary: str
@@ -42,6 +44,7 @@ def wording_of(page: PageClaims, language: Language | Literal["auto"]) -> Wordin
     return Wording(
         title=page.title,
         context=page.context,
+        within=page.within,
         aliases=page.aliases,
         language=detect_language(f"{page.context} {prose}") if language == "auto" else language,
         summary=shorten(page.description, SUMMARY_SIZE) or _summary(blocks) or page.title,
@@ -58,9 +61,13 @@ def _role(block: Block, passage: Passage) -> Role:
 
 
 def _summary(blocks: list[Block]) -> str:
-    """The opening of the first real paragraph, or failing that of whatever comes first."""
+    """The opening of the first real paragraph; else the headings; else whatever comes first."""
     prose = [b for b in blocks if b.text and b.kind != "heading" and not b.passages[0].is_code]
-    best = next((block for block in prose[:6] if _is_statement(block)), prose[0] if prose else None)
+    best = next((block for block in prose[:8] if _is_statement(block)), None)
+    headings = [block.text for block in blocks if block.kind == "heading"]
+    if best is None and len(headings) > 1:
+        return shorten(" · ".join(headings), SUMMARY_SIZE)
+    best = best or next(iter(prose), None)
     summary = ""
     for sentence in split_sentences(best.text[:1000]) if best else ():
         joined = f"{summary}{' ' if summary[-1:].isascii() else ''}{sentence}".strip()
@@ -72,4 +79,5 @@ def _summary(blocks: list[Block]) -> str:
 
 def _is_statement(block: Block) -> bool:
     own_words = "".join(part for part in block.parts if not isinstance(part, Ref))
-    return block.kind == "paragraph" and size(own_words) >= 25
+    is_sentence = re.search(r"[.!?。！？]|[:：]$", block.text) or size(own_words) >= 60
+    return block.kind == "paragraph" and size(own_words) >= 25 and bool(is_sentence)

@@ -14,7 +14,7 @@ from wiki_build.publishing.seal import sealed
 from wiki_build.settings import Flavor
 from wiki_build.text.language import Language, fold
 from wiki_build.text.markup import escape, escape_heading
-from wiki_build.text.phrases import phrase
+from wiki_build.text.phrases import GENERAL, phrase
 
 
 class IndexEntry(Struct, frozen=True):
@@ -34,7 +34,8 @@ def render_index(
 ) -> dict[str, str]:
     """The index files by path. Entries come in the order of their sources, parents first."""
     categories: dict[str, list[IndexEntry]] = defaultdict(list)
-    for entry in entries:
+    uncategorised = (GENERAL, phrase(GENERAL, "zh"))
+    for entry in sorted(entries, key=lambda entry: entry.card.category in uncategorised):
         categories[entry.card.category].append(entry)
     linker = Linker(INDEX, flavor)
     sources = len({source for entry in entries for source in entry.card.sources})

@@ -105,12 +105,14 @@ class _Writer:
         self.warnings: list[Problem] = []
 
     def sections(self, page: PageClaims) -> list[str]:
-        """The opening text goes under the type's first section, sub-headings under its second."""
+        """The opening text goes under the type's first section, and the rest under its second."""
         names = self._frame.sections
         pieces: list[str] = []
-        current = None
+        current, has_opened = None, False
         for claim in page.claims:
-            wanted = names[:2][-1] if claim.block.kind == "heading" else current or names[0]
+            is_later_part = claim.block.level == 1 and has_opened
+            has_opened |= claim.block.kind != "heading"
+            wanted = names[:2][-1] if is_later_part else current or names[0]
             if wanted != current:
                 current = wanted
                 pieces.append(self._heading(wanted))
@@ -142,6 +144,8 @@ class _Writer:
     def _claim(self, claim: Claim) -> str:
         block, source = claim.block, self._frame.sources[claim.source][0]
         text = self._markdown(block.parts, source)
+        if block.kind in ("paragraph", "caption"):
+            text = text.strip()
         if block.kind == "heading":
             return f"{'#' * min(6, block.level + 2)} {text}"
         if block.kind == "rule" or (block.kind == "caption" and text.endswith(":*")):
@@ -169,6 +173,8 @@ class _Writer:
     def _reference(self, ref: Ref, source: str) -> str:
         destination = self._destinations[Target(ref.target, ref.is_wikilink)]
         label = self._markdown(ref.label, source)
+        if "\n" in label and not ref.in_html:
+            label = re.sub(r"\s*\n[\s>]*", " ", label)
         if destination.problem:
             what = "the image" if ref.is_image else "the link to"
             outcome = "shown as text" if destination.kind == "nowhere" else "led to its first page"

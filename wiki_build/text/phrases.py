@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from wiki_build.text.language import Language
 
+GENERAL = "General"
 _CHINESE = {
     "Overview": "概述",
     "Details": "详情",
@@ -20,6 +21,7 @@ _CHINESE = {
     "No related pages yet.": "暂无相关页面。",
     "ingested {date}": "收录于 {date}",
     "image: {words}": "图片：{words}",
+    "continued": "续",
     "Index": "索引",
     "General": "综合",
     "Pages: {pages} · Sources: {sources}": "页面：{pages} · 来源：{sources}",
@@ -38,6 +40,8 @@ _CHINESE = {
     "mentions {words}": "提到了{words}",
     "also discusses {words}": "同样讨论了{words}",
     "close in subject": "主题相近",
+    "another part of the same topic": "同一主题的另一部分",
+    "; part of {words}": "；属于{words}",
     "; covers {words}": "；涉及{words}",
 }
 

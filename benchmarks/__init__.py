@@ -1,0 +1,1 @@
+"""Measurements on a folder of real documents. docs/benchmarks.md has the results."""

@@ -1,0 +1,108 @@
+"""Replay a history of edits, and check the wiki after each.
+
+python -m benchmarks.replay FOLDER PATCHES
+"""
+
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.audit import broken_links, letters, read
+from benchmarks.measuring import project_from, wiki
+from serve import Wiki
+from wiki_build.answering.published import open_published
+from wiki_build.build.targets import WORDING
+from wiki_build.project import Project
+
+
+def page_files(project):
+    return {
+        file.relative_to(project / "wiki").as_posix(): (file.read_bytes(), file.stat().st_mtime_ns)
+        for file in (project / "wiki").glob("*/*.md")
+    }
+
+
+def passages(project):
+    with open_published(Project.open(project)) as published:
+        wordings = [published.value(WORDING, page) for page in published.pages]
+    return {text for wording in wordings for text in (wording.context, *wording.embedded) if text}
+
+
+def visible(markdown):
+    return letters(re.sub(r"\]\([^)]*\)|\{#[^}]*\}|</?(span|sup|div)\b[^>]*>", "", markdown))
+
+
+def deleted_sentences(patch, project):
+    """Those that the patch took out, and that now stand in no source."""
+    remaining = "\0".join(visible(read(file)) for file in (project / "raw").rglob("*.md"))
+    lines = [line[1:] for line in read(patch).split("\n") if re.match(r"-(?!--)", line)]
+    sentences = {s for line in lines for s in re.split(r"(?<=[。！？])", line)}
+    return [s for s in sorted(sentences) if len(visible(s)) >= 10 and visible(s) not in remaining]
+
+
+def traces_of(sentence, project, wiki_text):
+    reader = Wiki(project)
+    answer = reader.ask(sentence)
+    places = {
+        "a file": [wiki_text],
+        "a search hit": [
+            visible(t) for hit in reader.search(sentence) for t in (hit.text, hit.quote)
+        ],
+        "an answer": [visible(t) for t in (answer.answer, *(c.quote for c in answer.citations))],
+    }
+    return [place for place, texts in places.items() if any(visible(sentence) in t for t in texts)]
+
+
+def replay(project, patch, seen):
+    before = page_files(project)
+    subprocess.run(["patch", "-s", "-p1", "-i", str(patch)], cwd=project / "raw", check=True)
+    for backup in (project / "raw").rglob("*.orig"):
+        backup.unlink()
+    run, report = wiki(project, "build")
+    wiki(project, "verify")
+    after, faults = page_files(project), broken_links(project)
+    touched = sorted(path for path in after if after[path] != before.get(path))
+    changed = sorted(path for path in after if after[path][0] != before.get(path, [None])[0])
+    if not touched == changed == report["pages"]["written"]:
+        faults.append("the pages written are not those whose bytes changed")
+    new = passages(project) - seen
+    seen |= new
+    if report["embedded"] != len(new):
+        faults.append(f"{report['embedded']} passages embedded, but {len(new)} are new")
+    files = [file for file in (project / "wiki").rglob("*") if file.is_file()]
+    wiki_text = "\0".join(visible(read(file)) for file in files)
+    deleted = deleted_sentences(patch, project)
+    faults += [f"in {place}: {s}" for s in deleted for place in traces_of(s, project, wiki_text)]
+    return {
+        "sources": len(report["sources"]["changed"]),
+        "pages written": len(touched),
+        "passages embedded": report["embedded"],
+        "seconds": round(run.seconds, 1),
+        "deleted sentences": len(deleted),
+    }, faults
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        project = project_from(sys.argv[1], folder)
+        print("pages:", wiki(project, "build")[1]["pages"]["total"])
+        seen, rows, fault_count = passages(project), [], 0
+        for patch in sorted(Path(sys.argv[2]).resolve().glob("*.patch")):
+            row, faults = replay(project, patch, seen)
+            print(patch.name, json.dumps(row), *faults, flush=True)
+            rows.append(row)
+            fault_count += len(faults)
+    for name in rows[0]:
+        values = [row[name] for row in rows]
+        print(
+            f"{name}: median {statistics.median(values)}, worst {max(values)}, sum {sum(values):g}"
+        )
+    sys.exit(f"{fault_count} faults" if fault_count else 0)
+
+
+if __name__ == "__main__":
+    main()
