@@ -25,7 +25,9 @@ def serve_ui(project: Project, port: int, on_ready: Callable[[str], None]) -> in
     command = _prepare(project, port)
     variables = {"DAGSTER_HOME": str(project.dagster_home), PROJECT_VARIABLE: str(project.root)}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with subprocess.Popen(command, cwd=project.dagster_home, env=os.environ | variables) as server:
+    with subprocess.Popen(
+        command, cwd=project.dagster_home, env=os.environ | variables, stdout=sys.stderr
+    ) as server:
         try:
             while server.poll() is None and not _is_listening(port):
                 time.sleep(0.2)
@@ -68,4 +70,13 @@ def _prepare(project: Project, port: int) -> list[str]:
     workspace = project.dagster_home / "workspace.yaml"
     workspace.write_text(yaml.safe_dump({"load_from": modules}), encoding="utf-8")
     options = ["--host", HOST, "--port", str(port), "--workspace", str(workspace)]
-    return [sys.executable, "-m", "dagster_webserver", *options, "--log-level", "warning"]
+    return [
+        sys.executable,
+        "-m",
+        "dagster_webserver",
+        *options,
+        "--log-level",
+        "warning",
+        "--code-server-log-level",
+        "warning",
+    ]

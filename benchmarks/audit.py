@@ -124,7 +124,7 @@ def lost_lines(project):
         squeezed = letters(text)
         for number, line, is_code in source_lines(read(source)):
             # Between two pieces of markup, the words must stand together and in order.
-            pieces = [letters(piece) for piece in re.split(r"\0|\[\[|\]\]|\||!\[", line)]
+            pieces = [letters(piece) for piece in re.split(r"\0|\[\[[^\]|]*\||[\[\]]", line)]
             if line.strip() if is_code else any(pieces):
                 total += 1
                 if not (line.rstrip() in text if is_code else all(p in squeezed for p in pieces)):
@@ -188,7 +188,7 @@ def misled_links(project):
             total += 1
             # The page that holds the first cited text from that line on.
             holder = min((s for s in starts[meant] if s[0] >= (line or 0)), default=(0, None))[1]
-            if holder not in led[letters(label)]:
+            if holder not in led[letters(label.rpartition("|")[2])]:
                 misled.append(f"{source.relative_to(project)}: {target}")
     return total, misled
 

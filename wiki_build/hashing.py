@@ -20,10 +20,11 @@ def digest_value(value: object) -> str:
     return digest_bytes(msgspec.json.encode(value, order="deterministic"))
 
 
-def new_id(seed: str, taken: Container[str]) -> str:
-    candidate = digest_text(seed)[:12]
+def new_id(prefix: str, seed: str, taken: Container[str]) -> str:
+    """The prefix keeps the ids of different kinds of thing apart."""
+    candidate = prefix + digest_text(seed)[:12]
     while candidate in taken:
-        candidate = digest_text(candidate)[:12]
+        candidate = prefix + digest_text(candidate)[:12]
     return candidate
 
 

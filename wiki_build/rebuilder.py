@@ -116,7 +116,7 @@ class Rebuilder:
         trace = self._before.get(key)
         old = trace.inputs if trace else {CODE_INPUT: now[CODE_INPUT]}
         # Comparing both sets of names also catches inputs that came or went.
-        changed = sorted(name for name in old.keys() | now.keys() if old.get(name) != now.get(name))
+        changed = [name for name in {**now, **old} if old.get(name) != now.get(name)]
         direct: list[str] = []
         upstream: list[str] = []
         outside: list[str] = []
@@ -129,8 +129,11 @@ class Rebuilder:
                 outside.append(direct[-1])
         if demand := self._demands.get(key, self._demand_on_all):
             direct, upstream = [demand, *direct], [demand, *upstream]
-        reason = _listed(direct) if trace else "it had not been built before"
-        return reason, tuple(dict.fromkeys(upstream or outside))[:_MOST_NAMED]
+        causes = tuple(dict.fromkeys(upstream or outside))
+        if trace is None:
+            # Every input is new to a new target; the first is where it came from.
+            return "it had not been built before", causes[:1]
+        return _listed(direct), causes[:_MOST_NAMED]
 
 
 def load_result(ledger: Ledger, kind: Kind[T], item: str) -> T:

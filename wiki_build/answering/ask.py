@@ -1,24 +1,18 @@
 """Answering with quotes: enter by search, follow the links, and cite what covers the question."""
 
-from dataclasses import dataclass
-
 from msgspec import Struct
 
+from wiki_build.answering.evidence import NEW_SHARE, Evidence, Reader, terms_of
 from wiki_build.answering.published import Published
-from wiki_build.answering.search import Query, best_per_page, make_query, match_passages
-from wiki_build.answering.terms import QuestionTerms
+from wiki_build.answering.search import best_per_page, make_query, match_passages
 from wiki_build.build.targets import CARD, CLAIMS, LINKS, WORDING
-from wiki_build.embeddings.vectors import in_context, unpack, vector_key
-from wiki_build.text.language import detect_language, size
+from wiki_build.text.language import detect_language
 from wiki_build.text.phrases import listed, phrase
 
 ENTRY_PAGES = 3
 MOST_PAGES = 6
-MOST_QUOTES = 3
-# A further quote must bring this share of the question, or be nearly as good as the first.
-_NEW_SHARE = 0.1
-_NEARLY_AS_GOOD = 0.85
 _FOUND = 0.5
+_SAME_MEANING = 0.58
 
 
 class Citation(Struct, frozen=True):
@@ -48,66 +42,18 @@ class Answer(Struct, frozen=True):
     trail: list[Step]
 
 
-@dataclass(frozen=True)
-class _Evidence:
-    page: str
-    position: int
-    cosine: float
-    terms: frozenset[str]
-    score: float
-
-
-class _Reader:
-    """Weighs the passages of any page against one question."""
-
-    def __init__(self, published: Published, query: Query) -> None:
-        self._published = published
-        self._query = query
-        self._pages: dict[str, list[_Evidence]] = {}
-        self.terms = QuestionTerms(query.text)
-
-    def evidence_on(self, page: str) -> list[_Evidence]:
-        if page not in self._pages:
-            self._pages[page] = self._weigh(page)
-        return self._pages[page]
-
-    def worth(self, evidence: _Evidence, covered: frozenset[str]) -> float:
-        return evidence.score + 0.5 * self.terms.share(evidence.terms - covered)
-
-    def _weigh(self, page: str) -> list[_Evidence]:
-        wording = self._published.value(WORDING, page)
-        model, vectors = self._published.generation.model, self._published.ledger.vectors
-        context = vectors.get(vector_key(model, wording.context))
-        in_title = self.terms.held_by(" ".join((wording.title, *wording.aliases)))
-        found = []
-        for position, (role, text) in enumerate(wording.passages):
-            if role == "heading":
-                continue
-            cosine = 0.0
-            if stored := vectors.get(vector_key(model, text)):
-                vector = in_context(unpack(stored), unpack(context) if context else None)
-                cosine = round(float(vector @ self._query.vector), 3)
-            own = self.terms.held_by(text)
-            share = self.terms.share(own) + 0.6 * self.terms.share(in_title - own)
-            # A few words or a lead-in can match well and say nothing.
-            is_slight = size(text) < 40 or text.endswith((":", "："))
-            score = (cosine + share) / 2 * (0.85 if is_slight else 1)
-            found.append(_Evidence(page, position, cosine, own | in_title, score))
-        return found
-
-
 def ask(published: Published, question: str) -> Answer:
     query = make_query(published, question)
     if query is None:
         return Answer(False, phrase("Nothing found.", detect_language(question)), [], [], [])
-    reader = _Reader(published, query)
+    reader = Reader(published, query)
     entries = best_per_page(match_passages(published, query))[:ENTRY_PAGES]
     trail = {
         m.page: Step("search", published.pages[m.page].path, "matches the question")
         for m in entries
     }
     _follow_links(published, reader, trail)
-    quotes = _choose_quotes(reader, list(trail))
+    quotes = reader.quotes_from(list(trail))
 
     best = {p: max((e.score for e in reader.evidence_on(p)), default=0.0) for p in trail}
     order = dict.fromkeys([*(q.page for q in quotes), *sorted(trail, key=lambda p: -best[p])])
@@ -116,26 +62,37 @@ def ask(published: Published, question: str) -> Answer:
     if not _is_answered(reader, quotes):
         return Answer(False, _not_found(question, pages), [], pages, list(trail.values()))
     citations, paragraphs = [], []
-    for number, quote in enumerate(quotes, start=1):
-        claim, passage = published.value(CLAIMS, quote.page).passages[quote.position]
-        source, path = published.source_path(claim.source), published.pages[quote.page].path
+    for page, position in dict.fromkeys(p for q in quotes for p in _with_sequel(published, q)):
+        claim, passage = published.value(CLAIMS, page).passages[position]
+        source, path = published.source_path(claim.source), published.pages[page].path
         citations.append(Citation(source, (passage.first, passage.last), passage.quote, path))
-        paragraphs.append(f"{passage.text} [{number}]")
+        text = f"```\n{passage.text}\n```\n" if passage.is_code else f"{passage.text} "
+        paragraphs.append(f"{text}[{len(citations)}]")
     return Answer(True, "\n\n".join(paragraphs), citations, pages, list(trail.values()))
 
 
-def _follow_links(published: Published, reader: _Reader, trail: dict[str, Step]) -> None:
+def _with_sequel(published: Published, quote: Evidence) -> list[tuple[str, int]]:
+    """A passage that ends in a colon only announces the answer, so what follows comes too."""
+    passages = published.value(WORDING, quote.page).passages
+    positions = [quote.position]
+    if passages[quote.position][1].endswith((":", "：")):
+        later = range(quote.position + 1, len(passages))
+        positions += [p for p in later if passages[p][0] in ("prose", "code")][:1]
+    return [(quote.page, position) for position in positions]
+
+
+def _follow_links(published: Published, reader: Reader, trail: dict[str, Step]) -> None:
     """While part of the question is open, take the link whose page best covers that part."""
     while len(trail) < MOST_PAGES:
-        quotes = _choose_quotes(reader, list(trail))
-        covered = frozenset(term for quote in quotes for term in quote.terms)
+        quotes = reader.quotes_from(list(trail))
+        covered = terms_of(quotes)
         options = [
             (reader.worth(evidence, covered), link, origin)
             for origin in dict.fromkeys(quote.page for quote in quotes)
             for link in published.value(LINKS, origin).links
             if link.to not in trail
             for evidence in reader.evidence_on(link.to)
-            if reader.terms.share(evidence.terms - covered) >= _NEW_SHARE
+            if reader.terms.share(evidence.terms - covered) >= NEW_SHARE
         ]
         if not options:
             return
@@ -144,36 +101,13 @@ def _follow_links(published: Published, reader: _Reader, trail: dict[str, Step])
         trail[link.to] = Step("navigate", published.pages[link.to].path, reason)
 
 
-def _choose_quotes(reader: _Reader, pages: list[str]) -> list[_Evidence]:
-    candidates = [evidence for page in pages for evidence in reader.evidence_on(page)]
-    quotes = [max(candidates, key=lambda evidence: evidence.score)] if candidates else []
-    while quotes and len(quotes) < MOST_QUOTES:
-        covered = frozenset(term for quote in quotes for term in quote.terms)
-        useful = [
-            evidence
-            for evidence in candidates
-            if evidence not in quotes
-            and (
-                evidence.score >= _NEARLY_AS_GOOD * quotes[0].score
-                or (
-                    evidence.score >= quotes[0].score / 2
-                    and reader.terms.share(evidence.terms - covered) >= _NEW_SHARE
-                )
-            )
-        ]
-        if not useful:
-            break
-        quotes.append(max(useful, key=lambda evidence: reader.worth(evidence, covered)))
-    return quotes
-
-
-def _is_answered(reader: _Reader, quotes: list[_Evidence]) -> bool:
+def _is_answered(reader: Reader, quotes: list[Evidence]) -> bool:
     if not quotes:
         return False
-    share = reader.terms.share(frozenset(term for quote in quotes for term in quote.terms))
+    share = reader.terms.share(terms_of(quotes))
     cosine = max(quote.cosine for quote in quotes)
     # Meaning alone can suffice: a question in another language shares no words with its answer.
-    return (share + cosine) / 2 >= _FOUND or cosine >= 0.62
+    return (share + cosine) / 2 >= _FOUND or cosine >= _SAME_MEANING
 
 
 def _not_found(question: str, pages: list[PageRead]) -> str:

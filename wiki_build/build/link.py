@@ -106,7 +106,7 @@ def _select(build: Build, page: str, evidence: Evidence, profiles: Mapping[str, 
         **build.setting("links"),
         "what it links to, mentions or shares names with": digest_value(evidence),
     }
-    for other in {page, *evidence.pages, *(other for other, _ in neighbours.scores)}:
+    for other in (page, *sorted(evidence.pages), *(other for other, _ in neighbours.scores)):
         inputs |= made.input(PROFILE, other) | build.name_of(other)
     choose = partial(
         select_links, page, evidence, neighbours, profiles, build.paths, build.settings.links

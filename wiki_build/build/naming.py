@@ -39,7 +39,7 @@ def _wanted(build: Build, topic: Topic) -> str:
 
 
 def _new_record(build: Build, source: SourceRecord, topic: Topic, ids: set[str]) -> PageRecord:
-    page = new_id("\0".join((source.id, *topic.place)), ids)
+    page = new_id("p", "\0".join((source.id, *topic.place)), ids)
     ids.add(page)
     record = PageRecord(page, source.id, "", "", (), (), build.today, build.today)
     found, wanted = build.recovered.pages.get((source.path, topic.title)), _wanted(build, topic)

@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from markdown_it.common.utils import normalizeReference
+from msgspec.structs import replace
+
 from wiki_build.documents.draft import Draft
 from wiki_build.documents.html_tags import Tag, TagEffects, TagRewriter
 from wiki_build.documents.model import Ref, Remark
@@ -54,7 +57,7 @@ class InlineReader:
                 )
                 self.used_definitions.add(find.definition)
             elif find.kind == "wikilink":
-                self._draft.replace(start, end, _wikilink(found, in_table))
+                self._draft.replace(start, end, self._defined(_wikilink(found, in_table), found))
             elif find.kind == "footnote":
                 facts.footnotes.append(found[2:-1].lower())
             elif find.kind == "tag":
@@ -84,6 +87,12 @@ class InlineReader:
                 self._draft.replace(offset + position, offset + position + 1, "&lt;")
             position = match.end() if match else position + 1
         facts.add(self._tags.rewrite(tags, in_html=True))
+
+    def _defined(self, wikilink: Ref, source: str) -> Ref:
+        name = normalizeReference(source.strip("![]"))
+        self.used_definitions.add(name)
+        definition = self._environment.get("references", {}).get(name)
+        return replace(wikilink, fallback=definition["href"]) if definition else wikilink
 
     def _hide(self, start: int, end: int, found: str) -> None:
         self._draft.replace(start, end)

@@ -19,6 +19,8 @@ class Ref(Struct, frozen=True, omit_defaults=True):
     width: str = ""
     is_image: bool = False
     is_wikilink: bool = False
+    # For a wikilink, where a link definition of the same name points. Some editors write those.
+    fallback: str = ""
     # Where it stands decides how it must be written.
     in_html: bool = False
     in_table: bool = False

@@ -82,6 +82,8 @@ class Resolver:
                     path, number = min(titled, key=lambda t: (t[1] > 0, _distance(origin, t[0])))
                     page = Destination("page", self._sources[path].pages[number])
                     return self._within(path, section) if section else page
+            if target.fallback:
+                return self.resolve(origin, Target(target.fallback))
         else:
             outside = posixpath.normpath(posixpath.join(posixpath.dirname(origin), name))
             if not outside.startswith(("../", "/")) and self._exists(outside):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from wiki_build.documents.model import Block, Document, refs_in, without_refs
+from wiki_build.documents.model import Block, Document, Ref, refs_in, without_refs
 from wiki_build.documents.passages import plain_text
 from wiki_build.hashing import digest_text
 from wiki_build.pages import titles
@@ -23,6 +23,11 @@ class Target(Struct, frozen=True, order=True, array_like=True):
 
     text: str
     is_wikilink: bool = False
+    fallback: str = ""
+
+    @classmethod
+    def of(cls, ref: Ref) -> "Target":
+        return cls(ref.target, ref.is_wikilink, ref.fallback)
 
 
 class Topic(Struct, frozen=True):
@@ -203,7 +208,7 @@ def _topic(cut: _Cut, title: str, own_title: str, document: Document, types: set
         blocks=tuple(held),
         marks=tuple(digest_text(blocks[index].text)[:8] for index in held),
         links=tuple(
-            (Target(ref.target, ref.is_wikilink), plain_text(without_refs(ref.label)))
+            (Target.of(ref), plain_text(without_refs(ref.label)))
             for index in held
             for ref in refs_in(blocks[index].parts)
         ),

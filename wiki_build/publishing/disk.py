@@ -41,7 +41,7 @@ class WikiFolder:
     def digest(self, path: str) -> str | None:
         try:
             return digest_bytes(self._bytes(path))
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError:
             return _NOT_A_PLAIN_FILE

@@ -171,7 +171,7 @@ class _Writer:
         return text
 
     def _reference(self, ref: Ref, source: str) -> str:
-        destination = self._destinations[Target(ref.target, ref.is_wikilink)]
+        destination = self._destinations[Target.of(ref)]
         label = self._markdown(ref.label, source)
         if "\n" in label and not ref.in_html:
             label = re.sub(r"\s*\n[\s>]*", " ", label)

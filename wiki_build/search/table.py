@@ -7,7 +7,8 @@ ledger, so that a search can show nothing but what is published.
 import os
 import re
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -60,7 +61,7 @@ def rewrite_table(folder: Path, rows: Sequence[Row]) -> int:
 def update_table(folder: Path, drop_pages: Collection[str], rows: Sequence[Row]) -> int:
     table = _connect(folder).open_table(_TABLE)
     if drop_pages:
-        # Page ids are our own hexadecimal, and need no escaping.
+        # Page ids are our own letters and digits, and need no escaping.
         table.delete(f"page IN ({', '.join(repr(page) for page in sorted(drop_pages))})")
     if rows:
         width = table.schema.field("vector").type.list_size
@@ -73,36 +74,43 @@ class SearchTable:
     """One version of the table, for reading. A hit is a page id, a position and a score."""
 
     def __init__(self, folder: Path, version: int) -> None:
-        missing = WikiError(
-            "The search index is missing or damaged. Run `wiki build` to repair it."
-        )
-        if not folder.is_dir():
-            raise missing
-        try:
+        with _reading():
+            folder.stat()  # Connecting would create it.
             self._table = _connect(folder).open_table(_TABLE, version=version)
-        except (ValueError, RuntimeError, OSError) as error:
-            raise missing from error
 
     def by_words(self, query: str, limit: int) -> list[tuple[str, int, float]]:
         from lancedb.query import MatchQuery
 
         found = self._table.search(MatchQuery(searchable(query), "text")).limit(limit)
-        rows = found.select(["page", "position", "_score"]).to_list()
+        with _reading():
+            rows = found.select(["page", "position", "_score"]).to_list()
         return [(row["page"], row["position"], row["_score"]) for row in rows]
 
     def by_vector(self, vector: Vector, limit: int) -> list[tuple[str, int, float]]:
-        if self._table.schema.field("vector").type.list_size != len(vector):
-            return []
         found = self._table.search(vector).distance_type("dot").limit(limit)
-        rows = found.select(["page", "position", "_distance"]).to_list()
+        with _reading():
+            rows = found.select(["page", "position", "_distance"]).to_list()
         return [(row["page"], row["position"], 1 - row["_distance"]) for row in rows]
 
     def rows(self) -> list[Row]:
         """Every row, with its text in searchable form."""
+        with _reading():
+            rows = self._table.to_arrow().to_pylist()
         return [
             Row(r["page"], r["position"], r["text"], r["vector"] and np.array(r["vector"], "f4"))
-            for r in self._table.to_arrow().to_pylist()
+            for r in rows
         ]
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RuntimeError, OSError) as error:
+        raise WikiError(
+            "The search index is missing or damaged. Run `wiki build` to repair it, or "
+            "`wiki build --force` if that finds nothing to do."
+        ) from error
 
 
 def _connect(folder: Path) -> Any:

@@ -53,7 +53,7 @@ def track_sources(
         if record is None:
             record = retired.get(path) or retired.get(digest)
             if record is None or not records[record.id].removed:
-                record = SourceRecord(new_id(path, records), path, digest, ingest_date(path))
+                record = SourceRecord(new_id("s", path, records), path, digest, ingest_date(path))
         records[record.id] = replace(record, path=path, digest=digest, removed=False)
     for path in gone.keys() - moves.values():
         records[gone[path].id] = replace(gone[path], removed=True)

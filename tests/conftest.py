@@ -1,0 +1,117 @@
+import json
+import shutil
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import frontmatter
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from checks.verify import verify
+from serve import Wiki
+from wiki_build.build.pipeline import build_directly
+from wiki_build.build.survey import Request
+from wiki_build.project import Project
+from wiki_cli.main import cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+REPOSITORY = Path(__file__).parent.parent
+
+
+class Folder:
+    """A project, with a clock that the test turns."""
+
+    def __init__(self, root):
+        self.root = root
+        self.now = datetime(2030, 1, 1, 9)
+        self.reader = lambda: Wiki(root)
+        (root / "raw").mkdir(parents=True, exist_ok=True)
+
+    @property
+    def project(self):
+        return Project.open(self.root, lambda: self.now)
+
+    def next_day(self):
+        self.now += timedelta(days=1)
+
+    def write(self, files):
+        for name, content in files.items():
+            file = self.root / "raw" / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return self
+
+    def edit(self, name, old, new):
+        file = self.root / "raw" / name
+        assert old in file.read_text("utf-8")
+        file.write_text(file.read_text("utf-8").replace(old, new, 1), "utf-8")
+
+    def move(self, old, new):
+        (self.root / "raw" / new).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / "raw" / old).rename(self.root / "raw" / new)
+
+    def delete(self, name):
+        (self.root / "raw" / name).unlink()
+
+    def configure(self, text):
+        (self.root / "wiki.toml").write_text(text, "utf-8")
+
+    def build(self, *targets, **options):
+        """The stages without Dagster, which the tests of the command line and of assets cover."""
+        return build_directly(self.project, Request(targets, **options))
+
+    def run(self, *arguments):
+        return CliRunner().invoke(cli, ["-C", str(self.root), *arguments], catch_exceptions=False)
+
+    def json(self, *arguments, status=0):
+        result = self.run(*arguments, "--json")
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout)
+
+    def differences(self):
+        return verify(self.project).reasons
+
+    def file(self, path):
+        return self.root / "wiki" / path
+
+    def text(self, path):
+        return self.file(path).read_text("utf-8")
+
+    def fields(self, path):
+        return frontmatter.loads(self.text(path)).metadata
+
+    def cards(self):
+        return {card["path"]: card for card in json.loads(self.text("meta/pages.json"))}
+
+    def titles(self):
+        return sorted(card["title"] for card in self.cards().values())
+
+    def links(self):
+        return json.loads(self.text("meta/links.json"))
+
+    def wiki_files(self):
+        files = (file for file in (self.root / "wiki").rglob("*") if file.is_file())
+        return {f.relative_to(self.root / "wiki").as_posix(): f.read_text("utf-8") for f in files}
+
+    def everything(self):
+        return "\n".join(self.wiki_files().values())
+
+    def snapshot(self):
+        return {path: path.stat().st_mtime_ns for path in self.root.rglob("*")}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """The sample in raw/, built once. Tests must not change it."""
+    built = Folder(tmp_path_factory.mktemp("sample"))
+    shutil.copytree(REPOSITORY / "raw", built.root / "raw", dirs_exist_ok=True)
+    assert built.run("build").exit_code == 0
+    return built

@@ -1,0 +1,39 @@
+"""Small sources that many tests share."""
+
+KILN = """\
+# Kiln
+
+The kiln stands in the yard and burns propane.
+
+A glaze firing reaches 1240 degrees after nine hours.
+"""
+TEA = """\
+# Green tea
+
+Green tea keeps best in a sealed tin.
+
+Steep the leaves for two minutes at 80 degrees.
+"""
+BICYCLE = """\
+# Bicycle
+
+The bicycle chain needs oil every month.
+
+Its tyres hold four bars of pressure.
+"""
+THREE = {"kiln.md": KILN, "tea.md": TEA, "bicycle.md": BICYCLE}
+
+
+def filler(subject, sentences=14):
+    """Enough distinct prose on a subject to earn a page of its own."""
+    return "\n\n".join(
+        f"Record {number} on the {subject} was taken at dawn, and it differs from the last one."
+        for number in range(sentences)
+    )
+
+
+def long_document(title, *headings):
+    sections = (f"## {heading}\n\n{filler(heading.lower())}" for heading in headings)
+    return (
+        "\n\n".join([f"# {title}", f"This guide describes the {title.lower()}.", *sections]) + "\n"
+    )

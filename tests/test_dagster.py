@@ -1,0 +1,130 @@
+"""Builds as Dagster sees them."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import dagster as dg
+import pytest
+
+from assets.keys import asset_key
+from tests.notes import KILN, THREE
+from wiki_build.hashing import digest_bytes
+
+PAGE = "concepts/kiln.md"
+
+
+def instance_of(folder):
+    return dg.DagsterInstance.from_config(str(folder.project.dagster_home))
+
+
+def last_run(folder):
+    """The data version of each item that the newest run recorded."""
+    with instance_of(folder) as instance:
+        run = instance.get_runs()[0]
+        assert (run.job_name, run.is_success) == ("build", True)
+        events = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION)
+    found = [event.asset_materialization for event in events]
+    return {
+        (item.asset_key.path[0], item.metadata["path"].value): item.tags["dagster/data_version"]
+        for item in found
+        if item.asset_key.path != ["wiki"]
+    }
+
+
+def test_each_changed_item_is_recorded_with_its_hash(folder):
+    folder.write(THREE).json("build")
+    first = last_run(folder)
+    assert len(first) == 3 * 4 + 2
+    for (kind, path), version in first.items():
+        if kind not in ("embedding", "links"):
+            file = folder.root / path if kind == "raw" else folder.file(path)
+            assert version == digest_bytes(file.read_bytes())
+
+    folder.edit("kiln.md", "nine", "ten")
+    folder.json("build")
+    second = last_run(folder)
+    assert set(second) == {
+        ("raw", "raw/kiln.md"),
+        ("page", PAGE),
+        ("embedding", PAGE),
+        ("log", "log.md"),
+    }
+    assert all(first[item] != version for item, version in second.items())
+
+    folder.delete("kiln.md")
+    folder.json("build")
+    folder.json("build")
+    with instance_of(folder) as instance:
+        assert instance.get_runs_count() == 3
+        assert asset_key("page", PAGE) not in instance.get_asset_keys()
+
+
+def test_a_later_run_makes_up_what_was_not_recorded(folder):
+    folder.write({"kiln.md": KILN}).build()
+    assert folder.json("build")["ran"] == []
+    assert len(last_run(folder)) == 6
+    shutil.rmtree(folder.project.dagster_home)
+    folder.edit("kiln.md", "nine", "ten")
+    folder.json("build")
+    assert len(last_run(folder)) == 6
+
+
+def test_keys_are_distinct_for_any_names():
+    paths = ["raw/a-b.md", "raw/a_b.md", "raw/a/b.md", "raw/茶.md", "raw/陶.md"]
+    assert len({asset_key("raw", path).to_python_identifier() for path in paths}) == len(paths)
+
+
+@pytest.mark.parametrize("text", ["telemetry: [", "no_such_setting: 1", "- a list"])
+def test_a_bad_dagster_yaml_is_named(folder, text):
+    (folder.root / "dagster.yaml").write_text(text)
+    assert "dagster.yaml" in folder.write({"kiln.md": KILN}).json("build", status=2)["error"]
+
+
+def test_the_ui_shows_lineage_and_starts_a_build(folder):
+    folder.write({"kiln.md": KILN}).json("build")
+    folder.edit("kiln.md", "nine", "ten")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert "Choose another with --port" in folder.run("ui", "--port", str(port)).output
+
+    def query(text):
+        body, headers = json.dumps({"query": text}).encode(), {"Content-Type": "application/json"}
+        request = urllib.request.Request(f"http://127.0.0.1:{port}/graphql", body, headers)
+        with urllib.request.urlopen(request) as reply:
+            return json.load(reply)["data"]
+
+    command = [Path(sys.executable).with_name("wiki"), "-C", folder.root, "ui", "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert f"http://127.0.0.1:{port}" in server.stdout.readline()
+            nodes = query("{ assetNodes { assetKey { path } dependencyKeys { path } } }")[
+                "assetNodes"
+            ]
+            assert {
+                "assetKey": {"path": asset_key("page", PAGE).path},
+                "dependencyKeys": [{"path": asset_key("raw", "raw/kiln.md").path}],
+            } in nodes
+            selector = 'repositoryLocationName: "build", repositoryName: "__repository__", jobName: "build"'
+            query(
+                f"mutation {{ launchRun(executionParams: {{selector: {{{selector}}}}}) {{ __typename }} }}"
+            )
+            for _ in range(600):
+                runs = query("{ runsOrError { ... on Runs { results { status } } } }")[
+                    "runsOrError"
+                ]
+                if (statuses := [run["status"] for run in runs["results"]])[0] in (
+                    "SUCCESS",
+                    "FAILURE",
+                ):
+                    break
+                time.sleep(0.5)
+        finally:
+            server.terminate()
+    assert statuses == ["SUCCESS", "SUCCESS"]
+    assert "ten hours" in folder.text(PAGE)

@@ -1,0 +1,154 @@
+"""The author's links, and the links that the build chooses."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from tests.notes import KILN, TEA, long_document
+from wiki_build.documents.markdown import read_markdown
+from wiki_build.embeddings.vectors import page_point, point_matrix
+from wiki_build.links.neighbours import Space
+from wiki_build.links.resolver import LinkableSource, Resolver
+from wiki_build.pages.outline import Target, make_outline
+from wiki_build.settings import PageSettings
+
+SOURCES = {
+    "raw/tools/kiln.md": "---\naliases: [Oven]\n---\n"
+    + long_document("Kiln", "Loading {#load}", "Slow cooling", "Repairs")
+    + '\nA crack. ^a1\n\n<a id="old-name"></a>\n\n### Bricks\n\nSoft.',
+    "raw/tools/index.md": "# Tools\n\nSee [it](/site/tools/kiln).",
+    "raw/intro.md": "# Welcome\n\nText.",
+    "raw/north/log.md": "North.",
+    "raw/south/log.md": "South.",
+    "raw/c#.md": "# C#\n\nText.",
+    "raw/茶 叶.md": "茶。",
+}
+
+
+@pytest.fixture(scope="module")
+def resolver():
+    sources = {}
+    for path, text in SOURCES.items():
+        outline = make_outline(read_markdown(text), path[4:], PageSettings(), set())
+        sources[path] = LinkableSource(outline, tuple(topic.title for topic in outline.topics))
+    return Resolver(sources, ["raw/img/plan.png"], ("raw",), lambda path: path == "LICENSE")
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("../tools/kiln.md", "Kiln"),
+        ("../tools/kiln.html#slow-cooling", "Kiln: Slow cooling"),
+        ("../tools/KILN?x=1#load", "Kiln: Loading"),
+        ("../tools/kiln#old-name", "Kiln: Repairs#Bricks"),
+        ("../tools/kiln.md#absent", "Kiln"),
+        ("../tools/", "Tools"),
+        ("/tools/kiln", "Kiln"),
+        ("/site/tools/kiln.html#repairs", "Kiln: Repairs"),
+        ("/site/intro", "Welcome"),
+        ("/blog/intro", None),
+        ("../%E8%8C%B6%20%E5%8F%B6.md", "茶 叶"),
+        ("kiln.md", "Kiln"),
+        ("../elsewhere/kiln.md", None),
+        ("#absent", None),
+        ("../../LICENSE", "LICENSE"),
+        ("../../../LICENSE", None),
+        ("https://example.org/kiln.md", "https://example.org/kiln.md"),
+        ("Java\tScript:run()", None),
+        ("[[Kiln", "Kiln"),
+        ("[[tools/kiln#Slow cooling", "Kiln: Slow cooling"),
+        ("[[Kiln#^a1", "Kiln: Repairs"),
+        ("[[Oven", "Kiln"),
+        ("[[Welcome", "Welcome"),
+        ("[[Kiln: Repairs", "Kiln: Repairs"),
+        ("[[C#", "C#"),
+        ("[[log", "South: Log"),
+        ("[[north/log", "North: Log"),
+        ("[[plan.png", "raw/img/plan.png"),
+        ("[[Kilns", None),
+    ],
+)
+def test_where_a_link_leads(resolver, written, expected):
+    found = resolver.resolve(
+        "raw/south/log.md", Target(written.removeprefix("[["), written[0] == "[")
+    )
+    assert ("#".join(filter(None, (found.where, found.heading))) or None) == expected
+
+
+def test_dead_links_and_images_become_text_and_one_warning_each(folder):
+    text = "# Rota\n\nSee [the *old* plan](old.md), [[Raku]] and ![a map](map.png).\n"
+    report = folder.write({"rota.md": text}).build()
+    assert "See the *old* plan, Raku and *(image: a map)*." in folder.text("concepts/rota.md")
+    assert [warning.reason for warning in report.warnings] == [
+        f"line 3: {what} is not among the sources; shown as text"
+        for what in ("the link to old.md", "the link to Raku", "the image map.png")
+    ]
+    assert folder.write({"rota.md": f"\n{text}"}).build().warnings == []
+    folder.write({"map.png": b""})
+    assert folder.json("build")["pages"]["written"] == ["concepts/rota.md"]
+
+
+def test_a_file_outside_the_sources_is_an_input_too(folder):
+    folder.write({"rota.md": "# Rota\n\n![map](../map.png)"}).json("build")
+    (folder.root / "map.png").touch()
+    folder.json("build")
+    assert "![map](../../map.png)" in folder.text("concepts/rota.md")
+
+
+def test_a_wikilink_falls_back_on_its_definition(folder):
+    folder.write(
+        {"kiln.md": KILN, "rota.md": "# Rota\n\nSee [[firing]].\n\n[firing]: kiln.md"}
+    ).build()
+    assert "See [firing](kiln.md)." in folder.text("concepts/rota.md")
+
+
+def test_chinese_names_are_linked_without_spaces(folder):
+    folder.write(
+        {"龙井.md": "产于杭州。", "绿茶.md": "不经发酵。", "日记.md": "我们常喝的龙井属于绿茶。"}
+    ).build()
+    reasons = {
+        link["to"]: link["reason"] for link in folder.links() if link["from"] == "concepts/日记.md"
+    }
+    assert reasons == {
+        f"concepts/{name}.md": f"解释了本页提到的“{name}”" for name in ("龙井", "绿茶")
+    }
+
+
+def test_each_kind_of_link_and_no_link_to_the_unrelated(folder):
+    folder.write(
+        {
+            "mill.md": long_document("Mill", "Wheel", "Stones", "Sieve"),
+            "tea.md": TEA,
+            "leaves.md": "# Storing leaves\n\nKeep tea leaves in a closed tin, and steep them briefly.",
+            "lease.md": "# Lease\n\nThe rent goes to Larkfield Holdings, by `pay_rent`.",
+            "roof.md": "# Roof\n\nLeaks are reported to Larkfield Holdings before `pay_rent` runs.",
+            "comets.md": "# Comets\n\nA tail points away from the sun.",
+        }
+    ).build()
+    links = {(link["from"][9:-3], link["to"][9:-3]): link for link in folder.links()}
+    meanings = {pair: (link["kind"], link["relation"]) for pair, link in links.items()}
+    assert meanings["mill", "mill-wheel"] == ("hierarchy", "child")
+    assert meanings["mill-wheel", "mill"] == ("hierarchy", "background")
+    assert meanings["storing-leaves", "green-tea"] == ("similarity", "related")
+    assert meanings["lease", "roof"] == ("entity", "related")
+    assert links["lease", "roof"]["reason"] == "also discusses Larkfield Holdings and `pay_rent`"
+    assert not any("comets" in pair for pair in links)
+
+
+def test_link_sets_of_the_sample(sample):
+    links = sample.links()
+    assert max(Counter(link["from"] for link in links).values()) <= 8
+    for link in links:
+        assert link["from"] != link["to"]
+        assert 0.5 <= link["confidence"] <= 1
+        assert f") — {link['reason']}\n" in sample.text(link["from"])
+
+
+def test_scores_are_exact_and_ties_go_by_name():
+    vectors = np.random.default_rng(0).normal(1, 1, size=(40, 384)).astype(np.float32)
+    vectors[30] = vectors[20] = vectors[0]
+    points = point_matrix([page_point([(vector, 1)], None) for vector in vectors])
+    assert np.array_equal(points @ points.T, points.astype(np.int64) @ points.astype(np.int64).T)
+    nearest = Space([f"{number:02}" for number in range(40)], points).nearest("20").scores
+    assert ([page for page, _ in nearest[:2]], len(nearest)) == (["00", "30"], 15)

@@ -1,0 +1,227 @@
+"""People's text is safe, bad input stops nothing else, and a crash is repaired."""
+
+import os
+import shutil
+import sqlite3
+import threading
+
+import pytest
+
+from tests.notes import KILN, TEA, THREE
+from wiki_build.ledger.lock import writer_lock
+from wiki_build.publishing.disk import WikiFolder
+
+PAGE = "concepts/kiln.md"
+
+
+@pytest.fixture
+def built(folder):
+    folder.write(THREE).build()
+    return folder
+
+
+def type_into(folder, path):
+    folder.file(path).write_text(
+        folder.text(path).replace("\n\n## ", "\n\nMy remark.\n\n## ", 1), "utf-8"
+    )
+    return folder.text(path)
+
+
+def reasons(problems):
+    return {problem.path: problem.reason for problem in problems}
+
+
+def test_a_hand_edit_is_held_until_the_file_is_deleted(built):
+    mine = type_into(built, PAGE)
+    assert built.build(force=True).ok
+    built.edit("kiln.md", "nine", "ten")
+    for _ in range(2):
+        assert built.json("build", status=1)["pages"]["held"] == [PAGE]
+    assert built.text(PAGE) == mine
+    assert built.json("status")["edited"] == [PAGE]
+    built.file(PAGE).unlink()
+    assert built.build().ok
+    assert "ten hours" in built.text(PAGE)
+
+
+def test_an_edited_page_survives_a_new_title_a_lost_source_and_a_lost_ledger(built):
+    mine = type_into(built, PAGE)
+    built.edit("kiln.md", "# Kiln", "# Oven")
+    assert built.build().pages.held == [PAGE]
+    built.delete("kiln.md")
+    assert "its source text is gone" in built.build().pages.reasons[PAGE]
+    shutil.rmtree(built.root / ".wiki")
+    built.build()
+    assert built.text(PAGE) == mine
+
+
+def test_an_edit_made_while_the_build_runs_is_kept(built, monkeypatch):
+    built.edit("kiln.md", "nine", "ten")
+    monkeypatch.setattr(
+        "wiki_build.build.publish.sync_search_table", lambda _: type_into(built, PAGE) and 1
+    )
+    assert built.build().pages.held == [PAGE]
+    assert "My remark." in built.text(PAGE)
+
+
+def test_windows_line_ends_are_no_edit(built):
+    built.file(PAGE).write_bytes(built.text(PAGE).replace("\n", "\r\n").encode())
+    built.edit("kiln.md", "nine", "ten")
+    assert built.build().pages.written == [PAGE]
+
+
+def test_own_files_and_copies_of_pages_are_never_touched(folder):
+    own = {
+        "concepts/Kiln.md": "My kiln.",
+        "index.md": "My index.",
+        "meta/pages.json": '{"mine": 1}',
+    }
+    for path, text in own.items():
+        folder.file(path).parent.mkdir(parents=True, exist_ok=True)
+        folder.file(path).write_text(text)
+    report = folder.write(THREE).build()
+    assert report.pages.held == ["index.md", "meta/pages.json"]
+    assert "concepts/kiln-2.md" in reasons(report.warnings)["wiki/concepts/Kiln.md"]
+    own["concepts/copy.md"] = folder.text("concepts/green-tea.md")
+    folder.file("concepts/copy.md").write_text(own["concepts/copy.md"], "utf-8")
+    folder.delete("tea.md")
+    folder.delete("kiln.md")
+    folder.build()
+    assert {path: folder.text(path) for path in own} == own
+
+
+def test_bad_files_are_named_and_the_rest_is_built(folder):
+    files = {
+        "kiln.md": KILN,
+        "photo.md": b"\x89PNG\r\n\x1a\n\0\0\0",
+        "noise.txt": bytes(range(128, 256)) * 3,
+        "Volcanoes.md": "",
+        "todo.md": "---\ntitle: Later\n---\n",
+        "bare.md": "# Only a heading\n",
+        "report.pdf": b"%PDF",
+        "odd.md": "---\ntitle: [oops\n---\nThe body counts.",
+        "node_modules/left/readme.md": "Not ours.",
+    }
+    folder.write(files)
+    (folder.root / "raw/gone.md").symlink_to("nowhere.md")
+    (folder.root / "raw/loop").symlink_to(".")
+    os.mkfifo(folder.root / "raw/pipe.md")
+    report = folder.build()
+    assert {path: why.split(".")[0] for path, why in reasons(report.sources.failed).items()} == {
+        "raw/gone.md": "cannot be found, so nothing built from it was changed",
+        "raw/noise.txt": "is not valid UTF-8, and its encoding is unclear",
+        "raw/photo.md": "is binary, not text",
+    }
+    assert {path: why.split(".")[0] for path, why in reasons(report.sources.skipped).items()} == {
+        "raw/Volcanoes.md": "empty",
+        "raw/bare.md": "no text besides headings",
+        "raw/loop": "a link to a folder",
+        "raw/node_modules": "a folder of installed or generated code",
+        "raw/pipe.md": "not a regular file",
+        "raw/report.pdf": "not Markdown or text, and no source links to it",
+        "raw/todo.md": "no text besides front matter",
+    }
+    assert "not valid YAML" in reasons(report.warnings)["raw/odd.md"]
+    assert folder.titles() == ["Kiln", "Odd"]
+    assert (folder.root / "raw/odd.md").read_text() == files["odd.md"]
+    assert len(folder.json("build", status=1)["sources"]["failed"]) == 3
+
+
+def test_a_source_that_turns_unreadable_keeps_its_pages(built):
+    before = built.wiki_files()
+    built.write({"kiln.md": b"\0\0"})
+    assert list(reasons(built.build(force=True).sources.failed)) == ["raw/kiln.md"]
+    assert built.wiki_files() == before
+    assert built.write({"kiln.md": KILN}).build().ok
+
+
+@pytest.mark.parametrize("leaves_empty_folder", [False, True])
+def test_vanished_sources_change_nothing(built, leaves_empty_folder):
+    before = built.wiki_files()
+    shutil.rmtree(built.root / "raw")
+    if leaves_empty_folder:
+        (built.root / "raw").mkdir()
+    assert [p["path"] for p in built.json("build", status=1)["sources"]["failed"]] == ["raw"]
+    assert built.wiki_files() == before
+    (built.root / "raw").mkdir(exist_ok=True)
+    assert len(built.json("build", "--allow-empty")["pages"]["removed"]) == 3
+    assert built.json("build")["sources"]["failed"] == []
+
+
+def test_a_clone_without_sources_changes_nothing(built):
+    before = built.wiki_files()
+    shutil.rmtree(built.root / ".wiki")
+    for name in THREE:
+        built.delete(name)
+    assert "Nothing was changed" in built.json("build", status=1)["error"]
+    assert built.wiki_files() == before
+
+
+def test_a_file_evicted_to_the_cloud_is_not_gone(built):
+    built.move("tea.md", ".tea.md.icloud")
+    report = built.build()
+    assert (report.pages.removed, list(reasons(report.sources.failed))) == ([], ["raw/tea.md"])
+
+
+def test_a_second_build_refuses_or_waits(folder):
+    folder.write({"tea.md": TEA})
+    second = threading.Thread(target=folder.build)
+    with writer_lock(folder.project.state):
+        assert "Another build is running" in folder.json("build", "--no-wait", status=1)["error"]
+        second.start()
+        second.join(0.3)
+        assert not folder.file("index.md").exists()
+    second.join()
+    assert folder.titles() == ["Green tea"]
+
+
+@pytest.mark.parametrize("surviving_writes", range(7))
+def test_a_crash_while_publishing_is_repaired(built, monkeypatch, surviving_writes):
+    built.edit("kiln.md", "nine", "ten")
+    built.delete("tea.md")
+    built.write({"fleeting.md": "# Fleeting\n\nHere for one build only."})
+    write, count = WikiFolder.write, iter(range(surviving_writes))
+
+    def crash(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            WikiFolder, "write", lambda *a: (crash if next(count, None) is None else write)(*a)
+        )
+        patch.setattr("wiki_build.rebuilder.Rebuilder.commit", crash)
+        with pytest.raises(KeyboardInterrupt):
+            built.build()
+    assert "nine hours" in built.reader().search("glaze firing")[0].text
+    built.delete("fleeting.md")
+    report = built.build()
+    assert (report.ok, report.embedded, built.differences()) == (True, 0, {})
+    assert built.titles() == ["Bicycle", "Kiln"]
+    assert built.text("log.md").count("**Update**") == 1
+
+
+@pytest.mark.parametrize("part", [".wiki/cache", ".wiki/cache/search/passages.lance/data"])
+def test_the_search_index_is_rebuilt_for_free(built, part):
+    shutil.rmtree(built.root / part)
+    assert "Run `wiki build`" in built.json("search", "propane", status=1)["error"]
+    assert built.json("build")["embedded"] == 0
+    assert built.reader().search("propane")[0].path == PAGE
+
+
+def test_a_newer_or_damaged_ledger_is_refused_untouched(built):
+    file = built.project.ledger_file
+    with sqlite3.connect(file) as ledger:
+        ledger.execute("PRAGMA user_version = 999")
+    for content, message in (
+        (file.read_bytes(), "upgrade wiki-build"),
+        (b"junk" * 99, "is damaged"),
+    ):
+        file.write_bytes(content)
+        assert message in built.json("build", status=1)["error"]
+        assert file.read_bytes() == content
+
+
+def test_a_wiki_that_cannot_be_written_is_a_clear_error(folder):
+    (folder.root / "wiki").write_text("A file of mine.")
+    assert "could not be written" in folder.write(THREE).json("build", status=1)["error"]
+    assert (folder.root / "wiki").read_text() == "A file of mine."
