@@ -13,6 +13,7 @@ from wiki_build.project import Project
 _CONFIG = "dagster.yaml"
 _DEFAULTS: dict[str, Any] = {
     "telemetry": {"enabled": False},
+    "nux": {"enabled": False},  # The newsletter dialog.
     # Runs start at once and need no daemon; the writer's lock puts them in line.
     "run_coordinator": {
         "module": "dagster._core.run_coordinator",

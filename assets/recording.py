@@ -28,7 +28,7 @@ def record_assets(context: dg.OpExecutionContext, build: Build) -> None:
 def _materialization(asset: AssetRecord) -> dg.AssetMaterialization:
     return dg.AssetMaterialization(
         asset_key(asset.kind, asset.path),
-        metadata={"path": asset.path, "reason": asset.reason},
+        metadata={"path": asset.path, "reason": asset.reason, "content hash": asset.version},
         tags={
             "dagster/data_version": asset.version,
             "dagster/data_version_is_user_provided": "true",
