@@ -65,7 +65,8 @@ def _coverage(here: Profile, there: Profile, said: Sequence[str]) -> str:
     if terms:
         shown = sorted(terms[:MOST_TERMS], key=fold)
         return phrase("; covers {words}", here.language, words=_list(shown, here))
-    if there.within not in (here.title, here.within) and there.within not in there.title:
+    is_family = there.title == here.within or there.within in (here.title, here.within)
+    if not is_family and there.within not in there.title:
         return phrase("; part of {words}", here.language, words=_quoted([there.within], here))
     return ""
 

@@ -79,7 +79,7 @@ def select_links(
 ) -> LinkSet:
     cosines = {other: score / 1000 for other, score in neighbours.scores}
     candidates = {
-        other: _weigh(other, evidence, cosines.get(other, 0.0))
+        other: _weigh(other, profiles[other], evidence, cosines.get(other, 0.0))
         for other in (evidence.pages | cosines.keys()) - {page}
     }
     position = {child: number for number, child in enumerate(evidence.children)}
@@ -100,7 +100,7 @@ def select_links(
     return LinkSet(tuple(links), tuple(other for other in ranked if other not in kept))
 
 
-def _weigh(other: str, evidence: Evidence, cosine: float) -> _Candidate:
+def _weigh(other: str, profile: Profile, evidence: Evidence, cosine: float) -> _Candidate:
     """`cosine` is 0 for a page that is not among the nearest."""
     if other == evidence.parent:
         return _Candidate("parent", _CERTAIN["parent"])
@@ -112,10 +112,7 @@ def _weigh(other: str, evidence: Evidence, cosine: float) -> _Candidate:
     likeness = min(cosine, 0.85) - (0 if terms else _UNCONFIRMED)
     options = [_Candidate("similar", round(likeness, 2), terms[:MOST_TERMS])]
     if name := evidence.mentioned.get(other):
-        # An everyday word that happens to be a title counts only where the subjects agree.
-        parts = words(name)
-        is_specific = len(parts) > 1 or any(commonness(part) < 4 for part in parts)
-        confidence = max((0.62 if is_specific else 0.4) + 0.3 * cosine, options[0].confidence)
+        confidence = max(0.62 + 0.3 * cosine if _is_specific(name, profile) else 0, cosine)
         options.insert(0, _Candidate("mention", round(min(confidence, 0.89), 2), (name,)))
     if names := evidence.names.get(other):
         confidence = max(0.35, cosine) + 0.06 * min(len(names), 3)
@@ -123,3 +120,12 @@ def _weigh(other: str, evidence: Evidence, cosine: float) -> _Candidate:
         said = tuple(sorted(shown.values(), key=lambda term: term not in names))[:MOST_TERMS]
         options.append(_Candidate("name", round(min(confidence, 0.86), 2), said))
     return max(options, key=lambda option: option.confidence)
+
+
+def _is_specific(name: str, profile: Profile) -> bool:
+    """An everyday word, or a heading that needed its context, counts only where subjects agree."""
+    parts = words(name)
+    is_rare = any(commonness(part) < 4 for part in parts)
+    if profile.within and name != profile.title:
+        return len(parts) > 1 and is_rare
+    return len(parts) > 1 or is_rare

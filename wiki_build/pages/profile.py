@@ -70,7 +70,11 @@ def profile_of(page: Wording) -> Profile:
         language=page.language,
         headings=tuple(tidy(text) for text in page.texts("heading") if not is_generic(text)),
         terms=tuple(terms),
-        highlights=tuple(t for t in terms if t in code or t in stressed or len(words(t)) > 1),
+        highlights=tuple(
+            t
+            for t in terms
+            if t in code or t in stressed or (len(words(t)) > 1 and counts[term_key(t)] > 2)
+        ),
         names=tuple(sorted(name for name in (*code, *proper) if _is_distinctive(name))),
     )
 

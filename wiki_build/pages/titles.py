@@ -31,8 +31,10 @@ _COMPARES = re.compile(r"\b(vs|versus|compared (to|with))\b|^comparison\b|对比
 
 
 def tidy(heading: str) -> str:
-    """Without the footnote stars or the colon that a heading may end in."""
-    return shorten(re.sub(r"(\s+\*+|[:：])$", "", heading).strip() or heading, MAX_TITLE_SIZE)
+    """Without the footnote stars, the colon or the full stop that a heading may end in."""
+    return shorten(
+        re.sub(r"(\s+\*+|[:：。]|(?<=[a-z]{4})\.)$", "", heading).strip() or heading, MAX_TITLE_SIZE
+    )
 
 
 def subject_stems(heading: str) -> set[str]:

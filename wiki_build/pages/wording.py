@@ -80,4 +80,7 @@ def _summary(blocks: list[Block]) -> str:
 def _is_statement(block: Block) -> bool:
     own_words = "".join(part for part in block.parts if not isinstance(part, Ref))
     is_sentence = re.search(r"[.!?。！？]|[:：]$", block.text) or size(own_words) >= 60
+    if block.kind == "list":
+        # A long list is the page's substance, and a paragraph after it only an afterthought.
+        return size(own_words) >= 2 * SUMMARY_SIZE
     return block.kind == "paragraph" and size(own_words) >= 25 and bool(is_sentence)
