@@ -1,5 +1,7 @@
 """Running the build job in this process, as `wiki build` does."""
 
+import dagster as dg
+
 from assets.instance import open_instance
 from assets.job import definitions
 from assets.session import Session
@@ -16,7 +18,8 @@ def run_build(
 ) -> Report:
     progress = progress or NoProgress()
     with writer_lock(project.state, wait=wait, on_wait=progress.stage):
-        # The build that we waited for may have done our work.
+        # While we waited, the settings may have changed, or the other build done our work.
+        project = Project.open(project.root, project.clock)
         if idle := report_if_idle(project, request):
             return idle
         with (
@@ -29,12 +32,15 @@ def run_build(
                 "force": request.force,
                 "allow_empty": request.allow_empty,
             }
-            definitions(session).resolve_job_def("build").execute_in_process(
-                run_config={
-                    "ops": {"wiki": {"ops": {"find_changes": {"config": options}}}},
-                    "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-                },
-                instance=instance,
-            )
+            try:
+                definitions(session).resolve_job_def("build").execute_in_process(
+                    run_config={
+                        "ops": {"wiki": {"ops": {"find_changes": {"config": options}}}},
+                        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+                    },
+                    instance=instance,
+                )
+            except dg.DagsterExecutionInterruptedError as error:
+                raise KeyboardInterrupt from error
     assert session.report is not None
     return session.report

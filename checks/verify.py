@@ -28,7 +28,7 @@ class Verdict(Struct):
 
 def verify(project: Project) -> Verdict:
     """Ids, names, dates and vectors cannot be derived, and are taken from the ledger."""
-    with open_ledger(project.ledger_file) as ledger, ledger.transaction():
+    with open_ledger(project.ledger_file, snapshot=True) as ledger:
         if not ledger.published().number:
             return Verdict(False, [INDEX], {INDEX: "nothing has been built yet"})
         build = Build(project, ledger, Request(), trust_traces=False)
@@ -65,9 +65,10 @@ def _stored_differences(build: Build) -> dict[str, str]:
 
 
 def _search_differences(build: Build) -> dict[str, str]:
-    version = build.survey.published.search_version
+    published = build.survey.published
+    folder, version = build.project.search_folder / published.search_table, published.search_version
     try:
-        rows = SearchTable(build.project.search_folder, version).rows() if version else []
+        rows = SearchTable(folder, version).rows() if version else []
     except WikiError:
         return {SEARCH_TABLE: "is missing or damaged"}
     stored: dict[str, list[Row]] = {}

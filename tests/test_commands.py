@@ -2,10 +2,13 @@
 
 import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 from tests.conftest import REPOSITORY
 from tests.notes import KILN, THREE
@@ -99,6 +102,8 @@ def test_a_plain_folder_of_notes_needs_no_setup(folder):
     assert "(../../kiln.md#L3-L3)" in folder.text("concepts/kiln.md")
     report = folder.json("build")
     assert report["ran"] == []
+    shutil.rmtree(folder.root / ".wiki")
+    assert folder.build().pages.written == []
     assert folder.differences() == {}
 
 
@@ -134,7 +139,7 @@ def test_a_model_that_cannot_be_loaded_is_named_and_nothing_is_published(folder)
     (folder.root / "model").mkdir()
     (folder.root / "model/config.json").write_text("{}")
     folder.configure('[embedding]\nmodel = "model"')
-    assert "could not be loaded" in folder.write(THREE).json("build", status=1)["error"]
+    assert "could not be loaded" in folder.write(THREE).json("build", status=2)["error"]
     assert not folder.file("index.md").exists()
 
 
@@ -153,3 +158,19 @@ def test_the_docs_cover_every_command_option_and_setting():
     for name in Settings.__struct_fields__:
         inner = getattr(getattr(Settings(), name), "__struct_fields__", ())
         assert all(f"`{key}" in settings for key in [f"{name}.{i}" for i in inner] or [name])
+
+
+def test_a_command_in_a_subfolder_finds_its_project(folder, monkeypatch):
+    folder.write({"studio/kiln.md": KILN}).build()
+    monkeypatch.chdir(folder.root / "raw/studio")
+    assert "1 page from 1 source" in CliRunner().invoke(cli, ["status"]).stdout
+
+
+def test_an_interrupt_is_one_line(folder, monkeypatch):
+    def interrupt(_):
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("wiki_build.build.pipeline.link", interrupt)
+    result = folder.write(THREE).run("build")
+    assert result.exit_code == 130
+    assert result.stderr.splitlines()[-1].startswith("Interrupted.")

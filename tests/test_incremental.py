@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.conftest import Folder
 from tests.notes import KILN, TEA, THREE, long_document
 from wiki_build.embeddings.choice import MULTILINGUAL_MODEL
 from wiki_build.errors import UsageError
@@ -143,6 +144,7 @@ def test_a_revert_and_a_restored_source_cost_nothing(built):
     built.build()
     built.next_day()
     assert built.write(THREE).build().embedded == 0
+    assert str(built.fields(TEA_PAGE)["created"]) == "2030-01-01"
     assert "ingested 2030-01-01" in built.text(TEA_PAGE)
 
 
@@ -159,6 +161,12 @@ def test_deleted_text_is_nowhere(built):
     assert "propane" not in str(shown)
     assert "sealed tin" not in str(shown)
     assert built.differences() == {}
+
+
+def test_the_reason_for_a_lost_link_is_the_removal(built):
+    built.write({"tin.md": "# Storing leaves\n\nKeep tea leaves in a closed tin."}).build()
+    built.delete("tin.md")
+    assert built.build().pages.reasons == {TEA_PAGE: "concepts/storing-leaves.md was removed"}
 
 
 def test_deleting_the_only_source_leaves_no_page_or_hit(folder):
@@ -270,3 +278,28 @@ def test_a_clone_without_the_ledger_rewrites_nothing(built):
     assert built.build().pages.written == []
     assert built.wiki_files() == before
     assert built.differences() == {}
+
+
+def test_pulling_another_clones_wiki_rewrites_nothing(built, tmp_path):
+    other = Folder(shutil.copytree(built.root, tmp_path / "other"))
+    other.next_day()
+    other.edit("kiln.md", "nine", "ten")
+    other.build()
+    for name in ("raw", "wiki"):
+        shutil.copytree(other.root / name, built.root / name, dirs_exist_ok=True)
+    built.now = other.now.replace(year=2031)
+    built.build()
+    assert built.wiki_files() == other.wiki_files()
+
+
+def test_identical_sections_keep_their_pages(folder):
+    folder.write({"a.md": long_document("Guide", "Alpha", "Gas line", "Beta", "Gas line")}).build()
+    assert (folder.differences(), folder.build().ran) == ({}, [])
+
+
+def test_all_sources_can_move_to_another_source_folder(built):
+    built.configure('sources = ["raw", "archive"]')
+    for name in THREE:
+        built.move(name, f"../archive/{name}")
+    report = built.build()
+    assert (report.ok, len(report.sources.moved), sorted(built.cards())) == (True, 3, PAGES)

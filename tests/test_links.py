@@ -21,6 +21,7 @@ SOURCES = {
     "raw/intro.md": "# Welcome\n\nText.",
     "raw/north/log.md": "North.",
     "raw/south/log.md": "South.",
+    "raw/c.md": "# C\n\n## Loops\n\n### Notes\n\nOne.\n\n## Types\n\n### Notes {#n}\n\nTwo.",
     "raw/c#.md": "# C#\n\nText.",
     "raw/茶 叶.md": "茶。",
 }
@@ -48,6 +49,7 @@ def resolver():
         ("/site/tools/kiln.html#repairs", "Kiln: Repairs"),
         ("/site/intro", "Welcome"),
         ("/blog/intro", None),
+        ("[[c#Types#Notes", "C#Notes"),
         ("../%E8%8C%B6%20%E5%8F%B6.md", "茶 叶"),
         ("kiln.md", "Kiln"),
         ("../elsewhere/kiln.md", None),
@@ -81,8 +83,8 @@ def test_dead_links_and_images_become_text_and_one_warning_each(folder):
     report = folder.write({"rota.md": text}).build()
     assert "See the *old* plan, Raku and *(image: a map)*." in folder.text("concepts/rota.md")
     assert [warning.reason for warning in report.warnings] == [
-        f"line 3: {what} is not among the sources; shown as text"
-        for what in ("the link to old.md", "the link to Raku", "the image map.png")
+        f"line 3: the {what} leads to nothing in the sources; shown as text"
+        for what in ("link “old.md”", "link “Raku”", "image “map.png”")
     ]
     assert folder.write({"rota.md": f"\n{text}"}).build().warnings == []
     folder.write({"map.png": b""})
@@ -150,5 +152,12 @@ def test_scores_are_exact_and_ties_go_by_name():
     vectors[30] = vectors[20] = vectors[0]
     points = point_matrix([page_point([(vector, 1)], None) for vector in vectors])
     assert np.array_equal(points @ points.T, points.astype(np.int64) @ points.astype(np.int64).T)
-    nearest = Space([f"{number:02}" for number in range(40)], points).nearest("20").scores
+    nearest = dict(Space([f"{number:02}" for number in range(40)], points).nearest(["20"]))[
+        "20"
+    ].scores
     assert ([page for page, _ in nearest[:2]], len(nearest)) == (["00", "30"], 15)
+
+
+def test_an_ambiguous_wikilink_is_pointed_out(resolver):
+    assert resolver.resolve("raw/south/log.md", Target("log", True)).problem == ""
+    assert "raw/south/log.md too" in resolver.resolve("raw/intro.md", Target("log", True)).problem

@@ -63,6 +63,7 @@ def test_an_opening_rule_is_not_front_matter():
         ("```sh\nif [[ -d cache ]]; then [a](b); fi\n```", []),
         ("`grid[[2]]` and \\[not](a.md) and [undefined][label]", []),
         ("    [indented](code.md)", []),
+        ("From $5 in [the shop](a.md) to $6, 用$emit和[它](b.md)与$attrs", ["a.md", "b.md"]),
         ("[![alt](pic.png)](a.md 'Title')", ["a.md", "pic.png"]),
         ("[[Kiln|the oven]], [[Kiln#^a1]] and ![[plan.png|200]]", ["Kiln", "Kiln#^a1", "plan.png"]),
         ("[[1]](<a b.md>)", ["a b.md"]),
@@ -98,6 +99,16 @@ def test_what_is_a_link(source, expected):
         ("> ## Aside\n> Text.", "> ### Aside\n> Text."),
         ("<p>## Not a heading</p>", "\\## Not a heading"),
         ("A fact. ^fact-1", "A fact."),
+        ("So $f[x](y)$, $M[[1]]$ and $a<b$.", "So $f[x](y)$, $M[[1]]$ and $a<b$."),
+        ("$$\nA\n=\n+ C\n\n- D\n$$", "$$\nA\n=\n+ C\n\n- D\n$$"),
+        ("Up 5%% or 6%%. %%mine%%\n\n%%\nAll\n\nmine\n%%", "Up 5%% or 6%%."),
+        ("[TODO]: tomorrow", "[TODO]: tomorrow"),
+        ("Edit <input> and <title>.", "Edit \\<input> and \\<title>."),
+        ("+++\ntitle = 'Tides'\n+++\nText.", "Text."),
+        (
+            "---\nA thought between two rules: walruses sleep.\n---",
+            "---\n\nA thought between two rules: walruses sleep.",
+        ),
     ],
 )
 def test_site_markup(source, expected):
@@ -178,5 +189,22 @@ def test_plain_text_never_turns_into_markup(text):
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     for block in read_plain_text(text).blocks:
         html = parser.render(without_refs(block.parts))
-        assert set(re.findall(r"<(\w+)", html)) <= {"p", "br", "ul", "ol", "li", "a"}
+        assert set(re.findall(r"<(\w+)", html)) <= {"p", "br", "ul", "ol", "li", "a", "pre", "code"}
         assert html.count("<a ") == without_refs(block.parts).count("<https")
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("See https://example.org/a_(b)*c.", "See <https://example.org/a_(b)*c>."),
+        (
+            "见 https://example.org/文档，或 https://example.org/a里",
+            "见 <https://example.org/文档>，或 <https://example.org/a>里",
+        ),
+        ("One\n  two ```", "````text\nOne\n  two ```\n````"),
+        ("Tea    7\nRice   9", "```text\nTea    7\nRice   9\n```"),
+        ("- one\n  two", "- one  \ntwo"),
+    ],
+)
+def test_plain_text_keeps_its_layout_and_addresses(source, expected):
+    assert [without_refs(block.parts) for block in read_plain_text(source).blocks] == [expected]

@@ -4,6 +4,8 @@ import os
 import shutil
 import sqlite3
 import threading
+import time
+from datetime import timedelta
 
 import pytest
 
@@ -58,7 +60,7 @@ def test_an_edited_page_survives_a_new_title_a_lost_source_and_a_lost_ledger(bui
 def test_an_edit_made_while_the_build_runs_is_kept(built, monkeypatch):
     built.edit("kiln.md", "nine", "ten")
     monkeypatch.setattr(
-        "wiki_build.build.publish.sync_search_table", lambda _: type_into(built, PAGE) and 1
+        "wiki_build.build.publish.sync_search_table", lambda _: type_into(built, PAGE) and ("", 0)
     )
     assert built.build().pages.held == [PAGE]
     assert "My remark." in built.text(PAGE)
@@ -197,10 +199,10 @@ def test_a_crash_while_publishing_is_repaired(built, monkeypatch, surviving_writ
     report = built.build()
     assert (report.ok, report.embedded, built.differences()) == (True, 0, {})
     assert built.titles() == ["Bicycle", "Kiln"]
-    assert built.text("log.md").count("**Update**") == 1
+    assert built.text("log.md").count("**Update**") == 1 + (surviving_writes >= 5)
 
 
-@pytest.mark.parametrize("part", [".wiki/cache", ".wiki/cache/search/passages.lance/data"])
+@pytest.mark.parametrize("part", [".wiki/cache", ".wiki/cache/search/1/passages.lance/data"])
 def test_the_search_index_is_rebuilt_for_free(built, part):
     shutil.rmtree(built.root / part)
     assert "Run `wiki build`" in built.json("search", "propane", status=1)["error"]
@@ -225,3 +227,59 @@ def test_a_wiki_that_cannot_be_written_is_a_clear_error(folder):
     (folder.root / "wiki").write_text("A file of mine.")
     assert "could not be written" in folder.write(THREE).json("build", status=1)["error"]
     assert (folder.root / "wiki").read_text() == "A file of mine."
+
+
+def crash_before_commit(folder, monkeypatch, **options):
+    with monkeypatch.context() as patch:
+        patch.setattr("wiki_build.rebuilder.Rebuilder.commit", lambda _: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            folder.build(**options)
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_the_published_search_table_outlives_a_failed_build(built, monkeypatch, force):
+    monkeypatch.setattr("wiki_build.search.table._CLOCK_MARGIN", timedelta(seconds=0.5))
+    time.sleep(0.6)
+    built.write({"gas.md": "# Propane\n\nPropane comes in bottles."})
+    crash_before_commit(built, monkeypatch, force=force)
+    assert [hit.path for hit in built.reader().search("propane")] == [PAGE]
+
+
+def test_a_stray_page_goes_although_another_source_fails(built, monkeypatch):
+    built.write({"bad.md": b"\0", "secret.md": "The code is 1234."})
+    crash_before_commit(built, monkeypatch)
+    built.delete("secret.md")
+    assert built.build().pages.removed == ["concepts/secret.md"]
+
+
+def test_without_a_ledger_the_page_of_an_unreadable_source_keeps_its_file(built):
+    before = built.text(PAGE)
+    shutil.rmtree(built.root / ".wiki")
+    built.write({"kiln.md": b"\0", "a.md": "# Kiln\n\nAnother."}).build()
+    assert built.text(PAGE) == before
+
+
+def test_a_passing_read_error_is_tried_again(built, monkeypatch):
+    built.edit("kiln.md", "nine", "ten")
+    with monkeypatch.context() as patch:
+        patch.setattr("wiki_build.build.extract.read_source", lambda *_: os.stat("/absent/file"))  # noqa: PTH116
+        built.json("build", status=1)
+    assert built.json("build")["pages"]["written"] == [PAGE]
+
+
+def test_a_restored_source_finds_its_edited_page_and_not_a_copy(built):
+    built.file("concepts/kiln-notes.md").write_text(type_into(built, PAGE), "utf-8")
+    built.delete("kiln.md")
+    built.build()
+    built.next_day()
+    assert built.write(THREE).build().ok
+    assert built.cards()[PAGE]["sources"] == ["raw/kiln.md"]
+
+
+def test_a_linked_page_folder_is_followed(folder, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    folder.file("").mkdir()
+    folder.file("concepts").symlink_to(tmp_path / "elsewhere")
+    folder.write(THREE).build()
+    folder.delete("kiln.md")
+    assert (folder.build().pages.removed, folder.differences()) == ([PAGE], {})

@@ -14,6 +14,17 @@ WIKI_FOLDER = "wiki"
 DEFAULT_SOURCE_FOLDER = "raw"
 
 
+def enclosing_project(folder: Path) -> Path:
+    """The project that `folder` lies in, so that a build there starts no second one inside it."""
+    folder = folder.resolve()
+    if (folder / DEFAULT_SOURCE_FOLDER).is_dir():
+        return folder
+    marks = (SETTINGS_FILE, ".wiki/ledger.db")
+    return next(
+        (f for f in (folder, *folder.parents) if any((f / m).is_file() for m in marks)), folder
+    )
+
+
 @dataclass(frozen=True)
 class Project:
     root: Path

@@ -125,11 +125,14 @@ class Rebuilder:
             direct.append(f"{self._describe(name)} {verb}")
             if name in self.results and self._has_changed(name):
                 upstream += self.traces[name].causes
-            else:
+            elif name in self._before and name not in self.traces:
+                upstream.append(f"{self._describe('item:' + name.partition(':')[2])} was removed")
+            elif verb == "changed":
                 outside.append(direct[-1])
         if demand := self._demands.get(key, self._demand_on_all):
             direct, upstream = [demand, *direct], [demand, *upstream]
-        causes = tuple(dict.fromkeys(upstream or outside))
+        # An input that only came or went is a consequence, unless there is no other cause.
+        causes = tuple(dict.fromkeys(upstream or outside or direct))
         if trace is None:
             # Every input is new to a new target; the first is where it came from.
             return "it had not been built before", causes[:1]

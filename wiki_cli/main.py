@@ -11,7 +11,7 @@ import msgspec
 
 from wiki_build.build.survey import Request, report_if_idle
 from wiki_build.errors import WikiError
-from wiki_build.project import Project
+from wiki_build.project import Project, enclosing_project
 from wiki_build.settings import Flavor
 from wiki_cli import show
 
@@ -32,6 +32,9 @@ class _Commands(click.Group):
                 click.echo(msgspec.json.encode({"error": str(error)}).decode())
             click.echo(f"Error: {error}", err=True)
             ctx.exit(error.exit_status)
+        except KeyboardInterrupt:
+            click.echo("Interrupted. Nothing is lost; the next build goes on from here.", err=True)
+            ctx.exit(130)
 
 
 def _note_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
@@ -64,13 +67,13 @@ def _print(value: T, as_text: Callable[[T], str]) -> None:
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("-C", "root", type=Path, default=".", metavar="DIR", help="Run in the project DIR.")
+@click.option("-C", "root", type=Path, metavar="DIR", help="Run in the project DIR.")
 @json_option
 @click.version_option(package_name="wiki-build")
 @click.pass_context
-def cli(ctx: click.Context, root: Path) -> None:
+def cli(ctx: click.Context, root: Path | None) -> None:
     """make for knowledge: compile documents into a linked, cited Markdown wiki."""
-    ctx.obj = root
+    ctx.obj = root or (Path() if ctx.invoked_subcommand == "init" else enclosing_project(Path()))
 
 
 @cli.command()

@@ -67,6 +67,8 @@ def status(state: Status) -> str:
     lines += _attention(state.pending, None)
     pending = _changes(state.pending, "to write", "to remove", "to embed", _SHORT_LIST)
     ending = "Up to date." if state.up_to_date else "Run `wiki build` to bring it up to date."
+    if state.up_to_date and not state.pending.ok:
+        ending = "Up to date, but for what failed or is held."
     return "\n".join([*lines, *pending, ending])
 
 

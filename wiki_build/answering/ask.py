@@ -49,7 +49,7 @@ def ask(published: Published, question: str) -> Answer:
     reader = Reader(published, query)
     entries = best_per_page(match_passages(published, query))[:ENTRY_PAGES]
     trail = {
-        m.page: Step("search", published.pages[m.page].path, "matches the question")
+        m.page: Step("search", published.pages[m.page].path, "among the best search hits")
         for m in entries
     }
     _follow_links(published, reader, trail)
@@ -102,7 +102,7 @@ def _follow_links(published: Published, reader: Reader, trail: dict[str, Step]) 
 
 
 def _is_answered(reader: Reader, quotes: list[Evidence]) -> bool:
-    if not quotes:
+    if not quotes or not reader.terms.weights:
         return False
     share = reader.terms.share(terms_of(quotes))
     cosine = max(quote.cosine for quote in quotes)

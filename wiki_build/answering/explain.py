@@ -64,6 +64,8 @@ def explain(published: Published, name: str) -> Explanation:
         if problem.path == path:
             why = f"not compiled: {problem.reason}"
             return Explanation("source", path, why, generation.number, [], [], [], [], [])
+    if path.removeprefix(f"{WIKI_FOLDER}/") in published.ledger.files:
+        raise UsageError(f"{name} covers the whole wiki, and rests on all its pages. Name one.")
     raise UsageError(
         f"{name} is neither a source nor a page of the last build. `wiki search` finds pages."
     )

@@ -41,7 +41,8 @@ class Published:
 
     @cached_property
     def table(self) -> SearchTable:
-        return SearchTable(self.project.search_folder, self.generation.search_version)
+        folder = self.project.search_folder / self.generation.search_table
+        return SearchTable(folder, self.generation.search_version)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from wiki_build.errors import UsageError
 _DEPTH = 100
 _WORDS_WEIGHT = 0.55
 # Below this cosine, a passage that has none of the words is no hit.
-_MIN_COSINE = 0.35
+_MIN_COSINE = 0.38
 
 
 @dataclass(frozen=True)

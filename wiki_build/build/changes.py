@@ -15,6 +15,7 @@ _EDITED = (
     "was edited by hand, so it was not updated. Move the edit into the source and delete this "
     "file; the next build writes it afresh."
 )
+_EDITED_LISTING = "was edited by hand, so it was not updated. Rename or delete it."
 _FOREIGN = "is not the build's own file, so it was not replaced. Move or rename it."
 _ORPHANED = (
     "was edited by hand and its source text is gone, so it was not removed. Delete it, or delete "
@@ -35,13 +36,11 @@ def file_changes(build: Build) -> FileChanges:
     on_disk = build.survey.wiki_files
     for path in build.files:
         consider(build, path, on_disk.get(path), path not in build.not_ours, changes)
-    for path in sorted(on_disk.keys() - build.files.keys()):
+    for path in sorted(on_disk.keys() - build.files.keys() - build.spared_pages()):
         if not (is_page(path) or path.startswith("index/")):
             continue
         if path not in build.not_ours:
-            # A page that the ledger does not know may belong to a source that could not be read.
-            if path in build.files_before or not (build.failed or build.is_partial):
-                changes.remove.append(path)
+            changes.remove.append(path)
         elif path in build.files_before and build.wiki.seal(path):
             changes.held[path] = _ORPHANED
     return changes
@@ -63,7 +62,8 @@ def consider(
         seal and wanted and seal.check == wanted.check
     ):
         return
-    changes.held[path] = _EDITED if seal or path in build.files_before else _FOREIGN
+    edited = _EDITED if is_page(path) else _EDITED_LISTING
+    changes.held[path] = edited if seal or path in build.files_before else _FOREIGN
 
 
 def make_report(build: Build, changes: FileChanges) -> Report:

@@ -67,11 +67,12 @@ def _outline(build: Build, source: SourceRecord) -> None:
 
 def _compose(build: Build, page: str, category: str) -> None:
     made, record = build.rebuilder, build.pages[page]
-    source, number = record.source, build.placements[page].number
+    source, number = record.source, record.number
+    position = {"its place in the outline": str(number)}
     made.ensure(
         CLAIMS,
         page,
-        made.input(DOCUMENT, source) | made.input(OUTLINE, source),
+        made.input(DOCUMENT, source) | made.input(OUTLINE, source) | position,
         lambda: verbatim_claims(
             source, made.value(DOCUMENT, source), made.value(OUTLINE, source), number
         ),
@@ -86,12 +87,16 @@ def _compose(build: Build, page: str, category: str) -> None:
         PROFILE, page, made.input(WORDING, page), lambda: profile_of(made.value(WORDING, page))
     )
     if made.changed(WORDING, page) and (says := made.value(WORDING, page).says) != record.says:
-        build.pages[page] = replace(record, says=says, updated=build.today)
+        # Another clone may have built this very text, on an earlier day.
+        found = build.recovered.pages.get((build.paths[source], build.placements[page].topic.title))
+        updated = found.updated if found and found.says == says else build.today
+        build.pages[page] = replace(record, says=says, updated=updated)
     inputs = {
         **made.input(WORDING, page),
         **made.input(OUTLINE, source),
         **build.name_of(page),
         f"place:{source}": digest_text(build.paths[source]),
+        **position,
         "its category": digest_text(category),
     }
     made.ensure(CARD, page, inputs, lambda: _card(build, page, category))

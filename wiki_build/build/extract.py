@@ -85,6 +85,7 @@ def _track(build: Build) -> None:
             build.failed.append(Problem(path, str(error)))
         except OSError as error:
             build.failed.append(unreadable(path, error))
+            scan.documents[path] = ""  # So that the next build does not take it as seen.
     for path, digest in known.items():
         if path not in present and any(is_within(path, problem.path) for problem in build.failed):
             present[path] = digest

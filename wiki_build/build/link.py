@@ -76,7 +76,6 @@ def _find_neighbours(build: Build) -> None:
     old_paths = {page: record.path for page, record in build.pages_before.items()}
     # A new name counts, because names break ties.
     moved = [p for p in ids if made.changed(EMBEDDING, p) or old_paths.get(p) != build.paths[p]]
-    nearest_moved = space.best_scores_against(moved)
 
     def inputs(page: str, row: Neighbours) -> dict[str, str]:
         members = [page, *(other for other, _ in row.scores if other in build.pages)]
@@ -86,16 +85,18 @@ def _find_neighbours(build: Build) -> None:
             for name, digest in (made.input(EMBEDDING, member) | build.name_of(member)).items()
         }
 
-    for page in ids:
-        if made.previous(NEIGHBOURS, page):
-            row = made.value(NEIGHBOURS, page)
-            if not made.is_stale(NEIGHBOURS, page, inputs(page, row)):
-                score, other = nearest_moved[page]
-                if not could_enter(row, score):
-                    continue
-                made.demand(NEIGHBOURS.key(page), f"{build.paths[other]} came nearer")
-        row = space.nearest(page)
-        made.put(NEIGHBOURS, page, inputs(page, row), row)
+    fresh = {
+        page: row
+        for page in ids
+        if made.previous(NEIGHBOURS, page)
+        and not made.is_stale(NEIGHBOURS, page, inputs(page, row := made.value(NEIGHBOURS, page)))
+    }
+    for page, (score, other) in space.best_scores_against(moved if fresh else []).items():
+        if page in fresh and could_enter(fresh[page], score):
+            made.demand(NEIGHBOURS.key(page), f"{build.paths[other]} came nearer")
+            del fresh[page]
+    for page, found in space.nearest([page for page in ids if page not in fresh]):
+        made.put(NEIGHBOURS, page, inputs(page, found), found)
 
 
 def _select(build: Build, page: str, evidence: Evidence, profiles: Mapping[str, Profile]) -> None:

@@ -16,9 +16,10 @@ from wiki_build.publishing.index import natural_order
 
 def settle_pages(build: Build) -> None:
     by_source = defaultdict(list)
-    for record in sorted(build.pages_before.values(), key=lambda record: record.path):
+    for record in sorted(build.pages_before.values(), key=lambda record: record.number):
         by_source[record.source].append(record)
     ids = set(build.paths)
+    names_in_use = {name_key(record.path) for record in build.pages_before.values()}
     for source in sorted(
         build.live_sources.values(), key=lambda s: (natural_order(s.path), s.path)
     ):
@@ -26,10 +27,9 @@ def settle_pages(build: Build) -> None:
         matches = match_pages(topics, by_source[source.id])
         records = []
         for number, topic in enumerate(topics):
-            record = matches.get(number) or _new_record(build, source, topic, ids)
-            records.append(_following(build, record, topic))
-        if topics:
-            _place(build, topics, records, 0, 0)
+            record = matches.get(number) or _new_record(build, source, topic, ids, names_in_use)
+            records.append(_following(build, replace(record, number=number), topic))
+        _place(build, topics, records)
     _name_the_rest(build)
     build.paths |= {page: record.path for page, record in build.pages.items()}
 
@@ -38,20 +38,27 @@ def _wanted(build: Build, topic: Topic) -> str:
     return wanted_path(topic.title, build.settings.page_types[topic.type].folder)
 
 
-def _new_record(build: Build, source: SourceRecord, topic: Topic, ids: set[str]) -> PageRecord:
+def _new_record(
+    build: Build, source: SourceRecord, topic: Topic, ids: set[str], names_in_use: set[str]
+) -> PageRecord:
+    """A page that was here before, by the ledger or by its file, gets its name and dates back."""
     page = new_id("p", "\0".join((source.id, *topic.place)), ids)
     ids.add(page)
-    record = PageRecord(page, source.id, "", "", (), (), build.today, build.today)
-    found, wanted = build.recovered.pages.get((source.path, topic.title)), _wanted(build, topic)
-    if found is None or not found.path.startswith(wanted.removesuffix(".md")):
+    wanted = _wanted(build, topic)
+    record = PageRecord(page, source.id, "", wanted, (), (), build.today, build.today)
+    found = build.recovered.pages.get((source.path, topic.title))
+    # An edited file under another name is somebody's copy.
+    if found and found.path != wanted and found.path in build.not_ours:
+        found = None
+    earlier = found or build.ledger.retired.get(record.retired_key)
+    if earlier is None:
         return record
+    is_foreign = not found and earlier.path in build.not_ours - build.files_before.keys()
+    is_free = name_key(earlier.path) not in names_in_use and not is_foreign
+    path = earlier.path if is_free and earlier.path.startswith(wanted.removesuffix(".md")) else ""
+    names_in_use.add(name_key(path))
     return replace(
-        record,
-        path=found.path,
-        wanted_path=wanted,
-        created=found.created,
-        updated=found.updated,
-        says=found.says,
+        record, path=path, created=earlier.created, updated=earlier.updated, says=earlier.says
     )
 
 
@@ -63,24 +70,26 @@ def _following(build: Build, record: PageRecord, topic: Topic) -> PageRecord:
     return replace(record, path="", wanted_path=wanted)
 
 
-def _place(
-    build: Build, topics: tuple[Topic, ...], records: list[PageRecord], number: int, depth: int
-) -> None:
-    children = [child for child, topic in enumerate(topics) if topic.parent == number]
-    children.sort(key=lambda child: topics[child].blocks[0])
-    topic, page = topics[number], records[number].id
-    parent = None if topic.parent is None else records[topic.parent].id
-    build.pages[page] = records[number]
-    child_ids = tuple(records[child].id for child in children)
-    build.placements[page] = Placement(number, topic, parent, child_ids, depth)
-    for child in children:
-        _place(build, topics, records, child, depth + 1)
+def _place(build: Build, topics: tuple[Topic, ...], records: list[PageRecord]) -> None:
+    children = defaultdict(list)
+    for number in sorted(range(len(topics)), key=lambda number: topics[number].blocks[0]):
+        children[topics[number].parent].append(number)
+
+    def visit(number: int, parent: str | None, depth: int) -> None:
+        page, child_ids = records[number].id, tuple(records[child].id for child in children[number])
+        build.pages[page] = records[number]
+        build.placements[page] = Placement(number, topics[number], parent, child_ids, depth)
+        for child in children[number]:
+            visit(child, page, depth + 1)
+
+    for root in children[None]:
+        visit(root, None, 0)
 
 
 def _name_the_rest(build: Build) -> None:
     kept = {record.path for record in build.pages.values() if record.path}
     others = {name_key(path): path for path in sorted(build.not_ours - kept)}
-    taken = {*map(name_key, kept), *others}
+    taken = {*map(name_key, kept | build.spared_pages()), *others}
     for page in sorted(build.pages, key=lambda page: build.placements[page].depth):
         record = build.pages[page]
         if not record.path:

@@ -42,7 +42,7 @@ def plan_build(project: Project, request: Request) -> Report:
     """What a build would do. Where there is new text to embed, the links are an estimate."""
     if idle := report_if_idle(project, request):
         return idle
-    with open_ledger(project.ledger_file) as ledger, ledger.transaction():
+    with open_ledger(project.ledger_file, snapshot=True) as ledger:
         build = Build(project, ledger, request)
         derive(build)
         return make_report(build, file_changes(build))

@@ -4,6 +4,8 @@ Until that commit the ledger describes the previous generation, so the build aft
 same work, and knows the files that were already written by their seals.
 """
 
+from collections import Counter
+
 from wiki_build.build.assets import note_assets
 from wiki_build.build.changes import FileChanges, consider, file_changes, make_report
 from wiki_build.build.indexing import sync_search_table
@@ -23,7 +25,7 @@ def publish(build: Build) -> Report:
     done.held = planned.held
     build.progress.stage("Publishing", len(planned.write))
     try:
-        search_version = sync_search_table(build)
+        search_table = sync_search_table(build)
         for path in planned.write:
             _write(build, path, done)
             build.progress.advance()
@@ -40,7 +42,7 @@ def publish(build: Build) -> Report:
             f"{error.filename or build.project.wiki} could not be written: "
             f"{error.strerror or error}. Nothing is lost; put that right and build again."
         ) from error
-    _commit(build, done, entries, search_version)
+    _commit(build, done, entries, search_table)
     return make_report(build, done)
 
 
@@ -54,11 +56,14 @@ def _write(build: Build, path: str, done: FileChanges) -> None:
 
 def _new_log_entries(build: Build, done: FileChanges) -> dict[str, str]:
     published = build.survey.published
+    key = generation_key(published.number + 1)
     entries = {}
-    if not published.number and LOG in build.survey.wiki_files.keys() - build.not_ours:
-        # The ledger is new and the wiki is not, as in a fresh clone.
-        entries[generation_key(0)] = entries_in(build.wiki.text(LOG))
-        if not (done.write or done.remove):
+    if LOG in build.survey.wiki_files.keys() - build.not_ours:
+        # The log on disk may have entries from another clone, or from an interrupted build.
+        known = Counter(build.ledger.log.all().values())
+        adopted = (Counter(entries_in(build.wiki.text(LOG))) - known).elements()
+        entries = {f"{key}-{number:09d}": entry for number, entry in enumerate(adopted)}
+        if entries and not (done.write or done.remove):
             return entries
     pages = {record.path for record in build.pages.values()}
     written = set(filter(is_page, done.write))
@@ -70,11 +75,13 @@ def _new_log_entries(build: Build, done: FileChanges) -> dict[str, str]:
     held = sorted(done.held.keys() - {problem.path for problem in published.held})
     if build.changes or written or removed or held:
         entry = log_entry(build.now, build.changes, sorted(written), sorted(removed), held)
-        entries[generation_key(published.number + 1)] = entry
+        entries[f"{key}-own"] = entry
     return entries
 
 
-def _commit(build: Build, done: FileChanges, entries: dict[str, str], search_version: int) -> None:
+def _commit(
+    build: Build, done: FileChanges, entries: dict[str, str], search_table: tuple[str, int]
+) -> None:
     ledger, survey = build.ledger, build.survey
     files = {path: digest_text(text) for path, text in build.files.items() if path not in done.held}
     files |= {path: build.files_before[path] for path in done.held if path in build.files_before}
@@ -88,7 +95,8 @@ def _commit(build: Build, done: FileChanges, entries: dict[str, str], search_ver
         inputs="" if build.is_partial else inputs_fingerprint(build.project, survey.scan),
         outputs=digest_value(on_disk),
         search_files=folder_fingerprint(build.project.search_folder),
-        search_version=search_version,
+        search_table=search_table[0],
+        search_version=search_table[1],
         page_count=len(build.pages),
         probes=build.probes,
         source_folders=survey.scan.folders,
@@ -104,6 +112,8 @@ def _commit(build: Build, done: FileChanges, entries: dict[str, str], search_ver
         ledger.texts.put(build.new_texts)
         ledger.texts.delete(source for source, record in build.sources.items() if record.removed)
         ledger.pages.replace(build.pages_before, build.pages)
+        gone = (record for page, record in build.pages_before.items() if page not in build.pages)
+        ledger.retired.put({record.retired_key: record for record in gone})
         ledger.files.replace(build.files_before, files)
         ledger.log.put(entries)
         build.rebuilder.commit()

@@ -77,7 +77,7 @@ def _page(build: Build, page: str) -> None:
     }
     for target, found in destinations.items():
         if found.kind != "web":
-            name = f"[[{target.text}]]" if target.is_wikilink else target.text
+            name = f"[[{target.text}]]{target.fallback}" if target.is_wikilink else target.text
             inputs[f"link:{name}"] = digest_value(found)
     if record.path in build.files_before and record.path not in build.survey.wiki_files:
         made.demand(PAGE.key(page), "its file was missing")

@@ -14,6 +14,7 @@ from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.publishing.recovery import recover
 from wiki_build.rebuilder import Rebuilder
+from wiki_build.sources.scan import is_within
 from wiki_build.sources.tracking import SourceChanges
 
 
@@ -72,9 +73,14 @@ class Build:
             if digest != self.files_before.get(path)
             and not self.wiki.is_untouched(path, self.files_before.get(path))
         }
-        self.recovered = recover(
-            self.wiki, self.survey.wiki_files.keys() - self.files_before.keys()
-        )
+        on_disk = self.survey.wiki_files
+        # Pages that the ledger does not know as they are: from a crash, or from another clone.
+        unknown = (on_disk.keys() - self.files_before.keys()) | {
+            path
+            for path in on_disk.keys() - self.not_ours
+            if on_disk[path] != self.files_before.get(path)
+        }
+        self.recovered = recover(self.wiki, unknown)
         # The path of each source and page by id, those that have just gone included.
         before = self.sources_before | self.pages_before
         self.paths = {item: record.path for item, record in before.items()}
@@ -104,6 +110,18 @@ class Build:
     @property
     def live_sources(self) -> dict[str, SourceRecord]:
         return {source: record for source, record in self.sources.items() if not record.removed}
+
+    def spared_pages(self) -> set[str]:
+        """Pages unknown to the ledger, whose sources could not be read or were left for later."""
+        waiting = self.survey.scan.documents.keys() - {s.path for s in self.live_sources.values()}
+        return {
+            found.path
+            for (source, _), found in self.recovered.pages.items()
+            if found.path not in self.files_before
+            and (
+                source in waiting or any(is_within(source, problem.path) for problem in self.failed)
+            )
+        }
 
     def setting(self, name: str) -> dict[str, str]:
         """A setting, or a table of them, as an input."""

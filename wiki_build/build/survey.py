@@ -97,7 +97,8 @@ def _doubt_empty_folders(project: Project, ledger: Ledger, survey: Survey) -> No
     for folder in scan.folders:
         if folder in unreachable or any(is_within(path, folder) for path in scan.documents):
             continue
-        sources = ledger.sources.all().values()
+        elsewhere = set(scan.documents.values())
+        sources = [s for s in ledger.sources.all().values() if s.digest not in elsewhere]
         count = sum(not source.removed and is_within(source.path, folder) for source in sources)
         if count > 1:
             reason = f"held {count} sources and now holds none, so their pages were kept."

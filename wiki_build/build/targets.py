@@ -38,13 +38,14 @@ LISTING = Kind("listing", dict[str, str])
 
 _DESCRIPTIONS = {
     "source": "{}",
+    "item": "{}",
     "place": "the path of {}",
     "name": "the name of {}",
     "document": "the text of {}",
     "outline": "the outline of {}",
     "claims": "the cited text of {}",
     "wording": "the wording of {}",
-    "profile": "the terms of {}",
+    "profile": "the list of terms of {}",
     "card": "the description of {}",
     "embedding": "the embedding of {}",
     "neighbours": "the list of pages nearest to {}",

@@ -71,7 +71,8 @@ class TagRewriter:
             if anchor := get("id") or (name == "a" and get("name")):
                 effects.anchors.append(anchor)
             target = get("href" if name == "a" else "src") or ""
-            if not (tag.closing or tag.empty or target or name in _VOID | self._closed):
+            is_void = name in _VOID and (tag.attributes or name in ("br", "hr", "wbr"))
+            if not (tag.closing or tag.empty or target or is_void or name in self._closed):
                 # Not markup at all, as in Vec<T>.
                 self._draft.replace(tag.start, tag.start + 1, "&lt;" if in_html else "\\<")
             elif target and name == "a":
@@ -120,9 +121,11 @@ class TagRewriter:
             return f"({escape(badge)})" if badge else ""
         effects.unwrapped = True
         if name == "summary" or re.fullmatch(r"h[1-6]", name):
-            return "</b>" if tag.closing else "<b>"
+            return ("</b>" if self._ends_line(tag) else "</b><br>") if tag.closing else "<b>"
         if name == "li" and not tag.closing:
             return "\n- "
+        if name == "p" and tag.closing and not self._ends_line(tag):
+            return "<br>"
         caption = self._caption(tag)
         effects.captioned |= bool(caption) or name == "figcaption"
         return f"{caption} " if caption else "" if self._ends_line(tag) else " "

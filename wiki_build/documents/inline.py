@@ -96,7 +96,7 @@ class InlineReader:
 
     def _hide(self, start: int, end: int, found: str) -> None:
         self._draft.replace(start, end)
-        what = "a comment" if found.startswith("<!--") else "a script or style sheet"
+        what = "a comment" if found.startswith(("<!--", "%%")) else "a script or style sheet"
         self.left_out.append(Remark(self._draft.line_at(start), what))
 
 

@@ -31,7 +31,7 @@ class LeafWalker:
         self._language = detect_language(draft.text)
 
     def walk(self, node: SyntaxTreeNode, facts: InlineFacts, *, quoted: bool = False) -> list[Leaf]:
-        if node.type in ("fence", "code_block"):
+        if node.type in ("fence", "code_block", "formula"):
             first, end = rows_of(node)
             if node.type == "fence":
                 first, end = first + 1, end - is_closed_fence(node)

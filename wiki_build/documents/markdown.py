@@ -23,6 +23,7 @@ _KINDS: dict[str, BlockKind] = {
     "blockquote": "quote",
     "fence": "code",
     "code_block": "code",
+    "formula": "code",
     "hr": "rule",
     "container_marker": "caption",
     "footnote_reference": "footnote",

@@ -1,6 +1,8 @@
 """A source's front matter."""
 
+import contextlib
 import re
+import tomllib
 from typing import Any
 
 import yaml
@@ -10,7 +12,10 @@ from wiki_build.documents.model import Metadata, Remark
 from wiki_build.text.language import one_line
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
-_OPENS_WITH_KEY = re.compile(r"(?:\s*#.*\n)*\s*(?:\{|[\w\"'][\w\"' .-]*:(?:\s|$))")
+_TOML_FRONT_MATTER = re.compile(r"\+\+\+[ \t]*\n((?:.*\n)*?)\+\+\+[ \t]*(?:\n|\Z)")
+_OPENS_WITH_KEY = re.compile(
+    r"(?:\s*#.*\n)*\s*(?:\{|[\w\"'][\w\"'.-]*(?: [\w\"'.-]+){0,2} ?:(?:\s|$))"
+)
 
 
 def load_front_matter(text: str) -> dict[str, Any]:
@@ -21,21 +26,28 @@ def load_front_matter(text: str) -> dict[str, Any]:
 
 def read_metadata(text: str) -> tuple[Metadata, int, list[Remark]]:
     """The metadata, the number of lines that it takes, and warnings."""
+    if match := _TOML_FRONT_MATTER.match(text):
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            return _metadata(tomllib.loads(match[1])), match[1].count("\n") + 2, []
     match = _FRONT_MATTER.match(text)
     # A document may also open with a rule, and then this is its text.
     if not match or (match[1].strip() and not _OPENS_WITH_KEY.match(match[1])):
         return Metadata(), 0, []
     rows = match[1].count("\n") + 2
     try:
-        fields = {str(key).lower(): value for key, value in load_front_matter(match[1]).items()}
+        return _metadata(load_front_matter(match[1])), rows, []
     except (yaml.YAMLError, RecursionError) as error:
         cause = one_line(str(getattr(error, "problem", None) or error))
         if "\n\n" in match[1]:
             return Metadata(), 0, [Remark(1, f"front matter is not YAML ({cause}); read as text")]
         message = f"front matter is not valid YAML ({cause}) and was ignored. Correct it."
         return Metadata(), rows, [Remark(1, message)]
+
+
+def _metadata(written: dict[str, Any]) -> Metadata:
+    fields = {str(key).lower(): value for key, value in written.items()}
     tags = _strings(fields.get("tags") or fields.get("tag"), r"[,，\s]+")
-    metadata = Metadata(
+    return Metadata(
         title=_string(fields.get("title")),
         type=_string(fields.get("type")).lower(),
         category=_string(fields.get("category")),
@@ -43,7 +55,6 @@ def read_metadata(text: str) -> tuple[Metadata, int, list[Remark]]:
         tags=tuple(dict.fromkeys(tag.lstrip("#").replace(" ", "-") for tag in tags)),
         aliases=_strings(fields.get("aliases") or fields.get("alias"), r"[,，]"),
     )
-    return metadata, rows, []
 
 
 def _string(value: object) -> str:

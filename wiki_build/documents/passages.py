@@ -51,6 +51,9 @@ def plain_text(markdown: str, marked: list[str] | None = None) -> str:
             found.append(one_line("".join(pieces[opened.pop() :])))
         elif token.type.endswith("break") or re.match(r"<(br|t[dhr]|li|p)\b", token.content):
             pieces.append("\n" if token.type != "code_inline" else token.content)
+        elif token.type == "text":
+            # CommonMark does not see bold that ends in Chinese punctuation, but its author did.
+            pieces.append(re.sub(r"\*\*([^*]+[：。，！？）”])\*\*", r"\1", token.content))
         elif token.type != "html_inline":
             pieces.append(token.content)
         if token.type == "code_inline":

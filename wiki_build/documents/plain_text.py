@@ -7,12 +7,17 @@ from msgspec.structs import replace
 
 from wiki_build.documents.draft import Draft, Span, merged, substituted
 from wiki_build.documents.model import Block, BlockKind, Document
-from wiki_build.documents.passages import Leaf, passages_of, split_paragraph
+from wiki_build.documents.passages import BLOCK_SIZE, Leaf, passages_of, split_paragraph
 from wiki_build.text.language import size
 from wiki_build.text.markup import INLINE_SPECIAL
 
 _LINE = re.compile(r"^[^\S\n]*(\S(?:.*\S)?)", re.MULTILINE)
-_URL = re.compile(r"https?://[\w\-./?=&%#~+:@]*[\w/]", re.ASCII)
+# Brackets count in pairs, and Chinese only where a path or a value begins with it.
+_URL = re.compile(
+    r"https?://(?:[A-Za-z0-9_\-./?=&%#~+:@*,;!$]|\([^\s()<>]*\)|(?<=[/=])[^\W\x00-\x7f]+)+"
+    r"(?<![.,;:!?*])"
+)
+_COLUMNS = re.compile(r"\S(?: {3,}|\t)\S|^[+|].*[+|]$")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,3}[.)])[ \t]+(?=\w)")
 _BLOCK_MARK = re.compile(r"[#>|~:=+-]")
 _UNDERLINE = re.compile(r"[=-]{3,}")
@@ -36,7 +41,9 @@ def read_plain_text(text: str) -> Document:
             heading = _block(draft, "heading", lines[0])
             blocks.append(replace(heading, level=1 if number == 0 else 2))
             lines = lines[2:]
-        if lines:
+        if _is_laid_out(draft, lines):
+            blocks.append(_preformatted(draft, lines))
+        elif lines:
             for line in lines:
                 bullet = _BULLET.match(text, *line)
                 if not bullet and _BLOCK_MARK.match(text, *line):
@@ -61,6 +68,29 @@ def _paragraphs(draft: Draft) -> Iterator[list[Span]]:
         lines.append(match.span(1))
     if lines:
         yield lines
+
+
+def _is_laid_out(draft: Draft, lines: list[Span]) -> bool:
+    """Whether its spaces matter, as in a table, a command or a traceback."""
+    if not lines or lines[-1][1] - lines[0][0] > BLOCK_SIZE:
+        return False
+    texts = [draft.text[start:end] for start, end in lines]
+    if sum(bool(_COLUMNS.search(text)) for text in texts) > 1:
+        return True
+    # Prose may indent its first line, and a list hangs.
+    is_indented = any(draft.text.endswith(("  ", "\t"), 0, start) for start, _ in lines[1:])
+    return is_indented and not any(_BULLET.match(text) for text in texts)
+
+
+def _preformatted(draft: Draft, lines: list[Span]) -> Block:
+    span = draft.text.rfind("\n", 0, lines[0][0]) + 1, lines[-1][1]
+    text = draft.text[span[0] : span[1]]
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+    for line in lines:
+        _escape_inline(draft, line)
+    # Unlike code, it is worth embedding, so its passages are those of prose.
+    passages = passages_of(draft, [Leaf(line) for line in lines], [])
+    return Block("code", *draft.lines_of(span), (f"{fence}text\n{text}\n{fence}",), passages)
 
 
 def _escape_inline(draft: Draft, span: Span) -> None:

@@ -1,4 +1,4 @@
-"""The Markdown parser: CommonMark with tables, footnotes, wikilinks and `:::` containers.
+"""The Markdown parser: CommonMark with tables, footnotes, formulas, wikilinks and `:::` containers.
 
 markdown-it gives no offsets inside a line, so the inline rules are wrapped to note what they find.
 """
@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from markdown_it import MarkdownIt, rules_inline
-from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block import StateBlock, reference
 from markdown_it.rules_inline import StateInline
 from mdit_py_plugins.footnote.index import footnote_def
+
+from wiki_build.text.language import UNSPACED
 
 FindKind = Literal["link", "image", "wikilink", "footnote", "tag", "hidden", "code", "stray"]
 InlineRule = Callable[[StateInline, bool], bool]
@@ -21,11 +23,20 @@ TAG = re.compile(
     r"""(?P<attributes>(?:\s+[\w:@#.\[\]-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>`]+))?)*)"""
     r"\s*(?P<empty>/?)>"
 )
-HIDDEN = re.compile(r"<!--.*?-->|<(script|style)\b[^>]*>.*?</\1\s*>", re.DOTALL | re.IGNORECASE)
+HIDDEN = re.compile(
+    r"<!--.*?-->|<(script|style)\b[^>]*>.*?</\1\s*>|(?<![\d%])%%.*?%%", re.DOTALL | re.IGNORECASE
+)
 WIKILINK = re.compile(r"(!?)\[\[([^\[\]\n]+)\]\](?!\()")
 CONTAINER = re.compile(r":{3,}[ \t]*([\w-]*)[ \t]*(.*)")
 _FOOTNOTE = re.compile(r"\[\^([^\]\s]+)\]")
-_RAW_OPENING = re.compile(r"<!--|<(script|style|pre|table)(?=[\s>]|$)", re.IGNORECASE)
+_RAW_OPENING = re.compile(
+    r"<!--|%%(?!.*%%)|\$\$(?!.*\$\$)|<(script|style|pre|table)(?=[\s>]|$)", re.I
+)
+# Prices and shell variables are not formulas: a formula's dollars hug it, and it holds no tag.
+_FORMULA = re.compile(
+    rf"(\$\$?)(?![\s$])(?:(?!</|<\w[^$]*>)[^$`\n{UNSPACED}])+?(?<![\s\\])\1(?![A-Za-z0-9])"
+    r"|\$\$ (?:(?!</|<\w[^$]*>)[^$`\n])+ \$\$"
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class _Finds:
 
 def find_inline(source: str, environment: dict[str, Any]) -> list[Find]:
     """The links, tags and code spans in one paragraph, in order."""
-    if not re.search(r"[\[<`]", source):
+    if not re.search(r"[\[<`$%]", source):
         return []
     finds = _Finds(source)
     PARSER.inline.parse(source, PARSER, {**environment, "finds": finds}, [])
@@ -114,8 +125,8 @@ def _container_marker(state: StateBlock, row: int, end: int, silent: bool) -> bo
     return True
 
 
-def _raw_html(state: StateBlock, row: int, end: int, silent: bool) -> bool:
-    """Only comments, scripts, styles, `pre` and tables are taken whole, and only if they close.
+def _raw_block(state: StateBlock, row: int, end: int, silent: bool) -> bool:
+    """Formulas, comments, scripts, styles, `pre` and tables are taken whole, if they close.
 
     Other tags usually wrap Markdown, so they are read as part of a paragraph.
     """
@@ -123,20 +134,32 @@ def _raw_html(state: StateBlock, row: int, end: int, silent: bool) -> bool:
     if opening is None:
         return False
     name = (opening[1] or "").lower()
-    closer, depth = f"</{name}" if name else "-->", 0
+    closer, depth = f"</{name}" if name else opening[0].replace("<!--", "-->"), 0
     for last in range(row, end):
         text = _row(state, last).lower()
         if text and state.sCount[last] < state.blkIndent:
             return False
         depth += text.count("<table") - text.count("</table") if name == "table" else 0
-        if closer in text and depth <= 0:
+        if closer == "$$" and (TAG.search(text) or text.startswith(("```", "# ", "## "))):
+            return False
+        if closer in text[2 if last == row else 0 :] and depth <= 0:
             if not silent:
-                token = state.push("html_block", name, 0)
+                token = state.push("formula" if closer == "$$" else "html_block", name, 0)
                 token.content = state.getLines(row, last + 1, state.blkIndent, False)
                 token.map = [row, last + 1]
                 state.line = last + 1
             return True
     return False
+
+
+def _definition(state: StateBlock, row: int, end: int, silent: bool) -> bool:
+    """`[TODO]: tomorrow` has the form of a link definition, but nothing uses it: it is a remark."""
+    remark = re.fullmatch(r"(\[[^\]]+\]):\s*[^\s/.#:<]+\s*", _row(state, row))
+    if remark and state.src.lower().count(remark[1].lower()) <= state.src.lower().count(
+        f"{remark[1].lower()}:"
+    ):
+        return False
+    return reference(state, row, end, silent)
 
 
 class _Parser(MarkdownIt):
@@ -152,9 +175,10 @@ def _make_parser() -> MarkdownIt:
     options = {"inline_definitions": True, "store_labels": True, "maxNesting": 100}
     parser = _Parser("commonmark", options).enable("table").disable(["inline", "text_join"])
     interrupts: Any = {"alt": ["paragraph", "reference", "blockquote", "list"]}
-    parser.block.ruler.at("html_block", _raw_html, interrupts)
+    parser.block.ruler.at("html_block", _raw_block, interrupts)
     parser.block.ruler.before("fence", "container_marker", _container_marker, interrupts)
     parser.block.ruler.before("reference", "footnote_def", footnote_def, interrupts)
+    parser.block.ruler.at("reference", _definition)
     rules = parser.inline.ruler
     rules.at("backticks", _noting_code)
     rules.at("link", _noting_link("link", rules_inline.link))
@@ -162,7 +186,8 @@ def _make_parser() -> MarkdownIt:
     rules.before("link", "wikilink", _pattern_rule("wikilink", "![", WIKILINK))
     rules.after("link", "footnote", _pattern_rule("footnote", "[", _FOOTNOTE))
     rules.at("html_inline", _pattern_rule("tag", "<", TAG))
-    rules.before("html_inline", "hidden", _pattern_rule("hidden", "<", HIDDEN))
+    rules.before("html_inline", "hidden", _pattern_rule("hidden", "<%", HIDDEN))
+    rules.before("link", "formula", _pattern_rule("code", "$", _FORMULA))
     rules.after(
         "html_inline", "stray", _pattern_rule("stray", "<", re.compile(r"<(?=[A-Za-z/!?])"))
     )

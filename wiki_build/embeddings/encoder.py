@@ -10,7 +10,7 @@ import numpy as np
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from wiki_build.embeddings.vectors import Vector
-from wiki_build.errors import WikiError
+from wiki_build.errors import UsageError, WikiError
 
 
 def encode(model: str, texts: Sequence[str]) -> Vector:
@@ -52,6 +52,11 @@ def load_model(model: str) -> Any:
             return download()
     except Exception as error:  # The hub's clients and the model loaders share no base class.
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+        if Path(model).is_dir():
+            raise UsageError(
+                f"The embedding model in {model} could not be loaded: {cause}\nSet `model` under "
+                "[embedding] in wiki.toml to a folder that sentence-transformers saved."
+            ) from error
         raise WikiError(
             f"The embedding model {model} could not be loaded: {cause}\nIt is downloaded once from "
             "huggingface.co. Check the connection, or set `model` under [embedding] in wiki.toml "

@@ -33,6 +33,12 @@ class PageRecord(Struct, frozen=True):
     updated: str
     # A hash of what the page says, without links and line numbers.
     says: str = ""
+    # Its position in its source's outline, which tells identical sections apart.
+    number: int = 0
+
+    @property
+    def retired_key(self) -> str:
+        return f"{self.source}:{self.wanted_path}"
 
 
 class Trace(Struct, frozen=True):
@@ -71,6 +77,8 @@ class Generation(Struct, frozen=True):
     inputs: str = ""
     outputs: str = ""
     search_files: str = ""
+    # A folder in the search cache, and the version of the table in it; 0 if there is none.
+    search_table: str = ""
     search_version: int = 0
     page_count: int = 0
     # Files outside the scanned ones that links asked for, and whether they existed.

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -20,6 +20,7 @@ MIGRATIONS = (
     CREATE TABLE sources (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE texts (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE pages (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE retired (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE vectors (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE traces (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE results (key TEXT PRIMARY KEY, value BLOB NOT NULL);
@@ -84,6 +85,8 @@ class Ledger:
         # Each source's text as last read, so that an unreadable file keeps its pages.
         self.texts = Rows(connection, "texts", str)
         self.pages = Rows(connection, "pages", PageRecord)
+        # Pages that are gone, so that one which returns has its name and dates again.
+        self.retired = Rows(connection, "retired", PageRecord)
         self.vectors = Rows(connection, "vectors", bytes)
         self.traces = Rows(connection, "traces", Trace)
         self.results = Rows(connection, "results", bytes)
@@ -108,8 +111,11 @@ def generation_key(number: int) -> str:
 
 
 @contextmanager
-def open_ledger(file: Path, *, write: bool = False) -> Iterator[Ledger]:
-    """Open a ledger. Without `write` nothing is created, and a missing one reads as empty."""
+def open_ledger(file: Path, *, write: bool = False, snapshot: bool = False) -> Iterator[Ledger]:
+    """Open a ledger. Without `write` nothing is created, and a missing one reads as empty.
+
+    A slow reader takes a `snapshot`, a private copy, so that no build has to wait for it.
+    """
     if write:
         file.parent.mkdir(parents=True, exist_ok=True)
     on_disk = write or (file.exists() and file.stat().st_size > 0)
@@ -119,12 +125,20 @@ def open_ledger(file: Path, *, write: bool = False) -> Iterator[Ledger]:
             file if on_disk else ":memory:", timeout=_BUSY_SECONDS, isolation_level=None
         )
         try:
+            if snapshot:
+                with closing(connection) as original:
+                    connection = sqlite3.connect("", isolation_level=None)
+                    original.backup(connection)
             _migrate(connection, file)
             connection.execute(f"PRAGMA query_only = {not write}")
             yield Ledger(connection)
         finally:
             connection.close()
     except sqlite3.OperationalError as error:
+        if error.sqlite_errorname == "SQLITE_BUSY":
+            raise WikiError(
+                f"{file} is held by another program. Close that, and try again."
+            ) from error
         raise WikiError(
             f"{file} cannot be used: {error}. Check its permissions and the free space on the disk."
         ) from error

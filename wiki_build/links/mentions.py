@@ -17,7 +17,7 @@ class MentionFinder:
         bearers: dict[str, dict[str, str]] = defaultdict(dict)
         for page, profile in profiles.items():
             for name in (profile.title, *profile.aliases):
-                if size(name) >= 3:
+                if size(name) >= 3 and any(map(str.isalpha, name)):
                     bearers[fold(name)].setdefault(page, name)
         self._automaton = ahocorasick.Automaton()
         for key, pages in bearers.items():

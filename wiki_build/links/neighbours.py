@@ -1,6 +1,6 @@
 """Each page's nearest pages, with exact scores and ties broken by name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from wiki_build.embeddings.vectors import POINT_SCALE, Vector
 
 NEIGHBOUR_COUNT = 15
+_BLOCK = 256
 
 
 class Neighbours(Struct, frozen=True):
@@ -23,25 +24,30 @@ class Space:
         self._rows = {page: row for row, page in enumerate(ids)}
         self._points = points
 
-    def nearest(self, page: str) -> Neighbours:
-        row = self._rows[page]
-        scores = self._scores(row)
-        scores[row] = 0
-        best = np.argsort(-scores, kind="stable")[:NEIGHBOUR_COUNT]
-        return Neighbours(tuple((self._ids[i], int(scores[i])) for i in best if scores[i] > 0))
+    def nearest(self, pages: Sequence[str]) -> Iterator[tuple[str, Neighbours]]:
+        count = min(NEIGHBOUR_COUNT, len(self._ids))
+        for rows, scores in self._scores(pages):
+            scores[np.arange(len(rows)), rows] = 0
+            for row, own in zip(rows, scores, strict=True):
+                near = np.flatnonzero(own >= max(1, np.partition(own, -count)[-count]))
+                best = near[np.argsort(-own[near], kind="stable")[:count]]
+                yield self._ids[row], Neighbours(tuple((self._ids[i], int(own[i])) for i in best))
 
     def best_scores_against(self, pages: Sequence[str]) -> dict[str, tuple[int, str]]:
         """For every page, its score against the nearest of `pages`, and which that is."""
         best, which = np.zeros(len(self._ids)), np.zeros(len(self._ids), dtype=int)
-        for row in (self._rows[page] for page in pages):
-            scores = self._scores(row)
-            which[scores > best] = row
-            best = np.maximum(best, scores)
+        for rows, scores in self._scores(pages):
+            which = np.where(
+                scores.max(axis=0) > best, np.array(rows)[scores.argmax(axis=0)], which
+            )
+            best = np.maximum(best, scores.max(axis=0))
         return {page: (int(best[i]), self._ids[which[i]]) for i, page in enumerate(self._ids)}
 
-    def _scores(self, row: int) -> NDArray[np.int64]:
-        products: NDArray[np.int64] = (self._points @ self._points[row]).astype(np.int64)
-        return products * 1000 // POINT_SCALE**2
+    def _scores(self, pages: Sequence[str]) -> Iterator[tuple[list[int], NDArray[np.int64]]]:
+        for start in range(0, len(pages), _BLOCK):
+            rows = [self._rows[page] for page in pages[start : start + _BLOCK]]
+            products = (self._points[rows] @ self._points.T).astype(np.int64)
+            yield rows, products * 1000 // POINT_SCALE**2
 
 
 def could_enter(neighbours: Neighbours, score: int) -> bool:

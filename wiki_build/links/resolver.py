@@ -9,6 +9,7 @@ from typing import Literal
 from urllib.parse import unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wiki_build.pages.outline import Outline, Target
 from wiki_build.sources.scan import folder_of, is_within
@@ -24,6 +25,7 @@ class Destination(Struct, frozen=True, omit_defaults=True):
     kind: Literal["page", "file", "web", "nowhere"]
     # A page's id, a path from the project, or an address.
     where: str = ""
+    # On a page; for a file, the fragment as it was written.
     heading: str = ""
     # Set when the author should be told, even if the link could be kept.
     problem: str = ""
@@ -64,52 +66,63 @@ class Resolver:
     def resolve(self, origin: str, target: Target) -> Destination:
         text = target.text.strip()
         if _UNSAFE.match(re.sub(r"[\x00-\x20]", "", text)):
-            return Destination("nowhere", problem="would run code")
+            return Destination("nowhere", problem="would run code; shown as text")
         if _SCHEME.match(text) and (not target.is_wikilink or "://" in text):
             return Destination("web", text)
         name, fragment = _split(target)
         if not name:
             return self._within(origin, fragment, is_origin=True)
-        path = (
-            self._by_wiki_name(origin, name) if target.is_wikilink else self._by_url(origin, name)
-        )
-        if path:
-            return self._within(path, fragment)
         if target.is_wikilink:
             # "C#" is a name, and not a section of "C".
-            for title, section in ((text, ""), (name, fragment)):
-                if titled := self._by_title.get(fold(title)):
-                    path, number = min(titled, key=lambda t: (t[1] > 0, _distance(origin, t[0])))
-                    page = Destination("page", self._sources[path].pages[number])
-                    return self._within(path, section) if section else page
-            if target.fallback:
-                return self.resolve(origin, Target(target.fallback))
+            found = self._named(origin, text, "") or self._named(origin, name, fragment)
+            if found or target.fallback:
+                return found or self.resolve(origin, Target(target.fallback))
+        elif path := self._by_url(origin, name):
+            return self._within(path, fragment)
         else:
             outside = posixpath.normpath(posixpath.join(posixpath.dirname(origin), name))
             if not outside.startswith(("../", "/")) and self._exists(outside):
                 return Destination("file", outside)
-        return Destination("nowhere", problem="is not among the sources")
+        return Destination("nowhere", problem="leads to nothing in the sources; shown as text")
+
+    def _named(self, origin: str, name: str, fragment: str) -> Destination | None:
+        """A wikilink's target: the nearest file of that name, or else the page of that title."""
+        if paths := self._by_wiki_name(origin, name):
+            found = self._within(paths[0], fragment)
+            if len(paths) > 1 and _distance(origin, paths[0]) == _distance(origin, paths[1]):
+                return replace(found, problem=f"could mean {paths[1]} too; taken as {paths[0]}")
+            return found
+        if titled := self._by_title.get(fold(name)):
+            path, number = min(titled, key=lambda t: (t[1] > 0, _distance(origin, t[0])))
+            page = Destination("page", self._sources[path].pages[number])
+            return self._within(path, fragment) if fragment else page
+        return None
 
     def _within(self, path: str, fragment: str, *, is_origin: bool = False) -> Destination:
         source = self._sources.get(path)
         if source is None or not source.pages:
-            return Destination("file", path)
+            return Destination("file", path, fragment)
         if not fragment:
             return Destination("page", source.pages[0])
-        # A wikilink may name a whole path of headings; the last one is the place.
-        found = source.outline.anchors.get(loose_key(fragment.rpartition("#")[2] or fragment))
+        # A wikilink may name a path of headings.
+        keys = [loose_key(heading) for heading in fragment.rstrip("#").split("#")]
+        anchors = source.outline.anchors
+        found = anchors.get("#".join(keys[-2:])) or anchors.get(keys[-1])
         if found:
             return Destination("page", source.pages[found[0]], found[1])
         if is_origin:
-            return Destination("nowhere", problem="names no section of this file")
-        return Destination("page", source.pages[0], problem="names no section of that file")
+            return Destination("nowhere", problem="names no section of this file; shown as text")
+        return Destination(
+            "page", source.pages[0], problem="names no section of that file; led to its top"
+        )
 
     def _by_url(self, origin: str, name: str) -> str | None:
         if name.startswith("/"):
             for mount, rest, path in self._from_site_root(origin, name):
                 # One bare name under an unknown prefix may be a look-alike from another part
                 # of the site.
-                if not mount or mount in self._mounts or (rest and not self._mounts):
+                is_plausible = rest and not self._mounts and "/" not in mount
+                if not mount or mount in self._mounts or is_plausible:
                     return path
             return None
         found = self._file(posixpath.join(posixpath.dirname(origin), name))
@@ -143,15 +156,15 @@ class Resolver:
                         mounts.add(reading[0])
         return mounts
 
-    def _by_wiki_name(self, origin: str, name: str) -> str | None:
+    def _by_wiki_name(self, origin: str, name: str) -> list[str]:
         if name.startswith(("/", "./", "../")):
-            return self._by_url(origin, name)
+            return list(filter(None, [self._by_url(origin, name)]))
         for ending in _ENDINGS:
             suffix = fold(f"/{name}{ending}")
             namesakes = self._by_name.get(posixpath.basename(suffix), [])
             if matches := [path for path in namesakes if fold(f"/{path}").endswith(suffix)]:
-                return min(matches, key=lambda path: (_distance(origin, path), path))
-        return None
+                return sorted(matches, key=lambda path: (_distance(origin, path), path))
+        return []
 
     def _file(self, path: str) -> str | None:
         path = posixpath.normpath(path)

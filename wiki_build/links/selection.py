@@ -112,7 +112,9 @@ def _weigh(other: str, profile: Profile, evidence: Evidence, cosine: float) -> _
     likeness = min(cosine, 0.85) - (0 if terms else _UNCONFIRMED)
     options = [_Candidate("similar", round(likeness, 2), terms[:MOST_TERMS])]
     if name := evidence.mentioned.get(other):
-        confidence = max(0.62 + 0.3 * cosine if _is_specific(name, profile) else 0, cosine)
+        has_namesake = [*map(fold, evidence.mentioned.values())].count(fold(name)) > 1
+        is_telling = _is_specific(name, profile) and not has_namesake
+        confidence = max(0.62 + 0.3 * cosine if is_telling else 0, cosine)
         options.insert(0, _Candidate("mention", round(min(confidence, 0.89), 2), (name,)))
     if names := evidence.names.get(other):
         confidence = max(0.35, cosine) + 0.06 * min(len(names), 3)

@@ -7,10 +7,17 @@ from wiki_build.ledger.records import PageRecord
 from wiki_build.pages.outline import Topic
 
 _SAME_PAGE_SHARE = 0.4
+# A block that is on more pages is boilerplate.
+_MOST_HOLDERS = 20
 
 
 def match_pages(topics: Sequence[Topic], before: Sequence[PageRecord]) -> dict[int, PageRecord]:
-    """By topic number. The same headings make the same page; so does mostly the same text."""
+    """By topic number, from `before` in its old order.
+
+    The same headings make the same page; so does mostly the same text.
+    """
+    if [(t.place, t.marks) for t in topics] == [(r.place, r.marks) for r in before]:
+        return dict(enumerate(before))
     holders = defaultdict(list)
     at_place = defaultdict(list)
     for position, record in enumerate(before):
@@ -20,7 +27,8 @@ def match_pages(topics: Sequence[Topic], before: Sequence[PageRecord]) -> dict[i
     pairs = []
     for number, topic in enumerate(topics):
         marks = set(topic.marks)
-        shared = Counter(position for mark in marks for position in holders[mark])
+        telling = (mark for mark in marks if len(holders[mark]) <= _MOST_HOLDERS)
+        shared = Counter(position for mark in telling for position in holders[mark])
         for position in {*shared, *at_place[topic.place]}:
             record = before[position]
             share = shared[position] / max(len(marks), len(set(record.marks)))

@@ -1,8 +1,7 @@
-"""Cutting a document into topics, each of which becomes a page."""
+"""A document's topics, each of which becomes a page, with their titles and anchors."""
 
 import posixpath
 from collections import Counter
-from dataclasses import dataclass, field
 
 from msgspec import Struct
 
@@ -10,12 +9,11 @@ from wiki_build.documents.model import Block, Document, Ref, refs_in, without_re
 from wiki_build.documents.passages import plain_text
 from wiki_build.hashing import digest_text
 from wiki_build.pages import titles
-from wiki_build.pages.sections import Section, block_size, section_tree
+from wiki_build.pages.cutting import Cut, cut_pages
+from wiki_build.pages.sections import section_tree
 from wiki_build.settings import PageSettings
-from wiki_build.text.cuts import Piece, local_cuts
-from wiki_build.text.language import detect_language, fold, shorten
+from wiki_build.text.language import fold
 from wiki_build.text.markup import loose_key
-from wiki_build.text.phrases import phrase
 
 
 class Target(Struct, frozen=True, order=True, array_like=True):
@@ -56,18 +54,6 @@ class Outline(Struct, frozen=True):
     anchors: dict[str, tuple[int, str]] = {}
 
 
-@dataclass
-class _Cut:
-    heading: str
-    place: tuple[str, ...]
-    parent: int | None
-    heading_block: int | None
-    blocks: list[int] = field(default_factory=list)
-    # A further top-level heading is a subject of its own, and not a part of the first.
-    is_peer: bool = False
-    is_continuation: bool = False
-
-
 def make_outline(document: Document, place: str, sizes: PageSettings, types: set[str]) -> Outline:
     """`place` is the source's path within its source folder."""
     root = section_tree(document, titles.file_title(place))
@@ -75,15 +61,14 @@ def make_outline(document: Document, place: str, sizes: PageSettings, types: set
     if not root.size:
         return Outline(warnings=warnings)
     own_title = root.heading or titles.tidy(document.metadata.title)
-    cuts = [_Cut(own_title or titles.file_title(place), (), None, root.heading_block)]
-    _place_section(root, 0, cuts, sizes, root)
-    for index in range(len(cuts)):
-        _split_giant(index, cuts, document.blocks, sizes.max_size)
+    cuts = cut_pages(root, own_title or titles.file_title(place), document.blocks, sizes)
 
     folder = posixpath.dirname(place)
     names = _titles(cuts, titles.name_as_title(posixpath.basename(folder)))
+    definitions = {b.defines: i for i, b in reversed(list(enumerate(document.blocks))) if b.defines}
     topics = tuple(
-        _topic(cut, name, own_title, document, types) for cut, name in zip(cuts, names, strict=True)
+        _topic(cut, name, own_title, document, types, definitions)
+        for cut, name in zip(cuts, names, strict=True)
     )
     folders = " / ".join(titles.name_as_title(part) for part in folder.split("/") if part)
     category = document.metadata.category or folders
@@ -92,70 +77,7 @@ def make_outline(document: Document, place: str, sizes: PageSettings, types: set
     )
 
 
-def _place_section(
-    section: Section, at: int, cuts: list[_Cut], sizes: PageSettings, root: Section
-) -> None:
-    """Put a section on cut `at`, and give a cut of its own to each child that deserves one."""
-    cuts[at].blocks += section.blocks
-    splits = section.size > sizes.split_size * (1 if section is root else 2)
-    first_with_text = next((child for child in section.children if child.size), None)
-    for child in section.children:
-        assert child.heading_block is not None
-        generic = titles.is_generic(child.heading)
-        is_peer = section is root and child.level <= root.level and not generic
-        # No page is left hollow, and an introduction belongs to what it introduces.
-        opens_parent = child is first_with_text and (
-            not section.has_body or (generic and section.own_size < sizes.min_size)
-        )
-        is_substantial = (is_peer and child.size > 0) or (splits and child.size >= sizes.min_size)
-        if is_substantial and not opens_parent:
-            place = (*cuts[at].place, child.heading)
-            cuts.append(_Cut(child.heading, place, at, child.heading_block, is_peer=is_peer))
-            _place_section(child, len(cuts) - 1, cuts, sizes, root)
-        else:
-            cuts[at].blocks.append(child.heading_block)
-            _place_section(child, at, cuts, sizes, root)
-
-
-def _split_giant(at: int, cuts: list[_Cut], blocks: tuple[Block, ...], limit: int) -> None:
-    whole = cuts[at].blocks
-    pieces = [
-        Piece(blocks[i].text, block_size(blocks[i]), _cut_penalty(blocks[before], blocks[i]))
-        for before, i in zip([whole[0], *whole], whole, strict=False)
-    ]
-    runs: list[list[int]] = []
-    for run in local_cuts(pieces, limit):
-        if runs and all(blocks[i].kind in ("heading", "rule") for i in runs[-1]):
-            runs[-1] += whole[run.start : run.stop]
-        else:
-            runs.append(whole[run.start : run.stop])
-    if len(runs) > 1 and all(blocks[i].kind in ("heading", "rule") for i in runs[-1]):
-        runs[-2:] = [runs[-2] + runs[-1]]
-    cuts[at].blocks = runs[0]
-    for part in runs[1:]:
-        opening = blocks[part[0]]
-        if opening.kind == "heading" and opening.text:
-            cut = _Cut(titles.tidy(opening.text), (), at, part[0], part[1:])
-        else:
-            # Among several, its first words name it: a number would change with each cut before it.
-            start = " ".join(opening.text[:200].split())
-            heading = (
-                shorten(start, 45)
-                if len(runs) > 2 and start
-                else phrase("continued", detect_language(start))
-            )
-            cut = _Cut(heading, (), at, None, part, is_continuation=True)
-        cut.place = (*cuts[at].place, cut.heading)
-        cuts.append(cut)
-
-
-def _cut_penalty(before: Block, block: Block) -> int:
-    if before.kind in ("heading", "caption") or before.text.endswith((":", "：")):
-        return 3
-    return {"heading": 0, "paragraph": 1}.get(block.kind, 2)
-
-
-def _titles(cuts: list[_Cut], folder: str) -> list[str]:
+def _titles(cuts: list[Cut], folder: str) -> list[str]:
     root = cuts[0].heading
     if folder and titles.is_generic(root) and fold(folder) != fold(root):
         root = titles.in_context(root, folder)
@@ -180,11 +102,15 @@ def _titles(cuts: list[_Cut], folder: str) -> list[str]:
     return names
 
 
-def _topic(cut: _Cut, title: str, own_title: str, document: Document, types: set[str]) -> Topic:
+def _topic(
+    cut: Cut,
+    title: str,
+    own_title: str,
+    document: Document,
+    types: set[str],
+    definitions: dict[str, int],
+) -> Topic:
     blocks, metadata = document.blocks, document.metadata
-    definitions = {
-        block.defines: i for i, block in reversed(list(enumerate(blocks))) if block.defines
-    }
     held = list(cut.blocks)
     labels = list(blocks[cut.heading_block].footnotes) if cut.heading_block is not None else []
     labels += [label for index in held for label in blocks[index].footnotes]
@@ -215,7 +141,7 @@ def _topic(cut: _Cut, title: str, own_title: str, document: Document, types: set
     )
 
 
-def _anchors(cuts: list[_Cut], blocks: tuple[Block, ...]) -> dict[str, tuple[int, str]]:
+def _anchors(cuts: list[Cut], blocks: tuple[Block, ...]) -> dict[str, tuple[int, str]]:
     homes: dict[int, tuple[int, str]] = {}
     for number, cut in enumerate(cuts):
         heading = ""
@@ -230,9 +156,14 @@ def _anchors(cuts: list[_Cut], blocks: tuple[Block, ...]) -> dict[str, tuple[int
             anchors.setdefault(loose_key(anchor), homes[index])
     # Names that an author gave win over those made from headings. Repeats count up from 1.
     repeats: Counter[str] = Counter()
+    above: list[Block] = []
     for index in sorted(homes):
         if blocks[index].kind == "heading":
             key = loose_key(blocks[index].text)
+            above = [heading for heading in above if heading.level < blocks[index].level]
+            for ancestor in above:
+                anchors.setdefault(f"{loose_key(ancestor.text)}#{key}", homes[index])
+            above.append(blocks[index])
             anchors.setdefault(f"{key}{repeats[key] or ''}", homes[index])
             repeats[key] += 1
     return anchors

@@ -1,5 +1,6 @@
 """A document's heading tree."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -60,13 +61,24 @@ def _title_block(document: Document, file_title: str) -> int | None:
     peers = [block for _, block in headings[1:] if block.level <= first.level]
     if any(peer.level < first.level for peer in peers):
         return None
-    is_sole_top = first.level == 1 and not peers
-    if document.metadata.title:
-        return index if is_sole_top or first.text == document.metadata.title else None
-    if is_sole_top:
+    if first.text == document.metadata.title:
         return index
-    if any(block.kind != "rule" for block in document.blocks[:index]):
-        return None
     names_the_file = set(map(stem, words(first.text))) & set(map(stem, words(file_title)))
-    only_subject = not is_generic(first.text) and all(is_generic(peer.text) for peer in peers)
-    return index if first.level == 1 or names_the_file or only_subject else None
+    is_sole_top = first.level == 1 and not peers
+    if any(map(_is_text, document.blocks[:index])):
+        return index if is_sole_top and names_the_file else None
+    if is_sole_top or document.metadata.title:
+        return index if is_sole_top else None
+    if names_the_file:
+        return index
+    # Beside "Steps" or "Notes", a first heading is a section like them.
+    is_subject = not any(is_generic(block.text) for block in (first, *peers))
+    return index if is_subject and (first.level == 1 or not peers) else None
+
+
+def _is_text(block: Block) -> bool:
+    """Badges, tags and a notice may stand above a title."""
+    own_words = "".join(part for part in block.parts if isinstance(part, str))
+    return block.kind not in ("rule", "quote", "caption") and bool(
+        re.search(r"(?<![#\w/-])\w", own_words)
+    )

@@ -26,8 +26,14 @@ class WikiFolder:
     def scan(self) -> dict[str, str]:
         """The hash of everything that has a name which we might want."""
         found = {}
-        for folder, subfolders, files in os.walk(self.root):
-            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        for folder, subfolders, files in os.walk(self.root, followlinks=True):
+            # A type's folder may be a link. Deeper down, one could lead in a circle.
+            is_top = Path(folder) == self.root
+            subfolders[:] = [
+                name
+                for name in subfolders
+                if not name.startswith(".") and (is_top or not Path(folder, name).is_symlink())
+            ]
             prefix = Path(folder).relative_to(self.root).as_posix() + "/"
             for name in (*files, *subfolders):
                 if name.lower().endswith((".md", ".json")) and name.isprintable():

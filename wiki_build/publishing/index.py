@@ -1,7 +1,7 @@
 """`index.md`: every page by category, with its summary."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from wiki_build.publishing.page import Card
 from wiki_build.publishing.seal import sealed
 from wiki_build.settings import Flavor
 from wiki_build.text.language import Language, fold
-from wiki_build.text.markup import escape, escape_heading
+from wiki_build.text.markup import code_span, escape, escape_heading
 from wiki_build.text.phrases import GENERAL, phrase
 
 
@@ -68,11 +68,14 @@ def render_index(
 
 def _rows(entries: Sequence[IndexEntry], linker: Linker, language: Language) -> str:
     rows = []
+    titles = Counter(fold(entry.card.title) for entry in entries)
     for entry in entries:
         card = entry.card
         link = titled(linker, card.title, card.path)
         row = f"{'  ' * entry.depth}- {link} — {escape(card.summary)}"
         if aliases := [alias for alias in card.aliases if fold(alias) not in fold(card.title)]:
             row += phrase(" (also: {names})", language, names=escape(", ".join(aliases)))
+        if titles[fold(card.title)] > 1 and not entry.depth:
+            row += f" ({code_span(card.sources[0])})"
         rows.append(row)
     return "\n".join(rows)

@@ -3,6 +3,7 @@
 Paths are code and not links: an old entry must not change, and what it names may be gone.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -40,8 +41,9 @@ def render_log(entries_oldest_first: Iterable[str]) -> str:
     return sealed(LOG, "\n\n".join([_HEADING, *reversed(list(entries_oldest_first))]))
 
 
-def entries_in(log_text: str) -> str:
-    return unsealed(log_text).removeprefix(_HEADING).strip()
+def entries_in(log_text: str) -> list[str]:
+    """The oldest first."""
+    return [entry.strip() for entry in reversed(re.split(r"\n(?=## )", unsealed(log_text))[1:])]
 
 
 def _lines(label: str, noun: str, items: Sequence[str]) -> list[str]:

@@ -176,9 +176,8 @@ class _Writer:
         if "\n" in label and not ref.in_html:
             label = re.sub(r"\s*\n[\s>]*", " ", label)
         if destination.problem:
-            what = "the image" if ref.is_image else "the link to"
-            outcome = "shown as text" if destination.kind == "nowhere" else "led to its first page"
-            message = f"line {ref.line}: {what} {ref.target[:120]} {destination.problem}; {outcome}"
+            what = "image" if ref.is_image else "link"
+            message = f"line {ref.line}: the {what} “{ref.target[:120]}” {destination.problem}"
             self.warnings.append(Problem(source, message))
         if destination.kind == "nowhere":
             return self._missing_image(ref) if ref.is_image else label
@@ -187,13 +186,18 @@ class _Writer:
         path = f"{WIKI_FOLDER}/{path}" if destination.kind == "page" else path
         is_web = destination.kind == "web"
         url = web_url(path) if is_web else self._linker.url(path, destination.heading)
-        if ref.is_image and (ref.in_html or (ref.width and is_web)):
+        if destination.kind == "file" and destination.heading:
+            url = f"{self._linker.url(path)}#{web_url(destination.heading)}"
+        is_obsidian = self._frame.flavor == "obsidian"
+        if ref.is_image and ref.width.isdigit() and is_obsidian and not ref.in_html:
+            label += ("\\|" if ref.in_table else "|") + ref.width
+        elif ref.is_image and (ref.in_html or ref.width):
             return html_image(url, plain_text(label), ref.width)
         if ref.is_image:
             return f"![{label}]({with_title(url, ref.title)})"
         if ref.in_html:
             return f'<a href="{html.escape(url)}">{label}</a>'
-        if is_web:
+        if is_web or (destination.kind == "file" and destination.heading):
             return f"[{label.strip()}]({with_title(url, ref.title)})"
         return self._linker.file(label.strip(), path, destination.heading, in_table=ref.in_table)
 

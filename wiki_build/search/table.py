@@ -6,11 +6,10 @@ ledger, so that a search can show nothing but what is published.
 
 import os
 import re
-import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +20,7 @@ from wiki_build.errors import WikiError
 from wiki_build.text.language import UNSPACED
 
 _TABLE = "passages"
-# Long enough for a request that began under the previous generation to end.
-_KEEP_OLD_VERSIONS = timedelta(minutes=5)
+_CLOCK_MARGIN = timedelta(minutes=1)
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 
 
@@ -44,9 +42,8 @@ def searchable(text: str) -> str:
     return _UNSPACED_RUN.sub(spread, text)
 
 
-def rewrite_table(folder: Path, rows: Sequence[Row]) -> int:
-    """Start again from nothing. Returns the table's version, or 0 if there are no rows."""
-    shutil.rmtree(folder, ignore_errors=True)
+def create_table(folder: Path, rows: Sequence[Row]) -> int:
+    """Returns the table's version, or 0 if there are no rows."""
     if not rows:
         return 0
     connection = _connect(folder)
@@ -59,14 +56,18 @@ def rewrite_table(folder: Path, rows: Sequence[Row]) -> int:
 
 
 def update_table(folder: Path, drop_pages: Collection[str], rows: Sequence[Row]) -> int:
+    """Returns the new version. The one before it, which is the published one, stays."""
     table = _connect(folder).open_table(_TABLE)
+    published_at = max(version["timestamp"] for version in table.list_versions())
     if drop_pages:
         # Page ids are our own letters and digits, and need no escaping.
         table.delete(f"page IN ({', '.join(repr(page) for page in sorted(drop_pages))})")
     if rows:
         width = table.schema.field("vector").type.list_size
         table.add(_arrow(rows, width), on_bad_vectors="null")
-    table.optimize(cleanup_older_than=_KEEP_OLD_VERSIONS)
+    table.optimize(
+        cleanup_older_than=datetime.now(published_at.tzinfo) - published_at + _CLOCK_MARGIN
+    )
     return int(table.version)
 
 

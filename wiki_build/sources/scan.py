@@ -57,7 +57,7 @@ def source_folders(project: Project, published: Generation) -> tuple[str, ...]:
     elif published.source_folders == (".",) or (
         not published.number
         and not (project.root / DEFAULT_SOURCE_FOLDER).exists()
-        and not project.wiki.exists()
+        and not _cites_default_folder(project)
         and holds_documents(project.root)
     ):
         folders = (".",)
@@ -75,6 +75,12 @@ def source_folders(project: Project, published: Generation) -> tuple[str, ...]:
                 f"name their folder with `wiki init FOLDER` or as `sources` in {SETTINGS_FILE}."
             )
     return folders
+
+
+def _cites_default_folder(project: Project) -> bool:
+    """Whether a wiki is there that was built from raw/, as in a clone that lacks that folder."""
+    citation = f"\n- {DEFAULT_SOURCE_FOLDER}/".encode()
+    return any(f.is_file() and citation in f.read_bytes() for f in project.wiki.glob("*/*.md"))
 
 
 def scan_sources(project: Project, folders: tuple[str, ...]) -> Scan:

@@ -1,6 +1,7 @@
 """Matching the files on disk with the sources of the last build."""
 
 import posixpath
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from wiki_build.hashing import new_id
 from wiki_build.ledger.records import SourceRecord
 
 _SAME_SOURCE_SHARE = 0.5
+_SAMPLE = 200
+_FEW = 8
 
 
 @dataclass
@@ -94,14 +97,23 @@ def _edited_moves(gone: Mapping[str, str], arrived: Mapping[str, str]) -> dict[s
     """Pair the texts that share most of their content, the most alike first."""
     old_pieces = {path: _pieces(text) for path, text in gone.items()}
     holders = defaultdict(list)
+    by_name = defaultdict(list)
     for path, pieces in old_pieces.items():
+        by_name[posixpath.basename(path)].append(path)
         for piece in pieces:
             holders[piece].append(path)
     pairs = []
     for path, text in arrived.items():
         pieces = _pieces(text)
-        for old, count in Counter(o for piece in pieces for o in holders.get(piece, ())).items():
-            share = count / max(len(pieces), len(old_pieces[old]))
+        # A template's pieces are in every note, and would have each compared with all.
+        telling = (holders.get(piece, []) for piece in pieces)
+        votes = Counter(old for olds in telling if len(olds) <= _FEW for old in olds)
+        likely = {
+            *(old for old, _ in votes.most_common(_FEW)),
+            *by_name[posixpath.basename(path)][:_FEW],
+        }
+        for old in likely:
+            share = len(pieces & old_pieces[old]) / max(len(pieces), len(old_pieces[old]))
             if share >= _SAME_SOURCE_SHARE:
                 pairs.append((-share, not _same_name(old, path), path, old))
     moves: dict[str, str] = {}
@@ -114,9 +126,10 @@ def _edited_moves(gone: Mapping[str, str], arrived: Mapping[str, str]) -> dict[s
 
 
 def _pieces(text: str) -> set[int]:
-    """Overlapping runs of characters, which need neither spaces nor line breaks."""
-    squeezed = "".join(text[:20_000].split())
-    return {hash(squeezed[start : start + 8]) for start in range(max(1, len(squeezed) - 7))}
+    """A sample of overlapping runs of characters, which need neither spaces nor line breaks."""
+    data = "".join(text[:20_000].split()).encode()
+    hashes = {zlib.crc32(data[start : start + 10]) for start in range(max(1, len(data) - 9))}
+    return set(sorted(hashes)[:_SAMPLE])
 
 
 def _same_name(one: str, other: str) -> bool:
