@@ -73,13 +73,17 @@ def replay(project, patch, seen):
     seen |= new
     if report["embedded"] != len(new):
         faults.append(f"{report['embedded']} passages embedded, but {len(new)} are new")
-    files = [file for file in (project / "wiki").rglob("*") if file.is_file()]
+    # The log is history: it keeps the file name of a page whose heading has gone.
+    files = [f for f in (project / "wiki").rglob("*") if f.is_file() and f.name != "log.md"]
+    cards = json.loads(read(project / "wiki/meta/pages.json"))
+    own = {c["path"] for c in cards if set(c["sources"]) & set(report["sources"]["changed"])}
     wiki_text = "\0".join(visible(read(file)) for file in files)
     deleted = deleted_sentences(patch, project)
     faults += [f"in {place}: {s}" for s in deleted for place in traces_of(s, project, wiki_text)]
     return {
         "sources": len(report["sources"]["changed"]),
         "pages written": len(touched),
+        "of other sources": len(set(touched) - own),
         "passages embedded": report["embedded"],
         "seconds": round(run.seconds, 1),
         "deleted sentences": len(deleted),

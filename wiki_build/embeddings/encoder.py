@@ -1,5 +1,6 @@
 """The adapter for sentence-transformers, which takes seconds to import."""
 
+import logging
 import os
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,6 +12,8 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ex
 
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import UsageError, WikiError
+
+_LOG = logging.getLogger(__name__)
 
 
 def encode(model: str, texts: Sequence[str]) -> Vector:
@@ -31,9 +34,9 @@ def locate_model(model: str, project_root: Path) -> str:
 def load_model(model: str) -> Any:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from sentence_transformers import SentenceTransformer
-    from transformers.utils import logging
+    from transformers.utils.logging import disable_progress_bar
 
-    logging.disable_progress_bar()
+    disable_progress_bar()
 
     @retry(
         retry=retry_if_exception_type((ConnectionError, TimeoutError)),
@@ -49,6 +52,7 @@ def load_model(model: str) -> Any:
             # Without this, every load would first ask the hub for news.
             return SentenceTransformer(model, local_files_only=True)
         except (OSError, ValueError):
+            _LOG.warning("Downloading the embedding model %s. This happens once.", model)
             return download()
     except Exception as error:  # The hub's clients and the model loaders share no base class.
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0]

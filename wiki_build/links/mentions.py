@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import ahocorasick
 
 from wiki_build.pages.profile import Profile
+from wiki_build.pages.titles import is_generic
 from wiki_build.text.language import fold, has_unspaced_script, size
 
 # A name that more pages go by points to none of them.
@@ -17,7 +18,7 @@ class MentionFinder:
         bearers: dict[str, dict[str, str]] = defaultdict(dict)
         for page, profile in profiles.items():
             for name in (profile.title, *profile.aliases):
-                if size(name) >= 3 and any(map(str.isalpha, name)):
+                if size(name) >= 3 and any(map(str.isalpha, name)) and not is_generic(name):
                     bearers[fold(name)].setdefault(page, name)
         self._automaton = ahocorasick.Automaton()
         for key, pages in bearers.items():

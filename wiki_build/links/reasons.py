@@ -36,7 +36,12 @@ def reason_to(basis: Basis, words: Sequence[str], here: Profile, there: Profile)
     elif basis == "author" and _adds_to_title(words[0], there.title):
         opening = "the author points here at {words}"
     text = phrase(opening, here.language, words=_quoted(words[:1], here))
-    return _spaced(text + _coverage(here, there, words))
+    coverage = _coverage(here, there, words)
+    if not coverage and opening == _OPENINGS["similar"] and there.terms:
+        # Alone it would say next to nothing, so lesser terms will do.
+        terms = _list(sorted(there.terms[:2], key=fold), here)
+        coverage = phrase("; covers {words}", here.language, words=terms)
+    return _spaced(text + coverage)
 
 
 def reason_back(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:

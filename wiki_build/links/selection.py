@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from wiki_build.links.neighbours import Neighbours
 from wiki_build.links.reasons import MOST_TERMS, Basis, reason_back, reason_to
-from wiki_build.pages.profile import Profile
+from wiki_build.pages.profile import Profile, term_key
 from wiki_build.settings import LinkSettings
 from wiki_build.text.language import fold
 from wiki_build.text.words import commonness, words
@@ -118,7 +118,7 @@ def _weigh(other: str, profile: Profile, evidence: Evidence, cosine: float) -> _
         options.insert(0, _Candidate("mention", round(min(confidence, 0.89), 2), (name,)))
     if names := evidence.names.get(other):
         confidence = max(0.35, cosine) + 0.06 * min(len(names), 3)
-        shown = {fold(term.strip("`")): term for term in (*terms, *names)}
+        shown = {term_key(term.strip("`")): term for term in (*terms, *names)}
         said = tuple(sorted(shown.values(), key=lambda term: term not in names))[:MOST_TERMS]
         options.append(_Candidate("name", round(min(confidence, 0.86), 2), said))
     return max(options, key=lambda option: option.confidence)

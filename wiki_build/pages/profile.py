@@ -49,6 +49,7 @@ def profile_of(page: Wording) -> Profile:
     in_code = {word.lower() for phrase in code for word in words(phrase)}
     proper = Counter(n for n in _proper_names(prose, tagged) if n.lower() not in in_code)
     stressed = [p for p in page.marked if re.fullmatch(r"\w[\w ]*", p) and len(words(p)) <= 3]
+    stressed = [phrase for phrase in stressed if any(map(is_content_word, words(phrase)))]
     repeated = Counter(t for t in _noun_phrases(prose, tagged) if t.lower() not in in_code)
 
     counts: Counter[str] = Counter()
