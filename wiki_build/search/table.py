@@ -20,7 +20,8 @@ from wiki_build.errors import WikiError
 from wiki_build.text.language import UNSPACED
 
 _TABLE = "passages"
-_CLOCK_MARGIN = timedelta(minutes=1)
+# Cleaning up goes by age, and compaction runs first.
+_CLOCK_MARGIN = timedelta(minutes=10)
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 
 
