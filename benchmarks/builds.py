@@ -25,7 +25,7 @@ def floor(project):
     """A fresh process that loads the model and encodes exactly what the build encoded."""
     with open_published(Project.open(project)) as published:
         wordings = [published.value(WORDING, page) for page in published.pages]
-        texts = sorted({text for w in wordings for text in (w.context, *w.embedded) if text})
+        texts = sorted({text for w in wordings for text in w.model_input})
         job = project / ".floor.json"
         job.write_text(json.dumps([published.generation.model, texts]))
     run = measure(sys.executable, "-c", FLOOR, str(job))

@@ -29,7 +29,7 @@ def page_files(project):
 def passages(project):
     with open_published(Project.open(project)) as published:
         wordings = [published.value(WORDING, page) for page in published.pages]
-    return {text for wording in wordings for text in (wording.context, *wording.embedded) if text}
+    return {text for wording in wordings for text in wording.model_input}
 
 
 def visible(markdown):

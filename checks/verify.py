@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
+from wiki_build.answering.published import Published
 from wiki_build.build.changes import file_changes
 from wiki_build.build.indexing import search_rows
 from wiki_build.build.pipeline import derive
@@ -14,7 +15,7 @@ from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import INDEX, LOG
 from wiki_build.publishing.log import render_log
-from wiki_build.search.table import Row, SearchTable, searchable
+from wiki_build.search.table import Row, searchable
 
 SEARCH_TABLE = ".wiki/cache/search"
 
@@ -65,10 +66,9 @@ def _stored_differences(build: Build) -> dict[str, str]:
 
 
 def _search_differences(build: Build) -> dict[str, str]:
-    published = build.survey.published
-    folder, version = build.project.search_folder / published.search_table, published.search_version
+    published = Published(build.project, build.ledger)
     try:
-        rows = SearchTable(folder, version).rows() if version else []
+        rows = published.table.rows() if published.generation.search_version else []
     except WikiError:
         return {SEARCH_TABLE: "is missing or damaged"}
     stored: dict[str, list[Row]] = {}

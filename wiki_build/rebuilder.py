@@ -65,8 +65,7 @@ class Rebuilder:
         """If it is, the caller must `put` a result."""
         key = kind.key(item)
         trace = self._before.get(key)
-        is_demanded = self._demand_on_all or key in self._demands
-        if trace is None or is_demanded or trace.inputs != _with_recipe(inputs):
+        if trace is None or self._demand_on(key) or trace.inputs != _with_recipe(inputs):
             return True
         self.traces[key] = trace
         return False
@@ -93,12 +92,13 @@ class Rebuilder:
         result: T = self._decoded[key]
         return result
 
-    def previous(self, kind: Kind[Any], item: str) -> Trace | None:
-        """The trace of the last run, if this code made it and the result is wanted."""
-        trace = self._before.get(kind.key(item))
-        is_ours = trace and trace.inputs[CODE_INPUT] == code_version()[:_HASH_LENGTH]
-        is_demanded = self._demand_on_all or kind.key(item) in self._demands
-        return trace if is_ours and not is_demanded else None
+    def has_usable_result(self, kind: Kind[Any], item: str) -> bool:
+        """Whether this code made the stored result, and no new one is demanded."""
+        key = kind.key(item)
+        trace = self._before.get(key)
+        if trace is None or self._demand_on(key):
+            return False
+        return trace.inputs[CODE_INPUT] == code_version()[:_HASH_LENGTH]
 
     def changed(self, kind: Kind[Any], item: str) -> bool:
         return self._has_changed(kind.key(item))
@@ -107,6 +107,9 @@ class Rebuilder:
         self._ledger.traces.replace(self._before, self.traces)
         self._ledger.results.delete(self._before.keys() - self.traces.keys())
         self._ledger.results.put(self.results)
+
+    def _demand_on(self, key: str) -> str:
+        return self._demands.get(key, self._demand_on_all)
 
     def _has_changed(self, key: str) -> bool:
         return key not in self._before or self._before[key].digest != self.traces[key].digest
@@ -129,7 +132,7 @@ class Rebuilder:
                 upstream.append(f"{self._describe('item:' + name.partition(':')[2])} was removed")
             elif verb == "changed":
                 outside.append(direct[-1])
-        if demand := self._demands.get(key, self._demand_on_all):
+        if demand := self._demand_on(key):
             direct, upstream = [demand, *direct], [demand, *upstream]
         # An input that only came or went is a consequence, unless there is no other cause.
         causes = tuple(dict.fromkeys(upstream or outside or direct))

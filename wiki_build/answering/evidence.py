@@ -1,11 +1,12 @@
 """Weighing passages against a question, and choosing the few that cover it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from wiki_build.answering.published import Published
 from wiki_build.answering.search import Query
 from wiki_build.build.targets import CARD, WORDING
-from wiki_build.embeddings.vectors import in_context, unpack, vector_key
+from wiki_build.embeddings.vectors import in_context, stored_vector
 from wiki_build.text.language import fold, size
 
 MOST_QUOTES = 3
@@ -72,17 +73,16 @@ class Reader:
 
     def _weigh(self, page: str) -> list[Evidence]:
         wording = self._published.value(WORDING, page)
-        model, vectors = self._published.generation.model, self._published.ledger.vectors
-        context = vectors.get(vector_key(model, wording.context))
+        vector_of = partial(stored_vector, self._published.ledger, self._published.generation.model)
+        context = vector_of(wording.context)
         in_title = self.terms.held_by(" ".join((wording.title, *wording.aliases)))
         found = []
         for position, (role, text) in enumerate(wording.passages):
             if role == "heading":
                 continue
             cosine = 0.0
-            if stored := vectors.get(vector_key(model, text)):
-                vector = in_context(unpack(stored), unpack(context) if context else None)
-                cosine = round(float(vector @ self._query.vector), 3)
+            if (vector := vector_of(text)) is not None:
+                cosine = round(float(in_context(vector, context) @ self._query.vector), 3)
             own = self.terms.held_by(text)
             share = self.terms.share(own) + 0.6 * self.terms.share(in_title - own)
             # Code, a few words or a lead-in can match well and say nothing.

@@ -4,10 +4,11 @@ from msgspec import Struct
 
 from wiki_build.build.pipeline import plan_build
 from wiki_build.build.report import Report
-from wiki_build.build.survey import Request, take_survey
+from wiki_build.build.survey import Request
 from wiki_build.ledger.records import Problem
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
+from wiki_build.publishing.disk import WikiFolder
 
 
 class Status(Struct):
@@ -27,8 +28,7 @@ class Status(Struct):
 def project_status(project: Project) -> Status:
     pending = plan_build(project, Request())
     with open_ledger(project.ledger_file) as ledger, ledger.transaction():
-        survey = take_survey(project, ledger, Request())
-        published, on_disk = survey.published, survey.wiki_files
+        published, on_disk = ledger.published(), WikiFolder(project.wiki).scan()
         return Status(
             generation=published.number,
             built=published.time or None,

@@ -48,22 +48,22 @@ def file_changes(build: Build) -> FileChanges:
 
 def consider(
     build: Build, path: str, on_disk: str | None, is_ours: bool, changes: FileChanges
-) -> None:
-    """Decide about one file that the wiki should hold."""
+) -> bool:
+    """Note in `changes` what becomes of a file that the wiki should hold. True if it is written."""
     text = build.files[path]
-    if on_disk == digest_text(text):
-        return
+    digest = digest_text(text)
+    if on_disk == digest:
+        return False
     if on_disk is None or is_ours:
         changes.write.append(path)
-        return
+        return True
     # An edit is in the way only when there is something new to write.
     seal, wanted = build.wiki.seal(path), seal_of(path, text)
-    if build.files_before.get(path) == digest_text(text) or (
-        seal and wanted and seal.check == wanted.check
-    ):
-        return
-    edited = _EDITED if is_page(path) else _EDITED_LISTING
-    changes.held[path] = edited if seal or path in build.files_before else _FOREIGN
+    has_same_seal = seal and wanted and seal.check == wanted.check
+    if build.files_before.get(path) != digest and not has_same_seal:
+        edited = _EDITED if is_page(path) else _EDITED_LISTING
+        changes.held[path] = edited if seal or path in build.files_before else _FOREIGN
+    return False
 
 
 def make_report(build: Build, changes: FileChanges) -> Report:

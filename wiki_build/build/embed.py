@@ -1,16 +1,16 @@
 """Stage 3: from wording to vectors. A text is embedded once, whichever page it is on."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from wiki_build.build.state import Build
 from wiki_build.build.targets import EMBEDDING, WORDING
 from wiki_build.embeddings import choice
 from wiki_build.embeddings.encoder import encode, locate_model
-from wiki_build.embeddings.vectors import Embedding, Vector, pack, page_point, unpack, vector_key
+from wiki_build.embeddings.vectors import Embedding, pack, page_point, stored_vector, vector_key
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.records import Problem
-from wiki_build.pages.wording import Wording
 from wiki_build.project import SETTINGS_FILE
 from wiki_build.text.language import size
 from wiki_build.text.words import is_english
@@ -31,7 +31,7 @@ def plan_encoding(build: Build) -> Encoding:
     missing = {}
     for page in build.pages:
         if build.rebuilder.is_stale(EMBEDDING, page, _inputs(build, page)):
-            for text in _texts(build.rebuilder.value(WORDING, page)):
+            for text in build.rebuilder.value(WORDING, page).model_input:
                 if (key := vector_key(build.model, text)) not in build.ledger.vectors:
                     missing[key] = text
     build.embedded = len(missing)
@@ -58,31 +58,23 @@ def keep_vectors(build: Build, vectors: Mapping[str, bytes]) -> None:
 
 def embed_pages(build: Build) -> None:
     for page in build.pages:
-        inputs = _inputs(build, page)
-        if build.rebuilder.is_stale(EMBEDDING, page, inputs):
-            wording = build.rebuilder.value(WORDING, page)
-            build.rebuilder.put(EMBEDDING, page, inputs, _embedding(build, wording))
-
-
-def stored_vector(build: Build, text: str) -> Vector | None:
-    data = build.ledger.vectors.get(vector_key(build.model, text))
-    return None if data is None else unpack(data)
+        build.rebuilder.ensure(
+            EMBEDDING, page, _inputs(build, page), partial(_embedding, build, page)
+        )
 
 
 def _inputs(build: Build, page: str) -> dict[str, str]:
     return build.rebuilder.input(WORDING, page) | {"setting:embedding": digest_text(build.model)}
 
 
-def _texts(wording: Wording) -> Sequence[str]:
-    return list(filter(None, (wording.context, *wording.embedded)))
-
-
-def _embedding(build: Build, wording: Wording) -> Embedding:
+def _embedding(build: Build, page: str) -> Embedding:
+    wording = build.rebuilder.value(WORDING, page)
+    vector_of = partial(stored_vector, build.ledger, build.model)
     # A plan encodes nothing, and estimates from the vectors that there are.
-    vectors = ((stored_vector(build, text), size(text)) for text in wording.embedded)
+    vectors = ((vector_of(text), size(text)) for text in wording.embedded)
     known = [(vector, weight) for vector, weight in vectors if vector is not None]
-    point = page_point(known, stored_vector(build, wording.context))
-    return Embedding(digest_value([build.model, _texts(wording)]), point)
+    point = page_point(known, vector_of(wording.context))
+    return Embedding(digest_value([build.model, wording.model_input]), point)
 
 
 def _settle_model(build: Build) -> None:

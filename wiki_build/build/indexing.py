@@ -1,22 +1,23 @@
 """Part of publishing: bringing the search table in line with the pages."""
 
 import shutil
+from functools import partial
 
-from wiki_build.build.embed import stored_vector
 from wiki_build.build.state import Build
 from wiki_build.build.targets import WORDING
-from wiki_build.embeddings.vectors import in_context
+from wiki_build.embeddings.vectors import in_context, stored_vector
 from wiki_build.search.table import Row, create_table, update_table
 
 
 def search_rows(build: Build, page: str) -> list[Row]:
     wording = build.rebuilder.value(WORDING, page)
-    context, embedded = stored_vector(build, wording.context), set(wording.embedded)
+    vector_of = partial(stored_vector, build.ledger, build.model)
+    context, embedded = vector_of(wording.context), set(wording.embedded)
     names = " ".join((wording.title, *(a for a in wording.aliases if a not in wording.title)))
     rows = []
     for position, (role, text) in enumerate(wording.passages):
         # A word or two of heading is near to almost any query.
-        vector = stored_vector(build, text) if text in embedded and role != "heading" else None
+        vector = vector_of(text) if text in embedded and role != "heading" else None
         vector = None if vector is None else in_context(vector, context)
         rows.append(Row(page, position, f"{names}\n{text}", vector))
     return rows

@@ -50,7 +50,7 @@ def _resolve_authors_links(build: Build) -> None:
 
     pages_of: dict[str, dict[int, str]] = {source: {} for source in build.live_sources}
     for page, record in build.pages.items():
-        pages_of[record.source][build.placements[page].number] = page
+        pages_of[record.source][record.number] = page
     sources = {
         build.paths[source]: LinkableSource(
             build.rebuilder.value(OUTLINE, source), tuple(pages[n] for n in range(len(pages)))
@@ -88,7 +88,7 @@ def _find_neighbours(build: Build) -> None:
     fresh = {
         page: row
         for page in ids
-        if made.previous(NEIGHBOURS, page)
+        if made.has_usable_result(NEIGHBOURS, page)
         and not made.is_stale(NEIGHBOURS, page, inputs(page, row := made.value(NEIGHBOURS, page)))
     }
     for page, (score, other) in space.best_scores_against(moved if fresh else []).items():

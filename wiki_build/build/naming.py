@@ -53,7 +53,9 @@ def _new_record(
     earlier = found or build.ledger.retired.get(record.retired_key)
     if earlier is None:
         return record
-    is_foreign = not found and earlier.path in build.not_ours - build.files_before.keys()
+    is_foreign = (
+        not found and earlier.path in build.not_ours and earlier.path not in build.files_before
+    )
     is_free = name_key(earlier.path) not in names_in_use and not is_foreign
     path = earlier.path if is_free and earlier.path.startswith(wanted.removesuffix(".md")) else ""
     names_in_use.add(name_key(path))
@@ -78,7 +80,7 @@ def _place(build: Build, topics: tuple[Topic, ...], records: list[PageRecord]) -
     def visit(number: int, parent: str | None, depth: int) -> None:
         page, child_ids = records[number].id, tuple(records[child].id for child in children[number])
         build.pages[page] = records[number]
-        build.placements[page] = Placement(number, topics[number], parent, child_ids, depth)
+        build.placements[page] = Placement(topics[number], parent, child_ids, depth)
         for child in children[number]:
             visit(child, page, depth + 1)
 

@@ -49,8 +49,7 @@ def publish(build: Build) -> Report:
 def _write(build: Build, path: str, done: FileChanges) -> None:
     # Looked at again, since someone may have typed into it while the build ran.
     is_ours = build.wiki.is_untouched(path, build.files_before.get(path))
-    consider(build, path, build.wiki.digest(path), is_ours, done)
-    if done.write[-1:] == [path]:
+    if consider(build, path, build.wiki.digest(path), is_ours, done):
         build.wiki.write(path, build.files[path])
 
 
@@ -85,9 +84,8 @@ def _commit(
     ledger, survey = build.ledger, build.survey
     files = {path: digest_text(text) for path, text in build.files.items() if path not in done.held}
     files |= {path: build.files_before[path] for path in done.held if path in build.files_before}
-    on_disk = {
-        path: digest for path, digest in survey.wiki_files.items() if path not in done.remove
-    }
+    removed = set(done.remove)
+    on_disk = {path: digest for path, digest in survey.wiki_files.items() if path not in removed}
     on_disk |= {path: files[path] for path in done.write}
     generation = Generation(
         number=survey.published.number + 1,

@@ -36,7 +36,6 @@ class NoProgress:
 class Placement:
     """Where a page stands in its source's outline."""
 
-    number: int
     topic: Topic
     parent: str | None
     children: tuple[str, ...]

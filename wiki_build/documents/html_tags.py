@@ -51,8 +51,11 @@ class Tag:
 
 
 @dataclass
-class TagEffects:
+class InlineFacts:
+    """What the paragraphs of one block hold besides text."""
+
     anchors: list[str] = field(default_factory=list)
+    footnotes: list[str] = field(default_factory=list)
     # Whether layout was taken out, leaving its indentation and empty lines behind.
     unwrapped: bool = False
     captioned: bool = False
@@ -63,13 +66,14 @@ class TagRewriter:
         self._draft = draft
         self._closed = {name.lower() for name in re.findall(r"</([\w-]+)\s*>", draft.text)}
 
-    def rewrite(self, tags: list[Tag], *, in_html: bool, in_table: bool = False) -> TagEffects:
+    def rewrite(
+        self, tags: list[Tag], facts: InlineFacts, *, in_html: bool, in_table: bool = False
+    ) -> None:
         """`in_html` is for a table or `pre` that stays HTML, where Markdown is not read."""
-        effects = TagEffects()
         for index, tag in enumerate(tags):
             name, get = tag.name.lower(), tag.attributes.get
             if anchor := get("id") or (name == "a" and get("name")):
-                effects.anchors.append(anchor)
+                facts.anchors.append(anchor)
             target = get("href" if name == "a" else "src") or ""
             is_void = name in _VOID and (tag.attributes or name in ("br", "hr", "wbr"))
             if not (tag.closing or tag.empty or target or is_void or name in self._closed):
@@ -98,13 +102,12 @@ class TagRewriter:
                 self._draft.replace(tag.start, tag.end, ref)
             else:
                 following = tags[index + 1] if index + 1 < len(tags) else None
-                new = self._text_for(tag, in_html, effects)
+                new = self._text_for(tag, in_html, facts)
                 if following and tag.closing and following.start == tag.end and not new:
                     new = self._joint(tags[index - 1], tag, following)
                 self._draft.replace(tag.start, tag.end, new)
-        return effects
 
-    def _text_for(self, tag: Tag, in_html: bool, effects: TagEffects) -> str:
+    def _text_for(self, tag: Tag, in_html: bool, facts: InlineFacts) -> str:
         name = tag.name.lower()
         is_kept = name in _INLINE or (in_html and name in _TABULAR)
         if is_kept and (name == "br" or not tag.empty):
@@ -119,7 +122,7 @@ class TagRewriter:
         if is_kept:
             badge = tag.attributes.get("data-text")
             return f"({escape(badge)})" if badge else ""
-        effects.unwrapped = True
+        facts.unwrapped = True
         if name == "summary" or re.fullmatch(r"h[1-6]", name):
             return ("</b>" if self._ends_line(tag) else "</b><br>") if tag.closing else "<b>"
         if name == "li" and not tag.closing:
@@ -127,7 +130,7 @@ class TagRewriter:
         if name == "p" and tag.closing and not self._ends_line(tag):
             return "<br>"
         caption = self._caption(tag)
-        effects.captioned |= bool(caption) or name == "figcaption"
+        facts.captioned |= bool(caption) or name == "figcaption"
         return f"{caption} " if caption else "" if self._ends_line(tag) else " "
 
     def _caption(self, tag: Tag) -> str:

@@ -1,35 +1,19 @@
 """Noting the links, images, footnotes and tags inside one paragraph, heading or row."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Any
 
 from markdown_it.common.utils import normalizeReference
 from msgspec.structs import replace
 
 from wiki_build.documents.draft import Draft
-from wiki_build.documents.html_tags import Tag, TagEffects, TagRewriter
+from wiki_build.documents.html_tags import InlineFacts, Tag, TagRewriter
 from wiki_build.documents.model import Ref, Remark
 from wiki_build.documents.syntax import HIDDEN, TAG, WIKILINK, find_inline
 from wiki_build.text.markup import escape
 
 _BLOCK_ID = re.compile(r"(?:^|[ \t]+|\n)\^([A-Za-z0-9-]+)\Z")
 _IMAGE = re.compile(r"\.(png|jpe?g|gif|svg|webp|avif|bmp)$", re.IGNORECASE)
-
-
-@dataclass
-class InlineFacts:
-    """What the paragraphs of one block hold besides text."""
-
-    anchors: list[str] = field(default_factory=list)
-    footnotes: list[str] = field(default_factory=list)
-    unwrapped: bool = False
-    captioned: bool = False
-
-    def add(self, effects: TagEffects) -> None:
-        self.anchors += effects.anchors
-        self.unwrapped |= effects.unwrapped
-        self.captioned |= effects.captioned
 
 
 class InlineReader:
@@ -70,7 +54,7 @@ class InlineReader:
                 self._draft.replace(start, start + 1, "\\<")
             else:
                 self._draft.keep_together(start, end)
-        facts.add(self._tags.rewrite(tags, in_html=False, in_table=in_table))
+        self._tags.rewrite(tags, facts, in_html=False, in_table=in_table)
         if block_id := _BLOCK_ID.search(source[-80:]):
             facts.anchors.append(block_id[1])
             self._draft.replace(offset + len(source) - len(block_id[0]), offset + len(source))
@@ -86,7 +70,7 @@ class InlineReader:
             else:
                 self._draft.replace(offset + position, offset + position + 1, "&lt;")
             position = match.end() if match else position + 1
-        facts.add(self._tags.rewrite(tags, in_html=True))
+        self._tags.rewrite(tags, facts, in_html=True)
 
     def _defined(self, wikilink: Ref, source: str) -> Ref:
         name = normalizeReference(source.strip("![]"))

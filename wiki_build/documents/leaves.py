@@ -6,7 +6,8 @@ from markdown_it.tree import SyntaxTreeNode
 
 from wiki_build.documents.containers import container_label
 from wiki_build.documents.draft import Draft, Span
-from wiki_build.documents.inline import InlineFacts, InlineReader
+from wiki_build.documents.html_tags import InlineFacts
+from wiki_build.documents.inline import InlineReader
 from wiki_build.documents.model import without_refs
 from wiki_build.documents.passages import Leaf, cells_of, plain_text
 from wiki_build.text.language import detect_language

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from wiki_build.documents.containers import quoted
 from wiki_build.documents.draft import Draft, Span, merged, stripped, substituted
-from wiki_build.documents.inline import InlineFacts, InlineReader
+from wiki_build.documents.html_tags import InlineFacts
+from wiki_build.documents.inline import InlineReader
 from wiki_build.documents.leaves import LeafWalker, is_closed_fence, rows_of
 from wiki_build.documents.metadata import read_metadata
 from wiki_build.documents.model import Block, BlockKind, Document, Parts, Remark

@@ -61,6 +61,11 @@ class Block(Struct, frozen=True, omit_defaults=True):
     def text(self) -> str:
         return " ".join(passage.text for passage in self.passages)
 
+    @property
+    def own_words(self) -> str:
+        """Its Markdown without links and images, labels and all."""
+        return "".join(part for part in self.parts if isinstance(part, str))
+
 
 class Remark(Struct, frozen=True):
     line: int

@@ -7,6 +7,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from wiki_build.hashing import digest_text
+from wiki_build.ledger.store import Ledger
 
 Vector = NDArray[np.float32]
 # A page's vector is kept as whole numbers of this scale. Their dot products stay below 2**24,
@@ -33,8 +34,9 @@ def pack(vector: Vector) -> bytes:
     return vector.astype("<f2").tobytes()
 
 
-def unpack(data: bytes) -> Vector:
-    return np.frombuffer(data, "<f2").astype(np.float32)
+def stored_vector(ledger: Ledger, model: str, text: str) -> Vector | None:
+    data = ledger.vectors.get(vector_key(model, text))
+    return None if data is None else np.frombuffer(data, "<f2").astype(np.float32)
 
 
 def in_context(vector: Vector, context: Vector | None) -> Vector:

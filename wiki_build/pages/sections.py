@@ -78,7 +78,6 @@ def _title_block(document: Document, file_title: str) -> int | None:
 
 def _is_text(block: Block) -> bool:
     """Badges, tags and a notice may stand above a title."""
-    own_words = "".join(part for part in block.parts if isinstance(part, str))
     return block.kind not in ("rule", "quote", "caption") and bool(
-        re.search(r"(?<![#\w/-])\w", own_words)
+        re.search(r"(?<![#\w/-])\w", block.own_words)
     )

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wiki_build.documents.model import Block, Passage, Ref, without_refs
+from wiki_build.documents.model import Block, Passage, without_refs
 from wiki_build.hashing import digest_value
 from wiki_build.pages.claims import PageClaims
 from wiki_build.text.language import Language, detect_language, shorten, size
@@ -36,6 +36,11 @@ class Wording(Struct, frozen=True):
     def embedded(self) -> list[str]:
         """Sentence models make little of code, so full-text search alone finds it."""
         return self.texts("prose", "heading") or self.texts("caption", "code")
+
+    @property
+    def model_input(self) -> list[str]:
+        """Every text that needs a vector."""
+        return list(filter(None, (self.context, *self.embedded)))
 
 
 def wording_of(page: PageClaims, language: Language | Literal["auto"]) -> Wording:
@@ -78,9 +83,9 @@ def _summary(blocks: list[Block]) -> str:
 
 
 def _is_statement(block: Block) -> bool:
-    own_words = "".join(part for part in block.parts if not isinstance(part, Ref))
-    is_sentence = re.search(r"[.!?。！？]|[:：]$", block.text) or size(own_words) >= 60
+    own_size = size(block.own_words)
+    is_sentence = re.search(r"[.!?。！？]|[:：]$", block.text) or own_size >= 60
     if block.kind == "list":
         # A long list is the page's substance, and a paragraph after it only an afterthought.
-        return size(own_words) >= 2 * SUMMARY_SIZE
-    return block.kind == "paragraph" and size(own_words) >= 25 and bool(is_sentence)
+        return own_size >= 2 * SUMMARY_SIZE
+    return block.kind == "paragraph" and own_size >= 25 and bool(is_sentence)

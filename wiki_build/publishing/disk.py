@@ -39,8 +39,9 @@ class WikiFolder:
                 if name.lower().endswith((".md", ".json")) and name.isprintable():
                     path = (prefix + name).removeprefix("./")
                     # Some systems hand back accents decomposed, for a name that is still ours.
-                    if (self.root / unicodedata.normalize("NFC", path)).exists():
-                        path = unicodedata.normalize("NFC", path)
+                    composed = unicodedata.normalize("NFC", path)
+                    if composed != path and (self.root / composed).exists():
+                        path = composed
                     found[path] = self.digest(path) or _NOT_A_PLAIN_FILE
         return found
 

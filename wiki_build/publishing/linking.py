@@ -23,8 +23,8 @@ class Linker:
     origin: str
     flavor: Flavor
 
-    def page(self, label: str, page: str, heading: str = "", *, in_table: bool = False) -> str:
-        return self.file(label, f"{WIKI_FOLDER}/{page}", heading, in_table=in_table)
+    def page(self, label: str, page: str) -> str:
+        return self.file(label, f"{WIKI_FOLDER}/{page}")
 
     def file(self, label: str, path: str, heading: str = "", *, in_table: bool = False) -> str:
         # A wikilink's label is shown as it is, so one with markup needs the Markdown form.

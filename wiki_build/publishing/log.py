@@ -33,7 +33,7 @@ def log_entry(
         *_lines("Pages removed", "pages", [*map(code_span, removed)]),
         *_lines("Pages held", "pages", [*map(code_span, held)]),
     ]
-    body = "\n".join(lines) or "- No source or page changed."
+    body = "\n".join(lines)
     return f"## {time:%Y-%m-%d %H:%M}\n\n{body}"
 
 

@@ -41,9 +41,8 @@ def track_sources(
     gone = {path: record for path, record in live.items() if path not in present}
     arrived = {path: digest for path, digest in sorted(present.items()) if path not in live}
     moves = _exact_moves(gone, arrived)
-    left = {
-        path: old_text(record.id) for path, record in gone.items() if path not in moves.values()
-    }
+    moved = set(moves.values())
+    left = {path: old_text(record.id) for path, record in gone.items() if path not in moved}
     if left:
         moves |= _edited_moves(left, {p: new_text(p) for p in arrived if p not in moves})
     retired = {
