@@ -127,6 +127,13 @@ def test_what_is_left_out_is_listed():
     ]
 
 
+@pytest.mark.parametrize("reader", READERS.values())
+@pytest.mark.parametrize("name", ["p", "li", "td"])
+def test_text_that_opens_like_a_tag_can_be_searched(reader, name):
+    text = f"<{name}> starts an element."
+    assert [block.text for block in reader(text).blocks] == [text]
+
+
 def test_table_cells_keep_their_headers():
     (table,) = read_markdown("| Tea | Price | Unit |\n|---|---|---|\n| Oolong | 7 | kg |").blocks
     assert "Tea: Oolong, Price: 7, Unit: kg" in table.text

@@ -49,12 +49,14 @@ def plain_text(markdown: str, marked: list[str] | None = None) -> str:
             opened.append(len(pieces))
         elif token.type in ("em_close", "strong_close"):
             found.append(one_line("".join(pieces[opened.pop() :])))
-        elif token.type.endswith("break") or re.match(r"<(br|t[dhr]|li|p)\b", token.content):
-            pieces.append("\n" if token.type != "code_inline" else token.content)
+        elif token.type.endswith("break"):
+            pieces.append("\n")
+        elif token.type == "html_inline":
+            pieces.append("\n" if re.match(r"<(br|t[dhr]|li|p)\b", token.content) else "")
         elif token.type == "text":
             # CommonMark does not see bold that ends in Chinese punctuation, but its author did.
             pieces.append(re.sub(r"\*\*([^*]+[：。，！？）”])\*\*", r"\1", token.content))
-        elif token.type != "html_inline":
+        else:
             pieces.append(token.content)
         if token.type == "code_inline":
             found.append(code_span(token.content))
