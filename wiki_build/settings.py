@@ -12,6 +12,8 @@ from wiki_build.errors import UsageError
 
 Flavor = Literal["markdown", "github", "obsidian"]
 Name = Annotated[str, Meta(pattern=r"^[^\r\n]+\Z")]
+Amount = Annotated[float, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=0)]
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,13 +23,15 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
 class PageType(Table, frozen=True):
     folder: Annotated[str, Meta(pattern=r"^(?!(meta|index|sources)\Z)\w[\w-]*\Z")]
     sections: Annotated[tuple[Name, ...], Meta(min_length=1)]
+    # Tells the writer which subjects get this type.
+    description: str = ""
 
 
 BUILT_IN_TYPES = {
-    "concept": PageType("concepts", ("Overview", "Details")),
-    "entity": PageType("entities", ("Overview", "Facts")),
-    "comparison": PageType("comparisons", ("Overview", "Comparison")),
-    "synthesis": PageType("syntheses", ("Overview", "Findings")),
+    "concept": PageType("concepts", ("Overview", "Details"), "an idea, method or procedure"),
+    "entity": PageType("entities", ("Overview", "Facts"), "a particular thing, body or person"),
+    "comparison": PageType("comparisons", ("Overview", "Comparison"), "things weighed up"),
+    "synthesis": PageType("syntheses", ("Overview", "Findings"), "a study or an argument"),
     "decision": PageType("decisions", ("Decision", "Reasoning")),
     "experience": PageType("experiences", ("Situation", "Lessons")),
 }
@@ -54,8 +58,51 @@ class IndexSettings(Table, frozen=True):
     split_above: Annotated[int, Meta(ge=1)] = 1000
 
 
+class ModelSettings(Table, frozen=True):
+    """A chat model: either a litellm `name`, or a `command` that reads a prompt."""
+
+    name: str = ""
+    command: tuple[str, ...] = ()
+    api_base: str = ""
+    # The variable that holds the key, if it is not the provider's usual one.
+    key_variable: str = ""
+    # In seconds, for one call.
+    timeout: Annotated[float, Meta(gt=0)] = 300
+    # In tokens, prompt and reply together.
+    window: Annotated[int, Meta(ge=2048)] | None = None
+    parallel: Annotated[int, Meta(ge=1, le=256)] = 4
+    # For a million tokens.
+    input_price: Amount | None = None
+    output_price: Amount | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.name) == bool(self.command):
+            raise ValueError("A model needs either a `name` or a `command`")
+
+    @property
+    def label(self) -> str:
+        return self.name or Path(self.command[0]).name
+
+
+class Models(Table, frozen=True):
+    writer: ModelSettings | None = None
+    judge: ModelSettings | None = None
+    navigator: ModelSettings | None = None
+
+
+class Budget(Table, frozen=True):
+    """Caps on what the chat models may use. Costs are in the currency of the prices."""
+
+    source_cost: Amount | None = None
+    run_cost: Amount | None = None
+    day_cost: Amount | None = None
+    source_tokens: Count | None = None
+    run_tokens: Count | None = None
+    day_tokens: Count | None = None
+
+
 class Settings(Table, frozen=True):
-    mode: Literal["verbatim"] = "verbatim"
+    mode: Literal["verbatim", "distill"] = "verbatim"
     sources: tuple[Name, ...] = ()
     flavor: Flavor = "markdown"
     language: Literal["auto", "en", "zh"] = "auto"
@@ -64,6 +111,14 @@ class Settings(Table, frozen=True):
     embedding: EmbeddingSettings = EmbeddingSettings()
     index: IndexSettings = IndexSettings()
     types: dict[str, PageType] = field(default_factory=dict)
+    models: Models = Models()
+    budget: Budget = Budget()
+    # The user's own instructions for the writer.
+    guidance: str = ""
+
+    def __post_init__(self) -> None:
+        if self.mode == "distill" and self.models.writer is None:
+            raise ValueError('`mode = "distill"` needs a model under [models.writer]')
 
     @property
     def page_types(self) -> dict[str, PageType]:

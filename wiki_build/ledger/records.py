@@ -1,11 +1,30 @@
 """The rows of the ledger. Fields are stored by name: add one only with a default."""
 
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 
 class Problem(Struct, frozen=True, order=True):
     path: str
     reason: str
+
+
+class Usage(Struct, frozen=True):
+    """What calls to a chat model took."""
+
+    calls: int = 0
+    prompt_chars: int = 0
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    # 0 where the model's price is not known.
+    cost: float = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.reply_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
 class SourceRecord(Struct, frozen=True):

@@ -1,0 +1,1 @@
+"""Chat models: one gateway to any of them, and asking many questions within a budget."""
