@@ -1,0 +1,109 @@
+"""What a provider's error means.
+
+litellm files the same fault under different classes for different providers, so this goes by the
+HTTP response or the network error at the root of it.
+"""
+
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+from wiki_build.models.channel import Fault, Kind
+from wiki_build.models.redaction import public_address
+from wiki_build.settings import ModelSettings
+
+_NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credit|funds)|credit balance is too low")
+_BAD_KEY = re.compile(r"api[_ -]key[_ ](not valid|invalid)|(incorrect|invalid|missing) .{0,20}key")
+_NO_MODEL = re.compile(r"model_not_found|invalid model|model not exist|not a valid model")
+_TOO_LONG = re.compile(
+    r"context[_ ](length|size|window|limit)|(prompt|input) is too long|request too large"
+    r"|input token count.{0,40}exceeds"
+)
+_FILTERED = re.compile(r"content[_ ](policy|filter|management)")
+_SCHEMA = re.compile(r"response_format|json[_ ]schema|grammar")
+# Gemini says it in the body.
+_RETRY_DELAY = re.compile(r'"retrydelay":\s*"([\d.]+)s"')
+_LITELLM_PREFIX = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]\s*)+")
+
+
+def diagnose(error: BaseException, settings: ModelSettings) -> Fault:
+    chain = _chain(error)
+    names = " ".join(type(link).__name__ for link in chain)
+    at = f" at {public_address(settings.api_base)}" if settings.api_base else ""
+    # litellm makes up a response for its own errors; the true one is on the innermost.
+    answered = [link for link in chain if type(link).__name__ == "HTTPStatusError"]
+    if answered:
+        response = getattr(answered[-1], "response")  # noqa: B009
+        return _of_status(response.status_code, response.text, response.headers, at)
+    if "Connect" not in names.replace("APIConnection", "") and "Timeout" in names:
+        fix = "Raise `timeout` or lower `parallel` under [models] in wiki.toml."
+        return Fault(Kind.TIMEOUT, f"gave no answer{at} in {settings.timeout:g} s", "", fix)
+    if network := [link for link in chain if isinstance(link, OSError)]:
+        cause = network[-1].strerror or str(network[-1])
+        fix = (
+            "Start the server, or correct `api_base` under [models] in wiki.toml."
+            if at or settings.name.startswith("ollama")
+            else "Check the connection."
+        )
+        return Fault(Kind.TRANSIENT, f"cannot be reached{at}", cause, fix)
+    text = _LITELLM_PREFIX.sub("", str(error)).partition("\n")[0]
+    return _of_status(getattr(error, "status_code", 500), text, {}, at)
+
+
+def _chain(error: BaseException | None) -> list[BaseException]:
+    chain: list[BaseException] = []
+    while error is not None and error not in chain:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return chain
+
+
+def _of_status(status: int, body: str, headers: Mapping[str, str], at: str) -> Fault:
+    text, cause = body.lower(), _message_in(body) or f"status {status}"
+    if status == 402 or _NO_CREDIT.search(text):
+        return Fault(Kind.REFUSED, "has no credit left", cause, "Add credit with the provider.")
+    if status in (401, 403) or (status != 429 and _BAD_KEY.search(text)):
+        fix = "Put a valid one in the provider's variable, or in the one `key_variable` names."
+        return Fault(Kind.REFUSED, f"does not accept the key{at}", cause, fix)
+    if status == 404 or _NO_MODEL.search(text):
+        fix = "Correct `name` or `api_base` under [models] in wiki.toml."
+        return Fault(Kind.REFUSED, f"was not found{at}", cause, fix)
+    if status == 413 or _TOO_LONG.search(text):
+        fix = "Lower `window` under [models] in wiki.toml."
+        return Fault(Kind.TOO_LONG, "cannot take so long a prompt", cause, fix)
+    if _FILTERED.search(text):
+        fix = "Use another model for this source."
+        return Fault(Kind.FILTERED, "declined the text", cause, fix)
+    wait = _retry_after(headers.get("retry-after", ""), text)
+    if status == 429:
+        fix = "Try again later, or lower `parallel` under [models] in wiki.toml."
+        return Fault(Kind.TRANSIENT, "has reached a rate limit", cause, fix, wait)
+    if (status >= 500 or status in (408, 409)) and not _SCHEMA.search(text):
+        return Fault(Kind.TRANSIENT, f"failed{at}", cause, "Try again later.", wait)
+    return Fault(Kind.REJECTED, f"rejected the request{at}", cause, "Check [models] in wiki.toml.")
+
+
+def _message_in(body: str) -> str:
+    try:
+        found: Any = json.loads(body)
+    except ValueError:
+        return body
+    for key in ("error", "message", "detail"):
+        if isinstance(found, dict):
+            found = found.get(key, found)
+    return found if isinstance(found, str) else body
+
+
+def _retry_after(header: str, text: str) -> float | None:
+    if date := parsedate_tz(header):
+        return max(mktime_tz(date) - time.time(), 0)
+    delay = _RETRY_DELAY.search(text)
+    try:
+        seconds = float(delay[1] if delay and not header else header)
+    except ValueError:
+        return None
+    return max(seconds, 0) if math.isfinite(seconds) else None
