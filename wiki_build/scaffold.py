@@ -1,20 +1,24 @@
-"""Starting a project."""
+"""Starting a project, and trying whether it is set up right."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wiki_build.errors import UsageError
+from wiki_build.errors import UsageError, WikiError
+from wiki_build.ledger.records import Generation
+from wiki_build.ledger.store import open_ledger
+from wiki_build.models.discovery import Offer
+from wiki_build.models.doctor import Check, check_models
 from wiki_build.project import DEFAULT_SOURCE_FOLDER, SETTINGS_FILE, Project
 from wiki_build.settings import Flavor
-from wiki_build.sources.scan import holds_documents
+from wiki_build.sources.scan import holds_documents, scan_sources, source_folders
 
 TEMPLATE = """\
 # Every setting is optional.
 sources = {sources}
 flavor = "{flavor}"  # how links are written: "markdown", "github" or "obsidian"
 # language = "auto"  # of the headings that the build adds: "auto", "en" or "zh"
-
+{writer}
 # [embedding]
 # model = "auto"  # or any sentence-transformers model, by name or folder
 
@@ -24,7 +28,14 @@ flavor = "{flavor}"  # how links are written: "markdown", "github" or "obsidian"
 """
 
 
-def init_project(root: Path, folders: Sequence[str] = (), flavor: Flavor | None = None) -> Project:
+def init_project(
+    root: Path,
+    folders: Sequence[str] = (),
+    flavor: Flavor | None = None,
+    offer: Offer | None = None,
+    accepts: Callable[[Offer], bool] = lambda _: False,
+) -> Project:
+    """`accepts` is asked last, so that nobody answers a question for nothing."""
     if (root / SETTINGS_FILE).exists():
         raise UsageError(f"{root / SETTINGS_FILE} already exists. Edit it, or run `wiki build`.")
     root.mkdir(parents=True, exist_ok=True)
@@ -43,9 +54,47 @@ def init_project(root: Path, folders: Sequence[str] = (), flavor: Flavor | None 
     text = TEMPLATE.format(
         sources=json.dumps(sources, ensure_ascii=False),
         flavor=flavor or _guess_flavor(project.root),
+        writer=_writer_lines(offer, accepts(offer)) if offer else "",
     )
     (project.root / SETTINGS_FILE).write_text(text, encoding="utf-8")
     return Project.open(root)
+
+
+def examine_project(root: Path) -> list[Check]:
+    try:
+        project = Project.open(root)
+    except WikiError as error:
+        return [Check("settings", False, str(error))]
+    origin = SETTINGS_FILE if (project.root / SETTINGS_FILE).exists() else "the defaults"
+    settings = Check("settings", True, f"{project.settings.mode.title()} mode, from {origin}.")
+    return [settings, _check_sources(project), *check_models(project.settings)]
+
+
+def _check_sources(project: Project) -> Check:
+    try:
+        scan = scan_sources(project, source_folders(project, _published(project)))
+    except WikiError as error:
+        return Check("sources", False, str(error))
+    if scan.unreachable:
+        first = scan.unreachable[0]
+        return Check("sources", False, f"{first.path} {first.reason}")
+    count, folders = len(scan.documents), ", ".join(f"{folder}/" for folder in scan.folders)
+    if not count:
+        return Check("sources", True, f"None yet. Put Markdown or text files in {folders}")
+    return Check("sources", True, f"{count:,} document{'s' * (count > 1)} in {folders}")
+
+
+def _published(project: Project) -> Generation:
+    with open_ledger(project.ledger_file) as ledger, ledger.transaction():
+        return ledger.published()
+
+
+def _writer_lines(offer: Offer, accepted: bool) -> str:
+    model = offer.model
+    choice = f'name = "{model.name}"' if model.name else f"command = {json.dumps(model.command)}"
+    note = "# In distill mode a chat model writes the pages, and the sources are sent to it."
+    lines = ['mode = "distill"', "[models.writer]", f"{choice}  # uses {offer.found}"]
+    return "\n".join(["", note, *(line if accepted else f"# {line}" for line in lines), ""])
 
 
 def _guess_flavor(root: Path) -> Flavor:

@@ -17,7 +17,7 @@ from wiki_build.models.redaction import public_address
 from wiki_build.settings import ModelSettings
 
 _NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credit|funds)|credit balance is too low")
-_BAD_KEY = re.compile(r"api[_ -]key[_ ](not valid|invalid)|(incorrect|invalid|missing) .{0,20}key")
+_BAD_KEY = re.compile(r"api.key.(not valid|invalid)|(incorrect|invalid|missing) .{0,20}api.key")
 _NO_MODEL = re.compile(r"model_not_found|invalid model|model not exist|not a valid model")
 _TOO_LONG = re.compile(
     r"context[_ ](length|size|window|limit)|(prompt|input) is too long|request too large"
@@ -32,14 +32,15 @@ _LITELLM_PREFIX = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]\s
 
 def diagnose(error: BaseException, settings: ModelSettings) -> Fault:
     chain = _chain(error)
-    names = " ".join(type(link).__name__ for link in chain)
+    # By name, as each client library has classes of its own.
+    named: dict[str, Any] = {type(link).__name__: link for link in chain}
     at = f" at {public_address(settings.api_base)}" if settings.api_base else ""
     # litellm makes up a response for its own errors; the true one is on the innermost.
-    answered = [link for link in chain if type(link).__name__ == "HTTPStatusError"]
-    if answered:
-        response = getattr(answered[-1], "response")  # noqa: B009
+    if "HTTPStatusError" in named:
+        response = named["HTTPStatusError"].response
         return _of_status(response.status_code, response.text, response.headers, at)
-    if "Connect" not in names.replace("APIConnection", "") and "Timeout" in names:
+    timed_out = any("Timeout" in name for name in named)
+    if timed_out and "ConnectTimeout" not in named:
         fix = "Raise `timeout` or lower `parallel` under [models] in wiki.toml."
         return Fault(Kind.TIMEOUT, f"gave no answer{at} in {settings.timeout:g} s", "", fix)
     if network := [link for link in chain if isinstance(link, OSError)]:
@@ -49,7 +50,8 @@ def diagnose(error: BaseException, settings: ModelSettings) -> Fault:
             if at or settings.name.startswith("ollama")
             else "Check the connection."
         )
-        return Fault(Kind.TRANSIENT, f"cannot be reached{at}", cause, fix)
+        kind = Kind.TIMEOUT if timed_out else Kind.TRANSIENT
+        return Fault(kind, f"cannot be reached{at}", cause, fix)
     text = _LITELLM_PREFIX.sub("", str(error)).partition("\n")[0]
     return _of_status(getattr(error, "status_code", 500), text, {}, at)
 

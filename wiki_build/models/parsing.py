@@ -27,7 +27,8 @@ _MOST_STRAY_BRACKETS = 50
 
 def parse_reply(text: str, reply_type: type[T]) -> T:
     """The message of an error goes on from "The writer (NAME)"."""
-    shape = _shape(reply_type)
+    struct: type = reply_type
+    shape = _shape(struct)
     names = [field.encode_name for field in shape.fields]
     pieces = _pieces(text)
     # Chatter may show a small example, so only the longest likely piece counts.

@@ -34,7 +34,8 @@ def _import_quietly() -> Any:
     os.environ["LITELLM_MODE"] = "PRODUCTION"
     for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
         logging.getLogger(name).disabled = True
-    warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
+    # Pydantic finds fault with litellm's types, on stderr.
+    warnings.filterwarnings("ignore", module="pydantic|litellm")
     import litellm
 
     litellm.suppress_debug_info = True

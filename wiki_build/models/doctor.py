@@ -1,0 +1,91 @@
+"""Trying each configured model with one tiny call."""
+
+import time
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from wiki_build.errors import WikiError
+from wiki_build.models.discovery import find_offers
+from wiki_build.models.failures import BadReplyError
+from wiki_build.models.gateway import Gateway
+from wiki_build.models.prompt import Prompt
+from wiki_build.settings import Budget, Settings
+
+
+class Check(Struct, frozen=True):
+    name: str
+    ok: bool
+    detail: str
+
+
+class _Echo(Struct):
+    word: str
+
+
+_WORD = "lantern"
+_TRIAL = Prompt(
+    'Repeat the word that you are given. Reply with JSON alone: {"word": "..."}',
+    {"word": _WORD},
+    _Echo,
+)
+
+
+def check_models(settings: Settings) -> Iterator[Check]:
+    models = {role: model for role, model in asdict(settings.models).items() if model}
+    if not models:
+        yield Check("models", True, f"Verbatim mode needs no chat model. {_what_could_serve()}")
+    for role, model in models.items():
+        gateway = Gateway(role, model)
+        try:
+            gateway.check()
+        except WikiError as error:
+            yield Check(role, False, str(error))
+        else:
+            yield from (_trial(gateway), _window(gateway), _price(gateway, settings.budget))
+
+
+def _what_could_serve() -> str:
+    found = [
+        offer.found + (f" (for {offer.model.name})" if offer.model.name else "")
+        for offer in find_offers()
+    ]
+    if not found:
+        return "No provider's key or agent command was found for distill mode."
+    return f"Distill mode could use {' or '.join(found)}; see [models.writer] in docs/settings.md."
+
+
+def _trial(gateway: Gateway) -> Check:
+    advice = "The model may be too weak to write a wiki; try another."
+    start = time.monotonic()
+    try:
+        word = gateway.ask(_TRIAL, lambda _: None).word
+    except BadReplyError as error:
+        return Check(gateway.role, False, f"{error} {advice}")
+    except WikiError as error:
+        return Check(gateway.role, False, str(error))
+    label, seconds = gateway.settings.label, time.monotonic() - start
+    if word.strip().lower() != _WORD:
+        return Check(gateway.role, False, f"{label} could not repeat a word. {advice}")
+    return Check(gateway.role, True, f"{label} gave a typed reply in {seconds:.1f} s.")
+
+
+def _window(gateway: Gateway) -> Check:
+    detail = f"{gateway.window:,} tokens, of which a reply may take {gateway.reply_limit:,}."
+    if gateway.settings.window is None:
+        detail += f" If the model has another, set `window` under [models.{gateway.role}]."
+    return Check(f"{gateway.role} window", True, detail)
+
+
+def _price(gateway: Gateway, budget: Budget) -> Check:
+    name = f"{gateway.role} price"
+    reading, writing = gateway.cost(10**6, 0), gateway.cost(0, 10**6)
+    if reading is not None and writing is not None:
+        detail = f"{reading:g} for a million tokens of prompt, {writing:g} for a million of reply."
+        return Check(name, True, detail if reading or writing else "Calls count as free.")
+    fix = f"Set `input_price` and `output_price` under [models.{gateway.role}]"
+    if any(cap is not None for cap in (budget.source_cost, budget.run_cost, budget.day_cost)):
+        detail = f"Not known, so the cap on cost cannot be kept. {fix}, or cap tokens instead."
+        return Check(name, False, detail)
+    return Check(name, True, f"Not known, so only tokens are counted. {fix} to count costs.")
