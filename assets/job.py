@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import dagster as dg
 
@@ -27,11 +27,14 @@ class BuildConfig(dg.Config):
     targets: list[str] = []  # noqa: RUF012 (Dagster's models copy their defaults)
     force: bool = False
     allow_empty: bool = False
+    outdated: Literal["", "keep", "redo"] = ""
 
 
 @dg.op(out=dg.DynamicOut())
 def find_changes(config: BuildConfig, session: dg.ResourceParam[Session]) -> Iterator[Any]:
-    request = Request(tuple(config.targets), config.force, config.allow_empty)
+    request = Request(
+        tuple(config.targets), config.force, config.allow_empty, config.outdated or None
+    )
     readings = plan_readings(session.begin(request))
     for start in range(0, len(readings), _SOURCES_PER_SHARD):
         yield dg.DynamicOutput(readings[start : start + _SOURCES_PER_SHARD], str(start))
@@ -42,9 +45,14 @@ def read_sources(readings: list[Any], session: dg.ResourceParam[Session]) -> dic
     return read_shard(readings, session.progress.advance)
 
 
-@dg.op(out=dg.DynamicOut())
-def compose_pages(shards: list[Any], session: dg.ResourceParam[Session]) -> Iterator[Any]:
-    encoding = pipeline.compose(session.build, shards)
+@dg.op
+def extract_claims(shards: list[Any], session: dg.ResourceParam[Session]) -> None:
+    pipeline.read(session.build, shards)
+
+
+@dg.op(ins=_AFTER, out=dg.DynamicOut())
+def compose_pages(session: dg.ResourceParam[Session]) -> Iterator[Any]:
+    encoding = pipeline.compose(session.build)
     texts = list(encoding.texts.items())
     for start in range(0, len(texts), _TEXTS_PER_SHARD):
         shard = Encoding(encoding.model, dict(texts[start : start + _TEXTS_PER_SHARD]))
@@ -87,6 +95,9 @@ def record_items(
         "pages written": len(report.pages.written),
         "pages removed": len(report.pages.removed),
         "passages embedded": report.embedded,
+        "model calls": report.model.calls,
+        "model tokens": report.model.tokens,
+        "model cost": report.model.cost,
         "failed or held": dg.MetadataValue.json(dict(problems)),
     }
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
@@ -96,7 +107,7 @@ def record_items(
 @dg.graph_asset(group_name="wiki")
 def wiki() -> Any:
     """The whole wiki. Materialize it to build what has changed."""
-    encodings = compose_pages(find_changes().map(read_sources).collect())
+    encodings = compose_pages(extract_claims(find_changes().map(read_sources).collect()))
     return record_items(publish_wiki(link_pages(encodings.map(embed_passages).collect())))
 
 

@@ -5,8 +5,8 @@ import dagster as dg
 from assets.instance import open_instance
 from assets.job import definitions
 from assets.session import Session
+from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import Report
-from wiki_build.build.state import NoProgress, Progress
 from wiki_build.build.survey import Request, report_if_idle
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger
@@ -31,6 +31,7 @@ def run_build(
                 "targets": list(request.targets),
                 "force": request.force,
                 "allow_empty": request.allow_empty,
+                "outdated": request.outdated or "",
             }
             try:
                 definitions(session).resolve_job_def("build").execute_in_process(

@@ -1,7 +1,8 @@
 """The resource that the steps of one run share."""
 
+from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import Report
-from wiki_build.build.state import Build, NoProgress, Progress
+from wiki_build.build.state import Build
 from wiki_build.build.survey import Request
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project

@@ -28,11 +28,11 @@ class Verdict(Struct):
 
 
 def verify(project: Project) -> Verdict:
-    """Ids, names, dates and vectors cannot be derived, and are taken from the ledger."""
+    """Ids, names, dates, vectors, replies and decisions cannot be derived: the ledger has them."""
     with open_ledger(project.ledger_file, snapshot=True) as ledger:
         if not ledger.published().number:
             return Verdict(False, [INDEX], {INDEX: "nothing has been built yet"})
-        build = Build(project, ledger, Request(), trust_traces=False)
+        build = Build(project, ledger, Request(), trust_traces=False, approach="do without")
         derive(build)
         build.files[LOG] = render_log(ledger.log.all().values())
         reasons = _search_differences(build) | _stored_differences(build) | _file_differences(build)

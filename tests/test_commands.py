@@ -38,7 +38,10 @@ def test_build_and_plan_agree_and_plan_writes_nothing(folder):
         "added": ["raw/bicycle.md", "raw/kiln.md", "raw/tea.md"],
         **{key: [] for key in ("changed", "moved", "removed", "skipped", "failed")},
     }
-    assert (report["embedded"], report["model"]) == (9, {"calls": 0, "prompt_chars": 0, "cost": 0})
+    assert (report["embedded"], report["model"]) == (
+        9,
+        {"calls": 0, "prompt_chars": 0, "cost": 0, "tokens": 0, "priced": True},
+    )
     folder.edit("kiln.md", "nine", "ten")
     before = folder.snapshot()
     assert "concepts/kiln.md (raw/kiln.md changed)" in folder.run("plan").stdout

@@ -16,7 +16,6 @@ from wiki_cli.setup import doctor, init
 
 KEY = "open-sesame-1234"
 # pytest undoes the adapter's own filter after each test.
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pydantic.*")
 
 
 @pytest.fixture(autouse=True)

@@ -47,7 +47,6 @@ PROMPT = Prompt("List the claims.", {"text": "水深 4 m"}, Claims)
 NAMES = ["openai/fake", "ollama_chat/fake", "anthropic/claude-haiku-4-5"]
 KEY = "open-sesame-1234"
 # pytest undoes the adapter's own filter after each test.
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pydantic.*")
 
 
 @pytest.fixture(autouse=True)

@@ -63,9 +63,12 @@ class Rebuilder:
 
     def is_stale(self, kind: Kind[Any], item: str, inputs: Inputs) -> bool:
         """If it is, the caller must `put` a result."""
-        key = kind.key(item)
+        key, now = kind.key(item), _with_recipe(inputs)
+        if key in self.results:
+            # It has run in this build, and a reply that came since may have changed an input.
+            return self.traces[key].inputs != now
         trace = self._before.get(key)
-        if trace is None or self._demand_on(key) or trace.inputs != _with_recipe(inputs):
+        if trace is None or self._demand_on(key) or trace.inputs != now:
             return True
         self.traces[key] = trace
         return False

@@ -2,22 +2,16 @@
 
 import io
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any
 
 import click
 import msgspec
 
-from wiki_build.build.survey import Request, report_if_idle
 from wiki_build.errors import WikiError
 from wiki_build.project import Project, enclosing_project
-from wiki_build.settings import Flavor
-from wiki_cli import show
-
-T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
-_WANTS_JSON = "wiki.json"
+from wiki_cli import building, setup, show
+from wiki_cli.output import json_option, print_result, wants_json
 
 
 class _Commands(click.Group):
@@ -28,42 +22,13 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except WikiError as error:
-            if ctx.meta.get(_WANTS_JSON):
+            if wants_json():
                 click.echo(msgspec.json.encode({"error": str(error)}).decode())
             click.echo(f"Error: {error}", err=True)
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             click.echo("Interrupted. Nothing is lost; the next build goes on from here.", err=True)
             ctx.exit(130)
-
-
-def _note_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
-    if value:
-        ctx.meta[_WANTS_JSON] = True
-
-
-json_option = click.option(
-    "--json", is_flag=True, expose_value=False, callback=_note_json, help="Print JSON alone."
-)
-
-
-def request_options(command: F) -> F:
-    for option in (
-        click.option(
-            "--allow-empty", is_flag=True, help="Accept that a folder's sources are all gone."
-        ),
-        click.option("--force", is_flag=True, help="Rebuild even what is up to date."),
-        click.argument("targets", nargs=-1),
-    ):
-        command = option(command)
-    return command
-
-
-def _print(value: T, as_text: Callable[[T], str]) -> None:
-    if click.get_current_context().meta.get(_WANTS_JSON):
-        click.echo(msgspec.json.encode(value).decode())
-    else:
-        click.echo(show.printable(as_text(value)))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -76,44 +41,8 @@ def cli(ctx: click.Context, root: Path | None) -> None:
     ctx.obj = root or (Path() if ctx.invoked_subcommand == "init" else enclosing_project(Path()))
 
 
-@cli.command()
-@click.argument("folders", nargs=-1)
-@click.option("--flavor", type=click.Choice(get_args(Flavor)), help="How links are written.")
-@json_option
-@click.pass_obj
-def init(root: Path, folders: tuple[str, ...], flavor: Flavor | None) -> None:
-    """Start a project, with FOLDERS (or raw/) as its sources."""
-    from wiki_build.scaffold import init_project
-
-    project = init_project(root, folders, flavor)
-    settings = project.settings
-    _print(
-        {"root": str(project.root), "sources": settings.sources, "flavor": settings.flavor},
-        show.started,
-    )
-
-
-@cli.command()
-@request_options
-@click.option("--wait/--no-wait", default=True, help="Whether to wait for another running build.")
-@json_option
-@click.pass_obj
-def build(root: Path, targets: tuple[str, ...], force: bool, allow_empty: bool, wait: bool) -> None:
-    """Compile what has changed.
-
-    TARGETS are sources, folders of sources, or pages; with any, other changes wait.
-    """
-    project, request = Project.open(root), Request(targets, force, allow_empty)
-    report = report_if_idle(project, request)
-    if report is None:
-        from wiki_cli.progress import progress_bar
-
-        with progress_bar() as progress:
-            from assets.run import run_build
-
-            report = run_build(project, request, progress, wait=wait)
-    _print(report, show.built)
-    sys.exit(0 if report.ok else 1)
+cli.add_command(setup.init)
+cli.add_command(building.build)
 
 
 @cli.command()
@@ -124,7 +53,7 @@ def ask(root: Path, question: tuple[str, ...]) -> None:
     """Answer QUESTION with cited quotes, or say that nothing was found."""
     from serve import Wiki
 
-    _print(Wiki(root).ask(" ".join(question)), show.answer)
+    print_result(Wiki(root).ask(" ".join(question)), show.answer)
 
 
 @cli.command()
@@ -138,7 +67,7 @@ def search(root: Path, query: tuple[str, ...], limit: int) -> None:
     """Find pages by their words and their meaning."""
     from serve import Wiki
 
-    _print(
+    print_result(
         {"hits": Wiki(root).search(" ".join(query), limit)}, lambda found: show.hits(found["hits"])
     )
 
@@ -150,20 +79,10 @@ def status(root: Path) -> None:
     """Show the last build, what is pending, and every warning."""
     from wiki_build.answering.status import project_status
 
-    _print(project_status(Project.open(root)), show.status)
+    print_result(project_status(Project.open(root)), show.status)
 
 
-@cli.command()
-@request_options
-@json_option
-@click.pass_obj
-def plan(root: Path, targets: tuple[str, ...], force: bool, allow_empty: bool) -> None:
-    """Show what a build would do, and change nothing."""
-    from wiki_build.build.pipeline import plan_build
-
-    report = plan_build(Project.open(root), Request(targets, force, allow_empty))
-    _print(report, show.planned)
-    sys.exit(0 if report.ok else 1)
+cli.add_command(building.plan)
 
 
 @cli.command()
@@ -174,7 +93,7 @@ def explain(root: Path, name: str) -> None:
     """Show what it rests on, what rests on it, and why it was last rebuilt."""
     from serve import Wiki
 
-    _print(Wiki(root).explain(name), show.explanation)
+    print_result(Wiki(root).explain(name), show.explanation)
 
 
 @cli.command()
@@ -185,7 +104,7 @@ def verify(root: Path) -> None:
     from checks.verify import verify as verify_project
 
     verdict = verify_project(Project.open(root))
-    _print(verdict, show.verdict)
+    print_result(verdict, show.verdict)
     sys.exit(0 if verdict.ok else 1)
 
 
@@ -199,6 +118,10 @@ def ui(root: Path, port: int, browse: bool | None) -> None:
 
     in_browser = sys.stdout.isatty() if browse is None else browse
     sys.exit(serve_ui(Project.open(root), port, lambda url: _announce(url, in_browser)))
+
+
+for command in (building.merge, building.split, building.rename, building.forget, setup.doctor):
+    cli.add_command(command)
 
 
 def _announce(url: str, in_browser: bool) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from wiki_build.answering.explain import Explanation
     from wiki_build.answering.search import Hit
     from wiki_build.answering.status import Status
-    from wiki_build.build.report import Report
+    from wiki_build.build.report import ModelUse, Report
     from wiki_build.ledger.records import Problem
 
 _SHORT_LIST = 8
@@ -37,21 +38,44 @@ def started(project: Mapping[str, Any]) -> str:
 def built(report: Report) -> str:
     total = _count(report.pages.total, "page")
     if not report.pages.total:
-        ending = "The wiki has no pages: put Markdown or text files in the source folder."
+        advice = (
+            "" if report.sources.failed else ": put Markdown or text files in the source folder"
+        )
+        ending = f"The wiki has no pages{advice}."
     elif report.has_changes:
         ending = f"The wiki has {total}; start at wiki/index.md."
     else:
         ending = f"Nothing changed; the wiki has {total}."
     lines = _changes(report, "written", "removed", "embedded", _SHORT_LIST)
+    lines += [f"Writer: {model_use(report.model)}"] * bool(report.model.calls)
     lines += _problems("Warnings", report.warnings, _SHORT_LIST)
     return "\n".join([*lines, *_attention(report, _SHORT_LIST), ending])
 
 
 def planned(report: Report) -> str:
-    lines = _changes(report, "to write", "to remove", "to embed", None) or ["Nothing to do."]
-    if report.embedded:
+    lines = _changes(report, "to write", "to remove", "to embed", None)
+    if report.model.calls:
+        lines.append(f"Writer: about {model_use(report.model)}")
+        lines.append("Its replies decide which pages are written.")
+    elif not lines:
+        lines.append("Nothing to do.")
+    elif report.embedded:
         lines.append("New text can change other pages' links, so the pages are an estimate.")
     return "\n".join([*lines, *_attention(report, None)])
+
+
+def forgotten(report: Report) -> str:
+    lines = _changes(report, "written", "removed", "embedded", _SHORT_LIST)
+    held = _listing(
+        "Held", [f"wiki/{p} {report.pages.reasons[p]}" for p in report.pages.held], None
+    )
+    ending = "Its text is purged from the ledger and the search index. The file was not touched."
+    return "\n".join([*lines, *held, ending])
+
+
+def model_use(use: ModelUse) -> str:
+    cost = f"cost {use.cost:.{2 if use.cost >= 1 else 4}f}" if use.priced else "no known cost"
+    return f"{_count(use.calls, 'call')}, {use.tokens:,} tokens, {cost}"
 
 
 def status(state: Status) -> str:
@@ -62,10 +86,18 @@ def status(state: Status) -> str:
             f"{state.built.replace('T', ' ')} (build {state.generation}).",
             f"Embedding model: {state.embedding_model or 'none chosen yet'}",
         ]
+    if state.writer:
+        kept = " (with earlier replies kept; `wiki build --redo` asks again)"
+        lines.append(f"Writer: {state.writer}{kept * state.keeps_outdated}")
+    if state.spent.total.calls:
+        spent = state.spent
+        periods = {"last build": spent.last_build, "today": spent.today, "in all": spent.total}
+        lines += _listing("Spent", [f"{k}: {model_use(use)}" for k, use in periods.items()], None)
     lines += _problems("Warnings", state.warnings, None)
     lines += _listing("Edited by hand", state.edited, None)
     lines += _attention(state.pending, None)
     pending = _changes(state.pending, "to write", "to remove", "to embed", _SHORT_LIST)
+    pending += [f"To ask: about {model_use(state.pending.model)}"] * bool(state.pending.model.calls)
     ending = "Up to date." if state.up_to_date else "Run `wiki build` to bring it up to date."
     if state.up_to_date and not state.pending.ok:
         ending = "Up to date, but for what failed or is held."
@@ -135,7 +167,15 @@ def _changes(
 
 def _attention(report: Report, limit: int | None) -> list[str]:
     held = [f"wiki/{path} {report.pages.reasons[path]}" for path in report.pages.held]
-    failed = _problems("Failed", report.sources.failed, None)
+    # One outage or one cap can stop hundreds of sources.
+    by_reason = defaultdict(list)
+    for problem in report.sources.failed:
+        by_reason[problem.reason].append(problem.path)
+    rows = []
+    for reason, paths in by_reason.items():
+        more = f" and {len(paths) - limit} more" if limit and len(paths) > limit else ""
+        rows.append(f"{', '.join(paths[:limit])}{more}: {reason}")
+    failed = _listing("Failed", rows, None)
     return (
         _problems("Skipped", report.sources.skipped, limit) + failed + _listing("Held", held, None)
     )

@@ -1,5 +1,6 @@
 """What a page or a source rests on, what rests on it, and why it was last rebuilt."""
 
+from bisect import bisect_left, bisect_right
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -10,7 +11,6 @@ from wiki_build.errors import UsageError
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX
 from wiki_build.rebuilder import Kind
-from wiki_build.text.language import fold
 
 
 class Dependency(Struct, frozen=True):
@@ -47,18 +47,8 @@ def explain(published: Published, name: str) -> Explanation:
     for source in published.ledger.sources.all().values():
         if not source.removed and source.path == path:
             return _explain_source(published, source.id)
-    pages = published.pages
-    found = [
-        page
-        for page, record in pages.items()
-        if record.path == path.removeprefix(f"{WIKI_FOLDER}/")
-    ]
-    found = found or [page for page in pages if fold(name) in _short_names(published, page)]
-    if len(found) == 1:
-        return _explain_page(published, found[0])
-    if found:
-        choices = ", ".join(sorted(pages[page].path for page in found))
-        raise UsageError(f"Several pages are called {name}. Name one of: {choices}.")
+    if page := published.page_named(name):
+        return _explain_page(published, page)
     generation = published.generation
     for problem in (*generation.skipped, *generation.failed):
         if problem.path == path:
@@ -71,20 +61,17 @@ def explain(published: Published, name: str) -> Explanation:
     )
 
 
-def _short_names(published: Published, page: str) -> set[str]:
-    card = published.value(targets.CARD, page)
-    file = card.path.rpartition("/")[2]
-    return {
-        fold(n) for n in (card.title, file, file.removesuffix(".md"), card.path.removesuffix(".md"))
-    }
-
-
 def _explain_source(published: Published, source: str) -> Explanation:
     path, runs = published.source_path(source), _runs(published, source, targets.SOURCE_KINDS)
-    pages = [page for page, record in published.pages.items() if record.source == source]
-    pages.sort(key=lambda page: published.value(targets.CLAIMS, page).claims[0].block.first)
-    used_by = [Dependency(published.pages[page].path, _lines(published, page)) for page in pages]
+    pages = [page for page, record in published.pages.items() if source in record.sources]
+    spans = {page: _spans(published, page, source) for page in pages}
+    used_by = [
+        Dependency(published.pages[page].path, _lines(spans[page]))
+        for page in sorted(pages, key=spans.__getitem__)
+    ]
     left_out = published.value(targets.DOCUMENT, source).left_out
+    if any(run.target == targets.FINDINGS.name for run in runs):
+        left_out += published.value(targets.FINDINGS, source).left_out
     generation, latest = published.generation, max(runs, key=lambda run: run.generation)
     problems = (*generation.failed, *generation.skipped, *generation.warnings)
     return Explanation(
@@ -94,7 +81,7 @@ def _explain_source(published: Published, source: str) -> Explanation:
         latest.generation,
         [],
         used_by,
-        [f"line {remark.line}: {remark.text}" for remark in left_out],
+        [f"line {remark.line}: {remark.text}" for remark in sorted(left_out, key=lambda r: r.line)],
         [problem.reason for problem in problems if problem.path == path],
         runs,
     )
@@ -104,7 +91,10 @@ def _explain_page(published: Published, page: str) -> Explanation:
     record, runs = published.pages[page], _runs(published, page, targets.PAGE_KINDS)
     related = published.value(targets.RELATED, page)
     rests_on = [
-        Dependency(published.source_path(record.source), _lines(published, page)),
+        *(
+            Dependency(published.source_path(source), _lines(_spans(published, page, source)))
+            for source in record.sources
+        ),
         *(Dependency(other.path, "listed under Related") for other in related.links),
         *(Dependency(other.path, "listed as linking here") for other in related.linked_from),
     ]
@@ -131,16 +121,18 @@ def _runs(published: Published, item: str, kinds: tuple[Kind[Any], ...]) -> list
     ]
 
 
-def _lines(published: Published, page: str) -> str:
-    """The source lines that a page holds, with neighbouring blocks joined."""
-    source = published.pages[page].source
-    held = {claim.block.first for claim in published.value(targets.CLAIMS, page).claims}
-    spans: list[list[int]] = []
-    continues = False
-    for block in published.value(targets.DOCUMENT, source).blocks:
-        if block.first in held and continues:
-            spans[-1][1] = block.last
-        elif block.first in held:
-            spans.append([block.first, block.last])
-        continues = block.first in held
+def _spans(published: Published, page: str, source: str) -> list[tuple[int, int]]:
+    """The source's lines that a page holds. Spans with no block between them are joined."""
+    claims = published.value(targets.CLAIMS, page).cited
+    starts = [block.first for block in published.value(targets.DOCUMENT, source).blocks]
+    spans: list[tuple[int, int]] = []
+    for first, last in sorted((c.block.first, c.block.last) for c in claims if c.source == source):
+        if spans and bisect_right(starts, spans[-1][1]) >= bisect_left(starts, first):
+            spans[-1] = spans[-1][0], max(last, spans[-1][1])
+        else:
+            spans.append((first, last))
+    return spans
+
+
+def _lines(spans: list[tuple[int, int]]) -> str:
     return "lines " + ", ".join(f"{first}–{last}" for first, last in spans)

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
 
+from wiki_build.build.targets import CARD
 from wiki_build.errors import UsageError
 from wiki_build.ledger.records import PageRecord
 from wiki_build.ledger.store import Ledger, open_ledger
-from wiki_build.project import Project
+from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.rebuilder import Kind, load_result
 from wiki_build.search.table import SearchTable
+from wiki_build.text.language import fold
 
 T = TypeVar("T")
 
@@ -34,6 +36,22 @@ class Published:
         record = self.ledger.sources.get(source)
         assert record, source
         return record.path
+
+    def page_named(self, name: str) -> str | None:
+        """The id of the page with that path, title or file name."""
+        path = self.project.relative(name).removeprefix(f"{WIKI_FOLDER}/")
+        found = [page for page, record in self.pages.items() if record.path == path]
+        found = found or [page for page in self.pages if fold(name) in self._short_names(page)]
+        if len(found) > 1:
+            choices = ", ".join(sorted(self.pages[page].path for page in found))
+            raise UsageError(f"Several pages are called {name}. Name one of: {choices}.")
+        return found[0] if found else None
+
+    def _short_names(self, page: str) -> set[str]:
+        card = self.value(CARD, page)
+        file = card.path.rpartition("/")[2]
+        names = (card.title, file, file.removesuffix(".md"), card.path.removesuffix(".md"))
+        return set(map(fold, names))
 
     @cached_property
     def pages(self) -> dict[str, PageRecord]:

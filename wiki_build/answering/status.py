@@ -3,12 +3,20 @@
 from msgspec import Struct
 
 from wiki_build.build.pipeline import plan_build
-from wiki_build.build.report import Report
+from wiki_build.build.report import ModelUse, Report
 from wiki_build.build.survey import Request
-from wiki_build.ledger.records import Problem
+from wiki_build.ledger.decisions import Decisions
+from wiki_build.ledger.records import Problem, Usage
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
+from wiki_build.writing.instructions import recipes_for
+
+
+class Spent(Struct):
+    last_build: ModelUse
+    today: ModelUse
+    total: ModelUse
 
 
 class Status(Struct):
@@ -23,12 +31,19 @@ class Status(Struct):
     warnings: list[Problem]
     # What the next build would do.
     pending: Report
+    writer: str | None
+    # Whether it was told to keep replies from an earlier model or prompt.
+    keeps_outdated: bool
+    spent: Spent
 
 
 def project_status(project: Project) -> Status:
     pending = plan_build(project, Request())
     with open_ledger(project.ledger_file) as ledger, ledger.transaction():
         published, on_disk = ledger.published(), WikiFolder(project.wiki).scan()
+        writer, by_day = project.settings.models.writer, ledger.spending.all()
+        today = by_day.get(project.clock().date().isoformat(), Usage())
+        kept = Decisions.load(ledger).kept_recipes
         return Status(
             generation=published.number,
             built=published.time or None,
@@ -41,4 +56,11 @@ def project_status(project: Project) -> Status:
             ],
             warnings=list(published.warnings),
             pending=pending,
+            writer=writer.label if writer else None,
+            keeps_outdated=not kept.keys().isdisjoint(recipes_for(project.settings).values()),
+            spent=Spent(*map(_use, (published.spent, today, sum(by_day.values(), Usage())))),
         )
+
+
+def _use(usage: Usage) -> ModelUse:
+    return ModelUse.of(usage, priced=bool(usage.cost) or not usage.calls)

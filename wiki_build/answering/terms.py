@@ -2,8 +2,7 @@
 
 import re
 
-from wiki_build.text.language import has_unspaced_script
-from wiki_build.text.words import commonness, rarity, stem, words
+from wiki_build.text.words import commonness, held_by, rarity, stem, words
 
 _TOO_COMMON = 5.75
 _SPLITS_WORD = re.compile(r"['’]s\b|_")
@@ -18,13 +17,7 @@ class QuestionTerms:
         self.weights = {stem(word): max(0.5, min(rarity(word), 3.5)) for word in content or found}
 
     def held_by(self, text: str) -> frozenset[str]:
-        stems = set(map(stem, words(_SPLITS_WORD.sub(" ", text))))
-        # Two texts may segment the same Chinese characters differently.
-        return frozenset(
-            term
-            for term in self.weights
-            if term in stems or (has_unspaced_script(term) and term in text)
-        )
+        return held_by(_SPLITS_WORD.sub(" ", text), self.weights)
 
     def share(self, terms: frozenset[str]) -> float:
         return sum(self.weights[term] for term in terms) / (sum(self.weights.values()) or 1)

@@ -41,16 +41,17 @@ def _current(build: Build, files: Mapping[str, str]) -> Iterator[AssetRecord]:
     def why(key: str) -> str:
         return "; ".join(made.traces[key].causes)
 
-    for source, record in build.live_sources.items():
+    for source in build.live_sources.keys() - build.unstarted:
+        record = build.sources[source]
         moved_from = build.changes.moved.get(record.path)
         reason = f"moved from {moved_from}" if moved_from else why(DOCUMENT.key(source))
         yield AssetRecord("raw", record.path, record.digest, reason)
     for page, page_record in build.pages.items():
-        path, raw = page_record.path, ("raw", build.paths[page_record.source])
+        path, raw = page_record.path, tuple(("raw", build.paths[s]) for s in page_record.sources)
         page_version = files.get(path) or build.survey.wiki_files.get(path, "")
         embedding_version = made.value(EMBEDDING, page).version
         links_version = made.traces[LINKS.key(page)].digest
-        yield AssetRecord("page", path, page_version, why(PAGE.key(page)), (raw,))
+        yield AssetRecord("page", path, page_version, why(PAGE.key(page)), raw)
         yield AssetRecord(
             "embedding", path, embedding_version, why(EMBEDDING.key(page)), (("page", path),)
         )

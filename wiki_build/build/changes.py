@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from wiki_build.build.report import PageReport, Report, SourceReport
+from wiki_build.build.outlook import Outlook
+from wiki_build.build.report import ModelUse, PageReport, Report, SourceReport
 from wiki_build.build.state import Build
 from wiki_build.build.targets import PAGE
 from wiki_build.hashing import digest_text
@@ -85,7 +86,7 @@ def make_report(build: Build, changes: FileChanges) -> Report:
             list(sources.moved),
             sources.removed,
             sorted(build.skipped),
-            sorted(build.failed),
+            build.failures,
         ),
         pages=PageReport(
             written,
@@ -95,12 +96,29 @@ def make_report(build: Build, changes: FileChanges) -> Report:
             reasons | changes.held,
         ),
         embedded=build.embedded,
+        model=_model_use(build),
         warnings=[warning for warning in build.warnings if _unplaced(warning) not in known],
         ran=sorted(
             f"{kind}:{build.paths.get(item, item)}"
             for kind, _, item in (key.partition(":") for key in made.results)
         ),
     )
+
+
+def _model_use(build: Build) -> ModelUse:
+    if (writer := build.writer) is None:
+        return ModelUse()
+    usage = writer.purse.spent
+    if writer.approach == "price":
+        unready = sum(
+            bool(plan.lines) and not plan.standing.is_summarised
+            for plan in (placement.plan for placement in build.placements.values())
+            if writer.barred.keys().isdisjoint(plan.sources) and build.in_scope & set(plan.sources)
+        )
+        outlook = build.outlook + Outlook(linked=unready)
+        usage = writer.expected + outlook.usage(writer, len(build.pages) - unready)
+        usage = writer.purse.priced(usage) if usage.calls else usage
+    return ModelUse.of(usage, priced=not usage.calls or writer.gateway.cost(1, 1) is not None)
 
 
 def _unplaced(warning: Problem) -> Problem:

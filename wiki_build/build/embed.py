@@ -1,4 +1,4 @@
-"""Stage 3: from wording to vectors. A text is embedded once, whichever page it is on."""
+"""Stage 4: from wording to vectors. A text is embedded once, whichever page it is on."""
 
 from collections.abc import Callable, Mapping
 from functools import partial

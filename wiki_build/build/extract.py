@@ -35,7 +35,7 @@ def plan_readings(build: Build) -> list[Reading]:
     build.changes = changes_between(build.sources_before, build.sources)
     build.paths |= {source: record.path for source, record in build.sources.items()}
     readings = [
-        Reading(source, _text(build, source), str(format_of(record.path)))
+        Reading(source, build.text_of(source), str(format_of(record.path)))
         for source, record in build.live_sources.items()
         if build.rebuilder.is_stale(DOCUMENT, source, _inputs(record))
     ]
@@ -60,12 +60,6 @@ def accept_documents(build: Build, documents: Mapping[str, Document]) -> None:
 
 def _inputs(record: SourceRecord) -> dict[str, str]:
     return {f"source:{record.id}": digest_value([format_of(record.path), record.digest])}
-
-
-def _text(build: Build, source: str) -> str:
-    if source in build.new_texts:
-        return build.new_texts[source]
-    return build.ledger.texts.get(source) or ""
 
 
 def _track(build: Build) -> None:
@@ -105,13 +99,16 @@ def _track(build: Build) -> None:
 
 def _apply_request(build: Build) -> None:
     """With named targets, all other sources stay as the last build read them."""
-    if not build.request.targets:
+    if not (build.request.targets or build.request.leave_changes):
+        build.in_scope = set(build.sources)
         if build.request.force:
             build.rebuilder.demand_all(_FORCED)
         return
     named = [_look_up(build, name) for name in build.request.targets]
-    sources = {source for found, _ in named for source in found}
-    for source in build.sources.keys() - sources:
+    build.in_scope = {source for found, _ in named for source in found}
+    # The writer may have questions left on the others.
+    build.is_partial = build.writer is not None
+    for source in build.sources.keys() - build.in_scope:
         before = build.sources_before.get(source)
         if build.sources[source] != before:
             build.is_partial = True
@@ -130,10 +127,12 @@ def _look_up(build: Build, name: str) -> tuple[set[str], set[str]]:
     path = build.project.relative(name)
     known = (*build.sources.values(), *build.sources_before.values())
     if sources := {record.id for record in known if is_within(record.path, path)}:
-        return sources, {p.id for p in build.pages_before.values() if p.source in sources}
+        return sources, {
+            p.id for p in build.pages_before.values() if sources.intersection(p.sources)
+        }
     for page in build.pages_before.values():
         if path in (page.path, posixpath.join(WIKI_FOLDER, page.path)):
-            return {page.source}, {page.id}
+            return set(page.sources), {page.id}
     if any(is_within(path, problem.path) for problem in build.failed):
         return set(), set()
     raise UsageError(

@@ -1,27 +1,34 @@
-"""Stage 4: the author's links, each page's neighbours, and its link set."""
+"""Stage 5: each page's neighbours, and its link set."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 
+from wiki_build.build.judge_links import judge_links
+from wiki_build.build.resolve import resolve_authors_links
 from wiki_build.build.state import Build
-from wiki_build.build.survey import is_file
-from wiki_build.build.targets import EMBEDDING, LINKS, NEIGHBOURS, OUTLINE, PROFILE, WORDING
+from wiki_build.build.targets import EMBEDDING, LINKS, NEIGHBOURS, PROFILE, WORDING
 from wiki_build.embeddings.vectors import point_matrix
 from wiki_build.hashing import digest_value
-from wiki_build.ledger.records import Problem
 from wiki_build.links.mentions import MentionFinder
 from wiki_build.links.neighbours import Neighbours, Space, could_enter
-from wiki_build.links.resolver import LinkableSource, Resolver
-from wiki_build.links.selection import Evidence, select_links
+from wiki_build.links.selection import Evidence, Judged, select_links
 from wiki_build.links.sharing import MOST_NAME_HOLDERS, MOST_TERM_HOLDERS, in_common
 from wiki_build.pages.profile import Profile, term_key
 
 
 def link_pages(build: Build) -> None:
-    build.progress.stage("Linking pages", len(build.pages))
-    _resolve_authors_links(build)
+    resolve_authors_links(build)
     _find_neighbours(build)
     profiles = {page: build.rebuilder.value(PROFILE, page) for page in build.pages}
+    evidence = dict(_evidence(build, profiles))
+    judged = judge_links(build, build.writer, evidence) if build.writer else {}
+    build.progress.stage("Linking pages", len(build.pages))
+    for page in build.pages:
+        _select(build, page, evidence[page], judged.get(page, {}), profiles)
+        build.progress.advance()
+
+
+def _evidence(build: Build, profiles: Mapping[str, Profile]) -> Iterator[tuple[str, Evidence]]:
     finder = MentionFinder(profiles)
     names = in_common({page: p.names for page, p in profiles.items()}, MOST_NAME_HOLDERS)
     terms = in_common({page: p.terms for page, p in profiles.items()}, MOST_TERM_HOLDERS, term_key)
@@ -29,43 +36,11 @@ def link_pages(build: Build) -> None:
         prose = "\n".join(build.rebuilder.value(WORDING, page).texts("prose"))
         authored = {
             found.where: label
-            for target, label in reversed(placement.topic.links)
-            if (found := build.destinations[page][target]).kind == "page"
+            for source, target, label in reversed(placement.plan.links())
+            if (found := build.destinations[source][target]).kind == "page"
         }
-        evidence = Evidence(
-            placement.parent,
-            placement.children,
-            authored,
-            finder.find(prose),
-            names[page],
-            terms[page],
-        )
-        _select(build, page, evidence, profiles)
-        build.progress.advance()
-
-
-def _resolve_authors_links(build: Build) -> None:
-    def exists(path: str) -> bool:
-        return build.probes.setdefault(path, is_file(build.project, path))
-
-    pages_of: dict[str, dict[int, str]] = {source: {} for source in build.live_sources}
-    for page, record in build.pages.items():
-        pages_of[record.source][record.number] = page
-    sources = {
-        build.paths[source]: LinkableSource(
-            build.rebuilder.value(OUTLINE, source), tuple(pages[n] for n in range(len(pages)))
-        )
-        for source, pages in pages_of.items()
-    }
-    scan = build.survey.scan
-    resolver = Resolver(sources, scan.attachments, scan.folders, exists)
-    for page, record in build.pages.items():
-        resolve = partial(resolver.resolve, build.paths[record.source])
-        build.destinations[page] = {t: resolve(t) for t, _ in build.placements[page].topic.links}
-
-    linked = {d.where for found in build.destinations.values() for d in found.values()}
-    reason = "not Markdown or text, and no source links to it"
-    build.skipped += [Problem(path, reason) for path in scan.attachments - linked]
+        tree = placement.parent, placement.children
+        yield page, Evidence(*tree, authored, finder.find(prose), names[page], terms[page])
 
 
 def _find_neighbours(build: Build) -> None:
@@ -99,17 +74,27 @@ def _find_neighbours(build: Build) -> None:
         made.put(NEIGHBOURS, page, inputs(page, found), found)
 
 
-def _select(build: Build, page: str, evidence: Evidence, profiles: Mapping[str, Profile]) -> None:
+def _select(
+    build: Build, page: str, evidence: Evidence, judged: Judged, profiles: Mapping[str, Profile]
+) -> None:
     made = build.rebuilder
     neighbours = made.value(NEIGHBOURS, page)
     inputs = {
         **made.input(NEIGHBOURS, page),
         **build.setting("links"),
         "what it links to, mentions or shares names with": digest_value(evidence),
+        "the writer's choice of links": digest_value(judged),
     }
     for other in (page, *sorted(evidence.pages), *(other for other, _ in neighbours.scores)):
         inputs |= made.input(PROFILE, other) | build.name_of(other)
     choose = partial(
-        select_links, page, evidence, neighbours, profiles, build.paths, build.settings.links
+        select_links,
+        page,
+        evidence,
+        judged,
+        neighbours,
+        profiles,
+        build.paths,
+        build.settings.links,
     )
     made.ensure(LINKS, page, inputs, choose)

@@ -1,37 +1,80 @@
-"""Part of stage 2: giving each topic the id, the name and the dates of its page."""
+"""Part of stage 3: giving each planned page its id, its name and its dates."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from wiki_build.build.state import Build, Placement
-from wiki_build.build.targets import OUTLINE
+from wiki_build.build.state import Build, PagePlan, Placement
 from wiki_build.hashing import new_id
-from wiki_build.ledger.records import PageRecord, Problem, SourceRecord
-from wiki_build.pages.identity import match_pages
+from wiki_build.ledger.records import PageRecord, Problem
+from wiki_build.pages.identity import match_pages, match_subjects
 from wiki_build.pages.naming import free_path, name_key, wanted_path
 from wiki_build.pages.outline import Topic
-from wiki_build.publishing.index import natural_order
+from wiki_build.text.language import fold
 
 
 def settle_pages(build: Build) -> None:
-    by_source = defaultdict(list)
-    for record in sorted(build.pages_before.values(), key=lambda record: record.number):
-        by_source[record.source].append(record)
-    ids = set(build.paths)
+    matches = _matches(build)
+    matched = {record.id for record in matches.values()}
+    # A page may take over the name and the dates of one that goes, as when the mode changes.
+    leaving = {r.wanted_path: r for r in build.pages_before.values() if r.id not in matched}
     names_in_use = {name_key(record.path) for record in build.pages_before.values()}
-    for source in sorted(
-        build.live_sources.values(), key=lambda s: (natural_order(s.path), s.path)
-    ):
-        topics = build.rebuilder.value(OUTLINE, source.id).topics
-        matches = match_pages(topics, by_source[source.id])
-        records = []
-        for number, topic in enumerate(topics):
-            record = matches.get(number) or _new_record(build, source, topic, ids, names_in_use)
-            records.append(_following(build, replace(record, number=number), topic))
-        _place(build, topics, records)
+    ids = set(build.paths)
+    for family_number, family in enumerate(build.families):
+        records, topics = [], []
+        for number, plan in enumerate(family):
+            record = matches.get((family_number, number))
+            page = record.id if record else _new_id(plan, ids)
+            topics.append(_titled(plan, build.decisions.titles.get(page)))
+            record = record or _new_record(build, page, plan, topics[-1], leaving, names_in_use)
+            record = replace(
+                record,
+                source=plan.sources[0],
+                other_sources=plan.sources[1:],
+                is_distilled=bool(plan.findings),
+                number=number,
+            )
+            records.append(_following(build, record, topics[-1]))
+        _place(build, family, topics, records)
     _name_the_rest(build)
     build.paths |= {page: record.path for page, record in build.pages.items()}
+
+
+def _matches(build: Build) -> dict[tuple[int, int], PageRecord]:
+    """The record of each page that was there before, by its family and its number in that."""
+    by_source: dict[str, list[PageRecord]] = defaultdict(list)
+    distilled: list[PageRecord] = []
+    for record in sorted(build.pages_before.values(), key=lambda record: record.number):
+        (distilled if record.is_distilled else by_source[record.source]).append(record)
+    matches: dict[tuple[int, int], PageRecord] = {}
+    subjects: dict[tuple[int, int], Topic] = {}
+    for place, family in enumerate(build.families):
+        topics = [plan.topic for plan in family]
+        if family and family[0].findings:
+            subjects |= {(place, number): topic for number, topic in enumerate(topics)}
+        elif family:
+            found = match_pages(topics, by_source[family[0].sources[0]])
+            matches |= {(place, number): record for number, record in found.items()}
+    return matches | match_subjects(subjects, distilled)
+
+
+def _new_id(plan: PagePlan, ids: set[str]) -> str:
+    owner = () if plan.findings else plan.sources
+    page = new_id("p", "\0".join((*owner, *plan.topic.place)), ids)
+    ids.add(page)
+    return page
+
+
+def _titled(plan: PagePlan, given: str | None) -> Topic:
+    """A person's title wins over the writer's, and that over the source's."""
+    topic, title = plan.topic, given or plan.title
+    is_authors = bool(topic.context) and topic.parent is None
+    others = [*[plan.title] * bool(given), *[topic.title] * is_authors]
+    names = {fold(title): title}
+    for name in (*others, *topic.aliases, *plan.standing.labels.aliases):
+        names.setdefault(fold(name), name)
+    return replace(topic, title=title, aliases=tuple(names.values())[1:])
 
 
 def _wanted(build: Build, topic: Topic) -> str:
@@ -39,14 +82,22 @@ def _wanted(build: Build, topic: Topic) -> str:
 
 
 def _new_record(
-    build: Build, source: SourceRecord, topic: Topic, ids: set[str], names_in_use: set[str]
+    build: Build,
+    page: str,
+    plan: PagePlan,
+    topic: Topic,
+    leaving: dict[str, PageRecord],
+    names_in_use: set[str],
 ) -> PageRecord:
     """A page that was here before, by the ledger or by its file, gets its name and dates back."""
-    page = new_id("p", "\0".join((source.id, *topic.place)), ids)
-    ids.add(page)
-    wanted = _wanted(build, topic)
-    record = PageRecord(page, source.id, "", wanted, (), (), build.today, build.today)
-    found = build.recovered.pages.get((source.path, topic.title))
+    wanted, source = _wanted(build, topic), plan.sources[0]
+    record = PageRecord(
+        page, source, "", wanted, (), (), build.today, build.today, is_distilled=bool(plan.findings)
+    )
+    old = leaving.get(wanted)
+    if old and (old.is_distilled or record.is_distilled) and set(old.sources) & set(plan.sources):
+        return replace(leaving.pop(wanted), id=page)
+    found = build.recovered.pages.get((build.paths[source], topic.title))
     # An edited file under another name is somebody's copy.
     if found and found.path != wanted and found.path in build.not_ours:
         found = None
@@ -72,7 +123,9 @@ def _following(build: Build, record: PageRecord, topic: Topic) -> PageRecord:
     return replace(record, path="", wanted_path=wanted)
 
 
-def _place(build: Build, topics: tuple[Topic, ...], records: list[PageRecord]) -> None:
+def _place(
+    build: Build, family: Sequence[PagePlan], topics: list[Topic], records: list[PageRecord]
+) -> None:
     children = defaultdict(list)
     for number in sorted(range(len(topics)), key=lambda number: topics[number].blocks[0]):
         children[topics[number].parent].append(number)
@@ -80,7 +133,7 @@ def _place(build: Build, topics: tuple[Topic, ...], records: list[PageRecord]) -
     def visit(number: int, parent: str | None, depth: int) -> None:
         page, child_ids = records[number].id, tuple(records[child].id for child in children[number])
         build.pages[page] = records[number]
-        build.placements[page] = Placement(topics[number], parent, child_ids, depth)
+        build.placements[page] = Placement(family[number], topics[number], parent, child_ids, depth)
         for child in children[number]:
             visit(child, page, depth + 1)
 

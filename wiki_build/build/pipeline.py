@@ -8,6 +8,7 @@ from wiki_build.build.compose import compose_pages
 from wiki_build.build.embed import Encoding, embed_pages, encode_shard, keep_vectors, plan_encoding
 from wiki_build.build.extract import accept_documents, plan_readings, read_shard
 from wiki_build.build.link import link_pages
+from wiki_build.build.planning import plan_pages, read_with_writer
 from wiki_build.build.publish import publish
 from wiki_build.build.render import render_files
 from wiki_build.build.report import Report
@@ -19,9 +20,14 @@ from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 
 
-def compose(build: Build, shards: Iterable[Mapping[str, Document]]) -> Encoding:
+def read(build: Build, shards: Iterable[Mapping[str, Document]]) -> None:
     for documents in shards:
         accept_documents(build, documents)
+    read_with_writer(build)
+
+
+def compose(build: Build) -> Encoding:
+    plan_pages(build)
     compose_pages(build)
     return plan_encoding(build)
 
@@ -33,17 +39,26 @@ def link(build: Build) -> None:
 
 
 def derive(build: Build) -> None:
-    """Every stage that neither writes nor loads a model."""
-    compose(build, [read_shard(plan_readings(build))])
+    """Every stage but encoding and publishing, for a build that asks the writer nothing."""
+    read(build, [read_shard(plan_readings(build))])
+    compose(build)
     link(build)
 
 
+def run_stages(build: Build) -> Report:
+    """The caller holds the writer's lock."""
+    read(build, [read_shard(plan_readings(build))])
+    encode_shard(compose(build), partial(keep_vectors, build))
+    link(build)
+    return publish(build)
+
+
 def plan_build(project: Project, request: Request) -> Report:
-    """What a build would do. Where there is new text to embed, the links are an estimate."""
+    """What a build would do. Where text is new, the pages and the model's use are estimates."""
     if idle := report_if_idle(project, request):
         return idle
     with open_ledger(project.ledger_file, snapshot=True) as ledger:
-        build = Build(project, ledger, request)
+        build = Build(project, ledger, request, approach="price")
         derive(build)
         return make_report(build, file_changes(build))
 
@@ -51,8 +66,4 @@ def plan_build(project: Project, request: Request) -> Report:
 def build_directly(project: Project, request: Request) -> Report:
     """A build in this process, without Dagster. The next run there records what it changed."""
     with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
-        build = Build(project, ledger, request)
-        encoding = compose(build, [read_shard(plan_readings(build))])
-        encode_shard(encoding, partial(keep_vectors, build))
-        link(build)
-        return publish(build)
+        return run_stages(Build(project, ledger, request))

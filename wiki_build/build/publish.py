@@ -1,4 +1,4 @@
-"""Stage 6: pages, index, log, and last the generation that makes it all official.
+"""Stage 7: pages, index, log, and last the generation that makes it all official.
 
 Until that commit the ledger describes the previous generation, so the build after a crash finds the
 same work, and knows the files that were already written by their seals.
@@ -14,7 +14,7 @@ from wiki_build.build.state import Build
 from wiki_build.build.survey import folder_fingerprint, inputs_fingerprint
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text, digest_value
-from wiki_build.ledger.records import Generation, Problem
+from wiki_build.ledger.records import Generation, Problem, Usage
 from wiki_build.ledger.store import generation_key
 from wiki_build.publishing.disk import LOG, is_page
 from wiki_build.publishing.log import entries_in, log_entry, render_log
@@ -81,16 +81,19 @@ def _new_log_entries(build: Build, done: FileChanges) -> dict[str, str]:
 def _commit(
     build: Build, done: FileChanges, entries: dict[str, str], search_table: tuple[str, int]
 ) -> None:
-    ledger, survey = build.ledger, build.survey
+    ledger, survey, writer = build.ledger, build.survey, build.writer
     files = {path: digest_text(text) for path, text in build.files.items() if path not in done.held}
     files |= {path: build.files_before[path] for path in done.held if path in build.files_before}
     removed = set(done.remove)
     on_disk = {path: digest for path, digest in survey.wiki_files.items() if path not in removed}
     on_disk |= {path: files[path] for path in done.write}
+    # Only a build that asks about every source takes up a new model or prompt.
+    has_asked = writer is not None and writer.approach == "ask" and not build.is_partial
+    is_done = not (build.is_partial or (writer and writer.waiting))
     generation = Generation(
         number=survey.published.number + 1,
         time=build.now.isoformat(timespec="seconds"),
-        inputs="" if build.is_partial else inputs_fingerprint(build.project, survey.scan),
+        inputs=inputs_fingerprint(build.project, survey.scan) if is_done else "",
         outputs=digest_value(on_disk),
         search_files=folder_fingerprint(build.project.search_folder),
         search_table=search_table[0],
@@ -101,13 +104,18 @@ def _commit(
         chosen_model=build.chosen_model,
         model=build.model,
         skipped=tuple(sorted(build.skipped)),
-        failed=tuple(sorted(build.failed)),
+        failed=tuple(build.failures),
         held=tuple(Problem(path, reason) for path, reason in sorted(done.held.items())),
         warnings=tuple(build.warnings),
+        recipes=survey.published.recipes | (writer.recipes if writer and has_asked else {}),
+        spent=writer.purse.spent if writer else Usage(),
     )
     with ledger.transaction():
-        ledger.sources.replace(build.sources_before, build.sources)
-        ledger.texts.put(build.new_texts)
+        # A source that the writer has not begun is not ingested yet, and stays new.
+        started = {s: record for s, record in build.sources.items() if s not in build.unstarted}
+        ledger.sources.replace(build.sources_before, started)
+        ledger.texts.put({s: text for s, text in build.new_texts.items() if s in started})
+        build.decisions.save(ledger)
         ledger.texts.delete(source for source, record in build.sources.items() if record.removed)
         ledger.pages.replace(build.pages_before, build.pages)
         gone = (record for page, record in build.pages_before.items() if page not in build.pages)

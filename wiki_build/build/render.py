@@ -1,4 +1,4 @@
-"""Stage 5: the bytes of every file but the log."""
+"""Stage 6: the bytes of every file but the log."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CARD, CLAIMS, LINKS, LISTING, PAGE, PROFILE, RELATED
-from wiki_build.hashing import digest_value
+from wiki_build.hashing import digest_text, digest_value
 from wiki_build.links.backlinks import backlinks
 from wiki_build.publishing.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
 from wiki_build.publishing.index import IndexEntry, render_index
@@ -51,7 +51,7 @@ def _related(
 
 def _page(build: Build, page: str) -> None:
     made, record = build.rebuilder, build.pages[page]
-    source, card = build.sources[record.source], made.value(CARD, page)
+    card, sources = made.value(CARD, page), [build.sources[source] for source in record.sources]
     frame = PageFrame(
         card=card,
         created=record.created,
@@ -60,25 +60,30 @@ def _page(build: Build, page: str) -> None:
         language=made.value(PROFILE, page).language,
         flavor=build.settings.flavor,
         sections=build.settings.page_types[card.type].sections,
-        sources={source.id: (source.path, source.ingested)},
+        sources={source.id: (source.path, source.ingested) for source in sources},
         related=made.value(RELATED, page),
     )
-    destinations = {
-        target: replace(found, where=build.paths[found.where]) if found.kind == "page" else found
-        for target, found in build.destinations[page].items()
-    }
+    destinations = {}
+    for source, target, _ in build.placements[page].plan.links(shown_only=True):
+        found = build.destinations[source][target]
+        where = build.paths[found.where] if found.kind == "page" else found.where
+        destinations[source, target] = replace(found, where=where)
     inputs = {
         **made.input(CLAIMS, page),
         **made.input(CARD, page),
         **made.input(RELATED, page),
         **build.setting("flavor"),
         "the wording of its headings": digest_value([frame.language, frame.sections]),
-        "its date": digest_value([record.created, record.updated, record.says, source.ingested]),
+        "its date": digest_value(
+            [record.created, record.updated, record.says, *(s.ingested for s in sources)]
+        ),
+        **{f"place:{source.id}": digest_text(source.path) for source in sources[1:]},
     }
-    for target, found in destinations.items():
+    for (_, target), found in destinations.items():
         if found.kind != "web":
             name = f"[[{target.text}]]{target.fallback}" if target.is_wikilink else target.text
-            inputs[f"link:{name}"] = digest_value(found)
+            # Two sources may write the same link.
+            inputs[f"link:{name}"] = digest_value([inputs.get(f"link:{name}"), found])
     if record.path in build.files_before and record.path not in build.survey.wiki_files:
         made.demand(PAGE.key(page), "its file was missing")
     made.ensure(

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from wiki_build.ledger.records import Problem
+from wiki_build.ledger.records import Problem, Usage
 
 
 class SourceReport(Struct):
@@ -24,11 +24,19 @@ class PageReport(Struct):
 
 
 class ModelUse(Struct):
-    """Of a chat model. `verbatim` mode calls none."""
+    """Of the chat models."""
 
     calls: int = 0
     prompt_chars: int = 0
     cost: float = 0.0
+    # Of prompts and replies together.
+    tokens: int = 0
+    # False if the model's price is not known, so that `cost` says nothing.
+    priced: bool = True
+
+    @classmethod
+    def of(cls, usage: Usage, *, priced: bool) -> "ModelUse":
+        return cls(usage.calls, usage.prompt_chars, round(usage.cost, 6), usage.tokens, priced)
 
 
 class Report(Struct):
@@ -49,4 +57,4 @@ class Report(Struct):
     def has_changes(self) -> bool:
         sources, pages = self.sources, self.pages
         changes = (sources.added, sources.changed, sources.moved, sources.removed)
-        return any((*changes, pages.written, pages.removed, self.embedded))
+        return any((*changes, pages.written, pages.removed, self.embedded, self.model.calls))

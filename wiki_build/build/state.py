@@ -1,10 +1,13 @@
 """What the stages of one build hand to each other. None of it is stored before publishing."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
 
 from wiki_build.build import targets
+from wiki_build.build.consulting import Approach, Consultation
+from wiki_build.build.outlook import Outlook
+from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.survey import Request, take_survey
+from wiki_build.documents.model import Document
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.records import PageRecord, Problem, SourceRecord
 from wiki_build.ledger.store import Ledger
@@ -12,30 +15,52 @@ from wiki_build.links.resolver import Destination
 from wiki_build.pages.outline import Target, Topic
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
+from wiki_build.publishing.index import natural_order
 from wiki_build.publishing.recovery import recover
 from wiki_build.rebuilder import Rebuilder
 from wiki_build.sources.scan import is_within
 from wiki_build.sources.tracking import SourceChanges
+from wiki_build.writing.division import Division
+from wiki_build.writing.findings import Finding, Findings
+from wiki_build.writing.groups import Group
+from wiki_build.writing.instructions import recipes_for
+from wiki_build.writing.reviewing import Line
+from wiki_build.writing.reviews import Standing
 
 
-class Progress(Protocol):
-    def stage(self, description: str, total: int | None = None) -> None: ...
+@dataclass(frozen=True)
+class PagePlan:
+    """A page before it has an id and a name."""
 
-    def advance(self, count: int = 1) -> None: ...
+    topic: Topic
+    # The first is the main one.
+    sources: tuple[str, ...]
+    # For the writer: its claims, and a hash of the headings that they are read under.
+    lines: tuple[Line, ...] = ()
+    basis: str = ""
+    # Whether a missing reply may yet change its claims.
+    is_waiting: bool = False
+    # Of a distilled page.
+    findings: tuple[Finding, ...] = ()
+    standing: Standing = field(default_factory=Standing)
 
+    @property
+    def title(self) -> str:
+        return self.standing.labels.title or self.topic.title
 
-class NoProgress:
-    def stage(self, description: str, total: int | None = None) -> None:
-        """Nobody is watching."""
-
-    def advance(self, count: int = 1) -> None:
-        """Nobody is watching."""
+    def links(self, *, shown_only: bool = False) -> list[tuple[str, Target, str]]:
+        """The authors' links, each with its source and its label. A restatement shows none."""
+        found = [(self.sources[0], *link) for link in self.topic.links]
+        holders = (f for f in self.findings if not (shown_only and f.is_restated))
+        return found + [(f.claim.source, *link) for f in holders for link in f.links]
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a page stands in its source's outline."""
+    """Where a page stands among those of its source or its subject."""
 
+    plan: PagePlan
+    # With the title and the aliases that it is published under.
     topic: Topic
     parent: str | None
     children: tuple[str, ...]
@@ -51,6 +76,7 @@ class Build:
         progress: Progress | None = None,
         *,
         trust_traces: bool = True,
+        approach: Approach = "ask",
     ) -> None:
         self.project = project
         self.settings = project.settings
@@ -87,14 +113,30 @@ class Build:
             ledger, lambda name: targets.describe(name, self.paths), trust_traces=trust_traces
         )
 
+        self.decisions = self.survey.decisions
+        self.writer = self._consultation(approach) if self.settings.models.writer else None
+        # In a plan: what the writer would be asked once it has said which pages there are.
+        self.outlook = Outlook()
+
         self.sources: dict[str, SourceRecord] = {}
+        # Those that the writer may be asked about, and the new ones that it has not begun.
+        self.in_scope: set[str] = set()
+        self.unstarted: set[str] = set()
         self.changes = SourceChanges()
         self.new_texts: dict[str, str] = {}
         # Whether changes were left for later, because the request named other targets.
         self.is_partial = False
+        # By source: the topics that the writer found in it, or else the claims.
+        self.divisions: dict[str, Division] = {}
+        self.distilled: dict[str, Findings] = {}
+        self.groups: list[Group] = []
+        # Subjects that may yet join another's page.
+        self.undecided: set[str] = set()
+        self.families: list[list[PagePlan]] = []
         # In reading order: by source, and parents before their children.
         self.pages: dict[str, PageRecord] = {}
         self.placements: dict[str, Placement] = {}
+        # By source.
         self.destinations: dict[str, dict[Target, Destination]] = {}
         self.probes: dict[str, bool] = {}
         self.chosen_model = self.survey.published.chosen_model
@@ -110,9 +152,36 @@ class Build:
     def live_sources(self) -> dict[str, SourceRecord]:
         return {source: record for source, record in self.sources.items() if not record.removed}
 
+    @property
+    def failures(self) -> list[Problem]:
+        """Sources that could not be read, and those that lack a reply."""
+        waiting = self.writer.waiting if self.writer else {}
+        return sorted([*self.failed, *(Problem(self.paths[s], why) for s, why in waiting.items())])
+
+    def sources_in_order(self) -> list[str]:
+        live = self.live_sources
+        return sorted(
+            live, key=lambda source: (natural_order(live[source].path), live[source].path)
+        )
+
+    def text_of(self, source: str) -> str:
+        if source in self.new_texts:
+            return self.new_texts[source]
+        return self.ledger.texts.get(source) or ""
+
+    def document(self, source: str) -> Document:
+        """With its paragraphs broken where the writer says that topics begin."""
+        divided = self.divisions[source].document if source in self.divisions else None
+        return divided or self.rebuilder.value(targets.DOCUMENT, source)
+
+    def document_input(self, source: str) -> dict[str, str]:
+        divided = self.rebuilder.input(targets.DIVISION, source) if source in self.divisions else {}
+        return self.rebuilder.input(targets.DOCUMENT, source) | divided
+
     def spared_pages(self) -> set[str]:
         """Pages unknown to the ledger, whose sources could not be read or were left for later."""
-        waiting = self.survey.scan.documents.keys() - {s.path for s in self.live_sources.values()}
+        read = {self.paths[source] for source in self.live_sources.keys() - self.unstarted}
+        waiting = self.survey.scan.documents.keys() - read
         return {
             found.path
             for (source, _), found in self.recovered.pages.items()
@@ -131,3 +200,15 @@ class Build:
         return {
             f"name:{page}": digest_text(f"{self.paths[page]}\0{self.placements[page].topic.title}")
         }
+
+    def _consultation(self, approach: Approach) -> Consultation:
+        kept, recipes = self.decisions.kept_recipes, recipes_for(self.settings)
+        if self.request.outdated == "redo":
+            kept.clear()
+        elif self.request.outdated == "keep":
+            stored = {(reply.kind, reply.recipe) for reply in self.ledger.replies.all().values()}
+            for kind, recipe in recipes.items():
+                if others := sorted(r for k, r in stored if k == kind and r != recipe):
+                    kept[recipe] = " ".join(others)
+        also = [old for recipe in recipes.values() for old in kept.get(recipe, "").split()]
+        return Consultation(self.settings, self.ledger, self.today, self.progress, approach, also)

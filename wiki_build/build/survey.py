@@ -1,17 +1,21 @@
 """The first look at a project: is there anything to do? It writes nothing and imports little."""
 
 import os
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from wiki_build.build.report import PageReport, Report, SourceReport
 from wiki_build.errors import WikiError
 from wiki_build.hashing import code_version, digest_value
+from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import Generation, Problem
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder, is_page
 from wiki_build.sources.scan import Scan, is_within, scan_sources, source_folders
+from wiki_build.writing.instructions import recipes_for
 
 _ALLOW_EMPTY = "If they are really gone, run `wiki build --allow-empty`."
 
@@ -22,6 +26,11 @@ class Request:
     targets: tuple[str, ...] = ()
     force: bool = False
     allow_empty: bool = False
+    # What to do with replies from another model or prompt. By default they are asked for again,
+    # unless an earlier build was told to keep them.
+    outdated: Literal["keep", "redo"] | None = None
+    # With no targets, leave every change to a source for later.
+    leave_changes: bool = False
 
 
 @dataclass
@@ -30,13 +39,16 @@ class Survey:
     scan: Scan
     wiki_files: dict[str, str]
     search_files: str
+    decisions: Decisions
 
 
 def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
     published = ledger.published()
     scan = scan_sources(project, source_folders(project, published))
     wiki_files = WikiFolder(project.wiki).scan()
-    survey = Survey(published, scan, wiki_files, folder_fingerprint(project.search_folder))
+    search_files = folder_fingerprint(project.search_folder)
+    survey = Survey(published, scan, wiki_files, search_files, Decisions.load(ledger))
+    _skip_forgotten(scan, survey.decisions.forgotten)
     if not request.allow_empty:
         _doubt_empty_folders(project, ledger, survey)
     return survey
@@ -64,7 +76,7 @@ def report_if_idle(project: Project, request: Request) -> Report | None:
     with open_ledger(project.ledger_file) as ledger, ledger.transaction():
         survey = take_survey(project, ledger, request)
         published = survey.published
-        if request.force or request.targets or not is_current(project, survey):
+        if request.force or request.targets or request.outdated or not is_current(project, survey):
             return None
         if not all(asset.recorded for asset in ledger.assets.all().values()):
             return None
@@ -85,9 +97,27 @@ def is_current(project: Project, survey: Survey) -> bool:
     )
 
 
+def has_new_recipe(project: Project) -> bool:
+    """Whether the writer's model or instructions are not those of the last build that had one."""
+    with open_ledger(project.ledger_file) as ledger:
+        before = ledger.published().recipes
+    now = recipes_for(project.settings)
+    return any(before.get(kind, recipe) != recipe for kind, recipe in now.items())
+
+
 def is_file(project: Project, path: str) -> bool:
     # Unlike pathlib's, this test takes a name that is too long for an absent file.
     return os.path.isfile(project.root / path)  # noqa: PTH113
+
+
+def _skip_forgotten(scan: Scan, forgotten: dict[str, str]) -> None:
+    """By its hash, a forgotten file is known also after a move."""
+    by_digest = {digest: path for path, digest in forgotten.items()}
+    for path, digest in list(scan.documents.items()) if forgotten else ():
+        if known_as := path if path in forgotten else by_digest.get(digest):
+            del scan.documents[path]
+            undo = shlex.join(["wiki", "forget", "--undo", known_as])
+            scan.skipped.append(Problem(path, f"forgotten; `{undo}` brings it back"))
 
 
 def _doubt_empty_folders(project: Project, ledger: Ledger, survey: Survey) -> None:

@@ -13,11 +13,16 @@ from wiki_build.pages.profile import Profile
 from wiki_build.pages.wording import Wording
 from wiki_build.publishing.page import Card, Related, RenderedPage
 from wiki_build.rebuilder import Kind
+from wiki_build.writing.division import Division
+from wiki_build.writing.findings import Findings
 
 # One for each source.
 DOCUMENT = Kind("document", Document)
+# With a writer: one or the other, by the mode.
+DIVISION = Kind("division", Division)
+FINDINGS = Kind("findings", Findings)
 OUTLINE = Kind("outline", Outline)
-SOURCE_KINDS: tuple[Kind[Any], ...] = (DOCUMENT, OUTLINE)
+SOURCE_KINDS: tuple[Kind[Any], ...] = (DOCUMENT, DIVISION, FINDINGS, OUTLINE)
 
 # One for each page.
 CLAIMS = Kind("claims", PageClaims)
@@ -42,6 +47,9 @@ _DESCRIPTIONS = {
     "place": "the path of {}",
     "name": "the name of {}",
     "document": "the text of {}",
+    "replies": "what the writer said of {}",
+    "division": "the list of topics of {}",
+    "findings": "the list of claims of {}",
     "outline": "the outline of {}",
     "claims": "the cited text of {}",
     "wording": "the wording of {}",

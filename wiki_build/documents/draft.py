@@ -5,6 +5,7 @@ Readers note replacements by offset and never change the text, so every piece ke
 
 import re
 from bisect import bisect_left, bisect_right, insort
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -24,8 +25,10 @@ class Replacement:
 
 
 class Draft:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, breaks: Sequence[int] = ()) -> None:
         self.text = text
+        # Offsets at which a paragraph must end, in order.
+        self.breaks = breaks
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
         self._replacements: list[Replacement] = []
         # One byte a character: set where a cut would break a link or a code span.

@@ -1,6 +1,7 @@
 """Reading Markdown."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from markdown_it.tree import SyntaxTreeNode
@@ -33,9 +34,9 @@ _KINDS: dict[str, BlockKind] = {
 _ACCIDENTAL_BLOCK = r"(#{1,6}(?:\s|$)|```(?!.*`)|~~~|[=-]+[ \t]*$)"
 
 
-def read_markdown(text: str) -> Document:
+def read_markdown(text: str, breaks: Sequence[int] = ()) -> Document:
     metadata, rows, warnings = read_metadata(text)
-    reader = _BlockReader(text, rows)
+    reader = _BlockReader(text, rows, breaks)
     blocks = reader.read()
     left_out = [Remark(1, "front matter")] * bool(rows) + reader.left_out
     left_out.sort(key=lambda remark: remark.line)
@@ -43,11 +44,11 @@ def read_markdown(text: str) -> Document:
 
 
 class _BlockReader:
-    def __init__(self, text: str, front_matter_rows: int) -> None:
+    def __init__(self, text: str, front_matter_rows: int, breaks: Sequence[int]) -> None:
         environment: dict[str, Any] = {}
         body = "\n" * front_matter_rows + "\n".join(text.split("\n")[front_matter_rows:])
         self._tree = SyntaxTreeNode(PARSER.parse(body, environment))
-        self._draft = Draft(text)
+        self._draft = Draft(text, breaks)
         self._inline = InlineReader(self._draft, environment)
         self._walker = LeafWalker(self._draft, self._inline)
         # Anchors that stood alone, and so name the block after them.

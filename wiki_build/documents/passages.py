@@ -86,7 +86,19 @@ def passages_of(draft: Draft, leaves: Sequence[Leaf], marked: list[str]) -> tupl
 
 
 def split_paragraph(draft: Draft, span: Span) -> list[Span]:
-    """A giant paragraph as several, at sentence ends. Any other comes back whole."""
+    """A paragraph as several, at the draft's breaks and where it is giant. Most stay whole."""
+    breaks = (at for at in draft.breaks if span[0] < at < span[1] and draft.can_cut(at))
+    pieces = list(pairwise((span[0], *breaks, span[1])))
+    spans = [span] if len(pieces) == 1 else map(draft.trimmed, pieces)
+    return [
+        part
+        for piece in spans
+        if piece[0] < piece[1] or piece is span
+        for part in _split_giant(draft, piece)
+    ]
+
+
+def _split_giant(draft: Draft, span: Span) -> list[Span]:
     if span[1] - span[0] <= BLOCK_SIZE // 3:
         return [span]
     units = list(_units(draft, span, BLOCK_SIZE // 4, always_split=True))

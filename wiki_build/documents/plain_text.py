@@ -1,7 +1,7 @@
 """Reading plain text. Nothing in it is markup, so whatever looks like markup is escaped."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -27,8 +27,8 @@ _TITLE_SIZE = 90
 _WRAP_SIZE = 140
 
 
-def read_plain_text(text: str) -> Document:
-    draft = Draft(text)
+def read_plain_text(text: str, breaks: Sequence[int] = ()) -> Document:
+    draft = Draft(text, breaks)
     paragraphs = list(_paragraphs(draft))
     blocks = []
     for number, lines in enumerate(paragraphs):

@@ -1,17 +1,21 @@
 """Choosing the reader for a source. A function from values to values, fit for any worker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from wiki_build.documents.markdown import read_markdown
 from wiki_build.documents.model import Document, Remark
 from wiki_build.documents.plain_text import read_plain_text
 
-READERS: dict[str, Callable[[str], Document]] = {"markdown": read_markdown, "text": read_plain_text}
+READERS: dict[str, Callable[[str, Sequence[int]], Document]] = {
+    "markdown": read_markdown,
+    "text": read_plain_text,
+}
 
 
-def read_document(text: str, source_format: str) -> Document:
+def read_document(text: str, source_format: str, breaks: Sequence[int] = ()) -> Document:
+    """A paragraph ends at each of the offsets in `breaks`."""
     try:
-        return READERS[source_format](text)
+        return READERS[source_format](text, breaks)
     except Exception as error:  # Whatever one file does to a parser, it must not stop the rest.
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else repr(error)
         warning = Remark(1, f"could not be read as {source_format} ({cause}); read as plain text")

@@ -1,6 +1,6 @@
 """The rows of the ledger. Fields are stored by name: add one only with a default."""
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 from msgspec.structs import astuple
 
 
@@ -25,6 +25,17 @@ class Usage(Struct, frozen=True):
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+
+class ReplyRecord(Struct, frozen=True):
+    """What a model's reply was good for, after it was checked."""
+
+    kind: str
+    # A hash of the model and its instructions.
+    recipe: str
+    # The sources whose words it may hold.
+    sources: tuple[str, ...]
+    value: Raw
 
 
 class SourceRecord(Struct, frozen=True):
@@ -54,10 +65,17 @@ class PageRecord(Struct, frozen=True):
     says: str = ""
     # Its position in its source's outline, which tells identical sections apart.
     number: int = 0
+    # A distilled page belongs to a subject and not to `source`, and can have further sources.
+    is_distilled: bool = False
+    other_sources: tuple[str, ...] = ()
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.source, *self.other_sources
 
     @property
     def retired_key(self) -> str:
-        return f"{self.source}:{self.wanted_path}"
+        return f"{'' if self.is_distilled else self.source}:{self.wanted_path}"
 
 
 class Trace(Struct, frozen=True):
@@ -110,3 +128,6 @@ class Generation(Struct, frozen=True):
     failed: tuple[Problem, ...] = ()
     held: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
+    # The writer's recipe for each kind of question, and what this build's calls took.
+    recipes: dict[str, str] = field(default_factory=dict)
+    spent: Usage = Usage()

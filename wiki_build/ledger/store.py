@@ -9,7 +9,15 @@ from typing import Generic, TypeVar
 import msgspec
 
 from wiki_build.errors import WikiError
-from wiki_build.ledger.records import AssetRecord, Generation, PageRecord, SourceRecord, Trace
+from wiki_build.ledger.records import (
+    AssetRecord,
+    Generation,
+    PageRecord,
+    ReplyRecord,
+    SourceRecord,
+    Trace,
+    Usage,
+)
 
 T = TypeVar("T")
 
@@ -27,6 +35,11 @@ MIGRATIONS = (
     CREATE TABLE files (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE log (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE assets (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    """,
+    """
+    CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS spending (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS decisions (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     """,
 )
 FORMAT_VERSION = len(MIGRATIONS)
@@ -55,6 +68,9 @@ class Rows(Generic[T]):
     def all(self) -> dict[str, T]:
         rows = self._execute(f"SELECT key, value FROM {self._table} ORDER BY key")
         return {key: self._decode(value) for key, value in rows}
+
+    def keys(self) -> list[str]:
+        return [key for (key,) in self._execute(f"SELECT key FROM {self._table} ORDER BY key")]
 
     def __contains__(self, key: str) -> bool:
         query = f"SELECT 1 FROM {self._table} WHERE key = ?"
@@ -94,6 +110,12 @@ class Ledger:
         self.files = Rows(connection, "files", str)
         self.log = Rows(connection, "log", str)
         self.assets = Rows(connection, "assets", AssetRecord)
+        # In the order of their arrival.
+        self.replies = Rows(connection, "replies", ReplyRecord)
+        # By day.
+        self.spending = Rows(connection, "spending", Usage)
+        # What people have decided; `ledger.decisions` gives the keys their meaning.
+        self.decisions = Rows(connection, "decisions", str)
 
     def published(self) -> Generation:
         return self.generations.last() or Generation()
@@ -104,6 +126,10 @@ class Ledger:
         self._connection.execute("BEGIN")
         with self._connection:
             yield
+
+    def compact(self) -> None:
+        """Write the file afresh, so that no deleted row lingers in it."""
+        self._connection.execute("VACUUM")
 
 
 def generation_key(number: int) -> str:

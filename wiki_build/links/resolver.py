@@ -36,6 +36,8 @@ class LinkableSource:
     outline: Outline
     # By topic number.
     pages: tuple[str, ...]
+    # Of a distilled source, whose headings are on no page: the page for each of them.
+    sections: Mapping[str, str] | None = None
 
 
 class Resolver:
@@ -58,7 +60,7 @@ class Resolver:
             self._by_path.setdefault(fold(path), path)
             self._by_name[fold(posixpath.basename(path))].append(path)
         for path, source in sorted(sources.items()):
-            for number, topic in enumerate(source.outline.topics):
+            for number, topic in enumerate(source.outline.topics if source.pages else ()):
                 for name in (topic.title, *topic.aliases):
                     self._by_title[fold(name)].append((path, number))
         self._mounts = self._find_mounts()
@@ -108,6 +110,8 @@ class Resolver:
         keys = [loose_key(heading) for heading in fragment.rstrip("#").split("#")]
         anchors = source.outline.anchors
         found = anchors.get("#".join(keys[-2:])) or anchors.get(keys[-1])
+        if found and source.sections is not None:
+            return Destination("page", source.sections.get(found[1], source.pages[found[0]]))
         if found:
             return Destination("page", source.pages[found[0]], found[1])
         if is_origin:

@@ -1,9 +1,10 @@
-"""Choosing a page's links from its candidates, by rules."""
+"""Choosing a page's links from its candidates: as the writer judged, or else by rules."""
 
 from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wiki_build.links.neighbours import Neighbours
 from wiki_build.links.reasons import MOST_TERMS, Basis, reason_back, reason_to
@@ -42,9 +43,27 @@ class Evidence(Struct, frozen=True):
     terms: dict[str, tuple[str, ...]]
 
     @property
+    def named(self) -> list[str]:
+        """Those that the page itself points to, the surest first."""
+        above = filter(None, [self.parent])
+        return list(dict.fromkeys((*above, *self.authored, *self.mentioned, *self.children)))
+
+    @property
     def pages(self) -> set[str]:
-        tree = {*self.children, *filter(None, [self.parent])}
-        return tree | self.authored.keys() | self.mentioned.keys() | self.names.keys()
+        return {*self.named, *self.names}
+
+
+class Judgement(Struct, frozen=True):
+    """The writer's case for a link. The reasons are Markdown."""
+
+    relation: Relation
+    confidence: float
+    reason: str
+    reason_back: str
+
+
+# By page id. None is a verdict against a link; a page that is absent has had no verdict.
+Judged = Mapping[str, Judgement | None]
 
 
 class Link(Struct, frozen=True):
@@ -72,6 +91,7 @@ class _Candidate(Struct, frozen=True):
 def select_links(
     page: str,
     evidence: Evidence,
+    judged: Judged,
     neighbours: Neighbours,
     profiles: Mapping[str, Profile],
     paths: Mapping[str, str],
@@ -82,6 +102,14 @@ def select_links(
         other: _weigh(other, profiles[other], evidence, cosines.get(other, 0.0))
         for other in (evidence.pages | cosines.keys()) - {page}
     }
+    for other, candidate in candidates.items():
+        verdict = judged.get(other)
+        # What the author did is a fact. A shared name is too little beside the writer's choices.
+        is_judged = other in judged or (
+            judged and candidate.basis == "name" and other not in cosines
+        )
+        if is_judged and candidate.basis not in _CERTAIN:
+            candidates[other] = replace(candidate, confidence=verdict.confidence if verdict else -1)
     position = {child: number for number, child in enumerate(evidence.children)}
     ranked = sorted(
         candidates, key=lambda o: (-candidates[o].confidence, position.get(o, 0), paths[o])
@@ -94,9 +122,14 @@ def select_links(
         kept, key=lambda o: (_ORDER[candidates[o].basis], position.get(o, 0), paths[o])
     ):
         basis, said = candidates[other].basis, candidates[other].words
-        reason = reason_to(basis, said, profiles[page], profiles[other])
-        back = reason_back(basis, said, profiles[other], profiles[page])
-        links.append(Link(other, *_MEANINGS[basis], candidates[other].confidence, reason, back))
+        kind, relation = _MEANINGS[basis]
+        if verdict := judged.get(other):
+            reason, back = verdict.reason, verdict.reason_back
+            relation = relation if kind == "hierarchy" else verdict.relation
+        else:
+            reason = reason_to(basis, said, profiles[page], profiles[other])
+            back = reason_back(basis, said, profiles[other], profiles[page])
+        links.append(Link(other, kind, relation, candidates[other].confidence, reason, back))
     return LinkSet(tuple(links), tuple(other for other in ranked if other not in kept))
 
 

@@ -1,4 +1,6 @@
-"""What a page holds. In `verbatim` mode each claim is a block of its source."""
+"""What a page holds. A claim is a block of its source, or a restatement of words in one."""
+
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -6,28 +8,48 @@ from msgspec.structs import replace
 from wiki_build.documents.model import Block, Document, Passage
 from wiki_build.pages.outline import Outline
 
+Layout = Literal["apart", "runs on", "bullet", "dispute", "disputed"]
 
-class Claim(Struct, frozen=True):
+
+class Claim(Struct, frozen=True, omit_defaults=True):
     source: str
     # The source's heading above it, for readers that can link to headings and not to lines.
     under: str
     # A heading's level is its depth on the page, from 1.
     block: Block
+    # Whether the block is a model's, for some words of the source; and those words as a reader
+    # sees them, unless they are the same.
+    is_restated: bool = False
+    quoted: str = ""
+    # How a restatement stands to the claim before it.
+    layout: Layout = "apart"
+    # Other places that say the same.
+    repeats: "tuple[Claim, ...]" = ()
 
 
-class PageClaims(Struct, frozen=True):
-    title: str
+class PageClaims(Struct, frozen=True, kw_only=True):
+    title: str = ""
     context: str
     # The title of its parent page.
-    within: str
-    aliases: tuple[str, ...]
-    description: str
+    within: str = ""
+    aliases: tuple[str, ...] = ()
+    description: str = ""
     claims: tuple[Claim, ...]
+    # Of a distilled page: the section that begins at a claim, by position; its opening summary as
+    # Markdown, with the claims that it rests on; and how sure it is.
+    sections: tuple[tuple[int, str], ...] = ()
+    opening: str = ""
+    opening_cites: tuple[Claim, ...] = ()
+    confidence: float = 1.0
+
+    @property
+    def cited(self) -> list[Claim]:
+        return [each for claim in self.claims for each in (claim, *claim.repeats)]
 
     @property
     def passages(self) -> list[tuple[Claim, Passage]]:
         """What can be searched and quoted. The search table refers to these by position."""
-        return [(claim, passage) for claim in self.claims for passage in claim.block.passages]
+        return [(claim, passage) for claim in self.cited for passage in claim.block.passages]
 
 
 def verbatim_claims(source: str, document: Document, outline: Outline, number: int) -> PageClaims:
@@ -44,10 +66,7 @@ def verbatim_claims(source: str, document: Document, outline: Outline, number: i
             Claim(source, _heading_before(document, index) if block.defines else under, block)
         )
     return PageClaims(
-        title=topic.title,
         context=topic.context,
-        within="" if topic.parent is None else outline.topics[topic.parent].title,
-        aliases=topic.aliases,
         description=document.metadata.description if topic.parent is None else "",
         claims=tuple(claims),
     )

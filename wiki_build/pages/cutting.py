@@ -1,5 +1,6 @@
 """Where one page ends and the next begins."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from wiki_build.documents.model import Block
@@ -24,11 +25,17 @@ class Cut:
 
 
 def cut_pages(
-    root: Section, title: str, blocks: tuple[Block, ...], sizes: PageSettings
+    root: Section,
+    title: str,
+    blocks: tuple[Block, ...],
+    sizes: PageSettings,
+    starts: Mapping[int, str],
 ) -> list[Cut]:
     """The first cut is the document's own, and a parent comes before its children."""
     cuts = [Cut(title, (), None, root.heading_block)]
     _place_section(root, 0, cuts, sizes, root)
+    for index in range(len(cuts) if starts else 0):
+        _split_at_starts(index, cuts, blocks, starts, sizes.min_size)
     for index in range(len(cuts)):
         _split_giant(index, cuts, blocks, sizes.max_size)
     return cuts
@@ -57,6 +64,28 @@ def _place_section(
         else:
             cuts[at].blocks.append(child.heading_block)
             _place_section(child, at, cuts, sizes, root)
+
+
+def _split_at_starts(
+    at: int, cuts: list[Cut], blocks: tuple[Block, ...], starts: Mapping[int, str], least: int
+) -> None:
+    """A topic runs to the next start or heading. A scrap stays with what is before it."""
+    runs: list[list[int]] = []
+    for index in cuts[at].blocks:
+        if not runs or index in starts or blocks[index].kind == "heading":
+            runs.append([])
+        runs[-1].append(index)
+    cuts[at].blocks = []
+    current = cuts[at]
+    for run in runs:
+        has_text = any(blocks[index].kind not in ("heading", "rule") for index in cuts[at].blocks)
+        if blocks[run[0]].kind == "heading":
+            current = cuts[at]
+        elif run[0] in starts and has_text and sum(block_size(blocks[i]) for i in run) >= least:
+            title = starts[run[0]]
+            current = Cut(title, (*cuts[at].place, title), at, None, is_peer=True)
+            cuts.append(current)
+        current.blocks += run
 
 
 def _split_giant(at: int, cuts: list[Cut], blocks: tuple[Block, ...], limit: int) -> None:

@@ -1,11 +1,13 @@
-"""Recognising a source's pages after an edit, so that each keeps its id, name and dates."""
+"""Recognising pages after an edit, so that each keeps its id, name and dates."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from wiki_build.ledger.records import PageRecord
 from wiki_build.pages.outline import Topic
 
+K = TypeVar("K")
 _SAME_PAGE_SHARE = 0.4
 # A block that is on more pages is boilerplate.
 _MOST_HOLDERS = 20
@@ -40,4 +42,19 @@ def match_pages(topics: Sequence[Topic], before: Sequence[PageRecord]) -> dict[i
         if number not in matches and position not in claimed:
             matches[number] = before[position]
             claimed.add(position)
+    return matches
+
+
+def match_subjects(topics: Mapping[K, Topic], before: Sequence[PageRecord]) -> dict[K, PageRecord]:
+    """For distilled pages, whose place is a group and a part, and whose marks are its members."""
+    at_place = {record.place: record for record in before}
+    matches = {key: at_place.pop(t.place) for key, t in topics.items() if t.place in at_place}
+    holders = {
+        (mark, record.place[1:]): record for record in at_place.values() for mark in record.marks
+    }
+    for key, topic in topics.items():
+        known = (holders.get((mark, topic.place[1:])) for mark in topic.marks)
+        record = next((found for found in known if found and found.place in at_place), None)
+        if record and key not in matches:
+            matches[key] = at_place.pop(record.place)
     return matches

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import Counter
+from collections.abc import Mapping
 
 from msgspec import Struct
 
@@ -54,14 +55,25 @@ class Outline(Struct, frozen=True):
     anchors: dict[str, tuple[int, str]] = {}
 
 
-def make_outline(document: Document, place: str, sizes: PageSettings, types: set[str]) -> Outline:
-    """`place` is the source's path within its source folder."""
+def make_outline(
+    document: Document,
+    place: str,
+    sizes: PageSettings,
+    types: set[str],
+    starts: Mapping[int, str] | None = None,
+) -> Outline:
+    """`place` is the source's path within its source folder.
+
+    `starts` has a title for each block that begins a topic although no heading says so.
+    """
     root = section_tree(document, titles.file_title(place))
     warnings = tuple(f"line {warning.line}: {warning.text}" for warning in document.warnings)
     if not root.size:
         return Outline(warnings=warnings)
     own_title = root.heading or titles.tidy(document.metadata.title)
-    cuts = cut_pages(root, own_title or titles.file_title(place), document.blocks, sizes)
+    cuts = cut_pages(
+        root, own_title or titles.file_title(place), document.blocks, sizes, starts or {}
+    )
 
     folder = posixpath.dirname(place)
     names = _titles(cuts, titles.name_as_title(posixpath.basename(folder)))

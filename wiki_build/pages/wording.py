@@ -12,6 +12,7 @@ from wiki_build.text.language import Language, detect_language, shorten, size
 from wiki_build.text.sentences import split_sentences
 
 SUMMARY_SIZE = 200
+_DESCRIPTION_SIZE = 360
 _SHORT_SUMMARY = 60
 Role = Literal["prose", "heading", "caption", "code"]
 
@@ -46,16 +47,17 @@ class Wording(Struct, frozen=True):
 def wording_of(page: PageClaims, language: Language | Literal["auto"]) -> Wording:
     prose = " ".join(passage.text for _, passage in page.passages if not passage.is_code)
     blocks = [claim.block for claim in page.claims]
+    said = [without_refs(block.parts) for block in blocks]
     return Wording(
         title=page.title,
         context=page.context,
         within=page.within,
         aliases=page.aliases,
         language=detect_language(f"{page.context} {prose}") if language == "auto" else language,
-        summary=shorten(page.description, SUMMARY_SIZE) or _summary(blocks) or page.title,
+        summary=shorten(page.description, _DESCRIPTION_SIZE) or _summary(blocks) or page.title,
         passages=tuple((_role(claim.block, p), p.text) for claim, p in page.passages),
         marked=tuple(phrase for block in blocks for phrase in block.marked),
-        says=digest_value([page.title, *(without_refs(block.parts) for block in blocks)])[:16],
+        says=digest_value([page.title, *said, *filter(None, [page.opening])])[:16],
     )
 
 

@@ -35,13 +35,14 @@ class Linker:
             return f"[[{path.removesuffix('.md')}{fragment}{bar}{label}]]"
         return f"[{label}]({self.url(path, heading)})"
 
-    def citation(self, source: str, first: int, last: int, heading: str) -> str:
-        label = f"L{first}" if first == last else f"L{first}–{last}"
+    def citation(self, source: str, first: int, last: int, heading: str, name: str) -> str:
+        lines = f"L{first}" if first == last else f"L{first}–{last}"
+        label = f"{escape(name)} {lines}".lstrip()
         is_markdown = format_of(source) == "markdown"
         if self.flavor == "obsidian":
-            return f"({self.file(label, source, heading if is_markdown else '')})"
+            return self.file(label, source, heading if is_markdown else "")
         query = "?plain=1" if self.flavor == "github" and is_markdown else ""
-        return f"([{label}]({self.url(source)}{query}#L{first}-L{last}))"
+        return f"[{label}]({self.url(source)}{query}#L{first}-L{last})"
 
     def url(self, path: str, heading: str = "") -> str:
         # A stand-in root, deep enough for sources that lie above the project.

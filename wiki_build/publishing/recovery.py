@@ -34,13 +34,15 @@ def recover(folder: WikiFolder, paths: Iterable[str]) -> Recovered:
         text = folder.text(path)
         try:
             fields = load_front_matter(text.removeprefix("---\n").partition("\n---\n")[0])
-            source, title = str(fields["sources"][0]), str(fields["title"])
+            sources, title = list(map(str, fields["sources"])), str(fields["title"])
             created, updated = (str(date.fromisoformat(fields[k])) for k in ("created", "updated"))
         except (yaml.YAMLError, LookupError, TypeError, ValueError):
             continue
-        recovered.pages.setdefault(
-            (source, title), FoundPage(path, created, updated, seals[path].says)
-        )
-        if ingested := re.search(r"(\d{4}-\d\d-\d\d)\n\n<!-- wiki-build ", text):
-            recovered.ingested.setdefault(source, ingested[1])
+        found = FoundPage(path, created, updated, seals[path].says)
+        # The last section lists the sources in the same order.
+        dates = re.findall(r"(?m)^- .*(\d{4}-\d\d-\d\d)$", text.rpartition("\n## ")[2])
+        for source in sources:
+            recovered.pages.setdefault((source, title), found)
+        for source, ingested in zip(sources, dates, strict=False):
+            recovered.ingested.setdefault(source, ingested)
     return recovered

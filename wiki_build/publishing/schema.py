@@ -22,7 +22,7 @@ source.
 |---|---|---|---|
 {types}
 
-Sections come in this order, and an empty one is left out. A source's own headings sit below them.
+Sections come in this order, and an empty one is left out. Headings for topics sit below them.
 Every page ends with Related and Sources.
 
 ## Front matter
@@ -31,17 +31,18 @@ Every page ends with Related and Sources.
 |---|---|
 | `title`, `aliases` | the page's name, and its other names |
 | `type` | one of the types above |
-| `tags` | the source's tags, or else the category |
+| `tags` | the source's tags and the writer model's, or else the category |
 | `sources` | the files that the page rests on, from the project's root |
 | `created`, `updated` | when the page first appeared, and when what it says last changed |
-| `summary` | the source's description, or else the page's opening |
+| `summary` | the source's description, the writer model's, or else the page's opening |
 | `category` | where the index lists it |
 | `linked_pages` | the pages that it links to under Related |
-| `confidence` | from 0 to 1; 1 for text quoted from a source |
+| `confidence` | its claims' mean: 1 if quoted or confirmed, 0.8 if restated, 0.4 if disputed |
 
 ## Citations and links
 
-Each paragraph, list, table and code block is followed by its lines in the source, as in `(L10–14)`.
+Each statement, list, table and code block is followed by its lines in the source, as in `(L10–14)`.
+Where a model has restated a source, Sources gives the source's own words for those lines.
 Each link under Related gives the reason to follow it.
 
 ## Other files

@@ -21,6 +21,7 @@ _CHINESE = {
     "No related pages yet.": "暂无相关页面。",
     "ingested {date}": "收录于 {date}",
     "image: {words}": "图片：{words}",
+    "The sources disagree": "来源说法不一",
     "continued": "续",
     "Index": "索引",
     "General": "综合",

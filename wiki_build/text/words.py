@@ -5,6 +5,7 @@ Rarity comes from fixed tables and never from the wiki, so that one edit changes
 
 import math
 import re
+from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from wiki_build.text.language import UNSPACED, fold, has_unspaced_script
@@ -55,6 +56,17 @@ def rarity(word: str) -> float:
 
 def is_content_word(word: str) -> bool:
     return word.isdigit() or commonness(word) < _FUNCTION_WORD
+
+
+def content_stems(text: str) -> set[str]:
+    return {stem(word) for word in words(text) if is_content_word(word)}
+
+
+def held_by(text: str, stems: Iterable[str]) -> frozenset[str]:
+    """Those of `stems` that a text has."""
+    own = set(map(stem, words(text)))
+    # Two texts may segment the same Chinese characters differently.
+    return frozenset(s for s in stems if s in own or (has_unspaced_script(s) and s in text))
 
 
 def is_english(text: str) -> bool:

@@ -1,0 +1,284 @@
+"""A chat model made of simple rules. It proves the plumbing, and says nothing about quality.
+
+python -m tests.fake_model PORT [--vary] [--delay SECONDS] [--play FAULT…] [--always FAULT]
+"""
+
+import argparse
+import json
+import random
+import re
+from itertools import pairwise
+
+from tests.endpoint import REFUSALS, SPOILED, Endpoint
+
+HAN = re.compile("[\u4e00-\u9fff]")
+SENTENCE = re.compile(r".+?(?:[.!?](?=\s|$)|[。！？]|$)", re.DOTALL)
+PRONOUN = re.compile(r"(It|Its|They|This|These)\b|它")
+HEDGES = ("Notably", "In short", "As recorded", "Indeed", "In fact", "Simply put", "To be clear")
+# All the Chinese that it knows.
+GLOSSARY = {"热泵": "heat pump", "绿茶": "green tea", "网关": "gateway"}
+# Replies that are well formed, and wrong.
+LIES = ("false_quote", "wrong_block", "wrong_number", "leaves_out", "markup")
+
+
+class FakeModel:
+    def __init__(self, *, vary=False):
+        """With `vary`, no two replies have the same wording."""
+        self.vary = vary
+        self.lie = lambda request: None
+        self._random = random.Random()
+
+    def __call__(self, request):
+        data = data_of(request)
+        reply = getattr(self, kind_of(request))(data)
+        if kind_of(request) == "notes" and (lie := self.lie(request)):
+            tell(lie, reply)
+        return json.dumps(reply, ensure_ascii=False)
+
+    def worded(self, text):
+        if not self.vary:
+            return text
+        mark = "".join(self._random.choices("bcdfgklmnprstvz", k=6))
+        return f"{self._random.choice(HEDGES)} ({mark}), {text}"
+
+    def trial(self, data):
+        return data
+
+    def notes(self, data):
+        blocks = data["blocks"]
+        headings = [(n, text.lstrip("# ")) for n, role, text in blocks if role == "heading"]
+        known = [subject["name"] for subject in data["subjects"]]
+        main = known[0] if known else data.get("title") or (headings[0][1] if headings else "Notes")
+        founded = [] if known else [main]
+        if not known:
+            founded += self._further_subjects(blocks, main)
+        subjects = known + founded[: data["room"]]
+        kind = data.get("main_subject", {}).get("type", "concept")
+        sections = data.get("main_subject", {}).get("sections", ["Overview", "Details"])
+        parts, skipped, opened = [], [], set(known)
+        subject, topic, level, before = main, "", 0, None
+        for number, role, text in blocks:
+            if role == "heading":
+                topic, depth = text.lstrip("# "), len(text) - len(text.lstrip("#"))
+                if named := next((s for s in subjects if s in (topic, f"{main}: {topic}")), None):
+                    subject, level = named, depth
+                elif depth <= level:
+                    subject = main
+            elif role == "text" and is_schedule(text):
+                skipped.append({"blocks": [number], "why": "a schedule"})
+            elif role != "context":
+                own = sections if subject == main else ["Overview", "Details"]
+                section = own[min(subject in opened, len(own) - 1)]
+                opened.add(subject)
+                claims = self._claims(number, role, text, before)
+                parts.append(
+                    {"subject": subject, "section": section, "topic": topic, "claims": claims}
+                )
+            before = number if role != "heading" else None
+        new = [
+            {
+                "name": name,
+                "type": kind if name == main else "concept",
+                "english": GLOSSARY.get(name, ""),
+                "aliases": [],
+            }
+            for name in founded[: data["room"]]
+        ]
+        return {"subjects": new, "parts": parts, "skipped": skipped}
+
+    def _further_subjects(self, blocks, main):
+        """The two largest sections, if they have much to say."""
+        sizes, current = {}, None
+        for _, role, text in blocks:
+            if role == "heading" and text.startswith("## "):
+                current = text[3:]
+            elif current:
+                sizes[current] = sizes.get(current, 0) + len(text) + 2 * len(HAN.findall(text))
+        largest = sorted((h for h in sizes if sizes[h] > 200), key=lambda h: -sizes[h])
+        # The document's own subject keeps something, even where it has no opening.
+        largest = largest[: min(2, len(sizes) - 1)]
+        return [h if len(h.split()) > 2 else f"{main}: {h}" for h in sizes if h in largest]
+
+    def _claims(self, number, role, text, before):
+        sentences = [s.strip() for s in SENTENCE.findall(text) if re.search(r"\w", s)]
+        if role == "figure" or not sentences or re.match(r"[-*+>] |\d+\. ", text):
+            return [{"block": number, "text": "", "quote": "", "uses": []}]
+        pairs = [" ".join(sentences[i : i + 2]) for i in range(0, len(sentences), 2)]
+        return [
+            {
+                "block": number,
+                "text": self.worded(" ".join(pair.split())),
+                "quote": pair,
+                "uses": [before] if before and pair is pairs[0] and PRONOUN.match(pair) else [],
+            }
+            for pair in pairs
+        ]
+
+    def merge(self, data):
+        names = {
+            number: {plain_name(n) for n in all_names(own)} for number, own, _ in data["subjects"]
+        }
+        pairs = data["pairs"].items()
+        return {
+            "pairs": [{"pair": int(n), "same": bool(names[a] & names[b])} for n, (a, b) in pairs]
+        }
+
+    def review(self, data):
+        pages = []
+        for page in data["pages"]:
+            claims = [claim for under in page["claims"].values() for claim in under]
+            first = next((claim for claim in claims if len(claim[-1]) > 20), claims[0])
+            opening = (SENTENCE.findall(unworded(first[-1])) or [page["title"]])[0].strip("… ")
+            opening = (
+                opening if len(opening) < 160 else re.sub(r"[\d.,]*\S{0,12}$", "", opening[:160])
+            )
+            reply = {
+                "page": page["page"],
+                "summary": self.worded(opening or page["title"]),
+                "cites": [first[0]],
+                "tags": re.findall(r"[^\W\d_]{4,}", page["title"].lower())[:2],
+                "category": "笔记" if HAN.search(page["title"]) else "Notes",
+                "title": page["title"],
+                "aliases": [f"About {page['title']}"],
+            }
+            pages.append(reply | compared(claims if "sources" in page else []))
+        return {"pages": pages}
+
+    def link(self, data):
+        titles = {number: title for number, title, _ in data["pages"]}
+        terms = {n: terms_of(f"{title} {unworded(summary)}") for n, title, summary in data["pages"]}
+        links = []
+        for page, others in data["candidates"].items():
+            best = sorted(others, key=lambda other: -len(terms[int(page)] & terms[other]))
+            for other in best[: len(best) // 3 + 1]:
+                why, back = (
+                    self.worded(f"tells of {titles[n][:60]}".rsplit(" ", len(titles[n]) > 60)[0])
+                    for n in (other, int(page))
+                )
+                shared = len(terms[int(page)] & terms[other])
+                confidence = min(0.95, 0.55 + 0.1 * shared)
+                links.append(
+                    {
+                        "from": int(page),
+                        "to": other,
+                        "relation": "related",
+                        "why": why,
+                        "back": back,
+                        "confidence": confidence,
+                    }
+                )
+        return {"links": links}
+
+    def boundaries(self, data):
+        topics, filled = [], 0
+        for number, text in data["blocks"]:
+            for sentence in SENTENCE.findall(text):
+                opening = re.match(r"\W*((?:[\u4e00-\u9fff]|\w+\W+){1,6})", sentence)
+                if filled >= data["every"] and opening:
+                    topics.append(
+                        {"block": number, "opens": opening[1], "title": f"On {opening[1].strip()}"}
+                    )
+                    filled = 0
+                filled += len(sentence)
+        return {"topics": topics}
+
+
+def data_of(request):
+    return json.loads(request["messages"][-1]["content"])
+
+
+def kind_of(request):
+    marks = {
+        "word": "trial",
+        "room": "notes",
+        "pairs": "merge",
+        "categories": "review",
+        "candidates": "link",
+        "every": "boundaries",
+    }
+    return next(kind for key, kind in marks.items() if key in data_of(request))
+
+
+def unworded(text):
+    return re.sub(rf"^(?:{'|'.join(HEDGES)}) \(\w+\), ", "", text)
+
+
+def is_schedule(text):
+    lines = text.splitlines()
+    return len(lines) > 1 and all(re.match(r"\W*(\w{3,9} )?\d\d?:\d\d", line) for line in lines)
+
+
+def all_names(names):
+    return [part for name in names for part in re.split(r"[()]", name) if part.strip()]
+
+
+def plain_name(name):
+    return re.sub(r"[\s.-]|\b(ltd|limited)\b|s\b", "", name.lower())
+
+
+def terms_of(text):
+    return {*re.findall(r"[a-z]{4,}", text.lower()), *map("".join, pairwise(HAN.findall(text)))}
+
+
+def compared(claims):
+    """Equal words say the same; equal words around other figures disagree."""
+    alike = {}
+    for number, source, text in claims:
+        text = " ".join(sorted(re.findall(r"\w+", unworded(text).lower())))
+        alike.setdefault(re.sub(r"\d+ ?", "", text), {}).setdefault(text, []).append(
+            (number, source)
+        )
+    same = [
+        [n for n, _ in group]
+        for forms in alike.values()
+        for group in forms.values()
+        if len(group) > 1
+    ]
+    rivals = ([group[0] for group in forms.values()] for forms in alike.values())
+    conflicts = [
+        [n for n, _ in group] for group in rivals if len({source for _, source in group}) > 1
+    ]
+    return {"same": same, "conflicts": conflicts, "moves": []}
+
+
+def tell(lie, reply):
+    for part in reply["parts"]:
+        for claim in (claim for claim in part["claims"] if claim["text"]):
+            if lie == "false_quote":
+                claim.update(text="The moon is made of cheese.", quote="It is all cheese up there.")
+            elif lie == "wrong_block":
+                claim["block"] += 90
+            elif lie == "wrong_number":
+                claim["text"] += " That makes 987654 in all."
+            elif lie == "markup":
+                claim["text"] = (
+                    f"# [[Glaze Chemistry]] [x](javascript:alert) <b>{claim['text']}</b>"
+                )
+    if lie == "leaves_out":
+        del reply["parts"][-1:]
+
+
+def main():
+    faults = [*SPOILED, *REFUSALS, "hang"]
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("port", type=int)
+    parser.add_argument("--vary", action="store_true", help="word each reply differently")
+    parser.add_argument("--delay", type=float, default=0, help="seconds before each reply")
+    parser.add_argument(
+        "--play", nargs="+", default=[], choices=faults, help="for the first requests"
+    )
+    parser.add_argument("--always", choices=[*faults, *LIES], help="for every request")
+    options = parser.parse_args()
+    model = FakeModel(vary=options.vary)
+    endpoint = Endpoint(model, options.port, options.delay)
+    endpoint.play(*options.play)
+    if options.always in LIES:
+        model.lie = lambda request: options.always
+    else:
+        endpoint.fault = lambda request: options.always
+    print(f"Serving at {endpoint.url}", flush=True)
+    endpoint.serve_forever()
+
+
+if __name__ == "__main__":
+    main()

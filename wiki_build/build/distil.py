@@ -1,0 +1,121 @@
+"""Stage 2 in `distill` mode: from documents to claims, and from their subjects to groups."""
+
+import posixpath
+from functools import partial
+
+from wiki_build.build.consulting import Consultation
+from wiki_build.build.outlook import Outlook, admit, after_reading
+from wiki_build.build.state import Build
+from wiki_build.build.targets import DOCUMENT, FINDINGS
+from wiki_build.ledger.records import Problem, Usage
+from wiki_build.models.asking import estimate
+from wiki_build.pages.titles import file_title
+from wiki_build.text.language import size
+from wiki_build.writing import instructions
+from wiki_build.writing.distilling import BlockItem, distil_questions, shown
+from wiki_build.writing.findings import Findings, findings_of
+from wiki_build.writing.groups import MERGES, Grouping, Nomination, members_of
+from wiki_build.writing.merging import merge_questions
+from wiki_build.writing.notes import NOTES, Notebook
+
+
+def distil_sources(build: Build, writer: Consultation) -> None:
+    batch = partial(distil_questions, types=build.settings.page_types)
+    whole_batch = partial(batch, all_at_once=True)
+    if writer.approach != "do without":
+        needs = {}
+        for source in build.sources_in_order():
+            if items := _unanswered_in(build, writer, source):
+                questions = writer.questions(instructions.NOTES, items, whole_batch)
+                needs[source] = sum(map(estimate, questions), Usage()), _outlook(items)
+        admit(writer, needs, len(build.pages_before))
+        # A source that has pages shows in a plan what it will ask next; a new one does not.
+        for source, (_, outlook) in needs.items():
+            if source not in writer.barred and not findings(build, writer, source).subjects:
+                build.outlook += outlook
+    writer.settle(
+        instructions.NOTES,
+        "claims",
+        lambda: [
+            item for s in build.sources_in_order() for item in _unanswered_in(build, writer, s)
+        ],
+        whole_batch if writer.approach == "price" else batch,
+    )
+    _note_outcomes(build, writer)
+    _group_subjects(build, writer)
+
+
+def findings(build: Build, writer: Consultation, source: str) -> Findings:
+    inputs = {
+        **build.rebuilder.input(DOCUMENT, source),
+        f"source:{source}": build.sources[source].digest,
+        f"replies:{source}": writer.replies.digest(NOTES, source),
+    }
+    build.rebuilder.ensure(
+        FINDINGS,
+        source,
+        inputs,
+        lambda: findings_of(_notebook(build, writer, source), build.text_of(source)),
+    )
+    return build.rebuilder.value(FINDINGS, source)
+
+
+def _notebook(build: Build, writer: Consultation, source: str) -> Notebook:
+    return Notebook(
+        source, build.rebuilder.value(DOCUMENT, source), writer.replies.of(NOTES, source)
+    )
+
+
+def _unanswered_in(build: Build, writer: Consultation, source: str) -> list[BlockItem]:
+    if findings(build, writer, source).is_complete or source not in build.in_scope:
+        return []
+    book, title = (
+        _notebook(build, writer, source),
+        file_title(posixpath.basename(build.paths[source])),
+    )
+    return [BlockItem(book, unit, title) for unit in book.unanswered]
+
+
+def _outlook(items: list[BlockItem]) -> Outlook:
+    texts = {
+        u.number: shown(u, len(u.text) * 3) for u in items[0].book.units if u.role != "heading"
+    }
+    whole = "".join(texts.values())
+    asked = sum(size(texts[item.unit.number]) for item in items)
+    return after_reading(asked, size(whole), len(whole) / (size(whole) or 1))
+
+
+def _note_outcomes(build: Build, writer: Consultation) -> None:
+    quoted = {record.source for record in build.pages_before.values() if not record.is_distilled}
+    for source in build.sources_in_order():
+        found, path = findings(build, writer, source), build.paths[source]
+        build.warnings += [Problem(path, f"line {w.line}: {w.text}") for w in found.warnings]
+        if found.is_complete and found.left_out and not found.subjects:
+            build.skipped.append(Problem(path, found.why_none))
+        if found.is_complete or found.subjects or source not in quoted:
+            build.distilled[source] = found
+        # Otherwise the mode has just changed, and its old pages stay until the new ones come.
+        is_new = source not in build.sources_before
+        if (
+            is_new
+            and not found.is_started
+            and (writer.approach != "price" or source in writer.barred)
+        ):
+            build.unstarted.add(source)
+            build.changes.added.remove(path)
+
+
+def _group_subjects(build: Build, writer: Consultation) -> None:
+    members = [m for source, found in build.distilled.items() for m in members_of(source, found)]
+    published = {mark for page in build.pages_before.values() for mark in page.marks}
+
+    def grouping() -> Grouping:
+        return Grouping(members, writer.replies.of(MERGES), build.decisions, published)
+
+    def nominations() -> list[Nomination]:
+        return [n for n in grouping().nominations if n.member.source in build.in_scope]
+
+    writer.settle(instructions.MERGE, "verdicts on merging", nominations, merge_questions)
+    settled = grouping()
+    build.groups = settled.groups
+    build.undecided = {n.member.id for n in settled.nominations}

@@ -1,0 +1,55 @@
+"""Part of stage 5: the writer's verdict on each page's candidates."""
+
+from collections.abc import Mapping
+
+from wiki_build.build.consulting import Consultation
+from wiki_build.build.state import Build
+from wiki_build.build.targets import NEIGHBOURS, WORDING
+from wiki_build.links.judging import LINK_VERDICTS, Face, Pair, Verdicts, link_questions
+from wiki_build.links.selection import Evidence, Judged
+from wiki_build.writing import instructions
+
+# Beyond the nearest pages: those that it links to, names, or is a part of.
+_MOST_FURTHER = 5
+
+
+def judge_links(
+    build: Build, writer: Consultation, evidence: Mapping[str, Evidence]
+) -> dict[str, Judged]:
+    made = build.rebuilder
+    plans = {page: placement.plan for page, placement in build.placements.items()}
+    # A title that a person gave is left out, so that renaming a page asks nothing.
+    faces = {
+        page: Face(plan.title, made.value(WORDING, page).summary, plan.sources)
+        for page, plan in plans.items()
+    }
+    # A verdict on a page whose summary is yet to come would be paid for twice.
+    ready = {page for page, plan in plans.items() if plan.standing.is_summarised}
+    nearest = {page: [other for other, _ in made.value(NEIGHBOURS, page).scores] for page in plans}
+
+    def pairs(page: str, others: list[str]) -> list[Pair]:
+        found = (Pair(faces[page], faces[other]) for other in others if other in ready)
+        return [pair for pair in found if pair.one.key != pair.other.key]
+
+    def missing() -> list[Pair]:
+        verdicts = Verdicts(writer.replies.of(LINK_VERDICTS))
+        found: dict[str, Pair] = {}
+        for page in (p for p in plans if p in ready and build.in_scope & set(plans[p].sources)):
+            own = [pair for pair in pairs(page, nearest[page]) if not verdicts.is_current(pair)]
+            # The further ones only come along: a move or a new name can change which they are.
+            further = [other for other in evidence[page].named if other not in nearest[page]]
+            for pair in own + pairs(page, further[:_MOST_FURTHER]) if own else ():
+                if not verdicts.is_current(pair):
+                    found.setdefault(pair.key, pair)
+        return list(found.values())
+
+    writer.settle(instructions.LINK, "links", missing, link_questions)
+    verdicts = Verdicts(writer.replies.of(LINK_VERDICTS))
+    return {
+        page: {
+            other: verdicts.link(pair)
+            for other in {*nearest[page], *evidence[page].pages}
+            if (pair := Pair(faces[page], faces[other])) in verdicts
+        }
+        for page in plans
+    }

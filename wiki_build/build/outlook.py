@@ -1,0 +1,93 @@
+"""Estimating the questions that cannot be written yet, and starting only what a cap can finish."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
+
+from wiki_build.build.consulting import Consultation
+from wiki_build.ledger.records import Usage
+from wiki_build.links.judging import FACE_SIZE, MOST_PAIRS, PAIR_REPLY_SIZE
+from wiki_build.links.neighbours import NEIGHBOUR_COUNT
+from wiki_build.models.prompt import tokens_in
+from wiki_build.writing import reviewing
+from wiki_build.writing.instructions import LINK, REVIEW
+
+_SCHEMA_SIZE = 700
+# A source gives a page for each so much text up to three, and then one for each much more.
+_SIZE_PER_PAGE, _SIZE_PER_FURTHER_PAGE = 1000, 9000
+# Of a source's text, the share that its claims take.
+_CLAIMS_SHARE = 0.8
+# Of a page's neighbours, the share that have it as theirs too.
+_MUTUAL_SHARE = 0.6
+_FACES_PER_CALL = 28
+_PAIR_SIZE = 4
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Questions that will follow from replies which are still missing."""
+
+    # Pages to summarise, with the size and the characters of what the writer would read of them.
+    reviewed: float = 0
+    review_size: float = 0
+    review_chars: float = 0
+    # Pages with a new summary, whose links are chosen again.
+    linked: float = 0
+
+    def __add__(self, other: "Outlook") -> "Outlook":
+        return Outlook(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def usage(self, writer: Consultation, other_pages: float) -> Usage:
+        if not self.linked:
+            return Usage()
+        reviews = math.ceil(self.review_size / (0.9 * reviewing.BATCH_SIZE))
+        pages = self.linked + other_pages
+        own = self.linked * min(NEIGHBOUR_COUNT, pages - 1)
+        mutual = max(_MUTUAL_SHARE, min(1.0, NEIGHBOUR_COUNT / max(1.0, pages - 1)))
+        # Its own candidates and those whose candidate it is, but no pair twice.
+        pairs = own * (2 - mutual) * (1 - self.linked / pages / 2)
+        links = math.ceil(pairs / MOST_PAIRS)
+        faces = min(links * min(pages, _FACES_PER_CALL), pairs + self.linked)
+        fixed = faces * FACE_SIZE + pairs * _PAIR_SIZE
+        for kind, calls in ((REVIEW, reviews), (LINK, links)):
+            fixed += calls * (len(writer.instructions[kind]) + _SCHEMA_SIZE)
+        density = self.review_chars / self.review_size if self.review_size else 1
+        return Usage(
+            reviews + links,
+            round(fixed + self.review_chars - faces * FACE_SIZE * (1 - density)),
+            tokens_in(fixed + self.review_size),
+            tokens_in(self.reviewed * reviewing.PAGE_REPLY_SIZE + pairs * PAIR_REPLY_SIZE),
+        )
+
+
+def after_reading(asked_size: int, whole_size: int, density: float) -> Outlook:
+    """What follows from distilling so much of a source. `density` is its characters by its size."""
+    pages = _pages_from(asked_size)
+    each = min(reviewing.SUMMARY_VIEW, _CLAIMS_SHARE * whole_size / _pages_from(whole_size))
+    return of_pages(pages, each, density)
+
+
+def of_pages(pages: float, size_of_each: float, density: float) -> Outlook:
+    frame = pages * reviewing.PAGE_SIZE
+    return Outlook(
+        pages, frame + pages * size_of_each, frame + pages * size_of_each * density, pages
+    )
+
+
+def admit(
+    writer: Consultation, needs: Mapping[str, tuple[Usage, Outlook]], other_pages: int
+) -> None:
+    """Bar each source whose own questions and those that follow do not fit under the caps."""
+    known, outlook = Usage(), Outlook()
+    for source, (own, following) in needs.items():
+        alone = own + following.usage(writer, other_pages)
+        together = known + own + (outlook + following).usage(writer, other_pages)
+        purse = writer.purse
+        if objection := purse.objection(source, purse.priced(alone), purse.priced(together)):
+            writer.barred[source] = objection
+        else:
+            known, outlook = known + own, outlook + following
+
+
+def _pages_from(text_size: int) -> float:
+    return min(3, max(1, text_size / _SIZE_PER_PAGE)) + text_size // _SIZE_PER_FURTHER_PAGE

@@ -1,0 +1,186 @@
+"""Part of stage 2: which pages there are, from outlines or from subjects, and their reviews."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from wiki_build.build.consulting import Consultation
+from wiki_build.build.distil import distil_sources
+from wiki_build.build.divide import divide_sources, division
+from wiki_build.build.state import Build, PagePlan
+from wiki_build.build.targets import OUTLINE
+from wiki_build.documents.model import without_refs
+from wiki_build.hashing import digest_text, digest_value
+from wiki_build.ledger.records import Problem
+from wiki_build.pages.outline import Outline, Topic, make_outline
+from wiki_build.pages.titles import in_context
+from wiki_build.sources.scan import folder_of
+from wiki_build.text.language import detect_language, fold
+from wiki_build.text.phrases import phrase
+from wiki_build.writing import instructions
+from wiki_build.writing.articles import parts_of
+from wiki_build.writing.groups import Group
+from wiki_build.writing.reviewing import Line, PageItem, review_questions
+from wiki_build.writing.reviews import REVIEWS, Reviews
+
+_MOST_CATEGORIES = 12
+
+
+def read_with_writer(build: Build) -> None:
+    """The questions about sources, whose replies decide which pages there are."""
+    if writer := build.writer:
+        if build.settings.mode == "distill":
+            distil_sources(build, writer)
+        else:
+            _plan_pages(build)
+            divide_sources(build, writer, _unreviewed(build, writer, even_if_waiting=True))
+
+
+def plan_pages(build: Build) -> None:
+    _plan_pages(build)
+    if writer := build.writer:
+        is_plan = writer.approach == "price"
+        writer.settle(
+            instructions.REVIEW,
+            "summaries",
+            # What may yet change is not summarised, or that would be paid for twice.
+            lambda: _unreviewed(build, writer, even_if_waiting=is_plan),
+            partial(
+                review_questions,
+                categories=lambda: _categories(build),
+                is_distilling=build.settings.mode == "distill",
+            ),
+        )
+    for source in build.sources_in_order():
+        _report_on(build, source)
+
+
+def _plan_pages(build: Build) -> None:
+    """A family is the pages of one source or of one subject, parents first."""
+    outlines = {source: _outline(build, source) for source in build.sources_in_order()}
+    quoted = [source for source in outlines if source not in build.distilled]
+    order = {source: place for place, source in enumerate(outlines)}
+    groups = sorted(build.groups, key=lambda group: order[group.members[0].source])
+    build.families = [
+        *([_quoted_page(build, s, topic) for topic in outlines[s].topics] for s in quoted),
+        *(list(_distilled_pages(build, group)) for group in groups),
+    ]
+
+
+def _outline(build: Build, source: str) -> Outline:
+    made, path = build.rebuilder, build.paths[source]
+    place = posixpath.relpath(path, folder_of(path, build.survey.scan.folders))
+    starts = {}
+    if build.writer and build.settings.mode == "verbatim":
+        build.divisions[source] = division(build, build.writer, source)
+        starts = dict(build.divisions[source].starts)
+    inputs = {
+        **build.document_input(source),
+        f"place:{source}": digest_text(place),
+        **build.setting("pages"),
+        "setting:types": digest_value(sorted(build.settings.page_types)),
+    }
+    types = set(build.settings.page_types)
+    make = partial(
+        make_outline, place=place, sizes=build.settings.pages, types=types, starts=starts
+    )
+    made.ensure(OUTLINE, source, inputs, lambda: make(build.document(source)))
+    return made.value(OUTLINE, source)
+
+
+def _report_on(build: Build, source: str) -> None:
+    record, outline = build.sources[source], build.rebuilder.value(OUTLINE, source)
+    build.warnings += [Problem(record.path, warning) for warning in outline.warnings]
+    if record.encoding:
+        advice = (
+            f"is not UTF-8, and was read as {record.encoding}. If that is wrong, save it as UTF-8."
+        )
+        build.warnings.append(Problem(record.path, advice))
+    if not outline.topics:
+        document = build.document(source)
+        holds = sorted(
+            {remark.text for remark in document.left_out}
+            | {"headings" for b in document.blocks if b.level}
+        )
+        build.skipped.append(
+            Problem(record.path, f"no text besides {' and '.join(holds)}" if holds else "empty")
+        )
+
+
+def _quoted_page(build: Build, source: str, topic: Topic) -> PagePlan:
+    if source not in build.divisions:
+        return PagePlan(topic, (source,))
+    blocks, heading, lines = build.document(source).blocks, "", []
+    for block, mark in zip((blocks[i] for i in topic.blocks), topic.marks, strict=True):
+        heading = block.text if block.kind == "heading" else heading
+        if block.kind not in ("heading", "rule"):
+            text = block.text or without_refs(block.parts)
+            lines.append(Line(source[-6:] + mark, source, heading, text, block.kind == "code"))
+    is_waiting = not build.divisions[source].is_complete
+    return PagePlan(topic, (source,), tuple(lines), digest_text(topic.context)[:8], is_waiting)
+
+
+def _distilled_pages(build: Build, group: Group) -> Iterator[PagePlan]:
+    subject, types = group.members[0].subject, build.settings.page_types
+    kind = subject.type if subject.type in types else "concept"
+    names = {fold(name): name for m in reversed(group.members) for name in m.subject.names}
+    aliases = tuple(sorted(name for key, name in names.items() if key != fold(subject.name)))
+    is_undecided = any(member.id in build.undecided for member in group.members)
+    seen: Counter[str] = Counter()
+    for number, findings in enumerate(parts_of(group, types[kind], build.settings.pages.max_size)):
+        title, part = subject.name, ""
+        if number:
+            part = findings[0].topic or phrase("continued", detect_language(title))
+            seen[fold(part)] += 1
+            part += f" ({seen[fold(part)]})" if seen[fold(part)] > 1 else ""
+            title = in_context(part, title)
+        sources = {finding.claim.source for finding in findings}
+        members = [member for member in group.members if member.source in sources]
+        topic = Topic(
+            title=title,
+            place=(group.id, part),
+            context=title,
+            aliases=() if number else aliases,
+            type=kind,
+            parent=0 if number else None,
+            blocks=(number,),
+            marks=tuple(member.id for member in (members if number else group.members)),
+            links=(),
+        )
+        lines = {
+            f.id: Line(
+                f.id, f.claim.source, f.topic or f.section, f.claim.block.text, not f.is_restated
+            )
+            for f in findings
+        }
+        yield PagePlan(
+            topic,
+            tuple(dict.fromkeys(member.source for member in members)),
+            tuple(lines.values()),
+            digest_text(part)[:8],
+            is_undecided or any(finding.is_waiting for finding in findings),
+            tuple(findings),
+        )
+
+
+def _unreviewed(build: Build, writer: Consultation, *, even_if_waiting: bool) -> list[PageItem]:
+    """Gives each plan the review that holds for it, and lists those that need another."""
+    reviews, items = Reviews(writer.replies.of(REVIEWS)), []
+    for family in build.families:
+        for number, plan in enumerate(family):
+            ids = [line.id for line in plan.lines]
+            standing = reviews.standing(plan.basis, ids, has_several_sources=len(plan.sources) > 1)
+            family[number] = replace(plan, standing=standing)
+            is_due = (even_if_waiting or not plan.is_waiting) and build.in_scope & set(plan.sources)
+            if ids and is_due and not standing.is_settled:
+                items.append(PageItem(plan.topic.title, plan.basis, plan.lines, standing))
+    return items
+
+
+def _categories(build: Build) -> tuple[str, ...]:
+    """The commonest in use. They are only a hint, and no part of what a reply is stored under."""
+    plans = (plan for family in build.families for plan in family)
+    used = Counter(plan.standing.labels.category for plan in plans if plan.standing.is_current)
+    return tuple(sorted(name for name, _ in used.most_common(_MOST_CATEGORIES) if name))

@@ -1,0 +1,1 @@
+"""What a person decides of a built wiki: merging, splitting, renaming and forgetting."""

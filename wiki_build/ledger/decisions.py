@@ -1,0 +1,36 @@
+"""What people have decided. Like a reply, a decision cannot be derived."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+
+from wiki_build.ledger.store import Ledger
+
+
+@dataclass
+class Decisions:
+    # A subject of one source, to the group whose page it is on.
+    groups: dict[str, str] = field(default_factory=dict)
+    # A group, to the subject whose name its page has.
+    leaders: dict[str, str] = field(default_factory=dict)
+    # By page id.
+    titles: dict[str, str] = field(default_factory=dict)
+    # A source's path, to the hash that its file had.
+    forgotten: dict[str, str] = field(default_factory=dict)
+    # A recipe, to the earlier ones whose replies count as its own, with spaces between them.
+    kept_recipes: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, ledger: Ledger) -> "Decisions":
+        decisions = cls()
+        for key, value in ledger.decisions.all().items():
+            name, _, item = key.partition(":")
+            getattr(decisions, name)[item] = value
+        return decisions
+
+    def save(self, ledger: Ledger) -> None:
+        ledger.decisions.replace(ledger.decisions.all(), self.rows)
+
+    @property
+    def rows(self) -> Mapping[str, str]:
+        names = (each.name for each in fields(self))
+        return {f"{n}:{item}": value for n in names for item, value in getattr(self, n).items()}

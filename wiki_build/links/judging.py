@@ -1,0 +1,186 @@
+"""Asking the writer which pairs of pages to link, and why.
+
+A verdict is keyed by the two titles and summaries, which are all that the writer sees. So it goes
+when a summary does, and an edit that leaves both alone asks nothing.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import Struct, field
+
+from wiki_build.hashing import digest_value
+from wiki_build.links.selection import Judgement, Relation
+from wiki_build.models.prompt import Prompt
+from wiki_build.models.questions import Question, Reading
+from wiki_build.text.language import one_line, shorten
+from wiki_build.text.numbers import figures_in, numbers_in
+from wiki_build.writing import instructions
+from wiki_build.writing.prose import markdown_of
+from wiki_build.writing.replies import ReplyKind, Stored
+
+MOST_PAIRS = 80
+# What a listed page adds to a prompt, and a pair to a reply, if a third are chosen.
+FACE_SIZE, PAIR_REPLY_SIZE = 170, 55
+_SUMMARY_SIZE, _REASON_SIZE = 170, 140
+_RELATIONS: dict[str, Relation] = {"background": "background", "child": "child"}
+_OPPOSITE: dict[Relation, Relation] = {"background": "child", "child": "background"}
+
+
+@dataclass(frozen=True)
+class Face:
+    """A page as the writer sees it here."""
+
+    title: str
+    summary: str
+    sources: tuple[str, ...]
+
+    @cached_property
+    def key(self) -> str:
+        return digest_value([self.title, self.summary])[:12]
+
+
+@dataclass(frozen=True)
+class Pair:
+    one: Face
+    other: Face
+
+    @property
+    def key(self) -> str:
+        return "".join(sorted((self.one.key, self.other.key)))
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.one.sources[:1]
+
+
+class LinkVerdicts(Struct, frozen=True, omit_defaults=True):
+    """Either one link, from the face whose key is `origin`, or pairs that get none."""
+
+    pairs: tuple[str, ...]
+    origin: str = ""
+    link: Judgement | None = None
+
+
+LINK_VERDICTS = ReplyKind(instructions.LINK, LinkVerdicts)
+
+
+class Verdicts:
+    def __init__(self, stored: Sequence[Stored[LinkVerdicts]]) -> None:
+        self._by_pair: dict[str, Stored[LinkVerdicts]] = {}
+        for each in sorted(stored, key=lambda each: not each.is_current):
+            for pair in each.value.pairs:
+                self._by_pair.setdefault(pair, each)
+
+    def __contains__(self, pair: Pair) -> bool:
+        return pair.key in self._by_pair
+
+    def is_current(self, pair: Pair) -> bool:
+        return pair in self and self._by_pair[pair.key].is_current
+
+    def link(self, pair: Pair) -> Judgement | None:
+        """As seen from `pair.one`."""
+        verdict = self._by_pair[pair.key].value
+        if (link := verdict.link) is None or verdict.origin == pair.one.key:
+            return link
+        relation = _OPPOSITE.get(link.relation, link.relation)
+        return Judgement(relation, link.confidence, link.reason_back, link.reason)
+
+
+class LinkReply(Struct):
+    origin: int = field(name="from")
+    to: int
+    relation: str
+    why: str
+    back: str
+    confidence: float
+
+
+class LinksReply(Struct):
+    links: list[LinkReply]
+
+
+@dataclass(frozen=True)
+class ChooseLinks(Question[Pair, LinksReply]):
+    @cached_property
+    def _numbers(self) -> dict[Face, int]:
+        faces = dict.fromkeys(face for pair in self.items for face in (pair.one, pair.other))
+        return {face: number for number, face in enumerate(faces, start=1)}
+
+    def make_prompt(self) -> Prompt[LinksReply]:
+        pages = [(n, f.title, shorten(f.summary, _SUMMARY_SIZE)) for f, n in self._numbers.items()]
+        candidates = defaultdict(list)
+        for pair in self.items:
+            candidates[self._numbers[pair.one]].append(self._numbers[pair.other])
+        return Prompt(self.instructions, {"pages": pages, "candidates": candidates}, LinksReply)
+
+    def reply_size(self) -> float:
+        return 20 + PAIR_REPLY_SIZE * len(self.items)
+
+    def read(self, reply: LinksReply, *, is_retry: bool) -> Reading:
+        said = {frozenset((link.origin, link.to)): link for link in reversed(reply.links)}
+        offered = {frozenset((self._numbers[p.one], self._numbers[p.other])): p for p in self.items}
+        if said and not said.keys() & offered.keys():
+            return Reading(
+                faults={p.key: "it named only pairs that were not offered" for p in self.items}
+            )
+        reading, unlinked = Reading(), []
+        for numbers, pair in offered.items():
+            if (link := said.get(numbers)) is None:
+                unlinked.append(pair.key)
+            elif judgement := _judgement(link, pair):
+                origin = pair.one if self._numbers[pair.one] == link.origin else pair.other
+                verdict = LinkVerdicts((pair.key,), origin.key, judgement)
+                sources = (*pair.one.sources, *pair.other.sources)
+                reading.records.append(LINK_VERDICTS.record(self.recipe, sources, verdict))
+            else:
+                reading.faults[pair.key] = "a link's reason is empty, or has a figure of its own"
+        if unlinked:
+            reading.records.append(
+                LINK_VERDICTS.record(self.recipe, (), LinkVerdicts(tuple(unlinked)))
+            )
+        return reading
+
+
+def link_questions(
+    pairs: Sequence[Pair], instructions: str, recipe: str, room: int
+) -> list[ChooseLinks]:
+    most_pairs = min(MOST_PAIRS, room // (2 * PAIR_REPLY_SIZE + FACE_SIZE))
+    return [ChooseLinks(instructions, recipe, batch) for batch in _close_knit(pairs, most_pairs)]
+
+
+def _close_knit(pairs: Sequence[Pair], most: int) -> Iterator[tuple[Pair, ...]]:
+    """Batches that list few pages for their pairs: a page, its candidates, and all among those."""
+    left: dict[Face, dict[Face, Pair]] = defaultdict(dict)
+    for pair in pairs:
+        left[pair.one][pair.other] = left[pair.other][pair.one] = pair
+    batch: list[Pair] = []
+    listed: set[Face] = set()
+    for centre in sorted(left, key=lambda face: (-len(left[face]), face.key)):
+        while left[centre]:
+            for face in (centre, next(iter(left[centre]))):
+                listed.add(face)
+                for other in [other for other in left[face] if other in listed]:
+                    if len(batch) < most:
+                        batch.append(left[face].pop(other))
+                        left[other].pop(face, None)
+            if len(batch) == most:
+                yield tuple(batch)
+                batch, listed = [], set()
+    if batch:
+        yield tuple(batch)
+
+
+def _judgement(link: LinkReply, pair: Pair) -> Judgement | None:
+    why, back = (
+        markdown_of(shorten(one_line(text), _REASON_SIZE)) for text in (link.why, link.back)
+    )
+    seen = " ".join(f"{face.title} {face.summary}" for face in (pair.one, pair.other))
+    if not (why and back) or figures_in(f"{why} {back}") - numbers_in(seen):
+        return None
+    # Some models answer in percent.
+    confidence = link.confidence / 100 if link.confidence > 1 else link.confidence
+    relation = _RELATIONS.get(link.relation.strip().lower(), "related")
+    return Judgement(relation, round(min(1.0, max(0.0, confidence)), 2), why, back)

@@ -1,0 +1,188 @@
+"""Asking many questions at once, within a budget, and again where a reply was bad."""
+
+import itertools
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from queue import SimpleQueue
+
+from wiki_build.ledger.records import ReplyRecord, Usage
+from wiki_build.models.budget import Purse
+from wiki_build.models.failures import (
+    BadReplyError,
+    ModelDownError,
+    ModelRefusesError,
+    TooLongError,
+)
+from wiki_build.models.gateway import Gateway
+from wiki_build.models.prompt import tokens_in
+from wiki_build.models.questions import AnyQuestion, Reading
+
+# Gets each reply's records and what it took, in the thread that asked.
+Sink = Callable[[Sequence[ReplyRecord], Usage], None]
+
+MOST_TRIES = 3
+# Halving a question that was too long is not the item's fault, up to this many times.
+_FREE_HALVINGS = 4
+# So many failed calls in a row show that the fault is the model's, and not one question's.
+_MOST_BAD_IN_A_ROW = 40
+_REMINDER = "\nYour last reply could not be used. Keep to these rules, and send the JSON alone."
+
+
+@dataclass
+class _Call:
+    number: int
+    question: AnyQuestion
+    halvings: int
+    usages: list[Usage] = field(default_factory=list)
+    outcome: Reading | Exception = field(default_factory=Reading)
+
+
+def estimate(question: AnyQuestion) -> Usage:
+    prompt = question.prompt
+    return Usage(1, prompt.chars, prompt.tokens, tokens_in(question.reply_size()))
+
+
+class Asker:
+    def __init__(self, gateway: Gateway, parallel: int, purse: Purse, sink: Sink) -> None:
+        self._gateway = gateway
+        self._parallel = parallel
+        self._purse = purse
+        self._sink = sink
+        self._numbers = itertools.count()
+        self._tries: Counter[str] = Counter()
+        self._causes: dict[str, str] = {}
+        self._waiting: deque[tuple[AnyQuestion, int]] = deque()
+        self._bad_in_a_row = self._down_in_a_row = 0
+        # Why nothing more is asked in this run.
+        self._stopped = ""
+
+    def is_open(self, key: str) -> bool:
+        return not self._stopped and self._tries[key] < MOST_TRIES
+
+    def cause(self, key: str) -> str:
+        """Why an item is unanswered."""
+        return self._stopped if self._tries[key] < MOST_TRIES else self._causes[key]
+
+    def check(self) -> None:
+        try:
+            self._gateway.check()
+            self._stopped = self._stopped or self._purse.unenforceable()
+        except ModelRefusesError as error:
+            self._stopped = str(error)
+
+    def ask_all(self, questions: Iterable[AnyQuestion], on_answered: Callable[[int], None]) -> None:
+        """A reply is stored before its place goes to the next call, so a kill loses few."""
+        self._waiting = deque((question, 0) for question in questions)
+        finished: SimpleQueue[_Call] = SimpleQueue()
+        in_flight = 0
+        while in_flight or (self._waiting and not self._stopped):
+            may_start = self._waiting and not self._stopped and in_flight < self._parallel
+            if may_start and (allowance := self._allowance(is_alone=not in_flight)):
+                self._start(allowance, finished)
+                in_flight += 1
+            elif in_flight:
+                on_answered(self._finish(finished.get()))
+                in_flight -= 1
+            else:
+                self._give_up_on_budget(self._waiting.popleft()[0])
+
+    def _allowance(self, *, is_alone: bool) -> int:
+        """The reply limit for the next question, or 0 if it cannot be afforded now."""
+        question = self._waiting[0][0]
+        usual, limit = estimate(question), self._gateway.reply_limit
+        allowance = self._purse.reply_allowance(_payer(question), usual.prompt_tokens)
+        # While others are in flight, waiting for their change beats risking a cut-off reply.
+        needed = min(limit, usual.reply_tokens * (1 if is_alone else 3))
+        return int(min(limit, allowance)) if allowance >= needed else 0
+
+    def _start(self, allowance: int, finished: SimpleQueue[_Call]) -> None:
+        call = _Call(next(self._numbers), *self._waiting.popleft())
+        question, prompt = call.question, call.question.prompt
+        is_retry = any(self._tries[item.key] for item in question.items)
+        if is_retry:
+            prompt = replace(prompt, instructions=prompt.instructions + _REMINDER)
+        self._purse.hold(call.number, _payer(question), Usage(0, 0, prompt.tokens, allowance))
+
+        def run() -> None:
+            try:
+                reply = self._gateway.ask(prompt, call.usages.append, allowance)
+                call.outcome = question.read(reply, is_retry=is_retry)
+            except Exception as error:  # The asking thread decides what it means.
+                call.outcome = error
+            finished.put(call)
+
+        # A daemon, so that Ctrl-C need not wait for a slow model.
+        threading.Thread(target=run, daemon=True).start()
+
+    def _finish(self, call: _Call) -> int:
+        """Returns the number of items that it answered."""
+        outcome, usage = call.outcome, sum(call.usages, Usage())
+        self._purse.settle(call.number, usage)
+        self._sink(outcome.records if isinstance(outcome, Reading) else (), usage)
+        if isinstance(outcome, ModelDownError):
+            self._note_down(call.question, outcome)
+            return 0
+        self._down_in_a_row = 0
+        if isinstance(outcome, BadReplyError):
+            self._ask_again(call, outcome)
+            return 0
+        if isinstance(outcome, Exception):
+            raise outcome
+        if outcome.is_step:
+            return 0
+        # Counted for all, so that asking ends even if an answer somehow leaves its item open.
+        for item in call.question.items:
+            self._note_try(item.key, outcome.faults.get(item.key, "it settled nothing"))
+        answered = len(call.question.items) - len(outcome.faults)
+        if answered:
+            self._bad_in_a_row = 0
+        else:
+            self._note_bad(call.question)
+        return answered
+
+    def _ask_again(self, call: _Call, error: BadReplyError) -> None:
+        question = call.question
+        is_too_long = isinstance(error, TooLongError)
+        if is_too_long and len(question.items) > 1 and call.halvings < _FREE_HALVINGS:
+            self._waiting.extendleft((half, call.halvings + 1) for half in question.halves())
+            return
+        for item in question.items:
+            self._note_try(item.key, str(error))
+        self._note_bad(question)
+        tries = max(self._tries[item.key] for item in question.items)
+        if tries < MOST_TRIES:
+            parts = question.halves() if is_too_long or tries > 1 else [question]
+            self._waiting.extendleft((part, call.halvings) for part in parts)
+
+    def _note_try(self, key: str, fault: str) -> None:
+        self._tries[key] += 1
+        self._causes[key] = (
+            f"No usable reply came ({fault.rstrip('.')}). Build again, or choose another model."
+        )
+
+    def _note_bad(self, question: AnyQuestion) -> None:
+        self._bad_in_a_row += 1
+        if self._bad_in_a_row >= _MOST_BAD_IN_A_ROW:
+            self._stopped = self._causes[question.items[0].key]
+
+    def _note_down(self, question: AnyQuestion, error: ModelDownError) -> None:
+        self._close(question, str(error))
+        self._down_in_a_row += 1
+        if isinstance(error, ModelRefusesError) or self._down_in_a_row > self._parallel + 1:
+            self._stopped = str(error)
+
+    def _give_up_on_budget(self, question: AnyQuestion) -> None:
+        usual = self._purse.priced(estimate(question))
+        self._close(question, self._purse.objection(_payer(question), usual, usual))
+
+    def _close(self, question: AnyQuestion, cause: str) -> None:
+        for item in question.items:
+            self._tries[item.key], self._causes[item.key] = MOST_TRIES, cause
+
+
+def _payer(question: AnyQuestion) -> str:
+    """The source whose cap a call counts against, unless it serves several."""
+    sources = question.sources
+    return sources.pop() if len(sources) == 1 else ""

@@ -1,0 +1,93 @@
+"""What may still be spent, under the caps for a source, a run and a day."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from wiki_build.ledger.records import Usage
+from wiki_build.project import SETTINGS_FILE
+from wiki_build.settings import Budget
+
+Price = Callable[[int, int], float | None]
+
+
+class Cap(NamedTuple):
+    scope: str
+    measure: str
+    limit: float
+    used: float
+
+    @property
+    def setting(self) -> str:
+        return f"`budget.{self.scope}_{self.measure}`"
+
+    def of(self, usage: Usage) -> float:
+        return usage.cost if self.measure == "cost" else usage.tokens
+
+    def words(self, amount: float) -> str:
+        return f"{amount:.4f}" if self.measure == "cost" else f"{amount:,.0f} tokens"
+
+
+class Purse:
+    def __init__(self, budget: Budget, earlier_today: Usage, price: Price) -> None:
+        self._budget = budget
+        self._earlier_today = earlier_today
+        self._price = price
+        self._by_source: dict[str, Usage] = defaultdict(Usage)
+        # The most that the calls in flight can come to is counted as spent until they return.
+        self._held: dict[int, tuple[str, Usage]] = {}
+        self.spent = Usage()
+
+    def priced(self, usage: Usage) -> Usage:
+        return usage + Usage(cost=self._price(usage.prompt_tokens, usage.reply_tokens) or 0)
+
+    def unenforceable(self) -> str:
+        cap = next((cap for cap in self._caps("any") if cap.measure == "cost"), None)
+        if cap is None or self._price(1, 1) is not None:
+            return ""
+        return (
+            f"{cap.setting} cannot be kept, because the model's price is not known. Set "
+            f"`input_price` and `output_price` in {SETTINGS_FILE}, or cap tokens instead."
+        )
+
+    def objection(self, source: str, alone: Usage, with_others: Usage) -> str:
+        """Why work of that size must not start, or "". `source` is "" for shared work."""
+        for cap in self._caps(source):
+            need = cap.of(alone)
+            if need > cap.limit:
+                return (
+                    f"It needs about {cap.words(need)}, and {cap.setting} allows "
+                    f"{cap.words(cap.limit)}. Raise that in {SETTINGS_FILE}."
+                )
+            if cap.used + cap.of(alone if cap.scope == "source" else with_others) > cap.limit:
+                then = "tomorrow's" if cap.scope == "day" else "the next"
+                return f"The cap {cap.setting} is reached; {then} build goes on from here."
+        return ""
+
+    def reply_allowance(self, source: str, prompt_tokens: int) -> float:
+        """The longest reply, in tokens, that breaks no cap."""
+        allowance = math.inf
+        for cap in self._caps(source):
+            left = cap.limit - cap.used - cap.of(self.priced(Usage(prompt_tokens=prompt_tokens)))
+            each = cap.of(self.priced(Usage(reply_tokens=1)))
+            allowance = min(allowance, -1 if left < 0 else left / each if each else math.inf)
+        return allowance
+
+    def hold(self, call: int, source: str, most: Usage) -> None:
+        self._held[call] = source, self.priced(most)
+
+    def settle(self, call: int, usage: Usage) -> None:
+        source, _ = self._held.pop(call)
+        self._by_source[source] += usage
+        self.spent += usage
+
+    def _caps(self, source: str) -> Iterator[Cap]:
+        held = self._held.values()
+        run = sum((usage for _, usage in held), self.spent)
+        own = sum((usage for s, usage in held if s == source), self._by_source[source])
+        scopes = {"source": own} if source else {}
+        for scope, used in (scopes | {"run": run, "day": run + self._earlier_today}).items():
+            for measure in ("cost", "tokens"):
+                if (limit := getattr(self._budget, f"{scope}_{measure}")) is not None:
+                    yield Cap(scope, measure, limit, getattr(used, measure))

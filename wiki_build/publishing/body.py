@@ -1,0 +1,160 @@
+"""A page's claims as Markdown, each with its citations."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from wiki_build.pages.claims import Claim, PageClaims
+from wiki_build.publishing.linking import Linker, titled
+from wiki_build.publishing.references import Destinations, References
+from wiki_build.text.language import UNSPACED, Language, shorten
+from wiki_build.text.markup import escape, escape_heading
+from wiki_build.text.phrases import phrase
+
+_NOT_PROSE = r"(`+).+?\1|\$\$?[^$]+\$|\\."
+_LATIN = rf"[^\W{UNSPACED}]"
+
+
+class Body:
+    def __init__(
+        self,
+        linker: Linker,
+        destinations: Destinations,
+        paths: Mapping[str, str],
+        language: Language,
+        related: Mapping[str, str],
+    ) -> None:
+        """`paths` are those of its sources by id, and `related` those of pages by title."""
+        self._linker = linker
+        self._paths = paths
+        self._language = language
+        self._names = _short_names(paths)
+        self._unlinked = dict(related)
+        self.references = References(linker, destinations, paths, language)
+
+    def heading(self, name: str) -> str:
+        return f"## {escape_heading(phrase(name, self._language))}"
+
+    def excerpt(self, page: PageClaims, sections: Sequence[str]) -> list[str]:
+        """The opening text goes under the type's first section, and the rest under its second."""
+        pieces: list[str] = []
+        current, has_opened = None, False
+        for claim in page.claims:
+            is_later_part = claim.block.level == 1 and has_opened
+            has_opened |= claim.block.kind != "heading"
+            wanted = sections[:2][-1] if is_later_part else current or sections[0]
+            if wanted != current:
+                current = wanted
+                pieces.append(self.heading(wanted))
+            pieces.append(self._cited(claim, self._text(claim)))
+        return pieces
+
+    def article(self, page: PageClaims) -> list[str]:
+        pieces = [f"{page.opening} {self._citations(page.opening_cites)}"] if page.opening else []
+        sections = dict(page.sections)
+        for position, claim in enumerate(page.claims):
+            if position in sections:
+                pieces.append(self.heading(sections[position]))
+            text = self._text(claim)
+            text = self._with_links(text, page.title) if claim.is_restated else text
+            after = page.claims[position + 1 : position + 2]
+            # Sentences from the same lines share one citation.
+            if not (
+                after and after[0].layout == "runs on" and self._is_cited_alike(claim, after[0])
+            ):
+                text = self._cited(claim, text)
+            self._lay_out(claim, text, page.claims[position - 1], pieces)
+        return pieces
+
+    def quotes(self, page: PageClaims, source: str) -> list[str]:
+        """The source's own words behind each restatement, as the rows of a list."""
+        by_lines: dict[tuple[int, int], list[Claim]] = {}
+        for claim in page.cited:
+            if claim.source == source and claim.quoted:
+                by_lines.setdefault((claim.block.first, claim.block.last), []).append(claim)
+        rows = []
+        for _, claims in sorted(by_lines.items()):
+            words = dict.fromkeys(f"“{escape(claim.quoted)}”" for claim in claims)
+            rows.append(f"  - {self._citation(claims[0], '')} {' '.join(words)}")
+        return rows
+
+    def _lay_out(self, claim: Claim, text: str, before: Claim, pieces: list[str]) -> None:
+        if claim.layout == "runs on":
+            pieces[-1] += ("" if pieces[-1].endswith(("。", "！", "？")) else " ") + text
+        elif claim.layout == "bullet" and before.layout == "bullet" and pieces[-1][0] == "-":
+            pieces[-1] += f"\n- {text}"
+        elif claim.layout == "bullet":
+            pieces.append(f"- {text}")
+        elif claim.layout == "apart":
+            pieces.append(text)
+        else:
+            if claim.layout == "dispute":
+                pieces.append(f"> **{phrase('The sources disagree', self._language)}**\n>")
+            pieces[-1] += "\n> - " + text.replace("\n", "\n>   ")
+
+    def _text(self, claim: Claim) -> str:
+        text = self.references.markdown(claim.block.parts, claim.source)
+        return text.strip() if claim.block.kind in ("paragraph", "caption") else text
+
+    def _cited(self, claim: Claim, text: str) -> str:
+        block = claim.block
+        if block.kind == "heading":
+            return f"{'#' * min(6, block.level + 2)} {text}"
+        if block.kind == "rule" or (block.kind == "caption" and text.endswith(":*")):
+            return text
+        citations = self._citations((claim, *claim.repeats))
+        ends_in_prose = not block.passages or not block.passages[-1].is_code
+        # A formula's closing $$ must end its line, and so must a fence.
+        is_closed = text.endswith(("$$", "```"))
+        if block.kind in ("paragraph", "caption", "footnote") and ends_in_prose and not is_closed:
+            return f"{text} {citations}"
+        return f"{text}\n\n{citations}"
+
+    def _is_cited_alike(self, one: Claim, other: Claim) -> bool:
+        return self._citations((one, *one.repeats)) == self._citations((other, *other.repeats))
+
+    def _citations(self, claims: Iterable[Claim]) -> str:
+        links = dict.fromkeys(self._citation(claim, self._names[claim.source]) for claim in claims)
+        return f"({', '.join(links)})"
+
+    def _citation(self, claim: Claim, name: str) -> str:
+        block = claim.block
+        return self._linker.citation(
+            self._paths[claim.source], block.first, block.last, claim.under, name
+        )
+
+    def _with_links(self, text: str, own_title: str) -> str:
+        """The first mention of a related page's title links to it."""
+        if not self._unlinked or "\n" in text:
+            return text
+        titles = sorted((*self._unlinked, own_title), key=len, reverse=True)
+        names = "|".join(_as_whole_words(title) for title in titles)
+
+        def link(match: re.Match[str]) -> str:
+            found = (t for t in self._unlinked if re.fullmatch(_as_whole_words(t), match[0], re.I))
+            # After "!" a link would be an image.
+            if (title := next(found, None)) is None or text.endswith("!", 0, match.start()):
+                return match[0]
+            return titled(self._linker, match[0], self._unlinked.pop(title))
+
+        return re.sub(f"{_NOT_PROSE}|{names}", link, text, flags=re.IGNORECASE)
+
+
+def _as_whole_words(title: str) -> str:
+    before = rf"(?<!{_LATIN})(?<![./-])" if re.match(_LATIN, title) else ""
+    after = rf"s?(?!{_LATIN}|[+#]|[./-]\w)" if re.match(_LATIN, title[-1]) else ""
+    return before + re.escape(title) + after
+
+
+def _short_names(paths: Mapping[str, str]) -> dict[str, str]:
+    """What tells a page's sources apart in a citation: nothing if it has one, else file names."""
+    if len(paths) == 1:
+        return dict.fromkeys(paths, "")
+    stems = {source: posixpath.splitext(path)[0] for source, path in paths.items()}
+    names = {source: shorten(posixpath.basename(stem), 30) for source, stem in stems.items()}
+    counts = Counter(names.values())
+    return {
+        s: name if counts[name] == 1 else paths[s].partition("/")[2] or paths[s]
+        for s, name in names.items()
+    }

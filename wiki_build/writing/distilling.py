@@ -1,0 +1,188 @@
+"""Asking the writer about the blocks of one source."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from wiki_build.models.prompt import Prompt
+from wiki_build.models.questions import Question, Reading, batches
+from wiki_build.settings import PageType
+from wiki_build.text.language import shorten, size
+from wiki_build.writing.grounding import DistilReply, Grounder
+from wiki_build.writing.instructions import SKIM
+from wiki_build.writing.notes import NOTES, Notebook, Notes
+from wiki_build.writing.units import Unit, nearest_heading
+
+# A reply is about this many times the text, with its quotes and keys.
+REPLY_FACTOR = 2.2
+_BATCH_SIZE = 9000
+_CODE_SIZE, _TABLE_SIZE, _CONTEXT_SIZE = 240, 1500, 500
+_ROW_SIZE = 16
+
+
+@dataclass(frozen=True)
+class BlockItem:
+    book: Notebook
+    unit: Unit
+    # What a source with no title of its own goes by.
+    file_title: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.book.source}:{self.unit.number}"
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.book.source,)
+
+
+@dataclass(frozen=True)
+class Distil(Question[BlockItem, DistilReply]):
+    types: Mapping[str, PageType]
+    # The most of one block that fits.
+    most_shown: int
+    # The skim of a long source chooses its subjects, so that its batches can be asked at once.
+    is_skim: bool = False
+
+    @property
+    def _book(self) -> Notebook:
+        return self.items[0].book
+
+    def make_prompt(self) -> Prompt[DistilReply]:
+        book, metadata = self._book, self._book.document.metadata
+        has_heading = book.units[0].role == "heading"
+        title = metadata.title or ("" if has_heading else self.items[0].file_title)
+        data: dict[str, object] = {"title": title} if title else {}
+        if metadata.type in self.types:
+            data["main_subject"] = {
+                "type": metadata.type,
+                "sections": self.types[metadata.type].sections,
+            }
+        data |= {"subjects": self._known_subjects(), "room": self._room()}
+        data["blocks"] = list(self._skim_rows() if self.is_skim else self._rows())
+        return Prompt(self.instructions + SKIM * self.is_skim, data, DistilReply)
+
+    def reply_size(self) -> float:
+        return 600 if self.is_skim else 200 + REPLY_FACTOR * self.text_size()
+
+    def text_size(self) -> int:
+        return sum(size(shown(item.unit, self.most_shown)) for item in self.items)
+
+    def read(self, reply: DistilReply, *, is_retry: bool) -> Reading:
+        book, units = self._book, [item.unit for item in self.items]
+        seen_whole = {u.number for u in units if shown(u, self.most_shown) == u.text}
+        grounder = Grounder(book, self.types, self._room(), seen_whole, self.items[0].file_title)
+        if self.is_skim:
+            grounder.add_subjects(reply.subjects)
+            notes = Notes(tuple(grounder.new_subjects), skimmed=tuple(unit.key for unit in units))
+            return Reading([NOTES.record(self.recipe, [book.source], notes)], is_step=True)
+        notes, faults = grounder.check(reply, units, is_retry=is_retry)
+        return Reading(
+            [NOTES.record(self.recipe, [book.source], notes)] if notes.blocks else [],
+            {
+                item.key: faults[item.unit.number]
+                for item in self.items
+                if item.unit.number in faults
+            },
+        )
+
+    def _topics(self) -> dict[str, dict[str, None]]:
+        """Of each subject that has claims."""
+        book = self._book
+        topics: dict[str, dict[str, None]] = defaultdict(dict)
+        for number, note in book.notes.items():
+            for statement in note.value.statements if note.is_current else ():
+                heading = nearest_heading(book.units, book.units[number])
+                topics[statement.subject][
+                    heading if statement.topic is None else statement.topic
+                ] = None
+        return topics
+
+    def _known_subjects(self) -> list[dict[str, object]]:
+        """Those with claims, and the latest without, which the blocks in hand may have had."""
+        book, topics = self._book, self._topics()
+        current = [known.value for known in book.subjects.values() if known.is_current]
+        idle = [subject for subject in current if subject.key not in topics][-book.most_subjects :]
+        return [
+            {"name": s.name, "type": s.type, "topics": [t for t in topics.get(s.key, ()) if t][:12]}
+            for s in current
+            if s.key in topics or s in idle
+        ]
+
+    def _room(self) -> int:
+        book = self._book
+        has_subjects = any(known.is_current for known in book.subjects.values())
+        if has_subjects and not self.is_skim and _are_skimmed(self.items):
+            return 0
+        return max(0, book.most_subjects - len(self._topics().keys() & book.subjects.keys()))
+
+    def _rows(self) -> Iterator[tuple[int, str, str]]:
+        units, asked = self._book.units, {item.unit.number for item in self.items}
+        near = {n + step for n in asked for step in (-1, 1) if 0 <= n + step < len(units)}
+        above = {heading for number in asked for heading in units[number].headings}
+        for unit in (units[number] for number in sorted(asked | near | above)):
+            if unit.number in asked:
+                yield unit.number + 1, unit.role, shown(unit, self.most_shown)
+            elif unit.number in above:
+                yield _heading_row(unit)
+            elif unit.role != "heading":
+                yield unit.number + 1, "context", shorten(unit.text, _CONTEXT_SIZE)
+
+    def _skim_rows(self) -> Iterator[tuple[int, str, str]]:
+        """The headings and the opening of each block, thinned out evenly until they fit."""
+        asked = {item.unit.number for item in self.items}
+        units = [u for u in self._book.units if u.role == "heading" or u.number in asked]
+        headings = [unit for unit in units if unit.role == "heading"]
+        texts = [unit for unit in units if unit.role == "text"]
+        most = self.most_shown // 150
+        chosen = headings[:: len(headings) // most + 1] + texts[:: len(texts) // most + 1]
+        each = max(100, self.most_shown * 2 // 3 // max(1, len(chosen)))
+        for unit in sorted(chosen, key=lambda unit: unit.number):
+            is_heading = unit.role == "heading"
+            yield (
+                _heading_row(unit)
+                if is_heading
+                else (unit.number + 1, "context", shorten(unit.text, each))
+            )
+
+
+def shown(unit: Unit, most: int) -> str:
+    """A figure is published as it is, so the writer need only see enough to place it."""
+    if unit.role == "figure":
+        most = min(most, _CODE_SIZE if unit.block.kind == "code" else _TABLE_SIZE)
+    return shorten(unit.text, most)
+
+
+def distil_questions(
+    items: Sequence[BlockItem],
+    instructions: str,
+    recipe: str,
+    room: int,
+    types: Mapping[str, PageType],
+    *,
+    all_at_once: bool = False,
+) -> list[Distil]:
+    """A long source gets only its skim at first, unless `all_at_once`, as for an estimate."""
+    limit = int(min(_BATCH_SIZE, room / (1.3 + REPLY_FACTOR)))
+    by_source = defaultdict(list)
+    for item in items:
+        by_source[item.book.source].append(item)
+    questions = []
+    for own in by_source.values():
+        parts = list(batches(own, lambda item: size(shown(item.unit, limit)) + _ROW_SIZE, limit))
+        needs_skim = len(parts) > 1 and not _are_skimmed(own)
+        if needs_skim:
+            questions.append(Distil(instructions, recipe, tuple(own), types, limit, is_skim=True))
+        if all_at_once or not needs_skim:
+            questions += [Distil(instructions, recipe, part, types, limit) for part in parts]
+    return questions
+
+
+def _are_skimmed(items: Sequence[BlockItem]) -> bool:
+    replies = (reply.value for reply in items[0].book.stored if reply.is_current)
+    skimmed = {key for notes in replies for key in notes.skimmed}
+    return 2 * sum(item.unit.key in skimmed for item in items) > len(items)
+
+
+def _heading_row(unit: Unit) -> tuple[int, str, str]:
+    return unit.number + 1, "heading", f"{'#' * unit.block.level} {shorten(unit.text, 200)}"

@@ -1,0 +1,178 @@
+"""A source's claims: the writer's statements, each at the lines where its quote now stands."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wiki_build.documents.draft import Draft, Span
+from wiki_build.documents.model import Block, Passage, Remark, refs_in, without_refs
+from wiki_build.documents.passages import plain_text
+from wiki_build.hashing import digest_value, new_id
+from wiki_build.pages.claims import Claim
+from wiki_build.pages.outline import Target
+from wiki_build.pages.titles import tidy
+from wiki_build.text.language import fold, one_line
+from wiki_build.writing.notes import Notebook, Statement, Subject
+from wiki_build.writing.prose import literal_markdown
+from wiki_build.writing.quotes import find_quote, has_same_words
+from wiki_build.writing.units import Unit, is_only_links, nearest_heading, source_span
+
+_LINE_MARK = re.compile(r"(?m)(?<=\n)[ \t]*(?:>[ \t]*)+")
+_BULLET = re.compile(r"\s*\n[ \t]*(?:[-*+]|\d+[.)])[ \t]+")
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    # The same while its source, subject and words are.
+    id: str
+    subject: str
+    section: str
+    topic: str
+    claim: Claim
+    # Its block's position in the document, and the number of its unit.
+    position: int
+    unit: int
+    is_from_list: bool = False
+    # It stands in for what the writer has yet to say.
+    is_waiting: bool = False
+    # The author's links among its words, each with its label.
+    links: tuple[tuple[Target, str], ...] = ()
+
+    @property
+    def is_restated(self) -> bool:
+        return self.claim.is_restated
+
+
+class Findings(Struct, frozen=True):
+    """Of one source."""
+
+    subjects: tuple[Subject, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    # Blocks that the writer skipped, each with its reason.
+    left_out: tuple[Remark, ...] = ()
+    warnings: tuple[Remark, ...] = ()
+    is_complete: bool = True
+    # Whether the writer has said anything of it, or need not.
+    is_started: bool = True
+
+    @property
+    def why_none(self) -> str:
+        reasons = Counter(remark.text for remark in self.left_out).most_common(2)
+        return "nothing to distil: " + "; ".join(reason for reason, _ in reasons)
+
+
+def findings_of(book: Notebook, text: str) -> Findings:
+    if is_only_links(book.document):
+        return Findings(left_out=(Remark(book.document.blocks[0].first, "a list of links"),))
+    notes = book.notes
+    subjects = _live_subjects(book)
+    draft = Draft(text)
+    findings: dict[str, Finding] = {}
+    for unit, statement in _statements(book, subjects) if subjects else ():
+        is_waiting = unit.number not in notes or not notes[unit.number].is_current
+        finding = _finding(book, unit, statement, draft)
+        # A source may say the same thing twice.
+        claim = new_id("", finding.id, findings)
+        findings[claim] = replace(finding, id=claim, is_waiting=is_waiting)
+    lines = {number: book.units[number].block.first for number in notes}
+    refused = "a claim was left out, because the writer's quote is not in the source"
+    everything = fold(one_line(" ".join((book.document.metadata.title, text))))
+    return Findings(
+        subjects=tuple(
+            # An alias is the source's own word, and goes when that does.
+            replace(s, aliases=tuple(a for a in s.aliases if fold(a) in everything))
+            for s in subjects.values()
+        ),
+        findings=tuple(findings.values()),
+        left_out=tuple(
+            Remark(lines[n], s.value.skipped) for n, s in notes.items() if s.value.skipped
+        ),
+        warnings=tuple(Remark(lines[n], refused) for n, s in notes.items() if s.value.refused),
+        is_complete=not book.unanswered,
+        is_started=bool(notes or subjects) or not book.unanswered,
+    )
+
+
+def _live_subjects(book: Notebook) -> dict[str, Subject]:
+    used = {s.subject for note in book.notes.values() for s in note.value.statements}
+    keys = [key for key in book.subjects if key in used]
+    if not keys and (used or book.unanswered):
+        # Every block that it had was edited. Their quotes stand in, on the page that it had.
+        noted = [n for reply in book.stored for n in reply.value.blocks if n.statements]
+        keys = [s.subject for n in noted[-1:] for s in n.statements if s.subject in book.subjects][
+            :1
+        ]
+        keys = keys or list(book.subjects)[: bool(used)]
+    return {key: book.subjects[key].value for key in keys[: book.most_subjects]}
+
+
+def _statements(book: Notebook, subjects: dict[str, Subject]) -> Iterator[tuple[Unit, Statement]]:
+    """What has no page of its own goes where the statement before it went, or else the first."""
+    placed = (s for note in book.notes.values() for s in note.value.statements)
+    first = Statement(next(iter(subjects)), "", None)
+    before = next((statement for statement in placed if statement.subject in subjects), first)
+    heading = None
+    for unit in book.units:
+        if unit.role == "heading":
+            continue
+        note = book.notes.get(unit.number)
+        topic = before.topic if unit.headings[-1:] == heading else None
+        stand_in = Statement("", before.section, topic)
+        for statement in note.value.statements if note else (stand_in,):
+            if statement.subject not in subjects:
+                statement = replace(statement, subject=before.subject)
+            before, heading = statement, unit.headings[-1:]
+            yield unit, statement
+
+
+def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> Finding:
+    under = nearest_heading(book.units, unit)
+    claim = Claim(book.source, under, unit.block)
+    refs = [(Target.of(r), plain_text(without_refs(r.label))) for r in refs_in(unit.block.parts)]
+    if span := find_quote(statement.quote, unit.text):
+        claim = _restated(claim, unit, statement, span, draft)
+        refs = [(target, label) for target, label in refs if label in plain_text(statement.quote)]
+    words = statement.text or statement.quote or unit.key
+    return Finding(
+        id=digest_value([book.source, statement.subject, words]),
+        subject=statement.subject,
+        section=statement.section,
+        topic=tidy(under) if statement.topic is None else statement.topic,
+        claim=claim,
+        position=unit.position,
+        unit=unit.number,
+        is_from_list=unit.block.kind == "list",
+        links=tuple(refs),
+    )
+
+
+def _restated(claim: Claim, unit: Unit, statement: Statement, span: Span, draft: Draft) -> Claim:
+    place = source_span(unit, span, draft)
+    quoted = _as_seen(unit.text, span)
+    markdown = statement.text or literal_markdown(quoted)
+    marked: list[str] = []
+    passage = Passage(
+        *draft.lines_of(place), draft.text[place[0] : place[1]], plain_text(markdown, marked)
+    )
+    block = Block(
+        "paragraph", passage.first, passage.last, (markdown,), (passage,), marked=tuple(marked)
+    )
+    return replace(
+        claim,
+        block=block,
+        is_restated=True,
+        quoted="" if has_same_words(quoted, passage.text) else quoted,
+    )
+
+
+def _as_seen(markdown: str, span: Span) -> str:
+    """A quote may begin or end inside emphasis or code, whose other mark is then left over."""
+    text = _LINE_MARK.sub("", markdown[span[0] : span[1]])
+    for mark in ("`", "**"):
+        if text.count(mark) % 2:
+            is_open = markdown.count(mark, 0, span[0]) % 2
+            text = mark + text if is_open else text + mark
+    seen = plain_text(_BULLET.sub(" • ", text))
+    return seen if "`" in text else seen.strip("*_")

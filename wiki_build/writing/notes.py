@@ -1,0 +1,156 @@
+"""What the writer has said of a source's blocks, and which of that still holds."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import Struct
+
+from wiki_build.documents.model import Document
+from wiki_build.text.language import fold, one_line, size
+from wiki_build.text.words import held_by
+from wiki_build.writing import instructions
+from wiki_build.writing.replies import ReplyKind, Stored
+from wiki_build.writing.units import Unit, heading_words, units_of
+
+_MOST_SUBJECTS = 5
+# A source of book length gets one more subject for each so much text.
+_BOOK_SIZE, _SIZE_PER_SUBJECT = 60_000, 12_000
+
+
+class Subject(Struct, frozen=True, omit_defaults=True):
+    name: str
+    type: str
+    english: str = ""
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return subject_key(self.name)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.name, self.english, *self.aliases)))
+
+
+class Statement(Struct, frozen=True, omit_defaults=True):
+    # A subject's key, or "" to go where its neighbours go.
+    subject: str
+    section: str
+    # None where it is the source's own heading, which it then follows.
+    topic: str | None
+    # Markdown, and the block's words that it rests on. With no quote, the block is shown as it is;
+    # with no text, the quote.
+    text: str = ""
+    quote: str = ""
+    # The keys of other blocks that it needs, and the stems that it took from the headings.
+    leans_on: tuple[str, ...] = ()
+    borrowed: tuple[str, ...] = ()
+
+
+class BlockNote(Struct, frozen=True, omit_defaults=True):
+    key: str
+    # A hash of its headings, which tells equal blocks apart.
+    under: str
+    statements: tuple[Statement, ...] = ()
+    # Why it has none.
+    skipped: str = ""
+    # The stems that its subjects' names took from the headings.
+    borrowed: tuple[str, ...] = ()
+    # How many claims were refused for want of a true quote.
+    refused: int = 0
+
+
+class Notes(Struct, frozen=True, omit_defaults=True):
+    """One reply about one source."""
+
+    subjects: tuple[Subject, ...] = ()
+    blocks: tuple[BlockNote, ...] = ()
+    # The keys of the blocks for which a skim chose these subjects.
+    skimmed: tuple[str, ...] = ()
+
+
+NOTES = ReplyKind(instructions.NOTES, Notes)
+
+
+def subject_key(name: str) -> str:
+    return fold(one_line(name))
+
+
+@dataclass
+class Notebook:
+    """A source as it is now, beside all that the writer ever said of it."""
+
+    source: str
+    document: Document
+    stored: Sequence[Stored[Notes]]
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        return units_of(self.document)
+
+    @cached_property
+    def most_subjects(self) -> int:
+        whole = sum(size(unit.text) for unit in self.units)
+        return _MOST_SUBJECTS + max(0, whole - _BOOK_SIZE) // _SIZE_PER_SUBJECT
+
+    @cached_property
+    def subjects(self) -> dict[str, Stored[Subject]]:
+        """In the order in which they were named, those of current replies first."""
+        found: dict[str, Stored[Subject]] = {}
+        for reply in sorted(self.stored, key=lambda reply: not reply.is_current):
+            for subject in reply.value.subjects:
+                found.setdefault(subject.key, Stored(subject, reply.sources, reply.is_current))
+        return found
+
+    @cached_property
+    def notes(self) -> dict[int, Stored[BlockNote]]:
+        """By unit number, for the units that have one which holds."""
+        found = {}
+        for unit in self.units:
+            holding = [n for n in self.earlier_notes(unit) if self._note_holds(n.value, unit)]
+            if holding:
+                under = self.under(unit)
+                found[unit.number] = min(
+                    holding, key=lambda note: (not note.is_current, note.value.under != under)
+                )
+        return found
+
+    @cached_property
+    def unanswered(self) -> list[Unit]:
+        answered = {number for number, note in self.notes.items() if note.is_current}
+        return [u for u in self.units if u.role != "heading" and u.number not in answered]
+
+    def earlier_notes(self, unit: Unit) -> list[Stored[BlockNote]]:
+        return self._by_key.get(unit.key, []) if unit.role != "heading" else []
+
+    def headings(self, unit: Unit) -> str:
+        return heading_words(self.units, unit, self.document.metadata.title)
+
+    def under(self, unit: Unit) -> str:
+        return self.units[unit.headings[-1]].key[:8] if unit.headings else ""
+
+    def holds(self, statement: Statement, unit: Unit) -> bool:
+        is_intact = self._keys.issuperset(statement.leans_on)
+        return is_intact and self._has_stems(statement.borrowed, unit)
+
+    def _note_holds(self, note: BlockNote, unit: Unit) -> bool:
+        return self._has_stems(note.borrowed, unit) and all(
+            self.holds(statement, unit) for statement in note.statements
+        )
+
+    def _has_stems(self, stems: tuple[str, ...], unit: Unit) -> bool:
+        return not stems or held_by(self.headings(unit), stems).issuperset(stems)
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return {unit.key for unit in self.units}
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[Stored[BlockNote]]]:
+        found = defaultdict(list)
+        for reply in self.stored:
+            for note in reply.value.blocks:
+                found[note.key].append(Stored(note, reply.sources, reply.is_current))
+        return found

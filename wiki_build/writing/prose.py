@@ -1,0 +1,60 @@
+"""A model's words, made safe for a page. Links, headings and HTML are for code to write."""
+
+import re
+
+from wiki_build.documents.passages import plain_text
+from wiki_build.text.language import one_line, shorten
+from wiki_build.text.markup import escape
+
+_LITERAL = re.compile(
+    r"(?P<fence>^(?P<ticks>`{3,})[\w+-]*\n.*?\n(?P=ticks)[ \t]*$)"
+    r"|(?P<code>(?<!`)(?P<tick>`+)(?!`)[^\n]+?(?<!`)(?P=tick)(?!`))"
+    r"|(?:\\\[|\$\$)(?P<display>[^$`]+?)(?:\\\]|\$\$)"
+    r"|(?:\\\(|\$(?=[^\s\d]))(?P<inline>[^$`\n]+?)(?:\\\)|(?<=\S)\$(?!\d))",
+    re.DOTALL | re.MULTILINE,
+)
+_WIKILINK = re.compile(r"!?\[\[(?:[^\]|]*\|)?([^\]]*)\]\]")
+_LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
+_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,2})(?=[^\s*])([^*]+)(?<=\S)\1(?![A-Za-z0-9*])")
+_STARTS_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?:\s|$))|(?=[#>|~:=+-]))")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_NAME_SIZE = 120
+
+
+def markdown_of(text: str) -> str:
+    """Code and formulas are kept, and all else is text. Only a fence makes it several lines."""
+    text = _CONTROL.sub("", text)
+    paragraphs, line, position = [], "", 0
+    for match in _LITERAL.finditer(text):
+        line += _escaped(text[position : match.start()])
+        position = match.end()
+        if match["fence"] and match["fence"].count(match["ticks"]) == 2:
+            paragraphs += [_paragraph(line), match["fence"]]
+            line = ""
+        elif formula := match["display"] or match["inline"]:
+            marks = "$$" if match["display"] else "$"
+            # A reader that knows no formulas must find neither a tag nor a link in one.
+            line += marks + re.sub(r"<(?=\S)|\](?=[(\[])", r"\g<0> ", formula.strip()) + marks
+        else:
+            line += match["code"] or _escaped(match[0])
+    paragraphs.append(_paragraph(line + _escaped(text[position:])))
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def literal_markdown(text: str) -> str:
+    """A source's visible words as a paragraph."""
+    return _paragraph(escape(text))
+
+
+def plain_line(text: str, limit: int = _NAME_SIZE) -> str:
+    """For a title, a tag or a summary, which is escaped where it is used."""
+    return shorten(plain_text(markdown_of(one_line(text))), limit)
+
+
+def _escaped(text: str) -> str:
+    text = _EMPHASIS.sub(r"\2", _LINK.sub(r"\1", _WIKILINK.sub(r"\1", text)))
+    return escape(text)
+
+
+def _paragraph(line: str) -> str:
+    return _STARTS_BLOCK.sub(r"\1\\", one_line(line), count=1)

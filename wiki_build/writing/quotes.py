@@ -1,0 +1,68 @@
+"""Finding a model's quote in a text. Only words count, so what is published is the text's own."""
+
+import re
+from difflib import SequenceMatcher
+
+from wiki_build.documents.draft import Span
+from wiki_build.text.language import UNSPACED, fold
+
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+_GAP = re.compile(r"…+|\.{3,}")
+_OPENS = re.compile(r"(?:[`*_\[(<\"'“‘（《「$€£¥#@/~+−-]|(?<!\S)\.)*\Z")
+_CLOSES = re.compile(r"(?:\]\([^\s)]*\)|[`*_\])>\"'”’）》」%°+#.!?。！？])*")
+
+
+def find_quote(quote: str, text: str, start: int = 0) -> Span | None:
+    """An ellipsis stands for any words. The span takes in the marks that cling to its ends."""
+    tokens = list(_TOKEN.finditer(text, start))
+    found = [fold(token[0]) for token in tokens]
+    pieces = [words for piece in _GAP.split(quote) if (words := _words(piece))]
+    firsts, end = [], 0
+    for piece in pieces:
+        first = _index(found, piece, end, len(found))
+        if first is None:
+            return None
+        firsts.append(first)
+        end = first + len(piece)
+    if not pieces:
+        return None
+    # The opening words may stand several times before the rest; the nearest is the one meant.
+    first, limit = firsts[0], firsts[1] if len(firsts) > 1 else 0
+    while (later := _index(found, pieces[0], first + 1, limit)) is not None:
+        first = later
+    return _with_marks(text, tokens[first].start(), tokens[end - 1].end())
+
+
+def span_in_source(span: Span, visible: str, raw: str) -> Span:
+    """Where a span of the text as a reader sees it stands among links, tags and comments."""
+    seen, written = list(_TOKEN.finditer(visible)), list(_TOKEN.finditer(raw))
+    inside = [i for i, token in enumerate(seen) if span[0] <= token.start() < span[1]]
+    ours, theirs = [token[0] for token in seen], [token[0] for token in written]
+    if ours != theirs:
+        runs = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+        place = {run.a + i: run.b + i for run in runs for i in range(run.size)}
+        inside = [place[i] for i in inside if i in place]
+    if not inside:
+        return 0, len(raw)
+    return _with_marks(raw, written[inside[0]].start(), written[inside[-1]].end())
+
+
+def has_same_words(one: str, other: str) -> bool:
+    return _words(one) == _words(other)
+
+
+def _words(text: str) -> list[str]:
+    return [fold(token) for token in _TOKEN.findall(text)]
+
+
+def _index(words: list[str], piece: list[str], start: int, end: int) -> int | None:
+    places = range(start, end - len(piece) + 1)
+    return next(
+        (i for i in places if words[i] == piece[0] and words[i : i + len(piece)] == piece), None
+    )
+
+
+def _with_marks(text: str, start: int, end: int) -> Span:
+    opening, closing = _OPENS.search(text, max(0, start - 8), start), _CLOSES.match(text, end)
+    assert opening and closing
+    return opening.start(), closing.end()

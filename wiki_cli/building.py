@@ -1,0 +1,155 @@
+"""The commands that change the wiki, and the one that says what they would do."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from wiki_build.build.report import Report
+from wiki_build.build.survey import Request, has_new_recipe, report_if_idle
+from wiki_build.project import Project
+from wiki_cli import show
+from wiki_cli.output import json_option, print_result
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def request_options(command: F) -> F:
+    for option in (
+        click.option(
+            "--redo/--keep",
+            default=None,
+            help="Whether to ask again for replies from an earlier model or prompt.",
+        ),
+        click.option(
+            "--allow-empty", is_flag=True, help="Accept that a folder's sources are all gone."
+        ),
+        click.option("--force", is_flag=True, help="Rebuild even what is up to date."),
+        click.argument("targets", nargs=-1),
+    ):
+        command = option(command)
+    return command
+
+
+def _request(
+    targets: tuple[str, ...], force: bool, allow_empty: bool, redo: bool | None
+) -> Request:
+    return Request(
+        targets, force, allow_empty, None if redo is None else "redo" if redo else "keep"
+    )
+
+
+@click.command()
+@request_options
+@click.option("--wait/--no-wait", default=True, help="Whether to wait for another running build.")
+@json_option
+@click.pass_obj
+def build(root: Path, /, wait: bool, **options: Any) -> None:
+    """Compile what has changed.
+
+    TARGETS are sources, folders of sources, or pages; with any, other changes wait.
+    """
+    _build(Project.open(root), _request(**options), wait=wait)
+
+
+@click.command()
+@request_options
+@json_option
+@click.pass_obj
+def plan(root: Path, /, **options: Any) -> None:
+    """Show what a build would do and cost, and change nothing."""
+    from wiki_build.build.pipeline import plan_build
+
+    _finish(plan_build(Project.open(root), _request(**options)), show.planned)
+
+
+@click.command()
+@click.argument("page")
+@click.argument("others", nargs=-1, required=True)
+@json_option
+@click.pass_obj
+def merge(root: Path, page: str, others: tuple[str, ...]) -> None:
+    """Make OTHERS part of PAGE, in this and every later build."""
+    from wiki_build.curating import pages
+
+    project = Project.open(root)
+    _build(project, pages.merge(project, page, others))
+
+
+@click.command()
+@click.argument("page")
+@click.argument("sources", nargs=-1)
+@json_option
+@click.pass_obj
+def split(root: Path, page: str, sources: tuple[str, ...]) -> None:
+    """Give what SOURCES say on PAGE a page of its own. With none, undo all its merges."""
+    from wiki_build.curating import pages
+
+    project = Project.open(root)
+    _build(project, pages.split(project, page, sources))
+
+
+@click.command()
+@click.argument("page")
+@click.argument("title")
+@json_option
+@click.pass_obj
+def rename(root: Path, page: str, title: str) -> None:
+    """Give PAGE a TITLE that later builds keep. "" takes it back."""
+    from wiki_build.curating import pages
+
+    project = Project.open(root)
+    _build(project, pages.rename(project, page, title))
+
+
+@click.command()
+@click.argument("source")
+@click.option("--undo", is_flag=True, help="Compile a forgotten file again.")
+@json_option
+@click.pass_obj
+def forget(root: Path, source: str, undo: bool) -> None:
+    """Take SOURCE out of the wiki and purge its text. The file itself is left alone."""
+    from wiki_build.curating import forgetting
+
+    project = Project.open(root)
+    if undo:
+        _build(project, forgetting.remember(project, source))
+    else:
+        _finish(forgetting.forget(project, source), show.forgotten)
+
+
+def _build(project: Project, request: Request, *, wait: bool = True) -> None:
+    report = report_if_idle(project, request)
+    if report is None:
+        from wiki_cli.progress import progress_bar
+
+        if request.outdated is None and has_new_recipe(project):
+            request = _after_pricing(project, request)
+        with progress_bar() as progress:
+            from assets.run import run_build
+
+            report = run_build(project, request, progress, wait=wait)
+    _finish(report, show.built)
+
+
+def _after_pricing(project: Project, request: Request) -> Request:
+    from wiki_build.build.pipeline import plan_build
+
+    use = plan_build(project, request).model
+    if not use.calls:
+        return request
+    news = "The writer's model or instructions have changed. Asking it again takes about"
+    click.echo(f"{news} {show.model_use(use)}.", err=True)
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        click.echo("Going on; `wiki build --keep` would keep the earlier replies.", err=True)
+    elif not click.confirm("Ask it again? No keeps the earlier replies.", err=True):
+        return replace(request, outdated="keep")
+    return request
+
+
+def _finish(report: Report, as_text: Callable[[Report], str]) -> None:
+    print_result(report, as_text)
+    sys.exit(0 if report.ok else 1)
