@@ -10,8 +10,11 @@ from hypothesis import settings
 
 from checks.verify import verify
 from serve import Wiki
+from tests.endpoint import Endpoint
+from tests.fake_model import FakeModel, data_of, kind_of, settings_for
 from wiki_build.build.pipeline import build_directly
 from wiki_build.build.survey import Request
+from wiki_build.embeddings.choice import ENGLISH_MODEL
 from wiki_build.project import Project
 from wiki_cli.main import cli
 
@@ -63,8 +66,9 @@ class Folder:
         """The stages without Dagster, which the tests of the command line and of assets cover."""
         return build_directly(self.project, Request(targets, **options))
 
-    def run(self, *arguments):
-        return CliRunner().invoke(cli, ["-C", str(self.root), *arguments], catch_exceptions=False)
+    def run(self, *arguments, typed=None):
+        arguments = ["-C", str(self.root), *arguments]
+        return CliRunner().invoke(cli, arguments, typed, catch_exceptions=False)
 
     def json(self, *arguments, status=0):
         result = self.run(*arguments, "--json")
@@ -115,3 +119,59 @@ def sample(tmp_path_factory):
     shutil.copytree(REPOSITORY / "raw", built.root / "raw", dirs_exist_ok=True)
     assert built.run("build").exit_code == 0
     return built
+
+
+class WrittenFolder(Folder):
+    """A project whose writer is the fake model, behind real HTTP."""
+
+    def __init__(self, root, endpoint):
+        super().__init__(root)
+        self.endpoint, self.model = endpoint, endpoint.reply
+        self.use()
+
+    def use(self, mode="distill", top="", tables="", **writer):
+        # The small model, whatever the language, so that a test loads only one.
+        tables += f'\n[embedding]\nmodel = "{ENGLISH_MODEL}"'
+        self.configure(settings_for(self.endpoint.url, mode, top, **writer) + tables)
+        return self
+
+    def build(self, *targets, **options):
+        self.endpoint.reset()
+        return super().build(*targets, **options)
+
+    def asked(self, kind=None):
+        """The kinds of question in the last build, or the data of those of one kind."""
+        requests = self.endpoint.requests
+        if kind is None:
+            return sorted(map(kind_of, requests))
+        return [data_of(request) for request in requests if kind_of(request) == kind]
+
+    def go_down(self, fault="no_credit"):
+        self.endpoint.fault = lambda request: fault
+
+    def recover(self):
+        self.go_down(None)
+
+    def alter(self, kind, change):
+        """Has `change(reply, data)` go over each reply of one kind."""
+        before = self.endpoint.reply
+
+        def reply(request):
+            said = json.loads(before(request))
+            if kind_of(request) == kind:
+                change(said, data_of(request))
+            return json.dumps(said)
+
+        self.endpoint.reply = reply
+
+    def body(self, path):
+        return frontmatter.loads(self.text(path)).content.partition("\n## Related")[0]
+
+    def pages(self):
+        return {path: text for path, text in self.wiki_files().items() if path != "log.md"}
+
+
+@pytest.fixture
+def written(tmp_path):
+    with Endpoint(FakeModel()) as endpoint:
+        yield WrittenFolder(tmp_path / "project", endpoint)

@@ -53,8 +53,8 @@ class FakeModel:
         if not known:
             founded += self._further_subjects(blocks, main)
         subjects = known + founded[: data["room"]]
-        kind = data.get("main_subject", {}).get("type", "concept")
-        sections = data.get("main_subject", {}).get("sections", ["Overview", "Details"])
+        kind = data.get("type", "concept")
+        sections = data.get("sections", ["Overview", "Details"])
         parts, skipped, opened = [], [], set(known)
         subject, topic, level, before = main, "", 0, None
         for number, role, text in blocks:
@@ -71,9 +71,10 @@ class FakeModel:
                 section = own[min(subject in opened, len(own) - 1)]
                 opened.add(subject)
                 claims = self._claims(number, role, text, before)
-                parts.append(
-                    {"subject": subject, "section": section, "topic": topic, "claims": claims}
-                )
+                place = {"subject": subject, "section": section, "topic": topic}
+                if not parts or not place.items() <= parts[-1].items():
+                    parts.append(place | {"claims": []})
+                parts[-1]["claims"] += claims
             before = number if role != "heading" else None
         new = [
             {
@@ -118,10 +119,8 @@ class FakeModel:
         names = {
             number: {plain_name(n) for n in all_names(own)} for number, own, _ in data["subjects"]
         }
-        pairs = data["pairs"].items()
-        return {
-            "pairs": [{"pair": int(n), "same": bool(names[a] & names[b])} for n, (a, b) in pairs]
-        }
+        pairs = data["pairs"]
+        return {"pairs": [{"pair": n, "same": bool(names[a] & names[b])} for n, a, b in pairs]}
 
     def review(self, data):
         pages = []
@@ -141,7 +140,7 @@ class FakeModel:
                 "title": page["title"],
                 "aliases": [f"About {page['title']}"],
             }
-            pages.append(reply | compared(claims if "sources" in page else []))
+            pages.append(reply | compared([c for c in claims if len(c) == 3]))
         return {"pages": pages}
 
     def link(self, data):
@@ -181,6 +180,13 @@ class FakeModel:
                     filled = 0
                 filled += len(sentence)
         return {"topics": topics}
+
+
+def settings_for(url, mode="distill", top="", **writer):
+    """A wiki.toml with the fake as its writer. `top` holds further keys that are in no table."""
+    keys = {"name": "openai/fake", "api_base": url} | writer
+    rows = "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
+    return f'mode = "{mode}"\n{top}\n[models.writer]\n{rows}'
 
 
 def data_of(request):

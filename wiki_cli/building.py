@@ -143,11 +143,15 @@ def _after_pricing(project: Project, request: Request) -> Request:
         return request
     news = "The writer's model or instructions have changed. Asking it again takes about"
     click.echo(f"{news} {show.model_use(use)}.", err=True)
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if not _is_attended():
         click.echo("Going on; `wiki build --keep` would keep the earlier replies.", err=True)
     elif not click.confirm("Ask it again? No keeps the earlier replies.", err=True):
         return replace(request, outdated="keep")
     return request
+
+
+def _is_attended() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _finish(report: Report, as_text: Callable[[Report], str]) -> None:

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field
 
-from wiki_build.build.outlook import Outlook
 from wiki_build.build.report import ModelUse, PageReport, Report, SourceReport
 from wiki_build.build.state import Build
 from wiki_build.build.targets import PAGE
@@ -110,14 +109,7 @@ def _model_use(build: Build) -> ModelUse:
         return ModelUse()
     usage = writer.purse.spent
     if writer.approach == "price":
-        unready = sum(
-            bool(plan.lines) and not plan.standing.is_summarised
-            for plan in (placement.plan for placement in build.placements.values())
-            if writer.barred.keys().isdisjoint(plan.sources) and build.in_scope & set(plan.sources)
-        )
-        outlook = build.outlook + Outlook(linked=unready)
-        usage = writer.expected + outlook.usage(writer, len(build.pages) - unready)
-        usage = writer.purse.priced(usage) if usage.calls else usage
+        usage = writer.purse.priced(writer.expected) if writer.expected.calls else usage
     return ModelUse.of(usage, priced=not usage.calls or writer.gateway.cost(1, 1) is not None)
 
 

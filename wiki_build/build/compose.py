@@ -39,7 +39,9 @@ def _categories(build: Build) -> dict[str, str]:
     found: dict[str, str] = {}
     for page, record in build.pages.items():
         path, parent = build.paths[record.source], build.placements[page].parent
-        own = outlines[path].category if record.is_distilled else by_source[path]
+        # For want of anything better, the rules make a source's title its category.
+        is_makeshift = by_source[path] == outlines[path].topics[0].title and said[page]
+        own = outlines[path].category if record.is_distilled or is_makeshift else by_source[path]
         found[page] = own or (found[parent] if parent else spellings[loose_key(said[page])])
     return found
 

@@ -1,9 +1,10 @@
 """The writer's part in one build: its stored replies, and getting those that are missing."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, TypeVar
 
+from wiki_build.build.outlook import Outlook
 from wiki_build.build.progress import Progress
 from wiki_build.ledger.records import ReplyRecord, Usage
 from wiki_build.ledger.store import Ledger
@@ -53,8 +54,9 @@ class Consultation:
         self.barred: dict[str, str] = {}
         # Sources that lack a reply, each with what it lacks and why.
         self.waiting: dict[str, str] = {}
-        # In a plan, what the missing replies would take.
+        # In a plan, what the missing replies would take, and what would follow from them.
         self.expected = Usage()
+        self.outlook = Outlook()
 
     @cached_property
     def _asker(self) -> Asker:
@@ -70,6 +72,17 @@ class Consultation:
         instructions = self.instructions[kind]
         room = int(self.gateway.window * SIZE_PER_TOKEN * _USABLE_SHARE) - len(instructions)
         return batch(items, instructions, self.recipes[kind], max(_LEAST_ROOM, room))
+
+    def admit(self, needs: Mapping[str, tuple[Usage, Outlook]], other_pages: int) -> None:
+        """Bar each source whose own questions and those that follow do not fit under the caps."""
+        known, outlook, priced = Usage(), Outlook(), self.purse.priced
+        for source, (own, following) in needs.items():
+            alone = own + following.usage(self.instructions, other_pages)
+            together = known + own + (outlook + following).usage(self.instructions, other_pages)
+            if objection := self.purse.objection(source, priced(alone), priced(together)):
+                self.barred[source] = objection
+            else:
+                known, outlook = known + own, outlook + following
 
     def settle(
         self, kind: str, what: str, missing: Callable[[], Sequence[ItemT]], batch: Batcher[ItemT]

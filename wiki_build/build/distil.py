@@ -4,7 +4,7 @@ import posixpath
 from functools import partial
 
 from wiki_build.build.consulting import Consultation
-from wiki_build.build.outlook import Outlook, admit, after_reading
+from wiki_build.build.outlook import Outlook, after_reading
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DOCUMENT, FINDINGS
 from wiki_build.ledger.records import Problem, Usage
@@ -20,7 +20,11 @@ from wiki_build.writing.notes import NOTES, Notebook
 
 
 def distil_sources(build: Build, writer: Consultation) -> None:
-    batch = partial(distil_questions, types=build.settings.page_types)
+    batch = partial(
+        distil_questions,
+        types=build.settings.page_types,
+        skim_instructions=writer.instructions[instructions.SKIM],
+    )
     whole_batch = partial(batch, all_at_once=True)
     if writer.approach != "do without":
         needs = {}
@@ -28,11 +32,11 @@ def distil_sources(build: Build, writer: Consultation) -> None:
             if items := _unanswered_in(build, writer, source):
                 questions = writer.questions(instructions.NOTES, items, whole_batch)
                 needs[source] = sum(map(estimate, questions), Usage()), _outlook(items)
-        admit(writer, needs, len(build.pages_before))
+        writer.admit(needs, len(build.pages_before))
         # A source that has pages shows in a plan what it will ask next; a new one does not.
         for source, (_, outlook) in needs.items():
             if source not in writer.barred and not findings(build, writer, source).subjects:
-                build.outlook += outlook
+                writer.outlook += outlook
     writer.settle(
         instructions.NOTES,
         "claims",

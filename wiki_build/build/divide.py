@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from wiki_build.build.consulting import Consultation
-from wiki_build.build.outlook import Outlook, admit, of_pages
+from wiki_build.build.outlook import Outlook, of_pages
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DIVISION, DOCUMENT
 from wiki_build.ledger.records import Usage
@@ -52,8 +52,8 @@ def divide_sources(build: Build, writer: Consultation, unreviewed: Sequence[Page
             further[source] = _outlook(max(0, size(text) / page_size - len(stretches)), text)
             if stretches or outlook.linked:
                 needs[source] = sum(map(estimate, questions), Usage()), outlook + further[source]
-        admit(writer, needs, max(0, len(build.pages_before) - len(unreviewed)))
-        build.outlook = sum((further[s] for s in needs if s not in writer.barred), build.outlook)
+        writer.admit(needs, max(0, len(build.pages_before) - len(unreviewed)))
+        writer.outlook = sum((further[s] for s in needs if s not in writer.barred), writer.outlook)
     writer.settle(
         instructions.BOUNDARIES,
         "topics",

@@ -1,8 +1,10 @@
 """Part of stage 5: the writer's verdict on each page's candidates."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from wiki_build.build.consulting import Consultation
+from wiki_build.build.outlook import Outlook
 from wiki_build.build.state import Build
 from wiki_build.build.targets import NEIGHBOURS, WORDING
 from wiki_build.links.judging import LINK_VERDICTS, Face, Pair, Verdicts, link_questions
@@ -26,6 +28,9 @@ def judge_links(
     # A verdict on a page whose summary is yet to come would be paid for twice.
     ready = {page for page, plan in plans.items() if plan.standing.is_summarised}
     nearest = {page: [other for other, _ in made.value(NEIGHBOURS, page).scores] for page in plans}
+
+    if writer.approach == "price":
+        ready |= _expect_summaries(build, writer, plans.keys() - ready, faces, nearest)
 
     def pairs(page: str, others: list[str]) -> list[Pair]:
         found = (Pair(faces[page], faces[other]) for other in others if other in ready)
@@ -53,3 +58,26 @@ def judge_links(
         }
         for page in plans
     }
+
+
+def _expect_summaries(
+    build: Build,
+    writer: Consultation,
+    pages: set[str],
+    faces: dict[str, Face],
+    nearest: Mapping[str, list[str]],
+) -> set[str]:
+    """For a plan: the pages whose pairs can be counted. Those with no vector yet are estimated."""
+    due = {
+        page
+        for page in pages
+        if (plan := build.placements[page].plan).lines
+        and writer.barred.keys().isdisjoint(plan.sources)
+        and build.in_scope.intersection(plan.sources)
+    }
+    for page in due:
+        faces[page] = replace(faces[page], summary=faces[page].summary + "…")
+    placed = {page for page in due if nearest[page]}
+    outlook = writer.outlook + Outlook(linked=len(due - placed))
+    writer.expected += outlook.usage(writer.instructions, len(build.pages) - len(due - placed))
+    return placed

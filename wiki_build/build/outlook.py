@@ -1,10 +1,9 @@
-"""Estimating the questions that cannot be written yet, and starting only what a cap can finish."""
+"""Estimating the questions that cannot be written yet."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 
-from wiki_build.build.consulting import Consultation
 from wiki_build.ledger.records import Usage
 from wiki_build.links.judging import FACE_SIZE, MOST_PAIRS, PAIR_REPLY_SIZE
 from wiki_build.links.neighbours import NEIGHBOUR_COUNT
@@ -37,7 +36,7 @@ class Outlook:
     def __add__(self, other: "Outlook") -> "Outlook":
         return Outlook(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
-    def usage(self, writer: Consultation, other_pages: float) -> Usage:
+    def usage(self, instructions: Mapping[str, str], other_pages: float) -> Usage:
         if not self.linked:
             return Usage()
         reviews = math.ceil(self.review_size / (0.9 * reviewing.BATCH_SIZE))
@@ -50,7 +49,7 @@ class Outlook:
         faces = min(links * min(pages, _FACES_PER_CALL), pairs + self.linked)
         fixed = faces * FACE_SIZE + pairs * _PAIR_SIZE
         for kind, calls in ((REVIEW, reviews), (LINK, links)):
-            fixed += calls * (len(writer.instructions[kind]) + _SCHEMA_SIZE)
+            fixed += calls * (len(instructions[kind]) + _SCHEMA_SIZE)
         density = self.review_chars / self.review_size if self.review_size else 1
         return Usage(
             reviews + links,
@@ -63,7 +62,8 @@ class Outlook:
 def after_reading(asked_size: int, whole_size: int, density: float) -> Outlook:
     """What follows from distilling so much of a source. `density` is its characters by its size."""
     pages = _pages_from(asked_size)
-    each = min(reviewing.SUMMARY_VIEW, _CLAIMS_SHARE * whole_size / _pages_from(whole_size))
+    most = reviewing.LARGEST_VIEW if asked_size == whole_size else reviewing.SUMMARY_VIEW
+    each = min(most, _CLAIMS_SHARE * whole_size / _pages_from(whole_size))
     return of_pages(pages, each, density)
 
 
@@ -72,21 +72,6 @@ def of_pages(pages: float, size_of_each: float, density: float) -> Outlook:
     return Outlook(
         pages, frame + pages * size_of_each, frame + pages * size_of_each * density, pages
     )
-
-
-def admit(
-    writer: Consultation, needs: Mapping[str, tuple[Usage, Outlook]], other_pages: int
-) -> None:
-    """Bar each source whose own questions and those that follow do not fit under the caps."""
-    known, outlook = Usage(), Outlook()
-    for source, (own, following) in needs.items():
-        alone = own + following.usage(writer, other_pages)
-        together = known + own + (outlook + following).usage(writer, other_pages)
-        purse = writer.purse
-        if objection := purse.objection(source, purse.priced(alone), purse.priced(together)):
-            writer.barred[source] = objection
-        else:
-            known, outlook = known + own, outlook + following
 
 
 def _pages_from(text_size: int) -> float:

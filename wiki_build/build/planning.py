@@ -25,16 +25,17 @@ from wiki_build.writing.groups import Group
 from wiki_build.writing.reviewing import Line, PageItem, review_questions
 from wiki_build.writing.reviews import REVIEWS, Reviews
 
-_MOST_CATEGORIES = 12
+_MOST_HINTS = 16
 
 
 def read_with_writer(build: Build) -> None:
     """The questions about sources, whose replies decide which pages there are."""
     if writer := build.writer:
+        # As the sources are cut without it.
+        _plan_pages(build)
         if build.settings.mode == "distill":
             distil_sources(build, writer)
         else:
-            _plan_pages(build)
             divide_sources(build, writer, _unreviewed(build, writer, even_if_waiting=True))
 
 
@@ -47,11 +48,7 @@ def plan_pages(build: Build) -> None:
             "summaries",
             # What may yet change is not summarised, or that would be paid for twice.
             lambda: _unreviewed(build, writer, even_if_waiting=is_plan),
-            partial(
-                review_questions,
-                categories=lambda: _categories(build),
-                is_distilling=build.settings.mode == "distill",
-            ),
+            partial(review_questions, hints=partial(_category_hints, build)),
         )
     for source in build.sources_in_order():
         _report_on(build, source)
@@ -175,12 +172,22 @@ def _unreviewed(build: Build, writer: Consultation, *, even_if_waiting: bool) ->
             family[number] = replace(plan, standing=standing)
             is_due = (even_if_waiting or not plan.is_waiting) and build.in_scope & set(plan.sources)
             if ids and is_due and not standing.is_settled:
-                items.append(PageItem(plan.topic.title, plan.basis, plan.lines, standing))
+                items.append(
+                    PageItem(plan.topic.title, plan.basis, plan.lines, standing, not plan.findings)
+                )
     return items
 
 
-def _categories(build: Build) -> tuple[str, ...]:
-    """The commonest in use. They are only a hint, and no part of what a reply is stored under."""
-    plans = (plan for family in build.families for plan in family)
-    used = Counter(plan.standing.labels.category for plan in plans if plan.standing.is_current)
-    return tuple(sorted(name for name, _ in used.most_common(_MOST_CATEGORIES) if name))
+def _category_hints(build: Build) -> dict[str, list[str]]:
+    """So that questions which do not see each other's replies still choose alike."""
+    plans = [family[0] for family in build.families if family]
+    used = Counter(
+        build.rebuilder.value(OUTLINE, plan.sources[0]).category
+        or (plan.standing.labels.category if plan.standing.is_current else "")
+        for plan in plans
+    )
+    del used[""]
+    if used:
+        return {"categories": sorted(name for name, _ in used.most_common(_MOST_HINTS))}
+    titles = [plan.title for plan in plans[:: len(plans) // _MOST_HINTS + 1]]
+    return {"categories": [], "other_pages": titles}

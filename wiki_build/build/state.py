@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from wiki_build.build import targets
 from wiki_build.build.consulting import Approach, Consultation
-from wiki_build.build.outlook import Outlook
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.survey import Request, take_survey
 from wiki_build.documents.model import Document
@@ -115,8 +114,6 @@ class Build:
 
         self.decisions = self.survey.decisions
         self.writer = self._consultation(approach) if self.settings.models.writer else None
-        # In a plan: what the writer would be asked once it has said which pages there are.
-        self.outlook = Outlook()
 
         self.sources: dict[str, SourceRecord] = {}
         # Those that the writer may be asked about, and the new ones that it has not begun.

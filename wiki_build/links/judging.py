@@ -4,7 +4,7 @@ A verdict is keyed by the two titles and summaries, which are all that the write
 when a summary does, and an edit that leaves both alone asks nothing.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +24,9 @@ from wiki_build.writing.replies import ReplyKind, Stored
 MOST_PAIRS = 80
 # What a listed page adds to a prompt, and a pair to a reply, if a third are chosen.
 FACE_SIZE, PAIR_REPLY_SIZE = 170, 55
-_SUMMARY_SIZE, _REASON_SIZE = 170, 140
+_REASON_SIZE = 140
+# A page that is near to very many would list very many, so their summaries are cut shorter.
+_SHORTEST_SUMMARY, _LONGEST_SUMMARY, _ALL_SUMMARIES = 60, 240, 3600
 _RELATIONS: dict[str, Relation] = {"background": "background", "child": "child"}
 _OPPOSITE: dict[Relation, Relation] = {"background": "child", "child": "background"}
 
@@ -110,7 +112,16 @@ class ChooseLinks(Question[Pair, LinksReply]):
         return {face: number for number, face in enumerate(faces, start=1)}
 
     def make_prompt(self) -> Prompt[LinksReply]:
-        pages = [(n, f.title, shorten(f.summary, _SUMMARY_SIZE)) for f, n in self._numbers.items()]
+        each = max(_SHORTEST_SUMMARY, min(_LONGEST_SUMMARY, _ALL_SUMMARIES // len(self._numbers)))
+        pairs = Counter(face for pair in self.items for face in (pair.one, pair.other))
+        pages = [
+            (
+                number,
+                face.title,
+                shorten(face.summary, each if pairs[face] < 3 else _LONGEST_SUMMARY),
+            )
+            for face, number in self._numbers.items()
+        ]
         candidates = defaultdict(list)
         for pair in self.items:
             candidates[self._numbers[pair.one]].append(self._numbers[pair.other])

@@ -27,7 +27,7 @@ MOST_TRIES = 3
 _FREE_HALVINGS = 4
 # So many failed calls in a row show that the fault is the model's, and not one question's.
 _MOST_BAD_IN_A_ROW = 40
-_REMINDER = "\nYour last reply could not be used. Keep to these rules, and send the JSON alone."
+_REMINDER = "\nAn earlier reply left some of this out, or broke a rule. Send the JSON alone."
 
 
 @dataclass
@@ -35,8 +35,10 @@ class _Call:
     number: int
     question: AnyQuestion
     halvings: int
+    is_retry: bool = False
     usages: list[Usage] = field(default_factory=list)
-    outcome: Reading | Exception = field(default_factory=Reading)
+    reply: object = None
+    error: Exception | None = None
 
 
 def estimate(question: AnyQuestion) -> Usage:
@@ -100,17 +102,16 @@ class Asker:
     def _start(self, allowance: int, finished: SimpleQueue[_Call]) -> None:
         call = _Call(next(self._numbers), *self._waiting.popleft())
         question, prompt = call.question, call.question.prompt
-        is_retry = any(self._tries[item.key] for item in question.items)
-        if is_retry:
+        call.is_retry = any(self._tries[item.key] for item in question.items)
+        if call.is_retry:
             prompt = replace(prompt, instructions=prompt.instructions + _REMINDER)
         self._purse.hold(call.number, _payer(question), Usage(0, 0, prompt.tokens, allowance))
 
         def run() -> None:
             try:
-                reply = self._gateway.ask(prompt, call.usages.append, allowance)
-                call.outcome = question.read(reply, is_retry=is_retry)
+                call.reply = self._gateway.ask(prompt, call.usages.append, allowance)
             except Exception as error:  # The asking thread decides what it means.
-                call.outcome = error
+                call.error = error
             finished.put(call)
 
         # A daemon, so that Ctrl-C need not wait for a slow model.
@@ -118,7 +119,8 @@ class Asker:
 
     def _finish(self, call: _Call) -> int:
         """Returns the number of items that it answered."""
-        outcome, usage = call.outcome, sum(call.usages, Usage())
+        outcome = call.error or call.question.read(call.reply, is_retry=call.is_retry)
+        usage = sum(call.usages, Usage())
         self._purse.settle(call.number, usage)
         self._sink(outcome.records if isinstance(outcome, Reading) else (), usage)
         if isinstance(outcome, ModelDownError):

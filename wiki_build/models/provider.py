@@ -1,5 +1,6 @@
 """The adapter for litellm, which takes seconds to import."""
 
+import gc
 import logging
 import os
 import threading
@@ -40,6 +41,10 @@ def _import_quietly() -> Any:
 
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
+    # Much of it loads only in the first call, for which all threads would then wait in turn.
+    litellm.completion(model="openai/none", messages=[{"role": "user"}], mock_response="none")
+    # Its objects live as long as the process, and walking them stalls every thread for a second.
+    gc.freeze()
     return litellm
 
 

@@ -23,8 +23,14 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     quoted: str = ""
     # How a restatement stands to the claim before it.
     layout: Layout = "apart"
+    # Other places that it draws on.
+    context: "tuple[Claim, ...]" = ()
     # Other places that say the same.
     repeats: "tuple[Claim, ...]" = ()
+
+    @property
+    def places(self) -> "list[Claim]":
+        return [place for claim in (self, *self.repeats) for place in (claim, *claim.context)]
 
 
 class PageClaims(Struct, frozen=True, kw_only=True):
@@ -44,7 +50,7 @@ class PageClaims(Struct, frozen=True, kw_only=True):
 
     @property
     def cited(self) -> list[Claim]:
-        return [each for claim in self.claims for each in (claim, *claim.repeats)]
+        return [place for claim in self.claims for place in claim.places]
 
     @property
     def passages(self) -> list[tuple[Claim, Passage]]:

@@ -12,6 +12,7 @@ from wiki_build.text.language import UNSPACED, Language, shorten
 from wiki_build.text.markup import escape, escape_heading
 from wiki_build.text.phrases import phrase
 
+_NAME_SIZE = 16
 _NOT_PROSE = r"(`+).+?\1|\$\$?[^$]+\$|\\."
 _LATIN = rf"[^\W{UNSPACED}]"
 
@@ -74,9 +75,10 @@ class Body:
             if claim.source == source and claim.quoted:
                 by_lines.setdefault((claim.block.first, claim.block.last), []).append(claim)
         rows = []
-        for _, claims in sorted(by_lines.items()):
+        for lines, claims in sorted(by_lines.items()):
             words = dict.fromkeys(f"“{escape(claim.quoted)}”" for claim in claims)
-            rows.append(f"  - {self._citation(claims[0], '')} {' '.join(words)}")
+            link = self._linker.citation(self._paths[source], *lines, claims[0].under, "")
+            rows.append(f"  - {link} {' '.join(words)}")
         return rows
 
     def _lay_out(self, claim: Claim, text: str, before: Claim, pieces: list[str]) -> None:
@@ -103,7 +105,7 @@ class Body:
             return f"{'#' * min(6, block.level + 2)} {text}"
         if block.kind == "rule" or (block.kind == "caption" and text.endswith(":*")):
             return text
-        citations = self._citations((claim, *claim.repeats))
+        citations = self._citations([claim])
         ends_in_prose = not block.passages or not block.passages[-1].is_code
         # A formula's closing $$ must end its line, and so must a fence.
         is_closed = text.endswith(("$$", "```"))
@@ -112,17 +114,27 @@ class Body:
         return f"{text}\n\n{citations}"
 
     def _is_cited_alike(self, one: Claim, other: Claim) -> bool:
-        return self._citations((one, *one.repeats)) == self._citations((other, *other.repeats))
+        return self._citations([one]) == self._citations([other])
 
     def _citations(self, claims: Iterable[Claim]) -> str:
-        links = dict.fromkeys(self._citation(claim, self._names[claim.source]) for claim in claims)
+        """Each source is named once, and spans that touch are joined."""
+        spans: dict[str, list[tuple[int, int, str]]] = {}
+        for place in (place for claim in claims for place in claim.places):
+            spans.setdefault(place.source, []).append(
+                (place.block.first, place.block.last, place.under)
+            )
+        links = []
+        for source, own in spans.items():
+            joined: list[tuple[int, int, str]] = []
+            for first, last, under in sorted(own):
+                if joined and first <= joined[-1][1] + 1:
+                    first, before, under = joined.pop()
+                    last = max(last, before)
+                joined.append((first, last, under))
+            for number, span in enumerate(joined):
+                name = "" if number else self._names[source]
+                links.append(self._linker.citation(self._paths[source], *span, name))
         return f"({', '.join(links)})"
-
-    def _citation(self, claim: Claim, name: str) -> str:
-        block = claim.block
-        return self._linker.citation(
-            self._paths[claim.source], block.first, block.last, claim.under, name
-        )
 
     def _with_links(self, text: str, own_title: str) -> str:
         """The first mention of a related page's title links to it."""
@@ -152,7 +164,9 @@ def _short_names(paths: Mapping[str, str]) -> dict[str, str]:
     if len(paths) == 1:
         return dict.fromkeys(paths, "")
     stems = {source: posixpath.splitext(path)[0] for source, path in paths.items()}
-    names = {source: shorten(posixpath.basename(stem), 30) for source, stem in stems.items()}
+    names = {
+        source: shorten(posixpath.basename(stem), _NAME_SIZE) for source, stem in stems.items()
+    }
     counts = Counter(names.values())
     return {
         s: name if counts[name] == 1 else paths[s].partition("/")[2] or paths[s]

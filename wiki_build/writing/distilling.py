@@ -9,14 +9,14 @@ from wiki_build.models.questions import Question, Reading, batches
 from wiki_build.settings import PageType
 from wiki_build.text.language import shorten, size
 from wiki_build.writing.grounding import DistilReply, Grounder
-from wiki_build.writing.instructions import SKIM
+from wiki_build.writing.instructions import TYPED
 from wiki_build.writing.notes import NOTES, Notebook, Notes
 from wiki_build.writing.units import Unit, nearest_heading
 
 # A reply is about this many times the text, with its quotes and keys.
-REPLY_FACTOR = 2.2
+_REPLY_FACTOR = 1.8
 _BATCH_SIZE = 9000
-_CODE_SIZE, _TABLE_SIZE, _CONTEXT_SIZE = 240, 1500, 500
+_CODE_SIZE, _TABLE_SIZE, _CONTEXT_SIZE = 240, 1500, 400
 _ROW_SIZE = 16
 
 
@@ -54,18 +54,17 @@ class Distil(Question[BlockItem, DistilReply]):
         title = metadata.title or ("" if has_heading else self.items[0].file_title)
         data: dict[str, object] = {"title": title} if title else {}
         if metadata.type in self.types:
-            data["main_subject"] = {
-                "type": metadata.type,
-                "sections": self.types[metadata.type].sections,
-            }
+            data |= {"type": metadata.type, "sections": self.types[metadata.type].sections}
         data |= {"subjects": self._known_subjects(), "room": self._room()}
         data["blocks"] = list(self._skim_rows() if self.is_skim else self._rows())
-        return Prompt(self.instructions + SKIM * self.is_skim, data, DistilReply)
+        return Prompt(self.instructions + TYPED * ("type" in data), data, DistilReply)
 
     def reply_size(self) -> float:
-        return 600 if self.is_skim else 200 + REPLY_FACTOR * self.text_size()
+        return (
+            600 if self.is_skim else 300 + _REPLY_FACTOR * self._text_size() + 50 * len(self.items)
+        )
 
-    def text_size(self) -> int:
+    def _text_size(self) -> int:
         return sum(size(shown(item.unit, self.most_shown)) for item in self.items)
 
     def read(self, reply: DistilReply, *, is_retry: bool) -> Reading:
@@ -113,7 +112,10 @@ class Distil(Question[BlockItem, DistilReply]):
         book = self._book
         has_subjects = any(known.is_current for known in book.subjects.values())
         if has_subjects and not self.is_skim and _are_skimmed(self.items):
-            return 0
+            # Batches do not see each other, so each may add only one that the skim missed.
+            return int(
+                sum(known.is_current for known in book.subjects.values()) < book.most_subjects
+            )
         return max(0, book.most_subjects - len(self._topics().keys() & book.subjects.keys()))
 
     def _rows(self) -> Iterator[tuple[int, str, str]]:
@@ -149,7 +151,8 @@ class Distil(Question[BlockItem, DistilReply]):
 def shown(unit: Unit, most: int) -> str:
     """A figure is published as it is, so the writer need only see enough to place it."""
     if unit.role == "figure":
-        most = min(most, _CODE_SIZE if unit.block.kind == "code" else _TABLE_SIZE)
+        is_code = any(passage.is_code for passage in unit.block.passages)
+        most = min(most, _CODE_SIZE if is_code else _TABLE_SIZE)
     return shorten(unit.text, most)
 
 
@@ -158,12 +161,13 @@ def distil_questions(
     instructions: str,
     recipe: str,
     room: int,
-    types: Mapping[str, PageType],
     *,
+    types: Mapping[str, PageType],
+    skim_instructions: str,
     all_at_once: bool = False,
 ) -> list[Distil]:
     """A long source gets only its skim at first, unless `all_at_once`, as for an estimate."""
-    limit = int(min(_BATCH_SIZE, room / (1.3 + REPLY_FACTOR)))
+    limit = int(min(_BATCH_SIZE, room / (1.7 + _REPLY_FACTOR)))
     by_source = defaultdict(list)
     for item in items:
         by_source[item.book.source].append(item)
@@ -172,7 +176,9 @@ def distil_questions(
         parts = list(batches(own, lambda item: size(shown(item.unit, limit)) + _ROW_SIZE, limit))
         needs_skim = len(parts) > 1 and not _are_skimmed(own)
         if needs_skim:
-            questions.append(Distil(instructions, recipe, tuple(own), types, limit, is_skim=True))
+            questions.append(
+                Distil(skim_instructions, recipe, tuple(own), types, limit, is_skim=True)
+            )
         if all_at_once or not needs_skim:
             questions += [Distil(instructions, recipe, part, types, limit) for part in parts]
     return questions

@@ -15,6 +15,9 @@ from wiki_build.pages.claims import Claim
 from wiki_build.pages.outline import Target
 from wiki_build.pages.titles import tidy
 from wiki_build.text.language import fold, one_line
+from wiki_build.text.markup import loose_key
+from wiki_build.text.sentences import split_sentences
+from wiki_build.text.words import content_stems, held_by
 from wiki_build.writing.notes import Notebook, Statement, Subject
 from wiki_build.writing.prose import literal_markdown
 from wiki_build.writing.quotes import find_quote, has_same_words
@@ -78,13 +81,8 @@ def findings_of(book: Notebook, text: str) -> Findings:
         findings[claim] = replace(finding, id=claim, is_waiting=is_waiting)
     lines = {number: book.units[number].block.first for number in notes}
     refused = "a claim was left out, because the writer's quote is not in the source"
-    everything = fold(one_line(" ".join((book.document.metadata.title, text))))
     return Findings(
-        subjects=tuple(
-            # An alias is the source's own word, and goes when that does.
-            replace(s, aliases=tuple(a for a in s.aliases if fold(a) in everything))
-            for s in subjects.values()
-        ),
+        subjects=tuple(_with_aliases(s, book, fold(one_line(text))) for s in subjects.values()),
         findings=tuple(findings.values()),
         left_out=tuple(
             Remark(lines[n], s.value.skipped) for n, s in notes.items() if s.value.skipped
@@ -93,6 +91,16 @@ def findings_of(book: Notebook, text: str) -> Findings:
         is_complete=not book.unanswered,
         is_started=bool(notes or subjects) or not book.unanswered,
     )
+
+
+def _with_aliases(subject: Subject, book: Notebook, text: str) -> Subject:
+    """An alias is the source's own word, and goes when that does."""
+    aliases = [alias for alias in subject.aliases if fold(alias) in text]
+    metadata, first = book.document.metadata, book.units[0]
+    title = metadata.title or (first.block.text if first.role == "heading" else "")
+    if loose_key(title) in map(loose_key, subject.names):
+        aliases += metadata.aliases
+    return replace(subject, aliases=tuple(dict.fromkeys(aliases)))
 
 
 def _live_subjects(book: Notebook) -> dict[str, Subject]:
@@ -133,6 +141,7 @@ def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
     refs = [(Target.of(r), plain_text(without_refs(r.label))) for r in refs_in(unit.block.parts)]
     if span := find_quote(statement.quote, unit.text):
         claim = _restated(claim, unit, statement, span, draft)
+        claim = replace(claim, context=tuple(_context(book, unit, statement, draft)))
         refs = [(target, label) for target, label in refs if label in plain_text(statement.quote)]
     words = statement.text or statement.quote or unit.key
     return Finding(
@@ -165,6 +174,27 @@ def _restated(claim: Claim, unit: Unit, statement: Statement, span: Span, draft:
         is_restated=True,
         quoted="" if has_same_words(quoted, passage.text) else quoted,
     )
+
+
+def _context(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> Iterator[Claim]:
+    """The sentences of other blocks that gave it words which its own block and headings lack."""
+    stems = content_stems(plain_text(statement.text)) if statement.leans_on else set()
+    stems -= held_by(f"{unit.text}\n{book.headings(unit)}", stems)
+    for other in sorted(
+        (book.nearest(k, unit) for k in statement.leans_on), key=lambda u: u.number
+    ):
+        giving = [s for s in split_sentences(other.text) if held_by(s, stems)]
+        is_absorbed = other.number in book.notes and book.notes[other.number].value.is_absorbed
+        quote = other.text if is_absorbed else " … ".join(giving)
+        if other.role == "text" and (span := find_quote(quote, other.text)):
+            lines = draft.lines_of(source_span(other, span, draft))
+            under = nearest_heading(book.units, other)
+            yield Claim(
+                book.source,
+                under,
+                Block("paragraph", *lines, ()),
+                quoted=_as_seen(other.text, span),
+            )
 
 
 def _as_seen(markdown: str, span: Span) -> str:

@@ -111,11 +111,14 @@ class Grounder:
             for number in skip.blocks
         }
         notes, faults = [], {}
+        drawn_on = {key for own in statements.values() for s in own for key in s.leans_on}
         for number, unit in asked.items():
             if refused[number] and not (is_retry and statements[number]):
                 faults[number] = f"a quote is not in the block at line {unit.block.first}"
             elif statements[number]:
                 notes.append(self._note(unit, statements[number], refused[number]))
+            elif unit.key in drawn_on and unit.role == "text" and size(unit.text) <= _SENTENCE_SIZE:
+                notes.append(BlockNote(unit.key, self._book.under(unit), is_absorbed=True))
             elif number in skipped:
                 notes.append(BlockNote(unit.key, self._book.under(unit), skipped=skipped[number]))
             else:
@@ -199,8 +202,8 @@ class Grounder:
         )
 
     def _borrowed(self, words: str, unit: Unit) -> tuple[str, ...]:
-        stems = content_stems(words)
-        return tuple(sorted(held_by(self._book.headings(unit), stems - held_by(unit.text, stems))))
+        stems = held_by(self._book.headings(unit), content_stems(words))
+        return tuple(sorted(stems - held_by(unit.text, stems))) if stems else ()
 
 
 def _is_alone(quote: str, statements: Iterable[Statement]) -> bool:

@@ -29,10 +29,10 @@ class Merge(Question[Nomination, MergeReply]):
         listed = {m.id: m for item in self.items for m in (item.member, item.group.members[0])}
         numbers = {member: number for number, member in enumerate(listed, start=1)}
         subjects = [(numbers[m.id], m.subject.names, _evidence(m)) for m in listed.values()]
-        pairs = {
-            number: (numbers[item.member.id], numbers[item.group.members[0].id])
+        pairs = [
+            (number, numbers[item.member.id], numbers[item.group.members[0].id])
             for number, item in enumerate(self.items, start=1)
-        }
+        ]
         return Prompt(self.instructions, {"subjects": subjects, "pairs": pairs}, MergeReply)
 
     def reply_size(self) -> float:

@@ -60,6 +60,8 @@ class BlockNote(Struct, frozen=True, omit_defaults=True):
     borrowed: tuple[str, ...] = ()
     # How many claims were refused for want of a true quote.
     refused: int = 0
+    # Whether it is short, and another block's claim has taken it in.
+    is_absorbed: bool = False
 
 
 class Notes(Struct, frozen=True, omit_defaults=True):
@@ -113,8 +115,17 @@ class Notebook:
             if holding:
                 under = self.under(unit)
                 found[unit.number] = min(
-                    holding, key=lambda note: (not note.is_current, note.value.under != under)
+                    holding,
+                    key=lambda note: (
+                        not note.is_current,
+                        note.value.is_absorbed,
+                        note.value.under != under,
+                    ),
                 )
+        drawn_on = {key for n in found.values() for s in n.value.statements for key in s.leans_on}
+        for number in [n for n, note in found.items() if note.value.is_absorbed]:
+            if self.units[number].key not in drawn_on:
+                del found[number]
         return found
 
     @cached_property
@@ -125,6 +136,9 @@ class Notebook:
     def earlier_notes(self, unit: Unit) -> list[Stored[BlockNote]]:
         return self._by_key.get(unit.key, []) if unit.role != "heading" else []
 
+    def nearest(self, key: str, unit: Unit) -> Unit:
+        return min(self._by_text[key], key=lambda other: abs(other.number - unit.number))
+
     def headings(self, unit: Unit) -> str:
         return heading_words(self.units, unit, self.document.metadata.title)
 
@@ -132,7 +146,7 @@ class Notebook:
         return self.units[unit.headings[-1]].key[:8] if unit.headings else ""
 
     def holds(self, statement: Statement, unit: Unit) -> bool:
-        is_intact = self._keys.issuperset(statement.leans_on)
+        is_intact = all(key in self._by_text for key in statement.leans_on)
         return is_intact and self._has_stems(statement.borrowed, unit)
 
     def _note_holds(self, note: BlockNote, unit: Unit) -> bool:
@@ -144,8 +158,11 @@ class Notebook:
         return not stems or held_by(self.headings(unit), stems).issuperset(stems)
 
     @cached_property
-    def _keys(self) -> set[str]:
-        return {unit.key for unit in self.units}
+    def _by_text(self) -> dict[str, list[Unit]]:
+        found: dict[str, list[Unit]] = {}
+        for unit in self.units:
+            found.setdefault(unit.key, []).append(unit)
+        return found
 
     @cached_property
     def _by_key(self) -> dict[str, list[Stored[BlockNote]]]:

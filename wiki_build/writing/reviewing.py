@@ -1,6 +1,6 @@
 """Asking the writer to finish pages: a summary, labels, and how claims from several sources fit."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -30,9 +30,9 @@ from wiki_build.writing.reviews import (
 BATCH_SIZE = 9000
 # What a page adds to a prompt beyond its claims, and to a reply.
 PAGE_SIZE, PAGE_REPLY_SIZE = 110, 330
-# Enough of a page to sum it up; and of a page's old claims, to compare a few new ones with.
-SUMMARY_VIEW, _COMPARISON_VIEW = 1800, 3000
-_LARGEST_VIEW = 16_000
+# Enough of a page to sum it up again, or to compare a few new claims with.
+SUMMARY_VIEW = 3000
+LARGEST_VIEW = 16_000
 _CLAIM_SIZE, _ROW_SIZE = 400, 8
 _LONGEST_SUMMARY = 1000
 _MOST_CITES, _MOST_HOLDERS = 4, 5
@@ -55,6 +55,8 @@ class PageItem:
     basis: str
     lines: tuple[Line, ...]
     standing: Standing
+    # Of `verbatim` mode, where there is nothing to arrange.
+    is_quoted: bool
 
     @cached_property
     def key(self) -> str:
@@ -75,18 +77,23 @@ class PageItem:
 
     def view(self, most: int) -> list[Line]:
         """The lines to show. Where not all new ones fit, the rest wait for another question."""
+        compared = set(self.arrangement.compared)
+        if self.is_quoted:
+            # A few long blocks are each shown at more length than many short ones.
+            each = max(_CLAIM_SIZE // 2, min(most, SUMMARY_VIEW) // len(self.lines) - _ROW_SIZE)
+            return _spread([_cut(line, each) for line in self.lines], min(most, SUMMARY_VIEW))
+        lines = [_cut(line, _CLAIM_SIZE) for line in self.lines]
         if len(self.sources) == 1:
-            chosen = _fitting(_opening_first(self.lines), min(most, SUMMARY_VIEW))
-        else:
-            compared = set(self.arrangement.compared)
-            new = [line for line in _opening_first(self.lines) if line.id not in compared]
-            old = [line for line in self.lines if line.id in compared]
-            chosen = _fitting(new, most // 2 if old else most)
-            stems = content_stems(" ".join(line.text for line in chosen))
-            old[3:] = sorted(old[3:], key=lambda line: -len(held_by(line.text, stems)))
-            left = min(most - _size(chosen), max(_COMPARISON_VIEW, 4 * _size(chosen)))
-            chosen += _fitting(old, left)
-        return [line for line in self.lines if line in chosen]
+            return _spread(lines, min(most, SUMMARY_VIEW) if compared else most)
+        old = [line for line in lines if line.id in compared]
+        new = _spread(
+            [line for line in lines if line.id not in compared], most // 2 if old else most
+        )
+        stems = content_stems(" ".join(line.text for line in new))
+        old[3:] = sorted(old[3:], key=lambda line: -len(held_by(line.text, stems)))
+        left = min(most - _size(new), max(SUMMARY_VIEW, 4 * _size(new)))
+        chosen = {*new, *_fitting(old, left)}
+        return [line for line in lines if line in chosen]
 
 
 class MoveReply(Struct):
@@ -123,8 +130,8 @@ class ExcerptsReply(Struct):
 
 @dataclass(frozen=True)
 class Finish(Question[PageItem, Any]):
-    is_distilling: bool
-    categories: tuple[str, ...]
+    # The categories in use, or else some titles. No part of what a reply is stored under.
+    hints: Mapping[str, Sequence[str]]
     most_shown: int
 
     @cached_property
@@ -138,13 +145,10 @@ class Finish(Question[PageItem, Any]):
             claims: dict[str, list[tuple[object, ...]]] = {}
             for place, line in enumerate(view, start=1):
                 source = [letters[line.source]] if len(letters) > 1 else []
-                claims.setdefault(line.heading, []).append((place, *source, _text(line)))
-            several = {"sources": len(letters)} if len(letters) > 1 else {}
-            pages.append({"page": number, "title": item.title, **several, "claims": claims})
-        reply_type = ArticlesReply if self.is_distilling else ExcerptsReply
-        return Prompt(
-            self.instructions, {"categories": self.categories, "pages": pages}, reply_type
-        )
+                claims.setdefault(line.heading, []).append((place, *source, line.text))
+            pages.append({"page": number, "title": item.title, "claims": claims})
+        reply_type = ExcerptsReply if self.items[0].is_quoted else ArticlesReply
+        return Prompt(self.instructions, {**self.hints, "pages": pages}, reply_type)
 
     def reply_size(self) -> float:
         return PAGE_REPLY_SIZE * len(self.items)
@@ -169,13 +173,12 @@ def review_questions(
     recipe: str,
     room: int,
     *,
-    categories: Callable[[], tuple[str, ...]],
-    is_distilling: bool,
+    hints: Callable[[], Mapping[str, Sequence[str]]],
 ) -> list[Finish]:
-    most = int(min(_LARGEST_VIEW, room * 0.6))
+    most = int(min(LARGEST_VIEW, room * 0.6))
     parts = batches(items, lambda item: _size(item.view(most)) + PAGE_SIZE, min(BATCH_SIZE, most))
-    in_use = categories()
-    return [Finish(instructions, recipe, part, is_distilling, in_use, most) for part in parts]
+    given = hints()
+    return [Finish(instructions, recipe, part, given, most) for part in parts]
 
 
 def _review(item: PageItem, view: list[Line], reply: PageReply) -> Review | str:
@@ -229,8 +232,6 @@ def _support(stems: set[str], view: Sequence[Line], others: Sequence[Line] = ())
 
 def _arrangement(item: PageItem, view: list[Line], reply: ArticleReply) -> Arrangement:
     ids = [line.id for line in item.lines]
-    if len(item.sources) == 1:
-        return Arrangement(tuple(ids))
     before = item.arrangement
     seen = set(before.compared).intersection(ids)
     repeats, moves = dict(before.repeats), dict(before.moves)
@@ -241,7 +242,7 @@ def _arrangement(item: PageItem, view: list[Line], reply: ArticleReply) -> Arran
             conflicts.append(tuple(line.id for line in group))
     for first, *others in filter(None, (_lines(numbers, view) for numbers in reply.same)):
         for other in others:
-            is_covered = figures_in(other.text) <= numbers_in(first.text) and not other.is_whole
+            is_covered = not other.is_whole and not other.text.endswith("…")
             is_disputed = any({first.id, other.id} <= set(group) for group in conflicts)
             if is_covered and not is_disputed and not {first.id, other.id} <= seen:
                 repeats[other.id] = first.id
@@ -260,14 +261,16 @@ def _lines(numbers: Iterable[int], view: Sequence[Line]) -> list[Line]:
     return [view[number - 1] for number in dict.fromkeys(numbers) if 0 < number <= len(view)]
 
 
-def _opening_first(lines: Sequence[Line]) -> Iterator[Line]:
-    """The top of the page, then the first line under each heading, then the second, and so on."""
+def _spread(lines: Sequence[Line], most: int) -> list[Line]:
+    """What fits of the page's top, then of the first lines under its headings, then the second."""
     counts: dict[str, int] = {}
     ranks: list[int] = []
     for line in lines:
         counts[line.heading] = counts.get(line.heading, 0) + 1
         ranks.append(0 if len(ranks) < 3 else counts[line.heading])
-    return (lines[place] for place in sorted(range(len(lines)), key=ranks.__getitem__))
+    by_rank = (lines[place] for place in sorted(range(len(lines)), key=ranks.__getitem__))
+    chosen = set(_fitting(by_rank, most))
+    return [line for line in lines if line in chosen]
 
 
 def _fitting(lines: Iterable[Line], most: int) -> list[Line]:
@@ -275,8 +278,10 @@ def _fitting(lines: Iterable[Line], most: int) -> list[Line]:
 
 
 def _size(lines: Iterable[Line]) -> int:
-    return sum(size(_text(line)) + _ROW_SIZE for line in lines)
+    return sum(size(line.text) + _ROW_SIZE for line in lines)
 
 
-def _text(line: Line) -> str:
-    return shorten(one_line(line.text), _CLAIM_SIZE // 2 if line.is_whole else _CLAIM_SIZE)
+def _cut(line: Line, most: int) -> Line:
+    return line._replace(
+        text=shorten(one_line(line.text), _CLAIM_SIZE // 2 if line.is_whole else most)
+    )

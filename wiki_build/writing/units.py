@@ -45,6 +45,11 @@ def units_of(document: Document) -> list[Unit]:
             text = without_refs(block.parts).strip()
             role = _role(block)
             text = text or " ".join(ref.target[:80] for ref in refs_in(block.parts))
+            text = (
+                f"(image) {text}"
+                if role == "figure" and block.kind in ("paragraph", "caption")
+                else text
+            )
             key = digest_text(one_line(text))[:16]
             units.append(Unit(len(units), position, block, role, text, key, above))
             above += (len(units) - 1,) if role == "heading" else ()

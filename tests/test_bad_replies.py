@@ -1,0 +1,166 @@
+"""However bad a reply is, nothing false is published, nothing is lost, and it is not kept."""
+
+import pytest
+
+from tests.fake_model import data_of, kind_of
+from tests.notes import KILN, THREE, filler
+
+KILN_PAGE = "concepts/kiln.md"
+
+
+def on_kiln(fault):
+    return lambda request: (
+        fault if kind_of(request) == "notes" and "propane" in str(data_of(request)) else None
+    )
+
+
+@pytest.mark.parametrize("fault", ["fenced", "think", "chatty"])
+def test_wrapping_costs_no_further_call(written, fault):
+    written.go_down(fault)
+    assert written.write({"kiln.md": KILN}).build().ok
+    assert written.asked() == ["notes", "review"]
+
+
+@pytest.mark.parametrize(
+    "fault", ["cut_off", "empty", "reasoning_only", "not_json", "wrong_shape", "too_long"]
+)
+def test_a_source_whose_replies_are_all_bad_fails_alone_and_is_tried_again(written, fault):
+    written.endpoint.fault = on_kiln(fault)
+    report = written.write(THREE).build()
+    assert [problem.path for problem in report.sources.failed] == ["raw/kiln.md"]
+    assert "No usable reply" in report.sources.failed[0].reason
+    assert (written.titles(), report.sources.added) == (
+        ["Bicycle", "Green tea"],
+        ["raw/bicycle.md", "raw/tea.md"],
+    )
+    assert len(written.asked("notes")) <= 2 + 7
+    assert written.differences() == {}
+    written.recover()
+    assert written.build().sources.added == ["raw/kiln.md"]
+    assert len(written.asked("notes")) == 1
+
+
+def test_a_reply_that_is_cut_off_is_asked_for_in_smaller_parts(written):
+    def if_long(request):
+        return (
+            "cut_off"
+            if kind_of(request) == "notes" and str(data_of(request)).count("'text'") > 4
+            else None
+        )
+
+    written.endpoint.fault = if_long
+    assert written.write({"mill.md": f"# Mill\n\n{filler('mill')}"}).build().ok
+    assert written.body("concepts/mill.md").partition("\n## ")[2].count("taken at dawn") == 14
+
+
+def test_a_block_that_was_left_out_is_asked_about_alone(written):
+    lies = iter(["leaves_out"])
+    written.model.lie = lambda request: next(lies, None)
+    assert written.write({"kiln.md": KILN}).build().ok
+    assert [role for _, role, _ in written.asked("notes")[1]["blocks"]] == [
+        "heading",
+        "context",
+        "text",
+    ]
+    assert "1240" in written.body(KILN_PAGE)
+
+
+def test_a_false_quote_is_refused_and_the_sources_words_stand_in(written):
+    written.write(THREE).build()
+    written.model.lie = lambda request: "false_quote"
+    written.edit("kiln.md", "nine hours", "ten hours")
+    (problem,) = written.build().sources.failed
+    assert "a quote is not in the block at line 5" in problem.reason
+    assert "after ten hours. ([L5]" in written.body(KILN_PAGE)
+    assert "cheese" not in written.everything() and "nine hours" not in written.everything()
+
+
+def test_one_false_quote_among_true_ones_is_left_out_with_a_warning(written):
+    invented = {"block": 2, "text": "It runs on cheese.", "quote": "burns cheese", "uses": []}
+    written.alter("notes", lambda reply, _: reply["parts"][0]["claims"].append(invented))
+    report = written.write({"kiln.md": KILN}).build()
+    assert (
+        report.ok and "cheese" not in written.everything() and "propane" in written.body(KILN_PAGE)
+    )
+    assert "line 3: a claim was left out" in report.warnings[0].reason
+
+
+def test_a_true_quote_under_the_wrong_number_is_placed(written):
+    written.model.lie = lambda request: "wrong_block"
+    assert written.write({"kiln.md": KILN}).build().ok
+    assert "nine hours. ([L5]" in written.body(KILN_PAGE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A glaze firing reaches 1200 degrees.",
+        "Read more at https://example.org/kilns.",
+        "Very hot. " * 80,
+    ],
+)
+def test_a_claim_that_adds_a_figure_an_address_or_a_sermon_gives_way_to_its_quote(written, text):
+    written.alter("notes", lambda reply, _: reply["parts"][1]["claims"][0].update(text=text))
+    assert written.write({"kiln.md": KILN}).build().ok
+    assert text[:30] not in written.everything()
+    assert "reaches 1240 degrees after nine hours. ([L5]" in written.body(KILN_PAGE)
+
+
+def test_a_number_in_words_may_be_restated_in_digits(written):
+    written.alter(
+        "notes",
+        lambda reply, _: reply["parts"][1]["claims"][0].update(
+            text="It takes 9 hours to reach 1,240."
+        ),
+    )
+    written.write({"kiln.md": KILN}).build()
+    assert "It takes 9 hours to reach 1,240." in written.body(KILN_PAGE)
+
+
+def test_a_models_markup_stays_text(written):
+    written.model.lie = lambda request: "markup"
+    written.write({"kiln.md": KILN}).build()
+    assert "\n\\# Glaze Chemistry x \\<b>The kiln stands" in written.body(KILN_PAGE)
+    assert "javascript" not in written.everything()
+
+
+@pytest.mark.parametrize("name", ["no", "1.10", "Input/Output", "index", "Long " * 60, "../../up"])
+def test_any_title_and_summary_come_back_from_yaml_in_a_file_of_the_wiki(written, name):
+    summary = 'Firing: "low" or #6 \\1'
+
+    def rename(reply, _):
+        reply["subjects"][0]["name"] = name
+        for part in reply["parts"]:
+            part["subject"] = name
+
+    written.alter("notes", rename)
+    written.alter("review", lambda reply, _: reply["pages"][0].update(summary=summary))
+    written.write({"kiln.md": f"{KILN}\nUse cone 6, on shelf 1.\n"}).build()
+    (path,) = written.cards()
+    assert path.count("/") == 1 and path != "concepts/index.md" and len(path) < 110
+    assert name.startswith(written.fields(path)["title"].rstrip("…"))
+    assert written.fields(path)["summary"] == summary
+
+
+def test_a_page_whose_summary_fails_is_published_named_and_alone_asked_about_again(written):
+    def spoil(reply, data):
+        for page, said in zip(data["pages"], reply["pages"], strict=True):
+            if page["title"] == "Kiln" and not is_mended:
+                said["summary"] = "It reaches 9000 degrees."
+
+    is_mended = False
+    written.alter("review", spoil)
+    (problem,) = written.write(THREE).build().sources.failed
+    assert problem.path == "raw/kiln.md" and "a figure that its page lacks" in problem.reason
+    assert written.fields(KILN_PAGE)["summary"] == "The kiln stands in the yard and burns propane."
+    is_mended = True
+    assert written.build().ok
+    assert [page["title"] for data in written.asked("review") for page in data["pages"]] == ["Kiln"]
+    assert written.asked("notes") == []
+
+
+def test_a_model_that_is_bad_throughout_is_given_up_on(written):
+    written.go_down("not_json")
+    report = written.write({f"{n}.md": f"{KILN}\nNote {n}.\n" for n in range(40)}).build()
+    assert len(report.sources.failed) == 40
+    assert report.model.calls < 50
