@@ -1,6 +1,8 @@
 """Replay a history of edits, and check the wiki after each.
 
-python -m benchmarks.replay FOLDER PATCHES
+python -m benchmarks.replay FOLDER PATCHES [distill]
+
+With `distill`, the writer is the fake model, which words each reply differently.
 """
 
 import json
@@ -14,9 +16,12 @@ from pathlib import Path
 from benchmarks.audit import broken_links, letters, read
 from benchmarks.measuring import project_from, wiki
 from serve import Wiki
+from tests.endpoint import Endpoint
+from tests.fake_model import FakeModel, settings_for
 from wiki_build.answering.published import open_published
-from wiki_build.build.targets import WORDING
+from wiki_build.build.targets import DOCUMENT, FINDINGS, WORDING
 from wiki_build.project import Project
+from wiki_build.writing.units import units_of
 
 
 def page_files(project):
@@ -30,6 +35,23 @@ def passages(project):
     with open_published(Project.open(project)) as published:
         wordings = [published.value(WORDING, page) for page in published.pages]
     return {text for wording in wordings for text in wording.model_input}
+
+
+def claims_by_block(project):
+    """By source and block text: its claims' wording, and the headings and the block above it."""
+    found = {}
+    with open_published(Project.open(project)) as published:
+        for source in {
+            s for page in published.pages.values() if page.is_distilled for s in page.sources
+        }:
+            units = units_of(published.value(DOCUMENT, source))
+            for finding in published.value(FINDINGS, source).findings:
+                unit = units[finding.unit]
+                context = [units[n].text for n in (*unit.headings, unit.number - 1)]
+                if finding.is_restated:
+                    entry = found.setdefault((source, unit.text), (set(), context))
+                    entry[0].add(finding.claim.block.text)
+    return found
 
 
 def visible(markdown):
@@ -58,7 +80,7 @@ def traces_of(sentence, project, wiki_text):
 
 
 def replay(project, patch, seen):
-    before = page_files(project)
+    before, claims_before = page_files(project), claims_by_block(project)
     subprocess.run(["patch", "-s", "-p1", "-i", str(patch)], cwd=project / "raw", check=True)
     for backup in (project / "raw").rglob("*.orig"):
         backup.unlink()
@@ -80,7 +102,17 @@ def replay(project, patch, seen):
     wiki_text = "\0".join(visible(read(file)) for file in files)
     deleted = deleted_sentences(patch, project)
     faults += [f"in {place}: {s}" for s in deleted for place in traces_of(s, project, wiki_text)]
-    return {
+    claims = claims_by_block(project)
+    untouched = claims.keys() & claims_before.keys()
+    reworded = [block for block in untouched if claims[block][0] != claims_before[block][0]]
+    faults += [f"reworded: {b[1]}" for b in reworded if claims[b][1] == claims_before[b][1]]
+    writing = {
+        "calls": report["model"]["calls"],
+        "prompt characters": report["model"]["prompt_chars"],
+        "untouched blocks": len(untouched),
+        "of those reworded": len(reworded),
+    }
+    return (writing if claims else {}) | {
         "sources": len(report["sources"]["changed"]),
         "pages written": len(touched),
         "of other sources": len(set(touched) - own),
@@ -91,8 +123,10 @@ def replay(project, patch, seen):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, Endpoint(FakeModel(vary=True)) as endpoint:
         project = project_from(sys.argv[1], folder)
+        if sys.argv[3:]:
+            (project / "wiki.toml").write_text(settings_for(endpoint.url, sys.argv[3]))
         print("pages:", wiki(project, "build")[1]["pages"]["total"])
         seen, rows, fault_count = passages(project), [], 0
         for patch in sorted(Path(sys.argv[2]).resolve().glob("*.patch")):

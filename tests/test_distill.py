@@ -158,6 +158,15 @@ def test_one_subject_across_spelling_plural_and_language(written):
     assert written.differences() == {}
 
 
+def test_the_writer_is_told_which_other_subjects_a_source_mentions(written):
+    written.write(
+        THREE | {"visit.md": note("Visit", "We saw the kiln, and drank green tea.")}
+    ).build()
+    assert [data["elsewhere"] for data in written.asked("notes") if "elsewhere" in data] == [
+        ["Green tea", "Kiln"]
+    ]
+
+
 def test_like_names_are_only_nominated(written):
     names = [
         "Draft Lease",

@@ -29,7 +29,7 @@ class PageType(Table, frozen=True):
 
 BUILT_IN_TYPES = {
     "concept": PageType("concepts", ("Overview", "Details"), "an idea, method or procedure"),
-    "entity": PageType("entities", ("Overview", "Facts"), "a thing, body, person or event"),
+    "entity": PageType("entities", ("Overview", "Facts"), "a particular thing, body or person"),
     "comparison": PageType("comparisons", ("Overview", "Comparison"), "things weighed up"),
     "synthesis": PageType("syntheses", ("Overview", "Findings"), "a study or an argument"),
     "decision": PageType("decisions", ("Decision", "Reasoning")),

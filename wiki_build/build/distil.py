@@ -1,13 +1,16 @@
 """Stage 2 in `distill` mode: from documents to claims, and from their subjects to groups."""
 
 import posixpath
+from collections import Counter
+from collections.abc import Mapping
 from functools import partial
 
 from wiki_build.build.consulting import Consultation
 from wiki_build.build.outlook import Outlook, after_reading
 from wiki_build.build.state import Build
-from wiki_build.build.targets import DOCUMENT, FINDINGS
+from wiki_build.build.targets import DOCUMENT, FINDINGS, OUTLINE
 from wiki_build.ledger.records import Problem, Usage
+from wiki_build.links.mentions import MentionFinder
 from wiki_build.models.asking import estimate
 from wiki_build.pages.titles import file_title
 from wiki_build.text.language import size
@@ -16,22 +19,25 @@ from wiki_build.writing.distilling import BlockItem, distil_questions, shown
 from wiki_build.writing.findings import Findings, findings_of
 from wiki_build.writing.groups import MERGES, Grouping, Nomination, members_of
 from wiki_build.writing.merging import merge_questions
-from wiki_build.writing.notes import NOTES, Notebook
+from wiki_build.writing.notes import NOTES, Notebook, subject_key
+
+# An edit to fewer blocks is not invited to take up another subject.
+_LEAST_FOR_HINTS = 4
+_MOST_HINTS = 8
 
 
 def distil_sources(build: Build, writer: Consultation) -> None:
+    skim_instructions = writer.instructions[instructions.SKIM]
     batch = partial(
-        distil_questions,
-        types=build.settings.page_types,
-        skim_instructions=writer.instructions[instructions.SKIM],
+        distil_questions, types=build.settings.page_types, skim_instructions=skim_instructions
     )
     whole_batch = partial(batch, all_at_once=True)
     if writer.approach != "do without":
+        unanswered = _unanswered(build, writer)
         needs = {}
-        for source in build.sources_in_order():
-            if items := _unanswered_in(build, writer, source):
-                questions = writer.questions(instructions.NOTES, items, whole_batch)
-                needs[source] = sum(map(estimate, questions), Usage()), _outlook(items)
+        for source, items in unanswered.items():
+            questions = writer.questions(instructions.NOTES, items, whole_batch)
+            needs[source] = sum(map(estimate, questions), Usage()), _outlook(items)
         writer.admit(needs, len(build.pages_before))
         # A source that has pages shows in a plan what it will ask next; a new one does not.
         for source, (_, outlook) in needs.items():
@@ -40,9 +46,7 @@ def distil_sources(build: Build, writer: Consultation) -> None:
     writer.settle(
         instructions.NOTES,
         "claims",
-        lambda: [
-            item for s in build.sources_in_order() for item in _unanswered_in(build, writer, s)
-        ],
+        lambda: [item for items in _unanswered(build, writer).values() for item in items],
         whole_batch if writer.approach == "price" else batch,
     )
     _note_outcomes(build, writer)
@@ -70,14 +74,37 @@ def _notebook(build: Build, writer: Consultation, source: str) -> Notebook:
     )
 
 
-def _unanswered_in(build: Build, writer: Consultation, source: str) -> list[BlockItem]:
-    if findings(build, writer, source).is_complete or source not in build.in_scope:
-        return []
-    book, title = (
-        _notebook(build, writer, source),
-        file_title(posixpath.basename(build.paths[source])),
-    )
-    return [BlockItem(book, unit, title) for unit in book.unanswered]
+def _unanswered(build: Build, writer: Consultation) -> dict[str, list[BlockItem]]:
+    found = {source: findings(build, writer, source) for source in build.sources_in_order()}
+    due = [s for s in found if not found[s].is_complete and s in build.in_scope]
+    finder = MentionFinder(_known_names(build, found) if due else {})
+    items = {}
+    for source in due:
+        book = _notebook(build, writer, source)
+        units, own = book.unanswered, {*book.subjects, subject_key(_title(build, source))}
+        hints = []
+        if len(units) >= _LEAST_FOR_HINTS or not book.subjects:
+            mentions = Counter(name for unit in units for name in finder.find(unit.text))
+            ranked = sorted(mentions, key=lambda name: (-mentions[name], name))
+            hints = [name for name in ranked if subject_key(name) not in own][:_MOST_HINTS]
+        title = file_title(posixpath.basename(build.paths[source]))
+        items[source] = [BlockItem(book, unit, title, tuple(hints)) for unit in units]
+    return items
+
+
+def _known_names(build: Build, found: Mapping[str, Findings]) -> dict[str, tuple[str, ...]]:
+    """Each subject with all its names. A source that is not distilled yet goes by its title."""
+    names: dict[str, tuple[str, ...]] = {}
+    for source, own in found.items():
+        names |= {subject.name: subject.names for subject in own.subjects}
+        if not own.is_started:
+            for topic in build.rebuilder.value(OUTLINE, source).topics[:1]:
+                names.setdefault(topic.title, (topic.title, *topic.aliases))
+    return names
+
+
+def _title(build: Build, source: str) -> str:
+    return "".join(topic.title for topic in build.rebuilder.value(OUTLINE, source).topics[:1])
 
 
 def _outlook(items: list[BlockItem]) -> Outlook:

@@ -14,7 +14,7 @@ from wiki_build.text.language import size
 from wiki_build.writing import instructions
 from wiki_build.writing.boundaries import BOUNDARIES, Stretch, boundary_questions, stretches_of
 from wiki_build.writing.division import Division, divide
-from wiki_build.writing.reviewing import SUMMARY_VIEW, PageItem
+from wiki_build.writing.reviewing import QUOTED_VIEW, PageItem
 
 
 def division(build: Build, writer: Consultation, source: str) -> Division:
@@ -74,4 +74,4 @@ def _unread_in(build: Build, writer: Consultation, source: str) -> list[Stretch]
 
 
 def _outlook(pages: float, text: str) -> Outlook:
-    return of_pages(pages, min(SUMMARY_VIEW, size(text)), len(text) / (size(text) or 1))
+    return of_pages(pages, min(QUOTED_VIEW, size(text) / max(1, pages)), len(text) / (size(text) or 1))

@@ -29,7 +29,7 @@ def link_pages(build: Build) -> None:
 
 
 def _evidence(build: Build, profiles: Mapping[str, Profile]) -> Iterator[tuple[str, Evidence]]:
-    finder = MentionFinder(profiles)
+    finder = MentionFinder({page: (p.title, *p.aliases) for page, p in profiles.items()})
     names = in_common({page: p.names for page, p in profiles.items()}, MOST_NAME_HOLDERS)
     terms = in_common({page: p.terms for page, p in profiles.items()}, MOST_TERM_HOLDERS, term_key)
     for page, placement in build.placements.items():

@@ -1,11 +1,10 @@
 """Finding pages' titles and aliases in other pages' text, with or without spaces around them."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import ahocorasick
 
-from wiki_build.pages.profile import Profile
 from wiki_build.pages.titles import is_generic
 from wiki_build.text.language import fold, has_unspaced_script, size
 
@@ -14,10 +13,11 @@ _MOST_NAMESAKES = 3
 
 
 class MentionFinder:
-    def __init__(self, profiles: Mapping[str, Profile]) -> None:
+    def __init__(self, names: Mapping[str, Iterable[str]]) -> None:
+        """`names` has the title and the aliases of each page."""
         bearers: dict[str, dict[str, str]] = defaultdict(dict)
-        for page, profile in profiles.items():
-            for name in (profile.title, *profile.aliases):
+        for page, own in names.items():
+            for name in own:
                 if size(name) >= 3 and any(map(str.isalpha, name)) and not is_generic(name):
                     bearers[fold(name)].setdefault(page, name)
         self._automaton = ahocorasick.Automaton()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.publishing.linking import Linker, titled
 from wiki_build.publishing.references import Destinations, References
-from wiki_build.text.language import UNSPACED, Language, shorten
+from wiki_build.text.language import UNSPACED, Language, shorten, size
 from wiki_build.text.markup import escape, escape_heading
 from wiki_build.text.phrases import phrase
 
@@ -163,10 +163,12 @@ def _short_names(paths: Mapping[str, str]) -> dict[str, str]:
     """What tells a page's sources apart in a citation: nothing if it has one, else file names."""
     if len(paths) == 1:
         return dict.fromkeys(paths, "")
-    stems = {source: posixpath.splitext(path)[0] for source, path in paths.items()}
-    names = {
-        source: shorten(posixpath.basename(stem), _NAME_SIZE) for source, stem in stems.items()
-    }
+    names = {}
+    for source, path in paths.items():
+        name = posixpath.splitext(posixpath.basename(path))[0]
+        # With spaces, a long name is cut between its words.
+        is_long = size(name) > _NAME_SIZE
+        names[source] = shorten(re.sub("[-_]", " ", name), _NAME_SIZE) if is_long else name
     counts = Counter(names.values())
     return {
         s: name if counts[name] == 1 else paths[s].partition("/")[2] or paths[s]

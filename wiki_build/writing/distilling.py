@@ -26,6 +26,8 @@ class BlockItem:
     unit: Unit
     # What a source with no title of its own goes by.
     file_title: str
+    # Subjects of other sources that this one mentions. A hint, on which no stored reply depends.
+    elsewhere: tuple[str, ...]
 
     @property
     def key(self) -> str:
@@ -56,6 +58,8 @@ class Distil(Question[BlockItem, DistilReply]):
         if metadata.type in self.types:
             data |= {"type": metadata.type, "sections": self.types[metadata.type].sections}
         data |= {"subjects": self._known_subjects(), "room": self._room()}
+        if self.items[0].elsewhere and self._room():
+            data["elsewhere"] = self.items[0].elsewhere
         data["blocks"] = list(self._skim_rows() if self.is_skim else self._rows())
         return Prompt(self.instructions + TYPED * ("type" in data), data, DistilReply)
 

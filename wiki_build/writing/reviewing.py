@@ -32,7 +32,8 @@ BATCH_SIZE = 9000
 PAGE_SIZE, PAGE_REPLY_SIZE = 110, 330
 # Enough of a page to sum it up again, or to compare a few new claims with.
 SUMMARY_VIEW = 3000
-LARGEST_VIEW = 16_000
+# What is shown of a page in `verbatim` mode, where nothing has been read yet; and of any page.
+QUOTED_VIEW, LARGEST_VIEW = 6000, 16_000
 _CLAIM_SIZE, _ROW_SIZE = 400, 8
 _LONGEST_SUMMARY = 1000
 _MOST_CITES, _MOST_HOLDERS = 4, 5
@@ -80,8 +81,8 @@ class PageItem:
         compared = set(self.arrangement.compared)
         if self.is_quoted:
             # A few long blocks are each shown at more length than many short ones.
-            each = max(_CLAIM_SIZE // 2, min(most, SUMMARY_VIEW) // len(self.lines) - _ROW_SIZE)
-            return _spread([_cut(line, each) for line in self.lines], min(most, SUMMARY_VIEW))
+            each = max(_CLAIM_SIZE // 2, min(most, QUOTED_VIEW) // len(self.lines) - _ROW_SIZE)
+            return _spread([_cut(line, each) for line in self.lines], min(most, QUOTED_VIEW))
         lines = [_cut(line, _CLAIM_SIZE) for line in self.lines]
         if len(self.sources) == 1:
             return _spread(lines, min(most, SUMMARY_VIEW) if compared else most)

@@ -1,0 +1,54 @@
+"""A model's replies for the sample in raw/, played back.
+
+The replies in sample-replies.json are model-written: a large model answered each real prompt, and saw
+nothing else. After a change to the sample, or to the data in a prompt, record them again:
+
+    python -m tests.recorded FOLDER
+
+FOLDER holds each request's body as NAME.request.json, and its reply as NAME.reply.txt.
+"""
+
+import hashlib
+import json
+import sys
+from pathlib import Path
+
+from tests.fake_model import data_of, kind_of
+
+FILE = Path(__file__).with_name("sample-replies.json")
+
+
+def key_of(request):
+    return hashlib.sha256(request["messages"][-1]["content"].encode()).hexdigest()[:16]
+
+
+def play_back(request):
+    recorded = json.loads(FILE.read_text("utf-8"))
+    if kind_of(request) != "link":
+        return json.dumps(recorded["replies"][key_of(request)])
+    # Vectors vary in their last digits, and with them the order of the candidates.
+    numbers = {title: number for number, title, _ in data_of(request)["pages"]}
+    links = [link for link in recorded["links"] if {link["from"], link["to"]} <= numbers.keys()]
+    return json.dumps(
+        {"links": [k | {"from": numbers[k["from"]], "to": numbers[k["to"]]} for k in links]}
+    )
+
+
+def record(folder):
+    replies, links = {}, []
+    for file in sorted(folder.glob("*.request.json")):
+        request = json.loads(file.read_text("utf-8"))
+        reply = json.loads(Path(str(file).replace("request.json", "reply.txt")).read_text("utf-8"))
+        if kind_of(request) == "link":
+            titles = {number: title for number, title, _ in data_of(request)["pages"]}
+            links += [
+                k | {"from": titles[k["from"]], "to": titles[k["to"]]} for k in reply["links"]
+            ]
+        else:
+            replies[key_of(request)] = reply
+    recorded = {"origin": "model-written", "replies": replies, "links": links}
+    FILE.write_text(json.dumps(recorded, ensure_ascii=False, indent=1) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    record(Path(sys.argv[1]))
