@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from benchmarks.audit import broken_links, letters, read
@@ -45,11 +46,14 @@ def claims_by_block(project):
             s for page in published.pages.values() if page.is_distilled for s in page.sources
         }:
             units = units_of(published.value(DOCUMENT, source))
+            repeats = Counter(unit.text for unit in units)
             for finding in published.value(FINDINGS, source).findings:
                 unit = units[finding.unit]
                 context = [units[n].text for n in (*unit.headings, unit.number - 1)]
+                # Equal blocks are told apart by their headings.
+                place = finding.claim.under if repeats[unit.text] > 1 else ""
                 if finding.is_restated:
-                    entry = found.setdefault((source, unit.text), (set(), context))
+                    entry = found.setdefault((source, unit.text, place), (set(), context))
                     entry[0].add(finding.claim.block.text)
     return found
 

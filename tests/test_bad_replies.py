@@ -151,7 +151,7 @@ def test_a_page_whose_summary_fails_is_published_named_and_alone_asked_about_aga
     is_mended = False
     written.alter("review", spoil)
     (problem,) = written.write(THREE).build().sources.failed
-    assert problem.path == "raw/kiln.md" and "a figure that its page lacks" in problem.reason
+    assert problem.path == "raw/kiln.md" and "that its page lacks" in problem.reason
     assert written.fields(KILN_PAGE)["summary"] == "The kiln stands in the yard and burns propane."
     is_mended = True
     assert written.build().ok
@@ -164,3 +164,38 @@ def test_a_model_that_is_bad_throughout_is_given_up_on(written):
     report = written.write({f"{n}.md": f"{KILN}\nNote {n}.\n" for n in range(40)}).build()
     assert len(report.sources.failed) == 40
     assert report.model.calls < 50
+
+
+def test_an_invented_address_reaches_no_summary_and_no_reason(written):
+    written.alter(
+        "link",
+        lambda reply, _: [
+            link.update(why="see www.invented.example", back="") for link in reply["links"]
+        ],
+    )
+    assert written.write(THREE).build().ok
+    assert written.links() and "invented" not in written.everything()
+    written.alter(
+        "review", lambda reply, _: reply["pages"][0].update(summary="See https://invented.example.")
+    )
+    assert not written.write({"clay.md": "Clay is dug in May."}).build().ok
+    assert "invented" not in written.everything()
+
+
+def test_a_block_that_is_named_only_for_a_pronoun_is_still_asked_about(written):
+    def forget_the_warning(reply, data):
+        if len(data["blocks"]) == 3 and data["blocks"][2][1] == "text":
+            del reply["parts"][0]
+
+    written.alter("notes", forget_the_warning)
+    written.write(
+        {"kiln.md": "# Kiln\n\nNever light the kiln with its door shut.\n\nIt is blue.\n"}
+    ).build()
+    assert "door shut" in written.body(KILN_PAGE)
+
+
+def test_a_new_model_does_not_trip_over_a_source_that_has_become_a_schedule(written):
+    written.write(THREE).build()
+    written.write({"kiln.md": "# Kiln\n\n09:00 load\n10:00 fire\n"}).build()
+    assert written.use(name="openai/better").run("build").exit_code == 0
+    assert written.titles() == ["Bicycle", "Green tea"]

@@ -13,6 +13,11 @@ SECRET = (
 MORE = "# Kilns\n\nShelves are washed with alumina.\n"
 
 
+def traces(folder, *words):
+    files = (f for f in folder.root.rglob("*") if f.is_file() and "raw" not in f.parts)
+    return [f for f in files if any(word.encode() in f.read_bytes().lower() for word in words)]
+
+
 def test_deleting_a_source_removes_its_claims_with_the_model_down(written):
     written.write(
         THREE | {"a.md": SECRET.replace("\n\n## ", "\n\nThe gate is red.\n\n## "), "more.md": MORE}
@@ -96,14 +101,6 @@ def test_quoted_pages_cannot_be_merged(folder):
 @pytest.mark.parametrize("mode", ["distill", "verbatim"])
 @pytest.mark.parametrize("is_deleted", [False, True])
 def test_forgetting_purges_the_text_and_leaves_the_file(written, mode, is_deleted):
-    def traces():
-        files = (f for f in written.root.rglob("*") if f.is_file() and "raw" not in f.parts)
-        return [
-            f
-            for f in files
-            if any(word in f.read_bytes().lower() for word in (b"zyzzyva", b"quokka"))
-        ]
-
     written.use(mode).write(THREE | {"a.md": SECRET}).json("build")
     written.edit("a.md", "yard gate", "garden gate")
     written.build()
@@ -111,14 +108,14 @@ def test_forgetting_purges_the_text_and_leaves_the_file(written, mode, is_delete
     if is_deleted:
         written.delete("a.md")
         written.build()
-    assert traces()
+    assert traces(written, "zyzzyva", "quokka")
     written.endpoint.reset()
     written.json("forget", "raw/a.md")
-    assert (traces(), written.asked()) == ([], [])
+    assert (traces(written, "zyzzyva", "quokka"), written.asked()) == ([], [])
     assert written.reader().search("propane")[0].source == "raw/kiln.md"
     assert written.differences() == {}
     report = written.json("build")
-    assert traces() == [] and written.asked("notes") == []
+    assert traces(written, "zyzzyva", "quokka") == [] and written.asked("notes") == []
     if not is_deleted:
         assert (written.root / "raw/a.md").read_bytes() == kept
         assert "forgotten" in report["sources"]["skipped"][0]["reason"]
@@ -126,3 +123,48 @@ def test_forgetting_purges_the_text_and_leaves_the_file(written, mode, is_delete
         assert written.build().sources.added == []
         written.json("forget", "--undo", "raw/a.md")
         assert "zyzzyva" in written.everything()
+
+
+def test_decisions_outlast_a_model_that_names_subjects_differently(written):
+    def rename_all(reply, data):
+        assert len(data["earlier"]) == 1
+        name = reply["subjects"][0]["name"] = f"Thing {data['earlier'][0][::-1]}"
+        for part in reply["parts"]:
+            part["subject"] = name
+
+    written.write(THREE | {"oven.md": OVEN}).build()
+    written.json("merge", "Kiln", "Oven")
+    written.json("rename", "Bicycle", "My bike")
+    written.alter("notes", rename_all)
+    assert written.use(name="openai/better").build().ok
+    assert written.titles() == ["My bike", "Thing aet neerG", "Thing nliK"]
+
+
+def test_a_source_that_was_away_during_a_merge_returns_to_the_merged_page(written):
+    written.write({"kiln.md": KILN, "oven.md": OVEN, "more.md": MORE}).build()
+    written.delete("more.md")
+    written.build()
+    written.json("merge", "Oven", "Kiln")
+    written.write({"more.md": MORE}).build()
+    assert written.titles() == ["Oven"]
+
+
+@pytest.mark.parametrize("name", ["raw/a.md", "raw/b.md"])
+def test_a_file_is_forgotten_with_its_former_names_also_just_after_a_move(written, name):
+    written.use("verbatim").write(
+        THREE | {"a.md": "# Quokka plan\n\nThe account holds our savings.\n"}
+    ).build()
+    written.edit("a.md", "Quokka plan", "Savings")
+    written.build()
+    written.move("a.md", "b.md")
+    written.json("forget", name)
+    written.build()
+    assert traces(written, "quokka", "savings") == []
+
+
+def test_forgetting_a_copy_spares_the_original(written):
+    written.write({"kiln.md": KILN, "copy.md": KILN}).build()
+    written.json("forget", "raw/copy.md")
+    written.delete("copy.md")
+    written.build()
+    assert written.fields(KILN_PAGE)["sources"] == ["raw/kiln.md"]

@@ -376,3 +376,111 @@ def test_a_change_of_mode_keeps_the_old_pages_until_the_new_ones_come(written):
     assert written.build().ok
     assert str(written.fields(KILN_PAGE)["created"]) == "2030-01-01"
     assert written.differences() == {}
+
+
+def claims_in(page):
+    return [claim for under in page["claims"].values() for claim in under]
+
+
+def test_claims_that_one_covered_stand_apart_when_it_goes(written):
+    def longest_covers_all(reply, data):
+        claims = sorted(claims_in(data["pages"][0]), key=lambda claim: -len(claim[-1]))
+        reply["pages"][0]["same"] = [[claim[0] for claim in claims]] if len(claims) > 2 else []
+
+    written.alter("review", longest_covers_all)
+    facts = {
+        "a.md": "It is in the yard and burns propane.",
+        "b.md": "It is in the yard.",
+        "c.md": "It burns propane.",
+    }
+    written.write({name: note("Kiln", fact) for name, fact in facts.items()}).build()
+    assert facts["c.md"] not in written.body(KILN_PAGE).partition("##")[2]
+    written.delete("a.md")
+    written.build()
+    assert all(
+        facts[name] in written.body(KILN_PAGE).partition("##")[2] for name in ("b.md", "c.md")
+    )
+
+
+def test_a_dispute_ends_when_one_side_goes(written):
+    def wood_against_all(reply, data):
+        claims = claims_in(data["pages"][0])
+        reply["pages"][0].update(
+            same=[], conflicts=[[c[0] for c in claims]] * ("wood" in str(claims))
+        )
+
+    written.alter("review", wood_against_all)
+    fuels = {"a.md": "wood", "b.md": "propane", "c.md": "propane gas"}
+    written.write(
+        {name: note("Kiln", f"The kiln burns only {fuel}.") for name, fuel in fuels.items()}
+    ).build()
+    assert "disagree" in written.text(KILN_PAGE)
+    written.delete("a.md")
+    written.build()
+    assert "disagree" not in written.text(KILN_PAGE)
+
+
+def test_figures_that_only_look_alike_are_both_shown(written):
+    figures = [
+        "![photo](a.png)",
+        "![photo](b.png)",
+        "```py\nif a:\n    b()\n    c()\n```",
+        "```py\nif a:\n    b()\nc()\n```",
+    ]
+    written.write({"a.png": b"a", "b.png": b"b", "kiln.md": "\n\n".join([KILN, *figures])}).build()
+    assert all(mark in written.body(KILN_PAGE) for mark in ("a.png", "b.png", *figures[2:]))
+
+
+def test_two_that_each_match_a_third_are_not_merged_through_it(written):
+    written.alter("merge", lambda reply, _: [pair.update(same=True) for pair in reply["pairs"]])
+    pumps = {"3.md": note("Pump 3", "It leaks oil."), "4.md": note("Pump 4", "It is new.")}
+    written.write(pumps | {"p.md": note("Pump", "It is in the cellar.\n\nIt is blue.")}).build()
+    assert not any(
+        {"raw/3.md", "raw/4.md"} <= set(card["sources"]) for card in written.cards().values()
+    )
+    assert written.build().model.calls == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Plan A", "Plan B"),
+        ("Line I", "Line II"),
+        ("Pump 3.1", "Pump 1.3"),
+        ("C++", "C#"),
+        ("一号泵", "二号泵"),
+    ],
+)
+def test_a_claim_that_took_its_subject_from_a_heading_follows_that(written, old, new):
+    def name_it(reply, data):
+        heading = [text for _, role, text in data["blocks"] if role == "heading"][-1].lstrip("# ")
+        claim = reply["parts"][-1]["claims"][-1]
+        claim.update(text=f"{heading} is shut.", uses=[])
+
+    written.alter("notes", name_it)
+    written.write(
+        {"a.md": note("Station", f"The station is by the river.\n\n## {old}\n\nIt is shut.")}
+    ).build()
+    written.edit("a.md", old, new)
+    written.build()
+    assert f"{new} is shut." in written.body("concepts/station.md")
+
+
+@pytest.mark.parametrize("where", ["subject", "topic", "heading"])
+def test_no_name_outlives_the_text_that_it_was_taken_from(written, where):
+    def in_notes(reply, data):
+        if "Quokka" in str(data["blocks"]):
+            reply["subjects"] = []
+            for part in reply["parts"]:
+                part.update({"subject": "Kiln", where: "Quokka plan"})
+
+    def in_review(reply, data):
+        moves = [{"claims": [1, 2, 3], "heading": "Quokka plan"}] * ("Quokka" in str(data))
+        reply["pages"][0].update(moves=moves, summary="It is hot.", cites=[1])
+
+    written.alter(*(("review", in_review) if where == "heading" else ("notes", in_notes)))
+    written.write({"kiln.md": f"{KILN}\nThe plan is called Quokka.\n"}).build()
+    assert "Quokka plan" in written.everything()
+    written.edit("kiln.md", "The plan is called Quokka.", "")
+    written.build()
+    assert "Quokka" not in "".join(written.pages().values()) and "1240" in written.everything()

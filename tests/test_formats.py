@@ -1,21 +1,28 @@
 """A project in each ledger format opens whole. The folders in formats/ never change."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.conftest import Folder
+from tests.conftest import Folder, WrittenFolder
+from tests.endpoint import Endpoint
+from tests.fake_model import FakeModel
 from tests.notes import BICYCLE
 from wiki_build.ledger.store import FORMAT_VERSION
 
 
+def unpacked(version, tmp_path):
+    root = shutil.copytree(Path(__file__).parent / "formats" / str(version), tmp_path / "project")
+    (root / ".wiki").mkdir()
+    (root / "ledger.db").rename(root / ".wiki/ledger.db")
+    return root
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_stored_project_keeps_its_vectors_dates_and_log(tmp_path, version):
-    stored = Path(__file__).parent / "formats" / str(version)
-    folder = Folder(shutil.copytree(stored, tmp_path / "project"))
-    folder.project.state.mkdir()
-    (folder.root / "ledger.db").rename(folder.project.ledger_file)
+    folder = Folder(unpacked(version, tmp_path))
     old_entries = folder.text("log.md").removeprefix("# Log\n").partition("<!--")[0]
     shutil.rmtree(folder.root / "wiki")
     folder.now = folder.now.replace(year=2040)
@@ -25,3 +32,22 @@ def test_a_stored_project_keeps_its_vectors_dates_and_log(tmp_path, version):
     assert {str(folder.fields(path)["created"]) for path in folder.cards()} == {"2030-01-01"}
     assert old_entries in folder.text("log.md")
     assert folder.differences() == {}
+
+
+def test_stored_replies_decisions_and_spending_are_kept(tmp_path):
+    with Endpoint(FakeModel()) as endpoint:
+        folder = WrittenFolder(unpacked("2-distilled", tmp_path), endpoint)
+        wording = re.findall(r"\([a-z]{6}\), [^(]+", folder.body("concepts/our-kiln.md"))
+        shutil.rmtree(folder.root / "wiki")
+        # The prompts may have changed since.
+        assert folder.build(outdated="keep").ok
+        assert not {"notes", "merge", "review"} & set(folder.asked())
+        assert wording and all(words in folder.body("concepts/our-kiln.md") for words in wording)
+        assert folder.fields("concepts/our-kiln.md")["sources"] == [
+            "raw/kiln.md",
+            "raw/kilns.md",
+            "raw/oven.md",
+        ]
+        assert folder.titles() == ["Green tea", "Our kiln"]
+        assert folder.json("status")["spent"]["total"]["calls"] > 5
+        assert folder.differences() == {}

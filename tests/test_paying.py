@@ -311,3 +311,35 @@ def test_outdated_replies_stand_in_and_are_flagged_while_the_new_model_is_down(b
     built.use(name="openai/better").go_down()
     assert len(built.build().sources.failed) == 3
     assert built.pages() == before
+
+
+def test_a_summary_goes_with_a_number_that_it_took_from_words(written):
+    written.alter(
+        "review",
+        lambda reply, _: reply["pages"][0].update(summary="It fires for 9 hours.", cites=[1]),
+    )
+    written.write(
+        {"kiln.md": f"# Kiln\n\nIt fires for hours.\n\nThat makes nine.\n\n{filler('kiln', 3)}"}
+    ).build()
+    written.edit("kiln.md", "nine", "twelve")
+    written.build()
+    assert "9 hours" not in written.everything()
+
+
+def test_replies_follow_a_move_that_comes_before_the_first_publishing(written, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("wiki_build.build.pipeline.publish", lambda build: 1 / 0)
+        written.write(THREE).build()
+    written.move("kiln.md", "studio/kiln.md")
+    assert len(written.build().sources.added) == 3
+    assert written.asked() == []
+
+
+def test_many_namesakes_that_are_not_one_leave_nothing_to_ask(written):
+    written.alter("merge", lambda reply, _: [pair.update(same=False) for pair in reply["pairs"]])
+    for number in range(7):
+        written.write(
+            {f"{number}.md": f"# Log\n\n{filler('well' + 'x' * number, number + 1)}"}
+        ).build()
+        assert written.build().model.calls == 0
+    assert len(written.cards()) == 7

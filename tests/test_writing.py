@@ -118,12 +118,36 @@ def test_numbers_however_spelt(text, number):
     assert figures_in(text) <= numbers_in(text)
 
 
+def make_capricious(folder, chance):
+    """Its replies are valid, and follow no sense."""
+
+    def notes(reply, data):
+        for part in reply["parts"]:
+            part["subject"] = chance.choice([part["subject"], "Kiln", "Gas kiln", "Glazes"])
+            part["topic"] = chance.choice(["", "Care", "Use"])
+            part["claims"][0]["uses"] = [chance.choice(data["blocks"])[0]]
+
+    def review(reply, data):
+        for page in reply["pages"]:
+            same, conflict, moved = (chance.sample(range(1, 7), 2) for _ in range(3))
+            moves = [{"claims": moved, "heading": chance.choice(["Care", "Overview"])}]
+            page.update(same=[same], conflicts=[conflict], moves=moves)
+
+    folder.alter("notes", notes)
+    folder.alter("review", review)
+    folder.alter(
+        "merge", lambda reply, _: [p.update(same=chance.random() < 0.5) for p in reply["pairs"]]
+    )
+
+
 @pytest.mark.parametrize(
     ("mode", "seed"), [("distill", 1), ("distill", 2), ("distill", 3), ("verbatim", 4)]
 )
 def test_any_history_ends_as_a_fresh_derivation_with_no_deleted_fact(written, mode, seed):
     chance, sources, gone = random.Random(seed), {}, set()
-    written.use(mode).model.vary = True
+    written.use(mode, tables="[pages]\nmax_size = 1000", parallel=1).model.vary = True
+    if seed > 1:
+        make_capricious(written, random.Random(seed))
 
     def fact():
         return (

@@ -26,6 +26,11 @@ class PageType(Table, frozen=True):
     # Tells the writer which subjects get this type.
     description: str = ""
 
+    @property
+    def main_section(self) -> str:
+        """For what is not its opening."""
+        return self.sections[:2][-1]
+
 
 BUILT_IN_TYPES = {
     "concept": PageType("concepts", ("Overview", "Details"), "an idea, method or procedure"),

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, TypeVar
 
+from msgspec.structs import replace
+
 from wiki_build.build.outlook import Outlook
 from wiki_build.build.progress import Progress
-from wiki_build.ledger.records import ReplyRecord, Usage
+from wiki_build.ledger.records import ReplyRecord, SourceRecord, Usage
 from wiki_build.ledger.store import Ledger
 from wiki_build.models.asking import Asker, estimate
 from wiki_build.models.budget import Purse
@@ -50,6 +52,8 @@ class Consultation:
         self.purse = Purse(
             settings.budget, ledger.spending.get(today) or Usage(), self.gateway.cost
         )
+        # Sources that the ledger does not know yet.
+        self.newcomers: dict[str, SourceRecord] = {}
         # Sources that the budget keeps from starting, each with the reason.
         self.barred: dict[str, str] = {}
         # Sources that lack a reply, each with what it lacks and why.
@@ -119,4 +123,9 @@ class Consultation:
         spending = self._ledger.spending
         with self._ledger.transaction():
             self._ledger.replies.put(self.replies.add(records))
+            # Known as gone until it is published, it keeps its id and its replies through a move.
+            for source in {s for record in records for s in record.sources} & self.newcomers.keys():
+                self._ledger.sources.put(
+                    {source: replace(self.newcomers.pop(source), removed=True)}
+                )
             spending.put({self._today: (spending.get(self._today) or Usage()) + usage})

@@ -126,7 +126,7 @@ def _note_outcomes(build: Build, writer: Consultation) -> None:
         if found.is_complete or found.subjects or source not in quoted:
             build.distilled[source] = found
         # Otherwise the mode has just changed, and its old pages stay until the new ones come.
-        is_new = source not in build.sources_before
+        is_new = source not in build.sources_before or build.sources_before[source].removed
         if (
             is_new
             and not found.is_started

@@ -74,4 +74,6 @@ def _unread_in(build: Build, writer: Consultation, source: str) -> list[Stretch]
 
 
 def _outlook(pages: float, text: str) -> Outlook:
-    return of_pages(pages, min(QUOTED_VIEW, size(text) / max(1, pages)), len(text) / (size(text) or 1))
+    return of_pages(
+        pages, min(QUOTED_VIEW, size(text) / max(1, pages)), len(text) / (size(text) or 1)
+    )

@@ -31,6 +31,7 @@ _MOST_HINTS = 16
 def read_with_writer(build: Build) -> None:
     """The questions about sources, whose replies decide which pages there are."""
     if writer := build.writer:
+        writer.newcomers = {s: r for s, r in build.sources.items() if s not in build.sources_before}
         # As the sources are cut without it.
         _plan_pages(build)
         if build.settings.mode == "distill":

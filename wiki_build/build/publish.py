@@ -113,7 +113,7 @@ def _commit(
     with ledger.transaction():
         # A source that the writer has not begun is not ingested yet, and stays new.
         started = {s: record for s, record in build.sources.items() if s not in build.unstarted}
-        ledger.sources.replace(build.sources_before, started)
+        ledger.sources.replace(build.sources_before, build.sources_before | started)
         ledger.texts.put({s: text for s, text in build.new_texts.items() if s in started})
         build.decisions.save(ledger)
         ledger.texts.delete(source for source, record in build.sources.items() if record.removed)

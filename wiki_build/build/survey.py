@@ -48,7 +48,8 @@ def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
     wiki_files = WikiFolder(project.wiki).scan()
     search_files = folder_fingerprint(project.search_folder)
     survey = Survey(published, scan, wiki_files, search_files, Decisions.load(ledger))
-    _skip_forgotten(scan, survey.decisions.forgotten)
+    if survey.decisions.forgotten:
+        _skip_forgotten(scan, survey.decisions.forgotten, ledger)
     if not request.allow_empty:
         _doubt_empty_folders(project, ledger, survey)
     return survey
@@ -110,11 +111,16 @@ def is_file(project: Project, path: str) -> bool:
     return os.path.isfile(project.root / path)  # noqa: PTH113
 
 
-def _skip_forgotten(scan: Scan, forgotten: dict[str, str]) -> None:
-    """By its hash, a forgotten file is known also after a move."""
-    by_digest = {digest: path for path, digest in forgotten.items()}
-    for path, digest in list(scan.documents.items()) if forgotten else ():
-        if known_as := path if path in forgotten else by_digest.get(digest):
+def _skip_forgotten(scan: Scan, forgotten: dict[str, str], ledger: Ledger) -> None:
+    """By its hash, a forgotten file is known also after a move. A copy is not forgotten."""
+    by_digest = {digest: path for path, digest in forgotten.items() if path not in scan.documents}
+    compiled = {source.path for source in ledger.sources.all().values() if not source.removed}
+    for path, digest in list(scan.documents.items()):
+        if (
+            known_as := path
+            if path in forgotten
+            else path not in compiled and by_digest.get(digest)
+        ):
             del scan.documents[path]
             undo = shlex.join(["wiki", "forget", "--undo", known_as])
             scan.skipped.append(Problem(path, f"forgotten; `{undo}` brings it back"))

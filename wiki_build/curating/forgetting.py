@@ -2,6 +2,7 @@
 
 import shutil
 
+from wiki_build.build.extract import plan_readings
 from wiki_build.build.pipeline import run_stages
 from wiki_build.build.report import Report
 from wiki_build.build.state import Build
@@ -10,12 +11,12 @@ from wiki_build.build.targets import WORDING
 from wiki_build.curating.pages import deciding
 from wiki_build.embeddings.vectors import vector_key
 from wiki_build.errors import UsageError
-from wiki_build.hashing import digest_bytes, digest_text, new_id
+from wiki_build.hashing import digest_bytes, digest_text
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import LOG
-from wiki_build.publishing.log import render_log
+from wiki_build.publishing.log import pages_named_with, render_log
 from wiki_build.sources.scan import format_of
 from wiki_build.text.markup import code_span
 
@@ -28,20 +29,26 @@ def forget(project: Project, name: str) -> Report:
     file = project.root / path
     is_there = bool(format_of(path)) and file.is_file()
     with deciding(project) as (published, decisions):
-        sources = {s.id for s in published.ledger.sources.all().values() if s.path == path}
+        # It may have been moved since the last build.
+        looking = Build(project, published.ledger, Request(allow_empty=True), approach="do without")
+        plan_readings(looking)
+        records = (*looking.sources.values(), *looking.sources_before.values())
+        sources = {record.id for record in records if record.path == path}
         if not (sources or is_there):
             raise UsageError(
                 f"{name} is not a source, now or earlier. Give its path, such as raw/notes.md."
             )
+        now = [record for source, record in looking.live_sources.items() if source in sources]
+        decisions.forgotten |= {record.path: record.digest for record in now}
         if is_there:
             decisions.forgotten[path] = digest_bytes(file.read_bytes())
+        known = [looking.sources_before[s].path for s in sources & looking.sources_before.keys()]
     with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
-        # An interrupted build leaves replies on a source that it never got to record.
-        _drop_replies(ledger, sources or {new_id("s", path, ledger.sources.keys())})
-        request = Request((path,) if sources else (), allow_empty=True, leave_changes=True)
+        _drop_replies(ledger, sources)
+        request = Request(tuple(known), allow_empty=True, leave_changes=True)
         build = Build(project, ledger, request, approach="do without")
         report = run_stages(build)
-        _purge(build, sources)
+        _purge(build, sources, known)
         # With no trace left, all is derived again, and no old reason names it.
         run_stages(Build(project, ledger, Request(leave_changes=True), approach="do without"))
         ledger.compact()
@@ -64,15 +71,15 @@ def _drop_replies(ledger: Ledger, sources: set[str]) -> None:
         ledger.replies.delete(key for key in replies if sources.intersection(replies[key].sources))
 
 
-def _purge(build: Build, sources: set[str]) -> None:
+def _purge(build: Build, sources: set[str], paths: list[str]) -> None:
     ledger, project = build.ledger, build.project
     for folder in (project.search_folder, project.dagster_home):
         shutil.rmtree(folder, ignore_errors=True)
     retired = {key: r for key, r in ledger.retired.all().items() if sources.intersection(r.sources)}
     # A page's file name is made of its source's words.
-    names = {record.path for record in retired.values()} - {p.path for p in build.pages.values()}
     log = ledger.log.all()
-    for name in names:
+    names = pages_named_with(paths, list(log.values())) | {r.path for r in retired.values()}
+    for name in names - {page.path for page in build.pages.values()}:
         log = {key: entry.replace(code_span(name), _IN_ITS_PLACE) for key, entry in log.items()}
     # A vector does not say whose text it was, so all that no page uses must go.
     wordings = (build.rebuilder.value(WORDING, page) for page in build.pages)

@@ -10,6 +10,8 @@ from wiki_build.ledger.store import Ledger
 class Decisions:
     # A subject of one source, to the group whose page it is on.
     groups: dict[str, str] = field(default_factory=dict)
+    # A group, to the one that it was merged into.
+    merged: dict[str, str] = field(default_factory=dict)
     # A group, to the subject whose name its page has.
     leaders: dict[str, str] = field(default_factory=dict)
     # By page id.

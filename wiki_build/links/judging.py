@@ -16,8 +16,8 @@ from wiki_build.links.selection import Judgement, Relation
 from wiki_build.models.prompt import Prompt
 from wiki_build.models.questions import Question, Reading
 from wiki_build.text.language import one_line, shorten
-from wiki_build.text.numbers import figures_in, numbers_in
 from wiki_build.writing import instructions
+from wiki_build.writing.borrowing import invents
 from wiki_build.writing.prose import markdown_of
 from wiki_build.writing.replies import ReplyKind, Stored
 
@@ -141,13 +141,13 @@ class ChooseLinks(Question[Pair, LinksReply]):
         for numbers, pair in offered.items():
             if (link := said.get(numbers)) is None:
                 unlinked.append(pair.key)
-            elif judgement := _judgement(link, pair):
+            elif (judgement := _judgement(link, pair)).reason or judgement.reason_back or is_retry:
                 origin = pair.one if self._numbers[pair.one] == link.origin else pair.other
                 verdict = LinkVerdicts((pair.key,), origin.key, judgement)
                 sources = (*pair.one.sources, *pair.other.sources)
                 reading.records.append(LINK_VERDICTS.record(self.recipe, sources, verdict))
             else:
-                reading.faults[pair.key] = "a link's reason is empty, or has a figure of its own"
+                reading.faults[pair.key] = "a link's reasons are empty or invented"
         if unlinked:
             reading.records.append(
                 LINK_VERDICTS.record(self.recipe, (), LinkVerdicts(tuple(unlinked)))
@@ -184,13 +184,13 @@ def _close_knit(pairs: Sequence[Pair], most: int) -> Iterator[tuple[Pair, ...]]:
         yield tuple(batch)
 
 
-def _judgement(link: LinkReply, pair: Pair) -> Judgement | None:
+def _judgement(link: LinkReply, pair: Pair) -> Judgement:
+    """A reason that invents something is left empty, and rules then make one."""
     why, back = (
         markdown_of(shorten(one_line(text), _REASON_SIZE)) for text in (link.why, link.back)
     )
     seen = " ".join(f"{face.title} {face.summary}" for face in (pair.one, pair.other))
-    if not (why and back) or figures_in(f"{why} {back}") - numbers_in(seen):
-        return None
+    why, back = ("" if invents(text, seen) else text for text in (why, back))
     # Some models answer in percent.
     confidence = link.confidence / 100 if link.confidence > 1 else link.confidence
     relation = _RELATIONS.get(link.relation.strip().lower(), "related")

@@ -123,12 +123,11 @@ def select_links(
     ):
         basis, said = candidates[other].basis, candidates[other].words
         kind, relation = _MEANINGS[basis]
+        reason = reason_to(basis, said, profiles[page], profiles[other])
+        back = reason_back(basis, said, profiles[other], profiles[page])
         if verdict := judged.get(other):
-            reason, back = verdict.reason, verdict.reason_back
+            reason, back = verdict.reason or reason, verdict.reason_back or back
             relation = relation if kind == "hierarchy" else verdict.relation
-        else:
-            reason = reason_to(basis, said, profiles[page], profiles[other])
-            back = reason_back(basis, said, profiles[other], profiles[page])
         links.append(Link(other, kind, relation, candidates[other].confidence, reason, back))
     return LinkSet(tuple(links), tuple(other for other in ranked if other not in kept))
 

@@ -7,17 +7,17 @@ from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
-from wiki_build.documents.model import Block, Passage, without_refs
+from wiki_build.documents.model import Block, Passage, refs_in, without_refs
 from wiki_build.pages.claims import Claim, Layout
 from wiki_build.pages.titles import is_generic
 from wiki_build.settings import PageType
 from wiki_build.text.cuts import Piece, local_cuts
-from wiki_build.text.language import one_line, size
+from wiki_build.text.language import size
 from wiki_build.text.markup import escape_heading, loose_key
 from wiki_build.text.numbers import figures_in, numbers_in
-from wiki_build.text.phrases import phrase
 from wiki_build.writing.findings import Finding
 from wiki_build.writing.groups import Group
+from wiki_build.writing.notes import section_named
 from wiki_build.writing.reviews import Arrangement
 
 # Claims from different blocks share a paragraph until it is this long.
@@ -41,8 +41,8 @@ def parts_of(group: Group, page_type: PageType, most: int) -> list[list[Finding]
         for finding in member.findings:
             section, topic = finding.section, finding.topic
             if section not in page_type.sections:
-                section = page_type.sections[:2][-1]
-            is_idle = loose_key(topic) in names or _section_named(topic, page_type) is not None
+                section = page_type.main_section
+            is_idle = loose_key(topic) in names or section_named(topic, page_type) is not None
             if is_idle or (section == page_type.sections[0] and is_generic(topic)):
                 topic = ""
             found.append(replace(finding, section=section, topic=topic))
@@ -96,11 +96,6 @@ def _cut_penalty(before: Finding, after: Finding) -> int:
     return 1 if before.unit != after.unit and after.is_restated else 3
 
 
-def _section_named(heading: str, page_type: PageType) -> str | None:
-    key = loose_key(heading)
-    return next((s for s in page_type.sections if key in (loose_key(s), phrase(s, "zh"))), None)
-
-
 def _moved(
     findings: Sequence[Finding], page_type: PageType, said: Arrangement
 ) -> Iterator[Finding]:
@@ -108,10 +103,10 @@ def _moved(
     for finding in findings:
         if (heading := said.moves.get(finding.id)) is None:
             yield finding
-        elif section := _section_named(heading, page_type):
+        elif section := section_named(heading, page_type):
             yield replace(finding, section=section, topic="")
         else:
-            section = section_of.get(loose_key(heading), page_type.sections[:2][-1])
+            section = section_of.get(loose_key(heading), page_type.main_section)
             yield replace(finding, section=section, topic=heading)
 
 
@@ -119,10 +114,9 @@ def _conflicts(findings: Sequence[Finding], said: Arrangement) -> dict[str, list
     """By the id of the first of each group. Groups that share a claim are shown as one."""
     by_id = {finding.id: finding for finding in findings}
     groups: list[set[str]] = []
-    for named in said.conflicts:
-        if len(group := by_id.keys() & named) > 1:
-            touching = [other for other in groups if other & group]
-            groups = [other for other in groups if other not in touching] + [group.union(*touching)]
+    for group in map(set, said.conflicts):
+        touching = [other for other in groups if other & group]
+        groups = [other for other in groups if other not in touching] + [group.union(*touching)]
     ordered = ([by_id[claim] for claim in by_id if claim in group] for group in groups)
     return {group[0].id: group for group in ordered}
 
@@ -134,9 +128,7 @@ def _repeats(
     by_words: dict[str, str] = {}
     leads = dict(said.repeats)
     for finding in findings:
-        words = one_line(without_refs(finding.claim.block.parts))
-        # The same command may well stand under two headings.
-        words += "" if finding.is_restated else f"\0{finding.topic}"
+        words = _exact_words(finding)
         first = by_words.setdefault(words, finding.id)
         if finding.id not in (first, leads.get(first)):
             leads.setdefault(finding.id, first)
@@ -154,14 +146,22 @@ def _repeats(
         groups[min(way[way.index(leads[way[-1]]) :]) if is_circle else way[-1]].append(finding)
     found = {}
     for top, group in groups.items():
-        # If the claim that covered them has gone, the fullest takes its place.
-        lead = by_id.get(top) or max(group, key=lambda finding: size(finding.claim.block.text))
+        lead = by_id[top]
         said_here = numbers_in(lead.claim.block.text)
         covered = [
             f for f in group if f is not lead and figures_in(f.claim.block.text) <= said_here
         ]
         found[lead.id] = [lead, *covered]
     return found
+
+
+def _exact_words(finding: Finding) -> str:
+    block = finding.claim.block
+    if finding.is_restated:
+        return block.own_words
+    # The same command may well stand under two headings, and one target mean two files.
+    targets = [(finding.claim.source, ref.target) for ref in refs_in(block.parts)]
+    return repr((finding.topic, without_refs(block.parts), targets))
 
 
 def _layouts(run: Sequence[Finding], disputes: set[str]) -> Iterator[Layout]:

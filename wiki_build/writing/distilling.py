@@ -9,7 +9,7 @@ from wiki_build.models.questions import Question, Reading, batches
 from wiki_build.settings import PageType
 from wiki_build.text.language import shorten, size
 from wiki_build.writing.grounding import DistilReply, Grounder
-from wiki_build.writing.instructions import TYPED
+from wiki_build.writing.instructions import ON_DEMAND
 from wiki_build.writing.notes import NOTES, Notebook, Notes
 from wiki_build.writing.units import Unit, nearest_heading
 
@@ -60,8 +60,16 @@ class Distil(Question[BlockItem, DistilReply]):
         data |= {"subjects": self._known_subjects(), "room": self._room()}
         if self.items[0].elsewhere and self._room():
             data["elsewhere"] = self.items[0].elsewhere
+        if earlier := [
+            known.value.name for known in book.subjects.values() if not known.is_current
+        ]:
+            data["earlier"] = earlier[-book.most_subjects :]
         data["blocks"] = list(self._skim_rows() if self.is_skim else self._rows())
-        return Prompt(self.instructions + TYPED * ("type" in data), data, DistilReply)
+        return Prompt(
+            self.instructions + "".join(ON_DEMAND[key] for key in data if key in ON_DEMAND),
+            data,
+            DistilReply,
+        )
 
     def reply_size(self) -> float:
         return (
@@ -77,7 +85,7 @@ class Distil(Question[BlockItem, DistilReply]):
         grounder = Grounder(book, self.types, self._room(), seen_whole, self.items[0].file_title)
         if self.is_skim:
             grounder.add_subjects(reply.subjects)
-            notes = Notes(tuple(grounder.new_subjects), skimmed=tuple(unit.key for unit in units))
+            notes = Notes(grounder.founded(), skimmed=tuple(unit.key for unit in units))
             return Reading([NOTES.record(self.recipe, [book.source], notes)], is_step=True)
         notes, faults = grounder.check(reply, units, is_retry=is_retry)
         return Reading(

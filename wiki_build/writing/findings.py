@@ -81,8 +81,12 @@ def findings_of(book: Notebook, text: str) -> Findings:
         findings[claim] = replace(finding, id=claim, is_waiting=is_waiting)
     lines = {number: book.units[number].block.first for number in notes}
     refused = "a claim was left out, because the writer's quote is not in the source"
+    with_claims = {finding.subject for finding in findings.values()}
+    folded = fold(one_line(text))
     return Findings(
-        subjects=tuple(_with_aliases(s, book, fold(one_line(text))) for s in subjects.values()),
+        subjects=tuple(
+            _with_aliases(s, book, folded) for k, s in subjects.items() if k in with_claims
+        ),
         findings=tuple(findings.values()),
         left_out=tuple(
             Remark(lines[n], s.value.skipped) for n, s in notes.items() if s.value.skipped
@@ -109,10 +113,10 @@ def _live_subjects(book: Notebook) -> dict[str, Subject]:
     if not keys and (used or book.unanswered):
         # Every block that it had was edited. Their quotes stand in, on the page that it had.
         noted = [n for reply in book.stored for n in reply.value.blocks if n.statements]
-        keys = [s.subject for n in noted[-1:] for s in n.statements if s.subject in book.subjects][
-            :1
+        latest = [s.subject for note in noted[-1:] for s in note.statements]
+        keys = [key for key in latest if key in book.subjects][:1] or list(book.subjects)[
+            : bool(used)
         ]
-        keys = keys or list(book.subjects)[: bool(used)]
     return {key: book.subjects[key].value for key in keys[: book.most_subjects]}
 
 
@@ -127,7 +131,7 @@ def _statements(book: Notebook, subjects: dict[str, Subject]) -> Iterator[tuple[
             continue
         note = book.notes.get(unit.number)
         topic = before.topic if unit.headings[-1:] == heading else None
-        stand_in = Statement("", before.section, topic)
+        stand_in = Statement("", before.section, topic, topic_taken=before.topic_taken)
         for statement in note.value.statements if note else (stand_in,):
             if statement.subject not in subjects:
                 statement = replace(statement, subject=before.subject)
@@ -143,12 +147,13 @@ def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
         claim = _restated(claim, unit, statement, span, draft)
         claim = replace(claim, context=tuple(_context(book, unit, statement, draft)))
         refs = [(target, label) for target, label in refs if label in plain_text(statement.quote)]
+    has_own_topic = statement.topic is not None and book.text.has_all(statement.topic_taken)
     words = statement.text or statement.quote or unit.key
     return Finding(
         id=digest_value([book.source, statement.subject, words]),
         subject=statement.subject,
         section=statement.section,
-        topic=tidy(under) if statement.topic is None else statement.topic,
+        topic=(statement.topic or "") if has_own_topic else tidy(under),
         claim=claim,
         position=unit.position,
         unit=unit.number,

@@ -1,6 +1,5 @@
 """Checking the writer's reply about a source. Only what code can place in that source is kept."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -13,14 +12,22 @@ from wiki_build.settings import PageType
 from wiki_build.text.language import fold, size
 from wiki_build.text.markup import loose_key
 from wiki_build.text.numbers import figures_in, numbers_in
-from wiki_build.text.phrases import phrase
 from wiki_build.text.words import content_stems, held_by
-from wiki_build.writing.notes import BlockNote, Notebook, Notes, Statement, Subject, subject_key
+from wiki_build.writing.borrowing import Text, invents, runs_from, words_from
+from wiki_build.writing.names import forms_of
+from wiki_build.writing.notes import (
+    BlockNote,
+    Notebook,
+    Notes,
+    Statement,
+    Subject,
+    section_named,
+    subject_key,
+)
 from wiki_build.writing.prose import markdown_of, plain_line
 from wiki_build.writing.quotes import find_quote
 from wiki_build.writing.units import Unit, nearest_heading
 
-_ADDRESS = re.compile(r"(?:https?://|www\.)[\w.-]*\w", re.ASCII)
 _MOST_ALIASES = 6
 # A restatement that is longer than this many times its block, and a sentence more, adds to it.
 _MOST_GROWTH, _SENTENCE_SIZE = 3, 300
@@ -73,22 +80,21 @@ class Grounder:
         self._seen_whole = seen_whole
         self._file_title = file_title
         self._subjects = {k: known.value for k, known in book.subjects.items() if known.is_current}
-        self.new_subjects: list[Subject] = []
+        self._new_subjects: list[Subject] = []
 
     def add_subjects(self, named: Iterable[SubjectReply]) -> None:
         for reply in named:
             name = tidy(plain_line(reply.name))
             is_new = loose_key(name) and subject_key(name) not in self._subjects
-            if is_new and len(self.new_subjects) < self._room:
+            if is_new and len(self._new_subjects) < self._room:
                 kind = reply.type.strip().lower()
                 others = [plain_line(alias) for alias in (reply.english, *reply.aliases)]
                 others = ["" if fold(other) == fold(name) else other for other in others]
                 aliases = tuple(dict.fromkeys(filter(None, others[1:])))[:_MOST_ALIASES]
-                subject = Subject(
-                    name, kind if kind in self._types else "concept", others[0], aliases
-                )
+                kind = kind if kind in self._types else "concept"
+                subject = Subject(name, kind, others[0], aliases, self._taken(name))
                 self._subjects[subject.key] = subject
-                self.new_subjects.append(subject)
+                self._new_subjects.append(subject)
 
     def check(
         self, reply: DistilReply, units: Sequence[Unit], *, is_retry: bool
@@ -111,19 +117,45 @@ class Grounder:
             for number in skip.blocks
         }
         notes, faults = [], {}
-        drawn_on = {key for own in statements.values() for s in own for key in s.leans_on}
+        drawing_on: dict[str, str] = defaultdict(str)
+        for statement in (statement for own in statements.values() for statement in own):
+            for key in statement.leans_on:
+                drawing_on[key] += f" {statement.text}"
         for number, unit in asked.items():
             if refused[number] and not (is_retry and statements[number]):
                 faults[number] = f"a quote is not in the block at line {unit.block.first}"
             elif statements[number]:
                 notes.append(self._note(unit, statements[number], refused[number]))
-            elif unit.key in drawn_on and unit.role == "text" and size(unit.text) <= _SENTENCE_SIZE:
+            elif _is_taken_in(unit, drawing_on[unit.key]):
                 notes.append(BlockNote(unit.key, self._book.under(unit), is_absorbed=True))
             elif number in skipped:
                 notes.append(BlockNote(unit.key, self._book.under(unit), skipped=skipped[number]))
             else:
                 faults[number] = f"it left out the block at line {unit.block.first}"
-        return Notes(tuple(self.new_subjects), tuple(notes)), faults
+        return Notes(self.founded(notes), tuple(notes)), faults
+
+    def founded(self, notes: Sequence[BlockNote] = ()) -> tuple[Subject, ...]:
+        """The new subjects. Each succeeds the outdated one with its name, or most of its blocks."""
+        outdated = {k: s.value for k, s in self._book.subjects.items() if not s.is_current}
+        earlier = [note for reply in self._book.stored for note in reply.value.blocks]
+        founded = []
+        for subject in sorted(self._new_subjects, key=lambda new: new.key not in outdated):
+            blocks = {n.key for n in notes if any(s.subject == subject.key for s in n.statements)}
+            shared = Counter(
+                key for n in earlier if n.key in blocks for key in {s.subject for s in n.statements}
+            )
+            alike = (
+                key
+                for key, old in outdated.items()
+                if forms_of(old.names) & forms_of(subject.names)
+            )
+            covering = (key for key, count in shared.most_common() if 2 * count > len(blocks))
+            old = next((key for key in (subject.key, *alike, *covering) if key in outdated), "")
+            founded.append(
+                replace(subject, formerly=outdated.pop(old).identity) if old else subject
+            )
+        order = [subject.key for subject in self._new_subjects]
+        return tuple(sorted(founded, key=lambda subject: order.index(subject.key)))
 
     def _subject(self, name: str) -> Subject | None:
         key = subject_key(tidy(plain_line(name)))
@@ -147,21 +179,19 @@ class Grounder:
     def _statement(
         self, claim: ClaimReply, part: PartReply, subject: Subject | None, unit: Unit
     ) -> Statement:
-        sections = self._types.get(subject.type if subject else "", self._types["concept"]).sections
-        named = fold(part.section.strip())
-        section = next(
-            (s for s in sections if named in (fold(s), phrase(s, "zh"))), sections[:2][-1]
-        )
+        page_type = self._types.get(subject.type if subject else "", self._types["concept"])
+        section = section_named(part.section, page_type) or page_type.main_section
         topic = tidy(plain_line(part.topic))
-        follows = topic and loose_key(topic) == loose_key(nearest_heading(self._book.units, unit))
-        whole = Statement(subject.key if subject else "", section, None if follows else topic)
+        whole = Statement(subject.key if subject else "", section, None)
+        if not topic or loose_key(topic) != loose_key(nearest_heading(self._book.units, unit)):
+            whole = replace(whole, topic=topic, topic_taken=self._taken(topic, unit))
         span = find_quote(claim.quote or claim.text, unit.text)
         if not span or not claim.text.strip() or unit.number not in self._seen_whole:
             return whole
         return self._restatement(claim, replace(whole, quote=unit.text[span[0] : span[1]]), unit)
 
     def _restatement(self, claim: ClaimReply, quoted: Statement, unit: Unit) -> Statement:
-        """The claim, or only its quote if it has a figure or an address that its source lacks."""
+        """The claim, or only its quote if it invents or pads."""
         book, text = self._book, markdown_of(claim.text)
         words, headings = plain_text(text), book.headings(unit)
         used = [book.units[n - 1] for n in claim.uses if 0 < n <= len(book.units)]
@@ -173,7 +203,7 @@ class Grounder:
                 missing -= numbers_in(other.text)
                 used.append(other)
         is_padded = size(words) > _MOST_GROWTH * size(unit.text) + _SENTENCE_SIZE
-        if missing or is_padded or not words or any(a not in own for a in _ADDRESS.findall(words)):
+        if not words or is_padded or invents(claim.text, "\n".join([own, *(o.text for o in used)])):
             return quoted
         # A heading is needed only for the words that were taken from it.
         leans_on = tuple(sorted({other.key for other in used if other.role != "heading"}))
@@ -190,8 +220,9 @@ class Grounder:
             if book.holds(old, unit) and all(_is_alone(old.quote, s) for s in (olds, statements))
         }
         kept = [
-            replace(before.get(s.quote, s), subject=s.subject, section=s.section, topic=s.topic)
+            replace(s, text=old.text, leans_on=old.leans_on, borrowed=old.borrowed)
             for s in statements
+            for old in [before.get(s.quote, s)]
         ]
         if whole := next((statement for statement in kept if not statement.quote), None):
             kept = [statement for statement in kept if statement.quote or statement is whole]
@@ -202,8 +233,21 @@ class Grounder:
         )
 
     def _borrowed(self, words: str, unit: Unit) -> tuple[str, ...]:
-        stems = held_by(self._book.headings(unit), content_stems(words))
-        return tuple(sorted(stems - held_by(unit.text, stems))) if stems else ()
+        runs = runs_from(self._book.headings(unit), words)
+        own = Text(unit.text if runs else "")
+        return tuple(sorted(run for run in runs if not own.has(run)))
+
+    def _taken(self, name: str, unit: Unit | None = None) -> tuple[str, ...]:
+        runs = runs_from(self._book.headings(unit), name) if unit else set()
+        return tuple(sorted(runs | words_from(self._book.text, name)))
+
+
+def _is_taken_in(unit: Unit, claims: str) -> bool:
+    """Being named for a pronoun's sake is not enough: the claims must have much of what it says."""
+    if not claims or unit.role != "text" or size(unit.text) > _SENTENCE_SIZE:
+        return False
+    stems = content_stems(unit.text)
+    return 3 * len(held_by(claims, stems)) >= len(stems)
 
 
 def _is_alone(quote: str, statements: Iterable[Statement]) -> bool:

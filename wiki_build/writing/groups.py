@@ -5,13 +5,14 @@ of near-equals can form, and a group outlives the source that founded it.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from msgspec import Struct
 
-from wiki_build.hashing import digest_value
+from wiki_build.hashing import new_id
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.writing import instructions
 from wiki_build.writing.findings import Finding, Findings
@@ -69,15 +70,12 @@ class Nomination:
 
 
 def members_of(source: str, findings: Findings) -> list[Member]:
-    return [
-        Member(
-            "m" + digest_value([source, subject.key])[:12],
-            source,
-            subject,
-            tuple(finding for finding in findings.findings if finding.subject == subject.key),
-        )
-        for subject in findings.subjects
-    ]
+    members: dict[str, Member] = {}
+    for subject in findings.subjects:
+        member = new_id("m", f"{source}\0{subject.identity}", members)
+        own = tuple(finding for finding in findings.findings if finding.subject == subject.key)
+        members[member] = Member(member, source, subject, own)
+    return list(members.values())
 
 
 class Grouping:
@@ -89,84 +87,96 @@ class Grouping:
         published: Collection[str],
     ) -> None:
         """`published` are the members that have a page."""
-        self._members = list(members)
-        self._decided, self._leaders = decisions.groups, decisions.leaders
-        self._joined: dict[str, str] = {}
-        self._joined_once: dict[str, str] = {}
+        self._members = {member.id: member for member in members}
+        self._decisions = decisions
+        self._published = published
+        self._joins = [stored for stored in verdicts if stored.value.same]
         self._refused: dict[str, set[str]] = defaultdict(set)
         for stored in verdicts:
-            verdict = stored.value
-            if verdict.same:
-                joins = self._joined if stored.is_current else self._joined_once
-                joins.setdefault(verdict.member, verdict.group)
-            elif stored.is_current:
-                self._refused[verdict.member].add(verdict.group)
-        self._published = published
+            if stored.is_current and not stored.value.same:
+                self._refused[stored.value.member].add(stored.value.group)
 
     @cached_property
     def groups(self) -> list[Group]:
         """An outdated verdict holds a page together only while its successor is awaited."""
-        awaited = {nomination.member.id for nomination in self.nominations}
-        standing_in = {m: group for m, group in self._joined_once.items() if m in awaited}
-        return self._grouped({**standing_in, **self._joined, **self._decided})
+        return self._grouped({nomination.member.id for nomination in self.nominations})
 
     @cached_property
     def nominations(self) -> list[Nomination]:
         """Subjects that stand alone, each with the groups that it might belong to."""
-        groups = self._grouped({**self._joined, **self._decided})
-        by_id = {group.id: group for group in groups}
-        rank = {group.id: place for place, group in enumerate(sorted(groups, key=self._seniority))}
+        groups = {group.id: group for group in sorted(self._grouped(()), key=self._seniority)}
+        rank = {group: place for place, group in enumerate(groups)}
         index, found = NameIndex(), []
-        for group in sorted(groups, key=lambda group: rank[group.id]):
+        for group in groups.values():
             member, own = group.members[0], []
-            if self._is_free(group):
+            if self._is_free(group) and (tries := self._tries_left(member)):
                 like = index.like(member.forms)
-                ordered = (by_id[g] for g in sorted(like, key=lambda g: (-like[g], rank[g])))
-                own = [
-                    Nomination(member, other) for other in ordered if self._may_join(member, other)
-                ]
-                own = own[: max(0, _MOST_REFUSALS - len(self._refused[member.id]))]
+                ordered = (groups[g] for g in sorted(like, key=lambda g: (-like[g], rank[g])))
+                allowed = (other for other in ordered if self._may_join(member, other))
+                own = [Nomination(member, other) for other in islice(allowed, tries)]
             found += own
             # What may yet join another must gather no group of its own.
             if not own:
                 index.add(group.id, {form for each in group.members for form in each.forms})
         return found
 
-    def _grouped(self, homes: Mapping[str, str]) -> list[Group]:
-        members = defaultdict(list)
-        for member in self._members:
-            members[homes.get(member.id, member.id)].append(member)
-        return [
-            Group(
-                group,
-                tuple(
-                    sorted(
-                        own, key=lambda m: (m.id != self._leaders.get(group, group), *_weight(m))
-                    )
-                ),
-            )
-            for group, own in members.items()
+    def _grouped(self, awaited: Collection[str]) -> list[Group]:
+        decided, merged = self._decisions.groups, self._decisions.merged
+        joins = [
+            stored.value
+            for stored in self._joins
+            if (stored.is_current or stored.value.member in awaited)
+            and stored.value.member in self._members
+            and stored.value.member not in decided
         ]
+        joining = {verdict.member for verdict in joins}
+        homes = {m: decided.get(m) or merged.get(m, m) for m in self._members if m not in joining}
+        members: dict[str, list[Member]] = defaultdict(list)
+        for member, home in homes.items():
+            members[home].append(self._members[member])
+        # Two that were each accepted, at once or in turn, may still rule each other out.
+        for verdict in joins:
+            group = merged.get(verdict.group, verdict.group)
+            joiner = self._members[verdict.member]
+            if joiner.id not in homes and _fits(joiner, members[group]):
+                homes[joiner.id] = group
+                members[group].append(joiner)
+        for member in sorted(joining - homes.keys()):
+            homes[member] = member
+            members[member].append(self._members[member])
+        in_order = dict.fromkeys(homes[member] for member in self._members)
+        return [self._group(group, members[group]) for group in in_order]
+
+    def _group(self, group: str, members: list[Member]) -> Group:
+        leader = self._decisions.leaders.get(group, group)
+        return Group(group, tuple(sorted(members, key=lambda m: (m.id != leader, *_weight(m)))))
 
     def _seniority(self, group: Group) -> tuple[object, ...]:
-        is_published = any(member.id in self._published for member in group.members)
-        return self._is_free(group), not is_published, *_weight(group.members[0])
+        """Being published must not lift one that is out of tries above those it never met."""
+        first = group.members[0]
+        is_new = not any(member.id in self._published for member in group.members)
+        return self._is_free(group), is_new, not self._tries_left(first), *_weight(first)
+
+    def _tries_left(self, member: Member) -> int:
+        return max(0, _MOST_REFUSALS - len(self._refused[member.id]))
 
     def _is_free(self, group: Group) -> bool:
-        return [member.id for member in group.members] == [
-            group.id
-        ] and group.id not in self._decided
+        is_alone = [member.id for member in group.members] == [group.id]
+        return is_alone and group.id not in self._decisions.groups
 
     def _may_join(self, member: Member, group: Group) -> bool:
         ids = {group.id, *(other.id for other in group.members)}
         if self._refused[member.id] & ids or any(member.id in self._refused[i] for i in ids):
             return False
-        # The writer has already told two subjects of one source apart.
-        return not any(
-            other.source == member.source
-            or have_other_numbers(member.subject.name, other.subject.name)
-            for other in group.members
-        )
+        return _fits(member, group.members)
+
+
+def _fits(member: Member, others: Sequence[Member]) -> bool:
+    """The writer has already told two subjects of one source apart."""
+    names = {other.subject.name for other in others}
+    return all(other.source != member.source for other in others) and not any(
+        have_other_numbers(member.subject.name, name) for name in names
+    )
 
 
 def _weight(member: Member) -> tuple[int, str]:

@@ -49,10 +49,11 @@ that each part of it has a home. Name them in {language}; name none if it teache
 Reply with JSON only:
 {{"subjects":[{{"name":"","type":"","english":"","aliases":[]}}],"parts":[],"skipped":[]}}"""
 
-# For a source whose front matter names a type.
-TYPED = (
-    "\nThe author gave the document's main subject the `type`, with the `sections`, in the data."
-)
+# Added to a question whose data has that key.
+ON_DEMAND = {
+    "type": "\nThe author gave the main subject the `type`, with the `sections`, in the data.",
+    "earlier": "\n`earlier` are the names that its subjects had. Keep each that meets these rules.",
+}
 
 _BOUNDARIES = """\
 Find where the topic changes in a text that has no headings. {data}
@@ -158,5 +159,5 @@ def recipes_for(settings: Settings) -> dict[str, str]:
         return {}
     texts = instructions_for(settings)
     if SKIM in texts:
-        texts[NOTES] += texts.pop(SKIM) + TYPED
+        texts[NOTES] += texts.pop(SKIM) + "".join(ON_DEMAND.values())
     return {kind: digest_value([writer.name, writer.command, t])[:12] for kind, t in texts.items()}

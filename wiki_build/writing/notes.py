@@ -8,9 +8,12 @@ from functools import cached_property
 from msgspec import Struct
 
 from wiki_build.documents.model import Document
+from wiki_build.settings import PageType
 from wiki_build.text.language import fold, one_line, size
-from wiki_build.text.words import held_by
+from wiki_build.text.markup import loose_key
+from wiki_build.text.phrases import phrase
 from wiki_build.writing import instructions
+from wiki_build.writing.borrowing import Text
 from wiki_build.writing.replies import ReplyKind, Stored
 from wiki_build.writing.units import Unit, heading_words, units_of
 
@@ -24,6 +27,14 @@ class Subject(Struct, frozen=True, omit_defaults=True):
     type: str
     english: str = ""
     aliases: tuple[str, ...] = ()
+    # The words of its name that the source had.
+    taken: tuple[str, ...] = ()
+    # Its identity under an earlier model, which people's decisions refer to.
+    formerly: str = ""
+
+    @property
+    def identity(self) -> str:
+        return self.formerly or self.key
 
     @property
     def key(self) -> str:
@@ -44,9 +55,11 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     # with no text, the quote.
     text: str = ""
     quote: str = ""
-    # The keys of other blocks that it needs, and the stems that it took from the headings.
+    # The keys of other blocks that it needs, and the phrases that it took from the headings.
     leans_on: tuple[str, ...] = ()
     borrowed: tuple[str, ...] = ()
+    # The words of its topic that the source had.
+    topic_taken: tuple[str, ...] = ()
 
 
 class BlockNote(Struct, frozen=True, omit_defaults=True):
@@ -56,7 +69,7 @@ class BlockNote(Struct, frozen=True, omit_defaults=True):
     statements: tuple[Statement, ...] = ()
     # Why it has none.
     skipped: str = ""
-    # The stems that its subjects' names took from the headings.
+    # The phrases that its subjects' names took from the headings.
     borrowed: tuple[str, ...] = ()
     # How many claims were refused for want of a true quote.
     refused: int = 0
@@ -76,6 +89,11 @@ class Notes(Struct, frozen=True, omit_defaults=True):
 NOTES = ReplyKind(instructions.NOTES, Notes)
 
 
+def section_named(heading: str, page_type: PageType) -> str | None:
+    key = loose_key(heading)
+    return next((s for s in page_type.sections if key in (loose_key(s), phrase(s, "zh"))), None)
+
+
 def subject_key(name: str) -> str:
     return fold(one_line(name))
 
@@ -93,6 +111,10 @@ class Notebook:
         return units_of(self.document)
 
     @cached_property
+    def text(self) -> Text:
+        return Text("\n".join([self.document.metadata.title, *(unit.text for unit in self.units)]))
+
+    @cached_property
     def most_subjects(self) -> int:
         whole = sum(size(unit.text) for unit in self.units)
         return _MOST_SUBJECTS + max(0, whole - _BOOK_SIZE) // _SIZE_PER_SUBJECT
@@ -103,29 +125,31 @@ class Notebook:
         found: dict[str, Stored[Subject]] = {}
         for reply in sorted(self.stored, key=lambda reply: not reply.is_current):
             for subject in reply.value.subjects:
-                found.setdefault(subject.key, Stored(subject, reply.sources, reply.is_current))
+                if self.text.has_all(subject.taken):
+                    found.setdefault(subject.key, Stored(subject, reply.sources, reply.is_current))
         return found
 
     @cached_property
     def notes(self) -> dict[int, Stored[BlockNote]]:
         """By unit number, for the units that have one which holds."""
-        found = {}
-        for unit in self.units:
-            holding = [n for n in self.earlier_notes(unit) if self._note_holds(n.value, unit)]
-            if holding:
-                under = self.under(unit)
-                found[unit.number] = min(
-                    holding,
-                    key=lambda note: (
-                        not note.is_current,
-                        note.value.is_absorbed,
-                        note.value.under != under,
-                    ),
-                )
-        drawn_on = {key for n in found.values() for s in n.value.statements for key in s.leans_on}
-        for number in [n for n, note in found.items() if note.value.is_absorbed]:
-            if self.units[number].key not in drawn_on:
-                del found[number]
+        holding = {
+            unit.number: sorted(
+                (note for note in self.earlier_notes(unit) if self._note_holds(note.value, unit)),
+                key=lambda note: (not note.is_current, note.value.under != self.under(unit)),
+            )
+            for unit in self.units
+        }
+        hosts = (
+            next((n for n in notes if not n.value.is_absorbed), None) for notes in holding.values()
+        )
+        drawn_on = {
+            key for host in hosts if host for s in host.value.statements for key in s.leans_on
+        }
+        found: dict[int, Stored[BlockNote]] = {}
+        for number, notes in holding.items():
+            for note in notes:
+                if not note.value.is_absorbed or note.value.key in drawn_on:
+                    found.setdefault(number, note)
         return found
 
     @cached_property
@@ -147,15 +171,16 @@ class Notebook:
 
     def holds(self, statement: Statement, unit: Unit) -> bool:
         is_intact = all(key in self._by_text for key in statement.leans_on)
-        return is_intact and self._has_stems(statement.borrowed, unit)
+        return is_intact and self._stands_under(statement.borrowed, unit)
 
     def _note_holds(self, note: BlockNote, unit: Unit) -> bool:
-        return self._has_stems(note.borrowed, unit) and all(
-            self.holds(statement, unit) for statement in note.statements
+        return self._stands_under(note.borrowed, unit) and all(
+            self.holds(s, unit) and (not s.subject or s.subject in self.subjects)
+            for s in note.statements
         )
 
-    def _has_stems(self, stems: tuple[str, ...], unit: Unit) -> bool:
-        return not stems or held_by(self.headings(unit), stems).issuperset(stems)
+    def _stands_under(self, phrases: tuple[str, ...], unit: Unit) -> bool:
+        return not phrases or Text(self.headings(unit)).has_all(phrases)
 
     @cached_property
     def _by_text(self) -> dict[str, list[Unit]]:

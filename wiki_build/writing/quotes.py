@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from wiki_build.documents.draft import Span
 from wiki_build.text.language import UNSPACED, fold
 
-_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+(?:\+\+|#(?!\w))?")
 _GAP = re.compile(r"…+|\.{3,}")
 _OPENS = re.compile(r"(?:[`*_\[(<\"'“‘（《「$€£¥#@/~+−-]|(?<!\S)\.)*\Z")
 _CLOSES = re.compile(r"(?:\]\([^\s)]*\)|[`*_\])>\"'”’）》」%°+#.!?。！？])*")
@@ -16,7 +16,7 @@ def find_quote(quote: str, text: str, start: int = 0) -> Span | None:
     """An ellipsis stands for any words. The span takes in the marks that cling to its ends."""
     tokens = list(_TOKEN.finditer(text, start))
     found = [fold(token[0]) for token in tokens]
-    pieces = [words for piece in _GAP.split(quote) if (words := _words(piece))]
+    pieces = [words for piece in _GAP.split(quote) if (words := tokens_of(piece))]
     firsts, end = [], 0
     for piece in pieces:
         first = _index(found, piece, end, len(found))
@@ -48,10 +48,10 @@ def span_in_source(span: Span, visible: str, raw: str) -> Span:
 
 
 def has_same_words(one: str, other: str) -> bool:
-    return _words(one) == _words(other)
+    return tokens_of(one) == tokens_of(other)
 
 
-def _words(text: str) -> list[str]:
+def tokens_of(text: str) -> list[str]:
     return [fold(token) for token in _TOKEN.findall(text)]
 
 

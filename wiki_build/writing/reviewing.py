@@ -16,6 +16,7 @@ from wiki_build.pages.titles import tidy
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.text.numbers import figures_in, numbers_in
 from wiki_build.text.words import content_stems, held_by
+from wiki_build.writing.borrowing import invents
 from wiki_build.writing.prose import markdown_of, plain_line
 from wiki_build.writing.reviews import (
     REVIEWS,
@@ -194,8 +195,8 @@ def _review(item: PageItem, view: list[Line], reply: PageReply) -> Review | str:
     everything = " ".join((item.title, *(f"{line.heading} {line.text}" for line in item.lines)))
     if not words or size(words) > _LONGEST_SUMMARY:
         return "a summary is empty or far too long"
-    if figures_in(words) - numbers_in(everything):
-        return "a summary has a figure that its page lacks"
+    if invents(words, everything):
+        return "a summary has a figure or an address that its page lacks"
     stems = content_stems(words)
     cited = _lines(reply.cites, view)[:_MOST_CITES] or [
         max(view, key=lambda line: len(held_by(line.text, stems)))
@@ -203,7 +204,11 @@ def _review(item: PageItem, view: list[Line], reply: PageReply) -> Review | str:
     # A model may use more than it cites, so the words that it took tie the summary down too.
     rest = stems - held_by(" ".join((item.title, *(line.text for line in cited))), stems)
     cites = tuple(line.id for line in cited)
-    support = (*((claim,) for claim in cites), *_support(rest, view))
+    support = (
+        *((claim,) for claim in cites),
+        *_support(rest, view),
+        *_figure_support(words, cited, item.lines),
+    )
     summary = Summary(markdown, cites, support, tuple(line.id for line in item.lines))
     return Review(item.basis, summary, _labels(item, view, reply, everything), arrangement)
 
@@ -211,7 +216,7 @@ def _review(item: PageItem, view: list[Line], reply: PageReply) -> Review | str:
 def _labels(item: PageItem, view: list[Line], reply: PageReply, everything: str) -> Labels:
     def true_names(names: Iterable[str]) -> list[str]:
         found = (tidy(plain_line(name)) for name in names)
-        return [name for name in found if name and figures_in(name) <= numbers_in(everything)]
+        return [name for name in found if name and not invents(name, everything)]
 
     title, aliases = "", []
     if isinstance(reply, ExcerptReply):
@@ -231,11 +236,21 @@ def _support(stems: set[str], view: Sequence[Line], others: Sequence[Line] = ())
     return tuple(sorted(set(groups)))
 
 
+def _figure_support(words: str, cited: Sequence[Line], lines: Sequence[Line]) -> Support:
+    """A figure may be spelt out in the claim that it came from."""
+    rest = figures_in(words) - numbers_in(" ".join(line.text for line in cited))
+    groups = (
+        tuple(line.id for line in lines if figure in numbers_in(line.text))
+        for figure in sorted(rest)
+    )
+    return tuple(group[:_MOST_HOLDERS] for group in groups if group)
+
+
 def _arrangement(item: PageItem, view: list[Line], reply: ArticleReply) -> Arrangement:
     ids = [line.id for line in item.lines]
     before = item.arrangement
-    seen = set(before.compared).intersection(ids)
-    repeats, moves = dict(before.repeats), dict(before.moves)
+    seen = set(before.compared)
+    repeats, moves, headings = dict(before.repeats), dict(before.moves), dict(before.headings)
     conflicts = list(before.conflicts)
     # What was settled among the old claims stays, or each edit would reshuffle the page.
     for group in (_lines(numbers, view) for numbers in reply.conflicts):
@@ -254,8 +269,12 @@ def _arrangement(item: PageItem, view: list[Line], reply: ArticleReply) -> Arran
         )
         if heading := tidy(plain_line(move.heading)):
             moves |= {line.id: heading for line in moved}
+            headed = [line._replace(text=f"{line.heading} {line.text}") for line in view]
+            headings.setdefault(heading, _support(content_stems(heading), headed))
     seen |= {line.id for line in view}
-    return Arrangement(tuple(c for c in ids if c in seen), repeats, tuple(conflicts), moves)
+    return Arrangement(
+        tuple(c for c in ids if c in seen), repeats, tuple(conflicts), moves, headings
+    )
 
 
 def _lines(numbers: Iterable[int], view: Sequence[Line]) -> list[Line]:

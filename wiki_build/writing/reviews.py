@@ -41,8 +41,35 @@ class Arrangement(Struct, frozen=True, omit_defaults=True):
     # A claim, to the one that says the same.
     repeats: dict[str, str] = {}
     conflicts: tuple[tuple[str, ...], ...] = ()
-    # A claim, to its new heading.
+    # A claim, to its new heading; and what each such heading rests on.
     moves: dict[str, str] = {}
+    headings: dict[str, Support] = {}
+
+    def among(self, ids: set[str]) -> "Arrangement":
+        """What still holds of it. Claims whose verdict went with another must be compared again."""
+        repeats, orphans = {}, defaultdict(list)
+        for claim in ids.intersection(self.repeats):
+            way = [claim, self.repeats[claim]]
+            while way[-1] not in ids and self.repeats.get(way[-1], claim) not in way:
+                way.append(self.repeats[way[-1]])
+            if way[-1] in ids:
+                repeats[claim] = way[-1]
+            else:
+                orphans[way[-1]].append(claim)
+        broken = [ids.intersection(group) for group in self.conflicts if not ids.issuperset(group)]
+        unsettled = {c for group in (*orphans.values(), *broken) if len(group) > 1 for c in group}
+        headings = {text: needs for text, needs in self.headings.items() if _holds(needs, ids)}
+        return Arrangement(
+            tuple(claim for claim in self.compared if claim in ids and claim not in unsettled),
+            repeats,
+            tuple(group for group in self.conflicts if ids.issuperset(group)),
+            {
+                claim: text
+                for claim, text in self.moves.items()
+                if claim in ids and text in headings
+            },
+            headings,
+        )
 
 
 class Review(Struct, frozen=True):
@@ -93,7 +120,7 @@ class Reviews:
             reversed(standings),
             key=lambda s: (
                 s.is_current,
-                len(ids.intersection(s.arrangement.compared)),
+                len(s.arrangement.compared),
                 s.is_summarised,
             ),
             default=Standing(),
@@ -101,21 +128,25 @@ class Reviews:
 
 
 def _standing(stored: Stored[Review], ids: set[str], has_several_sources: bool) -> Standing:
-    def holds(support: Support) -> bool:
-        return all(ids.intersection(group) for group in support)
-
-    review = stored.value
+    review, arrangement = stored.value, stored.value.arrangement.among(ids)
     among = set(review.summary.among)
     is_alike = len(ids & among) >= _LEAST_SHARE * len(ids | among)
-    has_summary, has_labels = holds(review.summary.support), holds(review.labels.support)
+    has_summary, has_labels = (
+        _holds(review.summary.support, ids),
+        _holds(review.labels.support, ids),
+    )
     is_summarised = stored.is_current and has_summary and has_labels and is_alike
-    is_compared = not has_several_sources or ids.issubset(review.arrangement.compared)
+    is_compared = not has_several_sources or ids.issubset(arrangement.compared)
     return Standing(
         review.summary if has_summary else None,
         review.labels if has_labels else Labels(),
-        review.arrangement,
+        arrangement,
         stored.sources,
         stored.is_current,
         is_summarised,
         is_summarised and is_compared,
     )
+
+
+def _holds(support: Support, ids: set[str]) -> bool:
+    return all(ids.intersection(group) for group in support)
