@@ -106,6 +106,14 @@ def test_a_claim_that_adds_a_figure_an_address_or_a_sermon_gives_way_to_its_quot
     assert "reaches 1240 degrees after nine hours. ([L5]" in written.body(KILN_PAGE)
 
 
+def test_code_is_shown_even_if_the_writer_only_describes_it(written):
+    described = {"text": "A command fires it.", "quote": "fire --now"}
+    written.alter("notes", lambda reply, _: reply["parts"][-1]["claims"][-1].update(described))
+    written.write({"kiln.md": f"{KILN}\n```sh\nfire --now\n```\n"}).build()
+    assert "A command fires it." in written.body(KILN_PAGE)
+    assert "```sh\nfire --now\n```" in written.body(KILN_PAGE)
+
+
 def test_a_number_in_words_may_be_restated_in_digits(written):
     written.alter(
         "notes",

@@ -113,6 +113,16 @@ def test_a_claim_cites_the_short_block_that_it_took_in(written):
     assert "Bring a helper. ([L7]" in written.body(KILN_PAGE)
 
 
+def test_a_caption_that_a_figure_uses_is_shown_with_it(written):
+    def table_uses_caption(reply, data):
+        reply["parts"][1]["claims"][1:] = [{"block": 5, "uses": [4]}]
+
+    written.alter("notes", table_uses_caption)
+    written.write({"kiln.md": f"{KILN}\nTable of cones\n\n| Cone |\n| --- |\n| 6 |\n"}).build()
+    assert len(written.asked("notes")) == 1
+    assert re.search(r"Table of cones \S+\n\n\| Cone", written.body(KILN_PAGE))
+
+
 def test_a_skipped_block_is_explained(written):
     written.write({"kiln.md": f"{KILN}\n- 09:00 load\n- 10:00 light\n"}).build()
     assert written.reader().explain("raw/kiln.md").left_out == ["line 7: a schedule"]

@@ -14,7 +14,7 @@ from wiki_build.text.language import size
 from wiki_build.writing import instructions
 from wiki_build.writing.boundaries import BOUNDARIES, Stretch, boundary_questions, stretches_of
 from wiki_build.writing.division import Division, divide
-from wiki_build.writing.reviewing import QUOTED_VIEW, PageItem
+from wiki_build.writing.page_view import QUOTED_VIEW, PageItem
 
 
 def division(build: Build, writer: Consultation, source: str) -> Division:

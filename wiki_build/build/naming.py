@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from wiki_build.build.state import Build, PagePlan, Placement
+from wiki_build.build.page_plan import PagePlan, Placement
+from wiki_build.build.state import Build
 from wiki_build.hashing import new_id
 from wiki_build.ledger.records import PageRecord, Problem
 from wiki_build.pages.identity import match_pages, match_subjects

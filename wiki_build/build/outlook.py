@@ -10,6 +10,7 @@ from wiki_build.links.neighbours import NEIGHBOUR_COUNT
 from wiki_build.models.prompt import tokens_in
 from wiki_build.writing import reviewing
 from wiki_build.writing.instructions import LINK, REVIEW
+from wiki_build.writing.page_view import LARGEST_VIEW, SUMMARY_VIEW
 
 _SCHEMA_SIZE = 700
 # A source gives a page for each so much text up to three, and then one for each much more.
@@ -62,7 +63,7 @@ class Outlook:
 def after_reading(asked_size: int, whole_size: int, density: float) -> Outlook:
     """What follows from distilling so much of a source. `density` is its characters by its size."""
     pages = _pages_from(asked_size)
-    most = reviewing.LARGEST_VIEW if asked_size == whole_size else reviewing.SUMMARY_VIEW
+    most = LARGEST_VIEW if asked_size == whole_size else SUMMARY_VIEW
     each = min(most, _CLAIMS_SHARE * whole_size / _pages_from(whole_size))
     return of_pages(pages, each, density)
 

@@ -9,7 +9,8 @@ from functools import partial
 from wiki_build.build.consulting import Consultation
 from wiki_build.build.distil import distil_sources
 from wiki_build.build.divide import divide_sources, division
-from wiki_build.build.state import Build, PagePlan
+from wiki_build.build.page_plan import PagePlan
+from wiki_build.build.state import Build
 from wiki_build.build.targets import OUTLINE
 from wiki_build.documents.model import without_refs
 from wiki_build.hashing import digest_text, digest_value
@@ -22,7 +23,8 @@ from wiki_build.text.phrases import phrase
 from wiki_build.writing import instructions
 from wiki_build.writing.articles import parts_of
 from wiki_build.writing.groups import Group
-from wiki_build.writing.reviewing import Line, PageItem, review_questions
+from wiki_build.writing.page_view import Line, PageItem
+from wiki_build.writing.reviewing import review_questions
 from wiki_build.writing.reviews import REVIEWS, Reviews
 
 _MOST_HINTS = 16

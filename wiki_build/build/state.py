@@ -1,9 +1,8 @@
 """What the stages of one build hand to each other. None of it is stored before publishing."""
 
-from dataclasses import dataclass, field
-
 from wiki_build.build import targets
 from wiki_build.build.consulting import Approach, Consultation
+from wiki_build.build.page_plan import PagePlan, Placement
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.survey import Request, take_survey
 from wiki_build.documents.model import Document
@@ -11,7 +10,7 @@ from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.records import PageRecord, Problem, SourceRecord
 from wiki_build.ledger.store import Ledger
 from wiki_build.links.resolver import Destination
-from wiki_build.pages.outline import Target, Topic
+from wiki_build.pages.outline import Target
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.publishing.index import natural_order
@@ -20,50 +19,9 @@ from wiki_build.rebuilder import Rebuilder
 from wiki_build.sources.scan import is_within
 from wiki_build.sources.tracking import SourceChanges
 from wiki_build.writing.division import Division
-from wiki_build.writing.findings import Finding, Findings
+from wiki_build.writing.findings import Findings
 from wiki_build.writing.groups import Group
 from wiki_build.writing.instructions import recipes_for
-from wiki_build.writing.reviewing import Line
-from wiki_build.writing.reviews import Standing
-
-
-@dataclass(frozen=True)
-class PagePlan:
-    """A page before it has an id and a name."""
-
-    topic: Topic
-    # The first is the main one.
-    sources: tuple[str, ...]
-    # For the writer: its claims, and a hash of the headings that they are read under.
-    lines: tuple[Line, ...] = ()
-    basis: str = ""
-    # Whether a missing reply may yet change its claims.
-    is_waiting: bool = False
-    # Of a distilled page.
-    findings: tuple[Finding, ...] = ()
-    standing: Standing = field(default_factory=Standing)
-
-    @property
-    def title(self) -> str:
-        return self.standing.labels.title or self.topic.title
-
-    def links(self, *, shown_only: bool = False) -> list[tuple[str, Target, str]]:
-        """The authors' links, each with its source and its label. A restatement shows none."""
-        found = [(self.sources[0], *link) for link in self.topic.links]
-        holders = (f for f in self.findings if not (shown_only and f.is_restated))
-        return found + [(f.claim.source, *link) for f in holders for link in f.links]
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Where a page stands among those of its source or its subject."""
-
-    plan: PagePlan
-    # With the title and the aliases that it is published under.
-    topic: Topic
-    parent: str | None
-    children: tuple[str, ...]
-    depth: int
 
 
 class Build:

@@ -15,6 +15,7 @@ from wiki_build.writing.units import Unit, nearest_heading
 
 # A reply is about this many times the text, with its quotes and keys.
 _REPLY_FACTOR = 1.8
+_FRAME_SIZE, _CLAIM_FRAME_SIZE = 300, 50
 _BATCH_SIZE = 9000
 _CODE_SIZE, _TABLE_SIZE, _CONTEXT_SIZE = 240, 1500, 400
 _ROW_SIZE = 16
@@ -60,24 +61,18 @@ class Distil(Question[BlockItem, DistilReply]):
         data |= {"subjects": self._known_subjects(), "room": self._room()}
         if self.items[0].elsewhere and self._room():
             data["elsewhere"] = self.items[0].elsewhere
-        if earlier := [
-            known.value.name for known in book.subjects.values() if not known.is_current
-        ]:
+        earlier = [known.value.name for known in book.subjects.values() if not known.is_current]
+        if earlier:
             data["earlier"] = earlier[-book.most_subjects :]
         data["blocks"] = list(self._skim_rows() if self.is_skim else self._rows())
-        return Prompt(
-            self.instructions + "".join(ON_DEMAND[key] for key in data if key in ON_DEMAND),
-            data,
-            DistilReply,
-        )
+        added = "".join(ON_DEMAND[key] for key in data if key in ON_DEMAND)
+        return Prompt(self.instructions + added, data, DistilReply)
 
     def reply_size(self) -> float:
-        return (
-            600 if self.is_skim else 300 + _REPLY_FACTOR * self._text_size() + 50 * len(self.items)
-        )
-
-    def _text_size(self) -> int:
-        return sum(size(shown(item.unit, self.most_shown)) for item in self.items)
+        if self.is_skim:
+            return _FRAME_SIZE
+        text = sum(size(shown(item.unit, self.most_shown)) for item in self.items)
+        return _FRAME_SIZE + _REPLY_FACTOR * text + _CLAIM_FRAME_SIZE * len(self.items)
 
     def read(self, reply: DistilReply, *, is_retry: bool) -> Reading:
         book, units = self._book, [item.unit for item in self.items]
@@ -88,14 +83,9 @@ class Distil(Question[BlockItem, DistilReply]):
             notes = Notes(grounder.founded(), skimmed=tuple(unit.key for unit in units))
             return Reading([NOTES.record(self.recipe, [book.source], notes)], is_step=True)
         notes, faults = grounder.check(reply, units, is_retry=is_retry)
-        return Reading(
-            [NOTES.record(self.recipe, [book.source], notes)] if notes.blocks else [],
-            {
-                item.key: faults[item.unit.number]
-                for item in self.items
-                if item.unit.number in faults
-            },
-        )
+        records = [NOTES.record(self.recipe, [book.source], notes)] if notes.blocks else []
+        keys = {item.unit.number: item.key for item in self.items}
+        return Reading(records, {keys[number]: fault for number, fault in faults.items()})
 
     def _topics(self) -> dict[str, dict[str, None]]:
         """Of each subject that has claims."""
@@ -104,9 +94,8 @@ class Distil(Question[BlockItem, DistilReply]):
         for number, note in book.notes.items():
             for statement in note.value.statements if note.is_current else ():
                 heading = nearest_heading(book.units, book.units[number])
-                topics[statement.subject][
-                    heading if statement.topic is None else statement.topic
-                ] = None
+                topic = heading if statement.topic is None else statement.topic
+                topics[statement.subject][topic] = None
         return topics
 
     def _known_subjects(self) -> list[dict[str, object]]:
@@ -122,12 +111,10 @@ class Distil(Question[BlockItem, DistilReply]):
 
     def _room(self) -> int:
         book = self._book
-        has_subjects = any(known.is_current for known in book.subjects.values())
-        if has_subjects and not self.is_skim and _are_skimmed(self.items):
+        named = sum(known.is_current for known in book.subjects.values())
+        if named and not self.is_skim and _are_skimmed(self.items):
             # Batches do not see each other, so each may add only one that the skim missed.
-            return int(
-                sum(known.is_current for known in book.subjects.values()) < book.most_subjects
-            )
+            return int(named < book.most_subjects)
         return max(0, book.most_subjects - len(self._topics().keys() & book.subjects.keys()))
 
     def _rows(self) -> Iterator[tuple[int, str, str]]:

@@ -104,11 +104,15 @@ class Grounder:
         asked = {unit.number: unit for unit in units}
         statements: dict[int, list[Statement]] = defaultdict(list)
         refused: Counter[int] = Counter()
+        # What a block that is shown whole uses, such as its caption, is shown with it.
+        captions: dict[int, Statement] = {}
         for part in reply.parts:
             subject = self._subject(part.subject)
             for claim in part.claims if self._subjects else ():
                 if unit := self._home(claim, asked):
-                    statements[unit.number].append(self._statement(claim, part, subject, unit))
+                    statement = self._statement(claim, part, subject, unit)
+                    statements[unit.number].append(statement)
+                    captions |= {} if statement.quote else {n - 1: statement for n in claim.uses}
                 else:
                     refused[claim.block - 1] += 1
         skipped = {
@@ -130,6 +134,8 @@ class Grounder:
                 notes.append(BlockNote(unit.key, self._book.under(unit), is_absorbed=True))
             elif number in skipped:
                 notes.append(BlockNote(unit.key, self._book.under(unit), skipped=skipped[number]))
+            elif number in captions:
+                notes.append(self._note(unit, [captions[number]], 0))
             else:
                 faults[number] = f"it left out the block at line {unit.block.first}"
         return Notes(self.founded(notes), tuple(notes)), faults
@@ -224,6 +230,9 @@ class Grounder:
             for s in statements
             for old in [before.get(s.quote, s)]
         ]
+        if unit.role == "figure":
+            # Whatever is said of it, code or a table is shown too.
+            kept.append(replace(kept[0], text="", quote="", leans_on=(), borrowed=()))
         if whole := next((statement for statement in kept if not statement.quote), None):
             kept = [statement for statement in kept if statement.quote or statement is whole]
         kept = sorted(dict.fromkeys(kept), key=lambda statement: unit.text.find(statement.quote))

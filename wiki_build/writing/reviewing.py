@@ -1,133 +1,21 @@
 """Asking the writer to finish pages: a summary, labels, and how claims from several sources fit."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import Struct
-
-from wiki_build.documents.passages import plain_text
-from wiki_build.hashing import digest_value
 from wiki_build.models.prompt import Prompt
 from wiki_build.models.questions import Question, Reading, batches
-from wiki_build.pages.naming import slug
-from wiki_build.pages.titles import tidy
-from wiki_build.text.language import one_line, shorten, size
-from wiki_build.text.numbers import figures_in, numbers_in
-from wiki_build.text.words import content_stems, held_by
-from wiki_build.writing.borrowing import invents
-from wiki_build.writing.prose import markdown_of, plain_line
+from wiki_build.writing.page_view import LARGEST_VIEW, Line, PageItem, size_of
+from wiki_build.writing.review_checks import ArticlesReply, ExcerptsReply, PageReply, review_from
 from wiki_build.writing.reviews import (
     REVIEWS,
-    Arrangement,
-    Labels,
-    Review,
-    Standing,
-    Summary,
-    Support,
 )
 
 BATCH_SIZE = 9000
 # What a page adds to a prompt beyond its claims, and to a reply.
 PAGE_SIZE, PAGE_REPLY_SIZE = 110, 330
-# Enough of a page to sum it up again, or to compare a few new claims with.
-SUMMARY_VIEW = 3000
-# What is shown of a page in `verbatim` mode, where nothing has been read yet; and of any page.
-QUOTED_VIEW, LARGEST_VIEW = 6000, 16_000
-_CLAIM_SIZE, _ROW_SIZE = 400, 8
-_LONGEST_SUMMARY = 1000
-_MOST_CITES, _MOST_HOLDERS = 4, 5
-
-
-class Line(NamedTuple):
-    """A claim, as the writer sees it here."""
-
-    id: str
-    source: str
-    heading: str
-    text: str
-    # Code, a table or a list, which is never folded into another claim.
-    is_whole: bool = False
-
-
-@dataclass(frozen=True)
-class PageItem:
-    title: str
-    basis: str
-    lines: tuple[Line, ...]
-    standing: Standing
-    # Of `verbatim` mode, where there is nothing to arrange.
-    is_quoted: bool
-
-    @cached_property
-    def key(self) -> str:
-        return digest_value([self.basis, self.lines, self.standing.arrangement.compared])
-
-    @property
-    def sources(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(line.source for line in self.lines))
-
-    @property
-    def needs_summary(self) -> bool:
-        has_new_source = not set(self.sources) <= set(self.standing.sources)
-        return has_new_source or not self.standing.is_summarised
-
-    @property
-    def arrangement(self) -> Arrangement:
-        return self.standing.arrangement if self.standing.is_current else Arrangement()
-
-    def view(self, most: int) -> list[Line]:
-        """The lines to show. Where not all new ones fit, the rest wait for another question."""
-        compared = set(self.arrangement.compared)
-        if self.is_quoted:
-            # A few long blocks are each shown at more length than many short ones.
-            each = max(_CLAIM_SIZE // 2, min(most, QUOTED_VIEW) // len(self.lines) - _ROW_SIZE)
-            return _spread([_cut(line, each) for line in self.lines], min(most, QUOTED_VIEW))
-        lines = [_cut(line, _CLAIM_SIZE) for line in self.lines]
-        if len(self.sources) == 1:
-            return _spread(lines, min(most, SUMMARY_VIEW) if compared else most)
-        old = [line for line in lines if line.id in compared]
-        new = _spread(
-            [line for line in lines if line.id not in compared], most // 2 if old else most
-        )
-        stems = content_stems(" ".join(line.text for line in new))
-        old[3:] = sorted(old[3:], key=lambda line: -len(held_by(line.text, stems)))
-        left = min(most - _size(new), max(SUMMARY_VIEW, 4 * _size(new)))
-        chosen = {*new, *_fitting(old, left)}
-        return [line for line in lines if line in chosen]
-
-
-class MoveReply(Struct):
-    claims: list[int]
-    heading: str
-
-
-class PageReply(Struct):
-    page: int
-    summary: str
-    cites: list[int] = []
-    tags: list[str] = []
-    category: str = ""
-
-
-class ArticleReply(PageReply):
-    same: list[list[int]] = []
-    conflicts: list[list[int]] = []
-    moves: list[MoveReply] = []
-
-
-class ExcerptReply(PageReply):
-    title: str = ""
-    aliases: list[str] = []
-
-
-class ArticlesReply(Struct):
-    pages: list[ArticleReply]
-
-
-class ExcerptsReply(Struct):
-    pages: list[ExcerptReply]
 
 
 @dataclass(frozen=True)
@@ -159,7 +47,9 @@ class Finish(Question[PageItem, Any]):
         said: dict[int, PageReply] = {page.page: page for page in reply.pages}
         reading = Reading()
         for number, (item, view) in enumerate(zip(self.items, self._views, strict=True), start=1):
-            review = _review(item, view, said[number]) if number in said else "it left out a page"
+            review = (
+                review_from(item, view, said[number]) if number in said else "it left out a page"
+            )
             if isinstance(review, str):
                 reading.faults[item.key] = review
             else:
@@ -178,130 +68,6 @@ def review_questions(
     hints: Callable[[], Mapping[str, Sequence[str]]],
 ) -> list[Finish]:
     most = int(min(LARGEST_VIEW, room * 0.6))
-    parts = batches(items, lambda item: _size(item.view(most)) + PAGE_SIZE, min(BATCH_SIZE, most))
+    parts = batches(items, lambda item: size_of(item.view(most)) + PAGE_SIZE, min(BATCH_SIZE, most))
     given = hints()
     return [Finish(instructions, recipe, part, given, most) for part in parts]
-
-
-def _review(item: PageItem, view: list[Line], reply: PageReply) -> Review | str:
-    """The review, or what is wrong with the reply."""
-    arrangement = (
-        _arrangement(item, view, reply) if isinstance(reply, ArticleReply) else Arrangement()
-    )
-    if item.standing.summary and not item.needs_summary:
-        return Review(item.basis, item.standing.summary, item.standing.labels, arrangement)
-    markdown = markdown_of(one_line(reply.summary))
-    words = plain_text(markdown)
-    everything = " ".join((item.title, *(f"{line.heading} {line.text}" for line in item.lines)))
-    if not words or size(words) > _LONGEST_SUMMARY:
-        return "a summary is empty or far too long"
-    if invents(words, everything):
-        return "a summary has a figure or an address that its page lacks"
-    stems = content_stems(words)
-    cited = _lines(reply.cites, view)[:_MOST_CITES] or [
-        max(view, key=lambda line: len(held_by(line.text, stems)))
-    ]
-    # A model may use more than it cites, so the words that it took tie the summary down too.
-    rest = stems - held_by(" ".join((item.title, *(line.text for line in cited))), stems)
-    cites = tuple(line.id for line in cited)
-    support = (
-        *((claim,) for claim in cites),
-        *_support(rest, view),
-        *_figure_support(words, cited, item.lines),
-    )
-    summary = Summary(markdown, cites, support, tuple(line.id for line in item.lines))
-    return Review(item.basis, summary, _labels(item, view, reply, everything), arrangement)
-
-
-def _labels(item: PageItem, view: list[Line], reply: PageReply, everything: str) -> Labels:
-    def true_names(names: Iterable[str]) -> list[str]:
-        found = (tidy(plain_line(name)) for name in names)
-        return [name for name in found if name and not invents(name, everything)]
-
-    title, aliases = "", []
-    if isinstance(reply, ExcerptReply):
-        title, aliases = "".join(true_names([reply.title])), true_names(reply.aliases)[:3]
-    tags = tuple(dict.fromkeys(slug(tag) for tag in true_names(reply.tags)))[:4]
-    category = shorten("".join(true_names([reply.category])), 60)
-    stems = content_stems(" ".join((title, *aliases, *tags, category)))
-    support = _support(stems - held_by(item.title, stems), view, item.lines)
-    return Labels(title, tuple(aliases), tags, category, support)
-
-
-def _support(stems: set[str], view: Sequence[Line], others: Sequence[Line] = ()) -> Support:
-    """For each stem that the view has, some claims that have it."""
-    held = {line.id: held_by(line.text, stems) for line in (*view, *others)}
-    seen = {stem for line in view for stem in held[line.id]}
-    groups = (tuple(c for c in held if stem in held[c])[:_MOST_HOLDERS] for stem in seen)
-    return tuple(sorted(set(groups)))
-
-
-def _figure_support(words: str, cited: Sequence[Line], lines: Sequence[Line]) -> Support:
-    """A figure may be spelt out in the claim that it came from."""
-    rest = figures_in(words) - numbers_in(" ".join(line.text for line in cited))
-    groups = (
-        tuple(line.id for line in lines if figure in numbers_in(line.text))
-        for figure in sorted(rest)
-    )
-    return tuple(group[:_MOST_HOLDERS] for group in groups if group)
-
-
-def _arrangement(item: PageItem, view: list[Line], reply: ArticleReply) -> Arrangement:
-    ids = [line.id for line in item.lines]
-    before = item.arrangement
-    seen = set(before.compared)
-    repeats, moves, headings = dict(before.repeats), dict(before.moves), dict(before.headings)
-    conflicts = list(before.conflicts)
-    # What was settled among the old claims stays, or each edit would reshuffle the page.
-    for group in (_lines(numbers, view) for numbers in reply.conflicts):
-        if len(group) > 1 and any(line.id not in seen for line in group):
-            conflicts.append(tuple(line.id for line in group))
-    for first, *others in filter(None, (_lines(numbers, view) for numbers in reply.same)):
-        for other in others:
-            is_covered = not other.is_whole and not other.text.endswith("…")
-            is_disputed = any({first.id, other.id} <= set(group) for group in conflicts)
-            if is_covered and not is_disputed and not {first.id, other.id} <= seen:
-                repeats[other.id] = first.id
-    has_new_source = not set(item.sources) <= set(item.standing.sources)
-    for move in reply.moves:
-        moved = (
-            line for line in _lines(move.claims, view) if has_new_source or line.id not in seen
-        )
-        if heading := tidy(plain_line(move.heading)):
-            moves |= {line.id: heading for line in moved}
-            headed = [line._replace(text=f"{line.heading} {line.text}") for line in view]
-            headings.setdefault(heading, _support(content_stems(heading), headed))
-    seen |= {line.id for line in view}
-    return Arrangement(
-        tuple(c for c in ids if c in seen), repeats, tuple(conflicts), moves, headings
-    )
-
-
-def _lines(numbers: Iterable[int], view: Sequence[Line]) -> list[Line]:
-    return [view[number - 1] for number in dict.fromkeys(numbers) if 0 < number <= len(view)]
-
-
-def _spread(lines: Sequence[Line], most: int) -> list[Line]:
-    """What fits of the page's top, then of the first lines under its headings, then the second."""
-    counts: dict[str, int] = {}
-    ranks: list[int] = []
-    for line in lines:
-        counts[line.heading] = counts.get(line.heading, 0) + 1
-        ranks.append(0 if len(ranks) < 3 else counts[line.heading])
-    by_rank = (lines[place] for place in sorted(range(len(lines)), key=ranks.__getitem__))
-    chosen = set(_fitting(by_rank, most))
-    return [line for line in lines if line in chosen]
-
-
-def _fitting(lines: Iterable[Line], most: int) -> list[Line]:
-    return list(next(batches(lines, lambda line: _size([line]), most), ()))
-
-
-def _size(lines: Iterable[Line]) -> int:
-    return sum(size(line.text) + _ROW_SIZE for line in lines)
-
-
-def _cut(line: Line, most: int) -> Line:
-    return line._replace(
-        text=shorten(one_line(line.text), _CLAIM_SIZE // 2 if line.is_whole else most)
-    )

@@ -1,0 +1,60 @@
+"""The sample in raw/, distilled from recorded, model-written replies."""
+
+import re
+import shutil
+
+import pytest
+
+from benchmarks.audit import broken_links
+from benchmarks.quotes import false_quotes
+from tests.conftest import REPOSITORY, Folder
+from tests.endpoint import Endpoint
+from tests.fake_model import settings_for
+from tests.recorded import for_the_docs, play_back
+
+GATEWAY = "entities/gateway.md"
+
+
+@pytest.fixture(scope="module")
+def distilled(tmp_path_factory):
+    folder = Folder(tmp_path_factory.mktemp("distilled"))
+    shutil.copytree(REPOSITORY / "raw", folder.root / "raw", dirs_exist_ok=True)
+    with Endpoint(play_back) as endpoint:
+        folder.configure(settings_for(endpoint.url))
+        assert folder.json("build")["warnings"] == []
+    return folder
+
+
+def test_documents_on_one_subject_give_one_page(distilled):
+    sources = {card["title"]: card["sources"] for card in distilled.cards().values()}
+    assert len(sources) == 12
+    assert {"raw/hardware/gateway.md", "raw/decisions/use-lora.md", "raw/site-visit.txt"} < set(
+        sources["Gateway"]
+    )
+    assert {"raw/hardware/gauge.md", "raw/hardware/power-budget.md"} < set(sources["Tide gauge"])
+    assert distilled.differences() == {}
+
+
+def test_every_paragraph_is_cited_and_every_quote_is_in_its_lines(distilled):
+    count, false = false_quotes(distilled.root)
+    assert count > 100 and false == [] and broken_links(distilled.root) == []
+    for path in distilled.cards():
+        body = re.split(r"\n## (?:Related|相关页面)", distilled.text(path).partition("\n# ")[2])[0]
+        paragraphs = re.sub(r"(?s)```.*?```", "", body).split("\n\n")[1:]
+        prose = [text.strip() for text in paragraphs if re.match(r"\w", text)]
+        assert prose and all(re.search(r"#L\d+-L\d+\)\)$", text) for text in prose)
+
+
+def test_a_restated_claim_is_found_with_its_sources_own_words(distilled):
+    hit = distilled.reader().search("spare board and receiver")[0]
+    assert (hit.path, hit.source) == (GATEWAY, "raw/decisions/use-lora.md")
+    assert hit.quote in (distilled.root / hit.source).read_text("utf-8")
+    assert hit.text not in hit.quote
+
+
+def test_the_docs_show_what_is_built(distilled):
+    def undated(text):
+        return re.sub(r"ingested \S+", "", text)
+
+    shown = (REPOSITORY / "docs/example-page.md").read_text("utf-8")
+    assert undated(for_the_docs(distilled.text(GATEWAY))) in undated(shown)

@@ -1,0 +1,47 @@
+"""A page on its way through a build: first planned, then placed among the others."""
+
+from dataclasses import dataclass, field
+
+from wiki_build.pages.outline import Target, Topic
+from wiki_build.writing.findings import Finding
+from wiki_build.writing.page_view import Line
+from wiki_build.writing.reviews import Standing
+
+
+@dataclass(frozen=True)
+class PagePlan:
+    """A page before it has an id and a name."""
+
+    topic: Topic
+    # The first is the main one.
+    sources: tuple[str, ...]
+    # For the writer: its claims, and a hash of the headings that they are read under.
+    lines: tuple[Line, ...] = ()
+    basis: str = ""
+    # Whether a missing reply may yet change its claims.
+    is_waiting: bool = False
+    # Of a distilled page.
+    findings: tuple[Finding, ...] = ()
+    standing: Standing = field(default_factory=Standing)
+
+    @property
+    def title(self) -> str:
+        return self.standing.labels.title or self.topic.title
+
+    def links(self, *, shown_only: bool = False) -> list[tuple[str, Target, str]]:
+        """The authors' links, each with its source and its label. A restatement shows none."""
+        found = [(self.sources[0], *link) for link in self.topic.links]
+        holders = (f for f in self.findings if not (shown_only and f.is_restated))
+        return found + [(f.claim.source, *link) for f in holders for link in f.links]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a page stands among those of its source or its subject."""
+
+    plan: PagePlan
+    # With the title and the aliases that it is published under.
+    topic: Topic
+    parent: str | None
+    children: tuple[str, ...]
+    depth: int
