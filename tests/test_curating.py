@@ -1,5 +1,7 @@
 """Merging, splitting, renaming, deleting and forgetting."""
 
+import shutil
+
 import pytest
 
 from tests.notes import KILN, THREE
@@ -168,3 +170,22 @@ def test_forgetting_a_copy_spares_the_original(written):
     written.delete("copy.md")
     written.build()
     assert written.fields(KILN_PAGE)["sources"] == ["raw/kiln.md"]
+
+
+def test_a_clone_without_the_ledger_takes_up_the_decisions(written):
+    written.write(THREE | {"oven.md": OVEN, "a.md": SECRET}).build()
+    written.json("merge", "Kiln", "Oven")
+    written.json("rename", "Bicycle", "My bike")
+    written.json("forget", "raw/a.md")
+    shutil.rmtree(written.project.state)
+    assert written.build().ok and "zyzzyva" not in str(written.endpoint.requests)
+    assert written.titles() == ["Green tea", "Kiln", "My bike"]
+
+
+def test_forgetting_leaves_the_history_of_other_pages(written):
+    written.write(THREE).build()
+    written.json("rename", "Bicycle", "My bike")
+    written.json("forget", "raw/tea.md")
+    assert "concepts/bicycle.md" in written.text("log.md") and "green-tea" not in written.text(
+        "log.md"
+    )

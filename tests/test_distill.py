@@ -45,7 +45,7 @@ def test_a_claim_cites_its_own_lines_and_not_its_whole_block(written):
     ]
     written.write({"clay.md": note("Clay", "\n".join(lines))}).build()
     assert "sieved in June. ([L3–4](" in written.body("concepts/clay.md")
-    assert "fair in July. ([L5](" in written.body("concepts/clay.md")
+    assert "[fair](https://example.org/a) in July. ([L5](" in written.body("concepts/clay.md")
     assert written.reader().search("fair")[0].quote == lines[2]
 
 

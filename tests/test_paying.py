@@ -1,5 +1,6 @@
 """Spending follows the size of the change, is priced first, and keeps to its caps."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -271,6 +272,7 @@ def test_a_wordy_model_cannot_break_a_cap(written):
 def test_a_cost_cap_needs_a_price(written):
     report = written.use(tables="[budget]\nrun_cost = 5").write(THREE).build()
     assert "price is not known" in report.sources.failed[0].reason
+    assert len(written.json("plan", status=1)["sources"]["failed"]) == 3
     assert written.asked() == []
 
 
@@ -289,7 +291,7 @@ def test_a_new_model_is_priced_first_and_then_asked(built):
 def test_a_new_prompt_can_be_declined_and_taken_up_later(built):
     before = built.pages()
     built.use(top='guidance = "Be brief."').endpoint.reset()
-    assert built.json("plan")["model"]["calls"] > 0
+    assert built.json("plan")["new_recipe"]
     assert built.json("build", "--keep")["model"]["calls"] == 0
     assert built.pages() == before and built.json("status")["keeps_outdated"]
     built.edit("kiln.md", "nine", "ten")
@@ -343,3 +345,31 @@ def test_many_namesakes_that_are_not_one_leave_nothing_to_ask(written):
         ).build()
         assert written.build().model.calls == 0
     assert len(written.cards()) == 7
+
+
+@pytest.mark.parametrize("outdated", ["keep", None])
+def test_the_replies_in_use_are_the_ones_that_stay(built, outdated):
+    first = built.pages()
+    built.use(name="openai/second").build()
+    second = built.pages()
+    built.use(name="openai/third").go_down()
+    built.build(outdated=outdated)
+    assert first != second == built.pages()
+    assert built.differences() == {}
+
+
+def test_a_corrected_configuration_is_no_change_of_model(written):
+    written.write(THREE).go_down()
+    written.build()
+    assert not written.use(name="openai/other").json("plan")["new_recipe"]
+
+
+def test_a_clone_keeps_its_wiki_while_the_writer_is_down(built):
+    before = built.pages()
+    shutil.rmtree(built.project.state)
+    assert built.json("plan")["pages"]["removed"] == []
+    built.go_down()
+    assert "index.md" in built.build().pages.held
+    assert built.pages() == before
+    built.recover()
+    assert built.build().ok and built.differences() == {}

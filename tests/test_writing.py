@@ -52,6 +52,7 @@ PIECES = [
         ("The kiln … hot", "The kiln is old. The kiln gets very hot.", "The kiln gets very hot."),
         ("5 degrees", "It fell to -5 degrees", "-5 degrees"),
         ("密封后,放入冰箱", "绿茶应当密封后，放入冰箱冷藏。", "密封后，放入冰箱"),
+        ("by Nuçdôlä", "Made by Nuc\u0327do\u0302la\u0308 here", "by Nuc\u0327do\u0302la\u0308"),
         ("reaches 1200", "It reaches 12000", None),
         ("burns … kiln", "The kiln burns", None),
         ("…", "The kiln burns", None),
@@ -80,6 +81,14 @@ def test_a_quote_is_found_in_the_source_around_its_links():
         ),
         ("Use `[[ -d x ]]` for [[Kiln|the oven]].", "Use `[[ -d x ]]` for the oven."),
         ("It costs $5, or $6 **with** tax.", "It costs $5, or $6 with tax."),
+        (
+            "The array a\\[0\\], log \\[draft\\], \\*per\\* firing",
+            "The array a\\[0\\], log \\[draft\\], \\*per\\* firing",
+        ),
+        (
+            "Open _src/main.rs_ in `a_b_`, as snake_case_name.",
+            "Open src/main.rs in `a_b_`, as snake_case_name.",
+        ),
         ("1. Light it", "1\\. Light it"),
     ],
 )

@@ -26,6 +26,12 @@ flavor = "{flavor}"  # how links are written: "markdown", "github" or "obsidian"
 # limit = 8
 # min_confidence = 0.5
 """
+_NO_OFFER = """
+# With a chat model, such as a local one, pages can be distilled from several sources.
+# mode = "distill"
+# [models.writer]
+# name = "ollama_chat/MODEL"
+"""
 
 
 def init_project(
@@ -54,7 +60,7 @@ def init_project(
     text = TEMPLATE.format(
         sources=json.dumps(sources, ensure_ascii=False),
         flavor=flavor or _guess_flavor(project.root),
-        writer=_writer_lines(offer, accepts(offer)) if offer else "",
+        writer=_writer_lines(offer, accepts(offer)) if offer else _NO_OFFER,
     )
     (project.root / SETTINGS_FILE).write_text(text, encoding="utf-8")
     return Project.open(root)

@@ -130,6 +130,14 @@ class Settings(Table, frozen=True):
         return BUILT_IN_TYPES | self.types
 
 
+_HINTS = {
+    "at `mode`": 'It can be "verbatim" or "distill".',
+    "called `api_key`": "Keys are read from the environment; `key_variable` can name the variable.",
+    "called `guidance`": "It must stand above the first [table].",
+    "called `mode`": "It must stand above the first [table].",
+}
+
+
 def load_settings(file: Path) -> Settings:
     try:
         return msgspec.convert(tomllib.loads(file.read_bytes().decode("utf-8-sig")), Settings)
@@ -145,6 +153,8 @@ def load_settings(file: Path) -> Settings:
         cause = re.sub(r"`\$\.?", "`", str(error)).replace(
             "Object contains unknown field", "No setting is called"
         )
+        hint = next((f" {text}" for mark, text in _HINTS.items() if mark in cause), "")
         raise UsageError(
-            f"{file.name}: {cause}. Correct or remove it; docs/settings.md lists every setting."
+            f"{file.name}: {cause}.{hint} Correct or remove it; "
+            "docs/settings.md lists every setting."
         ) from error

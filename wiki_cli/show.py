@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from wiki_build.ledger.records import Problem
 
 _SHORT_LIST = 8
+_NEW_RECIPE = "Its model or instructions have changed; `wiki build --keep` would keep its replies."
 
 
 def printable(text: str) -> str:
@@ -56,7 +57,7 @@ def planned(report: Report) -> str:
     lines = _changes(report, "to write", "to remove", "to embed", None)
     if report.model.calls:
         lines.append(f"Writer: about {model_use(report.model)}")
-        lines.append("Its replies decide which pages are written.")
+        lines.append(_NEW_RECIPE if report.new_recipe else "Its replies decide which pages change.")
     elif not lines:
         lines.append("Nothing to do.")
     elif report.embedded:
@@ -69,8 +70,12 @@ def forgotten(report: Report) -> str:
     held = _listing(
         "Held", [f"wiki/{p} {report.pages.reasons[p]}" for p in report.pages.held], None
     )
-    ending = "Its text is purged from the ledger and the search index. The file was not touched."
-    return "\n".join([*lines, *held, ending])
+    ending = [
+        "Its text is purged from the ledger and the search index. The file was not touched.",
+        *["The held pages still show what it said."] * bool(held),
+        "If a summary rested on it, the next `wiki build` asks the writer for another.",
+    ]
+    return "\n".join([*lines, *held, *ending])
 
 
 def model_use(use: ModelUse) -> str:
@@ -98,6 +103,7 @@ def status(state: Status) -> str:
     lines += _attention(state.pending, None)
     pending = _changes(state.pending, "to write", "to remove", "to embed", _SHORT_LIST)
     pending += [f"To ask: about {model_use(state.pending.model)}"] * bool(state.pending.model.calls)
+    pending += [_NEW_RECIPE] * state.pending.new_recipe
     ending = "Up to date." if state.up_to_date else "Run `wiki build` to bring it up to date."
     if state.up_to_date and not state.pending.ok:
         ending = "Up to date, but for what failed or is held."

@@ -8,7 +8,7 @@ from wiki_build.build.state import Build
 from wiki_build.build.targets import PAGE
 from wiki_build.hashing import digest_text
 from wiki_build.ledger.records import Problem
-from wiki_build.publishing.disk import is_page
+from wiki_build.publishing.disk import INDEX, LINKS_JSON, PAGES_JSON, is_page
 from wiki_build.publishing.seal import seal_of
 
 _EDITED = (
@@ -16,6 +16,7 @@ _EDITED = (
     "file; the next build writes it afresh."
 )
 _EDITED_LISTING = "was edited by hand, so it was not updated. Rename or delete it."
+_LISTS_SPARED = "was left as it is, because it lists pages whose sources wait for the writer."
 _FOREIGN = "is not the build's own file, so it was not replaced. Move or rename it."
 _ORPHANED = (
     "was edited by hand and its source text is gone, so it was not removed. Delete it, or delete "
@@ -53,6 +54,14 @@ def consider(
     text = build.files[path]
     digest = digest_text(text)
     if on_disk == digest:
+        return False
+    if (
+        path in (INDEX, PAGES_JSON, LINKS_JSON)
+        and on_disk
+        and build.unstarted
+        and build.spared_pages()
+    ):
+        changes.held[path] = _LISTS_SPARED
         return False
     if on_disk is None or is_ours:
         changes.write.append(path)

@@ -53,12 +53,12 @@ def _claims(build: Build, page: str) -> None:
     if record.is_distilled:
         inputs = {k: v for source in plan.sources for k, v in made.input(FINDINGS, source).items()}
         inputs |= build.setting("types")
-        inputs["its choice of claims"] = digest_value([topic.type, topic.context, plan.lines])
+        inputs[f"choice:{page}"] = digest_value([topic.type, topic.context, plan.lines])
     else:
         inputs = build.document_input(record.source) | made.input(OUTLINE, record.source)
         inputs["its place in the outline"] = str(record.number)
-    inputs["its names"] = digest_value([topic.title, topic.aliases, within])
-    inputs["the writer's review"] = digest_value([plan.standing.summary, plan.standing.arrangement])
+    inputs[f"titles:{page}"] = digest_value([topic.title, topic.aliases, within])
+    inputs[f"review:{page}"] = digest_value([plan.standing.summary, plan.standing.arrangement])
 
     def make() -> PageClaims:
         body = _article(build, page) if record.is_distilled else _excerpt(build, page)
@@ -113,7 +113,7 @@ def _describe(build: Build, page: str, category: str) -> None:
         **made.input(OUTLINE, record.source),
         **build.name_of(page),
         **{f"place:{source}": digest_text(build.paths[source]) for source in record.sources},
-        "its labels": digest_value(
+        f"labels:{page}": digest_value(
             [category, placement.topic.type, placement.plan.standing.labels]
         ),
     }

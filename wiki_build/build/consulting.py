@@ -1,6 +1,6 @@
 """The writer's part in one build: its stored replies, and getting those that are missing."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, TypeVar
 
@@ -38,7 +38,8 @@ class Consultation:
         today: str,
         progress: Progress,
         approach: Approach,
-        kept_recipes: Iterable[str],
+        kept_recipes: Sequence[str],
+        used_recipes: Sequence[str],
     ) -> None:
         assert settings.models.writer
         self._ledger = ledger
@@ -47,7 +48,8 @@ class Consultation:
         self.approach = approach
         self.instructions = instructions_for(settings)
         self.recipes = recipes_for(settings)
-        self.replies = Replies(ledger.replies.all(), [*self.recipes.values(), *kept_recipes])
+        current = [*kept_recipes, *self.recipes.values()]
+        self.replies = Replies(ledger.replies.all(), current, used_recipes)
         self.gateway = Gateway("writer", settings.models.writer)
         self.purse = Purse(
             settings.budget, ledger.spending.get(today) or Usage(), self.gateway.cost
@@ -83,7 +85,8 @@ class Consultation:
         for source, (own, following) in needs.items():
             alone = own + following.usage(self.instructions, other_pages)
             together = known + own + (outlook + following).usage(self.instructions, other_pages)
-            if objection := self.purse.objection(source, priced(alone), priced(together)):
+            objection = self.purse.objection(source, priced(alone), priced(together))
+            if objection := self.purse.unenforceable() or objection:
                 self.barred[source] = objection
             else:
                 known, outlook = known + own, outlook + following

@@ -36,7 +36,7 @@ def _evidence(build: Build, profiles: Mapping[str, Profile]) -> Iterator[tuple[s
         prose = "\n".join(build.rebuilder.value(WORDING, page).texts("prose"))
         authored = {
             found.where: label
-            for source, target, label in reversed(placement.plan.links())
+            for source, target, label in reversed(placement.plan.links)
             if (found := build.destinations[source][target]).kind == "page"
         }
         tree = placement.parent, placement.children
@@ -83,7 +83,7 @@ def _select(
         **made.input(NEIGHBOURS, page),
         **build.setting("links"),
         "what it links to, mentions or shares names with": digest_value(evidence),
-        "the writer's choice of links": digest_value(judged),
+        f"verdicts:{page}": digest_value(judged),
     }
     for other in (page, *sorted(evidence.pages), *(other for other, _ in neighbours.scores)):
         inputs |= made.input(PROFILE, other) | build.name_of(other)

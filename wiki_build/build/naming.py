@@ -39,6 +39,10 @@ def settle_pages(build: Build) -> None:
             records.append(_following(build, record, topics[-1]))
         _place(build, family, topics, records)
     _name_the_rest(build)
+    for page, record in build.pages.items():
+        if (before := build.pages_before.get(page)) and before.path != record.path:
+            former = dict.fromkeys((*before.former_paths, (before.path, before.source)))
+            build.pages[page] = replace(record, former_paths=tuple(former))
     build.paths |= {page: record.path for page, record in build.pages.items()}
 
 

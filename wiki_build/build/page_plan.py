@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from wiki_build.documents.model import refs_in
 from wiki_build.pages.outline import Target, Topic
 from wiki_build.writing.findings import Finding
 from wiki_build.writing.page_view import Line
@@ -28,11 +29,19 @@ class PagePlan:
     def title(self) -> str:
         return self.standing.labels.title or self.topic.title
 
-    def links(self, *, shown_only: bool = False) -> list[tuple[str, Target, str]]:
-        """The authors' links, each with its source and its label. A restatement shows none."""
+    @property
+    def links(self) -> list[tuple[str, Target, str]]:
+        """The authors' links among the words that it rests on, each with its source and label."""
         found = [(self.sources[0], *link) for link in self.topic.links]
-        holders = (f for f in self.findings if not (shown_only and f.is_restated))
-        return found + [(f.claim.source, *link) for f in holders for link in f.links]
+        return found + [(f.claim.source, *link) for f in self.findings for link in f.links]
+
+    @property
+    def shown_links(self) -> list[tuple[str, Target]]:
+        found = [(self.sources[0], target) for target, _ in self.topic.links]
+        claims = (finding.claim for finding in self.findings)
+        return found + [
+            (c.source, Target.of(ref)) for c in claims for ref in refs_in(c.block.parts)
+        ]
 
 
 @dataclass(frozen=True)

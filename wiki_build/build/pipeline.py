@@ -13,7 +13,7 @@ from wiki_build.build.publish import publish
 from wiki_build.build.render import render_files
 from wiki_build.build.report import Report
 from wiki_build.build.state import Build
-from wiki_build.build.survey import Request, report_if_idle
+from wiki_build.build.survey import Request, has_new_recipe, report_if_idle
 from wiki_build.documents.model import Document
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger
@@ -60,7 +60,11 @@ def plan_build(project: Project, request: Request) -> Report:
     with open_ledger(project.ledger_file, snapshot=True) as ledger:
         build = Build(project, ledger, request, approach="price")
         derive(build)
-        return make_report(build, file_changes(build))
+        report = make_report(build, file_changes(build))
+    report.new_recipe = (
+        bool(report.model.calls) and request.outdated != "keep" and has_new_recipe(project)
+    )
+    return report
 
 
 def build_directly(project: Project, request: Request) -> Report:

@@ -78,6 +78,14 @@ def _new_log_entries(build: Build, done: FileChanges) -> dict[str, str]:
     return entries
 
 
+def _recipes_taken_up(build: Build) -> dict[str, str]:
+    """Only a build that asks about every source settles a change of model or prompt."""
+    if (writer := build.writer) is None or writer.approach != "ask" or build.is_partial:
+        return {}
+    in_use = (kind for kind in writer.recipes if writer.replies.has(kind))
+    return {f"{build.settings.mode}:{kind}": writer.recipes[kind] for kind in in_use}
+
+
 def _commit(
     build: Build, done: FileChanges, entries: dict[str, str], search_table: tuple[str, int]
 ) -> None:
@@ -87,8 +95,7 @@ def _commit(
     removed = set(done.remove)
     on_disk = {path: digest for path, digest in survey.wiki_files.items() if path not in removed}
     on_disk |= {path: files[path] for path in done.write}
-    # Only a build that asks about every source takes up a new model or prompt.
-    has_asked = writer is not None and writer.approach == "ask" and not build.is_partial
+    recipes = writer.recipes.values() if writer else ()
     is_done = not (build.is_partial or (writer and writer.waiting))
     generation = Generation(
         number=survey.published.number + 1,
@@ -101,13 +108,15 @@ def _commit(
         page_count=len(build.pages),
         probes=build.probes,
         source_folders=survey.scan.folders,
-        chosen_model=build.chosen_model,
+        # Sources that are yet to come should have their say in it.
+        chosen_model=survey.published.chosen_model if build.unstarted else build.chosen_model,
         model=build.model,
         skipped=tuple(sorted(build.skipped)),
         failed=tuple(build.failures),
         held=tuple(Problem(path, reason) for path, reason in sorted(done.held.items())),
         warnings=tuple(build.warnings),
-        recipes=survey.published.recipes | (writer.recipes if writer and has_asked else {}),
+        recipes=survey.published.recipes | _recipes_taken_up(build),
+        used_recipes=tuple(dict.fromkeys((*recipes, *survey.published.used_recipes))),
         spent=writer.purse.spent if writer else Usage(),
     )
     with ledger.transaction():

@@ -9,11 +9,12 @@ from wiki_build.build.state import Build
 from wiki_build.build.targets import CARD, CLAIMS, LINKS, LISTING, PAGE, PROFILE, RELATED
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.links.backlinks import backlinks
-from wiki_build.publishing.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
+from wiki_build.publishing.disk import DECISIONS_JSON, INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
 from wiki_build.publishing.index import IndexEntry, render_index
-from wiki_build.publishing.meta import render_links_json, render_pages_json
+from wiki_build.publishing.meta import one_row_a_line, render_links_json, render_pages_json
 from wiki_build.publishing.page import PageFrame, Related, RelatedPage, render_page
 from wiki_build.publishing.schema import render_schema
+from wiki_build.publishing.shared_decisions import shared_rows
 from wiki_build.text.language import Language
 
 
@@ -64,7 +65,7 @@ def _page(build: Build, page: str) -> None:
         related=made.value(RELATED, page),
     )
     destinations = {}
-    for source, target, _ in build.placements[page].plan.links(shown_only=True):
+    for source, target in build.placements[page].plan.shown_links:
         found = build.destinations[source][target]
         where = build.paths[found.where] if found.kind == "page" else found.where
         destinations[source, target] = replace(found, where=where)
@@ -136,3 +137,5 @@ def _listings(build: Build) -> None:
     )
     for listing in (PAGES_JSON, LINKS_JSON, SCHEMA, INDEX):
         build.files |= made.value(LISTING, listing)
+    if (rows := shared_rows(build.decisions)) or DECISIONS_JSON in build.survey.wiki_files:
+        build.files[DECISIONS_JSON] = one_row_a_line(rows)

@@ -44,6 +44,8 @@ class Report(Struct):
     pages: PageReport = field(default_factory=PageReport)
     embedded: int = 0
     model: ModelUse = field(default_factory=ModelUse)
+    # In a plan: whether replies are asked for again because the model or the prompts changed.
+    new_recipe: bool = False
     # The warnings that this build raised for the first time.
     warnings: list[Problem] = []
     # Every target that ran, as `kind:path`.

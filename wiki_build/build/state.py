@@ -135,7 +135,8 @@ class Build:
 
     def spared_pages(self) -> set[str]:
         """Pages unknown to the ledger, whose sources could not be read or were left for later."""
-        read = {self.paths[source] for source in self.live_sources.keys() - self.unstarted}
+        unread = {source for source, found in self.distilled.items() if not found.is_started}
+        read = {self.paths[source] for source in self.live_sources.keys() - unread}
         waiting = self.survey.scan.documents.keys() - read
         return {
             found.path
@@ -158,12 +159,17 @@ class Build:
 
     def _consultation(self, approach: Approach) -> Consultation:
         kept, recipes = self.decisions.kept_recipes, recipes_for(self.settings)
+        used = self.survey.published.used_recipes
         if self.request.outdated == "redo":
             kept.clear()
         elif self.request.outdated == "keep":
             stored = {(reply.kind, reply.recipe) for reply in self.ledger.replies.all().values()}
             for kind, recipe in recipes.items():
-                if others := sorted(r for k, r in stored if k == kind and r != recipe):
-                    kept[recipe] = " ".join(others)
+                others = sorted(r for k, r in stored if k == kind and r != recipe)
+                if others:
+                    latest_first = dict.fromkeys([*(r for r in used if r in others), *others])
+                    kept[recipe] = " ".join(latest_first)
         also = [old for recipe in recipes.values() for old in kept.get(recipe, "").split()]
-        return Consultation(self.settings, self.ledger, self.today, self.progress, approach, also)
+        return Consultation(
+            self.settings, self.ledger, self.today, self.progress, approach, also, used
+        )

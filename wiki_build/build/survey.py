@@ -13,7 +13,8 @@ from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import Generation, Problem
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
-from wiki_build.publishing.disk import WikiFolder, is_page
+from wiki_build.publishing.disk import DECISIONS_JSON, WikiFolder, is_page
+from wiki_build.publishing.shared_decisions import read_shared
 from wiki_build.sources.scan import Scan, is_within, scan_sources, source_folders
 from wiki_build.writing.instructions import recipes_for
 
@@ -48,6 +49,8 @@ def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
     wiki_files = WikiFolder(project.wiki).scan()
     search_files = folder_fingerprint(project.search_folder)
     survey = Survey(published, scan, wiki_files, search_files, Decisions.load(ledger))
+    if wiki_files.get(DECISIONS_JSON) not in (None, ledger.files.get(DECISIONS_JSON)):
+        survey.decisions.adopt(read_shared(WikiFolder(project.wiki).text(DECISIONS_JSON)))
     if survey.decisions.forgotten:
         _skip_forgotten(scan, survey.decisions.forgotten, ledger)
     if not request.allow_empty:
@@ -99,11 +102,11 @@ def is_current(project: Project, survey: Survey) -> bool:
 
 
 def has_new_recipe(project: Project) -> bool:
-    """Whether the writer's model or instructions are not those of the last build that had one."""
+    """Whether the writer's model or instructions are not those that its replies came from."""
     with open_ledger(project.ledger_file) as ledger:
         before = ledger.published().recipes
-    now = recipes_for(project.settings)
-    return any(before.get(kind, recipe) != recipe for kind, recipe in now.items())
+    mode, now = project.settings.mode, recipes_for(project.settings)
+    return any(before.get(f"{mode}:{kind}", recipe) != recipe for kind, recipe in now.items())
 
 
 def is_file(project: Project, path: str) -> bool:

@@ -2,6 +2,8 @@
 
 import shutil
 
+from msgspec.structs import replace
+
 from wiki_build.build.extract import plan_readings
 from wiki_build.build.pipeline import run_stages
 from wiki_build.build.report import Report
@@ -13,10 +15,11 @@ from wiki_build.embeddings.vectors import vector_key
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_bytes, digest_text
 from wiki_build.ledger.lock import writer_lock
+from wiki_build.ledger.records import PageRecord
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import LOG
-from wiki_build.publishing.log import pages_named_with, render_log
+from wiki_build.publishing.log import render_log
 from wiki_build.sources.scan import format_of
 from wiki_build.text.markup import code_span
 
@@ -48,7 +51,7 @@ def forget(project: Project, name: str) -> Report:
         request = Request(tuple(known), allow_empty=True, leave_changes=True)
         build = Build(project, ledger, request, approach="do without")
         report = run_stages(build)
-        _purge(build, sources, known)
+        _purge(build, sources)
         # With no trace left, all is derived again, and no old reason names it.
         run_stages(Build(project, ledger, Request(leave_changes=True), approach="do without"))
         ledger.compact()
@@ -71,14 +74,17 @@ def _drop_replies(ledger: Ledger, sources: set[str]) -> None:
         ledger.replies.delete(key for key in replies if sources.intersection(replies[key].sources))
 
 
-def _purge(build: Build, sources: set[str], paths: list[str]) -> None:
+def _purge(build: Build, sources: set[str]) -> None:
     ledger, project = build.ledger, build.project
     for folder in (project.search_folder, project.dagster_home):
         shutil.rmtree(folder, ignore_errors=True)
     retired = {key: r for key, r in ledger.retired.all().items() if sources.intersection(r.sources)}
     # A page's file name is made of its source's words.
     log = ledger.log.all()
-    names = pages_named_with(paths, list(log.values())) | {r.path for r in retired.values()}
+    names = {record.path for record in retired.values()}
+    tables = [(table, table.all()) for table in (ledger.pages, ledger.retired)]
+    for record in (record for _, records in tables for record in records.values()):
+        names |= {path for path, source in record.former_paths if source in sources}
     for name in names - {page.path for page in build.pages.values()}:
         log = {key: entry.replace(code_span(name), _IN_ITS_PLACE) for key, entry in log.items()}
     # A vector does not say whose text it was, so all that no page uses must go.
@@ -86,10 +92,14 @@ def _purge(build: Build, sources: set[str], paths: list[str]) -> None:
     in_use = {vector_key(build.model, text) for w in wordings for text in w.model_input}
     with ledger.transaction():
         ledger.sources.delete(sources)
+        for table, records in tables:
+            table.replace(
+                records, {key: _without(record, sources) for key, record in records.items()}
+            )
         ledger.retired.delete(retired)
         ledger.vectors.delete(set(ledger.vectors.keys()) - in_use)
-        for table in (ledger.traces, ledger.results, ledger.assets):
-            table.delete(table.keys())
+        for derived in (ledger.traces, ledger.results, ledger.assets):
+            derived.delete(derived.keys())
         build.decisions.titles = {
             page: title
             for page, title in build.decisions.titles.items()
@@ -100,3 +110,8 @@ def _purge(build: Build, sources: set[str], paths: list[str]) -> None:
         if build.wiki.is_untouched(LOG, ledger.files.get(LOG)):
             build.wiki.write(LOG, text := render_log(log.values()))
             ledger.files.put({LOG: digest_text(text)})
+
+
+def _without(record: PageRecord, sources: set[str]) -> PageRecord:
+    former = tuple(entry for entry in record.former_paths if entry[1] not in sources)
+    return replace(record, former_paths=former)

@@ -24,10 +24,15 @@ class Decisions:
     @classmethod
     def load(cls, ledger: Ledger) -> "Decisions":
         decisions = cls()
-        for key, value in ledger.decisions.all().items():
-            name, _, item = key.partition(":")
-            getattr(decisions, name)[item] = value
+        decisions.adopt(ledger.decisions.all())
         return decisions
+
+    def adopt(self, rows: Mapping[str, str]) -> None:
+        names = {each.name for each in fields(self)}
+        for key, value in rows.items():
+            name, _, item = key.partition(":")
+            if name in names:
+                getattr(self, name)[item] = value
 
     def save(self, ledger: Ledger) -> None:
         ledger.decisions.replace(ledger.decisions.all(), self.rows)

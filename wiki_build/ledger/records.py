@@ -68,6 +68,8 @@ class PageRecord(Struct, frozen=True):
     # A distilled page belongs to a subject and not to `source`, and can have further sources.
     is_distilled: bool = False
     other_sources: tuple[str, ...] = ()
+    # Its earlier paths, each with the source that it was then named for.
+    former_paths: tuple[tuple[str, str], ...] = ()
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -128,6 +130,8 @@ class Generation(Struct, frozen=True):
     failed: tuple[Problem, ...] = ()
     held: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
-    # The writer's recipe for each kind of question, and what this build's calls took.
+    # The writer's recipe for each mode and kind of question; all it has had, the latest first; and
+    # what this build's calls took.
     recipes: dict[str, str] = field(default_factory=dict)
+    used_recipes: tuple[str, ...] = ()
     spent: Usage = Usage()

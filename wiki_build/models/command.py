@@ -52,7 +52,7 @@ class Command:
             # The reason comes last, after any banner or echo of the prompt.
             notice = "\n".join(line for text in (out, err) for line in text.splitlines()[-3:])
             notice = "\n".join(line for line in notice.splitlines() if line != prompt.data_text)
-            fix = "Run the `command` under [models] in wiki.toml by hand to see why."
+            fix = "Try the `command` under [models] in wiki.toml; any path in it must be absolute."
             what = f"failed with exit status {done.returncode}"
             raise _known_fault(notice) or Fault(Kind.TRANSIENT, what, notice, fix)
         if _may_be_notice(out) and (fault := _known_fault(out or err)):
@@ -63,7 +63,7 @@ class Command:
         name = self._settings.command[0]
         if found := shutil.which(Path(name).expanduser()):
             return Path(found).absolute()
-        fix = "Install it, or correct `command` under [models] in wiki.toml."
+        fix = "Install it, or give `command` under [models] in wiki.toml its absolute path."
         raise Fault(Kind.REFUSED, "cannot be started", f"no program {name} was found", fix)
 
     def _run(self, text: str) -> subprocess.CompletedProcess[bytes]:

@@ -13,7 +13,7 @@ from wiki_build.text.markup import escape, escape_heading
 from wiki_build.text.phrases import phrase
 
 _NAME_SIZE = 16
-_NOT_PROSE = r"(`+).+?\1|\$\$?[^$]+\$|\\."
+_NOT_PROSE = r"(`+).+?\1|\[(?:\\.|[^\]])*\]\([^)]*\)|\$\$?[^$]+\$|\\."
 _LATIN = rf"[^\W{UNSPACED}]"
 
 

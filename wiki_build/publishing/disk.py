@@ -11,6 +11,12 @@ from wiki_build.publishing.seal import Seal, seal_of
 
 INDEX, LOG, SCHEMA = "index.md", "log.md", "SCHEMA.md"
 PAGES_JSON, LINKS_JSON = "meta/pages.json", "meta/links.json"
+DECISIONS_JSON = "meta/decisions.json"
+_META_KEYS = {
+    PAGES_JSON: {"path", "title", "sources"},
+    LINKS_JSON: {"from", "to", "reason"},
+    DECISIONS_JSON: {"key", "value"},
+}
 _NOT_A_PLAIN_FILE = "not a plain file"
 _TEMPORARY = ".wiki-build.tmp"
 
@@ -66,7 +72,7 @@ class WikiFolder:
         """Whether the file is provably as we wrote it. `published` is its hash in the ledger."""
         if published is not None and self.digest(path) == published:
             return True
-        if path in (PAGES_JSON, LINKS_JSON):
+        if path in _META_KEYS:
             # These cannot carry a seal, and are for programs: nobody's words are in them.
             return published is not None or self._looks_like_meta(path)
         seal = self.seal(path)
@@ -97,7 +103,7 @@ class WikiFolder:
         return file.read_bytes().replace(b"\r\n", b"\n")
 
     def _looks_like_meta(self, path: str) -> bool:
-        keys = {"path", "title", "sources"} if path == PAGES_JSON else {"from", "to", "reason"}
+        keys = _META_KEYS[path]
         try:
             rows = json.loads(self.text(path))
         except ValueError:

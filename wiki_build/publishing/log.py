@@ -46,16 +46,6 @@ def entries_in(log_text: str) -> list[str]:
     return [entry.strip() for entry in reversed(re.split(r"\n(?=## )", unsealed(log_text))[1:])]
 
 
-def pages_named_with(sources: Iterable[str], entries_oldest_first: Sequence[str]) -> set[str]:
-    """The pages in the entries that name one of these sources, also by a path that it once had."""
-    names, pages = set(map(code_span, sources)), set()
-    for entry in reversed(entries_oldest_first):
-        names |= {old for old, new in re.findall(r"(`.+`) → (`.+`)", entry) if new in names}
-        if any(name in entry for name in names):
-            pages.update(re.findall(r"`([^`\n]+)`", entry.partition("- **Pages ")[2]))
-    return pages
-
-
 def _lines(label: str, noun: str, items: Sequence[str]) -> list[str]:
     if len(items) <= 1:
         return [f"- **{label}**: {item}" for item in items]

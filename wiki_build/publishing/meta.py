@@ -9,11 +9,11 @@ from wiki_build.publishing.page import Card
 
 
 def render_pages_json(cards: Iterable[Card]) -> str:
-    return _one_row_a_line(sorted(cards, key=lambda card: card.path))
+    return one_row_a_line(sorted(cards, key=lambda card: card.path))
 
 
 def render_links_json(link_sets: Mapping[str, LinkSet], paths: Mapping[str, str]) -> str:
-    return _one_row_a_line(
+    return one_row_a_line(
         {
             "from": paths[page],
             "to": paths[link.to],
@@ -27,7 +27,7 @@ def render_links_json(link_sets: Mapping[str, LinkSet], paths: Mapping[str, str]
     )
 
 
-def _one_row_a_line(rows: Iterable[object]) -> str:
+def one_row_a_line(rows: Iterable[object]) -> str:
     """So that a diff shows the rows that changed."""
     lines = [msgspec.json.format(msgspec.json.encode(row), indent=0).decode() for row in rows]
     return "[\n" + ",\n".join(lines) + "\n]\n" if lines else "[]\n"

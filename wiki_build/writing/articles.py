@@ -158,7 +158,7 @@ def _repeats(
 def _exact_words(finding: Finding) -> str:
     block = finding.claim.block
     if finding.is_restated:
-        return block.own_words
+        return without_refs(block.parts)
     # The same command may well stand under two headings, and one target mean two files.
     targets = [(finding.claim.source, ref.target) for ref in refs_in(block.parts)]
     return repr((finding.topic, without_refs(block.parts), targets))

@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wiki_build.documents.draft import Draft, Span
-from wiki_build.documents.model import Block, Passage, Remark, refs_in, without_refs
+from wiki_build.documents.draft import Draft, Span, merged
+from wiki_build.documents.model import Block, Parts, Passage, Ref, Remark, refs_in, without_refs
 from wiki_build.documents.passages import plain_text
 from wiki_build.hashing import digest_value, new_id
 from wiki_build.pages.claims import Claim
 from wiki_build.pages.outline import Target
 from wiki_build.pages.titles import tidy
 from wiki_build.text.language import fold, one_line
-from wiki_build.text.markup import loose_key
+from wiki_build.text.markup import escape, loose_key
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import content_stems, held_by
 from wiki_build.writing.notes import Notebook, Statement, Subject
-from wiki_build.writing.prose import literal_markdown
+from wiki_build.writing.prose import literal_markdown, without_controls
 from wiki_build.writing.quotes import find_quote, has_same_words
 from wiki_build.writing.units import Unit, is_only_links, nearest_heading, source_span
 
@@ -170,15 +170,28 @@ def _restated(claim: Claim, unit: Unit, statement: Statement, span: Span, draft:
     passage = Passage(
         *draft.lines_of(place), draft.text[place[0] : place[1]], plain_text(markdown, marked)
     )
-    block = Block(
-        "paragraph", passage.first, passage.last, (markdown,), (passage,), marked=tuple(marked)
-    )
+    parts = _with_web_links(markdown, unit.block)
+    block = Block("paragraph", passage.first, passage.last, parts, (passage,), marked=tuple(marked))
     return replace(
         claim,
         block=block,
         is_restated=True,
         quoted="" if has_same_words(quoted, passage.text) else quoted,
     )
+
+
+def _with_web_links(markdown: str, block: Block) -> Parts:
+    """The writer sees no addresses. Where it kept a link's words, they get their link back."""
+    parts: list[str | Ref] = []
+    for ref in refs_in(block.parts):
+        label = escape(plain_text(without_refs(ref.label)))
+        found = re.search(rf"(?<![A-Za-z0-9\\]){re.escape(label)}(?![A-Za-z0-9])", markdown)
+        if label and found and not ref.is_image and ref.target.startswith(("http://", "https://")):
+            before = markdown[: found.start()]
+            if not (before.count("`") % 2 or "$" in before or "\n" in before):
+                parts += [before, replace(ref, label=(label,), in_html=False, in_table=False)]
+                markdown = markdown[found.end() :]
+    return merged([*parts, markdown])
 
 
 def _context(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> Iterator[Claim]:
@@ -209,5 +222,5 @@ def _as_seen(markdown: str, span: Span) -> str:
         if text.count(mark) % 2:
             is_open = markdown.count(mark, 0, span[0]) % 2
             text = mark + text if is_open else text + mark
-    seen = plain_text(_BULLET.sub(" • ", text))
+    seen = without_controls(plain_text(_BULLET.sub(" • ", text)))
     return seen if "`" in text else seen.strip("*_")

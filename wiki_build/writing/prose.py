@@ -8,14 +8,19 @@ from wiki_build.text.markup import escape
 
 _LITERAL = re.compile(
     r"(?P<fence>^(?P<ticks>`{3,})[\w+-]*\n.*?\n(?P=ticks)[ \t]*$)"
-    r"|(?P<code>(?<!`)(?P<tick>`+)(?!`)[^\n]+?(?<!`)(?P=tick)(?!`))"
-    r"|(?:\\\[|\$\$)(?P<display>[^$`]+?)(?:\\\]|\$\$)"
-    r"|(?:\\\(|\$(?=[^\s\d]))(?P<inline>[^$`\n]+?)(?:\\\)|(?<=\S)\$(?!\d))",
+    r"|(?P<code>(?<![`\\])(?P<tick>`+)(?!`)[^\n]+?(?<!`)(?P=tick)(?!`))"
+    # Brackets with a backslash are as often just brackets, so there must be a sign of a formula.
+    r"|(?:(?<![A-Za-z0-9])\\\[(?=(?:(?!\\\]).)*?(?:[\^={]|\\[a-z]))|(?<!\\)\$\$)(?P<display>[^$`]+?)(?:\\\]|\$\$)"
+    r"|(?:\\\(|(?<!\\)\$(?=[^\s\d]))(?P<inline>[^$`\n]+?)(?:\\\)|(?<=\S)\$(?!\d))",
     re.DOTALL | re.MULTILINE,
 )
 _WIKILINK = re.compile(r"!?\[\[(?:[^\]|]*\|)?([^\]]*)\]\]")
 _LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,2})(?=[^\s*])([^*]+)(?<=\S)\1(?![A-Za-z0-9*])")
+_ITALIC = re.compile(r"(?<![A-Za-z0-9_])_(?=[^\s_])(.+?)(?<=[^\s_])_(?![A-Za-z0-9_])")
+_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
+# While markup is taken out, an escaped mark hides among the private characters.
+_HIDDEN = 0xF0000
 _STARTS_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?:\s|$))|(?=[#>|~:=+-]))")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NAME_SIZE = 120
@@ -23,7 +28,7 @@ _NAME_SIZE = 120
 
 def markdown_of(text: str) -> str:
     """Code and formulas are kept, and all else is text. Only a fence makes it several lines."""
-    text = _CONTROL.sub("", text)
+    text = without_controls(text)
     paragraphs, line, position = [], "", 0
     for match in _LITERAL.finditer(text):
         line += _escaped(text[position : match.start()])
@@ -43,7 +48,11 @@ def markdown_of(text: str) -> str:
 
 def literal_markdown(text: str) -> str:
     """A source's visible words as a paragraph."""
-    return _paragraph(escape(text))
+    return _paragraph(escape(without_controls(text)))
+
+
+def without_controls(text: str) -> str:
+    return _CONTROL.sub("", text)
 
 
 def plain_line(text: str, limit: int = _NAME_SIZE) -> str:
@@ -52,8 +61,9 @@ def plain_line(text: str, limit: int = _NAME_SIZE) -> str:
 
 
 def _escaped(text: str) -> str:
+    text = _ESCAPED.sub(lambda match: chr(_HIDDEN + ord(match[1])), text)
     text = _EMPHASIS.sub(r"\2", _LINK.sub(r"\1", _WIKILINK.sub(r"\1", text)))
-    return escape(text)
+    return escape(_ITALIC.sub(r"\1", text).translate({_HIDDEN + code: code for code in range(128)}))
 
 
 def _paragraph(line: str) -> str:

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from wiki_build.documents.draft import Span
 from wiki_build.text.language import UNSPACED, fold
 
-_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+(?:\+\+|#(?!\w))?")
+_TOKEN = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}][\u0300-\u036f]*)+(?:\+\+|#(?!\w))?")
 _GAP = re.compile(r"…+|\.{3,}")
 _OPENS = re.compile(r"(?:[`*_\[(<\"'“‘（《「$€£¥#@/~+−-]|(?<!\S)\.)*\Z")
 _CLOSES = re.compile(r"(?:\]\([^\s)]*\)|[`*_\])>\"'”’）》」%°+#.!?。！？])*")

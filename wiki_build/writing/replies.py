@@ -1,7 +1,7 @@
 """The writer's stored replies. They are only ever added to, so an earlier state finds its own."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -32,8 +32,14 @@ class Stored(Generic[T]):
 
 
 class Replies:
-    def __init__(self, rows: Mapping[str, ReplyRecord], current_recipes: Iterable[str]) -> None:
-        self._current = set(current_recipes)
+    def __init__(
+        self, rows: Mapping[str, ReplyRecord], current: Sequence[str], outdated: Sequence[str]
+    ) -> None:
+        """The recipes that count, and all that builds have used, each the preferred first."""
+        self._current = set(current)
+        self._ranks = {
+            recipe: rank for rank, recipe in enumerate(dict.fromkeys((*current, *outdated)))
+        }
         self._rows: dict[str, ReplyRecord] = {}
         self._keys: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._decoded: dict[str, Stored[Any]] = {}
@@ -49,8 +55,8 @@ class Replies:
         return rows
 
     def of(self, kind: ReplyKind[T], source: str = "") -> list[Stored[T]]:
-        """The earliest first."""
-        keys = self._keys[kind.name, source]
+        """Those of the preferred recipe first, and of one recipe the earliest."""
+        keys = self._in_order(kind, source)
         for key in keys:
             if key not in self._decoded:
                 record = self._rows[key]
@@ -58,9 +64,16 @@ class Replies:
                 self._decoded[key] = Stored(value, record.sources, record.recipe in self._current)
         return [self._decoded[key] for key in keys]
 
+    def has(self, kind: str) -> bool:
+        return bool(self._keys[kind, ""])
+
     def digest(self, kind: ReplyKind[Any], source: str) -> str:
-        rows = (self._rows[key] for key in self._keys[kind.name, source])
+        rows = (self._rows[key] for key in self._in_order(kind, source))
         return digest_value([(row.value, row.recipe in self._current) for row in rows])
+
+    def _in_order(self, kind: ReplyKind[Any], source: str) -> list[str]:
+        keys, ranks = self._keys[kind.name, source], self._ranks
+        return sorted(keys, key=lambda key: ranks.get(self._rows[key].recipe, len(ranks)))
 
     def _index(self, key: str, record: ReplyRecord) -> None:
         self._rows[key] = record

@@ -1,0 +1,29 @@
+"""`meta/decisions.json`: people's decisions, for a clone that has another ledger or none."""
+
+import msgspec
+from msgspec import Struct
+
+from wiki_build.errors import WikiError
+from wiki_build.ledger.decisions import Decisions
+from wiki_build.publishing.disk import DECISIONS_JSON
+
+
+class Row(Struct):
+    key: str
+    value: str
+
+
+def shared_rows(decisions: Decisions) -> list[Row]:
+    """Which replies were kept means nothing to another ledger."""
+    rows = sorted(decisions.rows.items())
+    return [Row(key, value) for key, value in rows if not key.startswith("kept_recipes:")]
+
+
+def read_shared(text: str) -> dict[str, str]:
+    try:
+        return {row.key: row.value for row in msgspec.json.decode(text, type=list[Row])}
+    except msgspec.DecodeError as error:
+        raise WikiError(
+            f"wiki/{DECISIONS_JSON} cannot be read: {error}. Restore it; or delete it, and the "
+            "decisions in this ledger are written again."
+        ) from error
