@@ -1,9 +1,12 @@
 """What `distill` mode publishes."""
 
+import json
 import re
+import sys
 
 import pytest
 
+from tests.conftest import REPOSITORY
 from tests.notes import KILN, TEA, THREE, filler
 
 KILN_PAGE = "concepts/kiln.md"
@@ -494,3 +497,18 @@ def test_no_name_outlives_the_text_that_it_was_taken_from(written, where):
     written.edit("kiln.md", "The plan is called Quokka.", "")
     written.build()
     assert "Quokka" not in "".join(written.pages().values()) and "1240" in written.everything()
+
+
+def test_an_agent_command_can_be_the_writer(folder):
+    agent = folder.root / "agent.py"
+    agent.write_text(
+        f"import sys\nsys.path.insert(0, {str(REPOSITORY)!r})\nfrom tests.fake_model import FakeModel\n"
+        "data = sys.stdin.read().splitlines()[-1]\n"
+        "print('Here it is:', FakeModel()({'messages': [{'content': data}]}))\n"
+    )
+    folder.configure(
+        f'mode = "distill"\n[models.writer]\ncommand = {json.dumps([sys.executable, str(agent)])}'
+    )
+    report = folder.write(THREE).build()
+    assert report.ok and (report.model.calls, report.model.cost) == (5, 0)
+    assert "nine hours. ([L5]" in folder.text(KILN_PAGE)

@@ -177,7 +177,9 @@ class Asker:
 
     def _give_up_on_budget(self, question: AnyQuestion) -> None:
         usual = self._purse.priced(estimate(question))
-        self._close(question, self._purse.objection(_payer(question), usual, usual))
+        objection = self._purse.objection(_payer(question), usual, usual)
+        # By rounding, the estimate may just fit where its reply does not.
+        self._close(question, objection or "A cap under [budget] is reached.")
 
     def _close(self, question: AnyQuestion, cause: str) -> None:
         for item in question.items:
