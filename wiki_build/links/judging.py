@@ -15,7 +15,7 @@ from wiki_build.hashing import digest_value
 from wiki_build.links.selection import Judgement, Relation
 from wiki_build.models.prompt import Prompt
 from wiki_build.models.questions import Question, Reading
-from wiki_build.text.language import one_line, shorten
+from wiki_build.text.language import one_line, shorten, size
 from wiki_build.writing import instructions
 from wiki_build.writing.borrowing import invents
 from wiki_build.writing.prose import markdown_of
@@ -24,9 +24,9 @@ from wiki_build.writing.replies import ReplyKind, Stored
 MOST_PAIRS = 80
 # What a listed page adds to a prompt, and a pair to a reply, if a third are chosen.
 FACE_SIZE, PAIR_REPLY_SIZE = 170, 55
-_REASON_SIZE = 140
+_REASON_SIZE, _ROW_SIZE = 140, 10
 # A page that is near to very many would list very many, so their summaries are cut shorter.
-_SHORTEST_SUMMARY, _LONGEST_SUMMARY, _ALL_SUMMARIES = 60, 240, 3600
+_SHORTEST_SUMMARY, _LONGEST_SUMMARY, _LISTING_SIZE = 50, 240, 4000
 _RELATIONS: dict[str, Relation] = {"background": "background", "child": "child"}
 _OPPOSITE: dict[Relation, Relation] = {"background": "child", "child": "background"}
 
@@ -112,7 +112,8 @@ class ChooseLinks(Question[Pair, LinksReply]):
         return {face: number for number, face in enumerate(faces, start=1)}
 
     def make_prompt(self) -> Prompt[LinksReply]:
-        each = max(_SHORTEST_SUMMARY, min(_LONGEST_SUMMARY, _ALL_SUMMARIES // len(self._numbers)))
+        left = _LISTING_SIZE - sum(size(face.title) + _ROW_SIZE for face in self._numbers)
+        each = max(_SHORTEST_SUMMARY, min(_LONGEST_SUMMARY, left // len(self._numbers)))
         pairs = Counter(face for pair in self.items for face in (pair.one, pair.other))
         pages = [
             (

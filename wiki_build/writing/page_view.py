@@ -12,7 +12,7 @@ from wiki_build.text.words import content_stems, held_by
 from wiki_build.writing.reviews import Arrangement, Standing
 
 # Enough of a page to sum it up again, or to compare a few new claims with.
-SUMMARY_VIEW = 3000
+SUMMARY_VIEW = 2200
 # What is shown of a page in `verbatim` mode, where nothing has been read yet; and of any page.
 QUOTED_VIEW, LARGEST_VIEW = 6000, 16_000
 _CLAIM_SIZE, _ROW_SIZE = 400, 8
