@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from wiki_build.text.numbers import figures_in, numbers_in
-from wiki_build.writing.prose import markdown_of
+from wiki_build.writing.prose import markdown_of, plain_line
 from wiki_build.writing.quotes import find_quote, span_in_source
 
 PIECES = [
@@ -94,6 +94,10 @@ def test_a_quote_is_found_in_the_source_around_its_links():
 )
 def test_a_models_words_as_markdown(said, markdown):
     assert markdown_of(said) == markdown
+
+
+def test_a_name_loses_the_marks_of_a_heading():
+    assert [plain_line(name) for name in ("## **Kiln**", "C#", "#6")] == ["Kiln", "C#", "#6"]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))

@@ -57,7 +57,8 @@ def without_controls(text: str) -> str:
 
 def plain_line(text: str, limit: int = _NAME_SIZE) -> str:
     """For a title, a tag or a summary, which is escaped where it is used."""
-    return shorten(plain_text(markdown_of(one_line(text))), limit)
+    # A weak model copies a heading with its marks.
+    return shorten(plain_text(markdown_of(re.sub(r"^#+ ", "", one_line(text)))), limit)
 
 
 def _escaped(text: str) -> str:
