@@ -37,3 +37,7 @@ def long_document(title, *headings):
     return (
         "\n\n".join([f"# {title}", f"This guide describes the {title.lower()}.", *sections]) + "\n"
     )
+
+
+def note(title, fact):
+    return f"# {title}\n\n{fact}\n"

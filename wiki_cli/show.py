@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from wiki_build.text.language import one_line, shorten
+from wiki_build.text.language import CONTROL, one_line, shorten
 
 if TYPE_CHECKING:
     from checks.verify import Verdict
@@ -25,7 +24,7 @@ _NEW_RECIPE = "Its model or instructions have changed; `wiki build --keep` would
 
 def printable(text: str) -> str:
     """A source's control characters must not drive the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+    return CONTROL.sub("\ufffd", text)
 
 
 def started(project: Mapping[str, Any]) -> str:

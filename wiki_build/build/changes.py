@@ -117,8 +117,8 @@ def _model_use(build: Build) -> ModelUse:
     if (writer := build.writer) is None:
         return ModelUse()
     usage = writer.purse.spent
-    if writer.approach == "price":
-        usage = writer.purse.priced(writer.expected) if writer.expected.calls else usage
+    if writer.approach == "price" and writer.expected.calls:
+        usage = writer.purse.priced(writer.expected)
     return ModelUse.of(usage, priced=not usage.calls or writer.gateway.cost(1, 1) is not None)
 
 

@@ -149,16 +149,14 @@ def _distilled_pages(build: Build, group: Group) -> Iterator[PagePlan]:
             marks=tuple(member.id for member in (members if number else group.members)),
             links=(),
         )
-        lines = {
-            f.id: Line(
-                f.id, f.claim.source, f.topic or f.section, f.claim.block.text, not f.is_restated
-            )
+        lines = tuple(
+            Line(f.id, f.claim.source, f.topic or f.section, f.claim.block.text, not f.is_restated)
             for f in findings
-        }
+        )
         yield PagePlan(
             topic,
             tuple(dict.fromkeys(member.source for member in members)),
-            tuple(lines.values()),
+            lines,
             digest_text(part)[:8],
             is_undecided or any(finding.is_waiting for finding in findings),
             tuple(findings),

@@ -119,11 +119,9 @@ def _skip_forgotten(scan: Scan, forgotten: dict[str, str], ledger: Ledger) -> No
     by_digest = {digest: path for path, digest in forgotten.items() if path not in scan.documents}
     compiled = {source.path for source in ledger.sources.all().values() if not source.removed}
     for path, digest in list(scan.documents.items()):
-        if (
-            known_as := path
-            if path in forgotten
-            else path not in compiled and by_digest.get(digest)
-        ):
+        is_moved = path not in compiled and digest in by_digest
+        if path in forgotten or is_moved:
+            known_as = path if path in forgotten else by_digest[digest]
             del scan.documents[path]
             undo = shlex.join(["wiki", "forget", "--undo", known_as])
             scan.skipped.append(Problem(path, f"forgotten; `{undo}` brings it back"))

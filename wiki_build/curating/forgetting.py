@@ -78,11 +78,12 @@ def _purge(build: Build, sources: set[str]) -> None:
     ledger, project = build.ledger, build.project
     for folder in (project.search_folder, project.dagster_home):
         shutil.rmtree(folder, ignore_errors=True)
-    retired = {key: r for key, r in ledger.retired.all().items() if sources.intersection(r.sources)}
+    all_retired = ledger.retired.all()
+    retired = {key: r for key, r in all_retired.items() if sources.intersection(r.sources)}
     # A page's file name is made of its source's words.
     log = ledger.log.all()
     names = {record.path for record in retired.values()}
-    tables = [(table, table.all()) for table in (ledger.pages, ledger.retired)]
+    tables = [(ledger.pages, build.pages), (ledger.retired, all_retired)]
     for record in (record for _, records in tables for record in records.values()):
         names |= {path for path, source in record.former_paths if source in sources}
     for name in names - {page.path for page in build.pages.values()}:

@@ -42,14 +42,15 @@ def merge(project: Project, into: str, others: Sequence[str]) -> Request:
         pages = [_subject_page(published, name) for name in (into, *others)]
         if len({page.id for page in pages}) < len(pages):
             raise UsageError("A page cannot be merged with itself. Name different pages.")
-        decisions.groups |= {member: pages[0].place[0] for page in pages for member in page.marks}
+        group = pages[0].place[0]
+        decisions.groups |= {member: group for page in pages for member in page.marks}
         # For sources that are away now, and may come back.
         gone = {page.place[0] for page in pages[1:]}
         gone |= {old for old, new in decisions.merged.items() if new in gone}
-        decisions.merged |= dict.fromkeys(gone, pages[0].place[0])
-        decisions.groups |= {m: pages[0].place[0] for m, g in decisions.groups.items() if g in gone}
+        decisions.merged |= dict.fromkeys(gone, group)
+        decisions.groups |= {m: group for m, g in decisions.groups.items() if g in gone}
         # The subject that gave it its title may have a smaller share of the whole.
-        decisions.leaders[pages[0].place[0]] = pages[0].marks[0]
+        decisions.leaders[group] = pages[0].marks[0]
         return _request(published, pages)
 
 

@@ -47,9 +47,12 @@ class PageItem:
         return tuple(dict.fromkeys(line.source for line in self.lines))
 
     @property
+    def has_new_source(self) -> bool:
+        return not set(self.sources) <= set(self.standing.sources)
+
+    @property
     def needs_summary(self) -> bool:
-        has_new_source = not set(self.sources) <= set(self.standing.sources)
-        return has_new_source or not self.standing.is_summarised
+        return self.has_new_source or not self.standing.is_summarised
 
     @property
     def arrangement(self) -> Arrangement:

@@ -3,7 +3,7 @@
 import re
 
 from wiki_build.documents.passages import plain_text
-from wiki_build.text.language import one_line, shorten
+from wiki_build.text.language import CONTROL, one_line, shorten
 from wiki_build.text.markup import escape
 
 _LITERAL = re.compile(
@@ -22,7 +22,6 @@ _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 # While markup is taken out, an escaped mark hides among the private characters.
 _HIDDEN = 0xF0000
 _STARTS_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?:\s|$))|(?=[#>|~:=+-]))")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NAME_SIZE = 120
 
 
@@ -52,7 +51,7 @@ def literal_markdown(text: str) -> str:
 
 
 def without_controls(text: str) -> str:
-    return _CONTROL.sub("", text)
+    return CONTROL.sub("", text)
 
 
 def plain_line(text: str, limit: int = _NAME_SIZE) -> str:

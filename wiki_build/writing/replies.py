@@ -33,13 +33,11 @@ class Stored(Generic[T]):
 
 class Replies:
     def __init__(
-        self, rows: Mapping[str, ReplyRecord], current: Sequence[str], outdated: Sequence[str]
+        self, rows: Mapping[str, ReplyRecord], current: Sequence[str], used: Sequence[str]
     ) -> None:
         """The recipes that count, and all that builds have used, each the preferred first."""
         self._current = set(current)
-        self._ranks = {
-            recipe: rank for rank, recipe in enumerate(dict.fromkeys((*current, *outdated)))
-        }
+        self._ranks = {recipe: rank for rank, recipe in enumerate(dict.fromkeys((*current, *used)))}
         self._rows: dict[str, ReplyRecord] = {}
         self._keys: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._decoded: dict[str, Stored[Any]] = {}

@@ -136,14 +136,13 @@ def _arrangement(item: PageItem, view: list[Line], reply: ArticleReply) -> Arran
             is_disputed = any({first.id, other.id} <= set(group) for group in conflicts)
             if is_covered and not is_disputed and not {first.id, other.id} <= seen:
                 repeats[other.id] = first.id
-    has_new_source = not set(item.sources) <= set(item.standing.sources)
+    fixed = set() if item.has_new_source else seen
+    headed = [line._replace(text=f"{line.heading} {line.text}") for line in view]
     for move in reply.moves:
-        moved = (
-            line for line in _lines(move.claims, view) if has_new_source or line.id not in seen
-        )
         if heading := tidy(plain_line(move.heading)):
-            moves |= {line.id: heading for line in moved}
-            headed = [line._replace(text=f"{line.heading} {line.text}") for line in view]
+            moves |= {
+                line.id: heading for line in _lines(move.claims, view) if line.id not in fixed
+            }
             headings.setdefault(heading, _support(content_stems(heading), headed))
     seen |= {line.id for line in view}
     return Arrangement(
