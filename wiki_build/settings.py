@@ -89,10 +89,29 @@ class ModelSettings(Table, frozen=True):
         return self.name or Path(self.command[0]).name
 
 
+class JudgeSettings(ModelSettings, frozen=True):
+    # A local entailment model, by name or folder, which then judges the English claims.
+    entailment: str = ""
+
+    def __post_init__(self) -> None:
+        if self.name or self.command or not self.entailment:
+            super().__post_init__()
+
+
 class Models(Table, frozen=True):
     writer: ModelSettings | None = None
-    judge: ModelSettings | None = None
+    judge: JudgeSettings | None = None
     navigator: ModelSettings | None = None
+
+    @property
+    def chat_judge(self) -> ModelSettings | None:
+        """With none named, the writer's model judges, in a conversation of its own."""
+        is_named = self.judge and (self.judge.name or self.judge.command)
+        return self.judge if is_named else self.writer
+
+    @property
+    def entailment(self) -> str:
+        return self.judge.entailment if self.judge else ""
 
 
 class Budget(Table, frozen=True):
@@ -120,6 +139,10 @@ class Settings(Table, frozen=True):
     budget: Budget = Budget()
     # The user's own instructions for the writer.
     guidance: str = ""
+    # Whether new pages and links wait for a person's approval.
+    review: bool = False
+    # Whether a Markdown source gets its ingest date in its front matter.
+    stamp: bool = False
 
     def __post_init__(self) -> None:
         if self.mode == "distill" and self.models.writer is None:
@@ -133,8 +156,10 @@ class Settings(Table, frozen=True):
 _HINTS = {
     "at `mode`": 'It can be "verbatim" or "distill".',
     "called `api_key`": "Keys are read from the environment; `key_variable` can name the variable.",
-    "called `guidance`": "It must stand above the first [table].",
-    "called `mode`": "It must stand above the first [table].",
+    **{
+        f"called `{key}`": "It must stand above the first [table]."
+        for key in ("guidance", "mode", "review", "stamp")
+    },
 }
 
 

@@ -102,6 +102,10 @@ class Build:
         self.skipped = list(self.survey.scan.skipped)
         self.failed = list(self.survey.scan.unreachable)
         self.warnings: list[Problem] = []
+        # This build's entries of the log, by key.
+        self.log_entries: dict[str, str] = {}
+        # By path: the sources that are to be stamped, each with its bytes before and after.
+        self.stamps: dict[str, tuple[bytes, bytes]] = {}
 
     @property
     def live_sources(self) -> dict[str, SourceRecord]:

@@ -1,5 +1,7 @@
 """The rows of the ledger. Fields are stored by name: add one only with a default."""
 
+from typing import Literal
+
 from msgspec import Raw, Struct, field
 from msgspec.structs import astuple
 
@@ -7,6 +9,38 @@ from msgspec.structs import astuple
 class Problem(Struct, frozen=True, order=True):
     path: str
     reason: str
+
+
+class Failure(Struct, frozen=True, order=True):
+    """One fault that a check found."""
+
+    # A page from wiki/, or a source from the project.
+    path: str
+    line: int
+    reason: str
+    fix: str
+
+
+class CheckResult(Struct, frozen=True):
+    number: int
+    name: str
+    passed: bool
+    failures: tuple[Failure, ...] = ()
+    # The AI judge's reason, if it was asked.
+    judge: str = ""
+
+
+class ReviewItem(Struct, frozen=True):
+    """Something that a person can accept or reject."""
+
+    id: str
+    kind: Literal["held", "conflict", "page", "link", "merge"]
+    path: str
+    reason: str
+    # What accepting it changes.
+    diff: str
+    # What a decision on it is remembered under.
+    subject: str
 
 
 class Usage(Struct, frozen=True):
@@ -70,10 +104,12 @@ class PageRecord(Struct, frozen=True):
     other_sources: tuple[str, ...] = ()
     # Its earlier paths, each with the source that it was then named for.
     former_paths: tuple[tuple[str, str], ...] = ()
+    # Or else a person wrote the file, or only a person's edits are left of the page.
+    origin: Literal["sources", "person", "edits"] = "sources"
 
     @property
     def sources(self) -> tuple[str, ...]:
-        return self.source, *self.other_sources
+        return (self.source, *self.other_sources) if self.origin == "sources" else ()
 
     @property
     def retired_key(self) -> str:
@@ -135,3 +171,6 @@ class Generation(Struct, frozen=True):
     recipes: dict[str, str] = field(default_factory=dict)
     used_recipes: tuple[str, ...] = ()
     spent: Usage = Usage()
+    # The verdict on each of the ten checks, and who gave it.
+    checks: tuple[CheckResult, ...] = ()
+    judged_by: str = ""

@@ -14,9 +14,9 @@ class Row(Struct):
 
 
 def shared_rows(decisions: Decisions) -> list[Row]:
-    """Which replies were kept means nothing to another ledger."""
+    """Which replies were kept or reopened means nothing to another ledger."""
     rows = sorted(decisions.rows.items())
-    return [Row(key, value) for key, value in rows if not key.startswith("kept_recipes:")]
+    return [Row(k, value) for k, value in rows if not k.startswith(("kept_recipes:", "reopened:"))]
 
 
 def read_shared(text: str) -> dict[str, str]:
