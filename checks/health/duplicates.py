@@ -1,0 +1,152 @@
+"""Pages that are likely about one thing. Likeness only nominates: a person merges."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec import Struct
+
+from wiki_build.answering.published import Published
+from wiki_build.build.targets import NEIGHBOURS, WORDING
+from wiki_build.ledger.decisions import Decisions
+from wiki_build.ledger.records import PageRecord
+from wiki_build.pages.titles import is_generic
+from wiki_build.pages.wording import Wording
+from wiki_build.text.language import UNSPACED, size
+from wiki_build.text.markup import loose_key
+from wiki_build.text.numbers import figures_in
+from wiki_build.text.words import stem
+from wiki_build.writing.names import forms_of, have_other_numbers
+
+# Cosines in thousandths. The less else speaks for a pair, the nearer it must be.
+_WITH_ONE_NAME = 500
+_WITH_WORDS_OR_FIGURES = 700
+# A translation lies a little further from its original than a rewording does.
+_TRANSLATED = 880
+_ALONE = 920
+_COPIED_SHARE = 0.7
+_GLOSSED = re.compile(
+    rf"[{UNSPACED}]+ ?[(（][^{UNSPACED}]+[)）]|[^{UNSPACED}]+[(（][{UNSPACED}]+[)）]"
+)
+
+
+class Duplicate(Struct, frozen=True):
+    # Page ids. `one` is the older, and so the one to keep.
+    one: str
+    other: str
+    reason: str
+
+
+def merge_subject(one: str, other: str) -> str:
+    """What a person's decision on merging two pages is remembered under."""
+    return "merge:" + "+".join(sorted((one, other)))
+
+
+def likely_duplicates(published: Published) -> list[Duplicate]:
+    """The nearest pairs first, without those that a person has ruled on."""
+    decisions, found = Decisions.load(published.ledger), []
+    for score, one, other in _near_pairs(published):
+        if _are_kin(one, other) or _were_kept_apart(one, other, decisions):
+            continue
+        if reason := _evidence(published, one.id, other.id, score):
+            found.append(Duplicate(one.id, other.id, reason))
+    return found
+
+
+def _near_pairs(published: Published) -> Iterator[tuple[int, PageRecord, PageRecord]]:
+    # A further part of a distilled subject goes where its first part goes.
+    pages = {p: r for p, r in published.pages.items() if not (r.is_distilled and r.number)}
+    age = {page: (record.created, len(record.path), record.path) for page, record in pages.items()}
+    pairs = {
+        (-score, *sorted((page, other), key=age.__getitem__))
+        for page in pages
+        for other, score in published.value(NEIGHBOURS, page).scores
+        if score >= _WITH_ONE_NAME and other in pages
+    }
+    for minus_score, one, other in sorted(pairs):
+        yield -minus_score, pages[one], pages[other]
+
+
+def _are_kin(one: PageRecord, other: PageRecord) -> bool:
+    """Sections of one document, or subjects that the writer told apart within one."""
+    return len(one.sources) == 1 and one.sources == other.sources
+
+
+def _were_kept_apart(one: PageRecord, other: PageRecord, decisions: Decisions) -> bool:
+    was_split = all(
+        page.is_distilled and not decisions.groups.keys().isdisjoint(page.marks)
+        for page in (one, other)
+    )
+    return was_split or decisions.reviewed.get(merge_subject(one.id, other.id)) == "rejected"
+
+
+def _evidence(published: Published, first: str, second: str, score: int) -> str:
+    """Why two near pages seem to be one; empty if they do not."""
+    one, other = published.value(WORDING, first), published.value(WORDING, second)
+    likeness = f"similarity {min(score, 1000) / 1000:.2f}"
+    name = _shared_name(one, other)
+    if (not name and score < _WITH_WORDS_OR_FIGURES) or are_counterparts(one, other):
+        return ""
+    if name:
+        return f"both go by the name “{name}” ({likeness})"
+    if _copied_share(one, other) >= _COPIED_SHARE:
+        return f"most of their text is the same, word for word ({likeness})"
+    if one.language == other.language:
+        return f"they say nearly the same ({likeness})" if score >= _ALONE else ""
+    is_mutual = all(
+        published.value(NEIGHBOURS, page).scores[0][0] == nearest
+        for page, nearest in ((first, second), (second, first))
+    )
+    if score >= _TRANSLATED or (is_mutual and _have_same_figures(one, other)):
+        return f"they say nearly the same in two languages ({likeness})"
+    return ""
+
+
+def are_counterparts(one: Wording, other: Wording) -> bool:
+    """Whether their names set two pages apart, so that like words are about unlike things."""
+    return _contrast(one.title, other.title) or _contrast(one.within, other.within)
+
+
+def _contrast(one: str, other: str) -> bool:
+    """As between "Pump 3" and "Pump 4", "Draft lease" and "Final lease", or "C" and "C++"."""
+    if have_other_numbers(one, other):
+        return True
+    ours, theirs = (max(forms_of([name]), key=_fullest, default=()) for name in (one, other))
+    if len(ours) != len(theirs):
+        return False
+    differing = [(a, b) for a, b in zip(ours, theirs, strict=True) if a != b]
+    is_marked = any(loose_key(a) == loose_key(b) for a, b in differing)
+    return len(differing) == 1 and (len(ours) > 1 or is_marked)
+
+
+def _fullest(form: tuple[str, ...]) -> tuple[int, tuple[str, ...]]:
+    return len(form), form
+
+
+def _shared_name(one: Wording, other: Wording) -> str:
+    """The title of one, if the other goes by it too. Two aliases alone prove little."""
+    for page, namesake in ((one, other), (other, one)):
+        is_shared = _keys(page.title) & _keys(namesake.title, *namesake.aliases)
+        if is_shared and not is_generic(page.title):
+            return page.title
+    return ""
+
+
+@lru_cache(maxsize=20_000)
+def _keys(*names: str) -> frozenset[str]:
+    """Equal for "Heat pumps", "HeatPump" and "热泵 (heat pump)"."""
+    # Brackets after a name in the same script hold its context, as in "Setup (Gateway)".
+    whole = [n if _GLOSSED.fullmatch(n) else re.sub("[()（）]", " ", n) for n in names]
+    return frozenset(stem("".join(form)) for form in forms_of(whole))
+
+
+def _copied_share(one: Wording, other: Wording) -> float:
+    ours, theirs = set(one.texts("prose")), set(other.texts("prose"))
+    longer = max(sum(map(size, ours)), sum(map(size, theirs)), 1)
+    return sum(map(size, ours & theirs)) / longer
+
+
+def _have_same_figures(one: Wording, other: Wording) -> bool:
+    """Figures come through a translation unchanged. Small ones agree by chance."""
+    ours, theirs = (figures_in(" ".join(page.texts("prose"))) for page in (one, other))
+    return ours == theirs and any(figure > 12 for figure in ours)
