@@ -1,11 +1,14 @@
 """Pages that are likely about one thing. Likeness only nominates: a person merges."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from functools import lru_cache
 
 from msgspec import Struct
 
+from checks.health.counterparts import are_aspects, are_counterparts
+from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
 from wiki_build.build.targets import NEIGHBOURS, WORDING
 from wiki_build.ledger.decisions import Decisions
@@ -13,16 +16,17 @@ from wiki_build.ledger.records import PageRecord
 from wiki_build.pages.titles import is_generic
 from wiki_build.pages.wording import Wording
 from wiki_build.text.language import UNSPACED, size
-from wiki_build.text.markup import loose_key
 from wiki_build.text.numbers import figures_in
 from wiki_build.text.words import stem
-from wiki_build.writing.names import forms_of, have_other_numbers
+from wiki_build.writing.names import forms_of
 
 # Cosines in thousandths. The less else speaks for a pair, the nearer it must be.
 _WITH_ONE_NAME = 500
 _WITH_WORDS_OR_FIGURES = 700
 # A translation lies a little further from its original than a rewording does.
 _TRANSLATED = 880
+# One heading turns up in many documents, each time for another purpose.
+_WITH_ONE_HEADING = 850
 _ALONE = 920
 _COPIED_SHARE = 0.7
 _GLOSSED = re.compile(
@@ -48,9 +52,26 @@ def likely_duplicates(published: Published) -> list[Duplicate]:
     for score, one, other in _near_pairs(published):
         if _are_kin(one, other) or _were_kept_apart(one, other, decisions):
             continue
-        if reason := _evidence(published, one.id, other.id, score):
+        reason = _evidence(published, one.id, other.id, score)
+        if reason and not are_counterparts(*(published.value(WORDING, p.id) for p in (one, other))):
             found.append(Duplicate(one.id, other.id, reason))
     return found
+
+
+def duplicate_findings(published: Published) -> Iterator[Finding]:
+    for duplicate in likely_duplicates(published):
+        one, other = published.pages[duplicate.one], published.pages[duplicate.other]
+        if one.is_distilled and other.is_distilled:
+            settle = f"Run `{shlex.join(['wiki', 'merge', one.path, other.path])}`"
+        else:
+            settle = "Keep the text in one place, then run `wiki build`"
+        yield Finding.at(
+            Place.in_page(other.path),
+            "duplicate",
+            f"may repeat {one.path}: {duplicate.reason}",
+            f"{settle}. If both should stay, reject the merge in `wiki review`.",
+            Place.in_page(one.path),
+        )
 
 
 def _near_pairs(published: Published) -> Iterator[tuple[int, PageRecord, PageRecord]]:
@@ -84,15 +105,16 @@ def _evidence(published: Published, first: str, second: str, score: int) -> str:
     """Why two near pages seem to be one; empty if they do not."""
     one, other = published.value(WORDING, first), published.value(WORDING, second)
     likeness = f"similarity {min(score, 1000) / 1000:.2f}"
-    name = _shared_name(one, other)
-    if (not name and score < _WITH_WORDS_OR_FIGURES) or are_counterparts(one, other):
-        return ""
-    if name:
+    has_section = bool(one.within or other.within)
+    if (score >= _WITH_ONE_HEADING or not has_section) and (name := _shared_name(one, other)):
         return f"both go by the name “{name}” ({likeness})"
+    if score < _WITH_WORDS_OR_FIGURES:
+        return ""
     if _copied_share(one, other) >= _COPIED_SHARE:
         return f"most of their text is the same, word for word ({likeness})"
     if one.language == other.language:
-        return f"they say nearly the same ({likeness})" if score >= _ALONE else ""
+        is_same = score >= _ALONE and not are_aspects(one, other)
+        return f"they say nearly the same ({likeness})" if is_same else ""
     is_mutual = all(
         published.value(NEIGHBOURS, page).scores[0][0] == nearest
         for page, nearest in ((first, second), (second, first))
@@ -100,27 +122,6 @@ def _evidence(published: Published, first: str, second: str, score: int) -> str:
     if score >= _TRANSLATED or (is_mutual and _have_same_figures(one, other)):
         return f"they say nearly the same in two languages ({likeness})"
     return ""
-
-
-def are_counterparts(one: Wording, other: Wording) -> bool:
-    """Whether their names set two pages apart, so that like words are about unlike things."""
-    return _contrast(one.title, other.title) or _contrast(one.within, other.within)
-
-
-def _contrast(one: str, other: str) -> bool:
-    """As between "Pump 3" and "Pump 4", "Draft lease" and "Final lease", or "C" and "C++"."""
-    if have_other_numbers(one, other):
-        return True
-    ours, theirs = (max(forms_of([name]), key=_fullest, default=()) for name in (one, other))
-    if len(ours) != len(theirs):
-        return False
-    differing = [(a, b) for a, b in zip(ours, theirs, strict=True) if a != b]
-    is_marked = any(loose_key(a) == loose_key(b) for a, b in differing)
-    return len(differing) == 1 and (len(ours) > 1 or is_marked)
-
-
-def _fullest(form: tuple[str, ...]) -> tuple[int, tuple[str, ...]]:
-    return len(form), form
 
 
 def _shared_name(one: Wording, other: Wording) -> str:

@@ -1,0 +1,128 @@
+"""Pages that nothing links to, and pages that name each other without a link."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from urllib.parse import unquote
+
+from checks.health.findings import Finding, Place
+from wiki_build.answering.published import Published
+from wiki_build.build.targets import CLAIMS, NEIGHBOURS, PAGE, PROFILE, RELATED, WORDING
+from wiki_build.links.mentions import MentionFinder
+from wiki_build.publishing.disk import WikiFolder
+from wiki_build.text.language import fold
+from wiki_build.text.words import commonness, words
+
+# A single mention counts only between pages this near, as a cosine in thousandths.
+_SAME_FIELD = 500
+# A name on more pages than this is the wiki's vocabulary, and no pointer.
+_MOST_NAMING = 15
+# On the Zipf scale: a word this common is no name by itself.
+_EVERYDAY = 4
+
+
+class Connections:
+    def __init__(self, published: Published) -> None:
+        self._published = published
+        self._pages = dict(sorted(published.pages.items(), key=lambda item: item[1].path))
+        self._texts: dict[str, str] = {}
+
+    def orphans(self) -> Iterator[Finding]:
+        listed = {path for paths in self._related.values() for path in paths}
+        for page, record in self._pages.items():
+            others = self._pages.keys() - {page}
+            if (
+                others
+                and record.path not in listed
+                and not any(self._links(other, page) for other in others)
+            ):
+                yield Finding.at(
+                    Place.in_page(record.path),
+                    "orphan",
+                    "no other page links to it",
+                    "Link to it from a related source or page, then run `wiki build`.",
+                )
+
+    def missing_links(self) -> Iterator[Finding]:
+        published, reported = self._published, set()
+        finder = MentionFinder(self._telling_names())
+        prose = {p: "\n".join(published.value(WORDING, p).texts("prose")) for p in self._pages}
+        mentions = {page: finder.find(text) for page, text in prose.items()}
+        fame = Counter(other for found in mentions.values() for other in found)
+        for page, found in mentions.items():
+            near = dict(published.value(NEIGHBOURS, page).scores)
+            for other, name in sorted(found.items(), key=lambda item: item[1]):
+                pair = frozenset((page, other))
+                if other == page or pair in reported or fame[other] > _MOST_NAMING:
+                    continue
+                is_meant = (
+                    near.get(other, 0) >= _SAME_FIELD or fold(prose[page]).count(fold(name)) > 1
+                )
+                if is_meant and not self._are_connected(page, other):
+                    reported.add(pair)
+                    yield self._missing_link(page, other, name)
+
+    def _telling_names(self) -> dict[str, list[str]]:
+        """By page, its title and aliases that no other page has."""
+        profiles = {page: self._published.value(PROFILE, page) for page in self._pages}
+        # The alias of a section is its bare heading, which needed its context to be understood.
+        names = {k: (p.title, *(() if p.within else p.aliases)) for k, p in profiles.items()}
+        bearers = Counter(name for own in names.values() for name in set(map(fold, own)))
+        return {
+            page: [name for name in own if bearers[fold(name)] == 1 and _is_specific(name)]
+            for page, own in names.items()
+        }
+
+    def _are_connected(self, one: str, other: str) -> bool:
+        """Two sections of one document are, by their parent."""
+        ours, theirs = self._pages[one].sources, self._pages[other].sources
+        is_kin = len(ours) == 1 and ours == theirs
+        return is_kin or self._links(one, other) or self._links(other, one)
+
+    def _missing_link(self, page: str, other: str, name: str) -> Finding:
+        published, record, target = self._published, self._pages[page], self._pages[other]
+        places = [
+            Place.in_source(published.source_path(claim.source), passage.first)
+            for claim, passage in published.value(CLAIMS, page).passages
+            if claim.source in record.sources and fold(name) in fold(passage.text)
+        ]
+        return Finding.at(
+            Place.in_page(record.path),
+            "missing_link",
+            f"names “{name}”, and neither page links to the other",
+            f"Make it a link, as in `[[{name}]]`, then run `wiki build`.",
+            Place.in_page(target.path),
+            *places[:1],
+        )
+
+    @cached_property
+    def _related(self) -> dict[str, set[str]]:
+        """By page, the paths under its Related heading. A person's own page has none."""
+        shown = {
+            page: self._published.value(RELATED, page)
+            for page, record in self._pages.items()
+            if record.origin != "person"
+        }
+        return {page: {p.path for p in (*r.links, *r.linked_from)} for page, r in shown.items()}
+
+    def _links(self, origin: str, page: str) -> bool:
+        path = self._pages[page].path
+        if path in self._related.get(origin, ()):
+            return True
+        return posixpath.basename(path) in unquote(self._text(origin))
+
+    def _text(self, page: str) -> str:
+        if page not in self._texts:
+            record = self._pages[page]
+            self._texts[page] = (
+                WikiFolder(self._published.project.wiki).text(record.path)
+                if record.origin == "person"
+                else self._published.value(PAGE, page).text
+            )
+        return self._texts[page]
+
+
+def _is_specific(name: str) -> bool:
+    parts = words(name)
+    return len(parts) > 1 or any(commonness(part) < _EVERYDAY for part in parts)

@@ -1,0 +1,23 @@
+"""What the acceptance checks found, as kinds of finding."""
+
+from collections.abc import Iterable, Iterator
+
+from checks.health.findings import Finding, Kind, Place
+from wiki_build.ledger.records import CheckResult
+
+_KIND_BY_CHECK: dict[int, Kind] = {
+    2: "missing_field",
+    3: "format_drift",
+    4: "format_drift",
+    5: "format_drift",
+    6: "broken_link",
+    8: "not_in_index",
+}
+
+
+def faults_in(results: Iterable[CheckResult]) -> Iterator[Finding]:
+    for result in results:
+        if kind := _KIND_BY_CHECK.get(result.number):
+            for failure in result.failures:
+                place = Place.in_page(failure.path, failure.line)
+                yield Finding.at(place, kind, failure.reason, failure.fix)

@@ -1,0 +1,91 @@
+"""The kinds of finding, and what each finding holds. Field names are the keys of `--json`."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from wiki_build.project import WIKI_FOLDER
+
+Kind = Literal[
+    "broken_link", "missing_field", "format_drift", "wrong_date", "not_in_index",
+    "contradiction", "stale_page", "duplicate", "undescribed", "orphan", "missing_link",
+]  # fmt: skip
+
+
+class About(NamedTuple):
+    one: str
+    several: str
+    # A fault is the build's own output gone wrong. The rest is advice.
+    is_fault: bool = False
+
+    @property
+    def heading(self) -> str:
+        return self.several[0].upper() + self.several[1:]
+
+
+# In the order in which they are shown.
+KINDS: dict[str, About] = {
+    "broken_link": About("broken link or citation", "broken links and citations", True),
+    "missing_field": About("missing or wrong field", "missing or wrong fields", True),
+    "format_drift": About("departure from the format", "departures from the format", True),
+    "wrong_date": About("wrong date", "wrong dates", True),
+    "not_in_index": About("fault in the index", "faults in the index", True),
+    "contradiction": About("contradiction", "contradictions"),
+    "stale_page": About("stale page", "stale pages"),
+    "duplicate": About("likely duplicate", "likely duplicates"),
+    "undescribed": About("undescribed subject", "undescribed subjects"),
+    "orphan": About("orphan", "orphans"),
+    "missing_link": About("missing cross-reference", "missing cross-references"),
+}
+
+
+class Place(Struct, frozen=True, order=True):
+    # A page from wiki/, or a source from the project.
+    path: str
+    # Either, from the project.
+    file: str
+    line: int | None = None
+
+    @classmethod
+    def in_page(cls, path: str, line: int | None = None) -> "Place":
+        return cls(path, f"{WIKI_FOLDER}/{path}", line or None)
+
+    @classmethod
+    def in_source(cls, path: str, line: int | None = None) -> "Place":
+        return cls(path, path, line or None)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class Finding(Struct, frozen=True):
+    kind: Kind
+    path: str
+    file: str
+    line: int | None
+    reason: str
+    fix: str
+    # The other page of a pair, or further places with the same trouble.
+    others: tuple[Place, ...] = ()
+
+    @classmethod
+    def at(cls, place: Place, kind: Kind, reason: str, fix: str, *others: Place) -> "Finding":
+        return cls(kind, place.path, place.file, place.line, reason, fix, others)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.path, self.file, self.line)
+
+
+def count_by_kind(findings: Iterable[Finding]) -> dict[str, int]:
+    counts: Counter[str] = Counter(finding.kind for finding in findings)
+    return {kind: counts[kind] for kind in KINDS if counts[kind]}
+
+
+def counts_in_words(counts: dict[str, int]) -> str:
+    return ", ".join(
+        f"{count} {KINDS[kind].one if count == 1 else KINDS[kind].several}"
+        for kind, count in counts.items()
+    )

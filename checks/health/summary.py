@@ -1,0 +1,32 @@
+"""The counts that follow a build. They come from the ledger, and import nothing heavy."""
+
+from checks.health.connections import Connections
+from checks.health.contradictions import disputes
+from checks.health.duplicates import duplicate_findings
+from checks.health.faults import faults_in
+from checks.health.findings import count_by_kind, counts_in_words
+from checks.health.gaps import gaps, wanted_by_sources
+from wiki_build.answering.published import open_published
+from wiki_build.project import Project
+
+
+def summarise(project: Project) -> dict[str, int]:
+    """By kind, where there are any. Comparing all sentences is too slow for every build."""
+    with open_published(project) as published:
+        connections = Connections(published)
+        return count_by_kind(
+            [
+                *faults_in(published.generation.checks),
+                *disputes(published),
+                *duplicate_findings(published),
+                *gaps(wanted_by_sources(published)),
+                *connections.orphans(),
+                *connections.missing_links(),
+            ]
+        )
+
+
+def summary_line(counts: dict[str, int]) -> str:
+    """Empty if there is nothing to tell."""
+    pronoun = "it" if sum(counts.values()) == 1 else "them"
+    return f"{counts_in_words(counts)}; `wiki health` lists {pronoun}" if counts else ""
