@@ -12,6 +12,7 @@ from wiki_build.settings import Settings, load_settings
 SETTINGS_FILE = "wiki.toml"
 WIKI_FOLDER = "wiki"
 DEFAULT_SOURCE_FOLDER = "raw"
+EDITS_FOLDER = "notes/edits"
 
 
 def enclosing_project(folder: Path) -> Path:

@@ -6,6 +6,7 @@ from wiki_build.build.page_plan import PagePlan, Placement
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.survey import Request, take_survey
 from wiki_build.documents.model import Document
+from wiki_build.editing.notes import Note
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.records import PageRecord, Problem, SourceRecord
 from wiki_build.ledger.store import Ledger
@@ -102,6 +103,9 @@ class Build:
         self.skipped = list(self.survey.scan.skipped)
         self.failed = list(self.survey.scan.unreachable)
         self.warnings: list[Problem] = []
+        # By page id: people's edits, and the pages that are kept from readers, each with why.
+        self.notes: dict[str, Note] = {}
+        self.withheld: dict[str, PageRecord] = {}
         # This build's entries of the log, by key.
         self.log_entries: dict[str, str] = {}
         # By path: the sources that are to be stamped, each with its bytes before and after.

@@ -46,22 +46,22 @@ def read_metadata(text: str) -> tuple[Metadata, int, list[Remark]]:
 
 def _metadata(written: dict[str, Any]) -> Metadata:
     fields = {str(key).lower(): value for key, value in written.items()}
-    tags = _strings(fields.get("tags") or fields.get("tag"), r"[,，\s]+")
+    tags = strings_of(fields.get("tags") or fields.get("tag"), r"[,，\s]+")
     return Metadata(
-        title=_string(fields.get("title")),
-        type=_string(fields.get("type")).lower(),
-        category=_string(fields.get("category")),
-        description=_string(fields.get("description") or fields.get("summary")),
+        title=string_of(fields.get("title")),
+        type=string_of(fields.get("type")).lower(),
+        category=string_of(fields.get("category")),
+        description=string_of(fields.get("description") or fields.get("summary")),
         tags=tuple(dict.fromkeys(tag.lstrip("#").replace(" ", "-") for tag in tags)),
-        aliases=_strings(fields.get("aliases") or fields.get("alias"), r"[,，]"),
+        aliases=strings_of(fields.get("aliases") or fields.get("alias"), r"[,，]"),
     )
 
 
-def _string(value: object) -> str:
+def string_of(value: object) -> str:
     # A YAML escape can spell half a surrogate pair, which no file can hold.
     return one_line(value).encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
-def _strings(value: object, separator: str) -> tuple[str, ...]:
+def strings_of(value: object, separator: str) -> tuple[str, ...]:
     items = re.split(separator, value) if isinstance(value, str) else value
-    return tuple(filter(None, map(_string, items))) if isinstance(items, list) else ()
+    return tuple(filter(None, map(string_of, items))) if isinstance(items, list) else ()

@@ -47,6 +47,8 @@ class PageClaims(Struct, frozen=True, kw_only=True):
     opening: str = ""
     opening_cites: tuple[Claim, ...] = ()
     confidence: float = 1.0
+    # What a person wrote on it. Their source is no id, but the path of the file that has them.
+    own: tuple[Claim, ...] = ()
 
     @property
     def cited(self) -> list[Claim]:
@@ -55,7 +57,8 @@ class PageClaims(Struct, frozen=True, kw_only=True):
     @property
     def passages(self) -> list[tuple[Claim, Passage]]:
         """What can be searched and quoted. The search table refers to these by position."""
-        return [(claim, passage) for claim in self.cited for passage in claim.block.passages]
+        claims = (*self.cited, *self.own)
+        return [(claim, passage) for claim in claims for passage in claim.block.passages]
 
 
 def verbatim_claims(source: str, document: Document, outline: Outline, number: int) -> PageClaims:

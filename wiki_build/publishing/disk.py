@@ -22,7 +22,8 @@ _TEMPORARY = ".wiki-build.tmp"
 
 
 def is_page(path: str) -> bool:
-    return "/" in path and not path.startswith(("meta/", "index/"))
+    is_listing = path in (INDEX, LOG, SCHEMA) or path.startswith(("meta/", "index/"))
+    return path.lower().endswith(".md") and not is_listing
 
 
 class WikiFolder:

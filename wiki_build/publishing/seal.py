@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wiki_build.hashing import digest_text
 from wiki_build.text.language import fold
 
-_SEAL = re.compile(r"^<!-- wiki-build ([0-9a-f]{16})(?: ([0-9a-f]{16}))? -->$", re.MULTILINE)
+_SEAL = re.compile(r"^<!-- wiki-build ([0-9a-f]{16})(?: ([0-9a-f]{16}))? -->", re.MULTILINE)
 
 
 class Seal(NamedTuple):
@@ -35,6 +35,12 @@ def seal_of(path: str, text: str) -> Seal | None:
 
 def unsealed(text: str) -> str:
     return text[: text.rindex("<!-- wiki-build ")].rstrip("\n")
+
+
+def without_seal(text: str) -> str:
+    """Wherever an edit has left it. Its line stays, so that the others keep their numbers."""
+    seals = list(_SEAL.finditer(text))
+    return text[: seals[-1].start()] + text[seals[-1].end() :] if seals else text
 
 
 def _check(path: str, body: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from wiki_build.text.language import Language
 
-GENERAL = "General"
+GENERAL, EDITED_FROM = "General", "edited from"
 _CHINESE = {
     "Overview": "概述",
     "Details": "详情",
@@ -23,6 +23,8 @@ _CHINESE = {
     "image: {words}": "图片：{words}",
     "The sources disagree": "来源说法不一",
     "continued": "续",
+    "edited from": "改自",
+    "Its sources are gone. What is left was written by hand.": "本页的来源已不存在，留下的内容是手写的。",
     "Index": "索引",
     "General": "综合",
     "Pages: {pages} · Sources: {sources}": "页面：{pages} · 来源：{sources}",

@@ -1,0 +1,79 @@
+"""Whose words are whose on an edited page."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from wiki_build.documents.model import Block
+from wiki_build.documents.passages import plain_text
+from wiki_build.documents.reader import read_document
+from wiki_build.editing.links import without_targets
+from wiki_build.editing.notes import Note, first_lines
+from wiki_build.editing.pieces import Piece, parts_of, pieces_of
+from wiki_build.pages.claims import Claim, PageClaims
+from wiki_build.text.markup import loose_key
+
+
+def built_lines(text: str, note: Note | None) -> list[tuple[int, str]]:
+    """A page's lines by number, without the words that its note has."""
+    lines: dict[int, str] = dict(enumerate(text.split("\n"), start=1))
+    changes = [c for c in note.changes if c.kind in ("added", "changed", "moved")] if note else []
+    own = Counter(piece.form for c in changes for piece in pieces_of(c.text or c.was))
+    pieces = parts_of(text).pieces if own else []
+    # A person may repeat a statement's words, but only the statement has a plain citation.
+    for piece in sorted(pieces, key=lambda piece: bool(piece.citation)):
+        if own[piece.form] > 0:
+            own[piece.form] -= 1
+            for number, part in enumerate(piece.text.split("\n"), start=piece.line):
+                before, _, after = lines[number].rpartition(part)
+                lines[number] = f"{before.rstrip()} {after.lstrip()}".strip()
+                if not lines[number]:
+                    del lines[number]
+    return list(lines.items())
+
+
+def with_edits(page: PageClaims, note: Note) -> PageClaims:
+    """For search: a person's words are found in their note, and those they struck out nowhere."""
+    struck = [_seen(c.was) for c in note.changes if c.kind in ("changed", "removed")]
+    claims = tuple(_without(claim, struck) for claim in page.claims)
+    return replace(page, claims=claims, own=tuple(_own_claims(note)))
+
+
+def _own_claims(note: Note) -> Iterator[Claim]:
+    for change, line in first_lines(note):
+        if change in note.shown:
+            for block in read_document("\n" * (line - 1) + change.text, "markdown").blocks:
+                yield Claim(note.file, "", block)
+
+
+def _seen(markdown: str) -> str:
+    piece = Piece("", markdown)
+    if piece.is_code:
+        return markdown
+    words = re.sub(r"(?m)^[ \t>#]*(?:(?:[-*+]|\d+[.)]) )?", "", without_targets(markdown))
+    return plain_text(re.sub(r"(?<!\\)[\[\]]|(?<=\])\([^()\s]*\)", "", words))
+
+
+def _without(claim: Claim, struck: list[str]) -> Claim:
+    block: Block = claim.block
+    passages = []
+    for passage in block.passages:
+        text = passage.text
+        for words in struck:
+            # A statement has one passage or several; the items of a list may share one.
+            is_whole = loose_key(words) == loose_key(text)
+            is_part = loose_key(text) in loose_key(words) and (
+                claim.is_restated or loose_key(block.text) == loose_key(words)
+            )
+            if is_whole or is_part:
+                text = ""
+            elif block.kind == "list" and words:
+                text = re.sub(
+                    rf"(?:^|(?<=[.!?:;。！？：；] )){re.escape(words)}(?:;? |$)", "", text
+                )
+        passages += [replace(passage, text=text.strip("; "))] if text.strip("; ") else []
+    if [p.text for p in passages] == [p.text.strip("; ") for p in block.passages]:
+        return claim
+    return replace(claim, block=replace(block, passages=tuple(passages)))

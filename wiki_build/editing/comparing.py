@@ -1,0 +1,219 @@
+"""From an edited file to the note that gives it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from wiki_build.documents.passages import plain_text
+from wiki_build.editing.fields import with_fields
+from wiki_build.editing.layout import ALIKE, Layout
+from wiki_build.editing.links import without_targets
+from wiki_build.editing.notes import Change, Note
+from wiki_build.editing.overlay import Overlay
+from wiki_build.editing.pieces import CITATION, Piece, joined, likeness, parts_of, pieces_of
+
+# Whether an edited piece links elsewhere than the built one with the same words.
+Retargeted = Callable[[str, str], bool]
+_MOST_PAIRS = 2500
+
+
+def adopted(
+    note: Note, built: str, shown: Note, edited: str, retargeted: Retargeted, *, is_certain: bool
+) -> Note:
+    """`edited` was made from `built` with the edits in `shown`; `note` may have newer ones.
+
+    Unless that `is_certain`, nothing counts as removed, and new text may be old source text.
+    """
+    overlay = Overlay(built, shown)
+    published = overlay.page("en")
+    front_matter, pieces = parts_of(edited)
+    aside: list[str] = []
+    if front_matter is not None:
+        before = parts_of(published).front_matter or ""
+        note, aside = with_fields(note, before, front_matter, is_certain=is_certain)
+    comparison = _Comparison(overlay, published, pieces, retargeted, is_certain)
+    if (title := comparison.title) is not None:
+        is_other = note.title not in (shown.title, title)
+        aside += [f"title: {note.title}"] * is_other + [title] * (not is_certain)
+        note = replace(note, title=title) if is_certain else note
+    changes = list(comparison.changes())
+    aside += comparison.aside
+    typed, pinned = {piece.form for piece in pieces}, {change.was for change in changes}
+    for change in note.changes:
+        is_seen = is_certain and any(_is_same(change, other) for other in shown.changes)
+        if change.kind == "set aside":
+            changes.append(change)
+        elif change.text:
+            is_typed = all(piece.form in typed for piece in pieces_of(change.text))
+            changes += [change] * (not is_seen and not is_typed)
+        elif change.was not in pinned and (not is_seen or change in overlay.dormant):
+            changes.append(change)
+    changes += [Change("set aside", text) for text in aside]
+    return replace(note, changes=tuple(_without_twins(changes)))
+
+
+def _is_same(one: Change, other: Change) -> bool:
+    return (one.kind, one.was, without_targets(one.text)) == (
+        other.kind,
+        other.was,
+        without_targets(other.text),
+    )
+
+
+def _without_twins(changes: Sequence[Change]) -> Iterator[Change]:
+    for number, change in enumerate(changes):
+        if change.kind != "set aside" or change not in changes[:number]:
+            yield change
+
+
+class _Comparison:
+    def __init__(
+        self,
+        overlay: Overlay,
+        published: str,
+        pieces: list[Piece],
+        retargeted: Retargeted,
+        is_certain: bool,
+    ) -> None:
+        self._layout: Layout = overlay.layout
+        self._built = built = overlay.layout.pieces
+        self._conflicts = [conflict.change for conflict in overlay.conflicts]
+        self._is_certain = is_certain
+        self._citations = {found[1] for found in CITATION.finditer(published)}
+        self._known = {piece.form for piece in parts_of(published).pieces}
+        self._typed = [piece for piece in pieces if piece.words]
+        self.title: str | None = None
+        self.aside: list[str] = []
+        heading = next((n for n, piece in enumerate(self._typed) if piece.level == 1), None)
+        if heading is not None and all(piece.form != built[0].form for piece in self._typed):
+            self.title = plain_text(self._typed[heading].words[1:])
+            self._typed[heading] = built[0]
+        # By position among the typed pieces: the built one that it is, or is a version of.
+        self._kept = dict(self._aligned(retargeted))
+        self._moved = dict(self._moves(retargeted))
+        self._changed = dict(self._versions())
+
+    def changes(self) -> Iterator[Change]:
+        in_place, before = self._kept | self._changed, -1
+        places = range(len(self._typed))
+        for is_in_place, members in groupby(places, key=in_place.__contains__):
+            run = list(members)
+            if is_in_place:
+                before = in_place[run[-1]]
+                yield from (self._version(n) for n in run if n in self._changed)
+            else:
+                yield from self._insertions(run, before, in_place.get(run[-1] + 1))
+        present = {*in_place.values(), *self._moved.values()}
+        for number in range(len(self._built)) if self._is_certain else ():
+            if number not in present and not self._layout.is_fixed(number):
+                above, below = self._layout.anchors(number - 1, number + 1)
+                yield Change("removed", "", self._built[number].words, above, below)
+
+    def _aligned(self, retargeted: Retargeted) -> Iterator[tuple[int, int]]:
+        places = [n for n, piece in enumerate(self._built) if piece.words]
+        forms = [self._built[n].form for n in places], [piece.form for piece in self._typed]
+        for block in SequenceMatcher(None, *forms, autojunk=False).get_matching_blocks():
+            for step in range(block.size):
+                typed, built = block.b + step, places[block.a + step]
+                if not retargeted(self._built[built].words, self._typed[typed].words):
+                    yield typed, built
+
+    def _moves(self, retargeted: Retargeted) -> Iterator[tuple[int, int]]:
+        kept = set(self._kept.values())
+        gone = [n for n, piece in enumerate(self._built) if piece.words and n not in kept]
+        for number, piece in enumerate(self._typed):
+            twins = [n for n in gone if self._built[n].form == piece.form]
+            if (
+                number not in self._kept
+                and twins
+                and not retargeted(self._built[twins[0]].words, piece.words)
+            ):
+                gone.remove(twins[0])
+                yield number, twins[0]
+
+    def _versions(self) -> Iterator[tuple[int, int]]:
+        """In each stretch between kept pieces, the typed ones that stand for built ones."""
+        moved, last = set(self._moved.values()), (-1, -1)
+        for end in [*sorted(self._kept.items()), (len(self._typed), len(self._built))]:
+            typed = [n for n in range(last[0] + 1, end[0]) if n not in self._moved]
+            gone = range(last[1] + 1, min(end[1], self._layout.related))
+            built = [n for n in gone if n not in moved and not self._layout.is_fixed(n)]
+            yield from self._paired(typed, built) if self._is_certain else ()
+            last = end
+
+    def _paired(self, typed: list[int], built: list[int]) -> Iterator[tuple[int, int]]:
+        if not typed or not built or len(typed) * len(built) > _MOST_PAIRS:
+            return
+        score, one, other = max(
+            (self._likeness(self._typed[t], self._built[b]), t, b) for t in typed for b in built
+        )
+        if score >= ALIKE:
+            yield one, other
+            yield from self._paired([t for t in typed if t < one], [b for b in built if b < other])
+            yield from self._paired([t for t in typed if t > one], [b for b in built if b > other])
+
+    def _likeness(self, typed: Piece, built: Piece) -> float:
+        """Whatever was typed before a statement's citation is a version of that statement."""
+        is_cited_alike = (
+            typed.citation and built.citation and typed.citation[1] == built.citation[1]
+        )
+        is_same_heading = typed.level and typed.level == built.level
+        return likeness(typed, built) + ALIKE * bool(is_cited_alike or is_same_heading)
+
+    def _version(self, number: int) -> Change:
+        place, piece = self._changed[number], self._typed[number]
+        above, below = self._layout.anchors(place - 1, place + 1)
+        lead = self._built[place].lead
+        return Change("changed", piece.words, self._built[place].words, above, below, lead, lead)
+
+    def _insertions(self, run: list[int], before: int, after: int | None) -> Iterator[Change]:
+        if self._typed[run[0]].lead.count("\n") > 1 and self._is_citation(before + 1):
+            before += 1
+        above, below = self._layout.anchors(before, len(self._built) if after is None else after)
+        changes: list[Change] = []
+        for number in run:
+            piece, following = self._typed[number], self._typed[number + 1 : number + 2]
+            trail = following[0].lead if following else "\n\n"
+            lead = piece.lead if number else "\n\n"
+            change = self._insertion(number, Change("added", "", "", above, below, lead, trail))
+            last = changes[-1] if changes else None
+            if change and last and _is_one_passage(last, change):
+                text = joined([Piece("", last.text), Piece(lead or " ", change.text)])
+                changes[-1] = replace(last, text=text, trail=trail)
+            elif change:
+                changes.append(change)
+        yield from changes
+
+    def _insertion(self, number: int, pinned: Change) -> Change | None:
+        piece = self._typed[number]
+        if (place := self._moved.get(number)) is not None:
+            is_movable = self._is_certain and not self._layout.is_fixed(place)
+            return replace(pinned, kind="moved", was=piece.words) if is_movable else None
+        is_new = not self._is_certain and piece.form not in self._known
+        # The build's line numbers would go stale in a person's text.
+        is_built = piece.citation and (is_new or piece.citation[1] in self._citations)
+        text = piece.words if is_built else piece.text
+        if is_new and self._looks_listed(number):
+            self.aside.append(text)
+            return None
+        for old in self._conflicts:
+            if any(likeness(piece, own) > 0.8 for own in pieces_of(old.text)):
+                return replace(
+                    pinned, kind=old.kind, text=text, was=old.was, is_doubtful=old.is_doubtful
+                )
+        return replace(pinned, text=text, is_doubtful=is_new)
+
+    def _looks_listed(self, number: int) -> bool:
+        """Like a row of Related or of Sources."""
+        earlier = (built for typed, built in self._kept.items() if typed < number)
+        is_row = self._typed[number].text.lstrip().startswith("- [")
+        return is_row and max(earlier, default=0) >= self._layout.related
+
+    def _is_citation(self, number: int) -> bool:
+        return number < len(self._built) and not self._built[number].words
+
+
+def _is_one_passage(one: Change, other: Change) -> bool:
+    return one.kind == other.kind == "added" and one.is_doubtful == other.is_doubtful

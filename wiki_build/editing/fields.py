@@ -1,0 +1,91 @@
+"""What a person changed in a page's front matter."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import yaml
+from msgspec.structs import replace
+
+from wiki_build.documents.metadata import load_front_matter, string_of, strings_of
+from wiki_build.editing.notes import Note
+
+_LISTS = {"tags": r"[,，\s]+", "aliases": r"[,，]"}
+_TEXTS = ("title", "summary", "category")
+_ENTRY = re.compile(r"^(?![\s-]).*(?:\n(?:[ \t-].*|(?=\n+[ \t-])))*", re.MULTILINE)
+
+
+def with_fields(
+    note: Note, published: str, edited: str, *, is_certain: bool
+) -> tuple[Note, list[str]]:
+    """The note with the edited front matter in it, and the entries that cannot stay on the page.
+
+    Unless it `is_certain` that `published` is what was edited, a difference may be only age.
+    """
+    theirs, ours = _entries(edited), _entries(published)
+    built = {key: value for entry, (key, value) in ours.items() if entry not in note.fields}
+    fields, aside = [], [line for line in _ENTRY.sub("", edited).splitlines() if line.strip()]
+    for entry, (key, value) in theirs.items():
+        if key is None:
+            aside.append(entry)
+        elif not key or key not in built:
+            fields.append(entry)
+        elif entry in ours:
+            continue
+        elif key in _LISTS and isinstance(value, str | list):
+            note = _with_list(note, key, built[key], value, is_certain)
+            aside += [entry] * (" #" in entry)
+        elif key in _TEXTS and is_certain and isinstance(value, str):
+            note = replace(note, **{key: string_of(value)}) if value != built[key] else note
+        elif value != built[key] and is_certain and key != "linked_pages":
+            aside.append(entry)
+    # An entry that came from elsewhere since is not on this page, and so was not deleted from it.
+    keys = {key for key, _ in theirs.values()} - {""}
+    unseen = (e for e in note.fields if e not in ours or not is_certain)
+    fields += [e for e in unseen if e not in fields and _read(e)[0] not in keys]
+    return replace(note, fields=tuple(fields)), aside
+
+
+def edited_list(note: Note | None, field: str, built: Iterable[str]) -> tuple[str, ...]:
+    added, dropped = (note.added.get(field, ()), note.dropped.get(field, ())) if note else ((), ())
+    return tuple(dict.fromkeys((*(item for item in built if item not in dropped), *added)))
+
+
+def combined_fields(one: Note, other: Note) -> tuple[tuple[str, ...], list[str]]:
+    """The entries of both, and those of the second whose key the first has too."""
+    keys = {_read(entry)[0] for entry in one.fields} - {""}
+    new = [entry for entry in other.fields if entry not in one.fields]
+    clashing = [entry for entry in new if _read(entry)[0] in keys]
+    return (*one.fields, *(entry for entry in new if entry not in clashing)), clashing
+
+
+def _with_list(note: Note, field: str, before: Any, after: Any, is_certain: bool) -> Note:
+    old, new = (strings_of(value, _LISTS[field]) for value in (before, after))
+    gone = [item for item in old if item not in new and is_certain]
+    was_added = note.added.get(field, ())
+    added = [*(i for i in was_added if i not in gone), *(i for i in new if i not in old)]
+    dropped = [i for i in (*note.dropped.get(field, ()), *gone) if i not in (*new, *was_added)]
+
+    def with_items(lists: dict[str, tuple[str, ...]], items: list[str]) -> dict[str, Any]:
+        return {k: v for k, v in (lists | {field: tuple(dict.fromkeys(items))}).items() if v}
+
+    return replace(
+        note, added=with_items(note.added, added), dropped=with_items(note.dropped, dropped)
+    )
+
+
+def _entries(front_matter: str) -> dict[str, tuple[str | None, Any]]:
+    """Each is read alone, so that one slip spoils no other."""
+    found = (match[0].rstrip() for match in _ENTRY.finditer(front_matter))
+    return {entry: _read(entry) for entry in found if entry}
+
+
+def _read(entry: str) -> tuple[str | None, Any]:
+    """The key is "" for a comment, and None for what is not YAML."""
+    try:
+        # Other programs read it with types, and must not stumble either.
+        if yaml.safe_load(entry) is None:
+            return "", None
+        return next(iter(load_front_matter(entry).items()), (None, None))
+    except (yaml.YAMLError, RecursionError, ValueError):
+        return None, None

@@ -1,0 +1,104 @@
+"""A page as the build made it, and finding in it the places that edits were pinned to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+
+from wiki_build.editing.notes import Change
+from wiki_build.editing.pieces import Piece, likeness, parts_of
+
+_START, _END, _TITLE = "start", "end", "title"
+_MOST_ANCHORS = 4
+# Two pieces that share less are not versions of one passage.
+ALIKE = 0.5
+
+
+class Layout:
+    def __init__(self, built: str) -> None:
+        front_matter, self.pieces = parts_of(built)
+        self.front_matter = front_matter or ""
+        sections = [n for n, piece in enumerate(self.pieces) if piece.level == 2]
+        self.related, self.sources = sections[-2:]
+        self.keys: list[str] = []
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for number, piece in enumerate(self.pieces):
+            self.keys.append(self._key(number, piece))
+            self._places[self.keys[-1]].append(number)
+
+    def is_fixed(self, number: int) -> bool:
+        """The title, citations, the last two headings and the list of sources are the build's."""
+        is_frame = number in (0, self.related) or number >= self.sources
+        return is_frame or not self.pieces[number].words
+
+    def anchors(self, before: int, after: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Of what stands between two positions. The headings above it outlast the rest."""
+        above = [*reversed(self.keys[: before + 1]), _START]
+        headings = [
+            self.keys[n] for n in range(before - _MOST_ANCHORS, 0, -1) if self.pieces[n].level
+        ]
+        below = [*self.keys[after:], _END]
+        return (*above[:_MOST_ANCHORS], *headings[:2]), tuple(below[:_MOST_ANCHORS])
+
+    def find(self, change: Change, taken: Collection[int]) -> int | None:
+        """The piece that it was made against."""
+        piece = Piece("", change.was)
+        places = (*self._places.get(piece.key, ()), *self._places.get(_row_key(piece), ()))
+        free = [n for n in places if n not in taken and not self.is_fixed(n)]
+        return max(free, key=lambda n: self._fit(change, n - 1, n + 1), default=None)
+
+    def successor(self, change: Change, taken: Collection[int]) -> int | None:
+        """What the source now says in place of the piece that it was made against."""
+        was, known = Piece("", change.was), {*change.above, *change.below}
+        scores = {
+            n: likeness(was, self.pieces[n]) * (self._fit(change, n - 1, n + 1) > 0)
+            for n in range(self.related)
+            if n not in taken and not self.is_fixed(n) and self.keys[n] not in known
+        }
+        best = max(scores, key=lambda n: scores[n], default=None)
+        return best if best is not None and scores[best] >= ALIKE else None
+
+    def gap(self, change: Change) -> int:
+        """The position of the piece that it goes before."""
+        # What a source adds must not come to stand under a person's heading.
+        looks_down = change.below == (_END,) or re.search(r"(?m)^#{1,6} ", change.text)
+        up = [(distance + 0.5 * bool(looks_down), k, 1) for distance, k in enumerate(change.above)]
+        down = [(distance + 0.25, key, 0) for distance, key in enumerate(change.below)]
+        for _, key, step in sorted(up + down):
+            ends = {_START: [-1], _END: [len(self.pieces)]}
+            if gaps := [n + step for n in ends.get(key) or self._places.get(key, ())]:
+                return max(gaps, key=lambda gap: self._fit(change, gap - 1, gap))
+        return self.related
+
+    def covered_by(self, citation: int) -> range:
+        """The pieces that a citation on a line of its own stands for."""
+        first = citation - 1
+        while first > 1 and self._continues(first):
+            first -= 1
+        return range(first, citation)
+
+    def _continues(self, number: int) -> bool:
+        before = self.pieces[number - 1]
+        return not (before.citation or before.level or before.text.endswith((":*", "---")))
+
+    def _fit(self, change: Change, before: int, after: int) -> float:
+        """How much of what stood around it stands around this place, the nearest counting most."""
+        above = self.keys[max(0, before + 1 - 2 * _MOST_ANCHORS) : before + 1][::-1]
+        below = self.keys[after : after + 2 * _MOST_ANCHORS]
+        return sum(
+            1 / (1 + distance + abs(now.index(key) - distance))
+            for then, now in ((change.above, above), (change.below, below))
+            for distance, key in enumerate(then)
+            if key in now
+        )
+
+    def _key(self, number: int, piece: Piece) -> str:
+        if not number:
+            return _TITLE
+        if not piece.words:
+            return f"{self.keys[-1][:7]}+"
+        return _row_key(piece) if self.related < number < self.sources else piece.key
+
+
+def _row_key(row: Piece) -> str:
+    """A related page is the same whatever the reason for it."""
+    return Piece("", f"related {row.text.partition(' — ')[0]}").key

@@ -1,0 +1,130 @@
+"""`notes/edits/`: one file for each edited page, with the person's words as they were typed."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wiki_build.errors import WikiError
+from wiki_build.project import EDITS_FOLDER, Project
+from wiki_build.publishing.disk import WikiFolder, is_page
+
+_RECORD = re.compile(r"^<!-- (page|edit) (\{.*\}) -->$", re.MULTILINE)
+# A line of a person's that looks like a record gets one more backslash.
+_LOOK_ALIKE = r"<!-- (?:page|edit) \{"
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    # What was "set aside" is on no page: a value that the build owns, or the loser of a review.
+    kind: Literal["added", "changed", "removed", "moved", "set aside"]
+    text: str = ""
+    # The built text that it was made against.
+    was: str = ""
+    # The keys of the built pieces above and below it, the nearest first.
+    above: tuple[str, ...] = ()
+    below: tuple[str, ...] = ()
+    # The white space around it.
+    lead: str = "\n\n"
+    trail: str = "\n\n"
+    # It was made to a version of the page that is not known, so it may be old source text.
+    is_doubtful: bool = False
+
+
+class Note(Struct, frozen=True, omit_defaults=True):
+    page: str
+    # By these a ledger knows the page, or else a clone: its first source, and its built title.
+    id: str = ""
+    source: str = ""
+    name: str = ""
+    # Whether the person chose its path; and whether they want it although its sources are gone.
+    is_placed: bool = False
+    is_kept: bool = False
+    title: str = ""
+    summary: str = ""
+    category: str = ""
+    # By field: the tags and aliases that were added, and those that were taken off.
+    added: dict[str, tuple[str, ...]] = {}
+    dropped: dict[str, tuple[str, ...]] = {}
+    # Further entries of the front matter, as typed.
+    fields: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+    # From the project's root. It is not stored.
+    file: str = ""
+
+    @property
+    def shown(self) -> list[Change]:
+        """Those that put a person's words on the page."""
+        return [change for change in self.changes if change.kind in ("added", "changed")]
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.shown or self.fields or self.added or self.summary)
+
+    @property
+    def is_empty(self) -> bool:
+        return self == Note(self.page, self.id, self.source, self.name, file=self.file)
+
+
+def load_notes(project: Project) -> list[Note]:
+    folder = WikiFolder(project.root / EDITS_FOLDER)
+    names = sorted(name for name in folder.scan() if name.endswith(".md"))
+    found = (read_note(f"{EDITS_FOLDER}/{name}", folder.text(name)) for name in names)
+    return [note for note in found if note]
+
+
+def read_note(file: str, text: str) -> Note | None:
+    """None for a file with no record in it, such as a saved copy of the index."""
+    records = list(_RECORD.finditer(text))
+    if not (records or re.search(f"^{_LOOK_ALIKE}", text, re.MULTILINE)):
+        return None
+    try:
+        kinds = [record[1] for record in records]
+        starts = len(re.findall(f"^{_LOOK_ALIKE}", text, re.MULTILINE))
+        if kinds != ["page", *["edit"] * (starts - 1)] or text[: records[0].start()].strip():
+            raise ValueError("its comments are cut short or out of order")
+        note = msgspec.json.decode(records[0][2], type=Note)
+        if not is_page(note.page) or re.search(r"(^|/)(\.|/)|\\", note.page):
+            raise ValueError(f"{note.page} is no path of a page")
+        changes = (
+            replace(msgspec.json.decode(record[2], type=Change), text=_unescaped(words))
+            for record, words in zip(records[1:], _RECORD.split(text)[6::3], strict=True)
+        )
+        return replace(note, changes=tuple(changes), file=file)
+    except (msgspec.DecodeError, ValueError) as error:
+        raise WikiError(
+            f"{file} cannot be read: {error}. Nothing was changed. Restore it, or move it out of "
+            f"{EDITS_FOLDER}/ to build without those edits."
+        ) from error
+
+
+def note_text(note: Note) -> str:
+    return "".join(text for _, text in _sections(note))
+
+
+def first_lines(note: Note) -> Iterator[tuple[Change, int]]:
+    """Each change, with the line of the file on which its text begins."""
+    line = 1
+    for change, text in _sections(note):
+        if change:
+            yield change, line + 2
+        line += text.count("\n")
+
+
+def _sections(note: Note) -> Iterator[tuple[Change | None, str]]:
+    yield None, _record("page", replace(note, changes=(), file=""))
+    for change in note.changes:
+        words = re.sub(rf"(?m)^(?=\\*{_LOOK_ALIKE})", r"\\", change.text)
+        record = _record("edit", replace(change, text=""))
+        yield change, f"\n{record}{words}\n" if words else f"\n{record}"
+
+
+def _record(kind: str, value: Struct) -> str:
+    data = msgspec.json.encode(value).decode().replace("-->", "--\\u003e")
+    return f"<!-- {kind} {data} -->\n"
+
+
+def _unescaped(words: str) -> str:
+    return re.sub(rf"(?m)^\\(?=\\*{_LOOK_ALIKE})", "", words.strip("\n"))

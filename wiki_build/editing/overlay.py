@@ -1,0 +1,113 @@
+"""Laying a person's edits over the page that the sources give."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from wiki_build.editing.layout import Layout
+from wiki_build.editing.notes import Change, Note
+from wiki_build.editing.pieces import Piece, joined, pieces_of
+from wiki_build.text.language import Language
+from wiki_build.text.phrases import EDITED_FROM, phrase
+
+_APART = "\n\n"
+
+
+@dataclass(frozen=True)
+class Conflict:
+    change: Change
+    # The position of what the source says now, unless that is gone.
+    successor: int | None
+
+
+class Overlay:
+    def __init__(self, built: str, note: Note) -> None:
+        self.layout = layout = Layout(built)
+        self._note = note
+        # By position: what became of a built piece, and what stands before it.
+        self._fates: dict[int, Change] = {}
+        self._before: dict[int, list[tuple[Change, int | None]]] = defaultdict(list)
+        self.conflicts: list[Conflict] = []
+        # Removals and moves of text that the page does not have now.
+        self.dormant: list[Change] = []
+        changes = [change for change in note.changes if change.kind != "set aside"]
+        found: list[int | None] = []
+        for change in changes:
+            is_pinned = change.was and not change.is_doubtful
+            found.append(place := layout.find(change, self._fates) if is_pinned else None)
+            self._fates |= {} if place is None else {place: change}
+        for change, place in zip(changes, found, strict=True):
+            if place is None:
+                self._place_loose(change)
+            elif change.kind == "moved":
+                self._before[layout.gap(change)].append((change, place))
+
+    def page(self, language: Language) -> str:
+        """Without its seal."""
+        fields = "".join(f"{entry}\n" for entry in self._note.fields)
+        return f"---\n{self.layout.front_matter}{fields}---\n\n{joined(self._pieces(language))}"
+
+    def _place_loose(self, change: Change) -> None:
+        is_rival = bool(change.was) and change.kind != "moved"
+        successor = self.layout.successor(change, self._fates) if is_rival else None
+        if change.kind == "changed" or change.is_doubtful or successor is not None:
+            self.conflicts.append(Conflict(change, successor))
+        if not change.text:
+            self.dormant.append(change)
+        else:
+            gap = self.layout.gap(change) if successor is None else successor
+            self._before[gap].append((change, None))
+
+    def _pieces(self, language: Language) -> list[Piece]:
+        layout, shown = self.layout, []
+        # The break that a removed piece leaves, or that a person put after their own.
+        left, trail = "", None
+        for number in range(len(layout.pieces) + 1):
+            for change, moved in self._before[number]:
+                own = pieces_of(change.text) if moved is None else self._moved(moved)
+                for place, piece in enumerate(own):
+                    _append(shown, piece, piece.lead if place else change.lead, is_sure=bool(place))
+                is_in_place = change.below[:1] == tuple(layout.keys[number : number + 1])
+                left, trail = "", change.trail if is_in_place else None
+            if number == len(layout.pieces):
+                break
+            piece = layout.pieces[number]
+            lead = max(piece.lead, left, key=lambda space: space.count("\n"))
+            if text := self._text(number, language):
+                is_sure = not (left or trail is not None or self._before[number])
+                is_sure &= number - 1 not in self._fates
+                _append(shown, replace(piece, text=text), trail or lead, is_sure=is_sure)
+                left, trail = "", None
+            else:
+                left = lead
+        return shown
+
+    def _text(self, number: int, language: Language) -> str:
+        """What stands in the place of a built piece, if anything."""
+        piece, fate = self.layout.pieces[number], self._fates.get(number)
+        marked = piece.citation and f"({phrase(EDITED_FROM, language)} {piece.citation[1]})"
+        if not piece.words:
+            fates = [self._fates.get(n) for n in self.layout.covered_by(number)]
+            if any(fate and fate.kind == "changed" for fate in fates):
+                return marked or ""
+            return "" if all(fates) else piece.text
+        if fate is None:
+            return piece.text
+        if marked and fate.text:
+            return f"{fate.text}{_APART if pieces_of(fate.text)[-1].is_code else ' '}{marked}"
+        return fate.text
+
+    def _moved(self, number: int) -> list[Piece]:
+        """The last of a list or a table takes along the citation that nothing else needs."""
+        piece, after = self.layout.pieces[number : number + 2]
+        is_cited_apart = not after.words and not self._text(number + 1, "en")
+        return [piece, after] if is_cited_apart else [piece]
+
+
+def _append(shown: list[Piece], piece: Piece, lead: str, *, is_sure: bool) -> None:
+    """New neighbours must not run together, or the next edit could not tell whose words are whose."""
+    if shown and not is_sure:
+        pair = (shown[-1].text, piece.text)
+        is_apart = len(pieces_of(lead.join(pair))) == sum(len(pieces_of(text)) for text in pair)
+        opens_block = "\n" not in lead and (piece.level or piece.is_code)
+        lead = lead if is_apart and not opens_block else _APART
+    shown.append(replace(piece, lead=lead))

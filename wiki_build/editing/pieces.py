@@ -1,0 +1,135 @@
+"""A page as the smallest parts that an edit can be pinned to: statements, items, rows and code."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
+
+from wiki_build.editing.links import without_targets
+from wiki_build.hashing import digest_text
+from wiki_build.publishing.seal import without_seal
+from wiki_build.text.phrases import EDITED_FROM, phrase
+
+_LINES = r"L\d+(?:–\d+)?"
+_PLACE = (
+    rf"\[(?:(?:\\.|[^\[\]\\\n])* )?{_LINES}\]\([^()\s]*\)"
+    rf"|\[\[[^\]|\n]*\|(?:[^\]\n]* )?{_LINES}\]\]"
+)
+_MARKS = "|".join(phrase(EDITED_FROM, language) + " " for language in ("en", "zh"))
+CITATION = re.compile(rf"\((?:{_MARKS})?((?:{_PLACE})(?:, (?:{_PLACE}))*)\)")
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|\Z)")
+_MARKER = r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]"
+_FENCE = re.compile(rf"(?:{_MARKER})?[ \t>]*(`{{3,}}(?!.*`)|~{{3,}})")
+_ROW = re.compile(rf"{_MARKER}|[ \t]*\|")
+HEADING = re.compile(r"(#{1,6})(?:[ \t]|$)")
+_MOST_COMPARED = 600
+
+
+@dataclass(frozen=True)
+class Piece:
+    # The white space before it.
+    lead: str
+    text: str
+    line: int = 0
+
+    @cached_property
+    def is_code(self) -> bool:
+        return "\n" in self.text and bool(_FENCE.match(self.text))
+
+    @cached_property
+    def citation(self) -> re.Match[str] | None:
+        return None if self.is_code else CITATION.search(self.text)
+
+    @cached_property
+    def words(self) -> str:
+        """Its Markdown without its citation, whose line numbers come and go."""
+        return self.text[: self.citation.start()].rstrip() if self.citation else self.text
+
+    @cached_property
+    def form(self) -> str:
+        """Equal unless someone typed. Editors wrap lines anew, and rewrite where links lead."""
+        return self.text if self.is_code else " ".join(without_targets(self.words).split())
+
+    @cached_property
+    def key(self) -> str:
+        """Equal while the source says the same, whichever of its words the build links."""
+        return digest_text(self.form if self.is_code else re.sub(r"[\[\]]", "", self.form))[:8]
+
+    @property
+    def level(self) -> int:
+        """Of a heading."""
+        return len(match[1]) if (match := HEADING.match(self.text)) else 0
+
+
+class Parts(NamedTuple):
+    # None if it has none.
+    front_matter: str | None
+    pieces: list[Piece]
+
+
+def parts_of(page: str) -> Parts:
+    page = without_seal(page.removeprefix("\ufeff"))
+    match = _FRONT_MATTER.match(page)
+    return Parts(match[1] if match else None, pieces_of(page, match.end() if match else 0))
+
+
+def pieces_of(text: str, start: int = 0) -> list[Piece]:
+    pieces, end, line = [], start, text.count("\n", 0, start) + 1
+    for first, last in _spans(text, start):
+        line += text.count("\n", end, first)
+        pieces.append(Piece(text[end:first], text[first:last], line))
+        line, end = line + text.count("\n", first, last), last
+    return pieces
+
+
+def joined(pieces: list[Piece]) -> str:
+    return "".join(piece.lead * bool(number) + piece.text for number, piece in enumerate(pieces))
+
+
+def likeness(one: Piece, other: Piece) -> float:
+    """From 0 to 1. Words that were only added or cut leave the rest alike."""
+    tokens = [re.findall(r"[A-Za-z0-9]+|\w", p.form)[:_MOST_COMPARED] for p in (one, other)]
+    if not all(tokens) or bool(one.level) != bool(other.level):
+        return 0
+    matcher = SequenceMatcher(None, *tokens, autojunk=False)
+    shared = sum(block.size for block in matcher.get_matching_blocks())
+    return (shared / len(tokens[0]) + shared / len(tokens[1])) / 2
+
+
+def _spans(text: str, start: int) -> Iterator[tuple[int, int]]:
+    lines = list(re.compile(r"^.*\S.*$", re.MULTILINE).finditer(text, start))
+    number = 0
+    while number < len(lines):
+        first = lines[number]
+        if closer := _closer(lines, number):
+            yield first.start(), lines[closer].end()
+            number = closer + 1
+            continue
+        number += 1
+        while number < len(lines) and not HEADING.match(first[0]) and _runs_on(lines, number):
+            number += 1
+        yield from _statements(text, first.start(), lines[number - 1].end())
+
+
+def _closer(lines: list[re.Match[str]], number: int) -> int:
+    """Where the fence that opens on that line ends. One that is never closed is none."""
+    if fence := _FENCE.match(lines[number][0]):
+        closes = re.compile(rf"[ \t>]*{fence[1]}+\s*").fullmatch
+        return next((n for n in range(number + 1, len(lines)) if closes(lines[n][0])), 0)
+    return 0
+
+
+def _runs_on(lines: list[re.Match[str]], number: int) -> bool:
+    line = lines[number]
+    is_next = line.start() == lines[number - 1].end() + 1
+    return is_next and not (_ROW.match(line[0]) or HEADING.match(line[0]) or _closer(lines, number))
+
+
+def _statements(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    for citation in CITATION.finditer(text, start, end):
+        yield start, citation.end()
+        start = end - len(text[citation.end() : end].lstrip())
+    if start < end:
+        yield start, end

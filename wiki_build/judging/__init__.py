@@ -1,0 +1,1 @@
+"""The AI judge, which reads what the writer wrote against the sources."""
