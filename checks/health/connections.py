@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
 from wiki_build.build.targets import CLAIMS, NEIGHBOURS, PAGE, PROFILE, RELATED, WORDING
+from wiki_build.editing.links import linked_pages
 from wiki_build.links.mentions import MentionFinder
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.text.language import fold
@@ -26,7 +27,7 @@ class Connections:
     def __init__(self, published: Published) -> None:
         self._published = published
         self._pages = dict(sorted(published.pages.items(), key=lambda item: item[1].path))
-        self._texts: dict[str, str] = {}
+        self._texts: dict[str, tuple[str, str]] = {}
 
     def orphans(self) -> Iterator[Finding]:
         listed = {path for paths in self._related.values() for path in paths}
@@ -110,16 +111,24 @@ class Connections:
         path = self._pages[page].path
         if path in self._related.get(origin, ()):
             return True
-        return posixpath.basename(path) in unquote(self._text(origin))
+        text, folded = self._read(origin)
+        title = self._published.value(PROFILE, page).title
+        # Most pages do not have the name at all, and need not be read for links.
+        names = (posixpath.basename(path).removesuffix(".md"), title)
+        return any(fold(name) in folded for name in names) and (
+            path in linked_pages(text, self._pages[origin].path, {path: title})
+        )
 
-    def _text(self, page: str) -> str:
+    def _read(self, page: str) -> tuple[str, str]:
+        """Its text, and the same in the form in which names are looked for."""
         if page not in self._texts:
             record = self._pages[page]
-            self._texts[page] = (
+            text = (
                 WikiFolder(self._published.project.wiki).text(record.path)
                 if record.origin == "person"
                 else self._published.value(PAGE, page).text
             )
+            self._texts[page] = text, fold(unquote(text))
         return self._texts[page]
 
 

@@ -1,7 +1,7 @@
 """The kinds of finding, and what each finding holds. Field names are the keys of `--json`."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -79,6 +79,32 @@ class Finding(Struct, frozen=True):
         return Place(self.path, self.file, self.line)
 
 
+class Health(Struct):
+    # False if there is a fault. Advice leaves it true.
+    ok: bool
+    generation: int
+    examined: str
+    pages: int
+    counts: dict[str, int]
+    findings: list[Finding]
+    # The faults that `--fix` put right.
+    fixed: list[Finding]
+    # The HTML file, from the project.
+    report: str
+
+    @property
+    def faults(self) -> list[Finding]:
+        return [finding for finding in self.findings if KINDS[finding.kind].is_fault]
+
+    @property
+    def verdict(self) -> str:
+        if not self.findings:
+            return "Nothing is wrong, and there is nothing to suggest."
+        faults, advice = len(self.faults), len(self.findings) - len(self.faults)
+        told = f"{faults or 'No'} fault{'s' * (faults != 1)}"
+        return told + f", and {advice} suggestion{'s' * (advice != 1)}" * bool(advice) + "."
+
+
 def count_by_kind(findings: Iterable[Finding]) -> dict[str, int]:
     counts: Counter[str] = Counter(finding.kind for finding in findings)
     return {kind: counts[kind] for kind in KINDS if counts[kind]}
@@ -89,3 +115,10 @@ def counts_in_words(counts: dict[str, int]) -> str:
         f"{count} {KINDS[kind].one if count == 1 else KINDS[kind].several}"
         for kind, count in counts.items()
     )
+
+
+def by_kind(findings: Sequence[Finding]) -> list[tuple[str, About, list[Finding]]]:
+    return [
+        (kind, KINDS[kind], [finding for finding in findings if finding.kind == kind])
+        for kind in count_by_kind(findings)
+    ]
