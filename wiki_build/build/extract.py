@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from wiki_build.build.stamping import only_restamped, plan_stamps
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DOCUMENT, PAGE_KINDS, SOURCE_KINDS
 from wiki_build.documents.model import Document
@@ -16,6 +17,7 @@ from wiki_build.ledger.records import Problem, SourceRecord
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.sources.decode import NotTextError, decode
 from wiki_build.sources.scan import format_of, is_within, read_source, unreadable
+from wiki_build.sources.stamp import stamp_in, stamped, without_stamp
 from wiki_build.sources.tracking import changes_between, track_sources
 
 _FORCED = "a rebuild was forced"
@@ -31,8 +33,13 @@ def plan_readings(build: Build) -> list[Reading]:
     """Settle which sources there are, and list those that must be read."""
     build.progress.stage("Looking for changes")
     _track(build)
+    if build.settings.stamp:
+        plan_stamps(build)
     _apply_request(build)
     build.changes = changes_between(build.sources_before, build.sources)
+    if build.settings.stamp:
+        restamped = only_restamped(build)
+        build.changes.changed = [path for path in build.changes.changed if path not in restamped]
     build.paths |= {source: record.path for source, record in build.sources.items()}
     readings = [
         Reading(source, build.text_of(source), str(format_of(record.path)))
@@ -67,14 +74,20 @@ def _track(build: Build) -> None:
     known = {r.path: r.digest for r in build.sources_before.values() if not r.removed}
     decoded: dict[str, tuple[str, str | None]] = {}
     present = {}
+    gone = {r.digest: r.ingested for r in build.sources_before.values() if r.removed}
+    latest = max(gone.values(), default="") if build.settings.stamp else ""
     for path, digest in scan.documents.items():
         try:
             if known.get(path) != digest:
                 data = read_source(build.project, path)
                 # It may have been saved again since the scan; what was read is what counts.
-                scan.documents[path] = digest_bytes(data)
+                digest = scan.documents[path] = digest_bytes(data)
                 decoded[path] = decode(data)
-            present[path] = scan.documents[path]
+                if latest and path not in known:
+                    # An interrupted build knew it, and stored its replies, as if it were stamped.
+                    as_stamped = digest_bytes(stamped(data, latest) or data)
+                    digest = as_stamped if as_stamped in gone else digest
+            present[path] = digest
         except NotTextError as error:
             build.failed.append(Problem(path, str(error)))
         except OSError as error:
@@ -84,17 +97,23 @@ def _track(build: Build) -> None:
         if path not in present and any(is_within(path, problem.path) for problem in build.failed):
             present[path] = digest
 
+    def ingest_date(path: str) -> str:
+        stamp = stamp_in(decoded[path][0]) if format_of(path) == "markdown" else None
+        return stamp or build.recovered.ingested.get(path, build.today)
+
     build.sources = track_sources(
         build.sources_before,
         present,
-        lambda path: build.recovered.ingested.get(path, build.today),
-        old_text=lambda source: build.ledger.texts.get(source) or "",
-        new_text=lambda path: decoded[path][0],
+        ingest_date,
+        # Two short notes would be alike for their stamps alone.
+        old_text=lambda source: without_stamp(build.ledger.texts.get(source) or ""),
+        new_text=lambda path: without_stamp(decoded[path][0]),
     )
     for source, record in build.live_sources.items():
         if record.path in decoded:
             build.new_texts[source], encoding = decoded[record.path]
-            build.sources[source] = replace(record, encoding=encoding or "")
+            digest = scan.documents[record.path]
+            build.sources[source] = replace(record, digest=digest, encoding=encoding or "")
 
 
 def _apply_request(build: Build) -> None:
@@ -113,7 +132,7 @@ def _apply_request(build: Build) -> None:
         if build.sources[source] != before:
             build.is_partial = True
             build.new_texts.pop(source, None)
-            del build.sources[source]
+            build.stamps.pop(build.sources.pop(source).path, None)
             build.sources |= {source: before} if before else {}
     if build.request.force:
         for found, pages in named:

@@ -11,6 +11,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_WIDE_CODECS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _BINARY = "is binary, not text. Save it as UTF-8 text, or give it its true extension."
 _UNKNOWN = "is not valid UTF-8, and its encoding is unclear. Save it as UTF-8."
@@ -39,6 +40,13 @@ def decode(data: bytes) -> tuple[str, str | None]:
     if "\0" in text or len(_CONTROL.findall(text)) * 20 > len(text):
         raise NotTextError(_BINARY)
     return re.sub(r"\r\n?", "\n", text), guess
+
+
+def codec_of(data: bytes) -> str:
+    """The codec that reads all of it, its mark included, and adds no mark when it writes."""
+    guess = decode(data)[1]
+    marked = (codec for codec in _WIDE_CODECS if data.startswith("\ufeff".encode(codec)))
+    return guess or next(marked, "utf-8")
 
 
 def _guess_encoding(data: bytes) -> str:
