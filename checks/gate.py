@@ -1,0 +1,55 @@
+"""The ten checks as the gate of a build."""
+
+from collections.abc import Collection, Iterator
+
+from checks.facts import Fact
+from checks.rules.fields import field_facts
+from checks.rules.index import index_facts, index_files
+from checks.rules.links import link_facts
+from checks.rules.log import log_facts
+from checks.rules.loss import loss_in_build
+from checks.rules.names import name_facts
+from checks.rules.provenance import provenance_facts
+from checks.rules.sections import section_facts
+from checks.rules.stamps import stamps_staged, stamps_written
+from checks.rules.support import support_facts
+from checks.staged import Staged, Written
+from checks.verdicts import verdicts
+from wiki_build.build.state import Build
+from wiki_build.ledger.records import CheckResult
+from wiki_build.publishing.disk import LOG
+
+
+class Rules:
+    def inspect(self, build: Build, pages: Collection[str]) -> list[CheckResult]:
+        staged = Staged(build, pages)
+        facts = {
+            1: support_facts(staged),
+            2: field_facts(staged.pages, build.settings.page_types),
+            3: section_facts(staged),
+            4: provenance_facts(staged),
+            5: name_facts(staged.pages, staged.wiki_files),
+            6: link_facts(staged, [path for path in index_files(staged) if path in pages]),
+            7: stamps_staged(build),
+            8: index_facts(staged),
+            9: _log_facts(staged),
+            10: loss_in_build(staged),
+        }
+        return verdicts(facts, build.settings)
+
+    def confirm(self, build: Build) -> list[CheckResult]:
+        written = Written(build)
+        # The index is left as it is while it lists pages whose sources wait for the writer.
+        is_index_spared = build.unstarted and build.spared_pages()
+        facts = {
+            7: stamps_written(build),
+            8: iter(()) if is_index_spared else index_facts(written),
+            9: _log_facts(written),
+        }
+        return verdicts(facts, build.settings)
+
+
+def _log_facts(staged: Staged) -> Iterator[Fact]:
+    build = staged.build
+    entries = list((build.ledger.log.all() | build.log_entries).values())
+    return log_facts(staged.wiki_text(LOG), entries, len(build.log_entries))

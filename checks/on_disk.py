@@ -1,0 +1,103 @@
+"""The wiki and its sources as they are on disk, with the ledger if there is one."""
+
+from functools import cached_property
+from typing import TypeVar
+
+from checks.evidence import Evidence, Listed, listed_in
+from checks.reading.page import Page
+from wiki_build.build.survey import Request, take_survey
+from wiki_build.build.targets import LISTING, PAGE
+from wiki_build.editing.notes import load_notes
+from wiki_build.errors import WikiError
+from wiki_build.ledger.store import Ledger
+from wiki_build.project import Project
+from wiki_build.publishing.disk import PAGES_JSON, WikiFolder, is_page
+from wiki_build.rebuilder import Kind, load_result
+from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.sources.scan import read_source
+
+T = TypeVar("T")
+
+
+def stored_result(ledger: Ledger, kind: Kind[T], item: str) -> T | None:
+    try:
+        return load_result(ledger, kind, item)
+    except WikiError:
+        return None
+
+
+class OnDisk(Evidence):
+    def __init__(self, project: Project, ledger: Ledger) -> None:
+        super().__init__(project)
+        self.ledger = ledger
+        self.survey = take_survey(project, ledger, Request(allow_empty=True))
+        self.has_ledger = bool(self.survey.published.number)
+        self.sources = {s.path: s for s in ledger.sources.all().values() if not s.removed}
+        self._records = {record.path: record for record in ledger.pages.all().values()}
+        self._folder = WikiFolder(project.wiki)
+        self.wiki_files = self.survey.wiki_files
+        self.source_files = self.survey.scan.documents.keys() | self.survey.scan.attachments
+        self.notes = {note.page: note for note in load_notes(project)}
+        self.ingested = (
+            {path: record.ingested for path, record in self.sources.items()}
+            if self.has_ledger
+            else None
+        )
+        self.page_paths = [path for path in self.wiki_files if self._is_built(path)]
+
+    @cached_property
+    def listed(self) -> dict[str, Listed] | None:
+        stored = stored_result(self.ledger, LISTING, PAGES_JSON)
+        return listed_in(stored[PAGES_JSON] if stored else self.wiki_text(PAGES_JSON))
+
+    @cached_property
+    def missing_pages(self) -> list[Listed]:
+        rows = (self.listed or {}).values()
+        return [row for row in rows if row.sources and row.path not in self.wiki_files]
+
+    @cached_property
+    def moved_pages(self) -> list[Page]:
+        """Pages that a person has renamed or moved since the last build."""
+        titles = [row.title for row in self.missing_pages]
+        others = set(self.wiki_files if titles else ()) - {*self.page_paths, *(self.listed or ())}
+        pages = (self.page(p) for p in sorted(others) if is_page(p) and self._folder.seal(p))
+        return [page for page in pages if (page.fields or {}).get("title") in titles]
+
+    def wiki_text(self, path: str) -> str | None:
+        return self._folder.text(path) if path in self.wiki_files else None
+
+    def source_text(self, path: str) -> str | None:
+        try:
+            # A citation could name anything, and a pipe would never end.
+            is_file = (self.project.root / path).is_file()
+            return decode(read_source(self.project, path))[0] if is_file else None
+        except (OSError, ValueError, NotTextError):
+            return None
+
+    def built_source_text(self, path: str) -> str | None:
+        return self.ledger.texts.get(self.sources[path].id) if path in self.sources else None
+
+    def published(self, page: Page) -> Page | None:
+        if self.survey.wiki_files[page.path] == self.ledger.files.get(page.path):
+            return page
+        record = self._records.get(page.path)
+        if record and (stored := stored_result(self.ledger, PAGE, record.id)):
+            return Page(page.path, stored.text, page.note)
+        return page if self.is_sealed(page.path) else None
+
+    def is_distilled(self, page: Page) -> bool:
+        if record := self._records.get(page.path):
+            return record.is_distilled
+        return self.settings.mode == "distill" or bool(page.quotes)
+
+    def is_sealed(self, path: str) -> bool:
+        seal = self._folder.seal(path)
+        return seal is not None and seal.is_intact
+
+    def _is_built(self, path: str) -> bool:
+        if not is_page(path):
+            return False
+        if self.listed is None:
+            return self._folder.seal(path) is not None
+        # A copy's seal is broken, since that covers the path.
+        return bool(self.listed[path].sources) if path in self.listed else self.is_sealed(path)

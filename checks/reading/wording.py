@@ -1,0 +1,142 @@
+"""Text as the words and signs that it says, with those that may be only markup set apart.
+
+A page and its source differ in markup alone, so the two are never rendered: each marks what the
+other may lack, and `alignment` requires all the rest of both, in order.
+"""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from wiki_build.documents.containers import container_label
+from wiki_build.text.language import UNSPACED, fold
+
+_DESTINATION = (
+    r"\]\(\s*(?:<[^<>\n]*>|(?:\\.|[^\s()\\]|\((?:[^\s()]|\([^\s()]*\))*\))*)"
+    r"""(?:\s+(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\([^()]*\)))?\s*\)"""
+)
+_TAG = re.compile(r"""</?[A-Za-z][\w-]*(?:\s(?:"[^"]*"|'[^']*'|[^<>"'])*)?/?>""")
+_CONTAINER = re.compile(r":{3,}[ \t]*[\w-]*")
+# Look-aheads, so that a look-alike in code does not hide the start of the real thing.
+_SOURCE_MARKUP = [
+    re.compile(f"(?=({pattern}))", re.IGNORECASE | re.MULTILINE)
+    for pattern in (
+        r"<!--(?s:.*?)-->|<(script|style)\b(?s:.*?)</\2\s*>|%%(?s:.*?)%%",
+        _DESTINATION,
+        r"\]\[[^\[\]]*\]|\[\^[^\]\s]+\]|\{#[^{}\n]*\}|(?<!\S)\^[A-Za-z0-9-]+[ \t]*$",
+        r"""\[[^\[\]]+\]:[\s>]*\S+(?:[\s>]+(?:"[^"]*"|'[^']*'|\([^()]*\)))?[ \t]*$""",
+        r"\[\[[^\[\]|\n]*\||\|[ \t]*\d+(?:x\d+)?[ \t]*\]\]",
+    )
+]
+# What a quote, which is plain text, leaves out or writes otherwise.
+_NOT_IN_QUOTES = re.compile(r"(?m)^[ \t>]*\d+[.)](?=\s)|https?://[!-~]+|xn--[\w-]+")
+_PAGE_ADDRESSES = re.compile(rf"(?<!\\){_DESTINATION}|(?<!\\)\[\[[^\[\]|\n]*\|")
+_PAGE_MARKUP = re.compile(
+    r"(?<!\\)</?[a-z]+(?: [a-z]+=\"[^\"]*\")*>|\|\d+\](?=\()"
+    r"|\*\((?:image: |图片：).*?\)\*|\((?:image: |图片：)[^)]*\)"
+    r"|\A> \*\*(?:The sources disagree|来源说法不一)\*\*"
+)
+_PAGE_LABELS = re.compile(r"\A(?:`{3,}text$|\(?image\))", re.MULTILINE)
+_ADDRESS = re.compile(r"https?://\S+")
+_TOKEN = re.compile(
+    rf"(?P<entity>&(?:amp;)*#?\w+;)|(?P<word>[{UNSPACED}]|\d+|[^\W\d_{UNSPACED}]+)"
+    r"|(?P<sign>[=+%$]|!(?==)|(?<=\d)[.,](?=\d)|(?<![\w.-])-(?=\d)|(?<=\w )[<>](?==| \w))"
+    r"|(?P<mark>[<>!]|[-.,](?![-.\s]))|(?P<other>[^\x00-\x7f\s])"
+)
+# A tag's name and attributes are shown as a caption, in an order of its own.
+_MOST_CAPTION_PARTS = 5
+_BREAK = re.compile(r"[\s，。；：、！？]")
+_LONGEST_RUN = 300
+_OPTIONAL, _DROPPED = 1, 2
+
+
+@dataclass(frozen=True)
+class Wording:
+    # Its tokens, with nothing between them: taking out a tag can join two words.
+    letters: str
+    # By where a token starts in `letters`: its offset in the text, and where an optional one ends.
+    offsets: dict[int, int]
+    skips: dict[int, int]
+    # Whether it runs on for so long without a space or a stop that a cut may fall inside a word.
+    is_unbroken: bool
+
+    @cached_property
+    def required(self) -> list[str]:
+        pairs = pairwise([*self.offsets, len(self.letters)])
+        return [self.letters[start:end] for start, end in pairs if start not in self.skips]
+
+
+def source_wording(text: str, *, is_exact: bool, is_code: bool = False) -> Wording:
+    """Signs, as in -5 or 1.5, count only if it `is_exact`: a model may write them otherwise."""
+    marks = bytearray(len(text))
+    extras: dict[int, str] = {}
+    if not is_code:
+        for match in (m for pattern in _SOURCE_MARKUP for m in pattern.finditer(text)):
+            _mark(marks, match.span(1), _OPTIONAL)
+        for start in (match.start() for match in re.finditer("<", text)):
+            if tag := _TAG.match(text, start):
+                _mark(marks, tag.span(), _OPTIONAL)
+                extras[start] = tag[0] * min(tag[0].count("="), _MOST_CAPTION_PARTS)
+        for match in _CONTAINER.finditer(text):
+            _mark(marks, match.span(), _OPTIONAL)
+            extras[match.start()] = container_label(match[0], "zh")[0]
+    for match in () if is_exact else _NOT_IN_QUOTES.finditer(text):
+        _mark(marks, match.span(), _OPTIONAL)
+    return _wording(text, marks, extras, is_exact)
+
+
+def page_wording(text: str, without_code: str, *, is_exact: bool) -> Wording:
+    marks = bytearray(len(text))
+    optional = [*_PAGE_MARKUP.finditer(without_code), *_PAGE_LABELS.finditer(text)]
+    for match in (*optional, *(() if is_exact else _ADDRESS.finditer(text))):
+        _mark(marks, match.span(), _OPTIONAL)
+    for match in _PAGE_ADDRESSES.finditer(without_code):
+        _mark(marks, match.span(), _DROPPED)
+    return _wording(text, marks, {}, is_exact)
+
+
+def _mark(marks: bytearray, span: tuple[int, int], mark: int) -> None:
+    marks[span[0] : span[1]] = bytes([mark]) * (span[1] - span[0])
+
+
+def _wording(text: str, marks: bytearray, extras: dict[int, str], is_exact: bool) -> Wording:
+    tokens = [
+        (offset, token, is_optional or marks[offset] == _OPTIONAL)
+        for offset, token, is_optional in _tokens(text, is_exact)
+        if marks[offset] != _DROPPED
+    ]
+    for offset, extra in extras.items():
+        tokens += [(offset, token, True) for _, token, _ in _tokens(extra, is_exact)]
+    tokens.sort(key=lambda token: token[0])
+    offsets, skips, length = {}, {}, 0
+    for offset, token, is_optional in tokens:
+        offsets[length] = offset
+        if is_optional:
+            skips[length] = length + len(token)
+        length += len(token)
+    is_unbroken = max(map(len, _BREAK.split(text))) > _LONGEST_RUN
+    return Wording("".join(token for _, token, _ in tokens), offsets, skips, is_unbroken)
+
+
+def _tokens(text: str, is_exact: bool) -> Iterator[tuple[int, str, bool]]:
+    """Each with its offset, and whether it may be mere punctuation."""
+    for match in _TOKEN.finditer(text):
+        kind, found = match.lastgroup, match[0]
+        if kind == "word":
+            # Decomposed, since an accent may be a character of its own on one side only.
+            token = found.lower() if found.isascii() else unicodedata.normalize("NFD", fold(found))
+            yield match.start(), token, False
+        elif kind == "entity":
+            decoded = html.unescape(found)
+            inner = _tokens(found[1:] if decoded == found else decoded, is_exact)
+            yield from ((match.start(), token, is_optional) for _, token, is_optional in inner)
+        elif kind == "other":
+            category = unicodedata.category(found)[0]
+            if category == "M" or (category == "S" and is_exact):
+                yield match.start(), found, category == "M" and not is_exact
+        elif is_exact:
+            yield match.start(), found, kind == "mark"

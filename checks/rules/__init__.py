@@ -1,0 +1,1 @@
+"""One module for each check. Each gathers facts, and `checks.suite` rules on them."""

@@ -1,0 +1,75 @@
+"""Check 8: the index has each page's row, once and in format, and none for a page that is gone."""
+
+import re
+from collections.abc import Iterator
+
+from checks.evidence import Evidence, Listed
+from checks.facts import Fact, equal, expect, present
+from checks.reading.citations import LINK, target_of
+from wiki_build.ledger.records import Failure
+from wiki_build.project import WIKI_FOLDER
+from wiki_build.publishing.disk import INDEX, PAGES_JSON
+from wiki_build.text.markup import escape
+
+_ROW = re.compile(rf"(?:  )*- ({LINK}) —(?: (.*))?")
+_ITEM = re.compile(rf"\s*(?:[-*+]|\d+[.)])\s.*|.*(?:{LINK}).*")
+# Aliases, and the source of a page that shares its title, follow the summary.
+_AFTER = re.compile(r" ?(?:\(also: |（又名：|\(`)")
+_FIX = "Delete the index and run `wiki build`, which writes it afresh."
+
+
+def index_files(evidence: Evidence) -> list[str]:
+    """`index.md`, and the parts that it leads to if it is split."""
+    links = re.findall(LINK, evidence.wiki_text(INDEX) or "")
+    parts = dict.fromkeys(
+        path for link in links if (path := _path(link, INDEX)).startswith("index/")
+    )
+    return [path for path in (INDEX, *parts) if path in evidence.wiki_files]
+
+
+def index_facts(evidence: Evidence) -> Iterator[Fact]:
+    reason = "the list of pages is missing or damaged."
+    yield present(evidence.listed is not None, Failure(PAGES_JSON, 1, reason, "Run `wiki build`."))
+    files, listed = index_files(evidence), evidence.listed or {}
+    yield present(INDEX in files, Failure(INDEX, 1, "the index is missing.", "Run `wiki build`."))
+    seen = set()
+    for file in files:
+        for line, text in enumerate((evidence.wiki_text(file) or "").split("\n"), start=1):
+            if text.startswith("#") or not _ITEM.fullmatch(text):
+                continue
+            link = re.search(LINK, text)
+            path = _path(link[0], file) if link else ""
+            # The line of counts links to the log.
+            if path in listed or not link or text.lstrip().startswith("- "):
+                seen.add(path)
+                yield from _row_facts(evidence, file, line, text, path, listed.get(path))
+    for path in sorted({*listed, *evidence.page_paths}) if files else ():
+        if path in evidence.wiki_files:
+            yield present(path in seen, Failure(path, 1, "the index has no row for it.", _FIX))
+
+
+def _row_facts(
+    evidence: Evidence, file: str, line: int, text: str, path: str, page: Listed | None
+) -> Iterator[Fact]:
+    def failure(reason: str) -> Failure:
+        return Failure(file, line, reason, _FIX)
+
+    row = _ROW.fullmatch(text)
+    yield present(row is not None, failure("the row is not `- [title](path) — summary`."))
+    if path:
+        yield present(
+            path in evidence.wiki_files, failure(f"the row is for {path}, which is gone.")
+        )
+        yield expect("unique", f"row of {path}", failure(f"{path} has more than one row."))
+    if row and page:
+        label, summary = target_of(row[1], file).label, escape(page.summary).strip()
+        yield equal(
+            label.strip(), escape(page.title).strip(), failure(f"{path} has another title.")
+        )
+        said = (row[2] or "").strip()
+        said = summary if said.startswith(summary) and _AFTER.match(said, len(summary)) else said
+        yield equal(said, summary, failure(f"{path} has another summary."))
+
+
+def _path(link: str, origin: str) -> str:
+    return target_of(link, origin).path.removeprefix(f"{WIKI_FOLDER}/")

@@ -1,0 +1,120 @@
+"""Check 10: nothing left a page unless its source changed."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from checks.facts import RESTORE, Fact, at_most, present
+from checks.on_disk import OnDisk, stored_result
+from checks.reading.citations import Place
+from checks.reading.page import Page, Statement
+from checks.staged import Staged
+from wiki_build.build.state import Build
+from wiki_build.build.targets import DIVISION, DOCUMENT, FINDINGS, OUTLINE, PAGE
+from wiki_build.editing.pieces import pieces_of
+from wiki_build.ledger.records import Failure
+from wiki_build.text.language import one_line, shorten
+from wiki_build.text.markup import loose_key
+
+_REPORT = "Run `wiki build --force`; if that fails too, report it as a fault of wiki-build."
+
+
+def loss_on_disk(disk: OnDisk) -> Iterator[Fact]:
+    missing = {row.path for row in disk.missing_pages}
+    for row in (row for row in (disk.listed or {}).values() if row.sources):
+        failure = Failure(row.path, 1, "the page was published, and is gone.", "Run `wiki build`.")
+        yield present(row.path not in missing, failure)
+    for page in disk.pages:
+        if (published := disk.published(page)) and published is not page:
+            yield from _lost_statements(page, published)
+
+
+def _lost_statements(page: Page, published: Page) -> Iterator[Fact]:
+    """A statement that was reworded and is no shorter is for check 1 to report."""
+    left = Counter(form for statement in page.statements for form in _forms(statement))
+    left += Counter(piece.form for piece in page.struck)
+    successors = defaultdict(list)
+    for statement in page.statements:
+        successors[statement.places].append(statement)
+    # Where the statement before it now ends.
+    row = next((section.row for section in page.sections if section.level), 0)
+    for statement in published.statements:
+        forms, same = Counter(_forms(statement)), successors[statement.places]
+        lost, left = forms - left, left - forms
+        successor = same.pop(0) if same else None
+        row = successor.row if successor else row
+        if lost:
+            words = shorten(one_line(max(lost, key=len)), 70)
+            reason = f"“{words}” was published, and some or all of it is gone."
+            failure = Failure(page.path, page.line(row), reason, RESTORE)
+            yield at_most(_length(statement), _length(successor) if successor else 0, failure)
+
+
+def _forms(statement: Statement) -> list[str]:
+    return [piece.form for block in statement.blocks for piece in pieces_of(block.text.strip())]
+
+
+def _length(statement: Statement) -> int:
+    return len(re.findall(r"[A-Za-z0-9]+|\w", " ".join(_forms(statement))))
+
+
+def loss_in_build(staged: Staged) -> Iterator[Fact]:
+    build = staged.build
+    excused = {source for record in build.withheld.values() for source in record.sources}
+    for page, before in build.pages_before.items():
+        now = build.pages.get(page)
+        if now and now.sources and now.path not in staged.page_paths:
+            continue
+        # What a person has struck out takes its citation along.
+        if now and now.sources and staged.page(now.path).struck:
+            continue
+        kept = {s for s in before.sources if s not in excused and _is_unchanged(build, s)}
+        stored = stored_result(build.ledger, PAGE, page) if kept else None
+        if stored is None:
+            continue
+        ids = {build.sources_before[source].path: source for source in kept}
+        earlier = Page(before.path, stored.text, build.notes.get(page))
+        for row, place in earlier.cited:
+            if source := ids.get(place.source):
+                place = place._replace(source=build.paths[source])
+                lost = _uncited_lines(staged, source, place, now.path if now else "")
+                reason = f"{place} was cited here and is now on no page, though it has not changed."
+                path, line = now.path if now else before.path, earlier.line(row)
+                yield at_most(len(lost), 0, Failure(path, line, reason, _REPORT))
+
+
+def _is_unchanged(build: Build, source: str) -> bool:
+    """A change of mode shows as a result that comes or goes."""
+    for kind in (DOCUMENT, DIVISION, FINDINGS, OUTLINE):
+        key = kind.key(source)
+        before, now = build.ledger.traces.get(key), build.rebuilder.traces.get(key)
+        if before is None or now is None:
+            if before is not now:
+                return False
+        elif kind is OUTLINE:
+            if before.inputs.get("setting:pages") != now.inputs.get("setting:pages"):
+                return False
+        elif before.digest != now.digest:
+            return False
+    return True
+
+
+def _uncited_lines(staged: Staged, source: str, place: Place, home: str) -> set[int]:
+    """The source's other pages are read only for lines that have left their own."""
+    lines = staged.source_lines(place.source) or []
+    span = range(place.first, min(place.last, len(lines)) + 1)
+    lost = {number for number in span if loose_key(lines[number - 1])}
+    if home:
+        lost -= _cited_lines(staged.page(home), place.source)
+    for path in _pages_of(staged.build, source) if lost else ():
+        lost -= _cited_lines(staged.page(path), place.source)
+    return lost
+
+
+def _pages_of(build: Build, source: str) -> Iterable[str]:
+    return (record.path for record in build.pages.values() if source in record.sources)
+
+
+def _cited_lines(page: Page, source: str) -> set[int]:
+    places = [place for _, place in page.cited if place.source == source]
+    return {number for place in places for number in range(place.first, place.last + 1)}

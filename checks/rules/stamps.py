@@ -1,0 +1,142 @@
+"""Check 7: each source is stamped, in the ledger and perhaps in its text, and otherwise intact."""
+
+import os
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from checks.facts import REBUILD, Fact, equal, present
+from checks.on_disk import OnDisk
+from checks.reading.log import ingest_dates
+from wiki_build.build.state import Build
+from wiki_build.hashing import digest_bytes
+from wiki_build.ledger.records import Failure
+from wiki_build.project import Project
+from wiki_build.publishing.disk import LOG
+from wiki_build.sources.decode import NotTextError, codec_of, decode
+from wiki_build.sources.scan import format_of, is_within, read_source
+from wiki_build.sources.stamp import KEY, stamp_in, stamped, without_stamp
+
+_NOT_INGESTED = "no build has ingested it."
+
+
+def stamps_on_disk(disk: OnDisk) -> Iterator[Fact]:
+    scan = disk.survey.scan
+    for problem in scan.unreachable:
+        yield present(False, Failure(problem.path, 1, problem.reason, "Then run `wiki build`."))
+    yield from _ledger_facts(disk) if disk.has_ledger else _log_facts(disk)
+    if disk.settings.stamp:
+        pages = (page for page in disk.pages if disk.is_sealed(page.path))
+        listed = {row.source: row.date for page in pages for row in page.source_rows}
+        dates = listed if disk.ingested is None else disk.ingested
+        for path in scan.documents.keys() & dates.keys():
+            yield from _stamp_facts(disk.project, path, disk.source_text(path) or "", dates[path])
+
+
+def _ledger_facts(disk: OnDisk) -> Iterator[Fact]:
+    scan = disk.survey.scan
+    failed = {problem.path: problem.reason for problem in disk.survey.published.failed}
+    for path, digest in scan.documents.items():
+        record, line, reason = disk.sources.get(path), 1, _NOT_INGESTED
+        if record and record.digest != digest:
+            line = _first_change(disk.built_source_text(path) or "", disk.source_text(path) or "")
+            reason = "it has changed since it was ingested."
+        failure = Failure(path, line, reason, f"It {failed[path]}" if path in failed else REBUILD)
+        yield equal(record and record.digest, digest, failure)
+    accounted = [problem.path for problem in (*scan.skipped, *scan.unreachable)]
+    for path in disk.sources.keys() - scan.documents.keys():
+        fix = "Restore it, or run `wiki build`."
+        failure = Failure(path, 1, "it was ingested, and is gone.", fix)
+        yield present(any(is_within(path, other) for other in accounted), failure)
+
+
+def _log_facts(disk: OnDisk) -> Iterator[Fact]:
+    # A log that is gone is for check 9 to report.
+    if (log := disk.wiki_text(LOG)) is not None:
+        named = ingest_dates(log)
+        for path in disk.survey.scan.documents:
+            is_named = " ".join(path.splitlines()) in named
+            yield present(is_named, Failure(path, 1, "the log does not name it.", REBUILD))
+
+
+def stamps_staged(build: Build) -> Iterator[Fact]:
+    records = {record.path: record for record in build.live_sources.values()}
+    for path, digest in build.survey.scan.documents.items():
+        record = records.get(path)
+        is_left = build.is_partial and not (record and record.id in build.in_scope)
+        # It has no hash if it was saved again while the build read it.
+        if is_left or not digest or any(is_within(path, each.path) for each in build.failed):
+            continue
+        yield present(record is not None, Failure(path, 1, _NOT_INGESTED, REBUILD))
+        if record is None:
+            continue
+        if path in build.stamps:
+            before, after = build.stamps[path]
+            yield from _intact_facts(path, before, after)
+            digest = digest_bytes(after)
+        failure = Failure(path, 1, "the ledger would have another hash than the file.", REBUILD)
+        yield equal(record.digest, digest, failure)
+        # The others have their stamps from an earlier build, or cannot take one.
+        if build.settings.stamp and record.id in build.new_texts:
+            text = (
+                _text(build.stamps[path][1]) if path in build.stamps else build.text_of(record.id)
+            )
+            yield from _stamp_facts(build.project, path, text, record.ingested)
+
+
+def stamps_written(build: Build) -> Iterator[Fact]:
+    waiting = {build.paths[source] for source in build.unstarted}
+    for path, (before, after) in build.stamps.items():
+        data = _bytes(build.project, path)
+        # One that was saved or moved meanwhile was rightly left alone.
+        is_left = data != before and not build.survey.scan.documents.get(path)
+        if path not in waiting and data is not None and not is_left:
+            line = _first_change(_text(data), _text(after))
+            fault = "was not written" if data == before else "changed more than its own line"
+            failure = Failure(path, line, f"the stamp {fault}.", REBUILD)
+            yield equal(digest_bytes(data), digest_bytes(after), failure)
+
+
+def _intact_facts(path: str, before: bytes, after: bytes) -> Iterator[Fact]:
+    # With their own line ends, which must stay too.
+    old, new = (without_stamp(data.decode(codec_of(before), "replace")) for data in (before, after))
+    fix = "Set `stamp = false` in wiki.toml, and report it as a fault of wiki-build."
+    reason = "stamping would change more than the stamp."
+    yield present(old == new, Failure(path, _first_change(old, new), reason, fix))
+
+
+def _stamp_facts(project: Project, path: str, text: str, date: str) -> Iterator[Fact]:
+    if format_of(path) != "markdown":
+        return
+    found = stamp_in(text)
+    if found == date or _can_be_stamped(project, path, date):
+        line = text.count("\n", 0, text.find(KEY)) + 1 if found else 1
+        fault = f"its stamp says {found}" if found else "has no stamp"
+        reason = f"it was ingested on {date}, and {fault}."
+        yield equal(found, date, Failure(path, line, reason, f"Run `wiki build {path}`."))
+
+
+def _can_be_stamped(project: Project, path: str, date: str) -> bool:
+    file, data = (project.root / path).resolve(), _bytes(project, path)
+    if data is None or stamped(data, date) is None:
+        return False
+    is_writable = all(os.access(each, os.W_OK) for each in (file, file.parent))
+    return is_writable and bool(file.stat().st_mode & 0o222) and file.stat().st_nlink == 1
+
+
+def _first_change(one: str, other: str) -> int:
+    pairs = enumerate(zip_longest(one.split("\n"), other.split("\n")), start=1)
+    return next((line for line, (old, new) in pairs if old != new), 1)
+
+
+def _bytes(project: Project, path: str) -> bytes | None:
+    try:
+        return read_source(project, path)
+    except OSError:
+        return None
+
+
+def _text(data: bytes) -> str:
+    try:
+        return decode(data)[0]
+    except NotTextError:
+        return ""

@@ -1,0 +1,56 @@
+"""The wiki as a build is about to publish it."""
+
+from collections.abc import Collection
+
+from checks.evidence import Evidence
+from checks.reading.page import Page
+from wiki_build.build.state import Build
+from wiki_build.publishing.disk import PAGES_JSON
+
+
+class Staged(Evidence):
+    def __init__(self, build: Build, pages: Collection[str]) -> None:
+        super().__init__(build.project)
+        self.build = build
+        self._records = {record.path: record for record in build.pages.values()}
+        self._ids = {record.path: source for source, record in build.live_sources.items()}
+        built = {path for path, record in self._records.items() if record.sources}
+        self.page_paths = built & build.files.keys() & set(pages)
+        # The build's own files go unless they are staged, and the others stay.
+        staying = build.not_ours | build.spared_pages() | (self._records.keys() - built)
+        self.wiki_files = build.files.keys() | (staying & build.survey.wiki_files.keys())
+        self.source_files = self._ids.keys() | build.survey.scan.attachments
+        self.notes = {build.pages[p].path: n for p, n in build.notes.items() if p in build.pages}
+        self.ingested = {record.path: record.ingested for record in build.live_sources.values()}
+
+    def wiki_text(self, path: str) -> str | None:
+        if path in self.build.files:
+            return self.build.files[path]
+        return self.build.wiki.text(path) if path in self.wiki_files else None
+
+    def source_text(self, path: str) -> str | None:
+        return self.build.text_of(self._ids[path]) if path in self._ids else None
+
+    def built_source_text(self, path: str) -> str | None:
+        return self.source_text(path)
+
+    def published(self, page: Page) -> Page:
+        """The judge has ruled on what a model wrote in it."""
+        return page
+
+    def is_distilled(self, page: Page) -> bool:
+        return self._records[page.path].is_distilled
+
+
+class Written(Staged):
+    """The same build, once its files are on disk."""
+
+    def __init__(self, build: Build) -> None:
+        super().__init__(build, ())
+        self.wiki_files = {path for path in self.wiki_files if (build.project.wiki / path).exists()}
+
+    def wiki_text(self, path: str) -> str | None:
+        # The list of pages says what the disk should hold.
+        if path == PAGES_JSON:
+            return super().wiki_text(path)
+        return self.build.wiki.text(path) if path in self.wiki_files else None

@@ -1,0 +1,81 @@
+"""The Great Expectations adapter: one table of facts, validated once."""
+
+import os
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from checks.facts import Expected, Fact
+from wiki_build.errors import WikiError
+
+# Windows refuses these marks, devices and endings; the other marks break a wikilink.
+_SAFE_NAME = (
+    r"(?i)\A(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z))(?![. ])"
+    r'[^<>:"/\\|?*#^\[\]\x00-\x1f\x7f]+(?<![. ])\Z'
+)
+
+
+def unexpected_rows(facts: Sequence[Fact], page_types: Collection[str]) -> list[int]:
+    """The positions of the facts that are not as expected."""
+    if not facts:
+        return []
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    import great_expectations as gx
+
+    kinds = {fact.expected for fact in facts}
+    wanted = [each for kind, each in _expectations(page_types).items() if kind in kinds]
+    outcome = _batch(facts, kinds).validate(
+        gx.ExpectationSuite("acceptance", expectations=wanted),
+        result_format={
+            "result_format": "COMPLETE",
+            "partial_unexpected_count": 0,
+            "return_unexpected_index_query": False,
+        },
+    )
+    rows = []
+    for result in outcome.results:
+        if not result.success:
+            # An expectation that could not be evaluated names no row, and is no pass.
+            if not result.result.get("unexpected_index_list"):
+                raise WikiError(f"The checks could not be run: {result.exception_info}")
+            rows += result.result["unexpected_index_list"]
+    return sorted(rows)
+
+
+def _expectations(page_types: Collection[str]) -> dict[Expected, Any]:
+    from great_expectations import expectations as gxe
+
+    return {
+        "equal": gxe.ExpectColumnPairValuesToBeEqual(column_A="equal", column_B="equal wanted"),
+        "at most": gxe.ExpectColumnPairValuesAToBeGreaterThanB(
+            column_A="at most wanted", column_B="at most", or_equal=True
+        ),
+        "unique": gxe.ExpectColumnValuesToBeUnique(column="unique"),
+        "known type": gxe.ExpectColumnValuesToBeInSet(
+            column="known type", value_set=list(page_types)
+        ),
+        "safe name": gxe.ExpectColumnValuesToMatchRegex(column="safe name", regex=_SAFE_NAME),
+        "date": gxe.ExpectColumnValuesToMatchStrftimeFormat(
+            column="date", strftime_format="%Y-%m-%d"
+        ),
+    }
+
+
+def _batch(facts: Sequence[Fact], kinds: Collection[Expected]) -> Any:
+    """A fact fills only the columns of its expectation, which passes over empty cells."""
+    import great_expectations as gx
+    import pandas
+    from great_expectations.data_context.types import base
+
+    columns = {}
+    for kind in kinds:
+        columns[str(kind)] = [f.found if f.expected == kind else None for f in facts]
+        columns[f"{kind} wanted"] = [f.wanted if f.expected == kind else None for f in facts]
+    config = base.DataContextConfig(
+        store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        progress_bars=base.ProgressBarsConfig(globally=False),
+        analytics_enabled=False,
+    )
+    context = gx.get_context(mode="ephemeral", project_config=config)
+    asset = context.data_sources.add_pandas("wiki").add_dataframe_asset("facts")
+    table = pandas.DataFrame(columns, dtype=object)
+    return asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": table})
