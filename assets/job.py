@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import dagster as dg
 
+from assets.checks import SPECS, check_results
+from checks.gate import Rules
 from assets.recording import record_assets
 from assets.session import Session
 from wiki_build.build import pipeline
@@ -18,6 +20,7 @@ from wiki_build.build.survey import Request
 # A step costs several events, so shards are few and large.
 _SOURCES_PER_SHARD = 200
 _TEXTS_PER_SHARD = 20_000
+_DESCRIPTION = "The whole wiki. Materialize it to build what has changed."
 _AFTER = {"after": dg.In(dg.Nothing)}
 
 
@@ -28,12 +31,14 @@ class BuildConfig(dg.Config):
     force: bool = False
     allow_empty: bool = False
     outdated: Literal["", "keep", "redo"] = ""
+    leave_changes: bool = False
+    asks_about: list[str] = []  # noqa: RUF012
 
 
 @dg.op(out=dg.DynamicOut())
 def find_changes(config: BuildConfig, session: dg.ResourceParam[Session]) -> Iterator[Any]:
     request = Request(
-        tuple(config.targets), config.force, config.allow_empty, config.outdated or None
+        tuple(config.targets), config.force, config.allow_empty, config.outdated or None, config.leave_changes, tuple(config.asks_about),
     )
     readings = plan_readings(session.begin(request))
     for start in range(0, len(readings), _SOURCES_PER_SHARD):
@@ -74,14 +79,17 @@ def link_pages(
 
 
 @dg.op(ins=_AFTER)
-def publish_wiki(session: dg.ResourceParam[Session]) -> None:
-    session.report = publish(session.build)
+def judge_pages(session: dg.ResourceParam[Session]) -> None:
+    pipeline.judge(session.build, Rules())
 
 
 @dg.op(ins=_AFTER)
-def record_items(
-    context: dg.OpExecutionContext, session: dg.ResourceParam[Session]
-) -> dg.Output[None]:
+def publish_wiki(session: dg.ResourceParam[Session]) -> None:
+    session.report = publish(session.build, Rules())
+
+
+@dg.op(ins=_AFTER, out={"result": dg.Out(), **{spec.get_python_identifier(): dg.Out() for spec in SPECS}})
+def record_items(context: dg.OpExecutionContext, session: dg.ResourceParam[Session]) -> Iterator[Any]:
     """Last, because events are slow and the wiki should not wait for them."""
     record_assets(context, session.build)
     report, generation = session.report, session.build.ledger.published()
@@ -101,14 +109,19 @@ def record_items(
         "failed or held": dg.MetadataValue.json(dict(problems)),
     }
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-        return dg.Output(None, data_version=dg.DataVersion(generation.outputs), metadata=metadata)
+        output = dg.Output(None, data_version=dg.DataVersion(generation.outputs), metadata=metadata)
+    yield output
+    yield from check_results(report)
 
 
-@dg.graph_asset(group_name="wiki")
+@dg.graph_multi_asset(
+    outs={"result": dg.AssetOut(key="wiki", group_name="wiki", description=_DESCRIPTION)},
+    check_specs=SPECS,
+)
 def wiki() -> Any:
-    """The whole wiki. Materialize it to build what has changed."""
     encodings = compose_pages(extract_claims(find_changes().map(read_sources).collect()))
-    return record_items(publish_wiki(link_pages(encodings.map(embed_passages).collect())))
+    staged = link_pages(encodings.map(embed_passages).collect())
+    return record_items(publish_wiki(judge_pages(staged)))._asdict()
 
 
 build_job = dg.define_asset_job(

@@ -5,6 +5,7 @@ import dagster as dg
 from assets.instance import open_instance
 from assets.job import definitions
 from assets.session import Session
+from checks.health.summary import summarise
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import Report
 from wiki_build.build.survey import Request, report_if_idle
@@ -32,6 +33,8 @@ def run_build(
                 "force": request.force,
                 "allow_empty": request.allow_empty,
                 "outdated": request.outdated or "",
+                "leave_changes": request.leave_changes,
+                "asks_about": list(request.asks_about),
             }
             try:
                 definitions(session).resolve_job_def("build").execute_in_process(
@@ -44,4 +47,5 @@ def run_build(
             except dg.DagsterExecutionInterruptedError as error:
                 raise KeyboardInterrupt from error
     assert session.report is not None
+    session.report.health = summarise(project)
     return session.report

@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
+from checks.gate import Rules
 from wiki_build.answering.published import Published
 from wiki_build.build.changes import file_changes
 from wiki_build.build.indexing import search_rows
@@ -33,7 +34,7 @@ def verify(project: Project) -> Verdict:
         if not ledger.published().number:
             return Verdict(False, [INDEX], {INDEX: "nothing has been built yet"})
         build = Build(project, ledger, Request(), trust_traces=False, approach="do without")
-        derive(build)
+        derive(build, Rules())
         build.files[LOG] = render_log(ledger.log.all().values())
         reasons = _search_differences(build) | _stored_differences(build) | _file_differences(build)
     return Verdict(not reasons, sorted(reasons), dict(sorted(reasons.items())))
@@ -46,7 +47,7 @@ def _file_differences(build: Build) -> dict[str, str]:
         if path not in on_disk:
             reasons[path] = "is missing"
         elif on_disk[path] != digest_text(text):
-            is_edited = path in build.not_ours
+            is_edited = path in build.not_ours | build.adopted
             reasons[path] = "was edited by hand" if is_edited else "differs from a fresh build"
     return reasons
 

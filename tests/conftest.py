@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from checks.gate import Rules
 from checks.verify import verify
 from serve import Wiki
 from tests.endpoint import Endpoint
@@ -64,7 +65,7 @@ class Folder:
 
     def build(self, *targets, **options):
         """The stages without Dagster, which the tests of the command line and of assets cover."""
-        return build_directly(self.project, Request(targets, **options))
+        return build_directly(self.project, Request(targets, **options), Rules())
 
     def run(self, *arguments, typed=None):
         arguments = ["-C", str(self.root), *arguments]
@@ -140,10 +141,10 @@ class WrittenFolder(Folder):
         return super().build(*targets, **options)
 
     def asked(self, kind=None):
-        """The kinds of question in the last build, or the data of those of one kind."""
+        """The kinds of question to the writer in the last build, or the data of those of one kind."""
         requests = self.endpoint.requests
         if kind is None:
-            return sorted(map(kind_of, requests))
+            return sorted(kind for kind in map(kind_of, requests) if kind != "judge")
         return [data_of(request) for request in requests if kind_of(request) == kind]
 
     def go_down(self, fault="no_credit"):

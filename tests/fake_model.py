@@ -15,6 +15,8 @@ HAN = re.compile("[\u4e00-\u9fff]")
 SENTENCE = re.compile(r".+?(?:[.!?](?=\s|$)|[。！？]|$)", re.DOTALL)
 PRONOUN = re.compile(r"(It|Its|They|This|These)\b|它")
 HEDGES = ("Notably", "In short", "As recorded", "Indeed", "In fact", "Simply put", "To be clear")
+NEGATION = re.compile(r"\b(?:not|never|no)\b|n['’]t\b|[不没未]", re.IGNORECASE)
+NOT_TERMS = {"never", "does"}
 # All the Chinese that it knows.
 GLOSSARY = {"热泵": "heat pump", "绿茶": "green tea", "网关": "gateway"}
 # Replies that are well formed, and wrong.
@@ -181,6 +183,38 @@ class FakeModel:
                 filled += len(sentence)
         return {"topics": topics}
 
+    def judge(self, data):
+        verdicts = []
+        for number, text, places in (*data["statements"], *data["blurbs"]):
+            source = "\n".join(data["passages"][str(place)] for place in places)
+            why = unsupported(unworded(text), source)
+            verdicts.append({"n": number, "why": why, "ok": not why})
+        checks = [
+            {"n": n, "why": failed or "no fault shows", "ok": not failed, "pages": []}
+            for n in range(1, 11)
+            for failed in [data["failed"].get(str(n))]
+        ]
+        return {"statements": verdicts, "checks": checks}
+
+
+def unsupported(text, source):
+    """Why a judge that reads only words would reject it, or ""."""
+    known = terms_of(source) | set(re.findall(r"[a-z0-9]+", source.lower()))
+    text = unworded(text.removeprefix("tells of "))
+    for word in re.findall(r"[0-9]+|(?<![A-Za-z])[A-Z][a-z]+", text):
+        if word.lower() not in source.lower():
+            return f"the source lacks “{word}”"
+    for sentence in SENTENCE.findall(text):
+        terms = terms_of(sentence)
+        if 2 * len(terms - known) > len(terms) > 1:
+            return "it adds to the source"
+        originals = (s for s in SENTENCE.findall(source) if terms and terms <= terms_of(s) | NOT_TERMS)
+        denials = {bool(NEGATION.search(original)) for original in originals}
+        is_denial = bool(NEGATION.search(sentence))
+        if is_denial and True not in (denials or {bool(NEGATION.search(source))}):
+            return "the source does not deny it"
+    return ""
+
 
 def settings_for(url, mode="distill", top="", **writer):
     """A wiki.toml with the fake as its writer. `top` holds further keys that are in no table."""
@@ -201,6 +235,7 @@ def kind_of(request):
         "categories": "review",
         "candidates": "link",
         "every": "boundaries",
+        "statements": "judge",
     }
     return next(kind for key, kind in marks.items() if key in data_of(request))
 

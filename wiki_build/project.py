@@ -13,6 +13,8 @@ SETTINGS_FILE = "wiki.toml"
 WIKI_FOLDER = "wiki"
 DEFAULT_SOURCE_FOLDER = "raw"
 EDITS_FOLDER = "notes/edits"
+# For edited files that could not be taken in.
+SET_ASIDE_FOLDER = f"{EDITS_FOLDER}/set-aside"
 
 
 def enclosing_project(folder: Path) -> Path:

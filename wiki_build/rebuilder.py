@@ -106,6 +106,25 @@ class Rebuilder:
     def changed(self, kind: Kind[Any], item: str) -> bool:
         return self._has_changed(kind.key(item))
 
+    def checkpoint(self) -> Callable[[], None]:
+        """Returns the way back to here: all that ran since is as if it had not."""
+        tables: tuple[dict[str, Any], ...] = self.traces, self.results, self._decoded, self._demands
+        copies = [dict(table) for table in tables]
+
+        def rewind() -> None:
+            for table, copy in zip(tables, copies, strict=True):
+                table.clear()
+                table.update(copy)
+
+        return rewind
+
+    def published(self, kind: Kind[T], item: str) -> T | None:
+        """The last build's result, if it can be read."""
+        try:
+            return load_result(self._ledger, kind, item)
+        except WikiError:
+            return None
+
     def commit(self) -> None:
         self._ledger.traces.replace(self._before, self.traces)
         self._ledger.results.delete(self._before.keys() - self.traces.keys())

@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from wiki_build.embeddings.encoder import locate_model
+from wiki_build.judging.entailment import entailed
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.records import Generation
 from wiki_build.ledger.store import open_ledger
@@ -73,7 +75,7 @@ def examine_project(root: Path) -> list[Check]:
         return [Check("settings", False, str(error))]
     origin = SETTINGS_FILE if (project.root / SETTINGS_FILE).exists() else "the defaults"
     settings = Check("settings", True, f"{project.settings.mode.title()} mode, from {origin}.")
-    return [settings, _check_sources(project), *check_models(project.settings)]
+    return [settings, _check_sources(project), *check_models(project.settings), *_check_entailment(project)]
 
 
 def _check_sources(project: Project) -> Check:
@@ -88,6 +90,18 @@ def _check_sources(project: Project) -> Check:
     if not count:
         return Check("sources", True, f"None yet. Put Markdown or text files in {folders}")
     return Check("sources", True, f"{count:,} document{'s' * (count > 1)} in {folders}")
+
+
+def _check_entailment(project: Project) -> list[Check]:
+    if not (model := project.settings.models.entailment):
+        return []
+    trial = [("The door is red.", "The door is red."), ("The door is red.", "The door is blue.")]
+    try:
+        is_right = entailed(locate_model(model, project.root), trial) == [True, False]
+    except WikiError as error:
+        return [Check("local judge", False, str(error))]
+    detail = "told a true claim from a false one." if is_right else "failed a trial. Try another."
+    return [Check("local judge", is_right, f"{model} {detail}")]
 
 
 def _published(project: Project) -> Generation:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from wiki_build.build.report import Report
-from wiki_build.build.survey import Request, has_new_recipe, report_if_idle
+from wiki_build.build.survey import Request, report_if_idle
 from wiki_build.project import Project
 from wiki_cli import show
 from wiki_cli.output import json_option, print_result
@@ -52,7 +52,7 @@ def build(root: Path, /, wait: bool, **options: Any) -> None:
 
     TARGETS are sources, folders of sources, or pages; with any, other changes wait.
     """
-    _build(Project.open(root), _request(**options), wait=wait)
+    build_and_report(Project.open(root), _request(**options), wait=wait)
 
 
 @click.command()
@@ -76,7 +76,7 @@ def merge(root: Path, page: str, others: tuple[str, ...]) -> None:
     from wiki_build.curating import pages
 
     project = Project.open(root)
-    _build(project, pages.merge(project, page, others))
+    build_and_report(project, pages.merge(project, page, others))
 
 
 @click.command()
@@ -89,7 +89,7 @@ def split(root: Path, page: str, sources: tuple[str, ...]) -> None:
     from wiki_build.curating import pages
 
     project = Project.open(root)
-    _build(project, pages.split(project, page, sources))
+    build_and_report(project, pages.split(project, page, sources))
 
 
 @click.command()
@@ -102,7 +102,7 @@ def rename(root: Path, page: str, title: str) -> None:
     from wiki_build.curating import pages
 
     project = Project.open(root)
-    _build(project, pages.rename(project, page, title))
+    build_and_report(project, pages.rename(project, page, title))
 
 
 @click.command()
@@ -112,18 +112,20 @@ def rename(root: Path, page: str, title: str) -> None:
 @click.pass_obj
 def forget(root: Path, source: str, undo: bool) -> None:
     """Take SOURCE out of the wiki and purge its text. The file itself is left alone."""
+    from checks.gate import Rules
     from wiki_build.curating import forgetting
 
     project = Project.open(root)
     if undo:
-        _build(project, forgetting.remember(project, source))
+        build_and_report(project, forgetting.remember(project, source))
     else:
-        _finish(forgetting.forget(project, source), show.forgotten)
+        _finish(forgetting.forget(project, source, Rules()), show.forgotten)
 
 
-def _build(project: Project, request: Request, *, wait: bool = True) -> None:
+def build_and_report(project: Project, request: Request, *, wait: bool = True) -> None:
     report = report_if_idle(project, request)
     if report is None:
+        from wiki_build.build.recipes import has_new_recipe
         from wiki_cli.progress import progress_bar
 
         if request.outdated is None and has_new_recipe(project):
@@ -141,7 +143,7 @@ def _after_pricing(project: Project, request: Request) -> Request:
     use = plan_build(project, request).model
     if not use.calls:
         return request
-    news = "The writer's model or instructions have changed. Asking it again takes about"
+    news = "A model or its instructions have changed. Asking it again takes about"
     click.echo(f"{news} {show.model_use(use)}.", err=True)
     if not _is_attended():
         click.echo("Going on; `wiki build --keep` would keep the earlier replies.", err=True)

@@ -10,7 +10,7 @@ import msgspec
 
 from wiki_build.errors import WikiError
 from wiki_build.project import Project, enclosing_project
-from wiki_cli import building, checking, setup, show
+from wiki_cli import review, building, checking, setup, show
 from wiki_cli.output import json_option, print_result, wants_json
 
 
@@ -76,10 +76,11 @@ def search(root: Path, query: tuple[str, ...], limit: int) -> None:
 @json_option
 @click.pass_obj
 def status(root: Path) -> None:
-    """Show the last build, what is pending, and every warning."""
+    """Show the last build, what is pending, and all that needs you."""
+    from checks.review import review_list
     from wiki_build.answering.status import project_status
 
-    print_result(project_status(Project.open(root)), show.status)
+    print_result(project_status(Project.open(root), review_list), show.status)
 
 
 cli.add_command(building.plan)
@@ -121,7 +122,7 @@ def ui(root: Path, port: int, browse: bool | None) -> None:
     sys.exit(serve_ui(Project.open(root), port, lambda url: _announce(url, in_browser)))
 
 
-for command in (building.merge, building.split, building.rename, building.forget, setup.doctor):
+for command in (review.review, building.merge, building.split, building.rename, building.forget, setup.doctor):
     cli.add_command(command)
 
 

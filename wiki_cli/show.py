@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from wiki_build.publishing.log import verdict_line
 from wiki_build.text.language import CONTROL, one_line, shorten
 
 if TYPE_CHECKING:
     from checks.verify import Verdict
     from wiki_build.answering.ask import Answer
+    from wiki_build.answering.attention import Need
     from wiki_build.answering.explain import Explanation
     from wiki_build.answering.search import Hit
     from wiki_build.answering.status import Status
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from wiki_build.ledger.records import Problem
 
 _SHORT_LIST = 8
-_NEW_RECIPE = "Its model or instructions have changed; `wiki build --keep` would keep its replies."
+_NEW_RECIPE = "A model or its instructions have changed; `wiki build --keep` would keep its replies."
 
 
 def printable(text: str) -> str:
@@ -47,16 +49,17 @@ def built(report: Report) -> str:
     else:
         ending = f"Nothing changed; the wiki has {total}."
     lines = _changes(report, "written", "removed", "embedded", _SHORT_LIST)
-    lines += [f"Writer: {model_use(report.model)}"] * bool(report.model.calls)
+    lines += [f"Models: {model_use(report.model)}"] * bool(report.model.calls)
     lines += _problems("Warnings", report.warnings, _SHORT_LIST)
-    return "\n".join([*lines, *_attention(report, _SHORT_LIST), ending])
+    lines += _problems("Rejected by the judge, and replaced", report.rejected, _SHORT_LIST)
+    return "\n".join([*lines, *_attention(report, _SHORT_LIST), *_verdict(report), ending])
 
 
 def planned(report: Report) -> str:
     lines = _changes(report, "to write", "to remove", "to embed", None)
     if report.model.calls:
-        lines.append(f"Writer: about {model_use(report.model)}")
-        lines.append(_NEW_RECIPE if report.new_recipe else "Its replies decide which pages change.")
+        lines.append(f"Models: about {model_use(report.model)}")
+        lines.append(_NEW_RECIPE if report.new_recipe else "Their replies decide which pages change.")
     elif not lines:
         lines.append("Nothing to do.")
     elif report.embedded:
@@ -72,6 +75,7 @@ def forgotten(report: Report) -> str:
     ending = [
         "Its text is purged from the ledger and the search index. The file was not touched.",
         *["The held pages still show what it said."] * bool(held),
+        "Hand edits under notes/edits/ are yours, and keep the passages that they were made to.",
         "If a summary rested on it, the next `wiki build` asks the writer for another.",
     ]
     return "\n".join([*lines, *held, *ending])
@@ -92,20 +96,21 @@ def status(state: Status) -> str:
         ]
     if state.writer:
         kept = " (with earlier replies kept; `wiki build --redo` asks again)"
-        lines.append(f"Writer: {state.writer}{kept * state.keeps_outdated}")
+        lines += [f"Writer: {state.writer}{kept * state.keeps_outdated}", f"Judge: {state.judge}"]
     if state.spent.total.calls:
         spent = state.spent
         periods = {"last build": spent.last_build, "today": spent.today, "in all": spent.total}
         lines += _listing("Spent", [f"{k}: {model_use(use)}" for k, use in periods.items()], None)
     lines += _problems("Warnings", state.warnings, None)
-    lines += _listing("Edited by hand", state.edited, None)
-    lines += _attention(state.pending, None)
+    lines += _problems("Rejected by the judge, and replaced", state.rejected, None)
+    lines += _problems("Skipped", state.pending.sources.skipped, None)
+    lines += _listing("Needs you", _needs(state.needs_you), None)
     pending = _changes(state.pending, "to write", "to remove", "to embed", _SHORT_LIST)
     pending += [f"To ask: about {model_use(state.pending.model)}"] * bool(state.pending.model.calls)
     pending += [_NEW_RECIPE] * state.pending.new_recipe
     ending = "Up to date." if state.up_to_date else "Run `wiki build` to bring it up to date."
-    if state.up_to_date and not state.pending.ok:
-        ending = "Up to date, but for what failed or is held."
+    if state.up_to_date and state.needs_you:
+        ending = "Up to date, but for what needs you."
     return "\n".join([*lines, *pending, ending])
 
 
@@ -163,6 +168,7 @@ def _changes(
     lines = []
     for verb in ("added", "changed", "moved", "removed"):
         lines += _summary(f"Sources {verb}", getattr(sources, verb), limit)
+    lines += _summary("Hand edits", pages.adopted, limit)
     lines += _summary(
         f"Pages {written}", [f"{p} ({pages.reasons[p]})" for p in pages.written], limit
     )
@@ -182,8 +188,33 @@ def _attention(report: Report, limit: int | None) -> list[str]:
         rows.append(f"{', '.join(paths[:limit])}{more}: {reason}")
     failed = _listing("Failed", rows, None)
     return (
-        _problems("Skipped", report.sources.skipped, limit) + failed + _listing("Held", held, None)
+        _problems("Skipped", report.sources.skipped, limit) + failed + _listing("Held", held, limit)
     )
+
+
+def _verdict(report: Report) -> list[str]:
+    failures = [
+        f"{failure.path}:{failure.line}: check {check.number}: {failure.reason} {failure.fix}"
+        for check in report.checks
+        for failure in check.failures
+    ]
+    lines = _listing("Checks failed", failures, _SHORT_LIST)
+    if report.checks and report.has_changes:
+        lines = lines or [f"Checks: {verdict_line(report.checks, report.judged_by, 0)}"]
+    if report.health:
+        from checks.health.summary import summary_line
+
+        lines.append(f"Health: {summary_line(report.health)}")
+    waits = f"To review: {_count(report.to_review, 'item')}; `wiki review` shows the choices"
+    return lines + [waits] * bool(report.to_review)
+
+
+def _needs(needs: Sequence[Need]) -> list[str]:
+    """Those that have one cause and one command share a line."""
+    paths = defaultdict(list)
+    for need in needs:
+        paths[need.reason, need.command].append(need.path)
+    return [f"{', '.join(own)}: {reason} → {command}" for (reason, command), own in paths.items()]
 
 
 def _problems(heading: str, problems: Sequence[Problem], limit: int | None) -> list[str]:

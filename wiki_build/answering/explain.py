@@ -106,7 +106,11 @@ def _explain_page(published: Published, page: str) -> Explanation:
     warnings = [
         problem.reason for problem in published.generation.held if problem.path == record.path
     ]
-    warnings += [warning.reason for warning in published.value(targets.PAGE, page).warnings]
+    if record.origin != "person":
+        text = published.value(targets.PAGE, page)
+        warnings += [warning.reason for warning in text.warnings]
+        rests_on += [Dependency(text.note.file, "hand edits")] if text.note else []
+    warnings += [p.reason for p in published.generation.rejected if p.path == record.path]
     why = "; ".join(runs[-1].causes)
     return Explanation(
         "page", record.path, why, runs[-1].generation, rests_on, used_by, [], warnings, runs

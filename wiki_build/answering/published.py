@@ -33,9 +33,9 @@ class Published:
         return value
 
     def source_path(self, source: str) -> str:
+        """A person's words have a path in place of an id."""
         record = self.ledger.sources.get(source)
-        assert record, source
-        return record.path
+        return record.path if record else source
 
     def page_named(self, name: str) -> str | None:
         """The id of the page with that path, title or file name."""

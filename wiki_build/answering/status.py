@@ -1,16 +1,19 @@
 """The state of a project at a glance."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from wiki_build.build.pipeline import plan_build
 from wiki_build.build.report import ModelUse, Report
 from wiki_build.build.survey import Request
 from wiki_build.ledger.decisions import Decisions
-from wiki_build.ledger.records import Problem, Usage
+from wiki_build.ledger.records import Problem, ReviewItem, Usage
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
-from wiki_build.writing.instructions import recipes_for
+from wiki_build.build.recipes import all_recipes
+from wiki_build.answering.attention import Need, needs
 
 
 class Spent(Struct):
@@ -35,10 +38,17 @@ class Status(Struct):
     # Whether it was told to keep replies from an earlier model or prompt.
     keeps_outdated: bool
     spent: Spent
+    # The model that judges the writer, and the writer's text that it keeps off the pages.
+    judge: str | None
+    rejected: list[Problem]
+    needs_you: list[Need]
 
 
-def project_status(project: Project) -> Status:
+def project_status(project: Project, review_list: Callable[[Project], list[ReviewItem]]) -> Status:
     pending = plan_build(project, Request())
+    with open_ledger(project.ledger_file) as ledger:
+        is_built = bool(ledger.published().number)
+    items = review_list(project) if is_built else []
     with open_ledger(project.ledger_file) as ledger, ledger.transaction():
         published, on_disk = ledger.published(), WikiFolder(project.wiki).scan()
         writer, by_day = project.settings.models.writer, ledger.spending.all()
@@ -57,8 +67,11 @@ def project_status(project: Project) -> Status:
             warnings=list(published.warnings),
             pending=pending,
             writer=writer.label if writer else None,
-            keeps_outdated=not kept.keys().isdisjoint(recipes_for(project.settings).values()),
+            keeps_outdated=not kept.keys().isdisjoint(all_recipes(project.settings).values()),
             spent=Spent(*map(_use, (published.spent, today, sum(by_day.values(), Usage())))),
+            judge=judge.label if writer and (judge := project.settings.models.chat_judge) else None,
+            rejected=list(published.rejected),
+            needs_you=needs(published, pending, items),
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from msgspec.structs import replace
 
 from wiki_build.build.state import Build
-from wiki_build.build.targets import DOCUMENT, EMBEDDING, LINKS, LISTING, PAGE
+from wiki_build.build.targets import CLAIMS, DOCUMENT, EMBEDDING, LINKS, LISTING, PAGE
 from wiki_build.ledger.records import AssetRecord
 from wiki_build.ledger.store import Ledger
 from wiki_build.publishing.disk import INDEX, LOG
@@ -49,9 +49,10 @@ def _current(build: Build, files: Mapping[str, str]) -> Iterator[AssetRecord]:
     for page, page_record in build.pages.items():
         path, raw = page_record.path, tuple(("raw", build.paths[s]) for s in page_record.sources)
         page_version = files.get(path) or build.survey.wiki_files.get(path, "")
+        made_by = CLAIMS if page_record.origin == "person" else PAGE
         embedding_version = made.value(EMBEDDING, page).version
         links_version = made.traces[LINKS.key(page)].digest
-        yield AssetRecord("page", path, page_version, why(PAGE.key(page)), raw)
+        yield AssetRecord("page", path, page_version, why(made_by.key(page)), raw)
         yield AssetRecord(
             "embedding", path, embedding_version, why(EMBEDDING.key(page)), (("page", path),)
         )

@@ -7,20 +7,20 @@ from wiki_build.build.report import ModelUse, PageReport, Report, SourceReport
 from wiki_build.build.state import Build
 from wiki_build.build.targets import PAGE
 from wiki_build.hashing import digest_text
-from wiki_build.ledger.records import Problem
-from wiki_build.publishing.disk import INDEX, LINKS_JSON, PAGES_JSON, is_page
+from wiki_build.ledger.records import Problem, Usage
+from wiki_build.publishing.disk import INDEX, LINKS_JSON, LOG, PAGES_JSON, is_page
 from wiki_build.publishing.seal import seal_of
 
 _EDITED = (
-    "was edited by hand, so it was not updated. Move the edit into the source and delete this "
-    "file; the next build writes it afresh."
+    "was saved while the build ran, or is not a plain UTF-8 file, so it was not updated. Once that "
+    "is over, the next build takes the edit in."
 )
-_EDITED_LISTING = "was edited by hand, so it was not updated. Rename or delete it."
+_EDITED_LISTING = "was edited by hand, so it was not updated."
 _LISTS_SPARED = "was left as it is, because it lists pages whose sources wait for the writer."
 _FOREIGN = "is not the build's own file, so it was not replaced. Move or rename it."
 _ORPHANED = (
-    "was edited by hand and its source text is gone, so it was not removed. Delete it, or delete "
-    "its last line to keep it as your own."
+    "was edited by hand and its source text is gone, so it was not removed. Delete its last line "
+    "to keep it as your own."
 )
 
 
@@ -30,12 +30,17 @@ class FileChanges:
     remove: list[str] = field(default_factory=list)
     # With the reason.
     held: dict[str, str] = field(default_factory=dict)
+    # Pages whose staged text waits for a person, each with the reason.
+    waiting: dict[str, str] = field(default_factory=dict)
 
 
 def file_changes(build: Build) -> FileChanges:
     changes = FileChanges()
     on_disk = build.survey.wiki_files
-    for path in build.files:
+    for hold in build.holds.values():
+        if not hold.is_confirmed:
+            changes.waiting[hold.item.path] = hold.item.reason
+    for path in filter(LOG.__ne__, build.files):
         consider(build, path, on_disk.get(path), path not in build.not_ours, changes)
     for path in sorted(on_disk.keys() - build.files.keys() - build.spared_pages()):
         if not (is_page(path) or path.startswith("index/")):
@@ -99,11 +104,12 @@ def make_report(build: Build, changes: FileChanges) -> Report:
         pages=PageReport(
             written,
             sorted(filter(is_page, changes.remove)),
-            sorted(changes.held),
+            sorted(changes.held | changes.waiting),
+            sorted(build.adopted & ids.keys()),
             len(build.pages),
-            reasons | changes.held,
+            reasons | changes.held | changes.waiting,
         ),
-        embedded=build.embedded,
+        embedded=len(build.embedded),
         model=_model_use(build),
         warnings=[warning for warning in build.warnings if _unplaced(warning) not in known],
         ran=sorted(
@@ -114,12 +120,13 @@ def make_report(build: Build, changes: FileChanges) -> Report:
 
 
 def _model_use(build: Build) -> ModelUse:
-    if (writer := build.writer) is None:
+    if (writer := build.writer) is None or build.judge is None:
         return ModelUse()
-    usage = writer.purse.spent
-    if writer.approach == "price" and writer.expected.calls:
-        usage = writer.purse.priced(writer.expected)
-    return ModelUse.of(usage, priced=not usage.calls or writer.gateway.cost(1, 1) is not None)
+    usage, roles = writer.purse.spent, (writer, build.judge.chat)
+    if writer.approach == "price":
+        usage = sum((r.purse.priced(r.expected) for r in roles if r.expected.calls), Usage())
+    priced = not usage.calls or all(role.gateway.cost(1, 1) is not None for role in roles)
+    return ModelUse.of(usage, priced=priced)
 
 
 def _unplaced(warning: Problem) -> Problem:

@@ -6,6 +6,13 @@ from wiki_build.build.naming import settle_pages
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CARD, CLAIMS, FINDINGS, OUTLINE, PROFILE, WORDING
 from wiki_build.documents.passages import plain_text
+from wiki_build.build.admitting import admit
+from wiki_build.build.own_pages import own_claims
+from wiki_build.build.withholding import was_accepted
+from wiki_build.editing.authorship import with_edits
+from wiki_build.editing.fields import edited_list
+from wiki_build.editing.notes import Note
+from wiki_build.writing.reviews import Summary
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.pages.categories import categories
 from wiki_build.pages.claims import PageClaims, verbatim_claims
@@ -23,6 +30,7 @@ _MOST_TAGS = 8
 def compose_pages(build: Build) -> None:
     settle_pages(build)
     build.progress.stage("Composing pages", len(build.pages))
+    build.admitted = admit(build)
     for page, category in _categories(build).items():
         _claims(build, page)
         _describe(build, page, category)
@@ -38,6 +46,9 @@ def _categories(build: Build) -> dict[str, str]:
     spellings = {loose_key(name): name for name in sorted(said.values(), reverse=True)}
     found: dict[str, str] = {}
     for page, record in build.pages.items():
+        if not record.sources:
+            found[page] = said[page]
+            continue
         path, parent = build.paths[record.source], build.placements[page].parent
         # For want of anything better, the rules make a source's title its category.
         is_makeshift = by_source[path] == outlines[path].topics[0].title and said[page]
@@ -50,7 +61,11 @@ def _claims(build: Build, page: str) -> None:
     made, record, placement = build.rebuilder, build.pages[page], build.placements[page]
     plan, topic = placement.plan, placement.topic
     within = build.placements[placement.parent].topic.title if placement.parent else ""
-    if record.is_distilled:
+    admitted, note = build.admitted[page], build.notes.get(page)
+    if not record.sources:
+        is_own = record.origin == "person"
+        inputs = {f"edits:{page}": build.survey.wiki_files[record.path] if is_own else ""}
+    elif record.is_distilled:
         inputs = {k: v for source in plan.sources for k, v in made.input(FINDINGS, source).items()}
         inputs |= build.setting("types")
         inputs[f"choice:{page}"] = digest_value([topic.type, topic.context, plan.lines])
@@ -59,29 +74,49 @@ def _claims(build: Build, page: str) -> None:
         inputs["its place in the outline"] = str(record.number)
     inputs[f"titles:{page}"] = digest_value([topic.title, topic.aliases, within])
     inputs[f"review:{page}"] = digest_value([plan.standing.summary, plan.standing.arrangement])
+    if admitted.refused or admitted.summary != plan.standing.summary:
+        inputs[f"rulings:{page}"] = digest_value([admitted.refused, admitted.summary])
+    if page in build.holds:
+        inputs[f"hold:{page}"] = digest_value(made.published(CLAIMS, page))
+    if note:
+        inputs[f"edits:{page}"] = digest_value(note)
 
     def make() -> PageClaims:
-        body = _article(build, page) if record.is_distilled else _excerpt(build, page)
-        summary = plan.standing.summary
+        body, summary = _body(build, page), _summary(build, page)
         description = body.description or (plain_text(summary.markdown) if summary else "")
-        return replace(
+        body = replace(
             body, title=topic.title, within=within, aliases=topic.aliases, description=description
         )
+        return with_edits(body, note) if note else body
 
     made.ensure(CLAIMS, page, inputs, make)
 
 
-def _excerpt(build: Build, page: str) -> PageClaims:
+def _summary(build: Build, page: str) -> Summary | None:
+    """A held page has lost claims that a summary may rest on."""
+    return None if page in build.holds else build.admitted[page].summary
+
+
+def _body(build: Build, page: str) -> PageClaims:
     record = build.pages[page]
+    if not record.sources:
+        return own_claims(build, page)
+    if record.is_distilled:
+        return _article(build, page)
     outline = build.rebuilder.value(OUTLINE, record.source)
-    return verbatim_claims(record.source, build.document(record.source), outline, record.number)
+    excerpt = verbatim_claims(record.source, build.document(record.source), outline, record.number)
+    return replace(excerpt, claims=tuple(filter(was_accepted(build, page), excerpt.claims)))
 
 
 def _article(build: Build, page: str) -> PageClaims:
-    plan = build.placements[page].plan
-    page_type, summary = build.settings.page_types[plan.topic.type], plan.standing.summary
-    article = article_of(plan.findings, page_type, plan.standing.arrangement)
-    by_id = {finding.id: finding.claim for finding in reversed(plan.findings)}
+    plan, admitted, summary = build.placements[page].plan, build.admitted[page], _summary(build, page)
+    is_shown = was_accepted(build, page)
+    findings = [finding for finding in admitted.findings if is_shown(finding.claim)]
+    absent = {finding.id for finding in plan.findings} - {finding.id for finding in findings}
+    # A false claim must neither stand for a true one nor dispute it.
+    arrangement = plan.standing.arrangement.without({*admitted.refused, *absent})
+    article = article_of(findings, build.settings.page_types[plan.topic.type], arrangement)
+    by_id = {finding.id: finding.claim for finding in (*plan.findings, *findings)}
     return PageClaims(
         context=plan.topic.context,
         claims=article.claims,
@@ -105,33 +140,37 @@ def _describe(build: Build, page: str, category: str) -> None:
     )
     if made.changed(WORDING, page) and (says := made.value(WORDING, page).says) != record.says:
         # Another clone may have built this very text, on an earlier day.
-        found = build.recovered.pages.get((build.paths[record.source], placement.topic.title))
+        found = build.recovered.pages.get((build.paths.get(record.source, ""), placement.topic.title))
         updated = found.updated if found and found.says == says else build.today
         build.pages[page] = replace(record, says=says, updated=updated)
     inputs = {
         **made.input(WORDING, page),
-        **made.input(OUTLINE, record.source),
+        **(made.input(OUTLINE, record.source) if record.sources else {}),
         **build.name_of(page),
         **{f"place:{source}": digest_text(build.paths[source]) for source in record.sources},
         f"labels:{page}": digest_value(
             [category, placement.topic.type, placement.plan.standing.labels]
         ),
     }
+    if note := build.notes.get(page):
+        inputs[f"edits:{page}"] = digest_value(note)
     made.ensure(CARD, page, inputs, lambda: _card(build, page, category))
 
 
 def _card(build: Build, page: str, category: str) -> Card:
     record, placement = build.pages[page], build.placements[page]
-    own_tags = build.rebuilder.value(OUTLINE, record.source).tags
+    own_tags = build.rebuilder.value(OUTLINE, record.source).tags if record.sources else ()
     wording = build.rebuilder.value(WORDING, page)
     more = placement.plan.standing.labels.tags[: max(0, _MOST_TAGS - len(own_tags))]
+    tags = tuple(dict.fromkeys((*own_tags, *more))) or ((slug(category),) if category else ())
+    note = build.notes.get(page) or Note("")
     return Card(
         path=build.paths[page],
         title=placement.topic.title,
         type=placement.topic.type,
         aliases=placement.topic.aliases,
-        summary=wording.summary,
-        tags=tuple(dict.fromkeys((*own_tags, *more))) or ((slug(category),) if category else ()),
-        category=category or phrase(GENERAL, wording.language),
+        summary=note.summary or wording.summary,
+        tags=edited_list(note, "tags", tags),
+        category=note.category or category or phrase(GENERAL, wording.language),
         sources=tuple(sorted(build.paths[source] for source in record.sources)),
     )

@@ -1,6 +1,7 @@
-"""The writer's part in one build: its stored replies, and getting those that are missing."""
+"""A model's part in one build: its stored replies, and getting those that are missing."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeVar
 
@@ -15,8 +16,6 @@ from wiki_build.models.budget import Purse
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN
 from wiki_build.models.questions import AnyQuestion, Item
-from wiki_build.settings import Settings
-from wiki_build.writing.instructions import instructions_for, recipes_for
 from wiki_build.writing.replies import Replies
 
 ItemT = TypeVar("ItemT", bound=Item)
@@ -30,32 +29,35 @@ _USABLE_SHARE = 0.85
 _LEAST_ROOM = 1500
 
 
+@dataclass(frozen=True)
+class Desk:
+    """What the roles of one build share."""
+
+    ledger: Ledger
+    today: str
+    progress: Progress
+    replies: Replies
+    purse: Purse
+    # Sources that the ledger does not know yet.
+    newcomers: dict[str, SourceRecord] = field(default_factory=dict)
+
+
 class Consultation:
     def __init__(
         self,
-        settings: Settings,
-        ledger: Ledger,
-        today: str,
-        progress: Progress,
+        desk: Desk,
+        gateway: Gateway,
+        instructions: Mapping[str, str],
+        recipes: Mapping[str, str],
         approach: Approach,
-        kept_recipes: Sequence[str],
-        used_recipes: Sequence[str],
     ) -> None:
-        assert settings.models.writer
-        self._ledger = ledger
-        self._today = today
-        self._progress = progress
+        self.desk = desk
+        self.gateway = gateway
+        self.instructions = instructions
+        self.recipes = recipes
         self.approach = approach
-        self.instructions = instructions_for(settings)
-        self.recipes = recipes_for(settings)
-        current = [*kept_recipes, *self.recipes.values()]
-        self.replies = Replies(ledger.replies.all(), current, used_recipes)
-        self.gateway = Gateway("writer", settings.models.writer)
-        self.purse = Purse(
-            settings.budget, ledger.spending.get(today) or Usage(), self.gateway.cost
-        )
-        # Sources that the ledger does not know yet.
-        self.newcomers: dict[str, SourceRecord] = {}
+        self.replies = desk.replies
+        self.purse = desk.purse.at(gateway.cost)
         # Sources that the budget keeps from starting, each with the reason.
         self.barred: dict[str, str] = {}
         # Sources that lack a reply, each with what it lacks and why.
@@ -66,7 +68,7 @@ class Consultation:
 
     @cached_property
     def _asker(self) -> Asker:
-        asker = Asker(self.gateway, self.gateway.settings.parallel, self.purse, self._keep)
+        asker = Asker(self.gateway, self.gateway.settings.parallel, self.purse, self.keep)
         asker.check()
         return asker
 
@@ -83,8 +85,9 @@ class Consultation:
         """Bar each source whose own questions and those that follow do not fit under the caps."""
         known, outlook, priced = Usage(), Outlook(), self.purse.priced
         for source, (own, following) in needs.items():
-            alone = own + following.usage(self.instructions, other_pages)
-            together = known + own + (outlook + following).usage(self.instructions, other_pages)
+            alone = own + following.with_judging(self.instructions, other_pages)
+            after = (outlook + following).with_judging(self.instructions, other_pages)
+            together = known + own + after
             objection = self.purse.objection(source, priced(alone), priced(together))
             if objection := self.purse.unenforceable() or objection:
                 self.barred[source] = objection
@@ -103,8 +106,9 @@ class Consultation:
             open_items = [item for item in allowed if self._asker.is_open(item.key)]
             if not open_items:
                 break
-            self._progress.stage(f"Asking the writer for {what}", len(open_items))
-            self._asker.ask_all(self.questions(kind, open_items, batch), self._progress.advance)
+            progress = self.desk.progress
+            progress.stage(f"Asking the {self.gateway.role} for {what}", len(open_items))
+            self._asker.ask_all(self.questions(kind, open_items, batch), progress.advance)
         if self.approach == "price":
             self.expected = sum(map(estimate, self.questions(kind, allowed, batch)), self.expected)
         for item in items:
@@ -116,19 +120,17 @@ class Consultation:
         if barred := next((self.barred[s] for s in item.sources if s in self.barred), ""):
             return barred
         if self.approach == "do without":
-            return "`wiki build` asks the writer."
+            return f"`wiki build` asks the {self.gateway.role}."
         return self._asker.cause(item.key) if self.approach == "ask" else ""
 
-    def _keep(self, records: Sequence[ReplyRecord], usage: Usage) -> None:
+    def keep(self, records: Sequence[ReplyRecord], usage: Usage) -> None:
         """Committed at once, so that no later failure makes anyone pay for it again."""
-        if not usage.calls:
+        if not (usage.calls or records):
             return
-        spending = self._ledger.spending
-        with self._ledger.transaction():
-            self._ledger.replies.put(self.replies.add(records))
+        ledger, today, newcomers = self.desk.ledger, self.desk.today, self.desk.newcomers
+        with ledger.transaction():
+            ledger.replies.put(self.replies.add(records))
             # Known as gone until it is published, it keeps its id and its replies through a move.
-            for source in {s for record in records for s in record.sources} & self.newcomers.keys():
-                self._ledger.sources.put(
-                    {source: replace(self.newcomers.pop(source), removed=True)}
-                )
-            spending.put({self._today: (spending.get(self._today) or Usage()) + usage})
+            for source in {s for record in records for s in record.sources} & newcomers.keys():
+                ledger.sources.put({source: replace(newcomers.pop(source), removed=True)})
+            ledger.spending.put({today: (ledger.spending.get(today) or Usage()) + usage})

@@ -11,7 +11,7 @@ from wiki_build.embeddings.encoder import encode, locate_model
 from wiki_build.embeddings.vectors import Embedding, pack, page_point, stored_vector, vector_key
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.records import Problem
-from wiki_build.project import SETTINGS_FILE
+from wiki_build.project import SETTINGS_FILE, WIKI_FOLDER
 from wiki_build.text.language import size
 from wiki_build.text.words import is_english
 
@@ -34,7 +34,7 @@ def plan_encoding(build: Build) -> Encoding:
             for text in build.rebuilder.value(WORDING, page).model_input:
                 if (key := vector_key(build.model, text)) not in build.ledger.vectors:
                     missing[key] = text
-    build.embedded = len(missing)
+    build.embedded.update(missing)
     build.progress.stage("Embedding passages", len(missing))
     # Texts of like length in a batch need little padding.
     ordered = dict(sorted(missing.items(), key=lambda item: -size(item[1])))
@@ -94,5 +94,7 @@ def _settle_model(build: Build) -> None:
                 f'still found; for meaning too, set model = "{choice.MULTILINGUAL_MODEL}" under '
                 f"[embedding] in {SETTINGS_FILE}."
             )
-            build.warnings.append(Problem(build.paths[build.pages[other].source], advice))
+            record = build.pages[other]
+            path = build.paths[record.source] if record.sources else f"{WIKI_FOLDER}/{record.path}"
+            build.warnings.append(Problem(path, advice))
     build.model = build.chosen_model

@@ -36,6 +36,7 @@ def plan_readings(build: Build) -> list[Reading]:
     if build.settings.stamp:
         plan_stamps(build)
     _apply_request(build)
+    build.in_scope.update(build.request.asks_about)
     build.changes = changes_between(build.sources_before, build.sources)
     if build.settings.stamp:
         restamped = only_restamped(build)

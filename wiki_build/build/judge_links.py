@@ -6,7 +6,9 @@ from dataclasses import replace
 from wiki_build.build.consulting import Consultation
 from wiki_build.build.outlook import Outlook
 from wiki_build.build.state import Build
-from wiki_build.build.targets import NEIGHBOURS, WORDING
+from wiki_build.build.targets import CLAIMS, NEIGHBOURS, WORDING
+from wiki_build.documents.passages import plain_text
+from wiki_build.pages.wording import shortened
 from wiki_build.links.judging import LINK_VERDICTS, Face, Pair, Verdicts, link_questions
 from wiki_build.links.selection import Evidence, Judged
 from wiki_build.writing import instructions
@@ -15,16 +17,21 @@ from wiki_build.writing import instructions
 _MOST_FURTHER = 5
 
 
+def face_of(build: Build, page: str) -> Face:
+    """As the writer left it, so that neither a person's title nor a verdict has it asked again."""
+    plan, summary = build.placements[page].plan, build.rebuilder.value(WORDING, page).summary
+    offered = plan.standing.summary
+    if offered and not build.rebuilder.value(CLAIMS, page).description:
+        summary = shortened(plain_text(offered.markdown))
+    return Face(plan.title, summary, plan.sources)
+
+
 def judge_links(
     build: Build, writer: Consultation, evidence: Mapping[str, Evidence]
 ) -> dict[str, Judged]:
     made = build.rebuilder
     plans = {page: placement.plan for page, placement in build.placements.items()}
-    # A title that a person gave is left out, so that renaming a page asks nothing.
-    faces = {
-        page: Face(plan.title, made.value(WORDING, page).summary, plan.sources)
-        for page, plan in plans.items()
-    }
+    faces = {page: face_of(build, page) for page in plans}
     # A verdict on a page whose summary is yet to come would be paid for twice.
     ready = {page for page, plan in plans.items() if plan.standing.is_summarised}
     nearest = {page: [other for other, _ in made.value(NEIGHBOURS, page).scores] for page in plans}
@@ -48,7 +55,9 @@ def judge_links(
                     found.setdefault(pair.key, pair)
         return list(found.values())
 
-    writer.settle(instructions.LINK, "links", missing, link_questions)
+    # While quotes stand in, pages have neighbours that they will not keep.
+    if not (build.judge and build.judge.chat.waiting):
+        writer.settle(instructions.LINK, "links", missing, link_questions)
     verdicts = Verdicts(writer.replies.of(LINK_VERDICTS))
     return {
         page: {
@@ -80,4 +89,7 @@ def _expect_summaries(
     placed = {page for page in due if nearest[page]}
     outlook = writer.outlook + Outlook(linked=len(due - placed))
     writer.expected += outlook.usage(writer.instructions, len(build.pages) - len(due - placed))
+    if build.judge:
+        following = outlook + Outlook(linked=len(placed))
+        build.judge.chat.expected += following.judging(len(build.pages) - len(due))
     return placed

@@ -7,6 +7,10 @@ from wiki_build.build.judge_links import judge_links
 from wiki_build.build.resolve import resolve_authors_links
 from wiki_build.build.state import Build
 from wiki_build.build.targets import EMBEDDING, LINKS, NEIGHBOURS, PROFILE, WORDING
+from wiki_build.build.approving import LinkApprovals
+from wiki_build.build.reasons import Reasons
+from wiki_build.documents.model import Document, refs_in
+from wiki_build.editing.links import linked_page
 from wiki_build.embeddings.vectors import point_matrix
 from wiki_build.hashing import digest_value
 from wiki_build.links.mentions import MentionFinder
@@ -21,10 +25,13 @@ def link_pages(build: Build) -> None:
     _find_neighbours(build)
     profiles = {page: build.rebuilder.value(PROFILE, page) for page in build.pages}
     evidence = dict(_evidence(build, profiles))
-    judged = judge_links(build, build.writer, evidence) if build.writer else {}
+    offered = judge_links(build, build.writer, evidence) if build.writer else {}
+    reasons = Reasons(build, offered)
     build.progress.stage("Linking pages", len(build.pages))
+    approvals = LinkApprovals(build)
     for page in build.pages:
-        _select(build, page, evidence[page], judged.get(page, {}), profiles)
+        _select(build, page, evidence[page], reasons.allowed(page), profiles, approvals)
+        reasons.submit(page)
         build.progress.advance()
 
 
@@ -39,8 +46,18 @@ def _evidence(build: Build, profiles: Mapping[str, Profile]) -> Iterator[tuple[s
             for source, target, label in reversed(placement.plan.links)
             if (found := build.destinations[source][target]).kind == "page"
         }
+        if document := build.own_pages.get(page):
+            authored = _own_links(build, page, document)
         tree = placement.parent, placement.children
         yield page, Evidence(*tree, authored, finder.find(prose), names[page], terms[page])
+
+
+def _own_links(build: Build, page: str, document: Document) -> dict[str, str]:
+    ids = {build.paths[other]: other for other in build.pages}
+    titles = {path: build.placements[other].topic.title for path, other in ids.items()}
+    refs = (ref for block in document.blocks for ref in refs_in(block.parts))
+    found = (linked_page(ref, build.paths[page], titles) for ref in refs)
+    return {ids[path]: "" for path in found if path}
 
 
 def _find_neighbours(build: Build) -> None:
@@ -75,7 +92,7 @@ def _find_neighbours(build: Build) -> None:
 
 
 def _select(
-    build: Build, page: str, evidence: Evidence, judged: Judged, profiles: Mapping[str, Profile]
+    build: Build, page: str, evidence: Evidence, judged: Judged, profiles: Mapping[str, Profile], approvals: LinkApprovals,
 ) -> None:
     made = build.rebuilder
     neighbours = made.value(NEIGHBOURS, page)
@@ -96,5 +113,8 @@ def _select(
         profiles,
         build.paths,
         build.settings.links,
+        approvals.rejected[page],
     )
-    made.ensure(LINKS, page, inputs, choose)
+    made.ensure(
+        LINKS, page, inputs | approvals.input(page), lambda: approvals.applied(page, choose())
+    )

@@ -7,6 +7,11 @@ from msgspec.structs import replace
 
 from wiki_build.build.page_plan import PagePlan, Placement
 from wiki_build.build.state import Build
+from wiki_build.build.keeping_edits import follow_pages, note_for, pass_on_notes
+from wiki_build.build.own_pages import add_own_pages, add_remnants
+from wiki_build.build.withholding import withhold_pages
+from wiki_build.editing.fields import edited_list
+from wiki_build.editing.notes import Note
 from wiki_build.hashing import new_id
 from wiki_build.ledger.records import PageRecord, Problem
 from wiki_build.pages.identity import match_pages, match_subjects
@@ -21,13 +26,14 @@ def settle_pages(build: Build) -> None:
     # A page may take over the name and the dates of one that goes, as when the mode changes.
     leaving = {r.wanted_path: r for r in build.pages_before.values() if r.id not in matched}
     names_in_use = {name_key(record.path) for record in build.pages_before.values()}
-    ids = set(build.paths)
+    ids = {*build.sources, *build.sources_before, *build.pages_before}
     for family_number, family in enumerate(build.families):
         records, topics = [], []
         for number, plan in enumerate(family):
             record = matches.get((family_number, number))
             page = record.id if record else _new_id(plan, ids)
-            topics.append(_titled(plan, build.decisions.titles.get(page)))
+            note = note_for(build, page, plan, matched)
+            topics.append(_titled(plan, build.decisions.titles.get(page), note))
             record = record or _new_record(build, page, plan, topics[-1], leaving, names_in_use)
             record = replace(
                 record,
@@ -35,15 +41,21 @@ def settle_pages(build: Build) -> None:
                 other_sources=plan.sources[1:],
                 is_distilled=bool(plan.findings),
                 number=number,
+                origin="sources",
             )
             records.append(_following(build, record, topics[-1]))
         _place(build, family, topics, records)
+    pass_on_notes(build)
+    add_remnants(build)
+    add_own_pages(build)
     _name_the_rest(build)
+    follow_pages(build)
     for page, record in build.pages.items():
         if (before := build.pages_before.get(page)) and before.path != record.path:
             former = dict.fromkeys((*before.former_paths, (before.path, before.source)))
             build.pages[page] = replace(record, former_paths=tuple(former))
     build.paths |= {page: record.path for page, record in build.pages.items()}
+    withhold_pages(build)
 
 
 def _matches(build: Build) -> dict[tuple[int, int], PageRecord]:
@@ -71,15 +83,17 @@ def _new_id(plan: PagePlan, ids: set[str]) -> str:
     return page
 
 
-def _titled(plan: PagePlan, given: str | None) -> Topic:
+def _titled(plan: PagePlan, given: str | None, note: Note | None) -> Topic:
     """A person's title wins over the writer's, and that over the source's."""
+    given = (note and note.title) or given
     topic, title = plan.topic, given or plan.title
     is_authors = bool(topic.context) and topic.parent is None
     others = [*[plan.title] * bool(given), *[topic.title] * is_authors]
     names = {fold(title): title}
     for name in (*others, *topic.aliases, *plan.standing.labels.aliases):
         names.setdefault(fold(name), name)
-    return replace(topic, title=title, aliases=tuple(names.values())[1:])
+    aliases = edited_list(note, "aliases", list(names.values())[1:])
+    return replace(topic, title=title, aliases=aliases)
 
 
 def _wanted(build: Build, topic: Topic) -> str:
@@ -103,9 +117,12 @@ def _new_record(
     if old and (old.is_distilled or record.is_distilled) and set(old.sources) & set(plan.sources):
         return replace(leaving.pop(wanted), id=page)
     found = build.recovered.pages.get((build.paths[source], topic.title))
-    # An edited file under another name is somebody's copy.
     if found and found.path != wanted and found.path in build.not_ours:
-        found = None
+        # An edited file under another name is somebody's copy, unless it is all there is.
+        if build.survey.published.number or wanted in build.survey.wiki_files:
+            found = None
+        elif page not in build.notes and not _is_named_for(found.path, wanted):
+            build.notes[page] = Note(found.path, page, is_placed=True)
     earlier = found or build.ledger.retired.get(record.retired_key)
     if earlier is None:
         return record
@@ -113,7 +130,7 @@ def _new_record(
         not found and earlier.path in build.not_ours and earlier.path not in build.files_before
     )
     is_free = name_key(earlier.path) not in names_in_use and not is_foreign
-    path = earlier.path if is_free and earlier.path.startswith(wanted.removesuffix(".md")) else ""
+    path = earlier.path if is_free and _is_named_for(earlier.path, wanted) else ""
     names_in_use.add(name_key(path))
     return replace(
         record, path=path, created=earlier.created, updated=earlier.updated, says=earlier.says
@@ -121,11 +138,26 @@ def _new_record(
 
 
 def _following(build: Build, record: PageRecord, topic: Topic) -> PageRecord:
-    """A page gives up its path when its title changes, unless a person's edit is in that file."""
+    """A page gives up its path when its title changes, unless a person chose it or typed there."""
     record, wanted = replace(record, place=topic.place, marks=topic.marks), _wanted(build, topic)
-    if wanted == record.wanted_path or record.path in build.not_ours:
+    if (note := build.notes.get(record.id)) and note.is_placed and _is_vacant(build, note, record):
+        return replace(record, path=note.page, wanted_path=wanted)
+    is_settled = wanted == record.wanted_path and _is_named_for(record.path, wanted)
+    if is_settled or record.path in build.not_ours:
         return record
     return replace(record, path="", wanted_path=wanted)
+
+
+def _is_named_for(path: str, wanted: str) -> bool:
+    return path.startswith(wanted.removesuffix(".md"))
+
+
+def _is_vacant(build: Build, note: Note, record: PageRecord) -> bool:
+    """A note may come from a clone in which its path was free."""
+    others = (r for r in (build.pages_before | build.pages).values() if r.id != record.id)
+    holders = [other for other in others if fold(other.path) == fold(note.page)]
+    # A page may have had another id in the last build, when it had this very note.
+    return all(other.id == note.id for other in holders)
 
 
 def _place(
@@ -148,14 +180,16 @@ def _place(
 
 def _name_the_rest(build: Build) -> None:
     kept = {record.path for record in build.pages.values() if record.path}
-    others = {name_key(path): path for path in sorted(build.not_ours - kept)}
+    own = {record.path for record in build.pages.values() if record.origin == "person"}
+    others = {name_key(path): path for path in sorted(build.not_ours - kept | own)}
+    placed = {note.page for note in build.notes.values() if note.is_placed}
     taken = {*map(name_key, kept | build.spared_pages()), *others}
     for page in sorted(build.pages, key=lambda page: build.placements[page].depth):
         record = build.pages[page]
         if not record.path:
-            path = free_path(record.wanted_path, build.paths[record.source], taken)
+            path = free_path(record.wanted_path, build.paths.get(record.source, ""), taken)
             record = build.pages[page] = replace(record, path=path)
-        if record.path != record.wanted_path and (
+        if record.path not in (record.wanted_path, *placed) and (
             clash := others.get(name_key(record.wanted_path))
         ):
             reason = f"is not the build's own file, so the page of that name is {record.path}"

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 
+from wiki_build.judging import hearing
+from wiki_build.judging.instructions import INSTRUCTIONS
 from wiki_build.ledger.records import Usage
 from wiki_build.links.judging import FACE_SIZE, MOST_PAIRS, PAIR_REPLY_SIZE
 from wiki_build.links.neighbours import NEIGHBOUR_COUNT
@@ -21,6 +23,11 @@ _CLAIMS_SHARE = 0.8
 _MUTUAL_SHARE = 0.6
 _FACES_PER_CALL = 28
 _PAIR_SIZE = 4
+# For the judge: a third of the pairs are linked, each with two reasons; a text is read beside its
+# claims, where it is prose; and a page is listed in several questions.
+_REASONS_PER_PAIR, _MOST_REASONS, _REASON_SIZE = 0.67, 16, 65
+_JUDGED_FACTOR, _SUMMARY_CASE_SIZE, _TIMES_LISTED = 1.2, 300, 2
+_BRIEF_SIZE, _VERDICTS_SHARE = 600, 0.2
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,9 @@ class Outlook:
     review_chars: float = 0
     # Pages with a new summary, whose links are chosen again.
     linked: float = 0
+    # The size and the characters of the text whose claims the judge will read.
+    claims_size: float = 0
+    claims_chars: float = 0
 
     def __add__(self, other: "Outlook") -> "Outlook":
         return Outlook(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
@@ -41,11 +51,7 @@ class Outlook:
         if not self.linked:
             return Usage()
         reviews = math.ceil(self.review_size / (0.9 * reviewing.BATCH_SIZE))
-        pages = self.linked + other_pages
-        own = self.linked * min(NEIGHBOUR_COUNT, pages - 1)
-        mutual = max(_MUTUAL_SHARE, min(1.0, NEIGHBOUR_COUNT / max(1.0, pages - 1)))
-        # Its own candidates and those whose candidate it is, but no pair twice.
-        pairs = own * (2 - mutual) * (1 - self.linked / pages / 2)
+        pages, pairs = self.linked + other_pages, self._pairs(other_pages)
         links = math.ceil(pairs / MOST_PAIRS)
         faces = min(links * min(pages, _FACES_PER_CALL), pairs + self.linked)
         fixed = faces * FACE_SIZE + pairs * _PAIR_SIZE
@@ -59,13 +65,42 @@ class Outlook:
             tokens_in(self.reviewed * reviewing.PAGE_REPLY_SIZE + pairs * PAIR_REPLY_SIZE),
         )
 
+    def judging(self, other_pages: float) -> Usage:
+        """What the judge is asked when all those replies have come."""
+        if not self.linked:
+            return Usage()
+        reasons = min(self._pairs(other_pages) * _REASONS_PER_PAIR, self.linked * _MOST_REASONS)
+        faces = min(reasons, (self.linked + other_pages) * _TIMES_LISTED)
+        text = reasons * _REASON_SIZE + faces * FACE_SIZE + self.linked * _SUMMARY_CASE_SIZE
+        size = text + _JUDGED_FACTOR * self.claims_size
+        calls = math.ceil(size / (0.9 * hearing.BATCH_SIZE))
+        fixed = calls * (len(INSTRUCTIONS) + _SCHEMA_SIZE + _BRIEF_SIZE)
+        density = self.review_chars / self.review_size if self.review_size else 1
+        return Usage(
+            calls,
+            round(fixed + text * density + _JUDGED_FACTOR * self.claims_chars),
+            tokens_in(fixed + size),
+            tokens_in(calls * hearing.CHECKS_SIZE + size * _VERDICTS_SHARE),
+        )
+
+    def with_judging(self, instructions: Mapping[str, str], other_pages: float) -> Usage:
+        return self.usage(instructions, other_pages) + self.judging(other_pages)
+
+    def _pairs(self, other_pages: float) -> float:
+        """Its own candidates and those whose candidate it is, but no pair twice."""
+        pages = self.linked + other_pages
+        own = self.linked * min(NEIGHBOUR_COUNT, pages - 1)
+        mutual = max(_MUTUAL_SHARE, min(1.0, NEIGHBOUR_COUNT / max(1.0, pages - 1)))
+        return own * (2 - mutual) * (1 - self.linked / pages / 2)
+
 
 def after_reading(asked_size: int, whole_size: int, density: float) -> Outlook:
     """What follows from distilling so much of a source. `density` is its characters by its size."""
     pages = _pages_from(asked_size)
     most = LARGEST_VIEW if asked_size == whole_size else SUMMARY_VIEW
     each = min(most, _CLAIMS_SHARE * whole_size / _pages_from(whole_size))
-    return of_pages(pages, each, density)
+    read = Outlook(claims_size=asked_size, claims_chars=asked_size * density)
+    return of_pages(pages, each, density) + read
 
 
 def of_pages(pages: float, size_of_each: float, density: float) -> Outlook:

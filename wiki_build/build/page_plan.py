@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 from wiki_build.documents.model import refs_in
+from wiki_build.ledger.records import Failure, ReviewItem
 from wiki_build.pages.outline import Target, Topic
 from wiki_build.writing.findings import Finding
 from wiki_build.writing.page_view import Line
-from wiki_build.writing.reviews import Standing
+from wiki_build.writing.reviews import Standing, Summary
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class PagePlan:
     @property
     def shown_links(self) -> list[tuple[str, Target]]:
         found = [(self.sources[0], target) for target, _ in self.topic.links]
-        claims = (finding.claim for finding in self.findings)
+        claims = (c for f in self.findings for c in (f.claim, f.stand_in) if c)
         return found + [
             (c.source, Target.of(ref)) for c in claims for ref in refs_in(c.block.parts)
         ]
@@ -54,3 +55,26 @@ class Placement:
     parent: str | None
     children: tuple[str, ...]
     depth: int
+
+
+@dataclass(frozen=True)
+class Admitted:
+    """What the judge lets a page show."""
+
+    # With the source's own sentences for the claims that were not admitted, whose ids follow.
+    findings: tuple[Finding, ...] = ()
+    refused: tuple[str, ...] = ()
+    summary: Summary | None = None
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Why a page is not published as it was staged."""
+
+    item: ReviewItem
+    # By check number.
+    failures: tuple[tuple[int, Failure], ...]
+    # Or else it keeps what was last accepted of it.
+    is_withheld: bool
+    # A person has agreed that it should not be published, so nothing waits.
+    is_confirmed: bool

@@ -3,17 +3,21 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
+from wiki_build.build.adopting import adopt_edits
 from wiki_build.build.changes import file_changes, make_report
 from wiki_build.build.compose import compose_pages
 from wiki_build.build.embed import Encoding, embed_pages, encode_shard, keep_vectors, plan_encoding
 from wiki_build.build.extract import accept_documents, plan_readings, read_shard
+from wiki_build.build.gate import Gate
+from wiki_build.build.gating import must_compose_again
 from wiki_build.build.link import link_pages
 from wiki_build.build.planning import plan_pages, read_with_writer
 from wiki_build.build.publish import publish
+from wiki_build.build.recipes import has_new_recipe
 from wiki_build.build.render import render_files
 from wiki_build.build.report import Report
 from wiki_build.build.state import Build
-from wiki_build.build.survey import Request, has_new_recipe, report_if_idle
+from wiki_build.build.survey import Request, report_if_idle
 from wiki_build.documents.model import Document
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger
@@ -21,6 +25,7 @@ from wiki_build.project import Project
 
 
 def read(build: Build, shards: Iterable[Mapping[str, Document]]) -> None:
+    adopt_edits(build)
     for documents in shards:
         accept_documents(build, documents)
     read_with_writer(build)
@@ -28,6 +33,7 @@ def read(build: Build, shards: Iterable[Mapping[str, Document]]) -> None:
 
 def compose(build: Build) -> Encoding:
     plan_pages(build)
+    build.checkpoint()
     compose_pages(build)
     return plan_encoding(build)
 
@@ -38,23 +44,36 @@ def link(build: Build) -> None:
     render_files(build)
 
 
-def derive(build: Build) -> None:
-    """Every stage but encoding and publishing, for a build that asks the writer nothing."""
+def judge(build: Build, gate: Gate | None, *, encodes: bool = True) -> None:
+    """Until nothing is staged that must not be published. Each round only takes things back."""
+    while must_compose_again(build, gate):
+        build.rewind()
+        compose_pages(build)
+        encoding = plan_encoding(build)
+        if encodes:
+            encode_shard(encoding, partial(keep_vectors, build))
+        link(build)
+
+
+def derive(build: Build, gate: Gate | None = None) -> None:
+    """Every stage but encoding and publishing, for a build that asks no model."""
     read(build, [read_shard(plan_readings(build))])
     compose(build)
     link(build)
+    judge(build, gate, encodes=False)
 
 
-def run_stages(build: Build) -> Report:
+def run_stages(build: Build, gate: Gate) -> Report:
     """The caller holds the writer's lock."""
     read(build, [read_shard(plan_readings(build))])
     encode_shard(compose(build), partial(keep_vectors, build))
     link(build)
-    return publish(build)
+    judge(build, gate)
+    return publish(build, gate)
 
 
 def plan_build(project: Project, request: Request) -> Report:
-    """What a build would do. Where text is new, the pages and the model's use are estimates."""
+    """What a build would do. Where text is new, the pages and the models' use are estimates."""
     if idle := report_if_idle(project, request):
         return idle
     with open_ledger(project.ledger_file, snapshot=True) as ledger:
@@ -67,7 +86,7 @@ def plan_build(project: Project, request: Request) -> Report:
     return report
 
 
-def build_directly(project: Project, request: Request) -> Report:
+def build_directly(project: Project, request: Request, gate: Gate) -> Report:
     """A build in this process, without Dagster. The next run there records what it changed."""
     with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
-        return run_stages(Build(project, ledger, request))
+        return run_stages(Build(project, ledger, request), gate)

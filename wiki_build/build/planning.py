@@ -22,6 +22,7 @@ from wiki_build.text.language import detect_language, fold
 from wiki_build.text.phrases import phrase
 from wiki_build.writing import instructions
 from wiki_build.writing.articles import parts_of
+from wiki_build.writing.findings import Finding
 from wiki_build.writing.groups import Group
 from wiki_build.writing.page_view import Line, PageItem
 from wiki_build.writing.reviewing import review_questions
@@ -33,7 +34,8 @@ _MOST_HINTS = 16
 def read_with_writer(build: Build) -> None:
     """The questions about sources, whose replies decide which pages there are."""
     if writer := build.writer:
-        writer.newcomers = {s: r for s, r in build.sources.items() if s not in build.sources_before}
+        known = build.sources_before
+        writer.desk.newcomers.update({s: r for s, r in build.sources.items() if s not in known})
         # As the sources are cut without it.
         _plan_pages(build)
         if build.settings.mode == "distill":
@@ -149,10 +151,7 @@ def _distilled_pages(build: Build, group: Group) -> Iterator[PagePlan]:
             marks=tuple(member.id for member in (members if number else group.members)),
             links=(),
         )
-        lines = tuple(
-            Line(f.id, f.claim.source, f.topic or f.section, f.claim.block.text, not f.is_restated)
-            for f in findings
-        )
+        lines = tuple(_line(build, finding) for finding in findings)
         yield PagePlan(
             topic,
             tuple(dict.fromkeys(member.source for member in members)),
@@ -161,6 +160,14 @@ def _distilled_pages(build: Build, group: Group) -> Iterator[PagePlan]:
             is_undecided or any(finding.is_waiting for finding in findings),
             tuple(findings),
         )
+
+
+def _line(build: Build, finding: Finding) -> Line:
+    """The writer is not shown again what the judge has rejected."""
+    is_rejected = build.judge and build.judge.verdicts.objection(finding.case)
+    claim = (finding.stand_in if is_rejected else None) or finding.claim
+    heading = finding.topic or finding.section
+    return Line(finding.id, claim.source, heading, claim.block.text, not finding.is_restated)
 
 
 def _unreviewed(build: Build, writer: Consultation, *, even_if_waiting: bool) -> list[PageItem]:

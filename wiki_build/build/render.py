@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CARD, CLAIMS, LINKS, LISTING, PAGE, PROFILE, RELATED
+from wiki_build.editing.overlay import Overlay, PageText
+from wiki_build.publishing.seal import sealed
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.links.backlinks import backlinks
 from wiki_build.publishing.disk import DECISIONS_JSON, INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
@@ -25,7 +27,8 @@ def render_files(build: Build) -> None:
     for page in build.pages:
         outgoing = [(link.to, link.reason) for link in link_sets[page].links]
         _related(build, page, outgoing, incoming[page])
-        _page(build, page)
+        if build.pages[page].origin != "person":
+            _page(build, page)
         build.progress.advance()
     _listings(build)
 
@@ -87,9 +90,17 @@ def _page(build: Build, page: str) -> None:
             inputs[f"link:{name}"] = digest_value([inputs.get(f"link:{name}"), found])
     if record.path in build.files_before and record.path not in build.survey.wiki_files:
         made.demand(PAGE.key(page), "its file was missing")
-    made.ensure(
-        PAGE, page, inputs, lambda: render_page(made.value(CLAIMS, page), frame, destinations)
-    )
+    if note := build.notes.get(page):
+        inputs[f"edits:{page}"] = digest_value(note)
+
+    def make() -> PageText:
+        built = render_page(made.value(CLAIMS, page), frame, destinations)
+        if note is None:
+            return PageText(built.text, built.warnings)
+        text = sealed(record.path, Overlay(built.text, note).page(frame.language), record.says)
+        return PageText(text, built.warnings, built.text, note)
+
+    made.ensure(PAGE, page, inputs, make)
     build.files[record.path] = made.value(PAGE, page).text
     build.warnings += made.value(PAGE, page).warnings
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from wiki_build.ledger.records import Problem, Usage
+from wiki_build.ledger.records import CheckResult, Problem, Usage
 
 
 class SourceReport(Struct):
@@ -18,6 +18,8 @@ class PageReport(Struct):
     written: list[str] = []
     removed: list[str] = []
     held: list[str] = []
+    # Those whose hand edits were taken in.
+    adopted: list[str] = []
     total: int = 0
     # Why each written or held page is so.
     reasons: dict[str, str] = {}
@@ -50,10 +52,20 @@ class Report(Struct):
     warnings: list[Problem] = []
     # Every target that ran, as `kind:path`.
     ran: list[str] = []
+    # The verdict on the ten checks, and the models that had a say in it beside the rules.
+    checks: list[CheckResult] = []
+    judged_by: str = ""
+    # What the judge has just rejected of the writer's text, by page.
+    rejected: list[Problem] = []
+    # How many items `wiki review` lists.
+    to_review: int = 0
+    # How many findings of each kind `wiki health` would give, of those that are quick to find.
+    health: dict[str, int] = {}
 
     @property
     def ok(self) -> bool:
-        return not (self.sources.failed or self.pages.held)
+        has_passed = all(check.passed for check in self.checks)
+        return has_passed and not (self.sources.failed or self.pages.held)
 
     @property
     def has_changes(self) -> bool:

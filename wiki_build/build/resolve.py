@@ -1,5 +1,6 @@
 """Part of stage 5: where each of the authors' links leads."""
 
+import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -7,7 +8,9 @@ from wiki_build.build.state import Build
 from wiki_build.build.survey import is_file
 from wiki_build.build.targets import OUTLINE
 from wiki_build.ledger.records import Problem
-from wiki_build.links.resolver import LinkableSource, Resolver
+from wiki_build.links.resolver import Destination, LinkableSource, Resolver
+from wiki_build.pages.outline import Target
+from wiki_build.text.language import fold
 from wiki_build.writing.findings import Finding
 
 
@@ -17,10 +20,11 @@ def resolve_authors_links(build: Build) -> None:
 
     quoted: dict[str, dict[int, str]] = defaultdict(dict)
     distilled: dict[str, list[tuple[Finding, str]]] = defaultdict(list)
-    for page, record in build.pages.items():
-        if not record.is_distilled:
+    for page, record in (build.pages | build.withheld).items():
+        if record.sources and not record.is_distilled:
             quoted[record.source][record.number] = page
-        for finding in build.placements[page].plan.findings:
+        plan = build.placements[page].plan if page in build.pages else build.withheld_plans[page]
+        for finding in plan.findings:
             distilled[finding.claim.source].append((finding, page))
     outlines = {source: build.rebuilder.value(OUTLINE, source) for source in build.live_sources}
     sources = {
@@ -31,16 +35,34 @@ def resolve_authors_links(build: Build) -> None:
     }
     scan = build.survey.scan
     resolver = Resolver(sources, scan.attachments, scan.folders, exists)
+    own = {
+        fold(name): page
+        for page, record in build.pages.items()
+        if record.origin == "person"
+        for topic in [build.placements[page].topic]
+        for name in (*topic.aliases, topic.title, posixpath.basename(record.path)[:-3])
+    }
     for source, outline in outlines.items():
         targets = {target for topic in outline.topics for target, _ in topic.links}
         targets |= {
             target for finding, _ in distilled.get(source, ()) for target, _ in finding.links
         }
-        build.destinations[source] = {t: resolver.resolve(build.paths[source], t) for t in targets}
+        build.destinations[source] = {
+            t: _published(build, t, resolver.resolve(build.paths[source], t), own) for t in targets
+        }
 
     linked = {d.where for found in build.destinations.values() for d in found.values()}
     reason = "not Markdown or text, and no source links to it"
     build.skipped += [Problem(path, reason) for path in scan.attachments - linked]
+
+
+def _published(build: Build, target: Target, found: Destination, own: dict[str, str]) -> Destination:
+    """A wikilink may name one of people's `own` pages. For a withheld page there is its source."""
+    if found.kind == "nowhere" and target.is_wikilink and fold(target.text.strip()) in own:
+        return Destination("page", own[fold(target.text.strip())])
+    if found.kind == "page" and found.where in build.withheld:
+        return Destination("file", build.paths[build.withheld[found.where].source])
+    return found
 
 
 def _distilled(build: Build, source: str, placed: list[tuple[Finding, str]]) -> LinkableSource:

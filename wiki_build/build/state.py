@@ -1,14 +1,20 @@
 """What the stages of one build hand to each other. None of it is stored before publishing."""
 
 from wiki_build.build import targets
-from wiki_build.build.consulting import Approach, Consultation
-from wiki_build.build.page_plan import PagePlan, Placement
+from wiki_build.build.consulting import Approach, Consultation, Desk
+from wiki_build.build.page_plan import Admitted, Hold, PagePlan, Placement
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.survey import Request, take_survey
 from wiki_build.documents.model import Document
-from wiki_build.editing.notes import Note
+from wiki_build.editing.notes import Note, load_notes
+from wiki_build.embeddings.encoder import locate_model
+from wiki_build.judging.instructions import INSTRUCTIONS, JUDGE, judge_recipes
+from wiki_build.models.budget import Purse
+from wiki_build.models.gateway import Gateway
+from wiki_build.build.judge import Judge
+from wiki_build.build.recipes import stored_replies
 from wiki_build.hashing import digest_text, digest_value
-from wiki_build.ledger.records import PageRecord, Problem, SourceRecord
+from wiki_build.ledger.records import CheckResult, PageRecord, Problem, SourceRecord, Usage
 from wiki_build.ledger.store import Ledger
 from wiki_build.links.resolver import Destination
 from wiki_build.pages.outline import Target
@@ -22,7 +28,7 @@ from wiki_build.sources.tracking import SourceChanges
 from wiki_build.writing.division import Division
 from wiki_build.writing.findings import Findings
 from wiki_build.writing.groups import Group
-from wiki_build.writing.instructions import recipes_for
+from wiki_build.writing.instructions import instructions_for, recipes_for
 
 
 class Build:
@@ -72,7 +78,7 @@ class Build:
         )
 
         self.decisions = self.survey.decisions
-        self.writer = self._consultation(approach) if self.settings.models.writer else None
+        self.writer, self.judge = self._consult(approach)
 
         self.sources: dict[str, SourceRecord] = {}
         # Those that the writer may be asked about, and the new ones that it has not begun.
@@ -92,20 +98,31 @@ class Build:
         # In reading order: by source, and parents before their children.
         self.pages: dict[str, PageRecord] = {}
         self.placements: dict[str, Placement] = {}
+        self.admitted: dict[str, Admitted] = {}
         # By source.
         self.destinations: dict[str, dict[Target, Destination]] = {}
         self.probes: dict[str, bool] = {}
         self.chosen_model = self.survey.published.chosen_model
         self.model = ""
-        self.embedded = 0
+        # The keys of the vectors that were missing.
+        self.embedded: set[str] = set()
         # The text of each file that the wiki should hold, but for the log.
         self.files: dict[str, str] = {}
         self.skipped = list(self.survey.scan.skipped)
         self.failed = list(self.survey.scan.unreachable)
         self.warnings: list[Problem] = []
-        # By page id: people's edits, and the pages that are kept from readers, each with why.
+        # People's edits by page id, and by file as they were read.
+        self.stored_notes = {note.file: note for note in load_notes(project)}
         self.notes: dict[str, Note] = {}
+        # Edited files whose every word is in a note, and the documents of people's own pages.
+        self.adopted: set[str] = set()
+        self.own_pages: dict[str, Document] = {}
+        # By page id: what waits for a person, and the pages that readers do not get meanwhile.
+        self.holds: dict[str, Hold] = {}
         self.withheld: dict[str, PageRecord] = {}
+        self.withheld_plans: dict[str, PagePlan] = {}
+        # What the rules say of the staged files.
+        self.checks: list[CheckResult] = []
         # This build's entries of the log, by key.
         self.log_entries: dict[str, str] = {}
         # By path: the sources that are to be stamped, each with its bytes before and after.
@@ -118,8 +135,13 @@ class Build:
     @property
     def failures(self) -> list[Problem]:
         """Sources that could not be read, and those that lack a reply."""
-        waiting = self.writer.waiting if self.writer else {}
-        return sorted([*self.failed, *(Problem(self.paths[s], why) for s, why in waiting.items())])
+        waiting = (Problem(self.paths[source], why) for source, why in self.waiting.items())
+        return sorted([*self.failed, *waiting])
+
+    @property
+    def waiting(self) -> dict[str, str]:
+        """By source, which reply it lacks and why."""
+        return self.judge.chat.waiting | self.writer.waiting if self.writer and self.judge else {}
 
     def sources_in_order(self) -> list[str]:
         live = self.live_sources
@@ -165,19 +187,41 @@ class Build:
             f"name:{page}": digest_text(f"{self.paths[page]}\0{self.placements[page].topic.title}")
         }
 
-    def _consultation(self, approach: Approach) -> Consultation:
-        kept, recipes = self.decisions.kept_recipes, recipes_for(self.settings)
-        used = self.survey.published.used_recipes
-        if self.request.outdated == "redo":
-            kept.clear()
-        elif self.request.outdated == "keep":
-            stored = {(reply.kind, reply.recipe) for reply in self.ledger.replies.all().values()}
-            for kind, recipe in recipes.items():
-                others = sorted(r for k, r in stored if k == kind and r != recipe)
-                if others:
-                    latest_first = dict.fromkeys([*(r for r in used if r in others), *others])
-                    kept[recipe] = " ".join(latest_first)
-        also = [old for recipe in recipes.values() for old in kept.get(recipe, "").split()]
-        return Consultation(
-            self.settings, self.ledger, self.today, self.progress, approach, also, used
+    def is_replaceable(self, path: str) -> bool:
+        """Looked at again, since someone may have typed into it while the build ran."""
+        is_as_adopted = path in self.adopted and self.wiki.digest(path) == self.survey.wiki_files[path]
+        return is_as_adopted or self.wiki.is_untouched(path, self.files_before.get(path))
+
+    def checkpoint(self) -> None:
+        """The pages are planned. From here on they may have to be composed more than once."""
+        self._rewind_targets = self.rebuilder.checkpoint()
+        self._planned = list(self.warnings), list(self.skipped)
+        self._expected = self.writer.expected if self.writer else Usage()
+
+    def rewind(self) -> None:
+        self._rewind_targets()
+        self.warnings, self.skipped = map(list, self._planned)
+        self.chosen_model = self.survey.published.chosen_model
+        self.pages, self.placements, self.withheld, self.files = {}, {}, {}, {}
+        if self.writer and self.judge:
+            self.judge.docket, self.judge.rejected = {}, {}
+            self.writer.expected, self.judge.chat.expected = self._expected, Usage()
+
+    def _consult(self, approach: Approach) -> tuple[Consultation | None, Judge | None]:
+        settings, models, published = self.settings, self.settings.models, self.survey.published
+        if models.writer is None or models.chat_judge is None:
+            return None, None
+        writing = Gateway("writer", models.writer)
+        judging = Gateway("judge", models.chat_judge)
+        replies = stored_replies(
+            settings, self.ledger, published, self.decisions, self.request.outdated
         )
+        spent = self.ledger.spending.get(self.today) or Usage()
+        purse = Purse(settings.budget, spent, writing.cost)
+        desk = Desk(self.ledger, self.today, self.progress, replies, purse)
+        writer = Consultation(
+            desk, writing, instructions_for(settings), recipes_for(settings), approach
+        )
+        judge = Consultation(desk, judging, {JUDGE: INSTRUCTIONS}, judge_recipes(settings), approach)
+        local_model = models.entailment and locate_model(models.entailment, self.project.root)
+        return writer, Judge(judge, local_model)

@@ -12,11 +12,10 @@ from wiki_build.hashing import code_version, digest_value
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import Generation, Problem
 from wiki_build.ledger.store import Ledger, open_ledger
-from wiki_build.project import Project
+from wiki_build.project import EDITS_FOLDER, Project
 from wiki_build.publishing.disk import DECISIONS_JSON, WikiFolder, is_page
 from wiki_build.publishing.shared_decisions import read_shared
 from wiki_build.sources.scan import Scan, is_within, scan_sources, source_folders
-from wiki_build.writing.instructions import recipes_for
 
 _ALLOW_EMPTY = "If they are really gone, run `wiki build --allow-empty`."
 
@@ -32,6 +31,8 @@ class Request:
     outdated: Literal["keep", "redo"] | None = None
     # With no targets, leave every change to a source for later.
     leave_changes: bool = False
+    # With that, the ids of the sources whose unchanged text the models may be asked about.
+    asks_about: tuple[str, ...] = ()
 
 
 @dataclass
@@ -41,6 +42,8 @@ class Survey:
     wiki_files: dict[str, str]
     search_files: str
     decisions: Decisions
+    # The hash of each file under notes/edits/.
+    edit_files: dict[str, str]
 
 
 def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
@@ -48,7 +51,8 @@ def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
     scan = scan_sources(project, source_folders(project, published))
     wiki_files = WikiFolder(project.wiki).scan()
     search_files = folder_fingerprint(project.search_folder)
-    survey = Survey(published, scan, wiki_files, search_files, Decisions.load(ledger))
+    edit_files = WikiFolder(project.root / EDITS_FOLDER).scan()
+    survey = Survey(published, scan, wiki_files, search_files, Decisions.load(ledger), edit_files)
     if wiki_files.get(DECISIONS_JSON) not in (None, ledger.files.get(DECISIONS_JSON)):
         survey.decisions.adopt(read_shared(WikiFolder(project.wiki).text(DECISIONS_JSON)))
     if survey.decisions.forgotten:
@@ -58,9 +62,10 @@ def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
     return survey
 
 
-def inputs_fingerprint(project: Project, scan: Scan) -> str:
+def inputs_fingerprint(project: Project, survey: Survey) -> str:
+    scan = survey.scan
     found = [scan.folders, scan.documents, sorted(scan.attachments), scan.unreachable, scan.skipped]
-    return digest_value([code_version(), project.settings, found])
+    return digest_value([code_version(), project.settings, found, survey.edit_files])
 
 
 def folder_fingerprint(folder: Path) -> str:
@@ -84,29 +89,24 @@ def report_if_idle(project: Project, request: Request) -> Report | None:
             return None
         if not all(asset.recorded for asset in ledger.assets.all().values()):
             return None
+        waiting = len(ledger.review.keys())
     held = {problem.path: problem.reason for problem in published.held}
     return Report(
         SourceReport(skipped=list(published.skipped), failed=list(published.failed)),
         PageReport(held=list(held), total=published.page_count, reasons=held),
+        checks=list(published.checks),
+        to_review=waiting,
     )
 
 
 def is_current(project: Project, survey: Survey) -> bool:
     published = survey.published
     return (
-        published.inputs == inputs_fingerprint(project, survey.scan)
+        published.inputs == inputs_fingerprint(project, survey)
         and published.outputs == digest_value(survey.wiki_files)
         and published.search_files == survey.search_files
         and all(is_file(project, path) == was for path, was in published.probes.items())
     )
-
-
-def has_new_recipe(project: Project) -> bool:
-    """Whether the writer's model or instructions are not those that its replies came from."""
-    with open_ledger(project.ledger_file) as ledger:
-        before = ledger.published().recipes
-    mode, now = project.settings.mode, recipes_for(project.settings)
-    return any(before.get(f"{mode}:{kind}", recipe) != recipe for kind, recipe in now.items())
 
 
 def is_file(project: Project, path: str) -> bool:

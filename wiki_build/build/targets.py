@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wiki_build.documents.model import Document
+from wiki_build.editing.overlay import PageText
 from wiki_build.embeddings.vectors import Embedding
 from wiki_build.links.neighbours import Neighbours
 from wiki_build.links.selection import LinkSet
@@ -11,7 +12,7 @@ from wiki_build.pages.claims import PageClaims
 from wiki_build.pages.outline import Outline
 from wiki_build.pages.profile import Profile
 from wiki_build.pages.wording import Wording
-from wiki_build.publishing.page import Card, Related, RenderedPage
+from wiki_build.publishing.page import Card, Related
 from wiki_build.rebuilder import Kind
 from wiki_build.writing.division import Division
 from wiki_build.writing.findings import Findings
@@ -33,7 +34,7 @@ EMBEDDING = Kind("embedding", Embedding)
 NEIGHBOURS = Kind("neighbours", Neighbours)
 LINKS = Kind("links", LinkSet)
 RELATED = Kind("related", Related)
-PAGE = Kind("page", RenderedPage)
+PAGE = Kind("page", PageText)
 PAGE_KINDS: tuple[Kind[Any], ...] = (
     CLAIMS, WORDING, PROFILE, CARD, EMBEDDING, NEIGHBOURS, LINKS, RELATED, PAGE,
 )  # fmt: skip
@@ -56,6 +57,10 @@ _DESCRIPTIONS = {
     "review": "the writer's review of {}",
     "labels": "the category or a tag of {}",
     "verdicts": "the writer's choice of links for {}",
+    "rulings": "the judge's verdict on {}",
+    "edits": "a hand edit of {}",
+    "hold": "what is held back of {}",
+    "approvals": "a decision on the links of {}",
     "claims": "the cited text of {}",
     "wording": "the wording of {}",
     "profile": "the list of terms of {}",

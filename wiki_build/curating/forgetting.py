@@ -5,6 +5,7 @@ import shutil
 from msgspec.structs import replace
 
 from wiki_build.build.extract import plan_readings
+from wiki_build.build.gate import Gate
 from wiki_build.build.pipeline import run_stages
 from wiki_build.build.report import Report
 from wiki_build.build.state import Build
@@ -26,7 +27,7 @@ from wiki_build.text.markup import code_span
 _IN_ITS_PLACE = "(forgotten)"
 
 
-def forget(project: Project, name: str) -> Report:
+def forget(project: Project, name: str, gate: Gate) -> Report:
     """No model is asked. A summary or a link reason that rested on it is made by rule for now."""
     path = project.relative(name)
     file = project.root / path
@@ -50,10 +51,10 @@ def forget(project: Project, name: str) -> Report:
         _drop_replies(ledger, sources)
         request = Request(tuple(known), allow_empty=True, leave_changes=True)
         build = Build(project, ledger, request, approach="do without")
-        report = run_stages(build)
+        report = run_stages(build, gate)
         _purge(build, sources)
         # With no trace left, all is derived again, and no old reason names it.
-        run_stages(Build(project, ledger, Request(leave_changes=True), approach="do without"))
+        run_stages(Build(project, ledger, Request(leave_changes=True), approach="do without"), gate)
         ledger.compact()
     # What waits for the writer is no failure of this command; `wiki status` lists it.
     report.sources.failed = []
@@ -99,7 +100,7 @@ def _purge(build: Build, sources: set[str]) -> None:
             )
         ledger.retired.delete(retired)
         ledger.vectors.delete(set(ledger.vectors.keys()) - in_use)
-        for derived in (ledger.traces, ledger.results, ledger.assets):
+        for derived in (ledger.traces, ledger.results, ledger.assets, ledger.earlier, ledger.review):
             derived.delete(derived.keys())
         build.decisions.titles = {
             page: title

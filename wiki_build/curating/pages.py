@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from wiki_build.answering.published import Published
 from wiki_build.build.survey import Request
 from wiki_build.build.targets import FINDINGS
+from wiki_build.editing.notes import load_notes, write_note
 from wiki_build.errors import UsageError
 from wiki_build.hashing import new_id
 from wiki_build.ledger.decisions import Decisions
@@ -42,16 +43,22 @@ def merge(project: Project, into: str, others: Sequence[str]) -> Request:
         pages = [_subject_page(published, name) for name in (into, *others)]
         if len({page.id for page in pages}) < len(pages):
             raise UsageError("A page cannot be merged with itself. Name different pages.")
-        group = pages[0].place[0]
-        decisions.groups |= {member: group for page in pages for member in page.marks}
-        # For sources that are away now, and may come back.
-        gone = {page.place[0] for page in pages[1:]}
-        gone |= {old for old, new in decisions.merged.items() if new in gone}
-        decisions.merged |= dict.fromkeys(gone, group)
-        decisions.groups |= {m: group for m, g in decisions.groups.items() if g in gone}
+        merge_groups(decisions, pages)
+        return _request(published, pages)
+
+
+def merge_groups(decisions: Decisions, pages: Sequence[PageRecord]) -> None:
+    """Into the first, or into whichever that has just been merged into."""
+    groups = [decisions.merged.get(page.place[0], page.place[0]) for page in pages]
+    group, gone = groups[0], set(groups[1:]) - {groups[0]}
+    decisions.groups |= {member: group for page in pages for member in page.marks}
+    # For sources that are away now, and may come back.
+    gone |= {old for old, new in decisions.merged.items() if new in gone}
+    decisions.merged |= dict.fromkeys(gone, group)
+    decisions.groups |= {m: group for m, g in decisions.groups.items() if g in gone}
+    if group == pages[0].place[0]:
         # The subject that gave it its title may have a smaller share of the whole.
         decisions.leaders[group] = pages[0].marks[0]
-        return _request(published, pages)
 
 
 def split(project: Project, name: str, sources: Sequence[str]) -> Request:
@@ -90,6 +97,11 @@ def rename(project: Project, name: str, title: str) -> Request:
         raise UsageError(f"That title is too long. Keep it within {MAX_TITLE_SIZE} characters.")
     with deciding(project) as (published, decisions):
         page = _page(published, name)
+        if page.origin == "person":
+            raise UsageError(f"{page.path} is your own file. Change its title there.")
+        for note in load_notes(project):
+            if note.id == page.id and note.title:
+                write_note(project, replace(note, title="", is_placed=False))
         decisions.titles.pop(page.id, None)
         decisions.titles |= {page.id: title} if title else {}
         return _request(published, [page])
@@ -103,6 +115,8 @@ def _page(published: Published, name: str) -> PageRecord:
 
 def _subject_page(published: Published, name: str) -> PageRecord:
     page = _page(published, name)
+    if not page.sources:
+        raise UsageError(f"{page.path} has no source, so it cannot be merged or split.")
     if not page.is_distilled:
         raise UsageError(
             f"{page.path} quotes one source, and follows its headings. Only pages that were made "
@@ -122,4 +136,4 @@ def _sources(published: Published, pages: Sequence[PageRecord]) -> list[str]:
 
 
 def _request(published: Published, pages: Sequence[PageRecord]) -> Request:
-    return Request(tuple(map(published.source_path, _sources(published, pages))))
+    return Request(tuple(map(published.source_path, _sources(published, pages))), leave_changes=True)

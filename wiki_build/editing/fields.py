@@ -8,7 +8,7 @@ import yaml
 from msgspec.structs import replace
 
 from wiki_build.documents.metadata import load_front_matter, string_of, strings_of
-from wiki_build.editing.notes import Note
+from wiki_build.editing.notes import Change, Note
 
 _LISTS = {"tags": r"[,，\s]+", "aliases": r"[,，]"}
 _TEXTS = ("title", "summary", "category")
@@ -51,12 +51,22 @@ def edited_list(note: Note | None, field: str, built: Iterable[str]) -> tuple[st
     return tuple(dict.fromkeys((*(item for item in built if item not in dropped), *added)))
 
 
-def combined_fields(one: Note, other: Note) -> tuple[tuple[str, ...], list[str]]:
-    """The entries of both, and those of the second whose key the first has too."""
+def combined(one: Note, other: Note) -> Note:
+    """For two pages that have become one. What the first has a value for is set aside."""
     keys = {_read(entry)[0] for entry in one.fields} - {""}
     new = [entry for entry in other.fields if entry not in one.fields]
-    clashing = [entry for entry in new if _read(entry)[0] in keys]
-    return (*one.fields, *(entry for entry in new if entry not in clashing)), clashing
+    aside = [entry for entry in new if _read(entry)[0] in keys]
+    fields = (*one.fields, *(entry for entry in new if entry not in aside))
+    texts = {key: getattr(other, key) for key in _TEXTS}
+    aside += [f"{key}: {text}" for key, text in texts.items() if text not in ("", getattr(one, key))]
+    added = {key: edited_list(other, key, one.added.get(key, ())) for key in _LISTS}
+    changes = (*one.changes, *other.changes, *(Change("set aside", text) for text in aside))
+    return replace(
+        one,
+        added={key: items for key, items in added.items() if items},
+        fields=fields,
+        changes=(*one.changes, *(c for c in changes if c not in one.changes)),
+    )
 
 
 def _with_list(note: Note, field: str, before: Any, after: Any, is_certain: bool) -> Note:

@@ -24,6 +24,7 @@ class Layout:
         for number, piece in enumerate(self.pieces):
             self.keys.append(self._key(number, piece))
             self._places[self.keys[-1]].append(number)
+        self._places |= {_START: [-1], _END: [len(self.pieces)]}
 
     def is_fixed(self, number: int) -> bool:
         """The title, citations, the last two headings and the list of sources are the build's."""
@@ -64,8 +65,7 @@ class Layout:
         up = [(distance + 0.5 * bool(looks_down), k, 1) for distance, k in enumerate(change.above)]
         down = [(distance + 0.25, key, 0) for distance, key in enumerate(change.below)]
         for _, key, step in sorted(up + down):
-            ends = {_START: [-1], _END: [len(self.pieces)]}
-            if gaps := [n + step for n in ends.get(key) or self._places.get(key, ())]:
+            if gaps := [n + step for n in self._places.get(key, ())]:
                 return max(gaps, key=lambda gap: self._fit(change, gap - 1, gap))
         return self.related
 

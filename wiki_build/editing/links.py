@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from urllib.parse import unquote
 
+from wiki_build.documents.model import Ref
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.linking import Linker
 from wiki_build.text.language import fold
@@ -66,15 +67,14 @@ def following(text: str, origins: Sequence[str], moved: Mapping[str, str], exist
     return _LINK.sub(follow, text)
 
 
-def linked_pages(text: str, origin: str, titles: Mapping[str, str]) -> Iterator[str]:
-    """`titles` are by path, and so are the pages that it links to."""
-    by_path = {fold(f"{WIKI_FOLDER}/{path}"): path for path in titles}
-    for link in _links(text):
-        if name := link["name"]:
-            named = [path for key, path in by_path.items() if _is_named(key, name)]
-            yield from (named or [p for p in titles if fold(titles[p]) == fold(name)])[:1]
-        elif page := by_path.get(fold(_path(link, origin))):
-            yield page
+def linked_page(ref: Ref, origin: str, titles: Mapping[str, str]) -> str | None:
+    """`titles` are by path, and so is the page that it leads to."""
+    if ref.is_wikilink:
+        name = ref.target.partition("#")[0]
+        named = (path for path in titles if _is_named(fold(f"{WIKI_FOLDER}/{path}"), name))
+        return next(named, None) or next((p for p in titles if fold(titles[p]) == fold(name)), None)
+    wanted = fold(_from_root(ref.target, origin))
+    return next((path for path in titles if fold(f"{WIKI_FOLDER}/{path}") == wanted), None)
 
 
 def _links(text: str) -> Iterator[re.Match[str]]:
@@ -83,9 +83,11 @@ def _links(text: str) -> Iterator[re.Match[str]]:
 
 
 def _path(link: re.Match[str], origin: str) -> str:
-    if link["name"]:
-        return link["name"].strip()
-    name = unquote(re.split("[?#]", link["url"].strip("<>"))[0])
+    return link["name"].strip() if link["name"] else _from_root(link["url"].strip("<>"), origin)
+
+
+def _from_root(url: str, origin: str) -> str:
+    name = unquote(re.split("[?#]", url)[0])
     return posixpath.normpath(posixpath.join(WIKI_FOLDER, posixpath.dirname(origin), name))
 
 

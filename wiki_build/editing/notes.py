@@ -75,6 +75,10 @@ def load_notes(project: Project) -> list[Note]:
     return [note for note in found if note]
 
 
+def write_note(project: Project, note: Note) -> None:
+    WikiFolder(project.root).write(note.file, note_text(note))
+
+
 def read_note(file: str, text: str) -> Note | None:
     """None for a file with no record in it, such as a saved copy of the index."""
     records = list(_RECORD.finditer(text))

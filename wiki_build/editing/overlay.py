@@ -3,6 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+from msgspec import Struct
+
+from wiki_build.ledger.records import Problem
 from wiki_build.editing.layout import Layout
 from wiki_build.editing.notes import Change, Note
 from wiki_build.editing.pieces import Piece, joined, pieces_of
@@ -10,6 +13,14 @@ from wiki_build.text.language import Language
 from wiki_build.text.phrases import EDITED_FROM, phrase
 
 _APART = "\n\n"
+
+
+class PageText(Struct, frozen=True, omit_defaults=True):
+    text: str
+    warnings: tuple[Problem, ...]
+    # If a person has edited it: the page that the sources give, and what was laid over that.
+    built: str = ""
+    note: Note | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +69,8 @@ class Overlay:
             self._before[gap].append((change, None))
 
     def _pieces(self, language: Language) -> list[Piece]:
-        layout, shown = self.layout, []
+        layout = self.layout
+        shown: list[Piece] = []
         # The break that a removed piece leaves, or that a person put after their own.
         left, trail = "", None
         for number in range(len(layout.pieces) + 1):
@@ -104,7 +116,7 @@ class Overlay:
 
 
 def _append(shown: list[Piece], piece: Piece, lead: str, *, is_sure: bool) -> None:
-    """New neighbours must not run together, or the next edit could not tell whose words are whose."""
+    """New neighbours must not run together, or nothing could tell whose words are whose."""
     if shown and not is_sure:
         pair = (shown[-1].text, piece.text)
         is_apart = len(pieces_of(lead.join(pair))) == sum(len(pieces_of(text)) for text in pair)

@@ -93,7 +93,7 @@ def likeness(one: Piece, other: Piece) -> float:
     tokens = [re.findall(r"[A-Za-z0-9]+|\w", p.form)[:_MOST_COMPARED] for p in (one, other)]
     if not all(tokens) or bool(one.level) != bool(other.level):
         return 0
-    matcher = SequenceMatcher(None, *tokens, autojunk=False)
+    matcher = SequenceMatcher(None, tokens[0], tokens[1], autojunk=False)
     shared = sum(block.size for block in matcher.get_matching_blocks())
     return (shared / len(tokens[0]) + shared / len(tokens[1])) / 2
 

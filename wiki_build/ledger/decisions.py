@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields
 
 from wiki_build.ledger.store import Ledger
 
+ACCEPTED, REJECTED = "accepted", "rejected"
+
 
 @dataclass
 class Decisions:
@@ -20,7 +22,7 @@ class Decisions:
     forgotten: dict[str, str] = field(default_factory=dict)
     # A recipe, to the earlier ones whose replies count as its own, with spaces between them.
     kept_recipes: dict[str, str] = field(default_factory=dict)
-    # A review item's subject, to "accepted" or "rejected".
+    # A review item's subject, to whether it was accepted or rejected.
     reviewed: dict[str, str] = field(default_factory=dict)
     # A block of a source, to how many of the writer's notes on it are to be replaced.
     reopened: dict[str, str] = field(default_factory=dict)

@@ -174,3 +174,5 @@ class Generation(Struct, frozen=True):
     # The verdict on each of the ten checks, and who gave it.
     checks: tuple[CheckResult, ...] = ()
     judged_by: str = ""
+    # The writer's text that the judge keeps off the pages.
+    rejected: tuple[Problem, ...] = ()

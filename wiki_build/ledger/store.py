@@ -14,6 +14,7 @@ from wiki_build.ledger.records import (
     Generation,
     PageRecord,
     ReplyRecord,
+    ReviewItem,
     SourceRecord,
     Trace,
     Usage,
@@ -40,6 +41,10 @@ MIGRATIONS = (
     CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS spending (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS decisions (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    """,
+    """
+    CREATE TABLE IF NOT EXISTS review (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS earlier (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     """,
 )
 FORMAT_VERSION = len(MIGRATIONS)
@@ -116,6 +121,9 @@ class Ledger:
         self.spending = Rows(connection, "spending", Usage)
         # What people have decided; `ledger.decisions` gives the keys their meaning.
         self.decisions = Rows(connection, "decisions", str)
+        self.review = Rows(connection, "review", ReviewItem)
+        # Each page's version before its last, which an editor may still have had open.
+        self.earlier = Rows(connection, "earlier", bytes)
 
     def published(self) -> Generation:
         return self.generations.last() or Generation()

@@ -1,6 +1,6 @@
 """Choosing a page's links from its candidates: as the writer judged, or else by rules."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -80,6 +80,8 @@ class LinkSet(Struct, frozen=True):
     links: tuple[Link, ...]
     # The candidates that were not kept, the best first, for a navigator to fall back on.
     spare: tuple[str, ...]
+    # Those that wait for a person's approval.
+    waiting: tuple[Link, ...] = ()
 
 
 class _Candidate(Struct, frozen=True):
@@ -96,11 +98,12 @@ def select_links(
     profiles: Mapping[str, Profile],
     paths: Mapping[str, str],
     settings: LinkSettings,
+    rejected: Collection[str] = (),
 ) -> LinkSet:
     cosines = {other: score / 1000 for other, score in neighbours.scores}
     candidates = {
         other: _weigh(other, profiles[other], evidence, cosines.get(other, 0.0))
-        for other in (evidence.pages | cosines.keys()) - {page}
+        for other in (evidence.pages | cosines.keys()) - {page, *rejected}
     }
     for other, candidate in candidates.items():
         verdict = judged.get(other)

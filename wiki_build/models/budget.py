@@ -1,5 +1,6 @@
 """What may still be spent, under the caps for a source, a run and a day."""
 
+import copy
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -37,7 +38,16 @@ class Purse:
         self._by_source: dict[str, Usage] = defaultdict(Usage)
         # The most that the calls in flight can come to is counted as spent until they return.
         self._held: dict[int, tuple[str, Usage]] = {}
-        self.spent = Usage()
+
+    @property
+    def spent(self) -> Usage:
+        return sum(self._by_source.values(), Usage())
+
+    def at(self, price: Price) -> "Purse":
+        """The same purse, for a model with another price."""
+        shared = copy.copy(self)
+        shared._price = price
+        return shared
 
     def priced(self, usage: Usage) -> Usage:
         return usage + Usage(cost=self._price(usage.prompt_tokens, usage.reply_tokens) or 0)
@@ -80,7 +90,6 @@ class Purse:
     def settle(self, call: int, usage: Usage) -> None:
         source, _ = self._held.pop(call)
         self._by_source[source] += usage
-        self.spent += usage
 
     def _caps(self, source: str) -> Iterator[Cap]:
         held = self._held.values()

@@ -33,7 +33,8 @@ _TRIAL = Prompt(
 
 
 def check_models(settings: Settings) -> Iterator[Check]:
-    models = {role: model for role, model in asdict(settings.models).items() if model}
+    roles = asdict(settings.models).items()
+    models = {role: model for role, model in roles if model and (model.name or model.command)}
     if not models:
         yield Check("models", True, f"Verbatim mode needs no chat model. {_what_could_serve()}")
     for role, model in models.items():
@@ -44,6 +45,13 @@ def check_models(settings: Settings) -> Iterator[Check]:
             yield Check(role, False, str(error))
         else:
             yield from (_trial(gateway), _window(gateway), _price(gateway, settings.budget))
+    writer, judge = settings.models.writer, settings.models.chat_judge
+    if writer and judge and (writer.name, writer.command) == (judge.name, judge.command):
+        advice = (
+            f"{writer.label} judges its own text, in a fresh conversation. A different model "
+            "misses different things: name one under [models.judge]."
+        )
+        yield Check("judge's independence", True, advice)
 
 
 def _what_could_serve() -> str:

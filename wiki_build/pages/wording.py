@@ -46,7 +46,7 @@ class Wording(Struct, frozen=True):
 
 def wording_of(page: PageClaims, language: Language | Literal["auto"]) -> Wording:
     prose = " ".join(passage.text for _, passage in page.passages if not passage.is_code)
-    blocks = [claim.block for claim in page.claims]
+    blocks = [claim.block for claim in (*page.claims, *page.own)]
     said = [without_refs(block.parts) for block in blocks]
     return Wording(
         title=page.title,
@@ -54,11 +54,15 @@ def wording_of(page: PageClaims, language: Language | Literal["auto"]) -> Wordin
         within=page.within,
         aliases=page.aliases,
         language=detect_language(f"{page.context} {prose}") if language == "auto" else language,
-        summary=shorten(page.description, _DESCRIPTION_SIZE) or _summary(blocks) or page.title,
+        summary=shortened(page.description) or _summary(blocks) or page.title,
         passages=tuple((_role(claim.block, p), p.text) for claim, p in page.passages),
         marked=tuple(phrase for block in blocks for phrase in block.marked),
         says=digest_value([page.title, *said, *filter(None, [page.opening])])[:16],
     )
+
+
+def shortened(description: str) -> str:
+    return shorten(description, _DESCRIPTION_SIZE)
 
 
 def _role(block: Block, passage: Passage) -> Role:

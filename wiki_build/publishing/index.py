@@ -76,6 +76,6 @@ def _rows(entries: Sequence[IndexEntry], linker: Linker, language: Language) -> 
         if aliases := [alias for alias in card.aliases if fold(alias) not in fold(card.title)]:
             row += phrase(" (also: {names})", language, names=escape(", ".join(aliases)))
         if titles[fold(card.title)] > 1 and not entry.depth:
-            row += f" ({code_span(card.sources[0])})"
+            row += f" ({code_span(next(iter(card.sources), card.path))})"
         rows.append(row)
     return "\n".join(rows)

@@ -6,35 +6,48 @@ Paths are code and not links: an old entry must not change, and what it names ma
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
+from wiki_build.ledger.records import CheckResult
 from wiki_build.publishing.disk import LOG
 from wiki_build.publishing.seal import sealed, unsealed
 from wiki_build.sources.tracking import SourceChanges
-from wiki_build.text.markup import code_span
+from wiki_build.text.markup import code_span, escape
 
 _HEADING = "# Log"
 _MOST_NAMED = 20
 
 
-def log_entry(
-    time: datetime,
-    sources: SourceChanges,
-    written: Sequence[str],
-    removed: Sequence[str],
-    held: Sequence[str],
-) -> str:
+class PageChanges(NamedTuple):
+    adopted: Sequence[str]
+    written: Sequence[str]
+    removed: Sequence[str]
+    held: Sequence[str]
+
+
+def log_entry(time: datetime, sources: SourceChanges, pages: PageChanges, verdict: str) -> str:
     moves = [f"{code_span(old)} → {code_span(new)}" for new, old in sources.moved.items()]
     lines = [
         *_lines("Ingest", "sources", [*map(code_span, sources.added)]),
         *_lines("Update", "sources", [*map(code_span, sources.changed)]),
         *_lines("Move", "sources", moves),
         *_lines("Remove", "sources", [*map(code_span, sources.removed)]),
-        *_lines("Pages written", "pages", [*map(code_span, written)]),
-        *_lines("Pages removed", "pages", [*map(code_span, removed)]),
-        *_lines("Pages held", "pages", [*map(code_span, held)]),
+        *_lines("Hand edits", "pages", [*map(code_span, pages.adopted)]),
+        *_lines("Pages written", "pages", [*map(code_span, pages.written)]),
+        *_lines("Pages removed", "pages", [*map(code_span, pages.removed)]),
+        *_lines("Pages held", "pages", [*map(code_span, pages.held)]),
+        *[f"- **Checks**: {escape(verdict)}"] * bool(verdict),
     ]
     body = "\n".join(lines)
     return f"## {time:%Y-%m-%d %H:%M}\n\n{body}"
+
+
+def verdict_line(checks: Sequence[CheckResult], judged_by: str, rejected: int) -> str:
+    """With no reasons: they may quote a source, whose words must be able to go."""
+    failed = [f"{check.number} ({check.name})" for check in checks if not check.passed]
+    line = f"failed {', '.join(failed)}" if failed else "all ten passed"
+    line += f", by the rules and the judge ({judged_by})" if judged_by else "; only rules ran"
+    return line + f"; the judge rejected {rejected} of the writer's statements" * bool(rejected)
 
 
 def render_log(entries_oldest_first: Iterable[str]) -> str:

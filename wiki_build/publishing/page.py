@@ -18,6 +18,7 @@ from wiki_build.text.markup import escape, escape_heading
 from wiki_build.text.phrases import phrase
 
 RELATED, SOURCES = "Related", "Sources"
+_NO_SOURCES = "Its sources are gone; the rest was written by hand."
 
 
 class Card(Struct, frozen=True):
@@ -75,7 +76,7 @@ def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) 
         writer.heading(RELATED),
         *_related(frame, linker),
         writer.heading(SOURCES),
-        "\n".join(_sources(page, frame, linker, writer)),
+        "\n".join(_sources(page, frame, linker, writer)) or phrase(_NO_SOURCES, frame.language),
     ]
     post = frontmatter.Post("\n\n".join(body))
     post.metadata = {

@@ -23,6 +23,7 @@ class FoundPage:
 class Recovered:
     # By source path and title.
     pages: dict[tuple[str, str], FoundPage] = field(default_factory=dict)
+    by_path: dict[str, FoundPage] = field(default_factory=dict)
     ingested: dict[str, str] = field(default_factory=dict)
 
 
@@ -38,7 +39,7 @@ def recover(folder: WikiFolder, paths: Iterable[str]) -> Recovered:
             created, updated = (str(date.fromisoformat(fields[k])) for k in ("created", "updated"))
         except (yaml.YAMLError, LookupError, TypeError, ValueError):
             continue
-        found = FoundPage(path, created, updated, seals[path].says)
+        found = recovered.by_path[path] = FoundPage(path, created, updated, seals[path].says)
         # The last section lists the sources in the same order.
         dates = re.findall(r"(?m)^- .*(\d{4}-\d\d-\d\d)$", text.rpartition("\n## ")[2])
         for source in sources:

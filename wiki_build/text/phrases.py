@@ -24,7 +24,7 @@ _CHINESE = {
     "The sources disagree": "来源说法不一",
     "continued": "续",
     "edited from": "改自",
-    "Its sources are gone. What is left was written by hand.": "本页的来源已不存在，留下的内容是手写的。",
+    "Its sources are gone; the rest was written by hand.": "来源已不存在，其余为手写内容。",
     "Index": "索引",
     "General": "综合",
     "Pages: {pages} · Sources: {sources}": "页面：{pages} · 来源：{sources}",

@@ -11,6 +11,7 @@ _SENTENCE_END = re.compile(
 _CLAUSE_END = re.compile(r"[,;:.!?]\s+|[，；：、]\s*")
 _WORD_END = re.compile(r"\s+")
 _ANYWHERE = re.compile(r".{1,100}", re.DOTALL)
+_ITEM = re.compile(r"(?m)^[ \t>]*(?:[-*+]|\d+[.)])[ \t]+")
 
 # From the best place to cut to the worst.
 BOUNDARIES = (_SENTENCE_END, _CLAUSE_END, _WORD_END, _ANYWHERE)
@@ -19,3 +20,12 @@ BOUNDARIES = (_SENTENCE_END, _CLAUSE_END, _WORD_END, _ANYWHERE)
 def split_sentences(text: str) -> list[str]:
     cuts = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
     return [sentence for start, end in pairwise(cuts) if (sentence := text[start:end].strip())]
+
+
+def whole_sentences(markdown: str, span: tuple[int, int]) -> tuple[int, int]:
+    """The span, widened to the sentences or the items of a list that it reaches into."""
+    breaks = [(match.end(), match.end()) for match in _SENTENCE_END.finditer(markdown)]
+    breaks += [match.span() for match in _ITEM.finditer(markdown)]
+    start = max((end for _, end in breaks if end <= span[0]), default=0)
+    end = min((start for start, _ in breaks if start >= span[1]), default=len(markdown))
+    return start, max(span[1], len(markdown[:end].rstrip()))

@@ -206,4 +206,4 @@ def _confidence(claims: Sequence[Claim]) -> float:
         return _RESTATED if claim.quoted and not is_confirmed else 1
 
     scores = [of(claim) for claim in claims if claim.block.kind != "heading"]
-    return round(sum(scores) / len(scores), 2)
+    return round(sum(scores) / len(scores), 2) if scores else 1

@@ -16,7 +16,7 @@ from wiki_build.pages.outline import Target
 from wiki_build.pages.titles import tidy
 from wiki_build.text.language import fold, one_line
 from wiki_build.text.markup import escape, loose_key
-from wiki_build.text.sentences import split_sentences
+from wiki_build.text.sentences import split_sentences, whole_sentences
 from wiki_build.text.words import content_stems, held_by
 from wiki_build.writing.notes import Notebook, Statement, Subject
 from wiki_build.writing.prose import literal_markdown, without_controls
@@ -42,6 +42,11 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     is_waiting: bool = False
     # The author's links among its words, each with its label.
     links: tuple[tuple[Target, str], ...] = ()
+    # If its words are the writer's: what the judge's verdict is stored under, the other units that
+    # it needs, and the source's own sentences to show in its place. A figure is shown anyway.
+    case: str = ""
+    leans: tuple[int, ...] = ()
+    stand_in: Claim | None = None
 
     @property
     def is_restated(self) -> bool:
@@ -143,9 +148,16 @@ def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
     under = nearest_heading(book.units, unit)
     claim = Claim(book.source, under, unit.block)
     refs = [(Target.of(r), plain_text(without_refs(r.label))) for r in refs_in(unit.block.parts)]
+    case, stand_in = "", None
     if span := find_quote(statement.quote, unit.text):
-        claim = _restated(claim, unit, statement, span, draft)
-        claim = replace(claim, context=tuple(_context(book, unit, statement, draft)))
+        whole = replace(claim, context=tuple(_context(book, unit, statement, draft)))
+        # A bare quote could stop short of the word that turns it round.
+        claim = _restated(whole, unit, "", whole_sentences(unit.text, span), draft)
+        if statement.text:
+            stand_in = claim if unit.role == "text" else None
+            claim = _restated(whole, unit, statement.text, span, draft)
+            grounds = [book.source, unit.key, statement.leans_on, statement.borrowed]
+            case = digest_value(["claim", statement.text, grounds])[:20]
         refs = [(target, label) for target, label in refs if label in plain_text(statement.quote)]
     has_own_topic = statement.topic is not None and book.text.has_all(statement.topic_taken)
     words = statement.text or statement.quote or unit.key
@@ -159,13 +171,16 @@ def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
         unit=unit.number,
         is_from_list=unit.block.kind == "list",
         links=tuple(refs),
+        case=case,
+        leans=tuple(book.nearest(key, unit).number for key in statement.leans_on),
+        stand_in=stand_in,
     )
 
 
-def _restated(claim: Claim, unit: Unit, statement: Statement, span: Span, draft: Draft) -> Claim:
+def _restated(claim: Claim, unit: Unit, text: str, span: Span, draft: Draft) -> Claim:
     place = source_span(unit, span, draft)
     quoted = _as_seen(unit.text, span)
-    markdown = statement.text or literal_markdown(quoted)
+    markdown = text or literal_markdown(quoted)
     marked: list[str] = []
     passage = Passage(
         *draft.lines_of(place), draft.text[place[0] : place[1]], plain_text(markdown, marked)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wiki_build.writing import instructions
 from wiki_build.writing.replies import ReplyKind, Stored
@@ -25,6 +26,14 @@ class Summary(Struct, frozen=True):
     support: Support
     # All the page's claims at the time.
     among: tuple[str, ...]
+
+    def grounds(self, ids: Collection[str]) -> list[str]:
+        """As few of those claims as hold all that it took."""
+        chosen = [claim for claim in self.cites if claim in ids]
+        for group in self.support:
+            if not any(claim in chosen for claim in group):
+                chosen += [claim for claim in group if claim in ids][:1]
+        return chosen
 
 
 class Labels(Struct, frozen=True, omit_defaults=True):
@@ -70,6 +79,12 @@ class Arrangement(Struct, frozen=True, omit_defaults=True):
             },
             headings,
         )
+
+    def without(self, ids: set[str]) -> "Arrangement":
+        """With none of those claims said to repeat or to contradict another."""
+        repeats = {one: other for one, other in self.repeats.items() if not ids & {one, other}}
+        conflicts = tuple(group for group in self.conflicts if ids.isdisjoint(group))
+        return replace(self, repeats=repeats, conflicts=conflicts)
 
 
 class Review(Struct, frozen=True):

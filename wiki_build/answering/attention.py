@@ -1,0 +1,42 @@
+"""All that needs a person, each with the command that settles it."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from wiki_build.build.report import Report
+from wiki_build.ledger.records import Generation, Problem, ReviewItem
+from wiki_build.project import WIKI_FOLDER
+
+
+class Need(Struct, frozen=True):
+    # From the project's root.
+    path: str
+    reason: str
+    command: str
+
+
+def needs(published: Generation, pending: Report, items: Sequence[ReviewItem]) -> list[Need]:
+    # A plan asks no model, and so does not know that one was down.
+    failed = pending.sources.failed or (published.failed if pending.model.calls else ())
+    found = [
+        *(Need(problem.path, problem.reason, "wiki build") for problem in failed),
+        *(
+            Need(f"{WIKI_FOLDER}/{path}", "has a hand edit that is not taken in yet.", "wiki build")
+            for path in pending.pages.adopted
+        ),
+        *map(_to_review, items),
+    ]
+    reviewed = {item.path for item in items}
+    for check in published.checks:
+        for failure in (f for f in check.failures if f.path not in reviewed):
+            reason = f"fails check {check.number} at line {failure.line}: {failure.reason}"
+            found.append(Need(failure.path, reason, "wiki check"))
+    return found
+
+
+def _to_review(item: ReviewItem) -> Need:
+    reason = f"{item.reason} `wiki review {item.id}` shows the choice."
+    return Need(f"{WIKI_FOLDER}/{item.path}", reason, f"wiki review accept {item.id}")

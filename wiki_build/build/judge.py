@@ -1,0 +1,104 @@
+"""The judge's part in one build.
+
+It is asked last, so that an edit needs one question. Until then, what has no verdict is presumed
+true and noted down. If any of that is not accepted after all, the pages are composed again.
+"""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+
+from wiki_build.build.consulting import Consultation
+from wiki_build.errors import WikiError
+from wiki_build.judging.cases import Case
+from wiki_build.judging.entailment import entailed
+from wiki_build.judging.hearing import Brief, Opinion, hearings, rulings_of
+from wiki_build.judging.instructions import ENTAILMENT, JUDGE
+from wiki_build.judging.verdicts import LOCAL_RULINGS, RULINGS, Verdicts
+from wiki_build.ledger.records import Usage
+from wiki_build.models.questions import batches
+from wiki_build.text.words import is_english
+
+# How much of the local model's work a kill can cost.
+_LOCAL_BATCH = 32
+_WHAT = "verdicts on the writer's text, so the source's own words stand in"
+
+
+class Judge:
+    def __init__(self, chat: Consultation, local_model: str) -> None:
+        self.chat = chat
+        self._local_model = local_model
+        self.verdicts = self._stored()
+        self._is_presuming = chat.approach != "do without"
+        # What the pages presume, by key; and what they leave out, each with its page and why.
+        self.docket: dict[str, Case] = {}
+        self.rejected: dict[str, tuple[Case, str]] = {}
+        self.opinions: list[Opinion] = []
+        # The models that have ruled in this build.
+        self.heard: dict[str, None] = {}
+
+    def allows(self, key: str) -> bool:
+        is_presumed = self._is_presuming and not self.verdicts.is_current(key)
+        return is_presumed or self.verdicts.accepts(key)
+
+    def admits(self, key: str, case: Callable[[], Case]) -> bool:
+        """Whether a page may show it. One that has no verdict goes on the docket."""
+        if not self.verdicts.is_current(key):
+            if key not in self.docket:
+                self.docket[key] = case()
+        elif reason := self.verdicts.objection(key):
+            self.rejected[key] = case(), reason
+        return self.allows(key)
+
+    def hear(self, in_scope: Collection[str], brief: Brief) -> bool:
+        """Ask about the docket. True if the pages show anything that they must not."""
+        presumed = [key for key in self.docket if self.allows(key)]
+        due = [case for case in self.docket.values() if set(case.sources) & set(in_scope)]
+        local = {case.key: case for case in due if self._is_for_local_model(case)}
+        if self.chat.approach == "ask":
+            self._ask_local_model(list(local.values()))
+
+        def missing() -> list[Case]:
+            self.verdicts = self._stored()
+            return [c for c in due if c.key not in local and not self.verdicts.is_current(c.key)]
+
+        batch = partial(hearings, brief=brief, on_opinion=self._note)
+        self.chat.settle(JUDGE, _WHAT, missing, batch)
+        if self.chat.approach == "price":
+            return False
+        self._is_presuming &= all(map(self.verdicts.is_current, self.docket))
+        return not all(map(self.verdicts.accepts, presumed))
+
+    def _stored(self) -> Verdicts:
+        return Verdicts([*self.chat.replies.of(LOCAL_RULINGS), *self.chat.replies.of(RULINGS)])
+
+    def _note(self, opinion: Opinion) -> None:
+        self.opinions.append(opinion)
+        self.heard[self.chat.gateway.settings.label] = None
+
+    def _is_for_local_model(self, case: Case) -> bool:
+        if not self._local_model or case.kind != "claim":
+            return False
+        return is_english(case.text) and is_english(" ".join(case.evidence))
+
+    def _ask_local_model(self, cases: list[Case]) -> None:
+        progress = self.chat.desk.progress
+        if cases:
+            progress.stage("Judging claims", len(cases))
+        for batch in batches(cases, lambda _: 1, _LOCAL_BATCH):
+            try:
+                said = entailed(self._local_model, [("\n".join(c.evidence), c.text) for c in batch])
+            except WikiError as error:
+                for case in cases[cases.index(batch[0]) :]:
+                    self.chat.waiting.setdefault(case.sources[0], f"waiting for {_WHAT}. {error}")
+                return
+            reasons = ("" if ok else "the source does not entail it" for ok in said)
+            records = [
+                LOCAL_RULINGS.record(
+                    self.chat.recipes[ENTAILMENT], case.drawn_from, rulings_of({case.key: reason})
+                )
+                for case, reason in zip(batch, reasons, strict=True)
+            ]
+            self.chat.keep(records, Usage())
+            self.heard[Path(self._local_model).name] = None
+            progress.advance(len(batch))

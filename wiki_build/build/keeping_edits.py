@@ -1,0 +1,102 @@
+"""Part of stage 3, and of publishing: each note follows its page, and is saved before it."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from wiki_build.build.page_plan import PagePlan
+from wiki_build.build.state import Build
+from wiki_build.build.survey import is_file
+from wiki_build.editing.fields import combined
+from wiki_build.editing.links import following
+from wiki_build.editing.notes import Note, note_text, write_note
+from wiki_build.hashing import digest_text
+from wiki_build.ledger.records import PageRecord
+from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
+from wiki_build.publishing.disk import WikiFolder
+from wiki_build.text.language import fold
+
+
+def note_for(build: Build, page: str, plan: PagePlan, matched: set[str]) -> Note | None:
+    """A page has another id in a clone, after a change of mode, or when it has been away."""
+    if page not in build.notes:
+        sources = {build.paths[source] for source in plan.sources}
+        for old, note in build.notes.items():
+            is_free = old not in matched and old not in build.pages
+            if is_free and note.source in sources and fold(note.name) == fold(plan.title):
+                build.notes[page] = build.notes.pop(old)
+                break
+    return build.notes.get(page)
+
+
+def pass_on_notes(build: Build) -> None:
+    """The note of a page that has gone goes to the one that took over its text, if any did."""
+    for old in sorted(build.notes.keys() - build.pages.keys()):
+        gone = build.pages_before.get(old)
+        if gone and gone.origin == "sources" and (heir := _heir(build, gone)):
+            note = build.notes.pop(old)
+            build.notes[heir] = combined(build.notes.get(heir) or Note("", file=note.file), note)
+
+
+def follow_pages(build: Build) -> None:
+    """Brings each note in line with the names that the pages now have."""
+    pages, before = build.pages, build.pages_before
+    paths = {record.path for record in pages.values()}
+    moved = {
+        record.path: pages[page].path
+        for page, record in before.items()
+        if page in pages and record.path not in paths
+    }
+    staged = {f"{WIKI_FOLDER}/{path}" for path in paths}
+
+    def exists(path: str) -> bool:
+        return path in staged or is_file(build.project, path)
+
+    for page in sorted(build.notes.keys() - build.pages.keys()):
+        # It waits for its page to come back.
+        note = build.notes[page]
+        build.notes[page] = replace(note, file=note.file or _free_file(build, note.page))
+    for page in sorted(build.notes.keys() & build.pages.keys()):
+        note, record = build.notes[page], build.pages[page]
+        earlier = (note.page, before[page].path if page in before else "")
+        origins = list(dict.fromkeys(filter(None, (record.path, *earlier))))
+        follow = partial(following, origins=origins, moved=moved, exists=exists)
+        changes = tuple(replace(change, text=follow(change.text)) for change in note.changes)
+        note = replace(note, id=page, page=record.path, changes=changes)
+        if record.sources:
+            name = build.placements[page].plan.title
+            note = replace(note, source=build.paths[record.source], name=name, is_kept=False)
+        build.notes[page] = replace(note, file=note.file or _free_file(build, record.path))
+        if note.is_empty:
+            del build.notes[page]
+
+
+def save_notes(build: Build) -> None:
+    folder, hashes = WikiFolder(build.project.root / EDITS_FOLDER), build.survey.edit_files
+    kept = {note.file: note for note in build.notes.values() if not note.is_empty}
+    for file, note in kept.items():
+        if note != build.stored_notes.get(file):
+            write_note(build.project, note)
+            hashes[file.removeprefix(f"{EDITS_FOLDER}/")] = digest_text(note_text(note))
+    # They are empty now, or part of another.
+    for file in build.stored_notes.keys() - kept.keys():
+        folder.remove(name := file.removeprefix(f"{EDITS_FOLDER}/"))
+        del hashes[name]
+
+
+def _heir(build: Build, gone: PageRecord) -> str | None:
+    shared = {
+        page: len(set(record.marks) & set(gone.marks))
+        for page, record in build.pages.items()
+        if record.is_distilled or record.source == gone.source
+    }
+    best = max(shared, key=lambda page: shared[page], default=None)
+    return best if best and 2 * shared[best] >= len(set(gone.marks)) > 0 else None
+
+
+def _free_file(build: Build, path: str) -> str:
+    taken = {fold(note.file) for note in build.notes.values()}
+    taken |= {fold(f"{EDITS_FOLDER}/{name}") for name in build.survey.edit_files}
+    suffixes = ("", *(f"-{number}" for number in range(2, len(taken) + 3)))
+    files = (f"{EDITS_FOLDER}/{path[:-3]}{suffix}.md" for suffix in suffixes)
+    return next(file for file in files if fold(file) not in taken)

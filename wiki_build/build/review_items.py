@@ -1,0 +1,62 @@
+"""Part of publishing: all that waits for a person to accept or reject it."""
+
+from collections.abc import Iterator, Sequence
+
+from wiki_build.build.approving import link_subject
+from wiki_build.build.changes import FileChanges
+from wiki_build.build.holding import review_item
+from wiki_build.build.state import Build
+from wiki_build.build.targets import LINKS, PAGE
+from wiki_build.editing.notes import Change
+from wiki_build.editing.overlay import Overlay
+from wiki_build.hashing import digest_value
+from wiki_build.ledger.records import CheckResult, ReviewItem
+from wiki_build.publishing.disk import LOG
+
+_BOTH_CHANGED = "has a passage that was changed both by hand and in its source."
+_PASSAGE_GONE = "has a hand edit of a passage that its source no longer has."
+_DOUBTFUL = "was edited from an unknown version, so this may be a person's text or an old source's."
+_SOURCES_GONE = "has lost its sources, and stays for the sake of a hand edit."
+
+
+def review_items(build: Build, done: FileChanges, checks: Sequence[CheckResult]) -> list[ReviewItem]:
+    items = [hold.item for hold in build.holds.values() if not hold.is_confirmed]
+    for path, reason in done.held.items():
+        staged = build.files.get(path, "")
+        items.append(review_item("held", f"file:{path}", path, reason, build.wiki.text(path), staged))
+    for check in checks:
+        for failure in check.failures:
+            if failure.path == LOG and LOG not in done.held:
+                reason = f"fails check {check.number}: {failure.reason}"
+                items.append(review_item("held", f"opinion:{check.number}", LOG, reason, "", ""))
+    for page in build.pages:
+        items += [*_conflicts(build, page), *_links(build, page)]
+    return list({item.id: item for item in items}.values())
+
+
+def conflict_subject(page: str, change: Change) -> str:
+    return f"conflict:{page}:{digest_value([change.was, change.text])[:12]}"
+
+
+def _conflicts(build: Build, page: str) -> Iterator[ReviewItem]:
+    if (note := build.notes.get(page)) is None:
+        return
+    record, text = build.pages[page], build.rebuilder.value(PAGE, page)
+    if record.origin == "edits":
+        if not note.is_kept:
+            yield review_item("conflict", f"remnant:{page}", record.path, _SOURCES_GONE, text.text, "")
+        return
+    overlay = Overlay(text.built, note)
+    for conflict in overlay.conflicts:
+        change, successor = conflict.change, conflict.successor
+        theirs = "" if successor is None else overlay.layout.pieces[successor].words
+        reason = _DOUBTFUL if change.is_doubtful else _BOTH_CHANGED if theirs else _PASSAGE_GONE
+        subject = conflict_subject(page, change)
+        yield review_item("conflict", subject, record.path, reason, change.text, theirs)
+
+
+def _links(build: Build, page: str) -> Iterator[ReviewItem]:
+    for link in build.rebuilder.value(LINKS, page).waiting if build.settings.review else ():
+        reason = f"would link to {build.paths[link.to]}."
+        row = f"- {build.placements[link.to].topic.title} — {link.reason}"
+        yield review_item("link", link_subject(page, link.to), build.paths[page], reason, "", row)
