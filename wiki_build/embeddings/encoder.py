@@ -2,10 +2,10 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
@@ -13,6 +13,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ex
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import UsageError, WikiError
 
+T = TypeVar("T")
 _LOG = logging.getLogger(__name__)
 
 
@@ -32,8 +33,20 @@ def locate_model(model: str, project_root: Path) -> str:
 
 @lru_cache(maxsize=2)
 def load_model(model: str) -> Any:
+    def load(local_only: bool) -> Any:
+        from sentence_transformers import SentenceTransformer
+
+        return SentenceTransformer(model, local_files_only=local_only)
+
+    setting = "`model` under [embedding]"
+    return load_or_download(model, load, "embedding", setting, "sentence-transformers")
+
+
+def load_or_download(
+    model: str, load: Callable[[bool], T], kind: str, setting: str, library: str
+) -> T:
+    """`load` is told whether to keep to the files at hand. The other arguments are for messages."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from sentence_transformers import SentenceTransformer
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()
@@ -44,25 +57,29 @@ def load_model(model: str) -> Any:
         wait=wait_exponential(),
         reraise=True,
     )
-    def download() -> Any:
-        return SentenceTransformer(model)
+    def download() -> T:
+        return load(False)
 
     try:
         try:
             # Without this, every load would first ask the hub for news.
-            return SentenceTransformer(model, local_files_only=True)
+            return load(True)
         except (OSError, ValueError):
-            _LOG.warning("Downloading the embedding model %s. This happens once.", model)
+            if Path(model).is_dir():
+                raise
+            _LOG.warning("Downloading the %s model %s. This happens once.", kind, model)
             return download()
+    except WikiError:
+        raise
     except Exception as error:  # The hub's clients and the model loaders share no base class.
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
         if Path(model).is_dir():
             raise UsageError(
-                f"The embedding model in {model} could not be loaded: {cause}\nSet `model` under "
-                "[embedding] in wiki.toml to a folder that sentence-transformers saved."
+                f"The {kind} model in {model} could not be loaded: {cause}\nSet {setting} in "
+                f"wiki.toml to a folder that {library} saved."
             ) from error
         raise WikiError(
-            f"The embedding model {model} could not be loaded: {cause}\nIt is downloaded once from "
-            "huggingface.co. Check the connection, or set `model` under [embedding] in wiki.toml "
-            "to another name or to a folder."
+            f"The {kind} model {model} could not be loaded: {cause}\nIt is downloaded once from "
+            f"huggingface.co. Check the connection, or set {setting} in wiki.toml to another name "
+            "or to a folder."
         ) from error
