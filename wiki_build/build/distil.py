@@ -9,6 +9,7 @@ from wiki_build.build.consulting import Consultation
 from wiki_build.build.outlook import Outlook, after_reading
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DOCUMENT, FINDINGS, OUTLINE
+from wiki_build.hashing import digest_value
 from wiki_build.ledger.records import Problem, Usage
 from wiki_build.links.mentions import MentionFinder
 from wiki_build.models.asking import estimate
@@ -58,6 +59,7 @@ def findings(build: Build, writer: Consultation, source: str) -> Findings:
         **build.rebuilder.input(DOCUMENT, source),
         f"source:{source}": build.sources[source].digest,
         f"replies:{source}": writer.replies.digest(NOTES, source),
+        "the list of blocks to ask about again": digest_value(_reopened(build, source)),
     }
     build.rebuilder.ensure(
         FINDINGS,
@@ -69,9 +71,13 @@ def findings(build: Build, writer: Consultation, source: str) -> Findings:
 
 
 def _notebook(build: Build, writer: Consultation, source: str) -> Notebook:
-    return Notebook(
-        source, build.rebuilder.value(DOCUMENT, source), writer.replies.of(NOTES, source)
-    )
+    document = build.rebuilder.value(DOCUMENT, source)
+    return Notebook(source, document, writer.replies.of(NOTES, source), _reopened(build, source))
+
+
+def _reopened(build: Build, source: str) -> dict[str, int]:
+    prefix, decided = f"{source}:", build.decisions.reopened.items()
+    return {key.removeprefix(prefix): int(n) for key, n in decided if key.startswith(prefix)}
 
 
 def _unanswered(build: Build, writer: Consultation) -> dict[str, list[BlockItem]]:

@@ -10,7 +10,7 @@ from wiki_build.settings import PageType
 from wiki_build.text.language import shorten, size
 from wiki_build.writing.grounding import DistilReply, Grounder
 from wiki_build.writing.instructions import ON_DEMAND
-from wiki_build.writing.notes import NOTES, Notebook, Notes
+from wiki_build.writing.notes import NOTES, Notebook, Notes, unquoted
 from wiki_build.writing.units import Unit, nearest_heading
 
 # A reply is about this many times the text, with its quotes and keys.
@@ -19,6 +19,12 @@ _FRAME_SIZE, _CLAIM_FRAME_SIZE = 300, 50
 _BATCH_SIZE = 9000
 _CODE_SIZE, _TABLE_SIZE, _CONTEXT_SIZE = 240, 1500, 400
 _ROW_SIZE = 16
+_GAP_SIZE, _MOST_GAPS = 60, 8
+# No part of the recipe: it is said only of reopened blocks, and must outdate no other reply.
+_WANTED = (
+    "\nThe wiki's owner wants the blocks in `wanted` on its pages: skip none of them. They are "
+    "[number, the openings of its passages that no claim covers yet]. Give claims for those."
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,9 @@ class Distil(Question[BlockItem, DistilReply]):
             data["earlier"] = earlier[-book.most_subjects :]
         data["blocks"] = list(self._skim_rows() if self.is_skim else self._rows())
         added = "".join(ON_DEMAND[key] for key in data if key in ON_DEMAND)
+        if not self.is_skim and (wanted := list(self._wanted())):
+            data["wanted"] = wanted
+            added += _WANTED
         return Prompt(self.instructions + added, data, DistilReply)
 
     def reply_size(self) -> float:
@@ -86,6 +95,12 @@ class Distil(Question[BlockItem, DistilReply]):
         records = [NOTES.record(self.recipe, [book.source], notes)] if notes.blocks else []
         keys = {item.unit.number: item.key for item in self.items}
         return Reading(records, {keys[number]: fault for number, fault in faults.items()})
+
+    def _wanted(self) -> Iterator[tuple[int, list[str]]]:
+        for unit in (item.unit for item in self.items if item.unit.key in self._book.reopened):
+            note = self._book.note_to_extend(unit)
+            gaps = unquoted(unit, note.statements if note else ())[:_MOST_GAPS]
+            yield unit.number + 1, [shorten(gap, _GAP_SIZE) for gap in gaps]
 
     def _topics(self) -> dict[str, dict[str, None]]:
         """Of each subject that has claims."""

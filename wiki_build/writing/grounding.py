@@ -23,9 +23,10 @@ from wiki_build.writing.notes import (
     Subject,
     section_named,
     subject_key,
+    unquoted,
 )
 from wiki_build.writing.prose import markdown_of, plain_line
-from wiki_build.writing.quotes import find_quote
+from wiki_build.writing.quotes import find_quote, tokens_of
 from wiki_build.writing.units import Unit, nearest_heading
 
 _MOST_ALIASES = 6
@@ -126,7 +127,11 @@ class Grounder:
             for key in statement.leans_on:
                 drawing_on[key] += f" {statement.text}"
         for number, unit in asked.items():
-            if refused[number] and not (is_retry and statements[number]):
+            earlier = self._book.note_to_extend(unit)
+            is_answered = not refused[number] and (statements[number] or number in skipped)
+            if earlier and earlier.statements and (is_answered or is_retry):
+                notes.append(self._extended(earlier, unit, statements[number], refused[number]))
+            elif refused[number] and not (is_retry and statements[number]):
                 faults[number] = f"a quote is not in the block at line {unit.block.first}"
             elif statements[number]:
                 notes.append(self._note(unit, statements[number], refused[number]))
@@ -138,6 +143,11 @@ class Grounder:
                 notes.append(self._note(unit, [captions[number]], 0))
             else:
                 faults[number] = f"it left out the block at line {unit.block.first}"
+            if number in faults and earlier and is_retry:
+                # It was answered before, so a writer with nothing to add holds up no build.
+                notes.append(earlier)
+                del faults[number]
+        notes = [replace(n, reopened=self._book.reopened.get(n.key, 0)) for n in notes]
         return Notes(self.founded(notes), tuple(notes)), faults
 
     def founded(self, notes: Sequence[BlockNote] = ()) -> tuple[Subject, ...]:
@@ -239,6 +249,25 @@ class Grounder:
         names = " ".join(self._subjects[s.subject].name for s in kept if s.subject)
         return BlockNote(
             unit.key, book.under(unit), tuple(kept), "", self._borrowed(names, unit), refused
+        )
+
+    def _extended(
+        self, earlier: BlockNote, unit: Unit, statements: list[Statement], refused: int
+    ) -> BlockNote:
+        """All the claims that it had, word for word, and the new ones that rest on more of it."""
+
+        def words_left(*more: Statement) -> int:
+            return len(tokens_of(" ".join(unquoted(unit, (*earlier.statements, *more)))))
+
+        added = [statement for statement in statements if words_left(statement) < words_left()]
+        if not added:
+            return earlier
+        note = self._note(unit, added, refused)
+        both = dict.fromkeys((*earlier.statements, *note.statements))
+        return replace(
+            note,
+            statements=tuple(sorted(both, key=lambda statement: unit.text.find(statement.quote))),
+            borrowed=tuple(sorted({*earlier.borrowed, *note.borrowed})),
         )
 
     def _borrowed(self, words: str, unit: Unit) -> tuple[str, ...]:

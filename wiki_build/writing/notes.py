@@ -1,8 +1,8 @@
 """What the writer has said of a source's blocks, and which of that still holds."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from wiki_build.text.markup import loose_key
 from wiki_build.text.phrases import phrase
 from wiki_build.writing import instructions
 from wiki_build.writing.borrowing import Text
+from wiki_build.writing.quotes import find_quote, tokens_of
 from wiki_build.writing.replies import ReplyKind, Stored
 from wiki_build.writing.units import Unit, heading_words, units_of
 
@@ -75,6 +76,8 @@ class BlockNote(Struct, frozen=True, omit_defaults=True):
     refused: int = 0
     # Whether it is short, and another block's claim has taken it in.
     is_absorbed: bool = False
+    # How often a person had reopened the block by then.
+    reopened: int = 0
 
 
 class Notes(Struct, frozen=True, omit_defaults=True):
@@ -98,6 +101,17 @@ def subject_key(name: str) -> str:
     return fold(one_line(name))
 
 
+def unquoted(unit: Unit, statements: Iterable[Statement]) -> list[str]:
+    """The stretches of a block that none of these statements rests on."""
+    whole = 0, len(unit.text)
+    spans = sorted(find_quote(statement.quote, unit.text) or whole for statement in statements)
+    stretches, position = [], 0
+    for start, end in (*spans, (whole[1], whole[1])):
+        stretches.append(unit.text[position:start].strip())
+        position = max(position, end)
+    return [stretch for stretch in stretches if tokens_of(stretch)]
+
+
 @dataclass
 class Notebook:
     """A source as it is now, beside all that the writer ever said of it."""
@@ -105,6 +119,9 @@ class Notebook:
     source: str
     document: Document
     stored: Sequence[Stored[Notes]]
+    # By a block's key, how often a person has had it asked about again. Its notes from before the
+    # last time only stand in.
+    reopened: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property
     def units(self) -> list[Unit]:
@@ -135,7 +152,11 @@ class Notebook:
         holding = {
             unit.number: sorted(
                 (note for note in self.earlier_notes(unit) if self._note_holds(note.value, unit)),
-                key=lambda note: (not note.is_current, note.value.under != self.under(unit)),
+                key=lambda note: (
+                    not note.is_current,
+                    -note.value.reopened,
+                    note.value.under != self.under(unit),
+                ),
             )
             for unit in self.units
         }
@@ -154,8 +175,17 @@ class Notebook:
 
     @cached_property
     def unanswered(self) -> list[Unit]:
-        answered = {number for number, note in self.notes.items() if note.is_current}
+        answered = {
+            number
+            for number, note in self.notes.items()
+            if note.is_current and note.value.reopened >= self.reopened.get(note.value.key, 0)
+        }
         return [u for u in self.units if u.role != "heading" and u.number not in answered]
+
+    def note_to_extend(self, unit: Unit) -> BlockNote | None:
+        """Of a block that was reopened, the note whose claims it must keep."""
+        note = self.notes.get(unit.number)
+        return note.value if note and note.is_current and unit.key in self.reopened else None
 
     def earlier_notes(self, unit: Unit) -> list[Stored[BlockNote]]:
         return self._by_key.get(unit.key, []) if unit.role != "heading" else []
