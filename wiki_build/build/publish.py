@@ -10,6 +10,7 @@ from wiki_build.build.assets import note_assets
 from wiki_build.build.changes import FileChanges, consider, file_changes, make_report
 from wiki_build.build.indexing import sync_search_table
 from wiki_build.build.report import Report
+from wiki_build.build.stamping import write_stamps
 from wiki_build.build.state import Build
 from wiki_build.build.survey import folder_fingerprint, inputs_fingerprint
 from wiki_build.errors import WikiError
@@ -42,6 +43,7 @@ def publish(build: Build) -> Report:
             f"{error.filename or build.project.wiki} could not be written: "
             f"{error.strerror or error}. Nothing is lost; put that right and build again."
         ) from error
+    write_stamps(build)
     _commit(build, done, entries, search_table)
     return make_report(build, done)
 
