@@ -10,7 +10,7 @@ import msgspec
 
 from wiki_build.errors import WikiError
 from wiki_build.project import Project, enclosing_project
-from wiki_cli import building, setup, show
+from wiki_cli import building, coverage, setup, show
 from wiki_cli.output import json_option, print_result, wants_json
 
 
@@ -83,6 +83,7 @@ def status(root: Path) -> None:
 
 
 cli.add_command(building.plan)
+cli.add_command(coverage.coverage)
 
 
 @cli.command()
