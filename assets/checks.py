@@ -33,7 +33,9 @@ def check_results(report: Report) -> Iterator[dg.AssetCheckResult]:
 
 
 def _metadata(check: CheckResult, judged_by: str) -> dict[str, Any]:
-    metadata: dict[str, Any] = {"judge": f"{judged_by}: {check.judge}" if check.judge else "only rules ran"}
+    metadata: dict[str, Any] = {
+        "judge": f"{judged_by}: {check.judge}" if check.judge else "only rules ran"
+    }
     if check.failures:
         rows = [
             dg.TableRecord({"path": f.path, "line": f.line, "reason": f.reason, "fix": f.fix})

@@ -8,9 +8,9 @@ from typing import Any, Literal
 import dagster as dg
 
 from assets.checks import SPECS, check_results
-from checks.gate import Rules
 from assets.recording import record_assets
 from assets.session import Session
+from checks.gate import Rules
 from wiki_build.build import pipeline
 from wiki_build.build.embed import Encoding, encode_shard, keep_vectors
 from wiki_build.build.extract import plan_readings, read_shard
@@ -38,7 +38,12 @@ class BuildConfig(dg.Config):
 @dg.op(out=dg.DynamicOut())
 def find_changes(config: BuildConfig, session: dg.ResourceParam[Session]) -> Iterator[Any]:
     request = Request(
-        tuple(config.targets), config.force, config.allow_empty, config.outdated or None, config.leave_changes, tuple(config.asks_about),
+        tuple(config.targets),
+        config.force,
+        config.allow_empty,
+        config.outdated or None,
+        config.leave_changes,
+        tuple(config.asks_about),
     )
     readings = plan_readings(session.begin(request))
     for start in range(0, len(readings), _SOURCES_PER_SHARD):
@@ -88,8 +93,13 @@ def publish_wiki(session: dg.ResourceParam[Session]) -> None:
     session.report = publish(session.build, Rules())
 
 
-@dg.op(ins=_AFTER, out={"result": dg.Out(), **{spec.get_python_identifier(): dg.Out() for spec in SPECS}})
-def record_items(context: dg.OpExecutionContext, session: dg.ResourceParam[Session]) -> Iterator[Any]:
+@dg.op(
+    ins=_AFTER,
+    out={"result": dg.Out(), **{spec.get_python_identifier(): dg.Out() for spec in SPECS}},
+)
+def record_items(
+    context: dg.OpExecutionContext, session: dg.ResourceParam[Session]
+) -> Iterator[Any]:
     """Last, because events are slow and the wiki should not wait for them."""
     record_assets(context, session.build)
     report, generation = session.report, session.build.ledger.published()

@@ -208,7 +208,9 @@ def unsupported(text, source):
         terms = terms_of(sentence)
         if 2 * len(terms - known) > len(terms) > 1:
             return "it adds to the source"
-        originals = (s for s in SENTENCE.findall(source) if terms and terms <= terms_of(s) | NOT_TERMS)
+        originals = (
+            s for s in SENTENCE.findall(source) if terms and terms <= terms_of(s) | NOT_TERMS
+        )
         denials = {bool(NEGATION.search(original)) for original in originals}
         is_denial = bool(NEGATION.search(sentence))
         if is_denial and True not in (denials or {bool(NEGATION.search(source))}):

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from wiki_build.embeddings.encoder import locate_model
-from wiki_build.judging.entailment import entailed
 from wiki_build.errors import UsageError, WikiError
+from wiki_build.judging.entailment import entailed
 from wiki_build.ledger.records import Generation
 from wiki_build.ledger.store import open_ledger
 from wiki_build.models.discovery import Offer
@@ -75,7 +75,12 @@ def examine_project(root: Path) -> list[Check]:
         return [Check("settings", False, str(error))]
     origin = SETTINGS_FILE if (project.root / SETTINGS_FILE).exists() else "the defaults"
     settings = Check("settings", True, f"{project.settings.mode.title()} mode, from {origin}.")
-    return [settings, _check_sources(project), *check_models(project.settings), *_check_entailment(project)]
+    return [
+        settings,
+        _check_sources(project),
+        *check_models(project.settings),
+        *_check_entailment(project),
+    ]
 
 
 def _check_sources(project: Project) -> Check:

@@ -10,7 +10,7 @@ import msgspec
 
 from wiki_build.errors import WikiError
 from wiki_build.project import Project, enclosing_project
-from wiki_cli import review, building, checking, setup, show
+from wiki_cli import building, checking, coverage, review, setup, show
 from wiki_cli.output import json_option, print_result, wants_json
 
 
@@ -85,6 +85,7 @@ def status(root: Path) -> None:
 
 cli.add_command(building.plan)
 cli.add_command(checking.check)
+cli.add_command(coverage.coverage)
 
 
 @cli.command()
@@ -122,7 +123,14 @@ def ui(root: Path, port: int, browse: bool | None) -> None:
     sys.exit(serve_ui(Project.open(root), port, lambda url: _announce(url, in_browser)))
 
 
-for command in (review.review, building.merge, building.split, building.rename, building.forget, setup.doctor):
+for command in (
+    review.review,
+    building.merge,
+    building.split,
+    building.rename,
+    building.forget,
+    setup.doctor,
+):
     cli.add_command(command)
 
 

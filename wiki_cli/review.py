@@ -69,5 +69,7 @@ def _listed(items: Sequence[ReviewItem], *, is_whole: bool) -> str:
         if not item.subject.startswith(("file:", "opinion:")):
             choice += f", or `wiki review reject {item.id}` to {rejecting}"
         heading = f"{item.id}  {item.kind}: {WIKI_FOLDER}/{item.path} {item.reason}"
-        entries.append("\n".join([heading, *(f"    {line}".rstrip() for line in diff), f"  {choice}."]))
+        entries.append(
+            "\n".join([heading, *(f"    {line}".rstrip() for line in diff), f"  {choice}."])
+        )
     return "\n\n".join(entries) or "Nothing waits for review."

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from wiki_build.ledger.records import Problem
 
 _SHORT_LIST = 8
-_NEW_RECIPE = "A model or its instructions have changed; `wiki build --keep` would keep its replies."
+_NEW_RECIPE = "A model or its prompts have changed; `wiki build --keep` would keep its replies."
 
 
 def printable(text: str) -> str:
@@ -59,7 +59,9 @@ def planned(report: Report) -> str:
     lines = _changes(report, "to write", "to remove", "to embed", None)
     if report.model.calls:
         lines.append(f"Models: about {model_use(report.model)}")
-        lines.append(_NEW_RECIPE if report.new_recipe else "Their replies decide which pages change.")
+        lines.append(
+            _NEW_RECIPE if report.new_recipe else "Their replies decide which pages change."
+        )
     elif not lines:
         lines.append("Nothing to do.")
     elif report.embedded:

@@ -1,13 +1,11 @@
 """All that needs a person, each with the command that settles it."""
 
-import shlex
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from wiki_build.build.report import Report
-from wiki_build.ledger.records import Generation, Problem, ReviewItem
+from wiki_build.ledger.records import Generation, ReviewItem
 from wiki_build.project import WIKI_FOLDER
 
 

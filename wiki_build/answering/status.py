@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from wiki_build.answering.attention import Need, needs
 from wiki_build.build.pipeline import plan_build
+from wiki_build.build.recipes import all_recipes
 from wiki_build.build.report import ModelUse, Report
 from wiki_build.build.survey import Request
 from wiki_build.ledger.decisions import Decisions
@@ -12,8 +14,6 @@ from wiki_build.ledger.records import Problem, ReviewItem, Usage
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
-from wiki_build.build.recipes import all_recipes
-from wiki_build.answering.attention import Need, needs
 
 
 class Spent(Struct):

@@ -12,9 +12,9 @@ from wiki_build.build.survey import is_file
 from wiki_build.build.targets import CARD, LISTING, PAGE
 from wiki_build.documents.metadata import load_front_matter
 from wiki_build.editing.comparing import adopted
+from wiki_build.editing.fields import combined
 from wiki_build.editing.links import is_retargeted
 from wiki_build.editing.notes import Note
-from wiki_build.editing.fields import combined
 from wiki_build.editing.overlay import PageText
 from wiki_build.editing.pieces import parts_of
 from wiki_build.hashing import digest_text

@@ -2,17 +2,16 @@
 
 from msgspec.structs import replace
 
+from wiki_build.build.admitting import admit
 from wiki_build.build.naming import settle_pages
+from wiki_build.build.own_pages import own_claims
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CARD, CLAIMS, FINDINGS, OUTLINE, PROFILE, WORDING
-from wiki_build.documents.passages import plain_text
-from wiki_build.build.admitting import admit
-from wiki_build.build.own_pages import own_claims
 from wiki_build.build.withholding import was_accepted
+from wiki_build.documents.passages import plain_text
 from wiki_build.editing.authorship import with_edits
 from wiki_build.editing.fields import edited_list
 from wiki_build.editing.notes import Note
-from wiki_build.writing.reviews import Summary
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.pages.categories import categories
 from wiki_build.pages.claims import PageClaims, verbatim_claims
@@ -23,6 +22,7 @@ from wiki_build.publishing.page import Card
 from wiki_build.text.markup import loose_key
 from wiki_build.text.phrases import GENERAL, phrase
 from wiki_build.writing.articles import article_of
+from wiki_build.writing.reviews import Summary
 
 _MOST_TAGS = 8
 
@@ -109,7 +109,11 @@ def _body(build: Build, page: str) -> PageClaims:
 
 
 def _article(build: Build, page: str) -> PageClaims:
-    plan, admitted, summary = build.placements[page].plan, build.admitted[page], _summary(build, page)
+    plan, admitted, summary = (
+        build.placements[page].plan,
+        build.admitted[page],
+        _summary(build, page),
+    )
     is_shown = was_accepted(build, page)
     findings = [finding for finding in admitted.findings if is_shown(finding.claim)]
     absent = {finding.id for finding in plan.findings} - {finding.id for finding in findings}
@@ -140,7 +144,9 @@ def _describe(build: Build, page: str, category: str) -> None:
     )
     if made.changed(WORDING, page) and (says := made.value(WORDING, page).says) != record.says:
         # Another clone may have built this very text, on an earlier day.
-        found = build.recovered.pages.get((build.paths.get(record.source, ""), placement.topic.title))
+        found = build.recovered.pages.get(
+            (build.paths.get(record.source, ""), placement.topic.title)
+        )
         updated = found.updated if found and found.says == says else build.today
         build.pages[page] = replace(record, says=says, updated=updated)
     inputs = {

@@ -91,7 +91,9 @@ def _staged(build: Build, page: str) -> StagedPage:
     fields = re.findall(r"(?m)^(\w+):", front_matter or "")[:6]
     sections = [piece.text[3:] for piece in pieces if piece.level == 2]
     name = record.wanted_path if page in build.notes else record.path
-    dated = sum(piece.text.startswith("- [") and bool(_DATED.search(piece.text)) for piece in pieces)
+    dated = sum(
+        piece.text.startswith("- [") and bool(_DATED.search(piece.text)) for piece in pieces
+    )
     outline = (
         f"{name}; {build.placements[page].topic.type}; {' '.join(fields)}; {', '.join(sections)}; "
         f"{dated} of {len(record.sources)} sources dated"

@@ -63,7 +63,12 @@ def _for_faults(build: Build, record: PageRecord) -> Hold | None:
     reason = f"fails check {check}: {first.reason.rstrip('.')}."
     before = build.rebuilder.published(PAGE, record.id)
     item = review_item(
-        "held", subject, record.path, reason, before.text if before else "", build.files[record.path]
+        "held",
+        subject,
+        record.path,
+        reason,
+        before.text if before else "",
+        build.files[record.path],
     )
     return Hold(item, failures, before is None, decision == REJECTED)
 

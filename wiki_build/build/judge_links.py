@@ -8,9 +8,9 @@ from wiki_build.build.outlook import Outlook
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CLAIMS, NEIGHBOURS, WORDING
 from wiki_build.documents.passages import plain_text
-from wiki_build.pages.wording import shortened
 from wiki_build.links.judging import LINK_VERDICTS, Face, Pair, Verdicts, link_questions
 from wiki_build.links.selection import Evidence, Judged
+from wiki_build.pages.wording import shortened
 from wiki_build.writing import instructions
 
 # Beyond the nearest pages: those that it links to, names, or is a part of.

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+from wiki_build.build.approving import LinkApprovals
 from wiki_build.build.judge_links import judge_links
+from wiki_build.build.reasons import Reasons
 from wiki_build.build.resolve import resolve_authors_links
 from wiki_build.build.state import Build
 from wiki_build.build.targets import EMBEDDING, LINKS, NEIGHBOURS, PROFILE, WORDING
-from wiki_build.build.approving import LinkApprovals
-from wiki_build.build.reasons import Reasons
 from wiki_build.documents.model import Document, refs_in
 from wiki_build.editing.links import linked_page
 from wiki_build.embeddings.vectors import point_matrix
@@ -92,7 +92,12 @@ def _find_neighbours(build: Build) -> None:
 
 
 def _select(
-    build: Build, page: str, evidence: Evidence, judged: Judged, profiles: Mapping[str, Profile], approvals: LinkApprovals,
+    build: Build,
+    page: str,
+    evidence: Evidence,
+    judged: Judged,
+    profiles: Mapping[str, Profile],
+    approvals: LinkApprovals,
 ) -> None:
     made = build.rebuilder
     neighbours = made.value(NEIGHBOURS, page)

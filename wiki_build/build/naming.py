@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from wiki_build.build.page_plan import PagePlan, Placement
-from wiki_build.build.state import Build
 from wiki_build.build.keeping_edits import follow_pages, note_for, pass_on_notes
 from wiki_build.build.own_pages import add_own_pages, add_remnants
+from wiki_build.build.page_plan import PagePlan, Placement
+from wiki_build.build.state import Build
 from wiki_build.build.withholding import withhold_pages
 from wiki_build.editing.fields import edited_list
 from wiki_build.editing.notes import Note

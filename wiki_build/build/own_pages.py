@@ -34,8 +34,12 @@ def add_own_pages(build: Build) -> None:
         new = PageRecord(page, "", path, path, (), (), build.today, build.today, origin="person")
         build.own_pages[page] = document
         labels = Labels(tags=metadata.tags, category=metadata.category)
-        kind = metadata.type if metadata.type in build.settings.page_types else _type_at(build, path)
-        _add(build, build.pages_before.get(page, new), _topic(title, metadata.aliases, kind), labels)
+        kind = (
+            metadata.type if metadata.type in build.settings.page_types else _type_at(build, path)
+        )
+        _add(
+            build, build.pages_before.get(page, new), _topic(title, metadata.aliases, kind), labels
+        )
 
 
 def add_remnants(build: Build) -> None:

@@ -8,17 +8,17 @@ from collections import Counter
 
 from wiki_build.build.assets import note_assets
 from wiki_build.build.changes import FileChanges, consider, file_changes, make_report
-from wiki_build.build.indexing import sync_search_table
-from wiki_build.build.report import Report
-from wiki_build.build.state import Build
-from wiki_build.build.survey import folder_fingerprint, inputs_fingerprint
 from wiki_build.build.gate import Gate
 from wiki_build.build.gating import rejections, verdict
+from wiki_build.build.indexing import sync_search_table
 from wiki_build.build.keeping_edits import save_notes
 from wiki_build.build.log_entry import stage_log
 from wiki_build.build.recipes import all_recipes
+from wiki_build.build.report import Report
 from wiki_build.build.review_items import review_items
 from wiki_build.build.stamping import write_stamps
+from wiki_build.build.state import Build
+from wiki_build.build.survey import folder_fingerprint, inputs_fingerprint
 from wiki_build.build.targets import PAGE
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text, digest_value
@@ -71,7 +71,9 @@ def _judges(build: Build) -> str:
 
 
 def _new_rejections(build: Build) -> list[Problem]:
-    return sorted((Counter(rejections(build)) - Counter(build.survey.published.rejected)).elements())
+    return sorted(
+        (Counter(rejections(build)) - Counter(build.survey.published.rejected)).elements()
+    )
 
 
 def _recipes_taken_up(build: Build) -> dict[str, str]:
@@ -93,7 +95,11 @@ def _versions_replaced(build: Build) -> dict[str, bytes]:
 
 
 def _commit(
-    build: Build, done: FileChanges, report: Report, items: list[ReviewItem], search_table: tuple[str, int],
+    build: Build,
+    done: FileChanges,
+    report: Report,
+    items: list[ReviewItem],
+    search_table: tuple[str, int],
 ) -> None:
     ledger, survey, writer = build.ledger, build.survey, build.writer
     files = {path: digest_text(text) for path, text in build.files.items() if path not in done.held}
@@ -119,7 +125,9 @@ def _commit(
         model=build.model,
         skipped=tuple(sorted(build.skipped)),
         failed=tuple(build.failures),
-        held=tuple(Problem(path, reason) for path, reason in sorted((done.held | done.waiting).items())),
+        held=tuple(
+            Problem(path, reason) for path, reason in sorted((done.held | done.waiting).items())
+        ),
         warnings=tuple(build.warnings),
         recipes=survey.published.recipes | _recipes_taken_up(build),
         used_recipes=tuple(dict.fromkeys((*recipes, *survey.published.used_recipes))),

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CARD, CLAIMS, LINKS, LISTING, PAGE, PROFILE, RELATED
 from wiki_build.editing.overlay import Overlay, PageText
-from wiki_build.publishing.seal import sealed
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.links.backlinks import backlinks
 from wiki_build.publishing.disk import DECISIONS_JSON, INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
@@ -16,6 +15,7 @@ from wiki_build.publishing.index import IndexEntry, render_index
 from wiki_build.publishing.meta import one_row_a_line, render_links_json, render_pages_json
 from wiki_build.publishing.page import PageFrame, Related, RelatedPage, render_page
 from wiki_build.publishing.schema import render_schema
+from wiki_build.publishing.seal import sealed
 from wiki_build.publishing.shared_decisions import shared_rows
 from wiki_build.text.language import Language
 

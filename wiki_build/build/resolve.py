@@ -56,7 +56,9 @@ def resolve_authors_links(build: Build) -> None:
     build.skipped += [Problem(path, reason) for path in scan.attachments - linked]
 
 
-def _published(build: Build, target: Target, found: Destination, own: dict[str, str]) -> Destination:
+def _published(
+    build: Build, target: Target, found: Destination, own: dict[str, str]
+) -> Destination:
     """A wikilink may name one of people's `own` pages. For a withheld page there is its source."""
     if found.kind == "nowhere" and target.is_wikilink and fold(target.text.strip()) in own:
         return Destination("page", own[fold(target.text.strip())])

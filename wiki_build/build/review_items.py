@@ -19,11 +19,15 @@ _DOUBTFUL = "was edited from an unknown version, so this may be a person's text 
 _SOURCES_GONE = "has lost its sources, and stays for the sake of a hand edit."
 
 
-def review_items(build: Build, done: FileChanges, checks: Sequence[CheckResult]) -> list[ReviewItem]:
+def review_items(
+    build: Build, done: FileChanges, checks: Sequence[CheckResult]
+) -> list[ReviewItem]:
     items = [hold.item for hold in build.holds.values() if not hold.is_confirmed]
     for path, reason in done.held.items():
         staged = build.files.get(path, "")
-        items.append(review_item("held", f"file:{path}", path, reason, build.wiki.text(path), staged))
+        items.append(
+            review_item("held", f"file:{path}", path, reason, build.wiki.text(path), staged)
+        )
     for check in checks:
         for failure in check.failures:
             if failure.path == LOG and LOG not in done.held:
@@ -44,7 +48,9 @@ def _conflicts(build: Build, page: str) -> Iterator[ReviewItem]:
     record, text = build.pages[page], build.rebuilder.value(PAGE, page)
     if record.origin == "edits":
         if not note.is_kept:
-            yield review_item("conflict", f"remnant:{page}", record.path, _SOURCES_GONE, text.text, "")
+            yield review_item(
+                "conflict", f"remnant:{page}", record.path, _SOURCES_GONE, text.text, ""
+            )
         return
     overlay = Overlay(text.built, note)
     for conflict in overlay.conflicts:

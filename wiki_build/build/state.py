@@ -2,21 +2,21 @@
 
 from wiki_build.build import targets
 from wiki_build.build.consulting import Approach, Consultation, Desk
+from wiki_build.build.judge import Judge
 from wiki_build.build.page_plan import Admitted, Hold, PagePlan, Placement
 from wiki_build.build.progress import NoProgress, Progress
+from wiki_build.build.recipes import stored_replies
 from wiki_build.build.survey import Request, take_survey
 from wiki_build.documents.model import Document
 from wiki_build.editing.notes import Note, load_notes
 from wiki_build.embeddings.encoder import locate_model
-from wiki_build.judging.instructions import INSTRUCTIONS, JUDGE, judge_recipes
-from wiki_build.models.budget import Purse
-from wiki_build.models.gateway import Gateway
-from wiki_build.build.judge import Judge
-from wiki_build.build.recipes import stored_replies
 from wiki_build.hashing import digest_text, digest_value
+from wiki_build.judging.instructions import INSTRUCTIONS, JUDGE, judge_recipes
 from wiki_build.ledger.records import CheckResult, PageRecord, Problem, SourceRecord, Usage
 from wiki_build.ledger.store import Ledger
 from wiki_build.links.resolver import Destination
+from wiki_build.models.budget import Purse
+from wiki_build.models.gateway import Gateway
 from wiki_build.pages.outline import Target
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
@@ -189,7 +189,9 @@ class Build:
 
     def is_replaceable(self, path: str) -> bool:
         """Looked at again, since someone may have typed into it while the build ran."""
-        is_as_adopted = path in self.adopted and self.wiki.digest(path) == self.survey.wiki_files[path]
+        is_as_adopted = (
+            path in self.adopted and self.wiki.digest(path) == self.survey.wiki_files[path]
+        )
         return is_as_adopted or self.wiki.is_untouched(path, self.files_before.get(path))
 
     def checkpoint(self) -> None:
@@ -222,6 +224,8 @@ class Build:
         writer = Consultation(
             desk, writing, instructions_for(settings), recipes_for(settings), approach
         )
-        judge = Consultation(desk, judging, {JUDGE: INSTRUCTIONS}, judge_recipes(settings), approach)
+        judge = Consultation(
+            desk, judging, {JUDGE: INSTRUCTIONS}, judge_recipes(settings), approach
+        )
         local_model = models.entailment and locate_model(models.entailment, self.project.root)
         return writer, Judge(judge, local_model)

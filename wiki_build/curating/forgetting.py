@@ -100,7 +100,13 @@ def _purge(build: Build, sources: set[str]) -> None:
             )
         ledger.retired.delete(retired)
         ledger.vectors.delete(set(ledger.vectors.keys()) - in_use)
-        for derived in (ledger.traces, ledger.results, ledger.assets, ledger.earlier, ledger.review):
+        for derived in (
+            ledger.traces,
+            ledger.results,
+            ledger.assets,
+            ledger.earlier,
+            ledger.review,
+        ):
             derived.delete(derived.keys())
         build.decisions.titles = {
             page: title

@@ -136,4 +136,6 @@ def _sources(published: Published, pages: Sequence[PageRecord]) -> list[str]:
 
 
 def _request(published: Published, pages: Sequence[PageRecord]) -> Request:
-    return Request(tuple(map(published.source_path, _sources(published, pages))), leave_changes=True)
+    return Request(
+        tuple(map(published.source_path, _sources(published, pages))), leave_changes=True
+    )

@@ -95,4 +95,6 @@ def _set_aside(project: Project, path: str) -> None:
     except FileNotFoundError:
         return
     except OSError as error:
-        raise UsageError(f"wiki/{path} cannot be moved: {error.strerror}. Move it yourself.") from error
+        raise UsageError(
+            f"wiki/{path} cannot be moved: {error.strerror}. Move it yourself."
+        ) from error

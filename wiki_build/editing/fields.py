@@ -58,7 +58,9 @@ def combined(one: Note, other: Note) -> Note:
     aside = [entry for entry in new if _read(entry)[0] in keys]
     fields = (*one.fields, *(entry for entry in new if entry not in aside))
     texts = {key: getattr(other, key) for key in _TEXTS}
-    aside += [f"{key}: {text}" for key, text in texts.items() if text not in ("", getattr(one, key))]
+    aside += [
+        f"{key}: {text}" for key, text in texts.items() if text not in ("", getattr(one, key))
+    ]
     added = {key: edited_list(other, key, one.added.get(key, ())) for key in _LISTS}
     changes = (*one.changes, *other.changes, *(Change("set aside", text) for text in aside))
     return replace(

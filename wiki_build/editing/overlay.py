@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from msgspec import Struct
 
-from wiki_build.ledger.records import Problem
 from wiki_build.editing.layout import Layout
 from wiki_build.editing.notes import Change, Note
 from wiki_build.editing.pieces import Piece, joined, pieces_of
+from wiki_build.ledger.records import Problem
 from wiki_build.text.language import Language
 from wiki_build.text.phrases import EDITED_FROM, phrase
 

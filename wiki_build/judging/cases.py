@@ -37,7 +37,10 @@ def claim_case(finding: Finding, units: Sequence[Unit], title: str, page: str) -
     """The whole block is evidence: a quote may stop short of the "not"."""
     unit = units[finding.unit]
     headings = dict.fromkeys(filter(None, heading_words(units, unit, title).split("\n")))
-    evidence = (" / ".join(headings), *(units[n].text for n in sorted({unit.number, *finding.leans})))
+    evidence = (
+        " / ".join(headings),
+        *(units[n].text for n in sorted({unit.number, *finding.leans})),
+    )
     text, source = finding.claim.block.text, finding.claim.source
     return Case(finding.case, "claim", text, tuple(filter(None, evidence)), (source,), page)
 

@@ -139,7 +139,9 @@ def hearings(
     on_opinion: Callable[[Opinion], None],
 ) -> list[Hearing]:
     most = min(BATCH_SIZE, int(room * 0.6))
-    return [Hearing(instructions, recipe, part, brief, on_opinion) for part in _batches(cases, most)]
+    return [
+        Hearing(instructions, recipe, part, brief, on_opinion) for part in _batches(cases, most)
+    ]
 
 
 class _Passages:

@@ -31,4 +31,6 @@ def judge_recipes(settings: Settings) -> dict[str, str]:
     if models.writer is None or (chat := models.chat_judge) is None:
         return {}
     recipes = {JUDGE: digest_value([chat.name, chat.command, INSTRUCTIONS])[:12]}
-    return recipes | ({ENTAILMENT: digest_value(models.entailment)[:12]} if models.entailment else {})
+    return recipes | (
+        {ENTAILMENT: digest_value(models.entailment)[:12]} if models.entailment else {}
+    )

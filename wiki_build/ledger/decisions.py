@@ -24,7 +24,7 @@ class Decisions:
     kept_recipes: dict[str, str] = field(default_factory=dict)
     # A review item's subject, to whether it was accepted or rejected.
     reviewed: dict[str, str] = field(default_factory=dict)
-    # A block of a source, to how many of the writer's notes on it are to be replaced.
+    # A block of a source, to how often the writer was to be asked about it again.
     reopened: dict[str, str] = field(default_factory=dict)
 
     @classmethod

@@ -10,7 +10,13 @@ from pathlib import Path
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import Generation, Problem
-from wiki_build.project import DEFAULT_SOURCE_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
+from wiki_build.project import (
+    DEFAULT_SOURCE_FOLDER,
+    EDITS_FOLDER,
+    SETTINGS_FILE,
+    WIKI_FOLDER,
+    Project,
+)
 
 FORMATS = {".md": "markdown", ".markdown": "markdown", ".txt": "text", ".text": "text"}
 MAX_FILE_BYTES = 100 * 2**20
@@ -127,7 +133,7 @@ def _scan_folder(project: Project, folder: str, scan: Scan) -> None:
                 scan.unreachable.append(Problem(real, "is in iCloud only. Download it."))
         elif entry.name.startswith(".") or entry.name.lower() in _SYSTEM_FILES:
             continue
-        elif path != SETTINGS_FILE:
+        elif path not in (SETTINGS_FILE, EDITS_FOLDER):
             try:
                 _scan_entry(project, entry, path, scan)
             except OSError as error:
