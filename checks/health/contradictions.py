@@ -26,9 +26,11 @@ _SPELT = (
     "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty|thirty|forty|fifty"
     "|sixty|seventy|eighty|ninety"
 )
+_HAN_DIGITS = "一二两三四五六七八九十百千万"
+# "One" and 一 are more often articles than figures, and 第 makes a number a name.
 _FIGURE = re.compile(
-    rf"(?<![\w.#-])\d+(?:[.,:]\d+)*(?![\d-])|(?<=[^\x00-\x7f])(?<!第)\d+(?:[.,:]\d+)*"
-    rf"|\b(?:{_SPELT})\b|(?<![第一二三四五六七八九十])[二两三四五六七八九十][一二三四五六七八九十百千万]*",
+    rf"(?<![\w.#第-])(?<!第 )\d+(?:[.,:]\d+)*(?![\d-])|\b(?:{_SPELT})\b"
+    rf"|(?<![第{_HAN_DIGITS}])(?!一[^{_HAN_DIGITS}])[{_HAN_DIGITS}]+",
     re.ASCII,
 )
 # A number after a capitalised word names something, as in "Pump 3" and "Listing 10".

@@ -1,9 +1,9 @@
 """What the acceptance checks found, as kinds of finding."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from checks.health.findings import Finding, Kind, Place
-from wiki_build.ledger.records import CheckResult
+from wiki_build.ledger.records import CheckResult, Failure
 
 _KIND_BY_CHECK: dict[int, Kind] = {
     2: "missing_field",
@@ -15,9 +15,11 @@ _KIND_BY_CHECK: dict[int, Kind] = {
 }
 
 
-def faults_in(results: Iterable[CheckResult]) -> Iterator[Finding]:
+def faults_in(
+    results: Iterable[CheckResult], excused: Container[Failure] = ()
+) -> Iterator[Finding]:
     for result in results:
         if kind := _KIND_BY_CHECK.get(result.number):
-            for failure in result.failures:
+            for failure in (f for f in result.failures if f not in excused):
                 place = Place.in_page(failure.path, failure.line)
                 yield Finding.at(place, kind, failure.reason, failure.fix)

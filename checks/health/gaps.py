@@ -61,11 +61,10 @@ def wanted_by_sources(published: Published) -> Iterator[Wanted]:
     resolver = Resolver(
         linkable, (), generation.source_folders, lambda path: generation.probes.get(path, False)
     )
-    cards = (published.value(CARD, page) for page in published.pages)
-    described = {fold(name) for card in cards for name in (card.title, *card.aliases)}
+    described = described_names(published)
 
     def is_wanted(origin: str, target: Target) -> bool:
-        subject = subject_of(target)
+        subject = _subject(target)
         if not subject or _leaves_the_sources(origin, target, generation.source_folders):
             return False
         if target.is_wikilink and fold(subject) in described:
@@ -80,10 +79,15 @@ def wanted_by_sources(published: Published) -> Iterator[Wanted]:
             for block in published.value(DOCUMENT, sources[path]).blocks:
                 for ref in refs_in(block.parts):
                     if Target.of(ref) in dead and (ref.is_wikilink or not ref.is_image):
-                        yield Wanted(subject_of(Target.of(ref)), Place.in_source(path, ref.line))
+                        yield Wanted(_subject(Target.of(ref)), Place.in_source(path, ref.line))
 
 
-def subject_of(target: Target) -> str:
+def described_names(published: Published) -> set[str]:
+    cards = (published.value(CARD, page) for page in published.pages)
+    return {fold(name) for card in cards for name in (card.title, *card.aliases)}
+
+
+def _subject(target: Target) -> str:
     """What a link asks for. Empty for a section of its own file, an image or another attachment."""
     text = target.text.strip()
     name = text if target.is_wikilink and text.endswith("#") else text.partition("#")[0]
