@@ -10,7 +10,7 @@ import msgspec
 
 from wiki_build.errors import WikiError
 from wiki_build.project import Project, enclosing_project
-from wiki_cli import building, checking, setup, show
+from wiki_cli import building, checking, health, setup, show
 from wiki_cli.output import json_option, print_result, wants_json
 
 
@@ -84,6 +84,7 @@ def status(root: Path) -> None:
 
 cli.add_command(building.plan)
 cli.add_command(checking.check)
+cli.add_command(health.health)
 
 
 @cli.command()
