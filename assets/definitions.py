@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import dagster as dg
 
 from assets import PROJECT_VARIABLE
+from assets.health import health_job
 from assets.job import definitions
 from assets.session import Session
 from wiki_build.ledger.lock import writer_lock
@@ -24,4 +25,4 @@ def project_session(context: dg.InitResourceContext) -> Iterator[Session]:
         yield Session(project, ledger)
 
 
-defs = definitions(project_session)
+defs = dg.Definitions.merge(definitions(project_session), dg.Definitions(jobs=[health_job]))
