@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from datetime import timedelta
+from functools import partial
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote
@@ -12,6 +13,7 @@ import pytest
 
 from assets import PROJECT_VARIABLE
 from assets.definitions import defs
+from checks.gate import Rules
 from checks.health.duplicates import likely_duplicates, merge_subject
 from checks.health.examination import examine
 from checks.health.repair import repair
@@ -89,7 +91,7 @@ def test_a_fault_is_found_and_repaired(healthy, what):
     assert kind in health.counts
     assert all(finding.reason and finding.fix for finding in health.findings)
 
-    repaired = repair(healthy.project, lambda request: build_directly(healthy.project, request))
+    repaired = repair(healthy.project, partial(build_directly, healthy.project, gate=Rules()))
     assert (repaired.findings, repaired.fixed) == ([], health.findings)
     assert healthy.text(path) == before
 
@@ -243,7 +245,7 @@ def test_a_dispute_is_one_contradiction_and_split_pages_are_no_duplicates(writte
     assert sorted(places(clash)) == ["raw/kiln.md:5", "raw/other.md:5", f"wiki/{PAGE}"]
     assert summarise(written.project) == {"contradiction": 1}
 
-    build_directly(written.project, pages.split(written.project, "Kiln", []))
+    build_directly(written.project, pages.split(written.project, "Kiln", []), Rules())
     assert len(written.titles()) == 2
     assert duplicates(written) == set()
     assert "differ only in a figure" in found(written, "contradiction")[0].reason

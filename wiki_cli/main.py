@@ -10,7 +10,7 @@ import msgspec
 
 from wiki_build.errors import WikiError
 from wiki_build.project import Project, enclosing_project
-from wiki_cli import building, checking, health, coverage, review, setup, show
+from wiki_cli import building, checking, coverage, health, review, setup, show
 from wiki_cli.output import json_option, print_result, wants_json
 
 

@@ -145,7 +145,8 @@ def _place(published: Published, page: str, claim: Claim, line: int) -> Place:
     record = published.pages[page]
     if claim.source in record.sources:
         return Place.in_source(published.source_path(claim.source), line)
-    return Place.in_page(record.path)  # A person typed it there.
+    # A person typed it. An edit's lines are those of its note, and not of the page.
+    return Place.in_page(record.path, line if record.origin == "person" else None)
 
 
 def _quoted(*statements: str) -> str:
