@@ -7,9 +7,11 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from checks.health.findings import Finding, Place
+from checks.reading.markdown import Markdown
 from wiki_build.answering.published import Published
 from wiki_build.build.targets import CLAIMS, NEIGHBOURS, PAGE, PROFILE, RELATED, WORDING
-from wiki_build.editing.links import linked_pages
+from wiki_build.documents.model import Ref
+from wiki_build.editing.links import linked_page
 from wiki_build.links.mentions import MentionFinder
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.text.language import fold
@@ -28,6 +30,7 @@ class Connections:
         self._published = published
         self._pages = dict(sorted(published.pages.items(), key=lambda item: item[1].path))
         self._texts: dict[str, tuple[str, str]] = {}
+        self._refs: dict[str, list[Ref]] = {}
 
     def orphans(self) -> Iterator[Finding]:
         listed = {path for paths in self._related.values() for path in paths}
@@ -115,9 +118,13 @@ class Connections:
         title = self._published.value(PROFILE, page).title
         # Most pages do not have the name at all, and need not be read for links.
         names = (posixpath.basename(path).removesuffix(".md"), title)
-        return any(fold(name) in folded for name in names) and (
-            path in linked_pages(text, self._pages[origin].path, {path: title})
-        )
+        if not any(fold(name) in folded for name in names):
+            return False
+        if origin not in self._refs:
+            links = Markdown(text).links()
+            self._refs[origin] = [Ref(link.target, is_wikilink=link.is_wikilink) for link in links]
+        here = self._pages[origin].path
+        return any(linked_page(ref, here, {path: title}) for ref in self._refs[origin])
 
     def _read(self, page: str) -> tuple[str, str]:
         """Its text, and the same in the form in which names are looked for."""
