@@ -9,7 +9,8 @@ from wiki_build.build.reasons import Reasons
 from wiki_build.build.resolve import resolve_authors_links
 from wiki_build.build.state import Build
 from wiki_build.build.targets import EMBEDDING, LINKS, NEIGHBOURS, PROFILE, WORDING
-from wiki_build.editing.links import linked_pages
+from wiki_build.documents.model import Document, refs_in
+from wiki_build.editing.links import linked_page
 from wiki_build.embeddings.vectors import point_matrix
 from wiki_build.hashing import digest_value
 from wiki_build.links.mentions import MentionFinder
@@ -45,17 +46,18 @@ def _evidence(build: Build, profiles: Mapping[str, Profile]) -> Iterator[tuple[s
             for source, target, label in reversed(placement.plan.links)
             if (found := build.destinations[source][target]).kind == "page"
         }
-        if page in build.own_pages:
-            authored = _own_links(build, page)
+        if document := build.own_pages.get(page):
+            authored = _own_links(build, page, document)
         tree = placement.parent, placement.children
         yield page, Evidence(*tree, authored, finder.find(prose), names[page], terms[page])
 
 
-def _own_links(build: Build, page: str) -> dict[str, str]:
-    """What a person links to from a page that they wrote."""
-    ids, path = {build.paths[other]: other for other in build.pages}, build.paths[page]
-    titles = {each: build.placements[other].topic.title for each, other in ids.items()}
-    return {ids[found]: "" for found in linked_pages(build.wiki.text(path), path, titles)}
+def _own_links(build: Build, page: str, document: Document) -> dict[str, str]:
+    ids = {build.paths[other]: other for other in build.pages}
+    titles = {path: build.placements[other].topic.title for path, other in ids.items()}
+    refs = (ref for block in document.blocks for ref in refs_in(block.parts))
+    found = (linked_page(ref, build.paths[page], titles) for ref in refs)
+    return {ids[path]: "" for path in found if path}
 
 
 def _find_neighbours(build: Build) -> None:
