@@ -185,10 +185,11 @@ class FakeModel:
 
     def judge(self, data):
         verdicts = []
-        for number, text, places in (*data["statements"], *data["blurbs"]):
-            source = "\n".join(data["passages"][str(place)] for place in places)
-            why = unsupported(unworded(text), source)
-            verdicts.append({"n": number, "why": why, "ok": not why})
+        for row in (*data["statements"], *data["blurbs"]):
+            number, text = row[0], unworded(row[1])
+            source = "\n".join(data["passages"][str(place)] for place in row[2])
+            why = lacking(text, source) or (row in data["statements"] and unsupported(text, source))
+            verdicts.append({"n": number, "why": why or "", "ok": not why})
         checks = [
             {"n": n, "why": failed or "no fault shows", "ok": not failed, "pages": []}
             for n in range(1, 11)
@@ -197,23 +198,27 @@ class FakeModel:
         return {"statements": verdicts, "checks": checks}
 
 
+def lacking(text, source):
+    """A number or a name that the source does not have."""
+    for word in re.finditer(r"[0-9]+|(?<![A-Za-z])[A-Z][a-z]+", text):
+        opens = re.search(r"(^|[.!?:]\s+)\W*$", text[: word.start()]) and not word[0].isdigit()
+        # A capital that opens a sentence is a name if it has taken another's place.
+        rest = re.match(r"(?: \w+){2}", text[word.end() :])
+        is_name = not opens or (rest and re.search(rf"[A-Z]\w+{rest[0]}", source))
+        if is_name and word[0].lower() not in source.lower():
+            return f"the source lacks “{word[0]}”"
+    return ""
+
+
 def unsupported(text, source):
-    """Why a judge that reads only words would reject it, or ""."""
-    known = terms_of(source) | set(re.findall(r"[a-z0-9]+", source.lower()))
-    text = unworded(text.removeprefix("tells of "))
-    for word in re.findall(r"[0-9]+|(?<![A-Za-z])[A-Z][a-z]+", text):
-        if word.lower() not in source.lower():
-            return f"the source lacks “{word}”"
+    """A sentence of mostly new words, or a denial of its own."""
+    known = terms_of(source)
     for sentence in SENTENCE.findall(text):
         terms = terms_of(sentence)
         if 2 * len(terms - known) > len(terms) > 1:
             return "it adds to the source"
-        originals = (
-            s for s in SENTENCE.findall(source) if terms and terms <= terms_of(s) | NOT_TERMS
-        )
-        denials = {bool(NEGATION.search(original)) for original in originals}
-        is_denial = bool(NEGATION.search(sentence))
-        if is_denial and True not in (denials or {bool(NEGATION.search(source))}):
+        originals = [s for s in SENTENCE.findall(source) if terms <= terms_of(s) | NOT_TERMS]
+        if NEGATION.search(sentence) and not any(map(NEGATION.search, originals or [source])):
             return "the source does not deny it"
     return ""
 
