@@ -53,6 +53,11 @@ class Folder:
         assert old in file.read_text("utf-8")
         file.write_text(file.read_text("utf-8").replace(old, new, 1), "utf-8")
 
+    def type(self, path, old, new):
+        """Edit a page by hand."""
+        assert old in self.text(path)
+        self.file(path).write_text(self.text(path).replace(old, new, 1), "utf-8")
+
     def move(self, old, new):
         (self.root / "raw" / new).parent.mkdir(parents=True, exist_ok=True)
         (self.root / "raw" / old).rename(self.root / "raw" / new)

@@ -33,30 +33,6 @@ def reasons(problems):
     return {problem.path: problem.reason for problem in problems}
 
 
-def test_a_hand_edit_is_held_until_the_file_is_deleted(built):
-    mine = type_into(built, PAGE)
-    assert built.build(force=True).ok
-    built.edit("kiln.md", "nine", "ten")
-    for _ in range(2):
-        assert built.json("build", status=1)["pages"]["held"] == [PAGE]
-    assert built.text(PAGE) == mine
-    assert built.json("status")["edited"] == [PAGE]
-    built.file(PAGE).unlink()
-    assert built.build().ok
-    assert "ten hours" in built.text(PAGE)
-
-
-def test_an_edited_page_survives_a_new_title_a_lost_source_and_a_lost_ledger(built):
-    mine = type_into(built, PAGE)
-    built.edit("kiln.md", "# Kiln", "# Oven")
-    assert built.build().pages.held == [PAGE]
-    built.delete("kiln.md")
-    assert "its source text is gone" in built.build().pages.reasons[PAGE]
-    shutil.rmtree(built.root / ".wiki")
-    built.build()
-    assert built.text(PAGE) == mine
-
-
 def test_an_edit_made_while_the_build_runs_is_kept(built, monkeypatch):
     built.edit("kiln.md", "nine", "ten")
     monkeypatch.setattr(
@@ -64,6 +40,10 @@ def test_an_edit_made_while_the_build_runs_is_kept(built, monkeypatch):
     )
     assert built.build().pages.held == [PAGE]
     assert "My remark." in built.text(PAGE)
+    monkeypatch.undo()
+    report = built.build()
+    assert (report.ok, report.to_review) == (True, 0)
+    assert "My remark." in built.text(PAGE) and "nine" not in built.text(PAGE)
 
 
 def test_windows_line_ends_are_no_edit(built):

@@ -13,7 +13,7 @@ from wiki_build.build.targets import CARD, LISTING, PAGE
 from wiki_build.documents.metadata import load_front_matter
 from wiki_build.editing.comparing import adopted
 from wiki_build.editing.fields import combined
-from wiki_build.editing.links import is_retargeted
+from wiki_build.editing.links import is_retargeted, without_targets
 from wiki_build.editing.notes import Note
 from wiki_build.editing.overlay import PageText
 from wiki_build.editing.pieces import parts_of
@@ -82,7 +82,9 @@ def _has_only_lost_lines(build: Build, path: str) -> bool:
     written = render_log(build.ledger.log.all().values()) if path == LOG else listing.get(path, "")
     text = build.wiki.text(path)
     is_whole = digest_text(text) == build.survey.wiki_files[path]
-    return is_whole and set(filter(str.strip, text.splitlines())) <= set(written.splitlines())
+    # An editor points links at a page's new name.
+    lines, known = (set(map(without_targets, each.splitlines())) for each in (text, written))
+    return is_whole and lines - {""} <= known
 
 
 def _base(build: Build, record: PageRecord, path: str) -> PageText | None:

@@ -11,10 +11,10 @@ from wiki_build.editing.fields import combined
 from wiki_build.editing.links import following
 from wiki_build.editing.notes import Note, note_text, write_note
 from wiki_build.hashing import digest_text
-from wiki_build.ledger.records import PageRecord
+from wiki_build.ledger.records import PageRecord, Problem
 from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
 from wiki_build.publishing.disk import WikiFolder
-from wiki_build.text.language import fold
+from wiki_build.text.language import fold, one_line, shorten
 
 
 def note_for(build: Build, page: str, plan: PagePlan, matched: set[str]) -> Note | None:
@@ -69,6 +69,7 @@ def follow_pages(build: Build) -> None:
         build.notes[page] = replace(note, file=note.file or _free_file(build, record.path))
         if note.is_empty:
             del build.notes[page]
+    _warn_of_what_was_set_aside(build)
 
 
 def save_notes(build: Build) -> None:
@@ -82,6 +83,18 @@ def save_notes(build: Build) -> None:
     for file in build.stored_notes.keys() - kept.keys():
         folder.remove(name := file.removeprefix(f"{EDITS_FOLDER}/"))
         del hashes[name]
+
+
+def _warn_of_what_was_set_aside(build: Build) -> None:
+    known = {change for note in build.stored_notes.values() for change in note.changes}
+    for note in build.notes.values():
+        for change in note.changes:
+            if change.kind == "set aside" and change not in known:
+                reason = (
+                    f"“{shorten(one_line(change.text), 60)}” is not valid there, or is the "
+                    f"build's to write. It is kept in {note.file}."
+                )
+                build.warnings.append(Problem(f"{WIKI_FOLDER}/{note.page}", reason))
 
 
 def _heir(build: Build, gone: PageRecord) -> str | None:

@@ -27,7 +27,7 @@ def built_lines(text: str, note: Note | None) -> list[tuple[int, str]]:
         if own[piece.form] > 0:
             own[piece.form] -= 1
             for number, part in enumerate(piece.text.split("\n"), start=piece.line):
-                before, _, after = lines[number].rpartition(part)
+                before, _, after = lines[number].rpartition(part) if part else ("", "", "")
                 lines[number] = f"{before.rstrip()} {after.lstrip()}".strip()
                 if not lines[number]:
                     del lines[number]

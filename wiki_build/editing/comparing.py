@@ -17,6 +17,8 @@ from wiki_build.editing.pieces import CITATION, Piece, joined, likeness, parts_o
 # Whether an edited piece links elsewhere than the built one with the same words.
 Retargeted = Callable[[str, str], bool]
 _MOST_PAIRS = 2500
+# A person's side of a conflict is still that after a small edit.
+_SAME = 0.8
 
 
 def adopted(
@@ -79,7 +81,7 @@ class _Comparison:
     ) -> None:
         self._layout: Layout = overlay.layout
         self._built = built = overlay.layout.pieces
-        self._conflicts = [conflict.change for conflict in overlay.conflicts]
+        self._conflicts = overlay.conflicts
         self._is_certain = is_certain
         self._citations = {found[1] for found in CITATION.finditer(published)}
         self._known = {piece.form for piece in parts_of(published).pieces}
@@ -198,10 +200,13 @@ class _Comparison:
         if is_new and self._looks_listed(number):
             self.aside.append(text)
             return None
-        for old in self._conflicts:
-            if any(likeness(piece, own) > 0.8 for own in pieces_of(old.text)):
+        for conflict in self._conflicts:
+            old = conflict.change
+            if any(likeness(piece, own) > _SAME for own in pieces_of(old.text)):
+                # Beside the source's new version, it keeps the place of the old one.
+                place = pinned if conflict.successor is None else old
                 return replace(
-                    pinned, kind=old.kind, text=text, was=old.was, is_doubtful=old.is_doubtful
+                    place, kind=old.kind, text=text, was=old.was, is_doubtful=old.is_doubtful
                 )
         return replace(pinned, text=text, is_doubtful=is_new)
 
