@@ -111,7 +111,7 @@ def test_fix_keeps_typed_words_and_takes_in_no_source(written):
     written.file("concepts/green-tea.md").unlink()
     damage(written, PAGE, r"^type: .*\n", "")
     damage(written, PAGE, "^## Related", "Ask Mira about [[Kilns]] first.\n\n## Related")
-    written.edit("kiln.md", "nine", "ten")
+    written.edit("tea.md", "two", "three")
     written.write({"new.md": note("Raku", "Raku is fired fast and cooled in sawdust.")})
     written.endpoint.reset()
     broken = found(written, "broken_link")
@@ -123,10 +123,9 @@ def test_fix_keeps_typed_words_and_takes_in_no_source(written):
     assert "Stale pages need `wiki build`" in result.stdout
     assert written.asked() == []
     assert "Ask Mira about [[Kilns]] first." in written.text(PAGE)
-    assert "nine hours" in written.text(PAGE)
     assert written.titles() == ["Green tea", "Kiln"]
     assert written.fields(PAGE)["type"] == "concept"
-    assert written.file("concepts/green-tea.md").exists()
+    assert "two minutes" in written.text("concepts/green-tea.md")
 
 
 def test_a_page_is_stale_after_90_days_if_its_source_changed(healthy):

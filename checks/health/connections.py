@@ -95,7 +95,7 @@ class Connections:
             Place.in_page(record.path),
             "missing_link",
             f"names “{name}”, and neither page links to the other",
-            f"Make it a link, as in `[[{name}]]`, then run `wiki build`.",
+            "Make the name a link where it is written, then run `wiki build`.",
             Place.in_page(target.path),
             *places[:1],
         )

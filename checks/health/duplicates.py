@@ -68,7 +68,7 @@ def duplicate_findings(published: Published) -> Iterator[Finding]:
         yield Finding.at(
             Place.in_page(other.path),
             "duplicate",
-            f"may repeat {one.path}: {duplicate.reason}",
+            f"may repeat “{published.value(WORDING, one.id).title}”: {duplicate.reason}",
             f"{settle}. If both should stay, reject the merge in `wiki review`.",
             Place.in_page(one.path),
         )
