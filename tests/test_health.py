@@ -22,6 +22,7 @@ from tests.conftest import REPOSITORY
 from tests.notes import KILN, TEA, note
 from wiki_build.answering.published import open_published
 from wiki_build.build.pipeline import build_directly
+from wiki_build.build.targets import NEIGHBOURS
 from wiki_build.curating import pages
 from wiki_build.embeddings.choice import ENGLISH_MODEL
 from wiki_build.ledger.lock import writer_lock
@@ -234,6 +235,18 @@ def test_duplicates_are_found_across_languages_and_counterparts_are_not(folder):
         pair = published.page_named("Sunday baking"), published.page_named("Bread")
         decisions.reviewed[merge_subject(*pair)] = "rejected"
     assert duplicates(folder) == set(map(frozenset, expected[:2]))
+
+
+def test_the_english_model_does_not_judge_chinese_pages(folder):
+    folder.configure(ENGLISH)
+    notes = {
+        "a.md": note("陶罐", "陶罐需要慢慢烧制。"),
+        "b.md": note("茶饼", "茶饼需要避潮密封。"),
+    }
+    folder.write(notes).build()
+    with open_published(folder.project) as published:
+        assert published.value(NEIGHBOURS, published.page_named("陶罐")).scores[0][1] > 950
+    assert duplicates(folder) == set()
 
 
 def test_a_dispute_is_one_contradiction_and_split_pages_are_no_duplicates(written):

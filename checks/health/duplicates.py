@@ -11,13 +11,14 @@ from checks.health.counterparts import are_aspects, are_counterparts
 from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
 from wiki_build.build.targets import NEIGHBOURS, WORDING
+from wiki_build.embeddings.choice import ENGLISH_MODEL
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import PageRecord
 from wiki_build.pages.titles import is_generic
 from wiki_build.pages.wording import Wording
 from wiki_build.text.language import UNSPACED, size
 from wiki_build.text.numbers import figures_in
-from wiki_build.text.words import stem
+from wiki_build.text.words import is_english, stem
 from wiki_build.writing.names import forms_of
 
 # Cosines in thousandths. The less else speaks for a pair, the nearer it must be.
@@ -112,6 +113,11 @@ def _evidence(published: Published, first: str, second: str, score: int) -> str:
         return ""
     if _copied_share(one, other) >= _COPIED_SHARE:
         return f"most of their text is the same, word for word ({likeness})"
+    # To the English model, all texts in another script look alike.
+    if published.generation.model == ENGLISH_MODEL and not all(
+        is_english(" ".join(page.embedded)) for page in (one, other)
+    ):
+        return ""
     if one.language == other.language:
         is_same = score >= _ALONE and not are_aspects(one, other)
         return f"they say nearly the same ({likeness})" if is_same else ""

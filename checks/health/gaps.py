@@ -40,7 +40,7 @@ def gaps(wanted: Iterable[Wanted]) -> list[Finding]:
         by_subject[_key(link.subject)].append(link)
     found = []
     for _, links in sorted(by_subject.items(), key=lambda item: (-len(item[1]), item[0])):
-        times = "once" if len(links) == 1 else f"{len(links)} times"
+        times = {1: "once", 2: "twice"}.get(len(links), f"{len(links)} times")
         first, *others = (link.place for link in links)
         reason = f"“{links[0].subject}” is linked to {times}, and the link finds no page"
         fix = "Write a note on it, or correct or remove the link."
@@ -51,13 +51,11 @@ def gaps(wanted: Iterable[Wanted]) -> list[Finding]:
 def wanted_by_sources(published: Published) -> Iterator[Wanted]:
     generation = published.generation
     sources = {s.path: s.id for s in published.ledger.sources.all().values() if not s.removed}
-    compiled = {source for record in published.pages.values() for source in record.sources}
     linkable = {}
     for path, source in sorted(sources.items()):
         outline = published.value(OUTLINE, source)
-        # Which page a link leads to is of no interest here.
-        pages = ("",) * len(outline.topics) if source in compiled else ()
-        linkable[path] = LinkableSource(outline, pages)
+        # Which page a link leads to is of no interest here, nor whether it waits for approval.
+        linkable[path] = LinkableSource(outline, ("",) * len(outline.topics))
     resolver = Resolver(
         linkable, (), generation.source_folders, lambda path: generation.probes.get(path, False)
     )

@@ -15,7 +15,7 @@ from wiki_build.answering.published import Published
 from wiki_build.build.targets import PAGE
 from wiki_build.ledger.records import Failure
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.publishing.disk import is_page
+from wiki_build.publishing.disk import WikiFolder, is_page
 from wiki_build.text.language import fold
 
 _NO_TARGET = re.compile(r"there is no (.+)\.", re.DOTALL)
@@ -36,13 +36,19 @@ def dead_typed_links(published: Published) -> Iterator[TypedLink]:
     disk = OnDisk(published.project, published.ledger)
     notes, written = disk.notes, published.ledger.files.all()
     records = {r.path: r for r in published.pages.values() if r.origin != "person"}
+
+    def has_typed_words(path: str, digest: str) -> bool:
+        if path in records:
+            return path in notes or digest != written.get(path)
+        # With a seal it is a built page that was moved or copied.
+        return not WikiFolder(published.project.wiki).seal(path)
+
     # Unlike the check, this reads people's own pages, and their words on the others.
     disk.notes = {}
     disk.page_paths = [
         path
         for path, digest in disk.wiki_files.items()
-        if is_page(path) and path.endswith(".md")
-        if path in notes or path not in records or digest != written.get(path)
+        if is_page(path) and has_typed_words(path, digest)
     ]
     built = {
         path: _names_linked(
