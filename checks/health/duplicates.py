@@ -62,15 +62,15 @@ def likely_duplicates(published: Published) -> list[Duplicate]:
 def duplicate_findings(published: Published) -> Iterator[Finding]:
     for duplicate in likely_duplicates(published):
         one, other = published.pages[duplicate.one], published.pages[duplicate.other]
-        if one.is_distilled and other.is_distilled:
-            settle = f"Run `{shlex.join(['wiki', 'merge', one.path, other.path])}`"
-        else:
-            settle = "Keep the text in one place, then run `wiki build`"
+        fix = "If they are one, keep the text in one place, then run `wiki build`."
+        if all(page.is_distilled and page.sources for page in (one, other)):
+            merge = shlex.join(["wiki", "merge", one.path, other.path])
+            fix = f"Run `{merge}`, or reject the merge in `wiki review`."
         yield Finding.at(
             Place.in_page(other.path),
             "duplicate",
             f"may repeat “{published.value(WORDING, one.id).title}”: {duplicate.reason}",
-            f"{settle}. If both should stay, reject the merge in `wiki review`.",
+            fix,
             Place.in_page(one.path),
         )
 
@@ -80,7 +80,7 @@ def _near_pairs(published: Published) -> Iterator[tuple[int, PageRecord, PageRec
     pages = {p: r for p, r in published.pages.items() if not (r.is_distilled and r.number)}
     age = {page: (record.created, len(record.path), record.path) for page, record in pages.items()}
     pairs = {
-        (-score, *sorted((page, other), key=age.__getitem__))
+        (-score, page, other) if age[page] < age[other] else (-score, other, page)
         for page in pages
         for other, score in published.value(NEIGHBOURS, page).scores
         if score >= _WITH_ONE_NAME and other in pages

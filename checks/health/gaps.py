@@ -71,8 +71,8 @@ def wanted_by_sources(published: Published) -> Iterator[Wanted]:
         is_empty_note = found.kind == "file" and found.where in sources
         return is_empty_note or (found.kind == "nowhere" and "run code" not in found.problem)
 
-    for path, source in linkable.items():
-        targets = {target for topic in source.outline.topics for target, _ in topic.links}
+    for path, read in linkable.items():
+        targets = {target for topic in read.outline.topics for target, _ in topic.links}
         if dead := {target for target in targets if is_wanted(path, target)}:
             for block in published.value(DOCUMENT, sources[path]).blocks:
                 for ref in refs_in(block.parts):

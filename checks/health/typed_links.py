@@ -47,7 +47,7 @@ def dead_typed_links(published: Published) -> Iterator[TypedLink]:
     disk.notes = {}
     disk.page_paths = [
         path
-        for path, digest in disk.wiki_files.items()
+        for path, digest in disk.survey.wiki_files.items()
         if is_page(path) and has_typed_words(path, digest)
     ]
     built = {
