@@ -22,6 +22,7 @@ from tests.conftest import REPOSITORY
 from tests.notes import KILN, TEA, note
 from wiki_build.answering.published import open_published
 from wiki_build.build.pipeline import build_directly
+from wiki_build.build.targets import NEIGHBOURS
 from wiki_build.curating import pages
 from wiki_build.embeddings.choice import ENGLISH_MODEL
 from wiki_build.ledger.lock import writer_lock
@@ -111,7 +112,7 @@ def test_fix_keeps_typed_words_and_takes_in_no_source(written):
     written.file("concepts/green-tea.md").unlink()
     damage(written, PAGE, r"^type: .*\n", "")
     damage(written, PAGE, "^## Related", "Ask Mira about [[Kilns]] first.\n\n## Related")
-    written.edit("kiln.md", "nine", "ten")
+    written.edit("tea.md", "two", "three")
     written.write({"new.md": note("Raku", "Raku is fired fast and cooled in sawdust.")})
     written.endpoint.reset()
     broken = found(written, "broken_link")
@@ -123,10 +124,9 @@ def test_fix_keeps_typed_words_and_takes_in_no_source(written):
     assert "Stale pages need `wiki build`" in result.stdout
     assert written.asked() == []
     assert "Ask Mira about [[Kilns]] first." in written.text(PAGE)
-    assert "nine hours" in written.text(PAGE)
     assert written.titles() == ["Green tea", "Kiln"]
     assert written.fields(PAGE)["type"] == "concept"
-    assert written.file("concepts/green-tea.md").exists()
+    assert "two minutes" in written.text("concepts/green-tea.md")
 
 
 def test_a_page_is_stale_after_90_days_if_its_source_changed(healthy):
@@ -235,6 +235,18 @@ def test_duplicates_are_found_across_languages_and_counterparts_are_not(folder):
         pair = published.page_named("Sunday baking"), published.page_named("Bread")
         decisions.reviewed[merge_subject(*pair)] = "rejected"
     assert duplicates(folder) == set(map(frozenset, expected[:2]))
+
+
+def test_the_english_model_does_not_judge_chinese_pages(folder):
+    folder.configure(ENGLISH)
+    notes = {
+        "a.md": note("陶罐", "陶罐需要慢慢烧制。"),
+        "b.md": note("茶饼", "茶饼需要避潮密封。"),
+    }
+    folder.write(notes).build()
+    with open_published(folder.project) as published:
+        assert published.value(NEIGHBOURS, published.page_named("陶罐")).scores[0][1] > 950
+    assert duplicates(folder) == set()
 
 
 def test_a_dispute_is_one_contradiction_and_split_pages_are_no_duplicates(written):

@@ -11,13 +11,14 @@ from checks.health.counterparts import are_aspects, are_counterparts
 from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
 from wiki_build.build.targets import NEIGHBOURS, WORDING
+from wiki_build.embeddings.choice import ENGLISH_MODEL
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import PageRecord
 from wiki_build.pages.titles import is_generic
 from wiki_build.pages.wording import Wording
 from wiki_build.text.language import UNSPACED, size
 from wiki_build.text.numbers import figures_in
-from wiki_build.text.words import stem
+from wiki_build.text.words import is_english, stem
 from wiki_build.writing.names import forms_of
 
 # Cosines in thousandths. The less else speaks for a pair, the nearer it must be.
@@ -61,15 +62,15 @@ def likely_duplicates(published: Published) -> list[Duplicate]:
 def duplicate_findings(published: Published) -> Iterator[Finding]:
     for duplicate in likely_duplicates(published):
         one, other = published.pages[duplicate.one], published.pages[duplicate.other]
-        if one.is_distilled and other.is_distilled:
-            settle = f"Run `{shlex.join(['wiki', 'merge', one.path, other.path])}`"
-        else:
-            settle = "Keep the text in one place, then run `wiki build`"
+        fix = "If they are one, keep the text in one place, then run `wiki build`."
+        if all(page.is_distilled and page.sources for page in (one, other)):
+            merge = shlex.join(["wiki", "merge", one.path, other.path])
+            fix = f"Run `{merge}`, or reject the merge in `wiki review`."
         yield Finding.at(
             Place.in_page(other.path),
             "duplicate",
-            f"may repeat {one.path}: {duplicate.reason}",
-            f"{settle}. If both should stay, reject the merge in `wiki review`.",
+            f"may repeat “{published.value(WORDING, one.id).title}”: {duplicate.reason}",
+            fix,
             Place.in_page(one.path),
         )
 
@@ -79,7 +80,7 @@ def _near_pairs(published: Published) -> Iterator[tuple[int, PageRecord, PageRec
     pages = {p: r for p, r in published.pages.items() if not (r.is_distilled and r.number)}
     age = {page: (record.created, len(record.path), record.path) for page, record in pages.items()}
     pairs = {
-        (-score, *sorted((page, other), key=age.__getitem__))
+        (-score, page, other) if age[page] < age[other] else (-score, other, page)
         for page in pages
         for other, score in published.value(NEIGHBOURS, page).scores
         if score >= _WITH_ONE_NAME and other in pages
@@ -112,6 +113,11 @@ def _evidence(published: Published, first: str, second: str, score: int) -> str:
         return ""
     if _copied_share(one, other) >= _COPIED_SHARE:
         return f"most of their text is the same, word for word ({likeness})"
+    # To the English model, all texts in another script look alike.
+    if published.generation.model == ENGLISH_MODEL and not all(
+        is_english(" ".join(page.embedded)) for page in (one, other)
+    ):
+        return ""
     if one.language == other.language:
         is_same = score >= _ALONE and not are_aspects(one, other)
         return f"they say nearly the same ({likeness})" if is_same else ""
