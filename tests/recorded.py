@@ -19,12 +19,25 @@ from tests.fake_model import data_of, kind_of
 FILE = Path(__file__).with_name("sample-replies.json")
 
 
+def digest(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 def key_of(request):
-    return hashlib.sha256(request["messages"][-1]["content"].encode()).hexdigest()[:16]
+    return digest(request["messages"][-1]["content"])
+
+
+def judged(request):
+    return [*data_of(request)["statements"], *data_of(request)["blurbs"]]
 
 
 def play_back(request):
     recorded = json.loads(FILE.read_text("utf-8"))
+    if kind_of(request) == "judge":
+        # The link reasons, and so the batches, vary as the candidates do.
+        verdicts = recorded["verdicts"]
+        said = [{"n": n, **verdicts[digest(text)]} for n, text, _ in judged(request)]
+        return json.dumps({"statements": said, "checks": recorded["checks"]})
     if kind_of(request) != "link":
         return json.dumps(recorded["replies"][key_of(request)])
     # Vectors vary in their last digits, and with them the order of the candidates.
@@ -44,7 +57,7 @@ def for_the_docs(page):
 
 
 def record(folder):
-    replies, links = {}, []
+    replies, links, verdicts, checks = {}, [], {}, []
     for file in sorted(folder.glob("*.request.json")):
         request = json.loads(file.read_text("utf-8"))
         reply = json.loads(Path(str(file).replace("request.json", "reply.txt")).read_text("utf-8"))
@@ -53,9 +66,14 @@ def record(folder):
             links += [
                 k | {"from": titles[k["from"]], "to": titles[k["to"]]} for k in reply["links"]
             ]
+        elif kind_of(request) == "judge":
+            said = {verdict.pop("n"): verdict for verdict in reply["statements"]}
+            verdicts |= {digest(text): said[n] for n, text, _ in judged(request)}
+            checks = checks or reply["checks"]
         else:
             replies[key_of(request)] = reply
     recorded = {"origin": "model-written", "replies": replies, "links": links}
+    recorded |= {"verdicts": verdicts, "checks": checks}
     FILE.write_text(json.dumps(recorded, ensure_ascii=False, indent=1) + "\n", "utf-8")
 
 

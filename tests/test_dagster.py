@@ -75,6 +75,18 @@ def test_a_later_run_makes_up_what_was_not_recorded(folder):
     assert len(last_run(folder)) == 6
 
 
+def test_the_ten_checks_are_asset_checks_that_name_their_pages(folder):
+    folder.write({"kiln.md": KILN}).json("build")
+    folder.type("index.md", "# Index", "# My index")
+    folder.write(THREE).json("build", status=1)
+    with instance_of(folder) as instance:
+        kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION
+        events = instance.all_logs(instance.get_runs()[0].run_id, of_type=kind)
+    checks = [event.dagster_event.event_specific_data for event in events]
+    assert [check.passed for check in checks] == [number != 8 for number in range(1, 11)]
+    assert "concepts/bicycle.md" in str(checks[7].metadata["failures"])
+
+
 def test_keys_are_distinct_for_any_names():
     paths = ["raw/a-b.md", "raw/a_b.md", "raw/a/b.md", "raw/茶.md", "raw/陶.md"]
     assert len({asset_key("raw", path).to_python_identifier() for path in paths}) == len(paths)

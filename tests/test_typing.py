@@ -98,8 +98,9 @@ def test_hand_edits_mixed_with_source_edits(written, seed, mode):
         aside = "".join(re.findall(r'(?s)"set aside"\} -->(.*?)(?:<!-- |\Z)', notes))
         assert typed <= set(TYPED.findall(pages + aside))
         # What is on a page is a source's or a person's, and what is new reaches a page.
-        facts = {f for file in written.root.glob("raw/*") for f in FACT.findall(file.read_text("utf-8"))}
-        assert facts - retyped <= set(FACT.findall(pages)) <= facts | set(FACT.findall(notes))
+        sources = "\n".join(file.read_text("utf-8") for file in written.root.glob("raw/*"))
+        stated = set(FACT.findall(re.sub(r"(?m)^#.*", "", sources))) - retyped
+        assert stated <= set(FACT.findall(pages)) <= set(FACT.findall(sources + notes))
         assert written.differences() == {}
     assert len(typed) > 15
     assert [check.failures for check in check_wiki(written.project).checks if not check.passed] == []

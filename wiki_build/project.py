@@ -58,6 +58,10 @@ class Project:
         return self.state / "cache" / "search"
 
     @property
+    def health_report(self) -> Path:
+        return self.state / "health.html"
+
+    @property
     def dagster_home(self) -> Path:
         return self.state / "dagster"
 

@@ -40,9 +40,7 @@ def started(project: Mapping[str, Any]) -> str:
 def built(report: Report) -> str:
     total = _count(report.pages.total, "page")
     if not report.pages.total:
-        advice = (
-            "" if report.sources.failed else ": put Markdown or text files in the source folder"
-        )
+        advice = ": put Markdown or text files in the source folder" * report.ok
         ending = f"The wiki has no pages{advice}."
     elif report.has_changes:
         ending = f"The wiki has {total}; start at wiki/index.md."

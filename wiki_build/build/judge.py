@@ -21,7 +21,8 @@ from wiki_build.text.words import is_english
 
 # How much of the local model's work a kill can cost.
 _LOCAL_BATCH = 32
-_WHAT = "verdicts on the writer's text, so the source's own words stand in"
+_WHAT = "verdicts on the writer's text"
+_MEANWHILE = "Meanwhile the source's own words stand in."
 
 
 class Judge:
@@ -36,6 +37,11 @@ class Judge:
         self.opinions: list[Opinion] = []
         # The models that have ruled in this build.
         self.heard: dict[str, None] = {}
+
+    @property
+    def waiting(self) -> dict[str, str]:
+        """By source, why something that was written of it has no verdict."""
+        return {source: f"{why} {_MEANWHILE}" for source, why in self.chat.waiting.items()}
 
     def allows(self, key: str) -> bool:
         is_presumed = self._is_presuming and not self.verdicts.is_current(key)

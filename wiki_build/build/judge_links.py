@@ -56,7 +56,7 @@ def judge_links(
         return list(found.values())
 
     # While quotes stand in, pages have neighbours that they will not keep.
-    if not (build.judge and build.judge.chat.waiting):
+    if not (build.judge and build.judge.waiting):
         writer.settle(instructions.LINK, "links", missing, link_questions)
     verdicts = Verdicts(writer.replies.of(LINK_VERDICTS))
     return {

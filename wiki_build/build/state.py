@@ -141,7 +141,7 @@ class Build:
     @property
     def waiting(self) -> dict[str, str]:
         """By source, which reply it lacks and why."""
-        return self.judge.chat.waiting | self.writer.waiting if self.writer and self.judge else {}
+        return self.judge.waiting | self.writer.waiting if self.writer and self.judge else {}
 
     def sources_in_order(self) -> list[str]:
         live = self.live_sources

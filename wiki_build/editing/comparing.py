@@ -106,7 +106,7 @@ class _Comparison:
                 before = in_place[run[-1]]
                 yield from (self._version(n) for n in run if n in self._changed)
             else:
-                yield from self._insertions(run, before, in_place.get(run[-1] + 1))
+                yield from self._insertions(run, before)
         present = {*in_place.values(), *self._moved.values()}
         for number in range(len(self._built)) if self._is_certain else ():
             if number not in present and not self._layout.is_fixed(number):
@@ -170,10 +170,12 @@ class _Comparison:
         lead = self._built[place].lead
         return Change("changed", piece.words, self._built[place].words, above, below, lead, lead)
 
-    def _insertions(self, run: list[int], before: int, after: int | None) -> Iterator[Change]:
+    def _insertions(self, run: list[int], before: int) -> Iterator[Change]:
         if self._typed[run[0]].lead.count("\n") > 1 and self._is_citation(before + 1):
             before += 1
-        above, below = self._layout.anchors(before, len(self._built) if after is None else after)
+        # What is typed below all the rest stays there, however many sources are listed.
+        is_last = run[-1] + 1 == len(self._typed) and before >= self._layout.sources
+        above, below = self._layout.anchors(before, len(self._built) if is_last else before + 1)
         changes: list[Change] = []
         for number in run:
             piece, following = self._typed[number], self._typed[number + 1 : number + 2]

@@ -64,9 +64,10 @@ class Layout:
         looks_down = change.below == (_END,) or re.search(r"(?m)^#{1,6} ", change.text)
         up = [(distance + 0.5 * bool(looks_down), k, 1) for distance, k in enumerate(change.above)]
         down = [(distance + 0.25, key, 0) for distance, key in enumerate(change.below)]
-        for _, key, step in sorted(up + down):
+        for distance, key, step in sorted(up + down):
             if gaps := [n + step for n in self._places.get(key, ())]:
-                return max(gaps, key=lambda gap: self._fit(change, gap - 1, gap))
+                gap = max(gaps, key=lambda gap: self._fit(change, gap - 1, gap))
+                return self._past_rewritten(change, gap, int(distance), step or -1)
         return self.related
 
     def covered_by(self, citation: int) -> range:
@@ -75,6 +76,16 @@ class Layout:
         while first > 1 and self._continues(first):
             first -= 1
         return range(first, citation)
+
+    def _past_rewritten(self, change: Change, gap: int, most: int, step: int) -> int:
+        """The anchors that were nearer are gone, and new pieces may stand in their place."""
+        for _ in range(most):
+            crossed = gap if step > 0 else gap - 1
+            is_open = 0 < crossed < self.related and self.pieces[crossed].level != 2
+            if not is_open or self.keys[crossed] in (*change.above, *change.below):
+                break
+            gap += step
+        return gap
 
     def _continues(self, number: int) -> bool:
         before = self.pieces[number - 1]

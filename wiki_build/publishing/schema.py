@@ -13,8 +13,8 @@ _TEXT = """\
 # Schema
 
 This wiki is compiled from its sources by `wiki build`. To change what a page says, edit the source
-that it cites. A page that was edited by hand is never overwritten, and stops following its
-source.
+that it cites, or type into the page: the next build keeps the edit in `notes/edits/`, and the rest
+of the page goes on following its sources.
 
 ## Page types
 
@@ -32,7 +32,7 @@ Every page ends with Related and Sources.
 | `title`, `aliases` | the page's name, and its other names |
 | `type` | one of the types above |
 | `tags` | the source's tags and the writer model's, or else the category |
-| `sources` | the files that the page rests on, from the project's root |
+| `sources` | the files that the page rests on, from the project's root; none if a person wrote it |
 | `created`, `updated` | when the page first appeared, and when what it says last changed |
 | `summary` | the source's description, the writer model's, or else the page's opening |
 | `category` | where the index lists it |
@@ -43,6 +43,7 @@ Every page ends with Related and Sources.
 
 Each statement, list, table and code block is followed by its lines in the source, as in `(L10–14)`.
 Where a model has restated a source, Sources gives the source's own words for those lines.
+Text with no citation, or marked `(edited from L10)`, is a person's own.
 Each link under Related gives the reason to follow it.
 
 ## Other files
