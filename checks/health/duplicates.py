@@ -113,21 +113,27 @@ def _evidence(published: Published, first: str, second: str, score: int) -> str:
         return ""
     if _copied_share(one, other) >= _COPIED_SHARE:
         return f"most of their text is the same, word for word ({likeness})"
-    # To the English model, all texts in another script look alike.
-    if published.generation.model == ENGLISH_MODEL and not all(
-        is_english(" ".join(page.embedded)) for page in (one, other)
-    ):
-        return ""
     if one.language == other.language:
         is_same = score >= _ALONE and not are_aspects(one, other)
-        return f"they say nearly the same ({likeness})" if is_same else ""
-    is_mutual = all(
-        published.value(NEIGHBOURS, page).scores[0][0] == nearest
-        for page, nearest in ((first, second), (second, first))
+        reason = f"they say nearly the same ({likeness})"
+    else:
+        is_same = score >= _TRANSLATED or (
+            _are_nearest(published, first, second) and _have_same_figures(one, other)
+        )
+        reason = f"they say nearly the same in two languages ({likeness})"
+    return reason if is_same and _can_compare(published.generation.model, one, other) else ""
+
+
+def _are_nearest(published: Published, one: str, other: str) -> bool:
+    return all(
+        nearest in dict(published.value(NEIGHBOURS, page).scores[:1])
+        for page, nearest in ((one, other), (other, one))
     )
-    if score >= _TRANSLATED or (is_mutual and _have_same_figures(one, other)):
-        return f"they say nearly the same in two languages ({likeness})"
-    return ""
+
+
+def _can_compare(model: str, *pages: Wording) -> bool:
+    """To the English model, all texts in another script look alike."""
+    return model != ENGLISH_MODEL or all(is_english(" ".join(page.embedded)) for page in pages)
 
 
 def _shared_name(one: Wording, other: Wording) -> str:
