@@ -15,7 +15,8 @@ from mdit_py_plugins.footnote.index import footnote_def
 InlineRule = Callable[[StateInline, bool], bool]
 
 CODE_SPAN = re.compile(r"\\.|(?<!`)(?P<ticks>`+)(?!`)(?s:.+?)(?<!`)(?P=ticks)(?!`)")
-_WIKILINK = re.compile(r"!?\[\[([^\[\]\n]+)\]\](?!\()")
+# [[1]](notes.md) is a Markdown link, but a bracket may follow a wikilink that has a label.
+_WIKILINK = re.compile(r"!?\[\[(?![^\[\]|\n]+\]\]\()([^\[\]\n]+)\]\]")
 _FORMULA = re.compile(r"(\$\$?)(?![\s$])[^$`\n]+?(?<![\s\\])\1(?![A-Za-z0-9])|\$\$ [^$`\n]+ \$\$")
 _ADDRESS = re.compile(r"""<(?:a|img)\s[^<>]*?\b(?:href|src)=(?:"([^"]*)"|'([^']*)')""", re.I)
 

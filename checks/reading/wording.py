@@ -34,7 +34,7 @@ _SOURCE_MARKUP = [
 ]
 # What a quote, which is plain text, leaves out or writes otherwise.
 _NOT_IN_QUOTES = re.compile(r"(?m)^[ \t>]*\d+[.)](?=\s)|https?://[!-~]+|xn--[\w-]+")
-_PAGE_ADDRESSES = re.compile(rf"(?<!\\){_DESTINATION}|(?<!\\)\[\[[^\[\]|\n]*\|")
+_PAGE_ADDRESSES = re.compile(rf"(?<!\\)(?:({_DESTINATION})|(\[\[[^\[\]|\n]*\|)[^\[\]\n]*\]\])")
 _PAGE_MARKUP = re.compile(
     r"(?<!\\)</?[a-z]+(?: [a-z]+=\"[^\"]*\")*>|\|\d+\](?=\()"
     r"|\*\((?:image: |图片：).*?\)\*|\((?:image: |图片：)[^)]*\)"
@@ -43,7 +43,7 @@ _PAGE_MARKUP = re.compile(
 _PAGE_LABELS = re.compile(r"\A(?:`{3,}text$|\(?image\))", re.MULTILINE)
 _ADDRESS = re.compile(r"https?://\S+")
 _TOKEN = re.compile(
-    rf"(?P<entity>&(?:amp;)*#?\w+;)|(?P<word>[{UNSPACED}]|\d+|[^\W\d_{UNSPACED}]+)"
+    rf"(?P<entity>&(?:amp;)*#?\w+>?;)|(?P<word>[{UNSPACED}]|\d+|[^\W\d_{UNSPACED}]+)"
     r"|(?P<sign>[=+%$]|!(?==)|(?<=\d)[.,](?=\d)|(?<![\w.-])-(?=\d)|(?<=\w )[<>](?==| \w))"
     r"|(?P<mark>[<>!]|[-.,](?![-.\s]))|(?P<other>[^\x00-\x7f\s])"
 )
@@ -95,7 +95,7 @@ def page_wording(text: str, without_code: str, *, is_exact: bool) -> Wording:
     for match in (*optional, *(() if is_exact else _ADDRESS.finditer(text))):
         _mark(marks, match.span(), _OPTIONAL)
     for match in _PAGE_ADDRESSES.finditer(without_code):
-        _mark(marks, match.span(), _DROPPED)
+        _mark(marks, match.span(match.lastindex or 0), _DROPPED)
     return _wording(text, marks, {}, is_exact)
 
 
@@ -131,9 +131,15 @@ def _tokens(text: str, is_exact: bool) -> Iterator[tuple[int, str, bool]]:
             token = found.lower() if found.isascii() else unicodedata.normalize("NFD", fold(found))
             yield match.start(), token, False
         elif kind == "entity":
+            # The bracket that closes a web address can fall inside one.
+            found = found.replace(">", "")
             decoded = html.unescape(found)
             inner = _tokens(found[1:] if decoded == found else decoded, is_exact)
-            yield from ((match.start(), token, is_optional) for _, token, is_optional in inner)
+            for _, token, is_optional in inner:
+                yield match.start(), token, is_optional or not is_exact
+            # A quote may begin or end inside one, and then shows its name.
+            for _, token, _ in () if is_exact else _tokens(found[1:], is_exact):
+                yield match.start(), token, True
         elif kind == "other":
             category = unicodedata.category(found)[0]
             if category == "M" or (category == "S" and is_exact):

@@ -14,7 +14,7 @@ from wiki_build.text.markup import escape
 _ROW = re.compile(rf"(?:  )*- ({LINK}) —(?: (.*))?")
 _ITEM = re.compile(rf"\s*(?:[-*+]|\d+[.)])\s.*|.*(?:{LINK}).*")
 # Aliases, and the source of a page that shares its title, follow the summary.
-_AFTER = re.compile(r" ?(?:\(also: |（又名：|\(`)")
+_AFTER = re.compile(r" *(?:\(also: |（又名：|\(`)")
 _FIX = "Delete the index and run `wiki build`, which writes it afresh."
 
 
