@@ -15,6 +15,8 @@ HAN = re.compile("[\u4e00-\u9fff]")
 SENTENCE = re.compile(r".+?(?:[.!?](?=\s|$)|[。！？]|$)", re.DOTALL)
 PRONOUN = re.compile(r"(It|Its|They|This|These)\b|它")
 HEDGES = ("Notably", "In short", "As recorded", "Indeed", "In fact", "Simply put", "To be clear")
+NEGATION = re.compile(r"\b(?:not|never|no)\b|n['’]t\b|[不没未]", re.IGNORECASE)
+NOT_TERMS = {"never", "does"}
 # All the Chinese that it knows.
 GLOSSARY = {"热泵": "heat pump", "绿茶": "green tea", "网关": "gateway"}
 # Replies that are well formed, and wrong.
@@ -181,6 +183,45 @@ class FakeModel:
                 filled += len(sentence)
         return {"topics": topics}
 
+    def judge(self, data):
+        verdicts = []
+        for row in (*data["statements"], *data["blurbs"]):
+            number, text = row[0], unworded(row[1])
+            source = "\n".join(data["passages"][str(place)] for place in row[2])
+            why = lacking(text, source) or (row in data["statements"] and unsupported(text, source))
+            verdicts.append({"n": number, "why": why or "", "ok": not why})
+        checks = [
+            {"n": n, "why": failed or "no fault shows", "ok": not failed, "pages": []}
+            for n in range(1, 11)
+            for failed in [data["failed"].get(str(n))]
+        ]
+        return {"statements": verdicts, "checks": checks}
+
+
+def lacking(text, source):
+    """A number or a name that the source does not have."""
+    for word in re.finditer(r"[0-9]+|(?<![A-Za-z])[A-Z][a-z]+", text):
+        opens = re.search(r"(^|[.!?:]\s+)\W*$", text[: word.start()]) and not word[0].isdigit()
+        # A capital that opens a sentence is a name if it has taken another's place.
+        rest = re.match(r"(?: \w+){2}", text[word.end() :])
+        is_name = not opens or (rest and re.search(rf"[A-Z]\w+{rest[0]}", source))
+        if is_name and word[0].lower() not in source.lower():
+            return f"the source lacks “{word[0]}”"
+    return ""
+
+
+def unsupported(text, source):
+    """A sentence of mostly new words, or a denial of its own."""
+    known = terms_of(source)
+    for sentence in SENTENCE.findall(text):
+        terms = terms_of(sentence)
+        if 2 * len(terms - known) > len(terms) > 1:
+            return "it adds to the source"
+        originals = [s for s in SENTENCE.findall(source) if terms <= terms_of(s) | NOT_TERMS]
+        if NEGATION.search(sentence) and not any(map(NEGATION.search, originals or [source])):
+            return "the source does not deny it"
+    return ""
+
 
 def settings_for(url, mode="distill", top="", **writer):
     """A wiki.toml with the fake as its writer. `top` holds further keys that are in no table."""
@@ -201,6 +242,7 @@ def kind_of(request):
         "categories": "review",
         "candidates": "link",
         "every": "boundaries",
+        "statements": "judge",
     }
     return next(kind for key, kind in marks.items() if key in data_of(request))
 

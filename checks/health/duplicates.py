@@ -1,0 +1,159 @@
+"""Pages that are likely about one thing. Likeness only nominates: a person merges."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec import Struct
+
+from checks.health.counterparts import are_aspects, are_counterparts
+from checks.health.findings import Finding, Place
+from wiki_build.answering.published import Published
+from wiki_build.build.targets import NEIGHBOURS, WORDING
+from wiki_build.embeddings.choice import ENGLISH_MODEL
+from wiki_build.ledger.decisions import Decisions
+from wiki_build.ledger.records import PageRecord
+from wiki_build.pages.titles import is_generic
+from wiki_build.pages.wording import Wording
+from wiki_build.text.language import UNSPACED, size
+from wiki_build.text.numbers import figures_in
+from wiki_build.text.words import is_english, stem
+from wiki_build.writing.names import forms_of
+
+# Cosines in thousandths. The less else speaks for a pair, the nearer it must be.
+_WITH_ONE_NAME = 500
+_WITH_WORDS_OR_FIGURES = 700
+# A translation lies a little further from its original than a rewording does.
+_TRANSLATED = 880
+# One heading turns up in many documents, each time for another purpose.
+_WITH_ONE_HEADING = 850
+_ALONE = 920
+_COPIED_SHARE = 0.7
+_GLOSSED = re.compile(
+    rf"[{UNSPACED}]+ ?[(（][^{UNSPACED}]+[)）]|[^{UNSPACED}]+[(（][{UNSPACED}]+[)）]"
+)
+
+
+class Duplicate(Struct, frozen=True):
+    # Page ids. `one` is the older, and so the one to keep.
+    one: str
+    other: str
+    reason: str
+
+
+def merge_subject(one: str, other: str) -> str:
+    """What a person's decision on merging two pages is remembered under."""
+    return "merge:" + "+".join(sorted((one, other)))
+
+
+def likely_duplicates(published: Published) -> list[Duplicate]:
+    """The nearest pairs first, without those that a person has ruled on."""
+    decisions, found = Decisions.load(published.ledger), []
+    for score, one, other in _near_pairs(published):
+        if _are_kin(one, other) or _were_kept_apart(one, other, decisions):
+            continue
+        reason = _evidence(published, one.id, other.id, score)
+        if reason and not are_counterparts(*(published.value(WORDING, p.id) for p in (one, other))):
+            found.append(Duplicate(one.id, other.id, reason))
+    return found
+
+
+def duplicate_findings(published: Published) -> Iterator[Finding]:
+    for duplicate in likely_duplicates(published):
+        one, other = published.pages[duplicate.one], published.pages[duplicate.other]
+        fix = "If they are one, keep the text in one place, then run `wiki build`."
+        if all(page.is_distilled and page.sources for page in (one, other)):
+            merge = shlex.join(["wiki", "merge", one.path, other.path])
+            fix = f"Run `{merge}`, or reject the merge in `wiki review`."
+        yield Finding.at(
+            Place.in_page(other.path),
+            "duplicate",
+            f"may repeat “{published.value(WORDING, one.id).title}”: {duplicate.reason}",
+            fix,
+            Place.in_page(one.path),
+        )
+
+
+def _near_pairs(published: Published) -> Iterator[tuple[int, PageRecord, PageRecord]]:
+    # A further part of a distilled subject goes where its first part goes.
+    pages = {p: r for p, r in published.pages.items() if not (r.is_distilled and r.number)}
+    age = {page: (record.created, len(record.path), record.path) for page, record in pages.items()}
+    pairs = {
+        (-score, page, other) if age[page] < age[other] else (-score, other, page)
+        for page in pages
+        for other, score in published.value(NEIGHBOURS, page).scores
+        if score >= _WITH_ONE_NAME and other in pages
+    }
+    for minus_score, one, other in sorted(pairs):
+        yield -minus_score, pages[one], pages[other]
+
+
+def _are_kin(one: PageRecord, other: PageRecord) -> bool:
+    """Sections of one document, or subjects that the writer told apart within one."""
+    return len(one.sources) == 1 and one.sources == other.sources
+
+
+def _were_kept_apart(one: PageRecord, other: PageRecord, decisions: Decisions) -> bool:
+    was_split = all(
+        page.is_distilled and not decisions.groups.keys().isdisjoint(page.marks)
+        for page in (one, other)
+    )
+    return was_split or decisions.reviewed.get(merge_subject(one.id, other.id)) == "rejected"
+
+
+def _evidence(published: Published, first: str, second: str, score: int) -> str:
+    """Why two near pages seem to be one; empty if they do not."""
+    one, other = published.value(WORDING, first), published.value(WORDING, second)
+    likeness = f"similarity {min(score, 1000) / 1000:.2f}"
+    has_section = bool(one.within or other.within)
+    if (score >= _WITH_ONE_HEADING or not has_section) and (name := _shared_name(one, other)):
+        return f"both go by the name “{name}” ({likeness})"
+    if score < _WITH_WORDS_OR_FIGURES:
+        return ""
+    if _copied_share(one, other) >= _COPIED_SHARE:
+        return f"most of their text is the same, word for word ({likeness})"
+    # To the English model, all texts in another script look alike.
+    if published.generation.model == ENGLISH_MODEL and not all(
+        is_english(" ".join(page.embedded)) for page in (one, other)
+    ):
+        return ""
+    if one.language == other.language:
+        is_same = score >= _ALONE and not are_aspects(one, other)
+        return f"they say nearly the same ({likeness})" if is_same else ""
+    is_mutual = all(
+        published.value(NEIGHBOURS, page).scores[0][0] == nearest
+        for page, nearest in ((first, second), (second, first))
+    )
+    if score >= _TRANSLATED or (is_mutual and _have_same_figures(one, other)):
+        return f"they say nearly the same in two languages ({likeness})"
+    return ""
+
+
+def _shared_name(one: Wording, other: Wording) -> str:
+    """The title of one, if the other goes by it too. Two aliases alone prove little."""
+    for page, namesake in ((one, other), (other, one)):
+        is_shared = _keys(page.title) & _keys(namesake.title, *namesake.aliases)
+        if is_shared and not is_generic(page.title):
+            return page.title
+    return ""
+
+
+@lru_cache(maxsize=20_000)
+def _keys(*names: str) -> frozenset[str]:
+    """Equal for "Heat pumps", "HeatPump" and "热泵 (heat pump)"."""
+    # Brackets after a name in the same script hold its context, as in "Setup (Gateway)".
+    whole = [n if _GLOSSED.fullmatch(n) else re.sub("[()（）]", " ", n) for n in names]
+    return frozenset(stem("".join(form)) for form in forms_of(whole))
+
+
+def _copied_share(one: Wording, other: Wording) -> float:
+    ours, theirs = set(one.texts("prose")), set(other.texts("prose"))
+    longer = max(sum(map(size, ours)), sum(map(size, theirs)), 1)
+    return sum(map(size, ours & theirs)) / longer
+
+
+def _have_same_figures(one: Wording, other: Wording) -> bool:
+    """Figures come through a translation unchanged. Small ones agree by chance."""
+    ours, theirs = (figures_in(" ".join(page.texts("prose"))) for page in (one, other))
+    return ours == theirs and any(figure > 12 for figure in ours)
