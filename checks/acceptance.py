@@ -45,7 +45,7 @@ def check_wiki(project: Project) -> CheckReport:
             2: field_facts(pages, project.settings.page_types),
             3: section_facts(disk),
             4: provenance_facts(disk),
-            5: name_facts(pages, disk.wiki_files),
+            5: name_facts(pages, [page.path for page in pages]),
             6: link_facts(disk, index_files(disk)),
             7: stamps_on_disk(disk),
             8: index_facts(disk),

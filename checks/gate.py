@@ -28,7 +28,7 @@ class Rules:
             2: field_facts(staged.pages, build.settings.page_types),
             3: section_facts(staged),
             4: provenance_facts(staged),
-            5: name_facts(staged.pages, staged.wiki_files),
+            5: name_facts(staged.pages, build.files),
             6: link_facts(staged, [path for path in index_files(staged) if path in pages]),
             7: stamps_staged(build),
             8: index_facts(staged),

@@ -19,7 +19,7 @@ from wiki_build.sources.scan import read_source
 T = TypeVar("T")
 
 
-def stored_result(ledger: Ledger, kind: Kind[T], item: str) -> T | None:
+def _stored(ledger: Ledger, kind: Kind[T], item: str) -> T | None:
     try:
         return load_result(ledger, kind, item)
     except WikiError:
@@ -47,7 +47,7 @@ class OnDisk(Evidence):
 
     @cached_property
     def listed(self) -> dict[str, Listed] | None:
-        stored = stored_result(self.ledger, LISTING, PAGES_JSON)
+        stored = _stored(self.ledger, LISTING, PAGES_JSON)
         return listed_in(stored[PAGES_JSON] if stored else self.wiki_text(PAGES_JSON))
 
     @cached_property
@@ -81,8 +81,8 @@ class OnDisk(Evidence):
         if self.survey.wiki_files[page.path] == self.ledger.files.get(page.path):
             return page
         record = self._records.get(page.path)
-        if record and (stored := stored_result(self.ledger, PAGE, record.id)):
-            return Page(page.path, stored.text, page.note)
+        if record and (stored := _stored(self.ledger, PAGE, record.id)):
+            return Page(page.path, stored.text, stored.note)
         return page if self.is_sealed(page.path) else None
 
     def is_distilled(self, page: Page) -> bool:

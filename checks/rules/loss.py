@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from checks.facts import RESTORE, Fact, at_most, present
-from checks.on_disk import OnDisk, stored_result
+from checks.on_disk import OnDisk
 from checks.reading.citations import Place
 from checks.reading.page import Page, Statement
 from checks.staged import Staged
@@ -13,6 +13,7 @@ from wiki_build.build.state import Build
 from wiki_build.build.targets import DIVISION, DOCUMENT, FINDINGS, OUTLINE, PAGE
 from wiki_build.editing.pieces import pieces_of
 from wiki_build.ledger.records import Failure
+from wiki_build.pages.claims import Claim
 from wiki_build.text.language import one_line, shorten
 from wiki_build.text.markup import loose_key
 
@@ -60,7 +61,8 @@ def _length(statement: Statement) -> int:
 
 def loss_in_build(staged: Staged) -> Iterator[Fact]:
     build = staged.build
-    excused = {source for record in build.withheld.values() for source in record.sources}
+    held = (*build.withheld.values(), *(build.pages[p] for p in build.holds if p in build.pages))
+    excused = {source for record in held for source in record.sources}
     for page, before in build.pages_before.items():
         now = build.pages.get(page)
         if now and now.sources and now.path not in staged.page_paths:
@@ -69,11 +71,11 @@ def loss_in_build(staged: Staged) -> Iterator[Fact]:
         if now and now.sources and staged.page(now.path).struck:
             continue
         kept = {s for s in before.sources if s not in excused and _is_unchanged(build, s)}
-        stored = stored_result(build.ledger, PAGE, page) if kept else None
+        stored = build.rebuilder.published(PAGE, page) if kept else None
         if stored is None:
             continue
         ids = {build.sources_before[source].path: source for source in kept}
-        earlier = Page(before.path, stored.text, build.notes.get(page))
+        earlier = Page(before.path, stored.text, stored.note)
         for row, place in earlier.cited:
             if source := ids.get(place.source):
                 place = place._replace(source=build.paths[source])
@@ -106,9 +108,22 @@ def _uncited_lines(staged: Staged, source: str, place: Place, home: str) -> set[
     lost = {number for number in span if loose_key(lines[number - 1])}
     if home:
         lost -= _cited_lines(staged.page(home), place.source)
+    if lost:
+        lost -= _lines_at_judges_word(staged.build, source)
     for path in _pages_of(staged.build, source) if lost else ():
         lost -= _cited_lines(staged.page(path), place.source)
     return lost
+
+
+def _lines_at_judges_word(build: Build, source: str) -> set[int]:
+    """A claim and the sentences that stand in for it need not cite quite the same lines."""
+
+    def lines(claim: Claim | None) -> set[int]:
+        blocks = [place.block for place in claim.places] if claim else []
+        return {number for block in blocks for number in range(block.first, block.last + 1)}
+
+    findings = build.distilled[source].findings if source in build.distilled else ()
+    return {n for f in findings if f.case for n in lines(f.claim) ^ lines(f.stand_in)}
 
 
 def _pages_of(build: Build, source: str) -> Iterable[str]:

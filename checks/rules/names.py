@@ -16,9 +16,10 @@ _RESERVED = {"index", "log", "schema", "readme", "agents", "claude", "gemini", "
 _FIX = "Rename the page, with `wiki rename` if a build named it."
 
 
-def name_facts(pages: Iterable[Page], wiki_files: Collection[str]) -> Iterator[Fact]:
+def name_facts(pages: Iterable[Page], all_pages: Collection[str]) -> Iterator[Fact]:
+    """`all_pages` leaves out people's own files, which must hold no page back."""
     namesakes = defaultdict(list)
-    for path in sorted(wiki_files):
+    for path in sorted(all_pages):
         namesakes[fold(path)].append(path)
     for path in (page.path for page in pages if not (page.note and page.note.is_placed)):
         name = posixpath.basename(path)

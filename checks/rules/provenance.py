@@ -15,9 +15,9 @@ from wiki_build.publishing.page import SOURCES
 def provenance_facts(evidence: Evidence) -> Iterator[Fact]:
     dates = _dates_on_disk(evidence) if evidence.ingested is None else evidence.ingested
     for page in evidence.pages:
-        is_vouched_for = evidence.ingested is None and evidence.published(page) is page
-        yield from _listing_facts(page)
-        yield from _date_facts(page, {} if is_vouched_for else dates)
+        is_as_built = evidence.published(page) is page
+        yield from _listing_facts(page, is_as_built)
+        yield from _date_facts(page, {} if is_as_built and evidence.ingested is None else dates)
 
 
 def _dates_on_disk(evidence: Evidence) -> dict[str, str]:
@@ -27,7 +27,7 @@ def _dates_on_disk(evidence: Evidence) -> dict[str, str]:
     return ingest_dates(evidence.wiki_text(LOG) or "") | dates
 
 
-def _listing_facts(page: Page) -> Iterator[Fact]:
+def _listing_facts(page: Page, is_as_built: bool) -> Iterator[Fact]:
     def failure(line: int, reason: str) -> Failure:
         return Failure(page.path, line, reason, RESTORE)
 
@@ -42,8 +42,8 @@ def _listing_facts(page: Page) -> Iterator[Fact]:
             reason = f"Sources lists {source} {rows[source]} times, and not once."
             reason = reason if rows[source] else f"Sources does not list {source}."
             yield equal(rows[source], 1, failure(heading, reason))
-        # A source that gave only a label has nothing to cite.
-        if len(declared) > 1 and not page.struck and not _has_label(page):
+        # A build may name a source whose claims are all held for review.
+        if len(declared) > 1 and not (is_as_built or page.struck):
             reason = f"{source} is named as a source, but nothing cites it."
             yield present(source in cited, failure(field, reason))
     for source, line in cited.items():
@@ -52,10 +52,6 @@ def _listing_facts(page: Page) -> Iterator[Fact]:
     for row in page.source_rows:
         reason = f"Sources lists {row.source}, which the front matter does not name."
         yield present(row.source in declared, failure(page.line(row.row), reason))
-
-
-def _has_label(page: Page) -> bool:
-    return any(b.text.rstrip().endswith(":*") for s in page.statements for b in s.blocks)
 
 
 def _is_row_struck(page: Page, source: str) -> bool:
