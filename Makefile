@@ -16,7 +16,7 @@ wiki: install
 	$(BIN)/wiki ask "$(QUESTION)"
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

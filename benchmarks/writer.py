@@ -1,4 +1,4 @@
-"""What builds send to the writer, counted at a fake endpoint.
+"""What builds send to the writer and the judge, counted at a fake endpoint.
 
 python -m benchmarks.writer FOLDER [distill|verbatim]
 """
@@ -18,7 +18,7 @@ from pathlib import Path
 
 from benchmarks.measuring import WIKI, wiki
 from checks.gate import Rules
-from tests.endpoint import Endpoint
+from tests.endpoint import Endpoint, prompt_of
 from tests.fake_model import FakeModel, kind_of, settings_for
 from wiki_build.build.pipeline import build_directly, plan_build
 from wiki_build.build.survey import Request
@@ -60,6 +60,10 @@ def first_build(bench):
     print(f"corpus: {corpus} characters in {len(bench.names)} documents; {pages} pages")
     print(f"first build: {len(endpoint.requests)} calls, {endpoint.chars} characters,", end=" ")
     print(f"{endpoint.chars / corpus:.2f} times the corpus")
+    judged = [request for request in endpoint.requests if kind_of(request) == "judge"]
+    chars = sum(len(prompt_of(request)) for request in judged)
+    print(f"of that, to the judge: {len(judged)} calls, {chars} characters,", end=" ")
+    print(f"{chars / corpus:.2f} times the corpus")
     print(f"its plan: {planned} characters, {planned / endpoint.chars - 1:+.1%}")
     return project
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from checks.evidence import Evidence
 from checks.reading.page import Page
 from wiki_build.build.state import Build
+from wiki_build.build.targets import PAGE
 from wiki_build.publishing.disk import PAGES_JSON
 
 
@@ -20,12 +23,17 @@ class Staged(Evidence):
         staying = build.not_ours | build.spared_pages() | (self._records.keys() - built)
         self.wiki_files = build.files.keys() | (staying & build.survey.wiki_files.keys())
         self.source_files = self._ids.keys() | build.survey.scan.attachments
-        self.notes = {build.pages[p].path: n for p, n in build.notes.items() if p in build.pages}
+        edited = {build.pages[page].path: page for page in build.notes.keys() & build.pages.keys()}
+        # A person's words hold no page back, so the rules read it as the sources give it.
+        self._built = {
+            path: build.rebuilder.value(PAGE, page).built for path, page in edited.items()
+        }
+        self.notes = {path: replace(build.notes[page], changes=()) for path, page in edited.items()}
         self.ingested = {record.path: record.ingested for record in build.live_sources.values()}
 
     def wiki_text(self, path: str) -> str | None:
         if path in self.build.files:
-            return self.build.files[path]
+            return self._built.get(path) or self.build.files[path]
         return self.build.wiki.text(path) if path in self.wiki_files else None
 
     def source_text(self, path: str) -> str | None:

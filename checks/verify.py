@@ -34,7 +34,9 @@ def verify(project: Project) -> Verdict:
         if not ledger.published().number:
             return Verdict(False, [INDEX], {INDEX: "nothing has been built yet"})
         build = Build(project, ledger, Request(), trust_traces=False, approach="do without")
-        derive(build, Rules())
+        # The rules are slow to load, and matter only if they have held something back.
+        has_holds = ledger.review.keys() or build.decisions.reviewed
+        derive(build, Rules() if has_holds else None)
         build.files[LOG] = render_log(ledger.log.all().values())
         reasons = _search_differences(build) | _stored_differences(build) | _file_differences(build)
     return Verdict(not reasons, sorted(reasons), dict(sorted(reasons.items())))

@@ -170,6 +170,10 @@ class WrittenFolder(Folder):
 
         self.endpoint.reply = reply
 
+    def trust(self):
+        """For a rewording that a judge of words alone would reject."""
+        self.alter("judge", lambda reply, _: [v.update(ok=True) for v in reply["statements"]])
+
     def body(self, path):
         return frontmatter.loads(self.text(path)).content.partition("\n## Related")[0]
 

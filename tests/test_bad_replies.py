@@ -107,6 +107,7 @@ def test_a_claim_that_adds_a_figure_an_address_or_a_sermon_gives_way_to_its_quot
 
 
 def test_code_is_shown_even_if_the_writer_only_describes_it(written):
+    written.trust()
     described = {"text": "A command fires it.", "quote": "fire --now"}
     written.alter("notes", lambda reply, _: reply["parts"][-1]["claims"][-1].update(described))
     written.write({"kiln.md": f"{KILN}\n```sh\nfire --now\n```\n"}).build()
@@ -115,6 +116,7 @@ def test_code_is_shown_even_if_the_writer_only_describes_it(written):
 
 
 def test_a_number_in_words_may_be_restated_in_digits(written):
+    written.trust()
     written.alter(
         "notes",
         lambda reply, _: reply["parts"][1]["claims"][0].update(
@@ -126,6 +128,7 @@ def test_a_number_in_words_may_be_restated_in_digits(written):
 
 
 def test_a_models_markup_stays_text(written):
+    written.trust()
     written.model.lie = lambda request: "markup"
     written.write({"kiln.md": KILN}).build()
     assert "\n\\# Glaze Chemistry x \\<b>The kiln stands" in written.body(KILN_PAGE)

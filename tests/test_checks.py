@@ -5,7 +5,6 @@ import re
 import shutil
 from contextlib import contextmanager
 
-import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -112,18 +111,6 @@ MODEL = f'[embedding]\nmodel = "{ENGLISH_MODEL}"\n'
 GLAZE_PAGE, KILN_PAGE, TEA_PAGE = "concepts/glaze.md", "concepts/kiln.md", "concepts/green-tea.md"
 GLAZE_FILE, KILN_FILE, TEA_FILE = (f"wiki/{page}" for page in (GLAZE_PAGE, KILN_PAGE, TEA_PAGE))
 INDEX, LOG = "wiki/index.md", "wiki/log.md"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def no_embedding_model():
-    """No check looks at a vector, and loading the model would take as long as all of them."""
-
-    def encode(model, texts):
-        return np.array([np.eye(32, dtype="float32")[len(text) % 32] for text in texts])
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("wiki_build.build.embed.encode", encode)
-        yield
 
 
 @pytest.fixture(scope="module")

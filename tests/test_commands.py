@@ -33,7 +33,7 @@ def test_build_and_plan_agree_and_plan_writes_nothing(folder):
     plan = folder.json("plan")
     assert folder.snapshot() == before
     report = folder.json("build")
-    assert report == plan
+    assert report | {"checks": [], "health": {}} == plan
     assert report["sources"] == {
         "added": ["raw/bicycle.md", "raw/kiln.md", "raw/tea.md"],
         **{key: [] for key in ("changed", "moved", "removed", "skipped", "failed")},

@@ -304,5 +304,5 @@ def test_an_agent_command_can_be_the_writer(folder):
         f'mode = "distill"\n[models.writer]\ncommand = {json.dumps([sys.executable, str(agent)])}'
     )
     report = folder.write(THREE).build()
-    assert report.ok and (report.model.calls, report.model.cost) == (5, 0)
+    assert report.ok and (report.model.calls, report.model.cost) == (6, 0)
     assert "nine hours. ([L5]" in folder.text(KILN_PAGE)

@@ -182,11 +182,17 @@ def test_a_page_without_sources_is_dropped_or_kept_for_good(built, verb):
     assert "My remark." in (built.root / NOTE).read_text("utf-8")
 
 
-@pytest.mark.parametrize("place", ["concepts/My Oven.md", "Oven.md", "studio/hot/窑.md", "concepts/Kiln.md"])
+@pytest.mark.parametrize(
+    "place", ["concepts/My Oven.md", "Oven.md", "studio/hot/窑.md", "concepts/Kiln.md"]
+)
 def test_a_page_stays_where_it_was_put_and_links_follow(folder, place):
     studio = "concepts/studio.md"
     folder.write(THREE | {"studio.md": note("Studio", "The [kiln](kiln.md) is ours.")}).build()
-    folder.type(studio, "## Related", "See [[kiln]], [[concepts/kiln|it]], [this](kiln.md) and `[[kiln]]`.\n\n## Related")
+    folder.type(
+        studio,
+        "## Related",
+        "See [[kiln]], [[concepts/kiln|it]], [this](kiln.md) and `[[kiln]]`.\n\n## Related",
+    )
     folder.type(PAGE, "## Related", "Near the [studio](studio.md).\n\n## Related")
     folder.build()
     folder.file(place).parent.mkdir(parents=True, exist_ok=True)
@@ -222,7 +228,9 @@ def test_a_title_a_summary_and_a_category_reach_the_index(built):
     built.type(PAGE, f"summary: {FIRST}", "summary: 'Hot: very'")
     built.type(PAGE, "category: General", "category: Studio")
     settled(built)
-    assert "## Studio\n\n- [Big oven](concepts/kiln.md) — Hot: very (also: Kiln)" in built.text("index.md")
+    assert "## Studio\n\n- [Big oven](concepts/kiln.md) — Hot: very (also: Kiln)" in built.text(
+        "index.md"
+    )
     built.json("rename", PAGE, "Furnace")
     assert "concepts/furnace.md" in built.cards()
 
@@ -240,7 +248,9 @@ def test_what_the_build_owns_is_restored_and_what_was_typed_there_is_set_aside(b
 
 
 def test_an_own_page_is_indexed_and_linked_to_and_never_touched(built):
-    mine = "---\ntags: [mine]\n---\n# Raku\n\nRaku pots leave the [[Kiln]] red hot. See [[Nowhere]].\n"
+    mine = (
+        "---\ntags: [mine]\n---\n# Raku\n\nRaku pots leave the [[Kiln]] red hot. See [[Nowhere]].\n"
+    )
     built.file("Raku notes.md").write_text(mine, "utf-8")
     built.edit("tea.md", "tin.", "tin, or a [[Raku]] jar.")
     settled(built)
@@ -322,7 +332,9 @@ def test_deleting_the_note_drops_the_edits_and_deleting_the_page_does_not(built)
     built.file(PAGE).rename(built.file("Oven.md"))
     built.build()
     built.file("Oven.md").unlink()
-    assert built.json("build")["pages"]["written"] == ["Oven.md"] and "Mine." in built.text("Oven.md")
+    assert built.json("build")["pages"]["written"] == ["Oven.md"] and "Mine." in built.text(
+        "Oven.md"
+    )
     shutil.rmtree(built.root / "notes")
     assert built.json("build")["pages"]["removed"] == ["Oven.md"]
     assert body(built) in before

@@ -265,6 +265,7 @@ def test_the_log_grows_at_the_top(built):
     built.edit("kiln.md", "nine", "ten")
     built.build()
     new_entry = "## 2030-01-02 09:00\n\n- **Update**: `raw/kiln.md`\n- **Pages written**: `concepts/kiln.md`"
+    new_entry += "\n- **Checks**: all ten passed; only rules ran"
     assert built.text("log.md").startswith(f"# Log\n\n{new_entry}\n\n{old_entry}")
 
 

@@ -38,7 +38,9 @@ def rewrite(written, old, new, kinds=("notes", "review", "link")):
 
 
 def judged(written):
-    return [row[1] for data in written.asked("judge") for row in (*data["statements"], *data["blurbs"])]
+    return [
+        row[1] for data in written.asked("judge") for row in (*data["statements"], *data["blurbs"])
+    ]
 
 
 def refuse(written, number, pages=()):
@@ -66,16 +68,26 @@ def test_a_lie_is_published_nowhere_and_the_truth_is(written, lie):
 def test_a_lie_in_chinese_is_caught(written):
     rewrite(written, "应当", "不应当")
     assert written.write({"茶.md": "# 绿茶\n\n绿茶应当密封后放入冰箱冷藏。"}).build().rejected
-    assert "不应当" not in written.everything() and "绿茶应当密封" in written.body("concepts/绿茶.md")
+    assert "不应当" not in written.everything() and "绿茶应当密封" in written.body(
+        "concepts/绿茶.md"
+    )
 
 
 def test_a_quote_that_stops_short_is_judged_and_shown_with_its_whole_sentence(written):
     def clip(reply, _):
-        reply["parts"][0]["claims"][0] |= {"text": "The kiln is safe at Dunmoor.", "quote": "the kiln is safe"}
+        reply["parts"][0]["claims"][0] |= {
+            "text": "The kiln is safe at Dunmoor.",
+            "quote": "the kiln is safe",
+        }
 
     written.alter("notes", clip)
-    written.write({"kiln.md": note("Kiln", "It is hot. Nobody claims that the kiln is safe indoors.")}).build()
-    assert "It is hot. Nobody claims that the kiln is safe indoors." in written.asked("judge")[0]["passages"].values()
+    written.write(
+        {"kiln.md": note("Kiln", "It is hot. Nobody claims that the kiln is safe indoors.")}
+    ).build()
+    assert (
+        "It is hot. Nobody claims that the kiln is safe indoors."
+        in written.asked("judge")[0]["passages"].values()
+    )
     assert "\n\nNobody claims that the kiln is safe indoors. ([L3]" in written.body(PAGE)
 
 
@@ -87,14 +99,18 @@ def test_a_false_summary_or_reason_gives_way_to_one_made_by_rule(written, mode):
     kinds = {re.search(r"rejected a (.*?):", problem.reason)[1] for problem in report.rejected}
     assert report.ok and kinds == {"summary", "link reason"}
     assert not re.search("Dunmoor|Tupperware", written.everything())
-    assert written.cards()["concepts/green-tea.md"]["summary"].startswith("Green tea keeps best in a sealed tin")
+    assert written.cards()["concepts/green-tea.md"]["summary"].startswith(
+        "Green tea keeps best in a sealed tin"
+    )
     assert any(link["reason"] == "tells of Bicycle" for link in written.links())
     assert "rejected 2 of the writer's statements" in written.text("log.md")
     assert written.differences() == {}
 
 
 def test_a_rejected_claim_disputes_and_hides_no_true_one(written):
-    sources = {name: note("Kiln", "The kiln at Larkfield has 12 shelves.") for name in ("a.md", "b.md")}
+    sources = {
+        name: note("Kiln", "The kiln at Larkfield has 12 shelves.") for name in ("a.md", "b.md")
+    }
     written.write({"a.md": sources["a.md"]}).build()
     rewrite(written, "Larkfield", "Dunmoor", ["notes"])
     written.alter("review", lambda reply, _: reply["pages"][0].update(conflicts=[[1, 2]]))
@@ -106,12 +122,20 @@ def test_everything_the_writer_wrote_is_judged_once_in_a_conversation_of_its_own
     written.model.vary = True
     report = written.write(THREE).build()
     marks = set(re.findall(r"\([a-z]{6}\)", written.everything()))
-    assert len(marks) > 12 and sorted(marks) == sorted(re.findall(r"\([a-z]{6}\)", " ".join(judged(written))))
+    assert len(marks) > 12 and sorted(marks) == sorted(
+        re.findall(r"\([a-z]{6}\)", " ".join(judged(written)))
+    )
     (request,) = (r for r in written.endpoint.requests if kind_of(r) == "judge")
     assert len(request["messages"]) == 2
-    assert request["messages"][0]["content"] not in instructions_for(written.project.settings).values()
-    assert [(check.passed, check.judge) for check in report.checks] == [(True, "no fault shows")] * 10
-    assert "- **Checks**: all ten passed, by the rules and the judge (openai/fake)" in written.text("log.md")
+    assert (
+        request["messages"][0]["content"] not in instructions_for(written.project.settings).values()
+    )
+    assert [(check.passed, check.judge) for check in report.checks] == [
+        (True, "no fault shows")
+    ] * 10
+    assert "- **Checks**: all ten passed, by the rules and the judge (openai/fake)" in written.text(
+        "log.md"
+    )
 
     written.edit("kiln.md", "nine", "ten")
     written.build()
@@ -154,7 +178,9 @@ def test_no_verdict_is_no_pass(written, spoil):
 def test_an_earlier_judges_verdicts_stand_until_the_new_one_has_ruled(written):
     written.model.vary = True
     before = written.write(THREE).build() and written.pages()
-    written.use(tables=f'[models.judge]\nname = "openai/other"\napi_base = "{written.endpoint.url}"')
+    written.use(
+        tables=f'[models.judge]\nname = "openai/other"\napi_base = "{written.endpoint.url}"'
+    )
     assert written.json("plan")["new_recipe"]
     written.go_down()
     assert not written.build().ok and written.pages() == before
@@ -173,7 +199,10 @@ def test_the_judge_can_fail_what_the_rules_passed_and_the_page_keeps_what_was_ac
     assert "propane" in written.body(PAGE) and "hours" not in written.everything()
     assert "failed 3 (sections follow the type)" in written.text("log.md")
     assert written.differences() == {} and not written.build(force=True).ok
-    assert "+" in (item := written.json("review")["items"][0])["diff"] and "it looks odd" in item["reason"]
+    assert (
+        "+" in (item := written.json("review")["items"][0])["diff"]
+        and "it looks odd" in item["reason"]
+    )
     assert written.json("review", "accept", item["id"])["model"]["calls"] == 0
     assert "ten hours" in written.body(PAGE) and written.build().ok
 
@@ -207,10 +236,14 @@ def test_a_local_model_judges_the_english_claims(written):
     written.use(tables=f"[models.judge]\nentailment = {json.dumps(MODEL)}")
     rewrite(written, "burns propane", "burns no fuel at all", ["notes"])
     written.model.vary = False
-    report = written.write({"kiln.md": KILN, "茶.md": "# 绿茶\n\n绿茶应当密封。\n\n水温宜低。"}).build()
+    report = written.write(
+        {"kiln.md": KILN, "茶.md": "# 绿茶\n\n绿茶应当密封。\n\n水温宜低。"}
+    ).build()
     assert "the source does not entail it" in report.rejected[0].reason
     assert "no fuel" not in written.everything() and MODEL.partition("/")[2] in report.judged_by
-    assert "水温宜低。" in judged(written) and not any("glaze firing" in text for text in judged(written))
+    assert "水温宜低。" in judged(written) and not any(
+        "glaze firing" in text for text in judged(written)
+    )
     assert written.build(force=True).model.calls == 0 and written.differences() == {}
     assert {c["name"]: c["ok"] for c in written.json("doctor")["checks"]}["local judge"]
 
@@ -227,5 +260,7 @@ def test_a_local_model_that_cannot_be_loaded_is_no_pass(written):
 def test_doctor_advises_a_judge_that_is_not_the_writer(written):
     written.write({"kiln.md": KILN})
     assert "name one under [models.judge]" in written.run("doctor").output
-    written.use(tables=f'[models.judge]\nname = "openai/other"\napi_base = "{written.endpoint.url}"')
+    written.use(
+        tables=f'[models.judge]\nname = "openai/other"\napi_base = "{written.endpoint.url}"'
+    )
     assert "name one under [models.judge]" not in written.run("doctor").output

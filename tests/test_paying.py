@@ -330,7 +330,7 @@ def test_a_summary_goes_with_a_number_that_it_took_from_words(written):
 
 def test_replies_follow_a_move_that_comes_before_the_first_publishing(written, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("wiki_build.build.pipeline.publish", lambda build: 1 / 0)
+        patch.setattr("wiki_build.build.pipeline.publish", lambda *_: 1 / 0)
         written.write(THREE).build()
     written.move("kiln.md", "studio/kiln.md")
     assert len(written.build().sources.added) == 3

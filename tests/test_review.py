@@ -58,7 +58,10 @@ def test_a_new_link_waits_and_the_decision_lasts(folder, verb):
     folder.configure("review = true")
     folder.edit("tea.md", "tin.", "tin, on the [bicycle](bicycle.md).")
     assert folder.json("build")["to_review"] == 1 and folder.links() == []
-    assert "+- Bicycle — the author points here" in items(folder)["link", "concepts/green-tea.md"]["diff"]
+    assert (
+        "+- Bicycle — the author points here"
+        in items(folder)["link", "concepts/green-tea.md"]["diff"]
+    )
     folder.json("review", verb, "link")
     folder.configure("")
     folder.edit("tea.md", "two", "three")
@@ -84,7 +87,10 @@ def test_approved_pages_are_what_was_shown_and_cost_nothing_more(written):
 @pytest.mark.parametrize("verb", ["accept", "reject"])
 def test_a_merge_that_the_writer_missed_is_proposed(written, verb):
     written.alter("merge", lambda reply, _: [pair.update(same=False) for pair in reply["pairs"]])
-    pumps = {"a.md": note("Heat pump", "A heat pump moves heat indoors."), "b.md": note("Heat pumps", "Heat pumps warm a house.")}
+    pumps = {
+        "a.md": note("Heat pump", "A heat pump moves heat indoors."),
+        "b.md": note("Heat pumps", "Heat pumps warm a house."),
+    }
     assert written.write(pumps).build().ok
     (item,) = items(written).values()
     assert item["kind"] == "merge" and "+Heat pumps warm a house." in item["diff"]
@@ -97,10 +103,21 @@ def test_a_merge_that_the_writer_missed_is_proposed(written, verb):
 def test_a_page_that_fails_a_rule_keeps_what_was_accepted_less_what_is_gone(folder, monkeypatch):
     folder.write(THREE | {"studio.md": note("Studio", "The [kiln](kiln.md) is ours.")}).build()
     folder.edit("kiln.md", "nine", "ten")
-    folder.write({"oven.md": note("Oven", "It bakes for ten hours."), "hob.md": note("Hob", "See the [oven](oven.md).")})
+    folder.write(
+        {
+            "oven.md": note("Oven", "It bakes for ten hours."),
+            "hob.md": note("Hob", "See the [oven](oven.md)."),
+        }
+    )
     sealed = rendering.sealed
     with monkeypatch.context() as patch:
-        patch.setattr(rendering, "sealed", lambda path, text, says: sealed(path, text.replace("ten hours. (", "six hours. ("), says))
+        patch.setattr(
+            rendering,
+            "sealed",
+            lambda path, text, says: sealed(
+                path, text.replace("ten hours. (", "six hours. ("), says
+            ),
+        )
         report = folder.build()
         assert report.pages.held == [PAGE, "concepts/oven.md"] and not report.checks[0].passed
         assert "propane" in folder.text(PAGE) and "hours" not in folder.everything()

@@ -15,7 +15,16 @@ from wiki_build.editing.overlay import Overlay
 from wiki_build.editing.pieces import parts_of
 
 SUBJECTS = ["kiln", "glaze", "harbour", "tide", "hive", "绿茶"]
-BLOCKS = ["{0}.", "{0}.", "{0}. {1}.", "- {0}\n- {1}", "> {0}.", "```\n{0}\n\n{1}\n```", "## {0}", "| a | b |\n|---|---|\n| {0} | {1} |"]
+BLOCKS = [
+    "{0}.",
+    "{0}.",
+    "{0}. {1}.",
+    "- {0}\n- {1}",
+    "> {0}.",
+    "```\n{0}\n\n{1}\n```",
+    "## {0}",
+    "| a | b |\n|---|---|\n| {0} | {1} |",
+]
 TYPINGS = [
     "{line} {word}",
     "{word} {line}",
@@ -73,7 +82,9 @@ def change_source(folder, dice, numbers, away):
         folder.write({name: "\n\n\n".join(blocks)})
 
 
-@pytest.mark.parametrize(("seed", "mode"), [(0, "markdown"), (1, "github"), (2, "obsidian"), (3, "distill")])
+@pytest.mark.parametrize(
+    ("seed", "mode"), [(0, "markdown"), (1, "github"), (2, "obsidian"), (3, "distill")]
+)
 def test_hand_edits_mixed_with_source_edits(written, seed, mode):
     dice, numbers, away, typed, retyped = random.Random(seed), itertools.count(), {}, set(), set()
     if mode != "distill":
@@ -103,7 +114,9 @@ def test_hand_edits_mixed_with_source_edits(written, seed, mode):
         assert stated <= set(FACT.findall(pages)) <= set(FACT.findall(sources + notes))
         assert written.differences() == {}
     assert len(typed) > 15
-    assert [check.failures for check in check_wiki(written.project).checks if not check.passed] == []
+    assert [
+        check.failures for check in check_wiki(written.project).checks if not check.passed
+    ] == []
 
 
 BUILT = """\
@@ -157,12 +170,17 @@ def test_adopting_a_page_twice_changes_nothing_and_keeps_every_word(seed):
         assert set(TYPED.findall(edited)) <= set(TYPED.findall(page + note.title))
         assert Overlay(BUILT, note).conflicts == []
         again = adopted(note, BUILT, note, page, lambda *_: False, is_certain=True)
-        forms = ([p.form for p in parts_of(t).pieces if p.words] for t in (page, Overlay(BUILT, again).page("en")))
+        forms = (
+            [p.form for p in parts_of(t).pieces if p.words]
+            for t in (page, Overlay(BUILT, again).page("en"))
+        )
         assert next(forms) == next(forms)
 
 
 @given(st.lists(st.sampled_from(["<!-- edit {", "}", " -->", "\n", "\\", "a", " ", "茶", '"'])))
 def test_a_note_reads_back_whatever_it_holds(parts):
     text = f"x{''.join(parts)}x"
-    note = Note("a.md", title=text, changes=(Change("changed", text, text), Change("removed")), file="n")
+    note = Note(
+        "a.md", title=text, changes=(Change("changed", text, text), Change("removed")), file="n"
+    )
     assert read_note("n", note_text(note)) == note

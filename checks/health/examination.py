@@ -27,7 +27,7 @@ def examine(project: Project) -> Health:
             counts=count_by_kind(findings),
             findings=findings,
             fixed=[],
-            report=project.relative(project.state / "health.html"),
+            report=project.relative(project.health_report),
         )
 
 

@@ -67,15 +67,12 @@ def loss_in_build(staged: Staged) -> Iterator[Fact]:
         now = build.pages.get(page)
         if now and now.sources and now.path not in staged.page_paths:
             continue
-        # What a person has struck out takes its citation along.
-        if now and now.sources and staged.page(now.path).struck:
-            continue
         kept = {s for s in before.sources if s not in excused and _is_unchanged(build, s)}
         stored = build.rebuilder.published(PAGE, page) if kept else None
         if stored is None:
             continue
         ids = {build.sources_before[source].path: source for source in kept}
-        earlier = Page(before.path, stored.text, stored.note)
+        earlier = Page(before.path, stored.built or stored.text)
         for row, place in earlier.cited:
             if source := ids.get(place.source):
                 place = place._replace(source=build.paths[source])

@@ -16,6 +16,7 @@ from wiki_build.models.budget import Purse
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN
 from wiki_build.models.questions import AnyQuestion, Item
+from wiki_build.settings import ModelSettings
 from wiki_build.writing.replies import Replies
 
 ItemT = TypeVar("ItemT", bound=Item)
@@ -40,6 +41,7 @@ class Desk:
     purse: Purse
     # Sources that the ledger does not know yet.
     newcomers: dict[str, SourceRecord] = field(default_factory=dict)
+    askers: dict[ModelSettings, Asker] = field(default_factory=dict)
 
 
 class Consultation:
@@ -70,6 +72,9 @@ class Consultation:
     def _asker(self) -> Asker:
         asker = Asker(self.gateway, self.gateway.settings.parallel, self.purse, self.keep)
         asker.check()
+        # What stopped a model in one role would stop it in the next.
+        first = self.desk.askers.setdefault(self.gateway.settings, asker)
+        asker.stopped = asker.stopped or first.stopped
         return asker
 
     def questions(

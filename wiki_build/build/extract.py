@@ -133,7 +133,8 @@ def _apply_request(build: Build) -> None:
         if build.sources[source] != before:
             build.is_partial = True
             build.new_texts.pop(source, None)
-            build.stamps.pop(build.sources.pop(source).path, None)
+            build.deferred.add(path := build.sources.pop(source).path)
+            build.stamps.pop(path, None)
             build.sources |= {source: before} if before else {}
     if build.request.force:
         for found, pages in named:

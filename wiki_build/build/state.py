@@ -86,8 +86,9 @@ class Build:
         self.unstarted: set[str] = set()
         self.changes = SourceChanges()
         self.new_texts: dict[str, str] = {}
-        # Whether changes were left for later, because the request named other targets.
+        # Whether changes were left for later for the sake of other targets, and to which files.
         self.is_partial = False
+        self.deferred: set[str] = set()
         # By source: the topics that the writer found in it, or else the claims.
         self.divisions: dict[str, Division] = {}
         self.distilled: dict[str, Findings] = {}

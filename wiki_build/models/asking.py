@@ -58,29 +58,29 @@ class Asker:
         self._waiting: deque[tuple[AnyQuestion, int]] = deque()
         self._bad_in_a_row = self._down_in_a_row = 0
         # Why nothing more is asked in this run.
-        self._stopped = ""
+        self.stopped = ""
 
     def is_open(self, key: str) -> bool:
-        return not self._stopped and self._tries[key] < MOST_TRIES
+        return not self.stopped and self._tries[key] < MOST_TRIES
 
     def cause(self, key: str) -> str:
         """Why an item is unanswered."""
-        return self._stopped if self._tries[key] < MOST_TRIES else self._causes[key]
+        return self.stopped if self._tries[key] < MOST_TRIES else self._causes[key]
 
     def check(self) -> None:
         try:
             self._gateway.check()
-            self._stopped = self._stopped or self._purse.unenforceable()
+            self.stopped = self.stopped or self._purse.unenforceable()
         except ModelRefusesError as error:
-            self._stopped = str(error)
+            self.stopped = str(error)
 
     def ask_all(self, questions: Iterable[AnyQuestion], on_answered: Callable[[int], None]) -> None:
         """A reply is stored before its place goes to the next call, so a kill loses few."""
         self._waiting = deque((question, 0) for question in questions)
         finished: SimpleQueue[_Call] = SimpleQueue()
         in_flight = 0
-        while in_flight or (self._waiting and not self._stopped):
-            may_start = self._waiting and not self._stopped and in_flight < self._parallel
+        while in_flight or (self._waiting and not self.stopped):
+            may_start = self._waiting and not self.stopped and in_flight < self._parallel
             if may_start and (allowance := self._allowance(is_alone=not in_flight)):
                 self._start(allowance, finished)
                 in_flight += 1
@@ -167,13 +167,13 @@ class Asker:
     def _note_bad(self, question: AnyQuestion) -> None:
         self._bad_in_a_row += 1
         if self._bad_in_a_row >= _MOST_BAD_IN_A_ROW:
-            self._stopped = self._causes[question.items[0].key]
+            self.stopped = self._causes[question.items[0].key]
 
     def _note_down(self, question: AnyQuestion, error: ModelDownError) -> None:
         self._close(question, str(error))
         self._down_in_a_row += 1
         if isinstance(error, ModelRefusesError) or self._down_in_a_row > self._parallel + 1:
-            self._stopped = str(error)
+            self.stopped = str(error)
 
     def _give_up_on_budget(self, question: AnyQuestion) -> None:
         usual = self._purse.priced(estimate(question))

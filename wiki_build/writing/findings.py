@@ -24,7 +24,7 @@ from wiki_build.writing.quotes import find_quote, has_same_words
 from wiki_build.writing.units import Unit, is_only_links, nearest_heading, source_span
 
 _LINE_MARK = re.compile(r"(?m)(?<=\n)[ \t]*(?:>[ \t]*)+")
-_BULLET = re.compile(r"\s*\n[ \t]*(?:[-*+]|\d+[.)])[ \t]+")
+_BULLET = re.compile(r"\s*\n[ \t]*[-*+][ \t]+")
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):

@@ -204,6 +204,9 @@ class Grounder:
         span = find_quote(claim.quote or claim.text, unit.text)
         if not span or not claim.text.strip() or unit.number not in self._seen_whole:
             return whole
+        # A quote of nothing but a tag would show no words under Sources.
+        if not plain_text(unit.text[span[0] : span[1]]):
+            return whole
         return self._restatement(claim, replace(whole, quote=unit.text[span[0] : span[1]]), unit)
 
     def _restatement(self, claim: ClaimReply, quoted: Statement, unit: Unit) -> Statement:
