@@ -264,3 +264,29 @@ def test_doctor_advises_a_judge_that_is_not_the_writer(written):
         tables=f'[models.judge]\nname = "openai/other"\napi_base = "{written.endpoint.url}"'
     )
     assert "name one under [models.judge]" not in written.run("doctor").output
+
+
+def test_a_new_summary_of_a_page_near_to_many_renews_only_its_surest_links(written):
+    written.model.vary = True
+    crafts = "anvil bellows chisel drill easel forge gouge hammer jig lathe mallet plane rasp saw"
+    notes = {
+        f"{c}.md": note(c.title(), f"The {c} is kept in the workshop.") for c in crafts.split()
+    }
+
+    def link_all(reply, data):
+        pairs = (
+            (int(one), other) for one, others in data["candidates"].items() for other in others
+        )
+        said = {"relation": "related", "why": "worth it", "back": "worth it", "confidence": 0.9}
+        reply["links"] = [{"from": one, "to": other, **said} for one, other in pairs]
+
+    written.alter("link", link_all)
+    written.use(tables="[links]\nlimit = 20").write(notes).build()
+    before = written.pages()
+    written.edit("saw.md", "workshop", "workshop loft")
+    assert written.build().model.calls == 4
+    reasons = [link["reason"] for link in written.links() if link["to"] == "concepts/saw.md"]
+    assert (len(reasons), reasons.count("worth it")) == (13, 10)
+    assert written.build(force=True).model.calls == 0 and written.differences() == {}
+    written.edit("saw.md", "workshop loft", "workshop")
+    assert written.build().model.calls == 0 and written.pages() == before

@@ -43,7 +43,7 @@ class Judge:
         """By source, why something that was written of it has no verdict."""
         return {source: f"{why} {_MEANWHILE}" for source, why in self.chat.waiting.items()}
 
-    def allows(self, key: str) -> bool:
+    def _allows(self, key: str) -> bool:
         is_presumed = self._is_presuming and not self.verdicts.is_current(key)
         return is_presumed or self.verdicts.accepts(key)
 
@@ -54,11 +54,11 @@ class Judge:
                 self.docket[key] = case()
         elif reason := self.verdicts.objection(key):
             self.rejected[key] = case(), reason
-        return self.allows(key)
+        return self._allows(key)
 
     def hear(self, in_scope: Collection[str], brief: Brief) -> bool:
         """Ask about the docket. True if the pages show anything that they must not."""
-        presumed = [key for key in self.docket if self.allows(key)]
+        presumed = [key for key in self.docket if self._allows(key)]
         due = [case for case in self.docket.values() if set(case.sources) & set(in_scope)]
         local = {case.key: case for case in due if self._is_for_local_model(case)}
         if self.chat.approach == "ask":

@@ -15,6 +15,8 @@ from wiki_build.writing import instructions
 
 # Beyond the nearest pages: those that it links to, names, or is a part of.
 _MOST_FURTHER = 5
+# A page can be near to dozens. With a new summary, only so many of its pairs are asked about again.
+_MOST_RENEWED = 10
 
 
 def face_of(build: Build, page: str) -> Face:
@@ -45,13 +47,19 @@ def judge_links(
 
     def missing() -> list[Pair]:
         verdicts = Verdicts(writer.replies.of(LINK_VERDICTS))
+        renewed = _to_renew(build, faces, verdicts)
+
+        def is_due(pair: Pair) -> bool:
+            is_wanted = not verdicts.has_met(pair) or pair.key in renewed
+            return is_wanted and not verdicts.is_current(pair)
+
         found: dict[str, Pair] = {}
         for page in (p for p in plans if p in ready and build.in_scope & set(plans[p].sources)):
-            own = [pair for pair in pairs(page, nearest[page]) if not verdicts.is_current(pair)]
+            own = [pair for pair in pairs(page, nearest[page]) if is_due(pair)]
             # The further ones only come along: a move or a new name can change which they are.
             further = [other for other in evidence[page].named if other not in nearest[page]]
             for pair in own + pairs(page, further[:_MOST_FURTHER]) if own else ():
-                if not verdicts.is_current(pair):
+                if is_due(pair):
                     found.setdefault(pair.key, pair)
         return list(found.values())
 
@@ -67,6 +75,21 @@ def judge_links(
         }
         for page in plans
     }
+
+
+def _to_renew(build: Build, faces: Mapping[str, Face], verdicts: Verdicts) -> set[str]:
+    """The keys of each changed page's surest pairs. Neither a reply nor a path alters the order."""
+    scores: dict[str, dict[str, int]] = {page: {} for page in faces}
+    for page in faces:
+        for other, score in build.rebuilder.value(NEIGHBOURS, page).scores:
+            scores[page][other] = scores[other][page] = score
+    renewed: set[str] = set()
+    for page, others in scores.items():
+        met = [(Pair(faces[page], faces[other]), score) for other, score in others.items()]
+        met = [(pair, score) for pair, score in met if verdicts.has_met(pair)]
+        met.sort(key=lambda m: (-verdicts.first_confidence(m[0]), -m[1], m[0].other.name))
+        renewed |= {pair.key for pair, _ in met[:_MOST_RENEWED] if not verdicts.has_seen_one(pair)}
+    return renewed
 
 
 def _expect_summaries(

@@ -30,8 +30,7 @@ def link_pages(build: Build) -> None:
     build.progress.stage("Linking pages", len(build.pages))
     approvals = LinkApprovals(build)
     for page in build.pages:
-        _select(build, page, evidence[page], reasons.allowed(page), profiles, approvals)
-        reasons.submit(page)
+        _select(build, page, evidence[page], reasons.admitted(page), profiles, approvals)
         build.progress.advance()
 
 

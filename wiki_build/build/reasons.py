@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from wiki_build.build.judge_links import face_of
 from wiki_build.build.state import Build
-from wiki_build.build.targets import LINKS
 from wiki_build.judging.cases import Case, reason_case, reason_key
 from wiki_build.links.selection import Judged, Judgement
 
@@ -20,36 +19,26 @@ class Reasons:
         self._offered = offered
         self._faces = {page: face_of(build, page) for page in offered}
 
-    def allowed(self, page: str) -> Judged:
+    def admitted(self, page: str) -> Judged:
+        """All are judged, also those of links that are not kept: a mere move can change which."""
         return {
-            other: said and self._allowed(said, page, other)
-            for other, said in self._offered.get(page, {}).items()
+            other: said and self._admitted(said, page, other)
+            for other, said in sorted(self._offered.get(page, {}).items())
         }
 
-    def submit(self, page: str) -> None:
-        """The judge reads only those of the links that were kept."""
-        if (judge := self._build.judge) is None:
-            return
-        kept = self._build.rebuilder.value(LINKS, page)
-        for other in (link.to for link in (*kept.links, *kept.waiting)):
-            if (said := self._offered[page].get(other)) and self._are_sound(page, other):
-                for way in ((said.reason, page, other), (said.reason_back, other, page)):
-                    if way[0]:
-                        judge.admits(self._key(*way), partial(self._case, *way))
+    def _admitted(self, said: Judgement, page: str, other: str) -> Judgement:
+        judge = self._build.judge
+        # A reason is made from two summaries, and falls with either.
+        is_sound = all(self._build.admitted[each].summary for each in (page, other))
 
-    def _allowed(self, said: Judgement, page: str, other: str) -> Judgement:
-        def allowed(reason: str, origin: str, target: str) -> str:
-            judge = self._build.judge
-            return reason if judge and judge.allows(self._key(reason, origin, target)) else ""
+        def admitted(reason: str, origin: str, target: str) -> str:
+            if not (judge and is_sound and reason):
+                return ""
+            case = partial(self._case, reason, origin, target)
+            return reason if judge.admits(self._key(reason, origin, target), case) else ""
 
-        if not self._are_sound(page, other):
-            return replace(said, reason="", reason_back="")
-        why, back = allowed(said.reason, page, other), allowed(said.reason_back, other, page)
+        why, back = admitted(said.reason, page, other), admitted(said.reason_back, other, page)
         return replace(said, reason=why, reason_back=back)
-
-    def _are_sound(self, *pages: str) -> bool:
-        """A reason is made from two summaries, and falls with either."""
-        return all(self._build.admitted[page].summary for page in pages)
 
     def _key(self, reason: str, origin: str, target: str) -> str:
         return reason_key(reason, self._faces[target].key, self._faces[origin].key)

@@ -206,9 +206,9 @@ class _Comparison:
             old = conflict.change
             if any(likeness(piece, own) > _SAME for own in pieces_of(old.text)):
                 # Beside the source's new version, it keeps the place of the old one.
-                place = pinned if conflict.successor is None else old
+                anchored = pinned if conflict.successor is None else old
                 return replace(
-                    place, kind=old.kind, text=text, was=old.was, is_doubtful=old.is_doubtful
+                    anchored, kind=old.kind, text=text, was=old.was, is_doubtful=old.is_doubtful
                 )
         return replace(pinned, text=text, is_doubtful=is_new)
 

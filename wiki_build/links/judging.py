@@ -1,7 +1,8 @@
 """Asking the writer which pairs of pages to link, and why.
 
-A verdict is keyed by the two titles and summaries, which are all that the writer sees. So it goes
-when a summary does, and an edit that leaves both alone asks nothing.
+A verdict is keyed by the two titles and summaries, which are all that the writer sees. So an edit
+that leaves both alone asks nothing. When a summary goes, so do the reasons; whether the two pages
+are linked stands until it is asked again.
 """
 
 from collections import Counter, defaultdict
@@ -43,6 +44,11 @@ class Face:
     def key(self) -> str:
         return digest_value([self.title, self.summary])[:12]
 
+    @cached_property
+    def name(self) -> str:
+        """The same whatever its summary."""
+        return digest_value([self.title, self.sources[:1]])[:12]
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -52,6 +58,10 @@ class Pair:
     @property
     def key(self) -> str:
         return "".join(sorted((self.one.key, self.other.key)))
+
+    @property
+    def names(self) -> str:
+        return "".join(sorted((self.one.name, self.other.name)))
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -64,6 +74,9 @@ class LinkVerdicts(Struct, frozen=True, omit_defaults=True):
     pairs: tuple[str, ...]
     origin: str = ""
     link: Judgement | None = None
+    # The same pairs, and the same origin, by their names.
+    names: tuple[str, ...] = ()
+    origin_name: str = ""
 
 
 LINK_VERDICTS = ReplyKind(instructions.LINK, LinkVerdicts)
@@ -72,20 +85,45 @@ LINK_VERDICTS = ReplyKind(instructions.LINK, LinkVerdicts)
 class Verdicts:
     def __init__(self, stored: Sequence[Stored[LinkVerdicts]]) -> None:
         self._by_pair: dict[str, Stored[LinkVerdicts]] = {}
+        self._first: dict[str, LinkVerdicts] = {}
+        self._keys: dict[str, list[str]] = defaultdict(list)
         for each in sorted(stored, key=lambda each: not each.is_current):
+            for pair, names in zip(each.value.pairs, each.value.names, strict=False):
+                if each.is_current:
+                    self._first.setdefault(names, each.value)
+                    self._keys[names].append(pair)
             for pair in each.value.pairs:
                 self._by_pair.setdefault(pair, each)
 
     def __contains__(self, pair: Pair) -> bool:
-        return pair.key in self._by_pair
+        return pair.key in self._by_pair or self.has_met(pair)
 
     def is_current(self, pair: Pair) -> bool:
-        return pair in self and self._by_pair[pair.key].is_current
+        return pair.key in self._by_pair and self._by_pair[pair.key].is_current
+
+    def has_met(self, pair: Pair) -> bool:
+        """Whether the writer has ruled on the two pages, with whatever summaries."""
+        return pair.names in self._first
+
+    def has_seen_one(self, pair: Pair) -> bool:
+        """Whether it has done so with the summary that `pair.one` has now."""
+        return any(pair.one.key in key for key in self._keys[pair.names])
+
+    def first_confidence(self, pair: Pair) -> float:
+        return link.confidence if (link := self._first[pair.names].link) else 0
 
     def link(self, pair: Pair) -> Judgement | None:
         """As seen from `pair.one`."""
-        verdict = self._by_pair[pair.key].value
-        if (link := verdict.link) is None or verdict.origin == pair.one.key:
+        if pair.key in self._by_pair:
+            verdict = self._by_pair[pair.key].value
+            link, is_origin = verdict.link, verdict.origin == pair.one.key
+        else:
+            verdict = self._first[pair.names]
+            link = verdict.link and Judgement(
+                verdict.link.relation, verdict.link.confidence, "", ""
+            )
+            is_origin = verdict.origin_name == pair.one.name
+        if link is None or is_origin:
             return link
         relation = _OPPOSITE.get(link.relation, link.relation)
         return Judgement(relation, link.confidence, link.reason_back, link.reason)
@@ -141,18 +179,20 @@ class ChooseLinks(Question[Pair, LinksReply]):
         reading, unlinked = Reading(), []
         for numbers, pair in offered.items():
             if (link := said.get(numbers)) is None:
-                unlinked.append(pair.key)
+                unlinked.append(pair)
             elif (judgement := _judgement(link, pair)).reason or judgement.reason_back or is_retry:
                 origin = pair.one if self._numbers[pair.one] == link.origin else pair.other
-                verdict = LinkVerdicts((pair.key,), origin.key, judgement)
+                verdict = LinkVerdicts(
+                    (pair.key,), origin.key, judgement, (pair.names,), origin.name
+                )
                 sources = (*pair.one.sources, *pair.other.sources)
                 reading.records.append(LINK_VERDICTS.record(self.recipe, sources, verdict))
             else:
                 reading.faults[pair.key] = "a link's reasons are empty or invented"
         if unlinked:
-            reading.records.append(
-                LINK_VERDICTS.record(self.recipe, (), LinkVerdicts(tuple(unlinked)))
-            )
+            keys, names = zip(*((pair.key, pair.names) for pair in unlinked), strict=True)
+            verdict = LinkVerdicts(keys, names=names)
+            reading.records.append(LINK_VERDICTS.record(self.recipe, (), verdict))
         return reading
 
 
