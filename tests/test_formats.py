@@ -51,3 +51,12 @@ def test_stored_replies_decisions_and_spending_are_kept(tmp_path):
         assert folder.titles() == ["Green tea", "Our kiln"]
         assert folder.json("status")["spent"]["total"]["calls"] > 5
         assert folder.differences() == {}
+
+
+def test_stored_hand_edits_and_their_conflicts_are_kept(tmp_path):
+    folder = Folder(unpacked(3, tmp_path))
+    (item,) = folder.json("review")["items"]
+    shutil.rmtree(folder.root / "wiki")
+    assert folder.build().ok and folder.json("review")["items"] == [item]
+    page = folder.text("concepts/kiln.md")
+    assert all(words in page for words in ("eleven hours", "My own remark.", "pottery", "shelf: B2"))

@@ -379,3 +379,103 @@ def test_notes_are_no_sources_where_the_project_is_its_own_source_folder(folder)
     folder.type(PAGE, "## Related", "Mine.\n\n## Related")
     folder.build()
     assert folder.json("build")["sources"]["added"] == [] and folder.titles() == ["Kiln"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("---\ntitle", "Mine.\n---\ntitle"), ("---\n\n# Kiln", "\nMine.\n\n# Kiln")]
+)
+def test_broken_front_matter_does_not_become_the_persons_text(built, old, new):
+    built.type(PAGE, old, new)
+    settled(built)
+    built.delete("kiln.md")
+    built.build()
+    assert "Mine." in built.text(PAGE) and "propane" not in built.everything()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("([L3](../../raw/kiln.md#L3-L3))", "([zebra L12](https://example.org/a))"),
+        ("([L3](../../raw/kiln.md#L3-L3))", "([zebra L12](../../raw/tea.md#L3-L3))"),
+        ("linked_pages: []", "linked_pages: [zebra.md]"),
+        ("type: concept", "type: concept  # zebra"),
+        ("[raw/kiln.md](../../raw/kiln.md)", '[raw/kiln.md](../../raw/kiln.md "zebra")'),
+    ],
+)
+def test_words_typed_into_the_builds_own_parts_are_kept_somewhere(built, old, new):
+    built.type(PAGE, old, new)
+    settled(built)
+    assert "zebra" in (built.root / NOTE).read_text("utf-8")
+
+
+def test_a_remark_in_a_note_and_a_summary_of_unknown_age_are_kept(built):
+    built.type(PAGE, "## Related", "Mine.\n\n## Related")
+    built.build()
+    file = built.root / NOTE
+    file.write_text(file.read_text("utf-8").replace("-->\n", "-->\nA zebra.\n", 1), "utf-8")
+    built.type(PAGE, "summary: ", "summary: An okapi. ")
+    built.edit("kiln.md", "nine", "ten")
+    shutil.rmtree(built.root / ".wiki")
+    built.build()
+    assert "A zebra." in file.read_text("utf-8") and "An okapi." in file.read_text("utf-8")
+
+
+def test_a_statement_that_was_broken_up_is_still_one(folder):
+    folder.write({"kiln.md": note("Kiln", "It burns propane all day. Its door sticks in winter.")})
+    folder.build()
+    folder.type(
+        PAGE, "\n\nIt burns propane all day. ", "\n\nIt burns propane all day.\n\nMine.\n\n"
+    )
+    settled(folder)
+    folder.edit("kiln.md", "It burns propane all day. ", "")
+    settled(folder, to_review=1)
+    folder.json("review", "accept", "--all")
+    assert "propane" not in folder.everything()
+
+
+def test_edits_follow_their_passages_when_a_page_is_split(folder):
+    folder.configure("[pages]\nsplit_size = 9000")
+    folder.write({"a.md": f"# Pots\n\n{filler('pot', 40)}\n\n## Glazes\n\n{filler('glaze', 40)}\n"})
+    folder.build()
+    page = "concepts/pots.md"
+    folder.type(page, "Record 3 on the glaze", "Sample 3 on the glaze")
+    folder.type(page, line_with(folder, "Record 5 on the glaze", page) + "\n\n", "")
+    folder.type(page, "Record 8 on the glaze", "Mine.\n\nRecord 8 on the glaze")
+    folder.configure("")
+    settled(folder)
+    child = body(folder, "concepts/pots-glazes.md")
+    assert "Sample 3" in child and "Mine.\n\nRecord 8" in child and "Record 5" not in child
+    assert "Sample" not in folder.text(page)
+
+
+def test_the_same_correction_on_both_sides_is_no_conflict(built):
+    built.type(PAGE, "nine hours", "ten hours")
+    built.build()
+    built.edit("kiln.md", "nine", "ten")
+    settled(built)
+    assert body(built).count("ten hours") == 1 and "edited from" not in body(built)
+
+
+@pytest.mark.parametrize("heading", ["Sources", "Related", "Overview"])
+def test_a_persons_section_may_have_the_name_of_the_builds(built, heading):
+    built.file(PAGE).write_text(f"{built.text(PAGE)}\n## {heading}\n\nMy book.\n", "utf-8")
+    settled(built)
+    assert f"2030-01-01\n\n## {heading}\n\nMy book.\n" in built.text(PAGE).replace(
+        "\n\n\n\n", "\n\n"
+    )
+
+
+def test_a_page_saved_after_its_source_went_is_pointed_out(built):
+    stale = built.text(PAGE)
+    built.delete("kiln.md")
+    built.build()
+    built.file(PAGE).write_text(stale + "Mine.\n", "utf-8")
+    assert "edited after its source went" in built.build().warnings[0].reason
+
+
+def test_forgetting_a_source_purges_what_a_person_removed_of_it(built):
+    built.type(PAGE, line_with(built, "nine hours"), "Mine.")
+    built.build()
+    built.json("forget", "raw/kiln.md")
+    stored = built.project.ledger_file.read_bytes() + (built.root / NOTE).read_bytes()
+    assert b"nine hours" not in stored and "Mine." in built.text(PAGE)

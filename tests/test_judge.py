@@ -198,7 +198,8 @@ def test_the_judge_can_fail_what_the_rules_passed_and_the_page_keeps_what_was_ac
     assert [(c.number, c.failures[0].path) for c in report.checks if not c.passed] == [(3, PAGE)]
     assert "propane" in written.body(PAGE) and "hours" not in written.everything()
     assert "failed 3 (sections follow the type)" in written.text("log.md")
-    assert written.differences() == {} and not written.build(force=True).ok
+    written.type(PAGE, "## Related", "Typing here overrules nobody.\n\n## Related")
+    assert not written.build().ok and written.differences() == {}
     assert (
         "+" in (item := written.json("review")["items"][0])["diff"]
         and "it looks odd" in item["reason"]

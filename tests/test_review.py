@@ -142,3 +142,31 @@ def test_an_edited_index_is_set_aside_only_when_its_editor_agrees(folder):
 @pytest.mark.parametrize("arguments", [["accept"], ["accept", "nothing"], ["nothing"]])
 def test_a_decision_must_name_what_it_is_about(reviewed, arguments):
     assert "`wiki review`" in reviewed.json("review", *arguments, status=2)["error"]
+
+
+def test_a_decision_on_a_conflict_waits_for_a_newer_edit(folder):
+    folder.write({"kiln.md": KILN}).build()
+    folder.type(PAGE, "nine hours", "eleven hours")
+    folder.edit("kiln.md", "nine", "ten")
+    folder.build()
+    folder.type(PAGE, "## Related", "Mine.\n\n## Related")
+    assert "Run `wiki build`" in folder.json("review", "accept", "--all", status=2)["error"]
+
+
+def test_neither_forgetting_nor_cloning_approves_a_link(folder):
+    folder.write(THREE).build()
+    folder.configure("review = true")
+    folder.edit("tea.md", "tin.", "tin, on the [bicycle](bicycle.md).")
+    folder.build()
+    folder.json("forget", "raw/kiln.md")
+    assert (folder.links(), list(items(folder))) == ([], [("link", "concepts/green-tea.md")])
+    shutil.rmtree(folder.root / ".wiki")
+    assert folder.build().to_review == 1 and folder.links() == []
+
+
+def test_decisions_on_pages_outlast_a_change_of_mode(written):
+    written.use("verbatim").write({"kiln.md": KILN}).build()
+    written.use("verbatim", top="review = true").write({"tea.md": TEA}).build()
+    written.json("review", "reject", "--all")
+    for top in ("review = true", ""):
+        assert written.use(top=top).build().ok and written.titles() == ["Kiln"]

@@ -178,6 +178,11 @@ def load_result(ledger: Ledger, kind: Kind[T], item: str) -> T:
     )
 
 
+def as_outdated(trace: Trace) -> Trace:
+    """Its result can still be read, but it says nothing of its inputs, and must run again."""
+    return Trace({CODE_INPUT: ""}, trace.digest, "", (), trace.generation)
+
+
 def _with_recipe(inputs: Inputs) -> dict[str, str]:
     everything = {**inputs, CODE_INPUT: code_version()}
     return {name: digest[:_HASH_LENGTH] for name, digest in everything.items()}

@@ -75,7 +75,7 @@ def forgotten(report: Report) -> str:
     ending = [
         "Its text is purged from the ledger and the search index. The file was not touched.",
         *["The held pages still show what it said."] * bool(held),
-        "Hand edits under notes/edits/ are yours, and keep the passages that they were made to.",
+        "What was typed by hand stays, also where it has the source's words.",
         "If a summary rested on it, the next `wiki build` asks the writer for another.",
     ]
     return "\n".join([*lines, *held, *ending])

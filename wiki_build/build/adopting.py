@@ -61,8 +61,7 @@ def _adopt(build: Build, page: str, path: str, base: PageText, *, is_certain: bo
     if digest_text(edited) != build.survey.wiki_files[path]:
         return
     note, blank = build.notes.get(page) or Note(path, page), Note(path)
-    # A file that was emptied is as good as missing.
-    if parts_of(edited).pieces:
+    if edited.strip():
         origin = build.pages_before[page].path if page in build.pages_before else path
         retargeted = partial(is_retargeted, origin=origin, exists=partial(is_file, build.project))
         built, shown = base.built or base.text, base.note or blank

@@ -1,6 +1,8 @@
 """Part of stage 5: what people have decided about links, and which must wait for that."""
 
+import json
 from collections import defaultdict
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -9,6 +11,7 @@ from wiki_build.build.targets import LINKS
 from wiki_build.hashing import digest_value
 from wiki_build.ledger.decisions import ACCEPTED
 from wiki_build.links.selection import Link, LinkSet
+from wiki_build.publishing.disk import LINKS_JSON
 
 
 def link_subject(origin: str, target: str) -> str:
@@ -34,14 +37,28 @@ class LinkApprovals:
     def applied(self, page: str, chosen: LinkSet) -> LinkSet:
         """The links of a new page, both ways, are approved with it. The heading tree is a fact."""
         build = self._build
-        before = build.rebuilder.published(LINKS, page) if build.settings.review else None
-        if before is None:
+        if not build.settings.review or not self._was_published(page):
             return chosen
-        known = self._accepted[page] | {link.to for link in before.links}
+        before = build.rebuilder.published(LINKS, page)
+        known = {link.to for link in before.links} if before else set()
 
         def waits(link: Link) -> bool:
-            is_new = link.to not in known and link.kind != "hierarchy"
-            return is_new and link.to in build.pages_before
+            is_listed = not before and (build.paths[page], build.paths[link.to]) in self._on_disk
+            is_known = is_listed or link.to in known | self._accepted[page]
+            return not is_known and link.kind != "hierarchy" and self._was_published(link.to)
 
         shown = tuple(link for link in chosen.links if not waits(link))
         return replace(chosen, links=shown, waiting=tuple(filter(waits, chosen.links)))
+
+    def _was_published(self, page: str) -> bool:
+        build = self._build
+        return page in build.pages_before or build.paths[page] in build.recovered.by_path
+
+    @cached_property
+    def _on_disk(self) -> set[tuple[str, str]]:
+        """A clone has no other record of the links that were approved with their pages."""
+        try:
+            rows = json.loads(self._build.wiki.text(LINKS_JSON))
+            return {(row["from"], row["to"]) for row in rows}
+        except (ValueError, LookupError, TypeError):
+            return set()

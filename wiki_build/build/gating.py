@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from wiki_build.build.adopting import adopt_remaining_edits
 from wiki_build.build.changes import file_changes
 from wiki_build.build.gate import Gate
-from wiki_build.build.holding import hold_pages, is_overruled
+from wiki_build.build.holding import hold_pages, is_overruled, statement_hash
 from wiki_build.build.log_entry import stage_log
 from wiki_build.build.state import Build
+from wiki_build.build.straying import move_strayed_edits
 from wiki_build.build.targets import PAGE
 from wiki_build.editing.pieces import parts_of
 from wiki_build.judging.hearing import Brief, Opinion, StagedPage
@@ -25,7 +26,7 @@ _DATED = re.compile(r" — \S+ \d{4}-\d\d-\d\d$")
 
 def must_compose_again(build: Build, gate: Gate | None) -> bool:
     """A plan has no gate, and presumes that the rules will pass."""
-    if adopt_remaining_edits(build):
+    if adopt_remaining_edits(build) or move_strayed_edits(build):
         return True
     changes = file_changes(build)
     stage_log(build, changes)
@@ -98,4 +99,4 @@ def _staged(build: Build, page: str) -> StagedPage:
         f"{name}; {build.placements[page].topic.type}; {' '.join(fields)}; {', '.join(sections)}; "
         f"{dated} of {len(record.sources)} sources dated"
     )
-    return StagedPage(record.says, record.sources, outline)
+    return StagedPage(statement_hash(build, page), record.sources, outline)

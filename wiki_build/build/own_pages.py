@@ -21,12 +21,20 @@ from wiki_build.publishing.disk import is_page
 from wiki_build.sources.decode import NotTextError, decode
 from wiki_build.writing.reviews import Labels, Standing
 
+_COPY = (
+    "is a copy of a page, or was edited after its source went, so it is neither updated nor "
+    "indexed. Delete it, or delete its last line to keep it as your own."
+)
+
 
 def add_own_pages(build: Build) -> None:
     """A sealed file is a copy of a page, and would keep its source's words after they went."""
-    taken = {record.path for record in build.pages.values()}
+    taken, spared = {record.path for record in build.pages.values()}, build.spared_pages()
     for path in sorted(filter(is_page, build.not_ours - taken)):
-        if build.wiki.seal(path) or not (document := _read(build, path)).blocks:
+        if build.wiki.seal(path):
+            build.warnings += [Problem(f"{WIKI_FOLDER}/{path}", _COPY)] * (path not in spared)
+            continue
+        if not (document := _read(build, path)).blocks:
             continue
         page, metadata = new_id("o", path, build.pages), document.metadata
         heading = next((block.text for block in document.blocks[:1] if block.level == 1), "")

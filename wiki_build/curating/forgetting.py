@@ -10,8 +10,10 @@ from wiki_build.build.pipeline import run_stages
 from wiki_build.build.report import Report
 from wiki_build.build.state import Build
 from wiki_build.build.survey import Request
-from wiki_build.build.targets import WORDING
+from wiki_build.build.targets import CLAIMS, LINKS, PAGE, WORDING
 from wiki_build.curating.pages import deciding
+from wiki_build.editing.layout import Layout
+from wiki_build.editing.notes import write_note
 from wiki_build.embeddings.vectors import vector_key
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_bytes, digest_text
@@ -21,6 +23,7 @@ from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import LOG
 from wiki_build.publishing.log import render_log
+from wiki_build.rebuilder import as_outdated
 from wiki_build.sources.scan import format_of
 from wiki_build.text.markup import code_span
 
@@ -52,9 +55,11 @@ def forget(project: Project, name: str, gate: Gate) -> Report:
         request = Request(tuple(known), allow_empty=True, leave_changes=True)
         build = Build(project, ledger, request, approach="do without")
         report = run_stages(build, gate)
+        _unpin_edits(build, sources)
         _purge(build, sources)
-        # With no trace left, all is derived again, and no old reason names it.
+        # With no sound trace left, all is derived again, and no old reason names it.
         run_stages(Build(project, ledger, Request(leave_changes=True), approach="do without"), gate)
+        ledger.earlier.delete(ledger.earlier.keys())
         ledger.compact()
     # What waits for the writer is no failure of this command; `wiki status` lists it.
     report.sources.failed = []
@@ -73,6 +78,23 @@ def _drop_replies(ledger: Ledger, sources: set[str]) -> None:
     with ledger.transaction():
         replies = ledger.replies.all()
         ledger.replies.delete(key for key in replies if sources.intersection(replies[key].sources))
+
+
+def _unpin_edits(build: Build, sources: set[str]) -> None:
+    """A note has the passages that were edited. Those that have gone need not stay in it."""
+    for page, note in build.notes.items():
+        before = build.pages_before.get(page)
+        if before is None or sources.isdisjoint((before.source, *before.other_sources)):
+            continue
+        text = build.rebuilder.published(PAGE, page)
+        layout = Layout(text.built) if text and text.built else None
+        changes = []
+        for change in note.changes:
+            if not change.was or (layout and layout.has_place_of(change)):
+                changes.append(change)
+            elif change.text:
+                changes.append(replace(change, kind="added", was=""))
+        write_note(build.project, replace(note, changes=tuple(changes)))
 
 
 def _purge(build: Build, sources: set[str]) -> None:
@@ -101,14 +123,13 @@ def _purge(build: Build, sources: set[str]) -> None:
             )
         ledger.retired.delete(retired)
         ledger.vectors.delete(set(ledger.vectors.keys()) - in_use)
-        for derived in (
-            ledger.traces,
-            ledger.results,
-            ledger.assets,
-            ledger.earlier,
-            ledger.review,
-        ):
+        # Traces name what they were made from. What is published now is still needed, to hold it.
+        kept = {kind.key(page) for kind in (CLAIMS, LINKS, PAGE) for page in build.pages}
+        traces = {key: as_outdated(t) for key, t in ledger.traces.all().items() if key in kept}
+        for derived in (ledger.traces, ledger.assets, ledger.review):
             derived.delete(derived.keys())
+        ledger.results.delete(set(ledger.results.keys()) - kept)
+        ledger.traces.put(traces)
         build.decisions.titles = {
             page: title
             for page, title in build.decisions.titles.items()

@@ -16,6 +16,7 @@ from wiki_build.errors import UsageError
 from wiki_build.ledger.decisions import ACCEPTED, REJECTED
 from wiki_build.ledger.records import ReviewItem
 from wiki_build.project import SET_ASIDE_FOLDER, Project
+from wiki_build.publishing.disk import WikiFolder
 
 
 def decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool) -> Request:
@@ -52,6 +53,8 @@ def _settle(published: Published, page: str, item: ReviewItem, accepts: bool) ->
     note = next((note for note in load_notes(published.project) if note.id == page), None)
     if note is None:
         return
+    if not WikiFolder(published.project.wiki).is_untouched(item.path, None):
+        raise UsageError(f"wiki/{item.path} has changed. Run `wiki build`, and look at it again.")
     if item.subject.startswith("remnant:"):
         note = _emptied(note) if accepts else replace(note, is_kept=True)
     else:

@@ -1,7 +1,6 @@
 """Whose words are whose on an edited page."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -10,7 +9,7 @@ from wiki_build.documents.model import Block
 from wiki_build.documents.passages import plain_text
 from wiki_build.documents.reader import read_document
 from wiki_build.editing.links import without_targets
-from wiki_build.editing.notes import Note, first_lines
+from wiki_build.editing.notes import Change, Note, first_lines
 from wiki_build.editing.pieces import Piece, parts_of, pieces_of
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.text.markup import loose_key
@@ -20,18 +19,35 @@ def built_lines(text: str, note: Note | None) -> list[tuple[int, str]]:
     """A page's lines by number, without the words that its note has."""
     lines: dict[int, str] = dict(enumerate(text.split("\n"), start=1))
     changes = [c for c in note.changes if c.kind in ("added", "changed", "moved")] if note else []
-    own = Counter(piece.form for c in changes for piece in pieces_of(c.text or c.was))
-    pieces = parts_of(text).pieces if own else []
-    # A person may repeat a statement's words, but only the statement has a plain citation.
-    for piece in sorted(pieces, key=lambda piece: bool(piece.citation)):
-        if own[piece.form] > 0:
-            own[piece.form] -= 1
-            for number, part in enumerate(piece.text.split("\n"), start=piece.line):
-                before, _, after = lines[number].rpartition(part) if part else ("", "", "")
-                lines[number] = f"{before.rstrip()} {after.lstrip()}".strip()
-                if not lines[number]:
-                    del lines[number]
+    pieces = parts_of(text).pieces if changes else []
+    own: set[int] = set()
+    for change in changes:
+        own.update(_positions(change, pieces, own))
+    for piece in (pieces[position] for position in sorted(own)):
+        for number, part in enumerate(piece.text.split("\n"), start=piece.line):
+            before, _, after = lines[number].rpartition(part) if part else ("", "", "")
+            lines[number] = f"{before.rstrip()} {after.lstrip()}".strip()
+            if not lines[number]:
+                del lines[number]
     return list(lines.items())
+
+
+def _positions(change: Change, pieces: list[Piece], taken: set[int]) -> list[int]:
+    """A person may repeat the build's words, so what stands around them decides which are whose."""
+    wanted = [piece.form for piece in pieces_of(change.text or change.was)]
+    forms = [None if n in taken else piece.form for n, piece in enumerate(pieces)]
+
+    def fit(start: int) -> tuple[bool, bool, int]:
+        is_cited = bool(pieces[start].citation) and change.kind == "added"
+        return not is_cited, start > 0 and change.above[:1] == (pieces[start - 1].key,), start
+
+    starts = [n for n in range(len(forms)) if wanted and forms[n : n + len(wanted)] == wanted]
+    if starts:
+        start = max(starts, key=fit)
+        return list(range(start, start + len(wanted)))
+    # It has been edited again since.
+    places = ([n for n, form in enumerate(forms) if form == each] for each in wanted)
+    return [max(found, key=fit) for found in places if found]
 
 
 def with_edits(page: PageClaims, note: Note) -> PageClaims:

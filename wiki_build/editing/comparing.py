@@ -12,7 +12,16 @@ from wiki_build.editing.layout import ALIKE, Layout
 from wiki_build.editing.links import without_targets
 from wiki_build.editing.notes import Change, Note
 from wiki_build.editing.overlay import Overlay
-from wiki_build.editing.pieces import CITATION, Piece, joined, likeness, parts_of, pieces_of
+from wiki_build.editing.pieces import (
+    CITATION,
+    Piece,
+    joined,
+    likeness,
+    parts_of,
+    pieces_of,
+    shares,
+    with_sound_front_matter,
+)
 
 # Whether an edited piece links elsewhere than the built one with the same words.
 Retargeted = Callable[[str, str], bool]
@@ -30,18 +39,21 @@ def adopted(
     """
     overlay = Overlay(built, shown)
     published = overlay.page("en")
-    front_matter, pieces = parts_of(edited)
+    front_matter, pieces = parts_of(with_sound_front_matter(edited, published))
     aside: list[str] = []
     if front_matter is not None:
         before = parts_of(published).front_matter or ""
         note, aside = with_fields(note, before, front_matter, is_certain=is_certain)
+    # A page that was emptied is as good as missing.
+    is_certain &= bool(pieces)
     comparison = _Comparison(overlay, published, pieces, retargeted, is_certain)
     if (title := comparison.title) is not None:
         is_other = note.title not in (shown.title, title)
         aside += [f"title: {note.title}"] * is_other + [title] * (not is_certain)
         note = replace(note, title=title) if is_certain else note
     changes = list(comparison.changes())
-    aside += comparison.aside
+    kept = "\n".join(change.text for change in changes)
+    aside += [*comparison.aside, *(c for c in comparison.citations_typed if c not in kept)]
     typed, pinned = {piece.form for piece in pieces}, {change.was for change in changes}
     for change in note.changes:
         is_seen = is_certain and any(_is_same(change, other) for other in shown.changes)
@@ -87,6 +99,10 @@ class _Comparison:
         self._known = {piece.form for piece in parts_of(published).pieces}
         self._typed = [piece for piece in pieces if piece.words]
         self.title: str | None = None
+        labels = set(map(without_targets, self._citations))
+        cited = (piece.citation for piece in pieces if piece.citation and is_certain)
+        # Typed in the place of the build's own, these do not stay unless their text is new too.
+        self.citations_typed = [c[0] for c in cited if without_targets(c[1]) not in labels]
         self.aside: list[str] = []
         heading = next((n for n, piece in enumerate(self._typed) if piece.level == 1), None)
         if heading is not None and all(piece.form != built[0].form for piece in self._typed):
@@ -104,7 +120,9 @@ class _Comparison:
             run = list(members)
             if is_in_place:
                 before = in_place[run[-1]]
-                yield from (self._version(n) for n in run if n in self._changed)
+                changed = (n for n in run if n in self._changed)
+                for place, numbers in groupby(changed, key=self._changed.__getitem__):
+                    yield self._version(place, [self._typed[n] for n in numbers])
             else:
                 yield from self._insertions(run, before)
         present = {*in_place.values(), *self._moved.values()}
@@ -152,9 +170,25 @@ class _Comparison:
             (self._likeness(self._typed[t], self._built[b]), t, b) for t in typed for b in built
         )
         if score >= ALIKE:
-            yield one, other
-            yield from self._paired([t for t in typed if t < one], [b for b in built if b < other])
-            yield from self._paired([t for t in typed if t > one], [b for b in built if b > other])
+            first, last = (self._reach(one, step, typed, built, other) for step in (-1, 1))
+            yield from ((number, other) for number in range(first, last + 1))
+            yield from self._paired(
+                [t for t in typed if t < first], [b for b in built if b < other]
+            )
+            yield from self._paired([t for t in typed if t > last], [b for b in built if b > other])
+
+    def _reach(self, start: int, step: int, typed: list[int], built: list[int], place: int) -> int:
+        """A statement that was broken up is still one, with whatever was typed into the break."""
+        reach, number = start, start + step
+        while number in typed:
+            piece = self._typed[number]
+            best = max(built, key=lambda each: (likeness(piece, self._built[each]), each == place))
+            if best == place and shares(piece, self._built[place])[0] >= _SAME:
+                reach = number
+            elif likeness(piece, self._built[best]) >= ALIKE:
+                break
+            number += step
+        return reach
 
     def _likeness(self, typed: Piece, built: Piece) -> float:
         """Whatever was typed before a statement's citation is a version of that statement."""
@@ -164,11 +198,11 @@ class _Comparison:
         is_same_heading = typed.level and typed.level == built.level
         return likeness(typed, built) + ALIKE * bool(is_cited_alike or is_same_heading)
 
-    def _version(self, number: int) -> Change:
-        place, piece = self._changed[number], self._typed[number]
+    def _version(self, place: int, pieces: list[Piece]) -> Change:
+        text = joined([Piece(piece.lead or " ", piece.words) for piece in pieces])
         above, below = self._layout.anchors(place - 1, place + 1)
         lead = self._built[place].lead
-        return Change("changed", piece.words, self._built[place].words, above, below, lead, lead)
+        return Change("changed", text, self._built[place].words, above, below, lead, lead)
 
     def _insertions(self, run: list[int], before: int) -> Iterator[Change]:
         if self._typed[run[0]].lead.count("\n") > 1 and self._is_citation(before + 1):

@@ -12,6 +12,7 @@ from wiki_build.editing.notes import Change, Note
 
 _LISTS = {"tags": r"[,，\s]+", "aliases": r"[,，]"}
 _TEXTS = ("title", "summary", "category")
+_AGEING = ("sources", "created", "updated", "linked_pages", "confidence")
 _ENTRY = re.compile(r"^(?![\s-]).*(?:\n(?:[ \t-].*|(?=\n+[ \t-])))*", re.MULTILINE)
 
 
@@ -32,13 +33,14 @@ def with_fields(
             fields.append(entry)
         elif entry in ours:
             continue
-        elif key in _LISTS and isinstance(value, str | list):
-            note = _with_list(note, key, built[key], value, is_certain)
-            aside += [entry] * (" #" in entry)
-        elif key in _TEXTS and is_certain and isinstance(value, str):
-            note = replace(note, **{key: string_of(value)}) if value != built[key] else note
-        elif value != built[key] and is_certain and key != "linked_pages":
-            aside.append(entry)
+        else:
+            is_taken = value == built[key] or (not is_certain and key in _AGEING)
+            if key in _LISTS and isinstance(value, str | list):
+                note, is_taken = _with_list(note, key, built[key], value, is_certain), True
+            elif key in _TEXTS and is_certain and isinstance(value, str) and not is_taken:
+                note, is_taken = replace(note, **{key: string_of(value)}), True
+            has_comment = entry.count(" #") > str(value).count(" #")
+            aside += [entry] * (has_comment or not is_taken)
     # An entry that came from elsewhere since is not on this page, and so was not deleted from it.
     keys = {key for key, _ in theirs.values()} - {""}
     unseen = (e for e in note.fields if e not in ours or not is_certain)

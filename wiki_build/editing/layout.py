@@ -47,6 +47,13 @@ class Layout:
         free = [n for n in places if n not in taken and not self.is_fixed(n)]
         return max(free, key=lambda n: self._fit(change, n - 1, n + 1), default=None)
 
+    def has_place_of(self, change: Change) -> bool:
+        """Whether it has the passage that was edited, or the statement that was added to."""
+        if change.was:
+            return self.find(change, ()) is not None
+        places = (n for key in change.above[:1] for n in self._places.get(key, ()))
+        return any(0 < n < self.related and self.pieces[n].level != 2 for n in places)
+
     def successor(self, change: Change, taken: Collection[int]) -> int | None:
         """What the source now says in place of the piece that it was made against."""
         was, known = Piece("", change.was), {*change.above, *change.below}

@@ -33,11 +33,17 @@ def without_targets(text: str) -> str:
 
 
 def is_retargeted(before: str, after: str, origin: str, exists: Exists) -> bool:
-    """Whether a link was pointed elsewhere, and did not just follow a file that moved."""
+    """Whether a link was added to or pointed elsewhere, and did not just follow a file that moved."""
     for old, new in zip(_links(before), _links(after), strict=False):
         path = _path(old, origin)
         is_other = _stem(path) != _stem(_path(new, origin))
         if is_other and (exists(path) or exists(f"{path}.md")):
+            return True
+        has_more = (_fragment(new) and not _fragment(old)) or new["title"] not in (
+            None,
+            old["title"],
+        )
+        if has_more:
             return True
     return False
 
@@ -89,6 +95,10 @@ def _path(link: re.Match[str], origin: str) -> str:
 def _from_root(url: str, origin: str) -> str:
     name = unquote(re.split("[?#]", url)[0])
     return posixpath.normpath(posixpath.join(WIKI_FOLDER, posixpath.dirname(origin), name))
+
+
+def _fragment(link: re.Match[str]) -> str:
+    return link["part"] or (link["url"] or "").partition("#")[2]
 
 
 def _stem(path: str) -> str:

@@ -96,7 +96,9 @@ def read_note(file: str, text: str) -> Note | None:
             replace(msgspec.json.decode(record[2], type=Change), text=_unescaped(words))
             for record, words in zip(records[1:], _RECORD.split(text)[6::3], strict=True)
         )
-        return replace(note, changes=tuple(changes), file=file)
+        remark = _unescaped(_RECORD.split(text)[3])
+        aside = [Change("set aside", remark)] if remark.strip() else []
+        return replace(note, changes=(*changes, *aside), file=file)
     except (msgspec.DecodeError, ValueError) as error:
         raise WikiError(
             f"{file} cannot be read: {error}. Nothing was changed. Restore it, or move it out of "

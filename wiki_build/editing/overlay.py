@@ -60,6 +60,8 @@ class Overlay:
     def _place_loose(self, change: Change) -> None:
         is_rival = bool(change.was) and change.kind != "moved"
         successor = self.layout.successor(change, self._fates) if is_rival else None
+        if successor is not None and self.layout.keys[successor] == Piece("", change.text).key:
+            return  # The source has been corrected in the same way.
         if change.kind == "changed" or change.is_doubtful or successor is not None:
             self.conflicts.append(Conflict(change, successor))
         if not change.text:

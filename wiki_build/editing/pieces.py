@@ -14,7 +14,7 @@ from wiki_build.text.phrases import EDITED_FROM, phrase
 
 _LINES = r"L\d+(?:–\d+)?"
 _PLACE = (
-    rf"\[(?:(?:\\.|[^\[\]\\\n])* )?{_LINES}\]\([^()\s]*\)"
+    rf"\[(?:(?:\\.|[^\[\]\\\n])* )?{_LINES}\]\((?![a-z]+://)[^()\s]*\)"
     rf"|\[\[[^\]|\n]*\|(?:[^\]\n]* )?{_LINES}\]\]"
 )
 _MARKS = "|".join(phrase(EDITED_FROM, language) + " " for language in ("en", "zh"))
@@ -75,6 +75,18 @@ def parts_of(page: str) -> Parts:
     return Parts(match[1] if match else None, pieces_of(page, match.end() if match else 0))
 
 
+def with_sound_front_matter(edited: str, published: str) -> str:
+    """If an edit has broken its frame, what is left of the built lines is not the person's text."""
+    front_matter, pieces = parts_of(published)
+    found = parts_of(edited).front_matter
+    if found is not None and pieces[0].text not in found.split("\n"):
+        return edited
+    built = {"---", *(front_matter or "").split("\n")} - {""}
+    head, title, rest = edited.partition(f"\n{pieces[0].text}\n")
+    lines = head.removeprefix("\ufeff").split("\n")
+    return "\n".join(line for line in lines if line.rstrip() not in built) + title + rest
+
+
 def pieces_of(text: str, start: int = 0) -> list[Piece]:
     pieces, end, line = [], start, text.count("\n", 0, start) + 1
     for first, last in _spans(text, start):
@@ -90,12 +102,17 @@ def joined(pieces: list[Piece]) -> str:
 
 def likeness(one: Piece, other: Piece) -> float:
     """From 0 to 1. Words that were only added or cut leave the rest alike."""
+    return sum(shares(one, other)) / 2
+
+
+def shares(one: Piece, other: Piece) -> tuple[float, float]:
+    """How much of each stands in the other, in order."""
     tokens = [re.findall(r"[A-Za-z0-9]+|\w", p.form)[:_MOST_COMPARED] for p in (one, other)]
     if not all(tokens) or bool(one.level) != bool(other.level):
-        return 0
+        return 0, 0
     matcher = SequenceMatcher(None, tokens[0], tokens[1], autojunk=False)
     shared = sum(block.size for block in matcher.get_matching_blocks())
-    return (shared / len(tokens[0]) + shared / len(tokens[1])) / 2
+    return shared / len(tokens[0]), shared / len(tokens[1])
 
 
 def _spans(text: str, start: int) -> Iterator[tuple[int, int]]:
