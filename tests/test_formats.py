@@ -59,4 +59,6 @@ def test_stored_hand_edits_and_their_conflicts_are_kept(tmp_path):
     shutil.rmtree(folder.root / "wiki")
     assert folder.build().ok and folder.json("review")["items"] == [item]
     page = folder.text("concepts/kiln.md")
-    assert all(words in page for words in ("eleven hours", "My own remark.", "pottery", "shelf: B2"))
+    assert all(
+        words in page for words in ("eleven hours", "My own remark.", "pottery", "shelf: B2")
+    )

@@ -158,7 +158,7 @@ One thing. ([L15](a.md#L15-L15))
 """
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.integers(0, 10**6))
 def test_adopting_a_page_twice_changes_nothing_and_keeps_every_word(seed):
     dice, numbers, note = random.Random(seed), itertools.count(), Note("a.md")

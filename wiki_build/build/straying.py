@@ -17,7 +17,9 @@ def move_strayed_edits(build: Build) -> bool:
     @cache
     def layouts(page: str) -> tuple[Layout | None, Layout]:
         before, now = made.published(PAGE, page), made.value(PAGE, page)
-        return before and Layout(before.built or before.text), Layout(now.built or now.text)
+        return Layout(before.built or before.text) if before else None, Layout(
+            now.built or now.text
+        )
 
     has_moved = False
     changed = [p for p, record in build.pages.items() if record.sources and made.changed(PAGE, p)]

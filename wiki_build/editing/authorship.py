@@ -37,9 +37,10 @@ def _positions(change: Change, pieces: list[Piece], taken: set[int]) -> list[int
     wanted = [piece.form for piece in pieces_of(change.text or change.was)]
     forms = [None if n in taken else piece.form for n, piece in enumerate(pieces)]
 
-    def fit(start: int) -> tuple[bool, bool, int]:
+    def fit(start: int) -> tuple[bool, bool, bool, int]:
         is_cited = bool(pieces[start].citation) and change.kind == "added"
-        return not is_cited, start > 0 and change.above[:1] == (pieces[start - 1].key,), start
+        is_in_place = start > 0 and change.above[:1] == (pieces[start - 1].key,)
+        return not is_cited, pieces[start].words in change.text, is_in_place, start
 
     starts = [n for n in range(len(forms)) if wanted and forms[n : n + len(wanted)] == wanted]
     if starts:

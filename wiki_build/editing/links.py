@@ -33,17 +33,13 @@ def without_targets(text: str) -> str:
 
 
 def is_retargeted(before: str, after: str, origin: str, exists: Exists) -> bool:
-    """Whether a link was added to or pointed elsewhere, and did not just follow a file that moved."""
+    """Whether a link was typed into, and did not just follow a file that moved."""
     for old, new in zip(_links(before), _links(after), strict=False):
         path = _path(old, origin)
         is_other = _stem(path) != _stem(_path(new, origin))
         if is_other and (exists(path) or exists(f"{path}.md")):
             return True
-        has_more = (_fragment(new) and not _fragment(old)) or new["title"] not in (
-            None,
-            old["title"],
-        )
-        if has_more:
+        if (_fragment(new) and not _fragment(old)) or new["title"] not in (None, old["title"]):
             return True
     return False
 

@@ -12,6 +12,7 @@ from wiki_build.errors import WikiError
 from wiki_build.project import EDITS_FOLDER, Project
 from wiki_build.publishing.disk import WikiFolder, is_page
 
+_APART = "\n\n"
 _RECORD = re.compile(r"^<!-- (page|edit) (\{.*\}) -->$", re.MULTILINE)
 # A line of a person's that looks like a record gets one more backslash.
 _LOOK_ALIKE = r"<!-- (?:page|edit) \{"
@@ -27,8 +28,8 @@ class Change(Struct, frozen=True, omit_defaults=True):
     above: tuple[str, ...] = ()
     below: tuple[str, ...] = ()
     # The white space around it.
-    lead: str = "\n\n"
-    trail: str = "\n\n"
+    lead: str = _APART
+    trail: str = _APART
     # It was made to a version of the page that is not known, so it may be old source text.
     is_doubtful: bool = False
 
@@ -128,7 +129,8 @@ def _sections(note: Note) -> Iterator[tuple[Change | None, str]]:
 
 
 def _record(kind: str, value: Struct) -> str:
-    data = msgspec.json.encode(value).decode().replace("-->", "--\\u003e")
+    fields = {k: v for k, v in msgspec.to_builtins(value).items() if v != _APART}
+    data = msgspec.json.encode(fields).decode().replace("-->", "--\\u003e")
     return f"<!-- {kind} {data} -->\n"
 
 
