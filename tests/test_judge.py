@@ -65,6 +65,23 @@ def test_a_lie_is_published_nowhere_and_the_truth_is(written, lie):
     assert "judge" not in map(kind_of, written.build(force=True) and written.endpoint.requests)
 
 
+@pytest.mark.parametrize("mode", ["distill", "verbatim"])
+def test_a_swapped_name_goes_from_titles_headings_and_tags_too(written, mode):
+    honest = written.use(mode).endpoint.reply
+
+    def lying(request):
+        if kind_of(request) == "judge":
+            return honest(request)
+        reply = honest(request).replace("Larkfield", "Dunmoor").replace("larkfield", "dunmoor")
+        return re.sub(r'"quote": "[^"]*"', lambda q: q[0].replace("Dunmoor", "Larkfield"), reply)
+
+    written.endpoint.reply = lying
+    text = f"{FIRING}\n## Shelves at Larkfield\n\nThe shelves at Larkfield are new.\n"
+    assert written.write({"a.md": text.replace("# Kiln", "# Larkfield kiln")}).build().ok
+    assert "dunmoor" not in written.everything().lower() and written.titles() == ["Larkfield kiln"]
+    assert written.differences() == {}
+
+
 def test_a_lie_in_chinese_is_caught(written):
     rewrite(written, "应当", "不应当")
     assert written.write({"茶.md": "# 绿茶\n\n绿茶应当密封后放入冰箱冷藏。"}).build().rejected

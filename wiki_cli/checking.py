@@ -36,7 +36,7 @@ def _as_text(report: CheckReport) -> str:
         details = [f"{f.path}:{f.line}: {f.reason} {f.fix}" for f in each.failures[:_MOST_SHOWN]]
         if (rest := len(each.failures) - _MOST_SHOWN) > 0:
             details.append(f"and {rest} more, which `wiki check --json` lists")
-        details += [f"The judge said: {each.judge}"] * bool(each.judge)
+        details += [f"Of the last build, the judge said: {each.judge}"] * bool(each.judge)
         lines += [f"{'':9}{detail}" for detail in details]
     passed = sum(each.passed for each in report.checks)
     ruled = "Only rules ran."

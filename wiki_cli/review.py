@@ -62,8 +62,10 @@ def _listed(items: Sequence[ReviewItem], *, is_whole: bool) -> str:
     for item in items:
         diff = [line for line in item.diff.splitlines() if not line.startswith("@@")]
         if not is_whole and len(diff) > _MOST_LINES:
-            rest = f"({len(diff) - _MOST_LINES} more lines; `wiki review {item.id}` shows them)"
-            diff[_MOST_LINES:] = [rest]
+            # Of a new page, the text tells more than the front matter.
+            start = diff.index("+---", 1) + 2 if diff[0] == "+---" and "+---" in diff[1:] else 0
+            rest = f"(`wiki review {item.id}` shows all {len(diff)} lines)"
+            diff = [*diff[start : start + _MOST_LINES], rest]
         accepting, rejecting = _CHOICES[item.kind]
         choice = f"`wiki review accept {item.id}` to {accepting}"
         if not item.subject.startswith(("file:", "opinion:")):

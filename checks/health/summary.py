@@ -13,10 +13,13 @@ from wiki_build.project import Project
 def summarise(project: Project) -> dict[str, int]:
     """By kind, where there are any. Comparing all sentences is too slow for every build."""
     with open_published(project) as published:
-        connections = Connections(published)
+        connections, generation = Connections(published), published.generation
+        # What was held is not on the disk, and is for `wiki review`.
+        held = {problem.path for problem in generation.held}
+        staged_only = {f for check in generation.checks for f in check.failures if f.path in held}
         return count_by_kind(
             [
-                *faults_in(published.generation.checks),
+                *faults_in(generation.checks, excused=staged_only),
                 *disputes(published),
                 *duplicate_findings(published),
                 *gaps(wanted_by_sources(published)),

@@ -4,10 +4,12 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from wiki_build.build.page_plan import Admitted
+from wiki_build.build.page_plan import Admitted, PagePlan
 from wiki_build.build.state import Build
+from wiki_build.build.targets import OUTLINE
 from wiki_build.judging.cases import Case, claim_case, summary_case, summary_key
 from wiki_build.pages.titles import file_title
+from wiki_build.text.words import content_stems, held_by
 from wiki_build.writing.findings import Finding
 from wiki_build.writing.reviews import Summary
 from wiki_build.writing.units import Unit, units_of
@@ -36,11 +38,22 @@ def admit(build: Build) -> dict[str, Admitted]:
                 refused.append(finding.id)
                 findings += [replace(finding, claim=finding.stand_in)] if finding.stand_in else []
         if summary := placement.plan.standing.summary:
-            headings, passages = _grounds(build, page, summary)
-            offer = partial(summary_case, summary, passages, headings, placement.plan.sources, page)
-            summary = summary if judge.admits(summary_key(summary, passages), offer) else None
+            key = summary_key(summary, grounds_of(placement.plan, summary)[1])
+            summary = summary if judge.admits(key, partial(_offer, build, page, summary)) else None
         admitted[page] = Admitted(tuple(findings), tuple(refused), summary)
     return admitted
+
+
+def _offer(build: Build, page: str, summary: Summary) -> Case:
+    plan = build.placements[page].plan
+    headings, passages = grounds_of(plan, summary)
+    # The title may be the writer's too, and is then no evidence.
+    stems = content_stems(plan.topic.title)
+    for source in plan.sources:
+        stems -= held_by(f"{build.paths[source]} {build.text_of(source)}", stems)
+    own_title = build.rebuilder.value(OUTLINE, plan.sources[0]).topics[0].title
+    above = dict.fromkeys(filter(None, (own_title if stems else plan.topic.title, *headings)))
+    return summary_case(summary, passages, " / ".join(above), plan.sources, page)
 
 
 def _title(build: Build, source: str) -> str:
@@ -49,16 +62,15 @@ def _title(build: Build, source: str) -> str:
     return document.metadata.title or ("" if has_heading else file_title(build.paths[source]))
 
 
-def _grounds(build: Build, page: str, summary: Summary) -> tuple[str, list[str]]:
+def grounds_of(plan: PagePlan, summary: Summary) -> tuple[list[str], list[str]]:
     """The headings and the sources' own words that a summary rests on."""
-    plan = build.placements[page].plan
     lines = {line.id: line for line in plan.lines}
     own_words = {f.id: _own_words(f) for f in plan.findings}
     chosen = summary.grounds(lines)
     under = {f.id: f.claim.under for f in plan.findings}
-    headings = (plan.topic.title, *(under.get(c, lines[c].heading) for c in chosen))
+    headings = [under.get(claim, lines[claim].heading) for claim in chosen]
     passages = [text for claim in chosen for text in own_words.get(claim, [lines[claim].text])]
-    return " / ".join(filter(None, dict.fromkeys(headings))), list(dict.fromkeys(passages))
+    return headings, list(dict.fromkeys(passages))
 
 
 def _own_words(finding: Finding) -> list[str]:

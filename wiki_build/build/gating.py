@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from wiki_build.build.adopting import adopt_remaining_edits
 from wiki_build.build.changes import file_changes
 from wiki_build.build.gate import Gate
-from wiki_build.build.holding import hold_pages, is_overruled, statement_hash
+from wiki_build.build.holding import hold_pages, is_overruled, judge_says, statement_hash
 from wiki_build.build.log_entry import stage_log
 from wiki_build.build.state import Build
 from wiki_build.build.straying import move_strayed_edits
@@ -50,7 +50,7 @@ def verdict(build: Build, confirmed: list[CheckResult]) -> list[CheckResult]:
     for opinion in sorted(build.judge.opinions if build.judge else (), key=lambda o: o.ok):
         opinions.setdefault(opinion.check, opinion)
         if opinion.is_general:
-            reason = f"the judge says: {opinion.reason}"
+            reason = judge_says(opinion.reason)
             failures[opinion.check].append(Failure(LOG, 1, reason, _GENERAL_FIX))
     return [
         replace(

@@ -53,6 +53,10 @@ def review_item(
     return ReviewItem(digest_text(subject)[:7], kind, path, reason, "\n".join(diff), subject)
 
 
+def judge_says(reason: str) -> str:
+    return f"the judge says: {reason.rstrip('.')}."
+
+
 def statement_hash(build: Build, page: str) -> str:
     """Of what the page says, apart from anything that a person typed."""
     body = build.rebuilder.value(CLAIMS, page)
@@ -120,4 +124,4 @@ def _rule_failures(build: Build, record: PageRecord) -> Iterator[tuple[int, Fail
 def _objections(build: Build, record: PageRecord) -> Iterator[tuple[int, Failure]]:
     for said in build.judge.verdicts.objections if build.judge else ():
         if said.page == record.id and said.says == statement_hash(build, record.id):
-            yield said.check, Failure(record.path, 1, f"the judge says: {said.reason}", _JUDGES_FIX)
+            yield said.check, Failure(record.path, 1, judge_says(said.reason), _JUDGES_FIX)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from wiki_build.build.doubting import without_made_up_words
 from wiki_build.build.keeping_edits import follow_pages, note_for, pass_on_notes
 from wiki_build.build.own_pages import add_own_pages, add_remnants
 from wiki_build.build.page_plan import PagePlan, Placement
@@ -27,8 +28,8 @@ def settle_pages(build: Build) -> None:
     leaving = {r.wanted_path: r for r in build.pages_before.values() if r.id not in matched}
     names_in_use = {name_key(record.path) for record in build.pages_before.values()}
     ids = {*build.sources, *build.sources_before, *build.pages_before}
-    for family_number, family in enumerate(build.families):
-        records, topics = [], []
+    for family_number, planned in enumerate(build.families):
+        family, records, topics = without_made_up_words(build, planned), [], []
         for number, plan in enumerate(family):
             record = matches.get((family_number, number))
             page = record.id if record else _new_id(plan, ids)

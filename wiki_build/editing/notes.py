@@ -12,13 +12,12 @@ from wiki_build.errors import WikiError
 from wiki_build.project import EDITS_FOLDER, Project
 from wiki_build.publishing.disk import WikiFolder, is_page
 
-_APART = "\n\n"
 _RECORD = re.compile(r"^<!-- (page|edit) (\{.*\}) -->$", re.MULTILINE)
 # A line of a person's that looks like a record gets one more backslash.
 _LOOK_ALIKE = r"<!-- (?:page|edit) \{"
 
 
-class Change(Struct, frozen=True, omit_defaults=True):
+class Change(Struct, frozen=True):
     # What was "set aside" is on no page: a value that the build owns, or the loser of a review.
     kind: Literal["added", "changed", "removed", "moved", "set aside"]
     text: str = ""
@@ -28,8 +27,8 @@ class Change(Struct, frozen=True, omit_defaults=True):
     above: tuple[str, ...] = ()
     below: tuple[str, ...] = ()
     # The white space around it.
-    lead: str = _APART
-    trail: str = _APART
+    lead: str = "\n\n"
+    trail: str = "\n\n"
     # It was made to a version of the page that is not known, so it may be old source text.
     is_doubtful: bool = False
 
@@ -129,7 +128,8 @@ def _sections(note: Note) -> Iterator[tuple[Change | None, str]]:
 
 
 def _record(kind: str, value: Struct) -> str:
-    fields = {k: v for k, v in msgspec.to_builtins(value).items() if v != _APART}
+    usual = {field.name: field.default for field in msgspec.structs.fields(value)}
+    fields = {k: v for k, v in msgspec.to_builtins(value).items() if v != usual[k]}
     data = msgspec.json.encode(fields).decode().replace("-->", "--\\u003e")
     return f"<!-- {kind} {data} -->\n"
 

@@ -39,6 +39,7 @@ class Verdicts:
             if each.is_current:
                 self._current.update(reasons)
                 self.objections += each.value.objections
+        self.has_rejections = any(self._reasons.values())
 
     def is_current(self, key: str) -> bool:
         return key in self._current
