@@ -61,6 +61,13 @@ class Evidence(ABC):
         """The version that a build accepted: the page itself, an earlier one, or none known."""
 
     @abstractmethod
+    def without_edits(self, path: str) -> str:
+        """An edited page as its sources give it, or "" if that is not known for its present text.
+
+        A person's markup can swallow the build's, and their words hold no page back.
+        """
+
+    @abstractmethod
     def is_distilled(self, page: Page) -> bool: ...
 
     @cached_property
@@ -74,7 +81,8 @@ class Evidence(ABC):
 
     def page(self, path: str) -> Page:
         if path not in self._pages:
-            self._pages[path] = Page(path, self.wiki_text(path) or "", self.notes.get(path))
+            text, note = self.wiki_text(path) or "", self.notes.get(path)
+            self._pages[path] = Page(path, text, note, self.without_edits(path) if note else "")
         return self._pages[path]
 
     def source_lines(self, path: str) -> list[str] | None:

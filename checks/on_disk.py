@@ -85,6 +85,11 @@ class OnDisk(Evidence):
             return Page(page.path, stored.text, stored.note)
         return page if self.is_sealed(page.path) else None
 
+    def without_edits(self, path: str) -> str:
+        record = self._records.get(path)
+        stored = _stored(self.ledger, PAGE, record.id) if record else None
+        return stored.built if stored and stored.text == self.wiki_text(path) else ""
+
     def is_distilled(self, page: Page) -> bool:
         if record := self._records.get(page.path):
             return record.is_distilled

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-from msgspec.structs import replace
-
 from checks.evidence import Evidence
 from checks.reading.page import Page
 from wiki_build.build.state import Build
@@ -23,17 +21,12 @@ class Staged(Evidence):
         staying = build.not_ours | build.spared_pages() | (self._records.keys() - built)
         self.wiki_files = build.files.keys() | (staying & build.survey.wiki_files.keys())
         self.source_files = self._ids.keys() | build.survey.scan.attachments
-        edited = {build.pages[page].path: page for page in build.notes.keys() & build.pages.keys()}
-        # A person's words hold no page back, so the rules read it as the sources give it.
-        self._built = {
-            path: build.rebuilder.value(PAGE, page).built for path, page in edited.items()
-        }
-        self.notes = {path: replace(build.notes[page], changes=()) for path, page in edited.items()}
+        self.notes = {build.pages[p].path: n for p, n in build.notes.items() if p in build.pages}
         self.ingested = {record.path: record.ingested for record in build.live_sources.values()}
 
     def wiki_text(self, path: str) -> str | None:
         if path in self.build.files:
-            return self._built.get(path) or self.build.files[path]
+            return self.build.files[path]
         return self.build.wiki.text(path) if path in self.wiki_files else None
 
     def source_text(self, path: str) -> str | None:
@@ -45,6 +38,9 @@ class Staged(Evidence):
     def published(self, page: Page) -> Page:
         """The judge has ruled on what a model wrote in it."""
         return page
+
+    def without_edits(self, path: str) -> str:
+        return self.build.rebuilder.value(PAGE, self._records[path].id).built
 
     def is_distilled(self, page: Page) -> bool:
         return self._records[page.path].is_distilled

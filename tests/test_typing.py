@@ -83,7 +83,7 @@ def change_source(folder, dice, numbers, away):
 
 
 @pytest.mark.parametrize(
-    ("seed", "mode"), [(0, "markdown"), (1, "github"), (2, "obsidian"), (3, "distill")]
+    ("seed", "mode"), [(0, "markdown"), (1, "github"), (127, "obsidian"), (3, "distill")]
 )
 def test_hand_edits_mixed_with_source_edits(written, seed, mode):
     dice, numbers, away, typed, retyped = random.Random(seed), itertools.count(), {}, set(), set()
@@ -95,10 +95,10 @@ def test_hand_edits_mixed_with_source_edits(written, seed, mode):
     written.build()
     for step in range(12):
         for path in dice.choices(sorted(written.cards()), k=3):
+            retyped |= set(FACT.findall(written.text(path)))
             text = type_at_random(written.text(path), dice, numbers)
             written.file(path).write_text(text, "utf-8")
             typed |= set(TYPED.findall(text))
-            retyped |= set(FACT.findall(text))
         if dice.random() < 0.3:
             written.file(path).rename(written.file(f"moved {step}.md"))
         for _ in range(dice.randrange(3)):

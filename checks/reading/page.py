@@ -3,11 +3,13 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import yaml
+from msgspec.structs import replace
 
 from checks.reading.citations import CITATION, LINK, PLACE, Place, place_of, target_of
 from checks.reading.markdown import Markdown
@@ -76,9 +78,11 @@ def spellings(section: str) -> set[str]:
 class Page:
     """Rows count the lines that a build wrote, from 0; `line` gives their numbers in the file."""
 
-    def __init__(self, path: str, text: str, note: Note | None = None) -> None:
-        self.path, self.note = path, note
-        self._numbers, rows = zip(*built_lines(text, note) or [(1, "")], strict=True)
+    def __init__(self, path: str, text: str, note: Note | None = None, under: str = "") -> None:
+        """`under` is the page that the note was laid over to give this very text, if known."""
+        self.path, self.note = path, replace(note, changes=()) if note and under else note
+        lines = _numbered_as(under, text) if under else built_lines(text, note)
+        self._numbers, rows = zip(*lines or [(1, "")], strict=True)
         built = without_seal("\n".join(rows)).removeprefix("\ufeff")
         self._front = _FRONT_MATTER.match(built)
         front = self._front[0] if self._front else ""
@@ -190,6 +194,17 @@ class Page:
 
     def _row(self, offset: int) -> int:
         return bisect_left(self._starts, offset + 1) - 1
+
+
+def _numbered_as(under: str, text: str) -> list[tuple[int, str]]:
+    """A line that was edited has the number of the one that stands in its place."""
+    rows = under.split("\n")
+    steps = SequenceMatcher(None, rows, text.split("\n"), autojunk=False).get_opcodes()
+    return [
+        (max(1, min(first + row - start + 1, last)), rows[row])
+        for _, start, end, first, last in steps
+        for row in range(start, end)
+    ]
 
 
 def joined(blocks: Sequence[Passage]) -> Passage:
