@@ -479,3 +479,85 @@ def test_forgetting_a_source_purges_what_a_person_removed_of_it(built):
     built.json("forget", "raw/kiln.md")
     stored = built.project.ledger_file.read_bytes() + (built.root / NOTE).read_bytes()
     assert b"nine hours" not in stored and "Mine." in built.text(PAGE)
+
+
+def test_an_edit_stays_by_its_step_when_the_list_is_renumbered(folder):
+    folder.write(
+        {"kiln.md": note("Kiln", "1. Open the door.\n2. Load it.\n3. Close up.\n4. Start.")}
+    )
+    folder.build()
+    folder.type(PAGE, "2. Load it.\n3. Close up.\n", "2. Load it.\n   - heavy pots first\n")
+    settled(folder)
+    steps = "1. Wear gloves.\n2. Open the door.\n3. Load it.\n4. Close up.\n5. Start."
+    settled(folder.write({"kiln.md": note("Kiln", steps)}))
+    assert "3. Load it.\n   - heavy pots first\n5. Start.\n" in body(folder)
+
+
+def test_what_a_formatter_does_is_no_edit(folder):
+    text = "It is *very* hot.\n\n> Keep the door shut.\n\n- one\n- two\n\n| a | b |\n|---|---|\n| c | d |\n\n窑很热，要小心。"
+    before = folder.write({"kiln.md": note("Kiln", text)}).build() and folder.wiki_files()
+    for old, new in {
+        "*very* hot. (": "_very_\nhot.\n(",
+        "> Keep the ": "> Keep\n> the ",
+        "- one\n- two": "* one\n* two",
+        "|---|---|\n| c |": "| ----- | --- |\n| c     |",
+        "窑很热，要小心。 (": "窑很热，\n要小心。 (",
+    }.items():
+        folder.type(PAGE, old, new)
+    folder.type("index.md", ") — ", ") —\n  ")
+    settled(folder)
+    assert not (folder.root / "notes").exists()
+    assert folder.wiki_files() | {"log.md": ""} == before | {"log.md": ""}
+
+
+def test_a_clone_with_a_changed_source_leaves_earlier_edits_as_they_are(built):
+    built.type(PAGE, "nine hours", "eleven hours")
+    built.build()
+    shutil.rmtree(built.root / ".wiki")
+    built.edit("kiln.md", "propane.", "propane.\n\nIt is blue.")
+    built.type(PAGE, "## Related", "Mine.\n\n## Related")
+    settled(built, to_review=1)
+    assert "edited from" in line_with(built, "eleven") and "nine" not in body(built)
+
+
+def test_a_changed_row_of_sources_is_restored_and_not_doubled(built):
+    built.type(PAGE, "ingested 2030-01-01", "ingested 2020-01-01")
+    assert "2020-01-01" in settled(built).warnings[0].reason + (built.root / NOTE).read_text(
+        "utf-8"
+    )
+    assert built.text(PAGE).count("ingested") == 1
+
+
+def test_a_summary_made_by_rule_follows_a_correction(built):
+    built.type(PAGE, "burns propane. (", "burns butane. (")
+    settled(built)
+    assert built.cards()[PAGE]["summary"] == FIRST.replace("propane", "butane")
+
+
+def test_accidents_are_not_taken_for_edits_in_silence(built):
+    tea, bicycle = "concepts/green-tea.md", "concepts/bicycle.md"
+    built.file(PAGE).write_text(built.text(PAGE).partition(" degrees")[0], "utf-8")
+    built.type(tea, "## Related", "<<<<<<< HEAD\nOne.\n=======\nTwo.\n>>>>>>> theirs\n\n## Related")
+    built.type(bicycle, "## Related", "```\nopen\n\n## Related")
+    built.edit("tea.md", "two", "three")
+    report = built.build()
+    assert (report.pages.held, report.to_review) == ([tea], 2) and SECOND in body(built)
+    assert [warning.path for warning in report.warnings] == [f"wiki/{bicycle}"]
+
+
+@pytest.mark.parametrize("is_swap", [True, False])
+def test_a_page_can_take_the_name_that_another_gave_up(built, is_swap):
+    tea = "concepts/green-tea.md"
+    built.file(PAGE).rename(built.file("Oven.md"))
+    built.file(tea).rename(built.file(PAGE))
+    if is_swap:
+        built.file("Oven.md").rename(built.file(tea))
+    assert settled(built).warnings == []
+    titles = {path: card["title"] for path, card in built.cards().items()}
+    assert (titles[PAGE], titles[tea if is_swap else "Oven.md"]) == ("Green tea", "Kiln")
+
+
+def test_a_page_that_another_was_moved_over_is_written_under_a_new_name(built):
+    built.file("concepts/green-tea.md").replace(built.file(PAGE))
+    settled(built)
+    assert built.cards()[PAGE]["title"] == "Green tea" and len(built.cards()) == 3

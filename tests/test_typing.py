@@ -167,7 +167,8 @@ def test_adopting_a_page_twice_changes_nothing_and_keeps_every_word(seed):
         edited = type_at_random(type_at_random(page, dice, numbers), dice, numbers)
         note = adopted(note, BUILT, note, edited, lambda *_: False, is_certain=True)
         page = Overlay(BUILT, note).page("en")
-        assert set(TYPED.findall(edited)) <= set(TYPED.findall(page + note.title))
+        aside = " ".join(change.text for change in note.changes if change.kind == "set aside")
+        assert set(TYPED.findall(edited)) <= set(TYPED.findall(page + note.title + aside))
         assert Overlay(BUILT, note).conflicts == []
         again = adopted(note, BUILT, note, page, lambda *_: False, is_certain=True)
         forms = (

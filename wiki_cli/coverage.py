@@ -42,7 +42,7 @@ def coverage(root: Path, sources: tuple[str, ...], ask: bool) -> None:
 
 
 def _as_text(found: Coverage) -> str:
-    lacking = [source for source in found.sources if source.omissions or source.problems]
+    lacking = [source for source in found.sources if source.omissions or source.share != 1]
     lines = [line for source in lacking for line in _lines_on(source)]
     whole = len(found.sources) - len(lacking)
     lines.append(f"Sources with all their text on pages: {whole} of {len(found.sources)}.")

@@ -42,7 +42,9 @@ def _build(project: Project, request: Request) -> None:
     from wiki_cli.progress import progress_bar
 
     with progress_bar() as progress:
-        run_build(project, request, progress)
+        report = run_build(project, request, progress)
+    for path in report.pages.adopted:
+        click.echo(f"The edits in wiki/{path} are now kept as yours; look them over.", err=True)
 
 
 def _as_text(project: Project, found: Health, *, has_tried: bool) -> str:

@@ -16,6 +16,7 @@ _MOST_LINES = 12
 _CHOICES = {
     "held": ("publish it as the diff shows", "leave it"),
     "conflict": ("follow the source", "keep the hand edit"),
+    "remnant": ("drop the page", "keep it"),
     "page": ("publish it", "never publish it"),
     "link": ("add the link", "never add it"),
     "merge": ("merge them", "keep them apart"),
@@ -62,11 +63,14 @@ def _listed(items: Sequence[ReviewItem], *, is_whole: bool) -> str:
     for item in items:
         diff = [line for line in item.diff.splitlines() if not line.startswith("@@")]
         if not is_whole and len(diff) > _MOST_LINES:
-            # Of a new page, the text tells more than the front matter.
-            start = diff.index("+---", 1) + 2 if diff[0] == "+---" and "+---" in diff[1:] else 0
+            # Of a page that comes or goes, the text tells more than the front matter.
+            has_fields = diff[0] in ("+---", "----") and diff[0] in diff[1:]
+            start = diff.index(diff[0], 1) + 2 if has_fields else 0
             rest = f"(`wiki review {item.id}` shows all {len(diff)} lines)"
             diff = [*diff[start : start + _MOST_LINES], rest]
-        accepting, rejecting = _CHOICES[item.kind]
+        accepting, rejecting = _CHOICES[
+            "remnant" if item.subject.startswith("remnant:") else item.kind
+        ]
         choice = f"`wiki review accept {item.id}` to {accepting}"
         if not item.subject.startswith(("file:", "opinion:")):
             choice += f", or `wiki review reject {item.id}` to {rejecting}"

@@ -108,5 +108,7 @@ class _Links:
         if text is None:
             return None
         # A person's change to a heading must not hold back the pages that link to it.
-        struck = evidence.page(inside).struck if inside in evidence.notes else []
-        return Anchors("\n\n".join([text, *(piece.text for piece in struck)]))
+        if inside in evidence.notes:
+            struck = (piece.text for piece in evidence.page(inside).struck)
+            text = "\n\n".join([text, evidence.without_edits(inside), *struck])
+        return Anchors(text)

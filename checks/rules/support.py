@@ -19,7 +19,7 @@ from wiki_build.text.sentences import split_sentences
 # What a build writes without a citation: a heading, a rule, and a wrapper's label.
 _LABEL = re.compile(r"#{3,6}(?: .*)?\s*|---\s*|(?s:.*):\*\s*")
 _ENDS_SENTENCE = re.compile(r"[.!?。！？]\W*\Z")
-_SOURCE_OR_PAGE = "If the source has changed, run `wiki build`; if the page has, undo the edit."
+_SOURCE_OR_PAGE = "Undo it if it is a slip. `wiki build` takes in a changed source or a hand edit."
 _UNCONFIRMED = "Undo the edit to this page, or run `wiki build` to keep it as your own."
 
 

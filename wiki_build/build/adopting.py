@@ -1,5 +1,6 @@
 """Before all else: taking people's edits out of the pages, and into notes."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -13,15 +14,17 @@ from wiki_build.build.targets import CARD, LISTING, PAGE
 from wiki_build.documents.metadata import load_front_matter
 from wiki_build.editing.comparing import adopted
 from wiki_build.editing.fields import combined
-from wiki_build.editing.links import is_retargeted, without_targets
+from wiki_build.editing.links import is_retargeted
 from wiki_build.editing.notes import Note
 from wiki_build.editing.overlay import PageText
-from wiki_build.editing.pieces import parts_of
+from wiki_build.editing.pieces import parts_of, pieces_of
 from wiki_build.hashing import digest_text
 from wiki_build.ledger.records import PageRecord
 from wiki_build.publishing.disk import INDEX, LOG, SCHEMA, is_page
 from wiki_build.publishing.log import render_log
-from wiki_build.publishing.seal import seal_of
+from wiki_build.publishing.seal import seal_of, without_seal
+
+_MERGE_MARKS = re.compile(r"(?ms)^<{7} .*^={7}$.*^>{7} ")
 
 
 def adopt_edits(build: Build) -> None:
@@ -36,6 +39,8 @@ def adopt_edits(build: Build) -> None:
         if page in moves:
             note = build.notes.get(page) or Note(path, page)
             build.notes[page] = replace(note, page=path, is_placed=True)
+        if page not in moves and path in moves.values():
+            continue  # It was overwritten, and is written again under another name.
         if (page in moves or path in build.not_ours) and (base := _base(build, record, path)):
             _adopt(build, page, path, base, is_certain=True)
     for path in [path for path in build.not_ours if _has_only_lost_lines(build, path)]:
@@ -60,6 +65,8 @@ def _adopt(build: Build, page: str, path: str, base: PageText, *, is_certain: bo
     # Its bytes are not all in that text if it is no UTF-8, a link, or was saved again just now.
     if digest_text(edited) != build.survey.wiki_files[path]:
         return
+    if _MERGE_MARKS.search(edited) and not _MERGE_MARKS.search(base.text):
+        return
     note, blank = build.notes.get(page) or Note(path, page), Note(path)
     if edited.strip():
         origin = build.pages_before[page].path if page in build.pages_before else path
@@ -81,9 +88,8 @@ def _has_only_lost_lines(build: Build, path: str) -> bool:
     written = render_log(build.ledger.log.all().values()) if path == LOG else listing.get(path, "")
     text = build.wiki.text(path)
     is_whole = digest_text(text) == build.survey.wiki_files[path]
-    # An editor points links at a page's new name.
-    lines, known = (set(map(without_targets, each.splitlines())) for each in (text, written))
-    return is_whole and lines - {""} <= known
+    found, known = ({p.form for p in pieces_of(without_seal(each))} for each in (text, written))
+    return is_whole and found <= known
 
 
 def _base(build: Build, record: PageRecord, path: str) -> PageText | None:
@@ -109,15 +115,28 @@ def _is_made_from(build: Build, path: str, base: PageText) -> bool:
 def _moves(build: Build, pages: dict[str, PageRecord]) -> Iterator[tuple[str, str]]:
     """A missing page is the new file that has its seal, or else its title and its sources."""
     on_disk = build.survey.wiki_files
-    missing = {page: record for page, record in pages.items() if record.path not in on_disk}
-    known = {record.path for record in build.pages_before.values()}
+    owners = {
+        seal.check: page
+        for page, record in pages.items()
+        if record.path in build.not_ours or record.path not in on_disk
+        for version in _versions(build, page)
+        if (seal := seal_of("", version.text))
+    }
+    # Another page may have been given its name.
+    displaced = {
+        record.path
+        for page, record in pages.items()
+        if record.path in build.not_ours and (seal := build.wiki.seal(record.path))
+        if owners.get(seal.check, page) != page
+    }
+    missing = [p for p, r in pages.items() if r.path not in on_disk or r.path in displaced]
+    known = {record.path for record in build.pages_before.values()} - displaced
     strangers = sorted(filter(is_page, on_disk.keys() - known)) if missing else []
     by_seal = {seal.check: p for p in reversed(strangers) if (seal := build.wiki.seal(p))}
     by_name = {_name(build.wiki.text(p)): p for p in reversed(strangers) if p in build.not_ours}
     taken: set[str] = set()
     for page in missing if strangers else ():
-        seals = (seal_of("", version.text) for version in _versions(build, page))
-        paths = [by_seal.get(seal.check) for seal in seals if seal]
+        paths = [by_seal.get(check) for check, owner in owners.items() if owner == page]
         if card := build.rebuilder.published(CARD, page):
             paths.append(by_name.get(repr((card.title, list(card.sources)))))
         if path := next((path for path in paths if path and path not in taken), None):

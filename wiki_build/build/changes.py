@@ -12,8 +12,8 @@ from wiki_build.publishing.disk import INDEX, LINKS_JSON, LOG, PAGES_JSON, is_pa
 from wiki_build.publishing.seal import seal_of
 
 _EDITED = (
-    "was saved while the build ran, or is not a plain UTF-8 file, so it was not updated. Once that "
-    "is over, the next build takes the edit in."
+    "was saved while the build ran, has the marks of an unfinished merge, or is not a plain UTF-8 "
+    "file, so it was not updated. Put that right, and the next build takes the edit in."
 )
 _EDITED_LISTING = "was edited by hand, so it was not updated."
 _LISTS_SPARED = "was left as it is, because it lists pages whose sources wait for the writer."

@@ -10,6 +10,7 @@ from wiki_build.build.survey import is_file
 from wiki_build.editing.fields import combined
 from wiki_build.editing.links import following
 from wiki_build.editing.notes import Note, note_text, write_note
+from wiki_build.editing.pieces import is_left_open
 from wiki_build.hashing import digest_text
 from wiki_build.ledger.records import PageRecord, Problem
 from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
@@ -69,7 +70,7 @@ def follow_pages(build: Build) -> None:
         build.notes[page] = replace(note, file=note.file or _free_file(build, record.path))
         if note.is_empty:
             del build.notes[page]
-    _warn_of_what_was_set_aside(build)
+    _warn_of_slips(build)
 
 
 def save_notes(build: Build) -> None:
@@ -85,16 +86,20 @@ def save_notes(build: Build) -> None:
         del hashes[name]
 
 
-def _warn_of_what_was_set_aside(build: Build) -> None:
-    known = {change for note in build.stored_notes.values() for change in note.changes}
+def _warn_of_slips(build: Build) -> None:
+    known = {change.text for note in build.stored_notes.values() for change in note.changes}
     for note in build.notes.values():
-        for change in note.changes:
-            if change.kind == "set aside" and change not in known:
-                reason = (
-                    f"“{shorten(one_line(change.text), 60)}” is not valid there, or is the "
-                    f"build's to write. It is kept in {note.file}."
+        for change in (change for change in note.changes if change.text not in known):
+            if change.kind == "set aside":
+                fault = (
+                    f"is not valid there, or is the build's to write. It is kept in {note.file}."
                 )
-                build.warnings.append(Problem(f"{WIKI_FOLDER}/{note.page}", reason))
+            elif is_left_open(change.text):
+                fault = "opens a code fence or a comment that hides what follows. Close it."
+            else:
+                continue
+            reason = f"“{shorten(one_line(change.text), 60)}” {fault}"
+            build.warnings.append(Problem(f"{WIKI_FOLDER}/{note.page}", reason))
 
 
 def _heir(build: Build, gone: PageRecord) -> str | None:

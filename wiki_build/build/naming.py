@@ -144,7 +144,8 @@ def _following(build: Build, record: PageRecord, topic: Topic) -> PageRecord:
     if (note := build.notes.get(record.id)) and note.is_placed and _is_vacant(build, note, record):
         return replace(record, path=note.page, wanted_path=wanted)
     is_settled = wanted == record.wanted_path and _is_named_for(record.path, wanted)
-    if is_settled or record.path in build.not_ours:
+    is_claimed = any(n.is_placed and n.page == record.path for n in build.notes.values())
+    if (is_settled and not is_claimed) or record.path in build.not_ours:
         return record
     return replace(record, path="", wanted_path=wanted)
 
@@ -157,8 +158,16 @@ def _is_vacant(build: Build, note: Note, record: PageRecord) -> bool:
     """A note may come from a clone in which its path was free."""
     others = (r for r in (build.pages_before | build.pages).values() if r.id != record.id)
     holders = [other for other in others if fold(other.path) == fold(note.page)]
-    # A page may have had another id in the last build, when it had this very note.
-    return all(other.id == note.id for other in holders)
+    # It may have had another id in the last build; and a person may have renamed the other away.
+    return all(
+        other.id == note.id or (other.path in build.adopted and _has_left(build, other))
+        for other in holders
+    )
+
+
+def _has_left(build: Build, record: PageRecord) -> bool:
+    note = build.notes.get(record.id)
+    return note is None or note.page != record.path or not note.is_placed
 
 
 def _place(

@@ -77,7 +77,8 @@ def _outcome(overlay: Overlay, conflict: Conflict, accepts: bool) -> Iterator[Ch
         yield replace(change, kind="added", was="", is_doubtful=False)
     else:
         above, below = overlay.layout.anchors(place - 1, place + 1)
-        yield replace(change, was=overlay.layout.pieces[place].words, above=above, below=below)
+        was = overlay.layout.pieces[place].words
+        yield replace(change, was=was, above=above, below=below, is_doubtful=False)
 
 
 def _emptied(note: Note) -> Note:

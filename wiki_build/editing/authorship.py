@@ -14,6 +14,9 @@ from wiki_build.editing.pieces import Piece, parts_of, pieces_of
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.text.markup import loose_key
 
+# More than a summary looks at.
+_LEAD_BLOCKS = 24
+
 
 def built_lines(text: str, note: Note | None) -> list[tuple[int, str]]:
     """A page's lines by number, without the words that its note has."""
@@ -54,15 +57,24 @@ def _positions(change: Change, pieces: list[Piece], taken: set[int]) -> list[int
 def with_edits(page: PageClaims, note: Note) -> PageClaims:
     """For search: a person's words are found in their note, and those they struck out nowhere."""
     struck = [_seen(c.was) for c in note.changes if c.kind in ("changed", "removed")]
-    claims = tuple(_without(claim, struck) for claim in page.claims)
-    return replace(page, claims=claims, own=tuple(_own_claims(note)))
+    own = dict(_own_claims(note))
+    claims, reading = [], []
+    for claim in page.claims:
+        claims.append(_without(claim, struck))
+        if claims[-1] is not claim:
+            versions = (c for c in own if c.was and _without(claim, [_seen(c.was)]) is not claim)
+            reading += [each.block for change in versions for each in own[change]]
+        reading.append(claims[-1].block)
+    typed = tuple(claim for claims in own.values() for claim in claims)
+    lead = (*reading, *(claim.block for claim in typed))[:_LEAD_BLOCKS]
+    return replace(page, claims=tuple(claims), own=typed, lead=lead)
 
 
-def _own_claims(note: Note) -> Iterator[Claim]:
+def _own_claims(note: Note) -> Iterator[tuple[Change, list[Claim]]]:
     for change, line in first_lines(note):
         if change in note.shown:
-            for block in read_document("\n" * (line - 1) + change.text, "markdown").blocks:
-                yield Claim(note.file, "", block)
+            blocks = read_document("\n" * (line - 1) + change.text, "markdown").blocks
+            yield change, [Claim(note.file, "", block) for block in blocks]
 
 
 def _seen(markdown: str) -> str:

@@ -22,6 +22,7 @@ from wiki_build.editing.pieces import (
     shares,
     with_sound_front_matter,
 )
+from wiki_build.publishing.seal import seal_of
 
 # Whether an edited piece links elsewhere than the built one with the same words.
 Retargeted = Callable[[str, str], bool]
@@ -44,8 +45,12 @@ def adopted(
     if front_matter is not None:
         before = parts_of(published).front_matter or ""
         note, aside = with_fields(note, before, front_matter, is_certain=is_certain)
-    # A page that was emptied is as good as missing.
-    is_certain &= bool(pieces)
+    is_certain &= not _is_cut_off(edited, published)
+    if not is_certain:
+        # The edits that are on record stay as they are.
+        own = {piece.form for change in note.shown for piece in pieces_of(change.text)}
+        own -= {piece.form for piece in overlay.layout.pieces}
+        pieces = [piece for piece in pieces if piece.form not in own]
     comparison = _Comparison(overlay, published, pieces, retargeted, is_certain)
     if (title := comparison.title) is not None:
         is_other = note.title not in (shown.title, title)
@@ -60,12 +65,18 @@ def adopted(
         if change.kind == "set aside":
             changes.append(change)
         elif change.text:
-            is_typed = all(piece.form in typed for piece in pieces_of(change.text))
+            is_typed = is_certain and all(piece.form in typed for piece in pieces_of(change.text))
             changes += [change] * (not is_seen and not is_typed)
         elif change.was not in pinned and (not is_seen or change in overlay.dormant):
             changes.append(change)
     changes += [Change("set aside", text) for text in aside]
     return replace(note, changes=tuple(_without_twins(changes)))
+
+
+def _is_cut_off(edited: str, published: str) -> bool:
+    """By an accident, more likely than by someone who meant to remove all the rest."""
+    headings = [piece.text for piece in parts_of(published).pieces if piece.level == 2]
+    return seal_of("", edited) is None and not set(headings[-2:]) & set(edited.split("\n"))
 
 
 def _is_same(one: Change, other: Change) -> bool:
@@ -233,7 +244,7 @@ class _Comparison:
         # The build's line numbers would go stale in a person's text.
         is_built = piece.citation and (is_new or piece.citation[1] in self._citations)
         text = piece.words if is_built else piece.text
-        if is_new and self._looks_listed(number):
+        if (is_new and self._looks_listed(number)) or self._replaces_a_source(piece):
             self.aside.append(text)
             return None
         for conflict in self._conflicts:
@@ -244,7 +255,14 @@ class _Comparison:
                 return replace(
                     anchored, kind=old.kind, text=text, was=old.was, is_doubtful=old.is_doubtful
                 )
+        if is_new and piece.citation:
+            return replace(pinned, kind="changed", text=text, was=text, is_doubtful=True)
         return replace(pinned, text=text, is_doubtful=is_new)
+
+    def _replaces_a_source(self, piece: Piece) -> bool:
+        """The build restores its own row, which must not then stand there twice."""
+        rows = set(range(self._layout.sources + 1, len(self._built))) - set(self._kept.values())
+        return any(likeness(piece, self._built[row]) >= ALIKE for row in rows)
 
     def _looks_listed(self, number: int) -> bool:
         """Like a row of Related or of Sources."""

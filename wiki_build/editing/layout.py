@@ -119,4 +119,4 @@ class Layout:
 
 def _row_key(row: Piece) -> str:
     """A related page is the same whatever the reason for it."""
-    return Piece("", f"related {row.text.partition(' — ')[0]}").key
+    return Piece("", f"related {row.form.partition(' — ')[0]}").key

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from wiki_build.editing.links import without_targets
 from wiki_build.hashing import digest_text
 from wiki_build.publishing.seal import without_seal
+from wiki_build.text.language import one_line
 from wiki_build.text.phrases import EDITED_FROM, phrase
 
 _LINES = r"L\d+(?:–\d+)?"
@@ -17,14 +18,28 @@ _PLACE = (
     rf"\[(?:(?:\\.|[^\[\]\\\n])* )?{_LINES}\]\((?![a-z]+://)[^()\s]*\)"
     rf"|\[\[[^\]|\n]*\|(?:[^\]\n]* )?{_LINES}\]\]"
 )
-_MARKS = "|".join(phrase(EDITED_FROM, language) + " " for language in ("en", "zh"))
-CITATION = re.compile(rf"\((?:{_MARKS})?((?:{_PLACE})(?:, (?:{_PLACE}))*)\)")
+_MARKS = "|".join(f"{phrase(EDITED_FROM, each)} ".replace(" ", r"\s+") for each in ("en", "zh"))
+CITATION = re.compile(rf"\((?:{_MARKS})?((?:{_PLACE})(?:,\s+(?:{_PLACE}))*)\)")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|\Z)")
 _MARKER = r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]"
 _FENCE = re.compile(rf"(?:{_MARKER})?[ \t>]*(`{{3,}}(?!.*`)|~{{3,}})")
+_LINE = re.compile(r"^.*\S.*$", re.MULTILINE)
 _ROW = re.compile(rf"{_MARKER}|[ \t]*\|")
 HEADING = re.compile(r"(#{1,6})(?:[ \t]|$)")
 _MOST_COMPARED = 600
+_RESTYLINGS = [
+    (re.compile(pattern), plain)
+    for pattern, plain in (
+        (r"\n[ \t]*(?:>[ \t]*)+", "\n"),
+        (r"\A([ \t>]*)[*+][ \t]", r"\1- "),
+        (r"\A([ \t>]*)\d{1,3}[.)][ \t]", r"\g<1>1. "),
+        (r"\A[ \t]+(?=- |1\. )", "- "),
+        (r"\\(?=[!-/:-@\[-`{-~])", ""),
+        (r"(?<![^\W_])_|_(?![^\W_])", "*"),
+        (r"[ \t]*\|[ \t]*", "|"),
+        (r"(?<=[|:])-+(?=[|:])", "-"),
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -36,7 +51,8 @@ class Piece:
 
     @cached_property
     def is_code(self) -> bool:
-        return "\n" in self.text and bool(_FENCE.match(self.text))
+        lines = list(_LINE.finditer(self.text)) if _FENCE.match(self.text) else []
+        return bool(lines and _closer(lines, 0))
 
     @cached_property
     def citation(self) -> re.Match[str] | None:
@@ -49,8 +65,13 @@ class Piece:
 
     @cached_property
     def form(self) -> str:
-        """Equal unless someone typed. Editors wrap lines anew, and rewrite where links lead."""
-        return self.text if self.is_code else " ".join(without_targets(self.words).split())
+        """Equal unless someone typed. Editors rewrap, renumber, restyle and repoint links."""
+        if self.is_code:
+            return self.text
+        text = without_targets(self.words)
+        for pattern, plain in _RESTYLINGS:
+            text = pattern.sub(plain, text)
+        return one_line(text)
 
     @cached_property
     def key(self) -> str:
@@ -100,6 +121,12 @@ def joined(pieces: list[Piece]) -> str:
     return "".join(piece.lead * bool(number) + piece.text for number, piece in enumerate(pieces))
 
 
+def is_left_open(text: str) -> bool:
+    prose = [piece.text for piece in pieces_of(text) if not piece.is_code]
+    bare = re.sub(r"`[^`\n]+`", "", "\n".join(prose))
+    return bare.rfind("<!--") > bare.rfind("-->") or any(map(_FENCE.match, bare.split("\n")))
+
+
 def likeness(one: Piece, other: Piece) -> float:
     """From 0 to 1. Words that were only added or cut leave the rest alike."""
     return sum(shares(one, other)) / 2
@@ -116,7 +143,7 @@ def shares(one: Piece, other: Piece) -> tuple[float, float]:
 
 
 def _spans(text: str, start: int) -> Iterator[tuple[int, int]]:
-    lines = list(re.compile(r"^.*\S.*$", re.MULTILINE).finditer(text, start))
+    lines = list(_LINE.finditer(text, start))
     number = 0
     while number < len(lines):
         first = lines[number]

@@ -62,7 +62,9 @@ def _adds_to_title(label: str, title: str) -> bool:
 
 def _coverage(here: Profile, there: Profile, said: Sequence[str]) -> str:
     """What a reader will find there, beyond what the title and the reason have said."""
-    headings = [heading for heading in there.headings if size(heading) <= _LABEL_SIZE]
+    headings = [
+        heading for heading in dict.fromkeys(there.headings) if size(heading) <= _LABEL_SIZE
+    ]
     known = set(term_key(" ".join((there.title, *said)).replace("`", "")).split())
     terms = [t for t in there.highlights if not set(term_key(t.strip("`")).split()) <= known]
     if len(headings) > 1 or (headings and not terms):

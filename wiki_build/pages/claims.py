@@ -49,6 +49,8 @@ class PageClaims(Struct, frozen=True, kw_only=True):
     confidence: float = 1.0
     # What a person wrote on it. Their source is no id, but the path of the file that has them.
     own: tuple[Claim, ...] = ()
+    # Of an edited page: its first blocks as a reader now finds them, for a summary made by rule.
+    lead: tuple[Block, ...] = ()
 
     @property
     def cited(self) -> list[Claim]:

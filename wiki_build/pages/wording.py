@@ -54,7 +54,7 @@ def wording_of(page: PageClaims, language: Language | Literal["auto"]) -> Wordin
         within=page.within,
         aliases=page.aliases,
         language=detect_language(f"{page.context} {prose}") if language == "auto" else language,
-        summary=shortened(page.description) or _summary(blocks) or page.title,
+        summary=shortened(page.description) or _summary(list(page.lead) or blocks) or page.title,
         passages=tuple((_role(claim.block, p), p.text) for claim, p in page.passages),
         marked=tuple(phrase for block in blocks for phrase in block.marked),
         says=digest_value([page.title, *said, *filter(None, [page.opening])])[:16],
