@@ -13,6 +13,7 @@ from wiki_build.editing.comparing import adopted
 from wiki_build.editing.notes import Change, Note, note_text, read_note
 from wiki_build.editing.overlay import Overlay
 from wiki_build.editing.pieces import parts_of
+from wiki_build.publishing.seal import sealed
 
 SUBJECTS = ["kiln", "glaze", "harbour", "tide", "hive", "绿茶"]
 BLOCKS = [
@@ -165,7 +166,7 @@ def test_adopting_a_page_twice_changes_nothing_and_keeps_every_word(seed):
     page = BUILT
     for _ in range(4):
         edited = type_at_random(type_at_random(page, dice, numbers), dice, numbers)
-        note = adopted(note, BUILT, note, edited, lambda *_: False, is_certain=True)
+        note = adopted(note, BUILT, note, sealed("a.md", edited), lambda *_: False, is_certain=True)
         page = Overlay(BUILT, note).page("en")
         aside = " ".join(change.text for change in note.changes if change.kind == "set aside")
         assert set(TYPED.findall(edited)) <= set(TYPED.findall(page + note.title + aside))

@@ -122,6 +122,6 @@ def _append(shown: list[Piece], piece: Piece, lead: str, *, is_sure: bool) -> No
     if shown and not is_sure:
         pair = (shown[-1].text, piece.text)
         is_apart = len(pieces_of(lead.join(pair))) == sum(len(pieces_of(text)) for text in pair)
-        opens_block = "\n" not in lead and (piece.level or piece.is_code)
-        lead = lead if is_apart and not opens_block else _APART
+        needs_own_line = "\n" not in lead and (piece.level or piece.is_code or shown[-1].is_code)
+        lead = lead if is_apart and not needs_own_line else _APART
     shown.append(replace(piece, lead=lead))

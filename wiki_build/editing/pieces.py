@@ -161,7 +161,12 @@ def _closer(lines: list[re.Match[str]], number: int) -> int:
     """Where the fence that opens on that line ends. One that is never closed is none."""
     if fence := _FENCE.match(lines[number][0]):
         closes = re.compile(rf"[ \t>]*{fence[1]}+\s*").fullmatch
-        return next((n for n in range(number + 1, len(lines)) if closes(lines[n][0])), 0)
+        for later in range(number + 1, len(lines)):
+            if closes(lines[later][0]):
+                return later
+            # So a fence that a person has broken swallows nothing beyond its own citation.
+            if CITATION.fullmatch(lines[later][0]):
+                break
     return 0
 
 
