@@ -39,7 +39,7 @@ def adopt_edits(build: Build) -> None:
         if page in moves:
             note = build.notes.get(page) or Note(path, page)
             build.notes[page] = replace(note, page=path, is_placed=True)
-        if page not in moves and path in moves.values():
+        elif path in moves.values():
             continue  # It was overwritten, and is written again under another name.
         if (page in moves or path in build.not_ours) and (base := _base(build, record, path)):
             _adopt(build, page, path, base, is_certain=True)

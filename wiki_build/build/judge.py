@@ -57,8 +57,8 @@ class Judge:
         return self._allows(key)
 
     def hear(self, in_scope: Collection[str], brief: Brief) -> bool:
-        """Ask about the docket. True if the pages show anything that they must not."""
-        presumed = [key for key in self.docket if self._allows(key)]
+        """Ask about the docket. True if the pages were composed with another outcome."""
+        composed_with = {key: self._allows(key) for key in self.docket}
         due = [case for case in self.docket.values() if set(case.sources) & set(in_scope)]
         local = {case.key: case for case in due if self._is_for_local_model(case)}
         if self.chat.approach == "ask":
@@ -73,7 +73,7 @@ class Judge:
         if self.chat.approach == "price":
             return False
         self._is_presuming &= all(map(self.verdicts.is_current, self.docket))
-        return not all(map(self.verdicts.accepts, presumed))
+        return composed_with != {key: self._allows(key) for key in self.docket}
 
     def _stored(self) -> Verdicts:
         return Verdicts([*self.chat.replies.of(LOCAL_RULINGS), *self.chat.replies.of(RULINGS)])

@@ -45,7 +45,7 @@ def link(build: Build) -> None:
 
 
 def judge(build: Build, gate: Gate | None, *, encodes: bool = True) -> None:
-    """Until nothing is staged that must not be published. Each round only takes things back."""
+    """Until nothing is staged that must not be published. Verdicts and holds only grow."""
     while must_compose_again(build, gate):
         build.rewind()
         compose_pages(build)

@@ -107,7 +107,7 @@ class Build:
         self.model = ""
         # The keys of the vectors that were missing.
         self.embedded: set[str] = set()
-        # The text of each file that the wiki should hold, but for the log.
+        # The text of each file that the wiki should hold.
         self.files: dict[str, str] = {}
         self.skipped = list(self.survey.scan.skipped)
         self.failed = list(self.survey.scan.unreachable)
