@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that the quick ones stay quick."""
 
+import gc
 import io
 import sys
 from pathlib import Path
@@ -142,6 +143,8 @@ def _announce(url: str, in_browser: bool) -> None:
 
 
 def main() -> None:
+    # The heavy libraries leave millions of lasting objects, which each collection would visit.
+    gc.set_threshold(200_000, 20, 20)
     for stream in (sys.stdout, sys.stderr):
         # A pipe on Windows, or a bare locale, would otherwise choke on Chinese.
         if isinstance(stream, io.TextIOWrapper):
