@@ -1,29 +1,18 @@
 """The wiki and its sources as they are on disk, with the ledger if there is one."""
 
 from functools import cached_property
-from typing import TypeVar
 
 from checks.evidence import Evidence, Listed, listed_in
 from checks.reading.page import Page
 from wiki_build.build.survey import Request, take_survey
 from wiki_build.build.targets import LISTING, PAGE
 from wiki_build.editing.notes import load_notes
-from wiki_build.errors import WikiError
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import PAGES_JSON, WikiFolder, is_page
-from wiki_build.rebuilder import Kind, load_result
+from wiki_build.rebuilder import published_result
 from wiki_build.sources.decode import NotTextError, decode
 from wiki_build.sources.scan import read_source
-
-T = TypeVar("T")
-
-
-def _stored(ledger: Ledger, kind: Kind[T], item: str) -> T | None:
-    try:
-        return load_result(ledger, kind, item)
-    except WikiError:
-        return None
 
 
 class OnDisk(Evidence):
@@ -47,7 +36,7 @@ class OnDisk(Evidence):
 
     @cached_property
     def listed(self) -> dict[str, Listed] | None:
-        stored = _stored(self.ledger, LISTING, PAGES_JSON)
+        stored = published_result(self.ledger, LISTING, PAGES_JSON)
         return listed_in(stored[PAGES_JSON] if stored else self.wiki_text(PAGES_JSON))
 
     @cached_property
@@ -81,13 +70,13 @@ class OnDisk(Evidence):
         if self.survey.wiki_files[page.path] == self.ledger.files.get(page.path):
             return page
         record = self._records.get(page.path)
-        if record and (stored := _stored(self.ledger, PAGE, record.id)):
+        if record and (stored := published_result(self.ledger, PAGE, record.id)):
             return Page(page.path, stored.text, stored.note)
         return page if self.is_sealed(page.path) else None
 
     def without_edits(self, path: str) -> str:
         record = self._records.get(path)
-        stored = _stored(self.ledger, PAGE, record.id) if record else None
+        stored = published_result(self.ledger, PAGE, record.id) if record else None
         return stored.built if stored and stored.text == self.wiki_text(path) else ""
 
     def is_distilled(self, page: Page) -> bool:

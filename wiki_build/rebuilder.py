@@ -119,11 +119,7 @@ class Rebuilder:
         return rewind
 
     def published(self, kind: Kind[T], item: str) -> T | None:
-        """The last build's result, if it can be read."""
-        try:
-            return load_result(self._ledger, kind, item)
-        except WikiError:
-            return None
+        return published_result(self._ledger, kind, item)
 
     def commit(self) -> None:
         self._ledger.traces.replace(self._before, self.traces)
@@ -176,6 +172,14 @@ def load_result(ledger: Ledger, kind: Kind[T], item: str) -> T:
     raise WikiError(
         f"The ledger's result for {key} {cause}. Run `wiki build --force` to derive it again."
     )
+
+
+def published_result(ledger: Ledger, kind: Kind[T], item: str) -> T | None:
+    """The last build's result, if it can be read."""
+    try:
+        return load_result(ledger, kind, item)
+    except WikiError:
+        return None
 
 
 def as_outdated(trace: Trace) -> Trace:

@@ -1,5 +1,6 @@
 """Part of stage 3: which of the writer's claims and summaries a page may show."""
 
+from collections.abc import Iterable
 from functools import cache, partial
 
 from msgspec.structs import replace
@@ -48,12 +49,18 @@ def _offer(build: Build, page: str, summary: Summary) -> Case:
     plan = build.placements[page].plan
     headings, passages = grounds_of(plan, summary)
     # The title may be the writer's too, and is then no evidence.
-    stems = content_stems(plan.topic.title)
-    for source in plan.sources:
-        stems -= held_by(f"{build.paths[source]} {build.text_of(source)}", stems)
+    stems = stems_not_in(build, plan.sources, plan.topic.title)
     own_title = build.rebuilder.value(OUTLINE, plan.sources[0]).topics[0].title
     above = dict.fromkeys(filter(None, (own_title if stems else plan.topic.title, *headings)))
     return summary_case(summary, passages, " / ".join(above), plan.sources, page)
+
+
+def stems_not_in(build: Build, sources: Iterable[str], text: str) -> set[str]:
+    """Those of the text that none of the sources has, in its words or its path."""
+    stems = content_stems(text)
+    for source in sources if stems else ():
+        stems -= held_by(f"{build.paths[source]} {build.text_of(source)}", stems)
+    return stems
 
 
 def _title(build: Build, source: str) -> str:

@@ -37,7 +37,7 @@ class LinkApprovals:
     def applied(self, page: str, chosen: LinkSet) -> LinkSet:
         """The links of a new page, both ways, are approved with it. The heading tree is a fact."""
         build = self._build
-        if not build.settings.review or not self._was_published(page):
+        if not build.settings.review or not build.was_published(page):
             return chosen
         before = build.rebuilder.published(LINKS, page)
         known = {link.to for link in before.links} if before else set()
@@ -45,14 +45,10 @@ class LinkApprovals:
         def waits(link: Link) -> bool:
             is_listed = not before and (build.paths[page], build.paths[link.to]) in self._on_disk
             is_known = is_listed or link.to in known | self._accepted[page]
-            return not is_known and link.kind != "hierarchy" and self._was_published(link.to)
+            return not is_known and link.kind != "hierarchy" and build.was_published(link.to)
 
         shown = tuple(link for link in chosen.links if not waits(link))
         return replace(chosen, links=shown, waiting=tuple(filter(waits, chosen.links)))
-
-    def _was_published(self, page: str) -> bool:
-        build = self._build
-        return page in build.pages_before or build.paths[page] in build.recovered.by_path
 
     @cached_property
     def _on_disk(self) -> set[tuple[str, str]]:

@@ -5,23 +5,22 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from wiki_build.build.admitting import grounds_of
+from wiki_build.build.admitting import grounds_of, stems_not_in
 from wiki_build.build.page_plan import PagePlan
 from wiki_build.build.state import Build
 from wiki_build.build.targets import OUTLINE
 from wiki_build.judging.cases import summary_key
 from wiki_build.judging.verdicts import Verdicts
 from wiki_build.pages.titles import tidy
-from wiki_build.text.words import content_stems, held_by
+from wiki_build.text.words import held_by
 
 
 def without_made_up_words(build: Build, family: Sequence[PagePlan]) -> Sequence[PagePlan]:
     """Titles, headings and tags are too short to judge, but come from the same replies."""
     if build.judge is None:
         return family
-    stems = content_stems(" ".join(_rejected(build.judge.verdicts, family)))
-    for source in {source for plan in family for source in plan.sources} if stems else ():
-        stems -= held_by(f"{build.paths[source]} {build.text_of(source)}", stems)
+    sources = {source for plan in family for source in plan.sources}
+    stems = stems_not_in(build, sources, " ".join(_rejected(build.judge.verdicts, family)))
     return [_without(build, plan, stems) for plan in family] if stems else family
 
 

@@ -110,7 +110,7 @@ def _for_approval(build: Build, record: PageRecord, decided: Mapping[str, str]) 
 
 
 def _was_published(build: Build, record: PageRecord) -> bool:
-    if record.id in build.pages_before or record.path in build.recovered.by_path:
+    if build.was_published(record.id):
         return True
     in_its_place = (old for old in build.pages_before.values() if old.path == record.path)
     return any(old.source in record.sources for old in in_its_place)

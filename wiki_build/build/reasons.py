@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from wiki_build.build.judge_links import face_of
 from wiki_build.build.state import Build
-from wiki_build.judging.cases import Case, reason_case, reason_key
+from wiki_build.documents.passages import plain_text
+from wiki_build.judging.cases import Case, reason_key
 from wiki_build.links.selection import Judged, Judgement
 
 
@@ -44,7 +45,9 @@ class Reasons:
         return reason_key(reason, self._faces[target].key, self._faces[origin].key)
 
     def _case(self, reason: str, origin: str, target: str) -> Case:
+        """The pages are given by their titles and summaries, which are judged in their turn."""
         faces = self._faces[target], self._faces[origin]
         shown = tuple(f"{face.title}: {face.summary}" for face in faces)
         sources = tuple(dict.fromkeys((*faces[1].sources, *faces[0].sources)))
-        return reason_case(self._key(reason, origin, target), reason, shown, sources, origin)
+        key = self._key(reason, origin, target)
+        return Case(key, "link reason", plain_text(reason), shown, sources, origin)

@@ -188,6 +188,10 @@ class Build:
             f"name:{page}": digest_text(f"{self.paths[page]}\0{self.placements[page].topic.title}")
         }
 
+    def was_published(self, page: str) -> bool:
+        """By the ledger, or in a clone by its file."""
+        return page in self.pages_before or self.paths[page] in self.recovered.by_path
+
     def is_replaceable(self, path: str) -> bool:
         """Looked at again, since someone may have typed into it while the build ran."""
         is_as_adopted = (

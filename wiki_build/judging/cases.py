@@ -61,13 +61,6 @@ def reason_key(reason: str, target: str, origin: str) -> str:
     return digest_value(["link reason", reason, target, origin])[:20]
 
 
-def reason_case(
-    key: str, reason: str, faces: tuple[str, ...], sources: tuple[str, ...], page: str
-) -> Case:
-    """The two pages are given by their titles and summaries, which are judged in their turn."""
-    return Case(key, "link reason", plain_text(reason), faces, sources, page)
-
-
 def _relevant(passage: str, stems: set[str]) -> str:
     if size(passage) <= _PASSAGE_SIZE:
         return passage
