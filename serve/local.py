@@ -1,28 +1,84 @@
 """A wiki on this machine."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
-from wiki_build.answering.ask import Answer, ask
+from serve.interface import OnStep, WikiReader
+from wiki_build.answering import browsing
+from wiki_build.answering.ask import ask, links_of
+from wiki_build.answering.edition import Edition, Editions
 from wiki_build.answering.explain import Explanation, explain
-from wiki_build.answering.published import open_published
-from wiki_build.answering.search import Hit, search
+from wiki_build.answering.results import (
+    Answer,
+    Entry,
+    Filters,
+    Graph,
+    Health,
+    Hit,
+    Page,
+    PageLink,
+    Question,
+    SourceText,
+)
+from wiki_build.answering.search import search
+from wiki_build.errors import WikiError
+from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 
+T = TypeVar("T")
 
-class Wiki:
-    """Each call reads the newest published generation, and that one alone."""
+
+class Wiki(WikiReader):
+    """Threads may share it. It follows builds and changes of `wiki.toml`."""
 
     def __init__(self, root: Path | str = ".") -> None:
-        self._project = Project.open(root)
+        self.root = Project.open(root).root
+        self._editions = Editions()
 
-    def ask(self, question: str) -> Answer:
-        with open_published(self._project) as published:
-            return ask(published, question)
+    def answer(self, question: Question, on_step: OnStep | None = None) -> Answer:
+        return self._read(lambda edition: ask(edition, question, on_step))
 
-    def search(self, query: str, limit: int = 10) -> list[Hit]:
-        with open_published(self._project) as published:
-            return search(published, query, limit)
+    def page(self, name: str) -> Page:
+        return browsing.read_page(self.edition(), name)
+
+    def links(self, name: str, question: str = "") -> list[PageLink]:
+        return self._read(lambda edition: links_of(edition, name, question))
+
+    def source(self, path: str) -> SourceText:
+        return browsing.read_source(self.edition(), path)
+
+    def graph(self) -> Graph:
+        return browsing.graph(self.edition())
+
+    def health(self) -> Health:
+        project = Project.open(self.root)
+        with open_ledger(project.ledger_file) as ledger:
+            last = ledger.published()
+        has_model = project.settings.models.navigator is not None
+        return Health(
+            True, last.number, last.time, last.page_count, "model" if has_model else "local"
+        )
 
     def explain(self, name: str) -> Explanation:
-        with open_published(self._project) as published:
-            return explain(published, name)
+        return explain(self.edition(), name)
+
+    def edition(self) -> Edition:
+        """The newest generation, for several reads that must agree."""
+        return self._editions.newest(Project.open(self.root))
+
+    def _search(self, query: str, limit: int, filters: Filters) -> list[Hit]:
+        return self._read(lambda edition: search(edition, query, limit, filters))
+
+    def _index(self, filters: Filters) -> list[Entry]:
+        return browsing.index(self.edition(), filters)
+
+    def _read(self, read: Callable[[Edition], T]) -> T:
+        edition = self.edition()
+        try:
+            return read(edition)
+        except WikiError:
+            # Later builds clear away an old generation's search table.
+            if (newest := self.edition()) is edition:
+                raise
+        return read(newest)

@@ -11,3 +11,7 @@ class UsageError(WikiError):
     """The command or the configuration is wrong."""
 
     exit_status = 2
+
+
+class NotFoundError(UsageError):
+    """No page or source has that name."""

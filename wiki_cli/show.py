@@ -12,10 +12,9 @@ from wiki_build.text.language import CONTROL, one_line, shorten
 
 if TYPE_CHECKING:
     from checks.verify import Verdict
-    from wiki_build.answering.ask import Answer
     from wiki_build.answering.attention import Need
     from wiki_build.answering.explain import Explanation
-    from wiki_build.answering.search import Hit
+    from wiki_build.answering.results import Answer, Hit
     from wiki_build.answering.status import Status
     from wiki_build.build.report import ModelUse, Report
     from wiki_build.ledger.records import Problem

@@ -1,9 +1,13 @@
 """Answering with quotes: enter by search, follow the links, and cite what covers the question."""
 
-from msgspec import Struct
+from collections.abc import Callable
+from typing import Literal
 
+from wiki_build.answering.browsing import find_page
+from wiki_build.answering.edition import Edition
 from wiki_build.answering.evidence import NEW_SHARE, Evidence, Reader, terms_of
 from wiki_build.answering.published import Published
+from wiki_build.answering.results import Answer, Citation, PageLink, PageRead, Question, Step
 from wiki_build.answering.search import best_per_page, make_query, match_passages
 from wiki_build.build.targets import CARD, CLAIMS, LINKS, WORDING
 from wiki_build.text.language import detect_language
@@ -15,34 +19,30 @@ _FOUND = 0.5
 _SAME_MEANING = 0.58
 
 
-class Citation(Struct, frozen=True):
-    source: str
-    lines: tuple[int, int]
-    quote: str
-    page: str
+def links_of(edition: Edition, name: str, question: str) -> list[PageLink]:
+    page, found = find_page(edition, name), []
+    for origin in edition.cards:
+        for link in edition.value(LINKS, origin).links:
+            if page in (origin, link.to):
+                card = edition.cards[link.to if origin == page else origin]
+                reason = link.reason if origin == page else link.reason_back
+                way: Literal["out", "in"] = "out" if origin == page else "in"
+                found.append(
+                    PageLink(
+                        card.path,
+                        card.title,
+                        way,
+                        link.kind,
+                        link.relation,
+                        reason,
+                        link.confidence,
+                    )
+                )
+    return found[:8] if question else found
 
 
-class PageRead(Struct, frozen=True):
-    path: str
-    title: str
-    sources: tuple[str, ...]
-
-
-class Step(Struct, frozen=True):
-    action: str
-    page: str
-    reason: str
-
-
-class Answer(Struct, frozen=True):
-    found: bool
-    answer: str
-    citations: list[Citation]
-    pages: list[PageRead]
-    trail: list[Step]
-
-
-def ask(published: Published, question: str) -> Answer:
+def ask(published: Edition, asked: Question, on_step: Callable[[Step], None] | None) -> Answer:
+    question = asked.question
     query = make_query(published, question)
     if query is None:
         return Answer(False, phrase("Nothing found.", detect_language(question)), [], [], [])
@@ -53,6 +53,8 @@ def ask(published: Published, question: str) -> Answer:
         for m in entries
     }
     _follow_links(published, reader, trail)
+    for step in trail.values() if on_step else ():
+        on_step(step)  # type: ignore[misc]
     quotes = reader.quotes_from(list(trail))
 
     best = {p: max((e.score for e in reader.evidence_on(p)), default=0.0) for p in trail}

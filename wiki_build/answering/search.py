@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from msgspec import Struct
-
+from wiki_build.answering.edition import Edition
 from wiki_build.answering.published import Published
+from wiki_build.answering.results import Filters, Hit
 from wiki_build.answering.terms import QuestionTerms
 from wiki_build.build.targets import CARD, CLAIMS, WORDING
 from wiki_build.embeddings.encoder import encode, locate_model
@@ -29,16 +29,6 @@ class Match:
     page: str
     position: int
     score: float
-
-
-class Hit(Struct, frozen=True):
-    path: str
-    title: str
-    score: float
-    text: str
-    source: str
-    lines: tuple[int, int]
-    quote: str
 
 
 def make_query(published: Published, text: str) -> Query | None:
@@ -90,9 +80,11 @@ def best_per_page(matches: list[Match]) -> list[Match]:
     return list(best.values())
 
 
-def search(published: Published, text: str, limit: int = 10) -> list[Hit]:
+def search(published: Edition, text: str, limit: int, filters: Filters) -> list[Hit]:
+    allowed = published.matching(filters)
     query = make_query(published, text)
     matches = match_passages(published, query, max(_DEPTH, 10 * limit)) if query else []
+    matches = [m for m in matches if allowed is None or m.page in allowed]
     hits = []
     for match in best_per_page(matches)[:limit]:
         card = published.value(CARD, match.page)

@@ -135,6 +135,16 @@ class Ledger:
         with self._connection:
             yield
 
+    def copy(self) -> "Ledger":
+        """A read-only copy that threads may share. Its file is nameless, and goes when it does."""
+        # A cached statement would be shared between the threads too.
+        connection = sqlite3.connect(
+            "", isolation_level=None, check_same_thread=False, cached_statements=0
+        )
+        self._connection.backup(connection)
+        connection.execute("PRAGMA query_only = true")
+        return Ledger(connection)
+
     def compact(self) -> None:
         """Write the file afresh, so that no deleted row lingers in it."""
         self._connection.execute("VACUUM")

@@ -1,0 +1,91 @@
+"""What a local wiki and a client of a server both offer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+
+from wiki_build.answering.results import (
+    Answer,
+    Entry,
+    Filters,
+    Graph,
+    Health,
+    Hit,
+    Page,
+    PageLink,
+    Question,
+    SourceText,
+    Step,
+    Turn,
+)
+
+OnStep = Callable[[Step], None]
+Labels = str | Iterable[str]
+
+
+class WikiReader(ABC):
+    """Each call reads the newest published generation, and that one alone."""
+
+    def ask(
+        self,
+        question: str,
+        *,
+        explorers: int = 1,
+        verify: bool = False,
+        local: bool = False,
+        history: Sequence[Turn] = (),
+        types: Labels = (),
+        tags: Labels = (),
+        folders: Labels = (),
+        on_step: OnStep | None = None,
+    ) -> Answer:
+        """For a follow-up, pass the last answer's `history`. `on_step` sees the walk as it goes."""
+        labels = map(_as_tuple, (types, tags, folders))
+        asked = Question(question, explorers, verify, local, tuple(history), *labels)
+        return self.answer(asked, on_step)
+
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        *,
+        types: Labels = (),
+        tags: Labels = (),
+        folders: Labels = (),
+    ) -> list[Hit]:
+        """The best passage of each of the best pages."""
+        return self._search(query, limit, Filters(*map(_as_tuple, (types, tags, folders))))
+
+    def index(self, *, types: Labels = (), tags: Labels = (), folders: Labels = ()) -> list[Entry]:
+        return self._index(Filters(*map(_as_tuple, (types, tags, folders))))
+
+    @abstractmethod
+    def answer(self, question: Question, on_step: OnStep | None = None) -> Answer:
+        """`ask`, with its arguments in one value."""
+
+    @abstractmethod
+    def page(self, name: str) -> Page:
+        """By its path, title or file name."""
+
+    @abstractmethod
+    def links(self, name: str, question: str = "") -> list[PageLink]:
+        """A page's links in both directions; with a question, the eight that fit it best."""
+
+    @abstractmethod
+    def source(self, path: str) -> SourceText:
+        """The text that citations of `path` count their lines in."""
+
+    @abstractmethod
+    def graph(self) -> Graph: ...
+
+    @abstractmethod
+    def health(self) -> Health: ...
+
+    @abstractmethod
+    def _search(self, query: str, limit: int, filters: Filters) -> list[Hit]: ...
+
+    @abstractmethod
+    def _index(self, filters: Filters) -> list[Entry]: ...
+
+
+def _as_tuple(labels: Labels) -> tuple[str, ...]:
+    return (labels,) if isinstance(labels, str) else tuple(labels)

@@ -1,0 +1,101 @@
+"""Reading the published pages, their index and their sources, by name."""
+
+import msgspec
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.results import Entry, Filters, Graph, Page, SourceText
+from wiki_build.build.targets import CLAIMS, LINKS, LISTING, PAGE
+from wiki_build.errors import NotFoundError
+from wiki_build.project import WIKI_FOLDER, Project
+from wiki_build.publishing.disk import INDEX, LOG, SCHEMA
+from wiki_build.publishing.log import render_log
+from wiki_build.publishing.page import Card
+from wiki_build.publishing.seal import without_seal
+from wiki_build.sources.decode import NotTextError, decode
+
+
+def index(edition: Edition, filters: Filters) -> list[Entry]:
+    allowed = edition.matching(filters)
+    return [_entry(c) for page, c in edition.cards.items() if allowed is None or page in allowed]
+
+
+def graph(edition: Edition) -> Graph:
+    number = {page: position for position, page in enumerate(edition.cards)}
+    links = [
+        (number[page], number[link.to], str(link.kind))
+        for page in number
+        for link in edition.value(LINKS, page).links
+    ]
+    return Graph(index(edition, Filters()), links)
+
+
+def find_page(edition: Edition, name: str) -> str:
+    if (page := edition.page_named(name)) is None:
+        raise NotFoundError(f"No page is called {name}. Search for it, or look in the index.")
+    return page
+
+
+def read_page(edition: Edition, name: str) -> Page:
+    """`name` is a page's path, title or file name, or the path of the index, log or schema."""
+    generation, path = edition.generation, name.removeprefix(f"{WIKI_FOLDER}/")
+    if (listing := _listing(edition, path)) is not None:
+        title = listing.partition("\n")[0].removeprefix("# ")
+        card = Card(path, title, "listing", (), "", (), "", ())
+        text, updated = listing, generation.time[:10]
+    else:
+        page = find_page(edition, name)
+        card, record = edition.cards[page], edition.pages[page]
+        if record.origin == "person":
+            text = read_source(edition, f"{WIKI_FOLDER}/{record.path}").text
+        else:
+            text = edition.value(PAGE, page).text
+        text, updated = _without_front_matter(text), record.updated
+    fields = msgspec.structs.asdict(card)
+    text = without_seal(text).strip() + "\n"
+    return Page(**fields, text=text, updated=updated, generation=generation.number)
+
+
+def read_source(edition: Edition, path: str) -> SourceText:
+    """Only what the wiki was built from can be read, so no path leads anywhere else."""
+    source = edition.derived(source_ids).get(path)
+    if source is None and path not in edition.derived(_typed_files):
+        raise NotFoundError(f"{path} is not a source of this wiki. Give a path from a citation.")
+    now = text_on_disk(edition.project, path)
+    built = edition.ledger.texts.get(source) if source else now
+    if built is None:
+        raise NotFoundError(f"{path} has gone since the last build. Run `wiki build`.")
+    return SourceText(path, built, now != built)
+
+
+def source_ids(edition: Edition) -> dict[str, str]:
+    return {r.path: r.id for r in edition.ledger.sources.all().values() if not r.removed}
+
+
+def text_on_disk(project: Project, path: str) -> str | None:
+    file = project.root / path
+    try:
+        return decode(file.read_bytes())[0] if file.is_file() else None
+    except (OSError, NotTextError):
+        return None
+
+
+def _typed_files(edition: Edition) -> set[str]:
+    """The files that hold what people typed into the wiki. The ledger has no copy of those."""
+    paths = {claim.source for page in edition.pages for claim in edition.value(CLAIMS, page).own}
+    root = edition.project.root
+    return {path for path in paths if not (root / path).is_symlink()}
+
+
+def _listing(edition: Edition, path: str) -> str | None:
+    if path == LOG:
+        return render_log(edition.ledger.log.all().values())
+    return edition.value(LISTING, SCHEMA if path == SCHEMA else INDEX).get(path)
+
+
+def _entry(card: Card) -> Entry:
+    return Entry(**msgspec.structs.asdict(card))
+
+
+def _without_front_matter(text: str) -> str:
+    _, fence, body = text.partition("\n---\n")
+    return body if fence and text.startswith("---\n") else text

@@ -1,0 +1,184 @@
+"""What readers of a wiki ask and get, the same in Python, over HTTP and in JSON.
+
+These are plain dataclasses, which msgspec, FastAPI and the MCP server all understand.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Action = Literal[
+    "search", "navigate", "back", "widen", "answer", "give_up", "refused", "failed"
+]  # fmt: skip
+# "trusted" until the source has been read again.
+CitationState = Literal["trusted", "unchanged", "moved", "changed", "missing"]
+MOST_EXPLORERS = 8
+
+
+@dataclass(frozen=True)
+class Turn:
+    """An earlier question of the same conversation, and the pages that its answer cited."""
+
+    question: str
+    answer: str = ""
+    pages: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Filters:
+    """A page must meet one entry of each list that is given."""
+
+    types: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    # Of sources, from the project; or of pages, from wiki/.
+    folders: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Question:
+    question: str
+    explorers: int = 1
+    # Whether to read each cited span again in its source.
+    verify: bool = False
+    # Whether to do without the chat model, if there is one.
+    local: bool = False
+    history: tuple[Turn, ...] = ()
+    types: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+
+    @property
+    def filters(self) -> Filters:
+        return Filters(self.types, self.tags, self.folders)
+
+
+@dataclass(frozen=True)
+class Citation:
+    source: str
+    lines: tuple[int, int]
+    quote: str
+    # Empty for source text that no page holds.
+    page: str
+    state: CitationState = "trusted"
+
+
+@dataclass(frozen=True)
+class PageRead:
+    path: str
+    title: str
+    sources: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Step:
+    action: Action
+    # The page that was read or returned to, if any, and the one whose link led there.
+    page: str
+    reason: str
+    title: str = ""
+    origin: str = ""
+    # From 1; 0 for what is done for all explorers.
+    explorer: int = 1
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    about: str
+    # Numbers of citations, from 1.
+    citations: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Spent:
+    calls: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+
+
+@dataclass(frozen=True)
+class Answer:
+    found: bool
+    # Plain text in paragraphs, with fenced code, and with `[1]` for the first citation.
+    answer: str
+    citations: list[Citation]
+    pages: list[PageRead]
+    trail: list[Step]
+    disagreements: list[Disagreement] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    policy: Literal["local", "model"] = "local"
+    model: Spent = Spent()
+    generation: int = 0
+    # What a follow-up question passes as its `history`.
+    history: tuple[Turn, ...] = ()
+
+
+@dataclass(frozen=True)
+class Hit:
+    path: str
+    title: str
+    score: float
+    text: str
+    source: str
+    lines: tuple[int, int]
+    quote: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A page as the index lists it."""
+
+    path: str
+    title: str
+    type: str
+    aliases: tuple[str, ...]
+    summary: str
+    tags: tuple[str, ...]
+    category: str
+    sources: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Page(Entry):
+    # Markdown, without the front matter.
+    text: str
+    updated: str
+    generation: int
+
+
+@dataclass(frozen=True)
+class PageLink:
+    path: str
+    title: str
+    # "in" if it is the other page that makes the link.
+    direction: Literal["out", "in"]
+    kind: str
+    relation: str
+    # Markdown.
+    reason: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Graph:
+    pages: list[Entry]
+    # From and to, as positions in `pages`, and the kind.
+    links: list[tuple[int, int, str]]
+
+
+@dataclass(frozen=True)
+class SourceText:
+    path: str
+    # As the build read it, so that the lines of citations fit.
+    text: str
+    # Whether the file has changed or gone since.
+    is_outdated: bool
+
+
+@dataclass(frozen=True)
+class Health:
+    """A generation of 0 means that nothing has been built yet."""
+
+    ok: bool
+    generation: int
+    built: str
+    pages: int
+    policy: Literal["local", "model"]
