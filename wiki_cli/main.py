@@ -11,7 +11,7 @@ import msgspec
 
 from wiki_build.errors import WikiError
 from wiki_build.project import Project, enclosing_project
-from wiki_cli import building, checking, coverage, health, review, setup, show
+from wiki_cli import building, checking, coverage, health, review, serving, setup, show
 from wiki_cli.output import json_option, print_result, wants_json
 
 
@@ -132,6 +132,7 @@ for command in (
     building.rename,
     building.forget,
     setup.doctor,
+    serving.serve,
 ):
     cli.add_command(command)
 

@@ -1,0 +1,83 @@
+"""The routes under /api. Each is one call of the wiki."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from serve.http.replies import Events, Json
+from serve.http.requests import (
+    IndexQuery,
+    LinksQuery,
+    PageQuery,
+    SearchQuery,
+    SourceQuery,
+    question_body,
+    read_question,
+)
+from serve.http.walks import Walks
+from serve.interface import WikiReader
+from serve.protocol import Failure, Hits, Links, Pages
+from wiki_build.answering.results import Answer, Graph, Health, Page, Question, SourceText
+
+Asked = Annotated[Question, Depends(read_question)]
+
+
+def router(wiki: WikiReader) -> APIRouter:
+    api = APIRouter(
+        prefix="/api",
+        responses={
+            "4XX": {"model": Failure, "description": "Refused, not found, or wrongly asked."},
+            503: {"model": Failure, "description": "The wiki or a model cannot be used."},
+        },
+        generate_unique_id_function=lambda route: route.name,
+    )
+    walks = Walks(wiki)
+
+    @api.post("/ask", response_model=Answer, openapi_extra=question_body())
+    async def ask(question: Asked, request: Request) -> Response:
+        """Walk the wiki, and answer with citations."""
+        return Json(await walks.answer(question, request))
+
+    @api.post("/ask/stream", response_class=Events, openapi_extra=question_body())
+    async def ask_stream(question: Asked, request: Request) -> Response:
+        """Server-sent events: `step` for each Step as it happens, then `answer` or `error`."""
+        # The header has nginx pass each event on at once.
+        return Events(walks.stream(question, request), headers={"X-Accel-Buffering": "no"})
+
+    @api.get("/search", response_model=Hits)
+    def search(by: Annotated[SearchQuery, Query()]) -> Response:
+        """The best passage of each of the best pages, by words and by meaning."""
+        hits = wiki.search(by.q, by.limit, types=by.type, tags=by.tag, folders=by.folder)
+        return Json(Hits(hits))
+
+    @api.get("/page", response_model=Page)
+    def page(by: Annotated[PageQuery, Query()]) -> Response:
+        """A page's fields and its Markdown."""
+        return Json(wiki.page(by.name))
+
+    @api.get("/links", response_model=Links)
+    def links(by: Annotated[LinksQuery, Query()]) -> Response:
+        """A page's explained links, in both directions."""
+        return Json(Links(wiki.links(by.name, by.question)))
+
+    @api.get("/index", response_model=Pages)
+    def index(by: Annotated[IndexQuery, Query()]) -> Response:
+        """Every page that the filters let through."""
+        return Json(Pages(wiki.index(types=by.type, tags=by.tag, folders=by.folder)))
+
+    @api.get("/source", response_model=SourceText)
+    def source(by: Annotated[SourceQuery, Query()]) -> Response:
+        """The text that citations count their lines in."""
+        return Json(wiki.source(by.path))
+
+    @api.get("/graph", response_model=Graph)
+    def graph() -> Response:
+        """All pages, and the links between them."""
+        return Json(wiki.graph())
+
+    @api.get("/health", response_model=Health)
+    def health() -> Response:
+        """The newest generation. A caller that lacks the server's token gets `ok` alone."""
+        return Json(wiki.health())
+
+    return api

@@ -1,0 +1,107 @@
+"""Running the server."""
+
+import logging
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+
+import uvicorn
+
+from serve.discovery import Record, announcing
+from serve.http.app import create_app
+from serve.local import Wiki
+from serve.protocol import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, check_token, is_loopback
+from wiki_build.errors import UsageError, WikiError
+
+_LOG = logging.getLogger(__name__)
+_GRACE_SECONDS = 3
+# Longer than clients keep an idle connection, so that none is closed just as it is reused.
+_IDLE_SECONDS = 75
+
+
+def run_server(
+    wiki: Wiki,
+    host: str = LOOPBACK,
+    port: int = DEFAULT_PORT,
+    token: str | None = None,
+    *,
+    on_ready: Callable[[str], object] = lambda url: None,
+    stop: threading.Event | None = None,
+    announce: bool = True,
+) -> None:
+    """Serve until `stop` is set or, in the main thread, until a signal, which is then raised again.
+
+    `on_ready` gets the address once answers are quick. Without `announce`, nothing is written to
+    the project, and its commands do not find the server.
+    """
+    if token:
+        check_token(token)
+    elif not is_loopback(host):
+        raise UsageError(
+            f"At {host or 'every address'}, other machines could read the wiki. Set a long random "
+            f"token in the environment variable {TOKEN_VARIABLE}, or leave out --host."
+        )
+    with ExitStack() as held, ExitStack() as announced:
+        sockets = [held.enter_context(_listen(host, port))]
+        address, port = sockets[0].getsockname()[:2]
+        if announce and address not in (LOOPBACK, "0.0.0.0"):
+            # The project's commands call no other address than this.
+            sockets.append(held.enter_context(_listen(LOOPBACK, 0)))
+        record = Record.new(sockets[-1].getsockname()[1])
+        config = uvicorn.Config(
+            create_app(wiki, token, record),
+            log_config=None,
+            log_level="error",
+            ws="none",
+            server_header=False,
+            timeout_keep_alive=_IDLE_SECONDS,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        _warm_up(wiki)
+
+        class Server(uvicorn.Server):
+            async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+                await super().startup(sockets)
+                if announce:
+                    announced.enter_context(announcing(wiki.root, record))
+                on_ready(_url(address, port))
+
+            async def on_tick(self, counter: int) -> bool:
+                return await super().on_tick(counter) or (stop is not None and stop.is_set())
+
+            async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+                # Before the port is free for another program to take.
+                announced.close()
+                await super().shutdown(sockets)
+
+        Server(config).run(sockets)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:  # A name that cannot be encoded is a TypeError.
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise UsageError(
+            f"Port {port} of {host} cannot be used: {cause}. Check --host, or choose another "
+            "port with --port; 0 takes any that is free."
+        ) from error
+    # asyncio does this only for sockets that it made. Without it, a reply can idle for 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _warm_up(wiki: Wiki) -> None:
+    """Load the embedding model. Early callers wait at the socket, so none is told a false "ok"."""
+    try:
+        wiki.search("wiki", 1)
+    except WikiError as error:
+        # A later build may mend it.
+        _LOG.warning("%s", error)
+
+
+def _url(address: str, port: int) -> str:
+    address = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(address, address)
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"

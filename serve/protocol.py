@@ -1,0 +1,67 @@
+"""What the server and its client agree on, beyond the results themselves."""
+
+from dataclasses import dataclass
+from ipaddress import ip_address
+
+from wiki_build.answering.results import Entry, Hit, PageLink
+from wiki_build.errors import NotFoundError, UsageError, WikiError
+
+TOKEN_VARIABLE = "WIKI_TOKEN"
+LOOPBACK = "127.0.0.1"
+DEFAULT_PORT = 8700
+PROOF_PATH = "/api/proof"
+
+
+@dataclass(frozen=True)
+class Hits:
+    hits: list[Hit]
+
+
+@dataclass(frozen=True)
+class Links:
+    links: list[PageLink]
+
+
+@dataclass(frozen=True)
+class Pages:
+    pages: list[Entry]
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: str
+
+
+@dataclass(frozen=True)
+class StreamFailure(Failure):
+    """A stream has sent its status by the time it fails, so the event carries the real one."""
+
+    status: int
+
+
+def status_of(error: WikiError) -> int:
+    if isinstance(error, NotFoundError):
+        return 404
+    return 400 if isinstance(error, UsageError) else 503
+
+
+def error_for(status: int, message: str) -> WikiError:
+    if status == 404:
+        return NotFoundError(message)
+    return UsageError(message) if 400 <= status < 500 else WikiError(message)
+
+
+def is_loopback(host: str) -> bool:
+    """By its spelling alone: a name that merely resolves to this machine may be anyone's."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def check_token(token: str) -> None:
+    if not all("!" <= character <= "~" for character in token):
+        raise UsageError(
+            "The token cannot be sent in a header. Use ASCII letters, digits and punctuation, "
+            "with no spaces."
+        )
