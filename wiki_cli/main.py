@@ -133,6 +133,7 @@ for command in (
     building.forget,
     setup.doctor,
     serving.serve,
+    serving.mcp,
 ):
     cli.add_command(command)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from serve.protocol import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE
+from wiki_build.project import Project
 
 
 @click.command()
@@ -39,3 +40,15 @@ def serve(root: Path, host: str, port: int) -> None:
         from serve.http.server import run_server
 
         run_server(Wiki(root), host, port, token, on_ready=announce)
+
+
+@click.command()
+@click.pass_obj
+def mcp(root: Path) -> None:
+    """Let a coding agent walk the wiki, over MCP on standard input and output."""
+    from serve.mcp.tools import create_server
+
+    server = create_server(Project.open(root).root)
+    # There is nothing to clean up, and the thread that reads standard input cannot be interrupted.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    server.run("stdio")

@@ -3,8 +3,9 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import StreamingResponse
 
-from serve.http.replies import Events, Json
+from serve.http.replies import Json
 from serve.http.requests import (
     IndexQuery,
     LinksQuery,
@@ -19,6 +20,7 @@ from serve.interface import WikiReader
 from serve.protocol import Failure, Hits, Links, Pages
 from wiki_build.answering.results import Answer, Graph, Health, Page, Question, SourceText
 
+_EVENTS = "text/event-stream"
 Asked = Annotated[Question, Depends(read_question)]
 
 
@@ -38,11 +40,17 @@ def router(wiki: WikiReader) -> APIRouter:
         """Walk the wiki, and answer with citations."""
         return Json(await walks.answer(question, request))
 
-    @api.post("/ask/stream", response_class=Events, openapi_extra=question_body())
+    @api.post(
+        "/ask/stream",
+        response_class=StreamingResponse,
+        responses={200: {"content": {_EVENTS: {"schema": {"type": "string"}}}}},
+        openapi_extra=question_body(),
+    )
     async def ask_stream(question: Asked, request: Request) -> Response:
         """Server-sent events: `step` for each Step as it happens, then `answer` or `error`."""
         # The header has nginx pass each event on at once.
-        return Events(walks.stream(question, request), headers={"X-Accel-Buffering": "no"})
+        headers = {"X-Accel-Buffering": "no"}
+        return StreamingResponse(walks.stream(question, request), 200, headers, _EVENTS)
 
     @api.get("/search", response_model=Hits)
     def search(by: Annotated[SearchQuery, Query()]) -> Response:

@@ -1,0 +1,130 @@
+"""Results as text for an agent: short, in parts, and with the names that its next call needs."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from wiki_build.answering.results import Answer, Entry, Hit, Page, PageLink, SourceText
+from wiki_build.errors import UsageError
+from wiki_build.text.language import fold, one_line, shorten
+
+# Some 3,000 tokens of English, and under the 10,000 at which agents complain even in Chinese.
+PART_BYTES = 12_000
+_MOST_LABELS = 20
+_NO_CATEGORY = "Other"
+
+
+def in_parts(text: str, part: int) -> str:
+    """Cuts fall at the end of a line, unless one line fills half a part."""
+    rest, parts = text.strip("\n").encode(), []
+    start = 0
+    while len(rest) - start > PART_BYTES:
+        window = rest[start : start + PART_BYTES]
+        cut = window.rfind(b"\n", PART_BYTES // 2) + 1 or PART_BYTES
+        parts.append(window[:cut].decode(errors="ignore"))
+        start += len(parts[-1].encode())
+    parts.append(rest[start:].decode())
+    if part > len(parts):
+        raise UsageError(f"There is no part {part}. The last is part {len(parts)}.")
+    if len(parts) == 1:
+        return parts[0]
+    onward = f" Call again with part={part + 1} for more." if part < len(parts) else ""
+    return f"{parts[part - 1]}\n[Part {part} of {len(parts)}.{onward}]"
+
+
+def index(entries: Sequence[Entry], category: str) -> str:
+    groups: dict[str, list[Entry]] = {}
+    for entry in sorted(entries, key=lambda entry: entry.category):
+        groups.setdefault(entry.category or _NO_CATEGORY, []).append(entry)
+    if category:
+        groups = {name: group for name, group in groups.items() if fold(name) == fold(category)}
+        if not groups:
+            raise UsageError(f"No page is in the category {category}. Call index without one.")
+    listing = "\n\n".join(
+        "\n".join([f"## {name}", *map(_entry, group)]) for name, group in groups.items()
+    )
+    if category or len(listing.encode()) <= PART_BYTES:
+        return listing or "No pages."
+    lines = [
+        f"{len(entries)} pages, too many to list at once. Use search, or call index again with a "
+        "category, type, tag or folder.",
+        f"Types: {_commonest(entry.type for entry in entries)}",
+        f"Tags: {_commonest(tag for entry in entries for tag in entry.tags)}",
+        "",
+    ]
+    if len(groups) == 1:
+        return "\n".join([*lines, listing])
+    lines.append("Categories:")
+    for name, group in groups.items():
+        lines.append(f"- {name} ({len(group)}), such as {'; '.join(e.title for e in group[:3])}")
+    return "\n".join(lines)
+
+
+def hits(found: Sequence[Hit]) -> str:
+    entries = [
+        f"- {hit.path}: {hit.title}\n  {_brief(hit.text, 300)} ({_place(hit.source, hit.lines)})"
+        for hit in found
+    ]
+    return "\n".join(entries) or "Nothing found. Try other words, or the index."
+
+
+def page(read: Page) -> str:
+    facts = [read.path, read.type, f"updated {read.updated}"]
+    facts += [f"also called {'; '.join(read.aliases)}"] * bool(read.aliases)
+    return f"{' | '.join(facts)}\n\n{read.text}"
+
+
+def source(read: SourceText, span: tuple[int, int] | None) -> str:
+    lines = read.text.removesuffix("\n").split("\n")
+    first, last = span or (1, len(lines))
+    if first > len(lines):
+        raise UsageError(f"{read.path} ends at line {len(lines)}.")
+    last = min(last, len(lines))
+    heading = f"{read.path}, lines {first}-{last} of {len(lines)}"
+    if read.is_outdated:
+        heading += ", as the wiki was built from it. The file has changed or gone since."
+    return "\n".join([heading, *(f"{n}\t{lines[n - 1]}" for n in range(first, last + 1))])
+
+
+def links(found: Sequence[PageLink]) -> str:
+    entries = [
+        f"- {link.path}: {link.title} ({link.relation or link.kind}"
+        f"{', links here' * (link.direction == 'in')})\n  {_brief(link.reason, 300)}"
+        for link in found
+    ]
+    return "\n".join(entries) or "This page has no links. Go back, or search."
+
+
+def answer(given: Answer) -> str:
+    cited = [
+        f"[{number}] {_place(c.source, c.lines)}"
+        + f", on {c.page}" * bool(c.page)
+        + f" ({c.state})" * (c.state != "trusted")
+        # An answer made of quotes has just given them.
+        + f": {_brief(c.quote, 300)}" * (given.policy == "model")
+        for number, c in enumerate(given.citations, start=1)
+    ]
+    notes = [
+        f"Sources disagree, in {' '.join(f'[{n}]' for n in d.citations)}: {d.about}"
+        for d in given.disagreements
+    ]
+    notes += [f"Warning: {warning}" for warning in given.warnings]
+    notes += [f"Pages read: {', '.join(p.path for p in given.pages)}"] * bool(given.pages)
+    return "\n\n".join(filter(None, [given.answer, "\n".join(cited), "\n".join(notes)]))
+
+
+def _entry(entry: Entry) -> str:
+    return f"- {entry.path}: {entry.title} — {_brief(entry.summary, 120)}"
+
+
+def _commonest(labels: Iterable[str]) -> str:
+    counts = Counter(labels).most_common(_MOST_LABELS)
+    return ", ".join(f"{label} ({count})" for label, count in counts) or "none"
+
+
+def _brief(text: str, length: int) -> str:
+    return shorten(one_line(text), length)
+
+
+def _place(path: str, lines: tuple[int, int]) -> str:
+    """In the form that `read` takes."""
+    return f"{path}#L{lines[0]}-L{lines[1]}"
