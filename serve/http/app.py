@@ -12,6 +12,7 @@ from serve.http.guard import Guard
 from serve.http.replies import handle_errors
 from serve.local import Wiki
 from serve.protocol import PROOF_PATH
+from serve.viewer import routes as viewer
 
 
 def create_app(wiki: Wiki, token: str | None = None, record: Record | None = None) -> FastAPI:
@@ -27,6 +28,7 @@ def create_app(wiki: Wiki, token: str | None = None, record: Record | None = Non
     # This only tells OpenAPI of the token. The guard checks it.
     bearer = [Depends(HTTPBearer(auto_error=False))] if token else []
     app.include_router(api.router(wiki), dependencies=bearer)
+    app.include_router(viewer.router(wiki))
 
     if record:
 

@@ -1,0 +1,77 @@
+"""Where the links of a page, in any flavor, lead within the viewer."""
+
+import posixpath
+import re
+from contextlib import suppress
+from urllib.parse import quote, unquote
+
+from wiki_build.answering.browsing import source_ids
+from wiki_build.answering.edition import Edition
+from wiki_build.build.targets import LISTING
+from wiki_build.errors import UsageError
+from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
+from wiki_build.publishing.disk import INDEX, LOG, SCHEMA
+from wiki_build.text.markup import loose_key
+
+PAGE, SOURCE = "#/page/", "#/source/"
+WEB = re.compile(r"https?://|mailto:", re.IGNORECASE)
+SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
+# At the end of a citation's label, and as the fragment of a link.
+LINES = re.compile(r"(?:^| )L(\d+)(?:[–-]L?(\d+))?$")
+
+
+def linked_path(origin: str, url: str) -> str:
+    """From the project, the path that `url` names in the file `origin` under wiki/."""
+    name = unquote(re.split(r"[?#]", url)[0])
+    here = f"{WIKI_FOLDER}/{origin}"
+    return posixpath.normpath(posixpath.join(posixpath.dirname(here), name)) if name else here
+
+
+class Addresses:
+    """For the page at `origin`. An empty address means that the viewer has nothing to show."""
+
+    def __init__(self, edition: Edition, origin: str) -> None:
+        self.origin = origin
+        self._edition = edition
+        self._pages = edition.derived(_page_paths)
+        self._sources = edition.derived(source_ids)
+
+    def of_url(self, url: str, label: str = "") -> str:
+        url = f"https:{url}" if url.startswith("//") else url
+        if SCHEME.match(url):
+            return url if WEB.match(url) else ""
+        return self._of_path(linked_path(self.origin, url), unquote(url.partition("#")[2]), label)
+
+    def of_wikilink(self, target: str, label: str) -> str:
+        """The build gives a path from the project. People also give a title, or a file name."""
+        name, _, heading = target.strip().partition("#")
+        for path in (f"{name}.md", name) if name else (f"{WIKI_FOLDER}/{self.origin}",):
+            if address := self._of_path(path, heading, label):
+                return address
+        with suppress(UsageError):
+            if page := self._edition.page_named(name):
+                return _page(self._edition.pages[page].path, loose_key(heading))
+        return ""
+
+    def of_anchor(self, anchor: str) -> str:
+        return _page(self.origin, anchor)
+
+    def _of_path(self, path: str, fragment: str, label: str) -> str:
+        # Obsidian cannot link to lines, so its citations have them in the label alone.
+        lines = LINES.search(fragment) or LINES.search(label)
+        if path in self._pages and not LINES.search(label):
+            return _page(path.removeprefix(f"{WIKI_FOLDER}/"), loose_key(fragment))
+        if path in self._sources or path in self._pages or path.startswith(f"{EDITS_FOLDER}/"):
+            span = f"?lines={lines[1]}-{lines[2] or lines[1]}" if lines else ""
+            return f"{SOURCE}{quote(path)}{span}"
+        return ""
+
+
+def _page(path: str, anchor: str) -> str:
+    return f"{PAGE}{quote(path)}" + (f"?at={quote(anchor)}" if anchor else "")
+
+
+def _page_paths(edition: Edition) -> set[str]:
+    pages = (record.path for record in edition.pages.values())
+    listings = (LOG, SCHEMA, *edition.value(LISTING, INDEX))
+    return {f"{WIKI_FOLDER}/{path}" for path in (*pages, *listings)}

@@ -1,0 +1,44 @@
+"""A page in the parts that the viewer lays out."""
+
+import re
+from dataclasses import dataclass
+
+from serve.viewer.addresses import Addresses
+from serve.viewer.rendering import render
+from wiki_build.answering.browsing import read_page
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.results import Entry
+from wiki_build.publishing.page import RELATED, SOURCES
+from wiki_build.text.language import Language
+from wiki_build.text.phrases import phrase
+
+_LANGUAGES: tuple[Language, ...] = ("en", "zh")
+_DASH_BEFORE_REASON = re.compile(r"(?<=</a>) — ")
+
+
+@dataclass(frozen=True)
+class PageView(Entry):
+    updated: str
+    # Sanitised HTML. A page that a person wrote may be all body.
+    body: str
+    related: str
+    cited: str
+
+
+def view_page(edition: Edition, name: str) -> PageView:
+    page = read_page(edition, name)
+    addresses = Addresses(edition, page.path)
+    body, related, cited = (render(part, addresses) for part in _parts(page.text))
+    fields = {field: getattr(page, field) for field in Entry.__dataclass_fields__}
+    related = _DASH_BEFORE_REASON.sub(" ", related)
+    return PageView(**fields, updated=page.updated, body=body, related=related, cited=cited)
+
+
+def _parts(text: str) -> tuple[str, str, str]:
+    """Without the title. The closing sections are sought from the end, as code may look alike."""
+    text = re.sub(r"\A# .*", "", text)
+    for language in _LANGUAGES:
+        related, sources = (text.rfind(f"\n## {phrase(s, language)}\n") for s in (RELATED, SOURCES))
+        if 0 <= related < sources and text.count("\n## ", related) == 2:
+            return text[:related], text[related:sources], text[sources:]
+    return text, "", ""

@@ -1,0 +1,164 @@
+"""A page's Markdown as HTML for the viewer."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Sequence
+from html import escape
+from itertools import takewhile
+
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markdown_it.utils import EnvType, OptionsDict
+
+from serve.viewer.addresses import LINES, SCHEME, SOURCE, WEB, Addresses, linked_path
+from serve.viewer.highlighting import highlight
+from serve.viewer.sanitising import EMBEDDED_IMAGE, sanitise
+from serve.viewer.syntax import PARSER
+from wiki_build.answering.images import MEDIA_TYPES
+from wiki_build.documents.html_tags import Tag
+from wiki_build.documents.syntax import TAG
+from wiki_build.text.language import UNSPACED
+from wiki_build.text.markup import loose_key
+
+Tokens = Sequence[Token]
+_CITE = r'<a class="cite"[^<>]*>[^<>]*</a>'
+_CITATIONS = re.compile(rf"\(({_CITE}(?:, {_CITE})*)\)")
+_CITATIONS_ALONE = re.compile(rf'<p>(?=<span class="cites">(?:{_CITE} ?)+</span></p>)')
+_UNSPACED = re.compile(f"[{UNSPACED}，。；：、！？（）《》]")
+
+
+def render(markdown: str, addresses: Addresses) -> str:
+    env: EnvType = {}
+    html = _Renderer(addresses).render(PARSER.parse(markdown, env), PARSER.options, env)
+    # As chips, citations need no brackets or commas.
+    html = _CITATIONS.sub(
+        lambda match: f'<span class="cites">{match[1].replace("</a>, ", "</a> ")}</span>', html
+    )
+    return sanitise(_CITATIONS_ALONE.sub('<p class="cited">', html))
+
+
+def _words(tokens: Tokens) -> str:
+    return "".join(token.content for token in tokens if token.type != "html_inline")
+
+
+class _Renderer(RendererHTML):
+    """Each public method renders the tokens of its name. Only `sanitise` makes the result safe."""
+
+    def __init__(self, addresses: Addresses) -> None:
+        super().__init__()
+        self._addresses = addresses
+        self._anchors: Counter[str] = Counter()
+        self._is_in_link = False
+
+    def heading_open(self, tokens: Tokens, at: int, *_: object) -> str:
+        key = loose_key(_words(tokens[at + 1].children or ()))
+        anchor = f"{key}{self._anchors[key] or ''}"
+        self._anchors[key] += 1
+        return f'<{tokens[at].tag} data-anchor="{anchor}">'
+
+    def link_open(self, tokens: Tokens, at: int, *_: object) -> str:
+        label = _words(list(takewhile(lambda t: t.type != "link_close", tokens[at:])))
+        address = self._addresses.of_url(str(tokens[at].attrs["href"]), label)
+        self._is_in_link = True
+        return self._link(address, label, str(tokens[at].attrs.get("title", "")))
+
+    def link_close(self, *_: object) -> str:
+        self._is_in_link = False
+        return "</a>"
+
+    def wikilink(self, tokens: Tokens, at: int, *_: object) -> str:
+        target, label = tokens[at].info, tokens[at].content
+        if tokens[at].markup and posixpath.splitext(target)[1].lower() in MEDIA_TYPES:
+            url = target if "/" not in target else "../" * self._depth() + target
+            return self._image(url, target, label if label.isdigit() else "")
+        return f"{self._link(self._addresses.of_wikilink(target, label), label)}{escape(label)}</a>"
+
+    def image(self, tokens: Tokens, idx: int, options: OptionsDict, env: EnvType) -> str:
+        words = _words(tokens[idx].children or ())
+        # Obsidian gives the width after the description.
+        sized = re.fullmatch(r"(.*)\|(\d+)", words)
+        words, width = sized.groups() if sized else (words, "")
+        return self._image(str(tokens[idx].attrs["src"]), words, width)
+
+    def html_inline(self, tokens: Tokens, idx: int, options: OptionsDict, env: EnvType) -> str:
+        return TAG.sub(self._tag, tokens[idx].content)
+
+    html_block = html_inline
+
+    def fence(self, tokens: Tokens, idx: int, options: OptionsDict, env: EnvType) -> str:
+        language = re.split(r"[^\w+#-]", tokens[idx].info.strip())[0]
+        return f"<pre><code>{highlight(tokens[idx].content, language)}</code></pre>\n"
+
+    def softbreak(self, tokens: Tokens, idx: int, options: OptionsDict, env: EnvType) -> str:
+        """A browser would show a space where a line of Chinese was wrapped."""
+        around = _words(tokens[idx - 1 : idx])[-1:] + _words(tokens[idx + 1 : idx + 2])[:1]
+        return "" if around and all(map(_UNSPACED.match, around)) else "\n"
+
+    def th_open(self, tokens: Tokens, at: int, *_: object) -> str:
+        alignment = str(tokens[at].attrs.get("style", "")).removeprefix("text-align:")
+        return f'<{tokens[at].tag} class="{alignment}">'
+
+    td_open = th_open
+
+    def math_inline(self, tokens: Tokens, at: int, *_: object) -> str:
+        dollars = tokens[at].markup
+        return f'<span class="formula">{dollars}{escape(tokens[at].content)}{dollars}</span>'
+
+    math_inline_double = math_inline
+
+    def math_block(self, tokens: Tokens, at: int, *_: object) -> str:
+        return f"<pre><code>{escape(tokens[at].content.strip())}</code></pre>\n"
+
+    def footnote_ref(self, tokens: Tokens, at: int, *_: object) -> str:
+        return self._footnote_mark(tokens[at].meta["id"] + 1, "ref", "note")
+
+    def footnote_reference_open(self, tokens: Tokens, at: int, _: object, env: EnvType) -> str:
+        number = env["footnotes"]["refs"][f":{tokens[at].meta['label']}"] + 1
+        mark = self._footnote_mark(number, "note", "ref") if number else ""
+        return f'<div class="footnote">{mark}'
+
+    def footnote_reference_close(self, *_: object) -> str:
+        return "</div>\n"
+
+    def _footnote_mark(self, number: int, own: str, other: str) -> str:
+        address = self._addresses.of_anchor(f"{other}-{number}")
+        return f'<sup data-anchor="{own}-{number}"><a href="{address}">{number}</a></sup>'
+
+    def _link(self, address: str, label: str = "", title: str = "") -> str:
+        if not address:
+            return '<a class="unlinked">'
+        is_citation = address.startswith(SOURCE) and LINES.search(label)
+        kind = "cite" if is_citation else "web" if WEB.match(address) else ""
+        titled = f' title="{escape(title)}"' if title else ""
+        return f'<a class="{kind}" href="{escape(address)}"{titled}>'
+
+    def _image(self, url: str, words: str, width: str) -> str:
+        rest = f'alt="{escape(words)}"' + (f' width="{width}"' if width.isdigit() else "")
+        if EMBEDDED_IMAGE.match(url):
+            return f'<img src="{escape(url)}" {rest}>'
+        if not SCHEME.match(url):
+            # The viewer fetches it, since an `img` cannot send the token.
+            return f'<img data-path="{escape(linked_path(self._addresses.origin, url))}" {rest}>'
+        # Loading it would tell its server who reads what.
+        label = escape(words or url[:80])
+        return (
+            label if self._is_in_link else f"{self._link(self._addresses.of_url(url))}{label}</a>"
+        )
+
+    def _tag(self, match: re.Match[str]) -> str:
+        tag = Tag.parse(match[0], 0)
+        name, get = tag.name.lower(), tag.attributes.get
+        if name == "img":
+            return self._image(get("src", ""), get("alt", ""), get("width", ""))
+        if name != "a":
+            return match[0]
+        if tag.closing:
+            return self.link_close()
+        self._is_in_link = True
+        url = get("href", "")
+        return self._link(url and self._addresses.of_url(url), title=get("title", ""))
+
+    def _depth(self) -> int:
+        """How far below the project the page lies."""
+        return self._addresses.origin.count("/") + 1

@@ -1,0 +1,88 @@
+// Requests to the server. Addresses are relative, so that it can sit under a proxy's prefix.
+
+import { t } from "./labels.js";
+import { forTab } from "./storage.js";
+
+export class ApiError extends Error {
+  // A status of 0 means that no reply came.
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+let token = forTab.get("token");
+
+export const hasToken = () => Boolean(token);
+
+export function setToken(value) {
+  token = value;
+  forTab.set("token", value);
+}
+
+async function request(path, { headers, ...options } = {}) {
+  if (token) headers = { ...headers, Authorization: `Bearer ${token}` };
+  const response = await fetch(`api/${path}`, { ...options, headers }).catch(unreachable);
+  if (response.ok) return response;
+  const body = await response.json().catch(() => ({}));
+  throw new ApiError(body.error ?? `${response.status} ${response.statusText}`, response.status);
+}
+
+function unreachable() {
+  throw new ApiError(t("The server does not answer. Is wiki serve still running?"), 0);
+}
+
+export function queryOf(values) {
+  const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value)).toString();
+  return query && `?${query}`;
+}
+
+export async function get(path, values = {}) {
+  return (await request(path + queryOf(values))).json();
+}
+
+// A `data:` address and not a `blob:` one, which would give an SVG image the viewer's origin.
+export async function imageAddress(path) {
+  const blob = await (await request(`view/image${queryOf({ path })}`)).blob();
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result);
+    reader.onerror = reject;
+    reader.readAsDataURL(blob);
+  });
+}
+
+export async function ask(question, onStep, signal) {
+  const response = await request("ask/stream", {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(question),
+    signal,
+  });
+  for await (const [event, data] of events(response)) {
+    if (event === "step") onStep(data);
+    if (event === "answer") return data;
+    if (event === "error") throw new ApiError(data.error, 500);
+  }
+  return unreachable();
+}
+
+// Server-sent events. `EventSource` can send neither a body nor a token.
+async function* events(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let [rest, event, data] = ["", "", ""];
+  for (;;) {
+    const { done, value } = await reader.read().catch(unreachable);
+    if (done) return;
+    const lines = (rest + value).split(/\r?\n/);
+    rest = lines.pop();
+    for (const line of lines) {
+      if (line.startsWith("event:")) event = line.slice(6).trim();
+      if (line.startsWith("data:")) data += line.slice(5);
+      if (line === "" && data) {
+        yield [event, JSON.parse(data)];
+        [event, data] = ["", ""];
+      }
+    }
+  }
+}

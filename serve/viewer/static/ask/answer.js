@@ -1,0 +1,116 @@
+// An answer, with its citations and doubts.
+
+import { address, pageAddress, sourceAddress } from "../addresses.js";
+import { h, languageOf, worded } from "../dom.js";
+import { counted, t } from "../labels.js";
+import { notice, placeLink } from "../parts.js";
+
+const STATES = {
+  unchanged: t("unchanged in the source"),
+  moved: t("moved in the source"),
+  changed: t("changed in the source"),
+  missing: t("source is gone"),
+};
+const FENCED = /^(`{3,})[^`\n]*\n([^]*?)\n\1(?=\n|(?![^]))/m;
+// Marks end a paragraph and stand apart from its words, unlike the index in `a[1]`.
+const MARKS = /(?<=^|\s)(?:\[\d+\])+$/;
+
+export function answerParts(answer, titles) {
+  const { citations, found, model } = answer;
+  const cards = citations.map((citation, n) => card(citation, n + 1, titles));
+
+  function mark(number) {
+    const citation = citations[number - 1];
+    if (!citation) return `[${number}]`;
+    const light = (isOn) => () => cards[number - 1].classList.toggle("lit", isOn);
+    const events = {
+      onpointerenter: light(true),
+      onpointerleave: light(false),
+      onfocus: light(true),
+      onblur: light(false),
+    };
+    const label = `${t("Citation {0}", number)}: ${citation.source}`;
+    return h(
+      "a.mark",
+      { href: citedAddress(citation), title: label, "aria-label": label, ...events },
+      String(number),
+    );
+  }
+
+  const nearest = answer.pages.map((page) =>
+    worded("a.chip", page.title, { href: pageAddress(page.path) }),
+  );
+  const facts = [
+    answer.policy === "model" ? t("Written by the model") : found && t("Quoted from the wiki"),
+    model.calls > 0 && counted(model.calls, "call"),
+    model.tokens > 0 && counted(model.tokens, "token"),
+    model.cost > 0 && `$${model.cost.toFixed(4)}`,
+  ];
+  return [
+    h(
+      found ? ".answer.prose" : ".answer.prose.not-found",
+      { lang: languageOf(answer.answer) },
+      !found && worded("h3", t("Not found")),
+      blocks(answer.answer, mark),
+      !found && nearest.length > 0 && h("p.labels", nearest),
+    ),
+    answer.disagreements.map(({ about, citations: numbers }) =>
+      notice(
+        h("strong", t("The sources disagree")),
+        " ",
+        worded("span", about),
+        " ",
+        numbers.map(mark),
+      ),
+    ),
+    answer.warnings.map((warning) => notice(worded("span", warning))),
+    cards.length > 0 && [h("h3.caption", t("Citations")), h("ol.citations", cards)],
+    h(
+      "p.facts",
+      facts.map((fact) => fact && h("span", fact)),
+    ),
+  ];
+}
+
+function blocks(text, mark) {
+  const fence = text.match(FENCED);
+  if (!fence) return paragraphs(text, mark);
+  const [before, after] = [text.slice(0, fence.index), text.slice(fence.index + fence[0].length)];
+  return [paragraphs(before, mark), h("pre", h("code", fence[2])), blocks(after, mark)];
+}
+
+function paragraphs(text, mark) {
+  const pieces = text
+    .split(/\n{2,}/)
+    .map((piece) => piece.trim())
+    .filter(Boolean);
+  return pieces.map((piece) => {
+    const numbers = piece.match(MARKS)?.[0].match(/\d+/g) ?? [];
+    const words = piece.replace(MARKS, "");
+    return h(words ? "p" : "p.cited", words, numbers.map(Number).map(mark));
+  });
+}
+
+// A moved quote has the lines of the file as it is now, and the source view shows it as it was.
+function citedAddress({ source, lines, quote, state }) {
+  if (state !== "moved") return sourceAddress(source, lines);
+  return address("source", source, { lines: lines.join("-"), quote: quote.slice(0, 120) });
+}
+
+function card(citation, number, titles) {
+  const { page, state, quote, now } = citation;
+  const place = placeLink(citation);
+  place.href = citedAddress(citation);
+  return h(
+    "li",
+    h("span.mark", String(number)),
+    h(
+      ".where",
+      page && worded("a.title", titles.get(page) ?? page, { href: pageAddress(page) }),
+      place,
+      state in STATES && h("span.state", { "data-state": state }, STATES[state]),
+    ),
+    worded("blockquote", quote),
+    now && h("p.now", h("strong", t("Now:")), " ", worded("span", now)),
+  );
+}

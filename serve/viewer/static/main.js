@@ -1,0 +1,25 @@
+// Starts the viewer, and follows the server's builds.
+
+import { checkHealth, health } from "./edition.js";
+import { announce, drawFrame } from "./frame.js";
+import { t } from "./labels.js";
+import { isFailing, show, start } from "./router.js";
+
+const POLL_MS = 4000;
+
+async function followBuilds() {
+  if (document.hidden) return;
+  const hadWiki = Boolean(health?.generation);
+  try {
+    const isNew = await checkHealth();
+    if (isNew && hadWiki) announce(t("The wiki was rebuilt."));
+    if (isNew || isFailing()) await show({ inPlace: true });
+  } catch {
+    // What is on the screen stays readable. The reader's next request will report the cause.
+  }
+}
+
+drawFrame();
+await start();
+setInterval(followBuilds, POLL_MS);
+document.addEventListener("visibilitychange", followBuilds);

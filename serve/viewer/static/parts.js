@@ -1,0 +1,35 @@
+// Small things that several views show.
+
+import { sourceAddress } from "./addresses.js";
+import { h } from "./dom.js";
+import { icon } from "./icons.js";
+
+export const linesLabel = ([first, last]) => (first === last ? `L${first}` : `L${first}–${last}`);
+
+export function placeLink({ source, lines }) {
+  const href = sourceAddress(source, lines);
+  return h("a.place", { href }, icon("file"), h("span", source), " ", h("b", linesLabel(lines)));
+}
+
+export function notice(...content) {
+  return h(".notice", { role: "note" }, icon("warning"), h("div", content));
+}
+
+export function emptyState(symbol, heading, ...content) {
+  return h(".empty", h(".emblem", icon(symbol)), heading, content);
+}
+
+export function searchField(attributes) {
+  const field = { type: "search", autocomplete: "off", "aria-label": attributes.placeholder };
+  return h("label.field", icon("search"), h("input", { ...field, ...attributes }));
+}
+
+export function debounced(act, milliseconds) {
+  let timer;
+  const call = () => {
+    call.cancel();
+    timer = setTimeout(act, milliseconds);
+  };
+  call.cancel = () => clearTimeout(timer);
+  return call;
+}

@@ -1,0 +1,34 @@
+"""The Markdown of published pages: CommonMark with tables, footnotes, formulas and wikilinks."""
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+
+from wiki_build.documents.syntax import WIKILINK
+
+
+def _wikilink(state: StateInline, silent: bool) -> bool:
+    match = WIKILINK.match(state.src, state.pos, state.posMax)
+    if match is None:
+        return False
+    if not silent:
+        target, _, label = match[2].partition("|")
+        token = state.push("wikilink", "", 0)
+        token.content, token.info, token.markup = label or target, target, match[1]
+    state.pos = match.end()
+    return True
+
+
+def _make_parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    # Moved to the end, a footnote that nothing refers to would be dropped.
+    footnote_plugin(parser, inline=False, move_to_end=False)
+    dollarmath_plugin(
+        parser, allow_labels=False, allow_space=False, allow_digits=False, double_inline=True
+    )
+    parser.inline.ruler.before("link", "wikilink", _wikilink)
+    return parser
+
+
+PARSER = _make_parser()

@@ -1,0 +1,51 @@
+"""Reading the images that pages show, and no other file."""
+
+import posixpath
+from pathlib import Path
+from typing import NamedTuple
+
+from wiki_build.answering.edition import Edition
+from wiki_build.errors import NotFoundError
+from wiki_build.project import WIKI_FOLDER
+from wiki_build.sources.scan import MAX_FILE_BYTES, is_within
+
+MEDIA_TYPES = {
+    ".avif": "image/avif",
+    ".bmp": "image/bmp",
+    ".gif": "image/gif",
+    ".ico": "image/x-icon",
+    ".jpeg": "image/jpeg",
+    ".jpg": "image/jpeg",
+    ".png": "image/png",
+    ".svg": "image/svg+xml",
+    ".webp": "image/webp",
+}
+
+
+class Image(NamedTuple):
+    content: bytes
+    media_type: str
+
+
+def read_image(edition: Edition, path: str) -> Image:
+    """`path` starts at the project. It must lie in a source folder or the wiki, as must its end."""
+    root, folders = edition.project.root, (*edition.generation.source_folders, WIKI_FOLDER)
+    path = posixpath.normpath(path.replace("\\", "/"))
+    try:
+        if not path.startswith("/") and any(is_within(path, folder) for folder in folders):
+            file = (root / path).resolve()
+            media_type = MEDIA_TYPES.get(file.suffix.lower())
+            is_inside = any(_shows(file, (root / folder).resolve()) for folder in folders)
+            if media_type and is_inside and file.is_file() and file.stat().st_size < MAX_FILE_BYTES:
+                return Image(file.read_bytes(), media_type)
+    # A null character in the path, or a loop of links, is no image either.
+    except (OSError, ValueError, RuntimeError):
+        pass
+    raise NotFoundError(f"{path} is not an image in the source folders or in {WIKI_FOLDER}/.")
+
+
+def _shows(file: Path, folder: Path) -> bool:
+    """As in a build, names that start with a dot are out of sight."""
+    return file.is_relative_to(folder) and not any(
+        name.startswith(".") for name in file.relative_to(folder).parts
+    )
