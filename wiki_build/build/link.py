@@ -13,11 +13,12 @@ from wiki_build.documents.model import Document, refs_in
 from wiki_build.editing.links import linked_page
 from wiki_build.embeddings.vectors import point_matrix
 from wiki_build.hashing import digest_value
-from wiki_build.links.mentions import MentionFinder
+from wiki_build.links.mentions import MentionFinder, page_names
 from wiki_build.links.neighbours import Neighbours, Space, could_enter
 from wiki_build.links.selection import Evidence, Judged, select_links
 from wiki_build.links.sharing import MOST_NAME_HOLDERS, MOST_TERM_HOLDERS, in_common
 from wiki_build.pages.profile import Profile, term_key
+from wiki_build.text.names import is_distinctive
 
 
 def link_pages(build: Build) -> None:
@@ -35,8 +36,9 @@ def link_pages(build: Build) -> None:
 
 
 def _evidence(build: Build, profiles: Mapping[str, Profile]) -> Iterator[tuple[str, Evidence]]:
-    finder = MentionFinder({page: (p.title, *p.aliases) for page, p in profiles.items()})
-    names = in_common({page: p.names for page, p in profiles.items()}, MOST_NAME_HOLDERS)
+    finder = MentionFinder(page_names(profiles))
+    rare = {page: [*filter(is_distinctive, p.names)] for page, p in profiles.items()}
+    names = in_common(rare, MOST_NAME_HOLDERS)
     terms = in_common({page: p.terms for page, p in profiles.items()}, MOST_TERM_HOLDERS, term_key)
     for page, placement in build.placements.items():
         prose = "\n".join(build.rebuilder.value(WORDING, page).texts("prose"))

@@ -5,15 +5,27 @@ from collections.abc import Iterable, Mapping
 
 import ahocorasick
 
+from wiki_build.pages.profile import Profile
 from wiki_build.pages.titles import is_generic
 from wiki_build.text.language import fold, has_unspaced_script, size
+from wiki_build.text.names import bare_title
 
 # A name that more pages go by points to none of them.
 _MOST_NAMESAKES = 3
 
 
+def page_names(profiles: Mapping[str, Profile]) -> dict[str, tuple[str, ...]]:
+    """What each page can be called. A title may go without its brackets, if that is free."""
+    names = {page: (profile.title, *profile.aliases) for page, profile in profiles.items()}
+    taken = {fold(name) for own in names.values() for name in own}
+    for page, profile in profiles.items():
+        if not profile.within and fold(bare := bare_title(profile.title)) not in taken:
+            names[page] += (bare,)
+    return names
+
+
 class MentionFinder:
-    def __init__(self, names: Mapping[str, Iterable[str]]) -> None:
+    def __init__(self, names: Mapping[str, Iterable[str]], most: int = _MOST_NAMESAKES) -> None:
         """`names` has the title and the aliases of each page."""
         bearers: dict[str, dict[str, str]] = defaultdict(dict)
         for page, own in names.items():
@@ -22,7 +34,7 @@ class MentionFinder:
                     bearers[fold(name)].setdefault(page, name)
         self._automaton = ahocorasick.Automaton()
         for key, pages in bearers.items():
-            if len(pages) <= _MOST_NAMESAKES:
+            if len(pages) <= most:
                 self._automaton.add_word(key, (len(key), pages))
         self._automaton.make_automaton()
 

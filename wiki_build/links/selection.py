@@ -11,6 +11,7 @@ from wiki_build.links.reasons import MOST_TERMS, Basis, reason_back, reason_to
 from wiki_build.pages.profile import Profile, term_key
 from wiki_build.settings import LinkSettings
 from wiki_build.text.language import fold
+from wiki_build.text.names import is_full_name
 from wiki_build.text.words import commonness, words
 
 Kind = Literal["similarity", "entity", "hierarchy"]
@@ -152,7 +153,9 @@ def _weigh(other: str, profile: Profile, evidence: Evidence, cosine: float) -> _
         confidence = max(0.62 + 0.3 * cosine if is_telling else 0, cosine)
         options.insert(0, _Candidate("mention", round(min(confidence, 0.89), 2), (name,)))
     if names := evidence.names.get(other):
-        confidence = max(0.35, cosine) + 0.06 * min(len(names), 3)
+        confidence = max(0.45 if any(map(is_full_name, names)) else 0.35, cosine) + 0.06 * min(
+            len(names), 3
+        )
         shown = {term_key(term.strip("`")): term for term in (*terms, *names)}
         said = tuple(sorted(shown.values(), key=lambda term: term not in names))[:MOST_TERMS]
         options.append(_Candidate("name", round(min(confidence, 0.86), 2), said))

@@ -10,16 +10,13 @@ from msgspec import Struct
 
 from wiki_build.pages.titles import is_generic, tidy
 from wiki_build.pages.wording import Wording
-from wiki_build.text.language import Language, has_unspaced_script, size
+from wiki_build.text.language import Language, size
+from wiki_build.text.names import bare_title, is_distinctive, proper_names
 from wiki_build.text.words import commonness, is_content_word, rarity, stem, tagged_words, words
 
 _MOST_TERMS = 12
 _TERM_SIZE = 36
 _CODE_NAME = re.compile(r"`[<@#$]?[A-Za-z_][\w:.!/-]{1,30}(\(\)|<\w+>|>)?`")
-_PROPER_NAME = re.compile(
-    r"\b[A-ZÀ-Þ][\w’'-]*(?: (?:(?:of|de|van|von|the) )?[A-ZÀ-Þ][\w’'-]*)*", re.UNICODE
-)
-_CHINESE_NAMES = {"nr", "nrt", "nrfg", "ns", "nt", "nz"}
 _NOT_A_NOUN = re.compile(r"(ed|ly|ing|ful|ous|ive|able)$")
 
 
@@ -47,7 +44,9 @@ def profile_of(page: Wording) -> Profile:
     tagged = tagged_words(prose)
     code = Counter(phrase for phrase in page.marked if _CODE_NAME.fullmatch(phrase))
     in_code = {word.lower() for phrase in code for word in words(phrase)}
-    proper = Counter(n for n in _proper_names(prose, tagged) if n.lower() not in in_code)
+    # A section's heading is in title case whatever it says, and a document's is often a name.
+    named = prose if page.within else f"{bare_title(page.title)}\n{prose}"
+    proper = {name for name in proper_names(named, tagged) if name.lower() not in in_code}
     stressed = [p for p in page.marked if re.fullmatch(r"\w[\w ]*", p) and len(words(p)) <= 3]
     stressed = [phrase for phrase in stressed if any(map(is_content_word, words(phrase)))]
     repeated = Counter(t for t in _noun_phrases(prose, tagged) if t.lower() not in in_code)
@@ -76,7 +75,7 @@ def profile_of(page: Wording) -> Profile:
             for t in terms
             if t in code or t in stressed or (len(words(t)) > 1 and counts[term_key(t)] > 2)
         ),
-        names=tuple(sorted(name for name in (*code, *proper) if _is_distinctive(name))),
+        names=tuple(sorted({*filter(is_distinctive, code), *proper})),
     )
 
 
@@ -106,23 +105,3 @@ def _could_be_noun(word: str, tag: str) -> bool:
         return len(word) > 1 and (tag.startswith("n") or tag == "vn") and is_content_word(word)
     is_inflected = _NOT_A_NOUN.search(word) and stem(word) != word.lower()
     return len(word) > 2 and word.isalpha() and commonness(word) < 5.4 and not is_inflected
-
-
-def _proper_names(prose: str, tagged: list[tuple[str, str, int]]) -> Iterator[str]:
-    for match in _PROPER_NAME.finditer(prose):
-        name = re.sub(r"['’]s$", "", match[0])
-        if re.search(r"(^|[.!?:;“\"(]\s*|\n)$", prose[max(0, match.start() - 3) : match.start()]):
-            # At the start of a sentence a capital proves nothing.
-            first, _, rest = name.partition(" ")
-            name = name if rest and commonness(first) < 5 else rest
-        if name[:1].isupper() and not has_unspaced_script(name):
-            yield name
-    yield from (word for word, tag, _ in tagged if tag in _CHINESE_NAMES and len(word) > 2)
-    yield from re.findall(r"《([^《》\n]{2,20})》", prose)
-
-
-def _is_distinctive(name: str) -> bool:
-    parts = words(name)
-    if len(parts) > 1:
-        return size(name) <= 2 * _TERM_SIZE and any(map(is_content_word, parts))
-    return bool(parts) and size(parts[0]) > 2 and commonness(parts[0]) < 4

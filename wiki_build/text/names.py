@@ -1,0 +1,65 @@
+"""Proper names in running text. Capitals show them in English, and the segmenter in Chinese."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from wiki_build.text.language import has_unspaced_script, size
+from wiki_build.text.words import commonness, is_content_word, words
+
+_CAPITALISED = re.compile(
+    r"\b[A-ZÀ-Þ][\w’'-]*(?: (?:(?:of|de|van|von|the|of the) )?[A-ZÀ-Þ][\w’'-]*)*"
+)
+_SENTENCE_START = re.compile(r"(^|[.!?:;“\"(]\s*|\n)$")
+_JOINT = re.compile(r" (?:of the|of|the) ")
+_CHINESE_NAMES = {"nr", "nrt", "nrfg", "ns", "nt", "nz"}
+_QUALIFIER = re.compile(r"\s*[(（][^()（）]*[)）]$")
+_LONGEST = 72
+# On the Zipf scale. "Iowa" is 4.2, "Boston" 4.6, "English" 5.2 and "When" 6.4.
+_RARE, _UNCOMMON, _EVERYDAY = 4.0, 4.5, 5.2
+
+
+def proper_names(text: str, tagged: list[tuple[str, str, int]]) -> set[str]:
+    """`tagged` are the text's words. "Battle of Ayacucho" also gives "Ayacucho"."""
+    found = {part for name in _capitalised(text) for part in (name, *_JOINT.split(name))}
+    # What is also written in lower case only began a sentence.
+    found -= {word.capitalize() for word, _, _ in tagged if word.islower()}
+    found |= {word for word, tag, _ in tagged if tag in _CHINESE_NAMES and len(word) > 2}
+    found.update(re.findall(r"《([^《》\n]{2,20})》", text))
+    return {name for name in found if _is_name(name, _EVERYDAY)}
+
+
+@lru_cache(maxsize=200_000)
+def is_distinctive(name: str) -> bool:
+    """Whether two pages that hold it are likely to mean the same thing by it."""
+    return _is_name(name, _RARE)
+
+
+def is_full_name(name: str) -> bool:
+    """Such as a person's or a firm's, which is a reason for a link all by itself."""
+    parts = name.split()
+    return len(parts) > 1 and name[0].isupper() and min(map(commonness, parts)) < _UNCOMMON
+
+
+def bare_title(title: str) -> str:
+    """What a text calls "Mercury (planet)"."""
+    return _QUALIFIER.sub("", title) or title
+
+
+def _capitalised(text: str) -> Iterator[str]:
+    for match in _CAPITALISED.finditer(text):
+        name = re.sub(r"['’]s$", "", match[0]).rstrip("-'’")
+        if _SENTENCE_START.search(text[max(0, match.start() - 3) : match.start()]):
+            # There a capital proves nothing, so the word must be unusual in itself.
+            first, _, rest = name.partition(" ")
+            is_named = is_content_word(first) if rest else commonness(first) < _UNCOMMON
+            name = name if is_named else rest
+        if name[:1].isupper() and not has_unspaced_script(name):
+            yield name
+
+
+def _is_name(name: str, commonest: float) -> bool:
+    parts = words(name)
+    if len(parts) > 1:
+        return size(name) <= _LONGEST and any(map(is_content_word, parts))
+    return bool(parts) and size(parts[0]) > 2 and commonness(parts[0]) < commonest
