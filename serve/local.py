@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from serve.interface import OnStep, WikiReader
 from wiki_build.answering import browsing
-from wiki_build.answering.ask import ask, links_of
 from wiki_build.answering.edition import Edition, Editions
 from wiki_build.answering.explain import Explanation, explain
 from wiki_build.answering.results import (
@@ -25,6 +24,8 @@ from wiki_build.answering.search import search
 from wiki_build.errors import WikiError
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
+from wiki_build.walking.ask import ask
+from wiki_build.walking.following import links_of
 
 T = TypeVar("T")
 
@@ -37,7 +38,8 @@ class Wiki(WikiReader):
         self._editions = Editions()
 
     def answer(self, question: Question, on_step: OnStep | None = None) -> Answer:
-        return self._read(lambda edition: ask(edition, question, on_step))
+        settings = Project.open(self.root).settings
+        return self._read(lambda edition: ask(edition, question, settings, on_step))
 
     def page(self, name: str) -> Page:
         return browsing.read_page(self.edition(), name)

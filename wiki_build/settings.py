@@ -63,6 +63,13 @@ class IndexSettings(Table, frozen=True):
     split_above: Annotated[int, Meta(ge=1)] = 1000
 
 
+class AskingSettings(Table, frozen=True):
+    # The most that one explorer reads.
+    pages: Annotated[int, Meta(ge=1, le=50)] = 6
+    # In seconds, for a chat model's explorers together.
+    timeout: Annotated[float, Meta(gt=0, le=86400)] = 180
+
+
 class ModelSettings(Table, frozen=True):
     """A chat model: either a litellm `name`, or a `command` that reads a prompt."""
 
@@ -120,9 +127,11 @@ class Budget(Table, frozen=True):
     source_cost: Amount | None = None
     run_cost: Amount | None = None
     day_cost: Amount | None = None
+    question_cost: Amount | None = None
     source_tokens: Count | None = None
     run_tokens: Count | None = None
     day_tokens: Count | None = None
+    question_tokens: Count | None = None
 
 
 class Settings(Table, frozen=True):
@@ -134,6 +143,7 @@ class Settings(Table, frozen=True):
     links: LinkSettings = LinkSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     index: IndexSettings = IndexSettings()
+    asking: AskingSettings = AskingSettings()
     types: dict[str, PageType] = field(default_factory=dict)
     models: Models = Models()
     budget: Budget = Budget()

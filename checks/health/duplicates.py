@@ -7,7 +7,6 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from checks.health.counterparts import are_aspects, are_counterparts
 from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
 from wiki_build.build.targets import NEIGHBOURS, WORDING
@@ -19,6 +18,7 @@ from wiki_build.pages.wording import Wording
 from wiki_build.text.language import UNSPACED, size
 from wiki_build.text.numbers import figures_in
 from wiki_build.text.words import is_english, stem
+from wiki_build.writing.counterparts import are_aspects, are_counterparts
 from wiki_build.writing.names import forms_of
 
 # Cosines in thousandths. The less else speaks for a pair, the nearer it must be.

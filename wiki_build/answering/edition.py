@@ -41,6 +41,11 @@ class Edition(Published):
         by_path = sorted(self.pages, key=lambda page: self.pages[page].path)
         return {page: self.value(CARD, page) for page in by_path}
 
+    @cached_property
+    def ids(self) -> dict[str, str]:
+        """By path."""
+        return {record.path: page for page, record in self.pages.items()}
+
     def matching(self, filters: Filters) -> frozenset[str] | None:
         """The pages that the filters let through. None stands for all."""
         wanted = {

@@ -59,6 +59,8 @@ class Citation:
     # Empty for source text that no page holds.
     page: str
     state: CitationState = "trusted"
+    # If it has changed, what stands in its place.
+    now: str = ""
 
 
 @dataclass(frozen=True)

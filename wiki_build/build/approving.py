@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from wiki_build.build.state import Build
 from wiki_build.build.targets import LINKS
 from wiki_build.hashing import digest_value
-from wiki_build.ledger.decisions import ACCEPTED
+from wiki_build.ledger.decisions import ACCEPTED, REJECTED, Decisions
 from wiki_build.links.selection import Link, LinkSet
 from wiki_build.publishing.disk import LINKS_JSON
 
@@ -18,15 +18,25 @@ def link_subject(origin: str, target: str) -> str:
     return f"link:{origin}:{target}"
 
 
+def rejected_links(decisions: Decisions) -> dict[str, set[str]]:
+    return _decided_links(decisions, REJECTED)
+
+
+def _decided_links(decisions: Decisions, wanted: str) -> dict[str, set[str]]:
+    """For each page, those that its links lead to."""
+    links = defaultdict(set)
+    for subject, decision in decisions.reviewed.items():
+        if subject.startswith("link:") and decision == wanted:
+            origin, _, target = subject.removeprefix("link:").partition(":")
+            links[origin].add(target)
+    return links
+
+
 class LinkApprovals:
     def __init__(self, build: Build) -> None:
         self._build = build
-        self._accepted: dict[str, set[str]] = defaultdict(set)
-        self.rejected: dict[str, set[str]] = defaultdict(set)
-        for subject, decision in build.decisions.reviewed.items():
-            if subject.startswith("link:"):
-                origin, _, target = subject.removeprefix("link:").partition(":")
-                (self._accepted if decision == ACCEPTED else self.rejected)[origin].add(target)
+        self._accepted = _decided_links(build.decisions, ACCEPTED)
+        self.rejected = rejected_links(build.decisions)
 
     def input(self, page: str) -> dict[str, str]:
         if not (self._build.settings.review or self.rejected[page]):

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -15,13 +16,16 @@ from wiki_build.errors import UsageError, WikiError
 
 T = TypeVar("T")
 _LOG = logging.getLogger(__name__)
+# Threads cannot share a tokenizer, and should not each load the model.
+_IN_USE = threading.Lock()
 
 
 def encode(model: str, texts: Sequence[str]) -> Vector:
     """One unit vector for each text."""
-    vectors = load_model(model).encode(
-        list(texts), normalize_embeddings=True, show_progress_bar=False
-    )
+    with _IN_USE:
+        vectors = load_model(model).encode(
+            list(texts), normalize_embeddings=True, show_progress_bar=False
+        )
     return np.asarray(vectors, dtype=np.float32)
 
 

@@ -75,6 +75,8 @@ class Link(Struct, frozen=True):
     reason: str
     # For the other page's list of links to it.
     reason_back: str
+    # If the author made it: the words that are the link.
+    label: str | None = None
 
 
 class LinkSet(Struct, frozen=True):
@@ -132,7 +134,8 @@ def select_links(
         if verdict := judged.get(other):
             reason, back = verdict.reason or reason, verdict.reason_back or back
             relation = relation if kind == "hierarchy" else verdict.relation
-        links.append(Link(other, kind, relation, candidates[other].confidence, reason, back))
+        label, confidence = evidence.authored.get(other), candidates[other].confidence
+        links.append(Link(other, kind, relation, confidence, reason, back, label))
     return LinkSet(tuple(links), tuple(other for other in ranked if other not in kept))
 
 

@@ -57,6 +57,17 @@ class PageClaims(Struct, frozen=True, kw_only=True):
         return [place for claim in self.claims for place in claim.places]
 
     @property
+    def disputes(self) -> list[list[Claim]]:
+        """Groups of claims that the writer set against each other."""
+        groups: list[list[Claim]] = []
+        for claim in self.claims:
+            if claim.layout == "dispute":
+                groups.append([claim])
+            elif claim.layout == "disputed" and groups:
+                groups[-1].append(claim)
+        return groups
+
+    @property
     def passages(self) -> list[tuple[Claim, Passage]]:
         """What can be searched and quoted. The search table refers to these by position."""
         claims = (*self.cited, *self.own)

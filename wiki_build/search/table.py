@@ -14,11 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import WikiError
 from wiki_build.text.language import UNSPACED
 
+RowIds = NDArray[np.uint64]
 _TABLE = "passages"
 # Cleaning up goes by age, and compaction runs first.
 _CLOCK_MARGIN = timedelta(minutes=10)
@@ -73,26 +75,37 @@ def update_table(folder: Path, drop_pages: Collection[str], rows: Sequence[Row])
 
 
 class SearchTable:
-    """One version of the table, for reading. A hit is a page id, a position and a score."""
+    """One version of the table, for reading. A search gives the ids of rows, and their scores."""
 
     def __init__(self, folder: Path, version: int) -> None:
         with _reading():
             folder.stat()  # Connecting would create it.
             self._table = _connect(folder).open_table(_TABLE, version=version)
 
-    def by_words(self, query: str, limit: int) -> list[tuple[str, int, float]]:
-        from lancedb.query import MatchQuery
-
-        found = self._table.search(MatchQuery(searchable(query), "text")).limit(limit)
+    def places(self) -> tuple[RowIds, list[str], list[int]]:
+        """Each row's id, page and position."""
         with _reading():
-            rows = found.select(["page", "position", "_score"]).to_list()
-        return [(row["page"], row["position"], row["_score"]) for row in rows]
+            every = self._table.search().select(["page", "position"]).limit(None)
+            rows = every.with_row_id(True).to_arrow()
+        return rows["_rowid"].to_numpy(), rows["page"].to_pylist(), rows["position"].to_pylist()
 
-    def by_vector(self, vector: Vector, limit: int) -> list[tuple[str, int, float]]:
-        found = self._table.search(vector).distance_type("dot").limit(limit)
+    def by_word(self, word: str, limit: int) -> tuple[RowIds, Vector]:
+        """The rows that hold the word, by BM25."""
+        from lancedb.query import FullTextOperator, MatchQuery
+
+        query = MatchQuery(searchable(word), "text", operator=FullTextOperator.AND)
+        return self._scores(self._table.search(query), "_score", limit)
+
+    def by_vector(self, vector: Vector, limit: int) -> tuple[RowIds, Vector]:
+        """The nearest rows, by cosine."""
+        nearest = self._table.search(vector).distance_type("dot")
+        ids, distances = self._scores(nearest, "_distance", limit)
+        return ids, 1 - distances
+
+    def _scores(self, search: Any, column: str, limit: int) -> tuple[RowIds, Vector]:
         with _reading():
-            rows = found.select(["page", "position", "_distance"]).to_list()
-        return [(row["page"], row["position"], 1 - row["_distance"]) for row in rows]
+            rows = search.select([column]).with_row_id(True).limit(limit).to_arrow()
+        return rows["_rowid"].to_numpy(), rows[column].to_numpy()
 
     def rows(self) -> list[Row]:
         """Every row, with its text in searchable form."""

@@ -33,6 +33,27 @@ _CHINESE = {
     "Log": "日志",
     "Nothing found.": "没有找到答案。",
     " The nearest pages are {words}.": "最接近的页面是{words}。",
+    " Neither the pages read ({count}) nor a wider search of the sources gave an answer.": (
+        "读了 {count} 个页面，又扩大搜索了来源，都没有结果。"
+    ),
+    "Not found: {words}": "未找到：{words}",
+    "The sources disagree: {words}": "来源说法不一：{words}",
+    " against ": "与",
+    "among the best search hits": "搜索结果中最相关的页面之一",
+    "the best hit for what is still open": "与问题中尚未解答的部分最相关",
+    "a link from here fits better": "此页有更合适的链接",
+    "explorer {number} has read it": "探索者 {number} 已读过此页",
+    "chosen as a start": "选作起点",
+    "a wider search": "扩大搜索范围",
+    "passages cited: {count}": "引用了 {count} 处原文",
+    "nothing answers it": "没有内容能回答此问题",
+    "{source} has changed at citation [{number}] since the last build.": (
+        "上次构建之后，{source} 中引用 [{number}] 处的内容已改变。"
+    ),
+    "{source}, of citation [{number}], has gone since the last build.": (
+        "上次构建之后，引用 [{number}] 的来源 {source} 已不存在。"
+    ),
+    " Run `wiki build`, and ask again.": "请运行 `wiki build` 后再问。",
     "Schema": "格式说明",
     "the wider topic that this page is part of": "本页所属的上级主题",
     "goes deeper into one part of this topic": "深入讲解本主题的一个部分",

@@ -1,0 +1,87 @@
+"""A question against one edition: which passages have its words, and which its meaning.
+
+Figures over the whole wiki, such as how rare a word is there, exist only here and are never stored.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.passages import Mask, Passages
+from wiki_build.answering.terms import QuestionTerms
+from wiki_build.embeddings.encoder import encode, locate_model
+from wiki_build.embeddings.vectors import Vector
+from wiki_build.errors import UsageError
+
+LONGEST_QUERY = 10_000
+
+
+def checked(text: str) -> str:
+    text = text.encode(errors="replace").decode().replace("\0", " ").strip()
+    if not text:
+        raise UsageError("The query is empty. Give some words to look for.")
+    if len(text) > LONGEST_QUERY:
+        raise UsageError(f"The query is too long. Keep it within {LONGEST_QUERY:,} characters.")
+    return text
+
+
+def embed(edition: Edition, texts: list[str]) -> Vector:
+    return encode(locate_model(edition.generation.model, edition.project.root), texts)
+
+
+class Query:
+    def __init__(
+        self,
+        edition: Edition,
+        text: str,
+        allowed: frozenset[str] | None = None,
+        context: Mapping[str, float] = {},
+    ) -> None:
+        """`context` has other texts, such as earlier questions, and how much each counts."""
+        self.text, self.terms = text, QuestionTerms(text)
+        self.passages = passages = edition.derived(Passages)
+        self.allowed_pages = allowed
+        self.allowed: Mask = np.ones(len(passages.pages), bool)
+        if allowed is not None:
+            self.allowed = np.array([page in allowed for page in passages.pages])
+
+        mixed = np.array([1, *context.values()], np.float32) @ embed(edition, [text, *context])
+        self.vector: Vector = mixed / np.float32(np.linalg.norm(mixed) or 1)
+        self.cosines = passages.cosines(self.vector, exactly=allowed is not None)
+
+        stressed = {term: (word, 1.0) for term, word in self.terms.spellings.items()}
+        for other, stress in context.items():
+            for term, word in QuestionTerms(other).spellings.items():
+                stressed.setdefault(term, (word, stress))
+        # These stand in the order of `stems`, with a row for each.
+        self.stems = list(stressed)
+        self._holders = [passages.holding(word) for word, _ in stressed.values()]
+        self._stress = np.array([stress for _, stress in stressed.values()], np.float32)
+        rows = [passages.best_by_page(scores, found) for found, scores in self._holders]
+        shape = len(rows), len(passages.pages)
+        self.page_scores: Vector = np.array(rows, "f4").reshape(shape) * self._stress[:, None]
+        self.held: Vector = (self.page_scores > 0).astype(np.float32)
+        holders = self.held.sum(axis=1)
+        self.rarity: Vector = self._stress * np.log1p((shape[1] - holders + 0.5) / (holders + 0.5))
+        # Each term's share of the question.
+        self.shares: Vector = self.rarity / (self.rarity.sum() or 1)
+
+        self.word_scores = self.scores_on(np.ones(len(self.stems), np.float32))
+        best = np.argsort(-passages.best_by_page(self.word_scores) * self.allowed, kind="stable")
+        # Where even the best pages have few of the words, as across languages, meaning decides.
+        self.word_trust = float((self.shares @ self.held)[best[:3]].max())
+
+    def scores_on(self, weights: Vector) -> Vector:
+        """Each passage's BM25 score, where each term counts as much as its weight."""
+        scores = np.zeros(len(self.passages), np.float32)
+        for weight, (found, own) in zip(weights * self._stress, self._holders, strict=True):
+            scores[found] += weight * own
+        return scores
+
+    def coverage_of(self, weights: Vector) -> Vector:
+        """For each passage, the sum of the weights of the terms that it holds."""
+        covered = np.zeros(len(self.passages), np.float32)
+        for weight, (found, _) in zip(weights, self._holders, strict=True):
+            covered[found] += weight
+        return covered

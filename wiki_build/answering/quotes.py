@@ -1,0 +1,32 @@
+"""A passage that can be cited, on a page or not."""
+
+from dataclasses import dataclass
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.results import Citation
+from wiki_build.build.targets import CLAIMS
+from wiki_build.documents.model import Passage
+
+
+@dataclass(frozen=True)
+class Quote:
+    source: str
+    passage: Passage
+    # The id of its page; empty for a source's text that no page holds.
+    page: str = ""
+
+    def citation(self, edition: Edition) -> Citation:
+        path = edition.cards[self.page].path if self.page else ""
+        lines = self.passage.first, self.passage.last
+        return Citation(self.source, lines, self.passage.quote, path)
+
+
+def quote_at(edition: Edition, page: str, position: int) -> Quote:
+    return quotes_on(edition, page)[position]
+
+
+def quotes_on(edition: Edition, page: str) -> list[Quote]:
+    """By position."""
+    passages = edition.value(CLAIMS, page).passages
+    paths = {s: edition.source_path(s) for s in {claim.source for claim, _ in passages}}
+    return [Quote(paths[claim.source], passage, page) for claim, passage in passages]

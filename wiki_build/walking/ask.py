@@ -1,0 +1,131 @@
+"""From a question to an answer with its citations, its pages and its trail."""
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.query import Query, checked
+from wiki_build.answering.results import (
+    MOST_EXPLORERS,
+    Answer,
+    Citation,
+    PageRead,
+    Question,
+    Spent,
+    Step,
+    Turn,
+)
+from wiki_build.errors import UsageError, WikiError
+from wiki_build.settings import Settings
+from wiki_build.text.language import detect_language, shorten
+from wiki_build.text.phrases import listed, phrase
+from wiki_build.walking.compass import ENTRY_PAGES, Compass
+from wiki_build.walking.concluding import ask_the_model
+from wiki_build.walking.disputes import disputes_over
+from wiki_build.walking.evidence import Reader
+from wiki_build.walking.expedition import Expedition, OnStep
+from wiki_build.walking.findings import Finding, quoting
+from wiki_build.walking.follow_ups import TURNS_KEPT, context_of
+from wiki_build.walking.guide import Guide
+from wiki_build.walking.local_policy import in_order_of_evidence, walk_locally
+from wiki_build.walking.merging import merged, written
+from wiki_build.walking.verifying import verified
+from wiki_build.walking.widening import widen
+
+_CHANGES = {
+    "changed": "{source} has changed at citation [{number}] since the last build.",
+    "missing": "{source}, of citation [{number}], has gone since the last build.",
+}
+_REMEMBERED = 1000
+
+
+def ask(edition: Edition, asked: Question, settings: Settings, on_step: OnStep | None) -> Answer:
+    text, allowed = checked(asked.question), edition.matching(asked.filters)
+    if not 1 <= asked.explorers <= MOST_EXPLORERS:
+        raise UsageError(f"{asked.explorers} explorers cannot be sent. Give 1 to {MOST_EXPLORERS}.")
+    if not edition.generation.search_version or allowed == frozenset():
+        nothing = phrase("Nothing found.", detect_language(text))
+        number = edition.generation.number
+        return Answer(False, nothing, [], [], [], generation=number, history=asked.history)
+    context = context_of(edition, text, asked.history)
+    compass = Compass(edition, Query(edition, text, allowed, context.texts), context.favoured)
+    reader = Reader(edition, compass.query)
+    expedition = Expedition(compass, asked.explorers, settings.asking.pages, on_step)
+
+    finding, guide = None, None
+    if (model := settings.models.navigator) and not asked.local:
+        try:
+            guide = Guide(model, settings)
+            finding = ask_the_model(
+                expedition, guide, reader, asked.history, settings.asking.timeout
+            )
+        except WikiError as error:
+            expedition = expedition.afresh(f"Answered without the model. {error}")
+    is_local = finding is None
+    if finding is None:
+        finding = _quote(expedition, reader)
+    return _answer(expedition, asked, finding, is_local, guide.spent if guide else Spent())
+
+
+def _quote(expedition: Expedition, reader: Reader) -> Finding:
+    chosen = reader.choose(walk_locally(expedition))
+    if not reader.answers(chosen):
+        expedition.note(Step("widen", "", expedition.say("a wider search"), explorer=0))
+        wider = widen(expedition.edition, expedition.compass.query, reader, expedition.read)
+        chosen = [evidence for evidence in wider if reader.answers([evidence])][:2]
+    return quoting(reader.with_sequels(chosen))
+
+
+def _answer(
+    expedition: Expedition, asked: Question, finding: Finding, is_local: bool, spent: Spent
+) -> Answer:
+    edition, query = expedition.edition, expedition.compass.query
+    ranked = [
+        option.page for option in in_order_of_evidence(expedition.compass, [*expedition.read])
+    ]
+    disputes = disputes_over(edition, query.terms, finding.quotes, ranked)
+    finding = merged([finding, Finding(disputes=tuple(disputes))])
+    text, quotes, disagreements = written(finding, detect_language(query.text))
+    cited = [quote.page for quote in quotes if quote.page in ranked]
+    cards = [edition.cards[page] for page in dict.fromkeys([*cited, *ranked])]
+    pages = [PageRead(card.path, card.title, card.sources) for card in cards]
+    citations = [quote.citation(edition) for quote in quotes]
+    if asked.verify:
+        citations = [verified(edition, citation) for citation in citations]
+        _warn_of_changes(expedition, citations)
+    if quotes:
+        reason = expedition.say("passages cited: {count}", count=len(quotes))
+    else:
+        text, reason = _not_found(expedition, pages), expedition.say("nothing answers it")
+    expedition.note(Step("answer" if quotes else "give_up", "", reason, explorer=0))
+    expedition.report()
+    paths = tuple(dict.fromkeys(citation.page for citation in citations if citation.page))
+    turn = Turn(query.text, shorten(text, _REMEMBERED), paths)
+    return Answer(
+        found=bool(quotes),
+        answer=text,
+        citations=citations,
+        pages=pages,
+        trail=expedition.trail,
+        disagreements=disagreements,
+        warnings=expedition.warnings,
+        policy="local" if is_local else "model",
+        model=spent,
+        generation=edition.generation.number,
+        history=(*asked.history, turn)[-TURNS_KEPT:],
+    )
+
+
+def _warn_of_changes(expedition: Expedition, citations: list[Citation]) -> None:
+    for number, citation in enumerate(citations, 1):
+        if change := _CHANGES.get(citation.state):
+            warning = expedition.say(change, source=citation.source, number=number)
+            expedition.warn(warning + expedition.say(" Run `wiki build`, and ask again."))
+
+
+def _not_found(expedition: Expedition, pages: list[PageRead]) -> str:
+    language = detect_language(expedition.compass.query.text)
+    nearest = listed([f"“{page.title}”" for page in pages[:ENTRY_PAGES]], language)
+    tried = " Neither the pages read ({count}) nor a wider search of the sources gave an answer."
+    return (
+        expedition.say("Nothing found.")
+        + expedition.say(tried, count=len(pages))
+        + expedition.say(" The nearest pages are {words}.", words=nearest)
+    )

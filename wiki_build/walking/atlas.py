@@ -1,0 +1,152 @@
+"""All that leads from one page to another, whatever the question.
+
+A page shows only its best few links. A walk can also use those that come in, the titles that it
+mentions, and the names that it shares with other pages.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.passages import Numbers, Passages
+from wiki_build.answering.results import PageLink
+from wiki_build.answering.terms import telling_words
+from wiki_build.build.approving import rejected_links
+from wiki_build.build.targets import EMBEDDING, LINKS, PROFILE, WORDING
+from wiki_build.embeddings.vectors import POINT_SCALE, Vector, point_matrix
+from wiki_build.ledger.decisions import Decisions
+from wiki_build.links.mentions import MentionFinder, page_names
+from wiki_build.links.selection import Link
+from wiki_build.text.language import fold
+from wiki_build.text.names import bare_title
+from wiki_build.text.words import words
+
+# A name on more pages leads nowhere in particular.
+MOST_HOLDERS = 40
+# More than a build allows, since here the question tells the namesakes apart.
+_MOST_NAMESAKES = 8
+
+
+@dataclass(frozen=True)
+class Holders:
+    """The pages that hold one name."""
+
+    pages: Numbers
+    # For each, how much of its title the name is.
+    in_title: Vector
+    # Their passages that have it.
+    passages: Numbers
+
+
+class Atlas:
+    """Pages go by their numbers in `passages`."""
+
+    def __init__(self, edition: Edition) -> None:
+        self._edition = edition
+        self.passages = passages = edition.derived(Passages)
+        profiles = {page: edition.value(PROFILE, page) for page in passages.pages}
+        self.finder = MentionFinder(page_names(profiles), _MOST_NAMESAKES)
+        points = [edition.value(EMBEDDING, page).point for page in passages.pages]
+        self.points: Vector = point_matrix(points) / np.float32(POINT_SCALE)
+        self.title_terms = [set(telling_words(bare_title(p.title))) for p in profiles.values()]
+        self.titled: dict[str, list[int]] = defaultdict(list)
+        for number, terms in enumerate(self.title_terms):
+            for term in terms:
+                self.titled[term].append(number)
+
+        known = {name for profile in profiles.values() for name in profile.names}
+        self.names = [
+            sorted({*p.names, *(part for n in p.names for part in _parts(n) if part in known)})
+            for p in profiles.values()
+        ]
+        self._holders: dict[str, set[int]] = defaultdict(set)
+        self._incoming: dict[int, list[tuple[int, Link]]] = defaultdict(list)
+        for number, page in enumerate(passages.pages):
+            for name in self.names[number]:
+                self._holders[fold(name)].add(number)
+            for link in edition.value(LINKS, page).links:
+                self._incoming[passages.number[link.to]].append((number, link))
+        self._rejected = rejected_links(Decisions.load(edition.ledger))
+        self.holders = cache(self._find_holders)
+        self.mentions = cache(self._find_mentions)
+
+    def pages_with(self, name: str) -> set[int]:
+        return self._holders.get(fold(name), set())
+
+    def rarity(self, name: str) -> float:
+        """1 for a name that joins just two pages, and near 0 for one that joins too many."""
+        others = max(1, len(self.pages_with(name)) - 1)
+        return max(0, 1 - math.log(others) / math.log(2 * MOST_HOLDERS))
+
+    def links(self, page: int) -> Iterator[tuple[int, Link, bool]]:
+        """The other page, the link, and whether it goes out. Those that do come first."""
+        for link in self._edition.value(LINKS, self.passages.pages[page]).links:
+            yield self.passages.number[link.to], link, True
+        for origin, link in sorted(self._incoming.get(page, ()), key=lambda i: -i[1].confidence):
+            yield origin, link, False
+
+    def listed(self, page: int) -> dict[int, PageLink]:
+        found: dict[int, PageLink] = {}
+        for other, link, goes_out in self.links(page):
+            card = self._edition.cards[self.passages.pages[other]]
+            found.setdefault(
+                other,
+                PageLink(
+                    card.path,
+                    card.title,
+                    "out" if goes_out else "in",
+                    link.kind,
+                    link.relation,
+                    link.reason if goes_out else link.reason_back,
+                    link.confidence,
+                ),
+            )
+        return found
+
+    def spare(self, page: int) -> list[int]:
+        others = self._edition.value(LINKS, self.passages.pages[page]).spare
+        return [self.passages.number[other] for other in others if other in self.passages.number]
+
+    def barred(self, page: int) -> list[int]:
+        """Itself, and the links that a person has rejected or has yet to approve."""
+        own, number = self.passages.pages[page], self.passages.number
+        waiting = (link.to for link in self._edition.value(LINKS, own).waiting)
+        return [number[p] for p in (own, *waiting, *self._rejected.get(own, ())) if p in number]
+
+    def prose(self, page: int) -> list[str]:
+        return self._edition.value(WORDING, self.passages.pages[page]).texts("prose")
+
+    def _find_mentions(self, page: int) -> dict[int, str]:
+        text = "\n".join(self.prose(page))
+        return {
+            self.passages.number[other]: name
+            for other, name in self.finder.find(text).items()
+            # "Brother" is a title, and "brother" only a word.
+            if name in text or len(words(name)) > 1
+        }
+
+    def _find_holders(self, name: str) -> Holders:
+        pages, terms = sorted(self.pages_with(name)), set(telling_words(name))
+        titles = (self.title_terms[page] for page in pages)
+        in_title = [len(terms & title) / (max(len(terms), len(title)) or 1) for title in titles]
+        passages, written = [], name.strip("`")
+        for page in pages:
+            texts = self._edition.value(WORDING, self.passages.pages[page]).passages
+            own = zip(self.passages.of_page(page), texts, strict=True)
+            passages += [number for number, (_, text) in own if written in text]
+        return Holders(
+            np.array(pages, np.intp), np.array(in_title, np.float32), np.array(passages, np.intp)
+        )
+
+
+def _parts(name: str) -> Iterator[str]:
+    """ "British East India Company" holds "East India Company"."""
+    pieces = name.split()
+    for start in range(len(pieces)):
+        for end in range(start + 2, len(pieces) + 1):
+            yield " ".join(pieces[start:end])

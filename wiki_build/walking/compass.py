@@ -1,0 +1,127 @@
+"""Which page best fits a question next, given the pages that were read."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.query import Query
+from wiki_build.answering.results import PageLink
+from wiki_build.build.targets import PROFILE
+from wiki_build.embeddings.vectors import Vector
+from wiki_build.links.reasons import Basis, reason_to
+from wiki_build.project import WIKI_FOLDER
+from wiki_build.walking.atlas import Atlas
+from wiki_build.walking.signs import LATE_ORIGIN_WEIGHT, LINK_WEIGHTS, PAGE_WEIGHTS, Leads, Signs
+
+ENTRY_PAGES = 3
+LINKS_OFFERED = 8
+# A link whose odds are lower added little to a page that a search would have found anyway.
+_TELLING_ODDS = 0.5
+
+
+@dataclass(frozen=True)
+class Option:
+    page: str
+    # Its share of the odds of all the pages that could be read instead.
+    chance: float
+    # The page whose link leads there, if any; that link's odds; and the name that joins the two.
+    origin: str = ""
+    odds: float = 0.0
+    bridge: str = ""
+
+
+class Compass:
+    def __init__(self, edition: Edition, query: Query, favoured: Mapping[str, float] = {}) -> None:
+        """`favoured` pages get that much added to their scores."""
+        self.edition, self.query = edition, query
+        self._atlas = edition.derived(Atlas)
+        self._pages, self._number = query.passages.pages, query.passages.number
+        self.signs = Signs(self._atlas, query)
+        self._leads: dict[int, Leads] = {}
+        self._start = np.where(query.allowed, 0, -np.inf).astype(np.float32)
+        for page, bonus in favoured.items():
+            self._start[self._number[page]] += bonus
+
+    def options(
+        self, route: Sequence[str], count: int, among: Collection[str] | None = None
+    ) -> list[Option]:
+        """The best pages that are not on the route, whether a link leads to them or not."""
+        read = [self._number[page] for page in route]
+        odds = self._odds(read)
+        scores = self._scores(read) + np.log1p(odds.sum(axis=0))
+        chances = np.exp(scores - scores.max(initial=-1e9))
+        if among is not None:
+            scores[[n for n, page in enumerate(self._pages) if page not in among]] = -np.inf
+        found = []
+        for page in _best(scores, count):
+            chance = float(chances[page] / chances.sum())
+            if odds[:, page].sum() < _TELLING_ODDS:
+                found.append(Option(self._pages[page], chance))
+                continue
+            place = int(odds[:, page].argmax())
+            bridge = self.leads(read[place]).bridges.get(page, "")
+            link = route[place], float(odds[place, page]), bridge
+            found.append(Option(self._pages[page], chance, *link))
+        return found
+
+    def offer(
+        self, origin: str, route: Sequence[str], visited: Collection[str]
+    ) -> dict[str, PageLink]:
+        """The links of one page that best fit the question."""
+        number = self._number[origin]
+        leads, own = self.leads(number), self._scores([self._number[page] for page in route])
+        own[[self._number[page] for page in visited]] = -np.inf
+        scores = own[leads.pages] + np.log1p(self._odds([number])[0, leads.pages])
+        pages = [self._pages[leads.pages[n]] for n in _best(scores, LINKS_OFFERED)]
+        return {page: self.link(origin, page) for page in pages}
+
+    def page_at(self, path: str) -> str | None:
+        """Unless the filters hide it."""
+        page = self.edition.ids.get(path.strip().removeprefix(f"{WIKI_FOLDER}/"))
+        return page if page and self.query.allowed[self._number[page]] else None
+
+    def leads_to(self, origin: str, page: str) -> bool:
+        return self._number[page] in self.leads(self._number[origin]).pages
+
+    def link(self, origin: str, page: str) -> PageLink:
+        """As the origin shows it, or else as it would."""
+        here, there = self._number[origin], self._number[page]
+        if listed := self._atlas.listed(here).get(there):
+            return listed
+        bridge = self.leads(here).bridges.get(there, "")
+        is_mentioned = there in self._atlas.mentions(here)
+        basis: Basis = "mention" if is_mentioned else "name" if bridge else "similar"
+        profiles = self.edition.value(PROFILE, origin), self.edition.value(PROFILE, page)
+        reason = reason_to(basis, [bridge] if bridge else [], *profiles)
+        card, kind = self.edition.cards[page], "entity" if bridge else "similarity"
+        return PageLink(card.path, card.title, "out", kind, "related", reason, 0.0)
+
+    def leads(self, origin: int) -> Leads:
+        if origin not in self._leads:
+            self._leads[origin] = self.signs.of_links(origin)
+        return self._leads[origin]
+
+    def _scores(self, read: list[int]) -> Vector:
+        scores: Vector = self._start + self.signs.of_pages(read) @ _weights(PAGE_WEIGHTS)
+        scores[read] = -np.inf
+        return scores
+
+    def _odds(self, read: list[int]) -> Vector:
+        """By how much each read page's links multiply each page's chance."""
+        odds = np.zeros((len(read), len(self._pages)), np.float32)
+        for place, leads in enumerate(map(self.leads, read)):
+            lateness = LATE_ORIGIN_WEIGHT * np.log1p(place)
+            odds[place, leads.pages] = np.exp(leads.signs @ _weights(LINK_WEIGHTS) + lateness)
+        return odds
+
+
+def _weights(named: Mapping[str, float]) -> Vector:
+    return np.array(list(named.values()), np.float32)
+
+
+def _best(scores: Vector, count: int) -> list[int]:
+    """Rounded, so that a tie goes by path and not by the last digits of a vector."""
+    order = np.argsort(-scores.round(3), kind="stable")[:count]
+    return [int(number) for number in order if scores[number] > -np.inf]

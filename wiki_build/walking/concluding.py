@@ -1,0 +1,105 @@
+"""Answering with a chat model: plan, explore, and make one answer of what was found."""
+
+from collections.abc import Sequence
+
+from wiki_build.answering.quotes import Quote
+from wiki_build.answering.results import Step, Turn
+from wiki_build.errors import WikiError
+from wiki_build.models.failures import BadReplyError
+from wiki_build.models.prompt import Prompt
+from wiki_build.text.language import shorten, size
+from wiki_build.text.numbers import figures_in, numbers_in
+from wiki_build.walking.evidence import Reader
+from wiki_build.walking.expedition import Expedition
+from wiki_build.walking.findings import Finding
+from wiki_build.walking.guide import Guide
+from wiki_build.walking.instructions import CONCLUDE, Conclusion
+from wiki_build.walking.merging import merged
+from wiki_build.walking.notebook import Notebook, RefusalError
+from wiki_build.walking.parallel import Party
+from wiki_build.walking.planning import plan
+from wiki_build.walking.widening import widen
+
+_LARGEST_PROMPT = 12_000
+
+
+def ask_the_model(
+    expedition: Expedition, guide: Guide, reader: Reader, history: Sequence[Turn], seconds: float
+) -> Finding:
+    """Raises WikiError if the model could neither answer nor tell that there is no answer."""
+    planned = plan(expedition, guide, history)
+    party = Party(expedition, guide, planned)
+    party.explore(seconds)
+    finders = [explorer for explorer in party.explorers if explorer.finding]
+    if not finders and len(party.failures) == len(party.explorers) > 0:
+        raise WikiError(party.failures[min(party.failures)])
+    for number, reason in sorted(party.failures.items()):
+        expedition.warn(f"Explorer {number} failed. {reason}")
+
+    findings = [explorer.finding for explorer in finders if explorer.finding]
+    found, question = merged(findings), planned.question
+    is_whole = all(explorer.question == question for explorer in finders)
+    read = expedition.read
+    best = [max(e, key=lambda e: e.score) for page in read if (e := reader.evidence_on(page))]
+    if not findings:
+        expedition.note(Step("widen", "", expedition.say("a wider search"), explorer=0))
+        wider = widen(expedition.edition, expedition.compass.query, reader, read)
+        found = _conclude(expedition, guide, question, [], [e.quote for e in (*wider, *best)])
+    elif not is_whole or len({frozenset(finding.quotes) for finding in findings}) > 1:
+        try:
+            quotes = [*found.quotes, *(evidence.quote for evidence in best)]
+            joined = _conclude(expedition, guide, question, findings, quotes)
+            found = joined if joined.quotes else found
+        except WikiError as error:
+            expedition.warn(f"The explorers' findings stand side by side, unmerged. {error}")
+    else:
+        # They cite the same, so they say the same in other words.
+        found = merged([findings[0], Finding(disputes=found.disputes)])
+    _point_out_figures(expedition, found, question)
+    return found
+
+
+def _conclude(
+    expedition: Expedition,
+    guide: Guide,
+    question: str,
+    findings: list[Finding],
+    quotes: list[Quote],
+) -> Finding:
+    notebook, cards = Notebook(), expedition.edition.cards
+    said = [
+        {"text": part.text, "cites": [notebook.number(quote) for quote in part.quotes]}
+        for finding in findings
+        for part in finding.statements
+    ]
+    passages, room = [], min(guide.room, _LARGEST_PROMPT)
+    cited = {quote for finding in findings for quote in finding.quotes}
+    for quote in dict.fromkeys(quotes):
+        if (room := room - size(quote.passage.text)) >= 0 or quote in cited:
+            where = cards[quote.page].title if quote.page else quote.source
+            passages.append((notebook.number(quote), where, quote.passage.text))
+    data = {"question": question, "findings": said, "passages": sorted(passages)}
+    objection = ""
+    for _ in range(2 if passages else 0):
+        try:
+            extra = {"objection": objection} if objection else {}
+            return notebook.finding(guide.ask(Prompt(CONCLUDE, data | extra, Conclusion)))
+        except (RefusalError, BadReplyError) as error:
+            objection = str(error)
+            expedition.note(Step("refused", "", objection, explorer=0))
+    if objection:
+        raise WikiError(f"The navigator's model could not follow the rules: {objection}")
+    return Finding()
+
+
+def _point_out_figures(expedition: Expedition, found: Finding, question: str) -> None:
+    """It may have been worked out rightly, so it is not refused."""
+    for statement in found.statements:
+        grounds = " ".join(
+            (question, *(f"{q.passage.text} {q.passage.quote}" for q in statement.quotes))
+        )
+        if unsupported := figures_in(statement.text) - numbers_in(grounds):
+            figures = ", ".join(map(str, sorted(unsupported)))
+            expedition.warn(
+                f"What “{shorten(statement.text, 60)}” cites does not have {figures}. Check it."
+            )

@@ -1,0 +1,73 @@
+"""Finding by rule where the pages that were read contradict what an answer cites."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.quotes import Quote, quotes_on
+from wiki_build.answering.terms import QuestionTerms
+from wiki_build.build.targets import CLAIMS, WORDING
+from wiki_build.text.clashes import clash, shape_of, stands_by_itself
+from wiki_build.text.language import detect_language, shorten
+from wiki_build.text.phrases import phrase
+from wiki_build.text.sentences import split_sentences
+from wiki_build.walking.findings import Dispute
+from wiki_build.writing.counterparts import are_counterparts
+
+_CLAUSE_END = re.compile(r"[,;]\s+|[，；]")
+# A clause with less of the question may be about anything: "The population was 314".
+_ON_THE_POINT = 0.6
+_SHOWN = 200
+
+
+def disputes_over(
+    edition: Edition, terms: QuestionTerms, cited: Sequence[Quote], read: Sequence[str]
+) -> list[Dispute]:
+    found: dict[frozenset[Quote], Dispute] = {}
+    for dispute in (*_shown_on_pages(edition, cited), *_clashes(edition, terms, cited, read)):
+        found.setdefault(frozenset(dispute.quotes), dispute)
+    return list(found.values())
+
+
+def _shown_on_pages(edition: Edition, cited: Sequence[Quote]) -> Iterator[Dispute]:
+    for page in dict.fromkeys(quote.page for quote in cited if quote.page):
+        for group in edition.value(CLAIMS, page).disputes:
+            sides = [
+                Quote(edition.source_path(claim.source), passage, page)
+                for claim in group
+                for passage in claim.block.passages[:1]
+            ]
+            if len(sides) > 1 and any(side in cited for side in sides):
+                yield _dispute({side: side.passage.text for side in sides})
+
+
+def _clashes(
+    edition: Edition, terms: QuestionTerms, cited: Sequence[Quote], read: Sequence[str]
+) -> Iterator[Dispute]:
+    for quote in cited:
+        for clause in _clauses(quote):
+            if terms.share(terms.held_by(clause)) < _ON_THE_POINT:
+                continue
+            shape = shape_of(clause)
+            rivals = (rival for page in read for rival in quotes_on(edition, page))
+            for rival in (r for r in rivals if _speaks_of_the_same(edition, quote, r)):
+                for other in (c for c in _clauses(rival) if clash(shape, shape_of(c))):
+                    yield _dispute({quote: clause, rival: other})
+
+
+def _speaks_of_the_same(edition: Edition, quote: Quote, rival: Quote) -> bool:
+    if rival.source == quote.source or not quote.page or quote.page == rival.page:
+        return rival.source != quote.source
+    return not are_counterparts(*(edition.value(WORDING, q.page) for q in (quote, rival)))
+
+
+def _clauses(quote: Quote) -> list[str]:
+    """Only a sentence's first: a later one may depend on a condition before it."""
+    sentences = [] if quote.passage.is_code else split_sentences(quote.passage.text)
+    found = (part for text in sentences for part in (_CLAUSE_END.split(text)[0], text))
+    return [clause for clause in dict.fromkeys(found) if stands_by_itself(clause)]
+
+
+def _dispute(sides: dict[Quote, str]) -> Dispute:
+    against = phrase(" against ", detect_language(" ".join(sides.values())))
+    return Dispute(against.join(f"“{shorten(s, _SHOWN)}”" for s in sides.values()), tuple(sides))

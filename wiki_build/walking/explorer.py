@@ -1,0 +1,54 @@
+"""One explorer's route, and the rules that hold for it whichever policy steers."""
+
+from dataclasses import dataclass, field
+
+from wiki_build.answering.results import Action, Step
+from wiki_build.documents.passages import plain_text
+from wiki_build.walking.expedition import Expedition
+from wiki_build.walking.findings import Finding
+
+
+@dataclass
+class Explorer:
+    expedition: Expedition
+    number: int
+    question: str
+    # The pages that it has been on, in order, and the one where it is.
+    route: list[str] = field(default_factory=list)
+    at: str = ""
+    finding: Finding | None = None
+
+    @property
+    def pages_left(self) -> int:
+        return self.expedition.pages_left(self.number)
+
+    def go(self, page: str, origin: str, reason: str) -> bool:
+        """Along a link from `origin`, if one is given. False if no more may be read.
+
+        A page that anyone has read is not read again: the explorer joins it there, at no cost.
+        """
+        expedition = self.expedition
+        if not expedition.take(page, self.number):
+            if page not in expedition.read:
+                return False
+            reader = expedition.read[page]
+            self.return_to(page, expedition.say("explorer {number} has read it", number=reader))
+            return True
+        if origin:
+            self.return_to(origin, expedition.say("a link from here fits better"))
+            reason = reason or plain_text(expedition.compass.link(origin, page).reason)
+        expedition.note(
+            Step("navigate" if origin else "search", page, reason, "", origin, self.number)
+        )
+        self.route.append(page)
+        self.at = page
+        return True
+
+    def return_to(self, page: str, reason: str) -> None:
+        if page != self.at:
+            self.note("back", reason, page)
+        self.route += [page] * (page not in self.route)
+        self.at = page
+
+    def note(self, action: Action, reason: str, page: str = "") -> None:
+        self.expedition.note(Step(action, page, reason, explorer=self.number))

@@ -1,0 +1,49 @@
+"""What a question takes over from the conversation before it."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.query import checked
+from wiki_build.answering.results import Turn
+from wiki_build.answering.terms import telling_words
+
+TURNS_KEPT = 4
+_REFERS_BACK = re.compile(
+    r"\b(it|its|they|them|their|he|him|his|she|her|this|these|those|there(?! (is|are)))\b"
+    r"|\bthat\W*$|\b(is|was|does|did|do|of|about|for|with|why) that\b"
+    r"|^\W*(and|but|so|also|then|(what|how) about)\b"
+    r"|[它他她那]|这[个些样种么是]|其中|呢\W*$",
+    re.IGNORECASE,
+)
+# How much the last question counts beside one that leans on it, and one that stands alone.
+_LEANING, _STANDING = 0.7, 0.15
+_PAGE_BONUS = 2.5
+
+
+class Context(NamedTuple):
+    # Texts, each with how much it counts beside the question.
+    texts: dict[str, float]
+    # Page ids, each with what is added to its score.
+    favoured: dict[str, float]
+
+
+def context_of(edition: Edition, question: str, history: Sequence[Turn]) -> Context:
+    context, stress = Context({}, {}), 1.0
+    for turn in reversed(history[-TURNS_KEPT:]):
+        stress *= _LEANING if _leans(question) else _STANDING
+        if stress < _STANDING:
+            break
+        # A page may have gone since.
+        pages = [edition.ids[path] for path in turn.pages if path in edition.ids]
+        titles = [edition.cards[page].title for page in pages[:1]]
+        context.texts.setdefault(checked(" ".join((turn.question, *titles))), stress)
+        for page in pages:
+            context.favoured.setdefault(page, stress * _PAGE_BONUS)
+        question = turn.question
+    return context
+
+
+def _leans(question: str) -> bool:
+    return len(telling_words(question)) < 3 or bool(_REFERS_BACK.search(question))

@@ -1,0 +1,48 @@
+"""Walking without a chat model: always to the page that the compass scores highest."""
+
+from wiki_build.walking.compass import Compass, Option
+from wiki_build.walking.expedition import Expedition
+from wiki_build.walking.explorer import Explorer
+
+
+def walk_locally(expedition: Expedition) -> list[Option]:
+    """Returns the pages read, the best evidence first.
+
+    Steps are pure computation, so the explorers take turns, and the outcome is always the same.
+    """
+    compass = expedition.compass
+    entries = compass.options([], expedition.explorers)
+    explorers = [Explorer(expedition, n, compass.query.text) for n, _ in enumerate(entries, 1)]
+    for explorer, entry in zip(explorers, entries, strict=True):
+        explorer.go(entry.page, "", expedition.say("among the best search hits"))
+    # One that is out of pages may get more, when the first joins another's page and saves its own.
+    while sum(map(_advance, explorers)):
+        expedition.report()
+    return in_order_of_evidence(compass, list(expedition.read))
+
+
+def in_order_of_evidence(compass: Compass, pages: list[str]) -> list[Option]:
+    """The order in which one explorer would have read them."""
+    ordered: list[Option] = []
+    while len(ordered) < len(pages):
+        ordered += compass.options([option.page for option in ordered], 1, among=pages)
+    return ordered
+
+
+def _advance(explorer: Explorer) -> bool:
+    expedition, read = explorer.expedition, explorer.expedition.read
+    if explorer.number == 1 and len(explorer.route) >= expedition.pages_each:
+        expedition.dismiss(1)
+    if not (explorer.pages_left and expedition.is_out(explorer.number)):
+        return False
+    # The first keeps to the route that it would take alone. The others put their own pages
+    # ahead of all but its entry, and so follow links that it would not.
+    known = explorer.route
+    if explorer.number > 1:
+        known = [*dict.fromkeys([next(iter(read)), *explorer.route, *read])]
+    options = expedition.compass.options(known, len(read) + 1)
+    best = next((o for o in options if explorer.number == 1 or o.page not in read), None)
+    if best is None:
+        return False
+    reason = "" if best.origin else expedition.say("the best hit for what is still open")
+    return explorer.go(best.page, best.origin, reason)

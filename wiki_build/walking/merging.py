@@ -1,0 +1,54 @@
+"""From several findings to one text with numbered citations."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from wiki_build.answering.quotes import Quote
+from wiki_build.answering.results import Disagreement
+from wiki_build.text.language import Language
+from wiki_build.text.phrases import phrase
+from wiki_build.walking.findings import Dispute, Finding, Statement
+
+
+class Written(NamedTuple):
+    text: str
+    # In the order of their numbers.
+    quotes: list[Quote]
+    disagreements: list[Disagreement]
+
+
+def merged(findings: Sequence[Finding]) -> Finding:
+    """What is said twice is said once, with the citations of both."""
+    statements: dict[str, Statement] = {}
+    for statement in (statement for finding in findings for statement in finding.statements):
+        first = statements.setdefault(key := _sameness(statement), statement)
+        statements[key] = Statement(first.text, (*dict.fromkeys(first.quotes + statement.quotes),))
+    disputes: list[Dispute] = []
+    for dispute in (dispute for finding in findings for dispute in finding.disputes):
+        if not any(set(dispute.quotes) <= set(known.quotes) for known in disputes):
+            disputes.append(dispute)
+    missing = dict.fromkeys(part for finding in findings for part in finding.missing)
+    return Finding(tuple(statements.values()), tuple(disputes), tuple(missing))
+
+
+def written(finding: Finding, language: Language) -> Written:
+    numbers = {quote: number for number, quote in enumerate(finding.quotes, 1)}
+
+    def cited(text: str, quotes: Iterable[Quote]) -> str:
+        marks = "".join(f"[{number}]" for number in sorted({numbers[q] for q in quotes}))
+        return text + ("" if text.endswith("\n") else " ") + marks
+
+    paragraphs = [cited(statement.text, statement.quotes) for statement in finding.statements]
+    for dispute in finding.disputes:
+        text = phrase("The sources disagree: {words}", language, words=dispute.about)
+        paragraphs.append(cited(text, dispute.quotes))
+    paragraphs += [phrase("Not found: {words}", language, words=m) for m in finding.missing]
+    disagreements = [
+        Disagreement(dispute.about, tuple(sorted({numbers[quote] for quote in dispute.quotes})))
+        for dispute in finding.disputes
+    ]
+    return Written("\n\n".join(paragraphs), list(numbers), disagreements)
+
+
+def _sameness(statement: Statement) -> str:
+    return " ".join(statement.text.casefold().split()).rstrip(".。")

@@ -1,0 +1,165 @@
+"""One explorer that a chat model steers. Code checks each action before it is taken."""
+
+from typing import Any
+
+from wiki_build.answering.query import LONGEST_QUERY, Query
+from wiki_build.answering.quotes import quote_at
+from wiki_build.answering.search import best_matches
+from wiki_build.documents.passages import plain_text
+from wiki_build.errors import WikiError
+from wiki_build.models.failures import BadReplyError
+from wiki_build.models.prompt import Prompt
+from wiki_build.text.language import fold, one_line, shorten
+from wiki_build.walking.compass import ENTRY_PAGES, Compass
+from wiki_build.walking.evidence import Reader
+from wiki_build.walking.explorer import Explorer
+from wiki_build.walking.guide import Guide
+from wiki_build.walking.instructions import STEP, Move
+from wiki_build.walking.notebook import Notebook, RefusalError
+
+_MOST_REFUSALS = 3
+_HITS = 5
+# Sizes: of the page that it is on, of one that it has left, of another explorer's, and of a hint.
+_OPEN_PAGE, _LEFT_PAGE, _OTHERS_PAGE, _HINT = 6000, 1200, 500, 200
+# With less room than this, all of those shrink.
+_FULL_ROOM = 20_000
+
+
+class LostError(WikiError):
+    """The model keeps breaking the rules of the walk."""
+
+
+class ModelPolicy:
+    def __init__(self, explorer: Explorer, compass: Compass, guide: Guide) -> None:
+        """`compass` is for the explorer's own question."""
+        self._explorer, self._compass, self._guide = explorer, compass, guide
+        self._expedition, self._edition = explorer.expedition, compass.edition
+        self._reader, self._notebook = Reader(self._edition, compass.query), Notebook()
+        self._scale = min(1, guide.room / _FULL_ROOM)
+        self._kept: set[int] = set()
+        self._done: list[str] = []
+        # Pages from its last search, each with a hint at why; or None before any search.
+        self._hits: dict[str, str] | None = None
+        self._objection = ""
+
+    def explore(self) -> None:
+        explorer, refusals = self._explorer, 0
+        # Enough to search or go back before every page, and then to answer.
+        for turns_left in range(2 * self._expedition.pages_each, -1, -1):
+            if self._expedition.is_recalled or not self._expedition.is_out(explorer.number):
+                return
+            try:
+                move = self._guide.ask(Prompt(STEP, self._view(turns_left), Move))
+                self._objection = ""
+                if self._take(move, turns_left):
+                    return
+            except (RefusalError, BadReplyError) as error:
+                self._objection, refusals = str(error), refusals + 1
+                explorer.note("refused", self._objection)
+                if refusals == _MOST_REFUSALS:
+                    break
+        raise LostError(f"The navigator's model could not follow the rules: {self._objection}")
+
+    def _take(self, move: Move, turns_left: int) -> bool:
+        """True if the walk ends with it."""
+        explorer, reason = self._explorer, shorten(one_line(move.reason), 2 * _HINT)
+        self._kept.update(move.keep)
+        if move.action == "answer":
+            if not (finding := self._notebook.finding(move)).quotes:
+                raise RefusalError("The answer is empty. State what you found, or give up.")
+            explorer.finding = finding
+        if move.action in ("answer", "give_up"):
+            explorer.note(move.action, reason)
+            return True
+        if self._expedition.is_recalled:
+            return True
+        if not turns_left or not (explorer.pages_left or move.action == "back"):
+            raise RefusalError("No more can be read. Answer, or give up.")
+        if move.action == "search":
+            self._search(one_line(move.query)[:LONGEST_QUERY], reason)
+        elif move.action == "back":
+            self._go_back(self._page_at(move.page), reason)
+        else:
+            self._navigate(self._page_at(move.page), reason)
+        return False
+
+    def _navigate(self, page: str, reason: str) -> None:
+        explorer, path = self._explorer, self._edition.cards[page].path
+        if page in explorer.route:
+            raise RefusalError(f"You have read {path} already. Choose another page, or answer.")
+        origin = explorer.at if explorer.at and self._compass.leads_to(explorer.at, page) else ""
+        if not explorer.go(page, origin, reason):
+            raise RefusalError("No more can be read. Answer, or give up.")
+        self._done.append(f"navigate {path}")
+
+    def _go_back(self, page: str, reason: str) -> None:
+        action = f"back {self._edition.cards[page].path}"
+        if page not in self._expedition.read:
+            raise RefusalError("That page has not been read. Use `navigate` for a new one.")
+        if page == self._explorer.at or self._done[-3:].count(action):
+            raise RefusalError("You are going round in circles. Choose a new page, or answer.")
+        self._explorer.return_to(page, reason)
+        self._done.append(action)
+
+    def _search(self, text: str, reason: str) -> None:
+        action = f"search {text}"
+        if not text or fold(action) in map(fold, self._done):
+            raise RefusalError("A search needs a `query` that you have not tried yet.")
+        read = self._expedition.read
+        query = Query(self._edition, text, self._compass.query.allowed_pages)
+        matches = [m for m in best_matches(query, len(read) + _HITS) if m.page not in read]
+        self._hits = {
+            page: quote_at(self._edition, page, position).passage.text
+            for page, position, _ in matches[:_HITS]
+        }
+        self._explorer.note("search", f"“{text}”: {reason}" if reason else f"“{text}”")
+        self._done.append(action)
+
+    def _page_at(self, path: str) -> str:
+        if (page := self._compass.page_at(path)) is None:
+            raise RefusalError(f"There is no page “{shorten(path, 80)}”. Copy a path that you see.")
+        return page
+
+    def _view(self, turns_left: int) -> dict[str, Any]:
+        explorer, cards, read = self._explorer, self._edition.cards, self._expedition.read
+        pages_left = explorer.pages_left if turns_left else 0
+        view: dict[str, Any] = {
+            "question": explorer.question,
+            "read": [self._shown(page) for page in read],
+            "at": cards[explorer.at].path if explorer.at else "",
+            "done": self._done,
+            "pages_left": pages_left,
+        }
+        if pages_left:
+            view |= self._ways_on(read)
+        return view | ({"objection": self._objection} if self._objection else {})
+
+    def _ways_on(self, read: dict[str, int]) -> dict[str, Any]:
+        explorer, cards, compass = self._explorer, self._edition.cards, self._compass
+        links = compass.offer(explorer.at, explorer.route, read) if explorer.at else {}
+        hits = self._hits
+        if hits is None:
+            best = compass.options(explorer.route, ENTRY_PAGES, cards.keys() - {*read, *links})
+            hits = {option.page: cards[option.page].summary for option in best}
+
+        def row(page: str, hint: str) -> dict[str, str]:
+            card = cards[page]
+            hint = shorten(one_line(hint), int(_HINT * self._scale))
+            return {"page": card.path, "title": card.title, "says": hint}
+
+        return {
+            "links": [
+                row(page, cards[page].summary) | {"why": plain_text(link.reason)}
+                for page, link in links.items()
+            ],
+            "hits": [row(page, hint) for page, hint in hits.items() if page not in read],
+        }
+
+    def _shown(self, page: str) -> dict[str, Any]:
+        explorer, card = self._explorer, self._edition.cards[page]
+        room = _LEFT_PAGE if page in explorer.route else _OTHERS_PAGE
+        room = int((_OPEN_PAGE if page == explorer.at else room) * self._scale)
+        evidence = self._reader.evidence_on(page)
+        passages = self._notebook.excerpt(evidence, room, self._kept)
+        shown = {"page": card.path, "title": card.title, "passages": passages}
+        return shown | ({"cut_short": True} if len(passages) < len(evidence) else {})
