@@ -10,6 +10,7 @@ import re
 from itertools import pairwise
 
 from tests.endpoint import REFUSALS, SPOILED, Endpoint
+from tests.fake_navigator import FakeNavigator
 
 HAN = re.compile("[\u4e00-\u9fff]")
 SENTENCE = re.compile(r".+?(?:[.!?](?=\s|$)|[。！？]|$)", re.DOTALL)
@@ -23,7 +24,7 @@ GLOSSARY = {"热泵": "heat pump", "绿茶": "green tea", "网关": "gateway"}
 LIES = ("false_quote", "wrong_block", "wrong_number", "leaves_out", "markup")
 
 
-class FakeModel:
+class FakeModel(FakeNavigator):
     def __init__(self, *, vary=False):
         """With `vary`, no two replies have the same wording."""
         self.vary = vary
@@ -243,6 +244,9 @@ def kind_of(request):
         "candidates": "link",
         "every": "boundaries",
         "statements": "judge",
+        "explorers": "plan",
+        "pages_left": "step",
+        "findings": "conclude",
     }
     return next(kind for key, kind in marks.items() if key in data_of(request))
 

@@ -58,6 +58,10 @@ class Project:
         return self.state / "cache" / "search"
 
     @property
+    def conversation_file(self) -> Path:
+        return self.state / "cache" / "conversation.json"
+
+    @property
     def health_report(self) -> Path:
         return self.state / "health.html"
 

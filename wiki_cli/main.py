@@ -11,7 +11,7 @@ import msgspec
 
 from wiki_build.errors import WikiError
 from wiki_build.project import Project, enclosing_project
-from wiki_cli import building, checking, coverage, health, review, serving, setup, show
+from wiki_cli import asking, building, checking, coverage, health, review, serving, setup, show
 from wiki_cli.output import json_option, print_result, wants_json
 
 
@@ -44,33 +44,8 @@ def cli(ctx: click.Context, root: Path | None) -> None:
 
 cli.add_command(setup.init)
 cli.add_command(building.build)
-
-
-@cli.command()
-@click.argument("question", nargs=-1, required=True)
-@json_option
-@click.pass_obj
-def ask(root: Path, question: tuple[str, ...]) -> None:
-    """Answer QUESTION with cited quotes, or say that nothing was found."""
-    from serve import Wiki
-
-    print_result(Wiki(root).ask(" ".join(question)), show.answer)
-
-
-@cli.command()
-@click.argument("query", nargs=-1, required=True)
-@click.option(
-    "-n", "--limit", type=click.IntRange(min=1), default=10, help="The most pages to show."
-)
-@json_option
-@click.pass_obj
-def search(root: Path, query: tuple[str, ...], limit: int) -> None:
-    """Find pages by their words and their meaning."""
-    from serve import Wiki
-
-    print_result(
-        {"hits": Wiki(root).search(" ".join(query), limit)}, lambda found: show.hits(found["hits"])
-    )
+cli.add_command(asking.ask)
+cli.add_command(asking.search)
 
 
 @cli.command()

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from wiki_build.publishing.log import verdict_line
-from wiki_build.text.language import CONTROL, one_line, shorten
+from wiki_build.text.language import CONTROL
 
 if TYPE_CHECKING:
     from checks.verify import Verdict
     from wiki_build.answering.attention import Need
     from wiki_build.answering.explain import Explanation
-    from wiki_build.answering.results import Answer, Hit
     from wiki_build.answering.status import Status
     from wiki_build.build.report import ModelUse, Report
     from wiki_build.ledger.records import Problem
@@ -111,29 +109,6 @@ def status(state: Status) -> str:
     if state.up_to_date and state.needs_you:
         ending = "Up to date, but for what needs you."
     return "\n".join([*lines, *pending, ending])
-
-
-def answer(result: Answer) -> str:
-    lines = [result.answer]
-    if result.citations:
-        lines.append("")
-    for number, citation in enumerate(result.citations, start=1):
-        lines.append(f"[{number}] {_place(citation.source, citation.lines)} (wiki/{citation.page})")
-    if result.found:
-        steps = [f"{step.page}: {step.reason}" for step in result.trail]
-        lines += ["", *_listing("Pages read", steps, None)]
-    return "\n".join(lines)
-
-
-def hits(found: Sequence[Hit]) -> str:
-    entries = [
-        f"{hit.title} (wiki/{hit.path})\n"
-        + textwrap.indent(
-            f"{shorten(one_line(hit.text), 240)}\n{_place(hit.source, hit.lines)}", "  "
-        )
-        for hit in found
-    ]
-    return "\n\n".join(entries) or "Nothing found."
 
 
 def explanation(found: Explanation) -> str:
@@ -237,7 +212,3 @@ def _listing(heading: str, items: Sequence[str], limit: int | None) -> list[str]
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def _place(source: str, lines: tuple[int, int]) -> str:
-    return f"{source}:{lines[0]}" + (f"-{lines[1]}" if lines[1] != lines[0] else "")

@@ -101,7 +101,8 @@ def _purge(build: Build, sources: set[str]) -> None:
     ledger, project = build.ledger, build.project
     for folder in (project.search_folder, project.dagster_home):
         shutil.rmtree(folder, ignore_errors=True)
-    project.health_report.unlink(missing_ok=True)
+    for file in (project.health_report, project.conversation_file):
+        file.unlink(missing_ok=True)
     all_retired = ledger.retired.all()
     retired = {key: r for key, r in all_retired.items() if sources.intersection(r.sources)}
     # A page's file name is made of its source's words.

@@ -11,8 +11,10 @@ _CAPITALISED = re.compile(
     r"\b[A-ZÀ-Þ][\w’'-]*(?: (?:(?:of|de|van|von|the|of the) )?[A-ZÀ-Þ][\w’'-]*)*"
 )
 _SENTENCE_START = re.compile(r"(^|[.!?:]\s*|\n)[“\"(]?$")
-_NEVER_FIRST = frozenset(
-    ["A", "After", "All", "Also", "Although", "An", "And", "As", "At", "Because", "Before", "Both", "But", "By", "Despite", "During", "Each", "Every", "For", "From", "However", "If", "In", "Its", "Like", "On", "Once", "See", "Since", "So", "Some", "That", "The", "Then", "These", "This", "Those", "Though", "To", "Under", "Unlike", "Until", "Use", "Using", "When", "Where", "While", "With"]
+_NEVER_FIRST = re.compile(
+    "A|After|All|Also|Although|An|And|As|At|Because|Before|Both|But|By|Despite|During|Each|Every"
+    "|For|From|However|If|In|Its|Like|On|Once|See|Since|So|Some|That|The|Then|These|This|Those"
+    "|Though|To|Under|Unlike|Until|Use|Using|When|Where|While|With"
 )
 _JOINT = re.compile(r" (?:of the|of|the) ")
 _CHINESE_NAMES = {"nr", "nrt", "nrfg", "ns", "nt", "nz"}
@@ -55,7 +57,9 @@ def _capitalised(text: str) -> Iterator[str]:
         first, _, rest = name.partition(" ")
         starts = _SENTENCE_START.search(text[max(0, match.start() - 3) : match.start()])
         # There a capital proves nothing, so a word alone must be unusual in itself.
-        if first in _NEVER_FIRST or (starts and not rest and commonness(first) >= _UNCOMMON):
+        if _NEVER_FIRST.fullmatch(first) or (
+            starts and not rest and commonness(first) >= _UNCOMMON
+        ):
             name = rest
         if name[:1].isupper() and not has_unspaced_script(name):
             yield name

@@ -36,6 +36,9 @@ _CHINESE = {
     " Neither the pages read ({count}) nor a wider search of the sources gave an answer.": (
         "读了 {count} 个页面，又扩大搜索了来源，都没有结果。"
     ),
+    "These passages are near in meaning, but have few of the question's words.": (
+        "这些段落与问题意思相近，但用词相差较大。"
+    ),
     "Not found: {words}": "未找到：{words}",
     "The sources disagree: {words}": "来源说法不一：{words}",
     " against ": "与",

@@ -33,6 +33,7 @@ _CHANGES = {
     "changed": "{source} has changed at citation [{number}] since the last build.",
     "missing": "{source}, of citation [{number}], has gone since the last build.",
 }
+_LOOSE_MATCH = "These passages are near in meaning, but have few of the question's words."
 _REMEMBERED = 1000
 
 
@@ -70,6 +71,8 @@ def _quote(expedition: Expedition, reader: Reader) -> Finding:
         expedition.note(Step("widen", "", expedition.say("a wider search"), explorer=0))
         wider = widen(expedition.edition, expedition.compass.query, reader, expedition.read)
         chosen = [evidence for evidence in wider if reader.answers([evidence])][:2]
+    if chosen and not reader.is_close(chosen):
+        expedition.warn(expedition.say(_LOOSE_MATCH))
     return quoting(reader.with_sequels(chosen))
 
 

@@ -9,7 +9,7 @@ from wiki_build.answering.query import Query
 from wiki_build.answering.quotes import Quote, quotes_on
 from wiki_build.build.targets import WORDING
 from wiki_build.embeddings.vectors import in_context, stored_vector
-from wiki_build.text.language import fold, size
+from wiki_build.text.language import detect_language, fold, size
 from wiki_build.walking.compass import Option
 
 _MOST_QUOTES = 4
@@ -22,7 +22,7 @@ _IF_SURE, _IF_NEW, _OTHERWISE = 0.15, 0.6, 0.9
 _SURE_CHANCE, _SURE_ODDS = 0.25, 3
 # For the first page of the walk, and less for the next ones.
 _HEAD_START = 0.12
-_FOUND, _SAME_MEANING = 0.5, 0.58
+_FOUND, _SAME_MEANING, _SAME_IN_TRANSLATION = 0.5, 0.58, 0.5
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Reader:
         self._pages: dict[str, list[Evidence]] = {}
 
     def evidence_on(self, page: str) -> list[Evidence]:
-        """In the page's order, without its headings."""
+        """In the page's order, without its headings and captions."""
         if page not in self._pages:
             self._pages[page] = self._weigh_page(page)
         return self._pages[page]
@@ -73,9 +73,19 @@ class Reader:
     def answers(self, chosen: Sequence[Evidence]) -> bool:
         if not chosen or not self._terms.weights:
             return False
+        best = max(chosen, key=lambda evidence: evidence.cosine)
+        is_translated = detect_language(best.quote.passage.text) != detect_language(
+            self._query.text
+        )
+        # Meaning alone can suffice: a question in other words shares none with its answer.
+        if best.cosine >= (_SAME_IN_TRANSLATION if is_translated else _SAME_MEANING):
+            return True
+        return self.is_close(chosen)
+
+    def is_close(self, chosen: Sequence[Evidence]) -> bool:
+        """In words and meaning together."""
         share, cosine = self._terms.share(terms_of(chosen)), max(e.cosine for e in chosen)
-        # Meaning alone can suffice: a question in another language shares no words with its answer.
-        return (share + cosine) / 2 >= _FOUND or cosine >= _SAME_MEANING
+        return (share + cosine) / 2 >= _FOUND
 
     def with_sequels(self, chosen: Sequence[Evidence]) -> list[Quote]:
         """A passage that ends in a colon only announces the answer, so what follows comes too."""
@@ -125,11 +135,11 @@ class Reader:
         vector_of = partial(stored_vector, self._edition.ledger, self._edition.generation.model)
         context = vector_of(wording.context)
         in_title = self._terms.held_by(" ".join((wording.title, *wording.aliases)))
-        found = []
+        found, has_prose = [], bool(wording.texts("prose"))
         for quote, (role, text) in zip(
             quotes_on(self._edition, page), wording.passages, strict=True
         ):
-            if role == "heading":
+            if role == "heading" or (role == "caption" and has_prose):
                 continue
             cosine = 0.0
             if (vector := vector_of(text)) is not None:

@@ -1,0 +1,104 @@
+"""`wiki ask` and `wiki search`. Both use the project's server while one is running."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import msgspec
+
+from serve import connect
+from wiki_build.answering.results import MOST_EXPLORERS, Question, Turn
+from wiki_build.errors import UsageError, WikiError
+from wiki_build.project import Project
+from wiki_cli import show_answers
+from wiki_cli.output import json_option, print_result
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _filter_options(command: F) -> F:
+    for flag, name, text in (
+        ("--folder", "folders", "Only pages in this folder, or with a source in it."),
+        ("--tag", "tags", "Only pages with this tag."),
+        ("--type", "types", "Only pages of this type."),
+    ):
+        metavar = flag[2:].upper()
+        command = click.option(flag, name, multiple=True, metavar=metavar, help=text)(command)
+    return command
+
+
+@click.command()
+@click.argument("words", metavar="QUESTION", nargs=-1)
+@click.option(
+    "--explorers",
+    type=click.IntRange(1, MOST_EXPLORERS),
+    default=1,
+    help="How many take different routes at once.",
+)
+@click.option("--verify", is_flag=True, help="Read each citation again in its source.")
+@click.option("-f", "--follow-up", is_flag=True, help="Go on from the last question.")
+@click.option("--local", is_flag=True, help="Do without the navigator's chat model.")
+@_filter_options
+@click.option("--batch", metavar="FILE", help="Answer each line of a JSON Lines file, in JSON.")
+@json_option
+@click.pass_obj
+def ask(
+    root: Path, words: tuple[str, ...], follow_up: bool, batch: str | None, **options: Any
+) -> None:
+    """Answer QUESTION by walking the links, with citations; or say that nothing was found."""
+    if bool(words) == (batch is not None):
+        raise UsageError("Give either a question or `--batch FILE`.")
+    project = Project.open(root)
+    history = _last_conversation(project) if follow_up else ()
+    question = Question(" ".join(words), history=history, **options)
+    if batch is not None:
+        _answer_all(root, batch, question)
+        return
+    answer = connect(root).answer(question)
+    # A project that cannot be written to can still be asked.
+    with suppress(OSError):
+        project.conversation_file.parent.mkdir(exist_ok=True)
+        project.conversation_file.write_bytes(msgspec.json.encode(answer.history))
+    print_result(answer, show_answers.answer)
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option(
+    "-n", "--limit", type=click.IntRange(min=1), default=10, help="The most pages to show."
+)
+@_filter_options
+@json_option
+@click.pass_obj
+def search(root: Path, query: tuple[str, ...], limit: int, **filters: tuple[str, ...]) -> None:
+    """Find pages by their words and their meaning."""
+    hits = connect(root).search(" ".join(query), limit, **filters)
+    print_result({"hits": hits}, lambda found: show_answers.hits(found["hits"]))
+
+
+def _answer_all(root: Path, file: str, template: Question) -> None:
+    from wiki_build.answering.question_file import read_questions
+
+    lines, wiki, failures = read_questions(file), connect(root), 0
+    # What is wrong for all questions, such as a filter, is said once.
+    wiki.index(types=template.types, tags=template.tags, folders=template.folders)
+    for line in lines:
+        try:
+            row = msgspec.to_builtins(wiki.answer(replace(template, question=line.question)))
+        except WikiError as error:
+            row, failures = {"error": str(error)}, failures + 1
+            click.echo(f"Error: {line.error(str(error))}", err=True)
+        click.echo(msgspec.json.encode({"id": line.id, **row}).decode())
+    click.get_current_context().exit(1 if failures else 0)
+
+
+def _last_conversation(project: Project) -> tuple[Turn, ...]:
+    try:
+        return msgspec.json.decode(project.conversation_file.read_bytes(), type=tuple[Turn, ...])
+    except (OSError, msgspec.DecodeError) as error:
+        raise UsageError(
+            "There is no earlier question to follow up. Ask one without `--follow-up` first."
+        ) from error
