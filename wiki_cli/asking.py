@@ -46,7 +46,7 @@ def _filter_options(command: F) -> F:
 @json_option
 @click.pass_obj
 def ask(
-    root: Path, words: tuple[str, ...], follow_up: bool, batch: str | None, **options: Any
+    root: Path, /, words: tuple[str, ...], follow_up: bool, batch: str | None, **options: Any
 ) -> None:
     """Answer QUESTION by walking the links, with citations; or say that nothing was found."""
     if bool(words) == (batch is not None):
@@ -73,7 +73,7 @@ def ask(
 @_filter_options
 @json_option
 @click.pass_obj
-def search(root: Path, query: tuple[str, ...], limit: int, **filters: tuple[str, ...]) -> None:
+def search(root: Path, /, query: tuple[str, ...], limit: int, **filters: tuple[str, ...]) -> None:
     """Find pages by their words and their meaning."""
     hits = connect(root).search(" ".join(query), limit, **filters)
     print_result({"hits": hits}, lambda found: show_answers.hits(found["hits"]))

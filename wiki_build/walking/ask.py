@@ -24,7 +24,7 @@ from wiki_build.walking.expedition import Expedition, OnStep
 from wiki_build.walking.findings import Finding, quoting
 from wiki_build.walking.follow_ups import TURNS_KEPT, context_of
 from wiki_build.walking.guide import Guide
-from wiki_build.walking.local_policy import in_order_of_evidence, walk_locally
+from wiki_build.walking.local_policy import walk_locally
 from wiki_build.walking.merging import merged, written
 from wiki_build.walking.verifying import verified
 from wiki_build.walking.widening import widen
@@ -47,7 +47,7 @@ def ask(edition: Edition, asked: Question, settings: Settings, on_step: OnStep |
         return Answer(False, nothing, [], [], [], generation=number, history=asked.history)
     context = context_of(edition, text, asked.history)
     compass = Compass(edition, Query(edition, text, allowed, context.texts), context.favoured)
-    reader = Reader(edition, compass.query)
+    reader = Reader(edition, text, compass.query.vector)
     expedition = Expedition(compass, asked.explorers, settings.asking.pages, on_step)
 
     finding, guide = None, None
@@ -66,7 +66,8 @@ def ask(edition: Edition, asked: Question, settings: Settings, on_step: OnStep |
 
 
 def _quote(expedition: Expedition, reader: Reader) -> Finding:
-    chosen = reader.choose(walk_locally(expedition))
+    walk_locally(expedition)
+    chosen = reader.choose(expedition.ranked)
     if not reader.answers(chosen):
         expedition.note(Step("widen", "", expedition.say("a wider search"), explorer=0))
         wider = widen(expedition.edition, expedition.compass.query, reader, expedition.read)
@@ -80,9 +81,7 @@ def _answer(
     expedition: Expedition, asked: Question, finding: Finding, is_local: bool, spent: Spent
 ) -> Answer:
     edition, query = expedition.edition, expedition.compass.query
-    ranked = [
-        option.page for option in in_order_of_evidence(expedition.compass, [*expedition.read])
-    ]
+    ranked = [option.page for option in expedition.ranked]
     disputes = disputes_over(edition, query.terms, finding.quotes, ranked)
     finding = merged([finding, Finding(disputes=tuple(disputes))])
     text, quotes, disagreements = written(finding, detect_language(query.text))

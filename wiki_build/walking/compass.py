@@ -19,6 +19,8 @@ ENTRY_PAGES = 3
 LINKS_OFFERED = 8
 # A link whose odds are lower added little to a page that a search would have found anyway.
 _TELLING_ODDS = 0.5
+# At least, for a link that the author made. The question sets have too few to fit this on.
+_AUTHORS_ODDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ class Compass:
         scores = self._scores(read) + np.log1p(odds.sum(axis=0))
         chances = np.exp(scores - scores.max(initial=-1e9))
         if among is not None:
-            scores[[n for n, page in enumerate(self._pages) if page not in among]] = -np.inf
+            kept, every = [self._number[page] for page in among], scores
+            scores = np.full_like(every, -np.inf)
+            scores[kept] = every[kept]
         found = []
         for page in _best(scores, count):
             chance = float(chances[page] / chances.sum())
@@ -114,6 +118,7 @@ class Compass:
         for place, leads in enumerate(map(self.leads, read)):
             lateness = LATE_ORIGIN_WEIGHT * np.log1p(place)
             odds[place, leads.pages] = np.exp(leads.signs @ _weights(LINK_WEIGHTS) + lateness)
+            odds[place, leads.authored] = np.maximum(odds[place, leads.authored], _AUTHORS_ODDS)
         return odds
 
 

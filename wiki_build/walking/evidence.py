@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.query import Query
+from wiki_build.answering.query import embed
 from wiki_build.answering.quotes import Quote, quotes_on
+from wiki_build.answering.terms import QuestionTerms
 from wiki_build.build.targets import WORDING
-from wiki_build.embeddings.vectors import in_context, stored_vector
+from wiki_build.embeddings.vectors import Vector, in_context, stored_vector
 from wiki_build.text.language import detect_language, fold, size
+from wiki_build.text.sentences import split_sentences
 from wiki_build.walking.compass import Option
+from wiki_build.walking.forms import has_the_form, parts_of
 
 _MOST_QUOTES = 4
 # The least share of a question that is worth another quote.
@@ -22,6 +25,7 @@ _IF_SURE, _IF_NEW, _OTHERWISE = 0.15, 0.6, 0.9
 _SURE_CHANCE, _SURE_ODDS = 0.25, 3
 # For the first page of the walk, and less for the next ones.
 _HEAD_START = 0.12
+_RIGHT_FORM = 1.2
 _FOUND, _SAME_MEANING, _SAME_IN_TRANSLATION = 0.5, 0.58, 0.5
 
 
@@ -40,8 +44,9 @@ def terms_of(found: Sequence[Evidence]) -> frozenset[str]:
 class Reader:
     """Weighs the passages of any page against one question."""
 
-    def __init__(self, edition: Edition, query: Query) -> None:
-        self._edition, self._query, self._terms = edition, query, query.terms
+    def __init__(self, edition: Edition, question: str, vector: Vector) -> None:
+        self._edition, self._question, self._vector = edition, question, vector
+        self._terms = QuestionTerms(question)
         self._pages: dict[str, list[Evidence]] = {}
 
     def evidence_on(self, page: str) -> list[Evidence]:
@@ -55,8 +60,9 @@ class Reader:
         own = terms.held_by(text)
         share = terms.share(own) + 0.6 * terms.share(in_title - own)
         # Code, a few words or a lead-in can match well and say nothing.
-        is_slight = size(text) < 40 or _announces(quote)
+        is_slight = size(text) < 40 or (_announces(quote) and len(split_sentences(text)) == 1)
         worth = 0.6 if quote.passage.is_code else 0.85 if is_slight else 1
+        worth *= _RIGHT_FORM if has_the_form(self._question, text) else 1
         return Evidence(quote, cosine, own | in_title, (cosine + share) / 2 * worth)
 
     def choose(self, walked: Sequence[Option]) -> list[Evidence]:
@@ -65,7 +71,13 @@ class Reader:
         candidates = [evidence for page in places for evidence in self.evidence_on(page)]
         if not candidates:
             return []
-        chosen = [max(candidates, key=lambda e: e.score + _HEAD_START / places[e.quote.page])]
+        chosen: list[Evidence] = []
+        for reader in self._for_each_part():
+            own = {e.quote: e.score for page in places for e in reader.evidence_on(page)}
+            rest = [evidence for evidence in candidates if evidence not in chosen] or candidates
+            chosen.append(max(rest, key=lambda evidence: own[evidence.quote]))
+        if not chosen:
+            chosen = [max(candidates, key=lambda e: e.score + _HEAD_START / places[e.quote.page])]
         while len(chosen) < _MOST_QUOTES and (more := self._next(chosen, candidates, walked)):
             chosen += more
         return chosen
@@ -74,9 +86,7 @@ class Reader:
         if not chosen or not self._terms.weights:
             return False
         best = max(chosen, key=lambda evidence: evidence.cosine)
-        is_translated = detect_language(best.quote.passage.text) != detect_language(
-            self._query.text
-        )
+        is_translated = detect_language(best.quote.passage.text) != detect_language(self._question)
         # Meaning alone can suffice: a question in other words shares none with its answer.
         if best.cosine >= (_SAME_IN_TRANSLATION if is_translated else _SAME_MEANING):
             return True
@@ -96,6 +106,13 @@ class Reader:
                 on_page = self.evidence_on(evidence.quote.page)
                 quotes += [later.quote for later in on_page[on_page.index(evidence) + 1 :][:1]]
         return list(dict.fromkeys(quotes))
+
+    def _for_each_part(self) -> "list[Reader]":
+        if not (parts := parts_of(self._question)):
+            return []
+        # One part may say "it" for what another names.
+        vectors = (in_context(self._vector, vector) for vector in embed(self._edition, parts))
+        return [Reader(self._edition, *pair) for pair in zip(parts, vectors, strict=True)]
 
     def _next(
         self, chosen: list[Evidence], candidates: list[Evidence], walked: Sequence[Option]
@@ -119,7 +136,7 @@ class Reader:
             if adding := [evidence for evidence in own if new(evidence) >= _NEW_SHARE]:
                 return [max(adding, key=worth)]
         adding = [e for e in rest if e.score >= best * _IF_NEW and new(e) >= _NEW_SHARE]
-        useful = adding or [e for e in rest if e.score >= best * _OTHERWISE and len(chosen) < 3]
+        useful = adding or [e for e in rest if e.score >= best * _OTHERWISE and len(chosen) < 2]
         return [max(useful, key=worth)] if useful else []
 
     def _bridging(self, option: Option, chosen: list[Evidence]) -> list[Evidence]:
@@ -143,7 +160,7 @@ class Reader:
                 continue
             cosine = 0.0
             if (vector := vector_of(text)) is not None:
-                cosine = round(float(in_context(vector, context) @ self._query.vector), 3)
+                cosine = round(float(in_context(vector, context) @ self._vector), 3)
             found.append(self.weigh(quote, cosine, in_title))
         return found
 

@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 from wiki_build.answering.results import Step
 from wiki_build.text.language import detect_language
 from wiki_build.text.phrases import phrase
-from wiki_build.walking.compass import Compass
+from wiki_build.walking.compass import Compass, Option
 
 OnStep = Callable[[Step], None]
 
@@ -36,6 +37,14 @@ class Expedition:
         """Each page, in order, with the explorer that read it."""
         with self.changed:
             return dict(self._read)
+
+    @cached_property
+    def ranked(self) -> list[Option]:
+        """After the walk: the pages read, in the order in which one explorer would take them."""
+        pages, ordered = self.read, list[Option]()
+        for _ in pages:
+            ordered += self.compass.options([option.page for option in ordered], 1, among=pages)
+        return ordered
 
     def pages_left(self, explorer: int) -> int:
         readers = list(self.read.values())

@@ -1,15 +1,11 @@
 """Walking without a chat model: always to the page that the compass scores highest."""
 
-from wiki_build.walking.compass import Compass, Option
 from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.explorer import Explorer
 
 
-def walk_locally(expedition: Expedition) -> list[Option]:
-    """Returns the pages read, the best evidence first.
-
-    Steps are pure computation, so the explorers take turns, and the outcome is always the same.
-    """
+def walk_locally(expedition: Expedition) -> None:
+    """Steps are pure computation, so explorers take turns, and the outcome is always the same."""
     compass = expedition.compass
     entries = compass.options([], expedition.explorers)
     explorers = [Explorer(expedition, n, compass.query.text) for n, _ in enumerate(entries, 1)]
@@ -18,15 +14,6 @@ def walk_locally(expedition: Expedition) -> list[Option]:
     # One that is out of pages may get more, when the first joins another's page and saves its own.
     while sum(map(_advance, explorers)):
         expedition.report()
-    return in_order_of_evidence(compass, list(expedition.read))
-
-
-def in_order_of_evidence(compass: Compass, pages: list[str]) -> list[Option]:
-    """The order in which one explorer would have read them."""
-    ordered: list[Option] = []
-    while len(ordered) < len(pages):
-        ordered += compass.options([option.page for option in ordered], 1, among=pages)
-    return ordered
 
 
 def _advance(explorer: Explorer) -> bool:

@@ -34,7 +34,8 @@ class ModelPolicy:
         """`compass` is for the explorer's own question."""
         self._explorer, self._compass, self._guide = explorer, compass, guide
         self._expedition, self._edition = explorer.expedition, compass.edition
-        self._reader, self._notebook = Reader(self._edition, compass.query), Notebook()
+        self._reader = Reader(self._edition, explorer.question, compass.query.vector)
+        self._notebook = Notebook()
         self._scale = min(1, guide.room / _FULL_ROOM)
         self._kept: set[int] = set()
         self._done: list[str] = []

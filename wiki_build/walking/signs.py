@@ -16,35 +16,35 @@ from wiki_build.walking.atlas import MOST_HOLDERS, Atlas
 # `benchmarks.fit_walk` gives these weights, one set for all wikis. They add up like log odds.
 PAGE_WEIGHTS = {
     # Its best passage's cosine to the question.
-    "meaning": 11.7,
+    "meaning": 11.5,
     # BM25 on the words that the pages so far lack: over the page, and in its best passage.
-    "open words": 6.9,
-    "open words together": 2.7,
+    "open words": 7.2,
+    "open words together": 2.8,
     # The question has its title; some of its title; a name that no page so far has.
-    "named": 3.0,
+    "named": 2.9,
     "title words": 0.5,
-    "open names": 2.3,
+    "open names": 2.6,
     # A long page holds more words by chance.
     "length": -0.4,
 }
 LINK_WEIGHTS = {
-    "any link": -1.9,
+    "any link": -1.6,
     # The origin links to it or names its title, and does so near the question's words.
-    "pointed to": 1.9,
-    "pointed to nearby": 0.7,
+    "pointed to": 2.0,
+    "pointed to nearby": 0.9,
     # They share a name that is not in the question: a rare one, a full one, its title.
-    "shared name": 3.8,
-    "full name": 0.9,
+    "shared name": 3.7,
+    "full name": 1.1,
     "name is title": 2.0,
     # Words that the origin lacks stand beside that name.
-    "open words by name": 4.0,
+    "open words by name": 4.2,
     # How much of the question the two cover, and how alike they are.
-    "covered": 2.1,
+    "covered": 2.4,
     "alike": -5.4,
     # How sure it is that the origin belongs to the answer.
-    "origin named": 0.8,
-    "origin words": 1.2,
-    "question names": 2.0,
+    "origin named": 1.1,
+    "origin words": 1.1,
+    "question names": 1.5,
 }
 # For the logarithm of the origin's place in the route.
 LATE_ORIGIN_WEIGHT = -1.6
@@ -64,6 +64,8 @@ class Leads:
     signs: Vector
     # The name that best joins it to the origin, if any.
     bridges: dict[int, str]
+    # Those that the origin's author links to.
+    authored: list[int]
 
 
 class Signs:
@@ -124,7 +126,9 @@ class Signs:
         signs["origin named"][pages] = self._named[origin]
         signs["origin words"][pages] = self._words[origin]
         signs["question names"][pages] = self._has_name
-        return Leads(pages, np.stack([sign[pages] for sign in signs.values()], axis=1), bridges)
+        table = np.stack([sign[pages] for sign in signs.values()], axis=1)
+        authored = [p for p, link, out in atlas.links(origin) if out and link.label is not None]
+        return Leads(pages, table, bridges, authored)
 
     def _share_names(self, origin: int, signs: dict[str, Vector]) -> dict[int, str]:
         atlas, query = self._atlas, self._query
