@@ -10,6 +10,7 @@ from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL, choo
     ("question", "facts"),
     [
         ("What is the upload timeout, and why was it not raised?", ["20 seconds", "modem"]),
+        ("What is the timeout, and why did we not raise it?", ["20 seconds", "modem"]),
         ("How close to the tide staff must a gauge be to pass calibration?", ["15 mm"]),
         ("台风登陆前要拆回哪个站的太阳能板？", ["外沙"]),
     ],
@@ -23,7 +24,8 @@ def test_answers_quote_their_lines(sample, question, facts):
         lines = (sample.root / citation["source"]).read_text("utf-8").split("\n")[first - 1 : last]
         assert citation["quote"] in "\n".join(lines)
     assert answer["citations"][0]["source"] in answer["pages"][0]["sources"]
-    assert {step["page"] for step in answer["trail"]} == {page["path"] for page in answer["pages"]}
+    walked = [step["page"] for step in answer["trail"] if step["action"] in ("search", "navigate")]
+    assert sorted(walked) == sorted(page["path"] for page in answer["pages"])
 
 
 @pytest.mark.parametrize("question", ["Who painted the Sistine Chapel?", "红烧肉怎么做？", "???"])

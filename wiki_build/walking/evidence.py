@@ -46,7 +46,7 @@ class Reader:
 
     def __init__(self, edition: Edition, question: str, vector: Vector) -> None:
         self._edition, self._question, self._vector = edition, question, vector
-        self._terms = QuestionTerms(question)
+        self._terms, self._language = QuestionTerms(question), detect_language(question)
         self._pages: dict[str, list[Evidence]] = {}
 
     def evidence_on(self, page: str) -> list[Evidence]:
@@ -59,6 +59,9 @@ class Reader:
         text, terms = quote.passage.text, self._terms
         own = terms.held_by(text)
         share = terms.share(own) + 0.6 * terms.share(in_title - own)
+        if self._is_translated(quote):
+            # It cannot have the words, and must not lose to a poorer passage that can.
+            share = max(share, 0.7 * cosine)
         # Code, a few words or a lead-in can match well and say nothing.
         is_slight = size(text) < 40 or (_announces(quote) and len(split_sentences(text)) == 1)
         worth = 0.6 if quote.passage.is_code else 0.85 if is_slight else 1
@@ -76,7 +79,11 @@ class Reader:
             own = {e.quote: e.score for page in places for e in reader.evidence_on(page)}
             rest = [evidence for evidence in candidates if evidence not in chosen] or candidates
             chosen.append(max(rest, key=lambda evidence: own[evidence.quote]))
-        if not chosen:
+        if chosen:
+            # Only what the walk is sure of is added to an answer for each part.
+            sure = {option.page for option in walked if option.odds >= _SURE_ODDS}
+            candidates = [evidence for evidence in candidates if evidence.quote.page in sure]
+        else:
             chosen = [max(candidates, key=lambda e: e.score + _HEAD_START / places[e.quote.page])]
         while len(chosen) < _MOST_QUOTES and (more := self._next(chosen, candidates, walked)):
             chosen += more
@@ -86,7 +93,7 @@ class Reader:
         if not chosen or not self._terms.weights:
             return False
         best = max(chosen, key=lambda evidence: evidence.cosine)
-        is_translated = detect_language(best.quote.passage.text) != detect_language(self._question)
+        is_translated = self._is_translated(best.quote)
         # Meaning alone can suffice: a question in other words shares none with its answer.
         if best.cosine >= (_SAME_IN_TRANSLATION if is_translated else _SAME_MEANING):
             return True
@@ -106,6 +113,9 @@ class Reader:
                 on_page = self.evidence_on(evidence.quote.page)
                 quotes += [later.quote for later in on_page[on_page.index(evidence) + 1 :][:1]]
         return list(dict.fromkeys(quotes))
+
+    def _is_translated(self, quote: Quote) -> bool:
+        return detect_language(quote.passage.text) != self._language and not quote.passage.is_code
 
     def _for_each_part(self) -> "list[Reader]":
         if not (parts := parts_of(self._question)):
@@ -136,7 +146,7 @@ class Reader:
             if adding := [evidence for evidence in own if new(evidence) >= _NEW_SHARE]:
                 return [max(adding, key=worth)]
         adding = [e for e in rest if e.score >= best * _IF_NEW and new(e) >= _NEW_SHARE]
-        useful = adding or [e for e in rest if e.score >= best * _OTHERWISE and len(chosen) < 2]
+        useful = adding or [e for e in rest if e.score >= best * _OTHERWISE and len(chosen) < 3]
         return [max(useful, key=worth)] if useful else []
 
     def _bridging(self, option: Option, chosen: list[Evidence]) -> list[Evidence]:
