@@ -1,11 +1,16 @@
 """A real server on a free loopback port, in a thread of the test's own process."""
 
+import sys
 import threading
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from serve import Wiki
 from serve.http.server import run_server
+
+# The `wiki` command of this checkout, whichever one is installed.
+WIKI = [sys.executable, "-c", "from wiki_cli.main import main; main()"]
 
 
 @contextmanager
@@ -22,3 +27,29 @@ def serving(wiki, token=None, *, announce=False, host="127.0.0.1"):
         finally:
             stop.set()
     running.result()
+
+
+@contextmanager
+def stranger(status=200, body=b"<html>"):
+    """Some other program's server. Yields its port, and the list of all that it is sent."""
+    heard = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(f"{self.requestline}\n{self.headers}")
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server.server_port, heard
+        finally:
+            server.shutdown()

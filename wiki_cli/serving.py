@@ -2,7 +2,6 @@
 
 import os
 import signal
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -34,12 +33,17 @@ def serve(root: Path, host: str, port: int) -> None:
         needs = f", with the token in {TOKEN_VARIABLE}" if token else ""
         click.echo(f"The wiki is at {url} (Ctrl-C stops it){needs}.")
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
         from serve import Wiki
         from serve.http.server import run_server
 
         run_server(Wiki(root), host, port, token, on_ready=announce)
+    except KeyboardInterrupt:
+        # The server has cleaned up. A normal exit would wait for walks that wait for a model.
+        os._exit(0)
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @click.command()

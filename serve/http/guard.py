@@ -53,6 +53,8 @@ class Guard:
         except asyncio.CancelledError:
             # Uvicorn ends overdue requests so, and would print a traceback for each.
             reply = refusal(503, "The server is stopping. Ask again once it is back.")
+            if has_replied:
+                await send({"type": "http.response.body"})
         except Exception as error:
             failure = failure_of(error)
             reply = refusal(failure.status, failure.error)

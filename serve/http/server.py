@@ -53,6 +53,7 @@ def run_server(
             create_app(wiki, token, record),
             log_config=None,
             log_level="error",
+            lifespan="off",
             ws="none",
             server_header=False,
             timeout_keep_alive=_IDLE_SECONDS,
