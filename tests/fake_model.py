@@ -184,6 +184,12 @@ class FakeModel(FakeNavigator):
                 filled += len(sentence)
         return {"topics": topics}
 
+    def retrieved(self, data):
+        asked = terms_of(data["question"])
+        sentences = [s.strip() for _, _, text in data["chunks"] for s in SENTENCE.findall(text)]
+        best = max(sentences, key=lambda sentence: len(asked & terms_of(sentence)), default="")
+        return {"answer": best, "found": bool(asked & terms_of(best))}
+
     def judge(self, data):
         verdicts = []
         for row in (*data["statements"], *data["blurbs"]):
@@ -247,6 +253,7 @@ def kind_of(request):
         "explorers": "plan",
         "pages_left": "step",
         "findings": "conclude",
+        "chunks": "retrieved",
     }
     return next(kind for key, kind in marks.items() if key in data_of(request))
 

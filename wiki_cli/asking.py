@@ -82,7 +82,7 @@ def search(root: Path, /, query: tuple[str, ...], limit: int, **filters: tuple[s
 def _answer_all(root: Path, file: str, template: Question) -> None:
     from wiki_build.answering.question_file import read_questions
 
-    lines, wiki, failures = read_questions(file), connect(root), 0
+    lines, wiki, failures = read_questions(file, root), connect(root), 0
     # What is wrong for all questions, such as a filter, is said once.
     wiki.index(types=template.types, tags=template.tags, folders=template.folders)
     for line in lines:

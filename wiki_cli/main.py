@@ -11,7 +11,18 @@ import msgspec
 
 from wiki_build.errors import WikiError
 from wiki_build.project import Project, enclosing_project
-from wiki_cli import asking, building, checking, coverage, health, review, serving, setup, show
+from wiki_cli import (
+    asking,
+    building,
+    checking,
+    coverage,
+    evaluating,
+    health,
+    review,
+    serving,
+    setup,
+    show,
+)
 from wiki_cli.output import json_option, print_result, wants_json
 
 
@@ -63,6 +74,7 @@ cli.add_command(building.plan)
 cli.add_command(checking.check)
 cli.add_command(health.health)
 cli.add_command(coverage.coverage)
+cli.add_command(evaluating.evaluate)
 
 
 @cli.command()

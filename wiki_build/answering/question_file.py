@@ -31,16 +31,20 @@ class QuestionLine:
         return _error(self.file, self.number, cause_and_fix)
 
 
-def read_questions(file: Path | str) -> list[QuestionLine]:
-    """All lines are checked before any is used, so that a slip at the end wastes no run."""
+def read_questions(file: Path | str, project: Path = Path()) -> list[QuestionLine]:
+    """All lines are checked before any is used, so that a slip at the end wastes no run.
+
+    A path starts at the current folder or, if there is no such file, at the project.
+    """
     is_piped = str(file) == STANDARD_INPUT
     name = "Standard input" if is_piped else str(file)
     try:
-        text, _ = decode(sys.stdin.buffer.read() if is_piped else Path(file).read_bytes())
+        path = Path(file) if Path(file).exists() else project / file
+        text, _ = decode(sys.stdin.buffer.read() if is_piped else path.read_bytes())
     except OSError as error:
         raise UsageError(
             f"{name} cannot be read: {error.strerror}. Give the path of a JSON Lines file, "
-            "from the current folder."
+            "from the current folder or the project."
         ) from error
     except NotTextError as error:
         raise UsageError(f"{name} {error}") from error

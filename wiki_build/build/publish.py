@@ -4,6 +4,7 @@ Until that commit the ledger describes the previous generation, so the build aft
 same work, and knows the files that were already written by their seals.
 """
 
+import time
 from collections import Counter
 
 from wiki_build.build.assets import note_assets
@@ -94,6 +95,12 @@ def _versions_replaced(build: Build) -> dict[str, bytes]:
     return {page: result for page, result in stored.items() if result}
 
 
+def _seconds_so_far(build: Build) -> float | None:
+    published = build.survey.published
+    before = published.seconds if published.number else 0.0
+    return None if before is None else round(before + time.monotonic() - build.started, 3)
+
+
 def _commit(
     build: Build,
     done: FileChanges,
@@ -135,6 +142,7 @@ def _commit(
         checks=tuple(report.checks),
         judged_by=report.judged_by,
         rejected=tuple(rejections(build)),
+        seconds=_seconds_so_far(build),
     )
     with ledger.transaction():
         # A source that the writer has not begun is not ingested yet, and stays new.

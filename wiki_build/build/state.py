@@ -1,5 +1,7 @@
 """What the stages of one build hand to each other. None of it is stored before publishing."""
 
+import time
+
 from wiki_build.build import targets
 from wiki_build.build.consulting import Approach, Consultation, Desk
 from wiki_build.build.judge import Judge
@@ -47,6 +49,7 @@ class Build:
         self.ledger = ledger
         self.request = request
         self.progress = progress or NoProgress()
+        self.started = time.monotonic()
         self.now = project.clock()
         self.today = self.now.date().isoformat()
         self.wiki = WikiFolder(project.wiki)

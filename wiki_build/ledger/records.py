@@ -176,3 +176,5 @@ class Generation(Struct, frozen=True):
     judged_by: str = ""
     # The writer's text that the judge keeps off the pages.
     rejected: tuple[Problem, ...] = ()
+    # Of all builds so far, this one included. None if any of them did not record its time.
+    seconds: float | None = None

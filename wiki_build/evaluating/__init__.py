@@ -1,0 +1,1 @@
+"""Measuring the walk against plain retrieval, on the user's own questions."""

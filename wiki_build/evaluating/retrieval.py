@@ -1,0 +1,85 @@
+"""Plain retrieval of chunks: BM25, and BM25 fused with the wiki's embedding model."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import bm25s
+import numpy as np
+from bm25s.stopwords import STOPWORDS_EN
+
+from wiki_build.answering.edition import Edition
+from wiki_build.build.progress import Progress
+from wiki_build.embeddings.encoder import encode, locate_model
+from wiki_build.embeddings.vectors import Vector, page_point, point_matrix, stored_vector
+from wiki_build.evaluating.chunks import Chunk
+from wiki_build.text.language import fold, size
+from wiki_build.text.words import stem, words
+
+# The usual constants of reciprocal-rank fusion.
+_DEPTH = 100
+_RANK_OFFSET = 60
+_BATCH = 256
+_STOP_WORDS = frozenset(STOPWORDS_EN)
+
+
+class Retriever:
+    """It lives in memory alone."""
+
+    def __init__(self, edition: Edition, chunks: Sequence[Chunk], progress: Progress) -> None:
+        self._chunks = chunks
+        self._model = locate_model(edition.generation.model, edition.project.root)
+        progress.stage("Indexing chunks for plain retrieval", len(chunks))
+        terms = []
+        for chunk in chunks:
+            # The library cannot index a corpus that has no term at all.
+            terms.append(_terms(chunk.text) or [""])
+            progress.advance()
+        self._bm25 = bm25s.BM25()
+        self._bm25.index(terms, show_progress=False)
+        vectors = self._vectors(edition, progress)
+        self._points = point_matrix(
+            [
+                page_point([(vectors[t], size(t)) for t in c.prose], vectors[c.heading])
+                for c in chunks
+            ]
+        )
+
+    def bm25(self, question: str, limit: int) -> list[Chunk]:
+        return [self._chunks[number] for number in self._by_words(question, limit)]
+
+    def hybrid(self, question: str, limit: int) -> list[Chunk]:
+        depth = max(_DEPTH, limit)
+        by_meaning = _best(self._points @ encode(self._model, [question])[0], depth)
+        scores: dict[int, float] = defaultdict(float)
+        for ranking in (self._by_words(question, depth), by_meaning):
+            for rank, number in enumerate(ranking, start=1):
+                scores[number] += 1 / (_RANK_OFFSET + rank)
+        return [self._chunks[n] for n in sorted(scores, key=lambda n: -scores[n])[:limit]]
+
+    def _by_words(self, question: str, limit: int) -> list[int]:
+        if not (terms := _terms(question)):
+            return []
+        scores = self._bm25.get_scores(terms)
+        return [number for number in _best(scores, limit) if scores[number] > 0]
+
+    def _vectors(self, edition: Edition, progress: Progress) -> dict[str, Vector]:
+        """The ledger has a vector for each text that stands unchanged on a page."""
+        texts = dict.fromkeys(t for chunk in self._chunks for t in (chunk.heading, *chunk.prose))
+        stored = ((t, stored_vector(edition.ledger, edition.generation.model, t)) for t in texts)
+        vectors = {text: vector for text, vector in stored if vector is not None}
+        # Texts of like length in a batch need little padding.
+        missing = sorted((text for text in texts if text not in vectors), key=size)
+        progress.stage("Embedding text that is on no page", len(missing))
+        for start in range(0, len(missing), _BATCH):
+            batch = missing[start : start + _BATCH]
+            vectors.update(zip(batch, encode(self._model, batch), strict=True))
+            progress.advance(len(batch))
+        return vectors
+
+
+def _terms(text: str) -> list[str]:
+    return [stem(word) for word in words(text) if fold(word) not in _STOP_WORDS]
+
+
+def _best(scores: Vector, limit: int) -> list[int]:
+    return [int(number) for number in np.argsort(-scores, kind="stable")[:limit]]

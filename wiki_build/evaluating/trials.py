@@ -1,0 +1,151 @@
+"""Putting one question to each method."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.results import Answer, Question, Spent
+from wiki_build.build.targets import WORDING
+from wiki_build.errors import WikiError
+from wiki_build.evaluating.cases import Case
+from wiki_build.evaluating.matching import holds_answer, is_yes_or_no
+from wiki_build.evaluating.reader import Reader
+from wiki_build.evaluating.results import METHODS, NAMES, Method, Row, Trial
+from wiki_build.evaluating.retrieval import Retriever
+from wiki_build.models.failures import ModelRefusesError
+from wiki_build.models.prompt import tokens_in
+from wiki_build.text.language import size
+
+Walk = Callable[[Question], Answer]
+_REBUILT = "The wiki was rebuilt meanwhile, so the methods saw different text. Evaluate it again."
+
+
+class Bench:
+    def __init__(
+        self,
+        edition: Edition,
+        walk: Walk,
+        retriever: Retriever,
+        reader: Reader | None,
+        k: int,
+        explorers: int,
+    ) -> None:
+        self._edition = edition
+        self._walk = walk
+        self._retriever = retriever
+        self._reader = reader
+        self._k = k
+        self._explorers = explorers
+        self._pages = {record.path: page for page, record in edition.pages.items()}
+        # Why no further question is asked.
+        self._stopped = ""
+
+    def warm_up(self, question: str) -> None:
+        """Loads the models and indexes, with a text that no cache will know again."""
+        text = f"{question} (warming up)"
+        with suppress(Exception):  # It will fail again, and be reported then.
+            self._retriever.hybrid(text, self._k)
+            self._walk(Question(text, self._explorers, local=True))
+
+    def run(self, case: Case) -> Row:
+        trials: dict[Method, Trial] = {}
+        error = self._stopped
+        for method in () if error else METHODS:
+            try:
+                trials[method] = self._walked(case) if method == "walk" else self._got(case, method)
+            except ModelRefusesError as refusal:
+                error = self._stopped = str(refusal)
+                break
+            except Exception as failure:  # Whatever one question does, the others are kept.
+                cause = str(failure) if isinstance(failure, WikiError) else repr(failure)
+                error = f"In {NAMES[method]}: {cause}"
+                break
+        return Row(case.id, case.question, case.answers, case.gold, trials, error)
+
+    def _walked(self, case: Case) -> Trial:
+        if self._reader:
+            self._reader.allowance()
+        started = time.perf_counter()
+        answer = self._walk(Question(case.question, self._explorers, local=not self._reader))
+        seconds = time.perf_counter() - started
+        if self._reader:
+            self._reader.charge(answer.model)
+            # Its tokens would be nought, and pass for a saving.
+            if answer.policy != "model":
+                raise WikiError(" ".join(("It did without the model.", *answer.warnings)))
+        pages = answer.pages[: self._k]
+        texts = [self._text_of(page.path) for page in pages]
+        texts += [citation.quote for citation in answer.citations if not citation.page]
+        is_rebuilt = answer.generation not in (0, self._edition.generation.number)
+        return self._trial(
+            case,
+            [source for page in pages for source in page.sources],
+            texts,
+            seconds,
+            answer.found,
+            answer.answer,
+            answer.model,
+            len(answer.citations),
+            [*answer.warnings, *[_REBUILT] * is_rebuilt],
+        )
+
+    def _got(self, case: Case, method: Method) -> Trial:
+        retrieve = self._retriever.bm25 if method == "bm25" else self._retriever.hybrid
+        started = time.perf_counter()
+        chunks = retrieve(case.question, self._k)
+        found, answer, spent = None, None, Spent()
+        if self._reader:
+            reply, spent = self._reader.read(case.question, chunks)
+            found, answer = reply.found, reply.answer
+        seconds = time.perf_counter() - started
+        sources, texts = [chunk.source for chunk in chunks], [chunk.text for chunk in chunks]
+        return self._trial(case, sources, texts, seconds, found, answer, spent, len(chunks))
+
+    def _text_of(self, path: str) -> str:
+        """What a page says itself, without what its links tell of other pages."""
+        if path not in self._pages:
+            return ""
+        wording = self._edition.value(WORDING, self._pages[path])
+        return "\n".join((wording.title, *(text for _, text in wording.passages)))
+
+    def _trial(
+        self,
+        case: Case,
+        sources: Sequence[str],
+        texts: Sequence[str],
+        seconds: float,
+        found: bool | None,
+        answer: str | None,
+        spent: Spent,
+        citations: int,
+        warnings: Sequence[str] = (),
+    ) -> Trial:
+        hits = sum(source in sources for source in case.gold)
+        # A yes or a no is concluded from the text, and does not stand in it.
+        stated = [right for right in case.answers if not is_yes_or_no(right)]
+        # "Not found" names the nearest pages, and one's title may happen to be the answer.
+        said = _without_marks(answer or "", citations) if found else ""
+        is_judged = bool(case.answers) and answer is not None
+        tokens_read = tokens_in(sum(map(size, texts)))
+        handed_on = tokens_read if answer is None else tokens_in(size(answer))
+        return Trial(
+            recall=hits / len(case.gold) if case.gold else None,
+            all_gold=hits == len(case.gold) if case.gold else None,
+            answer_read=any(holds_answer(text, stated) for text in texts) if stated else None,
+            answer_given=holds_answer(said, case.answers) if is_judged else None,
+            seconds=round(seconds, 6),
+            tokens=spent.tokens if self._reader else handed_on,
+            cost=spent.cost if self._reader and self._reader.is_priced else None,
+            tokens_read=tokens_read,
+            sources=list(dict.fromkeys(sources)),
+            found=found,
+            answer=answer,
+            warnings=list(warnings),
+        )
+
+
+def _without_marks(answer: str, citations: int) -> str:
+    """The mark of the second citation is not the answer "2"."""
+    return re.sub(r"\[(\d{1,3})\]", lambda m: " " if 0 < int(m[1]) <= citations else m[0], answer)

@@ -1,0 +1,148 @@
+"""The command that measures whether the wiki pays."""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wiki_build.answering.results import MOST_EXPLORERS
+from wiki_build.evaluating.results import NAMES
+from wiki_build.evaluating.verdict import amount, count
+from wiki_build.text.language import one_line, shorten
+from wiki_cli.output import json_option, print_result
+
+if TYPE_CHECKING:
+    from wiki_build.evaluating.results import Evaluation, Miss
+
+_MOST_LISTED = 10
+_QUESTION_SIZE = 110
+
+
+@click.command("eval")
+@click.argument("questions")
+@click.option(
+    "-k",
+    type=click.IntRange(min=1),
+    default=5,
+    show_default=True,
+    help="How many pages or chunks count.",
+)
+@click.option(
+    "--explorers", type=click.IntRange(1, MOST_EXPLORERS), default=1, help="How many walk at once."
+)
+@click.option("--local", is_flag=True, help="Do without the chat model.")
+@json_option
+@click.pass_obj
+def evaluate(root: Path, questions: str, k: int, explorers: int, local: bool) -> None:
+    """Compare the walk with plain retrieval, on your own questions.
+
+    QUESTIONS is a JSON Lines file, or - for standard input. Only `question` is required:
+
+    \b
+    {"question": "What is the timeout?", "answers": ["20 seconds"], "gold": ["uploader.md"]}
+    """
+    from serve import Wiki
+    from wiki_build.answering.question_file import read_questions
+    from wiki_build.evaluating import evaluation
+    from wiki_cli.progress import progress_bar
+
+    lines, wiki = read_questions(questions, root), Wiki(root)
+    edition = wiki.edition()
+    with progress_bar() as bar:
+        found = evaluation.evaluate(
+            edition, lines, wiki.answer, k=k, explorers=explorers, local=local, progress=bar
+        )
+    print_result(found, _as_text)
+    sys.exit(1 if found.failed else 0)
+
+
+def _as_text(found: Evaluation) -> str:
+    figures = [[_heading(found)], _table(found), _legend(found)] if found.scored else []
+    parts = [
+        *figures,
+        found.verdict,
+        _listing("Warnings", found.warnings),
+        _listing("The walk missed", [_miss(miss) for miss in found.missed]),
+        _listing("Failed", _failures(found)),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _heading(found: Evaluation) -> str:
+    model = found.model or "no chat model"
+    heading = f"{count(found.scored, 'question')}, {count(found.explorers, 'explorer')}, {model}."
+    if spent := found.spent if found.model else None:
+        cost = f", and cost {amount('cost', spent.cost)}" if spent.cost else ""
+        heading += f" This run took {count(spent.tokens, 'token')}{cost}."
+    return heading
+
+
+def _table(found: Evaluation) -> list[str]:
+    labels = {
+        "recall": f"recall@{found.k}",
+        "all_gold": f"all-gold@{found.k}",
+        "answer_read": "answer within the text read",
+        "answer_given": "answer given",
+        "tokens_read": "text read, estimated tokens",
+        "tokens": "model tokens" if found.model else "handed on, estimated tokens",
+        "cost": "cost",
+        "seconds": "time, warm median",
+    }
+    rows: list[tuple[str, ...]] = [("", "walk", "BM25", "hybrid")]
+    for name, label in labels.items():
+        values = [getattr(figures, name) for figures in found.methods.values()]
+        if any(value is not None for value in values):
+            rows.append((label, *(_cell(name, value) for value in values)))
+    width = max(len(label) for label, *_ in rows)
+    return [label.ljust(width) + "".join(c.rjust(11) for c in cells) for label, *cells in rows]
+
+
+def _cell(name: str, value: float | None) -> str:
+    if value is None:
+        return "–"
+    if name.startswith("tokens"):
+        return amount("tokens", value)
+    if name in ("cost", "seconds"):
+        return amount("cost" if name == "cost" else "seconds", value)
+    return f"{value:.1%}"
+
+
+def _legend(found: Evaluation) -> list[str]:
+    return [
+        f"The text read is the walk's first {count(found.k, 'page')}, or the best {found.k} of "
+        f"{count(found.chunks, 'chunk')} of the sources.",
+        "Plain retrieval answers with one call of the model over those."
+        if found.model
+        else "Handed on to a reader is the walk's answer, or those chunks.",
+    ]
+
+
+def _miss(miss: Miss) -> str:
+    rivals = " and ".join(NAMES[method] for method in miss.found_by)
+    return (
+        f"{_id(miss.id)}: {shorten(one_line(miss.question), _QUESTION_SIZE)}\n"
+        f"    lacks {', '.join(miss.lacks) or 'the answer'}"
+        + (f"; found by {rivals}" if rivals else "")
+    )
+
+
+def _failures(found: Evaluation) -> list[str]:
+    by_cause: dict[str, list[str]] = {}
+    for row in found.questions:
+        if row.error:
+            by_cause.setdefault(row.error, []).append(_id(row.id))
+    return [f"{shorten(', '.join(ids), 60)}: {cause}" for cause, ids in by_cause.items()]
+
+
+def _id(given: Any) -> str:
+    return given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+
+
+def _listing(heading: str, items: list[str]) -> list[str]:
+    rest = len(items) - _MOST_LISTED
+    more = [f"and {rest} more, which --json lists"] if rest > 0 else []
+    return [f"{heading}:", *(f"  {item}" for item in items[:_MOST_LISTED] + more)] if items else []
