@@ -11,6 +11,7 @@ from hypothesis import settings
 from checks.gate import Rules
 from checks.verify import verify
 from serve import Wiki
+from tests import notes
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, data_of, kind_of, settings_for
 from wiki_build.build.pipeline import build_directly
@@ -125,6 +126,19 @@ def sample(tmp_path_factory):
     shutil.copytree(REPOSITORY / "raw", built.root / "raw", dirs_exist_ok=True)
     assert built.run("build").exit_code == 0
     return built
+
+
+@pytest.fixture(scope="session")
+def built_harbour(tmp_path_factory):
+    built = Folder(tmp_path_factory.mktemp("harbour")).write(notes.harbour())
+    built.build()
+    return built
+
+
+@pytest.fixture
+def harbour(built_harbour, tmp_path):
+    """A copy, which a test may change."""
+    return Folder(shutil.copytree(built_harbour.root, tmp_path / "harbour"))
 
 
 class WrittenFolder(Folder):

@@ -41,3 +41,22 @@ def long_document(title, *headings):
 
 def note(title, fact):
     return f"# {title}\n\n{fact}\n"
+
+
+def harbour():
+    """A ferry's builder, founder and town lie one, two and three steps from its timetable."""
+    ferries = {
+        f"ferries/route-{n}.md": note(f"Ferry route {n}", f"A ferry leaves the {pier} pier at {n}.")
+        for n, pier in enumerate(("south", "east", "west", "old", "fish", "coal"), 1)
+    }
+    return ferries | {
+        "ferries/night.md": "---\ntags: [boats/night]\n---\n"
+        + note("Night ferry", "The night ferry was built by Quillon Marine Works."),
+        "firms/yard.md": "---\ntype: entity\n---\n"
+        + note("A shipyard", "Quillon Marine Works was founded in 1921 at Sedgemouth."),
+        "places/town.md": note("Sedgemouth (town)", "The town has 4,200 inhabitants."),
+        "fares/board.md": note("Fare board", "A return ticket costs 12 crowns, paid on board."),
+        "fares/leaflet.md": note("Visitors", "A return ticket costs 15 crowns. Dogs go free."),
+        "kiln.md": KILN,
+        "tea.md": TEA,
+    }

@@ -12,6 +12,8 @@ from wiki_build.links.neighbours import Space
 from wiki_build.links.resolver import LinkableSource, Resolver
 from wiki_build.pages.outline import Target, make_outline
 from wiki_build.settings import PageSettings
+from wiki_build.text.names import proper_names
+from wiki_build.text.words import tagged_words
 
 SOURCES = {
     "raw/tools/kiln.md": "---\naliases: [Oven]\n---\n"
@@ -161,3 +163,25 @@ def test_scores_are_exact_and_ties_go_by_name():
 def test_an_ambiguous_wikilink_is_pointed_out(resolver):
     assert resolver.resolve("raw/south/log.md", Target("log", True)).problem == ""
     assert "raw/south/log.md too" in resolver.resolve("raw/intro.md", Target("log", True)).problem
+
+
+def test_a_full_name_and_a_title_without_its_brackets_make_links(harbour):
+    reasons = {(link["from"], link["to"]): link["reason"] for link in harbour.links()}
+    assert "Quillon Marine Works" in reasons["concepts/night-ferry.md", "entities/a-shipyard.md"]
+    assert reasons["entities/a-shipyard.md", "concepts/sedgemouth-town.md"].startswith(
+        "explains “Sedgemouth”"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("New York lies east. The Hudson runs by.", {"New York", "Hudson"}),
+        ("Later it rained. Ayacucho's rivers rose.", {"Ayacucho"}),
+        ("It ended with the Battle of Ayacucho.", {"Battle of Ayacucho", "Battle", "Ayacucho"}),
+        ("Kilns crack. Old kilns crack sooner.", set()),
+        ("他读了《茶经》。", {"茶经"}),
+    ],
+)
+def test_proper_names(text, names):
+    assert proper_names(text, tagged_words(text)) == names

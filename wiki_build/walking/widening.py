@@ -7,7 +7,7 @@ from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import Query, embed
 from wiki_build.answering.quotes import Quote, quote_at
 from wiki_build.answering.search import best_matches
-from wiki_build.build.targets import CLAIMS, DOCUMENT
+from wiki_build.build.targets import CLAIMS, DOCUMENT, PAGE
 from wiki_build.text.language import fold
 from wiki_build.walking.evidence import Evidence, Reader
 
@@ -42,7 +42,7 @@ def _from_sources(edition: Edition, query: Query) -> list[Quote]:
         for source in edition.pages[page].sources
     }
     left_out = edition.derived(_left_out) if allowed else {}
-    texts = [entry for source in sorted(allowed) for entry in left_out[source]]
+    texts = [entry for source in sorted(allowed) for entry in left_out.get(source, ())]
     # A stem is nearly always the start of its word, which is far quicker to look for.
     starts = {term: term[:-1] if term.endswith("i") else term for term in terms.weights}
     texts.sort(key=lambda e: -sum(terms.weights[t] for t, start in starts.items() if start in e[0]))
@@ -57,8 +57,10 @@ def _left_out(edition: Edition) -> dict[str, list[tuple[str, Quote]]]:
     for page in edition.pages:
         for claim, passage in edition.value(CLAIMS, page).passages:
             shown[claim.source].add(passage.text)
+    # What a person took off a page, or corrected there, must not come back this way.
+    edited = {s for p, r in distilled.items() if edition.value(PAGE, p).note for s in r.sources}
     found = {}
-    for source in {source for record in distilled.values() for source in record.sources}:
+    for source in {source for record in distilled.values() for source in record.sources} - edited:
         path, blocks = edition.source_path(source), edition.value(DOCUMENT, source).blocks
         passages = (p for block in blocks if block.kind != "heading" for p in block.passages)
         found[source] = [

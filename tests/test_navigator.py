@@ -1,0 +1,262 @@
+"""The walk with a chat model, which is the fake behind real HTTP. This proves the rules only."""
+
+import json
+import threading
+
+import pytest
+
+from tests.endpoint import Endpoint
+from tests.fake_model import FakeModel, data_of, kind_of
+from tests.fake_navigator import move
+from tests.test_walking import FOUNDED, NIGHT, TOWN, YARD, paths, reading
+
+BOTH = "Who built the night ferry, and what does the kiln burn?"
+
+
+class Navigator:
+    def __init__(self, folder, endpoint):
+        self.folder, self.endpoint, self.fake = folder, endpoint, endpoint.reply
+        self.use()
+
+    def use(self, tables=""):
+        model = f'[models.navigator]\nname = "openai/fake"\napi_base = "{self.endpoint.url}"\n'
+        self.folder.configure(model + tables)
+
+    def ask(self, question=FOUNDED, **options):
+        return self.folder.reader().ask(question, **options)
+
+    def reply(self, **by_kind):
+        """Each is a function of the prompt's data. Where it gives None, the fake replies."""
+
+        def reply(request):
+            said = by_kind.get(kind_of(request), lambda data: None)(data_of(request))
+            return self.fake(request) if said is None else json.dumps(said)
+
+        self.endpoint.reply = reply
+
+    def script(self, *moves):
+        """From the night ferry's page. The fake takes over after the last move."""
+        left = list(moves)
+        self.reply(plan=starting(NIGHT), step=lambda data: left.pop(0) if left else None)
+
+    def asked(self, kind):
+        return [data_of(request) for request in self.endpoint.requests if kind_of(request) == kind]
+
+
+@pytest.fixture
+def navigator(harbour):
+    with Endpoint(FakeModel()) as endpoint:
+        yield Navigator(harbour, endpoint)
+
+
+def starting(*pages):
+    return lambda data: {"question": data["question"], "routes": [{"page": p} for p in pages]}
+
+
+def saying(text, *cites, **fields):
+    return move("answer", answer=[{"text": text, "cites": cites}], **fields)
+
+
+def number_of(data, words):
+    return next(n for page in data["read"] for n, text in page["passages"] if words in text)
+
+
+def test_a_model_follows_a_link_and_code_writes_the_citations(navigator):
+    navigator.script(move("navigate", page=YARD), saying("It was founded in 1921. [9]", 2, 1))
+    answer = navigator.ask()
+    assert (answer.policy, answer.answer) == ("model", "It was founded in 1921. [1][2]")
+    assert [c.source for c in answer.citations] == ["raw/firms/yard.md", "raw/ferries/night.md"]
+    assert [(s.action, s.page, s.origin) for s in reading(answer)] == [
+        ("search", NIGHT, ""),
+        ("navigate", YARD, NIGHT),
+    ]
+    assert (answer.model.calls, answer.warnings) == (3, []) and answer.model.tokens > 0
+    (plan,), (first, _) = navigator.asked("plan"), navigator.asked("step")
+    assert (len(plan["hits"]), len(plan["index"]), len(first["links"])) == (3, 10, 8)
+    assert first["links"][0]["page"] == YARD and "Quillon" in first["links"][0]["why"]
+
+
+def test_back_and_search_cost_no_page(navigator):
+    navigator.script(
+        move("navigate", page=YARD),
+        move("back", page=NIGHT),
+        move("search", query="inhabitants of the town"),
+        move("navigate", page=TOWN),
+        saying("It has 4,200 inhabitants.", 3),
+    )
+    answer, steps = navigator.ask(), navigator.asked("step")
+    assert [step["pages_left"] for step in steps] == [5, 4, 4, 4, 3]
+    assert (steps[2]["at"], steps[3]["hits"][0]["page"], paths(answer)[0]) == (NIGHT, TOWN, TOWN)
+
+
+@pytest.mark.parametrize(
+    ("moves", "objection"),
+    [
+        ([move("navigate", page="concepts/atlantis.md")], "There is no page"),
+        ([move("navigate", page="../wiki.toml")], "There is no page"),
+        ([move("navigate", page=NIGHT)], "already"),
+        ([move("back", page=TOWN)], "has not been read"),
+        ([move("back", page=NIGHT)], "circles"),
+        ([move("search", query="yard"), move("search", query="Yard")], "not tried yet"),
+        ([saying("It was founded in 1921.", 2)], "read no passage 2"),
+        ([saying("It was founded in 1921.")], "cites no passage"),
+        ([move("answer")], "empty"),
+        ([saying("So.", 1, disagreements=[{"text": "No.", "cites": [1]}])], "each side"),
+        ([{"action": "teleport"}], "navigator"),
+    ],
+)
+def test_a_wrong_action_is_refused_and_the_model_is_told_why(navigator, moves, objection):
+    navigator.script(*moves)
+    answer = navigator.ask()
+    (refusal,) = [step for step in answer.trail if step.action == "refused"]
+    assert objection in refusal.reason
+    assert navigator.asked("step")[len(moves)]["objection"] == refusal.reason
+    assert answer.policy == "model" and "1921 at Sedgemouth" in answer.answer
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda data: move("navigate", page=NIGHT if data["at"] == YARD else YARD),
+        lambda data: move("search", query=f"ferry {len(data['done'])}"),
+        lambda data: move("navigate", page=[*data.get("hits", []), {"page": TOWN}][0]["page"]),
+    ],
+    ids=["loops", "searches for ever", "reads for ever"],
+)
+def test_a_model_that_never_ends_gives_way_to_the_local_walk(navigator, step):
+    navigator.reply(plan=starting(NIGHT), step=step)
+    answer = navigator.ask()
+    assert (answer.policy, "1921" in answer.answer) == ("local", True)
+    assert "could not follow the rules" in answer.warnings[0]
+    assert answer.model.calls <= 14
+    assert max(len(data["read"]) for data in navigator.asked("step")) <= 6
+
+
+def test_a_start_can_come_from_the_index_and_a_made_up_one_is_replaced(navigator):
+    navigator.reply(plan=starting("concepts/green-tea.md", "concepts/atlantis.md"))
+    answer = navigator.ask(explorers=2)
+    assert "concepts/green-tea.md" in [row[0] for row in navigator.asked("plan")[0]["index"]]
+    assert [(s.action, s.page) for s in answer.trail[:3]] == [
+        ("refused", ""),
+        ("search", "concepts/green-tea.md"),
+        ("search", NIGHT),
+    ]
+
+
+def test_a_figure_of_its_own_and_a_missing_part_are_pointed_out(navigator):
+    navigator.script(saying("It was founded in 1850.", 1, missing="the day"))
+    answer = navigator.ask()
+    assert "does not have 1850" in answer.warnings[0]
+    assert answer.answer.endswith("Not found: the day")
+
+
+def test_giving_up_widens_the_search_first(navigator):
+    navigator.script(move("give_up"))
+    answer = navigator.ask("How many inhabitants has the town?")
+    assert [s.action for s in answer.trail] == ["search", "give_up", "widen", "answer"]
+    assert answer.citations[0].page == TOWN
+    answer = navigator.ask("Who painted the Sistine Chapel?")
+    assert (answer.found, answer.policy, answer.citations) == (False, "model", [])
+
+
+def test_filters_hide_pages_from_the_model(navigator):
+    navigator.script(move("navigate", page=YARD), move("search", query="Quillon 1921 Sedgemouth"))
+    answer = navigator.ask(folders="raw/ferries")
+    assert YARD not in paths(answer)
+    assert "was founded in" not in json.dumps(navigator.endpoint.requests)
+
+
+def test_a_follow_up_is_asked_as_the_model_rewrote_it(navigator):
+    first = navigator.ask("What does the kiln burn?")
+    rewritten = {"question": "How hot is the kiln?", "routes": [{"page": "concepts/kiln.md"}]}
+    navigator.reply(plan=lambda data: rewritten)
+    navigator.ask("How hot is it?", history=first.history)
+    assert "propane" in navigator.asked("plan")[-1]["earlier"][0]["answer"]
+    assert navigator.asked("step")[-1]["question"] == "How hot is the kiln?"
+
+
+def test_explorers_run_at_once_share_their_pages_and_are_merged(navigator):
+    together = threading.Barrier(2, timeout=30)
+    navigator.reply(step=lambda data: None if data["done"] else (together.wait(), None)[1])
+    answer = navigator.ask(BOTH, explorers=2)
+    assert "Quillon" in answer.answer and "propane" in answer.answer
+    steps = navigator.asked("step")
+    assert {step["question"] for step in steps} == {*BOTH.split(", and ")}
+    assert all(len(step["read"]) >= 2 for step in steps)
+    assert len(navigator.asked("conclude")) == 1
+    assert len(reading(answer)) == len(set(paths(answer)))
+
+
+def test_explorers_that_found_different_facts_are_said_to_disagree(navigator):
+    def step(data):
+        fare = "12" if data["at"] == "concepts/fare-board.md" else "15"
+        together.wait()
+        return saying(f"It costs {fare} crowns.", number_of(data, fare))
+
+    together = threading.Barrier(2, timeout=30)
+    navigator.reply(plan=starting("concepts/fare-board.md", "concepts/visitors.md"), step=step)
+    answer = navigator.ask("What does a return ticket cost?", explorers=2)
+    assert [each.citations for each in answer.disagreements] == [(1, 2)]
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("bad_key", "key"), ("hang", "ran out of time")])
+def test_one_explorer_that_fails_does_not_sink_the_other(navigator, fault, cause):
+    navigator.reply(plan=starting(NIGHT, "concepts/kiln.md"))
+    has_failed = threading.Event()
+
+    def fail(request):
+        if data_of(request).get("at") == "concepts/kiln.md":
+            has_failed.set()
+            return fault
+        if kind_of(request) == "step":
+            has_failed.wait(30)
+        return None
+
+    navigator.endpoint.fault = fail
+    answer = navigator.ask(explorers=2)
+    assert (answer.policy, "1921" in answer.answer) == ("model", True)
+    assert answer.warnings[0].startswith("Explorer 2 failed.") and cause in answer.warnings[0]
+
+
+def test_a_failed_merge_keeps_the_findings(navigator):
+    navigator.endpoint.fault = lambda request: (
+        "not_json" if kind_of(request) == "conclude" else None
+    )
+    answer = navigator.ask(BOTH, explorers=2)
+    assert "Quillon" in answer.answer and "propane" in answer.answer
+    assert "unmerged" in answer.warnings[0]
+
+
+def test_when_all_run_out_of_time_the_local_walk_answers(navigator):
+    navigator.ask()  # The first call loads litellm.
+    navigator.use("[asking]\ntimeout = 1")
+    navigator.endpoint.fault = lambda request: "hang" if kind_of(request) == "step" else None
+    answer = navigator.ask(explorers=2)
+    assert (answer.policy, "1921" in answer.answer) == ("local", True)
+
+
+def test_all_explorers_keep_to_one_budget(navigator):
+    navigator.reply(step=lambda data: move("search", query=f"ferry {len(data['done'])}"))
+    navigator.use("[budget]\nquestion_tokens = 6000")
+    answer = navigator.ask(explorers=3)
+    assert answer.model.calls > 2 and answer.model.tokens <= 6000
+    assert "question_tokens" in answer.warnings[0]
+    navigator.use("[budget]\nquestion_cost = 1")
+    assert "`budget.question_cost` cannot be kept" in navigator.ask().warnings[0]
+
+
+def test_an_outage_and_the_local_option_answer_without_the_model(navigator):
+    answer = navigator.folder.json("ask", FOUNDED, "--local")
+    assert (answer["policy"], navigator.endpoint.requests) == ("local", [])
+    navigator.endpoint.fault = lambda request: "no_credit"
+    text = navigator.folder.run("ask", FOUNDED).stdout
+    assert "1921" in text and "Warning: Answered without the model. The navigator" in text
+
+
+def test_a_listener_that_raises_ends_the_walk(navigator):
+    def listener(step):
+        raise KeyError(step.action)
+
+    with pytest.raises(KeyError, match="search"):
+        navigator.ask(on_step=listener)
+    assert navigator.asked("step") == []
