@@ -133,6 +133,8 @@ def test_from_the_index_to_a_page_its_source_and_back(visit, site, sample):
     page.go_back()
     expect(page.get_by_label("Tag")).to_have_value("radio")
     expect(rows).to_have_count(1)
+    page.goto("/#/page/Gateway?at=sources")
+    expect(page.locator(".sources h2")).to_be_in_viewport()
     page.goto("/#/page/concepts/no-such.md")
     expect(title(page)).to_have_text("No such page")
 
@@ -169,6 +171,7 @@ def test_the_walk_is_shown_before_its_answer(visit, serve, sample):
         Citation(source, (40, 41), "A healthy gateway", "", "moved"),
     ]
     text = "Read a[1] or [2] first. [1][2]\n\n```\nb = [1]\n\nc [2]\n```\n[2]\n\nEnd with a[1]"
+    text += "\n\nThe sources disagree: the mast [1][2]"
     doubts = [Disagreement("the mast", (1, 2))], ["Explorer 3 failed."]
     steps = [
         Step("search", UPLOADER, "a hit", "Uploader", explorer=2),

@@ -91,6 +91,8 @@ def test_every_link_of_the_sample_leads_somewhere(sample):
         ("每月巡检，\n两人同行", "每月巡检，两人同行"),
         ("two\nwords", "two\nwords"),
         ("$a*b*c$ costs $5 or $6", '<span class="formula">$a*b*c$</span> costs $5 or $6'),
+        ("*$HOME/bin* is in `$PATH`", "<em>$HOME/bin</em> is in <code>$PATH</code>"),
+        ("$$\na*b*c\n$$", "<pre><code>a*b*c</code></pre>"),
         ("```rust,ignore\nfn a<T>()\n```", '<span class="keyword">fn</span>'),
         ("[^lone]: Nothing refers to this.", "Nothing refers to this."),
     ],

@@ -101,11 +101,8 @@ class _Renderer(RendererHTML):
 
     td_open = th_open
 
-    def math_inline(self, tokens: Tokens, at: int, *_: object) -> str:
-        dollars = tokens[at].markup
-        return f'<span class="formula">{dollars}{escape(tokens[at].content)}{dollars}</span>'
-
-    math_inline_double = math_inline
+    def formula(self, tokens: Tokens, at: int, *_: object) -> str:
+        return f'<span class="formula">{escape(tokens[at].content)}</span>'
 
     def math_block(self, tokens: Tokens, at: int, *_: object) -> str:
         return f"<pre><code>{escape(tokens[at].content.strip())}</code></pre>\n"

@@ -51,7 +51,7 @@ export function answerParts(answer, titles) {
       found ? ".answer.prose" : ".answer.prose.not-found",
       { lang: languageOf(answer.answer) },
       !found && worded("h3", t("Not found")),
-      blocks(answer.answer, mark),
+      blocks(withoutDisagreements(answer), mark),
       !found && nearest.length > 0 && h("p.labels", nearest),
     ),
     answer.disagreements.map(({ about, citations: numbers }) =>
@@ -70,6 +70,18 @@ export function answerParts(answer, titles) {
       facts.map((fact) => fact && h("span", fact)),
     ),
   ];
+}
+
+// The text tells of each in a paragraph, for readers of text alone. Here each has a notice.
+function withoutDisagreements({ answer, disagreements }) {
+  const endings = disagreements.map(({ about, citations }) => `${about} [${citations.join("][")}]`);
+  const isTold = (piece) =>
+    /^(The sources disagree|来源说法不一)/.test(piece) &&
+    endings.some((ending) => piece.endsWith(ending));
+  return answer
+    .split("\n\n")
+    .filter((piece) => !isTold(piece))
+    .join("\n\n");
 }
 
 function blocks(text, mark) {

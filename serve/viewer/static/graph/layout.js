@@ -6,31 +6,35 @@ const GRAVITY = 0.05;
 const FRICTION = 0.6;
 // A cell this small for its distance pushes as one body (Barnes and Hut), which makes it n log n.
 const SMALL_ANGLE = 1;
+const SWELLING_STEPS = 60;
 const COLD = 0.004;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 
 // `nodes` have `neighbours`, and get `x` and `y`. The same graph always comes out the same.
 export function makeLayout(nodes, edges) {
-  const cooling = nodes.length > 500 ? 0.965 : 0.98;
+  const cooling = nodes.length > 500 ? 0.955 : 0.98;
   const push = nodes.length > 80 ? PUSH : PUSH * 4;
   const ties = edges.map(([one, other]) => [one, other, closeness(one, other)]);
-  let heat = 1;
+  let [heat, steps] = [1, 0];
   inWalkingOrder(nodes).forEach((node, n) => {
     const [radius, angle] = [24 * Math.sqrt(n + 0.5), n * GOLDEN_ANGLE];
     Object.assign(node, { x: radius * Math.cos(angle), y: radius * Math.sin(angle), vx: 0, vy: 0 });
   });
 
   function step() {
-    for (const [one, other, strength] of ties) pull(one, other, strength * heat);
+    // At first links only pull, so that clusters can gather through each other.
+    const swell = Math.min(++steps / SWELLING_STEPS, 1) ** 3;
+    for (const [one, other, strength] of ties)
+      pull(one, other, LINK_LENGTH * swell, strength * heat);
     const root = cellOf(nodes, 0);
-    for (const node of nodes) repel(node, root, push * heat);
+    for (const node of nodes) repel(node, root, push * swell * heat);
     for (const node of nodes) {
-      node.vx = (node.vx - node.x * GRAVITY * heat) * FRICTION;
-      node.vy = (node.vy - node.y * GRAVITY * heat) * FRICTION;
+      node.vx = (node.vx - node.x * GRAVITY * swell * heat) * FRICTION;
+      node.vy = (node.vy - node.y * GRAVITY * swell * heat) * FRICTION;
       node.x += node.vx;
       node.y += node.vy;
     }
-    heat *= cooling;
+    if (swell === 1) heat *= cooling;
   }
 
   return {
@@ -64,12 +68,12 @@ function closeness(one, other) {
 }
 
 // The end with fewer links gives way, so that hubs keep still.
-function pull(one, other, strength) {
+function pull(one, other, length, strength) {
   const [a, b] = [one.neighbours.size, other.neighbours.size];
   const dx = other.x + other.vx - one.x - one.vx;
   const dy = other.y + other.vy - one.y - one.vy;
   const distance = Math.sqrt(dx * dx + dy * dy) || 1;
-  const force = ((distance - LINK_LENGTH) / distance) * Math.min(strength, 1);
+  const force = ((distance - length) / distance) * Math.min(strength, 1);
   const share = b / (a + b);
   one.vx += dx * force * share;
   one.vy += dy * force * share;

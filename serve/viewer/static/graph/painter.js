@@ -46,7 +46,7 @@ export function paint(context, { nodes, edges, active, centre, group }, camera, 
   const seen = nodes.filter((node) => node.isSeen);
   const lines = edges.filter(([one, other]) => one.isSeen || other.isSeen);
   const stride = isQuick ? Math.ceil(lines.length / QUICK_EDGES) : 1;
-  const strength = lines.length > 400 ? Math.max(0.1, 7 / Math.sqrt(lines.length)) : 0.32;
+  const strength = lines.length > 400 ? Math.max(0.05, 7 / Math.sqrt(lines.length)) : 0.32;
 
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   context.clearRect(0, 0, width, height);
