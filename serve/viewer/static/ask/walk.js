@@ -49,14 +49,13 @@ export function makeWalk(turn, titles) {
 
 function stepItem({ action, page, title, origin, reason }, titles) {
   const name = ACTIONS[action] ?? action;
-  // A search's own reason says that it was one.
-  const how = origin
-    ? t("Link from {0}", titles.get(origin) ?? origin)
-    : !(action === "search" && reason) && name;
+  // For these, the icon and the reason say enough.
+  const isEvident = reason && ["search", "back"].includes(action);
+  const how = origin ? t("Link from {0}", titles.get(origin) ?? origin) : !isEvident && name;
   return h(
     "li.step",
     { "data-action": action },
-    h("span.dot", { title: name }, icon(action)),
+    h("span.dot", { title: name, role: "img", "aria-label": name }, icon(action)),
     page && worded("a", title || titles.get(page) || page, { href: pageAddress(page) }),
     page ? how && worded("p.how", how) : h("strong", name),
     reason && worded("p", reason),
