@@ -193,7 +193,6 @@ def test_no_input_is_an_error_of_the_server(http, text, number, key):
         assert ("error" in reply.json()) == reply.is_error
 
 
-@pytest.mark.xfail(strict=True, reason="Project.relative raises for the home of an unknown user.")
 def test_a_name_may_begin_with_a_tilde(http):
     error_of(http.get("/api/page?name=~draft"), 404)
     error_of(http.get("/api/index?folder=~%00"), 400)

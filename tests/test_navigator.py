@@ -143,6 +143,11 @@ def test_a_start_can_come_from_the_index_and_a_made_up_one_is_replaced(navigator
     ]
 
 
+def test_a_start_can_be_searched_for_in_other_words(navigator):
+    navigator.reply(plan=lambda data: {"routes": [{"search": "steep the leaves"}]})
+    assert navigator.ask("How long do I brew it?").trail[0].page == "concepts/green-tea.md"
+
+
 def test_a_figure_of_its_own_and_a_missing_part_are_pointed_out(navigator):
     navigator.script(saying("It was founded in 1850.", 1, missing="the day"))
     answer = navigator.ask()

@@ -43,9 +43,26 @@ def test_three_steps(harbour):
 
 def test_the_rules_hold_for_any_question(built_harbour):
     wiki = built_harbour.reader()
-    vocabulary = (
-        ["ferry", "pier", "night", "Quillon", "Marine", "Works", "ticket", "kiln", "茶", "why", "?", ",", "and", "it", "1921", "\x00", "'", "`"]
-    )
+    vocabulary = [
+        "ferry",
+        "pier",
+        "night",
+        "Quillon",
+        "Marine",
+        "Works",
+        "ticket",
+        "kiln",
+        "茶",
+        "why",
+        "?",
+        ",",
+        "and",
+        "it",
+        "1921",
+        "\x00",
+        "'",
+        "`",
+    ]
     texts = st.lists(st.sampled_from(vocabulary) | st.text(max_size=5), max_size=8).map(" ".join)
 
     @settings(max_examples=40)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -71,4 +72,8 @@ class Project:
 
     def relative(self, path: Path | str) -> str:
         """A path as the ledger writes it: from the project, with forward slashes."""
-        return Path(os.path.relpath(self.root / Path(path).expanduser(), self.root)).as_posix()
+        path = Path(path)
+        # "~draft" may be a name, and no user's home.
+        with suppress(RuntimeError, ValueError):
+            path = path.expanduser()
+        return Path(os.path.relpath(self.root / path, self.root)).as_posix()

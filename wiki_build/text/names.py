@@ -14,7 +14,7 @@ _SENTENCE_START = re.compile(r"(^|[.!?:]\s*|\n)[“\"(]?$")
 _NEVER_FIRST = re.compile(
     "A|After|All|Also|Although|An|And|As|At|Because|Before|Both|But|By|Despite|During|Each|Every"
     "|For|From|However|If|In|Its|Like|On|Once|See|Since|So|Some|That|The|Then|These|This|Those"
-    "|Though|To|Under|Unlike|Until|Use|Using|When|Where|While|With"
+    "|Though|To|Under|Unlike|Until|Use|Using|When|Where|While|With|Mr|Mrs|Ms|Dr"
 )
 _JOINT = re.compile(r" (?:of the|of|the) ")
 _CHINESE_NAMES = {"nr", "nrt", "nrfg", "ns", "nt", "nz"}

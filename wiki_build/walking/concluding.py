@@ -36,27 +36,34 @@ def ask_the_model(
     for number, reason in sorted(party.failures.items()):
         expedition.warn(f"Explorer {number} failed. {reason}")
 
-    findings = [explorer.finding for explorer in finders if explorer.finding]
-    found, question = merged(findings), planned.question
-    is_whole = all(explorer.question == question for explorer in finders)
+    findings, question = [e.finding for e in finders if e.finding], planned.question
+    if is_whole := all(explorer.question == question for explorer in finders):
+        findings = _distinct(findings)
+    found = merged(findings)
     read = expedition.read
     best = [max(e, key=lambda e: e.score) for page in read if (e := reader.evidence_on(page))]
     if not findings:
         expedition.note(Step("widen", "", expedition.say("a wider search"), explorer=0))
         wider = widen(expedition.edition, expedition.compass.query, reader, read)
         found = _conclude(expedition, guide, question, [], [e.quote for e in (*wider, *best)])
-    elif not is_whole or len({frozenset(finding.quotes) for finding in findings}) > 1:
+    elif not is_whole or len(findings) > 1:
         try:
             quotes = [*found.quotes, *(evidence.quote for evidence in best)]
             joined = _conclude(expedition, guide, question, findings, quotes)
             found = joined if joined.quotes else found
         except WikiError as error:
             expedition.warn(f"The explorers' findings stand side by side, unmerged. {error}")
-    else:
-        # They cite the same, so they say the same in other words.
-        found = merged([findings[0], Finding(disputes=found.disputes)])
     _point_out_figures(expedition, found, question)
     return found
+
+
+def _distinct(findings: list[Finding]) -> list[Finding]:
+    """One that cites only what another does says the same in other words."""
+    kept: list[Finding] = []
+    for finding in sorted(findings, key=lambda each: (-len(each.quotes), -len(each.disputes))):
+        if not any(set(finding.quotes) <= set(other.quotes) for other in kept):
+            kept.append(finding)
+    return sorted(kept, key=findings.index)
 
 
 def _conclude(

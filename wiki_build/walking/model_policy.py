@@ -10,6 +10,7 @@ from wiki_build.errors import WikiError
 from wiki_build.models.failures import BadReplyError
 from wiki_build.models.prompt import Prompt
 from wiki_build.text.language import fold, one_line, shorten
+from wiki_build.text.sentences import split_sentences
 from wiki_build.walking.compass import ENTRY_PAGES, Compass
 from wiki_build.walking.evidence import Reader
 from wiki_build.walking.explorer import Explorer
@@ -141,7 +142,7 @@ class ModelPolicy:
         hits = self._hits
         if hits is None:
             best = compass.options(explorer.route, ENTRY_PAGES, cards.keys() - {*read, *links})
-            hits = {option.page: cards[option.page].summary for option in best}
+            hits = {option.page: self._preview(option.page) for option in best}
 
         def row(page: str, hint: str) -> dict[str, str]:
             card = cards[page]
@@ -150,11 +151,18 @@ class ModelPolicy:
 
         return {
             "links": [
-                row(page, cards[page].summary) | {"why": plain_text(link.reason)}
+                row(page, self._preview(page)) | {"why": plain_text(link.reason)}
                 for page, link in links.items()
             ],
             "hits": [row(page, hint) for page, hint in hits.items() if page not in read],
         }
+
+    def _preview(self, page: str) -> str:
+        """Its sentence that has the most of the question, where that is more than its summary."""
+        terms, summary = self._compass.query.terms, self._edition.cards[page].summary
+        best = sorted(self._reader.evidence_on(page), key=lambda evidence: -evidence.score)[:1]
+        sentences = (text for e in best for text in split_sentences(e.quote.passage.text))
+        return max([summary, *sentences], key=lambda text: terms.share(terms.held_by(text)))
 
     def _shown(self, page: str) -> dict[str, Any]:
         explorer, card = self._explorer, self._edition.cards[page]
@@ -163,4 +171,8 @@ class ModelPolicy:
         evidence = self._reader.evidence_on(page)
         passages = self._notebook.excerpt(evidence, room, self._kept)
         shown = {"page": card.path, "title": card.title, "passages": passages}
-        return shown | ({"cut_short": True} if len(passages) < len(evidence) else {})
+        marks = {
+            "cut_short": len(passages) < len(evidence),
+            "another_explorer": page not in explorer.route,
+        }
+        return shown | {name: True for name, holds in marks.items() if holds}

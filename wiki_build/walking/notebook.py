@@ -36,9 +36,11 @@ class Notebook:
 
         shown: set[Quote] = set()
         for evidence in sorted(page, key=priority):
-            if (needed := size(evidence.quote.passage.text)) <= room or not shown:
-                shown.add(evidence.quote)
-                room -= needed
+            room -= size(evidence.quote.passage.text)
+            # Filling the rest of the room would fill it with scraps, such as "Tip".
+            if room < 0 and shown:
+                break
+            shown.add(evidence.quote)
         quotes = dict.fromkeys(evidence.quote for evidence in page if evidence.quote in shown)
         return [(self.number(quote), quote.passage.text) for quote in quotes]
 

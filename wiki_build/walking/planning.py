@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wiki_build.answering.query import LONGEST_QUERY
+from wiki_build.answering.query import LONGEST_QUERY, Query
 from wiki_build.answering.results import Step, Turn
+from wiki_build.answering.search import best_matches
 from wiki_build.models.failures import BadReplyError
 from wiki_build.models.prompt import Prompt
 from wiki_build.text.language import one_line, shorten, size
-from wiki_build.walking.compass import ENTRY_PAGES
+from wiki_build.walking.compass import ENTRY_PAGES, Compass
 from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.follow_ups import TURNS_KEPT
 from wiki_build.walking.guide import Guide
 from wiki_build.walking.instructions import PLAN, Plan, Route
 
 # Sizes. A larger index is shown only in the rows that are nearest to the question.
-_INDEX, _SUMMARY, _EARLIER_ANSWER = 5000, 110, 800
+_INDEX, _SUMMARY, _EARLIER_ANSWER = 5000, 200, 800
 _MOST_ROWS = 60
 
 
@@ -29,8 +30,11 @@ def plan(expedition: Expedition, guide: Guide, history: Sequence[Turn]) -> Plan:
         expedition.note(Step("refused", "", str(error), explorer=0))
         reply = Plan(routes=())
     question = (one_line(reply.question)[:LONGEST_QUERY] if history else "") or asked
-    chosen = [*reply.routes, *[Route()] * expedition.explorers][: expedition.explorers]
-    pages = [compass.page_at(route.page) for route in chosen]
+    chosen = list(reply.routes[: expedition.explorers])
+    if sum(bool(route.question.strip()) for route in chosen) < 2:
+        # It has not split the question, so each explorer left takes a lead of its own.
+        chosen += [Route()] * (expedition.explorers - len(chosen))
+    pages = [compass.page_at(route.page) or _best_hit(compass, route.search) for route in chosen]
     spare = (page for page in ranked if page not in pages)
     routes = []
     for number, (route, page) in enumerate(zip(chosen, pages, strict=True)):
@@ -43,6 +47,13 @@ def plan(expedition: Expedition, guide: Guide, history: Sequence[Turn]) -> Plan:
             page = next(spare, None)
         routes += [Route(page, part)] if page else []
     return Plan(question=question, routes=tuple(routes))
+
+
+def _best_hit(compass: Compass, words: str) -> str | None:
+    if not (words := one_line(words)[:LONGEST_QUERY]):
+        return None
+    matches = best_matches(Query(compass.edition, words, compass.query.allowed_pages), 1)
+    return matches[0].page if matches else None
 
 
 def _data(
