@@ -20,8 +20,6 @@ from serve.interface import WikiReader
 from serve.protocol import Failure, Hits, Links, Pages
 from wiki_build.answering.results import Answer, Graph, Health, Page, Question, SourceText
 
-# More than any wiki has pages, and less than overflows the search table's numbers.
-_MOST_HITS = 1_000_000
 _EVENTS = "text/event-stream"
 Asked = Annotated[Question, Depends(read_question)]
 
@@ -57,8 +55,7 @@ def router(wiki: WikiReader) -> APIRouter:
     @api.get("/search", response_model=Hits)
     def search(by: Annotated[SearchQuery, Query()]) -> Response:
         """The best passage of each of the best pages, by words and by meaning."""
-        limit = min(by.limit, _MOST_HITS)
-        hits = wiki.search(by.q, limit, types=by.type, tags=by.tag, folders=by.folder)
+        hits = wiki.search(by.q, by.limit, types=by.type, tags=by.tag, folders=by.folder)
         return Json(Hits(hits))
 
     @api.get("/page", response_model=Page)
