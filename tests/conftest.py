@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from checks.gate import Rules
+from checks.suite import unexpected_rows
 from checks.verify import verify
 from serve import Wiki
 from tests import notes
@@ -24,6 +25,22 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 REPOSITORY = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def each_table_is_validated_once():
+    """Many tests build the same few notes, and validating is a third of a small build."""
+    known = {}
+
+    def remembering(facts, page_types):
+        key = repr(([(fact.expected, fact.found, fact.wanted) for fact in facts], [*page_types]))
+        if key not in known:
+            known[key] = unexpected_rows(facts, page_types)
+        return known[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("checks.verdicts.unexpected_rows", remembering)
+        yield
 
 
 class Folder:

@@ -8,6 +8,7 @@ import pytest
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, data_of, kind_of
 from tests.fake_navigator import move
+from tests.notes import filler, note
 from tests.test_walking import FOUNDED, NIGHT, TOWN, YARD, paths, reading
 
 BOTH = "Who built the night ferry, and what does the kiln burn?"
@@ -146,6 +147,15 @@ def test_a_start_can_come_from_the_index_and_a_made_up_one_is_replaced(navigator
 def test_a_start_can_be_searched_for_in_other_words(navigator):
     navigator.reply(plan=lambda data: {"routes": [{"search": "steep the leaves"}]})
     assert navigator.ask("How long do I brew it?").trail[0].page == "concepts/green-tea.md"
+
+
+def test_a_page_that_was_left_is_cut_down_to_what_the_model_kept(navigator):
+    navigator.folder.write({"log.md": note("Logbook", filler("ferry", 40))}).build()
+    moves = [move("navigate", page=YARD, keep=list(range(11, 31))), move("give_up")]
+    navigator.reply(plan=starting("concepts/logbook.md"), step=lambda data: moves.pop(0))
+    navigator.ask()
+    before, after = ([n for n, _ in d["read"][0]["passages"]] for d in navigator.asked("step"))
+    assert (before, after) == (list(range(1, 41)), list(range(11, 31)))
 
 
 def test_a_figure_of_its_own_and_a_missing_part_are_pointed_out(navigator):

@@ -21,14 +21,14 @@ PLAN = f"""\
 Plan how to answer `question` from a wiki. {_DATA}
 Give the `question` so that it stands alone: replace "it" and the like from the `earlier` turns, \
 and otherwise keep its words and language.
-Give one route for each of the `explorers`, who work at the same time and follow links by \
+Give routes for the `explorers`, who work at the same time and follow links by \
 themselves. A route has the path of the `page` to start on, from `hits` (a search's best pages) or \
 from `index` (rows of path, title and summary); no two start on the same. If none of those fits, \
 leave `page` empty and give a `search`, in the words and the language that the wiki would use. \
 With several explorers, give each independent part of the question, such as each side of a \
-comparison, to one of them as its own `question`, and send no more explorers than there are parts. \
-A part that needs the answer to another is not independent. For the whole question, leave a \
-route's `question` empty, and start each explorer on a different lead.
+comparison, to one of them as its own `question`, and give only as many routes as there are parts. \
+A part that needs the answer to another is not independent. If you do not split the question, \
+give a route for each explorer, on a different lead, with its `question` empty.
 Reply with JSON only:
 {{"question":"","routes":[{{"page":"","search":"","question":""}}]}}"""
 
@@ -42,7 +42,7 @@ Actions:
 - `answer`, as soon as the passages settle every part of the question.
 - `navigate` to the `page` of a link or a hit, by its path. You can read `pages_left` more, none \
 twice; all explorers draw on one allowance.
-- `back` to a `page` in `read`, to see its links and more of its text.
+- `back` to a `page` in `read`, to see its links and more of its text. This costs no page.
 - `search` the whole wiki for `query`, when no link fits. Use the names that you have learnt, and \
 the wiki's language.
 - `give_up`, if nothing read bears on the question and no page is likely to.

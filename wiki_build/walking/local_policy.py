@@ -31,5 +31,8 @@ def _advance(explorer: Explorer) -> bool:
     best = next((o for o in options if explorer.number == 1 or o.page not in read), None)
     if best is None:
         return False
+    if best.page in read:
+        explorer.route.append(best.page)  # Another has read it, and all know what it says.
+        return True
     reason = "" if best.origin else expedition.say("the best hit for what is still open")
     return explorer.go(best.page, best.origin, reason)

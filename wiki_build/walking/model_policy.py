@@ -22,6 +22,8 @@ _MOST_REFUSALS = 3
 _HITS = 5
 # Sizes: of the page that it is on, of one that it has left, of another explorer's, and of a hint.
 _OPEN_PAGE, _LEFT_PAGE, _OTHERS_PAGE, _HINT = 6000, 1200, 500, 200
+# Of the passages that it keeps from one page.
+_KEPT = 3000
 # With less room than this, all of those shrink.
 _FULL_ROOM = 20_000
 
@@ -154,7 +156,7 @@ class ModelPolicy:
                 row(page, self._preview(page)) | {"why": plain_text(link.reason)}
                 for page, link in links.items()
             ],
-            "hits": [row(page, hint) for page, hint in hits.items() if page not in read],
+            "hits": [row(page, hint) for page, hint in hits.items() if page not in {*read, *links}],
         }
 
     def _preview(self, page: str) -> str:
@@ -169,7 +171,7 @@ class ModelPolicy:
         room = _LEFT_PAGE if page in explorer.route else _OTHERS_PAGE
         room = int((_OPEN_PAGE if page == explorer.at else room) * self._scale)
         evidence = self._reader.evidence_on(page)
-        passages = self._notebook.excerpt(evidence, room, self._kept)
+        passages = self._notebook.excerpt(evidence, room, self._kept, int(_KEPT * self._scale))
         shown = {"page": card.path, "title": card.title, "passages": passages}
         marks = {
             "cut_short": len(passages) < len(evidence),

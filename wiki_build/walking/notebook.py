@@ -25,7 +25,7 @@ class Notebook:
         return self._numbers.setdefault(quote, len(self._numbers) + 1)
 
     def excerpt(
-        self, page: Sequence[Evidence], room: int, kept: Collection[int] = ()
+        self, page: Sequence[Evidence], room: int, kept: Collection[int], kept_room: int
     ) -> list[tuple[int, str]]:
         """The kept passages of a page and its best ones, as many as fit, in the page's order."""
 
@@ -35,10 +35,12 @@ class Notebook:
             return self._numbers.get(evidence.quote) not in kept, -score
 
         shown: set[Quote] = set()
+        used = 0
         for evidence in sorted(page, key=priority):
-            room -= size(evidence.quote.passage.text)
+            used += size(evidence.quote.passage.text)
+            is_kept = self._numbers.get(evidence.quote) in kept
             # Filling the rest of the room would fill it with scraps, such as "Tip".
-            if room < 0 and shown:
+            if shown and used > (max(room, kept_room) if is_kept else room):
                 break
             shown.add(evidence.quote)
         quotes = dict.fromkeys(evidence.quote for evidence in page if evidence.quote in shown)
