@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Self, TypeVar
+from typing import TypeVar
 from urllib.parse import urlencode
 
 import httpx
@@ -55,12 +55,6 @@ class Client(WikiReader):
             # Loading the certificates would take longer than an answer. No redirect is followed.
             verify=address.scheme == "https",
         )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._http.close()

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from typing import Self
 
 from wiki_build.answering.results import (
     Answer,
@@ -24,6 +25,16 @@ Labels = str | Iterable[str]
 
 class WikiReader(ABC):
     """Each call reads the newest published generation, and that one alone."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of what it holds."""
 
     def ask(
         self,

@@ -37,6 +37,9 @@ class Wiki(WikiReader):
         self.root = Project.open(root).root
         self._editions = Editions()
 
+    def close(self) -> None:
+        self._editions = Editions()
+
     def answer(self, question: Question, on_step: OnStep | None = None) -> Answer:
         settings = Project.open(self.root).settings
         return self._read(lambda edition: ask(edition, question, settings, on_step))

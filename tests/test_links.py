@@ -179,6 +179,7 @@ def test_a_full_name_and_a_title_without_its_brackets_make_links(harbour):
         ("New York lies east. The Hudson runs by.", {"New York", "Hudson"}),
         ("Later it rained. Ayacucho's rivers rose.", {"Ayacucho"}),
         ("It ended with the Battle of Ayacucho.", {"Battle of Ayacucho", "Battle", "Ayacucho"}),
+        ("Alternatively, wait. Press Ctrl to stop.", {"Ctrl"}),
         ("Kilns crack. Old kilns crack sooner.", set()),
         ("他读了《茶经》。", {"茶经"}),
     ],

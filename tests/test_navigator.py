@@ -158,6 +158,61 @@ def test_a_page_that_was_left_is_cut_down_to_what_the_model_kept(navigator):
     assert (before, after) == (list(range(1, 41)), list(range(11, 31)))
 
 
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("Quillon[1] built it [1, 1], at once。[7]", "Quillon built it, at once。"),
+        ("Its shape is [3, 4].", "Its shape is [3, 4]."),
+        ("Use `rows[1]`.", "Use `rows[1]`."),
+    ],
+)
+def test_its_own_citation_marks_go_and_other_brackets_stay(navigator, said, shown):
+    navigator.script(saying(said, 1))
+    assert navigator.ask().answer == f"{shown} [1]"
+
+
+@pytest.mark.parametrize(("other", "merges"), [("So Quillon did.", 0), ("It was not Quillon.", 1)])
+def test_findings_on_the_same_passage_are_merged_if_they_differ(navigator, other, merges):
+    def step(data):
+        together.wait()
+        return saying("It was Quillon." if data["at"] == NIGHT else other, number_of(data, "built"))
+
+    together = threading.Barrier(2, timeout=30)
+    navigator.reply(plan=starting(NIGHT, TOWN), step=step)
+    navigator.ask(explorers=2)
+    assert len(navigator.asked("conclude")) == merges
+
+
+def test_the_merge_keeps_what_an_explorer_found_disputed(navigator):
+    def step(data):
+        together.wait()
+        sides = [number_of(data, "built"), number_of(data, "founded")]
+        disputed = [{"text": "They differ.", "cites": sides}] * (data["at"] == NIGHT)
+        return saying(
+            f"See {data['at']}.", 1, disagreements=disputed, missing="the day" * bool(disputed)
+        )
+
+    together = threading.Barrier(2, timeout=30)
+    navigator.reply(plan=starting(NIGHT, YARD), step=step)
+    assert [each.about for each in navigator.ask(explorers=2).disagreements] == ["They differ."]
+    assert navigator.asked("conclude")[0]["unsettled"] == ["the day"]
+
+
+def test_explorers_that_wait_their_turn_make_no_call_once_it_is_answered(navigator):
+    navigator.use("parallel = 1")
+    navigator.reply(step=lambda data: saying("It was Quillon.", number_of(data, "built")))
+    answer = navigator.ask(explorers=8)
+    assert answer.warnings == []
+    assert answer.model.calls == len(navigator.endpoint.requests) < 9
+
+
+def test_the_wider_search_is_for_the_rewritten_follow_up(navigator):
+    rewritten = {"question": "What does the kiln burn?", "routes": [{"page": NIGHT}]}
+    navigator.reply(plan=lambda data: rewritten, step=lambda data: move("give_up"))
+    history = navigator.ask("When does a ferry leave?", local=True).history
+    assert "propane" in navigator.ask("And the other one?", history=history).answer
+
+
 def test_a_figure_of_its_own_and_a_missing_part_are_pointed_out(navigator):
     navigator.script(saying("It was founded in 1850.", 1, missing="the day"))
     answer = navigator.ask()
@@ -242,12 +297,14 @@ def test_a_failed_merge_keeps_the_findings(navigator):
     assert "unmerged" in answer.warnings[0]
 
 
-def test_when_all_run_out_of_time_the_local_walk_answers(navigator):
+@pytest.mark.parametrize("kind", ["plan", "step"])
+def test_when_time_runs_out_the_local_walk_answers(navigator, kind):
     navigator.ask()  # The first call loads litellm.
     navigator.use("[asking]\ntimeout = 1")
-    navigator.endpoint.fault = lambda request: "hang" if kind_of(request) == "step" else None
+    navigator.endpoint.fault = lambda request: "hang" if kind_of(request) == kind else None
     answer = navigator.ask(explorers=2)
     assert (answer.policy, "1921" in answer.answer) == ("local", True)
+    assert "`timeout` under [asking]" in answer.warnings[0]
 
 
 def test_all_explorers_keep_to_one_budget(navigator):

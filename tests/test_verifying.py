@@ -54,6 +54,27 @@ def test_typed_words_are_read_again_in_their_note(harbour):
     assert (citation.source.startswith("notes/edits/"), citation.state) == (True, "unchanged")
 
 
+def test_the_same_words_about_something_else_are_not_the_quote_moved():
+    built = "## Pump\n\nThe limit is 5 bar.\n\n## Boiler\n\nThe limit is 5 bar.\n"
+    found = compared(
+        Citation("a.md", (3, 3), "The limit is 5 bar.", ""), built, built.replace("5", "9", 1)
+    )
+    assert (found.state, found.now) == ("changed", "The limit is 9 bar.")
+
+
+@pytest.mark.parametrize(
+    ("now", "state"),
+    [
+        ("- Parking costs 20", "unchanged"),
+        ("Yes. Parking costs 20", "unchanged"),
+        ("Parking costs 2000", "changed"),
+        ("It is false that Parking costs 20", "changed"),
+    ],
+)
+def test_a_persons_own_words_must_stand_whole(now, state):
+    assert compared(Citation("wiki/a.md", (1, 1), "Parking costs 20", ""), "", now).state == state
+
+
 LINES = st.lists(st.text("ab 茶", max_size=4), max_size=4)
 
 

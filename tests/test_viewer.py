@@ -167,7 +167,7 @@ def test_search_and_a_real_answer(visit, site):
 def test_the_walk_is_shown_before_its_answer(visit, serve, sample):
     source, history = "raw/hardware/gateway.md", (Turn("Why?", "So.", (GATEWAY,)),)
     citations = [
-        Citation(source, (9, 10), "The gateway", GATEWAY, "unchanged"),
+        Citation(source, (9, 10), "The gateway", GATEWAY, "changed"),
         Citation(source, (40, 41), "A healthy gateway", "", "moved"),
     ]
     text = "Read a[1] or [2] first. [1][2]\n\n```\nb = [1]\n\nc [2]\n```\n[2]\n\nEnd with a[1]"
@@ -196,8 +196,9 @@ def test_the_walk_is_shown_before_its_answer(visit, serve, sample):
     wiki.may_end.set()
     expect(page.locator(".answer a.mark")).to_have_text(["1", "2", "2"])
     assert page.locator(".answer pre").inner_text() == "b = [1]\n\nc [2]"
-    expect(page.locator(".state")).to_contain_text(["unchanged", "moved"])
-    expect(page.locator(".notice")).to_contain_text(["disagree the mast", "Explorer 3 failed."])
+    expect(page.locator(".state")).to_have_text(["changed in the source", "moved in the source"])
+    expect(page.locator(".answer .mark.outdated")).to_have_text(["1"])
+    expect(page.locator(".notice")).to_contain_text(["Explorer 3 failed.", "disagree the mast"])
     first = wiki.asked[0]
     assert (first.explorers, first.verify, first.local, first.types) == (3, True, True, ("entity",))
     page.locator(".citations .place").last.click()

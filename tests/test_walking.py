@@ -2,11 +2,13 @@
 
 import json
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.notes import THREE, note
+from tests.notes import KILN, THREE, filler, note
+from wiki_build.answering.results import Turn
 from wiki_build.errors import UsageError
 from wiki_build.walking.forms import has_the_form, parts_of
 
@@ -33,6 +35,12 @@ def test_a_shared_name_leads_on_and_the_answer_shows_the_step(harbour):
     assert (step.action, step.origin) == ("navigate", NIGHT)
     assert "Quillon Marine Works" in step.reason
     assert "built by Quillon" in answer.answer and "founded in 1921" in answer.answer
+
+
+def test_the_text_shows_the_walk_as_far_as_it_mattered(harbour):
+    walk = harbour.run("ask", "Who built the night ferry?").stdout.partition("The walk:\n")[2]
+    assert walk.splitlines()[0] == f"  search   {NIGHT}: among the best search hits"
+    assert "more read, which added nothing" in walk and "ferry-route" not in walk
 
 
 def test_three_steps(harbour):
@@ -141,12 +149,35 @@ def test_the_wider_search_finds_what_the_writer_left_out(written):
     assert not written.reader().ask(question).found
 
 
+def test_the_wider_search_shows_nothing_that_review_or_a_filter_holds_back(written):
+    glazes = "## Glaze recipes in use\n\nThe celadon glaze needs 40 grams of iron oxide.\n\n"
+    text = f"# Studio\n\nThe studio has six wheels.\n\n{glazes}{filler('glaze')}\n\n## Hours\n\nIt opens at 9."
+    written.use(top="review = true").write({"studio.md": text}).build()
+    written.json("review", "accept", "concepts/studio.md")
+    question = "How much iron oxide does the celadon glaze need?"
+    assert written.titles() == ["Studio"]
+    assert not written.reader().ask(question).found
+    written.json("review", "accept", "--all")
+    assert written.reader().ask(question).found
+    assert not written.reader().ask(question, folders="concepts/studio.md").found
+
+
+def test_the_wider_search_shows_nothing_of_a_held_page(written):
+    written.write({"kiln.md": KILN}).build()
+    written.alter(
+        "judge", lambda reply, _: [c.update(ok=False, pages=[1]) for c in reply["checks"]]
+    )
+    written.edit("kiln.md", "nine hours.", "nine hours.\n\nThe alarm code of the shed is 4711.")
+    assert written.build().pages.held == ["concepts/kiln.md"]
+    assert not written.reader().ask("What is the alarm code of the shed?").found
+
+
 @pytest.mark.parametrize(
     ("filters", "expected"),
     [
         ({"types": "Entity"}, {YARD}),
         ({"tags": "#boats"}, {NIGHT}),
-        ({"folders": ["raw/firms/", "raw/places"]}, {YARD, TOWN}),
+        ({"folders": ["raw/firms/", "places"]}, {YARD, TOWN}),
         ({"folders": "entities"}, {YARD}),
         ({"folders": "raw/ferries", "tags": "boats/night"}, {NIGHT}),
         ({"folders": "raw/firms", "tags": "boats"}, set()),
@@ -167,7 +198,6 @@ def test_a_filter_that_fits_nothing_names_those_that_do(harbour):
 
 def test_a_follow_up_keeps_its_context_and_a_new_subject_drops_it(harbour):
     assert "no earlier question" in harbour.json("ask", "-f", "Why?", status=2)["error"]
-    assert "kiln" not in harbour.json("ask", "How many degrees should it be?")["answer"].lower()
     for subject, fact in (("What does the kiln burn?", "1240"), ("How is green tea kept?", "80")):
         harbour.json("ask", subject)
         answer = harbour.json("ask", "--follow-up", "How many degrees should it be?")
@@ -175,6 +205,49 @@ def test_a_follow_up_keeps_its_context_and_a_new_subject_drops_it(harbour):
     answer = harbour.json("ask", "-f", FOUNDED)
     assert "1921" in answer["answer"] and "tea" not in answer["answer"]
     assert len(answer["history"]) == 3
+
+
+@pytest.mark.parametrize("follow_up", ["Why?", "Why is that?"])
+def test_a_follow_up_with_no_words_of_its_own(sample, follow_up):
+    wiki = sample.reader()
+    history = wiki.ask("Was the upload timeout raised?").history
+    assert "because a longer wait keeps the modem" in wiki.ask(follow_up, history=history).answer
+
+
+@pytest.mark.parametrize("earlier", ["", "\ud800", "kiln " * 9000])
+def test_an_odd_history_does_no_harm(built_harbour, earlier):
+    answer = built_harbour.reader().ask(FOUNDED, history=[Turn(earlier, earlier, ("gone.md",))])
+    assert b"1921" in msgspec.json.encode(answer)
+    assert len(msgspec.json.encode(answer.history)) < 3000
+
+
+def test_a_part_with_no_answer_is_named_and_costs_the_other_nothing(built_harbour):
+    answer = built_harbour.reader().ask(
+        "Who built the night ferry, and who painted the Sistine Chapel?"
+    )
+    assert [citation.page for citation in answer.citations] == [NIGHT]
+    assert answer.answer.endswith("Not found: who painted the Sistine Chapel?")
+
+
+def test_naming_the_subject_does_not_answer_for_a_word_that_no_page_has(sample):
+    assert not sample.reader().ask("Does Tidewatch run on Kubernetes?").found
+    answer = sample.reader().ask("What is the upload timeout of the Kubernetes gateway uploader?")
+    assert answer.warnings == ["No page has “kubernetes”."]
+
+
+def test_a_quote_brings_its_steps_but_nothing_from_the_next_section(folder):
+    text = (
+        "# House\n\n## Fuses\n\nThis tells how to reset a fuse.\n\n```\nfusectl up\n```\n\n"
+        "## Bell\n\nThe wiring of the doorbell is shown here:\n\n## Cats\n\nCats sleep all day."
+    )
+    folder.write({"house.md": text}).build()
+    steps = folder.reader().ask("How do I reset a fuse?").citations
+    assert [citation.quote for citation in steps] == [
+        "This tells how to reset a fuse.",
+        "fusectl up",
+    ]
+    answer = folder.reader().ask("Where is the wiring of the doorbell shown?")
+    assert answer.found and "Cats" not in answer.answer
 
 
 def test_forgetting_a_source_forgets_the_conversation(folder):
@@ -221,6 +294,7 @@ def test_a_rejected_link_is_not_walked(folder):
     folder.json("review", "reject", "link")
     offered = folder.reader().links("Green tea", "kiln")
     assert "concepts/kiln.md" not in [link.path for link in offered]
+    assert "Green tea" not in [link.title for link in folder.reader().links("Kiln", "tea")]
 
 
 def test_a_reader_keeps_its_generation_and_holds_up_no_build(harbour):

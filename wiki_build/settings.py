@@ -66,7 +66,7 @@ class IndexSettings(Table, frozen=True):
 class AskingSettings(Table, frozen=True):
     # The most that one explorer reads.
     pages: Annotated[int, Meta(ge=1, le=50)] = 6
-    # In seconds, for a chat model's explorers together.
+    # In seconds, for a chat model to plan and explore.
     timeout: Annotated[float, Meta(gt=0, le=86400)] = 180
 
 

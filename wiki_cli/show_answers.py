@@ -11,23 +11,24 @@ _STATES = {
     "unchanged": ", unchanged",
     "moved": ", unchanged but moved to these lines",
     "changed": ", CHANGED",
-    "missing": ", GONE",
+    "missing": ", GONE or moved",
 }
 
 
 def answer(result: Answer) -> str:
     citations = [_citation(number, each) for number, each in enumerate(result.citations, 1)]
     is_party = any(step.explorer > 1 for step in result.trail)
-    # The last step only says what the answer shows.
-    steps = [_step(step, is_party) for step in result.trail[:-1]]
+    steps = [_step(step, is_party) for step in _telling_steps(result)]
+    if idle := len(result.pages) - len({s.page for s in _telling_steps(result) if s.page}):
+        steps.append(f"  and {idle} more read, which added nothing")
     spent = result.model
     cost = f", cost {spent.cost:.4f}" if spent.cost else ""
     sections = [
         result.answer,
+        "\n".join(f"Warning: {warning}" for warning in result.warnings),
         "\n".join(citations),
         "\n".join(["The walk:", *steps] if steps else []),
         f"Model calls: {spent.calls}, with {spent.tokens:,} tokens{cost}" * bool(spent.calls),
-        "\n".join(f"Warning: {warning}" for warning in result.warnings),
     ]
     return "\n\n".join(filter(None, sections))
 
@@ -41,6 +42,16 @@ def hits(found: Sequence[Hit]) -> str:
         for hit in found
     ]
     return "\n\n".join(entries) or "Nothing found."
+
+
+def _telling_steps(result: Answer) -> list[Step]:
+    """A local walk reads its fill, so it is shown only as far as the last page that is cited."""
+    steps, unseen = result.trail[:-1], {citation.page for citation in result.citations}
+    if result.policy == "local" and result.found and not result.model.calls:
+        for count, step in enumerate(steps, 1):
+            if not (unseen := unseen - {step.page}):
+                return steps[:count]
+    return steps
 
 
 def _citation(number: int, citation: Citation) -> str:

@@ -95,9 +95,10 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _warm_up(wiki: Wiki) -> None:
-    """Load the embedding model. Early callers wait at the socket, so none is told a false "ok"."""
+    """Load the model and the links. Early callers wait at the socket, and get no false "ok"."""
     try:
-        wiki.search("wiki", 1)
+        for entry in wiki.index()[:1]:
+            wiki.links(entry.path, "wiki")
     except WikiError as error:
         # A later build may mend it.
         _LOG.warning("%s", error)

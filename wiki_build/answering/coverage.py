@@ -107,6 +107,11 @@ def coverage(published: Published, names: Sequence[str] = ()) -> Coverage:
     )
 
 
+def has_unpublished_claims(published: Published, source: str, cited: list[Claim]) -> bool:
+    """`cited` are those of its claims that are on pages."""
+    return any(o.reason == _UNPUBLISHED for o in _of_source(published, source, cited, []).omissions)
+
+
 def _chosen(published: Published, names: Sequence[str], paths: list[str]) -> list[str]:
     chosen: set[str] = set()
     for name in names:

@@ -51,7 +51,7 @@ class Edition(Published):
         wanted = {
             "type": (_types, {fold(kind) for kind in filters.types}),
             "tag": (_tags, {fold(tag).lstrip("#") for tag in filters.tags}),
-            "folder": (_folders, {fold(self.project.relative(f)) for f in filters.folders}),
+            "folder": (self._folders, {fold(self.project.relative(f)) for f in filters.folders}),
         }
         allowed = None
         for noun, (labels_of, chosen) in wanted.items():
@@ -72,6 +72,13 @@ class Edition(Published):
             pages = frozenset(page for page in labels if not chosen.isdisjoint(labels[page]))
             allowed = pages if allowed is None else allowed & pages
         return allowed
+
+    def _folders(self, card: Card) -> set[str]:
+        """From the project, and from wiki/ or its source folder."""
+        paths = (*card.sources, f"{WIKI_FOLDER}/{card.path}")
+        tops = (*self.generation.source_folders, WIKI_FOLDER)
+        forms = {path.removeprefix(f"{top}/") for path in paths for top in tops}
+        return {".", *(above for path in (*paths, *forms) for above in _ancestry(fold(path)))}
 
 
 class Editions:
@@ -97,11 +104,6 @@ def _types(card: Card) -> set[str]:
 def _tags(card: Card) -> set[str]:
     """A nested tag also counts as each of those above it."""
     return {above for tag in card.tags for above in _ancestry(fold(tag).lstrip("#"))}
-
-
-def _folders(card: Card) -> set[str]:
-    paths = (*card.sources, card.path, f"{WIKI_FOLDER}/{card.path}")
-    return {".", *(above for path in paths for above in _ancestry(fold(path)))}
 
 
 def _ancestry(path: str) -> list[str]:

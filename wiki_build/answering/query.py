@@ -15,11 +15,18 @@ from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import UsageError
 
 LONGEST_QUERY = 10_000
+# Context that counts this much says what the question is about.
+_LEANING = 0.5
+# In a tiny wiki any word is on much of it, so it is taken to have this many more pages.
+_MORE_PAGES = 10
+
+
+def cleaned(text: str) -> str:
+    return text.encode(errors="replace").decode().replace("\0", " ").strip()
 
 
 def checked(text: str) -> str:
-    text = text.encode(errors="replace").decode().replace("\0", " ").strip()
-    if not text:
+    if not (text := cleaned(text)):
         raise UsageError("The query is empty. Give some words to look for.")
     if len(text) > LONGEST_QUERY:
         raise UsageError(f"The query is too long. Keep it within {LONGEST_QUERY:,} characters.")
@@ -39,7 +46,8 @@ class Query:
         context: Mapping[str, float] = {},
     ) -> None:
         """`context` has other texts, such as earlier questions, and how much each counts."""
-        self.text, self.terms = text, QuestionTerms(text)
+        self.leans_on = " ".join(other for other, stress in context.items() if stress >= _LEANING)
+        self.text, self.terms = text, QuestionTerms(text, self.leans_on)
         self.passages = passages = edition.derived(Passages)
         self.allowed_pages = allowed
         self.allowed: Mask = np.ones(len(passages.pages), bool)
@@ -63,6 +71,10 @@ class Query:
         self.page_scores: Vector = np.array(rows, "f4").reshape(shape) * self._stress[:, None]
         self.held: Vector = (self.page_scores > 0).astype(np.float32)
         holders = self.held.sum(axis=1)
+        # The share of the pages that hold each.
+        self.spread = dict(
+            zip(self.stems, (holders / (shape[1] + _MORE_PAGES)).tolist(), strict=True)
+        )
         self.rarity: Vector = self._stress * np.log1p((shape[1] - holders + 0.5) / (holders + 0.5))
         # Each term's share of the question.
         self.shares: Vector = self.rarity / (self.rarity.sum() or 1)

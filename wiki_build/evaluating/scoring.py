@@ -44,7 +44,7 @@ def misses(rows: Sequence[Row]) -> list[Miss]:
             [method for method in BASELINES if _has_all(row.methods[method])],
         )
         for row in rows
-        if _has_all(row.methods["walk"]) is False
+        if _has_all(row.methods["walk"]) is False or row.methods["walk"].answer_given == 0
     ]
 
 

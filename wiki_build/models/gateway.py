@@ -74,12 +74,13 @@ class Gateway:
         prompt: Prompt[T],
         on_usage: Callable[[Usage], None],
         max_reply_tokens: int | None = None,
+        may_retry: Callable[[], bool] = lambda: True,
     ) -> T:
         """Tries again if no answer comes, but not after a bad one: that has been paid for."""
         timeouts = itertools.count()
 
         def may_pass(error: BaseException) -> bool:
-            kind = error.kind if isinstance(error, Fault) else None
+            kind = error.kind if isinstance(error, Fault) and may_retry() else None
             return kind is Kind.TRANSIENT or (kind is Kind.TIMEOUT and next(timeouts) == 0)
 
         retrying = Retrying(

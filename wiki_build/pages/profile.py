@@ -45,7 +45,7 @@ def profile_of(page: Wording) -> Profile:
     code = Counter(phrase for phrase in page.marked if _CODE_NAME.fullmatch(phrase))
     in_code = {word.lower() for phrase in code for word in words(phrase)}
     # A section's heading is in title case whatever it says, and a document's is often a name.
-    named = prose if page.within else f"{bare_title(page.title)}\n{prose}"
+    named = prose if page.within else f"on {bare_title(page.title)}\n{prose}"
     proper = {name for name in proper_names(named, tagged) if name.lower() not in in_code}
     stressed = [p for p in page.marked if re.fullmatch(r"\w[\w ]*", p) and len(words(p)) <= 3]
     stressed = [phrase for phrase in stressed if any(map(is_content_word, words(phrase)))]

@@ -16,12 +16,13 @@ _NEVER_FIRST = re.compile(
     "|For|From|However|If|In|Its|Like|On|Once|See|Since|So|Some|That|The|Then|These|This|Those"
     "|Though|To|Under|Unlike|Until|Use|Using|When|Where|While|With|Mr|Mrs|Ms|Dr"
 )
+_COMMAND = re.compile("Add|Choose|Click|Create|Install|Open|Press|Run|Select|Type")
 _JOINT = re.compile(r" (?:of the|of|the) ")
 _CHINESE_NAMES = {"nr", "nrt", "nrfg", "ns", "nt", "nz"}
 _QUALIFIER = re.compile(r"\s*[(（][^()（）]*[)）]$")
 _LONGEST = 72
-# On the Zipf scale. "Iowa" is 4.2, "Boston" 4.6, "English" 5.2 and "When" 6.4.
-_RARE, _UNCOMMON, _EVERYDAY = 4.0, 4.5, 5.2
+# On the Zipf scale, whose table ends at 3. "Iowa" is 4.2, "Boston" 4.6 and "English" 5.2.
+_LISTED, _RARE, _UNCOMMON, _EVERYDAY = 3.0, 4.0, 4.5, 5.2
 
 
 def proper_names(text: str, tagged: list[tuple[str, str, int]]) -> set[str]:
@@ -57,9 +58,8 @@ def _capitalised(text: str) -> Iterator[str]:
         first, _, rest = name.partition(" ")
         starts = _SENTENCE_START.search(text[max(0, match.start() - 3) : match.start()])
         # There a capital proves nothing, so a word alone must be unusual in itself.
-        if _NEVER_FIRST.fullmatch(first) or (
-            starts and not rest and commonness(first) >= _UNCOMMON
-        ):
+        is_ordinary = _COMMAND.fullmatch(first) if rest else commonness(first) >= _LISTED
+        if _NEVER_FIRST.fullmatch(first) or (starts and is_ordinary):
             name = rest
         if name[:1].isupper() and not has_unspaced_script(name):
             yield name

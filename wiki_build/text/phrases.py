@@ -50,11 +50,12 @@ _CHINESE = {
     "a wider search": "扩大搜索范围",
     "passages cited: {count}": "引用了 {count} 处原文",
     "nothing answers it": "没有内容能回答此问题",
-    "{source} has changed at citation [{number}] since the last build.": (
-        "上次构建之后，{source} 中引用 [{number}] 处的内容已改变。"
+    "No page has {words}.": "没有页面提到{words}。",
+    "{source} has changed at {words} since the last build.": (
+        "上次构建之后，{source} 中引用 {words} 处的内容已改变。"
     ),
-    "{source}, of citation [{number}], has gone since the last build.": (
-        "上次构建之后，引用 [{number}] 的来源 {source} 已不存在。"
+    "{source}, cited at {words}, has gone or moved since the last build.": (
+        "上次构建之后，引用 {words} 的来源 {source} 已删除或移走。"
     ),
     " Run `wiki build`, and ask again.": "请运行 `wiki build` 后再问。",
     "Schema": "格式说明",

@@ -1,5 +1,8 @@
 """From a question to an answer with its citations, its pages and its trail."""
 
+from collections import defaultdict
+from dataclasses import replace
+
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import Query, checked
 from wiki_build.answering.results import (
@@ -14,67 +17,53 @@ from wiki_build.answering.results import (
 )
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.settings import Settings
-from wiki_build.text.language import detect_language, shorten
+from wiki_build.text.language import detect_language
 from wiki_build.text.phrases import listed, phrase
 from wiki_build.walking.compass import ENTRY_PAGES, Compass
 from wiki_build.walking.concluding import ask_the_model
 from wiki_build.walking.disputes import disputes_over
 from wiki_build.walking.evidence import Reader
 from wiki_build.walking.expedition import Expedition, OnStep
-from wiki_build.walking.findings import Finding, quoting
-from wiki_build.walking.follow_ups import TURNS_KEPT, context_of
+from wiki_build.walking.findings import Finding
+from wiki_build.walking.follow_ups import context_of, remembered
 from wiki_build.walking.guide import Guide
 from wiki_build.walking.local_policy import walk_locally
 from wiki_build.walking.merging import merged, written
+from wiki_build.walking.quoting import quote_an_answer
 from wiki_build.walking.verifying import verified
-from wiki_build.walking.widening import widen
 
 _CHANGES = {
-    "changed": "{source} has changed at citation [{number}] since the last build.",
-    "missing": "{source}, of citation [{number}], has gone since the last build.",
+    "changed": "{source} has changed at {words} since the last build.",
+    "missing": "{source}, cited at {words}, has gone or moved since the last build.",
 }
-_LOOSE_MATCH = "These passages are near in meaning, but have few of the question's words."
-_REMEMBERED = 1000
 
 
 def ask(edition: Edition, asked: Question, settings: Settings, on_step: OnStep | None) -> Answer:
     text, allowed = checked(asked.question), edition.matching(asked.filters)
     if not 1 <= asked.explorers <= MOST_EXPLORERS:
         raise UsageError(f"{asked.explorers} explorers cannot be sent. Give 1 to {MOST_EXPLORERS}.")
+    asked = replace(asked, question=text, history=remembered(asked.history))
     if not edition.generation.search_version or allowed == frozenset():
         nothing = phrase("Nothing found.", detect_language(text))
+        history = remembered([*asked.history, Turn(text)])
         number = edition.generation.number
-        return Answer(False, nothing, [], [], [], generation=number, history=asked.history)
+        return Answer(False, nothing, [], [], [], generation=number, history=history)
     context = context_of(edition, text, asked.history)
     compass = Compass(edition, Query(edition, text, allowed, context.texts), context.favoured)
-    reader = Reader(edition, text, compass.query.vector)
     expedition = Expedition(compass, asked.explorers, settings.asking.pages, on_step)
 
     finding, guide = None, None
     if (model := settings.models.navigator) and not asked.local:
         try:
             guide = Guide(model, settings)
-            finding = ask_the_model(
-                expedition, guide, reader, asked.history, settings.asking.timeout
-            )
+            finding = ask_the_model(expedition, guide, asked.history)
         except WikiError as error:
             expedition = expedition.afresh(f"Answered without the model. {error}")
     is_local = finding is None
     if finding is None:
-        finding = _quote(expedition, reader)
+        walk_locally(expedition)
+        finding = quote_an_answer(expedition, Reader(edition, compass.query))
     return _answer(expedition, asked, finding, is_local, guide.spent if guide else Spent())
-
-
-def _quote(expedition: Expedition, reader: Reader) -> Finding:
-    walk_locally(expedition)
-    chosen = reader.choose(expedition.ranked)
-    if not reader.answers(chosen):
-        expedition.note(Step("widen", "", expedition.say("a wider search"), explorer=0))
-        wider = widen(expedition.edition, expedition.compass.query, reader, expedition.read)
-        chosen = [evidence for evidence in wider if reader.answers([evidence])][:2]
-    if chosen and not reader.is_close(chosen):
-        expedition.warn(expedition.say(_LOOSE_MATCH))
-    return quoting(reader.with_sequels(chosen))
 
 
 def _answer(
@@ -99,7 +88,6 @@ def _answer(
     expedition.note(Step("answer" if quotes else "give_up", "", reason, explorer=0))
     expedition.report()
     paths = tuple(dict.fromkeys(citation.page for citation in citations if citation.page))
-    turn = Turn(query.text, shorten(text, _REMEMBERED), paths)
     return Answer(
         found=bool(quotes),
         answer=text,
@@ -111,15 +99,18 @@ def _answer(
         policy="local" if is_local else "model",
         model=spent,
         generation=edition.generation.number,
-        history=(*asked.history, turn)[-TURNS_KEPT:],
+        history=remembered([*asked.history, Turn(query.text, text, paths)]),
     )
 
 
 def _warn_of_changes(expedition: Expedition, citations: list[Citation]) -> None:
+    marks: dict[tuple[str, str], str] = defaultdict(str)
     for number, citation in enumerate(citations, 1):
-        if change := _CHANGES.get(citation.state):
-            warning = expedition.say(change, source=citation.source, number=number)
-            expedition.warn(warning + expedition.say(" Run `wiki build`, and ask again."))
+        if citation.state in _CHANGES:
+            marks[citation.source, citation.state] += f"[{number}]"
+    for (source, state), words in marks.items():
+        warning = expedition.say(_CHANGES[state], source=source, words=words)
+        expedition.warn(warning + expedition.say(" Run `wiki build`, and ask again."))
 
 
 def _not_found(expedition: Expedition, pages: list[PageRead]) -> str:

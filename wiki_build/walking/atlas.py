@@ -71,7 +71,13 @@ class Atlas:
                 self._holders[fold(name)].add(number)
             for link in edition.value(LINKS, page).links:
                 self._incoming[passages.number[link.to]].append((number, link))
-        self._rejected = rejected_links(Decisions.load(edition.ledger))
+        self._unapproved: dict[int, set[int]] = defaultdict(set)
+        rejected = rejected_links(Decisions.load(edition.ledger))
+        for number, page in enumerate(passages.pages):
+            waiting = (link.to for link in edition.value(LINKS, page).waiting)
+            for other in {*waiting, *rejected.get(page, ())} & passages.number.keys():
+                self._unapproved[number].add(passages.number[other])
+                self._unapproved[passages.number[other]].add(number)
         self.holders = cache(self._find_holders)
         self.mentions = cache(self._find_mentions)
 
@@ -113,10 +119,9 @@ class Atlas:
         return [self.passages.number[other] for other in others if other in self.passages.number]
 
     def barred(self, page: int) -> list[int]:
-        """Itself, and the links that a person has rejected or has yet to approve."""
-        own, number = self.passages.pages[page], self.passages.number
-        waiting = (link.to for link in self._edition.value(LINKS, own).waiting)
-        return [number[p] for p in (own, *waiting, *self._rejected.get(own, ())) if p in number]
+        """Itself, and where a person has rejected a link, or has yet to approve it, either way."""
+        shown = {other for other, _, _ in self.links(page)}
+        return [page, *self._unapproved.get(page, set()) - shown]
 
     def prose(self, page: int) -> list[str]:
         return self._edition.value(WORDING, self.passages.pages[page]).texts("prose")

@@ -46,6 +46,12 @@ class Compass:
         for page, bonus in favoured.items():
             self._start[self._number[page]] += bonus
 
+    def turned_to(self, question: str) -> "Compass":
+        """With the same filters."""
+        if question == self.query.text:
+            return self
+        return Compass(self.edition, Query(self.edition, question, self.query.allowed_pages))
+
     def options(
         self, route: Sequence[str], count: int, among: Collection[str] | None = None
     ) -> list[Option]:

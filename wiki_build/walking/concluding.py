@@ -7,8 +7,11 @@ from wiki_build.answering.results import Step, Turn
 from wiki_build.errors import WikiError
 from wiki_build.models.failures import BadReplyError
 from wiki_build.models.prompt import Prompt
+from wiki_build.text.clashes import shape_of
 from wiki_build.text.language import shorten, size
+from wiki_build.text.names import proper_names
 from wiki_build.text.numbers import figures_in, numbers_in
+from wiki_build.text.words import tagged_words
 from wiki_build.walking.evidence import Reader
 from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.findings import Finding
@@ -23,13 +26,12 @@ from wiki_build.walking.widening import widen
 _LARGEST_PROMPT = 12_000
 
 
-def ask_the_model(
-    expedition: Expedition, guide: Guide, reader: Reader, history: Sequence[Turn], seconds: float
-) -> Finding:
+def ask_the_model(expedition: Expedition, guide: Guide, history: Sequence[Turn]) -> Finding:
     """Raises WikiError if the model could neither answer nor tell that there is no answer."""
     planned = plan(expedition, guide, history)
     party = Party(expedition, guide, planned)
-    party.explore(seconds)
+    party.explore()
+    guide.start_the_clock()
     finders = [explorer for explorer in party.explorers if explorer.finding]
     if not finders and len(party.failures) == len(party.explorers) > 0:
         raise WikiError(party.failures[min(party.failures)])
@@ -40,52 +42,71 @@ def ask_the_model(
     if is_whole := all(explorer.question == question for explorer in finders):
         findings = _distinct(findings)
     found = merged(findings)
-    read = expedition.read
-    best = [max(e, key=lambda e: e.score) for page in read if (e := reader.evidence_on(page))]
-    if not findings:
-        expedition.note(Step("widen", "", expedition.say("a wider search"), explorer=0))
-        wider = widen(expedition.edition, expedition.compass.query, reader, read)
-        found = _conclude(expedition, guide, question, [], [e.quote for e in (*wider, *best)])
-    elif not is_whole or len(findings) > 1:
-        try:
-            quotes = [*found.quotes, *(evidence.quote for evidence in best)]
-            joined = _conclude(expedition, guide, question, findings, quotes)
-            found = joined if joined.quotes else found
-        except WikiError as error:
-            expedition.warn(f"The explorers' findings stand side by side, unmerged. {error}")
+    if not findings or not is_whole or len(findings) > 1:
+        reader = Reader(expedition.edition, expedition.compass.turned_to(question).query)
+        pages = filter(None, map(reader.evidence_on, expedition.read))
+        best = [max(page, key=lambda evidence: evidence.score).quote for page in pages]
+        if findings:
+            found = _merge(expedition, guide, question, found, best)
+        else:
+            expedition.note(Step("widen", "", expedition.say("a wider search"), explorer=0))
+            wider = [evidence.quote for evidence in widen(reader, expedition.read)]
+            found = _conclude(expedition, guide, question, found, [*wider, *best])
     _point_out_figures(expedition, found, question)
     return found
 
 
 def _distinct(findings: list[Finding]) -> list[Finding]:
-    """One that cites only what another does says the same in other words."""
+    """Without those that only repeat another in other words, which need no call to merge them."""
     kept: list[Finding] = []
     for finding in sorted(findings, key=lambda each: (-len(each.quotes), -len(each.disputes))):
-        if not any(set(finding.quotes) <= set(other.quotes) for other in kept):
+        if not any(_repeats(finding, other) for other in kept):
             kept.append(finding)
     return sorted(kept, key=findings.index)
+
+
+def _repeats(one: Finding, other: Finding) -> bool:
+    ours, theirs = (" ".join(s.text for s in finding.statements) for finding in (one, other))
+    return (
+        set(one.quotes) <= set(other.quotes)
+        and bool(one.missing) == bool(other.missing)
+        and len(one.disputes) <= len(other.disputes)
+        and shape_of(ours).is_negated == shape_of(theirs).is_negated
+        and figures_in(ours) <= figures_in(theirs)
+        and proper_names(ours, tagged_words(ours)) <= proper_names(theirs, tagged_words(theirs))
+    )
+
+
+def _merge(
+    expedition: Expedition, guide: Guide, question: str, found: Finding, others: list[Quote]
+) -> Finding:
+    try:
+        joined = _conclude(expedition, guide, question, found, [*found.quotes, *others])
+    except WikiError as error:
+        expedition.warn(f"The explorers' findings stand side by side, unmerged. {error}")
+        return found
+    return merged([joined, Finding(disputes=found.disputes)]) if joined.quotes else found
 
 
 def _conclude(
     expedition: Expedition,
     guide: Guide,
     question: str,
-    findings: list[Finding],
+    found: Finding,
     quotes: list[Quote],
 ) -> Finding:
     notebook, cards = Notebook(), expedition.edition.cards
-    said = [
-        {"text": part.text, "cites": [notebook.number(quote) for quote in part.quotes]}
-        for finding in findings
-        for part in finding.statements
-    ]
-    passages, room = [], min(guide.room, _LARGEST_PROMPT)
-    cited = {quote for finding in findings for quote in finding.quotes}
+    said, disputed = (
+        [{"text": p.text, "cites": [notebook.number(quote) for quote in p.quotes]} for p in parts]
+        for parts in (found.statements, found.disputes)
+    )
+    passages, room, cited = [], min(guide.room, _LARGEST_PROMPT), set(found.quotes)
     for quote in dict.fromkeys(quotes):
         if (room := room - size(quote.passage.text)) >= 0 or quote in cited:
             where = cards[quote.page].title if quote.page else quote.source
             passages.append((notebook.number(quote), where, quote.passage.text))
-    data = {"question": question, "findings": said, "passages": sorted(passages)}
+    data: dict[str, object] = {"question": question, "findings": said, "passages": sorted(passages)}
+    data |= {k: v for k, v in (("disputed", disputed), ("unsettled", [*found.missing])) if v}
     objection = ""
     for _ in range(2 if passages else 0):
         try:
@@ -101,7 +122,7 @@ def _conclude(
 
 def _point_out_figures(expedition: Expedition, found: Finding, question: str) -> None:
     """It may have been worked out rightly, so it is not refused."""
-    for statement in found.statements:
+    for statement in (*found.statements, *found.disputes):
         grounds = " ".join(
             (question, *(f"{q.passage.text} {q.passage.quote}" for q in statement.quotes))
         )

@@ -11,7 +11,7 @@ from wiki_build.text.clashes import clash, shape_of, stands_by_itself
 from wiki_build.text.language import detect_language, shorten
 from wiki_build.text.phrases import phrase
 from wiki_build.text.sentences import split_sentences
-from wiki_build.walking.findings import Dispute
+from wiki_build.walking.findings import Statement
 from wiki_build.writing.counterparts import are_counterparts
 
 _CLAUSE_END = re.compile(r"[,;]\s+|[，；]")
@@ -22,14 +22,14 @@ _SHOWN = 200
 
 def disputes_over(
     edition: Edition, terms: QuestionTerms, cited: Sequence[Quote], read: Sequence[str]
-) -> list[Dispute]:
-    found: dict[frozenset[Quote], Dispute] = {}
+) -> list[Statement]:
+    found: dict[frozenset[Quote], Statement] = {}
     for dispute in (*_shown_on_pages(edition, cited), *_clashes(edition, terms, cited, read)):
         found.setdefault(frozenset(dispute.quotes), dispute)
     return list(found.values())
 
 
-def _shown_on_pages(edition: Edition, cited: Sequence[Quote]) -> Iterator[Dispute]:
+def _shown_on_pages(edition: Edition, cited: Sequence[Quote]) -> Iterator[Statement]:
     for page in dict.fromkeys(quote.page for quote in cited if quote.page):
         for group in edition.value(CLAIMS, page).disputes:
             sides = [
@@ -43,7 +43,7 @@ def _shown_on_pages(edition: Edition, cited: Sequence[Quote]) -> Iterator[Disput
 
 def _clashes(
     edition: Edition, terms: QuestionTerms, cited: Sequence[Quote], read: Sequence[str]
-) -> Iterator[Dispute]:
+) -> Iterator[Statement]:
     for quote in cited:
         for clause in _clauses(quote):
             if terms.share(terms.held_by(clause)) < _ON_THE_POINT:
@@ -68,6 +68,6 @@ def _clauses(quote: Quote) -> list[str]:
     return [clause for clause in dict.fromkeys(found) if stands_by_itself(clause)]
 
 
-def _dispute(sides: dict[Quote, str]) -> Dispute:
+def _dispute(sides: dict[Quote, str]) -> Statement:
     against = phrase(" against ", detect_language(" ".join(sides.values())))
-    return Dispute(against.join(f"“{shorten(s, _SHOWN)}”" for s in sides.values()), tuple(sides))
+    return Statement(against.join(f"“{shorten(s, _SHOWN)}”" for s in sides.values()), tuple(sides))

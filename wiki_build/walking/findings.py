@@ -12,34 +12,14 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Dispute:
-    about: str
-    quotes: tuple[Quote, ...]
-
-
-@dataclass(frozen=True)
 class Finding:
     statements: tuple[Statement, ...] = ()
-    disputes: tuple[Dispute, ...] = ()
+    # Each says what its passages contradict each other on.
+    disputes: tuple[Statement, ...] = ()
     # Parts of the question that it leaves open.
     missing: tuple[str, ...] = ()
 
     @property
     def quotes(self) -> list[Quote]:
-        parts: tuple[Statement | Dispute, ...] = (*self.statements, *self.disputes)
+        parts = (*self.statements, *self.disputes)
         return list(dict.fromkeys(quote for part in parts for quote in part.quotes))
-
-
-def quoting(quotes: list[Quote]) -> Finding:
-    """A finding in the passages' own words."""
-    return Finding(tuple(Statement(_shown(quote), (quote,)) for quote in quotes))
-
-
-def _shown(quote: Quote) -> str:
-    text = quote.passage.text
-    if not quote.passage.is_code:
-        return text
-    fence = "```"
-    while fence in text:
-        fence += "`"
-    return f"{fence}\n{text}\n{fence}\n"

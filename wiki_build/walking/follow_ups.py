@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.query import checked
+from wiki_build.answering.query import cleaned
 from wiki_build.answering.results import Turn
 from wiki_build.answering.terms import telling_words
+from wiki_build.text.language import shorten
 
-TURNS_KEPT = 4
+_TURNS_KEPT = 4
+# The size that a turn's question or answer is remembered at.
+_REMEMBERED = 1000
 _REFERS_BACK = re.compile(
     r"\b(it|its|they|them|their|he|him|his|she|her|this|these|those|there(?! (is|are)))\b"
     r"|\bthat\W*$|\b(is|was|does|did|do|of|about|for|with|why) that\b"
@@ -29,16 +32,29 @@ class Context(NamedTuple):
     favoured: dict[str, float]
 
 
+def remembered(history: Sequence[Turn]) -> tuple[Turn, ...]:
+    """The last few turns, tidy and short."""
+    turns = (
+        Turn(
+            shorten(cleaned(turn.question)[:_REMEMBERED], _REMEMBERED),
+            shorten(cleaned(turn.answer)[:_REMEMBERED], _REMEMBERED),
+            tuple(map(cleaned, turn.pages)),
+        )
+        for turn in history[-_TURNS_KEPT:]
+    )
+    return tuple(turn for turn in turns if turn.question)
+
+
 def context_of(edition: Edition, question: str, history: Sequence[Turn]) -> Context:
     context, stress = Context({}, {}), 1.0
-    for turn in reversed(history[-TURNS_KEPT:]):
+    for turn in reversed(history):
         stress *= _LEANING if _leans(question) else _STANDING
         if stress < _STANDING:
             break
         # A page may have gone since.
         pages = [edition.ids[path] for path in turn.pages if path in edition.ids]
         titles = [edition.cards[page].title for page in pages[:1]]
-        context.texts.setdefault(checked(" ".join((turn.question, *titles))), stress)
+        context.texts.setdefault(" ".join((turn.question, *titles)), stress)
         for page in pages:
             context.favoured.setdefault(page, stress * _PAGE_BONUS)
         question = turn.question

@@ -4,7 +4,7 @@ import re
 
 from wiki_build.text.language import fold
 
-_MOST_PARTS = 3
+_MOST_PARTS = 6
 _ASKS = r"(?:what|why|how|when|where|who|which)\b"
 _ASKS_IN_CHINESE = re.compile("什么|为何|怎|如何|哪|谁|多少|多久|多长|几|吗")
 _BETWEEN = re.compile(rf"(?<=[?？;；])\s*|,? (?:and|but) (?={_ASKS})", re.IGNORECASE)
@@ -38,7 +38,7 @@ def parts_of(question: str) -> list[str]:
         clauses = piece.split("，")
         parts += clauses if all(map(_ASKS_IN_CHINESE.search, clauses)) else [piece]
     asking = [p for p in parts if re.search(_ASKS, p, re.I) or _ASKS_IN_CHINESE.search(p)]
-    return asking[:_MOST_PARTS] if len(asking) > 1 else []
+    return asking if 1 < len(asking) <= _MOST_PARTS else []
 
 
 def has_the_form(question: str, text: str) -> bool:
@@ -48,3 +48,10 @@ def has_the_form(question: str, text: str) -> bool:
         if fold(stated) in fold(text):
             return True
     return any(asked.search(question) and given.search(text) for asked, given in _SIGNS)
+
+
+def asks_how(question: str) -> bool:
+    """For steps to take, and not for a fact."""
+    return bool(
+        re.search(r"\bhow (to|(do|can|should) (I|we|you))\b|如何|怎么|怎样", question, re.I)
+    )

@@ -3,10 +3,10 @@
 import itertools
 import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from functools import lru_cache
 from typing import TypeVar
-
-from msgspec.structs import replace
 
 from wiki_build.answering.results import Spent
 from wiki_build.errors import UsageError, WikiError
@@ -22,18 +22,27 @@ T = TypeVar("T")
 _LONGEST_REPLY, _SHORTEST_REPLY = 4096, 200
 # The instructions, the schema, and the error of counting tokens by characters.
 _OVERHEAD = 4000
+# How often, in seconds, one that waits looks at the clock.
+_GLANCE = 0.05
 
 
 class OverBudgetError(WikiError):
     """Another call would break a cap."""
 
 
+class OutOfTimeError(WikiError):
+    """The question's time is up."""
+
+
+class CalledOffError(Exception):
+    """The reply is no longer needed."""
+
+
 class Guide:
     """Threads may share it."""
 
     def __init__(self, model: ModelSettings, settings: Settings) -> None:
-        timeout = min(model.timeout, settings.asking.timeout)
-        self._gateway, self._slots = _line_to(replace(model, timeout=timeout))
+        self._gateway, self._slots = _line_to(model)
         self._gateway.check()
         caps = settings.budget
         own = Budget(run_cost=caps.question_cost, run_tokens=caps.question_tokens)
@@ -43,6 +52,8 @@ class Guide:
         self._calls, self._in_flight = itertools.count(), 0
         self._settled = threading.Condition()
         self._longest_reply = min(_LONGEST_REPLY, self._gateway.reply_limit)
+        self._seconds = settings.asking.timeout
+        self.start_the_clock()
         # In seconds.
         self.slowest_call = 0.0
         # The size that a prompt's data may have.
@@ -55,20 +66,59 @@ class Guide:
             usage = self._purse.spent
         return Spent(usage.calls, usage.tokens, usage.cost)
 
-    def ask(self, prompt: Prompt[T]) -> T:
-        call, limit = self._reserve(prompt.tokens)
-        used: list[Usage] = []
+    def start_the_clock(self) -> None:
+        self._deadline = time.monotonic() + self._seconds
+
+    def hurry(self, seconds: float) -> None:
+        self._deadline = min(self._deadline, time.monotonic() + seconds)
+
+    def ask(self, prompt: Prompt[T], is_wanted: Callable[[], bool] = lambda: True) -> T:
+        """A call that is no longer wanted is not made. One in flight is awaited until the end."""
+        while not self._slots.acquire(timeout=_GLANCE):
+            self._go_on(is_wanted)
         try:
-            with self._slots:
-                start = time.monotonic()
-                reply = self._gateway.ask(prompt, used.append, limit)
-            self.slowest_call = max(self.slowest_call, time.monotonic() - start)
-            return reply
+            call, limit = self._reserve(prompt.tokens)
+            used: list[Usage] = []
+            try:
+                self._go_on(is_wanted)
+                return self._call(
+                    lambda may_retry: self._gateway.ask(prompt, used.append, limit, may_retry)
+                )
+            finally:
+                with self._settled:
+                    self._purse.settle(call, sum(used, Usage()))
+                    self._in_flight -= 1
+                    self._settled.notify_all()
         finally:
-            with self._settled:
-                self._purse.settle(call, sum(used, Usage()))
-                self._in_flight -= 1
-                self._settled.notify_all()
+            self._slots.release()
+
+    def _call(self, send: Callable[[Callable[[], bool]], T]) -> T:
+        reply: Future[T] = Future()
+        is_over, start = threading.Event(), time.monotonic()
+
+        def run() -> None:
+            try:
+                reply.set_result(send(lambda: not is_over.is_set()))
+            except BaseException as error:
+                reply.set_exception(error)
+
+        # A daemon, so that a call which hangs can be left, and keeps no program from ending.
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            while not wait([reply], _GLANCE).done:
+                self._go_on(lambda: True)
+        finally:
+            is_over.set()
+        self.slowest_call = max(self.slowest_call, time.monotonic() - start)
+        return reply.result()
+
+    def _go_on(self, is_wanted: Callable[[], bool]) -> None:
+        if not is_wanted():
+            raise CalledOffError
+        if time.monotonic() > self._deadline:
+            raise OutOfTimeError(
+                f"The navigator ran out of time. Raise `timeout` under [asking] in {SETTINGS_FILE}."
+            )
 
     def _reserve(self, prompt_tokens: int) -> tuple[int, int]:
         """The call's number, and the longest reply that it may have."""

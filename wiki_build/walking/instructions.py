@@ -55,8 +55,9 @@ Reply with JSON only, leaving empty what the action does not use:
 
 CONCLUDE = f"""\
 Give one answer to `question` from the `passages`, which are [number, page, text]. {_DATA}
-`findings` are what explorers made of them, if anything. Check each against the passages, say \
-nothing twice, and draw the conclusion that the question asks for.
+`findings` are what explorers made of them, if anything, with what they found `disputed` or left \
+`unsettled`. Check each against the passages, say nothing twice, and draw the conclusion that \
+the question asks for.
 {_ANSWERING} Leave `answer` empty if the passages do not bear on the question.
 Reply with JSON only:
 {{{_ANSWER_FORM}}}"""

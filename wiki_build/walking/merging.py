@@ -7,7 +7,7 @@ from wiki_build.answering.quotes import Quote
 from wiki_build.answering.results import Disagreement
 from wiki_build.text.language import Language
 from wiki_build.text.phrases import phrase
-from wiki_build.walking.findings import Dispute, Finding, Statement
+from wiki_build.walking.findings import Finding, Statement
 
 
 class Written(NamedTuple):
@@ -23,7 +23,7 @@ def merged(findings: Sequence[Finding]) -> Finding:
     for statement in (statement for finding in findings for statement in finding.statements):
         first = statements.setdefault(key := _sameness(statement), statement)
         statements[key] = Statement(first.text, (*dict.fromkeys(first.quotes + statement.quotes),))
-    disputes: list[Dispute] = []
+    disputes: list[Statement] = []
     for dispute in (dispute for finding in findings for dispute in finding.disputes):
         if not any(set(dispute.quotes) <= set(known.quotes) for known in disputes):
             disputes.append(dispute)
@@ -40,11 +40,11 @@ def written(finding: Finding, language: Language) -> Written:
 
     paragraphs = [cited(statement.text, statement.quotes) for statement in finding.statements]
     for dispute in finding.disputes:
-        text = phrase("The sources disagree: {words}", language, words=dispute.about)
+        text = phrase("The sources disagree: {words}", language, words=dispute.text)
         paragraphs.append(cited(text, dispute.quotes))
     paragraphs += [phrase("Not found: {words}", language, words=m) for m in finding.missing]
     disagreements = [
-        Disagreement(dispute.about, tuple(sorted({numbers[quote] for quote in dispute.quotes})))
+        Disagreement(dispute.text, tuple(sorted({numbers[quote] for quote in dispute.quotes})))
         for dispute in finding.disputes
     ]
     return Written("\n\n".join(paragraphs), list(numbers), disagreements)

@@ -37,7 +37,7 @@ class ModelPolicy:
         """`compass` is for the explorer's own question."""
         self._explorer, self._compass, self._guide = explorer, compass, guide
         self._expedition, self._edition = explorer.expedition, compass.edition
-        self._reader = Reader(self._edition, explorer.question, compass.query.vector)
+        self._reader = Reader(self._edition, compass.query)
         self._notebook = Notebook()
         self._scale = min(1, guide.room / _FULL_ROOM)
         self._kept: set[int] = set()
@@ -50,10 +50,8 @@ class ModelPolicy:
         explorer, refusals = self._explorer, 0
         # Enough to search or go back before every page, and then to answer.
         for turns_left in range(2 * self._expedition.pages_each, -1, -1):
-            if self._expedition.is_recalled or not self._expedition.is_out(explorer.number):
-                return
             try:
-                move = self._guide.ask(Prompt(STEP, self._view(turns_left), Move))
+                move = self._guide.ask(Prompt(STEP, self._view(turns_left), Move), self._is_wanted)
                 self._objection = ""
                 if self._take(move, turns_left):
                     return
@@ -64,10 +62,15 @@ class ModelPolicy:
                     break
         raise LostError(f"The navigator's model could not follow the rules: {self._objection}")
 
+    def _is_wanted(self) -> bool:
+        return not self._expedition.is_recalled and self._expedition.is_out(self._explorer.number)
+
     def _take(self, move: Move, turns_left: int) -> bool:
         """True if the walk ends with it."""
         explorer, reason = self._explorer, shorten(one_line(move.reason), 2 * _HINT)
         self._kept.update(move.keep)
+        if not self._expedition.is_out(explorer.number):
+            return True
         if move.action == "answer":
             if not (finding := self._notebook.finding(move)).quotes:
                 raise RefusalError("The answer is empty. State what you found, or give up.")
@@ -156,7 +159,7 @@ class ModelPolicy:
                 row(page, self._preview(page)) | {"why": plain_text(link.reason)}
                 for page, link in links.items()
             ],
-            "hits": [row(page, hint) for page, hint in hits.items() if page not in {*read, *links}],
+            "hits": [row(page, hint) for page, hint in hits.items() if page not in read],
         }
 
     def _preview(self, page: str) -> str:

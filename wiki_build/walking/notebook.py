@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from wiki_build.answering.quotes import Quote
 from wiki_build.text.language import size
 from wiki_build.walking.evidence import Evidence
-from wiki_build.walking.findings import Dispute, Finding, Statement
+from wiki_build.walking.findings import Finding, Statement
 from wiki_build.walking.instructions import Conclusion, Move, Said
 
-# A model's own citation marks, which would name other citations than it meant.
-_MARKS = re.compile(r"(?:(?<=[\s.,;。，；])\[\d+(?:, ?\d+)*\])(?:\[\d+\])*(?=[.。]?\s*$)")
+# Code, or what may be a model's own citation mark, which would name another citation than it meant.
+_CODE_OR_MARK = re.compile(r"(`+).*?\1|\s*(\[\d+(?:, ?\d+)*\])", re.DOTALL)
 
 
 class RefusalError(Exception):
@@ -48,7 +48,7 @@ class Notebook:
 
     def finding(self, reply: Move | Conclusion) -> Finding:
         statements = [Statement(*self._checked(said)) for said in reply.answer if said.text.strip()]
-        disputes = [Dispute(*self._checked(s)) for s in reply.disagreements if s.text.strip()]
+        disputes = [Statement(*self._checked(s)) for s in reply.disagreements if s.text.strip()]
         if any(len(dispute.quotes) < 2 for dispute in disputes):
             raise RefusalError("A disagreement must cite a passage for each side.")
         missing = (reply.missing.strip(),) if reply.missing.strip() else ()
@@ -60,6 +60,14 @@ class Notebook:
             raise RefusalError("A statement cites no passage. Cite one, or leave it out.")
         if unknown := [str(number) for number in said.cites if number not in quotes]:
             raise RefusalError(f"You have read no passage {', '.join(unknown[:5])}.")
-        text = _MARKS.sub("", said.text).strip()
+        cited = tuple(quotes[number] for number in dict.fromkeys(said.cites))
+
+        def unless_a_mark(match: re.Match[str]) -> str:
+            numbers = set(map(int, re.findall(r"\d{1,9}", match[2] or "")))
+            is_mark = match[2] and (len(numbers) == 1 or numbers <= set(said.cites))
+            is_quoted = any(str(match[2]) in quote.passage.text for quote in cited)
+            return "" if is_mark and not is_quoted else match[0]
+
+        text = _CODE_OR_MARK.sub(unless_a_mark, said.text).strip()
         ending = "\n" if text.endswith("```") else ""
-        return text + ending, tuple(quotes[number] for number in dict.fromkeys(said.cites))
+        return text + ending, cited

@@ -1,16 +1,11 @@
 """A chat model's explorers, all at once. One that fails or hangs does not sink the rest."""
 
 import threading
-import time
-from collections.abc import Callable
 
-from wiki_build.answering.query import Query
 from wiki_build.errors import WikiError
-from wiki_build.project import SETTINGS_FILE
-from wiki_build.walking.compass import Compass
 from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.explorer import Explorer
-from wiki_build.walking.guide import Guide
+from wiki_build.walking.guide import CalledOffError, Guide, OutOfTimeError
 from wiki_build.walking.instructions import Plan
 from wiki_build.walking.model_policy import ModelPolicy
 
@@ -29,7 +24,7 @@ class Party:
         self.failures: dict[int, str] = {}
         self._crash: BaseException | None = None
 
-    def explore(self, seconds: float) -> None:
+    def explore(self) -> None:
         expedition = self._expedition
         try:
             for explorer, route in zip(self.explorers, self._plan.routes, strict=True):
@@ -38,16 +33,14 @@ class Party:
                 explorer.go(route.page, "", reason)
             expedition.report()
             for explorer in self.explorers:
-                # A daemon, so that a call which hangs keeps no program from ending.
                 threading.Thread(target=self._run, args=(explorer,), daemon=True).start()
-            self._wait(seconds, self._is_answered)
-            if self._is_answered():
-                expedition.is_recalled = True
-                self._wait(max(_LEAST_GRACE, _GRACE * self._guide.slowest_call), lambda: False)
-            fix = f"Raise `timeout` under [asking] in {SETTINGS_FILE}."
-            late = f"It ran out of time. {'' if self._is_answered() else fix}".strip()
-            for explorer in self._still_out():
-                self._fail(explorer, late)
+            # The guide's clock ends each of them.
+            while self._is_anyone_out():
+                with expedition.changed:
+                    expedition.changed.wait_for(
+                        lambda: expedition.has_news or not self._is_anyone_out()
+                    )
+                expedition.report()
         finally:
             for explorer in self.explorers:
                 expedition.dismiss(explorer.number)
@@ -57,37 +50,24 @@ class Party:
     def _run(self, explorer: Explorer) -> None:
         compass = self._expedition.compass
         try:
-            if explorer.question != compass.query.text:
-                query = Query(compass.edition, explorer.question, compass.query.allowed_pages)
-                compass = Compass(compass.edition, query)
-            ModelPolicy(explorer, compass, self._guide).explore()
+            ModelPolicy(explorer, compass.turned_to(explorer.question), self._guide).explore()
+            if self._is_answered():
+                self._expedition.is_recalled = True
+                self._guide.hurry(max(_LEAST_GRACE, _GRACE * self._guide.slowest_call))
+        except CalledOffError:
+            pass
         except WikiError as error:
-            self._fail(explorer, str(error))
+            is_spare = isinstance(error, OutOfTimeError) and self._expedition.is_recalled
+            reason = "It ran out of time, as another had answered." if is_spare else str(error)
+            self.failures[explorer.number] = reason
+            explorer.note("failed", reason)
         except BaseException as error:  # A fault of ours is the asker's to see.
             self._crash = error
         finally:
             self._expedition.dismiss(explorer.number)
 
-    def _fail(self, explorer: Explorer, reason: str) -> None:
-        with self._expedition.changed:
-            if self._expedition.is_out(explorer.number):
-                self.failures[explorer.number] = reason
-                explorer.note("failed", reason)
-
-    def _wait(self, seconds: float, is_enough: Callable[[], bool]) -> None:
-        expedition, end = self._expedition, time.monotonic() + seconds
-
-        def is_over() -> bool:
-            return not self._still_out() or is_enough() or time.monotonic() >= end
-
-        while not is_over():
-            with expedition.changed:
-                left = end - time.monotonic()
-                expedition.changed.wait_for(lambda: expedition.has_news or is_over(), left)
-            expedition.report()
-
-    def _still_out(self) -> list[Explorer]:
-        return [e for e in self.explorers if self._expedition.is_out(e.number)]
+    def _is_anyone_out(self) -> bool:
+        return any(self._expedition.is_out(explorer.number) for explorer in self.explorers)
 
     def _is_answered(self) -> bool:
         """By one explorer on the whole question, or by one on each part."""

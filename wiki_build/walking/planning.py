@@ -11,12 +11,11 @@ from wiki_build.models.prompt import Prompt
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.walking.compass import ENTRY_PAGES, Compass
 from wiki_build.walking.expedition import Expedition
-from wiki_build.walking.follow_ups import TURNS_KEPT
 from wiki_build.walking.guide import Guide
 from wiki_build.walking.instructions import PLAN, Plan, Route
 
 # Sizes. A larger index is shown only in the rows that are nearest to the question.
-_INDEX, _SUMMARY, _EARLIER_ANSWER = 5000, 200, 800
+_INDEX, _SUMMARY = 5000, 200
 _MOST_ROWS = 60
 
 
@@ -67,10 +66,7 @@ def _data(
         if (room := room - size("".join(row))) < 0:
             break
         rows.append(row)
-    earlier = [
-        {"question": turn.question, "answer": shorten(turn.answer, _EARLIER_ANSWER)}
-        for turn in history[-TURNS_KEPT:]
-    ]
+    earlier = [{"question": turn.question, "answer": turn.answer} for turn in history]
     return {
         "question": expedition.compass.query.text,
         **({"earlier": earlier} if earlier else {}),

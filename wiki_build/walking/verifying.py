@@ -1,16 +1,18 @@
 """Reading a cited span again, in its source as that is now."""
 
+import re
 from dataclasses import replace
 from difflib import SequenceMatcher
 
 from wiki_build.answering.browsing import source_ids, text_on_disk
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.results import Citation
+from wiki_build.answering.results import Citation, CitationState
 from wiki_build.text.language import shorten
 
 # Words beside a quote can change its sense, as "20" does in "200".
 _MARGIN = 30
 _SHOWN = 600
+_SENTENCE_END = r"[.!?。！？]"
 
 
 def verified(edition: Edition, citation: Citation) -> Citation:
@@ -20,33 +22,46 @@ def verified(edition: Edition, citation: Citation) -> Citation:
     source = edition.derived(source_ids).get(citation.source)
     # Of a person's words, the ledger has only the passages.
     built = edition.ledger.texts.get(source) if source else None
-    return compared(citation, built, now)
-
-
-def compared(citation: Citation, built: str | None, now: str) -> Citation:
-    """The lines of a moved quote become those where it now stands."""
-    first, last = citation.lines
-    new_lines, span = now.split("\n"), citation.quote
-    cited = "\n".join(built.split("\n")[first - 1 : last]) if built else ""
-    before, is_there, after = cited.partition(span)
-    # The line feeds stand for the edges of the lines.
-    before, after = (f"\n{before}"[-_MARGIN:], f"{after}\n"[:_MARGIN]) if is_there else ("", "")
-    if before + span + after in "\n".join(("", *new_lines[first - 1 : last], "")):
+    if built == now:
         return replace(citation, state="unchanged")
-    if (offset := f"\n{now}\n".find(before + span + after)) >= 0:
-        line = now.count("\n", 0, offset + len(before) - 1) + 1
-        return replace(citation, state="moved", lines=(line, line + span.count("\n")))
-    standing = _in_its_place(built.split("\n"), new_lines, first, last) if built else ""
+    return compared(citation, built or "", now)
+
+
+def compared(citation: Citation, built: str, now: str) -> Citation:
+    """The lines of a moved quote become those where it now stands."""
+    (first, last), old, new = citation.lines, built.split("\n"), now.split("\n")
+    before, is_there, after = "\n".join(old[first - 1 : last]).partition(citation.quote)
+    if is_there:
+        # The line feeds stand for the edges of the lines.
+        left, right = re.escape(f"\n{before}"[-_MARGIN:]), re.escape(f"{after}\n"[:_MARGIN])
+    else:
+        left = rf"(?:\n[^\w\n]*(?:\d+[.)] )?|{_SENTENCE_END}[^\w\n]*)"
+        right = rf"(?<={_SENTENCE_END})|[^\w\n]*\n"
+    offset = before.count("\n")
+    changes = SequenceMatcher(None, old, new)
+    # The same words may always have stood elsewhere too, about something else.
+    was = {
+        b + n + 1: a + n + 1 for a, b, size in changes.get_matching_blocks() for n in range(size)
+    }
+    text = f"\n{now}\n"
+    found = re.finditer(f"(?=(?:{left})({re.escape(citation.quote)})(?:{right}))", text)
+    lines = (text.count("\n", 0, match.start(1)) for match in found)
+    if starts := [n - offset for n in lines if was.get(n, first + offset) == first + offset]:
+        start = min(starts, key=lambda line: abs(line - first))
+        state: CitationState = "unchanged" if start == first else "moved"
+        return replace(citation, state=state, lines=(start, start + last - first))
+    standing = _in_its_place(changes, new, first, last) if built else ""
     return replace(citation, state="changed", now=shorten(standing.strip(), _SHOWN))
 
 
-def _in_its_place(old: list[str], new: list[str], first: int, last: int) -> str:
+def _in_its_place(changes: "SequenceMatcher[str]", new: list[str], first: int, last: int) -> str:
     lines = []
-    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+    for _, start, end, new_start, new_end in changes.get_opcodes():
         if start < last and end >= first:
-            skipped, cut = max(0, first - 1 - start), max(0, end - last)
-            is_aligned = kind == "equal" or end - start == new_end - new_start
-            lines += (
-                new[new_start + skipped : new_end - cut] if is_aligned else new[new_start:new_end]
-            )
+            if end - start == new_end - new_start:
+                new_start, new_end = (
+                    new_start + max(0, first - 1 - start),
+                    new_end - max(0, end - last),
+                )
+            lines += new[new_start:new_end]
     return "\n".join(lines)

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from wiki_build.answering.coverage import has_unpublished_claims
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.query import Query, embed
+from wiki_build.answering.query import embed
 from wiki_build.answering.quotes import Quote, quote_at
 from wiki_build.answering.search import best_matches
 from wiki_build.build.targets import CLAIMS, DOCUMENT, PAGE
+from wiki_build.pages.claims import Claim
 from wiki_build.text.language import fold
 from wiki_build.walking.evidence import Evidence, Reader
 
@@ -17,32 +19,27 @@ _FROM_SOURCES = 8
 _SIFTED = 60
 
 
-def widen(edition: Edition, query: Query, reader: Reader, read: Collection[str]) -> list[Evidence]:
+def widen(reader: Reader, read: Collection[str]) -> list[Evidence]:
     """The best first."""
+    edition, query = reader.edition, reader.query
     matches = [m for m in best_matches(query, len(read) + _FURTHER_PAGES) if m.page not in read]
-    hits = {quote_at(edition, page, position) for page, position, _ in matches[:_FURTHER_PAGES]}
-    pages = dict.fromkeys(match.page for match in matches[:_FURTHER_PAGES])
-    found = [e for page in pages for e in reader.evidence_on(page) if e.quote in hits]
-    if quotes := _from_sources(edition, query):
+    found = []
+    for page, position, _ in matches[:_FURTHER_PAGES]:
+        hit = quote_at(edition, page, position)
+        found += [evidence for evidence in reader.evidence_on(page) if evidence.quote == hit]
+    if quotes := _from_sources(reader):
         cosines = embed(edition, [quote.passage.text for quote in quotes]) @ query.vector
-        found += [
-            reader.weigh(quote, round(float(cosine), 3), frozenset())
-            for quote, cosine in zip(quotes, cosines, strict=True)
-        ]
+        found += map(reader.weigh, quotes, cosines.round(3).tolist())
     return sorted(found, key=lambda evidence: -evidence.score)
 
 
-def _from_sources(edition: Edition, query: Query) -> list[Quote]:
+def _from_sources(reader: Reader) -> list[Quote]:
     """Found by their words, since they have no vectors."""
-    terms, passages = query.terms, query.passages
-    allowed = {
-        source
-        for page, is_allowed in zip(passages.pages, query.allowed, strict=True)
-        if is_allowed and edition.pages[page].is_distilled
-        for source in edition.pages[page].sources
-    }
-    left_out = edition.derived(_left_out) if allowed else {}
-    texts = [entry for source in sorted(allowed) for entry in left_out.get(source, ())]
+    edition, terms, allowed = reader.edition, reader.terms, reader.query.allowed_pages
+    # A source's text may be about any of its pages, so the filters must let all of them through.
+    hidden = () if allowed is None else edition.pages.keys() - allowed
+    barred = {source for page in hidden for source in edition.pages[page].sources}
+    texts = [e for s, own in edition.derived(_left_out).items() if s not in barred for e in own]
     # A stem is nearly always the start of its word, which is far quicker to look for.
     starts = {term: term[:-1] if term.endswith("i") else term for term in terms.weights}
     texts.sort(key=lambda e: -sum(terms.weights[t] for t, start in starts.items() if start in e[0]))
@@ -51,19 +48,25 @@ def _from_sources(edition: Edition, query: Query) -> list[Quote]:
 
 
 def _left_out(edition: Edition) -> dict[str, list[tuple[str, Quote]]]:
-    """By source, the folded text of each passage that distilled pages do not show as it is."""
-    shown = defaultdict(set)
-    distilled = {page: record for page, record in edition.pages.items() if record.is_distilled}
-    for page in edition.pages:
-        for claim, passage in edition.value(CLAIMS, page).passages:
-            shown[claim.source].add(passage.text)
-    # What a person took off a page, or corrected there, must not come back this way.
-    edited = {s for p, r in distilled.items() if edition.value(PAGE, p).note for s in r.sources}
+    """By source, the folded text of each passage that distilled pages do not show as it is.
+
+    What a person took off a page, or what waits for review, must not come back this way.
+    """
+    held = {problem.path for problem in edition.generation.held}
+    cited: dict[str, list[Claim]] = defaultdict(list)
+    guarded: set[str] = set()
+    for page, record in edition.pages.items():
+        if record.is_distilled and record.sources:
+            if record.path in held or edition.value(PAGE, page).note:
+                guarded.update(record.sources)
+            for claim in edition.value(CLAIMS, page).cited:
+                cited[claim.source].append(claim)
     found = {}
-    for source in {source for record in distilled.values() for source in record.sources} - edited:
+    for source in sorted(cited.keys() - guarded):
+        if has_unpublished_claims(edition, source, cited[source]):
+            continue
+        shown = {passage.text for claim in cited[source] for passage in claim.block.passages}
         path, blocks = edition.source_path(source), edition.value(DOCUMENT, source).blocks
         passages = (p for block in blocks if block.kind != "heading" for p in block.passages)
-        found[source] = [
-            (fold(p.text), Quote(path, p)) for p in passages if p.text not in shown[source]
-        ]
+        found[source] = [(fold(p.text), Quote(path, p)) for p in passages if p.text not in shown]
     return found

@@ -31,7 +31,7 @@ export function answerParts(answer, titles) {
     };
     const label = `${t("Citation {0}", number)}: ${citation.source}`;
     return h(
-      "a.mark",
+      ["changed", "missing"].includes(citation.state) ? "a.mark.outdated" : "a.mark",
       { href: citedAddress(citation), title: label, "aria-label": label, ...events },
       String(number),
     );
@@ -47,6 +47,8 @@ export function answerParts(answer, titles) {
     model.cost > 0 && `$${model.cost.toFixed(4)}`,
   ];
   return [
+    // First, since the end of a long answer may be out of sight.
+    answer.warnings.map((warning) => notice(worded("span", warning))),
     h(
       found ? ".answer.prose" : ".answer.prose.not-found",
       { lang: languageOf(answer.answer) },
@@ -63,7 +65,6 @@ export function answerParts(answer, titles) {
         numbers.map(mark),
       ),
     ),
-    answer.warnings.map((warning) => notice(worded("span", warning))),
     cards.length > 0 && [h("h3.caption", t("Citations")), h("ol.citations", cards)],
     h(
       "p.facts",
