@@ -153,7 +153,7 @@ def test_the_wider_search_shows_nothing_that_review_or_a_filter_holds_back(writt
     glazes = "## Glaze recipes in use\n\nThe celadon glaze needs 40 grams of iron oxide.\n\n"
     text = f"# Studio\n\nThe studio has six wheels.\n\n{glazes}{filler('glaze')}\n\n## Hours\n\nIt opens at 9."
     written.use(top="review = true").write({"studio.md": text}).build()
-    written.json("review", "accept", "concepts/studio.md")
+    written.json("review", "accept", "concepts/studio.md", status=1)
     question = "How much iron oxide does the celadon glaze need?"
     assert written.titles() == ["Studio"]
     assert not written.reader().ask(question).found

@@ -11,7 +11,7 @@ from msgspec import Struct
 from wiki_build.pages.titles import is_generic, tidy
 from wiki_build.pages.wording import Wording
 from wiki_build.text.language import Language, size
-from wiki_build.text.names import bare_title, is_distinctive, proper_names
+from wiki_build.text.names import bare_title, is_distinctive, openers, proper_names
 from wiki_build.text.words import commonness, is_content_word, rarity, stem, tagged_words, words
 
 _MOST_TERMS = 12
@@ -32,6 +32,8 @@ class Profile(Struct, frozen=True):
     highlights: tuple[str, ...]
     # Identifiers and proper names.
     names: tuple[str, ...]
+    # Words that may be names, but only begin a sentence here.
+    openers: tuple[str, ...] = ()
 
 
 def term_key(term: str) -> str:
@@ -76,6 +78,7 @@ def profile_of(page: Wording) -> Profile:
             if t in code or t in stressed or (len(words(t)) > 1 and counts[term_key(t)] > 2)
         ),
         names=tuple(sorted({*filter(is_distinctive, code), *proper})),
+        openers=tuple(sorted(openers(prose) - proper)),
     )
 
 

@@ -11,6 +11,7 @@ _CAPITALISED = re.compile(
     r"\b[A-ZÀ-Þ][\w’'-]*(?: (?:(?:of|de|van|von|the|of the) )?[A-ZÀ-Þ][\w’'-]*)*"
 )
 _SENTENCE_START = re.compile(r"(^|[.!?:]\s*|\n)[“\"(]?$")
+_OPENER = re.compile(r"(?:^|[.!?:] )([A-ZÀ-Þ]\w+)\b(?! [A-ZÀ-Þ])", re.MULTILINE)
 _NEVER_FIRST = re.compile(
     "A|After|All|Also|Although|An|And|As|At|Because|Before|Both|But|By|Despite|During|Each|Every"
     "|For|From|However|If|In|Its|Like|On|Once|See|Since|So|Some|That|The|Then|These|This|Those"
@@ -33,6 +34,11 @@ def proper_names(text: str, tagged: list[tuple[str, str, int]]) -> set[str]:
     found |= {word for word, tag, _ in tagged if tag in _CHINESE_NAMES and len(word) > 2}
     found.update(re.findall(r"《([^《》\n]{2,20})》", text))
     return {name for name in found if _is_name(name, _EVERYDAY)}
+
+
+def openers(text: str) -> set[str]:
+    """Words that begin a sentence, and are names only if another text shows them to be."""
+    return {word for word in _OPENER.findall(text) if _is_name(word, _EVERYDAY)}
 
 
 @lru_cache(maxsize=200_000)

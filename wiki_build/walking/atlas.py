@@ -6,7 +6,7 @@ mentions, and the names that it shares with other pages.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -61,7 +61,7 @@ class Atlas:
 
         known = {name for profile in profiles.values() for name in profile.names}
         self.names = [
-            sorted({*p.names, *(part for n in p.names for part in _parts(n) if part in known)})
+            sorted({*p.names, *known.intersection([*p.openers, *_parts(p.names)])})
             for p in profiles.values()
         ]
         self._holders: dict[str, set[int]] = defaultdict(set)
@@ -149,9 +149,9 @@ class Atlas:
         )
 
 
-def _parts(name: str) -> Iterator[str]:
-    """ "British East India Company" holds "East India Company"."""
-    pieces = name.split()
-    for start in range(len(pieces)):
-        for end in range(start + 2, len(pieces) + 1):
-            yield " ".join(pieces[start:end])
+def _parts(names: Iterable[str]) -> Iterator[str]:
+    """Such as "East India Company", of "British East India Company"."""
+    for pieces in map(str.split, names):
+        for start in range(len(pieces)):
+            for end in range(start + 2, len(pieces) + 1):
+                yield " ".join(pieces[start:end])

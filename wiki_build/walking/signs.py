@@ -16,38 +16,38 @@ from wiki_build.walking.atlas import MOST_HOLDERS, Atlas
 # `benchmarks.fit_walk` gives these weights, one set for all wikis. They add up like log odds.
 PAGE_WEIGHTS = {
     # Its best passage's cosine to the question.
-    "meaning": 11.4,
+    "meaning": 11.3,
     # BM25 on the words that the pages so far lack: over the page, and in its best passage.
-    "open words": 7.1,
+    "open words": 7.2,
     "open words together": 2.7,
     # The question has its title; some of its title; a name that no page so far has.
     "named": 3.0,
-    "title words": 0.3,
-    "open names": 2.9,
+    "title words": 0.2,
+    "open names": 2.8,
     # A long page holds more words by chance.
-    "length": -0.4,
+    "length": -0.5,
 }
 LINK_WEIGHTS = {
     "any link": -1.5,
     # The origin links to it or names its title, and does so near the question's words.
-    "pointed to": 2.2,
-    "pointed to nearby": 0.8,
+    "pointed to": 2.0,
+    "pointed to nearby": 0.9,
     # They share a name that is not in the question: a rare one, a full one, its title.
-    "shared name": 3.6,
-    "full name": 1.2,
+    "shared name": 3.7,
+    "full name": 1.1,
     "name is title": 1.7,
     # Words that the origin lacks stand beside that name.
-    "open words by name": 3.8,
+    "open words by name": 4.5,
     # How much of the question the two cover, and how alike they are.
-    "covered": 2.3,
-    "alike": -5.3,
+    "covered": 1.6,
+    "alike": -4.9,
     # How sure it is that the origin belongs to the answer.
-    "origin named": 1.3,
-    "origin words": 0.6,
-    "question names": 1.7,
+    "origin named": 1.1,
+    "origin words": 1.2,
+    "question names": 1.8,
 }
 # For the logarithm of the origin's place in the route.
-LATE_ORIGIN_WEIGHT = -1.4
+LATE_ORIGIN_WEIGHT = -1.5
 # The later a page was read, the less sure it is that it settles the words which it holds.
 _SETTLED = (1.0, 0.8, 0.6, 0.5, 0.4)
 # The sum of its words' rarities at which a title in a question is surely meant as one.
