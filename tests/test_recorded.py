@@ -52,6 +52,12 @@ def test_a_restated_claim_is_found_with_its_sources_own_words(distilled):
     assert hit.text not in hit.quote
 
 
+def test_a_question_in_two_parts_is_answered_from_restated_claims(distilled):
+    answer = distilled.reader().ask("What is the timeout, and why did we not raise it?", verify=True)
+    assert "20 seconds" in answer.answer and "modem" in answer.answer
+    assert {citation.state for citation in answer.citations} == {"unchanged"}
+
+
 def test_the_docs_show_what_is_built(distilled):
     def undated(text):
         return re.sub(r"ingested \S+", "", text)

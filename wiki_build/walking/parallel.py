@@ -10,7 +10,7 @@ from wiki_build.walking.instructions import Plan
 from wiki_build.walking.model_policy import ModelPolicy
 
 # Once the question is answered, the calls in flight get this many times the slowest call so far.
-_GRACE, _LEAST_GRACE = 2, 1.0
+_GRACE, _LEAST_GRACE = 2, 2.0
 
 
 class Party:
