@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import httpx
 import msgspec
 
-from serve.interface import OnStep, WikiReader
+from serve.interface import WikiReader
 from serve.protocol import (
     Failure,
     Hits,
@@ -27,6 +27,7 @@ from wiki_build.answering.results import (
     Graph,
     Health,
     Hit,
+    OnStep,
     Page,
     PageLink,
     Question,

@@ -1,7 +1,7 @@
 """What a local wiki and a client of a server both offer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 from wiki_build.answering.results import (
@@ -11,15 +11,14 @@ from wiki_build.answering.results import (
     Graph,
     Health,
     Hit,
+    OnStep,
     Page,
     PageLink,
     Question,
     SourceText,
-    Step,
     Turn,
 )
 
-OnStep = Callable[[Step], None]
 Labels = str | Iterable[str]
 
 

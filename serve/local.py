@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from serve.interface import OnStep, WikiReader
+from serve.interface import WikiReader
 from wiki_build.answering import browsing
 from wiki_build.answering.edition import Edition, Editions
 from wiki_build.answering.explain import Explanation, explain
@@ -15,6 +15,7 @@ from wiki_build.answering.results import (
     Graph,
     Health,
     Hit,
+    OnStep,
     Page,
     PageLink,
     Question,

@@ -53,7 +53,9 @@ def test_a_restated_claim_is_found_with_its_sources_own_words(distilled):
 
 
 def test_a_question_in_two_parts_is_answered_from_restated_claims(distilled):
-    answer = distilled.reader().ask("What is the timeout, and why did we not raise it?", verify=True)
+    answer = distilled.reader().ask(
+        "What is the timeout, and why did we not raise it?", verify=True
+    )
     assert "20 seconds" in answer.answer and "modem" in answer.answer
     assert {citation.state for citation in answer.citations} == {"unchanged"}
 

@@ -123,11 +123,11 @@ def test_nothing_active_passes(rendered, hostile, forbidden):
 
 
 def test_only_images_in_the_sources_and_the_wiki_are_read(folder):
-    root, shared = folder.root, folder.root.parent / "shared"
-    shared.mkdir()
-    folder.configure('sources = ["raw", "../shared"]')
+    root, pictures = folder.root, folder.root.parent / "pictures"
+    pictures.mkdir()
+    folder.configure('sources = ["raw", "../pictures"]')
     folder.write({"glaze.md": GLAZE, "a.PNG": b"a", ".hidden/b.png": b"b"}).build()
-    for file in (root / "wiki/w.svg", shared / "s.png", root / "x.png", root.parent / "y.png"):
+    for file in (root / "wiki/w.svg", pictures / "s.png", root / "x.png", root.parent / "y.png"):
         file.write_bytes(b"image")
     (root / "raw/folder.png").mkdir()
     targets = {"in.png": "a.PNG", "out.png": "../x.png", "text.png": "glaze.md", "up": ".."}
@@ -137,7 +137,7 @@ def test_only_images_in_the_sources_and_the_wiki_are_read(folder):
 
     assert read_image(edition, "raw/a.PNG") == read_image(edition, "raw/in.png")
     assert read_image(edition, "wiki/w.svg") == (b"image", "image/svg+xml")
-    assert read_image(edition, "../shared/s.png") == (b"image", "image/png")
+    assert read_image(edition, "../pictures/s.png") == (b"image", "image/png")
     refused = "out.png text.png up/x.png loop.png folder.png .hidden/b.png glaze.md ../x.png \0.png"
     for path in [*(f"raw/{name}" for name in refused.split()), "../y.png", str(root / "x.png")]:
         with pytest.raises(NotFoundError):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from serve import connect
+import serve
 from wiki_build.answering.results import MOST_EXPLORERS, Question, Turn
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.project import Project
@@ -57,7 +57,7 @@ def ask(
     if batch is not None:
         _answer_all(root, batch, question)
         return
-    answer = connect(root).answer(question)
+    answer = serve.connect(root).answer(question)
     # A project that cannot be written to can still be asked.
     with suppress(OSError):
         project.conversation_file.parent.mkdir(exist_ok=True)
@@ -75,14 +75,14 @@ def ask(
 @click.pass_obj
 def search(root: Path, /, query: tuple[str, ...], limit: int, **filters: tuple[str, ...]) -> None:
     """Find pages by their words and their meaning."""
-    hits = connect(root).search(" ".join(query), limit, **filters)
+    hits = serve.connect(root).search(" ".join(query), limit, **filters)
     print_result({"hits": hits}, lambda found: show_answers.hits(found["hits"]))
 
 
 def _answer_all(root: Path, file: str, template: Question) -> None:
     from wiki_build.answering.question_file import read_questions
 
-    lines, wiki, failures = read_questions(file, root), connect(root), 0
+    lines, wiki, failures = read_questions(file, root), serve.connect(root), 0
     # What is wrong for all questions, such as a filter, is said once.
     wiki.index(types=template.types, tags=template.tags, folders=template.folders)
     for line in lines:

@@ -3,8 +3,11 @@
 These are plain dataclasses, which msgspec, FastAPI and the MCP server all understand.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
+
+from wiki_build.ledger.records import Usage
 
 Action = Literal[
     "search", "navigate", "back", "widen", "answer", "give_up", "refused", "failed"
@@ -82,6 +85,9 @@ class Step:
     explorer: int = 1
 
 
+OnStep = Callable[[Step], None]
+
+
 @dataclass(frozen=True)
 class Disagreement:
     about: str
@@ -94,6 +100,10 @@ class Spent:
     calls: int = 0
     tokens: int = 0
     cost: float = 0.0
+
+    @classmethod
+    def of(cls, usage: Usage) -> "Spent":
+        return cls(usage.calls, usage.tokens, usage.cost)
 
 
 @dataclass(frozen=True)

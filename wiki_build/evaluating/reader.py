@@ -47,7 +47,7 @@ class Reader:
 
     @property
     def spent(self) -> Spent:
-        return _as_spent(self._purse.spent)
+        return Spent.of(self._purse.spent)
 
     def read(self, question: str, chunks: Sequence[Chunk]) -> tuple[Reply, Spent]:
         listed = [(n, chunk.heading, chunk.body) for n, chunk in enumerate(chunks, start=1)]
@@ -56,7 +56,7 @@ class Reader:
         try:
             reply = self._gateway.ask(prompt, usages.append, self.allowance(prompt.tokens))
         finally:  # A bad reply is paid for too.
-            spent = _as_spent(sum(usages, Usage()))
+            spent = Spent.of(sum(usages, Usage()))
             self.charge(spent)
         return reply, spent
 
@@ -72,7 +72,3 @@ class Reader:
     def charge(self, spent: Spent) -> None:
         self._purse.hold(0, "", Usage())
         self._purse.settle(0, Usage(spent.calls, prompt_tokens=spent.tokens, cost=spent.cost))
-
-
-def _as_spent(usage: Usage) -> Spent:
-    return Spent(usage.calls, usage.tokens, usage.cost)

@@ -38,7 +38,6 @@ class Bench:
         self._reader = reader
         self._k = k
         self._explorers = explorers
-        self._pages = {record.path: page for page, record in edition.pages.items()}
         # Why no further question is asked.
         self._stopped = ""
 
@@ -105,9 +104,9 @@ class Bench:
 
     def _text_of(self, path: str) -> str:
         """What a page says itself, without what its links tell of other pages."""
-        if path not in self._pages:
+        if path not in self._edition.ids:
             return ""
-        wording = self._edition.value(WORDING, self._pages[path])
+        wording = self._edition.value(WORDING, self._edition.ids[path])
         return "\n".join((wording.title, *(text for _, text in wording.passages)))
 
     def _trial(

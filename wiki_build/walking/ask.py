@@ -9,6 +9,7 @@ from wiki_build.answering.results import (
     MOST_EXPLORERS,
     Answer,
     Citation,
+    OnStep,
     PageRead,
     Question,
     Spent,
@@ -23,7 +24,7 @@ from wiki_build.walking.compass import ENTRY_PAGES, Compass
 from wiki_build.walking.concluding import ask_the_model
 from wiki_build.walking.disputes import disputes_over
 from wiki_build.walking.evidence import Reader
-from wiki_build.walking.expedition import Expedition, OnStep
+from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.findings import Finding
 from wiki_build.walking.follow_ups import context_of, remembered
 from wiki_build.walking.guide import Guide

@@ -1,16 +1,13 @@
 """What the explorers of one question share: the pages read, the budget and the trail."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
-from wiki_build.answering.results import Step
+from wiki_build.answering.results import OnStep, Step
 from wiki_build.text.language import detect_language
 from wiki_build.text.phrases import phrase
 from wiki_build.walking.compass import Compass, Option
-
-OnStep = Callable[[Step], None]
 
 
 class Expedition:

@@ -63,8 +63,7 @@ class Guide:
     @property
     def spent(self) -> Spent:
         with self._settled:
-            usage = self._purse.spent
-        return Spent(usage.calls, usage.tokens, usage.cost)
+            return Spent.of(self._purse.spent)
 
     def start_the_clock(self) -> None:
         self._deadline = time.monotonic() + self._seconds
