@@ -117,7 +117,7 @@ def test_no_credit_for_a_citation_mark_or_a_refusal(built):
 def test_hybrid_finds_by_meaning_and_embeds_no_source_again(built, monkeypatch):
     encoded = []
     spy = lambda model, texts: encoded.extend(texts) or encode(model, texts)  # noqa: E731
-    monkeypatch.setattr("wiki_build.evaluating.retrieval.encode", spy)
+    monkeypatch.setattr("wiki_build.answering.query.encode", spy)
     question = {"question": "Which truck brings mud?", "gold": ["notes.txt"]}
     found = run(built, walk_to("kiln"), question, k=1)
     assert (found.methods["bm25"].recall, found.methods["hybrid"].recall) == (0, 1)

@@ -18,8 +18,9 @@ _STATES = {
 def answer(result: Answer) -> str:
     citations = [_citation(number, each) for number, each in enumerate(result.citations, 1)]
     is_party = any(step.explorer > 1 for step in result.trail)
-    steps = [_step(step, is_party) for step in _telling_steps(result)]
-    if idle := len(result.pages) - len({s.page for s in _telling_steps(result) if s.page}):
+    shown = _telling_steps(result)
+    steps = [_step(step, is_party) for step in shown]
+    if idle := len(result.pages) - len({step.page for step in shown if step.page}):
         steps.append(f"  and {idle} more read, which added nothing")
     spent = result.model
     cost = f", cost {spent.cost:.4f}" if spent.cost else ""

@@ -22,7 +22,8 @@ class Quote:
 
 
 def quote_at(edition: Edition, page: str, position: int) -> Quote:
-    return quotes_on(edition, page)[position]
+    claim, passage = edition.value(CLAIMS, page).passages[position]
+    return Quote(edition.source_path(claim.source), passage, page)
 
 
 def quotes_on(edition: Edition, page: str) -> list[Quote]:

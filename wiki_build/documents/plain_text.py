@@ -9,7 +9,7 @@ from wiki_build.documents.draft import Draft, Span, merged, substituted
 from wiki_build.documents.model import Block, BlockKind, Document
 from wiki_build.documents.passages import BLOCK_SIZE, Leaf, passages_of, split_paragraph
 from wiki_build.text.language import size
-from wiki_build.text.markup import INLINE_SPECIAL
+from wiki_build.text.markup import INLINE_SPECIAL, backticks_around
 
 _LINE = re.compile(r"^[^\S\n]*(\S(?:.*\S)?)", re.MULTILINE)
 # Brackets count in pairs, and Chinese only where a path or a value begins with it.
@@ -85,7 +85,7 @@ def _is_laid_out(draft: Draft, lines: list[Span]) -> bool:
 def _preformatted(draft: Draft, lines: list[Span]) -> Block:
     span = draft.text.rfind("\n", 0, lines[0][0]) + 1, lines[-1][1]
     text = draft.text[span[0] : span[1]]
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+    fence = backticks_around(text, 3)
     for line in lines:
         _escape_inline(draft, line)
     # Unlike code, it is worth embedding, so its passages are those of prose.

@@ -8,8 +8,8 @@ import numpy as np
 from bm25s.stopwords import STOPWORDS_EN
 
 from wiki_build.answering.edition import Edition
+from wiki_build.answering.query import embed
 from wiki_build.build.progress import Progress
-from wiki_build.embeddings.encoder import encode, locate_model
 from wiki_build.embeddings.vectors import Vector, page_point, point_matrix, stored_vector
 from wiki_build.evaluating.chunks import Chunk
 from wiki_build.text.language import fold, size
@@ -27,7 +27,7 @@ class Retriever:
 
     def __init__(self, edition: Edition, chunks: Sequence[Chunk], progress: Progress) -> None:
         self._chunks = chunks
-        self._model = locate_model(edition.generation.model, edition.project.root)
+        self._edition = edition
         progress.stage("Indexing chunks for plain retrieval", len(chunks))
         terms = []
         for chunk in chunks:
@@ -49,7 +49,7 @@ class Retriever:
 
     def hybrid(self, question: str, limit: int) -> list[Chunk]:
         depth = max(_DEPTH, limit)
-        by_meaning = _best(self._points @ encode(self._model, [question])[0], depth)
+        by_meaning = _best(self._points @ embed(self._edition, [question])[0], depth)
         scores: dict[int, float] = defaultdict(float)
         for ranking in (self._by_words(question, depth), by_meaning):
             for rank, number in enumerate(ranking, start=1):
@@ -72,7 +72,7 @@ class Retriever:
         progress.stage("Embedding text that is on no page", len(missing))
         for start in range(0, len(missing), _BATCH):
             batch = missing[start : start + _BATCH]
-            vectors.update(zip(batch, encode(self._model, batch), strict=True))
+            vectors.update(zip(batch, embed(edition, batch), strict=True))
             progress.advance(len(batch))
         return vectors
 

@@ -20,9 +20,14 @@ def escape_heading(text: str) -> str:
     return re.sub(r"(?<= )#+$", r"\\\g<0>", escape(text))
 
 
+def backticks_around(code: str, least: int) -> str:
+    """A run that nothing in the code can close."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
+
+
 def code_span(text: str) -> str:
     text = " ".join(text.splitlines())
-    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    ticks = backticks_around(text, 1)
     padding = " " if "`" in text else ""
     return f"{ticks}{padding}{text}{padding}{ticks}"
 

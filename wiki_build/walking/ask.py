@@ -43,7 +43,7 @@ def ask(edition: Edition, asked: Question, settings: Settings, on_step: OnStep |
     text, allowed = checked(asked.question), edition.matching(asked.filters)
     if not 1 <= asked.explorers <= MOST_EXPLORERS:
         raise UsageError(f"{asked.explorers} explorers cannot be sent. Give 1 to {MOST_EXPLORERS}.")
-    asked = replace(asked, question=text, history=remembered(asked.history))
+    asked = replace(asked, history=remembered(asked.history))
     if not edition.generation.search_version or allowed == frozenset():
         nothing = phrase("Nothing found.", detect_language(text))
         history = remembered([*asked.history, Turn(text)])
@@ -72,8 +72,7 @@ def _answer(
 ) -> Answer:
     edition, query = expedition.edition, expedition.compass.query
     ranked = [option.page for option in expedition.ranked]
-    disputes = disputes_over(edition, query.terms, finding.quotes, ranked)
-    finding = merged([finding, Finding(disputes=tuple(disputes))])
+    finding = merged([finding, disputes_over(edition, query.terms, finding.quotes, ranked)])
     text, quotes, disagreements = written(finding, detect_language(query.text))
     cited = [quote.page for quote in quotes if quote.page in ranked]
     cards = [edition.cards[page] for page in dict.fromkeys([*cited, *ranked])]

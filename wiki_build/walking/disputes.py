@@ -11,7 +11,7 @@ from wiki_build.text.clashes import clash, shape_of, stands_by_itself
 from wiki_build.text.language import detect_language, shorten
 from wiki_build.text.phrases import phrase
 from wiki_build.text.sentences import split_sentences
-from wiki_build.walking.findings import Statement
+from wiki_build.walking.findings import Finding, Statement
 from wiki_build.writing.counterparts import are_counterparts
 
 _CLAUSE_END = re.compile(r"[,;]\s+|[，；]")
@@ -22,11 +22,10 @@ _SHOWN = 200
 
 def disputes_over(
     edition: Edition, terms: QuestionTerms, cited: Sequence[Quote], read: Sequence[str]
-) -> list[Statement]:
-    found: dict[frozenset[Quote], Statement] = {}
-    for dispute in (*_shown_on_pages(edition, cited), *_clashes(edition, terms, cited, read)):
-        found.setdefault(frozenset(dispute.quotes), dispute)
-    return list(found.values())
+) -> Finding:
+    """One may be found twice, which merging puts right."""
+    found = (*_shown_on_pages(edition, cited), *_clashes(edition, terms, cited, read))
+    return Finding(disputes=found)
 
 
 def _shown_on_pages(edition: Edition, cited: Sequence[Quote]) -> Iterator[Statement]:
@@ -56,8 +55,10 @@ def _clashes(
 
 
 def _speaks_of_the_same(edition: Edition, quote: Quote, rival: Quote) -> bool:
-    if rival.source == quote.source or not quote.page or quote.page == rival.page:
-        return rival.source != quote.source
+    if rival.source == quote.source:
+        return False
+    if quote.page in ("", rival.page):
+        return True
     return not are_counterparts(*(edition.value(WORDING, q.page) for q in (quote, rival)))
 
 

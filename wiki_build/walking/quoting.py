@@ -1,13 +1,13 @@
 """An answer without a chat model: the few passages of a walk that cover the question."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from wiki_build.answering.query import embed
 from wiki_build.answering.quotes import Quote
 from wiki_build.answering.results import Step
 from wiki_build.embeddings.vectors import in_context
 from wiki_build.text.language import fold, size
+from wiki_build.text.markup import backticks_around
 from wiki_build.walking.compass import Option
 from wiki_build.walking.evidence import Evidence, Reader, terms_of
 from wiki_build.walking.expedition import Expedition
@@ -46,8 +46,8 @@ def quote_an_answer(expedition: Expedition, reader: Reader) -> Finding:
             quotes += _with_sequels(own, chosen)
         else:
             missing.append(own.question.strip())
-    finding = Finding(tuple(Statement(_shown(q), (q,)) for q in dict.fromkeys(quotes)))
-    return replace(finding, missing=tuple(missing)) if quotes else finding
+    statements = tuple(Statement(_shown(quote), (quote,)) for quote in dict.fromkeys(quotes))
+    return Finding(statements, missing=tuple(missing)) if quotes else Finding()
 
 
 def _readers_of_parts(reader: Reader) -> list[Reader]:
@@ -157,7 +157,5 @@ def _shown(quote: Quote) -> str:
     text = quote.passage.text
     if not quote.passage.is_code:
         return text
-    fence = "```"
-    while fence in text:
-        fence += "`"
+    fence = backticks_around(text, 3)
     return f"{fence}\n{text}\n{fence}\n"
