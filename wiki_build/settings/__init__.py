@@ -6,18 +6,19 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 
 from wiki_build.errors import UsageError
+from wiki_build.settings.gate import GateSettings
+from wiki_build.settings.models import Budget as Budget
+from wiki_build.settings.models import Models
+from wiki_build.settings.models import ModelSettings as ModelSettings
+from wiki_build.settings.notify import NotifySettings
+from wiki_build.settings.table import Name, Table
+from wiki_build.settings.unattended import Retry, Schedule, WatchSettings, check_schedules
+from wiki_build.settings.workers import WorkerSettings
 
 Flavor = Literal["markdown", "github", "obsidian"]
-Name = Annotated[str, Meta(pattern=r"^[^\r\n]+\Z")]
-Amount = Annotated[float, Meta(ge=0)]
-Count = Annotated[int, Meta(ge=0)]
-
-
-class Table(Struct, frozen=True, forbid_unknown_fields=True):
-    """A table of `wiki.toml`, in which a misspelt key is an error."""
 
 
 class PageType(Table, frozen=True):
@@ -70,70 +71,6 @@ class AskingSettings(Table, frozen=True):
     timeout: Annotated[float, Meta(gt=0, le=86400)] = 180
 
 
-class ModelSettings(Table, frozen=True):
-    """A chat model: either a litellm `name`, or a `command` that reads a prompt."""
-
-    name: str = ""
-    command: tuple[str, ...] = ()
-    api_base: str = ""
-    # The variable that holds the key, if it is not the provider's usual one.
-    key_variable: str = ""
-    # In seconds, for one call.
-    timeout: Annotated[float, Meta(gt=0)] = 300
-    # In tokens, prompt and reply together.
-    window: Annotated[int, Meta(ge=2048)] | None = None
-    parallel: Annotated[int, Meta(ge=1, le=256)] = 4
-    # For a million tokens.
-    input_price: Amount | None = None
-    output_price: Amount | None = None
-
-    def __post_init__(self) -> None:
-        if bool(self.name) == bool(self.command):
-            raise ValueError("A model needs either a `name` or a `command`")
-
-    @property
-    def label(self) -> str:
-        return self.name or Path(self.command[0]).name
-
-
-class JudgeSettings(ModelSettings, frozen=True):
-    # A local entailment model, by name or folder, which then judges the English claims.
-    entailment: str = ""
-
-    def __post_init__(self) -> None:
-        if self.name or self.command or not self.entailment:
-            super().__post_init__()
-
-
-class Models(Table, frozen=True):
-    writer: ModelSettings | None = None
-    judge: JudgeSettings | None = None
-    navigator: ModelSettings | None = None
-
-    @property
-    def chat_judge(self) -> ModelSettings | None:
-        """With none named, the writer's model judges, in a conversation of its own."""
-        is_named = self.judge and (self.judge.name or self.judge.command)
-        return self.judge if is_named else self.writer
-
-    @property
-    def entailment(self) -> str:
-        return self.judge.entailment if self.judge else ""
-
-
-class Budget(Table, frozen=True):
-    """Caps on what the chat models may use. Costs are in the currency of the prices."""
-
-    source_cost: Amount | None = None
-    run_cost: Amount | None = None
-    day_cost: Amount | None = None
-    question_cost: Amount | None = None
-    source_tokens: Count | None = None
-    run_tokens: Count | None = None
-    day_tokens: Count | None = None
-    question_tokens: Count | None = None
-
-
 class Settings(Table, frozen=True):
     mode: Literal["verbatim", "distill"] = "verbatim"
     sources: tuple[Name, ...] = ()
@@ -153,10 +90,19 @@ class Settings(Table, frozen=True):
     review: bool = False
     # Whether a Markdown source gets its ingest date in its front matter.
     stamp: bool = False
+    # Whether each build is a commit.
+    git: bool = False
+    gate: GateSettings = GateSettings()
+    retry: Retry = Retry()
+    schedules: dict[Name, Schedule] = field(default_factory=dict)
+    watch: WatchSettings = WatchSettings()
+    notify: NotifySettings = NotifySettings()
+    workers: WorkerSettings = WorkerSettings()
 
     def __post_init__(self) -> None:
         if self.mode == "distill" and self.models.writer is None:
             raise ValueError('`mode = "distill"` needs a model under [models.writer]')
+        check_schedules(self.schedules, self.models)
 
     @property
     def page_types(self) -> dict[str, PageType]:
@@ -168,7 +114,7 @@ _HINTS = {
     "called `api_key`": "Keys are read from the environment; `key_variable` can name the variable.",
     **{
         f"called `{key}`": "It must stand above the first [table]."
-        for key in ("guidance", "mode", "review", "stamp")
+        for key in ("git", "guidance", "mode", "review", "stamp")
     },
 }
 

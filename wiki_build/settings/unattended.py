@@ -1,0 +1,121 @@
+"""When work is done while nobody is there: on schedules, on changes, and again after a failure."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime, time, tzinfo
+from typing import Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from wiki_build.settings.models import Budget, Models, ModelSettings
+from wiki_build.settings.table import Count, Table, seconds
+
+# As Dagster reads them too.
+_CRON_NAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+}
+
+
+class Retry(Table, frozen=True):
+    quick_retries: Count = 3
+    quick_wait: str = "1m"
+    slow_wait: str = "1h"
+    # A duration or a clock time.
+    guard: str = "6h"
+
+    def __post_init__(self) -> None:
+        for key in ("quick_wait", "slow_wait"):
+            if not seconds(getattr(self, key), key):
+                raise ValueError(f"`{key}` must be longer than 0")
+        if self.guard_time is None:
+            try:
+                seconds(self.guard)
+            except ValueError:
+                raise ValueError(
+                    '`guard` must be a duration such as "6h", or a clock time such as "07:00"'
+                ) from None
+
+    @property
+    def guard_time(self) -> time | None:
+        found = re.fullmatch("([01]?[0-9]|2[0-3]):([0-5][0-9])", self.guard)
+        return time(int(found[1]), int(found[2])) if found else None
+
+
+class WatchSettings(Table, frozen=True):
+    # What a change to the sources sets off: all of a build, what costs nothing, or none.
+    builds: Literal["all", "free", "none"] = "all"
+    # How long a file must lie unchanged before a chat model is asked about it.
+    quiet: str = "30s"
+
+    def __post_init__(self) -> None:
+        seconds(self.quiet, "quiet")
+
+
+class Schedule(Table, frozen=True):
+    job: Literal["build", "health", "ask", "script"] = "build"
+    cron: str = ""
+    # By default, the machine's.
+    timezone: str = ""
+    # The schedule whose success starts it, instead of a time.
+    after: str = ""
+    question: str = ""
+    command: tuple[str, ...] = ()
+    timeout: str = "1h"
+    # In place of the writer or of the navigator, and of the project's caps.
+    model: ModelSettings | None = None
+    budget: Budget = Budget()
+
+    def __post_init__(self) -> None:
+        if bool(self.cron) == bool(self.after):
+            raise ValueError("A schedule needs either `cron` or `after`")
+        for job, key in (("ask", "question"), ("script", "command")):
+            if (self.job == job) != bool(getattr(self, key)):
+                raise ValueError(f'`job = "{job}"` needs a `{key}`, and no other job takes one')
+        if self.job not in ("build", "ask") and (self.model or self.budget != Budget()):
+            raise ValueError(f'`job = "{self.job}"` takes no `model` and no `budget`')
+        seconds(self.timeout, "timeout")
+        try:
+            _ = self.zone
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError('`timezone` must be a name such as "Asia/Shanghai"') from None
+        if self.cron:
+            _check_cron(self.cron_fields)
+
+    @property
+    def cron_fields(self) -> str:
+        return _CRON_NAMES.get(self.cron, " ".join(self.cron.split()))
+
+    @property
+    def zone(self) -> tzinfo | None:
+        return ZoneInfo(self.timezone) if self.timezone else None
+
+
+def _check_cron(cron: str) -> None:
+    from cronsim import CronSim, CronSimError
+
+    try:
+        if len(cron.split()) != 5:
+            raise CronSimError("Wrong number of fields")
+        next(CronSim(cron, datetime(2000, 1, 1)))
+    except (CronSimError, StopIteration) as error:
+        raise ValueError(
+            '`cron` must be a minute, an hour, a day, a month and a weekday, such as "0 2 * * *" '
+            f"({str(error).lower() or 'that time never comes'})"
+        ) from None
+
+
+def check_schedules(schedules: Mapping[str, Schedule], models: Models) -> None:
+    for name, schedule in schedules.items():
+        if schedule.job == "build" and schedule.model and not models.writer:
+            raise ValueError(
+                f"`schedules.{name}.model` stands in for [models.writer]; set that too"
+            )
+        chain = [name]
+        while leader := schedules[chain[-1]].after:
+            if leader not in schedules:
+                raise ValueError(f"`schedules.{chain[-1]}.after` names no schedule")
+            if leader in chain:
+                raise ValueError(f"The schedules {', '.join(chain)} follow each other in a circle")
+            chain.append(leader)
