@@ -15,7 +15,7 @@ from wiki_build.build import pipeline
 from wiki_build.build.embed import Encoding, encode_shard, keep_vectors
 from wiki_build.build.extract import plan_readings, read_shard
 from wiki_build.build.publish import publish
-from wiki_build.build.survey import Request
+from wiki_build.build.survey import Occasion, Request
 
 # A step costs several events, so shards are few and large.
 _SOURCES_PER_SHARD = 200
@@ -33,6 +33,8 @@ class BuildConfig(dg.Config):
     outdated: Literal["", "keep", "redo"] = ""
     leave_changes: bool = False
     asks_about: list[str] = []  # noqa: RUF012
+    occasion: Occasion = "person"
+    schedule: str = ""
 
 
 @dg.op(out=dg.DynamicOut())
@@ -44,6 +46,8 @@ def find_changes(config: BuildConfig, session: dg.ResourceParam[Session]) -> Ite
         config.outdated or None,
         config.leave_changes,
         tuple(config.asks_about),
+        config.occasion,
+        config.schedule,
     )
     readings = plan_readings(session.begin(request))
     for start in range(0, len(readings), _SOURCES_PER_SHARD):

@@ -35,6 +35,8 @@ def run_build(
                 "outdated": request.outdated or "",
                 "leave_changes": request.leave_changes,
                 "asks_about": list(request.asks_about),
+                "occasion": request.occasion,
+                "schedule": request.schedule,
             }
             try:
                 definitions(session).resolve_job_def("build").execute_in_process(

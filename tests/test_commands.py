@@ -159,7 +159,7 @@ def test_the_docs_cover_every_command_option_and_setting():
         assert all(p.opts[-1] in commands for p in command.params if p.opts[-1].startswith("--"))
     settings = (REPOSITORY / "docs/settings.md").read_text("utf-8")
     # A table of settings may be described on the page that it links to.
-    for page in set(re.findall(r"\]\(([\w-]+\.md)", settings)):
+    for page in set(re.findall(r"(?m)^\| `\[.*\]\((\w+\.md)", settings)):
         settings += (REPOSITORY / "docs" / page).read_text("utf-8")
     for name in Settings.__struct_fields__:
         inner = getattr(getattr(Settings(), name), "__struct_fields__", ())

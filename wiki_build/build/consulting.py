@@ -11,7 +11,7 @@ from wiki_build.build.outlook import Outlook
 from wiki_build.build.progress import Progress
 from wiki_build.ledger.records import ReplyRecord, SourceRecord, Usage
 from wiki_build.ledger.store import Ledger
-from wiki_build.models.asking import Asker, estimate
+from wiki_build.models.asking import Asker, Objection, estimate
 from wiki_build.models.budget import Purse
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN
@@ -39,6 +39,7 @@ class Desk:
     progress: Progress
     replies: Replies
     purse: Purse
+    objection: Objection
     # Sources that the ledger does not know yet.
     newcomers: dict[str, SourceRecord] = field(default_factory=dict)
     askers: dict[ModelSettings, Asker] = field(default_factory=dict)
@@ -60,17 +61,20 @@ class Consultation:
         self.approach = approach
         self.replies = desk.replies
         self.purse = desk.purse.at(gateway.cost)
-        # Sources that the budget keeps from starting, each with the reason.
+        # Sources that the budget or the queue keeps from starting, each with the reason.
         self.barred: dict[str, str] = {}
         # Sources that lack a reply, each with what it lacks and why.
         self.waiting: dict[str, str] = {}
+        # Those of them that were not asked about, each with the source that was barred.
+        self.behind: dict[str, str] = {}
         # In a plan, what the missing replies would take, and what would follow from them.
         self.expected = Usage()
         self.outlook = Outlook()
 
     @cached_property
     def _asker(self) -> Asker:
-        asker = Asker(self.gateway, self.gateway.settings.parallel, self.purse, self.keep)
+        parallel = self.gateway.settings.parallel
+        asker = Asker(self.gateway, parallel, self.purse, self.keep, self.desk.objection)
         asker.check()
         # What stopped a model in one role would stop it in the next.
         first = self.desk.askers.setdefault(self.gateway.settings, asker)
@@ -90,6 +94,8 @@ class Consultation:
         """Bar each source whose own questions and those that follow do not fit under the caps."""
         known, outlook, priced = Usage(), Outlook(), self.purse.priced
         for source, (own, following) in needs.items():
+            if source in self.barred:
+                continue
             alone = own + following.with_judging(self.instructions, other_pages)
             after = (outlook + following).with_judging(self.instructions, other_pages)
             together = known + own + after
@@ -117,9 +123,15 @@ class Consultation:
         if self.approach == "price":
             self.expected = sum(map(estimate, self.questions(kind, allowed, batch)), self.expected)
         for item in items:
-            for source in item.sources:
+            for source in (source for source in item.sources if source not in self.waiting):
                 if cause := self._cause(item):
-                    self.waiting.setdefault(source, f"waiting for {what}. {cause}")
+                    self.waiting[source] = f"waiting for {what}. {cause}"
+                    self.behind[source] = self._barred_by(item, source)
+
+    def _barred_by(self, item: Item, source: str) -> str:
+        if barred := next((s for s in (source, *item.sources) if s in self.barred), ""):
+            return barred
+        return source if self.approach == "ask" and item.key in self._asker.unaffordable else ""
 
     def _cause(self, item: Item) -> str:
         if barred := next((self.barred[s] for s in item.sources if s in self.barred), ""):

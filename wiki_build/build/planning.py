@@ -36,12 +36,20 @@ def read_with_writer(build: Build) -> None:
     if writer := build.writer:
         known = build.sources_before
         writer.desk.newcomers.update({s: r for s, r in build.sources.items() if s not in known})
+        _rest_sources(build)
         # As the sources are cut without it.
         _plan_pages(build)
         if build.settings.mode == "distill":
             distil_sources(build, writer)
         else:
             divide_sources(build, writer, _unreviewed(build, writer, even_if_waiting=True))
+
+
+def _rest_sources(build: Build) -> None:
+    assert build.writer and build.judge
+    build.turns.take(build.live_sources, build.new_texts)
+    for role in (build.writer, build.judge.chat):
+        role.barred |= {source: entry.reason for source, entry in build.turns.resting.items()}
 
 
 def plan_pages(build: Build) -> None:

@@ -21,6 +21,7 @@ from wiki_build.build.stamping import write_stamps
 from wiki_build.build.state import Build
 from wiki_build.build.survey import folder_fingerprint, inputs_fingerprint
 from wiki_build.build.targets import PAGE
+from wiki_build.build.unfinished import commit_queue
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.records import Generation, Problem, ReviewItem, Usage
@@ -115,11 +116,12 @@ def _commit(
     on_disk = {path: digest for path, digest in survey.wiki_files.items() if path not in removed}
     on_disk |= {path: files[path] for path in done.write}
     recipes = all_recipes(build.settings).values()
-    is_done = not (build.is_partial or build.waiting)
+    seen = "" if build.is_partial else inputs_fingerprint(build.project, survey)
     generation = Generation(
         number=survey.published.number + 1,
         time=build.now.isoformat(timespec="seconds"),
-        inputs=inputs_fingerprint(build.project, survey) if is_done else "",
+        inputs="" if build.waiting else seen,
+        seen=seen,
         outputs=digest_value(on_disk),
         search_files=folder_fingerprint(build.project.search_folder),
         search_table=search_table[0],
@@ -161,6 +163,7 @@ def _commit(
         ledger.log.put(build.log_entries)
         build.rebuilder.commit()
         note_assets(build, files, done.write)
+        commit_queue(build)
         # The traces describe only the newest generation, so no other is kept.
         ledger.generations.delete([generation_key(survey.published.number)])
         ledger.generations.put({generation_key(generation.number): generation})

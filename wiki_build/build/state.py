@@ -7,6 +7,7 @@ from wiki_build.build.consulting import Approach, Consultation, Desk
 from wiki_build.build.judge import Judge
 from wiki_build.build.page_plan import Admitted, Hold, PagePlan, Placement
 from wiki_build.build.progress import NoProgress, Progress
+from wiki_build.build.queueing import Turns
 from wiki_build.build.recipes import stored_replies
 from wiki_build.build.survey import Request, take_survey
 from wiki_build.documents.model import Document
@@ -81,6 +82,7 @@ class Build:
         )
 
         self.decisions = self.survey.decisions
+        self.turns = Turns(project, ledger, request)
         self.writer, self.judge = self._consult(approach)
 
         self.sources: dict[str, SourceRecord] = {}
@@ -139,13 +141,23 @@ class Build:
     @property
     def failures(self) -> list[Problem]:
         """Sources that could not be read, and those that lack a reply."""
-        waiting = (Problem(self.paths[source], why) for source, why in self.waiting.items())
-        return sorted([*self.failed, *waiting])
+        failures = list(self.failed)
+        for source, why in self.waiting.items():
+            entry = self.turns.resting.get(self.behind(source))
+            if entry is None or entry.is_failure:
+                failures.append(Problem(self.paths[source], entry.reason if entry else why))
+        return sorted(failures)
 
     @property
     def waiting(self) -> dict[str, str]:
         """By source, which reply it lacks and why."""
         return self.judge.waiting | self.writer.waiting if self.writer and self.judge else {}
+
+    def behind(self, source: str) -> str:
+        """For one that was not asked about: the source that rests or is capped, maybe itself."""
+        assert self.writer and self.judge
+        role = self.writer if source in self.writer.waiting else self.judge.chat
+        return role.behind.get(source, "")
 
     def sources_in_order(self) -> list[str]:
         live = self.live_sources
@@ -218,7 +230,7 @@ class Build:
             self.writer.expected, self.judge.chat.expected = self._expected, Usage()
 
     def _consult(self, approach: Approach) -> tuple[Consultation | None, Judge | None]:
-        settings, models, published = self.settings, self.settings.models, self.survey.published
+        settings, models, published = self.settings, self.turns.models, self.survey.published
         if models.writer is None or models.chat_judge is None:
             return None, None
         writing = Gateway("writer", models.writer)
@@ -227,8 +239,8 @@ class Build:
             settings, self.ledger, published, self.decisions, self.request.outdated
         )
         spent = self.ledger.spending.get(self.today) or Usage()
-        purse = Purse(settings.budget, spent, writing.cost)
-        desk = Desk(self.ledger, self.today, self.progress, replies, purse)
+        purse = Purse(self.turns.budget, spent, writing.cost)
+        desk = Desk(self.ledger, self.today, self.progress, replies, purse, self.turns.objection)
         writer = Consultation(
             desk, writing, instructions_for(settings), recipes_for(settings), approach
         )

@@ -18,6 +18,7 @@ from wiki_build.publishing.shared_decisions import read_shared
 from wiki_build.sources.scan import Scan, is_within, scan_sources, source_folders
 
 _ALLOW_EMPTY = "If they are really gone, run `wiki build --allow-empty`."
+Occasion = Literal["person", "window", "save", "due"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Request:
     leave_changes: bool = False
     # With that, the ids of the sources whose unchanged text the models may be asked about.
     asks_about: tuple[str, ...] = ()
+    # A person's build tries everything, and so does the first in a schedule's window. After a save
+    # no model is asked, and otherwise only about what is due.
+    occasion: Occasion = "person"
+    schedule: str = ""
 
 
 @dataclass
@@ -65,7 +70,7 @@ def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
 def inputs_fingerprint(project: Project, survey: Survey) -> str:
     scan = survey.scan
     found = [scan.folders, scan.documents, sorted(scan.attachments), scan.unreachable, scan.skipped]
-    return digest_value([code_version(), project.settings, found, survey.edit_files])
+    return digest_value([code_version(), project.settings.for_pages, found, survey.edit_files])
 
 
 def folder_fingerprint(folder: Path) -> str:
@@ -85,7 +90,9 @@ def report_if_idle(project: Project, request: Request) -> Report | None:
     with open_ledger(project.ledger_file) as ledger, ledger.transaction():
         survey = take_survey(project, ledger, request)
         published = survey.published
-        if request.force or request.targets or request.outdated or not is_current(project, survey):
+        # A try that is due must be made, if only to fail again.
+        is_demanded = request.force or request.targets or request.outdated
+        if is_demanded or request.occasion == "due" or not is_current(project, survey):
             return None
         if not all(asset.recorded for asset in ledger.assets.all().values()):
             return None
@@ -100,9 +107,18 @@ def report_if_idle(project: Project, request: Request) -> Report | None:
 
 
 def is_current(project: Project, survey: Survey) -> bool:
+    return _is_as_left(project, survey, survey.published.inputs)
+
+
+def has_changed(project: Project, survey: Survey) -> bool:
+    """Since the last build, whether or not that left sources waiting for a model."""
+    return not _is_as_left(project, survey, survey.published.seen)
+
+
+def _is_as_left(project: Project, survey: Survey, inputs: str) -> bool:
     published = survey.published
     return (
-        published.inputs == inputs_fingerprint(project, survey)
+        inputs == inputs_fingerprint(project, survey)
         and published.outputs == digest_value(survey.wiki_files)
         and published.search_files == survey.search_files
         and all(is_file(project, path) == was for path, was in published.probes.items())

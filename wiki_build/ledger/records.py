@@ -142,6 +142,68 @@ class AssetRecord(Struct, frozen=True):
         return f"{self.kind}:{self.path}"
 
 
+QueueState = Literal["due", "running", "retrying", "given up", "capped", "settling", "scheduled"]
+
+
+class QueueEntry(Struct, frozen=True):
+    """A source, a job or a message that is not done. Times are seconds since the epoch."""
+
+    state: QueueState = "due"
+    reason: str = ""
+    # None while it waits for a schedule, a change or a person.
+    next_try: float | None = None
+    # Its ladder: the failed tries, when it began, when it ends, and whether it was slept through.
+    tries: int = 0
+    opened: float = 0
+    guard: float | None = None
+    is_made_up: bool = False
+    # The schedule in whose window it is tried.
+    job: str = ""
+    # A hash of what was tried. Anything else starts afresh.
+    version: str = ""
+    # The failure that a message has told of.
+    told: str = ""
+
+    def is_due(self, now: float) -> bool:
+        return self.next_try is not None and self.next_try <= now
+
+    @property
+    def is_failure(self) -> bool:
+        return self.state in ("retrying", "given up", "capped")
+
+
+class JobRecord(Struct, frozen=True):
+    """What a schedule last did."""
+
+    last_tick: float | None = None
+    last_success: float | None = None
+    # The time that the last tick stood for, and the cron line and zone that gave it.
+    slot: float | None = None
+    cron: str = ""
+    # Its window, which is open until all its work is done or given up, and what that has taken.
+    opened: float = 0
+    guard: float = 0
+    is_open: bool = False
+    spent: Usage = Usage()
+    # What it gave; a hash of what it was made from; and what tells one outcome from the next.
+    output: str = ""
+    inputs: str = ""
+    gist: tuple[str, ...] = ()
+    # The time that it was told to be overdue for.
+    told_overdue: float | None = None
+
+
+class NewsItem(Struct, frozen=True):
+    """Something that is yet to be told: a job's text, or else what a build changed."""
+
+    time: float
+    job: str = ""
+    text: str = ""
+    # Paths, by what happened to them.
+    changes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    cost: float = 0
+
+
 class Generation(Struct, frozen=True):
     """One published state of the wiki."""
 
@@ -152,6 +214,8 @@ class Generation(Struct, frozen=True):
     inputs: str = ""
     outputs: str = ""
     search_files: str = ""
+    # As `inputs`, but also while sources wait for a model.
+    seen: str = ""
     # A folder in the search cache, and the version of the table in it; 0 if there is none.
     search_table: str = ""
     search_version: int = 0

@@ -12,7 +12,10 @@ from wiki_build.errors import WikiError
 from wiki_build.ledger.records import (
     AssetRecord,
     Generation,
+    JobRecord,
+    NewsItem,
     PageRecord,
+    QueueEntry,
     ReplyRecord,
     ReviewItem,
     SourceRecord,
@@ -45,6 +48,11 @@ MIGRATIONS = (
     """
     CREATE TABLE IF NOT EXISTS review (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS earlier (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    """,
+    """
+    CREATE TABLE IF NOT EXISTS queue (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS jobs (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS news (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     """,
 )
 FORMAT_VERSION = len(MIGRATIONS)
@@ -124,6 +132,10 @@ class Ledger:
         self.review = Rows(connection, "review", ReviewItem)
         # Each page's version before its last, which an editor may still have had open.
         self.earlier = Rows(connection, "earlier", bytes)
+        # These three are written without the writer's lock too, in short transactions.
+        self.queue = Rows(connection, "queue", QueueEntry)
+        self.jobs = Rows(connection, "jobs", JobRecord)
+        self.news = Rows(connection, "news", NewsItem)
 
     def published(self) -> Generation:
         return self.generations.last() or Generation()
@@ -131,7 +143,9 @@ class Ledger:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing for a writer, and one unchanging state for a reader."""
-        self._connection.execute("BEGIN")
+        (is_reader,) = self._connection.execute("PRAGMA query_only").fetchone()
+        # A writer that began by reading could not wait for another: SQLite would refuse at once.
+        self._connection.execute("BEGIN" if is_reader else "BEGIN IMMEDIATE")
         with self._connection:
             yield
 

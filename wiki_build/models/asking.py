@@ -21,6 +21,8 @@ from wiki_build.models.questions import AnyQuestion, Reading
 
 # Gets each reply's records and what it took, in the thread that asked.
 Sink = Callable[[Sequence[ReplyRecord], Usage], None]
+# Why a question about these sources must not start any more, or "".
+Objection = Callable[[Iterable[str]], str]
 
 MOST_TRIES = 3
 # Halving a question that was too long is not the item's fault, up to this many times.
@@ -47,11 +49,19 @@ def estimate(question: AnyQuestion) -> Usage:
 
 
 class Asker:
-    def __init__(self, gateway: Gateway, parallel: int, purse: Purse, sink: Sink) -> None:
+    def __init__(
+        self,
+        gateway: Gateway,
+        parallel: int,
+        purse: Purse,
+        sink: Sink,
+        objection: Objection = lambda _: "",
+    ) -> None:
         self._gateway = gateway
         self._parallel = parallel
         self._purse = purse
         self._sink = sink
+        self._objection = objection
         self._numbers = itertools.count()
         self._tries: Counter[str] = Counter()
         self._causes: dict[str, str] = {}
@@ -59,6 +69,8 @@ class Asker:
         self._bad_in_a_row = self._down_in_a_row = 0
         # Why nothing more is asked in this run.
         self.stopped = ""
+        # The keys of the items that a cap kept from being asked about.
+        self.unaffordable: set[str] = set()
 
     def is_open(self, key: str) -> bool:
         return not self.stopped and self._tries[key] < MOST_TRIES
@@ -81,7 +93,9 @@ class Asker:
         in_flight = 0
         while in_flight or (self._waiting and not self.stopped):
             may_start = self._waiting and not self.stopped and in_flight < self._parallel
-            if may_start and (allowance := self._allowance(is_alone=not in_flight)):
+            if may_start and (objection := self._objection(self._waiting[0][0].sources)):
+                self._close(self._waiting.popleft()[0], objection)
+            elif may_start and (allowance := self._allowance(is_alone=not in_flight)):
                 self._start(allowance, finished)
                 in_flight += 1
             elif in_flight:
@@ -178,6 +192,7 @@ class Asker:
     def _give_up_on_budget(self, question: AnyQuestion) -> None:
         usual = self._purse.priced(estimate(question))
         objection = self._purse.objection(_payer(question), usual, usual)
+        self.unaffordable.update(item.key for item in question.items)
         # By rounding, the estimate may just fit where its reply does not.
         self._close(question, objection or "A cap under [budget] is reached.")
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, field
+from msgspec.structs import replace
 
 from wiki_build.errors import UsageError
 from wiki_build.settings.gate import GateSettings
@@ -107,6 +108,16 @@ class Settings(Table, frozen=True):
     @property
     def page_types(self) -> dict[str, PageType]:
         return BUILT_IN_TYPES | self.types
+
+    @property
+    def for_pages(self) -> "Settings":
+        """Without those that say only when and where to build."""
+        keys = ("git", "retry", "schedules", "watch", "notify", "workers")
+        return replace(self, **{key: getattr(Settings(), key) for key in keys})
+
+    def build_schedule(self, name: str) -> str:
+        """That name, or "" if no schedule of builds has it any more."""
+        return name if name in self.schedules and self.schedules[name].job == "build" else ""
 
 
 _HINTS = {

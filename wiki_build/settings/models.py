@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import asdict, replace
 
 from wiki_build.settings.table import Amount, Count, Table
 
@@ -70,3 +71,6 @@ class Budget(Table, frozen=True):
     run_tokens: Count | None = None
     day_tokens: Count | None = None
     question_tokens: Count | None = None
+
+    def overruled_by(self, other: "Budget") -> "Budget":
+        return replace(self, **{key: cap for key, cap in asdict(other).items() if cap is not None})

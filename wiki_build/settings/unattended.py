@@ -63,6 +63,8 @@ class Schedule(Table, frozen=True):
     question: str = ""
     command: tuple[str, ...] = ()
     timeout: str = "1h"
+    # Whether what it gives is news. A failure always is.
+    tell: bool = True
     # In place of the writer or of the navigator, and of the project's caps.
     model: ModelSettings | None = None
     budget: Budget = Budget()

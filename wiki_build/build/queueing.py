@@ -1,0 +1,169 @@
+"""Whose turn it is in this build, and what becomes of the sources that it could not finish."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import asdict, replace
+
+from wiki_build import ladder
+from wiki_build.build.survey import Request
+from wiki_build.hashing import digest_value
+from wiki_build.ledger.records import JobRecord, Problem, QueueEntry, SourceRecord, Usage
+from wiki_build.ledger.store import Ledger
+from wiki_build.project import Project
+from wiki_build.settings.models import Budget, Models
+from wiki_build.settings.table import seconds
+
+_GUARD = "The time guard stopped the work; the next build goes on from here."
+_SETTLING = "was saved a moment ago, and a model is asked once it lies unchanged."
+_FOR_SCHEDULE = "waits for a scheduled build, or for `wiki build`, to ask a model."
+
+
+class Turns:
+    """A person's build tries everything now. Any other obeys the queue."""
+
+    def __init__(self, project: Project, ledger: Ledger, request: Request) -> None:
+        self._project, self._ledger, self._request = project, ledger, request
+        self._settings = project.settings
+        self._now = project.clock().timestamp()
+        self._quiet = seconds(self._settings.watch.quiet)
+        self._job = request.schedule
+        self._schedule = self._settings.schedules.get(self._job)
+        self._record = ledger.jobs.get(self._job) or JobRecord()
+        stored = ladder.of_kind(ledger.queue.all(), ladder.SOURCE)
+        self._before = {path: ladder.as_of(entry, self._now) for path, entry in stored.items()}
+        self._guards: dict[str, float] = {}
+        # By source: those that no model is asked about, each with its place in the queue.
+        self.resting: dict[str, QueueEntry] = {}
+
+    @property
+    def models(self) -> Models:
+        """A schedule's model answers in the writer's place, and its replies count as that one's."""
+        own = self._schedule and self._schedule.model
+        return replace(self._settings.models, writer=own) if own else self._settings.models
+
+    @property
+    def budget(self) -> Budget:
+        """A schedule's cap on a run covers its retries too."""
+        if not self._schedule:
+            return self._settings.budget
+        budget, spent = (
+            self._settings.budget.overruled_by(self._schedule.budget),
+            self._record.spent,
+        )
+        used = {"run_cost": spent.cost, "run_tokens": spent.tokens}
+        caps = asdict(budget)
+        return replace(
+            budget, **{k: max(0, caps[k] - n) for k, n in used.items() if caps[k] is not None}
+        )
+
+    def take(self, sources: Mapping[str, SourceRecord], changed: Iterable[str]) -> None:
+        if self._request.occasion == "person":
+            return
+        changed = set(changed)
+        for source, record in sources.items():
+            if entry := self._rest(record, is_changed=source in changed):
+                self.resting[source] = entry
+            elif guard := self._current(record.path, record.digest).guard or self._window().guard:
+                self._guards[source] = guard
+
+    def objection(self, sources: Iterable[str]) -> str:
+        """Why a question about them must not start any more, or ""."""
+        now = self._project.clock().timestamp()
+        return _GUARD if any(now >= self._guards[s] for s in sources if s in self._guards) else ""
+
+    def after_failure(self, problem: Problem, digest: str) -> QueueEntry:
+        entry, now = self._current(problem.path, digest), self._project.clock().timestamp()
+        if entry.state == "retrying" and not self._is_turn_of(entry):
+            return replace(entry, reason=problem.reason)
+        if entry.state == "given up" and self._request.occasion != "person":
+            return entry
+        if entry.state != "retrying":
+            entry = replace(self._window(), version=entry.version, told=entry.told)
+        return ladder.failed(entry, problem.reason, now, self._settings.retry)
+
+    def after_cap(self, problem: Problem, digest: str) -> QueueEntry:
+        """Trying again would only spend what the cap is there to save."""
+        entry = self._current(problem.path, digest)
+        return QueueEntry("capped", problem.reason, version=entry.version, told=entry.told)
+
+    def behind(self, entry: QueueEntry, path: str, digest: str) -> QueueEntry:
+        """It shares a question with a source that rests, and so its turn."""
+        return replace(entry, version=self._version(digest), told=self._current(path, digest).told)
+
+    def later(self, path: str, digest: str) -> QueueEntry:
+        """For a source that this build was not to ask about."""
+        entry = self._current(path, digest)
+        if entry.state != "due":
+            return entry
+        if self._settings.watch.builds == "all":
+            return self._settling(entry, self._now)
+        return replace(entry, state="scheduled", reason=_FOR_SCHEDULE)
+
+    def commit(self, entries: Mapping[str, QueueEntry], untouched: set[str], spent: Usage) -> None:
+        """Within the transaction that publishes. Both are by path."""
+        before = {k: e for k, e in self._ledger.queue.all().items() if k.startswith(ladder.SOURCE)}
+        after = {k: e for k, e in before.items() if k.removeprefix(ladder.SOURCE) in untouched}
+        for path, entry in entries.items():
+            old = before.get(ladder.SOURCE + path)
+            # It may have been told while this build ran.
+            is_same = old and old.version == entry.version
+            after[ladder.SOURCE + path] = (
+                replace(entry, told=old.told) if old and is_same else entry
+            )
+        self._ledger.queue.replace(before, after)
+        if self._schedule and (record := self._ledger.jobs.get(self._job)):
+            self._ledger.jobs.put({self._job: replace(record, spent=record.spent + spent)})
+
+    def _rest(self, record: SourceRecord, *, is_changed: bool) -> QueueEntry | None:
+        entry, occasion = self._current(record.path, record.digest), self._request.occasion
+        if occasion == "save":
+            return self.later(record.path, record.digest)
+        is_new_text = is_changed and entry.state == "due"
+        if is_new_text and 0 <= (age := self._now - self._saved(record.path)) < self._quiet:
+            return self._settling(entry, self._now - age)
+        if entry.state == "due":
+            # Those that have no entry come along when another source has its turn.
+            may_spend = self._job or self._settings.watch.builds == "all" or not is_changed
+            return None if may_spend else self.later(record.path, record.digest)
+        if entry.state == "settling" and not entry.is_due(self._now):
+            return entry
+        return None if self._is_turn_of(entry) else entry
+
+    def _is_turn_of(self, entry: QueueEntry) -> bool:
+        occasion = self._request.occasion
+        is_ours = occasion == "person" or (occasion == "due" and self._owner(entry) == self._job)
+        return occasion == "window" or (is_ours and entry.is_due(self._now))
+
+    def _owner(self, entry: QueueEntry) -> str:
+        return self._settings.build_schedule(entry.job)
+
+    def _current(self, path: str, digest: str) -> QueueEntry:
+        """A new text or model, or a new window, starts afresh."""
+        entry, version = self._before.get(path), self._version(digest)
+        if entry is None or entry.version != version:
+            return QueueEntry(version=version)
+        if self._request.occasion == "window" and entry.state != "settling":
+            return QueueEntry(version=version, told=entry.told)
+        return entry
+
+    def _window(self) -> QueueEntry:
+        """What fails in a schedule's window has that window's guard."""
+        if not self._schedule:
+            return QueueEntry()
+        own = [entry for entry in self._before.values() if entry.job == self._job and entry.guard]
+        made_up = [(entry.guard or 0, entry.opened) for entry in own if entry.is_made_up]
+        guard, opened = max([(self._record.guard, self._record.opened), *made_up])
+        return QueueEntry(job=self._job, opened=opened, guard=guard)
+
+    def _settling(self, entry: QueueEntry, since: float) -> QueueEntry:
+        next_try = since + self._quiet
+        return replace(entry, state="settling", reason=_SETTLING, next_try=next_try, job=self._job)
+
+    def _version(self, digest: str) -> str:
+        return digest_value([digest, self._settings.models, self._settings.budget])[:16]
+
+    def _saved(self, path: str) -> float:
+        try:
+            return (self._project.root / path).stat().st_mtime
+        except OSError:
+            return 0
