@@ -1,0 +1,96 @@
+"""Running git with nobody there to answer it."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+TIMEOUT = 120.0
+_TIME_TO_CLEAN_UP = 5
+_LONGEST_QUOTE = 300
+# The others can name another repository or index, as they do for a build run from a hook.
+_HARMLESS_VARIABLE = re.compile(
+    r"GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CEILING_DIRECTORIES|EXEC_PATH"
+    r"|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+))"
+)
+
+
+class GitError(Exception):
+    """The cause and the fix."""
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    errors: str
+
+    def output(self, fix: str = "Run `git status` in the project to see more.") -> str:
+        """Of a command that had to succeed."""
+        if not self.status:
+            return self.out
+        if lock := re.search(r"Unable to create '(.+\.lock)': File exists", self.errors):
+            raise GitError(f"the repository is locked. If no git is running, delete {lock[1]}.")
+        said = " ".join((self.errors or self.out).split())[-_LONGEST_QUOTE:].rstrip(".")
+        raise GitError(f"git failed ({said or f'status {self.status}'}). {fix}")
+
+
+def run_git(folder: Path, *arguments: str, given: bytes = b"") -> Outcome:
+    # Files and not pipes, which a process that a hook leaves behind would hold open.
+    with (
+        tempfile.TemporaryFile() as stdin,
+        tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile() as stderr,
+    ):
+        stdin.write(given)
+        stdin.seek(0)
+        try:
+            # In a session of its own there is no terminal on which to ask for a passphrase.
+            process = subprocess.Popen(
+                ["git", "-C", folder, *arguments],
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                env=_environment(),
+                start_new_session=True,
+            )
+        except FileNotFoundError:
+            raise GitError("git was not found. Install it, or set `git = false`.") from None
+        try:
+            process.wait(TIMEOUT)
+        except subprocess.TimeoutExpired:
+            raise GitError(
+                f"git did not finish in {TIMEOUT:g} s. A hook or a signing key may be waiting "
+                "for an answer: unlock the key, or run `git config commit.gpgsign false`."
+            ) from None
+        finally:
+            _stop(process)
+        stdout.seek(0)
+        stderr.seek(0)
+        errors = stderr.read().decode(errors="replace")
+        return Outcome(process.returncode, os.fsdecode(stdout.read()), errors)
+
+
+def _environment() -> dict[str, str]:
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name != "GPG_TTY" and (not name.startswith("GIT_") or _HARMLESS_VARIABLE.fullmatch(name))
+    }
+    # Some of git's messages are matched. Without optional locks, looking blocks nobody.
+    return kept | {"LANGUAGE": "en", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Gently at first, so that git removes its locks."""
+    if process.poll() is not None:
+        return
+    with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGTERM)
+            process.wait(_TIME_TO_CLEAN_UP)
+    process.kill()
+    process.wait()
