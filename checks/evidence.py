@@ -11,6 +11,8 @@ from checks.reading.page import Page
 from wiki_build.editing.notes import Note
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.publishing.disk import PAGES_JSON
+from wiki_build.sources.marker import without_marker
+from wiki_build.sources.scan import format_of
 
 
 class Listed(Struct, frozen=True):
@@ -87,9 +89,13 @@ class Evidence(ABC):
 
     def source_lines(self, path: str) -> list[str] | None:
         if path not in self._lines:
-            text = self.source_text(path)
+            text = self.unmarked(path, self.source_text(path))
             self._lines[path] = None if text is None else text.removesuffix("\n").split("\n")
         return self._lines[path]
+
+    def unmarked(self, path: str, text: str | None) -> str | None:
+        """A source's text without the gate's marker, which a cited list may have in its midst."""
+        return text and without_marker(text, self.settings.gate.marker, format_of(path))
 
     def exists(self, path: str) -> bool:
         """`path` starts at the project."""

@@ -47,6 +47,12 @@ class FakeModel(FakeNavigator):
     def trial(self, data):
         return data
 
+    def rating(self, data):
+        sentences = [s.strip() for s in SENTENCE.findall(data["clipping"]) if len(s) > 20]
+        said = [sentence for sentence in sentences if sentence.endswith((".", "。"))]
+        reason = f"It says: {said[0]}" if said else "It says nothing."
+        return {"reason": self.worded(reason), "score": min(90, 15 * len(said))}
+
     def notes(self, data):
         blocks = data["blocks"]
         headings = [(n, text.lstrip("# ")) for n, role, text in blocks if role == "heading"]
@@ -254,6 +260,7 @@ def kind_of(request):
         "pages_left": "step",
         "findings": "conclude",
         "chunks": "retrieved",
+        "clipping": "rating",
     }
     return next(kind for key, kind in marks.items() if key in data_of(request))
 

@@ -18,6 +18,7 @@ from wiki_cli import (
     coverage,
     evaluating,
     health,
+    inbox,
     review,
     serving,
     setup,
@@ -113,6 +114,7 @@ def ui(root: Path, port: int, browse: bool | None) -> None:
 
 
 for command in (
+    inbox.inbox,
     review.review,
     building.merge,
     building.split,

@@ -47,6 +47,8 @@ def _ledger_facts(disk: OnDisk) -> Iterator[Fact]:
         fix = "Restore it, or run `wiki build`."
         failure = Failure(path, 1, "it was ingested, and is gone.", fix)
         yield present(any(is_within(path, other) for other in accounted), failure)
+    for path in disk.sources.keys() & scan.waiting.keys():
+        yield present(False, Failure(path, 1, "it was ingested, and is switched off.", REBUILD))
 
 
 def _log_facts(disk: OnDisk) -> Iterator[Fact]:

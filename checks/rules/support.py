@@ -24,8 +24,8 @@ _UNCONFIRMED = "Undo the edit to this page, or run `wiki build` to keep it as yo
 
 
 def support_facts(evidence: Evidence) -> Iterator[Fact]:
-    words = SourceWords(evidence.source_text)
-    built = SourceWords(evidence.built_source_text)
+    words = SourceWords(lambda path: evidence.unmarked(path, evidence.source_text(path)))
+    built = SourceWords(lambda path: evidence.unmarked(path, evidence.built_source_text(path)))
     for page in evidence.pages:
         published = evidence.published(page)
         yield from _Support(evidence, page, published, words, built).facts()

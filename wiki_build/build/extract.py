@@ -16,6 +16,7 @@ from wiki_build.hashing import digest_bytes, digest_value
 from wiki_build.ledger.records import Problem, SourceRecord
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.sources.marker import without_marker
 from wiki_build.sources.scan import format_of, is_within, read_source, unreadable
 from wiki_build.sources.stamp import stamp_in, stamped, without_stamp
 from wiki_build.sources.tracking import changes_between, track_sources
@@ -43,9 +44,9 @@ def plan_readings(build: Build) -> list[Reading]:
         build.changes.changed = [path for path in build.changes.changed if path not in restamped]
     build.paths |= {source: record.path for source, record in build.sources.items()}
     readings = [
-        Reading(source, build.text_of(source), str(format_of(record.path)))
+        _reading(build, record)
         for source, record in build.live_sources.items()
-        if build.rebuilder.is_stale(DOCUMENT, source, _inputs(record))
+        if build.rebuilder.is_stale(DOCUMENT, source, _inputs(build, record))
     ]
     build.progress.stage("Reading sources", len(readings))
     return readings
@@ -63,11 +64,18 @@ def read_shard(
 
 def accept_documents(build: Build, documents: Mapping[str, Document]) -> None:
     for source, document in documents.items():
-        build.rebuilder.put(DOCUMENT, source, _inputs(build.sources[source]), document)
+        build.rebuilder.put(DOCUMENT, source, _inputs(build, build.sources[source]), document)
 
 
-def _inputs(record: SourceRecord) -> dict[str, str]:
-    return {f"source:{record.id}": digest_value([format_of(record.path), record.digest])}
+def _reading(build: Build, record: SourceRecord) -> Reading:
+    source_format = str(format_of(record.path))
+    text = without_marker(build.text_of(record.id), build.settings.gate.marker, source_format)
+    return Reading(record.id, text, source_format)
+
+
+def _inputs(build: Build, record: SourceRecord) -> dict[str, str]:
+    inputs = {f"source:{record.id}": digest_value([format_of(record.path), record.digest])}
+    return inputs | build.setting("gate") if build.settings.gate.marker else inputs
 
 
 def _track(build: Build) -> None:
@@ -154,7 +162,8 @@ def _look_up(build: Build, name: str) -> tuple[set[str], set[str]]:
     for page in build.pages_before.values():
         if path in (page.path, posixpath.join(WIKI_FOLDER, page.path)):
             return set(page.sources), {page.id}
-    if any(is_within(path, problem.path) for problem in build.failed):
+    is_waiting = any(is_within(waiting, path) for waiting in build.survey.scan.waiting)
+    if is_waiting or any(is_within(path, problem.path) for problem in build.failed):
         return set(), set()
     raise UsageError(
         f"{name} is neither a source nor a page. Give a path from the project's root, such as "

@@ -15,7 +15,7 @@ from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import EDITS_FOLDER, Project
 from wiki_build.publishing.disk import DECISIONS_JSON, WikiFolder, is_page
 from wiki_build.publishing.shared_decisions import read_shared
-from wiki_build.sources.scan import Scan, is_within, scan_sources, source_folders
+from wiki_build.sources.scan import Scan, is_within, scan_sources, source_folders, waits
 
 _ALLOW_EMPTY = "If they are really gone, run `wiki build --allow-empty`."
 Occasion = Literal["person", "window", "save", "due"]
@@ -53,7 +53,14 @@ class Survey:
 
 def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
     published = ledger.published()
-    scan = scan_sources(project, source_folders(project, published))
+    keeper = None
+    if project.settings.gate.is_on:
+        # Imported here because it loads the YAML parser.
+        from wiki_build.sources.admission import Doorkeeper
+
+        keeper = Doorkeeper(project)
+    folders = source_folders(project, published)
+    scan = scan_sources(project, folders, keeper.look_at if keeper else None)
     wiki_files = WikiFolder(project.wiki).scan()
     search_files = folder_fingerprint(project.search_folder)
     edit_files = WikiFolder(project.root / EDITS_FOLDER).scan()
@@ -64,13 +71,19 @@ def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
         _skip_forgotten(scan, survey.decisions.forgotten, ledger)
     if not request.allow_empty:
         _doubt_empty_folders(project, ledger, survey)
+    # Last, since a folder whose files all wait is not an empty one.
+    if keeper:
+        keeper.keep_back(scan, survey.decisions.admitted, ledger)
     return survey
 
 
 def inputs_fingerprint(project: Project, survey: Survey) -> str:
     scan = survey.scan
-    found = [scan.folders, scan.documents, sorted(scan.attachments), scan.unreachable, scan.skipped]
-    return digest_value([code_version(), project.settings.for_pages, found, survey.edit_files])
+    # A file that waits may come, change and go without a build.
+    skipped = [problem for problem in scan.skipped if not waits(problem)]
+    found = [scan.folders, scan.documents, sorted(scan.attachments), scan.unreachable, skipped]
+    by_people = [survey.edit_files, survey.decisions.admitted]
+    return digest_value([code_version(), project.settings.for_pages, found, *by_people])
 
 
 def folder_fingerprint(folder: Path) -> str:
@@ -98,8 +111,10 @@ def report_if_idle(project: Project, request: Request) -> Report | None:
             return None
         waiting = len(ledger.review.keys())
     held = {problem.path: problem.reason for problem in published.held}
+    skipped = [problem for problem in published.skipped if not waits(problem)]
+    skipped += filter(waits, survey.scan.skipped)
     return Report(
-        SourceReport(skipped=list(published.skipped), failed=list(published.failed)),
+        SourceReport(skipped=sorted(skipped), failed=list(published.failed)),
         PageReport(held=list(held), total=published.page_count, reasons=held),
         checks=list(published.checks),
         to_review=waiting,

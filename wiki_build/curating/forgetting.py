@@ -12,6 +12,7 @@ from wiki_build.build.state import Build
 from wiki_build.build.survey import Request
 from wiki_build.build.targets import CLAIMS, LINKS, PAGE, WORDING
 from wiki_build.curating.pages import deciding
+from wiki_build.curating.rating import drop_spare_ratings
 from wiki_build.editing.layout import Layout
 from wiki_build.editing.notes import write_note
 from wiki_build.embeddings.vectors import vector_key
@@ -57,6 +58,7 @@ def forget(project: Project, name: str, gate: Gate) -> Report:
         report = run_stages(build, gate)
         _unpin_edits(build, sources)
         _purge(build, sources)
+        drop_spare_ratings(project, ledger, build.survey.scan.waiting)
         # With no sound trace left, all is derived again, and no old reason names it.
         run_stages(Build(project, ledger, Request(leave_changes=True), approach="do without"), gate)
         ledger.earlier.delete(ledger.earlier.keys())

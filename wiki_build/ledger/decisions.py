@@ -26,6 +26,8 @@ class Decisions:
     reviewed: dict[str, str] = field(default_factory=dict)
     # A block of a source, to how often the writer was to be asked about it again.
     reopened: dict[str, str] = field(default_factory=dict)
+    # A file's path, to its admission from the inbox or the end of that; see `sources.admission`.
+    admitted: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def load(cls, ledger: Ledger) -> "Decisions":

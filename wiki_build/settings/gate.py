@@ -10,3 +10,13 @@ class GateSettings(Table, frozen=True):
     switches: tuple[Name, ...] = ()
     # A line that admits a file instead.
     marker: str = ""
+
+    def __post_init__(self) -> None:
+        if not all(name.strip() for name in self.switches):
+            raise ValueError("each of `gate.switches` must be a key of the front matter")
+        if self.marker and len(self.marker.strip().splitlines()) != 1:
+            raise ValueError("`gate.marker` must be one line of text")
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.switches or self.marker)

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +20,8 @@ from wiki_build.project import (
 
 FORMATS = {".md": "markdown", ".markdown": "markdown", ".txt": "text", ".text": "text"}
 MAX_FILE_BYTES = 100 * 2**20
+# How the reason begins for a file that `[gate]` keeps back.
+WAITS = "waits in the inbox: "
 _TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
 _CLOUD_PLACEHOLDER = re.compile(r"\.(.+)\.icloud")
@@ -34,6 +36,19 @@ class Scan:
     skipped: list[Problem] = field(default_factory=list)
     # Files and folders that could not be looked into: what they held is not taken as gone.
     unreachable: list[Problem] = field(default_factory=list)
+    # The files that `[gate]` keeps back, each with what it lacks. They are among the skipped.
+    waiting: dict[str, str] = field(default_factory=dict)
+    # Is shown each document's bytes, so that nobody has to read them again.
+    on_read: Callable[[str, bytes], None] | None = None
+
+    def keep_back(self, path: str, lack: str) -> None:
+        del self.documents[path]
+        self.waiting[path] = lack
+        self.skipped.append(Problem(path, WAITS + lack))
+
+
+def waits(problem: Problem) -> bool:
+    return problem.reason.startswith(WAITS)
 
 
 def format_of(path: str) -> str | None:
@@ -89,8 +104,10 @@ def _cites_default_folder(project: Project) -> bool:
     return any(f.is_file() and citation in f.read_bytes() for f in project.wiki.glob("*/*.md"))
 
 
-def scan_sources(project: Project, folders: tuple[str, ...]) -> Scan:
-    scan = Scan(folders)
+def scan_sources(
+    project: Project, folders: tuple[str, ...], on_read: Callable[[str, bytes], None] | None = None
+) -> Scan:
+    scan = Scan(folders, on_read=on_read)
     for folder in folders:
         _scan_folder(project, folder, scan)
     scan.skipped = sorted(set(scan.skipped))
@@ -147,7 +164,10 @@ def _scan_entry(project: Project, entry: os.DirEntry[str], path: str, scan: Scan
         if not entry.is_file():
             scan.skipped.append(Problem(path, "not a regular file"))
         elif format_of(path):
-            scan.documents[path] = digest_bytes(read_source(project, path))
+            data = read_source(project, path)
+            scan.documents[path] = digest_bytes(data)
+            if scan.on_read:
+                scan.on_read(path, data)
         else:
             scan.attachments.add(path)
     elif path == WIKI_FOLDER or Path(entry.path, "meta", "pages.json").exists():

@@ -13,11 +13,11 @@ KEY = "wiki_ingested"
 _BOM = "\ufeff"
 _BREAK = r"(?:\r\n|\r(?!\n)|\n)"
 # What is front matter must be the same here as for the Markdown reader; a test holds them together.
-_FRONT_MATTER = re.compile(
+FRONT_MATTER = re.compile(
     rf"{_BOM}?(?P<whole>(?:(?P<toml>\+\+\+)|---)[ \t]*(?P<break>{_BREAK})"
     rf"(?P<fields>(?:[^\r\n]*{_BREAK})*?)(?(toml)\+\+\+|(?:---|\.\.\.))[ \t]*(?:{_BREAK}|\Z))"
 )
-_OPENS_WITH_KEY = re.compile(
+OPENS_WITH_KEY = re.compile(
     rf"(?:\s*#[^\r\n]*{_BREAK})*\s*[\w\"'][\w\"'.-]*(?: [\w\"'.-]+){{0,2}} ?:\s"
 )
 # Another tool may take these for front matter, which it would not find below a new one.
@@ -40,7 +40,7 @@ def stamp_in(text: str) -> str | None:
 
 def without_stamp(text: str) -> str:
     """The same before and after stamping. So front matter that holds nothing else goes too."""
-    if not (front := _FRONT_MATTER.match(text)):
+    if not (front := FRONT_MATTER.match(text)):
         return text
     line = _LINE.search(text, *front.span("fields")) if KEY in _readable_fields(text) else None
     if front["fields"] == (line[0] if line else ""):
@@ -80,7 +80,7 @@ def stamp_or_refuse(data: bytes, date: str) -> bytes:
 
 def _edit(text: str, date: str) -> tuple[int, int, str]:
     """The span to replace, and what to put there."""
-    if front := _FRONT_MATTER.match(text):
+    if front := FRONT_MATTER.match(text):
         _fields(front)
         line = f'{KEY} = "{date}"' if front["toml"] else f"{KEY}: {date}"
         if old := _LINE.search(text, *front.span("fields")):
@@ -109,7 +109,7 @@ def _fields(front: re.Match[str]) -> dict[str, Any]:
         fields = yaml.load(written, Loader=yaml.BaseLoader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise UnstampableError(f"its front matter is not valid {language}. Correct it.") from error
-    if not (isinstance(fields, dict) and _OPENS_WITH_KEY.match(written)):
+    if not (isinstance(fields, dict) and OPENS_WITH_KEY.match(written)):
         raise UnstampableError(
             "what stands between its opening lines of `---` is not a list of `key: value` lines. "
             "Make it one, or put one above it."
@@ -118,7 +118,7 @@ def _fields(front: re.Match[str]) -> dict[str, Any]:
 
 
 def _readable_fields(text: str) -> dict[str, Any]:
-    front = _FRONT_MATTER.match(text)
+    front = FRONT_MATTER.match(text)
     try:
         return _fields(front) if front else {}
     except UnstampableError:

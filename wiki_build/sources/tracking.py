@@ -44,7 +44,7 @@ def track_sources(
     moved = set(moves.values())
     left = {path: old_text(record.id) for path, record in gone.items() if path not in moved}
     if left:
-        moves |= _edited_moves(left, {p: new_text(p) for p in arrived if p not in moves})
+        moves |= edited_moves(left, {p: new_text(p) for p in arrived if p not in moves})
     retired = {
         key: record for record in before.values() if record.removed
         for key in (record.path, record.digest)
@@ -92,7 +92,7 @@ def _exact_moves(gone: Mapping[str, SourceRecord], arrived: Mapping[str, str]) -
     return moves
 
 
-def _edited_moves(gone: Mapping[str, str], arrived: Mapping[str, str]) -> dict[str, str]:
+def edited_moves(gone: Mapping[str, str], arrived: Mapping[str, str]) -> dict[str, str]:
     """Pair the texts that share most of their content, the most alike first."""
     old_pieces = {path: _pieces(text) for path, text in gone.items()}
     holders = defaultdict(list)
