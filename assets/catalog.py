@@ -1,30 +1,80 @@
 """The code location that shows lineage: one asset an item, from the ledger. No build loads it."""
 
-import os
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import dagster as dg
 
-from assets import PROJECT_VARIABLE
+from assets import current_project
 from assets.keys import asset_key
+from assets.recording import record_pending
+from checks.gate import Rules
+from wiki_build.build.assets import mark_unrecorded
+from wiki_build.build.pipeline import build_directly
+from wiki_build.build.recipes import has_new_recipe
+from wiki_build.build.survey import Request
+from wiki_build.errors import WikiError
+from wiki_build.ledger.records import AssetRecord
 from wiki_build.ledger.store import open_ledger
-from wiki_build.project import Project
+from wiki_build.project import WIKI_FOLDER
 from wiki_build.text.markup import code_span
 
+# The index and the log follow from every build.
+_REBUILT = ("raw", "page", "embedding", "links")
 
-def catalog(project: Project) -> list[dg.AssetSpec]:
-    with open_ledger(project.ledger_file) as ledger:
-        assets = [asset for asset in ledger.assets.all().values() if asset.version]
-    return [
-        dg.AssetSpec(
-            asset_key(asset.kind, asset.path),
-            deps=[asset_key(kind, path) for kind, path in asset.rests_on],
-            description=code_span(asset.path),
-            group_name="wiki" if asset.kind in ("index", "log") else asset.kind,
-        )
-        for asset in assets
-    ]
+
+def catalog(items: Sequence[AssetRecord]) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+    warnings.filterwarnings("ignore", category=dg.PreviewWarning)
+    chosen = {asset_key(item.kind, item.path): item for item in items if item.kind in _REBUILT}
+    others = [_spec(item) for item in items if item.kind not in _REBUILT]
+    if not chosen:
+        return [*others]
+
+    @dg.multi_asset(specs=[*map(_spec, chosen.values())], can_subset=True)
+    def rebuild(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        """Derives the items again, with their sources' changes. Nothing is paid for twice."""
+        selected = [chosen[key] for key in context.selected_asset_keys]
+        _rebuild(context.op_execution_context, selected)
+        yield from ()
+
+    return [rebuild, *others]
+
+
+def _spec(item: AssetRecord) -> dg.AssetSpec:
+    return dg.AssetSpec(
+        asset_key(item.kind, item.path),
+        deps=[asset_key(kind, path) for kind, path in item.rests_on],
+        description=code_span(item.path),
+        group_name=item.kind if item.kind in _REBUILT else "wiki",
+        skippable=True,
+        # The ledger knows what is stale. Dagster would call each item so that came out unchanged.
+        is_virtual=bool(item.rests_on),
+    )
+
+
+def _rebuild(context: dg.OpExecutionContext, items: Sequence[AssetRecord]) -> None:
+    paths = {item.path if item.kind == "raw" else f"{WIKI_FOLDER}/{item.path}" for item in items}
+    try:
+        project = current_project()
+        outdated = has_new_recipe(project)
+        request = Request(tuple(sorted(paths)), force=True, outdated="keep" if outdated else None)
+        report = build_directly(project, request, Rules())
+    except WikiError as error:
+        raise dg.Failure(str(error)) from error
+    with open_ledger(project.ledger_file, write=True) as ledger:
+        mark_unrecorded(ledger, [item.key for item in items], "it was rebuilt from the UI")
+        record_pending(context, project, ledger)
+    for problem in report.sources.failed:
+        context.log.error("%s %s", problem.path, problem.reason)
 
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    return dg.Definitions(assets=catalog(Project.open(os.environ.get(PROJECT_VARIABLE, "."))))
+    with open_ledger(current_project().ledger_file) as ledger:
+        items = [item for item in ledger.assets.all().values() if item.version]
+    return dg.Definitions(
+        assets=catalog(items),
+        executor=dg.in_process_executor,
+        resources={"io_manager": dg.mem_io_manager},
+    )

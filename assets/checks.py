@@ -8,7 +8,7 @@ import dagster as dg
 
 from checks.verdicts import NAMES
 from wiki_build.build.report import Report
-from wiki_build.ledger.records import CheckResult
+from wiki_build.ledger.records import CheckResult, Generation
 
 _MOST_ROWS = 200
 
@@ -30,6 +30,14 @@ def check_results(report: Report) -> Iterator[dg.AssetCheckResult]:
             passed=check.passed,
             metadata=_metadata(check, report.judged_by),
         )
+
+
+def check_evaluations(published: Generation) -> Iterator[dg.AssetCheckEvaluation]:
+    """For a build that was no run."""
+    for check in published.checks:
+        metadata = _metadata(check, published.judged_by)
+        name = _check_name(check.number)
+        yield dg.AssetCheckEvaluation(dg.AssetKey("wiki"), name, check.passed, metadata)
 
 
 def _metadata(check: CheckResult, judged_by: str) -> dict[str, Any]:

@@ -1,17 +1,15 @@
 """The job that examines the wiki. It only reads, and so waits for no build."""
 
-import os
 from typing import Any
 
 import dagster as dg
 import msgspec
 
-from assets import PROJECT_VARIABLE
+from assets import current_project
 from checks.health.examination import examine
 from checks.health.findings import KINDS
 from checks.health.html import write_report
 from wiki_build.errors import WikiError
-from wiki_build.project import Project
 
 # An event is no place for thousands of rows, and the report has them all.
 _MOST_FINDINGS = 50
@@ -21,7 +19,7 @@ _MOST_FINDINGS = 50
 def examine_wiki(context: dg.OpExecutionContext) -> None:
     """Fails if the wiki has a fault, as `wiki health` does. Advice alone is a success."""
     try:
-        project = Project.open(os.environ.get(PROJECT_VARIABLE, "."))
+        project = current_project()
         health = examine(project)
         write_report(project, health)
     except WikiError as error:

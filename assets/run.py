@@ -4,6 +4,7 @@ import dagster as dg
 
 from assets.instance import open_instance
 from assets.job import definitions
+from assets.requests import IN_PROCESS_TAG, fail_abandoned_runs, run_config
 from assets.session import Session
 from checks.health.summary import summarise
 from wiki_build.build.progress import NoProgress, Progress
@@ -12,6 +13,8 @@ from wiki_build.build.survey import Request, report_if_idle
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
+
+_SILENT = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def run_build(
@@ -28,22 +31,11 @@ def run_build(
             open_instance(project, ledger) as instance,
         ):
             session = Session(project, ledger, progress)
-            options = {
-                "targets": list(request.targets),
-                "force": request.force,
-                "allow_empty": request.allow_empty,
-                "outdated": request.outdated or "",
-                "leave_changes": request.leave_changes,
-                "asks_about": list(request.asks_about),
-                "occasion": request.occasion,
-                "schedule": request.schedule,
-            }
+            fail_abandoned_runs(instance, IN_PROCESS_TAG)
             try:
                 definitions(session).resolve_job_def("build").execute_in_process(
-                    run_config={
-                        "ops": {"wiki": {"ops": {"find_changes": {"config": options}}}},
-                        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-                    },
+                    run_config=run_config(request) | _SILENT,
+                    tags={IN_PROCESS_TAG: "true"},
                     instance=instance,
                 )
             except dg.DagsterExecutionInterruptedError as error:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -7,6 +8,7 @@ import frontmatter
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from checks.gate import Rules
 from checks.suite import unexpected_rows
@@ -24,6 +26,7 @@ from wiki_cli.main import cli
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+BROWSER_VARIABLE = "WIKI_TEST_BROWSER"
 REPOSITORY = Path(__file__).parent.parent
 
 
@@ -41,6 +44,31 @@ def each_table_is_validated_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("checks.verdicts.unexpected_rows", remembering)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_webhook():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("WIKI_WEBHOOK_URL", raising=False)
+        yield
+
+
+# Not for the session: while Playwright is open, no other test could run an event loop.
+@pytest.fixture(scope="module")
+def browser():
+    names = [os.environ.get(BROWSER_VARIABLE) or "chromium", "chromium-browser", "google-chrome"]
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.fail(f"Install Chromium, or give the path of it or Chrome in {BROWSER_VARIABLE}.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program, args=["--disable-gpu", "--disable-quic"]
+        )
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that the other worker does not end up idle."""
+    items.sort(key=lambda item: item.path.name != "test_up.py")
 
 
 class Folder:

@@ -1,19 +1,15 @@
 """Builds as Dagster sees them."""
 
-import json
 import shutil
 import socket
-import subprocess
-import sys
-import time
-import urllib.request
-from pathlib import Path
 
 import dagster as dg
 import pytest
 
 from assets.keys import asset_key
+from assets.requests import IN_PROCESS_TAG
 from tests.notes import KILN, THREE
+from tests.running import graphql, is_listening, running, runs_of, until
 from wiki_build.hashing import digest_bytes
 
 PAGE = "concepts/kiln.md"
@@ -98,45 +94,40 @@ def test_a_bad_dagster_yaml_is_named(folder, text):
     assert "dagster.yaml" in folder.write({"kiln.md": KILN}).json("build", status=2)["error"]
 
 
-def test_the_ui_shows_lineage_and_starts_a_build(folder):
-    folder.write({"kiln.md": KILN}).json("build")
-    folder.edit("kiln.md", "nine", "ten")
+def test_the_ui_shows_lineage_and_starts_a_build_and_ends_with_its_parent(folder):
+    folder.write({"kiln.md": KILN}).build()
+    folder.edit("kiln.md", "The kiln", "\nThe kiln")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert "Choose another with --port" in folder.run("ui", "--port", str(port)).output
 
-    def query(text):
-        body, headers = json.dumps({"query": text}).encode(), {"Content-Type": "application/json"}
-        request = urllib.request.Request(f"http://127.0.0.1:{port}/graphql", body, headers)
-        with urllib.request.urlopen(request) as reply:
-            return json.load(reply)["data"]
+    with running(folder.root, "ui", "--port", port) as ui:
+        ui.says(f"http://127.0.0.1:{port}")
+        nodes = graphql(port, "{ assetNodes { assetKey { path } dependencyKeys { path } } }")
+        assert {
+            "assetKey": {"path": asset_key("page", PAGE).path},
+            "dependencyKeys": [{"path": asset_key("raw", "raw/kiln.md").path}],
+        } in nodes["assetNodes"]
+        selector = (
+            'repositoryLocationName: "build", repositoryName: "__repository__", jobName: "build"'
+        )
+        graphql(
+            port,
+            f"mutation {{ launchRun(executionParams: {{selector: {{{selector}}}}}) {{ __typename }} }}",
+        )
+        until(lambda: runs_of(port)[0]["status"] in ("SUCCESS", "FAILURE"), pause=0.5)
+        assert [run["status"] for run in runs_of(port)] == ["SUCCESS"]
+        ui.process.kill()
+        until(lambda: not is_listening(port))
+    assert "#L4" in folder.text(PAGE)
 
-    command = [Path(sys.executable).with_name("wiki"), "-C", folder.root, "ui", "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert f"http://127.0.0.1:{port}" in server.stdout.readline()
-            nodes = query("{ assetNodes { assetKey { path } dependencyKeys { path } } }")[
-                "assetNodes"
-            ]
-            assert {
-                "assetKey": {"path": asset_key("page", PAGE).path},
-                "dependencyKeys": [{"path": asset_key("raw", "raw/kiln.md").path}],
-            } in nodes
-            selector = 'repositoryLocationName: "build", repositoryName: "__repository__", jobName: "build"'
-            query(
-                f"mutation {{ launchRun(executionParams: {{selector: {{{selector}}}}}) {{ __typename }} }}"
-            )
-            for _ in range(600):
-                runs = query("{ runsOrError { ... on Runs { results { status } } } }")[
-                    "runsOrError"
-                ]
-                if (statuses := [run["status"] for run in runs["results"]])[0] in (
-                    "SUCCESS",
-                    "FAILURE",
-                ):
-                    break
-                time.sleep(0.5)
-        finally:
-            server.terminate()
-    assert statuses == ["SUCCESS", "SUCCESS"]
-    assert "ten hours" in folder.text(PAGE)
+
+def test_a_killed_build_does_not_stay_running(folder):
+    folder.write({"kiln.md": KILN}).json("build")
+    with instance_of(folder) as instance:
+        killed = dg.DagsterRun(
+            "build", status=dg.DagsterRunStatus.STARTED, tags={IN_PROCESS_TAG: "true"}
+        )
+        instance.add_run(killed)
+        folder.write(THREE).json("build")
+        assert instance.get_run_by_id(killed.run_id).is_failure

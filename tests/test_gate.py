@@ -6,6 +6,7 @@ import pytest
 from serve import Wiki
 from tests.conftest import Folder
 from tests.notes import BICYCLE, KILN, TEA, THREE, note
+from tests.test_verbatim_writer import ONE_LINE, at_each_subject
 from wiki_build.build.survey import Request, report_if_idle
 from wiki_build.curating import inbox
 from wiki_build.ledger.store import open_ledger
@@ -328,3 +329,16 @@ def test_any_mix_of_switching_and_editing_equals_a_full_build(gated):
         compiled = {source for card in gated.cards().values() for source in card["sources"]}
         assert compiled == {f"raw/{n}" for n in texts if n in admitted or states[n] is not clipping}
         assert idle_report(gated) and gated.differences() == {}
+
+
+def test_the_marker_stays_off_pages_that_the_writer_cuts(written):
+    written.use("verbatim", tables=GATE).alter("boundaries", at_each_subject)
+    assert written.write({"studio.txt": f"{ONE_LINE}\n\n#wiki\n"}).build().ok
+    assert len(written.titles()) == 4 and "#wiki" not in written.everything()
+
+
+def test_reports_count_the_waiting_files(gated):
+    gated.write(THREE).build()
+    for command in ("build", "plan", "status"):
+        said = gated.run(command).stdout
+        assert "Waiting: 3 files" in said and "kiln.md" not in said and "put Markdown" not in said

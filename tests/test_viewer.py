@@ -1,8 +1,6 @@
 """The viewer in Chromium, against a real server."""
 
-import os
 import re
-import shutil
 import threading
 from contextlib import ExitStack
 from dataclasses import replace
@@ -10,31 +8,17 @@ from urllib.parse import quote
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from serve import Wiki
 from tests.serving import serving
 from wiki_build.answering.results import Answer, Citation, Disagreement, Step, Turn
 from wiki_build.errors import WikiError
 
-BROWSER_VARIABLE = "WIKI_TEST_BROWSER"
 PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 UPLOADER, GATEWAY = "concepts/uploader.md", "entities/gateway.md"
 TIMEOUT = "What is the upload timeout?"
 expect.set_options(timeout=20_000)
-
-
-# Not for the session: while Playwright is open, no other test could run an event loop.
-@pytest.fixture(scope="module")
-def browser():
-    names = [os.environ.get(BROWSER_VARIABLE) or "chromium", "chromium-browser", "google-chrome"]
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:
-        pytest.fail(f"Install Chromium, or give the path of it or Chrome in {BROWSER_VARIABLE}.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=["--disable-gpu", "--disable-quic"]
-        )
 
 
 @pytest.fixture(scope="module")

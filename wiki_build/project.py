@@ -67,6 +67,10 @@ class Project:
         return self.state / "health.html"
 
     @property
+    def watcher_file(self) -> Path:
+        return self.state / "watcher.json"
+
+    @property
     def dagster_home(self) -> Path:
         return self.state / "dagster"
 

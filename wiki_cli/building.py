@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 
 import click
 
+from wiki_build.build.progress import Progress
 from wiki_build.build.report import Report
 from wiki_build.build.survey import Request, report_if_idle
+from wiki_build.ledger.lock import is_building
 from wiki_build.project import Project
 from wiki_cli import show
 from wiki_cli.output import json_option, print_result
@@ -131,10 +133,19 @@ def build_and_report(project: Project, request: Request, *, wait: bool = True) -
         if request.outdated is None and has_new_recipe(project):
             request = _after_pricing(project, request)
         with progress_bar() as progress:
-            from assets.run import run_build
-
-            report = run_build(project, request, progress, wait=wait)
+            report = _build(project, request, progress, wait=wait)
     _finish(report, show.built)
+
+
+def _build(project: Project, request: Request, progress: Progress, *, wait: bool) -> Report:
+    if project.watcher_file.exists() and (wait or not is_building(project.state)):
+        from wiki_build.unattended.handover import hand_over
+
+        if report := hand_over(project, request, progress):
+            return report
+    from assets.run import run_build
+
+    return run_build(project, request, progress, wait=wait)
 
 
 def _after_pricing(project: Project, request: Request) -> Request:

@@ -23,6 +23,7 @@ from wiki_cli import (
     serving,
     setup,
     show,
+    unattended,
 )
 from wiki_cli.output import json_option, print_result, wants_json
 
@@ -101,19 +102,10 @@ def verify(root: Path) -> None:
     sys.exit(0 if verdict.ok else 1)
 
 
-@cli.command()
-@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
-@click.option("--open/--no-open", "browse", default=None, help="Whether to open a browser.")
-@click.pass_obj
-def ui(root: Path, port: int, browse: bool | None) -> None:
-    """Open Dagster's UI on the project. Builds can be started there."""
-    from assets.ui import serve_ui
-
-    in_browser = sys.stdout.isatty() if browse is None else browse
-    sys.exit(serve_ui(Project.open(root), port, lambda url: _announce(url, in_browser)))
-
-
 for command in (
+    unattended.up,
+    unattended.watch,
+    unattended.ui,
     inbox.inbox,
     review.review,
     building.merge,
@@ -125,12 +117,6 @@ for command in (
     serving.mcp,
 ):
     cli.add_command(command)
-
-
-def _announce(url: str, in_browser: bool) -> None:
-    click.echo(f"Dagster's UI is at {url}. Press Ctrl-C to stop it.")
-    if in_browser:
-        click.launch(url)
 
 
 def main() -> None:

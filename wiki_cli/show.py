@@ -6,8 +6,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from wiki_build.publishing.log import verdict_line
+from wiki_build.sources.scan import waits
 from wiki_build.text.language import CONTROL
+from wiki_cli import show_timetable
 
 if TYPE_CHECKING:
     from checks.verify import Verdict
@@ -37,7 +41,8 @@ def started(project: Mapping[str, Any]) -> str:
 def built(report: Report) -> str:
     total = _count(report.pages.total, "page")
     if not report.pages.total:
-        advice = ": put Markdown or text files in the source folder" * report.ok
+        is_empty = report.ok and not any(map(waits, report.sources.skipped))
+        advice = ": put Markdown or text files in the source folder" * is_empty
         ending = f"The wiki has no pages{advice}."
     elif report.has_changes:
         ending = f"The wiki has {total}; start at wiki/index.md."
@@ -48,6 +53,16 @@ def built(report: Report) -> str:
     lines += _problems("Warnings", report.warnings, _SHORT_LIST)
     lines += _problems("Rejected by the judge, and replaced", report.rejected, _SHORT_LIST)
     return "\n".join([*lines, *_attention(report, _SHORT_LIST), *_verdict(report), ending])
+
+
+def watched(report: Report) -> str:
+    lines = _changes(report, "written", "removed", "embedded", _SHORT_LIST)
+    lines += [f"Models: {model_use(report.model)}"] * bool(report.model.calls)
+    lines += _problems("Warnings", report.warnings, _SHORT_LIST)
+    attention = _attention(
+        replace(report, sources=replace(report.sources, skipped=[])), _SHORT_LIST
+    )
+    return "\n".join([*lines, *attention, *([] if report.ok else _verdict(report))])
 
 
 def planned(report: Report) -> str:
@@ -100,7 +115,9 @@ def status(state: Status) -> str:
         lines += _listing("Spent", [f"{k}: {model_use(use)}" for k, use in periods.items()], None)
     lines += _problems("Warnings", state.warnings, None)
     lines += _problems("Rejected by the judge, and replaced", state.rejected, None)
-    lines += _problems("Skipped", state.pending.sources.skipped, None)
+    lines += _skipped(state.pending.sources.skipped, None)
+    lines += _listing("Schedules", [*map(show_timetable.job, state.jobs)], None)
+    lines += _listing("Queue", show_timetable.queue(state.queue, _SHORT_LIST), None)
     lines += _listing("Needs you", _needs(state.needs_you), None)
     pending = _changes(state.pending, "to write", "to remove", "to embed", _SHORT_LIST)
     pending += [f"To ask: about {model_use(state.pending.model)}"] * bool(state.pending.model.calls)
@@ -161,9 +178,15 @@ def _attention(report: Report, limit: int | None) -> list[str]:
         more = f" and {len(paths) - limit} more" if limit and len(paths) > limit else ""
         rows.append(f"{', '.join(paths[:limit])}{more}: {reason}")
     failed = _listing("Failed", rows, None)
-    return (
-        _problems("Skipped", report.sources.skipped, limit) + failed + _listing("Held", held, limit)
-    )
+    return _skipped(report.sources.skipped, limit) + failed + _listing("Held", held, limit)
+
+
+def _skipped(problems: Sequence[Problem], limit: int | None) -> list[str]:
+    """A backlog would bury the rest."""
+    others = [problem for problem in problems if not waits(problem)]
+    count = len(problems) - len(others)
+    waiting = f"Waiting: {_count(count, 'file')}; `wiki inbox` says why"
+    return _problems("Skipped", others, limit) + [waiting] * bool(count)
 
 
 def _verdict(report: Report) -> list[str]:
@@ -179,8 +202,8 @@ def _verdict(report: Report) -> list[str]:
         from checks.health.summary import summary_line
 
         lines.append(f"Health: {summary_line(report.health)}")
-    waits = f"To review: {_count(report.to_review, 'item')}; `wiki review` shows the choices"
-    return lines + [waits] * bool(report.to_review)
+    advice = f"To review: {_count(report.to_review, 'item')}; `wiki review` shows the choices"
+    return lines + [advice] * bool(report.to_review)
 
 
 def _needs(needs: Sequence[Need]) -> list[str]:

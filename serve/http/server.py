@@ -35,13 +35,7 @@ def run_server(
     `on_ready` gets the address once answers are quick. Without `announce`, nothing is written to
     the project, and its commands do not find the server.
     """
-    if token:
-        check_token(token)
-    elif not is_loopback(host):
-        raise UsageError(
-            f"At {host or 'every address'}, other machines could read the wiki. Set a long random "
-            f"token in the environment variable {TOKEN_VARIABLE}, or leave out --host."
-        )
+    _check_exposure(host, token)
     with ExitStack() as held, ExitStack() as announced:
         sockets = [held.enter_context(_listen(host, port))]
         address, port = sockets[0].getsockname()[:2]
@@ -77,6 +71,22 @@ def run_server(
                 await super().shutdown(sockets)
 
         Server(config).run(sockets)
+
+
+def check_address(host: str, port: int, token: str | None) -> None:
+    """Raises what `run_server` would, for a caller with slow things to do first."""
+    _check_exposure(host, token)
+    _listen(host, port).close()
+
+
+def _check_exposure(host: str, token: str | None) -> None:
+    if token:
+        check_token(token)
+    elif not is_loopback(host):
+        raise UsageError(
+            f"At {host or 'every address'}, other machines could read the wiki. Set a long random "
+            f"token in the environment variable {TOKEN_VARIABLE}, or leave out --host."
+        )
 
 
 def _listen(host: str, port: int) -> socket.socket:

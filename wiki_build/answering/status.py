@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from wiki_build.answering.attention import Need, needs
+from wiki_build.answering.timetable import Job, Waiting, jobs_of, queue_of
 from wiki_build.build.pipeline import plan_build
 from wiki_build.build.recipes import all_recipes
 from wiki_build.build.report import ModelUse, Report
@@ -42,6 +43,8 @@ class Status(Struct):
     judge: str | None
     rejected: list[Problem]
     needs_you: list[Need]
+    queue: list[Waiting]
+    jobs: list[Job]
 
 
 def project_status(project: Project, review_list: Callable[[Project], list[ReviewItem]]) -> Status:
@@ -54,6 +57,7 @@ def project_status(project: Project, review_list: Callable[[Project], list[Revie
         writer, by_day = project.settings.models.writer, ledger.spending.all()
         today = by_day.get(project.clock().date().isoformat(), Usage())
         kept = Decisions.load(ledger).kept_recipes
+        queue = queue_of(project, ledger)
         return Status(
             generation=published.number,
             built=published.time or None,
@@ -72,6 +76,8 @@ def project_status(project: Project, review_list: Callable[[Project], list[Revie
             judge=judge.label if writer and (judge := project.settings.models.chat_judge) else None,
             rejected=list(published.rejected),
             needs_you=needs(published, pending, items),
+            queue=queue,
+            jobs=jobs_of(project, ledger),
         )
 
 

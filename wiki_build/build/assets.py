@@ -1,6 +1,7 @@
 """Part of publishing: each item's version, kept in the ledger until a scheduler has recorded it."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -15,24 +16,56 @@ def note_assets(build: Build, files: Mapping[str, str], written: Collection[str]
     before = build.ledger.assets.all()
     after = {key: replace(asset, version="", recorded=False) for key, asset in before.items()}
     rewritten = set(written)
+    changed = []
     for asset in _current(build, files):
         old = before.get(asset.key)
         is_rewritten = asset.kind in ("page", "index", "log") and asset.path in rewritten
         if old and old.version == asset.version and not is_rewritten:
-            asset = replace(old, rests_on=asset.rests_on)
-        after[asset.key] = asset
+            after[asset.key] = replace(old, rests_on=asset.rests_on)
+        else:
+            changed.append(asset)
+    after |= {asset.key: asset for asset in _with_costs(build, changed)}
     build.ledger.assets.replace(before, after)
+
+
+def unrecorded(ledger: Ledger) -> list[AssetRecord]:
+    return [asset for asset in ledger.assets.all().values() if not asset.recorded]
 
 
 def mark_recorded(ledger: Ledger, assets: Collection[AssetRecord]) -> None:
     with ledger.transaction():
-        ledger.assets.delete(asset.key for asset in assets if not asset.version)
-        ledger.assets.put({a.key: replace(a, recorded=True) for a in assets if a.version})
+        # A build may have changed some of them since they were read.
+        told = [asset for asset in assets if ledger.assets.get(asset.key) == asset]
+        ledger.assets.delete(asset.key for asset in told if not asset.version)
+        ledger.assets.put({a.key: replace(a, recorded=True) for a in told if a.version})
+
+
+def mark_unrecorded(ledger: Ledger, keys: Collection[str], reason: str) -> None:
+    """So that they are recorded again, though they came out the same and cost nothing."""
+    with ledger.transaction():
+        same = (asset for asset in map(ledger.assets.get, keys) if asset and asset.recorded)
+        again = (replace(a, recorded=False, reason=reason, cost=0, tokens=0) for a in same)
+        ledger.assets.put({asset.key: asset for asset in list(again)})
 
 
 def mark_all_unrecorded(ledger: Ledger) -> None:
     with ledger.transaction():
         ledger.assets.put({k: replace(a, recorded=False) for k, a in ledger.assets.all().items()})
+
+
+def _with_costs(build: Build, assets: Sequence[AssetRecord]) -> Iterator[AssetRecord]:
+    """A source's calls are shared among its changed pages, and calls for several among all."""
+    spent = build.writer.purse.by_source if build.writer else {}
+    by_path = {build.paths.get(source, ""): usage for source, usage in spent.items()}
+    payers = {a.key: ["", *(path for _, path in a.rests_on)] for a in assets if a.kind == "page"}
+    sharers = Counter(path for own in payers.values() for path in own)
+    for asset in assets:
+        shares = [(path, sharers[path]) for path in payers.get(asset.key, ())]
+        shares += [(asset.path, 1)] * (asset.kind == "raw")
+        parts = [(by_path[path], count) for path, count in shares if path in by_path]
+        cost = sum(usage.cost / count for usage, count in parts)
+        tokens = sum(usage.tokens / count for usage, count in parts)
+        yield replace(asset, cost=round(cost, 6), tokens=round(tokens))
 
 
 def _current(build: Build, files: Mapping[str, str]) -> Iterator[AssetRecord]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from wiki_build.build.consulting import Consultation
+from wiki_build.build.extract import unmarked_text
 from wiki_build.build.outlook import Outlook, after_reading
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DOCUMENT, FINDINGS, OUTLINE
@@ -65,7 +66,7 @@ def findings(build: Build, writer: Consultation, source: str) -> Findings:
         FINDINGS,
         source,
         inputs,
-        lambda: findings_of(_notebook(build, writer, source), build.text_of(source)),
+        lambda: findings_of(_notebook(build, writer, source), unmarked_text(build, source)),
     )
     return build.rebuilder.value(FINDINGS, source)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from wiki_build.build.consulting import Consultation
+from wiki_build.build.extract import unmarked_text
 from wiki_build.build.outlook import Outlook, of_pages
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DIVISION, DOCUMENT
@@ -30,7 +31,9 @@ def division(build: Build, writer: Consultation, source: str) -> Division:
             writer.replies.of(BOUNDARIES, source),
             str(format_of(build.paths[source])),
         )
-        return divide(_stretches(build, source), stored, build.text_of(source), source_format)
+        return divide(
+            _stretches(build, source), stored, unmarked_text(build, source), source_format
+        )
 
     made.ensure(DIVISION, source, inputs, make)
     return made.value(DIVISION, source)

@@ -44,12 +44,18 @@ def plan_readings(build: Build) -> list[Reading]:
         build.changes.changed = [path for path in build.changes.changed if path not in restamped]
     build.paths |= {source: record.path for source, record in build.sources.items()}
     readings = [
-        _reading(build, record)
+        Reading(source, unmarked_text(build, source), str(format_of(record.path)))
         for source, record in build.live_sources.items()
         if build.rebuilder.is_stale(DOCUMENT, source, _inputs(build, record))
     ]
     build.progress.stage("Reading sources", len(readings))
     return readings
+
+
+def unmarked_text(build: Build, source: str) -> str:
+    """What pages are made from: its text with the gate's marker blanked."""
+    source_format = format_of(build.sources[source].path)
+    return without_marker(build.text_of(source), build.settings.gate.marker, source_format)
 
 
 def read_shard(
@@ -65,12 +71,6 @@ def read_shard(
 def accept_documents(build: Build, documents: Mapping[str, Document]) -> None:
     for source, document in documents.items():
         build.rebuilder.put(DOCUMENT, source, _inputs(build, build.sources[source]), document)
-
-
-def _reading(build: Build, record: SourceRecord) -> Reading:
-    source_format = str(format_of(record.path))
-    text = without_marker(build.text_of(record.id), build.settings.gate.marker, source_format)
-    return Reading(record.id, text, source_format)
 
 
 def _inputs(build: Build, record: SourceRecord) -> dict[str, str]:

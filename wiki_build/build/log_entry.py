@@ -15,6 +15,10 @@ def stage_log(build: Build, changes: FileChanges, verdict: str = "") -> None:
     build.files[LOG] = render_log((build.ledger.log.all() | build.log_entries).values())
 
 
+def own_entry(build: Build) -> str:
+    return next((entry for key, entry in build.log_entries.items() if key.endswith("-own")), "")
+
+
 def _new_entries(build: Build, done: FileChanges, verdict: str) -> dict[str, str]:
     published = build.survey.published
     key = generation_key(published.number + 1)

@@ -13,7 +13,7 @@ from wiki_build.build.gate import Gate
 from wiki_build.build.gating import rejections, verdict
 from wiki_build.build.indexing import sync_search_table
 from wiki_build.build.keeping_edits import save_notes
-from wiki_build.build.log_entry import stage_log
+from wiki_build.build.log_entry import own_entry, stage_log
 from wiki_build.build.recipes import all_recipes
 from wiki_build.build.report import Report
 from wiki_build.build.review_items import review_items
@@ -27,6 +27,7 @@ from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.records import Generation, Problem, ReviewItem, Usage
 from wiki_build.ledger.store import generation_key
 from wiki_build.publishing.disk import LOG
+from wiki_build.publishing.history import commit_build
 from wiki_build.publishing.log import verdict_line
 
 
@@ -60,6 +61,8 @@ def publish(build: Build, gate: Gate) -> Report:
     items = review_items(build, done, report.checks)
     report.rejected, report.to_review = rejected, len(items)
     _commit(build, done, report, items, search_table)
+    if warning := commit_build(build.project, own_entry(build)):
+        report.warnings.append(warning)
     return report
 
 

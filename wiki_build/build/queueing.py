@@ -81,10 +81,18 @@ class Turns:
             entry = replace(self._window(), version=entry.version, told=entry.told)
         return ladder.failed(entry, problem.reason, now, self._settings.retry)
 
+    def after_bad_file(self, problem: Problem, digest: str) -> QueueEntry:
+        """Every build reads it again, so one that was given up needs no second ladder."""
+        entry, same = self._before.get(problem.path), (problem.reason, self._version(digest))
+        if entry and entry.state == "given up" and (entry.reason, entry.version) == same:
+            return entry
+        return self.after_failure(problem, digest)
+
     def after_cap(self, problem: Problem, digest: str) -> QueueEntry:
         """Trying again would only spend what the cap is there to save."""
         entry = self._current(problem.path, digest)
-        return QueueEntry("capped", problem.reason, version=entry.version, told=entry.told)
+        capped = QueueEntry("capped", problem.reason, opened=self._now, job=self._job)
+        return replace(capped, version=entry.version, told=entry.told)
 
     def behind(self, entry: QueueEntry, path: str, digest: str) -> QueueEntry:
         """It shares a question with a source that rests, and so its turn."""
@@ -111,6 +119,9 @@ class Turns:
                 replace(entry, told=old.told) if old and is_same else entry
             )
         self._ledger.queue.replace(before, after)
+        # Whatever made a whole build fail is over.
+        if (whole := self._ledger.queue.get(ladder.JOB)) and whole.is_failure:
+            self._ledger.queue.delete([ladder.JOB])
         if self._schedule and (record := self._ledger.jobs.get(self._job)):
             self._ledger.jobs.put({self._job: replace(record, spent=record.spent + spent)})
 
@@ -125,24 +136,22 @@ class Turns:
             # Those that have no entry come along when another source has its turn.
             may_spend = self._job or self._settings.watch.builds == "all" or not is_changed
             return None if may_spend else self.later(record.path, record.digest)
-        if entry.state == "settling" and not entry.is_due(self._now):
-            return entry
         return None if self._is_turn_of(entry) else entry
 
     def _is_turn_of(self, entry: QueueEntry) -> bool:
         occasion = self._request.occasion
         is_ours = occasion == "person" or (occasion == "due" and self._owner(entry) == self._job)
-        return occasion == "window" or (is_ours and entry.is_due(self._now))
+        return entry.is_due(self._now) and (is_ours or occasion == "window")
 
     def _owner(self, entry: QueueEntry) -> str:
         return self._settings.build_schedule(entry.job)
 
     def _current(self, path: str, digest: str) -> QueueEntry:
-        """A new text or model, or a new window, starts afresh."""
+        """A blank entry, whose state is "due", for a new text or model, and in a new window."""
         entry, version = self._before.get(path), self._version(digest)
         if entry is None or entry.version != version:
             return QueueEntry(version=version)
-        if self._request.occasion == "window" and entry.state != "settling":
+        if self._request.occasion == "window" and entry.next_try is None:
             return QueueEntry(version=version, told=entry.told)
         return entry
 
@@ -156,8 +165,8 @@ class Turns:
         return QueueEntry(job=self._job, opened=opened, guard=guard)
 
     def _settling(self, entry: QueueEntry, since: float) -> QueueEntry:
-        next_try = since + self._quiet
-        return replace(entry, state="settling", reason=_SETTLING, next_try=next_try, job=self._job)
+        settling = replace(entry, state="settling", reason=_SETTLING, next_try=since + self._quiet)
+        return replace(settling, opened=self._now, job=self._job)
 
     def _version(self, digest: str) -> str:
         return digest_value([digest, self._settings.models, self._settings.budget])[:16]

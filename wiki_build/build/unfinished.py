@@ -27,5 +27,5 @@ def _entries(build: Build) -> dict[str, QueueEntry]:
         else:
             entries[path] = turns.after_failure(problem, digest)
     for problem in build.failed:
-        entries[problem.path] = turns.after_failure(problem, digests.get(problem.path, ""))
+        entries[problem.path] = turns.after_bad_file(problem, digests.get(problem.path, ""))
     return entries

@@ -129,7 +129,10 @@ def _purge(build: Build, sources: set[str]) -> None:
         # Traces name what they were made from. What is published now is still needed, to hold it.
         kept = {kind.key(page) for kind in (CLAIMS, LINKS, PAGE) for page in build.pages}
         traces = {key: as_outdated(t) for key, t in ledger.traces.all().items() if key in kept}
-        for derived in (ledger.traces, ledger.assets, ledger.review):
+        # An answer or a script's output may quote it.
+        jobs = ledger.jobs.all()
+        ledger.jobs.put({name: replace(job, output="") for name, job in jobs.items()})
+        for derived in (ledger.traces, ledger.assets, ledger.review, ledger.news):
             derived.delete(derived.keys())
         ledger.results.delete(set(ledger.results.keys()) - kept)
         ledger.traces.put(traces)

@@ -17,7 +17,8 @@ def writer_lock(
     state_folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(state_folder / "build.lock")
     try:
-        lock.acquire(blocking=False)
+        # A moment, since `is_building` takes it for one.
+        lock.acquire(timeout=0.1)
     except filelock.Timeout:
         if not wait:
             raise WikiError(
@@ -31,3 +32,11 @@ def writer_lock(
         yield
     finally:
         lock.release()
+
+
+def is_building(state_folder: Path) -> bool:
+    try:
+        with writer_lock(state_folder, wait=False):
+            return False
+    except WikiError:
+        return True

@@ -136,6 +136,9 @@ class AssetRecord(Struct, frozen=True):
     reason: str = ""
     rests_on: tuple[tuple[str, str], ...] = ()
     recorded: bool = False
+    # Its share of what the chat models took in the build that made this version.
+    cost: float = 0
+    tokens: int = 0
 
     @property
     def key(self) -> str:

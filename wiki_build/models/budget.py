@@ -35,13 +35,14 @@ class Purse:
         self._budget = budget
         self._earlier_today = earlier_today
         self._price = price
-        self._by_source: dict[str, Usage] = defaultdict(Usage)
+        # Under "", the calls that served several.
+        self.by_source: dict[str, Usage] = defaultdict(Usage)
         # The most that the calls in flight can come to is counted as spent until they return.
         self._held: dict[int, tuple[str, Usage]] = {}
 
     @property
     def spent(self) -> Usage:
-        return sum(self._by_source.values(), Usage())
+        return sum(self.by_source.values(), Usage())
 
     def at(self, price: Price) -> "Purse":
         """The same purse, for a model with another price."""
@@ -89,12 +90,12 @@ class Purse:
 
     def settle(self, call: int, usage: Usage) -> None:
         source, _ = self._held.pop(call)
-        self._by_source[source] += usage
+        self.by_source[source] += usage
 
     def _caps(self, source: str) -> Iterator[Cap]:
         held = self._held.values()
         run = sum((usage for _, usage in held), self.spent)
-        own = sum((usage for s, usage in held if s == source), self._by_source[source])
+        own = sum((usage for s, usage in held if s == source), self.by_source[source])
         scopes = {"source": own} if source else {}
         for scope, used in (scopes | {"run": run, "day": run + self._earlier_today}).items():
             for measure in ("cost", "tokens"):

@@ -128,12 +128,16 @@ def _reading() -> Iterator[None]:
         ) from error
 
 
-def _connect(folder: Path) -> Any:
+def load_lancedb() -> Any:
     os.environ.setdefault("LANCE_LOG", "error")
     os.environ.setdefault("LANCEDB_LOG", "error")
     import lancedb
 
-    return lancedb.connect(folder)
+    return lancedb
+
+
+def _connect(folder: Path) -> Any:
+    return load_lancedb().connect(folder)
 
 
 def _arrow(rows: Sequence[Row], width: int) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from datetime import datetime, time, tzinfo
+from datetime import datetime, time
 from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -79,7 +79,7 @@ class Schedule(Table, frozen=True):
             raise ValueError(f'`job = "{self.job}"` takes no `model` and no `budget`')
         seconds(self.timeout, "timeout")
         try:
-            _ = self.zone
+            ZoneInfo(self.timezone or "UTC")
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError('`timezone` must be a name such as "Asia/Shanghai"') from None
         if self.cron:
@@ -89,9 +89,9 @@ class Schedule(Table, frozen=True):
     def cron_fields(self) -> str:
         return _CRON_NAMES.get(self.cron, " ".join(self.cron.split()))
 
-    @property
-    def zone(self) -> tzinfo | None:
-        return ZoneInfo(self.timezone) if self.timezone else None
+    def question_after(self, output: str) -> str:
+        """With the output of the job that it follows."""
+        return self.question.replace("{output}", output)
 
 
 def _check_cron(cron: str) -> None:

@@ -17,13 +17,13 @@ from wiki_build.project import (
     WIKI_FOLDER,
     Project,
 )
+from wiki_build.sources.clutter import is_clutter
 
 FORMATS = {".md": "markdown", ".markdown": "markdown", ".txt": "text", ".text": "text"}
 MAX_FILE_BYTES = 100 * 2**20
 # How the reason begins for a file that `[gate]` keeps back.
 WAITS = "waits in the inbox: "
 _TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
-_SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
 _CLOUD_PLACEHOLDER = re.compile(r"\.(.+)\.icloud")
 
 
@@ -148,7 +148,7 @@ def _scan_folder(project: Project, folder: str, scan: Scan) -> None:
             if format_of(placeholder[1]):
                 real = posixpath.normpath(f"{folder}/{placeholder[1]}")
                 scan.unreachable.append(Problem(real, "is in iCloud only. Download it."))
-        elif entry.name.startswith(".") or entry.name.lower() in _SYSTEM_FILES:
+        elif entry.name.startswith(".") or (is_clutter(entry.name) and not entry.is_dir()):
             continue
         elif path not in (SETTINGS_FILE, EDITS_FOLDER):
             try:

@@ -1,0 +1,133 @@
+"""The schedules of `wiki.toml`, and the sensors. What is due is decided in `wiki_build`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import dagster as dg
+
+from assets import current_project
+from assets.job import build_job
+from assets.keys import plain_name
+from assets.recording import record_job
+from assets.requests import JOB_TAG, run_config, unfinished_runs
+from assets.tasks import task_job
+from wiki_build.build.assets import unrecorded
+from wiki_build.errors import WikiError
+from wiki_build.ledger.lock import is_building
+from wiki_build.ledger.store import open_ledger
+from wiki_build.project import Project
+from wiki_build.settings.unattended import Schedule
+from wiki_build.slots import zone_of
+from wiki_build.unattended.agenda import due_jobs, missed_schedules, request_for
+from wiki_build.unattended.changes import ON_CHANGE, change_to_build
+from wiki_build.unattended.windows import tick
+
+# In seconds: what a schedule has to start its own run, before the sensor does it.
+_HEAD_START = 90
+_RECORDING = "(recording)"
+Requests = Iterator[dg.RunRequest | dg.SkipReason]
+
+
+def scheduling(schedules: Mapping[str, Schedule]) -> dg.Definitions:
+    jobs = {n: build_job if s.job == "build" else task_job(n, s) for n, s in schedules.items()}
+    targets = {job.name: job for job in (build_job, *jobs.values())}
+    names = {ON_CHANGE: build_job.name} | {name: job.name for name, job in jobs.items()}
+
+    @_sensor(5, jobs=list(targets.values()))
+    def work_is_due(context: dg.SensorEvaluationContext, project: Project) -> Requests:
+        """Starts retries, followers, missed ticks, and what waited for a file to lie unchanged."""
+        for name in missed_schedules(project, by=_HEAD_START):
+            if not _is_stopped(context.instance, name):
+                tick(project, name)
+        busy = _busy(context.instance)
+        due = [name for name in due_jobs(project) if name in names and name not in busy]
+        yield from (_run(project, name, job_name=names[name]) for name in due)
+        if not due:
+            yield dg.SkipReason("Nothing is due.")
+
+    return dg.Definitions(
+        jobs=[record_job, *(job for job in targets.values() if job is not build_job)],
+        schedules=[_schedule(n, s, jobs[n]) for n, s in schedules.items() if s.cron],
+        sensors=[work_is_due, sources_changed, builds_unrecorded],
+    )
+
+
+def _sensor(
+    seconds: int, **target: Any
+) -> Callable[[Callable[[dg.SensorEvaluationContext, Project], Requests]], dg.SensorDefinition]:
+    def define(
+        look: Callable[[dg.SensorEvaluationContext, Project], Requests],
+    ) -> dg.SensorDefinition:
+        def evaluate(context: dg.SensorEvaluationContext) -> Requests:
+            try:
+                yield from look(context, current_project())
+            except WikiError as error:
+                yield dg.SkipReason(str(error))
+
+        return dg.SensorDefinition(
+            look.__name__,
+            evaluation_fn=evaluate,
+            description=look.__doc__,
+            minimum_interval_seconds=seconds,
+            default_status=dg.DefaultSensorStatus.RUNNING,
+            **target,
+        )
+
+    return define
+
+
+@_sensor(30, job=build_job)
+def sources_changed(context: dg.SensorEvaluationContext, project: Project) -> Requests:
+    """Builds a change that has stood for two ticks, such as one that the watcher could not see."""
+    is_busy = is_building(project.state) or ON_CHANGE in _busy(context.instance)
+    state, before = "" if is_busy else change_to_build(project), context.cursor
+    context.update_cursor(state or None)
+    yield (
+        _run(project, ON_CHANGE) if state and state == before else dg.SkipReason("No change waits.")
+    )
+
+
+@_sensor(15, job=record_job)
+def builds_unrecorded(context: dg.SensorEvaluationContext, project: Project) -> Requests:
+    """Records what the watcher has built."""
+    is_busy = is_building(project.state) or _RECORDING in _busy(context.instance)
+    with open_ledger(project.ledger_file) as ledger:
+        has_work = not is_busy and unrecorded(ledger)
+    if has_work:
+        yield dg.RunRequest(tags={JOB_TAG: _RECORDING})
+    else:
+        yield dg.SkipReason("Nothing waits to be recorded.")
+
+
+def _schedule(name: str, schedule: Schedule, job: Any) -> dg.ScheduleDefinition:
+    def evaluate(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        project = current_project()
+        if not (name in project.settings.schedules and project.settings.schedules[name].cron):
+            return dg.SkipReason("It is no longer in wiki.toml.")
+        reason = tick(project, name, head_start=_HEAD_START)
+        return dg.SkipReason(reason) if reason else _run(project, name)
+
+    return dg.ScheduleDefinition(
+        plain_name(name),
+        job=job,
+        cron_schedule=schedule.cron_fields,
+        execution_timezone=zone_of(schedule).key,
+        execution_fn=evaluate,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+
+
+def _run(project: Project, name: str, job_name: str | None = None) -> dg.RunRequest:
+    is_build = name == ON_CHANGE or project.settings.build_schedule(name)
+    config = run_config(request_for(project, name)) if is_build else None
+    return dg.RunRequest(job_name=job_name, run_config=config, tags={JOB_TAG: name})
+
+
+def _busy(instance: dg.DagsterInstance) -> set[str]:
+    return {run.tags[JOB_TAG] for run in unfinished_runs(instance, JOB_TAG)}
+
+
+def _is_stopped(instance: dg.DagsterInstance, name: str) -> bool:
+    """By a person, in the UI."""
+    states = instance.all_instigator_state()
+    return any(s.instigator_name == plain_name(name) and not s.is_running for s in states)

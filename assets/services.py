@@ -1,0 +1,181 @@
+"""Dagster's web server and daemon, on one project."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from typing import Any, Self
+
+import httpx
+import yaml
+
+from assets import PROJECT_VARIABLE
+from assets.instance import open_instance
+from assets.requests import JOB_TAG, fail_abandoned_runs
+from wiki_build.errors import UsageError, WikiError
+from wiki_build.hashing import digest_value
+from wiki_build.ledger.lock import is_building
+from wiki_build.ledger.store import open_ledger
+from wiki_build.project import Project
+
+HOST = "127.0.0.1"
+_STOP_SECONDS = 20
+_RELOAD_SECONDS = 600
+_MOST_LOG_BYTES = 2**24
+_QUIET = ("--log-level", "warning")
+_RELOAD = """mutation($name: String!) {
+  reloadRepositoryLocation(repositoryLocationName: $name) { __typename }
+}"""
+
+
+def check_port(port: int, option: str) -> None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        raise UsageError(
+            f"Port {port} cannot be used: {cause}. Choose another with {option}."
+        ) from error
+
+
+class Services:
+    """With `has_daemon`, the caller holds the watcher's lock, so that there is no second one."""
+
+    def __init__(self, project: Project, port: int, *, has_daemon: bool) -> None:
+        self.url = f"http://{HOST}:{port}"
+        self._project, self._port, self._has_daemon = project, port, has_daemon
+        self._workspace = project.dagster_home / f"workspace-{port}.yaml"
+        self._log = project.dagster_home / f"services-{port}.log"
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        # By code location: a hash of what it was loaded from.
+        self._loaded: dict[str, str] = {}
+        self._catalog = 0, ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def start(self) -> None:
+        """Returns once the UI answers."""
+        project = self._project
+        with (
+            open_ledger(project.ledger_file, write=True) as ledger,
+            open_instance(project, ledger) as instance,
+        ):
+            if self._has_daemon:
+                fail_abandoned_runs(instance, JOB_TAG)
+        self._log.write_bytes(b"")
+        self._loaded = self._definitions(project)
+        # Not the project's root, where a user's own assets/ folder would hide ours.
+        folder = str(project.dagster_home)
+        build = self._module("build", "assets.definitions")
+        if self._has_daemon:
+            # One server for both, which the daemon would otherwise start anew every minute.
+            port = _free_port()
+            where = ("--host", HOST, "--port", str(port), "--location-name", "build")
+            what = ("-m", "assets.definitions", "-d", folder)
+            self._spawn("code server", "dagster", "code-server", "start", *where, *what)
+            self._await(port)
+            build = {"grpc_server": {"host": HOST, "port": port, "location_name": "build"}}
+            (file := project.dagster_home / "daemon.yaml").write_text(_workspace(build))
+            self._spawn("daemon", "dagster._daemon", "run", "--workspace", str(file))
+        self._workspace.write_text(_workspace(build, self._module("catalog", "assets.catalog")))
+        where = ("--host", HOST, "--port", str(self._port), "--workspace", str(self._workspace))
+        self._spawn("web server", "dagster_webserver", *where, "--code-server-log-level", "warning")
+        self._await(self._port)
+
+    def tend(self, project: Project) -> None:
+        """Raises if one has ended. Has them show new pages and schedules."""
+        self._project = project
+        if not (self._workspace.exists() and self._log.exists()):
+            # Dagster's folder is safe to delete, and `wiki forget` does.
+            if not is_building(project.state):
+                self._stop()
+                self.start()
+            return
+        self._check()
+        if self._log.stat().st_size > _MOST_LOG_BYTES:
+            self._log.write_bytes(b"")
+        for location, now in self._definitions(project).items():
+            if now != self._loaded[location] and self._reload(location):
+                self._loaded[location] = now
+
+    def _definitions(self, project: Project) -> dict[str, str]:
+        with open_ledger(project.ledger_file) as ledger, ledger.transaction():
+            if (number := ledger.published().number) != self._catalog[0]:
+                shape = {key: a.rests_on for key, a in ledger.assets.all().items() if a.version}
+                self._catalog = number, digest_value(shape)
+        return {"build": digest_value(project.settings.schedules), "catalog": self._catalog[1]}
+
+    def _reload(self, location: str) -> bool:
+        query = {"query": _RELOAD, "variables": {"name": location}}
+        try:
+            with httpx.Client(trust_env=False, timeout=_RELOAD_SECONDS) as client:
+                return client.post(f"{self.url}/graphql", json=query).is_success
+        except httpx.HTTPError:
+            return False
+
+    def _module(self, location: str, module: str) -> dict[str, Any]:
+        place = {"location_name": location, "working_directory": str(self._project.dagster_home)}
+        return {"python_module": {"module_name": module, **place}}
+
+    def _spawn(self, name: str, *command: str) -> None:
+        home, root = self._project.dagster_home, self._project.root
+        with self._log.open("ab") as log:
+            self._processes[name] = subprocess.Popen(
+                [sys.executable, "-m", "assets.tethered", *command, *_QUIET],
+                cwd=home,
+                env=os.environ | {"DAGSTER_HOME": str(home), PROJECT_VARIABLE: str(root)},
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                # Ctrl-C comes to us alone, and we stop them with all that they have started.
+                start_new_session=True,
+            )
+
+    def _await(self, port: int) -> None:
+        while not _is_listening(port):
+            self._check()
+            time.sleep(0.2)
+
+    def _check(self) -> None:
+        for name, process in self._processes.items():
+            if process.poll() is not None:
+                raise WikiError(
+                    f"Dagster's {name} has ended with status {process.returncode}. "
+                    f"{self._log} says why; put that right, and start again."
+                )
+
+    def _stop(self) -> None:
+        processes, self._processes = list(self._processes.values()), {}
+        for process in processes:
+            assert process.stdin
+            process.stdin.close()
+        end = time.monotonic() + _STOP_SECONDS
+        for process in processes:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(max(0, end - time.monotonic()))
+            with suppress(OSError, AttributeError):  # Windows has no groups to kill.
+                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+            process.wait()
+        self._workspace.unlink(missing_ok=True)
+
+
+def _workspace(*locations: dict[str, Any]) -> str:
+    return yaml.safe_dump({"load_from": list(locations)})
+
+
+def _free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0

@@ -1,0 +1,27 @@
+"""Runs a module until standard input closes, as it does also when the parent is killed."""
+
+import os
+import runpy
+import signal
+import sys
+import threading
+import time
+
+_STOP_SECONDS = 15
+
+
+def _stop_with_parent() -> None:
+    os.read(0, 1)
+    if not hasattr(os, "killpg"):
+        os._exit(0)
+    os.killpg(0, signal.SIGINT)
+    time.sleep(_STOP_SECONDS)
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    del sys.argv[0]
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

@@ -1,0 +1,89 @@
+"""The queue and the schedules, as `wiki status` shows them."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from wiki_build import ladder
+from wiki_build.ledger.records import JobRecord, QueueEntry, QueueState
+from wiki_build.ledger.store import Ledger
+from wiki_build.project import Project
+from wiki_build.settings.unattended import Schedule
+from wiki_build.slots import last_served, slot_after
+
+# In seconds.
+OVERDUE_AFTER = 900
+
+
+class Waiting(Struct):
+    # A source's path; or else "schedule NAME", "the build" or "the webhook".
+    path: str
+    state: QueueState
+    reason: str
+    tries: int
+    next_try: str | None
+    guard: str | None
+
+
+class Job(Struct):
+    name: str
+    job: str
+    # Its cron line and zone, or the schedule that it follows.
+    when: str
+    last_tick: str | None
+    last_success: str | None
+    next_tick: str | None
+    overdue: bool
+
+
+def queue_of(project: Project, ledger: Ledger) -> list[Waiting]:
+    now = project.clock().timestamp()
+    entries = {key: ladder.as_of(entry, now) for key, entry in ledger.queue.all().items()}
+    return [
+        Waiting(subject_of(key), e.state, e.reason, e.tries, _time(e.next_try), _time(e.guard))
+        for key, e in entries.items()
+    ]
+
+
+def jobs_of(project: Project, ledger: Ledger) -> list[Job]:
+    now, jobs = project.clock().timestamp(), []
+    for name, schedule in project.settings.schedules.items():
+        record, entry = ledger.jobs.get(name) or JobRecord(), ledger.queue.get(ladder.JOB + name)
+        when = f"{schedule.cron} {schedule.timezone}".strip() or f"after {schedule.after}"
+        next_tick = slot_after(schedule, now) if schedule.cron else None
+        times = _time(record.last_tick), _time(record.last_success), _time(next_tick)
+        is_overdue = overdue_since(schedule, record, entry, now, 0, now) is not None
+        jobs.append(Job(name, schedule.job, when, *times, is_overdue))
+    return jobs
+
+
+def subject_of(key: str) -> str:
+    if key.startswith(ladder.SOURCE):
+        return key.removeprefix(ladder.SOURCE)
+    names = {ladder.NEWS: "the webhook", ladder.JOB: "the build"}
+    return names.get(key) or f"schedule {key.removeprefix(ladder.JOB)}"
+
+
+def overdue_since(
+    schedule: Schedule,
+    record: JobRecord,
+    entry: QueueEntry | None,
+    now: float,
+    awake_since: float,
+    first_seen: float,
+) -> float | None:
+    """The time by which it should have ticked, started or ended, if that is well past."""
+    expected = []
+    if schedule.cron:
+        served = last_served(schedule, record)
+        expected.append(slot_after(schedule, first_seen if served is None else served))
+    if entry and (time := entry.guard if entry.state == "running" else entry.next_try):
+        expected.append(time)
+    late = [time for time in expected if now - max(time, awake_since) >= OVERDUE_AFTER]
+    return min(late, default=None)
+
+
+def _time(time: float | None) -> str | None:
+    if time is None:
+        return None
+    return datetime.fromtimestamp(time).astimezone().isoformat(timespec="seconds")

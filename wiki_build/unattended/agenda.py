@@ -1,0 +1,51 @@
+"""What is due now."""
+
+from wiki_build import ladder
+from wiki_build.build.recipes import has_new_recipe
+from wiki_build.build.survey import Occasion, Request
+from wiki_build.ledger.records import JobRecord
+from wiki_build.ledger.store import open_ledger
+from wiki_build.project import Project
+from wiki_build.slots import last_served, slot_after
+from wiki_build.unattended.changes import ON_CHANGE
+from wiki_build.unattended.turns import note_cut_short
+from wiki_build.unattended.windows import close_windows
+
+
+def due_jobs(project: Project) -> list[str]:
+    """By name. It also gives up what is past its guard, and closes the windows that are done."""
+    note_cut_short(project)
+    settings, now = project.settings, project.clock().timestamp()
+    with open_ledger(project.ledger_file, write=True) as ledger, ledger.transaction():
+        stored, known = ledger.queue.all(), {ON_CHANGE, *settings.schedules}
+        unknown = {ladder.JOB + name for name in ladder.of_kind(stored, ladder.JOB).keys() - known}
+        current = {key: ladder.as_of(stored[key], now) for key in stored.keys() - unknown}
+        ledger.queue.replace(stored, current)
+        close_windows(project, ledger)
+        queue = ledger.queue.all()
+    jobs = ladder.of_kind(queue, ladder.JOB)
+    sources = ladder.of_kind(queue, ladder.SOURCE).values()
+    for_sources = {settings.build_schedule(entry.job) for entry in sources if entry.is_due(now)}
+    # While a whole build fails, its own ladder says when its sources are tried.
+    return sorted({name for name in jobs if jobs[name].is_due(now)} | (for_sources - jobs.keys()))
+
+
+def missed_schedules(project: Project, *, by: float = 0) -> list[str]:
+    """Those with a time that passed unserved at least `by` seconds ago."""
+    with open_ledger(project.ledger_file) as ledger:
+        records = ledger.jobs.all()
+    return [
+        name
+        for name, schedule in project.settings.schedules.items()
+        if (served := last_served(schedule, records.get(name, JobRecord()))) is not None
+        and slot_after(schedule, served) + by <= project.clock().timestamp()
+    ]
+
+
+def request_for(project: Project, name: str, *, after_save: bool = False) -> Request:
+    """The build of that job. Nobody is there to agree to paying again for a new model or prompt."""
+    with open_ledger(project.ledger_file) as ledger:
+        entry = ledger.queue.get(ladder.JOB + name)
+    occasion: Occasion = "save" if after_save else "window" if name and entry else "due"
+    outdated = has_new_recipe(project)
+    return Request(outdated="keep" if outdated else None, occasion=occasion, schedule=name)

@@ -1,0 +1,118 @@
+"""What a build, a standing question and a user's script have to say."""
+
+import os
+import shlex
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from typing import IO
+
+from msgspec.structs import replace
+
+from wiki_build.answering.edition import Editions
+from wiki_build.answering.results import Answer, Question
+from wiki_build.build.report import Report
+from wiki_build.errors import WikiError
+from wiki_build.hashing import digest_text
+from wiki_build.ledger.records import NewsItem
+from wiki_build.project import SETTINGS_FILE, Project
+from wiki_build.settings.table import seconds
+from wiki_build.unattended.messages import changes_in_words
+from wiki_build.unattended.turns import Outcome, Turn
+from wiki_build.walking.ask import ask
+
+_MOST_OUTPUT = 2**20
+_MOST_CAUSE = 300
+
+
+def build_outcome(project: Project, turn: Turn, report: Report, *, tells: bool = True) -> Outcome:
+    sources, pages = report.sources, report.pages
+    found = {
+        "added": sources.added,
+        "changed": sources.changed,
+        "moved": sources.moved,
+        "removed": sources.removed,
+        "pages_written": pages.written,
+        "pages_removed": pages.removed,
+        "pages_held": [path for path in pages.held if path not in turn.before.gist],
+    }
+    changes = {what: tuple(paths) for what, paths in found.items() if paths}
+    news = NewsItem(project.clock().timestamp(), turn.name, "", changes, report.model.cost)
+    output = "\n".join(changes_in_words(changes, most=None))
+    return Outcome(output, news if changes and tells else None, tuple(pages.held))
+
+
+def ask_standing_question(project: Project, turn: Turn) -> Outcome:
+    """A model words it anew each time, so the answer has changed if the cited passages have."""
+    settings, schedule = project.settings, project.settings.schedules[turn.name]
+    models = replace(settings.models, navigator=schedule.model or settings.models.navigator)
+    own = replace(settings, models=models, budget=settings.budget.overruled_by(schedule.budget))
+    question = schedule.question_after(turn.handed_on)
+    answer = ask(Editions().newest(project), Question(question), own, None)
+    # The local walk's quotes would pass for another answer.
+    for step in answer.trail:
+        if step.action == "failed" and answer.policy == "local":
+            raise WikiError(step.reason.removeprefix("Answered without the model. "))
+    quotes = (" ".join(citation.quote.split()) for citation in answer.citations)
+    gist = (digest_text(question), *sorted({digest_text(quote) for quote in quotes}))
+    text = _with_citations(answer)
+    news = NewsItem(project.clock().timestamp(), turn.name, f"{question}\n{text}")
+    return Outcome(text, news if gist != turn.before.gist else None, gist)
+
+
+def _with_citations(answer: Answer) -> str:
+    cited = enumerate(answer.citations, 1)
+    places = [f"[{n}] {c.source}:{c.lines[0]}-{c.lines[1]}" for n, c in cited]
+    return "\n".join([answer.answer, *places])
+
+
+def run_script(project: Project, turn: Turn) -> Outcome:
+    """In the project's folder. It reads the output of the job that it follows."""
+    schedule = project.settings.schedules[turn.name]
+    command = [os.path.expanduser(schedule.command[0]), *schedule.command[1:]]  # noqa: PTH111
+    shown, fix = shlex.join(command[:1]), f"under [schedules.{turn.name}] in {SETTINGS_FILE}"
+    # Files and not pipes, which a child that it leaves behind would hold open.
+    with (
+        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile() as out,
+        tempfile.TemporaryFile() as err,
+    ):
+        given.write(turn.handed_on.encode())
+        given.seek(0)
+        try:
+            script = subprocess.Popen(
+                command, stdin=given, stdout=out, stderr=err, cwd=project.root, process_group=0
+            )
+            status = _wait_for(script, seconds(schedule.timeout))
+        except subprocess.TimeoutExpired:
+            raise WikiError(
+                f"{shown} did not end in {schedule.timeout}. Raise `timeout` {fix}."
+            ) from None
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise WikiError(
+                f"{shown} cannot be started: {cause}. Correct `command` {fix}."
+            ) from None
+        output = _text_of(out)
+        if status:
+            cause = " ".join((_text_of(err) or output)[-_MOST_CAUSE:].split()) or "it said nothing"
+            raise WikiError(f"{shown} ended with status {status}: {cause}")
+    news = NewsItem(project.clock().timestamp(), turn.name, output)
+    return Outcome(output, news if output else None)
+
+
+def _wait_for(script: subprocess.Popen[bytes], timeout: float) -> int:
+    try:
+        return script.wait(timeout)
+    except BaseException:
+        with suppress(OSError, AttributeError):  # Windows has no groups to kill.
+            os.killpg(script.pid, signal.SIGKILL)
+        script.kill()
+        script.wait()
+        raise
+
+
+def _text_of(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read(_MOST_OUTPUT).decode(errors="replace").strip()

@@ -1,0 +1,132 @@
+"""When there is news, and telling it once."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
+
+from wiki_build import ladder
+from wiki_build.answering.timetable import overdue_since, subject_of
+from wiki_build.errors import WikiError
+from wiki_build.hashing import digest_value
+from wiki_build.ledger.records import JobRecord, NewsItem, Problem, QueueEntry
+from wiki_build.ledger.store import open_ledger
+from wiki_build.project import Project
+from wiki_build.settings.table import seconds
+from wiki_build.unattended import webhook
+from wiki_build.unattended.messages import Message, compose
+
+# Then the clock has jumped: the machine slept, and what is late is about to be made up.
+_LONGEST_BLINK = 120
+_MOST_KEPT = 200
+_OVERDUE = "it should have run or ended by now. Look at it in Dagster's UI."
+
+
+class Herald:
+    """It lives outside Dagster, so that it can tell when that has stopped."""
+
+    def __init__(self, on_message: Callable[[str], None]) -> None:
+        self._on_message = on_message
+        self._awake_since = self._last_look = self._last_sent = float("-inf")
+        self._first_seen: dict[tuple[str, str, str], float] = {}
+
+    def look(self, project: Project) -> None:
+        now = project.clock().timestamp()
+        if now - self._last_look > _LONGEST_BLINK:
+            self._awake_since = now
+        self._last_look = now
+        with open_ledger(project.ledger_file) as ledger, ledger.transaction():
+            queue, records, items = ledger.queue.all(), ledger.jobs.all(), ledger.news.all()
+        sending = queue.pop(ladder.NEWS, None)
+        untold = {key: entry for key, entry in queue.items() if _is_untold(entry)}
+        overdue = self._overdue(project, queue, records)
+        if not (untold or overdue or self._are_builds_settled(project, queue, items)):
+            items = {key: item for key, item in items.items() if item.text}
+        if not (untold or overdue or items):
+            return
+        version = digest_value([[*items], [*untold], overdue, project.settings.notify])
+        sending = ladder.as_of(sending, now) if sending else None
+        if sending and sending.state == "given up" and sending.version != version:
+            sending = None
+        if sending and not sending.is_due(now):
+            return
+        message = compose(
+            project.root.name,
+            list(items.values()),
+            [Problem(subject_of(key), entry.reason) for key, entry in untold.items()],
+            [Problem(subject_of(ladder.JOB + name), _OVERDUE) for name in overdue],
+        )
+        if self._send(project, message, replace(sending or QueueEntry(), version=version)):
+            self._last_sent = now
+            _mark_told(project, items, untold, overdue)
+
+    def _are_builds_settled(
+        self, project: Project, queue: Mapping[str, QueueEntry], items: Mapping[str, NewsItem]
+    ) -> bool:
+        """A build and its retries are one piece of news, and so is a burst of saves."""
+        settings, now = project.settings, project.clock().timestamp()
+        built = [item for item in items.values() if not item.text]
+        if not built:
+            return False
+        if now >= ladder.guard_after(built[0].time, settings.retry):
+            return True
+        for entry in queue.values():
+            is_building = not entry.job or settings.build_schedule(entry.job)
+            if is_building and entry.state in ("running", "retrying", "settling"):
+                return False
+        is_calm = now - built[-1].time >= seconds(settings.watch.quiet)
+        has_waited = now - self._last_sent >= seconds(settings.notify.gap)
+        return any(item.job for item in built) or (is_calm and has_waited)
+
+    def _overdue(
+        self, project: Project, queue: Mapping[str, QueueEntry], records: Mapping[str, JobRecord]
+    ) -> dict[str, float]:
+        now, found = project.clock().timestamp(), {}
+        for name, schedule in project.settings.schedules.items():
+            record, entry = records.get(name, JobRecord()), queue.get(ladder.JOB + name)
+            seen = self._first_seen.setdefault((name, schedule.cron, schedule.timezone), now)
+            since = overdue_since(schedule, record, entry, now, self._awake_since, seen)
+            if since is not None and since != record.told_overdue:
+                found[name] = since
+        return found
+
+    def _send(self, project: Project, message: Message, sending: QueueEntry) -> bool:
+        settings = project.settings
+        try:
+            if webhook.is_configured(settings.notify):
+                webhook.send(settings.notify, message.text, message.details)
+        except WikiError as error:
+            entry = ladder.failed(sending, str(error), project.clock().timestamp(), settings.retry)
+            with open_ledger(project.ledger_file, write=True) as ledger, ledger.transaction():
+                ledger.queue.put({ladder.NEWS: entry})
+                ledger.news.delete(ledger.news.keys()[:-_MOST_KEPT])
+            self._on_message(f"A message could not be sent. {error}")
+            return False
+        self._on_message(message.text)
+        return True
+
+
+def _gist_of(reason: str) -> str:
+    """What follows a colon is in others' words, which may name a request or a time."""
+    return re.sub(r"[\d.,]+", "", reason.partition(": ")[0])
+
+
+def _is_untold(entry: QueueEntry) -> bool:
+    return entry.state in ("given up", "capped") and entry.told != _gist_of(entry.reason)
+
+
+def _mark_told(
+    project: Project,
+    items: Mapping[str, NewsItem],
+    failures: Mapping[str, QueueEntry],
+    overdue: Mapping[str, float],
+) -> None:
+    with open_ledger(project.ledger_file, write=True) as ledger, ledger.transaction():
+        ledger.news.delete(items)
+        ledger.queue.delete([ladder.NEWS])
+        for key, told in failures.items():
+            if entry := ledger.queue.get(key):
+                ledger.queue.put({key: replace(entry, told=_gist_of(told.reason))})
+        for name, since in overdue.items():
+            record = ledger.jobs.get(name) or JobRecord()
+            ledger.jobs.put({name: replace(record, told_overdue=since)})

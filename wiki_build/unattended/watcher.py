@@ -1,0 +1,166 @@
+"""The process that keeps the models loaded, and builds on save."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+import filelock
+
+from wiki_build.build.gate import Gate
+from wiki_build.build.pipeline import build_directly
+from wiki_build.build.progress import NoProgress, Progress
+from wiki_build.build.report import Report
+from wiki_build.build.survey import Request
+from wiki_build.errors import UsageError, WikiError
+from wiki_build.ledger.store import open_ledger
+from wiki_build.project import Project
+from wiki_build.settings.table import seconds
+from wiki_build.sources.scan import source_folders
+from wiki_build.unattended.agenda import due_jobs, request_for
+from wiki_build.unattended.changes import ON_CHANGE, change_to_build
+from wiki_build.unattended.handover import Caller, CallerLeft, taking_requests
+from wiki_build.unattended.jobs import build_outcome
+from wiki_build.unattended.saves import Saved, SaveListener
+from wiki_build.unattended.turns import reason_of, taking_turn
+
+# In seconds: between looks at the settings and the queue, and for a file to come back.
+_IDLE_LOOK, _GRACE = 1.0, 1.0
+
+
+@contextmanager
+def watcher_lock(project: Project) -> Iterator[None]:
+    project.state.mkdir(exist_ok=True)
+    lock = filelock.FileLock(project.state / "watcher.lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise UsageError(
+            f"`wiki up` or `wiki watch` is already running in {project.root}. Stop that one first."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@dataclass
+class Watcher:
+    root: Path
+    gate: Gate
+    # A build as `wiki build` makes it, through Dagster. A save is too small for that.
+    run_build: Callable[[Project, Request, Progress], Report]
+    on_report: Callable[[Report, float], None]
+    on_error: Callable[[str], None]
+    # With no daemon beside it, it also does what falls due, and has nobody to tell.
+    is_alone: bool
+
+    def __post_init__(self) -> None:
+        self._events: SimpleQueue[Saved | Caller] = SimpleQueue()
+        self._listener: SaveListener | None = None
+        self._project = Project.open(self.root)
+        # When to look for changes, by the monotonic clock.
+        self._look_at: float | None = None
+        self._last_error = ""
+
+    def run(self, stop: threading.Event, on_ready: Callable[[], None]) -> None:
+        """The caller holds the watcher's lock."""
+        try:
+            with taking_requests(self._project, self._events.put):
+                self._guarded(self._catch_up)
+                on_ready()
+                while not stop.is_set():
+                    self._guarded(self._step)
+        finally:
+            if self._listener:
+                self._listener.close()
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception as error:  # It must outlive a bad setting or a full disk.
+            if (reason := reason_of(error)) != self._last_error:
+                self.on_error(reason)
+            self._last_error = reason
+
+    def _catch_up(self) -> None:
+        self._listen()
+        if change_to_build(self._project):
+            self._build(after_save=False)
+
+    def _step(self) -> None:
+        left = _IDLE_LOOK if self._look_at is None else self._look_at - time.monotonic()
+        try:
+            event = self._events.get(timeout=min(max(left, 0), _IDLE_LOOK))
+        except Empty:
+            self._when_idle()
+            return
+        if isinstance(event, Caller):
+            self._serve(event)
+        elif not event.is_in_wiki:
+            self._look_in(_GRACE * event.looks_unfinished)
+        elif self._look_at is None or self._look_at > time.monotonic() + _GRACE:
+            # Taking an edit in rewrites the page, which must not happen under the cursor.
+            self._look_in(self._quiet)
+
+    def _when_idle(self) -> None:
+        is_time = self._look_at is not None and self._look_at <= time.monotonic()
+        if is_time:
+            self._look_at = None
+        before, self._project = self._project, Project.open(self.root)
+        if is_time:
+            if change_to_build(self._project):
+                self._build(after_save=True)
+        elif self._project.settings != before.settings:
+            self._look_in(self._quiet)
+        elif self.is_alone and ON_CHANGE in due_jobs(self._project):
+            self._build(after_save=False)
+        if self._listen():
+            self._look_in(0)
+
+    def _listen(self) -> bool:
+        """True if it now listens to other folders, in which it may have missed something."""
+        with open_ledger(self._project.ledger_file) as ledger:
+            folders = source_folders(self._project, ledger.published())
+        if self._listener and self._listener.covers(self._project.root, folders):
+            return False
+        old, self._listener = self._listener, None
+        if old:
+            old.close()
+        self._listener = SaveListener(self._project.root, folders, self._events.put)
+        return True
+
+    def _build(self, *, after_save: bool) -> None:
+        project, started = self._project, time.monotonic()
+        request = request_for(project, ON_CHANGE, after_save=after_save)
+        with taking_turn(project, ON_CHANGE) as turn:
+            if after_save:
+                report = build_directly(project, request, self.gate)
+            else:
+                report = self.run_build(project, request, NoProgress())
+            turn.outcome = build_outcome(project, turn, report, tells=not self.is_alone)
+        self._last_error = ""
+        self.on_report(report, time.monotonic() - started)
+
+    def _serve(self, caller: Caller) -> None:
+        started = time.monotonic()
+        with suppress(CallerLeft):
+            try:
+                report = self.run_build(Project.open(self.root), caller.request, caller)
+            except Exception as error:
+                caller.finish(
+                    error if isinstance(error, WikiError) else WikiError(reason_of(error))
+                )
+                return
+            caller.finish(report)
+            self.on_report(report, time.monotonic() - started)
+
+    def _look_in(self, wait: float) -> None:
+        self._look_at = time.monotonic() + wait
+
+    @property
+    def _quiet(self) -> float:
+        return seconds(self._project.settings.watch.quiet)

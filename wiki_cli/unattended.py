@@ -1,0 +1,92 @@
+"""The commands that keep running, and build without being asked."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from serve.protocol import DEFAULT_PORT, LOOPBACK
+from wiki_build.project import Project
+
+_UI_PORT = 3000
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True)
+@click.option("--ui-port", type=click.IntRange(1, 65535), default=_UI_PORT, show_default=True)
+@click.option("--host", default=LOOPBACK, show_default=True, help="As for `wiki serve`.")
+@click.option(
+    "--service", is_flag=True, help="Print a systemd unit or a launchd file that runs it."
+)
+@click.pass_obj
+def up(root: Path, port: int, ui_port: int, host: str, service: bool) -> None:
+    """Keep the wiki current and served: schedules, retries, the watcher and Dagster's UI."""
+    project = Project.open(root)
+    if service:
+        _print_service(project, ["--host", host, "--port", str(port), "--ui-port", str(ui_port)])
+        return
+    with _until_stopped():
+        from wiki_cli.keeping import keep_alive
+
+        keep_alive(project, host, port, ui_port)
+
+
+@click.command()
+@click.pass_obj
+def watch(root: Path) -> None:
+    """Keep the models loaded, and build whenever a file is saved."""
+    project = Project.open(root)
+    with _until_stopped():
+        from wiki_cli.keeping import watch_alone
+
+        watch_alone(project)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=_UI_PORT, show_default=True)
+@click.option("--open/--no-open", "browse", default=None, help="Whether to open a browser.")
+@click.pass_obj
+def ui(root: Path, port: int, browse: bool | None) -> None:
+    """Open Dagster's UI on the project. Builds can be started there."""
+    from assets.services import check_port
+
+    project = Project.open(root)
+    check_port(port, "--port")
+
+    def announce(url: str) -> None:
+        click.echo(f"Dagster's UI is at {url}. Press Ctrl-C to stop it.")
+        if sys.stdout.isatty() if browse is None else browse:
+            click.launch(url)
+
+    with _until_stopped():
+        from wiki_cli.keeping import show_ui
+
+        show_ui(project, port, announce)
+
+
+def _print_service(project: Project, options: list[str]) -> None:
+    from wiki_build.unattended.service import service_file
+
+    command = [sys.executable, "-P", "-m", "wiki_cli", "-C", str(project.root), "up", *options]
+    found = service_file(project, command, "launchd" if sys.platform == "darwin" else "systemd")
+    click.echo(found.text, nl=False)
+    click.echo(found.advice, err=True)
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """Ctrl-C and SIGTERM are the usual end. A shell may have set the first to be ignored."""
+    stoppers = (signal.SIGINT, signal.SIGTERM)
+    before = {each: signal.signal(each, signal.default_int_handler) for each in stoppers}
+    try:
+        yield
+    except KeyboardInterrupt:
+        # All is cleaned up. A normal exit would wait for threads that wait for a model.
+        os._exit(0)
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
