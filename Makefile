@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUESTION := What is the upload timeout, and why was it not raised?
 
-.PHONY: install wiki test lint
+.PHONY: install wiki test test-cluster lint
 
 install: .venv/installed
 
@@ -17,6 +17,10 @@ wiki: install
 
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# Needs PostgreSQL's programs, and some minutes.
+test-cluster: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m cluster
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,17 +1,21 @@
 """The project's Dagster instance, in `.wiki/dagster`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 import yaml
 
+from assets.workers.database import DAGSTER_STORAGE, check_cluster
 from wiki_build.build.assets import mark_all_unrecorded
 from wiki_build.errors import UsageError
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
 
 _CONFIG = "dagster.yaml"
-_DEFAULTS: dict[str, Any] = {
+DEFAULTS: dict[str, Any] = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},  # The newsletter dialog.
     # Runs start at once and need no daemon; the writer's lock puts them in line.
@@ -27,17 +31,38 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
-def open_instance(project: Project, ledger: Ledger) -> dg.DagsterInstance:
+@contextmanager
+def open_instance(project: Project, ledger: Ledger) -> Iterator[dg.DagsterInstance]:
     """The project's own `dagster.yaml`, if it has one, is laid over the defaults."""
     home = project.dagster_home
-    if not (home / _CONFIG).exists():
+    config = DEFAULTS | _own_config(project)
+    if is_shared := project.settings.workers.executor == "celery":
+        check_cluster()
+        config.setdefault("storage", DAGSTER_STORAGE)
+    if not _has_storage(home / _CONFIG, config.get("storage")):
         mark_all_unrecorded(ledger)
     home.mkdir(parents=True, exist_ok=True)
-    (home / _CONFIG).write_text(yaml.safe_dump(_DEFAULTS | _own_config(project)), encoding="utf-8")
+    (home / _CONFIG).write_text(yaml.safe_dump(config), encoding="utf-8")
     try:
-        return dg.DagsterInstance.from_config(str(home))
+        instance = dg.DagsterInstance.from_config(str(home))
     except dg.DagsterInvalidConfigError as error:
         raise UsageError(f"{_CONFIG}: {error}\nCorrect it, or delete the file.") from error
+    try:
+        with instance:
+            yield instance
+    except Exception:
+        if is_shared:
+            check_cluster()  # If the database has gone, that is the cause.
+        raise
+
+
+def _has_storage(file: Path, storage: object) -> bool:
+    """Whether the last run was recorded there too. Another storage knows no asset yet."""
+    try:
+        before = yaml.safe_load(file.read_bytes())
+    except (FileNotFoundError, yaml.YAMLError):
+        return False
+    return isinstance(before, dict) and before.get("storage") == storage
 
 
 def _own_config(project: Project) -> dict[str, Any]:

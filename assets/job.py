@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from typing import Any, Literal
 
@@ -10,10 +11,11 @@ import dagster as dg
 from assets.checks import SPECS, check_results
 from assets.recording import record_assets
 from assets.session import Session
+from assets.workers.crew import Crew
 from checks.gate import Rules
 from wiki_build.build import pipeline
-from wiki_build.build.embed import Encoding, encode_shard, keep_vectors
-from wiki_build.build.extract import plan_readings, read_shard
+from wiki_build.build.embed import Encoding, keep_vectors
+from wiki_build.build.extract import plan_readings
 from wiki_build.build.publish import publish
 from wiki_build.build.survey import Occasion, Request
 
@@ -38,7 +40,9 @@ class BuildConfig(dg.Config):
 
 
 @dg.op(out=dg.DynamicOut())
-def find_changes(config: BuildConfig, session: dg.ResourceParam[Session]) -> Iterator[Any]:
+def find_changes(
+    config: BuildConfig, session: dg.ResourceParam[Session], crew: dg.ResourceParam[Crew]
+) -> Iterator[Any]:
     request = Request(
         tuple(config.targets),
         config.force,
@@ -49,14 +53,16 @@ def find_changes(config: BuildConfig, session: dg.ResourceParam[Session]) -> Ite
         config.occasion,
         config.schedule,
     )
-    readings = plan_readings(session.begin(request))
+    readings = plan_readings(session.begin(request, crew.relay))
     for start in range(0, len(readings), _SOURCES_PER_SHARD):
         yield dg.DynamicOutput(readings[start : start + _SOURCES_PER_SHARD], str(start))
 
 
 @dg.op
-def read_sources(readings: list[Any], session: dg.ResourceParam[Session]) -> dict[str, Any]:
-    return read_shard(readings, session.progress.advance)
+def read_sources(
+    readings: list[Any], session: dg.ResourceParam[Session], crew: dg.ResourceParam[Crew]
+) -> dict[str, Any]:
+    return crew.read(readings, session.progress.advance)
 
 
 @dg.op
@@ -74,8 +80,10 @@ def compose_pages(session: dg.ResourceParam[Session]) -> Iterator[Any]:
 
 
 @dg.op
-def embed_passages(encoding: Encoding, session: dg.ResourceParam[Session]) -> int:
-    encode_shard(encoding, partial(keep_vectors, session.build))
+def embed_passages(
+    encoding: Encoding, session: dg.ResourceParam[Session], crew: dg.ResourceParam[Crew]
+) -> int:
+    crew.encode(encoding, partial(keep_vectors, session.build))
     return len(encoding.texts)
 
 
@@ -88,8 +96,9 @@ def link_pages(
 
 
 @dg.op(ins=_AFTER)
-def judge_pages(session: dg.ResourceParam[Session]) -> None:
-    pipeline.judge(session.build, Rules())
+def judge_pages(session: dg.ResourceParam[Session], crew: dg.ResourceParam[Crew]) -> None:
+    pipeline.judge(session.build, Rules(), crew.encode)
+    crew.dismiss()
 
 
 @dg.op(ins=_AFTER)
@@ -146,10 +155,19 @@ build_job = dg.define_asset_job(
 )
 
 
+@dg.resource(required_resource_keys={"session"})
+def build_crew(context: dg.InitResourceContext) -> Iterator[Crew]:
+    """A resource, so that the workers are let go however the run ends."""
+    assert context.instance and context.run
+    project = context.resources.session.project
+    with closing(Crew(project, context.instance, context.run.run_id)) as crew:
+        yield crew
+
+
 def definitions(session: object) -> dg.Definitions:
     return dg.Definitions(
         assets=[wiki],
         jobs=[build_job],
         executor=dg.in_process_executor,
-        resources={"session": session, "io_manager": dg.mem_io_manager},
+        resources={"session": session, "crew": build_crew, "io_manager": dg.mem_io_manager},
     )

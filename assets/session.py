@@ -5,6 +5,7 @@ from wiki_build.build.report import Report
 from wiki_build.build.state import Build
 from wiki_build.build.survey import Request
 from wiki_build.ledger.store import Ledger
+from wiki_build.models.gateway import Relay
 from wiki_build.project import Project
 
 
@@ -19,6 +20,6 @@ class Session:
         self.progress = progress or NoProgress()
         self.report: Report | None = None
 
-    def begin(self, request: Request) -> Build:
-        self.build = Build(self.project, self.ledger, request, self.progress)
+    def begin(self, request: Request, relay: Relay | None = None) -> Build:
+        self.build = Build(self.project, self.ledger, request, self.progress, relay=relay)
         return self.build

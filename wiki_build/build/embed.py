@@ -1,6 +1,6 @@
 """Stage 4: from wording to vectors. A text is embedded once, whichever page it is on."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -25,6 +25,11 @@ class Encoding(NamedTuple):
     texts: dict[str, str]
 
 
+VectorSink = Callable[[Mapping[str, bytes]], None]
+# `encode_shard`, or whoever has workers do the same.
+Encoder = Callable[[Encoding, VectorSink], None]
+
+
 def plan_encoding(build: Build) -> Encoding:
     """Settle the model, and list the texts that have no vector yet, the longest first."""
     _settle_model(build)
@@ -41,12 +46,17 @@ def plan_encoding(build: Build) -> Encoding:
     return Encoding(locate_model(build.model, build.project.root), ordered)
 
 
-def encode_shard(encoding: Encoding, sink: Callable[[Mapping[str, bytes]], None]) -> None:
-    keys = list(encoding.texts)
-    for start in range(0, len(keys), _BATCH):
-        batch = keys[start : start + _BATCH]
-        vectors = encode(encoding.model, [encoding.texts[key] for key in batch])
-        sink({key: pack(vector) for key, vector in zip(batch, vectors, strict=True)})
+def batches_of(encoding: Encoding) -> Iterator[Encoding]:
+    """The same wherever they are encoded, since a vector's last digits vary with its batch."""
+    texts = list(encoding.texts.items())
+    for start in range(0, len(texts), _BATCH):
+        yield Encoding(encoding.model, dict(texts[start : start + _BATCH]))
+
+
+def encode_shard(encoding: Encoding, sink: VectorSink) -> None:
+    for model, texts in batches_of(encoding):
+        vectors = encode(model, list(texts.values()))
+        sink({key: pack(vector) for key, vector in zip(texts, vectors, strict=True)})
 
 
 def keep_vectors(build: Build, vectors: Mapping[str, bytes]) -> None:

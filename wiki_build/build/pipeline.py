@@ -6,7 +6,14 @@ from functools import partial
 from wiki_build.build.adopting import adopt_edits
 from wiki_build.build.changes import file_changes, make_report
 from wiki_build.build.compose import compose_pages
-from wiki_build.build.embed import Encoding, embed_pages, encode_shard, keep_vectors, plan_encoding
+from wiki_build.build.embed import (
+    Encoder,
+    Encoding,
+    embed_pages,
+    encode_shard,
+    keep_vectors,
+    plan_encoding,
+)
 from wiki_build.build.extract import accept_documents, plan_readings, read_shard
 from wiki_build.build.gate import Gate
 from wiki_build.build.gating import must_compose_again
@@ -44,14 +51,14 @@ def link(build: Build) -> None:
     render_files(build)
 
 
-def judge(build: Build, gate: Gate | None, *, encodes: bool = True) -> None:
+def judge(build: Build, gate: Gate | None, encode: Encoder | None = encode_shard) -> None:
     """Until nothing is staged that must not be published. Verdicts and holds only grow."""
     while must_compose_again(build, gate):
         build.rewind()
         compose_pages(build)
         encoding = plan_encoding(build)
-        if encodes:
-            encode_shard(encoding, partial(keep_vectors, build))
+        if encode:
+            encode(encoding, partial(keep_vectors, build))
         link(build)
 
 
@@ -60,7 +67,7 @@ def derive(build: Build, gate: Gate | None = None) -> None:
     read(build, [read_shard(plan_readings(build))])
     compose(build)
     link(build)
-    judge(build, gate, encodes=False)
+    judge(build, gate, encode=None)
 
 
 def run_stages(build: Build, gate: Gate) -> Report:

@@ -19,7 +19,7 @@ from wiki_build.ledger.records import CheckResult, PageRecord, Problem, SourceRe
 from wiki_build.ledger.store import Ledger
 from wiki_build.links.resolver import Destination
 from wiki_build.models.budget import Purse
-from wiki_build.models.gateway import Gateway
+from wiki_build.models.gateway import Gateway, Relay
 from wiki_build.pages.outline import Target
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
@@ -44,6 +44,7 @@ class Build:
         *,
         trust_traces: bool = True,
         approach: Approach = "ask",
+        relay: Relay | None = None,
     ) -> None:
         self.project = project
         self.settings = project.settings
@@ -83,7 +84,7 @@ class Build:
 
         self.decisions = self.survey.decisions
         self.turns = Turns(project, ledger, request)
-        self.writer, self.judge = self._consult(approach)
+        self.writer, self.judge = self._consult(approach, relay)
 
         self.sources: dict[str, SourceRecord] = {}
         # Those that the writer may be asked about, and the new ones that it has not begun.
@@ -229,12 +230,14 @@ class Build:
             self.judge.docket, self.judge.rejected = {}, {}
             self.writer.expected, self.judge.chat.expected = self._expected, Usage()
 
-    def _consult(self, approach: Approach) -> tuple[Consultation | None, Judge | None]:
+    def _consult(
+        self, approach: Approach, relay: Relay | None
+    ) -> tuple[Consultation | None, Judge | None]:
         settings, models, published = self.settings, self.turns.models, self.survey.published
         if models.writer is None or models.chat_judge is None:
             return None, None
-        writing = Gateway("writer", models.writer)
-        judging = Gateway("judge", models.chat_judge)
+        writing = Gateway("writer", models.writer, relay)
+        judging = Gateway("judge", models.chat_judge, relay)
         replies = stored_replies(
             settings, self.ledger, published, self.decisions, self.request.outdated
         )

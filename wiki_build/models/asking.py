@@ -89,6 +89,7 @@ class Asker:
     def ask_all(self, questions: Iterable[AnyQuestion], on_answered: Callable[[int], None]) -> None:
         """A reply is stored before its place goes to the next call, so a kill loses few."""
         self._waiting = deque((question, 0) for question in questions)
+        self._gateway.expect(question.prompt for question, _ in self._waiting)
         finished: SimpleQueue[_Call] = SimpleQueue()
         in_flight = 0
         while in_flight or (self._waiting and not self.stopped):

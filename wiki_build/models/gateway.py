@@ -4,7 +4,7 @@ import itertools
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -33,15 +33,21 @@ MAX_REPLY_TOKENS = 16384
 LONGEST_PAUSE = 60
 _LONGEST_CAUSE = 300
 _ERRORS = {Kind.TOO_LONG: TooLongError, Kind.FILTERED: BadReplyError}
+# Like `Channel.send`.
+Send = Callable[[Prompt[Any], int, int], Answer]
+# From a model and the size of a pile of prompts: who sends them, if not this process.
+Relay = Callable[[ModelSettings, int], Send | None]
 
 
 class Gateway:
     """The model of one role. Threads may share it."""
 
-    def __init__(self, role: str, settings: ModelSettings) -> None:
+    def __init__(self, role: str, settings: ModelSettings, relay: Relay | None = None) -> None:
         self.role = role
         self.settings = settings
         self._channel: Channel = Command(settings) if settings.command else Provider(settings)
+        self._relay = relay
+        self._relayed: Send | None = None
         self._lock = threading.Lock()
         self._paused_until = -math.inf
 
@@ -68,6 +74,11 @@ class Gateway:
     def check(self) -> None:
         """Raises what is wrong, as far as that shows without a call."""
         self._explained(self._channel.check)
+
+    def expect(self, prompts: Iterable[Prompt[Any]]) -> None:
+        """Lets workers send them. Retries, pauses and reading the replies stay here."""
+        if self._relay and not self._relayed:
+            self._relayed = self._relay(self.settings, sum(len(p.data_text) for p in prompts))
 
     def ask(
         self,
@@ -105,7 +116,7 @@ class Gateway:
     def _send(self, prompt: Prompt[Any], limit: int) -> Answer:
         self._sit_out_pause()
         try:
-            return self._channel.send(prompt, limit, self.window)
+            return (self._relayed or self._channel.send)(prompt, limit, self.window)
         except Fault as fault:
             if fault.kind is Kind.TRANSIENT and fault.retry_after is not None:
                 with self._lock:

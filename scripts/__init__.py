@@ -1,0 +1,1 @@
+"""Scripts that start what the project can run on."""
