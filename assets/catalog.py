@@ -17,28 +17,39 @@ from wiki_build.build.survey import Request
 from wiki_build.errors import WikiError
 from wiki_build.ledger.records import AssetRecord
 from wiki_build.ledger.store import open_ledger
+from wiki_build.models.questions import batches
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.text.markup import code_span
 
 # The index and the log follow from every build.
 _REBUILT = ("raw", "page", "embedding", "links")
+# Launching a run takes time for each item of its step, selected or not.
+_PER_STEP = 100
 
 
 def catalog(items: Sequence[AssetRecord]) -> list[dg.AssetsDefinition | dg.AssetSpec]:
     warnings.filterwarnings("ignore", category=dg.PreviewWarning)
-    chosen = {asset_key(item.kind, item.path): item for item in items if item.kind in _REBUILT}
-    others = [_spec(item) for item in items if item.kind not in _REBUILT]
-    if not chosen:
-        return [*others]
+    by_key = {asset_key(item.kind, item.path): item for item in items}
+    done: set[str] = set()
 
-    @dg.multi_asset(specs=[*map(_spec, chosen.values())], can_subset=True)
-    def rebuild(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        """Derives the items again, with their sources' changes. Nothing is paid for twice."""
-        selected = [chosen[key] for key in context.selected_asset_keys]
-        _rebuild(context.op_execution_context, selected)
-        yield from ()
+    def step(name: str, own: Sequence[AssetRecord]) -> dg.AssetsDefinition:
+        @dg.multi_asset(name=name, specs=[*map(_spec, own)], can_subset=True)
+        def rebuild(context: dg.AssetExecutionContext) -> Iterator[Any]:
+            """Derives the items again, with their sources' changes. Nothing is paid for twice."""
+            # The first step builds for the whole run.
+            if context.run.run_id not in done:
+                done.add(context.run.run_id)
+                chosen = (by_key[key] for key in context.run.asset_selection or by_key)
+                _rebuild(context.op_execution_context, [i for i in chosen if i.kind in _REBUILT])
+            yield from ()
 
-    return [rebuild, *others]
+        return rebuild
+
+    steps: list[dg.AssetsDefinition | dg.AssetSpec] = []
+    for kind in _REBUILT:
+        own = batches((item for item in items if item.kind == kind), lambda _: 1, _PER_STEP)
+        steps += [step(f"rebuild_{kind}_{number}", batch) for number, batch in enumerate(own)]
+    return [*steps, *(_spec(item) for item in items if item.kind not in _REBUILT)]
 
 
 def _spec(item: AssetRecord) -> dg.AssetSpec:

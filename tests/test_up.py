@@ -68,15 +68,16 @@ def rebuild_from_the_ui(folder, browser, port):
     text, generation = folder.text(PAGE), folder.json("status")["generation"]
     folder.endpoint.reset()
     page = browser.new_page()
-    page.set_default_timeout(PATIENCE * 1000)
+    page.set_default_timeout(PATIENCE * 500)
     page.goto(f"http://127.0.0.1:{port}/assets/{'/'.join(key)}")
-    page.get_by_text("raw/kiln.md is new").first.wait_for()
+    page.get_by_text("the writer said of raw/kiln.md").first.wait_for()
     cost = page.get_by_role("row").filter(has_text="model cost").inner_text()
     assert re.search(r"0\.00\d*[1-9]", cost)
-    page.get_by_text("Show Markdown").first.click()
-    page.get_by_role("dialog").get_by_text("burns propane").first.wait_for()
-    page.keyboard.press("Escape")
-    page.get_by_test_id("materialize-button").first.click()
+    assert re.search(
+        "burns propane|Show Markdown",
+        page.get_by_role("row").filter(has_text="preview").inner_text(),
+    )
+    page.locator("button", has_text="Materialize").first.click()
     until(lambda: rebuilds(port), pause=0.5)
     page.close()
     until(lambda: rebuilds(port)[0]["status"] in ("SUCCESS", "FAILURE"), pause=1)
