@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from typing import Any, Self
 
+import dagster as dg
 import httpx
 import yaml
 
@@ -17,7 +18,7 @@ from assets.instance import open_instance
 from assets.requests import JOB_TAG, fail_abandoned_runs
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.hashing import digest_value
-from wiki_build.ledger.lock import is_building
+from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 
@@ -60,8 +61,8 @@ class Services:
     def __exit__(self, *_: object) -> None:
         self._stop()
 
-    def start(self) -> None:
-        """Returns once the UI answers."""
+    def prepare(self) -> None:
+        """Before any build begins, since two cannot both create Dagster's databases."""
         project = self._project
         with (
             open_ledger(project.ledger_file, write=True) as ledger,
@@ -69,6 +70,12 @@ class Services:
         ):
             if self._has_daemon:
                 fail_abandoned_runs(instance, JOB_TAG)
+            instance.all_instigator_state()
+            instance.has_asset_key(dg.AssetKey("wiki"))
+
+    def start(self) -> None:
+        """Returns once the UI answers."""
+        project = self._project
         self._log.write_bytes(b"")
         self._loaded = self._definitions(project)
         # Not the project's root, where a user's own assets/ folder would hide ours.
@@ -94,9 +101,10 @@ class Services:
         self._project = project
         if not (self._workspace.exists() and self._log.exists()):
             # Dagster's folder is safe to delete, and `wiki forget` does.
-            if not is_building(project.state):
+            with writer_lock(project.state):
                 self._stop()
-                self.start()
+                self.prepare()
+            self.start()
             return
         self._check()
         if self._log.stat().st_size > _MOST_LOG_BYTES:

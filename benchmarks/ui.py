@@ -61,10 +61,10 @@ def use(project, port, page, shot):
 
 def add_a_source(project, port):
     (project / NEW_SOURCE).write_text("# A late note\n\nThe spare key is in drawer 19.\n")
-    wiki(project, "build")
     key = json.dumps(asset_key("raw", NEW_SOURCE).path)
     query = f"{{ assetNodeOrError(assetKey: {{path: {key}}}) {{ __typename }} }}"
-    with timed("a new source appears, after its build"):
+    with timed("building a new source, until it is shown"):
+        wiki(project, "build")
         until(
             lambda: graphql(port, query)["assetNodeOrError"]["__typename"] == "AssetNode", pause=1
         )

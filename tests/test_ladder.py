@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+import time
 from datetime import datetime, timedelta
 from itertools import pairwise
+from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -35,8 +37,8 @@ def queue(folder):
         return {entry.path: entry for entry in queue_of(folder.project, ledger)}
 
 
-def clock(time):
-    return time and time[11:16]
+def clock(stamp):
+    return stamp[11:16]
 
 
 @pytest.fixture
@@ -128,6 +130,20 @@ def test_at_the_guard_nothing_new_starts_and_what_was_paid_for_is_kept(written):
     written.endpoint.reset()
     night.at("00:59", days=1).passes(minutes=2)
     assert len(written.asked("notes")) == 1 and len(written.titles()) == 3 and not queue(written)
+
+
+def test_a_sleep_in_the_middle_of_a_build_puts_its_guard_off(written, monkeypatch):
+    written.write(THREE).use(tables=NIGHTLY + '[retry]\nguard = "07:00"', parallel=1)
+
+    def sleep(request):
+        written.now += timedelta(hours=8)
+        later = SimpleNamespace(time=lambda: time.time() + 8 * 3600, monotonic=time.monotonic)
+        monkeypatch.setattr("wiki_build.build.queueing.time", later)
+        written.recover()
+
+    written.endpoint.fault = sleep
+    Night(written).at("01:00").tick("night")
+    assert written.now.hour == 9 and len(written.titles()) == 3 and not queue(written)
 
 
 def test_a_window_that_was_slept_through_is_made_up_once_at_its_full_length(written):

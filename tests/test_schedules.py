@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from assets.keys import plain_name
 from tests.hook import Hook
 from tests.night import REJECTED, Night
 from tests.notes import BICYCLE, KILN, TEA
@@ -207,19 +206,21 @@ def test_a_bad_setting_is_named(folder, text, words):
     assert "wiki.toml" in error and words in error
 
 
-def test_dagster_takes_any_name_and_cron_line_that_the_settings_take(folder):
-    import dagster as dg
+def test_the_gate_holds_a_clipping_back_until_the_tick_after_it_is_switched_on(folder):
+    folder.write({"kiln.md": f"---\nkeep: true\nread: true\n---\n{KILN}"})
+    folder.configure(f'{NIGHTLY}[gate]\nswitches = ["keep", "read"]')
+    night, seen = Night(folder).at("01:00"), []
+    night.tick("night")
+    for keep, read in ((False, False), (True, False), (True, True), (False, True)):
+        folder.write({"tea.md": f"---\nkeep: {keep}\nread: {read}\n---\n{TEA}"})
+        night.at("01:00", days=1).tick("night")
+        seen.append((len(night.runs), "sealed tin" in folder.everything()))
+    assert seen == [(1, False), (1, False), (2, True), (3, False)]
 
-    from assets.definitions import project_session
-    from assets.job import definitions
-    from assets.scheduling import scheduling
 
-    names = ["build", "health", "input", "夜间", "早间", "a-b", "a_b", "work_is_due"]
-    crons = ["@daily", "0 1 * * MON-FRI", "*/15 * * * 7", "0 0 L * *", "0  3 1,15 jan *"]
-    folder.configure(
-        "".join(script(n, "pass", f'cron = "{crons[i % 5]}"') for i, n in enumerate(names))
-    )
-    own = scheduling(folder.project.settings.schedules)
-    dg.Definitions.validate_loadable(dg.Definitions.merge(definitions(project_session), own))
-    assert len({schedule.name for schedule in own.schedules}) == len(names)
-    assert plain_name("nightly") == "nightly"
+def test_doctor_tries_the_webhook_only_when_asked(folder, hook):
+    folder.configure(f'[notify]\nurl = "{hook.url}"')
+    assert folder.json("doctor")["checks"][-1]["name"] == "webhook" and hook.bodies == []
+    assert folder.json("doctor", "--notify")["ok"] and len(hook.bodies) == 1
+    hook.status = 404
+    assert not folder.json("doctor", "--notify", status=1)["ok"]

@@ -14,6 +14,7 @@ from wiki_build.models.doctor import Check, check_models
 from wiki_build.project import DEFAULT_SOURCE_FOLDER, SETTINGS_FILE, Project
 from wiki_build.settings import Flavor
 from wiki_build.sources.scan import holds_documents, scan_sources, source_folders
+from wiki_build.unattended import webhook
 
 TEMPLATE = """\
 # Every setting is optional.
@@ -27,6 +28,10 @@ flavor = "{flavor}"  # how links are written: "markdown", "github" or "obsidian"
 # [links]
 # limit = 8
 # min_confidence = 0.5
+
+# `wiki up` builds on save, and at these times.
+# [schedules.night]
+# cron = "0 1 * * *"
 """
 _NO_OFFER = """
 # With a chat model, such as a local one, pages can be distilled from several sources.
@@ -68,7 +73,7 @@ def init_project(
     return Project.open(root)
 
 
-def examine_project(root: Path) -> list[Check]:
+def examine_project(root: Path, *, notify: bool = False) -> list[Check]:
     try:
         project = Project.open(root)
     except WikiError as error:
@@ -80,6 +85,7 @@ def examine_project(root: Path) -> list[Check]:
         _check_sources(project),
         *check_models(project.settings),
         *_check_entailment(project),
+        *_check_webhook(project, notify),
     ]
 
 
@@ -130,3 +136,16 @@ def _guess_flavor(root: Path) -> Flavor:
         if git_config.is_file():
             return "github" if b"github.com" in git_config.read_bytes() else "markdown"
     return "markdown"
+
+
+def _check_webhook(project: Project, notify: bool) -> list[Check]:
+    settings = project.settings.notify
+    try:
+        webhook.check(settings)
+        if not webhook.is_configured(settings):
+            return [Check("webhook", False, "None is set; docs/news.md says how.")] * notify
+        if notify:
+            webhook.send(settings, f"Wiki {project.root.name}\nThis is a trial message.", {})
+    except WikiError as error:
+        return [Check("webhook", False, str(error))]
+    return [Check("webhook", True, "Sent." if notify else "Set; --notify sends a trial message.")]

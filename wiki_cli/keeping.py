@@ -41,7 +41,9 @@ def watch_alone(project: Project) -> None:
 
 
 def show_ui(project: Project, port: int, announce: Callable[[str], None]) -> None:
-    _run_dagster(Services(project, port, has_daemon=False), project, threading.Event(), announce)
+    services = Services(project, port, has_daemon=False)
+    services.prepare()
+    _run_dagster(services, project, threading.Event(), announce)
 
 
 def keep_alive(project: Project, host: str, port: int, ui_port: int) -> None:
@@ -52,9 +54,9 @@ def keep_alive(project: Project, host: str, port: int, ui_port: int) -> None:
         check_address(host, port, token)
         check_port(ui_port, "--ui-port")
         webhook.check(project.settings.notify)
-        crew = _Crew()
+        services, crew = Services(project, ui_port, has_daemon=True), _Crew()
+        services.prepare()
         try:
-            services = Services(project, ui_port, has_daemon=True)
             crew.start(partial(_run_dagster, services, project, crew.stop, _announce_ui))
             crew.start(partial(_repeat, Herald(_say).look, project, crew.stop, may_fail=True))
             # Before the server, since two threads cannot safely import the same libraries.

@@ -49,13 +49,14 @@ def init(root: Path, folders: tuple[str, ...], flavor: Flavor | None, distill: b
 
 
 @click.command()
+@click.option("--notify", is_flag=True, help="Send the webhook a trial message.")
 @json_option
 @click.pass_obj
-def doctor(root: Path) -> None:
+def doctor(root: Path, notify: bool) -> None:
     """Try the settings, and each chat model with one tiny call."""
     from wiki_build.scaffold import examine_project
 
-    checks = examine_project(root)
+    checks = examine_project(root, notify=notify)
     ok = all(check.ok for check in checks)
     print_result({"ok": ok, "checks": checks}, _examined)
     sys.exit(0 if ok else 1)

@@ -1,5 +1,6 @@
 """Whose turn it is in this build, and what becomes of the sources that it could not finish."""
 
+import time
 from collections.abc import Iterable, Mapping
 
 from msgspec.structs import asdict, replace
@@ -25,6 +26,7 @@ class Turns:
         self._project, self._ledger, self._request = project, ledger, request
         self._settings = project.settings
         self._now = project.clock().timestamp()
+        self._clock_gap = time.time() - time.monotonic()
         self._quiet = seconds(self._settings.watch.quiet)
         self._job = request.schedule
         self._schedule = self._settings.schedules.get(self._job)
@@ -68,7 +70,7 @@ class Turns:
 
     def objection(self, sources: Iterable[str]) -> str:
         """Why a question about them must not start any more, or ""."""
-        now = self._project.clock().timestamp()
+        now = self._project.clock().timestamp() - self._slept
         return _GUARD if any(now >= self._guards[s] for s in sources if s in self._guards) else ""
 
     def after_failure(self, problem: Problem, digest: str) -> QueueEntry:
@@ -79,6 +81,8 @@ class Turns:
             return entry
         if entry.state != "retrying":
             entry = replace(self._window(), version=entry.version, told=entry.told)
+        if entry.guard:
+            entry = replace(entry, guard=entry.guard + self._slept)
         return ladder.failed(entry, problem.reason, now, self._settings.retry)
 
     def after_bad_file(self, problem: Problem, digest: str) -> QueueEntry:
@@ -125,6 +129,12 @@ class Turns:
         if self._schedule and (record := self._ledger.jobs.get(self._job)):
             self._ledger.jobs.put({self._job: replace(record, spent=record.spent + spent)})
 
+    @property
+    def _slept(self) -> float:
+        """During this build, which puts its guards off. The monotonic clock stops in sleep."""
+        gap = time.time() - time.monotonic() - self._clock_gap
+        return gap if gap >= ladder.SLEPT_AFTER else 0
+
     def _rest(self, record: SourceRecord, *, is_changed: bool) -> QueueEntry | None:
         entry, occasion = self._current(record.path, record.digest), self._request.occasion
         if occasion == "save":
@@ -157,7 +167,7 @@ class Turns:
 
     def _window(self) -> QueueEntry:
         """What fails in a schedule's window has that window's guard."""
-        if not self._schedule:
+        if not (self._schedule and self._record.is_open):
             return QueueEntry()
         own = [entry for entry in self._before.values() if entry.job == self._job and entry.guard]
         made_up = [(entry.guard or 0, entry.opened) for entry in own if entry.is_made_up]
