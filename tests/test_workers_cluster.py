@@ -9,8 +9,11 @@ import time
 import dagster as dg
 import pytest
 import sqlalchemy as sql
+from dagster_celery import celery_executor
 
-from assets.workers.database import check_cluster, cluster_url
+from assets.instance import DEFAULTS
+from assets.workers.broker import celery_options
+from assets.workers.database import DAGSTER_STORAGE, check_cluster, cluster_url
 from scripts.cluster import Cluster
 from scripts.compare_workers import (
     CELERY,
@@ -120,6 +123,28 @@ def test_a_worker_outlives_builds_that_end_badly(cluster, endpoint, tmp_path):
     assert build.returncode == 0 and f":{worker.pid} was lost" in errors
     assert endpoint.keys[-1] == KEYS[1] and not rows("select * from wiki_mail")
     succeed(root, "verify")
+
+
+def test_a_worker_runs_no_other_job(cluster, tmp_path):
+    cluster.start_worker()
+    overrides = DEFAULTS | {"storage": DAGSTER_STORAGE}
+    with (
+        dg.DagsterInstance.local_temp(str(tmp_path), overrides) as instance,
+        pytest.raises(Exception, match="stranger is no step of the job `work`"),
+    ):
+        dg.execute_job(dg.reconstructable(another_job), instance, raise_on_error=True)
+
+
+def another_job():
+    @dg.op
+    def stranger():
+        pass
+
+    @dg.job(executor_def=celery_executor.configured(celery_options()))
+    def another():
+        stranger()
+
+    return another
 
 
 def test_a_killed_process_is_replaced(endpoint, tmp_path):
