@@ -120,7 +120,7 @@ def compare(sources, folder, cluster, endpoint):
     kill_during_a_call(endpoint, KEYS[0], cluster.workers[0])
     found, _, calls, statuses, _ = build("one-killed", CELERY)
     assert found == expected
-    assert cluster.workers[0].returncode == -9 and statuses[0] == "FAILURE"
+    assert cluster.workers[0].returncode == -9 and statuses == ["FAILURE", "SUCCESS"]
     assert calls.keys() == set(KEYS) and calls[KEYS[0]] >= FATAL_CALL
     # Only what was in flight is asked twice.
     assert 1 <= calls.total() - alone.total() <= PARALLEL

@@ -98,7 +98,7 @@ def test_the_task_of_a_lost_worker_goes_to_another(mailbox, dispatcher, says_so)
     second.start()
     assert outcome.result(20).by_source == read_shard(READ.readings)
     dispatcher.stop()
-    assert dispatcher.lost[0] == "first"
+    assert dispatcher.lost[0].worker == "first"
 
     mailbox.close()
     second.join(20)

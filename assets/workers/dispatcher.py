@@ -21,7 +21,7 @@ class Dispatcher:
         self,
         mailbox: Mailbox,
         patience: float,
-        replace: Callable[[str], None],
+        replace: Callable[[messages.Alive], None],
         while_alone: Callable[[float], None],
     ) -> None:
         """`replace` gets each lost worker. `while_alone` gets the seconds that tasks have waited
@@ -31,6 +31,7 @@ class Dispatcher:
         self._replace = replace
         self._while_alone = while_alone
         self._roster = Roster()
+        self._last_heard: dict[str, messages.Alive] = {}
         self._lock = threading.Lock()
         self._wake = threading.Event()
         self._error: Exception | None = None
@@ -86,7 +87,7 @@ class Dispatcher:
             self._mailbox.send(worker, order)
         for worker in lost:
             _LOG.warning("The worker %s was lost. Its tasks go to another.", worker)
-            self._replace(worker)
+            self._replace(self._last_heard[worker])
         if self._served_time < now:
             self._while_alone(now - self._served_time)
 
@@ -100,5 +101,6 @@ class Dispatcher:
                     f"The worker {news.worker} runs another version of wiki-build. Install the "
                     "same one on every machine, and start the workers again."
                 )
+            self._last_heard[news.worker] = news
             self._roster.workers[news.worker] = time.monotonic()
         return isinstance(news, messages.Leaving) and news.worker in self._roster.workers

@@ -12,6 +12,7 @@ from assets.workers.shift import Shift
 
 BOX_TAG = "wiki/mailbox"
 PATIENCE_TAG = "wiki/patience"
+LAUNCH_TAG = "wiki/launch"
 BUILD_TAG = "wiki/build_run"
 # Set for the processes that a build starts on its own machine.
 MAILBOX_VARIABLE = "WIKI_MAILBOX_URL"
@@ -25,8 +26,9 @@ def mailbox_named(name: str) -> Mailbox:
 def worker(context: dg.OpExecutionContext) -> dg.Output[None]:
     """Reads sources, calls models and embeds passages, as the build sends them."""
     name = f"{socket.gethostname()}:{os.getpid()}"
-    mailbox = mailbox_named(context.run.tags[BOX_TAG])
-    shift = Shift(mailbox, name, float(context.run.tags[PATIENCE_TAG]))
+    tags = context.run.tags
+    mailbox = mailbox_named(tags[BOX_TAG])
+    shift = Shift(mailbox, name, float(tags[PATIENCE_TAG]), int(tags[LAUNCH_TAG]))
     context.log.info("The worker is %s.", name)
     try:
         shift.work()

@@ -73,6 +73,8 @@ class Alive(Struct, tag=True):
 
     worker: str
     code: str
+    # Which of the build's runs its step is in.
+    launch: int = 0
 
 
 class Done(Struct, tag=True):

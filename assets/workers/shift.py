@@ -19,9 +19,10 @@ stopping = threading.Event()
 
 
 class Shift:
-    def __init__(self, mailbox: Mailbox, worker: str, patience: float) -> None:
+    def __init__(self, mailbox: Mailbox, worker: str, patience: float, launch: int = 0) -> None:
         self._mailbox = mailbox
         self._worker = worker
+        self._alive = messages.Alive(worker, code_version(), launch)
         self._patience = patience
         self._finished: SimpleQueue[messages.Done] = SimpleQueue()
         # Model calls only wait, and so run side by side. The rest takes its turn.
@@ -55,7 +56,7 @@ class Shift:
             # The build's machine is gone, and cannot delete the text that it sent.
             self._mailbox.close()
             return False
-        self._mailbox.send(BUILD, messages.Alive(self._worker, code_version()))
+        self._mailbox.send(BUILD, self._alive)
         return True
 
     def _perform(self, order: messages.Order) -> None:

@@ -11,8 +11,9 @@ import dagster as dg
 
 from assets.workers.database import cluster_url
 from assets.workers.dispatcher import Dispatcher
-from assets.workers.job import BOX_TAG, BUILD_TAG, MAILBOX_VARIABLE, PATIENCE_TAG
+from assets.workers.job import BOX_TAG, BUILD_TAG, LAUNCH_TAG, MAILBOX_VARIABLE, PATIENCE_TAG
 from assets.workers.mailbox import Mailbox
+from assets.workers.messages import Alive
 from assets.workers.runs import Ending, Launch, WorkRun
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text
@@ -46,8 +47,8 @@ class Team:
             BUILD_TAG: build_run,
         }
         self._runs: list[WorkRun] = []
-        self._lost: list[str] = []
-        self._ending: Ending | None = None
+        self._lost: list[Alive] = []
+        self._endings: list[Ending] = []
         self._launch(settings.count)
         self.dispatcher = Dispatcher(
             self._mailbox, settings.patience, self._replace, self._while_alone
@@ -55,13 +56,14 @@ class Team:
 
     def dismiss(self, *, is_done: bool) -> None:
         """Does not wait for the steps to end."""
-        if self._ending:
+        if self._endings:
             return
         self.dispatcher.stop()
-        failure = f"Lost: {', '.join(self._lost)}." if self._lost else ""
-        self._ending = Ending(_GRACE if is_done and not failure else _SHORT_GRACE, failure)
-        for run in self._runs:
-            run.end(self._ending)
+        for launch, run in enumerate(self._runs):
+            lost = ", ".join(last.worker for last in self._lost if last.launch == launch)
+            grace = _GRACE if is_done and not lost else _SHORT_GRACE
+            self._endings.append(Ending(grace, lost and f"Lost: {lost}."))
+            run.end(self._endings[-1])
         # If the database is gone, the next build clears the mailbox.
         with suppress(WikiError):
             self._mailbox.close()
@@ -69,19 +71,18 @@ class Team:
 
     def close(self) -> None:
         self.dismiss(is_done=False)
-        assert self._ending
-        for run in self._runs:
-            run.wait(self._ending.grace + _TO_RECORD_THE_END)
+        for run, ending in zip(self._runs, self._endings, strict=False):
+            run.wait(ending.grace + _TO_RECORD_THE_END)
         self._folder.cleanup()
 
     def _launch(self, count: int) -> None:
-        tags = self._tags | {"wiki/launch": str(len(self._runs) + 1)}
+        tags = self._tags | {LAUNCH_TAG: str(len(self._runs))}
         launch = Launch(self._instance, self._settings.executor, count, tags)
         self._runs.append(WorkRun(launch, Path(self._folder.name), self._variables))
 
-    def _replace(self, worker: str) -> None:
+    def _replace(self, lost: Alive) -> None:
         """Under Celery, the new step waits for a worker that is free, or is started again."""
-        self._lost.append(worker)
+        self._lost.append(lost)
         self._launch(1)
 
     def _while_alone(self, seconds: float) -> None:
