@@ -1,5 +1,6 @@
 """The project's Dagster instance, in `.wiki/dagster`."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,8 @@ DEFAULTS: dict[str, Any] = {
         "module": "dagster._core.run_coordinator",
         "class": "DefaultRunCoordinator",
     },
+    # A sensor ticks every few seconds.
+    "retention": {"sensor": {"purge_after_days": {"skipped": 1, "failure": 7, "success": 30}}},
     # Capturing output would swallow the progress bar, and start two processes a step.
     "compute_logs": {
         "module": "dagster._core.storage.noop_compute_log_manager",
@@ -42,7 +45,10 @@ def open_instance(project: Project, ledger: Ledger) -> Iterator[dg.DagsterInstan
     if not _has_storage(home / _CONFIG, config.get("storage")):
         mark_all_unrecorded(ledger)
     home.mkdir(parents=True, exist_ok=True)
-    (home / _CONFIG).write_text(yaml.safe_dump(config), encoding="utf-8")
+    # In one step, since Dagster's own processes may be reading it.
+    staged = home / f"{_CONFIG}.{uuid.uuid4().hex}"
+    staged.write_text(yaml.safe_dump(config), encoding="utf-8")
+    staged.replace(home / _CONFIG)
     try:
         instance = dg.DagsterInstance.from_config(str(home))
     except dg.DagsterInvalidConfigError as error:

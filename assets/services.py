@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from typing import Any, Self
@@ -43,11 +44,14 @@ def check_port(port: int, option: str) -> None:
 
 
 class Services:
-    """With `has_daemon`, the caller holds the watcher's lock, so that there is no second one."""
+    """With `has_daemon`, the caller holds the keeper's lock, so that there is no second one."""
 
-    def __init__(self, project: Project, port: int, *, has_daemon: bool) -> None:
+    def __init__(
+        self, project: Project, port: int, stop: threading.Event, *, has_daemon: bool
+    ) -> None:
         self.url = f"http://{HOST}:{port}"
         self._project, self._port, self._has_daemon = project, port, has_daemon
+        self._is_stopping = stop
         self._workspace = project.dagster_home / f"workspace-{port}.yaml"
         self._log = project.dagster_home / f"services-{port}.log"
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
@@ -149,13 +153,16 @@ class Services:
     def _await(self, port: int) -> None:
         while not _is_listening(port):
             self._check()
-            time.sleep(0.2)
+            if self._is_stopping.wait(0.2):
+                raise WikiError("Dagster was stopped while it started.")
 
     def _check(self) -> None:
         for name, process in self._processes.items():
-            if process.poll() is not None:
+            if (status := process.poll()) is not None and status < 0:
+                raise WikiError(f"Dagster's {name} was killed. Start again.")
+            if status is not None:
                 raise WikiError(
-                    f"Dagster's {name} has ended with status {process.returncode}. "
+                    f"Dagster's {name} has ended with status {status}. "
                     f"{self._log} says why; put that right, and start again."
                 )
 

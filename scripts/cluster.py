@@ -62,7 +62,7 @@ class Cluster:
         log = home / "log"
         with log.open("wb") as output:
             worker = subprocess.Popen(
-                [sys.executable, "-m", "wiki_cli.working"],
+                [sys.executable, "-m", "wiki_cli", "worker"],
                 cwd=home,
                 env=os.environ | {DATABASE_VARIABLE: self.url, "TMPDIR": str(home)} | variables,
                 stdout=output,

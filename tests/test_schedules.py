@@ -67,6 +67,32 @@ def test_jobs_follow_each_other_and_read_what_the_last_one_gave(folder):
     assert [name for _, name in night.runs[3:]] == ["fetch"]
 
 
+def test_a_follower_that_fails_has_no_success_and_needs_a_person(folder):
+    follower = script("b", "exit(1)", 'after = "a"')
+    folder.configure(script("a", "pass") + follower + '[retry]\nguard = "90s"')
+    night = Night(folder).at("01:00")
+    night.tick("a")
+    night.passes(minutes=3)
+    assert jobs(folder)["a"].last_success and jobs(folder)["b"].last_success is None
+    assert [need["path"] for need in folder.json("status")["needs_you"]] == ["schedule b"]
+
+
+def test_even_a_first_tick_is_made_up(folder):
+    folder.configure(script("a", "pass"))
+    night = Night(folder).passes(hours=1)
+    assert night.runs == [] and night.at("08:00", days=1).passes(hours=1).runs == [("08:01", "a")]
+
+
+def test_settings_that_stay_broken_are_told_once(folder):
+    project, messages = folder.project, []
+    herald = Herald(messages.append)
+    for minute in range(30):
+        Night(folder).at(f"10:{minute}")
+        herald.look(project, "wiki.toml is not valid TOML.")
+        assert len(messages) == (minute >= 10)
+    assert "wiki.toml is not valid TOML." in messages[0]
+
+
 def test_a_follower_runs_also_when_the_watcher_did_the_work(folder):
     folder.write({"kiln.md": KILN}).configure(NIGHTLY + script("copy", "pass", 'after = "night"'))
     folder.build()
@@ -190,7 +216,7 @@ def test_a_message_that_is_refused_is_kept_and_sent_later(folder, hook):
         ('[retry]\nquick_wait = "1 minute"', '`quick_wait` must be a duration such as "30s"'),
         ('[retry]\nslow_wait = "0s"', "longer than 0"),
         ('[retry]\nguard = "25:00"', 'clock time such as "07:00"'),
-        ('[schedules.a]\ncron = "nightly"', "`cron` must be"),
+        (NIGHTLY + '[schedules.a]\ncron = "nightly"', "at `schedules.a`"),
         ('[schedules.a]\ncron = "0 0 31 2 *"', "`cron` must be"),
         ("[schedules.a]", "either `cron` or `after`"),
         (NIGHTLY + 'timezone = "Mars/Olympus"', "`timezone` must be"),

@@ -14,9 +14,10 @@ from tests.notes import KILN, TEA
 from tests.running import until
 from wiki_build.build.progress import NoProgress
 from wiki_build.build.survey import Request
+from wiki_build.ledger.lock import keeper_lock
 from wiki_build.unattended.handover import hand_over
 from wiki_build.unattended.warming import warm_up
-from wiki_build.unattended.watcher import Watcher, watcher_lock
+from wiki_build.unattended.watcher import Watcher
 
 PAGE = "concepts/kiln.md"
 
@@ -34,7 +35,7 @@ def watching(folder):
     )
     watcher.reports, watcher.errors = reports, errors
     thread = threading.Thread(target=watcher.run, args=(stop, ready.set))
-    with watcher_lock(folder.project):
+    with keeper_lock(folder.project.state, "watch"):
         thread.start()
         try:
             until(ready.is_set)
@@ -76,6 +77,10 @@ def test_it_outlives_a_bad_setting_and_follows_new_folders_and_hand_edits(folder
         folder.configure("sources = [")
         folder.edit("kiln.md", "nine", "ten")
         until(lambda: watcher.errors)
+        folder.configure('[watch]\nquiet = "0.2s"')
+        until(lambda: watcher.reports)
+        assert "ten hours" in folder.text(PAGE) and folder.json("status")["kept_by"] == "wiki watch"
+        watcher.reports.clear()
         (folder.root / "more").mkdir()
         folder.configure('sources = ["raw", "more"]\n[watch]\nquiet = "0.2s"')
         until(lambda: watcher.reports)

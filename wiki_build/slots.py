@@ -29,7 +29,7 @@ def timing_of(schedule: Schedule) -> str:
 
 
 def last_served(schedule: Schedule, record: JobRecord) -> float | None:
-    """None if it has not ticked since its times were set, and so has missed nothing."""
+    """None if its times are new, so that it has missed nothing."""
     return record.slot if schedule.cron and record.cron == timing_of(schedule) else None
 
 

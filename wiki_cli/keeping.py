@@ -6,8 +6,8 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 
@@ -19,14 +19,19 @@ from checks.gate import Rules
 from serve import Wiki
 from serve.http.server import check_address, run_server
 from serve.protocol import TOKEN_VARIABLE
+from wiki_build.answering.timetable import Waiting, queue_of
 from wiki_build.build.report import Report
 from wiki_build.errors import UsageError, WikiError
-from wiki_build.project import Project
+from wiki_build.ledger.lock import keeper_lock
+from wiki_build.ledger.records import Generation
+from wiki_build.ledger.store import open_ledger
+from wiki_build.project import SETTINGS_FILE, Project
+from wiki_build.sources.scan import source_folders
 from wiki_build.unattended import webhook
 from wiki_build.unattended.news import Herald
 from wiki_build.unattended.warming import warm_up
-from wiki_build.unattended.watcher import Watcher, watcher_lock
-from wiki_cli import show
+from wiki_build.unattended.watcher import Watcher
+from wiki_cli import show, show_timetable
 
 # In seconds.
 _BETWEEN_LOOKS = 2
@@ -34,44 +39,57 @@ _TO_STOP = 30
 
 
 def watch_alone(project: Project) -> None:
-    with watcher_lock(project):
+    with _keeping(project, "watch"):
         _say("Loading the models.")
         warm_up(project, Rules())
         _watcher(project, is_alone=True).run(threading.Event(), _begin_watching)
 
 
 def show_ui(project: Project, port: int, announce: Callable[[str], None]) -> None:
-    services = Services(project, port, has_daemon=False)
+    stop = threading.Event()
+    services = Services(project, port, stop, has_daemon=False)
     services.prepare()
-    _run_dagster(services, project, threading.Event(), announce)
+    _run_dagster(services, project, stop, announce)
 
 
 def keep_alive(project: Project, host: str, port: int, ui_port: int) -> None:
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
-    with watcher_lock(project):
+    with _keeping(project, "up"):
         if port == ui_port:
             raise UsageError(f"--port and --ui-port are both {port}. Give each its own.")
         check_address(host, port, token)
         check_port(ui_port, "--ui-port")
         webhook.check(project.settings.notify)
-        services, crew = Services(project, ui_port, has_daemon=True), _Crew()
+        _say("Starting Dagster, and loading the models.")
+        threads = _Threads()
+        services = Services(project, ui_port, threads.stop, has_daemon=True)
         services.prepare()
         try:
-            crew.start(partial(_run_dagster, services, project, crew.stop, _announce_ui))
-            crew.start(partial(_repeat, Herald(_say).look, project, crew.stop, may_fail=True))
+            threads.start(partial(_run_dagster, services, project, threads.stop, _announce_ui))
+            threads.start(partial(_tell_news, project, threads.stop))
             # Before the server, since two threads cannot safely import the same libraries.
             warm_up(project, Rules())
             # It would advise a build, which the watcher is about to make.
             logging.getLogger(run_server.__module__).setLevel(logging.ERROR)
-            serve = partial(run_server, Wiki(project.root), host, port, token, stop=crew.stop)
-            crew.start(partial(serve, on_ready=lambda url: click.echo(f"The wiki is at {url}")))
-            _watcher(project, is_alone=False).run(crew.stop, _begin_watching)
+            serve = partial(run_server, Wiki(project.root), host, port, token, stop=threads.stop)
+            threads.start(partial(serve, on_ready=lambda url: click.echo(f"The wiki is at {url}")))
+            _watcher(project, is_alone=False).run(threads.stop, _begin_watching)
         finally:
-            crew.end()
+            _say("Stopping. What is unfinished goes on at the next start.")
+            threads.end()
 
 
-class _Crew:
-    """Threads beside the main one. The first that fails interrupts it, and so ends them all."""
+@contextmanager
+def _keeping(project: Project, command: str) -> Iterator[None]:
+    if not (project.ledger_file.exists() or (project.root / SETTINGS_FILE).exists()):
+        # In a project, a missing folder may be a drive that comes back. Here it is a mistake.
+        source_folders(project, Generation())
+    with keeper_lock(project.state, command):
+        yield
+
+
+class _Threads:
+    """Beside the main one. The first that fails interrupts it, and so ends them all."""
 
     def __init__(self) -> None:
         self.stop = threading.Event()
@@ -105,24 +123,36 @@ def _run_dagster(
     with services:
         services.start()
         announce(services.url)
-        _repeat(services.tend, project, stop, may_fail=False)
+        for latest, _ in _looks(project, stop):
+            services.tend(latest)
 
 
-def _repeat(
-    look: Callable[[Project], None], project: Project, stop: threading.Event, *, may_fail: bool
-) -> None:
-    """With the last settings that could be read. The watcher says what is wrong with later ones."""
-    said = ""
-    while not stop.wait(_BETWEEN_LOOKS):
-        with suppress(WikiError):
-            project = Project.open(project.root)
+def _tell_news(project: Project, stop: threading.Event) -> None:
+    """And print each try that fails, since the daemon's runs print nothing here."""
+    herald, last_error = Herald(_say), ""
+    shown: dict[str, Waiting] = {}
+    for latest, settings_error in _looks(project, stop):
         try:
-            look(project)
+            herald.look(latest, settings_error)
+            with open_ledger(latest.ledger_file) as ledger:
+                retrying = [e for e in queue_of(latest, ledger) if e.state == "retrying"]
         except WikiError as error:
-            if not may_fail:
-                raise
-            if str(error) != said:
-                _complain(said := str(error))
+            if str(error) != last_error:
+                _complain(last_error := str(error))
+            continue
+        if new := [entry for entry in retrying if shown.get(entry.path) != entry]:
+            _say("\n".join(show_timetable.queue(new)))
+        shown = {entry.path: entry for entry in retrying}
+
+
+def _looks(project: Project, stop: threading.Event) -> Iterator[tuple[Project, str]]:
+    """With the last settings that could be read, and what is wrong with later ones."""
+    while not stop.wait(_BETWEEN_LOOKS):
+        try:
+            project, problem = Project.open(project.root), ""
+        except WikiError as error:
+            problem = str(error)
+        yield project, problem
 
 
 def _watcher(project: Project, *, is_alone: bool) -> Watcher:

@@ -24,6 +24,7 @@ from wiki_cli import (
     setup,
     show,
     unattended,
+    working,
 )
 from wiki_cli.output import json_option, print_result, wants_json
 
@@ -115,6 +116,7 @@ for command in (
     setup.doctor,
     serving.serve,
     serving.mcp,
+    working.worker,
 ):
     cli.add_command(command)
 

@@ -59,9 +59,9 @@ def watched(report: Report) -> str:
     lines = _changes(report, "written", "removed", "embedded", _SHORT_LIST)
     lines += [f"Models: {model_use(report.model)}"] * bool(report.model.calls)
     lines += _problems("Warnings", report.warnings, _SHORT_LIST)
-    attention = _attention(
-        replace(report, sources=replace(report.sources, skipped=[])), _SHORT_LIST
-    )
+    # The other skipped files are the same at every save.
+    gated = replace(report.sources, skipped=[*filter(waits, report.sources.skipped)])
+    attention = _attention(replace(report, sources=gated), _SHORT_LIST)
     return "\n".join([*lines, *attention, *([] if report.ok else _verdict(report))])
 
 
@@ -116,13 +116,17 @@ def status(state: Status) -> str:
     lines += _problems("Warnings", state.warnings, None)
     lines += _problems("Rejected by the judge, and replaced", state.rejected, None)
     lines += _skipped(state.pending.sources.skipped, None)
-    lines += _listing("Schedules", [*map(show_timetable.job, state.jobs)], None)
-    lines += _listing("Queue", show_timetable.queue(state.queue, _SHORT_LIST), None)
+    schedules = "Schedules" + " (`wiki up` is not running)" * (state.kept_by != "wiki up")
+    lines += _listing(schedules, [*map(show_timetable.job, state.jobs)], None)
+    said_below = {need.reason for need in state.needs_you}
+    lines += _listing("Queue", show_timetable.queue(state.queue, said_below), None)
     lines += _listing("Needs you", _needs(state.needs_you), None)
     pending = _changes(state.pending, "to write", "to remove", "to embed", _SHORT_LIST)
     pending += [f"To ask: about {model_use(state.pending.model)}"] * bool(state.pending.model.calls)
     pending += [_NEW_RECIPE] * state.pending.new_recipe
     ending = "Up to date." if state.up_to_date else "Run `wiki build` to bring it up to date."
+    if state.kept_by and not state.up_to_date:
+        ending = f"`{state.kept_by}` is running. `wiki build` would try all of this now."
     if state.up_to_date and state.needs_you:
         ending = "Up to date, but for what needs you."
     return "\n".join([*lines, *pending, ending])

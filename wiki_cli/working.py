@@ -4,8 +4,6 @@ import sys
 
 import click
 
-from wiki_build.errors import WikiError
-
 
 @click.command()
 def worker() -> None:
@@ -16,10 +14,3 @@ def worker() -> None:
     from assets.workers.service import serve_builds
 
     sys.exit(serve_builds(lambda: click.echo("The worker is ready. Press Ctrl-C to stop it.")))
-
-
-if __name__ == "__main__":
-    try:
-        worker()
-    except WikiError as error:
-        sys.exit(f"Error: {error}")

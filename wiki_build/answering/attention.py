@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from wiki_build import ladder
+from wiki_build.answering.timetable import Waiting, subject_of
 from wiki_build.build.report import Report
 from wiki_build.ledger.records import Generation, ReviewItem
 from wiki_build.project import WIKI_FOLDER
@@ -33,6 +35,23 @@ def needs(published: Generation, pending: Report, items: Sequence[ReviewItem]) -
             reason = f"fails check {check.number} at line {failure.line}: {failure.reason}"
             found.append(Need(failure.path, reason, "wiki check"))
     return found
+
+
+def with_queue(found: Sequence[Need], queue: Sequence[Waiting], *, is_kept: bool) -> list[Need]:
+    """What will be tried again needs nobody, and a job that was given up does."""
+    in_hand = {entry.path for entry in queue if is_kept and entry.next_try}
+    paths = {need.path for need in found}
+    given_up = (e for e in queue if e.state == "given up" and e.path not in paths)
+    return [
+        *(need for need in found if not (need.path in in_hand and need.command == "wiki build")),
+        *(Need(entry.path, entry.reason, _way_to_try(entry.path)) for entry in given_up),
+    ]
+
+
+def _way_to_try(subject: str) -> str:
+    if subject == subject_of(ladder.NEWS):
+        return "wiki doctor --notify"
+    return "wiki ui" if subject.startswith("schedule ") else "wiki build"
 
 
 def _to_review(item: ReviewItem) -> Need:

@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from wiki_build.answering.attention import Need, needs
+from wiki_build.answering.attention import Need, needs, with_queue
 from wiki_build.answering.timetable import Job, Waiting, jobs_of, queue_of
 from wiki_build.build.pipeline import plan_build
 from wiki_build.build.recipes import all_recipes
 from wiki_build.build.report import ModelUse, Report
 from wiki_build.build.survey import Request
 from wiki_build.ledger.decisions import Decisions
+from wiki_build.ledger.lock import keeper
 from wiki_build.ledger.records import Problem, ReviewItem, Usage
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
@@ -45,6 +46,8 @@ class Status(Struct):
     needs_you: list[Need]
     queue: list[Waiting]
     jobs: list[Job]
+    # The command that keeps it current, if one is running.
+    kept_by: str | None
 
 
 def project_status(project: Project, review_list: Callable[[Project], list[ReviewItem]]) -> Status:
@@ -57,7 +60,7 @@ def project_status(project: Project, review_list: Callable[[Project], list[Revie
         writer, by_day = project.settings.models.writer, ledger.spending.all()
         today = by_day.get(project.clock().date().isoformat(), Usage())
         kept = Decisions.load(ledger).kept_recipes
-        queue = queue_of(project, ledger)
+        queue, kept_by = queue_of(project, ledger), keeper(project.state)
         return Status(
             generation=published.number,
             built=published.time or None,
@@ -75,9 +78,10 @@ def project_status(project: Project, review_list: Callable[[Project], list[Revie
             spent=Spent(*map(_use, (published.spent, today, sum(by_day.values(), Usage())))),
             judge=judge.label if writer and (judge := project.settings.models.chat_judge) else None,
             rejected=list(published.rejected),
-            needs_you=needs(published, pending, items),
+            needs_you=with_queue(needs(published, pending, items), queue, is_kept=bool(kept_by)),
             queue=queue,
             jobs=jobs_of(project, ledger),
+            kept_by=kept_by,
         )
 
 

@@ -52,7 +52,7 @@ def jobs_of(project: Project, ledger: Ledger) -> list[Job]:
         when = f"{schedule.cron} {schedule.timezone}".strip() or f"after {schedule.after}"
         next_tick = slot_after(schedule, now) if schedule.cron else None
         times = _time(record.last_tick), _time(record.last_success), _time(next_tick)
-        is_overdue = overdue_since(schedule, record, entry, now, 0, now) is not None
+        is_overdue = overdue_since(schedule, record, entry, now, 0) is not None
         jobs.append(Job(name, schedule.job, when, *times, is_overdue))
     return jobs
 
@@ -70,13 +70,11 @@ def overdue_since(
     entry: QueueEntry | None,
     now: float,
     awake_since: float,
-    first_seen: float,
 ) -> float | None:
     """The time by which it should have ticked, started or ended, if that is well past."""
     expected = []
-    if schedule.cron:
-        served = last_served(schedule, record)
-        expected.append(slot_after(schedule, first_seen if served is None else served))
+    if (served := last_served(schedule, record)) is not None:
+        expected.append(slot_after(schedule, served))
     if entry and (time := entry.guard if entry.state == "running" else entry.next_try):
         expected.append(time)
     late = [time for time in expected if now - max(time, awake_since) >= OVERDUE_AFTER]

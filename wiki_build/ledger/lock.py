@@ -1,10 +1,10 @@
-"""One writer at a time. The system drops the lock when its process dies."""
+"""One writer and one watcher at a time. The system drops a lock when its process dies."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from wiki_build.errors import WikiError
+from wiki_build.errors import UsageError, WikiError
 
 
 @contextmanager
@@ -34,9 +34,42 @@ def writer_lock(
         lock.release()
 
 
+@contextmanager
+def keeper_lock(state_folder: Path, command: str) -> Iterator[None]:
+    """For `wiki up` or `wiki watch`. The second lock says which it is."""
+    import filelock
+
+    state_folder.mkdir(exist_ok=True)
+    with ExitStack() as held:
+        try:
+            for name in ("keeper", command):
+                held.enter_context(filelock.FileLock(state_folder / f"{name}.lock", timeout=0.2))
+        except filelock.Timeout:
+            raise UsageError(
+                f"`{keeper(state_folder) or 'wiki up'}` is already running in "
+                f"{state_folder.parent}. Stop that one first."
+            ) from None
+        yield
+
+
+def keeper(state_folder: Path) -> str | None:
+    """The command that keeps the project current, if one is running."""
+    return next(
+        (f"wiki {c}" for c in ("up", "watch") if _is_held(state_folder / f"{c}.lock")), None
+    )
+
+
 def is_building(state_folder: Path) -> bool:
+    return _is_held(state_folder / "build.lock")
+
+
+def _is_held(file: Path) -> bool:
+    if not file.exists():
+        return False
+    import filelock
+
     try:
-        with writer_lock(state_folder, wait=False):
+        with filelock.FileLock(file, blocking=False):
             return False
-    except WikiError:
-        return True
+    except OSError as error:
+        return isinstance(error, filelock.Timeout)

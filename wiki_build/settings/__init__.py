@@ -132,7 +132,8 @@ _HINTS = {
 
 def load_settings(file: Path) -> Settings:
     try:
-        return msgspec.convert(tomllib.loads(file.read_bytes().decode("utf-8-sig")), Settings)
+        tables = tomllib.loads(file.read_bytes().decode("utf-8-sig"))
+        return msgspec.convert(tables, Settings)
     except FileNotFoundError:
         return Settings()
     except OSError as error:
@@ -145,8 +146,20 @@ def load_settings(file: Path) -> Settings:
         cause = re.sub(r"`\$\.?", "`", str(error)).replace(
             "Object contains unknown field", "No setting is called"
         )
+        if "`schedules[...]" in cause:
+            cause = cause.replace("[...]", f".{_bad_schedule(tables['schedules'])}", 1)
         hint = next((f" {text}" for mark, text in _HINTS.items() if mark in cause), "")
         raise UsageError(
             f"{file.name}: {cause}.{hint} Correct or remove it; "
             "docs/settings.md lists every setting."
         ) from error
+
+
+def _bad_schedule(schedules: dict[str, object]) -> str:
+    """msgspec's error does not name the key."""
+    for name, table in schedules.items():
+        try:
+            msgspec.convert(table, Schedule)
+        except msgspec.ValidationError:
+            return name
+    return "NAME"

@@ -119,5 +119,5 @@ def check_schedules(schedules: Mapping[str, Schedule], models: Models) -> None:
             if leader not in schedules:
                 raise ValueError(f"`schedules.{chain[-1]}.after` names no schedule")
             if leader in chain:
-                raise ValueError(f"The schedules {', '.join(chain)} follow each other in a circle")
+                raise ValueError(f"`after` leads in a circle: {', '.join([*chain, leader])}")
             chain.append(leader)

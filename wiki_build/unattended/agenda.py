@@ -1,12 +1,14 @@
 """What is due now."""
 
+from msgspec.structs import replace
+
 from wiki_build import ladder
 from wiki_build.build.recipes import has_new_recipe
 from wiki_build.build.survey import Occasion, Request
 from wiki_build.ledger.records import JobRecord
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
-from wiki_build.slots import last_served, slot_after
+from wiki_build.slots import last_served, latest_slot, slot_after, timing_of
 from wiki_build.unattended.changes import ON_CHANGE
 from wiki_build.unattended.turns import note_cut_short
 from wiki_build.unattended.windows import close_windows
@@ -32,14 +34,17 @@ def due_jobs(project: Project) -> list[str]:
 
 def missed_schedules(project: Project, *, by: float = 0) -> list[str]:
     """Those with a time that passed unserved at least `by` seconds ago."""
-    with open_ledger(project.ledger_file) as ledger:
-        records = ledger.jobs.all()
-    return [
-        name
-        for name, schedule in project.settings.schedules.items()
-        if (served := last_served(schedule, records.get(name, JobRecord()))) is not None
-        and slot_after(schedule, served) + by <= project.clock().timestamp()
-    ]
+    now, missed = project.clock().timestamp(), []
+    with open_ledger(project.ledger_file, write=True) as ledger, ledger.transaction():
+        for name, schedule in project.settings.schedules.items():
+            record = ledger.jobs.get(name) or JobRecord()
+            if (served := last_served(schedule, record)) is not None:
+                missed += [name] * (slot_after(schedule, served) + by <= now)
+            elif schedule.cron:
+                # Its times count from now.
+                slot = latest_slot(schedule, now)
+                ledger.jobs.put({name: replace(record, slot=slot, cron=timing_of(schedule))})
+    return missed
 
 
 def request_for(project: Project, name: str, *, after_save: bool = False) -> Request:

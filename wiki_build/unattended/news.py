@@ -1,5 +1,6 @@
 """When there is news, and telling it once."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 
@@ -18,6 +19,8 @@ from wiki_build.unattended.messages import Message, compose
 
 # Then the clock has jumped: the machine slept, and what is late is about to be made up.
 _LONGEST_BLINK = 120
+_BROKEN_FOR = 600
+_SETTINGS = f"{ladder.SOURCE}all work"
 _MOST_KEPT = 200
 _OVERDUE = "it should have run or ended by now. Look at it in Dagster's UI."
 
@@ -27,10 +30,12 @@ class Herald:
 
     def __init__(self, on_message: Callable[[str], None]) -> None:
         self._on_message = on_message
-        self._awake_since = self._last_look = self._last_sent = float("-inf")
-        self._first_seen: dict[tuple[str, str, str], float] = {}
+        self._awake_since = self._last_look = self._last_sent = -math.inf
+        self._readable_at = math.inf
+        self._is_break_told = False
 
-    def look(self, project: Project) -> None:
+    def look(self, project: Project, settings_error: str = "") -> None:
+        """With a `settings_error`, the project has the last settings that could be read."""
         now = project.clock().timestamp()
         if now - self._last_look > _LONGEST_BLINK:
             self._awake_since = now
@@ -39,6 +44,7 @@ class Herald:
             queue, records, items = ledger.queue.all(), ledger.jobs.all(), ledger.news.all()
         sending = queue.pop(ladder.NEWS, None)
         untold = {key: entry for key, entry in queue.items() if _is_untold(entry)}
+        untold |= self._broken_settings(settings_error, now)
         overdue = self._overdue(project, queue, records)
         if not (untold or overdue or self._are_builds_settled(project, queue, items)):
             items = {key: item for key, item in items.items() if item.text}
@@ -58,7 +64,16 @@ class Herald:
         )
         if self._send(project, message, replace(sending or QueueEntry(), version=version)):
             self._last_sent = now
+            self._is_break_told |= _SETTINGS in untold
             _mark_told(project, items, untold, overdue)
+
+    def _broken_settings(self, error: str, now: float) -> dict[str, QueueEntry]:
+        """Nothing runs without them. For a few minutes, someone may still be typing."""
+        self._readable_at = min(self._readable_at, now) if error else now
+        self._is_break_told &= bool(error)
+        if self._is_break_told or now - self._readable_at < _BROKEN_FOR:
+            return {}
+        return {_SETTINGS: QueueEntry("given up", error)}
 
     def _are_builds_settled(
         self, project: Project, queue: Mapping[str, QueueEntry], items: Mapping[str, NewsItem]
@@ -84,8 +99,7 @@ class Herald:
         now, found = project.clock().timestamp(), {}
         for name, schedule in project.settings.schedules.items():
             record, entry = records.get(name, JobRecord()), queue.get(ladder.JOB + name)
-            seen = self._first_seen.setdefault((name, schedule.cron, schedule.timezone), now)
-            since = overdue_since(schedule, record, entry, now, self._awake_since, seen)
+            since = overdue_since(schedule, record, entry, now, self._awake_since)
             if since is not None and since != record.told_overdue:
                 found[name] = since
         return found

@@ -2,20 +2,18 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty, SimpleQueue
-
-import filelock
 
 from wiki_build.build.gate import Gate
 from wiki_build.build.pipeline import build_directly
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import Report
 from wiki_build.build.survey import Request
-from wiki_build.errors import UsageError, WikiError
+from wiki_build.errors import WikiError
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.settings.table import seconds
@@ -29,22 +27,6 @@ from wiki_build.unattended.turns import reason_of, taking_turn
 
 # In seconds: between looks at the settings and the queue, and for a file to come back.
 _IDLE_LOOK, _GRACE = 1.0, 1.0
-
-
-@contextmanager
-def watcher_lock(project: Project) -> Iterator[None]:
-    project.state.mkdir(exist_ok=True)
-    lock = filelock.FileLock(project.state / "watcher.lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise UsageError(
-            f"`wiki up` or `wiki watch` is already running in {project.root}. Stop that one first."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @dataclass
@@ -67,7 +49,7 @@ class Watcher:
         self._last_error = ""
 
     def run(self, stop: threading.Event, on_ready: Callable[[], None]) -> None:
-        """The caller holds the watcher's lock."""
+        """The caller holds the keeper's lock."""
         try:
             with taking_requests(self._project, self._events.put):
                 self._guarded(self._catch_up)
@@ -107,11 +89,14 @@ class Watcher:
             self._look_in(self._quiet)
 
     def _when_idle(self) -> None:
-        is_time = self._look_at is not None and self._look_at <= time.monotonic()
-        if is_time:
+        try:
+            before, self._project = self._project, Project.open(self.root)
+        except WikiError:
+            # What is saved meanwhile must be built once the settings are mended.
+            self._look_in(max(_IDLE_LOOK * 2, self._quiet))
+            raise
+        if self._look_at is not None and self._look_at <= time.monotonic():
             self._look_at = None
-        before, self._project = self._project, Project.open(self.root)
-        if is_time:
             if change_to_build(self._project):
                 self._build(after_save=True)
         elif self._project.settings != before.settings:

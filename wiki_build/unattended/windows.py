@@ -30,11 +30,12 @@ def tick(project: Project, name: str, *, head_start: float = 0) -> str:
 
 def close_windows(project: Project, ledger: Ledger) -> None:
     """And open those of their followers. The caller holds a transaction."""
-    queue, now = ledger.queue.all(), project.clock().timestamp()
+    now = project.clock().timestamp()
     for name in project.settings.schedules:
         record = ledger.jobs.get(name)
         if not (record and record.is_open):
             continue
+        queue = ledger.queue.all()
         own = [e for e in queue.values() if e.job == name and e.opened >= record.opened]
         if any(entry.state in _ACTIVE for entry in own):
             continue
