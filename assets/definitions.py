@@ -9,7 +9,7 @@ import dagster as dg
 from assets import current_project
 from assets.health import health_job
 from assets.job import definitions
-from assets.requests import JOB_TAG
+from assets.requests import JOB_TAG, is_cancelled
 from assets.scheduling import scheduling
 from assets.session import Session
 from wiki_build.ledger.lock import writer_lock
@@ -35,6 +35,7 @@ def project_session(context: dg.InitResourceContext) -> Iterator[Session]:
             if turn and session.report:
                 turn.outcome = build_outcome(project, turn, session.report)
             elif turn:
+                turn.is_cancelled = is_cancelled(context.instance, context.run.run_id)
                 turn.failure = _failure_of(context.instance, context.run.run_id) or turn.failure
 
 

@@ -29,3 +29,9 @@ def fail_abandoned_runs(instance: dg.DagsterInstance, tag: str) -> None:
     """For a caller who knows that none with that tag can be alive."""
     for run in unfinished_runs(instance, tag):
         instance.report_run_failed(run, "Its process was killed.")
+
+
+def is_cancelled(instance: dg.DagsterInstance, run: str) -> bool:
+    """From the UI. The end of `wiki up` interrupts a run without that."""
+    found = instance.get_run_by_id(run)
+    return found is not None and found.status == dg.DagsterRunStatus.CANCELING

@@ -16,6 +16,7 @@ from wiki_build.errors import WikiError
 from wiki_build.ledger.lock import is_building
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
+from wiki_build.settings.table import seconds
 from wiki_build.settings.unattended import Schedule
 from wiki_build.slots import zone_of
 from wiki_build.unattended.agenda import due_jobs, missed_schedules, request_for
@@ -53,7 +54,7 @@ def scheduling(schedules: Mapping[str, Schedule]) -> dg.Definitions:
 
 
 def _sensor(
-    seconds: int, **target: Any
+    interval: int, **target: Any
 ) -> Callable[[Callable[[dg.SensorEvaluationContext, Project], Requests]], dg.SensorDefinition]:
     def define(
         look: Callable[[dg.SensorEvaluationContext, Project], Requests],
@@ -68,7 +69,7 @@ def _sensor(
             look.__name__,
             evaluation_fn=evaluate,
             description=look.__doc__,
-            minimum_interval_seconds=seconds,
+            minimum_interval_seconds=interval,
             default_status=dg.DefaultSensorStatus.RUNNING,
             **target,
         )
@@ -78,13 +79,16 @@ def _sensor(
 
 @_sensor(30, job=build_job)
 def sources_changed(context: dg.SensorEvaluationContext, project: Project) -> Requests:
-    """Builds a change that has stood for two ticks, such as one that the watcher could not see."""
+    """Builds a change that the watcher has not, once it has stood for the quiet period."""
     is_busy = is_building(project.state) or ON_CHANGE in _busy(context.instance)
-    state, before = "" if is_busy else change_to_build(project), context.cursor
-    context.update_cursor(state or None)
-    yield (
-        _run(project, ON_CHANGE) if state and state == before else dg.SkipReason("No change waits.")
-    )
+    state, now = "" if is_busy else change_to_build(project), project.clock().timestamp()
+    before, _, since = (context.cursor or "").partition(" ")
+    if state != before:
+        context.update_cursor(f"{state} {now}")
+    if state and state == before and now - float(since) >= seconds(project.settings.watch.quiet):
+        yield _run(project, ON_CHANGE)
+    else:
+        yield dg.SkipReason("No change waits.")
 
 
 @_sensor(15, job=record_job)
@@ -118,7 +122,7 @@ def _schedule(name: str, schedule: Schedule, job: Any) -> dg.ScheduleDefinition:
 
 
 def _run(project: Project, name: str, job_name: str | None = None) -> dg.RunRequest:
-    is_build = name == ON_CHANGE or project.settings.build_schedule(name)
+    is_build = name in project.settings.build_jobs
     config = run_config(request_for(project, name)) if is_build else None
     return dg.RunRequest(job_name=job_name, run_config=config, tags={JOB_TAG: name})
 

@@ -6,6 +6,7 @@ import dagster as dg
 
 from assets import current_project
 from assets.keys import plain_name
+from assets.requests import is_cancelled
 from checks.health.scheduled import examine_on_schedule
 from wiki_build.errors import WikiError
 from wiki_build.project import Project
@@ -31,7 +32,10 @@ def task_job(name: str, schedule: Schedule) -> dg.JobDefinition:
             if (now := project.settings.schedules.get(name)) is None or now.job not in _WORK:
                 raise WikiError(f"wiki.toml no longer has a {schedule.job} job called {name}.")
             with taking_turn(project, name) as turn:
-                turn.outcome = outcome = _WORK[now.job](project, turn)
+                try:
+                    turn.outcome = outcome = _WORK[now.job](project, turn)
+                finally:
+                    turn.is_cancelled = is_cancelled(context.instance, context.run.run_id)
         except WikiError as error:
             raise dg.Failure(str(error)) from error
         context.add_output_metadata(

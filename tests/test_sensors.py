@@ -66,11 +66,13 @@ def test_a_change_is_built_once_it_stands_and_a_failed_run_keeps_its_cause(folde
     assert daemon.instance.has_asset_key(asset_key("raw", "raw/kiln.md"))
     assert daemon.sense("sources_changed") == []
 
-    folder.write({"tea.md": TEA}).configure('sources = ["raw", "usb"]')
+    folder.write({"tea.md": TEA}).configure('sources = ["raw", "usb"]\n[watch]\nquiet = "0s"')
     assert [daemon.sense("sources_changed") for _ in "1234"] == [[], [("build", False)], [], []]
     assert queue(folder)["the build"].reason.startswith("There is no folder usb/")
-    folder.configure("")
-    assert [daemon.sense("sources_changed") for _ in "123"] == [[], [("build", True)], []]
+    folder.configure('[watch]\nquiet = "1h"')
+    assert [daemon.sense("sources_changed") for _ in "12"] == [[], []]
+    folder.configure('[watch]\nquiet = "0s"')
+    assert [daemon.sense("sources_changed") for _ in "12"] == [[("build", True)], []]
     assert folder.titles() == ["Green tea", "Kiln"] and queue(folder) == {}
 
 

@@ -3,6 +3,7 @@
 Times are seconds since the epoch. Nothing here waits: an entry says when its next try is due.
 """
 
+import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta, tzinfo
 
@@ -22,6 +23,11 @@ def of_kind(queue: Mapping[str, QueueEntry], kind: str) -> dict[str, QueueEntry]
     return {key.removeprefix(kind): e for key, e in queue.items() if key.startswith(kind)}
 
 
+def gist_of(reason: str) -> str:
+    """What makes two failures the same. What follows a colon may name a request or a time."""
+    return re.sub(r"[\d.,]+", "", reason.partition(": ")[0])
+
+
 def guard_after(start: float, retry: Retry, zone: tzinfo | None = None) -> float:
     if retry.guard_time is None:
         return start + seconds(retry.guard)
@@ -37,7 +43,7 @@ def failed(entry: QueueEntry, reason: str, now: float, retry: Retry) -> QueueEnt
     tries = entry.tries + 1
     next_try = now + seconds(retry.quick_wait if tries <= retry.quick_retries else retry.slow_wait)
     entry = replace(entry, state="retrying", reason=reason, tries=tries, next_try=next_try)
-    return entry if next_try < (entry.guard or 0) else _given_up(entry)
+    return entry if next_try < (entry.guard or 0) else given_up(entry)
 
 
 def as_of(entry: QueueEntry, now: float) -> QueueEntry:
@@ -45,11 +51,11 @@ def as_of(entry: QueueEntry, now: float) -> QueueEntry:
     if entry.next_try is None or entry.guard is None or now < entry.guard:
         return entry
     if entry.is_made_up or now - entry.next_try < SLEPT_AFTER:
-        return _given_up(entry)
+        return given_up(entry)
     guard = now + entry.guard - entry.opened
     return replace(entry, tries=0, opened=now, guard=guard, next_try=now, is_made_up=True)
 
 
-def _given_up(entry: QueueEntry) -> QueueEntry:
+def given_up(entry: QueueEntry) -> QueueEntry:
     reason = entry.reason or "could not start before the time guard."
     return replace(entry, state="given up", reason=reason, next_try=None)

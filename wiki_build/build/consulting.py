@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from wiki_build.build.outlook import Outlook
 from wiki_build.build.progress import Progress
+from wiki_build.build.queueing import Turns
 from wiki_build.ledger.records import ReplyRecord, SourceRecord, Usage
 from wiki_build.ledger.store import Ledger
-from wiki_build.models.asking import Asker, Objection, estimate
+from wiki_build.models.asking import Asker, estimate
 from wiki_build.models.budget import Purse
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN
@@ -39,7 +40,7 @@ class Desk:
     progress: Progress
     replies: Replies
     purse: Purse
-    objection: Objection
+    turns: Turns
     # Sources that the ledger does not know yet.
     newcomers: dict[str, SourceRecord] = field(default_factory=dict)
     askers: dict[ModelSettings, Asker] = field(default_factory=dict)
@@ -74,7 +75,7 @@ class Consultation:
     @cached_property
     def _asker(self) -> Asker:
         parallel = self.gateway.settings.parallel
-        asker = Asker(self.gateway, parallel, self.purse, self.keep, self.desk.objection)
+        asker = Asker(self.gateway, parallel, self.purse, self.keep, self.desk.turns.objection)
         asker.check()
         # What stopped a model in one role would stop it in the next.
         first = self.desk.askers.setdefault(self.gateway.settings, asker)
@@ -111,7 +112,7 @@ class Consultation:
         """Ask until nothing is missing, or nothing more can be had. One reply may call for more."""
         while True:
             items = missing()
-            allowed = [item for item in items if self.barred.keys().isdisjoint(item.sources)]
+            allowed = [item for item in items if not self._barring(item)]
             if self.approach != "ask":
                 break
             open_items = [item for item in allowed if self._asker.is_open(item.key)]
@@ -128,14 +129,22 @@ class Consultation:
                     self.waiting[source] = f"waiting for {what}. {cause}"
                     self.behind[source] = self._barred_by(item, source)
 
-    def _barred_by(self, item: Item, source: str) -> str:
-        if barred := next((s for s in (source, *item.sources) if s in self.barred), ""):
+    def _barring(self, item: Item) -> list[str]:
+        """A source that only waits for another try keeps no other from a question they share."""
+        barred = [source for source in item.sources if source in self.barred]
+        if len(barred) == len(item.sources):
             return barred
+        resting = self.desk.turns.resting
+        return [s for s in barred if not (s in resting and resting[s].is_failure)]
+
+    def _barred_by(self, item: Item, source: str) -> str:
+        if barring := self._barring(item):
+            return source if source in self.barred else barring[0]
         return source if self.approach == "ask" and item.key in self._asker.unaffordable else ""
 
     def _cause(self, item: Item) -> str:
-        if barred := next((self.barred[s] for s in item.sources if s in self.barred), ""):
-            return barred
+        if barring := self._barring(item):
+            return self.barred[barring[0]]
         if self.approach == "do without":
             return f"`wiki build` asks the {self.gateway.role}."
         return self._asker.cause(item.key) if self.approach == "ask" else ""
@@ -151,3 +160,4 @@ class Consultation:
             for source in {s for record in records for s in record.sources} & newcomers.keys():
                 ledger.sources.put({source: replace(newcomers.pop(source), removed=True)})
             ledger.spending.put({today: (ledger.spending.get(today) or Usage()) + usage})
+            self.desk.turns.note_spent(usage)

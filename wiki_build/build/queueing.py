@@ -90,13 +90,16 @@ class Turns:
         entry, same = self._before.get(problem.path), (problem.reason, self._version(digest))
         if entry and entry.state == "given up" and (entry.reason, entry.version) == same:
             return entry
-        return self.after_failure(problem, digest)
+        return replace(self.after_failure(problem, digest), needs_model=False)
 
     def after_cap(self, problem: Problem, digest: str) -> QueueEntry:
         """Trying again would only spend what the cap is there to save."""
         entry = self._current(problem.path, digest)
         capped = QueueEntry("capped", problem.reason, opened=self._now, job=self._job)
-        return replace(capped, version=entry.version, told=entry.told)
+        # A person has just read it.
+        is_told = self._request.occasion == "person"
+        told = ladder.gist_of(problem.reason) if is_told else entry.told
+        return replace(capped, version=entry.version, told=told)
 
     def behind(self, entry: QueueEntry, path: str, digest: str) -> QueueEntry:
         """It shares a question with a source that rests, and so its turn."""
@@ -111,7 +114,7 @@ class Turns:
             return self._settling(entry, self._now)
         return replace(entry, state="scheduled", reason=_FOR_SCHEDULE)
 
-    def commit(self, entries: Mapping[str, QueueEntry], untouched: set[str], spent: Usage) -> None:
+    def commit(self, entries: Mapping[str, QueueEntry], untouched: set[str]) -> None:
         """Within the transaction that publishes. Both are by path."""
         before = {k: e for k, e in self._ledger.queue.all().items() if k.startswith(ladder.SOURCE)}
         after = {k: e for k, e in before.items() if k.removeprefix(ladder.SOURCE) in untouched}
@@ -120,14 +123,20 @@ class Turns:
             # It may have been told while this build ran.
             is_same = old and old.version == entry.version
             after[ladder.SOURCE + path] = (
-                replace(entry, told=old.told) if old and is_same else entry
+                replace(entry, told=entry.told or old.told) if old and is_same else entry
             )
         self._ledger.queue.replace(before, after)
         # Whatever made a whole build fail is over.
-        if (whole := self._ledger.queue.get(ladder.JOB)) and whole.is_failure:
-            self._ledger.queue.delete([ladder.JOB])
+        for name in self._settings.build_jobs:
+            whole = self._ledger.queue.get(ladder.JOB + name)
+            # A schedule's retry may still have sources to ask about.
+            if whole and (whole.state == "given up" or (whole.is_failure and not name)):
+                self._ledger.queue.delete([ladder.JOB + name])
+
+    def note_spent(self, usage: Usage) -> None:
+        """As each reply is stored, so that a try which fails later counts too."""
         if self._schedule and (record := self._ledger.jobs.get(self._job)):
-            self._ledger.jobs.put({self._job: replace(record, spent=record.spent + spent)})
+            self._ledger.jobs.put({self._job: replace(record, spent=record.spent + usage)})
 
     @property
     def _slept(self) -> float:
@@ -143,8 +152,7 @@ class Turns:
         if is_new_text and 0 <= (age := self._now - self._saved(record.path)) < self._quiet:
             return self._settling(entry, self._now - age)
         if entry.state == "due":
-            # Those that have no entry come along when another source has its turn.
-            may_spend = self._job or self._settings.watch.builds == "all" or not is_changed
+            may_spend = self._job or self._settings.watch.builds == "all"
             return None if may_spend else self.later(record.path, record.digest)
         return None if self._is_turn_of(entry) else entry
 

@@ -243,7 +243,7 @@ class Build:
         )
         spent = self.ledger.spending.get(self.today) or Usage()
         purse = Purse(self.turns.budget, spent, writing.cost)
-        desk = Desk(self.ledger, self.today, self.progress, replies, purse, self.turns.objection)
+        desk = Desk(self.ledger, self.today, self.progress, replies, purse, self.turns)
         writer = Consultation(
             desk, writing, instructions_for(settings), recipes_for(settings), approach
         )

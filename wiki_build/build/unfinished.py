@@ -1,14 +1,13 @@
 """Part of publishing: the sources that a build leaves in the queue."""
 
 from wiki_build.build.state import Build
-from wiki_build.ledger.records import Problem, QueueEntry, Usage
+from wiki_build.ledger.records import Problem, QueueEntry
 
 
 def commit_queue(build: Build) -> None:
     out_of_scope = build.live_sources.keys() - build.in_scope
     untouched = {build.paths[source] for source in out_of_scope} | build.deferred
-    spent = build.writer.purse.spent if build.writer else Usage()
-    build.turns.commit(_entries(build), untouched, spent)
+    build.turns.commit(_entries(build), untouched)
 
 
 def _entries(build: Build) -> dict[str, QueueEntry]:

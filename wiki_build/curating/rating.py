@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from wiki_build.build.consulting import Consultation, Desk
 from wiki_build.build.progress import Progress
+from wiki_build.build.queueing import Turns
+from wiki_build.build.survey import Request
 from wiki_build.curating.worth import Worth
 from wiki_build.documents.model import Document, without_refs
 from wiki_build.documents.reader import read_document
@@ -114,7 +116,7 @@ def ask_writer(
     with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
         gateway, replies = Gateway("writer", model), Replies(ledger.replies.all(), [recipe], ())
         purse = Purse(project.settings.budget, ledger.spending.get(today) or Usage(), gateway.cost)
-        desk = Desk(ledger, today, progress, replies, purse, objection=lambda _: "")
+        desk = Desk(ledger, today, progress, replies, purse, Turns(project, ledger, Request()))
         writer = Consultation(
             desk, gateway, {RATING.name: INSTRUCTIONS}, {RATING.name: recipe}, "ask"
         )

@@ -164,6 +164,8 @@ class QueueEntry(Struct, frozen=True):
     job: str = ""
     # A hash of what was tried. Anything else starts afresh.
     version: str = ""
+    # Or else it is a file that cannot be read.
+    needs_model: bool = True
     # The failure that a message has told of.
     told: str = ""
 

@@ -115,9 +115,14 @@ class Settings(Table, frozen=True):
         keys = ("git", "retry", "schedules", "watch", "notify", "workers")
         return replace(self, **{key: getattr(Settings(), key) for key in keys})
 
+    @property
+    def build_jobs(self) -> set[str]:
+        """The schedules of builds, and "" for the builds that no schedule starts."""
+        return {"", *(name for name, each in self.schedules.items() if each.job == "build")}
+
     def build_schedule(self, name: str) -> str:
         """That name, or "" if no schedule of builds has it any more."""
-        return name if name in self.schedules and self.schedules[name].job == "build" else ""
+        return name if name in self.build_jobs else ""
 
 
 _HINTS = {

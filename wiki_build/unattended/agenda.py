@@ -22,6 +22,9 @@ def due_jobs(project: Project) -> list[str]:
         stored, known = ledger.queue.all(), {ON_CHANGE, *settings.schedules}
         unknown = {ladder.JOB + name for name in ladder.of_kind(stored, ladder.JOB).keys() - known}
         current = {key: ladder.as_of(stored[key], now) for key in stored.keys() - unknown}
+        if settings.watch.builds == "all":
+            left = {key: entry for key, entry in current.items() if entry.state == "scheduled"}
+            current |= {k: replace(e, state="settling", next_try=now) for k, e in left.items()}
         ledger.queue.replace(stored, current)
         close_windows(project, ledger)
         queue = ledger.queue.all()

@@ -1,7 +1,6 @@
 """When there is news, and telling it once."""
 
 import math
-import re
 from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
@@ -43,7 +42,7 @@ class Herald:
         with open_ledger(project.ledger_file) as ledger, ledger.transaction():
             queue, records, items = ledger.queue.all(), ledger.jobs.all(), ledger.news.all()
         sending = queue.pop(ladder.NEWS, None)
-        untold = {key: entry for key, entry in queue.items() if _is_untold(entry)}
+        untold = _untold(project, queue)
         untold |= self._broken_settings(settings_error, now)
         overdue = self._overdue(project, queue, records)
         if not (untold or overdue or self._are_builds_settled(project, queue, items)):
@@ -86,8 +85,11 @@ class Herald:
         if now >= ladder.guard_after(built[0].time, settings.retry):
             return True
         for entry in queue.values():
-            is_building = not entry.job or settings.build_schedule(entry.job)
-            if is_building and entry.state in ("running", "retrying", "settling"):
+            if entry.job in settings.build_jobs and entry.state in (
+                "running",
+                "retrying",
+                "settling",
+            ):
                 return False
         is_calm = now - built[-1].time >= seconds(settings.watch.quiet)
         has_waited = now - self._last_sent >= seconds(settings.notify.gap)
@@ -120,13 +122,16 @@ class Herald:
         return True
 
 
-def _gist_of(reason: str) -> str:
-    """What follows a colon is in others' words, which may name a request or a time."""
-    return re.sub(r"[\d.,]+", "", reason.partition(": ")[0])
-
-
-def _is_untold(entry: QueueEntry) -> bool:
-    return entry.state in ("given up", "capped") and entry.told != _gist_of(entry.reason)
+def _untold(project: Project, queue: Mapping[str, QueueEntry]) -> dict[str, QueueEntry]:
+    """What stops one build as a whole stops the others too, and is one failure."""
+    builds = {ladder.JOB + name for name in project.settings.build_jobs}
+    told_of_builds = {queue[key].told for key in builds & queue.keys()}
+    return {
+        key: entry
+        for key, entry in queue.items()
+        if entry.state in ("given up", "capped")
+        and ladder.gist_of(entry.reason) not in (told_of_builds if key in builds else [entry.told])
+    }
 
 
 def _mark_told(
@@ -140,7 +145,7 @@ def _mark_told(
         ledger.queue.delete([ladder.NEWS])
         for key, told in failures.items():
             if entry := ledger.queue.get(key):
-                ledger.queue.put({key: replace(entry, told=_gist_of(told.reason))})
+                ledger.queue.put({key: replace(entry, told=ladder.gist_of(told.reason))})
         for name, since in overdue.items():
             record = ledger.jobs.get(name) or JobRecord()
             ledger.jobs.put({name: replace(record, told_overdue=since)})

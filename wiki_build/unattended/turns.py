@@ -18,6 +18,7 @@ from wiki_build.unattended.changes import ON_CHANGE, changed_state
 from wiki_build.unattended.windows import close_windows, inputs_of
 
 _CUT_SHORT = "was cut short, by a kill or by a lack of memory."
+_CANCELLED = "was stopped in Dagster's UI."
 
 
 class Outcome(NamedTuple):
@@ -37,6 +38,8 @@ class Turn:
     # One of these is set by whoever does the work.
     outcome: Outcome | None = None
     failure: str = _CUT_SHORT
+    # A person has stopped it, who wants no retry and needs no message.
+    is_cancelled: bool = False
 
 
 @contextmanager
@@ -60,13 +63,16 @@ def taking_turn(project: Project, name: str) -> Iterator[Turn]:
             _fail(project, name, turn.failure)
             raise
         except BaseException:
+            if turn.is_cancelled:
+                _fail(project, name, _CANCELLED)
+                raise
             with open_ledger(project.ledger_file, write=True) as ledger, ledger.transaction():
                 ledger.queue.replace({key: running}, {key: entry} if entry else {})
             raise
         if turn.outcome:
             _succeed(project, name, turn.outcome, inputs)
         else:
-            _fail(project, name, turn.failure)
+            _fail(project, name, _CANCELLED if turn.is_cancelled else turn.failure)
 
 
 def reason_of(error: BaseException) -> str:
@@ -109,7 +115,10 @@ def _fail(project: Project, name: str, reason: str) -> None:
             version = changed_state(project, ledger) if name == ON_CHANGE else ""
             if entry.version != version:
                 entry = QueueEntry(version=version, told=entry.told)
-            ledger.queue.put({key: ladder.failed(entry, reason, now, project.settings.retry)})
+            entry = ladder.failed(entry, reason, now, project.settings.retry)
+            if reason == _CANCELLED:
+                entry = replace(ladder.given_up(entry), told=ladder.gist_of(reason))
+            ledger.queue.put({key: entry})
             close_windows(project, ledger)
 
 

@@ -36,10 +36,12 @@ def close_windows(project: Project, ledger: Ledger) -> None:
         if not (record and record.is_open):
             continue
         queue = ledger.queue.all()
-        own = [e for e in queue.values() if e.job == name and e.opened >= record.opened]
+        own = [e for e in queue.values() if e.job == name]
         if any(entry.state in _ACTIVE for entry in own):
             continue
-        success = record.last_success if any(entry.is_failure for entry in own) else now
+        # A bad file that an earlier window gave up is not this one's failure.
+        has_failed = any(e.is_failure and (e.guard or e.opened) >= record.opened for e in own)
+        success = record.last_success if has_failed else now
         ledger.jobs.put({name: replace(record, is_open=False, last_success=success)})
         # One bad source stops no other, and so no follower either.
         if ladder.JOB + name not in queue:
@@ -91,7 +93,7 @@ def _open(project: Project, ledger: Ledger, name: str, slot: float, head_start: 
     guard = ladder.guard_after(slot, project.settings.retry, zone_of(schedule))
     if now - slot >= min(ladder.SLEPT_AFTER, guard - slot):
         guard += now - slot
-    output = "" if schedule.job == "build" else record.output
+    output = "" if schedule.job == "build" and not record.is_open else record.output
     window = replace(record, opened=now, guard=guard, is_open=True, spent=Usage(), output=output)
     ledger.jobs.put({name: window})
     due = QueueEntry("due", "", now + head_start, opened=now, guard=guard, job=name)
@@ -100,7 +102,6 @@ def _open(project: Project, ledger: Ledger, name: str, slot: float, head_start: 
 
 
 def _has_waiting_sources(ledger: Ledger, now: float) -> bool:
-    """For a model, and not for a rung of their ladder."""
+    """A file that cannot be read waits for no tick, and a tick hurries no ladder."""
     entries = ladder.of_kind(ledger.queue.all(), ladder.SOURCE).values()
-    has_turn = any(entry.next_try is None or entry.is_due(now) for entry in entries)
-    return has_turn and not ledger.published().inputs
+    return any(e.is_due(now) or (e.needs_model and e.next_try is None) for e in entries)
