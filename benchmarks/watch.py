@@ -3,11 +3,11 @@
 python -m benchmarks.watch FOLDER [up]
 """
 
-import json
 import statistics
 import sys
 import tempfile
 import time
+from contextlib import suppress
 
 from benchmarks.measuring import project_from, wiki
 from tests.running import free_port, running, until
@@ -16,14 +16,18 @@ SAVES = 20
 
 
 def save(project, source, sentence):
-    """Seconds until a page has it."""
-    cards = json.loads((project / "wiki/meta/pages.json").read_text("utf-8"))
-    path = source.relative_to(project).as_posix()
-    pages = [project / "wiki" / card["path"] for card in cards if path in card["sources"]]
-    start = time.perf_counter()
+    """Seconds until a page has it. That may be a new one, if its section has grown enough."""
+    start, since = time.perf_counter(), time.time() - 1
+
+    def is_on_a_page():
+        # A page may be replaced or removed just now.
+        with suppress(FileNotFoundError):
+            pages = (p for p in project.glob("wiki/*/*.md") if p.stat().st_mtime > since)
+            return any(sentence in page.read_text("utf-8") for page in pages)
+
     with source.open("a", encoding="utf-8") as file:
         file.write(f"\n{sentence}\n")
-    until(lambda: any(p.exists() and sentence in p.read_text("utf-8") for p in pages), pause=0.02)
+    until(is_on_a_page, patience=30)
     return time.perf_counter() - start
 
 
