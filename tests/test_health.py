@@ -360,7 +360,7 @@ def test_the_job_runs_while_a_build_holds_the_lock(folder, monkeypatch):
     folder.now = folder.now.replace(year=2020)
     folder.write({**LINKED, "tea.md": f"{TEA}\nSee [[Matcha]].\n"}).build()
     monkeypatch.setenv(PROJECT_VARIABLE, str(folder.root))
-    job = defs.resolve_job_def("health")
+    job = defs().resolve_job_def("health")
     with writer_lock(folder.project.state):
         result = job.execute_in_process()
     (output,) = (event for event in result.all_events if event.is_successful_output)

@@ -11,7 +11,9 @@ from tests.night import REJECTED, Night, failing_on
 from tests.notes import BICYCLE, KILN, TEA, THREE, note
 from tests.test_ladder import NIGHTLY, queue
 from tests.test_schedules import jobs, script
+from wiki_build.curating import pages
 from wiki_build.ledger.store import open_ledger
+from wiki_build.unattended.changes import change_to_build
 from wiki_build.unattended.turns import taking_turn
 
 SHARING = {"kiln.md": KILN, "shelves.md": note("Kiln", "Its shelves are washed with alumina.")}
@@ -68,6 +70,14 @@ def test_a_source_that_was_given_up_holds_no_other_on_its_page_back(written):
     written.edit("kiln.md", "ten", "eleven")
     night.sense()
     assert queue(written) == {} and written.differences() == {}
+
+
+def test_a_forced_target_leaves_no_work_behind_and_a_decision_does(written):
+    written.write(THREE).build()
+    written.build("raw/kiln.md", force=True)
+    assert not change_to_build(written.project)
+    pages.rename(written.project, "Kiln", "Oven")
+    assert change_to_build(written.project)
 
 
 def test_a_bad_file_gives_a_tick_nothing_to_do(written):

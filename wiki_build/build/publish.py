@@ -105,6 +105,16 @@ def _seconds_so_far(build: Build) -> float | None:
     return None if before is None else round(before + time.monotonic() - build.started, 3)
 
 
+def _fingerprints(build: Build, done: FileChanges) -> tuple[str, str]:
+    """The generation's `inputs` and `seen`."""
+    published, now = build.survey.published, inputs_fingerprint(build.project, build.survey)
+    if not build.is_partial:
+        return "" if build.waiting else now, now
+    # Targets that came out the same leave the others no further work.
+    is_same = published.seen == now and not (done.write or done.remove or build.waiting)
+    return (published.inputs, now) if is_same else ("", "")
+
+
 def _commit(
     build: Build,
     done: FileChanges,
@@ -119,11 +129,11 @@ def _commit(
     on_disk = {path: digest for path, digest in survey.wiki_files.items() if path not in removed}
     on_disk |= {path: files[path] for path in done.write}
     recipes = all_recipes(build.settings).values()
-    seen = "" if build.is_partial else inputs_fingerprint(build.project, survey)
+    inputs, seen = _fingerprints(build, done)
     generation = Generation(
         number=survey.published.number + 1,
         time=build.now.isoformat(timespec="seconds"),
-        inputs="" if build.waiting else seen,
+        inputs=inputs,
         seen=seen,
         outputs=digest_value(on_disk),
         search_files=folder_fingerprint(build.project.search_folder),

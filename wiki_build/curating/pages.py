@@ -34,7 +34,7 @@ def deciding(project: Project) -> Iterator[tuple[Published, Decisions]]:
         published, decisions = Published(project, ledger), Decisions.load(ledger)
         yield published, decisions
         decisions.save(ledger)
-        generation = replace(published.generation, inputs="")
+        generation = replace(published.generation, inputs="", seen="")
         ledger.generations.put({generation_key(generation.number): generation})
 
 
