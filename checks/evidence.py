@@ -11,8 +11,8 @@ from checks.reading.page import Page
 from wiki_build.editing.notes import Note
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.publishing.disk import PAGES_JSON
+from wiki_build.sources.formats import syntax_of
 from wiki_build.sources.marker import without_marker
-from wiki_build.sources.scan import format_of
 
 
 class Listed(Struct, frozen=True):
@@ -95,7 +95,7 @@ class Evidence(ABC):
 
     def unmarked(self, path: str, text: str | None) -> str | None:
         """A source's text without the gate's marker, which a cited list may have in its midst."""
-        return text and without_marker(text, self.settings.gate.marker, format_of(path))
+        return text and without_marker(text, self.settings.gate.marker, syntax_of(path))
 
     def exists(self, path: str) -> bool:
         """`path` starts at the project."""

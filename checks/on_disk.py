@@ -10,15 +10,15 @@ from wiki_build.editing.notes import load_notes
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import PAGES_JSON, WikiFolder, is_page
+from wiki_build.readers.loading import text_on_disk
 from wiki_build.rebuilder import published_result
-from wiki_build.sources.decode import NotTextError, decode
-from wiki_build.sources.scan import read_source
 
 
 class OnDisk(Evidence):
     def __init__(self, project: Project, ledger: Ledger) -> None:
         super().__init__(project)
         self.ledger = ledger
+        self._texts: dict[str, str | None] = {}
         self.survey = take_survey(project, ledger, Request(allow_empty=True))
         self.has_ledger = bool(self.survey.published.number)
         self.sources = {s.path: s for s in ledger.sources.all().values() if not s.removed}
@@ -56,12 +56,9 @@ class OnDisk(Evidence):
         return self._folder.text(path) if path in self.wiki_files else None
 
     def source_text(self, path: str) -> str | None:
-        try:
-            # A citation could name anything, and a pipe would never end.
-            is_file = (self.project.root / path).is_file()
-            return decode(read_source(self.project, path))[0] if is_file else None
-        except (OSError, ValueError, NotTextError):
-            return None
+        if path not in self._texts:
+            self._texts[path] = text_on_disk(self.project, path)
+        return self._texts[path]
 
     def built_source_text(self, path: str) -> str | None:
         return self.ledger.texts.get(self.sources[path].id) if path in self.sources else None

@@ -80,7 +80,7 @@ def test_bad_files_are_named_and_the_rest_is_built(folder):
         "Volcanoes.md": "",
         "todo.md": "---\ntitle: Later\n---\n",
         "bare.md": "# Only a heading\n",
-        "report.pdf": b"%PDF",
+        "report.odg": b"%PDF",
         "odd.md": "---\ntitle: [oops\n---\nThe body counts.",
         "node_modules/left/readme.md": "Not ours.",
     }
@@ -100,7 +100,7 @@ def test_bad_files_are_named_and_the_rest_is_built(folder):
         "raw/loop": "a link to a folder",
         "raw/node_modules": "a folder of installed or generated code",
         "raw/pipe.md": "not a regular file",
-        "raw/report.pdf": "not Markdown or text, and no source links to it",
+        "raw/report.odg": "not in a format that is read, and no source links to it",
         "raw/todo.md": "no text besides front matter",
     }
     assert "not valid YAML" in reasons(report.warnings)["raw/odd.md"]

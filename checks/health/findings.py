@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from wiki_build.project import WIKI_FOLDER
+from wiki_build.sources.copies import cited_path
 
 Kind = Literal[
     "broken_link", "missing_field", "format_drift", "wrong_date", "not_in_index",
@@ -54,7 +55,7 @@ class Place(Struct, frozen=True, order=True):
 
     @classmethod
     def in_source(cls, path: str, line: int | None = None) -> "Place":
-        return cls(path, path, line or None)
+        return cls(path, cited_path(path) if line else path, line or None)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file

@@ -14,7 +14,8 @@ from wiki_build.documents.model import refs_in
 from wiki_build.links.resolver import LinkableSource, Resolver
 from wiki_build.pages.outline import Target
 from wiki_build.pages.titles import file_title
-from wiki_build.sources.scan import FORMATS, folder_of, is_within
+from wiki_build.sources.formats import FORMATS
+from wiki_build.sources.scan import folder_of, is_within
 from wiki_build.text.language import fold
 
 _DOCUMENT_ENDINGS = {"", ".html", ".htm", *FORMATS}

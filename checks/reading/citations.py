@@ -7,7 +7,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.sources.scan import format_of
+from wiki_build.sources.copies import original_path
+from wiki_build.sources.formats import format_of
 
 LINK = r"\[(?:\\.|[^\[\]\\\n])*\]\([^\s()]*\)|\[\[[^\[\]\n]+\]\]"
 _LINES = r"L\d{1,9}(?:–\d{1,9})?"
@@ -53,7 +54,8 @@ def target_of(link: str, origin: str) -> Target:
         name, _, fragment = target.partition("#")
         # The label of a row under Sources tells notes.txt from notes.txt.md.
         is_whole = format_of(name) and not name.endswith(".md") and label != f"{name}.md"
-        return Target(label, name if is_whole else f"{name}.md", fragment)
+        is_copy = original_path(name) != name
+        return Target(label, name if is_whole or is_copy else f"{name}.md", fragment)
     label, _, url = link[1:-1].rpartition("](")
     return Target(label, *path_of_url(url, origin))
 
@@ -71,6 +73,7 @@ def fragment_lines(fragment: str) -> tuple[int, int] | None:
 def place_of(link: str, origin: str, sources: Collection[str]) -> Place | None:
     """None for an author's link that only looks like a citation, as one to an "L2" cache."""
     label, path, fragment = target_of(link, origin)
+    path = original_path(path)
     if path not in sources and f"{path}.md" in sources:
         path += ".md"
     if path in sources or (format_of(path) and fragment_lines(fragment)):

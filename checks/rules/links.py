@@ -20,6 +20,7 @@ from checks.reading.markdown import Link
 from checks.reading.page import Page
 from wiki_build.ledger.records import Failure
 from wiki_build.project import WIKI_FOLDER
+from wiki_build.sources.copies import original_path
 from wiki_build.text.language import fold
 
 _WEB = re.compile(r"\s*(?:[a-z][a-z0-9+.-]+:|//)", re.IGNORECASE)
@@ -51,8 +52,9 @@ class _Links:
             line, exists = page.line(link.row), self._exists(path)
             yield present(exists, Failure(page.path, line, f"there is no {path}.", _FIX))
             # An author's fragment for another kind of file, such as a PDF's page, is not known.
-            is_heading = path.startswith(f"{WIKI_FOLDER}/") and path.endswith(".md")
-            is_heading |= (link.row, path) in cited and not fragment_lines(fragment)
+            source = original_path(path)
+            is_heading = source.startswith(f"{WIKI_FOLDER}/") and path.endswith(".md")
+            is_heading |= (link.row, source) in cited and not fragment_lines(fragment)
             if exists and fragment and is_heading and (anchors := self._anchors(path)):
                 reason = f"{path} has no heading “{fragment}”."
                 yield present(anchors.has(fragment), Failure(page.path, line, reason, _FIX))
@@ -70,7 +72,8 @@ class _Links:
             for link in re.findall(PLACE, page.markdown.rows[row]):
                 label, path, fragment = target_of(link, page.path)
                 # A heading can look like one line, but hardly like a range.
-                if path in page.sources and "-" in fragment and (lines := fragment_lines(fragment)):
+                is_range = original_path(path) in page.sources and "-" in fragment
+                if is_range and (lines := fragment_lines(fragment)):
                     reason = f"the citation reads {label}, but leads to {fragment}."
                     failure = Failure(page.path, page.line(row), reason, _FIX)
                     yield equal(lines, labelled_lines(label), failure)

@@ -11,9 +11,12 @@ from wiki_build.build.state import Build
 from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import Failure
 from wiki_build.project import Project
+from wiki_build.publishing.copies import render_copy
 from wiki_build.publishing.disk import LOG
+from wiki_build.sources.copies import copy_path
 from wiki_build.sources.decode import NotTextError, codec_of, decode
-from wiki_build.sources.scan import format_of, is_within, read_source
+from wiki_build.sources.formats import format_of, is_converted
+from wiki_build.sources.scan import is_within, read_source
 from wiki_build.sources.stamp import KEY, stamp_in, stamped, without_stamp
 
 _NOT_INGESTED = "no build has ingested it."
@@ -24,12 +27,24 @@ def stamps_on_disk(disk: OnDisk) -> Iterator[Fact]:
     for problem in scan.unreachable:
         yield present(False, Failure(problem.path, 1, problem.reason, "Then run `wiki build`."))
     yield from _ledger_facts(disk) if disk.has_ledger else _log_facts(disk)
+    yield from _copy_facts(disk)
     if disk.settings.stamp:
         pages = (page for page in disk.pages if disk.is_sealed(page.path))
         listed = {row.source: row.date for page in pages for row in page.source_rows}
         dates = listed if disk.ingested is None else disk.ingested
         for path in scan.documents.keys() & dates.keys():
             yield from _stamp_facts(disk.project, path, disk.source_text(path) or "", dates[path])
+
+
+def _copy_facts(disk: OnDisk) -> Iterator[Fact]:
+    """Citations lead to a converted source's copy, which must say what the source says."""
+    for source in sorted(filter(is_converted, {s for page in disk.pages for s in page.sources})):
+        path, text = copy_path(source), disk.source_text(source)
+        if text and (found := disk.wiki_text(path)) is not None:
+            wanted = render_copy(source, text)
+            reason = f"it is not what {source} says."
+            fix = "Delete it, and run `wiki build`."
+            yield present(found == wanted, Failure(path, _first_change(found, wanted), reason, fix))
 
 
 def _ledger_facts(disk: OnDisk) -> Iterator[Fact]:

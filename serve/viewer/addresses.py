@@ -11,6 +11,7 @@ from wiki_build.build.targets import LISTING
 from wiki_build.errors import UsageError
 from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX, LOG, SCHEMA
+from wiki_build.sources.copies import original_path
 from wiki_build.text.markup import loose_key
 
 PAGE, SOURCE = "#/page/", "#/source/"
@@ -59,6 +60,7 @@ class Addresses:
     def _of_path(self, path: str, fragment: str, label: str) -> str:
         # Obsidian cannot link to lines, so its citations have them in the label alone.
         lines = LINES.search(fragment) or LINES.search(label)
+        path = original_path(path)
         if path in self._pages and not LINES.search(label):
             return _page(path.removeprefix(f"{WIKI_FOLDER}/"), loose_key(fragment))
         if path in self._sources or path in self._pages or path.startswith(f"{EDITS_FOLDER}/"):

@@ -1,17 +1,23 @@
 """Reading the published pages, their index and their sources, by name."""
 
+from contextlib import suppress
+
 import msgspec
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Entry, Filters, Graph, Page, SourceText
 from wiki_build.build.targets import CLAIMS, LINKS, LISTING, PAGE
 from wiki_build.errors import NotFoundError
-from wiki_build.project import WIKI_FOLDER, Project
+from wiki_build.hashing import digest_bytes
+from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX, LOG, SCHEMA
 from wiki_build.publishing.log import render_log
 from wiki_build.publishing.page import Card
 from wiki_build.publishing.seal import without_seal
-from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.readers.loading import text_on_disk
+from wiki_build.sources import scan
+from wiki_build.sources.copies import cited_path, original_path
+from wiki_build.sources.formats import is_converted
 
 
 def index(edition: Edition, filters: Filters) -> list[Entry]:
@@ -57,26 +63,30 @@ def read_page(edition: Edition, name: str) -> Page:
 
 def read_source(edition: Edition, path: str) -> SourceText:
     """Only what the wiki was built from can be read, so no path leads anywhere else."""
+    path = original_path(path)
     source = edition.derived(source_ids).get(path)
     if source is None and path not in edition.derived(_typed_files):
         raise NotFoundError(f"{path} is not a source of this wiki. Give a path from a citation.")
-    now = text_on_disk(edition.project, path)
+    now = text_now(edition, path)
     built = edition.ledger.texts.get(source) if source else now
     if built is None:
         raise NotFoundError(f"{path} has gone since the last build. Run `wiki build`.")
-    return SourceText(path, built, now != built)
+    return SourceText(path, built, now != built, cited_path(path) if is_converted(path) else "")
 
 
 def source_ids(edition: Edition) -> dict[str, str]:
     return {r.path: r.id for r in edition.ledger.sources.all().values() if not r.removed}
 
 
-def text_on_disk(project: Project, path: str) -> str | None:
-    file = project.root / path
-    try:
-        return decode(file.read_bytes())[0] if file.is_file() else None
-    except (OSError, NotTextError):
-        return None
+def text_now(edition: Edition, path: str) -> str | None:
+    """Converting takes time, so it is done only if the file has changed."""
+    source = edition.derived(source_ids).get(path)
+    if source and is_converted(path) and (record := edition.ledger.sources.get(source)):
+        with suppress(OSError):
+            is_file = (edition.project.root / path).is_file()
+            if is_file and digest_bytes(scan.read_source(edition.project, path)) == record.digest:
+                return edition.ledger.texts.get(source)
+    return text_on_disk(edition.project, path)
 
 
 def _typed_files(edition: Edition) -> set[str]:

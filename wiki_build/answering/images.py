@@ -7,8 +7,9 @@ from typing import NamedTuple
 from wiki_build.answering.edition import Edition
 from wiki_build.errors import NotFoundError
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.sources.scan import MAX_FILE_BYTES, is_within
+from wiki_build.sources.scan import is_within
 
+_MAX_BYTES = 100 * 2**20
 MEDIA_TYPES = {
     ".avif": "image/avif",
     ".bmp": "image/bmp",
@@ -36,7 +37,7 @@ def read_image(edition: Edition, path: str) -> Image:
             file = (root / path).resolve()
             media_type = MEDIA_TYPES.get(file.suffix.lower())
             is_inside = any(_shows(file, (root / folder).resolve()) for folder in folders)
-            if media_type and is_inside and file.is_file() and file.stat().st_size < MAX_FILE_BYTES:
+            if media_type and is_inside and file.is_file() and file.stat().st_size < _MAX_BYTES:
                 return Image(file.read_bytes(), media_type)
     # A null character in the path, or a loop of links, is no image either.
     except (OSError, ValueError, RuntimeError):

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+from wiki_build.answering.browsing import source_ids
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Citation
-from wiki_build.build.targets import CLAIMS
+from wiki_build.build.targets import CLAIMS, OUTLINE
 from wiki_build.documents.model import Passage
+from wiki_build.documents.places import place_at
+from wiki_build.sources.copies import cited_path
+from wiki_build.sources.formats import is_converted
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,11 @@ class Quote:
     def citation(self, edition: Edition) -> Citation:
         path = edition.cards[self.page].path if self.page else ""
         lines = self.passage.first, self.passage.last
-        return Citation(self.source, lines, self.passage.quote, path)
+        if not is_converted(self.source):
+            return Citation(self.source, lines, self.passage.quote, path)
+        places = edition.value(OUTLINE, edition.derived(source_ids)[self.source]).places
+        copy, place = cited_path(self.source), place_at(places, lines[0])
+        return Citation(copy, lines, self.passage.quote, path, original=self.source, place=place)
 
 
 def quote_at(edition: Edition, page: str, position: int) -> Quote:

@@ -64,6 +64,9 @@ class Citation:
     state: CitationState = "trusted"
     # If it has changed, what stands in its place.
     now: str = ""
+    # Where `source` is a Markdown copy: the file that it was made from, and the page or slide.
+    original: str = ""
+    place: str = ""
 
 
 @dataclass(frozen=True)
@@ -132,6 +135,9 @@ class Hit:
     source: str
     lines: tuple[int, int]
     quote: str
+    # As in a citation.
+    original: str = ""
+    place: str = ""
 
 
 @dataclass(frozen=True)
@@ -183,6 +189,8 @@ class SourceText:
     text: str
     # Whether the file has changed or gone since.
     is_outdated: bool
+    # Where `text` is a converted file's Markdown copy, the path of that.
+    copy: str = ""
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,7 @@ def search(edition: Edition, text: str, limit: int, filters: Filters) -> list[Hi
     hits = []
     for page, position, score in best_matches(Query(edition, text, allowed), limit):
         card, found = edition.cards[page], quote_at(edition, page, position)
-        passage, lines = found.passage, (found.passage.first, found.passage.last)
-        hits.append(
-            Hit(card.path, card.title, score, passage.text, found.source, lines, passage.quote)
-        )
+        cited = found.citation(edition)
+        where = cited.source, cited.lines, cited.quote, cited.original, cited.place
+        hits.append(Hit(card.path, card.title, score, found.passage.text, *where))
     return hits

@@ -8,14 +8,21 @@ from wiki_build.build.state import Build
 from wiki_build.build.targets import PAGE
 from wiki_build.hashing import digest_text
 from wiki_build.ledger.records import Problem, Usage
+from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX, LINKS_JSON, LOG, PAGES_JSON, is_page
 from wiki_build.publishing.seal import seal_of
+from wiki_build.sources.copies import COPIES, original_path
+from wiki_build.sources.scan import is_within
 
 _EDITED = (
     "was saved while the build ran, has the marks of an unfinished merge, or is not a plain UTF-8 "
     "file, so it was not updated. Put that right, and the next build takes the edit in."
 )
 _EDITED_LISTING = "was edited by hand, so it was not updated."
+_EDITED_COPY = (
+    "was edited by hand, so it was not updated and its citations may be off. Put your words on a "
+    "page or in the original, and delete it."
+)
 _LISTS_SPARED = "was left as it is, because it lists pages whose sources wait for the writer."
 _FOREIGN = "is not the build's own file, so it was not replaced. Move or rename it."
 _ORPHANED = (
@@ -43,13 +50,24 @@ def file_changes(build: Build) -> FileChanges:
     for path in filter(LOG.__ne__, build.files):
         consider(build, path, on_disk.get(path), path not in build.not_ours, changes)
     for path in sorted(on_disk.keys() - build.files.keys() - build.spared_pages()):
-        if not (is_page(path) or path.startswith("index/")):
+        if not (is_page(path) or path.startswith(("index/", COPIES))) or _is_spared_copy(
+            build, path
+        ):
             continue
         if path not in build.not_ours:
             changes.remove.append(path)
         elif path in build.files_before and build.wiki.seal(path):
             changes.held[path] = _ORPHANED
     return changes
+
+
+def _is_spared_copy(build: Build, path: str) -> bool:
+    """Pages that the ledger does not know may cite it, and its source is yet to be read."""
+    original = original_path(f"{WIKI_FOLDER}/{path}")
+    is_unread = original in build.survey.scan.documents or any(
+        is_within(original, problem.path) for problem in build.failed
+    )
+    return is_unread and path not in build.files_before
 
 
 def consider(
@@ -75,7 +93,8 @@ def consider(
     seal, wanted = build.wiki.seal(path), seal_of(path, text)
     has_same_seal = seal and wanted and seal.check == wanted.check
     if build.files_before.get(path) != digest and not has_same_seal:
-        edited = _EDITED if is_page(path) else _EDITED_LISTING
+        listing = _EDITED_COPY if path.startswith(COPIES) else _EDITED_LISTING
+        edited = _EDITED if is_page(path) else listing
         changes.held[path] = edited if seal or path in build.files_before else _FOREIGN
     return False
 

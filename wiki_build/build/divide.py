@@ -10,7 +10,7 @@ from wiki_build.build.state import Build
 from wiki_build.build.targets import DIVISION, DOCUMENT
 from wiki_build.ledger.records import Usage
 from wiki_build.models.asking import estimate
-from wiki_build.sources.scan import format_of
+from wiki_build.sources.formats import syntax_of
 from wiki_build.text.language import size
 from wiki_build.writing import instructions
 from wiki_build.writing.boundaries import BOUNDARIES, Stretch, boundary_questions, stretches_of
@@ -29,7 +29,7 @@ def division(build: Build, writer: Consultation, source: str) -> Division:
     def make() -> Division:
         stored, source_format = (
             writer.replies.of(BOUNDARIES, source),
-            str(format_of(build.paths[source])),
+            syntax_of(build.paths[source]),
         )
         return divide(
             _stretches(build, source), stored, unmarked_text(build, source), source_format

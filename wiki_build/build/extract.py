@@ -10,24 +10,29 @@ from wiki_build.build.stamping import only_restamped, plan_stamps
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DOCUMENT, PAGE_KINDS, SOURCE_KINDS
 from wiki_build.documents.model import Document
-from wiki_build.documents.reader import read_document
 from wiki_build.errors import UsageError
-from wiki_build.hashing import digest_bytes, digest_value
+from wiki_build.hashing import code_version, digest_bytes, digest_value
 from wiki_build.ledger.records import Problem, SourceRecord
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.readers.interface import StoppedError, UnreadableError
+from wiki_build.readers.loading import Loaded, load_text, parse_text
+from wiki_build.settings import ReadingSettings
+from wiki_build.sources.formats import format_of, syntax_of
 from wiki_build.sources.marker import without_marker
-from wiki_build.sources.scan import format_of, is_within, read_source, unreadable
+from wiki_build.sources.scan import is_within, read_source, unreadable
 from wiki_build.sources.stamp import stamp_in, stamped, without_stamp
 from wiki_build.sources.tracking import changes_between, track_sources
 
 _FORCED = "a rebuild was forced"
+# By hash, why each such file stopped its reader in this process.
+_STOPPED: dict[str, str] = {}
 
 
 class Reading(NamedTuple):
     source: str
     text: str
-    format: str
+    syntax: str
+    limits: ReadingSettings
 
 
 def plan_readings(build: Build) -> list[Reading]:
@@ -43,8 +48,11 @@ def plan_readings(build: Build) -> list[Reading]:
         restamped = only_restamped(build)
         build.changes.changed = [path for path in build.changes.changed if path not in restamped]
     build.paths |= {source: record.path for source, record in build.sources.items()}
+    _retry_failed_readings(build)
     readings = [
-        Reading(source, unmarked_text(build, source), str(format_of(record.path)))
+        Reading(
+            source, unmarked_text(build, source), syntax_of(record.path), build.settings.reading
+        )
         for source, record in build.live_sources.items()
         if build.rebuilder.is_stale(DOCUMENT, source, _inputs(build, record))
     ]
@@ -52,10 +60,20 @@ def plan_readings(build: Build) -> list[Reading]:
     return readings
 
 
+def _retry_failed_readings(build: Build) -> None:
+    """A reader may have been stopped only because the machine was busy."""
+    failed = {problem.path for problem in build.survey.published.failed}
+    for source, record in build.live_sources.items():
+        if record.path in failed and build.request.occasion != "save":
+            document = build.rebuilder.published(DOCUMENT, source)
+            if document and document.failure:
+                build.rebuilder.demand(DOCUMENT.key(source), "it could not be read before")
+
+
 def unmarked_text(build: Build, source: str) -> str:
     """What pages are made from: its text with the gate's marker blanked."""
-    source_format = format_of(build.sources[source].path)
-    return without_marker(build.text_of(source), build.settings.gate.marker, source_format)
+    syntax = syntax_of(build.sources[source].path)
+    return without_marker(build.text_of(source), build.settings.gate.marker, syntax)
 
 
 def read_shard(
@@ -63,7 +81,7 @@ def read_shard(
 ) -> dict[str, Document]:
     documents = {}
     for reading in readings:
-        documents[reading.source] = read_document(reading.text, reading.format)
+        documents[reading.source] = parse_text(reading.text, reading.syntax, reading.limits)
         on_each()
     return documents
 
@@ -81,23 +99,24 @@ def _inputs(build: Build, record: SourceRecord) -> dict[str, str]:
 def _track(build: Build) -> None:
     scan = build.survey.scan
     known = {r.path: r.digest for r in build.sources_before.values() if not r.removed}
-    decoded: dict[str, tuple[str, str | None]] = {}
+    current = {r.path for r in build.sources_before.values() if _is_read_as_now(build, r)}
+    loaded: dict[str, Loaded] = {}
     present = {}
     gone = {r.digest: r.ingested for r in build.sources_before.values() if r.removed}
     latest = max(gone.values(), default="") if build.settings.stamp else ""
     for path, digest in scan.documents.items():
         try:
-            if known.get(path) != digest:
+            if known.get(path) != digest or path not in current:
                 data = read_source(build.project, path)
                 # It may have been saved again since the scan; what was read is what counts.
                 digest = scan.documents[path] = digest_bytes(data)
-                decoded[path] = decode(data)
+                loaded[path] = _load(build, path, data, digest)
                 if latest and path not in known:
                     # An interrupted build knew it, and stored its replies, as if it were stamped.
                     as_stamped = digest_bytes(stamped(data, latest) or data)
                     digest = as_stamped if as_stamped in gone else digest
             present[path] = digest
-        except NotTextError as error:
+        except UnreadableError as error:
             build.failed.append(Problem(path, str(error)))
         except OSError as error:
             build.failed.append(unreadable(path, error))
@@ -107,7 +126,7 @@ def _track(build: Build) -> None:
             present[path] = digest
 
     def ingest_date(path: str) -> str:
-        stamp = stamp_in(decoded[path][0]) if format_of(path) == "markdown" else None
+        stamp = stamp_in(loaded[path].text) if format_of(path) == "markdown" else None
         return stamp or build.recovered.ingested.get(path, build.today)
 
     build.sources = track_sources(
@@ -116,13 +135,33 @@ def _track(build: Build) -> None:
         ingest_date,
         # Two short notes would be alike for their stamps alone.
         old_text=lambda source: without_stamp(build.ledger.texts.get(source) or ""),
-        new_text=lambda path: without_stamp(decoded[path][0]),
+        new_text=lambda path: without_stamp(loaded[path].text),
     )
     for source, record in build.live_sources.items():
-        if record.path in decoded:
-            build.new_texts[source], encoding = decoded[record.path]
-            digest = scan.documents[record.path]
-            build.sources[source] = replace(record, digest=digest, encoding=encoding or "")
+        if found := loaded.get(record.path):
+            build.new_texts[source] = found.text
+            build.sources[source] = replace(
+                record,
+                digest=scan.documents[record.path],
+                reader=code_version(),
+                warnings=found.warnings,
+                why_empty=found.why_empty,
+            )
+
+
+def _is_read_as_now(build: Build, record: SourceRecord) -> bool:
+    return not record.removed and record.reader == code_version() and build.trusts_traces
+
+
+def _load(build: Build, path: str, data: bytes, digest: str) -> Loaded:
+    """A file that has stopped its reader must not hold up each save of another."""
+    if build.request.occasion == "save" and digest in _STOPPED:
+        raise StoppedError(_STOPPED[digest])
+    try:
+        return load_text(path, data, build.settings.reading)
+    except StoppedError as error:
+        _STOPPED[digest] = str(error)
+        raise
 
 
 def _apply_request(build: Build) -> None:

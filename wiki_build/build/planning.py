@@ -103,20 +103,17 @@ def _outline(build: Build, source: str) -> Outline:
 def _report_on(build: Build, source: str) -> None:
     record, outline = build.sources[source], build.rebuilder.value(OUTLINE, source)
     build.warnings += [Problem(record.path, warning) for warning in outline.warnings]
-    if record.encoding:
-        advice = (
-            f"is not UTF-8, and was read as {record.encoding}. If that is wrong, save it as UTF-8."
-        )
-        build.warnings.append(Problem(record.path, advice))
-    if not outline.topics:
-        document = build.document(source)
-        holds = sorted(
-            {remark.text for remark in document.left_out}
-            | {"headings" for b in document.blocks if b.level}
-        )
-        build.skipped.append(
-            Problem(record.path, f"no text besides {' and '.join(holds)}" if holds else "empty")
-        )
+    build.warnings += [Problem(record.path, warning) for warning in record.warnings]
+    if outline.topics:
+        return
+    document = build.document(source)
+    if document.failure:
+        build.failed.append(Problem(record.path, document.failure))
+        return
+    holds = {remark.text for remark in document.left_out}
+    holds |= {"headings" for block in document.blocks if block.level}
+    reason = f"no text besides {' and '.join(sorted(holds))}" if holds else "empty"
+    build.skipped.append(Problem(record.path, record.why_empty or reason))
 
 
 def _quoted_page(build: Build, source: str, topic: Topic) -> PagePlan:

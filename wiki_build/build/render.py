@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from wiki_build.build.state import Build
-from wiki_build.build.targets import CARD, CLAIMS, LINKS, LISTING, PAGE, PROFILE, RELATED
+from wiki_build.build.targets import CARD, CLAIMS, LINKS, LISTING, OUTLINE, PAGE, PROFILE, RELATED
 from wiki_build.editing.overlay import Overlay, PageText
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.links.backlinks import backlinks
+from wiki_build.publishing.copies import render_copy
 from wiki_build.publishing.disk import DECISIONS_JSON, INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
 from wiki_build.publishing.index import IndexEntry, render_index
 from wiki_build.publishing.meta import one_row_a_line, render_links_json, render_pages_json
@@ -17,6 +18,8 @@ from wiki_build.publishing.page import PageFrame, Related, RelatedPage, render_p
 from wiki_build.publishing.schema import render_schema
 from wiki_build.publishing.seal import sealed
 from wiki_build.publishing.shared_decisions import shared_rows
+from wiki_build.sources.copies import copy_path
+from wiki_build.sources.formats import is_converted
 from wiki_build.text.language import Language
 
 
@@ -24,6 +27,7 @@ def render_files(build: Build) -> None:
     build.progress.stage("Rendering pages", len(build.pages))
     link_sets = {page: build.rebuilder.value(LINKS, page) for page in build.pages}
     incoming = backlinks(link_sets, build.paths, build.settings.links.limit)
+    _copies(build)
     for page in build.pages:
         outgoing = [(link.to, link.reason) for link in link_sets[page].links]
         _related(build, page, outgoing, incoming[page])
@@ -31,6 +35,13 @@ def render_files(build: Build) -> None:
             _page(build, page)
         build.progress.advance()
     _listings(build)
+
+
+def _copies(build: Build) -> None:
+    """They come first, so that no page is published before the lines that it cites."""
+    for source in sorted({s for record in build.pages.values() for s in record.sources}):
+        if is_converted(path := build.paths[source]):
+            build.files[copy_path(path)] = render_copy(path, build.text_of(source))
 
 
 def _related(
@@ -66,6 +77,7 @@ def _page(build: Build, page: str) -> None:
         sections=build.settings.page_types[card.type].sections,
         sources={source.id: (source.path, source.ingested) for source in sources},
         related=made.value(RELATED, page),
+        places={s.id: made.value(OUTLINE, s.id).places for s in sources},
     )
     destinations = {}
     for source, target in build.placements[page].plan.shown_links:
@@ -83,6 +95,8 @@ def _page(build: Build, page: str) -> None:
         ),
         **{f"place:{source.id}": digest_text(source.path) for source in sources[1:]},
     }
+    if any(frame.places.values()):
+        inputs["the pages of its originals"] = digest_value(frame.places)
     for (_, target), found in destinations.items():
         if found.kind != "web":
             name = f"[[{target.text}]]{target.fallback}" if target.is_wikilink else target.text

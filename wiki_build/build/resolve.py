@@ -52,7 +52,7 @@ def resolve_authors_links(build: Build) -> None:
         }
 
     linked = {d.where for found in build.destinations.values() for d in found.values()}
-    reason = "not Markdown or text, and no source links to it"
+    reason = "not in a format that is read, and no source links to it"
     build.skipped += [Problem(path, reason) for path in scan.attachments - linked]
 
 

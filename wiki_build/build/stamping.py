@@ -14,8 +14,9 @@ from msgspec.structs import replace
 from wiki_build.build.state import Build
 from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import Problem, SourceRecord
-from wiki_build.sources.decode import decode
-from wiki_build.sources.scan import format_of, is_within, read_source
+from wiki_build.readers.loading import load_text
+from wiki_build.sources.formats import format_of
+from wiki_build.sources.scan import is_within, read_source
 from wiki_build.sources.stamp import UnstampableError, stamp_in, stamp_or_refuse, without_stamp
 
 _TEMPORARY = ".wiki-build.tmp"
@@ -74,7 +75,7 @@ def _plan_stamp(build: Build, record: SourceRecord) -> None:
             after = stamp_or_refuse(before, record.ingested)
             _check_replaceable(build, record.path)
             build.stamps[record.path] = before, after
-            build.new_texts[record.id] = decode(after)[0]
+            build.new_texts[record.id] = load_text(record.path, after, build.settings.reading).text
             build.sources[record.id] = replace(record, digest=digest_bytes(after))
             return
     except UnstampableError as error:

@@ -50,6 +50,7 @@ class Build:
         self.settings = project.settings
         self.ledger = ledger
         self.request = request
+        self.trusts_traces = trust_traces
         self.progress = progress or NoProgress()
         self.started = time.monotonic()
         self.now = project.clock()

@@ -25,7 +25,7 @@ from wiki_build.project import Project
 from wiki_build.publishing.disk import LOG
 from wiki_build.publishing.log import render_log
 from wiki_build.rebuilder import as_outdated
-from wiki_build.sources.scan import format_of
+from wiki_build.sources.formats import format_of
 from wiki_build.text.markup import code_span
 
 _IN_ITS_PLACE = "(forgotten)"

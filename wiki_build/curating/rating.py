@@ -13,7 +13,6 @@ from wiki_build.build.queueing import Turns
 from wiki_build.build.survey import Request
 from wiki_build.curating.worth import Worth
 from wiki_build.documents.model import Document, without_refs
-from wiki_build.documents.reader import read_document
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.records import Usage
@@ -23,9 +22,9 @@ from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import Prompt
 from wiki_build.models.questions import Question, Reading
 from wiki_build.project import Project
+from wiki_build.readers.loading import parse_text, text_on_disk
 from wiki_build.settings import ModelSettings
-from wiki_build.sources.decode import NotTextError, decode
-from wiki_build.sources.scan import format_of, read_source
+from wiki_build.sources.formats import syntax_of
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.writing.replies import Replies, ReplyKind
 
@@ -96,11 +95,8 @@ def read_waiting(project: Project, paths: Iterable[str]) -> dict[str, Document]:
     """One that has become unreadable since the survey counts as empty."""
     documents = {}
     for path in paths:
-        try:
-            text = decode(read_source(project, path))[0]
-        except (OSError, NotTextError):
-            text = ""
-        documents[path] = read_document(text, str(format_of(path)))
+        text = text_on_disk(project, path) or ""
+        documents[path] = parse_text(text, syntax_of(path), project.settings.reading)
     return documents
 
 

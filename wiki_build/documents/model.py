@@ -87,6 +87,10 @@ class Document(Struct, frozen=True):
     warnings: tuple[Remark, ...] = ()
     # Lines that a reader of the source would not see either, each with the reason.
     left_out: tuple[Remark, ...] = ()
+    # Of a converted source: its pages, slides or sheets, each with the line where it begins.
+    places: tuple[tuple[int, str], ...] = ()
+    # Why it could not be read at all.
+    failure: str = ""
 
 
 def refs_in(parts: Parts) -> list[Ref]:

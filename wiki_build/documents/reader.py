@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
+from wiki_build.documents.copies import read_copy
 from wiki_build.documents.markdown import read_markdown
+from wiki_build.documents.mdx import read_mdx
 from wiki_build.documents.model import Document, Remark
 from wiki_build.documents.plain_text import read_plain_text
 
 READERS: dict[str, Callable[[str, Sequence[int]], Document]] = {
     "markdown": read_markdown,
+    "mdx": read_mdx,
     "text": read_plain_text,
+    "copy": read_copy,
 }
 
 
@@ -16,6 +20,8 @@ def read_document(text: str, source_format: str, breaks: Sequence[int] = ()) -> 
     """A paragraph ends at each of the offsets in `breaks`."""
     try:
         return READERS[source_format](text, breaks)
+    except MemoryError:
+        raise
     except Exception as error:  # Whatever one file does to a parser, it must not stop the rest.
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else repr(error)
         warning = Remark(1, f"could not be read as {source_format} ({cause}); read as plain text")

@@ -78,8 +78,10 @@ class SourceRecord(Struct, frozen=True):
     digest: str
     ingested: str
     removed: bool = False
-    # Set when the file did not say, and the encoding was guessed.
-    encoding: str = ""
+    # The version of the code that made its text, and what that had to say of the file.
+    reader: str = ""
+    warnings: tuple[str, ...] = ()
+    why_empty: str = ""
 
 
 class PageRecord(Struct, frozen=True):

@@ -53,6 +53,8 @@ class Outline(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     # A link's fragment, by `loose_key`, to a topic and the heading on its page ("" for its top).
     anchors: dict[str, tuple[int, str]] = {}
+    # Also the document's.
+    places: tuple[tuple[int, str], ...] = ()
 
 
 def make_outline(
@@ -84,9 +86,8 @@ def make_outline(
     )
     folders = " / ".join(titles.name_as_title(part) for part in folder.split("/") if part)
     category = document.metadata.category or folders
-    return Outline(
-        topics, category, document.metadata.tags, warnings, _anchors(cuts, document.blocks)
-    )
+    anchors = _anchors(cuts, document.blocks)
+    return Outline(topics, category, document.metadata.tags, warnings, anchors, document.places)
 
 
 def _titles(cuts: list[Cut], folder: str) -> list[str]:

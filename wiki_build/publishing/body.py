@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from wiki_build.documents.places import Places, place_at
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.publishing.linking import Linker, titled
 from wiki_build.publishing.references import Destinations, References
@@ -25,10 +26,12 @@ class Body:
         paths: Mapping[str, str],
         language: Language,
         related: Mapping[str, str],
+        places: Mapping[str, Places],
     ) -> None:
         """`paths` are those of its sources by id, and `related` those of pages by title."""
         self._linker = linker
         self._paths = paths
+        self._places = places
         self._language = language
         self._names = _short_names(paths)
         self._unlinked = dict(related)
@@ -77,7 +80,7 @@ class Body:
         rows = []
         for lines, claims in sorted(by_lines.items()):
             words = dict.fromkeys(f"“{escape(claim.quoted)}”" for claim in claims)
-            link = self._linker.citation(self._paths[source], *lines, claims[0].under, "")
+            link = self._citation(source, *lines, claims[0].under, "")
             rows.append(f"  - {link} {' '.join(words)}")
         return rows
 
@@ -133,8 +136,12 @@ class Body:
                 joined.append((first, last, under))
             for number, span in enumerate(joined):
                 name = "" if number else self._names[source]
-                links.append(self._linker.citation(self._paths[source], *span, name))
+                links.append(self._citation(source, *span, name))
         return f"({', '.join(links)})"
+
+    def _citation(self, source: str, first: int, last: int, under: str, name: str) -> str:
+        name = " ".join(filter(None, (name, place_at(self._places[source], first))))
+        return self._linker.citation(self._paths[source], first, last, under, name)
 
     def _with_links(self, text: str, own_title: str) -> str:
         """The first mention of a related page's title links to it."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wiki_build.hashing import digest_bytes
 from wiki_build.publishing.seal import Seal, seal_of
+from wiki_build.sources.copies import COPIES
 
 INDEX, LOG, SCHEMA = "index.md", "log.md", "SCHEMA.md"
 PAGES_JSON, LINKS_JSON = "meta/pages.json", "meta/links.json"
@@ -22,7 +23,7 @@ _TEMPORARY = ".wiki-build.tmp"
 
 
 def is_page(path: str) -> bool:
-    is_listing = path in (INDEX, LOG, SCHEMA) or path.startswith(("meta/", "index/"))
+    is_listing = path in (INDEX, LOG, SCHEMA) or path.startswith(("meta/", "index/", COPIES))
     return path.lower().endswith(".md") and not is_listing
 
 
@@ -92,9 +93,9 @@ class WikiFolder:
     def remove(self, path: str) -> None:
         file = self.root / path
         file.unlink(missing_ok=True)
-        if file.parent != self.root:
-            with contextlib.suppress(OSError):
-                file.parent.rmdir()
+        with contextlib.suppress(OSError):
+            for folder in Path(path).parents[:-1]:
+                (self.root / folder).rmdir()
 
     def _bytes(self, path: str) -> bytes:
         file = self.root / path

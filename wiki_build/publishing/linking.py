@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.settings import Flavor
-from wiki_build.sources.scan import format_of
+from wiki_build.sources.copies import cited_path, original_path
+from wiki_build.sources.formats import format_of
 from wiki_build.text.markup import escape, heading_slug
 
 _BREAKS_WIKILINK = re.compile(r"[#|^\[\]\n]|%%")
@@ -32,13 +33,16 @@ class Linker:
         if self.flavor == "obsidian" and is_plain and not path.startswith("../"):
             fragment = f"#{_obsidian_heading(heading)}" if heading else ""
             bar = "\\|" if in_table else "|"
-            return f"[[{path.removesuffix('.md')}{fragment}{bar}{label}]]"
+            # Without its ending, a copy would have its original's name.
+            name = path if original_path(path) != path else path.removesuffix(".md")
+            return f"[[{name}{fragment}{bar}{label}]]"
         return f"[{label}]({self.url(path, heading)})"
 
     def citation(self, source: str, first: int, last: int, heading: str, name: str) -> str:
         lines = f"L{first}" if first == last else f"L{first}–{last}"
         label = f"{escape(name)} {lines}".lstrip()
-        is_markdown = format_of(source) == "markdown"
+        source = cited_path(source)
+        is_markdown = format_of(source) in ("markdown", "mdx")
         if self.flavor == "obsidian":
             return self.file(label, source, heading if is_markdown else "")
         query = "?plain=1" if self.flavor == "github" and is_markdown else ""

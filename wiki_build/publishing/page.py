@@ -6,6 +6,7 @@ from datetime import date
 import frontmatter
 from msgspec import Struct
 
+from wiki_build.documents.places import Places
 from wiki_build.ledger.records import Problem
 from wiki_build.pages.claims import PageClaims
 from wiki_build.publishing.body import Body
@@ -58,6 +59,7 @@ class PageFrame(Struct, frozen=True):
     # Source id to its path and ingest date.
     sources: dict[str, tuple[str, str]]
     related: Related
+    places: dict[str, Places]
 
 
 class RenderedPage(Struct, frozen=True):
@@ -69,7 +71,7 @@ def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) 
     card, linker = frame.card, Linker(frame.card.path, frame.flavor)
     paths = {source: path for source, (path, _) in frame.sources.items()}
     related = {other.title: other.path for other in frame.related.links}
-    writer = Body(linker, destinations, paths, frame.language, related)
+    writer = Body(linker, destinations, paths, frame.language, related, frame.places)
     body = [
         f"# {escape_heading(card.title)}",
         *(writer.article(page) if page.sections else writer.excerpt(page, frame.sections)),

@@ -72,11 +72,23 @@ class AskingSettings(Table, frozen=True):
     timeout: Annotated[float, Meta(gt=0, le=86400)] = 180
 
 
+class ReadingSettings(Table, frozen=True):
+    """The limits on one file."""
+
+    megabytes: Annotated[float, Meta(gt=0, le=4096)] = 200
+    # For a small file. Each megabyte adds a tenth.
+    seconds: Annotated[float, Meta(gt=0, le=86400)] = 120
+
+    def seconds_for(self, size: int) -> float:
+        return self.seconds * (1 + size // 2**20 / 10)
+
+
 class Settings(Table, frozen=True):
     mode: Literal["verbatim", "distill"] = "verbatim"
     sources: tuple[Name, ...] = ()
     flavor: Flavor = "markdown"
     language: Literal["auto", "en", "zh"] = "auto"
+    reading: ReadingSettings = ReadingSettings()
     pages: PageSettings = PageSettings()
     links: LinkSettings = LinkSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()

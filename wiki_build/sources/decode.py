@@ -42,6 +42,11 @@ def decode(data: bytes) -> tuple[str, str | None]:
     return re.sub(r"\r\n?", "\n", text), guess
 
 
+def guess_warnings(guess: str | None) -> tuple[str, ...]:
+    advice = f"is not UTF-8, and was read as {guess}. If that is wrong, save it as UTF-8."
+    return (advice,) if guess else ()
+
+
 def codec_of(data: bytes) -> str:
     """The codec that reads all of it, its mark included, and adds no mark when it writes."""
     guess = decode(data)[1]

@@ -1,5 +1,6 @@
 """Listing and hashing what is in the source folders."""
 
+import errno
 import os
 import posixpath
 import re
@@ -18,9 +19,8 @@ from wiki_build.project import (
     Project,
 )
 from wiki_build.sources.clutter import is_clutter
+from wiki_build.sources.formats import format_of
 
-FORMATS = {".md": "markdown", ".markdown": "markdown", ".txt": "text", ".text": "text"}
-MAX_FILE_BYTES = 100 * 2**20
 # How the reason begins for a file that `[gate]` keeps back.
 WAITS = "waits in the inbox: "
 _TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
@@ -49,10 +49,6 @@ class Scan:
 
 def waits(problem: Problem) -> bool:
     return problem.reason.startswith(WAITS)
-
-
-def format_of(path: str) -> str | None:
-    return FORMATS.get(posixpath.splitext(path)[1].lower())
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -117,8 +113,8 @@ def scan_sources(
 
 def read_source(project: Project, path: str) -> bytes:
     with (project.root / path).open("rb") as file:
-        if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-            raise OSError(0, f"it is larger than {MAX_FILE_BYTES // 2**20} MB")
+        if os.fstat(file.fileno()).st_size > (most := project.settings.reading.megabytes) * 2**20:
+            raise OSError(errno.EFBIG, f"it is larger than {most:g} MB")
         return file.read()
 
 
@@ -127,6 +123,8 @@ def unreadable(path: str, error: OSError) -> Problem:
         fix = "Restore it, or remove the link or the `sources` entry that names it."
         return Problem(path, f"cannot be found, so nothing built from it was changed. {fix}")
     fix = "Make it readable, or move it out of the source folder."
+    if error.errno == errno.EFBIG:
+        fix = "Split it, or raise `reading.megabytes`."
     return Problem(path, f"cannot be read: {error.strerror}. {fix}")
 
 

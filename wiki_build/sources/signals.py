@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from wiki_build.project import EDITS_FOLDER
 from wiki_build.settings.gate import GateSettings
 from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.sources.formats import format_of
 from wiki_build.sources.marker import has_marker
-from wiki_build.sources.scan import format_of, is_within
+from wiki_build.sources.scan import is_within
 from wiki_build.sources.switches import BrokenFrontMatterError, State, read_switches
 from wiki_build.text.markup import code_span
 

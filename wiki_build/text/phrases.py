@@ -23,6 +23,7 @@ _CHINESE = {
     "image: {words}": "图片：{words}",
     "The sources disagree": "来源说法不一",
     "continued": "续",
+    "A copy of {file}. Edit the original.": "这是 {file} 的副本，请修改原文件。",
     "edited from": "改自",
     "Its sources are gone; the rest was written by hand.": "来源已不存在，其余为手写内容。",
     "Index": "索引",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
 from wiki_build.sources.clutter import is_clutter
-from wiki_build.sources.scan import format_of
+from wiki_build.sources.formats import format_of
 
 _LOG = logging.getLogger(__name__)
 # In milliseconds: a burst ends after so long a pause, or at the latest after so long.

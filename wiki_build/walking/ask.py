@@ -107,7 +107,7 @@ def _warn_of_changes(expedition: Expedition, citations: list[Citation]) -> None:
     marks: dict[tuple[str, str], str] = defaultdict(str)
     for number, citation in enumerate(citations, 1):
         if citation.state in _CHANGES:
-            marks[citation.source, citation.state] += f"[{number}]"
+            marks[citation.original or citation.source, citation.state] += f"[{number}]"
     for (source, state), words in marks.items():
         warning = expedition.say(_CHANGES[state], source=source, words=words)
         expedition.warn(warning + expedition.say(" Run `wiki build`, and ask again."))

@@ -1,0 +1,37 @@
+"""The Markdown copy of a converted source, as it is published. Every line keeps its number."""
+
+import posixpath
+import re
+from urllib.parse import unquote
+
+from wiki_build.documents.places import MARK
+from wiki_build.publishing.linking import Linker
+from wiki_build.publishing.seal import sealed
+from wiki_build.sources.copies import copy_path
+from wiki_build.sources.formats import format_of
+from wiki_build.text.language import detect_language
+from wiki_build.text.markup import escape
+from wiki_build.text.phrases import phrase
+
+_DEFINITION = re.compile(r"^(\[\./(\S+)\]: )\2$", re.MULTILINE)
+
+
+def render_copy(source: str, text: str) -> str:
+    linker = Linker(copy_path(source), "markdown")
+    original = linker.url(source)
+
+    def place(mark: re.Match[str]) -> str:
+        page = re.match(r"pp?\. (\d+)", mark[1]) if format_of(source) == "pdf" else None
+        return f"*[{escape(mark[1])}]({original}{f'#page={page[1]}' if page else ''})*"
+
+    def definition(found: re.Match[str]) -> str:
+        name, rest = re.findall(r"([^?#]*)(.*)", found[2])[0]
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(source), unquote(name)))
+        return f"{found[1]}{linker.url(path) if name else original}{rest}"
+
+    language = detect_language(text[:2000])
+    note = phrase(
+        "A copy of {file}. Edit the original.", language, file=linker.file(escape(source), source)
+    )
+    body = _DEFINITION.sub(definition, MARK.sub(place, text)).rstrip("\n")
+    return sealed(copy_path(source), f"{body}\n\n---\n\n{note}")

@@ -1,0 +1,85 @@
+"""A source's text: the lines that citations count, with keys masked."""
+
+import importlib
+import posixpath
+from dataclasses import dataclass
+
+from wiki_build.documents.model import Document
+from wiki_build.documents.reader import read_document
+from wiki_build.project import Project
+from wiki_build.readers.interface import Converted, UnreadableError
+from wiki_build.readers.isolation import isolated
+from wiki_build.readers.local_links import with_definitions
+from wiki_build.settings import ReadingSettings
+from wiki_build.sources.copies import copy_path
+from wiki_build.sources.decode import NotTextError, decode, guess_warnings
+from wiki_build.sources.formats import format_of, is_converted
+from wiki_build.sources.scan import read_source
+from wiki_build.text.secrets import masked
+
+_LONGEST_NAME = 255
+
+
+@dataclass(frozen=True)
+class Loaded:
+    text: str
+    warnings: tuple[str, ...] = ()
+    why_empty: str = ""
+
+
+def load_text(path: str, data: bytes, limits: ReadingSettings) -> Loaded:
+    """Raises `UnreadableError`."""
+    if not is_converted(path):
+        return _decoded(data)
+    if len(posixpath.basename(copy_path(path)).encode()) > _LONGEST_NAME:
+        raise UnreadableError("has a name too long for its Markdown copy. Shorten it.")
+    if not data.strip():
+        return Loaded("")
+    return isolated(limits.seconds_for(len(data)), converted, format_of(path), data)
+
+
+def text_on_disk(project: Project, path: str) -> str | None:
+    """Of the file as it is now. None if it is gone or cannot be read."""
+    try:
+        # A citation could name anything, and a pipe would never end.
+        if (project.root / path).is_file():
+            return load_text(path, read_source(project, path), project.settings.reading).text
+    except (OSError, ValueError, UnreadableError):
+        pass
+    return None
+
+
+def parse_text(text: str, syntax: str, limits: ReadingSettings) -> Document:
+    try:
+        return isolated(limits.seconds_for(len(text)), read_document, text, syntax)
+    except UnreadableError as error:
+        return Document(failure=str(error))
+
+
+def converted(source_format: str, data: bytes) -> Loaded:
+    """In this process. A reader's libraries are loaded with it, when it is first needed."""
+    reader = importlib.import_module(f"{__package__}.{source_format}")
+    try:
+        result: Converted = reader.convert(data)
+    except NotTextError as error:
+        raise UnreadableError(str(error)) from error
+    # A library may hand over what no file can hold, or what would end a line for some readers.
+    text = result.markdown.encode(errors="replace").decode().replace("\0", "")
+    text = with_definitions(text.replace("\r\n", "\n").replace("\r", "\n"))
+    return _masked(text, result.warnings, result.why_empty)
+
+
+def _decoded(data: bytes) -> Loaded:
+    try:
+        text, guess = decode(data)
+    except NotTextError as error:
+        raise UnreadableError(str(error)) from error
+    return _masked(text, guess_warnings(guess))
+
+
+def _masked(text: str, warnings: tuple[str, ...], why_empty: str = "") -> Loaded:
+    text, lines = masked(text)
+    if lines:
+        more = f" and {len(lines) - 1} more" if len(lines) > 1 else ""
+        warnings = (*warnings, f"line {lines[0]}{more}: what looks like a key was masked")
+    return Loaded(text, warnings, why_empty)

@@ -1,0 +1,60 @@
+"""Writing the Markdown of a copy. Arguments called `text` are plain, and stay so."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import yaml
+
+from wiki_build.text.cuts import Piece, local_cuts
+from wiki_build.text.language import one_line, size
+from wiki_build.text.markup import backticks_around, escape, escape_heading
+
+_OPENS_BLOCK = re.compile(r"[#>|~:=+-]|\d{1,9}(?=[.)](?:\s|$))")
+# A table is cited whole and never cut between pages, so a long one is written as several.
+_TABLE_SIZE = 3000
+
+
+def document(blocks: Iterable[str], **fields: str | Sequence[str]) -> str:
+    """`fields` are front matter, such as `title` and `tags`. Without text there is no document."""
+    body = "\n\n".join(block.strip("\n") for block in blocks if block.strip())
+    given = {key: v if isinstance(v, str) else list(v) for key, v in fields.items() if v}
+    if not (body and given):
+        return f"{body}\n" if body else ""
+    front = yaml.safe_dump(given, allow_unicode=True, sort_keys=False, width=2**30)
+    return f"---\n{front}---\n\n{body}\n"
+
+
+def heading(level: int, text: str) -> str:
+    return f"{'#' * min(6, level)} {escape_heading(one_line(text))}" if text.strip() else ""
+
+
+def paragraph(text: str) -> str:
+    return as_prose(escape(one_line(text)))
+
+
+def as_prose(line: str) -> str:
+    """A line of inline Markdown, kept from opening a heading, a list or a quote."""
+    if not (opening := _OPENS_BLOCK.match(line)):
+        return line
+    at = opening.end() if line[0].isdigit() else 0
+    return f"{line[:at]}\\{line[at:]}"
+
+
+def fenced(code: str, language: str = "") -> str:
+    fence, code = backticks_around(code, 3), code.strip("\n")
+    name = language if re.fullmatch(r"[\w+#.-]+", language) else ""
+    return f"{fence}{name}\n{code}\n{fence}" if code.strip() else ""
+
+
+def tables(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[tuple[range, str]]:
+    """Each with the rows that it holds, under the same header. Cells are inline Markdown."""
+    width = max(map(len, (header, *rows)))
+    top = f"{_row(header, width)}\n|{' --- |' * width}"
+    lines = [_row(row, width) for row in rows]
+    for run in local_cuts([Piece(line, size(line)) for line in lines], _TABLE_SIZE):
+        yield run, "\n".join([top, *lines[run.start : run.stop]])
+
+
+def _row(cells: Sequence[str], width: int) -> str:
+    shown = (re.sub(r"(?<!\\)\|", r"\\|", one_line(cell)) for cell in cells)
+    return f"| {' | '.join(shown)} |" + "  |" * (width - len(cells))
