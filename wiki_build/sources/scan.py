@@ -106,6 +106,10 @@ def scan_sources(
     scan = Scan(folders, on_read=on_read)
     for folder in folders:
         _scan_folder(project, folder, scan)
+    # What the product saves is compiled whichever folders are named.
+    notes = posixpath.dirname(EDITS_FOLDER)
+    if not any(is_within(notes, folder) for folder in folders) and (project.root / notes).is_dir():
+        _scan_folder(project, notes, scan)
     scan.skipped = sorted(set(scan.skipped))
     scan.unreachable = sorted(set(scan.unreachable))
     return scan
