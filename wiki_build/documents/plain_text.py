@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from wiki_build.documents.draft import Draft, Span, merged, substituted
 from wiki_build.documents.model import Block, BlockKind, Document
 from wiki_build.documents.passages import BLOCK_SIZE, Leaf, passages_of, split_paragraph
+from wiki_build.documents.plain_headings import ENDS_SENTENCE, find_headings
 from wiki_build.text.language import size
 from wiki_build.text.markup import INLINE_SPECIAL, backticks_around
 
-_LINE = re.compile(r"^[^\S\n]*(\S(?:.*\S)?)", re.MULTILINE)
+_LINE = re.compile(r"\S(?:.*\S)?")
 # Brackets count in pairs, and Chinese only where a path or a value begins with it.
 _URL = re.compile(
     r"https?://(?:[A-Za-z0-9_\-./?=&%#~+:@*,;!$]|\([^\s()<>]*\)|(?<=[/=])[^\W\x00-\x7f]+)+"
@@ -20,54 +21,69 @@ _URL = re.compile(
 _COLUMNS = re.compile(r"\S(?: {3,}|\t)\S|^[+|].*[+|]$")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,3}[.)])[ \t]+(?=\w)")
 _BLOCK_MARK = re.compile(r"[#>|~:=+-]")
-_UNDERLINE = re.compile(r"[=-]{3,}")
-_ENDS_SENTENCE = re.compile(r"[.!?:;,。！？：；，][\"”’」）)]?$")
-_TITLE_SIZE = 90
 # Text is wrapped at less than this, so a longer line is a paragraph of its own.
 _WRAP_SIZE = 140
 
 
 def read_plain_text(text: str, breaks: Sequence[int] = ()) -> Document:
     draft = Draft(text, breaks)
-    paragraphs = list(_paragraphs(draft))
-    blocks = []
-    for number, lines in enumerate(paragraphs):
-        first_line = text[lines[0][0] : lines[0][1]]
-        is_short = size(first_line) <= _TITLE_SIZE and not _ENDS_SENTENCE.search(first_line)
-        underline = _UNDERLINE.fullmatch(text, *lines[1]) if len(lines) > 1 else None
-        is_title = number == 0 and len(lines) == 1 and len(paragraphs) > 1
-        if is_short and re.search(r"\w", first_line) and (underline or is_title):
-            _escape_inline(draft, lines[0])
-            heading = _block(draft, "heading", lines[0])
-            blocks.append(replace(heading, level=1 if number == 0 else 2))
-            lines = lines[2:]
+    blocks: list[Block] = []
+    position = 0
+    for heading in find_headings(text, list(_lines(text, (0, len(text))))):
+        blocks += _text_blocks(draft, (position, heading.span[0]))
+        # A draft of its own, since these words may stand in the text below too.
+        own = Draft(text[slice(*heading.span)])
+        _escape_inline(own, whole := (0, len(own.text)))
+        block, line = _block(own, "heading", whole), draft.line_at(heading.span[0])
+        passages = tuple(replace(each, first=line, last=line) for each in block.passages)
+        blocks.append(replace(block, first=line, last=line, passages=passages, level=heading.level))
+        position = heading.resumes
+    return Document((*blocks, *_text_blocks(draft, (position, len(text)))))
+
+
+def _lines(text: str, span: Span) -> Iterator[Span]:
+    """Those that are not empty, without their indentation."""
+    return (match.span() for match in _LINE.finditer(text, *span))
+
+
+def _text_blocks(draft: Draft, span: Span) -> Iterator[Block]:
+    text = draft.text
+    for lines in _paragraphs(text, span):
         if _is_laid_out(draft, lines):
-            blocks.append(_preformatted(draft, lines))
-        elif lines:
-            for line in lines:
-                bullet = _BULLET.match(text, *line)
-                if not bullet and _BLOCK_MARK.match(text, *line):
-                    draft.replace(line[0], line[0] + 1, "\\" + text[line[0]])
-                    _escape_inline(draft, (line[0] + 1, line[1]))
-                else:
-                    _escape_inline(draft, (bullet.end() if bullet else line[0], line[1]))
-            spans = split_paragraph(draft, (lines[0][0], lines[-1][1]))
-            blocks += [_block(draft, "paragraph", span) for span in spans]
-    return Document(tuple(blocks))
+            yield _preformatted(draft, lines)
+            continue
+        for line in lines:
+            bullet = _BULLET.match(text, *line)
+            if not bullet and _BLOCK_MARK.match(text, *line):
+                draft.replace(line[0], line[0] + 1, "\\" + text[line[0]])
+                _escape_inline(draft, (line[0] + 1, line[1]))
+            else:
+                _escape_inline(draft, (bullet.end() if bullet else line[0], line[1]))
+        for piece in split_paragraph(draft, (lines[0][0], lines[-1][1])):
+            yield _block(draft, "paragraph", piece)
 
 
-def _paragraphs(draft: Draft) -> Iterator[list[Span]]:
+def _paragraphs(text: str, span: Span) -> Iterator[list[Span]]:
     lines: list[Span] = []
-    for match in _LINE.finditer(draft.text):
-        if lines:
-            previous = draft.text[lines[-1][0] : lines[-1][1]]
-            has_gap = draft.text.count("\n", lines[-1][1], match.start(1)) > 1
-            if has_gap or (size(previous) > _WRAP_SIZE and _ENDS_SENTENCE.search(previous)):
-                yield lines
-                lines = []
-        lines.append(match.span(1))
+    for line in _lines(text, span):
+        if lines and _is_break(text, lines[-1], line):
+            yield lines
+            lines = []
+        lines.append(line)
     if lines:
         yield lines
+
+
+def _is_break(text: str, above: Span, below: Span) -> bool:
+    if text.count("\n", above[1], below[0]) > 1:
+        return True
+    previous = text[slice(*above)]
+    if (text[above[0]] == "|" == text[above[1] - 1]) != (
+        text[below[0]] == "|" == text[below[1] - 1]
+    ):
+        # A table's edge, unless it is drawn.
+        return not re.match(r"[+=-]{2}", previous) and not text.startswith(("+-", "+="), below[0])
+    return size(previous) > _WRAP_SIZE and ENDS_SENTENCE.search(previous[-4:]) is not None
 
 
 def _is_laid_out(draft: Draft, lines: list[Span]) -> bool:
