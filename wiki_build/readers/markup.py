@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from urllib import parse
 
 import yaml
 
@@ -10,6 +11,7 @@ from wiki_build.text.language import one_line, size
 from wiki_build.text.markup import backticks_around, escape, escape_heading
 
 _OPENS_BLOCK = re.compile(r"[#>|~:=+-]|\d{1,9}(?=[.)](?:\s|$))")
+_BARE_BAR = re.compile(r"(?<!\\)((?:\\\\)*)\|")
 # A table is cited whole and never cut between pages, so a long one is written as several.
 _TABLE_SIZE = 3000
 
@@ -46,6 +48,25 @@ def fenced(code: str, language: str = "") -> str:
     return f"{fence}{name}\n{code}\n{fence}" if code.strip() else ""
 
 
+def quote(markdown: str) -> str:
+    return "\n".join(f"> {line}" if line else ">" for line in markdown.split("\n") if markdown)
+
+
+def list_item(marker: str, markdown: str) -> str:
+    """`marker` is such as "- " or "12. "."""
+    return marker + re.sub(r"\n(?=[^\n])", "\n" + " " * len(marker), markdown)
+
+
+def link(label: str, address: str) -> str:
+    """The label is inline Markdown. What is percent-encoded in the address stays so."""
+    return f"[{label}]({parse.quote(address, safe='%/:?#&=+@,;!~')})"
+
+
+def counted(count: int, noun: str) -> str:
+    """For warnings, as in "2 hidden slides"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def tables(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[tuple[range, str]]:
     """Each with the rows that it holds, under the same header. Cells are inline Markdown."""
     width = max(map(len, (header, *rows)))
@@ -56,5 +77,5 @@ def tables(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[tup
 
 
 def _row(cells: Sequence[str], width: int) -> str:
-    shown = (re.sub(r"(?<!\\)\|", r"\\|", one_line(cell)) for cell in cells)
+    shown = (_BARE_BAR.sub(r"\1\\|", one_line(cell)) for cell in cells)
     return f"| {' | '.join(shown)} |" + "  |" * (width - len(cells))
