@@ -1,0 +1,88 @@
+"""The Markdown for a grid's tables, under headings that can be pages' titles."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from wiki_build.readers import markup
+from wiki_build.readers.grids.headers import Row, filled
+from wiki_build.readers.grids.layout import Table
+from wiki_build.text.language import one_line, shorten, size
+from wiki_build.text.markup import escape
+
+# Past either, each row reads better as a section of its own.
+_MOST_COLUMNS = 15
+_PROSE_SIZE = 200
+_LONGEST_KEY = 30
+_LONGEST_HEADING = 80
+
+
+def grid_blocks(tables: Sequence[Table], level: int) -> Iterator[str]:
+    """`level` is that of a title. A sole table's title may head the document; no other does."""
+    level = max(level, 1 + (len(tables) > 1))
+    for table in tables:
+        yield markup.heading(level, table.title)
+        yield from map(markup.paragraph, table.notes)
+        below = max(2, level + bool(table.title))
+        if table.header and table.rows and _is_unwieldy(table):
+            yield from _records(table, below)
+        elif table.header or table.rows:
+            yield from _parts(table, below)
+        yield from map(markup.paragraph, table.footnotes)
+
+
+def header_warnings(tables: Sequence[Table]) -> tuple[str, ...]:
+    firsts = [filled(table.rows[0])[0] for table in tables if table.rows and not table.header]
+    if not firsts:
+        return ()
+    count, first = markup.counted(len(firsts), "table"), shorten(one_line(firsts[0]), _LONGEST_KEY)
+    return (
+        f'has {count} with no header: the row of "{first}" was read as data. Name the columns.',
+    )
+
+
+def _is_unwieldy(table: Table) -> bool:
+    totals = (sum(map(size, column)) for column in zip(*table.rows, strict=True))
+    return len(table.header) > _MOST_COLUMNS or max(totals) > _PROSE_SIZE * len(table.rows)
+
+
+def _parts(table: Table, level: int) -> Iterator[str]:
+    rows = [[escape(one_line(cell)) for cell in row] for row in table.rows]
+    parts = list(markup.tables([escape(one_line(name)) for name in table.header], rows))
+    column = _key_column(table.rows)
+    for run, text in parts:
+        if len(parts) > 1:
+            # Keys, since the numbers of rows would change with each insertion above.
+            keys = (_key(table.rows[at], column, _LONGEST_KEY) for at in (run[0], run[-1]))
+            name = shorten(one_line(table.header[column]), _LONGEST_KEY) if table.header else ""
+            span = " – ".join(dict.fromkeys(keys))
+            yield markup.heading(level, f"{name}: {span}" if name else span)
+        yield text
+
+
+def _records(table: Table, level: int) -> Iterator[str]:
+    column = _key_column(table.rows)
+    for row in table.rows:
+        key, name = _key(row, column, _LONGEST_HEADING), one_line(table.header[column])
+        is_word = re.search(r"[^\W\d]{2}", key)
+        yield markup.heading(level, key if is_word else f"{name} {key}")
+        fields = [(name, cell) for name, cell in zip(table.header, row, strict=True) if cell]
+        yield "\n".join(f"- {_field(*field)}" for field in fields if size(field[1]) <= _PROSE_SIZE)
+        for name, cell in fields:
+            if size(cell) > _PROSE_SIZE:
+                first, *rest = re.split(r"\n\s*\n", cell)
+                yield from (_field(name, first), *map(markup.paragraph, rest))
+
+
+def _field(name: str, value: str) -> str:
+    label = escape(one_line(name).rstrip(":： "))
+    return f"**{label}:** {escape(one_line(value))}" if label else markup.paragraph(value)
+
+
+def _key_column(rows: Sequence[Row]) -> int:
+    """The first that tells most rows apart."""
+    columns = enumerate(zip(*rows, strict=True))
+    return next((at for at, column in columns if len(set(filled(column))) * 2 > len(rows)), 0)
+
+
+def _key(row: Row, column: int, limit: int) -> str:
+    return shorten(one_line(row[column] or filled(row)[0]), limit)

@@ -1,0 +1,100 @@
+"""A shape's paragraphs, as prose or as nested lists."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from lxml import etree
+
+from wiki_build.readers import markup
+from wiki_build.text.language import one_line
+from wiki_build.text.markup import code_span, escape
+
+_LINK = "{*}rPr/{*}hlinkClick"
+RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
+_CODE_FONTS = ("courier", "consolas", "menlo", "monaco", " mono")
+
+
+def placeholder_type(shape: Any) -> str:
+    found = shape.element.find("*/{*}nvPr/{*}ph")
+    return "" if found is None else str(found.get("type", "obj"))
+
+
+def text_blocks(shape: Any) -> Iterator[str]:
+    paragraphs = [p for p in shape.element.iterfind("{*}txBody/{*}p") if plain(p).strip()]
+    # A slide's main text has bullets unless it says otherwise.
+    on_slide = shape.part.partname.startswith("/ppt/slides/")
+    usual = "- " if on_slide and placeholder_type(shape) in ("obj", "body") else ""
+    if len(paragraphs) == 1:
+        usual = ""
+    for kind, run in groupby(paragraphs, lambda paragraph: _kind(paragraph, usual)):
+        if kind == "list":
+            yield nested_list([(_level(p), _marker(p, "- "), inline(p, shape.part)) for p in run])
+        elif kind == "code":
+            yield markup.fenced("\n".join(map(plain, run)))
+        else:
+            yield from (markup.as_prose(inline(paragraph, shape.part)) for paragraph in run)
+
+
+def nested_list(items: list[tuple[int, str, str]]) -> str:
+    """Each has its level, its marker and its Markdown. Levels may be skipped."""
+    lines = []
+    # For each open list: its level, the width of its last marker, and its count.
+    above: list[tuple[int, int, int]] = []
+    for level, marker, words in items:
+        count = 0
+        while above and above[-1][0] >= level:
+            count = above.pop()[2]
+        count = count + 1 if marker != "- " else 0
+        marker = f"{count}. " if count else marker
+        lines.append(" " * sum(width for _, width, _ in above) + marker + markup.as_prose(words))
+        above.append((level, len(marker), count))
+    return "\n".join(lines)
+
+
+def plain(element: Any) -> str:
+    pieces = element.iter("{*}t", "{*}br")
+    return "".join("\n" if etree.QName(p).localname == "br" else p.text or "" for p in pieces)
+
+
+def inline(paragraph: Any, part: Any) -> str:
+    pieces = []
+    for (address, is_code), runs in groupby(paragraph, lambda r: (_address(r, part), _is_code(r))):
+        text = "".join(map(plain, runs))
+        if words := text.strip():
+            shown = code_span(words) if is_code else escape(words)
+            text = text.replace(words, markup.link(shown, address) if address else shown, 1)
+        pieces.append(text)
+    return one_line("".join(pieces))
+
+
+def _address(run: Any, part: Any) -> str:
+    link = run.find(_LINK)
+    relation = None if link is None else part.rels.get(link.get(f"{RELATION}id"))
+    return str(relation.target_ref) if relation is not None and relation.is_external else ""
+
+
+def _is_code(run: Any) -> bool:
+    font = run.find("{*}rPr/{*}latin")
+    return font is not None and any(
+        name in font.get("typeface", "").lower() for name in _CODE_FONTS
+    )
+
+
+def _kind(paragraph: Any, usual: str) -> str:
+    runs = paragraph.findall("{*}r")
+    if runs and all(map(_is_code, runs)) and not _marker(paragraph, ""):
+        return "code"
+    return "list" if _marker(paragraph, usual) else "prose"
+
+
+def _marker(paragraph: Any, usual: str) -> str:
+    for tag, marker in (("buNone", ""), ("buAutoNum", "1. "), ("buChar", "- "), ("buBlip", "- ")):
+        if paragraph.find(f"{{*}}pPr/{{*}}{tag}") is not None:
+            return marker
+    return "- " if _level(paragraph) else usual
+
+
+def _level(paragraph: Any) -> int:
+    settings = paragraph.find("{*}pPr")
+    return 0 if settings is None else int(settings.get("lvl", 0))
