@@ -34,7 +34,7 @@ def markdown(text):
         (".. note::\n\n   :Heat: low", "> **Note:**\n>\n> - **Heat**: low"),
         (".. versionchanged:: 2.0\n   Boils less.", "> **Changed in version 2.0:** Boils less."),
         (".. deprecated:: 1.1", "> **Deprecated since version 1.1.**"),
-        (".. tasting-note:: Smoky\n   :colour: red\n\n   With ``pine``.", "> **Tasting note:** Smoky\n>\n> With `pine`."),
+        (".. tasting-note:: Smoky\n   :colour: red\n\n   With ``pine``.", "> **Tasting note:** Smoky\n>\n> With `pine`.\n>\n> Colour: red"),
         (".. toctree::\n   :maxdepth: 2\n\n   pots/index\n   Cups <cups>", "- [pots](pots/index.rst)\n- [Cups](cups.rst)"),
         (
             ".. class:: Pot(size)\n\n   Holds tea.\n\n   .. method:: pour(cup)\n      pour()\n      :noindex:\n\n      :param cup: Where to.",

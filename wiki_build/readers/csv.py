@@ -14,6 +14,7 @@ from wiki_build.sources.decode import decode, guess_warnings
 # In the order that settles a tie: a comma is the likeliest to be part of a value.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _DECLARATION = re.compile(r'"?sep=([^\w\n"])"?[,;\t]*\n', re.IGNORECASE)
+_FENCED = re.compile(r"\A```\w*\n(.*\n)```\s*\Z", re.DOTALL)
 _SAMPLE_LINES = 500
 
 
@@ -33,14 +34,18 @@ class _Reading:
 def convert(data: bytes) -> Converted:
     text, guess = decode(data)
     warnings = list(guess_warnings(guess))
+    # A table copied from a chat or a README may still have its fence.
+    text = _FENCED.sub(r"\n\1", text)
     if declared := _DECLARATION.match(text):
         text = text[declared.end() - 1 :]
     lines = [f"{line}\n" for line in text.split("\n")]
     separator = declared[1] if declared else _separator(lines[:_SAMPLE_LINES], warnings)
     reading = _read(lines, separator)
     tables = tables_in(reading.rows)
-    if not tables:
+    if not tables or not text.strip(" \n" + "".join(_SEPARATORS)):
         return Converted("", why_empty="has only empty cells")
+    if len(tables) == 1 and tables[0].header and not (tables[0].rows or tables[0].notes):
+        return Converted("", why_empty="has a header and no rows")
     warnings += _quote_warnings(reading, lines, separator)
     if len(tables) == 1 and tables[0].header and not tables[0].header[-1]:
         warnings += _overflow_warnings(reading)

@@ -31,9 +31,8 @@ _EMBEDDED_IMAGE = re.compile(
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")
 _PLACEHOLDER = re.compile(r"\[?<[\w.]+[^\n]*(?:\bobject|\bat 0x\w+|\bAxes\b[^\n]*)>\]?")
 _WIDGET = "application/vnd.jupyter.widget-view+json"
-_OPENER = re.compile(
-    r"^( {0,3})(<!--|%%(?!.*%%)|\$\$(?!.*\$\$)|<(?:script|style|pre|table)\b)", re.I
-)
+_OPENER = re.compile(r"^( {0,3})(<!--|\$\$(?!.*\$\$)|<(?:script|style|pre|table)\b)", re.I)
+_CODE_OR_PERCENT = re.compile(r"((`+).+?\2|\\.)|%(?=%)")
 _CELL_MAGIC = re.compile(r"%%(bash|sh|sql|html|javascript|js|ruby|perl|latex|R)\b")
 
 
@@ -87,10 +86,13 @@ def _contained(source: str, lost: Counter[str]) -> str:
     lines = _BASE64.sub("…", source).strip("\n").split("\n")
     tree = SyntaxTreeNode(PARSER.parse("\n".join(lines)))
     for node in tree.walk():
-        if node.type == "inline" and node.map and node.level == 1:
+        if node.type in ("inline", "html_block") and not node.tag and node.map:
             for at in range(*node.map):
-                # Had it closed within the cell, it would not have been read as a paragraph.
-                lines[at] = _OPENER.sub(r"\1\\\2", lines[at])
+                # In a notebook, %% opens a command and never a comment.
+                lines[at] = _CODE_OR_PERCENT.sub(lambda match: match[1] or "\\%", lines[at])
+                if node.type == "inline":
+                    # Had it closed within the cell, it would not have been read as a paragraph.
+                    lines[at] = _OPENER.sub(r"\1\\\2", lines[at])
     if tree.children and (last := tree.children[-1]).type == "fence" and not is_closed_fence(last):
         lines.append(last.markup)
     return "\n".join(lines)

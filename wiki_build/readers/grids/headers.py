@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 
 Row = Sequence[str]
@@ -41,7 +41,7 @@ def split_header(rows: Sequence[Row]) -> tuple[Row, Sequence[Row]]:
     """The header, which is empty if the first row is data, and the body."""
     first, *body = rows
     if len(body) > 1 and _groups_columns(first, body[0], body[1:]):
-        groups = accumulate(first, lambda before, cell: cell or before)
+        groups: Iterable[str] = accumulate(first, lambda before, cell: cell or before)
         levels = zip(first, groups, body[0], strict=True)
         names = [dict.fromkeys((group, name)) if name else [own] for own, group, name in levels]
         return [" ".join(name).strip() for name in names], body[1:]

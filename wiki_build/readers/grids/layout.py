@@ -1,5 +1,6 @@
 """Finding the tables on a grid, each with its title and notes."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -11,6 +12,7 @@ from wiki_build.text.language import size
 MAX_CELLS = 20_000_000
 _LONGEST_TITLE = 120
 _MOST_TABLES_ABREAST = 20
+_REMARK = re.compile(r"^\w+[:：] ?\d|[.。]$")
 
 
 @dataclass(frozen=True)
@@ -140,16 +142,21 @@ def _columns(rows: Sequence[Row]) -> list[int]:
 
 def _table(region: _Region) -> Table:
     notes = [_sentence(row) for row in region.above]
-    has_more = len(notes) > 1 or region.rows
-    is_titled = notes and has_more and size(notes[0]) <= _LONGEST_TITLE
-    title = notes.pop(0).lstrip("# ") if is_titled else ""
+    is_titled = (len(notes) > 1 or region.rows) and region.above and _is_title(region.above[0])
+    title = notes.pop(0) if is_titled else ""
     columns = _columns(region.rows)
     rows: Sequence[Row] = [[row[at] for at in columns] for row in region.rows]
     header, rows = split_header(rows) if rows else ((), ())
     return Table(title, notes, header, rows, [_sentence(row) for row in region.below])
 
 
+def _is_title(row: Row) -> bool:
+    words = _sentence(row)
+    return len(filled(row)) == 1 and size(words) <= _LONGEST_TITLE and not _REMARK.search(words)
+
+
 def _sentence(row: Row) -> str:
     first, *rest = filled(row)
+    first = re.sub(r"^#+ ", "", first)
     joint = " " if first.endswith((":", "：")) else ", "
     return joint.join([first, ", ".join(rest)]) if rest else first

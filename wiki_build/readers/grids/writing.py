@@ -52,7 +52,8 @@ def _parts(table: Table, level: int) -> Iterator[str]:
     for run, text in parts:
         if len(parts) > 1:
             # Keys, since the numbers of rows would change with each insertion above.
-            keys = (_key(table.rows[at], column, _LONGEST_KEY) for at in (run[0], run[-1]))
+            keyed = [at for at in run if table.rows[at][column]] or run
+            keys = (_key(table.rows[at], column, _LONGEST_KEY) for at in (keyed[0], keyed[-1]))
             name = shorten(one_line(table.header[column]), _LONGEST_KEY) if table.header else ""
             span = " – ".join(dict.fromkeys(keys))
             yield markup.heading(level, f"{name}: {span}" if name else span)
@@ -66,7 +67,10 @@ def _records(table: Table, level: int) -> Iterator[str]:
         is_word = re.search(r"[^\W\d]{2}", key)
         yield markup.heading(level, key if is_word else f"{name} {key}")
         fields = [(name, cell) for name, cell in zip(table.header, row, strict=True) if cell]
-        yield "\n".join(f"- {_field(*field)}" for field in fields if size(field[1]) <= _PROSE_SIZE)
+        short = [field for field in fields if size(field[1]) <= _PROSE_SIZE]
+        # A lone key, such as a question over its answer, has been said by the heading.
+        if len(fields) == 1 or [cell for _, cell in short] != [key]:
+            yield "\n".join(f"- {_field(*field)}" for field in short)
         for name, cell in fields:
             if size(cell) > _PROSE_SIZE:
                 first, *rest = re.split(r"\n\s*\n", cell)

@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from pptx import Presentation
@@ -16,6 +17,17 @@ from wiki_build.readers.pptx.text import placeholder_type, text_blocks
 from wiki_build.text.language import detect_language, one_line, size
 
 _LONGEST_TITLE = 120
+# A shorter title over nothing only opens a section.
+_STATEMENT_SIZE = 25
+
+
+@dataclass(frozen=True)
+class _Slide:
+    number: int
+    title: str
+    blocks: list[str]
+    could_be_cover: bool
+    opens_section: bool
 
 
 def convert(data: bytes) -> Converted:
@@ -23,40 +35,48 @@ def convert(data: bytes) -> Converted:
     if not any(name.startswith("ppt/") for name in names):
         raise UnreadableError("is not a PowerPoint presentation. Give it its true extension.")
     lost: Counter[str] = Counter()
-    blocks: list[str] = []
-    previous, has_body = "", False
-    slides: list[Any] = list(Presentation(io.BytesIO(data)).slides)
-    for number, slide in enumerate(slides, 1):
+    slides = []
+    for number, slide in enumerate(Presentation(io.BytesIO(data)).slides, 1):
         if slide.element.get("show") in ("0", "false"):
             lost["hidden slide"] += 1
-            continue
-        shapes = shapes_in(slide)
-        heading = _title_shape(shapes)
-        title = one_line(heading.text_frame.text) if heading is not None else ""
-        own = [
-            b for shape in shapes if shape is not heading for b in shape_blocks(shape, lost) if b
-        ]
-        own += _notes(slide)
-        if not (title or own):
-            continue
-        is_cover = not blocks and bool(title) and _is_cover(shapes)
-        has_body |= bool(own)
-        blocks.append(place_mark(f"slide {number}"))
+        elif (found := _read(number, slide, lost)).title or found.blocks:
+            slides.append(found)
+    left_out = [markup.counted(count, noun) for noun, count in sorted(lost.items())]
+    left_out += ["its comments"] * any(name.startswith("ppt/comments/") for name in names)
+    warnings = (f"was read without {', '.join(left_out)}",) if left_out else ()
+    if not any(slide.blocks for slide in slides):
+        return Converted("", warnings, "has no text on a visible slide, beyond short titles")
+    return Converted(markup.document(_outline(slides)), warnings)
+
+
+def _read(number: int, slide: Any, lost: Counter[str]) -> _Slide:
+    shapes = shapes_in(slide)
+    heading = _title_shape(shapes)
+    title = "" if heading is None else one_line(heading.text_frame.text)
+    others = [shape for shape in shapes if shape is not heading]
+    blocks = [block for shape in others for block in shape_blocks(shape, lost) if block]
+    blocks += _notes(slide)
+    is_divider = slide.slide_layout.element.get("type") == "secHead"
+    is_statement = size(title) >= _STATEMENT_SIZE and not is_divider
+    if is_statement and not blocks and number > 1:
+        # Headings alone are not cited, and here the title is all that the slide says.
+        blocks = [markup.paragraph(title)]
+    return _Slide(number, title, blocks, _is_cover(shapes), is_divider or not (others or blocks))
+
+
+def _outline(slides: list[_Slide]) -> Iterator[str]:
+    previous, level = "", 2
+    for slide in slides:
+        yield place_mark(f"slide {slide.number}")
         # A slide without a title, or with that of the one before, goes on with its subject.
-        if title != previous:
-            blocks.append(markup.heading(1 if is_cover else 2, title))
-        if not own and not is_cover and _is_statement(slide):
-            # Headings alone are not cited, and here the title is all that the slide says.
-            own, has_body = [markup.paragraph(title)], True
-        blocks += own
-        previous = title or previous
-    if any(name.startswith("ppt/comments/") for name in names):
-        lost["comment thread"] += sum(name.startswith("ppt/comments/") for name in names)
-    counts = ", ".join(markup.counted(count, noun) for noun, count in sorted(lost.items()))
-    warnings = (f"was read without {counts}",) if counts else ()
-    if not has_body:
-        return Converted("", warnings, "has no text on a visible slide, beyond a title")
-    return Converted(markup.document(blocks), warnings)
+        if slide.title not in ("", previous):
+            if slide is slides[0] and slide.could_be_cover:
+                yield markup.heading(1, slide.title)
+            else:
+                yield markup.heading(2 if slide.opens_section else level, slide.title)
+                level = 3 if slide.opens_section else level
+            previous = slide.title
+        yield from slide.blocks
 
 
 def _title_shape(shapes: list[Any]) -> Any:
@@ -76,17 +96,9 @@ def _is_cover(shapes: list[Any]) -> bool:
     kinds = [placeholder_type(shape) for shape in shapes]
     if "ctrTitle" in kinds or "subTitle" in kinds:
         return True
-    is_text = all(shape.has_text_frame for shape in shapes)
-    return (
-        is_text
-        and sum(len(shape.text_frame.text.split("\n")) for shape in shapes) <= 2
-        and "obj" not in kinds
-    )
-
-
-def _is_statement(slide: Any) -> bool:
-    """As against one that only opens a section."""
-    return slide.slide_layout.element.get("type") != "secHead"
+    if (any(kinds) and len(shapes) > 1) or not all(shape.has_text_frame for shape in shapes):
+        return False
+    return sum(len(shape.text_frame.paragraphs) for shape in shapes) <= 2
 
 
 def _notes(slide: Any) -> Iterator[str]:

@@ -11,10 +11,12 @@ from pptx.shapes.group import GroupShape
 from wiki_build.readers import markup
 from wiki_build.readers.pptx.graphics import chart_blocks, diagram_blocks
 from wiki_build.readers.pptx.order import in_reading_order
-from wiki_build.readers.pptx.text import RELATION, inline, placeholder_type, text_blocks
+from wiki_build.readers.pptx.text import RELATION, inline, placeholder_type, plain, text_blocks
 from wiki_build.text.language import detect_language
 from wiki_build.text.phrases import phrase
 
+# As in "Page 12 of 30".
+_LONGEST_NUMBER = 16
 _FILE_NAME = re.compile(r"\S.*\.(png|jpe?g|gif|svg|bmp|tiff?|[ew]mf|webp)", re.IGNORECASE)
 
 
@@ -25,7 +27,8 @@ def _is_furniture(shape: Any) -> bool:
         return True
     if shape.has_text_frame:
         is_number = shape.element.find(".//{*}fld[@type='slidenum']") is not None
-        if not shape.text_frame.text.strip() or (is_number and len(shape.text_frame.text) < 16):
+        words = plain(shape.element).strip()
+        if not words or (is_number and len(words) < _LONGEST_NUMBER):
             return True
     is_line = shape.element.tag.endswith("}cxnSp")
     return is_line or placeholder_type(shape) in ("ftr", "hdr", "sldNum", "dt")
@@ -69,7 +72,7 @@ def _description(settings: Any) -> str:
     words: str = (settings.get("descr") or settings.get("title") or "").strip()
     # Programs put the file's name here, and Office adds a remark after an empty line.
     words = re.sub(r"\n\n.*(automatically generated|AI-generated|自动生成).*", "", words)
-    words = re.sub(r"  \S+\.\w{3,4}$", "", words)
+    words = re.sub(r"(^fig:)?  \S+\.\w{3,4}$", "", words)
     return "" if _FILE_NAME.fullmatch(words) else words
 
 

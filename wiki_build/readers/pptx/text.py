@@ -1,5 +1,6 @@
 """A shape's paragraphs, as prose or as nested lists."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from lxml import etree
 
 from wiki_build.readers import markup
+from wiki_build.readers.docx.equations import tex_of
 from wiki_build.text.language import one_line
 from wiki_build.text.markup import code_span, escape
 
@@ -33,7 +35,10 @@ def text_blocks(shape: Any) -> Iterator[str]:
         elif kind == "code":
             yield markup.fenced("\n".join(map(plain, run)))
         else:
-            yield from (markup.as_prose(inline(paragraph, shape.part)) for paragraph in run)
+            for paragraph in run:
+                # One line break is most often there for the layout, but two part paragraphs.
+                parts = re.split(r"\n\s*\n", _lines(paragraph, shape.part))
+                yield from (markup.as_prose(one_line(part)) for part in parts)
 
 
 def nested_list(items: list[tuple[int, str, str]]) -> str:
@@ -58,14 +63,40 @@ def plain(element: Any) -> str:
 
 
 def inline(paragraph: Any, part: Any) -> str:
+    return one_line(_lines(paragraph, part))
+
+
+def _lines(paragraph: Any, part: Any) -> str:
     pieces = []
-    for (address, is_code), runs in groupby(paragraph, lambda r: (_address(r, part), _is_code(r))):
-        text = "".join(map(plain, runs))
+    for (address, style), runs in groupby(paragraph, lambda r: (_address(r, part), _style(r))):
+        text = "".join(map(_formula if style == "formula" else plain, runs))
         if words := text.strip():
-            shown = code_span(words) if is_code else escape(words)
+            shown = _styled(words, style)
             text = text.replace(words, markup.link(shown, address) if address else shown, 1)
         pieces.append(text)
-    return one_line("".join(pieces))
+    return "".join(pieces)
+
+
+def _style(run: Any) -> str:
+    if run.find(".//{*}oMath") is not None:
+        return "formula"
+    settings = run.find("{*}rPr")
+    shift = "0" if settings is None else settings.get("baseline", "0")
+    if shift.strip("0%"):
+        return "sub" if shift.startswith("-") else "sup"
+    return "code" if _is_code(run) else ""
+
+
+def _styled(words: str, style: str) -> str:
+    if style == "formula":
+        return f"${one_line(words)}$"
+    if style == "code":
+        return code_span(words)
+    return f"<{style}>{escape(words)}</{style}>" if style else escape(words)
+
+
+def _formula(run: Any) -> str:
+    return " ".join(map(tex_of, run.iter("{*}oMath")))
 
 
 def _address(run: Any, part: Any) -> str:

@@ -7,45 +7,10 @@ from docutils import nodes
 from docutils.parsers.rst import Directive
 from docutils.statemachine import StringList
 
+from wiki_build.readers.rst import kinds
 from wiki_build.readers.rst.roles import document_link
 
 _OPTION = re.compile(r":([\w-]+):(?:\s+|$)(.*)")
-_SETTINGS = re.compile(
-    r"index|contents|sectnum|highlight|(py:)?currentmodule|program|role|default-(role|domain)"
-    r"|meta|title|header|footer|date|target-notes|tabularcolumns|test(setup|cleanup)|todolist"
-    r"|c(pp)?:namespace.*"
-)
-_FROM_ELSEWHERE = re.compile(r"auto[\w:-]+|doxygen\w+|raw|(literal|md)?include")
-_CODE = re.compile(r"code(-block)?|sourcecode")
-_OTHER_CODE = re.compile(
-    r"doctest|test(code|output)|productionlist|graphviz|(di)?graph|mermaid|uml|plot|ipython|prompt"
-    r"|jupyter-execute"
-)
-_WRAPPERS = re.compile(
-    r"container|compound|hlist|glossary|tabs|tab-set|grid|(rst-|css)class|epigraph|highlights"
-    r"|pull-quote|line-block|acks"
-)
-_TITLED = re.compile(
-    r"admonition|topic|sidebar|rubric|centered|dropdown|(grid-item-)?card|(group-)?tab|tab-item"
-)
-_DESCRIPTIONS = re.compile(
-    r"\w*(function|method)|class|exception|attribute|property|data|decorator|type|describe|object"
-    r"|(cmd)?option|envvar|confval|setting|opcode|\w+:[\w:-]+"
-)
-_VERSIONS = {
-    "versionadded": "Added in version",
-    "versionchanged": "Changed in version",
-    "versionremoved": "Removed in version",
-    "deprecated": "Deprecated since version",
-    "deprecatedremoved": "Deprecated since version",
-}
-_LABELS = {
-    "seealso": "See also",
-    "todo": "To do",
-    "sectionauthor": "Section author",
-    "moduleauthor": "Module author",
-    "codeauthor": "Code author",
-}
 
 
 class Elsewhere(nodes.Element):  # type: ignore[misc]
@@ -94,13 +59,13 @@ class AnyDirective(Directive):  # type: ignore[misc]
 
     def _nodes(self, name: str, argument: str, options: dict[str, str]) -> list[nodes.Node]:
         text = "\n".join(self.content)
-        if _SETTINGS.fullmatch(name):
+        if kinds.SETTINGS.fullmatch(name):
             return []
-        if _FROM_ELSEWHERE.fullmatch(name):
+        if kinds.FROM_ELSEWHERE.fullmatch(name):
             return self._elsewhere(name, argument)
-        if _CODE.fullmatch(name):
+        if kinds.CODE.fullmatch(name):
             return [nodes.literal_block("", text, language=argument)]
-        if _OTHER_CODE.fullmatch(name):
+        if kinds.OTHER_CODE.fullmatch(name):
             if not text.strip():
                 return [Elsewhere(directive=name)]
             return [nodes.literal_block("", text, language=name * (name == "mermaid"))]
@@ -117,21 +82,18 @@ class AnyDirective(Directive):  # type: ignore[misc]
             return [*([nodes.paragraph("", "", *shown)] if shown else []), *self._body()]
         # To docutils alone, `class` names a style.
         is_style = name == "class" and not text.strip() and re.fullmatch(r"[a-z -]+", argument)
-        if _WRAPPERS.fullmatch(name) or is_style:
+        if kinds.WRAPPERS.fullmatch(name) or is_style:
             return self._body()
         if name in ("only", "ifconfig"):
             return [nodes.caption("", f"Only for {argument}:"), *self._body()]
-        if _TITLED.fullmatch(name):
+        if kinds.TITLED.fullmatch(name):
             title = nodes.rubric("", "", *self._inline(argument))
-            is_aside = name in ("admonition", "topic", "sidebar")
-            return (
-                [nodes.block_quote("", title, *self._body())]
-                if is_aside
-                else [title, *self._body()]
-            )
-        if _DESCRIPTIONS.fullmatch(name):
+            if name in ("admonition", "topic", "sidebar"):
+                return [nodes.block_quote("", title, *self._facts(options), *self._body())]
+            return [title, *self._body()]
+        if kinds.DESCRIPTIONS.fullmatch(name):
             return [self._description(name, argument, options)]
-        return [self._labelled(name, argument)]
+        return [self._labelled(name, argument, options)]
 
     def _elsewhere(self, name: str, argument: str) -> list[nodes.Node]:
         node = Elsewhere(directive=name)
@@ -155,16 +117,12 @@ class AnyDirective(Directive):  # type: ignore[misc]
         signatures = re.sub(r"\\\n\s*", "", "\n".join(lines)).strip().split("\n")
         if name.startswith("http:"):
             signatures[0] = f"{name[5:].upper()} {signatures[0]}"
-        facts = [
-            nodes.paragraph("", f"{key.capitalize()}: ", *self._inline(options[key]))
-            for key in ("type", "value", "default")
-            if options.get(key)
-        ]
-        return Description("", *facts, *self._body(), signatures=signatures, directive=name)
+        body = [*self._facts(options), *self._body()]
+        return Description("", *body, signatures=signatures)
 
-    def _labelled(self, name: str, argument: str) -> nodes.Node:
-        label = _LABELS.get(name) or name.replace("-", " ").capitalize()
-        if opening := _VERSIONS.get(name.replace("-", "")):
+    def _labelled(self, name: str, argument: str, options: dict[str, str]) -> nodes.Node:
+        label = kinds.LABELS.get(name) or name.replace("-", " ").capitalize()
+        if opening := kinds.VERSIONS.get(name.replace("-", "")):
             version, _, argument = argument.partition(" ")
             label = f"{opening} {version}"
             if name == "deprecated-removed":
@@ -172,7 +130,14 @@ class AnyDirective(Directive):  # type: ignore[misc]
                 label += f", removed in {removal}"
         if argument.strip():
             self.content.insert(0, argument.strip(), "source", self.content_offset)
-        return nodes.block_quote("", *self._body(), label=label)
+        return nodes.block_quote("", *self._body(), *self._facts(options), label=label)
+
+    def _facts(self, options: dict[str, str]) -> list[nodes.Node]:
+        return [
+            nodes.paragraph("", f"{key.capitalize()}: ", *self._inline(value))
+            for key, value in options.items()
+            if value and not kinds.LAYOUT_OPTIONS.fullmatch(key)
+        ]
 
     def _inline(self, text: str) -> list[nodes.Node]:
         return list(self.state.inline_text(text, self.lineno)[0])

@@ -17,9 +17,9 @@ from wiki_build.readers.xlsx.sheets import Tally, grid_of
 
 _DEFAULT_NAME = re.compile(r"(sheet|tabelle|feuil|hoja|工作表) ?\d*", re.IGNORECASE)
 _NOT_READ = {
-    "charts": re.compile(r"xl/charts/"),
-    "pictures": re.compile(r"xl/media/"),
-    "comments": re.compile(r"xl/(threaded)?comments", re.IGNORECASE),
+    "its charts": re.compile(r"xl/charts/"),
+    "its pictures": re.compile(r"xl/media/"),
+    "its comments": re.compile(r"xl/(threaded)?comments", re.IGNORECASE),
 }
 
 
@@ -45,8 +45,8 @@ def convert(data: bytes) -> Converted:
         kind for kind, part in _NOT_READ.items() if any(map(part.match, archive.namelist()))
     ]
     if any(b"<a:t>" in archive.read(n) for n in archive.namelist() if n.startswith("xl/drawings/")):
-        left_out.append("text boxes")
-    warnings = [f"was read without its {', '.join(left_out)}"] if left_out else []
+        left_out.append("its text boxes")
+    warnings = [f"was read without {', '.join(left_out)}"] if left_out else []
     if not sheets:
         return Converted("", tuple(warnings), "has no values on a visible sheet")
     warnings += _formula_warnings(tally)
