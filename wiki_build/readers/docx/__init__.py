@@ -81,6 +81,8 @@ def _settle(root: Element) -> None:
             tree.drop(span)
         else:
             make_formula(span, tree.text_of(span), is_display=span.get("class") == "display")
+    for block in root.iter("pre"):
+        etree.strip_tags(block, "code")
     settle_code(root)
     for block in root.iter("pre"):
         block.text = "\n".join(line.rstrip() for line in block.text.split("\n"))

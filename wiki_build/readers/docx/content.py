@@ -6,7 +6,7 @@ from collections import Counter
 from lxml import etree
 
 from wiki_build.readers.docx.equations import tex_of
-from wiki_build.readers.docx.parts import MC, M, W, new_run, remove, select, text_in
+from wiki_build.readers.docx.parts import MC, M, W, new_run, put, remove, select, text_in
 from wiki_build.readers.docx.styles import Styles
 from wiki_build.readers.html.tree import Element
 
@@ -35,6 +35,10 @@ def settle_content(root: Element, styles: Styles, left_out: Counter[str]) -> Non
         # mammoth writes nothing for a page break, which would join two words.
         element.tag = f"{W}tab" if element.tag == f"{W}ptab" else f"{W}br"
         element.attrib.clear()
+    for gap in select(root, "//w:trPr/w:gridBefore[@w:val > 0]"):
+        cell = gap.makeelement(f"{W}tc")
+        put(cell, "tcPr", "gridSpan", gap.get(f"{W}val"))
+        gap.getparent().addnext(cell)
     for hyphen in root.iter(f"{W}noBreakHyphen"):
         hyphen.tag, hyphen.text = f"{W}t", "-"
     for ruby in root.iter(f"{W}ruby"):
@@ -95,5 +99,7 @@ def _count_objects(root: Element, left_out: Counter[str]) -> None:
         is_made_up = re.search(
             r"automatically generated|AI-generated|自动生成|^\S+\.\w{3,4}$", words
         )
+        if drawing.xpath(".//*[local-name()='blip']") and (is_made_up or not words):
+            left_out["pictures without a description"] += 1
         drawing.clear()
         drawing.tag, drawing.text = f"{W}t", f" {words} " if words and not is_made_up else ""

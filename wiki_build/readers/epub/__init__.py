@@ -10,11 +10,11 @@ from wiki_build.readers.archives import open_archive
 from wiki_build.readers.epub.chapters import head_chapters
 from wiki_build.readers.epub.package import Entry, Package, located
 from wiki_build.readers.html import tree
-from wiki_build.readers.html.article import drop_contents
+from wiki_build.readers.html.link_lists import drop_contents
 from wiki_build.readers.html.parsing import parse
 from wiki_build.readers.html.tree import Element
 from wiki_build.readers.html.unseen import keep_what_is_seen
-from wiki_build.readers.html.writing import markdown_blocks
+from wiki_build.readers.html.writing import are_only_headings, markdown_blocks
 from wiki_build.readers.interface import Converted
 from wiki_build.text.markup import loose_key
 
@@ -46,7 +46,7 @@ def convert(data: bytes) -> Converted:
         warnings.append(f"lacks the text of {missing} of its {len(package.spine)} parts")
     _entitle(book, title)
     blocks = markdown_blocks(book)
-    if all(block.startswith(("#", "<a id")) for block in blocks):
+    if are_only_headings(blocks):
         return Converted("", tuple(warnings), "has no text, only pictures. Run OCR on it first.")
     about = parse(" ".join(package.said("description")))
     description = " ".join(" ".join(about.itertext()).split())

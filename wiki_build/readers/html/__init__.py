@@ -9,7 +9,7 @@ from wiki_build.readers.html.head import Head
 from wiki_build.readers.html.parsing import decode_page, parse
 from wiki_build.readers.html.tree import Element
 from wiki_build.readers.html.unseen import keep_what_is_seen
-from wiki_build.readers.html.writing import markdown_blocks
+from wiki_build.readers.html.writing import are_only_headings, markdown_blocks
 from wiki_build.readers.interface import Converted
 
 _SHELL = (
@@ -37,15 +37,17 @@ def convert(data: bytes) -> Converted:
         title, category = head.own_title(has_site=article.has_site), ""
         if heading is not None:
             title = tree.heading_text(heading)
+    is_mostly_gone = len(tree.text_of(root)) * 2 < len(shown)
+    blocks = markdown_blocks(root, is_linked_to=True)
+    if is_mostly_gone and are_only_headings(blocks) and (blocks or why_empty != _SHELL):
+        return Converted("", warnings, "holds only navigation, and no article.")
     markdown = markup.document(
-        markdown_blocks(root, is_linked_to=True),
+        blocks,
         title=title,
         category=category,
         description=head.description,
         tags=head.keywords,
     )
-    if len(shown) > 100:
-        why_empty = "holds only navigation, and no article."
     return Converted(markdown, warnings, "" if markdown else why_empty)
 
 

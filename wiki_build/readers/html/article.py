@@ -6,19 +6,17 @@ Nothing is chosen for being the likeliest text. All stays unless there is a sign
 import re
 
 from wiki_build.readers.html import furniture, tree
+from wiki_build.readers.html.link_lists import drop_with_label, is_side_menu, is_unnamed_furniture
 from wiki_build.readers.html.tree import Element
-from wiki_build.readers.html.weights import Weight, weigh
+from wiki_build.readers.html.weights import A_LABEL, A_PARAGRAPH, AN_ARTICLE, weigh
 
-# Sizes of text outside links.
-_A_LABEL = 40
-_A_PARAGRAPH = 300
-_AN_ARTICLE = 600
 # The first that finds something names the article. The ids are WeChat's and MediaWiki's.
 _MARKED = (
     "//*[@id='js_content' or @id='mw-content-text']",
     "//main[not(ancestor::main)] | //*[@role='main'][not(ancestor::main)]",
     "//article[not(ancestor::article)] | //*[@itemprop='articleBody'][not(ancestor::article)]",
 )
+_TEXT_TAGS = ("p", "pre", "table", "ul", "ol", "blockquote", *tree.HEADINGS)
 _COPYRIGHT = re.compile(r"©|copyright|all rights reserved|powered by|版权所有|ICP备", re.IGNORECASE)
 
 
@@ -60,7 +58,7 @@ class Article:
                 found = [e for e in found if not any(map(furniture.kind_of, e.iterancestors()))]
             prose = sum(self._weights[element].prose for element in found)
             # Some sites put the mark on a teaser, or on nothing.
-            if prose and (prose >= _AN_ARTICLE or prose * 3 >= self._total or query == _MARKED[0]):
+            if prose and (prose >= AN_ARTICLE or prose * 3 >= self._total or query == _MARKED[0]):
                 return list(found)
         return []
 
@@ -69,53 +67,54 @@ class Article:
         while stack:
             element, is_inside = stack.pop()
             if element not in self._kept and self._is_furniture(element, is_inside):
-                _drop_with_label(element)
+                drop_with_label(element)
             else:
                 stack += ((child, is_inside or element in bodies) for child in reversed(element))
 
     def _is_furniture(self, element: Element, is_inside: bool) -> bool:
         weight, kind = self._weights[element], furniture.kind_of(element)
+        if kind is None and not is_inside and is_side_menu(element, self._weights):
+            kind = "navigation"
         if kind is None:
-            return _is_unnamed_furniture(element, weight)
+            return is_unnamed_furniture(element, weight)
         if kind == "comments":
             # Where little else is there, the discussion is the page.
-            is_dropped = self._total - weight.prose >= _A_PARAGRAPH and element.tag != "td"
-            self._has_comments |= is_dropped and weight.prose > _A_PARAGRAPH
+            is_dropped = self.has_site and self._total - weight.prose >= A_PARAGRAPH
+            self._has_comments |= is_dropped and weight.prose > 2 * A_LABEL
             return is_dropped
         is_beside = bool(self.bodies) and not is_inside
+        is_legal = weight.prose < AN_ARTICLE and bool(_COPYRIGHT.search(tree.text_of(element)))
+        is_known = is_beside or (is_legal and self.has_site) or weight.is_mostly_links
         # It has the name by chance, or its tag was never closed.
-        is_the_page = weight.prose * 2 > self._total and not weight.is_mostly_links
-        if is_the_page and not is_beside and not (kind == "consent" and weight.controls):
+        is_the_page = weight.prose * 2 > self._total and not (kind == "consent" and weight.controls)
+        if (is_the_page and not is_known) or _is_text(element):
             return False
-        is_active = bool(weight.links or weight.controls)
-        if kind == "consent":
-            return True
-        if kind == "navigation":
-            is_dropped = weight.is_mostly_links or (is_active and weight.prose < _A_PARAGRAPH)
-        elif kind == "offer":
-            is_short = weight.prose < (_AN_ARTICLE if is_active else _A_LABEL)
-            is_dropped = is_short and (is_active or self.has_site) and element.tag != "td"
-        elif is_inside:
-            is_dropped = weight.is_mostly_links and not _is_note(element)
-        else:
-            is_legal = weight.prose < _AN_ARTICLE and _COPYRIGHT.search(tree.text_of(element))
-            is_dropped = weight.is_mostly_links or (self.has_site and bool(is_active or is_legal))
-            is_dropped = is_dropped and not _is_note(element)
+        is_active, is_short = bool(weight.links or weight.controls), weight.prose < A_PARAGRAPH
+        is_dropped = (
+            weight.is_mostly_links
+            or {
+                "consent": True,
+                "navigation": is_active and is_short,
+                "offer": is_short
+                and (weight.controls or (self.has_site and (is_active or weight.prose < A_LABEL))),
+                "frame": self.has_site and not is_inside and (is_active or is_legal),
+            }[kind]
+        )
         if is_dropped:
             self.has_site |= not is_inside and weight.jumps < weight.links
-            if not is_beside and not weight.is_mostly_links and weight.prose > _AN_ARTICLE:
+            if not (is_known or is_short or kind == "consent"):
                 self._doubtful += weight.prose
-        return is_dropped
+        return bool(is_dropped)
 
     def _drop_teasers(self) -> None:
         """Short articles that link to their full text, beside one that is here in full."""
         articles = [(e, self._weights[e].prose) for e in self._root.iter("article")]
         longest = max((prose for _, prose in articles), default=0)
         for article, prose in articles:
-            is_short = prose < _A_PARAGRAPH and prose * 3 < longest
+            is_short = prose < A_PARAGRAPH and prose * 3 < longest
             titles = (e for e in article.iter(*tree.HEADINGS) if tree.text_of(e))
             if is_short and any(map(self._leads_away, titles)):
-                _drop_with_label(article)
+                drop_with_label(article)
 
     def _leads_away(self, heading: Element) -> bool:
         weight = self._weights[heading]
@@ -125,83 +124,39 @@ class Article:
         # Text between several articles, or under the heading of one, belongs to them.
         is_exact = self.bodies[0].tag != "article"
         inside = {element for body in self.bodies for element in body.iter()}
+        around = {element for body in self.bodies for element in body.iterancestors()}
         for parent in self._kept - inside - {heading}:
-            holds_body = any(parent in body.iterancestors() for body in self.bodies[:1])
             for child in parent:
-                if child in self._kept or not holds_body:
-                    continue
                 weight = self._weights[child]
-                is_text = weight.prose >= _A_LABEL and not weight.is_mostly_links
-                is_plain = child.tag in ("p", "pre", "table", "ul", "ol", *tree.HEADINGS)
-                if furniture.kind_of(child) is None:
-                    if not is_exact and (is_text or (is_plain and not weight.is_mostly_links)):
-                        continue
-                    if is_text and weight.prose > _A_PARAGRAPH:
-                        self._doubtful += weight.prose
-                tree.drop(child)
+                is_text = weight.prose >= A_LABEL and not (is_exact and parent in around)
+                is_text |= child.tag in _TEXT_TAGS or parent not in around
+                is_unnamed = not weight.is_mostly_links and furniture.kind_of(child) is None
+                if child not in self._kept and not (is_unnamed and is_text):
+                    self._doubtful += weight.prose * (is_unnamed and weight.prose > A_PARAGRAPH)
+                    tree.drop(child)
 
     def _drop_menus_around(self, heading: Element) -> None:
-        """On a page that names none of its parts: rows of links above the heading or beside it."""
+        """On a page that names none of its parts: rows of links above the heading, and the foot."""
         for part in tree.lineage(heading):
-            beside = part.itersiblings("td") if part.tag == "td" else ()
-            for other in (*part.itersiblings(preceding=True), *beside):
+            for other in part.itersiblings(preceding=True):
                 weight = self._weights[other]
                 if weight.links >= 3 and weight.linked > 2 * weight.prose:
                     tree.drop(other)
                     self.has_site = True
         for part in tree.lineage(heading) if self.has_site else ():
+            above = part.getprevious()
+            if heading.tag != "h1" and above is not None and above.tag == "h1":
+                tree.drop(above)  # The site's name.
             last = part[-1] if len(part) else part
-            is_short = last not in self._kept and self._weights[last].prose < _A_PARAGRAPH
+            is_short = last not in self._kept and self._weights[last].prose < A_PARAGRAPH
             if is_short and last.tag != "pre" and _COPYRIGHT.search(tree.text_of(last)):
                 tree.drop(last)
 
 
-def drop_contents(root: Element) -> None:
-    """Only tables of contents, for a document that has no site around it."""
-    for element, weight in weigh(root).items():
-        if _is_contents(element, weight):
-            _drop_with_label(element)
-
-
-def _is_contents(element: Element, weight: Weight) -> bool:
-    if weight.jumps < 2 or weight.jumps < weight.links or weight.linked < 4 * weight.prose:
-        return False
-    is_list = element.tag in ("ul", "ol", "dl") or (element.tag == "body" and weight.jumps > 4)
-    return is_list and not any(True for _ in element.iterancestors("li", "td", "dd"))
-
-
-def _is_unnamed_furniture(element: Element, weight: Weight) -> bool:
-    if not weight.links or not (element.tag in furniture.CONTAINERS or element.tag == "p"):
-        return False
-    if weight.is_mostly_links or weight.prose < _A_LABEL:
-        label = _label_of(element)
-        if label is not None and furniture.MORE_TO_READ.fullmatch(tree.text_of(label)):
-            return True
-    if _is_contents(element, weight):
+def _is_text(element: Element) -> bool:
+    """Notes are marked as asides, and a section's heading may stand in a header."""
+    if re.search(r"note|admonition|callout|citation", element.get("class", "")):
         return True
-    if weight.links <= 8 and weight.prose < 2 * _A_LABEL and not tree.has(element, *tree.HEADINGS):
-        steps = sum(map(furniture.is_step, element.iter("a")))
-        is_bare = weight.prose < 10 or (steps >= 2 and not tree.text_of(element).endswith("."))
-        return is_bare and steps * 2 > weight.links
-    return False
-
-
-def _is_note(element: Element) -> bool:
-    names = " ".join([*tree.classes(element), *tree.roles(element)])
-    return bool(re.search(r"note|admonition|callout|citation", names))
-
-
-def _label_of(element: Element) -> Element | None:
-    """A heading or a short line just above it."""
-    label = element.getprevious()
-    is_label = label is not None and label.tag in ("p", "div", *tree.HEADINGS) and len(label) < 4
-    return label if is_label and not (label.tail or "").strip() else None
-
-
-def _drop_with_label(element: Element) -> None:
-    label = _label_of(element)
-    if label is not None:
-        text = tree.text_of(label)
-        if furniture.CONTENTS.fullmatch(text) or furniture.MORE_TO_READ.fullmatch(text):
-            tree.drop(label)
-    tree.drop(element)
+    is_header = element.tag == "header" or "header" in element.get("class", "")
+    is_of_section = is_header and tree.is_within(element, "article", "section")
+    return is_of_section and tree.has(element, *tree.HEADINGS)

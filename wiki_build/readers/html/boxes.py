@@ -17,6 +17,7 @@ _TITLE = (
 _KIND = re.compile(rf"(?<![a-z])({_KINDS})(?![a-z])")
 # More than this is a page's body under an unlucky name, as in an app for notes.
 _LONGEST_BOX = 3000
+_LONGEST_HEADING = 300
 
 
 def settle_boxes(root: Element) -> None:
@@ -28,6 +29,12 @@ def settle_boxes(root: Element) -> None:
     for title in tree.with_class(root, _TITLE):
         if title.tag in ("p", "div", "span") and not tree.has(title, *tree.BLOCKS):
             _wrap_content(title, "b")
+    for line in tree.with_class(root, "author|subtitle"):
+        if line.tag in tree.HEADINGS[1:]:
+            line.tag = "p"
+    for heading in list(root.iter(*tree.HEADINGS)):
+        if len(tree.text_of(heading)) > _LONGEST_HEADING:
+            _close_heading(heading)
     for signature in tree.with_class(root, "sig"):
         if signature.tag == "dt":
             for link in signature.iter("a"):
@@ -42,6 +49,15 @@ def settle_boxes(root: Element) -> None:
     for table in list(root.iter("table")):
         if tables.is_layout(table):
             tables.unwrap_layout(table)
+
+
+def _close_heading(heading: Element) -> None:
+    """Its tag was left open, or it only made a paragraph large."""
+    tag, text = heading.tag, heading.text or ""
+    heading.tag = "div"
+    if len(heading) and heading[0].tag in tree.BLOCKS and len(text) <= _LONGEST_HEADING:
+        heading.text = None
+        tree.prepend(heading, tag, text)
 
 
 def _quote(box: Element) -> None:

@@ -59,8 +59,9 @@ def _has_text_beside(element: Element) -> bool:
 
 def _code_in(block: Element) -> str:
     pieces = [""]
-    # WeChat's editor writes each line as a `code` of its own.
-    lines = tree.BLOCKS | {"code"} if "code-snippet" in block.get("class", "") else tree.BLOCKS
+    # Some editors write each line as a `code` of its own.
+    is_by_line = len(block.findall("code")) > 1 and not block.xpath("text()")
+    lines = tree.BLOCKS | {"code"} if is_by_line else tree.BLOCKS
     for event, element in etree.iterwalk(block, events=("start", "end")):
         text = element.text if event == "start" else element is not block and element.tail
         is_broken = pieces[-1].endswith("\n") or (text or "").startswith("\n")

@@ -17,7 +17,8 @@ _NAMES: dict[Kind, str] = {
     "navigation": r"(?:\w+-){0,2}(?:nav|navbar|navigation|breadcrumbs?|pagination|pager|toc)"
     r"(?:-(?:links|bar|menu|container|wrapper|macro|list))?|nav-?(?:header|footer|box|panel)"
     r"|(?:top|main|side|sub)nav|table-?of-?contents|toctree-wrapper|sphinxsidebar|catlinks"
-    r"|prev-?next(?:-\w+)?|crumbs?|printfooter|list-of-(?:tables|figures|examples)",
+    r"|prev-?next(?:-\w+)?|crumbs?|printfooter|indextable|\w+-jumpbox"
+    r"|list-of-(?:tables|figures|examples)",
     "consent": r"(?:\w+-){0,2}(?:cookies?|consent|gdpr)-?"
     r"(?:banner|notice|bar|consent|popup|law|modal|dialog|message|sdk)(?:-\w+)*|onetrust(?:-\w+)+",
     "comments": r"(?:post-|article-|blog-)?comments|comments?-?(?:area|list|section|respond|box)"

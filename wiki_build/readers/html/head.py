@@ -33,12 +33,14 @@ class Head:
         }
         title = one_line(root.xpath("string(//title[not(ancestor::svg)])"))
         keywords = (word.strip() for word in re.split(r"[,，;；、]", said.get("keywords", "")))
+        description = said.get("description") or said.get("og:description", "")
         return cls(
             "" if _PLACEHOLDER.fullmatch(title.lower()) else title,
             said.get("og:title", ""),
             said.get("og:site_name", ""),
-            said.get("description") or said.get("og:description", ""),
-            tuple(dict.fromkeys(filter(None, keywords))),
+            # Generators fill both with the title.
+            "" if description == title else description,
+            () if said.get("keywords") == title else tuple(dict.fromkeys(filter(None, keywords))),
         )
 
     def own_heading(self, root: Element, bodies: list[Element]) -> Element | None:
@@ -47,23 +49,26 @@ class Head:
         names = {
             loose_key(part)
             for title in (self.title, self.shared_title)
-            for cut in _SEPARATOR.finditer(f"{title} | ")
+            for cut in re.finditer(rf"{_SEPARATOR.pattern}|: | \(", f"{title} | ")
             for part in (title[: cut.start()], title[cut.end() :])
         } - {"", loose_key(self.site)}
-        headings = [e for e in root.iter("h1", "h2", "h3") if not self._is_the_sites(e, inside)]
-        repeated = [e for e in headings if loose_key(tree.text_of(e)) in names]
-        if repeated:
+        headings = [e for e in root.iter(*tree.HEADINGS[:4]) if not self._is_the_sites(e, inside)]
+        repeated = [heading for heading in headings if names & _keys(heading)]
+        tops = [heading for heading in headings if heading.tag == "h1"]
+        inner_tops = [heading for heading in tops if heading in inside]
+        # A title may be no more than the site's name.
+        is_shared = any(loose_key(self.shared_title) in _keys(heading) for heading in repeated)
+        if repeated and (len(inner_tops) != 1 or is_shared):
             opening = loose_key(self.shared_title or self.title)
             return min(
                 repeated,
                 key=lambda e: (
                     e not in inside,
-                    not opening.startswith(loose_key(tree.text_of(e))),
+                    not opening.startswith(tuple(_keys(e))),
                     e.tag,
                 ),
             )
-        tops = [heading for heading in headings if heading.tag == "h1"]
-        tops = [heading for heading in tops if heading in inside] or tops
+        tops = inner_tops or tops
         return tops[0] if len(tops) == 1 else None
 
     def own_title(self, *, has_site: bool) -> str:
@@ -93,3 +98,9 @@ class Head:
         is_named = bool(self.site) and tree.text_of(heading) == self.site
         is_in_menu = heading.tag != "h1" and "navigation" in kinds
         return is_named or is_in_menu or any(map(_HOME.fullmatch, links))
+
+
+def _keys(heading: Element) -> set[str]:
+    """With its section number and without."""
+    text = tree.text_of(heading)
+    return {loose_key(text), loose_key(re.sub(r"^[\d.]+ ", "", text))} - {""}

@@ -10,6 +10,7 @@ _WIDEST_SPAN = 100
 # A spanning cell is repeated, so that each row is true alone, unless it is longer than this.
 _LONGEST_REPEATED = 200
 _LONGEST_CELL = 2000
+_LONGEST_HEADER = 60
 _ROWS = "tr | thead/tr | tbody/tr | tfoot/tr"
 _LOOSE_TEXT = (
     "(. | thead | tbody | tfoot | tr | thead/tr | tbody/tr | tfoot/tr)/node()[normalize-space()]"
@@ -57,7 +58,7 @@ def read(
     while len(lines) > 2 and len(_cells(lines[0][0])) == 1 < len(_cells(lines[1][0])):
         captions.append(lines.pop(0)[1][0])
     marked = next((i for i, (row, _) in enumerate(lines) if not _is_header(row)), 1)
-    if not marked and lines and _reads_as_header(*lines[0]):
+    if not marked and lines and _reads_as_header(lines[0][0], [line for _, line in lines]):
         spans = (whole_number(cell.get("rowspan"), 1) for cell in _cells(lines[0][0]))
         marked = min(2, max(spans, default=1))
     grid = [line for _, line in lines]
@@ -100,10 +101,18 @@ def _is_header(row: Element) -> bool:
     return row.getparent().tag == "thead" or all(cell.tag == "th" for cell in filled)
 
 
-def _reads_as_header(row: Element, line: list[str]) -> bool:
-    """Most authors do not mark theirs. A figure, or a label with its value, rules one out."""
-    is_labelled = any(cell.tag == "th" for cell in _cells(row)) or line[0].endswith((":", "："))
-    return not is_labelled and not any(_FIGURE.fullmatch(text) for text in line)
+def _reads_as_header(row: Element, grid: list[list[str]]) -> bool:
+    """Most authors do not mark theirs, so the first row is one unless it looks like the others."""
+    top = [text for text in grid[0] if text]
+    if all(text.startswith("**") for text in top):
+        return True
+    is_labelled = any(cell.tag == "th" for cell in _cells(row)) or top[0].startswith("**")
+    if is_labelled or _plain(top[0]).endswith((":", "：")) or row.xpath(".//a[@href != '']"):
+        return False
+    is_repeated = any(
+        a == b != "" for line in grid[2:] for a, b in zip(grid[0], line, strict=False)
+    )
+    return not (is_repeated or any(_FIGURE.fullmatch(t) or size(t) > _LONGEST_HEADER for t in top))
 
 
 def _plain(header: str) -> str:

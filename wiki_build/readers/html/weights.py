@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from wiki_build.readers.html.tree import Element
 from wiki_build.text.language import size
 
+# Sizes of text outside links.
+A_LABEL = 40
+A_PARAGRAPH = 300
+AN_ARTICLE = 600
 _CONTROLS = ("button", "form", "textarea")
 
 

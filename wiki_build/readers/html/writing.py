@@ -13,7 +13,7 @@ from wiki_build.readers.html.tree import Element
 from wiki_build.text.markup import loose_key
 
 # Numbered by a program, for an index or for scripts.
-_GENERATED = re.compile(r"(?:index-|id[mp]?|cb|_Hlk|OLE_LINK)[\d.-]+|[0-9a-f-]{32,36}")
+_GENERATED = re.compile(r"index-.*|(?:id[mp]?|cb|_Hlk|OLE_LINK)[\d.-]+|[0-9a-f-]{32,36}")
 _LINKABLE = ("a", "span", "dt", "table", "figure", "section", *tree.HEADINGS)
 
 
@@ -33,6 +33,10 @@ def markdown_blocks(root: Element, *, is_linked_to: bool = False) -> list[str]:
     for label, note in notes.items():
         written.append(indented(f"[^{label}]: ", blocks_of(note, Place(anchors, depth=1)), 4))
     return written
+
+
+def are_only_headings(blocks: list[str]) -> bool:
+    return all(block.startswith(("#", "<a id=")) for block in blocks)
 
 
 def _is_place(anchor: str, element: Element) -> bool:
