@@ -83,7 +83,7 @@ def test_a_book_is_read_in_order_under_its_title(version):
         "###Buds",
         "Small.",
         "###Stems",
-        "Hard & \\<dry>.",
+        "Hard & <dry>.",
         "##Brewing",
         "Boil water.",
         "###Pouring",

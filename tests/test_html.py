@@ -15,6 +15,7 @@ from wiki_build.documents.metadata import read_metadata
 from wiki_build.documents.reader import read_document
 from wiki_build.readers.html import convert
 from wiki_build.readers.interface import UnreadableError
+from wiki_build.sources.decode import NotTextError
 
 RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -263,3 +264,8 @@ def test_any_markup_keeps_every_word(pieces):
     source = "".join(f" w{i}x " if piece == "word" else piece for i, piece in enumerate(pieces))
     text = " ".join(block.text for block in read_document(body(source), "copy").blocks)
     assert set(re.findall(r"w\d+x", text)) == set(re.findall(r"w\d+x", source))
+
+
+def test_damaged_utf8_is_not_read_by_a_stale_declaration():
+    with pytest.raises(NotTextError, match="damaged"):
+        convert(f"<meta charset='windows-1251'><p>{'茶' * 20}".encode() + b"\xe8")

@@ -90,21 +90,19 @@ class Article:
         if (is_the_page and not is_known) or _is_text(element):
             return False
         is_active, is_short = bool(weight.links or weight.controls), weight.prose < A_PARAGRAPH
-        is_dropped = (
-            weight.is_mostly_links
-            or {
-                "consent": True,
-                "navigation": is_active and is_short,
-                "offer": is_short
-                and (weight.controls or (self.has_site and (is_active or weight.prose < A_LABEL))),
-                "frame": self.has_site and not is_inside and (is_active or is_legal),
-            }[kind]
-        )
+        is_offered = self.has_site and (is_active or weight.prose < A_LABEL)
+        fits = {
+            "consent": True,
+            "navigation": is_short and is_active,
+            "offer": is_short and (is_offered or weight.controls > 0),
+            "frame": self.has_site and not is_inside and (is_active or is_legal),
+        }
+        is_dropped = weight.is_mostly_links or fits[kind]
         if is_dropped:
             self.has_site |= not is_inside and weight.jumps < weight.links
             if not (is_known or is_short or kind == "consent"):
                 self._doubtful += weight.prose
-        return bool(is_dropped)
+        return is_dropped
 
     def _drop_teasers(self) -> None:
         """Short articles that link to their full text, beside one that is here in full."""

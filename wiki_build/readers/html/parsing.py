@@ -44,7 +44,7 @@ def decode_page(data: bytes) -> tuple[str, tuple[str, ...]]:
     try:
         text, guess = decode(data)
     except NotTextError:
-        if declared and b"\0" not in data:
+        if declared and b"\0" not in data and not _is_mostly_utf8(data):
             with contextlib.suppress(UnicodeDecodeError):
                 return data.decode(declared), ()
         raise
@@ -55,6 +55,11 @@ def decode_page(data: bytes) -> tuple[str, tuple[str, ...]]:
         with contextlib.suppress(UnicodeDecodeError):
             return data.decode(declared), ()
     return text, guess_warnings(guess)
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    text = data.decode(errors="replace")
+    return len(text) - len(text.encode("ascii", "ignore")) > 4 * text.count("\ufffd")
 
 
 def _declared(data: bytes) -> str:
