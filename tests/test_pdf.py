@@ -105,6 +105,19 @@ def test_body_text_that_repeats_is_kept(line, style):
     assert "".join(blocks(*sheets)).count(line[:4]) == 3
 
 
+def test_a_large_header_is_the_title_once():
+    sheets = [Sheet().put(200, 45, "Harbour Rules", size=16).paragraph(text) for text in (A, B)]
+    assert blocks(*sheets) == ["# Harbour Rules", A, B]
+
+
+def test_a_centred_title_is_not_joined_to_the_heading_below():
+    sheet = Sheet().put(250, 76, "Harbour Rules", size=18, font="bold")
+    assert headings(sheet.write("Tides", size=18, font="bold").paragraph(A)) == [
+        "# Harbour Rules",
+        "# Tides",
+    ]
+
+
 def test_a_watermark_is_dropped_and_a_turned_label_is_kept():
     sheets = [Sheet().paragraph(text).put(150, 600, "DRAFT", size=60, angle=45) for text in (A, B)]
     sheets[1].put(40, 400, "Depth in metres", angle=90)
@@ -255,6 +268,13 @@ def test_lists_keep_their_numbers_and_nesting():
     lines = wrapped(A, 90)
     sheet.put(LEFT, sheet.y, "2.").write(*lines, x=90).write("3) Cast off.")
     assert blocks(sheet) == [f"1. Check the tide.\n   - Springs\n   - Neaps\n2. {A}\n3. Cast off."]
+
+
+def test_bare_numbers_make_a_list_unless_a_header_stands_over_them():
+    sheet = Sheet().row("1", "Check the tide", width=20).row("2", "Cast off", width=20).paragraph(A)
+    sheet.row("No", "Berth", width=25).row("1", "North", width=25).row("2", "South", width=25)
+    table = "| No | Berth |\n| --- | --- |\n| 1 | North |\n| 2 | South |"
+    assert blocks(sheet) == ["1. Check the tide\n2. Cast off", A, table]
 
 
 def test_code_keeps_its_layout_and_text_stays_text():

@@ -45,9 +45,8 @@ class _Candidate:
 
 def drop_furniture(pages: Sequence[Page], body_size: float) -> None:
     candidates: list[_Candidate] = []
-    lines_at = Counter[int]()
-    # How near the top, and the foot, the body of each page comes.
-    reaches = Counter[int]()
+    # The heights at which the pages have lines, and those at which their bodies begin and end.
+    lines_at, reaches = Counter[int](), Counter[int]()
     for page in pages:
         lines = lines_of(page.pieces)
         lines_at.update(_height(page, line) for line in lines)
@@ -59,20 +58,37 @@ def drop_furniture(pages: Sequence[Page], body_size: float) -> None:
     for candidate in candidates:
         for sign in candidate.signs():
             pages_with[sign].add(candidate.page.number)
-    repeating = [c for c in candidates if _repeats(c, pages_with, body_size)]
-    repeats_at = Counter(candidate.height for candidate in repeating)
-    sizes_at = {(c.height + off, c.line.size) for c in repeating for off in (-2, -1, 0, 1, 2)}
+    repeating = [c for c in candidates if _repeats(c, pages_with, body_size, len(pages))]
+    places = _places(repeating, lines_at, reaches)
     for candidate in candidates:
-        near = range(candidate.height - 2, candidate.height + 3)
-        repeats = sum(repeats_at[height] for height in near)
-        beyond = range(min(0, candidate.height), max(0, candidate.height) + 1)
-        others = max(sum(lines_at[h] for h in near) - repeats, sum(reaches[h] for h in beyond))
-        is_its_place = repeats >= others
-        is_like = (candidate.height, candidate.line.size) in sizes_at
-        if (is_its_place and is_like) or _is_page_number(candidate, pages_with):
-            page = candidate.page
-            page.pieces = [piece for piece in page.pieces if piece not in candidate.line.pieces]
+        page, line = candidate.page, candidate.line
+        is_placed = (candidate.height, line.size) in places and not _is_title(candidate, body_size)
+        if is_placed or _is_page_number(candidate, pages_with):
+            page.pieces = [piece for piece in page.pieces if piece not in line.pieces]
     _drop_stamps(pages)
+
+
+def _places(
+    repeating: Sequence[_Candidate], lines_at: Counter[int], reaches: Counter[int]
+) -> set[tuple[int, float]]:
+    """Heights and font sizes."""
+    repeats_at = Counter(candidate.height for candidate in repeating)
+    places: set[tuple[int, float]] = set()
+    for height, size in {(candidate.height, candidate.line.size) for candidate in repeating}:
+        near = range(height - 2, height + 3)
+        repeats = sum(repeats_at[at] for at in near)
+        others = sum(lines_at[at] for at in near) - repeats
+        beyond = sum(count for at, count in reaches.items() if 0 < at * height <= height**2)
+        if repeats >= max(others, beyond):
+            places.update((at, size) for at in near)
+    return places
+
+
+def _is_title(candidate: _Candidate, body_size: float) -> bool:
+    """A large header is all the title that some documents have."""
+    page, size = candidate.page, candidate.line.size
+    is_largest = size > 1.12 * body_size and all(piece.size <= size for piece in page.pieces)
+    return page.number == 1 and candidate.height > 0 and is_largest
 
 
 def _height(page: Page, line: Line) -> int:
@@ -84,7 +100,7 @@ def _at_edge(page: Page, inward: list[Line], is_top: bool, body_size: float) -> 
     waiting = []
     for line, inner in zip(inward[:_MOST_LINES], [*inward[1:], None], strict=False):
         depth = line.y if is_top else page.height - line.y
-        if depth > _MARGIN * page.height or line.size > 1.25 * body_size:
+        if depth > _MARGIN * page.height or (line.size > 1.25 * body_size and depth > 60):
             break
         gap = abs(inner.y - line.y) / min(line.size, body_size) if inner else 0
         # The head of a table is repeated on each page too.
@@ -97,10 +113,15 @@ def _at_edge(page: Page, inward: list[Line], is_top: bool, body_size: float) -> 
     return found
 
 
-def _repeats(candidate: _Candidate, pages_with: dict[object, set[int]], body_size: float) -> bool:
+def _repeats(
+    candidate: _Candidate, pages_with: dict[object, set[int]], body_size: float, pages: int
+) -> bool:
     line, depth = candidate.line, abs(candidate.height)
     if _is_page_number(candidate, pages_with):
         return True
+    if line.size > 1.25 * body_size:
+        # Slides repeat a title too, but not all of them.
+        return len(pages_with[candidate.height > 0, line.text]) > max(1, 0.8 * pages)
     is_small = line.size < 0.95 * body_size
     # What a browser prints above a single page: the time and the title.
     if is_small and depth < 30 and re.match(r"[\d/.-]{6,10},? \d\d?:\d\d", line.text):

@@ -49,7 +49,12 @@ def _runs_on(block: Block, rest: Block) -> bool:
         return page == block.page != rest.page and abs(block.margins[0] - rest.margins[0]) < 100
     if block.kind not in ("paragraph", "item") or rest.kind not in ("paragraph", "item"):
         return False
-    if rest.marker or opens_item(block, line) or CAPTION.match(rest.text):
+    if (
+        rest.marker
+        or opens_item(block, line)
+        or CAPTION.match(rest.text)
+        or CAPTION.match(block.text)
+    ):
         return False
     if not is_full(block, line) or (last.is_bold != line.is_bold and not line.text[0].islower()):
         return False
@@ -66,10 +71,13 @@ def _carry_over(table: Block, rest: Block) -> None:
     header, first = table.rows[0], rest.rows[0]
     if len(header) != len(first) or rest.page - table.page != 1:
         return
-    words = [["".join(line.text for line in cell) for cell in row] for row in (header, first)]
-    if words[0] != words[1]:
-        if any(cell[0].is_bold for cell in first[1:] if cell):
-            return
+    pairs = list(zip(header, first, strict=True))
+    if all([x.text for x in old] == [x.text for x in new[: len(old)]] for old, new in pairs):
+        overrun = [new[len(old) :] for old, new in pairs]
+        rest.rows[:1] = [header, overrun] if any(overrun) else [header]
+    elif any(cell[0].is_bold for cell in first[1:] if cell):
+        return
+    else:
         rest.rows.insert(0, header)
     if len(rest.rows) > 2 and not rest.rows[1][0]:
         for cell, more in zip(table.rows[-1], rest.rows.pop(1), strict=True):

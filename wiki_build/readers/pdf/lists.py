@@ -14,14 +14,12 @@ _MARKER = re.compile(
 )
 
 
-def is_marker(text: str) -> bool:
-    return _MARKER.fullmatch(text) is not None or text == "o"
-
-
 def marker_of(line: Line) -> str:
-    # Word's second bullet is a letter.
-    if line.pieces[0].text == "o" and line.pieces[1:]:
-        return "o"
+    first, *rest = line.pieces
+    # Where a tab follows, more will do: Word's "o", a bare number, or what OCR makes of a bullet.
+    is_tabbed = len(rest) == 1 and rest[0].left - first.right < 2.5 * line.size
+    if is_tabbed and re.fullmatch(r"[o+«¢»§]|\d\d?", first.text) and not line.is_code:
+        return first.text
     match = _MARKER.match(line.text)
     if not match or not line.text[match.end() :].strip():
         return ""

@@ -7,7 +7,7 @@ from wiki_build.text.markup import loose_key
 
 CHAPTER = re.compile(
     r"(?i:chapter|part|appendix|section|annex) ?(?:\d+|[A-Z]|[IVXLC]+|(?i:one|two|three|four|five"
-    r"|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty))\b"
+    r"|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for)ty-?[a-z]{0,5}))\b"
     r"|第 ?[\d一二三四五六七八九十百]+ ?(?:[章节篇]|部分)|附录 ?[A-Z\d]"
 )
 CHINESE_NUMBER = re.compile("[一二三四五六七八九十]{1,3}、")

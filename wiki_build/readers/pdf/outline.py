@@ -38,5 +38,7 @@ def mark_headings(lines: Sequence[Line], bookmarks: Sequence[Bookmark], body_siz
             for line in best:
                 line.level, line.continues = bookmark.level, line is not best[0]
             # Capitals are the style's, and the bookmark has the author's own spelling.
-            if best[0].text.isupper() and loose_key(best[0].text) == loose_key(bookmark.title):
-                best[0].rename(bookmark.title)
+            printed = " ".join(line.text for line in best)
+            if printed.isupper() and loose_key(printed) == loose_key(bookmark.title):
+                for line in best:
+                    line.rename("" if line.continues else bookmark.title)

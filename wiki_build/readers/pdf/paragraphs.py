@@ -1,6 +1,5 @@
 """Grouping the lines of a column into paragraphs, list items, code and tables."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from itertools import pairwise
 
 from wiki_build.readers.pdf.lists import BULLETS, marker_of
 from wiki_build.readers.pdf.model import Block, Line
+from wiki_build.readers.pdf.numbering import number_depth
 from wiki_build.readers.pdf.tables import tables_in
 
 
@@ -121,6 +121,13 @@ def have_one_style(last: Line, line: Line) -> bool:
     return abs(last.size - line.size) < 0.2 * line.size and bool(sizes[0] & sizes[1])
 
 
+def _is_more_of_heading(last: Line, line: Line) -> bool:
+    """A heading wraps anywhere, and may be centred or hang from its number."""
+    left, right = line.left - last.left, line.right - last.right
+    is_aligned = -3 < left < 6 * line.size or abs(left + right) < line.size or abs(right) < 3
+    return is_aligned and last.is_bold == line.is_bold and number_depth(line.text) < 2
+
+
 def _continues(block: Block, line: Line, typography: Typography) -> bool:
     last = block.lines[-1]
     if line.level or block.kind in ("heading", "table"):
@@ -133,9 +140,7 @@ def _continues(block: Block, line: Line, typography: Typography) -> bool:
     full = is_full(block, line)
     runs_on = full and not last.ends_sentence and line.text[0].islower() and not line.is_code
     if line.size > 1.12 * typography.body_size and not line.is_code:
-        # A heading wraps anywhere, and may be centred.
-        is_numbered = re.match(r"\d+(\.\d+)+ ", line.text)
-        return step < 1.6 and last.is_bold == line.is_bold and not is_numbered
+        return step < (1.6 if full else 1.4) and _is_more_of_heading(last, line)
     if not (typography.is_next_line(last, line) or (runs_on and step < 1.9)):
         return False
     if block.kind == "code":

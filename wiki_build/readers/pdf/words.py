@@ -15,6 +15,7 @@ from wiki_build.readers.pdf.model import WIDE, Box, Font
 # Fonts mostly change between these. PDFium gives a hyphen that ends a line as U+FFFE or U+0002.
 _TOKEN = re.compile(rf"[{WIDE}]+|[^\W{WIDE}]+|[\ud800-\udbff][\udc00-\udfff]|([^ \t\r\n])\1*")
 _SKEW = 8
+_OUTLINED = pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE
 
 
 class Style(NamedTuple):
@@ -112,10 +113,7 @@ class TextLayer:
             direction = square if abs(angle - square) < _SKEW else round(angle)
             font = self._font(drawn, index)
             # A font with no bold face is made bold by outlining it.
-            if (
-                pdfium.FPDFTextObj_GetTextRenderMode(drawn)
-                == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE
-            ):
+            if pdfium.FPDFTextObj_GetTextRenderMode(drawn) == _OUTLINED:
                 font = font._replace(is_bold=True)
             self._styles[address] = Style(font, max(0.1, round(height, 1)), direction % 360)
         return self._styles[address]

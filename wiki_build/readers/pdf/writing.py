@@ -76,7 +76,7 @@ def _list(items: Sequence[Block], spelling: Spelling) -> str:
         while path and not 0.7 * first.size < first.left - path[-1][0] < 8 * first.size:
             path.pop()
         indent = path[-1][1] if path else 0
-        number = re.fullmatch(r"(\d+)[.)、．）]", item.marker)
+        number = re.fullmatch(r"(\d+)[.)、．）]?", item.marker)
         marker = f"{number[1]}. " if number else "- "
         is_label = not number and len(item.marker) > 1
         text = _inline(item.lines, spelling, 0 if is_label else len(item.marker))
