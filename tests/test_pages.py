@@ -145,6 +145,7 @@ def test_sources_with_like_names_stay_apart(folder):
         "site plan.md",
         "site-plan.md",
         "Site_Plan.MD",
+        "Site-Plan.markdown",
         "🍵.md",
         "a (b) #1%.md",
     ]

@@ -12,6 +12,7 @@ import msgspec
 from wiki_build.errors import WikiError
 from wiki_build.project import Project, enclosing_project
 from wiki_cli import (
+    adding,
     asking,
     building,
     checking,
@@ -57,6 +58,7 @@ def cli(ctx: click.Context, root: Path | None) -> None:
 
 
 cli.add_command(setup.init)
+cli.add_command(adding.add)
 cli.add_command(building.build)
 cli.add_command(asking.ask)
 cli.add_command(asking.search)

@@ -1,0 +1,1 @@
+"""`wiki add`: copying a file, a folder, an archive or a web page into the sources."""
