@@ -108,3 +108,14 @@ def test_another_language_is_not_served_from_the_old_replies(written):
     written.write({"kiln.md": KILN}).build()
     written.use(top='language = "zh"').build()
     assert "notes" in written.asked() and "## 来源" in written.text(KILN_PAGE)
+
+
+def test_a_key_typed_into_the_wiki_is_in_no_answer(folder):
+    key = "ghp_" + "a1B2c3D4e5F6" * 3
+    folder.write(THREE).build()
+    folder.type(KILN_PAGE, "## Related", f"The kiln logger uses the token {key}.\n\n## Related")
+    folder.file("mine.md").write_text(f"# Mine\n\nThe tea logger uses the token {key}.\n")
+    folder.build()
+    hits = folder.reader().search("logger token", 2)
+    assert sum("logger" in hit.quote for hit in hits) == 2 and key not in str(hits)
+    assert key not in folder.text("index.md")

@@ -39,6 +39,7 @@ def test_short_lines_above_prose_are_headings():
 def test_a_line_above_a_date_begins_an_article():
     text = "\n\n".join([PROSE, "Raku", "Tue, 26 May 2026", PROSE, "Salt", "2026-06-01", PROSE])
     assert outline(text) == [(1, "Raku"), (1, "Salt")]
+    assert outline(text.replace(PROSE, "Posts of the studio", 1)) == [(1, "Raku"), (1, "Salt")]
 
 
 @pytest.mark.parametrize(

@@ -37,9 +37,7 @@ def answer(result: Answer) -> str:
 def hits(found: Sequence[Hit]) -> str:
     entries = [
         f"{hit.title} (wiki/{hit.path})\n"
-        + textwrap.indent(
-            f"{shorten(one_line(hit.text), 240)}\n{_place(hit.source, hit.lines)}", "  "
-        )
+        + textwrap.indent(f"{shorten(one_line(hit.text), 240)}\n{_place(hit)}", "  ")
         for hit in found
     ]
     return "\n\n".join(entries) or "Nothing found."
@@ -57,7 +55,7 @@ def _telling_steps(result: Answer) -> list[Step]:
 
 def _citation(number: int, citation: Citation) -> str:
     page = f"wiki/{citation.page}" if citation.page else "on no page"
-    line = f"[{number}] {_place(citation.source, citation.lines)} ({page}){_STATES[citation.state]}"
+    line = f"[{number}] {_place(citation)} ({page}){_STATES[citation.state]}"
     return line + (f"\n    Now: {one_line(citation.now)}" if citation.now else "")
 
 
@@ -67,6 +65,7 @@ def _step(step: Step, is_party: bool) -> str:
     return f"  {who}{step.action.replace('_', ' '):<8} {what}"
 
 
-def _place(source: str, lines: tuple[int, int]) -> str:
-    first, last = lines
-    return f"{source}:{first}" + (f"-{last}" if last > first else "")
+def _place(cited: Citation | Hit) -> str:
+    first, last = cited.lines
+    lines = f"{cited.source}:{first}" + (f"-{last}" if last > first else "")
+    return f"{cited.original}, {cited.place}; {lines}" if cited.place else lines

@@ -97,6 +97,7 @@ def links(found: Sequence[PageLink]) -> str:
 def answer(given: Answer) -> str:
     cited = [
         f"[{number}] {_place(c.source, c.lines)}"
+        + f", {c.place} of {c.original}" * bool(c.place)
         + f", on {c.page}" * bool(c.page)
         + f" ({c.state})" * (c.state != "trusted")
         # An answer made of quotes has just given them.

@@ -19,6 +19,7 @@ from wiki_build.pages.titles import file_title, tidy
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import is_page
 from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.text.secrets import masked
 from wiki_build.writing.reviews import Labels, Standing
 
 _COPY = (
@@ -106,7 +107,8 @@ def _dates(build: Build, path: str) -> tuple[str, str, str]:
 def _read(build: Build, path: str) -> Document:
     file = build.project.wiki / path
     try:
-        return read_document(decode(file.read_bytes() if file.is_file() else b"")[0], "markdown")
+        text = decode(file.read_bytes() if file.is_file() else b"")[0]
+        return read_document(masked(text)[0], "markdown")
     except (NotTextError, OSError) as error:
         cause = error if isinstance(error, NotTextError) else f"cannot be read: {error.strerror}."
         build.warnings.append(Problem(f"{WIKI_FOLDER}/{path}", f"{cause} It was not indexed."))

@@ -38,8 +38,15 @@ class _Candidate(NamedTuple):
 
 
 def find_headings(text: str, lines: Sequence[Span]) -> list[Heading]:
-    """A style of heading lies below those that were met before it."""
     found = sorted(_Lines(text, lines).candidates())
+    if [each.style for each in found[:2]] == [_TITLE] * 2 and found[1].span == lines[1]:
+        # The name of a site or a feed, above its first article. It has no level.
+        return [Heading(lines[0], 0, lines[0][1]), *_with_levels(found[1:])]
+    return _with_levels(found)
+
+
+def _with_levels(found: Sequence[_Candidate]) -> list[Heading]:
+    """A style of heading lies below those that were met before it."""
     counts = Counter(candidate.style for candidate in found)
     styles: list[Hashable] = [_TITLE]
     headings = []

@@ -34,7 +34,8 @@ def read_plain_text(text: str, breaks: Sequence[int] = ()) -> Document:
         # A draft of its own, since these words may stand in the text below too.
         own = Draft(text[slice(*heading.span)])
         _escape_inline(own, whole := (0, len(own.text)))
-        block, line = _block(own, "heading", whole), draft.line_at(heading.span[0])
+        kind: BlockKind = "heading" if heading.level else "caption"
+        block, line = _block(own, kind, whole), draft.line_at(heading.span[0])
         passages = tuple(replace(each, first=line, last=line) for each in block.passages)
         blocks.append(replace(block, first=line, last=line, passages=passages, level=heading.level))
         position = heading.resumes

@@ -13,6 +13,7 @@ from wiki_build.editing.notes import Change, Note, first_lines
 from wiki_build.editing.pieces import Piece, parts_of, pieces_of
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.text.markup import loose_key
+from wiki_build.text.secrets import masked
 
 # More than a summary looks at.
 _LEAD_BLOCKS = 24
@@ -73,7 +74,7 @@ def with_edits(page: PageClaims, note: Note) -> PageClaims:
 def _own_claims(note: Note) -> Iterator[tuple[Change, list[Claim]]]:
     for change, line in first_lines(note):
         if change in note.shown:
-            blocks = read_document("\n" * (line - 1) + change.text, "markdown").blocks
+            blocks = read_document("\n" * (line - 1) + masked(change.text)[0], "markdown").blocks
             yield change, [Claim(note.file, "", block) for block in blocks]
 
 

@@ -47,6 +47,7 @@ export const CHINESE = {
   "On this page": "本页内容",
   "Show in the graph": "在关系图中查看",
   "(image: {0})": "（图片：{0}）",
+  "as Markdown": "已转为 Markdown",
   "Cited by": "引用它的页面",
   "cited: {0}": "引用位置：{0}",
   "This file has changed or gone since the last build. Here it is as the build read it.":

@@ -6,9 +6,9 @@ import { icon } from "./icons.js";
 
 export const linesLabel = ([first, last]) => (first === last ? `L${first}` : `L${first}–${last}`);
 
-export function placeLink({ source, lines }) {
-  const href = sourceAddress(source, lines);
-  return h("a.place", { href }, icon("file"), h("span", source), " ", h("b", linesLabel(lines)));
+export function placeLink({ source, lines, original, place }) {
+  const [href, label] = [sourceAddress(source, lines), h("b", place || linesLabel(lines))];
+  return h("a.place", { href }, icon("file"), h("span", original || source), " ", label);
 }
 
 export function notice(...content) {

@@ -29,7 +29,7 @@ export function answerParts(answer, titles) {
       onfocus: light(true),
       onblur: light(false),
     };
-    const label = `${t("Citation {0}", number)}: ${citation.source}`;
+    const label = `${t("Citation {0}", number)}: ${citation.original || citation.source}`;
     return h(
       ["changed", "missing"].includes(citation.state) ? "a.mark.outdated" : "a.mark",
       { href: citedAddress(citation), title: label, "aria-label": label, ...events },

@@ -39,6 +39,7 @@ export async function sourceView({ path, values }) {
   const text = h(".lines", { lang: languageOf(source.text) }, rows(1, lines.length, focus));
   const made = pages.filter((page) => page.sources.includes(source.path));
   const facts = [
+    source.copy && t("as Markdown"),
     counted(lines.length, "line"),
     first > 0 && t("cited: {0}", linesLabel([first, last])),
   ];
