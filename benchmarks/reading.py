@@ -14,6 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.pdfs import manual
 from wiki_build.readers import isolation
 from wiki_build.readers.loading import load_text, parse_text
 from wiki_build.settings import ReadingSettings
@@ -67,6 +68,7 @@ KINDS = {
     "text": ("a.txt", "MB", SIZES, text),
     "one-line": ("a.txt", "MB", SIZES, lambda size: text(size, ending="")),
     "chinese": ("a.txt", "MB", SIZES, lambda size: text(size, "zh")),
+    "pdf": ("a.pdf", "pages", (125, 250, 500), manual),
     "markdown": ("a.md", "MB", SIZES, markdown),
 }
 
