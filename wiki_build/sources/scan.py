@@ -3,9 +3,9 @@
 import errno
 import os
 import posixpath
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 from pathlib import Path
 
 from wiki_build.errors import UsageError
@@ -18,13 +18,12 @@ from wiki_build.project import (
     WIKI_FOLDER,
     Project,
 )
-from wiki_build.sources.clutter import is_clutter
 from wiki_build.sources.formats import format_of
+from wiki_build.sources.listing import list_files
 
 # How the reason begins for a file that `[gate]` keeps back.
 WAITS = "waits in the inbox: "
-_TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
-_CLOUD_PLACEHOLDER = re.compile(r"\.(.+)\.icloud")
+NOTES_FOLDER = posixpath.dirname(EDITS_FOLDER)
 
 
 @dataclass
@@ -104,14 +103,18 @@ def scan_sources(
     project: Project, folders: tuple[str, ...], on_read: Callable[[str, bytes], None] | None = None
 ) -> Scan:
     scan = Scan(folders, on_read=on_read)
-    for folder in folders:
-        _scan_folder(project, folder, scan)
     # What the product saves is compiled whichever folders are named.
-    notes = posixpath.dirname(EDITS_FOLDER)
-    if not any(is_within(notes, folder) for folder in folders) and (project.root / notes).is_dir():
-        _scan_folder(project, notes, scan)
-    scan.skipped = sorted(set(scan.skipped))
-    scan.unreachable = sorted(set(scan.unreachable))
+    has_notes = (project.root / NOTES_FOLDER).is_dir()
+    is_apart = has_notes and not any(is_within(NOTES_FOLDER, folder) for folder in folders)
+    listing = list_files(project, (*folders, *[NOTES_FOLDER] * is_apart))
+    errors = listing.errors
+    for path in listing.files:
+        try:
+            _take(project, path, scan)
+        except OSError as error:
+            errors[path] = error
+    scan.skipped = sorted(set(listing.skipped))
+    scan.unreachable = sorted({*listing.refused, *starmap(unreadable, errors.items())})
     return scan
 
 
@@ -132,53 +135,11 @@ def unreadable(path: str, error: OSError) -> Problem:
     return Problem(path, f"cannot be read: {error.strerror}. {fix}")
 
 
-def _scan_folder(project: Project, folder: str, scan: Scan) -> None:
-    try:
-        entries = sorted(os.scandir(project.root / folder), key=lambda entry: entry.name)
-    except OSError as error:
-        scan.unreachable.append(unreadable(folder, error))
+def _take(project: Project, path: str, scan: Scan) -> None:
+    if not format_of(path):
+        scan.attachments.add(path)
         return
-    for entry in entries:
-        path = posixpath.normpath(f"{folder}/{entry.name}")
-        if folder.startswith(".."):
-            path = project.relative(path)
-        printable = path.encode(errors="replace").decode()
-        if printable != path or re.search(r"[\r\n]", path):
-            reason = "its name is not one line of valid Unicode. Rename it."
-            scan.skipped.append(Problem(" ".join(printable.split()), reason))
-        elif placeholder := _CLOUD_PLACEHOLDER.fullmatch(entry.name):
-            if format_of(placeholder[1]):
-                real = posixpath.normpath(f"{folder}/{placeholder[1]}")
-                scan.unreachable.append(Problem(real, "is in iCloud only. Download it."))
-        elif entry.name.startswith(".") or (is_clutter(entry.name) and not entry.is_dir()):
-            continue
-        elif path not in (SETTINGS_FILE, EDITS_FOLDER):
-            try:
-                _scan_entry(project, entry, path, scan)
-            except OSError as error:
-                scan.unreachable.append(unreadable(path, error))
-
-
-def _scan_entry(project: Project, entry: os.DirEntry[str], path: str, scan: Scan) -> None:
-    if entry.is_symlink():
-        entry.stat()  # A dangling link raises: its drive may be only unplugged.
-    if not entry.is_dir():
-        if not entry.is_file():
-            scan.skipped.append(Problem(path, "not a regular file"))
-        elif format_of(path):
-            data = read_source(project, path)
-            scan.documents[path] = digest_bytes(data)
-            if scan.on_read:
-                scan.on_read(path, data)
-        else:
-            scan.attachments.add(path)
-    elif path == WIKI_FOLDER or Path(entry.path, "meta", "pages.json").exists():
-        scan.skipped.append(Problem(path, "the output of a wiki build"))
-    elif entry.name in _TOOL_FOLDERS:
-        scan.skipped.append(Problem(path, "a folder of installed or generated code"))
-    elif entry.is_symlink():
-        if path not in scan.folders:
-            reason = f"a link to a folder. To compile it, list it as `sources` in {SETTINGS_FILE}."
-            scan.skipped.append(Problem(path, reason))
-    else:
-        _scan_folder(project, path, scan)
+    data = read_source(project, path)
+    scan.documents[path] = digest_bytes(data)
+    if scan.on_read:
+        scan.on_read(path, data)

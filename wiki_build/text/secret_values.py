@@ -20,6 +20,7 @@ _EXPRESSION = re.compile(
     r"[*&!@$:-]*(?:[A-Za-z_][\w.:]*[(\[<].*|[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?"
     r"|_*[A-Za-z]+\d*(?:_+[A-Za-z]*\d{0,3})+|[a-z]+(?:[A-Z][a-z]+)+\d?)|[(\[{].*"
 )
+_TYPE = re.compile(r"[\w.]+(?:Key|Token|Secret|Auth|Password)(?:[A-Z][a-z]+)*|OAuth\d")
 _SHORTEST_KEY, _SHORTEST_PASSWORD, _SHORTEST_PHRASE = 16, 6, 8
 
 
@@ -42,8 +43,8 @@ def is_drawn(value: str) -> bool:
 def is_key(value: str, *, is_quoted: bool) -> bool:
     if not re.fullmatch(r"[\w+/=.~:|%-]+", value) or _TEMPLATE.search(value):
         return False
-    is_name = not is_quoted and _EXPRESSION.fullmatch(value) and _is_wordy(value, 0.5)
-    return is_drawn(value) and not is_name
+    is_name = _TYPE.fullmatch(value) or (_EXPRESSION.fullmatch(value) and _is_wordy(value, 0.5))
+    return is_drawn(value) and (is_quoted or not is_name)
 
 
 def is_password(value: str, *, is_quoted: bool) -> bool:
@@ -51,7 +52,7 @@ def is_password(value: str, *, is_quoted: bool) -> bool:
         return False
     if _DATE_OR_VERSION.fullmatch(value):
         return False
-    if not is_quoted and _EXPRESSION.fullmatch(value):
+    if not is_quoted and (_EXPRESSION.fullmatch(value) or _TYPE.fullmatch(value)):
         return is_key(value, is_quoted=False)
     if re.search(r"\d|[A-Za-z][!@#$%^&*+]+[A-Za-z]", value):
         return True

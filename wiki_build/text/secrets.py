@@ -155,7 +155,10 @@ def _private_keys(text: str) -> Iterator[tuple[Span, str]]:
     """Line by line, so that the quotes and escapes between them stay."""
     position = 0
     for opening in _KEY_BLOCK.finditer(text):
-        if opening.start() < position or "END" in text[max(0, opening.start() - 16) : opening.end()]:
+        if (
+            opening.start() < position
+            or "END" in text[max(0, opening.start() - 16) : opening.end()]
+        ):
             continue
         mask, position = _mask_at(text, opening.start()), opening.end()
         while line := _KEY_LINE.match(text, position):

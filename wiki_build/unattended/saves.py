@@ -9,6 +9,8 @@ from typing import NamedTuple
 from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
 from wiki_build.sources.clutter import is_clutter
 from wiki_build.sources.formats import format_of
+from wiki_build.sources.ignoring import IGNORE_FILES, WIKIIGNORE
+from wiki_build.sources.scan import NOTES_FOLDER
 
 _LOG = logging.getLogger(__name__)
 # In milliseconds: a burst ends after so long a pause, or at the latest after so long.
@@ -31,13 +33,18 @@ class SaveListener:
         self._on_save = on_save
         self._own = [root / WIKI_FOLDER, root / EDITS_FOLDER]
         self._folders = watched_folders(root, folders)
+        self._ignored = _ignore_file(root)
         self._stop, self._is_listening = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._listen, daemon=True)
         self._thread.start()
         self._is_listening.wait()
 
     def covers(self, root: Path, folders: Sequence[str]) -> bool:
-        return self._folders == watched_folders(root, folders)
+        """The project's root is not watched, so a change to its ignore file shows here."""
+        return (self._folders, self._ignored) == (
+            watched_folders(root, folders),
+            _ignore_file(root),
+        )
 
     def close(self) -> None:
         self._stop.set()
@@ -76,9 +83,10 @@ class SaveListener:
 
     def _matters(self, path: Path) -> bool:
         within = (path.relative_to(f) for f in self._folders if path.is_relative_to(f))
+        shown = (inner.parent if inner.name in IGNORE_FILES else inner for inner in within)
         return any(
             not is_clutter(inner.name) and not any(p.startswith(".") for p in inner.parts)
-            for inner in within
+            for inner in shown
         )
 
     def _saved(self, paths: Iterable[Path]) -> Saved:
@@ -90,12 +98,19 @@ class SaveListener:
 def watched_folders(root: Path, folders: Sequence[str]) -> dict[Path, int]:
     """Each with its inode: a folder that was replaced must be watched anew."""
     found = {}
-    for folder in (*folders, WIKI_FOLDER, EDITS_FOLDER):
+    for folder in (*folders, WIKI_FOLDER, NOTES_FOLDER, EDITS_FOLDER):
         try:
             found[(root / folder).resolve()] = (root / folder).stat().st_ino
         except OSError:
             continue
     return found
+
+
+def _ignore_file(root: Path) -> bytes:
+    try:
+        return (root / WIKIIGNORE).read_bytes()
+    except OSError:
+        return b""
 
 
 def _is_gone_or_empty(file: Path) -> bool:

@@ -1,0 +1,55 @@
+"""Files that exist to hold keys and passwords. They are never read, and no link leads to them."""
+
+import posixpath
+import re
+from pathlib import Path
+
+_DATA = "json|ya?ml|toml|ini|cfg|conf|properties|xml|csv|tsv|xlsx|py|js|ts|php|rb|sh"
+_NAME = re.compile(
+    r"id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]*)?"
+    r"|.*\.(pem|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx?|1pux|1pif|ovpn|env|tfvars|tfstate)"
+    r"|\.env\..*|\.envrc|[._]netrc|\.(npmrc|pypirc|pgpass|git-credentials)|\.?htpasswd|kubeconfig"
+    rf"|(credentials|secrets?)(\.(\w+\.)?({_DATA}|txt))?|(passwords|(账号)?密码)\.(txt|csv|xlsx)"
+    r"|.*[_.-](credentials|secrets)\.(json|ya?ml|toml|csv)|.*_accesskeys\.csv"
+    r"|(client_secret|service[_-]?account|bitwarden_export).*\.(json|csv)|(token|auth)\.json",
+    re.IGNORECASE,
+)
+_TABLES = (".csv", ".tsv")
+# These are told by what is in them.
+_DOUBTFUL = (".key", *_TABLES)
+_PASSWORD_COLUMN = re.compile(r"(login.)?password|secret access key|密码|密碼")
+_ACCOUNT_COLUMN = re.compile(
+    r"(login.)?(user ?(name)?|ur[il]|name)|login|account|e-?mail|web ?site|access key id"
+    r"|用户名|账号|帐号|网址|网站"
+)
+
+
+def is_named_for_credentials(path: str) -> bool:
+    return _NAME.fullmatch(posixpath.basename(path)) is not None
+
+
+def may_hold_credentials(path: str) -> bool:
+    return is_named_for_credentials(path) or path.lower().endswith(_DOUBTFUL)
+
+
+def holds_credentials(file: Path) -> bool:
+    if not file.name.lower().endswith(_DOUBTFUL) or is_named_for_credentials(file.name):
+        return is_named_for_credentials(file.name)
+    with file.open("rb") as stream:
+        opening = stream.read(1024)
+    if file.name.lower().endswith(_TABLES):
+        return any(map(_heads_passwords, _readings(opening)))
+    # A Keynote presentation is a ZIP file.
+    return not opening.startswith(b"PK\3\4")
+
+
+def _readings(opening: bytes) -> list[str]:
+    if opening.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return [opening.decode("utf-16", errors="replace")]
+    return [opening.decode(codec, errors="replace") for codec in ("utf-8-sig", "gb18030")]
+
+
+def _heads_passwords(text: str) -> bool:
+    header = re.split(r"[\r\n]", text.lstrip(), maxsplit=1)[0].lower()
+    columns = [column.strip(' "') for column in re.split(r"[,;\t]", header)]
+    return all(any(map(kind.fullmatch, columns)) for kind in (_PASSWORD_COLUMN, _ACCOUNT_COLUMN))

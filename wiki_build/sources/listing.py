@@ -1,0 +1,165 @@
+"""Walking the source folders: which files are a person's own, and why the others are not taken."""
+
+import os
+import posixpath
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wiki_build.ledger.records import Problem
+from wiki_build.project import EDITS_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
+from wiki_build.sources.clutter import is_clutter, template_folders, whose_folder
+from wiki_build.sources.credentials import holds_credentials
+from wiki_build.sources.formats import format_of
+from wiki_build.sources.ignoring import GITIGNORE, WIKIIGNORE, Ignoring, Rule
+from wiki_build.sources.notion import fuller_twin
+
+DEEPEST = 50
+_CLOUD_PLACEHOLDER = re.compile(r"\.(.+)\.icloud")
+
+
+@dataclass
+class Listing:
+    files: list[str] = field(default_factory=list)
+    skipped: list[Problem] = field(default_factory=list)
+    # What may hold documents, but was not looked into.
+    refused: list[Problem] = field(default_factory=list)
+    errors: dict[str, OSError] = field(default_factory=dict)
+
+
+def list_files(project: Project, folders: Sequence[str]) -> Listing:
+    return _Walk(project, folders).run()
+
+
+class _Walk:
+    def __init__(self, project: Project, folders: Sequence[str]) -> None:
+        self._project = project
+        self._tops = {folder: Path(os.path.realpath(project.root / folder)) for folder in folders}
+        self._listing = Listing()
+        # By real path, the name under which each folder was entered.
+        self._entered: dict[Path, str] = {}
+        self._ignored: dict[Rule, list[str]] = defaultdict(list)
+        self._templates: set[str] = set()
+
+    def run(self) -> Listing:
+        root = self._project.root
+        # Outer folders first, so that their ignore files hold in the inner ones; links last.
+        for folder in sorted(self._tops, key=lambda f: ((root / f).is_symlink(), self._tops[f], f)):
+            try:
+                names = [WIKIIGNORE] * (root / WIKIIGNORE).exists()
+                ignoring = Ignoring().within(root, ".", names, is_top=True)
+                self._enter(folder, self._tops[folder], ignoring, 0)
+            except OSError as error:
+                self._listing.errors[folder] = error
+        for rule, (first, *others) in self._ignored.items():
+            more = f", with {len(others)} more," if others else ""
+            undo = f". To compile it, put `!{rule.pattern}` in a {WIKIIGNORE} beside that file."
+            reason = f"ignored{more} by `{rule.pattern}` in {rule.file}"
+            self._skip(first, reason + undo * rule.file.endswith(GITIGNORE))
+        return self._listing
+
+    def _enter(self, folder: str, real: Path, ignoring: Ignoring, depth: int) -> None:
+        if real in self._entered:
+            if self._entered[real] != folder:
+                self._skip(folder, f"the same folder as {self._entered[real]}")
+            return
+        self._entered[real] = folder
+        root = self._project.root
+        entries = {entry.name: entry for entry in os.scandir(root / folder)}
+        ignoring = ignoring.within(root, folder, entries, is_top=folder in (".", *self._tops))
+        if ".obsidian" in entries:
+            self._templates |= {self._path(folder, name) for name in template_folders(real)}
+        for name, entry in sorted(entries.items()):
+            path = self._path(folder, name)
+            try:
+                if not self._is_in_sight(entry, path) or (
+                    entry.is_symlink() and path in self._tops
+                ):
+                    continue
+                rule = ignoring.rule_for(path, is_folder=entry.is_dir())
+                if path in self._tops:
+                    self._enter(path, real / name, ignoring, 0)
+                elif rule and not rule.includes:
+                    self._ignored[rule].append(path)
+                elif reason := self._why_not(entry, path, entries, rule):
+                    self._skip(path, reason)
+                elif not entry.is_dir():
+                    self._listing.files.append(path)
+                elif depth < DEEPEST:
+                    self._enter(path, real / name, ignoring, depth + 1)
+                else:
+                    reason = f"lies more than {DEEPEST} folders deep. Move it up, or ignore it."
+                    self._listing.refused.append(Problem(path, reason))
+            except OSError as error:
+                self._listing.errors[path] = error
+
+    def _path(self, folder: str, name: str) -> str:
+        path = posixpath.normpath(f"{folder}/{name}")
+        return self._project.relative(path) if folder.startswith("..") else path
+
+    def _is_in_sight(self, entry: os.DirEntry[str], path: str) -> bool:
+        printable = path.encode(errors="replace").decode()
+        if printable != path or re.search(r"[\r\n]", path):
+            reason = "its name is not one line of valid Unicode. Rename it."
+            self._skip(" ".join(printable.split()), reason)
+            return False
+        placeholder = _CLOUD_PLACEHOLDER.fullmatch(entry.name)
+        if placeholder and format_of(placeholder[1]):
+            real = posixpath.join(posixpath.dirname(path), placeholder[1])
+            self._listing.refused.append(Problem(real, "is in iCloud only. Download it."))
+        is_hidden = entry.name.startswith(".") or (is_clutter(entry.name) and not entry.is_dir())
+        return not is_hidden and path not in (SETTINGS_FILE, EDITS_FOLDER)
+
+    def _why_not(
+        self, entry: os.DirEntry[str], path: str, beside: Collection[str], rule: Rule | None
+    ) -> str:
+        if entry.is_symlink() and (reason := self._why_not_followed(entry, path)):
+            return reason
+        # A guess at what a file is for gives way to a person who names it.
+        is_named = rule is not None and rule.file.endswith(WIKIIGNORE)
+        is_named = is_named and bool(rule and rule.pattern.rstrip("/").endswith(entry.name))
+        if entry.is_dir():
+            if path == WIKI_FOLDER or Path(entry.path, "meta", "pages.json").exists():
+                return "the output of a wiki build"
+            if is_named:
+                return ""
+            if path in self._templates:
+                return "the vault's templates"
+            return whose_folder(Path(entry.path), beside)
+        if not entry.is_file():
+            return "not a regular file"
+        if not is_named and holds_credentials(Path(entry.path)):
+            return f"holds credentials. If it does not, put `!{entry.name}` in {WIKIIGNORE}."
+        if entry.name.lower().endswith(".zip"):
+            return (
+                f"a ZIP file. To compile what is in it, run `{shlex.join(['wiki', 'add', path])}`."
+            )
+        if (twin := fuller_twin(entry.name)) in beside:
+            return f"its rows are also in {twin}"
+        return ""
+
+    def _why_not_followed(self, entry: os.DirEntry[str], path: str) -> str:
+        entry.stat()  # A dangling link raises: its drive may be only unplugged.
+        target = Path(os.path.realpath(entry.path))
+        homes = (
+            self._path(folder, target.relative_to(real).as_posix())
+            for folder, real in self._tops.items()
+            if target.is_relative_to(real)
+        )
+        home = next(homes, None)
+        if entry.is_dir():
+            fix = f"To compile it, list it as `sources` in {SETTINGS_FILE}."
+            return f"a link to a folder. {f'That is read as {home}/.' if home else fix}"
+        if home is None:
+            return (
+                "a link to a file outside the source folders. Copy the file here, or list its "
+                f"folder as `sources` in {SETTINGS_FILE}."
+            )
+        is_attachment = not format_of(path) and target.is_file() and not holds_credentials(target)
+        return "" if is_attachment else f"a link to {home}, which is read only where it lies"
+
+    def _skip(self, path: str, reason: str) -> None:
+        self._listing.skipped.append(Problem(path, reason))
