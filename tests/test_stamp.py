@@ -160,10 +160,11 @@ def test_a_build_stamps_cites_the_stamped_lines_and_leaves_nothing_to_do(stampin
     assert not folder.build().ran
 
 
-def test_encodings_modes_and_links_are_kept(stamping_on, tmp_path):
+def test_encodings_modes_and_links_are_kept(stamping_on):
     wide = ("\ufeff" + KILN.replace("\n", "\r\n").rstrip()).encode("utf-16-be")
     folder = stamping_on.write({"kiln.md": wide, "cha.md": CHINESE.encode("gb18030")})
-    sources, target = folder.root / "raw", tmp_path / "elsewhere.md"
+    sources, target = folder.root / "raw", folder.root / "raw/z/leaves.md"
+    target.parent.mkdir()
     target.write_text(TEA)
     (sources / "tea.md").symlink_to(target)
     (sources / "kiln.md").chmod(0o640)
@@ -173,7 +174,7 @@ def test_encodings_modes_and_links_are_kept(stamping_on, tmp_path):
     assert (sources / "kiln.md").stat().st_mode & 0o777 == 0o640
     assert (sources / "cha.md").read_bytes() == (STAMP + CHINESE).encode("gb18030")
     assert (sources / "tea.md").is_symlink() and target.read_text() == STAMP + TEA
-    assert sorted(file.name for file in sources.iterdir()) == ["cha.md", "kiln.md", "tea.md"]
+    assert sorted(file.name for file in sources.iterdir()) == ["cha.md", "kiln.md", "tea.md", "z"]
 
 
 def test_a_link_and_its_target_agree_on_one_date(folder):

@@ -99,7 +99,7 @@ def _check_sources(project: Project) -> Check:
         return Check("sources", False, f"{first.path} {first.reason}")
     count, folders = len(scan.documents), ", ".join(f"{folder}/" for folder in scan.folders)
     if not count:
-        return Check("sources", True, f"None yet. Put Markdown or text files in {folders}")
+        return Check("sources", True, f"None yet. Put your documents in {folders}")
     return Check("sources", True, f"{count:,} document{'s' * (count > 1)} in {folders}")
 
 

@@ -20,6 +20,8 @@ _DESTINATION = (
     r"""(?:\s+(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\([^()]*\)))?\s*\)"""
 )
 _TAG = re.compile(r"""</?[A-Za-z][\w-]*(?:\s(?:"[^"]*"|'[^']*'|[^<>"'])*)?/?>""")
+_BRACES = r"\{(?:[^{}]|" * 6 + r"[{}]" + r")*+\}" * 6
+_COMPONENT = rf"""</?[A-Za-z][\w.-]*+(?:"[^"]*"|'[^']*'|{_BRACES}|[^<>"'{{}}])*+>"""
 _CONTAINER = re.compile(r":{3,}[ \t]*[\w-]*")
 # Look-aheads, so that a look-alike in code does not hide the start of the real thing.
 _SOURCE_MARKUP = [
@@ -27,6 +29,14 @@ _SOURCE_MARKUP = [
     for pattern in (
         r"<!--(?s:.*?)-->|<(script|style)\b(?s:.*?)</\2\s*>|%%(?s:.*?)%%",
         _DESTINATION,
+        # The ends of a comment that runs on beyond the cited lines.
+        r"%%(?:(?!%%).)*\Z|\A(?:(?!%%).)*%%",
+        # A callout's kind, a highlight, a link's id or size, and what a plugin would run.
+        r"\[![^\[\]\n]+\][+-]?|==|#\^[\w-]+\]\]|[#&]height=\d+\]\]|(?<=#page)=|(?<=\d)&[^\[\]\n]*\]\]",
+        r"<%(?s:.*?)%>|(?:```|~~~) *(?:dataview|tasks|base)(?s:.*?)(?:```|~~~|\Z)",
+        # MDX.
+        rf"\{{\s*/\*(?s:.*?)(?:\*/\s*\}}|\Z)|\A.*\*/\s*\}}|{_COMPONENT}",
+        r"^(?:import|export)\s(?s:.*?)(?:\n[ \t]*\n(?=[^\s})\]])|\Z)",
         r"\]\[[^\[\]]*\]|\[\^[^\]\s]+\]|\{#[^{}\n]*\}|(?<!\S)\^[A-Za-z0-9-]+[ \t]*$",
         r"""\[[^\[\]]+\]:[\s>]*\S+(?:[\s>]+(?:"[^"]*"|'[^']*'|\([^()]*\)))?[ \t]*$""",
         r"\[\[[^\[\]|\n]*\||\|[ \t]*\d+(?:x\d+)?[ \t]*\]\]",
@@ -38,6 +48,7 @@ _PAGE_ADDRESSES = re.compile(rf"(?<!\\)(?:({_DESTINATION})|(\[\[[^\[\]|\n]*\|)[^
 _PAGE_MARKUP = re.compile(
     r"(?<!\\)</?[a-z]+(?: [a-z]+=\"[^\"]*\")*>|\|\d+\](?=\()"
     r"|\*\((?:image: |图片：).*?\)\*|\((?:image: |图片：)[^)]*\)"
+    r"|(?<=> )\*\*(?:提示|信息|说明|警告|注意|危险|详情|重要|问题|示例|摘要|引用|待办)\*\*"
     r"|\A> \*\*(?:The sources disagree|来源说法不一)\*\*"
 )
 _PAGE_LABELS = re.compile(r"\A(?:`{3,}text$|\(?image\))", re.MULTILINE)

@@ -1,4 +1,6 @@
-"""`:::tip` containers, which neither GitHub nor Obsidian reads, as labelled quotes."""
+"""`:::tip` containers and `> [!tip]` callouts as labelled quotes, which every program reads."""
+
+import re
 
 from msgspec.structs import replace
 
@@ -8,6 +10,7 @@ from wiki_build.documents.syntax import CONTAINER
 from wiki_build.text.language import Language
 from wiki_build.text.markup import escape
 
+CALLOUT = re.compile(r"\[!([\w-]+)(?:\|[^\]\n]*)?\](?![(\[])[+-]?[ \t]*(.*)")
 _CHINESE_NAMES = {
     "tip": "提示",
     "info": "信息",
@@ -16,18 +19,35 @@ _CHINESE_NAMES = {
     "caution": "注意",
     "danger": "危险",
     "details": "详情",
+    "important": "重要",
+    "question": "问题",
+    "example": "示例",
+    "abstract": "摘要",
+    "summary": "摘要",
+    "quote": "引用",
+    "todo": "待办",
 }
 
 
 def container_label(marker: str, language: Language) -> tuple[str, int]:
     """The bold name that replaces an opening marker, and where the author's title begins."""
-    match = CONTAINER.fullmatch(marker)
+    match = CONTAINER.fullmatch(marker) or CALLOUT.match(marker)
     assert match, marker
     kind, title = match[1], match[2].strip()
     name = _CHINESE_NAMES.get(kind.lower(), kind) if language == "zh" else kind.capitalize()
+    name = name.upper() if kind.lower() in ("faq", "tldr") else name
     if not name or title.startswith(name):
         return "", match.start(2)
     return f"**{escape(name)}**" + (" · " if title else ""), match.start(2)
+
+
+def container_edges(node_type: str, source: str) -> tuple[bool, bool]:
+    """Whether a top-level block opens a container, and whether it closes one."""
+    if node_type == "container_marker":
+        is_bare = not source.strip(": \t")
+        return not is_bare, is_bare
+    # Notion's callouts.
+    return node_type == "paragraph" and source.startswith("<aside>"), source.endswith("</aside>")
 
 
 def quoted(blocks: list[Block], last_line: int) -> list[Block]:

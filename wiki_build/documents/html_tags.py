@@ -59,12 +59,16 @@ class InlineFacts:
     # Whether layout was taken out, leaving its indentation and empty lines behind.
     unwrapped: bool = False
     captioned: bool = False
+    # The names of its callouts, which are bold but no terms.
+    labels: list[str] = field(default_factory=list)
+    # Whether its anchors name what stands before it.
+    has_block_id: bool = False
 
 
 class TagRewriter:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self._closed = {name.lower() for name in re.findall(r"</([\w-]+)\s*>", draft.text)}
+        self._closed = {name.lower() for name in re.findall(r"</([\w.-]+)\s*>", draft.text)}
 
     def rewrite(
         self, tags: list[Tag], facts: InlineFacts, *, in_html: bool, in_table: bool = False

@@ -4,7 +4,7 @@ import re
 
 from markdown_it.tree import SyntaxTreeNode
 
-from wiki_build.documents.containers import container_label
+from wiki_build.documents.containers import CALLOUT, container_label
 from wiki_build.documents.draft import Draft, Span
 from wiki_build.documents.html_tags import InlineFacts
 from wiki_build.documents.inline import InlineReader
@@ -23,6 +23,12 @@ def rows_of(node: SyntaxTreeNode) -> tuple[int, int]:
 def is_closed_fence(node: SyntaxTreeNode) -> bool:
     first, end = rows_of(node)
     return end - first == len(node.content.removesuffix("\n").split("\n")) + 1 + bool(node.content)
+
+
+def _opens_quote(inline: SyntaxTreeNode) -> bool:
+    paragraph = inline.parent
+    quote = paragraph and paragraph.parent
+    return quote is not None and quote.type == "blockquote" and quote.children[0] is paragraph
 
 
 class LeafWalker:
@@ -62,9 +68,21 @@ class LeafWalker:
             self._inline.read_html(source, start, facts)
         elif node.parent and node.parent.type == "heading":
             return self._heading(node.parent, start, source, facts)
+        elif _opens_quote(node) and (callout := CALLOUT.match(source)):
+            self._callout(callout, start, facts)
         else:
             self._inline.read(source, start, facts)
         return start, end
+
+    def _callout(self, callout: re.Match[str], start: int, facts: InlineFacts) -> None:
+        source, title_end = callout.string, start + callout.end()
+        label, title_at = container_label(source, self._language)
+        facts.labels.append(label.strip("* ·"))
+        self._draft.replace(start, start + title_at, label)
+        self._inline.read(source[title_at:], start + title_at, facts)
+        if callout.end() < len(source) and self._draft.can_cut(title_end):
+            # A hard break keeps the title off the line that follows.
+            self._draft.replace(title_end, title_end, "  ")
 
     def _heading(self, node: SyntaxTreeNode, start: int, source: str, facts: InlineFacts) -> Span:
         if explicit := _HEADING_ID.search(source):

@@ -1,21 +1,26 @@
 """Reading Markdown."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from msgspec.structs import replace
 
-from wiki_build.documents.containers import quoted
-from wiki_build.documents.draft import Draft, Span, merged, stripped, substituted
+from wiki_build.documents.comments import private_parts
+from wiki_build.documents.containers import container_edges, quoted
+from wiki_build.documents.draft import Span, merged, stripped, substituted
 from wiki_build.documents.html_tags import InlineFacts
 from wiki_build.documents.inline import InlineReader
 from wiki_build.documents.leaves import LeafWalker, is_closed_fence, rows_of
-from wiki_build.documents.metadata import read_metadata
+from wiki_build.documents.metadata import origin_of, read_metadata
 from wiki_build.documents.model import Block, BlockKind, Document, Parts, Remark
-from wiki_build.documents.passages import BLOCK_SIZE, Leaf, passages_of, split_paragraph
+from wiki_build.documents.omissions import AbridgedDraft, Omission
+from wiki_build.documents.passages import BLOCK_SIZE, Leaf, split_paragraph
 from wiki_build.documents.syntax import PARSER
+from wiki_build.documents.tags import distinct_tags
 from wiki_build.text.cuts import Piece, local_cuts
 from wiki_build.text.language import size
 
@@ -32,48 +37,81 @@ _KINDS: dict[str, BlockKind] = {
 }
 # Text that would start a heading or a fence, now that what stood before it is gone.
 _ACCIDENTAL_BLOCK = r"(#{1,6}(?:\s|$)|```(?!.*`)|~~~|[=-]+[ \t]*$)"
+# Lines such as "Status: Fired", as Notion and Dataview have them, which must not run together.
+_PROPERTIES = re.compile(r"(?:[^\W\d][\w ]{0,30}(?:::? |：).+(?:\n|\Z)){2,}")
+_DRAWING = re.compile(r"^excalidraw-plugin:", re.MULTILINE)
 
 
-def read_markdown(text: str, breaks: Sequence[int] = ()) -> Document:
+@dataclass(frozen=True)
+class Dialect:
+    parser: MarkdownIt = PARSER
+    # What is no part of the text, found before that is parsed.
+    omissions: Callable[[str], list[Omission]] = lambda _: []
+    # Whether it has Obsidian's tags, highlights and inline footnotes.
+    is_note: bool = False
+
+
+NOTE = Dialect(omissions=private_parts, is_note=True)
+
+
+def read_markdown(text: str, breaks: Sequence[int] = (), dialect: Dialect = NOTE) -> Document:
     metadata, rows, warnings = read_metadata(text)
-    reader = _BlockReader(text, rows, breaks)
+    front_matter = "\n".join(text.split("\n", rows)[:rows])
+    if _DRAWING.search(front_matter):
+        return Document(left_out=(Remark(1, "a drawing"),))
+    body = re.sub(".", " ", front_matter) + text[len(front_matter) :]
+    reader = _BlockReader(body, breaks, dialect)
     blocks = reader.read()
+    if any(block.kind not in ("heading", "rule") for block in blocks):
+        blocks[:0] = origin_of(front_matter)
+    metadata = replace(metadata, tags=distinct_tags((*metadata.tags, *reader.hashtags)))
     left_out = [Remark(1, "front matter")] * bool(rows) + reader.left_out
     left_out.sort(key=lambda remark: remark.line)
     return Document(tuple(blocks), metadata, (*warnings, *reader.warnings), tuple(left_out))
 
 
 class _BlockReader:
-    def __init__(self, text: str, front_matter_rows: int, breaks: Sequence[int]) -> None:
+    def __init__(self, text: str, breaks: Sequence[int], dialect: Dialect) -> None:
         environment: dict[str, Any] = {}
-        body = "\n" * front_matter_rows + "\n".join(text.split("\n")[front_matter_rows:])
-        self._tree = SyntaxTreeNode(PARSER.parse(body, environment))
-        self._draft = Draft(text, breaks)
-        self._inline = InlineReader(self._draft, environment)
-        self._walker = LeafWalker(self._draft, self._inline)
+        omissions = dialect.omissions(text)
+        self._draft = draft = AbridgedDraft(text, omissions, breaks)
+        self._tree = SyntaxTreeNode(dialect.parser.parse(draft.text, environment))
+        self._inline = InlineReader(draft, environment, is_note=dialect.is_note)
+        self._walker = LeafWalker(draft, self._inline)
+        self._found: list[Block] = []
         # Anchors that stood alone, and so name the block after them.
         self._loose_anchors: list[str] = []
+        self.hashtags = self._inline.hashtags
         self.left_out = self._inline.left_out
-        self.warnings: list[Remark] = []
+        self.left_out += [draft.remark(o, o.what) for o in omissions if o.what]
+        self.warnings = [draft.remark(o, o.warning) for o in omissions if o.warning]
 
     def read(self) -> list[Block]:
-        blocks: list[Block] = []
+        blocks = self._found
         opened: list[int] = []
         for node in self._tree.children:
-            if node.type == "container_marker" and not node.content.strip(": \t"):
-                if opened:
-                    first = opened.pop()
-                    blocks[first:] = quoted(blocks[first:], rows_of(node)[1])
-                continue
-            if node.type == "container_marker":
-                opened.append(len(blocks))
-            blocks += self._blocks(node)
-        if blocks and self._loose_anchors:
-            blocks[-1] = replace(blocks[-1], anchors=(*blocks[-1].anchors, *self._loose_anchors))
+            span = self._draft.span_of_rows(*rows_of(node))
+            opens, closes = container_edges(node.type, self._draft.text[span[0] : span[1]])
+            opened += [len(blocks)] * opens
+            if not (closes and node.type == "container_marker"):
+                blocks += self._blocks(node)
+            if closes and opened:
+                first = opened.pop()
+                blocks[first:] = quoted(blocks[first:], self._draft.lines_of(span)[1])
+        if blocks:
+            self._name_last_block()
         for node in self._tree.children:
             if node.type == "definition" and node.meta["id"] not in self._inline.used_definitions:
-                self.left_out.append(Remark(rows_of(node)[0] + 1, "an unused link definition"))
+                self.left_out.append(self._remark(node, "an unused link definition"))
         return blocks
+
+    def _name_last_block(self) -> None:
+        last = self._found[-1]
+        self._found[-1] = replace(last, anchors=(*last.anchors, *self._loose_anchors))
+        self._loose_anchors = []
+
+    def _remark(self, node: SyntaxTreeNode, text: str) -> Remark:
+        return Remark(self._draft.line_of_row(rows_of(node)[0]), text)
 
     def _blocks(self, node: SyntaxTreeNode) -> list[Block]:
         if node.type == "definition":
@@ -104,16 +142,21 @@ class _BlockReader:
         if node.type == "hr":
             return ("---",)
         parts = self._draft.parts(span)
+        if node.type in ("table", "blockquote") and isinstance(parts[-1], str):
+            # A block's id may have had the last line to itself.
+            parts = (*parts[:-1], re.sub(r"\n[ \t>]*\Z", "", parts[-1]))
         if node.type == "html_block" and node.tag == "table":
             # An empty line would end the HTML.
             return stripped(substituted(parts, r"\n\s*\n", "\n"))
         if node.type == "fence" and not is_closed_fence(node):
-            self.warnings.append(Remark(rows_of(node)[0] + 1, "this code fence is never closed"))
+            self.warnings.append(self._remark(node, "this code fence is never closed"))
             return merged((*parts, f"\n{node.markup}"))
         return parts
 
     def _prose(self, span: Span, facts: InlineFacts) -> Parts:
         parts = self._draft.parts(span)
+        if _PROPERTIES.fullmatch(self._draft.text, *span):
+            parts = substituted(parts, r"(?<![ \\])\n", "  \n")
         if facts.unwrapped:
             parts = substituted(parts, r"[ \t]*\n\s*", "\n")
         parts = stripped(substituted(parts, rf"(?m)(?<=\n)[ \t]*{_ACCIDENTAL_BLOCK}", r"\\\1"))
@@ -142,9 +185,11 @@ class _BlockReader:
         """One block, or none if only markup stood there."""
         self._loose_anchors += facts.anchors
         if all(isinstance(part, str) and not part.strip() for part in parts):
+            if facts.has_block_id and self._found:
+                self._name_last_block()
             return []
         marked: list[str] = []
-        passages = passages_of(self._draft, leaves, marked)
+        passages = self._draft.passages(leaves, marked)
         anchors, self._loose_anchors = tuple(self._loose_anchors), []
         return [
             Block(
@@ -154,6 +199,8 @@ class _BlockReader:
                 passages,
                 anchors=anchors,
                 footnotes=tuple(dict.fromkeys(facts.footnotes)),
-                marked=() if kind == "caption" else tuple(marked),
+                marked=()
+                if kind == "caption"
+                else tuple(m for m in marked if m not in facts.labels),
             )
         ]

@@ -3,19 +3,28 @@
 import contextlib
 import re
 import tomllib
+from collections.abc import Callable
 from typing import Any
 
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from wiki_build.documents.model import Metadata, Remark
+from wiki_build.documents.model import Block, Metadata, Ref, Remark
+from wiki_build.documents.tags import distinct_tags
 from wiki_build.text.language import one_line
+from wiki_build.text.markup import escape
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_FRONT_MATTER = re.compile(
+    r"(?P<gap>(?:[ \t]*\n)*)---[ \t]*\n(?P<fields>(?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
+)
 _TOML_FRONT_MATTER = re.compile(r"\+\+\+[ \t]*\n((?:.*\n)*?)\+\+\+[ \t]*(?:\n|\Z)")
 _OPENS_WITH_KEY = re.compile(
     r"(?:\s*#.*\n)*\s*(?:\{|[\w\"'][\w\"'.-]*(?: [\w\"'.-]+){0,2} ?:(?:\s|$))"
 )
+_ENTRY = re.compile(r"^(?P<key>\w[^:\n]*):(?P<value>.*(?:\n[ \t-].*)*)", re.MULTILINE)
+_ADDRESS = re.compile(r"""^(source|url): *["']?(https?://[^\s"]+?)["']? *$""", re.I | re.MULTILINE)
+_WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
+_NO_VALUE = re.compile(r"null|Null|NULL|~|.*<%.*%>.*|\{\{[^{}]*\}\}")
 
 
 def load_front_matter(text: str) -> dict[str, Any]:
@@ -30,31 +39,88 @@ def read_metadata(text: str) -> tuple[Metadata, int, list[Remark]]:
         with contextlib.suppress(tomllib.TOMLDecodeError):
             return _metadata(tomllib.loads(match[1])), match[1].count("\n") + 2, []
     match = _FRONT_MATTER.match(text)
+    written = match["fields"] if match else ""
     # A document may also open with a rule, and then this is its text.
-    if not match or (match[1].strip() and not _OPENS_WITH_KEY.match(match[1])):
+    if not match or ((written.strip() or match["gap"]) and not _OPENS_WITH_KEY.match(written)):
         return Metadata(), 0, []
-    rows = match[1].count("\n") + 2
+    rows = (match["gap"] + written).count("\n") + 2
+    written = _ENTRY.sub(_without_tag_signs, written.expandtabs(2))
     try:
-        return _metadata(load_front_matter(match[1])), rows, []
+        return _metadata(load_front_matter(written) | _entries(written, _is_list)), rows, []
     except (yaml.YAMLError, RecursionError) as error:
         cause = one_line(str(getattr(error, "problem", None) or error))
-        if "\n\n" in match[1]:
+        if "\n\n" in written or match["gap"]:
             return Metadata(), 0, [Remark(1, f"front matter is not YAML ({cause}); read as text")]
-        message = f"front matter is not valid YAML ({cause}) and was ignored. Correct it."
-        return Metadata(), rows, [Remark(1, message)]
+        message = f"front matter is not valid YAML ({cause}) and was read only in part. Correct it."
+        return _metadata(_entries(written, bool)), rows, [Remark(1, message)]
+
+
+def origin_of(front_matter: str) -> list[Block]:
+    """The web page that a note was clipped from, as a line of its own."""
+    if not (found := _ADDRESS.search(front_matter)):
+        return []
+    line = front_matter.count("\n", 0, found.start()) + 1
+    link = Ref(found[2], (escape(found[2]),), line)
+    name = "URL" if found[1].lower() == "url" else "Source"
+    return [Block("caption", line, line, (f"{name}: ", link))]
+
+
+def _without_tag_signs(entry: re.Match[str]) -> str:
+    """To YAML, `tags: #clay` is a comment."""
+    is_tags = entry["key"].lower() in ("tags", "tag")
+    return re.sub(r"(?<=[\s\[,])#(?=[^\s#])", "", entry[0]) if is_tags else entry[0]
+
+
+def _is_list(key: str) -> bool:
+    return key.lower() in ("tags", "aliases")
+
+
+def _entries(written: str, is_wanted: Callable[[str], bool]) -> dict[str, Any]:
+    """Read one by one, so that a faulty one spoils no other, and a repeated list adds up."""
+    fields: dict[str, Any] = {}
+    for entry in (entry for entry in _ENTRY.finditer(written) if is_wanted(entry["key"])):
+        key = entry["key"]
+        try:
+            value = load_front_matter(entry[0]).get(key)
+        except (yaml.YAMLError, RecursionError):
+            # Mostly a colon in a title.
+            value = entry["value"] if re.fullmatch(r" *\w.*", entry["value"]) else None
+        if key in fields and _is_list(key):
+            value = [*strings_of(fields[key], ","), *strings_of(value, ",")]
+        if value:
+            fields[key] = value
+    return fields
 
 
 def _metadata(written: dict[str, Any]) -> Metadata:
     fields = {str(key).lower(): value for key, value in written.items()}
-    tags = strings_of(fields.get("tags") or fields.get("tag"), r"[,，\s]+")
+
+    def first(*keys: str) -> str:
+        return next((text for key in keys for text in _texts(fields.get(key))), "")
+
+    def every(keys: tuple[str, str], separator: str) -> list[str]:
+        return [text for key in keys for text in _texts(fields.get(key), separator)]
+
     return Metadata(
-        title=string_of(fields.get("title")),
-        type=string_of(fields.get("type")).lower(),
-        category=string_of(fields.get("category")),
-        description=string_of(fields.get("description") or fields.get("summary")),
-        tags=tuple(dict.fromkeys(tag.lstrip("#").replace(" ", "-") for tag in tags)),
-        aliases=strings_of(fields.get("aliases") or fields.get("alias"), r"[,，]"),
+        title=first("title"),
+        type=first("type").lower(),
+        category=first("category"),
+        description=first("description", "summary"),
+        tags=distinct_tags(every(("tags", "tag"), r"[,，、;；\s]+")),
+        aliases=tuple(dict.fromkeys(every(("aliases", "alias"), r"[,，]"))),
     )
+
+
+def _texts(value: object, separator: str = "") -> list[str]:
+    """A wikilink counts as its words. Unquoted, it is a list in a list."""
+    if isinstance(value, list):
+        flat = (v[0] if isinstance(v, list) and len(v) == 1 else v for v in value)
+        return [text for item in flat if isinstance(item, str) for text in _texts(item)]
+    text = one_line(re.sub(r"(?<!\d)%%.*?(%%|$)", "", _WIKILINK.sub(r"\1", string_of(value))))
+    if _NO_VALUE.fullmatch(text):
+        return []
+    parts = re.split(separator, text) if separator else [text]
+    return [part.strip() for part in parts if part.strip()]
 
 
 def string_of(value: object) -> str:

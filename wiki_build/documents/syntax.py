@@ -13,25 +13,35 @@ from markdown_it.rules_block import StateBlock, reference
 from markdown_it.rules_inline import StateInline
 from mdit_py_plugins.footnote.index import footnote_def
 
+from wiki_build.documents.tags import HASHTAG
 from wiki_build.text.language import UNSPACED
 
-FindKind = Literal["link", "image", "wikilink", "footnote", "tag", "hidden", "code", "stray"]
+FindKind = Literal[
+    "link",
+    "image",
+    "wikilink",
+    "footnote",
+    "aside",
+    "tag",
+    "hashtag",
+    "mark",
+    "hidden",
+    "code",
+    "stray",
+]
 InlineRule = Callable[[StateInline, bool], bool]
 
 TAG = re.compile(
-    r"<(?P<closing>/?)(?P<name>[A-Za-z][A-Za-z0-9-]*)"
+    r"<(?P<closing>/?)(?P<name>[A-Z]\w*(?:\.\w+)+|[A-Za-z][A-Za-z0-9-]*)"
     r"""(?P<attributes>(?:\s+[\w:@#.\[\]-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>`]+))?)*)"""
     r"\s*(?P<empty>/?)>"
 )
-HIDDEN = re.compile(
-    r"<!--.*?-->|<(script|style)\b[^>]*>.*?</\1\s*>|(?<![\d%])%%.*?%%", re.DOTALL | re.IGNORECASE
-)
+HIDDEN = re.compile(r"<!--.*?-->|<(script|style)\b[^>]*>.*?</\1\s*>", re.DOTALL | re.IGNORECASE)
 WIKILINK = re.compile(r"(!?)\[\[([^\[\]\n]+)\]\](?!\()")
 CONTAINER = re.compile(r":{3,}[ \t]*([\w-]*)[ \t]*(.*)")
 _FOOTNOTE = re.compile(r"\[\^([^\]\s]+)\]")
-_RAW_OPENING = re.compile(
-    r"<!--|%%(?!.*%%)|\$\$(?!.*\$\$)|<(script|style|pre|table)(?=[\s>]|$)", re.I
-)
+_MARK = re.compile(r"(?<!=)==(?!=)")
+_RAW_OPENING = re.compile(r"<!--|\$\$(?!.*\$\$)|<(script|style|pre|table)(?=[\s>]|$)", re.I)
 # Prices and shell variables are not formulas: a formula's dollars hug it, and it holds no tag.
 _FORMULA = re.compile(
     rf"(\$\$?)(?![\s$])(?:(?!</|<\w[^$]*>)[^$`\n{UNSPACED}])+?(?<![\s\\])\1(?![A-Za-z0-9])"
@@ -58,7 +68,7 @@ class _Finds:
 
 def find_inline(source: str, environment: dict[str, Any]) -> list[Find]:
     """The links, tags and code spans in one paragraph, in order."""
-    if not re.search(r"[\[<`$%]", source):
+    if not re.search(r"[\[<`$#]|==", source):
         return []
     finds = _Finds(source)
     PARSER.inline.parse(source, PARSER, {**environment, "finds": finds}, [])
@@ -94,6 +104,31 @@ def _noting_code(state: StateInline, silent: bool) -> bool:
     if matched and not silent:
         _note(state, Find("code", start, state.pos))
     return matched
+
+
+def _inline_footnote(state: StateInline, silent: bool) -> bool:
+    """What is in it is read on, as part of the paragraph."""
+    start = state.pos
+    if silent or not state.src.startswith("^[", start) or WIKILINK.match(state.src, start + 1):
+        return False
+    end = state.md.helpers.parseLinkLabel(state, start + 1, False)
+    if end < 0 or state.src.startswith("(", end + 1):
+        return False
+    # As ^[a-z] is not.
+    is_words = re.search(r"[^!-~]|\]|^[A-Za-z]{4,}\.?$", state.src[start + 2 : end])
+    if is_words:
+        _note(state, Find("aside", start, end + 1))
+        state.pos += 2
+    return bool(is_words)
+
+
+def _hashtag(state: StateInline, silent: bool) -> bool:
+    """It stays text, so it is only noted."""
+    if state.src[state.pos] == "#" and not silent and not state.linkLevel:
+        match = HASHTAG.match(state.src, state.pos, state.posMax)
+        if match:
+            _note(state, Find("hashtag", *match.span()))
+    return False
 
 
 def _pattern_rule(kind: FindKind, openers: str, pattern: re.Pattern[str]) -> InlineRule:
@@ -186,7 +221,10 @@ def _make_parser() -> MarkdownIt:
     rules.before("link", "wikilink", _pattern_rule("wikilink", "![", WIKILINK))
     rules.after("link", "footnote", _pattern_rule("footnote", "[", _FOOTNOTE))
     rules.at("html_inline", _pattern_rule("tag", "<", TAG))
-    rules.before("html_inline", "hidden", _pattern_rule("hidden", "<%", HIDDEN))
+    rules.before("html_inline", "hidden", _pattern_rule("hidden", "<", HIDDEN))
+    rules.before("link", "aside", _inline_footnote)
+    rules.before("link", "hashtag", _hashtag)
+    rules.before("link", "mark", _pattern_rule("mark", "=", _MARK))
     rules.before("link", "formula", _pattern_rule("code", "$", _FORMULA))
     rules.after(
         "html_inline", "stray", _pattern_rule("stray", "<", re.compile(r"<(?=[A-Za-z/!?])"))
@@ -195,3 +233,5 @@ def _make_parser() -> MarkdownIt:
 
 
 PARSER = _make_parser()
+# MDX has no indented code.
+MDX_PARSER = _make_parser().disable("code")

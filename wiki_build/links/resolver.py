@@ -12,13 +12,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wiki_build.pages.outline import Outline, Target
+from wiki_build.sources.credentials import is_named_for_credentials, may_hold_credentials
+from wiki_build.sources.notion import id_in
 from wiki_build.sources.scan import folder_of, is_within
 from wiki_build.text.language import fold
 from wiki_build.text.markup import loose_key
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):|//", re.IGNORECASE)
 _UNSAFE = re.compile(r"javascript:|vbscript:|data:(?!image/(png|gif|jpeg|webp);)", re.IGNORECASE)
-_ENDINGS = ("", ".md", ".markdown", ".txt", "/index.md", "/readme.md")
+_NOTION = re.compile(r"https://(?:[\w-]+\.)?notion\.(?:so|site|com)/([^?#]+)")
+# Of the files that a site would serve as HTML.
+_ENDINGS = (
+    *(".md", ".markdown", ".mdx", ".rst", ".txt", ".html", ".htm"),
+    *("/index.md", "/index.mdx", "/index.rst", "/index.html", "/readme.md"),
+)
 
 
 class Destination(Struct, frozen=True, omit_defaults=True):
@@ -59,6 +66,7 @@ class Resolver:
         for path in sorted(self._paths):
             self._by_path.setdefault(fold(path), path)
             self._by_name[fold(posixpath.basename(path))].append(path)
+        self._by_id = {id_in(path): path for path in sorted(sources, reverse=True) if id_in(path)}
         for path, source in sorted(sources.items()):
             for number, topic in enumerate(source.outline.topics if source.pages else ()):
                 for name in (topic.title, *topic.aliases):
@@ -70,7 +78,8 @@ class Resolver:
         if _UNSAFE.match(re.sub(r"[\x00-\x20]", "", text)):
             return Destination("nowhere", problem="would run code; shown as text")
         if _SCHEME.match(text) and (not target.is_wikilink or "://" in text):
-            return Destination("web", text)
+            exported = (page := _NOTION.match(text)) and self._by_id.get(id_in(f"-{page[1][-32:]}"))
+            return self._within(exported, "") if exported else Destination("web", text)
         name, fragment = _split(target)
         if not name:
             return self._within(origin, fragment, is_origin=True)
@@ -79,23 +88,32 @@ class Resolver:
             found = self._named(origin, text, "") or self._named(origin, name, fragment)
             if found or target.fallback:
                 return found or self.resolve(origin, Target(target.fallback))
-        elif path := self._by_url(origin, name):
+        elif path := self._by_url(origin, name) or self._by_id.get(id_in(name)):
             return self._within(path, fragment)
         else:
             outside = posixpath.normpath(posixpath.join(posixpath.dirname(origin), name))
-            if not outside.startswith(("../", "/")) and self._exists(outside):
+            if self._is_open(outside) and self._exists(outside):
                 return Destination("file", outside)
+        if is_named_for_credentials(name):
+            return Destination("nowhere", problem="names a file of credentials; shown as text")
         return Destination("nowhere", problem="leads to nothing in the sources; shown as text")
+
+    def _is_open(self, path: str) -> bool:
+        """Whether a link may lead to a file that the scan did not list."""
+        if any(is_within(path, folder) for folder in self._folders):
+            return not may_hold_credentials(path)
+        is_closed = is_named_for_credentials(path) or path.lower().endswith(".key")
+        return not is_closed and not path.startswith(("../", "/"))
 
     def _named(self, origin: str, name: str, fragment: str) -> Destination | None:
         """A wikilink's target: the nearest file of that name, or else the page of that title."""
         if paths := self._by_wiki_name(origin, name):
             found = self._within(paths[0], fragment)
-            if len(paths) > 1 and _distance(origin, paths[0]) == _distance(origin, paths[1]):
+            if len(paths) > 1 and len({self._distance(origin, path) for path in paths[:2]}) == 1:
                 return replace(found, problem=f"could mean {paths[1]} too; taken as {paths[0]}")
             return found
         if titled := self._by_title.get(fold(name)):
-            path, number = min(titled, key=lambda t: (t[1] > 0, _distance(origin, t[0])))
+            path, number = min(titled, key=lambda t: (t[1] > 0, self._distance(origin, t[0])))
             page = Destination("page", self._sources[path].pages[number])
             return self._within(path, fragment) if fragment else page
         return None
@@ -163,24 +181,29 @@ class Resolver:
     def _by_wiki_name(self, origin: str, name: str) -> list[str]:
         if name.startswith(("/", "./", "../")):
             return list(filter(None, [self._by_url(origin, name)]))
-        for ending in _ENDINGS:
+        for ending in ("", *_ENDINGS):
             suffix = fold(f"/{name}{ending}")
             namesakes = self._by_name.get(posixpath.basename(suffix), [])
             if matches := [path for path in namesakes if fold(f"/{path}").endswith(suffix)]:
-                return sorted(matches, key=lambda path: (_distance(origin, path), path))
+                return sorted(matches, key=lambda path: (self._distance(origin, path), path))
         return []
 
     def _file(self, path: str) -> str | None:
         path = posixpath.normpath(path)
         bare = re.sub(r"\.html?$", "", path, flags=re.IGNORECASE)
-        candidates = [posixpath.normpath(bare + ending) for ending in _ENDINGS[1:]]
+        candidates = [posixpath.normpath(bare + ending) for ending in _ENDINGS]
         if posixpath.basename(bare) == "index":
             candidates.append(posixpath.normpath(f"{bare}/../readme.md"))
-        for candidate in (*candidates, path) if bare != path else (path, *candidates):
+        for candidate in (path, *candidates):
             found = candidate if candidate in self._paths else self._by_path.get(fold(candidate))
             if found:
                 return found
         return None
+
+    def _distance(self, origin: str, path: str) -> tuple[bool, bool, int]:
+        folder = posixpath.dirname(origin) or "."
+        is_apart = folder_of(path, self._folders) != folder_of(origin, self._folders)
+        return not is_within(path, folder), is_apart, posixpath.relpath(path, folder).count("/")
 
 
 def _split(target: Target) -> tuple[str, str]:
@@ -188,8 +211,3 @@ def _split(target: Target) -> tuple[str, str]:
     if target.is_wikilink:
         return name.strip(), fragment
     return unquote(name.partition("?")[0]).replace("\\", "/"), unquote(fragment)
-
-
-def _distance(origin: str, path: str) -> tuple[bool, int]:
-    folder = posixpath.dirname(origin) or "."
-    return not is_within(path, folder), posixpath.relpath(path, folder).count("/")

@@ -5,6 +5,7 @@ import posixpath
 import re
 import unicodedata
 
+from wiki_build.sources.notion import is_wrapper, without_id
 from wiki_build.text.language import fold
 
 _MAX_STEM_BYTES = 90
@@ -44,7 +45,8 @@ def free_path(wanted: str, source_path: str, taken: set[str]) -> str:
     """`wanted`, or else the same with a word on where it came from. Adds its name to `taken`."""
     base = wanted.removesuffix(".md")
     folder, file = posixpath.split(posixpath.splitext(source_path)[0])
-    hints = [slug(file), slug(posixpath.basename(folder))] if "/" in folder else [slug(file)]
+    names = [file, posixpath.basename(folder)] if "/" in folder else [file]
+    hints = [slug(without_id(name)) for name in names if not is_wrapper(name)]
     suffixes = itertools.chain(
         [""],
         (f"-{hint}" for hint in hints if hint not in posixpath.basename(base)),

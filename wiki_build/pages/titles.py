@@ -4,6 +4,8 @@ import posixpath
 import re
 from functools import cache
 
+from wiki_build.documents.tags import HASHTAG
+from wiki_build.sources.notion import is_wrapper, without_id
 from wiki_build.text.language import detect_language, has_unspaced_script, shorten, size
 from wiki_build.text.words import is_content_word, stem, words
 
@@ -31,7 +33,9 @@ _COMPARES = re.compile(r"\b(vs|versus|compared (to|with))\b|^comparison\b|对比
 
 
 def tidy(heading: str) -> str:
-    """Without the footnote stars, the colon or the full stop that a heading may end in."""
+    """Without the tags, footnote stars, colon or full stop that a heading may end in."""
+    while (parts := heading.rpartition(" "))[0] and HASHTAG.fullmatch(parts[2]):
+        heading = parts[0]
     return shorten(
         re.sub(r"(\s+\*+|[:：。]|(?<=[a-z]{4})\.)$", "", heading).strip() or heading, MAX_TITLE_SIZE
     )
@@ -69,16 +73,19 @@ def in_context(heading: str, context: str) -> str:
 
 
 def name_as_title(name: str) -> str:
-    """A file's or a folder's name as words."""
+    """A file's or a folder's name as words; none for a folder that only wraps an export."""
+    if is_wrapper(name):
+        return ""
+    name = without_id(name)
     spaced = " ".join(re.sub(r"(?<!\d)-|-(?!\d)|_", " ", name).split()) or name
     return spaced[:1].upper() + spaced[1:]
 
 
 def file_title(place: str) -> str:
     folder, name = posixpath.split(posixpath.splitext(place)[0])
-    if folder and name.lower() in ("index", "readme", "_index"):
-        name = posixpath.basename(folder)
-    return tidy(name_as_title(name))
+    is_index = name.lower() in ("index", "readme", "_index")
+    title = name_as_title(posixpath.basename(folder)) if is_index else ""
+    return tidy(title or name_as_title(name) or name)
 
 
 def is_comparison(heading: str) -> bool:

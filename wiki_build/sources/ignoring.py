@@ -3,7 +3,7 @@
 import posixpath
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -33,8 +33,8 @@ class Rule(NamedTuple):
 @dataclass(frozen=True)
 class _IgnoreFile:
     folder: str
-    # From a path within the folder to the last pattern that matches it.
-    rule_for: Callable[[str], Rule | None]
+    # The last one first.
+    rules: list[tuple[Rule, re.Pattern[str]]]
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,11 @@ class Ignoring:
     def rule_for(self, path: str, *, is_folder: bool) -> Rule | None:
         for file in (*self.own, *self.gits):
             inner = re.sub(f"^{_ABOVE}", "", path.removeprefix(f"{file.folder}/"))
-            if rule := file.rule_for(unicodedata.normalize("NFC", inner) + "/" * is_folder):
-                return rule
+            inner = unicodedata.normalize("NFC", inner)
+            for rule, regex in file.rules:
+                # The whole path: what matches a folder above it was decided there.
+                if (is_folder or not rule.pattern.endswith("/")) and regex.fullmatch(inner):
+                    return rule
         return None
 
 
@@ -86,20 +89,17 @@ def _meant(patterns: list[str]) -> list[str]:
 def _compiled(folder: str, name: str, patterns: list[str]) -> _IgnoreFile:
     from pathspec import GitIgnoreSpec
 
-    rules, compiled = [], []
-    for pattern in patterns:
-        # `a/**` is what is in a/, and leaves the folder itself open to exceptions.
-        line = re.sub(r"/\*\*\s*$", "/**/*", re.sub(f"^(!?){_ABOVE}", r"\1/", pattern))
+    rules = []
+    for pattern in reversed(patterns):
+        line = re.sub(r"(?<!\\) +$", "", re.sub(f"^(!?){_ABOVE}", r"\1/", pattern))
+        bare = re.sub(r"(^!?|/)\*\*$", r"\1**/*", line.removesuffix("/"))
+        # The library's own `*` matches any one character of a path.
+        bare = re.sub(r"(^!?|/)\*$", r"\1?*", bare)
         try:
-            found = GitIgnoreSpec.from_lines([line], backend="simple").patterns
+            [compiled] = GitIgnoreSpec.from_lines([bare], backend="simple").patterns
         except (ValueError, re.error):
             continue  # As in git, a malformed pattern matches nothing.
-        compiled += found
-        rules += [Rule(posixpath.normpath(f"{folder}/{name}"), pattern.strip())] * len(found)
-    spec = GitIgnoreSpec(compiled, backend="simple")
-
-    def rule_for(path: str) -> Rule | None:
-        index = spec.check_file(path).index
-        return None if index is None else rules[index]
-
-    return _IgnoreFile(folder, rule_for)
+        if compiled.regex:
+            rule = Rule(posixpath.normpath(f"{folder}/{name}"), line)
+            rules.append((rule, compiled.regex))
+    return _IgnoreFile(folder, rules)

@@ -63,7 +63,8 @@ def folder_of(path: str, folders: Sequence[str]) -> str:
 
 def holds_documents(folder: Path) -> bool:
     patterns = ("[!.]*", "[!.]*/[!.]*")
-    return any(format_of(file.name) for pattern in patterns for file in folder.glob(pattern))
+    files = (file for pattern in patterns for file in folder.glob(pattern))
+    return (folder / ".obsidian").is_dir() or any(format_of(file.name) for file in files)
 
 
 def source_folders(project: Project, published: Generation) -> tuple[str, ...]:

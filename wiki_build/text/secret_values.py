@@ -5,7 +5,8 @@ import re
 _TEMPLATE = re.compile(
     r"\$[{(]|\{\w*\}|\{\{|<[\w -]+>|%[(s]|^%\w+%$|^\$[A-Z_]+\d?$|^\$[a-z_]+$|\*{3}|\.{3}|://|^[~.]*/\w+/"
 )
-_FILLER = re.compile(r"x{5}|0{12}|example|placeholder|change.?(?:me|it)|redacted|masked", re.I)
+_FILLER = re.compile(r"x{8}|0{16}|placeholder|masked", re.IGNORECASE)
+_SAYS_SO = re.compile(r"x{4}|example|change.?(?:me|it)|redacted", re.IGNORECASE)
 _STAND_IN = re.compile(
     r"pass(?:word|wd|wort|phrase)?|pwd?|secret|token|key|api|your|my|here|user(?:name)?|test|dummy"
     r"|sample|fake|foo|bar|baz|some|new|old|the|super|very|secure|strong|string|required|optional"
@@ -25,9 +26,14 @@ _SHORTEST_KEY, _SHORTEST_PASSWORD, _SHORTEST_PHRASE = 16, 6, 8
 
 
 def is_placeholder(value: str) -> bool:
-    return bool(
-        _TEMPLATE.search(value) or _FILLER.search(value) or len(_STAND_IN.sub("", value)) < 3
-    )
+    is_marked = any(sign.search(value) for sign in (_TEMPLATE, _FILLER, _SAYS_SO))
+    return is_marked or len(_STAND_IN.sub("", value)) < 3
+
+
+def is_made_up(key: str) -> bool:
+    """Of one in a known form: whether it is a row of words or of x's."""
+    is_words = not re.search(r"[A-Za-z\d]{16}", key) and _is_wordy(key, 0.65)
+    return is_words or bool(_FILLER.search(key))
 
 
 def is_drawn(value: str) -> bool:
@@ -35,7 +41,7 @@ def is_drawn(value: str) -> bool:
     if len(value) < _SHORTEST_KEY or _FILLER.search(value):
         return False
     value = value[:200]
-    if re.search(r"(?=[A-Za-z]*\d)[A-Za-z\d]{20}", value) and not _is_wordy(value, 0.85):
+    if re.search(r"(?=[A-Za-z]*\d)[A-Za-z\d]{16}", value):
         return True
     return len(_RUNS.findall(value)) >= 5 and not _is_wordy(value, 0.65)
 

@@ -9,7 +9,7 @@ import string
 from collections.abc import Iterator
 
 from wiki_build.text.key_formats import KEY, WEBHOOK
-from wiki_build.text.secret_values import is_drawn, is_key, is_password, is_placeholder
+from wiki_build.text.secret_values import is_drawn, is_key, is_made_up, is_password, is_placeholder
 
 Span = tuple[int, int]
 
@@ -95,7 +95,7 @@ def _known_keys(text: str, shadow: bytes) -> Iterator[Span]:
         # A longer run is an image or the like, in which any prefix turns up by chance.
         if run.end() - run.start() <= _LONGEST_KEY:
             for key in KEY.finditer(text, *run.span()):
-                if is_drawn(key[0].replace("\\", "")):
+                if not is_made_up(key[0].replace("\\", "")):
                     yield key.span()
 
 

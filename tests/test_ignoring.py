@@ -1,0 +1,128 @@
+"""Which files a scan takes."""
+
+import unicodedata
+from queue import SimpleQueue
+
+import pytest
+
+from wiki_build.build.survey import Request, report_if_idle
+from wiki_build.sources.listing import DEEPEST
+from wiki_build.sources.scan import scan_sources
+from wiki_build.unattended.saves import SaveListener
+
+FILES = ["a.md", "b.txt", "c.pdf", "build/a.md", "sub/a.md", "sub/b.txt", "sub/build/a.md"]
+
+
+def scanned(folder, *folders):
+    return scan_sources(folder.project, folders or ("raw",))
+
+
+def reasons(scan):
+    return {problem.path: problem.reason for problem in scan.skipped}
+
+
+@pytest.mark.parametrize(
+    ("ignore_files", "left_out"),
+    [
+        ({".gitignore": "# Output\nbuild/\n"}, "build/a.md sub/build/a.md"),
+        ({".gitignore": "/build\n[oops\n!\n"}, "build/a.md"),
+        ({".gitignore": "*.txt", "sub/.gitignore": "!b.txt"}, "b.txt"),
+        ({".gitignore": "sub/**\n!sub/a.md"}, "sub/b.txt sub/build/a.md"),
+        ({".gitignore": "*\n!*/\n!*.md"}, "b.txt c.pdf sub/b.txt"),
+        ({"sub/.gitignore": "*"}, "sub/a.md sub/b.txt sub/build/a.md"),
+        ({".wikiignore": "\ufeff*.pdf\r\nsub/*.md\r\n".encode("utf-16-le")}, "c.pdf sub/a.md"),
+        ({"../.wikiignore": "raw/build\n*.txt\n!/raw/b.txt"}, "build/a.md sub/b.txt"),
+        ({".gitignore": "build/", "../.wikiignore": "!raw/build/"}, "sub/build/a.md"),
+        # What only keeps the sources out of git.
+        ({"../.gitignore": "raw/\n*.md"}, ""),
+        ({".gitignore": "*\n!.gitignore"}, ""),
+        ({".gitignore": "*.pdf\n*.txt"}, "b.txt sub/b.txt"),
+    ],
+)
+def test_ignore_files(folder, ignore_files, left_out):
+    scan = scanned(folder.write(dict.fromkeys(FILES, "Text.") | ignore_files))
+    assert [name for name in FILES if f"raw/{name}" not in scan.documents] == left_out.split()
+    assert bool(scan.skipped) == bool(left_out) and not scan.unreachable
+
+
+def test_a_project_that_is_its_own_source_keeps_what_is_only_too_big_for_git(folder):
+    files = {
+        "a.md": "A",
+        "../c.pdf": "C",
+        "../dist/a.md": "A",
+        "../.gitignore": "raw/\n*.pdf\ndist",
+    }
+    assert set(scanned(folder.write(files), ".").documents) == {"raw/a.md", "c.pdf"}
+
+
+def test_each_pattern_is_reported_once(folder):
+    files = dict.fromkeys([*FILES, unicodedata.normalize("NFD", "café.md")], "Text.")
+    found = reasons(scanned(folder.write(files | {".gitignore": "*.txt\nbuild/\ncafé.md"})))
+    assert len(found) == 3
+    assert found["raw/b.txt"].startswith("ignored, with 1 more, by `*.txt` in raw/.gitignore. To")
+
+
+def test_several_folders_give_each_file_once(folder):
+    files = {f"../../{name}": "Text." for name in ("vault/a.md", "vault/b.md", "vault/old/c.md")}
+    folder.write(files | dict.fromkeys(["a.md", "sub/a.md", "sub/b.txt"], "Text."))
+    folder.write({".gitignore": "sub/\n*.txt", "../.wikiignore": "old/\n../vault/b.md"})
+    (folder.root / "again").symlink_to("raw")
+    seen = []
+    folders = ("again", "raw/sub", "raw", "../vault")
+    scan = scan_sources(folder.project, folders, lambda path, _: seen.append(path))
+    assert sorted(seen) == ["../vault/a.md", "raw/a.md", "raw/sub/a.md"]
+    assert reasons(scan)["again"] == "the same folder as raw"
+
+
+def test_links_neither_loop_nor_repeat_nor_lead_outside(folder):
+    folder.write({"a.md": "A", "a.png": "A", "../out/b.md": "B", "../out/b.png": "B"})
+    links = {"loop": ".", "up": "../out", "same.md": "a.md", "same.png": "a.png"}
+    for name, target in (links | {"b.md": "../out/b.md", "b.png": "../out/b.png"}).items():
+        (folder.root / "raw" / name).symlink_to(target)
+    scan = scanned(folder)
+    assert (set(scan.documents), scan.attachments) == ({"raw/a.md"}, {"raw/a.png", "raw/same.png"})
+    assert set(reasons(scan)) == {"raw/loop", "raw/up", "raw/same.md", "raw/b.md", "raw/b.png"}
+    assert "outside the source folders. Copy the file here" in reasons(scan)["raw/b.md"]
+
+
+def test_what_programs_leave_is_skipped_with_a_reason(folder):
+    names = "py/pyvenv.cfg py/a.txt Page.html Page_files/ad.html My_files/a.md __MACOSX/a.md a.ZIP"
+    deepest = "d/" * DEEPEST
+    files = dict.fromkeys([*names.split(), f"{deepest}a.md", f"{deepest}d/a.md"], "Text.")
+    scan = scanned(folder.write(files))
+    assert set(scan.documents) == {"raw/Page.html", "raw/My_files/a.md", f"raw/{deepest}a.md"}
+    assert set(reasons(scan)) == {"raw/py", "raw/Page_files", "raw/__MACOSX", "raw/a.ZIP"}
+    assert "`wiki add raw/a.ZIP`" in reasons(scan)["raw/a.ZIP"]
+    [refusal] = scan.unreachable
+    assert refusal.path == f"raw/{deepest}d" and f"more than {DEEPEST} folders" in refusal.reason
+
+
+def test_a_build_follows_the_ignore_file_and_tells_namesakes_apart(folder):
+    folder.configure('sources = ["raw", "more"]')
+    files = {
+        "log.md": "Depth 4 m.",
+        "../more/log.md": "Depth 9 m.",
+        "../more/x/a.md": "See [[log]].",
+    }
+    assert not folder.write(files).build().warnings
+    pages = {card["sources"][0]: path for path, card in folder.cards().items()}
+    assert f"[log]({pages['more/log.md'].removeprefix('concepts/')})" in folder.text(
+        "concepts/a.md"
+    )
+    folder.write({"../.wikiignore": "more/log.md"})
+    assert report_if_idle(folder.project, Request()) is None
+    assert folder.build().sources.removed == ["more/log.md"]
+    assert "Depth 4" in folder.everything() and "Depth 9" not in folder.everything()
+
+
+def test_the_watcher_notices_an_ignore_file(folder):
+    saves = SimpleQueue()
+    listener = SaveListener(folder.root, ["raw"], saves.put)
+    try:
+        folder.write({".gitignore": "a.md"})
+        assert not saves.get(timeout=30).is_in_wiki
+        assert listener.covers(folder.root, ["raw"])
+        folder.write({"../.wikiignore": "a.md"})
+        assert not listener.covers(folder.root, ["raw"])
+    finally:
+        listener.close()

@@ -1,0 +1,133 @@
+"""A text that is parsed as if some stretches were not there, and cited as it is written."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace as with_fields
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from wiki_build.documents.draft import Draft, Span
+from wiki_build.documents.model import Passage, Remark
+from wiki_build.documents.passages import Leaf, passages_of
+
+_MARKERS = re.compile(r"[ \t>]*(?P<bullet>[-*+][ \t]+)?")
+_UNDERLINE = re.compile(r"[ \t>]*(?:-+|=+)[ \t]*$", re.MULTILINE)
+_ENDS_SENTENCE = re.compile(r"[.!?。！？][\"”’)）*_]*\s*\Z")
+_REST_OF_LINE = re.compile(r"[ \t]*(?P<end>\n|\Z)?")
+_LONGEST_MARKERS = 200
+
+
+class Omission(NamedTuple):
+    start: int
+    end: int
+    # What stood there, which no quote may hold. Empty for mere layout, such as indentation.
+    what: str = ""
+    # What the author should be told.
+    warning: str = ""
+
+
+def _with_its_space(text: str, omission: Omission) -> list[Omission]:
+    """So that it leaves no empty line, item or indentation, and joins no two lines."""
+    start, end = omission[:2]
+    before = text[max(0, start - _LONGEST_MARKERS) : start].rpartition("\n")[2]
+    after, markers = _REST_OF_LINE.match(text, end), _MARKERS.fullmatch(before)
+    assert after
+    if after["end"] is not None:
+        has_children = markers and markers["bullet"] and _is_deeper(text, after.end(), before)
+        if markers and not has_children and not _UNDERLINE.match(text, after.end()):
+            return [omission._replace(start=start - len(before), end=after.end())]
+        start -= 0 if markers else len(before) - len(before.rstrip())
+        return [omission._replace(start=start, end=after.start("end"))]
+    if not markers and (line_end := text.rfind("\n", start, end)) >= 0:
+        return [omission._replace(end=line_end), Omission(line_end + 1, after.end(), omission.what)]
+    return [omission._replace(end=after.end()) if markers or before.endswith(" ") else omission]
+
+
+def _is_deeper(text: str, line_start: int, item: str) -> bool:
+    indentation = item[: len(item) - len(item.lstrip(" \t>"))]
+    return text.startswith((f"{indentation} ", f"{indentation}\t"), line_start)
+
+
+class AbridgedDraft(Draft):
+    """Its text, offsets and rows lack the omissions; its lines and quotes are the source's."""
+
+    def __init__(self, written: str, omissions: Sequence[Omission], breaks: Sequence[int]) -> None:
+        self._written = Draft(written)
+        widened = (_with_its_space(written, o) if o.what else [o] for o in omissions)
+        self._omissions = list(_disjoint([o for each in widened for o in each]))
+        self._gone = [0, *accumulate(end - start for start, end, *_ in self._omissions)]
+        # Where each would stand in the abridged text.
+        self._places = [
+            o.start - gone for o, gone in zip(self._omissions, self._gone, strict=False)
+        ]
+        self._gaps = [at for at, o in zip(self._places, self._omissions, strict=True) if o.what]
+        edges = [0, *(edge for o in self._omissions for edge in o[:2]), len(written)]
+        text = "".join(
+            written[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)
+        )
+        super().__init__(text, [self._abridged(offset) for offset in breaks])
+
+    def line_at(self, offset: int) -> int:
+        return self._written.line_at(self._as_written(offset))
+
+    def line_of_row(self, row: int) -> int:
+        return self.line_at(self.span_of_rows(row, row + 1)[0])
+
+    def remark(self, omission: Omission, text: str) -> Remark:
+        return Remark(self._written.line_at(omission.start), text)
+
+    def passages(self, leaves: Sequence[Leaf], marked: list[str]) -> tuple[Passage, ...]:
+        if not self._omissions:
+            return passages_of(self, leaves, marked)
+        passages = []
+        for run in filter(None, self._runs(leaves)):
+            position = run[0].span[0]
+            for passage in passages_of(self, run, marked):
+                start = self.text.index(passage.quote, position)
+                position = start + len(passage.quote)
+                passages.append(replace(passage, quote=self._quote((start, position))))
+        return tuple(passages)
+
+    def _runs(self, leaves: Sequence[Leaf]) -> list[list[Leaf]]:
+        """A passage ends at a gap, unless that is within a sentence or a row."""
+        runs: list[list[Leaf]] = [[]]
+        for leaf in leaves:
+            start, end = leaf.span
+            if runs[-1] and self._gaps_in((runs[-1][-1].span[1] - 1, start + 1)):
+                runs.append([])
+            for gap in self._gaps_in(leaf.span) if leaf.header is None else ():
+                if self.can_cut(gap) and _ENDS_SENTENCE.search(
+                    self.text, max(start, gap - 20), gap
+                ):
+                    runs[-1].append(with_fields(leaf, span=(start, gap)))
+                    runs.append([])
+                    start = gap
+            runs[-1].append(with_fields(leaf, span=(start, end)))
+        return runs
+
+    def _quote(self, span: Span) -> str:
+        """The longest stretch without a gap."""
+        stretches = map(self.trimmed, pairwise((span[0], *self._gaps_in(span), span[1])))
+        start, end = max(stretches, key=lambda stretch: stretch[1] - stretch[0])
+        return self._written.text[self._as_written(start) : self._as_written(end - 1) + 1]
+
+    def _gaps_in(self, span: Span) -> list[int]:
+        return self._gaps[bisect_right(self._gaps, span[0]) : bisect_left(self._gaps, span[1])]
+
+    def _as_written(self, offset: int) -> int:
+        return offset + self._gone[bisect_right(self._places, offset)]
+
+    def _abridged(self, offset: int) -> int:
+        passed = bisect_right(self._omissions, offset, key=lambda omission: omission.start)
+        return max(offset - self._gone[passed], self._places[passed - 1]) if passed else offset
+
+
+def _disjoint(omissions: Sequence[Omission]) -> Iterator[Omission]:
+    position = 0
+    for omission in sorted(omissions, key=lambda omission: (omission.start, -omission.end)):
+        if omission.end > max(position, omission.start):
+            yield omission._replace(start=max(position, omission.start))
+            position = omission.end
