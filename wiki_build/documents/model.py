@@ -39,6 +39,8 @@ class Passage(Struct, frozen=True, omit_defaults=True):
     quote: str
     text: str
     is_code: bool = False
+    # Of a program's own code: its names and comments as plain words, which can be embedded.
+    gist: str = ""
 
 
 class Block(Struct, frozen=True, omit_defaults=True):
@@ -81,6 +83,31 @@ class Metadata(Struct, frozen=True, omit_defaults=True):
     aliases: tuple[str, ...] = ()
 
 
+class Import(Struct, frozen=True, array_like=True):
+    module: str
+    # An empty one stands for the module as a whole.
+    names: tuple[str, ...]
+
+
+class Class(Struct, frozen=True, array_like=True):
+    name: str
+    # Positions among the document's blocks: of its heading, and after its last.
+    start: int
+    end: int
+
+
+class Module(Struct, frozen=True):
+    """What a file of code declares."""
+
+    language: str
+    package: str
+    imports: tuple[Import, ...]
+    defines: tuple[str, ...]
+    # The public ones, whose blocks come after the module's own.
+    classes: tuple[Class, ...]
+    is_one_class: bool
+
+
 class Document(Struct, frozen=True):
     blocks: tuple[Block, ...] = ()
     metadata: Metadata = Metadata()
@@ -91,6 +118,7 @@ class Document(Struct, frozen=True):
     places: tuple[tuple[int, str], ...] = ()
     # Why it could not be read at all.
     failure: str = ""
+    code: Module | None = None
 
 
 def refs_in(parts: Parts) -> list[Ref]:

@@ -1,0 +1,182 @@
+"""What a file defines, as a tree of runs of whole lines."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tree_sitter import Node
+
+from wiki_build.documents.code.comments import Comment, Source
+from wiki_build.documents.code.languages import Language
+from wiki_build.documents.code.nodes import every_node, holds_function, name_node, rows_of, text_of
+from wiki_build.text.language import one_line, shorten
+
+Kind = Literal["module", "class", "function", "value", "tests"]
+_LONGEST_NAME = 80
+# These stand before a definition, as nodes of their own.
+_PREFIXES = ("attribute_item", "decorator")
+
+
+@dataclass
+class Definition:
+    kind: Kind
+    name: str
+    # With its documentation; and the row of its name.
+    rows: range
+    named_at: int = 0
+    # Its own documentation, and what is said of things inside it that have no heading.
+    docs: list[Comment] = field(default_factory=list)
+    remarks: list[Comment] = field(default_factory=list)
+    members: list["Definition"] = field(default_factory=list)
+    is_public: bool = False
+    # The class that it belongs to, although it stands outside it.
+    owner: str = ""
+
+
+class DefinitionFinder:
+    def __init__(self, source: Source, language: Language) -> None:
+        self._source, self._language = source, language
+
+    def module(self, root: Node) -> Definition:
+        module = Definition("module", "", range(len(self._source.lines)))
+        self._fill(module, root.named_children)
+        return module
+
+    def _fill(self, outer: Definition, children: Sequence[Node]) -> None:
+        nodes = list(self._flattened(children))
+        comments = self._source.comments([n for n in nodes if n.type.endswith("comment")])
+        above = {comment.rows.stop: comment for comment in comments if comment.is_prose}
+        code = [node for node in nodes if not node.type.endswith("comment")]
+        strings = {n: doc for n, node in enumerate(code) if (doc := self._docstring(node))}
+        outer.docs += [strings[0]] if 0 in strings else []
+        # No two definitions share a line.
+        free = 0 if outer.kind == "module" else outer.named_at + 1
+        start = None
+        for number, node in enumerate(code):
+            rows = rows_of(node)
+            start = rows.start if start is None else start
+            if node.type in _PREFIXES:
+                continue
+            doc = self._doc_above(above, start, free, is_first=not number)
+            docs = [each for each in (doc, strings.get(number + 1)) if each]
+            is_apart = start >= free and self._source.begins_line(node)
+            if is_apart and (found := self._definition(node, start, docs)):
+                outer.members.append(found)
+                rows = found.rows
+            free, start = max(free, rows.stop), None
+        first_row = rows_of(code[0]).start if code else outer.rows.stop
+        taken = {doc.first for member in outer.members for doc in member.docs}
+        for comment in comments:
+            is_header = outer.kind == "module" and comment.first < first_row
+            if is_header and comment.first not in taken:
+                outer.docs += [comment] if comment.is_prose or comment.is_licence else []
+        outer.docs.sort(key=lambda doc: doc.first)
+
+    def _doc_above(
+        self, above: dict[int, Comment], row: int, free: int, *, is_first: bool
+    ) -> Comment | None:
+        """A directive may stand between, and so may a blank line after a `/** */`."""
+        lines = self._source.lines
+        while row > free and row not in above and lines[row - 1].lstrip().startswith(("//", "/*")):
+            row -= 1
+        if row > free and not lines[row - 1].strip() and not is_first:
+            spaced = above.get(row - 1)
+            row -= bool(spaced and lines[spaced.first].lstrip().startswith("/**"))
+        doc = above.get(row)
+        if doc is None or doc.is_inner or doc.first < free or (is_first and doc.is_licence):
+            return None
+        return doc
+
+    def _flattened(self, nodes: Sequence[Node]) -> Iterator[Node]:
+        for node in nodes:
+            inner = self._unwrapped(node)
+            if inner.type == "expression_statement" and inner.named_child_count == 1:
+                inner = inner.named_children[0]
+            is_scope = self._language.is_a(self._language.scopes, inner.type)
+            if is_scope or node.type == "ERROR" or _only_holds_classes(node):
+                labels = [inner.child_by_field_name(name) for name in ("name", "condition")]
+                yield from self._flattened([c for c in inner.named_children if c not in labels])
+            else:
+                yield node
+
+    def _unwrapped(self, node: Node) -> Node:
+        while self._language.is_a(self._language.wrappers, node.type) and node.named_children:
+            node = [c for c in node.named_children if c.type != "comment"][-1:][0]
+        return node
+
+    def _definition(self, whole: Node, start: int, docs: list[Comment]) -> Definition | None:
+        language, node = self._language, self._unwrapped(whole)
+        groups = (language.classes, language.functions, language.values)
+        if not any(language.is_a(group, node.type) for group in groups):
+            return None
+        named = node.child_by_field_name("type") if node.type == "impl_item" else name_node(node)
+        if named is None or not (name := one_line(text_of(named)).lstrip(":")):
+            return None
+        kind = self._kind(node, named, start)
+        if kind == "value" and not docs:
+            return None
+        # A string after a statement documents only a value.
+        docs = [doc for doc in docs if doc.first < start or kind == "value"]
+        spans = [range(start, rows_of(whole).stop), *(doc.rows for doc in docs)]
+        rows = range(min(span.start for span in spans), max(span.stop for span in spans))
+        found = Definition(kind, shorten(name, _LONGEST_NAME), rows, named.start_point[0], docs)
+        opening = (whole.text or b"")[: named.end_byte - whole.start_byte].decode(errors="replace")
+        found.is_public = bool(re.search(language.public, opening))
+        found.owner = _owner(node, name)
+        if node.type == "impl_item":
+            found.name = shorten(one_line(opening), _LONGEST_NAME)
+        if kind == "class" and (body := node.child_by_field_name("body")):
+            # A comment before the first statement may be parsed as standing outside the body.
+            before = [child for child in node.named_children if child.type == "comment"]
+            self._fill(found, [*before, *body.named_children])
+            if language.name in ("c", "cpp"):
+                found.is_public &= bool(found.docs or found.members)
+        elif kind == "function" and language.name == "python":
+            self._document_function(found, node)
+        return found
+
+    def _kind(self, node: Node, named: Node, start: int) -> Kind:
+        language = self._language
+        if language.is_a(language.classes, node.type):
+            return "class" if _has_members(node) else "value"
+        if node.type == "mod_item" and node.child_by_field_name("body"):
+            return "tests" if "cfg(test)" in self._source.lines[start] else "class"
+        is_function = language.is_a(language.functions, node.type) or holds_function(named)
+        return "function" if is_function else "value"
+
+    def _document_function(self, function: Definition, node: Node) -> None:
+        body = node.child_by_field_name("body")
+        statements = [c for c in body.named_children if c.type != "comment"] if body else []
+        function.docs += filter(None, map(self._docstring, statements[:1]))
+        # Sphinx takes these for the documentation of attributes.
+        marked = [n for n in every_node(node) if n.type == "comment" and text_of(n)[:2] == "#:"]
+        function.remarks = self._source.comments(marked)
+
+    def _docstring(self, node: Node) -> Comment | None:
+        return self._source.docstring(node) if self._language.name == "python" else None
+
+
+def _has_members(node: Node) -> bool:
+    """Or else it only names a type, or announces one."""
+    if node.type == "type_declaration":
+        return node.named_child_count == 1 and not text_of(node).startswith("type (")
+    if node.type == "type_definition":
+        inner = node.child_by_field_name("type")
+        return inner is not None and inner.type == "struct_specifier" and _has_members(inner)
+    return not node.type.endswith("_specifier") or node.child_by_field_name("body") is not None
+
+
+def _only_holds_classes(node: Node) -> bool:
+    """Ruby's modules serve as namespaces too."""
+    body = node.child_by_field_name("body") if node.type == "module" else None
+    inside = {child.type for child in body.named_children} if body else set()
+    return bool(inside & {"class", "module"})
+
+
+def _owner(node: Node, name: str) -> str:
+    if receiver := re.search(r"(\w+)(?:\[.*\])?\)$", text_of(node.child_by_field_name("receiver"))):
+        return receiver[1]
+    if node.type == "impl_item":
+        return "".join(re.findall(r"\w+", name.partition("<")[0])[-1:])
+    return found[1] if (found := re.match(r"(\w+)(?:::|\.prototype\.)", name)) else ""
