@@ -6,9 +6,11 @@ from functools import cache, lru_cache
 
 from checks.reading.alignment import departure
 from checks.reading.citations import Place
+from checks.reading.comments import first_changed_line
 from checks.reading.page import Passage
 from checks.reading.wording import Wording, page_wording, source_wording
 from wiki_build.documents.passages import BLOCK_SIZE
+from wiki_build.sources import formats
 
 _FENCE = re.compile(r"(`{3,}|~{3,}).*\n(?:(?!\s*\1).*\n)*\s*\1+\s*")
 
@@ -57,14 +59,19 @@ class SourceWords:
     def _departure(
         self, passage: Passage, place: Place, *, is_exact: bool, may_be_part: bool
     ) -> int | None:
-        if self.text(place) is None:
+        if (cited := self.text(place)) is None:
             return 0
-        said = page_wording(passage.text, passage.without_code, is_exact=is_exact)
-        is_code = bool(_FENCE.fullmatch(passage.text))
+        is_code, in_program = bool(_FENCE.fullmatch(passage.text)), formats.is_code(place.source)
+        if is_code and in_program and not may_be_part:
+            return first_changed_line(passage.text, cited)
+        said = page_wording(
+            passage.text, passage.without_code, is_exact=is_exact, in_program=in_program
+        )
         return departure(said, self._wording(place, is_exact, is_code), may_be_part=may_be_part)
 
     def _read(self, place: Place, is_exact: bool, is_code: bool) -> Wording:
-        return source_wording(self.text(place) or "", is_exact=is_exact, is_code=is_code)
+        text, in_program = self.text(place) or "", formats.is_code(place.source)
+        return source_wording(text, is_exact=is_exact, is_code=is_code, in_program=in_program)
 
 
 def _lines_of(text: str | None) -> list[str]:

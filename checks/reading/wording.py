@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from checks.reading.comments import markup_in
 from wiki_build.documents.containers import container_label
 from wiki_build.text.language import UNSPACED, fold
 
@@ -52,6 +53,7 @@ _PAGE_MARKUP = re.compile(
     r"|\A> \*\*(?:The sources disagree|来源说法不一)\*\*"
 )
 _PAGE_LABELS = re.compile(r"\A(?:`{3,}text$|\(?image\))", re.MULTILINE)
+_FENCE_LABEL = re.compile(r"^ *`{3,}[a-z]+$", re.MULTILINE)
 _ADDRESS = re.compile(r"https?://\S+")
 _TOKEN = re.compile(
     rf"(?P<entity>&(?:amp;)*#?\w+>?;)|(?P<word>[{UNSPACED}]|\d+|[^\W\d_{UNSPACED}]+)"
@@ -81,7 +83,9 @@ class Wording:
         return [self.letters[start:end] for start, end in pairs if start not in self.skips]
 
 
-def source_wording(text: str, *, is_exact: bool, is_code: bool = False) -> Wording:
+def source_wording(
+    text: str, *, is_exact: bool, is_code: bool = False, in_program: bool = False
+) -> Wording:
     """Signs, as in -5 or 1.5, count only if it `is_exact`: a model may write them otherwise."""
     marks = bytearray(len(text))
     extras: dict[int, str] = {}
@@ -95,13 +99,20 @@ def source_wording(text: str, *, is_exact: bool, is_code: bool = False) -> Wordi
         for match in _CONTAINER.finditer(text):
             _mark(marks, match.span(), _OPTIONAL)
             extras[match.start()] = container_label(match[0], "zh")[0]
+    for span, words in markup_in(text) if in_program else ():
+        _mark(marks, span, _OPTIONAL)
+        extras[span[0]] = extras.get(span[0], "") + words
     for match in () if is_exact else _NOT_IN_QUOTES.finditer(text):
         _mark(marks, match.span(), _OPTIONAL)
     return _wording(text, marks, extras, is_exact)
 
 
-def page_wording(text: str, without_code: str, *, is_exact: bool) -> Wording:
+def page_wording(
+    text: str, without_code: str, *, is_exact: bool, in_program: bool = False
+) -> Wording:
     marks = bytearray(len(text))
+    for match in _FENCE_LABEL.finditer(text) if in_program else ():
+        _mark(marks, match.span(), _OPTIONAL)
     optional = [*_PAGE_MARKUP.finditer(without_code), *_PAGE_LABELS.finditer(text)]
     for match in (*optional, *(() if is_exact else _ADDRESS.finditer(text))):
         _mark(marks, match.span(), _OPTIONAL)

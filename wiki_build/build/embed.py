@@ -89,7 +89,9 @@ def _embedding(build: Build, page: str) -> Embedding:
 
 def _settle_model(build: Build) -> None:
     def prose(page: str) -> str:
-        return " ".join(build.rebuilder.value(WORDING, page).embedded)
+        wording = build.rebuilder.value(WORDING, page)
+        # The names in code are no sign of another language.
+        return " ".join(wording.texts("prose") if wording.code else wording.embedded)
 
     if build.settings.embedding.model != "auto":
         build.model = build.settings.embedding.model

@@ -4,7 +4,7 @@ import shutil
 from functools import partial
 
 from wiki_build.build.state import Build
-from wiki_build.build.targets import WORDING
+from wiki_build.build.targets import CLAIMS, WORDING
 from wiki_build.embeddings.vectors import in_context, stored_vector
 from wiki_build.search.table import Row, create_table, update_table
 
@@ -14,12 +14,15 @@ def search_rows(build: Build, page: str) -> list[Row]:
     vector_of = partial(stored_vector, build.ledger, build.model)
     context, embedded = vector_of(wording.context), set(wording.embedded)
     names = " ".join((wording.title, *(a for a in wording.aliases if a not in wording.title)))
+    passages = build.rebuilder.value(CLAIMS, page).passages
     rows = []
     for position, (role, text) in enumerate(wording.passages):
         # A word or two of heading is near to almost any query.
         vector = vector_of(text) if text in embedded and role != "heading" else None
         vector = None if vector is None else in_context(vector, context)
-        rows.append(Row(page, position, f"{names}\n{text}", vector))
+        # A name in code is found whole, and by the words in it.
+        words = f"{text}\n{passages[position][1].text}" if role == "gist" else text
+        rows.append(Row(page, position, f"{names}\n{words}", vector))
     return rows
 
 

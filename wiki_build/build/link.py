@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from wiki_build.build.approving import LinkApprovals
+from wiki_build.build.code_links import code_ties
 from wiki_build.build.judge_links import judge_links
 from wiki_build.build.reasons import Reasons
 from wiki_build.build.resolve import resolve_authors_links
@@ -15,17 +16,17 @@ from wiki_build.embeddings.vectors import point_matrix
 from wiki_build.hashing import digest_value
 from wiki_build.links.mentions import MentionFinder, page_names
 from wiki_build.links.neighbours import Neighbours, Space, could_enter
-from wiki_build.links.selection import Evidence, Judged, select_links
+from wiki_build.links.selection import Evidence, Judged, Tie, select_links
 from wiki_build.links.sharing import MOST_NAME_HOLDERS, MOST_TERM_HOLDERS, in_common
 from wiki_build.pages.profile import Profile, term_key
 from wiki_build.text.names import is_distinctive
 
 
 def link_pages(build: Build) -> None:
-    resolve_authors_links(build)
+    ties = code_ties(build, resolve_authors_links(build))
     _find_neighbours(build)
     profiles = {page: build.rebuilder.value(PROFILE, page) for page in build.pages}
-    evidence = dict(_evidence(build, profiles))
+    evidence = dict(_evidence(build, profiles, ties))
     offered = judge_links(build, build.writer, evidence) if build.writer else {}
     reasons = Reasons(build, offered)
     build.progress.stage("Linking pages", len(build.pages))
@@ -35,8 +36,10 @@ def link_pages(build: Build) -> None:
         build.progress.advance()
 
 
-def _evidence(build: Build, profiles: Mapping[str, Profile]) -> Iterator[tuple[str, Evidence]]:
-    finder = MentionFinder(page_names(profiles))
+def _evidence(
+    build: Build, profiles: Mapping[str, Profile], ties: Mapping[str, dict[str, Tie]]
+) -> Iterator[tuple[str, Evidence]]:
+    finder = MentionFinder(page_names({page: p for page, p in profiles.items() if not p.code}))
     rare = {page: [*filter(is_distinctive, p.names)] for page, p in profiles.items()}
     names = in_common(rare, MOST_NAME_HOLDERS)
     terms = in_common({page: p.terms for page, p in profiles.items()}, MOST_TERM_HOLDERS, term_key)
@@ -50,7 +53,12 @@ def _evidence(build: Build, profiles: Mapping[str, Profile]) -> Iterator[tuple[s
         if document := build.own_pages.get(page):
             authored = _own_links(build, page, document)
         tree = placement.parent, placement.children
-        yield page, Evidence(*tree, authored, finder.find(prose), names[page], terms[page])
+        yield (
+            page,
+            Evidence(
+                *tree, authored, finder.find(prose), names[page], terms[page], ties.get(page, {})
+            ),
+        )
 
 
 def _own_links(build: Build, page: str, document: Document) -> dict[str, str]:

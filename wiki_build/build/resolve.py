@@ -1,6 +1,7 @@
 """Part of stage 5: where each of the authors' links leads."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -10,11 +11,14 @@ from wiki_build.build.targets import OUTLINE
 from wiki_build.ledger.records import Problem
 from wiki_build.links.resolver import Destination, LinkableSource, Resolver
 from wiki_build.pages.outline import Target
+from wiki_build.sources.formats import is_code
 from wiki_build.text.language import fold
 from wiki_build.writing.findings import Finding
 
 
-def resolve_authors_links(build: Build) -> None:
+def resolve_authors_links(build: Build) -> dict[str, LinkableSource]:
+    """Returns each source's pages, by its path."""
+
     def exists(path: str) -> bool:
         return build.probes.setdefault(path, is_file(build.project, path))
 
@@ -48,12 +52,22 @@ def resolve_authors_links(build: Build) -> None:
             target for finding, _ in distilled.get(source, ()) for target, _ in finding.links
         }
         build.destinations[source] = {
-            t: _published(build, t, resolver.resolve(build.paths[source], t), own) for t in targets
+            t: _published(build, t, _resolved(build, resolver, source, t), own) for t in targets
         }
 
     linked = {d.where for found in build.destinations.values() for d in found.values()}
     reason = "not in a format that is read, and no source links to it"
     build.skipped += [Problem(path, reason) for path in scan.attachments - linked]
+    return sources
+
+
+def _resolved(build: Build, resolver: Resolver, source: str, target: Target) -> Destination:
+    """A link to some lines of code leads to the file, since no page has them by number."""
+    found = resolver.resolve(build.paths[source], target)
+    name, _, fragment = target.text.partition("#")
+    if is_code(name) and re.fullmatch(r"L\d+(-L?\d+)?", fragment) and found.where in build.pages:
+        return Destination("file", build.paths[build.pages[found.where].source], fragment)
+    return found
 
 
 def _published(

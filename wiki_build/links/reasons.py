@@ -10,10 +10,11 @@ from typing import Literal
 
 from wiki_build.pages.profile import Profile, term_key
 from wiki_build.text.language import fold, shorten, size
-from wiki_build.text.markup import escape, loose_key
+from wiki_build.text.markup import code_span, escape, loose_key
 from wiki_build.text.phrases import listed, phrase
 
-Basis = Literal["parent", "child", "author", "mention", "name", "similar"]
+CodeBasis = Literal["imports", "uses", "tests", "names", "named"]
+Basis = Literal["parent", "child", "author", "mention", "name", "similar"] | CodeBasis
 MOST_TERMS = 3
 _LABEL_SIZE = 60
 _OPENINGS: dict[Basis, str] = {
@@ -23,15 +24,29 @@ _OPENINGS: dict[Basis, str] = {
     "mention": "explains {words}, which this page mentions",
     "similar": "close in subject",
 }
+# As the page that links says it, and as the other does.
+_IN_CODE: dict[Basis, tuple[str, str]] = {
+    "imports": ("this module imports {words}", "imports {words}"),
+    "uses": ("this class uses {words}", "uses {words}"),
+    "tests": ("these tests use {words}", "has tests that use {words}"),
+    "names": ("defines {words}, which this page mentions", "mentions {words}"),
+    "named": ("mentions {words}", "defines {words}, which this page mentions"),
+}
 
 
 def reason_to(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:
     """Markdown, in the language of the page `here` that shows it."""
+    if basis in _IN_CODE:
+        return _in_code(basis, words, here, there, is_back=False)
     if basis in ("name", "similar") and words:
         text = phrase("also discusses {words}", here.language, words=_list(words, here))
         return _spaced(text + ("" if len(words) > 1 else _coverage(here, there, words)))
     opening = _OPENINGS[basis]
-    if basis == "similar" and here.within and here.within == there.within:
+    if basis == "parent" and here.code == "class" and there.code == "module":
+        opening = "the module that defines this class"
+    elif basis == "child" and here.code == "module" and there.code == "class":
+        opening = "a class of this module"
+    elif basis == "similar" and here.within and here.within == there.within:
         opening = "another part of the same topic"
     elif basis == "author" and _adds_to_title(words[0], there.title):
         opening = "the author points here at {words}"
@@ -46,12 +61,28 @@ def reason_to(basis: Basis, words: Sequence[str], here: Profile, there: Profile)
 
 def reason_back(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:
     """For the page `here`, on a link that `there` makes to it."""
+    if basis in _IN_CODE:
+        return _in_code(basis, words, here, there, is_back=True)
     if basis in ("author", "mention"):
         opening = "mentions {words}" if basis == "mention" else "its author points to this page"
         text = phrase(opening, here.language, words=_quoted(words[:1], here))
         return _spaced(text + _coverage(here, there, words))
     reverse: dict[Basis, Basis] = {"parent": "child", "child": "parent"}
     return reason_to(reverse.get(basis, basis), words, here, there)
+
+
+def _in_code(
+    basis: Basis, words: Sequence[str], here: Profile, there: Profile, *, is_back: bool
+) -> str:
+    opening, under = _IN_CODE[basis][is_back], ""
+    if basis in ("names", "named"):
+        words, under = words[:1], words[1]
+    names = [code_span(name) for name in words[:MOST_TERMS] or [(here if is_back else there).title]]
+    names += [phrase("more", here.language)] * (len(words) > MOST_TERMS)
+    text = phrase(opening, here.language, words=listed(names, here.language))
+    if opening == "mentions {words}" and under:
+        return _spaced(text + phrase(" under {words}", here.language, words=_quoted([under], here)))
+    return _spaced(text + ("" if is_back else _coverage(here, there, words)))
 
 
 def _adds_to_title(label: str, title: str) -> bool:

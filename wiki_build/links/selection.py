@@ -22,14 +22,38 @@ _MEANINGS: dict[Basis, tuple[Kind, Relation]] = {
     "parent": ("hierarchy", "background"),
     "child": ("hierarchy", "child"),
     "author": ("entity", "related"),
+    "imports": ("entity", "related"),
+    "uses": ("entity", "related"),
+    "tests": ("entity", "related"),
+    "named": ("entity", "related"),
+    "names": ("entity", "related"),
     "mention": ("entity", "related"),
     "name": ("entity", "related"),
     "similar": ("similarity", "related"),
 }
 _ORDER = {basis: rank for rank, basis in enumerate(_MEANINGS)}
-_CERTAIN: dict[Basis, float] = {"parent": 1.0, "child": 0.95, "author": 0.9}
+_CERTAIN: dict[Basis, float] = {
+    "parent": 1.0,
+    "child": 0.95,
+    "named": 0.92,
+    "author": 0.9,
+    "imports": 0.9,
+    "uses": 0.9,
+    "names": 0.88,
+    # So that tests come last among the pages that link to a module.
+    "tests": 0.7,
+}
+# A module's page links to its classes in its text, so under Related they give way to its imports.
+_CLASS_OF_MODULE = 0.89
 # Vectors alone can be near for the wrong reasons, such as a common style.
 _UNCONFIRMED = 0.12
+
+
+class Tie(Struct, frozen=True):
+    """What joins a page of code and another: names that are imported, or a name and its place."""
+
+    basis: Basis
+    words: tuple[str, ...]
 
 
 class Evidence(Struct, frozen=True):
@@ -42,6 +66,7 @@ class Evidence(Struct, frozen=True):
     mentioned: dict[str, str]
     names: dict[str, tuple[str, ...]]
     terms: dict[str, tuple[str, ...]]
+    ties: dict[str, Tie] = {}
 
     @property
     def named(self) -> list[str]:
@@ -51,7 +76,7 @@ class Evidence(Struct, frozen=True):
 
     @property
     def pages(self) -> set[str]:
-        return {*self.named, *self.names}
+        return {*self.named, *self.names, *self.ties}
 
 
 class Judgement(Struct, frozen=True):
@@ -107,6 +132,10 @@ def select_links(
     candidates = {
         other: _weigh(other, profiles[other], evidence, cosines.get(other, 0.0))
         for other in (evidence.pages | cosines.keys()) - {page, *rejected}
+        # A test is like whatever it tests, and explains none of it.
+        if profiles[other].code != "test"
+        or profiles[page].code == "test"
+        or other in evidence.named
     }
     for other, candidate in candidates.items():
         verdict = judged.get(other)
@@ -144,9 +173,11 @@ def _weigh(other: str, profile: Profile, evidence: Evidence, cosine: float) -> _
     if other == evidence.parent:
         return _Candidate("parent", _CERTAIN["parent"])
     if other in evidence.children:
-        return _Candidate("child", _CERTAIN["child"])
+        return _Candidate("child", _CLASS_OF_MODULE if profile.code else _CERTAIN["child"])
     if other in evidence.authored:
         return _Candidate("author", _CERTAIN["author"], (evidence.authored[other],))
+    if tie := evidence.ties.get(other):
+        return _Candidate(tie.basis, _CERTAIN[tie.basis], tie.words)
     terms = evidence.terms.get(other, ())
     likeness = min(cosine, 0.85) - (0 if terms else _UNCONFIRMED)
     options = [_Candidate("similar", round(likeness, 2), terms[:MOST_TERMS])]

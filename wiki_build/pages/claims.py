@@ -5,8 +5,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wiki_build.documents.model import Block, Document, Passage
-from wiki_build.pages.outline import Outline
+from wiki_build.documents.model import Block, Document, Passage, Ref
+from wiki_build.pages.code_pages import CodeKind, CodeTopic
+from wiki_build.pages.outline import Outline, page_anchor
 
 Layout = Literal["apart", "runs on", "bullet", "dispute", "disputed"]
 
@@ -51,6 +52,9 @@ class PageClaims(Struct, frozen=True, kw_only=True):
     own: tuple[Claim, ...] = ()
     # Of an edited page: its first blocks as a reader now finds them, for a summary made by rule.
     lead: tuple[Block, ...] = ()
+    # Of a page of code: which kind it is, and a summary if its author gave none.
+    code: CodeKind = ""
+    gloss: str = ""
 
     @property
     def cited(self) -> list[Claim]:
@@ -81,6 +85,7 @@ def verbatim_claims(source: str, document: Document, outline: Outline, number: i
     under = _heading_before(document, topic.blocks[0])
     for index in topic.blocks:
         block = document.blocks[index]
+        block = _as_code_shows(block, index, topic.code) if topic.code else block
         if block.kind == "heading":
             open_levels = [*(level for level in open_levels if level < block.level), block.level]
             block, under = replace(block, level=len(open_levels)), block.text
@@ -91,7 +96,19 @@ def verbatim_claims(source: str, document: Document, outline: Outline, number: i
         context=topic.context,
         description=document.metadata.description if topic.parent is None else "",
         claims=tuple(claims),
+        code=topic.code.kind if topic.code else "",
+        gloss=topic.code.gloss if topic.code else "",
     )
+
+
+def _as_code_shows(block: Block, index: int, topic: CodeTopic) -> Block:
+    if index in topic.borrowed and block.kind == "heading":
+        return replace(block, parts=(Ref(page_anchor(topic.borrowed[index]), block.parts),))
+    if index in topic.borrowed:  # It is found and quoted on its own page.
+        return replace(block, passages=(), marked=())
+    if topic.kind == "test":
+        return replace(block, passages=tuple(replace(p, gist="") for p in block.passages))
+    return block
 
 
 def _heading_before(document: Document, index: int) -> str:

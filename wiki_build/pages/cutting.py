@@ -1,6 +1,6 @@
 """Where one page ends and the next begins."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wiki_build.documents.model import Block
@@ -37,7 +37,7 @@ def cut_pages(
     for index in range(len(cuts) if starts else 0):
         _split_at_starts(index, cuts, blocks, starts, sizes.min_size)
     for index in range(len(cuts)):
-        _split_giant(index, cuts, blocks, sizes.max_size)
+        split_giant(index, cuts, blocks, sizes.max_size)
     return cuts
 
 
@@ -88,7 +88,7 @@ def _split_at_starts(
         current.blocks += run
 
 
-def _split_giant(at: int, cuts: list[Cut], blocks: tuple[Block, ...], limit: int) -> None:
+def split_giant(at: int, cuts: list[Cut], blocks: Sequence[Block], limit: int) -> None:
     whole = cuts[at].blocks
     pieces = [
         Piece(blocks[i].text, block_size(blocks[i]), _cut_penalty(blocks[before], blocks[i]))

@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from wiki_build.documents.model import Block, Document, Ref, refs_in, without_refs
+from wiki_build.documents.code.listings import spelled_out
+from wiki_build.documents.model import Block, Document, Module, Ref, refs_in, without_refs
 from wiki_build.documents.passages import plain_text
 from wiki_build.hashing import digest_text
 from wiki_build.pages import titles
+from wiki_build.pages.code_pages import CodePage, CodeTopic, code_pages
 from wiki_build.pages.cutting import Cut, cut_pages
 from wiki_build.pages.sections import section_tree
 from wiki_build.settings import PageSettings
@@ -42,6 +45,7 @@ class Topic(Struct, frozen=True):
     marks: tuple[str, ...]
     # The author's links and images, each with its label.
     links: tuple[tuple[Target, str], ...]
+    code: CodeTopic | None = None
 
 
 class Outline(Struct, frozen=True):
@@ -55,6 +59,7 @@ class Outline(Struct, frozen=True):
     anchors: dict[str, tuple[int, str]] = {}
     # Also the document's.
     places: tuple[tuple[int, str], ...] = ()
+    code: Module | None = None
 
 
 def make_outline(
@@ -72,22 +77,49 @@ def make_outline(
     warnings = tuple(f"line {warning.line}: {warning.text}" for warning in document.warnings)
     if not root.size:
         return Outline(warnings=warnings)
+    folder = posixpath.dirname(place)
+    folders = " / ".join(titles.name_as_title(part) for part in folder.split("/") if part)
+    if document.code:
+        pages = code_pages(document.blocks, document.code, place, sizes.max_size)
+        anchors = _anchors([page.cut for page in pages], document.blocks)
+        anchors |= {loose_key(page_anchor(number)): (number, "") for number in range(len(pages))}
+        names = _numbered([page.cut.heading for page in pages])
+        topics = tuple(_code_topic(p, n, document) for p, n in zip(pages, names, strict=True))
+        return Outline(topics, folders, (), warnings, anchors, code=document.code)
     own_title = root.heading or titles.tidy(document.metadata.title)
     cuts = cut_pages(
         root, own_title or titles.file_title(place), document.blocks, sizes, starts or {}
     )
 
-    folder = posixpath.dirname(place)
     names = _titles(cuts, titles.name_as_title(posixpath.basename(folder)))
     definitions = {b.defines: i for i, b in reversed(list(enumerate(document.blocks))) if b.defines}
     topics = tuple(
         _topic(cut, name, own_title, document, types, definitions)
         for cut, name in zip(cuts, names, strict=True)
     )
-    folders = " / ".join(titles.name_as_title(part) for part in folder.split("/") if part)
     category = document.metadata.category or folders
     anchors = _anchors(cuts, document.blocks)
     return Outline(topics, category, document.metadata.tags, warnings, anchors, document.places)
+
+
+def page_anchor(number: int) -> str:
+    """By which a module's page links to that of a class."""
+    return f"#page-of-class-{number}"
+
+
+def _code_topic(page: CodePage, title: str, document: Document) -> Topic:
+    topic = _topic(page.cut, title, "", document, set(), {})
+    classes = dict.fromkeys(
+        page.topic.borrowed[at] for at in topic.blocks if at in page.topic.borrowed
+    )
+    return replace(
+        topic,
+        context=" ".join(spelled_out(title)),
+        aliases=page.aliases,
+        type="entity",
+        links=(*topic.links, *((Target(page_anchor(number)), "") for number in classes)),
+        code=page.topic,
+    )
 
 
 def _titles(cuts: list[Cut], folder: str) -> list[str]:
@@ -107,6 +139,10 @@ def _titles(cuts: list[Cut], folder: str) -> list[str]:
         else:
             names.append(titles.in_context(cut.heading, context))
         subjects.append(context if titles.is_generic(cut.heading) else cut.heading)
+    return _numbered(names)
+
+
+def _numbered(names: list[str]) -> list[str]:
     seen: Counter[str] = Counter()
     for index, name in enumerate(names):
         seen[fold(name)] += 1

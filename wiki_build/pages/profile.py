@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from wiki_build.pages.code_pages import CodeKind
 from wiki_build.pages.titles import is_generic, tidy
 from wiki_build.pages.wording import Wording
 from wiki_build.text.language import Language, size
@@ -34,6 +35,7 @@ class Profile(Struct, frozen=True):
     names: tuple[str, ...]
     # Words that may be names, but only begin a sentence here.
     openers: tuple[str, ...] = ()
+    code: CodeKind = ""
 
 
 def term_key(term: str) -> str:
@@ -70,7 +72,11 @@ def profile_of(page: Wording) -> Profile:
         within=page.within,
         aliases=page.aliases,
         language=page.language,
-        headings=tuple(tidy(text) for text in page.texts("heading") if not is_generic(text)),
+        headings=tuple(
+            tidy(text)
+            for text in page.texts("heading")
+            if not (text.startswith("_") if page.code else is_generic(text))
+        ),
         terms=tuple(terms),
         highlights=tuple(
             t
@@ -79,6 +85,7 @@ def profile_of(page: Wording) -> Profile:
         ),
         names=tuple(sorted({*filter(is_distinctive, code), *proper})),
         openers=tuple(sorted(openers(prose) - proper)),
+        code=page.code,
     )
 
 

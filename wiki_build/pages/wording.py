@@ -8,13 +8,14 @@ from msgspec import Struct
 from wiki_build.documents.model import Block, Passage, without_refs
 from wiki_build.hashing import digest_value
 from wiki_build.pages.claims import PageClaims
+from wiki_build.pages.code_pages import CodeKind
 from wiki_build.text.language import Language, detect_language, shorten, size
 from wiki_build.text.sentences import split_sentences
 
 SUMMARY_SIZE = 200
 _DESCRIPTION_SIZE = 360
 _SHORT_SUMMARY = 60
-Role = Literal["prose", "heading", "caption", "code"]
+Role = Literal["prose", "heading", "caption", "code", "gist"]
 
 
 class Wording(Struct, frozen=True):
@@ -29,14 +30,18 @@ class Wording(Struct, frozen=True):
     marked: tuple[str, ...]
     # A hash of all that the page says.
     says: str
+    code: CodeKind = ""
 
     def texts(self, *roles: Role) -> list[str]:
         return [text for role, text in self.passages if role in roles]
 
     @property
     def embedded(self) -> list[str]:
-        """Sentence models make little of code, so full-text search alone finds it."""
-        return self.texts("prose", "heading") or self.texts("caption", "code")
+        """Sentence models make little of code, so full-text search alone finds it.
+
+        A program's own code has a gist in words to stand for it.
+        """
+        return self.texts("prose", "heading", "gist") or self.texts("caption", "code")
 
     @property
     def model_input(self) -> list[str]:
@@ -48,16 +53,20 @@ def wording_of(page: PageClaims, language: Language | Literal["auto"]) -> Wordin
     prose = " ".join(passage.text for _, passage in page.passages if not passage.is_code)
     blocks = [claim.block for claim in (*page.claims, *page.own)]
     said = [without_refs(block.parts) for block in blocks]
+    opening = list(page.lead) or blocks
+    if page.code:  # What follows its first paragraph is about a detail.
+        opening = [block for block in opening if block.kind == "paragraph"][:1]
     return Wording(
         title=page.title,
         context=page.context,
         within=page.within,
         aliases=page.aliases,
         language=detect_language(f"{page.context} {prose}") if language == "auto" else language,
-        summary=shortened(page.description) or _summary(list(page.lead) or blocks) or page.title,
-        passages=tuple((_role(claim.block, p), p.text) for claim, p in page.passages),
+        summary=shortened(page.description or page.gloss) or _summary(opening) or page.title,
+        passages=tuple((_role(claim.block, p), p.gist or p.text) for claim, p in page.passages),
         marked=tuple(phrase for block in blocks for phrase in block.marked),
         says=digest_value([page.title, *said, *filter(None, [page.opening])])[:16],
+        code=page.code,
     )
 
 
@@ -67,7 +76,7 @@ def shortened(description: str) -> str:
 
 def _role(block: Block, passage: Passage) -> Role:
     if passage.is_code:
-        return "code"
+        return "gist" if passage.gist else "code"
     return block.kind if block.kind == "heading" or block.kind == "caption" else "prose"
 
 

@@ -9,6 +9,7 @@ from wiki_build.documents.places import Places, place_at
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.publishing.linking import Linker, titled
 from wiki_build.publishing.references import Destinations, References
+from wiki_build.sources.formats import is_code
 from wiki_build.text.language import UNSPACED, Language, shorten, size
 from wiki_build.text.markup import escape, escape_heading
 from wiki_build.text.phrases import phrase
@@ -33,7 +34,7 @@ class Body:
         self._paths = paths
         self._places = places
         self._language = language
-        self._names = _short_names(paths)
+        self._names = _short_names(paths) | _file_names(paths)
         self._unlinked = dict(related)
         self.references = References(linker, destinations, paths, language)
 
@@ -164,6 +165,15 @@ def _as_whole_words(title: str) -> str:
     before = rf"(?<!{_LATIN})(?<![./-])" if re.match(_LATIN, title) else ""
     after = rf"s?(?!{_LATIN}|[+#]|[./-]\w)" if re.match(_LATIN, title[-1]) else ""
     return before + re.escape(title) + after
+
+
+def _file_names(paths: Mapping[str, str]) -> dict[str, str]:
+    """Code is always cited by its file's name, with the folder if two have the same."""
+    names = {s: posixpath.basename(path) for s, path in paths.items() if is_code(path)}
+    counts = Counter(names.values())
+    return {
+        s: n if counts[n] == 1 else "/".join(paths[s].split("/")[-2:]) for s, n in names.items()
+    }
 
 
 def _short_names(paths: Mapping[str, str]) -> dict[str, str]:

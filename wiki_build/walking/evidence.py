@@ -19,6 +19,8 @@ from wiki_build.walking.forms import has_the_form
 # What a score is multiplied by. Code, a few words, a lead-in or a list of links can match well and
 # say nothing.
 _CODE, _SLIGHT, _SIGNPOST, _RIGHT_FORM = 0.6, 0.85, 0.6, 1.2
+# A program's own code is what it does, and no mere example; but its tests are.
+_PROGRAM, _TEST = 0.9, 0.6
 _FOUND, _SAME_MEANING, _SAME_IN_TRANSLATION = 0.5, 0.58, 0.5
 # On the Zipf scale. A word this rare has few synonyms, so a wiki without it lacks its subject.
 _SPECIFIC = 4.3
@@ -83,13 +85,16 @@ class Reader:
     ) -> Evidence:
         """`above` are the terms in its page's title and its heading."""
         text, terms = quote.passage.text, self.terms
-        own = terms.held_by(text)
+        own = terms.held_by(f"{text} {quote.passage.gist}")
         share = terms.share(own) + 0.6 * terms.share(above - own)
         if self._is_translated(quote):
             # It cannot have the words, and must not lose to a poorer passage that can.
             share = max(share, 0.7 * cosine)
         is_lead_in = text.endswith((":", "：")) and len(split_sentences(text)) == 1
-        worth *= _CODE if quote.passage.is_code else _SLIGHT if size(text) < 40 or is_lead_in else 1
+        if quote.passage.is_code:
+            worth *= _PROGRAM if quote.passage.gist else _CODE
+        elif size(text) < 40 or is_lead_in:
+            worth *= _SLIGHT
         worth *= _RIGHT_FORM if has_the_form(self.question, text) else 1
         return Evidence(quote, cosine, own | above, (cosine + share) / 2 * worth, section)
 
@@ -129,6 +134,7 @@ class Reader:
                 if (vector := vector_of(text)) is not None:
                     cosine = round(float(in_context(vector, context) @ self._vector), 3)
                 worth = _SIGNPOST if _is_mostly_links(claim.block) else 1
+                worth *= _TEST if wording.code == "test" and "test" not in self.terms.weights else 1
                 found.append(self.weigh(quote, cosine, above, (quote.source, headings), worth))
         return found
 

@@ -2,144 +2,50 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate
 
 from msgspec.structs import replace
 
 from wiki_build.documents.code.comments import Comment
-from wiki_build.documents.code.fields import Entry, entry_at
 from wiki_build.documents.code.inline import mark_up
 from wiki_build.documents.code.listings import listing
+from wiki_build.documents.code.runs import Run, Splitter
 from wiki_build.documents.draft import Draft, merged, stripped, substituted
 from wiki_build.documents.model import Block, BlockKind, Parts, Passage, Ref, without_refs
 from wiki_build.documents.passages import Leaf, passages_of
 from wiki_build.text.markup import escape
 
-_FENCE = re.compile(r"(?:```|~~~)[^`]*$|<pre>\s*(?:\{@code|<code>)?$|<code>$|[@\\]code\b\S*$")
-_FENCE_END = re.compile(r"(?:```+|~~~+|\}?\s*(?:</code>)?</pre>|</code>|[@\\]endcode)$")
-_CODE_DIRECTIVE = re.compile(r"\.\. +(?:code|code-block|sourcecode|doctest|math)::|::$")
-_SECTION = re.compile(r"([A-Z][a-z]+(?: [A-Za-z]+)?):$")
-_HEADING = re.compile(r"(?:#{1,4}|={1,4}) +(\w[\w ,'-]{0,60})$|@(example)$")
-_LISTS = re.compile(r"arg|param|attribute|raise|return|yield|warn|field|option", re.IGNORECASE)
-_NO_WORDS = re.compile(r"([-=~*#/_^+])\1{2,}$|(?:</?(?:p|para|summary|remarks|example|[uo]l)>)+$")
 _BLOCK_MARK = re.compile(r"[#>|~:=+-]|\d+(?=[.)](?:\s|$))")
-
-
-@dataclass
-class _Run:
-    kind: str
-    rows: range
-    entry: Entry | None = None
-    caption: str = ""
 
 
 def prose_blocks(comment: Comment, source: Sequence[str], language: str) -> list[Block]:
     """`source` has the lines of the whole file."""
     writer = _Writer(comment, source)
     blocks: list[Block | None] = []
-    for is_item, runs in groupby(_Splitter(comment).runs(), key=_is_item):
-        if is_item:
-            blocks.append(writer.text(list(runs)))
-            continue
-        for run in runs:
-            if run.kind == "code":
-                shown = comment.lines[run.rows.start : run.rows.stop]
-                blocks += listing(source, comment.first + run.rows.start, shown, language)
-            else:
-                blocks.append(writer.caption(run) if run.caption else writer.text([run]))
+    for runs in _grouped(Splitter(comment).runs()):
+        if (run := runs[0]).kind == "code":
+            shown = comment.lines[run.rows.start : run.rows.stop]
+            blocks += listing(source, comment.first + run.rows.start, shown, language)
+        else:
+            blocks.append(writer.caption(run) if run.caption else writer.text(runs))
     return [block for block in blocks if block]
 
 
-def _is_item(run: _Run) -> bool:
-    return bool(run.entry and run.entry.bullet)
-
-
-class _Splitter:
-    def __init__(self, comment: Comment) -> None:
-        self._lines = [line.strip() for line in comment.lines]
-        self._depths = [len(t := line.expandtabs(8)) - len(t.lstrip()) for line in comment.lines]
-        said = [row for row, line in enumerate(self._lines) if line and (row or not comment.hangs)]
-        self._margin = min((self._depths[row] for row in said), default=0)
-        if comment.hangs:
-            self._depths[0] = self._margin
-        # The style of the list of parameters that is open, and how deep its entries stand.
-        self._section, self._entries = "", 0
-
-    def runs(self) -> Iterator[_Run]:
-        row, last = 0, None
-        while row < len(self._lines):
-            if self._is_blank(row):
-                row += 1
-                continue
-            last, row = self._run_at(row, last)
-            yield last
-
-    def _run_at(self, row: int, last: _Run | None) -> tuple[_Run, int]:
-        line, depth, rest = self._lines[row], self._depths[row], range(row + 1, len(self._lines))
-
-        def until(rows: Iterator[int]) -> int:
-            return next(rows, len(self._lines))
-
-        def outdented(limit: int) -> int:
-            return until(r for r in rest if self._lines[r] and self._depths[r] <= limit)
-
-        if _FENCE.match(line):
-            end = until(r for r in rest if _FENCE_END.match(self._lines[r]))
-            return _Run("code", range(row + 1, end)), end + 1
-        if _CODE_DIRECTIVE.match(line):
-            return _Run("code", range(row + 1, end := outdented(depth))), end
-        if line.startswith(">>>"):
-            return _Run("code", range(row, end := until(r for r in rest if not self._lines[r]))), end
-        if caption := self._caption_at(row):
-            style = "google" if line.endswith(":") else "numpy"
-            self._section = style if _LISTS.search(caption) else ""
-            first = until(r for r in rest if not self._is_blank(r))
-            self._entries = self._depths[first] if first < len(self._lines) else 0
-            return _Run("caption", range(row, row + 1), caption=caption), row + 1
-        if last and last.caption == "example" and not line.startswith("@"):
-            end = until(r for r in rest if self._lines[r].startswith("@"))
-            return _Run("code", range(row, end)), end
-        self._section = self._section if depth >= self._entries else ""
-        entry = self._entry_at(row)
-        if last and not entry and self._is_set_off(row, last):
-            end = outdented(self._depths[last.rows.start])
-            return _Run("code", range(row, end)), end
-        end = until(r for r in rest if self._ends_text(r))
-        return _Run("text", range(row, end), entry), end
-
-    def _is_set_off(self, row: int, last: _Run) -> bool:
-        """Deeper text is an example, unless it goes on with an entry."""
-        if self._depths[row] < self._depths[last.rows.start] + 2 or last.kind == "code":
-            return False
-        if last.caption:
-            return last.caption.lower().startswith(("example", "usage"))
-        return self._lines[last.rows[-1]].endswith("::") or not last.entry
-
-    def _ends_text(self, row: int) -> bool:
-        line, is_deeper = self._lines[row], self._depths[row] > self._depths[row - 1] + 1
-        if self._is_blank(row) or line.startswith((">>>", "<p>", "<para>")) or _FENCE.match(line):
-            return True
-        is_announced = is_deeper and self._lines[row - 1].endswith(":")
-        is_announced = is_announced and not self._entry_at(row - 1)
-        # A wrapped sentence may leave one word and a colon on its last line.
-        is_caption = self._caption_at(row) and (self._section or _LISTS.search(line) or "@" in line)
-        return bool(is_announced or is_caption or self._entry_at(row))
-
-    def _entry_at(self, row: int) -> Entry | None:
-        return entry_at(self._lines[row], self._section * (self._depths[row] == self._entries))
-
-    def _caption_at(self, row: int) -> str:
-        line, below = self._lines[row], "".join(self._lines[row + 1 : row + 2])
-        if re.fullmatch(r"-{3,}|={3,}", below) and re.fullmatch(r"\w[\w ]{0,40}", line):
-            return line
-        if self._section == "google" and self._depths[row] >= self._entries > self._margin:
-            return ""
-        found = _SECTION.match(line) or _HEADING.match(line)
-        return found[found.lastindex or 0] if found else ""
-
-    def _is_blank(self, row: int) -> bool:
-        return not self._lines[row] or bool(_NO_WORDS.match(self._lines[row]))
+def _grouped(runs: Iterator[Run]) -> list[list[Run]]:
+    """The items of one list stay together, with those that are nested in them."""
+    groups: list[list[Run]] = []
+    for run in runs:
+        first = groups[-1][0] if groups else None
+        if (
+            first
+            and first.bullet
+            and run.bullet
+            and (run.depth > first.depth + 1 or run.bullet[-2] == first.bullet[-2])
+        ):
+            groups[-1].append(run)
+        else:
+            groups.append([run])
+    return groups
 
 
 class _Writer:
@@ -150,27 +56,31 @@ class _Writer:
         self._original = "\n".join(source[comment.rows.start : comment.rows.stop])
         self._starts = [0, *accumulate(len(line) + 1 for line in comment.lines)]
 
-    def caption(self, run: _Run) -> Block:
+    def caption(self, run: Run) -> Block:
         line, words = self._first + run.rows.start + 1, run.caption.strip()
         passage = Passage(line, line, words, f"{words[0].upper()}{words[1:]}:")
         return Block("caption", line, line, (f"*{escape(passage.text)}*",), (passage,))
 
-    def text(self, runs: list[_Run]) -> Block | None:
+    def text(self, runs: list[Run]) -> Block | None:
         parts: list[str | Ref] = []
         passages: list[Passage] = []
         marked: list[str] = []
+        depths: list[int] = []
         for run in runs:
+            depths = [*(depth for depth in depths if depth + 1 < run.depth), run.depth]
             span = self._draft.trimmed(
                 (self._starts[run.rows.start], self._starts[run.rows.stop] - 1)
             )
             words = span[0] + (run.entry.length if run.entry else 0)
             if run.entry:
                 is_bare = words >= span[1]
-                label = run.entry.label.removesuffix(": ") if is_bare else run.entry.label
+                label = (
+                    re.sub(r":(\*\*)? $", r"\1", run.entry.label) if is_bare else run.entry.label
+                )
                 self._draft.replace(span[0], words, label)
             mark_up(self._draft, (words, span[1]))
             own = _as_text(stripped(substituted(self._draft.parts(span), r"\s+", " ")))
-            parts += ["\n" * bool(parts), run.entry.bullet if run.entry else "", *own]
+            parts += ["\n" * bool(parts), "    " * (len(depths) - 1), run.bullet, *own]
             position = span[0]
             for passage in passages_of(self._draft, [Leaf(span)], marked):
                 start = self._draft.text.index(passage.quote, position)
@@ -181,7 +91,7 @@ class _Writer:
         if not passages or not without_refs(tuple(parts)).strip():
             return None
         first, last = self._first + runs[0].rows.start + 1, self._first + runs[-1].rows.stop
-        kind: BlockKind = "list" if _is_item(runs[0]) else "paragraph"
+        kind: BlockKind = "list" if runs[0].bullet else "paragraph"
         return Block(kind, first, last, merged(parts), tuple(passages), marked=tuple(marked))
 
 

@@ -48,7 +48,9 @@ def read_code(text: str, syntax: str) -> Document:
         language.name, package, imports, tuple(dict.fromkeys(defines)), classes, is_one_class
     )
     left_out = tuple(sorted(writer.left_out, key=lambda remark: remark.line))
-    return Document(tuple(writer.blocks), warnings=_doubts(root, language), left_out=left_out, code=code)
+    return Document(
+        tuple(writer.blocks), warnings=_doubts(root, language), left_out=left_out, code=code
+    )
 
 
 def _why_no_page(text: str) -> str:
@@ -127,7 +129,9 @@ class _Writer:
             rows = [n for n, line in enumerate(comment.lines) if not line.strip()]
             before = (Comment(comment.first, comment.lines[:n], hangs=comment.hangs) for n in rows)
             kept = [each for each in before if not each.is_licence and each.is_prose][-1:]
-            self.left_out.append(Remark((kept[0].rows.stop if kept else comment.first) + 1, "a licence header"))
+            self.left_out.append(
+                Remark((kept[0].rows.stop if kept else comment.first) + 1, "a licence header")
+            )
             for each in kept:
                 self._write_doc(each)
         else:
@@ -137,9 +141,9 @@ class _Writer:
         blocks = prose_blocks(comment, self._lines, self._language.name)
         self.blocks += blocks
         shown = {line for block in blocks for line in range(block.first, block.last + 1)}
-        for line, words in enumerate(comment.lines, comment.first + 1):
-            if line not in shown and re.search(r"\w", words):
-                self.left_out.append(Remark(line, "markup in a comment"))
+        for row in comment.rows:
+            if row + 1 not in shown and re.search(r"\w", self._lines[row]):
+                self.left_out.append(Remark(row + 1, "markup in a comment"))
 
     def _write_code(self, rows: range, definition: Definition, about: str) -> None:
         lines = self._lines[rows.start : rows.stop]

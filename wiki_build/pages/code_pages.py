@@ -1,0 +1,140 @@
+"""The pages of a file of code: one for the module, and one for each public class."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wiki_build.documents.code.languages import LANGUAGES
+from wiki_build.documents.model import Block, Class, Module
+from wiki_build.pages.cutting import Cut, split_giant
+from wiki_build.pages.module_names import is_test, module_names
+from wiki_build.pages.titles import in_context
+from wiki_build.text.phrases import listed
+from wiki_build.text.words import commonness
+
+CodeKind = Literal["", "module", "class", "test"]
+# On the Zipf scale. A class named by a word as common as "client" needs its module beside it.
+EVERYDAY = 3.8
+_MOST_NAMED = 4
+
+
+class CodeTopic(Struct, frozen=True):
+    kind: CodeKind
+    # The class that it is about; or, for a module, its other definitions.
+    defines: tuple[str, ...] = ()
+    # Those of the names in its code that may be imported, or be classes.
+    uses: tuple[str, ...] = ()
+    # A summary, if its author gave none.
+    gloss: str = ""
+    # Blocks of classes' pages that a module's page shows too, each with that page's number.
+    borrowed: dict[int, int] = {}
+
+
+class CodePage(NamedTuple):
+    cut: Cut
+    aliases: tuple[str, ...]
+    topic: CodeTopic
+
+
+def code_pages(blocks: Sequence[Block], module: Module, place: str, limit: int) -> list[CodePage]:
+    """A cut's heading is its page's title."""
+    title, *aliases = module_names(place, module.language)
+    own = list(range(module.classes[0].start if module.classes else len(blocks)))
+    language = LANGUAGES[module.language].title
+    if is_test(place):
+        topic = CodeTopic("test", gloss=_gloss(f"{language} tests", module.defines))
+        pages = [CodePage(Cut(title, (), None, None, list(range(len(blocks)))), (), topic)]
+    elif module.is_one_class:
+        page = _class_page(blocks, module.classes[0], module, title)
+        body = page.cut.blocks
+        members = next((n for n, at in enumerate(body) if blocks[at].kind == "heading"), len(body))
+        body[members:members] = own
+        page.cut.place, page.cut.parent = (), None
+        pages = [page]
+    else:
+        pages = [_class_page(blocks, each, module, title) for each in module.classes]
+        borrowed = {
+            at: number
+            for number, page in enumerate(pages, 1)
+            for at in (module.classes[number - 1].start, _opening(blocks, page.cut.blocks))
+        }
+        classes = {each.name for each in module.classes}
+        gloss = (
+            "" if _is_documented(blocks, own) else _gloss(f"A {language} module", module.defines)
+        )
+        defines = tuple(name for name in module.defines if name not in classes)
+        # The classes stand before the functions, so that they stay on the module's first page.
+        first = next((at for at in own if blocks[at].kind == "heading"), len(own))
+        cut = Cut(title, (), None, None, [*own[:first], *borrowed, *own[first:]])
+        topic = CodeTopic("module", defines, gloss=gloss, borrowed=borrowed)
+        pages.insert(0, CodePage(cut, tuple(aliases), topic))
+    return _within_limit(pages, blocks, module, limit)
+
+
+def _class_page(blocks: Sequence[Block], one: Class, module: Module, home: str) -> CodePage:
+    qualified = {"python": f"{home}.{one.name}", "rust": f"{home}::{one.name}"}.get(module.language)
+    if "/" in home and module.language in ("python", "rust"):
+        qualified = None
+    qualified = f"{module.package}.{one.name}" if module.package else qualified
+    is_everyday = commonness(one.name) >= EVERYDAY or len(one.name) < 3
+    title = (qualified or f"{one.name} ({home})") if is_everyday else one.name
+    body = list(range(one.start + 1, one.end))
+    headings = [blocks[at].text for at in body if blocks[at].kind == "heading"]
+    methods = [heading.removesuffix("()") for heading in headings if " " not in heading]
+    kind = f"A {LANGUAGES[module.language].title} type in {home}"
+    gloss = "" if _is_documented(blocks, body) else _gloss(kind, methods)
+    aliases = (qualified,) if qualified and qualified != title else ()
+    cut = Cut(title, (one.name,), 0, one.start, body)
+    return CodePage(cut, aliases, CodeTopic("class", (one.name,), gloss=gloss))
+
+
+def _within_limit(
+    pages: list[CodePage], blocks: Sequence[Block], module: Module, limit: int
+) -> list[CodePage]:
+    cuts = [page.cut for page in pages]
+    for number in range(len(pages)):
+        split_giant(number, cuts, blocks, limit)
+    for cut in cuts[len(pages) :]:
+        whole = pages[cut.parent or 0]
+        cut.heading = in_context(cut.heading, whole.cut.heading)
+        if cut.heading_block is not None:  # Here the title does not say which function comes first.
+            cut.blocks, cut.heading_block = [cut.heading_block, *cut.blocks], None
+        names = [blocks[at].text.removesuffix("()") for at in cut.blocks if blocks[at].level]
+        gloss = _gloss(f"More of {whole.cut.heading}", names)
+        pages.append(CodePage(cut, (), replace(whole.topic, defines=(), gloss=gloss)))
+    imported = {name for each in module.imports for name in each.names}
+    return [
+        page._replace(topic=replace(page.topic, uses=_uses(blocks, page, imported)))
+        for page in pages
+    ]
+
+
+def _uses(blocks: Sequence[Block], page: CodePage, imported: set[str]) -> tuple[str, ...]:
+    own = (blocks[at] for at in page.cut.blocks if at not in page.topic.borrowed)
+    code = " ".join(block.text for block in own if block.kind == "code")
+    names = set(re.findall(r"[^\W\d]\w*", code))
+    return tuple(sorted(name for name in names if name in imported or name[0].isupper()))
+
+
+def _opening(blocks: Sequence[Block], body: list[int]) -> int:
+    """A class's first paragraph, or else its declaration."""
+    return next((at for at in _intro(blocks, body) if blocks[at].kind == "paragraph"), body[0])
+
+
+def _intro(blocks: Sequence[Block], body: list[int]) -> list[int]:
+    return body[: next((n for n, at in enumerate(body) if blocks[at].level), len(body))]
+
+
+def _is_documented(blocks: Sequence[Block], body: list[int]) -> bool:
+    return any(blocks[at].kind == "paragraph" for at in _intro(blocks, body))
+
+
+def _gloss(subject: str, names: Sequence[str]) -> str:
+    """Public names come first."""
+    names = sorted(dict.fromkeys(names), key=lambda name: name.startswith("_"))
+    rest = len(names) - _MOST_NAMED
+    shown = [*names[:_MOST_NAMED], f"{rest} more"] if rest > 1 else names
+    return f"{subject}, with {listed(shown, 'en')}." if names else f"{subject}."
