@@ -80,12 +80,16 @@ class PageClaims(Struct, frozen=True, kw_only=True):
 
 def verbatim_claims(source: str, document: Document, outline: Outline, number: int) -> PageClaims:
     topic = outline.topics[number]
-    claims = []
+    code = topic.code or CodeTopic("")
+    borrowed, claims = dict(code.borrowed), []
     open_levels: list[int] = []
     under = _heading_before(document, topic.blocks[0])
     for index in topic.blocks:
         block = document.blocks[index]
-        block = _as_code_shows(block, index, topic.code) if topic.code else block
+        if index in borrowed:
+            block = _borrowed(block, borrowed[index])
+        elif code.kind == "test":
+            block = replace(block, passages=tuple(replace(p, gist="") for p in block.passages))
         if block.kind == "heading":
             open_levels = [*(level for level in open_levels if level < block.level), block.level]
             block, under = replace(block, level=len(open_levels)), block.text
@@ -96,19 +100,16 @@ def verbatim_claims(source: str, document: Document, outline: Outline, number: i
         context=topic.context,
         description=document.metadata.description if topic.parent is None else "",
         claims=tuple(claims),
-        code=topic.code.kind if topic.code else "",
-        gloss=topic.code.gloss if topic.code else "",
+        code=code.kind,
+        gloss=code.gloss,
     )
 
 
-def _as_code_shows(block: Block, index: int, topic: CodeTopic) -> Block:
-    if index in topic.borrowed and block.kind == "heading":
-        return replace(block, parts=(Ref(page_anchor(topic.borrowed[index]), block.parts),))
-    if index in topic.borrowed:  # It is found and quoted on its own page.
-        return replace(block, passages=(), marked=())
-    if topic.kind == "test":
-        return replace(block, passages=tuple(replace(p, gist="") for p in block.passages))
-    return block
+def _borrowed(block: Block, home: int) -> Block:
+    """A class's heading links to its page, where alone its words are found and quoted."""
+    if block.kind == "heading":
+        return replace(block, parts=(Ref(page_anchor(home), block.parts),))
+    return replace(block, passages=(), marked=())
 
 
 def _heading_before(document: Document, index: int) -> str:

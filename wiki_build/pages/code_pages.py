@@ -30,7 +30,7 @@ class CodeTopic(Struct, frozen=True):
     # A summary, if its author gave none.
     gloss: str = ""
     # Blocks of classes' pages that a module's page shows too, each with that page's number.
-    borrowed: dict[int, int] = {}
+    borrowed: tuple[tuple[int, int], ...] = ()
 
 
 class CodePage(NamedTuple):
@@ -69,7 +69,7 @@ def code_pages(blocks: Sequence[Block], module: Module, place: str, limit: int) 
         # The classes stand before the functions, so that they stay on the module's first page.
         first = next((at for at in own if blocks[at].kind == "heading"), len(own))
         cut = Cut(title, (), None, None, [*own[:first], *borrowed, *own[first:]])
-        topic = CodeTopic("module", defines, gloss=gloss, borrowed=borrowed)
+        topic = CodeTopic("module", defines, gloss=gloss, borrowed=tuple(borrowed.items()))
         pages.insert(0, CodePage(cut, tuple(aliases), topic))
     return _within_limit(pages, blocks, module, limit)
 
@@ -113,7 +113,8 @@ def _within_limit(
 
 
 def _uses(blocks: Sequence[Block], page: CodePage, imported: set[str]) -> tuple[str, ...]:
-    own = (blocks[at] for at in page.cut.blocks if at not in page.topic.borrowed)
+    borrowed = dict(page.topic.borrowed)
+    own = (blocks[at] for at in page.cut.blocks if at not in borrowed)
     code = " ".join(block.text for block in own if block.kind == "code")
     names = set(re.findall(r"[^\W\d]\w*", code))
     return tuple(sorted(name for name in names if name in imported or name[0].isupper()))

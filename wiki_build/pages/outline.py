@@ -109,9 +109,8 @@ def page_anchor(number: int) -> str:
 
 def _code_topic(page: CodePage, title: str, document: Document) -> Topic:
     topic = _topic(page.cut, title, "", document, set(), {})
-    classes = dict.fromkeys(
-        page.topic.borrowed[at] for at in topic.blocks if at in page.topic.borrowed
-    )
+    borrowed = dict(page.topic.borrowed)
+    classes = dict.fromkeys(borrowed[at] for at in topic.blocks if at in borrowed)
     return replace(
         topic,
         context=" ".join(spelled_out(title)),

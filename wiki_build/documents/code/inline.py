@@ -27,7 +27,8 @@ _MARKUP = re.compile(
             r"|<(?:description|term|blockquote)>|[@\\](?:brief|details|description|file(?:overview)?)\b)",
             r"(?<!\S)[@\\][pca] (?P<word>\w+)",
             rf"<?(?P<address>{_URL}(?<![.,;:!?*'_]))>?",
-            r"(?<![\w*])(?P<stars>\*\*?)(?P<stressed>[^\W_](?:[\w ,'-]{0,80}[^\W_])?)(?P=stars)(?![\w*])",
+            r"(?<![\w*])(?P<stars>\*\*?)(?P<stressed>[^\W_](?:[\w ,'-]{0,80}[^\W_])?)"
+            r"(?P=stars)(?![\w*])",
             r"(?P<entity>&(?:lt|gt|amp|quot);)",
             r"(?P<colons>(?<=\w)::$)",
         )
