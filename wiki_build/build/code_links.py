@@ -1,7 +1,8 @@
 """Part of stage 5: the ties of pages of code, by imports and by being mentioned."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePosixPath
 
 from wiki_build.build.state import Build
 from wiki_build.build.targets import WORDING
@@ -36,7 +37,28 @@ def code_ties(build: Build, sources: Mapping[str, LinkableSource]) -> dict[str, 
                 words = dict.fromkeys(filter(None, (*before.words, name)))
                 ties[page][other] = Tie(before.basis, tuple(words))
     _add_mentions(build, SymbolFinder(names), ties)
+    for page, readme in _readmes(sources, code):
+        if page in build.pages and readme in build.pages and page != readme:
+            ties[page].setdefault(readme, Tie("project", ()))
     return ties
+
+
+def _readmes(
+    sources: Mapping[str, LinkableSource], code: Iterable[str]
+) -> Iterator[tuple[str, str]]:
+    """Each file's first page, and that of the nearest README above it which has code below it."""
+    with_code = {folder for path in code for folder in PurePosixPath(path).parents}
+    files = {
+        PurePosixPath(path): own.pages[0] for path, own in sorted(sources.items()) if own.pages
+    }
+    readmes = {
+        file.parent: page
+        for file, page in files.items()
+        if file.stem.lower() == "readme" and file.parent in with_code
+    }
+    for file, page in files.items():
+        if folder := next((folder for folder in file.parents if folder in readmes), None):
+            yield page, readmes[folder]
 
 
 def _needs(

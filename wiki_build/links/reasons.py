@@ -13,7 +13,7 @@ from wiki_build.text.language import fold, shorten, size
 from wiki_build.text.markup import code_span, escape, loose_key
 from wiki_build.text.phrases import listed, phrase
 
-CodeBasis = Literal["imports", "uses", "tests", "names", "named"]
+CodeBasis = Literal["imports", "uses", "tests", "names", "named", "project"]
 Basis = Literal["parent", "child", "author", "mention", "name", "similar"] | CodeBasis
 MOST_TERMS = 3
 _LABEL_SIZE = 60
@@ -28,6 +28,7 @@ _OPENINGS: dict[Basis, str] = {
 _IN_CODE: dict[Basis, tuple[str, str]] = {
     "imports": ("this module imports {words}", "imports {words}"),
     "uses": ("this class uses {words}", "uses {words}"),
+    "project": ("describes the project that this file is part of", "a file of this project"),
     "tests": ("these tests use {words}", "has tests that use {words}"),
     "names": ("defines {words}, which this page mentions", "mentions {words}"),
     "named": ("mentions {words}", "defines {words}, which this page mentions"),
@@ -82,7 +83,7 @@ def _in_code(
     text = phrase(opening, here.language, words=listed(names, here.language))
     if opening == "mentions {words}" and under:
         return _spaced(text + phrase(" under {words}", here.language, words=_quoted([under], here)))
-    return _spaced(text + ("" if is_back else _coverage(here, there, words)))
+    return _spaced(text)
 
 
 def _adds_to_title(label: str, title: str) -> bool:

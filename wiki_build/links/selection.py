@@ -30,6 +30,7 @@ _MEANINGS: dict[Basis, tuple[Kind, Relation]] = {
     "mention": ("entity", "related"),
     "name": ("entity", "related"),
     "similar": ("similarity", "related"),
+    "project": ("entity", "background"),
 }
 _ORDER = {basis: rank for rank, basis in enumerate(_MEANINGS)}
 _CERTAIN: dict[Basis, float] = {
@@ -45,6 +46,7 @@ _CERTAIN: dict[Basis, float] = {
 }
 # A module's page links to its classes in its text, so under Related they give way to its imports.
 _CLASS_OF_MODULE = 0.89
+_PROJECT = 0.6
 # Vectors alone can be near for the wrong reasons, such as a common style.
 _UNCONFIRMED = 0.12
 
@@ -145,6 +147,12 @@ def select_links(
         )
         if is_judged and candidate.basis not in _CERTAIN:
             candidates[other] = replace(candidate, confidence=verdict.confidence if verdict else -1)
+    # A file of a repository that would have no link at all is led to its README.
+    if all(candidate.confidence < settings.min_confidence for candidate in candidates.values()):
+        homes = (
+            o for o, tie in evidence.ties.items() if tie.basis == "project" and o in candidates
+        )
+        candidates |= dict.fromkeys(homes, _Candidate("project", _PROJECT))
     position = {child: number for number, child in enumerate(evidence.children)}
     ranked = sorted(
         candidates, key=lambda o: (-candidates[o].confidence, position.get(o, 0), paths[o])
@@ -176,7 +184,7 @@ def _weigh(other: str, profile: Profile, evidence: Evidence, cosine: float) -> _
         return _Candidate("child", _CLASS_OF_MODULE if profile.code else _CERTAIN["child"])
     if other in evidence.authored:
         return _Candidate("author", _CERTAIN["author"], (evidence.authored[other],))
-    if tie := evidence.ties.get(other):
+    if (tie := evidence.ties.get(other)) and tie.basis in _CERTAIN:
         return _Candidate(tie.basis, _CERTAIN[tie.basis], tie.words)
     terms = evidence.terms.get(other, ())
     likeness = min(cosine, 0.85) - (0 if terms else _UNCONFIRMED)

@@ -19,6 +19,7 @@ CodeKind = Literal["", "module", "class", "test"]
 # On the Zipf scale. A class named by a word as common as "client" needs its module beside it.
 EVERYDAY = 3.8
 _MOST_NAMED = 4
+_HAVE_MODULES = ("python", "javascript", "typescript", "tsx", "rust")
 
 
 class CodeTopic(Struct, frozen=True):
@@ -45,7 +46,7 @@ def code_pages(blocks: Sequence[Block], module: Module, place: str, limit: int) 
     own = list(range(module.classes[0].start if module.classes else len(blocks)))
     language = LANGUAGES[module.language].title
     if is_test(place):
-        topic = CodeTopic("test", gloss=_gloss(f"{language} tests", module.defines))
+        topic = CodeTopic("test", gloss=_gloss(f"{language} tests", "in", module.defines))
         pages = [CodePage(Cut(title, (), None, None, list(range(len(blocks)))), (), topic)]
     elif module.is_one_class:
         page = _class_page(blocks, module.classes[0], module, title)
@@ -62,9 +63,7 @@ def code_pages(blocks: Sequence[Block], module: Module, place: str, limit: int) 
             for at in (module.classes[number - 1].start, _opening(blocks, page.cut.blocks))
         }
         classes = {each.name for each in module.classes}
-        gloss = (
-            "" if _is_documented(blocks, own) else _gloss(f"A {language} module", module.defines)
-        )
+        gloss = "" if _is_documented(blocks, own) else _module_gloss(module)
         defines = tuple(name for name in module.defines if name not in classes)
         # The classes stand before the functions, so that they stay on the module's first page.
         first = next((at for at in own if blocks[at].kind == "heading"), len(own))
@@ -85,7 +84,7 @@ def _class_page(blocks: Sequence[Block], one: Class, module: Module, home: str) 
     headings = [blocks[at].text for at in body if blocks[at].kind == "heading"]
     methods = [heading.removesuffix("()") for heading in headings if " " not in heading]
     kind = f"A {LANGUAGES[module.language].title} type in {home}"
-    gloss = "" if _is_documented(blocks, body) else _gloss(kind, methods)
+    gloss = "" if _is_documented(blocks, body) else _gloss(kind, "with", methods)
     aliases = (qualified,) if qualified and qualified != title else ()
     cut = Cut(title, (one.name,), 0, one.start, body)
     return CodePage(cut, aliases, CodeTopic("class", (one.name,), gloss=gloss))
@@ -103,7 +102,7 @@ def _within_limit(
         if cut.heading_block is not None:  # Here the title does not say which function comes first.
             cut.blocks, cut.heading_block = [cut.heading_block, *cut.blocks], None
         names = [blocks[at].text.removesuffix("()") for at in cut.blocks if blocks[at].level]
-        gloss = _gloss(f"More of {whole.cut.heading}", names)
+        gloss = _gloss(f"More of {whole.cut.heading}", "with", names)
         pages.append(CodePage(cut, (), replace(whole.topic, defines=(), gloss=gloss)))
     imported = {name for each in module.imports for name in each.names}
     return [
@@ -133,9 +132,17 @@ def _is_documented(blocks: Sequence[Block], body: list[int]) -> bool:
     return any(blocks[at].kind == "paragraph" for at in _intro(blocks, body))
 
 
-def _gloss(subject: str, names: Sequence[str]) -> str:
-    """Public names come first."""
-    names = sorted(dict.fromkeys(names), key=lambda name: name.startswith("_"))
+def _module_gloss(module: Module) -> str:
+    unit = "module" if module.language in _HAVE_MODULES else "file"
+    subject = f"A {LANGUAGES[module.language].title} {unit}"
+    imported = [name for each in module.imports if each.module[:1] == "." for name in each.names]
+    if any(imported) and all(name.startswith("_") for name in module.defines):
+        return _gloss(subject, "that imports", [*filter(None, imported)])
+    return _gloss(subject, "that defines", module.defines)
+
+
+def _gloss(subject: str, joint: str, names: Sequence[str]) -> str:
+    names = list(dict.fromkeys([name for name in names if not name.startswith("_")] or names))
     rest = len(names) - _MOST_NAMED
     shown = [*names[:_MOST_NAMED], f"{rest} more"] if rest > 1 else names
-    return f"{subject}, with {listed(shown, 'en')}." if names else f"{subject}."
+    return f"{subject} {joint} {listed(shown, 'en')}." if names else f"{subject}."

@@ -9,6 +9,11 @@ from wiki_build.pages.titles import is_generic, tidy
 from wiki_build.text.language import size
 from wiki_build.text.words import stem, words
 
+# The newest entry of a changelog is not its title.
+_RELEASE = re.compile(
+    r"(?:version |release |v)\d+\.\d|\[?\d+\.\d+\.\d+\]?(?:$| [-(–])|\[?unreleased", re.I
+)
+
 
 @dataclass
 class Section:
@@ -63,6 +68,8 @@ def _title_block(document: Document, file_title: str) -> int | None:
         return None
     if first.text == document.metadata.title:
         return index
+    if peers and _RELEASE.match(first.text):
+        return None
     names_the_file = set(map(stem, words(first.text))) & set(map(stem, words(file_title)))
     is_sole_top = first.level == 1 and not peers
     if any(map(_is_text, document.blocks[:index])):

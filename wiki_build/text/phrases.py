@@ -76,6 +76,8 @@ _CHINESE = {
     "has tests that use {words}": "其中的测试使用了{words}",
     "defines {words}, which this page mentions": "定义了本页提到的{words}",
     "the module that defines this class": "定义本类的模块",
+    "describes the project that this file is part of": "介绍本文件所属的项目",
+    "a file of this project": "本项目中的一个文件",
     "a class of this module": "本模块中的一个类",
     " under {words}": "，见{words}",
     "more": "其他",

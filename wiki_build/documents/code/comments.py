@@ -22,9 +22,13 @@ _DIRECTIVE = re.compile(
 _LICENCE = re.compile(
     r"copyright\b.{0,40}(?:\d{4}|\(c\)|©|authors|contributors|inc\b)|SPDX-|all rights reserved"
     r"|(?:licen[sc]ed|released|distributed) (?:to|under)|@license|free software|\(c\) \d{4}"
+    r"|public licen[sc]e"
     r"|permission is hereby|without (?:any )?warrant|this (?:source code|file) is (?:gov|subj)",
     re.IGNORECASE,
 )
+
+# In words.
+_LONG_TEXT = 25
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,12 @@ class Comment:
         if self.is_inner or any(line.startswith(("@", "<", "Example")) for line in said):
             return bool(said)
         return bool(said) and not re.search(r"[;{]$|^\w+ = |^[\w.]+\(.*\)$", said[0])
+
+    @property
+    def is_long_text(self) -> bool:
+        text = " ".join(self.lines)
+        is_code = any(line.rstrip().endswith((";", "{")) for line in self.lines[:3])
+        return len(text.split()) > _LONG_TEXT and ". " in text and not (is_code or self.is_licence)
 
 
 class Source:

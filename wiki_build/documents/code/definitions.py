@@ -52,7 +52,11 @@ class DefinitionFinder:
         outer.docs += [strings[0]] if 0 in strings else []
         # No two definitions share a line.
         free = 0 if outer.kind == "module" else outer.named_at + 1
-        start = None
+        start, lines = None, self._source.lines
+        in_comments = {row for comment in comments for row in comment.rows}
+        # In C they are prose in their own right.
+        if self._language.has_macros:
+            in_comments -= {row for each in comments if each.is_long_text for row in each.rows}
         for number, node in enumerate(code):
             rows = rows_of(node)
             start = rows.start if start is None else start
@@ -62,6 +66,10 @@ class DefinitionFinder:
             docs = [each for each in (doc, strings.get(number + 1)) if each]
             is_apart = start >= free and self._source.begins_line(node)
             if is_apart and (found := self._definition(node, start, docs)):
+                # Other comments above it go with it, as code.
+                between = range(free, found.rows.start)
+                if outer.members and all(r in in_comments or not lines[r].strip() for r in between):
+                    found.rows = range(free, found.rows.stop)
                 outer.members.append(found)
                 rows = found.rows
             free, start = max(free, rows.stop), None
@@ -71,6 +79,9 @@ class DefinitionFinder:
             is_header = outer.kind == "module" and comment.first < first_row
             if is_header and comment.first not in taken:
                 outer.docs += [comment] if comment.is_prose or comment.is_licence else []
+            elif self._language.has_macros and comment.first not in taken and comment.is_long_text:
+                # Macros hide many a declaration, and some headers put the words after it.
+                outer.remarks.append(comment)
         outer.docs.sort(key=lambda doc: doc.first)
 
     def _doc_above(
@@ -130,7 +141,7 @@ class DefinitionFinder:
             # A comment before the first statement may be parsed as standing outside the body.
             before = [child for child in node.named_children if child.type == "comment"]
             self._fill(found, [*before, *body.named_children])
-            if language.name in ("c", "cpp"):
+            if language.has_macros:
                 found.is_public &= bool(found.docs or found.members)
         elif kind == "function" and language.name == "python":
             self._document_function(found, node)

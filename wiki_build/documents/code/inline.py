@@ -29,7 +29,7 @@ _MARKUP = re.compile(
             rf"<?(?P<address>{_URL}(?<![.,;:!?*'_]))>?",
             r"(?<![\w*])(?P<stars>\*\*?)(?P<stressed>[^\W_](?:[\w ,'-]{0,80}[^\W_])?)"
             r"(?P=stars)(?![\w*])",
-            r"(?P<entity>&(?:lt|gt|amp|quot);)",
+            r"(?P<entity>&(?:lt|gt|amp|quot|[a-z]{2}sp|[mn]dash|hellip|[lr][sd]quo);)",
             r"(?P<colons>(?<=\w)::$)",
         )
     )

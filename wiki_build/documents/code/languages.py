@@ -31,6 +31,7 @@ class Language:
     public: str = ""
     # Whether by custom a file is one class.
     has_file_per_class: bool = False
+    has_macros: bool = False
 
     def is_a(self, group: str, node_type: str) -> bool:
         return node_type in _as_set(group)
@@ -69,6 +70,7 @@ _C = Language(
     "namespace_definition declaration_list",
     wrappers="template_declaration",
     public=r"(^|\s)[^_\s]\S*$",
+    has_macros=True,
 )
 LANGUAGES = {
     language.name: language

@@ -27,7 +27,14 @@ _HEADER_SIZE = 1500
 # Code is minified if most of it stands in lines longer than this.
 _LONG_LINE = 1000
 _CPP = re.compile(r"^\s*(?:class \w+\s*[:{\n]|namespace\b[\w: ]*\s*\{|template\s*<)", re.MULTILINE)
-_ONLY_CLOSES = re.compile(r"(?:[\s{}();,]|\bend\b|\b(?:public|private|protected)\b:?|#endif.*)*")
+# Where a grammar allows no word: alone on a line, before a class's name, or after a namespace's.
+_MACRO = re.compile(
+    rb"^[ \t]*[A-Z_][A-Z0-9_]{5,}$"
+    rb"|(?:(?<=class )|(?<=struct ))[A-Z_]{3,}(?= (?!final)[A-Z]\w*\s*[:{])"
+    rb"|(?<=[a-z] )[A-Z_]{6,}\(\w*\)(?=\s*\{)",
+    re.MULTILINE,
+)
+_ONLY_CLOSES = re.compile(r"(?:[\s{}();,]|\bend\b|\b(?:public|private|protected)\b:?|#endif.*$)*+")
 _IMPORT = re.compile(r"\s*(?:import|from|use|using|package|require\w*|#\s*include)\b")
 
 
@@ -36,7 +43,10 @@ def read_code(text: str, syntax: str) -> Document:
         return Document(left_out=(Remark(1, why),))
     # A header's name does not tell C from C++.
     language = LANGUAGES["cpp" if syntax == "c" and _CPP.search(text) else syntax]
-    root = parser_for(language).parse(text.encode(errors="replace")).root_node
+    data = text.encode(errors="replace")
+    if language.has_macros:
+        data = _MACRO.sub(lambda macro: b" " * len(macro[0]), data)
+    root = parser_for(language).parse(data).root_node
     source = Source(text)
     module = DefinitionFinder(source, language).module(root)
     writer = _Writer(source.lines, language)
@@ -63,7 +73,7 @@ def _why_no_page(text: str) -> str:
 
 def _doubts(root: Node, language: Language) -> tuple[Remark, ...]:
     """Macros are beyond any grammar, so in C and C++ an error means nothing."""
-    if not root.has_error or language.name in ("c", "cpp"):
+    if not root.has_error or language.has_macros:
         return ()
     node = next((n for n in every_node(root) if n.is_error or n.is_missing), None)
     node = node or [n for n in every_node(root) if n.has_error][-1]
