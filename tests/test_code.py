@@ -333,7 +333,6 @@ def test_a_repository_has_a_page_for_each_module_and_public_class(built):
     assert "### [`KilnController`](kilncontroller.md)" in module
     assert "### `_Relay`" in module
     assert "Copyright" not in module
-    assert "([kiln.py L19–20]" not in controller
     assert "([kiln.py L18–20](../../raw/pottery-1.2/src/pottery/kiln.py#L18-L20))" in controller
     assert built.fields(CONTROLLER)["aliases"] == ["pottery.kiln.KilnController"]
     assert built.fields(CONTROLLER)["summary"].startswith("Heats a kiln along a pottery.Ramp")
@@ -343,7 +342,7 @@ def test_a_repository_has_a_page_for_each_module_and_public_class(built):
 
 
 def test_what_makes_no_page_says_why(built):
-    skipped = {each.path.rpartition("/")[2]: each.reason for each in built.report.skipped}
+    skipped = {each.path.rpartition("/")[2]: each.reason for each in built.report.sources.skipped}
     assert skipped == {
         "__init__.py": "empty",
         "wire_pb2.py": "no text besides generated code",

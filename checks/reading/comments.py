@@ -19,7 +19,8 @@ _WORDS = {
     ".. versionremoved::": "Removed in version",
     ":rtype": "Return type",
 }
-_COMMENT_MARK = re.compile(r"^\s*(?://+!?|#+:?|\*+(?=\s|$))|(?:\*+/|\"\"\"|''')\s*$")
+_OPENING = re.compile(r"\s*(?://+!?|#+:?|/?\*+!?|[rRuU]?[\"']+)?\s*")
+_CLOSING = re.compile(r"\s*(?:\*+/|[\"']+)?\s*")
 
 
 def markup_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
@@ -33,9 +34,17 @@ def first_changed_line(fenced: str, cited: str) -> int | None:
     opening, *lines, _ = fenced.rstrip().split("\n")
     offset, originals = len(opening) + 1, cited.split("\n")
     for line, original in zip(lines, originals, strict=False):
-        # An example in a comment is shown without the comment's marks.
-        forms = original, _COMMENT_MARK.sub("", original), original.strip().lstrip("/*!rRuU\"'")
-        if line.strip() not in map(str.strip, forms):
+        if not _shows(line.strip(), original):
             return offset
         offset += len(line) + 1
     return None if len(lines) == len(originals) else offset
+
+
+def _shows(line: str, original: str) -> bool:
+    """An example in a comment is shown without the comment's marks."""
+    opening = _OPENING.match(original)
+    starts = (len(original) - len(original.lstrip()), opening.end() if opening else 0)
+    return any(
+        original.startswith(line, start) and _CLOSING.fullmatch(original, start + len(line))
+        for start in starts
+    )

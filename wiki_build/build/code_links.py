@@ -7,14 +7,15 @@ from pathlib import PurePosixPath
 from wiki_build.build.state import Build
 from wiki_build.build.targets import WORDING
 from wiki_build.links.imports import Found, ImportResolver
+from wiki_build.links.reasons import Basis
 from wiki_build.links.resolver import LinkableSource
 from wiki_build.links.selection import Tie
 from wiki_build.links.symbols import SymbolFinder
-from wiki_build.pages.code_pages import CodeTopic
 from wiki_build.sources.formats import is_code
 
 # So that the pages which mention a class leave room for what it uses.
 _MOST_DOCUMENTS = 3
+_BASES: dict[str, Basis] = {"module": "imports", "class": "uses", "test": "tests"}
 
 
 def code_ties(build: Build, sources: Mapping[str, LinkableSource]) -> dict[str, dict[str, Tie]]:
@@ -30,10 +31,9 @@ def code_ties(build: Build, sources: Mapping[str, LinkableSource]) -> dict[str, 
                 names[page] += (topic.title, *topic.aliases, *topic.code.defines)
     resolver = ImportResolver({path: source.outline.code for path, source in code.items()})
     for path, source in code.items():
-        for page, topic, (file, name) in _needs(path, source, resolver):
+        for page, basis, (file, name) in _needs(path, source, resolver):
             if (other := _page_of(code[file], name)) in build.pages and other != page:
-                basis = "tests" if topic.kind == "test" else "imports"
-                before = ties[page].get(other, Tie(basis if topic.kind != "class" else "uses", ()))
+                before = ties[page].get(other, Tie(basis, ()))
                 words = dict.fromkeys(filter(None, (*before.words, name)))
                 ties[page][other] = Tie(before.basis, tuple(words))
     _add_mentions(build, SymbolFinder(names), ties)
@@ -63,7 +63,7 @@ def _readmes(
 
 def _needs(
     path: str, source: LinkableSource, resolver: ImportResolver
-) -> Iterator[tuple[str, CodeTopic, Found]]:
+) -> Iterator[tuple[str, Basis, Found]]:
     """A file's first page has all its imports, and the others those that their code names."""
     if not (module := source.outline.code):
         return
@@ -75,7 +75,7 @@ def _needs(
         used = [(known[name], name) for name in topic.code.uses if name in known]
         for found in (*(imported if topic.parent is None else ()), *used):
             if found[0] != path or topic.code.kind == "class":
-                yield page, topic.code, found
+                yield page, _BASES[topic.code.kind], found
 
 
 def _page_of(source: LinkableSource, name: str) -> str:

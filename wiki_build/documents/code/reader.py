@@ -181,7 +181,7 @@ def _end_of_imports(lines: Sequence[str]) -> int:
 
 def _pieces(definition: Definition, docs: dict[int, Comment]) -> Iterator[range | Comment]:
     position = definition.rows.start
-    spans = [each.rows for each in (*docs.values(), *definition.members)]
+    spans = [doc.rows for doc in docs.values()] + [each.rows for each in definition.members]
     for rows in sorted(spans, key=lambda rows: rows.start):
         yield range(position, rows.start)
         if rows.start in docs and rows.start >= position:
