@@ -1,4 +1,4 @@
-"""A job for each schedule that is not a build. They only read, and so wait for no build."""
+"""A job for each schedule that is not a build. None holds up a build while it reads."""
 
 from collections.abc import Callable
 
@@ -12,12 +12,14 @@ from wiki_build.errors import WikiError
 from wiki_build.project import Project
 from wiki_build.settings.unattended import Schedule
 from wiki_build.unattended.jobs import ask_standing_question, run_script
+from wiki_build.unattended.mining import mine_on_schedule
 from wiki_build.unattended.turns import Outcome, Turn, taking_turn
 
 _WORK: dict[str, Callable[[Project, Turn], Outcome]] = {
     "health": examine_on_schedule,
     "ask": ask_standing_question,
     "script": run_script,
+    "mine": mine_on_schedule,
 }
 _MOST_SHOWN = 2000
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from checks.health.duplicates import likely_duplicates, merge_subject
+from wiki_build.answering.attention import Need
 from wiki_build.answering.published import Published, open_published
 from wiki_build.build.holding import review_item
 from wiki_build.build.targets import WORDING
 from wiki_build.ledger.records import ReviewItem
-from wiki_build.project import Project
+from wiki_build.ledger.store import open_ledger
+from wiki_build.project import CHATS_FOLDER, Project
 
 _ORDER = ("held", "conflict", "page", "link", "merge")
 
@@ -16,6 +18,26 @@ def review_list(project: Project) -> list[ReviewItem]:
     with open_published(project) as published:
         items = [*published.ledger.review.all().values(), *_proposed_merges(published)]
     return sorted(items, key=lambda item: (_ORDER.index(item.kind), item.path, item.reason))
+
+
+def review_list_with_chats(project: Project) -> list[ReviewItem]:
+    """Excerpts of chats may wait before there is any wiki."""
+    if not chat_needs(project):
+        return review_list(project)
+    from wiki_build.mining.deciding import waiting_items
+
+    with open_ledger(project.ledger_file) as ledger:
+        is_built = ledger.published().number
+    chats = sorted(waiting_items(project), key=lambda item: item.path)
+    return [*(review_list(project) if is_built else ()), *chats]
+
+
+def chat_needs(project: Project) -> list[Need]:
+    """One for all, since an export can give hundreds."""
+    with open_ledger(project.ledger_file) as ledger:
+        count = len(ledger.candidates.keys())
+    reason = f"has excerpts of chats that wait for a decision ({count:,})."
+    return [Need(f"{CHATS_FOLDER}/", reason, "wiki review chat")] if count else []
 
 
 def _proposed_merges(published: Published) -> Iterator[ReviewItem]:

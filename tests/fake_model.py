@@ -53,6 +53,17 @@ class FakeModel(FakeNavigator):
         reason = f"It says: {said[0]}" if said else "It says nothing."
         return {"reason": self.worded(reason), "score": min(90, 15 * len(said))}
 
+    def worth(self, data):
+        """An exchange is worth keeping if its answer has a figure, code, or much to say."""
+        answers = {n: re.sub(r"(?m)^[#>].*", "", text) for n, text in data["exchanges"]}
+        keep = [
+            n for n, text in answers.items() if re.search(r"\d|`", text) or len(terms_of(text)) > 15
+        ]
+        return {
+            "reason": self.worded("It has facts." if keep else "It is small talk."),
+            "keep": keep,
+        }
+
     def notes(self, data):
         blocks = data["blocks"]
         headings = [(n, text.lstrip("# ")) for n, role, text in blocks if role == "heading"]
@@ -261,6 +272,7 @@ def kind_of(request):
         "findings": "conclude",
         "chunks": "retrieved",
         "clipping": "rating",
+        "exchanges": "worth",
     }
     return next(kind for key, kind in marks.items() if key in data_of(request))
 

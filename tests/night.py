@@ -11,11 +11,17 @@ from wiki_build.errors import WikiError
 from wiki_build.unattended.agenda import due_jobs, missed_schedules, request_for
 from wiki_build.unattended.changes import ON_CHANGE, change_to_build
 from wiki_build.unattended.jobs import ask_standing_question, build_outcome, run_script
+from wiki_build.unattended.mining import mine_on_schedule
 from wiki_build.unattended.news import Herald
 from wiki_build.unattended.turns import taking_turn
 from wiki_build.unattended.windows import tick
 
-WORK = {"health": examine_on_schedule, "ask": ask_standing_question, "script": run_script}
+WORK = {
+    "health": examine_on_schedule,
+    "ask": ask_standing_question,
+    "script": run_script,
+    "mine": mine_on_schedule,
+}
 # No call is tried again within a run after this one, which keeps the tests quick.
 REJECTED = (400, "invalid_request_error", "Not today.", {})
 

@@ -14,6 +14,7 @@ SETTINGS_FILE = "wiki.toml"
 WIKI_FOLDER = "wiki"
 DEFAULT_SOURCE_FOLDER = "raw"
 EDITS_FOLDER = "notes/edits"
+CHATS_FOLDER = "notes/chats"
 # For edited files that could not be taken in.
 SET_ASIDE_FOLDER = f"{EDITS_FOLDER}/set-aside"
 

@@ -20,6 +20,7 @@ from wiki_cli import (
     evaluating,
     health,
     inbox,
+    mining,
     review,
     serving,
     setup,
@@ -69,10 +70,13 @@ cli.add_command(asking.search)
 @click.pass_obj
 def status(root: Path) -> None:
     """Show the last build, what is pending, and all that needs you."""
-    from checks.review import review_list
+    from checks.review import chat_needs, review_list
     from wiki_build.answering.status import project_status
 
-    print_result(project_status(Project.open(root), review_list), show.status)
+    project = Project.open(root)
+    state = project_status(project, review_list)
+    state.needs_you += chat_needs(project)
+    print_result(state, show.status)
 
 
 cli.add_command(building.plan)
@@ -110,6 +114,7 @@ for command in (
     unattended.watch,
     unattended.ui,
     inbox.inbox,
+    mining.mine,
     review.review,
     building.merge,
     building.split,

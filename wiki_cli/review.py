@@ -20,6 +20,7 @@ _CHOICES = {
     "page": ("publish it", "never publish it"),
     "link": ("add the link", "never add it"),
     "merge": ("merge them", "keep them apart"),
+    "chat": ("write the note", "drop it for good"),
 }
 
 
@@ -31,21 +32,30 @@ _CHOICES = {
 def review(root: Path, names: tuple[str, ...], everything: bool) -> None:
     """List what waits for you, with a diff, or accept or reject it.
 
-    An ITEM is an id from the list, a page's path, or a kind: held, conflict, page, link or merge.
+    An ITEM is an id from the list, a path, or a kind: held, conflict, page, link, merge or chat.
     """
-    from checks.review import review_list
-    from wiki_build.curating.reviewing import decide
+    from checks.review import review_list_with_chats
 
     project = Project.open(root)
     verb = names[0] if names[:1] in (("accept",), ("reject",)) else ""
-    names, items = names[bool(verb) :], review_list(project)
+    names, items = names[bool(verb) :], review_list_with_chats(project)
     chosen = _chosen(items, names) if names else items
     if not verb:
         print_result({"items": chosen}, lambda _: _listed(chosen, is_whole=bool(names)))
     elif not (names or everything):
         raise UsageError(f"Name what to {verb}, by an id from `wiki review`, or add --all.")
     else:
-        build_and_report(project, decide(project, chosen, accepts=verb == "accept"))
+        _decide(project, chosen, accepts=verb == "accept")
+
+
+def _decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool) -> None:
+    from wiki_build.curating.reviewing import decide
+
+    if request := decide(project, items, accepts=accepts):
+        build_and_report(project, request)
+    else:
+        rejected = [item.id for item in items]
+        print_result({"rejected": rejected}, lambda _: f"Rejected: {', '.join(rejected)}.")
 
 
 def _chosen(items: Sequence[ReviewItem], names: Sequence[str]) -> list[ReviewItem]:
@@ -74,7 +84,8 @@ def _listed(items: Sequence[ReviewItem], *, is_whole: bool) -> str:
         choice = f"`wiki review accept {item.id}` to {accepting}"
         if not item.subject.startswith(("file:", "opinion:")):
             choice += f", or `wiki review reject {item.id}` to {rejecting}"
-        heading = f"{item.id}  {item.kind}: {WIKI_FOLDER}/{item.path} {item.reason}"
+        path = item.path if item.kind == "chat" else f"{WIKI_FOLDER}/{item.path}"
+        heading = f"{item.id}  {item.kind}: {path} {item.reason}"
         entries.append(
             "\n".join([heading, *(f"    {line}".rstrip() for line in diff), f"  {choice}."])
         )

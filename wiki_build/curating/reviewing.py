@@ -15,12 +15,30 @@ from wiki_build.editing.overlay import Conflict, Overlay
 from wiki_build.errors import UsageError
 from wiki_build.ledger.decisions import ACCEPTED, REJECTED
 from wiki_build.ledger.records import ReviewItem
+from wiki_build.ledger.store import open_ledger
 from wiki_build.project import SET_ASIDE_FOLDER, Project
 from wiki_build.publishing.disk import WikiFolder
 
 
-def decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool) -> Request:
-    """Returns the request that publishes it. Changes to other sources wait."""
+def decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool) -> Request | None:
+    """Returns the request that publishes it, if one must. Changes to other sources wait."""
+    chats, others = ([i for i in items if (i.kind == "chat") == wanted] for wanted in (True, False))
+    request = _decide_on_pages(project, others, accepts) if others or not chats else None
+    if not chats:
+        return request
+    # Imported here because it loads numpy.
+    from wiki_build.mining.deciding import decide_on_chats
+
+    if not (notes := decide_on_chats(project, chats, accepts=accepts)):
+        return request
+    with open_ledger(project.ledger_file) as ledger:
+        is_built = ledger.published().number
+    return Request(
+        tuple(notes) if is_built else (), asks_about=request.asks_about if request else ()
+    )
+
+
+def _decide_on_pages(project: Project, items: Sequence[ReviewItem], accepts: bool) -> Request:
     files = [item for item in items if item.subject.startswith("file:")]
     if files and not accepts:
         raise UsageError(

@@ -35,6 +35,16 @@ def writer_lock(
 
 
 @contextmanager
+def mining_lock(state_folder: Path) -> Iterator[None]:
+    """Not the writer's, so that no build waits while a large export is read. Take this first."""
+    import filelock
+
+    state_folder.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(state_folder / "mine.lock"):
+        yield
+
+
+@contextmanager
 def keeper_lock(state_folder: Path, command: str) -> Iterator[None]:
     """For `wiki up` or `wiki watch`. The second lock says which it is."""
     import filelock

@@ -34,7 +34,8 @@ class ReviewItem(Struct, frozen=True):
     """Something that a person can accept or reject."""
 
     id: str
-    kind: Literal["held", "conflict", "page", "link", "merge"]
+    kind: Literal["held", "conflict", "page", "link", "merge", "chat"]
+    # From wiki/, or for an excerpt of a chat, from the project.
     path: str
     reason: str
     # What accepting it changes.

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from wiki_build.errors import WikiError
+from wiki_build.ledger.chats import Candidate, ChatRecord
 from wiki_build.ledger.records import (
     AssetRecord,
     Generation,
@@ -53,6 +54,11 @@ MIGRATIONS = (
     CREATE TABLE IF NOT EXISTS queue (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS jobs (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS news (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    """,
+    """
+    CREATE TABLE IF NOT EXISTS chats (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS candidates (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS moments (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     """,
 )
 FORMAT_VERSION = len(MIGRATIONS)
@@ -136,6 +142,10 @@ class Ledger:
         self.queue = Rows(connection, "queue", QueueEntry)
         self.jobs = Rows(connection, "jobs", JobRecord)
         self.news = Rows(connection, "news", NewsItem)
+        # Mining writes these under a lock of its own. The first two are by tool and conversation.
+        self.chats = Rows(connection, "chats", ChatRecord)
+        self.candidates = Rows(connection, "candidates", Candidate)
+        self.moments = Rows(connection, "moments", float)
 
     def published(self) -> Generation:
         return self.generations.last() or Generation()
@@ -169,10 +179,13 @@ def generation_key(number: int) -> str:
 
 
 @contextmanager
-def open_ledger(file: Path, *, write: bool = False, snapshot: bool = False) -> Iterator[Ledger]:
+def open_ledger(
+    file: Path, *, write: bool = False, snapshot: bool = False, scratch: bool = False
+) -> Iterator[Ledger]:
     """Open a ledger. Without `write` nothing is created, and a missing one reads as empty.
 
     A slow reader takes a `snapshot`, a private copy, so that no build has to wait for it.
+    A `scratch` copy can be written to as well, and is thrown away.
     """
     if write:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -183,12 +196,12 @@ def open_ledger(file: Path, *, write: bool = False, snapshot: bool = False) -> I
             file if on_disk else ":memory:", timeout=_BUSY_SECONDS, isolation_level=None
         )
         try:
-            if snapshot:
+            if snapshot or scratch:
                 with closing(connection) as original:
                     connection = sqlite3.connect("", isolation_level=None)
                     original.backup(connection)
             _migrate(connection, file)
-            connection.execute(f"PRAGMA query_only = {not write}")
+            connection.execute(f"PRAGMA query_only = {not (write or scratch)}")
             yield Ledger(connection)
         finally:
             connection.close()

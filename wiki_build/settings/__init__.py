@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from wiki_build.errors import UsageError
 from wiki_build.settings.gate import GateSettings
+from wiki_build.settings.mining import MiningSettings
 from wiki_build.settings.models import Budget as Budget
 from wiki_build.settings.models import Models
 from wiki_build.settings.models import ModelSettings as ModelSettings
@@ -106,6 +107,7 @@ class Settings(Table, frozen=True):
     # Whether each build is a commit.
     git: bool = False
     gate: GateSettings = GateSettings()
+    mine: MiningSettings = field(default_factory=MiningSettings)
     retry: Retry = Retry()
     schedules: dict[Name, Schedule] = field(default_factory=dict)
     watch: WatchSettings = WatchSettings()
@@ -124,7 +126,7 @@ class Settings(Table, frozen=True):
     @property
     def for_pages(self) -> "Settings":
         """Without those that say only when and where to build."""
-        keys = ("git", "retry", "schedules", "watch", "notify", "workers")
+        keys = ("git", "mine", "retry", "schedules", "watch", "notify", "workers")
         return replace(self, **{key: getattr(Settings(), key) for key in keys})
 
     @property

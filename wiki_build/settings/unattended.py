@@ -6,6 +6,8 @@ from datetime import datetime, time
 from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from msgspec.structs import force_setattr
+
 from wiki_build.settings.models import Budget, Models, ModelSettings
 from wiki_build.settings.table import Count, Table, seconds
 
@@ -54,7 +56,7 @@ class WatchSettings(Table, frozen=True):
 
 
 class Schedule(Table, frozen=True):
-    job: Literal["build", "health", "ask", "script"] = "build"
+    job: Literal["build", "health", "ask", "script", "mine"] = "build"
     cron: str = ""
     # By default, the machine's.
     timezone: str = ""
@@ -70,12 +72,14 @@ class Schedule(Table, frozen=True):
     budget: Budget = Budget()
 
     def __post_init__(self) -> None:
+        if self.job == "mine" and not (self.cron or self.after):
+            force_setattr(self, "cron", "@weekly")
         if bool(self.cron) == bool(self.after):
             raise ValueError("A schedule needs either `cron` or `after`")
         for job, key in (("ask", "question"), ("script", "command")):
             if (self.job == job) != bool(getattr(self, key)):
                 raise ValueError(f'`job = "{job}"` needs a `{key}`, and no other job takes one')
-        if self.job not in ("build", "ask") and (self.model or self.budget != Budget()):
+        if self.job not in ("build", "ask", "mine") and (self.model or self.budget != Budget()):
             raise ValueError(f'`job = "{self.job}"` takes no `model` and no `budget`')
         seconds(self.timeout, "timeout")
         try:

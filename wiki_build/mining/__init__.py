@@ -1,0 +1,1 @@
+"""From the exports and logs of chat tools to excerpts in notes/chats/."""
