@@ -26,9 +26,9 @@ from wiki_build.errors import WikiError
 from wiki_build.hashing import code_version
 from wiki_build.ledger.store import open_ledger
 from wiki_build.models.channel import Fault, Kind
-from wiki_build.settings import ModelSettings
+from wiki_build.settings import ModelSettings, ReadingSettings
 
-READ = messages.Read([Reading("kiln", KILN, "markdown")])
+READ = messages.Read([Reading("kiln", KILN, "markdown", ReadingSettings())])
 
 
 def call_to(model):

@@ -34,7 +34,7 @@ def started(project: Mapping[str, Any]) -> str:
     folders = ", ".join(f"{folder}/" for folder in project["sources"])
     return (
         f"Wrote wiki.toml in {project['root']}, with {project['flavor']} links.\n"
-        f"`wiki build` compiles the Markdown and text files in {folders}"
+        f"`wiki build` compiles the documents in {folders}"
     )
 
 
@@ -42,7 +42,7 @@ def built(report: Report) -> str:
     total = _count(report.pages.total, "page")
     if not report.pages.total:
         is_empty = report.ok and not any(map(waits, report.sources.skipped))
-        advice = ": put Markdown or text files in the source folder" * is_empty
+        advice = ": put your documents in the source folder" * is_empty
         ending = f"The wiki has no pages{advice}."
     elif report.has_changes:
         ending = f"The wiki has {total}; start at wiki/index.md."
