@@ -10,6 +10,7 @@ from tests.notes import filler, long_document
 from wiki_build.documents.markdown import read_markdown
 from wiki_build.pages.categories import categories
 from wiki_build.pages.naming import free_path, name_key, wanted_path
+from wiki_build.pages.ordinals import in_series, without_file_number
 from wiki_build.pages.outline import make_outline
 from wiki_build.settings import PageSettings
 from wiki_build.text.cuts import Piece, local_cuts
@@ -132,3 +133,30 @@ def test_any_titles_give_legal_distinct_names(names):
         assert name.isprintable()
         assert not set(name) & set('<>:"/\\|?*#^[] ')
         assert name[0] not in ".-"
+
+
+@pytest.mark.parametrize(
+    ("headings", "expected"),
+    [
+        (("1. Sizing a pump", "2. Noise"), ["Sizing a pump", "Heat pumps: Noise"]),
+        (("Chapter 4. Pump sizes", "4.1 Pump noise"), ["Chapter 4. Pump sizes", "4.1 Pump noise"]),
+        (("一、Pump sizes", "二、Pump noise"), ["Pump sizes", "Pump noise"]),
+        (
+            ("Step 1: Pump sizes", "Step 2: Pump noise"),
+            ["Step 1: Pump sizes", "Step 2: Pump noise"],
+        ),
+        (("2.5 kW pumps", "7.5 kW pumps"), ["2.5 kW pumps", "7.5 kW pumps"]),
+    ],
+)
+def test_a_title_loses_a_number_that_only_gives_the_order(headings, expected):
+    assert titles(long_document("Heat pumps", *headings, "A", "B", "C"))[1:3] == expected
+
+
+def test_a_file_loses_its_number_only_in_a_series():
+    paths = ["1-clay.md", "02_glaze.md", "7-zip.md", "a/3-body.md", "2030-taxes.md", "8-9 pm.md"]
+    assert sorted(map(without_file_number, in_series(paths))) == ["clay.md", "glaze.md"]
+
+
+def test_a_long_context_loses_its_subtitle():
+    text = long_document("Heat pumps: what nobody tells you before you buy", *"ABCD", "Examples")
+    assert titles(text)[-1] == "Heat pumps: Examples"

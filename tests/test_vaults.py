@@ -143,7 +143,7 @@ def test_tags():
 
 
 def test_in_a_copy_obsidians_signs_are_text():
-    text = "#clay %%a%% ==b== c^[d e] and %% more"
+    text = "#clay %%a%% ==b== c^[d e] and %% more ^f"
     assert shown(text, "copy") == text and not READERS["copy"](text).metadata.tags
 
 

@@ -15,6 +15,7 @@ from wiki_build.build.targets import OUTLINE
 from wiki_build.documents.model import without_refs
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.records import Problem
+from wiki_build.pages.ordinals import in_series, without_file_number
 from wiki_build.pages.outline import Outline, Topic, make_outline
 from wiki_build.pages.titles import in_context
 from wiki_build.sources.scan import folder_of
@@ -69,7 +70,9 @@ def plan_pages(build: Build) -> None:
 
 def _plan_pages(build: Build) -> None:
     """A family is the pages of one source or of one subject, parents first."""
-    outlines = {source: _outline(build, source) for source in build.sources_in_order()}
+    sources = build.sources_in_order()
+    series = in_series(build.paths[source] for source in sources)
+    outlines = {s: _outline(build, s, is_in_series=build.paths[s] in series) for s in sources}
     quoted = [source for source in outlines if source not in build.distilled]
     order = {source: place for place, source in enumerate(outlines)}
     groups = sorted(build.groups, key=lambda group: order[group.members[0].source])
@@ -79,9 +82,10 @@ def _plan_pages(build: Build) -> None:
     ]
 
 
-def _outline(build: Build, source: str) -> Outline:
+def _outline(build: Build, source: str, *, is_in_series: bool) -> Outline:
     made, path = build.rebuilder, build.paths[source]
     place = posixpath.relpath(path, folder_of(path, build.survey.scan.folders))
+    place = without_file_number(place) if is_in_series else place
     starts = {}
     if build.writer and build.settings.mode == "verbatim":
         build.divisions[source] = division(build, build.writer, source)

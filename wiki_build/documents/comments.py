@@ -58,7 +58,8 @@ def _is_percent_sign(text: str, at: int) -> bool:
 
 
 def _blotted(text: str, parts: list[Omission]) -> str:
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end, *_ in parts:
         pieces += text[position:start], re.sub("[`~$<]", "x", text[start:end])
         position = end

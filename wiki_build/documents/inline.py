@@ -22,7 +22,7 @@ _IMAGE = re.compile(r"\.(png|jpe?g|gif|svg|webp|avif|bmp)$", re.IGNORECASE)
 
 class InlineReader:
     def __init__(self, draft: Draft, environment: dict[str, Any], *, is_note: bool) -> None:
-        """Only in a note are `#`, `==` and `^[` markup."""
+        """Only in a note are `#`, `==` and `^` markup."""
         self._is_note = is_note
         self.hashtags: list[str] = []
         self._draft = draft
@@ -73,7 +73,7 @@ class InlineReader:
         for opening, closing in _highlights(source, marks, in_table):
             self._draft.replace(offset + opening.start, offset + opening.end, "<mark>")
             self._draft.replace(offset + closing.start, offset + closing.end, "</mark>")
-        if block_id := _BLOCK_ID.search(source[-80:]):
+        if self._is_note and (block_id := _BLOCK_ID.search(source[-80:])):
             facts.has_block_id = True
             facts.anchors.append(block_id[1])
             self._draft.replace(offset + len(source) - len(block_id[0]), offset + len(source))

@@ -14,6 +14,7 @@ from wiki_build.hashing import digest_text
 from wiki_build.pages import titles
 from wiki_build.pages.code_pages import CodePage, CodeTopic, code_pages
 from wiki_build.pages.cutting import Cut, cut_pages
+from wiki_build.pages.ordinals import unnumbered
 from wiki_build.pages.sections import section_tree
 from wiki_build.settings import PageSettings
 from wiki_build.text.language import fold
@@ -91,6 +92,9 @@ def make_outline(
         root, own_title or titles.file_title(place), document.blocks, sizes, starts or {}
     )
 
+    bare = unnumbered([titles.tidy(b.text) for b in document.blocks if b.kind == "heading"])
+    for cut in cuts:
+        cut.heading = bare.get(cut.heading, cut.heading)
     names = _titles(cuts, titles.name_as_title(posixpath.basename(folder)))
     definitions = {b.defines: i for i, b in reversed(list(enumerate(document.blocks))) if b.defines}
     topics = tuple(

@@ -62,6 +62,9 @@ def stands_alone(heading: str, context: str) -> bool:
 
 
 def in_context(heading: str, context: str) -> str:
+    main_title = re.split("：|: ", context)[0]
+    if size(context) > _LONG_CONTEXT and len(subject_stems(main_title)) > 1:
+        context = main_title
     if detect_language(context + heading) == "zh":
         pattern = (
             "{heading}（{context}）" if re.search("[:：？?！]", context) else "{context}：{heading}"

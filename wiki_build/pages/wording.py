@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from wiki_build.documents.model import Block, Passage, without_refs
+from wiki_build.documents.passages import cells_of, plain_text
 from wiki_build.hashing import digest_value
 from wiki_build.pages.claims import PageClaims
 from wiki_build.pages.code_pages import CodeKind
@@ -88,6 +89,8 @@ def _summary(blocks: list[Block]) -> str:
     if best is None and len(headings) > 1:
         return shorten(" · ".join(headings), SUMMARY_SIZE)
     best = best or next(iter(prose), None)
+    if best and best.kind == "table" and (columns := _columns(best)):
+        return shorten(columns, SUMMARY_SIZE)
     summary = ""
     for sentence in split_sentences(best.text[:1000]) if best else ():
         joined = f"{summary}{' ' if summary[-1:].isascii() else ''}{sentence}".strip()
@@ -97,9 +100,18 @@ def _summary(blocks: list[Block]) -> str:
     return shorten(summary, SUMMARY_SIZE).rstrip(":：")
 
 
+def _columns(table: Block) -> str:
+    header = without_refs(table.parts).partition("\n")[0]
+    names = map(plain_text, cells_of(header)) if header.startswith("|") else ()
+    return " · ".join(filter(None, names))
+
+
 def _is_statement(block: Block) -> bool:
     own_size = size(block.own_words)
     is_sentence = re.search(r"[.!?。！？]|[:：]$", block.text) or own_size >= 60
+    if re.match(r"1[.、] ?\D[^.。]*?\s2[.、]", block.text):
+        # A numbered list, in plain text.
+        return False
     if block.kind == "list":
         # A long list is the page's substance, and a paragraph after it only an afterthought.
         return own_size >= 2 * SUMMARY_SIZE
