@@ -77,3 +77,15 @@ def test_the_first_choice_stays_and_a_new_language_is_pointed_out(folder):
     report = folder.write({"茶.md": "绿茶应当密封后放入冰箱冷藏。"}).build()
     assert (report.embedded, folder.json("status")["embedding_model"]) == (1, ENGLISH_MODEL)
     assert MULTILINGUAL_MODEL in report.warnings[0].reason
+
+
+def test_a_quote_that_goes_back_brings_what_it_goes_back_to(folder):
+    opening = " ".join(
+        f"Shelf {n} of the big kiln is loaded with the pots of one class." for n in "ABCDEFG"
+    )
+    folder.write(
+        {"kiln.md": f"# Kiln\n\n{opening} However, porcelain warps if it stands by the burner."}
+    )
+    folder.build()
+    first, second = folder.reader().ask("Does porcelain warp by the burner?").citations
+    assert first.quote.endswith("one class.") and second.quote.startswith("However, porcelain")

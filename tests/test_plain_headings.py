@@ -105,3 +105,18 @@ def test_no_line_is_lost_to_a_heading(text):
     assert all(re.sub(r"\W", "", word) in kept for word in re.findall(r"Word\d+x|词\d+语", text))
     for passage in (passage for block in blocks for passage in block.passages):
         assert passage.quote in "\n".join(lines[passage.first - 1 : passage.last])
+
+
+@pytest.mark.parametrize(
+    ("text", "is_read"),
+    [
+        (
+            "# pinned\nclay==1.2 \\\n    --hash=sha256:ab\n    # via kiln\nglaze[wet]>=2,<3\n-r more.txt",
+            False,
+        ),
+        ("We pinned clay==1.2 after the outage.\nglaze>=2", True),
+        ("clay\nglaze\nsand", True),
+    ],
+)
+def test_a_list_of_packages_makes_no_page(text, is_read):
+    assert bool(read_plain_text(text).blocks) == is_read

@@ -24,12 +24,18 @@ _OPENS_WITH_KEY = re.compile(
 _ENTRY = re.compile(r"^(?P<key>\w[^:\n]*):(?P<value>.*(?:\n[ \t-].*)*)", re.MULTILINE)
 _ADDRESS = re.compile(r"""^(source|url): *["']?(https?://[^\s"]+?)["']? *$""", re.I | re.MULTILINE)
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
-_NO_VALUE = re.compile(r"null|Null|NULL|~|.*<%.*%>.*|\{\{[^{}]*\}\}")
+_NO_VALUE = re.compile(r".*<%.*%>.*|\{\{[^{}]*\}\}")
+
+
+class _Strings(yaml.BaseLoader):
+    def construct_scalar(self, node: yaml.ScalarNode) -> Any:
+        is_null = not node.style and node.value in ("null", "Null", "NULL", "~")
+        return "" if is_null else super().construct_scalar(node)
 
 
 def load_front_matter(text: str) -> dict[str, Any]:
     """Every scalar stays a string, so that the titles `no` and `1.10` survive."""
-    fields = YAMLHandler().load(text, Loader=yaml.BaseLoader)
+    fields = YAMLHandler().load(text, Loader=_Strings)
     return fields if isinstance(fields, dict) else {}
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from wiki_build.documents.draft import Draft, Span, merged, substituted
-from wiki_build.documents.model import Block, BlockKind, Document
+from wiki_build.documents.model import Block, BlockKind, Document, Remark
 from wiki_build.documents.passages import BLOCK_SIZE, Leaf, passages_of, split_paragraph
 from wiki_build.documents.plain_headings import ENDS_SENTENCE, find_headings
 from wiki_build.text.language import size
@@ -20,12 +20,18 @@ _URL = re.compile(
 )
 _COLUMNS = re.compile(r"\S(?: {3,}|\t)\S|^[+|].*[+|]$")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,3}[.)])[ \t]+(?=\w)")
+_REQUIREMENT = re.compile(
+    r"(?:--?[a-z][\w-]*[ =]\S+|[\w.-]+(?:\[[\w,-]+\])?(?:,?[<>=~!]=?\d[\w.*+]*)*)(?: *[;#].*| \\)?",
+    re.ASCII,
+)
 _BLOCK_MARK = re.compile(r"[#>|~:=+-]")
 # Text is wrapped at less than this, so a longer line is a paragraph of its own.
 _WRAP_SIZE = 140
 
 
 def read_plain_text(text: str, breaks: Sequence[int] = ()) -> Document:
+    if _lists_packages(text):
+        return Document(left_out=(Remark(1, "a list of packages to install"),))
     draft = Draft(text, breaks)
     blocks: list[Block] = []
     position = 0
@@ -40,6 +46,14 @@ def read_plain_text(text: str, breaks: Sequence[int] = ()) -> Document:
         blocks.append(replace(block, first=line, last=line, passages=passages, level=heading.level))
         position = heading.resumes
     return Document((*blocks, *_text_blocks(draft, (position, len(text)))))
+
+
+def _lists_packages(text: str) -> bool:
+    """As pip's requirement files do."""
+    lines = (line for line in map(re.Match.group, _LINE.finditer(text)) if not line.startswith("#"))
+    return bool(re.search(r"\w(?:==|>=|~=)\d", text[:10_000])) and all(
+        map(_REQUIREMENT.fullmatch, lines)
+    )
 
 
 def _lines(text: str, span: Span) -> Iterator[Span]:

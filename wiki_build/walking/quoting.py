@@ -1,5 +1,6 @@
 """An answer without a chat model: the few passages of a walk that cover the question."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from wiki_build.answering.query import embed
@@ -27,6 +28,10 @@ _SURE_CHANCE, _SURE_ODDS = 0.25, 3
 _HEAD_START = 0.12
 # Instructions are quoted on until they have this size, or this many passages.
 _STEPS_SIZE, _MOST_STEPS = 400, 4
+_GOES_BACK = re.compile(
+    r"(However|But|Yet|Instead|Otherwise|Therefore|Thus|So|Then|This|That|These|It|They)\b"
+    r"|但|不过|然而|否则|因此|所以|这|它"
+)
 _LOOSE_MATCH = "These passages are near in meaning, but have few of the question's words."
 
 
@@ -117,13 +122,23 @@ def _bridging(reader: Reader, option: Option, chosen: list[Evidence]) -> list[Ev
 
 
 def _with_sequels(reader: Reader, chosen: Sequence[Evidence]) -> list[Quote]:
+    wants_steps = asks_how(reader.question)
     runs = [
-        [evidence, *_sequels(reader, evidence, asks_how(reader.question) and not place)]
-        for place, evidence in enumerate(chosen)
+        [*_prequel(reader, each), each, *_sequels(reader, each, wants_steps and not place)]
+        for place, each in enumerate(chosen)
     ]
     # One that was chosen for itself too still belongs after what announces it.
     later = {evidence.quote for run in runs for evidence in run[1:]}
     return [evidence.quote for run in runs if run[0].quote not in later for evidence in run]
+
+
+def _prequel(reader: Reader, evidence: Evidence) -> list[Evidence]:
+    """The part of its paragraph that an opening "However" or "This" goes back to."""
+    if not (evidence.quote.page and _GOES_BACK.match(evidence.quote.passage.text)):
+        return []
+    on_page, line = reader.evidence_on(evidence.quote.page), evidence.quote.passage.first
+    before = [e for e in on_page[: on_page.index(evidence)][-1:] if e.section == evidence.section]
+    return [each for each in before if 0 <= line - each.quote.passage.last <= 1]
 
 
 def _sequels(reader: Reader, evidence: Evidence, wants_steps: bool) -> Iterator[Evidence]:
