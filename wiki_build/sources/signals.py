@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from wiki_build.project import EDITS_FOLDER
 from wiki_build.settings.gate import GateSettings
 from wiki_build.sources.decode import NotTextError, decode
-from wiki_build.sources.formats import format_of
+from wiki_build.sources.formats import format_of, is_converted
 from wiki_build.sources.marker import has_marker
 from wiki_build.sources.scan import is_within
 from wiki_build.sources.switches import BrokenFrontMatterError, State, read_switches
@@ -28,6 +28,9 @@ def read_signals(gate: GateSettings, path: str, data: bytes) -> Signals | None:
     """None if it is not text. The build then reports that, and keeps its pages."""
     if is_within(path, _NOTES_FOLDER):
         return Signals()
+    # Before decoding, which fails for a PDF and would let it through.
+    if is_converted(path):
+        return Signals("its format has no switches and no marker. Use `wiki inbox --admit`.")
     try:
         text, source_format = decode(data)[0], format_of(path)
     except NotTextError:
