@@ -2,7 +2,13 @@
 
 import pytest
 
+from checks.gate import Rules
 from wiki_build.curating import inbox
+from wiki_build.curating.forgetting import forget, remember
+from wiki_build.errors import UsageError
+from wiki_build.ledger.chats import Candidate, ChatRecord, Exchange, Topic
+from wiki_build.ledger.decisions import Decisions
+from wiki_build.ledger.store import open_ledger
 
 
 @pytest.mark.parametrize("gate", ['switches = ["keep"]', 'marker = "#wiki"'])
@@ -16,3 +22,25 @@ def test_a_file_that_is_not_text_waits_at_the_gate(folder, gate):
     ]
     inbox.admit(folder.project, ["raw/tax.pdf"])
     assert inbox.list_inbox(folder.project).admitted == ["raw/tax.pdf"]
+
+
+def test_forgetting_reaches_the_chat_behind_a_note_and_the_source_behind_a_copy(harbour):
+    def chat(name, *notes):
+        topic = Topic([name], {name: 1}, [Exchange(name, (name,), 1)])
+        return ChatRecord("Claude", "id", name, topics=[topic], notes=dict.fromkeys(notes, ""))
+
+    harbour.write({"tax.csv": "year,paid\n2029,12\n"})
+    with open_ledger(harbour.project.ledger_file, write=True) as ledger, ledger.transaction():
+        ledger.chats.put({"moved": chat("zebrafinch", "notes/chats/a.md"), "other": chat("owl")})
+        waiting = Candidate("Its topic also came up in “zebrafinch”.", 1, ("## Owls",))
+        ledger.candidates.put({"moved": waiting, "other": waiting})
+    with pytest.raises(UsageError, match="not a source"):
+        forget(harbour.project, f"wiki/{next(iter(harbour.cards()))}", Rules())
+
+    forget(harbour.project, "wiki/sources/raw/tax.csv.md", Rules())
+    assert not any(b"zebrafinch" in f.read_bytes() for f in harbour.root.glob(".wiki/ledger*"))
+    with open_ledger(harbour.project.ledger_file) as ledger, ledger.transaction():
+        assert list(Decisions.load(ledger).forgotten) == ["raw/tax.csv"]
+        assert ledger.chats.get("other") == chat("owl")
+        assert list(ledger.candidates.keys()) == ["other"]
+    remember(harbour.project, "wiki/sources/raw/tax.csv.md")

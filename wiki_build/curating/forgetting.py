@@ -18,14 +18,17 @@ from wiki_build.editing.notes import write_note
 from wiki_build.embeddings.vectors import vector_key
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_bytes, digest_text
-from wiki_build.ledger.lock import writer_lock
+from wiki_build.ledger.lock import mining_lock, writer_lock
 from wiki_build.ledger.records import PageRecord
 from wiki_build.ledger.store import Ledger, open_ledger
-from wiki_build.project import Project
+from wiki_build.mining.deciding import forget_chats
+from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.publishing.disk import LOG
 from wiki_build.publishing.log import render_log
 from wiki_build.rebuilder import as_outdated
+from wiki_build.sources.copies import original_path
 from wiki_build.sources.formats import format_of
+from wiki_build.sources.scan import is_within
 from wiki_build.text.markup import code_span
 
 _IN_ITS_PLACE = "(forgotten)"
@@ -33,9 +36,10 @@ _IN_ITS_PLACE = "(forgotten)"
 
 def forget(project: Project, name: str, gate: Gate) -> Report:
     """No model is asked. A summary or a link reason that rested on it is made by rule for now."""
-    path = project.relative(name)
+    # An answer names a converted source by its copy.
+    path = original_path(project.relative(name))
     file = project.root / path
-    is_there = bool(format_of(path)) and file.is_file()
+    is_there = bool(format_of(path)) and file.is_file() and not is_within(path, WIKI_FOLDER)
     with deciding(project) as (published, decisions):
         # It may have been moved since the last build.
         looking = Build(project, published.ledger, Request(allow_empty=True), approach="do without")
@@ -51,8 +55,13 @@ def forget(project: Project, name: str, gate: Gate) -> Report:
         if is_there:
             decisions.forgotten[path] = digest_bytes(file.read_bytes())
         known = [looking.sources_before[s].path for s in sources & looking.sources_before.keys()]
-    with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
+    with (
+        mining_lock(project.state),
+        writer_lock(project.state),
+        open_ledger(project.ledger_file, write=True) as ledger,
+    ):
         _drop_replies(ledger, sources)
+        forget_chats(project, ledger, moved_too=True)
         request = Request(tuple(known), allow_empty=True, leave_changes=True)
         build = Build(project, ledger, request, approach="do without")
         report = run_stages(build, gate)
@@ -70,7 +79,7 @@ def forget(project: Project, name: str, gate: Gate) -> Report:
 
 def remember(project: Project, name: str) -> Request:
     with deciding(project) as (_, decisions):
-        if decisions.forgotten.pop(project.relative(name), None) is None:
+        if decisions.forgotten.pop(original_path(project.relative(name)), None) is None:
             known = ", ".join(sorted(decisions.forgotten)) or "none"
             raise UsageError(f"{name} is not a forgotten file. Those are: {known}.")
     return Request()

@@ -9,7 +9,7 @@ from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.lock import mining_lock
 from wiki_build.ledger.records import ReviewItem
 from wiki_build.ledger.store import Ledger, open_ledger
-from wiki_build.mining.notes import date_of, planned_path, shown_title, write_note
+from wiki_build.mining.notes import date_of, is_deleted, planned_path, shown_title, write_note
 from wiki_build.project import Project
 
 _SUBJECT = "chat:"
@@ -55,16 +55,29 @@ def settle(project: Project, ledger: Ledger, key: str, kept: Sequence[str]) -> s
     return path
 
 
-def forget_chats(ledger: Ledger) -> None:
-    """Of a conversation whose note was given to `wiki forget`, only hashes stay."""
+def forget_chats(project: Project, ledger: Ledger, *, moved_too: bool = False) -> None:
+    """Of a conversation whose note was given to `wiki forget`, only hashes stay.
+
+    Its record does not say where a note has been moved to, so any that is missing may be that one.
+    """
     if not (forgotten := Decisions.load(ledger).forgotten.keys()):
         return
     with ledger.transaction():
         records = ledger.chats.all()
-        gone = {k for k, r in records.items() if not r.is_forgotten and forgotten & r.notes.keys()}
+        gone = {
+            key
+            for key, record in records.items()
+            if not record.is_forgotten
+            if forgotten & record.notes.keys() or (moved_too and is_deleted(project, record))
+        }
         ledger.chats.put(
             {k: replace(records[k], title="", topics=[], is_forgotten=True) for k in gone}
         )
         ledger.candidates.delete(gone)
+        titles = [f"“{records[key].title}”" for key in gone]
+        for key, candidate in ledger.candidates.all().items():
+            if title := next((each for each in titles if each in candidate.reason), ""):
+                reason = candidate.reason.replace(title, "another conversation")
+                ledger.candidates.put({key: replace(candidate, reason=reason)})
         replies = ledger.replies.all() if gone else {}
         ledger.replies.delete(key for key in replies if gone.intersection(replies[key].sources))

@@ -48,7 +48,7 @@ def mine(
         days = timedelta(project.settings.mine.first_days)
         since = max(since or (datetime.fromtimestamp(first) - days).date(), _EARLIEST)
         report = Mined(dry_run, since.isoformat() if since > _EARLIEST else "")
-        forget_chats(ledger)
+        forget_chats(project, ledger)
         records, waiting = ledger.chats.all(), ledger.candidates.all()
         gathering = Gathering(project, records, datetime.combine(since, time()).timestamp())
         gathering.read(places, report, progress)
