@@ -1,14 +1,20 @@
 """Where the kinds of source meet the gate, masking, `wiki add` and `wiki forget`."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from checks.gate import Rules
 from wiki_build.curating import inbox
 from wiki_build.curating.forgetting import forget, remember
+from wiki_build.documents.comments import private_parts
+from wiki_build.documents.tags import HASHTAG
 from wiki_build.errors import UsageError
 from wiki_build.ledger.chats import Candidate, ChatRecord, Exchange, Topic
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.store import open_ledger
+from wiki_build.mining.excerpts import sections_of
+from wiki_build.mining.notes import note_text
 
 
 @pytest.mark.parametrize("gate", ['switches = ["keep"]', 'marker = "#wiki"'])
@@ -44,3 +50,14 @@ def test_forgetting_reaches_the_chat_behind_a_note_and_the_source_behind_a_copy(
         assert ledger.chats.get("other") == chat("owl")
         assert list(ledger.candidates.keys()) == ["other"]
     remember(harbour.project, "wiki/sources/raw/tax.csv.md")
+
+
+def test_a_chat_makes_no_tag_query_or_block_id_in_its_note():
+    nothing = SimpleNamespace(known_among=lambda _: set(), has_code=lambda _: False)
+    query = "标签写成，#读书 即可。\n\n```dataviewjs\ndv.list(dv.pages())\n```"
+    stars = f"{'*' * 3000}banner{'*' * 3000}"
+    sections = sections_of([Exchange("Is #todo like x ^n", (query, stars), 1)], nothing)
+    record = ChatRecord("Claude", "id", "My #books")
+    body = note_text(record, Candidate("", 1e9, tuple(sections))).partition("\n---\n")[2]
+    assert not (HASHTAG.search(body) or private_parts(body) or " ^n" in body)
+    assert all(words in body for words in ("todo", "读书", "dv.list", stars))

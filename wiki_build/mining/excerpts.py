@@ -7,9 +7,8 @@ from functools import cached_property
 
 from wiki_build.ledger.chats import Exchange
 from wiki_build.mining.knowing import Knowledge
-from wiki_build.mining.markdown import Block, blocks_of, quoted
+from wiki_build.mining.markdown import Block, blocks_of, plain_heading, quoted
 from wiki_build.mining.talk import is_courtesy, is_question, statements_in
-from wiki_build.readers.markup import heading
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.text.numbers import figures_in
 from wiki_build.text.sentences import split_sentences
@@ -65,12 +64,12 @@ def _section(parts: Sequence[_Part], known: set[str]) -> str:
     # A short message is its own heading. But that is not cited, as a person's figure must be.
     is_short = len(asked) == 1 and 0 < size(whole) <= _HEADING_SIZE
     if is_short and not any(map(figures_in, asked[0].statements)):
-        opening = [heading(2, whole)]
+        opening = [plain_heading(2, whole)]
     else:
         questions = (s for s in sentences if is_question(s) and size(s) >= _LEAST_QUESTION)
         title = shorten(next(questions, sentences[0] if sentences else "…"), _HEADING_SIZE)
         question = "\n\n".join(part.block.markdown for part in asked)
-        opening = [heading(2, title), *[quoted(question)] * bool(asked)]
+        opening = [plain_heading(2, title), *[quoted(question)] * bool(asked)]
     return "\n\n".join([*opening, *_replies(parts[len(asked) :], known)])
 
 

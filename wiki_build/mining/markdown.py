@@ -12,7 +12,8 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from wiki_build.readers.markup import as_prose, fenced, tables
+from wiki_build.documents.comments import private_parts
+from wiki_build.readers.markup import as_prose, fenced, heading, tables
 from wiki_build.text.language import one_line
 from wiki_build.text.markup import code_span, escape
 
@@ -22,7 +23,7 @@ _PARSER = (
     .disable(["reference", "lheading"])
 )
 # Obsidian would take these for a tag and for a block's id.
-_SIGNS = re.compile(r"(?<!\S)#(?=\S)|(?<!\S)\^(?=[\w-]+$)")
+_SIGNS = re.compile(r"(?<![^\s，。；：、！？])#(?=\S)|(?<!\S)\^(?=[\w-]+$)")
 # Chat tools write formulas so, and Markdown would take the backslashes away.
 _FORMULA = re.compile(r"(`[^`]*`)|\\\(([^`\n]{1,500}?)\\\)|\\\[(\s[^`]{1,2000}?\s)\\\]")
 # CommonMark does not see bold that ends in Chinese punctuation.
@@ -39,6 +40,19 @@ class Block:
 
 
 def blocks_of(message: str) -> list[Block]:
+    try:
+        return _parsed_blocks(message)
+    except RecursionError:
+        # Rows of asterisks nest without end, and one message must not stop all mining.
+        return [Block(fenced(message), tuple(message.split("\n")), is_code=True)]
+
+
+def plain_heading(level: int, text: str) -> str:
+    marks, space, words = heading(level, text).partition(" ")
+    return marks + space + _SIGNS.sub(r"\\\g<0>", words)
+
+
+def _parsed_blocks(message: str) -> list[Block]:
     nodes = SyntaxTreeNode(_PARSER.parse(message)).children
     blocks = (
         Block(_block(n), tuple(_texts(n)), n.type in ("fence", "code_block"), n.type == "heading")
@@ -54,7 +68,9 @@ def quoted(markdown: str) -> str:
 def _block(node: SyntaxTreeNode) -> str:
     match node.type:
         case "fence" | "code_block":
-            return fenced(node.content, node.info.strip().partition(" ")[0])
+            language = node.info.strip().partition(" ")[0]
+            # Obsidian would run a query, and a build leaves it out.
+            return fenced(node.content, "" if private_parts(fenced("x", language)) else language)
         case "heading":
             words = one_line(" ".join(_texts(node)))
             return f"**{_escaped(words)}**" if words else ""

@@ -7,11 +7,12 @@ from datetime import datetime
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text
 from wiki_build.ledger.chats import Candidate, ChatRecord
+from wiki_build.mining.markdown import plain_heading
 from wiki_build.mining.topics import is_placeholder
 from wiki_build.pages.naming import slug
 from wiki_build.project import CHATS_FOLDER, Project
 from wiki_build.publishing.disk import WikiFolder
-from wiki_build.readers.markup import document, heading
+from wiki_build.readers.markup import document
 from wiki_build.text.language import one_line
 
 _LEGEND = "<!-- Headings and quotations are the person's words, the rest the assistant's. -->"
@@ -52,7 +53,7 @@ def planned_path(project: Project, record: ChatRecord, candidate: Candidate) -> 
 def note_text(record: ChatRecord, candidate: Candidate) -> str:
     title = shown_title(record, candidate)
     return document(
-        [_LEGEND, heading(1, title), *candidate.sections],
+        [_LEGEND, plain_heading(1, title), *candidate.sections],
         title=title,
         category=record.category,
         tool=record.tool,
