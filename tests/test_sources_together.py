@@ -15,6 +15,8 @@ from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.store import open_ledger
 from wiki_build.mining.excerpts import sections_of
 from wiki_build.mining.notes import note_text
+from wiki_build.sources.credentials import is_named_for_credentials
+from wiki_build.text.secrets import masked
 
 
 @pytest.mark.parametrize("gate", ['switches = ["keep"]', 'marker = "#wiki"'])
@@ -61,3 +63,14 @@ def test_a_chat_makes_no_tag_query_or_block_id_in_its_note():
     body = note_text(record, Candidate("", 1e9, tuple(sections))).partition("\n---\n")[2]
     assert not (HASHTAG.search(body) or private_parts(body) or " ^n" in body)
     assert all(words in body for words in ("todo", "读书", "dv.list", stars))
+
+
+@pytest.mark.parametrize("label", ["Password:\xa0", "密码：\u3000", "*password*: ", "*Password:* "])
+def test_a_password_is_masked_however_its_label_is_set(label):
+    assert masked(f"{label}Hunter22x")[0] == f"{label}‹masked›"
+
+
+def test_a_second_copy_of_credentials_is_not_read_either():
+    names = "passwords 2.txt", "credentials (1).txt", "secrets - Copy (2).py", "id_rsa copy"
+    assert all(map(is_named_for_credentials, names))
+    assert not is_named_for_credentials("secrets of 2.txt")

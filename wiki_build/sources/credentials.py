@@ -14,6 +14,8 @@ _NAME = re.compile(
     r"|(client_secret|service[_-]?account|bitwarden_export).*\.(json|csv)|(token|auth)\.json",
     re.IGNORECASE,
 )
+# What a browser, a file manager or `wiki add` puts on the name of a second copy.
+_COPY_MARK = re.compile(r"(?: ?\(\d+\)| \d+|(?: -)? (?:copy|副本))+(?=\.\w+$|$)", re.IGNORECASE)
 _TABLES = (".csv", ".tsv")
 # These are told by what is in them.
 _DOUBTFUL = (".key", *_TABLES)
@@ -25,7 +27,7 @@ _ACCOUNT_COLUMN = re.compile(
 
 
 def is_named_for_credentials(path: str) -> bool:
-    return _NAME.fullmatch(posixpath.basename(path)) is not None
+    return _NAME.fullmatch(_COPY_MARK.sub("", posixpath.basename(path))) is not None
 
 
 def may_hold_credentials(path: str) -> bool:

@@ -46,10 +46,12 @@ _VALUE = (
     r"|[\"'`](?:Bearer|Basic|Token|Bot) +(?P<header>[\w+/=.~\\-]{1,4000})"
     r"|(?P<bare>(?:(?![\"'`<>|,;]|&\w+=|&amp;|\\[nr])[!-~]){1,4000}))"
 )
+# Web pages and Chinese text have spaces of their own.
+_GAP = r"[ \t\u00a0\u202f\u3000]{0,20}"
 _ASSIGNMENT = re.compile(
-    r"(?:\\?[\"'`\]]|\*\*){0,2}(?:: ?(?:str|string|String|&str|bytes)(?= ?=))?"
-    r"[ \t]{0,20}(?P<sign>:=|=>|[=:：|>]|(?:[是为為]|(?<= )is\b)[:：]?|(?<=[\"']),(?= ?[\"']))"
-    rf"(?:\*\*)?[ \t]{{0,20}}(?:\*\*)?{_VALUE}",
+    r"(?:\\?[\"'`\]]|\*\*?){0,2}(?:: ?(?:str|string|String|&str|bytes)(?= ?=))?"
+    rf"{_GAP}(?P<sign>:=|=>|[=:：|>]|(?:[是为為]|(?<= )is\b)[:：]?|(?<=[\"']),(?= ?[\"']))"
+    rf"(?:\*\*|\*(?=\s))?{_GAP}(?:\*\*)?{_VALUE}",
     re.ASCII,
 )
 _ARGUMENT = re.compile(rf"(?P<sign> ?){_VALUE}", re.ASCII)
