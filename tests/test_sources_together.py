@@ -1,10 +1,17 @@
 """Where the kinds of source meet the gate, masking, `wiki add` and `wiki forget`."""
 
+import io
+import random
+import tarfile
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
 from checks.gate import Rules
+from tests.test_adding import add, sources, zipped
+from wiki_build.adding.download import download
+from wiki_build.adding.unpacking import files_in_archive
 from wiki_build.curating import inbox
 from wiki_build.curating.forgetting import forget, remember
 from wiki_build.documents.comments import private_parts
@@ -15,6 +22,7 @@ from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.store import open_ledger
 from wiki_build.mining.excerpts import sections_of
 from wiki_build.mining.notes import note_text
+from wiki_build.readers.interface import UnreadableError
 from wiki_build.sources.credentials import is_named_for_credentials
 from wiki_build.text.secrets import masked
 
@@ -74,3 +82,32 @@ def test_a_second_copy_of_credentials_is_not_read_either():
     names = "passwords 2.txt", "credentials (1).txt", "secrets - Copy (2).py", "id_rsa copy"
     assert all(map(is_named_for_credentials, names))
     assert not is_named_for_credentials("secrets of 2.txt")
+
+
+def test_adding_refuses_passwords_but_not_a_repository_with_a_sample_chat(folder):
+    said = add(folder, "Chrome.csv", b"name,url,username,password\na,b,c,d\n", status=1)
+    assert "credentials" in said["refused"][0]["reason"]
+    add(folder, "bot.zip", zipped({"README.md": "# Bot", "samples/conversations.json": "[]"}))
+    assert sources(folder) == ["bot/README.md", "bot/samples/conversations.json"]
+
+
+@pytest.mark.parametrize("packing", ["gz", "bz2", "xz"])
+def test_a_damaged_tar_archive_is_refused(packing):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode=f"w:{packing}") as archive:
+        for name in ("a.md", "b.md"):
+            (member := tarfile.TarInfo(name)).size = 30_000
+            archive.addfile(member, io.BytesIO(random.Random(name).randbytes(member.size)))
+    data = buffer.getvalue()
+    assert list(files_in_archive("a.tar", data)) == ["a.md", "b.md"]
+    with pytest.raises(UnreadableError, match="damaged"):
+        files_in_archive("a.tar", data[:45_000] + bytes(20) + data[45_020:])
+
+
+@pytest.mark.parametrize(
+    ("query", "name"), [("id=7", "doc id-7"), ("token=Zq81mVx0Lr5TbN7cYw3HdK9a", "doc")]
+)
+def test_a_key_in_an_address_does_not_name_the_file(monkeypatch, query, name):
+    site = httpx.MockTransport(lambda _: httpx.Response(200, html="<p>Tea</p>"))
+    with httpx.Client(transport=site) as client:
+        monkeypatch.setattr(httpx, "stream", client.stream)
+        assert download(f"https://tea.test/doc?{query}", 1000).name == f"{name} (tea.test).html"

@@ -16,13 +16,14 @@ from wiki_build.models.redaction import public_address
 from wiki_build.project import DEFAULT_SOURCE_FOLDER, Project
 from wiki_build.readers.interface import UnreadableError
 from wiki_build.readers.loading import load_text
+from wiki_build.sources.credentials import holds_credentials
 from wiki_build.sources.formats import format_of
 from wiki_build.sources.scan import is_within, source_folders
 
 # For a project whose source folders are all somebody else's to write in.
 _SPARE_FOLDER = "notes/added"
 _WEB = re.compile(r"https?://", re.IGNORECASE)
-_CHATS = re.compile(r"(?:^|/)conversations(-\d+)?\.json$")
+_CHATS = re.compile(r"conversations(-\d+)?\.json")
 _MINE = "is an export of chats. Give it to `wiki mine`."
 
 
@@ -97,6 +98,8 @@ def _add(
             if to.resolve().is_relative_to(file):
                 raise UnreadableError("holds this project. List it as `sources` in wiki.toml.")
             return _add_tree(to, file.name, files_in_folder(file), replace)
+        if holds_credentials(file):
+            raise UnreadableError("holds credentials. If it does not, copy it in by hand.")
         if file.stat().st_size > most and not is_archive:
             raise UnreadableError(f"is larger than {most / 2**20:g} MB. Raise `reading.megabytes`.")
         name, data = file.name, file.read_bytes()
@@ -109,7 +112,8 @@ def _add(
 def _add_tree(
     to: Path, name: str, files: Mapping[str, Content], replace: bool
 ) -> tuple[Path, bool]:
-    if any(map(_CHATS.search, files)):
+    # Only at the top: a repository may have such a file among its samples.
+    if any(map(_CHATS.fullmatch, files)):
         raise UnreadableError(_MINE)
     if not any(map(format_of, files)):
         raise UnreadableError("holds no file in a format that is read. See docs/sources.md.")
@@ -117,7 +121,7 @@ def _add_tree(
 
 
 def _try_reading(project: Project, name: str, data: bytes) -> None:
-    if _CHATS.search(name):
+    if _CHATS.fullmatch(name):
         raise UnreadableError(_MINE)
     if not format_of(name):
         raise UnreadableError("is not in a format that is read. Save it as PDF, docx or text.")

@@ -13,6 +13,7 @@ import httpx
 
 from wiki_build.readers.interface import UnreadableError
 from wiki_build.sources.formats import format_of
+from wiki_build.text.secrets import masked
 
 _PAUSE, _WHOLE = 30, 600
 _HTML = ".html"
@@ -76,7 +77,8 @@ def _name(reply: httpx.Response) -> str:
         name = posixpath.splitext(name)[0] if is_named else name
         if extension == _HTML:
             # Many sites have an "about", and some tell their pages apart by the query alone.
-            query = re.sub(r"\W+", "-", reply.url.query.decode(errors="replace"))[:40]
+            query, keys = masked(f"?{reply.url.query.decode(errors='replace')}")
+            query = "" if keys else re.sub(r"\W+", "-", query[1:])[:40]
             name = " ".join(filter(None, (name, query if query.count("-") < 2 else "")))
             name = f"{name} ({reply.url.host})" if name else reply.url.host
         return (name or reply.url.host) + extension

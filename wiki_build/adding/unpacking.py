@@ -1,6 +1,7 @@
 """The files of an archive or a folder, each with its path inside it."""
 
 import io
+import lzma
 import os
 import re
 import stat
@@ -19,6 +20,7 @@ _PART = re.compile(r"(?:^|/)[^/]*-Part-\d+\.zip$")
 _UTF8_NAME = 0x800
 _NOT_COPIED = {"__MACOSX", "node_modules", "__pycache__"}
 _IGNORE_FILES = {".gitignore", ".wikiignore"}
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError)
 _TOO_LARGE = f"unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MB or {MAX_MEMBERS:,} files."
 
 
@@ -47,7 +49,7 @@ def files_in_archive(name: str, data: bytes) -> dict[str, bytes]:
                 raise UnreadableError(f"has a path that leads out of it ({path}). Export it again.")
             if parts and all(map(_is_copied, parts)):
                 files["/".join(parts)] = content
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
+    except (*_DAMAGE, RuntimeError) as error:
         raise UnreadableError(
             "is damaged or has a password. Unpack it yourself, and add the folder."
         ) from error
@@ -87,3 +89,6 @@ def _tarred(data: bytes) -> Iterator[tuple[str, bytes]]:
                 raise UnreadableError(f"{_TOO_LARGE} Split it.")
             if member.isfile() and (file := archive.extractfile(member)):
                 yield member.name, file.read()
+        # A garbled header passes for the end, and the checksum comes only after it.
+        if archive.fileobj:
+            archive.fileobj.read(2**21)
