@@ -15,7 +15,9 @@ wiki: install
 	$(BIN)/wiki build
 	$(BIN)/wiki ask "$(QUESTION)"
 
+# Compiled first, since many tests start a process, and PYTHONDONTWRITEBYTECODE may be set.
 test: install
+	$(BIN)/python -m compileall -q wiki_build wiki_cli assets checks serve
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # Needs PostgreSQL's programs, and some minutes.

@@ -1,7 +1,9 @@
 """The Great Expectations adapter: one table of facts, validated once."""
 
 import os
+import threading
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any
 
 from checks.facts import Expected, Fact
@@ -12,6 +14,8 @@ _SAFE_NAME = (
     r"(?i)\A(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z))(?![. ])"
     r'[^<>:"/\\|?*#^\[\]\x00-\x1f\x7f]+(?<![. ])\Z'
 )
+# The one context holds one table at a time.
+_VALIDATING = threading.Lock()
 
 
 def unexpected_rows(facts: Sequence[Fact], page_types: Collection[str]) -> list[int]:
@@ -23,14 +27,15 @@ def unexpected_rows(facts: Sequence[Fact], page_types: Collection[str]) -> list[
 
     kinds = {fact.expected for fact in facts}
     wanted = [each for kind, each in _expectations(page_types).items() if kind in kinds]
-    outcome = _batch(facts, kinds).validate(
-        gx.ExpectationSuite("acceptance", expectations=wanted),
-        result_format={
-            "result_format": "COMPLETE",
-            "partial_unexpected_count": 0,
-            "return_unexpected_index_query": False,
-        },
-    )
+    with _VALIDATING:
+        outcome = _batch(facts, kinds).validate(
+            gx.ExpectationSuite("acceptance", expectations=wanted),
+            result_format={
+                "result_format": "COMPLETE",
+                "partial_unexpected_count": 0,
+                "return_unexpected_index_query": False,
+            },
+        )
     rows = []
     for result in outcome.results:
         if not result.success:
@@ -62,14 +67,20 @@ def _expectations(page_types: Collection[str]) -> dict[Expected, Any]:
 
 def _batch(facts: Sequence[Fact], kinds: Collection[Expected]) -> Any:
     """A fact fills only the columns of its expectation, which passes over empty cells."""
-    import great_expectations as gx
     import pandas
-    from great_expectations.data_context.types import base
 
     columns = {}
     for kind in kinds:
         columns[str(kind)] = [f.found if f.expected == kind else None for f in facts]
         columns[f"{kind} wanted"] = [f.wanted if f.expected == kind else None for f in facts]
+    return _batches().get_batch({"dataframe": pandas.DataFrame(columns, dtype=object)})
+
+
+@cache
+def _batches() -> Any:
+    import great_expectations as gx
+    from great_expectations.data_context.types import base
+
     config = base.DataContextConfig(
         store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
         progress_bars=base.ProgressBarsConfig(globally=False),
@@ -77,5 +88,4 @@ def _batch(facts: Sequence[Fact], kinds: Collection[Expected]) -> Any:
     )
     context = gx.get_context(mode="ephemeral", project_config=config)
     asset = context.data_sources.add_pandas("wiki").add_dataframe_asset("facts")
-    table = pandas.DataFrame(columns, dtype=object)
-    return asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": table})
+    return asset.add_batch_definition_whole_dataframe("all")

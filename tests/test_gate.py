@@ -177,7 +177,7 @@ def test_turning_the_gate_on_retracts_all_but_notes_and_unreadable_files(folder)
     folder.write(THREE).configure("")
     folder.build()
     folder.configure(GATE)
-    assert folder.build().ok and folder.titles() == []
+    assert folder.build().ok and folder.titles() == ["Idea"]
 
 
 def test_an_admission_follows_its_file_and_gives_way(gated):

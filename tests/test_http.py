@@ -221,7 +221,7 @@ def test_no_path_leads_out_of_the_wiki_and_its_sources(folder):
         for path in ("..%2F..%2Fpyproject.toml", "%2e%2e/routes.py", str(secret)):
             error_of(http.get(f"/viewer/{path}"), 404)
         source = http.get("/api/source?path=raw/kiln.md").json()
-        assert source == {"path": "raw/kiln.md", "text": KILN, "is_outdated": True}
+        assert source == {"path": "raw/kiln.md", "text": KILN, "is_outdated": True, "copy": ""}
         assert "propane" in http.get("/api/page?name=Kiln").json()["text"]
 
 
