@@ -2,8 +2,13 @@
 
 from datetime import datetime
 
+import pytest
+
 from tests.fake_model import kind_of
 from tests.notes import KILN, THREE, note
+from tests.pdfs import Sheet, pdf_of
+from wiki_build.readers.loading import load_text
+from wiki_build.settings import ReadingSettings
 
 KILN_PAGE = "concepts/kiln.md"
 
@@ -58,10 +63,12 @@ def test_a_changed_and_a_cut_fact_are_in_no_page_or_answer(written):
 
 
 def test_files_without_content_cost_no_call(written):
+    written.write({"blank.pdf": pdf_of(Sheet())})
     report = written.write({"Volcanoes.md": "", "todo.md": "---\ntags: [a]\n---\n"}).build()
     assert {problem.path: problem.reason for problem in report.sources.skipped} == {
         "raw/Volcanoes.md": "empty",
         "raw/todo.md": "no text besides front matter",
+        "raw/blank.pdf": "has only blank pages.",
     }
     assert not written.endpoint.requests and not written.cards()
 
@@ -119,3 +126,10 @@ def test_a_key_typed_into_the_wiki_is_in_no_answer(folder):
     hits = folder.reader().search("logger token", 2)
     assert sum("logger" in hit.quote for hit in hits) == 2 and key not in str(hits)
     assert key not in folder.text("index.md")
+
+
+@pytest.mark.parametrize("name", ["log.txt", "log.md", "log.csv", "log.rst"])
+def test_a_terminals_colours_are_dropped(name):
+    text, limits = "Kiln,State\nNorth,{}fired{}\n", ReadingSettings()
+    coloured = load_text(name, text.format("\x1b[1;32m", "\x1b[0m").encode(), limits)
+    assert coloured == load_text(name, text.format("", "").encode(), limits)

@@ -146,13 +146,13 @@ def test_many_notes_on_one_subject_make_requests_that_fit_the_window(written):
     notes = {
         f"{n}.md": note(
             "Harbour Office",
-            f"Ship {'ABCDEFGH'[n % 8]}{'x' * (n // 8)} paid its dues to the harbour master at noon.",
+            f"Ship {'ABCDEFGH'[n % 8]}{'abcde'[n // 8 % 5]}{'vwxyz'[n // 40]} paid its dues at noon.",
         )
-        for n in range(60)
+        for n in range(200)
     }
     report = written.write(notes).build()
     assert report.ok and report.pages.written == ["concepts/harbour-office.md"]
-    assert len(written.cards()["concepts/harbour-office.md"]["sources"]) == 60
+    assert len(written.cards()["concepts/harbour-office.md"]["sources"]) == 200
     assert max(len(str(request["messages"])) for request in written.endpoint.requests) < 2048 * 3
     assert written.build(force=True).model.calls == 0
 

@@ -84,6 +84,12 @@ def test_comments_are_in_no_page_hit_or_answer(vault):
     questions = ["What does the kiln burn?", "When is the damper opened?", "hush shelves cone"]
     said = [vault.reader().ask(question).citations for question in questions]
     said += [vault.reader().search(question) for question in questions[:2]]
+    shown = vault.reader().source(vault.cards()["concepts/kiln.md"]["sources"][0]).text
+    assert (
+        "hush" not in shown.replace("LIST FROM #hush", "")
+        and "damper" in shown
+        and shown.count("\n") == KILN.count("\n")
+    )
     assert "damper" in repr(said) and "hush" not in repr(said) + vault.everything()
 
 

@@ -7,6 +7,7 @@ import msgspec
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Entry, Filters, Graph, Page, SourceText
 from wiki_build.build.targets import CLAIMS, LINKS, LISTING, PAGE
+from wiki_build.documents.comments import without_comments
 from wiki_build.errors import NotFoundError
 from wiki_build.hashing import digest_bytes
 from wiki_build.project import WIKI_FOLDER
@@ -17,7 +18,7 @@ from wiki_build.publishing.seal import without_seal
 from wiki_build.readers.loading import text_on_disk
 from wiki_build.sources import scan
 from wiki_build.sources.copies import cited_path, original_path
-from wiki_build.sources.formats import is_converted
+from wiki_build.sources.formats import is_converted, syntax_of
 
 
 def index(edition: Edition, filters: Filters) -> list[Entry]:
@@ -71,7 +72,13 @@ def read_source(edition: Edition, path: str) -> SourceText:
     built = edition.ledger.texts.get(source) if source else now
     if built is None:
         raise NotFoundError(f"{path} has gone since the last build. Run `wiki build`.")
-    return SourceText(path, built, now != built, cited_path(path) if is_converted(path) else "")
+    copy = cited_path(path) if is_converted(path) else ""
+    return SourceText(path, as_shown(path, built), now != built, copy)
+
+
+def as_shown(path: str, text: str) -> str:
+    """Whoever reads a source here may be a model, or not its author."""
+    return without_comments(text) if "%%" in text and syntax_of(path) == "markdown" else text
 
 
 def source_ids(edition: Edition) -> dict[str, str]:

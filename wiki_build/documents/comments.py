@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from wiki_build.documents.code_map import CodeMap
+from wiki_build.documents.metadata import read_metadata
 from wiki_build.documents.omissions import Omission
 from wiki_build.documents.syntax import PARSER
 
@@ -29,6 +30,15 @@ def private_parts(text: str) -> list[Omission]:
                 # A fence that opened in it has turned what follows inside out.
                 code = CodeMap(_blotted(text, found), PARSER)
     return sorted([*found, *_queries(text, code, found)])
+
+
+def without_comments(text: str) -> str:
+    """With every line where it was."""
+    *head, body = text.split("\n", read_metadata(text)[1])
+    for start, end, what, _ in reversed(private_parts(body)):
+        if what == COMMENT:
+            body = body[:start] + "\n" * body.count("\n", start, end) + body[end:]
+    return "\n".join([*(re.sub(r"(?<!\d)%%.*?(%%|$)", "", line) for line in head), body])
 
 
 def _part_from(opening: re.Match[str], text: str) -> Omission | None:

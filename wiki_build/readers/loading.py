@@ -2,6 +2,7 @@
 
 import importlib
 import posixpath
+import re
 from dataclasses import dataclass
 
 from wiki_build.documents.model import Document
@@ -18,6 +19,8 @@ from wiki_build.sources.scan import read_source
 from wiki_build.text.secrets import masked
 
 _LONGEST_NAME = 255
+# As in a saved log. A converter has escaped its bracket.
+_COLOUR_CODE = re.compile(r"\x1b\\?\[[\d;]*[mK]")
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ def _decoded(data: bytes) -> Loaded:
 
 
 def _masked(text: str, warnings: tuple[str, ...], why_empty: str = "") -> Loaded:
-    text, lines = masked(text)
+    text, lines = masked(_COLOUR_CODE.sub("", text))
     if lines:
         more = f" and {len(lines) - 1} more" if len(lines) > 1 else ""
         warnings = (*warnings, f"line {lines[0]}{more}: what looks like a key was masked")

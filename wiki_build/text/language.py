@@ -29,9 +29,14 @@ def has_unspaced_script(text: str) -> bool:
 
 def detect_language(text: str) -> Language:
     """The language for headings: Chinese where the text is, otherwise English."""
-    han = len(_HAN.findall(text))
-    is_japanese = len(_KANA.findall(text)) * 5 > han
-    return "zh" if han > len(_LATIN_WORD.findall(text)) / 2 and not is_japanese else "en"
+    han = _count(_HAN, text)
+    is_chinese = han and _count(_KANA, text) * 5 <= han and han > _count(_LATIN_WORD, text) / 2
+    return "zh" if is_chinese else "en"
+
+
+def _count(pattern: re.Pattern[str], text: str) -> int:
+    """Unlike `findall`, this needs no memory for each match in a whole book."""
+    return sum(1 for _ in pattern.finditer(text))
 
 
 def fold(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from wiki_build.answering.browsing import source_ids, text_now
+from wiki_build.answering.browsing import as_shown, source_ids, text_now
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Citation, CitationState
 from wiki_build.text.language import shorten
@@ -25,7 +25,7 @@ def verified(edition: Edition, citation: Citation) -> Citation:
     built = edition.ledger.texts.get(source) if source else None
     if built == now:
         return replace(citation, state="unchanged")
-    return compared(citation, built or "", now)
+    return compared(citation, as_shown(path, built or ""), as_shown(path, now))
 
 
 def compared(citation: Citation, built: str, now: str) -> Citation:
