@@ -91,7 +91,7 @@ class Rebuilder:
     def value(self, kind: Kind[T], item: str) -> T:
         key = kind.key(item)
         if key not in self._decoded:
-            self._decoded[key] = load_result(self._ledger, kind, item)
+            self._decoded[key] = load_result(self._ledger, kind, item, self._before.get(key))
         result: T = self._decoded[key]
         return result
 
@@ -160,9 +160,9 @@ class Rebuilder:
         return _listed(direct), causes[:_MOST_NAMED]
 
 
-def load_result(ledger: Ledger, kind: Kind[T], item: str) -> T:
+def load_result(ledger: Ledger, kind: Kind[T], item: str, trace: Trace | None = None) -> T:
     key = kind.key(item)
-    stored, trace = ledger.results.get(key), ledger.traces.get(key)
+    stored, trace = ledger.results.get(key), trace or ledger.traces.get(key)
     try:
         if stored is not None and trace is not None and digest_bytes(stored) == trace.digest:
             return msgspec.json.decode(stored, type=kind.result_type)

@@ -4,6 +4,7 @@ import itertools
 import posixpath
 import re
 import unicodedata
+from functools import lru_cache
 
 from wiki_build.sources.notion import is_wrapper, without_id
 from wiki_build.text.language import fold
@@ -15,6 +16,8 @@ _RESERVED = re.compile(
 )
 
 
+# Each build names every page again.
+@lru_cache(maxsize=2**15)
 def slug(title: str) -> str:
     text = unicodedata.normalize("NFKC", title).lower()
     text = re.sub(r"(?<=\w)#", "-sharp", re.sub(r"(?<=[\w+])\+", "-plus", text))
