@@ -72,12 +72,14 @@ def broken_links(project):
             found, fragment = file.parent / unquote(name.partition("?")[0]), unquote(fragment)
             if not found.is_file():
                 is_sound = False
+            elif not fragment or found.suffix == ".pdf":
+                is_sound = True
             elif lines := re.fullmatch(r"L(\d+)-L(\d+)", fragment):
                 count = len(found.read_bytes().splitlines())
                 is_sound = 1 <= int(lines[1]) <= int(lines[2]) <= count
             else:
                 slugs = (re.sub(r"[^\w\- ]", "", h.lower()) for _, h in headings_in(read(found)))
-                is_sound = not fragment or fragment in {slug.replace(" ", "-") for slug in slugs}
+                is_sound = fragment in {slug.replace(" ", "-") for slug in slugs}
             if not is_sound:
                 broken.append(f"{file.relative_to(project)}: {target}")
     return broken

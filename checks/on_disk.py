@@ -58,6 +58,9 @@ class OnDisk(Evidence):
     def source_text(self, path: str) -> str | None:
         if path not in self._texts:
             self._texts[path] = text_on_disk(self.project, path)
+            if self._texts[path] is None and path in self.survey.scan.documents:
+                # It cannot be read, which check 7 says. Its pages are those of its last good text.
+                self._texts[path] = self.built_source_text(path)
         return self._texts[path]
 
     def built_source_text(self, path: str) -> str | None:

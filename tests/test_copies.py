@@ -115,11 +115,31 @@ def test_a_copy_has_a_visible_path_that_gives_its_source(folders):
 
 def test_a_copy_keeps_its_lines_while_its_links_and_pages_lead_to_the_originals():
     lines = [place_mark("p. 3"), "", "See [the plan](img/a%20b.png) and `[x](y)`.", ""]
+    lines += ["[B](/b.rst) and [C](/c)", ""]
     text = with_definitions("\n".join(lines))
-    published = render_copy("raw/docs/a.pdf", text).split("\n")
+    published = render_copy("raw/docs/a.pdf", text, {"raw/b.rst"}).split("\n")
+    assert "[.//b.rst]: ../../../../raw/b.rst" in published and "[.//c]: /c" in published
     assert published[0] == "*[p. 3](../../../../raw/docs/a.pdf#page=3)*"
     assert published[2] == text.split("\n")[2] == "See [the plan][./img/a%20b.png] and `[x](y)`."
     assert "[./img/a%20b.png]: ../../../../raw/docs/img/a%20b.png" in published
-    [block] = read_document(text, "copy").blocks
+    block, _ = read_document(text, "copy").blocks
     assert block.parts[1].target == "img/a%20b.png"
     assert [place_at(places_in(text), line) for line in (0, 3)] == ["", "p. 3"]
+
+
+def test_an_answer_from_a_table_is_its_row(folder):
+    people = "Lou Max Ned Oda Pam Quin Rex Sue Tom Una Val Wes".split()  # noqa: SIM905
+    rows = "".join(f"{name},{number},Bakery\n" for number, name in enumerate(people, 101))
+    folder.write({"staff.csv": f"Name,Locker,Team\n{rows}"}).build()
+    answer = folder.reader().ask("Which locker does Pam have?", verify=True)
+    assert answer.answer == "Name: Pam, Locker: 105, Team: Bakery [1]"
+    [cited] = answer.citations
+    assert folder.reader().source(cited.source).text.split("\n")[cited.lines[0] - 1] == cited.quote
+    assert "[1] raw/staff.csv; wiki/" in folder.run("ask", "Which locker does Pam have?").stdout
+
+
+def test_the_checks_give_one_cause_for_a_source_that_turned_unreadable(folder):
+    folder.write({"prices.csv": PRICES}).build()
+    folder.write({"prices.csv": b"\0\1"})
+    checks = folder.json("check", status=1)["checks"]
+    assert [check["number"] for check in checks if not check["passed"]] == [7]

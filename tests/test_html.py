@@ -269,3 +269,9 @@ def test_any_markup_keeps_every_word(pieces):
 def test_damaged_utf8_is_not_read_by_a_stale_declaration():
     with pytest.raises(NotTextError, match="damaged"):
         convert(f"<meta charset='windows-1251'><p>{'茶' * 20}".encode() + b"\xe8")
+
+
+def test_comments_go_from_under_a_short_article():
+    text = "Brewing water should be soft, but not too soft, or else the coffee will taste sour."
+    page = f"<main><article><h1>Water</h1><p>{text}</article><div id=comments><p>Spam</div></main>"
+    assert text in body(page) and "Spam" not in body(page)

@@ -200,6 +200,7 @@ def test_sheets_merged_cells_and_what_is_hidden():
         sheet.merge_cells(area)
     sheet.column_dimensions["D"].hidden = True
     book.create_sheet("Margins").append(["Private", 1])
+    sheet.row_dimensions[3].hidden = True
     book["Margins"].sheet_state = "hidden"
     far = book.create_sheet("Links")
     far["XFD1048576"], far["XFD1048576"].hyperlink = "The shop", "https://example.com/"
@@ -210,7 +211,8 @@ def test_sheets_merged_cells_and_what_is_hidden():
         "| Green | 25% | 2024-03-05 |\n| Green | 3 | 2024-03-06 |\n\n"
         "<!-- at: sheet Links -->\n\n## Links\n\nThe shop (https://example.com/)\n"
     )
-    assert result.warnings == ("was read without 1 hidden sheet, 1 hidden column",)
+    assert result.warnings[0] == "was read without 1 hidden sheet, 1 hidden column"
+    assert result.warnings[1].startswith("was read with its 1 hidden or filtered row.")
 
 
 def test_tables_side_by_side_are_read_apart():
@@ -241,3 +243,8 @@ def test_the_same_table_gives_the_same_page_from_either_format(folder):
     assert len(folder.write(files).build().pages.written) == 2
     assert all(TABLE in folder.text(path) for path in folder.cards())
     assert "[Sheet L3–6]" in folder.everything()
+
+
+def test_a_table_without_a_header_is_still_a_table():
+    [block] = read_document(csv_reader.convert(b"1,2\n3,4").markdown, "copy").blocks
+    assert block.kind == "table"

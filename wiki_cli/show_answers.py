@@ -68,4 +68,5 @@ def _step(step: Step, is_party: bool) -> str:
 def _place(cited: Citation | Hit) -> str:
     first, last = cited.lines
     lines = f"{cited.source}:{first}" + (f"-{last}" if last > first else "")
-    return f"{cited.original}, {cited.place}; {lines}" if cited.place else lines
+    original = ", ".join(filter(None, (cited.original, cited.place)))
+    return f"{original}; {lines}" if cited.original not in ("", cited.source) else lines

@@ -41,7 +41,7 @@ def _copy_facts(disk: OnDisk) -> Iterator[Fact]:
     for source in sorted(filter(is_converted, {s for page in disk.pages for s in page.sources})):
         path, text = copy_path(source), disk.source_text(source)
         if text and (found := disk.wiki_text(path)) is not None:
-            wanted = render_copy(source, text)
+            wanted = render_copy(source, text, disk.survey.scan.documents)
             reason = f"it is not what {source} says."
             fix = "Delete it, and run `wiki build`."
             yield present(found == wanted, Failure(path, _first_change(found, wanted), reason, fix))

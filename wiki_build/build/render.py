@@ -41,7 +41,8 @@ def _copies(build: Build) -> None:
     """They come first, so that no page is published before the lines that it cites."""
     for source in sorted({s for record in build.pages.values() for s in record.sources}):
         if is_converted(path := build.paths[source]):
-            build.files[copy_path(path)] = render_copy(path, build.text_of(source))
+            text, documents = build.text_of(source), build.survey.scan.documents
+            build.files[copy_path(path)] = render_copy(path, text, documents)
 
 
 def _related(

@@ -2,6 +2,8 @@
 
 import posixpath
 import re
+from collections.abc import Container
+from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from wiki_build.documents.places import MARK
@@ -16,7 +18,7 @@ from wiki_build.text.phrases import phrase
 _DEFINITION = re.compile(r"^(\[\./(\S+)\]: )\2$", re.MULTILINE)
 
 
-def render_copy(source: str, text: str) -> str:
+def render_copy(source: str, text: str, documents: Container[str]) -> str:
     linker = Linker(copy_path(source), "markdown")
     original = linker.url(source)
 
@@ -26,6 +28,11 @@ def render_copy(source: str, text: str) -> str:
 
     def definition(found: re.Match[str]) -> str:
         name, rest = re.findall(r"([^?#]*)(.*)", found[2])[0]
+        if name.startswith("/"):
+            # From the root of a site or a manual, which is some folder above.
+            tried = (f"{above}{unquote(name)}" for above in PurePosixPath(source).parents)
+            home = next((p for p in map(posixpath.normpath, tried) if p in documents), None)
+            return f"{found[1]}{linker.url(home)}{rest}" if home else found[0]
         path = posixpath.normpath(posixpath.join(posixpath.dirname(source), unquote(name)))
         return f"{found[1]}{linker.url(path) if name else original}{rest}"
 

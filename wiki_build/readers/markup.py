@@ -77,5 +77,5 @@ def tables(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[tup
 
 
 def _row(cells: Sequence[str], width: int) -> str:
-    shown = (_BARE_BAR.sub(r"\1\\|", one_line(cell)) for cell in cells)
-    return f"| {' | '.join(shown)} |" + "  |" * (width - len(cells))
+    shown = [_BARE_BAR.sub(r"\1\\|", one_line(cell)) for cell in cells]
+    return f"| {' | '.join(shown + [''] * (width - len(cells)))} |"

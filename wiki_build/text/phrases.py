@@ -55,8 +55,8 @@ _CHINESE = {
     "{source} has changed at {words} since the last build.": (
         "上次构建之后，{source} 中引用 {words} 处的内容已改变。"
     ),
-    "{source}, cited at {words}, has gone or moved since the last build.": (
-        "上次构建之后，引用 {words} 的来源 {source} 已删除或移走。"
+    "{source}, cited at {words}, has gone, moved or become unreadable.": (
+        "引用 {words} 的来源 {source} 已删除、移走或无法读取。"
     ),
     " Run `wiki build`, and ask again.": "请运行 `wiki build` 后再问。",
     "Schema": "格式说明",

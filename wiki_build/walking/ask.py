@@ -35,7 +35,7 @@ from wiki_build.walking.verifying import verified
 
 _CHANGES = {
     "changed": "{source} has changed at {words} since the last build.",
-    "missing": "{source}, cited at {words}, has gone or moved since the last build.",
+    "missing": "{source}, cited at {words}, has gone, moved or become unreadable.",
 }
 
 

@@ -14,6 +14,7 @@ from wiki_build.walking.evidence import Evidence, Reader, terms_of
 from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.findings import Finding, Statement
 from wiki_build.walking.forms import asks_how, parts_of
+from wiki_build.walking.rows import narrowed
 from wiki_build.walking.widening import widen
 
 _MOST_QUOTES = 4
@@ -48,7 +49,7 @@ def quote_an_answer(expedition: Expedition, reader: Reader) -> Finding:
             ][:2]
         if chosen:
             _warn_of_doubts(expedition, own, chosen)
-            quotes += _with_sequels(own, chosen)
+            quotes += narrowed(_with_sequels(own, chosen), own.terms)
         else:
             missing.append(own.question.strip())
     statements = tuple(Statement(_shown(quote), (quote,)) for quote in dict.fromkeys(quotes))

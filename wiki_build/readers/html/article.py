@@ -79,7 +79,9 @@ class Article:
             return is_unnamed_furniture(element, weight)
         if kind == "comments":
             # Where little else is there, the discussion is the page.
-            is_dropped = self.has_site and self._total - weight.prose >= A_PARAGRAPH
+            rest = self._total - weight.prose
+            is_dropped = self.has_site and rest >= A_PARAGRAPH
+            is_dropped |= rest >= 2 * A_LABEL and bool(element.xpath("preceding::article"))
             self._has_comments |= is_dropped and weight.prose > 2 * A_LABEL
             return is_dropped
         is_beside = bool(self.bodies) and not is_inside

@@ -49,6 +49,9 @@ def convert(data: bytes) -> Converted:
     warnings = [f"was read without {', '.join(left_out)}"] if left_out else []
     if not sheets:
         return Converted("", tuple(warnings), "has no values on a visible sheet")
+    if tally.hidden_rows:
+        count = markup.counted(tally.hidden_rows, "hidden or filtered row")
+        warnings.append(f"was read with its {count}. Delete any that must not be published.")
     warnings += _formula_warnings(tally)
     warnings += header_warnings([table for _, tables in sheets for table in tables])
     blocks = (block for sheet in sheets for block in _blocks(*sheet, is_sole=len(sheets) == 1))

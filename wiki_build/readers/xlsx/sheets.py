@@ -29,6 +29,7 @@ class Tally:
     unsaved: int = 0
     zeros: int = 0
     hidden_columns: int = 0
+    hidden_rows: int = 0
 
 
 class _Parser(WorkSheetParser):  # type: ignore[misc]
@@ -73,6 +74,9 @@ def grid_of(sheet: Any, archive: zipfile.ZipFile, tally: Tally) -> list[list[str
         if int(span["min"]) <= column <= int(span["max"])
     }
     tally.hidden_columns += len(hidden)
+    # They stay, since a filter hides rows in the same way.
+    marks = (parser.row_dimensions.get(str(row), {}).get("hidden") for row in cells)
+    tally.hidden_rows += sum(mark in ("1", "true") for mark in marks)
     columns = [column for column in _with_gaps(used) if column not in hidden]
     return [[cells.get(row, {}).get(column, "") for column in columns] for row in _with_gaps(cells)]
 

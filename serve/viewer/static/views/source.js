@@ -42,6 +42,7 @@ export async function sourceView({ path, values }) {
     source.copy && t("as Markdown"),
     counted(lines.length, "line"),
     first > 0 && t("cited: {0}", linesLabel([first, last])),
+    source.copy && placeOf(lines.slice(0, first)),
   ];
   // It stays in sight, as a citation may open the file far from its top.
   const heading = h(
@@ -78,6 +79,11 @@ export async function sourceView({ path, values }) {
   }
 
   return { title: source.path, element, arrive };
+}
+
+// The page, slide or sheet of the original, by the last mark among a copy's lines.
+function placeOf(lines) {
+  return lines.map((line) => line.match(/^<!-- at: (.+) -->$/)?.[1]).findLast(Boolean);
 }
 
 // Zeros if none are. A `quote` says where lines that were counted in another version begin.
