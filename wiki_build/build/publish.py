@@ -38,7 +38,6 @@ def publish(build: Build, gate: Gate) -> Report:
     try:
         # First, since the pages that are about to be replaced hold the only other copy.
         save_notes(build)
-        search_table = sync_search_table(build)
         for path in planned.write:
             _write(build, path, done)
             build.progress.advance()
@@ -47,6 +46,8 @@ def publish(build: Build, gate: Gate) -> Report:
             if build.is_replaceable(path):
                 build.wiki.remove(path)
                 done.remove.append(path)
+        # After the pages, which someone may be waiting to see. No reader has it before the commit.
+        search_table = sync_search_table(build)
         rejected = _new_rejections(build)
         stage_log(build, done, verdict_line(verdict(build, []), _judges(build), len(rejected)))
         _write(build, LOG, done)

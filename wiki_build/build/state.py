@@ -1,6 +1,7 @@
 """What the stages of one build hand to each other. None of it is stored before publishing."""
 
 import time
+from functools import lru_cache
 
 from wiki_build.build import targets
 from wiki_build.build.consulting import Approach, Consultation, Desk
@@ -201,9 +202,7 @@ class Build:
 
     def name_of(self, page: str) -> dict[str, str]:
         """A page's path and title, as an input."""
-        return {
-            f"name:{page}": digest_text(f"{self.paths[page]}\0{self.placements[page].topic.title}")
-        }
+        return {f"name:{page}": _name_digest(self.paths[page], self.placements[page].topic.title)}
 
     def was_published(self, page: str) -> bool:
         """By the ledger, or in a clone by its file."""
@@ -253,3 +252,9 @@ class Build:
         )
         local_model = models.entailment and locate_model(models.entailment, self.project.root)
         return writer, Judge(judge, local_model)
+
+
+# A page's name is an input of dozens of its neighbours' targets.
+@lru_cache(maxsize=2**15)
+def _name_digest(path: str, title: str) -> str:
+    return digest_text(f"{path}\0{title}")
