@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -44,6 +45,12 @@ def each_table_is_validated_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("checks.verdicts.unexpected_rows", remembering)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interrupts_are_heard():
+    """A script's background job ignores SIGINT. Dagster would copy that to SIGTERM, for children too."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -35,9 +35,7 @@ def reasons(problems):
 
 def test_an_edit_made_while_the_build_runs_is_kept(built, monkeypatch):
     built.edit("kiln.md", "nine", "ten")
-    monkeypatch.setattr(
-        "wiki_build.build.publish.sync_search_table", lambda _: type_into(built, PAGE) and ("", 0)
-    )
+    monkeypatch.setattr("wiki_build.build.publish.save_notes", lambda _: type_into(built, PAGE))
     assert built.build().pages.held == [PAGE]
     assert "My remark." in built.text(PAGE)
     monkeypatch.undo()

@@ -15,7 +15,7 @@ from wiki_build.ledger.records import PageRecord, Problem
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.pages.naming import name_key, wanted_path
 from wiki_build.pages.outline import Topic
-from wiki_build.pages.titles import file_title, tidy
+from wiki_build.pages.titles import file_title, tidy, tidy_stated
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import is_page
 from wiki_build.sources.decode import NotTextError, decode
@@ -39,7 +39,7 @@ def add_own_pages(build: Build) -> None:
             continue
         page, metadata = new_id("o", path, build.pages), document.metadata
         heading = next((block.text for block in document.blocks[:1] if block.level == 1), "")
-        title = tidy(metadata.title or heading) or file_title(posixpath.basename(path))
+        title = tidy_stated(metadata.title) or tidy(heading) or file_title(posixpath.basename(path))
         new = PageRecord(page, "", path, path, (), (), build.today, build.today, origin="person")
         build.own_pages[page] = document
         labels = Labels(tags=metadata.tags, category=metadata.category)

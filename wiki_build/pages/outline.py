@@ -87,7 +87,7 @@ def make_outline(
         names = _numbered([page.cut.heading for page in pages])
         topics = tuple(_code_topic(p, n, document) for p, n in zip(pages, names, strict=True))
         return Outline(topics, folders, (), warnings, anchors, code=document.code)
-    own_title = root.heading or titles.tidy(document.metadata.title)
+    own_title = root.heading or titles.tidy_stated(document.metadata.title)
     cuts = cut_pages(
         root, own_title or titles.file_title(place), document.blocks, sizes, starts or {}
     )

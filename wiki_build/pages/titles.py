@@ -36,6 +36,11 @@ def tidy(heading: str) -> str:
     """Without the tags, footnote stars, colon or full stop that a heading may end in."""
     while (parts := heading.rpartition(" "))[0] and HASHTAG.fullmatch(parts[2]):
         heading = parts[0]
+    return tidy_stated(heading)
+
+
+def tidy_stated(heading: str) -> str:
+    """For a title in front matter, where `#` is no tag."""
     return shorten(
         re.sub(r"(\s+\*+|[:：。]|(?<=[a-z]{4})\.)$", "", heading).strip() or heading, MAX_TITLE_SIZE
     )
