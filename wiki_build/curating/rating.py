@@ -7,18 +7,16 @@ from functools import partial
 import msgspec
 from msgspec import Struct
 
-from wiki_build.build.consulting import Consultation, Desk
+from wiki_build.build.errands import writer_for
 from wiki_build.build.progress import Progress
 from wiki_build.build.queueing import Turns
 from wiki_build.build.survey import Request
 from wiki_build.curating.worth import Worth
 from wiki_build.documents.model import Document, without_refs
-from wiki_build.hashing import digest_text, digest_value
+from wiki_build.hashing import digest_text
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.records import Usage
 from wiki_build.ledger.store import Ledger, open_ledger
-from wiki_build.models.budget import Purse
-from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import Prompt
 from wiki_build.models.questions import Question, Reading
 from wiki_build.project import Project
@@ -106,18 +104,12 @@ def ask_writer(
     clippings = {path: _clipping(path, document) for path, document in documents.items()}
     # Copies share one question.
     distinct = {clipping.key: clipping for clipping in clippings.values() if clipping.text}
-    recipe = digest_value([model.name, model.command, INSTRUCTIONS])[:12]
-    today = project.clock().date().isoformat()
-    # A build numbers its replies too.
     with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
-        gateway, replies = Gateway("writer", model), Replies(ledger.replies.all(), [recipe], ())
-        purse = Purse(project.settings.budget, ledger.spending.get(today) or Usage(), gateway.cost)
-        desk = Desk(ledger, today, progress, replies, purse, Turns(project, ledger, Request()))
-        writer = Consultation(
-            desk, gateway, {RATING.name: INSTRUCTIONS}, {RATING.name: recipe}, "ask"
-        )
-        writer.settle(RATING.name, "ratings", partial(_unrated, distinct, replies), _questions)
-    stored = _stored(replies)
+        turns = Turns(project, ledger, Request())
+        writer = writer_for(RATING.name, INSTRUCTIONS, model, project, ledger, turns, progress)
+        unrated = partial(_unrated, distinct, writer.replies)
+        writer.settle(RATING.name, "ratings", unrated, _questions)
+    stored, spent = _stored(writer.replies), writer.desk.purse.spent
     return Opinions(
         {path: stored[each.key] for path, each in clippings.items() if each.key in stored},
         {
@@ -125,8 +117,8 @@ def ask_writer(
             for path, each in clippings.items()
             if each.text and each.key not in stored
         },
-        purse.spent,
-        not purse.spent.calls or gateway.cost(1, 1) is not None,
+        spent,
+        not spent.calls or writer.gateway.cost(1, 1) is not None,
     )
 
 

@@ -6,18 +6,15 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from wiki_build.build.consulting import Consultation, Desk
+from wiki_build.build.errands import writer_for
 from wiki_build.build.progress import Progress
 from wiki_build.build.queueing import Turns
 from wiki_build.build.report import ModelUse
 from wiki_build.build.survey import Request
-from wiki_build.hashing import digest_text, digest_value
+from wiki_build.hashing import digest_text
 from wiki_build.ledger.chats import Candidate, ChatRecord
 from wiki_build.ledger.lock import writer_lock
-from wiki_build.ledger.records import Usage
 from wiki_build.ledger.store import Ledger
-from wiki_build.models.budget import Purse
-from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import Prompt
 from wiki_build.models.questions import Question, Reading, batches
 from wiki_build.project import Project
@@ -115,27 +112,20 @@ def ask_writer(
         key: [Section((key,), digest_text(key + s), records[key].title, s) for s in each.sections]
         for key, each in candidates.items()
     }
-    recipe = digest_value([model.name, model.command, INSTRUCTIONS])[:12]
-    today = project.clock().date().isoformat()
-    # A build numbers its replies too.
     with writer_lock(project.state):
-        gateway, replies = Gateway("writer", model), Replies(ledger.replies.all(), [recipe], ())
-        purse = Purse(turns.budget, ledger.spending.get(today) or Usage(), gateway.cost)
-        desk = Desk(ledger, today, progress, replies, purse, turns)
-        kind = VERDICT.name
-        writer = Consultation(desk, gateway, {kind: INSTRUCTIONS}, {kind: recipe}, "ask")
+        writer = writer_for(VERDICT.name, INSTRUCTIONS, model, project, ledger, turns, progress)
 
         def unanswered() -> list[Section]:
-            stored = _stored(replies)
+            stored = _stored(writer.replies)
             return [each for own in sections.values() for each in own if each.key not in stored]
 
-        writer.settle(kind, "a verdict", unanswered, _questions)
-    stored, spent = _stored(replies), purse.spent
+        writer.settle(VERDICT.name, "a verdict", unanswered, _questions)
+    stored, spent = _stored(writer.replies), writer.desk.purse.spent
     return Opinions(
         {k: [stored[s.key] for s in own] for k, own in sections.items() if k not in writer.waiting},
         {key: cause.partition(". ")[2] for key, cause in writer.waiting.items()},
         not all(writer.behind.values()),
-        ModelUse.of(spent, priced=not spent.calls or gateway.cost(1, 1) is not None),
+        ModelUse.of(spent, priced=not spent.calls or writer.gateway.cost(1, 1) is not None),
     )
 
 
