@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from wiki_build.documents.code_map import CodeMap
-from wiki_build.documents.metadata import read_metadata
+from wiki_build.documents.metadata import FIELD_COMMENT, read_metadata
 from wiki_build.documents.omissions import Omission
 from wiki_build.documents.syntax import PARSER
 
@@ -38,7 +38,7 @@ def without_comments(text: str) -> str:
     for start, end, what, _ in reversed(private_parts(body)):
         if what == COMMENT:
             body = body[:start] + "\n" * body.count("\n", start, end) + body[end:]
-    return "\n".join([*(re.sub(r"(?<!\d)%%.*?(%%|$)", "", line) for line in head), body])
+    return "\n".join([*(FIELD_COMMENT.sub("", line) for line in head), body])
 
 
 def _part_from(opening: re.Match[str], text: str) -> Omission | None:

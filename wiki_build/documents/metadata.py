@@ -24,6 +24,7 @@ _OPENS_WITH_KEY = re.compile(
 _ENTRY = re.compile(r"^(?P<key>\w[^:\n]*):(?P<value>.*(?:\n[ \t-].*)*)", re.MULTILINE)
 _ADDRESS = re.compile(r"""^(source|url): *["']?(https?://[^\s"]+?)["']? *$""", re.I | re.MULTILINE)
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
+FIELD_COMMENT = re.compile(r"(?<!\d)%%.*?(%%|$)")
 _NO_VALUE = re.compile(r".*<%.*%>.*|\{\{[^{}]*\}\}")
 
 
@@ -122,7 +123,7 @@ def _texts(value: object, separator: str = "") -> list[str]:
     if isinstance(value, list):
         flat = (v[0] if isinstance(v, list) and len(v) == 1 else v for v in value)
         return [text for item in flat if isinstance(item, str) for text in _texts(item)]
-    text = one_line(re.sub(r"(?<!\d)%%.*?(%%|$)", "", _WIKILINK.sub(r"\1", string_of(value))))
+    text = one_line(FIELD_COMMENT.sub("", _WIKILINK.sub(r"\1", string_of(value))))
     if _NO_VALUE.fullmatch(text):
         return []
     parts = re.split(separator, text) if separator else [text]
