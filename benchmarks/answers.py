@@ -23,11 +23,11 @@ TIMED_QUESTIONS = 40
 
 def answer_all(wiki, rows, **options):
     """The answers, and the seconds that each took. The first question only warms it up."""
-    wiki.ask("a question that loads the models", **options)
+    wiki.ask("a question that loads the models", record=False, **options)
     answers, seconds = [], []
     for row in rows:
         start = time.perf_counter()
-        answers.append(wiki.ask(row["question"], **options))
+        answers.append(wiki.ask(row["question"], record=False, **options))
         seconds.append(time.perf_counter() - start)
     return answers, seconds
 

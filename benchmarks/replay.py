@@ -72,7 +72,7 @@ def deleted_sentences(patch, project):
 
 def traces_of(sentence, project, wiki_text):
     reader = Wiki(project)
-    answer = reader.ask(sentence)
+    answer = reader.ask(sentence, record=False)
     places = {
         "a file": [wiki_text],
         "a search hit": [

@@ -10,6 +10,7 @@ import httpx
 import msgspec
 
 from serve.interface import WikiReader
+from serve.operations.base import Operation, Q, R
 from serve.protocol import (
     Failure,
     Hits,
@@ -61,8 +62,7 @@ class Client(WikiReader):
         self._http.close()
 
     def answer(self, question: Question, on_step: OnStep | None = None) -> Answer:
-        body = _encoded(json.dumps(msgspec.to_builtins(question), ensure_ascii=False))
-        with self._request("POST", "ask/stream", body) as response:
+        with self._request("POST", "ask/stream", _body(question)) as response:
             answer = None
             # To its end, so that the connection can be used again.
             for name, data in self._events(response):
@@ -76,6 +76,10 @@ class Client(WikiReader):
         if answer is None:
             raise WikiError(f"The reply from {self.url} ended without an answer. Ask again.")
         return answer
+
+    def perform(self, operation: Operation[Q, R], request: Q) -> R:
+        with self._request("POST", operation.route, _body(request)) as response, self._reaching():
+            return self._decode(response.read(), operation.result)
 
     def page(self, name: str) -> Page:
         return self._get("page", Page, name=name)
@@ -174,6 +178,10 @@ def _parse(url: str) -> httpx.URL:
 
 def _labels(filters: Filters) -> dict[str, tuple[str, ...]]:
     return {"type": filters.types, "tag": filters.tags, "folder": filters.folders}
+
+
+def _body(request: object) -> bytes:
+    return _encoded(json.dumps(msgspec.to_builtins(request), ensure_ascii=False))
 
 
 def _encoded(text: str) -> bytes:

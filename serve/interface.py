@@ -1,9 +1,10 @@
 """What a local wiki and a client of a server both offer."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Self
 
+from serve.operations import Operations
 from wiki_build.answering.results import (
     Answer,
     Entry,
@@ -22,7 +23,7 @@ from wiki_build.answering.results import (
 Labels = str | Iterable[str]
 
 
-class WikiReader(ABC):
+class WikiReader(Operations):
     """Each call reads the newest published generation, and that one alone."""
 
     def __enter__(self) -> Self:
@@ -46,11 +47,12 @@ class WikiReader(ABC):
         types: Labels = (),
         tags: Labels = (),
         folders: Labels = (),
+        record: bool = True,
         on_step: OnStep | None = None,
     ) -> Answer:
         """For a follow-up, pass the last answer's `history`. `on_step` sees the walk as it goes."""
-        labels = map(_as_tuple, (types, tags, folders))
-        asked = Question(question, explorers, verify, local, tuple(history), *labels)
+        labels = _as_tuple(types), _as_tuple(tags), _as_tuple(folders)
+        asked = Question(question, explorers, verify, local, tuple(history), *labels, record)
         return self.answer(asked, on_step)
 
     def search(

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from serve.building import build_here
 from serve.interface import WikiReader
+from serve.operations.base import Operation, Q, R
 from wiki_build.answering import browsing
 from wiki_build.answering.edition import Edition, Editions
 from wiki_build.answering.explain import Explanation, explain
@@ -21,8 +23,11 @@ from wiki_build.answering.results import (
     Question,
     SourceText,
 )
+from wiki_build.answering.scope import Scope
 from wiki_build.answering.search import search
 from wiki_build.errors import WikiError
+from wiki_build.learning.access import Access, Builder
+from wiki_build.learning.noticing import notice
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.walking.ask import ask
@@ -34,16 +39,31 @@ T = TypeVar("T")
 class Wiki(WikiReader):
     """Threads may share it. It follows builds and changes of `wiki.toml`."""
 
-    def __init__(self, root: Path | str = ".") -> None:
+    def __init__(self, root: Path | str = ".", *, build: Builder = build_here) -> None:
+        """`build` is how it publishes a decision or an answer that it has saved."""
         self.root = Project.open(root).root
+        self.scope = Scope()
+        self._build = build
         self._editions = Editions()
 
     def close(self) -> None:
         self._editions = Editions()
 
     def answer(self, question: Question, on_step: OnStep | None = None) -> Answer:
-        settings = Project.open(self.root).settings
-        return self._read(lambda edition: ask(edition, question, settings, on_step))
+        access = self._access()
+        settings = access.project.settings
+
+        def answered(edition: Edition) -> Answer:
+            answer = ask(edition, question, settings, on_step)
+            may_learn = question.record and settings.asking.record and not self.scope.is_read_only
+            return notice(access, edition, question, answer) if may_learn else answer
+
+        return self._read(answered)
+
+    def perform(self, operation: Operation[Q, R], request: Q) -> R:
+        if operation.writes:
+            self.scope.require_writing()
+        return operation.run(self._access(), request)
 
     def page(self, name: str) -> Page:
         return browsing.read_page(self.edition(), name)
@@ -78,6 +98,9 @@ class Wiki(WikiReader):
 
     def _index(self, filters: Filters) -> list[Entry]:
         return browsing.index(self.edition(), filters)
+
+    def _access(self) -> Access:
+        return Access(Project.open(self.root), self.scope, self.edition, self._build)
 
     def _read(self, read: Callable[[Edition], T]) -> T:
         edition = self.edition()

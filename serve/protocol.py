@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 
 from wiki_build.answering.results import Entry, Hit, PageLink
-from wiki_build.errors import NotFoundError, UsageError, WikiError
+from wiki_build.errors import ForbiddenError, NotFoundError, UsageError, WikiError
 
 TOKEN_VARIABLE = "WIKI_TOKEN"
 LOOPBACK = "127.0.0.1"
@@ -42,12 +42,16 @@ class StreamFailure(Failure):
 def status_of(error: WikiError) -> int:
     if isinstance(error, NotFoundError):
         return 404
+    if isinstance(error, ForbiddenError):
+        return 403
     return 400 if isinstance(error, UsageError) else 503
 
 
 def error_for(status: int, message: str) -> WikiError:
     if status == 404:
         return NotFoundError(message)
+    if status == 403:
+        return ForbiddenError(message)
     return UsageError(message) if 400 <= status < 500 else WikiError(message)
 
 

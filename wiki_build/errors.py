@@ -15,3 +15,7 @@ class UsageError(WikiError):
 
 class NotFoundError(UsageError):
     """No page or source has that name."""
+
+
+class ForbiddenError(UsageError):
+    """The caller's token does not allow it."""

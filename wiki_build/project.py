@@ -15,8 +15,20 @@ WIKI_FOLDER = "wiki"
 DEFAULT_SOURCE_FOLDER = "raw"
 EDITS_FOLDER = "notes/edits"
 CHATS_FOLDER = "notes/chats"
+DECISIONS_FOLDER = "notes/decisions"
+ANSWERS_FOLDER = "notes/answers"
+EXPERIENCE_FOLDER = "notes/experience"
+# The JSON Lines files in these are no sources. A build reads those of the first two.
+FEEDBACK_FOLDER, WRITE_BACK_FOLDER = "notes/feedback", "notes/write-back"
+GAPS_FOLDER, USES_FOLDER = "notes/gaps", "notes/uses"
+RECORD_FOLDERS = (FEEDBACK_FOLDER, WRITE_BACK_FOLDER, GAPS_FOLDER, USES_FOLDER)
+RECORD_SUFFIX = ".jsonl"
 # For edited files that could not be taken in.
 SET_ASIDE_FOLDER = f"{EDITS_FOLDER}/set-aside"
+
+
+def is_record_file(path: str) -> bool:
+    return path.endswith(RECORD_SUFFIX) and path.rpartition("/")[0] in RECORD_FOLDERS
 
 
 def enclosing_project(folder: Path) -> Path:

@@ -55,7 +55,7 @@ def ask(
     history = _last_conversation(project) if follow_up else ()
     question = Question(" ".join(words), history=history, **options)
     if batch is not None:
-        _answer_all(root, batch, question)
+        _answer_all(root, batch, replace(question, record=False))
         return
     answer = serve.connect(root).answer(question)
     # A project that cannot be written to can still be asked.

@@ -15,9 +15,13 @@ from wiki_cli import (
     adding,
     asking,
     building,
+    capturing,
     checking,
     coverage,
     evaluating,
+    experience,
+    exporting,
+    feedback,
     health,
     inbox,
     mining,
@@ -110,6 +114,10 @@ def verify(root: Path) -> None:
 
 
 for command in (
+    *capturing.COMMANDS,
+    *feedback.COMMANDS,
+    *experience.COMMANDS,
+    *exporting.COMMANDS,
     unattended.up,
     unattended.watch,
     unattended.ui,

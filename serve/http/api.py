@@ -1,9 +1,12 @@
 """The routes under /api. Each is one call of the wiki."""
 
-from typing import Annotated
+import re
+from inspect import cleandoc
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
 
 from serve.http.replies import Json
 from serve.http.requests import (
@@ -12,11 +15,14 @@ from serve.http.requests import (
     PageQuery,
     SearchQuery,
     SourceQuery,
-    question_body,
+    body_schema,
+    read_body,
     read_question,
 )
 from serve.http.walks import Walks
 from serve.interface import WikiReader
+from serve.operations import OPERATIONS
+from serve.operations.base import Operation
 from serve.protocol import Failure, Hits, Links, Pages
 from wiki_build.answering.results import Answer, Graph, Health, Page, Question, SourceText
 
@@ -35,7 +41,7 @@ def router(wiki: WikiReader) -> APIRouter:
     )
     walks = Walks(wiki)
 
-    @api.post("/ask", response_model=Answer, openapi_extra=question_body())
+    @api.post("/ask", response_model=Answer, openapi_extra=body_schema(Question))
     async def ask(question: Asked, request: Request) -> Response:
         """Walk the wiki, and answer with citations."""
         return Json(await walks.answer(question, request))
@@ -44,7 +50,7 @@ def router(wiki: WikiReader) -> APIRouter:
         "/ask/stream",
         response_class=StreamingResponse,
         responses={200: {"content": {_EVENTS: {"schema": {"type": "string"}}}}},
-        openapi_extra=question_body(),
+        openapi_extra=body_schema(Question),
     )
     async def ask_stream(question: Asked, request: Request) -> Response:
         """Server-sent events: `step` for each Step as it happens, then `answer` or `error`."""
@@ -88,4 +94,22 @@ def router(wiki: WikiReader) -> APIRouter:
         """The newest generation. A caller that lacks the server's token gets `ok` alone."""
         return Json(wiki.health())
 
+    for operation in OPERATIONS:
+        _add(api, wiki, operation)
     return api
+
+
+def _add(api: APIRouter, wiki: WikiReader, operation: Operation[Any, Any]) -> None:
+    async def perform(request: Request) -> Response:
+        asked = await read_body(request, operation.request)
+        return Json(await run_in_threadpool(wiki.perform, operation, asked))
+
+    api.add_api_route(
+        f"/{operation.route}",
+        perform,
+        methods=["POST"],
+        name=re.sub(r"\W", "_", operation.route),
+        description=cleandoc(operation.run.__doc__ or ""),
+        response_model=operation.result,
+        openapi_extra=body_schema(operation.request),
+    )

@@ -1,6 +1,6 @@
 """What the routes take. A misspelt key is refused, since ignoring it would drop a filter."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from serve.http.replies import in_words
 from wiki_build.answering.results import Question
 
+T = TypeVar("T")
 _MOST_BYTES = 2**20
-_QUESTION = TypeAdapter(Question)
+_ADAPTERS: dict[type[Any], TypeAdapter[Any]] = {}
 
 
 class _Query(BaseModel, extra="forbid"):
@@ -40,22 +41,40 @@ class SourceQuery(_Query):
 
 
 async def read_question(request: Request) -> Question:
+    return await read_body(request, Question)
+
+
+async def read_body(request: Request, kind: type[T]) -> T:
     """JSON whatever the content type says, since `curl -d` calls it a form."""
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
         if len(body) > _MOST_BYTES:
-            raise HTTPException(413, "The body is over 1 MB. Shorten the question or its history.")
+            raise HTTPException(413, "The body is over 1 MB. Shorten its text.")
     try:
-        return _QUESTION.validate_json(body, strict=True, extra="forbid")
+        value: T = _adapter(kind).validate_json(body or b"{}", strict=True, extra="forbid")
     except ValidationError as error:
         raise HTTPException(422, in_words(error.errors())) from error
+    return value
 
 
-def question_body() -> dict[str, Any]:
-    """For OpenAPI, which cannot see into `read_question`."""
-    schema = _QUESTION.json_schema(ref_template="#/components/schemas/{model}")
-    # An answer has the same parts, so they are among the components already.
-    del schema["$defs"]
-    content = {"application/json": {"schema": schema | {"additionalProperties": False}}}
+def body_schema(kind: type[Any]) -> dict[str, Any]:
+    """For OpenAPI, which cannot see into `read_body`."""
+    schema = _adapter(kind).json_schema()
+    parts = schema.pop("$defs", {})
+
+    def inlined(value: Any) -> Any:
+        if isinstance(value, dict) and isinstance(value.get("$ref"), str):
+            return inlined(parts[value["$ref"].rpartition("/")[2]])
+        if isinstance(value, dict):
+            return {key: inlined(each) for key, each in value.items()}
+        return [*map(inlined, value)] if isinstance(value, list) else value
+
+    content = {"application/json": {"schema": inlined(schema) | {"additionalProperties": False}}}
     return {"requestBody": {"required": True, "content": content}}
+
+
+def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
+    if kind not in _ADAPTERS:
+        _ADAPTERS[kind] = TypeAdapter(kind)
+    return _ADAPTERS[kind]

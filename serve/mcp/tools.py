@@ -1,23 +1,17 @@
-"""The five tools. Their descriptions are all that an agent knows of the wiki."""
+"""The tools that read pages. Their descriptions are all that an agent knows of the wiki."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from contextlib import suppress
 from importlib.metadata import version
-from inspect import cleandoc
 from pathlib import Path
 from typing import Annotated
 
 from mcp.server import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from serve.discovery import find_server
-from serve.interface import WikiReader
-from serve.mcp import targets, texts
+from serve.mcp import answers, decisions, experience, exports, feedback, targets, texts
+from serve.mcp.toolbox import Toolbox
 from wiki_build.answering.results import MOST_EXPLORERS, Question
-from wiki_build.errors import NotFoundError, WikiError
+from wiki_build.errors import NotFoundError
 
 INSTRUCTIONS = """\
 A wiki compiled from this project's documents. Each page is about one subject, cites the source \
@@ -47,30 +41,9 @@ def create_server(root: Path) -> MCPServer:
         "wiki", instructions=INSTRUCTIONS, version=version("wiki-build"), log_level="WARNING"
     )
 
-    @cache
-    def local() -> WikiReader:
-        from serve.local import Wiki
+    box = Toolbox(server, root)
 
-        return Wiki(root)
-
-    @contextmanager
-    def reading() -> Iterator[WikiReader]:
-        """A running server has its model loaded already. It may come and go between calls."""
-        try:
-            with ExitStack() as held:
-                client = find_server(root)
-                yield held.enter_context(client) if client else local()
-        except WikiError as error:
-            # The message of any other error is kept from the agent.
-            raise ToolError(str(error)) from error
-
-    def tool(run: Callable[..., str]) -> None:
-        hints = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-        description = cleandoc(run.__doc__ or "")
-        # Structured output would repeat the text, at twice the tokens.
-        server.add_tool(run, description=description, annotations=hints, structured_output=False)
-
-    @tool
+    @box.reads
     def index(
         category: Annotated[str, Field(description="One that the index names.")] = "",
         type: Type = "",
@@ -83,11 +56,11 @@ def create_server(root: Path) -> MCPServer:
         A large wiki lists its categories first. Use this to see what the wiki covers, or when you
         do not know which words to search for.
         """
-        with reading() as wiki:
+        with box.wiki() as wiki:
             entries = wiki.index(**_filters(type, tag, folder))
             return texts.in_parts(texts.index(entries, category), part)
 
-    @tool
+    @box.reads
     def search(
         query: Annotated[str, Field(description="A whole question, or a name or keywords.")],
         limit: Annotated[int, Field(ge=1, le=25)] = 5,
@@ -99,10 +72,10 @@ def create_server(root: Path) -> MCPServer:
 
         The passage is an excerpt: `read` the page before you rely on it.
         """
-        with reading() as wiki:
+        with box.wiki() as wiki:
             return texts.hits(wiki.search(query, limit, **_filters(type, tag, folder)))
 
-    @tool
+    @box.reads
     def read(
         name: Annotated[
             str,
@@ -118,7 +91,7 @@ def create_server(root: Path) -> MCPServer:
 
         Read a source to check a citation, or to see what stands around it.
         """
-        with reading() as wiki:
+        with box.wiki() as wiki:
             name, span = targets.split_lines(name, lines)
             if span is None:
                 with suppress(NotFoundError):
@@ -133,7 +106,7 @@ def create_server(root: Path) -> MCPServer:
                 ) from error
             return texts.in_parts(texts.source(source, span), part)
 
-    @tool
+    @box.reads
     def follow(
         page: Annotated[str, Field(description="The path or title of a page that you have read.")],
         question: Annotated[str, Field(description="What you still need to find out.")] = "",
@@ -144,11 +117,11 @@ def create_server(root: Path) -> MCPServer:
         With a question, you get the eight that fit it best, best first; without one, all. Choose
         by the reasons, then `read` that page.
         """
-        with reading() as wiki:
+        with box.wiki() as wiki:
             links = targets.look_up(lambda name: wiki.links(name, question), page)
             return texts.in_parts(texts.links(links), part)
 
-    @tool
+    @box.reads
     def ask(
         question: Annotated[str, Field(description="It must make sense on its own.")],
         explorers: Annotated[
@@ -166,11 +139,13 @@ def create_server(root: Path) -> MCPServer:
         Unless the project has a chat model, the answer is made of matching quotes, with no
         reasoning. If they miss the point, walk on from those pages yourself.
         """
-        with reading() as wiki:
-            filters = _filters(type, tag, folder)
-            asked = Question(question, explorers, verify, local=False, history=(), **filters)
+        with box.wiki() as wiki:
+            labels = _filters(type, tag, folder)
+            asked = Question(question, explorers, verify, False, (), record=True, **labels)
             return texts.answer(wiki.answer(asked))
 
+    for area in (decisions, answers, feedback, experience, exports):
+        area.add_tools(box)
     return server
 
 

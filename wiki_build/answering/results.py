@@ -48,6 +48,8 @@ class Question:
     types: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
+    # Whether the wiki may learn from it: as a gap, as a follow-up, or for a write-back.
+    record: bool = True
 
     @property
     def filters(self) -> Filters:

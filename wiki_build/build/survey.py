@@ -12,7 +12,8 @@ from wiki_build.hashing import code_version, digest_value
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import Generation, Problem
 from wiki_build.ledger.store import Ledger, open_ledger
-from wiki_build.project import EDITS_FOLDER, Project
+from wiki_build.notes.records import record_digests
+from wiki_build.project import EDITS_FOLDER, FEEDBACK_FOLDER, WRITE_BACK_FOLDER, Project
 from wiki_build.publishing.disk import DECISIONS_JSON, WikiFolder, is_page
 from wiki_build.publishing.shared_decisions import read_shared
 from wiki_build.sources.scan import Scan, is_within, scan_sources, source_folders, waits
@@ -49,6 +50,8 @@ class Survey:
     decisions: Decisions
     # The hash of each file under notes/edits/.
     edit_files: dict[str, str]
+    # And of each file of the records that a build reads.
+    record_files: dict[str, str]
 
 
 def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
@@ -64,7 +67,9 @@ def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
     wiki_files = WikiFolder(project.wiki).scan()
     search_files = folder_fingerprint(project.search_folder)
     edit_files = WikiFolder(project.root / EDITS_FOLDER).scan()
-    survey = Survey(published, scan, wiki_files, search_files, Decisions.load(ledger), edit_files)
+    records = record_digests(project, (FEEDBACK_FOLDER, WRITE_BACK_FOLDER))
+    decisions = Decisions.load(ledger)
+    survey = Survey(published, scan, wiki_files, search_files, decisions, edit_files, records)
     if wiki_files.get(DECISIONS_JSON) not in (None, ledger.files.get(DECISIONS_JSON)):
         survey.decisions.adopt(read_shared(WikiFolder(project.wiki).text(DECISIONS_JSON)))
     if survey.decisions.forgotten:
@@ -82,7 +87,7 @@ def inputs_fingerprint(project: Project, survey: Survey) -> str:
     # A file that waits may come, change and go without a build.
     skipped = [problem for problem in scan.skipped if not waits(problem)]
     found = [scan.folders, scan.documents, sorted(scan.attachments), scan.unreachable, skipped]
-    by_people = [survey.edit_files, survey.decisions.admitted]
+    by_people = [survey.edit_files, survey.record_files, survey.decisions.admitted]
     return digest_value([code_version(), project.settings.for_pages, found, *by_people])
 
 

@@ -45,6 +45,16 @@ def mining_lock(state_folder: Path) -> Iterator[None]:
 
 
 @contextmanager
+def notes_lock(state_folder: Path) -> Iterator[None]:
+    """Around reading and then writing a note, by any thread or process. It does not nest."""
+    import filelock
+
+    state_folder.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(state_folder / "notes.lock"):
+        yield
+
+
+@contextmanager
 def keeper_lock(state_folder: Path, command: str) -> Iterator[None]:
     """For `wiki up` or `wiki watch`. The second lock says which it is."""
     import filelock

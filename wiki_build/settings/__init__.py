@@ -71,6 +71,13 @@ class AskingSettings(Table, frozen=True):
     pages: Annotated[int, Meta(ge=1, le=50)] = 6
     # In seconds, for a chat model to plan and explore.
     timeout: Annotated[float, Meta(gt=0, le=86400)] = 180
+    # Whether asking may save gaps, follow-ups and write-backs under notes/.
+    record: bool = True
+
+
+class ExperienceSettings(Table, frozen=True):
+    # An entry that nobody has used for so many days is stale.
+    stale_after: Annotated[int, Meta(ge=1)] = 90
 
 
 class ReadingSettings(Table, frozen=True):
@@ -95,6 +102,7 @@ class Settings(Table, frozen=True):
     embedding: EmbeddingSettings = EmbeddingSettings()
     index: IndexSettings = IndexSettings()
     asking: AskingSettings = AskingSettings()
+    experience: ExperienceSettings = ExperienceSettings()
     types: dict[str, PageType] = field(default_factory=dict)
     models: Models = Models()
     budget: Budget = Budget()

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wiki_build.ledger.records import Problem
-from wiki_build.project import EDITS_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
+from wiki_build.project import EDITS_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project, is_record_file
 from wiki_build.sources.clutter import is_clutter, template_folders, whose_folder
 from wiki_build.sources.credentials import holds_credentials
 from wiki_build.sources.formats import format_of
@@ -111,7 +111,7 @@ class _Walk:
             real = posixpath.join(posixpath.dirname(path), placeholder[1])
             self._listing.refused.append(Problem(real, "is in iCloud only. Download it."))
         is_hidden = entry.name.startswith(".") or (is_clutter(entry.name) and not entry.is_dir())
-        return not is_hidden and path not in (SETTINGS_FILE, EDITS_FOLDER)
+        return not (is_hidden or path in (SETTINGS_FILE, EDITS_FOLDER) or is_record_file(path))
 
     def _why_not(
         self, entry: os.DirEntry[str], path: str, beside: Collection[str], rule: Rule | None

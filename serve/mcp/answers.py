@@ -1,0 +1,7 @@
+"""Filing an answer."""
+
+from serve.mcp.toolbox import Toolbox
+
+
+def add_tools(box: Toolbox) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""Experience for agents."""
+
+from serve.mcp.toolbox import Toolbox
+
+
+def add_tools(box: Toolbox) -> None:
+    pass

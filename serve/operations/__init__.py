@@ -1,0 +1,19 @@
+"""What a wiki does beyond reading pages."""
+
+from serve.operations import answers, decisions, experience, exports, feedback
+
+OPERATIONS = tuple(
+    operation
+    for area in (decisions, answers, feedback, experience, exports)
+    for operation in area.OPERATIONS
+)
+
+
+class Operations(
+    decisions.DecisionsMethods,
+    answers.FiledAnswersMethods,
+    feedback.FeedbackMethods,
+    experience.ExperienceMethods,
+    exports.ExportsMethods,
+):
+    """Each has a method, which is one call of `perform`."""

@@ -1,0 +1,1 @@
+"""What a wiki keeps from being used: decisions, answers, feedback and experience."""

@@ -1,0 +1,1 @@
+"""What the product saves under notes/, as far as a build has to read it."""

@@ -1,0 +1,69 @@
+"""Records of what happened, such as feedback: JSON Lines, in a file for each month."""
+
+import os
+from collections.abc import Iterable
+from typing import Generic, TypeVar
+
+import msgspec
+
+from wiki_build.hashing import digest_bytes
+from wiki_build.ledger.records import Problem
+from wiki_build.notes.saving import saving
+from wiki_build.project import RECORD_SUFFIX, Project
+
+T = TypeVar("T")
+
+
+class Records(msgspec.Struct, Generic[T]):
+    # The oldest first.
+    rows: list[T]
+    # Files and lines that could not be read, and are left as they are.
+    problems: list[Problem]
+
+
+def append_records(project: Project, folder: str, rows: Iterable[object]) -> str:
+    """Returns the file's path. The caller holds `notes_lock`."""
+    path = f"{folder}/{project.clock():%Y-%m}{RECORD_SUFFIX}"
+    with saving(path):
+        (project.root / folder).mkdir(parents=True, exist_ok=True)
+        if (project.root / path).is_symlink():
+            raise OSError(0, "it is a link")
+        with (project.root / path).open("a+b") as file:
+            # A crash, or an editor, may have left the last line without its end.
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            gap = b"" if file.read(1) in (b"", b"\n") else b"\n"
+            file.write(gap + msgspec.json.Encoder().encode_lines(rows))
+            file.flush()
+            os.fsync(file.fileno())
+    return path
+
+
+def read_records(project: Project, folder: str, kind: type[T]) -> Records[T]:
+    found, decoder = Records[T]([], []), msgspec.json.Decoder(kind)
+    for path, data in record_files(project, folder, found.problems).items():
+        for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
+            try:
+                found.rows += [decoder.decode(line)] if line.strip() else []
+            except ValueError as error:
+                reason = f"line {number} was passed over ({error}). Correct or delete it."
+                found.problems.append(Problem(path, reason))
+    return found
+
+
+def record_digests(project: Project, folders: Iterable[str]) -> dict[str, str]:
+    files = (item for folder in folders for item in record_files(project, folder, []).items())
+    return {path: digest_bytes(data) for path, data in files}
+
+
+def record_files(project: Project, folder: str, problems: list[Problem]) -> dict[str, bytes]:
+    found = {}
+    for file in sorted((project.root / folder).glob(f"[!.]*{RECORD_SUFFIX}")):
+        path = f"{folder}/{file.name}"
+        try:
+            if file.is_symlink() or not file.is_file():
+                raise OSError(0, "it is not a plain file")
+            found[path] = file.read_bytes()
+        except OSError as error:
+            reason = f"cannot be read: {error.strerror}. Put a readable file in its place."
+            problems.append(Problem(path, reason))
+    return found

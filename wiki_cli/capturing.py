@@ -1,0 +1,5 @@
+"""`wiki capture`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""`wiki learn`, `wiki recall` and what follows from them."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""`wiki export`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

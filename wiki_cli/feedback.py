@@ -1,0 +1,5 @@
+"""`wiki feedback` and `wiki gaps`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()
