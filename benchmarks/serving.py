@@ -75,8 +75,8 @@ def keep_asking(url, questions, seed, done):
     chance, replies = random.Random(seed), []
     with Client(url) as client:
         calls = (
-            lambda: client.ask(MARKED_QUESTION, local=True),
-            lambda: client.ask(chance.choice(questions), local=True),
+            lambda: client.ask(MARKED_QUESTION, local=True, record=False),
+            lambda: client.ask(chance.choice(questions), local=True, record=False),
             lambda: client.search(MARKED_QUESTION),
             lambda: client.page(chance.choice(DOORS)),
         )
@@ -117,9 +117,9 @@ def main():
         with server(project) as url, Client(url) as client:
             ready = time.perf_counter() - start
             print(f"{'ready after':<22}{ready:.1f} s, with {client.health().pages} pages")
-            first = timed(client.ask, MARKED_QUESTION, local=True)[1]
+            first = timed(client.ask, MARKED_QUESTION, local=True, record=False)[1]
             print(f"{'first answer':<22}{first * 1000:.0f} ms")
-            show("warm answers", [timed(client.ask, q, local=True)[1] for q in questions])
+            show("warm answers", [timed(client.ask, q, local=True, record=False)[1] for q in questions])
             show("wiki ask, served", [wiki(project, "ask", q)[0].seconds for q in questions[:9]])
 
             done = threading.Event()
