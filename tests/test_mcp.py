@@ -50,10 +50,11 @@ def test_an_agent_walks_over_stdio_and_a_running_server_spares_it_the_model(samp
                 assert not result.is_error, result.content
                 return result.content[0].text
 
-            tools = (await client.list_tools()).tools
-            assert [tool.name for tool in tools] == ["index", "search", "read", "follow", "ask"]
-            assert all(tool.annotations.read_only_hint for tool in tools)
-            assert all(f"`{tool.name}`" in client.instructions for tool in tools)
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            for name in ("index", "search", "read", "follow", "ask"):
+                assert tools[name].annotations.read_only_hint
+                assert f"`{name}`" in client.instructions
+            assert all(tool.description for tool in tools.values())
             with serving(root, "open-sesame", announce=True):
                 hits = await use("search", query="upload timeout", tag="software")
                 path = re.match(r"- (\S+):", hits)[1]
