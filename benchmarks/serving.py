@@ -119,7 +119,10 @@ def main():
             print(f"{'ready after':<22}{ready:.1f} s, with {client.health().pages} pages")
             first = timed(client.ask, MARKED_QUESTION, local=True, record=False)[1]
             print(f"{'first answer':<22}{first * 1000:.0f} ms")
-            show("warm answers", [timed(client.ask, q, local=True, record=False)[1] for q in questions])
+            show(
+                "warm answers",
+                [timed(client.ask, q, local=True, record=False)[1] for q in questions],
+            )
             show("wiki ask, served", [wiki(project, "ask", q)[0].seconds for q in questions[:9]])
 
             done = threading.Event()

@@ -9,9 +9,17 @@ from wiki_build.documents.omissions import Omission
 from wiki_build.documents.syntax import PARSER
 
 COMMENT = "a comment"
+# What `wiki export` keeps in AGENTS.md, which may be a source.
+EXPORTED_SECTION = re.compile(
+    r"^<!-- wiki-export (?P<name>[a-z0-9-]+) (?P<check>[0-9a-f]{16}) -->"
+    r"(?P<body>.{0,20000}?)^<!-- /wiki-export (?P=name) -->",
+    re.MULTILINE | re.DOTALL,
+)
 _UNCLOSED = "this %% comment is never closed, so the rest is left out. Close it, or write \\%%."
 _QUERIES = ("dataview", "dataviewjs", "tasks", "base")
-_SIGN_OF_ANY = re.compile(rf"%%|<%|(?:```|~~~) *(?:{'|'.join(_QUERIES)})", re.IGNORECASE)
+_SIGN_OF_ANY = re.compile(
+    rf"%%|<%|<!-- wiki-export |(?:```|~~~) *(?:{'|'.join(_QUERIES)})", re.IGNORECASE
+)
 _COMMAND = re.compile(r"<%(?:[-_]?\*(?s:.{0,20000}?)|[-_+ ]*(?:await )?tp\.(?s:.{0,2000}?))%>")
 _AFTER_NUMBER = re.compile(r"(?:\d|%[\d.]*[dfs])\Z")
 
@@ -21,7 +29,7 @@ def private_parts(text: str) -> list[Omission]:
         return []
     code, position = CodeMap(text, PARSER), 0
     found: list[Omission] = []
-    while opening := code.search("%%|<%(?!%)", position):
+    while opening := code.search("%%|<%(?!%)|<!-- wiki-export ", position):
         position = opening.end()
         if part := _part_from(opening, text):
             found.append(part)
@@ -46,6 +54,9 @@ def _part_from(opening: re.Match[str], text: str) -> Omission | None:
     if opening[0] == "<%":
         command = _COMMAND.match(text, start)
         return command and Omission(*command.span(), "a template's command")
+    if opening[0] != "%%":
+        section = EXPORTED_SECTION.match(text, start)
+        return section and Omission(*section.span(), "what `wiki export` wrote")
     if _is_percent_sign(text, start):
         return None
     if (closer := text.find("%%", opening.end())) < 0:

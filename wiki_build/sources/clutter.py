@@ -6,6 +6,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+# It lists the files in a folder that `wiki export` wrote.
+EXPORT_MANIFEST = ".wiki-export"
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
 # Of Vim, Emacs, Office, JetBrains' editors and browsers, and of saving in one step.
 _TEMPORARY = re.compile(
@@ -33,6 +35,8 @@ def whose_folder(folder: Path, beside: Collection[str]) -> str:
         return "a folder of installed or generated code"
     if any((folder / mark).exists() for mark in _ENVIRONMENT_MARKS):
         return "a virtual environment"
+    if (folder / EXPORT_MANIFEST).exists():
+        return "the output of `wiki export`"
     if folder.name == "__MACOSX":
         return "what macOS adds to a ZIP file"
     if parts := _PAGE_PARTS.fullmatch(folder.name):

@@ -32,6 +32,11 @@ _CHINESE = {
     "Pages: {pages}": "页面：{pages}",
     " (also: {names})": "（又名：{names}）",
     "Log": "日志",
+    "All pages": "全部页面",
+    "Most linked pages": "被链接最多的页面",
+    "Each page is about one subject, cites the lines of its sources, and links to others.": (
+        "每个页面讲一个主题，注明所引来源的行号，并链接到其他页面。"
+    ),
     "Nothing found.": "没有找到答案。",
     " The nearest pages are {words}.": "最接近的页面是{words}。",
     " Neither the pages read ({count}) nor a wider search of the sources gave an answer.": (

@@ -1,0 +1,1 @@
+"""The wiki in the formats of other tools. Making the files and writing them are apart."""

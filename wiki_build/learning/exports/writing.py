@@ -1,0 +1,179 @@
+"""Putting an export on the disk. Nothing is written unless all of it can be, with no text lost."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from wiki_build.errors import UsageError, WikiError
+from wiki_build.hashing import digest_bytes
+from wiki_build.learning.exports.results import (
+    AGENTS_FILE,
+    BUNDLE_FOLDER,
+    SKILLS_FOLDER,
+    Export,
+    ExportedFile,
+    Format,
+)
+from wiki_build.learning.exports.section import with_section
+from wiki_build.sources.clutter import EXPORT_MANIFEST, is_clutter
+
+_ELSEWHERE = "or export to another folder with `--to`"
+_ENTRY = re.compile(r"^([0-9a-f]{64})  ([^\r\n]+)", re.MULTILINE)
+
+
+@dataclass
+class Placed:
+    format: Format
+    # Of the folder, or of AGENTS.md.
+    path: str
+    files: int = 1
+    # From that folder.
+    written: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+
+
+def write_export(export: Export, to: Path | str) -> list[Placed]:
+    """A skill goes straight into a folder that is called `skills`."""
+    to = Path(to)
+    places: list[_Folder | _Section] = []
+    with _explained(to):
+        for kind in dict.fromkeys(file.format for file in export.files):
+            files = [file for file in export.files if file.format == kind]
+            if kind == "agents":
+                places.append(_Section(to / AGENTS_FILE, files[0].text))
+            elif kind == "skill":
+                name = _inside(PurePosixPath(files[0].path).parent.name)
+                skills = to if to.name == "skills" else to / SKILLS_FOLDER
+                places.append(_Folder(kind, skills / name, f"{SKILLS_FOLDER}/{name}/", files))
+            else:
+                places.append(_Folder(kind, to / BUNDLE_FOLDER, f"{BUNDLE_FOLDER}/", files))
+        return [place.write() for place in places]
+
+
+class _Section:
+    def __init__(self, file: Path, section: str) -> None:
+        self._file = file
+        if file.exists() and not file.is_file():
+            raise UsageError(f"{file} is not a plain file. Move it away, {_ELSEWHERE}.")
+        self._before = file.read_bytes() if file.exists() else b""
+        self._after = with_section(self._before, section, str(file))
+
+    def write(self) -> Placed:
+        is_changed = self._after != self._before
+        if is_changed:
+            # It is often a link to CLAUDE.md, and stays one.
+            _replace(self._file.resolve(), self._after)
+        return Placed("agents", str(self._file), written=[AGENTS_FILE] * is_changed)
+
+
+class _Folder:
+    """Its manifest has the hash of each file that we wrote. Other files in it are left alone."""
+
+    def __init__(self, kind: Format, root: Path, prefix: str, files: list[ExportedFile]) -> None:
+        self._kind, self._root = kind, root
+        self._files = {
+            _inside(file.path.removeprefix(prefix)): file.data or file.text.encode()
+            for file in files
+        }
+        self._wanted = {path: _digest(data) for path, data in self._files.items()}
+        ours = self._manifest()
+        self._found = {}
+        for path in sorted({*self._files, *(path for _, path in ours)}):
+            if (digest := self._digest_of(path)) is None:
+                continue
+            if (digest, path) not in ours and digest != self._wanted.get(path):
+                was_ours = any(path == known for _, known in ours)
+                cause = "has been edited" if was_ours else "is not from `wiki export`"
+                raise UsageError(f"{root / path} {cause}. Move it away or delete it, {_ELSEWHERE}.")
+            self._found[path] = digest
+
+    def write(self) -> Placed:
+        written = [path for path, new in self._wanted.items() if self._found.get(path) != new]
+        removed = [path for path in self._found if path not in self._wanted]
+        if written or removed:
+            # With both versions listed, the next export goes on from wherever this one stops.
+            self._save_manifest(self._found, self._wanted)
+        for path in removed:
+            (self._root / path).unlink()
+            with suppress(OSError):
+                for folder in Path(path).parents[:-1]:
+                    (self._root / folder).rmdir()
+        for path in written:
+            _replace(self._root / path, self._files[path])
+        self._save_manifest(self._wanted)
+        return Placed(self._kind, str(self._root), len(self._files), written, removed)
+
+    def _manifest(self) -> set[tuple[str, str]]:
+        file = self._root / EXPORT_MANIFEST
+        if file.is_file():
+            entries = _ENTRY.findall(file.read_text("utf-8-sig", errors="replace"))
+            return {(digest, path) for digest, path in entries if _is_inside(path)}
+        if self._root.exists() and (not self._root.is_dir() or _holds_anything(self._root)):
+            raise UsageError(f"{self._root} is not from `wiki export`. Move it away, {_ELSEWHERE}.")
+        return set()
+
+    def _digest_of(self, path: str) -> str | None:
+        file = self._root / path
+        above = [self._root / folder for folder in Path(path).parents[:-1]]
+        for each in (*above, file):
+            if each.is_symlink() or (each.exists() and each.is_file() != (each is file)):
+                raise UsageError(f"{each} is not from `wiki export`. Move it away, {_ELSEWHERE}.")
+        return _digest(file.read_bytes()) if file.exists() else None
+
+    def _save_manifest(self, *versions: Mapping[str, str]) -> None:
+        entries = sorted({entry for version in versions for entry in version.items()})
+        data = "".join(f"{digest}  {path}\n" for path, digest in entries).encode()
+        file = self._root / EXPORT_MANIFEST
+        if not file.is_file() or file.read_bytes() != data:
+            _replace(file, data)
+
+
+def _holds_anything(folder: Path) -> bool:
+    """A new clone, with only its .git, does not."""
+    return any(not (f.name.startswith(".") or is_clutter(f.name)) for f in folder.iterdir())
+
+
+def _digest(data: bytes) -> str:
+    # Git on Windows changes line ends, which is no edit.
+    return digest_bytes(data.replace(b"\r\n", b"\n"))
+
+
+def _is_inside(path: str) -> bool:
+    return all(re.fullmatch(r"[^.\\:\0][^\\:\0]*", name) for name in path.split("/"))
+
+
+def _inside(path: str) -> str:
+    """The files may have come from another machine."""
+    if not _is_inside(path):
+        raise WikiError(f"The export names {path}, which is outside its folder. Export again.")
+    return path
+
+
+def _replace(file: Path, data: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    temporary = file.with_name(f".wiki-build.{os.getpid()}.tmp")
+    try:
+        with temporary.open("wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if file.is_file():
+            shutil.copymode(file, temporary)
+        temporary.replace(file)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explained(to: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WikiError(
+            f"{error.filename or to} cannot be written: {error.strerror}. Make {to} a writable "
+            f"folder, {_ELSEWHERE}."
+        ) from error
