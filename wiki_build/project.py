@@ -76,6 +76,10 @@ class Project:
         return self.state / "cache" / "conversation.json"
 
     @property
+    def last_answer_file(self) -> Path:
+        return self.state / "cache" / "answer.json"
+
+    @property
     def health_report(self) -> Path:
         return self.state / "health.html"
 

@@ -48,7 +48,7 @@ def remembered(history: Sequence[Turn]) -> tuple[Turn, ...]:
 def context_of(edition: Edition, question: str, history: Sequence[Turn]) -> Context:
     context, stress = Context({}, {}), 1.0
     for turn in reversed(history):
-        stress *= _LEANING if _leans(question) else _STANDING
+        stress *= _LEANING if leans(question) else _STANDING
         if stress < _STANDING:
             break
         # A page may have gone since.
@@ -61,5 +61,10 @@ def context_of(edition: Edition, question: str, history: Sequence[Turn]) -> Cont
     return context
 
 
-def _leans(question: str) -> bool:
-    return len(telling_words(question)) < 3 or bool(_REFERS_BACK.search(question))
+def leans(question: str) -> bool:
+    """On the one before it, if there is one."""
+    return len(telling_words(question)) < 3 or refers_back(question)
+
+
+def refers_back(question: str) -> bool:
+    return bool(_REFERS_BACK.search(question))

@@ -3,6 +3,9 @@
 import re
 
 from wiki_build.text.language import fold
+from wiki_build.text.names import proper_names
+from wiki_build.text.numbers import figures_in, numbers_in
+from wiki_build.text.words import tagged_words
 
 _MOST_PARTS = 6
 _ASKS = r"(?:what|why|how|when|where|who|which)\b"
@@ -48,6 +51,13 @@ def has_the_form(question: str, text: str) -> bool:
         if fold(stated) in fold(text):
             return True
     return any(asked.search(question) and given.search(text) for asked, given in _SIGNS)
+
+
+def differ_in_particulars(question: str, other: str) -> bool:
+    """Whether it has a name or a figure that the other lacks, which vectors hardly notice."""
+    names = proper_names(question, tagged_words(question))
+    has_names = all(fold(name) in fold(other) for name in names)
+    return not (has_names and figures_in(question) <= numbers_in(other))
 
 
 def asks_how(question: str) -> bool:

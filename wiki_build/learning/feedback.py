@@ -1,0 +1,94 @@
+"""Saving votes and follow-up questions, each with the path that its answer took."""
+
+from collections.abc import Iterable, Sequence
+from typing import get_args
+
+from msgspec.structs import replace
+
+from wiki_build.answering.browsing import find_page
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.results import Answer, Step, Turn
+from wiki_build.errors import UsageError
+from wiki_build.learning.access import Access
+from wiki_build.learning.rewording import is_rewording
+from wiki_build.learning.votes import Feedback, FeedbackSaved, Vote
+from wiki_build.ledger.lock import notes_lock
+from wiki_build.notes.cleaning import fit_to_keep
+from wiki_build.notes.feedback import FeedbackRecord, PageFinder, PageMark, passage_mark
+from wiki_build.notes.lessons import Reading
+from wiki_build.notes.records import append_records
+from wiki_build.notes.saving import saving
+from wiki_build.project import FEEDBACK_FOLDER, Project
+from wiki_build.walking.follow_ups import leans
+
+_MOST_PAGES = 20
+
+
+def save_vote(access: Access, given: Feedback) -> FeedbackSaved:
+    access.scope.require(FEEDBACK_FOLDER)
+    if given.vote not in get_args(Vote):
+        raise UsageError(f"{given.vote} is not a vote. Give up or down.")
+    if not (question := fit_to_keep(given.question, "The question")):
+        raise UsageError("The question is empty. Give it in the words in which it was asked.")
+    if max(len(given.cited), len(given.expected)) > _MOST_PAGES:
+        raise UsageError(f"That is too many pages for one answer. Name {_MOST_PAGES} at most.")
+    edition = access.edition()
+    cited, expected = (
+        _marks(edition, (find_page(edition, name) for name in names))
+        for names in (given.cited, given.expected)
+    )
+    follows = fit_to_keep(given.follows, "The question before it") if leans(question) else ""
+    comment, trail = fit_to_keep(given.comment, "The comment"), _trail(edition, given.trail)
+    record = FeedbackRecord(
+        now(access.project), given.vote, question, follows, comment, cited, expected, trail
+    )
+    file = save_record(access.project, FEEDBACK_FOLDER, record)
+    reading, cards = Reading(record, PageFinder(edition.pages, {})), edition.cards
+    aliased, to_review = (
+        sorted(cards[page].path for page in pages) for pages in (reading.aliased, reading.to_review)
+    )
+    return FeedbackSaved(file, aliased, to_review)
+
+
+def save_follow_up(
+    project: Project, edition: Edition, before: Turn, question: str, answer: Answer
+) -> None:
+    record = FeedbackRecord(
+        now(project),
+        "follow-up",
+        fit_to_keep(question, "The question"),
+        fit_to_keep(before.question, "The question before it"),
+        cited=_marks(edition, (edition.ids.get(each.page) for each in answer.citations)),
+        trail=_trail(edition, answer.trail),
+        earlier=_marks(edition, map(edition.ids.get, before.pages)),
+    )
+    if record.cited and is_rewording(edition, before, question):
+        quotes = dict.fromkeys(passage_mark(citation.quote) for citation in answer.citations)
+        record = replace(record, kind="rewording", passages=tuple(quotes))
+    save_record(project, FEEDBACK_FOLDER, record)
+
+
+def save_record(project: Project, folder: str, record: object) -> str:
+    with saving(f"{project.relative(project.state)}/notes.lock"), notes_lock(project.state):
+        return append_records(project, folder, [record])
+
+
+def now(project: Project) -> str:
+    return project.clock().isoformat(timespec="seconds")
+
+
+def _marks(edition: Edition, pages: Iterable[str | None]) -> tuple[PageMark, ...]:
+    records = (edition.pages[page] for page in dict.fromkeys(pages) if page)
+    return tuple(
+        PageMark(r.path, r.id, edition.source_path(r.source) if r.sources else "") for r in records
+    )
+
+
+def _trail(edition: Edition, steps: Sequence[Step]) -> tuple[PageMark, ...]:
+    """Without the reasons, which are made of sources' words, or pages that have gone since."""
+    origins: dict[str, str] = {}
+    for step in steps:
+        if step.page in edition.ids:
+            origins.setdefault(step.page, step.origin if step.origin in edition.ids else "")
+    marks = _marks(edition, map(edition.ids.get, origins))
+    return tuple(replace(mark, origin=origins[mark.path]) for mark in marks)

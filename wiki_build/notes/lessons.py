@@ -1,0 +1,132 @@
+"""What the records of feedback come to, page by page. It is a function of them alone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+
+from wiki_build.links.weights import weight_of
+from wiki_build.notes.feedback import FeedbackRecord, PageFinder
+from wiki_build.text.language import one_line, size
+from wiki_build.text.words import stem, words
+
+MOST_ALIASES = 25
+_LONGEST_ALIAS = 500
+# Going on from a page says less of a link than a vote does.
+_FOLLOW_UP = 0.5
+
+
+class Alias(Struct, frozen=True):
+    """A question by which a page is found."""
+
+    text: str
+    # Whether the page was missed for it, or else only approved of.
+    is_correction: bool
+    # The `passage_mark` of each passage that is known to answer it.
+    passages: tuple[str, ...] = ()
+
+
+class Lessons(Struct, frozen=True):
+    aliases: tuple[Alias, ...] = ()
+    # By the page at a link's other end, whichever way it goes.
+    weights: dict[str, float] = {}
+
+
+class Reading:
+    """One record, with the ids of those of its pages that there still are."""
+
+    def __init__(self, record: FeedbackRecord, finder: PageFinder) -> None:
+        self.record, self._finder = record, finder
+        self._cited, self._expected = map(finder.find_all, (record.cited, record.expected))
+        is_down = record.kind == "down"
+        self.blamed = [page for page in self._cited if is_down and page not in self._expected]
+        self.approved = self._expected if is_down else [*{*self._cited, *self._expected}]
+
+    @property
+    def to_review(self) -> list[str]:
+        """If no page was wrong, those that were missed."""
+        return (self.blamed or self._expected) if self.record.kind == "down" else []
+
+    @property
+    def wording(self) -> str:
+        """The question that it tells about, if that makes sense by itself."""
+        record = self.record
+        own = "" if record.follows else record.question
+        text = one_line(record.follows if record.kind == "rewording" else own)
+        return text if record.kind != "follow-up" and size(text) <= _LONGEST_ALIAS else ""
+
+    @property
+    def aliased(self) -> list[str]:
+        return sorted(self.approved) if wording_key(self.wording) else []
+
+    def alias(self, page: str) -> Alias:
+        was_missed = self.record.kind != "up" or page in self._expected
+        return Alias(self.wording, was_missed, self.record.passages)
+
+    def link_votes(self) -> dict[frozenset[str], float]:
+        if self.record.kind == "follow-up":
+            ends = [*self._finder.find_all(self.record.earlier)[:1], *self._cited[:1]]
+            return {frozenset(ends): _FOLLOW_UP}
+        origins = self._origins()
+        against = {frozenset((origins[page], page)) for page in self.blamed if page in origins}
+        in_favour = {link for page in self.approved for link in _way_to(page, origins)}
+        return dict.fromkeys(against, -1.0) | dict.fromkeys(in_favour, 1.0)
+
+    def _origins(self) -> dict[str, str]:
+        """For each page that a link led to, the page with that link."""
+        if not self.record.trail:
+            return {page: origin for origin, page in pairwise(self._cited)}
+        ids = {mark.path: self._finder.find(mark) for mark in self.record.trail}
+        steps = ((ids[mark.path], ids.get(mark.origin)) for mark in self.record.trail)
+        return {page: origin for page, origin in steps if page and origin}
+
+
+def wording_key(question: str) -> str:
+    """The same in spite of case, punctuation and the forms of words."""
+    return " ".join(map(stem, words(question)))
+
+
+def lessons_of(readings: Sequence[Reading]) -> dict[str, Lessons]:
+    """Only for the pages that have any. The oldest record comes first."""
+    aliases, weights = _aliases(readings), _weights(readings)
+    return {
+        page: Lessons(tuple(aliases[page].values())[-MOST_ALIASES:], weights[page])
+        for page in sorted({*aliases, *weights})
+        if aliases[page] or weights[page]
+    }
+
+
+def _aliases(readings: Iterable[Reading]) -> dict[str, dict[str, Alias]]:
+    """The last word on a wording and a page counts."""
+    found: dict[str, dict[str, Alias]] = defaultdict(dict)
+    for reading in readings:
+        key = wording_key(reading.wording)
+        for page in reading.blamed:
+            found[page].pop(key, None)
+        for page in reading.aliased:
+            new, old = reading.alias(page), found[page].pop(key, None)
+            # Approving of a corrected answer must not undo the correction.
+            found[page][key] = old if old and not new.is_correction else new
+    return found
+
+
+def _weights(readings: Iterable[Reading]) -> dict[str, dict[str, float]]:
+    totals: dict[frozenset[str], float] = defaultdict(float)
+    for reading in readings:
+        for link, votes in reading.link_votes().items():
+            totals[link] += votes
+    found: dict[str, dict[str, float]] = defaultdict(dict)
+    for link, votes in totals.items():
+        if len(link) == 2 and votes:
+            one, other = link
+            found[one][other] = found[other][one] = weight_of(votes)
+    return found
+
+
+def _way_to(page: str, origins: dict[str, str]) -> Iterator[frozenset[str]]:
+    """A caller's trail may go round in a circle."""
+    left = dict(origins)
+    while origin := left.pop(page, None):
+        yield frozenset((origin, page))
+        page = origin
