@@ -1,25 +1,27 @@
-"""Reading a published wiki from other programs. Nothing here writes a page."""
+"""Using a published wiki from other programs. What they add is saved as notes, never as pages."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Client", "Wiki", "WikiReader", "connect"]
+__all__ = ["Client", "Scope", "Wiki", "WikiReader", "connect"]
 
 if TYPE_CHECKING:
     from serve.client import Client
     from serve.discovery import connect
     from serve.interface import WikiReader
     from serve.local import Wiki
+    from wiki_build.answering.scope import Scope
 else:
     _MODULES = {
-        "Client": "client",
-        "Wiki": "local",
-        "WikiReader": "interface",
-        "connect": "discovery",
+        "Client": "serve.client",
+        "Scope": "wiki_build.answering.scope",
+        "Wiki": "serve.local",
+        "WikiReader": "serve.interface",
+        "connect": "serve.discovery",
     }
 
     def __getattr__(name):
         """Imported when first named, so that a client does not pay for the core's libraries."""
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"serve.{_MODULES[name]}"), name)
+        return getattr(import_module(_MODULES[name]), name)

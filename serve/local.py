@@ -1,8 +1,9 @@
 """A wiki on this machine."""
 
 from collections.abc import Callable
+from copy import copy
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from serve.building import build_here
 from serve.interface import WikiReader
@@ -24,8 +25,9 @@ from wiki_build.answering.results import (
     SourceText,
 )
 from wiki_build.answering.scope import Scope
+from wiki_build.answering.scoped.edition import limited
 from wiki_build.answering.search import search
-from wiki_build.errors import WikiError
+from wiki_build.errors import ForbiddenError, WikiError
 from wiki_build.learning.access import Access, Builder
 from wiki_build.learning.noticing import notice
 from wiki_build.ledger.store import open_ledger
@@ -39,15 +41,24 @@ T = TypeVar("T")
 class Wiki(WikiReader):
     """Threads may share it. It follows builds and changes of `wiki.toml`."""
 
-    def __init__(self, root: Path | str = ".", *, build: Builder = build_here) -> None:
+    def __init__(
+        self, root: Path | str = ".", *, scope: Scope | None = None, build: Builder = build_here
+    ) -> None:
         """`build` is how it publishes a decision or an answer that it has saved."""
-        self.root = Project.open(root).root
-        self.scope = Scope()
+        project = Project.open(root)
+        self.root = project.root
+        self.scope = (scope or Scope()).found_in(project)
         self._build = build
         self._editions = Editions()
 
     def close(self) -> None:
         self._editions = Editions()
+
+    def within(self, scope: Scope) -> Self:
+        """The same wiki, as far as both scopes allow. They share what is loaded."""
+        narrower = copy(self)
+        narrower.scope = self.scope & scope
+        return narrower
 
     def answer(self, question: Question, on_step: OnStep | None = None) -> Answer:
         access = self._access()
@@ -82,16 +93,20 @@ class Wiki(WikiReader):
         with open_ledger(project.ledger_file) as ledger:
             last = ledger.published()
         has_model = project.settings.models.navigator is not None
+        if last.number and self.scope.folders is not None:
+            last = self.edition().generation
         return Health(
             True, last.number, last.time, last.page_count, "model" if has_model else "local"
         )
 
     def explain(self, name: str) -> Explanation:
+        if self.scope.folders is not None:
+            raise ForbiddenError("An explanation may name any page. Ask for it without a scope.")
         return explain(self.edition(), name)
 
     def edition(self) -> Edition:
         """The newest generation, for several reads that must agree."""
-        return self._editions.newest(Project.open(self.root))
+        return limited(self._editions.newest(Project.open(self.root)), self.scope)
 
     def _search(self, query: str, limit: int, filters: Filters) -> list[Hit]:
         return self._read(lambda edition: search(edition, query, limit, filters))

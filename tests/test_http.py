@@ -120,7 +120,7 @@ def test_a_failure_is_one_message(folder, monkeypatch, error, status, words):
 @pytest.mark.parametrize(
     ("body", "status", "words"),
     [
-        (b"", 422, "Invalid JSON"),
+        (b"", 422, "`question` is missing"),
         (b"\xff", 422, "Invalid JSON"),
         (b"[]", 422, "should be an object"),
         (b"{}", 422, "`question` is missing"),

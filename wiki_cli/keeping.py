@@ -57,7 +57,7 @@ def keep_alive(project: Project, host: str, port: int, ui_port: int) -> None:
     with _keeping(project, "up"):
         if port == ui_port:
             raise UsageError(f"--port and --ui-port are both {port}. Give each its own.")
-        check_address(host, port, token)
+        check_address(project.root, host, port, token)
         check_port(ui_port, "--ui-port")
         webhook.check(project.settings.notify)
         _say("Starting Dagster, and loading the models.")

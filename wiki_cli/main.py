@@ -29,6 +29,7 @@ from wiki_cli import (
     serving,
     setup,
     show,
+    tokens,
     unattended,
     working,
 )
@@ -131,6 +132,7 @@ for command in (
     setup.doctor,
     serving.serve,
     serving.mcp,
+    tokens.token,
     working.worker,
 ):
     cli.add_command(command)

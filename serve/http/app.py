@@ -8,6 +8,7 @@ from fastapi.security import HTTPBearer
 
 from serve.discovery import Record
 from serve.http import api
+from serve.http.callers import Callers
 from serve.http.guard import Guard
 from serve.http.replies import handle_errors
 from serve.local import Wiki
@@ -15,8 +16,15 @@ from serve.protocol import PROOF_PATH
 from serve.viewer import routes as viewer
 
 
-def create_app(wiki: Wiki, token: str | None = None, record: Record | None = None) -> FastAPI:
-    """`record` is what this server tells the project's commands, so that they can use it."""
+def create_app(
+    wiki: Wiki, token: str | None = None, record: Record | None = None, *, is_exposed: bool = False
+) -> FastAPI:
+    """`record` is what this server tells the project's commands, so that they can use it.
+
+    One that `is_exposed` to other machines never does without tokens.
+    """
+    keys = [key for key in (token, record and record.key) if key]
+    callers = Callers(wiki, keys, is_closed=bool(token) or is_exposed)
     app = FastAPI(
         title="wiki-build",
         version=version("wiki-build"),
@@ -26,9 +34,9 @@ def create_app(wiki: Wiki, token: str | None = None, record: Record | None = Non
         redirect_slashes=False,
     )
     # This only tells OpenAPI of the token. The guard checks it.
-    bearer = [Depends(HTTPBearer(auto_error=False))] if token else []
-    app.include_router(api.router(wiki), dependencies=bearer)
-    app.include_router(viewer.router(wiki))
+    bearer = [Depends(HTTPBearer(auto_error=False))] if callers.need_tokens() else []
+    app.include_router(api.router(), dependencies=bearer)
+    app.include_router(viewer.router())
 
     if record:
 
@@ -37,6 +45,5 @@ def create_app(wiki: Wiki, token: str | None = None, record: Record | None = Non
             return PlainTextResponse(record.proof(wiki.root, challenge))
 
     handle_errors(app)
-    tokens = [token, record.key] if token and record else [token] if token else []
-    app.add_middleware(Guard, tokens=tokens)
+    app.add_middleware(Guard, callers=callers)
     return app

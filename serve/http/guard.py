@@ -2,13 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
-from hmac import compare_digest
 
 from fastapi import Response
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from serve.http.callers import CALLERS_WIKI, Callers
 from serve.http.replies import Json, failure_of, refusal
 from serve.protocol import PROOF_PATH, TOKEN_VARIABLE, is_loopback
 
@@ -25,11 +24,9 @@ _HEADERS = {
 
 
 class Guard:
-    """With no `tokens`, any program on this machine may call."""
-
-    def __init__(self, app: ASGIApp, tokens: Sequence[str]) -> None:
+    def __init__(self, app: ASGIApp, callers: Callers) -> None:
         self._app = app
-        self._tokens = [token.encode() for token in tokens]
+        self._callers = callers
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -46,8 +43,8 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        reply = self._intercept(scope["path"], Headers(scope=scope))
         try:
+            reply = self._intercept(scope)
             await (reply or self._app)(scope, receive, send_marked)
             return
         except asyncio.CancelledError:
@@ -61,9 +58,10 @@ class Guard:
         if not has_replied:
             await reply(scope, receive, send_marked)
 
-    def _intercept(self, path: str, headers: Headers) -> Response | None:
+    def _intercept(self, scope: Scope) -> Response | None:
+        path, headers = scope["path"], Headers(scope=scope)
         # A page that points its own name at this machine still has no token.
-        if not self._tokens and not _names_this_machine(headers.get("host", "")):
+        if not self._callers.need_tokens() and not _names_this_machine(headers.get("host", "")):
             return refusal(
                 403,
                 "This server answers only to localhost and loopback addresses. To reach it by "
@@ -74,7 +72,10 @@ class Guard:
         if _is_from_another_site(headers):
             return refusal(403, "Pages of other sites cannot call this server. Use its own viewer.")
         authorization = headers.get("authorization")
-        if path == PROOF_PATH or self._admits(authorization or ""):
+        if path == PROOF_PATH:
+            return None
+        if wiki := self._callers.wiki_for(authorization or ""):
+            scope[CALLERS_WIKI] = wiki
             return None
         if path == "/api/health" and authorization is None:
             # Enough for a supervisor's probe.
@@ -82,17 +83,10 @@ class Guard:
         return refusal(
             401,
             f"The token is {'wrong' if authorization else 'missing'}. Send the server's "
-            f"{TOKEN_VARIABLE} in the header `Authorization: Bearer TOKEN`.",
+            f"{TOKEN_VARIABLE}, or one from `wiki token add`, in the header "
+            "`Authorization: Bearer TOKEN`.",
             {"WWW-Authenticate": "Bearer"},
         )
-
-    def _admits(self, authorization: str) -> bool:
-        """The one place where tokens are checked."""
-        if not self._tokens:
-            return True
-        scheme, _, given = authorization.encode("latin-1").partition(b" ")
-        matches = [compare_digest(given.strip(), token) for token in self._tokens]
-        return scheme.lower() == b"bearer" and any(matches)
 
 
 def _names_this_machine(host: str) -> bool:

@@ -5,6 +5,7 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 
 import uvicorn
 
@@ -12,6 +13,8 @@ from serve.discovery import Record, announcing
 from serve.http.app import create_app
 from serve.local import Wiki
 from serve.protocol import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, check_token, is_loopback
+from serve.tokens import Tokens, is_scoped
+from wiki_build.answering.scope import Scope
 from wiki_build.errors import UsageError, WikiError
 
 _LOG = logging.getLogger(__name__)
@@ -35,7 +38,9 @@ def run_server(
     `on_ready` gets the address once answers are quick. Without `announce`, nothing is written to
     the project, and its commands do not find the server.
     """
-    _check_exposure(host, token)
+    _check_exposure(wiki.root, host, token)
+    # The project's commands must not find a wiki with pages missing.
+    announce &= wiki.scope == Scope()
     with ExitStack() as held, ExitStack() as announced:
         sockets = [held.enter_context(_listen(host, port))]
         address, port = sockets[0].getsockname()[:2]
@@ -44,7 +49,7 @@ def run_server(
             sockets.append(held.enter_context(_listen(LOOPBACK, 0)))
         record = Record.new(sockets[-1].getsockname()[1])
         config = uvicorn.Config(
-            create_app(wiki, token, record),
+            create_app(wiki, token, record, is_exposed=not is_loopback(host)),
             log_config=None,
             log_level="error",
             lifespan="off",
@@ -73,19 +78,25 @@ def run_server(
         Server(config).run(sockets)
 
 
-def check_address(host: str, port: int, token: str | None) -> None:
+def check_address(root: Path, host: str, port: int, token: str | None) -> None:
     """Raises what `run_server` would, for a caller with slow things to do first."""
-    _check_exposure(host, token)
+    _check_exposure(root, host, token)
     _listen(host, port).close()
 
 
-def _check_exposure(host: str, token: str | None) -> None:
+def _check_exposure(root: Path, host: str, token: str | None) -> None:
+    if token and is_scoped(token):
+        raise UsageError(
+            f"{TOKEN_VARIABLE} holds a token from `wiki token add`, and would let it do "
+            "everything. Unset the variable, or give it a long random token of its own."
+        )
     if token:
         check_token(token)
-    elif not is_loopback(host):
+    elif not is_loopback(host) and not Tokens(root).are_in_use:
         raise UsageError(
             f"At {host or 'every address'}, other machines could read the wiki. Set a long random "
-            f"token in the environment variable {TOKEN_VARIABLE}, or leave out --host."
+            f"token in the environment variable {TOKEN_VARIABLE}, run `wiki token add`, or leave "
+            "out --host."
         )
 
 

@@ -20,21 +20,22 @@ _PING_SECONDS = 15
 
 
 class Walks:
-    def __init__(self, wiki: WikiReader) -> None:
-        self._wiki = wiki
+    def __init__(self) -> None:
         # Threads of their own, so that walks which wait for a model hold up no reading of pages.
         self._threads = ThreadPoolExecutor(_MOST_AT_ONCE, "walk")
 
-    async def answer(self, question: Question, request: Request) -> Answer:
-        async with aclosing(self._walk(question, request)) as walk:
+    async def answer(self, wiki: WikiReader, question: Question, request: Request) -> Answer:
+        async with aclosing(self._walk(wiki, question, request)) as walk:
             async for event in walk:
                 if isinstance(event, Answer):
                     return event
         raise ClientDisconnect
 
-    async def stream(self, question: Question, request: Request) -> AsyncIterator[bytes]:
+    async def stream(
+        self, wiki: WikiReader, question: Question, request: Request
+    ) -> AsyncIterator[bytes]:
         try:
-            async with aclosing(self._walk(question, request)) as walk:
+            async with aclosing(self._walk(wiki, question, request)) as walk:
                 async for event in walk:
                     if event is None:
                         yield KEEPALIVE_COMMENT
@@ -44,7 +45,7 @@ class Walks:
             yield _event("error", failure_of(error))
 
     async def _walk(
-        self, question: Question, request: Request
+        self, wiki: WikiReader, question: Question, request: Request
     ) -> AsyncGenerator[Step | Answer | None]:
         """None marks a long silence. It ends with no answer if the client leaves."""
         loop = asyncio.get_running_loop()
@@ -56,7 +57,7 @@ class Walks:
                 raise ClientDisconnect
             loop.call_soon_threadsafe(events.put_nowait, step)
 
-        walk = loop.run_in_executor(self._threads, self._wiki.answer, question, on_step)
+        walk = loop.run_in_executor(self._threads, wiki.answer, question, on_step)
         # The body has been read, so the only message still to come is that the client has left.
         leaving = asyncio.ensure_future(request.receive())
         for ending in (walk, leaving):

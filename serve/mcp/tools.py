@@ -9,8 +9,10 @@ from mcp.server import MCPServer
 from pydantic import Field
 
 from serve.mcp import answers, decisions, experience, exports, feedback, targets, texts
+from serve.mcp.reach import Reach
 from serve.mcp.toolbox import Toolbox
 from wiki_build.answering.results import MOST_EXPLORERS, Question
+from wiki_build.answering.scope import Scope
 from wiki_build.errors import NotFoundError
 
 INSTRUCTIONS = """\
@@ -35,13 +37,15 @@ Tag = Annotated[str, Field(description="Only pages with this tag.")]
 Folder = Annotated[str, Field(description="Only pages from this folder, such as raw/design.")]
 
 
-def create_server(root: Path) -> MCPServer:
+def create_server(
+    root: Path, *, scope: Scope | None = None, url: str = "", token: str = ""
+) -> MCPServer:
     """Nothing is loaded until a tool needs it, so the handshake is quick and idling is cheap."""
     server: MCPServer = MCPServer(
         "wiki", instructions=INSTRUCTIONS, version=version("wiki-build"), log_level="WARNING"
     )
 
-    box = Toolbox(server, root)
+    box = Toolbox(server, Reach(root, scope or Scope(), url, token))
 
     @box.reads
     def index(

@@ -1,11 +1,11 @@
 """Where the links of a page, in any flavor, lead within the viewer."""
 
-import posixpath
 import re
 from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from wiki_build.answering.browsing import source_ids
+from wiki_build.answering.contents import linked_path
 from wiki_build.answering.edition import Edition
 from wiki_build.build.targets import LISTING
 from wiki_build.errors import UsageError
@@ -19,13 +19,6 @@ WEB = re.compile(r"https?://|mailto:", re.IGNORECASE)
 SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 # At the end of a citation's label, and as the fragment of a link.
 LINES = re.compile(r"(?:^| )L(\d+)(?:[–-]L?(\d+))?$")
-
-
-def linked_path(origin: str, url: str) -> str:
-    """From the project, the path that `url` names in the file `origin` under wiki/."""
-    name = unquote(re.split(r"[?#]", url)[0])
-    here = f"{WIKI_FOLDER}/{origin}"
-    return posixpath.normpath(posixpath.join(posixpath.dirname(here), name)) if name else here
 
 
 class Addresses:

@@ -11,10 +11,11 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 
-from serve.viewer.addresses import LINES, SCHEME, SOURCE, WEB, Addresses, linked_path
+from serve.viewer.addresses import LINES, SCHEME, SOURCE, WEB, Addresses
 from serve.viewer.highlighting import highlight
 from serve.viewer.sanitising import EMBEDDED_IMAGE, sanitise
 from serve.viewer.syntax import PARSER
+from wiki_build.answering.contents import linked_path
 from wiki_build.answering.images import MEDIA_TYPES
 from wiki_build.documents.html_tags import Tag
 from wiki_build.documents.syntax import TAG

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-from serve.local import Wiki
+from serve.http.callers import CallersWiki
 from serve.viewer.contents import Contents, contents
 from serve.viewer.page_view import PageView, view_page
 from wiki_build.answering.images import read_image
@@ -27,7 +27,7 @@ _VIEWER_POLICY = (
 _IMAGE_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'"
 
 
-def router(wiki: Wiki) -> APIRouter:
+def router() -> APIRouter:
     routes = APIRouter(include_in_schema=False)
     files = {
         file.relative_to(STATIC).as_posix(): file
@@ -46,15 +46,15 @@ def router(wiki: Wiki) -> APIRouter:
         return _respond(file.read_bytes(), _MEDIA_TYPES[file.suffix], _VIEWER_POLICY)
 
     @routes.get("/api/view/contents")
-    def listing() -> Contents:
+    def listing(wiki: CallersWiki) -> Contents:
         return wiki.edition().derived(contents)
 
     @routes.get("/api/view/page")
-    def page(name: str) -> PageView:
+    def page(wiki: CallersWiki, name: str) -> PageView:
         return view_page(wiki.edition(), name)
 
     @routes.get("/api/view/image")
-    def image(path: str) -> Response:
+    def image(wiki: CallersWiki, path: str) -> Response:
         return _respond(*read_image(wiki.edition(), path), _IMAGE_POLICY)
 
     return routes

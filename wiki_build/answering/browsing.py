@@ -6,8 +6,10 @@ import msgspec
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Entry, Filters, Graph, Page, SourceText
+from wiki_build.answering.scoped.listings import log_entries
 from wiki_build.build.targets import CLAIMS, LINKS, LISTING, PAGE
 from wiki_build.documents.comments import without_comments
+from wiki_build.editing.notes import Note, first_lines
 from wiki_build.errors import NotFoundError
 from wiki_build.hashing import digest_bytes
 from wiki_build.project import WIKI_FOLDER
@@ -70,6 +72,8 @@ def read_source(edition: Edition, path: str) -> SourceText:
         raise NotFoundError(f"{path} is not a source of this wiki. Give a path from a citation.")
     now = text_now(edition, path)
     built = edition.ledger.texts.get(source) if source else now
+    if edition.scope.folders is not None and (note := edition.derived(_notes).get(path)):
+        return SourceText(path, as_shown(path, _shown_edits(note)), False)
     if built is None:
         raise NotFoundError(f"{path} has gone since the last build. Run `wiki build`.")
     copy = cited_path(path) if is_converted(path) else ""
@@ -103,9 +107,24 @@ def _typed_files(edition: Edition) -> set[str]:
     return {path for path in paths if not (root / path).is_symlink()}
 
 
+def _notes(edition: Edition) -> dict[str, Note]:
+    built = (page for page, record in edition.pages.items() if record.origin != "person")
+    notes = (edition.whole.value(PAGE, page).note for page in built)
+    return {note.file: note for note in notes if note}
+
+
+def _shown_edits(note: Note) -> str:
+    """Each on its own lines. What was replaced or set aside may be of a hidden page."""
+    text = ""
+    for change, line in first_lines(note):
+        if change in note.shown:
+            text += "\n" * (line - 1 - text.count("\n")) + f"{change.text}\n"
+    return text
+
+
 def _listing(edition: Edition, path: str) -> str | None:
     if path == LOG:
-        return render_log(edition.ledger.log.all().values())
+        return render_log(log_entries(edition))
     return edition.value(LISTING, SCHEMA if path == SCHEMA else INDEX).get(path)
 
 

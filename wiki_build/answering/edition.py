@@ -7,9 +7,10 @@ from typing import Any, TypeVar, cast
 
 from wiki_build.answering.published import Published
 from wiki_build.answering.results import Filters
+from wiki_build.answering.scope import Scope
 from wiki_build.build.targets import CARD
 from wiki_build.errors import UsageError
-from wiki_build.ledger.store import open_ledger
+from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.publishing.page import Card
 from wiki_build.text.language import fold
@@ -21,11 +22,19 @@ _MOST_NAMED = 12
 class Edition(Published):
     """No build waits for it, and none changes it."""
 
-    def __init__(self, project: Project) -> None:
-        with open_ledger(project.ledger_file) as ledger:
-            super().__init__(project, ledger.copy())
+    def __init__(self, project: Project, ledger: Ledger | None = None) -> None:
+        if ledger is None:
+            with open_ledger(project.ledger_file) as original:
+                ledger = original.copy()
+        super().__init__(project, ledger)
+        self.scope = Scope()
         self._derived: dict[Callable[[Edition], Any], Any] = {}
         self._lock = threading.RLock()
+
+    @property
+    def whole(self) -> "Edition":
+        """The same with no scope. Nothing that only this has may reach the caller."""
+        return self
 
     def derived(self, make: "Callable[[Edition], T]") -> T:
         """Something over the whole wiki, such as its link graph, made once for each edition."""

@@ -37,12 +37,19 @@ def read_image(edition: Edition, path: str) -> Image:
             file = (root / path).resolve()
             media_type = MEDIA_TYPES.get(file.suffix.lower())
             is_inside = any(_shows(file, (root / folder).resolve()) for folder in folders)
+            is_inside &= edition.scope.allows(path) and _is_allowed(edition, file)
             if media_type and is_inside and file.is_file() and file.stat().st_size < _MAX_BYTES:
                 return Image(file.read_bytes(), media_type)
     # A null character in the path, or a loop of links, is no image either.
     except (OSError, ValueError, RuntimeError):
         pass
     raise NotFoundError(f"{path} is not an image in the source folders or in {WIKI_FOLDER}/.")
+
+
+def _is_allowed(edition: Edition, file: Path) -> bool:
+    """A link must not lead out of the scope."""
+    root, folders = edition.project.root, edition.scope.folders
+    return folders is None or any(file.is_relative_to((root / f).resolve()) for f in folders)
 
 
 def _shows(file: Path, folder: Path) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from wiki_build.answering.browsing import source_ids
 from wiki_build.answering.coverage import has_unpublished_claims
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import embed
@@ -50,23 +51,28 @@ def _from_sources(reader: Reader) -> list[Quote]:
 def _left_out(edition: Edition) -> dict[str, list[tuple[str, Quote]]]:
     """By source, the folded text of each passage that distilled pages do not show as it is.
 
-    What a person took off a page, or what waits for review, must not come back this way.
+    What a person took off a page, or what waits for review, must not come back this way, even
+    if a scope hides that page. The rest of a hidden page's text is as if no page held it.
     """
-    held = {problem.path for problem in edition.generation.held}
+    whole, readable = edition.whole, set(edition.derived(source_ids).values())
+    held = {problem.path for problem in whole.generation.held}
     cited: dict[str, list[Claim]] = defaultdict(list)
+    shown: dict[str, set[str]] = defaultdict(set)
     guarded: set[str] = set()
-    for page, record in edition.pages.items():
+    for page, record in whole.pages.items():
         if record.is_distilled and record.sources:
-            if record.path in held or edition.value(PAGE, page).note:
+            if record.path in held or whole.value(PAGE, page).note:
                 guarded.update(record.sources)
-            for claim in edition.value(CLAIMS, page).cited:
+            for claim in whole.value(CLAIMS, page).cited:
                 cited[claim.source].append(claim)
+                if page in edition.pages:
+                    shown[claim.source].update(passage.text for passage in claim.block.passages)
     found = {}
-    for source in sorted(cited.keys() - guarded):
-        if has_unpublished_claims(edition, source, cited[source]):
+    for source in sorted(cited.keys() & readable - guarded):
+        if has_unpublished_claims(whole, source, cited[source]):
             continue
-        shown = {passage.text for claim in cited[source] for passage in claim.block.passages}
         path, blocks = edition.source_path(source), edition.value(DOCUMENT, source).blocks
         passages = (p for block in blocks if block.kind != "heading" for p in block.passages)
-        found[source] = [(fold(p.text), Quote(path, p)) for p in passages if p.text not in shown]
+        left = (p for p in passages if p.text not in shown[source])
+        found[source] = [(fold(p.text), Quote(path, p)) for p in left]
     return found

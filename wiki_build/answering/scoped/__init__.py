@@ -1,0 +1,1 @@
+"""An edition as far as a scope shows it."""

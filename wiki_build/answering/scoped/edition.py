@@ -1,0 +1,124 @@
+"""An edition that has nothing but what one scope may read, so that its readers need not check."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from msgspec.structs import replace
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.scope import Scope
+from wiki_build.answering.scoped import listings
+from wiki_build.answering.scoped.labels import Labels
+from wiki_build.answering.scoped.page_text import PageFilter
+from wiki_build.answering.scoped.rows import ScopedTable, scoped_ledger
+from wiki_build.answering.scoped.sight import Sight
+from wiki_build.build import targets
+from wiki_build.editing.overlay import PageText
+from wiki_build.errors import NotFoundError
+from wiki_build.ledger.records import Generation, Problem
+from wiki_build.links.neighbours import Neighbours
+from wiki_build.links.selection import LinkSet
+from wiki_build.publishing.page import Card, Related
+from wiki_build.rebuilder import Kind
+from wiki_build.search.table import SearchTable
+
+T = TypeVar("T")
+# A result of these kinds is made from its own page or source alone.
+_OWN = (
+    *targets.SOURCE_KINDS, targets.CLAIMS, targets.WORDING, targets.PROFILE, targets.EMBEDDING
+)  # fmt: skip
+
+
+def limited(whole: Edition, scope: Scope) -> Edition:
+    """Made once for each generation and set of folders."""
+    if scope.folders is None:
+        return whole
+    made, scope = whole.derived(_by_scope), Scope(scope.folders)
+    return made.get(scope) or made.setdefault(scope, ScopedEdition(whole, scope))
+
+
+def _by_scope(_: Edition) -> dict[Scope, Edition]:
+    return {}
+
+
+class ScopedEdition(Edition):
+    def __init__(self, whole: Edition, scope: Scope) -> None:
+        self._whole, self._sight = whole, Sight(whole, scope)
+        super().__init__(whole.project, scoped_ledger(self._sight))
+        self.scope = scope
+        self.generation = self._generation(whole.generation)
+        self._labels = Labels(self._sight)
+        self._filters: dict[str, Callable[[str, Any], Any]] = {
+            targets.CARD.name: self._card,
+            targets.NEIGHBOURS.name: self._neighbours,
+            targets.LINKS.name: self._links,
+            targets.RELATED.name: self._related,
+            targets.PAGE.name: self._page,
+        }
+
+    @property
+    def whole(self) -> Edition:
+        return self._whole
+
+    def value(self, kind: Kind[T], item: str) -> T:
+        if kind.key(item) not in self._values:
+            self._values[kind.key(item)] = self._shown(kind, item)
+        return cast(T, self._values[kind.key(item)])
+
+    def source_path(self, source: str) -> str:
+        """A page that is shown may cite a filed answer whose note is not."""
+        return self._whole.source_path(source)
+
+    @cached_property
+    def table(self) -> SearchTable:
+        folder = self.project.search_folder / self.generation.search_table
+        return ScopedTable(folder, self.generation.search_version, self._sight.pages)
+
+    def _shown(self, kind: Kind[Any], item: str) -> object:
+        """A kind of result that nobody has thought about here is an error, and no leak."""
+        if kind is targets.LISTING:
+            return listings.listing(self, item)
+        if item not in self._sight.pages and item not in self._sight.cited_sources:
+            raise NotFoundError("There is no such page or source.")
+        value = self._whole.value(kind, item)
+        return value if kind in _OWN else self._filters[kind.name](item, value)
+
+    def _card(self, page: str, card: Card) -> Card:
+        return self._labels.card(page, card)
+
+    def _neighbours(self, _: str, row: Neighbours) -> Neighbours:
+        return replace(row, scores=tuple(each for each in row.scores if each[0] in self.pages))
+
+    def _links(self, _: str, chosen: LinkSet) -> LinkSet:
+        return LinkSet(
+            tuple(link for link in chosen.links if link.to in self.pages),
+            tuple(page for page in chosen.spare if page in self.pages),
+            tuple(link for link in chosen.waiting if link.to in self.pages),
+        )
+
+    def _related(self, _: str, related: Related) -> Related:
+        return Related(
+            tuple(other for other in related.links if other.path in self.ids),
+            tuple(other for other in related.linked_from if other.path in self.ids),
+        )
+
+    def _page(self, page: str, built: PageText) -> PageText:
+        """Its warnings may name other files. Its note has what was struck out, too."""
+        text = PageFilter(self._sight, page).text(built.text, self.value(targets.CARD, page))
+        return PageText(text, ())
+
+    def _generation(self, whole: Generation) -> Generation:
+        """Without the build's remarks, which may name any page."""
+        has_passages = any(self._whole.value(targets.WORDING, p).passages for p in self.pages)
+        return Generation(
+            number=whole.number,
+            time=whole.time,
+            search_table=whole.search_table,
+            search_version=whole.search_version if has_passages else 0,
+            page_count=len(self.pages),
+            source_folders=whole.source_folders,
+            chosen_model=whole.chosen_model,
+            model=whole.model,
+            held=tuple(Problem(p.path, "held") for p in whole.held if p.path in self.ids),
+        )

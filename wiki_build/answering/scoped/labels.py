@@ -1,0 +1,46 @@
+"""A page's category, which a chapter's title or a writer's choice can bring from a hidden page."""
+
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from wiki_build.answering.scoped.sight import Sight
+from wiki_build.build.targets import OUTLINE, PAGE, WORDING
+from wiki_build.pages.categories import categories
+from wiki_build.pages.naming import slug
+from wiki_build.publishing.page import Card
+from wiki_build.text.markup import loose_key
+from wiki_build.text.phrases import GENERAL, phrase
+
+
+class Labels:
+    def __init__(self, sight: Sight) -> None:
+        self._sight, self._whole = sight, sight.whole
+
+    def card(self, page: str, card: Card) -> Card:
+        key = loose_key(card.category)
+        if key not in self._of_hidden_pages or key in self._of_sources or self._is_typed(page):
+            return card
+        general = phrase(GENERAL, self._whole.value(WORDING, page).language)
+        # A page without tags gets one from its category.
+        tags = tuple(tag for tag in card.tags if tag != slug(card.category))
+        return replace(card, category=general, tags=tags)
+
+    def _is_typed(self, page: str) -> bool:
+        if self._whole.pages[page].origin == "person":
+            return True
+        note = self._whole.value(PAGE, page).note
+        return bool(note and note.category)
+
+    @cached_property
+    def _of_hidden_pages(self) -> set[str]:
+        hidden = (card for page, card in self._whole.cards.items() if page not in self._sight.pages)
+        return {loose_key(name) for card in hidden for name in (card.category, card.title)}
+
+    @cached_property
+    def _of_sources(self) -> set[str]:
+        """Those that the visible sources would give alone."""
+        sight, whole = self._sight, self._whole
+        sources = {source for page in sight.pages for source in whole.pages[page].sources}
+        found = categories({sight.paths[s]: whole.value(OUTLINE, s) for s in sources})
+        return set(map(loose_key, (*found.values(), GENERAL, phrase(GENERAL, "zh"))))

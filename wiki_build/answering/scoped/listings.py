@@ -1,0 +1,67 @@
+"""The files that cover the whole wiki, made again from what a scope shows."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterator
+
+from wiki_build.answering.contents import index_depths
+from wiki_build.answering.edition import Edition
+from wiki_build.build.targets import LINKS, LISTING, PROFILE
+from wiki_build.errors import NotFoundError
+from wiki_build.publishing.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
+from wiki_build.publishing.index import IndexEntry, render_index
+from wiki_build.publishing.meta import render_links_json, render_pages_json
+from wiki_build.text.language import Language
+from wiki_build.text.markup import code_span
+
+_ROW = re.compile(r"^- \*\*([^*\n]+)\*\*: (.*)((?:\n  - .*)*)", re.MULTILINE)
+
+
+def listing(edition: Edition, name: str) -> dict[str, str]:
+    cards = edition.cards
+    if name == INDEX:
+        return _index(edition)
+    if name == PAGES_JSON:
+        return {name: render_pages_json(cards.values())}
+    if name == LINKS_JSON:
+        links = {page: edition.value(LINKS, page) for page in cards}
+        return {name: render_links_json(links, {page: card.path for page, card in cards.items()})}
+    if name == SCHEMA:
+        return edition.whole.value(LISTING, name)
+    raise NotFoundError(f"There is no listing {name}.")
+
+
+def log_entries(edition: Edition) -> list[str]:
+    """The oldest first. Nothing says whose a page was once it is gone, so that goes too."""
+    entries = edition.whole.ledger.log.all().values()
+    if edition.whole is edition:
+        return list(entries)
+    paths = (*(record.path for record in edition.ledger.sources.all().values()), *edition.ids)
+    named = set(map(code_span, paths))
+    rows = ((entry.partition("\n")[0], "\n".join(_rows(entry, named))) for entry in entries)
+    return [f"{heading}\n\n{body}" for heading, body in rows if body]
+
+
+def _rows(entry: str, named: Container[str]) -> Iterator[str]:
+    for label, first, rest in _ROW.findall(entry):
+        # Of a move, only where it ended.
+        items = (item.rpartition(" → ")[2] for item in rest.split("\n  - ")[1:] or [first])
+        kept = [item for item in items if item in named]
+        if len(kept) == 1:
+            yield f"- **{label}**: {kept[0]}"
+        elif kept:
+            yield f"- **{label}**: {len(kept)} {first.rpartition(' ')[2]}"
+            yield from (f"  - {item}" for item in kept)
+
+
+def _index(edition: Edition) -> dict[str, str]:
+    depths = edition.whole.derived(index_depths)
+    entries = [
+        IndexEntry(edition.cards[edition.ids[path]], depth)
+        for path, depth in depths.items()
+        if path in edition.ids
+    ]
+    counts = Counter(edition.value(PROFILE, page).language for page in edition.cards)
+    language: Language = "zh" if counts["zh"] > counts["en"] else "en"
+    settings = edition.project.settings
+    return render_index(entries, language, settings.flavor, settings.index.split_above)

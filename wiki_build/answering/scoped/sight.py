@@ -1,0 +1,50 @@
+"""Which of an edition's pages and sources a scope shows."""
+
+from collections import defaultdict
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.scope import Scope
+from wiki_build.ledger.records import PageRecord
+from wiki_build.project import WIKI_FOLDER
+from wiki_build.sources.copies import original_path
+
+
+class Sight:
+    def __init__(self, whole: Edition, scope: Scope) -> None:
+        self.whole, self.scope = whole, scope
+        # By id, also of those that are gone.
+        self.paths = {source: record.path for source, record in whole.ledger.sources.all().items()}
+        self.sources = {source for source, path in self.paths.items() if scope.allows(path)}
+        self.pages = self._pages()
+        self.cited_sources = self.sources.union(*(whole.pages[p].sources for p in self.pages))
+        hidden = (record for page, record in whole.pages.items() if page not in self.pages)
+        self._hidden_pages = {f"{WIKI_FOLDER}/{record.path}" for record in hidden}
+        self._known = set(self.paths.values())
+
+    def hides_page(self, path: str) -> bool:
+        """Paths start at the project."""
+        return path in self._hidden_pages
+
+    def hides_file(self, path: str) -> bool:
+        """Of the files in wiki/, a copy goes with its original, and a listing is made anew."""
+        path = original_path(path)
+        is_page = path.startswith(f"{WIKI_FOLDER}/") and path.endswith(".md")
+        return self.hides_page(path) if is_page else not self.scope.allows(path)
+
+    def is_source(self, path: str) -> bool:
+        return path in self._known
+
+    def _pages(self) -> frozenset[str]:
+        """The parts of a long distilled page have their titles and aliases from all its sources."""
+        wholes: dict[tuple[str, ...], list[PageRecord]] = defaultdict(list)
+        for page, record in self.whole.pages.items():
+            is_part = record.is_distilled and record.sources
+            wholes[record.place[:1] if is_part else (page,)].append(record)
+        shown = (records for records in wholes.values() if all(map(self._allows, records)))
+        return frozenset(record.id for records in shown for record in records)
+
+    def _allows(self, record: PageRecord) -> bool:
+        """A page that has outlived its sources has none to be judged by, and so is hidden."""
+        if record.origin == "person":
+            return self.scope.allows(f"{WIKI_FOLDER}/{record.path}")
+        return self.scope.allows_page([self.paths[source] for source in record.sources])
