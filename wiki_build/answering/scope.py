@@ -47,7 +47,7 @@ class Scope:
         """A filed answer says only what it cites, so the other sources of its page decide."""
         if self.folders is None:
             return True
-        deciding = [path for path in sources if not _lies_in(path, ANSWERS_FOLDER)] or sources
+        deciding = [path for path in sources if not is_filed_answer(path)] or sources
         return bool(deciding) and all(map(self.allows, deciding))
 
     def require(self, folder: str) -> None:
@@ -73,6 +73,10 @@ class Scope:
         with open_ledger(project.ledger_file) as ledger:
             tops = (*source_folders(project, ledger.published()), NOTES_FOLDER, WIKI_FOLDER)
         return replace(self, folders=tuple(_folder(project, name, tops) for name in self.folders))
+
+
+def is_filed_answer(path: str) -> bool:
+    return _lies_in(path, ANSWERS_FOLDER)
 
 
 def _lies_in(path: str, folder: str) -> bool:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.scope import Scope
+from wiki_build.answering.scope import Scope, is_filed_answer
 from wiki_build.ledger.records import PageRecord
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.sources.copies import original_path
@@ -14,10 +14,17 @@ class Sight:
         self.whole, self.scope = whole, scope
         # By id, also of those that are gone.
         self.paths = {source: record.path for source, record in whole.ledger.sources.all().items()}
-        self.sources = {source for source, path in self.paths.items() if scope.allows(path)}
         self.pages = self._pages()
-        self.cited_sources = self.sources.union(*(whole.pages[p].sources for p in self.pages))
-        hidden = (record for page, record in whole.pages.items() if page not in self.pages)
+        hidden = [record for page, record in whole.pages.items() if page not in self.pages]
+        shown = {source for page in self.pages for source in whole.pages[page].sources}
+        only_shown = shown.difference(*(record.sources for record in hidden))
+        self.sources = {
+            source
+            for source, path in self.paths.items()
+            # A filed answer has the words of what it cites, for which its page stands.
+            if scope.allows(path) and (source in only_shown or not is_filed_answer(path))
+        }
+        self.cited_sources = self.sources | shown
         self._hidden_pages = {f"{WIKI_FOLDER}/{record.path}" for record in hidden}
         self._known = set(self.paths.values())
 
