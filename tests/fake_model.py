@@ -209,7 +209,7 @@ class FakeModel(FakeNavigator):
 
     def judge(self, data):
         verdicts = []
-        for row in (*data["statements"], *data["blurbs"]):
+        for row in (*data["statements"], *data["blurbs"], *data.get("inferences", ())):
             number, text = row[0], unworded(row[1])
             source = "\n".join(data["passages"][str(place)] for place in row[2])
             why = lacking(text, source) or (row in data["statements"] and unsupported(text, source))

@@ -14,7 +14,8 @@ from wiki_build.answering.results import MOST_EXPLORERS, Question, Turn
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.project import Project
 from wiki_cli import show_answers
-from wiki_cli.output import json_option, print_result
+from wiki_cli.capturing import show_filed
+from wiki_cli.output import json_option, print_result, wants_json
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,6 +44,9 @@ def _filter_options(command: F) -> F:
 @click.option("--local", is_flag=True, help="Do without the navigator's chat model.")
 @_filter_options
 @click.option("--batch", metavar="FILE", help="Answer each line of a JSON Lines file, in JSON.")
+@click.option("--file", "is_filed", is_flag=True, help="Keep the answer in the wiki.")
+@click.option("--page", default="", help="With --file: the page to add it to.")
+@click.option("--title", default="", help="With --file: the title of a new page for it.")
 @json_option
 @click.pass_obj
 def ask(
@@ -51,18 +55,29 @@ def ask(
     """Answer QUESTION by walking the links, with citations; or say that nothing was found."""
     if bool(words) == (batch is not None):
         raise UsageError("Give either a question or `--batch FILE`.")
+    is_filed, page, title = (options.pop(name) for name in ("is_filed", "page", "title"))
+    if (page or title) and not is_filed:
+        raise UsageError("`--page` and `--title` say where an answer is filed. Add `--file`.")
+    if is_filed and batch is not None:
+        raise UsageError("`--file` keeps one answer, which you have read. Leave out `--batch`.")
     project = Project.open(root)
     history = _last_conversation(project) if follow_up else ()
     question = Question(" ".join(words), history=history, **options)
     if batch is not None:
         _answer_all(root, batch, replace(question, record=False))
         return
-    answer = serve.connect(root).answer(question)
+    wiki = serve.connect(root)
+    answer = wiki.answer(question)
     # A project that cannot be written to can still be asked.
     with suppress(OSError):
         project.conversation_file.parent.mkdir(exist_ok=True)
         project.conversation_file.write_bytes(msgspec.json.encode(answer.history))
-    print_result(answer, show_answers.answer)
+    if not (is_filed and wants_json()):
+        print_result(answer, show_answers.answer)
+    if is_filed:
+        filed = wiki.file(answer, page=page, title=title) if answer.found else None
+        text = show_filed(filed) if filed else "Nothing was filed."
+        print_result({**msgspec.to_builtins(answer), "filed": filed}, lambda _: f"\n{text}")
 
 
 @click.command()

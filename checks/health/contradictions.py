@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
+from checks.health.echoes import is_echo
 from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
 from wiki_build.build.targets import CLAIMS, WORDING
@@ -56,6 +57,8 @@ def _twins(published: Published) -> Iterator[list[_Sentence]]:
     """Groups of sentences that are the same but for their figures and negations."""
     by_frame: dict[str, list[_Sentence]] = defaultdict(list)
     for page in sorted(published.pages, key=lambda page: published.pages[page].path):
+        if is_echo(published, published.pages[page]):
+            continue
         for passage in published.value(WORDING, page).texts("prose"):
             for text in split_sentences(passage):
                 if stands_by_itself(text):

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from checks.health.echoes import is_echo
 from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
 from wiki_build.build.targets import NEIGHBOURS, WORDING
@@ -78,6 +79,7 @@ def duplicate_findings(published: Published) -> Iterator[Finding]:
 def _near_pairs(published: Published) -> Iterator[tuple[int, PageRecord, PageRecord]]:
     # A further part of a distilled subject goes where its first part goes.
     pages = {p: r for p, r in published.pages.items() if not (r.is_distilled and r.number)}
+    pages = {page: record for page, record in pages.items() if not is_echo(published, record)}
     age = {page: (record.created, len(record.path), record.path) for page, record in pages.items()}
     pairs = {
         (-score, page, other) if age[page] < age[other] else (-score, other, page)
@@ -91,6 +93,8 @@ def _near_pairs(published: Published) -> Iterator[tuple[int, PageRecord, PageRec
 
 def _are_kin(one: PageRecord, other: PageRecord) -> bool:
     """Sections of one document, or subjects that the writer told apart within one."""
+    if one.sources and not (one.is_distilled or other.is_distilled):
+        return one.source == other.source
     return len(one.sources) == 1 and one.sources == other.sources
 
 

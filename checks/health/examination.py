@@ -8,7 +8,7 @@ from checks.health.duplicates import duplicate_findings
 from checks.health.faults import faults_in
 from checks.health.findings import KINDS, Finding, Health, count_by_kind
 from checks.health.gaps import gaps, wanted_by_sources
-from checks.health.staleness import stale_pages
+from checks.health.staleness import stale_answers, stale_pages
 from checks.health.typed_links import dead_typed_links, wanted_by_people
 from wiki_build.answering.published import Published
 from wiki_build.ledger.store import open_ledger
@@ -46,6 +46,7 @@ def _findings(published: Published) -> list[Finding]:
         *disputes(published),
         *clashing_sentences(published),
         *stale_pages(published),
+        *stale_answers(published),
         *duplicate_findings(published),
         *gaps([*wanted_by_sources(published), *wanted_by_people(published, typed)]),
         *connections.orphans(),

@@ -11,7 +11,8 @@ from wiki_build.sources.copies import cited_path
 
 Kind = Literal[
     "broken_link", "missing_field", "format_drift", "wrong_date", "not_in_index",
-    "contradiction", "stale_page", "duplicate", "undescribed", "orphan", "missing_link",
+    "contradiction", "stale_page", "stale_answer", "duplicate", "undescribed", "orphan",
+    "missing_link",
 ]  # fmt: skip
 
 
@@ -35,6 +36,7 @@ KINDS: dict[str, About] = {
     "not_in_index": About("fault in the index", "faults in the index", True),
     "contradiction": About("contradiction", "contradictions"),
     "stale_page": About("stale page", "stale pages"),
+    "stale_answer": About("stale answer", "stale answers"),
     "duplicate": About("likely duplicate", "likely duplicates"),
     "undescribed": About("undescribed subject", "undescribed subjects"),
     "orphan": About("orphan", "orphans"),

@@ -1,10 +1,12 @@
-"""Pages that have stood still for long, although their sources have not."""
+"""Pages that have stood still for long, although their sources have not; and stale answers."""
 
 from collections.abc import Iterator
 from datetime import date
 
 from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
+from wiki_build.build.targets import FILING
+from wiki_build.sources.note_kinds import is_filed_answer
 from wiki_build.sources.scan import is_within, scan_sources
 
 STALE_AFTER_DAYS = 90
@@ -25,6 +27,18 @@ def stale_pages(published: Published) -> Iterator[Finding]:
                 f"was last updated {ages[record.id]} days ago, and {how} since it was built",
                 "Run `wiki build`.",
             )
+
+
+def stale_answers(published: Published) -> Iterator[Finding]:
+    for record in sorted(published.pages.values(), key=lambda record: record.path):
+        for note in (s for s in record.sources if is_filed_answer(published.source_path(s))):
+            if (filing := published.value(FILING, note)).is_stale:
+                yield Finding.at(
+                    Place.in_page(record.path),
+                    "stale_answer",
+                    f"has an answer to “{filing.question}” that has lost a premise",
+                    f"Ask again with `--file`, or delete {published.source_path(note)}.",
+                )
 
 
 def _changed_sources(published: Published) -> dict[str, str]:

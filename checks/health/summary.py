@@ -6,6 +6,7 @@ from checks.health.duplicates import duplicate_findings
 from checks.health.faults import faults_in
 from checks.health.findings import count_by_kind, counts_in_words
 from checks.health.gaps import gaps, wanted_by_sources
+from checks.health.staleness import stale_answers
 from wiki_build.answering.published import open_published
 from wiki_build.project import Project
 
@@ -21,6 +22,7 @@ def summarise(project: Project) -> dict[str, int]:
             [
                 *faults_in(generation.checks, excused=staged_only),
                 *disputes(published),
+                *stale_answers(published),
                 *duplicate_findings(published),
                 *gaps(wanted_by_sources(published)),
                 *connections.orphans(),

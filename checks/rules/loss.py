@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from checks.facts import RESTORE, Fact, at_most, present
 from checks.on_disk import OnDisk
 from checks.reading.citations import Place
 from checks.reading.page import Page, Statement
+from checks.rules.filed import is_filed
 from checks.staged import Staged
 from wiki_build.build.state import Build
-from wiki_build.build.targets import DIVISION, DOCUMENT, FINDINGS, OUTLINE, PAGE
+from wiki_build.build.targets import OUTLINE, PAGE, SOURCE_KINDS
 from wiki_build.editing.pieces import pieces_of
 from wiki_build.ledger.records import Failure
 from wiki_build.pages.claims import Claim
@@ -73,7 +74,7 @@ def loss_in_build(staged: Staged) -> Iterator[Fact]:
             continue
         ids = {build.sources_before[source].path: source for source in kept}
         earlier = Page(before.path, stored.built or stored.text)
-        for row, place in earlier.cited:
+        for row, place in _owed(earlier, ids, is_judged=build.judge is not None):
             if source := ids.get(place.source):
                 place = place._replace(source=build.paths[source])
                 lost = _uncited_lines(staged, source, place, now.path if now else "")
@@ -82,9 +83,19 @@ def loss_in_build(staged: Staged) -> Iterator[Fact]:
                 yield at_most(len(lost), 0, Failure(path, line, reason, _REPORT))
 
 
+def _owed(
+    page: Page, unchanged: Collection[str], *, is_judged: bool
+) -> Iterator[tuple[int, Place]]:
+    """A filed statement goes with any one of its premises, or at the judge's word."""
+    for statement in page.statements:
+        is_whole = all(place.source in unchanged for place in statement.places)
+        if not is_filed(statement) or (is_whole and not is_judged and len(statement.places) > 1):
+            yield from ((statement.row, place) for place in statement.places)
+
+
 def _is_unchanged(build: Build, source: str) -> bool:
     """A change of mode shows as a result that comes or goes."""
-    for kind in (DOCUMENT, DIVISION, FINDINGS, OUTLINE):
+    for kind in SOURCE_KINDS:
         key = kind.key(source)
         before, now = build.ledger.traces.get(key), build.rebuilder.traces.get(key)
         if before is None or now is None:

@@ -11,6 +11,7 @@ from checks.reading.citations import Place
 from checks.reading.page import Page, Passage, Statement, joined
 from checks.reading.source import SourceWords
 from checks.rules.descriptions import description_facts
+from checks.rules.filed import filed_fault, is_filed
 from wiki_build.editing.pieces import pieces_of
 from wiki_build.ledger.records import Failure
 from wiki_build.text.language import one_line, shorten
@@ -59,7 +60,12 @@ class _Support:
     def _statement_facts(self, statement: Statement) -> Iterator[Fact]:
         blocks, count = statement.blocks, len(statement.blocks)
         start = count
-        if statement.places and blocks:
+        if is_filed(statement) and blocks:
+            start = next(
+                (n for n in range(count) if not _LABEL.fullmatch(blocks[n].text)), count - 1
+            )
+            yield self._filed_fact(joined(blocks[start:]), statement.places)
+        elif statement.places and blocks:
             # Mostly its last block; but taking out a tag can make several blocks of one.
             unlabelled = (n for n in range(count) if not _LABEL.fullmatch(blocks[n].text))
             usual = next(unlabelled, count - 1)
@@ -76,6 +82,13 @@ class _Support:
             stands = bool(needs_none) and (self._is_accepted(block) or self._is_anywhere(block))
             fault = "is in none of the page's sources" if needs_none else "has no citation"
             yield self._fact(stands, block.row, f"{_shown(block.text)} {fault}.", RESTORE)
+
+    def _filed_fact(self, passage: Passage, places: tuple[Place, ...]) -> Fact:
+        fault = filed_fault(passage, places, self._words, self._built, self._has_writer)
+        if not fault and not self._is_accepted(passage, places):
+            fault = "is not the filed statement that was published"
+        reason = f"{_shown(passage.text)} {fault}."
+        return self._fact(not fault, passage.row, reason, _SOURCE_OR_PAGE)
 
     def _is_supported(self, blocks: Sequence[Passage], statement: Statement) -> bool:
         passage, places = joined(blocks), statement.places

@@ -15,6 +15,7 @@ from wiki_build.documents.model import Block
 from wiki_build.documents.passages import plain_text
 from wiki_build.errors import UsageError
 from wiki_build.pages.claims import Claim
+from wiki_build.sources.note_kinds import is_filed_answer
 from wiki_build.sources.scan import is_within
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.text.sentences import split_sentences
@@ -88,13 +89,15 @@ def coverage(published: Published, names: Sequence[str] = ()) -> Coverage:
     """`names` are sources, or folders of them. With none, all."""
     generation = published.generation
     ids = {r.path: r.id for r in published.ledger.sources.all().values() if not r.removed}
+    # A filed answer has no text of its own to cover.
+    ids = {path: source for path, source in ids.items() if not is_filed_answer(path)}
     problems = defaultdict(list)
     for word, listed in (("failed", generation.failed), ("skipped", generation.skipped)):
         for problem in listed:
             problems[problem.path].append(f"{word}: {problem.reason}")
     cited = defaultdict(list)
     for page in (page for page, record in published.pages.items() if record.sources):
-        for claim in published.value(CLAIMS, page).cited:
+        for claim in published.value(CLAIMS, page).compiled:
             cited[claim.source].append(claim)
     return Coverage(
         generation.number,

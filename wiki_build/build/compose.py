@@ -1,12 +1,15 @@
 """Stage 3: each page's claims and descriptions."""
 
+from collections.abc import Mapping, Sequence
+
 from msgspec.structs import replace
 
 from wiki_build.build.admitting import admit
+from wiki_build.build.filing import rulings_on
 from wiki_build.build.naming import settle_pages
 from wiki_build.build.own_pages import own_claims
 from wiki_build.build.state import Build
-from wiki_build.build.targets import CARD, CLAIMS, FINDINGS, OUTLINE, PROFILE, WORDING
+from wiki_build.build.targets import CARD, CLAIMS, FILING, FINDINGS, OUTLINE, PROFILE, WORDING
 from wiki_build.build.withholding import was_accepted
 from wiki_build.documents.passages import plain_text
 from wiki_build.editing.authorship import with_edits
@@ -15,6 +18,7 @@ from wiki_build.editing.notes import Note
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.pages.categories import categories
 from wiki_build.pages.claims import PageClaims, verbatim_claims
+from wiki_build.pages.filed import Ruling, answer_page, with_answer
 from wiki_build.pages.naming import slug
 from wiki_build.pages.profile import profile_of
 from wiki_build.pages.wording import wording_of
@@ -72,6 +76,13 @@ def _claims(build: Build, page: str) -> None:
     else:
         inputs = build.document_input(record.source) | made.input(OUTLINE, record.source)
         inputs["its place in the outline"] = str(record.number)
+    answers = {
+        note: rulings_on(build, build.filings[note], page) for note in build.answers.get(page, ())
+    }
+    for source, rulings in answers.items():
+        inputs |= made.input(FILING, source) | {f"rulings:{source}": digest_value(rulings)}
+    if answers:
+        inputs |= build.setting("types")
     inputs[f"titles:{page}"] = digest_value([topic.title, topic.aliases, within])
     inputs[f"review:{page}"] = digest_value([plan.standing.summary, plan.standing.arrangement])
     if admitted.refused or admitted.summary != plan.standing.summary:
@@ -82,7 +93,7 @@ def _claims(build: Build, page: str) -> None:
         inputs[f"edits:{page}"] = digest_value(note)
 
     def make() -> PageClaims:
-        body, summary = _body(build, page), _summary(build, page)
+        body, summary = _with_answers(build, page, answers), _summary(build, page)
         description = body.description or (plain_text(summary.markdown) if summary else "")
         body = replace(
             body, title=topic.title, within=within, aliases=topic.aliases, description=description
@@ -95,6 +106,21 @@ def _claims(build: Build, page: str) -> None:
 def _summary(build: Build, page: str) -> Summary | None:
     """A held page has lost claims that a summary may rest on."""
     return None if page in build.holds else build.admitted[page].summary
+
+
+def _with_answers(build: Build, page: str, answers: Mapping[str, Sequence[Ruling]]) -> PageClaims:
+    if not answers:
+        return _body(build, page)
+    own = build.pages[page].source
+    if own in answers:
+        kind = build.settings.page_types[build.placements[page].topic.type]
+        body = answer_page(build.filings[own], answers[own], kind.main_section)
+    else:
+        body = _body(build, page)
+    for note in (note for note in answers if note != own):
+        body = with_answer(body, build.filings[note], answers[note])
+    is_shown = was_accepted(build, page)
+    return replace(body, claims=tuple(c for c in body.claims if not c.filed or is_shown(c)))
 
 
 def _body(build: Build, page: str) -> PageClaims:

@@ -14,7 +14,10 @@ from wiki_build.hashing import digest_value
 from wiki_build.ledger.records import Problem, Usage
 from wiki_build.links.mentions import MentionFinder
 from wiki_build.models.asking import estimate
+from wiki_build.notes.records import read_records
+from wiki_build.notes.write_back import WriteBack
 from wiki_build.pages.titles import file_title
+from wiki_build.project import WRITE_BACK_FOLDER
 from wiki_build.text.language import size
 from wiki_build.writing import instructions
 from wiki_build.writing.distilling import BlockItem, distil_questions, shown
@@ -29,6 +32,7 @@ _MOST_HINTS = 8
 
 
 def distil_sources(build: Build, writer: Consultation) -> None:
+    _read_write_backs(build)
     skim_instructions = writer.instructions[instructions.SKIM]
     batch = partial(
         distil_questions, types=build.settings.page_types, skim_instructions=skim_instructions
@@ -62,13 +66,23 @@ def findings(build: Build, writer: Consultation, source: str) -> Findings:
         f"replies:{source}": writer.replies.digest(NOTES, source),
         "the list of blocks to ask about again": digest_value(_reopened(build, source)),
     }
-    build.rebuilder.ensure(
-        FINDINGS,
-        source,
-        inputs,
-        lambda: findings_of(_notebook(build, writer, source), unmarked_text(build, source)),
-    )
+    if wanted := build.to_write_back.get(source, ()):
+        inputs[f"write-back:{source}"] = digest_value(wanted)
+
+    def make() -> Findings:
+        return findings_of(_notebook(build, writer, source), unmarked_text(build, source), wanted)
+
+    build.rebuilder.ensure(FINDINGS, source, inputs, make)
     return build.rebuilder.value(FINDINGS, source)
+
+
+def _read_write_backs(build: Build) -> None:
+    records, live = read_records(build.project, WRITE_BACK_FOLDER, WriteBack), build.live_sources
+    build.warnings += records.problems
+    ids = {record.path: source for source, record in live.items()}
+    for row in sorted(records.rows, key=lambda row: row.passage):
+        if source := row.source_id if row.source_id in live else ids.get(row.source):
+            build.to_write_back.setdefault(source, []).append(row.passage)
 
 
 def _notebook(build: Build, writer: Consultation, source: str) -> Notebook:
@@ -82,7 +96,7 @@ def _reopened(build: Build, source: str) -> dict[str, int]:
 
 
 def _unanswered(build: Build, writer: Consultation) -> dict[str, list[BlockItem]]:
-    found = {source: findings(build, writer, source) for source in build.sources_in_order()}
+    found = {source: findings(build, writer, source) for source in build.sources_for_writer()}
     due = [s for s in found if not found[s].is_complete and s in build.in_scope]
     finder = MentionFinder(_known_names(build, found) if due else {})
     items = {}
@@ -125,7 +139,7 @@ def _outlook(items: list[BlockItem]) -> Outlook:
 
 def _note_outcomes(build: Build, writer: Consultation) -> None:
     quoted = {record.source for record in build.pages_before.values() if not record.is_distilled}
-    for source in build.sources_in_order():
+    for source in build.sources_for_writer():
         found, path = findings(build, writer, source), build.paths[source]
         build.warnings += [Problem(path, f"line {w.line}: {w.text}") for w in found.warnings]
         if found.is_complete and found.left_out and not found.subjects:

@@ -44,7 +44,7 @@ def divide_sources(build: Build, writer: Consultation, unreviewed: Sequence[Page
     page_size = build.settings.pages.split_size
     batch = partial(boundary_questions, page_size=page_size)
     if writer.approach != "do without":
-        outlooks = dict.fromkeys(build.sources_in_order(), Outlook())
+        outlooks = dict.fromkeys(build.sources_for_writer(), Outlook())
         for item in unreviewed:
             outlooks[item.sources[0]] += _outlook(1, "".join(line.text for line in item.lines))
         needs, further = {}, {}
@@ -60,7 +60,7 @@ def divide_sources(build: Build, writer: Consultation, unreviewed: Sequence[Page
     writer.settle(
         instructions.BOUNDARIES,
         "topics",
-        lambda: [each for s in build.sources_in_order() for each in _unread_in(build, writer, s)],
+        lambda: [each for s in build.sources_for_writer() for each in _unread_in(build, writer, s)],
         batch,
     )
 

@@ -66,9 +66,13 @@ def verdict(build: Build, confirmed: list[CheckResult]) -> list[CheckResult]:
 def rejections(build: Build) -> list[Problem]:
     rejected = build.judge.rejected.values() if build.judge else ()
     return sorted(
-        Problem(build.paths[case.page], f"the judge rejected a {case.kind}: {reason}")
+        Problem(build.paths[case.page], f"the judge rejected {_with_article(case.kind)}: {reason}")
         for case, reason in rejected
     )
+
+
+def _with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
 
 
 def _brief(build: Build) -> Brief:

@@ -1,9 +1,11 @@
 """Part of publishing: what a build adds to the log."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from wiki_build.build.changes import FileChanges
 from wiki_build.build.state import Build
+from wiki_build.build.targets import FINDINGS
 from wiki_build.hashing import digest_text
 from wiki_build.ledger.store import generation_key
 from wiki_build.publishing.disk import LOG, is_page
@@ -41,5 +43,13 @@ def _new_entries(build: Build, done: FileChanges, verdict: str) -> dict[str, str
     held = {*done.held, *done.waiting} - {problem.path for problem in published.held}
     if build.changes or written or removed or held:
         changed = PageChanges(*map(sorted, (build.adopted & pages, written, removed, held)))
-        entries[f"{key}-own"] = log_entry(build.now, build.changes, changed, verdict)
+        back = sorted(_written_back(build))
+        entries[f"{key}-own"] = log_entry(build.now, build.changes, changed, verdict, back)
     return entries
+
+
+def _written_back(build: Build) -> Iterator[str]:
+    for source in build.to_write_back.keys() & build.distilled.keys():
+        before = build.rebuilder.published(FINDINGS, source)
+        if before and set(build.distilled[source].written_back) - set(before.written_back):
+            yield build.paths[source]

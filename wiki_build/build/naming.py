@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from wiki_build.build.doubting import without_made_up_words
+from wiki_build.build.filing import add_answer, add_to_host
 from wiki_build.build.keeping_edits import follow_pages, note_for, pass_on_notes
 from wiki_build.build.own_pages import add_own_pages, add_remnants
 from wiki_build.build.page_plan import PagePlan, Placement
@@ -29,6 +30,9 @@ def settle_pages(build: Build) -> None:
     names_in_use = {name_key(record.path) for record in build.pages_before.values()}
     ids = {*build.sources, *build.sources_before, *build.pages_before}
     for family_number, planned in enumerate(build.families):
+        answer = next((plan.sources[0] for plan in planned if plan.sources[0] in build.filings), "")
+        if answer and add_to_host(build, answer):
+            continue
         family, records, topics = without_made_up_words(build, planned), [], []
         for number, plan in enumerate(family):
             record = matches.get((family_number, number))
@@ -46,6 +50,8 @@ def settle_pages(build: Build) -> None:
             )
             records.append(_following(build, record, topics[-1]))
         _place(build, family, topics, records)
+        if answer:
+            add_answer(build, records[0].id, answer)
     pass_on_notes(build)
     add_remnants(build)
     add_own_pages(build)

@@ -1,14 +1,18 @@
 """Part of stage 2: which pages there are, from outlines or from subjects, and their reviews."""
 
 import posixpath
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import msgspec
+
 from wiki_build.build.consulting import Consultation
 from wiki_build.build.distil import distil_sources
 from wiki_build.build.divide import divide_sources, division
+from wiki_build.build.filing import answer_plans, read_filings
 from wiki_build.build.page_plan import PagePlan
 from wiki_build.build.state import Build
 from wiki_build.build.targets import OUTLINE
@@ -18,7 +22,9 @@ from wiki_build.ledger.records import Problem
 from wiki_build.pages.ordinals import in_series, without_file_number
 from wiki_build.pages.outline import Outline, Topic, make_outline
 from wiki_build.pages.titles import in_context
-from wiki_build.sources.scan import folder_of
+from wiki_build.settings import PageSettings
+from wiki_build.sources.note_kinds import is_filed_answer, is_kept_whole
+from wiki_build.sources.scan import NOTES_FOLDER, folder_of
 from wiki_build.text.language import detect_language, fold
 from wiki_build.text.phrases import phrase
 from wiki_build.writing import instructions
@@ -55,6 +61,7 @@ def _rest_sources(build: Build) -> None:
 
 def plan_pages(build: Build) -> None:
     _plan_pages(build)
+    read_filings(build)
     if writer := build.writer:
         is_plan = writer.approach == "price"
         writer.settle(
@@ -64,6 +71,7 @@ def plan_pages(build: Build) -> None:
             lambda: _unreviewed(build, writer, even_if_waiting=is_plan),
             partial(review_questions, hints=partial(_category_hints, build)),
         )
+    build.families += [[plan] for plan in answer_plans(build)]
     for source in build.sources_in_order():
         _report_on(build, source)
 
@@ -74,6 +82,7 @@ def _plan_pages(build: Build) -> None:
     series = in_series(build.paths[source] for source in sources)
     outlines = {s: _outline(build, s, is_in_series=build.paths[s] in series) for s in sources}
     quoted = [source for source in outlines if source not in build.distilled]
+    quoted = [source for source in quoted if not is_filed_answer(build.paths[source])]
     order = {source: place for place, source in enumerate(outlines)}
     groups = sorted(build.groups, key=lambda group: order[group.members[0].source])
     build.families = [
@@ -84,24 +93,32 @@ def _plan_pages(build: Build) -> None:
 
 def _outline(build: Build, source: str, *, is_in_series: bool) -> Outline:
     made, path = build.rebuilder, build.paths[source]
-    place = posixpath.relpath(path, folder_of(path, build.survey.scan.folders))
+    folder = NOTES_FOLDER if is_kept_whole(path) else folder_of(path, build.survey.scan.folders)
+    place = posixpath.relpath(path, folder)
     place = without_file_number(place) if is_in_series else place
-    starts = {}
-    if build.writer and build.settings.mode == "verbatim":
+    starts, sizes = {}, build.settings.pages
+    if is_kept_whole(path):
+        sizes = PageSettings(sys.maxsize, sys.maxsize, sizes.max_size)
+    elif build.writer and build.settings.mode == "verbatim":
         build.divisions[source] = division(build, build.writer, source)
         starts = dict(build.divisions[source].starts)
     inputs = {
         **build.document_input(source),
         f"place:{source}": digest_text(place),
-        **build.setting("pages"),
+        "setting:pages": digest_value(sizes),
         "setting:types": digest_value(sorted(build.settings.page_types)),
     }
     types = set(build.settings.page_types)
-    make = partial(
-        make_outline, place=place, sizes=build.settings.pages, types=types, starts=starts
-    )
-    made.ensure(OUTLINE, source, inputs, lambda: make(build.document(source)))
+    make = partial(make_outline, place=place, sizes=sizes, types=types, starts=starts)
+    finish = _of_one_page if is_filed_answer(path) else lambda outline: outline
+    made.ensure(OUTLINE, source, inputs, lambda: finish(make(build.document(source))))
     return made.value(OUTLINE, source)
+
+
+def _of_one_page(outline: Outline) -> Outline:
+    """A filed answer is shown as text, so it has neither links nor parts."""
+    topics = tuple(msgspec.structs.replace(topic, links=()) for topic in outline.topics[:1])
+    return Outline(topics, outline.category, outline.tags)
 
 
 def _report_on(build: Build, source: str) -> None:

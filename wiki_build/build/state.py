@@ -21,12 +21,14 @@ from wiki_build.ledger.store import Ledger
 from wiki_build.links.resolver import Destination
 from wiki_build.models.budget import Purse
 from wiki_build.models.gateway import Gateway, Relay
+from wiki_build.pages.filed import Filing
 from wiki_build.pages.outline import Target
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.publishing.index import natural_order
 from wiki_build.publishing.recovery import recover
 from wiki_build.rebuilder import Rebuilder
+from wiki_build.sources.note_kinds import is_kept_whole
 from wiki_build.sources.scan import is_within
 from wiki_build.sources.tracking import SourceChanges
 from wiki_build.writing.division import Division
@@ -100,9 +102,14 @@ class Build:
         # By source: the topics that the writer found in it, or else the claims.
         self.divisions: dict[str, Division] = {}
         self.distilled: dict[str, Findings] = {}
+        # By source: the keys of the passages that answers needed.
+        self.to_write_back: dict[str, list[str]] = {}
         self.groups: list[Group] = []
         # Subjects that may yet join another's page.
         self.undecided: set[str] = set()
+        # Filed answers by their notes, and those notes by the page that shows them.
+        self.filings: dict[str, Filing] = {}
+        self.answers: dict[str, list[str]] = {}
         self.families: list[list[PagePlan]] = []
         # In reading order: by source, and parents before their children.
         self.pages: dict[str, PageRecord] = {}
@@ -168,6 +175,9 @@ class Build:
             live, key=lambda source: (natural_order(live[source].path), live[source].path)
         )
 
+    def sources_for_writer(self) -> list[str]:
+        return [s for s in self.sources_in_order() if not is_kept_whole(self.paths[s])]
+
     def text_of(self, source: str) -> str:
         if source in self.new_texts:
             return self.new_texts[source]
@@ -226,6 +236,7 @@ class Build:
         self.warnings, self.skipped = map(list, self._planned)
         self.chosen_model = self.survey.published.chosen_model
         self.pages, self.placements, self.withheld, self.files = {}, {}, {}, {}
+        self.answers = {}
         if self.writer and self.judge:
             self.judge.docket, self.judge.rejected = {}, {}
             self.writer.expected, self.judge.chat.expected = self._expected, Usage()

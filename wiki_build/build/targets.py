@@ -9,6 +9,7 @@ from wiki_build.embeddings.vectors import Embedding
 from wiki_build.links.neighbours import Neighbours
 from wiki_build.links.selection import LinkSet
 from wiki_build.pages.claims import PageClaims
+from wiki_build.pages.filed import Filing
 from wiki_build.pages.outline import Outline
 from wiki_build.pages.profile import Profile
 from wiki_build.pages.wording import Wording
@@ -23,7 +24,9 @@ DOCUMENT = Kind("document", Document)
 DIVISION = Kind("division", Division)
 FINDINGS = Kind("findings", Findings)
 OUTLINE = Kind("outline", Outline)
-SOURCE_KINDS: tuple[Kind[Any], ...] = (DOCUMENT, DIVISION, FINDINGS, OUTLINE)
+# Of a filed answer's note.
+FILING = Kind("filing", Filing)
+SOURCE_KINDS: tuple[Kind[Any], ...] = (DOCUMENT, DIVISION, FINDINGS, OUTLINE, FILING)
 
 # One for each page.
 CLAIMS = Kind("claims", PageClaims)
@@ -52,6 +55,8 @@ _DESCRIPTIONS = {
     "division": "the list of topics of {}",
     "findings": "the list of claims of {}",
     "outline": "the outline of {}",
+    "filing": "a statement or a premise of {}",
+    "write-back": "the list of passages to write back from {}",
     "choice": "the choice of claims for {}",
     "titles": "the title or an alias of {}",
     "review": "the writer's review of {}",

@@ -1,6 +1,7 @@
 """Taking a source out of the wiki, and its words out of all that the project has stored."""
 
 import shutil
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -18,11 +19,13 @@ from wiki_build.editing.notes import write_note
 from wiki_build.embeddings.vectors import vector_key
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_bytes, digest_text
-from wiki_build.ledger.lock import mining_lock, writer_lock
+from wiki_build.ledger.lock import mining_lock, notes_lock, writer_lock
 from wiki_build.ledger.records import PageRecord
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.mining.deciding import forget_chats
-from wiki_build.project import WIKI_FOLDER, Project
+from wiki_build.notes.answers import NotAnAnswerError, answer_note, read_answer, without_source
+from wiki_build.notes.saving import notes_in, save_note
+from wiki_build.project import ANSWERS_FOLDER, WIKI_FOLDER, Project
 from wiki_build.publishing.disk import LOG
 from wiki_build.publishing.log import render_log
 from wiki_build.rebuilder import as_outdated
@@ -62,6 +65,7 @@ def forget(project: Project, name: str, gate: Gate) -> Report:
     ):
         _drop_replies(ledger, sources)
         forget_chats(project, ledger, moved_too=True)
+        known += _prune_answers(looking, {path, *known}, sources)
         request = Request(tuple(known), allow_empty=True, leave_changes=True)
         build = Build(project, ledger, request, approach="do without")
         report = run_stages(build, gate)
@@ -89,6 +93,19 @@ def _drop_replies(ledger: Ledger, sources: set[str]) -> None:
     with ledger.transaction():
         replies = ledger.replies.all()
         ledger.replies.delete(key for key in replies if sources.intersection(replies[key].sources))
+
+
+def _prune_answers(build: Build, paths: set[str], sources: set[str]) -> list[str]:
+    """A filed answer quotes its premises. Returns the built notes that were changed."""
+    project, changed = build.project, []
+    with notes_lock(project.state):
+        for path, text in notes_in(project, ANSWERS_FOLDER):
+            with suppress(NotAnAnswerError):
+                answer = read_answer(text)
+                if (left := without_source(answer, paths, sources)).premises != answer.premises:
+                    save_note(project, path, answer_note(left))
+                    changed.append(path)
+    return [r.path for r in build.sources_before.values() if r.path in changed and not r.removed]
 
 
 def _unpin_edits(build: Build, sources: set[str]) -> None:

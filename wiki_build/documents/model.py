@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from wiki_build.hashing import digest_text
+
 BlockKind = Literal[
     "heading", "paragraph", "caption", "list", "table", "quote", "code", "html", "rule", "footnote"
 ]
@@ -41,6 +43,11 @@ class Passage(Struct, frozen=True, omit_defaults=True):
     is_code: bool = False
     # Of a program's own code: its names and comments as plain words, which can be embedded.
     gist: str = ""
+
+    @property
+    def key(self) -> str:
+        """It tells the passage again without its words."""
+        return digest_text(" ".join(self.text.split()))[:16]
 
 
 class Block(Struct, frozen=True, omit_defaults=True):

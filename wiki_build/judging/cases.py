@@ -6,6 +6,8 @@ from typing import Literal
 
 from wiki_build.documents.passages import plain_text
 from wiki_build.hashing import digest_value
+from wiki_build.judging.instructions import ON_INFERENCES
+from wiki_build.pages.filed import Filing, Statement
 from wiki_build.text.language import one_line, size
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import content_stems, held_by
@@ -21,7 +23,7 @@ _PASSAGE_SIZE = 500
 class Case:
     # A hash of its words and of those that they rest on, with no path, line or date.
     key: str
-    kind: Literal["claim", "summary", "link reason"]
+    kind: Literal["claim", "summary", "link reason", "inference"]
     text: str
     evidence: tuple[str, ...]
     # The first is not done until it is judged.
@@ -43,6 +45,18 @@ def claim_case(finding: Finding, units: Sequence[Unit], title: str, page: str) -
     )
     text, source = finding.claim.block.text, finding.claim.source
     return Case(finding.case, "claim", text, tuple(filter(None, evidence)), (source,), page)
+
+
+def filed_case(
+    kind: Literal["claim", "inference"], filing: Filing, statement: Statement, page: str
+) -> Case:
+    """Each premise is read under its heading."""
+    grounds = statement.grounds
+    evidence = tuple(": ".join(filter(None, (g.under, g.passage.text))) for g in grounds)
+    rules = ON_INFERENCES if kind == "inference" else ""
+    key = digest_value(["filed", rules, statement.text, evidence])[:20]
+    drawn_from = tuple(dict.fromkeys((filing.note, *(ground.source for ground in grounds))))
+    return Case(key, kind, statement.text, evidence, drawn_from, page)
 
 
 def summary_key(summary: Summary, passages: Sequence[str]) -> str:

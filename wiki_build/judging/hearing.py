@@ -8,6 +8,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from wiki_build.judging.cases import Case
+from wiki_build.judging.instructions import ON_INFERENCES
 from wiki_build.judging.verdicts import RULINGS, Objection, Rulings
 from wiki_build.models.prompt import Prompt
 from wiki_build.models.questions import Question, Reading
@@ -18,6 +19,7 @@ BATCH_SIZE = 16_000
 _ROW_SIZE, _VERDICT_SIZE, CHECKS_SIZE = 16, 32, 900
 _MOST_PAGES, _REASON_SIZE = 8, 240
 CHECK_NUMBERS = range(1, 11)
+_LISTED_UNDER = {"link reason": "blurbs", "inference": "inferences"}
 
 
 class VerdictReply(Struct, kw_only=True):
@@ -79,9 +81,8 @@ class Hearing(Question[Case, JudgeReply]):
         rows: dict[str, list[object]] = {"statements": [], "blurbs": []}
         for number, case in enumerate(self.items, start=1):
             places = list(dict.fromkeys(map(passages.number_of, case.evidence)))
-            rows["blurbs" if case.kind == "link reason" else "statements"].append(
-                (number, case.text, places)
-            )
+            key = _LISTED_UNDER.get(case.kind, "statements")
+            rows.setdefault(key, []).append((number, case.text, places))
         data = {
             "passages": dict(enumerate(passages.texts, start=1)),
             **rows,
@@ -89,7 +90,8 @@ class Hearing(Question[Case, JudgeReply]):
             "log": self.brief.log_entry,
             "failed": self.brief.failed,
         }
-        return Prompt(self.instructions, data, JudgeReply)
+        more = f"\n{ON_INFERENCES}" if "inferences" in rows else ""
+        return Prompt(self.instructions + more, data, JudgeReply)
 
     def reply_size(self) -> float:
         return CHECKS_SIZE + _VERDICT_SIZE * len(self.items)

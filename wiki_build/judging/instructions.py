@@ -24,6 +24,12 @@ name those pages.
 Reply with JSON only:
 {"statements":[{"n":1,"why":"","ok":true}],"checks":[{"n":1,"why":"","ok":true,"pages":[]}]}"""
 
+# Added only where there are any, so that other verdicts stay as they were stored.
+ON_INFERENCES = """\
+`inferences` are [number, text, passage numbers] too, and are ruled on among the `statements`. \
+The passages need not say one: it is `ok` only if it follows from them by logic or arithmetic \
+alone. Refuse one that needs a further fact, or is only likely."""
+
 
 def judge_recipes(settings: Settings) -> dict[str, str]:
     """By kind of reply. With no writer there is nothing to judge."""

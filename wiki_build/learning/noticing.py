@@ -8,6 +8,7 @@ from wiki_build.errors import WikiError
 from wiki_build.learning.access import Access
 from wiki_build.learning.feedback import save_follow_up
 from wiki_build.learning.gaps import save_gap
+from wiki_build.learning.writing_back import write_back
 from wiki_build.project import FEEDBACK_FOLDER, GAPS_FOLDER
 
 
@@ -20,4 +21,6 @@ def notice(access: Access, edition: Edition, question: Question, answer: Answer)
     if len(answer.history) > 1 and access.scope.allows(FEEDBACK_FOLDER):
         with suppress(WikiError):
             save_follow_up(access.project, edition, answer.history[-2], question.question, answer)
+    with suppress(WikiError):
+        return write_back(access, edition, answer)
     return answer

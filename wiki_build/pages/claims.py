@@ -10,6 +10,7 @@ from wiki_build.pages.code_pages import CodeKind, CodeTopic
 from wiki_build.pages.outline import Outline, page_anchor
 
 Layout = Literal["apart", "runs on", "bullet", "dispute", "disputed"]
+FiledRole = Literal["", "frame", "statement", "inference", "premise"]
 
 
 class Claim(Struct, frozen=True, omit_defaults=True):
@@ -28,6 +29,8 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     context: "tuple[Claim, ...]" = ()
     # Other places that say the same.
     repeats: "tuple[Claim, ...]" = ()
+    # Its part in a filed answer, if it has one.
+    filed: FiledRole = ""
 
     @property
     def places(self) -> "list[Claim]":
@@ -55,10 +58,17 @@ class PageClaims(Struct, frozen=True, kw_only=True):
     # Of a page of code: which kind it is, and a summary if its author gave none.
     code: CodeKind = ""
     gloss: str = ""
+    # Whether a filed answer on it has lost a premise.
+    is_stale: bool = False
 
     @property
     def cited(self) -> list[Claim]:
         return [place for claim in self.claims for place in claim.places]
+
+    @property
+    def compiled(self) -> list[Claim]:
+        """The same without filed answers."""
+        return [place for place in self.cited if not place.filed]
 
     @property
     def disputes(self) -> list[list[Claim]]:

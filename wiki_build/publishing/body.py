@@ -10,6 +10,7 @@ from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.publishing.linking import Linker, titled
 from wiki_build.publishing.references import Destinations, References
 from wiki_build.sources.formats import is_code
+from wiki_build.sources.note_kinds import is_filed_answer
 from wiki_build.text.language import UNSPACED, Language, shorten, size
 from wiki_build.text.markup import escape, escape_heading
 from wiki_build.text.phrases import phrase
@@ -34,7 +35,9 @@ class Body:
         self._paths = paths
         self._places = places
         self._language = language
-        self._names = _short_names(paths) | _file_names(paths)
+        notes = {s: phrase("filed", language) for s, p in paths.items() if is_filed_answer(p)}
+        cited = {source: path for source, path in paths.items() if source not in notes}
+        self._names = _short_names(cited) | _file_names(cited) | notes
         self._unlinked = dict(related)
         self.references = References(linker, destinations, paths, language)
 
@@ -123,7 +126,9 @@ class Body:
     def _citations(self, claims: Iterable[Claim]) -> str:
         """Each source is named once, and spans that touch are joined."""
         spans: dict[str, list[tuple[int, int, str]]] = {}
-        for place in (place for claim in claims for place in claim.places):
+        places = [place for claim in claims for place in claim.places]
+        # A filed statement's premises come before its note.
+        for place in sorted(places, key=lambda place: place.filed not in ("", "premise")):
             spans.setdefault(place.source, []).append(
                 (place.block.first, place.block.last, place.under)
             )

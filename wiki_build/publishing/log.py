@@ -25,11 +25,18 @@ class PageChanges(NamedTuple):
     held: Sequence[str]
 
 
-def log_entry(time: datetime, sources: SourceChanges, pages: PageChanges, verdict: str) -> str:
+def log_entry(
+    time: datetime,
+    sources: SourceChanges,
+    pages: PageChanges,
+    verdict: str,
+    written_back: Sequence[str] = (),
+) -> str:
     moves = [f"{code_span(old)} → {code_span(new)}" for new, old in sources.moved.items()]
     lines = [
         *_lines("Ingest", "sources", [*map(code_span, sources.added)]),
         *_lines("Update", "sources", [*map(code_span, sources.changed)]),
+        *_lines("Update by write-back", "sources", [*map(code_span, written_back)]),
         *_lines("Move", "sources", moves),
         *_lines("Remove", "sources", [*map(code_span, sources.removed)]),
         *_lines("Hand edits", "pages", [*map(code_span, pages.adopted)]),

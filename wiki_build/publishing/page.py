@@ -94,6 +94,8 @@ def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) 
         "linked_pages": [related.path for related in frame.related.links],
         "confidence": page.confidence,
     }
+    if page.is_stale:
+        post.metadata["stale"] = True
     text = frontmatter.dumps(post, sort_keys=False, width=2**30)
     warnings = tuple(dict.fromkeys(writer.references.warnings))
     return RenderedPage(sealed(card.path, text, frame.says), warnings)

@@ -5,7 +5,33 @@ from collections.abc import Sequence
 from wiki_build.text.language import Language
 
 GENERAL, EDITED_FROM = "General", "edited from"
+INFERENCE, UNJUDGED, STALE = "Inference", "Inference, not judged", "Stale"
+STALE_NOTICE = (
+    "A passage that this answer rested on has changed or gone, so what followed from it is left "
+    "out. Ask again, and file the new answer."
+)
+NOT_FOUND, FILED_INFERENCE = "Not found: {words}", "From a filed answer: {words}"
+EARLIER = "Superseded, and no longer in force: {words}"
+WRITTEN_BACK = "No page holds {words} yet. The next build adds it."
 _CHINESE = {
+    WRITTEN_BACK: "{words} 尚未收入任何页面，下次构建时会补上。",
+    FILED_INFERENCE: "来自已归档的回答：{words}",
+    EARLIER: "已被取代，不再有效：{words}",
+    "Decided on {date}: {words}": "{date} 决定：{words}",
+    "Superseded on {date} by {words}.": "已于 {date} 被{words}取代。",
+    "It supersedes {words}.": "本决定取代了{words}。",
+    "It concerns {words}.": "涉及{words}。",
+    "Reasons": "原因",
+    "Rejected options": "否决的方案",
+    "Rejected option: {words}": "否决的方案：{words}",
+    "Rejected option: {words}, because {reason}": "否决的方案：{words}，因为{reason}",
+    "Exact words": "原话",
+    INFERENCE: "推论",
+    UNJUDGED: "推论，未经评审",
+    STALE: "已过时",
+    STALE_NOTICE: "此回答依据的原文已改动或删除，由它得出的内容已略去。请重新提问并归档。",
+    "Filed on {date}": "归档于 {date}",
+    "filed": "归档",
     "Overview": "概述",
     "Details": "详情",
     "Facts": "要点",
@@ -45,7 +71,7 @@ _CHINESE = {
     "These passages are near in meaning, but have few of the question's words.": (
         "这些段落与问题意思相近，但用词相差较大。"
     ),
-    "Not found: {words}": "未找到：{words}",
+    NOT_FOUND: "未找到：{words}",
     "The sources disagree: {words}": "来源说法不一：{words}",
     " against ": "与",
     "among the best search hits": "搜索结果中最相关的页面之一",
@@ -103,3 +129,15 @@ def listed(items: Sequence[str], language: Language) -> str:
     if language == "zh":
         return "、".join(items)
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def labelled(label: str, markdown: str, language: Language) -> str:
+    """The colon stands outside the bold, which would not close after a Chinese one."""
+    colon = "：" if language == "zh" else ": "
+    joint = f"{colon.strip()}\n\n" if markdown.startswith("```") else colon
+    return f"**{phrase(label, language)}**{joint}{markdown}"
+
+
+def openings_of(*phrases: str) -> tuple[str, ...]:
+    """How each begins, in every language."""
+    return tuple(form.partition("{")[0] for each in phrases for form in (each, _CHINESE[each]))

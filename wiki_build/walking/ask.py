@@ -18,13 +18,16 @@ from wiki_build.answering.results import (
 )
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.settings import Settings
+from wiki_build.sources.note_kinds import is_decision
 from wiki_build.text.language import detect_language
 from wiki_build.text.phrases import listed, phrase
 from wiki_build.walking.compass import ENTRY_PAGES, Compass
 from wiki_build.walking.concluding import ask_the_model
+from wiki_build.walking.decisions import with_decisions
 from wiki_build.walking.disputes import disputes_over
 from wiki_build.walking.evidence import Reader
 from wiki_build.walking.expedition import Expedition
+from wiki_build.walking.filed import filed_inferences
 from wiki_build.walking.findings import Finding
 from wiki_build.walking.follow_ups import context_of, remembered
 from wiki_build.walking.guide import Guide
@@ -73,8 +76,11 @@ def _answer(
     edition, query = expedition.edition, expedition.compass.query
     ranked = [option.page for option in expedition.ranked]
     finding = merged([finding, disputes_over(edition, query.terms, finding.quotes, ranked)])
+    finding = with_decisions(edition, query.text, finding, is_quoted=is_local)
+    finding = merged([finding, filed_inferences(edition, query.text, query.terms, finding)])
     text, quotes, disagreements = written(finding, detect_language(query.text))
-    cited = [quote.page for quote in quotes if quote.page in ranked]
+    # A decision in force may be cited although only the old one was read.
+    cited = [q.page for q in quotes if q.page in ranked or (q.page and is_decision(q.source))]
     cards = [edition.cards[page] for page in dict.fromkeys([*cited, *ranked])]
     pages = [PageRead(card.path, card.title, card.sources) for card in cards]
     citations = [quote.citation(edition) for quote in quotes]

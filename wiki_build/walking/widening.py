@@ -63,7 +63,7 @@ def _left_out(edition: Edition) -> dict[str, list[tuple[str, Quote]]]:
         if record.is_distilled and record.sources:
             if record.path in held or whole.value(PAGE, page).note:
                 guarded.update(record.sources)
-            for claim in whole.value(CLAIMS, page).cited:
+            for claim in whole.value(CLAIMS, page).compiled:
                 cited[claim.source].append(claim)
                 if page in edition.pages:
                     shown[claim.source].update(passage.text for passage in claim.block.passages)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -61,6 +61,8 @@ class Findings(Struct, frozen=True):
     # Blocks that the writer skipped, each with its reason.
     left_out: tuple[Remark, ...] = ()
     warnings: tuple[Remark, ...] = ()
+    # The keys of the passages that are here because an answer needed them.
+    written_back: tuple[str, ...] = ()
     is_complete: bool = True
     # Whether the writer has said anything of it, or need not.
     is_started: bool = True
@@ -71,7 +73,8 @@ class Findings(Struct, frozen=True):
         return "nothing to distil: " + "; ".join(reason for reason, _ in reasons)
 
 
-def findings_of(book: Notebook, text: str) -> Findings:
+def findings_of(book: Notebook, text: str, wanted: Collection[str] = ()) -> Findings:
+    """`wanted` are the keys of passages to show as they are, whatever the writer made of them."""
     if is_only_links(book.document):
         return Findings(left_out=(Remark(book.document.blocks[0].first, "a list of links"),))
     notes = book.notes
@@ -84,6 +87,7 @@ def findings_of(book: Notebook, text: str) -> Findings:
         # A source may say the same thing twice.
         claim = new_id("", finding.id, findings)
         findings[claim] = replace(finding, id=claim, is_waiting=is_waiting)
+    written_back = _write_back(book, draft, wanted, findings)
     lines = {number: book.units[number].block.first for number in notes}
     refused = "a claim was left out, because the writer's quote is not in the source"
     with_claims = {finding.subject for finding in findings.values()}
@@ -92,14 +96,45 @@ def findings_of(book: Notebook, text: str) -> Findings:
         subjects=tuple(
             _with_aliases(s, book, folded) for k, s in subjects.items() if k in with_claims
         ),
-        findings=tuple(findings.values()),
+        findings=tuple(sorted(findings.values(), key=lambda finding: finding.unit)),
         left_out=tuple(
             Remark(lines[n], s.value.skipped) for n, s in notes.items() if s.value.skipped
         ),
         warnings=tuple(Remark(lines[n], refused) for n, s in notes.items() if s.value.refused),
+        written_back=written_back,
         is_complete=not book.unanswered,
         is_started=bool(notes or subjects) or not book.unanswered,
     )
+
+
+def _write_back(
+    book: Notebook, draft: Draft, wanted: Collection[str], findings: dict[str, Finding]
+) -> tuple[str, ...]:
+    """Each joins the claim before it, and replaces those there that rest on a part of it."""
+    done = []
+    for unit in book.units if wanted and findings else ():
+        for passage in (p for p in unit.block.passages if p.key in wanted):
+            near = min(
+                findings.values(),
+                key=lambda f: (
+                    f.claim.under != nearest_heading(book.units, unit),
+                    f.unit > unit.number,
+                    abs(f.unit - unit.number),
+                ),
+            )
+            is_prose = unit.role == "text" and not passage.is_code and unit.block.kind != "table"
+            topic = near.topic if near.claim.under == nearest_heading(book.units, unit) else None
+            said = Statement(near.subject, near.section, topic, quote=passage.quote * is_prose)
+            added = _finding(book, unit, said, draft)
+            whole = "".join(each.quote for each in added.claim.block.passages)
+            for own in [f for f in findings.values() if f.unit == unit.number]:
+                is_part = all(p.quote in whole for p in own.claim.block.passages)
+                if is_part and own.subject == near.subject:
+                    del findings[own.id]
+            claim = new_id("", added.id, findings)
+            findings[claim] = replace(added, id=claim)
+            done.append(passage.key)
+    return tuple(done)
 
 
 def _with_aliases(subject: Subject, book: Notebook, text: str) -> Subject:

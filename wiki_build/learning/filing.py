@@ -1,0 +1,206 @@
+"""Saving an answer as a note, with the passages that it cites."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from wiki_build.answering.browsing import find_page, source_ids
+from wiki_build.answering.edition import Edition
+from wiki_build.build.targets import CLAIMS, DOCUMENT
+from wiki_build.documents.model import Passage
+from wiki_build.errors import NotFoundError, UsageError
+from wiki_build.learning.access import Access
+from wiki_build.learning.keeping import UNPUBLISHED, free_note_path, publish
+from wiki_build.learning.requests import Cited, Filed, ToFile
+from wiki_build.ledger.lock import notes_lock
+from wiki_build.notes import answers
+from wiki_build.notes.answers import FiledAnswer, NotAnAnswerError, Premise, Said
+from wiki_build.notes.cleaning import fit_to_keep
+from wiki_build.notes.decisions import is_superseded
+from wiki_build.notes.saving import notes_in, save_note
+from wiki_build.pages.filed import is_quotation
+from wiki_build.pages.titles import is_comparison
+from wiki_build.project import ANSWERS_FOLDER
+from wiki_build.sources.copies import original_path
+from wiki_build.sources.note_kinds import is_filed_answer
+from wiki_build.text.language import one_line, shorten
+from wiki_build.text.markup import loose_key
+from wiki_build.text.phrases import EARLIER, FILED_INFERENCE, NOT_FOUND, openings_of
+from wiki_build.writing.prose import literal_markdown, markdown_of
+
+_MOST_PREMISES, _LONGEST_QUESTION = 40, 300
+_CODE_OR_MARK = re.compile(r"(`+).*?\1|\s*\[(\d{1,4})\]", re.DOTALL)
+_WEIGHS_UP = re.compile(
+    r"\b(?:differ(?:s|ences?)?|compar\w+)\b|^(?:which|who)\b.*\bor\b|区别|不同|差别|哪个更|相比",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class _Found:
+    source: str
+    path: str
+    passage: Passage
+
+
+def file_answer(access: Access, request: ToFile) -> Filed:
+    access.scope.require(ANSWERS_FOLDER)
+    project, edition = access.project, access.edition()
+    question = one_line(fit_to_keep(request.question, "The question"))
+    if not loose_key(question) or len(question) > _LONGEST_QUESTION:
+        raise UsageError(f"Give the question, in at most {_LONGEST_QUESTION} characters.")
+    if request.page and request.title:
+        raise UsageError("Give either a page to add the answer to, or the title of a new one.")
+    said = list(_statements(edition, request))
+    premises = list(dict.fromkeys(found for _, own in said for found in own))
+    if not premises:
+        raise UsageError("The answer cites nothing, so it cannot be filed. Ask in other words.")
+    if len(premises) > _MOST_PREMISES:
+        raise UsageError(f"The answer cites over {_MOST_PREMISES} passages. Cite fewer lines.")
+    title = one_line(fit_to_keep(request.title, "The title"))
+    with notes_lock(project.state):
+        today = project.clock().date().isoformat()
+        path = _earlier_note(access, question) or free_note_path(
+            project, ANSWERS_FOLDER, today, title or question
+        )
+        host = "" if title else _host(edition, request.page, premises, path)
+        weighs_up = any(
+            is_comparison(text) or _WEIGHS_UP.search(text) for text in (question, title)
+        )
+        answer = FiledAnswer(
+            question=question,
+            statements=tuple(
+                Said(markdown, tuple(premises.index(each) + 1 for each in own))
+                for markdown, own in said
+            ),
+            filed=today,
+            title=title,
+            type="comparison" if weighs_up else "synthesis",
+            page=edition.pages[host].path if host else "",
+            page_id=host,
+            premises=tuple(_premise(edition, each) for each in premises),
+        )
+        as_read = answers.read_answer(answers.answer_note(answer))
+        answer = msgspec.structs.replace(answer, hash=as_read.content_hash)
+        save_note(project, path, answers.answer_note(answer))
+    result = Filed(path, title=title or question, is_founded=not host)
+    return _published(access, result) if request.build else result
+
+
+def _statements(edition: Edition, request: ToFile) -> Iterator[tuple[str, list[_Found]]]:
+    """Each as Markdown, with its premises."""
+    paragraphs = [*answers.paragraphs(fit_to_keep(request.answer, "The answer"))]
+    # What an answer says of itself, or of another, is not filed with it.
+    asides = openings_of(NOT_FOUND, FILED_INFERENCE, EARLIER)
+    paragraphs = [
+        (re.sub(r" ?((?:\[\d{1,4}\])+)([.。])\Z", r"\2\1", text), lines)
+        for text, lines in paragraphs
+        if not text.startswith(asides)
+    ]
+    for said in answers.statements(paragraphs):
+        text, own = said.markdown, _cited(edition, request.citations, said.premises)
+        if is_quotation(text, [each.passage for each in own]):
+            yield text if text.startswith("```") else literal_markdown(text), own
+            continue
+        inner = [int(match[2]) for match in _CODE_OR_MARK.finditer(text) if match[2]]
+        own = list(dict.fromkeys([*own, *_cited(edition, request.citations, inner)]))
+        text = _CODE_OR_MARK.sub(lambda match: "" if match[2] else match[0], text)
+        if not own:
+            raise UsageError(
+                f"“{shorten(one_line(text), 60)}” cites nothing. End it with the number of a "
+                "citation, such as [1], or leave it out."
+            )
+        yield markdown_of(text), own
+
+
+def _cited(edition: Edition, citations: Sequence[Cited], numbers: Sequence[int]) -> list[_Found]:
+    if unknown := [number for number in numbers if not 1 <= number <= len(citations)]:
+        raise UsageError(f"The answer has [{unknown[0]}], but no such citation. Give it one.")
+    found = (each for number in numbers for each in _passages(edition, citations[number - 1]))
+    return list(dict.fromkeys(found))
+
+
+def _passages(edition: Edition, cited: Cited) -> list[_Found]:
+    path, (first, last) = original_path(cited.source), cited.lines
+    source = edition.derived(source_ids).get(path)
+    if source is None or is_filed_answer(path):
+        raise NotFoundError(
+            f"{path} is not a source of this wiki, and neither a page, a hand edit nor a filed "
+            "answer can be a premise. Cite lines of a source."
+        )
+    blocks = edition.value(DOCUMENT, source).blocks
+    there = [(b, p) for b in blocks for p in b.passages if p.first <= last and first <= p.last]
+    passages = [p for block, p in there if block.kind != "heading"] or [p for _, p in there]
+    if quote := one_line(cited.quote):
+        passages = [p for p in passages if _overlap(one_line(p.quote), quote)]
+    if not passages:
+        raise UsageError(
+            f"{path} does not have that text in lines {first}-{last}. If the wiki was built since "
+            "the answer was given, ask again."
+        )
+    return [_Found(source, path, passage) for passage in passages]
+
+
+def _overlap(passage: str, quote: str) -> bool:
+    """A quote may also run from one passage into the next."""
+    ends = (passage[:20] in quote, passage[-20:] in quote)
+    return quote in passage or passage in quote or any(ends)
+
+
+def _premise(edition: Edition, found: _Found) -> Premise:
+    tags = edition.value(DOCUMENT, found.source).metadata.tags
+    return Premise(found.path, found.passage.text, found.source, is_superseded(found.path, tags))
+
+
+def _host(edition: Edition, name: str, premises: Sequence[_Found], note: str) -> str:
+    """The page that was named, or the one that cites every premise, if there is one."""
+    if name:
+        page = find_page(edition, name)
+        if not (record := edition.pages[page]).sources:
+            raise UsageError(f"{record.path} is written by hand, so no build adds to it.")
+        return "" if edition.source_path(record.source) == note else page
+
+    def holds(page: str, found: _Found) -> bool:
+        first, last = found.passage.first, found.passage.last
+        places = (c.block for c in edition.value(CLAIMS, page).compiled if c.source == found.source)
+        return any(place.first <= last and first <= place.last for place in places)
+
+    sources = {each.source for each in premises}
+    pages = (page for page in edition.cards if sources <= set(edition.pages[page].sources))
+    return next((page for page in pages if all(holds(page, each) for each in premises)), "")
+
+
+def _earlier_note(access: Access, question: str) -> str:
+    """Filing a question again redoes its answer."""
+    for path, text in notes_in(access.project, ANSWERS_FOLDER):
+        with suppress(NotAnAnswerError):
+            earlier = answers.read_answer(text)
+            is_seen = all(access.scope.allows(premise.source) for premise in earlier.premises)
+            if is_seen and loose_key(earlier.question) == loose_key(question):
+                if earlier.hash != earlier.content_hash:
+                    raise UsageError(
+                        f"{path} answers this question, and was edited by hand. Delete it, or "
+                        "change its question, and file the answer again."
+                    )
+                return path
+    return ""
+
+
+def _published(access: Access, result: Filed) -> Filed:
+    warnings, edition = publish(access, [result.note]), access.edition()
+    for page, card in edition.cards.items():
+        if result.note in card.sources:
+            claims = edition.value(CLAIMS, page).claims
+            own = [c for c in claims if c.filed and edition.source_path(c.source) == result.note]
+            rejected = (p.reason for p in edition.generation.rejected if p.path == card.path)
+            return replace(
+                result,
+                page=card.path,
+                title=card.title,
+                inferences=sum(claim.filed == "inference" for claim in own),
+                warnings=[*warnings, *(r for r in rejected if " an inference: " in r)],
+            )
+    return replace(result, warnings=warnings or [UNPUBLISHED])

@@ -1,0 +1,40 @@
+"""Noting the source text that an answer needed, so that the next build puts it on a page."""
+
+from dataclasses import replace
+
+from wiki_build.answering.browsing import source_ids
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.results import Answer
+from wiki_build.build.targets import DOCUMENT
+from wiki_build.learning.access import Access
+from wiki_build.ledger.lock import notes_lock
+from wiki_build.notes.records import append_records, read_records
+from wiki_build.notes.write_back import WriteBack
+from wiki_build.project import WRITE_BACK_FOLDER
+from wiki_build.text.language import detect_language
+from wiki_build.text.phrases import WRITTEN_BACK, phrase
+
+
+def write_back(access: Access, edition: Edition, answer: Answer) -> Answer:
+    """The record says nothing but what the caller may read, so it needs no folder in the scope."""
+    project, marks = access.project, ""
+    wanted: dict[tuple[str, str], str] = {}
+    for number, cited in enumerate(answer.citations, start=1):
+        path = cited.original or cited.source
+        if not cited.page and (source := edition.derived(source_ids).get(path)):
+            passages = (p for b in edition.value(DOCUMENT, source).blocks for p in b.passages)
+            # A table is quoted by the row.
+            there = (p for p in passages if p.first <= cited.lines[0] <= p.last)
+            wanted |= {(source, p.key): path for p in there if cited.quote in p.quote}
+            marks += f"[{number}]"
+    if not wanted:
+        return answer
+    today = project.clock().date().isoformat()
+    with notes_lock(project.state):
+        known = read_records(project, WRITE_BACK_FOLDER, WriteBack).rows
+        new = wanted.keys() - {(row.source_id, row.passage) for row in known}
+        rows = [WriteBack(wanted[source, key], key, source, today) for source, key in sorted(new)]
+        if rows:
+            append_records(project, WRITE_BACK_FOLDER, rows)
+    notice = phrase(WRITTEN_BACK, detect_language(answer.history[-1].question), words=marks)
+    return replace(answer, warnings=[*answer.warnings, notice])

@@ -1,0 +1,110 @@
+"""An answer that touches a decision gives the one in force first, and mentions the old one."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.quotes import Quote
+from wiki_build.build.targets import CLAIMS, OUTLINE
+from wiki_build.notes import decisions
+from wiki_build.sources.note_kinds import is_decision
+from wiki_build.text.language import detect_language
+from wiki_build.text.phrases import EARLIER, openings_of, phrase
+from wiki_build.walking.findings import Finding, Statement
+
+_ASKS_WHY = re.compile(
+    r"\b(?:why|reasons?|reject\w*|alternatives?|options?)\b|为什么|为何|原因|理由|否决|放弃|方案",
+    re.I,
+)
+_MOST_GROUNDS = 4
+_GROUNDS = openings_of(decisions.REASONS, decisions.REJECTED)
+_EXACT_WORDS = openings_of(decisions.EXACT_WORDS)
+# The lines that only point to other pages.
+_POINTERS = openings_of(decisions.CONCERNS, decisions.SUPERSEDES)
+
+
+class _Decision(NamedTuple):
+    page: str
+    is_superseded: bool
+    # The note that took its place.
+    successor: str
+
+
+def with_decisions(edition: Edition, question: str, found: Finding, *, is_quoted: bool) -> Finding:
+    """`is_quoted` says that each statement is just its passage."""
+    if not any(is_decision(quote.source) for quote in found.quotes):
+        return found
+    known, language = edition.derived(_decisions), detect_language(question)
+    old = {path for path, decision in known.items() if decision.is_superseded}
+    cited = [quote.source for quote in found.quotes if quote.source in known]
+    earlier = [s for s in found.statements if {quote.source for quote in s.quotes} <= old]
+    statements = [s for s in found.statements if s not in earlier]
+    wants_why = bool(_ASKS_WHY.search(question))
+    for current in reversed(dict.fromkeys(filter(None, (_in_force(known, p) for p in cited)))):
+        if is_quoted or current not in cited:
+            own = [s for s in statements if is_quoted and s.quotes[0].source == current]
+            told = _told(edition, current, known[current].page, own, wants_why)
+            # After a reversal it leads, whatever else was found.
+            is_reversal = any(decision.successor == current for decision in known.values())
+            at = statements.index(own[0]) if own and not is_reversal else 0
+            statements = [s for s in statements if s not in own]
+            statements[at:at] = told
+        for path in (path for path in sorted(old) if known[path].successor == current):
+            if is_quoted or path not in cited:
+                own = [s for s in earlier if s.quotes[0].source == path]
+                earlier = [s for s in earlier if s not in own]
+                told = _told(edition, path, known[path].page, own, wants_why=False)
+                text = (" " if language == "en" else "").join(each.text for each in told)
+                earlier += [Statement(text, tuple(s.quotes[0] for s in told))] * bool(told)
+    marked = (Statement(phrase(EARLIER, language, words=s.text), s.quotes) for s in earlier)
+    disputes = (d for d in found.disputes if not any(quote.source in old for quote in d.quotes))
+    return Finding((*statements, *marked), tuple(disputes), found.missing)
+
+
+def _decisions(edition: Edition) -> dict[str, _Decision]:
+    """By note."""
+    found = {}
+    for page, record in edition.pages.items():
+        path = edition.source_path(record.source)
+        if record.sources and not record.number and is_decision(path):
+            is_old = decisions.is_superseded(path, edition.value(OUTLINE, record.source).tags)
+            successor = decisions.successor_of(path, edition.ledger.texts.get(record.source) or "")
+            found[path] = _Decision(page, is_old, successor)
+    return found
+
+
+def _in_force(known: dict[str, _Decision], path: str) -> str:
+    """None if the line of successors breaks off, or runs in a circle."""
+    for _ in known:
+        if path in known and known[path].is_superseded:
+            path = known[path].successor
+    return path if path in known and not known[path].is_superseded else ""
+
+
+def _told(
+    edition: Edition, path: str, page: str, cited: list[Statement], wants_why: bool
+) -> list[Statement]:
+    """What was decided, and then what was cited or asked for, in the note's order."""
+    passages = list(_passages(edition, path, page))
+    wanted = {statement.quotes[0]: statement for statement in cited}
+    # The sections above them say the same, sorted.
+    is_exact = any(quote in wanted for quote, under in passages if under in _EXACT_WORDS)
+    grounds = [quote for quote, under in passages if under in _GROUNDS][:_MOST_GROUNDS]
+    chosen = {*(quote for quote, _ in passages[:1]), *wanted, *(grounds * (wants_why or is_exact))}
+    return [
+        wanted.get(quote) or Statement(quote.passage.text, (quote,))
+        for quote, under in passages
+        if quote in chosen and under not in _EXACT_WORDS
+    ]
+
+
+def _passages(edition: Edition, path: str, page: str) -> Iterator[tuple[Quote, str]]:
+    """Each with its heading."""
+    for claim, passage in edition.value(CLAIMS, page).passages:
+        is_pointer = len(claim.block.parts) > 1 and (
+            passage.text.startswith(_POINTERS) or decisions.is_notice(passage.text)
+        )
+        is_own = edition.source_path(claim.source) == path
+        if is_own and claim.block.kind != "heading" and not is_pointer:
+            yield Quote(path, passage, page), claim.under
