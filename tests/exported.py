@@ -94,7 +94,7 @@ def check_bundle(root):
 def llms_rows(text):
     """The links of each section, in the one layout that the format allows."""
     top, *sections = re.split(r"(?m)^## ", text)
-    assert re.fullmatch(r"# .+\n\n> .+\n\n", top)
+    assert re.fullmatch(r"# .+\n\n> .+\n\n[^#].*\n\n", top)
     rows = {}
     for section in sections:
         name, *lines = filter(None, section.split("\n"))

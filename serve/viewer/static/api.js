@@ -41,6 +41,16 @@ export async function get(path, values = {}) {
   return (await request(path + queryOf(values))).json();
 }
 
+const posting = (body) => ({
+  method: "POST",
+  headers: { "Content-Type": "application/json" },
+  body: JSON.stringify(body),
+});
+
+export async function post(path, body) {
+  return (await request(path, posting(body))).json();
+}
+
 // A `data:` address and not a `blob:` one, which would give an SVG image the viewer's origin.
 export async function imageAddress(path) {
   const blob = await (await request(`view/image${queryOf({ path })}`)).blob();
@@ -53,12 +63,7 @@ export async function imageAddress(path) {
 }
 
 export async function ask(question, onStep, signal) {
-  const response = await request("ask/stream", {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(question),
-    signal,
-  });
+  const response = await request("ask/stream", { ...posting(question), signal });
   for await (const [event, data] of events(response)) {
     if (event === "step") onStep(data);
     if (event === "answer") return data;

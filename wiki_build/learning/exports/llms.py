@@ -44,7 +44,7 @@ def llms_files(title: str, rows: Sequence[Row], language: Language) -> dict[str,
 
 def _document(title: str, rows: Sequence[Row], sections: list[str], language: Language) -> str:
     count = phrase("Pages: {pages}", language, pages=len(rows))
-    top = [heading(1, title) or "# Wiki", f"> {phrase(_SUMMARY, language)} {count}"]
+    top = [heading(1, title) or "# Wiki", f"> {phrase(_SUMMARY, language)}", count]
     return "\n\n".join([*top, *sections]) + "\n"
 
 

@@ -15,7 +15,7 @@ const FENCED = /^(`{3,})[^`\n]*\n([^]*?)\n\1(?=\n|(?![^]))/m;
 // Marks end a paragraph and stand apart from its words, unlike the index in `a[1]`.
 const MARKS = /(?<=^|\s)(?:\[\d+\])+$/;
 
-export function answerParts(answer, titles) {
+export function answerParts(answer, titles, reactions) {
   const { citations, found, model } = answer;
   const cards = citations.map((citation, n) => card(citation, n + 1, titles));
 
@@ -65,6 +65,7 @@ export function answerParts(answer, titles) {
         numbers.map(mark),
       ),
     ),
+    reactions,
     cards.length > 0 && [h("h3.caption", t("Citations")), h("ol.citations", cards)],
     h(
       "p.facts",

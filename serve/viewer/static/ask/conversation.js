@@ -4,7 +4,8 @@ import { ask } from "../api.js";
 import { t } from "../labels.js";
 import { forTab } from "../storage.js";
 
-// Each has `question`, `options` and `steps`, and in the end `answer` or `error`.
+// Each has `question`, `options` and `steps`, and in the end `answer` or `error`. An answer may
+// then get a `vote`, and be `filed`.
 export let turns = forTab.get("turns") ?? [];
 export const changes = new EventTarget();
 let running = null;
@@ -12,10 +13,15 @@ let running = null;
 export const isRunning = () => running !== null;
 export const stop = () => running?.abort();
 
+export function keepTurns() {
+  const ended = turns.filter(({ answer, error }) => answer || error);
+  forTab.set("turns", ended);
+}
+
 export function startAfresh() {
   stop();
   [running, turns] = [null, []];
-  forTab.set("turns", turns);
+  keepTurns();
 }
 
 export async function pose(question, options) {
@@ -45,6 +51,6 @@ export async function pose(question, options) {
   }
   if (running !== own) return;
   running = null;
-  forTab.set("turns", turns);
+  keepTurns();
   tell("ended", turn);
 }

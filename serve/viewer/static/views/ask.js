@@ -4,6 +4,7 @@ import { address, replaceAddress } from "../addresses.js";
 import { answerParts } from "../ask/answer.js";
 import { MOST_EXPLORERS, makeComposer } from "../ask/composer.js";
 import { changes, pose, startAfresh, turns } from "../ask/conversation.js";
+import { makeReactions } from "../ask/reactions.js";
 import { makeWalk } from "../ask/walk.js";
 import { fill, h, worded } from "../dom.js";
 import { contents, health } from "../edition.js";
@@ -101,7 +102,8 @@ function makeTurn(turn, titles) {
   const element = h("section.turn", worded("h2", turn.question), walk.element, outcome);
 
   function conclude() {
-    fill(outcome, turn.answer ? answerParts(turn.answer, titles) : notice(turn.error));
+    if (turn.answer) fill(outcome, answerParts(turn.answer, titles, makeReactions(turn, titles)));
+    else fill(outcome, notice(turn.error));
     walk.element.hidden = !turn.steps.length;
     // There the walk stands above the answer, and would push it off the screen.
     if (isNarrow()) walk.element.open = false;
