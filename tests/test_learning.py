@@ -68,7 +68,9 @@ def learn(folder, wiki, dice):
     if action == "follow":
         wiki.ask(f"And the {other}?", history=answer.history)
     elif action != "file":
-        wiki.feedback(answer, action, expected=dice.sample(sorted(folder.cards()), dice.randrange(2)))
+        wiki.feedback(
+            answer, action, expected=dice.sample(sorted(folder.cards()), dice.randrange(2))
+        )
     elif answer.found:
         page = dice.choice(["", "", *dice.sample(sorted(folder.cards()), 1)])
         wiki.file(answer, page=page, build=dice.random() < 0.3)

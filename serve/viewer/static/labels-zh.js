@@ -44,6 +44,7 @@ export const CHINESE = {
   "No page matches": "没有符合条件的页面",
   "Clear the filters": "清除筛选",
   "Updated {0}": "更新于 {0}",
+  superseded: "已被取代",
   "On this page": "本页内容",
   "Show in the graph": "在关系图中查看",
   "(image: {0})": "（图片：{0}）",

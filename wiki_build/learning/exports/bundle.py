@@ -10,23 +10,28 @@ import yaml
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Page
-from wiki_build.answering.scope import Scope
 from wiki_build.build.targets import LINKS
+from wiki_build.documents.metadata import string_of
 from wiki_build.learning.exports.contents import Contents
 from wiki_build.learning.exports.links import Address, Link, relinked
 from wiki_build.learning.exports.listings import Row, by_category, link_to, summary_of
 from wiki_build.learning.exports.llms import llms_files
+from wiki_build.notes.decisions import fields_of, is_superseded
+from wiki_build.project import EXPERIENCE_FOLDER
 from wiki_build.publishing.disk import INDEX, LOG
 from wiki_build.readers.markup import heading
+from wiki_build.sources.scan import is_within
 from wiki_build.text.language import Language, detect_language, one_line
 from wiki_build.text.markup import escape
 from wiki_build.text.phrases import phrase
 
+_STATUS_OF_ENTRY = {"draft": "draft", "stale": "draft", "archived": "deprecated"}
+
 
 class Bundle:
-    def __init__(self, edition: Edition, scope: Scope, title: str) -> None:
+    def __init__(self, edition: Edition, title: str) -> None:
         self._edition, self._title = edition, title
-        self._contents = Contents(edition, scope)
+        self._contents = Contents(edition)
         self._maker = f"wiki-build/{version('wiki-build')}"
         self.warnings = self._contents.warnings
         incoming = Counter(
@@ -81,6 +86,7 @@ class Bundle:
             "tags": [*map(one_line, page.tags)],
             "aliases": [*map(one_line, page.aliases)],
             "category": one_line(page.category),
+            "status": self._status(page),
             # The format wants a person's id for what a person wrote, and we know none.
             "generated": page.sources and {"by": self._maker, "at": f"{page.updated}T00:00:00Z"},
             "sources": sources,
@@ -88,6 +94,16 @@ class Bundle:
         given = {key: value for key, value in fields.items() if value}
         front = yaml.safe_dump(given, allow_unicode=True, sort_keys=False, width=2**30)
         return "\n".join(filter(None, (f"---\n{front}---\n", body, footnotes)))
+
+    def _status(self, page: Page) -> str:
+        """Without one, it counts as stable. A page of another type may only cite such a note."""
+        for source in page.sources:
+            if page.type == "decision" and is_superseded(source, page.tags):
+                return "deprecated"
+            if page.type == "experience" and is_within(source, EXPERIENCE_FOLDER):
+                status = string_of(fields_of(self._contents.text_of(source)).get("status"))
+                return _STATUS_OF_ENTRY.get(status.lower(), "")
+        return ""
 
     def _indexes(self) -> dict[str, str]:
         folders: dict[str, list[Row]] = defaultdict(list)

@@ -11,7 +11,6 @@ from wiki_build.answering.browsing import read_page, read_source
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.images import read_image
 from wiki_build.answering.results import Page
-from wiki_build.answering.scope import Scope
 from wiki_build.errors import UsageError
 from wiki_build.learning.exports.links import Address, Link, headings
 from wiki_build.pages.naming import free_path, name_key, wanted_path
@@ -19,10 +18,11 @@ from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX
 from wiki_build.publishing.linking import Linker, web_url
 from wiki_build.sources.copies import original_path
-from wiki_build.text.language import fold
+from wiki_build.text.language import fold, shorten
 from wiki_build.text.markup import heading_slug, loose_key
 
 _REFERENCES = "references"
+_LONGEST_NAME = 32
 _LARGEST_IMAGE = 10 * 2**20
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+:|//", re.IGNORECASE)
 _SCRIPT = re.compile(r"(javascript|vbscript|data(?!:image/)):", re.IGNORECASE)
@@ -38,8 +38,8 @@ def url_from(origin: str, path: str) -> str:
 class Contents:
     """Paths that are keys start at the project, and those that are values at the bundle."""
 
-    def __init__(self, edition: Edition, scope: Scope) -> None:
-        self._edition, self._scope = edition, scope
+    def __init__(self, edition: Edition) -> None:
+        self._edition = edition
         self.warnings: list[str] = []
         self.pages: dict[str, Page] = {}
         for card in edition.cards.values():
@@ -57,6 +57,9 @@ class Contents:
 
     def path_of(self, page: Page) -> str:
         return self._paths[f"{WIKI_FOLDER}/{page.path}"]
+
+    def text_of(self, source: str) -> str:
+        return str(self.references.get(self._sources.get(source, ""), ""))
 
     def source_url(self, page: Page, source: str) -> str:
         path = self._sources.get(source)
@@ -119,7 +122,7 @@ class Contents:
         if path not in self._images:
             self._images[path] = ""
             with suppress(UsageError):
-                data = read_image(self._edition, path).content if self._scope.allows(path) else b""
+                data = read_image(self._edition, path).content
                 if len(data) > _LARGEST_IMAGE:
                     self.warnings.append(f"{path} was left out, since it is over 10 MB.")
                 elif data:
@@ -170,5 +173,7 @@ def _safe(name: str) -> str:
 
 
 def _free_name(path: str, folder: str, ending: str, taken: set[str]) -> str:
-    wanted = wanted_path(posixpath.splitext(posixpath.basename(path))[0], folder)
+    """A short one, since each citation has it twice."""
+    name = posixpath.splitext(posixpath.basename(path))[0]
+    wanted = wanted_path(shorten(re.sub("[-_]", " ", name), _LONGEST_NAME), folder)
     return free_path(wanted, path, taken).removesuffix(".md") + ending

@@ -29,7 +29,7 @@ def make_export(access: Access, request: ExportRequest) -> Export:
     if "bundle" not in formats:
         return Export(files, [], 0)
     edition = access.edition()
-    bundle = Bundle(edition, access.scope, request.name.strip() or access.project.root.name)
+    bundle = Bundle(edition, request.name.strip() or access.project.root.name)
     for path, content in sorted(bundle.files().items()):
         text, data = (content, b"") if isinstance(content, str) else ("", content)
         files.append(ExportedFile("bundle", f"{BUNDLE_FOLDER}/{path}", text, data))

@@ -5,6 +5,7 @@ import { get, imageAddress } from "../api.js";
 import { h, languageOf, sanitised, worded } from "../dom.js";
 import { icon } from "../icons.js";
 import { dateOf, t, typeName } from "../labels.js";
+import { addMarks, isSuperseded } from "../marks.js";
 
 export async function pageView({ path, values }) {
   const page = await get("view/page", { name: path });
@@ -17,6 +18,7 @@ export async function pageView({ path, values }) {
   );
   const prose = [...article.querySelectorAll(".prose > p")].map((p) => p.textContent);
   article.lang = languageOf([page.title, ...prose].join(" "));
+  addMarks(article, page);
   const headings = [...article.querySelectorAll(".prose > :is(h2, h3)[data-anchor]")];
   const side = outline(page, headings);
   const loading = enliven(article, page);
@@ -66,7 +68,12 @@ function heading(page) {
     h(
       "p.labels",
       type !== "listing" && worded("a.badge", typeName(type), { href: indexAddress({ type }) }),
-      page.tags.map((tag) => worded("a.tag", `#${tag}`, { href: indexAddress({ tag }) })),
+      page.tags.map((tag) => {
+        const to = { href: indexAddress({ tag }) };
+        return tag === "superseded" && isSuperseded(page)
+          ? worded("a.badge.doubtful", t("superseded"), to)
+          : worded("a.tag", `#${tag}`, to);
+      }),
       worded("time", updated, { datetime: page.updated }),
     ),
   );
