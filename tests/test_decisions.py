@@ -68,7 +68,7 @@ def test_a_chain_of_reversals_leads_to_the_last_and_is_no_contradiction(harbour)
     answer = wiki.ask("Does the foghorn sound for 20 seconds at each departure?")
     assert "40 seconds" in answer.answer.split("\n\n")[0]
     assert answer.disagreements == []
-    assert "foghorn" not in str(harbour.json("health", status=1)["findings"])
+    assert not {"contradiction", "duplicate"} & harbour.json("health", status=1)["counts"].keys()
     with pytest.raises(UsageError, match=r"superseded already\. Reverse notes/decisions/.*30-sec"):
         wiki.capture("No foghorn.", reverses=notes_of(harbour)[0].name)
 

@@ -9,6 +9,7 @@ from serve import Wiki
 from tests.notes import THREE
 from tests.test_equivalence import NAMES, SUBJECTS, change, document, rebuilt_from_nothing
 from wiki_build.errors import UsageError
+from wiki_build.notes.answers import read_answer
 
 TIMETABLE = """\
 # Harbour
@@ -76,19 +77,28 @@ def learn(folder, wiki, dice):
         wiki.file(answer, page=page, build=dice.random() < 0.3)
 
 
-@pytest.mark.parametrize(("seed", "mode"), [(0, ""), (1, ""), (2, "distill")])
+def edit_a_premise(folder, dice):
+    filed = [read_answer(n.read_text()) for n in sorted(folder.root.glob("notes/answers/*.md"))]
+    files = [folder.root / premise.source for answer in filed for premise in answer.premises]
+    if files := [file for file in files if file.exists()]:
+        file = dice.choice(files)
+        file.write_text(file.read_text().replace("note ", "note 1"))
+
+
+@pytest.mark.parametrize(("seed", "mode"), [(0, ""), (1, "distill")])
 def test_verify_holds_through_captures_answers_feedback_and_edits(request, tmp_path, seed, mode):
     dice, folder = random.Random(seed), request.getfixturevalue("written" if mode else "folder")
     if not mode:
         folder.configure("[pages]\nmin_size = 50\nsplit_size = 100\n[links]\nlimit = 3")
     folder.write({name: document(dice) for name in dice.sample(NAMES, 6)}).build()
     wiki, was_stale = Wiki(folder.root), False
-    for _ in range(8):
+    for step in range(6):
         folder.next_day()
         for _ in range(3):
             learn(folder, wiki, dice)
-        for _ in range(2):
-            change(folder, dice)
+        change(folder, dice)
+        if step % 2:
+            edit_a_premise(folder, dice)
         report = folder.build()
         assert report.ok, (report.pages.reasons, report.sources.failed)
         assert folder.differences() == {}

@@ -19,6 +19,7 @@ from wiki_build.links.neighbours import Neighbours, Space, could_enter
 from wiki_build.links.selection import Evidence, Judged, Tie, select_links
 from wiki_build.links.sharing import MOST_NAME_HOLDERS, MOST_TERM_HOLDERS, in_common
 from wiki_build.pages.profile import Profile, term_key
+from wiki_build.sources.note_kinds import is_decision
 from wiki_build.text.names import is_distinctive
 
 
@@ -39,7 +40,10 @@ def link_pages(build: Build) -> None:
 def _evidence(
     build: Build, profiles: Mapping[str, Profile], ties: Mapping[str, dict[str, Tie]]
 ) -> Iterator[tuple[str, Evidence]]:
-    finder = MentionFinder(page_names({page: p for page, p in profiles.items() if not p.code}))
+    # A decision's title is its own first sentence, and would hide the names in that.
+    decided = {p for p, r in build.pages.items() if is_decision(build.paths.get(r.source, ""))}
+    named = {page: p for page, p in profiles.items() if not (p.code or page in decided)}
+    finder = MentionFinder(page_names(named))
     rare = {page: [*filter(is_distinctive, p.names)] for page, p in profiles.items()}
     names = in_common(rare, MOST_NAME_HOLDERS)
     terms = in_common({page: p.terms for page, p in profiles.items()}, MOST_TERM_HOLDERS, term_key)
