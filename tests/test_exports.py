@@ -1,14 +1,18 @@
+import asyncio
 import base64
 import re
+import shlex
 import shutil
 from dataclasses import replace
 
 import httpx
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from serve import Client, Wiki
+from serve import Client, Scope, Wiki
+from serve.mcp.tools import create_server
 from tests.conftest import Folder
 from tests.exported import Html, check_bundle, check_skill, llms_rows, split
 from tests.notes import KILN
@@ -24,6 +28,7 @@ from wiki_build.learning.exports.llms import llms_files
 from wiki_build.learning.exports.results import Export, ExportedFile
 from wiki_build.learning.exports.section import with_section
 from wiki_build.learning.exports.writing import write_export
+from wiki_cli.main import cli
 
 PNG = b"\x89PNG\r\n\x1a\n not much of a picture"
 HOSTILE = 'a]: b) [c](javascript:x) <script> "d" --- *e* | {{f}}'
@@ -358,3 +363,95 @@ def test_every_interface_gives_the_same_files_and_the_server_writes_none(studio)
         studio, "export", fails=True, format="bundle", file="../wiki.toml"
     )
     assert contents(studio.root) == before
+
+
+def test_a_scoped_bundle_is_sound_and_names_nothing_else(built, tmp_path):
+    export = Wiki(built.root, scope=Scope(("raw/茶",))).export("bundle", name="Tea")
+    write_export(export, tmp_path)
+    check_bundle(tmp_path / "wiki-export")
+    assert "wiki-export/concepts/绿茶的冲泡.md" in [file.path for file in export.files]
+    assert not re.search("kiln|claude|clay|agents", repr(export), re.IGNORECASE)
+
+
+PLACEHOLDERS = {
+    "TYPE": "glaze-firing",
+    "TAG": "shino",
+    "NAME": "kiln",
+    "VALUE": "propane",
+    "TASK": "Fire the shino bowls",
+    "ENTRY": "shino-glaze-crawls-on-thick-bowls",
+    "OWNER": "studio",
+    "INPUT_AND_SYMPTOM": "Shino glaze crawls on thick bowls",
+    "WHY_IT_FAILED": "The glaze was still damp when the burners were lit",
+    "FIRST_STEP": "Dry the glazed bowls for 48 hours",
+    "NEXT_STEP": "Hold the kiln at 90 degrees for two hours",
+    "HOW_YOU_CHECKED": "None of twelve bowls showed bare clay",
+    "WHAT_WENT_WRONG": "Two bowls cracked",
+    "QUESTION": "What does the kiln burn?",
+    "WORDS": "propane",
+    "PAGE": "Kiln",
+    "DECISION": "We fire on Mondays",
+    "REASON": "the yard is empty then",
+    "OPTION": "Fridays",
+    "WHY_NOT": "glazes are mixed then",
+}
+
+
+@pytest.mark.parametrize(
+    ("file", "folders"),
+    [
+        (".agents/skills/project-wiki/SKILL.md", "answers decisions experience feedback uses"),
+        ("AGENTS.md", "decisions experience uses"),
+    ],
+)
+def test_every_command_option_and_tool_that_an_agent_is_shown_works(
+    studio, monkeypatch, file, folders
+):
+    monkeypatch.chdir(studio.root.parent)
+    studio.json("export", "skill", "agents", "--to", ".")
+    text = (studio.root.parent / file).read_text()
+    blocks = "".join(re.findall(r"(?s)```sh\n(.*?) *```", text)).replace("\\\n", "")
+    commands = [shlex.split(line) for line in blocks.splitlines()]
+    # An entry has to be there before it can be followed.
+    for program, *words in sorted(commands, key=lambda words: "learn" not in words):
+        assert [program, *words[:2]] == ["wiki", "-C", "studio"]
+        filled = [re.sub(r"[A-Z_]{3,}", lambda m: PLACEHOLDERS[m[0]], word) for word in words]
+        result = CliRunner().invoke(cli, filled, catch_exceptions=False)
+        assert result.exit_code == 0, (filled, result.output)
+        assert filled[2] != "recall" or PLACEHOLDERS["TYPE"] in result.output
+    assert set(folders.split()) <= {each.name for each in (studio.root / "notes").iterdir()}
+
+    used = [cli.commands[words[3]] for words in commands]
+    options = {"--help", *(o for c in used for p in c.params for o in (*p.opts, *p.secondary_opts))}
+    assert set(re.findall(r"`(--[\w-]+)", text)) <= options
+    tools = {tool.name for tool in asyncio.run(create_server(studio.root).list_tools())}
+    named = set(re.findall(r"`(\w+)`", "".join(re.findall(r"MCP tools?:? .*", text))))
+    assert {"recall", "outcome", "learn", "capture"} <= named <= tools
+
+
+def test_what_is_no_longer_or_not_yet_in_force_has_a_status(studio):
+    wiki = Wiki(studio.root)
+    old = wiki.capture("We fire on Mondays, because the yard is empty then.")
+    new = wiki.capture("We now fire on Sundays, because gas is cheaper.", reverses=old.page)
+    wiki.learn(
+        "glaze-firing",
+        tags=["shino"],
+        scenario=PLACEHOLDERS["INPUT_AND_SYMPTOM"],
+        environment={"kiln": "propane"},
+        cause=PLACEHOLDERS["WHY_IT_FAILED"],
+        steps=[PLACEHOLDERS["FIRST_STEP"]],
+        verification=PLACEHOLDERS["HOW_YOU_CHECKED"],
+        owner="studio",
+    )
+
+    def statuses():
+        studio.build()
+        studio.json("export", "bundle")
+        check_bundle(studio.root / "wiki-export")
+        [entry] = wiki.index(types="experience")
+        files = (studio.root / "wiki-export" / path for path in (old.page, new.page, entry.path))
+        return [split(file.read_text())[0].get("status") for file in files]
+
+    assert statuses() == ["deprecated", None, "draft"]
+    wiki.archive_experience(PLACEHOLDERS["ENTRY"], "The kiln was sold.")
+    assert statuses()[2] == "deprecated"

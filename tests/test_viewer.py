@@ -1,5 +1,6 @@
 """The viewer in Chromium, against a real server."""
 
+import json
 import re
 import threading
 from contextlib import ExitStack
@@ -10,10 +11,15 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from serve import Wiki
+from serve import Scope, Wiki
+from serve.building import build_here
+from serve.operations.answers import FILE
+from serve.tokens import Tokens
+from tests.notes import KILN, TEA
 from tests.serving import serving
 from wiki_build.answering.results import Answer, Citation, Disagreement, Step, Turn
 from wiki_build.errors import WikiError
+from wiki_build.learning.requests import Cited, ToFile
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 UPLOADER, GATEWAY = "concepts/uploader.md", "entities/gateway.md"
@@ -342,3 +348,71 @@ def test_hostile_html_stays_text(visit, serve, folder):
     shell = httpx.get(url, trust_env=False).headers["content-security-policy"]
     assert "default-src 'none'; script-src 'self'; style-src 'self';" in shell
     assert httpx.get(f"{url}/viewer/..%2Froutes.py", trust_env=False).status_code == 404
+
+
+def test_voting_and_filing_by_keyboard_and_the_marks_on_pages(visit, serve, folder):
+    folder.write({"kiln.md": KILN, "tea.md": TEA}).build()
+    may_build = threading.Event()
+    wiki = Wiki(folder.root, build=lambda *asked: may_build.wait(60) and build_here(*asked))
+    url = serve(wiki)
+    page = visit(url, "#/ask?q=What does the kiln burn%3F")
+    up, down, file = (page.get_by_role("button", name=n) for n in ("Good", "Bad", "File this"))
+    said = page.locator(".reactions")
+
+    down.press("Enter")
+    page.keyboard.press("Escape")
+    expect(said.locator("form")).to_have_count(0)
+    page.keyboard.press("Enter")
+    page.keyboard.type("Nowhere\n")
+    expect(said).to_contain_text("The feedback was not saved. No page is called Nowhere.")
+    page.get_by_label("Which page had it?").fill("Green tea")
+    page.keyboard.type("\t<b>Wrong</b>\n")
+    expect(said.locator(".done a")).to_have_text("Green tea")
+    expect(down).to_have_attribute("aria-pressed", "true")
+    expect(down).to_be_focused()
+    up.press("Enter")
+
+    file.press("Enter")
+    expect(said).to_contain_text("Filing, and building its page…")
+    page.keyboard.press("Enter")
+    # The view is drawn anew, as after a build, while the request is under way.
+    link(page, "Index").click()
+    page.go_back()
+    expect(file).to_be_disabled()
+    may_build.set()
+    expect(said).to_contain_text("Filed on the page: Kiln")
+    page.reload()
+    expect(up).to_be_disabled()
+    said.get_by_role("link", name="Kiln").click()
+    expect(page.locator("h3", has_text="What does the kiln burn?")).to_be_visible()
+    expect(page.locator("p.filed")).to_contain_text("Filed on")
+    [votes] = (folder.root / "notes/feedback").iterdir()
+    vote = json.loads(votes.read_text())
+    assert (vote["kind"], vote["comment"]) == ("down", "<b>Wrong</b>")
+    assert [vote[key][0]["path"] for key in ("cited", "expected")] == [
+        "concepts/kiln.md",
+        "concepts/green-tea.md",
+    ]
+
+    old = wiki.capture("We fire on Mondays, because the yard is empty.")
+    wiki.capture("We now fire on Sundays, because gas is cheaper.", reverses=old.page)
+    cited = Cited("raw/kiln.md", (3, 3)), Cited("raw/kiln.md", (5, 5))
+    wiki.perform(FILE, ToFile("窑安全吗？", "窑不在室内。[1]\n\n烧窑要一整天。[2]", cited))
+    folder.edit("kiln.md", "nine", "ten")
+    folder.build()
+    page.reload()
+    expect(page.locator(".inference .badge")).to_have_text("推论，未经评审")
+    expect(page.locator(".prose .notice")).to_contain_text("已过时")
+    page.goto(f"/#/page/{old.page}")
+    expect(page.locator("header .badge")).to_have_text(["decision", "superseded"])
+    expect(page.locator(".notice a").first).to_contain_text("Sundays")
+
+    token, _ = Tokens(folder.root).add("reader", Scope(is_read_only=True))
+    page = visit(url, "#/ask?q=What does the kiln burn%3F", locale="zh-CN", **PHONE)
+    page.get_by_label("令牌").fill(token)
+    page.keyboard.press("Enter")
+    for name, words in (("回答得好", "无权提交反馈"), ("归档此回答", "无权归档回答")):
+        page.get_by_role("button", name=name).click()
+        expect(page.locator(".reactions")).to_contain_text(words)
+        expect(page.get_by_role("button", name=name)).to_be_disabled()
+    assert len(votes.read_text().splitlines()) == 1
