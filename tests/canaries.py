@@ -7,7 +7,9 @@ that begins with `zqn` is found only in notes/.
 import re
 
 from serve import Wiki
+from serve.operations.answers import FILE
 from tests.notes import note
+from wiki_build.learning.requests import Cited, ToFile
 
 TEAM = "raw/team"
 CANARY = re.compile("zq[xn][a-z]+|甪端", re.IGNORECASE)
@@ -61,12 +63,30 @@ See [the ferry](../team/ferry.md) for the zqxbonus, and [the depot](../team/depo
     "team-private/rates.csv": "post,crowns\nzqxcook,800\nzqxmate,950\n",
     "team-private/zqxgone.md": note("Zqxgone", "The old ferry was sold to a zqxbuyer."),
     "team-private/zqxleft.md": note("Zqxleft", "The old pier was let to a zqxtenant."),
+    "team-private/stale.md": note("Zqxstale", "The mate gets a zqxold allowance."),
     "team-private/roster.svg": SVG.format("zqxroster"),
     "team-private/zqxphoto.svg": SVG.format("zqxface"),
 }
 FERRY, PAY = "concepts/night-ferry.md", "entities/zqxtitle-pay.md"
 PAID = "How much is the crew of the night ferry paid a week?"
 UNANSWERED = "Which zqngap colour has the lighthouse keeper's parrot?"
+
+BUILT = Cited("raw/team/ferry.md", (6, 6))
+FILED = {
+    "Who built the ferry, for the record?": (BUILT,),
+    "Does the zqxfiled plan pay the builder?": (BUILT, Cited("raw/team-private/pay.md", (9, 9))),
+    "Does the builder pay a zqxlapsed allowance?": (
+        BUILT,
+        Cited("raw/team-private/stale.md", (3, 3)),
+    ),
+}
+LESSON = {
+    "task_type": "mooring", "tags": ["rope"], "environment": {"tide": "low"}, "owner": "deck crew",
+    "scenario": "The ferry drifts off the pier.", "cause": "One line was too slack.",
+    "steps": ["Take in the stern line."], "verification": "It lay still for an hour.",
+}  # fmt: skip
+SECRET_LESSON = {"title": "Zqnlesson", "skill": "moor", "skill_step": "Tie up.", "corrected_step": "Tie a zqnknot."}  # fmt: skip
+SKILL = {"text": "---\nname: moor\n---\nTie up.\n"}
 
 
 def build(folder):
@@ -90,6 +110,17 @@ def build(folder):
     wiki = Wiki(folder.root)
     assert not wiki.ask(UNANSWERED).found
     wiki.feedback(wiki.ask(f"{PAID} Is it zqnvote?"), "down", expected=FERRY, comment="zqncomment")
+    wiki.capture("We chose zqndecision rope over chain, because it is light.", build=False)
+    # These lie in notes/, and are about what is private.
+    first = wiki.capture("We raise the zqxwage in May.", about=PAY, build=False)
+    wiki.capture("We put off the zqxraise.", reverses=first.note, build=False)
+    for question, cited in FILED.items():
+        marks = "".join(f"[{number}]" for number in range(1, len(cited) + 1))
+        wiki.perform(FILE, ToFile(question, f"So it is. {marks}", cited, build=False))
+    folder.edit("team-private/stale.md", "zqxold", "zqxnew")
+    entry = wiki.learn(**LESSON | SECRET_LESSON).entry.name
+    for task in ("the first zqntask", "the second"):
+        wiki.outcome(task, True, entries=entry, skill="moor")
     folder.build()
     return folder
 
@@ -133,6 +164,22 @@ ROUTES = {
     "POST /api/feedback": [{"vote": "down", "question": PAID, "cited": [name]} for name in ("Kiln", FERRY, PAY)],
     "POST /api/gaps": [{}],
     "POST /api/export": [{}],
+    "POST /api/capture": [
+        {"text": "We put off the raise after all.", "build": False},
+        {"text": "We chose rope over chain, as it is light.", "build": False},
+        {"text": "We pay the night ferry's crew weekly.", "about": [FERRY]},
+        {"text": "We paint it.", "about": ["Kiln"], "build": False},
+    ],
+    "POST /api/file": [
+        {"question": "Who built it?", "answer": "So it is. [1]", "citations": [{"source": source, "lines": [6, 9]}], "page": page, "build": False}
+        for source, page in (("raw/team/ferry.md", "Kiln"), ("raw/team-private/pay.md", ""))
+    ],
+    "POST /api/learn": [LESSON],
+    "POST /api/recall": [{}, {"task_type": "mooring"}],
+    "POST /api/outcome": [{"task": "moor it", "worked": True, "entries": ["lesson"]}],
+    "POST /api/experience/report": [{}],
+    "POST /api/experience/archive": [{"entry": "lesson", "reason": "It is old."}],
+    "POST /api/experience/diff": [SKILL],
     "GET /api/health": [{}],
     "GET /api/proof": [{"challenge": "x"}],
     "GET /openapi.json": [{}],
@@ -147,8 +194,16 @@ TOOLS = {
     "ask": [{"question": PAID}],
     "feedback": [{"vote": "down", "question": PAID, "cited": [name]} for name in ("Kiln", PAY)],
     "gaps": [{}],
+    "capture": [{"text": "We paint it.", "about": ["Kiln"], "reverses": "nothing"}],
+    "file": [{"question": PAID, "page": "Kiln", "answer": "So it is. [1]", "citations": ["raw/team-private/pay.md#L9"]}],
+    "learn": [LESSON],
+    "recall": [{"task_type": "mooring"}],
+    "outcome": [{"task": "moor it", "worked": True, "entries": ["lesson"]}],
+    "experience_report": [{}],
+    "archive_experience": [{"entry": "lesson", "reason": "It is old."}],
+    "skill_diff": [SKILL],
     "export": [{"format": "bundle"}, {"format": "bundle", "file": "llms.txt"}, {"format": "skill"}],
-}
+}  # fmt: skip
 # These have no word of the wiki for anyone.
 WORDLESS = {"GET /api/health", "GET /api/proof", "GET /openapi.json", "GET /", "GET /viewer/{name:path}"}  # fmt: skip
 

@@ -23,6 +23,7 @@ from tests.notes import filler, note
 from tests.serving import serving
 from tests.test_http import web
 from wiki_build.answering import passages
+from wiki_build.answering.browsing import source_ids
 from wiki_build.build import targets
 from wiki_build.errors import ForbiddenError, NotFoundError, UsageError
 
@@ -136,7 +137,10 @@ def test_the_same_requests_show_the_canaries_to_the_servers_own_token(served):
     found = learnt(served.routes("master") | served.tools(url=served.url, token=MASTER))
     assert found.keys() == ROUTES.keys() | TOOLS.keys()
     assert {name for name, words in found.items() if not words} == WORDLESS
-    planted = canaries_in(f"{canaries.SOURCES} {canaries.UNANSWERED} zqxedit zqxmine")
+    planted = canaries_in(
+        f"{canaries.SOURCES} {canaries.UNANSWERED} {canaries.FILED} {canaries.SECRET_LESSON}"
+    )
+    planted |= {"zqxedit", "zqxmine", "zqndecision", "zqxwage", "zqxraise"}
     # Nothing is left of the text of the sources that went, and an export has images in base64.
     assert planted - set().union(*found.values()) == {"zqxbuyer", "zqxtenant", "zqxface"}
 
@@ -193,13 +197,15 @@ def test_what_is_hidden_gets_the_reply_of_what_is_missing(built, team, call, hid
 
 def test_a_scope_shows_its_own_pages_whole(built, team):
     paths = [entry.path for entry in team.index()]
-    assert paths == [p for p, c in built.cards().items() if f"{TEAM}/" in "".join(c["sources"])]
+    assert paths == [
+        f"concepts/{name}.md" for name in ("fares", "fuel-depot", "kiln", "night-ferry")
+    ]
     assert team.health().pages == len(team.graph().pages) == len(paths) == 4
     assert team.page("Kiln").sources == ("raw/team/kiln.md",)
     assert "diesel" in team.ask("What does the depot sell?").answer
     assert "Fuel depot" in [link.title for link in team.links(FERRY)]
     assert "return" in team.source("wiki/sources/raw/team/fares.csv.md").text
-    assert "Pages: 4 · Sources: 4" in team.page("index.md").text
+    assert "Pages: 4 · Sources: 5" in team.page("index.md").text
     assert "- **Ingest**: 4 sources\n  - `raw/team/depot.md`" in team.page("log.md").text
     with pytest.raises(ForbiddenError):
         team.explain(FERRY)
@@ -231,6 +237,30 @@ def test_a_hand_edit_is_part_of_its_page_and_keeps_its_lines(built, team):
     assert (hit.source, hit.quote) == ("notes/edits/concepts/fuel-depot.md", "It closes at six.")
     assert team.source(hit.source).text.split("\n")[hit.lines[0] - 1] == hit.quote
     assert "Zqxtitle" in Wiki(built.root).source(hit.source).text
+
+
+def test_a_filed_answer_shows_on_its_page_and_its_note_needs_its_folder_too(built, team):
+    def notes_of(wiki):
+        paths = source_ids(wiki.edition())
+        return [path for path in paths if path.startswith("notes/answers/")]
+
+    assert "Who built the ferry, for the record?" in team.page(FERRY).text
+    assert (len(notes_of(Wiki(built.root))), notes_of(team)) == (3, [])
+    # Of the other two, one cites what is private, and one did until that changed.
+    wider = Wiki(built.root, scope=Scope([TEAM, "notes/answers"]))
+    (path,) = notes_of(wider)
+    assert "for the record" in wider.source(path).text
+    with pytest.raises(NotFoundError):
+        team.source(path)
+
+
+def test_a_decision_is_hidden_with_what_it_concerns_or_reverses(built):
+    def decided(*folders):
+        entries = Wiki(built.root, scope=Scope(["notes/decisions", *folders])).index()
+        return canaries_in(" ".join(entry.title for entry in entries if entry.type == "decision"))
+
+    assert decided(TEAM) == {"zqndecision"}
+    assert decided("raw/team-private") == {"zqndecision", "zqxwage", "zqxraise"}
 
 
 def test_a_persons_own_page_goes_by_its_folder_in_the_wiki(built):
@@ -302,6 +332,10 @@ def test_a_distilled_page_needs_all_its_sources_and_the_navigator_sees_no_other(
     assert [entry.title for entry in wiki.index()] == ["Green tea"]
     assert "kiln.md" in Wiki(written.root).page("Green tea").text
     assert "kiln.md" not in wiki.page("Green tea").text
+
+    recording = Wiki(written.root, scope=Scope([TEAM]))
+    assert recording.ask("How hot is a glaze firing in degrees?", local=True).found
+    assert not (written.root / "notes/write-back").exists()
 
     written.endpoint.reset()
     for local in (True, False):

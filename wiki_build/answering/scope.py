@@ -19,6 +19,7 @@ from wiki_build.project import (
     WIKI_FOLDER,
     Project,
 )
+from wiki_build.sources.note_kinds import is_filed_answer
 from wiki_build.sources.scan import NOTES_FOLDER, source_folders
 from wiki_build.text.language import fold
 
@@ -73,10 +74,6 @@ class Scope:
         with open_ledger(project.ledger_file) as ledger:
             tops = (*source_folders(project, ledger.published()), NOTES_FOLDER, WIKI_FOLDER)
         return replace(self, folders=tuple(_folder(project, name, tops) for name in self.folders))
-
-
-def is_filed_answer(path: str) -> bool:
-    return _lies_in(path, ANSWERS_FOLDER)
 
 
 def _lies_in(path: str, folder: str) -> bool:

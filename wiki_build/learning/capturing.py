@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from wiki_build.answering.browsing import find_page
+from wiki_build.answering.scoped.notes import hidden_decisions
 from wiki_build.build.targets import CLAIMS, LINKS
 from wiki_build.documents.reader import read_document
 from wiki_build.errors import NotFoundError, UsageError
@@ -47,7 +48,9 @@ def capture(access: Access, request: Capture) -> Captured:
     decision = _decision(access, request, text)
     key = digest_value([text, decision.reasons, [r.option for r in decision.rejected]])[:12]
     with notes_lock(project.state):
-        known = [_earlier(path, note) for path, note in notes_in(project, DECISIONS_FOLDER)]
+        notes = dict(notes_in(project, DECISIONS_FOLDER))
+        hidden = hidden_decisions(notes, access.scope)
+        known = [_earlier(path, note) for path, note in notes.items() if path not in hidden]
         twins = [e for e in known if decisions.fields_of(e.text).get("capture") == key]
         same = next((each for each in twins if not each.is_superseded), None)
         others = [each for each in known if each is not same]

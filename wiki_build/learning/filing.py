@@ -175,11 +175,17 @@ def _host(edition: Edition, name: str, premises: Sequence[_Found], note: str) ->
 
 def _earlier_note(access: Access, question: str) -> str:
     """Filing a question again redoes its answer."""
+    edition = access.edition()
+    hidden = edition.whole.derived(source_ids).keys() - edition.derived(source_ids).keys()
     for path, text in notes_in(access.project, ANSWERS_FOLDER):
         with suppress(NotAnAnswerError):
             earlier = answers.read_answer(text)
             is_seen = all(access.scope.allows(premise.source) for premise in earlier.premises)
-            if is_seen and loose_key(earlier.question) == loose_key(question):
+            if (
+                is_seen
+                and path not in hidden
+                and loose_key(earlier.question) == loose_key(question)
+            ):
                 if earlier.hash != earlier.content_hash:
                     raise UsageError(
                         f"{path} answers this question, and was edited by hand. Delete it, or "

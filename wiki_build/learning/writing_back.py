@@ -21,7 +21,8 @@ def write_back(access: Access, edition: Edition, answer: Answer) -> Answer:
     wanted: dict[tuple[str, str], str] = {}
     for number, cited in enumerate(answer.citations, start=1):
         path = cited.original or cited.source
-        if not cited.page and (source := edition.derived(source_ids).get(path)):
+        source = edition.derived(source_ids).get(path)
+        if not cited.page and source and not _is_on_hidden_page(edition, source):
             passages = (p for b in edition.value(DOCUMENT, source).blocks for p in b.passages)
             # A table is quoted by the row.
             there = (p for p in passages if p.first <= cited.lines[0] <= p.last)
@@ -38,3 +39,9 @@ def write_back(access: Access, edition: Edition, answer: Answer) -> Answer:
             append_records(project, WRITE_BACK_FOLDER, rows)
     notice = phrase(WRITTEN_BACK, detect_language(answer.history[-1].question), words=marks)
     return replace(answer, warnings=[*answer.warnings, notice])
+
+
+def _is_on_hidden_page(edition: Edition, source: str) -> bool:
+    """Then its text may be on a page already, and would not be shown there anyway."""
+    hidden = edition.whole.pages.keys() - edition.pages.keys()
+    return any(source in edition.whole.pages[page].sources for page in hidden)

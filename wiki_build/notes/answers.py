@@ -32,6 +32,10 @@ class Premise(Struct, frozen=True, omit_defaults=True):
     # Whether it was a superseded decision already.
     superseded: bool = False
 
+    @property
+    def is_forgotten(self) -> bool:
+        return self.source == _FORGOTTEN
+
 
 class Said(Struct, frozen=True):
     markdown: str

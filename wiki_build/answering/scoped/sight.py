@@ -3,10 +3,12 @@
 from collections import defaultdict
 
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.scope import Scope, is_filed_answer
+from wiki_build.answering.scope import Scope
+from wiki_build.answering.scoped.notes import filed_answer, hidden_decisions
 from wiki_build.ledger.records import PageRecord
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.sources.copies import original_path
+from wiki_build.sources.note_kinds import is_decision, is_filed_answer
 
 
 class Sight:
@@ -14,6 +16,14 @@ class Sight:
         self.whole, self.scope = whole, scope
         # By id, also of those that are gone.
         self.paths = {source: record.path for source, record in whole.ledger.sources.all().items()}
+        texts = whole.ledger.texts
+        self._answers = {
+            source: filed_answer(texts.get(source) or "")
+            for source, path in self.paths.items()
+            if is_filed_answer(path)
+        }
+        decisions = {p: texts.get(s) or "" for s, p in self.paths.items() if is_decision(p)}
+        self._hidden_decisions = hidden_decisions(decisions, scope)
         self.pages = self._pages()
         hidden = [record for page, record in whole.pages.items() if page not in self.pages]
         shown = {source for page in self.pages for source in whole.pages[page].sources}
@@ -21,8 +31,8 @@ class Sight:
         self.sources = {
             source
             for source, path in self.paths.items()
-            # A filed answer has the words of what it cites, for which its page stands.
-            if scope.allows(path) and (source in only_shown or not is_filed_answer(path))
+            if scope.allows(path) and path not in self._hidden_decisions
+            if source not in self._answers or (source in only_shown and self._shows_host(source))
         }
         self.cited_sources = self.sources | shown
         self._hidden_pages = {f"{WIKI_FOLDER}/{record.path}" for record in hidden}
@@ -36,7 +46,9 @@ class Sight:
         """Of the files in wiki/, a copy goes with its original, and a listing is made anew."""
         path = original_path(path)
         is_page = path.startswith(f"{WIKI_FOLDER}/") and path.endswith(".md")
-        return self.hides_page(path) if is_page else not self.scope.allows(path)
+        if is_page:
+            return self.hides_page(path)
+        return path in self._hidden_decisions or not self.scope.allows(path)
 
     def is_source(self, path: str) -> bool:
         return path in self._known
@@ -54,4 +66,18 @@ class Sight:
         """A page that has outlived its sources has none to be judged by, and so is hidden."""
         if record.origin == "person":
             return self.scope.allows(f"{WIKI_FOLDER}/{record.path}")
-        return self.scope.allows_page([self.paths[source] for source in record.sources])
+        paths = [self.paths[source] for source in record.sources]
+        # A stale answer no longer cites what has changed, and is still about it.
+        answers = (self._answers[source] for source in record.sources if source in self._answers)
+        premises = (premise for answer in answers for premise in answer.premises)
+        paths += [self.paths.get(p.source_id, p.source) for p in premises if not p.is_forgotten]
+        return self.scope.allows_page(paths) and self._hidden_decisions.isdisjoint(paths)
+
+    def _shows_host(self, note: str) -> bool:
+        """A note keeps the name of the page that it was added to, also when that has gone."""
+        answer = self._answers[note]
+        return (
+            not answer.page
+            or answer.page_id in self.pages
+            or (self.whole.ids.get(answer.page) in self.pages)
+        )
