@@ -11,7 +11,7 @@ from wiki_build.ledger.records import ReviewItem
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import CHATS_FOLDER, Project
 
-_ORDER = ("held", "conflict", "page", "link", "merge")
+_ORDER = ("held", "conflict", "page", "link", "merge", "feedback")
 
 
 def review_list(project: Project) -> list[ReviewItem]:

@@ -26,7 +26,6 @@ from wiki_build.answering.results import (
 )
 from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped.edition import limited
-from wiki_build.answering.search import search
 from wiki_build.errors import ForbiddenError, WikiError
 from wiki_build.learning.access import Access, Builder
 from wiki_build.learning.noticing import notice
@@ -34,6 +33,7 @@ from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.walking.ask import ask
 from wiki_build.walking.following import links_of
+from wiki_build.walking.searching import search_with_aliases
 
 T = TypeVar("T")
 
@@ -109,7 +109,7 @@ class Wiki(WikiReader):
         return limited(self._editions.newest(Project.open(self.root)), self.scope)
 
     def _search(self, query: str, limit: int, filters: Filters) -> list[Hit]:
-        return self._read(lambda edition: search(edition, query, limit, filters))
+        return self._read(lambda edition: search_with_aliases(edition, query, limit, filters))
 
     def _index(self, filters: Filters) -> list[Entry]:
         return browsing.index(self.edition(), filters)

@@ -106,6 +106,9 @@ class Rebuilder:
     def changed(self, kind: Kind[Any], item: str) -> bool:
         return self._has_changed(kind.key(item))
 
+    def was_built(self, kind: Kind[Any], item: str) -> bool:
+        return kind.key(item) in self._before
+
     def checkpoint(self) -> Callable[[], None]:
         """Returns the way back to here: all that ran since is as if it had not."""
         tables: tuple[dict[str, Any], ...] = self.traces, self.results, self._decoded, self._demands

@@ -20,6 +20,7 @@ _CHOICES = {
     "page": ("publish it", "never publish it"),
     "link": ("add the link", "never add it"),
     "merge": ("merge them", "keep them apart"),
+    "feedback": ("let the feedback count", "discard it, with all its effects"),
     "chat": ("write the note", "drop it for good"),
 }
 
@@ -32,7 +33,8 @@ _CHOICES = {
 def review(root: Path, names: tuple[str, ...], everything: bool) -> None:
     """List what waits for you, with a diff, or accept or reject it.
 
-    An ITEM is an id from the list, a path, or a kind: held, conflict, page, link, merge or chat.
+    An ITEM is an id from the list, a path, or a kind: held, conflict, page, link, merge, feedback
+    or chat.
     """
     from checks.review import review_list_with_chats
 

@@ -164,6 +164,7 @@ def _changes(
     for verb in ("added", "changed", "moved", "removed"):
         lines += _summary(f"Sources {verb}", getattr(sources, verb), limit)
     lines += _summary("Hand edits", pages.adopted, limit)
+    lines += _summary("Feedback on", pages.feedback, limit)
     lines += _summary(
         f"Pages {written}", [f"{p} ({pages.reasons[p]})" for p in pages.written], limit
     )

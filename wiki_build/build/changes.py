@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from wiki_build.build.feedback import pages_with_new_feedback
 from wiki_build.build.report import ModelUse, PageReport, Report, SourceReport
 from wiki_build.build.state import Build
 from wiki_build.build.targets import PAGE
@@ -125,6 +126,7 @@ def make_report(build: Build, changes: FileChanges) -> Report:
             sorted(filter(is_page, changes.remove)),
             sorted(changes.held | changes.waiting),
             sorted(build.adopted & ids.keys()),
+            pages_with_new_feedback(build),
             len(build.pages),
             reasons | changes.held | changes.waiting,
         ),

@@ -33,12 +33,13 @@ Encoder = Callable[[Encoding, VectorSink], None]
 def plan_encoding(build: Build) -> Encoding:
     """Settle the model, and list the texts that have no vector yet, the longest first."""
     _settle_model(build)
-    missing = {}
+    texts: list[str] = []
     for page in build.pages:
         if build.rebuilder.is_stale(EMBEDDING, page, _inputs(build, page)):
-            for text in build.rebuilder.value(WORDING, page).model_input:
-                if (key := vector_key(build.model, text)) not in build.ledger.vectors:
-                    missing[key] = text
+            texts += build.rebuilder.value(WORDING, page).model_input
+    texts += [alias.text for lessons in build.lessons.values() for alias in lessons.aliases]
+    keyed = ((vector_key(build.model, text), text) for text in texts)
+    missing = {key: text for key, text in keyed if key not in build.ledger.vectors}
     build.embedded.update(missing)
     build.progress.stage("Embedding passages", len(missing))
     # Texts of like length in a batch need little padding.

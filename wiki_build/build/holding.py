@@ -41,7 +41,7 @@ def hold_pages(build: Build) -> bool:
 
 
 def review_item(
-    kind: Literal["held", "conflict", "page", "link", "merge"],
+    kind: Literal["held", "conflict", "page", "link", "merge", "feedback"],
     subject: str,
     path: str,
     reason: str,

@@ -5,6 +5,7 @@ from functools import partial
 
 from wiki_build.build.approving import LinkApprovals
 from wiki_build.build.code_links import code_ties
+from wiki_build.build.feedback import link_weights
 from wiki_build.build.judge_links import judge_links
 from wiki_build.build.reasons import Reasons
 from wiki_build.build.resolve import resolve_authors_links
@@ -120,6 +121,8 @@ def _select(
         "what it links to, mentions or shares names with": digest_value(evidence),
         f"verdicts:{page}": digest_value(judged),
     }
+    if weights := link_weights(build, page):
+        inputs[f"votes:{page}"] = digest_value(weights)
     for other in (page, *sorted(evidence.pages), *(other for other, _ in neighbours.scores)):
         inputs |= made.input(PROFILE, other) | build.name_of(other)
     choose = partial(
@@ -132,6 +135,7 @@ def _select(
         build.paths,
         build.settings.links,
         approvals.rejected[page],
+        weights,
     )
     made.ensure(
         LINKS, page, inputs | approvals.input(page), lambda: approvals.applied(page, choose())

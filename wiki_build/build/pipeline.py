@@ -15,6 +15,7 @@ from wiki_build.build.embed import (
     plan_encoding,
 )
 from wiki_build.build.extract import accept_documents, plan_readings, read_shard
+from wiki_build.build.feedback import take_in_feedback
 from wiki_build.build.gate import Gate
 from wiki_build.build.gating import must_compose_again
 from wiki_build.build.link import link_pages
@@ -42,6 +43,7 @@ def compose(build: Build) -> Encoding:
     plan_pages(build)
     build.checkpoint()
     compose_pages(build)
+    take_in_feedback(build)
     return plan_encoding(build)
 
 
@@ -56,6 +58,7 @@ def judge(build: Build, gate: Gate | None, encode: Encoder | None = encode_shard
     while must_compose_again(build, gate):
         build.rewind()
         compose_pages(build)
+        take_in_feedback(build)
         encoding = plan_encoding(build)
         if encode:
             encode(encoding, partial(keep_vectors, build))

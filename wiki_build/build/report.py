@@ -20,6 +20,8 @@ class PageReport(Struct):
     held: list[str] = []
     # Those whose hand edits were taken in.
     adopted: list[str] = []
+    # Those whose feedback has changed.
+    feedback: list[str] = []
     total: int = 0
     # Why each written or held page is so.
     reasons: dict[str, str] = {}
@@ -70,5 +72,5 @@ class Report(Struct):
     @property
     def has_changes(self) -> bool:
         sources, pages = self.sources, self.pages
-        changes = (sources.added, sources.changed, sources.moved, sources.removed)
+        changes = (sources.added, sources.changed, sources.moved, sources.removed, pages.feedback)
         return any((*changes, pages.written, pages.removed, self.embedded, self.model.calls))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from wiki_build.build.approving import link_subject
 from wiki_build.build.changes import FileChanges
+from wiki_build.build.feedback import feedback_items
 from wiki_build.build.holding import review_item
 from wiki_build.build.state import Build
 from wiki_build.build.targets import LINKS, PAGE
@@ -35,6 +36,7 @@ def review_items(
                 items.append(review_item("held", f"opinion:{check.number}", LOG, reason, "", ""))
     for page in build.pages:
         items += [*_conflicts(build, page), *_links(build, page)]
+    items += feedback_items(build)
     return list({item.id: item for item in items}.values())
 
 

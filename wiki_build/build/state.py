@@ -21,9 +21,12 @@ from wiki_build.ledger.store import Ledger
 from wiki_build.links.resolver import Destination
 from wiki_build.models.budget import Purse
 from wiki_build.models.gateway import Gateway, Relay
+from wiki_build.notes.feedback import FeedbackRecord
+from wiki_build.notes.lessons import Lessons
+from wiki_build.notes.records import read_records
 from wiki_build.pages.filed import Filing
 from wiki_build.pages.outline import Target
-from wiki_build.project import Project
+from wiki_build.project import FEEDBACK_FOLDER, Project
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.publishing.index import natural_order
 from wiki_build.publishing.recovery import recover
@@ -137,6 +140,8 @@ class Build:
         self.holds: dict[str, Hold] = {}
         self.withheld: dict[str, PageRecord] = {}
         self.withheld_plans: dict[str, PagePlan] = {}
+        self.feedback = read_records(project, FEEDBACK_FOLDER, FeedbackRecord)
+        self.lessons: dict[str, Lessons] = {}
         # What the rules say of the staged files.
         self.checks: list[CheckResult] = []
         # This build's entries of the log, by key.

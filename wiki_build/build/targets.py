@@ -8,6 +8,7 @@ from wiki_build.editing.overlay import PageText
 from wiki_build.embeddings.vectors import Embedding
 from wiki_build.links.neighbours import Neighbours
 from wiki_build.links.selection import LinkSet
+from wiki_build.notes.lessons import Lessons
 from wiki_build.pages.claims import PageClaims
 from wiki_build.pages.filed import Filing
 from wiki_build.pages.outline import Outline
@@ -42,6 +43,9 @@ PAGE_KINDS: tuple[Kind[Any], ...] = (
     CLAIMS, WORDING, PROFILE, CARD, EMBEDDING, NEIGHBOURS, LINKS, RELATED, PAGE,
 )  # fmt: skip
 
+# One for each page that feedback says something of.
+LESSONS = Kind("lessons", Lessons)
+
 # One for each file that covers the whole wiki. A result maps paths to texts: an index may split.
 LISTING = Kind("listing", dict[str, str])
 
@@ -66,6 +70,8 @@ _DESCRIPTIONS = {
     "edits": "a hand edit of {}",
     "hold": "what is held back of {}",
     "approvals": "a decision on the links of {}",
+    "feedback": "the feedback on {}",
+    "votes": "the feedback on the links of {}",
     "claims": "the cited text of {}",
     "wording": "the wording of {}",
     "profile": "the list of terms of {}",

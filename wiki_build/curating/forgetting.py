@@ -12,6 +12,7 @@ from wiki_build.build.report import Report
 from wiki_build.build.state import Build
 from wiki_build.build.survey import Request
 from wiki_build.build.targets import CLAIMS, LINKS, PAGE, WORDING
+from wiki_build.curating.forgetting_feedback import forget_feedback
 from wiki_build.curating.pages import deciding
 from wiki_build.curating.rating import drop_spare_ratings
 from wiki_build.editing.layout import Layout
@@ -129,7 +130,7 @@ def _purge(build: Build, sources: set[str]) -> None:
     ledger, project = build.ledger, build.project
     for folder in (project.search_folder, project.dagster_home):
         shutil.rmtree(folder, ignore_errors=True)
-    for file in (project.health_report, project.conversation_file):
+    for file in (project.health_report, project.conversation_file, project.last_answer_file):
         file.unlink(missing_ok=True)
     all_retired = ledger.retired.all()
     retired = {key: r for key, r in all_retired.items() if sources.intersection(r.sources)}
@@ -141,6 +142,7 @@ def _purge(build: Build, sources: set[str]) -> None:
         names |= {path for path, source in record.former_paths if source in sources}
     for name in names - {page.path for page in build.pages.values()}:
         log = {key: entry.replace(code_span(name), _IN_ITS_PLACE) for key, entry in log.items()}
+    forget_feedback(build, sources, names)
     # A vector does not say whose text it was, so all that no page uses must go.
     wordings = (build.rebuilder.value(WORDING, page) for page in build.pages)
     in_use = {vector_key(build.model, text) for w in wordings for text in w.model_input}

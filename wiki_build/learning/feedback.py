@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from wiki_build.answering.browsing import find_page
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.results import Answer, Step, Turn
+from wiki_build.answering.results import Answer, Step
 from wiki_build.errors import UsageError
 from wiki_build.learning.access import Access
-from wiki_build.learning.rewording import is_rewording
+from wiki_build.learning.rewording import kind_of_follow_up
 from wiki_build.learning.votes import Feedback, FeedbackSaved, Vote
 from wiki_build.ledger.lock import notes_lock
 from wiki_build.notes.cleaning import fit_to_keep
@@ -50,9 +50,8 @@ def save_vote(access: Access, given: Feedback) -> FeedbackSaved:
     return FeedbackSaved(file, aliased, to_review)
 
 
-def save_follow_up(
-    project: Project, edition: Edition, before: Turn, question: str, answer: Answer
-) -> None:
+def save_follow_up(project: Project, edition: Edition, question: str, answer: Answer) -> None:
+    *earlier, before, _ = answer.history
     record = FeedbackRecord(
         now(project),
         "follow-up",
@@ -62,9 +61,11 @@ def save_follow_up(
         trail=_trail(edition, answer.trail),
         earlier=_marks(edition, map(edition.ids.get, before.pages)),
     )
-    if record.cited and is_rewording(edition, before, question):
+    # A question that made no sense by itself is no name for a page.
+    is_own = record.cited and not (earlier and leans(before.question))
+    if is_own and (kind := kind_of_follow_up(edition, before, question)) != "follow-up":
         quotes = dict.fromkeys(passage_mark(citation.quote) for citation in answer.citations)
-        record = replace(record, kind="rewording", passages=tuple(quotes))
+        record = replace(record, kind=kind, passages=tuple(quotes))
     save_record(project, FEEDBACK_FOLDER, record)
 
 

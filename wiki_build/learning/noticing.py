@@ -20,7 +20,7 @@ def notice(access: Access, edition: Edition, question: Question, answer: Answer)
             save_gap(access.project, edition, question, answer)
     if len(answer.history) > 1 and access.scope.allows(FEEDBACK_FOLDER):
         with suppress(WikiError):
-            save_follow_up(access.project, edition, answer.history[-2], question.question, answer)
-    with suppress(WikiError):
+            save_follow_up(access.project, edition, question.question, answer)
+    with suppress(WikiError, OSError):
         return write_back(access, edition, answer)
     return answer

@@ -1,6 +1,6 @@
 """Telling a failed question that is asked again in other words from one that moves on.
 
-A wrong alias gives wrong answers, and a missed one only leaves a gap, so doubt means no.
+A wrong alias gives wrong answers, and a missed one only leaves a gap, so a doubt goes to review.
 """
 
 import re
@@ -9,7 +9,9 @@ from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import embed
 from wiki_build.answering.results import Turn
 from wiki_build.answering.terms import telling_words
+from wiki_build.notes.feedback import RecordKind
 from wiki_build.text.phrases import phrase
+from wiki_build.walking.aliases import is_understood
 from wiki_build.walking.follow_ups import refers_back
 from wiki_build.walking.forms import differ_in_particulars
 
@@ -20,21 +22,26 @@ _SAYS_SO = re.compile(
     re.IGNORECASE,
 )
 # Cosines: of the two questions, and of the words that went and those that came in their place.
-_SAME_QUESTION, _SAME_WORDS = 0.6, 0.5
+# Opposites, such as "upload" and "download", are nearly as close as these.
+_SAME_QUESTION, _SAME_WORDS = 0.75, 0.65
+_RELATED_QUESTION = 0.45
 
 
-def is_rewording(edition: Edition, before: Turn, question: str) -> bool:
+def kind_of_follow_up(edition: Edition, before: Turn, question: str) -> RecordKind:
+    """For one that was answered."""
     failures = phrase("Nothing found.", "en"), phrase("Nothing found.", "zh")
-    if before.pages or not before.answer.startswith(failures) or refers_back(before.question):
-        return False
+    if before.pages or not before.answer.startswith(failures):
+        return "follow-up"
     if _SAYS_SO.match(question):
-        return True
+        return "rewording"
     if refers_back(question) or differ_in_particulars(before.question, question):
-        return False
+        return "follow-up"
     old, new = telling_words(before.question), telling_words(question)
     went, came = (" ".join(a[t] for t in a if t not in b) for a, b in ((old, new), (new, old)))
-    if went and not came:
-        return False  # It asks for less.
     vectors = embed(edition, [before.question, question, went, came])
-    is_alike = vectors[0] @ vectors[1] >= _SAME_QUESTION
-    return bool(is_alike and (not went or vectors[2] @ vectors[3] >= _SAME_WORDS))
+    # One that only leaves words out asks for less.
+    has_same_words = not went or (came and vectors[2] @ vectors[3] >= _SAME_WORDS)
+    cosine = vectors[0] @ vectors[1]
+    if has_same_words and cosine >= _SAME_QUESTION and is_understood(edition, question):
+        return "rewording"
+    return "possible rewording" if cosine >= _RELATED_QUESTION else "follow-up"

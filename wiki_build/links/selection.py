@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from wiki_build.links.neighbours import Neighbours
 from wiki_build.links.reasons import MOST_TERMS, Basis, reason_back, reason_to
+from wiki_build.links.weights import MOST_CONFIDENCE
 from wiki_build.pages.profile import Profile, term_key
 from wiki_build.settings import LinkSettings
 from wiki_build.text.language import fold
@@ -47,6 +48,7 @@ _CERTAIN: dict[Basis, float] = {
 # A module's page links to its classes in its text, so under Related they give way to its imports.
 _CLASS_OF_MODULE = 0.89
 _PROJECT = 0.6
+_SUREST_GUESS = 0.89
 # Vectors alone can be near for the wrong reasons, such as a common style.
 _UNCONFIRMED = 0.12
 
@@ -129,7 +131,9 @@ def select_links(
     paths: Mapping[str, str],
     settings: LinkSettings,
     rejected: Collection[str] = (),
+    weights: Mapping[str, float] = {},
 ) -> LinkSet:
+    """`weights` are those of feedback, from -1 to 1."""
     cosines = {other: score / 1000 for other, score in neighbours.scores}
     candidates = {
         other: _weigh(other, profiles[other], evidence, cosines.get(other, 0.0))
@@ -147,6 +151,10 @@ def select_links(
         )
         if is_judged and candidate.basis not in _CERTAIN:
             candidates[other] = replace(candidate, confidence=verdict.confidence if verdict else -1)
+        # Votes move a fact's confidence only once it is chosen, so that they never drop it.
+        if other in weights and candidate.basis not in _CERTAIN:
+            moved = _moved(candidates[other].confidence, weights[other], _SUREST_GUESS)
+            candidates[other] = replace(candidate, confidence=moved)
     # A file of a repository that would have no link at all is led to its README.
     if all(candidate.confidence < settings.min_confidence for candidate in candidates.values()):
         homes = (
@@ -172,8 +180,14 @@ def select_links(
             reason, back = verdict.reason or reason, verdict.reason_back or back
             relation = relation if kind == "hierarchy" else verdict.relation
         label, confidence = evidence.authored.get(other), candidates[other].confidence
+        if other in weights and basis in _CERTAIN:
+            confidence = _moved(confidence, weights[other], 1)
         links.append(Link(other, kind, relation, confidence, reason, back, label))
     return LinkSet(tuple(links), tuple(other for other in ranked if other not in kept))
+
+
+def _moved(confidence: float, weight: float, ceiling: float) -> float:
+    return min(round(confidence + MOST_CONFIDENCE * weight, 2), max(confidence, ceiling))
 
 
 def _weigh(other: str, profile: Profile, evidence: Evidence, cosine: float) -> _Candidate:

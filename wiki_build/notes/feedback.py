@@ -9,6 +9,10 @@ from msgspec import Struct
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.records import PageRecord
 
+# A rewording is a follow-up that asked a failed question again, and was answered. A possible one
+# counts as that once a person has accepted it.
+RecordKind = Literal["up", "down", "follow-up", "rewording", "possible rewording"]
+
 
 class PageMark(Struct, frozen=True, omit_defaults=True):
     path: str
@@ -21,8 +25,7 @@ class PageMark(Struct, frozen=True, omit_defaults=True):
 
 class FeedbackRecord(Struct, frozen=True, omit_defaults=True):
     time: str
-    # A rewording is a follow-up that asked a failed question again, and was answered.
-    kind: Literal["up", "down", "follow-up", "rewording"]
+    kind: RecordKind
     question: str
     # The question before it. A vote has this only if its own makes no sense without.
     follows: str = ""

@@ -41,20 +41,23 @@ class Reading:
         self._cited, self._expected = map(finder.find_all, (record.cited, record.expected))
         is_down = record.kind == "down"
         self.blamed = [page for page in self._cited if is_down and page not in self._expected]
-        self.approved = self._expected if is_down else [*{*self._cited, *self._expected}]
+        # A rewording's further quotes may be there only for the sake of its own words.
+        cited = self._cited if record.kind == "up" else [] if is_down else self._cited[:1]
+        self.approved = list(dict.fromkeys([*self._expected, *cited]))
 
     @property
     def to_review(self) -> list[str]:
         """If no page was wrong, those that were missed."""
-        return (self.blamed or self._expected) if self.record.kind == "down" else []
+        is_for_review = self.record.kind in ("down", "possible rewording")
+        return (self.blamed or self.approved) if is_for_review else []
 
     @property
     def wording(self) -> str:
         """The question that it tells about, if that makes sense by itself."""
         record = self.record
-        own = "" if record.follows else record.question
+        own = record.question if record.kind in ("up", "down") and not record.follows else ""
         text = one_line(record.follows if record.kind == "rewording" else own)
-        return text if record.kind != "follow-up" and size(text) <= _LONGEST_ALIAS else ""
+        return text if size(text) <= _LONGEST_ALIAS else ""
 
     @property
     def aliased(self) -> list[str]:
@@ -65,7 +68,7 @@ class Reading:
         return Alias(self.wording, was_missed, self.record.passages)
 
     def link_votes(self) -> dict[frozenset[str], float]:
-        if self.record.kind == "follow-up":
+        if self.record.kind in ("follow-up", "possible rewording"):
             ends = [*self._finder.find_all(self.record.earlier)[:1], *self._cited[:1]]
             return {frozenset(ends): _FOLLOW_UP}
         origins = self._origins()
@@ -75,7 +78,8 @@ class Reading:
 
     def _origins(self) -> dict[str, str]:
         """For each page that a link led to, the page with that link."""
-        if not self.record.trail:
+        if not self.record.trail and self.record.kind == "up":
+            # The way is not known, but the pages of a good answer belong together.
             return {page: origin for origin, page in pairwise(self._cited)}
         ids = {mark.path: self._finder.find(mark) for mark in self.record.trail}
         steps = ((ids[mark.path], ids.get(mark.origin)) for mark in self.record.trail)

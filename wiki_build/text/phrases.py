@@ -71,6 +71,9 @@ _CHINESE = {
     "These passages are near in meaning, but have few of the question's words.": (
         "这些段落与问题意思相近，但用词相差较大。"
     ),
+    "Earlier feedback led to these passages, which have few of the question's words.": (
+        "这些段落是根据以往的反馈找到的，与问题的用词相差较大。"
+    ),
     NOT_FOUND: "未找到：{words}",
     "The sources disagree: {words}": "来源说法不一：{words}",
     " against ": "与",

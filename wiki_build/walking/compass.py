@@ -11,7 +11,9 @@ from wiki_build.answering.results import PageLink
 from wiki_build.build.targets import PROFILE
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.links.reasons import Basis, reason_to
+from wiki_build.links.weights import MOST_ODDS
 from wiki_build.project import WIKI_FOLDER
+from wiki_build.walking.aliases import Aliases, lessons_in
 from wiki_build.walking.atlas import Atlas
 from wiki_build.walking.signs import LATE_ORIGIN_WEIGHT, LINK_WEIGHTS, PAGE_WEIGHTS, Leads, Signs
 
@@ -21,6 +23,8 @@ LINKS_OFFERED = 8
 _TELLING_ODDS = 0.5
 # At least, for a link that the author made. The question sets have too few to fit this on.
 _AUTHORS_ODDS = 1.0
+# More than all other signs together: a page that is known to answer the question is read first.
+_SAME_QUESTION_BONUS = 30
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Compass:
         self._start = np.where(query.allowed, 0, -np.inf).astype(np.float32)
         for page, bonus in favoured.items():
             self._start[self._number[page]] += bonus
+        led = edition.derived(Aliases).led_by(query)
+        self._start[[self._number[page] for page in led.aliases]] += _SAME_QUESTION_BONUS
+        for page, terms in led.terms.items():
+            self._start[self._number[page]] += PAGE_WEIGHTS["open words"] * query.terms.share(terms)
 
     def turned_to(self, question: str) -> "Compass":
         """With the same filters."""
@@ -125,7 +133,14 @@ class Compass:
             lateness = LATE_ORIGIN_WEIGHT * np.log1p(place)
             odds[place, leads.pages] = np.exp(leads.signs @ _weights(LINK_WEIGHTS) + lateness)
             odds[place, leads.authored] = np.maximum(odds[place, leads.authored], _AUTHORS_ODDS)
+            for other, weight in self._voted(read[place]):
+                odds[place, other] *= MOST_ODDS**weight
         return odds
+
+    def _voted(self, origin: int) -> list[tuple[int, float]]:
+        lessons = self.edition.derived(lessons_in).get(self._pages[origin])
+        weights = lessons.weights.items() if lessons else ()
+        return [(self._number[page], weight) for page, weight in weights]
 
 
 def _weights(named: Mapping[str, float]) -> Vector:

@@ -1,6 +1,6 @@
 """Weighing passages against a question, and telling whether they answer it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,9 +11,11 @@ from wiki_build.answering.terms import QuestionTerms
 from wiki_build.build.targets import CLAIMS, WORDING
 from wiki_build.documents.model import Block
 from wiki_build.embeddings.vectors import Vector, in_context, stored_vector
+from wiki_build.notes.feedback import passage_mark
 from wiki_build.text.language import detect_language, has_unspaced_script, size
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import commonness
+from wiki_build.walking.aliases import Aliases
 from wiki_build.walking.forms import has_the_form
 
 # What a score is multiplied by. Code, a few words, a lead-in or a list of links can match well and
@@ -25,6 +27,8 @@ _FOUND, _SAME_MEANING, _SAME_IN_TRANSLATION = 0.5, 0.58, 0.5
 # On the Zipf scale. A word this rare has few synonyms, so a wiki without it lacks its subject.
 _SPECIFIC = 4.3
 _MOST_UNKNOWN = 0.45
+# For a passage that answered the same question in other words.
+_KNOWN_ANSWER = 0.2
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Reader:
         self.terms = QuestionTerms(self.question, "" if part else query.leans_on, query.spread)
         self._language = detect_language(self.question)
         self._pages: dict[str, list[Evidence]] = {}
+        self.led = edition.derived(Aliases).led_by(query)
 
     @property
     def unknown_words(self) -> dict[str, str]:
@@ -74,6 +79,17 @@ class Reader:
         if page not in self._pages:
             self._pages[page] = self._weigh_page(page)
         return self._pages[page]
+
+    def best_on(self, pages: Iterable[str]) -> list[Evidence]:
+        """One passage of each page that has any, the best first."""
+
+        def worth(evidence: Evidence) -> float:
+            alias = self.led.aliases.get(evidence.quote.page)
+            is_known = bool(alias and passage_mark(evidence.quote.passage.quote) in alias.passages)
+            return evidence.score + _KNOWN_ANSWER * is_known
+
+        best = (max(own, key=worth) for own in map(self.evidence_on, pages) if own)
+        return sorted(best, key=worth, reverse=True)
 
     def weigh(
         self,

@@ -34,6 +34,7 @@ _GOES_BACK = re.compile(
     r"|但|不过|然而|否则|因此|所以|这|它"
 )
 _LOOSE_MATCH = "These passages are near in meaning, but have few of the question's words."
+_BY_FEEDBACK = "Earlier feedback led to these passages, which have few of the question's words."
 
 
 def quote_an_answer(expedition: Expedition, reader: Reader) -> Finding:
@@ -41,19 +42,37 @@ def quote_an_answer(expedition: Expedition, reader: Reader) -> Finding:
     parts = _readers_of_parts(reader)
     for own in parts or [reader]:
         chosen = _choose(own, walked, quotes, is_part=bool(parts))
-        if not own.answers(chosen):
+        is_answered = own.answers(chosen)
+        if led := _by_feedback(expedition, own, chosen if is_answered else [], bool(parts)):
+            chosen = led
+        elif not is_answered:
             if expedition.trail[-1].action != "widen":
                 expedition.note(Step("widen", "", expedition.say("a wider search"), explorer=0))
             chosen = [
                 evidence for evidence in widen(own, expedition.read) if own.answers([evidence])
             ][:2]
         if chosen:
-            _warn_of_doubts(expedition, own, chosen)
+            if not led:
+                _warn_of_doubts(expedition, own, chosen)
             quotes += narrowed(_with_sequels(own, chosen), own.terms)
         else:
             missing.append(own.question.strip())
     statements = tuple(Statement(_shown(quote), (quote,)) for quote in dict.fromkeys(quotes))
     return Finding(statements, missing=tuple(missing)) if quotes else Finding()
+
+
+def _by_feedback(
+    expedition: Expedition, reader: Reader, found: list[Evidence], is_part: bool
+) -> list[Evidence]:
+    """What is quoted in place of `found`, if people have said which pages answer the question."""
+    led, quoted = reader.led, [evidence.quote.page for evidence in found]
+    if found and (is_part or set(led.corrected) <= set(quoted[: len(led.corrected)])):
+        return []
+    pages = [page for page in (led.corrected if found else led.aliases) if page in expedition.read]
+    best = reader.best_on(pages)[: 1 if is_part else _MOST_QUOTES]
+    if best and not reader.answers(best):
+        expedition.warn(expedition.say(_BY_FEEDBACK))
+    return best and [*best, *(each for each in found if each not in best)][:_MOST_QUOTES]
 
 
 def _readers_of_parts(reader: Reader) -> list[Reader]:

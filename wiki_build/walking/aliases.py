@@ -1,0 +1,123 @@
+"""The pages that people's earlier wordings lead to, for one question.
+
+An alias is no text of its page. It leads there a question that is much the same, and hints at it
+for one with a word of the alias that the wiki lacks. All others score as if it were not there.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.query import Query
+from wiki_build.answering.terms import telling_words
+from wiki_build.build.targets import LESSONS, WORDING
+from wiki_build.embeddings.choice import ENGLISH_MODEL
+from wiki_build.embeddings.vectors import stored_vector
+from wiki_build.notes.lessons import Alias, Lessons, wording_key
+from wiki_build.text.words import commonness, is_english
+from wiki_build.walking.forms import differ_in_particulars
+
+# For the same question: its cosine to the alias, and the share of its words that the alias or the
+# pages have. Another question on the same subject is seldom as near.
+_SAME_COSINE, _SAME_SHARE = 0.85, 0.4
+# With either of these, it is sure enough to overrule an answer.
+_SURE_COSINE, _SURE_SHARE = 0.95, 0.9
+# On the Zipf scale. A commoner word is missing from a wiki by chance, and names nothing.
+_RARE = 4.3
+
+
+class Led(NamedTuple):
+    """By page id."""
+
+    # The alias that is the same question.
+    aliases: dict[str, Alias]
+    # Those among them that it is sure to have been missed for.
+    corrected: list[str]
+    # The question's words that no page has, but its aliases do.
+    terms: dict[str, frozenset[str]]
+
+
+def lessons_in(edition: Edition) -> dict[str, Lessons]:
+    """A wording that also led to a page which the scope hides may have that page's words."""
+    whole = edition.whole
+    if edition is whole:
+        taught = (page for page in whole.cards if LESSONS.key(page) in whole.ledger.traces)
+        return {page: whole.value(LESSONS, page) for page in taught}
+    every, shown = whole.derived(lessons_in), edition.pages
+    hidden = {wording_key(a.text) for p in every.keys() - shown.keys() for a in every[p].aliases}
+    return {
+        page: Lessons(
+            tuple(alias for alias in own.aliases if wording_key(alias.text) not in hidden),
+            {other: weight for other, weight in own.weights.items() if other in shown},
+        )
+        for page, own in every.items()
+        if page in shown
+    }
+
+
+def is_understood(edition: Edition, text: str) -> bool:
+    """To a model that knows only English, all Chinese looks alike."""
+    return edition.generation.model != ENGLISH_MODEL or is_english(text)
+
+
+class Aliases:
+    def __init__(self, edition: Edition) -> None:
+        self._edition = edition
+        self._pages: dict[str, dict[str, Alias]] = defaultdict(dict)
+        self._holders: dict[str, set[str]] = defaultdict(set)
+        texts = {}
+        for page, lessons in edition.derived(lessons_in).items():
+            for alias in lessons.aliases:
+                key = wording_key(alias.text)
+                self._pages[key][page], texts[key] = alias, alias.text
+                for term, word in telling_words(alias.text).items():
+                    if commonness(word) < _RARE:
+                        self._holders[term].add(page)
+        model = edition.generation.model
+        vectors = {
+            key: stored_vector(edition.whole.ledger, model, text) for key, text in texts.items()
+        }
+        self._texts = [(key, texts[key]) for key, vector in vectors.items() if vector is not None]
+        self._vectors = np.array([vectors[key] for key, _ in self._texts], np.float32)
+
+    def __bool__(self) -> bool:
+        return bool(self._pages)
+
+    def led_by(self, query: Query) -> Led:
+        if not self:
+            return Led({}, [], {})
+        key, is_sure = self._same_question(query)
+        found = {p: alias for p, alias in self._pages.get(key, {}).items() if _allows(query, p)}
+        terms: dict[str, frozenset[str]] = {}
+        for term in query.terms.spellings:
+            for page in self._holders.get(term, ()) if query.spread[term] == 0 else ():
+                if _allows(query, page):
+                    terms[page] = terms.get(page, frozenset()) | {term}
+        corrected = [p for p, alias in found.items() if alias.is_correction and is_sure]
+        return Led(found, corrected, terms)
+
+    def _same_question(self, query: Query) -> tuple[str, bool]:
+        """The key of the nearest alias that is, and whether that is sure."""
+        if (own := wording_key(query.text)) in self._pages or not self._texts:
+            return own, True
+        cosines = (self._vectors @ query.vector).round(3)
+        least_share = _SAME_SHARE if is_understood(self._edition, query.text) else 1
+        near = np.flatnonzero(cosines >= _SAME_COSINE)
+        for number in sorted(near, key=lambda number: -cosines[number]):
+            key, text = self._texts[number]
+            wordings = [self._edition.value(WORDING, page) for page in self._pages[key]]
+            known = "\n".join([text, *(t for w in wordings for t in (w.title, *w.texts("prose")))])
+            share = query.terms.own_share(query.terms.held_by(known))
+            if share >= least_share and not _asks_of_another(query.text, text, known):
+                return key, bool(share >= _SURE_SHARE or cosines[number] >= _SURE_COSINE)
+        return "", False
+
+
+def _asks_of_another(question: str, alias: str, known: str) -> bool:
+    return differ_in_particulars(question, known) or differ_in_particulars(alias, question)
+
+
+def _allows(query: Query, page: str) -> bool:
+    return query.allowed_pages is None or page in query.allowed_pages
