@@ -131,7 +131,7 @@ def test_secrets_are_masked_and_a_title_makes_no_path(agent):
 
 
 PIECES = [
-    *"a 中 \\ ` * _ [x](y) <b> %% $x #tag - 1. > | &amp; ![[p]] --- === ~~~ ```".split(),
+    *["a", "中", "\\", "`", "*", "_", "[x](y)", "<b>", "%%", "$x", "#tag", "-", "1.", ">", "|", "&amp;", "![[p]]", "---", "===", "~~~", "```"],
     *(" ", "\n", "\n\n", "\n  ", "## Steps", "## Added on 2031-01-01", "- Environment: os=x"),
     *("> **Status: verified.**", "\n```sh\n# x\n```\n"),
 ]

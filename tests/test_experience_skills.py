@@ -26,7 +26,9 @@ def agent(folder):
     return Agent(folder)
 
 
-def correct(agent, step="2. Run `pdftotext` on each file.", to="Run `ocrmypdf`,\nthen `pdftotext`."):
+def correct(
+    agent, step="2. Run `pdftotext` on each file.", to="Run `ocrmypdf`,\nthen `pdftotext`."
+):
     agent.learn(skill="PDF", skill_step=step, corrected_step=to)
     agent.statuses("a", "b")
 

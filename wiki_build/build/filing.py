@@ -150,7 +150,7 @@ def _filing(build: Build, note: str, answer: FiledAnswer, sources: list[str]) ->
             )
         elif gone := [n for n in said.premises if not grounds.get(n)]:
             lost += [answer.premises[n - 1].source for n in gone]
-        elif markdown := markdown_of(said.markdown):
+        elif markdown := markdown_of(said.markdown, is_escaped=True):
             own = tuple(ground for n in said.premises if (ground := grounds[n]))
             statements.append(Statement(markdown, said.lines, own, tuple(map(_own_words, own))))
     if lost:

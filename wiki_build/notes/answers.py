@@ -12,8 +12,8 @@ from wiki_build.documents.metadata import load_front_matter
 from wiki_build.documents.passages import plain_text
 from wiki_build.hashing import digest_value
 from wiki_build.readers.markup import heading
+from wiki_build.sources.stamp import FRONT_MATTER
 
-_FRONT_MATTER = re.compile(r"\ufeff?---[ \t]*\n((?:.*\n)*?)---[ \t]*\n")
 _MARKS = re.compile(r"\s*((?:(?<!\\)\[\d{1,4}\])+)\Z")
 _FORGOTTEN = "(forgotten)"
 _FENCE = re.compile(r"`{3,}")
@@ -75,11 +75,11 @@ def answer_note(answer: FiledAnswer) -> str:
 
 
 def read_answer(text: str) -> FiledAnswer:
-    front = _FRONT_MATTER.match(text)
+    front = FRONT_MATTER.match(text)
     if front is None:
         raise NotAnAnswerError("it has no front matter")
     try:
-        fields = load_front_matter(front[1])
+        fields = load_front_matter(front["fields"])
         known = {k: v for k, v in fields.items() if k not in ("statements", "question_line")}
         answer = msgspec.convert(known, FiledAnswer, strict=False)
     except (yaml.YAMLError, RecursionError, msgspec.ValidationError) as error:

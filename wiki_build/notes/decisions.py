@@ -11,6 +11,7 @@ import yaml
 from wiki_build.documents.metadata import load_front_matter, string_of, strings_of
 from wiki_build.readers.markup import as_prose, document, heading, link, list_item, quote
 from wiki_build.sources.note_kinds import is_decision
+from wiki_build.sources.stamp import FRONT_MATTER
 from wiki_build.text.language import Language, one_line
 from wiki_build.text.markup import escape
 from wiki_build.text.phrases import openings_of, phrase
@@ -19,7 +20,6 @@ SUPERSEDED = "superseded"
 DECIDED, SUPERSEDED_ON = "Decided on {date}: {words}", "Superseded on {date} by {words}."
 CONCERNS, SUPERSEDES = "It concerns {words}.", "It supersedes {words}."
 REASONS, REJECTED, EXACT_WORDS = "Reasons", "Rejected options", "Exact words"
-_FRONT_MATTER = re.compile(r"\ufeff?---[ \t]*\n((?:.*\n)*?)---[ \t]*\n")
 _CODE = re.compile(r"((?<!`)`[^`\n]+`(?!`))")
 
 
@@ -87,7 +87,7 @@ def is_notice(paragraph: str) -> bool:
 def fields_of(text: str) -> dict[str, Any]:
     """None of a note whose front matter is missing or faulty."""
     try:
-        return load_front_matter(front[1]) if (front := _FRONT_MATTER.match(text)) else {}
+        return load_front_matter(front["fields"]) if (front := FRONT_MATTER.match(text)) else {}
     except (yaml.YAMLError, RecursionError):
         return {}
 
@@ -99,8 +99,8 @@ def successor_of(path: str, text: str) -> str:
 
 def as_superseded(text: str, date: str, title: str, address: str, language: Language) -> str:
     """With a notice under its title. Nothing that it said is taken out."""
-    front = _FRONT_MATTER.match(text)
-    written, body = (front[1], text[front.end() :]) if front else ("", f"\n{text}")
+    front = FRONT_MATTER.match(text)
+    written, body = (front["fields"], text[front.end() :]) if front else ("", f"\n{text}")
     tags = [*strings_of(fields_of(text).get("tags"), r"[,\s]+"), SUPERSEDED]
     kept = re.sub(r"(?m)^(?:tags|superseded_by):.*\n(?:[ \t-].*\n)*", "", written)
     added = yaml.safe_dump(

@@ -25,11 +25,16 @@ _STARTS_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?:\s|$))|(?=[#>|~:=+-]))")
 _NAME_SIZE = 120
 
 
-def markdown_of(text: str) -> str:
-    """Code and formulas are kept, and all else is text. Only a fence makes it several lines."""
+def markdown_of(text: str, *, is_escaped: bool = False) -> str:
+    """Code and formulas are kept, and all else is text. Only a fence makes it several lines.
+
+    In text that `is_escaped` already, a backslash before a bracket begins no formula.
+    """
     text = without_controls(text)
     paragraphs, line, position = [], "", 0
     for match in _LITERAL.finditer(text):
+        if is_escaped and match[0].startswith("\\"):
+            continue
         line += _escaped(text[position : match.start()])
         position = match.end()
         if match["fence"] and match["fence"].count(match["ticks"]) == 2:
