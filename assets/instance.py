@@ -42,6 +42,8 @@ def open_instance(project: Project, ledger: Ledger) -> Iterator[dg.DagsterInstan
     if is_shared := project.settings.workers.executor == "celery":
         check_cluster()
         config.setdefault("storage", DAGSTER_STORAGE)
+    if "storage" not in config:
+        config.setdefault("event_log_storage", _event_log(home))
     if not _has_storage(home / _CONFIG, config.get("storage")):
         mark_all_unrecorded(ledger)
     home.mkdir(parents=True, exist_ok=True)
@@ -60,6 +62,11 @@ def open_instance(project: Project, ledger: Ledger) -> Iterator[dg.DagsterInstan
         if is_shared:
             check_cluster()  # If the database has gone, that is the cause.
         raise
+
+
+def _event_log(home: Path) -> dict[str, Any]:
+    folder = {"base_dir": str(home / "history" / "runs")}
+    return {"module": "assets.event_log", "class": "EventLog", "config": folder}
 
 
 def _has_storage(file: Path, storage: object) -> bool:

@@ -1,13 +1,17 @@
 """Telling Dagster each changed item's new version."""
 
 import re
+import time
+from collections.abc import Sequence
 from typing import Any
 
 import dagster as dg
 import filelock
+from dagster._core.events import StepMaterializationData
 
 from assets import current_project
 from assets.checks import check_evaluations
+from assets.event_log import EventLog
 from assets.keys import asset_key
 from wiki_build.build.assets import mark_recorded, unrecorded
 from wiki_build.build.progress import NoProgress, Progress
@@ -17,7 +21,8 @@ from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
 
-_BATCH = 200
+_BATCH = 500
+_MESSAGE = "Materialized value."
 _PREVIEW_SIZE = 1500
 # Their targets lead nowhere in Dagster's UI, and an image would be fetched.
 _LINK = re.compile(r"!?\[((?:\\.|[^\]\\\n])*)\]\((?:\\.|[^)\\\n])*\)")
@@ -43,11 +48,28 @@ def record_pending(
             batch = pending[start : start + _BATCH]
             if gone := [asset_key(asset.kind, asset.path) for asset in batch if not asset.version]:
                 context.instance.wipe_assets(gone)
-            for asset in batch:
-                if asset.version:
-                    context.log_event(_materialization(asset, wiki))
-                progress.advance()
+            if made := [_materialization(asset, wiki) for asset in batch if asset.version]:
+                _log(context, made)
             mark_recorded(ledger, batch)
+            progress.advance(len(batch))
+
+
+def _log(context: dg.OpExecutionContext, made: Sequence[dg.AssetMaterialization]) -> None:
+    """`log_event` would commit each by itself, and keep them all in memory until the run ends."""
+    step = context.get_step_execution_context().step
+    run, job, kind = context.run.run_id, context.job_name, dg.DagsterEventType.ASSET_MATERIALIZATION
+    entries = []
+    for materialization in made:
+        data = StepMaterializationData(materialization)
+        event = dg.DagsterEvent(
+            kind.value, job, step.handle, event_specific_data=data, message=_MESSAGE
+        )
+        entries.append(dg.EventLogEntry(None, "DEBUG", "", run, time.time(), step.key, job, event))
+    if isinstance(storage := context.instance.event_log_storage, EventLog):
+        storage.store_materializations(entries)
+    else:
+        for entry in entries:
+            context.instance.handle_new_event(entry)
 
 
 @dg.op

@@ -52,6 +52,15 @@ def test_each_changed_item_is_recorded_with_its_hash(folder):
         ("log", "log.md"),
     }
     assert all(first[item] != version for item, version in second.items())
+    with instance_of(folder) as instance:
+        for (kind, path), version in (first | second).items():
+            key = asset_key(kind, path)
+            history = instance.fetch_materializations(key, limit=9).records
+            assert len(history) == 1 + ((kind, path) in second)
+            (record,) = instance.get_asset_records([key])
+            assert record.asset_entry.last_materialization_record == history[0]
+            tags = instance.get_event_tags_for_asset(key, filter_event_id=history[0].storage_id)
+            assert tags[0]["dagster/data_version"] == version
 
     folder.delete("kiln.md")
     folder.json("build")
@@ -59,6 +68,17 @@ def test_each_changed_item_is_recorded_with_its_hash(folder):
     with instance_of(folder) as instance:
         assert instance.get_runs_count() == 3
         assert asset_key("page", PAGE) not in instance.get_asset_keys()
+        folder.write(THREE).json("build")
+        assert asset_key("page", PAGE) in instance.get_asset_keys()
+
+
+def test_a_storage_of_the_users_choice_is_given_the_same_records(folder):
+    (folder.root / "dagster.yaml").write_text(
+        f"storage:\n  sqlite:\n    base_dir: {folder.root}/.d"
+    )
+    folder.write({"kiln.md": KILN}).json("build")
+    assert len(last_run(folder)) == 6
+    assert (folder.root / ".d/history/runs/index.db").exists()
 
 
 def test_a_later_run_makes_up_what_was_not_recorded(folder):
