@@ -16,7 +16,7 @@ from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import INDEX, LOG
 from wiki_build.publishing.log import render_log
-from wiki_build.search.table import Row, searchable
+from wiki_build.search.rows import Row
 
 SEARCH_TABLE = ".wiki/cache/search"
 
@@ -71,7 +71,7 @@ def _stored_differences(build: Build) -> dict[str, str]:
 def _search_differences(build: Build) -> dict[str, str]:
     published = Published(build.project, build.ledger)
     try:
-        rows = published.table.rows() if published.generation.search_version else []
+        rows = published.search_index.rows() if published.generation.search_version else []
     except WikiError:
         return {SEARCH_TABLE: "is missing or damaged"}
     stored: dict[str, list[Row]] = {}
@@ -79,10 +79,9 @@ def _search_differences(build: Build) -> dict[str, str]:
         stored.setdefault(row.page, []).append(row)
     reasons = {}
     for page in build.pages.keys() | stored.keys():
-        found, derived = (
-            stored.get(page, []),
-            search_rows(build, page) if page in build.pages else [],
-        )
+        found, derived = stored.get(page, []), []
+        if page in build.pages:
+            derived = search_rows(page, build.rebuilder.value, build.ledger, build.model)
         if len(found) != len(derived) or not all(map(_is_same_row, found, derived)):
             reasons[build.paths.get(page, SEARCH_TABLE)] = (
                 "its search rows are not the derived ones"
@@ -91,7 +90,7 @@ def _search_differences(build: Build) -> dict[str, str]:
 
 
 def _is_same_row(found: Row, derived: Row) -> bool:
-    if (found.position, found.text) != (derived.position, searchable(derived.text)):
+    if (found.position, found.text) != (derived.position, derived.text):
         return False
     if found.vector is None or derived.vector is None:
         return found.vector is None and derived.vector is None

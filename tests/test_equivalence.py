@@ -9,6 +9,7 @@ import pytest
 from benchmarks.audit import broken_links
 from tests.conftest import Folder
 from tests.notes import THREE
+from wiki_build.build.indexing import SearchState
 from wiki_build.hashing import digest_bytes
 
 SUBJECTS = ["Kiln", "Glaze", "Harbour Office", "Tide table", "Bee hive", "绿茶", "龙井", "Summary"]
@@ -132,6 +133,7 @@ def test_verify_finds_stale_missing_and_edited_files_and_writes_nothing(folder):
 def test_verify_finds_a_search_table_that_was_not_updated(folder, monkeypatch):
     folder.write(THREE).build()
     folder.edit("kiln.md", "nine", "ten")
-    monkeypatch.setattr("wiki_build.build.indexing.update_table", lambda *_: 1)
+    stale = SearchState("1", folder.reader().edition().generation.search_version)
+    monkeypatch.setattr("wiki_build.build.publish.sync_search_table", lambda _: stale)
     folder.build()
     assert folder.differences() == {"concepts/kiln.md": "its search rows are not the derived ones"}

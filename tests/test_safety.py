@@ -4,8 +4,6 @@ import os
 import shutil
 import sqlite3
 import threading
-import time
-from datetime import timedelta
 
 import pytest
 
@@ -216,8 +214,6 @@ def crash_before_commit(folder, monkeypatch, **options):
 
 @pytest.mark.parametrize("force", [False, True])
 def test_the_published_search_table_outlives_a_failed_build(built, monkeypatch, force):
-    monkeypatch.setattr("wiki_build.search.table._CLOCK_MARGIN", timedelta(seconds=3))
-    time.sleep(0 if force else 3.1)
     built.write({"gas.md": "# Propane\n\nPropane comes in bottles."})
     crash_before_commit(built, monkeypatch, force=force)
     assert [hit.path for hit in built.reader().search("propane")] == [PAGE]

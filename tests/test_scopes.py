@@ -225,7 +225,8 @@ def test_no_result_of_a_scoped_edition_names_what_is_hidden(built, team):
     hidden = Wiki(built.root).edition().pages.keys() - edition.pages.keys()
     values = [edition.value(kind, page) for page in edition.pages for kind in targets.PAGE_KINDS]
     values += [edition.value(targets.LISTING, f"meta/{name}.json") for name in ("pages", "links")]
-    said = repr([values, edition.generation, edition.ledger.sources.all(), edition.table.rows()])
+    searched = edition.derived(passages.Passages).pages
+    said = repr([values, edition.generation, edition.ledger.sources.all(), searched])
     assert {word for word in canaries_in(said) if not word.startswith("zqn")} == set()
     assert hidden and not any(page in said for page in hidden)
     with pytest.raises(NotFoundError):
@@ -282,8 +283,7 @@ def test_hidden_passages_do_not_crowd_out_the_others(built, monkeypatch):
 
     assert Wiki(built.root).search("crew paid crowns zqxtext week", 1)[0].path == PAY
     (best,) = hits()
-    for limit in ("_NEAREST", "_MOST_HOLDERS"):
-        monkeypatch.setattr(passages, limit, 1)
+    monkeypatch.setattr(passages, "_NEAREST", 1)
     assert [hit.text for hit in hits()] == [best.text]
 
 

@@ -1,38 +1,37 @@
-"""An edition's search table, with its pages and passages numbered so that scores are arrays."""
-
-from functools import lru_cache
+"""An edition's search index, with its pages and passages numbered so that scores are arrays."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wiki_build.answering.edition import Edition
 from wiki_build.embeddings.vectors import Vector
+from wiki_build.search.table import Numbers
 
-Numbers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-# A word in more passages says little about any of them.
-_MOST_HOLDERS = 20_000
 _NEAREST = 1000
-_WORDS_KEPT = 4096
+_HIDDEN = -1
 
 
 class Passages:
-    """Pages go by path and passages by position, so no tie depends on the order of past builds."""
+    """Pages go by path and passages by position, so no tie depends on the order of past builds.
+
+    Under a scope, the rows of hidden pages get no number, and so are never found.
+    """
 
     def __init__(self, edition: Edition) -> None:
-        self._table = edition.table
+        self._index = index = edition.whole.search_index
         self.pages = list(edition.cards)
         self.number = {page: number for number, page in enumerate(self.pages)}
-        ids, pages, positions = self._table.places()
-        page_of = np.array([self.number[page] for page in pages], np.intp)
-        order = np.lexsort((np.array(positions), page_of))
-        self.page_of: Numbers = page_of[order]
-        self.position_of: Numbers = np.array(positions, np.intp)[order]
-        self._by_id = np.argsort(ids[order])
-        self._ids = ids[order][self._by_id]
+        page_of = np.array([self.number.get(page, _HIDDEN) for page in index.pages], np.intp)
+        shown = np.flatnonzero(index.is_current & (page_of != _HIDDEN))
+        self._rows = shown[np.lexsort((index.positions[shown], page_of[shown]))]
+        self.page_of: Numbers = page_of[self._rows]
+        self.position_of: Numbers = index.positions[self._rows]
+        self._by_row = np.full(len(page_of), _HIDDEN)
+        self._by_row[self._rows] = np.arange(len(shown))
+        self._embedded = np.flatnonzero(index.has_vector[self._rows])
         self._starts = np.searchsorted(self.page_of, np.arange(len(self.pages) + 1))
         self.counts: Numbers = np.diff(self._starts)
-        self.holding = lru_cache(maxsize=_WORDS_KEPT)(self._holding)
 
     def __len__(self) -> int:
         return len(self.page_of)
@@ -48,16 +47,16 @@ class Passages:
 
     def cosines(self, vector: Vector, *, exactly: bool) -> Vector:
         """Unless `exactly`, one beyond the nearest counts as a little further than the last."""
-        limit = len(self) if exactly else _NEAREST
-        ids, found = self._table.by_vector(vector, limit)
-        floor = found.min() - 0.05 if len(found) == limit else 0
+        near, found, floor = self._embedded, self._index.cosines(vector)[self._rows], 0
+        if not exactly and len(near) >= _NEAREST:
+            last = np.partition(found[near], -_NEAREST)[-_NEAREST]
+            near, floor = near[found[near] >= last], last - 0.05
         cosines = np.full(len(self), floor, np.float32)
-        cosines[self._numbered(ids)] = found
+        cosines[near] = found[near]
         return cosines.round(3)
 
-    def _holding(self, word: str) -> tuple[Numbers, Vector]:
-        ids, scores = self._table.by_word(word, _MOST_HOLDERS)
-        return self._numbered(ids), scores
-
-    def _numbered(self, ids: NDArray[np.uint64]) -> Numbers:
-        return self._by_id[np.searchsorted(self._ids, ids)]
+    def holding(self, word: str) -> tuple[Numbers, Vector]:
+        """The passages that have the word, with their BM25 scores."""
+        rows, scores = self._index.holding(word)
+        is_shown = self._by_row[rows] != _HIDDEN
+        return self._by_row[rows[is_shown]], scores[is_shown]

@@ -1,33 +1,47 @@
-"""Part of publishing: bringing the search table in line with the pages."""
+"""Part of publishing: keeping search in line with the pages.
+
+A small build leaves the table alone, and only names the pages that have changed since it was
+written. A reader takes their rows from the ledger.
+"""
 
 import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from wiki_build.build.state import Build
+from wiki_build.build.survey import folder_fingerprint
 from wiki_build.build.targets import CLAIMS, WORDING
-from wiki_build.embeddings.vectors import in_context, stored_vector
-from wiki_build.search.table import Row, create_table, update_table
+from wiki_build.embeddings.vectors import stored_vector
+from wiki_build.errors import WikiError
+from wiki_build.ledger.store import Ledger, generation_key
+from wiki_build.rebuilder import Kind, load_result
+from wiki_build.search.rows import Row, rows_of
+from wiki_build.search.table import TABLE_ERRORS, create_table
+
+# Each costs a reader a little in each generation.
+_MOST_RECENT = 200
 
 
-def search_rows(build: Build, page: str) -> list[Row]:
-    wording = build.rebuilder.value(WORDING, page)
-    vector_of = partial(stored_vector, build.ledger, build.model)
-    context, embedded = vector_of(wording.context), set(wording.embedded)
-    names = " ".join((wording.title, *(a for a in wording.aliases if a not in wording.title)))
-    passages = build.rebuilder.value(CLAIMS, page).passages
-    rows = []
-    for position, (role, text) in enumerate(wording.passages):
-        # A word or two of heading is near to almost any query.
-        vector = vector_of(text) if text in embedded and role != "heading" else None
-        vector = None if vector is None else in_context(vector, context)
-        # A name in code is found whole, and by the words in it.
-        words = f"{text}\n{passages[position][1].text}" if role == "gist" else text
-        rows.append(Row(page, position, f"{names}\n{words}", vector))
-    return rows
+class SearchState(NamedTuple):
+    table: str
+    version: int
+    recent: tuple[str, ...] = ()
 
 
-def sync_search_table(build: Build) -> tuple[str, int]:
-    """The table's folder and version to publish. What is published now stays readable."""
+def search_rows(
+    page: str, value: Callable[[Kind[Any], str], Any], ledger: Ledger, model: str
+) -> list[Row]:
+    """`value` gives a target's result."""
+    vector_of = partial(stored_vector, ledger, model)
+    return rows_of(page, value(WORDING, page), lambda: value(CLAIMS, page), vector_of)
+
+
+def sync_search_table(build: Build) -> SearchState:
+    """What to publish. What is published now stays readable."""
     published, cache = build.survey.published, build.project.search_folder
     for folder in cache.glob("*"):
         if folder.name != published.search_table:
@@ -35,14 +49,36 @@ def sync_search_table(build: Build) -> tuple[str, int]:
     # Files that the last generation did not leave mean a crash or damage.
     is_sound = published.search_version and published.search_files == build.survey.search_files
     is_forced = build.request.force and not build.request.targets
-    changed = [page for page in build.pages if build.rebuilder.changed(WORDING, page)]
-    kept = build.pages.keys() - set(changed)
-    if not is_sound or is_forced or published.model != build.model or not kept:
-        name = str(published.number + 1)
-        rows = [row for page in build.pages for row in search_rows(build, page)]
-        return name, create_table(cache / name, rows)
-    version, dropped = published.search_version, build.pages_before.keys() - kept
-    if changed or dropped:
-        rows = [row for page in changed for row in search_rows(build, page)]
-        version = update_table(cache / published.search_table, dropped, rows)
-    return published.search_table, version
+    changed = {page for page in build.pages if build.rebuilder.changed(WORDING, page)}
+    is_small = len(changed) < len(build.pages) and len(changed) <= _MOST_RECENT
+    if is_sound and is_small and not is_forced and published.model == build.model:
+        recent = {*published.search_recent, *changed, *(build.pages_before.keys() - build.pages)}
+        return SearchState(published.search_table, published.search_version, (*sorted(recent),))
+    return _write_table(build, str(published.number + 1), build.rebuilder.value)
+
+
+def renew_search_table(build: Build) -> None:
+    """After the commit, when nobody waits for it. If it fails, the next build tries again."""
+    ledger, cache = build.ledger, build.project.search_folder
+    published = ledger.published()
+    if len(published.search_recent) <= _MOST_RECENT:
+        return
+    name = str(published.number)
+    with suppress(WikiError, *TABLE_ERRORS):
+        table = _write_table(build, name, partial(load_result, ledger))
+        renewed = replace(
+            published,
+            search_files=folder_fingerprint(cache),
+            search_table=name,
+            search_version=table.version,
+            search_recent=(),
+        )
+        with ledger.transaction():
+            ledger.generations.put({generation_key(published.number): renewed})
+        return
+    shutil.rmtree(cache / name, ignore_errors=True)
+
+
+def _write_table(build: Build, name: str, value: Callable[[Kind[Any], str], Any]) -> SearchState:
+    rows = [r for page in build.pages for r in search_rows(page, value, build.ledger, build.model)]
+    return SearchState(name, create_table(build.project.search_folder / name, rows))

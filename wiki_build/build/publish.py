@@ -11,7 +11,7 @@ from wiki_build.build.assets import note_assets
 from wiki_build.build.changes import FileChanges, consider, file_changes, make_report
 from wiki_build.build.gate import Gate
 from wiki_build.build.gating import rejections, verdict
-from wiki_build.build.indexing import sync_search_table
+from wiki_build.build.indexing import SearchState, renew_search_table, sync_search_table
 from wiki_build.build.keeping_edits import save_notes
 from wiki_build.build.log_entry import own_entry, stage_log
 from wiki_build.build.recipes import all_recipes
@@ -64,6 +64,7 @@ def publish(build: Build, gate: Gate) -> Report:
     _commit(build, done, report, items, search_table)
     if warning := commit_build(build.project, own_entry(build)):
         report.warnings.append(warning)
+    renew_search_table(build)
     return report
 
 
@@ -121,7 +122,7 @@ def _commit(
     done: FileChanges,
     report: Report,
     items: list[ReviewItem],
-    search_table: tuple[str, int],
+    search_table: SearchState,
 ) -> None:
     ledger, survey, writer = build.ledger, build.survey, build.writer
     files = {path: digest_text(text) for path, text in build.files.items() if path not in done.held}
@@ -138,8 +139,9 @@ def _commit(
         seen=seen,
         outputs=digest_value(on_disk),
         search_files=folder_fingerprint(build.project.search_folder),
-        search_table=search_table[0],
-        search_version=search_table[1],
+        search_table=search_table.table,
+        search_version=search_table.version,
+        search_recent=search_table.recent,
         page_count=len(build.pages),
         probes=build.probes,
         source_folders=survey.scan.folders,

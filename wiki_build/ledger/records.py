@@ -227,6 +227,8 @@ class Generation(Struct, frozen=True):
     # A folder in the search cache, and the version of the table in it; 0 if there is none.
     search_table: str = ""
     search_version: int = 0
+    # The pages that have come, changed or gone since that table was written.
+    search_recent: tuple[str, ...] = ()
     page_count: int = 0
     # Files outside the scanned ones that links asked for, and whether they existed.
     probes: dict[str, bool] = field(default_factory=dict)

@@ -1,1 +1,1 @@
-"""The hybrid search table."""
+"""Hybrid search: a LanceDB table, and the pages that have changed since it was written."""

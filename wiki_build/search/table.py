@@ -1,15 +1,15 @@
-"""The adapter for LanceDB: one row a passage, with a vector and a full-text index.
+"""The adapter for LanceDB: a table of rows with a full-text index, written once and then only read.
 
-Rows name a page and a position and hold no line numbers. The text of a hit always comes from the
-ledger, so that a search can show nothing but what is published.
+LanceDB could change it in place. But deleted rows would still count in its scores, new ones would
+slow each search until they are indexed, and indexing them takes longer as the table grows.
 """
 
 import os
-import re
-from collections.abc import Collection, Iterator, Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from functools import cache, lru_cache
+from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,136 +18,134 @@ from numpy.typing import NDArray
 
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import WikiError
-from wiki_build.text.language import UNSPACED
+from wiki_build.search.rows import Row, vector_matrix
 
-RowIds = NDArray[np.uint64]
+Numbers = NDArray[np.intp]
+# LanceDB has no errors of its own.
+TABLE_ERRORS = (ValueError, RuntimeError, OSError)
 _TABLE = "passages"
-# Cleaning up goes by age, and compaction runs first.
-_CLOCK_MARGIN = timedelta(minutes=10)
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-
-
-@dataclass(frozen=True)
-class Row:
-    page: str
-    position: int
-    text: str
-    vector: Vector | None
-
-
-def searchable(text: str) -> str:
-    """Chinese as single characters and pairs: a segmenter would hide 茶 inside 绿茶."""
-
-    def spread(match: re.Match[str]) -> str:
-        run = match[0]
-        return f" {' '.join([*run, *(run[i : i + 2] for i in range(len(run) - 1))])} "
-
-    return _UNSPACED_RUN.sub(spread, text)
+_TOKENS = {"stem": True, "remove_stop_words": False}
+_BATCH = 4096
+_WORDS_KEPT = 4096
 
 
 def create_table(folder: Path, rows: Sequence[Row]) -> int:
     """Returns the table's version, or 0 if there are no rows."""
     if not rows:
         return 0
-    connection = _connect(folder)
+    connection = load_lancedb().connect(folder)
     from lancedb.index import FTS
 
-    width = next((len(row.vector) for row in rows if row.vector is not None), 1)
-    table = connection.create_table(_TABLE, _arrow(rows, width), on_bad_vectors="null")
-    table.create_index("text", config=FTS(stem=True, remove_stop_words=False))
-    return int(table.version)
-
-
-def update_table(folder: Path, drop_pages: Collection[str], rows: Sequence[Row]) -> int:
-    """Returns the new version. The one before it, which is the published one, stays."""
-    table = _connect(folder).open_table(_TABLE)
-    published_at = max(version["timestamp"] for version in table.list_versions())
-    if drop_pages:
-        # Page ids are our own letters and digits, and need no escaping.
-        table.delete(f"page IN ({', '.join(repr(page) for page in sorted(drop_pages))})")
-    if rows:
-        width = table.schema.field("vector").type.list_size
-        table.add(_arrow(rows, width), on_bad_vectors="null")
-    table.optimize(
-        cleanup_older_than=datetime.now(published_at.tzinfo) - published_at + _CLOCK_MARGIN
-    )
+    table = connection.create_table(_TABLE, _arrow(rows), on_bad_vectors="null")
+    table.create_index("text", config=FTS(**_TOKENS))
     return int(table.version)
 
 
 class SearchTable:
-    """One version of the table, for reading. A search gives the ids of rows, and their scores."""
+    """Rows go by their numbers. The vectors are in memory, where one pass is ten times as quick."""
 
     def __init__(self, folder: Path, version: int) -> None:
         with _reading():
             folder.stat()  # Connecting would create it.
-            self._table = _connect(folder).open_table(_TABLE, version=version)
-
-    def places(self) -> tuple[RowIds, list[str], list[int]]:
-        """Each row's id, page and position."""
-        with _reading():
-            every = self._table.search().select(["page", "position"]).limit(None)
-            rows = every.with_row_id(True).to_arrow()
-        return rows["_rowid"].to_numpy(), rows["page"].to_pylist(), rows["position"].to_pylist()
-
-    def by_word(self, word: str, limit: int) -> tuple[RowIds, Vector]:
-        """The rows that hold the word, by BM25."""
-        from lancedb.query import FullTextOperator, MatchQuery
-
-        query = MatchQuery(searchable(word), "text", operator=FullTextOperator.AND)
-        return self._scores(self._table.search(query), "_score", limit)
-
-    def by_vector(self, vector: Vector, limit: int) -> tuple[RowIds, Vector]:
-        """The nearest rows, by cosine."""
-        nearest = self._table.search(vector).distance_type("dot")
-        ids, distances = self._scores(nearest, "_distance", limit)
-        return ids, 1 - distances
-
-    def _scores(self, search: Any, column: str, limit: int) -> tuple[RowIds, Vector]:
-        with _reading():
-            rows = search.select([column]).with_row_id(True).limit(limit).to_arrow()
-        return rows["_rowid"].to_numpy(), rows[column].to_numpy()
+            self._table = load_lancedb().connect(folder).open_table(_TABLE, version=version)
+            self._load()
+        self.holding = lru_cache(maxsize=_WORDS_KEPT)(self._holding)
 
     def rows(self) -> list[Row]:
-        """Every row, with its text in searchable form."""
         with _reading():
-            rows = self._table.to_arrow().to_pylist()
-        return [
-            Row(r["page"], r["position"], r["text"], r["vector"] and np.array(r["vector"], "f4"))
-            for r in rows
-        ]
+            texts = self._table.search().select(["text"]).limit(None).to_arrow()["text"].to_pylist()
+        vectors = (v if has else None for v, has in zip(self.vectors, self.has_vector, strict=True))
+        return list(map(Row, self.pages, self.positions, texts, vectors))
+
+    def _load(self) -> None:
+        count, width = self._table.count_rows(), self._table.schema.field("vector").type.list_size
+        self.pages: list[str] = []
+        self.positions: list[int] = []
+        self.vectors: Vector = np.empty((count, width), np.float32)
+        self.has_vector, self.lengths = np.empty(count, bool), np.empty(count, np.intp)
+        self._ids = np.empty(count, np.uint64)
+        for batch in self._table.search().with_row_id(True).limit(None).to_batches(_BATCH):
+            own, vectors = slice(len(self.pages), len(self.pages) + len(batch)), batch["vector"]
+            values = vectors.values.slice(vectors.offset * width, len(batch) * width)
+            self.vectors[own] = values.to_numpy(zero_copy_only=False).reshape(-1, width)
+            self.has_vector[own] = vectors.is_valid().to_numpy(zero_copy_only=False)
+            self.lengths[own] = lengths_of(batch["text"])
+            self._ids[own] = batch["_rowid"].to_numpy()
+            self.pages += map(sys.intern, batch["page"].to_pylist())
+            self.positions += batch["position"].to_pylist()
+        self._by_id = np.argsort(self._ids)
+
+    def _holding(self, word: str) -> tuple[Numbers, Vector]:
+        """The rows that have a word of one token, with their BM25 scores."""
+        from lancedb.query import MatchQuery
+
+        with _reading():
+            search = self._table.search(MatchQuery(word, "text")).select(["_score"])
+            rows = search.with_row_id(True).limit(len(self.pages)).to_arrow()
+        places = np.searchsorted(self._ids, rows["_rowid"].to_numpy(), sorter=self._by_id)
+        return self._by_id[places], rows["_score"].to_numpy()
+
+
+def tokens_of(text: str) -> list[str]:
+    """As the full-text index has them."""
+    return [token.text for token in load_lancedb().tokenize(text, **_TOKENS)]
+
+
+def lengths_of(texts: Any) -> Numbers:
+    """In tokens, without making them. The index leaves out the rare one of over 40 bytes."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    counts = pc.count_substring_regex(pa.array(texts, pa.string()), r"[\pL\pN]+")
+    return np.asarray(counts, np.intp)
+
+
+@cache
+def load_lancedb() -> Any:
+    os.environ.setdefault("LANCE_LOG", "error")
+    os.environ.setdefault("LANCEDB_LOG", "error")
+    # Its client for remote catalogs would take half the time of the import.
+    _defer("lance_namespace_urllib3_client")
+    import lancedb
+
+    return lancedb
+
+
+def _defer(package: str) -> None:
+    """Its modules can be imported, and its own `__init__` runs once a name in it is asked for."""
+    if package in sys.modules or not (spec := find_spec(package)) or not (loader := spec.loader):
+        return
+    module = sys.modules[package] = module_from_spec(spec)
+
+    def load(name: str) -> Any:
+        if name.startswith("__") and name not in ("__all__", "__version__"):
+            raise AttributeError(name)  # Tools that look at every module ask for these.
+        del vars(module)["__getattr__"]
+        loader.exec_module(module)
+        return getattr(module, name)
+
+    vars(module)["__getattr__"] = load
 
 
 @contextmanager
 def _reading() -> Iterator[None]:
     try:
         yield
-    except (ValueError, RuntimeError, OSError) as error:
+    except TABLE_ERRORS as error:
         raise WikiError(
             "The search index is missing or damaged. Run `wiki build` to repair it, or "
             "`wiki build --force` if that finds nothing to do."
         ) from error
 
 
-def load_lancedb() -> Any:
-    os.environ.setdefault("LANCE_LOG", "error")
-    os.environ.setdefault("LANCEDB_LOG", "error")
-    import lancedb
-
-    return lancedb
-
-
-def _connect(folder: Path) -> Any:
-    return load_lancedb().connect(folder)
-
-
-def _arrow(rows: Sequence[Row], width: int) -> Any:
+def _arrow(rows: Sequence[Row]) -> Any:
     import pyarrow as pa
 
-    return pa.table(
-        {
-            "page": pa.array([row.page for row in rows], pa.string()),
-            "position": pa.array([row.position for row in rows], pa.int32()),
-            "text": pa.array([searchable(row.text) for row in rows], pa.string()),
-            "vector": pa.array([row.vector for row in rows], pa.list_(pa.float32(), width)),
-        }
-    )
+    matrix, is_null = vector_matrix(rows), pa.array([row.vector is None for row in rows])
+    columns = {
+        "page": pa.array([row.page for row in rows], pa.string()),
+        "position": pa.array([row.position for row in rows], pa.int32()),
+        "text": pa.array([row.text for row in rows], pa.string()),
+        "vector": pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1], mask=is_null),
+    }
+    return pa.Table.from_batches(pa.table(columns).to_batches(_BATCH))

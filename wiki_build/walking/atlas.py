@@ -13,7 +13,7 @@ from functools import cache
 import numpy as np
 
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.passages import Numbers, Passages
+from wiki_build.answering.passages import Passages
 from wiki_build.answering.results import PageLink
 from wiki_build.answering.terms import telling_words
 from wiki_build.build.approving import rejected_links
@@ -22,6 +22,7 @@ from wiki_build.embeddings.vectors import POINT_SCALE, Vector, point_matrix
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.links.mentions import MentionFinder, page_names
 from wiki_build.links.selection import Link
+from wiki_build.search.table import Numbers
 from wiki_build.text.language import fold
 from wiki_build.text.names import bare_title
 from wiki_build.text.words import words

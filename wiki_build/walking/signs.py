@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wiki_build.answering.passages import Numbers
 from wiki_build.answering.query import Query
 from wiki_build.answering.terms import telling_words
 from wiki_build.embeddings.vectors import Vector
+from wiki_build.search.table import Numbers
 from wiki_build.text.language import fold, has_unspaced_script
 from wiki_build.text.sentences import split_sentences
 from wiki_build.walking.atlas import MOST_HOLDERS, Atlas

@@ -1,7 +1,6 @@
 """An edition that has nothing but what one scope may read, so that its readers need not check."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
@@ -11,7 +10,7 @@ from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped import listings
 from wiki_build.answering.scoped.labels import Labels
 from wiki_build.answering.scoped.page_text import PageFilter
-from wiki_build.answering.scoped.rows import ScopedTable, scoped_ledger
+from wiki_build.answering.scoped.rows import scoped_ledger
 from wiki_build.answering.scoped.sight import Sight
 from wiki_build.build import targets
 from wiki_build.editing.overlay import PageText
@@ -21,7 +20,6 @@ from wiki_build.links.neighbours import Neighbours
 from wiki_build.links.selection import LinkSet
 from wiki_build.publishing.page import Card, Related
 from wiki_build.rebuilder import Kind
-from wiki_build.search.table import SearchTable
 
 T = TypeVar("T")
 # A result of these kinds is made from its own page or source alone.
@@ -70,11 +68,6 @@ class ScopedEdition(Edition):
         """A page that is shown may cite a filed answer whose note is not."""
         return self._whole.source_path(source)
 
-    @cached_property
-    def table(self) -> SearchTable:
-        folder = self.project.search_folder / self.generation.search_table
-        return ScopedTable(folder, self.generation.search_version, self._sight.pages)
-
     def _shown(self, kind: Kind[Any], item: str) -> object:
         """A kind of result that nobody has thought about here is an error, and no leak."""
         if kind is targets.LISTING:
@@ -114,7 +107,6 @@ class ScopedEdition(Edition):
         return Generation(
             number=whole.number,
             time=whole.time,
-            search_table=whole.search_table,
             search_version=whole.search_version if has_passages else 0,
             page_count=len(self.pages),
             source_folders=whole.source_folders,

@@ -1,16 +1,11 @@
-"""The ledger and the search table, without the rows of what is hidden."""
+"""The ledger, without the rows of what is hidden."""
 
 import copy
 from collections.abc import Collection
-from pathlib import Path
-from typing import Any, Generic, TypeVar
-
-import numpy as np
+from typing import Generic, TypeVar
 
 from wiki_build.answering.scoped.sight import Sight
-from wiki_build.embeddings.vectors import Vector
 from wiki_build.ledger.store import Ledger, Rows
-from wiki_build.search.table import Row, RowIds, SearchTable
 
 T = TypeVar("T")
 
@@ -44,24 +39,3 @@ class _Among(Generic[T]):
 
     def __contains__(self, key: str) -> bool:
         return key in self._keys and key in self._rows
-
-
-class ScopedTable(SearchTable):
-    def __init__(self, folder: Path, version: int, pages: Collection[str]) -> None:
-        super().__init__(folder, version)
-        ids, owners, positions = super().places()
-        kept = [number for number, page in enumerate(owners) if page in pages]
-        self._pages, self._hidden = pages, len(ids) - len(kept)
-        self._places = ids[kept], [owners[n] for n in kept], [positions[n] for n in kept]
-
-    def places(self) -> tuple[RowIds, list[str], list[int]]:
-        return self._places
-
-    def rows(self) -> list[Row]:
-        return [row for row in super().rows() if row.page in self._pages]
-
-    def _scores(self, search: Any, column: str, limit: int) -> tuple[RowIds, Vector]:
-        """It asks for so many that hidden rows cannot crowd out the others."""
-        ids, scores = super()._scores(search, column, limit + self._hidden)
-        kept = np.flatnonzero(np.isin(ids, self._places[0]))[:limit]
-        return ids[kept], scores[kept]

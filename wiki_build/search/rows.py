@@ -1,0 +1,68 @@
+"""What is searched of a page: one row a passage.
+
+Rows name a page and a position and hold no line numbers. The text of a hit always comes from the
+ledger, so that a search can show nothing but what is published.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wiki_build.embeddings.vectors import Vector, in_context
+from wiki_build.pages.claims import PageClaims
+from wiki_build.pages.wording import Wording
+from wiki_build.text.language import UNSPACED
+
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    page: str
+    position: int
+    # In searchable form.
+    text: str
+    vector: Vector | None
+
+
+def rows_of(
+    page: str,
+    wording: Wording,
+    claims: Callable[[], PageClaims],
+    vector_of: Callable[[str], Vector | None],
+) -> list[Row]:
+    """Only a page of code needs its `claims`, which are slow to load."""
+    context, embedded = vector_of(wording.context), set(wording.embedded)
+    names = " ".join((wording.title, *(a for a in wording.aliases if a not in wording.title)))
+    passages = claims().passages if wording.texts("gist") else ()
+    rows = []
+    for position, (role, text) in enumerate(wording.passages):
+        # A word or two of heading is near to almost any query.
+        vector = vector_of(text) if text in embedded and role != "heading" else None
+        vector = None if vector is None else in_context(vector, context)
+        # A name in code is found whole, and by the words in it.
+        words = f"{text}\n{passages[position][1].text}" if role == "gist" else text
+        rows.append(Row(page, position, searchable(f"{names}\n{words}"), vector))
+    return rows
+
+
+def searchable(text: str) -> str:
+    """Chinese as single characters and pairs: a segmenter would hide 茶 inside 绿茶."""
+
+    def spread(match: re.Match[str]) -> str:
+        run = match[0]
+        return f" {' '.join([*run, *(run[i : i + 2] for i in range(len(run) - 1))])} "
+
+    return text if text.isascii() else _UNSPACED_RUN.sub(spread, text)
+
+
+def vector_matrix(rows: Sequence[Row]) -> Vector:
+    """A row without a vector has zeros."""
+    width = next((len(row.vector) for row in rows if row.vector is not None), 1)
+    matrix = np.zeros((len(rows), width), np.float32)
+    for number, row in enumerate(rows):
+        if row.vector is not None:
+            matrix[number] = row.vector
+    return matrix
