@@ -28,7 +28,6 @@ from wiki_build.ledger.store import open_ledger
 from wiki_build.notes.feedback import FeedbackRecord, PageFinder, PageMark
 from wiki_build.notes.lessons import MOST_ALIASES, Reading, lessons_of
 from wiki_build.walking.compass import Compass
-from wiki_cli.feedback import keep_answer
 
 CUPPA = "How long do I brew a cuppa?"
 STEEP = "Steep the leaves for two minutes at 80 degrees."
@@ -217,7 +216,8 @@ def test_forgetting_a_source_takes_its_names_out_of_the_records(changing):
     trail = (Step("search", TEA, STEEP), Step("navigate", KILN, STEEP, origin=TEA))
     wiki.perform(FEEDBACK, Feedback("down", FURNACE, expected=(KILN,), trail=trail))
     assert "Steep" not in repr(records(changing))
-    keep_answer(changing.project, wiki.ask(CUPPA))
+    changing.run("ask", CUPPA)
+    assert changing.project.last_answer_file.exists()
     changing.json("forget", "raw/tea.md")
     assert [record["question"] for record in records(changing)] == [FURNACE]
     assert "tea" not in repr(records(changing))
@@ -343,7 +343,6 @@ def test_bad_votes_save_nothing(harbour):
 
 def test_the_command_votes_with_the_trail_of_the_last_answer_only(harbour):
     harbour.run("ask", FOUNDED)
-    keep_answer(harbour.project, Wiki(harbour.root).ask(FOUNDED))
     assert f"this wording will find wiki/{YARD}" in harbour.run("feedback", "up").stdout
     harbour.run("ask", "What does the kiln burn?")
     harbour.run("feedback", "down")

@@ -1,7 +1,6 @@
 """`wiki ask` and `wiki search`. Both use the project's server while one is running."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,11 +9,12 @@ import click
 import msgspec
 
 import serve
-from wiki_build.answering.results import MOST_EXPLORERS, Question, Turn
+from wiki_build.answering.results import MOST_EXPLORERS, Question
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.project import Project
 from wiki_cli import show_answers
 from wiki_cli.capturing import show_filed
+from wiki_cli.conversation import keep_answer, last_conversation
 from wiki_cli.output import json_option, print_result, wants_json
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -61,17 +61,14 @@ def ask(
     if is_filed and batch is not None:
         raise UsageError("`--file` keeps one answer, which you have read. Leave out `--batch`.")
     project = Project.open(root)
-    history = _last_conversation(project) if follow_up else ()
+    history = last_conversation(project) if follow_up else ()
     question = Question(" ".join(words), history=history, **options)
     if batch is not None:
         _answer_all(root, batch, replace(question, record=False))
         return
     wiki = serve.connect(root)
     answer = wiki.answer(question)
-    # A project that cannot be written to can still be asked.
-    with suppress(OSError):
-        project.conversation_file.parent.mkdir(exist_ok=True)
-        project.conversation_file.write_bytes(msgspec.json.encode(answer.history))
+    keep_answer(project, answer)
     if not (is_filed and wants_json()):
         print_result(answer, show_answers.answer)
     if is_filed:
@@ -108,12 +105,3 @@ def _answer_all(root: Path, file: str, template: Question) -> None:
             click.echo(f"Error: {line.error(str(error))}", err=True)
         click.echo(msgspec.json.encode({"id": line.id, **row}).decode())
     click.get_current_context().exit(1 if failures else 0)
-
-
-def _last_conversation(project: Project) -> tuple[Turn, ...]:
-    try:
-        return msgspec.json.decode(project.conversation_file.read_bytes(), type=tuple[Turn, ...])
-    except (OSError, msgspec.DecodeError) as error:
-        raise UsageError(
-            "There is no earlier question to follow up. Ask one without `--follow-up` first."
-        ) from error

@@ -11,8 +11,9 @@ import click
 
 from wiki_build.answering.results import MOST_EXPLORERS
 from wiki_build.evaluating.results import NAMES
-from wiki_build.evaluating.verdict import amount, count
+from wiki_build.evaluating.verdict import amount
 from wiki_build.text.language import one_line, shorten
+from wiki_build.text.phrases import counted
 from wiki_cli.output import json_option, print_result
 
 if TYPE_CHECKING:
@@ -74,10 +75,12 @@ def _as_text(found: Evaluation) -> str:
 
 def _heading(found: Evaluation) -> str:
     model = found.model or "no chat model"
-    heading = f"{count(found.scored, 'question')}, {count(found.explorers, 'explorer')}, {model}."
+    heading = (
+        f"{counted(found.scored, 'question')}, {counted(found.explorers, 'explorer')}, {model}."
+    )
     if spent := found.spent if found.model else None:
         cost = f", and cost {amount('cost', spent.cost)}" if spent.cost else ""
-        heading += f" This run took {count(spent.tokens, 'token')}{cost}."
+        heading += f" This run took {counted(spent.tokens, 'token')}{cost}."
     return heading
 
 
@@ -113,8 +116,8 @@ def _cell(name: str, value: float | None) -> str:
 
 def _legend(found: Evaluation) -> list[str]:
     return [
-        f"The text read is the walk's first {count(found.k, 'page')}, or the best {found.k} of "
-        f"{count(found.chunks, 'chunk')} of the sources.",
+        f"The text read is the walk's first {counted(found.k, 'page')}, or the best {found.k} of "
+        f"{counted(found.chunks, 'chunk')} of the sources.",
         "Plain retrieval answers with one call of the model over those."
         if found.model
         else "Handed on to a reader is the walk's answer, or those chunks.",

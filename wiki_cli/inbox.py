@@ -12,6 +12,7 @@ import click
 from wiki_build.build.survey import Request
 from wiki_build.errors import UsageError
 from wiki_build.project import Project
+from wiki_build.text.phrases import counted
 from wiki_cli import show
 from wiki_cli.building import build_and_report
 from wiki_cli.output import json_option, print_result
@@ -89,7 +90,7 @@ def _worthy(project: Project, least: int, local: bool) -> list[str]:
 
 
 def _announce(verb: str, paths: Sequence[str]) -> None:
-    click.echo(f"{verb}: {_files(len(paths))}.", err=True)
+    click.echo(f"{verb}: {counted(len(paths), 'file')}.", err=True)
 
 
 def _listing(found: Inbox) -> str:
@@ -132,8 +133,4 @@ def _remarks(found: Inbox) -> list[str]:
 def _ending(found: Inbox, advice: str) -> str:
     if not found.waiting:
         return "Nothing waits." if found.gate else _GATE_IS_OFF
-    return f"Waiting: {_files(len(found.waiting))}. {advice}"
-
-
-def _files(count: int) -> str:
-    return f"{count} file{'s' * (count != 1)}"
+    return f"Waiting: {counted(len(found.waiting), 'file')}. {advice}"

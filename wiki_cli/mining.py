@@ -13,6 +13,7 @@ import click
 
 from wiki_build.errors import UsageError
 from wiki_build.project import Project
+from wiki_build.text.phrases import counted
 from wiki_cli import show
 from wiki_cli.output import json_option, print_result
 
@@ -72,12 +73,14 @@ def _day(when: str, today: date) -> date:
 def _lines(mined: Mined, settings: MiningSettings) -> Iterator[str]:
     yield "Looked in:"
     for source in mined.sources:
-        found = _conversations(source.conversations) if source.exists else "not there"
+        found = counted(source.conversations, "conversation") if source.exists else "not there"
         yield f"  {source.path}{' (core)' * source.core}: {found}"
     if not any(source.conversations for source in mined.sources) and not mined.failed:
         yield "No chats were found. Name an export, or a folder of logs: `wiki mine PATH`."
     else:
-        yield f"Read {_conversations(mined.read)}." + " Passed over:" * bool(mined.passed_over)
+        yield f"Read {counted(mined.read, 'conversation')}." + " Passed over:" * bool(
+            mined.passed_over
+        )
     reasons = {
         "old": f"from before {mined.since}; `--since all` or `--since DATE` reads them",
         "short": f"with fewer than {settings.min_messages} messages (`mine.min_messages`)",
@@ -88,11 +91,11 @@ def _lines(mined: Mined, settings: MiningSettings) -> Iterator[str]:
     }
     yield from (f"  {count:,} {reasons[why]}" for why, count in mined.passed_over.items())
     if mined.known:
-        yield f"Nothing new for the wiki: {_conversations(mined.known)}."
+        yield f"Nothing new for the wiki: {counted(mined.known, 'conversation')}."
     if mined.remembered:
         yield (
             f"Remembered until the topic has come up {settings.times} times: "
-            f"{_conversations(mined.remembered)}. `--core` takes them at once."
+            f"{counted(mined.remembered, 'conversation')}. `--core` takes them at once."
         )
     yield from _excerpts(mined)
     yield from (f"Warning: {problem.path}: {problem.reason}" for problem in mined.warnings)
@@ -114,7 +117,3 @@ def _excerpts(mined: Mined) -> Iterator[str]:
         for each in excerpts:
             about = f"[{each.category or 'Other'}] {each.title} ({each.tool}, {each.date})"
             yield f"  {about}. {each.reason}" + f"\n    {each.note}" * bool(each.note)
-
-
-def _conversations(count: int) -> str:
-    return f"{count:,} conversation{'s' * (count != 1)}"

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from wiki_build.publishing.log import verdict_line
 from wiki_build.sources.scan import waits
 from wiki_build.text.language import CONTROL
+from wiki_build.text.phrases import counted
 from wiki_cli import show_timetable
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def started(project: Mapping[str, Any]) -> str:
 
 
 def built(report: Report) -> str:
-    total = _count(report.pages.total, "page")
+    total = counted(report.pages.total, "page")
     if not report.pages.total:
         is_empty = report.ok and not any(map(waits, report.sources.skipped))
         advice = ": put your documents in the source folder" * is_empty
@@ -95,14 +96,14 @@ def forgotten(report: Report) -> str:
 
 def model_use(use: ModelUse) -> str:
     cost = f"cost {use.cost:.{2 if use.cost >= 1 else 4}f}" if use.priced else "no known cost"
-    return f"{_count(use.calls, 'call')}, {use.tokens:,} tokens, {cost}"
+    return f"{counted(use.calls, 'call')}, {use.tokens:,} tokens, {cost}"
 
 
 def status(state: Status) -> str:
     lines = ["Nothing has been built yet."]
     if state.built:
         lines = [
-            f"{_count(state.pages, 'page')} from {_count(state.sources, 'source')}, built "
+            f"{counted(state.pages, 'page')} from {counted(state.sources, 'source')}, built "
             f"{state.built.replace('T', ' ')} (build {state.generation}).",
             f"Embedding model: {state.embedding_model or 'none chosen yet'}",
         ]
@@ -190,7 +191,7 @@ def _skipped(problems: Sequence[Problem], limit: int | None) -> list[str]:
     """A backlog would bury the rest."""
     others = [problem for problem in problems if not waits(problem)]
     count = len(problems) - len(others)
-    waiting = f"Waiting: {_count(count, 'file')}; `wiki inbox` says why"
+    waiting = f"Waiting: {counted(count, 'file')}; `wiki inbox` says why"
     return _problems("Skipped", others, limit) + [waiting] * bool(count)
 
 
@@ -207,7 +208,7 @@ def _verdict(report: Report) -> list[str]:
         from checks.health.summary import summary_line
 
         lines.append(f"Health: {summary_line(report.health)}")
-    advice = f"To review: {_count(report.to_review, 'item')}; `wiki review` shows the choices"
+    advice = f"To review: {counted(report.to_review, 'item')}; `wiki review` shows the choices"
     return lines + [advice] * bool(report.to_review)
 
 
@@ -236,7 +237,3 @@ def _listing(heading: str, items: Sequence[str], limit: int | None) -> list[str]
     if len(lines) < len(items):
         lines.append(f"  and {len(items) - len(lines)} more; `wiki status` lists them all")
     return [f"{heading}:", *lines] if items else []
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

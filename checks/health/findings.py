@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.sources.copies import cited_path
+from wiki_build.text.phrases import counted
 
 Kind = Literal[
     "broken_link", "missing_field", "format_drift", "wrong_date", "not_in_index",
@@ -104,8 +105,8 @@ class Health(Struct):
         if not self.findings:
             return "Nothing is wrong, and there is nothing to suggest."
         faults, advice = len(self.faults), len(self.findings) - len(self.faults)
-        told = f"{faults or 'No'} fault{'s' * (faults != 1)}"
-        return told + f", and {advice} suggestion{'s' * (advice != 1)}" * bool(advice) + "."
+        told = counted(faults, "fault") if faults else "No faults"
+        return told + f", and {counted(advice, 'suggestion')}" * bool(advice) + "."
 
 
 def count_by_kind(findings: Iterable[Finding]) -> dict[str, int]:

@@ -1,6 +1,5 @@
 """The report as one HTML file, which needs no other."""
 
-import os
 from importlib.resources import files
 from urllib.parse import quote
 
@@ -10,6 +9,7 @@ from checks.health.findings import Health, by_kind
 from wiki_build.errors import WikiError
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.publishing.disk import INDEX
+from wiki_build.replacing import replacing
 
 # The rest of a kind's findings are folded away.
 _SHOWN = 12
@@ -17,11 +17,9 @@ _SHOWN = 12
 
 def write_report(project: Project, health: Health) -> None:
     file = project.root / health.report
-    # A job and a command may write at once, and neither holds a lock.
-    temporary = file.with_suffix(f".{os.getpid()}.tmp")
     try:
-        temporary.write_text(_render(project, health), encoding="utf-8", errors="replace")
-        temporary.replace(file)
+        with replacing(file) as stream:
+            stream.write(_render(project, health).encode(errors="replace"))
     except OSError as error:
         raise WikiError(
             f"{file} cannot be written: {error.strerror}. Check the permissions of its folder "

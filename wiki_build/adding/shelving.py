@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from wiki_build.replacing import replacing
 from wiki_build.text.language import fold
 
 Content = bytes | Path
@@ -19,7 +20,6 @@ _RESERVED = re.compile(
     r"(con|prn|aux|nul|(com|lpt)\d)(\..*)?|(agents|claude|gemini|skill)(\.local|\.override)?\.md",
     re.IGNORECASE,
 )
-_TEMPORARY = ".wiki-build.tmp"
 
 
 def safe_name(name: str) -> str:
@@ -74,10 +74,9 @@ def _holds(file: Path, content: Content) -> bool:
 
 def _write(file: Path, content: Content) -> None:
     """In one step, since a watcher may be building."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    temporary = file.with_name(_TEMPORARY)
-    if isinstance(content, Path):
-        shutil.copyfile(content, temporary)
-    else:
-        temporary.write_bytes(content)
-    temporary.replace(file)
+    with replacing(file) as stream:
+        if isinstance(content, Path):
+            with content.open("rb") as original:
+                shutil.copyfileobj(original, stream)
+        else:
+            stream.write(content)

@@ -14,9 +14,10 @@ from wiki_build.judging.cases import filed_case
 from wiki_build.ledger.records import Problem
 from wiki_build.notes.answers import FiledAnswer, NotAnAnswerError, Premise, read_answer
 from wiki_build.notes.decisions import is_superseded
-from wiki_build.pages.filed import Filing, Ground, Ruling, Statement, fenced_code
+from wiki_build.pages.filed import Filing, Ground, Ruling, Statement
 from wiki_build.sources.note_kinds import is_filed_answer
 from wiki_build.text.language import fold, one_line, shorten
+from wiki_build.text.markup import fenced
 from wiki_build.text.names import proper_names
 from wiki_build.text.numbers import figures_in, numbers_in
 from wiki_build.text.words import tagged_words
@@ -192,4 +193,4 @@ def _ground(source: str, path: str, document: Document, premise: Premise) -> Gro
 
 def _own_words(ground: Ground) -> str:
     passage = ground.passage
-    return fenced_code(passage.text) if passage.is_code else literal_markdown(passage.text)
+    return fenced(passage.text) if passage.is_code else literal_markdown(passage.text)

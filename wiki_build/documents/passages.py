@@ -11,7 +11,7 @@ from wiki_build.documents.draft import Draft, Span
 from wiki_build.documents.model import Passage, without_refs
 from wiki_build.text.cuts import Piece, local_cuts
 from wiki_build.text.language import one_line, size
-from wiki_build.text.markup import code_span
+from wiki_build.text.markup import UNSEEN_BOLD, code_span
 from wiki_build.text.sentences import BOUNDARIES
 
 # About 120 tokens: the multilingual model silently drops what comes after 128.
@@ -54,8 +54,7 @@ def plain_text(markdown: str, marked: list[str] | None = None) -> str:
         elif token.type == "html_inline":
             pieces.append("\n" if re.match(r"<(br|t[dhr]|li|p)\b", token.content) else "")
         elif token.type == "text":
-            # CommonMark does not see bold that ends in Chinese punctuation, but its author did.
-            pieces.append(re.sub(r"\*\*([^*]+[：。，！？）”])\*\*", r"\1", token.content))
+            pieces.append(UNSEEN_BOLD.sub(r"\1", token.content))
         else:
             pieces.append(token.content)
         if token.type == "code_inline":

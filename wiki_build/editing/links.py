@@ -9,6 +9,7 @@ from wiki_build.documents.model import Ref
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.linking import Linker
 from wiki_build.text.language import fold
+from wiki_build.text.markup import NO_FILE
 
 # Code comes first, so that nothing in it is taken for a link.
 _LINK = re.compile(
@@ -16,7 +17,6 @@ _LINK = re.compile(
     r"|\[\[(?P<name>[^\[\]|#\n]*?)(?P<part>#[^\[\]|\n]*?)?(?:(?P<bar>\\?\|)(?P<label>[^\]\n]*))?\]\]"
     r"|\]\((?P<url><[^>\n]*>|[^()\s]+)(?P<title>\s+\"[^\n]*?\")?\)"
 )
-_WEB = re.compile(r"[a-z][a-z0-9+.-]+:|//|#", re.IGNORECASE)
 # Whether a path from the project's root is a file, or will be.
 Exists = Callable[[str], bool]
 
@@ -27,7 +27,7 @@ def without_targets(text: str) -> str:
     def bare(link: re.Match[str]) -> str:
         if link["name"] is not None:
             return f"[{link['label'] or link['name']}]"
-        return "]" if link["url"] and not _WEB.match(link["url"]) else link[0]
+        return "]" if link["url"] and not NO_FILE.match(link["url"]) else link[0]
 
     return _LINK.sub(bare, text)
 
@@ -55,7 +55,7 @@ def following(text: str, origins: Sequence[str], moved: Mapping[str, str], exist
                 return link[0]
             label = f"{link['bar'] or '|'}{link['label'] or link['name']}"
             return f"[[{renamed[old].removesuffix('.md')}{link['part'] or ''}{label}]]"
-        for origin in origins if link["url"] and not _WEB.match(link["url"]) else ():
+        for origin in origins if link["url"] and not NO_FILE.match(link["url"]) else ():
             path = _path(link, origin)
             if fold(path) not in renamed and not exists(path):
                 continue
@@ -81,7 +81,7 @@ def linked_page(ref: Ref, origin: str, titles: Mapping[str, str]) -> str | None:
 
 def _links(text: str) -> Iterator[re.Match[str]]:
     found = _LINK.finditer(text)
-    return (k for k in found if k["name"] or (k["url"] and not _WEB.match(k["url"])))
+    return (k for k in found if k["name"] or (k["url"] and not NO_FILE.match(k["url"])))
 
 
 def _path(link: re.Match[str], origin: str) -> str:

@@ -17,7 +17,8 @@ from wiki_build.evaluating.reader import Reader
 from wiki_build.evaluating.results import BASELINES, METHODS, Evaluation, Row
 from wiki_build.evaluating.retrieval import Retriever
 from wiki_build.evaluating.trials import Bench, Walk
-from wiki_build.evaluating.verdict import count, verdict
+from wiki_build.evaluating.verdict import verdict
+from wiki_build.text.phrases import counted
 
 
 def evaluate(
@@ -74,7 +75,7 @@ def evaluate(
 def _warnings(rows: Sequence[Row], k: int) -> list[str]:
     walks = [row.methods["walk"] for row in rows]
     given = Counter(warning for walk in walks for warning in walk.warnings)
-    warnings = [f"On {count(n, 'question')}: {warning}" for warning, n in given.most_common()]
+    warnings = [f"On {counted(n, 'question')}: {warning}" for warning, n in given.most_common()]
     if any(walk.recall is not None and len(walk.sources) > k for walk in walks):
         warnings.append(
             "A page can have several sources and a chunk has one, so recall favours the walk."

@@ -1,6 +1,7 @@
 """An evaluation's findings in sentences."""
 
 from wiki_build.evaluating.results import NAMES, Comparison, Evaluation, Payback, Resource
+from wiki_build.text.phrases import counted
 
 _RESOURCES: dict[Resource, str] = {"tokens": "Tokens", "cost": "Money", "seconds": "Time"}
 _DEGREES = {
@@ -23,7 +24,9 @@ def verdict(found: Evaluation) -> list[str]:
     if not found.model and found.payback["tokens"].outcome in ("after", "at_once"):
         sentences += _on_brevity(found)
     if found.failed:
-        sentences.append(f"These figures leave out {count(found.failed, 'question')} that failed.")
+        sentences.append(
+            f"These figures leave out {counted(found.failed, 'question')} that failed."
+        )
     return sentences
 
 
@@ -33,10 +36,6 @@ def amount(resource: Resource, value: float) -> str:
     if resource == "cost":
         return f"{value:,.2f}" if value >= 1 else f"{value:.6f}".rstrip("0").rstrip(".")
     return f"{value:,.1f} s" if value >= 1 else f"{value * 1000:.1f} ms"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _on_finding(found: Evaluation, comparison: Comparison) -> str:
@@ -50,7 +49,7 @@ def _on_finding(found: Evaluation, comparison: Comparison) -> str:
     walk, plain = (getattr(found.methods[m], measure) for m in ("walk", comparison.baseline))
     sentence = (
         f"{claim} {walk:.1%} against {plain:.1%}, better on {comparison.better} and worse on "
-        f"{comparison.worse} of {count(comparison.questions, 'question')}."
+        f"{comparison.worse} of {counted(comparison.questions, 'question')}."
     )
     if comparison.outcome != "same" and comparison.may_be_noise:
         sentence += " With so few questions, that may be noise."
@@ -67,7 +66,7 @@ def _on_payback(found: Evaluation, resource: Resource, back: Payback) -> str:
         why = "the navigator's price is not set" if found.model else "no chat model was asked"
         return f"{label}: not compared, since {why}. {build}."
     outcome = {
-        "after": f"earned back after {count(back.questions or 0, 'question')}",
+        "after": f"earned back after {counted(back.questions or 0, 'question')}",
         "at_once": "earned back at once",
         "never": "never earned back",
         "unknown": "unknown",
@@ -85,7 +84,8 @@ def _on_brevity(found: Evaluation) -> list[str]:
     given = sum(bool(row["walk"].answer_given) for row in both)
     read = sum(bool(row[found.baseline].answer_read) for row in both)
     price = (
-        f"The tokens saved have a price: of {count(len(both), 'question')}, the walk's answer was "
-        f"right for {given}, and the chunks of {NAMES[found.baseline]} held the answer for {read}."
+        f"The tokens saved have a price: of {counted(len(both), 'question')}, the walk's answer "
+        f"was right for {given}, and the chunks of {NAMES[found.baseline]} held the answer for "
+        f"{read}."
     )
     return [price] if given < read else []

@@ -13,9 +13,9 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from wiki_build.documents.comments import private_parts
-from wiki_build.readers.markup import as_prose, fenced, heading, tables
+from wiki_build.readers.markup import as_prose, heading, tables
 from wiki_build.text.language import one_line
-from wiki_build.text.markup import code_span, escape
+from wiki_build.text.markup import UNSEEN_BOLD, code_span, escape, fenced
 
 _PARSER = (
     MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
@@ -26,8 +26,6 @@ _PARSER = (
 _SIGNS = re.compile(r"(?<![^\s，。；：、！？])#(?=\S)|(?<!\S)\^(?=[\w-]+$)")
 # Chat tools write formulas so, and Markdown would take the backslashes away.
 _FORMULA = re.compile(r"(`[^`]*`)|\\\(([^`\n]{1,500}?)\\\)|\\\[(\s[^`]{1,2000}?\s)\\\]")
-# CommonMark does not see bold that ends in Chinese punctuation.
-_UNSEEN_BOLD = re.compile(r"\*\*([^*]+[：。，！？）”])\*\*")
 
 
 @dataclass(frozen=True)
@@ -125,7 +123,7 @@ def _inline(node: SyntaxTreeNode) -> str:
     )
     match node.type:
         case "text" | "text_special":
-            return _escaped(_UNSEEN_BOLD.sub(r"\1", node.content))
+            return _escaped(UNSEEN_BOLD.sub(r"\1", node.content))
         case "code_inline":
             return code_span(node.content)
         case "softbreak" | "hardbreak":
@@ -160,5 +158,5 @@ def _plain(node: SyntaxTreeNode) -> str:
     if node.type.endswith("break"):
         return "\n"
     if node.type in ("text", "text_special", "code_inline"):
-        return _UNSEEN_BOLD.sub(r"\1", node.content)
+        return UNSEEN_BOLD.sub(r"\1", node.content)
     return "".join(map(_plain, node.children))

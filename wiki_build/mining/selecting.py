@@ -11,7 +11,7 @@ from wiki_build.hashing import digest_text
 from wiki_build.ledger.chats import ChatRecord, Exchange
 from wiki_build.mining.formats.interface import Chat, Message
 from wiki_build.settings.mining import MiningSettings
-from wiki_build.text.language import CONTROL, UNSPACED, fold, one_line, shorten
+from wiki_build.text.language import CONTROL, TERMINAL_ESCAPE, UNSPACED, fold, one_line, shorten
 from wiki_build.text.secrets import masked
 
 Reason = Literal["automatic", "short", "untitled", "old", "unchanged", "deleted"]
@@ -52,7 +52,7 @@ def title_of(chat: Chat) -> str:
 def clean(text: str) -> str:
     """Fit to be stored, shown and sent."""
     text = re.sub("\r\n?|[\u2028\u2029]", "\n", _SURROGATE.sub("\ufffd", text))
-    return masked(CONTROL.sub("", re.sub(r"\x1b\[[0-9;]*m", "", text)))[0]
+    return masked(CONTROL.sub("", TERMINAL_ESCAPE.sub("", text)))[0]
 
 
 def mark_of(message: Message) -> str:

@@ -10,7 +10,7 @@ from wiki_build.documents.model import Block, Passage
 from wiki_build.documents.passages import plain_text
 from wiki_build.pages.claims import Claim, FiledRole, PageClaims
 from wiki_build.text.language import Language, detect_language, fold, one_line
-from wiki_build.text.markup import backticks_around, escape, escape_heading, loose_key
+from wiki_build.text.markup import escape, escape_heading, loose_key
 from wiki_build.text.phrases import INFERENCE, STALE, STALE_NOTICE, UNJUDGED, labelled, phrase
 from wiki_build.text.sentences import split_sentences
 
@@ -75,11 +75,6 @@ def is_quotation(text: str, passages: Sequence[Passage]) -> bool:
     known = set(map(_form, (*whole, *rows, *(s for each in whole for s in split_sentences(each)))))
     sentences = split_sentences(text)
     return _form(text) in known or (bool(sentences) and all(_form(s) in known for s in sentences))
-
-
-def fenced_code(code: str) -> str:
-    fence = backticks_around(code, 3)
-    return f"{fence}\n{code}\n{fence}"
 
 
 def with_answer(page: PageClaims, filing: Filing, rulings: Sequence[Ruling]) -> PageClaims:

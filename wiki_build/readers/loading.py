@@ -2,7 +2,6 @@
 
 import importlib
 import posixpath
-import re
 from dataclasses import dataclass
 
 from wiki_build.documents.model import Document
@@ -16,11 +15,10 @@ from wiki_build.sources.copies import copy_path
 from wiki_build.sources.decode import NotTextError, decode, guess_warnings
 from wiki_build.sources.formats import format_of, is_converted
 from wiki_build.sources.scan import read_source
+from wiki_build.text.language import TERMINAL_ESCAPE
 from wiki_build.text.secrets import masked
 
 _LONGEST_NAME = 255
-# As in a saved log. A converter has escaped its bracket.
-_COLOUR_CODE = re.compile(r"\x1b\\?\[[\d;]*[mK]")
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def _decoded(data: bytes) -> Loaded:
 
 
 def _masked(text: str, warnings: tuple[str, ...], why_empty: str = "") -> Loaded:
-    text, lines = masked(_COLOUR_CODE.sub("", text))
+    text, lines = masked(TERMINAL_ESCAPE.sub("", text))
     if lines:
         more = f" and {len(lines) - 1} more" if len(lines) > 1 else ""
         warnings = (*warnings, f"line {lines[0]}{more}: what looks like a key was masked")

@@ -8,7 +8,7 @@ import yaml
 
 from wiki_build.text.cuts import Piece, local_cuts
 from wiki_build.text.language import one_line, size
-from wiki_build.text.markup import backticks_around, escape, escape_heading
+from wiki_build.text.markup import escape, escape_heading
 
 _OPENS_BLOCK = re.compile(r"[#>|~:=+-]|\d{1,9}(?=[.)](?:\s|$))")
 _BARE_BAR = re.compile(r"(?<!\\)((?:\\\\)*)\|")
@@ -42,12 +42,6 @@ def as_prose(line: str) -> str:
     return f"{line[:at]}\\{line[at:]}"
 
 
-def fenced(code: str, language: str = "") -> str:
-    fence, code = backticks_around(code, 3), code.strip("\n")
-    name = language if re.fullmatch(r"[\w+#.-]+", language) else ""
-    return f"{fence}{name}\n{code}\n{fence}" if code.strip() else ""
-
-
 def quote(markdown: str) -> str:
     return "\n".join(f"> {line}" if line else ">" for line in markdown.split("\n") if markdown)
 
@@ -60,11 +54,6 @@ def list_item(marker: str, markdown: str) -> str:
 def link(label: str, address: str) -> str:
     """The label is inline Markdown. What is percent-encoded in the address stays so."""
     return f"[{label}]({parse.quote(address, safe='%/:?#&=+@,;!~')})"
-
-
-def counted(count: int, noun: str) -> str:
-    """For warnings, as in "2 hidden slides"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def tables(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[tuple[range, str]]:

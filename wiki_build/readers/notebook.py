@@ -14,15 +14,16 @@ from wiki_build.documents.syntax import PARSER
 from wiki_build.readers import markup
 from wiki_build.readers.interface import Converted, UnreadableError
 from wiki_build.sources.decode import decode, guess_warnings
+from wiki_build.text.language import TERMINAL_ESCAPE
+from wiki_build.text.markup import fenced
+from wiki_build.text.phrases import counted
 
 Json = dict[str, Any]
 
 _MOST_LINES = 30
 _LONGEST_LINE = 300
 _FIX = "Open it in Jupyter and save it again."
-_ESCAPES = re.compile(
-    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\0-\x08\x0e-\x1f]"
-)
+_UNPRINTABLE = re.compile(r"[\0-\x08\x0e-\x1f]")
 _BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)[\w+/=]+|[A-Za-z0-9+/]{400,}=*")
 _EMBEDDED_IMAGE = re.compile(
     r"!\[([^\[\]]*)\]\((?:attachment|data):[^)]*\)|<img\b[^<>]*\bsrc=[\"']?(?:attachment|data):[^<>]*>"
@@ -56,7 +57,7 @@ def convert(data: bytes) -> Converted:
     for number, cell in enumerate(cells, 1):
         if own := [block for block in _cell(cell, language or "", lost) if block.strip()]:
             blocks += [place_mark(f"cell {number}"), *own]
-    counts = ", ".join(markup.counted(count, noun) for noun, count in sorted(lost.items()) if count)
+    counts = ", ".join(counted(count, noun) for noun, count in sorted(lost.items()) if count)
     warnings = (*guess_warnings(guess), *[f"was read without {counts}"] * bool(counts))
     title = metadata.get("title")
     markdown = markup.document(blocks, title=title if isinstance(title, str) else "")
@@ -73,10 +74,10 @@ def _cell(cell: Json, language: str, lost: Counter[str]) -> Iterator[str]:
         case "code":
             magic = _CELL_MAGIC.match(source)
             name = magic[1] if magic else cell.get("language") or language
-            yield markup.fenced(_BASE64.sub("…", source), name.lower())
+            yield fenced(_BASE64.sub("…", source), name.lower())
             yield from _outputs(cell.get("outputs") or [], lost)
         case _:
-            yield markup.fenced(source)
+            yield fenced(source)
 
 
 def _contained(source: str, lost: Counter[str]) -> str:
@@ -122,11 +123,12 @@ def _outputs(outputs: list[Json], lost: Counter[str]) -> Iterator[str]:
                 texts.append(plain + "\n")
             elif any("html" in form or "json" in form for form in forms):
                 lost["rich output"] += 1
-    yield markup.fenced(_cut(_as_displayed("".join(texts)), lost), "output")
+    yield fenced(_cut(_as_displayed("".join(texts)), lost), "output")
 
 
 def _as_displayed(text: str) -> list[str]:
-    text = _BASE64.sub("…", _ADDRESS.sub("", _ESCAPES.sub("", text)))
+    text = _UNPRINTABLE.sub("", TERMINAL_ESCAPE.sub("", text))
+    text = _BASE64.sub("…", _ADDRESS.sub("", text))
     # A progress bar writes over its own line.
     return [line.rstrip().rpartition("\r")[2] for line in text.strip("\n").split("\n")]
 

@@ -11,6 +11,9 @@ KANA = "\u3040-\u30ff"
 UNSPACED = HAN + KANA
 # All but tabs and line feeds.
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Colours, moves of the cursor and titles, as in a saved log. A converter may have escaped the
+# bracket. None spans lines, so that taking them out moves no citation.
+TERMINAL_ESCAPE = re.compile(r"\x1b\\?(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _HAN = re.compile(f"[{HAN}]")
 _KANA = re.compile(f"[{KANA}]")
 _UNSPACED = re.compile(f"[{UNSPACED}]")

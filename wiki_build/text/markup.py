@@ -10,6 +10,10 @@ INLINE_SPECIAL = re.compile(
     r"|~(?=~)|%(?=%)|=(?==\S)|\$(?=[^\s\d])",
     re.MULTILINE,
 )
+# CommonMark does not see bold that ends in Chinese punctuation, but its author did.
+UNSEEN_BOLD = re.compile(r"\*\*([^*]+[：。，！？）”])\*\*")
+# How a link's address begins if it names no file: a scheme, a host, or a place on the same page.
+NO_FILE = re.compile(r"[a-z][a-z0-9+.-]+:|//|#", re.IGNORECASE)
 
 
 def escape(text: str) -> str:
@@ -23,6 +27,12 @@ def escape_heading(text: str) -> str:
 def backticks_around(code: str, least: int) -> str:
     """A run that nothing in the code can close."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
+
+
+def fenced(code: str, language: str = "") -> str:
+    fence, code = backticks_around(code, 3), code.strip("\n")
+    name = language if re.fullmatch(r"[\w+#.-]+", language) else ""
+    return f"{fence}{name}\n{code}\n{fence}" if code.strip() else ""
 
 
 def code_span(text: str) -> str:

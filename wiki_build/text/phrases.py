@@ -134,6 +134,11 @@ def listed(items: Sequence[str], language: Language) -> str:
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
+def counted(count: int, noun: str) -> str:
+    """For messages, which are in English: "2 hidden slides"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def labelled(label: str, markdown: str, language: Language) -> str:
     """The colon stands outside the bold, which would not close after a Chinese one."""
     colon = "：" if language == "zh" else ": "

@@ -21,10 +21,9 @@ from wiki_build.publishing.page import Card
 from wiki_build.publishing.seal import seal_of, sealed, without_seal
 from wiki_build.sources.copies import original_path
 from wiki_build.text.language import Language
-from wiki_build.text.markup import escape
+from wiki_build.text.markup import NO_FILE, escape
 from wiki_build.text.phrases import phrase
 
-_WEB = re.compile(r"[a-z][a-z0-9+.-]+:|//|#", re.IGNORECASE)
 _CODE = re.compile(
     r"(?ms:^[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?(?P<fence>`{3,}(?![^\n]*`)|~{3,}).*?^[ \t>]*(?P=fence))"
     r"|\\.|(?<!`)(?P<ticks>`+)(?!`)(?:[^\n]|\n(?!\n))+?(?<!`)(?P=ticks)(?!`)"
@@ -142,7 +141,7 @@ class PageFilter:
                 return page
             return name if "/" in name or self._sight.is_source(name) else ""
         url = (token["url"] or "").strip("<>") or html.unescape(token["href"] or token["src"] or "")
-        if not url or _WEB.match(url):
+        if not url or NO_FILE.match(url):
             return ""
         return linked_path(self._card.path, url)
 

@@ -10,10 +10,10 @@ from wiki_build.learning.experience.labels import lead_in, say
 from wiki_build.learning.experience.matching import spelt
 from wiki_build.learning.experience.results import Lesson, Status
 from wiki_build.learning.experience.wording import escaped, stretches, to_markdown
-from wiki_build.readers.markup import document, fenced, heading, list_item
+from wiki_build.readers.markup import document, heading, list_item
 from wiki_build.sources.stamp import FRONT_MATTER
 from wiki_build.text.language import Language, one_line, shorten
-from wiki_build.text.markup import code_span
+from wiki_build.text.markup import code_span, fenced
 from wiki_build.text.sentences import split_sentences
 
 _TITLE_SIZE = 72

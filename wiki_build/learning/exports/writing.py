@@ -1,8 +1,6 @@
 """Putting an export on the disk. Nothing is written unless all of it can be, with no text lost."""
 
-import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -19,6 +17,7 @@ from wiki_build.learning.exports.results import (
     Format,
 )
 from wiki_build.learning.exports.section import with_section
+from wiki_build.replacing import replacing
 from wiki_build.sources.clutter import EXPORT_MANIFEST, is_clutter
 
 _ELSEWHERE = "or export to another folder with `--to`"
@@ -154,18 +153,8 @@ def _inside(path: str) -> str:
 
 
 def _replace(file: Path, data: bytes) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    temporary = file.with_name(f".wiki-build.{os.getpid()}.tmp")
-    try:
-        with temporary.open("wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if file.is_file():
-            shutil.copymode(file, temporary)
-        temporary.replace(file)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with replacing(file) as stream:
+        stream.write(data)
 
 
 @contextmanager

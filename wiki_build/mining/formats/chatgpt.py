@@ -15,7 +15,7 @@ from wiki_build.mining.formats.interface import (
     thread,
     time_of,
 )
-from wiki_build.readers.markup import fenced
+from wiki_build.text.markup import fenced
 
 _HIDDEN_FLAGS = ("is_visually_hidden_from_conversation", "is_thinking_preamble_message")
 _NOT_SPOKEN = {"thoughts", "reasoning_recap", "user_editable_context", "model_editable_context"}

@@ -12,7 +12,7 @@ from wiki_build.mining.formats.interface import (
     thread,
     time_of,
 )
-from wiki_build.readers.markup import fenced
+from wiki_build.text.markup import fenced
 
 _NOT_SPOKEN = ("thinking", "tool_result", "token_budget", "image")
 _PLACEHOLDER = "This block is not supported on your current device yet."

@@ -8,6 +8,7 @@ from wiki_build.readers.grids.headers import Row, filled
 from wiki_build.readers.grids.layout import Table
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.text.markup import escape
+from wiki_build.text.phrases import counted
 
 # Past either, each row reads better as a section of its own.
 _MOST_COLUMNS = 15
@@ -34,7 +35,7 @@ def header_warnings(tables: Sequence[Table]) -> tuple[str, ...]:
     firsts = [filled(table.rows[0])[0] for table in tables if table.rows and not table.header]
     if not firsts:
         return ()
-    count, first = markup.counted(len(firsts), "table"), shorten(one_line(firsts[0]), _LONGEST_KEY)
+    count, first = counted(len(firsts), "table"), shorten(one_line(firsts[0]), _LONGEST_KEY)
     return (
         f'has {count} with no header: the row of "{first}" was read as data. Name the columns.',
     )

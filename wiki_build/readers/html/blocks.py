@@ -13,7 +13,7 @@ from wiki_build.readers.html.parsing import TOO_DEEP
 from wiki_build.readers.html.tree import BLOCKS, HEADINGS, LISTS, Element, anchors_of, text_of
 from wiki_build.readers.interface import UnreadableError
 from wiki_build.text.language import one_line
-from wiki_build.text.markup import code_span, escape
+from wiki_build.text.markup import code_span, escape, fenced
 
 # Of lists, quotes and tables. The Markdown reader follows a few more.
 MAX_NESTING = 40
@@ -117,7 +117,7 @@ def _structure(element: Element, place: Place) -> list[Block]:
         code = "".join(element.itertext())
         if place.is_one_line:
             return [Block(code_span(line.strip())) for line in code.split("\n") if line.strip()]
-        return [Block(markup.fenced(code, element.get("lang", "")), "code")] * bool(code.strip())
+        return [Block(fenced(code, element.get("lang", "")), "code")] * bool(code.strip())
     if element.tag in HEADINGS:
         return _heading(element, place)
     if element.tag == "table":

@@ -7,13 +7,11 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from urllib.parse import quote
 
-from wiki_build.readers.pdf.model import WIDE, Span, text_of
+from wiki_build.readers.pdf.model import WIDE, WIDE_STOP, Span, text_of
 from wiki_build.text.markup import code_span, escape
 from wiki_build.text.words import commonness
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
-_WIDE = re.compile(f"[{WIDE}]")
-_WIDE_STOP = re.compile("[\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f]")
 _RAISED = str.maketrans("0123456789+-−()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾ⁿ")
 _LEADER = re.compile(r" ?(?:\. ?){6,}")
 _LISTED = 2.6
@@ -66,9 +64,9 @@ def _line_end(last: Span, before: str, line: Sequence[Span], spelling: Spelling)
         is_break = start and end and not is_address and spelling.is_one_word(start[0], end[0])
         return last.text[:-1] if is_break else last.text
     ends = before[-1] + after[0]
-    if _WIDE_STOP.search(ends) or len(_WIDE.findall(ends)) == 2:
+    if WIDE_STOP.search(ends) or len(WIDE.findall(ends)) == 2:
         return last.text
-    if _WIDE.search(ends) and re.search("[“”‘’]", ends):
+    if WIDE.search(ends) and re.search("[“”‘’]", ends):
         return last.text
     if re.search(r"://\S*[/._=?&#]$|https?:$", before[-200:]):
         is_one_link = last.link and last.link == line[0].link

@@ -11,13 +11,15 @@ from typing import Literal, NamedTuple
 from wiki_build.text.language import UNSPACED
 
 # Written without spaces: the characters, and their full-width punctuation.
-WIDE = f"{UNSPACED}\u2e80-\u2fdf\u3001-\u303f\uff01-\uff60"
+WIDE_LETTERS = f"{UNSPACED}\u2e80-\u2fdf\u3001-\u303f\uff01-\uff60"
+WIDE = re.compile(f"[{WIDE_LETTERS}]")
+WIDE_STOP = re.compile("[\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f]")
 UNKNOWN = "\ufffd"
 CAPTION = re.compile(
     r"(?:Table|Figure|Fig\.|Listing|[表图]) ?[A-Z]?[\d.-]*\d(?:[.:：]| [A-Z]|$| [^ -~])"
 )
 _OPENS_WORDS = re.compile(r"""(?:^|\s)(?://|#|/?\*|--|;|<!--)|^[$%] |["'`=]$|>$""")
-_NOT_WIDE = re.compile(f"[^\\s{WIDE}]")
+_NOT_WIDE = re.compile(f"[^\\s{WIDE_LETTERS}]")
 _SENTENCE_END = re.compile(r"[.!?:。！？：…][\"'”’)）」\]]*$")
 
 

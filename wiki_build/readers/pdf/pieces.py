@@ -7,14 +7,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from wiki_build.readers.pdf.model import UNKNOWN, WIDE, Box, Font, Piece, Span, usual_size
+from wiki_build.readers.pdf.model import (
+    UNKNOWN,
+    WIDE,
+    WIDE_STOP,
+    Box,
+    Font,
+    Piece,
+    Span,
+    usual_size,
+)
 from wiki_build.readers.pdf.words import Word
 
 # In font sizes. The gap between columns is 1 or more.
 _WIDEST_SPACE, _NARROWEST_SPACE = 0.8, 0.18
 _STRIP = 20
-_WIDE = re.compile(f"[{WIDE}]")
-_WIDE_STOP = re.compile("[\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f]")
 # Ligatures, and radicals and compatibility ideographs, which look like the usual characters.
 _VARIANT = re.compile("[\ufb00-\ufb06\u2e80-\u2fdf\uf900-\ufaff\U0002f800-\U0002fa1f]")
 _REPLACED = str.maketrans(
@@ -121,7 +128,7 @@ def _piece(words: list[Word], overlay: Overlay, order: int) -> Piece:
     for word in words:
         font, size, _ = word.style
         between = _between(last, word, overlay) if last else ""
-        if last and not first_word_end and (between == " " or _WIDE.match(word.text)):
+        if last and not first_word_end and (between == " " or WIDE.match(word.text)):
             first_word_end = last.right
         is_raised = size < 0.9 * largest.style.size and largest.y - word.y > 0.2 * size
         span = Span(word.text, font, size, overlay.link_at(word), is_raised, word.is_unmapped)
@@ -143,7 +150,7 @@ def _piece(words: list[Word], overlay: Overlay, order: int) -> Piece:
         left = bullet.left
     right = max(left, *(word.right for word in words))
     width = (first_word_end or right) - left
-    if _WIDE.match(words[0].text):
+    if WIDE.match(words[0].text):
         width = 2 * size
     return Piece(spans, left, right, main.y, size, width, order)
 
@@ -159,9 +166,9 @@ def _between(last: Word, word: Word, overlay: Overlay) -> str:
     if overlay.has_underscore(last, word):
         return "_"
     ends = last.text[-1] + word.text[0]
-    if not ends.isascii() and (wide := len(_WIDE.findall(ends))):
+    if not ends.isascii() and (wide := len(WIDE.findall(ends))):
         # Justifying spreads Chinese characters apart.
-        if wide == 2 or _WIDE_STOP.search(ends):
+        if wide == 2 or WIDE_STOP.search(ends):
             return " " if word.follows_space and gap > 0.2 and wide == 2 else ""
         return " " if word.follows_space else ""
     return " "

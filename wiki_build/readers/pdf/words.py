@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 import pypdfium2.raw as pdfium
 
 from wiki_build.readers.pdf.fonts import font_named
-from wiki_build.readers.pdf.model import WIDE, Box, Font
+from wiki_build.readers.pdf.model import WIDE_LETTERS, Box, Font
 
 # Fonts mostly change between these. PDFium gives a hyphen that ends a line as U+FFFE or U+0002.
-_TOKEN = re.compile(rf"[{WIDE}]+|[^\W{WIDE}]+|[\ud800-\udbff][\udc00-\udfff]|([^ \t\r\n])\1*")
+_TOKEN = re.compile(
+    rf"[{WIDE_LETTERS}]+|[^\W{WIDE_LETTERS}]+|[\ud800-\udbff][\udc00-\udfff]|([^ \t\r\n])\1*"
+)
 _SKEW = 8
 _OUTLINED = pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE
 

@@ -12,6 +12,7 @@ from wiki_build.readers.pdf.inline import Spelling, markdown_of, plain_text_of, 
 from wiki_build.readers.pdf.lists import without_start
 from wiki_build.readers.pdf.model import Block, Line, Piece
 from wiki_build.text.language import has_unspaced_script
+from wiki_build.text.markup import fenced
 
 _DEEPEST_INDENT = 120
 
@@ -33,7 +34,7 @@ def written(blocks: Sequence[Block], spelling: Spelling) -> Iterator[str]:
             marks = (span.footnote for line in block.lines for span in line.spans)
             yield "".join(f"[^{mark}]" for mark in marks if mark)
         elif block.kind == "code":
-            yield markup.fenced(_code(block.lines))
+            yield fenced(_code(block.lines))
         elif block.kind == "table":
             header, *rows = ([_inline(cell, spelling) for cell in row] for row in block.rows)
             yield from (table for _, table in markup.tables(header, rows))

@@ -15,6 +15,7 @@ from wiki_build.readers.interface import Converted, UnreadableError
 from wiki_build.readers.pptx.shapes import shape_blocks, shapes_in
 from wiki_build.readers.pptx.text import placeholder_type, text_blocks
 from wiki_build.text.language import detect_language, one_line, size
+from wiki_build.text.phrases import counted
 
 _LONGEST_TITLE = 120
 # A shorter title over nothing only opens a section.
@@ -41,7 +42,7 @@ def convert(data: bytes) -> Converted:
             lost["hidden slide"] += 1
         elif (found := _read(number, slide, lost)).title or found.blocks:
             slides.append(found)
-    left_out = [markup.counted(count, noun) for noun, count in sorted(lost.items())]
+    left_out = [counted(count, noun) for noun, count in sorted(lost.items())]
     left_out += ["its comments"] * any(name.startswith("ppt/comments/") for name in names)
     warnings = (f"was read without {', '.join(left_out)}",) if left_out else ()
     if not any(slide.blocks for slide in slides):

@@ -10,7 +10,7 @@ from lxml import etree
 from wiki_build.readers import markup
 from wiki_build.readers.docx.equations import tex_of
 from wiki_build.text.language import one_line
-from wiki_build.text.markup import code_span, escape
+from wiki_build.text.markup import code_span, escape, fenced
 
 _LINK = "{*}rPr/{*}hlinkClick"
 RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
@@ -33,7 +33,7 @@ def text_blocks(shape: Any) -> Iterator[str]:
         if kind == "list":
             yield nested_list([(_level(p), _marker(p, "- "), inline(p, shape.part)) for p in run])
         elif kind == "code":
-            yield markup.fenced("\n".join(map(plain, run)))
+            yield fenced("\n".join(map(plain, run)))
         else:
             for paragraph in run:
                 # One line break is most often there for the layout, but two part paragraphs.

@@ -8,6 +8,7 @@ from wiki_build.readers.rst.blocks import blocks_of
 from wiki_build.readers.rst.directives import Elsewhere
 from wiki_build.readers.rst.parsing import is_unparsed, parse
 from wiki_build.sources.decode import decode, guess_warnings
+from wiki_build.text.phrases import counted
 
 
 def convert(data: bytes) -> Converted:
@@ -20,10 +21,10 @@ def convert(data: bytes) -> Converted:
         return Converted("", why_empty=why if elsewhere else "has no text but headings or comments")
     warnings = list(guess_warnings(guess))
     if elsewhere:
-        count = markup.counted(len(elsewhere), "directive")
+        count = counted(len(elsewhere), "directive")
         warnings.append(f"has {count} whose content was left out ({names})")
     if faults := list(tree.findall(is_unparsed)):
-        count = markup.counted(len(faults), "malformed block")
+        count = counted(len(faults), "malformed block")
         warnings.append(f"has {count}, kept as written (first at line {faults[0].get('line', 1)})")
     return Converted(markup.document(blocks_of(tree, 1)), tuple(warnings))
 

@@ -11,7 +11,7 @@ from wiki_build.readers.rst.directives import Description
 from wiki_build.readers.rst.inline import bold, footnote_mark, inline, prose
 from wiki_build.readers.rst.parsing import is_unparsed
 from wiki_build.readers.rst.tables import table_blocks
-from wiki_build.text.markup import code_span, escape
+from wiki_build.text.markup import code_span, escape, fenced
 
 # The level inside a list or a quote, where no heading may stand.
 _NESTED = 0
@@ -43,7 +43,7 @@ def _blocks(node: nodes.Element, level: int) -> Iterator[str]:
             yield markup.as_prose(bold(node.children))
         case "literal_block" | "doctest_block":
             language = "pycon" if node.tagname == "doctest_block" else node.get("language", "")
-            yield markup.fenced(node.astext(), language)
+            yield fenced(node.astext(), language)
         case "math_block":
             formulas = re.split(r"\n\s*\n", node.astext().strip())
             yield from (f"$$\n{formula}\n$$" for formula in formulas if formula)
@@ -148,5 +148,5 @@ def _unparsed(source: str, level: int) -> str:
     """Most often a title that is underlined out of turn."""
     title = re.fullmatch(r"(?:(\W)\1+\n)?(.*\w.*)\n(\W)\3+", source)
     if title is None:
-        return markup.fenced(source)
+        return fenced(source)
     return markup.heading(level, title[2]) if level else f"**{escape(title[2].strip())}**"

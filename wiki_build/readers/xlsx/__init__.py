@@ -14,6 +14,7 @@ from wiki_build.readers.grids.layout import Table, tables_in
 from wiki_build.readers.grids.writing import grid_blocks, header_warnings
 from wiki_build.readers.interface import Converted, UnreadableError
 from wiki_build.readers.xlsx.sheets import Tally, grid_of
+from wiki_build.text.phrases import counted
 
 _DEFAULT_NAME = re.compile(r"(sheet|tabelle|feuil|hoja|工作表) ?\d*", re.IGNORECASE)
 _NOT_READ = {
@@ -34,7 +35,7 @@ def convert(data: bytes) -> Converted:
     sheets = [(name, tables) for name, tables in found if tables]
 
     left_out = [
-        markup.counted(count, noun)
+        counted(count, noun)
         for noun, count in (
             ("hidden sheet", len(book.worksheets) - len(visible)),
             ("hidden column", tally.hidden_columns),
@@ -50,7 +51,7 @@ def convert(data: bytes) -> Converted:
     if not sheets:
         return Converted("", tuple(warnings), "has no values on a visible sheet")
     if tally.hidden_rows:
-        count = markup.counted(tally.hidden_rows, "hidden or filtered row")
+        count = counted(tally.hidden_rows, "hidden or filtered row")
         warnings.append(f"was read with its {count}. Delete any that must not be published.")
     warnings += _formula_warnings(tally)
     warnings += header_warnings([table for _, tables in sheets for table in tables])
@@ -74,7 +75,7 @@ def _blocks(name: str, tables: Sequence[Table], *, is_sole: bool) -> Iterator[st
 def _formula_warnings(tally: Tally) -> list[str]:
     fix = "Open it in a spreadsheet program, recalculate it and save it."
     if tally.unsaved:
-        count = markup.counted(tally.unsaved, "formula")
+        count = counted(tally.unsaved, "formula")
         return [f"has {count} with no saved result, shown as written. {fix}"]
     # Some programs that calculate nothing save 0 as each result.
     return [f"has 0 as the result of every formula. {fix}"] * (tally.zeros == tally.formulas > 0)
