@@ -26,6 +26,8 @@ class Verdict(Struct):
     differences: list[str]
     # For each difference, the first thing found wrong with it.
     reasons: dict[str, str]
+    # Those that no build will mend, since it would have to write over a person's words.
+    left_alone: list[str] = []
 
 
 def verify(project: Project) -> Verdict:
@@ -39,7 +41,8 @@ def verify(project: Project) -> Verdict:
         derive(build, Rules() if has_holds else None)
         build.files[LOG] = render_log(ledger.log.all().values())
         reasons = _search_differences(build) | _stored_differences(build) | _file_differences(build)
-    return Verdict(not reasons, sorted(reasons), dict(sorted(reasons.items())))
+    left_alone = sorted(reasons.keys() & build.not_ours)
+    return Verdict(not reasons, sorted(reasons), dict(sorted(reasons.items())), left_alone)
 
 
 def _file_differences(build: Build) -> dict[str, str]:

@@ -62,6 +62,10 @@ def test_an_edited_copy_is_kept_and_reported(folder):
     folder.edit("prices.csv", "9", "10")
     assert folder.build().pages.held == [COPY]
     assert "My Oolong" in folder.text(COPY)
+    advice = folder.run("verify").stdout
+    assert f"No build writes over {COPY}." in advice and "--force" not in advice
+    folder.file(COPY).unlink()
+    assert folder.build().ok and folder.differences() == {}
 
 
 def test_a_source_that_turns_unreadable_keeps_its_pages_and_its_copy(folder):

@@ -49,6 +49,12 @@ def test_a_decision_is_answered_with_its_reason_and_a_reversal_changes_the_answe
     assert all(line in after for line in before.split("\n"))
     assert harbour.fields(OLD_PAGE)["tags"] == ["superseded"]
     assert harbour.fields(OLD_PAGE)["summary"].startswith("Superseded on")
+    rows = [
+        row for row in harbour.text("concepts/night-ferry.md").split("\n") if "decisions/" in row
+    ]
+    (old,) = (row for row in rows if "; superseded, and no longer in force" in row)
+    assert OLD_PAGE in old
+    assert not any(f"“{name}”" in harbour.everything() for name in ("Reasons", "Rejected options"))
     for question in (WHY, "Does the night ferry run on diesel?", "Why not batteries?"):
         said = harbour.json("ask", question)["answer"].split("\n\n")
         assert "from diesel to batteries" in said[0]

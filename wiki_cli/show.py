@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from wiki_build.publishing.log import verdict_line
 from wiki_build.sources.scan import waits
 from wiki_build.text.language import CONTROL
-from wiki_build.text.phrases import counted
+from wiki_build.text.phrases import counted, listed
 from wiki_cli import show_timetable
 
 if TYPE_CHECKING:
@@ -152,9 +152,17 @@ def verdict(result: Verdict) -> str:
     if result.ok:
         return "The wiki is exactly what a full rebuild gives."
     lines = _listing("Differences", [f"{p}: {why}" for p, why in result.reasons.items()], None)
-    return "\n".join(
-        [*lines, "`wiki build` takes in changed sources; `wiki build --force` derives all again."]
-    )
+    if result.left_alone:
+        lines.append(
+            f"No build writes over {listed(result.left_alone, 'en')}. Move your words to a source "
+            "or a page, delete what you edited, and run `wiki build`."
+        )
+    if len(result.left_alone) < len(result.differences):
+        lines.append(
+            "`wiki build` takes in changed sources and edited pages; `wiki build --force` derives "
+            "all again."
+        )
+    return "\n".join(lines)
 
 
 def _changes(

@@ -41,7 +41,8 @@ def reason_to(basis: Basis, words: Sequence[str], here: Profile, there: Profile)
         return _in_code(basis, words, here, there, is_back=False)
     if basis in ("name", "similar") and words:
         text = phrase("also discusses {words}", here.language, words=_list(words, here))
-        return _spaced(text + ("" if len(words) > 1 else _coverage(here, there, words)))
+        says_enough = len(words) > 1 and not there.is_superseded
+        return _spaced(text + ("" if says_enough else _coverage(here, there, words)))
     opening = _OPENINGS[basis]
     if basis == "parent" and here.code == "class" and there.code == "module":
         opening = "the module that defines this class"
@@ -94,6 +95,8 @@ def _adds_to_title(label: str, title: str) -> bool:
 
 def _coverage(here: Profile, there: Profile, said: Sequence[str]) -> str:
     """What a reader will find there, beyond what the title and the reason have said."""
+    if there.is_superseded:
+        return phrase("; superseded, and no longer in force", here.language)
     headings = [
         heading for heading in dict.fromkeys(there.headings) if size(heading) <= _LABEL_SIZE
     ]

@@ -19,6 +19,16 @@ _MOST_TERMS = 12
 _TERM_SIZE = 36
 _CODE_NAME = re.compile(r"`[<@#$]?[A-Za-z_][\w:.!/-]{1,30}(\(\)|<\w+>|>)?`")
 _NOT_A_NOUN = re.compile(r"(ed|ly|ing|ful|ous|ive|able)$")
+# Every record of a decision or of experience has these sections, whatever it is about.
+_FRAME = re.compile(
+    r"decision|status|reasons?|reasoning|rationale|consequences|alternatives( considered)?"
+    r"|rejected options|exact words|scenario|cause of failure|verification|correction to a skill"
+    r"|决定|状态|原因|理由|后果|否决的方案|原话|适用场景|失败原因|参数|验证方法|对技能的修正"
+    r"|(added on|补充于) [\d-]+",
+    re.IGNORECASE,
+)
+# The notice that a reversal puts first on the old decision.
+_SUPERSEDED = re.compile(r"Superseded on [\d-]{10} by |已于 [\d-]{10} 被.+取代。")
 
 
 class Profile(Struct, frozen=True):
@@ -36,6 +46,7 @@ class Profile(Struct, frozen=True):
     # Words that may be names, but only begin a sentence here.
     openers: tuple[str, ...] = ()
     code: CodeKind = ""
+    is_superseded: bool = False
 
 
 def term_key(term: str) -> str:
@@ -75,7 +86,7 @@ def profile_of(page: Wording) -> Profile:
         headings=tuple(
             tidy(text)
             for text in page.texts("heading")
-            if not (text.startswith("_") if page.code else is_generic(text))
+            if not (text.startswith("_") if page.code else _is_frame(text))
         ),
         terms=tuple(terms),
         highlights=tuple(
@@ -86,7 +97,12 @@ def profile_of(page: Wording) -> Profile:
         names=tuple(sorted({*filter(is_distinctive, code), *proper})),
         openers=tuple(sorted(openers(prose) - proper)),
         code=page.code,
+        is_superseded=bool(_SUPERSEDED.match(prose)),
     )
+
+
+def _is_frame(heading: str) -> bool:
+    return is_generic(heading) or bool(_FRAME.fullmatch(tidy(heading)))
 
 
 def _score(term: str, count: int) -> float:
