@@ -1,12 +1,15 @@
 """The rows of the ledger. Fields are stored by name: add one only with a default."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Raw, Struct, field
 from msgspec.structs import astuple
 
 
-class Problem(Struct, frozen=True, order=True):
+# No Struct, since results that hold it are described by the HTTP API's schema.
+@dataclass(frozen=True, order=True)
+class Problem:
     path: str
     reason: str
 
