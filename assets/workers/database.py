@@ -1,11 +1,11 @@
 """The database that a build shares with its workers."""
 
 import os
-from importlib.util import find_spec
 from typing import Any
 
 import sqlalchemy as sql
 
+from wiki_build import extras
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.settings.workers import DATABASE_VARIABLE
 
@@ -23,11 +23,8 @@ _NETWORK: dict[str, Any] = {
 
 def cluster_url() -> str:
     """From the environment, with the driver that the extra installs."""
-    if not (find_spec("dagster_celery") and find_spec("dagster_postgres")):
-        raise UsageError(
-            "Celery workers need the extra `cluster`. In wiki-build's folder, run: "
-            "pip install --constraint constraints.txt '.[cluster]'"
-        )
+    if not extras.is_installed("cluster"):
+        raise UsageError(f"Work on several machines {extras.needs('cluster')}")
     try:
         url = sql.make_url(os.environ.get(DATABASE_VARIABLE, ""))
     except (sql.exc.ArgumentError, ValueError):

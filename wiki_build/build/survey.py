@@ -8,6 +8,7 @@ from typing import Literal
 
 from wiki_build.build.report import PageReport, Report, SourceReport
 from wiki_build.errors import WikiError
+from wiki_build.extras import has_arrived
 from wiki_build.hashing import code_version, digest_value
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import Generation, Problem
@@ -142,6 +143,7 @@ def _is_as_left(project: Project, survey: Survey, inputs: str) -> bool:
         and published.outputs == digest_value(survey.wiki_files)
         and published.search_files == survey.search_files
         and all(is_file(project, path) == was for path, was in published.probes.items())
+        and not any(has_arrived(problem.reason) for problem in published.failed)
     )
 
 

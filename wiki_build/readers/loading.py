@@ -4,6 +4,7 @@ import importlib
 import posixpath
 from dataclasses import dataclass
 
+from wiki_build import extras
 from wiki_build.documents.model import Document
 from wiki_build.documents.reader import read_document
 from wiki_build.project import Project
@@ -19,6 +20,7 @@ from wiki_build.text.language import TERMINAL_ESCAPE
 from wiki_build.text.secrets import masked
 
 _LONGEST_NAME = 255
+_OFFICE = ("docx", "pptx", "xlsx")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ def load_text(path: str, data: bytes, limits: ReadingSettings) -> Loaded:
         raise UnreadableError("has a name too long for its Markdown copy. Shorten it.")
     if not data.strip():
         return Loaded("")
+    if format_of(path) in _OFFICE and not extras.is_installed("office"):
+        raise UnreadableError(extras.needs("office"))
     return isolated(limits.seconds_for(len(data)), converted, format_of(path), data)
 
 

@@ -10,8 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
-import zstandard
-
+from wiki_build import extras
 from wiki_build.ledger.records import Problem
 from wiki_build.mining.formats import chatgpt, claude, claude_code, codex, hermes
 from wiki_build.mining.formats.interface import (
@@ -33,7 +32,8 @@ _ZIP, _ZSTANDARD = b"PK", b"\x28\xb5\x2f\xfd"
 _MOST_STRANGE = 200
 # An export may come as archives in an archive.
 _MOST_NESTED = 2
-_DAMAGE = (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, EOFError, NotImplementedError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+_DAMAGED = "is damaged ({}). Download or copy it again."
 _NOT_OURS = (
     "holds no conversations of ChatGPT, Claude, Claude Code, Codex or Hermes. Name an export's "
     "ZIP or its conversations.json, a log, or a state.db."
@@ -59,7 +59,7 @@ def _guarded(
     except UnreadableChatsError as error:
         yield Problem(str(file), str(error))
     except _DAMAGE as error:
-        yield Problem(str(file), f"is damaged ({error}). Download or copy it again.")
+        yield Problem(str(file), _DAMAGED.format(error))
     except OSError as error:
         yield Problem(str(file), f"cannot be read: {error.strerror or error}. Check the file.")
 
@@ -73,9 +73,7 @@ def _read(
     elif head.startswith(_ZIP) and depth < _MOST_NESTED:
         yield from _archive(stream, file, oddities, depth + 1)
     elif head.startswith(_ZSTANDARD) and depth < _MOST_NESTED:
-        unpacked = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
-        plain = io.BufferedReader(cast(io.RawIOBase, unpacked))
-        yield from _read(plain, file, oddities, is_expected, _MOST_NESTED)
+        yield from _packed(stream, file, oddities, is_expected)
     elif head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise NotChatsError("is saved as UTF-16. Name the file as the tool wrote it.")
     elif head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
@@ -84,6 +82,19 @@ def _read(
         yield _log(stream, file, oddities)
     else:
         raise NotChatsError(_NOT_OURS)
+
+
+def _packed(stream: IO[bytes], file: Path, oddities: Oddities, is_expected: bool) -> Found:
+    if not extras.is_installed("codex"):
+        raise UnreadableChatsError(extras.needs("codex"))
+    import zstandard
+
+    unpacked = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
+    plain = io.BufferedReader(cast(io.RawIOBase, unpacked))
+    try:
+        yield from _read(plain, file, oddities, is_expected, _MOST_NESTED)
+    except zstandard.ZstdError as error:
+        raise UnreadableChatsError(_DAMAGED.format(error)) from error
 
 
 def _archive(stream: IO[bytes], file: Path, oddities: Oddities, depth: int) -> Found:

@@ -1,0 +1,49 @@
+"""The optional groups of libraries, and what to say when one is missing."""
+
+import shlex
+import sys
+from importlib.util import find_spec
+
+# As in pyproject.toml: each requirement, by the module that it brings.
+EXTRAS = {
+    "office": {
+        "defusedxml": "defusedxml>=0.7",
+        "mammoth": "mammoth>=1.11",
+        "openpyxl": "openpyxl>=3.1,<3.2",
+        "pptx": "python-pptx>=1",
+    },
+    "codex": {"zstandard": "zstandard>=0.25"},
+    "cluster": {
+        "celery": "celery>=5.5",
+        "dagster_celery": "dagster-celery==0.29.27",
+        "dagster_postgres": "dagster-postgres==0.29.27",
+    },
+}
+
+
+def is_installed(extra: str) -> bool:
+    return all(map(find_spec, EXTRAS[extra]))
+
+
+def needs(extra: str) -> str:
+    """Follows the name of what cannot be done without it."""
+    # The libraries by name, since the wheel or the clone that this came from may be gone.
+    words = [sys.executable, "-m", "pip", "install"]
+    if not find_spec("pip"):
+        words = ["uv", "pip", "install", "--python", sys.executable]
+    return f"{_cause(extra)} Run: {' '.join(map(_quoted, [*words, *EXTRAS[extra].values()]))}"
+
+
+def has_arrived(reason: str) -> bool:
+    """Whether the reason is one that `needs` gave, and holds no longer."""
+    return any(reason.startswith(_cause(extra)) and is_installed(extra) for extra in EXTRAS)
+
+
+def _cause(extra: str) -> str:
+    return f"needs wiki-build's extra `{extra}`, which is not installed."
+
+
+def _quoted(word: str) -> str:
+    if sys.platform == "win32":
+        return f'"{word}"' if set(word) & set(" <>,&") else word
+    return shlex.quote(word)
