@@ -1,7 +1,6 @@
 """Dagster's web server and daemon, on one project."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -21,6 +20,7 @@ from wiki_build.errors import UsageError, WikiError
 from wiki_build.hashing import digest_value
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger
+from wiki_build.processes import OWN_GROUP, kill_group
 from wiki_build.project import Project
 
 HOST = "127.0.0.1"
@@ -93,9 +93,9 @@ class Services:
             self._spawn("code server", "dagster", "code-server", "start", *where, *what)
             self._await(port)
             build = {"grpc_server": {"host": HOST, "port": port, "location_name": "build"}}
-            (file := project.dagster_home / "daemon.yaml").write_text(_workspace(build))
+            (file := project.dagster_home / "daemon.yaml").write_bytes(_workspace(build))
             self._spawn("daemon", "dagster._daemon", "run", "--workspace", str(file))
-        self._workspace.write_text(_workspace(build, self._module("catalog", "assets.catalog")))
+        self._workspace.write_bytes(_workspace(build, self._module("catalog", "assets.catalog")))
         where = ("--host", HOST, "--port", str(self._port), "--workspace", str(self._workspace))
         self._spawn("web server", "dagster_webserver", *where, "--code-server-log-level", "warning")
         self._await(self._port)
@@ -147,7 +147,7 @@ class Services:
                 stdout=log,
                 stderr=log,
                 # Ctrl-C comes to us alone, and we stop them with all that they have started.
-                start_new_session=True,
+                **OWN_GROUP,
             )
 
     def _await(self, port: int) -> None:
@@ -175,15 +175,14 @@ class Services:
         for process in processes:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(max(0, end - time.monotonic()))
-            with suppress(OSError, AttributeError):  # Windows has no groups to kill.
-                os.killpg(process.pid, signal.SIGKILL)
+            kill_group(process.pid)
             process.kill()
             process.wait()
         self._workspace.unlink(missing_ok=True)
 
 
-def _workspace(*locations: dict[str, Any]) -> str:
-    return yaml.safe_dump({"load_from": list(locations)})
+def _workspace(*locations: dict[str, Any]) -> bytes:
+    return yaml.safe_dump({"load_from": list(locations)}).encode()
 
 
 def _free_port() -> int:

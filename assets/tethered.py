@@ -7,16 +7,17 @@ import sys
 import threading
 import time
 
+from wiki_build.processes import kill_group
+
 _STOP_SECONDS = 15
 
 
 def _stop_with_parent() -> None:
     os.read(0, 1)
-    if not hasattr(os, "killpg"):
-        os._exit(0)
-    os.killpg(0, signal.SIGINT)
-    time.sleep(_STOP_SECONDS)
-    os.killpg(0, signal.SIGKILL)
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGINT)
+        time.sleep(_STOP_SECONDS)
+    kill_group(os.getpid())
 
 
 if __name__ == "__main__":

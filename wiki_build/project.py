@@ -97,4 +97,7 @@ class Project:
         # "~draft" may be a name, and no user's home.
         with suppress(RuntimeError, ValueError):
             path = path.expanduser()
-        return Path(os.path.relpath(self.root / path, self.root)).as_posix()
+        try:
+            return Path(os.path.relpath(self.root / path, self.root)).as_posix()
+        except ValueError:  # On Windows, no relative path leads to another drive.
+            return path.as_posix()

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from serve.protocol import DEFAULT_PORT, LOOPBACK
+from wiki_build.errors import UsageError
 from wiki_build.project import Project
 
 _UI_PORT = 3000
@@ -71,6 +72,10 @@ def ui(root: Path, port: int, browse: bool | None) -> None:
 def _print_service(project: Project, options: list[str]) -> None:
     from wiki_build.unattended.service import service_file
 
+    if sys.platform == "win32":
+        raise UsageError(
+            "Windows has neither systemd nor launchd. Have the Task Scheduler start `wiki up`."
+        )
     command = [sys.executable, "-P", "-m", "wiki_cli", "-C", str(project.root), "up", *options]
     found = service_file(project, command, "launchd" if sys.platform == "darwin" else "systemd")
     click.echo(found.text, nl=False)

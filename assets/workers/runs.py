@@ -5,7 +5,6 @@ ended from outside. It ends with its standard input, and so also when the build 
 """
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -19,6 +18,7 @@ from dagster._core.instance.ref import InstanceRef
 
 from assets.workers.job import BOX_TAG, mailbox_named, portable_job
 from wiki_build.errors import WikiError
+from wiki_build.processes import OWN_GROUP, kill_group
 
 
 class Launch(msgspec.Struct):
@@ -47,8 +47,8 @@ class WorkRun:
                 stderr=log,
                 cwd=folder,
                 env=os.environ | variables,
-                start_new_session=True,
                 bufsize=0,
+                **OWN_GROUP,
             )
         self._tell(launch)
 
@@ -70,20 +70,13 @@ class WorkRun:
         try:
             self._process.wait(seconds)
         except subprocess.TimeoutExpired:
-            _kill_with_steps(self._process.pid)
+            kill_group(self._process.pid)
             self._process.wait()
 
     def _tell(self, message: Launch | Ending) -> None:
         assert self._process.stdin
-        with suppress(BrokenPipeError):
+        with suppress(OSError):  # On Windows a closed pipe is an invalid argument.
             self._process.stdin.write(msgspec.json.encode(message) + b"\n")
-
-
-def _kill_with_steps(process: int) -> None:
-    if sys.platform == "win32":
-        os.kill(process, signal.SIGTERM)
-    else:
-        os.killpg(process, signal.SIGKILL)
 
 
 def _execute(launch: Launch, instance: dg.DagsterInstance) -> None:
@@ -113,7 +106,7 @@ def _end_with_the_build(launch: Launch, instance: dg.DagsterInstance) -> None:
             elif not run.is_finished:
                 instance.report_run_canceled(run, "The build has ended.")
     finally:
-        _kill_with_steps(os.getpid())
+        kill_group(os.getpid())
 
 
 def _main() -> None:

@@ -61,7 +61,7 @@ class Command:
 
     def _program(self) -> Path:
         name = self._settings.command[0]
-        if found := shutil.which(Path(name).expanduser()):
+        if found := shutil.which(str(Path(name).expanduser())):
             return Path(found).absolute()
         fix = "Install it, or give `command` under [models] in wiki.toml its absolute path."
         raise Fault(Kind.REFUSED, "cannot be started", f"no program {name} was found", fix)

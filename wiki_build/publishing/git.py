@@ -4,10 +4,13 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from wiki_build.processes import OWN_GROUP, kill_group
 
 TIMEOUT = 120.0
 _TIME_TO_CLEAN_UP = 5
@@ -55,7 +58,7 @@ def run_git(folder: Path, *arguments: str, given: bytes = b"") -> Outcome:
                 stdout=stdout,
                 stderr=stderr,
                 env=_environment(),
-                start_new_session=True,
+                **OWN_GROUP,
             )
         except FileNotFoundError:
             raise GitError("git was not found. Install it, or set `git = false`.") from None
@@ -89,8 +92,9 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     if process.poll() is not None:
         return
     with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-        if hasattr(os, "killpg"):
+        if sys.platform != "win32":
             os.killpg(process.pid, signal.SIGTERM)
             process.wait(_TIME_TO_CLEAN_UP)
+    kill_group(process.pid)
     process.kill()
     process.wait()

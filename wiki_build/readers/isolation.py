@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable
 from typing import IO, Any, TypeVar
 
+from wiki_build.processes import OWN_GROUP
 from wiki_build.readers.interface import StoppedError, UnreadableError
 
 T = TypeVar("T")
@@ -67,7 +68,7 @@ def _running() -> "subprocess.Popen[bytes]":
             stderr=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             # Ctrl-C is for the build, which must not take it for a crash.
-            start_new_session=True,
+            **OWN_GROUP,
         )
     return _process
 
@@ -99,6 +100,8 @@ def _outcome(function: Callable[..., Any], arguments: tuple[object, ...]) -> obj
         return function(*arguments)
     except UnreadableError as error:
         return UnreadableError(str(error))
+    except ImportError as error:
+        return UnreadableError(f"needs a library that does not load ({error}). Install it again.")
     except RecursionError:
         return UnreadableError(f"is nested too deeply. {_FIX}")
     except MemoryError:
@@ -112,10 +115,11 @@ def _main() -> None:
     # What a library prints must not get among the outcomes.
     outcomes = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    with contextlib.suppress(ImportError, OSError, ValueError):
+    if sys.platform != "win32":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+        with contextlib.suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     _serve(sys.stdin.buffer, outcomes)
 
 

@@ -81,6 +81,11 @@ def source_folders(project: Project, published: Generation) -> tuple[str, ...]:
     else:
         folders = (DEFAULT_SOURCE_FOLDER,)
     for folder in folders:
+        if Path(folder).drive:
+            raise UsageError(
+                f"{SETTINGS_FILE}: {folder}/ is on another drive than the project, so no page "
+                "could link to it. Keep the project on that drive."
+            )
         if is_within(folder, WIKI_FOLDER):
             raise UsageError(
                 f"{SETTINGS_FILE}: {folder}/ is where the wiki is written, so it cannot be a "

@@ -2,10 +2,8 @@
 
 import os
 import shlex
-import signal
 import subprocess
 import tempfile
-from contextlib import suppress
 from typing import IO
 
 from msgspec.structs import replace
@@ -16,6 +14,7 @@ from wiki_build.build.report import Report
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text
 from wiki_build.ledger.records import NewsItem
+from wiki_build.processes import kill_group
 from wiki_build.project import SETTINGS_FILE, Project
 from wiki_build.settings.table import seconds
 from wiki_build.unattended.messages import changes_in_words
@@ -106,8 +105,7 @@ def _wait_for(script: subprocess.Popen[bytes], timeout: float) -> int:
     try:
         return script.wait(timeout)
     except BaseException:
-        with suppress(OSError, AttributeError):  # Windows has no groups to kill.
-            os.killpg(script.pid, signal.SIGKILL)
+        kill_group(script.pid)
         script.kill()
         script.wait()
         raise
