@@ -1,21 +1,23 @@
 """The project's Dagster instance, in `.wiki/dagster`."""
 
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
+import filelock
 import yaml
 
+from assets import storage
 from assets.workers.database import DAGSTER_STORAGE, check_cluster
 from wiki_build.build.assets import mark_all_unrecorded
-from wiki_build.errors import UsageError
+from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
 
 _CONFIG = "dagster.yaml"
+_STORAGE_KEYS = ("storage", "run_storage", "event_log_storage", "schedule_storage")
 DEFAULTS: dict[str, Any] = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},  # The newsletter dialog.
@@ -34,34 +36,75 @@ DEFAULTS: dict[str, Any] = {
 }
 
 
+class DiscardedStorageError(WikiError):
+    """Dagster's storage turned out to be damaged. A second try begins with a new one."""
+
+
 @contextmanager
-def open_instance(project: Project, ledger: Ledger) -> Iterator[dg.DagsterInstance]:
-    """The project's own `dagster.yaml`, if it has one, is laid over the defaults."""
-    home = project.dagster_home
+def open_instance(
+    project: Project, ledger: Ledger, *, thorough: bool = False
+) -> Iterator[dg.DagsterInstance]:
+    """The project's own `dagster.yaml`, if it has one, is laid over the defaults.
+
+    With `thorough`, the storage is read in full beforehand, for a caller that cannot try again.
+    """
     config = DEFAULTS | _own_config(project)
     if is_shared := project.settings.workers.executor == "celery":
         check_cluster()
         config.setdefault("storage", DAGSTER_STORAGE)
+    is_ours = _has_default_storage(config)
+    try:
+        # Or else one process would take for damage what another is still creating.
+        with filelock.FileLock(project.state / "dagster.lock"):
+            instance = _create(project, ledger, config, thorough=thorough)
+        with instance:
+            yield instance
+    except Exception as error:
+        if is_shared:
+            check_cluster()  # If the database has gone, that is the cause.
+        if is_ours and storage.comes_from_damage(error):
+            _discard(project, ledger)
+            raise DiscardedStorageError(
+                f"{project.dagster_home} was damaged, and has been cleared. Try again."
+            ) from error
+        raise
+
+
+def has_default_storage(project: Project) -> bool:
+    is_shared = project.settings.workers.executor == "celery"
+    return not is_shared and _has_default_storage(_own_config(project))
+
+
+def _has_default_storage(config: dict[str, Any]) -> bool:
+    return config.keys().isdisjoint(_STORAGE_KEYS)
+
+
+def _create(
+    project: Project, ledger: Ledger, config: dict[str, Any], *, thorough: bool
+) -> dg.DagsterInstance:
+    home = project.dagster_home
+    # Dagster would take a half-made database for one of an old release.
+    unfinished = project.state / "dagster.unfinished"
+    if _has_default_storage(config) and (
+        unfinished.exists() or not storage.is_sound(home, thorough=thorough)
+    ):
+        unfinished.touch()
+        _discard(project, ledger)
+    elif not _has_storage(home / _CONFIG, config.get("storage")):
+        mark_all_unrecorded(ledger)
     if "storage" not in config:
         config.setdefault("event_log_storage", _event_log(home))
-    if not _has_storage(home / _CONFIG, config.get("storage")):
-        mark_all_unrecorded(ledger)
     home.mkdir(parents=True, exist_ok=True)
     # In one step, since Dagster's own processes may be reading it.
-    staged = home / f"{_CONFIG}.{uuid.uuid4().hex}"
+    staged = home / f"{_CONFIG}.tmp"
     staged.write_text(yaml.safe_dump(config), encoding="utf-8")
     staged.replace(home / _CONFIG)
     try:
         instance = dg.DagsterInstance.from_config(str(home))
     except dg.DagsterInvalidConfigError as error:
         raise UsageError(f"{_CONFIG}: {error}\nCorrect it, or delete the file.") from error
-    try:
-        with instance:
-            yield instance
-    except Exception:
-        if is_shared:
-            check_cluster()  # If the database has gone, that is the cause.
-        raise
+    unfinished.unlink(missing_ok=True)
+    return instance
 
 
 def _event_log(home: Path) -> dict[str, Any]:
@@ -69,13 +112,19 @@ def _event_log(home: Path) -> dict[str, Any]:
     return {"module": "assets.event_log", "class": "EventLog", "config": folder}
 
 
-def _has_storage(file: Path, storage: object) -> bool:
+def _discard(project: Project, ledger: Ledger) -> None:
+    # First, so that no kill in between leaves an item that is thought to be recorded.
+    mark_all_unrecorded(ledger)
+    storage.discard(project.dagster_home)
+
+
+def _has_storage(file: Path, wanted: object) -> bool:
     """Whether the last run was recorded there too. Another storage knows no asset yet."""
     try:
         before = yaml.safe_load(file.read_bytes())
     except (FileNotFoundError, yaml.YAMLError):
         return False
-    return isinstance(before, dict) and before.get("storage") == storage
+    return isinstance(before, dict) and before.get("storage") == wanted
 
 
 def _own_config(project: Project) -> dict[str, Any]:

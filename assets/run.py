@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from assets.instance import open_instance
+from assets.instance import DiscardedStorageError, open_instance
 from assets.job import definitions
 from assets.requests import IN_PROCESS_TAG, fail_abandoned_runs, run_config
 from assets.session import Session
@@ -26,20 +26,28 @@ def run_build(
         project = Project.open(project.root, project.clock)
         if idle := report_if_idle(project, request):
             return idle
-        with (
-            open_ledger(project.ledger_file, write=True) as ledger,
-            open_instance(project, ledger) as instance,
-        ):
+        with open_ledger(project.ledger_file, write=True) as ledger:
             session = Session(project, ledger, progress)
-            fail_abandoned_runs(instance, IN_PROCESS_TAG)
             try:
-                definitions(session).resolve_job_def("build").execute_in_process(
-                    run_config=run_config(request) | _SILENT,
-                    tags={IN_PROCESS_TAG: "true"},
-                    instance=instance,
-                )
-            except dg.DagsterExecutionInterruptedError as error:
-                raise KeyboardInterrupt from error
+                _run(session, request)
+            except DiscardedStorageError:
+                # If the wiki was published, the second run only records it.
+                published = session.report
+                _run(session, request)
+                session.report = published or session.report
     assert session.report is not None
     session.report.health = summarise(project)
     return session.report
+
+
+def _run(session: Session, request: Request) -> None:
+    with open_instance(session.project, session.ledger) as instance:
+        fail_abandoned_runs(instance, IN_PROCESS_TAG)
+        try:
+            definitions(session).resolve_job_def("build").execute_in_process(
+                run_config=run_config(request) | _SILENT,
+                tags={IN_PROCESS_TAG: "true"},
+                instance=instance,
+            )
+        except dg.DagsterExecutionInterruptedError as error:
+            raise KeyboardInterrupt from error

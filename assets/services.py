@@ -70,7 +70,7 @@ class Services:
         project = self._project
         with (
             open_ledger(project.ledger_file, write=True) as ledger,
-            open_instance(project, ledger) as instance,
+            open_instance(project, ledger, thorough=True) as instance,
         ):
             if self._has_daemon:
                 fail_abandoned_runs(instance, JOB_TAG)

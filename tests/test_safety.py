@@ -1,15 +1,13 @@
-"""People's text is safe, bad input stops nothing else, and a crash is repaired."""
+"""People's text is safe, bad input stops nothing else, and a failed build leaves no harm."""
 
 import os
 import shutil
-import sqlite3
 import threading
 
 import pytest
 
 from tests.notes import KILN, TEA, THREE
 from wiki_build.ledger.lock import writer_lock
-from wiki_build.publishing.disk import WikiFolder
 
 PAGE = "concepts/kiln.md"
 
@@ -151,52 +149,6 @@ def test_a_second_build_refuses_or_waits(folder):
         assert not folder.file("index.md").exists()
     second.join()
     assert folder.titles() == ["Green tea"]
-
-
-@pytest.mark.parametrize("surviving_writes", range(7))
-def test_a_crash_while_publishing_is_repaired(built, monkeypatch, surviving_writes):
-    built.edit("kiln.md", "nine", "ten")
-    built.delete("tea.md")
-    built.write({"fleeting.md": "# Fleeting\n\nHere for one build only."})
-    write, count = WikiFolder.write, iter(range(surviving_writes))
-
-    def crash(*_):
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            WikiFolder, "write", lambda *a: (crash if next(count, None) is None else write)(*a)
-        )
-        patch.setattr("wiki_build.rebuilder.Rebuilder.commit", crash)
-        with pytest.raises(KeyboardInterrupt):
-            built.build()
-    assert "nine hours" in built.reader().search("glaze firing")[0].text
-    built.delete("fleeting.md")
-    report = built.build()
-    assert (report.ok, report.embedded, built.differences()) == (True, 0, {})
-    assert built.titles() == ["Bicycle", "Kiln"]
-    assert built.text("log.md").count("**Update**") == 1 + (surviving_writes >= 5)
-
-
-@pytest.mark.parametrize("part", [".wiki/cache", ".wiki/cache/search/1/passages.lance/data"])
-def test_the_search_index_is_rebuilt_for_free(built, part):
-    shutil.rmtree(built.root / part)
-    assert "Run `wiki build`" in built.json("search", "propane", status=1)["error"]
-    assert built.json("build")["embedded"] == 0
-    assert built.reader().search("propane")[0].path == PAGE
-
-
-def test_a_newer_or_damaged_ledger_is_refused_untouched(built):
-    file = built.project.ledger_file
-    with sqlite3.connect(file) as ledger:
-        ledger.execute("PRAGMA user_version = 999")
-    for content, message in (
-        (file.read_bytes(), "upgrade wiki-build"),
-        (b"junk" * 99, "is damaged"),
-    ):
-        file.write_bytes(content)
-        assert message in built.json("build", status=1)["error"]
-        assert file.read_bytes() == content
 
 
 def test_a_wiki_that_cannot_be_written_is_a_clear_error(folder):

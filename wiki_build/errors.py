@@ -1,5 +1,7 @@
 """Errors meant for users: each message names the thing, the cause and the fix."""
 
+from collections.abc import Iterator
+
 
 class WikiError(Exception):
     """Something failed."""
@@ -19,3 +21,12 @@ class NotFoundError(UsageError):
 
 class ForbiddenError(UsageError):
     """The caller's token does not allow it."""
+
+
+def causes_of(error: BaseException | None) -> Iterator[BaseException]:
+    """It, and each error that led to it."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__

@@ -11,6 +11,7 @@ from wiki_build.errors import UsageError
 from wiki_build.settings import Settings, load_settings
 
 SETTINGS_FILE = "wiki.toml"
+LEDGER_FILE = ".wiki/ledger.db"
 WIKI_FOLDER = "wiki"
 DEFAULT_SOURCE_FOLDER = "raw"
 EDITS_FOLDER = "notes/edits"
@@ -36,7 +37,7 @@ def enclosing_project(folder: Path) -> Path:
     folder = folder.resolve()
     if (folder / DEFAULT_SOURCE_FOLDER).is_dir():
         return folder
-    marks = (SETTINGS_FILE, ".wiki/ledger.db")
+    marks = (SETTINGS_FILE, LEDGER_FILE)
     return next(
         (f for f in (folder, *folder.parents) if any((f / m).is_file() for m in marks)), folder
     )
@@ -65,7 +66,11 @@ class Project:
 
     @property
     def ledger_file(self) -> Path:
-        return self.state / "ledger.db"
+        return self.root / LEDGER_FILE
+
+    @property
+    def backup_file(self) -> Path:
+        return self.state / "backups" / "ledger.db"
 
     @property
     def search_folder(self) -> Path:

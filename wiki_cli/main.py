@@ -10,7 +10,9 @@ import click
 import msgspec
 
 from wiki_build.errors import WikiError
-from wiki_build.project import Project, enclosing_project
+from wiki_build.full_disk import naming_a_full_disk
+from wiki_build.ledger.store import refuse_newer
+from wiki_build.project import LEDGER_FILE, Project, enclosing_project
 from wiki_cli import (
     adding,
     asking,
@@ -31,6 +33,7 @@ from wiki_cli import (
     show,
     tokens,
     unattended,
+    upkeep,
     working,
 )
 from wiki_cli.output import json_option, print_result, wants_json
@@ -41,10 +44,13 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # A newer ledger is refused before the command's own options are read.
+        has_json_option = "--json" in ctx.args
         try:
-            return super().invoke(ctx)
+            with naming_a_full_disk(ctx.params["root"] or Path.cwd()):
+                return super().invoke(ctx)
         except WikiError as error:
-            if wants_json():
+            if has_json_option or wants_json():
                 click.echo(msgspec.json.encode({"error": str(error)}).decode())
             click.echo(f"Error: {error}", err=True)
             ctx.exit(error.exit_status)
@@ -61,6 +67,7 @@ class _Commands(click.Group):
 def cli(ctx: click.Context, root: Path | None) -> None:
     """make for knowledge: compile documents into a linked, cited Markdown wiki."""
     ctx.obj = root or (Path() if ctx.invoked_subcommand == "init" else enclosing_project(Path()))
+    refuse_newer(ctx.obj / LEDGER_FILE)
 
 
 cli.add_command(setup.init)
@@ -129,6 +136,7 @@ for command in (
     building.split,
     building.rename,
     building.forget,
+    *upkeep.COMMANDS,
     setup.doctor,
     serving.serve,
     serving.mcp,

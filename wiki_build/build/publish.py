@@ -24,6 +24,7 @@ from wiki_build.build.targets import PAGE
 from wiki_build.build.unfinished import commit_queue
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text, digest_value
+from wiki_build.ledger.backups import renew_backup_if_due
 from wiki_build.ledger.records import Generation, Problem, ReviewItem, Usage
 from wiki_build.ledger.store import generation_key
 from wiki_build.publishing.disk import LOG
@@ -65,6 +66,7 @@ def publish(build: Build, gate: Gate) -> Report:
     if warning := commit_build(build.project, own_entry(build)):
         report.warnings.append(warning)
     renew_search_table(build)
+    report.warnings += renew_backup_if_due(build.project, build.ledger)
     return report
 
 

@@ -29,7 +29,7 @@ from wiki_build.pages.outline import Target
 from wiki_build.project import FEEDBACK_FOLDER, Project
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.publishing.index import natural_order
-from wiki_build.publishing.recovery import recover
+from wiki_build.publishing.recovery import missing_ledger, recover
 from wiki_build.rebuilder import Rebuilder
 from wiki_build.sources.note_kinds import is_kept_whole
 from wiki_build.sources.scan import is_within
@@ -129,7 +129,7 @@ class Build:
         self.files: dict[str, str] = {}
         self.skipped = list(self.survey.scan.skipped)
         self.failed = list(self.survey.scan.unreachable)
-        self.warnings: list[Problem] = []
+        self.warnings = missing_ledger(project, ledger, self.recovered)
         # People's edits by page id, and by file as they were read.
         self.stored_notes = {note.file: note for note in load_notes(project)}
         self.notes: dict[str, Note] = {}

@@ -93,15 +93,16 @@ def inputs_fingerprint(project: Project, survey: Survey) -> str:
 
 
 def folder_fingerprint(folder: Path) -> str:
-    """Names and sizes suffice for the search table, whose files are never changed in place."""
-    sizes = {}
+    """LanceDB changes no file in place, so another size or time means that something else did."""
+    found = {}
     for parent, _, names in os.walk(folder):
         for file in (Path(parent, name) for name in names):
             try:
-                sizes[file.relative_to(folder).as_posix()] = file.stat().st_size
+                status = file.stat()
             except FileNotFoundError:
                 continue  # A running build has just cleaned it up.
-    return digest_value(sizes)
+            found[file.relative_to(folder).as_posix()] = status.st_size, status.st_mtime_ns
+    return digest_value(found)
 
 
 def report_if_idle(project: Project, request: Request) -> Report | None:
@@ -112,6 +113,8 @@ def report_if_idle(project: Project, request: Request) -> Report | None:
         # A try that is due must be made, if only to fail again.
         is_demanded = request.force or request.targets or request.outdated
         if is_demanded or request.occasion == "due" or not is_current(project, survey):
+            return None
+        if not project.dagster_home.exists():
             return None
         if not all(asset.recorded for asset in ledger.assets.all().values()):
             return None

@@ -20,6 +20,7 @@ from wiki_build.editing.notes import write_note
 from wiki_build.embeddings.vectors import vector_key
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_bytes, digest_text
+from wiki_build.ledger.backups import start_backups_afresh
 from wiki_build.ledger.lock import mining_lock, notes_lock, writer_lock
 from wiki_build.ledger.records import PageRecord
 from wiki_build.ledger.store import Ledger, open_ledger
@@ -77,6 +78,7 @@ def forget(project: Project, name: str, gate: Gate) -> Report:
         run_stages(Build(project, ledger, Request(leave_changes=True), approach="do without"), gate)
         ledger.earlier.delete(ledger.earlier.keys())
         ledger.compact()
+        start_backups_afresh(project, ledger)
     # What waits for the writer is no failure of this command; `wiki status` lists it.
     report.sources.failed = []
     return report

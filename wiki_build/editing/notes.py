@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from wiki_build.errors import WikiError
 from wiki_build.project import EDITS_FOLDER, Project
-from wiki_build.publishing.disk import WikiFolder, is_page
+from wiki_build.publishing.disk import WikiFolder, is_page, write_durably
 
 _RECORD = re.compile(r"^<!-- (page|edit) (\{.*\}) -->$", re.MULTILINE)
 # A line of a person's that looks like a record gets one more backslash.
@@ -76,7 +76,7 @@ def load_notes(project: Project) -> list[Note]:
 
 
 def write_note(project: Project, note: Note) -> None:
-    WikiFolder(project.root).write(note.file, note_text(note))
+    write_durably(project.root / note.file, note_text(note))
 
 
 def read_note(file: str, text: str) -> Note | None:

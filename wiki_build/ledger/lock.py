@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from wiki_build.errors import UsageError, WikiError
+from wiki_build.full_disk import naming_a_full_disk
 
 
 @contextmanager
@@ -29,7 +30,8 @@ def writer_lock(
             on_wait("Another build is running in this project; waiting for it.")
         lock.acquire()
     try:
-        yield
+        with naming_a_full_disk(state_folder.parent):
+            yield
     finally:
         lock.release()
 

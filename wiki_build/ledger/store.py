@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -63,6 +63,17 @@ MIGRATIONS = (
 )
 FORMAT_VERSION = len(MIGRATIONS)
 _BUSY_SECONDS = 120
+# The starts of SQLite's names for errors that lie outside the file.
+_UNUSABLE = ("IOERR", "FULL", "CANTOPEN", "READONLY", "PERM", "NOMEM", "LOCKED", "PROTOCOL")
+
+
+class DamagedLedgerError(WikiError):
+    def __init__(self, file: Path, cause: object) -> None:
+        super().__init__(
+            f"{file} is damaged: {cause}. `wiki restore` puts its backup in its place. If there is "
+            "none, move it away and build again. Hand edits and notes are kept either way."
+        )
+        self.cause = cause
 
 
 class Rows(Generic[T]):
@@ -107,9 +118,16 @@ class Rows(Generic[T]):
         self.delete(before.keys() - after.keys())
         self.put({key: value for key, value in after.items() if before.get(key) != value})
 
+    def examine(self) -> None:
+        for _, value in self._execute(f"SELECT key, value FROM {self._table}"):
+            self._decode(value)
+
     def _decode(self, stored: bytes | str) -> T:
         data = stored.encode() if isinstance(stored, str) else stored
-        return data if self._is_raw else self._decoder.decode(data)  # type: ignore[return-value]
+        try:
+            return data if self._is_raw else self._decoder.decode(data)  # type: ignore[return-value]
+        except (UnicodeDecodeError, TypeError) as error:
+            raise msgspec.DecodeError(f"a row of {self._table} is no JSON") from error
 
 
 class Ledger:
@@ -169,6 +187,20 @@ class Ledger:
         connection.execute("PRAGMA query_only = true")
         return Ledger(connection)
 
+    def copy_to(self, file: Path) -> None:
+        """One whole state, also while others write."""
+        with closing(sqlite3.connect(file)) as target:
+            self._connection.backup(target)
+
+    def examine(self) -> None:
+        """Reads the whole file, and raises if its structure or any record is broken."""
+        (finding,) = self._connection.execute("PRAGMA integrity_check(1)").fetchone()
+        if finding != "ok":
+            raise sqlite3.DatabaseError(finding.splitlines()[-1])
+        for table in vars(self).values():
+            if isinstance(table, Rows):
+                table.examine()
+
     def compact(self) -> None:
         """Write the file afresh, so that no deleted row lingers in it."""
         self._connection.execute("VACUUM")
@@ -205,27 +237,42 @@ def open_ledger(
             yield Ledger(connection)
         finally:
             connection.close()
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorname == "SQLITE_BUSY":
+    except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
+        name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+        if name.startswith("BUSY"):
             raise WikiError(
                 f"{file} is held by another program. Close that, and try again."
             ) from error
-        raise WikiError(
-            f"{file} cannot be used: {error}. Check its permissions and the free space on the disk."
-        ) from error
-    except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
-        raise WikiError(
-            f"{file} is damaged: {error}. Restore it from a backup, or move it away and build "
-            "again; hand-edited pages are kept either way."
-        ) from error
+        if name.startswith(_UNUSABLE):
+            raise WikiError(
+                f"{file} cannot be used: {error}. Check its permissions and the free space on the "
+                "disk."
+            ) from error
+        raise DamagedLedgerError(file, error) from error
 
 
-def _migrate(connection: sqlite3.Connection, file: Path) -> None:
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
+def refuse_newer(file: Path) -> None:
+    """For a command that may not open the ledger, but writes what a later release will read."""
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True, timeout=0)) as db,
+    ):
+        _format_of(db, file)
+
+
+def _format_of(connection: sqlite3.Connection, file: Path) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT_VERSION:
         raise WikiError(
             f"{file} has format {version}, and this release reads up to {FORMAT_VERSION}. "
             "It was left untouched; upgrade wiki-build."
         )
+    if version < 0:
+        raise sqlite3.DatabaseError(f"no release has the format {version}")
+    return version
+
+
+def _migrate(connection: sqlite3.Connection, file: Path) -> None:
+    version = _format_of(connection, file)
     for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
         connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")

@@ -11,7 +11,7 @@ from wiki_build.mining.markdown import plain_heading
 from wiki_build.mining.topics import is_placeholder
 from wiki_build.pages.naming import slug
 from wiki_build.project import CHATS_FOLDER, Project
-from wiki_build.publishing.disk import WikiFolder
+from wiki_build.publishing.disk import WikiFolder, write_durably
 from wiki_build.readers.markup import document
 from wiki_build.text.language import one_line
 
@@ -73,7 +73,7 @@ def write_note(project: Project, record: ChatRecord, candidate: Candidate) -> st
     text = text if before else note_text(record, candidate)
     try:
         if added:
-            folder.write(path, text)
+            write_durably(folder.root / path, text)
     except OSError as error:
         raise WikiError(
             f"{path} cannot be written: {error.strerror}. Make {CHATS_FOLDER}/ a writable folder."

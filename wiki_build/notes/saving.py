@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from wiki_build.errors import WikiError
 from wiki_build.project import Project
-from wiki_build.publishing.disk import WikiFolder
+from wiki_build.publishing.disk import write_durably
 from wiki_build.sources.decode import NotTextError, decode
 
 
@@ -21,7 +21,7 @@ def notes_in(project: Project, folder: str) -> Iterator[tuple[str, str]]:
 
 def save_note(project: Project, path: str, text: str) -> None:
     with saving(path):
-        WikiFolder(project.root).write(path, text)
+        write_durably(project.root / path, text)
 
 
 @contextmanager

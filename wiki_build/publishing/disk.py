@@ -1,6 +1,7 @@
 """The wiki folder: what is in it, whose it is, and replacing a file in one step."""
 
 import contextlib
+import errno
 import json
 import os
 import unicodedata
@@ -25,6 +26,33 @@ _TEMPORARY = ".wiki-build.tmp"
 def is_page(path: str) -> bool:
     is_listing = path in (INDEX, LOG, SCHEMA) or path.startswith(("meta/", "index/", COPIES))
     return path.lower().endswith(".md") and not is_listing
+
+
+def write_durably(file: Path, text: str) -> None:
+    """For a note, which must have outlasted a power cut before its page is replaced."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    _replace(file, text, file.with_name(_TEMPORARY))
+    # Windows cannot open a folder, and some file systems cannot sync one.
+    with contextlib.suppress(OSError):
+        folder = os.open(file.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _replace(file: Path, text: str, temporary: Path) -> None:
+    try:
+        with temporary.open("wb") as stream:
+            stream.write(text.encode())
+            stream.flush()
+            os.fsync(stream.fileno())
+        temporary.replace(file)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+        error.filename = str(file)
+        raise
 
 
 class WikiFolder:
@@ -81,14 +109,16 @@ class WikiFolder:
         return seal is not None and seal.is_intact
 
     def write(self, path: str, text: str) -> None:
+        """For the one writer. All goes through one temporary file, so kills leave only that."""
         file = self.root / path
         file.parent.mkdir(parents=True, exist_ok=True)
-        temporary = file.with_name(_TEMPORARY)
-        with temporary.open("wb") as stream:
-            stream.write(text.encode())
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary.replace(file)
+        try:
+            _replace(file, text, self.root / _TEMPORARY)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+            # The folder is a link to another disk.
+            _replace(file, text, file.with_name(_TEMPORARY))
 
     def remove(self, path: str) -> None:
         file = self.root / path

@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
 import yaml
 
 from wiki_build.documents.metadata import load_front_matter
+from wiki_build.errors import WikiError
+from wiki_build.ledger.records import Problem
+from wiki_build.ledger.store import Ledger, open_ledger
+from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder, is_page
 
 
@@ -47,3 +52,32 @@ def recover(folder: WikiFolder, paths: Iterable[str]) -> Recovered:
         for source, ingested in zip(sources, dates, strict=False):
             recovered.ingested.setdefault(source, ingested)
     return recovered
+
+
+def missing_ledger(project: Project, ledger: Ledger, recovered: Recovered) -> list[Problem]:
+    """A warning, if pages were built with a ledger that is gone. Raises rather than pay twice."""
+    if ledger.published().number:
+        return []
+    backup = project.relative(project.backup_file)
+    if project.settings.models.writer and (time := _time_of_paid_backup(project)):
+        raise WikiError(
+            f"{project.ledger_file} is missing or empty, and with it the models' replies. Nothing "
+            f"was changed. `wiki restore` brings back its backup of {time}. To start afresh and "
+            f"pay for them again, delete {backup}."
+        )
+    # A first build that was killed leaves pages too, and its vectors.
+    if not recovered.by_path or ledger.vectors.last():
+        return []
+    reason = (
+        "was missing or empty. Names and dates are read back from the pages, and hand edits and "
+        "notes are kept; vectors and a model's replies are made again. `wiki restore FILE` brings "
+        "back a backup."
+    )
+    return [Problem(project.relative(project.ledger_file), reason)]
+
+
+def _time_of_paid_backup(project: Project) -> str:
+    with suppress(WikiError), open_ledger(project.backup_file) as backup:
+        if backup.replies.last():
+            return backup.published().time.replace("T", " ")
+    return ""

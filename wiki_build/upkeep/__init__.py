@@ -1,0 +1,1 @@
+"""Looking after `.wiki/`: backing up and restoring the ledger, and collecting garbage."""

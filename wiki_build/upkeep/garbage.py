@@ -1,0 +1,134 @@
+"""`wiki gc`. It drops only what can be made again without a chat model, or is mere history."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wiki_build.answering.published import Published
+from wiki_build.build.survey import Request, folder_fingerprint, is_current, take_survey
+from wiki_build.build.targets import LESSONS, WORDING
+from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from wiki_build.embeddings.vectors import vector_key
+from wiki_build.ledger.backups import write_copy
+from wiki_build.ledger.lock import mining_lock, writer_lock
+from wiki_build.ledger.store import Ledger, generation_key, open_ledger
+from wiki_build.project import Project
+from wiki_build.upkeep.restoring import REPLACED
+
+# Drops old runs, or with True only counts them.
+RunPruner = Callable[[Project, Ledger, bool], int]
+_HOUR = 3600
+_REPLACED_HOURS = 30 * 24
+
+
+class Collected(Struct):
+    dry_run: bool
+    # How many of each were dropped.
+    vectors: int = 0
+    search_versions: int = 0
+    runs: int = 0
+    files: int = 0
+    # Of `.wiki/`. A dry run cannot tell the second.
+    bytes_before: int = 0
+    bytes_after: int | None = None
+    warnings: list[str] = []
+
+
+def collect_garbage(project: Project, prune_runs: RunPruner, *, dry_run: bool) -> Collected:
+    with open_ledger(project.ledger_file) as ledger:
+        Published(project, ledger)  # Raises if nothing has been built.
+    with (
+        mining_lock(project.state),
+        writer_lock(project.state),
+        open_ledger(project.ledger_file, write=True) as ledger,
+    ):
+        done = Collected(dry_run, bytes_before=_size_of(project.state))
+        # A damaged ledger is no guide to what is unused.
+        ledger.examine()
+        survey = take_survey(project, ledger, Request())
+        is_built = is_current(project, survey)
+        # What needs no room comes first, for the disk may be full.
+        files = list(_stray_files(project))
+        done.files = len(files)
+        for file in [] if dry_run else files:
+            file.unlink(missing_ok=True)
+        if survey.search_files == survey.published.search_files:
+            done.search_versions = _prune_search(project, ledger, dry_run=dry_run)
+        done.runs = prune_runs(project, ledger, dry_run)
+        if is_built:
+            done.vectors = _prune_vectors(Published(project, ledger), dry_run=dry_run)
+        else:
+            done.warnings.append(
+                "All vectors were kept, since a build that is pending may need them. Run "
+                "`wiki build` first."
+            )
+        if not dry_run:
+            ledger.compact()
+            write_copy(ledger, project.backup_file)
+            done.bytes_after = _size_of(project.state)
+    return done
+
+
+def _prune_vectors(published: Published, *, dry_run: bool) -> int:
+    ledger = published.ledger
+    unused = set(ledger.vectors.keys()).difference(_vectors_in_use(published))
+    if not dry_run:
+        with ledger.transaction():
+            ledger.vectors.delete(unused)
+    return len(unused)
+
+
+def _vectors_in_use(published: Published) -> Iterator[str]:
+    ledger, model = published.ledger, published.generation.model
+    for page in published.pages:
+        texts = list(published.value(WORDING, page).model_input)
+        if LESSONS.key(page) in ledger.traces:
+            texts += [alias.text for alias in published.value(LESSONS, page).aliases]
+        yield from (vector_key(model, text) for text in texts)
+    # Mining compares each new chat with the earlier ones, under one of these models.
+    cues = [cue for chat in ledger.chats.all().values() for t in chat.topics for cue in t.cues]
+    for each in {model, ENGLISH_MODEL, MULTILINGUAL_MODEL}:
+        yield from (vector_key(each, cue) for cue in cues)
+
+
+def _prune_search(project: Project, ledger: Ledger, *, dry_run: bool) -> int:
+    """A kill in here leaves files that the generation does not name, which a build repairs."""
+    published, cache = ledger.published(), project.search_folder
+    replaced = [folder for folder in cache.glob("*") if folder.name != published.search_table]
+    if replaced and not dry_run:
+        for folder in replaced:
+            shutil.rmtree(folder, ignore_errors=True)
+        now = replace(published, search_files=folder_fingerprint(cache))
+        with ledger.transaction():
+            ledger.generations.put({generation_key(now.number): now})
+    return len(replaced)
+
+
+def _stray_files(project: Project) -> Iterator[Path]:
+    """Some commands write without the writer's lock, so a new temporary file may be in use."""
+    for folder in (project.wiki, project.root / "notes", project.state):
+        yield from _older(folder.rglob(".*wiki-build*.tmp*"), hours=1)
+    yield from _older(project.state.glob(f"{project.health_report.stem}.*.tmp"), hours=1)
+    yield from _older(project.backup_file.parent.glob(f"{REPLACED}*.db"), _REPLACED_HOURS)
+
+
+def _older(files: Iterator[Path], hours: int) -> Iterator[Path]:
+    for file in files:
+        with suppress(FileNotFoundError):
+            if file.is_file() and time.time() - file.stat().st_mtime > hours * _HOUR:
+                yield file
+
+
+def _size_of(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).stat().st_size
+    return total

@@ -1,0 +1,92 @@
+"""The commands that look after `.wiki/`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wiki_build.project import Project
+from wiki_cli.output import json_option, print_result
+
+if TYPE_CHECKING:
+    from wiki_build.upkeep.garbage import Collected
+    from wiki_build.upkeep.restoring import Backup
+
+
+@click.command()
+@click.argument("file", required=False, type=Path)
+@json_option
+@click.pass_obj
+def backup(root: Path, file: Path | None) -> None:
+    """Check the ledger, and copy it to FILE or to .wiki/backups/."""
+    from wiki_build.upkeep.restoring import back_up
+
+    print_result(back_up(Project.open(root), file and file.absolute()), _backed_up)
+
+
+@click.command()
+@click.argument("file", required=False, type=Path)
+@json_option
+@click.pass_obj
+def restore(root: Path, file: Path | None) -> None:
+    """Put FILE, or the project's own backup, in the ledger's place."""
+    from wiki_build.upkeep.restoring import restore as restore_ledger
+
+    print_result(restore_ledger(Project.open(root), file and file.absolute()), _restored)
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Count what would go, and drop nothing.")
+@click.option(
+    "--keep-runs",
+    type=click.IntRange(min=1),
+    default=50,
+    show_default=True,
+    help="How many of Dagster's newest runs stay.",
+)
+@json_option
+@click.pass_obj
+def gc(root: Path, dry_run: bool, keep_runs: int) -> None:
+    """Drop unused vectors, old search versions and old runs. Replies are kept."""
+    from assets.pruning import prune_runs
+    from wiki_build.upkeep.garbage import collect_garbage
+
+    pruner = partial(prune_runs, keep=keep_runs)
+    print_result(collect_garbage(Project.open(root), pruner, dry_run=dry_run), _collected)
+
+
+def _backed_up(done: Backup) -> str:
+    return f"The ledger is sound, and was copied to {done.file}{_as_of(done)}."
+
+
+def _restored(done: Backup) -> str:
+    lines = [f"The ledger was restored from {done.file}{_as_of(done)}."]
+    lines += [f"The one that was there is now {done.replaced}."] * bool(done.replaced)
+    return "\n".join([*lines, "Run `wiki build` to take in what has changed since."])
+
+
+def _as_of(done: Backup) -> str:
+    return f" (build {done.generation}, {done.built.replace('T', ' ')})" * bool(done.generation)
+
+
+def _collected(done: Collected) -> str:
+    counts = {
+        "unused vectors": done.vectors,
+        "old versions of the search index": done.search_versions,
+        "old runs in Dagster": done.runs,
+        "leftover files": done.files,
+    }
+    lines = [f"  {what}: {count:,}" for what, count in counts.items() if count]
+    heading = "Would drop:" if done.dry_run else "Dropped:"
+    size = f".wiki/ takes {done.bytes_before / 1e6:,.1f} MB."
+    if done.bytes_after is not None:
+        size = (
+            f".wiki/ went from {done.bytes_before / 1e6:,.1f} to {done.bytes_after / 1e6:,.1f} MB."
+        )
+    return "\n".join([heading if lines else "Nothing to drop.", *lines, *done.warnings, size])
+
+
+COMMANDS: tuple[click.Command, ...] = (gc, backup, restore)
