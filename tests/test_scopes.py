@@ -23,7 +23,6 @@ from tests.notes import filler, note
 from tests.serving import serving
 from tests.test_http import web
 from wiki_build.answering import passages
-from wiki_build.answering.browsing import source_ids
 from wiki_build.build import targets
 from wiki_build.errors import ForbiddenError, NotFoundError, UsageError
 
@@ -242,7 +241,7 @@ def test_a_hand_edit_is_part_of_its_page_and_keeps_its_lines(built, team):
 
 def test_a_filed_answer_shows_on_its_page_and_its_note_needs_its_folder_too(built, team):
     def notes_of(wiki):
-        paths = source_ids(wiki.edition())
+        paths = wiki.edition().source_ids
         return [path for path in paths if path.startswith("notes/answers/")]
 
     assert "Who built the ferry, for the record?" in team.page(FERRY).text

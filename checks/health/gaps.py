@@ -51,7 +51,7 @@ def gaps(wanted: Iterable[Wanted]) -> list[Finding]:
 
 def wanted_by_sources(published: Published) -> Iterator[Wanted]:
     generation = published.generation
-    sources = {s.path: s.id for s in published.ledger.sources.all().values() if not s.removed}
+    sources = published.source_ids
     linkable = {}
     for path, source in sorted(sources.items()):
         outline = published.value(OUTLINE, source)

@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from urllib.parse import quote, unquote
 
-from wiki_build.answering.browsing import source_ids
 from wiki_build.answering.contents import linked_path
 from wiki_build.answering.edition import Edition
 from wiki_build.build.targets import LISTING
@@ -28,7 +27,7 @@ class Addresses:
         self.origin = origin
         self._edition = edition
         self._pages = edition.derived(_page_paths)
-        self._sources = edition.derived(source_ids)
+        self._sources = edition.source_ids
 
     def of_url(self, url: str, label: str = "") -> str:
         url = f"https:{url}" if url.startswith("//") else url

@@ -5,6 +5,7 @@ from contextlib import suppress
 import msgspec
 
 from wiki_build.answering.edition import Edition
+from wiki_build.answering.filtering import matching
 from wiki_build.answering.results import Entry, Filters, Graph, Page, SourceText
 from wiki_build.answering.scoped.listings import log_entries
 from wiki_build.build.targets import CLAIMS, LINKS, LISTING, PAGE
@@ -24,7 +25,7 @@ from wiki_build.sources.formats import is_converted, syntax_of
 
 
 def index(edition: Edition, filters: Filters) -> list[Entry]:
-    allowed = edition.matching(filters)
+    allowed = matching(edition, filters)
     return [_entry(c) for page, c in edition.cards.items() if allowed is None or page in allowed]
 
 
@@ -32,8 +33,8 @@ def graph(edition: Edition) -> Graph:
     number = {page: position for position, page in enumerate(edition.cards)}
     links = [
         (number[page], number[link.to], str(link.kind))
-        for page in number
-        for link in edition.value(LINKS, page).links
+        for page, chosen in edition.values(LINKS, number).items()
+        for link in chosen.links
     ]
     return Graph(index(edition, Filters()), links)
 
@@ -67,7 +68,7 @@ def read_page(edition: Edition, name: str) -> Page:
 def read_source(edition: Edition, path: str) -> SourceText:
     """Only what the wiki was built from can be read, so no path leads anywhere else."""
     path = original_path(path)
-    source = edition.derived(source_ids).get(path)
+    source = edition.source_ids.get(path)
     if source is None and path not in edition.derived(_typed_files):
         raise NotFoundError(f"{path} is not a source of this wiki. Give a path from a citation.")
     now = text_now(edition, path)
@@ -85,13 +86,9 @@ def as_shown(path: str, text: str) -> str:
     return without_comments(text) if "%%" in text and syntax_of(path) == "markdown" else text
 
 
-def source_ids(edition: Edition) -> dict[str, str]:
-    return {r.path: r.id for r in edition.ledger.sources.all().values() if not r.removed}
-
-
 def text_now(edition: Edition, path: str) -> str | None:
     """Converting takes time, so it is done only if the file has changed."""
-    source = edition.derived(source_ids).get(path)
+    source = edition.source_ids.get(path)
     if source and is_converted(path) and (record := edition.ledger.sources.get(source)):
         with suppress(OSError):
             is_file = (edition.project.root / path).is_file()

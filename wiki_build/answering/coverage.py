@@ -88,7 +88,7 @@ class _Marks:
 def coverage(published: Published, names: Sequence[str] = ()) -> Coverage:
     """`names` are sources, or folders of them. With none, all."""
     generation = published.generation
-    ids = {r.path: r.id for r in published.ledger.sources.all().values() if not r.removed}
+    ids = published.source_ids
     # A filed answer has no text of its own to cover.
     ids = {path: source for path, source in ids.items() if not is_filed_answer(path)}
     problems = defaultdict(list)

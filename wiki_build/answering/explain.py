@@ -44,9 +44,8 @@ class Explanation(Struct, frozen=True):
 def explain(published: Published, name: str) -> Explanation:
     """`name` is the path of a source or a page, or a page's title or file name."""
     path = published.project.relative(name)
-    for source in published.ledger.sources.all().values():
-        if not source.removed and source.path == path:
-            return _explain_source(published, source.id)
+    if source := published.source_ids.get(path):
+        return _explain_source(published, source)
     if page := published.page_named(name):
         return _explain_page(published, page)
     generation = published.generation
@@ -99,10 +98,9 @@ def _explain_page(published: Published, page: str) -> Explanation:
         *(Dependency(other.path, "listed as linking here") for other in related.linked_from),
     ]
     used_by = [Dependency(INDEX, "lists it")]
-    for other, other_record in sorted(published.pages.items(), key=lambda item: item[1].path):
-        theirs = published.value(targets.RELATED, other)
+    for other, theirs in published.values(targets.RELATED, published.cards).items():
         if any(shown.path == record.path for shown in (*theirs.links, *theirs.linked_from)):
-            used_by.append(Dependency(other_record.path, "links to it"))
+            used_by.append(Dependency(published.pages[other].path, "links to it"))
     warnings = [
         problem.reason for problem in published.generation.held if problem.path == record.path
     ]

@@ -60,3 +60,11 @@ class Passages:
         rows, scores = self._index.holding(word)
         is_shown = self._by_row[rows] != _HIDDEN
         return self._by_row[rows[is_shown]], scores[is_shown]
+
+
+def highest(scores: Vector, count: int) -> list[int]:
+    """Their places, the best first. Of equals, the earlier one wins."""
+    least = np.partition(scores, -count)[-count] if 0 < count < len(scores) else -np.inf
+    places = np.flatnonzero(scores >= least)
+    best: list[int] = places[np.argsort(-scores[places], kind="stable")[:count]].tolist()
+    return best

@@ -1,6 +1,7 @@
 """One published generation, for reading."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
@@ -8,9 +9,11 @@ from typing import Any, TypeVar
 from wiki_build.build.indexing import search_rows
 from wiki_build.build.targets import CARD
 from wiki_build.errors import UsageError
+from wiki_build.ledger.columns import Column, read_column
 from wiki_build.ledger.records import PageRecord
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import WIKI_FOLDER, Project
+from wiki_build.publishing.page import Card
 from wiki_build.rebuilder import Kind, load_result
 from wiki_build.search.index import SearchIndex
 from wiki_build.search.table import SearchTable
@@ -25,14 +28,34 @@ class Published:
         self.ledger = ledger
         self.generation = ledger.published()
         self._values: dict[str, Any] = {}
+        self._columns: dict[str, Column] = {}
+        # Of an earlier generation, most of whose results are the same.
+        self._earlier_columns: dict[str, Column] = {}
         if not self.generation.number:
             raise UsageError(f"Nothing has been built in {project.root} yet. Run `wiki build`.")
 
     def value(self, kind: Kind[T], item: str) -> T:
-        if kind.key(item) not in self._values:
-            self._values[kind.key(item)] = load_result(self.ledger, kind, item)
-        value: T = self._values[kind.key(item)]
+        if (key := kind.key(item)) not in self._values:
+            read = self._columns[kind.name].values if kind.name in self._columns else {}
+            self._values[key] = read[item] if item in read else load_result(self.ledger, kind, item)
+        value: T = self._values[key]
         return value
+
+    def values(self, kind: Kind[T], items: Iterable[str]) -> dict[str, T]:
+        """For many: it reads all of their kind in one pass."""
+        found = self._column(kind).values
+        return {item: found[item] if item in found else self.value(kind, item) for item in items}
+
+    def items_with(self, kind: Kind[Any]) -> Set[str]:
+        return self._column(kind).digests.keys()
+
+    def _column(self, kind: Kind[Any]) -> Column:
+        if kind.name not in self._columns:
+            earlier = self._earlier_columns.pop(kind.name, None)
+            self._columns[kind.name] = read_column(
+                self.ledger, kind.name, kind.result_type, earlier
+            )
+        return self._columns[kind.name]
 
     def source_path(self, source: str) -> str:
         """A person's words have a path in place of an id."""
@@ -42,22 +65,47 @@ class Published:
     def page_named(self, name: str) -> str | None:
         """The id of the page with that path, title or file name."""
         path = self.project.relative(name).removeprefix(f"{WIKI_FOLDER}/")
-        found = [page for page, record in self.pages.items() if record.path == path]
-        found = found or [page for page in self.pages if fold(name) in self._short_names(page)]
+        found = [self.ids[path]] if path in self.ids else self._by_short_name.get(fold(name), [])
         if len(found) > 1:
             choices = ", ".join(sorted(self.pages[page].path for page in found))
             raise UsageError(f"Several pages are called {name}. Name one of: {choices}.")
         return found[0] if found else None
 
-    def _short_names(self, page: str) -> set[str]:
-        card = self.value(CARD, page)
-        file = card.path.rpartition("/")[2]
-        names = (card.title, file, file.removesuffix(".md"), card.path.removesuffix(".md"))
-        return set(map(fold, names))
+    def take_over(self, earlier: "Published") -> None:
+        """What it has read and still holds. Nothing else of it is kept alive."""
+        self._earlier_columns = earlier._earlier_columns | earlier._columns
+        tables = {(g.search_table, g.search_files) for g in (self.generation, earlier.generation)}
+        if len(tables) == 1 and "table" in vars(earlier):
+            self.table = earlier.table
 
     @cached_property
     def pages(self) -> dict[str, PageRecord]:
         return self.ledger.pages.all()
+
+    @cached_property
+    def ids(self) -> dict[str, str]:
+        """By path."""
+        return {record.path: page for page, record in self.pages.items()}
+
+    @cached_property
+    def cards(self) -> dict[str, Card]:
+        """In the order of their paths."""
+        return self.values(CARD, sorted(self.pages, key=lambda page: self.pages[page].path))
+
+    @cached_property
+    def source_ids(self) -> dict[str, str]:
+        """By path, of those that are there."""
+        return {r.path: r.id for r in self.ledger.sources.all().values() if not r.removed}
+
+    @cached_property
+    def _by_short_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for page, card in self.cards.items():
+            file = card.path.rpartition("/")[2]
+            names = (card.title, file, file.removesuffix(".md"), card.path.removesuffix(".md"))
+            for name in set(map(fold, names)):
+                found[name].append(page)
+        return found
 
     @cached_property
     def table(self) -> SearchTable:

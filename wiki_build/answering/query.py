@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.passages import Mask, Passages
+from wiki_build.answering.passages import Mask, Passages, highest
 from wiki_build.answering.terms import QuestionTerms
 from wiki_build.embeddings.encoder import encode, locate_model
 from wiki_build.embeddings.vectors import Vector
@@ -79,12 +79,20 @@ class Query:
         # Each term's share of the question.
         self.shares: Vector = self.rarity / (self.rarity.sum() or 1)
 
-        self.word_scores = self.scores_on(np.ones(len(self.stems), np.float32))
-        best = np.argsort(-passages.best_by_page(self.word_scores) * self.allowed, kind="stable")
+        evenly = np.ones(len(self.stems), np.float32)
+        self.word_scores = self._scores_on(evenly)
+        self._with_words = np.flatnonzero(self.word_scores)
+        self.page_words = self.best_scores_on(evenly)
+        best = highest(self.page_words * self.allowed, 3)
         # Where even the best pages have few of the words, as across languages, meaning decides.
-        self.word_trust = float((self.shares @ self.held)[best[:3]].max())
+        self.word_trust = float((self.shares @ self.held)[best].max())
 
-    def scores_on(self, weights: Vector) -> Vector:
+    def best_scores_on(self, weights: Vector) -> Vector:
+        """Of each page's passages."""
+        scores = self._scores_on(weights)[self._with_words]
+        return self.passages.best_by_page(scores, self._with_words)
+
+    def _scores_on(self, weights: Vector) -> Vector:
         """Each passage's BM25 score, where each term counts as much as its weight."""
         scores = np.zeros(len(self.passages), np.float32)
         for weight, (found, own) in zip(weights * self._stress, self._holders, strict=True):

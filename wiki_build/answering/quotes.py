@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from wiki_build.answering.browsing import source_ids
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Citation
 from wiki_build.build.targets import CLAIMS, OUTLINE
@@ -24,7 +23,7 @@ class Quote:
         lines = self.passage.first, self.passage.last
         if not is_converted(self.source):
             return Citation(self.source, lines, self.passage.quote, path)
-        places = edition.value(OUTLINE, edition.derived(source_ids)[self.source]).places
+        places = edition.value(OUTLINE, edition.source_ids[self.source]).places
         copy, place = cited_path(self.source), place_at(places, lines[0])
         return Citation(copy, lines, self.passage.quote, path, original=self.source, place=place)
 

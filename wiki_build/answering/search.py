@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wiki_build.answering.edition import Edition
+from wiki_build.answering.filtering import matching
 from wiki_build.answering.query import Query, checked
 from wiki_build.answering.quotes import quote_at
 from wiki_build.answering.results import Filters, Hit
@@ -41,7 +42,7 @@ def best_matches(query: Query, limit: int) -> list[Match]:
 
 
 def search(edition: Edition, text: str, limit: int, filters: Filters) -> list[Hit]:
-    text, allowed = checked(text), edition.matching(filters)
+    text, allowed = checked(text), matching(edition, filters)
     if limit < 1:
         raise UsageError(f"A limit of {limit} leaves no hits. Give 1 or more.")
     if not edition.generation.search_version:

@@ -17,7 +17,7 @@ def reopen(project: Project, names: Sequence[str]) -> Request:
             "leaves nothing out, so there is nothing to ask it. Run `wiki coverage` without it."
         )
     with deciding(project) as (published, decisions):
-        ids = {r.path: r.id for r in published.ledger.sources.all().values() if not r.removed}
+        ids = published.source_ids
         blocks = {
             (source.path, omission.block)
             for source in coverage(published, names).sources

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wiki_build.answering.browsing import source_ids
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.question_file import QuestionLine
 from wiki_build.sources.scan import folder_of
@@ -51,7 +50,7 @@ def _texts(line: QuestionLine, key: str) -> list[str]:
 class _SourceNames:
     def __init__(self, edition: Edition) -> None:
         self._project = edition.project
-        self._paths = edition.derived(source_ids).keys()
+        self._paths = edition.source_ids.keys()
         # From the most exact form of a name to the least; the first form that fits decides.
         self._forms: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(6)]
         for path in sorted(self._paths):

@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wiki_build.answering.browsing import source_ids
 from wiki_build.answering.edition import Edition
 from wiki_build.build.targets import DOCUMENT
 from wiki_build.documents.model import BlockKind, Document, Passage
@@ -30,7 +29,7 @@ def chunks_of(edition: Edition) -> list[Chunk]:
     limit = edition.project.settings.pages.split_size
     return [
         chunk
-        for path, source in sorted(edition.derived(source_ids).items())
+        for path, source in sorted(edition.source_ids.items())
         for chunk in cut(path, edition.value(DOCUMENT, source), limit)
     ]
 

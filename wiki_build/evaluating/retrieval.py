@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import bm25s
-import numpy as np
 from bm25s.stopwords import STOPWORDS_EN
 
 from wiki_build.answering.edition import Edition
+from wiki_build.answering.passages import highest
 from wiki_build.answering.query import embed
 from wiki_build.build.progress import Progress
 from wiki_build.embeddings.vectors import Vector, page_point, point_matrix, stored_vector
@@ -49,7 +49,7 @@ class Retriever:
 
     def hybrid(self, question: str, limit: int) -> list[Chunk]:
         depth = max(_DEPTH, limit)
-        by_meaning = _best(self._points @ embed(self._edition, [question])[0], depth)
+        by_meaning = highest(self._points @ embed(self._edition, [question])[0], depth)
         scores: dict[int, float] = defaultdict(float)
         for ranking in (self._by_words(question, depth), by_meaning):
             for rank, number in enumerate(ranking, start=1):
@@ -60,7 +60,7 @@ class Retriever:
         if not (terms := _terms(question)):
             return []
         scores = self._bm25.get_scores(terms)
-        return [number for number in _best(scores, limit) if scores[number] > 0]
+        return [number for number in highest(scores, limit) if scores[number] > 0]
 
     def _vectors(self, edition: Edition, progress: Progress) -> dict[str, Vector]:
         """The ledger has a vector for each text that stands unchanged on a page."""
@@ -79,7 +79,3 @@ class Retriever:
 
 def _terms(text: str) -> list[str]:
     return [stem(word) for word in words(text) if fold(word) not in _STOP_WORDS]
-
-
-def _best(scores: Vector, limit: int) -> list[int]:
-    return [int(number) for number in np.argsort(-scores, kind="stable")[:limit]]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from wiki_build.answering.browsing import find_page, source_ids
+from wiki_build.answering.browsing import find_page
 from wiki_build.answering.edition import Edition
 from wiki_build.build.targets import CLAIMS, DOCUMENT
 from wiki_build.documents.model import Passage
@@ -125,7 +125,7 @@ def _cited(edition: Edition, citations: Sequence[Cited], numbers: Sequence[int])
 
 def _passages(edition: Edition, cited: Cited) -> list[_Found]:
     path, (first, last) = original_path(cited.source), cited.lines
-    source = edition.derived(source_ids).get(path)
+    source = edition.source_ids.get(path)
     if source is None or is_filed_answer(path):
         raise NotFoundError(
             f"{path} is not a source of this wiki, and neither a page, a hand edit nor a filed "
@@ -176,7 +176,7 @@ def _host(edition: Edition, name: str, premises: Sequence[_Found], note: str) ->
 def _earlier_note(access: Access, question: str) -> str:
     """Filing a question again redoes its answer."""
     edition = access.edition()
-    hidden = edition.whole.derived(source_ids).keys() - edition.derived(source_ids).keys()
+    hidden = edition.whole.source_ids.keys() - edition.source_ids.keys()
     for path, text in notes_in(access.project, ANSWERS_FOLDER):
         with suppress(NotAnAnswerError):
             earlier = answers.read_answer(text)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from wiki_build.answering.browsing import source_ids
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Answer
 from wiki_build.build.targets import DOCUMENT
@@ -21,8 +20,8 @@ def write_back(access: Access, edition: Edition, answer: Answer) -> Answer:
     wanted: dict[tuple[str, str], str] = {}
     for number, cited in enumerate(answer.citations, start=1):
         path = cited.original or cited.source
-        source = edition.derived(source_ids).get(path)
-        if not cited.page and source and not _is_on_hidden_page(edition, source):
+        source = None if cited.page else edition.source_ids.get(path)
+        if source and not _is_on_hidden_page(edition, source):
             passages = (p for b in edition.value(DOCUMENT, source).blocks for p in b.passages)
             # A table is quoted by the row.
             there = (p for p in passages if p.first <= cited.lines[0] <= p.last)

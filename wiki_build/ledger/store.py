@@ -63,6 +63,8 @@ MIGRATIONS = (
 )
 FORMAT_VERSION = len(MIGRATIONS)
 _BUSY_SECONDS = 120
+# It sorts after any key.
+_LAST = "\U0010ffff"
 # The starts of SQLite's names for errors that lie outside the file.
 _UNUSABLE = ("IOERR", "FULL", "CANTOPEN", "READONLY", "PERM", "NOMEM", "LOCKED", "PROTOCOL")
 
@@ -101,6 +103,11 @@ class Rows(Generic[T]):
 
     def keys(self) -> list[str]:
         return [key for (key,) in self._execute(f"SELECT key FROM {self._table} ORDER BY key")]
+
+    def stored_under(self, prefix: str) -> Iterator[tuple[str, bytes]]:
+        """The rows whose keys begin so, not decoded."""
+        query = f"SELECT key, CAST(value AS BLOB) FROM {self._table} WHERE key >= ? AND key < ?"
+        return self._execute(query, (prefix, prefix + _LAST))
 
     def __contains__(self, key: str) -> bool:
         query = f"SELECT 1 FROM {self._table} WHERE key = ?"

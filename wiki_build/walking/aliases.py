@@ -43,8 +43,8 @@ def lessons_in(edition: Edition) -> dict[str, Lessons]:
     """A wording that also led to a page which the scope hides may have that page's words."""
     whole = edition.whole
     if edition is whole:
-        taught = (page for page in whole.cards if LESSONS.key(page) in whole.ledger.traces)
-        return {page: whole.value(LESSONS, page) for page in taught}
+        taught = whole.items_with(LESSONS)
+        return whole.values(LESSONS, (page for page in whole.cards if page in taught))
     every, shown = whole.derived(lessons_in), edition.pages
     hidden = {wording_key(a.text) for p in every.keys() - shown.keys() for a in every[p].aliases}
     return {

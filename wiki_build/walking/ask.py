@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from wiki_build.answering.edition import Edition
+from wiki_build.answering.filtering import matching
 from wiki_build.answering.query import Query, checked
 from wiki_build.answering.results import (
     MOST_EXPLORERS,
@@ -43,7 +44,7 @@ _CHANGES = {
 
 
 def ask(edition: Edition, asked: Question, settings: Settings, on_step: OnStep | None) -> Answer:
-    text, allowed = checked(asked.question), edition.matching(asked.filters)
+    text, allowed = checked(asked.question), matching(edition, asked.filters)
     if not 1 <= asked.explorers <= MOST_EXPLORERS:
         raise UsageError(f"{asked.explorers} explorers cannot be sent. Give 1 to {MOST_EXPLORERS}.")
     asked = replace(asked, history=remembered(asked.history))

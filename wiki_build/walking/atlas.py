@@ -6,9 +6,9 @@ mentions, and the names that it shares with other pages.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from wiki_build.text.words import words
 MOST_HOLDERS = 40
 # More than a build allows, since here the question tells the namesakes apart.
 _MOST_NAMESAKES = 8
+_PAGES_KEPT = 100_000
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,12 @@ class Atlas:
     def __init__(self, edition: Edition) -> None:
         self._edition = edition
         self.passages = passages = edition.derived(Passages)
-        profiles = {page: edition.value(PROFILE, page) for page in passages.pages}
-        self.finder = MentionFinder(page_names(profiles), _MOST_NAMESAKES)
-        points = [edition.value(EMBEDDING, page).point for page in passages.pages]
-        self.points: Vector = point_matrix(points) / np.float32(POINT_SCALE)
-        self.title_terms = [set(telling_words(bare_title(p.title))) for p in profiles.values()]
+        profiles = edition.values(PROFILE, passages.pages)
+        self.finder = _finder(tuple(page_names(profiles).items()))
+        points = [each.point for each in edition.values(EMBEDDING, passages.pages).values()]
+        self.points: Vector = point_matrix(points)
+        self.points /= np.float32(POINT_SCALE)
+        self.title_terms = [_title_terms(profile.title) for profile in profiles.values()]
         self.titled: dict[str, list[int]] = defaultdict(list)
         for number, terms in enumerate(self.title_terms):
             for term in terms:
@@ -62,23 +64,22 @@ class Atlas:
 
         known = {name for profile in profiles.values() for name in profile.names}
         self.names = [
-            sorted({*p.names, *known.intersection([*p.openers, *_parts(p.names)])})
+            sorted({*p.names, *known.intersection(p.openers + _parts(p.names))})
             for p in profiles.values()
         ]
+        folded = {name: fold(name) for name in known}
         self._holders: dict[str, set[int]] = defaultdict(set)
-        self._incoming: dict[int, list[tuple[int, Link]]] = defaultdict(list)
-        for number, page in enumerate(passages.pages):
-            for name in self.names[number]:
-                self._holders[fold(name)].add(number)
-            for link in edition.value(LINKS, page).links:
-                self._incoming[passages.number[link.to]].append((number, link))
-        self._unapproved: dict[int, set[int]] = defaultdict(set)
-        rejected = rejected_links(Decisions.load(edition.ledger))
-        for number, page in enumerate(passages.pages):
-            waiting = (link.to for link in edition.value(LINKS, page).waiting)
-            for other in {*waiting, *rejected.get(page, ())} & passages.number.keys():
-                self._unapproved[number].add(passages.number[other])
-                self._unapproved[passages.number[other]].add(number)
+        for number, names in enumerate(self.names):
+            for name in names:
+                self._holders[folded[name]].add(number)
+
+        self._link_sets = list(edition.values(LINKS, passages.pages).values())
+        ends = [passages.number[link.to] for chosen in self._link_sets for link in chosen.links]
+        counts = [len(chosen.links) for chosen in self._link_sets]
+        # For each link of the wiki.
+        self._ends, self._origins = np.array(ends), np.repeat(np.arange(len(counts)), counts)
+        self._unapproved = self._find_unapproved()
+        self._incoming = cache(self._find_incoming)
         self.holders = cache(self._find_holders)
         self.mentions = cache(self._find_mentions)
 
@@ -92,9 +93,9 @@ class Atlas:
 
     def links(self, page: int) -> Iterator[tuple[int, Link, bool]]:
         """The other page, the link, and whether it goes out. Those that do come first."""
-        for link in self._edition.value(LINKS, self.passages.pages[page]).links:
+        for link in self._link_sets[page].links:
             yield self.passages.number[link.to], link, True
-        for origin, link in sorted(self._incoming.get(page, ()), key=lambda i: -i[1].confidence):
+        for origin, link in self._incoming(page):
             yield origin, link, False
 
     def listed(self, page: int) -> dict[int, PageLink]:
@@ -116,7 +117,7 @@ class Atlas:
         return found
 
     def spare(self, page: int) -> list[int]:
-        others = self._edition.value(LINKS, self.passages.pages[page]).spare
+        others = self._link_sets[page].spare
         return [self.passages.number[other] for other in others if other in self.passages.number]
 
     def barred(self, page: int) -> list[int]:
@@ -126,6 +127,31 @@ class Atlas:
 
     def prose(self, page: int) -> list[str]:
         return self._edition.value(WORDING, self.passages.pages[page]).texts("prose")
+
+    def _find_incoming(self, page: int) -> list[tuple[int, Link]]:
+        """The surest first."""
+        found = [
+            (origin, link)
+            for origin in np.unique(self._origins[self._ends == page]).tolist()
+            for link in self._link_sets[origin].links
+            if link.to == self.passages.pages[page]
+        ]
+        return sorted(found, key=lambda each: -each[1].confidence)
+
+    def _find_unapproved(self) -> dict[int, set[int]]:
+        number, rejected = (
+            self.passages.number,
+            rejected_links(Decisions.load(self._edition.ledger)),
+        )
+        pairs = [(page, other) for page, others in rejected.items() for other in others]
+        for page, chosen in zip(number, self._link_sets, strict=True):
+            pairs += [(page, link.to) for link in chosen.waiting]
+        found = defaultdict(set)
+        for page, other in pairs:
+            if page in number and other in number:
+                found[number[page]].add(number[other])
+                found[number[other]].add(number[page])
+        return found
 
     def _find_mentions(self, page: int) -> dict[int, str]:
         text = "\n".join(self.prose(page))
@@ -150,9 +176,23 @@ class Atlas:
         )
 
 
-def _parts(names: Iterable[str]) -> Iterator[str]:
+# These three are remembered across editions, since a build changes few titles and names.
+@lru_cache(maxsize=2)
+def _finder(names: tuple[tuple[str, tuple[str, ...]], ...]) -> MentionFinder:
+    return MentionFinder(dict(names), _MOST_NAMESAKES)
+
+
+@lru_cache(maxsize=_PAGES_KEPT)
+def _title_terms(title: str) -> frozenset[str]:
+    return frozenset(telling_words(bare_title(title)))
+
+
+@lru_cache(maxsize=_PAGES_KEPT)
+def _parts(names: tuple[str, ...]) -> tuple[str, ...]:
     """Such as "East India Company", of "British East India Company"."""
-    for pieces in map(str.split, names):
-        for start in range(len(pieces)):
-            for end in range(start + 2, len(pieces) + 1):
-                yield " ".join(pieces[start:end])
+    return tuple(
+        " ".join(pieces[start:end])
+        for pieces in map(str.split, names)
+        for start in range(len(pieces))
+        for end in range(start + 2, len(pieces) + 1)
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wiki_build.answering.edition import Edition
+from wiki_build.answering.passages import highest
 from wiki_build.answering.query import Query
 from wiki_build.answering.results import PageLink
 from wiki_build.build.targets import PROFILE
@@ -46,6 +47,7 @@ class Compass:
         self._pages, self._number = query.passages.pages, query.passages.number
         self.signs = Signs(self._atlas, query)
         self._leads: dict[int, Leads] = {}
+        self._outlooks: dict[tuple[int, ...], tuple[Vector, Vector, Vector]] = {}
         self._start = np.where(query.allowed, 0, -np.inf).astype(np.float32)
         for page, bonus in favoured.items():
             self._start[self._number[page]] += bonus
@@ -65,16 +67,15 @@ class Compass:
     ) -> list[Option]:
         """The best pages that are not on the route, whether a link leads to them or not."""
         read = [self._number[page] for page in route]
-        odds = self._odds(read)
-        scores = self._scores(read) + np.log1p(odds.sum(axis=0))
-        chances = np.exp(scores - scores.max(initial=-1e9))
-        if among is not None:
-            kept, every = [self._number[page] for page in among], scores
-            scores = np.full_like(every, -np.inf)
-            scores[kept] = every[kept]
+        odds, scores, chances = self._outlook(tuple(read))
+        if among is None:
+            best = _best(scores, count)
+        else:
+            kept = sorted(self._number[page] for page in among)
+            best = [kept[place] for place in _best(scores[kept], count)]
         found = []
-        for page in _best(scores, count):
-            chance = float(chances[page] / chances.sum())
+        for page in best:
+            chance = float(chances[page])
             if odds[:, page].sum() < _TELLING_ODDS:
                 found.append(Option(self._pages[page], chance))
                 continue
@@ -121,6 +122,15 @@ class Compass:
             self._leads[origin] = self.signs.of_links(origin)
         return self._leads[origin]
 
+    def _outlook(self, read: tuple[int, ...]) -> tuple[Vector, Vector, Vector]:
+        """Each page's odds, score and chance. Ranking a walk's pages goes over its routes again."""
+        if read not in self._outlooks:
+            odds = self._odds([*read])
+            scores = self._scores([*read]) + np.log1p(odds.sum(axis=0))
+            chances = np.exp(scores - scores.max(initial=-1e9))
+            self._outlooks[read] = odds, scores, chances / (chances.sum() or 1)
+        return self._outlooks[read]
+
     def _scores(self, read: list[int]) -> Vector:
         scores: Vector = self._start + self.signs.of_pages(read) @ _weights(PAGE_WEIGHTS)
         scores[read] = -np.inf
@@ -149,5 +159,4 @@ def _weights(named: Mapping[str, float]) -> Vector:
 
 def _best(scores: Vector, count: int) -> list[int]:
     """Rounded, so that a tie goes by path and not by the last digits of a vector."""
-    order = np.argsort(-scores.round(3), kind="stable")[:count]
-    return [int(number) for number in order if scores[number] > -np.inf]
+    return [number for number in highest(scores.round(3), count) if scores[number] > -np.inf]

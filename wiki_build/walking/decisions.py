@@ -64,10 +64,10 @@ def with_decisions(edition: Edition, question: str, found: Finding, *, is_quoted
 
 def _decisions(edition: Edition) -> dict[str, _Decision]:
     """By note."""
+    notes = {source: path for path, source in edition.whole.source_ids.items() if is_decision(path)}
     found = {}
     for page, record in edition.pages.items():
-        path = edition.source_path(record.source)
-        if record.sources and not record.number and is_decision(path):
+        if record.sources and not record.number and (path := notes.get(record.source)):
             is_old = decisions.is_superseded(path, edition.value(OUTLINE, record.source).tags)
             successor = decisions.successor_of(path, edition.ledger.texts.get(record.source) or "")
             found[path] = _Decision(page, is_old, successor)

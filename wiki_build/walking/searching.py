@@ -1,6 +1,7 @@
 """Search, with the pages that people's earlier wordings lead to."""
 
 from wiki_build.answering.edition import Edition
+from wiki_build.answering.filtering import matching
 from wiki_build.answering.query import Query, checked
 from wiki_build.answering.results import Filters, Hit
 from wiki_build.answering.search import search
@@ -12,7 +13,7 @@ def search_with_aliases(edition: Edition, text: str, limit: int, filters: Filter
     hits = {hit.path: hit for hit in search(edition, text, limit, filters)}
     if not (edition.generation.search_version and edition.derived(Aliases)):
         return list(hits.values())
-    reader = Reader(edition, Query(edition, checked(text), edition.matching(filters)))
+    reader = Reader(edition, Query(edition, checked(text), matching(edition, filters)))
     led = reader.led
     shares = {page: reader.terms.share(terms) for page, terms in led.terms.items()}
     for page, share in sorted((shares | dict.fromkeys(led.aliases, 1.0)).items()):

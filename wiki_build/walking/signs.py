@@ -74,7 +74,7 @@ class Signs:
         passages = query.passages
         self._count = len(passages.pages)
         self._meaning = passages.best_by_page(query.cosines)
-        self._words = _relative(passages.best_by_page(query.word_scores))
+        self._words = _relative(query.page_words)
         self._length = np.log(np.maximum(passages.counts, 1))
         self._names = self._names_in_question()
         found = atlas.finder.find(query.text)
@@ -93,7 +93,7 @@ class Signs:
         is_open = np.ones(len(query.stems), np.float32)
         for place, page in enumerate(read):
             is_open *= 1 - query.held[:, page] * _SETTLED[min(place, len(_SETTLED) - 1)]
-        together = query.passages.best_by_page(query.scores_on(is_open))
+        together = query.best_scores_on(is_open)
         named, open_names = self._named.copy(), np.zeros(self._count, np.float32)
         taken = {fold(self._titles[page]) for page in read if page in self._titles}
         named[[page for page, name in self._titles.items() if fold(name) in taken]] = 0

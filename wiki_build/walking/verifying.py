@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from wiki_build.answering.browsing import as_shown, source_ids, text_now
+from wiki_build.answering.browsing import as_shown, text_now
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Citation, CitationState
 from wiki_build.text.language import shorten
@@ -20,7 +20,7 @@ def verified(edition: Edition, citation: Citation) -> Citation:
     now = text_now(edition, path)
     if now is None:
         return replace(citation, state="missing")
-    source = edition.derived(source_ids).get(path)
+    source = edition.source_ids.get(path)
     # Of a person's words, the ledger has only the passages.
     built = edition.ledger.texts.get(source) if source else None
     if built == now:

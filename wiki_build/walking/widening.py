@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from wiki_build.answering.browsing import source_ids
 from wiki_build.answering.coverage import has_unpublished_claims
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import embed
@@ -54,7 +53,7 @@ def _left_out(edition: Edition) -> dict[str, list[tuple[str, Quote]]]:
     What a person took off a page, or what waits for review, must not come back this way, even
     if a scope hides that page. The rest of a hidden page's text is as if no page held it.
     """
-    whole, readable = edition.whole, set(edition.derived(source_ids).values())
+    whole, readable = edition.whole, set(edition.source_ids.values())
     held = {problem.path for problem in whole.generation.held}
     cited: dict[str, list[Claim]] = defaultdict(list)
     shown: dict[str, set[str]] = defaultdict(set)

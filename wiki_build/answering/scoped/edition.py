@@ -1,6 +1,6 @@
 """An edition that has nothing but what one scope may read, so that its readers need not check."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
@@ -63,6 +63,9 @@ class ScopedEdition(Edition):
         if kind.key(item) not in self._values:
             self._values[kind.key(item)] = self._shown(kind, item)
         return cast(T, self._values[kind.key(item)])
+
+    def values(self, kind: Kind[T], items: Iterable[str]) -> dict[str, T]:
+        return {item: self.value(kind, item) for item in self._whole.values(kind, items)}
 
     def source_path(self, source: str) -> str:
         """A page that is shown may cite a filed answer whose note is not."""
