@@ -140,7 +140,7 @@ def test_the_wider_search_finds_what_the_writer_left_out(written):
     written.write({"studio.md": note("Studio", f"The studio has six wheels.\n\n{rota}")}).build()
     assert "cupboard" not in written.everything()
     question = "When is the glaze cupboard unlocked?"
-    answer = written.reader().ask(question)
+    answer = written.reader().ask(question, record=False)
     assert [(c.source, c.lines, c.page) for c in answer.citations] == [
         ("raw/studio.md", (5, 6), "")
     ]

@@ -56,9 +56,11 @@ def shape_of(sentence: str) -> Shape:
 
 def clash(one: Shape, other: Shape) -> str:
     """The one thing in which they differ, or "" if both can hold."""
+    if one.frame != other.frame:
+        return ""
     figures = sum(_value(a) != _value(b) for a, b in zip(one.figures, other.figures, strict=False))
     # Two changes describe another case: "at 5 m it is 3 bar", "at 9 m it is 4 bar".
-    if one.frame != other.frame or figures + (one.is_negated != other.is_negated) != 1:
+    if figures + (one.is_negated != other.is_negated) != 1:
         return ""
     return "a figure" if figures else "a negation"
 

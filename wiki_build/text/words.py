@@ -17,6 +17,8 @@ _FUNCTION_WORD = 5.6
 
 
 def words(text: str) -> list[str]:
+    if text.isascii():
+        return _WORD.findall(text)
     return [word for word, _, _ in tagged_words(text)]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote, quotes_on
@@ -43,15 +44,17 @@ def _shown_on_pages(edition: Edition, cited: Sequence[Quote]) -> Iterator[Statem
 def _clashes(
     edition: Edition, terms: QuestionTerms, cited: Sequence[Quote], read: Sequence[str]
 ) -> Iterator[Statement]:
-    for quote in cited:
-        for clause in _clauses(quote):
-            if terms.share(terms.held_by(clause)) < _ON_THE_POINT:
-                continue
-            shape = shape_of(clause)
-            rivals = (rival for page in read for rival in quotes_on(edition, page))
-            for rival in (r for r in rivals if _speaks_of_the_same(edition, quote, r)):
-                for other in (c for c in _clauses(rival) if clash(shape, shape_of(c))):
-                    yield _dispute({quote: clause, rival: other})
+    on_the_point = [
+        (quote, clause, shape_of(clause))
+        for quote in cited
+        for clause in _clauses(quote)
+        if terms.share(terms.held_by(clause)) >= _ON_THE_POINT
+    ]
+    quotes = (quote for page in read for quote in quotes_on(edition, page) if on_the_point)
+    rivals = [(quote, clause, shape_of(clause)) for quote in quotes for clause in _clauses(quote)]
+    for (quote, clause, ours), (rival, other, theirs) in product(on_the_point, rivals):
+        if clash(ours, theirs) and _speaks_of_the_same(edition, quote, rival):
+            yield _dispute({quote: clause, rival: other})
 
 
 def _speaks_of_the_same(edition: Edition, quote: Quote, rival: Quote) -> bool:
