@@ -93,7 +93,7 @@ def _create(
     elif not _has_storage(home / _CONFIG, config.get("storage")):
         mark_all_unrecorded(ledger)
     if "storage" not in config:
-        config.setdefault("event_log_storage", _event_log(home))
+        config = _sqlite_storages(home) | config
     home.mkdir(parents=True, exist_ok=True)
     # In one step, since Dagster's own processes may be reading it.
     staged = home / f"{_CONFIG}.tmp"
@@ -107,9 +107,14 @@ def _create(
     return instance
 
 
-def _event_log(home: Path) -> dict[str, Any]:
-    folder = {"base_dir": str(home / "history" / "runs")}
-    return {"module": "assets.event_log", "class": "EventLog", "config": folder}
+def _sqlite_storages(home: Path) -> dict[str, Any]:
+    def stored_by(module: str, name: str, folder: str) -> dict[str, Any]:
+        return {"module": module, "class": name, "config": {"base_dir": str(home / folder)}}
+
+    return {
+        "run_storage": stored_by("assets.sqlite_urls", "RunStorage", "history"),
+        "event_log_storage": stored_by("assets.event_log", "EventLog", "history/runs"),
+    }
 
 
 def _discard(project: Project, ledger: Ledger) -> None:

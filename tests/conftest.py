@@ -18,6 +18,7 @@ from serve import Wiki
 from tests import notes
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, data_of, kind_of, settings_for
+from tests.installing import Installation, committed_copy, pip
 from wiki_build.build.pipeline import build_directly
 from wiki_build.build.survey import Request
 from wiki_build.embeddings.choice import ENGLISH_MODEL
@@ -178,6 +179,15 @@ def sample(tmp_path_factory):
     shutil.copytree(REPOSITORY / "raw", built.root / "raw", dirs_exist_ok=True)
     assert built.run("build").exit_code == 0
     return built
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """From a wheel, outside the checkout."""
+    folder = tmp_path_factory.mktemp("installed")
+    pip("wheel", "--wheel-dir", folder, committed_copy(folder / "clone"))
+    (wheel,) = folder.glob("*.whl")
+    return Installation(folder / "venv", wheel)
 
 
 @pytest.fixture(scope="session")

@@ -61,9 +61,11 @@ class Running:
 
 
 @contextmanager
-def running(root, *arguments):
-    command = [sys.executable, "-m", "wiki_cli", "-C", root, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+def running(root, *arguments, program=(sys.executable, "-m", "wiki_cli"), **options):
+    command = [*program, "-C", root, *map(str, arguments)]
+    process = subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    )
     command = Running(process)
     try:
         yield command

@@ -1,7 +1,11 @@
-"""`wiki up` with the real daemon, web server and browser. It is slow to start, so it does so once."""
+"""`wiki up` with the real daemon, web server and browser. It is slow to start, so it does so once.
+
+It runs from an installed wheel, and none of its processes may try to reach another host.
+"""
 
 import re
 import socket
+from contextlib import contextmanager
 from datetime import datetime
 
 import httpx
@@ -19,15 +23,18 @@ SHORT = '[retry]\nquick_retries = 1\nquick_wait = "1s"\nslow_wait = "2s"\n[watch
 PAGE = "concepts/kiln.md"
 
 
-def test_a_dropped_file_climbs_the_ladder_and_lands_and_is_rebuilt_from_the_ui(written, browser):
+def test_a_dropped_file_climbs_the_ladder_and_lands_and_is_rebuilt_from_the_ui(
+    written, browser, installed
+):
     port, ui_port = free_port(), free_port()
     written.now = datetime.now()
-    with Hook() as hook:
+    with Hook() as hook, installed.offline() as variables:
         tables = f'{SHORT}[notify]\nurl = "{hook.url}"\n'
         written.write({"bicycle.md": BICYCLE}).use(tables=tables, input_price=1, output_price=2)
         written.build()
         written.endpoint.fault = failing_on("propane", TOO_MANY)
-        with running(written.root, "up", "--port", port, "--ui-port", ui_port) as up:
+        where = {"program": [installed.wiki], "env": variables, "cwd": written.root}
+        with running(written.root, "up", "--port", port, "--ui-port", ui_port, **where) as up:
             up.says("Watching")
             written.write({"kiln.md": KILN, "tea.md": TEA})
             until(lambda: "raw/kiln.md" in (now := queue(written)) and now["raw/kiln.md"].tries)
@@ -48,6 +55,10 @@ def test_a_dropped_file_climbs_the_ladder_and_lands_and_is_rebuilt_from_the_ui(w
             answer = httpx.post(f"http://127.0.0.1:{port}/api/ask", json=question, timeout=PATIENCE)
             assert "propane" in answer.json()["answer"]
 
+            with own_page(browser) as page:
+                page.goto(f"http://127.0.0.1:{port}")
+                page.get_by_text("Green tea").first.wait_for()
+
             before = jobs(written)["often"].last_tick
             builds = [run["jobName"] for run in runs_of(ui_port)].count("build")
             rebuild_from_the_ui(written, browser, ui_port)
@@ -67,25 +78,40 @@ def rebuild_from_the_ui(folder, browser, port):
     )
     text, generation = folder.text(PAGE), folder.json("status")["generation"]
     folder.endpoint.reset()
-    page = browser.new_page()
-    page.set_default_timeout(PATIENCE * 500)
-    page.goto(f"http://127.0.0.1:{port}/assets/{'/'.join(key)}")
-    page.get_by_text("the writer said of raw/kiln.md").first.wait_for()
-    cost = page.get_by_role("row").filter(has_text="model cost").inner_text()
-    assert re.search(r"0\.00\d*[1-9]", cost)
-    assert re.search(
-        "burns propane|Show Markdown",
-        page.get_by_role("row").filter(has_text="preview").inner_text(),
-    )
-    page.locator("button", has_text="Materialize").first.click()
-    until(lambda: rebuilds(port), pause=0.5)
-    page.close()
+    with own_page(browser) as page:
+        page.goto(f"http://127.0.0.1:{port}/assets/{'/'.join(key)}")
+        page.get_by_text("the writer said of raw/kiln.md").first.wait_for()
+        cost = page.get_by_role("row").filter(has_text="model cost").inner_text()
+        assert re.search(r"0\.00\d*[1-9]", cost)
+        assert re.search(
+            "burns propane|Show Markdown",
+            page.get_by_role("row").filter(has_text="preview").inner_text(),
+        )
+        page.locator("button", has_text="Materialize").first.click()
+        until(lambda: rebuilds(port), pause=0.5)
     until(lambda: rebuilds(port)[0]["status"] in ("SUCCESS", "FAILURE"), pause=1)
     assert [run["status"] for run in rebuilds(port)] == ["SUCCESS"]
     explained = folder.json("explain", PAGE)
     assert explained["generation"] > generation and "forced" in explained["why"]
     assert folder.text(PAGE) == text and folder.endpoint.requests == []
     assert "STALE" not in str(graphql(port, nodes))
+
+
+@contextmanager
+def own_page(browser):
+    """A page that may ask no other host for anything."""
+    page, foreign = browser.new_page(), []
+    page.set_default_timeout(PATIENCE * 500)
+
+    def refuse(route):
+        foreign.append(route.request.url)
+        route.abort()
+
+    page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), refuse)
+    yield page
+    page.wait_for_timeout(1)  # Requests are handled only while a call waits.
+    page.close()
+    assert foreign == []
 
 
 def rebuilds(port):
