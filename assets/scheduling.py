@@ -81,7 +81,8 @@ def _sensor(
 def sources_changed(context: dg.SensorEvaluationContext, project: Project) -> Requests:
     """Builds a change that the watcher has not, once it has stood for the quiet period."""
     is_busy = is_building(project.state) or ON_CHANGE in _busy(context.instance)
-    state, now = "" if is_busy else change_to_build(project), project.clock().timestamp()
+    change, now = None if is_busy else change_to_build(project), project.clock().timestamp()
+    state = change.state if change else ""
     before, _, since = (context.cursor or "").partition(" ")
     if state != before:
         context.update_cursor(f"{state} {now}")

@@ -72,6 +72,10 @@ class Evidence(ABC):
     @abstractmethod
     def is_distilled(self, page: Page) -> bool: ...
 
+    def has_passed(self, page: str, file: str, row: str) -> bool:
+        """Whether this row of the index passed in the last build, for the page as it still is."""
+        return False
+
     @cached_property
     def listed(self) -> dict[str, Listed] | None:
         """None if the list of pages is missing or damaged."""

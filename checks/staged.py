@@ -1,12 +1,13 @@
 """The wiki as a build is about to publish it."""
 
 from collections.abc import Collection
+from functools import cached_property
 
 from checks.evidence import Evidence
 from checks.reading.page import Page
 from wiki_build.build.state import Build
-from wiki_build.build.targets import PAGE
-from wiki_build.publishing.disk import PAGES_JSON
+from wiki_build.build.targets import CARD, LISTING, PAGE
+from wiki_build.publishing.disk import INDEX, PAGES_JSON
 
 
 class Staged(Evidence):
@@ -15,7 +16,7 @@ class Staged(Evidence):
         self.build = build
         self._records = {record.path: record for record in build.pages.values()}
         self._ids = {record.path: source for source, record in build.live_sources.items()}
-        built = {path for path, record in self._records.items() if record.sources}
+        built = {path for path, record in self._records.items() if record.origin == "sources"}
         self.page_paths = built & build.files.keys() & set(pages)
         # The build's own files go unless they are staged, and the others stay.
         staying = build.not_ours | build.spared_pages() | (self._records.keys() - built)
@@ -39,6 +40,23 @@ class Staged(Evidence):
         """The judge has ruled on what a model wrote in it."""
         return page
 
+    def has_passed(self, page: str, file: str, row: str) -> bool:
+        is_same_page = page in self.wiki_files and page not in self._described_anew
+        return is_same_page and row in self._rows_passed.get(file, ())
+
+    @cached_property
+    def _rows_passed(self) -> dict[str, set[str]]:
+        build = self.build
+        published = build.survey.published
+        if not build.is_narrow or published.held or not all(c.passed for c in published.checks):
+            return {}
+        files = build.rebuilder.published(LISTING, INDEX) or {}
+        return {file: set(text.split("\n")) for file, text in files.items()}
+
+    @cached_property
+    def _described_anew(self) -> set[str]:
+        return {self.build.paths[page] for page in self.build.rebuilder.ran(CARD)}
+
     def without_edits(self, path: str) -> str:
         return self.build.rebuilder.value(PAGE, self._records[path].id).built
 
@@ -51,7 +69,11 @@ class Written(Staged):
 
     def __init__(self, build: Build) -> None:
         super().__init__(build, ())
-        self.wiki_files = {path for path in self.wiki_files if (build.project.wiki / path).exists()}
+        # The build has seen the others on the disk, and left them alone.
+        seen = {path for path, _ in build.survey.wiki_files.items() & build.digests().items()}
+        self.wiki_files = {
+            path for path in self.wiki_files if path in seen or (build.project.wiki / path).exists()
+        }
 
     def wiki_text(self, path: str) -> str | None:
         # The list of pages says what the disk should hold.

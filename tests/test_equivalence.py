@@ -3,6 +3,7 @@
 import random
 import shutil
 import sqlite3
+from contextlib import nullcontext
 
 import pytest
 
@@ -10,7 +11,9 @@ from benchmarks.audit import broken_links
 from tests.conftest import Folder
 from tests.notes import THREE
 from wiki_build.build.indexing import SearchState
+from wiki_build.build.memory import remembering
 from wiki_build.hashing import digest_bytes
+from wiki_build.ledger.store import open_ledger
 
 SUBJECTS = ["Kiln", "Glaze", "Harbour Office", "Tide table", "Bee hive", "绿茶", "龙井", "Summary"]
 VERBS = ["is kept near", "was moved behind", "costs more than", "depends on", "不同于"]
@@ -73,8 +76,26 @@ def rebuilt_from_nothing(folder, where):
     return copy
 
 
+@pytest.fixture
+def remembers(folder, seed):
+    """Every other seed builds as the watcher does."""
+    with remembering(folder.root) if seed % 2 else nullcontext():
+        yield
+
+
+def traces(folder):
+    with open_ledger(folder.project.ledger_file) as ledger:
+        return {key: (trace.inputs, trace.digest) for key, trace in ledger.traces.all().items()}
+
+
+def assets(folder):
+    with open_ledger(folder.project.ledger_file) as ledger:
+        current = (asset for asset in ledger.assets.all().values() if asset.kind != "log")
+        return {asset.key: (asset.version, asset.rests_on) for asset in current if asset.version}
+
+
 @pytest.mark.parametrize("seed", range(4))
-def test_random_changes(folder, tmp_path, seed):
+def test_random_changes(folder, tmp_path, seed, remembers):
     dice = random.Random(seed)
     # Small pages, so that there are more of them than fit in a list of neighbours.
     folder.configure("[pages]\nmin_size = 50\nsplit_size = 100\n[links]\nlimit = 3")
@@ -92,8 +113,9 @@ def test_random_changes(folder, tmp_path, seed):
         ]
         assert folder.differences() == {}
         if step % 4 == 3:
-            full = rebuilt_from_nothing(folder, tmp_path / str(step)).wiki_files()
-            assert after | {"log.md": ""} == full | {"log.md": ""}
+            full = rebuilt_from_nothing(folder, tmp_path / str(step))
+            assert after | {"log.md": ""} == full.wiki_files() | {"log.md": ""}
+            assert (traces(folder), assets(folder)) == (traces(full), assets(full))
             assert broken_links(folder.root) == []
 
 

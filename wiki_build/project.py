@@ -77,6 +77,10 @@ class Project:
         return self.state / "cache" / "search"
 
     @property
+    def hashes_file(self) -> Path:
+        return self.state / "cache" / "hashes"
+
+    @property
     def conversation_file(self) -> Path:
         return self.state / "cache" / "conversation.json"
 

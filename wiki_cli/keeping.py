@@ -20,6 +20,7 @@ from serve import Wiki
 from serve.http.server import check_address, run_server
 from serve.protocol import TOKEN_VARIABLE
 from wiki_build.answering.timetable import Waiting, queue_of
+from wiki_build.build.memory import remembering
 from wiki_build.build.report import Report
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.lock import keeper_lock
@@ -84,7 +85,7 @@ def _keeping(project: Project, command: str) -> Iterator[None]:
     if not (project.ledger_file.exists() or (project.root / SETTINGS_FILE).exists()):
         # In a project, a missing folder may be a drive that comes back. Here it is a mistake.
         source_folders(project, Generation())
-    with keeper_lock(project.state, command):
+    with keeper_lock(project.state, command), remembering(project.root):
         yield
 
 

@@ -1,7 +1,9 @@
 """Check 8: the index has each page's row, once and in format, and none for a page that is gone."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 from checks.evidence import Evidence, Listed
 from checks.facts import Fact, equal, expect, present
@@ -20,7 +22,8 @@ _FIX = "Delete the index and run `wiki build`, which writes it afresh."
 
 def index_files(evidence: Evidence) -> list[str]:
     """`index.md`, and the parts that it leads to if it is split."""
-    links = re.findall(LINK, evidence.wiki_text(INDEX) or "")
+    lines = (evidence.wiki_text(INDEX) or "").split("\n")
+    links = (link for line in lines if "index/" in line for link in re.findall(LINK, line))
     parts = dict.fromkeys(
         path for link in links if (path := _path(link, INDEX)).startswith("index/")
     )
@@ -32,20 +35,30 @@ def index_facts(evidence: Evidence) -> Iterator[Fact]:
     yield present(evidence.listed is not None, Failure(PAGES_JSON, 1, reason, "Run `wiki build`."))
     files, listed = index_files(evidence), evidence.listed or {}
     yield present(INDEX in files, Failure(INDEX, 1, "the index is missing.", "Run `wiki build`."))
-    seen = set()
+    rows: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
     for file in files:
         for line, text in enumerate((evidence.wiki_text(file) or "").split("\n"), start=1):
-            if text.startswith("#") or not _ITEM.fullmatch(text):
-                continue
-            link = re.search(LINK, text)
-            path = _path(link[0], file) if link else ""
+            path = _leads_to(text, file)
             # The line of counts links to the log.
-            if path in listed or not link or text.lstrip().startswith("- "):
-                seen.add(path)
-                yield from _row_facts(evidence, file, line, text, path, listed.get(path))
-    for path in sorted({*listed, *evidence.page_paths}) if files else ():
+            if path is not None and (path in listed or not path or text.lstrip().startswith("- ")):
+                rows[path].append((file, line, text))
+    for path, found in rows.items():
+        if len(found) > 1 or not evidence.has_passed(path, found[0][0], found[0][2]):
+            for row in found:
+                yield from _row_facts(evidence, *row, path, listed.get(path))
+    for path in sorted({*listed, *evidence.page_paths} - rows.keys()) if files else ():
         if path in evidence.wiki_files:
-            yield present(path in seen, Failure(path, 1, "the index has no row for it.", _FIX))
+            yield present(False, Failure(path, 1, "the index has no row for it.", _FIX))
+
+
+# Each build reads every row twice, and few of them are new.
+@lru_cache(maxsize=2**16)
+def _leads_to(text: str, file: str) -> str | None:
+    """None for a line that is no item, and "" for one without a link."""
+    if text.startswith("#") or not _ITEM.fullmatch(text):
+        return None
+    link = re.search(LINK, text)
+    return _path(link[0], file) if link else ""
 
 
 def _row_facts(

@@ -66,7 +66,7 @@ def loss_in_build(staged: Staged) -> Iterator[Fact]:
     excused = {source for record in held for source in record.sources}
     for page, before in build.pages_before.items():
         now = build.pages.get(page)
-        if now and now.sources and now.path not in staged.page_paths:
+        if now and now.origin == "sources" and now.path not in staged.page_paths:
             continue
         kept = {s for s in before.sources if s not in excused and _is_unchanged(build, s)}
         stored = build.rebuilder.published(PAGE, page) if kept else None
@@ -97,7 +97,7 @@ def _is_unchanged(build: Build, source: str) -> bool:
     """A change of mode shows as a result that comes or goes."""
     for kind in SOURCE_KINDS:
         key = kind.key(source)
-        before, now = build.ledger.traces.get(key), build.rebuilder.traces.get(key)
+        before, now = build.ledger.traces.get(key), build.rebuilder.trace(key)
         if before is None or now is None:
             if before is not now:
                 return False

@@ -19,7 +19,7 @@ _FIX = "Rename the page, with `wiki rename` if a build named it."
 def name_facts(pages: Iterable[Page], all_pages: Collection[str]) -> Iterator[Fact]:
     """`all_pages` leaves out people's own files, which must hold no page back."""
     namesakes = defaultdict(list)
-    for path in sorted(all_pages):
+    for path in all_pages:
         namesakes[fold(path)].append(path)
     for path in (page.path for page in pages if not (page.note and page.note.is_placed)):
         name = posixpath.basename(path)
@@ -30,6 +30,6 @@ def name_facts(pages: Iterable[Page], all_pages: Collection[str]) -> Iterator[Fa
         reason = "the name is reserved for a file that programs read."
         is_reserved = fold(posixpath.splitext(name)[0]) in _RESERVED
         yield at_most(int(is_reserved), 0, Failure(path, 1, reason, _FIX))
-        twins = namesakes[fold(path)]
+        twins = sorted(namesakes[fold(path)])
         reason = f"{' and '.join(twins)} are one file on a disk that ignores case."
         yield at_most(len(twins), 1, Failure(path, 1, reason, "Rename or delete one of them."))

@@ -79,6 +79,8 @@ def stamps_staged(build: Build) -> Iterator[Fact]:
     records = {record.path: record for record in build.live_sources.values()}
     for path, digest in build.survey.scan.documents.items():
         record = records.get(path)
+        if record and record.id not in build.touched and record.digest == digest:
+            continue
         is_left = path in build.deferred
         # It has no hash if it was saved again while the build read it.
         if is_left or not digest or any(is_within(path, each.path) for each in build.failed):

@@ -98,7 +98,7 @@ def _add(
             if to.resolve().is_relative_to(file):
                 raise UnreadableError("holds this project. List it as `sources` in wiki.toml.")
             return _add_tree(to, file.name, files_in_folder(file), replace)
-        if holds_credentials(file):
+        if holds_credentials(file, file.name):
             raise UnreadableError("holds credentials. If it does not, copy it in by hand.")
         if file.stat().st_size > most and not is_archive:
             raise UnreadableError(f"is larger than {most / 2**20:g} MB. Raise `reading.megabytes`.")

@@ -5,19 +5,26 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from wiki_build.build.focus import gone_pages
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CLAIMS, DOCUMENT, EMBEDDING, LINKS, LISTING, PAGE
-from wiki_build.ledger.records import AssetRecord
+from wiki_build.ledger.records import AssetRecord, Trace
 from wiki_build.ledger.store import Ledger
 from wiki_build.publishing.disk import INDEX, LOG
 
 
 def note_assets(build: Build, files: Mapping[str, str], written: Collection[str]) -> None:
-    before = build.ledger.assets.all()
+    sources, pages = _concerned(build, files, written)
+    current = list(_current(build, files, sources, pages))
+    before = (
+        build.ledger.assets.all()
+        if not build.is_narrow
+        else _stored(build, current, sources, pages)
+    )
     after = {key: replace(asset, version="", recorded=False) for key, asset in before.items()}
     rewritten = set(written)
     changed = []
-    for asset in _current(build, files):
+    for asset in current:
         old = before.get(asset.key)
         is_rewritten = asset.kind in ("page", "index", "log") and asset.path in rewritten
         if old and old.version == asset.version and not is_rewritten:
@@ -68,23 +75,56 @@ def _with_costs(build: Build, assets: Sequence[AssetRecord]) -> Iterator[AssetRe
         yield replace(asset, cost=round(cost, 6), tokens=round(tokens))
 
 
-def _current(build: Build, files: Mapping[str, str]) -> Iterator[AssetRecord]:
+def _concerned(
+    build: Build, files: Mapping[str, str], written: Collection[str]
+) -> tuple[set[str], set[str]]:
+    """The sources and the pages whose assets may have changed, or gone."""
+    if not build.is_narrow:
+        return set(build.sources), set(build.pages)
+    paths = {*written, *(path for path, _ in files.items() - build.files_before.items())}
+    pages = {page for page, record in build.pages.items() if record.path in paths}
+    ran = (build.rebuilder.ran(kind) for kind in (EMBEDDING, LINKS))
+    removed = {source for source, record in build.sources.items() if record.removed}
+    return build.touched | removed, pages.union(build.composed, gone_pages(build), *ran)
+
+
+def _stored(
+    build: Build, current: Sequence[AssetRecord], sources: set[str], pages: set[str]
+) -> dict[str, AssetRecord]:
+    """Under the paths that they have now, or had before."""
+    keys = {f"index:{INDEX}", f"log:{LOG}", *(asset.key for asset in current)}
+    records = (build.sources_before.get(source) for source in sources)
+    keys |= {f"raw:{record.path}" for record in records if record and not record.removed}
+    paths = [build.pages_before[page].path for page in pages & build.pages_before.keys()]
+    keys |= {f"{kind}:{path}" for kind in ("page", "embedding", "links") for path in paths}
+    return {key: asset for key in keys if (asset := build.ledger.assets.get(key))}
+
+
+def _current(
+    build: Build, files: Mapping[str, str], sources: set[str], pages: set[str]
+) -> Iterator[AssetRecord]:
     made = build.rebuilder
 
-    def why(key: str) -> str:
-        return "; ".join(made.traces[key].causes)
+    def trace(key: str) -> Trace:
+        found = made.trace(key)
+        assert found, key
+        return found
 
-    for source in build.live_sources.keys() - build.unstarted:
+    def why(key: str) -> str:
+        return "; ".join(trace(key).causes)
+
+    for source in (sources & build.live_sources.keys()) - build.unstarted:
         record = build.sources[source]
         moved_from = build.changes.moved.get(record.path)
         reason = f"moved from {moved_from}" if moved_from else why(DOCUMENT.key(source))
         yield AssetRecord("raw", record.path, record.digest, reason)
-    for page, page_record in build.pages.items():
+    for page in pages & build.pages.keys():
+        page_record = build.pages[page]
         path, raw = page_record.path, tuple(("raw", build.paths[s]) for s in page_record.sources)
         page_version = files.get(path) or build.survey.wiki_files.get(path, "")
         made_by = CLAIMS if page_record.origin == "person" else PAGE
         embedding_version = made.value(EMBEDDING, page).version
-        links_version = made.traces[LINKS.key(page)].digest
+        links_version = trace(LINKS.key(page)).digest
         yield AssetRecord("page", path, page_version, why(made_by.key(page)), raw)
         yield AssetRecord(
             "embedding", path, embedding_version, why(EMBEDDING.key(page)), (("page", path),)

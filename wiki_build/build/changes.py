@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from wiki_build.build.feedback import pages_with_new_feedback
 from wiki_build.build.report import ModelUse, PageReport, Report, SourceReport
 from wiki_build.build.state import Build
-from wiki_build.build.targets import PAGE
+from wiki_build.build.targets import LOOKUP, PAGE
 from wiki_build.hashing import digest_text
 from wiki_build.ledger.records import Problem, Usage
 from wiki_build.project import WIKI_FOLDER
@@ -48,8 +48,9 @@ def file_changes(build: Build) -> FileChanges:
     for hold in build.holds.values():
         if not hold.is_confirmed:
             changes.waiting[hold.item.path] = hold.item.reason
-    for path in filter(LOG.__ne__, build.files):
-        consider(build, path, on_disk.get(path), path not in build.not_ours, changes)
+    for path, digest in build.digests().items():
+        if path != LOG and on_disk.get(path) != digest:
+            consider(build, path, on_disk.get(path), path not in build.not_ours, changes)
     for path in sorted(on_disk.keys() - build.files.keys() - build.spared_pages()):
         if not (is_page(path) or path.startswith(("index/", COPIES))) or _is_spared_copy(
             build, path
@@ -136,6 +137,7 @@ def make_report(build: Build, changes: FileChanges) -> Report:
         ran=sorted(
             f"{kind}:{build.paths.get(item, item)}"
             for kind, _, item in (key.partition(":") for key in made.results)
+            if kind != LOOKUP.name
         ),
     )
 

@@ -20,7 +20,8 @@ _BASES: dict[str, Basis] = {"module": "imports", "class": "uses", "test": "tests
 
 def code_ties(build: Build, sources: Mapping[str, LinkableSource]) -> dict[str, dict[str, Tie]]:
     """By the page that links, and the page that it links to. `sources` are by path."""
-    code = {path: source for path, source in sources.items() if is_code(path)}
+    paths = build.memory.whole("code", [*sources], lambda: [*filter(is_code, sources)])
+    code = {path: sources[path] for path in paths}
     ties: dict[str, dict[str, Tie]] = defaultdict(dict)
     if not code:
         return ties
@@ -36,7 +37,7 @@ def code_ties(build: Build, sources: Mapping[str, LinkableSource]) -> dict[str, 
                 before = ties[page].get(other, Tie(basis, ()))
                 words = dict.fromkeys(filter(None, (*before.words, name)))
                 ties[page][other] = Tie(before.basis, tuple(words))
-    _add_mentions(build, SymbolFinder(names), ties)
+    _add_mentions(build, build.memory.whole("symbols", names, lambda: SymbolFinder(names)), ties)
     for page, readme in _readmes(sources, code):
         if page in build.pages and readme in build.pages and page != readme:
             ties[page].setdefault(readme, Tie("project", ()))
@@ -87,9 +88,11 @@ def _page_of(source: LinkableSource, name: str) -> str:
 
 def _add_mentions(build: Build, finder: SymbolFinder, ties: dict[str, dict[str, Tie]]) -> None:
     documents = defaultdict(list)
-    for page in build.pages:
-        wording = build.rebuilder.value(WORDING, page)
-        for other, mention in finder.find(wording).items():
+    wordings = build.rebuilder.values(WORDING, build.pages)
+    given = {page: (wording, finder) for page, wording in wordings.items()}
+    mentions = build.memory.each("symbols", given, lambda page: finder.find(wordings[page]))
+    for page, wording in wordings.items():
+        for other, mention in mentions[page].items():
             if other != page:
                 ties[page].setdefault(other, Tie("names", (mention.name, mention.under)))
             if other != page and not wording.code:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from wiki_build.build.admitting import admit
 from wiki_build.build.filing import rulings_on
+from wiki_build.build.focus import carry_pages, differing, pages_among, pages_of
 from wiki_build.build.naming import settle_pages
 from wiki_build.build.own_pages import own_claims
 from wiki_build.build.state import Build
@@ -33,29 +34,43 @@ _MOST_TAGS = 8
 
 def compose_pages(build: Build) -> None:
     settle_pages(build)
-    build.progress.stage("Composing pages", len(build.pages))
+    carry_pages(build)
+    found = _categories(build)
+    stirred = pages_of(build, build.touched) | differing(build, "categories", found)
+    by_people = (page for page, record in build.pages.items() if record.origin != "sources")
+    build.composed = pages_among(build, stirred.union(by_people, build.answers))
+    build.progress.stage("Composing pages", len(build.composed))
     build.admitted = admit(build)
-    for page, category in _categories(build).items():
+    for page in build.composed:
         _claims(build, page)
-        _describe(build, page, category)
+        _describe(build, page, found[page])
         build.progress.advance()
+    build.renamed = {page for page in build.rebuilder.all_changed(CARD) if _is_renamed(build, page)}
+
+
+def _is_renamed(build: Build, page: str) -> bool:
+    """Or new."""
+    before = build.rebuilder.published(CARD, page) if page in build.pages_before else None
+    now = build.rebuilder.value(CARD, page)
+    return before is None or (before.path, before.title) != (now.path, now.title)
 
 
 def _categories(build: Build) -> dict[str, str]:
     """By page: what its source's author or place says, or else the writer."""
-    outlines = {s.path: build.rebuilder.value(OUTLINE, s.id) for s in build.live_sources.values()}
+    by_id = build.rebuilder.values(OUTLINE, build.live_sources)
+    outlines = {build.paths[source]: outline for source, outline in by_id.items()}
     by_source = categories(outlines)
     said = {page: each.plan.standing.labels.category for page, each in build.placements.items()}
     # Separate replies spell one category in different ways.
-    spellings = {loose_key(name): name for name in sorted(said.values(), reverse=True)}
+    spellings = {loose_key(name): name for name in sorted({*said.values()}, reverse=True)}
     found: dict[str, str] = {}
     for page, record in build.pages.items():
-        if not record.sources:
+        if record.origin != "sources":
             found[page] = said[page]
             continue
         path, parent = build.paths[record.source], build.placements[page].parent
         # For want of anything better, the rules make a source's title its category.
-        is_makeshift = by_source[path] == outlines[path].topics[0].title and said[page]
+        is_makeshift = said[page] and by_source[path] == outlines[path].topics[0].title
         own = outlines[path].category if record.is_distilled or is_makeshift else by_source[path]
         found[page] = own or (found[parent] if parent else spellings[loose_key(said[page])])
     return found

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from wiki_build.build.focus import pages_among
 from wiki_build.build.state import Build
 from wiki_build.build.targets import EMBEDDING, WORDING
 from wiki_build.embeddings import choice
@@ -34,7 +35,7 @@ def plan_encoding(build: Build) -> Encoding:
     """Settle the model, and list the texts that have no vector yet, the longest first."""
     _settle_model(build)
     texts: list[str] = []
-    for page in build.pages:
+    for page in _reworded(build):
         if build.rebuilder.is_stale(EMBEDDING, page, _inputs(build, page)):
             texts += build.rebuilder.value(WORDING, page).model_input
     texts += [alias.text for lessons in build.lessons.values() for alias in lessons.aliases]
@@ -68,10 +69,15 @@ def keep_vectors(build: Build, vectors: Mapping[str, bytes]) -> None:
 
 
 def embed_pages(build: Build) -> None:
-    for page in build.pages:
+    for page in _reworded(build):
         build.rebuilder.ensure(
             EMBEDDING, page, _inputs(build, page), partial(_embedding, build, page)
         )
+
+
+def _reworded(build: Build) -> list[str]:
+    is_same_model = build.model == build.survey.published.model
+    return pages_among(build, build.rebuilder.ran(WORDING) if is_same_model else build.pages)
 
 
 def _inputs(build: Build, page: str) -> dict[str, str]:
@@ -100,7 +106,7 @@ def _settle_model(build: Build) -> None:
     if not build.chosen_model and build.pages:
         build.chosen_model = choice.choose_model([prose(page) for page in build.pages])
     elif build.chosen_model == choice.ENGLISH_MODEL:
-        changed = (page for page in build.pages if build.rebuilder.changed(WORDING, page))
+        changed = (page for page in build.composed if build.rebuilder.changed(WORDING, page))
         if other := next((page for page in changed if not is_english(prose(page))), None):
             advice = (
                 "is not in English, and this wiki's embedding model knows only English. Words are "

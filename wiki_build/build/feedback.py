@@ -36,8 +36,7 @@ def pages_with_new_feedback(build: Build) -> list[str]:
     """The paths of those whose aliases, link weights or votes in review have changed."""
     made, before = build.rebuilder, build.ledger.review.all()
     pages = {page for page in build.lessons if made.changed(LESSONS, page)}
-    others = build.pages.keys() - build.lessons.keys()
-    pages |= {page for page in others if made.was_built(LESSONS, page)}
+    pages |= {p for p in build.composed if p not in build.lessons and made.was_built(LESSONS, p)}
     paths = {item.path for item in feedback_items(build) if item.id not in before}
     return sorted(paths | {build.paths[page] for page in pages})
 

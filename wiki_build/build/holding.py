@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
+from wiki_build.build.focus import pages_among
 from wiki_build.build.page_plan import Hold
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CLAIMS, PAGE
@@ -27,8 +28,10 @@ def hold_pages(build: Build) -> bool:
         if subject.startswith("page:")
     }
     holds = {}
-    for page, record in build.pages.items():
-        if not record.sources:
+    failing = {failure.path for check in build.checks for failure in check.failures}
+    failing_pages = (page for page, record in build.pages.items() if record.path in failing)
+    for page in pages_among(build, {*build.composed, *failing_pages}):
+        if not (record := build.pages[page]).sources:
             continue
         if earlier := build.holds.get(page):
             # Even what was accepted before fails now.

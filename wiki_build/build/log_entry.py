@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from wiki_build.build.changes import FileChanges
 from wiki_build.build.state import Build
 from wiki_build.build.targets import FINDINGS
-from wiki_build.hashing import digest_text
 from wiki_build.ledger.store import generation_key
 from wiki_build.publishing.disk import LOG, is_page
 from wiki_build.publishing.log import PageChanges, entries_in, log_entry, render_log
@@ -36,8 +35,9 @@ def _new_entries(build: Build, done: FileChanges, verdict: str) -> dict[str, str
     written = set(filter(is_page, done.write))
     if published.number:
         # An interrupted build may have written some of them.
-        built = pages & build.files.keys()
-        written |= {p for p in built if build.files_before.get(p) != digest_text(build.files[p])}
+        written |= pages & {
+            path for path, _ in build.digests().items() - build.files_before.items()
+        }
     removed = {*done.remove, *(record.path for record in build.pages_before.values())} - pages
     written, removed = written - done.held.keys(), set(filter(is_page, removed)) - done.held.keys()
     held = {*done.held, *done.waiting} - {problem.path for problem in published.held}

@@ -1,12 +1,14 @@
 """Part of stage 3: giving each planned page its id, its name and its dates."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from wiki_build.build.doubting import without_made_up_words
 from wiki_build.build.filing import add_answer, add_to_host
+from wiki_build.build.focus import watched_sources
 from wiki_build.build.keeping_edits import follow_pages, note_for, pass_on_notes
 from wiki_build.build.own_pages import add_own_pages, add_remnants
 from wiki_build.build.page_plan import PagePlan, Placement
@@ -21,15 +23,29 @@ from wiki_build.pages.naming import free_path, name_key, wanted_path
 from wiki_build.pages.outline import Topic
 from wiki_build.text.language import fold
 
+# One family, in reading order.
+_Placed = tuple[dict[str, PageRecord], dict[str, Placement]]
+
 
 def settle_pages(build: Build) -> None:
-    matches = _matches(build)
+    build.touched |= watched_sources(build)
+    by_source: dict[str, list[PageRecord]] = defaultdict(list)
+    for earlier in sorted(build.pages_before.values(), key=attrgetter("number")):
+        if not earlier.is_distilled:
+            by_source[earlier.source].append(earlier)
+    untouched = _untouched(build, by_source)
+    matches = _matches(build, by_source, untouched)
     matched = {record.id for record in matches.values()}
+    matched.update(*(pages for pages, _ in untouched.values()))
     # A page may take over the name and the dates of one that goes, as when the mode changes.
     leaving = {r.wanted_path: r for r in build.pages_before.values() if r.id not in matched}
     names_in_use = {name_key(record.path) for record in build.pages_before.values()}
     ids = {*build.sources, *build.sources_before, *build.pages_before}
     for family_number, planned in enumerate(build.families):
+        if planned and (as_it_was := untouched.get(planned[0].sources[0])):
+            build.pages.update(as_it_was[0])
+            build.placements.update(as_it_was[1])
+            continue
         answer = next((plan.sources[0] for plan in planned if plan.sources[0] in build.filings), "")
         if answer and add_to_host(build, answer):
             continue
@@ -49,7 +65,9 @@ def settle_pages(build: Build) -> None:
                 origin="sources",
             )
             records.append(_following(build, record, topics[-1]))
-        _place(build, family, topics, records)
+        pages, placements = _placed(family, topics, records)
+        build.pages.update(pages)
+        build.placements.update(placements)
         if answer:
             add_answer(build, records[0].id, answer)
     pass_on_notes(build)
@@ -65,19 +83,39 @@ def settle_pages(build: Build) -> None:
     withhold_pages(build)
 
 
-def _matches(build: Build) -> dict[tuple[int, int], PageRecord]:
+def _untouched(build: Build, by_source: Mapping[str, list[PageRecord]]) -> dict[str, _Placed]:
+    """By source. Nothing that could rename or renumber their pages has changed."""
+    changeable, titles = build.touched | build.filings.keys(), dict(build.decisions.titles)
+    families = {
+        source: (family, by_source[source], titles)
+        for family in build.families
+        if family and (source := family[0].sources[0]) not in changeable
+    }
+
+    def placed(source: str) -> _Placed:
+        family, records, _ = families[source]
+        given = (titles.get(record.id) for record in records)
+        topics = [_titled(plan, title, None) for plan, title in zip(family, given, strict=True)]
+        return _placed(family, topics, records)
+
+    return build.memory.each("placements", families, placed)
+
+
+def _matches(
+    build: Build, by_source: Mapping[str, list[PageRecord]], untouched: Container[str]
+) -> dict[tuple[int, int], PageRecord]:
     """The record of each page that was there before, by its family and its number in that."""
-    by_source: dict[str, list[PageRecord]] = defaultdict(list)
-    distilled: list[PageRecord] = []
-    for record in sorted(build.pages_before.values(), key=lambda record: record.number):
-        (distilled if record.is_distilled else by_source[record.source]).append(record)
+    records = (record for record in build.pages_before.values() if record.is_distilled)
+    distilled = sorted(records, key=attrgetter("number"))
     matches: dict[tuple[int, int], PageRecord] = {}
     subjects: dict[tuple[int, int], Topic] = {}
     for place, family in enumerate(build.families):
+        if not family or family[0].sources[0] in untouched:
+            continue
         topics = [plan.topic for plan in family]
-        if family and family[0].findings:
+        if family[0].findings:
             subjects |= {(place, number): topic for number, topic in enumerate(topics)}
-        elif family:
+        else:
             found = match_pages(topics, by_source[family[0].sources[0]])
             matches |= {(place, number): record for number, record in found.items()}
     return matches | match_subjects(subjects, distilled)
@@ -176,22 +214,23 @@ def _has_left(build: Build, record: PageRecord) -> bool:
     return note is None or note.page != record.path or not note.is_placed
 
 
-def _place(
-    build: Build, family: Sequence[PagePlan], topics: list[Topic], records: list[PageRecord]
-) -> None:
+def _placed(family: Sequence[PagePlan], topics: list[Topic], records: list[PageRecord]) -> _Placed:
+    pages: dict[str, PageRecord] = {}
+    placements: dict[str, Placement] = {}
     children = defaultdict(list)
     for number in sorted(range(len(topics)), key=lambda number: topics[number].blocks[0]):
         children[topics[number].parent].append(number)
 
     def visit(number: int, parent: str | None, depth: int) -> None:
         page, child_ids = records[number].id, tuple(records[child].id for child in children[number])
-        build.pages[page] = records[number]
-        build.placements[page] = Placement(family[number], topics[number], parent, child_ids, depth)
+        pages[page] = records[number]
+        placements[page] = Placement(family[number], topics[number], parent, child_ids, depth)
         for child in children[number]:
             visit(child, page, depth + 1)
 
     for root in children[None]:
         visit(root, None, 0)
+    return pages, placements
 
 
 def _name_the_rest(build: Build) -> None:
@@ -200,7 +239,8 @@ def _name_the_rest(build: Build) -> None:
     others = {name_key(path): path for path in sorted(build.not_ours - kept | own)}
     placed = {note.page for note in build.notes.values() if note.is_placed}
     taken = {*map(name_key, kept | build.spared_pages()), *others}
-    for page in sorted(build.pages, key=lambda page: build.placements[page].depth):
+    odd = (page for page, record in build.pages.items() if record.path != record.wanted_path)
+    for page in sorted(odd, key=lambda page: build.placements[page].depth):
         record = build.pages[page]
         if not record.path:
             path = free_path(record.wanted_path, build.paths.get(record.source, ""), taken)

@@ -25,7 +25,7 @@ from wiki_build.build.recipes import has_new_recipe
 from wiki_build.build.render import render_files
 from wiki_build.build.report import Report
 from wiki_build.build.state import Build
-from wiki_build.build.survey import Request, report_if_idle
+from wiki_build.build.survey import Request, Survey, report_if_idle
 from wiki_build.documents.model import Document
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger
@@ -96,7 +96,9 @@ def plan_build(project: Project, request: Request) -> Report:
     return report
 
 
-def build_directly(project: Project, request: Request, gate: Gate) -> Report:
+def build_directly(
+    project: Project, request: Request, gate: Gate, survey: Survey | None = None
+) -> Report:
     """A build in this process, without Dagster. The next run there records what it changed."""
     with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
-        return run_stages(Build(project, ledger, request), gate)
+        return run_stages(Build(project, ledger, request, survey=survey), gate)

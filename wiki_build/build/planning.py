@@ -13,6 +13,7 @@ from wiki_build.build.consulting import Consultation
 from wiki_build.build.distil import distil_sources
 from wiki_build.build.divide import divide_sources, division
 from wiki_build.build.filing import answer_plans, read_filings
+from wiki_build.build.focus import differing
 from wiki_build.build.page_plan import PagePlan
 from wiki_build.build.state import Build
 from wiki_build.build.targets import OUTLINE
@@ -72,26 +73,44 @@ def plan_pages(build: Build) -> None:
             partial(review_questions, hints=partial(_category_hints, build)),
         )
     build.families += [[plan] for plan in answer_plans(build)]
-    for source in build.sources_in_order():
-        _report_on(build, source)
+    for source, outline in build.rebuilder.values(OUTLINE, build.sources_in_order()).items():
+        if outline.warnings or build.sources[source].warnings or not outline.topics:
+            _report_on(build, source, outline)
 
 
 def _plan_pages(build: Build) -> None:
     """A family is the pages of one source or of one subject, parents first."""
     sources = build.sources_in_order()
-    series = in_series(build.paths[source] for source in sources)
-    outlines = {s: _outline(build, s, is_in_series=build.paths[s] in series) for s in sources}
-    quoted = [source for source in outlines if source not in build.distilled]
-    quoted = [source for source in quoted if not is_filed_answer(build.paths[source])]
+    paths = [build.paths[source] for source in sources]
+    series, filed = build.memory.whole(
+        "kinds of path", paths, lambda: (in_series(paths), set(filter(is_filed_answer, paths)))
+    )
+    in_a_series = {s: "yes" for s, path in zip(sources, paths, strict=True) if path in series}
+    build.touched |= differing(build, "series", in_a_series)
+    for source in (source for source in sources if source in build.touched):
+        _outline(build, source, is_in_series=source in in_a_series)
+    outlines = build.rebuilder.values(OUTLINE, sources)
+    quoted = {
+        source: outline
+        for source, outline in outlines.items()
+        if source not in build.distilled and build.paths[source] not in filed
+    }
+
+    def family(source: str) -> list[PagePlan]:
+        return [_quoted_page(build, source, topic) for topic in outlines[source].topics]
+
+    own = (
+        map(family, quoted) if build.writer else build.memory.each("plans", quoted, family).values()
+    )
     order = {source: place for place, source in enumerate(outlines)}
     groups = sorted(build.groups, key=lambda group: order[group.members[0].source])
     build.families = [
-        *([_quoted_page(build, s, topic) for topic in outlines[s].topics] for s in quoted),
+        *own,
         *(list(_distilled_pages(build, group)) for group in groups),
     ]
 
 
-def _outline(build: Build, source: str, *, is_in_series: bool) -> Outline:
+def _outline(build: Build, source: str, *, is_in_series: bool) -> None:
     made, path = build.rebuilder, build.paths[source]
     folder = NOTES_FOLDER if is_kept_whole(path) else folder_of(path, build.survey.scan.folders)
     place = posixpath.relpath(path, folder)
@@ -112,7 +131,6 @@ def _outline(build: Build, source: str, *, is_in_series: bool) -> Outline:
     make = partial(make_outline, place=place, sizes=sizes, types=types, starts=starts)
     finish = _of_one_page if is_filed_answer(path) else lambda outline: outline
     made.ensure(OUTLINE, source, inputs, lambda: finish(make(build.document(source))))
-    return made.value(OUTLINE, source)
 
 
 def _of_one_page(outline: Outline) -> Outline:
@@ -121,8 +139,8 @@ def _of_one_page(outline: Outline) -> Outline:
     return Outline(topics, outline.category, outline.tags)
 
 
-def _report_on(build: Build, source: str) -> None:
-    record, outline = build.sources[source], build.rebuilder.value(OUTLINE, source)
+def _report_on(build: Build, source: str, outline: Outline) -> None:
+    record = build.sources[source]
     build.warnings += [Problem(record.path, warning) for warning in outline.warnings]
     build.warnings += [Problem(record.path, warning) for warning in record.warnings]
     if outline.topics:

@@ -7,8 +7,11 @@ same work, and knows the files that were already written by their seals.
 import time
 from collections import Counter
 
+from msgspec.structs import replace
+
 from wiki_build.build.assets import note_assets
 from wiki_build.build.changes import FileChanges, consider, file_changes, make_report
+from wiki_build.build.focus import watched_sources
 from wiki_build.build.gate import Gate
 from wiki_build.build.gating import rejections, verdict
 from wiki_build.build.indexing import SearchState, renew_search_table, sync_search_table
@@ -23,7 +26,7 @@ from wiki_build.build.survey import folder_fingerprint, inputs_fingerprint
 from wiki_build.build.targets import PAGE
 from wiki_build.build.unfinished import commit_queue
 from wiki_build.errors import WikiError
-from wiki_build.hashing import digest_text, digest_value
+from wiki_build.hashing import digest_value
 from wiki_build.ledger.backups import renew_backup_if_due
 from wiki_build.ledger.records import Generation, Problem, ReviewItem, Usage
 from wiki_build.ledger.store import generation_key
@@ -63,6 +66,7 @@ def publish(build: Build, gate: Gate) -> Report:
     items = review_items(build, done, report.checks)
     report.rejected, report.to_review = rejected, len(items)
     _commit(build, done, report, items, search_table)
+    build.survey.hashes.save()
     if warning := commit_build(build.project, own_entry(build)):
         report.warnings.append(warning)
     renew_search_table(build)
@@ -94,12 +98,8 @@ def _recipes_taken_up(build: Build) -> dict[str, str]:
 
 
 def _versions_replaced(build: Build) -> dict[str, bytes]:
-    keys = {page: PAGE.key(page) for page in build.pages.keys() & build.pages_before.keys()}
-    stored = {
-        page: build.ledger.results.get(key)
-        for page, key in keys.items()
-        if key in build.rebuilder.results and build.rebuilder.changed(PAGE, page)
-    }
+    changed = build.rebuilder.all_changed(PAGE) & build.pages_before.keys()
+    stored = {page: build.ledger.results.get(PAGE.key(page)) for page in changed}
     return {page: result for page, result in stored.items() if result}
 
 
@@ -127,7 +127,7 @@ def _commit(
     search_table: SearchState,
 ) -> None:
     ledger, survey, writer = build.ledger, build.survey, build.writer
-    files = {path: digest_text(text) for path, text in build.files.items() if path not in done.held}
+    files = {path: digest for path, digest in build.digests().items() if path not in done.held}
     files |= {path: build.files_before[path] for path in done.held if path in build.files_before}
     removed = set(done.remove)
     on_disk = {path: digest for path, digest in survey.wiki_files.items() if path not in removed}
@@ -163,6 +163,7 @@ def _commit(
         judged_by=report.judged_by,
         rejected=tuple(rejections(build)),
         seconds=_seconds_so_far(build),
+        watched=tuple(sorted(watched_sources(build))),
     )
     with ledger.transaction():
         # A source that the writer has not begun is not ingested yet, and stays new.
@@ -184,4 +185,7 @@ def _commit(
         commit_queue(build)
         # The traces describe only the newest generation, so no other is kept.
         ledger.generations.delete([generation_key(survey.published.number)])
+        generation = replace(generation, basis=build.basis())
         ledger.generations.put({generation_key(generation.number): generation})
+    build.rebuilder.move_on()
+    build.memory.generation = generation

@@ -1,48 +1,80 @@
 """Stage 6: the bytes of every file but the log."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from wiki_build.build.focus import gone_pages, pages_among
+from wiki_build.build.listings import render_listings
 from wiki_build.build.state import Build
-from wiki_build.build.targets import CARD, CLAIMS, LINKS, LISTING, OUTLINE, PAGE, PROFILE, RELATED
+from wiki_build.build.targets import CARD, CLAIMS, LINKS, OUTLINE, PAGE, PROFILE, RELATED
 from wiki_build.editing.overlay import Overlay, PageText
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.links.backlinks import backlinks
+from wiki_build.links.selection import LinkSet
 from wiki_build.publishing.copies import render_copy
-from wiki_build.publishing.disk import DECISIONS_JSON, INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
-from wiki_build.publishing.index import IndexEntry, render_index
-from wiki_build.publishing.meta import one_row_a_line, render_links_json, render_pages_json
 from wiki_build.publishing.page import PageFrame, Related, RelatedPage, render_page
-from wiki_build.publishing.schema import render_schema
 from wiki_build.publishing.seal import sealed
-from wiki_build.publishing.shared_decisions import shared_rows
 from wiki_build.sources.copies import copy_path
 from wiki_build.sources.formats import is_converted
-from wiki_build.text.language import Language
 
 
 def render_files(build: Build) -> None:
-    build.progress.stage("Rendering pages", len(build.pages))
-    link_sets = {page: build.rebuilder.value(LINKS, page) for page in build.pages}
-    incoming = backlinks(link_sets, build.paths, build.settings.links.limit)
-    _copies(build)
-    for page in build.pages:
+    made = build.rebuilder
+    link_sets = made.values(LINKS, build.pages)
+    relinked = _relinked(build, link_sets)
+    build.progress.stage("Rendering pages", len(relinked))
+    incoming = backlinks(relinked, link_sets, build.paths, build.settings.links.limit)
+    for page in relinked:
         outgoing = [(link.to, link.reason) for link in link_sets[page].links]
         _related(build, page, outgoing, incoming[page])
-        if build.pages[page].origin != "person":
-            _page(build, page)
         build.progress.advance()
-    _listings(build)
+    _copies(build)
+    built = {page: record for page, record in build.pages.items() if record.origin != "person"}
+    missing = (p for p, record in built.items() if record.path not in build.survey.wiki_files)
+    stirred = made.all_changed(RELATED).union(build.composed, build.redirected, missing)
+    for page in pages_among(build, stirred):
+        if page in built:
+            _page(build, page)
+    for page, text in made.values(PAGE, built).items():
+        build.files[built[page].path] = text.text
+        build.warnings += text.warnings
+    render_listings(build, link_sets)
+
+
+def _relinked(build: Build, link_sets: Mapping[str, LinkSet]) -> list[str]:
+    """The pages at either end of a link that has changed, or whose other end has a new name."""
+    made = build.rebuilder
+    if not build.is_narrow:
+        return list(build.pages)
+    origins = made.all_changed(LINKS) | build.renamed
+    before = (made.published(LINKS, page) for page in origins | gone_pages(build))
+    both = (*filter(None, before), *(link_sets[page] for page in origins))
+    pages = origins.union(link.to for link_set in both for link in link_set.links)
+    for page, link_set in link_sets.items() if build.renamed else ():
+        if any(link.to in build.renamed for link in link_set.links):
+            pages.add(page)
+    return pages_among(build, pages)
 
 
 def _copies(build: Build) -> None:
     """They come first, so that no page is published before the lines that it cites."""
-    for source in sorted({s for record in build.pages.values() for s in record.sources}):
-        if is_converted(path := build.paths[source]):
-            text, documents = build.text_of(source), build.survey.scan.documents
-            build.files[copy_path(path)] = render_copy(path, text, documents)
+    documents = build.survey.scan.documents
+    paths = {source: record.path for source, record in build.live_sources.items()}
+    converted = build.memory.whole(
+        "converted", paths, lambda: {source for source in paths if is_converted(paths[source])}
+    )
+    cited = {s for record in build.pages.values() for s in record.sources} if converted else set()
+    # A copy's links depend on which other files there are.
+    others = build.memory.whole("documents", set(documents), object)
+    given = {
+        source: (build.sources[source], build.new_texts.get(source), others)
+        for source in sorted(converted & cited)
+    }
+    copies = build.memory.each(
+        "copies", given, lambda source: render_copy(paths[source], build.text_of(source), documents)
+    )
+    build.files |= {copy_path(paths[source]): text for source, text in copies.items()}
 
 
 def _related(
@@ -116,52 +148,3 @@ def _page(build: Build, page: str) -> None:
         return PageText(text, built.warnings, built.text, note)
 
     made.ensure(PAGE, page, inputs, make)
-    build.files[record.path] = made.value(PAGE, page).text
-    build.warnings += made.value(PAGE, page).warnings
-
-
-def _listings(build: Build) -> None:
-    made, settings = build.rebuilder, build.settings
-    cards = {page: made.value(CARD, page) for page in build.pages}
-    card_inputs = {k: v for page in cards for k, v in made.input(CARD, page).items()}
-    link_inputs = {
-        k: v for page in cards for k, v in (made.input(LINKS, page) | build.name_of(page)).items()
-    }
-    entries = [IndexEntry(card, build.placements[page].depth) for page, card in cards.items()]
-    counts = Counter(made.value(PROFILE, page).language for page in cards)
-    language: Language = "zh" if counts["zh"] > counts["en"] else "en"
-    layout = [language, *((page, build.placements[page].depth) for page in cards)]
-
-    made.ensure(
-        LISTING,
-        PAGES_JSON,
-        card_inputs,
-        lambda: {PAGES_JSON: render_pages_json(cards.values())},
-    )
-    made.ensure(
-        LISTING,
-        LINKS_JSON,
-        link_inputs,
-        lambda: {
-            LINKS_JSON: render_links_json({p: made.value(LINKS, p) for p in cards}, build.paths)
-        },
-    )
-    made.ensure(
-        LISTING,
-        SCHEMA,
-        build.setting("types"),
-        lambda: {SCHEMA: render_schema(settings.page_types)},
-    )
-    made.ensure(
-        LISTING,
-        INDEX,
-        card_inputs
-        | build.setting("flavor")
-        | build.setting("index")
-        | {"its layout": digest_value(layout)},
-        lambda: render_index(entries, language, settings.flavor, settings.index.split_above),
-    )
-    for listing in (PAGES_JSON, LINKS_JSON, SCHEMA, INDEX):
-        build.files |= made.value(LISTING, listing)
-    if (rows := shared_rows(build.decisions)) or DECISIONS_JSON in build.survey.wiki_files:
-        build.files[DECISIONS_JSON] = one_row_a_line(rows)

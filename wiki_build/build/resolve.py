@@ -3,42 +3,38 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import NamedTuple
 
+import msgspec
+
+from wiki_build.build.focus import differing, pages_of
 from wiki_build.build.state import Build
 from wiki_build.build.survey import is_file
 from wiki_build.build.targets import OUTLINE
+from wiki_build.hashing import digest_value
 from wiki_build.ledger.records import Problem
 from wiki_build.links.resolver import Destination, LinkableSource, Resolver
-from wiki_build.pages.outline import Target
+from wiki_build.pages.outline import Outline, Target
 from wiki_build.sources.formats import is_code
 from wiki_build.text.language import fold
 from wiki_build.writing.findings import Finding
 
 
+class _Resolution(NamedTuple):
+    # Both by source.
+    destinations: dict[str, dict[Target, Destination]]
+    digests: dict[str, str]
+    probes: dict[str, bool]
+    # The pages and files that are linked to.
+    linked: set[str]
+
+
 def resolve_authors_links(build: Build) -> dict[str, LinkableSource]:
     """Returns each source's pages, by its path."""
-
-    def exists(path: str) -> bool:
-        return build.probes.setdefault(path, is_file(build.project, path))
-
-    quoted: dict[str, dict[int, str]] = defaultdict(dict)
-    distilled: dict[str, list[tuple[Finding, str]]] = defaultdict(list)
-    for page, record in (build.pages | build.withheld).items():
-        if record.sources and not record.is_distilled:
-            quoted[record.source][record.number] = page
-        plan = build.placements[page].plan if page in build.pages else build.withheld_plans[page]
-        for finding in plan.findings:
-            distilled[finding.claim.source].append((finding, page))
-    outlines = {source: build.rebuilder.value(OUTLINE, source) for source in build.live_sources}
-    sources = {
-        build.paths[source]: _distilled(build, source, distilled[source])
-        if source in distilled
-        else LinkableSource(outline, tuple(page for _, page in sorted(quoted[source].items())))
-        for source, outline in outlines.items()
-    }
-    scan = build.survey.scan
-    resolver = Resolver(sources, scan.attachments, scan.folders, exists)
+    outlines = build.rebuilder.values(OUTLINE, build.live_sources)
+    sources, targets = _linkable(build, outlines)
     own = {
         fold(name): page
         for page, record in build.pages.items()
@@ -46,19 +42,86 @@ def resolve_authors_links(build: Build) -> dict[str, LinkableSource]:
         for topic in [build.placements[page].topic]
         for name in (*topic.aliases, topic.title, posixpath.basename(record.path)[:-3])
     }
-    for source, outline in outlines.items():
-        targets = {target for topic in outline.topics for target, _ in topic.links}
-        targets |= {
-            target for finding, _ in distilled.get(source, ()) for target, _ in finding.links
-        }
-        build.destinations[source] = {
-            t: _published(build, t, _resolved(build, resolver, source, t), own) for t in targets
-        }
+    scan, memory = build.survey.scan, build.memory
+    faces = memory.each("faces", sources, lambda path: sources[path].face)
+    withheld = {page: record.source for page, record in build.withheld.items()}
+    given = (faces, targets, [*faces], [*targets], own, withheld, scan.attachments, scan.folders)
+    resolve = partial(_resolve, build, sources, targets, own)
+    found = memory.whole("resolution", given, resolve)
+    if any(is_file(build.project, path) != was for path, was in found.probes.items()):
+        memory.forget("resolution")
+        found = memory.whole("resolution", given, resolve)
+    build.destinations, build.probes = found.destinations, build.probes | found.probes
 
-    linked = {d.where for found in build.destinations.values() for d in found.values()}
+    redirected = differing(build, "destinations", found.digests)
+    if renamed := build.renamed & found.linked:
+        redirected |= {
+            source
+            for source, destinations in found.destinations.items()
+            if any(destination.where in renamed for destination in destinations.values())
+        }
+    build.redirected = pages_of(build, redirected)
     reason = "not in a format that is read, and no source links to it"
-    build.skipped += [Problem(path, reason) for path in scan.attachments - linked]
+    build.skipped += [Problem(path, reason) for path in scan.attachments - found.linked]
     return sources
+
+
+def _linkable(
+    build: Build, outlines: Mapping[str, Outline]
+) -> tuple[dict[str, LinkableSource], dict[str, set[Target]]]:
+    """Each source as links see it, by its path; and its own links, by its id."""
+    quoted: dict[str, list[tuple[int, str]]] = {source: [] for source in outlines}
+    distilled: dict[str, list[tuple[Finding, str]]] = defaultdict(list)
+    for page, record in (build.pages | build.withheld).items():
+        if record.is_distilled:
+            is_shown = page in build.pages
+            plan = build.placements[page].plan if is_shown else build.withheld_plans[page]
+            for finding in plan.findings:
+                distilled[finding.claim.source].append((finding, page))
+        elif record.origin == "sources":
+            quoted[record.source].append((record.number, page))
+
+    def linkable(source: str) -> tuple[LinkableSource, set[Target]]:
+        outline, placed = outlines[source], distilled.get(source, [])
+        targets = {target for topic in outline.topics for target, _ in topic.links}
+        targets |= {target for finding, _ in placed for target, _ in finding.links}
+        if placed:
+            return _distilled(build, source, placed), targets
+        return LinkableSource(outline, tuple(page for _, page in sorted(quoted[source]))), targets
+
+    given = {
+        source: (outline, quoted[source], distilled.get(source), build.distilled.get(source))
+        for source, outline in outlines.items()
+    }
+    found = build.memory.each("linkable", given, linkable)
+    by_path = {build.paths[source]: each for source, (each, _) in found.items()}
+    return by_path, {source: targets for source, (_, targets) in found.items()}
+
+
+def _resolve(
+    build: Build,
+    sources: Mapping[str, LinkableSource],
+    targets: Mapping[str, set[Target]],
+    own: dict[str, str],
+) -> _Resolution:
+    probes: dict[str, bool] = {}
+
+    def exists(path: str) -> bool:
+        return probes.setdefault(path, is_file(build.project, path))
+
+    scan = build.survey.scan
+    resolver = Resolver(sources, scan.attachments, scan.folders, exists)
+    destinations = {
+        source: {t: _published(build, t, _resolved(build, resolver, source, t), own) for t in links}
+        for source, links in targets.items()
+    }
+    digests = {
+        source: digest_value(sorted(map(msgspec.json.encode, found.items())))[:16]
+        for source, found in destinations.items()
+        if found
+    }
+    linked = {each.where for found in destinations.values() for each in found.values()}
+    return _Resolution(destinations, digests, probes, linked)
 
 
 def _resolved(build: Build, resolver: Resolver, source: str, target: Target) -> Destination:

@@ -34,7 +34,7 @@ def review_items(
             if failure.path == LOG and LOG not in done.held:
                 reason = f"fails check {check.number}: {failure.reason}"
                 items.append(review_item("held", f"opinion:{check.number}", LOG, reason, "", ""))
-    for page in build.pages:
+    for page in (p for p in build.pages if p in build.notes or build.settings.review):
         items += [*_conflicts(build, page), *_links(build, page)]
     items += feedback_items(build)
     return list({item.id: item for item in items}.values())

@@ -6,11 +6,12 @@ from functools import lru_cache
 from wiki_build.build import targets
 from wiki_build.build.consulting import Approach, Consultation, Desk
 from wiki_build.build.judge import Judge
+from wiki_build.build.memory import Memory, memory_of
 from wiki_build.build.page_plan import Admitted, Hold, PagePlan, Placement
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.queueing import Turns
 from wiki_build.build.recipes import stored_replies
-from wiki_build.build.survey import Request, take_survey
+from wiki_build.build.survey import Request, Survey, take_survey
 from wiki_build.documents.model import Document
 from wiki_build.editing.notes import Note, load_notes
 from wiki_build.embeddings.encoder import locate_model
@@ -30,7 +31,7 @@ from wiki_build.project import FEEDBACK_FOLDER, Project
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.publishing.index import natural_order
 from wiki_build.publishing.recovery import missing_ledger, recover
-from wiki_build.rebuilder import Rebuilder
+from wiki_build.rebuilder import Rebuilder, state_of_traces
 from wiki_build.sources.note_kinds import is_kept_whole
 from wiki_build.sources.scan import is_within
 from wiki_build.sources.tracking import SourceChanges
@@ -51,6 +52,7 @@ class Build:
         trust_traces: bool = True,
         approach: Approach = "ask",
         relay: Relay | None = None,
+        survey: Survey | None = None,
     ) -> None:
         self.project = project
         self.settings = project.settings
@@ -62,7 +64,9 @@ class Build:
         self.now = project.clock()
         self.today = self.now.date().isoformat()
         self.wiki = WikiFolder(project.wiki)
-        self.survey = take_survey(project, ledger, request)
+        if survey is None or not survey.is_of(ledger):
+            survey = take_survey(project, ledger, request, trust_times=trust_traces)
+        self.survey = survey
 
         self.sources_before = ledger.sources.all()
         self.pages_before = ledger.pages.all()
@@ -84,15 +88,33 @@ class Build:
         self.recovered = recover(self.wiki, unknown)
         # The path of each source and page by id, those that have just gone included.
         before = self.sources_before | self.pages_before
-        self.paths = {item: record.path for item, record in before.items()}
-        self.rebuilder = Rebuilder(
-            ledger, lambda name: targets.describe(name, self.paths), trust_traces=trust_traces
-        )
+        self.paths = paths = {item: record.path for item, record in before.items()}
 
         self.decisions = self.survey.decisions
         self.turns = Turns(project, ledger, request)
         self.writer, self.judge = self._consult(approach, relay)
 
+        published = self.survey.published
+        is_same_basis = trust_traces and published.basis == self.basis()
+        # See `focus`.
+        self.is_narrow = is_same_basis and not request.force
+        self.memory = memory_of(project.root) if trust_traces else Memory()
+        if not (is_same_basis and self.memory.generation == published):
+            self.memory.columns, self.memory.generation = {}, published
+        self.rebuilder = Rebuilder(
+            ledger,
+            lambda name: targets.describe(name, paths),
+            trust_traces=trust_traces,
+            columns=self.memory.columns,
+        )
+        self._settings_as_inputs: dict[str, str] = {}
+
+        # The sources and the pages that may have changed, and the pages with new paths or titles.
+        self.touched: set[str] = set()
+        self.composed: list[str] = []
+        self.renamed: set[str] = set()
+        # The pages of the sources whose links lead elsewhere now.
+        self.redirected: set[str] = set()
         self.sources: dict[str, SourceRecord] = {}
         # Those that the writer may be asked about, and the new ones that it has not begun.
         self.in_scope: set[str] = set()
@@ -175,10 +197,22 @@ class Build:
         return role.behind.get(source, "")
 
     def sources_in_order(self) -> list[str]:
-        live = self.live_sources
-        return sorted(
-            live, key=lambda source: (natural_order(live[source].path), live[source].path)
-        )
+        paths = {source: record.path for source, record in self.live_sources.items()}
+
+        def in_order() -> list[str]:
+            keys = self.memory.each("sort keys", paths, lambda s: natural_order(paths[s]))
+            return sorted(paths, key=lambda source: (keys[source], paths[source]))
+
+        return self.memory.whole("order of sources", paths, in_order)
+
+    def basis(self) -> str:
+        """A hash of what bears on every page."""
+        settings = [self.settings.for_pages, bool(self.writer), self.survey.scan.folders]
+        return digest_value([*settings, self.decisions.rows, state_of_traces(self.ledger)])
+
+    def digests(self) -> dict[str, str]:
+        """Of each file that the wiki should hold."""
+        return self.memory.each("digests", self.files, lambda path: digest_text(self.files[path]))
 
     def sources_for_writer(self) -> list[str]:
         return [s for s in self.sources_in_order() if not is_kept_whole(self.paths[s])]
@@ -199,6 +233,8 @@ class Build:
 
     def spared_pages(self) -> set[str]:
         """Pages unknown to the ledger, whose sources could not be read or were left for later."""
+        if not self.recovered.pages:
+            return set()
         unread = {source for source, found in self.distilled.items() if not found.is_started}
         read = {self.paths[source] for source in self.live_sources.keys() - unread}
         waiting = self.survey.scan.documents.keys() - read
@@ -213,7 +249,9 @@ class Build:
 
     def setting(self, name: str) -> dict[str, str]:
         """A setting, or a table of them, as an input."""
-        return {f"setting:{name}": digest_value(getattr(self.settings, name))}
+        if name not in self._settings_as_inputs:
+            self._settings_as_inputs[name] = digest_value(getattr(self.settings, name))
+        return {f"setting:{name}": self._settings_as_inputs[name]}
 
     def name_of(self, page: str) -> dict[str, str]:
         """A page's path and title, as an input."""

@@ -22,7 +22,8 @@ def move_strayed_edits(build: Build) -> bool:
         )
 
     has_moved = False
-    changed = [p for p, record in build.pages.items() if record.sources and made.changed(PAGE, p)]
+    new_texts = made.all_changed(PAGE)
+    changed = [p for p, record in build.pages.items() if p in new_texts and record.sources]
     for page in [p for p in changed if p in build.notes and p in build.pages_before]:
         sources, (before, now) = set(build.pages_before[page].sources), layouts(page)
         others = [p for p in changed if p != page and sources & set(build.pages[p].sources)]

@@ -9,9 +9,10 @@ from typing import Literal
 from wiki_build.build.report import PageReport, Report, SourceReport
 from wiki_build.errors import WikiError
 from wiki_build.extras import has_arrived
+from wiki_build.file_hashes import FileHashes
 from wiki_build.hashing import code_version, digest_value
 from wiki_build.ledger.decisions import Decisions
-from wiki_build.ledger.records import Generation, Problem
+from wiki_build.ledger.records import UNRECORDED, Generation, Problem
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.notes.records import record_digests
 from wiki_build.project import EDITS_FOLDER, FEEDBACK_FOLDER, WRITE_BACK_FOLDER, Project
@@ -53,9 +54,17 @@ class Survey:
     edit_files: dict[str, str]
     # And of each file of the records that a build reads.
     record_files: dict[str, str]
+    # As the ledger had them.
+    decision_rows: dict[str, str]
+    hashes: FileHashes
+
+    def is_of(self, ledger: Ledger) -> bool:
+        return (self.published, self.decision_rows) == (ledger.published(), ledger.decisions.all())
 
 
-def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
+def take_survey(
+    project: Project, ledger: Ledger, request: Request, *, trust_times: bool = True
+) -> Survey:
     published = ledger.published()
     keeper = None
     if project.settings.gate.is_on:
@@ -64,13 +73,25 @@ def take_survey(project: Project, ledger: Ledger, request: Request) -> Survey:
 
         keeper = Doorkeeper(project)
     folders = source_folders(project, published)
-    scan = scan_sources(project, folders, keeper.look_at if keeper else None)
-    wiki_files = WikiFolder(project.wiki).scan()
+    hashes = FileHashes(project.hashes_file, trust=trust_times and not request.force)
+    scan = scan_sources(project, folders, keeper.look_at if keeper else None, hashes)
+    wiki_files = WikiFolder(project.wiki).scan(hashes)
     search_files = folder_fingerprint(project.search_folder)
-    edit_files = WikiFolder(project.root / EDITS_FOLDER).scan()
+    edit_files = WikiFolder(project.root / EDITS_FOLDER).scan(hashes)
+    hashes.remember()
     records = record_digests(project, (FEEDBACK_FOLDER, WRITE_BACK_FOLDER))
     decisions = Decisions.load(ledger)
-    survey = Survey(published, scan, wiki_files, search_files, decisions, edit_files, records)
+    survey = Survey(
+        published,
+        scan,
+        wiki_files,
+        search_files,
+        decisions,
+        edit_files,
+        records,
+        dict(decisions.rows),
+        hashes,
+    )
     if wiki_files.get(DECISIONS_JSON) not in (None, ledger.files.get(DECISIONS_JSON)):
         survey.decisions.adopt(read_shared(WikiFolder(project.wiki).text(DECISIONS_JSON)))
     if survey.decisions.forgotten:
@@ -114,9 +135,7 @@ def report_if_idle(project: Project, request: Request) -> Report | None:
         is_demanded = request.force or request.targets or request.outdated
         if is_demanded or request.occasion == "due" or not is_current(project, survey):
             return None
-        if not project.dagster_home.exists():
-            return None
-        if not all(asset.recorded for asset in ledger.assets.all().values()):
+        if not project.dagster_home.exists() or ledger.assets.keys_holding([UNRECORDED]):
             return None
         waiting = len(ledger.review.keys())
     held = {problem.path: problem.reason for problem in published.held}

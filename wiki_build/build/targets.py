@@ -46,8 +46,10 @@ PAGE_KINDS: tuple[Kind[Any], ...] = (
 # One for each page that feedback says something of.
 LESSONS = Kind("lessons", Lessons)
 
-# One for each file that covers the whole wiki. A result maps paths to texts: an index may split.
+# The index and the schema. A result maps paths to texts: an index may split.
 LISTING = Kind("listing", dict[str, str])
+# One for each look-up across the wiki: how it came out for each item, or a hash of that.
+LOOKUP = Kind("lookup", dict[str, str])
 
 _DESCRIPTIONS = {
     "source": "{}",

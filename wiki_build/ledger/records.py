@@ -132,6 +132,10 @@ class Trace(Struct, frozen=True):
     generation: int
 
 
+# In the stored form of an asset that no scheduler has recorded.
+UNRECORDED = '"recorded":false'
+
+
 class AssetRecord(Struct, frozen=True):
     """An item's current version, as the scheduler should show it."""
 
@@ -255,3 +259,7 @@ class Generation(Struct, frozen=True):
     rejected: tuple[Problem, ...] = ()
     # Of all builds so far, this one included. None if any of them did not record its time.
     seconds: float | None = None
+    # A hash of what bears on every page. While it holds, a build looks only at what changed, and at
+    # these sources, in whose pages people have a hand.
+    basis: str = ""
+    watched: tuple[str, ...] = ()

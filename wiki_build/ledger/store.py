@@ -1,7 +1,7 @@
 """The ledger's SQLite file."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -108,6 +108,23 @@ class Rows(Generic[T]):
         """The rows whose keys begin so, not decoded."""
         query = f"SELECT key, CAST(value AS BLOB) FROM {self._table} WHERE key >= ? AND key < ?"
         return self._execute(query, (prefix, prefix + _LAST))
+
+    def keys_outside(self, prefixes: Iterable[str]) -> list[str]:
+        """Those that begin with none of them."""
+        bounds = ["", *(bound for p in sorted(prefixes) for bound in (p, p + _LAST)), _LAST]
+        query = f"SELECT key FROM {self._table} WHERE key >= ? AND key < ?"
+        gaps = zip(bounds[::2], bounds[1::2], strict=True)
+        return [key for gap in gaps for (key,) in self._execute(query, gap)]
+
+    def keys_holding(self, words: Sequence[str], prefix: str = "") -> list[str]:
+        """Of the rows whose stored form has any of these words."""
+        holds = " OR ".join(["instr(CAST(value AS BLOB), ?)"] * len(words)) or "false"
+        query = f"SELECT key FROM {self._table} WHERE key >= ? AND key < ? AND ({holds})"
+        rows = self._execute(query, (prefix, prefix + _LAST, *map(str.encode, words)))
+        return [key for (key,) in rows]
+
+    def count(self) -> int:
+        return int(self._execute(f"SELECT count(*) FROM {self._table}").fetchone()[0])
 
     def __contains__(self, key: str) -> bool:
         query = f"SELECT 1 FROM {self._table} WHERE key = ?"

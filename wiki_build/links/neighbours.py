@@ -33,15 +33,16 @@ class Space:
                 best = near[np.argsort(-own[near], kind="stable")[:count]]
                 yield self._ids[row], Neighbours(tuple((self._ids[i], int(own[i])) for i in best))
 
-    def best_scores_against(self, pages: Sequence[str]) -> dict[str, tuple[int, str]]:
-        """For every page, its score against the nearest of `pages`, and which that is."""
-        best, which = np.zeros(len(self._ids)), np.zeros(len(self._ids), dtype=int)
+    def best_scores_against(self, pages: Sequence[str]) -> Iterator[tuple[str, int, str]]:
+        """Every page, with its score against the nearest of `pages`, and which that is."""
+        best, which = np.zeros(len(self._ids), dtype=int), np.zeros(len(self._ids), dtype=int)
         for rows, scores in self._scores(pages):
             which = np.where(
                 scores.max(axis=0) > best, np.array(rows)[scores.argmax(axis=0)], which
             )
             best = np.maximum(best, scores.max(axis=0))
-        return {page: (int(best[i]), self._ids[which[i]]) for i, page in enumerate(self._ids)}
+        nearest = (self._ids[row] for row in which.tolist())
+        return zip(self._ids, best.tolist(), nearest, strict=True)
 
     def _scores(self, pages: Sequence[str]) -> Iterator[tuple[list[int], NDArray[np.int64]]]:
         for start in range(0, len(pages), _BLOCK):

@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import unquote
 
@@ -38,13 +37,18 @@ class Destination(Struct, frozen=True, omit_defaults=True):
     problem: str = ""
 
 
-@dataclass(frozen=True)
-class LinkableSource:
+class LinkableSource(Struct, frozen=True):
     outline: Outline
     # By topic number.
     pages: tuple[str, ...]
     # Of a distilled source, whose headings are on no page: the page for each of them.
     sections: Mapping[str, str] | None = None
+
+    @property
+    def face(self) -> object:
+        """All of it that decides where a link leads."""
+        names = [(topic.title, topic.aliases) for topic in self.outline.topics]
+        return names, self.outline.anchors, self.pages, self.sections
 
 
 class Resolver:

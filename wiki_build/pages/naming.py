@@ -39,6 +39,7 @@ def wanted_path(title: str, folder: str) -> str:
     return f"{folder}/{name}{'-page' if _RESERVED.fullmatch(name) else ''}.md"
 
 
+@lru_cache(maxsize=2**16)
 def name_key(path: str) -> str:
     """Names differ across folders too, since a wikilink may leave the folder out."""
     return fold(posixpath.basename(path))

@@ -5,8 +5,10 @@ import errno
 import json
 import os
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 
+from wiki_build.file_hashes import FileHashes
 from wiki_build.hashing import digest_bytes
 from wiki_build.publishing.seal import Seal, seal_of
 from wiki_build.sources.copies import COPIES
@@ -59,26 +61,26 @@ class WikiFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
 
-    def scan(self) -> dict[str, str]:
+    def scan(self, hashes: FileHashes | None = None) -> dict[str, str]:
         """The hash of everything that has a name which we might want."""
-        found = {}
-        for folder, subfolders, files in os.walk(self.root, followlinks=True):
-            # A type's folder may be a link. Deeper down, one could lead in a circle.
-            is_top = Path(folder) == self.root
-            subfolders[:] = [
-                name
-                for name in subfolders
-                if not name.startswith(".") and (is_top or not Path(folder, name).is_symlink())
-            ]
-            prefix = Path(folder).relative_to(self.root).as_posix() + "/"
-            for name in (*files, *subfolders):
-                if name.lower().endswith((".md", ".json")) and name.isprintable():
-                    path = (prefix + name).removeprefix("./")
-                    # Some systems hand back accents decomposed, for a name that is still ours.
-                    composed = unicodedata.normalize("NFC", path)
-                    if composed != path and (self.root / composed).exists():
-                        path = composed
-                    found[path] = self.digest(path) or _NOT_A_PLAIN_FILE
+        hashes, found = hashes or FileHashes(), {}
+
+        def compute(name: str) -> str:
+            return digest_bytes(_plain_bytes(name))
+
+        for path, entry in self._entries(os.fspath(self.root), ""):
+            # Some systems hand back accents decomposed, for a name that is still ours.
+            composed = path if path.isascii() else unicodedata.normalize("NFC", path)
+            name = composed if composed != path and (self.root / composed).exists() else path
+            try:
+                is_plain = entry.is_file(follow_symlinks=False)
+                found[name] = (
+                    hashes.digest(entry.path, entry.stat(), compute)
+                    if is_plain
+                    else _NOT_A_PLAIN_FILE
+                )
+            except OSError:
+                found[name] = _NOT_A_PLAIN_FILE
         return found
 
     def digest(self, path: str) -> str | None:
@@ -131,8 +133,22 @@ class WikiFolder:
         file = self.root / path
         if file.is_symlink():
             raise OSError(f"{path} is a link")
-        # Git on Windows changes line ends, which is no edit.
-        return file.read_bytes().replace(b"\r\n", b"\n")
+        return _plain_bytes(file)
+
+    def _entries(self, folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        try:
+            entries = list(os.scandir(folder))
+        except OSError:
+            return
+        for entry in entries:
+            name = entry.name
+            # A type's folder may be a link. Deeper down, one could lead in a circle.
+            if not entry.is_file(follow_symlinks=False) and os.path.isdir(entry):  # noqa: PTH112
+                if name.startswith(".") or (prefix and entry.is_symlink()):
+                    continue
+                yield from self._entries(entry.path, f"{prefix}{name}/")
+            if name.lower().endswith((".md", ".json")) and name.isprintable():
+                yield prefix + name, entry
 
     def _looks_like_meta(self, path: str) -> bool:
         keys = _META_KEYS[path]
@@ -143,3 +159,9 @@ class WikiFolder:
         return isinstance(rows, list) and all(
             isinstance(r, dict) and keys <= r.keys() for r in rows
         )
+
+
+def _plain_bytes(file: str | Path) -> bytes:
+    with open(file, "rb", buffering=0) as stream:  # noqa: PTH123 (a Path for each file is slow)
+        # Git on Windows changes line ends, which is no edit.
+        return stream.readall().replace(b"\r\n", b"\n")

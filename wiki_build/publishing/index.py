@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -50,13 +51,13 @@ def render_index(
     files = {}
     if len(entries) <= split_above or len(categories) == 1:
         for category, members in categories.items():
-            pieces += [f"## {escape_heading(category)}", _rows(members, linker, language)]
+            pieces += [f"## {escape_heading(category)}", _rows(members, INDEX, flavor, language)]
     else:
         rows = []
         taken: set[str] = set()
         for category, members in categories.items():
             path = free_path(wanted_path(category, "index"), "", taken)
-            listing = _rows(members, Linker(path, flavor), language)
+            listing = _rows(members, path, flavor, language)
             files[path] = f"# {escape_heading(category)}\n\n{listing}"
             count = phrase("Pages: {pages}", language, pages=len(members))
             tops = [escape(entry.card.title) for entry in members if entry.depth == 0][:5]
@@ -66,16 +67,21 @@ def render_index(
     return {path: sealed(path, text) for path, text in files.items()}
 
 
-def _rows(entries: Sequence[IndexEntry], linker: Linker, language: Language) -> str:
-    rows = []
+def _rows(entries: Sequence[IndexEntry], file: str, flavor: Flavor, language: Language) -> str:
     titles = Counter(fold(entry.card.title) for entry in entries)
-    for entry in entries:
-        card = entry.card
-        link = titled(linker, card.title, card.path)
-        row = f"{'  ' * entry.depth}- {link} — {escape(card.summary)}"
-        if aliases := [alias for alias in card.aliases if fold(alias) not in fold(card.title)]:
-            row += phrase(" (also: {names})", language, names=escape(", ".join(aliases)))
-        if titles[fold(card.title)] > 1 and not entry.depth:
-            row += f" ({code_span(next(iter(card.sources), card.path))})"
-        rows.append(row)
-    return "\n".join(rows)
+    return "\n".join(
+        _row(entry, file, flavor, language, titles[fold(entry.card.title)] > 1) for entry in entries
+    )
+
+
+# One new summary has the whole index written again.
+@lru_cache(maxsize=2**16)
+def _row(entry: IndexEntry, file: str, flavor: Flavor, language: Language, has_twin: bool) -> str:
+    card = entry.card
+    link = titled(Linker(file, flavor), card.title, card.path)
+    row = f"{'  ' * entry.depth}- {link} — {escape(card.summary)}"
+    if aliases := [alias for alias in card.aliases if fold(alias) not in fold(card.title)]:
+        row += phrase(" (also: {names})", language, names=escape(", ".join(aliases)))
+    if has_twin and not entry.depth:
+        row += f" ({code_span(next(iter(card.sources), card.path))})"
+    return row

@@ -13,7 +13,12 @@ def render_pages_json(cards: Iterable[Card]) -> str:
 
 
 def render_links_json(link_sets: Mapping[str, LinkSet], paths: Mapping[str, str]) -> str:
-    return one_row_a_line(
+    pages = sorted(link_sets, key=paths.__getitem__)
+    return json_list(link_rows(page, link_sets[page], paths) for page in pages)
+
+
+def link_rows(page: str, link_set: LinkSet, paths: Mapping[str, str]) -> str:
+    return _lines(
         {
             "from": paths[page],
             "to": paths[link.to],
@@ -22,12 +27,20 @@ def render_links_json(link_sets: Mapping[str, LinkSet], paths: Mapping[str, str]
             "reason": link.reason,
             "confidence": link.confidence,
         }
-        for page in sorted(link_sets, key=lambda page: paths[page])
-        for link in link_sets[page].links
+        for link in link_set.links
     )
 
 
 def one_row_a_line(rows: Iterable[object]) -> str:
     """So that a diff shows the rows that changed."""
-    lines = [msgspec.json.format(msgspec.json.encode(row), indent=0).decode() for row in rows]
-    return "[\n" + ",\n".join(lines) + "\n]\n" if lines else "[]\n"
+    return json_list([_lines(rows)])
+
+
+def json_list(lines: Iterable[str]) -> str:
+    body = ",\n".join(filter(None, lines))
+    return f"[\n{body}\n]\n" if body else "[]\n"
+
+
+def _lines(rows: Iterable[object]) -> str:
+    lines = (msgspec.json.format(msgspec.json.encode(row), indent=0) for row in rows)
+    return b",\n".join(lines).decode()

@@ -27,22 +27,29 @@ _ACCOUNT_COLUMN = re.compile(
 
 
 def is_named_for_credentials(path: str) -> bool:
-    return _NAME.fullmatch(_COPY_MARK.sub("", posixpath.basename(path))) is not None
+    return _is_name(posixpath.basename(path))
 
 
 def may_hold_credentials(path: str) -> bool:
     return is_named_for_credentials(path) or path.lower().endswith(_DOUBTFUL)
 
 
-def holds_credentials(file: Path) -> bool:
-    if not file.name.lower().endswith(_DOUBTFUL) or is_named_for_credentials(file.name):
-        return is_named_for_credentials(file.name)
-    with file.open("rb") as stream:
+def holds_credentials(file: str | Path, name: str) -> bool:
+    if (is_named := _is_name(name)) or not name.lower().endswith(_DOUBTFUL):
+        return is_named
+    with Path(file).open("rb") as stream:
         opening = stream.read(1024)
-    if file.name.lower().endswith(_TABLES):
+    if name.lower().endswith(_TABLES):
         return any(map(_heads_passwords, _readings(opening)))
     # A Keynote presentation is a ZIP file.
     return not opening.startswith(b"PK\3\4")
+
+
+def _is_name(name: str) -> bool:
+    # The test is slow, and most files are notes, which only one of the names can match.
+    if name.endswith(".md") and not name.lower().startswith(".env."):
+        return False
+    return _NAME.fullmatch(_COPY_MARK.sub("", name)) is not None
 
 
 def _readings(opening: bytes) -> list[str]:

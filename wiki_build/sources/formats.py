@@ -48,6 +48,9 @@ COPY = "copy"
 
 
 def format_of(path: str) -> str | None:
+    # The commonest case first, since every look at a project asks this of every file.
+    if path.endswith(".md") and path[-4:-3].isalnum():
+        return "markdown"
     if _TEXT_NAMES.fullmatch(posixpath.basename(path)):
         return "text"
     return FORMATS.get(posixpath.splitext(path)[1].lower())

@@ -71,7 +71,9 @@ class _Walk:
         entries = {entry.name: entry for entry in os.scandir(root / folder)}
         ignoring = ignoring.within(root, folder, entries, is_top=folder in (".", *self._tops))
         if ".obsidian" in entries:
-            self._templates |= {self._path(folder, name) for name in template_folders(real)}
+            self._templates |= {
+                posixpath.normpath(self._path(folder, name)) for name in template_folders(real)
+            }
         for name, entry in sorted(entries.items()):
             path = self._path(folder, name)
             try:
@@ -97,12 +99,12 @@ class _Walk:
                 self._listing.errors[path] = error
 
     def _path(self, folder: str, name: str) -> str:
-        path = posixpath.normpath(f"{folder}/{name}")
+        path = name if folder == "." else f"{folder}/{name}"
         return self._project.relative(path) if folder.startswith("..") else path
 
     def _is_in_sight(self, entry: os.DirEntry[str], path: str) -> bool:
         printable = path.encode(errors="replace").decode()
-        if printable != path or re.search(r"[\r\n]", path):
+        if printable != path or "\n" in path or "\r" in path:
             reason = "its name is not one line of valid Unicode. Rename it."
             self._skip(" ".join(printable.split()), reason)
             return False
@@ -131,7 +133,7 @@ class _Walk:
             return whose_folder(Path(entry.path), beside)
         if not entry.is_file():
             return "not a regular file"
-        if not is_named and holds_credentials(Path(entry.path)):
+        if not is_named and holds_credentials(entry.path, entry.name):
             return f"holds credentials. If it does not, put `!{entry.name}` in {WIKIIGNORE}."
         if entry.name.lower().endswith(".zip"):
             return (
@@ -145,7 +147,7 @@ class _Walk:
         entry.stat()  # A dangling link raises: its drive may be only unplugged.
         target = Path(os.path.realpath(entry.path))
         homes = (
-            self._path(folder, target.relative_to(real).as_posix())
+            posixpath.normpath(self._path(folder, target.relative_to(real).as_posix()))
             for folder, real in self._tops.items()
             if target.is_relative_to(real)
         )
@@ -158,7 +160,9 @@ class _Walk:
                 "a link to a file outside the source folders. Copy the file here, or list its "
                 f"folder as `sources` in {SETTINGS_FILE}."
             )
-        is_attachment = not format_of(path) and target.is_file() and not holds_credentials(target)
+        is_attachment = (
+            not format_of(path) and target.is_file() and not holds_credentials(target, target.name)
+        )
         return "" if is_attachment else f"a link to {home}, which is read only where it lies"
 
     def _skip(self, path: str, reason: str) -> None:

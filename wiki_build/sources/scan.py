@@ -9,6 +9,7 @@ from itertools import starmap
 from pathlib import Path
 
 from wiki_build.errors import UsageError
+from wiki_build.file_hashes import FileHashes
 from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import Generation, Problem
 from wiki_build.project import (
@@ -29,7 +30,7 @@ NOTES_FOLDER = posixpath.dirname(EDITS_FOLDER)
 @dataclass
 class Scan:
     folders: tuple[str, ...]
-    # Path to content hash. File times are never consulted.
+    # Path to content hash.
     documents: dict[str, str] = field(default_factory=dict)
     attachments: set[str] = field(default_factory=set)
     skipped: list[Problem] = field(default_factory=list)
@@ -37,8 +38,6 @@ class Scan:
     unreachable: list[Problem] = field(default_factory=list)
     # The files that `[gate]` keeps back, each with what it lacks. They are among the skipped.
     waiting: dict[str, str] = field(default_factory=dict)
-    # Is shown each document's bytes, so that nobody has to read them again.
-    on_read: Callable[[str, bytes], None] | None = None
 
     def keep_back(self, path: str, lack: str) -> None:
         del self.documents[path]
@@ -106,17 +105,35 @@ def _cites_default_folder(project: Project) -> bool:
 
 
 def scan_sources(
-    project: Project, folders: tuple[str, ...], on_read: Callable[[str, bytes], None] | None = None
+    project: Project,
+    folders: tuple[str, ...],
+    on_read: Callable[[str, bytes], None] | None = None,
+    hashes: FileHashes | None = None,
 ) -> Scan:
-    scan = Scan(folders, on_read=on_read)
+    """`on_read` is shown each document's bytes, so that nobody has to read them again."""
+    scan = Scan(folders)
     # What the product saves is compiled whichever folders are named.
     has_notes = (project.root / NOTES_FOLDER).is_dir()
     is_apart = has_notes and not any(is_within(NOTES_FOLDER, folder) for folder in folders)
     listing = list_files(project, (*folders, *[NOTES_FOLDER] * is_apart))
-    errors = listing.errors
+    errors, root = listing.errors, f"{project.root}/"
+    hashes = hashes if hashes and not on_read else FileHashes()
+    most = project.settings.reading.megabytes
+
+    def compute(file: str) -> str:
+        data = _read(file, most)
+        if on_read:
+            on_read(file.removeprefix(root), data)
+        return digest_bytes(data)
+
     for path in listing.files:
         try:
-            _take(project, path, scan)
+            if format_of(path):
+                status = os.stat(root + path)  # noqa: PTH116 (a Path for each file is slow)
+                _check_size(status, most)
+                scan.documents[path] = hashes.digest(root + path, status, compute)
+            else:
+                scan.attachments.add(path)
         except OSError as error:
             errors[path] = error
     scan.skipped = sorted(set(listing.skipped))
@@ -125,10 +142,18 @@ def scan_sources(
 
 
 def read_source(project: Project, path: str) -> bytes:
-    with (project.root / path).open("rb") as file:
-        if os.fstat(file.fileno()).st_size > (most := project.settings.reading.megabytes) * 2**20:
-            raise OSError(errno.EFBIG, f"it is larger than {most:g} MB")
-        return file.read()
+    return _read(project.root / path, project.settings.reading.megabytes)
+
+
+def _read(path: str | Path, most_megabytes: float) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        _check_size(os.fstat(file.fileno()), most_megabytes)
+        return file.readall()
+
+
+def _check_size(status: os.stat_result, most_megabytes: float) -> None:
+    if status.st_size > most_megabytes * 2**20:
+        raise OSError(errno.EFBIG, f"it is larger than {most_megabytes:g} MB")
 
 
 def unreadable(path: str, error: OSError) -> Problem:
@@ -139,13 +164,3 @@ def unreadable(path: str, error: OSError) -> Problem:
     if error.errno == errno.EFBIG:
         fix = "Split it, or raise `reading.megabytes`."
     return Problem(path, f"cannot be read: {error.strerror}. {fix}")
-
-
-def _take(project: Project, path: str, scan: Scan) -> None:
-    if not format_of(path):
-        scan.attachments.add(path)
-        return
-    data = read_source(project, path)
-    scan.documents[path] = digest_bytes(data)
-    if scan.on_read:
-        scan.on_read(path, data)

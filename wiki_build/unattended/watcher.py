@@ -12,8 +12,9 @@ from wiki_build.build.gate import Gate
 from wiki_build.build.pipeline import build_directly
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import Report
-from wiki_build.build.survey import Request
+from wiki_build.build.survey import Request, Survey
 from wiki_build.errors import WikiError
+from wiki_build.ledger.lock import is_building
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.settings.table import seconds
@@ -24,6 +25,7 @@ from wiki_build.unattended.handover import Caller, CallerLeft, taking_requests
 from wiki_build.unattended.jobs import build_outcome
 from wiki_build.unattended.saves import Saved, SaveListener
 from wiki_build.unattended.turns import reason_of, taking_turn
+from wiki_build.unattended.warming import keep_warm
 
 # In seconds: between looks at the settings and the queue, and for a file to come back.
 _IDLE_LOOK, _GRACE = 1.0, 1.0
@@ -97,12 +99,14 @@ class Watcher:
             raise
         if self._look_at is not None and self._look_at <= time.monotonic():
             self._look_at = None
-            if change_to_build(self._project):
-                self._build(after_save=True)
+            if change := change_to_build(self._project):
+                self._build(after_save=True, survey=change.survey)
         elif self._project.settings != before.settings:
             self._look_in(self._quiet)
         elif self.is_alone and ON_CHANGE in due_jobs(self._project):
             self._build(after_save=False)
+        elif self._look_at is None and not is_building(self._project.state):
+            keep_warm(self._project, self.gate)
         if self._listen():
             self._look_in(0)
 
@@ -118,12 +122,12 @@ class Watcher:
         self._listener = SaveListener(self._project.root, folders, self._events.put)
         return True
 
-    def _build(self, *, after_save: bool) -> None:
+    def _build(self, *, after_save: bool, survey: Survey | None = None) -> None:
         project, started = self._project, time.monotonic()
         request = request_for(project, ON_CHANGE, after_save=after_save)
         with taking_turn(project, ON_CHANGE) as turn:
             if after_save:
-                report = build_directly(project, request, self.gate)
+                report = build_directly(project, request, self.gate, survey)
             else:
                 report = self.run_build(project, request, NoProgress())
             turn.outcome = build_outcome(project, turn, report, tells=not self.is_alone)

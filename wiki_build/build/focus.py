@@ -1,0 +1,57 @@
+"""Which sources and pages a build has to look at.
+
+While the code, the settings and people's decisions are as they were, a build is narrow: each stage
+looks only at what the stages before it changed, and the other targets are carried over.
+"""
+
+from collections.abc import Iterable
+
+from wiki_build.build.state import Build
+from wiki_build.build.targets import LOOKUP, PAGE_KINDS
+from wiki_build.hashing import digest_value
+
+
+def pages_among(build: Build, pages: Iterable[str]) -> list[str]:
+    """In reading order. All of them, unless the build is narrow."""
+    if not build.is_narrow:
+        return list(build.pages)
+    wanted = set(pages)
+    return [page for page in build.pages if page in wanted]
+
+
+def pages_of(build: Build, sources: set[str]) -> set[str]:
+    return {
+        page
+        for page, record in (build.pages.items() if sources else ())
+        if record.source in sources or not sources.isdisjoint(record.other_sources)
+    }
+
+
+def gone_pages(build: Build) -> set[str]:
+    return build.pages_before.keys() - build.pages.keys()
+
+
+def carry_pages(build: Build) -> None:
+    if build.is_narrow:
+        build.rebuilder.carry(PAGE_KINDS, build.pages, gone_pages(build))
+
+
+def differing(build: Build, name: str, outcomes: dict[str, str]) -> set[str]:
+    """The items for which a look-up across the wiki came out otherwise in the last build."""
+    made = build.rebuilder
+    made.ensure(LOOKUP, name, {"its outcome": digest_value(outcomes)}, lambda: outcomes)
+    if not made.changed(LOOKUP, name):
+        return set()
+    return {item for item, _ in outcomes.items() ^ (made.published(LOOKUP, name) or {}).items()}
+
+
+def watched_sources(build: Build) -> set[str]:
+    """Those whose pages depend on more than their text. The next build looks at them too."""
+    notes = build.notes.values()
+    pages = {*build.notes, *build.holds, *build.answers, *build.lessons}
+    paths = build.not_ours | build.adopted | {note.page for note in notes}
+    tables = (build.pages_before, build.pages, build.withheld) if pages or paths else ()
+    records = (r for table in tables for r in table.values() if r.id in pages or r.path in paths)
+    named = {note.source for note in notes}
+    by_name = (source for source, record in build.sources.items() if record.path in named)
+    return {*(record.source for record in records), *(by_name if named else ())}

@@ -1,0 +1,69 @@
+"""The hashes of files, without reading again those that cannot have changed.
+
+A file's size, times and inode are only a hint. A second write within one tick of the disk's clock
+would leave them the same, so no hash is remembered until its file has lain still for longer.
+"""
+
+import contextlib
+import os
+import time
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+# The coarsest clock in use is FAT's.
+_STILL_NANOSECONDS = 2_500_000_000
+_Signature = tuple[int, int, int, int]
+_Known = dict[str, tuple[_Signature, str]]
+# By the file that keeps them: what this process last found.
+_FOUND: dict[Path, _Known] = {}
+
+
+class FileHashes:
+    """For one look at a project. Without a file, it remembers nothing."""
+
+    def __init__(self, file: Path | None = None, *, trust: bool = True) -> None:
+        self._file = file
+        self._known = (_FOUND.get(file) or _load(file)) if file and trust else {}
+        self._found: _Known = {}
+        self._still_since = time.time_ns() - _STILL_NANOSECONDS
+
+    def digest(self, name: str, status: os.stat_result, compute: Callable[[str], str]) -> str:
+        """`status` must be from before `compute` reads the file."""
+        signature = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+        known = self._known.get(name)
+        if known is None or known[0] != signature:
+            known = signature, compute(name)
+            if max(status.st_mtime_ns, status.st_ctime_ns) >= self._still_since:
+                return known[1]
+        self._found[name] = known
+        return known[1]
+
+    def remember(self) -> None:
+        """For this process's next look."""
+        if self._file:
+            _FOUND.clear()
+            _FOUND[self._file] = self._found
+
+    def save(self) -> None:
+        """For other processes. It is only a cache, so a failure costs nothing but time."""
+        if self._file:
+            with contextlib.suppress(OSError, OverflowError):
+                data = msgspec.msgpack.encode(self._found)
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+                self._file.write_bytes(_checksum(data) + data)
+
+
+def _load(file: Path) -> _Known:
+    try:
+        stored = file.read_bytes()
+        is_sound = stored[:4] == _checksum(stored[4:])
+        return msgspec.msgpack.decode(stored[4:], type=_Known) if is_sound else {}
+    except (OSError, msgspec.DecodeError):
+        return {}
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4)
