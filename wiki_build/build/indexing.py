@@ -49,7 +49,7 @@ def sync_search_table(build: Build) -> SearchState:
     # Files that the last generation did not leave mean a crash or damage.
     is_sound = published.search_version and published.search_files == build.survey.search_files
     is_forced = build.request.force and not build.request.targets
-    changed = {page for page in build.pages if build.rebuilder.changed(WORDING, page)}
+    changed = build.rebuilder.all_changed(WORDING)
     is_small = len(changed) < len(build.pages) and len(changed) <= _MOST_RECENT
     if is_sound and is_small and not is_forced and published.model == build.model:
         recent = {*published.search_recent, *changed, *(build.pages_before.keys() - build.pages)}

@@ -21,7 +21,17 @@ class Memory:
         self._tables: dict[str, dict[str, tuple[object, Any]]] = {}
         # The results that have been read, and their generation.
         self.columns: dict[str, Column] = {}
-        self.generation: Generation | None = None
+        self._generation: object = None
+
+    def is_at(self, generation: Generation) -> bool:
+        return self._generation == _identity(generation)
+
+    @property
+    def is_blank(self) -> bool:
+        return self._generation is None
+
+    def move_to(self, generation: Generation) -> None:
+        self._generation = _identity(generation)
 
     def whole(self, name: str, given: object, make: Callable[[], T]) -> T:
         """`given` is all that `make` depends on, and must not be changed afterwards."""
@@ -44,6 +54,11 @@ class Memory:
             for item, own in given.items()
         }
         return {item: known[1] for item, known in table.items()}
+
+
+def _identity(generation: Generation) -> object:
+    """Its search table may be renewed while its results stay."""
+    return generation.number, generation.time, generation.seconds, generation.outputs
 
 
 _KEPT: ContextVar[tuple[Path, Memory] | None] = ContextVar("memory", default=None)

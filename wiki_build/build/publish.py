@@ -188,4 +188,4 @@ def _commit(
         generation = replace(generation, basis=build.basis())
         ledger.generations.put({generation_key(generation.number): generation})
     build.rebuilder.move_on()
-    build.memory.generation = generation
+    build.memory.move_to(generation)

@@ -99,8 +99,9 @@ class Build:
         # See `focus`.
         self.is_narrow = is_same_basis and not request.force
         self.memory = memory_of(project.root) if trust_traces else Memory()
-        if not (is_same_basis and self.memory.generation == published):
-            self.memory.columns, self.memory.generation = {}, published
+        if not (is_same_basis and self.memory.is_at(published)):
+            self.memory.columns = {}
+            self.memory.move_to(published)
         self.rebuilder = Rebuilder(
             ledger,
             lambda name: targets.describe(name, paths),

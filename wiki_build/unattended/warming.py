@@ -38,6 +38,7 @@ def keep_warm(project: Project, gate: Gate) -> None:
     memory = memory_of(project.root)
     with open_ledger(project.ledger_file) as ledger:
         published = ledger.published()
-    if memory.generation not in (None, published):
-        memory.generation = None
+    if not (memory.is_blank or memory.is_at(published)):
+        memory.columns = {}
+        memory.move_to(published)
         warm_up(project, gate)
