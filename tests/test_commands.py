@@ -166,6 +166,15 @@ def test_the_docs_cover_every_command_option_and_setting():
         assert all(f"`{key}" in settings for key in [f"{name}.{i}" for i in inner] or [name])
 
 
+def test_the_help_leads_with_five_commands_and_names_each_once():
+    text = CliRunner().invoke(cli, ["--help"]).stdout
+    everyday, more = text.partition("Every day:\n")[2].split("\n\n")
+    first = re.findall(r"(?m)^  (\w+)  ", everyday)
+    assert first == ["init", "add", "build", "ask", "status"] and "..." not in everyday
+    rows = re.findall(r"(?m)^  \S.*?  +(.*)", more)
+    assert sorted(first + ", ".join(rows).split(", ")) == sorted(cli.commands)
+
+
 def test_a_command_in_a_subfolder_finds_its_project(folder, monkeypatch):
     folder.write({"studio/kiln.md": KILN}).build()
     monkeypatch.chdir(folder.root / "raw/studio")

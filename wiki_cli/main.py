@@ -12,7 +12,7 @@ import msgspec
 from wiki_build.errors import WikiError
 from wiki_build.full_disk import naming_a_full_disk
 from wiki_build.ledger.store import refuse_newer
-from wiki_build.project import LEDGER_FILE, Project, enclosing_project
+from wiki_build.project import LEDGER_FILE, enclosing_project
 from wiki_cli import (
     adding,
     asking,
@@ -26,22 +26,47 @@ from wiki_cli import (
     feedback,
     health,
     inbox,
+    inspecting,
     mining,
     review,
     serving,
     setup,
-    show,
     tokens,
     unattended,
     upkeep,
     working,
 )
-from wiki_cli.output import json_option, print_result, wants_json
+from wiki_cli.output import json_option, wants_json
+
+# The first section says what each command does, and the others only name theirs.
+_SECTIONS = {
+    "Every day": (setup.init, adding.add, building.build, asking.ask, inspecting.status),
+    "Read and share": (
+        asking.search,
+        serving.serve,
+        serving.mcp,
+        tokens.token,
+        *exporting.COMMANDS,
+    ),
+    "Run unattended": (unattended.up, unattended.watch, unattended.ui, working.worker),
+    "Take in more": (inbox.inbox, mining.mine, *capturing.COMMANDS),
+    "Curate": (review.review, building.merge, building.split, building.rename, building.forget),
+    "Learn from use": (*feedback.COMMANDS, *experience.COMMANDS),
+    "Look into it": (building.plan, inspecting.explain, coverage.coverage, evaluating.evaluate),
+    "Check it": (checking.check, health.health, inspecting.verify, setup.doctor),
+    "Look after it": upkeep.COMMANDS,
+}
 
 
 class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        (first, everyday), *others = _SECTIONS.items()
+        with formatter.section(first):
+            formatter.write_dl([(f"{c.name}", c.get_short_help_str(limit=200)) for c in everyday])
+        with formatter.section("More (`wiki COMMAND --help` says what each does)"):
+            formatter.write_dl(
+                [(title, ", ".join(f"{c.name}" for c in own)) for title, own in others]
+            )
 
     def invoke(self, ctx: click.Context) -> Any:
         # A newer ledger is refused before the command's own options are read.
@@ -59,7 +84,11 @@ class _Commands(click.Group):
             ctx.exit(130)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[command for section in _SECTIONS.values() for command in section],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.option("-C", "root", type=Path, metavar="DIR", help="Run in the project DIR.")
 @json_option
 @click.version_option(package_name="wiki-build")
@@ -68,82 +97,6 @@ def cli(ctx: click.Context, root: Path | None) -> None:
     """make for knowledge: compile documents into a linked, cited Markdown wiki."""
     ctx.obj = root or (Path() if ctx.invoked_subcommand == "init" else enclosing_project(Path()))
     refuse_newer(ctx.obj / LEDGER_FILE)
-
-
-cli.add_command(setup.init)
-cli.add_command(adding.add)
-cli.add_command(building.build)
-cli.add_command(asking.ask)
-cli.add_command(asking.search)
-
-
-@cli.command()
-@json_option
-@click.pass_obj
-def status(root: Path) -> None:
-    """Show the last build, what is pending, and all that needs you."""
-    from checks.review import chat_needs, review_list
-    from wiki_build.answering.status import project_status
-
-    project = Project.open(root)
-    state = project_status(project, review_list)
-    state.needs_you += chat_needs(project)
-    print_result(state, show.status)
-
-
-cli.add_command(building.plan)
-cli.add_command(checking.check)
-cli.add_command(health.health)
-cli.add_command(coverage.coverage)
-cli.add_command(evaluating.evaluate)
-
-
-@cli.command()
-@click.argument("name", metavar="PAGE|SOURCE")
-@json_option
-@click.pass_obj
-def explain(root: Path, name: str) -> None:
-    """Show what it rests on, what rests on it, and why it was last rebuilt."""
-    from serve import Wiki
-
-    print_result(Wiki(root).explain(name), show.explanation)
-
-
-@cli.command()
-@json_option
-@click.pass_obj
-def verify(root: Path) -> None:
-    """Derive everything again, and compare it with the wiki."""
-    from checks.verify import verify as verify_project
-
-    verdict = verify_project(Project.open(root))
-    print_result(verdict, show.verdict)
-    sys.exit(0 if verdict.ok else 1)
-
-
-for command in (
-    *capturing.COMMANDS,
-    *feedback.COMMANDS,
-    *experience.COMMANDS,
-    *exporting.COMMANDS,
-    unattended.up,
-    unattended.watch,
-    unattended.ui,
-    inbox.inbox,
-    mining.mine,
-    review.review,
-    building.merge,
-    building.split,
-    building.rename,
-    building.forget,
-    *upkeep.COMMANDS,
-    setup.doctor,
-    serving.serve,
-    serving.mcp,
-    tokens.token,
-    working.worker,
-):
-    cli.add_command(command)
 
 
 def main() -> None:
