@@ -10,7 +10,7 @@ import httpx
 import msgspec
 
 from serve.interface import WikiReader
-from serve.operations.base import Operation, Q, R
+from serve.operations.base import Operation, Q, R, Several, as_tuple
 from serve.protocol import (
     Failure,
     Hits,
@@ -102,12 +102,8 @@ class Client(WikiReader):
     def _index(self, filters: Filters) -> list[Entry]:
         return self._get("index", Pages, **_labels(filters)).pages
 
-    def _get(self, route: str, kind: type[T], /, **query: str | tuple[str, ...]) -> T:
-        pairs = [
-            (key, _encoded(value))
-            for key, values in query.items()
-            for value in ([values] if isinstance(values, str) else values)
-        ]
+    def _get(self, route: str, kind: type[T], /, **query: Several) -> T:
+        pairs = [(key, _encoded(each)) for key, given in query.items() for each in as_tuple(given)]
         with self._request("GET", f"{route}?{urlencode(pairs)}") as response, self._reaching():
             return self._decode(response.read(), kind)
 

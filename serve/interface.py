@@ -1,10 +1,11 @@
 """What a local wiki and a client of a server both offer."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 from serve.operations import Operations
+from serve.operations.base import Several, as_tuple
 from wiki_build.answering.results import (
     Answer,
     Entry,
@@ -19,8 +20,6 @@ from wiki_build.answering.results import (
     SourceText,
     Turn,
 )
-
-Labels = str | Iterable[str]
 
 
 class WikiReader(Operations):
@@ -44,14 +43,14 @@ class WikiReader(Operations):
         verify: bool = False,
         local: bool = False,
         history: Sequence[Turn] = (),
-        types: Labels = (),
-        tags: Labels = (),
-        folders: Labels = (),
+        types: Several = (),
+        tags: Several = (),
+        folders: Several = (),
         record: bool = True,
         on_step: OnStep | None = None,
     ) -> Answer:
         """For a follow-up, pass the last answer's `history`. `on_step` sees the walk as it goes."""
-        labels = _as_tuple(types), _as_tuple(tags), _as_tuple(folders)
+        labels = as_tuple(types), as_tuple(tags), as_tuple(folders)
         asked = Question(question, explorers, verify, local, tuple(history), *labels, record)
         return self.answer(asked, on_step)
 
@@ -60,15 +59,17 @@ class WikiReader(Operations):
         query: str,
         limit: int = 10,
         *,
-        types: Labels = (),
-        tags: Labels = (),
-        folders: Labels = (),
+        types: Several = (),
+        tags: Several = (),
+        folders: Several = (),
     ) -> list[Hit]:
         """The best passage of each of the best pages."""
-        return self._search(query, limit, Filters(*map(_as_tuple, (types, tags, folders))))
+        return self._search(query, limit, Filters(*map(as_tuple, (types, tags, folders))))
 
-    def index(self, *, types: Labels = (), tags: Labels = (), folders: Labels = ()) -> list[Entry]:
-        return self._index(Filters(*map(_as_tuple, (types, tags, folders))))
+    def index(
+        self, *, types: Several = (), tags: Several = (), folders: Several = ()
+    ) -> list[Entry]:
+        return self._index(Filters(*map(as_tuple, (types, tags, folders))))
 
     @abstractmethod
     def answer(self, question: Question, on_step: OnStep | None = None) -> Answer:
@@ -97,7 +98,3 @@ class WikiReader(Operations):
 
     @abstractmethod
     def _index(self, filters: Filters) -> list[Entry]: ...
-
-
-def _as_tuple(labels: Labels) -> tuple[str, ...]:
-    return (labels,) if isinstance(labels, str) else tuple(labels)

@@ -26,6 +26,7 @@ from wiki_build.answering.results import (
 )
 from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped.edition import limited
+from wiki_build.answering.source_texts import read_source
 from wiki_build.errors import ForbiddenError, WikiError
 from wiki_build.learning.access import Access, Builder
 from wiki_build.learning.noticing import notice
@@ -33,7 +34,7 @@ from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.walking.ask import ask
 from wiki_build.walking.following import links_of
-from wiki_build.walking.searching import search_with_aliases
+from wiki_build.walking.searching import search
 
 T = TypeVar("T")
 
@@ -83,7 +84,7 @@ class Wiki(WikiReader):
         return self._read(lambda edition: links_of(edition, name, question))
 
     def source(self, path: str) -> SourceText:
-        return browsing.read_source(self.edition(), path)
+        return read_source(self.edition(), path)
 
     def graph(self) -> Graph:
         return browsing.graph(self.edition())
@@ -109,7 +110,7 @@ class Wiki(WikiReader):
         return limited(self._editions.newest(Project.open(self.root)), self.scope)
 
     def _search(self, query: str, limit: int, filters: Filters) -> list[Hit]:
-        return self._read(lambda edition: search_with_aliases(edition, query, limit, filters))
+        return self._read(lambda edition: search(edition, query, limit, filters))
 
     def _index(self, filters: Filters) -> list[Entry]:
         return browsing.index(self.edition(), filters)

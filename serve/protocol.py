@@ -10,6 +10,8 @@ TOKEN_VARIABLE = "WIKI_TOKEN"
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8700
 PROOF_PATH = "/api/proof"
+# The narrowest first.
+_ERRORS = {404: NotFoundError, 403: ForbiddenError, 400: UsageError}
 
 
 @dataclass(frozen=True)
@@ -40,19 +42,11 @@ class StreamFailure(Failure):
 
 
 def status_of(error: WikiError) -> int:
-    if isinstance(error, NotFoundError):
-        return 404
-    if isinstance(error, ForbiddenError):
-        return 403
-    return 400 if isinstance(error, UsageError) else 503
+    return next((status for status, kind in _ERRORS.items() if isinstance(error, kind)), 503)
 
 
 def error_for(status: int, message: str) -> WikiError:
-    if status == 404:
-        return NotFoundError(message)
-    if status == 403:
-        return ForbiddenError(message)
-    return UsageError(message) if 400 <= status < 500 else WikiError(message)
+    return _ERRORS.get(status, UsageError if 400 <= status < 500 else WikiError)(message)
 
 
 def is_loopback(host: str) -> bool:

@@ -49,6 +49,18 @@ def test_edits_leave_the_table_alone_and_score_as_in_a_fresh_one(edited):
         assert bool(scores) == (word != "nowhere")
 
 
+def test_a_reader_that_followed_the_builds_says_what_a_new_one_does(edited):
+    def said(wiki):
+        return wiki.ask("What does the kiln burn?", record=False), wiki.graph(), wiki.links("Kiln")
+
+    wiki = edited.reader()
+    before, table = said(wiki), wiki.edition().table
+    edited.delete("gas.md")
+    edited.write({"wood.md": "# Wood\n\nThe [kiln](kiln.md) now burns oak."}).build()
+    assert before != said(wiki) == said(edited.reader())
+    assert wiki.edition().table is table
+
+
 def test_the_table_is_renewed_once_many_pages_have_changed(edited, monkeypatch):
     def fail(folder, rows):
         (folder / "part").mkdir(parents=True)

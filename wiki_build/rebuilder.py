@@ -14,9 +14,10 @@ import msgspec
 
 from wiki_build.errors import WikiError
 from wiki_build.hashing import code_version, digest_bytes
+from wiki_build.ledger.columns import Column
 from wiki_build.ledger.records import Trace
 from wiki_build.ledger.store import Ledger
-from wiki_build.ledger.targets import Column, StoredTargets
+from wiki_build.ledger.targets import StoredTargets
 
 T = TypeVar("T")
 Inputs = Mapping[str, str]

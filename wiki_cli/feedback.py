@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import serve
-from serve.feedback_texts import gaps_text, saved_text
+from wiki_build.learning.feedback_texts import gaps_text, saved_text
 from wiki_build.learning.votes import GapsWanted, Vote
 from wiki_build.project import Project
 from wiki_cli.conversation import last_answer

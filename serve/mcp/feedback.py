@@ -5,12 +5,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from serve.feedback_texts import gaps_text, saved_text
 from serve.interface import WikiReader
 from serve.mcp import targets
 from serve.mcp.toolbox import Toolbox
 from serve.operations.feedback import FEEDBACK
 from wiki_build.answering.results import Step
+from wiki_build.learning.feedback_texts import gaps_text, saved_text
 from wiki_build.learning.votes import Feedback, Vote
 
 Pages = tuple[str, ...]

@@ -1,7 +1,7 @@
 """An operation: a request and its result, the same in Python, over HTTP and over MCP."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 Q = TypeVar("Q")
 R = TypeVar("R")
+# One text stands for a list of one.
+Several = str | Iterable[str]
 
 
 @dataclass(frozen=True)
@@ -27,3 +29,7 @@ class Operation(Generic[Q, R]):
 class Performer(ABC):
     @abstractmethod
     def perform(self, operation: Operation[Q, R], request: Q) -> R: ...
+
+
+def as_tuple(given: Several) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

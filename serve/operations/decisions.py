@@ -2,12 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from serve.operations.base import Operation, Performer
+from serve.operations.base import Operation, Performer, Several, as_tuple
 from wiki_build.learning.requests import Capture, Captured
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     from wiki_build.learning.access import Access
 
 
@@ -27,9 +25,9 @@ class DecisionsMethods(Performer):
         self,
         text: str,
         *,
-        reasons: "str | Iterable[str]" = (),
-        rejected: "str | Iterable[str]" = (),
-        about: "str | Iterable[str]" = (),
+        reasons: Several = (),
+        rejected: Several = (),
+        about: Several = (),
         reverses: str = "",
         pin: bool = False,
         title: str = "",
@@ -37,6 +35,5 @@ class DecisionsMethods(Performer):
         build: bool = True,
     ) -> Captured:
         """What `text` does not say can be given beside it. `about` names pages."""
-        lists = [(v,) if isinstance(v, str) else tuple(v) for v in (reasons, rejected, about)]
-        request = Capture(text, lists[0], lists[1], lists[2], reverses, pin, title, date, build)
-        return self.perform(CAPTURE, request)
+        lists = as_tuple(reasons), as_tuple(rejected), as_tuple(about)
+        return self.perform(CAPTURE, Capture(text, *lists, reverses, pin, title, date, build))

@@ -1,9 +1,9 @@
 """Experience for agents. Its records of use go with the notes' folder, for a token that has one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from serve.operations.base import Operation, Performer
+from serve.operations.base import Operation, Performer, Several, as_tuple
 from wiki_build.learning.experience.results import (
     Archiving,
     ExperienceReport,
@@ -85,8 +85,8 @@ class ExperienceMethods(Performer):
         self,
         task_type: str = "",
         *,
-        tags: str | Iterable[str] = (),
-        steps: str | Iterable[str] = (),
+        tags: Several = (),
+        steps: Several = (),
         environment: Mapping[str, str] | None = None,
         parameters: Mapping[str, Value] | None = None,
         **texts: str,
@@ -106,7 +106,7 @@ class ExperienceMethods(Performer):
         self,
         task_type: str = "",
         *,
-        tags: str | Iterable[str] = (),
+        tags: Several = (),
         environment: Mapping[str, str] | None = None,
         task: str = "",
     ) -> Recalled:
@@ -117,7 +117,7 @@ class ExperienceMethods(Performer):
         task: str,
         worked: bool,
         *,
-        entries: str | Iterable[str] = (),
+        entries: Several = (),
         skill: str = "",
         task_type: str = "",
         seconds: float | None = None,
@@ -138,8 +138,8 @@ class ExperienceMethods(Performer):
         return self.perform(DIFF, Skill(text, path))
 
 
-def _several(given: str | Iterable[str]) -> tuple[str, ...]:
-    return tuple(filter(None, [given] if isinstance(given, str) else given))
+def _several(given: Several) -> tuple[str, ...]:
+    return tuple(filter(None, as_tuple(given)))
 
 
 def _as_text(environment: Mapping[str, str] | None) -> dict[str, str]:

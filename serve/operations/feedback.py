@@ -1,9 +1,8 @@
 """Feedback on answers, and the questions that found nothing."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from serve.operations.base import Operation, Performer
+from serve.operations.base import Operation, Performer, Several, as_tuple
 from wiki_build.answering.results import Answer
 from wiki_build.errors import UsageError
 from wiki_build.learning.votes import Feedback, FeedbackSaved, Gaps, GapsWanted, Vote
@@ -33,13 +32,13 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (FEEDBACK, GAPS)
 
 class FeedbackMethods(Performer):
     def feedback(
-        self, answer: Answer, vote: Vote, *, expected: str | Iterable[str] = (), comment: str = ""
+        self, answer: Answer, vote: Vote, *, expected: Several = (), comment: str = ""
     ) -> FeedbackSaved:
         """`expected` names the pages that should have been found. The next build takes it in."""
         if not answer.history:
             raise UsageError("That answer has no `history`. Pass it as `ask` returned it.")
         *earlier, last = answer.history
-        named = (expected,) if isinstance(expected, str) else tuple(expected)
+        named = as_tuple(expected)
         trail, follows = tuple(answer.trail), earlier[-1].question if earlier else ""
         request = Feedback(vote, last.question, last.pages, named, comment, trail, follows)
         return self.perform(FEEDBACK, request)

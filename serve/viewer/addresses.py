@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from urllib.parse import quote, unquote
 
-from wiki_build.answering.contents import linked_path
 from wiki_build.answering.edition import Edition
+from wiki_build.answering.linked_paths import linked_path
 from wiki_build.build.targets import LISTING
 from wiki_build.errors import UsageError
 from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER

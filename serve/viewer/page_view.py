@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import get_args
 
 from serve.viewer.addresses import Addresses
 from serve.viewer.rendering import render
@@ -12,7 +13,6 @@ from wiki_build.publishing.page import RELATED, SOURCES
 from wiki_build.text.language import Language
 from wiki_build.text.phrases import phrase
 
-_LANGUAGES: tuple[Language, ...] = ("en", "zh")
 _DASH_BEFORE_REASON = re.compile(r"(?<=</a>) — ")
 
 
@@ -37,7 +37,7 @@ def view_page(edition: Edition, name: str) -> PageView:
 def _parts(text: str) -> tuple[str, str, str]:
     """Without the title. The closing sections are sought from the end, as code may look alike."""
     text = re.sub(r"\A# .*", "", text)
-    for language in _LANGUAGES:
+    for language in get_args(Language):
         related, sources = (text.rfind(f"\n## {phrase(s, language)}\n") for s in (RELATED, SOURCES))
         if 0 <= related < sources and text.count("\n## ", related) == 2:
             return text[:related], text[related:sources], text[sources:]

@@ -1,10 +1,9 @@
 """The order of the pages in `index.md`: by category and source, each below its parent."""
 
-import posixpath
 import re
-from urllib.parse import unquote
 
 from wiki_build.answering.edition import Edition
+from wiki_build.answering.linked_paths import linked_path
 from wiki_build.build.targets import LISTING
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX
@@ -22,10 +21,3 @@ def index_depths(edition: Edition) -> dict[str, int]:
     listed = (path.removeprefix(f"{WIKI_FOLDER}/") for path in depths)
     paths = (*listed, *(card.path for card in edition.cards.values()))
     return {path: depths.get(f"{WIKI_FOLDER}/{path}", 0) for path in paths if path in edition.ids}
-
-
-def linked_path(origin: str, url: str) -> str:
-    """From the project, the path that `url` names in the file `origin` under wiki/."""
-    name = unquote(re.split(r"[?#]", url)[0])
-    here = f"{WIKI_FOLDER}/{origin}"
-    return posixpath.normpath(posixpath.join(posixpath.dirname(here), name)) if name else here

@@ -96,8 +96,9 @@ def coverage(published: Published, names: Sequence[str] = ()) -> Coverage:
         for problem in listed:
             problems[problem.path].append(f"{word}: {problem.reason}")
     cited = defaultdict(list)
-    for page in (page for page, record in published.pages.items() if record.sources):
-        for claim in published.value(CLAIMS, page).compiled:
+    compiled = (page for page, record in published.pages.items() if record.sources)
+    for claims in published.values(CLAIMS, compiled).values():
+        for claim in claims.compiled:
             cited[claim.source].append(claim)
     return Coverage(
         generation.number,

@@ -13,6 +13,7 @@ from wiki_build.answering.terms import QuestionTerms
 from wiki_build.embeddings.encoder import encode, locate_model
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import UsageError
+from wiki_build.text.language import one_line
 
 LONGEST_QUERY = 10_000
 # Context that counts this much says what the question is about.
@@ -31,6 +32,11 @@ def checked(text: str) -> str:
     if len(text) > LONGEST_QUERY:
         raise UsageError(f"The query is too long. Keep it within {LONGEST_QUERY:,} characters.")
     return text
+
+
+def cut_to_fit(text: str) -> str:
+    """A query that a model wrote is not refused for its length."""
+    return one_line(text)[:LONGEST_QUERY]
 
 
 def embed(edition: Edition, texts: list[str]) -> Vector:

@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.filtering import matching
-from wiki_build.answering.query import Query, checked
-from wiki_build.answering.quotes import quote_at
-from wiki_build.answering.results import Filters, Hit
-from wiki_build.errors import UsageError
+from wiki_build.answering.query import Query
+from wiki_build.answering.quotes import Quote
+from wiki_build.answering.results import Hit
 
 _WORDS_WEIGHT = 0.55
 # Below this cosine, a passage that has none of the words is no hit.
@@ -41,16 +39,7 @@ def best_matches(query: Query, limit: int) -> list[Match]:
     ]
 
 
-def search(edition: Edition, text: str, limit: int, filters: Filters) -> list[Hit]:
-    text, allowed = checked(text), matching(edition, filters)
-    if limit < 1:
-        raise UsageError(f"A limit of {limit} leaves no hits. Give 1 or more.")
-    if not edition.generation.search_version:
-        return []
-    hits = []
-    for page, position, score in best_matches(Query(edition, text, allowed), limit):
-        card, found = edition.cards[page], quote_at(edition, page, position)
-        cited = found.citation(edition)
-        where = cited.source, cited.lines, cited.quote, cited.original, cited.place
-        hits.append(Hit(card.path, card.title, score, found.passage.text, *where))
-    return hits
+def hit_of(edition: Edition, quote: Quote, score: float) -> Hit:
+    card, cited = edition.cards[quote.page], quote.citation(edition)
+    where = cited.source, cited.lines, cited.quote, cited.original, cited.place
+    return Hit(card.path, card.title, score, quote.passage.text, *where)

@@ -9,8 +9,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
+from wiki_build.ledger.columns import Column
 from wiki_build.ledger.records import Generation
-from wiki_build.ledger.targets import Column
 
 T = TypeVar("T")
 

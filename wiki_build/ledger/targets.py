@@ -5,30 +5,15 @@ A target's key is `kind:item`. A kind of which many are asked for is read in one
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
-from wiki_build.hashing import digest_bytes
+from wiki_build.ledger.columns import Column, read_column
 from wiki_build.ledger.records import Trace
 from wiki_build.ledger.store import Ledger
 
 _MOST_ONE_BY_ONE = 500
-
-
-class _Digest(msgspec.Struct):
-    """As much of a trace as its readers need."""
-
-    digest: str
-
-
-@dataclass
-class Column:
-    """All the targets of one kind, by item. A damaged result is not among the values."""
-
-    digests: dict[str, str] = field(default_factory=dict)
-    values: dict[str, Any] = field(default_factory=dict)
 
 
 class StoredTargets:
@@ -67,7 +52,8 @@ class StoredTargets:
 
     def column(self, kind: str, result_type: type) -> Column:
         if kind not in self._columns:
-            self._columns[kind] = self._read(f"{kind}:", result_type)
+            ledger = self._ledger
+            self._columns[kind] = read_column(ledger, kind, result_type) if ledger else Column()
         return self._columns[kind]
 
     def readers(self, kind: str, items: Sequence[str]) -> set[str]:
@@ -85,18 +71,3 @@ class StoredTargets:
             kind, _, item = key.partition(":")
             if column := self._columns.get(kind):
                 column.digests[item], column.values[item] = digest, value
-
-    def _read(self, prefix: str, result_type: type) -> Column:
-        if self._ledger is None:
-            return Column()
-        start, brief = len(prefix), msgspec.json.Decoder(_Digest).decode
-        traces = self._ledger.traces.stored_under(prefix)
-        column = Column({key[start:]: brief(row).digest for key, row in traces})
-        decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(result_type)
-        for key, row in self._ledger.results.stored_under(prefix):
-            if digest_bytes(row) == column.digests.get(key[start:]):
-                try:
-                    column.values[key[start:]] = decoder.decode(row)
-                except msgspec.ValidationError:
-                    continue  # It is from another release.
-        return column

@@ -82,11 +82,8 @@ class Aliases:
         self._texts = [(key, texts[key]) for key, vector in vectors.items() if vector is not None]
         self._vectors = np.array([vectors[key] for key, _ in self._texts], np.float32)
 
-    def __bool__(self) -> bool:
-        return bool(self._pages)
-
     def led_by(self, query: Query) -> Led:
-        if not self:
+        if not self._pages:
             return Led({}, [], {})
         key, is_sure = self._same_question(query)
         found = {p: alias for p, alias in self._pages.get(key, {}).items() if _allows(query, p)}

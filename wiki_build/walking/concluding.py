@@ -7,17 +7,14 @@ from wiki_build.answering.results import Step, Turn
 from wiki_build.errors import WikiError
 from wiki_build.models.failures import BadReplyError
 from wiki_build.models.prompt import Prompt
-from wiki_build.text.clashes import shape_of
 from wiki_build.text.language import shorten, size
-from wiki_build.text.names import proper_names
 from wiki_build.text.numbers import figures_in, numbers_in
-from wiki_build.text.words import tagged_words
 from wiki_build.walking.evidence import Reader
 from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.findings import Finding
 from wiki_build.walking.guide import Guide
 from wiki_build.walking.instructions import CONCLUDE, Conclusion
-from wiki_build.walking.merging import merged
+from wiki_build.walking.merging import distinct, merged
 from wiki_build.walking.notebook import Notebook, RefusalError
 from wiki_build.walking.parallel import Party
 from wiki_build.walking.planning import plan
@@ -40,7 +37,7 @@ def ask_the_model(expedition: Expedition, guide: Guide, history: Sequence[Turn])
 
     findings, question = [e.finding for e in finders if e.finding], planned.question
     if is_whole := all(explorer.question == question for explorer in finders):
-        findings = _distinct(findings)
+        findings = distinct(findings)
     found = merged(findings)
     if not findings or not is_whole or len(findings) > 1:
         reader = Reader(expedition.edition, expedition.compass.turned_to(question).query)
@@ -49,32 +46,11 @@ def ask_the_model(expedition: Expedition, guide: Guide, history: Sequence[Turn])
         if findings:
             found = _merge(expedition, guide, question, found, best)
         else:
-            expedition.note(Step("widen", "", expedition.say("a wider search"), explorer=0))
+            expedition.note_wider_search()
             wider = [evidence.quote for evidence in widen(reader, expedition.read)]
             found = _conclude(expedition, guide, question, found, [*wider, *best])
     _point_out_figures(expedition, found, question)
     return found
-
-
-def _distinct(findings: list[Finding]) -> list[Finding]:
-    """Without those that only repeat another in other words, which need no call to merge them."""
-    kept: list[Finding] = []
-    for finding in sorted(findings, key=lambda each: (-len(each.quotes), -len(each.disputes))):
-        if not any(_repeats(finding, other) for other in kept):
-            kept.append(finding)
-    return sorted(kept, key=findings.index)
-
-
-def _repeats(one: Finding, other: Finding) -> bool:
-    ours, theirs = (" ".join(s.text for s in finding.statements) for finding in (one, other))
-    return (
-        set(one.quotes) <= set(other.quotes)
-        and bool(one.missing) == bool(other.missing)
-        and len(one.disputes) <= len(other.disputes)
-        and shape_of(ours).is_negated == shape_of(theirs).is_negated
-        and figures_in(ours) <= figures_in(theirs)
-        and proper_names(ours, tagged_words(ours)) <= proper_names(theirs, tagged_words(theirs))
-    )
 
 
 def _merge(

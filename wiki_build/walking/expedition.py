@@ -72,6 +72,9 @@ class Expedition:
                 self.trail.append(step)
                 self.changed.notify_all()
 
+    def note_wider_search(self) -> None:
+        self.note(Step("widen", "", self.say("a wider search"), explorer=0))
+
     def is_out(self, explorer: int) -> bool:
         return explorer not in self._dismissed
 

@@ -5,8 +5,12 @@ from typing import NamedTuple
 
 from wiki_build.answering.quotes import Quote
 from wiki_build.answering.results import Disagreement
+from wiki_build.text.clashes import shape_of
 from wiki_build.text.language import Language
+from wiki_build.text.names import proper_names
+from wiki_build.text.numbers import figures_in
 from wiki_build.text.phrases import phrase
+from wiki_build.text.words import tagged_words
 from wiki_build.walking.findings import Finding, Statement
 
 
@@ -29,6 +33,27 @@ def merged(findings: Sequence[Finding]) -> Finding:
             disputes.append(dispute)
     missing = dict.fromkeys(part for finding in findings for part in finding.missing)
     return Finding(tuple(statements.values()), tuple(disputes), tuple(missing))
+
+
+def distinct(findings: list[Finding]) -> list[Finding]:
+    """Without those that only repeat another in other words, which need no call to merge them."""
+    kept: list[Finding] = []
+    for finding in sorted(findings, key=lambda each: (-len(each.quotes), -len(each.disputes))):
+        if not any(_repeats(finding, other) for other in kept):
+            kept.append(finding)
+    return sorted(kept, key=findings.index)
+
+
+def _repeats(one: Finding, other: Finding) -> bool:
+    ours, theirs = (" ".join(s.text for s in finding.statements) for finding in (one, other))
+    return (
+        set(one.quotes) <= set(other.quotes)
+        and bool(one.missing) == bool(other.missing)
+        and len(one.disputes) <= len(other.disputes)
+        and shape_of(ours).is_negated == shape_of(theirs).is_negated
+        and figures_in(ours) <= figures_in(theirs)
+        and proper_names(ours, tagged_words(ours)) <= proper_names(theirs, tagged_words(theirs))
+    )
 
 
 def written(finding: Finding, language: Language) -> Written:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wiki_build.answering.query import LONGEST_QUERY, Query
+from wiki_build.answering.query import Query, cut_to_fit
 from wiki_build.answering.quotes import quote_at
 from wiki_build.answering.search import best_matches
 from wiki_build.documents.passages import plain_text
@@ -83,7 +83,7 @@ class ModelPolicy:
         if not turns_left or not (explorer.pages_left or move.action == "back"):
             raise RefusalError("No more can be read. Answer, or give up.")
         if move.action == "search":
-            self._search(one_line(move.query)[:LONGEST_QUERY], reason)
+            self._search(cut_to_fit(move.query), reason)
         elif move.action == "back":
             self._go_back(self._page_at(move.page), reason)
         else:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wiki_build.answering.query import LONGEST_QUERY, Query
+from wiki_build.answering.query import Query, cut_to_fit
 from wiki_build.answering.results import Step, Turn
 from wiki_build.answering.search import best_matches
 from wiki_build.models.failures import BadReplyError
 from wiki_build.models.prompt import Prompt
-from wiki_build.text.language import one_line, shorten, size
+from wiki_build.text.language import shorten, size
 from wiki_build.walking.compass import ENTRY_PAGES, Compass
 from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.guide import Guide
@@ -28,7 +28,7 @@ def plan(expedition: Expedition, guide: Guide, history: Sequence[Turn]) -> Plan:
     except BadReplyError as error:
         expedition.note(Step("refused", "", str(error), explorer=0))
         reply = Plan(routes=())
-    question = (one_line(reply.question)[:LONGEST_QUERY] if history else "") or asked
+    question = (cut_to_fit(reply.question) if history else "") or asked
     chosen = list(reply.routes[: expedition.explorers])
     if sum(bool(route.question.strip()) for route in chosen) < 2:
         # It has not split the question, so each explorer left takes a lead of its own.
@@ -40,7 +40,7 @@ def plan(expedition: Expedition, guide: Guide, history: Sequence[Turn]) -> Plan:
         if route.page and page is None:
             reason = f"There is no page “{shorten(route.page, 80)}”."
             expedition.note(Step("refused", "", reason, explorer=0))
-        part = one_line(route.question)[:LONGEST_QUERY] if len(chosen) > 1 else ""
+        part = cut_to_fit(route.question) if len(chosen) > 1 else ""
         part = question if part in ("", asked) else part
         if page is None or (page in pages[:number] and part == question):
             page = next(spare, None)
@@ -49,7 +49,7 @@ def plan(expedition: Expedition, guide: Guide, history: Sequence[Turn]) -> Plan:
 
 
 def _best_hit(compass: Compass, words: str) -> str | None:
-    if not (words := one_line(words)[:LONGEST_QUERY]):
+    if not (words := cut_to_fit(words)):
         return None
     matches = best_matches(Query(compass.edition, words, compass.query.allowed_pages), 1)
     return matches[0].page if matches else None

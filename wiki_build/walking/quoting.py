@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from wiki_build.answering.query import embed
 from wiki_build.answering.quotes import Quote
-from wiki_build.answering.results import Step
 from wiki_build.embeddings.vectors import in_context
 from wiki_build.text.language import fold, size
 from wiki_build.text.markup import backticks_around
@@ -47,7 +46,7 @@ def quote_an_answer(expedition: Expedition, reader: Reader) -> Finding:
             chosen = led
         elif not is_answered:
             if expedition.trail[-1].action != "widen":
-                expedition.note(Step("widen", "", expedition.say("a wider search"), explorer=0))
+                expedition.note_wider_search()
             chosen = [
                 evidence for evidence in widen(own, expedition.read) if own.answers([evidence])
             ][:2]

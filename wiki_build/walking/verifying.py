@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from wiki_build.answering.browsing import as_shown, text_now
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Citation, CitationState
+from wiki_build.answering.source_texts import as_shown, text_now
 from wiki_build.text.language import shorten
 
 # Words beside a quote can change its sense, as "20" does in "200".

@@ -9,8 +9,8 @@ from wiki_build.answering.edition import Edition
 from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped import listings
 from wiki_build.answering.scoped.labels import Labels
+from wiki_build.answering.scoped.ledger import scoped_ledger
 from wiki_build.answering.scoped.page_text import PageFilter
-from wiki_build.answering.scoped.rows import scoped_ledger
 from wiki_build.answering.scoped.sight import Sight
 from wiki_build.build import targets
 from wiki_build.editing.overlay import PageText

@@ -11,7 +11,7 @@ from typing import get_args
 
 import frontmatter
 
-from wiki_build.answering.contents import linked_path
+from wiki_build.answering.linked_paths import linked_path
 from wiki_build.answering.scoped.sight import Sight
 from wiki_build.build.targets import PROFILE, RELATED
 from wiki_build.documents.passages import plain_text

@@ -7,10 +7,11 @@ from contextlib import suppress
 from functools import cached_property
 from urllib.parse import unquote
 
-from wiki_build.answering.browsing import read_page, read_source
+from wiki_build.answering.browsing import read_page
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.images import read_image
 from wiki_build.answering.results import Page
+from wiki_build.answering.source_texts import read_source
 from wiki_build.errors import UsageError
 from wiki_build.learning.exports.links import Address, Link, headings
 from wiki_build.pages.naming import free_path, name_key, wanted_path
