@@ -1,6 +1,5 @@
 """Reading the published pages, their index and their links."""
 
-
 import msgspec
 
 from wiki_build.answering.edition import Edition
