@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from checks.facts import Fact
 from checks.rules.fields import field_facts
-from checks.rules.index import index_facts, index_files
+from checks.rules.index import index_facts
 from checks.rules.links import link_facts
 from checks.rules.log import log_facts
 from checks.rules.loss import loss_in_build
@@ -19,23 +19,24 @@ from wiki_build.build.state import Build
 from wiki_build.ledger.records import CheckResult
 from wiki_build.publishing.disk import LOG
 
+# A page that has been read takes a hundred times its size.
+_AT_ONCE = 500
+
 
 class Rules:
     def inspect(self, build: Build, pages: Collection[str]) -> list[CheckResult]:
         staged = Staged(build, pages)
-        facts = {
-            1: support_facts(staged),
-            2: field_facts(staged.pages, build.settings.page_types),
-            3: section_facts(staged),
-            4: provenance_facts(staged),
-            5: name_facts(staged.pages, build.files),
-            6: link_facts(staged, [path for path in index_files(staged) if path in pages]),
+        of_the_whole = {
             7: stamps_staged(build),
             8: index_facts(staged),
             9: _log_facts(staged),
             10: loss_in_build(staged),
         }
-        return verdicts(facts, build.settings)
+        paths = sorted(staged.page_paths)
+        parts = [paths[start : start + _AT_ONCE] for start in range(0, len(paths), _AT_ONCE)]
+        tables = (_page_facts(staged.reading(part)) for part in parts[1:])
+        first = _page_facts(staged.reading(parts[0] if parts else ())) | of_the_whole
+        return verdicts(first, build.settings, tables)
 
     def confirm(self, build: Build) -> list[CheckResult]:
         written = Written(build)
@@ -47,6 +48,18 @@ class Rules:
             9: _log_facts(written),
         }
         return verdicts(facts, build.settings)
+
+
+def _page_facts(staged: Staged) -> dict[int, Iterator[Fact]]:
+    build = staged.build
+    return {
+        1: support_facts(staged),
+        2: field_facts(staged.pages, build.settings.page_types),
+        3: section_facts(staged),
+        4: provenance_facts(staged),
+        5: name_facts(staged.pages, build.files),
+        6: link_facts(staged, ()),
+    }
 
 
 def _log_facts(staged: Staged) -> Iterator[Fact]:

@@ -1,5 +1,6 @@
 """The wiki as a build is about to publish it."""
 
+import copy
 from collections.abc import Collection
 from functools import cached_property
 
@@ -24,6 +25,12 @@ class Staged(Evidence):
         self.source_files = self._ids.keys() | build.survey.scan.attachments
         self.notes = {build.pages[p].path: n for p, n in build.notes.items() if p in build.pages}
         self.ingested = {record.path: record.ingested for record in build.live_sources.values()}
+
+    def reading(self, pages: Collection[str]) -> "Staged":
+        """The same, of which only these pages are read whole."""
+        part = copy.copy(self)
+        part.page_paths, part._pages, part._lines = pages, {}, {}
+        return part
 
     def wiki_text(self, path: str) -> str | None:
         if path in self.build.files:

@@ -22,7 +22,7 @@ def unexpected_rows(facts: Sequence[Fact], page_types: Collection[str]) -> list[
     """The positions of the facts that are not as expected."""
     if not facts:
         return []
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    load_great_expectations()
     import great_expectations as gx
 
     kinds = {fact.expected for fact in facts}
@@ -44,6 +44,13 @@ def unexpected_rows(facts: Sequence[Fact], page_types: Collection[str]) -> list[
                 raise WikiError(f"The checks could not be run: {result.exception_info}")
             rows += result.result["unexpected_index_list"]
     return sorted(rows)
+
+
+def load_great_expectations() -> None:
+    """For whoever has time to spare: it takes seconds."""
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    with _VALIDATING:
+        _batches()
 
 
 def _expectations(page_types: Collection[str]) -> dict[Expected, Any]:

@@ -1,12 +1,15 @@
 """The ten checks by name, and their verdicts from their facts."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from checks.facts import Fact
 from checks.suite import unexpected_rows
 from wiki_build.ledger.records import CheckResult, Failure
 from wiki_build.settings import Settings
 
+# By the number of their check.
+Facts = Mapping[int, Iterable[Fact]]
 NAMES = {
     1: "statements are supported",
     2: "front matter is complete",
@@ -21,13 +24,14 @@ NAMES = {
 }
 
 
-def verdicts(facts: Mapping[int, Iterable[Fact]], settings: Settings) -> list[CheckResult]:
-    """`facts` are by the number of their check."""
-    rows = [(number, fact) for number, own in facts.items() for fact in own]
+def verdicts(facts: Facts, settings: Settings, more: Iterable[Facts] = ()) -> list[CheckResult]:
+    """`more` are further tables for the same checks, each validated on its own."""
     failures: dict[int, set[Failure]] = {number: set() for number in facts}
-    for position in unexpected_rows([fact for _, fact in rows], settings.page_types):
-        number, fact = rows[position]
-        failures[number].add(fact.failure)
+    for table in chain([facts], more):
+        rows = [(number, fact) for number, own in table.items() for fact in own]
+        for position in unexpected_rows([fact for _, fact in rows], settings.page_types):
+            number, fact = rows[position]
+            failures[number].add(fact.failure)
     return [
         CheckResult(number, NAMES[number], not found, tuple(sorted(found)))
         for number, found in sorted(failures.items())

@@ -22,11 +22,15 @@ from tests.installing import Installation, committed_copy, pip
 from wiki_build.build.pipeline import build_directly
 from wiki_build.build.survey import Request
 from wiki_build.embeddings.choice import ENGLISH_MODEL
+from wiki_build.embeddings.encoder import PRECISION_VARIABLE
 from wiki_build.project import Project
 from wiki_cli.main import cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Recorded replies are for the neighbours that full precision gives, whatever the processor.
+os.environ[PRECISION_VARIABLE] = "full"
 
 BROWSER_VARIABLE = "WIKI_TEST_BROWSER"
 REPOSITORY = Path(__file__).parent.parent

@@ -77,6 +77,10 @@ class Project:
         return self.state / "cache" / "search"
 
     @property
+    def staging_folder(self) -> Path:
+        return self.state / "cache" / "staged"
+
+    @property
     def hashes_file(self) -> Path:
         return self.state / "cache" / "hashes"
 

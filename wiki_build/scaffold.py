@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wiki_build.embeddings.encoder import locate_model
+from wiki_build.embeddings.location import locate_model
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.judging.entailment import entailed
 from wiki_build.ledger.records import Generation

@@ -1,4 +1,55 @@
-from wiki_cli.main import main
+"""The `wiki` program. A build with nothing to do ends here, before any command is loaded."""
+
+import gc
+import io
+import sys
+from pathlib import Path
+
+import msgspec
+
+from wiki_build.errors import WikiError
+from wiki_build.project import Project, enclosing_project
+
+
+def main() -> None:
+    # The heavy libraries leave millions of lasting objects, which each collection would visit.
+    gc.set_threshold(200_000, 20, 20)
+    for stream in (sys.stdout, sys.stderr):
+        # A pipe on Windows, or a bare locale, would otherwise choke on Chinese.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    _end_if_idle(sys.argv[1:])
+    from wiki_cli.main import cli
+
+    try:
+        cli(prog_name="wiki")
+    finally:
+        # Or else Python would visit them all once more, as it exits.
+        gc.freeze()
+
+
+def _end_if_idle(arguments: list[str]) -> None:
+    match arguments:
+        case ["-C", folder, "build"] | ["-C", folder, "build", "--json"]:
+            root = Path(folder)
+        case ["build"] | ["build", "--json"]:
+            root = enclosing_project(Path())
+        case _:
+            return
+    from wiki_build.build.survey import Request, report_if_idle
+    from wiki_cli import show
+
+    try:
+        report = report_if_idle(Project.open(root), Request())
+    except (WikiError, OSError):
+        return  # The command meets it too, and reports it.
+    if report is not None:
+        as_json = arguments[-1] == "--json"
+        print(
+            msgspec.json.encode(report).decode() if as_json else show.printable(show.built(report))
+        )
+        sys.exit(0 if report.ok else 1)
+
 
 if __name__ == "__main__":
     main()

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ import click
 
 from wiki_build.build.progress import Progress
 from wiki_build.build.report import Report
-from wiki_build.build.survey import Request, report_if_idle
+from wiki_build.build.survey import FirstLook, Request, look_first
 from wiki_build.ledger.lock import is_building
 from wiki_build.project import Project
 from wiki_cli import show
@@ -125,27 +126,47 @@ def forget(root: Path, source: str, undo: bool) -> None:
 
 
 def build_and_report(project: Project, request: Request, *, wait: bool = True) -> None:
-    report = report_if_idle(project, request)
-    if report is None:
+    look = look_first(project, request)
+    if (report := look.idle) is None:
         from wiki_build.build.recipes import has_new_recipe
         from wiki_cli.progress import progress_bar
 
         if request.outdated is None and has_new_recipe(project):
             request = _after_pricing(project, request)
         with progress_bar() as progress:
-            report = _build(project, request, progress, wait=wait)
+            report = _build(project, request, progress, look, wait=wait)
     _finish(report, show.built)
 
 
-def _build(project: Project, request: Request, progress: Progress, *, wait: bool) -> Report:
+def _build(
+    project: Project, request: Request, progress: Progress, look: FirstLook, *, wait: bool
+) -> Report:
     if project.watcher_file.exists() and (wait or not is_building(project.state)):
         from wiki_build.unattended.handover import hand_over
 
         if report := hand_over(project, request, progress):
             return report
-    from assets.run import run_build
+    with _encoder_started(project, look):
+        from assets.run import run_build
 
-    return run_build(project, request, progress, wait=wait)
+        return run_build(project, request, progress, wait=wait)
+
+
+def _encoder_started(project: Project, look: FirstLook) -> AbstractContextManager[None]:
+    """Its library takes as long to import as all the others together."""
+    from wiki_build.embeddings.encoder_process import encoding_aside
+    from wiki_build.embeddings.location import locate_model
+
+    def load_rules() -> None:
+        from checks.suite import load_great_expectations
+
+        load_great_expectations()
+
+    if not look.has_new_text:
+        return nullcontext()
+    named = project.settings.embedding.model
+    model = look.model if named == "auto" else named
+    return encoding_aside(model and locate_model(model, project.root), load_rules)
 
 
 def _after_pricing(project: Project, request: Request) -> Request:

@@ -1,8 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that the quick ones stay quick."""
 
-import gc
-import io
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -97,13 +94,3 @@ def cli(ctx: click.Context, root: Path | None) -> None:
     """make for knowledge: compile documents into a linked, cited Markdown wiki."""
     ctx.obj = root or (Path() if ctx.invoked_subcommand == "init" else enclosing_project(Path()))
     refuse_newer(ctx.obj / LEDGER_FILE)
-
-
-def main() -> None:
-    # The heavy libraries leave millions of lasting objects, which each collection would visit.
-    gc.set_threshold(200_000, 20, 20)
-    for stream in (sys.stdout, sys.stderr):
-        # A pipe on Windows, or a bare locale, would otherwise choke on Chinese.
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
-    cli(prog_name="wiki")

@@ -10,7 +10,8 @@ import numpy as np
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.passages import Mask, Passages, highest
 from wiki_build.answering.terms import QuestionTerms
-from wiki_build.embeddings.encoder import encode, locate_model
+from wiki_build.embeddings.encoder import encode
+from wiki_build.embeddings.location import locate_model
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import UsageError
 from wiki_build.text.language import one_line

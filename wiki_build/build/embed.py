@@ -1,6 +1,6 @@
 """Stage 4: from wording to vectors. A text is embedded once, whichever page it is on."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -8,7 +8,8 @@ from wiki_build.build.focus import pages_among
 from wiki_build.build.state import Build
 from wiki_build.build.targets import EMBEDDING, WORDING
 from wiki_build.embeddings import choice
-from wiki_build.embeddings.encoder import encode, locate_model
+from wiki_build.embeddings.encoder import encode
+from wiki_build.embeddings.location import locate_model
 from wiki_build.embeddings.vectors import Embedding, pack, page_point, stored_vector, vector_key
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ledger.records import Problem
@@ -39,13 +40,20 @@ def plan_encoding(build: Build) -> Encoding:
         if build.rebuilder.is_stale(EMBEDDING, page, _inputs(build, page)):
             texts += build.rebuilder.value(WORDING, page).model_input
     texts += [alias.text for lessons in build.lessons.values() for alias in lessons.aliases]
-    keyed = ((vector_key(build.model, text), text) for text in texts)
-    missing = {key: text for key, text in keyed if key not in build.ledger.vectors}
+    model, missing = missing_vectors(build, build.model, texts)
     build.embedded.update(missing)
     build.progress.stage("Embedding passages", len(missing))
+    if foreseen := {key: build.foreseen[key] for key in missing.keys() & build.foreseen.keys()}:
+        keep_vectors(build, foreseen)
+    return Encoding(model, {key: text for key, text in missing.items() if key not in foreseen})
+
+
+def missing_vectors(build: Build, model: str, texts: Iterable[str]) -> Encoding:
+    keyed = ((vector_key(model, text), text) for text in texts)
+    missing = {key: text for key, text in keyed if key not in build.ledger.vectors}
     # Texts of like length in a batch need little padding.
     ordered = dict(sorted(missing.items(), key=lambda item: -size(item[1])))
-    return Encoding(locate_model(build.model, build.project.root), ordered)
+    return Encoding(locate_model(model, build.project.root), ordered)
 
 
 def batches_of(encoding: Encoding) -> Iterator[Encoding]:

@@ -14,6 +14,7 @@ from wiki_build.build.distil import distil_sources
 from wiki_build.build.divide import divide_sources, division
 from wiki_build.build.filing import answer_plans, read_filings
 from wiki_build.build.focus import differing
+from wiki_build.build.foreseeing import encoding_meanwhile
 from wiki_build.build.page_plan import PagePlan
 from wiki_build.build.state import Build
 from wiki_build.build.targets import OUTLINE
@@ -65,13 +66,14 @@ def plan_pages(build: Build) -> None:
     read_filings(build)
     if writer := build.writer:
         is_plan = writer.approach == "price"
-        writer.settle(
-            instructions.REVIEW,
-            "summaries",
-            # What may yet change is not summarised, or that would be paid for twice.
-            lambda: _unreviewed(build, writer, even_if_waiting=is_plan),
-            partial(review_questions, hints=partial(_category_hints, build)),
-        )
+        with encoding_meanwhile(build):
+            writer.settle(
+                instructions.REVIEW,
+                "summaries",
+                # What may yet change is not summarised, or that would be paid for twice.
+                lambda: _unreviewed(build, writer, even_if_waiting=is_plan),
+                partial(review_questions, hints=partial(_category_hints, build)),
+            )
     build.families += [[plan] for plan in answer_plans(build)]
     for source, outline in build.rebuilder.values(OUTLINE, build.sources_in_order()).items():
         if outline.warnings or build.sources[source].warnings or not outline.topics:

@@ -6,6 +6,7 @@ same work, and knows the files that were already written by their seals.
 
 import time
 from collections import Counter
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -33,6 +34,7 @@ from wiki_build.ledger.store import generation_key
 from wiki_build.publishing.disk import LOG
 from wiki_build.publishing.history import commit_build
 from wiki_build.publishing.log import verdict_line
+from wiki_build.publishing.staging import staged_files
 
 
 def publish(build: Build, gate: Gate) -> Report:
@@ -42,9 +44,11 @@ def publish(build: Build, gate: Gate) -> Report:
     try:
         # First, since the pages that are about to be replaced hold the only other copy.
         save_notes(build)
-        for path in planned.write:
-            _write(build, path, done)
-            build.progress.advance()
+        texts = {path: build.files[path] for path in planned.write}
+        with staged_files(build.project.staging_folder, texts) as staged:
+            for path in planned.write:
+                _write(build, path, done, staged.get(path))
+                build.progress.advance()
         # Only now has the last link to them gone.
         for path in planned.remove:
             if build.is_replaceable(path):
@@ -74,9 +78,11 @@ def publish(build: Build, gate: Gate) -> Report:
     return report
 
 
-def _write(build: Build, path: str, done: FileChanges) -> None:
-    if consider(build, path, build.wiki.digest(path), build.is_replaceable(path), done):
-        build.wiki.write(path, build.files[path])
+def _write(build: Build, path: str, done: FileChanges, staged: Path | None = None) -> None:
+    on_disk = build.wiki.digest(path)
+    is_ours = on_disk in (None, build.files_before.get(path)) or build.is_replaceable(path)
+    if consider(build, path, on_disk, is_ours, done):
+        build.wiki.write(path, build.files[path], staged)
 
 
 def _judges(build: Build) -> str:

@@ -14,7 +14,7 @@ from wiki_build.build.recipes import stored_replies
 from wiki_build.build.survey import Request, Survey, take_survey
 from wiki_build.documents.model import Document
 from wiki_build.editing.notes import Note, load_notes
-from wiki_build.embeddings.encoder import locate_model
+from wiki_build.embeddings.location import locate_model
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.judging.instructions import INSTRUCTIONS, JUDGE, judge_recipes
 from wiki_build.ledger.records import CheckResult, PageRecord, Problem, SourceRecord, Usage
@@ -148,6 +148,8 @@ class Build:
         self.model = ""
         # The keys of the vectors that were missing.
         self.embedded: set[str] = set()
+        # By key: vectors that were made before any page needed them.
+        self.foreseen: dict[str, bytes] = {}
         # The text of each file that the wiki should hold.
         self.files: dict[str, str] = {}
         self.skipped = list(self.survey.scan.skipped)

@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
+from wiki_build.embeddings import encoder_process
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import UsageError, WikiError
 
@@ -18,21 +20,44 @@ T = TypeVar("T")
 _LOG = logging.getLogger(__name__)
 # Threads cannot share a tokenizer, and should not each load the model.
 _IN_USE = threading.Lock()
+PRECISION_VARIABLE = "WIKI_PRECISION"
+# For fewer texts, converting the weights costs what half precision saves.
+_MANY = 32
 
 
 def encode(model: str, texts: Sequence[str]) -> Vector:
-    """One unit vector for each text."""
+    """One unit vector for each text. The library takes a GPU if there is one."""
     with _IN_USE:
-        vectors = load_model(model).encode(
-            list(texts), normalize_embeddings=True, show_progress_bar=False
-        )
+        if aside := encoder_process.running():
+            return np.frombuffer(aside.encode(model, texts), np.float32).reshape(len(texts), -1)
+        loaded = load_model(model)
+        with _precision(loaded.device.type, len(texts)):
+            vectors = loaded.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
     return np.asarray(vectors, dtype=np.float32)
 
 
-def locate_model(model: str, project_root: Path) -> str:
-    """A model may be a folder, given from the project's root."""
-    folder = project_root / Path(model).expanduser()
-    return str(folder) if (folder / "config.json").is_file() else model
+def is_at_hand() -> bool:
+    """Whether `encode` needs no import, which is not safe beside another thread's."""
+    return encoder_process.running() is not None or load_model.cache_info().currsize > 0
+
+
+def import_library() -> None:
+    import sentence_transformers  # noqa: F401
+
+
+def _precision(device: str, count: int) -> AbstractContextManager[object]:
+    import torch
+
+    wanted = os.environ.get(PRECISION_VARIABLE) or "auto"
+    if wanted not in ("auto", "full", "half"):
+        raise UsageError(f"{PRECISION_VARIABLE} is {wanted!r}. Set it to auto, full or half.")
+    if wanted == "auto" and count >= _MANY:
+        # Without these instructions, bf16 is emulated and slower.
+        tests = ("_is_amx_tile_supported", "_is_avx512_bf16_supported")
+        on_cpu = device == "cpu" and any(getattr(torch.cpu, test, bool)() for test in tests)
+        on_gpu = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        wanted = "half" if on_cpu or on_gpu else "full"
+    return torch.autocast(device, torch.bfloat16) if wanted == "half" else nullcontext()
 
 
 @lru_cache(maxsize=2)

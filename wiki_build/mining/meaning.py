@@ -7,7 +7,8 @@ import numpy as np
 
 from wiki_build.build.progress import Progress
 from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL
-from wiki_build.embeddings.encoder import encode, locate_model
+from wiki_build.embeddings.encoder import encode
+from wiki_build.embeddings.location import locate_model
 from wiki_build.embeddings.vectors import Vector, pack, vector_key
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project

@@ -110,12 +110,18 @@ class WikiFolder:
         seal = self.seal(path)
         return seal is not None and seal.is_intact
 
-    def write(self, path: str, text: str) -> None:
-        """For the one writer. All goes through one temporary file, so kills leave only that."""
+    def write(self, path: str, text: str, staged: Path | None = None) -> None:
+        """For the one writer. All goes through one temporary file, so kills leave only that.
+
+        `staged` is a file that has the text already.
+        """
         file = self.root / path
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
-            _replace(file, text, self.root / _TEMPORARY)
+            if staged:
+                staged.replace(file)
+            else:
+                _replace(file, text, self.root / _TEMPORARY)
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise

@@ -8,7 +8,8 @@ from wiki_build.build.pipeline import derive
 from wiki_build.build.state import Build
 from wiki_build.build.survey import Request
 from wiki_build.build.targets import DOCUMENT, PAGE_KINDS
-from wiki_build.embeddings.encoder import encode, locate_model
+from wiki_build.embeddings.encoder import encode
+from wiki_build.embeddings.location import locate_model
 from wiki_build.errors import WikiError
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
