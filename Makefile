@@ -1,6 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip follows your configuration and compiles what it installs. uv is quicker, and does neither.
+INSTALLER ?= pip
+PINNED := --quiet --constraint constraints.txt
 QUESTION := What is the upload timeout, and why was it not raised?
+
+# Many tests start a process, and each would compile PyTorch and Dagster again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install wiki test test-cluster lint
 
@@ -8,16 +14,21 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+ifeq ($(INSTALLER),uv)
+	$(BIN)/python -m pip install $(PINNED) uv
+	$(BIN)/uv pip install $(PINNED) --python $(BIN)/python \
+		$(addprefix --find-links ,$(PIP_FIND_LINKS)) --editable '.[dev]'
+else
+	$(BIN)/python -m pip install $(PINNED) --editable '.[dev]'
+endif
 	touch $@
 
 wiki: install
 	$(BIN)/wiki build
 	$(BIN)/wiki ask "$(QUESTION)"
 
-# Compiled first, since many tests start a process, and PYTHONDONTWRITEBYTECODE may be set.
+# It also builds the wheel, installs it outside the checkout, and compiles the sample there.
 test: install
-	$(BIN)/python -m compileall -q wiki_build wiki_cli assets checks serve
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # Needs PostgreSQL's programs, and some minutes.
