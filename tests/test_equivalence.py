@@ -65,12 +65,14 @@ def change(folder, dice):
         folder.write({name: "\n\n".join(blocks)})
 
 
-def rebuilt_from_nothing(folder, where):
+def rebuilt_from_nothing(folder, where, keeping=None):
     """A copy that keeps only what cannot be derived: ids, names, dates, vectors and the log."""
     shutil.copytree(folder.root, where, ignore=shutil.ignore_patterns("wiki", "cache"))
     with sqlite3.connect(where / ".wiki/ledger.db") as ledger:
         ledger.executescript("DELETE FROM traces; DELETE FROM results; DELETE FROM files;")
     copy = Folder(where)
+    if keeping and folder.file(keeping).exists():
+        copy.write({f"../wiki/{keeping}": folder.text(keeping)})
     copy.now = folder.now
     copy.build()
     return copy

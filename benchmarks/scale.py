@@ -1,0 +1,162 @@
+"""Builds and answers at several sizes, each beside its floor. No chat model is used.
+
+python -m benchmarks.scale [SIZE | FOLDER]...
+
+A size is a number of generated notes, by default 100, 1,000 and 10,000. A folder holds Markdown.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from benchmarks import floors
+from benchmarks.corpus import make_notes, write_notes
+from benchmarks.measuring import WIKI, measure, project_from, wiki
+from tests.running import running
+from wiki_build.ledger.store import open_ledger
+from wiki_build.project import Project
+
+_NO_OPS, _COLD_EDITS, _SAVES, _DELETES, _QUESTIONS = 15, 3, 9, 3, 60
+_ANSWERING = """
+import json, sys, time
+from serve import Wiki
+from wiki_build.embeddings.encoder import encode
+from wiki_build.answering.published import open_published
+from wiki_build.project import Project
+wiki, questions = Wiki(sys.argv[1]), json.loads(sys.argv[2])
+with open_published(Project.open(wiki.root)) as published:
+    model = published.generation.model
+def seconds(work, *arguments):
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+wiki.ask(questions.pop())
+print(json.dumps([(seconds(wiki.ask, q), seconds(encode, model, [q])) for q in questions]))
+"""
+
+
+class Trial:
+    def __init__(self, project):
+        self.project, self._ledger = project, Project.open(project).ledger_file
+        sources = sorted((project / "raw").rglob("*.md"))
+        count = 2 * (_COLD_EDITS + _DELETES) + _SAVES
+        # Each change is to another file, from all over the folder.
+        self._victims = iter(sources[:: max(1, len(sources) // count)])
+        self._sentences = (f"This sentence was added in trial {n}." for n in range(count))
+
+    def run(self, questions):
+        published, whole, peak = self._build()
+        passages = floors.passages_of(self.project)
+        floor = floors.encoding(self.project, passages)
+        pages = wiki(self.project, "build")[1]["pages"]["total"]
+        print(f"  {pages:,} pages, {len(passages):,} passages")
+        _show("cold build, until published", [published], floor, peak)
+        _show("cold build, whole", [whole], floor, peak)
+
+        pairs = [
+            (wiki(self.project, "build")[0], floors.hashing(self.project)) for _ in range(_NO_OPS)
+        ]
+        hashing = statistics.median(floor for _, floor in pairs)
+        _show("no-op", [run.seconds for run, _ in pairs], hashing, pairs[0][0].megabytes)
+
+        floor = floors.encoding(self.project, ["This is one sentence."], _COLD_EDITS)
+        self._cold("one edit, new process", self._edit, _COLD_EDITS, floor)
+        self._cold("one delete, new process", self._delete, _DELETES, hashing)
+        with running(self.project, "watch") as watcher:
+            watcher.says("Watching")
+            process = psutil.Process(watcher.process.pid)
+            for name, change, times in (
+                ("edit", self._edit, _SAVES),
+                ("delete", self._delete, _DELETES),
+            ):
+                seconds = [self._watched(change) for _ in range(times)]
+                _show(f"one {name}, watched", seconds, hashing, _megabytes(process))
+        if questions:
+            self._answer(questions)
+
+    def _cold(self, name, change, times, floor):
+        runs = []
+        for _ in range(times):
+            change()
+            runs.append(self._build())
+        _show(name, [published for published, _, _ in runs], floor, max(run[2] for run in runs))
+
+    def _build(self):
+        """Seconds until it had published, and until it ended; and its processes' peak together."""
+        before, start, published, peak = self._generation(), time.perf_counter(), None, 0
+        command = [WIKI, "-C", self.project, "build"]
+        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        while process.poll() is None:
+            peak = max(peak, _megabytes(process))
+            if published is None and self._generation() > before:
+                published = time.perf_counter() - start
+            time.sleep(0.1)
+        whole = time.perf_counter() - start
+        if process.returncode or self._generation() == before:
+            sys.exit(f"A build of {self.project} failed, or published nothing.")
+        return published or whole, whole, peak
+
+    def _watched(self, change):
+        time.sleep(2)
+        before, start = self._generation(), time.perf_counter()
+        change()
+        while self._generation() == before:
+            time.sleep(0.02)
+            if time.perf_counter() - start > 120:
+                sys.exit("The watcher published nothing.")
+        return time.perf_counter() - start
+
+    def _answer(self, questions):
+        run = measure(sys.executable, "-c", _ANSWERING, str(self.project), json.dumps(questions))
+        answers, encodings = zip(*json.loads(run.output), strict=True)
+        _show("warm answer", answers, statistics.median(encodings), run.megabytes)
+
+    def _edit(self):
+        with next(self._victims).open("a", encoding="utf-8") as file:
+            file.write(f"\n{next(self._sentences)}\n")
+
+    def _delete(self):
+        next(self._victims).unlink()
+
+    def _generation(self):
+        """What readers get. A page is on the disk a little earlier."""
+        with open_ledger(self._ledger) as ledger:
+            return ledger.published().number
+
+
+def _megabytes(process):
+    try:
+        family = (process, *process.children(recursive=True))
+        return sum(each.memory_info().rss for each in family) / 2**20
+    except psutil.NoSuchProcess:
+        return 0
+
+
+def _show(name, seconds, floor, megabytes):
+    median = statistics.median(seconds)
+    print(
+        f"  {name:<29}{median:8.3f} s  worst {max(seconds):8.3f} s  floor {floor:8.3f} s"
+        f"{median / floor:8.2f} x{megabytes:7,.0f} MB",
+        flush=True,
+    )
+
+
+def main():
+    for what in sys.argv[1:] or ("100", "1000", "10000"):
+        print(what, flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            notes = make_notes(int(what)) if what.isdigit() else []
+            write_notes(notes, folder)
+            project = Path(folder) if notes else project_from(what, folder)
+            asked = notes[:: max(1, len(notes) // _QUESTIONS)]
+            Trial(project).run([note.question for note in asked])
+
+
+if __name__ == "__main__":
+    main()

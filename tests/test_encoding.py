@@ -1,0 +1,64 @@
+"""The ways to get the same vectors sooner."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from tests.fake_model import settings_for
+from tests.notes import THREE
+from wiki_build.build import foreseeing
+from wiki_build.embeddings import encoder_process
+from wiki_build.embeddings.choice import ENGLISH_MODEL
+from wiki_build.embeddings.encoder import PRECISION_VARIABLE, encode
+from wiki_build.errors import UsageError, WikiError
+from wiki_build.ledger.store import open_ledger
+
+TEXTS = ["The kiln is fired for nine hours.", "Green tea is steeped for two minutes."]
+
+
+def test_half_precision_moves_a_vector_very_little(monkeypatch):
+    full = encode(ENGLISH_MODEL, TEXTS)
+    monkeypatch.setenv(PRECISION_VARIABLE, "half")
+    half = encode(ENGLISH_MODEL, TEXTS)
+    assert not np.array_equal(half, full)
+    assert min((half * full).sum(axis=1) / np.linalg.norm(half, axis=1)) > 0.999
+    monkeypatch.setenv(PRECISION_VARIABLE, "double")
+    with pytest.raises(UsageError, match="auto, full or half"):
+        encode(ENGLISH_MODEL, TEXTS)
+
+
+def test_a_second_process_gives_the_same_vectors_and_errors_and_its_end_is_told(
+    monkeypatch, tmp_path
+):
+    here, meanwhile = encode(ENGLISH_MODEL, TEXTS), []
+    monkeypatch.delitem(sys.modules, "sentence_transformers")
+    (tmp_path / "config.json").write_text("no model")
+    with encoder_process.encoding_aside(ENGLISH_MODEL, lambda: meanwhile.append("done")):
+        assert np.allclose(encode(ENGLISH_MODEL, TEXTS), here, atol=1e-5)
+        with pytest.raises(UsageError, match="could not be loaded"):
+            encode(str(tmp_path), TEXTS)
+        encoder_process.running()._process.kill()
+        with pytest.raises(WikiError, match="ended early"):
+            encode(ENGLISH_MODEL, TEXTS)
+    assert (meanwhile, encoder_process.running()) == (["done"], None)
+
+
+@pytest.mark.parametrize("mode", ["verbatim", "distill"])
+def test_passages_are_encoded_while_the_writer_summarises(written, monkeypatch, mode):
+    encode(ENGLISH_MODEL, TEXTS)
+    foreseen, encode_shard = {}, foreseeing.encode_shard
+
+    def noting(batch, sink):
+        foreseen.update(batch.texts)
+        encode_shard(batch, sink)
+
+    monkeypatch.setattr(foreseeing, "_WORTH_IT", 1)
+    monkeypatch.setattr(foreseeing, "encode_shard", noting)
+    written.configure(settings_for(written.endpoint.url, mode))
+    report = written.write(THREE).build()
+    with open_ledger(written.project.ledger_file) as ledger:
+        stored = set(ledger.vectors.keys())
+    assert len(stored) == report.embedded
+    assert len(stored & foreseen.keys()) > len(stored) / 2
+    assert written.differences() == {}

@@ -1,0 +1,107 @@
+"""A small change has a build look at few pages, and still gives what a full build would."""
+
+import os
+import random
+import time
+from collections import Counter
+
+import pytest
+
+from benchmarks.corpus import make_notes, write_notes
+from tests.test_equivalence import assets, rebuilt_from_nothing, traces
+from wiki_build import file_hashes
+from wiki_build.build.memory import remembering
+from wiki_build.file_hashes import FileHashes
+from wiki_build.rebuilder import Rebuilder
+
+FILES = {
+    "01-start.md": "# Start\n\nRead [the plan](plan.pdf.png), [[Own page]] and `Furnace`.",
+    "02-next.md": "Nothing here is a heading, and it follows [the start](01-start.md#start).",
+    "ch01-00-firing.md": "# Firing\n\nThe Brindle Works fire stoneware.",
+    "ch01-01-cones.md": "# Cones\n\nThe Brindle Works use cones. See [a file](../outside.txt).",
+    "furnace.py": '"""Heats."""\n\nfrom gauge import Gauge\n\n\nclass Furnace:\n    """Has a Gauge."""\n',
+    "gauge.py": '"""Measures."""\n\n\nclass Gauge:\n    """Reads the heat."""\n',
+    "gauges.html": '<h1>Gauges</h1><p>They came from <a href="ch01-01-cones.md">Cones</a>.</p>',
+    "plan.pdf.png": b"\x89PNG",
+    "../outside.txt": "No source.",
+    "../wiki/concepts/own-page.md": "# Own page\n\nI keep Cones dry, as [[Firing]] needs.",
+}
+
+
+@pytest.fixture
+def looked_at(monkeypatch):
+    counts, is_stale = Counter(), Rebuilder.is_stale
+
+    def counting(self, kind, item, inputs):
+        counts[kind.name] += 1
+        return is_stale(self, kind, item, inputs)
+
+    monkeypatch.setattr(Rebuilder, "is_stale", counting)
+    return counts
+
+
+def test_a_moved_line_has_one_source_and_its_pages_looked_at(folder, looked_at):
+    folder.write({f"{n}.md": f"# Kiln {n}\n\nIt holds {n} pots." for n in range(100, 140)}).build()
+    looked_at.clear()
+    folder.edit("120.md", "\n\n", "\n\n\n")
+    assert len(folder.build().pages.written) == 1
+    assert {kind: n for kind, n in looked_at.items() if n > 2}.keys() == {"lookup", "listing"}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_files_of_every_kind_come_and_go(folder, tmp_path, seed):
+    dice = random.Random(seed)
+    # Enough that most pages are not each other's neighbours.
+    notes = make_notes(30, seed)
+    write_notes([note for note in notes if len(note.text) < 1500], folder.root)
+    folder.write({name: FILES[name] for name in dice.sample(sorted(FILES), 6)}).build()
+    with remembering(folder.root if seed else tmp_path):
+        for name in dice.sample(sorted(FILES), len(FILES)):
+            if (folder.root / "raw" / name).exists():
+                folder.delete(name)
+            else:
+                folder.write({name: FILES[name]})
+            if dice.random() < 0.3:
+                page = dice.choice([p for p, card in folder.cards().items() if card["sources"]])
+                folder.type(page, "\ntitle: ", "\ntitle: My ")
+            folder.build()
+            assert folder.differences() == {}, name
+    full = rebuilt_from_nothing(folder, tmp_path / "full", keeping="concepts/own-page.md")
+    assert (traces(folder), assets(folder)) == (traces(full), assets(full))
+
+
+@pytest.fixture
+def look(tmp_path, monkeypatch):
+    """A look at one file by a new process, some seconds from now. True if the file was read."""
+
+    def look(seconds):
+        monkeypatch.setattr(file_hashes, "_FOUND", {})
+        monkeypatch.setattr(time, "time_ns", lambda: file.stat().st_ctime_ns + seconds * 10**9)
+        hashes, read = FileHashes(tmp_path / "hashes"), []
+        found = hashes.digest("note", file.stat(), lambda _: read.append(1) or file.read_text())
+        hashes.save()
+        assert found == file.read_text()
+        return bool(read)
+
+    (file := tmp_path / "note").write_text("one")
+    return look
+
+
+def test_a_file_is_read_until_it_has_lain_still(look):
+    assert [look(seconds) for seconds in (0, 2, 60, 61)] == [True, True, True, False]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of the last change")
+def test_an_edit_that_keeps_size_and_time_is_seen_in_a_remembered_file(look, tmp_path):
+    look(60)
+    before = (tmp_path / "note").stat()
+    while (tmp_path / "note").stat().st_ctime_ns == before.st_ctime_ns:
+        (tmp_path / "note").write_text("two")
+        os.utime(tmp_path / "note", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert look(60)
+
+
+def test_damaged_hashes_are_not_believed(look, tmp_path):
+    look(60)
+    (tmp_path / "hashes").write_bytes((tmp_path / "hashes").read_bytes().replace(b"one", b"two"))
+    assert look(61)
