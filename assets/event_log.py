@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any, Self
 
 import dagster as dg
 import sqlalchemy as sql
+from dagster._core.instance.utils import RUNLESS_RUN_ID
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from dagster._core.storage.event_log.schema import AssetKeyTable, SqlEventLogStorageTable
 from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
@@ -14,6 +16,8 @@ from sqlalchemy.dialects.sqlite import insert
 
 # The file with the assets' versions. Each other one has the log of one run.
 _INDEX = "index"
+# By file, the transactions that this thread keeps open.
+_HELD: ContextVar[dict[str, sql.Connection]] = ContextVar("held")
 
 
 class EventLog(SqliteEventLogStorage):
@@ -43,19 +47,31 @@ class EventLog(SqliteEventLogStorage):
             columns = {name: put.excluded[name] for name in latest[0]}
             connection.execute(put.on_conflict_do_update(["asset_key"], set_=columns), latest)
 
+    def wipe_together(self, keys: Sequence[dg.AssetKey]) -> None:
+        """The instance's `wipe_assets`, with one transaction for each file."""
+        with self._connect(_INDEX) as index, self._connect(RUNLESS_RUN_ID) as log:
+            token = _HELD.set({_INDEX: index, RUNLESS_RUN_ID: log})
+            try:
+                self._instance.wipe_assets(keys)
+            finally:
+                _HELD.reset(token)
+
     def has_table(self, table_name: str) -> bool:
-        with _engine(self.conn_string_for_shard(_INDEX), True).connect() as connection:
+        with self._connect(_INDEX) as connection:
             return connection.dialect.has_table(connection, table_name)
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[sql.Connection]:
+        if held := _HELD.get({}).get(shard):
+            yield held
+            return
         engine = _engine(self.conn_string_for_shard(shard), shard == _INDEX)
         with self._db_lock:
             if shard not in self._initialized_dbs:
                 self._initdb(engine)
                 self._initialized_dbs.add(shard)
-            with engine.begin() as connection:
-                yield connection
+        with engine.begin() as connection:
+            yield connection
 
 
 @lru_cache(maxsize=8)

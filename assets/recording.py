@@ -47,11 +47,18 @@ def record_pending(
         for start in range(0, len(pending), _BATCH):
             batch = pending[start : start + _BATCH]
             if gone := [asset_key(asset.kind, asset.path) for asset in batch if not asset.version]:
-                context.instance.wipe_assets(gone)
+                _wipe(context.instance, gone)
             if made := [_materialization(asset, wiki) for asset in batch if asset.version]:
                 _log(context, made)
             mark_recorded(ledger, batch)
             progress.advance(len(batch))
+
+
+def _wipe(instance: dg.DagsterInstance, keys: list[dg.AssetKey]) -> None:
+    if isinstance(storage := instance.event_log_storage, EventLog):
+        storage.wipe_together(keys)
+    else:
+        instance.wipe_assets(keys)
 
 
 def _log(context: dg.OpExecutionContext, made: Sequence[dg.AssetMaterialization]) -> None:
