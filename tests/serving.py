@@ -10,7 +10,7 @@ from serve import Wiki
 from serve.http.server import run_server
 
 # The `wiki` command of this checkout, whichever one is installed.
-WIKI = [sys.executable, "-c", "from wiki_cli.main import main; main()"]
+WIKI = [sys.executable, "-c", "from wiki_cli.__main__ import main; main()"]
 
 
 @contextmanager

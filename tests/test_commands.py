@@ -53,7 +53,7 @@ def test_a_build_with_nothing_to_do_writes_and_imports_nothing(folder):
     folder.write(THREE | {"empty.md": ""}).json("build")
     os.utime(folder.root / "raw/kiln.md")
     before = folder.snapshot()
-    program = "from wiki_cli.main import main; main()"
+    program = "from wiki_cli.__main__ import main; main()"
     command = [sys.executable, "-X", "importtime", "-c", program, "-C", folder.root, "build"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
