@@ -80,5 +80,8 @@ def renew_search_table(build: Build) -> None:
 
 
 def _write_table(build: Build, name: str, value: Callable[[Kind[Any], str], Any]) -> SearchState:
-    rows = [r for page in build.pages for r in search_rows(page, value, build.ledger, build.model)]
+    ledger, model = build.ledger, build.model
+    # Or else SQLite would take and release its lock for each vector.
+    with ledger.transaction():
+        rows = [row for page in build.pages for row in search_rows(page, value, ledger, model)]
     return SearchState(name, create_table(build.project.search_folder / name, rows))
