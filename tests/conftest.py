@@ -12,10 +12,9 @@ from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
 from checks.gate import Rules
-from checks.suite import unexpected_rows
 from checks.verify import verify
 from serve import Wiki
-from tests import notes
+from tests import notes, shortcuts
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, data_of, kind_of, settings_for
 from tests.installing import Installation, committed_copy, pip
@@ -36,19 +35,16 @@ BROWSER_VARIABLE = "WIKI_TEST_BROWSER"
 REPOSITORY = Path(__file__).parent.parent
 
 
+def pytest_configure():
+    shortcuts.keep_files_in_memory()
+    shortcuts.collect_garbage_rarely()
+
+
 @pytest.fixture(scope="session", autouse=True)
-def each_table_is_validated_once():
-    """Many tests build the same few notes, and validating is a third of a small build."""
-    known = {}
-
-    def remembering(facts, page_types):
-        key = repr(([(fact.expected, fact.found, fact.wanted) for fact in facts], [*page_types]))
-        if key not in known:
-            known[key] = unexpected_rows(facts, page_types)
-        return known[key]
-
+def slow_results_are_remembered():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("checks.verdicts.unexpected_rows", remembering)
+        shortcuts.remember_validations(patch)
+        shortcuts.remember_vectors(patch)
         yield
 
 

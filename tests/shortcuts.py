@@ -1,0 +1,58 @@
+"""What makes the suite quick. Every result still comes from the real part, though only once."""
+
+import gc
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from checks.suite import unexpected_rows
+from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from wiki_build.embeddings.encoder import encode
+
+MEMORY = Path("/dev/shm")
+
+
+def keep_files_in_memory():
+    """A small build spends much of its time waiting for the disk to confirm each write."""
+    if "TMPDIR" in os.environ or not os.access(MEMORY, os.W_OK):
+        return
+    # A container's is often small, and may not run scripts.
+    if shutil.disk_usage(MEMORY).free > 4 * 2**30 and not os.statvfs(MEMORY).f_flag & os.ST_NOEXEC:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))
+
+
+def collect_garbage_rarely():
+    """As the `wiki` command does: the heavy libraries leave millions of objects to visit."""
+    gc.set_threshold(200_000, 20, 20)
+
+
+def remember_validations(patch):
+    """Many tests build the same few notes, and validating is a third of a small build."""
+    known = {}
+
+    def remembering(facts, page_types):
+        key = repr(([(fact.expected, fact.found, fact.wanted) for fact in facts], [*page_types]))
+        if key not in known:
+            known[key] = unexpected_rows(facts, page_types)
+        return known[key]
+
+    patch.setattr("checks.verdicts.unexpected_rows", remembering)
+
+
+def remember_vectors(patch):
+    """For the encoder's callers. A test that imports `encode` itself gets no remembered vector."""
+    vectors_of = cache(lambda model: {})
+
+    def remembering(model, texts):
+        if model not in (ENGLISH_MODEL, MULTILINGUAL_MODEL) or not texts:
+            return encode(model, texts)
+        known = vectors_of(model)
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(new, encode(model, new), strict=True))
+        return np.stack([known[text] for text in texts])
+
+    for caller in ("build.embed", "answering.query", "mining.meaning"):
+        patch.setattr(f"wiki_build.{caller}.encode", remembering)
