@@ -45,6 +45,7 @@ def slow_results_are_remembered():
     with pytest.MonkeyPatch.context() as patch:
         shortcuts.remember_validations(patch)
         shortcuts.remember_vectors(patch)
+        shortcuts.remember_migrations(patch)
         yield
 
 
@@ -188,6 +189,15 @@ def installed(tmp_path_factory):
     pip("wheel", "--wheel-dir", folder, committed_copy(folder / "clone"))
     (wheel,) = folder.glob("*.whl")
     return Installation(folder / "venv", wheel)
+
+
+@pytest.fixture(autouse=True)
+def questions_leave_no_mark_on_the_sample(request):
+    """Gaps and follow-ups are saved unasked, and would leave it out of date for the next test."""
+    root = request.getfixturevalue("sample").root if "sample" in request.fixturenames else None
+    yield
+    if root:
+        shutil.rmtree(root / "notes", ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

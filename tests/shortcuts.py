@@ -30,14 +30,17 @@ def collect_garbage_rarely():
 
 
 def remember_validations(patch):
-    """Many tests build the same few notes, and validating is a third of a small build."""
-    known = {}
+    """Validating is a third of a small build, and most facts are the same in many builds."""
+    is_unexpected = {}
 
     def remembering(facts, page_types):
-        key = repr(([(fact.expected, fact.found, fact.wanted) for fact in facts], [*page_types]))
-        if key not in known:
-            known[key] = unexpected_rows(facts, page_types)
-        return known[key]
+        # Only whether a value is unique depends on the other rows.
+        among, types = repr([f.found for f in facts if f.expected == "unique"]), tuple(page_types)
+        keys = [(*f[:3], among if f.expected == "unique" else types) for f in facts]
+        new = [row for row, key in enumerate(keys) if key not in is_unexpected]
+        found = set(unexpected_rows([facts[row] for row in new], page_types))
+        is_unexpected.update({keys[row]: at in found for at, row in enumerate(new)})
+        return [row for row, key in enumerate(keys) if is_unexpected[key]]
 
     patch.setattr("checks.verdicts.unexpected_rows", remembering)
 
@@ -56,3 +59,17 @@ def remember_vectors(patch):
 
     for caller in ("build.embed", "answering.query", "mining.meaning"):
         patch.setattr(f"wiki_build.{caller}.encode", remembering)
+
+
+def remember_migrations(patch):
+    """Dagster has Alembic run all its migration files several times for each new instance."""
+    from alembic.script import ScriptDirectory
+
+    load, known = ScriptDirectory.from_config, {}
+
+    def remembering(config):
+        if (place := config.get_main_option("script_location")) not in known:
+            known[place] = load(config)
+        return known[place]
+
+    patch.setattr(ScriptDirectory, "from_config", remembering)
