@@ -136,7 +136,7 @@ def test_verify_finds_a_corrupted_link_set(folder, hides_it):
     verdict = folder.json("verify", status=1)
     assert (verdict["ok"], verdict["differences"]) == (False, ["concepts/studio.md"])
     folder.build(force=True)
-    assert folder.json("verify") == {"ok": True, "differences": [], "reasons": {}}
+    assert folder.json("verify") == {"ok": True, "differences": [], "reasons": {}, "left_alone": []}
 
 
 def test_verify_finds_stale_missing_and_edited_files_and_writes_nothing(folder):

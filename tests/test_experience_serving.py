@@ -32,7 +32,7 @@ def served(folder):
 
 def test_an_mcp_client_goes_round_the_whole_loop(folder):
     # None of it may load the embedding model.
-    program = f"import sys; sys.modules['numpy'] = None; {WIKI[-1]}"
+    program = f"import sys; sys.modules['sentence_transformers'] = None; {WIKI[-1]}"
     arguments = ["-c", program, "-C", str(folder.root), "mcp"]
     command = mcp.StdioServerParameters(command=WIKI[0], args=arguments, cwd=REPOSITORY)
     need = {"task_type": SCANS.task_type, "tags": ["ocr"], "environment": {"os": "linux"}}

@@ -370,7 +370,10 @@ def test_a_scoped_bundle_is_sound_and_names_nothing_else(built, tmp_path):
     write_export(export, tmp_path)
     check_bundle(tmp_path / "wiki-export")
     assert "wiki-export/concepts/绿茶的冲泡.md" in [file.path for file in export.files]
-    assert not re.search("kiln|claude|clay|agents", repr(export), re.IGNORECASE)
+    # A source's text is given as its author wrote it, with any link out of the scope.
+    own_link = "[窑](../studio/kiln.md)"
+    assert [f.path.split("/")[1] for f in export.files if own_link in f.text] == ["references"]
+    assert not re.search("(?i)kiln|claude|clay|agents", repr(export).replace(own_link, ""))
 
 
 PLACEHOLDERS = {
@@ -418,7 +421,8 @@ def test_every_command_option_and_tool_that_an_agent_is_shown_works(
         filled = [re.sub(r"[A-Z_]{3,}", lambda m: PLACEHOLDERS[m[0]], word) for word in words]
         result = CliRunner().invoke(cli, filled, catch_exceptions=False)
         assert result.exit_code == 0, (filled, result.output)
-        assert filled[2] != "recall" or PLACEHOLDERS["TYPE"] in result.output
+        if filled[2] == "recall":
+            assert PLACEHOLDERS["ENTRY" if filled[3:] else "TYPE"] in result.output
     assert set(folders.split()) <= {each.name for each in (studio.root / "notes").iterdir()}
 
     used = [cli.commands[words[3]] for words in commands]

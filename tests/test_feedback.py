@@ -135,7 +135,8 @@ def test_in_chinese(folder, model):
     vote(folder, "down", question, expected="车间供电")
     folder.build()
     assert quotes(folder, question)[0] == quotes(folder, "大伙儿几点钟歇工呀")[0] == answer
-    assert [quotes(folder, each) for each in others] == before[1:]
+    # The first has a rare word of the alias, which may move its page up and adds no quote.
+    assert [sorted(quotes(folder, each)) for each in others] == [*map(sorted, before[1:])]
 
 
 def test_a_wrong_answer_is_corrected_until_that_is_voted_down_too(harbour):

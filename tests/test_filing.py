@@ -239,7 +239,7 @@ def test_a_note_reads_back_as_it_was_written():
     ["The kiln takes [shelves={4}] at once.", "Fire it to [cone^6] (a \\(b\\) mark) overnight."],
 )
 def test_brackets_in_a_quoted_sentence_stay_brackets(folder, said):
-    folder.write("kiln.md", f"# Kiln\n\n{said}\n")
+    folder.write({"kiln.md": f"# Kiln\n\n{said}\n"})
     folder.build()
     shown = said.replace("\\", "")
     filed = file(folder, "What goes in?", f"{shown} [1]", Cited("raw/kiln.md", (3, 3)))

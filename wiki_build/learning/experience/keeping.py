@@ -11,6 +11,7 @@ from wiki_build.learning.experience.matching import key_of, overlap, spelt
 from wiki_build.learning.experience.parsing import INSTRUCTIONS, Note, Part, parse_note, plainly
 from wiki_build.learning.experience.results import Learned, Lesson
 from wiki_build.learning.experience.shelf import Entry, Shelf, held
+from wiki_build.learning.experience.wording import has_open_fence
 from wiki_build.pages.naming import wanted_path
 from wiki_build.project import EXPERIENCE_FOLDER, Project
 from wiki_build.text.language import Language, detect_language, fold
@@ -103,7 +104,7 @@ def _most_alike(peers: list[Entry], lesson: Lesson) -> Entry | None:
 
 
 def _append(shelf: Shelf, entry: Entry, lesson: Lesson) -> bool:
-    """False if it would not be seen there, as after a comment that is never closed."""
+    """False if it would not be seen there, as after a comment or a fence that is never closed."""
     note = entry.note
     sections, first = layout.sections_of(lesson, note.language), note.parts[0].sections
     new = {
@@ -114,7 +115,7 @@ def _append(shelf: Shelf, entry: Entry, lesson: Lesson) -> bool:
     }
     tags, today = _new_tags(note, lesson), shelf.now.date()
     raw = layout.with_addition(entry.raw, layout.addition(lesson, new, tags, today, note.language))
-    if len(parse_note(raw).parts) <= len(note.parts):
+    if has_open_fence(note.parts[-1].text) or len(parse_note(raw).parts) <= len(note.parts):
         return False
     shelf.save(entry, raw)
     return True

@@ -10,11 +10,14 @@ from wiki_build.text.words import stem
 
 _VERSION = re.compile(r"v?(\d+(?:\.\d+)*)(.*)")
 _SETTING = re.compile(r"(.+?)(?:\s*(?:==?|: )\s*|\s+(?=v?\d))(.+)")
+# The stemmer leaves a word without vowels as it is, such as "pdfs".
+_PLURAL_OF_INITIALS = re.compile(r"^([b-df-hj-np-tv-z]{3,})(?<!s)s$")
 
 
 def key_of(name: str) -> str:
     """Equal for "PDF conversions" and "pdf-conversion". The order of the words counts."""
-    return "-".join(map(stem, slug(name).split("-"))) if name.strip() else ""
+    parts = slug(name).split("-") if name.strip() else []
+    return "-".join(stem(_PLURAL_OF_INITIALS.sub(r"\1", part)) for part in parts)
 
 
 def is_kind_of(one: str, other: str) -> bool:

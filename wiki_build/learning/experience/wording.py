@@ -26,6 +26,11 @@ def stretches(text: str) -> Iterator[tuple[list[str], bool]]:
     yield lines[start:], False
 
 
+def has_open_fence(text: str) -> bool:
+    """Markdown takes all that follows one for code."""
+    return any(_FENCE.match(line) for lines, code in stretches(text) if not code for line in lines)
+
+
 def _closing_line(lines: list[str], at: int) -> int | None:
     if not (opening := _FENCE.match(lines[at])):
         return None
