@@ -25,6 +25,7 @@ from wiki_build.project import Project
 _NO_OPS, _COLD_EDITS, _SAVES, _DELETES, _QUESTIONS = 15, 3, 9, 3, 60
 _ANSWERING = """
 import json, sys, time
+from functools import partial
 from serve import Wiki
 from wiki_build.embeddings.encoder import encode
 from wiki_build.answering.published import open_published
@@ -37,7 +38,7 @@ def seconds(work, *arguments):
     work(*arguments)
     return time.perf_counter() - start
 wiki.ask(questions.pop())
-print(json.dumps([(seconds(wiki.ask, q), seconds(encode, model, [q])) for q in questions]))
+print(json.dumps([(seconds(partial(wiki.ask, record=False), q), seconds(encode, model, [q])) for q in questions]))
 """
 
 

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from checks.reading.page import Page
+from wiki_build.build.memory import Memory
 from wiki_build.editing.notes import Note
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.publishing.disk import PAGES_JSON
@@ -31,6 +33,13 @@ def listed_in(pages_json: str | None) -> dict[str, Listed] | None:
         return None
 
 
+class PassedIndex(NamedTuple):
+    """The index as it passed in the last build, and the pages that are described anew since."""
+
+    files: Mapping[str, str]
+    but_for: set[str]
+
+
 class Evidence(ABC):
     project: Project
     # The files under wiki/, and the pages among them that are to be read whole.
@@ -45,6 +54,7 @@ class Evidence(ABC):
 
     def __init__(self, project: Project) -> None:
         self.project, self.settings = project, project.settings
+        self.memory = Memory()
         self._pages: dict[str, Page] = {}
         self._lines: dict[str, list[str] | None] = {}
 
@@ -72,9 +82,9 @@ class Evidence(ABC):
     @abstractmethod
     def is_distilled(self, page: Page) -> bool: ...
 
-    def has_passed(self, page: str, file: str, row: str) -> bool:
-        """Whether this row of the index passed in the last build, for the page as it still is."""
-        return False
+    @property
+    def passed_index(self) -> PassedIndex | None:
+        return None
 
     @cached_property
     def listed(self) -> dict[str, Listed] | None:

@@ -2,9 +2,8 @@
 
 import copy
 from collections.abc import Collection
-from functools import cached_property
 
-from checks.evidence import Evidence
+from checks.evidence import Evidence, PassedIndex
 from checks.reading.page import Page
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CARD, LISTING, PAGE
@@ -14,7 +13,7 @@ from wiki_build.publishing.disk import INDEX, PAGES_JSON
 class Staged(Evidence):
     def __init__(self, build: Build, pages: Collection[str]) -> None:
         super().__init__(build.project)
-        self.build = build
+        self.build, self.memory = build, build.memory
         self._records = {record.path: record for record in build.pages.values()}
         self._ids = {record.path: source for source, record in build.live_sources.items()}
         built = {path for path, record in self._records.items() if record.origin == "sources"}
@@ -47,22 +46,13 @@ class Staged(Evidence):
         """The judge has ruled on what a model wrote in it."""
         return page
 
-    def has_passed(self, page: str, file: str, row: str) -> bool:
-        is_same_page = page in self.wiki_files and page not in self._described_anew
-        return is_same_page and row in self._rows_passed.get(file, ())
-
-    @cached_property
-    def _rows_passed(self) -> dict[str, set[str]]:
-        build = self.build
-        published = build.survey.published
+    @property
+    def passed_index(self) -> PassedIndex | None:
+        build, published = self.build, self.build.survey.published
         if not build.is_narrow or published.held or not all(c.passed for c in published.checks):
-            return {}
-        files = build.rebuilder.published(LISTING, INDEX) or {}
-        return {file: set(text.split("\n")) for file, text in files.items()}
-
-    @cached_property
-    def _described_anew(self) -> set[str]:
-        return {self.build.paths[page] for page in self.build.rebuilder.ran(CARD)}
+            return None
+        described = {build.paths[page] for page in build.rebuilder.ran(CARD)}
+        return PassedIndex(build.rebuilder.published(LISTING, INDEX) or {}, described)
 
     def without_edits(self, path: str) -> str:
         return self.build.rebuilder.value(PAGE, self._records[path].id).built
@@ -77,7 +67,7 @@ class Written(Staged):
     def __init__(self, build: Build) -> None:
         super().__init__(build, ())
         # The build has seen the others on the disk, and left them alone.
-        seen = {path for path, _ in build.survey.wiki_files.items() & build.digests().items()}
+        seen = {path for path, _ in build.survey.wiki_files.items() & build.digests.items()}
         self.wiki_files = {
             path for path in self.wiki_files if path in seen or (build.project.wiki / path).exists()
         }

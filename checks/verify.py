@@ -39,7 +39,7 @@ def verify(project: Project) -> Verdict:
         # The rules are slow to load, and matter only if they have held something back.
         has_holds = ledger.review.keys() or build.decisions.reviewed
         derive(build, Rules() if has_holds else None)
-        build.files[LOG] = render_log(ledger.log.all().values())
+        build.stage("log", {LOG: render_log(ledger.log.all().values())})
         reasons = _search_differences(build) | _stored_differences(build) | _file_differences(build)
     left_alone = sorted(reasons.keys() & build.not_ours)
     return Verdict(not reasons, sorted(reasons), dict(sorted(reasons.items())), left_alone)

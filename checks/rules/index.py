@@ -35,23 +35,41 @@ def index_facts(evidence: Evidence) -> Iterator[Fact]:
     yield present(evidence.listed is not None, Failure(PAGES_JSON, 1, reason, "Run `wiki build`."))
     files, listed = index_files(evidence), evidence.listed or {}
     yield present(INDEX in files, Failure(INDEX, 1, "the index is missing.", "Run `wiki build`."))
-    rows: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
-    for file in files:
-        for line, text in enumerate((evidence.wiki_text(file) or "").split("\n"), start=1):
-            path = _leads_to(text, file)
-            # The line of counts links to the log.
-            if path is not None and (path in listed or not path or text.lstrip().startswith("- ")):
-                rows[path].append((file, line, text))
-    for path, found in rows.items():
-        if len(found) > 1 or not evidence.has_passed(path, found[0][0], found[0][2]):
-            for row in found:
-                yield from _row_facts(evidence, *row, path, listed.get(path))
-    for path in sorted({*listed, *evidence.page_paths} - rows.keys()) if files else ():
+    texts = {file: evidence.wiki_text(file) or "" for file in files}
+    by_file = evidence.memory.each("rows of the index", texts, lambda f: _rows_in(texts[f], f))
+    seen = set[str]().union(*by_file.values())
+    is_each_once = len(seen) == sum(len(rows) for own in by_file.values() for rows in own.values())
+    doubted = seen
+    if is_each_once and (passed := evidence.passed_index):
+        new_rows = (
+            (row, file)
+            for file, text in texts.items()
+            if text != passed.files.get(file)
+            for row in set(text.split("\n")).difference(passed.files.get(file, "").split("\n"))
+        )
+        doubted = passed.but_for.union(_leads_to(*row) or "" for row in new_rows)
+        doubted |= seen.difference(listed) | seen.difference(evidence.wiki_files)
+    for file, own in by_file.items():
+        for path in own.keys() & doubted:
+            for line, text in own[path]:
+                # The line of counts links to the log.
+                if path in listed or not path or text.lstrip().startswith("- "):
+                    yield from _row_facts(evidence, file, line, text, path, listed.get(path))
+    for path in sorted({*listed, *evidence.page_paths} - seen) if files else ():
         if path in evidence.wiki_files:
             yield present(False, Failure(path, 1, "the index has no row for it.", _FIX))
 
 
-# Each build reads every row twice, and few of them are new.
+def _rows_in(text: str, file: str) -> dict[str, list[tuple[int, str]]]:
+    """By the path that they lead to: the items, each with its line."""
+    rows = defaultdict(list)
+    for line, row in enumerate(text.split("\n"), start=1):
+        if (path := _leads_to(row, file)) is not None:
+            rows[path].append((line, row))
+    return dict(rows)
+
+
+# A build reads the index twice, and little of it is new.
 @lru_cache(maxsize=2**16)
 def _leads_to(text: str, file: str) -> str | None:
     """None for a line that is no item, and "" for one without a link."""

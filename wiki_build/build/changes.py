@@ -7,7 +7,6 @@ from wiki_build.build.feedback import pages_with_new_feedback
 from wiki_build.build.report import ModelUse, PageReport, Report, SourceReport
 from wiki_build.build.state import Build
 from wiki_build.build.targets import LOOKUP, PAGE
-from wiki_build.hashing import digest_text
 from wiki_build.ledger.records import Problem, Usage
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX, LINKS_JSON, LOG, PAGES_JSON, is_page
@@ -48,7 +47,7 @@ def file_changes(build: Build) -> FileChanges:
     for hold in build.holds.values():
         if not hold.is_confirmed:
             changes.waiting[hold.item.path] = hold.item.reason
-    for path, digest in build.digests().items():
+    for path, digest in build.digests.items():
         if path != LOG and on_disk.get(path) != digest:
             consider(build, path, on_disk.get(path), path not in build.not_ours, changes)
     for path in sorted(on_disk.keys() - build.files.keys() - build.spared_pages()):
@@ -76,8 +75,7 @@ def consider(
     build: Build, path: str, on_disk: str | None, is_ours: bool, changes: FileChanges
 ) -> bool:
     """Note in `changes` what becomes of a file that the wiki should hold. True if it is written."""
-    text = build.files[path]
-    digest = digest_text(text)
+    text, digest = build.files[path], build.digests[path]
     if on_disk == digest:
         return False
     if (

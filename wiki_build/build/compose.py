@@ -59,7 +59,8 @@ def _categories(build: Build) -> dict[str, str]:
     """By page: what its source's author or place says, or else the writer."""
     by_id = build.rebuilder.values(OUTLINE, build.live_sources)
     outlines = {build.paths[source]: outline for source, outline in by_id.items()}
-    by_source = categories(outlines)
+    given = [(path, o.category, [t.title for t in o.topics[:2]]) for path, o in outlines.items()]
+    by_source = build.memory.whole("categories", given, lambda: categories(outlines))
     said = {page: each.plan.standing.labels.category for page, each in build.placements.items()}
     # Separate replies spell one category in different ways.
     spellings = {loose_key(name): name for name in sorted({*said.values()}, reverse=True)}

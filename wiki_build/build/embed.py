@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wiki_build.build.focus import pages_among
 from wiki_build.build.state import Build
 from wiki_build.build.targets import EMBEDDING, WORDING
-from wiki_build.embeddings import choice
+from wiki_build.embeddings import choice, encoder_process
 from wiki_build.embeddings.encoder import encode
 from wiki_build.embeddings.location import locate_model
 from wiki_build.embeddings.vectors import Embedding, pack, page_point, stored_vector, vector_key
@@ -19,6 +19,8 @@ from wiki_build.text.words import is_english
 
 # How much work a kill can cost.
 _BATCH = 256
+# In pages: the later stages of such a build need the memory that the encoder holds.
+_LARGE = 5000
 
 
 class Encoding(NamedTuple):
@@ -77,6 +79,8 @@ def keep_vectors(build: Build, vectors: Mapping[str, bytes]) -> None:
 
 
 def embed_pages(build: Build) -> None:
+    if len(build.composed) > _LARGE and (aside := encoder_process.running()):
+        aside.close()
     for page in _reworded(build):
         build.rebuilder.ensure(
             EMBEDDING, page, _inputs(build, page), partial(_embedding, build, page)

@@ -38,19 +38,25 @@ def render_listings(build: Build, link_sets: Mapping[str, LinkSet]) -> None:
     )
     inputs = card_inputs | build.setting("flavor") | build.setting("index") | layout
     made.ensure(LISTING, INDEX, inputs, index)
-    build.files |= made.value(LISTING, PAGES_JSON)
-    build.files[LINKS_JSON] = _links_json(build, link_sets)
-    build.files |= made.value(LISTING, SCHEMA) | made.value(LISTING, INDEX)
+    files = made.value(LISTING, PAGES_JSON) | {LINKS_JSON: _links_json(build, link_sets)}
+    files |= made.value(LISTING, SCHEMA) | made.value(LISTING, INDEX)
     if (rows := shared_rows(build.decisions)) or DECISIONS_JSON in build.survey.wiki_files:
-        build.files[DECISIONS_JSON] = one_row_a_line(rows)
+        files[DECISIONS_JSON] = one_row_a_line(rows)
+    build.stage("listings", files)
 
 
 def _links_json(build: Build, link_sets: Mapping[str, LinkSet]) -> str:
     """No target, since it is too large to store again with each change of a link."""
     paths = build.paths
-    given = {
-        page: (link_set, paths[page], [paths[link.to] for link in link_set.links])
-        for page, link_set in link_sets.items()
-    }
-    rows = build.memory.each("links", given, lambda page: link_rows(page, link_sets[page], paths))
-    return json_list(rows[page] for page in sorted(rows, key=paths.__getitem__))
+    own_paths = {page: paths[page] for page in link_sets}
+
+    def whole() -> str:
+        given = {
+            page: (link_set.links, paths[page], [paths[link.to] for link in link_set.links])
+            for page, link_set in link_sets.items()
+        }
+        rows = build.memory.each("links", given, lambda p: link_rows(p, link_sets[p], paths))
+        return json_list(rows[page] for page in sorted(rows, key=paths.__getitem__))
+
+    links = [link_set.links for link_set in link_sets.values()]
+    return build.memory.whole("links", (own_paths, links), whole)

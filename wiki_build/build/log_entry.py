@@ -13,7 +13,7 @@ from wiki_build.publishing.log import PageChanges, entries_in, log_entry, render
 
 def stage_log(build: Build, changes: FileChanges, verdict: str = "") -> None:
     build.log_entries = _new_entries(build, changes, verdict)
-    build.files[LOG] = render_log((build.ledger.log.all() | build.log_entries).values())
+    build.stage("log", {LOG: render_log((build.ledger.log.all() | build.log_entries).values())})
 
 
 def own_entry(build: Build) -> str:
@@ -35,9 +35,7 @@ def _new_entries(build: Build, done: FileChanges, verdict: str) -> dict[str, str
     written = set(filter(is_page, done.write))
     if published.number:
         # An interrupted build may have written some of them.
-        written |= pages & {
-            path for path, _ in build.digests().items() - build.files_before.items()
-        }
+        written |= pages & {path for path, _ in build.digests.items() - build.files_before.items()}
     removed = {*done.remove, *(record.path for record in build.pages_before.values())} - pages
     written, removed = written - done.held.keys(), set(filter(is_page, removed)) - done.held.keys()
     held = {*done.held, *done.waiting} - {problem.path for problem in published.held}

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from wiki_build.ledger.columns import Column
 from wiki_build.ledger.records import Generation
+from wiki_build.ledger.store import Rows
 
 T = TypeVar("T")
 
@@ -40,6 +41,11 @@ class Memory:
             known = self._wholes[name] = given, make()
         result: T = known[1]
         return result
+
+    def table(self, name: str, rows: Rows[T]) -> dict[str, T]:
+        """A row that has not changed is the same object again, and so compares at once."""
+        stored = dict(rows.stored_under(""))
+        return self.each(name, stored, lambda key: rows.decode(stored[key]))
 
     def forget(self, name: str) -> None:
         self._wholes.pop(name, None)

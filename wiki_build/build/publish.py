@@ -133,7 +133,7 @@ def _commit(
     search_table: SearchState,
 ) -> None:
     ledger, survey, writer = build.ledger, build.survey, build.writer
-    files = {path: digest for path, digest in build.digests().items() if path not in done.held}
+    files = {path: digest for path, digest in build.digests.items() if path not in done.held}
     files |= {path: build.files_before[path] for path in done.held if path in build.files_before}
     removed = set(done.remove)
     on_disk = {path: digest for path, digest in survey.wiki_files.items() if path not in removed}

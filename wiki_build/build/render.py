@@ -36,9 +36,9 @@ def render_files(build: Build) -> None:
     for page in pages_among(build, stirred):
         if page in built:
             _page(build, page)
-    for page, text in made.values(PAGE, built).items():
-        build.files[built[page].path] = text.text
-        build.warnings += text.warnings
+    texts = made.values(PAGE, built)
+    build.stage("pages", {built[page].path: text.text for page, text in texts.items()})
+    build.warnings += (warning for text in texts.values() for warning in text.warnings)
     render_listings(build, link_sets)
 
 
@@ -74,7 +74,7 @@ def _copies(build: Build) -> None:
     copies = build.memory.each(
         "copies", given, lambda source: render_copy(paths[source], build.text_of(source), documents)
     )
-    build.files |= {copy_path(paths[source]): text for source, text in copies.items()}
+    build.stage("copies", {copy_path(paths[source]): text for source, text in copies.items()})
 
 
 def _related(

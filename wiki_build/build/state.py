@@ -1,6 +1,7 @@
 """What the stages of one build hand to each other. None of it is stored before publishing."""
 
 import time
+from collections.abc import Mapping
 from functools import lru_cache
 
 from wiki_build.build import targets
@@ -68,23 +69,20 @@ class Build:
             survey = take_survey(project, ledger, request, trust_times=trust_traces)
         self.survey = survey
 
-        self.sources_before = ledger.sources.all()
-        self.pages_before = ledger.pages.all()
+        self.memory = memory_of(project.root) if trust_traces else Memory()
+        self.sources_before = self.memory.table("source records", ledger.sources)
+        self.pages_before = self.memory.table("page records", ledger.pages)
         self.files_before = ledger.files.all()
         # Files under wiki/ that a person wrote or changed.
+        on_disk = survey.wiki_files
+        differing = {path for path, _ in on_disk.items() - self.files_before.items()}
         self.not_ours = {
             path
-            for path, digest in self.survey.wiki_files.items()
-            if digest != self.files_before.get(path)
-            and not self.wiki.is_untouched(path, self.files_before.get(path))
+            for path in differing
+            if not self.wiki.is_untouched(path, self.files_before.get(path))
         }
-        on_disk = self.survey.wiki_files
         # Pages that the ledger does not know as they are: from a crash, or from another clone.
-        unknown = (on_disk.keys() - self.files_before.keys()) | {
-            path
-            for path in on_disk.keys() - self.not_ours
-            if on_disk[path] != self.files_before.get(path)
-        }
+        unknown = (differing - self.files_before.keys()) | (differing - self.not_ours)
         self.recovered = recover(self.wiki, unknown)
         # The path of each source and page by id, those that have just gone included.
         before = self.sources_before | self.pages_before
@@ -98,7 +96,6 @@ class Build:
         is_same_basis = trust_traces and published.basis == self.basis()
         # See `focus`.
         self.is_narrow = is_same_basis and not request.force
-        self.memory = memory_of(project.root) if trust_traces else Memory()
         if not (is_same_basis and self.memory.is_at(published)):
             self.memory.columns = {}
             self.memory.move_to(published)
@@ -150,8 +147,9 @@ class Build:
         self.embedded: set[str] = set()
         # By key: vectors that were made before any page needed them.
         self.foreseen: dict[str, bytes] = {}
-        # The text of each file that the wiki should hold.
+        # The text and the hash of each file that the wiki should hold.
         self.files: dict[str, str] = {}
+        self.digests: dict[str, str] = {}
         self.skipped = list(self.survey.scan.skipped)
         self.failed = list(self.survey.scan.unreachable)
         self.warnings = missing_ledger(project, ledger, self.recovered)
@@ -211,11 +209,15 @@ class Build:
     def basis(self) -> str:
         """A hash of what bears on every page."""
         settings = [self.settings.for_pages, bool(self.writer), self.survey.scan.folders]
-        return digest_value([*settings, self.decisions.rows, state_of_traces(self.ledger)])
+        stored = [self.decisions.rows, self.ledger.pages.count(), state_of_traces(self.ledger)]
+        return digest_value([*settings, *stored])
 
-    def digests(self) -> dict[str, str]:
-        """Of each file that the wiki should hold."""
-        return self.memory.each("digests", self.files, lambda path: digest_text(self.files[path]))
+    def stage(self, name: str, files: Mapping[str, str]) -> None:
+        """Adds a group of files that the wiki should hold."""
+        self.files.update(files)
+        self.digests.update(
+            self.memory.each(f"hashes of {name}", files, lambda p: digest_text(files[p]))
+        )
 
     def sources_for_writer(self) -> list[str]:
         return [s for s in self.sources_in_order() if not is_kept_whole(self.paths[s])]
@@ -282,7 +284,7 @@ class Build:
         self.warnings, self.skipped = map(list, self._planned)
         self.chosen_model = self.survey.published.chosen_model
         self.pages, self.placements, self.withheld, self.files = {}, {}, {}, {}
-        self.answers = {}
+        self.answers, self.digests = {}, {}
         if self.writer and self.judge:
             self.judge.docket, self.judge.rejected = {}, {}
             self.writer.expected, self.judge.chat.expected = self._expected, Usage()

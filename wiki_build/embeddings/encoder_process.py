@@ -14,14 +14,11 @@ from wiki_build.errors import WikiError
 class EncoderProcess:
     def __init__(self, model: str, meanwhile: Callable[[], None]) -> None:
         self._meanwhile = cache(meanwhile)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "wiki_build.embeddings.encoder_service", model],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
+        self._process: subprocess.Popen[bytes] | None = _start(model)
 
     def encode(self, model: str, texts: Sequence[str]) -> bytes:
         """The vectors as rows of float32."""
+        self._process = self._process or _start(model)
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         try:
@@ -40,9 +37,17 @@ class EncoderProcess:
         return reply
 
     def close(self) -> None:
-        self._process.kill()
-        with suppress(OSError):
-            self._process.communicate()
+        """It starts again if it is needed."""
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            with suppress(OSError):
+                process.communicate()
+
+
+def _start(model: str) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", "-m", "wiki_build.embeddings.encoder_service", model]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
 _RUNNING: list[EncoderProcess] = []

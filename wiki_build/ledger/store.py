@@ -90,16 +90,16 @@ class Rows(Generic[T]):
 
     def get(self, key: str) -> T | None:
         row = self._execute(f"SELECT value FROM {self._table} WHERE key = ?", (key,)).fetchone()
-        return None if row is None else self._decode(row[0])
+        return None if row is None else self.decode(row[0])
 
     def last(self) -> T | None:
         query = f"SELECT value FROM {self._table} ORDER BY key DESC LIMIT 1"
         row = self._execute(query).fetchone()
-        return None if row is None else self._decode(row[0])
+        return None if row is None else self.decode(row[0])
 
     def all(self) -> dict[str, T]:
         rows = self._execute(f"SELECT key, value FROM {self._table} ORDER BY key")
-        return {key: self._decode(value) for key, value in rows}
+        return {key: self.decode(value) for key, value in rows}
 
     def keys(self) -> list[str]:
         return [key for (key,) in self._execute(f"SELECT key FROM {self._table} ORDER BY key")]
@@ -144,9 +144,9 @@ class Rows(Generic[T]):
 
     def examine(self) -> None:
         for _, value in self._execute(f"SELECT key, value FROM {self._table}"):
-            self._decode(value)
+            self.decode(value)
 
-    def _decode(self, stored: bytes | str) -> T:
+    def decode(self, stored: bytes | str) -> T:
         data = stored.encode() if isinstance(stored, str) else stored
         try:
             return data if self._is_raw else self._decoder.decode(data)  # type: ignore[return-value]

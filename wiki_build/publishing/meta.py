@@ -37,8 +37,13 @@ def one_row_a_line(rows: Iterable[object]) -> str:
 
 
 def json_list(lines: Iterable[str]) -> str:
-    body = ",\n".join(filter(None, lines))
-    return f"[\n{body}\n]\n" if body else "[]\n"
+    pieces = [piece for piece in lines if piece]
+    if not pieces:
+        return "[]\n"
+    # Not around the whole, which would be copied once more.
+    pieces[0] = f"[\n{pieces[0]}"
+    pieces[-1] += "\n]\n"
+    return ",\n".join(pieces)
 
 
 def _lines(rows: Iterable[object]) -> str:

@@ -56,7 +56,9 @@ def track_sources(
             record = retired.get(path) or retired.get(digest)
             if record is None or not records[record.id].removed:
                 record = SourceRecord(new_id("s", path, records), path, digest, ingest_date(path))
-        records[record.id] = replace(record, path=path, digest=digest, removed=False)
+        if (record.path, record.digest, record.removed) != (path, digest, False):
+            record = replace(record, path=path, digest=digest, removed=False)
+        records[record.id] = record
     for path in gone.keys() - moves.values():
         records[gone[path].id] = replace(gone[path], removed=True)
     return records
@@ -66,7 +68,8 @@ def changes_between(
     before: Mapping[str, SourceRecord], after: Mapping[str, SourceRecord]
 ) -> SourceChanges:
     changes = SourceChanges()
-    for record in sorted(after.values(), key=lambda record: record.path):
+    differing = (record for record in after.values() if before.get(record.id) != record)
+    for record in sorted(differing, key=lambda record: record.path):
         old = before.get(record.id)
         if old is None or old.removed:
             changes.added += [] if record.removed else [record.path]
