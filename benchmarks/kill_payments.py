@@ -1,0 +1,41 @@
+"""What a model was asked twice, by the requests that it received. The batches may differ."""
+
+from collections import defaultdict
+
+from tests.fake_model import data_of, kind_of
+
+
+def repeated_requests(requests, senders):
+    """By sender: for each of its requests of which something was asked again, one such thing."""
+    last_asked, repeated, by_sender = {}, {}, defaultdict(list)
+    for number, request in enumerate(requests):
+        for item in {f"{kind_of(request)} {item}" for item in _items(request)}:
+            if item in last_asked:
+                repeated[last_asked[item]] = f"{item}, by {senders[number]}"
+            last_asked[item] = number
+    for number, item in repeated.items():
+        by_sender[senders[number]].append(item)
+    return by_sender
+
+
+def _items(request):
+    data = data_of(request)
+    match kind_of(request):
+        case "notes":
+            return [text for _, role, text in data["blocks"] if role == "text"]
+        case "merge":
+            subjects = {number: rest for number, *rest in data["subjects"]}
+            return [(subjects[one], subjects[other]) for _, one, other in data["pairs"]]
+        case "review":
+            return [(page["title"], page["claims"]) for page in data["pages"]]
+        case "link":
+            pages = {number: rest for number, *rest in data["pages"]}
+            pairs = data["candidates"].items()
+            return [sorted((pages[int(a)], pages[b])) for a, others in pairs for b in others]
+        case "judge":
+            return [
+                (kind, text, [data["passages"][str(place)] for place in places])
+                for kind in ("statements", "blurbs")
+                for _, text, places in data[kind]
+            ]
+    raise ValueError(f"{kind_of(request)} is not a question of a build")
