@@ -37,8 +37,9 @@ def seconds(work, *arguments):
     start = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - start
-wiki.ask(questions.pop())
-print(json.dumps([(seconds(partial(wiki.ask, record=False), q), seconds(encode, model, [q])) for q in questions]))
+ask = partial(wiki.ask, record=False)
+ask(questions.pop())
+print(json.dumps([(seconds(ask, q), seconds(encode, model, [q])) for q in questions]))
 """
 
 

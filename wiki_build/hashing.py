@@ -1,6 +1,7 @@
 """Content hashes."""
 
 import hashlib
+import os
 from collections.abc import Container
 from functools import cache
 from pathlib import Path
@@ -31,5 +32,10 @@ def new_id(prefix: str, seed: str, taken: Container[str]) -> str:
 @cache
 def code_version() -> str:
     """A hash of this package, so that no upgrade leaves a stale result behind."""
-    files = sorted(Path(__file__).parent.rglob("*.py"))
-    return digest_bytes(b"\0".join(file.read_bytes() for file in files))
+    package, total = Path(__file__).parent, hashlib.sha256()
+    for folder, subfolders, names in os.walk(package):
+        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
+        for name in sorted(name for name in names if name.endswith(".py")):
+            with open(f"{folder}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (for speed)
+                total.update(file.readall() + b"\0")
+    return total.hexdigest()

@@ -5,14 +5,13 @@ import re
 from pathlib import Path
 
 _DATA = "json|ya?ml|toml|ini|cfg|conf|properties|xml|csv|tsv|xlsx|py|js|ts|php|rb|sh"
-_NAME = re.compile(
-    r"id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]*)?"
+_NAME = (
+    r"(?i)id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]*)?"
     r"|.*\.(pem|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx?|1pux|1pif|ovpn|env|tfvars|tfstate)"
     r"|\.env\..*|\.envrc|[._]netrc|\.(npmrc|pypirc|pgpass|git-credentials)|\.?htpasswd|kubeconfig"
     rf"|(credentials|secrets?)(\.(\w+\.)?({_DATA}|txt))?|(passwords|(账号)?密码)\.(txt|csv|xlsx)"
     r"|.*[_.-](credentials|secrets)\.(json|ya?ml|toml|csv)|.*_accesskeys\.csv"
-    r"|(client_secret|service[_-]?account|bitwarden_export).*\.(json|csv)|(token|auth)\.json",
-    re.IGNORECASE,
+    r"|(client_secret|service[_-]?account|bitwarden_export).*\.(json|csv)|(token|auth)\.json"
 )
 # What a browser, a file manager or `wiki add` puts on the name of a second copy.
 _COPY_MARK = re.compile(r"(?: ?\(\d+\)| \d+|(?: -)? (?:copy|副本))+(?=\.\w+$|$)", re.IGNORECASE)
@@ -49,7 +48,7 @@ def _is_name(name: str) -> bool:
     # The test is slow, and most files are notes, which only one of the names can match.
     if name.endswith(".md") and not name.lower().startswith(".env."):
         return False
-    return _NAME.fullmatch(_COPY_MARK.sub("", name)) is not None
+    return re.fullmatch(_NAME, _COPY_MARK.sub("", name)) is not None
 
 
 def _readings(opening: bytes) -> list[str]:

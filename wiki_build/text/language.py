@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from typing import Literal
 
 Language = Literal["en", "zh"]
@@ -14,20 +15,20 @@ CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # Colours, moves of the cursor and titles, as in a saved log. A converter may have escaped the
 # bracket. None spans lines, so that taking them out moves no citation.
 TERMINAL_ESCAPE = re.compile(r"\x1b\\?(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
-_HAN = re.compile(f"[{HAN}]")
-_KANA = re.compile(f"[{KANA}]")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
-_LATIN_WORD = re.compile(r"[A-Za-z]+")
-_WRAPPED = re.compile(f"(?<=[{UNSPACED}，。；：、！？])[ \t]*\n\\s*(?=[{UNSPACED}])")
+_LATIN_WORD = "[A-Za-z]+"
+_WRAPPED = f"(?<=[{UNSPACED}，。；：、！？])[ \t]*\n\\s*(?=[{UNSPACED}])"
+# Such wide classes take milliseconds to compile, which a build with nothing to do cannot spare.
+_HAN, _KANA, _UNSPACED = f"[{HAN}]", f"[{KANA}]", f"[{UNSPACED}]"
+_compiled = cache(re.compile)
 
 
 def size(text: str) -> int:
     """Length in characters, where a Chinese one, which says about as much as three, counts so."""
-    return len(text) if text.isascii() else len(text) + 2 * len(_UNSPACED.findall(text))
+    return len(text) if text.isascii() else len(text) + 2 * len(_compiled(_UNSPACED).findall(text))
 
 
 def has_unspaced_script(text: str) -> bool:
-    return _UNSPACED.search(text) is not None
+    return _compiled(_UNSPACED).search(text) is not None
 
 
 def detect_language(text: str) -> Language:
@@ -37,9 +38,9 @@ def detect_language(text: str) -> Language:
     return "zh" if is_chinese else "en"
 
 
-def _count(pattern: re.Pattern[str], text: str) -> int:
+def _count(pattern: str, text: str) -> int:
     """Unlike `findall`, this needs no memory for each match in a whole book."""
-    return sum(1 for _ in pattern.finditer(text))
+    return sum(1 for _ in _compiled(pattern).finditer(text))
 
 
 def fold(text: str) -> str:
@@ -48,7 +49,7 @@ def fold(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(_WRAPPED.sub("", text).split())
+    return " ".join(_compiled(_WRAPPED).sub("", text).split())
 
 
 def shorten(text: str, limit: int) -> str:
