@@ -58,7 +58,7 @@ class Installation:
     def offline(self):
         """Gives the variables for a process, and fails if it or a child tried to reach a host.
 
-        The guard sees what Python does. Native code would go to the proxy, which never answers.
+        The guard sees Python's sockets. HTTP clients, native ones too, go to a proxy that is mute.
         """
         log = self.packages.parent / "attempts.log"
         log.write_bytes(b"")
@@ -69,7 +69,10 @@ class Installation:
             variables |= {name.upper(): value for name, value in variables.items()}
             yield _inherited() | variables | {"GUARD_LOG": str(log)}
             attempts = log.read_text("utf-8").splitlines()
-            attempts += ["the proxy" for _ in select.select([proxy], [], [], 0)[0]]
+            while select.select([proxy], [], [], 0)[0]:
+                with proxy.accept()[0] as caller:
+                    caller.settimeout(5)
+                    attempts.append(f"the proxy, with {caller.recv(200)}")
         assert not attempts, f"It tried to reach: {attempts}"
 
 

@@ -184,7 +184,7 @@ def test_what_celery_lacks_is_named(folder, monkeypatch):
     monkeypatch.delenv("WIKI_DATABASE_URL", raising=False)
     assert "WIKI_DATABASE_URL does not name one" in folder.json("build", status=2)["error"]
     monkeypatch.setitem(sys.modules, "dagster_celery", None)
-    assert "'.[cluster]'" in folder.json("build", status=2)["error"]
+    assert "extra `cluster`" in folder.json("build", status=2)["error"]
 
 
 def test_another_storage_is_told_of_every_asset(folder, tmp_path):

@@ -16,6 +16,9 @@ from wiki_build.embeddings import encoder_process
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import UsageError, WikiError
 
+# The hub's client reads this once, as it is imported.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
 T = TypeVar("T")
 _LOG = logging.getLogger(__name__)
 # Threads cannot share a tokenizer, and should not each load the model.
@@ -75,7 +78,6 @@ def load_or_download(
     model: str, load: Callable[[bool], T], kind: str, setting: str, library: str
 ) -> T:
     """`load` is told whether to keep to the files at hand. The other arguments are for messages."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()
