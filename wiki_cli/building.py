@@ -1,4 +1,4 @@
-"""The commands that change the wiki, and the one that says what they would do."""
+"""`wiki build`, and `wiki plan`, which says what it would do."""
 
 import sys
 from collections.abc import Callable
@@ -66,63 +66,7 @@ def plan(root: Path, /, **options: Any) -> None:
     """Show what a build would do and cost, and change nothing."""
     from wiki_build.build.pipeline import plan_build
 
-    _finish(plan_build(Project.open(root), _request(**options)), show.planned)
-
-
-@click.command()
-@click.argument("page")
-@click.argument("others", nargs=-1, required=True)
-@json_option
-@click.pass_obj
-def merge(root: Path, page: str, others: tuple[str, ...]) -> None:
-    """Make OTHERS part of PAGE, in this and every later build."""
-    from wiki_build.curating import pages
-
-    project = Project.open(root)
-    build_and_report(project, pages.merge(project, page, others))
-
-
-@click.command()
-@click.argument("page")
-@click.argument("sources", nargs=-1)
-@json_option
-@click.pass_obj
-def split(root: Path, page: str, sources: tuple[str, ...]) -> None:
-    """Give what SOURCES say on PAGE a page of its own. With none, undo all its merges."""
-    from wiki_build.curating import pages
-
-    project = Project.open(root)
-    build_and_report(project, pages.split(project, page, sources))
-
-
-@click.command()
-@click.argument("page")
-@click.argument("title")
-@json_option
-@click.pass_obj
-def rename(root: Path, page: str, title: str) -> None:
-    """Give PAGE a TITLE that later builds keep. "" takes it back."""
-    from wiki_build.curating import pages
-
-    project = Project.open(root)
-    build_and_report(project, pages.rename(project, page, title))
-
-
-@click.command()
-@click.argument("source")
-@click.option("--undo", is_flag=True, help="Compile a forgotten file again.")
-@json_option
-@click.pass_obj
-def forget(root: Path, source: str, undo: bool) -> None:
-    """Take SOURCE out of the wiki and purge its text. The file itself is left alone."""
-    from checks.gate import Rules
-    from wiki_build.curating import forgetting
-
-    project = Project.open(root)
-    if undo:
-        build_and_report(project, forgetting.remember(project, source))
-    else:
-        _finish(forgetting.forget(project, source, Rules()), show.forgotten)
+    finish(plan_build(Project.open(root), _request(**options)), show.planned)
 
 
 def build_and_report(project: Project, request: Request, *, wait: bool = True) -> None:
@@ -135,7 +79,7 @@ def build_and_report(project: Project, request: Request, *, wait: bool = True) -
             request = _after_pricing(project, request)
         with progress_bar() as progress:
             report = _build(project, request, progress, look, wait=wait)
-    _finish(report, show.built)
+    finish(report, show.built)
 
 
 def _build(
@@ -188,6 +132,6 @@ def _is_attended() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def _finish(report: Report, as_text: Callable[[Report], str]) -> None:
+def finish(report: Report, as_text: Callable[[Report], str]) -> None:
     print_result(report, as_text)
     sys.exit(0 if report.ok else 1)

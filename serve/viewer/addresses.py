@@ -5,11 +5,11 @@ from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.linked_paths import linked_path
 from wiki_build.build.targets import LISTING
 from wiki_build.errors import UsageError
 from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX, LOG, SCHEMA
+from wiki_build.publishing.linked_paths import linked_path
 from wiki_build.sources.copies import original_path
 from wiki_build.text.markup import loose_key
 

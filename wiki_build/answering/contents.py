@@ -3,10 +3,10 @@
 import re
 
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.linked_paths import linked_path
 from wiki_build.build.targets import LISTING
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX
+from wiki_build.publishing.linked_paths import linked_path
 
 _ROW = re.compile(r"^( *)- (?:\[\[([^|\n]+)\||\[(?:\\.|[^\]\\\n])*\]\(([^)\n]+)\))", re.MULTILINE)
 

@@ -3,10 +3,10 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from urllib.parse import unquote
 
 from wiki_build.documents.model import Ref
 from wiki_build.project import WIKI_FOLDER
+from wiki_build.publishing.linked_paths import linked_path
 from wiki_build.publishing.linking import Linker
 from wiki_build.text.language import fold
 from wiki_build.text.markup import NO_FILE
@@ -75,7 +75,7 @@ def linked_page(ref: Ref, origin: str, titles: Mapping[str, str]) -> str | None:
         name = ref.target.partition("#")[0]
         named = (path for path in titles if _is_named(fold(f"{WIKI_FOLDER}/{path}"), name))
         return next(named, None) or next((p for p in titles if fold(titles[p]) == fold(name)), None)
-    wanted = fold(_from_root(ref.target, origin))
+    wanted = fold(linked_path(origin, ref.target))
     return next((path for path in titles if fold(f"{WIKI_FOLDER}/{path}") == wanted), None)
 
 
@@ -85,12 +85,7 @@ def _links(text: str) -> Iterator[re.Match[str]]:
 
 
 def _path(link: re.Match[str], origin: str) -> str:
-    return link["name"].strip() if link["name"] else _from_root(link["url"].strip("<>"), origin)
-
-
-def _from_root(url: str, origin: str) -> str:
-    name = unquote(re.split("[?#]", url)[0])
-    return posixpath.normpath(posixpath.join(WIKI_FOLDER, posixpath.dirname(origin), name))
+    return link["name"].strip() if link["name"] else linked_path(origin, link["url"].strip("<>"))
 
 
 def _fragment(link: re.Match[str]) -> str:

@@ -11,12 +11,12 @@ from typing import get_args
 
 import frontmatter
 
-from wiki_build.answering.linked_paths import linked_path
 from wiki_build.answering.scoped.sight import Sight
 from wiki_build.build.targets import PROFILE, RELATED
 from wiki_build.documents.passages import plain_text
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing import page as layout
+from wiki_build.publishing.linked_paths import linked_path
 from wiki_build.publishing.page import Card
 from wiki_build.publishing.seal import seal_of, sealed, without_seal
 from wiki_build.sources.copies import original_path

@@ -1,0 +1,66 @@
+"""The commands that merge, split, rename and forget, each followed by a build."""
+
+from pathlib import Path
+
+import click
+
+from wiki_build.project import Project
+from wiki_cli import show
+from wiki_cli.building import build_and_report, finish
+from wiki_cli.output import json_option
+
+
+@click.command()
+@click.argument("page")
+@click.argument("others", nargs=-1, required=True)
+@json_option
+@click.pass_obj
+def merge(root: Path, page: str, others: tuple[str, ...]) -> None:
+    """Make OTHERS part of PAGE, in this and every later build."""
+    from wiki_build.curating import pages
+
+    project = Project.open(root)
+    build_and_report(project, pages.merge(project, page, others))
+
+
+@click.command()
+@click.argument("page")
+@click.argument("sources", nargs=-1)
+@json_option
+@click.pass_obj
+def split(root: Path, page: str, sources: tuple[str, ...]) -> None:
+    """Give what SOURCES say on PAGE a page of its own. With none, undo all its merges."""
+    from wiki_build.curating import pages
+
+    project = Project.open(root)
+    build_and_report(project, pages.split(project, page, sources))
+
+
+@click.command()
+@click.argument("page")
+@click.argument("title")
+@json_option
+@click.pass_obj
+def rename(root: Path, page: str, title: str) -> None:
+    """Give PAGE a TITLE that later builds keep. "" takes it back."""
+    from wiki_build.curating import pages
+
+    project = Project.open(root)
+    build_and_report(project, pages.rename(project, page, title))
+
+
+@click.command()
+@click.argument("source")
+@click.option("--undo", is_flag=True, help="Compile a forgotten file again.")
+@json_option
+@click.pass_obj
+def forget(root: Path, source: str, undo: bool) -> None:
+    """Take SOURCE out of the wiki and purge its text. The file itself is left alone."""
+    from checks.gate import Rules
+    from wiki_build.curating import forgetting
+
+    project = Project.open(root)
+    if undo:
+        build_and_report(project, forgetting.remember(project, source))
+    else:
+        finish(forgetting.forget(project, source, Rules()), show.forgotten)
