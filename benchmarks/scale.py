@@ -6,11 +6,13 @@ A size is a number of generated notes, by default 100, 1,000 and 10,000. A folde
 """
 
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -18,7 +20,7 @@ import psutil
 from benchmarks import floors
 from benchmarks.corpus import make_notes, write_notes
 from benchmarks.measuring import WIKI, measure, project_from, wiki
-from tests.running import running
+from tests.running import until
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 
@@ -70,9 +72,7 @@ class Trial:
         floor = floors.encoding(self.project, ["This is one sentence."], _COLD_EDITS)
         self._cold("one edit, new process", self._edit, _COLD_EDITS, floor)
         self._cold("one delete, new process", self._delete, _DELETES, hashing)
-        with running(self.project, "watch") as watcher:
-            watcher.says("Watching")
-            process = psutil.Process(watcher.process.pid)
+        with _watching(self.project) as process:
             for name, change, times in (
                 ("edit", self._edit, _SAVES),
                 ("delete", self._delete, _DELETES),
@@ -130,6 +130,19 @@ class Trial:
         """What readers get. A page is on the disk a little earlier."""
         with open_ledger(self._ledger) as ledger:
             return ledger.published().number
+
+
+@contextmanager
+def _watching(project):
+    command = [WIKI, "-C", project, "watch"]
+    with tempfile.TemporaryFile() as output:
+        process = psutil.Popen(command, stdout=output, stderr=output)
+        try:
+            until(lambda: b"Watching" in os.pread(output.fileno(), 10_000, 0))
+            yield process
+        finally:
+            process.terminate()
+            process.wait()
 
 
 def _megabytes(process):
