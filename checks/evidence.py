@@ -37,7 +37,7 @@ class PassedIndex(NamedTuple):
     """The index as it passed in the last build, and the pages that are described anew since."""
 
     files: Mapping[str, str]
-    but_for: set[str]
+    described_anew: set[str]
 
 
 class Evidence(ABC):

@@ -66,8 +66,9 @@ class Written(Staged):
 
     def __init__(self, build: Build) -> None:
         super().__init__(build, ())
-        # The build has seen the others on the disk, and left them alone.
+        # The build has seen these on the disk, and left them alone.
         seen = {path for path, _ in build.survey.wiki_files.items() & build.digests.items()}
+        seen -= build.wiki.removed
         self.wiki_files = {
             path for path in self.wiki_files if path in seen or (build.project.wiki / path).exists()
         }

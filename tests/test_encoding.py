@@ -1,6 +1,8 @@
 """The ways to get the same vectors sooner."""
 
 import sys
+from contextlib import closing
+from subprocess import PIPE, Popen
 
 import numpy as np
 import pytest
@@ -15,6 +17,12 @@ from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.store import open_ledger
 
 TEXTS = ["The kiln is fired for nine hours.", "Green tea is steeped for two minutes."]
+ECHO = """
+import pickle, sys
+while True:
+    pickle.dump(pickle.load(sys.stdin.buffer)[1][0].encode(), sys.stdout.buffer)
+    sys.stdout.flush()
+"""
 
 
 def test_half_precision_moves_a_vector_very_little(monkeypatch):
@@ -26,6 +34,22 @@ def test_half_precision_moves_a_vector_very_little(monkeypatch):
     monkeypatch.setenv(PRECISION_VARIABLE, "double")
     with pytest.raises(UsageError, match="auto, full or half"):
         encode(ENGLISH_MODEL, TEXTS)
+
+
+def test_vectors_that_nobody_waited_for_are_not_taken_for_the_next(monkeypatch):
+    command, faults = [sys.executable, "-c", ECHO], [BrokenPipeError("of the other work")]
+    monkeypatch.setattr(
+        encoder_process, "_start", lambda _: Popen(command, stdin=PIPE, stdout=PIPE)
+    )
+
+    def meanwhile():
+        if faults:
+            raise faults.pop()
+
+    with closing(encoder_process.EncoderProcess("", meanwhile)) as aside:
+        with pytest.raises(BrokenPipeError, match="other work"):
+            aside.encode("", ["first"])
+        assert aside.encode("", ["second"]) == b"second"
 
 
 def test_a_second_process_gives_the_same_vectors_and_errors_and_its_end_is_told(

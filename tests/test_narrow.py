@@ -4,15 +4,22 @@ import os
 import random
 import time
 from collections import Counter
+from dataclasses import replace
+from signal import SIGINT, raise_signal
 
 import pytest
 
 from benchmarks.corpus import make_notes, write_notes
+from tests.notes import THREE
 from tests.test_equivalence import assets, rebuilt_from_nothing, traces
 from wiki_build import file_hashes
+from wiki_build.build.changes import file_changes
 from wiki_build.build.memory import remembering
+from wiki_build.errors import WikiError
 from wiki_build.file_hashes import FileHashes
+from wiki_build.ledger.store import open_ledger
 from wiki_build.rebuilder import Rebuilder
+from wiki_cli.__main__ import main
 
 FILES = {
     "01-start.md": "# Start\n\nRead [the plan](plan.pdf.png), [[Own page]] and `Furnace`.",
@@ -68,6 +75,37 @@ def test_files_of_every_kind_come_and_go(folder, tmp_path, seed):
             assert folder.differences() == {}, name
     full = rebuilt_from_nothing(folder, tmp_path / "full", keeping="concepts/own-page.md")
     assert (traces(folder), assets(folder)) == (traces(full), assets(full))
+
+
+@pytest.mark.parametrize("kind", ["links", "profile", "lookup"])
+def test_a_damaged_result_is_not_taken_for_one_that_said_nothing(folder, kind):
+    folder.write(THREE | {"studio.md": "# Studio\n\nThe [kiln](kiln.md) is ours."}).build()
+    with open_ledger(folder.project.ledger_file, write=True) as ledger:
+        (page,) = (p.id for p in ledger.pages.all().values() if p.path == "concepts/studio.md")
+        ledger.results.put({f"{kind}:{'destinations' if kind == 'lookup' else page}": b"{}"})
+    folder.delete("studio.md")
+    with pytest.raises(WikiError, match=f"{kind}:.* is damaged. Run `wiki build --force`"):
+        folder.build()
+    assert folder.build(force=True).ok and folder.differences() == {}
+
+
+def test_the_gate_finds_an_unchanged_page_that_the_build_removed(folder, monkeypatch):
+    def faulty(build):
+        return replace(file_changes(build), remove=["concepts/bicycle.md"])
+
+    folder.write(THREE).build()
+    folder.edit("kiln.md", "nine", "ten")
+    monkeypatch.setattr("wiki_build.build.publish.file_changes", faulty)
+    assert [check.number for check in folder.build().checks if not check.passed] == [8]
+
+
+def test_ctrl_c_in_the_first_look_gives_no_traceback(folder, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["wiki", "-C", str(folder.root), "build"])
+    monkeypatch.setattr("wiki_build.build.survey.take_survey", lambda *_: raise_signal(SIGINT))
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    with pytest.raises(SystemExit, match="130"):
+        main()
+    assert capsys.readouterr().err.startswith("Interrupted.")
 
 
 @pytest.fixture

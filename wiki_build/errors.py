@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+INTERRUPTED = "Interrupted. Nothing is lost; the next build goes on from here."
+INTERRUPTED_STATUS = 130
+
 
 class WikiError(Exception):
     """Something failed."""

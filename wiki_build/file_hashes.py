@@ -50,7 +50,7 @@ class FileHashes:
     def save(self) -> None:
         """For other processes. It is only a cache, so a failure costs nothing but time."""
         if self._file:
-            with contextlib.suppress(OSError, OverflowError):
+            with contextlib.suppress(OSError, OverflowError, UnicodeError):
                 data = msgspec.msgpack.encode(self._found)
                 self._file.parent.mkdir(parents=True, exist_ok=True)
                 self._file.write_bytes(_checksum(data) + data)

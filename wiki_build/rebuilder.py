@@ -169,8 +169,16 @@ class Rebuilder:
         return rewind
 
     def published(self, kind: Kind[T], item: str) -> T | None:
+        """The last build's result, if it can be read."""
         found: T | None = self._before.value(kind.name, item, kind.result_type)
         return published_result(self._ledger, kind, item) if found is None else found
+
+    def previous(self, kind: Kind[T], item: str) -> T | None:
+        """As `published`, for whoever must know what has changed: a damaged one is an error."""
+        found = self.published(kind, item)
+        if found is None and self.was_built(kind, item):
+            return load_result(self._ledger, kind, item)
+        return found
 
     def commit(self) -> None:
         ledger = self._ledger

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from wiki_build.errors import WikiError
+from wiki_build.errors import INTERRUPTED, INTERRUPTED_STATUS, WikiError
 from wiki_build.project import Project, enclosing_project
 
 
@@ -18,11 +18,14 @@ def main() -> None:
         # A pipe on Windows, or a bare locale, would otherwise choke on Chinese.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    _end_if_idle(sys.argv[1:])
-    from wiki_cli.main import cli
-
     try:
+        _end_if_idle(sys.argv[1:])
+        from wiki_cli.main import cli
+
         cli(prog_name="wiki")
+    except KeyboardInterrupt:
+        print(INTERRUPTED, file=sys.stderr)
+        sys.exit(INTERRUPTED_STATUS)
     finally:
         # Or else Python would visit them all once more, as it exits.
         gc.freeze()

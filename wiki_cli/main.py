@@ -6,7 +6,7 @@ from typing import Any
 import click
 import msgspec
 
-from wiki_build.errors import WikiError
+from wiki_build.errors import INTERRUPTED, INTERRUPTED_STATUS, WikiError
 from wiki_build.full_disk import naming_a_full_disk
 from wiki_build.ledger.store import refuse_newer
 from wiki_build.project import LEDGER_FILE, enclosing_project
@@ -78,8 +78,8 @@ class _Commands(click.Group):
             click.echo(f"Error: {error}", err=True)
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
-            click.echo("Interrupted. Nothing is lost; the next build goes on from here.", err=True)
-            ctx.exit(130)
+            click.echo(INTERRUPTED, err=True)
+            ctx.exit(INTERRUPTED_STATUS)
 
 
 @click.group(

@@ -47,7 +47,7 @@ def index_facts(evidence: Evidence) -> Iterator[Fact]:
             if text != passed.files.get(file)
             for row in set(text.split("\n")).difference(passed.files.get(file, "").split("\n"))
         )
-        doubted = passed.but_for.union(_leads_to(*row) or "" for row in new_rows)
+        doubted = passed.described_anew.union(_leads_to(*row) or "" for row in new_rows)
         doubted |= seen.difference(listed) | seen.difference(evidence.wiki_files)
     for file, own in by_file.items():
         for path in own.keys() & doubted:

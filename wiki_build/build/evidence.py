@@ -78,8 +78,7 @@ class EvidenceFinder:
             old = before and build.sources_before.get(before.source)
             has_moved = bool(old and now and old.path != build.paths.get(now.source))
             if now is None or has_moved or made.changed(PROFILE, page):
-                earlier = made.published(PROFILE, page) if before else None
-                yield earlier, self._profiles.get(page), has_moved
+                yield made.previous(PROFILE, page), self._profiles.get(page), has_moved
 
     def _mentioning(self, names: set[str]) -> set[str]:
         build = self._build

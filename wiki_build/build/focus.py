@@ -37,12 +37,12 @@ def carry_pages(build: Build) -> None:
 
 
 def differing(build: Build, name: str, outcomes: dict[str, str]) -> set[str]:
-    """The items for which a look-up across the wiki came out otherwise in the last build."""
+    """Stores how a look-up across the wiki came out, and tells a narrow build whose has changed."""
     made = build.rebuilder
     made.ensure(LOOKUP, name, {"its outcome": digest_value(outcomes)}, lambda: outcomes)
-    if not made.changed(LOOKUP, name):
+    if not (build.is_narrow and made.changed(LOOKUP, name)):
         return set()
-    return {item for item, _ in outcomes.items() ^ (made.published(LOOKUP, name) or {}).items()}
+    return {item for item, _ in outcomes.items() ^ (made.previous(LOOKUP, name) or {}).items()}
 
 
 def watched_sources(build: Build) -> set[str]:

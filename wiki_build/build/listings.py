@@ -49,14 +49,14 @@ def _links_json(build: Build, link_sets: Mapping[str, LinkSet]) -> str:
     """No target, since it is too large to store again with each change of a link."""
     paths = build.paths
     own_paths = {page: paths[page] for page in link_sets}
+    links = {page: link_set.links for page, link_set in link_sets.items()}
 
     def whole() -> str:
         given = {
-            page: (link_set.links, paths[page], [paths[link.to] for link in link_set.links])
-            for page, link_set in link_sets.items()
+            page: (own, paths[page], [paths[link.to] for link in own])
+            for page, own in links.items()
         }
         rows = build.memory.each("links", given, lambda p: link_rows(p, link_sets[p], paths))
         return json_list(rows[page] for page in sorted(rows, key=paths.__getitem__))
 
-    links = [link_set.links for link_set in link_sets.values()]
     return build.memory.whole("links", (own_paths, links), whole)

@@ -48,7 +48,7 @@ def _relinked(build: Build, link_sets: Mapping[str, LinkSet]) -> list[str]:
     if not build.is_narrow:
         return list(build.pages)
     origins = made.all_changed(LINKS) | build.renamed
-    before = (made.published(LINKS, page) for page in origins | gone_pages(build))
+    before = (made.previous(LINKS, page) for page in origins | gone_pages(build))
     both = (*filter(None, before), *(link_sets[page] for page in origins))
     pages = origins.union(link.to for link_set in both for link in link_set.links)
     for page, link_set in link_sets.items() if build.renamed else ():

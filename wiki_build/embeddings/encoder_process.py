@@ -22,16 +22,17 @@ class EncoderProcess:
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         try:
-            pickle.dump((model, list(texts)), requests)
-            requests.flush()
+            with _naming_an_early_end():
+                pickle.dump((model, list(texts)), requests)
+                requests.flush()
             if threading.current_thread() is threading.main_thread():
                 self._meanwhile()
-            reply: bytes | WikiError = pickle.load(replies)
-        except (BrokenPipeError, EOFError, pickle.UnpicklingError) as error:
-            raise WikiError(
-                "The embedding model's process ended early, maybe for lack of memory. What it had "
-                "encoded is kept; build again."
-            ) from error
+            with _naming_an_early_end():
+                reply: bytes | WikiError = pickle.load(replies)
+        except BaseException:
+            # Or else the next request would get this one's vectors.
+            self.close()
+            raise
         if isinstance(reply, WikiError):
             raise reply
         return reply
@@ -43,6 +44,18 @@ class EncoderProcess:
             process.kill()
             with suppress(OSError):
                 process.communicate()
+
+
+@contextmanager
+def _naming_an_early_end() -> Iterator[None]:
+    try:
+        yield
+    # On Windows, a pipe with no reader gives a plain OSError.
+    except (OSError, EOFError, pickle.UnpicklingError) as error:
+        raise WikiError(
+            "The embedding model's process ended early, maybe for lack of memory. What it had "
+            "encoded is kept; build again."
+        ) from error
 
 
 def _start(model: str) -> subprocess.Popen[bytes]:

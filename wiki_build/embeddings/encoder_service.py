@@ -7,12 +7,14 @@ import signal
 import sys
 from contextlib import suppress
 
-from wiki_build.embeddings.encoder import encode, import_library, load_model
 from wiki_build.errors import WikiError
 
 
 def serve(likely_model: str) -> None:
+    # Before the slow imports: Ctrl-C is for the build, which ends this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    from wiki_build.embeddings.encoder import encode, import_library, load_model
+
     # A library that prints must not write into the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

@@ -60,6 +60,7 @@ def _replace(file: Path, text: str, temporary: Path) -> None:
 class WikiFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.removed: set[str] = set()
 
     def scan(self, hashes: FileHashes | None = None) -> dict[str, str]:
         """The hash of everything that has a name which we might want."""
@@ -129,8 +130,8 @@ class WikiFolder:
             _replace(file, text, file.with_name(_TEMPORARY))
 
     def remove(self, path: str) -> None:
-        file = self.root / path
-        file.unlink(missing_ok=True)
+        self.removed.add(path)
+        (self.root / path).unlink(missing_ok=True)
         with contextlib.suppress(OSError):
             for folder in Path(path).parents[:-1]:
                 (self.root / folder).rmdir()
