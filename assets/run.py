@@ -7,9 +7,10 @@ from assets.job import definitions
 from assets.requests import IN_PROCESS_TAG, fail_abandoned_runs, run_config
 from assets.session import Session
 from checks.health.summary import summarise
+from wiki_build.build.first_look import report_if_idle
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import Report
-from wiki_build.build.survey import Request, report_if_idle
+from wiki_build.build.survey import Request
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project

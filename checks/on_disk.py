@@ -11,7 +11,7 @@ from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import PAGES_JSON, WikiFolder, is_page
 from wiki_build.readers.loading import text_on_disk
-from wiki_build.rebuilder import published_result
+from wiki_build.rebuilder.results import published_result
 
 
 class OnDisk(Evidence):

@@ -21,7 +21,8 @@ from tests.conftest import REPOSITORY, WrittenFolder
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel
 from tests.notes import THREE, note
-from wiki_build.build.survey import Request, report_if_idle
+from wiki_build.build.first_look import report_if_idle
+from wiki_build.build.survey import Request
 from wiki_build.full_disk import FullDiskError
 from wiki_build.ledger.store import open_ledger
 

@@ -7,7 +7,8 @@ from serve import Wiki
 from tests.conftest import Folder
 from tests.notes import BICYCLE, KILN, TEA, THREE, note
 from tests.test_verbatim_writer import ONE_LINE, at_each_subject
-from wiki_build.build.survey import Request, report_if_idle
+from wiki_build.build.first_look import report_if_idle
+from wiki_build.build.survey import Request
 from wiki_build.curating import inbox
 from wiki_build.ledger.store import open_ledger
 from wiki_build.sources.marker import has_marker, without_marker

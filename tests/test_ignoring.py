@@ -5,7 +5,8 @@ from queue import SimpleQueue
 
 import pytest
 
-from wiki_build.build.survey import Request, report_if_idle
+from wiki_build.build.first_look import report_if_idle
+from wiki_build.build.survey import Request
 from wiki_build.sources.listing import DEEPEST
 from wiki_build.sources.scan import scan_sources
 from wiki_build.unattended.saves import SaveListener

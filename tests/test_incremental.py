@@ -227,7 +227,7 @@ def test_another_model_embeds_again_and_going_back_does_not(built):
 
 
 def test_new_code_reruns_everything_and_rewrites_nothing(built, monkeypatch):
-    monkeypatch.setattr("wiki_build.rebuilder.code_version", lambda: "another release")
+    monkeypatch.setattr("wiki_build.rebuilder.traces.code_version", lambda: "another release")
     report = built.build()
     assert len(report.ran) == 3 * 2 + 3 * 9 + 3
     assert (report.pages.written, report.embedded) == ([], 0)

@@ -101,7 +101,7 @@ def test_the_gate_finds_an_unchanged_page_that_the_build_removed(folder, monkeyp
 
 def test_ctrl_c_in_the_first_look_gives_no_traceback(folder, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["wiki", "-C", str(folder.root), "build"])
-    monkeypatch.setattr("wiki_build.build.survey.take_survey", lambda *_: raise_signal(SIGINT))
+    monkeypatch.setattr("wiki_build.build.first_look.take_survey", lambda *_: raise_signal(SIGINT))
     monkeypatch.setattr("gc.freeze", lambda: None)
     with pytest.raises(SystemExit, match="130"):
         main()

@@ -39,7 +39,8 @@ def _end_if_idle(arguments: list[str]) -> None:
             root = enclosing_project(Path())
         case _:
             return
-    from wiki_build.build.survey import Request, report_if_idle
+    from wiki_build.build.first_look import report_if_idle
+    from wiki_build.build.survey import Request
     from wiki_cli import show
 
     try:

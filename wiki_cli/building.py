@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 import click
 
+from wiki_build.build.first_look import FirstLook, look_first
 from wiki_build.build.progress import Progress
 from wiki_build.build.report import Report
-from wiki_build.build.survey import FirstLook, Request, look_first
+from wiki_build.build.survey import Request
 from wiki_build.ledger.lock import is_building
 from wiki_build.project import Project
 from wiki_cli import show

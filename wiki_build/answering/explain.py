@@ -10,7 +10,7 @@ from wiki_build.build import targets
 from wiki_build.errors import UsageError
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX
-from wiki_build.rebuilder import Kind
+from wiki_build.rebuilder.results import Kind
 
 
 class Dependency(Struct, frozen=True):

@@ -14,7 +14,7 @@ from wiki_build.ledger.records import PageRecord
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.publishing.page import Card
-from wiki_build.rebuilder import Kind, load_result
+from wiki_build.rebuilder.results import Kind, load_result
 from wiki_build.search.index import SearchIndex
 from wiki_build.search.table import SearchTable
 from wiki_build.text.language import fold

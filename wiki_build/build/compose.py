@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from wiki_build.build.admitting import admit
 from wiki_build.build.filing import rulings_on
-from wiki_build.build.focus import carry_pages, differing, pages_among, pages_of
+from wiki_build.build.focus import carry_pages, changed_in_lookup, pages_among, pages_of
 from wiki_build.build.naming import settle_pages
 from wiki_build.build.own_pages import own_claims
 from wiki_build.build.state import Build
@@ -36,7 +36,7 @@ def compose_pages(build: Build) -> None:
     settle_pages(build)
     carry_pages(build)
     found = _categories(build)
-    stirred = pages_of(build, build.touched) | differing(build, "categories", found)
+    stirred = pages_of(build, build.touched) | changed_in_lookup(build, "categories", found)
     by_people = (page for page, record in build.pages.items() if record.origin != "sources")
     build.composed = pages_among(build, stirred.union(by_people, build.answers))
     build.progress.stage("Composing pages", len(build.composed))

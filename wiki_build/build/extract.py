@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from wiki_build.build.focus import focus_on_sources
 from wiki_build.build.stamping import only_restamped, plan_stamps
 from wiki_build.build.state import Build
-from wiki_build.build.targets import DOCUMENT, OUTLINE, PAGE_KINDS, SOURCE_KINDS
+from wiki_build.build.targets import DOCUMENT, PAGE_KINDS, SOURCE_KINDS
 from wiki_build.documents.model import Document
 from wiki_build.errors import UsageError
 from wiki_build.hashing import code_version, digest_bytes, digest_value
@@ -49,7 +50,7 @@ def plan_readings(build: Build) -> list[Reading]:
         build.changes.changed = [path for path in build.changes.changed if path not in restamped]
     build.paths |= {source: record.path for source, record in build.sources.items()}
     _retry_failed_readings(build)
-    _narrow(build)
+    focus_on_sources(build)
     readings = [
         Reading(
             source, unmarked_text(build, source), syntax_of(record.path), build.settings.reading
@@ -71,17 +72,6 @@ def _retry_failed_readings(build: Build) -> None:
             if document and document.failure:
                 build.rebuilder.demand(DOCUMENT.key(source), "it could not be read before")
                 build.touched.add(source)
-
-
-def _narrow(build: Build) -> None:
-    live, before = build.live_sources, build.sources_before
-    # A reply may bear on any source.
-    if build.writer or not build.is_narrow:
-        build.touched.update(live)
-        return
-    changed = {source for source, record in build.sources.items() if before.get(source) != record}
-    build.touched.update(changed, build.new_texts, build.survey.published.watched)
-    build.rebuilder.carry((DOCUMENT, OUTLINE), live, changed - live.keys())
 
 
 def unmarked_text(build: Build, source: str) -> str:

@@ -7,8 +7,19 @@ looks only at what the stages before it changed, and the other targets are carri
 from collections.abc import Iterable
 
 from wiki_build.build.state import Build
-from wiki_build.build.targets import LOOKUP, PAGE_KINDS
+from wiki_build.build.targets import DOCUMENT, LOOKUP, OUTLINE, PAGE_KINDS
 from wiki_build.hashing import digest_value
+
+
+def focus_on_sources(build: Build) -> None:
+    live, before = build.live_sources, build.sources_before
+    # A reply may bear on any source.
+    if build.writer or not build.is_narrow:
+        build.touched.update(live)
+        return
+    changed = {source for source, record in build.sources.items() if before.get(source) != record}
+    build.touched.update(changed, build.new_texts, build.survey.published.watched)
+    build.rebuilder.carry((DOCUMENT, OUTLINE), live, changed - live.keys())
 
 
 def pages_among(build: Build, pages: Iterable[str]) -> list[str]:
@@ -36,7 +47,7 @@ def carry_pages(build: Build) -> None:
         build.rebuilder.carry(PAGE_KINDS, build.pages, gone_pages(build))
 
 
-def differing(build: Build, name: str, outcomes: dict[str, str]) -> set[str]:
+def changed_in_lookup(build: Build, name: str, outcomes: dict[str, str]) -> set[str]:
     """Stores how a look-up across the wiki came out, and tells a narrow build whose has changed."""
     made = build.rebuilder
     made.ensure(LOOKUP, name, {"its outcome": digest_value(outcomes)}, lambda: outcomes)

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from wiki_build.build.focus import gone_pages
 from wiki_build.build.state import Build
 from wiki_build.build.survey import folder_fingerprint
 from wiki_build.build.targets import CLAIMS, WORDING
 from wiki_build.embeddings.vectors import stored_vector
 from wiki_build.errors import WikiError
 from wiki_build.ledger.store import Ledger, generation_key
-from wiki_build.rebuilder import Kind, load_result
+from wiki_build.rebuilder.results import Kind, load_result
 from wiki_build.search.rows import Row, rows_of
 from wiki_build.search.table import TABLE_ERRORS, create_table
 
@@ -52,7 +53,7 @@ def sync_search_table(build: Build) -> SearchState:
     changed = build.rebuilder.all_changed(WORDING)
     is_small = len(changed) < len(build.pages) and len(changed) <= _MOST_RECENT
     if is_sound and is_small and not is_forced and published.model == build.model:
-        recent = {*published.search_recent, *changed, *(build.pages_before.keys() - build.pages)}
+        recent = {*published.search_recent, *changed, *gone_pages(build)}
         return SearchState(published.search_table, published.search_version, (*sorted(recent),))
     return _write_table(build, str(published.number + 1), build.rebuilder.value)
 

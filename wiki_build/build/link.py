@@ -7,7 +7,7 @@ from wiki_build.build.approving import LinkApprovals
 from wiki_build.build.code_links import code_ties
 from wiki_build.build.evidence import EvidenceFinder
 from wiki_build.build.feedback import link_weights
-from wiki_build.build.focus import differing, gone_pages, pages_among
+from wiki_build.build.focus import changed_in_lookup, gone_pages, pages_among
 from wiki_build.build.judge_links import judge_links
 from wiki_build.build.reasons import Reasons
 from wiki_build.build.resolve import resolve_authors_links
@@ -25,7 +25,9 @@ _MOST_READ = 32
 
 def link_pages(build: Build) -> None:
     ties = code_ties(build, resolve_authors_links(build))
-    retied = differing(build, "ties", {p: digest_value(own) for p, own in ties.items() if own})
+    retied = changed_in_lookup(
+        build, "ties", {p: digest_value(own) for p, own in ties.items() if own}
+    )
     _find_neighbours(build)
     profiles = build.rebuilder.values(PROFILE, build.pages)
     finder = EvidenceFinder(build, profiles, ties)

@@ -32,7 +32,13 @@ class Memory:
         return self._generation is None
 
     def move_to(self, generation: Generation) -> None:
+        """The `columns` have been brought up to it."""
         self._generation = _identity(generation)
+
+    def start_over(self, generation: Generation) -> None:
+        """Its results are yet to be read."""
+        self.columns = {}
+        self.move_to(generation)
 
     def whole(self, name: str, given: object, make: Callable[[], T]) -> T:
         """`given` is all that `make` depends on, and must not be changed afterwards."""

@@ -16,6 +16,7 @@ from wiki_build.build.embed import (
 )
 from wiki_build.build.extract import accept_documents, plan_readings, read_shard
 from wiki_build.build.feedback import take_in_feedback
+from wiki_build.build.first_look import report_if_idle
 from wiki_build.build.gate import Gate
 from wiki_build.build.gating import must_compose_again
 from wiki_build.build.link import link_pages
@@ -25,7 +26,7 @@ from wiki_build.build.recipes import has_new_recipe
 from wiki_build.build.render import render_files
 from wiki_build.build.report import Report
 from wiki_build.build.state import Build
-from wiki_build.build.survey import Request, Survey, report_if_idle
+from wiki_build.build.survey import Request, Survey
 from wiki_build.documents.model import Document
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger

@@ -13,7 +13,7 @@ from wiki_build.build.consulting import Consultation
 from wiki_build.build.distil import distil_sources
 from wiki_build.build.divide import divide_sources, division
 from wiki_build.build.filing import answer_plans, read_filings
-from wiki_build.build.focus import differing
+from wiki_build.build.focus import changed_in_lookup
 from wiki_build.build.foreseeing import encoding_meanwhile
 from wiki_build.build.page_plan import PagePlan
 from wiki_build.build.state import Build
@@ -88,7 +88,7 @@ def _plan_pages(build: Build) -> None:
         "kinds of path", paths, lambda: (in_series(paths), set(filter(is_filed_answer, paths)))
     )
     in_a_series = {s: "yes" for s, path in zip(sources, paths, strict=True) if path in series}
-    build.touched |= differing(build, "series", in_a_series)
+    build.touched |= changed_in_lookup(build, "series", in_a_series)
     for source in (source for source in sources if source in build.touched):
         _outline(build, source, is_in_series=source in in_a_series)
     outlines = build.rebuilder.values(OUTLINE, sources)

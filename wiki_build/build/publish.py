@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from wiki_build.build.assets import note_assets
 from wiki_build.build.changes import FileChanges, consider, file_changes, make_report
-from wiki_build.build.focus import watched_sources
+from wiki_build.build.focus import gone_pages, watched_sources
 from wiki_build.build.gate import Gate
 from wiki_build.build.gating import rejections, verdict
 from wiki_build.build.indexing import SearchState, renew_search_table, sync_search_table
@@ -181,7 +181,7 @@ def _commit(
         ledger.pages.replace(build.pages_before, build.pages)
         gone = (record for page, record in build.pages_before.items() if page not in build.pages)
         ledger.retired.put({record.retired_key: record for record in gone if record.sources})
-        ledger.earlier.delete(build.pages_before.keys() - build.pages.keys())
+        ledger.earlier.delete(gone_pages(build))
         ledger.earlier.put(_versions_replaced(build))
         ledger.review.replace(ledger.review.all(), {item.id: item for item in items})
         ledger.files.replace(build.files_before, files)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from wiki_build.build.focus import differing, pages_of
+from wiki_build.build.focus import changed_in_lookup, pages_of
 from wiki_build.build.state import Build
 from wiki_build.build.survey import is_file
 from wiki_build.build.targets import OUTLINE
@@ -53,7 +53,7 @@ def resolve_authors_links(build: Build) -> dict[str, LinkableSource]:
         found = memory.whole("resolution", given, resolve)
     build.destinations, build.probes = found.destinations, build.probes | found.probes
 
-    redirected = differing(build, "destinations", found.digests)
+    redirected = changed_in_lookup(build, "destinations", found.digests)
     if renamed := build.renamed & found.linked:
         redirected |= {
             source

@@ -14,12 +14,11 @@ from msgspec.structs import replace
 from wiki_build.build.state import Build
 from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import Problem, SourceRecord
+from wiki_build.publishing.disk import TEMPORARY_NAME
 from wiki_build.readers.loading import load_text
 from wiki_build.sources.formats import format_of
 from wiki_build.sources.scan import is_within, read_source
 from wiki_build.sources.stamp import UnstampableError, stamp_in, stamp_or_refuse, without_stamp
-
-_TEMPORARY = ".wiki-build.tmp"
 
 
 def plan_stamps(build: Build) -> None:
@@ -107,7 +106,7 @@ def _file(build: Build, path: str) -> Path:
 
 def _swap(file: Path, before: bytes, after: bytes) -> bool:
     """Replace it in one step, unless someone has saved it since. True if it then holds `after`."""
-    temporary, status = file.with_name(_TEMPORARY), file.stat()
+    temporary, status = file.with_name(TEMPORARY_NAME), file.stat()
     temporary.unlink(missing_ok=True)
     try:
         with temporary.open("xb") as stream:

@@ -1,4 +1,4 @@
-"""What the stages of one build hand to each other. None of it is stored before publishing."""
+"""One build: what it starts from, and what every stage asks of it."""
 
 import time
 from collections.abc import Mapping
@@ -8,41 +8,34 @@ from wiki_build.build import targets
 from wiki_build.build.consulting import Approach, Consultation, Desk
 from wiki_build.build.judge import Judge
 from wiki_build.build.memory import Memory, memory_of
-from wiki_build.build.page_plan import Admitted, Hold, PagePlan, Placement
+from wiki_build.build.products import Products
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.queueing import Turns
 from wiki_build.build.recipes import stored_replies
 from wiki_build.build.survey import Request, Survey, take_survey
 from wiki_build.documents.model import Document
-from wiki_build.editing.notes import Note, load_notes
+from wiki_build.editing.notes import load_notes
 from wiki_build.embeddings.location import locate_model
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.judging.instructions import INSTRUCTIONS, JUDGE, judge_recipes
-from wiki_build.ledger.records import CheckResult, PageRecord, Problem, SourceRecord, Usage
+from wiki_build.ledger.records import Problem, SourceRecord, Usage
 from wiki_build.ledger.store import Ledger
-from wiki_build.links.resolver import Destination
 from wiki_build.models.budget import Purse
 from wiki_build.models.gateway import Gateway, Relay
 from wiki_build.notes.feedback import FeedbackRecord
-from wiki_build.notes.lessons import Lessons
 from wiki_build.notes.records import read_records
-from wiki_build.pages.filed import Filing
-from wiki_build.pages.outline import Target
 from wiki_build.project import FEEDBACK_FOLDER, Project
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.publishing.index import natural_order
 from wiki_build.publishing.recovery import missing_ledger, recover
-from wiki_build.rebuilder import Rebuilder, state_of_traces
+from wiki_build.rebuilder import Rebuilder
+from wiki_build.rebuilder.traces import state_of_traces
 from wiki_build.sources.note_kinds import is_kept_whole
 from wiki_build.sources.scan import is_within
-from wiki_build.sources.tracking import SourceChanges
-from wiki_build.writing.division import Division
-from wiki_build.writing.findings import Findings
-from wiki_build.writing.groups import Group
 from wiki_build.writing.instructions import instructions_for, recipes_for
 
 
-class Build:
+class Build(Products):
     def __init__(
         self,
         project: Project,
@@ -55,6 +48,7 @@ class Build:
         relay: Relay | None = None,
         survey: Survey | None = None,
     ) -> None:
+        super().__init__()
         self.project = project
         self.settings = project.settings
         self.ledger = ledger
@@ -97,8 +91,7 @@ class Build:
         # See `focus`.
         self.is_narrow = is_same_basis and not request.force
         if not (is_same_basis and self.memory.is_at(published)):
-            self.memory.columns = {}
-            self.memory.move_to(published)
+            self.memory.start_over(published)
         self.rebuilder = Rebuilder(
             ledger,
             lambda name: targets.describe(name, paths),
@@ -107,70 +100,15 @@ class Build:
         )
         self._settings_as_inputs: dict[str, str] = {}
 
-        # The sources and the pages that may have changed, and the pages with new paths or titles.
-        self.touched: set[str] = set()
-        self.composed: list[str] = []
-        self.renamed: set[str] = set()
-        # The pages of the sources whose links lead elsewhere now.
-        self.redirected: set[str] = set()
-        self.sources: dict[str, SourceRecord] = {}
-        # Those that the writer may be asked about, and the new ones that it has not begun.
-        self.in_scope: set[str] = set()
-        self.unstarted: set[str] = set()
-        self.changes = SourceChanges()
-        self.new_texts: dict[str, str] = {}
-        # Whether changes were left for later for the sake of other targets, and to which files.
-        self.is_partial = False
-        self.deferred: set[str] = set()
-        # By source: the topics that the writer found in it, or else the claims.
-        self.divisions: dict[str, Division] = {}
-        self.distilled: dict[str, Findings] = {}
-        # By source: the keys of the passages that answers needed.
-        self.to_write_back: dict[str, list[str]] = {}
-        self.groups: list[Group] = []
-        # Subjects that may yet join another's page.
-        self.undecided: set[str] = set()
-        # Filed answers by their notes, and those notes by the page that shows them.
-        self.filings: dict[str, Filing] = {}
-        self.answers: dict[str, list[str]] = {}
-        self.families: list[list[PagePlan]] = []
-        # In reading order: by source, and parents before their children.
-        self.pages: dict[str, PageRecord] = {}
-        self.placements: dict[str, Placement] = {}
-        self.admitted: dict[str, Admitted] = {}
-        # By source.
-        self.destinations: dict[str, dict[Target, Destination]] = {}
-        self.probes: dict[str, bool] = {}
-        self.chosen_model = self.survey.published.chosen_model
-        self.model = ""
-        # The keys of the vectors that were missing.
-        self.embedded: set[str] = set()
-        # By key: vectors that were made before any page needed them.
-        self.foreseen: dict[str, bytes] = {}
-        # The text and the hash of each file that the wiki should hold.
-        self.files: dict[str, str] = {}
-        self.digests: dict[str, str] = {}
-        self.skipped = list(self.survey.scan.skipped)
-        self.failed = list(self.survey.scan.unreachable)
+        # The stages go on from these.
+        self.chosen_model = published.chosen_model
+        self.skipped = list(survey.scan.skipped)
+        self.failed = list(survey.scan.unreachable)
         self.warnings = missing_ledger(project, ledger, self.recovered)
-        # People's edits by page id, and by file as they were read.
+
+        # People's edits by file, as they were read.
         self.stored_notes = {note.file: note for note in load_notes(project)}
-        self.notes: dict[str, Note] = {}
-        # Edited files whose every word is in a note, and the documents of people's own pages.
-        self.adopted: set[str] = set()
-        self.own_pages: dict[str, Document] = {}
-        # By page id: what waits for a person, and the pages that readers do not get meanwhile.
-        self.holds: dict[str, Hold] = {}
-        self.withheld: dict[str, PageRecord] = {}
-        self.withheld_plans: dict[str, PagePlan] = {}
         self.feedback = read_records(project, FEEDBACK_FOLDER, FeedbackRecord)
-        self.lessons: dict[str, Lessons] = {}
-        # What the rules say of the staged files.
-        self.checks: list[CheckResult] = []
-        # This build's entries of the log, by key.
-        self.log_entries: dict[str, str] = {}
-        # By path: the sources that are to be stamped, each with its bytes before and after.
-        self.stamps: dict[str, tuple[bytes, bytes]] = {}
 
     @property
     def live_sources(self) -> dict[str, SourceRecord]:

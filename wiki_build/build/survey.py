@@ -1,19 +1,18 @@
-"""The first look at a project: is there anything to do? It writes nothing and imports little."""
+"""A project's files and decisions as a build finds them, and whether they are as it left them."""
 
 import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from wiki_build.build.report import PageReport, Report, SourceReport
 from wiki_build.errors import WikiError
 from wiki_build.extras import has_arrived
 from wiki_build.file_hashes import FileHashes
 from wiki_build.hashing import code_version, digest_value
 from wiki_build.ledger.decisions import Decisions
-from wiki_build.ledger.records import UNRECORDED, Generation, Problem
-from wiki_build.ledger.store import Ledger, open_ledger
+from wiki_build.ledger.records import Generation, Problem
+from wiki_build.ledger.store import Ledger
 from wiki_build.notes.records import record_digests
 from wiki_build.project import EDITS_FOLDER, FEEDBACK_FOLDER, WRITE_BACK_FOLDER, Project
 from wiki_build.publishing.disk import DECISIONS_JSON, WikiFolder, is_page
@@ -124,45 +123,6 @@ def folder_fingerprint(folder: Path) -> str:
                 continue  # A running build has just cleaned it up.
             found[file.relative_to(folder).as_posix()] = status.st_size, status.st_mtime_ns
     return digest_value(found)
-
-
-class FirstLook(NamedTuple):
-    # The report of a build with nothing to do, or None if there is work.
-    idle: Report | None
-    has_new_text: bool = False
-    # That of the last build.
-    model: str = ""
-
-
-def report_if_idle(project: Project, request: Request) -> Report | None:
-    return look_first(project, request).idle
-
-
-def look_first(project: Project, request: Request) -> FirstLook:
-    with open_ledger(project.ledger_file) as ledger, ledger.transaction():
-        survey = take_survey(project, ledger, request)
-        # A try that is due must be made, if only to fail again.
-        is_demanded = request.force or request.targets or request.outdated
-        if is_demanded or request.occasion == "due" or not is_current(project, survey):
-            known = {source.digest for source in ledger.sources.all().values()}
-            has_new_text = not known.issuperset(survey.scan.documents.values())
-            return FirstLook(None, has_new_text, survey.published.model)
-        if not project.dagster_home.exists() or ledger.assets.keys_holding([UNRECORDED]):
-            return FirstLook(None)
-        return FirstLook(_idle_report(survey, len(ledger.review.keys())))
-
-
-def _idle_report(survey: Survey, waiting: int) -> Report:
-    published = survey.published
-    held = {problem.path: problem.reason for problem in published.held}
-    skipped = [problem for problem in published.skipped if not waits(problem)]
-    skipped += filter(waits, survey.scan.skipped)
-    return Report(
-        SourceReport(skipped=sorted(skipped), failed=list(published.failed)),
-        PageReport(held=list(held), total=published.page_count, reasons=held),
-        checks=list(published.checks),
-        to_review=waiting,
-    )
 
 
 def is_current(project: Project, survey: Survey) -> bool:

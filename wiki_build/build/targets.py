@@ -15,7 +15,7 @@ from wiki_build.pages.outline import Outline
 from wiki_build.pages.profile import Profile
 from wiki_build.pages.wording import Wording
 from wiki_build.publishing.page import Card, Related
-from wiki_build.rebuilder import Kind
+from wiki_build.rebuilder.results import Kind
 from wiki_build.writing.division import Division
 from wiki_build.writing.findings import Findings
 

@@ -30,7 +30,7 @@ from wiki_build.notes.saving import notes_in, save_note
 from wiki_build.project import ANSWERS_FOLDER, WIKI_FOLDER, Project
 from wiki_build.publishing.disk import LOG
 from wiki_build.publishing.log import render_log
-from wiki_build.rebuilder import as_outdated
+from wiki_build.rebuilder.traces import as_outdated
 from wiki_build.sources.copies import original_path
 from wiki_build.sources.formats import format_of
 from wiki_build.sources.scan import is_within

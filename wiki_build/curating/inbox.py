@@ -19,7 +19,7 @@ from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import SETTINGS_FILE, Project
 from wiki_build.publishing.disk import DECISIONS_JSON
-from wiki_build.rebuilder import published_result
+from wiki_build.rebuilder.results import published_result
 from wiki_build.sources.admission import WITHDRAWN, Admission, admissions_in
 from wiki_build.sources.scan import is_within, read_source, unreadable
 from wiki_build.sources.signals import Signals, read_signals

@@ -22,7 +22,7 @@ _META_KEYS = {
     DECISIONS_JSON: {"key", "value"},
 }
 _NOT_A_PLAIN_FILE = "not a plain file"
-_TEMPORARY = ".wiki-build.tmp"
+TEMPORARY_NAME = ".wiki-build.tmp"
 
 
 def is_page(path: str) -> bool:
@@ -33,7 +33,7 @@ def is_page(path: str) -> bool:
 def write_durably(file: Path, text: str) -> None:
     """For a note, which must have outlasted a power cut before its page is replaced."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    _replace(file, text, file.with_name(_TEMPORARY))
+    _replace(file, text, file.with_name(TEMPORARY_NAME))
     # Windows cannot open a folder, and some file systems cannot sync one.
     with contextlib.suppress(OSError):
         folder = os.open(file.parent, os.O_RDONLY)
@@ -43,12 +43,16 @@ def write_durably(file: Path, text: str) -> None:
             os.close(folder)
 
 
+def write_synced(file: Path, text: str) -> None:
+    with file.open("wb") as stream:
+        stream.write(text.encode())
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
 def _replace(file: Path, text: str, temporary: Path) -> None:
     try:
-        with temporary.open("wb") as stream:
-            stream.write(text.encode())
-            stream.flush()
-            os.fsync(stream.fileno())
+        write_synced(temporary, text)
         temporary.replace(file)
     except OSError as error:
         with contextlib.suppress(OSError):
@@ -122,12 +126,12 @@ class WikiFolder:
             if staged:
                 staged.replace(file)
             else:
-                _replace(file, text, self.root / _TEMPORARY)
+                _replace(file, text, self.root / TEMPORARY_NAME)
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
             # The folder is a link to another disk.
-            _replace(file, text, file.with_name(_TEMPORARY))
+            _replace(file, text, file.with_name(TEMPORARY_NAME))
 
     def remove(self, path: str) -> None:
         self.removed.add(path)

@@ -40,6 +40,5 @@ def keep_warm(project: Project, gate: Gate) -> None:
     with open_ledger(project.ledger_file) as ledger:
         published = ledger.published()
     if not (memory.is_blank or memory.is_at(published)):
-        memory.columns = {}
-        memory.move_to(published)
+        memory.start_over(published)
         warm_up(project, gate)

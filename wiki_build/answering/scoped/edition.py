@@ -19,7 +19,7 @@ from wiki_build.ledger.records import Generation, Problem
 from wiki_build.links.neighbours import Neighbours
 from wiki_build.links.selection import LinkSet
 from wiki_build.publishing.page import Card, Related
-from wiki_build.rebuilder import Kind
+from wiki_build.rebuilder.results import Kind
 
 T = TypeVar("T")
 # A result of these kinds is made from its own page or source alone.

@@ -6,36 +6,21 @@ Targets that no change can reach are carried over unseen. Nothing reaches the le
 `commit`.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, TypeVar
 
 import msgspec
 
-from wiki_build.errors import WikiError
-from wiki_build.hashing import code_version, digest_bytes
+from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.columns import Column
 from wiki_build.ledger.records import Trace
 from wiki_build.ledger.store import Ledger
 from wiki_build.ledger.targets import StoredTargets
+from wiki_build.rebuilder.reasons import Explainer
+from wiki_build.rebuilder.results import Kind, load_result, published_result
+from wiki_build.rebuilder.traces import Inputs, as_traced, is_by_this_code
 
 T = TypeVar("T")
-Inputs = Mapping[str, str]
-CODE_INPUT = "the code of wiki-build"
-_MOST_NAMED = 3
-# Traces hold dozens of hashes each; 96 bits of one are plenty to tell that it changed.
-_HASH_LENGTH = 24
-
-
-@dataclass(frozen=True)
-class Kind(Generic[T]):
-    """A family of targets, one per source or page, with the type of their results."""
-
-    name: str
-    result_type: type[T]
-
-    def key(self, item: str) -> str:
-        return f"{self.name}:{item}"
 
 
 class Rebuilder:
@@ -84,7 +69,7 @@ class Rebuilder:
 
     def is_stale(self, kind: Kind[Any], item: str, inputs: Inputs) -> bool:
         """If it is, the caller must `put` a result."""
-        key, now = kind.key(item), _with_recipe(inputs)
+        key, now = kind.key(item), as_traced(inputs)
         if key in self.results:
             # It has run in this build, and a reply that came since may have changed an input.
             return self.traces[key].inputs != now
@@ -98,8 +83,9 @@ class Rebuilder:
         key = kind.key(item)
         self.results[key] = msgspec.json.encode(result, order="deterministic")
         self._decoded[key] = result
-        now = _with_recipe(inputs)
-        reason, causes = self._explain(key, now)
+        now, before = as_traced(inputs), self._before.trace(key)
+        explainer = Explainer(self._describe, self._causes_of, self._is_removed)
+        reason, causes = explainer.why(before.inputs if before else None, now, self._demand_on(key))
         self.traces[key] = Trace(
             now, digest_bytes(self.results[key]), reason, causes, self._generation
         )
@@ -132,6 +118,7 @@ class Rebuilder:
         return {item: known[item] if item in known else self.value(kind, item) for item in items}
 
     def ran(self, kind: Kind[Any]) -> set[str]:
+        """The items whose targets were made in this build, changed or not."""
         prefix = kind.key("")
         return {key[len(prefix) :] for key in self.results if key.startswith(prefix)}
 
@@ -146,9 +133,7 @@ class Rebuilder:
         """Whether this code made the stored result, and no new one is demanded."""
         key = kind.key(item)
         trace = self._before.trace(key)
-        if trace is None or self._demand_on(key):
-            return False
-        return trace.inputs[CODE_INPUT] == code_version()[:_HASH_LENGTH]
+        return trace is not None and not self._demand_on(key) and is_by_this_code(trace)
 
     def changed(self, kind: Kind[Any], item: str) -> bool:
         return self._has_changed(kind.key(item))
@@ -169,7 +154,7 @@ class Rebuilder:
         return rewind
 
     def published(self, kind: Kind[T], item: str) -> T | None:
-        """The last build's result, if it can be read."""
+        """None also if it cannot be read."""
         found: T | None = self._before.value(kind.name, item, kind.result_type)
         return published_result(self._ledger, kind, item) if found is None else found
 
@@ -215,80 +200,8 @@ class Rebuilder:
     def _has_changed(self, key: str) -> bool:
         return key in self.results and self._before.digest(key) != self.traces[key].digest
 
-    def _explain(self, key: str, now: Inputs) -> tuple[str, tuple[str, ...]]:
-        """The direct reason for a run, and the changes outside the build that led to it."""
-        trace = self._before.trace(key)
-        if trace is None:
-            return "it had not been built before", self._first_cause(key, now)
-        old = trace.inputs
-        # Comparing both sets of names also catches inputs that came or went.
-        changed = [name for name in {**now, **old} if old.get(name) != now.get(name)]
-        direct: list[str] = []
-        upstream: list[str] = []
-        outside: list[str] = []
-        for name in changed:
-            verb = "changed" if name in old and name in now else "is new" if name in now else "went"
-            direct.append(f"{self._describe(name)} {verb}")
-            if self._has_changed(name):
-                upstream += self.traces[name].causes
-            elif name not in now and self._before.digest(name) and not self.trace(name):
-                upstream.append(f"{self._describe('item:' + name.partition(':')[2])} was removed")
-            elif verb == "changed":
-                outside.append(direct[-1])
-        if demand := self._demand_on(key):
-            direct, upstream = [demand, *direct], [demand, *upstream]
-        # An input that only came or went is a consequence, unless there is no other cause.
-        causes = tuple(dict.fromkeys(upstream or outside or direct))
-        return _listed(direct), causes[:_MOST_NAMED]
+    def _causes_of(self, key: str) -> tuple[str, ...] | None:
+        return self.traces[key].causes if self._has_changed(key) else None
 
-    def _first_cause(self, key: str, now: Inputs) -> tuple[str, ...]:
-        """Every input is new to a new target; the first is where it came from."""
-        if demand := self._demand_on(key):
-            return (demand,)
-        for name in now:
-            if self._has_changed(name) and self.traces[name].causes:
-                return self.traces[name].causes[:1]
-        first = next(iter(now))
-        return () if first == CODE_INPUT else (f"{self._describe(first)} is new",)
-
-
-def load_result(ledger: Ledger, kind: Kind[T], item: str) -> T:
-    key = kind.key(item)
-    stored, trace = ledger.results.get(key), ledger.traces.get(key)
-    try:
-        if stored is not None and trace is not None and digest_bytes(stored) == trace.digest:
-            return msgspec.json.decode(stored, type=kind.result_type)
-        cause = "is damaged"
-    except msgspec.ValidationError:
-        cause = "is from another release"
-    raise WikiError(
-        f"The ledger's result for {key} {cause}. Run `wiki build --force` to derive it again."
-    )
-
-
-def published_result(ledger: Ledger, kind: Kind[T], item: str) -> T | None:
-    """The last build's result, if it can be read."""
-    try:
-        return load_result(ledger, kind, item)
-    except WikiError:
-        return None
-
-
-def state_of_traces(ledger: Ledger) -> tuple[str, int]:
-    """While this is as the last build left it, no trace is outdated, and none was deleted."""
-    return code_version(), ledger.traces.count()
-
-
-def as_outdated(trace: Trace) -> Trace:
-    """Its result can still be read, but it says nothing of its inputs, and must run again."""
-    return Trace({CODE_INPUT: ""}, trace.digest, "", (), trace.generation)
-
-
-def _with_recipe(inputs: Inputs) -> dict[str, str]:
-    everything = {**inputs, CODE_INPUT: code_version()}
-    return {name: digest[:_HASH_LENGTH] for name, digest in everything.items()}
-
-
-def _listed(phrases: list[str]) -> str:
-    rest = len(phrases) - _MOST_NAMED
-    return "; ".join(phrases[:_MOST_NAMED]) + (f"; and {rest} more" if rest > 0 else "")
+    def _is_removed(self, key: str) -> bool:
+        return self._before.digest(key) is not None and self.trace(key) is None
