@@ -89,7 +89,8 @@ class Evidence(ABC):
     @cached_property
     def listed(self) -> dict[str, Listed] | None:
         """None if the list of pages is missing or damaged."""
-        return listed_in(self.wiki_text(PAGES_JSON))
+        text = self.wiki_text(PAGES_JSON)
+        return self.memory.whole("list of pages", text, lambda: listed_in(text))
 
     @property
     def pages(self) -> Iterable[Page]:

@@ -52,7 +52,19 @@ class Staged(Evidence):
         if not build.is_narrow or published.held or not all(c.passed for c in published.checks):
             return None
         described = {build.paths[page] for page in build.rebuilder.ran(CARD)}
+        if build.rebuilder.changed(LISTING, PAGES_JSON):
+            described |= self._listed_unlike_their_cards()
         return PassedIndex(build.rebuilder.published(LISTING, INDEX) or {}, described)
+
+    def _listed_unlike_their_cards(self) -> set[str]:
+        """A row that has passed need not agree with a list that was written again."""
+        listed = self.listed or {}
+        return {
+            card.path
+            for card in self.build.rebuilder.values(CARD, self.build.pages).values()
+            if (row := listed.get(card.path))
+            and (row.title != card.title or row.summary != card.summary)
+        }
 
     def without_edits(self, path: str) -> str:
         return self.build.rebuilder.value(PAGE, self._records[path].id).built

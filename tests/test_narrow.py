@@ -1,5 +1,6 @@
 """A small change has a build look at few pages, and still gives what a full build would."""
 
+import json
 import os
 import random
 import time
@@ -13,6 +14,7 @@ from benchmarks.corpus import make_notes, write_notes
 from tests.notes import THREE
 from tests.test_equivalence import assets, rebuilt_from_nothing, traces
 from wiki_build import file_hashes
+from wiki_build.build import listings
 from wiki_build.build.changes import file_changes
 from wiki_build.build.memory import remembering
 from wiki_build.errors import WikiError
@@ -96,6 +98,18 @@ def test_the_gate_finds_an_unchanged_page_that_the_build_removed(folder, monkeyp
     folder.write(THREE).build()
     folder.edit("kiln.md", "nine", "ten")
     monkeypatch.setattr("wiki_build.build.publish.file_changes", faulty)
+    assert [check.number for check in folder.build().checks if not check.passed] == [8]
+
+
+@pytest.mark.parametrize("writer", ["render_index", "render_pages_json"])
+def test_the_gate_finds_a_wrong_title_of_an_unchanged_page(folder, monkeypatch, writer):
+    def faulty(*given):
+        return json.loads(json.dumps(render(*given)).replace("Bicycle", "Tricycle"))
+
+    render = getattr(listings, writer)
+    folder.write(THREE).build()
+    folder.edit("kiln.md", "# Kiln", "# Oven")
+    monkeypatch.setattr(listings, writer, faulty)
     assert [check.number for check in folder.build().checks if not check.passed] == [8]
 
 
