@@ -18,7 +18,9 @@ _LEFTOVERS = {
         DELETE FROM asset_check_executions WHERE run_id NOT IN (SELECT run_id FROM runs.runs)
             AND id NOT IN (SELECT max(id) FROM asset_check_executions GROUP BY check_name);
         DELETE FROM event_logs WHERE run_id = '' AND dagster_event_type = 'ASSET_CHECK_EVALUATION'
-            AND id < (SELECT min(evaluation_event_storage_id) FROM asset_check_executions);
+            AND id NOT IN (
+                SELECT ifnull(evaluation_event_storage_id, 0) FROM asset_check_executions
+            );
         DELETE FROM asset_event_tags WHERE event_id NOT IN (SELECT id FROM event_logs);
         DELETE FROM asset_keys WHERE wipe_timestamp IS NOT NULL AND last_materialization IS NULL
             AND asset_key NOT IN (SELECT asset_key FROM event_logs WHERE asset_key IS NOT NULL);
@@ -30,6 +32,8 @@ _LEFTOVERS = {
         ) AND snapshot_type = 'EXECUTION_PLAN';
     """,
     storage.TICKS: "DELETE FROM job_ticks WHERE timestamp < datetime('now', '-30 days');",
+    # Second copies of the events that belong to no run.
+    "history/runs/.db": "DELETE FROM event_logs;",
 }
 
 
@@ -69,6 +73,8 @@ def _old_runs(instance: dg.DagsterInstance, keep: int) -> list[str]:
 
 def _compact(home: Path) -> None:
     for name, script in _LEFTOVERS.items():
+        if not (home / name).exists():
+            continue
         with closing(sqlite3.connect(home / name, timeout=60)) as database:
             if name == storage.EVENTS:
                 database.execute("ATTACH ? AS runs", (str(home / storage.RUNS),))

@@ -204,7 +204,9 @@ def _wiki_files(root):
 
 def main(kills=200, seed=0):
     gc.set_threshold(200_000, 20, 20)  # As the `wiki` command does.
-    with tempfile.TemporaryDirectory() as folder, Endpoint(FakeModel(), delay=0.1) as endpoint:
+    # No two replies have the same words, so a summary is never taken for the claim that it repeats.
+    model = FakeModel(vary=True)
+    with tempfile.TemporaryDirectory() as folder, Endpoint(model, delay=0.1) as endpoint:
         trial = Trial(Path(folder), endpoint, seed)
         _rehearse(trial.root)
         while trial.kills.total() < kills:

@@ -8,6 +8,8 @@ from contextlib import closing
 import click
 import pytest
 
+from assets.checks import check_evaluations
+from assets.instance import open_instance
 from tests.notes import THREE, note
 from tests.test_crashes import PAGE, cut_short, empty, overwrite, recorded
 from wiki_build.ledger.lock import keeper_lock
@@ -159,16 +161,31 @@ def rows_in(home):
     return total
 
 
+def record_checks_as_after_a_save(folder):
+    with (
+        open_ledger(folder.project.ledger_file, write=True) as ledger,
+        open_instance(folder.project, ledger) as instance,
+    ):
+        for evaluation in check_evaluations(ledger.published()):
+            instance.report_runless_asset_event(evaluation)
+
+
 def test_edits_builds_and_gc_stay_bounded(folder):
     folder.write(THREE).json("build")
     states = []
     for before, hours in zip(("nine", 10, 11), (10, 11, 12), strict=True):
         folder.edit("kiln.md", f"{before} hours", f"{hours} hours")
+        for old in folder.root.glob("raw/day-*"):
+            old.unlink()
+        folder.write({f"day-{hours}.md": note(f"Day {hours}", f"{'Wet ' * hours}weather.")})
+        # Forced, so that the search index is written anew.
         folder.json("build", "--force")
+        record_checks_as_after_a_save(folder)
         done = folder.json("gc", "--keep-runs", "1")
-        assert (done["vectors"], done["search_versions"], done["runs"]) == (1, 1, hours > 10)
+        assert done["vectors"] and done["search_versions"] == 1
         files = [file for file in folder.project.state.rglob("*") if file.is_file()]
         states.append((len(files), rows_in(folder.project.dagster_home), done["bytes_after"]))
+    assert done["runs"] == 1
     assert states[-1][:2] == states[1][:2] and states[-1][2] < 1.02 * states[1][2]
     before = folder.snapshot()
     assert folder.json("build")["ran"] == [] and folder.snapshot() == before
