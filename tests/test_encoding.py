@@ -1,5 +1,6 @@
 """The ways to get the same vectors sooner."""
 
+import os
 import sys
 from contextlib import closing
 from subprocess import PIPE, Popen
@@ -50,6 +51,16 @@ def test_vectors_that_nobody_waited_for_are_not_taken_for_the_next(monkeypatch):
         with pytest.raises(BrokenPipeError, match="other work"):
             aside.encode("", ["first"])
         assert aside.encode("", ["second"]) == b"second"
+
+
+def test_the_second_process_ends_with_its_input_also_while_it_loads(monkeypatch, tmp_path):
+    (tmp_path / "sentence_transformers.py").write_text("import time; time.sleep(600)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    process = encoder_process._start("")
+    try:
+        assert (process.communicate(timeout=60)[0], process.returncode) == (b"", 0)
+    finally:
+        process.kill()
 
 
 def test_a_second_process_gives_the_same_vectors_and_errors_and_its_end_is_told(
