@@ -258,7 +258,13 @@ def open_ledger(
                     original.backup(connection)
             _migrate(connection, file)
             connection.execute(f"PRAGMA query_only = {not (write or scratch)}")
-            yield Ledger(connection)
+            ledger = Ledger(connection)
+            try:
+                yield ledger
+            except (LookupError, ValueError, TypeError, AttributeError, AssertionError):
+                # A row that damage has hidden trips up whatever code counted on it.
+                ledger.examine()
+                raise
         finally:
             connection.close()
     except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
