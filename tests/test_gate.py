@@ -52,6 +52,7 @@ def idle_report(folder):
     """As if Dagster had been told of the last build."""
     with open_ledger(folder.project.ledger_file, write=True) as ledger:
         ledger.assets.delete(ledger.assets.keys())
+    folder.project.dagster_home.mkdir(exist_ok=True)
     return report_if_idle(folder.project, Request())
 
 

@@ -5,8 +5,7 @@ from queue import SimpleQueue
 
 import pytest
 
-from wiki_build.build.first_look import report_if_idle
-from wiki_build.build.survey import Request
+from tests.test_gate import idle_report
 from wiki_build.sources.listing import DEEPEST
 from wiki_build.sources.scan import scan_sources
 from wiki_build.unattended.saves import SaveListener
@@ -110,8 +109,9 @@ def test_a_build_follows_the_ignore_file_and_tells_namesakes_apart(folder):
     assert f"[log]({pages['more/log.md'].removeprefix('concepts/')})" in folder.text(
         "concepts/a.md"
     )
+    assert idle_report(folder)
     folder.write({"../.wikiignore": "more/log.md"})
-    assert report_if_idle(folder.project, Request()) is None
+    assert idle_report(folder) is None
     assert folder.build().sources.removed == ["more/log.md"]
     assert "Depth 4" in folder.everything() and "Depth 9" not in folder.everything()
 
