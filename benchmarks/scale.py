@@ -5,6 +5,7 @@ python -m benchmarks.scale [SIZE | FOLDER]...
 A size is a number of generated notes, by default 100, 1,000 and 10,000. A folder holds Markdown.
 """
 
+import itertools
 import json
 import os
 import statistics
@@ -12,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -78,7 +79,7 @@ class Trial:
                 ("delete", self._delete, _DELETES),
             ):
                 seconds = [self._watched(change) for _ in range(times)]
-                _show(f"one {name}, watched", seconds, hashing, _megabytes(process))
+                _show(f"one {name}, watched", seconds, hashing, _megabytes(_family(process)))
         if questions:
             self._answer(questions)
 
@@ -94,10 +95,14 @@ class Trial:
         before, start, published, peak = self._generation(), time.perf_counter(), None, 0
         command = [WIKI, "-C", self.project, "build"]
         process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while process.poll() is None:
-            peak = max(peak, _megabytes(process))
-            if published is None and self._generation() > before:
-                published = time.perf_counter() - start
+        family, written = [process], None
+        for look in itertools.takewhile(lambda _: process.poll() is None, itertools.count()):
+            # The slow looks are rare, since they would take the build's time, and not the floor's.
+            family = _family(process) if look % 20 == 5 else family
+            peak = max(peak, _megabytes(family))
+            if published is None and written != (written := self._written()):
+                is_new = self._generation() > before
+                published = time.perf_counter() - start if is_new else None
             time.sleep(0.1)
         whole = time.perf_counter() - start
         if process.returncode or self._generation() == before:
@@ -126,6 +131,9 @@ class Trial:
     def _delete(self):
         next(self._victims).unlink()
 
+    def _written(self):
+        return self._ledger.exists() and self._ledger.stat().st_mtime_ns
+
     def _generation(self):
         """What readers get. A page is on the disk a little earlier."""
         with open_ledger(self._ledger) as ledger:
@@ -145,12 +153,18 @@ def _watching(project):
             process.wait()
 
 
-def _megabytes(process):
-    try:
-        family = (process, *process.children(recursive=True))
-        return sum(each.memory_info().rss for each in family) / 2**20
-    except psutil.NoSuchProcess:
-        return 0
+def _family(process):
+    with suppress(psutil.NoSuchProcess):
+        return [process, *process.children(recursive=True)]
+    return []
+
+
+def _megabytes(processes):
+    total = 0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_info().rss
+    return total / 2**20
 
 
 def _show(name, seconds, floor, megabytes):
