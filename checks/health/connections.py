@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from urllib.parse import unquote
 
@@ -35,11 +35,10 @@ class Connections:
     def orphans(self) -> Iterator[Finding]:
         listed = {path for paths in self._related.values() for path in paths}
         for page, record in self._pages.items():
-            others = self._pages.keys() - {page}
             if (
-                others
+                len(self._pages) > 1
                 and record.path not in listed
-                and not any(self._links(other, page) for other in others)
+                and not self._has_link_in_text(self._pages, page)
             ):
                 yield Finding.at(
                     Place.in_page(record.path),
@@ -111,17 +110,22 @@ class Connections:
         return {page: {p.path for p in (*r.links, *r.linked_from)} for page, r in shown.items()}
 
     def _links(self, origin: str, page: str) -> bool:
-        path = self._pages[page].path
-        if path in self._related.get(origin, ()):
-            return True
-        text, folded = self._read(origin)
-        title = self._published.value(PROFILE, page).title
+        is_related = self._pages[page].path in self._related.get(origin, ())
+        return is_related or self._has_link_in_text([origin], page)
+
+    def _has_link_in_text(self, origins: Iterable[str], page: str) -> bool:
+        path, title = self._pages[page].path, self._published.value(PROFILE, page).title
+        stem, name = fold(posixpath.basename(path).removesuffix(".md")), fold(title)
         # Most pages do not have the name at all, and need not be read for links.
-        names = (posixpath.basename(path).removesuffix(".md"), title)
-        if not any(fold(name) in folded for name in names):
-            return False
+        return any(
+            self._has_link(origin, path, title)
+            for origin in origins
+            if origin != page and (stem in (folded := self._read(origin)[1]) or name in folded)
+        )
+
+    def _has_link(self, origin: str, path: str, title: str) -> bool:
         if origin not in self._refs:
-            links = Markdown(text).links()
+            links = Markdown(self._read(origin)[0]).links()
             self._refs[origin] = [Ref(link.target, is_wikilink=link.is_wikilink) for link in links]
         here = self._pages[origin].path
         return any(linked_page(ref, here, {path: title}) for ref in self._refs[origin])

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -39,6 +40,8 @@ class Target(NamedTuple):
     fragment: str
 
 
+# Several rules ask about each link.
+@lru_cache(maxsize=20_000)
 def path_of_url(url: str, origin: str) -> tuple[str, str]:
     """The path from the project's root, and the fragment. `origin` is a file under wiki/."""
     address, _, fragment = url.partition("#")

@@ -18,6 +18,8 @@ CODE_SPAN = re.compile(r"\\.|(?<!`)(?P<ticks>`+)(?!`)(?s:.+?)(?<!`)(?P=ticks)(?!
 # [[1]](notes.md) is a Markdown link, but a bracket may follow a wikilink that has a label.
 _WIKILINK = re.compile(r"!?\[\[(?![^\[\]|\n]+\]\]\()([^\[\]\n]+)\]\]")
 _FORMULA = re.compile(r"(\$\$?)(?![\s$])[^$`\n]+?(?<![\s\\])\1(?![A-Za-z0-9])|\$\$ [^$`\n]+ \$\$")
+# With nothing in it that could hide a bracket or need decoding, as most that a build writes.
+_PLAIN_LINK = re.compile(r"\[[^\[\]\\`<$]*\]\(([\w./#?=-]+)\)")
 _ADDRESS = re.compile(r"""<(?:a|img)\s[^<>]*?\b(?:href|src)=(?:"([^"]*)"|'([^']*)')""", re.I)
 
 
@@ -77,6 +79,8 @@ class Markdown:
             row = first + text.count("\n", 0, token.meta.get("start", 0))
             if token.type == "wikilink":
                 yield Link(token.content.replace("\\|", "|").partition("|")[0].strip(), True, row)
+            elif token.type == "plain_link":
+                yield Link(token.content, False, row)
             elif token.type in ("link_open", "image"):
                 yield Link(str(token.attrs.get("href", token.attrs.get("src"))), False, row)
             elif token.type == "html_inline":
@@ -144,6 +148,8 @@ def _make_parser() -> MarkdownIt:
     rules = parser.inline.ruler
     rules.before("link", "wikilink", _placing(_pattern_rule("wikilink", _WIKILINK)))
     rules.before("link", "formula", _pattern_rule("formula", _FORMULA))
+    # Only for speed: the stock rule finds the same, a character at a time.
+    rules.before("link", "plain_link", _placing(_pattern_rule("plain_link", _PLAIN_LINK)))
     for name in ("link", "image", "html_inline"):
         rules.at(name, _placing(getattr(rules_inline, name)))
     return parser

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -71,8 +71,9 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
-def spellings(section: str) -> set[str]:
-    return {escape_heading(phrase(section, language)).strip() for language in ("en", "zh")}
+@cache
+def spellings(section: str) -> frozenset[str]:
+    return frozenset(escape_heading(phrase(section, language)).strip() for language in ("en", "zh"))
 
 
 class Page:
@@ -102,8 +103,8 @@ class Page:
         return fields if isinstance(fields, dict) else None
 
     def field_line(self, name: str) -> int:
-        rows = self._front[0].split("\n") if self._front else []
-        return self.line(next((n for n, row in enumerate(rows) if row.startswith(f"{name}:")), 0))
+        front = self._front[0] if self._front else ""
+        return self.line(front.count("\n", 0, front.find(f"\n{name}:") + 1))
 
     @cached_property
     def declared_sources(self) -> list[str] | None:

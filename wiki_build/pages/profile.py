@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 from msgspec import Struct
@@ -49,6 +50,7 @@ class Profile(Struct, frozen=True):
     is_superseded: bool = False
 
 
+@lru_cache(maxsize=50_000)
 def term_key(term: str) -> str:
     """Equal for the singular and the plural, and in any case."""
     return term if term.startswith("`") else " ".join(map(stem, words(term)))
@@ -126,6 +128,7 @@ def _noun_phrases(prose: str, tagged: list[tuple[str, str, int]]) -> Iterator[st
             yield first + gap + second
 
 
+@lru_cache(maxsize=50_000)
 def _could_be_noun(word: str, tag: str) -> bool:
     if tag:
         return len(word) > 1 and (tag.startswith("n") or tag == "vn") and is_content_word(word)

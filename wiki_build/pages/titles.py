@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from wiki_build.documents.tags import HASHTAG
 from wiki_build.sources.notion import is_wrapper, without_id
@@ -50,6 +50,7 @@ def subject_stems(heading: str) -> set[str]:
     return _content_stems(heading) - _generic_stems()
 
 
+@lru_cache(maxsize=50_000)
 def is_generic(heading: str) -> bool:
     return not subject_stems(heading) and any(
         stem(word) in _generic_stems() for word in words(heading)

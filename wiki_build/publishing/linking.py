@@ -4,6 +4,7 @@ import html
 import posixpath
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import quote
 
 from wiki_build.project import WIKI_FOLDER
@@ -49,10 +50,7 @@ class Linker:
         return f"[{label}]({self.url(source)}{query}#L{first}-L{last})"
 
     def url(self, path: str, heading: str = "") -> str:
-        # A stand-in root, deep enough for sources that lie above the project.
-        project = "/" + "_/" * path.count("../")
-        folder = posixpath.dirname(f"{project}{WIKI_FOLDER}/{self.origin}")
-        url = _encoded(posixpath.relpath(project + path, folder))
+        url = _relative_url(path, posixpath.dirname(self.origin))
         if not heading:
             return url
         fragment = (
@@ -77,6 +75,13 @@ def html_image(url: str, description: str, width: str) -> str:
 
 def titled(linker: Linker, title: str, page: str) -> str:
     return linker.page(escape(title), page)
+
+
+@lru_cache(maxsize=50_000)
+def _relative_url(path: str, folder: str) -> str:
+    # A stand-in root, deep enough for sources that lie above the project.
+    project = "/" + "_/" * path.count("../")
+    return _encoded(posixpath.relpath(project + path, f"{project}{WIKI_FOLDER}/{folder}"))
 
 
 def _encoded(text: str) -> str:

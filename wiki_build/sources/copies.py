@@ -23,7 +23,9 @@ def cited_path(source: str) -> str:
 
 def original_path(cited: str) -> str:
     """The inverse of `cited_path`."""
-    inside = cited.removeprefix(f"{WIKI_FOLDER}/{COPIES}").removesuffix(".md")
+    if not cited.startswith(folder := f"{WIKI_FOLDER}/{COPIES}"):
+        return cited
+    inside = cited.removeprefix(folder).removesuffix(".md")
     parts = (".." if part == _UP else part.removeprefix("_") for part in inside.split("/"))
     source = "/".join(parts)
     return source if cited_path(source) == cited else cited

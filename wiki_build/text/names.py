@@ -41,12 +41,12 @@ def openers(text: str) -> set[str]:
     return {word for word in _OPENER.findall(text) if _is_name(word, _EVERYDAY)}
 
 
-@lru_cache(maxsize=200_000)
 def is_distinctive(name: str) -> bool:
     """Whether two pages that hold it are likely to mean the same thing by it."""
     return _is_name(name, _RARE)
 
 
+@lru_cache(maxsize=50_000)
 def is_full_name(name: str) -> bool:
     """Such as a person's or a firm's, which is a reason for a link all by itself."""
     parts = name.split()
@@ -71,6 +71,7 @@ def _capitalised(text: str) -> Iterator[str]:
             yield name
 
 
+@lru_cache(maxsize=200_000)
 def _is_name(name: str, commonest: float) -> bool:
     parts = words(name)
     if len(parts) > 1:
