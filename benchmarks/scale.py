@@ -20,7 +20,7 @@ import psutil
 
 from benchmarks import floors
 from benchmarks.corpus import make_notes, write_notes
-from benchmarks.measuring import WIKI, measure, project_from, wiki
+from benchmarks.measuring import WIKI, measure, own_megabytes, project_from, wiki
 from tests.running import until
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
@@ -41,8 +41,11 @@ def seconds(work, *arguments):
     work(*arguments)
     return time.perf_counter() - start
 ask = partial(wiki.ask, record=False)
+encode(model, questions[-1:])
+# Apart from the answers, whose threads could slow it.
+floors = [seconds(encode, model, [question]) for question in questions[:-1]]
 ask(questions.pop())
-print(json.dumps([(seconds(ask, q), seconds(encode, model, [q])) for q in questions]))
+print(json.dumps([[seconds(ask, question) for question in questions], floors]))
 """
 
 
@@ -68,7 +71,8 @@ class Trial:
             (wiki(self.project, "build")[0], floors.hashing(self.project)) for _ in range(_NO_OPS)
         ]
         hashing = statistics.median(floor for _, floor in pairs)
-        _show("no-op", [run.seconds for run, _ in pairs], hashing, pairs[0][0].megabytes)
+        peak = own_megabytes(WIKI, "-C", str(self.project), "build")
+        _show("no-op", [run.seconds for run, _ in pairs], hashing, peak)
 
         floor = floors.encoding(self.project, ["This is one sentence."], _COLD_EDITS)
         self._cold("one edit, new process", self._edit, _COLD_EDITS, floor)
@@ -121,7 +125,7 @@ class Trial:
 
     def _answer(self, questions):
         run = measure(sys.executable, "-c", _ANSWERING, str(self.project), json.dumps(questions))
-        answers, encodings = zip(*json.loads(run.output), strict=True)
+        answers, encodings = json.loads(run.output)
         _show("warm answer", answers, statistics.median(encodings), run.megabytes)
 
     def _edit(self):

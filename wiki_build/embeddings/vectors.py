@@ -43,6 +43,12 @@ def in_context(vector: Vector, context: Vector | None) -> Vector:
     return vector if context is None else _unit(vector + np.float32(_CONTEXT_WEIGHT) * context)
 
 
+def row_products(matrix: Vector, vector: Vector) -> Vector:
+    """`@` would start BLAS's threads, which go on spinning and slow the encoder's next call."""
+    products: Vector = np.einsum("ij,j->i", matrix, vector)
+    return products
+
+
 def page_point(passages: Sequence[tuple[Vector, int]], context: Vector | None) -> bytes:
     """The mean of the passages, each weighted by its length, in context."""
     if passages:

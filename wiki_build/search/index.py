@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from wiki_build.embeddings.vectors import Vector
+from wiki_build.embeddings.vectors import Vector, row_products
 from wiki_build.search.rows import Row, searchable, vector_matrix
 from wiki_build.search.table import Numbers, SearchTable, lengths_of, tokens_of
 
@@ -45,7 +45,9 @@ class SearchIndex:
         """They mean something only for the rows that have a vector."""
         return np.concatenate(
             [
-                matrix @ vector if matrix.shape[1] == len(vector) else np.zeros(len(matrix), "f4")
+                row_products(matrix, vector)
+                if matrix.shape[1] == len(vector)
+                else np.zeros(len(matrix), "f4")
                 for matrix in (self._table.vectors, self._vectors)
             ]
         )

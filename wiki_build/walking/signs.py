@@ -7,7 +7,7 @@ import numpy as np
 
 from wiki_build.answering.query import Query
 from wiki_build.answering.terms import telling_words
-from wiki_build.embeddings.vectors import Vector
+from wiki_build.embeddings.vectors import Vector, row_products
 from wiki_build.search.table import Numbers
 from wiki_build.text.language import fold, has_unspaced_script
 from wiki_build.text.sentences import split_sentences
@@ -122,7 +122,7 @@ class Signs:
         pages = np.flatnonzero(signs["any link"])
         both = np.maximum(query.held[:, [origin]], query.held[:, pages])
         signs["covered"][pages] = query.shares @ both
-        signs["alike"][pages] = atlas.points[pages] @ atlas.points[origin]
+        signs["alike"][pages] = row_products(atlas.points[pages], atlas.points[origin])
         signs["origin named"][pages] = self._named[origin]
         signs["origin words"][pages] = self._words[origin]
         signs["question names"][pages] = self._has_name
