@@ -7,7 +7,7 @@ from assets.job import definitions
 from assets.requests import IN_PROCESS_TAG, fail_abandoned_runs, run_config
 from assets.session import Session
 from checks.health.summary import summarise
-from wiki_build.build.first_look import report_if_idle
+from wiki_build.build.first_look import ease_next_look, report_if_idle
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import Report
 from wiki_build.build.survey import Request
@@ -36,7 +36,8 @@ def run_build(
                 published = session.report
                 _run(session, request)
                 session.report = published or session.report
-    assert session.report is not None
+            assert session.report is not None
+            ease_next_look(project, ledger, session.report)
     session.report.health = summarise(project)
     return session.report
 

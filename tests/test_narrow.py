@@ -14,12 +14,14 @@ from benchmarks.corpus import make_notes, write_notes
 from tests.notes import THREE
 from tests.test_equivalence import assets, rebuilt_from_nothing, traces
 from wiki_build import file_hashes
-from wiki_build.build import listings
+from wiki_build.build import first_look, listings
 from wiki_build.build.changes import file_changes
 from wiki_build.build.memory import remembering
+from wiki_build.build.survey import Request
 from wiki_build.errors import WikiError
 from wiki_build.file_hashes import FileHashes
 from wiki_build.ledger.store import open_ledger
+from wiki_build.publishing import disk
 from wiki_build.rebuilder import Rebuilder
 from wiki_cli.__main__ import main
 
@@ -157,3 +159,20 @@ def test_damaged_hashes_are_not_believed(look, tmp_path):
     look(60)
     (tmp_path / "hashes").write_bytes((tmp_path / "hashes").read_bytes().replace(b"one", b"two"))
     assert look(61)
+
+
+def test_the_look_after_a_large_build_reads_only_pages_that_changed(folder, monkeypatch):
+    monkeypatch.setattr(first_look, "_MANY_PAGES", 3)
+    monkeypatch.setattr(file_hashes, "_STILL_NANOSECONDS", 0)
+    folder.write(THREE).json("build")
+    # As in a new process.
+    monkeypatch.setattr(file_hashes, "_FOUND", {})
+    read, plain_bytes = [], disk._plain_bytes
+    monkeypatch.setattr(disk, "_plain_bytes", lambda name: read.append(name) or plain_bytes(name))
+    assert first_look.report_if_idle(folder.project, Request())
+    assert read == []
+
+    page = folder.project.wiki / "concepts/kiln.md"
+    page.write_bytes(page.read_bytes() + b"\nMine.\n")
+    assert first_look.report_if_idle(folder.project, Request()) is None
+    assert read == [str(page)]

@@ -1,13 +1,18 @@
 """Is there anything to build? Finding out writes nothing and imports little."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from wiki_build.build.report import PageReport, Report, SourceReport
 from wiki_build.build.survey import Request, Survey, is_current, take_survey
+from wiki_build.errors import WikiError
 from wiki_build.ledger.records import UNRECORDED
-from wiki_build.ledger.store import open_ledger
+from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 from wiki_build.sources.scan import waits
+
+# Fewer pages are read again in a few milliseconds.
+_MANY_PAGES = 200
 
 
 class FirstLook(NamedTuple):
@@ -34,6 +39,14 @@ def look_first(project: Project, request: Request) -> FirstLook:
         if not project.dagster_home.exists() or ledger.assets.keys_holding([UNRECORDED]):
             return FirstLook(None)
         return FirstLook(_idle_report(survey, len(ledger.review.keys())))
+
+
+def ease_next_look(project: Project, ledger: Ledger, report: Report) -> None:
+    """For the very end of a build, when its pages have lain still and their hashes can be kept."""
+    if len(report.pages.written) >= _MANY_PAGES:
+        # The next look meets the same fault, and reports it.
+        with suppress(WikiError, OSError):
+            take_survey(project, ledger, Request()).hashes.save()
 
 
 def _idle_report(survey: Survey, waiting: int) -> Report:
