@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 WIKI = str(Path(sys.executable).with_name("wiki"))
-_MAXRSS_PER_MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10
+MAXRSS_PER_MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10
 _SMALL_PARENT = """
 import os, subprocess, sys
 print(os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)[2].ru_maxrss)
@@ -31,13 +31,13 @@ def measure(*command):
     )
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
-    megabytes = usage.ru_maxrss / _MAXRSS_PER_MEGABYTE
+    megabytes = usage.ru_maxrss / MAXRSS_PER_MEGABYTE
     return Run(time.perf_counter() - start, megabytes, os.waitstatus_to_exitcode(status), output)
 
 
 def own_megabytes(*command):
     """For a small command: a process begins with its parent's peak as its own."""
-    return int(measure(sys.executable, "-c", _SMALL_PARENT, *command).output) / _MAXRSS_PER_MEGABYTE
+    return int(measure(sys.executable, "-c", _SMALL_PARENT, *command).output) / MAXRSS_PER_MEGABYTE
 
 
 def wiki(project, *arguments):

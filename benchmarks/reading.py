@@ -14,6 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.measuring import MAXRSS_PER_MEGABYTE
 from tests.pdfs import manual
 from wiki_build.readers import isolation
 from wiki_build.readers.loading import load_text, parse_text
@@ -64,7 +65,7 @@ def read(file):
     assert document.blocks and not document.warnings, document.failure or document.warnings
     isolation._stop()
     usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
-    megabytes = sum(u.ru_maxrss for u in usages) / (2**20 if sys.platform == "darwin" else 2**10)
+    megabytes = sum(u.ru_maxrss for u in usages) / MAXRSS_PER_MEGABYTE
     processor = sum(u.ru_utime + u.ru_stime for u in usages)
     blocks = len(document.blocks)
     print(f"{seconds:6.1f} s {processor:6.1f} CPU s {megabytes:6.0f} MB {blocks:9,} blocks")

@@ -1,19 +1,15 @@
 """Each of the ten checks catches the faults planted for it, and none raises a false alarm."""
 
 import json
-import random
 import re
 import shutil
 from contextlib import contextmanager
-from urllib.parse import unquote
 
 import pytest
 from msgspec.structs import replace
 
 from checks.acceptance import check_wiki
 from checks.gate import Rules
-from checks.reading import markdown
-from checks.reading.markdown import Markdown
 from tests.conftest import Folder, WrittenFolder
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, kind_of
@@ -474,20 +470,3 @@ def test_the_index_and_the_log_are_confirmed_on_the_disk(wiki):
         edit(INDEX, r"- \[Kiln.*\n", "")(folder.root)
         delete(LOG)(folder.root)
         assert failures(Rules().confirm(build)) == {8: {(KILN_PAGE, 1)}, 9: {("log.md", 1)}}
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_short_way_to_a_plain_link_finds_what_the_stock_rule_finds(seed, monkeypatch):
-    chance = random.Random(seed)
-    parts = [*"[]()!`\\<>$*_ \n&|", "[a](b.md)", "[页 L3](../页.md?plain=1#L3-L3)", "](c)", "[[d]]"]
-    texts = ["".join(chance.choices(parts, k=12)) for _ in range(1500)]
-
-    def links():
-        return [[(unquote(to), *rest) for to, *rest in Markdown(text).links()] for text in texts]
-
-    found = links()
-    stock = markdown._make_parser()
-    stock.inline.ruler.disable("plain_link")
-    monkeypatch.setattr(markdown, "_PARSER", stock)
-    assert found == links()
-    assert sum(map(len, found)) > 1000

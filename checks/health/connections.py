@@ -118,17 +118,17 @@ class Connections:
         stem, name = fold(posixpath.basename(path).removesuffix(".md")), fold(title)
         # Most pages do not have the name at all, and need not be read for links.
         return any(
-            self._has_link(origin, path, title)
+            linked_page(ref, self._pages[origin].path, {path: title})
             for origin in origins
             if origin != page and (stem in (folded := self._read(origin)[1]) or name in folded)
+            for ref in self._refs_of(origin)
         )
 
-    def _has_link(self, origin: str, path: str, title: str) -> bool:
-        if origin not in self._refs:
-            links = Markdown(self._read(origin)[0]).links()
-            self._refs[origin] = [Ref(link.target, is_wikilink=link.is_wikilink) for link in links]
-        here = self._pages[origin].path
-        return any(linked_page(ref, here, {path: title}) for ref in self._refs[origin])
+    def _refs_of(self, page: str) -> list[Ref]:
+        if page not in self._refs:
+            links = Markdown(self._read(page)[0]).links()
+            self._refs[page] = [Ref(link.target, is_wikilink=link.is_wikilink) for link in links]
+        return self._refs[page]
 
     def _read(self, page: str) -> tuple[str, str]:
         """Its text, and the same in the form in which names are looked for."""
