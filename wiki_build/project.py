@@ -24,6 +24,15 @@ FEEDBACK_FOLDER, WRITE_BACK_FOLDER = "notes/feedback", "notes/write-back"
 GAPS_FOLDER, USES_FOLDER = "notes/gaps", "notes/uses"
 RECORD_FOLDERS = (FEEDBACK_FOLDER, WRITE_BACK_FOLDER, GAPS_FOLDER, USES_FOLDER)
 RECORD_SUFFIX = ".jsonl"
+ADDED_FOLDER = "notes/added"
+# What the product saves. Anything else in notes/ is the user's own.
+SAVED_SOURCE_FOLDERS = (
+    ADDED_FOLDER,
+    ANSWERS_FOLDER,
+    CHATS_FOLDER,
+    DECISIONS_FOLDER,
+    EXPERIENCE_FOLDER,
+)
 # For edited files that could not be taken in.
 SET_ASIDE_FOLDER = f"{EDITS_FOLDER}/set-aside"
 

@@ -21,6 +21,8 @@ from wiki_build.settings.unattended import Retry, Schedule, WatchSettings, check
 from wiki_build.settings.workers import WorkerSettings
 
 Flavor = Literal["markdown", "github", "obsidian"]
+# What is left out unless `reading.include` names it.
+Withheld = Literal["private", "drafts", "comments", "hidden", "speaker-notes"]
 
 
 class PageType(Table, frozen=True):
@@ -81,8 +83,9 @@ class ExperienceSettings(Table, frozen=True):
 
 
 class ReadingSettings(Table, frozen=True):
-    """The limits on one file."""
+    """What is read of one file, and the limits on that."""
 
+    include: tuple[Withheld, ...] = ()
     megabytes: Annotated[float, Meta(gt=0, le=4096)] = 200
     # For a small file. Each megabyte adds a tenth.
     seconds: Annotated[float, Meta(gt=0, le=86400)] = 120
