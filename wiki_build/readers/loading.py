@@ -8,7 +8,8 @@ from wiki_build import extras
 from wiki_build.documents.model import Document
 from wiki_build.documents.reader import read_document
 from wiki_build.project import Project
-from wiki_build.readers.interface import Converted, UnreadableError
+from wiki_build.readers.hidden import shown_part
+from wiki_build.readers.interface import UnreadableError
 from wiki_build.readers.isolation import isolated
 from wiki_build.readers.local_links import with_definitions
 from wiki_build.settings import ReadingSettings
@@ -40,7 +41,7 @@ def load_text(path: str, data: bytes, limits: ReadingSettings) -> Loaded:
         return Loaded("")
     if format_of(path) in _OFFICE and not extras.is_installed("office"):
         raise UnreadableError(extras.needs("office"))
-    return isolated(limits.seconds_for(len(data)), converted, format_of(path), data)
+    return isolated(limits.seconds_for(len(data)), converted, format_of(path), data, limits.include)
 
 
 def text_on_disk(project: Project, path: str) -> str | None:
@@ -61,11 +62,12 @@ def parse_text(text: str, syntax: str, limits: ReadingSettings) -> Document:
         return Document(failure=str(error))
 
 
-def converted(source_format: str, data: bytes) -> Loaded:
+def converted(source_format: str, data: bytes, include: tuple[str, ...] = ()) -> Loaded:
     """In this process. A reader's libraries are loaded with it, when it is first needed."""
     reader = importlib.import_module(f"{__package__}.{source_format}")
     try:
-        result: Converted = reader.convert(data)
+        data, findings = shown_part(source_format, data, include)
+        result = findings.added_to(reader.convert(data))
     except NotTextError as error:
         raise UnreadableError(str(error)) from error
     # A library may hand over what no file can hold, or what would end a line for some readers.

@@ -1,0 +1,44 @@
+"""What one file hides: the count of what stays out, and the comments that are let in."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from wiki_build.documents.places import place_mark
+from wiki_build.readers import markup
+from wiki_build.readers.interface import Converted
+from wiki_build.text.phrases import counted
+
+
+@dataclass
+class Findings:
+    include: Collection[str]
+    _counts: Counter[str] = field(default_factory=Counter)
+    _remarks: list[str] = field(default_factory=list)
+
+    @property
+    def keeps_hidden(self) -> bool:
+        return "hidden" in self.include
+
+    def withholds(self, noun: str, count: int = 1, kind: str = "hidden") -> bool:
+        """Whether things of this kind stay out. If so, these are counted."""
+        if kind not in self.include:
+            self._counts[noun] += count
+        return kind not in self.include
+
+    def comment(self, text: str, subject: str = "", place: str = "") -> None:
+        """`subject` is what it is about, and `place` is what a citation of it names."""
+        if text.strip() and not self.withholds("comment", kind="comments"):
+            label = markup.paragraph(f"Comment on {subject}" if subject else "Comment")
+            self._remarks += [place_mark(place)] * bool(place)
+            self._remarks.append(markup.quote(f"**{label}:** {markup.paragraph(text)}"))
+
+    def added_to(self, result: Converted) -> Converted:
+        if counts := ", ".join(counted(count, noun) for noun, count in (+self._counts).items()):
+            them = "it" if self._counts.total() == 1 else "them"
+            warning = f"was read without {counts}. `reading.include` lets {them} in."
+            result = replace(result, warnings=(warning, *result.warnings))
+        if self._remarks and result.markdown:
+            blocks = [result.markdown, markup.heading(2, "Comments"), *self._remarks]
+            result = replace(result, markdown=markup.document(blocks))
+        return result
