@@ -19,6 +19,7 @@ import msgspec
 
 from serve.interface import WikiReader
 from serve.protocol import LOOPBACK, PROOF_PATH
+from wiki_build.state_folder import make_state_folder
 
 if TYPE_CHECKING:
     from serve.client import Client
@@ -68,7 +69,8 @@ def announcing(root: Path, record: Record) -> Iterator[None]:
     file = root / _FOLDER / f"{secrets.token_hex(8)}.json"
     with ExitStack() as held:
         try:
-            file.parent.mkdir(parents=True, exist_ok=True)
+            make_state_folder(file.parents[1])
+            file.parent.mkdir(exist_ok=True)
             for left in filter(_is_abandoned, file.parent.glob("*.json")):
                 _remove(left)
             held.callback(_remove, file)

@@ -13,6 +13,7 @@ import msgspec
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import NotFoundError, UsageError, WikiError
 from wiki_build.project import Project
+from wiki_build.state_folder import make_state_folder
 
 TOKENS_FILE = ".wiki/tokens.json"
 _PREFIX = "wikitok_"
@@ -96,7 +97,7 @@ class Tokens:
         from filelock import FileLock
 
         try:
-            self._file.parent.mkdir(exist_ok=True)
+            make_state_folder(self._file.parent)
             with FileLock(self._file.with_suffix(".lock")):
                 yield (grants := self._read())
                 with (new := self._file.with_suffix(".new")).open("wb") as file:

@@ -197,7 +197,8 @@ def questions_leave_no_mark_on_the_sample(request):
     root = request.getfixturevalue("sample").root if "sample" in request.fixturenames else None
     yield
     if root:
-        shutil.rmtree(root / "notes", ignore_errors=True)
+        for made in ("notes", ".wiki/questions"):
+            shutil.rmtree(root / made, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

@@ -363,6 +363,13 @@ def test_bad_files_are_named_and_stop_nothing(agent, tmp_path):
     assert agent.statuses("b") == ["verified"]
 
 
+def test_the_words_of_a_recall_are_not_saved(agent):
+    agent.learn()
+    assert agent.recall(task="the dismissal letter of zorblax").matches
+    (file,) = (agent.folder.root / "notes/uses").iterdir()
+    assert '"recall"' in file.read_text() and "zorblax" not in file.read_text()
+
+
 def test_recall_does_without_its_record_where_none_can_be_written(agent):
     agent.learn()
     (agent.folder.root / "notes/uses").write_text("In the way.")

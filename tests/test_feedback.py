@@ -42,7 +42,8 @@ def quotes(folder, question):
 
 
 def records(folder, kind="feedback"):
-    files = sorted((folder.root / "notes" / kind).glob("*.jsonl"))
+    top = "notes" if kind == "feedback" else ".wiki/questions"
+    files = sorted((folder.root / top / kind).glob("*.jsonl"))
     return [json.loads(line) for file in files for line in file.read_text("utf-8").splitlines()]
 
 
@@ -252,7 +253,8 @@ def test_a_rewording_becomes_an_alias_and_a_doubtful_one_waits(harbour):
     wiki, jargon = Wiki(harbour.root), "Where does the char caddy go?"
     wiki.ask("I mean, how does green tea keep best?", history=wiki.ask(jargon).history)
     wiki.ask("What fuel does the kiln burn?", history=wiki.ask(FURNACE).history)
-    assert [record["kind"] for record in records(harbour)] == ["rewording", "possible rewording"]
+    kinds = [record["kind"] for record in records(harbour, "follow-ups")]
+    assert kinds == ["rewording", "possible rewording"]
     harbour.build()
     assert quotes(harbour, jargon) == ["Green tea keeps best in a sealed tin."]
     assert (list(in_review(harbour)), quotes(harbour, FURNACE)) == ([KILN], [])
@@ -270,6 +272,27 @@ def test_a_follow_up_is_no_alias_and_counts_for_the_link_between_the_answers(har
     moved = [link for link in harbour.links() if link not in before]
     assert {(link["from"], link["to"]) for link in moved} == {(FERRY, YARD), (YARD, FERRY)}
     assert wiki.feedback(second, "up").aliased == []
+
+
+def test_only_the_question_that_was_voted_on_leaves_the_machine(harbour):
+    wiki, jargon = Wiki(harbour.root), "Where does the zorblax caddy go?"
+    wiki.ask("I mean, how does green tea keep best?", history=wiki.ask(jargon).history)
+    wiki.ask("What fuel does the kiln burn?", history=wiki.ask(FURNACE).history)
+    first = wiki.ask("Who built the night ferry for zorblax?")
+    leaning = wiki.ask("When was that Quillon Marine Works founded?", history=first.history)
+    wiki.feedback(leaning, "down")
+    harbour.build()
+    assert "after: Who built the night ferry for zorblax?" in in_review(harbour)[YARD]["diff"]
+    decide(harbour, "accept", KILN)
+    harbour.json("export")
+    files = [f for f in harbour.root.rglob("*") if f.is_file() and ".wiki" not in f.parts]
+    shared = b"".join(file.read_bytes() for file in files).lower()
+    assert b"when was that quillon" in shared
+    assert not [word for word in (b"zorblax", b"furnace", b"i mean") if word in shared]
+    shutil.rmtree(harbour.root / ".wiki/cache")
+    harbour.build()
+    assert quotes(harbour, jargon) == ["Green tea keeps best in a sealed tin."]
+    assert harbour.differences() == {}
 
 
 def test_gaps_are_counted_cause_no_build_and_go_when_answered(harbour):
@@ -312,12 +335,16 @@ def test_bad_lines_are_reported_and_the_rest_counts(changing):
     assert [w.reason[:6] for w in report.warnings] == ["line 2", "line 3", "line 4"]
     assert quotes(changing, CUPPA) == [STEEP]
     assert "propane" in quotes(changing, FURNACE)[0]
-    (changing.root / "notes/gaps/old.jsonl").write_text("[]\n")
-    assert "Warning: notes/gaps/old.jsonl: line 1" in changing.run("gaps").stdout
+    (changing.root / "notes/gaps").mkdir()
+    earlier = json.dumps({"time": "", "question": "Who mends the unicycle?"})
+    (changing.root / "notes/gaps/old.jsonl").write_text(f"[]\n{earlier}\n")
+    told = changing.run("gaps").stdout
+    assert "Warning: notes/gaps/old.jsonl: line 1" in told and "unicycle" in told
 
 
 def test_asking_works_where_nothing_can_be_saved(harbour):
-    (harbour.root / "notes").write_text("in the way")
+    for folder in ("notes", ".wiki/questions"):
+        (harbour.root / folder).write_text("in the way")
     wiki = Wiki(harbour.root)
     answer = wiki.ask("What does the kiln burn?", history=wiki.ask(CUPPA).history)
     assert answer.found

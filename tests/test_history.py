@@ -5,14 +5,14 @@ from datetime import datetime
 
 import pytest
 
-from wiki_build.ledger.records import Generation
-from wiki_build.ledger.store import Ledger
+from tests.conftest import Folder
 from wiki_build.project import Project
 from wiki_build.publishing import git as running
 from wiki_build.publishing.commit_message import commit_message
 from wiki_build.publishing.history import commit_build
 from wiki_build.publishing.log import PageChanges, log_entry
 from wiki_build.sources.tracking import SourceChanges
+from wiki_build.state_folder import make_state_folder
 
 FIRST = ["wiki.toml", "wiki/concepts/茶 [1].md", "wiki/index.md"]
 
@@ -36,6 +36,7 @@ class Tree:
         return self
 
     def built(self):
+        make_state_folder(self.root / ".wiki")
         return self.write("raw/a.md", ".wiki/cache/x", *FIRST).configure("")
 
     def configure(self, text):
@@ -84,11 +85,10 @@ def test_the_first_build_starts_a_repository(tree):
     tree.write("wiki/.obsidian/keys.json", "wiki/concepts/.wiki-build.tmp")
     message = entry(added=[f"raw/{'long ' * 10}{n}.md" for n in range(4000)], written=["a.md"])
     assert tree.commit(message) is None
-    assert tree.committed() == ["dagster.yaml", "notes/b.md", "notes/edits/a.md", *FIRST]
+    assert tree.committed() == ["dagster.yaml", "notes/edits/a.md", *FIRST]
     assert tree.git("log", "--format=%an|%cn|%s|%b") == (
         f"wiki-build|wiki-build|Build: ingest 4000 sources, write 1 page|{message}\n\n"
     )
-    assert ".wiki/" not in tree.git("status", "--porcelain")
 
 
 def test_nothing_is_done_unless_it_is_asked_for(tree):
@@ -127,13 +127,46 @@ def test_in_a_larger_repository_the_users_work_is_left_as_it_is(tree, monkeypatc
     assert tree.git("status", "-suno") == " M raw/a.md\nAM staged.py\nM  wiki/index.md\n"
 
 
-def test_notes_that_are_sources_are_not_committed(tree, monkeypatch):
-    tree.write("notes/diary/a.md", "notes/edits/a.md").configure('sources = ["notes/diary"]')
+def test_of_notes_only_what_the_product_saved_for_all_is_committed(tree):
+    ours = ["notes/answers/a.md", "notes/edits/a.md", "notes/feedback/2030-01.jsonl"]
+    tree.write(*ours, "notes/diary/a.md", "notes/salary.md", "notes/gaps/2030-01.jsonl")
     assert tree.commit() is None
-    # With no setting, only the ledger knows that the project's own folder is the source.
-    monkeypatch.setattr(Ledger, "published", lambda _: Generation(source_folders=(".",)))
-    assert tree.configure("").commit() is None
-    assert tree.committed() == ["notes/edits/a.md", *FIRST]
+    assert tree.committed() == [*ours, *FIRST]
+
+
+@pytest.mark.parametrize("kind", ["link", "repository"])
+def test_a_notes_folder_that_is_kept_elsewhere_stops_no_commit(tree, kind):
+    tree.git("init")
+    if kind == "link":
+        (tree.write("mine/edits/a.md").root / "notes").symlink_to("mine")
+    else:
+        tree.write("notes/edits/a.md").git("init", "notes")
+    assert tree.commit() is None
+    assert tree.committed() == FIRST
+
+
+def test_the_state_folder_ignores_itself_whichever_command_made_it(folder):
+    tree = Tree(folder.root)
+    tree.git("init")
+    assert "commit wiki.toml, the sources, wiki/ and notes/" in folder.run("init").stdout
+    for command in (["token", "add", "reader"], ["capture", "We chose tea.", "--no-build"]):
+        shutil.rmtree(folder.project.state, ignore_errors=True)
+        assert folder.run(*command).exit_code == 0
+        assert folder.project.state.exists() and ".wiki" not in tree.git("status", "--porcelain")
+
+
+def test_an_idle_build_has_git_ignore_the_state_and_tells_if_it_is_tracked(sample, tmp_path):
+    folder = Folder(shutil.copytree(sample.root, tmp_path / "copy"))
+    tree = Tree(folder.root)
+    tree.git("init")
+    assert folder.json("build")["warnings"] == []
+    (folder.project.state / ".gitignore").unlink()
+    tree.git("add", ".wiki/ledger.db")
+    for _ in range(2):
+        assert "`git rm -r --cached .wiki`" in folder.run("build").stdout
+    tree.git("rm", "-r", "--cached", "--force", ".wiki")
+    assert folder.json("build")["warnings"] == []
+    assert ".wiki" not in tree.git("status", "--porcelain")
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,8 @@ FEEDBACK_FOLDER, WRITE_BACK_FOLDER = "notes/feedback", "notes/write-back"
 GAPS_FOLDER, USES_FOLDER = "notes/gaps", "notes/uses"
 RECORD_FOLDERS = (FEEDBACK_FOLDER, WRITE_BACK_FOLDER, GAPS_FOLDER, USES_FOLDER)
 RECORD_SUFFIX = ".jsonl"
+# Records of what people asked without choosing to share it. Earlier releases kept these in notes/.
+PRIVATE_GAPS_FOLDER, FOLLOW_UPS_FOLDER = ".wiki/questions/gaps", ".wiki/questions/follow-ups"
 ADDED_FOLDER = "notes/added"
 # What the product saves. Anything else in notes/ is the user's own.
 SAVED_SOURCE_FOLDERS = (

@@ -84,6 +84,10 @@ def _started(project: Mapping[str, Any]) -> str:
             f"Found {offer['found']}, but the mode is verbatim and nothing is sent. To have "
             f"{offer['model']} write the pages, uncomment the lines on distill in wiki.toml."
         )
+    lines.append(
+        "With git, commit wiki.toml, the sources, wiki/ and notes/. .wiki/ is private to this "
+        "machine, and has git ignore it."
+    )
     return "\n".join(lines)
 
 

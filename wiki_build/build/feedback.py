@@ -11,7 +11,7 @@ from wiki_build.build.targets import LESSONS
 from wiki_build.hashing import digest_value
 from wiki_build.ledger.decisions import ACCEPTED, REJECTED
 from wiki_build.ledger.records import ReviewItem
-from wiki_build.notes.feedback import PageFinder, keyed
+from wiki_build.notes.feedback import WITHHELD, FeedbackRecord, PageFinder, keyed
 from wiki_build.notes.lessons import Lessons, Reading, lessons_of
 from wiki_build.text.language import one_line, shorten
 
@@ -87,7 +87,7 @@ def _told(build: Build, reading: Reading) -> str:
     expected = ", ".join(build.paths[page] for page in reading.approved if reading.blamed)
     parts = {
         "Asked": record.question,
-        "  after": record.follows,
+        "  after": _question_before(build, record),
         "  expected": expected,
         "  comment": record.comment,
     }
@@ -95,3 +95,10 @@ def _told(build: Build, reading: Reading) -> str:
         parts = {"Found nothing": record.follows, "  then asked": record.question}
     shown = {label: shorten(one_line(text), _LONGEST_SHOWN) for label, text in parts.items()}
     return "\n".join(f"{label}: {text}" for label, text in shown.items() if text)
+
+
+def _question_before(build: Build, vote: FeedbackRecord) -> str:
+    """The machine on which it was asked has it in the record of the follow-up."""
+    rows = reversed(build.feedback.rows) if vote.follows == WITHHELD else ()
+    same = (r for r in rows if r.question == vote.question and r.time <= vote.time)
+    return next((r.follows for r in same if r.follows not in ("", WITHHELD)), vote.follows)

@@ -9,7 +9,9 @@ from wiki_build.errors import WikiError
 from wiki_build.ledger.records import UNRECORDED
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
+from wiki_build.publishing.git import tracked_state
 from wiki_build.sources.scan import waits
+from wiki_build.state_folder import ignores_itself
 
 # Fewer pages are read again in a few milliseconds.
 _MANY_PAGES = 200
@@ -38,7 +40,11 @@ def look_first(project: Project, request: Request) -> FirstLook:
             return FirstLook(None, has_new_text, survey.published.model)
         if not project.dagster_home.exists() or ledger.assets.keys_holding([UNRECORDED]):
             return FirstLook(None)
-        return FirstLook(_idle_report(survey, len(ledger.review.keys())))
+        if not ignores_itself(project.state):
+            return FirstLook(None)
+        report = _idle_report(survey, len(ledger.review.keys()))
+    report.warnings += tracked_state(project.state)
+    return FirstLook(report)
 
 
 def ease_next_look(project: Project, ledger: Ledger, report: Report) -> None:

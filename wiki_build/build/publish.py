@@ -32,6 +32,7 @@ from wiki_build.ledger.backups import renew_backup_if_due
 from wiki_build.ledger.records import Generation, Problem, ReviewItem, Usage
 from wiki_build.ledger.store import generation_key
 from wiki_build.publishing.disk import LOG
+from wiki_build.publishing.git import tracked_state
 from wiki_build.publishing.history import commit_build
 from wiki_build.publishing.log import verdict_line
 from wiki_build.publishing.staging import staged_files
@@ -73,6 +74,8 @@ def publish(build: Build, gate: Gate) -> Report:
     build.survey.hashes.save()
     if warning := commit_build(build.project, own_entry(build)):
         report.warnings.append(warning)
+    if build.request.occasion == "person":
+        report.warnings += tracked_state(build.project.state)
     renew_search_table(build)
     report.warnings += renew_backup_if_due(build.project, build.ledger)
     return report

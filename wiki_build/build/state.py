@@ -23,8 +23,8 @@ from wiki_build.ledger.store import Ledger
 from wiki_build.models.budget import Purse
 from wiki_build.models.gateway import Gateway, Relay
 from wiki_build.notes.feedback import FeedbackRecord
-from wiki_build.notes.records import read_records
-from wiki_build.project import FEEDBACK_FOLDER, Project
+from wiki_build.notes.records import read_together
+from wiki_build.project import FEEDBACK_FOLDER, FOLLOW_UPS_FOLDER, Project
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.publishing.index import natural_order
 from wiki_build.publishing.recovery import missing_ledger, recover
@@ -108,7 +108,7 @@ class Build(Products):
 
         # People's edits by file, as they were read.
         self.stored_notes = {note.file: note for note in load_notes(project)}
-        self.feedback = read_records(project, FEEDBACK_FOLDER, FeedbackRecord)
+        self.feedback = read_together(project, (FOLLOW_UPS_FOLDER, FEEDBACK_FOLDER), FeedbackRecord)
 
     @property
     def live_sources(self) -> dict[str, SourceRecord]:

@@ -14,7 +14,13 @@ from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import Generation, Problem
 from wiki_build.ledger.store import Ledger
 from wiki_build.notes.records import record_digests
-from wiki_build.project import EDITS_FOLDER, FEEDBACK_FOLDER, WRITE_BACK_FOLDER, Project
+from wiki_build.project import (
+    EDITS_FOLDER,
+    FEEDBACK_FOLDER,
+    FOLLOW_UPS_FOLDER,
+    WRITE_BACK_FOLDER,
+    Project,
+)
 from wiki_build.publishing.disk import DECISIONS_JSON, WikiFolder, is_page
 from wiki_build.publishing.shared_decisions import read_shared
 from wiki_build.sources.scan import Scan, is_within, scan_sources, source_folders, waits
@@ -78,7 +84,7 @@ def take_survey(
     search_files = folder_fingerprint(project.search_folder)
     edit_files = WikiFolder(project.root / EDITS_FOLDER).scan(hashes)
     hashes.remember()
-    records = record_digests(project, (FEEDBACK_FOLDER, WRITE_BACK_FOLDER))
+    records = record_digests(project, (FEEDBACK_FOLDER, FOLLOW_UPS_FOLDER, WRITE_BACK_FOLDER))
     decisions = Decisions.load(ledger)
     survey = Survey(
         published,

@@ -10,7 +10,7 @@ from wiki_build.ledger.lock import notes_lock
 from wiki_build.notes.feedback import FeedbackRecord, PageFinder, PageMark
 from wiki_build.notes.records import record_files
 from wiki_build.notes.saving import save_note
-from wiki_build.project import FEEDBACK_FOLDER
+from wiki_build.project import FEEDBACK_FOLDER, FOLLOW_UPS_FOLDER
 
 # Gives what takes a mark's place, if anything does.
 Mend = Callable[[PageMark], PageMark | None]
@@ -29,7 +29,8 @@ def forget_feedback(build: Build, sources: Collection[str], names: Collection[st
         return None
 
     with notes_lock(project.state):
-        for path, data in record_files(project, FEEDBACK_FOLDER, []).items():
+        files = (record_files(project, f, []) for f in (FEEDBACK_FOLDER, FOLLOW_UPS_FOLDER))
+        for path, data in (item for each in files for item in each.items()):
             lines = data.decode("utf-8-sig", errors="replace").split("\n")
             mended = [_mended_line(line, mend) for line in lines]
             if mended != lines:

@@ -14,11 +14,11 @@ from wiki_build.learning.rewording import kind_of_follow_up
 from wiki_build.learning.votes import Feedback, FeedbackSaved, Vote
 from wiki_build.ledger.lock import notes_lock
 from wiki_build.notes.cleaning import fit_to_keep
-from wiki_build.notes.feedback import FeedbackRecord, PageFinder, PageMark, passage_mark
+from wiki_build.notes.feedback import WITHHELD, FeedbackRecord, PageFinder, PageMark, passage_mark
 from wiki_build.notes.lessons import Reading
 from wiki_build.notes.records import append_records
 from wiki_build.notes.saving import saving
-from wiki_build.project import FEEDBACK_FOLDER, Project
+from wiki_build.project import FEEDBACK_FOLDER, FOLLOW_UPS_FOLDER, Project
 from wiki_build.walking.follow_ups import leans
 
 _MOST_PAGES = 20
@@ -37,7 +37,7 @@ def save_vote(access: Access, given: Feedback) -> FeedbackSaved:
         _marks(edition, (find_page(edition, name) for name in names))
         for names in (given.cited, given.expected)
     )
-    follows = fit_to_keep(given.follows, "The question before it") if leans(question) else ""
+    follows = WITHHELD if given.follows.strip() and leans(question) else ""
     comment, trail = fit_to_keep(given.comment, "The comment"), _trail(edition, given.trail)
     record = FeedbackRecord(
         now(access.project), given.vote, question, follows, comment, cited, expected, trail
@@ -66,7 +66,7 @@ def save_follow_up(project: Project, edition: Edition, question: str, answer: An
     if is_own and (kind := kind_of_follow_up(edition, before, question)) != "follow-up":
         quotes = dict.fromkeys(passage_mark(citation.quote) for citation in answer.citations)
         record = replace(record, kind=kind, passages=tuple(quotes))
-    save_record(project, FEEDBACK_FOLDER, record)
+    save_record(project, FOLLOW_UPS_FOLDER, record)
 
 
 def save_record(project: Project, folder: str, record: object) -> str:

@@ -15,8 +15,8 @@ from wiki_build.learning.votes import Gap, Gaps
 from wiki_build.notes.cleaning import fit_to_keep
 from wiki_build.notes.feedback import passage_mark
 from wiki_build.notes.lessons import wording_key
-from wiki_build.notes.records import read_records
-from wiki_build.project import GAPS_FOLDER, Project
+from wiki_build.notes.records import read_together
+from wiki_build.project import GAPS_FOLDER, PRIVATE_GAPS_FOLDER, Project
 from wiki_build.walking.ask import ask
 from wiki_build.walking.follow_ups import leans
 
@@ -37,14 +37,14 @@ def save_gap(project: Project, edition: Edition, asked: Question, answer: Answer
     follows = fit_to_keep(before, "The question before it")
     quoted = _quoted(project, edition, question, follows) if answer.policy == "model" else set()
     record = GapRecord(now(project), question, follows, answer.generation, tuple(sorted(quoted)))
-    save_record(project, GAPS_FOLDER, record)
+    save_record(project, PRIVATE_GAPS_FOLDER, record)
 
 
 def open_gaps(access: Access, limit: int) -> Gaps:
     access.scope.require(GAPS_FOLDER)
     if limit < 1:
         raise UsageError(f"A limit of {limit} leaves no questions. Give 1 or more.")
-    records = read_records(access.project, GAPS_FOLDER, GapRecord)
+    records = read_together(access.project, (GAPS_FOLDER, PRIVATE_GAPS_FOLDER), GapRecord)
     repeats = defaultdict(list)
     for record in records.rows:
         if key := wording_key(record.question):

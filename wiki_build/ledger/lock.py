@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.full_disk import naming_a_full_disk
+from wiki_build.state_folder import make_state_folder
 
 
 @contextmanager
@@ -15,7 +16,7 @@ def writer_lock(
     # Imported here because it loads asyncio, which a build with nothing to do has no time for.
     import filelock
 
-    state_folder.mkdir(parents=True, exist_ok=True)
+    make_state_folder(state_folder)
     lock = filelock.FileLock(state_folder / "build.lock")
     try:
         # A moment, since `is_building` takes it for one.
@@ -41,7 +42,7 @@ def mining_lock(state_folder: Path) -> Iterator[None]:
     """Not the writer's, so that no build waits while a large export is read. Take this first."""
     import filelock
 
-    state_folder.mkdir(parents=True, exist_ok=True)
+    make_state_folder(state_folder)
     with filelock.FileLock(state_folder / "mine.lock"):
         yield
 
@@ -51,7 +52,7 @@ def notes_lock(state_folder: Path) -> Iterator[None]:
     """Around reading and then writing a note, by any thread or process. It does not nest."""
     import filelock
 
-    state_folder.mkdir(parents=True, exist_ok=True)
+    make_state_folder(state_folder)
     with filelock.FileLock(state_folder / "notes.lock"):
         yield
 
@@ -61,7 +62,7 @@ def keeper_lock(state_folder: Path, command: str) -> Iterator[None]:
     """For `wiki up` or `wiki watch`. The second lock says which it is."""
     import filelock
 
-    state_folder.mkdir(exist_ok=True)
+    make_state_folder(state_folder)
     with ExitStack() as held:
         try:
             for name in ("keeper", command):

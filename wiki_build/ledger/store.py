@@ -23,6 +23,7 @@ from wiki_build.ledger.records import (
     Trace,
     Usage,
 )
+from wiki_build.state_folder import make_state_folder
 
 T = TypeVar("T")
 
@@ -244,7 +245,7 @@ def open_ledger(
     A `scratch` copy can be written to as well, and is thrown away.
     """
     if write:
-        file.parent.mkdir(parents=True, exist_ok=True)
+        make_state_folder(file.parent)
     on_disk = write or (file.exists() and file.stat().st_size > 0)
     try:
         # The default rollback journal keeps the ledger one file, which reading leaves alone.

@@ -1,4 +1,4 @@
-"""The records in notes/feedback. They name pages, and hold no text of any source."""
+"""The records of votes and follow-ups. They name pages, and hold no text of any source."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,6 +12,9 @@ from wiki_build.ledger.records import PageRecord
 # A rewording is a follow-up that asked a failed question again, and was answered. A possible one
 # counts as that once a person has accepted it.
 RecordKind = Literal["up", "down", "follow-up", "rewording", "possible rewording"]
+
+# In a vote's `follows`. Votes are shared, and the voter chose to share only the one question.
+WITHHELD = "(an earlier question)"
 
 
 class PageMark(Struct, frozen=True, omit_defaults=True):
@@ -27,7 +30,7 @@ class FeedbackRecord(Struct, frozen=True, omit_defaults=True):
     time: str
     kind: RecordKind
     question: str
-    # The question before it. A vote has this only if its own makes no sense without.
+    # The question before it. A vote has `WITHHELD` here if its own makes no sense without.
     follows: str = ""
     comment: str = ""
     cited: tuple[PageMark, ...] = ()

@@ -1,7 +1,9 @@
 """Records of what happened, such as feedback: JSON Lines, in a file for each month."""
 
+import heapq
 import os
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 import msgspec
@@ -48,6 +50,13 @@ def read_records(project: Project, folder: str, kind: type[T]) -> Records[T]:
                 reason = f"line {number} was passed over ({error}). Correct or delete it."
                 found.problems.append(Problem(path, reason))
     return found
+
+
+def read_together(project: Project, folders: Iterable[str], kind: type[T]) -> Records[T]:
+    """Merged by their `time`. Of two in the same second, that of the earlier folder is first."""
+    each = [read_records(project, folder, kind) for folder in folders]
+    rows = heapq.merge(*(records.rows for records in each), key=attrgetter("time"))
+    return Records(list(rows), [problem for records in each for problem in records.problems])
 
 
 def record_digests(project: Project, folders: Iterable[str]) -> dict[str, str]:

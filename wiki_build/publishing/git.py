@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from wiki_build.ledger.records import Problem
 from wiki_build.processes import OWN_GROUP, kill_group
 
 TIMEOUT = 120.0
@@ -75,6 +76,20 @@ def run_git(folder: Path, *arguments: str, given: bytes = b"") -> Outcome:
         stderr.seek(0)
         errors = stderr.read().decode(errors="replace")
         return Outcome(process.returncode, os.fsdecode(stdout.read()), errors)
+
+
+def tracked_state(folder: Path) -> list[Problem]:
+    """A warning if git has `.wiki/` already, since no rule to ignore it helps then."""
+    if any((above / ".git").exists() for above in folder.parents):
+        with suppress(GitError, OSError):
+            if run_git(folder.parent, "ls-files", "--", folder.name).out:
+                reason = (
+                    "is tracked by git, though it holds text that sources hide and the questions "
+                    f"that were asked. Run `git rm -r --cached {folder.name}` in the project, and "
+                    "commit. Earlier commits keep it."
+                )
+                return [Problem(f"{folder.name}/", reason)]
+    return []
 
 
 def _environment() -> dict[str, str]:

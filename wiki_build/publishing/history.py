@@ -5,7 +5,6 @@ Each commit takes all that differs from the last, so one that fails is made up b
 
 import os
 import re
-import sqlite3
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,14 +12,25 @@ from pathlib import Path
 
 from wiki_build.errors import WikiError
 from wiki_build.ledger.records import Problem
-from wiki_build.ledger.store import open_ledger
-from wiki_build.project import EDITS_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
+from wiki_build.project import (
+    EDITS_FOLDER,
+    GAPS_FOLDER,
+    RECORD_FOLDERS,
+    SAVED_SOURCE_FOLDERS,
+    SETTINGS_FILE,
+    WIKI_FOLDER,
+    Project,
+)
 from wiki_build.publishing.commit_message import commit_message
 from wiki_build.publishing.disk import INDEX
 from wiki_build.publishing.git import GitError, run_git
 from wiki_build.settings.notify import DEFAULT_URL_VARIABLE
 
 _NOTES_FOLDER = "notes"
+# The rest of notes/ is the user's own, and nobody chose to share the gaps.
+_FOLDERS = sorted(
+    {WIKI_FOLDER, EDITS_FOLDER, *SAVED_SOURCE_FOLDERS, *RECORD_FOLDERS} - {GAPS_FOLDER}
+)
 _CONFIGURATION = (SETTINGS_FILE, "dagster.yaml")
 # Temporary files, and other tools' settings such as .obsidian/, which may hold keys.
 _NOT_HIDDEN = [
@@ -50,7 +60,7 @@ def commit_build(project: Project, message: str) -> Problem | None:
         return _commit_changes(project, message)
     except (GitError, WikiError) as error:
         cause = str(error)
-    except (OSError, ValueError, sqlite3.Error) as error:
+    except (OSError, ValueError) as error:
         cause = f"{error}. Put that right, or set `git = false`."
     reason = f"was not committed: {cause} The next commit will include this build."
     return Problem(f"{WIKI_FOLDER}/", reason)
@@ -59,8 +69,7 @@ def commit_build(project: Project, message: str) -> Problem | None:
 def _commit_changes(project: Project, message: str) -> Problem | None:
     root = project.root
     _check_ready(root, _git_folder(project))
-    folders = [WIKI_FOLDER, _notes_folder(project)]
-    changed = [path for path in (*folders, *_CONFIGURATION) if _has_changes(root, path)]
+    changed = [path for path in (*_FOLDERS, *_CONFIGURATION) if _has_changes(root, path)]
     withheld = {p: why for p in changed if p in _CONFIGURATION and (why := _secret_in(root / p))}
     if paths := [path for path in changed if path not in withheld]:
         _commit(root, paths, commit_message(message))
@@ -75,11 +84,6 @@ def _git_folder(project: Project) -> Path:
     if "not a git repository (or any" not in found.errors:
         return Path(found.output().removesuffix("\n"))
     run_git(project.root, "init", "--quiet").output()
-    # So that the user's own `git add .` passes over the ledger too.
-    excluded = project.root / ".git" / "info" / "exclude"
-    excluded.parent.mkdir(exist_ok=True)
-    with excluded.open("a", encoding="utf-8") as file:
-        file.write(f"\n/{project.state.name}/\n")
     return project.root / ".git"
 
 
@@ -101,16 +105,6 @@ def _check_ready(root: Path, git_folder: Path) -> None:
             f"git ignores it. Remove the rule that `git check-ignore -v {WIKI_FOLDER}/{INDEX}` "
             "shows, or give the project a repository of its own with `git init`."
         )
-
-
-def _notes_folder(project: Project) -> str:
-    """Only the hand edits, if the user's own notes are sources."""
-    with open_ledger(project.ledger_file) as ledger, ledger.transaction():
-        names = (*ledger.published().source_folders, *project.settings.sources)
-    notes = (project.root / _NOTES_FOLDER).resolve()
-    sources = [(project.root / project.relative(name)).resolve() for name in names]
-    overlaps = any(notes.is_relative_to(s) or s.is_relative_to(notes) for s in sources)
-    return EDITS_FOLDER if overlaps else _NOTES_FOLDER
 
 
 def _has_changes(root: Path, path: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
+from wiki_build.project import EDITS_FOLDER, FOLLOW_UPS_FOLDER, WIKI_FOLDER
 from wiki_build.sources.clutter import is_clutter
 from wiki_build.sources.formats import format_of
 from wiki_build.sources.ignoring import IGNORE_FILES, WIKIIGNORE
@@ -98,7 +98,7 @@ class SaveListener:
 def watched_folders(root: Path, folders: Sequence[str]) -> dict[Path, int]:
     """Each with its inode: a folder that was replaced must be watched anew."""
     found = {}
-    for folder in (*folders, WIKI_FOLDER, NOTES_FOLDER, EDITS_FOLDER):
+    for folder in (*folders, WIKI_FOLDER, NOTES_FOLDER, EDITS_FOLDER, FOLLOW_UPS_FOLDER):
         try:
             found[(root / folder).resolve()] = (root / folder).stat().st_ino
         except OSError:

@@ -14,6 +14,7 @@ from wiki_build.hashing import digest_text
 from wiki_build.ledger.records import JobRecord, NewsItem, QueueEntry
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
+from wiki_build.state_folder import make_state_folder
 from wiki_build.unattended.changes import ON_CHANGE, changed_state
 from wiki_build.unattended.windows import close_windows, inputs_of
 
@@ -94,8 +95,9 @@ def note_cut_short(project: Project) -> None:
 
 
 def _lock(project: Project, name: str) -> filelock.BaseFileLock:
+    make_state_folder(project.state)
     folder = project.state / "locks"
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(exist_ok=True)
     return filelock.FileLock(folder / f"{digest_text(name)[:16]}.lock")
 
 

@@ -11,6 +11,7 @@ from wiki_build.learning.experience.uses import (
     Outcome,
     Read,
     task_key,
+    task_mark,
 )
 from wiki_build.project import Project
 
@@ -53,7 +54,8 @@ def record_outcome(project: Project, run: Run) -> Recorded:
 def _revision_followed(shelf: Shelf, entry: Entry, task: str) -> str:
     """Steps that were added while the task ran get neither its credit nor its blame."""
     uses = shelf.uses_of.get(entry.name, [])
-    last = next((use for use in reversed(uses) if task_key(use.task) == task_key(task)), None)
+    marked = ((isinstance(use, Read) and use.mark) or task_mark(use.task) for use in uses)
+    last = dict(zip(marked, uses, strict=True)).get(task_mark(task))
     return last.entries[entry.name] if isinstance(last, Read) else entry.note.revision
 
 

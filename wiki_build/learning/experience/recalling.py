@@ -11,7 +11,7 @@ from wiki_build.learning.experience.matching import Fit, fit_of, is_kind_of, key
 from wiki_build.learning.experience.parsing import Part
 from wiki_build.learning.experience.results import Match, Need, Recalled
 from wiki_build.learning.experience.shelf import Entry, Shelf, held
-from wiki_build.learning.experience.uses import Read
+from wiki_build.learning.experience.uses import Read, task_mark
 from wiki_build.learning.experience.wording import unescaped
 from wiki_build.ledger.records import Problem
 from wiki_build.project import EXPERIENCE_FOLDER, USES_FOLDER, Project
@@ -39,8 +39,8 @@ def recall(project: Project, need: Need, *, record: bool = True) -> Recalled:
         try:
             with held(project) as now:
                 if read:
-                    kind = chosen[0].note.task_type
-                    now.record(Read(time=now.now, entries=read, task=need.task, task_type=kind))
+                    kind, mark = chosen[0].note.task_type, task_mark(need.task)
+                    now.record(Read(time=now.now, entries=read, task_type=kind, mark=mark))
                 now.show_statuses()
                 problems = now.problems
         except WikiError as error:

@@ -7,6 +7,7 @@ from datetime import date, datetime
 
 from msgspec import Struct
 
+from wiki_build.hashing import digest_text
 from wiki_build.text.markup import loose_key
 
 TASKS_TO_VERIFY, FAILURES_TO_DOUBT, TASKS_TO_ARCHIVE = 2, 2, 4
@@ -20,8 +21,9 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="ev
     task_type: str = ""
 
 
-class Read(Event, frozen=True, tag="recall"):
-    pass
+class Read(Event, frozen=True, kw_only=True, omit_defaults=True, tag="recall"):
+    # In place of the task, whose words the caller did not choose to share. See `task_mark`.
+    mark: str = ""
 
 
 class Outcome(Event, frozen=True, kw_only=True, omit_defaults=True, tag="outcome"):
@@ -42,6 +44,11 @@ Use = Read | Outcome | Archived
 def task_key(task: str) -> str:
     """Case and punctuation make no other task, but "1.12" is not "11.2"."""
     return loose_key(re.sub(r"(?<=\d)[\W_]+(?=\d)", "x", task))
+
+
+def task_mark(task: str) -> str:
+    """By it an outcome finds the recall for the same task."""
+    return digest_text(task_key(task))[:12]
 
 
 @dataclass
