@@ -1,10 +1,13 @@
 """Filed answers: where they go, what they are labelled, and when they are stale."""
 
+import asyncio
 import random
 
 import pytest
+from mcp import Client as Agent
 
 from serve import Client, Wiki
+from serve.mcp.tools import create_server
 from serve.operations.answers import FILE
 from tests.notes import THREE, note
 from tests.serving import serving
@@ -208,6 +211,74 @@ def test_over_http_and_mcp(harbour):
     assert "names no lines" in call(
         harbour, "file", question=AGE, answer="A. [1]", citations=["raw/kiln.md"], fails=True
     )
+
+
+KEY, WHERE = "The spare key is kept under the blue flowerpot.", "Where is the spare key kept?"
+
+
+@pytest.fixture
+def keyed(folder):
+    folder.write({"key.md": note("Spare key", KEY), "tea.md": THREE["tea.md"]}).build()
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (KEY, "The spare key is kept under the doormat."),
+        (KEY, "No spare key is under the blue flowerpot."),
+        ("keep the spare key in the shed", "never keep the spare key in the shed"),
+        (f"Ask the porter. {KEY}", "Ask the porter."),
+        ("- The spare key is kept in locker 5", "- The spare key is kept in locker 5.2"),
+        ("- The spare key is kept in locker 5", "- The spare key is kept in locker 51"),
+    ],
+)
+def test_an_answer_whose_source_has_changed_since_is_refused(folder, old, new):
+    folder.write({"key.md": note("Spare key", old)}).build()
+    answer = Wiki(folder.root).ask(WHERE)
+    for text in (new, f"{new}\n\nIt is made of brass."):
+        folder.write({"key.md": note("Spare key", text)}).build()
+    with pytest.raises(UsageError, match="ask again"):
+        Wiki(folder.root).file(answer)
+    assert not (folder.root / "notes/answers").exists()
+
+
+def test_so_it_is_over_http_and_for_an_agent_that_cites_lines_alone(keyed):
+    cited = {"question": WHERE, "citations": ["raw/key.md#L3-L3"]}
+
+    async def session():
+        async with Agent(create_server(keyed.root)) as agent:
+            await agent.call_tool("ask", {"question": WHERE})
+            keyed.edit("key.md", "blue flowerpot", "doormat")
+            keyed.build()
+            return await agent.call_tool("file", cited | {"answer": "Under a flowerpot. [1]"})
+
+    with serving(keyed.root) as address, Client(address) as client:
+        answer, result = client.ask(WHERE), asyncio.run(session())
+        with pytest.raises(UsageError, match="ask again"):
+            client.file(answer)
+    assert result.is_error and "ask again" in result.content[0].text
+    assert "ask again" in call(keyed, "file", fails=True, answer=f"{KEY} [1]", **cited)
+    assert not (keyed.root / "notes/answers").exists()
+    assert "notes/answers" in call(keyed, "file", answer="Look under the doormat. [1]", **cited)
+
+
+@pytest.mark.parametrize("change", ["edited", "skipped"])
+def test_a_stale_answer_shows_none_of_the_words_that_went(keyed, change):
+    said = f"{KEY} [1]\n\nSo look for a flowerpot. [1]\n\nTea is quick to make. [2]"
+    filed = file(keyed, WHERE, said, Cited("raw/key.md", (3, 3)), STEEPING)
+    wiki = Wiki(keyed.root)
+    before = wiki.source(filed.note).text
+    if change == "edited":
+        keyed.edit("key.md", "blue flowerpot", "doormat")
+    else:
+        keyed.write({".gitignore": "key.md"})
+    keyed.build()
+    shown, bundle = wiki.source(filed.note).text, wiki.export("bundle").files
+    assert shown.split("\n").index("Tea is quick to make. [2]") == before.count("\n") - 1
+    read = [shown, bundle, wiki.search("spare key"), wiki.ask(WHERE), keyed.everything()]
+    assert "flowerpot" not in repr([*read, call(keyed, "read", name=filed.note)])
+    assert "status: draft" in next(f.text for f in bundle if f.path.endswith(filed.page))
 
 
 def test_a_note_reads_back_as_it_was_written():

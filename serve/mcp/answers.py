@@ -36,15 +36,19 @@ def add_tools(box: Toolbox) -> None:
         """
         with box.wiki() as wiki:
             if answer:
-                cited = tuple(_cited(wiki, name) for name in citations)
+                cited = tuple(_cited(box, wiki, name) for name in citations)
                 done = wiki.perform(FILE, ToFile(question, answer, cited, page, title))
             else:
                 done = wiki.file(wiki.ask(question), page=page, title=title)
         return kept(done, f"Labelled as inferences: {done.inferences}." * bool(done.inferences))
 
 
-def _cited(wiki: WikiReader, name: str) -> Cited:
+def _cited(box: Toolbox, wiki: WikiReader, name: str) -> Cited:
     path, lines = targets.split_lines(name, "")
     if lines is None:
         raise UsageError(f"{name} names no lines. Cite as in raw/a.md#L9-L12.")
-    return Cited(targets.look_up(wiki.source, path).path, lines)
+    source, span = targets.look_up(wiki.source, path), slice(lines[0] - 1, lines[1])
+    then = box.shown.get(source.path, source.text)
+    if then.split("\n")[span] != source.text.split("\n")[span]:
+        raise UsageError(f"{name} has changed since you were shown it. Read it or ask again.")
+    return Cited(source.path, lines)

@@ -1,7 +1,7 @@
 """What every tool is made with."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from inspect import cleandoc
 
 from mcp.server import MCPServer
@@ -16,6 +16,8 @@ from wiki_build.errors import WikiError
 class Toolbox:
     def __init__(self, server: MCPServer, reach: Reach) -> None:
         self._server, self._reach = server, reach
+        # By path, each source's text when the agent was last shown something of it.
+        self.shown: dict[str, str] = {}
 
     def reads(self, run: Callable[..., str]) -> None:
         """Makes a function a tool, with its docstring as the description."""
@@ -35,6 +37,13 @@ class Toolbox:
         except WikiError as error:
             # The message of any other error is kept from the agent.
             raise ToolError(str(error)) from error
+
+    def showing(self, wiki: WikiReader, sources: Iterable[str]) -> None:
+        """An agent cites by lines alone, so only this tells that they have changed since."""
+        for path in () if self._reach.scope.is_read_only else set(sources):
+            with suppress(WikiError):
+                source = wiki.source(path)
+                self.shown[source.path] = source.text
 
     def _add(self, run: Callable[..., str], hints: ToolAnnotations) -> None:
         description = cleandoc(run.__doc__ or "")

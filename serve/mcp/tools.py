@@ -77,7 +77,9 @@ def create_server(
         The passage is an excerpt: `read` the page before you rely on it.
         """
         with box.wiki() as wiki:
-            return texts.hits(wiki.search(query, limit, **_filters(type, tag, folder)))
+            hits = wiki.search(query, limit, **_filters(type, tag, folder))
+            box.showing(wiki, (hit.source for hit in hits))
+            return texts.hits(hits)
 
     @box.reads
     def read(
@@ -99,7 +101,9 @@ def create_server(
             name, span = targets.split_lines(name, lines)
             if span is None:
                 with suppress(NotFoundError):
-                    return texts.in_parts(texts.page(targets.look_up(wiki.page, name)), part)
+                    page = targets.look_up(wiki.page, name)
+                    box.showing(wiki, page.sources)
+                    return texts.in_parts(texts.page(page), part)
             try:
                 source = targets.look_up(wiki.source, name)
             except NotFoundError as error:
@@ -108,6 +112,7 @@ def create_server(
                 raise NotFoundError(
                     f"No page or source is called {name}. Use search or index to find its path."
                 ) from error
+            box.shown[source.path] = source.text
             return texts.in_parts(texts.source(source, span), part)
 
     @box.reads
@@ -146,7 +151,9 @@ def create_server(
         with box.wiki() as wiki:
             labels = _filters(type, tag, folder)
             asked = Question(question, explorers, verify, False, (), record=True, **labels)
-            return texts.answer(wiki.answer(asked))
+            answer = wiki.answer(asked)
+            box.showing(wiki, (citation.source for citation in answer.citations))
+            return texts.answer(answer)
 
     for area in (decisions, answers, feedback, experience, exports):
         area.add_tools(box)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import SourceText
-from wiki_build.build.targets import CLAIMS, PAGE
+from wiki_build.build.targets import CLAIMS, FILING, PAGE
 from wiki_build.documents.comments import without_comments
 from wiki_build.editing.notes import Note, first_lines
 from wiki_build.errors import NotFoundError
@@ -13,6 +13,7 @@ from wiki_build.readers.loading import text_on_disk
 from wiki_build.sources import scan
 from wiki_build.sources.copies import cited_path, original_path
 from wiki_build.sources.formats import is_converted, syntax_of
+from wiki_build.sources.note_kinds import is_filed_answer
 
 
 def read_source(edition: Edition, path: str) -> SourceText:
@@ -27,6 +28,8 @@ def read_source(edition: Edition, path: str) -> SourceText:
         return SourceText(path, as_shown(path, _shown_edits(note)), False)
     if built is None:
         raise NotFoundError(f"{path} has gone since the last build. Run `wiki build`.")
+    if source and is_filed_answer(path):
+        return SourceText(path, as_shown(path, _standing(edition, source, built)), now != built)
     copy = cited_path(path) if is_converted(path) else ""
     return SourceText(path, as_shown(path, built), now != built, copy)
 
@@ -45,6 +48,18 @@ def text_now(edition: Edition, path: str) -> str | None:
             if is_file and digest_bytes(scan.read_source(edition.project, path)) == record.digest:
                 return edition.ledger.texts.get(source)
     return text_on_disk(edition.project, path)
+
+
+def _standing(edition: Edition, note: str, text: str) -> str:
+    """A stale answer's note has words that its sources have lost. Their lines are left empty."""
+    whole = edition.whole
+    if note not in whole.items_with(FILING):
+        return ""
+    if not (filing := whole.value(FILING, note)).is_stale:
+        return text
+    kept = {n for each in filing.statements for n in range(each.lines[0], each.lines[1] + 1)}
+    kept.add(filing.question_line)
+    return "\n".join(line * (n in kept) for n, line in enumerate(text.split("\n"), start=1))
 
 
 def _typed_files(edition: Edition) -> set[str]:

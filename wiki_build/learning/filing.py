@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import msgspec
 
 from wiki_build.answering.browsing import find_page
 from wiki_build.answering.edition import Edition
-from wiki_build.build.targets import CLAIMS, DOCUMENT
+from wiki_build.build.targets import CLAIMS, DOCUMENT, PAGE
 from wiki_build.documents.model import Passage
 from wiki_build.errors import NotFoundError, UsageError
 from wiki_build.learning.access import Access
@@ -26,12 +27,19 @@ from wiki_build.pages.titles import is_comparison
 from wiki_build.project import ANSWERS_FOLDER
 from wiki_build.sources.copies import original_path
 from wiki_build.sources.note_kinds import is_filed_answer
-from wiki_build.text.language import one_line, shorten
+from wiki_build.text.language import UNSPACED, one_line, shorten
 from wiki_build.text.markup import loose_key
 from wiki_build.text.phrases import EARLIER, FILED_INFERENCE, NOT_FOUND, openings_of
+from wiki_build.text.sentences import split_sentences
 from wiki_build.writing.prose import literal_markdown, markdown_of
 
 _MOST_PREMISES, _LONGEST_QUESTION = 40, 300
+# In letters. A shorter one may have stood on a page by chance.
+_SHORTEST_SENTENCE = 12
+_LETTER = rf"[^\W{UNSPACED}]"
+# Within neither a word nor a figure.
+_BORDER = rf"(?!(?<={_LETTER}){_LETTER}|(?<=\d)[.,:]\d|(?<=\d[.,:])\d)"
+_LABELLED = re.compile(r"\*\*[^*]+\*\*[:：]")
 _CODE_OR_MARK = re.compile(r"(`+).*?\1|\s*\[(\d{1,4})\]", re.DOTALL)
 _WEIGHS_UP = re.compile(
     r"\b(?:differ(?:s|ences?)?|compar\w+)\b|^(?:which|who)\b.*\bor\b|区别|不同|差别|哪个更|相比",
@@ -113,6 +121,11 @@ def _statements(edition: Edition, request: ToFile) -> Iterator[tuple[str, list[_
                 f"“{shorten(one_line(text), 60)}” cites nothing. End it with the number of a "
                 "citation, such as [1], or leave it out."
             )
+        if _is_cut_quote(text, request.citations, own) or _repeats_old_text(edition, text, own):
+            raise UsageError(
+                f"“{shorten(one_line(text), 60)}” is not what {own[0].path} says now. If that has "
+                "changed since the answer was given, ask again."
+            )
         yield markdown_of(text), own
 
 
@@ -134,8 +147,8 @@ def _passages(edition: Edition, cited: Cited) -> list[_Found]:
     blocks = edition.value(DOCUMENT, source).blocks
     there = [(b, p) for b in blocks for p in b.passages if p.first <= last and first <= p.last]
     passages = [p for block, p in there if block.kind != "heading"] or [p for _, p in there]
-    if quote := one_line(cited.quote):
-        passages = [p for p in passages if _overlap(one_line(p.quote), quote)]
+    if cited.quote.strip():
+        passages = _holding(cited.quote, passages)
     if not passages:
         raise UsageError(
             f"{path} does not have that text in lines {first}-{last}. If the wiki was built since "
@@ -144,10 +157,44 @@ def _passages(edition: Edition, cited: Cited) -> list[_Found]:
     return [_Found(source, path, passage) for passage in passages]
 
 
-def _overlap(passage: str, quote: str) -> bool:
-    """A quote may also run from one passage into the next."""
-    ends = (passage[:20] in quote, passage[-20:] in quote)
-    return quote in passage or passage in quote or any(ends)
+def _holding(quote: str, passages: Sequence[Passage]) -> list[Passage]:
+    """None unless all of it is there, in whole words. It may run from one into the next."""
+    texts = [one_line(passage.quote) for passage in passages]
+    whole, quote = " ".join(texts), one_line(quote)
+    # Chinese has no space where one passage ends and the next begins.
+    pattern = re.sub("([。！？；])", r"\1 ?", re.escape(quote))
+    found = len(quote) <= len(whole) and re.search(f"{_BORDER}{pattern}{_BORDER}", whole)
+    ends = accumulate(len(text) + 1 for text in texts)
+    return [
+        passage
+        for passage, text, end in zip(passages, texts, ends, strict=True)
+        if found and end - len(text) - 1 < found.end() and found.start() < end - 1
+    ]
+
+
+def _is_cut_quote(text: str, citations: Sequence[Cited], own: Sequence[_Found]) -> bool:
+    """A passage may have grown around what was quoted, as by a "never" before it."""
+    whole = (part for each in own for part in (each.passage.quote, *each.passage.quote.split("\n")))
+    cut = {loose_key(cited.quote) for cited in citations} - {"", *map(loose_key, whole)}
+    return loose_key(text) in cut
+
+
+def _repeats_old_text(edition: Edition, text: str, own: Sequence[_Found]) -> bool:
+    """Whether a page had one of its sentences before its last change, and nothing has it now."""
+    sources = {each.source for each in own}
+    pages = [page for page in edition.cards if sources.intersection(edition.pages[page].sources)]
+    was = []
+    for stored in filter(None, map(edition.whole.ledger.earlier.get, pages)):
+        # What stands under a label was never a source's, and may be filed again.
+        lines = msgspec.json.decode(stored)["text"].split("\n")
+        was += [line for line in lines if not _LABELLED.match(line)]
+    before = loose_key(" ".join(was))
+    keys = map(loose_key, split_sentences(text))
+    if not (old := [key for key in keys if len(key) >= _SHORTEST_SENTENCE and key in before]):
+        return False
+    texts = [edition.value(PAGE, page).text for page in pages]
+    now = loose_key(" ".join([*texts, *(each.passage.text for each in own)]))
+    return any(key not in now for key in old)
 
 
 def _premise(edition: Edition, found: _Found) -> Premise:

@@ -10,7 +10,7 @@ import yaml
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Page
-from wiki_build.build.targets import LINKS
+from wiki_build.build.targets import CLAIMS, LINKS
 from wiki_build.documents.metadata import string_of
 from wiki_build.learning.exports.contents import Contents
 from wiki_build.learning.exports.links import Address, Link, relinked
@@ -103,7 +103,7 @@ class Bundle:
             if page.type == "experience" and is_within(source, EXPERIENCE_FOLDER):
                 status = string_of(fields_of(self._contents.text_of(source)).get("status"))
                 return _STATUS_OF_ENTRY.get(status.lower(), "")
-        return ""
+        return "draft" * self._edition.value(CLAIMS, self._edition.ids[page.path]).is_stale
 
     def _indexes(self) -> dict[str, str]:
         folders: dict[str, list[Row]] = defaultdict(list)
