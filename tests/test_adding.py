@@ -10,6 +10,7 @@ import pytest
 
 from tests.notes import KILN, TEA
 from tests.running import free_port
+from wiki_build.text.language import fold
 
 PAGE = "<title>绿茶</title><h1>绿茶</h1><p>绿茶应当冷藏，见<a href='../tins'>茶罐</a>。</p>"
 SERVED = {
@@ -104,6 +105,15 @@ def test_archives_and_folders_keep_their_trees(folder, tmp_path):
     for _ in range(2):
         folder.json("add", str(tree), str(tmp_path / "shop-1.0.tar.gz"))
     assert sources(folder) == ["Export/a/b-.md", "Export/陶器.md", "shop-1.0/tea.md", "shop/tea.md"]
+
+
+def test_names_that_some_disks_take_for_one_are_kept_apart(folder):
+    twins = ["Todo.md", "todo.md", "caf\u00e9.md", "cafe\u0301.md", "A/b.md", "a/b.md"]
+    add(folder, "lists.zip", zipped({name: f"It is {name!a}." for name in twins}))
+    add(folder, "Lists.zip", zipped({"todo.md": "Another list."}), "--replace")
+    for name in twins[:4]:
+        add(folder, name, f"This is {name!a}.".encode(), "--replace")
+    assert len({fold(path) for path in sources(folder)}) == len(sources(folder)) == 11
 
 
 def test_a_vault_is_not_written_to(folder):

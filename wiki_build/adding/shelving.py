@@ -6,7 +6,7 @@ import posixpath
 import re
 import shutil
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from wiki_build.replacing import replacing
 from wiki_build.text.language import fold
@@ -39,7 +39,7 @@ def shelve_file(folder: Path, name: str, data: bytes, *, replace: bool) -> tuple
         file = taken.get(fold(name), folder / name)
         if _holds(file, data):
             return file, False
-        if fold(name) not in taken or (replace and file.is_file()):
+        if fold(name) not in taken or (replace and file.is_file() and file.name == name):
             break
     _write(file, data)
     return file, True
@@ -50,14 +50,20 @@ def shelve_tree(
 ) -> tuple[Path, bool]:
     """With `replace`, a namesake's other files stay: they may be the user's own."""
     safe: dict[str, Content] = {}
+    # Many disks take names that differ in case, or in how an accent is stored, for one.
+    used = {fold(str(above)) for path in files for above in PurePosixPath(path).parents}
     for path, content in files.items():
         stem, extension = posixpath.splitext("/".join(map(safe_name, path.split("/"))))
         names = (stem + f" {number}" * (number > 1) + extension for number in itertools.count(1))
-        safe[next(each for each in names if each not in safe)] = content
+        free = next(each for each in names if fold(each) not in used)
+        used.add(fold(free))
+        safe[free] = content
+    taken = {fold(path.name): path for path in folder.glob("*")}
     for number in itertools.count(1):
-        top = folder / (safe_name(name.lstrip(".")) + f" {number}" * (number > 1))
+        wanted = folder / (safe_name(name.lstrip(".")) + f" {number}" * (number > 1))
+        top = taken.get(fold(wanted.name), wanted)
         new = {path: content for path, content in safe.items() if not _holds(top / path, content)}
-        if not new or not top.exists() or (replace and top.is_dir()):
+        if not new or not top.exists() or (replace and top.is_dir() and top.name == wanted.name):
             break
     for path, content in new.items():
         _write(top / path, content)
