@@ -14,6 +14,7 @@ import pytest
 from assets import PROJECT_VARIABLE
 from assets.definitions import defs
 from checks.gate import Rules
+from checks.health.connections import Connections
 from checks.health.duplicates import likely_duplicates, merge_subject
 from checks.health.examination import examine
 from checks.health.repair import repair
@@ -154,6 +155,23 @@ def test_an_orphan_is_advice_until_any_page_links_to_it(healthy):
     healthy.build()
     assert healthy.links() == []
     assert [finding.path for finding in found(healthy, "orphan")] == [PAGE]
+
+
+@pytest.mark.parametrize(
+    "link",
+    ["[it](<My page (2).md#top>)", "[it](My%20page%20%282%29.md)", "[[my page (2)]]", "[[In/out]]"],
+)
+def test_only_pages_that_name_an_orphan_are_searched_for_a_link_to_it(healthy, link, monkeypatch):
+    healthy.configure("[links]\nmin_confidence = 0.99\n")
+    healthy.file("concepts/My page (2).md").write_text("# In/out\n\nThe tray is by the door.\n")
+    healthy.file("concepts/other.md").write_text(f"# Other\n\nSee {link} about the door.\n")
+    healthy.build()
+    read, refs_of = [], Connections._refs_of
+    monkeypatch.setattr(Connections, "_refs_of", lambda *of: read.append(1) or refs_of(*of))
+    with open_published(healthy.project) as published:
+        orphans = {finding.path for finding in Connections(published).orphans()}
+    assert "concepts/My page (2).md" not in orphans and "concepts/other.md" in orphans
+    assert len(read) <= 2
 
 
 def test_a_name_without_a_link_is_a_missing_cross_reference(folder):

@@ -1,5 +1,6 @@
 """The author's links, and the links that the build chooses."""
 
+import random
 from collections import Counter
 
 import numpy as np
@@ -186,3 +187,34 @@ def test_a_full_name_and_a_title_without_its_brackets_make_links(harbour):
 )
 def test_proper_names(text, names):
     assert proper_names(text, tagged_words(text)) == names
+
+
+def resolver_of(paths, folders):
+    outline = make_outline(read_markdown("# Start\n\nText."), "a.md", PageSettings(), set())
+    sources = {path: LinkableSource(outline, (path,)) for path in paths}
+    return Resolver(sources, (), folders, lambda _: False)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_wikilink_leads_to_the_nearest_of_many_namesakes(seed):
+    chance, folders = random.Random(seed), ("raw", "raw/a", "more", "../vault")
+    made = (
+        [chance.choice(folders), *chance.choices("abc", k=chance.randrange(4))] for _ in "." * 40
+    )
+    paths = {"/".join([*parts, chance.choice(["README.md", "x.md", "y.md"])]) for parts in made}
+    resolver = resolver_of(paths, folders)
+    for origin in paths:
+        ranked = sorted((resolver._distance(origin, path), path) for path in paths)
+        first, second, *_ = (each for each in ranked if each[1].endswith("README.md"))
+        found = resolver.resolve(origin, Target("README", is_wikilink=True))
+        assert (found.where, second[1] in found.problem) == (first[1], first[0] == second[0])
+        assert resolver.resolve(origin, Target("Start", is_wikilink=True)).where == ranked[0][1]
+
+
+def test_the_work_for_a_wikilink_does_not_grow_with_its_namesakes(monkeypatch):
+    paths = [f"raw/{number}/README.md" for number in range(1200)]
+    resolver, measured, distance = resolver_of(paths, ("raw",)), [], Resolver._distance
+    monkeypatch.setattr(Resolver, "_distance", lambda *pair: measured.append(1) or distance(*pair))
+    for name in ("README", "Start"):
+        assert [resolver.resolve(p, Target(name, is_wikilink=True)).where for p in paths] == paths
+    assert len(measured) < 10 * len(paths)

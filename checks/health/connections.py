@@ -1,8 +1,8 @@
 """Pages that nothing links to, and pages that name each other without a link."""
 
-import posixpath
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from urllib.parse import unquote
 
@@ -15,6 +15,7 @@ from wiki_build.editing.links import linked_page
 from wiki_build.links.mentions import MentionFinder
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.text.language import fold
+from wiki_build.text.markup import loose_key
 from wiki_build.text.words import commonness, words
 
 # A single mention counts only between pages this near, as a cosine in thousandths.
@@ -23,13 +24,14 @@ _SAME_FIELD = 500
 _MOST_NAMING = 15
 # On the Zipf scale: a word this common is no name by itself.
 _EVERYDAY = 4
+_WIKILINK = re.compile(r"\[\[([^\[\]|#]+)")
+_FILE_NAME = re.compile(r"(?<![\w-])([\w-]*)\.md")
 
 
 class Connections:
     def __init__(self, published: Published) -> None:
         self._published = published
         self._pages = dict(sorted(published.pages.items(), key=lambda item: item[1].path))
-        self._texts: dict[str, tuple[str, str]] = {}
         self._refs: dict[str, list[Ref]] = {}
 
     def orphans(self) -> Iterator[Finding]:
@@ -38,7 +40,7 @@ class Connections:
             if (
                 len(self._pages) > 1
                 and record.path not in listed
-                and not self._has_link_in_text(self._pages, page)
+                and not self._has_link_in_text(page)
             ):
                 yield Finding.at(
                     Place.in_page(record.path),
@@ -111,36 +113,46 @@ class Connections:
 
     def _links(self, origin: str, page: str) -> bool:
         is_related = self._pages[page].path in self._related.get(origin, ())
-        return is_related or self._has_link_in_text([origin], page)
+        return is_related or self._has_link_in_text(page, origin)
 
-    def _has_link_in_text(self, origins: Iterable[str], page: str) -> bool:
+    def _has_link_in_text(self, page: str, only_from: str = "") -> bool:
         path, title = self._pages[page].path, self._published.value(PROFILE, page).title
-        stem, name = fold(posixpath.basename(path).removesuffix(".md")), fold(title)
         # Most pages do not have the name at all, and need not be read for links.
+        naming = (self._naming.get(name, set()) for name in _link_names(f"[[{title}]] [[{path}]]"))
         return any(
             linked_page(ref, self._pages[origin].path, {path: title})
-            for origin in origins
-            if origin != page and (stem in (folded := self._read(origin)[1]) or name in folded)
+            for origins in naming
+            for origin in (origins & {only_from} if only_from else origins)
+            if origin != page
             for ref in self._refs_of(origin)
         )
 
+    @cached_property
+    def _naming(self) -> dict[str, set[str]]:
+        """By each of `_link_names`, the pages that have it."""
+        found = defaultdict(set)
+        for page in self._pages:
+            for name in _link_names(self._text(page)):
+                found[name].add(page)
+        return found
+
     def _refs_of(self, page: str) -> list[Ref]:
         if page not in self._refs:
-            links = Markdown(self._read(page)[0]).links()
+            links = Markdown(self._text(page)).links()
             self._refs[page] = [Ref(link.target, is_wikilink=link.is_wikilink) for link in links]
         return self._refs[page]
 
-    def _read(self, page: str) -> tuple[str, str]:
-        """Its text, and the same in the form in which names are looked for."""
-        if page not in self._texts:
-            record = self._pages[page]
-            text = (
-                WikiFolder(self._published.project.wiki).text(record.path)
-                if record.origin == "person"
-                else self._published.value(PAGE, page).text
-            )
-            self._texts[page] = text, fold(unquote(text))
-        return self._texts[page]
+    def _text(self, page: str) -> str:
+        if (record := self._pages[page]).origin == "person":
+            return WikiFolder(self._published.project.wiki).text(record.path)
+        return self._published.value(PAGE, page).text
+
+
+def _link_names(text: str) -> set[str]:
+    """The last part of whatever may be a link's target, in a form in which all spellings agree."""
+    text = fold(unquote(text))
+    named = (name.rstrip("\\ ").rpartition("/")[2] for name in _WIKILINK.findall(text))
+    return {loose_key(name.removesuffix(".md")) for name in (*named, *_FILE_NAME.findall(text))}
 
 
 def _is_specific(name: str) -> bool:

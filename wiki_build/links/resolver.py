@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 from msgspec.structs import replace
 
+from wiki_build.links.namesakes import Namesakes
 from wiki_build.pages.outline import Outline, Target
 from wiki_build.sources.credentials import is_named_for_credentials, may_hold_credentials
 from wiki_build.sources.notion import id_in
@@ -65,16 +66,21 @@ class Resolver:
         self._exists = exists
         self._paths = {*sources, *attachments}
         self._by_path: dict[str, str] = {}
-        self._by_name: dict[str, list[str]] = defaultdict(list)
-        self._by_title: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        # By each end of a path, such as /readme.md and /a/readme.md.
+        self._by_end: dict[str, list[str]] = defaultdict(list)
+        # In each file, the first topic of that title.
+        self._by_title: dict[str, dict[str, int]] = defaultdict(dict)
+        self._namesakes: dict[tuple[str, str], Namesakes] = {}
         for path in sorted(self._paths):
             self._by_path.setdefault(fold(path), path)
-            self._by_name[fold(posixpath.basename(path))].append(path)
+            end = ""
+            for part in reversed(fold(path).split("/")):
+                self._by_end[end := f"/{part}{end}"].append(path)
         self._by_id = {id_in(path): path for path in sorted(sources, reverse=True) if id_in(path)}
         for path, source in sorted(sources.items()):
             for number, topic in enumerate(source.outline.topics if source.pages else ()):
                 for name in (topic.title, *topic.aliases):
-                    self._by_title[fold(name)].append((path, number))
+                    self._by_title[fold(name)].setdefault(path, number)
         self._mounts = self._find_mounts()
 
     def resolve(self, origin: str, target: Target) -> Destination:
@@ -117,8 +123,8 @@ class Resolver:
                 return replace(found, problem=f"could mean {paths[1]} too; taken as {paths[0]}")
             return found
         if titled := self._by_title.get(fold(name)):
-            path, number = min(titled, key=lambda t: (t[1] > 0, self._distance(origin, t[0])))
-            page = Destination("page", self._sources[path].pages[number])
+            path = self._nearest(origin, ("title", fold(name)), _whole_files_first(titled))[0]
+            page = Destination("page", self._sources[path].pages[titled[path]])
             return self._within(path, fragment) if fragment else page
         return None
 
@@ -156,7 +162,7 @@ class Resolver:
             return found
         # Obsidian also writes paths from the vault's root, and bare names.
         from_root = self._file(posixpath.join(folder_of(origin, self._folders), name))
-        namesakes = self._by_name.get(fold(name), [])
+        namesakes = [] if "/" in name else self._by_end.get(fold(f"/{name}"), [])
         return from_root or (namesakes[0] if len(namesakes) == 1 else None)
 
     def _from_site_root(self, origin: str, name: str) -> Iterator[tuple[str, str, str]]:
@@ -186,11 +192,16 @@ class Resolver:
         if name.startswith(("/", "./", "../")):
             return list(filter(None, [self._by_url(origin, name)]))
         for ending in ("", *_ENDINGS):
-            suffix = fold(f"/{name}{ending}")
-            namesakes = self._by_name.get(posixpath.basename(suffix), [])
-            if matches := [path for path in namesakes if fold(f"/{path}").endswith(suffix)]:
-                return sorted(matches, key=lambda path: (self._distance(origin, path), path))
+            if matches := self._by_end.get(end := fold(f"/{name}{ending}")):
+                return self._nearest(origin, ("end", end), matches)
         return []
+
+    def _nearest(self, origin: str, key: tuple[str, str], paths: Iterable[str]) -> list[str]:
+        """The nearest two. `paths` are read only the first time that `key` comes."""
+        if key not in self._namesakes:
+            self._namesakes[key] = Namesakes(paths, self._folders)
+        around = self._namesakes[key].around(origin)
+        return sorted(around, key=lambda path: (self._distance(origin, path), path))[:2]
 
     def _file(self, path: str) -> str | None:
         path = posixpath.normpath(path)
@@ -208,6 +219,11 @@ class Resolver:
         folder = posixpath.dirname(origin) or "."
         is_apart = folder_of(path, self._folders) != folder_of(origin, self._folders)
         return not is_within(path, folder), is_apart, posixpath.relpath(path, folder).count("/")
+
+
+def _whole_files_first(titled: Mapping[str, int]) -> Iterator[str]:
+    """Sections count only if no file has the title."""
+    yield from [path for path, topic in titled.items() if not topic] or titled
 
 
 def _split(target: Target) -> tuple[str, str]:
