@@ -28,6 +28,7 @@ from wiki_build.models.failures import (
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.parsing import parse_reply
 from wiki_build.models.prompt import Prompt
+from wiki_build.models.provider import Provider
 from wiki_build.settings import ModelSettings
 
 
@@ -215,9 +216,37 @@ def test_a_long_limit_is_kept_without_another_request(endpoint):
 def test_an_echoed_key_is_hidden(endpoint, monkeypatch, variable):
     monkeypatch.setenv(variable, KEY)
     endpoint.play("bad_key")
-    gateway = gateway_to(endpoint, key_variable="HOUSE" if variable == "HOUSE" else "")
+    gateway = gateway_to(endpoint, key_variable=variable)
     assert "provided: [hidden]" in str(failure(gateway, ModelRefusesError))
     assert endpoint.keys == [KEY]
+
+
+@pytest.mark.parametrize("name", ["openai/fake", "anthropic/fake", "deepseek/fake"])
+def test_a_providers_key_is_not_sent_to_another_server(endpoint, monkeypatch, name):
+    for variable in (*PROVIDERS, "ANTHROPIC_AUTH_TOKEN"):
+        monkeypatch.setenv(variable, KEY)
+    endpoint.play("bad_key")
+    assert "key_variable = " in str(failure(gateway_to(endpoint, name), ModelRefusesError))
+    assert endpoint.keys == ["none"]
+
+
+@pytest.mark.parametrize(
+    ("name", "base", "is_own"),
+    [
+        ("openai/x", "https://eu.api.openai.com/v1", True),
+        ("deepseek/x", "https://api.deepseek.com", True),
+        ("openai/x", "https://api.deepseek.com", False),
+        ("openai/x", "http://api.openai.com/v1", False),
+        ("openai/x", "https://api.openai.com.example.test/v1", False),
+        ("openai/x", "https://api.openai.com:1@example.test/v1", False),
+    ],
+)
+def test_which_addresses_get_the_usual_key(monkeypatch, name, base, is_own):
+    """Nothing is sent: the request is only put together."""
+    for variable in PROVIDERS:
+        monkeypatch.setenv(variable, KEY)
+    key = Provider(ModelSettings(name, api_base=base))._connection()["api_key"]
+    assert key == (None if is_own else "none")
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,11 @@ def _of_status(status: int, body: str, headers: Mapping[str, str], at: str) -> F
         return Fault(Kind.REFUSED, "has no credit left", cause, "Add credit with the provider.")
     if status in (401, 403) or (status != 429 and _BAD_KEY.search(text)):
         fix = "Put a valid one in the provider's variable, or in the one `key_variable` names."
+        if at:
+            fix = (
+                "Put a valid one in a variable, and name that under [models] in wiki.toml, as in "
+                'key_variable = "MY_KEY". The provider\'s usual key goes only to its own hosts.'
+            )
         return Fault(Kind.REFUSED, f"does not accept the key{at}", cause, fix)
     if status == 404 or _NO_MODEL.search(text):
         fix = "Correct `name` or `api_base` under [models] in wiki.toml."

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import re
 import threading
 import warnings
 from dataclasses import dataclass
@@ -19,6 +20,18 @@ UNKNOWN_WINDOW = 16384
 _OLLAMA = "ollama_chat"
 # Clients insist on a key, even for a local server that wants none.
 _PLACEHOLDER_KEY = "none"
+# Of the providers whose address litellm does not give.
+_OWN_DOMAINS = {
+    "anthropic": ("anthropic.com",),
+    "azure": ("openai.azure.com", "cognitiveservices.azure.com", "ai.azure.com"),
+    "azure_ai": ("openai.azure.com", "cognitiveservices.azure.com", "ai.azure.com"),
+    "bedrock": ("amazonaws.com",),
+    "gemini": ("googleapis.com",),
+    _OLLAMA: ("ollama.com",),
+    "openai": ("openai.com",),
+    "openrouter": ("openrouter.ai",),
+    "vertex_ai": ("googleapis.com",),
+}
 _IMPORT_LOCK = threading.Lock()
 
 
@@ -48,10 +61,17 @@ def _import_quietly() -> Any:
     return litellm
 
 
+def _host(address: str) -> str:
+    """Empty unless a key would travel there encrypted."""
+    found = re.match(r"https://([\w.-]+)(?::\d+)?(?:/|$)", address.lower())
+    return found[1] if found else ""
+
+
 @dataclass(frozen=True)
 class _Route:
     provider: str
     model: str
+    usual_base: str = ""
 
 
 class Provider:
@@ -104,10 +124,10 @@ class Provider:
             return _Route(_OLLAMA, self._settings.name.partition("/")[2])
         litellm = _litellm()
         try:
-            model, provider, *_ = litellm.get_llm_provider(self._settings.name)
+            model, provider, _, usual_base = litellm.get_llm_provider(self._settings.name)
         except litellm.BadRequestError:
             return None
-        return _Route(provider, model)
+        return _Route(provider, model, usual_base or "")
 
     @cached_property
     def _entry(self) -> dict[str, Any]:
@@ -146,6 +166,8 @@ class Provider:
             # The mistake of putting the key itself there must not spread it.
             is_name = variable.isidentifier() and variable.isupper()
             missing = [variable if is_name else "the variable that `key_variable` names"]
+        elif self._settings.api_base and not self._is_providers_own(self._settings.api_base):
+            return _PLACEHOLDER_KEY
         else:
             wanted = (
                 [] if self._is_ollama else _litellm().validate_environment(name)["missing_keys"]
@@ -154,10 +176,13 @@ class Provider:
             missing = [v for v in wanted if v.endswith("_API_KEY") and not os.environ.get(v)]
             if not missing:
                 return None
-            if self._settings.api_base:
-                return _PLACEHOLDER_KEY
         fix = f"Set {' or '.join(missing)} in the environment."
         raise Fault(Kind.REFUSED, "has no key", "", fix)
+
+    def _is_providers_own(self, base: str) -> bool:
+        assert self._route
+        domains = (*_OWN_DOMAINS.get(self._route.provider, ()), _host(self._route.usual_base))
+        return any(f".{_host(base)}".endswith(f".{domain}") for domain in domains if domain)
 
     def _complete(self, request: dict[str, Any]) -> Answer:
         litellm = _litellm()
