@@ -66,6 +66,15 @@ def notes(folder):
     }
 
 
+def test_a_long_reply_is_kept_to_its_end(folder):
+    folder.configure("[mine]\ntimes = 1")
+    steps = "\n".join(f"VACUUM (ANALYZE) orders_{number};" for number in range(1000))
+    ending = "Postgres gives the space back only after a full vacuum of 45 minutes."
+    mined(folder, BLOAT.grown("Which tables need a vacuum?", f"```sql\n{steps}\n```\n\n{ending}"))
+    accept_all(folder)
+    assert ending in "".join(notes(folder).values())
+
+
 def test_a_topic_waits_for_a_second_conversation_in_any_week_and_tool(folder):
     copy, branch = BLOAT.but(id="copy"), BLOAT.but(id="branch").grown(*MORE)
     first = mined(folder, BLOAT, copy, branch, BIG_TABLE, SOURDOUGH, BALCONY)

@@ -15,8 +15,8 @@ from wiki_build.text.language import CONTROL, TERMINAL_ESCAPE, UNSPACED, fold, o
 from wiki_build.text.secrets import masked
 
 Reason = Literal["automatic", "short", "untitled", "old", "unchanged", "deleted"]
-# In characters. A longer message is a pasted log or file.
-MAX_MESSAGE = 20_000
+# In characters. No assistant writes so much at once, so a longer message is a pasted log or file.
+MAX_MESSAGE = 500_000
 _TITLE_SIZE = 80
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # A keyword in the title counts as so many in the text.
