@@ -64,5 +64,6 @@ def _page_facts(staged: Staged) -> dict[int, Iterator[Fact]]:
 
 def _log_facts(staged: Staged) -> Iterator[Fact]:
     build = staged.build
-    entries = list((build.ledger.log.all() | build.log_entries).values())
-    return log_facts(staged.wiki_text(LOG), entries, len(build.log_entries))
+    earlier = build.ledger.log.all()
+    entries = list((earlier | build.log_entries).values())
+    return log_facts(staged.wiki_text(LOG), entries, len(entries) - len(earlier))

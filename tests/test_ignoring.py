@@ -1,10 +1,14 @@
 """Which files a scan takes."""
 
+import random
+import re
+import subprocess
 import unicodedata
 from queue import SimpleQueue
 
 import pytest
 
+from tests.conftest import Folder
 from tests.test_gate import idle_report
 from wiki_build.sources.listing import DEEPEST
 from wiki_build.sources.scan import scan_sources
@@ -34,9 +38,22 @@ def reasons(scan):
         ({"../.wikiignore": "raw/build\n*.txt\n!/raw/b.txt"}, "build/a.md sub/b.txt"),
         ({".gitignore": "build/", "../.wikiignore": "!raw/build/"}, "sub/build/a.md"),
         # What only keeps the sources out of git.
-        ({"../.gitignore": "raw/\n*.md"}, ""),
+        ({"../.gitignore": "raw/"}, ""),
+        ({"../.gitignore": "/raw/*\n!/raw/.gitkeep\n!src/a.py"}, ""),
+        ({"../.gitignore": "*\n!*.py"}, ""),
         ({".gitignore": "*\n!.gitignore"}, ""),
-        ({".gitignore": "*.pdf\n*.txt"}, "b.txt sub/b.txt"),
+        ({"../.gitignore": "raw/\n*.txt\nraw/build"}, "b.txt build/a.md sub/b.txt"),
+        ({"../.gitignore": "raw/*\n!raw/sub"}, "a.md b.txt c.pdf build/a.md"),
+        ({".gitignore": "*.pdf\n*.txt"}, "b.txt c.pdf sub/b.txt"),
+        # An exception in a .wikiignore.
+        ({"../.gitignore": "sub/", "../.wikiignore": "!raw/sub/build/a.md"}, "sub/a.md sub/b.txt"),
+        ({"../.gitignore": "sub/", ".wikiignore": "!b.txt"}, "sub/a.md sub/build/a.md"),
+        ({"../.gitignore": "sub/", ".wikiignore": "!sub/*.txt"}, "sub/a.md sub/build/a.md"),
+        ({".gitignore": "sub/*\n*.txt", ".wikiignore": "!sub/"}, "b.txt sub/b.txt"),
+        (
+            {".gitignore": "sub\n*.txt", ".wikiignore": "!*.txt"},
+            "sub/a.md sub/b.txt sub/build/a.md",
+        ),
     ],
 )
 def test_ignore_files(folder, ignore_files, left_out):
@@ -45,14 +62,56 @@ def test_ignore_files(folder, ignore_files, left_out):
     assert bool(scan.skipped) == bool(left_out) and not scan.unreachable
 
 
-def test_a_project_that_is_its_own_source_keeps_what_is_only_too_big_for_git(folder):
+def test_a_project_that_is_its_own_source_keeps_only_its_own_notes_against_git(folder):
     files = {
         "a.md": "A",
         "../c.pdf": "C",
         "../dist/a.md": "A",
-        "../.gitignore": "raw/\n*.pdf\ndist",
+        "../.gitignore": "notes/\n*.pdf\ndist",
+        "../notes/mine.md": "M",
+        "../notes/added/b.pdf": "B",
     }
-    assert set(scanned(folder.write(files), ".").documents) == {"raw/a.md", "c.pdf"}
+    assert set(scanned(folder.write(files), ".").documents) == {"raw/a.md", "notes/added/b.pdf"}
+
+
+def test_a_folder_of_the_users_called_notes_is_compiled_only_if_named(folder):
+    folder.write({"a.md": "A", "../notes/mine.md": "M", "../notes/chats/c.md": "C"})
+    assert set(scanned(folder).documents) == {"raw/a.md", "notes/chats/c.md"}
+    assert 'add "notes" to `sources`' in reasons(scanned(folder))["notes/mine.md"]
+    scan = scanned(folder, "raw", "notes")
+    assert set(scan.documents) == {"raw/a.md", "notes/chats/c.md", "notes/mine.md"}
+    assert not scan.skipped
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_what_git_ignores_stays_out(tmp_path, monkeypatch, seed):
+    """Git itself is asked, about a project deep in a worktree."""
+    dice, top = random.Random(seed), tmp_path / "tree"
+    (tmp_path / "config").write_text(f"[core]\nexcludesFile = {tmp_path}/global\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+
+    def git(folder, *arguments):
+        command = ["git", "-C", folder, "-c", "user.name=t", "-c", "user.email=t@example.org"]
+        return subprocess.run([*command, *arguments], capture_output=True, text=True, check=True)
+
+    git(tmp_path, "init", "main")
+    git(tmp_path / "main", "commit", "--allow-empty", "-m", "first")
+    git(tmp_path / "main", "worktree", "add", top)
+    folder = Folder(top / "team" / "project").write(dict.fromkeys(FILES, "Text."))
+    patterns = "*.txt !b.txt build/ /a.md sub/*.md !a.md c.* **/raw/a.md project/raw/sub raw/build /team/**/b.txt"
+    places = [top, top / "team", folder.root, folder.root / "raw", folder.root / "raw/sub"]
+    files = [tmp_path / "global", tmp_path / "main/.git/info/exclude"]
+    for file in (*files, *(place / ".gitignore" for place in places)):
+        file.write_text("\n".join(dice.sample(patterns.split(), dice.randrange(3))))
+    listed = git(folder.root, "ls-files", "--others", "--exclude-standard").stdout.split()
+    assert set(scanned(folder).documents) == {path for path in listed if ".gitignore" not in path}
+
+
+@pytest.mark.parametrize("pattern", ["raw/sub/build/", "*.txt", "/raw/a.md"])
+def test_the_advice_lets_it_in(folder, pattern):
+    folder.write(dict.fromkeys(FILES, "Text.") | {"../.gitignore": pattern})
+    [advice] = re.findall("`(!.*)`", *reasons(scanned(folder)).values())
+    assert len(scanned(folder.write({"../.wikiignore": advice})).documents) == len(FILES)
 
 
 def test_each_pattern_is_reported_once(folder):

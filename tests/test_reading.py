@@ -101,7 +101,6 @@ def test_what_is_a_link(source, expected):
         ("A fact. ^fact-1", "A fact."),
         ("So $f[x](y)$, $M[[1]]$ and $a<b$.", "So $f[x](y)$, $M[[1]]$ and $a<b$."),
         ("$$\nA\n=\n+ C\n\n- D\n$$", "$$\nA\n=\n+ C\n\n- D\n$$"),
-        ("Up 5%% or 6%%. %%mine%%\n\n%%\nAll\n\nmine\n%%", "Up 5%% or 6%%."),
         ("[TODO]: tomorrow", "[TODO]: tomorrow"),
         ("Edit <input> and <title>.", "Edit \\<input> and \\<title>."),
         ("+++\ntitle = 'Tides'\n+++\nText.", "Text."),

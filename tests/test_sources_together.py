@@ -14,7 +14,7 @@ from wiki_build.adding.download import download
 from wiki_build.adding.unpacking import files_in_archive
 from wiki_build.curating import inbox
 from wiki_build.curating.forgetting import forget, remember
-from wiki_build.documents.comments import private_parts
+from wiki_build.documents.hidden import without_hidden
 from wiki_build.documents.tags import HASHTAG
 from wiki_build.errors import UsageError
 from wiki_build.ledger.chats import Candidate, ChatRecord, Exchange, Topic
@@ -69,7 +69,9 @@ def test_a_chat_makes_no_tag_query_or_block_id_in_its_note():
     sections = sections_of([Exchange("Is #todo like x ^n", (query, stars), 1)], nothing)
     record = ChatRecord("Claude", "id", "My #books")
     body = note_text(record, Candidate("", 1e9, tuple(sections))).partition("\n---\n")[2]
-    assert not (HASHTAG.search(body) or private_parts(body) or " ^n" in body)
+    assert not (
+        HASHTAG.search(body) or without_hidden(body, in_vault=True).text != body or " ^n" in body
+    )
     assert all(words in body for words in ("todo", "读书", "dv.list", stars))
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.conftest import Folder
 from tests.test_reading import MARKUP, WORD
 from tests.vault import FILES, KILN
+from wiki_build.documents.hidden import without_hidden
 from wiki_build.documents.model import Metadata, without_refs
 from wiki_build.documents.places import place_mark
 from wiki_build.documents.reader import READERS
@@ -17,12 +18,15 @@ from wiki_build.links.resolver import LinkableSource, Resolver
 from wiki_build.pages.outline import Target, make_outline
 from wiki_build.settings import PageSettings
 
-read = READERS["markdown"]
 SMALL_MODEL = f'\n[embedding]\nmodel = "{ENGLISH_MODEL}"\n'
 
 
+def read(text, syntax="markdown"):
+    return READERS[syntax](without_hidden(text, syntax, in_vault=True).text)
+
+
 def shown(text, syntax="markdown"):
-    return "\n\n".join(without_refs(block.parts) for block in READERS[syntax](text).blocks)
+    return "\n\n".join(without_refs(block.parts) for block in read(text, syntax).blocks)
 
 
 def contents(root):
@@ -85,11 +89,7 @@ def test_comments_are_in_no_page_hit_or_answer(vault):
     said = [vault.reader().ask(question).citations for question in questions]
     said += [vault.reader().search(question) for question in questions[:2]]
     shown = vault.reader().source(vault.cards()["concepts/kiln.md"]["sources"][0]).text
-    assert (
-        "hush" not in shown.replace("LIST FROM #hush", "")
-        and "damper" in shown
-        and shown.count("\n") == KILN.count("\n")
-    )
+    assert "hush" not in shown and "damper" in shown and shown.count("\n") == KILN.count("\n")
     assert "damper" in repr(said) and "hush" not in repr(said) + vault.everything()
 
 
@@ -116,7 +116,7 @@ def test_comments_reach_no_model(written):
         ("# Head %%a\n\nb%% tail", "Head\n\ntail"),
         ("- %%a%%\n    - child", "- \n    - child"),
         ("- a `\n- b %%c%% `", "- a `\n- b `"),
-        ("Since 2020%% or so %% it is 5%% or %d%%.", "Since 2020 it is 5%% or %d%%."),
+        ("Since 2020%% or so %% it is 5%% or %d%%.", "Since 2020 it is 5\\%% or %d\\%%."),
         ("\\%% and `%%`\n\n    %%time", "\\%% and `%%`\n\n    %%time"),
         ("%%\n```\n%%\n\nText %%a%%\n\n```\n%%b%%\n```", "Text\n\n```\n%%b%%\n```"),
         ("Use <%= name %> <% tp.file.title %>here.", "Use <%= name %> here."),
@@ -150,7 +150,10 @@ def test_tags():
 
 def test_in_a_copy_obsidians_signs_are_text():
     text = "#clay %%a%% ==b== c^[d e] and %% more ^f"
-    assert shown(text, "copy") == text and not READERS["copy"](text).metadata.tags
+    assert (
+        shown(text, "copy") == text.replace("%%", "\\%%")
+        and not READERS["copy"](text).metadata.tags
+    )
 
 
 @pytest.mark.parametrize(
@@ -180,7 +183,7 @@ def test_mdx():
         "Press the pedal gently.",
         "import duties are high on clay.",
     ]
-    assert [(remark.line, remark.text) for remark in READERS["mdx"](text).left_out] == [
+    assert [(remark.line, remark.text) for remark in read(text, "mdx").left_out] == [
         (1, "front matter"),
         (4, "an import or export"),
         (9, "an import or export"),
@@ -214,7 +217,7 @@ SIGNS = ["==", "^[", "#", "> [!tip]- ", "<A b={", "}>", "</A>", "<A>\n  ", "<>",
 @given(st.lists(st.sampled_from(PLAIN) | WORD | PRIVATE, max_size=20).map("".join))
 def test_comments_go_and_all_else_is_quoted_from_its_lines(text):
     text = "Start " + re.sub("%%%%", "%% %%", text)
-    blocks, lines = read(text).blocks, text.split("\n")
+    blocks, lines = read(text).blocks, without_hidden(text, in_vault=True).text.split("\n")
     assert "hush" not in repr(blocks)
     assert all(word in repr(blocks) for word in re.findall(r"word\d+", text))
     for passage in (passage for block in blocks for passage in block.passages):
@@ -224,6 +227,8 @@ def test_comments_go_and_all_else_is_quoted_from_its_lines(text):
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from([*MARKUP, *SIGNS * 3, "%%"]) | WORD, max_size=30).map("".join))
 def test_no_mixture_of_signs_stops_a_reader(text):
-    for block in (*read(text).blocks, *READERS["mdx"](text).blocks):
-        for passage in block.passages:
-            assert passage.quote in "\n".join(text.split("\n")[passage.first - 1 : passage.last])
+    for syntax in ("markdown", "mdx"):
+        lines = without_hidden(text, syntax, in_vault=True).text.split("\n")
+        assert len(lines) == text.count("\n") + 1
+        for passage in (p for block in read(text, syntax).blocks for p in block.passages):
+            assert passage.quote in "\n".join(lines[passage.first - 1 : passage.last])

@@ -13,6 +13,8 @@ from pathlib import Path
 
 import msgspec
 
+from wiki_build.hashing import code_version
+
 # The coarsest clock in use is FAT's.
 _STILL_NANOSECONDS = 2_500_000_000
 _Signature = tuple[int, int, int, int]
@@ -66,4 +68,5 @@ def _load(file: Path) -> _Known:
 
 
 def _checksum(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(4)
+    """What is remembered of a file may differ in another release."""
+    return zlib.crc32(data, zlib.crc32(code_version().encode())).to_bytes(4)

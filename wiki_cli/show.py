@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from wiki_build.ledger.records import Problem
 
 _SHORT_LIST = 8
+_LEFT_OUT = {"comments": "comment", "hidden": "hidden element"}
+_TAKEN_OUT = "Taken out of the wiki, though its earlier copies and commits still have it"
 _NEW_RECIPE = "A model or its prompts have changed; `wiki build --keep` would keep its replies."
 
 
@@ -178,7 +180,11 @@ def _changes(
         f"Pages {written}", [f"{p} ({pages.reasons[p]})" for p in pages.written], limit
     )
     lines += _summary(f"Pages {removed}", pages.removed, limit)
-    return lines + [f"Passages {embedded}: {report.embedded}"] * bool(report.embedded)
+    lines += [f"Passages {embedded}: {report.embedded}"] * bool(report.embedded)
+    if report.left_out:
+        counts = listed([counted(n, _LEFT_OUT[kind]) for kind, n in report.left_out.items()], "en")
+        lines.append(f"Left out: {counts}; `wiki explain SOURCE` gives the lines")
+    return lines + _problems(_TAKEN_OUT, report.taken_out, None)
 
 
 def _attention(report: Report, limit: int | None) -> list[str]:

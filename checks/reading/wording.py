@@ -28,23 +28,22 @@ _CONTAINER = re.compile(r":{3,}[ \t]*[\w-]*")
 _SOURCE_MARKUP = [
     re.compile(f"(?=({pattern}))", re.IGNORECASE | re.MULTILINE)
     for pattern in (
-        r"<!--(?s:.*?)-->|<(script|style)\b(?s:.*?)</\2\s*>|%%(?s:.*?)%%",
+        r"<!--(?s:.*?)-->|<(script|style)\b(?s:.*?)</\2\s*>",
         _DESTINATION,
-        # The ends of a comment that runs on beyond the cited lines.
-        r"%%(?:(?!%%).)*\Z|\A(?:(?!%%).)*%%",
-        # A callout's kind, a highlight, a link's id or size, and what a plugin would run.
+        # A callout's kind, a highlight, and a link's id or size.
         r"\[![^\[\]\n]+\][+-]?|==|#\^[\w-]+\]\]|[#&]height=\d+\]\]|(?<=#page)=|(?<=\d)&[^\[\]\n]*\]\]",
-        r"<%(?s:.*?)%>|(?:```|~~~) *(?:dataview|tasks|base)(?s:.*?)(?:```|~~~|\Z)",
         # MDX.
-        rf"\{{\s*/\*(?s:.*?)(?:\*/\s*\}}|\Z)|\A.*\*/\s*\}}|{_COMPONENT}",
-        r"^(?:import|export)\s(?s:.*?)(?:\n[ \t]*\n(?=[^\s})\]])|\Z)",
+        _COMPONENT,
         r"\]\[[^\[\]]*\]|\[\^[^\]\s]+\]|\{#[^{}\n]*\}|(?<!\S)\^[A-Za-z0-9-]+[ \t]*$",
         r"""\[[^\[\]]+\]:[\s>]*\S+(?:[\s>]+(?:"[^"]*"|'[^']*'|\([^()]*\)))?[ \t]*$""",
         r"\[\[[^\[\]|\n]*\||\|[ \t]*\d+(?:x\d+)?[ \t]*\]\]",
     )
 ]
 # What a quote, which is plain text, leaves out or writes otherwise.
-_NOT_IN_QUOTES = re.compile(r"(?m)^[ \t>]*\d+[.)](?=\s)|https?://[!-~]+|xn--[\w-]+")
+_NOT_IN_QUOTES = re.compile(
+    r"(?m)^[ \t>]*\d+[.)](?=\s)|https?://[!-~]+|xn--[\w-]+|~~(?s:.+?)~~"
+    r"|<(del|s|strike)>(?s:.*?)</\1>|<(\w+) [^<>]*line-through(?s:.*?)</\2>"
+)
 _PAGE_ADDRESSES = re.compile(rf"(?<!\\)(?:({_DESTINATION})|(\[\[[^\[\]|\n]*\|)[^\[\]\n]*\]\])")
 _PAGE_MARKUP = re.compile(
     r"(?<!\\)</?[a-z]+(?: [a-z]+=\"[^\"]*\")*>|\|\d+\](?=\()"
@@ -150,7 +149,7 @@ def _tokens(text: str, is_exact: bool) -> Iterator[tuple[int, str, bool]]:
         kind, found = match.lastgroup, match[0]
         if kind == "word":
             # Decomposed, since an accent may be a character of its own on one side only.
-            token = found.lower() if found.isascii() else unicodedata.normalize("NFD", fold(found))
+            token = found.lower() if found.isascii() else unicodedata.normalize("NFKD", fold(found))
             yield match.start(), token, False
         elif kind == "entity":
             # The bracket that closes a web address can fall inside one.

@@ -28,6 +28,8 @@ def stamps_on_disk(disk: OnDisk) -> Iterator[Fact]:
         yield present(False, Failure(problem.path, 1, problem.reason, "Then run `wiki build`."))
     yield from _ledger_facts(disk) if disk.has_ledger else _log_facts(disk)
     yield from _copy_facts(disk)
+    for path in sorted(filter(scan.is_private, {s for page in disk.pages for s in page.sources})):
+        yield present(False, Failure(path, 1, "it is private or ignored, and has pages.", REBUILD))
     if disk.settings.stamp:
         pages = (page for page in disk.pages if disk.is_sealed(page.path))
         listed = {row.source: row.date for page in pages for row in page.source_rows}
@@ -57,7 +59,7 @@ def _ledger_facts(disk: OnDisk) -> Iterator[Fact]:
             reason = "it has changed since it was ingested."
         failure = Failure(path, line, reason, f"It {failed[path]}" if path in failed else REBUILD)
         yield equal(record and record.digest, digest, failure)
-    accounted = [problem.path for problem in (*scan.skipped, *scan.unreachable)]
+    accounted = [*(problem.path for problem in (*scan.skipped, *scan.unreachable)), *scan.private]
     for path in disk.sources.keys() - scan.documents.keys():
         fix = "Restore it, or run `wiki build`."
         failure = Failure(path, 1, "it was ingested, and is gone.", fix)

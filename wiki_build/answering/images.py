@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wiki_build.answering.edition import Edition
 from wiki_build.errors import NotFoundError
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.sources.scan import is_within
+from wiki_build.sources.scan import is_within, lies_in
 
 _MAX_BYTES = 100 * 2**20
 MEDIA_TYPES = {
@@ -33,7 +33,8 @@ def read_image(edition: Edition, path: str) -> Image:
     root, folders = edition.project.root, (*edition.generation.source_folders, WIKI_FOLDER)
     path = posixpath.normpath(path.replace("\\", "/"))
     try:
-        if not path.startswith("/") and any(is_within(path, folder) for folder in folders):
+        is_open = not (path.startswith("/") or lies_in(path, edition.generation.private))
+        if is_open and any(is_within(path, folder) for folder in folders):
             file = (root / path).resolve()
             media_type = MEDIA_TYPES.get(file.suffix.lower())
             is_inside = any(_shows(file, (root / folder).resolve()) for folder in folders)

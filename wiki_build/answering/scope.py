@@ -15,12 +15,13 @@ from wiki_build.project import (
     CHATS_FOLDER,
     DECISIONS_FOLDER,
     EXPERIENCE_FOLDER,
+    NOTES_FOLDER,
     RECORD_FOLDERS,
     WIKI_FOLDER,
     Project,
 )
 from wiki_build.sources.note_kinds import is_filed_answer
-from wiki_build.sources.scan import NOTES_FOLDER, source_folders
+from wiki_build.sources.scan import source_folders
 from wiki_build.text.language import fold
 
 # A scope may name these before anything is saved in them.

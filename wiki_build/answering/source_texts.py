@@ -5,7 +5,7 @@ from contextlib import suppress
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import SourceText
 from wiki_build.build.targets import CLAIMS, FILING, PAGE
-from wiki_build.documents.comments import without_comments
+from wiki_build.documents.hidden import without_front_matter
 from wiki_build.editing.notes import Note, first_lines
 from wiki_build.errors import NotFoundError
 from wiki_build.hashing import digest_bytes
@@ -13,7 +13,7 @@ from wiki_build.readers.loading import text_on_disk
 from wiki_build.sources import scan
 from wiki_build.sources.copies import cited_path, original_path
 from wiki_build.sources.formats import is_converted, syntax_of
-from wiki_build.sources.note_kinds import is_filed_answer
+from wiki_build.sources.note_kinds import is_filed_answer, is_kept_whole
 
 
 def read_source(edition: Edition, path: str) -> SourceText:
@@ -36,7 +36,8 @@ def read_source(edition: Edition, path: str) -> SourceText:
 
 def as_shown(path: str, text: str) -> str:
     """Whoever reads a source here may be a model, or not its author."""
-    return without_comments(text) if "%%" in text and syntax_of(path) == "markdown" else text
+    has_own_fields = syntax_of(path) in ("markdown", "mdx") and not is_kept_whole(path)
+    return without_front_matter(text) if has_own_fields else text
 
 
 def text_now(edition: Edition, path: str) -> str | None:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from wiki_build.build.feedback import pages_with_new_feedback
+from wiki_build.build.privacy import left_out, taken_out
 from wiki_build.build.report import ModelUse, PageReport, Report, SourceReport
 from wiki_build.build.state import Build
 from wiki_build.build.targets import LOOKUP, PAGE
@@ -132,6 +133,8 @@ def make_report(build: Build, changes: FileChanges) -> Report:
         embedded=len(build.embedded),
         model=_model_use(build),
         warnings=[warning for warning in build.warnings if _unplaced(warning) not in known],
+        left_out=left_out(build),
+        taken_out=taken_out(build),
         ran=sorted(
             f"{kind}:{build.paths.get(item, item)}"
             for kind, _, item in (key.partition(":") for key in made.results)

@@ -20,6 +20,7 @@ from wiki_build.readers.loading import Loaded, load_text, parse_text
 from wiki_build.settings import ReadingSettings
 from wiki_build.sources.formats import format_of, syntax_of
 from wiki_build.sources.marker import without_marker
+from wiki_build.sources.private import private_marks
 from wiki_build.sources.scan import is_within, read_source, unreadable
 from wiki_build.sources.stamp import stamp_in, stamped, without_stamp
 from wiki_build.sources.tracking import changes_between, track_sources
@@ -96,7 +97,8 @@ def accept_documents(build: Build, documents: Mapping[str, Document]) -> None:
 
 
 def _inputs(build: Build, record: SourceRecord) -> dict[str, str]:
-    inputs = {f"source:{record.id}": digest_value([format_of(record.path), record.digest])}
+    read = [format_of(record.path), record.digest, record.reader]
+    inputs = {f"source:{record.id}": digest_value(read)}
     return inputs | build.setting("gate") if build.settings.gate.marker else inputs
 
 
@@ -112,6 +114,8 @@ def _track(build: Build) -> None:
         try:
             if known.get(path) != digest or path not in current:
                 data = read_source(build.project, path)
+                if digest_bytes(data) != digest and private_marks(data, format_of(path)):
+                    raise OSError(0, "it was saved as private while the build ran")
                 # It may have been saved again since the scan; what was read is what counts.
                 digest = scan.documents[path] = digest_bytes(data)
                 loaded[path] = _load(build, path, data, digest)
@@ -126,7 +130,8 @@ def _track(build: Build) -> None:
             build.failed.append(unreadable(path, error))
             scan.documents[path] = ""  # So that the next build does not take it as seen.
     for path, digest in known.items():
-        if path not in present and any(is_within(path, problem.path) for problem in build.failed):
+        is_unread = path not in present and not scan.is_private(path)
+        if is_unread and any(is_within(path, problem.path) for problem in build.failed):
             present[path] = digest
 
     def ingest_date(path: str) -> str:
@@ -147,14 +152,21 @@ def _track(build: Build) -> None:
             build.sources[source] = replace(
                 record,
                 digest=scan.documents[record.path],
-                reader=code_version(),
+                reader=_reader(build, record.path),
                 warnings=found.warnings,
                 why_empty=found.why_empty,
             )
 
 
 def _is_read_as_now(build: Build, record: SourceRecord) -> bool:
-    return not record.removed and record.reader == code_version() and build.trusts_traces
+    is_same = record.reader == _reader(build, record.path)
+    return not record.removed and is_same and build.trusts_traces
+
+
+def _reader(build: Build, path: str) -> str:
+    """All that decides a file's text besides its bytes."""
+    in_vault = ["vault"] * build.survey.scan.is_in_vault(path)
+    return " ".join([code_version(), *sorted(build.settings.reading.include), *in_vault])
 
 
 def _load(build: Build, path: str, data: bytes, digest: str) -> Loaded:
@@ -162,7 +174,7 @@ def _load(build: Build, path: str, data: bytes, digest: str) -> Loaded:
     if build.request.occasion == "save" and digest in _STOPPED:
         raise StoppedError(_STOPPED[digest])
     try:
-        return load_text(path, data, build.settings.reading)
+        return load_text(path, data, build.settings.reading, build.survey.scan.is_in_vault(path))
     except StoppedError as error:
         _STOPPED[digest] = str(error)
         raise
@@ -206,7 +218,8 @@ def _look_up(build: Build, name: str) -> tuple[set[str], set[str]]:
         if path in (page.path, posixpath.join(WIKI_FOLDER, page.path)):
             return set(page.sources), {page.id}
     is_waiting = any(is_within(waiting, path) for waiting in build.survey.scan.waiting)
-    if is_waiting or any(is_within(path, problem.path) for problem in build.failed):
+    is_failed = any(is_within(path, problem.path) for problem in build.failed)
+    if is_waiting or is_failed or build.survey.scan.is_private(path):
         return set(), set()
     raise UsageError(
         f"{name} is neither a source nor a page. Give a path from the project's root, such as "

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from wiki_build.build.page_plan import PagePlan, Placement
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CARD
+from wiki_build.documents.hidden import without_hidden
 from wiki_build.documents.model import Document
 from wiki_build.documents.reader import read_document
 from wiki_build.editing.fields import edited_list
@@ -108,7 +109,7 @@ def _read(build: Build, path: str) -> Document:
     file = build.project.wiki / path
     try:
         text = decode(file.read_bytes() if file.is_file() else b"")[0]
-        return read_document(masked(text)[0], "markdown")
+        return read_document(masked(without_hidden(text).text)[0], "markdown")
     except (NotTextError, OSError) as error:
         cause = error if isinstance(error, NotTextError) else f"cannot be read: {error.strerror}."
         build.warnings.append(Problem(f"{WIKI_FOLDER}/{path}", f"{cause} It was not indexed."))

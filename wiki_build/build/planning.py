@@ -24,9 +24,10 @@ from wiki_build.ledger.records import Problem
 from wiki_build.pages.ordinals import in_series, without_file_number
 from wiki_build.pages.outline import Outline, Topic, make_outline
 from wiki_build.pages.titles import in_context
+from wiki_build.project import NOTES_FOLDER
 from wiki_build.settings import PageSettings
 from wiki_build.sources.note_kinds import is_filed_answer, is_kept_whole
-from wiki_build.sources.scan import NOTES_FOLDER, folder_of
+from wiki_build.sources.scan import folder_of
 from wiki_build.text.language import detect_language, fold
 from wiki_build.text.phrases import phrase
 from wiki_build.writing import instructions

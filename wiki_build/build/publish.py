@@ -156,6 +156,7 @@ def _commit(
         page_count=len(build.pages),
         probes=build.probes,
         source_folders=survey.scan.folders,
+        private=tuple(sorted(survey.scan.private)),
         # Sources that are yet to come should have their say in it.
         chosen_model=survey.published.chosen_model if build.unstarted else build.chosen_model,
         model=build.model,

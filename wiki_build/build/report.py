@@ -52,6 +52,10 @@ class Report(Struct):
     new_recipe: bool = False
     # The warnings that this build raised for the first time.
     warnings: list[Problem] = []
+    # How many comments and other hidden parts the sources that were read have, by kind.
+    left_out: dict[str, int] = {}
+    # Sources, or parts of them, that were published before and should not have been.
+    taken_out: list[Problem] = []
     # Every target that ran, as `kind:path`.
     ran: list[str] = []
     # The verdict on the ten checks, and the models that had a say in it beside the rules.

@@ -45,7 +45,8 @@ def resolve_authors_links(build: Build) -> dict[str, LinkableSource]:
     scan, memory = build.survey.scan, build.memory
     faces = memory.each("faces", sources, lambda path: sources[path].face)
     withheld = {page: record.source for page, record in build.withheld.items()}
-    given = (faces, targets, [*faces], [*targets], own, withheld, scan.attachments, scan.folders)
+    files = scan.attachments, scan.folders, scan.private
+    given = (faces, targets, [*faces], [*targets], own, withheld, files)
     resolve = partial(_resolve, build, sources, targets, own)
     found = memory.whole("resolution", given, resolve)
     if any(is_file(build.project, path) != was for path, was in found.probes.items()):
@@ -107,7 +108,7 @@ def _resolve(
     probes: dict[str, bool] = {}
 
     def exists(path: str) -> bool:
-        return probes.setdefault(path, is_file(build.project, path))
+        return not scan.is_private(path) and probes.setdefault(path, is_file(build.project, path))
 
     scan = build.survey.scan
     resolver = Resolver(sources, scan.attachments, scan.folders, exists)

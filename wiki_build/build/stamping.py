@@ -74,7 +74,8 @@ def _plan_stamp(build: Build, record: SourceRecord) -> None:
             after = stamp_or_refuse(before, record.ingested)
             _check_replaceable(build, record.path)
             build.stamps[record.path] = before, after
-            build.new_texts[record.id] = load_text(record.path, after, build.settings.reading).text
+            limits, in_vault = build.settings.reading, build.survey.scan.is_in_vault(record.path)
+            build.new_texts[record.id] = load_text(record.path, after, limits, in_vault).text
             build.sources[record.id] = replace(record, digest=digest_bytes(after))
             return
     except UnstampableError as error:

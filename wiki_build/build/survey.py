@@ -114,6 +114,7 @@ def inputs_fingerprint(project: Project, survey: Survey) -> str:
     # A file that waits may come, change and go without a build.
     skipped = [problem for problem in scan.skipped if not waits(problem)]
     found = [scan.folders, scan.documents, sorted(scan.attachments), scan.unreachable, skipped]
+    found += [sorted(scan.private), sorted(scan.vaults)]
     by_people = [survey.edit_files, survey.record_files, survey.decisions.admitted]
     return digest_value([code_version(), project.settings.for_pages, found, *by_people])
 
@@ -177,12 +178,13 @@ def _doubt_empty_folders(project: Project, ledger: Ledger, survey: Survey) -> No
         if folder in unreachable or any(is_within(path, folder) for path in scan.documents):
             continue
         elsewhere = set(scan.documents.values())
-        sources = [s for s in ledger.sources.all().values() if s.digest not in elsewhere]
-        count = sum(not source.removed and is_within(source.path, folder) for source in sources)
+        live = (source for source in ledger.sources.all().values() if not source.removed)
+        sources = [s for s in live if s.digest not in elsewhere and not scan.is_private(s.path)]
+        count = sum(is_within(source.path, folder) for source in sources)
         if count > 1:
             reason = f"held {count} sources and now holds none, so their pages were kept."
             scan.unreachable.append(Problem(folder, f"{reason} {_ALLOW_EMPTY}"))
-        elif not survey.published.number and not scan.documents:
+        elif not (survey.published.number or scan.documents or scan.private):
             wiki = WikiFolder(project.wiki)
             if any(is_page(path) and wiki.seal(path) for path in survey.wiki_files):
                 raise WikiError(

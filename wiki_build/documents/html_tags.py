@@ -6,6 +6,7 @@ leave them unclosed. They go, and the words in and on them stay. No script or ha
 
 import html
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from wiki_build.documents.draft import Draft
@@ -23,7 +24,7 @@ def _names(names: str) -> frozenset[str]:
 
 _INLINE = _names("b i em strong code kbd sub sup br u s del ins mark small q cite var samp ruby rt")
 _TABULAR = _names("table thead tbody tfoot tr td th caption pre p ul ol li")
-_VOID = _names("br hr img input wbr source track col meta link embed")
+VOID = _names("br hr img input wbr source track col meta link embed")
 _MEDIA = _names("video audio iframe source embed")
 _RUNNING_TEXT = _names("a span font abbr wbr time")
 _LAYOUT_CLASS = re.compile(r"center|left|right|wrap|container|row|col|grid|flex|content|clear")
@@ -49,6 +50,11 @@ class Tag:
         closing, empty = bool(match["closing"]), bool(match["empty"])
         return cls(start, start + len(source), match["name"], closing, empty, attributes)
 
+    @property
+    def is_strike(self) -> bool:
+        is_styled = "line-through" in self.attributes.get("style", "").lower()
+        return is_styled or self.name.lower() in ("del", "s", "strike")
+
 
 @dataclass
 class InlineFacts:
@@ -65,6 +71,19 @@ class InlineFacts:
     has_block_id: bool = False
 
 
+def _other_strikes(tags: list[Tag]) -> set[int]:
+    """The pairs that strike out by a style or an old name, which a page does not keep."""
+    found: set[int] = set()
+    opened: dict[str, list[int]] = defaultdict(list)
+    for index, tag in enumerate(tags):
+        same = opened[name := tag.name.lower()]
+        if not tag.closing:
+            same.append(index)
+        elif same and tags[first := same.pop()].is_strike and name not in ("del", "s"):
+            found |= {first, index}
+    return found
+
+
 class TagRewriter:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
@@ -74,12 +93,13 @@ class TagRewriter:
         self, tags: list[Tag], facts: InlineFacts, *, in_html: bool, in_table: bool = False
     ) -> None:
         """`in_html` is for a table or `pre` that stays HTML, where Markdown is not read."""
+        struck = _other_strikes(tags)
         for index, tag in enumerate(tags):
             name, get = tag.name.lower(), tag.attributes.get
             if anchor := get("id") or (name == "a" and get("name")):
                 facts.anchors.append(anchor)
             target = get("href" if name == "a" else "src") or ""
-            is_void = name in _VOID and (tag.attributes or name in ("br", "hr", "wbr"))
+            is_void = name in VOID and (tag.attributes or name in ("br", "hr", "wbr"))
             if not (tag.closing or tag.empty or target or is_void or name in self._closed):
                 # Not markup at all, as in Vec<T>.
                 self._draft.replace(tag.start, tag.start + 1, "&lt;" if in_html else "\\<")
@@ -109,6 +129,8 @@ class TagRewriter:
                 new = self._text_for(tag, in_html, facts)
                 if following and tag.closing and following.start == tag.end and not new:
                     new = self._joint(tags[index - 1], tag, following)
+                if index in struck:
+                    new = f"</del>{new}" if tag.closing else f"{new}<del>"
                 self._draft.replace(tag.start, tag.end, new)
 
     def _text_for(self, tag: Tag, in_html: bool, facts: InlineFacts) -> str:

@@ -14,6 +14,7 @@ from wiki_build.documents.passages import cells_of
 from wiki_build.documents.syntax import HIDDEN, TAG, WIKILINK, Find, find_inline
 from wiki_build.text.language import has_unspaced_script
 from wiki_build.text.markup import escape
+from wiki_build.text.typography import struck_spans
 
 _BLOCK_ID = re.compile(r"(?:^|[ \t]+|\n)\^([A-Za-z0-9-]+)\Z")
 _LATIN = re.compile("[A-Za-z0-9]")
@@ -63,6 +64,9 @@ class InlineReader:
                 tags.append(Tag.parse(found, start))
             elif find.kind == "hidden":
                 self._hide(start, end, found)
+            elif find.kind == "sign":
+                if _needs_escape(source, find.start):
+                    self._draft.replace(start, end, f"\\{found}")
             elif find.kind == "stray":
                 self._draft.replace(start, end, "\\<")
             elif re.match(r"<(javascript|vbscript|data):", found, re.IGNORECASE):
@@ -70,6 +74,8 @@ class InlineReader:
             else:
                 self._draft.keep_together(start, end)
         self._tags.rewrite(tags, facts, in_html=False, in_table=in_table)
+        for start, end in struck_spans(source):
+            self._draft.keep_together(offset + start, offset + end)
         for opening, closing in _highlights(source, marks, in_table):
             self._draft.replace(offset + opening.start, offset + opening.end, "<mark>")
             self._draft.replace(offset + closing.start, offset + closing.end, "</mark>")
@@ -109,6 +115,12 @@ class InlineReader:
         self._draft.replace(start, end)
         what = "a comment" if found.startswith("<!--") else "a script or style sheet"
         self.left_out.append(Remark(self._draft.line_at(start), what))
+
+
+def _needs_escape(source: str, at: int) -> bool:
+    """A backslash would become part of a bare address, and one tilde alone strikes nothing."""
+    is_in_address = re.search(r"(?:://|www\.)\S*\Z", source[max(0, at - 500) : at])
+    return not is_in_address and (source[at] == "%" or source.rfind("~", 0, at) >= 0)
 
 
 def _highlights(source: str, marks: list[Find], in_table: bool) -> Iterator[tuple[Find, Find]]:

@@ -51,7 +51,8 @@ class LeafWalker:
                 self._draft.replace(self._draft.text.index("[", span[0]), span[1])
             return []
         if node.type in ("inline", "html_block", "container_marker"):
-            return [Leaf(self._text(node, facts), quoted=quoted)]
+            is_heading = node.parent is not None and node.parent.type == "heading"
+            return [Leaf(self._text(node, facts), quoted=quoted, is_heading=is_heading)]
         quoted |= node.type == "blockquote"
         return [leaf for child in node.children for leaf in self.walk(child, facts, quoted=quoted)]
 

@@ -9,7 +9,6 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from msgspec.structs import replace
 
-from wiki_build.documents.comments import private_parts
 from wiki_build.documents.containers import container_edges, quoted
 from wiki_build.documents.draft import Span, merged, stripped, substituted
 from wiki_build.documents.html_tags import InlineFacts
@@ -17,9 +16,9 @@ from wiki_build.documents.inline import InlineReader
 from wiki_build.documents.leaves import LeafWalker, is_closed_fence, rows_of
 from wiki_build.documents.metadata import origin_of, read_metadata
 from wiki_build.documents.model import Block, BlockKind, Document, Parts, Remark
-from wiki_build.documents.omissions import AbridgedDraft, Omission
+from wiki_build.documents.omissions import AbridgedDraft, Omission, placeholders_in
 from wiki_build.documents.passages import BLOCK_SIZE, Leaf, split_paragraph
-from wiki_build.documents.syntax import PARSER
+from wiki_build.documents.syntax import DEEPEST, PARSER
 from wiki_build.documents.tags import distinct_tags
 from wiki_build.text.cuts import Piece, local_cuts
 from wiki_build.text.language import size
@@ -45,13 +44,13 @@ _DRAWING = re.compile(r"^excalidraw-plugin:", re.MULTILINE)
 @dataclass(frozen=True)
 class Dialect:
     parser: MarkdownIt = PARSER
-    # What is no part of the text, found before that is parsed.
+    # What is no part of the text besides the placeholders, found before that is parsed.
     omissions: Callable[[str], list[Omission]] = lambda _: []
     # Whether it has Obsidian's tags, highlights and inline footnotes.
     is_note: bool = False
 
 
-NOTE = Dialect(omissions=private_parts, is_note=True)
+NOTE = Dialect(is_note=True)
 
 
 def read_markdown(text: str, breaks: Sequence[int] = (), dialect: Dialect = NOTE) -> Document:
@@ -73,9 +72,12 @@ def read_markdown(text: str, breaks: Sequence[int] = (), dialect: Dialect = NOTE
 class _BlockReader:
     def __init__(self, text: str, breaks: Sequence[int], dialect: Dialect) -> None:
         environment: dict[str, Any] = {}
-        omissions = dialect.omissions(text)
+        omissions = [*placeholders_in(text, dialect.parser), *dialect.omissions(text)]
         self._draft = draft = AbridgedDraft(text, omissions, breaks)
-        self._tree = SyntaxTreeNode(dialect.parser.parse(draft.text, environment))
+        tokens = dialect.parser.parse(draft.text, environment)
+        if any(token.level > DEEPEST for token in tokens):
+            raise RecursionError  # The parser passes over whatever lies deeper than its limit.
+        self._tree = SyntaxTreeNode(tokens)
         self._inline = InlineReader(draft, environment, is_note=dialect.is_note)
         self._walker = LeafWalker(draft, self._inline)
         self._found: list[Block] = []
@@ -84,7 +86,7 @@ class _BlockReader:
         self.hashtags = self._inline.hashtags
         self.left_out = self._inline.left_out
         self.left_out += [draft.remark(o, o.what) for o in omissions if o.what]
-        self.warnings = [draft.remark(o, o.warning) for o in omissions if o.warning]
+        self.warnings: list[Remark] = []
 
     def read(self) -> list[Block]:
         blocks = self._found

@@ -38,10 +38,10 @@ class _Tag(NamedTuple):
 
 
 def read_mdx(text: str, breaks: Sequence[int] = ()) -> Document:
-    return read_markdown(text, breaks, Dialect(MDX_PARSER, _javascript))
+    return read_markdown(text, breaks, Dialect(MDX_PARSER, javascript_in))
 
 
-def _javascript(text: str) -> list[Omission]:
+def javascript_in(text: str) -> list[Omission]:
     code, position = CodeMap(text, MDX_PARSER), 0
     omissions: list[Omission] = []
     tags: list[_Tag] = []

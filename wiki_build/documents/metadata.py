@@ -10,9 +10,11 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 
 from wiki_build.documents.model import Block, Metadata, Ref, Remark
+from wiki_build.documents.passages import plain_text
 from wiki_build.documents.tags import distinct_tags
 from wiki_build.text.language import one_line
 from wiki_build.text.markup import escape
+from wiki_build.text.typography import as_read
 
 _FRONT_MATTER = re.compile(
     r"(?P<gap>(?:[ \t]*\n)*)---[ \t]*\n(?P<fields>(?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
@@ -24,7 +26,7 @@ _OPENS_WITH_KEY = re.compile(
 _ENTRY = re.compile(r"^(?P<key>\w[^:\n]*):(?P<value>.*(?:\n[ \t-].*)*)", re.MULTILINE)
 _ADDRESS = re.compile(r"""^(source|url): *["']?(https?://[^\s"]+?)["']? *$""", re.I | re.MULTILINE)
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
-FIELD_COMMENT = re.compile(r"(?<!\d)%%.*?(%%|$)")
+_COMMENT = re.compile(r"(?<!\d)%%(?:.*?(?:(?<! )%%|%%(?![A-Za-z]))| .*)")
 _NO_VALUE = re.compile(r".*<%.*%>.*|\{\{[^{}]*\}\}")
 
 
@@ -123,7 +125,9 @@ def _texts(value: object, separator: str = "") -> list[str]:
     if isinstance(value, list):
         flat = (v[0] if isinstance(v, list) and len(v) == 1 else v for v in value)
         return [text for item in flat if isinstance(item, str) for text in _texts(item)]
-    text = one_line(FIELD_COMMENT.sub("", _WIKILINK.sub(r"\1", string_of(value))))
+    text = one_line(_COMMENT.sub("", _WIKILINK.sub(r"\1", string_of(value))))
+    # A title or a description is shown as plain text.
+    text = plain_text(text) if as_read(text) != text else text
     if _NO_VALUE.fullmatch(text):
         return []
     parts = re.split(separator, text) if separator else [text]

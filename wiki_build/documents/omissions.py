@@ -4,11 +4,13 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace as with_fields
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
+from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
+from wiki_build.documents.code_map import CodeMap
 from wiki_build.documents.draft import Draft, Span
 from wiki_build.documents.model import Passage, Remark
 from wiki_build.documents.passages import Leaf, passages_of
@@ -18,15 +20,30 @@ _UNDERLINE = re.compile(r"[ \t>]*(?:-+|=+)[ \t]*$", re.MULTILINE)
 _ENDS_SENTENCE = re.compile(r"[.!?。！？][\"”’)）*_]*\s*\Z")
 _REST_OF_LINE = re.compile(r"[ \t]*(?P<end>\n|\Z)?")
 _LONGEST_MARKERS = 200
+PLACEHOLDER = re.compile(r"<!-- left out: (?P<what>[a-z' ]+) -->(?:\n<!---->)*")
 
 
 class Omission(NamedTuple):
     start: int
     end: int
-    # What stood there, which no quote may hold. Empty for mere layout, such as indentation.
+    # What stood there. Empty for mere layout, such as indentation.
     what: str = ""
     # What the author should be told.
     warning: str = ""
+
+
+def placeholder(what: str, line_breaks: int = 0) -> str:
+    """For what is left out of a source's text. It is a comment on each line."""
+    return f"<!-- left out: {what} -->" + "\n<!---->" * line_breaks
+
+
+def placeholders_in(text: str, parser: MarkdownIt) -> list[Omission]:
+    if "<!-- left out: " not in text:
+        return []
+    code, found = CodeMap(text, parser), list[Omission]()
+    while each := code.search(PLACEHOLDER.pattern, found[-1].end if found else 0):
+        found.append(Omission(*each.span(), each["what"]))
+    return found
 
 
 def _with_its_space(text: str, omission: Omission) -> list[Omission]:
@@ -109,10 +126,8 @@ class AbridgedDraft(Draft):
         return runs
 
     def _quote(self, span: Span) -> str:
-        """The longest stretch without a gap."""
-        stretches = map(self.trimmed, pairwise((span[0], *self._gaps_in(span), span[1])))
-        start, end = max(stretches, key=lambda stretch: stretch[1] - stretch[0])
-        return self._written.text[self._as_written(start) : self._as_written(end - 1) + 1]
+        """With any placeholder in it, since half a sentence may say the opposite of the whole."""
+        return self._written.text[self._as_written(span[0]) : self._as_written(span[1] - 1) + 1]
 
     def _gaps_in(self, span: Span) -> list[int]:
         return self._gaps[bisect_right(self._gaps, span[0]) : bisect_left(self._gaps, span[1])]

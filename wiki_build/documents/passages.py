@@ -13,13 +13,14 @@ from wiki_build.text.cuts import Piece, local_cuts
 from wiki_build.text.language import one_line, size
 from wiki_build.text.markup import UNSEEN_BOLD, code_span
 from wiki_build.text.sentences import BOUNDARIES
+from wiki_build.text.typography import as_read
 
 # About 120 tokens: the multilingual model silently drops what comes after 128.
 PASSAGE_SIZE = 440
 CODE_PASSAGE_SIZE = 1500
 # A longer paragraph or list becomes several blocks, each with its own citation.
 BLOCK_SIZE = 4000
-_INLINE = MarkdownIt("commonmark").enable("strikethrough")
+_INLINE = MarkdownIt("commonmark")
 _HAS_MARKUP = re.compile(r"[`*_<\\&~]")
 _FOOTNOTE_MARK = re.compile(r"(?<!\\)\[\^[^\]\s]+\]")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
@@ -32,13 +33,15 @@ class Leaf:
     span: Span
     is_code: bool = False
     quoted: bool = False
+    # What stands under a heading is struck out with it, so there the strike must show.
+    is_heading: bool = False
     # For a table row: the cells of the header row, or () if this is that row.
     header: tuple[str, ...] | None = None
 
 
 def plain_text(markdown: str, marked: list[str] | None = None) -> str:
-    """What a reader sees of inline Markdown. Phrases in code or emphasis go to `marked`."""
-    markdown = _FOOTNOTE_MARK.sub("", markdown)
+    """What inline Markdown says to a reader. Phrases in code or emphasis go to `marked`."""
+    markdown = as_read(_FOOTNOTE_MARK.sub("", markdown))
     if not _HAS_MARKUP.search(markdown):
         return one_line(markdown)
     pieces: list[str] = []
@@ -117,6 +120,8 @@ def _pieces(draft: Draft, leaf: Leaf, marked: list[str]) -> Iterator[tuple[Span,
             markdown = without_refs(draft.parts(span))
             if leaf.quoted:
                 markdown = re.sub(r"(?m)^[ \t>]*>", "", markdown)
+            if leaf.is_heading:
+                markdown = as_read(markdown, keeps_struck=True)
             if leaf.header is None:
                 text = plain_text(markdown, marked)
             else:

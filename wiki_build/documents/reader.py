@@ -6,6 +6,7 @@ from wiki_build.documents.code.languages import LANGUAGES
 from wiki_build.documents.copies import read_copy
 from wiki_build.documents.markdown import read_markdown
 from wiki_build.documents.mdx import read_mdx
+from wiki_build.documents.metadata import read_metadata
 from wiki_build.documents.model import Document, Remark
 from wiki_build.documents.plain_text import read_plain_text
 
@@ -30,4 +31,6 @@ def read_document(text: str, source_format: str, breaks: Sequence[int] = ()) -> 
     except Exception as error:  # Whatever one file does to a parser, it must not stop the rest.
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else repr(error)
         warning = Remark(1, f"could not be read as {source_format} ({cause}); read as plain text")
-        return Document(read_plain_text(text).blocks, warnings=(warning,))
+        metadata, rows, _ = read_metadata(text)
+        body = "\n" * rows + "".join(text.split("\n", rows)[rows:])
+        return Document(read_plain_text(body).blocks, metadata, (warning,))

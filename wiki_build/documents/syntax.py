@@ -15,6 +15,7 @@ from mdit_py_plugins.footnote.index import footnote_def
 
 from wiki_build.documents.tags import HASHTAG
 from wiki_build.text.language import UNSPACED
+from wiki_build.text.markup import CLOSING_TILDE
 
 FindKind = Literal[
     "link",
@@ -28,7 +29,10 @@ FindKind = Literal[
     "hidden",
     "code",
     "stray",
+    "sign",
 ]
+# The deepest nesting that is read as Markdown. Each level of a list counts twice.
+DEEPEST = 80
 InlineRule = Callable[[StateInline, bool], bool]
 
 TAG = re.compile(
@@ -41,6 +45,8 @@ WIKILINK = re.compile(r"(!?)\[\[([^\[\]\n]+)\]\](?!\()")
 CONTAINER = re.compile(r":{3,}[ \t]*([\w-]*)[ \t]*(.*)")
 _FOOTNOTE = re.compile(r"\[\^([^\]\s]+)\]")
 _MARK = re.compile(r"(?<!=)==(?!=)")
+# Obsidian would take the first for a comment, and GitHub the second for the end of a strike.
+_SIGN = re.compile(rf"%(?=%)|(?<!~){CLOSING_TILDE}(?!~)")
 _RAW_OPENING = re.compile(r"<!--|\$\$(?!.*\$\$)|<(script|style|pre|table)(?=[\s>]|$)", re.I)
 # Prices and shell variables are not formulas: a formula's dollars hug it, and it holds no tag.
 _FORMULA = re.compile(
@@ -68,7 +74,7 @@ class _Finds:
 
 def find_inline(source: str, environment: dict[str, Any]) -> list[Find]:
     """The links, tags and code spans in one paragraph, in order."""
-    if not re.search(r"[\[<`$#]|==", source):
+    if not re.search(r"[\[<`$#~]|==|%%", source):
         return []
     finds = _Finds(source)
     PARSER.inline.parse(source, PARSER, {**environment, "finds": finds}, [])
@@ -207,7 +213,7 @@ class _Parser(MarkdownIt):
 
 
 def _make_parser() -> MarkdownIt:
-    options = {"inline_definitions": True, "store_labels": True, "maxNesting": 100}
+    options = {"inline_definitions": True, "store_labels": True, "maxNesting": DEEPEST + 20}
     parser = _Parser("commonmark", options).enable("table").disable(["inline", "text_join"])
     interrupts: Any = {"alt": ["paragraph", "reference", "blockquote", "list"]}
     parser.block.ruler.at("html_block", _raw_block, interrupts)
@@ -225,6 +231,7 @@ def _make_parser() -> MarkdownIt:
     rules.before("link", "aside", _inline_footnote)
     rules.before("link", "hashtag", _hashtag)
     rules.before("link", "mark", _pattern_rule("mark", "=", _MARK))
+    rules.before("link", "sign", _pattern_rule("sign", "%~", _SIGN))
     rules.before("link", "formula", _pattern_rule("code", "$", _FORMULA))
     rules.after(
         "html_inline", "stray", _pattern_rule("stray", "<", re.compile(r"<(?=[A-Za-z/!?])"))

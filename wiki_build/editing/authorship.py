@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from wiki_build.documents.hidden import without_hidden
 from wiki_build.documents.model import Block
 from wiki_build.documents.passages import plain_text
 from wiki_build.documents.reader import read_document
@@ -74,7 +75,8 @@ def with_edits(page: PageClaims, note: Note) -> PageClaims:
 def _own_claims(note: Note) -> Iterator[tuple[Change, list[Claim]]]:
     for change, line in first_lines(note):
         if change in note.shown:
-            blocks = read_document("\n" * (line - 1) + masked(change.text)[0], "markdown").blocks
+            text = masked(without_hidden(change.text).text)[0]
+            blocks = read_document("\n" * (line - 1) + text, "markdown").blocks
             yield change, [Claim(note.file, "", block) for block in blocks]
 
 

@@ -240,6 +240,8 @@ class Generation(Struct, frozen=True):
     # Files outside the scanned ones that links asked for, and whether they existed.
     probes: dict[str, bool] = field(default_factory=dict)
     source_folders: tuple[str, ...] = ()
+    # The files and folders in them that are ignored or marked as private.
+    private: tuple[str, ...] = ()
     chosen_model: str = ""
     model: str = ""
     # What the build had to say about files that it did read.

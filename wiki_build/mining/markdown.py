@@ -12,7 +12,7 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from wiki_build.documents.comments import private_parts
+from wiki_build.documents.hidden import QUERY_LANGUAGES
 from wiki_build.readers.markup import as_prose, heading, tables
 from wiki_build.text.language import one_line
 from wiki_build.text.markup import UNSEEN_BOLD, code_span, escape, fenced
@@ -68,7 +68,7 @@ def _block(node: SyntaxTreeNode) -> str:
         case "fence" | "code_block":
             language = node.info.strip().partition(" ")[0]
             # Obsidian would run a query, and a build leaves it out.
-            return fenced(node.content, "" if private_parts(fenced("x", language)) else language)
+            return fenced(node.content, "" if language.lower() in QUERY_LANGUAGES else language)
         case "heading":
             words = one_line(" ".join(_texts(node)))
             return f"**{_escaped(words)}**" if words else ""

@@ -4,7 +4,7 @@ Paths are code and not links: an old entry must not change, and what it names ma
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from wiki_build.text.markup import code_span, escape
 
 _HEADING = "# Log"
 _MOST_NAMED = 20
+_NAME = re.compile(r"(`+) ?(?P<name>.+?) ?\1(?!`)|\((?:private|forgotten)\)")
 
 
 class PageChanges(NamedTuple):
@@ -64,6 +65,18 @@ def render_log(entries_oldest_first: Iterable[str]) -> str:
 def entries_in(log_text: str) -> list[str]:
     """The oldest first."""
     return [entry.strip() for entry in reversed(re.split(r"\n(?=## )", unsealed(log_text))[1:])]
+
+
+def without_names(entry: str, is_private: Callable[[str], bool]) -> str:
+    return _NAME.sub(lambda name: "(private)" if is_private(name["name"] or "") else name[0], entry)
+
+
+def is_with_fewer_names(entry: str, earlier: str) -> bool:
+    """As when another clone has taken a private or forgotten name out of it."""
+    if _NAME.sub("", entry) != _NAME.sub("", earlier):
+        return False
+    pairs = zip(_NAME.finditer(entry), _NAME.finditer(earlier), strict=False)
+    return all(now["name"] in (None, was["name"]) for now, was in pairs)
 
 
 def _lines(label: str, noun: str, items: Sequence[str]) -> list[str]:

@@ -1,10 +1,11 @@
-"""A source's text: the lines that citations count, with keys masked."""
+"""A source's text: the lines that citations count, without hidden text and with keys masked."""
 
 import importlib
 import posixpath
 from dataclasses import dataclass
 
 from wiki_build import extras
+from wiki_build.documents.hidden import without_hidden
 from wiki_build.documents.model import Document
 from wiki_build.documents.reader import read_document
 from wiki_build.project import Project
@@ -12,11 +13,11 @@ from wiki_build.readers.hidden import shown_part
 from wiki_build.readers.interface import UnreadableError
 from wiki_build.readers.isolation import isolated
 from wiki_build.readers.local_links import with_definitions
-from wiki_build.settings import ReadingSettings
+from wiki_build.settings import ReadingSettings, Withheld
 from wiki_build.sources.copies import copy_path
 from wiki_build.sources.decode import NotTextError, decode, guess_warnings
-from wiki_build.sources.formats import format_of, is_converted
-from wiki_build.sources.scan import read_source
+from wiki_build.sources.formats import COPY, format_of, is_converted, syntax_of
+from wiki_build.sources.scan import is_in_vault, read_source
 from wiki_build.text.language import TERMINAL_ESCAPE
 from wiki_build.text.secrets import masked
 
@@ -31,10 +32,10 @@ class Loaded:
     why_empty: str = ""
 
 
-def load_text(path: str, data: bytes, limits: ReadingSettings) -> Loaded:
+def load_text(path: str, data: bytes, limits: ReadingSettings, in_vault: bool = False) -> Loaded:
     """Raises `UnreadableError`."""
     if not is_converted(path):
-        return _decoded(data)
+        return _decoded(data, syntax_of(path), limits.include, in_vault)
     if len(posixpath.basename(copy_path(path)).encode()) > _LONGEST_NAME:
         raise UnreadableError("has a name too long for its Markdown copy. Shorten it.")
     if not data.strip():
@@ -49,7 +50,8 @@ def text_on_disk(project: Project, path: str) -> str | None:
     try:
         # A citation could name anything, and a pipe would never end.
         if (project.root / path).is_file():
-            return load_text(path, read_source(project, path), project.settings.reading).text
+            data, in_vault = read_source(project, path), is_in_vault(project, path)
+            return load_text(path, data, project.settings.reading, in_vault).text
     except (OSError, ValueError, UnreadableError):
         pass
     return None
@@ -62,7 +64,7 @@ def parse_text(text: str, syntax: str, limits: ReadingSettings) -> Document:
         return Document(failure=str(error))
 
 
-def converted(source_format: str, data: bytes, include: tuple[str, ...] = ()) -> Loaded:
+def converted(source_format: str, data: bytes, include: tuple[Withheld, ...] = ()) -> Loaded:
     """In this process. A reader's libraries are loaded with it, when it is first needed."""
     reader = importlib.import_module(f"{__package__}.{source_format}")
     try:
@@ -73,15 +75,17 @@ def converted(source_format: str, data: bytes, include: tuple[str, ...] = ()) ->
     # A library may hand over what no file can hold, or what would end a line for some readers.
     text = result.markdown.encode(errors="replace").decode().replace("\0", "")
     text = with_definitions(text.replace("\r\n", "\n").replace("\r", "\n"))
-    return _masked(text, result.warnings, result.why_empty)
+    shown = without_hidden(text, COPY, include)
+    return _masked(shown.text, (*result.warnings, *shown.warnings), result.why_empty)
 
 
-def _decoded(data: bytes) -> Loaded:
+def _decoded(data: bytes, syntax: str, include: tuple[Withheld, ...], in_vault: bool) -> Loaded:
     try:
         text, guess = decode(data)
     except NotTextError as error:
         raise UnreadableError(str(error)) from error
-    return _masked(text, guess_warnings(guess))
+    shown = without_hidden(text, syntax, include, in_vault)
+    return _masked(shown.text, (*guess_warnings(guess), *shown.warnings))
 
 
 def _masked(text: str, warnings: tuple[str, ...], why_empty: str = "") -> Loaded:

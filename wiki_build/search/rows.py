@@ -16,6 +16,8 @@ from wiki_build.pages.wording import Wording
 from wiki_build.text.language import UNSPACED
 
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+# People type CO2 for CO₂.
+_AS_TYPED = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,7 @@ def searchable(text: str) -> str:
         run = match[0]
         return f" {' '.join([*run, *(run[i : i + 2] for i in range(len(run) - 1))])} "
 
-    return text if text.isascii() else _UNSPACED_RUN.sub(spread, text)
+    return text if text.isascii() else _UNSPACED_RUN.sub(spread, text.translate(_AS_TYPED))
 
 
 def vector_matrix(rows: Sequence[Row]) -> Vector:

@@ -1,24 +1,25 @@
-"""What `.wikiignore` and `.gitignore` files leave out."""
+"""What `.wikiignore` files and git leave out."""
 
-import posixpath
+import os
 import re
+import sys
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.sources.repository import files_above, repository_files
 
 WIKIIGNORE, GITIGNORE = IGNORE_FILES = ".wikiignore", ".gitignore"
-# At the top of a collection, these keep its bulk out of git, and say nothing of the wiki.
-_BULKY = re.compile(
-    r"(.*/)?\*\.(pdf|epub|docx?|pptx?|xls[xm]?|png|jpe?g|gif|webp|mp[34]|mov)|/?(raw|notes)[/*]*",
-    re.IGNORECASE,
-)
-_EVERYTHING = re.compile(r"[*/]*\*[*/]*|\*\.\*")
-_KEEPS_THE_FOLDER = re.compile(r"!/?(\.\w+|readme.*|\*/)", re.IGNORECASE)
+# Only a pattern for all that a folder holds matches this name.
+_ANY_NAME = "\1.\1"
+_KEEPS_THE_FOLDER = re.compile(r"!(.*/)?(\.\w+|readme.*|\*/)", re.IGNORECASE)
+_WILDCARD = re.compile(r"[*?\[]")
 _ABOVE = r"(?:\.\./)+"
+# Where the disk ignores case, so does git.
+_CASE = re.IGNORECASE if sys.platform in ("darwin", "win32") else re.NOFLAG
 
 
 class Rule(NamedTuple):
@@ -29,64 +30,128 @@ class Rule(NamedTuple):
     def includes(self) -> bool:
         return self.pattern.startswith("!")
 
+    @property
+    def is_own(self) -> bool:
+        return self.file.endswith(WIKIIGNORE)
+
 
 @dataclass(frozen=True)
 class _IgnoreFile:
+    # It holds in this folder, which its patterns know as `prefix`.
     folder: str
+    prefix: str
     # The last one first.
     rules: list[tuple[Rule, re.Pattern[str]]]
+
+    def inner(self, path: str) -> str:
+        below = "" if path == self.folder else path.removeprefix(f"{self.folder}/")
+        inner = self.prefix + re.sub(f"^{_ABOVE}", "", below)
+        return unicodedata.normalize("NFC", inner).removesuffix("/")
+
+    def exceptions_in(self, folder: str) -> list[Rule]:
+        """The `!` patterns that may match something below the folder."""
+        below = f"{self.inner(folder)}/".lstrip("/")
+        found = []
+        for rule, _ in self.rules:
+            path = rule.pattern[1:].removesuffix("/")
+            fixed = _WILDCARD.split(path)[0].lstrip("/")
+            is_below = fixed.startswith(below) or (fixed != path and below.startswith(fixed))
+            found += [rule] * (rule.includes and ("/" not in path or is_below))
+        return found
 
 
 @dataclass(frozen=True)
 class Ignoring:
     """The files that hold in one folder, each kind with the nearest first."""
 
+    root: Path
     own: tuple[_IgnoreFile, ...] = ()
     gits: tuple[_IgnoreFile, ...] = ()
+    # What leaves the whole folder out, if it was entered only for an exception.
+    inherited: Rule | None = None
 
-    def within(
-        self, root: Path, folder: str, names: Collection[str], *, is_top: bool
-    ) -> "Ignoring":
+    def at_top(self, folder: str, real: Path) -> "Ignoring":
+        """With git's files from above a source folder. Raises `OSError`."""
+        gits = (
+            self._read(file, folder, f"{real.relative_to(base).as_posix()}/")
+            for base, file in reversed(files_above(real, self.root))
+        )
+        return replace(self, gits=tuple(gits), inherited=None)
+
+    def within(self, folder: str, names: Collection[str]) -> "Ignoring":
         """With those among the folder's `names`. Raises `OSError`."""
-        own, gits = self.own, self.gits
+        own, gits, here = self.own, self.gits, self.root / folder
         if WIKIIGNORE in names:
-            own = (_compiled(folder, WIKIIGNORE, _patterns(root / folder / WIKIIGNORE)), *own)
+            own = (self._read(here / WIKIIGNORE, folder), *own)
+        if ".git" in names:
+            gits = tuple(self._read(file, folder) for file in reversed(repository_files(here)))
         if GITIGNORE in names:
-            patterns = _patterns(root / folder / GITIGNORE)
-            gits = (_compiled(folder, GITIGNORE, _meant(patterns) if is_top else patterns), *gits)
-        return Ignoring(own, gits)
+            gits = (self._read(here / GITIGNORE, folder), *gits)
+        return replace(self, own=own, gits=gits)
+
+    def for_named(self, folder: str) -> "Ignoring":
+        """For a folder that the user asked for: without what only keeps all of it out of git."""
+        exceptions = (rule for file in self.gits for rule in file.exceptions_in(folder))
+        chooses = any(not _KEEPS_THE_FOLDER.fullmatch(rule.pattern) for rule in exceptions)
+        # Git sees no exception in a folder that it ignores.
+        if chooses and not any(_leaves_out_folder(file, folder) for file in self.gits):
+            return self
+        return replace(self, gits=tuple(_without_catch_all(file, folder) for file in self.gits))
 
     def rule_for(self, path: str, *, is_folder: bool) -> Rule | None:
-        for file in (*self.own, *self.gits):
-            inner = re.sub(f"^{_ABOVE}", "", path.removeprefix(f"{file.folder}/"))
-            inner = unicodedata.normalize("NFC", inner)
-            for rule, regex in file.rules:
-                # The whole path: what matches a folder above it was decided there.
-                if (is_folder or not rule.pattern.endswith("/")) and regex.fullmatch(inner):
-                    return rule
-        return None
+        for file in self.own:
+            if rule := _match(file, file.inner(path), is_folder):
+                # `!*.pdf` is about a type of file, and opens no folder that is left out.
+                is_general = _is_general(rule) and self.inherited
+                return self.inherited if is_general else rule
+        matches = (_match(file, file.inner(path), is_folder) for file in self.gits)
+        return self.inherited or next(filter(None, matches), None)
+
+    def has_exception_in(self, folder: str) -> bool:
+        return any(not _is_general(r) for file in self.own for r in file.exceptions_in(folder))
+
+    def _read(self, file: Path, folder: str, prefix: str = "") -> _IgnoreFile:
+        try:
+            text = decode(file.read_bytes())[0] if file.is_file() else ""
+        except NotTextError as error:
+            raise OSError(0, f"{file} is not text") from error
+        lines = unicodedata.normalize("NFC", text).split("\n")
+        patterns = [line for line in lines if line.strip() and not line.startswith("#")]
+        name = Path(os.path.relpath(file, self.root) if file.drive == self.root.drive else file)
+        return _IgnoreFile(folder, prefix, _compiled(name.as_posix(), patterns) if patterns else [])
 
 
-def _patterns(file: Path) -> list[str]:
-    try:
-        text = unicodedata.normalize("NFC", decode(file.read_bytes())[0]) if file.is_file() else ""
-    except NotTextError as error:
-        raise OSError(0, f"its {file.name} is not text") from error
-    return [line for line in text.split("\n") if line.strip() and not line.startswith("#")]
+def _match(file: _IgnoreFile, inner: str, is_folder: bool) -> Rule | None:
+    for rule, regex in file.rules:
+        # The whole path: what matches a folder above it was decided there.
+        if (is_folder or not rule.pattern.endswith("/")) and regex.fullmatch(inner):
+            return rule
+    return None
 
 
-def _meant(patterns: list[str]) -> list[str]:
-    """A `*` is meant only if some documents are then named as exceptions."""
-    chooses = any(p.startswith("!") and not _KEEPS_THE_FOLDER.fullmatch(p) for p in patterns)
-    return [
-        pattern
-        for pattern in patterns
-        if pattern.startswith("!") or not _BULKY.fullmatch(pattern.strip())
-        if chooses or not _EVERYTHING.fullmatch(pattern.strip())
-    ]
+def _is_general(rule: Rule) -> bool:
+    return bool(re.match(r"!(\*\*/)?[^/]*[*?\[][^/]*/?$", rule.pattern))
 
 
-def _compiled(folder: str, name: str, patterns: list[str]) -> _IgnoreFile:
+def _leaves_out_folder(file: _IgnoreFile, folder: str) -> bool:
+    parts = file.inner(folder).split("/")
+    rules = (_match(file, "/".join(parts[: n + 1]), True) for n in range(len(parts)) if parts[0])
+    return any(rule and not rule.includes for rule in rules)
+
+
+def _without_catch_all(file: _IgnoreFile, folder: str) -> _IgnoreFile:
+    anything = f"{file.inner(folder)}/{_ANY_NAME}".lstrip("/")
+    return replace(
+        file,
+        rules=[
+            (rule, regex)
+            for rule, regex in file.rules
+            if rule.pattern.endswith("/") or not regex.fullmatch(anything)
+        ],
+    )
+
+
+def _compiled(name: str, patterns: list[str]) -> list[tuple[Rule, re.Pattern[str]]]:
     from pathspec import GitIgnoreSpec
 
     rules = []
@@ -100,6 +165,5 @@ def _compiled(folder: str, name: str, patterns: list[str]) -> _IgnoreFile:
         except (ValueError, re.error):
             continue  # As in git, a malformed pattern matches nothing.
         if compiled.regex:
-            rule = Rule(posixpath.normpath(f"{folder}/{name}"), line)
-            rules.append((rule, compiled.regex))
-    return _IgnoreFile(folder, rules)
+            rules.append((Rule(name, line), re.compile(compiled.regex.pattern, _CASE)))
+    return rules

@@ -6,16 +6,26 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wiki_build.ledger.records import Problem
-from wiki_build.project import EDITS_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project, is_record_file
+from wiki_build.project import (
+    EDITS_FOLDER,
+    NOTES_FOLDER,
+    RECORD_FOLDERS,
+    SAVED_SOURCE_FOLDERS,
+    SETTINGS_FILE,
+    WIKI_FOLDER,
+    Project,
+    is_record_file,
+)
 from wiki_build.sources.clutter import is_clutter, template_folders, whose_folder
 from wiki_build.sources.credentials import holds_credentials
 from wiki_build.sources.formats import format_of
-from wiki_build.sources.ignoring import GITIGNORE, WIKIIGNORE, Ignoring, Rule
+from wiki_build.sources.ignoring import WIKIIGNORE, Ignoring, Rule
 from wiki_build.sources.notion import fuller_twin
+from wiki_build.text.language import fold
 
 DEEPEST = 50
 _CLOUD_PLACEHOLDER = re.compile(r"\.(.+)\.icloud")
@@ -28,6 +38,11 @@ class Listing:
     # What may hold documents, but was not looked into.
     refused: list[Problem] = field(default_factory=list)
     errors: dict[str, OSError] = field(default_factory=dict)
+    # Files and folders of which nothing may be published, not even a name.
+    private: set[str] = field(default_factory=set)
+    # The files that a `!` in a .wikiignore names.
+    named: set[str] = field(default_factory=set)
+    vaults: set[str] = field(default_factory=set)
 
 
 def list_files(project: Project, folders: Sequence[str]) -> Listing:
@@ -37,7 +52,9 @@ def list_files(project: Project, folders: Sequence[str]) -> Listing:
 class _Walk:
     def __init__(self, project: Project, folders: Sequence[str]) -> None:
         self._project = project
-        self._tops = {folder: Path(os.path.realpath(project.root / folder)) for folder in folders}
+        # What the product saves is compiled whichever folders are named.
+        saved = [folder for folder in SAVED_SOURCE_FOLDERS if (project.root / folder).is_dir()]
+        self._tops = {f: Path(os.path.realpath(project.root / f)) for f in (*folders, *saved)}
         self._listing = Listing()
         # By real path, the name under which each folder was entered.
         self._entered: dict[Path, str] = {}
@@ -49,54 +66,95 @@ class _Walk:
         # Outer folders first, so that their ignore files hold in the inner ones; links last.
         for folder in sorted(self._tops, key=lambda f: ((root / f).is_symlink(), self._tops[f], f)):
             try:
-                names = [WIKIIGNORE] * (root / WIKIIGNORE).exists()
-                ignoring = Ignoring().within(root, ".", names, is_top=True)
-                self._enter(folder, self._tops[folder], ignoring, 0)
+                self._start(folder)
             except OSError as error:
                 self._listing.errors[folder] = error
+        self._report_own_notes()
         for rule, (first, *others) in self._ignored.items():
             more = f", with {len(others)} more," if others else ""
-            undo = f". To compile it, put `!{rule.pattern}` in a {WIKIIGNORE} beside that file."
+            is_anywhere = others and "/" not in rule.pattern.rstrip("/")
+            named = rule.pattern if is_anywhere else re.sub(r"[*?\[]", r"\\\g<0>", first)
+            undo = f". To compile it, put `!{named}` in the project's {WIKIIGNORE}."
             reason = f"ignored{more} by `{rule.pattern}` in {rule.file}"
-            self._skip(first, reason + undo * rule.file.endswith(GITIGNORE))
+            self._skip(first, reason + undo * (not rule.is_own))
+            self._listing.private.update((first, *others))
         return self._listing
 
-    def _enter(self, folder: str, real: Path, ignoring: Ignoring, depth: int) -> None:
+    def _start(self, folder: str) -> None:
+        root = self._project.root
+        ignoring = Ignoring(root).within(".", [WIKIIGNORE])
+        if folder not in SAVED_SOURCE_FOLDERS:
+            self._enter(folder, self._tops[folder], ignoring.at_top(folder, self._tops[folder]), 0)
+        elif self._tops[folder] not in self._entered:
+            ignoring = ignoring.within(NOTES_FOLDER, [WIKIIGNORE])
+            rule = ignoring.rule_for(folder, is_folder=True)
+            left_out = rule if rule and not rule.includes else None
+            self._enter(folder, self._tops[folder], replace(ignoring, inherited=left_out), 0)
+
+    def _report_own_notes(self) -> None:
+        """A folder of the user's may happen to have the name of the product's."""
+        notes = self._project.root / NOTES_FOLDER
+        if not notes.is_dir() or any(
+            notes.resolve().is_relative_to(t) for t in self._tops.values()
+        ):
+            return
+        known = (*self._tops, *RECORD_FOLDERS, EDITS_FOLDER)
+        names = (f.name for f in notes.iterdir() if f.name[0] != "." and not is_clutter(f.name))
+        paths = sorted({f"{NOTES_FOLDER}/{name}" for name in names}.difference(known))
+        if paths:
+            more = f", with {len(paths) - 1} more," * (len(paths) > 1)
+            fix = f'To compile it, add "{NOTES_FOLDER}" to `sources` in {SETTINGS_FILE}.'
+            self._skip(paths[0], f"is{more} in no source folder. {fix}")
+            self._listing.private.update(paths)
+
+    def _enter(
+        self, folder: str, real: Path, ignoring: Ignoring, depth: int, *, is_named: bool = False
+    ) -> None:
         if real in self._entered:
             if self._entered[real] != folder:
                 self._skip(folder, f"the same folder as {self._entered[real]}")
             return
         self._entered[real] = folder
-        root = self._project.root
-        entries = {entry.name: entry for entry in os.scandir(root / folder)}
-        ignoring = ignoring.within(root, folder, entries, is_top=folder in (".", *self._tops))
+        entries = {entry.name: entry for entry in os.scandir(self._project.root / folder)}
+        ignoring = ignoring.within(folder, entries)
+        if is_named or folder in self._tops:
+            ignoring = ignoring.for_named(folder)
         if ".obsidian" in entries:
+            self._listing.vaults.add(folder)
             self._templates |= {
                 posixpath.normpath(self._path(folder, name)) for name in template_folders(real)
             }
         for name, entry in sorted(entries.items()):
             path = self._path(folder, name)
             try:
-                if not self._is_in_sight(entry, path) or (
-                    entry.is_symlink() and path in self._tops
-                ):
+                if not self._is_in_sight(entry, path) or self._is_entered_apart(entry, path):
                     continue
                 rule = ignoring.rule_for(path, is_folder=entry.is_dir())
+                is_named = bool(rule and rule.is_own and rule.includes)
+                left_out = rule if rule and not rule.includes else None
                 if path in self._tops:
-                    self._enter(path, real / name, ignoring, 0)
-                elif rule and not rule.includes:
-                    self._ignored[rule].append(path)
+                    self._enter(path, real / name, replace(ignoring, inherited=None), 0)
+                elif left_out and not (entry.is_dir() and ignoring.has_exception_in(path)):
+                    self._ignored[left_out].append(path)
                 elif reason := self._why_not(entry, path, entries, rule):
                     self._skip(path, reason)
                 elif not entry.is_dir():
                     self._listing.files.append(path)
+                    self._listing.named.update([path] * _names(rule, name))
                 elif depth < DEEPEST:
-                    self._enter(path, real / name, ignoring, depth + 1)
+                    inner = replace(ignoring, inherited=left_out)
+                    self._enter(path, real / name, inner, depth + 1, is_named=is_named)
                 else:
                     reason = f"lies more than {DEEPEST} folders deep. Move it up, or ignore it."
                     self._listing.refused.append(Problem(path, reason))
             except OSError as error:
                 self._listing.errors[path] = error
+
+    def _is_entered_apart(self, entry: os.DirEntry[str], path: str) -> bool:
+        # On a disk that ignores case, Notes/chats is the product's notes/chats.
+        if path.lower() in SAVED_SOURCE_FOLDERS and path.lower() in self._tops:
+            return self._tops[path.lower()].samefile(entry.path)
+        return entry.is_symlink() and path in self._tops
 
     def _path(self, folder: str, name: str) -> str:
         path = name if folder == "." else f"{folder}/{name}"
@@ -121,8 +179,7 @@ class _Walk:
         if entry.is_symlink() and (reason := self._why_not_followed(entry, path)):
             return reason
         # A guess at what a file is for gives way to a person who names it.
-        is_named = rule is not None and rule.file.endswith(WIKIIGNORE)
-        is_named = is_named and bool(rule and rule.pattern.rstrip("/").endswith(entry.name))
+        is_named = _names(rule, entry.name)
         if entry.is_dir():
             if path == WIKI_FOLDER or Path(entry.path, "meta", "pages.json").exists():
                 return "the output of a wiki build"
@@ -167,3 +224,11 @@ class _Walk:
 
     def _skip(self, path: str, reason: str) -> None:
         self._listing.skipped.append(Problem(path, reason))
+
+
+def _names(rule: Rule | None, name: str) -> bool:
+    """Whether a .wikiignore lets it in by its own name, and not by a pattern."""
+    if not (rule and rule.is_own and rule.includes):
+        return False
+    last = rule.pattern[1:].rstrip("/").rpartition("/")[2]
+    return fold(last.replace("\\", "")) == fold(name)

@@ -2,8 +2,7 @@
 
 import errno
 import os
-import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from itertools import starmap
 from pathlib import Path
@@ -14,17 +13,16 @@ from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import Generation, Problem
 from wiki_build.project import (
     DEFAULT_SOURCE_FOLDER,
-    EDITS_FOLDER,
     SETTINGS_FILE,
     WIKI_FOLDER,
     Project,
 )
 from wiki_build.sources.formats import format_of
 from wiki_build.sources.listing import list_files
+from wiki_build.sources.private import private_marks, why_private
 
 # How the reason begins for a file that `[gate]` keeps back.
 WAITS = "waits in the inbox: "
-NOTES_FOLDER = posixpath.dirname(EDITS_FOLDER)
 
 
 @dataclass
@@ -38,6 +36,17 @@ class Scan:
     unreachable: list[Problem] = field(default_factory=list)
     # The files that `[gate]` keeps back, each with what it lacks. They are among the skipped.
     waiting: dict[str, str] = field(default_factory=dict)
+    # Files and folders that are ignored or marked as private. They are among the skipped too.
+    private: set[str] = field(default_factory=set)
+    # The folders in which Obsidian's comments hold.
+    vaults: set[str] = field(default_factory=set)
+
+    def is_private(self, path: str) -> bool:
+        is_taken = path in self.documents or path in self.attachments
+        return not is_taken and lies_in(path, self.private)
+
+    def is_in_vault(self, path: str) -> bool:
+        return any(is_within(path, vault) for vault in self.vaults)
 
     def keep_back(self, path: str, lack: str) -> None:
         del self.documents[path]
@@ -53,6 +62,17 @@ def is_within(path: str, folder: str) -> bool:
     if folder == ".":
         return not path.startswith("../")
     return path == folder or path.startswith(folder + "/")
+
+
+def lies_in(path: str, places: Container[str]) -> bool:
+    """Whether it, or a folder above it, is one of these."""
+    parts = path.split("/")
+    return any("/".join(parts[:end]) in places for end in range(len(parts), 0, -1))
+
+
+def is_in_vault(project: Project, path: str) -> bool:
+    file = Path(os.path.normpath(project.root / path))
+    return any((folder / ".obsidian").is_dir() for folder in file.parents)
 
 
 def folder_of(path: str, folders: Sequence[str]) -> str:
@@ -111,27 +131,31 @@ def scan_sources(
     hashes: FileHashes | None = None,
 ) -> Scan:
     """`on_read` is shown each document's bytes, so that nobody has to read them again."""
-    scan = Scan(folders)
-    # What the product saves is compiled whichever folders are named.
-    has_notes = (project.root / NOTES_FOLDER).is_dir()
-    is_apart = has_notes and not any(is_within(NOTES_FOLDER, folder) for folder in folders)
-    listing = list_files(project, (*folders, *[NOTES_FOLDER] * is_apart))
+    listing = list_files(project, folders)
+    scan = Scan(folders, private=listing.private, vaults=listing.vaults)
+    scan.vaults.update(folder for folder in folders if is_in_vault(project, folder))
     errors, root = listing.errors, f"{project.root}/"
     hashes = hashes if hashes and not on_read else FileHashes()
-    most = project.settings.reading.megabytes
+    most, include = project.settings.reading.megabytes, project.settings.reading.include
 
     def compute(file: str) -> str:
+        """Its marks are remembered with its hash, so that an idle look reads no file."""
         data = _read(file, most)
         if on_read:
             on_read(file.removeprefix(root), data)
-        return digest_bytes(data)
+        return ",".join([digest_bytes(data), *private_marks(data, format_of(file))])
 
     for path in listing.files:
         try:
             if format_of(path):
                 status = os.stat(root + path)  # noqa: PTH116 (a Path for each file is slow)
                 _check_size(status, most)
-                scan.documents[path] = hashes.digest(root + path, status, compute)
+                digest, *marks = hashes.digest(root + path, status, compute).split(",")
+                if marks and path not in listing.named and (why := why_private(marks, include)):
+                    listing.skipped.append(Problem(path, why))
+                    scan.private.add(path)
+                else:
+                    scan.documents[path] = digest
             else:
                 scan.attachments.add(path)
         except OSError as error:

@@ -1,18 +1,16 @@
 """What a file itself says about being compiled, under `[gate]`."""
 
-import posixpath
 from dataclasses import dataclass, field
 
-from wiki_build.project import EDITS_FOLDER
+from wiki_build.project import SAVED_SOURCE_FOLDERS
 from wiki_build.settings.gate import GateSettings
 from wiki_build.sources.decode import NotTextError, decode
 from wiki_build.sources.formats import format_of, is_converted
 from wiki_build.sources.marker import has_marker
-from wiki_build.sources.scan import is_within
+from wiki_build.sources.scan import lies_in
 from wiki_build.sources.switches import BrokenFrontMatterError, State, read_switches
 from wiki_build.text.markup import code_span
 
-_NOTES_FOLDER = posixpath.dirname(EDITS_FOLDER)
 _WORDING: dict[State, str] = {"off": "off", "unset": "not set", "unclear": "neither on nor off"}
 
 
@@ -26,7 +24,7 @@ class Signals:
 
 def read_signals(gate: GateSettings, path: str, data: bytes) -> Signals | None:
     """None if it is not text. The build then reports that, and keeps its pages."""
-    if is_within(path, _NOTES_FOLDER):
+    if lies_in(path, SAVED_SOURCE_FOLDERS):
         return Signals()
     # Before decoding, which fails for a PDF and would let it through.
     if is_converted(path):

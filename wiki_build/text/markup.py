@@ -4,10 +4,12 @@ import re
 
 from wiki_build.text.language import fold
 
+# On GitHub, a single one can end a strike.
+CLOSING_TILDE = r"(?:(?<=\w)~|(?<=\S)~(?!\w))"
 # Each match is one character that needs a backslash before it.
 INLINE_SPECIAL = re.compile(
     r"[`*\[\]]|\\(?=[!-/:-@\[-`{-~]|$)|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)"
-    r"|~(?=~)|%(?=%)|=(?==\S)|\$(?=[^\s\d])",
+    rf"|~(?=~)|{CLOSING_TILDE}|%(?=%)|=(?==\S)|\$(?=[^\s\d])|(?<!\S)\^(?=[A-Za-z0-9-]+$)",
     re.MULTILINE,
 )
 # CommonMark does not see bold that ends in Chinese punctuation, but its author did.

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from decimal import Decimal
 
+from wiki_build.text.typography import LOWERED, RAISED
+
 _FIGURE = re.compile(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?", re.ASCII)
 _HAN_NUMBER = re.compile("[零〇一二两三四五六七八九十百千万]+")
 _HAN_DIGITS = dict(
@@ -25,7 +27,9 @@ _WORDS = {"zero": 0} | {
 
 def figures_in(text: str) -> set[Decimal]:
     """Those written in digits."""
-    found = _FIGURE.findall(unicodedata.normalize("NFKC", text))
+    # 10⁶ is not 106.
+    apart = re.sub(f"[{RAISED}{LOWERED}]+", r" \g<0> ", text)
+    found = _FIGURE.findall(unicodedata.normalize("NFKC", apart))
     return {Decimal(figure.replace(",", "")) for figure in found}
 
 

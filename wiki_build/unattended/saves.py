@@ -1,16 +1,17 @@
 """Noticing that files were saved, and waiting until the editor has done."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from wiki_build.project import EDITS_FOLDER, FOLLOW_UPS_FOLDER, WIKI_FOLDER
+from wiki_build.project import EDITS_FOLDER, FOLLOW_UPS_FOLDER, NOTES_FOLDER, WIKI_FOLDER
 from wiki_build.sources.clutter import is_clutter
 from wiki_build.sources.formats import format_of
 from wiki_build.sources.ignoring import IGNORE_FILES, WIKIIGNORE
-from wiki_build.sources.scan import NOTES_FOLDER
+from wiki_build.sources.repository import files_above
 
 _LOG = logging.getLogger(__name__)
 # In milliseconds: a burst ends after so long a pause, or at the latest after so long.
@@ -33,17 +34,17 @@ class SaveListener:
         self._on_save = on_save
         self._own = [root / WIKI_FOLDER, root / EDITS_FOLDER]
         self._folders = watched_folders(root, folders)
-        self._ignored = _ignore_file(root)
+        self._ignored = _ignore_files(root, folders)
         self._stop, self._is_listening = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._listen, daemon=True)
         self._thread.start()
         self._is_listening.wait()
 
     def covers(self, root: Path, folders: Sequence[str]) -> bool:
-        """The project's root is not watched, so a change to its ignore file shows here."""
+        """The project's root is not watched, so a change to an ignore file there shows here."""
         return (self._folders, self._ignored) == (
             watched_folders(root, folders),
-            _ignore_file(root),
+            _ignore_files(root, folders),
         )
 
     def close(self) -> None:
@@ -106,11 +107,9 @@ def watched_folders(root: Path, folders: Sequence[str]) -> dict[Path, int]:
     return found
 
 
-def _ignore_file(root: Path) -> bytes:
-    try:
-        return (root / WIKIIGNORE).read_bytes()
-    except OSError:
-        return b""
+def _ignore_files(root: Path, folders: Sequence[str]) -> list[bytes]:
+    above = (file for f in folders for _, file in files_above((root / f).resolve(), root))
+    return [file.read_bytes() for file in (root / WIKIIGNORE, *above) if os.access(file, os.R_OK)]
 
 
 def _is_gone_or_empty(file: Path) -> bool:

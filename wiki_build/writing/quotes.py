@@ -2,14 +2,20 @@
 
 import re
 from difflib import SequenceMatcher
+from unicodedata import normalize
 
 from wiki_build.documents.draft import Span
 from wiki_build.text.language import UNSPACED, fold
+from wiki_build.text.typography import LOWERED, RAISED, struck_spans
 
-_TOKEN = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}][\u0300-\u036f]*)+(?:\+\+|#(?!\w))?")
+_SHIFTED = RAISED + LOWERED
+_TOKEN = re.compile(
+    rf"[{UNSPACED}]|(?:(?=\w)[{_SHIFTED}])+"
+    rf"|(?:[^\W_{UNSPACED}{_SHIFTED}][\u0300-\u036f]*)+(?:\+\+|#(?!\w))?"
+)
 _GAP = re.compile(r"…+|\.{3,}")
 _OPENS = re.compile(r"(?:[`*_\[(<\"'“‘（《「$€£¥#@/~+−-]|(?<!\S)\.)*\Z")
-_CLOSES = re.compile(r"(?:\]\([^\s)]*\)|[`*_\])>\"'”’）》」%°+#.!?。！？])*")
+_CLOSES = re.compile(r"(?:\]\([^\s)]*\)|</su[pb]>|[`*_\])>\"'”’）》」%°+#.!?。！？])*")
 
 
 def find_quote(quote: str, text: str, start: int = 0) -> Span | None:
@@ -37,7 +43,9 @@ def span_in_source(span: Span, visible: str, raw: str) -> Span:
     """Where a span of the text as a reader sees it stands among links, tags and comments."""
     seen, written = list(_TOKEN.finditer(visible)), list(_TOKEN.finditer(raw))
     inside = [i for i, token in enumerate(seen) if span[0] <= token.start() < span[1]]
-    ours, theirs = [token[0] for token in seen], [token[0] for token in written]
+    struck = struck_spans(raw)
+    written = [t for t in written if not any(start <= t.start() < end for start, end in struck)]
+    ours, theirs = ([normalize("NFKC", token[0]) for token in each] for each in (seen, written))
     if ours != theirs:
         runs = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
         place = {run.a + i: run.b + i for run in runs for i in range(run.size)}

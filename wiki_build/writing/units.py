@@ -12,6 +12,7 @@ from wiki_build.documents.model import Block, Document, refs_in, without_refs
 from wiki_build.hashing import digest_text
 from wiki_build.text.cuts import Piece, local_cuts
 from wiki_build.text.language import one_line, size
+from wiki_build.text.typography import as_read, struck_spans
 from wiki_build.writing.prose import literal_markdown
 from wiki_build.writing.quotes import span_in_source
 
@@ -42,14 +43,14 @@ def units_of(document: Document) -> list[Unit]:
         if whole.kind == "heading":
             above = tuple(n for n in above if units[n].block.level < whole.level)
         for block in _pieces(_without_footnote_marks(whole)) if whole.kind != "rule" else ():
-            text = without_refs(block.parts).strip()
+            text = without_refs(block.parts)
             role = _role(block)
+            if block.kind != "code":
+                text = as_read(text, keeps_struck=role == "heading" or not block.passages)
+            text = text.strip()
             text = text or " ".join(ref.target[:80] for ref in refs_in(block.parts))
-            text = (
-                f"(image) {text}"
-                if role == "figure" and block.kind in ("paragraph", "caption")
-                else text
-            )
+            if role == "figure" and block.kind in ("paragraph", "caption") and refs_in(block.parts):
+                text = f"(image) {text}"
             key = digest_text(one_line(text))[:16]
             units.append(Unit(len(units), position, block, role, text, key, above))
             above += (len(units) - 1,) if role == "heading" else ()
@@ -95,7 +96,10 @@ def _role(block: Block) -> Role:
         return "heading"
     refs = refs_in(block.parts)
     is_image = any(ref.is_image for ref in refs) and not re.search(r"\w", block.own_words)
-    return "figure" if block.kind in ("code", "table", "html") or is_image else "text"
+    # What is wholly struck out is shown as it is, and never restated.
+    is_struck = not block.passages and bool(struck_spans(block.own_words))
+    is_shown_whole = block.kind in ("code", "table", "html") or is_image or is_struck
+    return "figure" if is_shown_whole else "text"
 
 
 def _without_footnote_marks(block: Block) -> Block:

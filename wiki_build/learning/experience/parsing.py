@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from wiki_build.documents.comments import without_comments
+from wiki_build.documents.hidden import without_hidden
 from wiki_build.documents.metadata import load_front_matter, read_metadata, string_of, strings_of
+from wiki_build.documents.omissions import PLACEHOLDER
 from wiki_build.documents.tags import distinct_tags
 from wiki_build.hashing import digest_value
 from wiki_build.learning.experience import labels
@@ -102,7 +103,7 @@ def plainly(markdown: str) -> str:
 @lru_cache(maxsize=2**14)
 def parse_note(raw: str) -> Note:
     text = re.sub(r"\r\n?", "\n", raw.removeprefix("\ufeff"))
-    text = without_comments(text) if "%%" in text else text
+    text = PLACEHOLDER.sub("", without_hidden(text).text)
     front = FRONT_MATTER.match(text)
     fields = _fields(front["fields"]) if front and not front["toml"] else {}
     if not (front and (task_type := string_of(fields.get("task_type")))):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from wiki_build.documents.comments import private_parts
+from wiki_build.documents.hidden import QUERY_LANGUAGES
 from wiki_build.readers.markup import as_prose
 from wiki_build.text.markup import escape, fenced
 
@@ -55,7 +55,7 @@ def to_markdown(text: str) -> str:
         if is_code:
             language = lines[0].strip().lstrip("`~").strip()
             # Obsidian would run a query, and a build leaves it out.
-            is_query = private_parts(fenced("x", language))
+            is_query = language.lower() in QUERY_LANGUAGES
             blocks.append(fenced(code_in(lines), "" if is_query else language))
         else:
             blocks += map(_paragraph, re.split(r"\n\s*\n", "\n".join(lines).strip("\n")))

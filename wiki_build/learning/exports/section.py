@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from wiki_build.documents.comments import EXPORTED_SECTION
+from wiki_build.documents.hidden import EXPORTED_SECTION
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_text
 

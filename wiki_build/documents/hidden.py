@@ -1,0 +1,216 @@
+"""Taking out of Markdown what its reader does not see.
+
+This is done once, when a source is loaded, so that no later step can show or send it. Every line
+stays where it was, and a placeholder says what stood there.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from wiki_build.documents.code_map import CodeMap
+from wiki_build.documents.html_tags import VOID, Tag
+from wiki_build.documents.mdx import javascript_in
+from wiki_build.documents.metadata import origin_of, read_metadata
+from wiki_build.documents.omissions import Omission, placeholder
+from wiki_build.documents.percent_comments import comment_end
+from wiki_build.documents.places import MARK
+from wiki_build.documents.syntax import HIDDEN, MDX_PARSER, PARSER, TAG
+from wiki_build.settings import Withheld
+
+COMMENT, HIDDEN_TEXT = "a comment", "hidden text"
+QUERY_LANGUAGES = ("dataview", "dataviewjs", "tasks", "base")
+# What `wiki export` keeps in AGENTS.md, which may be a source.
+EXPORTED_SECTION = re.compile(
+    r"^<!-- wiki-export (?P<name>[a-z0-9-]+) (?P<check>[0-9a-f]{16}) -->"
+    r"(?P<body>.{0,20000}?)^<!-- /wiki-export (?P=name) -->",
+    re.MULTILINE | re.DOTALL,
+)
+_SYNTAXES = ("markdown", "mdx", "copy")
+_OPENING = r"%%|<%(?!%)|<!--|<[A-Za-z]|\{%|\{\{/\*|\[(?://|_|comment|note|todo)?\]:"
+_SIGN_OF_ANY = re.compile(
+    r"%%|<%|<!--|\{%|\{\{/\*|\]: *(?:#|<>)|<(?:script|style|template|del|s|strike)\b"
+    rf"|<[a-z][^<>]*(?:hidden|style|d-none)|(?:```|~~~) *(?:{'|'.join(QUERY_LANGUAGES)})",
+    re.IGNORECASE,
+)
+_COMMAND = re.compile(r"<%(?:[-_]?\*(?s:.{0,20000}?)|[-_+ ]*(?:await )?tp\.(?s:.{0,2000}?))%>")
+# Those of Liquid and Hugo, and a link definition that serves as one.
+_OTHER_COMMENT = re.compile(
+    r"\{%-? *comment *-?%\}(?P<liquid>.*?)\{%-? *endcomment *-?%\}|\{\{/\*(?P<hugo>.*?)\*/\}\}"
+    r"|\[[^\]\n]*\]: *(?:#|<>) +[(\"'](?P<definition>(?:(?!\n\n).)*?)[)\"'] *$",
+    re.DOTALL | re.MULTILINE,
+)
+_COMMENT_MARKS = re.compile(r"\A(?:%%|<!--|\{\s*/\*)|(?:%%|-->|\*/\s*\})\Z")
+_HIDING_STYLE = re.compile(
+    r"(?<![\w-])(?:display *: *none|visibility *: *(?:hidden|collapse)"
+    r"|(?:opacity|font-size) *: *0(?:\.0+)?[a-z%]* *(?:[;!]|$))",
+    re.IGNORECASE,
+)
+_PARAGRAPH_END = re.compile(r"\n[ \t>]*\n|\Z")
+_NEVER_CLOSED = "is never closed, so what follows is left out. Close it, or put \\ before it."
+_PERCENTS = "text between %% was left out as a comment. If it is none, write \\%%."
+_LET_IN = "hidden HTML was left out. `reading.include` lets it in."
+
+
+class Visible(NamedTuple):
+    text: str
+    warnings: tuple[str, ...] = ()
+
+
+def without_hidden(
+    text: str, syntax: str = "markdown", include: Collection[Withheld] = (), in_vault: bool = False
+) -> Visible:
+    if syntax not in _SYNTAXES or not (syntax == "mdx" or _SIGN_OF_ANY.search(text)):
+        return Visible(text)
+    *head, body = text.split("\n", read_metadata(text)[1])
+    pieces, position, line = [f"{row}\n" for row in head], 0, len(head) + 1
+    warnings: dict[str, list[int]] = {}
+    for start, end, what, warning in _hidden_parts(body, syntax, "hidden" in include, in_vault):
+        if start < position:
+            continue
+        line += body.count("\n", position, start)
+        part = body[start:end]
+        if what == COMMENT and "comments" in include:
+            pieces += body[position:start], _in_brackets(part)
+        else:
+            pieces += body[position:start], placeholder(what, part.count("\n"))
+            warnings.setdefault(warning, []).append(line)
+        position, line = end, line + part.count("\n")
+    said = (f"{_at(lines)}: {warning}" for warning, lines in warnings.items() if warning)
+    return Visible("".join([*pieces, body[position:]]), tuple(said))
+
+
+def without_front_matter(text: str) -> str:
+    """For a reader of the source. Only the line that a page cites stays."""
+    *head, body = text.split("\n", read_metadata(text)[1])
+    if not head:
+        return text
+    cited = {block.first for block in origin_of("\n".join(head))}
+    rows = [row if line in cited else "" for line, row in enumerate(head, 1)]
+    return "\n".join([placeholder("front matter"), *rows[1:], body])
+
+
+def _at(lines: list[int]) -> str:
+    return f"line {lines[0]}" + f" and {len(lines) - 1} more" * (len(lines) > 1)
+
+
+def _in_brackets(comment: str) -> str:
+    other = _OTHER_COMMENT.fullmatch(comment)
+    return f"({other[other.lastindex or 0] if other else _COMMENT_MARKS.sub('', comment)})"
+
+
+def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) -> list[Omission]:
+    parser = MDX_PARSER if syntax == "mdx" else PARSER
+    code, position = CodeMap(text, parser), 0
+    found: list[Omission] = []
+    while opening := code.search(_OPENING, position):
+        position, start = opening.end(), opening.start()
+        if opening[0] == "%%":
+            is_note = syntax == "markdown"
+            part = _percent_comment(text, start, code, in_vault) if is_note else None
+        elif opening[0] == "<!--":
+            part = None if syntax == "copy" and MARK.match(text, start) else _comment(text, start)
+        elif opening[0] == "<%":
+            command = _COMMAND.match(text, start)
+            part = command and Omission(*command.span(), "a template's command")
+        elif opening[0].startswith("<"):
+            part = _element(text, start, code, shows_hidden)
+        else:
+            other = _OTHER_COMMENT.match(text, start)
+            part = other and Omission(*other.span(), COMMENT)
+        if part:
+            found.append(part)
+            position = part.end
+            if code.block_at(position - 1):
+                # A fence that opened in it has turned what follows inside out.
+                code = CodeMap(_blotted(text, found), parser)
+    found += _queries(text, code) if syntax == "markdown" else ()
+    found += (part for part in javascript_in(text) if part.what) if syntax == "mdx" else ()
+    return sorted(found)
+
+
+def _percent_comment(text: str, start: int, code: CodeMap, in_vault: bool) -> Omission | None:
+    if (end := comment_end(text, start, code, in_vault=in_vault)) is None:
+        return None
+    if text.find("%%", start + 2) < 0:
+        return Omission(start, len(text.rstrip()), COMMENT, f"this %% comment {_NEVER_CLOSED}")
+    return Omission(start, end, COMMENT, "" if in_vault else _PERCENTS)
+
+
+def _comment(text: str, start: int) -> Omission | None:
+    if section := EXPORTED_SECTION.match(text, start):
+        return Omission(*section.span(), "an exported section")
+    if (closer := text.find("-->", start + 2)) >= 0:
+        return Omission(start, closer + 3, COMMENT)
+    # Within a line it is shown as text.
+    unclosed = Omission(start, len(text.rstrip()), COMMENT, f"this comment {_NEVER_CLOSED}")
+    return unclosed if _opens_line(text, start) else None
+
+
+def _element(text: str, start: int, code: CodeMap, shows_hidden: bool) -> Omission | None:
+    if not (written := TAG.match(text, start)):
+        return None
+    tag = Tag.parse(written[0], start)
+    name = tag.name.lower()
+    if name in ("script", "style") and (script := HIDDEN.match(text, start)):
+        return Omission(*script.span(), "a script or style sheet")
+    is_hidden = _is_hidden(tag) and not shows_hidden
+    if not (is_hidden or tag.is_strike):
+        return None
+    end = tag.end if tag.empty or name in VOID else _end_of_element(tag, code)
+    paragraph = _PARAGRAPH_END.search(text, start)
+    assert paragraph
+    if not is_hidden:
+        # No page could show a strike that runs over several blocks, each with its citation.
+        warning = "text that is struck out over several paragraphs was left out."
+        is_long = end and end > paragraph.start() and _opens_line(text, start)
+        return Omission(start, end, "struck text", warning) if end and is_long else None
+    if end:
+        return Omission(start, end, HIDDEN_TEXT, _LET_IN)
+    if name == "template":
+        return None
+    holds_blocks = name in ("div", "section", "details") and _opens_line(text, start)
+    end = len(text.rstrip()) if holds_blocks else paragraph.start()
+    return Omission(start, end, HIDDEN_TEXT, f"this hidden <{name}> {_NEVER_CLOSED}")
+
+
+def _is_hidden(tag: Tag) -> bool:
+    get = tag.attributes.get
+    # "hidden md:block" is hidden on a telephone only.
+    by_class = re.search(r"(?<!\S)(?:hidden|d-none)(?!\S)", get("class", ""))
+    return bool(
+        get("hidden") not in (None, "until-found", "false")
+        or _HIDING_STYLE.search(get("style", ""))
+        or (by_class and not re.search(r":|d-\w\w-", get("class", "")))
+        or (tag.name == "input" and get("type") == "hidden")
+        # With attributes it is a slot of a site's component, which shows it.
+        or (tag.name == "template" and tag.attributes.keys() <= {"id"})
+    )
+
+
+def _end_of_element(tag: Tag, code: CodeMap) -> int | None:
+    pattern = rf"<(?P<closing>/?)(?i:{re.escape(tag.name)})(?:\s[^<>]*)?(?<!/)>"
+    depth, position = 1, tag.end
+    while depth and (found := code.search(pattern, position)):
+        depth, position = depth + (-1 if found["closing"] else 1), found.end()
+    return None if depth else position
+
+
+def _opens_line(text: str, at: int) -> bool:
+    return not text[max(0, at - 80) : at].rpartition("\n")[2].strip(" \t>")
+
+
+def _blotted(text: str, parts: list[Omission]) -> str:
+    pieces: list[str] = []
+    position = 0
+    for start, end, *_ in parts:
+        pieces += text[position:start], re.sub("[`~$<]", "x", text[start:end])
+        position = end
+    return "".join([*pieces, text[position:]])
+
+
+def _queries(text: str, code: CodeMap) -> Iterator[Omission]:
+    for start, end, language in code.blocks:
+        if language in QUERY_LANGUAGES:
+            fence = re.compile("[`~]").search(text, start)
+            yield Omission(fence.start() if fence else start, end, "a query")
