@@ -12,7 +12,7 @@ _REACH = 200
 _AFTER_NUMBER = re.compile(r"(?:\d|%[\d.]*[dfs])\Z")
 _LINE_OPENING = r"[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?"
 _STARTS = re.compile(rf"{_LINE_OPENING}|.*[.!?。！？][\"”’)）*_]*\s*")
-_FROM_VAULT = re.compile(r"\[\[[^\[\]\n]+\]\]|^> \[![a-z]+\]|^%%$", re.MULTILINE)
+_FROM_VAULT = re.compile(r"\[\[[^\[\]\n]+\]\]|^[ >]*%%$|%%\S[^%\n]*(?<=\S)%%(?!\w)", re.MULTILINE)
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t>]*\n")
 # Each is tried on what stands before and after a sign in its line, with \0 in its place.
 _OPERATOR = re.compile(r"(?<![\w'’])(?:\d+|[b-z]|\w+\(\w*\)) ?\0 ?(?:\d+|[b-z])(?![\w'’])")
