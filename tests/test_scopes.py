@@ -140,8 +140,9 @@ def test_the_same_requests_show_the_canaries_to_the_servers_own_token(served):
         f"{canaries.SOURCES} {canaries.UNANSWERED} {canaries.FILED} {canaries.SECRET_LESSON}"
     )
     planted |= {"zqxedit", "zqxmine", "zqndecision", "zqxwage", "zqxraise"}
-    # Nothing is left of the text of the sources that went, and an export has images in base64.
-    assert planted - set().union(*found.values()) == {"zqxbuyer", "zqxtenant", "zqxface"}
+    # Nothing is left of text that went, also in a stale answer, and an export has images in base64.
+    unseen = {"zqxbuyer", "zqxtenant", "zqxold", "zqxface"}
+    assert planted - set().union(*found.values()) == unseen
 
 
 def test_a_read_only_token_writes_nothing(served):
