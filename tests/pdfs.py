@@ -23,8 +23,8 @@ class Sheet:
         shown = []
         for run in runs:
             text, style = (run, font) if isinstance(run, str) else run
-            if style == "raised":
-                shown.append(f"/plain {size * 0.7} Tf {size * 0.4} Ts ({text}) Tj 0 Ts")
+            if rise := {"raised": 0.4, "lowered": -0.2}.get(style):
+                shown.append(f"/plain {size * 0.7} Tf {size * rise} Ts ({text}) Tj 0 Ts")
             elif style == "unmapped":
                 codes = "".join(f"{ord(letter) - 29:04x}" for letter in text)
                 shown.append(f"/unmapped {size} Tf <{codes}> Tj")

@@ -6,10 +6,11 @@ import zipfile
 
 import pytest
 
-from wiki_build.readers.docx import convert
+from tests.hiding_places import reading
 from wiki_build.readers.docx.parts import NAMESPACES
 from wiki_build.readers.interface import UnreadableError
 
+convert = reading("docx")
 RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 XMLNS = " ".join(f'xmlns:{k}="{v}"' for k, v in (NAMESPACES | {"r": RELATIONSHIPS}).items())
 TEXT = "Green tea keeps for about six months in a closed tin, away from light and smells."
@@ -146,7 +147,9 @@ CASES = {
 def test_markdown(case):
     blocks, markdown = CASES[case]
     result = convert(docx(*blocks))
-    assert (result.markdown.strip(), result.warnings) == (markdown, ())
+    deleted = ("was read without 1 tracked deletion. `reading.include` lets it in.",)
+    assert result.markdown.strip() == markdown
+    assert result.warnings == (deleted if "<w:del>" in "".join(blocks) else ())
 
 
 def test_what_is_left_out_is_counted():
@@ -155,12 +158,8 @@ def test_what_is_left_out_is_counted():
     content += '<w:r><w:commentReference w:id="1"/></w:r>'
     result = convert(docx(p(content), comments=f'<w:comment w:id="1">{p("Sure?")}</w:comment>'))
     assert result.markdown == "Seen.\n"
-    assert [warning.split()[1] for warning in result.warnings] == [
-        "comments",
-        "hidden",
-        "charts",
-        "equations",
-    ]
+    assert result.warnings[0].startswith("was read without 1 hidden passage, 1 comment.")
+    assert [warning.split()[1] for warning in result.warnings[1:]] == ["charts", "equations"]
 
 
 def test_a_document_without_text_says_so():

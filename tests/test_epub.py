@@ -6,10 +6,11 @@ import zipfile
 
 import pytest
 
+from tests.hiding_places import reading
 from wiki_build.documents.reader import read_document
-from wiki_build.readers.epub import convert
 from wiki_build.readers.interface import UnreadableError
 
+convert = reading("epub")
 CHAPTERS = {
     "cover.xhtml": '<img src="cover.jpg" alt="cover.jpg"/>',
     "title.xhtml": "<h1>The Tea Book</h1><p>Second edition.</p>",

@@ -10,13 +10,14 @@ from lxml import etree
 from markdown_it import MarkdownIt
 
 from tests import web_pages as pages
+from tests.hiding_places import reading
 from tests.web_pages import CHINESE, MENU, STORY
 from wiki_build.documents.metadata import read_metadata
 from wiki_build.documents.reader import read_document
-from wiki_build.readers.html import convert
 from wiki_build.readers.interface import UnreadableError
 from wiki_build.sources.decode import NotTextError
 
+convert = reading("html")
 RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
@@ -70,7 +71,7 @@ def test_the_article_is_kept_and_the_site_is_not(name, title, kept):
         f"<p>{STORY}<div id='recommendations'>ALPHA, as <a href='a'>BETA</a> has it.</div><div id='comments'>GAMMA</div>",
         f"<p>{STORY}<h2>See also</h2><ul><li><a href='a'>ALPHA</a><li><a href='b'>BETA</a><li><a href='c'>GAMMA</a></ul>",
         "<p>The stages:</p><ul><li><a href='#a'>ALPHA</a><li><a href='#b'>BETA</a></ul>",
-        f"<p>Wait.</p><div hidden><p>ALPHA {STORY}</p></div>",
+        f"<p>Wait.</p><script></script><div hidden><p>ALPHA {STORY}</p></div>",
         f"<div id='app'></div><noscript><p>ALPHA {STORY}</p></noscript>",
         "<div role='tabpanel'>ALPHA</div><div role='tabpanel' hidden>BETA</div><details><summary>GAMMA</summary>DELTA</details>",
         "<h3><button>ALPHA</button></h3><p>Press <button>BETA</button>.<embed src='a'>GAMMA",

@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.hiding_places import reading
 from tests.pdfs import LEFT, Sheet, manual, pdf_of, prose, typeset, wrapped
 from wiki_build.documents.reader import read_document
 from wiki_build.readers.interface import UnreadableError
-from wiki_build.readers.pdf import convert
 from wiki_build.readers.pdf.title import sensible_title
 
+convert = reading("pdf")
 A, B, C, D = (prose(seed) for seed in range(4))
 
 

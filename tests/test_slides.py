@@ -14,9 +14,10 @@ from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.util import Cm
 
+from tests.hiding_places import reading
 from wiki_build.readers.interface import UnreadableError
-from wiki_build.readers.pptx import convert
 
+convert = reading("pptx", ("speaker-notes",))
 COVER, BULLETS, TITLE_ONLY, BLANK = 0, 1, 5, 6
 PLACE = Cm(2), Cm(6), Cm(10), Cm(5)
 DIAGRAM = 'xmlns:d="http://schemas.openxmlformats.org/drawingml/2006/diagram"'
@@ -73,7 +74,7 @@ def test_a_talk(deck):
         *("<!-- at: slide 5 -->", "## Most customers come back twice"),
         "Most customers come back twice",
     ]
-    assert result.warnings == ("was read without 1 hidden slide",)
+    assert result.warnings == ("was read without 1 hidden slide. `reading.include` lets it in.",)
 
 
 def test_columns_are_read_under_their_labels_whatever_the_order_of_drawing(deck):

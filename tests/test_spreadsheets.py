@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.hiding_places import reading
 from wiki_build.documents.reader import read_document
 from wiki_build.readers import csv as csv_reader
-from wiki_build.readers import xlsx
 from wiki_build.readers.interface import UnreadableError
 from wiki_build.readers.number_formats import shown
 
@@ -185,7 +185,7 @@ def test_no_number_format_is_fatal(value, number_format):
 
 @pytest.mark.parametrize("declared", [b"A1", b"A1:XFD1048576"])
 def test_a_workbook_gives_the_same_table_whatever_size_it_declares(declared):
-    result = xlsx.convert(saved(workbook(*ROWS), b"A1:C3", declared))
+    result = reading("xlsx")(saved(workbook(*ROWS), b"A1:C3", declared))
     assert (result.markdown, result.warnings) == (f"<!-- at: Sheet -->\n\n{TABLE}", ())
 
 
@@ -200,19 +200,19 @@ def test_sheets_merged_cells_and_what_is_hidden():
         sheet.merge_cells(area)
     sheet.column_dimensions["D"].hidden = True
     book.create_sheet("Margins").append(["Private", 1])
-    sheet.row_dimensions[3].hidden = True
     book["Margins"].sheet_state = "hidden"
     far = book.create_sheet("Links")
     far["XFD1048576"], far["XFD1048576"].hyperlink = "The shop", "https://example.com/"
-    result = xlsx.convert(saved(book))
+    result = reading("xlsx")(saved(book))
     assert result.markdown == (
         "<!-- at: sheet Teas -->\n\n## Teas: Spring prices\n\n"
         "| Kind | Price Low | Price High |\n| --- | --- | --- |\n"
         "| Green | 25% | 2024-03-05 |\n| Green | 3 | 2024-03-06 |\n\n"
         "<!-- at: sheet Links -->\n\n## Links\n\nThe shop (https://example.com/)\n"
     )
-    assert result.warnings[0] == "was read without 1 hidden sheet, 1 hidden column"
-    assert result.warnings[1].startswith("was read with its 1 hidden or filtered row.")
+    assert result.warnings == (
+        "was read without 1 hidden column, 1 hidden sheet. `reading.include` lets them in.",
+    )
 
 
 def test_tables_side_by_side_are_read_apart():
@@ -220,22 +220,22 @@ def test_tables_side_by_side_are_read_apart():
     book = workbook(
         *([*tea, None, *pot] for tea, pot in zip([*ROWS, [None] * 3], pots, strict=True))
     )
-    assert f"{TABLE}\n| Pot | Litres |\n" in xlsx.convert(saved(book)).markdown
+    assert f"{TABLE}\n| Pot | Litres |\n" in reading("xlsx")(saved(book)).markdown
 
 
 def test_a_formula_gives_its_saved_result_or_a_warning():
     book = workbook(*ROWS, ["Total", "=B2+B3"])
-    result = xlsx.convert(saved(book, rb"</f><v ?(/>|></v>)", b"</f><v>16</v>"))
+    result = reading("xlsx")(saved(book, rb"</f><v ?(/>|></v>)", b"</f><v>16</v>"))
     assert "| Total | 16 |" in result.markdown and not result.warnings
-    result = xlsx.convert(saved(book))
+    result = reading("xlsx")(saved(book))
     assert "| Total | =B2+B3 |" in result.markdown.replace("\\", "")
     assert result.warnings[0].startswith("has 1 formula with no saved result")
 
 
 def test_what_is_no_workbook_is_refused():
     with pytest.raises(UnreadableError, match="not an Excel workbook"):
-        xlsx.convert(CLEAN.encode())
-    assert "no values" in xlsx.convert(saved(workbook())).why_empty
+        reading("xlsx")(CLEAN.encode())
+    assert "no values" in reading("xlsx")(saved(workbook())).why_empty
 
 
 def test_the_same_table_gives_the_same_page_from_either_format(folder):

@@ -1,6 +1,5 @@
 """A source's text: the lines that citations count, without hidden text and with keys masked."""
 
-import importlib
 import posixpath
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from wiki_build.documents.hidden import without_hidden
 from wiki_build.documents.model import Document
 from wiki_build.documents.reader import read_document
 from wiki_build.project import Project
-from wiki_build.readers.hidden import shown_part
+from wiki_build.readers.hidden import convert_shown
 from wiki_build.readers.interface import UnreadableError
 from wiki_build.readers.isolation import isolated
 from wiki_build.readers.local_links import with_definitions
@@ -65,11 +64,9 @@ def parse_text(text: str, syntax: str, limits: ReadingSettings) -> Document:
 
 
 def converted(source_format: str, data: bytes, include: tuple[Withheld, ...] = ()) -> Loaded:
-    """In this process. A reader's libraries are loaded with it, when it is first needed."""
-    reader = importlib.import_module(f"{__package__}.{source_format}")
+    """In this process."""
     try:
-        data, findings = shown_part(source_format, data, include)
-        result = findings.added_to(reader.convert(data))
+        result = convert_shown(source_format, data, include)
     except NotTextError as error:
         raise UnreadableError(str(error)) from error
     # A library may hand over what no file can hold, or what would end a line for some readers.

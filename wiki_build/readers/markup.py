@@ -9,6 +9,7 @@ import yaml
 from wiki_build.text.cuts import Piece, local_cuts
 from wiki_build.text.language import one_line, size
 from wiki_build.text.markup import escape, escape_heading
+from wiki_build.text.typography import as_read
 
 _OPENS_BLOCK = re.compile(r"[#>|~:=+-]|\d{1,9}(?=[.)](?:\s|$))")
 _BARE_BAR = re.compile(r"(?<!\\)((?:\\\\)*)\|")
@@ -32,6 +33,17 @@ def heading(level: int, text: str) -> str:
 
 def paragraph(text: str) -> str:
     return as_prose(escape(one_line(text)))
+
+
+def shifted(text: str, tag: str) -> str:
+    """A superscript or a subscript where no tag can stand, so that 10⁶ does not become 106."""
+
+    def written(part: re.Match[str]) -> str:
+        return as_read(f"<{tag}>{part[0]}</{tag}>").replace("\\_", "_")
+
+    # A list of notes, as in ¹,², keeps its commas, and a note's star stays beside its number.
+    is_list = re.fullmatch(r"[\d\s,*∗†‡–-]+", text)
+    return re.sub(r"[\d–-]+" if is_list else r"[\w+−–(.-](?:[^<>\n]*[^<>\s])?", written, text)
 
 
 def as_prose(line: str) -> str:

@@ -26,6 +26,19 @@ def shown(value: object, number_format: str = "General") -> str:
     return str(value)
 
 
+def hides(value: float | str, number_format: str) -> bool:
+    """Whether the cell looks empty, as under `;;;`. Hiding only zeros is a matter of looks."""
+    sections = _sections(number_format or "General")
+    if isinstance(value, str):
+        return len(sections) > 3 and not {"@", "general"} & set(map(str.lower, sections[3]))
+    blank = [not (_literal(s).strip() or any(map(_is_place, s)) or "@" in s) for s in sections]
+    if re.search(r"\[[<>=]", number_format):
+        return all(blank[:3]) and len(blank) > 2
+    if value < 0 and len(blank) > 1:
+        return blank[1]
+    return blank[0] and (value != 0 or len(blank) < 3 or blank[2])
+
+
 def _moment(value: date | time | timedelta, codes: str) -> str:
     if isinstance(value, timedelta):
         minutes, seconds = divmod(round(abs(value.total_seconds())), 60)

@@ -28,7 +28,7 @@ _KIND = "a Word document"
 
 def convert(data: bytes) -> Converted:
     left_out: Counter[str] = Counter()
-    plain, title = _made_plain(open_archive(data, _KIND), left_out)
+    plain, has_title = _made_plain(open_archive(data, _KIND), left_out)
     result = mammoth.convert_to_html(
         plain,
         style_map=STYLE_MAP,
@@ -37,7 +37,9 @@ def convert(data: bytes) -> Converted:
     )
     root = parse(result.value)
     _settle(root)
-    markdown = markup.document(markdown_blocks(root), title=" ".join(title.split()))
+    heading = tree.first(root, "h1")
+    title = tree.heading_text(heading) if has_title and heading is not None else ""
+    markdown = markup.document(markdown_blocks(root), title=title)
     warnings = tuple(
         f"has {what} that were left out ({count})" for what, count in left_out.items() if count
     )
@@ -45,8 +47,8 @@ def convert(data: bytes) -> Converted:
     return Converted(markdown, warnings, "" if markdown else why_empty)
 
 
-def _made_plain(archive: zipfile.ZipFile, left_out: Counter[str]) -> tuple[io.BytesIO, str]:
-    """A Word file with only the text and the notes, and the title."""
+def _made_plain(archive: zipfile.ZipFile, left_out: Counter[str]) -> tuple[io.BytesIO, bool]:
+    """A Word file with only the text and the notes, and whether it has a title."""
     main = parts.related(archive, "").get("officeDocument", "word/document.xml")
     document = parts.read_part(archive, main)
     if document.tag != f"{W}document":
@@ -59,18 +61,17 @@ def _made_plain(archive: zipfile.ZipFile, left_out: Counter[str]) -> tuple[io.By
 
     styles = Styles(part("styles")[1])
     numbering = Numbering(part("numbering")[1], styles)
-    left_out["comments"] = len(part("comments")[1].findall(f"{W}comment"))
     texts = {"document": (main, document)} | {k: part(k) for k in ("footnotes", "endnotes")}
     plain, titles = io.BytesIO(), []
     with zipfile.ZipFile(plain, "w") as written:
         for kind, (path, root) in texts.items():
-            settle_content(root, styles, left_out)
+            settle_content(root, left_out)
             titles.append(assign_roles(root, styles, numbering))
             written.writestr(f"word/{kind}.xml", etree.tostring(root))
             links = parts.read_part(archive, parts.relationships_path(path))
             links[:] = [link for link in links if link.get("Type", "").endswith("/hyperlink")]
             written.writestr(f"word/_rels/{kind}.xml.rels", etree.tostring(links))
-    return plain, titles[0]
+    return plain, bool(titles[0])
 
 
 def _settle(root: Element) -> None:

@@ -6,28 +6,19 @@ from collections import Counter
 from lxml import etree
 
 from wiki_build.readers.docx.equations import tex_of
-from wiki_build.readers.docx.parts import MC, M, W, new_run, put, remove, select, text_in
-from wiki_build.readers.docx.styles import Styles
+from wiki_build.readers.docx.parts import MC, M, W, new_run, put, remove, select
 from wiki_build.readers.html.tree import Element
 
 _WRAPPERS = ("fldSimple", "dir", "bdo", "ruby", "rubyBase", "smartTag", "customXml")
 _CONTENTS = "//w:sdt[w:sdtPr//w:docPartGallery/@w:val='Table of Contents']"
-_DELETED = (
-    "//w:del[not(parent::w:rPr | parent::w:trPr)] | //w:moveFrom[not(parent::w:rPr)]"
-    " | //w:tr[w:trPr/w:del] | //w:pPrChange | //w:rPrChange | //w:rt"
-)
 
 
-def settle_content(root: Element, styles: Styles, left_out: Counter[str]) -> None:
+def settle_content(root: Element, left_out: Counter[str]) -> None:
     """`left_out` counts what cannot be kept, by a noun for it."""
     _choose_alternatives(root)
-    for element in select(root, f"{_DELETED} | {_CONTENTS}"):
+    for element in select(root, f"//w:pPrChange | //w:rt | {_CONTENTS}"):
         remove(element)
     _drop_contents_fields(root)
-    for run in list(root.iter(f"{W}r")):
-        if styles.is_hidden(run) and text_in(run).strip():
-            left_out["hidden passages"] += 1
-            remove(run)
     for equation in select(root, "//m:oMathPara | //m:oMath[not(parent::m:oMathPara)]"):
         run = new_run(tex_of(equation), "Display" if equation.tag == f"{M}oMathPara" else "Formula")
         equation.getparent().replace(equation, run)

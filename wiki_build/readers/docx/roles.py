@@ -89,7 +89,7 @@ def _find_code(paragraphs: list[Paragraph], styles: Styles) -> None:
     for run, _ in runs:
         if value(run, "rPr", "rStyle") in _OURS:
             continue
-        for name in ("b", "i", "strike"):
+        for name in ("b", "i"):
             if is_on(styles.of_run(run, name)):
                 put(run, "rPr", name, "1")
         if run in fixed or styles.is_code_by_name(run):

@@ -2,7 +2,7 @@
 
 import re
 
-from wiki_build.readers.docx.parts import W, is_on, value
+from wiki_build.readers.docx.parts import W, value
 from wiki_build.readers.html.tree import Element
 
 # Word stores its own styles under English names. Other programs and templates do not.
@@ -53,9 +53,6 @@ class Styles:
         if paragraph is not None:
             holders += [*self._behind(paragraph), *self._base]
         return _first(holders, "rPr", name)
-
-    def is_hidden(self, run: Element) -> bool:
-        return is_on(self.of_run(run, "vanish"))
 
     def is_code_by_name(self, run: Element) -> bool:
         return any(map(_CODE_RUN.fullmatch, self._names_of(value(run, "rPr", "rStyle"))))

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 
+from wiki_build.readers.grids.marks import unmarked
+
 Row = Sequence[str]
 
 # How many rows are looked at to learn what a column holds.
@@ -66,5 +68,5 @@ def _column_kinds(body: Sequence[Row]) -> list[str]:
 
 
 def _kind(cell: str) -> str:
-    kinds = (kind for kind, pattern in _KINDS.items() if pattern.fullmatch(cell))
+    kinds = (kind for kind, pattern in _KINDS.items() if pattern.fullmatch(unmarked(cell)))
     return next(kinds, "text") if cell else ""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from wiki_build.readers import markup
 from wiki_build.readers.grids.headers import Row, filled
 from wiki_build.readers.grids.layout import Table
+from wiki_build.readers.grids.marks import closed, unmarked
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.text.markup import escape
 from wiki_build.text.phrases import counted
@@ -35,7 +36,7 @@ def header_warnings(tables: Sequence[Table]) -> tuple[str, ...]:
     firsts = [filled(table.rows[0])[0] for table in tables if table.rows and not table.header]
     if not firsts:
         return ()
-    count, first = counted(len(firsts), "table"), shorten(one_line(firsts[0]), _LONGEST_KEY)
+    count, first = counted(len(firsts), "table"), _short(unmarked(firsts[0]), _LONGEST_KEY)
     return (
         f'has {count} with no header: the row of "{first}" was read as data. Name the columns.',
     )
@@ -55,7 +56,7 @@ def _parts(table: Table, level: int) -> Iterator[str]:
             # Keys, since the numbers of rows would change with each insertion above.
             keyed = [at for at in run if table.rows[at][column]] or run
             keys = (_key(table.rows[at], column, _LONGEST_KEY) for at in (keyed[0], keyed[-1]))
-            name = shorten(one_line(table.header[column]), _LONGEST_KEY) if table.header else ""
+            name = _short(table.header[column], _LONGEST_KEY) if table.header else ""
             span = " – ".join(dict.fromkeys(keys))
             yield markup.heading(level, f"{name}: {span}" if name else span)
         yield text
@@ -90,4 +91,8 @@ def _key_column(rows: Sequence[Row]) -> int:
 
 
 def _key(row: Row, column: int, limit: int) -> str:
-    return shorten(one_line(row[column] or filled(row)[0]), limit)
+    return _short(row[column] or filled(row)[0], limit)
+
+
+def _short(cell: str, limit: int) -> str:
+    return closed(shorten(one_line(cell), limit))

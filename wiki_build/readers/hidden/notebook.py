@@ -5,19 +5,20 @@ import re
 from typing import Any
 
 from wiki_build.readers.hidden.findings import Findings
-from wiki_build.sources.decode import decode
+from wiki_build.sources.decode import decode, guess_warnings
 
 _TAG = re.compile(r"remove[-_ ]?(cell|input|source|code|output|stdout|stderr)s?", re.IGNORECASE)
 
 
 def without_hidden(data: bytes, findings: Findings) -> bytes:
-    text, _ = decode(data)
+    text, guess = decode(data)
     if findings.keeps_hidden or not _TAG.search(text):
         return data
     try:
         notebook = json.loads(text)
     except json.JSONDecodeError:
         return data  # The reader refuses it, and says where the fault is.
+    findings.guesses = guess_warnings(guess)
     for sheet in notebook.get("worksheets") or [notebook]:
         for cell in sheet.get("cells", ()):
             _clear(cell, findings)

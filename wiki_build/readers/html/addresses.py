@@ -5,7 +5,7 @@ from urllib.parse import urldefrag, urljoin
 
 from wiki_build.readers.html.tree import Element, become, drop
 
-_SAVED_FROM = re.compile(r"<!--\s*(?:saved from url=\(\d+\)|Page saved with \w+\s+url: )(\S+)")
+SAVED_FROM = re.compile(r"<!--\s*(?:saved from url=\(\d+\)|Page saved with \w+\s+url: )(\S+)")
 _WEB = re.compile(r"https?://[^\s/\[\]]+(?:/|$)", re.IGNORECASE)
 # The folder that a browser saves beside a page, in some of its languages.
 _SAVED_BESIDE = re.compile(
@@ -17,7 +17,7 @@ _LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-actualsrc")
 
 def settle_addresses(root: Element, text: str) -> None:
     """Makes them absolute if the page says where it came from. `text` is the page's source."""
-    saved = _SAVED_FROM.search(text[:4096])
+    saved = SAVED_FROM.search(text[:4096])
     own = _web(saved[1].removesuffix("-->") if saved else "")
     base = _web(_joined(own, root.xpath("string(//base/@href)").strip()))
     canonical = _web(

@@ -87,7 +87,7 @@ def _marks_within(element: Element, marks: Marks, place: Place) -> Marks:
         return marks if is_dead else marks._replace(link=address)
     if element.tag in _CODE:
         return marks._replace(is_code=True)
-    if marks.is_code and element.tag not in ("sub", "sup"):
+    if marks.is_code and _STYLES.get(element.tag) not in ("sub", "sup", "del"):
         return marks
     if re.search(r"font-weight:\s*(bold|[6-9]00)", element.get("style", "")):
         marks = marks if element.tag in BLOCKS else marks.adding("b")
@@ -141,7 +141,7 @@ def _one_line(element: Element, place: Place, joint: str) -> str:
 def _heading(element: Element, place: Place) -> list[Block]:
     for inner in element.iterdescendants("a", "b", "strong", "span"):
         inner.tag, _ = "span", inner.attrib.pop("style", None)
-    text = _one_line(element, replace(place, marks=Marks()), " ")
+    text = _one_line(element, replace(place, marks=Marks(styles=place.marks.styles & {"del"})), " ")
     if not text_of(element) and text.startswith("!["):
         return [Block(text)]
     text = re.sub(r"(?<!\S)#+$", r"\\\g<0>", text)

@@ -58,6 +58,7 @@ def _has_text_beside(element: Element) -> bool:
 
 
 def _code_in(block: Element) -> str:
+    tree.spell_marks(block)
     pieces = [""]
     # Some editors write each line as a `code` of its own.
     is_by_line = len(block.findall("code")) > 1 and not block.xpath("text()")

@@ -30,7 +30,7 @@ def settle_export(root: Element) -> Exported | None:
 def _confluence(root: Element, named: dict[str, Element]) -> Exported:
     crumbs = list(named["breadcrumbs"].iter("a")) if "breadcrumbs" in named else []
     trail = [tree.text_of(crumb) for crumb in crumbs]
-    title = tree.text_of(named["title-text"])
+    title = tree.heading_text(named["title-text"])
     if trail:
         is_prefixed = title.startswith(f"{trail[0]} : ")
         title = title[len(trail[0]) + 3 :] if is_prefixed else title.split(" : ", 1)[-1]

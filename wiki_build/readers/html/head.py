@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from wiki_build.readers.html import furniture, tree
 from wiki_build.readers.html.tree import Element
+from wiki_build.readers.markup import shifted
 from wiki_build.text.language import UNSPACED, one_line, size
 from wiki_build.text.markup import loose_key
 
@@ -32,6 +33,8 @@ class Head:
             if (content := meta.get("content"))
         }
         title = one_line(root.xpath("string(//title[not(ancestor::svg)])"))
+        # Generators copy a heading's tags into it.
+        title = re.sub(r"<(su[pb])>([^<>]*)</\1>", lambda tag: shifted(tag[2], tag[1]), title)
         keywords = (word.strip() for word in re.split(r"[,，;；、]", said.get("keywords", "")))
         description = said.get("description") or said.get("og:description", "")
         return cls(
@@ -102,5 +105,7 @@ class Head:
 
 def _keys(heading: Element) -> set[str]:
     """With its section number and without."""
-    text = tree.text_of(heading)
-    return {loose_key(text), loose_key(re.sub(r"^[\d.]+ ", "", text))} - {""}
+    texts = tree.text_of(heading), tree.heading_text(heading)
+    return {loose_key(key) for text in texts for key in (text, re.sub(r"^[\d.]+ ", "", text))} - {
+        ""
+    }

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any, TypeAlias
 
+from wiki_build.readers.markup import shifted
 from wiki_build.text.language import one_line
 
 # An lxml element.
@@ -98,7 +100,19 @@ def prepend(parent: Element, tag: str, text: str = "", **attributes: str) -> Ele
 
 
 def heading_text(heading: Element) -> str:
-    """With a space for each line break."""
+    """With a space for each line break, and without what is struck out or refers to a note."""
+    heading = deepcopy(heading)
     for line_break in heading.iter("br"):
         line_break.tail = f" {line_break.tail or ''}"
+    for part in heading.xpath(".//del | .//s | .//strike | .//sup[a or parent::a[not(text())]]"):
+        drop(part)
+    spell_marks(heading)
     return text_of(heading)
+
+
+def spell_marks(element: Element) -> None:
+    """Writes strikes, superscripts and subscripts into the text, for where no tag can stand."""
+    for part in reversed(list(element.iterdescendants("sup", "sub", "del", "s", "strike"))):
+        if (text := "".join(part.itertext())).strip():
+            is_shifted = part.tag in ("sup", "sub")
+            become(part, "span", shifted(text, part.tag) if is_shifted else f"~~{text}~~")

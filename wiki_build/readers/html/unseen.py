@@ -1,4 +1,4 @@
-"""Taking out what a reader of the page does not see as text."""
+"""Taking out what is no text of the page: scripts, controls, and what stands in for them."""
 
 import re
 
@@ -9,10 +9,7 @@ from wiki_build.readers.html.tree import Element
 
 _NEVER_TEXT = ("script", "style", "title", "svg", "canvas", "select", "datalist", "xml")
 _FALLBACKS = ("iframe", "video", "audio", "noembed", "noframes")
-_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
-_HIDING_CLASSES = tree.words_of("sr-only visually-hidden visuallyhidden screen-reader-text")
-# A click shows these.
-_FOLDED = re.compile(r"tab-?(?:pane|content|item)|accordion|collaps|expand|answer|spoiler", re.I)
+_SPOKEN_CLASSES = tree.words_of("sr-only visually-hidden visuallyhidden screen-reader-text")
 _CONTROLS = (
     r"headerlink|hash-link|header-anchor|heading-anchor|anchorjs-link|mw-editsection|viewcode-link"
     r"|copybutton|copy-button|material-icons|material-symbols-\w+|mw-jump-link|skip-link"
@@ -23,7 +20,7 @@ _SOME_TEXT = 200
 
 
 def keep_what_is_seen(root: Element) -> None:
-    """Formulas and code are settled first, since their sources are among the hidden things."""
+    """Formulas and code are settled first, since their sources are among these things."""
     settle_formulas(root)
     for element in list(root.iter(*_NEVER_TEXT, *_FALLBACKS)):
         tree.drop(element)
@@ -41,7 +38,7 @@ def keep_what_is_seen(root: Element) -> None:
         )
         if not (is_question or _is_its_heading(button) or _is_in_sentence(button)):
             tree.become(button, "button")
-    _drop_hidden(root)
+    _drop_stand_ins(root)
     settle_code(root)
 
 
@@ -55,37 +52,27 @@ def _is_in_sentence(element: Element) -> bool:
     return parent is not None and parent.tag in ("p", "li") and bool((parent.text or "").strip())
 
 
-def _drop_hidden(root: Element) -> None:
+def _drop_stand_ins(root: Element) -> None:
     hidden: list[Element] = []
     stack = list(root)
     while stack:
         element = stack.pop()
-        if _is_hidden(element):
+        if _is_stand_in(element):
             hidden.append(element)
         else:
             stack += element
     sizes = [len(tree.text_of(element)) for element in hidden]
     shown = len(tree.text_of(root)) - sum(sizes)
     for element, size in zip(hidden, sizes, strict=True):
-        # A site may hide its whole article until a script has run.
+        # A site may give its whole article to browsers that run no scripts.
         is_article = size > max(_SOME_TEXT, 2 * shown) and tree.has(element, "p", "section", "br")
-        if is_article:
-            _drop_hidden(element)
+        if is_article and element.tag == "noscript":
+            _drop_stand_ins(element)
         else:
             tree.drop(element)
 
 
-def _is_hidden(element: Element) -> bool:
-    get = element.get
-    if element.tag == "noscript" or (element.tag == "dialog" and get("open") is None):
+def _is_stand_in(element: Element) -> bool:
+    if element.tag == "noscript" or (element.tag == "dialog" and element.get("open") is None):
         return True
-    is_hidden = get("hidden") not in (None, "until-found")
-    is_hidden = is_hidden or bool(_HIDING_STYLE.search(get("style", "")))
-    names = tree.classes(element)
-    # "hidden md:block" is hidden on a telephone only.
-    is_hidden = is_hidden or ("hidden" in names and ":" not in get("class"))
-    if not (is_hidden or _HIDING_CLASSES.intersection(names)) or element.tag in ("body", "main"):
-        return False
-    # WeChat's article.
-    is_revealed = get("id") == "js_content" or {"tabpanel", "footnote"} & set(tree.roles(element))
-    return not (is_revealed or _FOLDED.search(get("class", "")))
+    return not _SPOKEN_CLASSES.isdisjoint(tree.classes(element))

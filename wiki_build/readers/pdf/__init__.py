@@ -8,7 +8,7 @@ from wiki_build.readers.interface import Converted, UnreadableError
 from wiki_build.readers.pdf import legibility
 from wiki_build.readers.pdf.columns import columns_of
 from wiki_build.readers.pdf.contents import drop_contents
-from wiki_build.readers.pdf.extraction import DAMAGED, extract
+from wiki_build.readers.pdf.extraction import DAMAGED, Prepare, extract
 from wiki_build.readers.pdf.footnotes import take_footnotes
 from wiki_build.readers.pdf.furniture import drop_furniture
 from wiki_build.readers.pdf.headings import with_headings
@@ -21,8 +21,8 @@ from wiki_build.readers.pdf.title import sensible_title
 from wiki_build.readers.pdf.writing import heading_text, written
 
 
-def convert(data: bytes) -> Converted:
-    pages, bookmarks, stated_title = extract(data)
+def convert(data: bytes, prepare: Prepare) -> Converted:
+    pages, bookmarks, stated_title = extract(data, prepare)
     if all(page.is_damaged for page in pages):
         raise UnreadableError(DAMAGED)
     garbled = legibility.drop_garbage(pages)

@@ -3,7 +3,7 @@
 import ctypes
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from statistics import median
 from typing import Any, NamedTuple
@@ -18,6 +18,8 @@ from wiki_build.readers.pdf.outline import Bookmark
 from wiki_build.readers.pdf.pieces import Overlay, pieces_of
 from wiki_build.readers.pdf.words import Style, TextLayer, Word, turned_box
 
+# Is given each of PDFium's pages and its number, before the page is read.
+Prepare = Callable[[Any, int], None]
 _Edges = tuple[float, float, float, float]
 _LARGEST_MARK = 16
 _DEEPEST_FORM = 8
@@ -36,7 +38,7 @@ class Extracted(NamedTuple):
     title: str
 
 
-def extract(data: bytes) -> Extracted:
+def extract(data: bytes, prepare: Prepare) -> Extracted:
     if b"%PDF-" not in data[:1024]:
         raise UnreadableError("is not a PDF. Give it the right extension, or download it again.")
     try:
@@ -44,15 +46,17 @@ def extract(data: bytes) -> Extracted:
     except pypdfium2.PdfiumError as error:
         raise UnreadableError(_REFUSALS.get(error.err_code, DAMAGED)) from error
     with closing(document):
-        pages = [_page(document, index) for index in range(len(document))]
+        pages = [_page(document, index, prepare) for index in range(len(document))]
         title = _utf16(pdfium.FPDF_GetMetaText, document, b"Title")
         return Extracted(pages, list(_bookmarks(document)), title)
 
 
-def _page(document: Any, index: int) -> Page:
+def _page(document: Any, index: int, prepare: Prepare) -> Page:
     try:
-        with closing(document[index]) as source, closing(source.get_textpage()) as layer:
-            words = list(TextLayer(layer.raw).words())
+        with closing(document[index]) as source:
+            prepare(source, index + 1)
+            with closing(source.get_textpage()) as layer:
+                words = list(TextLayer(layer.raw).words())
             return _laid_out(Page(index + 1), words, source, list(_links(document, source)))
     except pypdfium2.PdfiumError:
         return Page(index + 1, is_damaged=True)

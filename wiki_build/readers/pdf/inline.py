@@ -7,12 +7,12 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from urllib.parse import quote
 
+from wiki_build.readers.markup import shifted
 from wiki_build.readers.pdf.model import WIDE, WIDE_STOP, Span, text_of
 from wiki_build.text.markup import code_span, escape
 from wiki_build.text.words import commonness
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
-_RAISED = str.maketrans("0123456789+-−()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾ⁿ")
 _LEADER = re.compile(r" ?(?:\. ?){6,}")
 _LISTED = 2.6
 _SUFFIX = re.compile(r"ing|ed|ers?|ly|able|ment|ness|less|tions?|ity|ize[ds]?|ate[ds]?|ant|ally")
@@ -93,8 +93,8 @@ def markdown_of(spans: Sequence[Span]) -> str:
 
 
 def plain_text_of(spans: Iterable[Span]) -> str:
-    runs = groupby(spans, lambda span: span.is_raised)
-    text = "".join(_raised(text_of(run)) if is_raised else text_of(run) for is_raised, run in runs)
+    runs = groupby(spans, lambda span: "sup" if span.is_raised else "sub" * span.is_lowered)
+    text = "".join(_shifted(text_of(run), tag) for tag, run in runs)
     return _LEADER.sub(" … ", text)
 
 
@@ -113,9 +113,6 @@ def _around(text: str, core: str) -> str:
     return " " * text.startswith(" ") + core + " " * text.endswith(" ")
 
 
-def _raised(text: str) -> str:
-    """So that 10⁶ does not become 106."""
-    if re.fullmatch(r"[\d+−()n, -]+", text):
-        return text.translate(_RAISED)
-    is_exponent = text[:1].isalnum() and not re.fullmatch("st|nd|rd|th|TM|A", text.strip())
-    return f"^{text}" if is_exponent else text
+def _shifted(text: str, tag: str) -> str:
+    # The raised A and the lowered E are those of LaTeX's logo.
+    return shifted(text, tag) if tag and text.strip() not in ("A", "E") else text

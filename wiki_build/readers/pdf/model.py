@@ -46,6 +46,7 @@ class Span:
     # The file does not say which characters its glyphs stand for.
     is_unmapped: bool = False
     footnote: str = ""
+    is_lowered: bool = False
 
 
 @dataclass(slots=True, eq=False)

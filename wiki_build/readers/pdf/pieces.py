@@ -132,6 +132,8 @@ def _piece(words: list[Word], overlay: Overlay, order: int) -> Piece:
             first_word_end = last.right
         is_raised = size < 0.9 * largest.style.size and largest.y - word.y > 0.2 * size
         span = Span(word.text, font, size, overlay.link_at(word), is_raised, word.is_unmapped)
+        is_small = size < 0.9 * main.style.size
+        span.is_lowered = is_small and not between and bool(spans) and word.y - main.y > 0.1 * size
         if spans and _look(spans[-1]) == _look(span):
             spans[-1].text += between + word.text
         else:
@@ -156,7 +158,7 @@ def _piece(words: list[Word], overlay: Overlay, order: int) -> Piece:
 
 
 def _look(span: Span) -> tuple[object, ...]:
-    return span.font, span.size, span.link, span.is_raised, span.is_unmapped
+    return span.font, span.size, span.link, span.is_raised, span.is_lowered, span.is_unmapped
 
 
 def _between(last: Word, word: Word, overlay: Overlay) -> str:

@@ -70,6 +70,11 @@ class TextLayer:
                 0 < word.right - word.left < 1.1 * style.size * (end - start)
                 and self._style(end - 1) == style
                 and abs(self._origin(end - 1, style)[1] - word.y) < style.size / 2
+                # A digit within a word may be raised or lowered, as in H₂O.
+                and (
+                    token[0].isalpha()
+                    or all(self._style(at) == style for at in range(start + 1, end - 1))
+                )
             )
             if is_whole or "\ud800" <= text[start] <= "\udbff":
                 yield word

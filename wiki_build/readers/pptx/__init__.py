@@ -1,6 +1,7 @@
 """Reading a PowerPoint presentation: a section for each slide."""
 
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,8 +14,8 @@ from wiki_build.readers import markup
 from wiki_build.readers.archives import open_archive
 from wiki_build.readers.interface import Converted, UnreadableError
 from wiki_build.readers.pptx.shapes import shape_blocks, shapes_in
-from wiki_build.readers.pptx.text import placeholder_type, text_blocks
-from wiki_build.text.language import detect_language, one_line, size
+from wiki_build.readers.pptx.text import placeholder_type, text_blocks, worded
+from wiki_build.text.language import detect_language, size
 from wiki_build.text.phrases import counted
 
 _LONGEST_TITLE = 120
@@ -25,6 +26,7 @@ _STATEMENT_SIZE = 25
 @dataclass(frozen=True)
 class _Slide:
     number: int
+    # As inline Markdown.
     title: str
     blocks: list[str]
     could_be_cover: bool
@@ -38,12 +40,9 @@ def convert(data: bytes) -> Converted:
     lost: Counter[str] = Counter()
     slides = []
     for number, slide in enumerate(Presentation(io.BytesIO(data)).slides, 1):
-        if slide.element.get("show") in ("0", "false"):
-            lost["hidden slide"] += 1
-        elif (found := _read(number, slide, lost)).title or found.blocks:
+        if (found := _read(number, slide, lost)).title or found.blocks:
             slides.append(found)
     left_out = [counted(count, noun) for noun, count in sorted(lost.items())]
-    left_out += ["its comments"] * any(name.startswith("ppt/comments/") for name in names)
     warnings = (f"was read without {', '.join(left_out)}",) if left_out else ()
     if not any(slide.blocks for slide in slides):
         return Converted("", warnings, "has no text on a visible slide, beyond short titles")
@@ -53,7 +52,7 @@ def convert(data: bytes) -> Converted:
 def _read(number: int, slide: Any, lost: Counter[str]) -> _Slide:
     shapes = shapes_in(slide)
     heading = _title_shape(shapes)
-    title = "" if heading is None else one_line(heading.text_frame.text)
+    title = "" if heading is None else worded(heading.element)
     others = [shape for shape in shapes if shape is not heading]
     blocks = [block for shape in others for block in shape_blocks(shape, lost) if block]
     blocks += _notes(slide)
@@ -61,7 +60,7 @@ def _read(number: int, slide: Any, lost: Counter[str]) -> _Slide:
     is_statement = size(title) >= _STATEMENT_SIZE and not is_divider
     if is_statement and not blocks and number > 1:
         # Headings alone are not cited, and here the title is all that the slide says.
-        blocks = [markup.paragraph(title)]
+        blocks = [markup.as_prose(title)]
     return _Slide(number, title, blocks, _is_cover(shapes), is_divider or not (others or blocks))
 
 
@@ -72,12 +71,16 @@ def _outline(slides: list[_Slide]) -> Iterator[str]:
         # A slide without a title, or with that of the one before, goes on with its subject.
         if slide.title not in ("", previous):
             if slide is slides[0] and slide.could_be_cover:
-                yield markup.heading(1, slide.title)
+                yield _heading(1, slide.title)
             else:
-                yield markup.heading(2 if slide.opens_section else level, slide.title)
+                yield _heading(2 if slide.opens_section else level, slide.title)
                 level = 3 if slide.opens_section else level
             previous = slide.title
         yield from slide.blocks
+
+
+def _heading(level: int, title: str) -> str:
+    return f"{'#' * level} " + re.sub(r"(?<= )#+$", r"\\\g<0>", title)
 
 
 def _title_shape(shapes: list[Any]) -> Any:

@@ -9,15 +9,14 @@ from openpyxl.utils.datetime import from_excel
 
 from wiki_build.readers import markup
 from wiki_build.readers.number_formats import shown
-from wiki_build.readers.pptx.text import nested_list, plain
-from wiki_build.text.language import one_line
+from wiki_build.readers.pptx.text import nested_list, worded
 from wiki_build.text.markup import escape
 
 
 def chart_blocks(chart: Any) -> Iterator[str]:
     """A table with a column for each series, or several if their categories differ."""
     if title := _title(chart.find("{*}chart/{*}title")):
-        yield f"**{escape(title)}**"
+        yield f"**{title}**"
     by_labels: dict[tuple[tuple[int, str], ...], list[tuple[str, dict[int, str]]]] = {}
     for series in chart.iter("{*}ser"):
         labels = _points(series, "cat") or _points(series, "xVal")
@@ -28,17 +27,17 @@ def chart_blocks(chart: Any) -> Iterator[str]:
     units = [_title(title) for title in chart.iterfind(".//{*}valAx/{*}title")]
     unit = f" ({', '.join(units)})" if any(units) else ""
     for key, columns in by_labels.items():
-        labels, header = dict(key), [across, *(name + unit for name, _ in columns)]
+        labels, header = dict(key), [across, *(escape(name) + unit for name, _ in columns)]
         indexes = sorted({index for _, values in columns for index in values})
         rows = [
             [escape(labels.get(at, str(at + 1))), *(escape(v.get(at, "")) for _, v in columns)]
             for at in indexes
         ]
-        yield from (text for _, text in markup.tables(list(map(escape, header)), rows))
+        yield from (text for _, text in markup.tables(header, rows))
 
 
 def _title(title: Any) -> str:
-    return "" if title is None else one_line(" ".join(map(plain, title.iter("{*}p"))))
+    return "" if title is None else worded(title)
 
 
 def _points(series: Any, tag: str) -> dict[int, str]:
@@ -86,7 +85,7 @@ def diagram_blocks(model: Any) -> Iterator[str]:
         level, name = waiting.pop()
         if (point := points.pop(name, None)) is None:
             continue
-        if words := one_line(" ".join(map(plain, point.iter("{*}p")))):
-            items.append((level, "- ", escape(words)))
+        if words := worded(point):
+            items.append((level, "- ", words))
         waiting += [(level + 1, child) for child in reversed(children[name])]
     yield nested_list(items)

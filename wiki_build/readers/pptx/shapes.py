@@ -21,9 +21,8 @@ _FILE_NAME = re.compile(r"\S.*\.(png|jpe?g|gif|svg|bmp|tiff?|[ew]mf|webp)", re.I
 
 
 def _is_furniture(shape: Any) -> bool:
-    """What is on every slide, is hidden, or is only drawn."""
-    settings = shape.element.find("*/{*}cNvPr")
-    if settings is None or settings.get("hidden") in ("1", "true"):
+    """What is on every slide, or is only drawn."""
+    if shape.element.find("*/{*}cNvPr") is None:
         return True
     if shape.has_text_frame:
         is_number = shape.element.find(".//{*}fld[@type='slidenum']") is not None

@@ -66,33 +66,46 @@ def inline(paragraph: Any, part: Any) -> str:
     return one_line(_lines(paragraph, part))
 
 
+def worded(element: Any) -> str:
+    """All its paragraphs as one line, with no markup but what changes their meaning."""
+    return one_line(" ".join(_lines(paragraph, None) for paragraph in element.iter("{*}p")))
+
+
 def _lines(paragraph: Any, part: Any) -> str:
+    """Without a part, no links or code spans are written."""
+
+    def look(run: Any) -> tuple[str, str, tuple[str, ...]]:
+        kind = "formula" if run.find(".//{*}oMath") is not None else ""
+        if part is None:
+            return "", kind, _tags(run)
+        return _address(run, part), kind or "code" * _is_code(run), _tags(run)
+
     pieces = []
-    for (address, style), runs in groupby(paragraph, lambda r: (_address(r, part), _style(r))):
-        text = "".join(map(_formula if style == "formula" else plain, runs))
+    for (address, kind, tags), runs in groupby(paragraph, look):
+        text = "".join(map(_formula if kind == "formula" else plain, runs))
         if words := text.strip():
-            shown = _styled(words, style)
+            shown = _styled(one_line(words) if tags else words, kind)
+            for tag in tags:
+                shown = f"<{tag}>{shown}</{tag}>"
             text = text.replace(words, markup.link(shown, address) if address else shown, 1)
         pieces.append(text)
     return "".join(pieces)
 
 
-def _style(run: Any) -> str:
-    if run.find(".//{*}oMath") is not None:
-        return "formula"
-    settings = run.find("{*}rPr")
-    shift = "0" if settings is None else settings.get("baseline", "0")
-    if shift.strip("0%"):
-        return "sub" if shift.startswith("-") else "sup"
-    return "code" if _is_code(run) else ""
+def _tags(run: Any) -> tuple[str, ...]:
+    paragraph = run.getparent()
+    of_level = f"../{{*}}lstStyle/{{*}}lvl{_level(paragraph) + 1}pPr/{{*}}defRPr"
+    layers = paragraph.find(of_level), paragraph.find("{*}pPr/{*}defRPr"), run.find("{*}rPr")
+    look = {name: value for layer in layers if layer is not None for name, value in layer.items()}
+    shift = look.get("baseline", "0")
+    tags = ("sub" if shift.startswith("-") else "sup",) if shift.strip("0%") else ()
+    return (*tags, "del") if look.get("strike", "noStrike") != "noStrike" else tags
 
 
-def _styled(words: str, style: str) -> str:
-    if style == "formula":
+def _styled(words: str, kind: str) -> str:
+    if kind == "formula":
         return f"${one_line(words)}$"
-    if style == "code":
-        return code_span(words)
-    return f"<{style}>{escape(words)}</{style}>" if style else escape(words)
+    return code_span(words) if kind == "code" else escape(words)
 
 
 def _formula(run: Any) -> str:
@@ -114,7 +127,11 @@ def _is_code(run: Any) -> bool:
 
 def _kind(paragraph: Any, usual: str) -> str:
     runs = paragraph.findall("{*}r")
-    if runs and all(map(_is_code, runs)) and not _marker(paragraph, ""):
+    if (
+        runs
+        and all(_is_code(run) and not _tags(run) for run in runs)
+        and not _marker(paragraph, "")
+    ):
         return "code"
     return "list" if _marker(paragraph, usual) else "prose"
 

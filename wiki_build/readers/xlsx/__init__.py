@@ -1,4 +1,4 @@
-"""Reading an Excel workbook: each visible sheet, with the values that it shows."""
+"""Reading an Excel workbook: each sheet, with the values that it shows."""
 
 import io
 import re
@@ -11,6 +11,7 @@ from wiki_build.documents.places import place_mark
 from wiki_build.readers import markup
 from wiki_build.readers.archives import open_archive
 from wiki_build.readers.grids.layout import Table, tables_in
+from wiki_build.readers.grids.marks import with_tags
 from wiki_build.readers.grids.writing import grid_blocks, header_warnings
 from wiki_build.readers.interface import Converted, UnreadableError
 from wiki_build.readers.xlsx.sheets import Tally, grid_of
@@ -20,7 +21,6 @@ _DEFAULT_NAME = re.compile(r"(sheet|tabelle|feuil|hoja|工作表) ?\d*", re.IGNO
 _NOT_READ = {
     "its charts": re.compile(r"xl/charts/"),
     "its pictures": re.compile(r"xl/media/"),
-    "its comments": re.compile(r"xl/(threaded)?comments", re.IGNORECASE),
 }
 
 
@@ -28,21 +28,13 @@ def convert(data: bytes) -> Converted:
     archive = open_archive(data, "an Excel workbook")
     if not any(name.startswith("xl/") for name in archive.namelist()):
         raise UnreadableError("is not an Excel workbook. Give it its true extension.")
-    book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, keep_links=False)
+    file = io.BytesIO(data)
+    book = openpyxl.load_workbook(file, read_only=True, keep_links=False, rich_text=True)
     tally = Tally()
-    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    found = ((sheet.title, tables_in(grid_of(sheet, archive, tally))) for sheet in visible)
+    found = ((sheet.title, tables_in(grid_of(sheet, archive, tally))) for sheet in book.worksheets)
     sheets = [(name, tables) for name, tables in found if tables]
 
     left_out = [
-        counted(count, noun)
-        for noun, count in (
-            ("hidden sheet", len(book.worksheets) - len(visible)),
-            ("hidden column", tally.hidden_columns),
-        )
-        if count
-    ]
-    left_out += [
         kind for kind, part in _NOT_READ.items() if any(map(part.match, archive.namelist()))
     ]
     if any(b"<a:t>" in archive.read(n) for n in archive.namelist() if n.startswith("xl/drawings/")):
@@ -50,13 +42,10 @@ def convert(data: bytes) -> Converted:
     warnings = [f"was read without {', '.join(left_out)}"] if left_out else []
     if not sheets:
         return Converted("", tuple(warnings), "has no values on a visible sheet")
-    if tally.hidden_rows:
-        count = counted(tally.hidden_rows, "hidden or filtered row")
-        warnings.append(f"was read with its {count}. Delete any that must not be published.")
     warnings += _formula_warnings(tally)
     warnings += header_warnings([table for _, tables in sheets for table in tables])
     blocks = (block for sheet in sheets for block in _blocks(*sheet, is_sole=len(sheets) == 1))
-    return Converted(markup.document(blocks), tuple(warnings))
+    return Converted(with_tags(markup.document(blocks)), tuple(warnings))
 
 
 def _blocks(name: str, tables: Sequence[Table], *, is_sole: bool) -> Iterator[str]:

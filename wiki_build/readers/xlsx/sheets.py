@@ -8,6 +8,8 @@ import zipfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
 from typing import Any
 
 from openpyxl.cell.read_only import ReadOnlyCell
@@ -17,10 +19,12 @@ from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from wiki_build.readers.grids.layout import check_size
+from wiki_build.readers.grids.marks import marked
 from wiki_build.readers.number_formats import shown
 
 # By row, then by column.
 Cells = dict[int, dict[int, str]]
+_LAST_COLUMN = 16_384
 
 
 @dataclass
@@ -28,15 +32,13 @@ class Tally:
     formulas: int = 0
     unsaved: int = 0
     zeros: int = 0
-    hidden_columns: int = 0
-    hidden_rows: int = 0
 
 
 class _Parser(WorkSheetParser):  # type: ignore[misc]
     def __init__(self, source: object, sheet: Any, tally: Tally) -> None:
         book = sheet.parent
         formats = book._date_formats, book._timedelta_formats
-        super().__init__(source, sheet._shared_strings, True, book.epoch, *formats)
+        super().__init__(source, sheet._shared_strings, True, book.epoch, *formats, True)
         self._tally = tally
 
     def parse_cell(self, element: Any) -> dict[str, Any]:
@@ -55,41 +57,56 @@ class _Parser(WorkSheetParser):  # type: ignore[misc]
 
 def grid_of(sheet: Any, archive: zipfile.ZipFile, tally: Tally) -> list[list[str]]:
     cells: Cells = {}
+    book = sheet.parent
+    tags = {at: _tags(book._fonts[style.fontId]) for at, style in enumerate(book._cell_styles)}
     with archive.open(sheet._worksheet_path) as source:
         parser = _Parser(source, sheet, tally)
         for _, row in parser.parse():
             for cell in row:
-                if cell["value"] is not None and (text := _text(sheet, cell)):
+                if cell["value"] is not None and (text := _text(sheet, cell, tags)):
                     cells.setdefault(cell["row"], {})[cell["column"]] = text
     used = {column for row in cells.values() for column in row}
     check_size(len(cells), len(used))
     _add_links(cells, parser.hyperlinks.hyperlink, archive, get_rels_path(sheet._worksheet_path))
     if parser.merged_cells:
         _fill_merged(cells, sorted(used), [area.bounds for area in parser.merged_cells.mergeCell])
-    hidden = {
+    # A hidden row or column is empty by now, and is no gap in a table.
+    hidden_columns = {
         column
         for span in parser.column_dimensions.values()
-        if span.get("hidden") in ("1", "true")
-        for column in used
-        if int(span["min"]) <= column <= int(span["max"])
+        if span.get("hidden") == "1"
+        for column in range(int(span["min"]), min(int(span["max"]), _LAST_COLUMN) + 1)
     }
-    tally.hidden_columns += len(hidden)
-    # They stay, since a filter hides rows in the same way.
-    marks = (parser.row_dimensions.get(str(row), {}).get("hidden") for row in cells)
-    tally.hidden_rows += sum(mark in ("1", "true") for mark in marks)
-    columns = [column for column in _with_gaps(used) if column not in hidden]
-    return [[cells.get(row, {}).get(column, "") for column in columns] for row in _with_gaps(cells)]
+    hidden_rows = {
+        int(row) for row, own in parser.row_dimensions.items() if own.get("hidden") == "1"
+    }
+    columns, rows = _with_gaps(used, hidden_columns), _with_gaps(cells, hidden_rows)
+    return [[cells.get(row, {}).get(column, "") for column in columns] for row in rows]
 
 
-def _text(sheet: Any, cell: dict[str, Any]) -> str:
-    if isinstance(cell["value"], str):
-        return str(unescape(cell["value"])).strip()
-    return shown(cell["value"], ReadOnlyCell(sheet, **cell).number_format)
+def _text(sheet: Any, cell: dict[str, Any], tags: dict[int, list[str]]) -> str:
+    value, usual = cell["value"], tags.get(cell["style_id"] or 0, [])
+    if not isinstance(value, str | list | tuple):
+        return reduce(marked, usual, shown(value, ReadOnlyCell(sheet, **cell).number_format))
+    pieces = (
+        reduce(marked, _tags(run.font) if hasattr(run, "font") else usual, unescape(str(run)))
+        for run in ([value] if isinstance(value, str) else value)
+    )
+    return "".join(pieces).strip()
 
 
-def _with_gaps(numbers: Iterable[int]) -> list[int]:
+def _tags(font: Any) -> list[str]:
+    shift = {"superscript": ["sup"], "subscript": ["sub"]}.get(font.vertAlign, [])
+    return [*shift, "del"] if font.strike else shift
+
+
+def _with_gaps(numbers: Iterable[int], hidden: set[int]) -> list[int]:
     """One empty row or column stands for any number of them."""
-    return sorted({each for number in numbers for each in (number, number + 1)})[:-1]
+    kept: list[int] = []
+    for number in sorted(numbers):
+        between = range(kept[-1] + 1, number) if kept else ()
+        kept += [*islice((each for each in between if each not in hidden), 1), number]
+    return kept
 
 
 def _add_links(cells: Cells, links: list[Any], archive: zipfile.ZipFile, relations: str) -> None:
