@@ -247,6 +247,15 @@ for _tag in ("remove-cell", "remove_cell", "remove-input", "remove_output"):
     _in_notebook(_tag)
 
 
+def _notebook_output(marker, visible):
+    forms = {"text/markdown": [visible, f" <span hidden>{marker}</span>"]}
+    cell = {"cell_type": "code", "outputs": [{"output_type": "display_data", "data": forms}]}
+    return json.dumps({"cells": [cell]}).encode()
+
+
+_add("notebook-rendered-output", "ipynb", _notebook_output)
+
+
 def _in_page(name, body, style=""):
     page = f"<html><head><style>{style}</style></head><body><h1>Plans</h1><p>SHOWN</p>{body}</body></html>"
     _add(f"html-{name}", "html", lambda m, v: page.replace("MARK", m).replace("SHOWN", v).encode())
@@ -259,6 +268,8 @@ _in_page("id", '<div id="x"><p>MARK</p></div>', "@media screen { #x > p { visibi
 _in_page("off-screen", '<p style="position:absolute;left:-9999px">MARK</p>')
 _in_page("no-size", '<p style="font-size:0">MARK</p>')
 _in_page("transparent", '<p style="opacity:0">MARK</p>')
+_in_page("clear-ink", '<p style="color:transparent">MARK</p>')
+_in_page("answer-that-nothing-shows", '<div class="answer" hidden>MARK</div>')
 _in_page("long-block", f"<script></script><div hidden><p>MARK {'and so on, ' * 90}</p></div>")
 
 

@@ -6,14 +6,14 @@ A PDF cannot be written again without loss, so its reader hands each page to `pd
 """
 
 import importlib
-from collections.abc import Collection
 from functools import partial
 
 from wiki_build.readers.hidden.findings import Findings
 from wiki_build.readers.interface import Converted
+from wiki_build.settings import Withheld
 
 
-def convert_shown(source_format: str, data: bytes, include: Collection[str] = ()) -> Converted:
+def convert_shown(source_format: str, data: bytes, include: tuple[Withheld, ...] = ()) -> Converted:
     """`include` is the setting `reading.include`. A format's libraries load when it is needed."""
     reader = importlib.import_module(f"wiki_build.readers.{source_format}")
     findings = Findings(include)

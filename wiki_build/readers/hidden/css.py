@@ -10,7 +10,7 @@ Style = dict[str, str]
 
 _TOKEN = re.compile(r"""/\*.*?(?:\*/|\Z)|"[^"\n]*"|'[^'\n]*'|[{};]|[^{};"'/]+|.""", re.DOTALL)
 _WANTED = re.compile(
-    r"display|visibility|opacity|font-size|left|top|text-indent|position|(?:max-)?height"
+    r"display|visibility|opacity|font-size|color|(?:-webkit-)?background-clip|left|top|text-indent|position|(?:max-)?height"
     r"|overflow|animation(?:-name)?|transition|text-decoration(?:-line)?|vertical-align|mso-hide"
 )
 _EVERYWHERE = re.compile(r"@media\s+(?:only\s+)?(?:screen|all)\s*(?:,.*)?|@layer\b.*", re.DOTALL)

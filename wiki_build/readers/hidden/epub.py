@@ -7,6 +7,7 @@ from wiki_build.readers.epub.package import located
 from wiki_build.readers.hidden.findings import Findings
 from wiki_build.readers.hidden.html import settle_page
 from wiki_build.readers.hidden.package import Package
+from wiki_build.readers.html import tree
 from wiki_build.text.language import fold
 
 
@@ -15,14 +16,12 @@ def without_hidden(data: bytes, findings: Findings) -> bytes:
     book, names = Book(package.archive), {fold(name): name for name in package.names}
     for path in book.spine:
         root, guesses = book.page(path)
-        if root is None:
+        # A hidden table of contents still gives the chapters their headings.
+        if root is None or any("toc" in tree.roles(nav) for nav in root.iter("nav")):
             continue
         links = root.xpath("//link[@rel='stylesheet']/@href")
         sheets = filter(None, (names.get(located(path, address)[0]) for address in links))
         styles = b"\n".join(map(package.archive.read, sheets)).decode("utf-8-sig", "replace")
-        # A hidden table of contents still gives the chapters their headings.
-        for contents in root.iter("nav"):
-            contents.set("class", "collapsed")
         if settle_page(root, findings, styles):
             findings.guesses += guesses
             for element in root.iter():

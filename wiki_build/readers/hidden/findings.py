@@ -1,18 +1,18 @@
 """What one file hides: the count of what stays out, and the comments that are let in."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from wiki_build.documents.places import place_mark
 from wiki_build.readers import markup
 from wiki_build.readers.interface import Converted
+from wiki_build.settings import Withheld
 from wiki_build.text.phrases import counted
 
 
 @dataclass
 class Findings:
-    include: Collection[str]
+    include: tuple[Withheld, ...]
     # Warnings about a file's encoding, which its reader no longer sees once it is written again.
     guesses: tuple[str, ...] = ()
     _counts: Counter[str] = field(default_factory=Counter)
@@ -22,10 +22,13 @@ class Findings:
     def keeps_hidden(self) -> bool:
         return "hidden" in self.include
 
-    def withholds(self, noun: str, count: int = 1, kind: str = "hidden") -> bool:
+    def count(self, noun: str, count: int = 1) -> None:
+        self._counts[noun] += count
+
+    def withholds(self, noun: str, count: int = 1, kind: Withheld = "hidden") -> bool:
         """Whether things of this kind stay out. If so, these are counted."""
         if kind not in self.include:
-            self._counts[noun] += count
+            self.count(noun, count)
         return kind not in self.include
 
     def comment(self, text: str, subject: str = "", place: str = "") -> None:

@@ -20,7 +20,11 @@ _NOT_TEXT = ("script", "style", "template", "svg", "select", "button", "noscript
 # A tick box may be hidden behind a drawing of one, and a break between lines that are blocks.
 _NEVER_DROPPED = tree.words_of("head title meta link base script body main math input br")
 _HIDING_CLASSES = tree.words_of("hidden d-none")
-# A click shows these.
+# A click shows these, if the page has anything to click.
+_CONTROL = (
+    "//script | //button | //label | //a[contains(@href, '#')]"
+    " | //*[@onclick or @aria-controls or @role='tab']"
+)
 _FOLDED = re.compile(
     r"tab-?(?:pane|content|item|bed)|accordion|collaps|expand|answer|spoiler|carousel|footnote",
     re.I,
@@ -73,10 +77,11 @@ def settle_page(root: Element, findings: Findings, linked_styles: str = "") -> b
 
 
 def _hidden_in(root: Element, styles: Mapping[Element, Style], has_scripts: bool) -> list[Element]:
-    hidden, stack = [], list(root)
+    hidden, stack, has_controls = [], list(root), bool(root.xpath(_CONTROL))
     while stack:
         element = stack.pop()
-        if _is_hidden(element, styles.get(element, {}), has_scripts) and not _is_needed(element):
+        is_hidden = _is_hidden(element, styles.get(element, {}), has_scripts)
+        if is_hidden and not _is_needed(element, has_controls):
             hidden.append(element)
         elif element.tag not in ("math", "svg"):
             stack += element
@@ -100,16 +105,21 @@ def _is_hidden(element: Element, style: Style, has_scripts: bool) -> bool:
     # What lies within may have a size of its own.
     if "font-size" in zero and not element.xpath("*[not(self::br)]"):
         return True
+    # Letters may be cut out of a background instead.
+    if style.get("color") == "transparent" and "text" not in style.values() and not len(element):
+        return True
     is_flat = bool(zero & {"height", "max-height"}) and style.get("overflow") == "hidden"
     may_appear = has_scripts or style.keys() & {"animation", "animation-name", "transition"}
     return (is_flat or "opacity" in zero) and not may_appear
 
 
-def _is_needed(element: Element) -> bool:
+def _is_needed(element: Element, has_controls: bool) -> bool:
     """What is hidden only for a moment, and the source of a formula that is shown as a picture."""
     if element.tag in _NEVER_DROPPED:
         return True
-    if _REVEALED.fullmatch(element.get("id", "")) or _FOLDED.search(element.get("class", "")):
+    if _REVEALED.fullmatch(element.get("id", "")):
+        return True
+    if _FOLDED.search(element.get("class", "")) and has_controls:
         return True
     formula = tree.first(element, "math")
     is_formula = formula is not None and tree.text_of(formula) == tree.text_of(element)
