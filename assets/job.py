@@ -18,6 +18,7 @@ from wiki_build.build.embed import Encoding, keep_vectors
 from wiki_build.build.extract import plan_readings
 from wiki_build.build.publish import publish
 from wiki_build.build.survey import Occasion, Request
+from wiki_build.learning.exports.refreshing import refresh_bundles
 
 # A step costs several events, so shards are few and large.
 _SOURCES_PER_SHARD = 200
@@ -104,6 +105,7 @@ def judge_pages(session: dg.ResourceParam[Session], crew: dg.ResourceParam[Crew]
 @dg.op(ins=_AFTER)
 def publish_wiki(session: dg.ResourceParam[Session]) -> None:
     session.report = publish(session.build, Rules())
+    refresh_bundles(session.project, session.report)
 
 
 @dg.op(

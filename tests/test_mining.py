@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from datetime import date, timedelta
 
 import frontmatter
@@ -264,10 +265,15 @@ def test_what_the_wiki_says_is_dropped_and_a_changed_fact_is_new(folder):
         f"+{new[0]}",
     ]
 
+    folder.json("backup", backup := str(folder.root.parent / "old.db"))
     accept_all(folder)
     folder.build()
     (name,) = notes(folder)
     assert folder.run("forget", f"notes/chats/{name}").exit_code == 0
+    shutil.copy(folder.project.ledger_file, purged := folder.root.parent / "purged.db")
+    folder.json("restore", backup)
+    assert new[0].encode() not in folder.project.ledger_file.read_bytes()
+    shutil.copy(purged, folder.project.ledger_file)
     assert mined(folder, changed.grown(*MORE)).passed_over == {"deleted": 1}
     with open_ledger(folder.project.ledger_file) as ledger:
         assert "45" not in repr(ledger.chats.get("ChatGPT:changed").topics)

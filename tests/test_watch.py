@@ -14,6 +14,7 @@ from tests.notes import KILN, TEA
 from tests.running import until
 from wiki_build.build.progress import NoProgress
 from wiki_build.build.survey import Request
+from wiki_build.learning.exports.refreshing import refresh_bundles
 from wiki_build.ledger.lock import keeper_lock
 from wiki_build.unattended.handover import hand_over
 from wiki_build.unattended.warming import warm_up
@@ -32,6 +33,7 @@ def watching(folder):
         lambda report, _: reports.append(report),
         errors.append,
         True,
+        refresh_bundles,
     )
     watcher.reports, watcher.errors = reports, errors
     thread = threading.Thread(target=watcher.run, args=(stop, ready.set))
@@ -125,3 +127,13 @@ def test_a_build_is_handed_to_it(folder, tmp_path):
     # As a killed watcher leaves it.
     folder.project.watcher_file.write_bytes(record)
     assert hand_over(folder.project, Request(), NoProgress()) is None and watcher.errors == []
+
+
+def test_a_save_takes_deleted_text_out_of_the_bundle(folder):
+    folder.write({"kiln.md": KILN}).build()
+    folder.json("export", "bundle")
+    with watching(folder) as watcher:
+        folder.edit("kiln.md", "propane", "logs")
+        until(lambda: watcher.reports)
+    assert watcher.reports[0].bundles == ["wiki-export"]
+    assert "propane" not in (folder.root / "wiki-export/references/kiln.txt").read_text()

@@ -52,7 +52,9 @@ def rows(query):
 
 def stored():
     tables = rows("select tablename from pg_tables where schemaname = 'public'")
-    return "\n".join(str(row) for (table,) in tables for row in rows(f"select * from {table}"))
+    return "\n".join(
+        str(tuple(row)) for (table,) in tables for row in rows(f"select * from {table}")
+    )
 
 
 def wait_until(condition, seconds=90):
@@ -163,3 +165,15 @@ def test_a_killed_process_is_replaced(endpoint, tmp_path):
     succeed(root, "build")
     assert work_of(root)[0] == ["FAILURE", "SUCCESS"]
     succeed(root, "verify")
+
+
+def test_forgetting_reaches_the_history_in_postgresql(cluster, folder):
+    cluster.start_worker()
+    folder.configure('[workers]\nexecutor = "celery"\nmin_size = 0\n')
+    folder.write({"a.md": "# Zyzzyva\n\nIt has quokka fever.\n", "b.md": "# Tea\n\nIt is hot.\n"})
+    folder.json("build")
+    assert "quokka" in stored()
+    assert folder.json("forget", "raw/a.md")["warnings"] == []
+    assert not re.search("quokka|zyzzyva", stored(), re.IGNORECASE)
+    folder.json("build")
+    assert "It is hot" in stored()

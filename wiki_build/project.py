@@ -109,6 +109,10 @@ class Project:
         return self.state / "health.html"
 
     @property
+    def bundles_file(self) -> Path:
+        return self.state / "bundles.json"
+
+    @property
     def watcher_file(self) -> Path:
         return self.state / "watcher.json"
 

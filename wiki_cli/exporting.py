@@ -32,12 +32,15 @@ def export(root: Path, formats: tuple[Format, ...], to: str | None, name: str) -
     format, all three are written.
     """
     from serve import Wiki
+    from wiki_build.learning.exports.refreshing import note_bundle
     from wiki_build.learning.exports.writing import write_export
 
     project = Project.open(root)
     folder = _folder(project, to)
     made = Wiki(root).export(*formats, name=name, project=_way_to(project.root, folder))
     exported = write_export(made, folder)
+    for bundle in (placed for placed in exported if placed.format == "bundle"):
+        note_bundle(project, Path(bundle.path), name, made.generation)
     result = {"exported": exported, "generation": made.generation, "warnings": made.warnings}
     print_result(result, _told)
 

@@ -23,6 +23,7 @@ from wiki_build.answering.timetable import Waiting, queue_of
 from wiki_build.build.memory import remembering
 from wiki_build.build.report import Report
 from wiki_build.errors import UsageError, WikiError
+from wiki_build.learning.exports.refreshing import refresh_bundles
 from wiki_build.ledger.lock import keeper_lock
 from wiki_build.ledger.records import Generation
 from wiki_build.ledger.store import open_ledger
@@ -157,7 +158,7 @@ def _looks(project: Project, stop: threading.Event) -> Iterator[tuple[Project, s
 
 
 def _watcher(project: Project, *, is_alone: bool) -> Watcher:
-    return Watcher(project.root, Rules(), run_build, _report, _complain, is_alone)
+    return Watcher(project.root, Rules(), run_build, _report, _complain, is_alone, refresh_bundles)
 
 
 def _report(report: Report, seconds: float) -> None:

@@ -93,7 +93,7 @@ def forgotten(report: Report) -> str:
         "What was typed by hand stays, also where it has the source's words.",
         "If a summary rested on it, the next `wiki build` asks the writer for another.",
     ]
-    return "\n".join([*lines, *held, *ending])
+    return "\n".join([*lines, *held, *_problems("Warnings", report.warnings, None), *ending])
 
 
 def model_use(use: ModelUse) -> str:
@@ -181,6 +181,7 @@ def _changes(
     )
     lines += _summary(f"Pages {removed}", pages.removed, limit)
     lines += [f"Passages {embedded}: {report.embedded}"] * bool(report.embedded)
+    lines += [f"Bundle brought up to date: {folder}" for folder in report.bundles]
     if report.left_out:
         counts = listed([counted(n, _LEFT_OUT[kind]) for kind, n in report.left_out.items()], "en")
         lines.append(f"Left out: {counts}; `wiki explain SOURCE` gives the lines")

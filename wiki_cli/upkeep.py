@@ -65,6 +65,11 @@ def _backed_up(done: Backup) -> str:
 def _restored(done: Backup) -> str:
     lines = [f"The ledger was restored from {done.file}{_as_of(done)}."]
     lines += [f"The one that was there is now {done.replaced}."] * bool(done.replaced)
+    if done.purged:
+        lines.append(
+            "What `wiki forget` has purged since was left out, though that file still holds it. "
+            "The wiki cannot be searched until it is built."
+        )
     return "\n".join([*lines, "Run `wiki build` to take in what has changed since."])
 
 

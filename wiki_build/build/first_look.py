@@ -10,6 +10,7 @@ from wiki_build.ledger.records import UNRECORDED
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.git import tracked_state
+from wiki_build.publishing.known_bundles import has_bundle_behind
 from wiki_build.sources.scan import waits
 from wiki_build.state_folder import ignores_itself
 
@@ -40,7 +41,7 @@ def look_first(project: Project, request: Request) -> FirstLook:
             return FirstLook(None, has_new_text, survey.published.model)
         if not project.dagster_home.exists() or ledger.assets.keys_holding([UNRECORDED]):
             return FirstLook(None)
-        if not ignores_itself(project.state):
+        if not ignores_itself(project.state) or has_bundle_behind(project, survey.published.number):
             return FirstLook(None)
         report = _idle_report(survey, len(ledger.review.keys()))
     report.warnings += tracked_state(project.state)

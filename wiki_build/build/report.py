@@ -67,6 +67,8 @@ class Report(Struct):
     to_review: int = 0
     # How many findings of each kind `wiki health` would give, of those that are quick to find.
     health: dict[str, int] = {}
+    # The folders of the bundles that it brought up to date.
+    bundles: list[str] = []
 
     @property
     def ok(self) -> bool:

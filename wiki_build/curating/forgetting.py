@@ -1,6 +1,7 @@
 """Taking a source out of the wiki, and its words out of all that the project has stored."""
 
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from wiki_build.build.state import Build
 from wiki_build.build.survey import Request
 from wiki_build.build.targets import CLAIMS, LINKS, PAGE, WORDING
 from wiki_build.curating.forgetting_feedback import forget_feedback
+from wiki_build.curating.forgetting_questions import forget_questions
 from wiki_build.curating.pages import deciding
 from wiki_build.curating.rating import drop_spare_ratings
 from wiki_build.editing.layout import Layout
@@ -21,10 +23,11 @@ from wiki_build.embeddings.vectors import vector_key
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_bytes, digest_text
 from wiki_build.ledger.backups import start_backups_afresh
+from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.lock import mining_lock, notes_lock, writer_lock
-from wiki_build.ledger.records import PageRecord
+from wiki_build.ledger.records import PageRecord, Problem
 from wiki_build.ledger.store import Ledger, open_ledger
-from wiki_build.mining.deciding import forget_chats
+from wiki_build.mining.deciding import forget_chats, purge_mark
 from wiki_build.notes.answers import NotAnAnswerError, answer_note, read_answer, without_source
 from wiki_build.notes.saving import notes_in, save_note
 from wiki_build.project import ANSWERS_FOLDER, WIKI_FOLDER, Project
@@ -39,8 +42,16 @@ from wiki_build.text.markup import code_span
 _IN_ITS_PLACE = "(forgotten)"
 
 
-def forget(project: Project, name: str, gate: Gate) -> Report:
-    """No model is asked. A summary or a link reason that rested on it is made by rule for now."""
+def forget(
+    project: Project,
+    name: str,
+    gate: Gate,
+    clear_history: Callable[[Project, Ledger], list[Problem]] = lambda *_: [],
+) -> Report:
+    """No model is asked. A summary or a link reason that rested on it is made by rule for now.
+
+    `clear_history` is for what Dagster keeps outside `.wiki/`.
+    """
     # An answer names a converted source by its copy.
     path = original_path(project.relative(name))
     file = project.root / path
@@ -65,8 +76,12 @@ def forget(project: Project, name: str, gate: Gate) -> Report:
         writer_lock(project.state),
         open_ledger(project.ledger_file, write=True) as ledger,
     ):
+        # First, so that the source is still known if this fails and is tried again.
+        warnings = clear_history(project, ledger)
+        forget_questions(project, ledger, sources)
         _drop_replies(ledger, sources)
         forget_chats(project, ledger, moved_too=True)
+        _note_purge(ledger, sources)
         known += _prune_answers(looking, {path, *known}, sources)
         request = Request(tuple(known), allow_empty=True, leave_changes=True)
         build = Build(project, ledger, request, approach="do without")
@@ -81,6 +96,7 @@ def forget(project: Project, name: str, gate: Gate) -> Report:
         start_backups_afresh(project, ledger)
     # What waits for the writer is no failure of this command; `wiki status` lists it.
     report.sources.failed = []
+    report.warnings += warnings
     return report
 
 
@@ -90,6 +106,16 @@ def remember(project: Project, name: str) -> Request:
             known = ", ".join(sorted(decisions.forgotten)) or "none"
             raise UsageError(f"{name} is not a forgotten file. Those are: {known}.")
     return Request()
+
+
+def _note_purge(ledger: Ledger, sources: set[str]) -> None:
+    with ledger.transaction():
+        decisions = Decisions.load(ledger)
+        for source in sources:
+            decisions.purged[source] = digest_text(decisions.purged.get(source, ""))[:8]
+        chats = (key for key, chat in ledger.chats.all().items() if chat.is_forgotten)
+        decisions.purged |= dict.fromkeys(map(purge_mark, chats), "")
+        decisions.save(ledger)
 
 
 def _drop_replies(ledger: Ledger, sources: set[str]) -> None:

@@ -20,6 +20,9 @@ class Decisions:
     titles: dict[str, str] = field(default_factory=dict)
     # A source's path, to the hash that its file had.
     forgotten: dict[str, str] = field(default_factory=dict)
+    # A forgotten source's id, or a hash of its chat's, to a value that each purge changes. By this
+    # a restore knows a backup that is older.
+    purged: dict[str, str] = field(default_factory=dict)
     # A recipe, to the earlier ones whose replies count as its own, with spaces between them.
     kept_recipes: dict[str, str] = field(default_factory=dict)
     # A review item's subject, to whether it was accepted or rejected.

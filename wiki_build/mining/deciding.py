@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from wiki_build.build.holding import review_item
+from wiki_build.hashing import digest_text
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.lock import mining_lock
 from wiki_build.ledger.records import ReviewItem
@@ -70,14 +71,22 @@ def forget_chats(project: Project, ledger: Ledger, *, moved_too: bool = False) -
             if not record.is_forgotten
             if forgotten & record.notes.keys() or (moved_too and is_deleted(project, record))
         }
-        ledger.chats.put(
-            {k: replace(records[k], title="", topics=[], is_forgotten=True) for k in gone}
-        )
-        ledger.candidates.delete(gone)
-        titles = [f"“{records[key].title}”" for key in gone]
-        for key, candidate in ledger.candidates.all().items():
-            if title := next((each for each in titles if each in candidate.reason), ""):
-                reason = candidate.reason.replace(title, "another conversation")
-                ledger.candidates.put({key: replace(candidate, reason=reason)})
-        replies = ledger.replies.all() if gone else {}
-        ledger.replies.delete(key for key in replies if gone.intersection(replies[key].sources))
+        purge_chats(ledger, gone)
+
+
+def purge_mark(chat: str) -> str:
+    """It stands for the conversation among the decisions, which are shared."""
+    return digest_text(chat)[:12]
+
+
+def purge_chats(ledger: Ledger, gone: set[str]) -> None:
+    records = ledger.chats.all()
+    ledger.chats.put({k: replace(records[k], title="", topics=[], is_forgotten=True) for k in gone})
+    ledger.candidates.delete(gone)
+    titles = [f"“{records[key].title}”" for key in gone]
+    for key, candidate in ledger.candidates.all().items():
+        if title := next((each for each in titles if each in candidate.reason), ""):
+            reason = candidate.reason.replace(title, "another conversation")
+            ledger.candidates.put({key: replace(candidate, reason=reason)})
+    replies = ledger.replies.all() if gone else {}
+    ledger.replies.delete(key for key in replies if gone.intersection(replies[key].sources))

@@ -10,6 +10,7 @@ import yaml
 
 from wiki_build.documents.metadata import load_front_matter
 from wiki_build.errors import WikiError
+from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import Problem
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
@@ -56,7 +57,8 @@ def recover(folder: WikiFolder, paths: Iterable[str]) -> Recovered:
 
 def missing_ledger(project: Project, ledger: Ledger, recovered: Recovered) -> list[Problem]:
     """A warning, if pages were built with a ledger that is gone. Raises rather than pay twice."""
-    if ledger.published().number:
+    # A backup from before `wiki forget` is restored without its generation.
+    if ledger.published().number or Decisions.load(ledger).purged:
         return []
     backup = project.relative(project.backup_file)
     if project.settings.models.writer and (time := _time_of_paid_backup(project)):

@@ -14,7 +14,7 @@ from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import Report
 from wiki_build.build.survey import Request, Survey
 from wiki_build.errors import WikiError
-from wiki_build.ledger.lock import is_building
+from wiki_build.ledger.lock import is_building, writer_lock
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.settings.table import seconds
@@ -29,6 +29,8 @@ from wiki_build.unattended.warming import keep_warm
 
 # In seconds: between looks at the settings and the queue, and for a file to come back.
 _IDLE_LOOK, _GRACE = 1.0, 1.0
+# A larger bundle would hold up the next save, so it waits for a full build.
+_FEW_PAGES = 200
 
 
 @dataclass
@@ -41,6 +43,7 @@ class Watcher:
     on_error: Callable[[str], None]
     # With no daemon beside it, it also does what falls due, and has nobody to tell.
     is_alone: bool
+    refresh_bundles: Callable[[Project, Report], None]
 
     def __post_init__(self) -> None:
         self._events: SimpleQueue[Saved | Caller] = SimpleQueue()
@@ -128,6 +131,9 @@ class Watcher:
         with taking_turn(project, ON_CHANGE) as turn:
             if after_save:
                 report = build_directly(project, request, self.gate, survey)
+                if report.pages.total <= _FEW_PAGES or report.sources.removed:
+                    with writer_lock(project.state):
+                        self.refresh_bundles(project, report)
             else:
                 report = self.run_build(project, request, NoProgress())
             turn.outcome = build_outcome(project, turn, report, tells=not self.is_alone)

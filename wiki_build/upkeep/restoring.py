@@ -13,6 +13,7 @@ from wiki_build.ledger.backups import journal_of, staged_copy, write_copy
 from wiki_build.ledger.lock import keeper, mining_lock, writer_lock
 from wiki_build.ledger.store import DamagedLedgerError, Ledger, open_ledger
 from wiki_build.project import Project
+from wiki_build.upkeep.purging import purge_forgotten
 
 REPLACED = "replaced-"
 
@@ -23,6 +24,8 @@ class Backup(Struct):
     built: str
     # After a restore, where the ledger is that was there before.
     replaced: str | None = None
+    # Whether it was from before a `wiki forget`, and so was not taken whole.
+    purged: bool = False
 
 
 def back_up(project: Project, file: Path | None = None) -> Backup:
@@ -56,18 +59,19 @@ def restore(project: Project, file: Path | None = None) -> Backup:
         # This refuses a newer one, and takes back what a killed build left half written.
         with suppress(DamagedLedgerError), open_ledger(target):
             pass
-        with _opened_backup(file) as backup, _naming(target), staged_copy(backup, target) as staged:
-            replaced = _set_aside(project)
-            staged.replace(target)
-            published = backup.published()
-    return Backup(str(file), published.number, published.time, replaced)
+        with _opened_backup(file) as backup, _naming(target):
+            published, is_purged = backup.published(), purge_forgotten(project, backup)
+            with staged_copy(backup, target) as staged:
+                replaced = _set_aside(project)
+                staged.replace(target)
+    return Backup(str(file), published.number, published.time, replaced, is_purged)
 
 
 @contextmanager
 def _opened_backup(file: Path) -> Iterator[Ledger]:
     try:
-        # A snapshot, so that one of an older format is not changed.
-        with open_ledger(file, snapshot=True) as backup:
+        # A copy, so that the file itself is never changed.
+        with open_ledger(file, scratch=True) as backup:
             if not _has_content(backup):
                 raise DamagedLedgerError(file, "it holds nothing of a wiki")
             yield backup

@@ -1,5 +1,6 @@
 """The files of an export, as data."""
 
+from wiki_build.answering.edition import Edition
 from wiki_build.errors import UsageError
 from wiki_build.learning.access import Access
 from wiki_build.learning.exports.bundle import Bundle
@@ -28,8 +29,12 @@ def make_export(access: Access, request: ExportRequest) -> Export:
         files.append(ExportedFile("agents", AGENTS_FILE, section(name, request.project)))
     if "bundle" not in formats:
         return Export(files, [], 0)
-    edition = access.edition()
-    bundle = Bundle(edition, request.name.strip() or access.project.root.name)
+    bundle = bundle_export(access.edition(), request.name)
+    return Export([*files, *bundle.files], bundle.warnings, bundle.generation)
+
+
+def bundle_export(edition: Edition, name: str) -> Export:
+    bundle, files = Bundle(edition, name.strip() or edition.project.root.name), []
     for path, content in sorted(bundle.files().items()):
         text, data = (content, b"") if isinstance(content, str) else ("", content)
         files.append(ExportedFile("bundle", f"{BUNDLE_FOLDER}/{path}", text, data))

@@ -53,6 +53,17 @@ def write_export(export: Export, to: Path | str) -> list[Placed]:
         return [place.write() for place in places]
 
 
+def rewrite_bundle(export: Export, folder: Path) -> tuple[Placed, list[str]]:
+    """All but the files that were edited, which it returns."""
+    with _explained(folder):
+        place = _Folder("bundle", folder, f"{BUNDLE_FOLDER}/", export.files, skips_edited=True)
+        return place.write(), place.edited
+
+
+def listed_files(folder: Path) -> set[str]:
+    return {path for _, path in _entries(folder / EXPORT_MANIFEST)}
+
+
 class _Section:
     def __init__(self, file: Path, section: str) -> None:
         self._file = file
@@ -72,7 +83,15 @@ class _Section:
 class _Folder:
     """Its manifest has the hash of each file that we wrote. Other files in it are left alone."""
 
-    def __init__(self, kind: Format, root: Path, prefix: str, files: list[ExportedFile]) -> None:
+    def __init__(
+        self,
+        kind: Format,
+        root: Path,
+        prefix: str,
+        files: list[ExportedFile],
+        *,
+        skips_edited: bool = False,
+    ) -> None:
         self._kind, self._root = kind, root
         self._files = {
             _inside(file.path.removeprefix(prefix)): file.data or file.text.encode()
@@ -80,15 +99,21 @@ class _Folder:
         }
         self._wanted = {path: _digest(data) for path, data in self._files.items()}
         ours = self._manifest()
-        self._found = {}
+        self._found, self.edited = {}, list[str]()
         for path in sorted({*self._files, *(path for _, path in ours)}):
             if (digest := self._digest_of(path)) is None:
                 continue
             if (digest, path) not in ours and digest != self._wanted.get(path):
+                if skips_edited:
+                    self.edited.append(path)
+                    self._wanted.pop(path, None)
+                    continue
                 was_ours = any(path == known for _, known in ours)
                 cause = "has been edited" if was_ours else "is not from `wiki export`"
                 raise UsageError(f"{root / path} {cause}. Move it away or delete it, {_ELSEWHERE}.")
             self._found[path] = digest
+        # So that it is known as edited next time too.
+        self._skipped = {path: digest for digest, path in sorted(ours) if path in self.edited}
 
     def write(self) -> Placed:
         written = [path for path, new in self._wanted.items() if self._found.get(path) != new]
@@ -109,8 +134,7 @@ class _Folder:
     def _manifest(self) -> set[tuple[str, str]]:
         file = self._root / EXPORT_MANIFEST
         if file.is_file():
-            entries = _ENTRY.findall(file.read_text("utf-8-sig", errors="replace"))
-            return {(digest, path) for digest, path in entries if _is_inside(path)}
+            return _entries(file)
         if self._root.exists() and (not self._root.is_dir() or _holds_anything(self._root)):
             raise UsageError(f"{self._root} is not from `wiki export`. Move it away, {_ELSEWHERE}.")
         return set()
@@ -124,11 +148,18 @@ class _Folder:
         return _digest(file.read_bytes()) if file.exists() else None
 
     def _save_manifest(self, *versions: Mapping[str, str]) -> None:
-        entries = sorted({entry for version in versions for entry in version.items()})
+        entries = sorted(
+            {entry for version in (*versions, self._skipped) for entry in version.items()}
+        )
         data = "".join(f"{digest}  {path}\n" for path, digest in entries).encode()
         file = self._root / EXPORT_MANIFEST
         if not file.is_file() or file.read_bytes() != data:
             _replace(file, data)
+
+
+def _entries(manifest: Path) -> set[tuple[str, str]]:
+    entries = _ENTRY.findall(manifest.read_text("utf-8-sig", errors="replace"))
+    return {(digest, path) for digest, path in entries if _is_inside(path)}
 
 
 def _holds_anything(folder: Path) -> bool:
