@@ -1,12 +1,30 @@
-"""Telling a real key or password from what stands for one in code and in manuals."""
+"""Telling a real key or password from a word, a figure, and what stands for one in a manual."""
 
 import re
+from enum import IntEnum
+
+from wiki_build.text.words import commonness
+
+Span = tuple[int, int]
+
+
+class Place(IntEnum):
+    """How surely the text around a value says that it is a secret."""
+
+    PROSE = 0  # The password is X.
+    FIELD = 1  # Password: X
+    SYNTAX = 2  # IDENTIFIED BY 'X'
+
 
 _TEMPLATE = re.compile(
-    r"\$[{(]|\{\w*\}|\{\{|<[\w -]+>|%[(s]|^%\w+%$|^\$[A-Z_]+\d?$|^\$[a-z_]+$|\*{3}|\.{3}|://|^[~.]*/\w+/"
+    r"\$[{(]|\{[\w.]*\}|\{\{|\{%|<%|^<.*>$|^\[[^\d]*\]$|<[A-Za-z _-]+>|%\(\w+\)|^%[\w]+%?$|\*{3}"
+    r"|^\$(?:[A-Z_]+\d?|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)$|\.{3}|://|^[~.]*/[\w.-]+/|^\.*/{1,2}\w+[:/]|^\.+/"
+    r"|^(?:arn|vault|env|file|ssm):|^ENC[(\[]|^@\w+\(|[‹…•]"
 )
 _FILLER = re.compile(r"x{8}|0{16}|placeholder|masked", re.IGNORECASE)
-_SAYS_SO = re.compile(r"x{4}|example|change.?(?:me|it)|redacted", re.IGNORECASE)
+_SAYS_SO = re.compile(
+    r"x{4}|example|(?:change|replace).?(?:me|it|this)|redacted|^your|[_-]here$", re.IGNORECASE
+)
 _STAND_IN = re.compile(
     r"pass(?:word|wd|wort|phrase)?|pwd?|secret|token|key|api|your|my|here|user(?:name)?|test|dummy"
     r"|sample|fake|foo|bar|baz|some|new|old|the|super|very|secure|strong|string|required|optional"
@@ -15,25 +33,63 @@ _STAND_IN = re.compile(
 )
 _WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _RUNS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
-_DATE_OR_VERSION = re.compile(r"v?\d+(?:[-./:]\d+)+")
-# A call, an index, an attribute, or a name of several words.
-_EXPRESSION = re.compile(
-    r"[*&!@$:-]*(?:[A-Za-z_][\w.:]*[(\[<].*|[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?"
-    r"|_*[A-Za-z]+\d*(?:_+[A-Za-z]*\d{0,3})+|[a-z]+(?:[A-Z][a-z]+)+\d?)|[(\[{].*"
+# Amounts, dates, standards, types, files and addresses.
+_FIGURE = re.compile(
+    r"0x[\da-f]{1,8}|v?\d+(?:[-./:,]\d+)+(?:T[\d:.+-]+Z?)?|[$€£¥~<>=+^#-]+[\d.,]+[a-z]{0,2}(?:/\w+)?"
+    r"|\d[\d.,-]*(?:[+%]|-[a-z-]+|(?:[kmgt]i?)?(?:b|hz|bps)?|bn|[mn]?s|[hdwxy]|[ap]m|st|[nr]d|th"
+    r"|(?:bit|byte|char|character|digit|sec|second|min|minute|h(?:ou)?r|day|week|month|year)s?)"
+    r"(?<!\d)(?:/[a-z]+)?|\d\d?-?[a-z]{3}-\d{2,4}|(?:q[1-4]|fy)[-/]?\d\d(?:\d\d)?"
+    r"|(?:(?:scram|hmac|[a-z]{3,5}(?=-sha))-?)?(?:sha|md|aes|rsa|[her]s(?=\d{3})|ed(?=25519)|argon"
+    r"|pbkdf|base|utf|wpa|tlsv?|sslv?|oauth|ntlmv|fido|x\.(?=509)|pkcs#?|rfc|iso|nist|fips|cve"
+    r"|chacha|rot|u?int|float|n?(?:var)?char)[-_(]?\d[\d.()]*[a-z]{0,2}(?:[-_/][a-z\d]+)*"
+    r"|(?:1password|2fa|3des|auth0|k8s|log4j)(?:[-'][a-z]+)?|\w+\([\d,]+\)"
+    r"|[\w.+@/\\:-]+\.(?:com|org|net|io|edu|gov|cn|local|txt|md|json|ya?ml|pem|key|kdbx|gpg|env"
+    r"|conf|ini|xlsx?|docx?|pdf|html?|png|py|js|sh)(?:[/#:]\S*)?",
+    re.IGNORECASE,
+)
+_REFERENCE = re.compile(r"[A-Z]{1,8}(?:[-_][A-Z]{0,3}\d+[A-Z]?)+|[A-Z]{3,}(?:_[A-Z\d]+)+")
+# What is said of a password, or stands in its place.
+_REMARK = re.compile(
+    r"pass(?:word|wd|phrase|code)?s?|pwd|secrets?|tokens?|keys?|credentials?|creds|user(?:name)?s?"
+    r"|n/a|tb[acd]|todo|none|null|nil|true|false|unknown|unset|blank|empty|default|mandatory"
+    r"|(?:in)?valid|incorrect|wrong|hidden|forgot(?:ten)?|reset|random|auto|manual|prompt|enter"
+    r"|confirm|weak|strong|medium|(?:in)?secure|vault|bitwarden|lastpass|keepass(?:xc?)?|dashlane"
+    r"|keychain|keyring|okta|ldap|kerberos|sso|saml|oidc|t?otp|mfa|oauth|[bs]?crypt|hash|salt"
+    r"|(?:plain|clear|cipher)?text|(?:lower|upper)case|(?:alpha)?numeric|char(?:acter)?s?|digits?"
+    r"|str(?:ing)?|bytes|bool(?:ean)?|int(?:eger)?|n?varchar|unicode|object|input|param|args?|stdin"
+    r"|minimum|maximum|contact|sticker|ditto|obsolete|temporary|admin|root|guest|postgres|localhost"
+    r"|[a-z]{2,}(?:[^e]ed|ly|[ai]ble|[st]ion|sitive|less|ified|ional|ending|ssing|ating|ory|ment)",
+    re.IGNORECASE,
 )
 _TYPE = re.compile(r"[\w.]+(?:Key|Token|Secret|Auth|Password)(?:[A-Z][a-z]+)*|OAuth\d")
-_SHORTEST_KEY, _SHORTEST_PASSWORD, _SHORTEST_PHRASE = 16, 6, 8
+# A call, an index or an attribute.
+_EXPRESSION = re.compile(
+    r"[*&!@$:-]*(?:[A-Za-z_][\w.:$]*(?:[(\[<](?:\D.*|\d+[\])].*)?)"
+    r"|[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]+\d?)+(?:[!(\[].*)?)|[(\[{].*"
+)
+_NAME = re.compile(r"[*&!@$:]*(?:_*[A-Za-z]+\d*(?:_+[A-Za-z]*\d{0,3})+|[a-z]+(?:[A-Z][a-z]+)+\d?)")
+_NAMES_SECRET = re.compile(
+    r"(?i:passw|secret|token|credential|(?<![a-z])(?:pass(?:phrase|code)?|pwd?|key|creds?|auth|hash)"
+    r"(?![a-z]))|(?:Pass|Pwd?|Key|Auth|Hash)(?![a-z])"
+)
+_SETTING = re.compile(r"[A-Za-z_][a-z_A-Z]{2,}=\S*")
+_SHORTEST_KEY, _SHORTEST_PASSWORD, _SHORTEST_PIN = 16, 6, 4
+# On the Zipf scale, where "the" is 7.7, "blue" 5.1 and "monkey" 4.1.
+_FUNCTION_WORD, _EVERYDAY_WORD, _RARE_WORD = 5.7, 4.5, 3.0
 
 
 def is_placeholder(value: str) -> bool:
-    is_marked = any(sign.search(value) for sign in (_TEMPLATE, _FILLER, _SAYS_SO))
-    return is_marked or len(_STAND_IN.sub("", value)) < 3
+    if any(sign.search(value) for sign in (_TEMPLATE, _FILLER, _SAYS_SO)):
+        return True
+    # Secret123! and 123456 are poor passwords, but people do use them.
+    is_used = re.search(r"\d", value) and not re.fullmatch(r"[a-z][a-z\d_-]*", value)
+    return not is_used and len(_STAND_IN.sub("", value)) < 3
 
 
 def is_made_up(key: str) -> bool:
     """Of one in a known form: whether it is a row of words or of x's."""
     is_words = not re.search(r"[A-Za-z\d]{16}", key) and _is_wordy(key, 0.65)
-    return is_words or bool(_FILLER.search(key))
+    return is_words or bool(_FILLER.search(key)) or key.endswith("EXAMPLE")
 
 
 def is_drawn(value: str) -> bool:
@@ -46,25 +102,79 @@ def is_drawn(value: str) -> bool:
     return len(_RUNS.findall(value)) >= 5 and not _is_wordy(value, 0.65)
 
 
-def is_key(value: str, *, is_quoted: bool) -> bool:
-    if not re.fullmatch(r"[\w+/=.~:|%-]+", value) or _TEMPLATE.search(value):
-        return False
-    is_name = _TYPE.fullmatch(value) or (_EXPRESSION.fullmatch(value) and _is_wordy(value, 0.5))
-    return is_drawn(value) and (is_quoted or not is_name)
-
-
-def is_password(value: str, *, is_quoted: bool) -> bool:
-    if len(value) < _SHORTEST_PASSWORD or is_placeholder(value):
-        return False
-    if _DATE_OR_VERSION.fullmatch(value):
-        return False
-    if not is_quoted and (_EXPRESSION.fullmatch(value) or _TYPE.fullmatch(value)):
-        return is_key(value, is_quoted=False)
-    if re.search(r"\d|[A-Za-z][!@#$%^&*+]+[A-Za-z]", value):
+def is_code(value: str, *, among_code: bool) -> bool:
+    """Whether a value without quotes is an expression, or the name of a variable."""
+    if _TYPE.fullmatch(value):
         return True
-    # Letters alone are a password only in quotes, and if they do not speak of one.
-    is_label = re.search(r"pass|pwd|secret|[_.:]", value, re.IGNORECASE)
-    return is_quoted and len(value) >= _SHORTEST_PHRASE and not is_label
+    if is_drawn(value) and not _is_wordy(value, 0.5) and not re.search(r"[(\[]", value):
+        return False
+    if _EXPRESSION.fullmatch(value):
+        return True
+    if _NAMES_SECRET.search(value) and re.fullmatch(r"[*&!@$:]*[A-Za-z_]+\d?", value):
+        return True
+    return among_code and bool(_NAME.fullmatch(value) or re.fullmatch(r"[*&]?[A-Za-z]+\d?", value))
+
+
+def is_key(value: str) -> bool:
+    """After a name such as "token", which has many other uses."""
+    if not re.fullmatch(r"[\w+/=.~:|%!@#$^&*-]+", value, re.ASCII) or _TEMPLATE.search(value):
+        return False
+    if any(kind.fullmatch(value) for kind in (_FIGURE, _REFERENCE)) or "EXAMPLE" in value:
+        return False
+    is_jumbled = len(value) >= 8 and len(re.findall(r"\d+[A-Za-z]|[A-Za-z]\d", value)) >= 3
+    return is_drawn(value) or (is_jumbled and not is_placeholder(value))
+
+
+def is_password(value: str, place: Place) -> bool:
+    if len(value) < _SHORTEST_PIN or is_placeholder(value):
+        return False
+    if " " in value:
+        return _is_passphrase(value.split(), place)
+    if value.isdigit():
+        return place > Place.PROSE or len(value) >= _SHORTEST_PASSWORD
+    if place == Place.SYNTAX:
+        is_name = _NAMES_SECRET.search(value) and re.fullmatch(r"[A-Za-z_.:-]+", value)
+        return not (is_name or _REMARK.fullmatch(value) or _is_common(value, _FUNCTION_WORD))
+    if place == Place.PROSE and (_REFERENCE.fullmatch(value) or _SETTING.fullmatch(value)):
+        return False
+    if _FIGURE.fullmatch(value):
+        return False
+    if is_mixed(value):
+        return True
+    parts = re.split(r"[-_./']|(?<=[a-z])(?=[A-Z])", value)
+    if len(value) < _SHORTEST_PASSWORD or not all(map(str.isalpha, parts)):
+        return False
+    if len(parts) > 1:
+        is_enough = len(parts) > 2 or (place == Place.FIELD and "/" not in value)
+        return is_drawn(value) or (is_enough and _are_chosen_words(parts))
+    limit = _EVERYDAY_WORD if place == Place.FIELD else _RARE_WORD
+    return not _REMARK.fullmatch(value) and not _is_common(value, limit)
+
+
+def is_mixed(value: str) -> bool:
+    """Whether it has letters, and digits or signs that no word has."""
+    has_other = re.search(r"\d|\w[!@#$%^&*+;=?~]+[^\W_]|[a-z][A-Z].*[!#$]$|[!#$@]{2}", value)
+    return len(value) >= 5 and bool(has_other) and any(map(str.isalpha, value))
+
+
+def _is_passphrase(parts: list[str], place: Place) -> bool:
+    if place == Place.SYNTAX:
+        # Or else it is the text of a form, such as "Enter your password".
+        is_text = parts[-1].endswith((".", ":")) or _REMARK.fullmatch(parts[0])
+        return not is_text and not any(map(_NAMES_SECRET.match, parts))
+    if not all(re.fullmatch(r"[^\W_]+[!?]*", part) for part in parts) or parts[0].isdigit():
+        return False
+    is_enough = len(parts) > 2 or (place == Place.FIELD and is_mixed(parts[-1]))
+    return is_enough and not any(map(_FIGURE.fullmatch, parts)) and _are_chosen_words(parts)
+
+
+def _are_chosen_words(parts: list[str]) -> bool:
+    """A remark about a password has words such as "the" or "stored"; a passphrase seldom does."""
+    return not any(_REMARK.fullmatch(part) or _is_common(part, _FUNCTION_WORD) for part in parts)
+
+
+def _is_common(word: str, limit: float) -> bool:
+    return word.isascii() and word.isalpha() and commonness(word.lower()) >= limit
 
 
 def _is_wordy(value: str, share: float) -> bool:

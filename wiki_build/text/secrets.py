@@ -9,9 +9,10 @@ import string
 from collections.abc import Iterator
 
 from wiki_build.text.key_formats import KEY, WEBHOOK
-from wiki_build.text.secret_values import is_drawn, is_key, is_made_up, is_password, is_placeholder
-
-Span = tuple[int, int]
+from wiki_build.text.secret_commands import in_addresses, in_commands
+from wiki_build.text.secret_labels import after_label, labels_in
+from wiki_build.text.secret_tables import in_tables
+from wiki_build.text.secret_values import Place, Span, is_code, is_drawn, is_made_up, is_mixed, is_password
 
 MASK = "‹masked›"
 # Where code allows only ASCII: in a string of bytes, and in place of a name.
@@ -23,38 +24,10 @@ _KEY_CHARACTERS = bytes(ord("k" if code in _IN_KEY else " ") for code in range(2
 _LONG_RUN = re.compile(b"k" * 16 + b"k*")
 _LONGEST_KEY = 8192
 
-_URL_PASSWORD = re.compile(r"://[^\s:/@\"'<>]{0,100}:(?P<secret>[^\s/\"'<>]{3,200})@[\w\[]")
-_NAME_ENDINGS = (
-    *("pass", "pwd", "secret", "token", "key", "credential", "auth", "bearer ", "sig"),
-    *("密码", "密碼", "口令", "密钥", "秘钥", "密鑰", "金鑰", "令牌", "授权码"),
-)
-_NAME = re.compile(
-    r"(?P<password>pass(?:word|wd|phrase|code)?|pwd|密[码碼]|口令|授权码)"
-    r"|(?P<weak>key(?:\\?_base)?|sig(?:nature)?)|secret|token|credentials?|auth(?:orization)?"
-    r"|(?P<bearer>bearer(?= ))|[密秘]钥|[密金]鑰|令牌",
-    re.IGNORECASE,
-)
-# "key" is an everyday word in code, and "pass" in prose.
-_BEFORE_KEY = re.compile(
-    r"(?:(?i:api|access|secret|private|app|client|account|auth|signing|encryption|master|admin"
-    r"|licen[cs]e|subscription|service|shared)(?:\\?[_ .-])?|[?&]|&amp;|Amz-)\Z"
-    r"|(?<!PUBLIC)(?<!PUB)(?<!CACHE)(?<=[A-Z])\\?_\Z"
-)
-_QUOTED = r"""(?:[bru]|@)?\\?(?P<quote>["'`])(?P<quoted>[!-~]{1,500}?)\\?(?P=quote)"""
-_VALUE = (
-    rf"(?:(?:Bearer|Basic|Token|Bot) +)?(?:{_QUOTED}|[“「‘](?P<curly>[!-~]{{1,500}})[”」’]"
-    r"|[\"'`](?:Bearer|Basic|Token|Bot) +(?P<header>[\w+/=.~\\-]{1,4000})"
-    r"|(?P<bare>(?:(?![\"'`<>|,;]|&\w+=|&amp;|\\[nr])[!-~]){1,4000}))"
-)
-# Web pages and Chinese text have spaces of their own.
-_GAP = r"[ \t\u00a0\u202f\u3000]{0,20}"
-_ASSIGNMENT = re.compile(
-    r"(?:\\?[\"'`\]]|\*\*?){0,2}(?:: ?(?:str|string|String|&str|bytes)(?= ?=))?"
-    rf"{_GAP}(?P<sign>:=|=>|[=:：|>]|(?:[是为為]|(?<= )is\b)[:：]?|(?<=[\"']),(?= ?[\"']))"
-    rf"(?:\*\*|\*(?=\s))?{_GAP}(?:\*\*)?{_VALUE}",
-    re.ASCII,
-)
-_ARGUMENT = re.compile(rf"(?P<sign> ?){_VALUE}", re.ASCII)
+# A mask can change how its neighbours read, so a text is read again until nothing is found.
+_MOST_READINGS = 5
+# A sheet's rows get headings from the column that tells them apart, which may be its passwords.
+_ROW_HEADING = re.compile(r"^#+ (?:.+ – )?\Z", re.MULTILINE)
 
 _KEY_BLOCK = re.compile(r"PRIVATE KEY(?: BLOCK)?(?: ?\\?-){4,5}")
 # Between the lines of a key stands whatever code, a quote or a comment needs there.
@@ -69,13 +42,33 @@ _FULL_LINE = 20
 
 def masked(text: str) -> tuple[str, list[int]]:
     """The text with every line where it was, and the lines in which something was masked."""
+    lines: set[int] = set()
+    for _ in range(_MOST_READINGS):
+        if not (found := _secrets(text)):
+            break
+        text, changed = _replaced(text, found)
+        lines.update(changed)
+    return text, sorted(lines)
+
+
+def _secrets(text: str) -> dict[Span, str]:
+    """Each with its mask."""
     # One byte a character, so that offsets hold.
     shadow = text.encode("ascii", errors="replace").lower()
-    found = {
-        span: _mask_at(text, span[0])
-        for spans in (_known_keys(text, shadow), _in_addresses(text), _assigned(text, shadow))
-        for span in spans
-    } | dict(_private_keys(text))
+    labels = labels_in(text, shadow)
+    spans = {
+        *_known_keys(text, shadow),
+        *_webhooks(text),
+        *in_addresses(text),
+        *in_commands(text, shadow),
+        *in_tables(text, labels),
+        *(span for label in labels for span in after_label(text, label)),
+    }
+    spans.update(_repeats(text, {text[start:end] for start, end in spans}))
+    return {span: _mask_at(text, span[0]) for span in spans} | dict(_private_keys(text))
+
+
+def _replaced(text: str, found: dict[Span, str]) -> tuple[str, list[int]]:
     pieces: list[str] = []
     lines: dict[int, None] = {}
     position, line = 0, 1
@@ -101,56 +94,32 @@ def _known_keys(text: str, shadow: bytes) -> Iterator[Span]:
                     yield key.span()
 
 
-def _in_addresses(text: str) -> Iterator[Span]:
+def _webhooks(text: str) -> Iterator[Span]:
     for sign in re.finditer("://", text):
-        if found := _URL_PASSWORD.match(text, sign.start()):
-            if not is_placeholder(found["secret"]) and not re.match(r"\d+[?#]", found["secret"]):
-                yield found.span("secret")
-        elif (found := WEBHOOK.match(text, sign.start())) and is_drawn(found["secret"]):
+        if (found := WEBHOOK.match(text, sign.start())) and is_drawn(found["secret"]):
             yield found.span("secret")
 
 
-def _assigned(text: str, shadow: bytes) -> Iterator[Span]:
-    for ending in _NAME_ENDINGS:
-        signs = (
-            re.finditer(ending.encode(), shadow) if ending.isascii() else re.finditer(ending, text)
-        )
-        for sign in signs:
-            name = _NAME.match(text, sign.start())
-            if name and (span := _value_of(name, text)):
-                yield span
+def _repeats(text: str, secrets: set[str]) -> Iterator[Span]:
+    """Where a secret stands again with no label. One that is a word counts only in a heading."""
+    if not secrets:
+        return
+    import ahocorasick
 
-
-def _value_of(name: re.Match[str], text: str) -> Span | None:
-    start, end = name.span()
-    is_option = text.endswith("--", 0, start) or not name[0].isascii() or name["bearer"]
-    found = _ASSIGNMENT.match(text, end) or (is_option and _ARGUMENT.match(text, end))
-    if not found:
-        return None
-    if name["weak"] and not _BEFORE_KEY.search(text, max(0, start - 16), start):
-        return None
-    if name[0].lower() == "pass" and not text.endswith(("_", "-"), 0, start):
-        return None
-    group = next(g for g in ("quoted", "curly", "header", "bare") if found[g])
-    is_quoted = group != "bare"
-    written = found[group] if is_quoted else _without_punctuation(found[group])
-    value = written.replace("\\", "")
-    before = text[max(0, start - 8) : start].lower()
-    if name["password"] or "secret" in before + name[0].lower():
-        # After a comma or in prose, a word in quotes is as often the next of a list.
-        is_certain = is_quoted and bool(name["password"]) and found["sign"] in ("=", ":", "：")
-        is_secret = is_password(value, is_quoted=is_certain)
-    else:
-        is_secret = is_key(value, is_quoted=is_quoted)
-    if re.search(r"Basic +\Z", text[end : found.start(group)]):
-        is_secret = len(value) % 4 == 0 and len(value) > 8 and not is_placeholder(value)
-        is_secret &= bool(re.fullmatch(r"(?=.*[a-z][A-Z])[A-Za-z0-9+/]+=*", value))
-    return (found.start(group), found.start(group) + len(written)) if is_secret else None
-
-
-def _without_punctuation(value: str) -> str:
-    """That of the sentence, the bracket or the emphasis around it."""
-    return re.split(r"\]\(", value)[0].rstrip(".:?)]}\\").removesuffix("**")
+    automaton = ahocorasick.Automaton()
+    for secret in secrets:
+        is_distinct = len(secret) >= 8 and is_mixed(secret) and is_password(secret, Place.PROSE)
+        is_distinct &= not is_code(secret, among_code=True)
+        automaton.add_word(secret, (len(secret), is_distinct))
+    automaton.make_automaton()
+    for last, (length, is_distinct) in automaton.iter_long(text):
+        start, end = last + 1 - length, last + 1
+        if re.search("[A-Za-z0-9]", text[start - 1 : start] + text[end : end + 1]):
+            continue
+        if is_distinct or (
+            text[end : end + 1] == "\n" and _ROW_HEADING.search(text, max(0, start - 100), start)
+        ):
+            yield start, end
 
 
 def _private_keys(text: str) -> Iterator[tuple[Span, str]]:
