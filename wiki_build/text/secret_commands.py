@@ -4,43 +4,61 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from wiki_build.text.secret_values import Place, Span, is_password, is_placeholder
+from wiki_build.text.secret_values import Place, Span, is_password, is_placeholder, is_striking
 
 # The arguments of the same command, which may go on after a backslash.
 _ARGUMENTS = r"(?:\.exe)?(?= )(?:\\\r?\n|(?! \| |&&|; |`)[^\n]){0,400}?(?<=\s)"
 _QUOTED = r"(?P<quote>[\"'])(?P<quoted>(?:''|\\.|[ -~]){1,200}?)(?P=quote)"
 _BARE = r"(?P<bare>(?!-)(?:(?![\"'`;,.)](?:\W|$)|</)[!-~]){1,200}+)"
 _VALUE = rf"(?:{_QUOTED}|{_BARE})"
-_AFTER_USER = rf"(?P<quote>[\"'])?[\w.@\\${{}}/-]{{0,80}}[:%](?(quote)(?P<quoted>[ -~]{{1,200}}?)(?P=quote)|{_BARE})"
+_AFTER_USER = (
+    rf"(?P<quote>[\"'])?[\w.@\\${{}}/-]{{0,80}}[:%,]"
+    rf"(?(quote)(?P<quoted>[ -~]{{1,200}}?)(?P=quote)|{_BARE})"
+)
+# Words to look for, in any case, and what must follow one of them.
 _AFTER_PROGRAM = {
     "mysql mariadb": rf"(?:dump|admin|import|check|sh|-dump)?{_ARGUMENTS}-p{_VALUE}",
     "7z unrar rar": rf"[az]?{_ARGUMENTS}-p{_VALUE}",
     "sshpass": rf" (?:-v )?-p ?{_VALUE}",
-    "curl http smbclient": rf"{_ARGUMENTS}(?:-[a-zA-Z]{{0,4}}[uU]|-a|--(?:proxy-)?user|--auth)[ =]?{_AFTER_USER}",
+    "curl http smbclient lftp": rf"{_ARGUMENTS}(?:-[a-zA-Z]{{0,4}}[uU]|-a|--(?:proxy-)?user|--auth)"
+        rf"[ =]?{_AFTER_USER}",
     "redis-cli valkey-cli": rf"{_ARGUMENTS}-a {_VALUE}",
-    "login mongo": rf"(?:sh|dump|restore|export|import)?{_ARGUMENTS}-p {_VALUE}",
-    "sqlcmd bcp isql zip unzip ipmitool mosquitto_": rf"(?:[ps]ub)?{_ARGUMENTS}-P ?{_VALUE}",
-    "ldap security": rf"(?:search|add|modify|delete|whoami|passwd)?{_ARGUMENTS}-w {_VALUE}",
+    "mongo": rf"(?:sh|dump|restore|export|import)?{_ARGUMENTS}-p {_VALUE}",
+    "login": rf"(?= -| \S*[.:]\w){_ARGUMENTS}-p {_VALUE}",
+    "sqlcmd bcp isql zip unzip ipmitool mosquitto_pub mosquitto_sub":
+        rf"{_ARGUMENTS}-P ?{_VALUE}",
+    "ldap add-generic-password": rf"(?:search|add|modify|delete|whoami|passwd)?{_ARGUMENTS}-w {_VALUE}",
     "ssh-keygen": rf"{_ARGUMENTS}-[NP] {_VALUE}",
     "openssl": rf"{_ARGUMENTS}(?:-k |-pass(?:in|out)? pass:){_VALUE}",
     "keytool jarsigner": rf"{_ARGUMENTS}-(?:src|dest)?storepass {_VALUE}",
     "-keypass": rf" {_VALUE}",
     "htpasswd": rf" -[a-zA-Z]{{0,4}}b[a-zA-Z]{{0,4}}(?: [^\s|>]{{1,200}}){{1,2}} (?![|>]){_VALUE}",
     "rabbitmqctl": rf" (?:add_user|change_password) \S{{1,80}} {_VALUE}",
-    "/user:": rf"\S{{1,80}} (?!/){_VALUE}",
-    "sqlplus expdp impdp rman": rf"{_ARGUMENTS}\w{{1,30}}/(?P<bare>[!-?A-~]{{1,100}})(?=@| as |\s*$)",
-    "echo printf": rf" (?:-n )?{_VALUE}(?= ?\| ?(?:sudo -S|[^\n|]{{0,200}}(?:password-stdin|passwd --stdin)))",
+    "/user:": rf"(?<= /user:)\S{{1,80}} (?!/){_VALUE}",
+    "net": rf" user \S{{1,80}} (?!/){_VALUE}(?= /|\s*$)",
+    "sqlplus expdp impdp rman": rf"{_ARGUMENTS}\w{{1,30}}/"
+        r"(?P<bare>[!-?A-~]{1,100})(?=@| as |\s*$)",
+    "echo printf": rf" (?:-n )?{_VALUE}"
+        r"(?= ?\| ?(?:sudo -S|[^\n|]{0,200}(?:password-stdin|passwd --stdin)))",
     "echo": rf" {_AFTER_USER}(?= ?\| ?(?:sudo )?chpasswd)",
     "convertto-securestring": rf" (?:-String )?{_QUOTED}",
     "snmp": rf"(?:-server community|(?:walk|get){_ARGUMENTS}-c) {_VALUE}",
     "requirepass masterauth": rf" {_VALUE}(?=[ \r]{{0,9}}(?:$|[-#\"'`]))",
     "identified": rf"(?i:(?: with \w{{1,40}})?\s{{1,20}}by\s{{1,20}}(?:password )?){_QUOTED}",
     "user": rf"(?i: \S{{1,60}} identified by ){_BARE}(?=;| [A-Z]{{4}}|\s*$)",
-    "password": rf"(?:(?<=PASSWORD)|(?<=with password)|(?<=login password))[ (][NE]?{_QUOTED}",
+    "password": r"(?:(?<=PASSWORD)|(?<=with password)|(?<=login password))"
+        rf"(?: FOR \S{{1,80}} =)?[ (][NE]?{_QUOTED}",
     "auth credential": rf"s?(?:=?\(| = \(|: ?\[)[\"'][^\"'\n]{{1,80}}[\"'], ?{_QUOTED}[)\]]",
-    ".login(": rf"[^,()\n]{{1,80}}, ?{_QUOTED}\)",
+    ".login( getconnection(": rf"(?:[^,()\n]{{1,200}}, ?){{1,2}}{_QUOTED}\)",
+    "setpassword( set_password(": rf"{_QUOTED}\)",
+    "<keymaterial>": _BARE,
 }  # fmt: skip
-_IN_URL = re.compile(r"://[^\s:/\"'<>]{0,100}:(?P<secret>[^\s/\"'<>]{3,200})@[\w\[]")
+# Of any other program, where it may as well be a port or a path.
+_ANY_OPTION = re.compile(rf" (?:-[pP] ?|/p:|p: ){_VALUE}")
+_IN_URL = re.compile(
+    r"://[^\s:/\"'<>]{0,100}:(?!\d+[/?#])"
+    r"(?P<secret>[^\s/\"'<>]{3,200}|[^\s\"'<>,()]{3,100}?(?<!/))@[\w\[]"
+)
 _DSN_END = re.compile(r"@(?:tcp\(|unix\(|[\w.-]{1,100}:\d{2,5}\b)")
 _DSN_START = re.compile(r"(?<![\w/:.-])\w{1,40}:(?P<secret>[^\s/\"'<>:]{3,100})\Z")
 
@@ -53,12 +71,15 @@ def in_commands(text: str, shadow: bytes) -> Iterator[Span]:
                     group = "quoted" if found.groupdict().get("quoted") else "bare"
                     if is_password(found[group].replace("\\", ""), Place.SYNTAX):
                         yield found.span(group)
+    for found in _ANY_OPTION.finditer(text):
+        if is_striking(found[group := "quoted" if found["quoted"] else "bare"]):
+            yield found.span(group)
 
 
 def in_addresses(text: str) -> Iterator[Span]:
     for sign in re.finditer("://", text):
         found = _IN_URL.match(text, sign.start())
-        if found and not is_placeholder(found["secret"]) and not re.match(r"\d+[?#]", found["secret"]):
+        if found and not is_placeholder(found["secret"]):
             yield found.span("secret")
     for sign in _DSN_END.finditer(text):
         found = _DSN_START.search(text, max(0, sign.start() - 141), sign.start())

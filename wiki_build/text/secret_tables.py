@@ -3,30 +3,35 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from wiki_build.text.secret_labels import Kind, Label, is_about, value_at
+from wiki_build.text.secret_labels import Kind, Label, is_about
+from wiki_build.text.secret_spans import unescaped, value_at
 from wiki_build.text.secret_values import Place, Span, is_mixed, is_password
 
 Row = list[Span]
 
-_HTML_TABLE = re.compile(r"<table\b", re.IGNORECASE)
+_HTML_ROW = re.compile(r"<tr\b", re.IGNORECASE)
 _HTML_PART = re.compile(r"<(/?)(table|tr|t[dh])\b[^<>]{0,300}>", re.IGNORECASE)
 # In the order in which they are tried on a line.
 _DIVIDERS = [re.compile(d) for d in (r"(?<!\\)\|", r"\t", r"(?<! )  +", ";", "[,，]")]
 _RULE = re.compile(r"[\s|:+=>-]*[-=][\s|:+]*")
 _WRAPPING = re.compile(r"\s|</?[a-z]{1,6}(?: [^<>]{0,80})?>")
 _AFTER_LABEL = re.compile(
-    r"(?:s|值| ?[(（][^()（）]{1,30}[)）]| ?/ ?\w{1,12}| (?:for )?\w{1,12})?[\s*_`\"':：]*(?:</\w+>)*"
+    r"(?:s|值| ?[(（][^()（）]{1,30}[)）]| ?/ ?\w{1,12}| (?:for )?\w{1,12})?"
+    r"[\s*_`\"':：]*(?:</\w+>)*"
 )
 _NAME = re.compile(r"[\w *`\"'/\\.:：-]{0,40}(?:[(（][\w ]{1,30}[)）])?")
 _ACCOUNT = re.compile(r"(?i)\b(?:user|login|account|e-?mail|ssid|host)|[账帐]号|用户|账户")
+_NOT_PLAIN = re.compile(
+    r"(?i)^[`*\"'(]|\]\(|^(?:in|on|at|see|ask|same|as|no|not|via|uses?|with|from|to|set|sent) "
+)
 _LONGEST_LABEL = 50
 
 
 def in_tables(text: str, labels: Sequence[Label]) -> Iterator[Span]:
-    named = {label.end: label for label in labels if label.kind != "login"}
+    named = {label.end: label for label in labels if label.kind != "owner"}
     if not named:
         return
-    if _HTML_TABLE.search(text):
+    if _HTML_ROW.search(text):
         for rows in _html_tables(text):
             yield from _in_table(text, rows, named)
     done = 0
@@ -87,7 +92,11 @@ def _end_of_line(text: str, start: int) -> int:
 
 
 def _cells(text: str, start: int, end: int, divider: re.Pattern[str]) -> Row:
-    edges = [start, *(at for found in divider.finditer(text, start, end) for at in found.span()), end]
+    edges = [
+        start,
+        *(at for found in divider.finditer(text, start, end) for at in found.span()),
+        end,
+    ]
     cells = [_trimmed(text, *cell) for cell in zip(edges[::2], edges[1::2], strict=True)]
     # A row of a Markdown table may or may not begin with a bar.
     has_edge = divider is not _DIVIDERS[1] and text[slice(*cells[0])] in ("", ">")
@@ -121,9 +130,15 @@ def _in_table(text: str, rows: Sequence[Row], named: dict[int, Label]) -> Iterat
         if not kinds:
             continue
         is_ruled = number + 1 < len(rows) and not rows[number + 1]
-        has_account = any(_ACCOUNT.search(text, *row[at]) for at in range(len(row)) if at not in kinds)
+        has_account = any(
+            _ACCOUNT.search(text, *row[at])
+            for at in range(len(row))
+            if kinds.get(at, "login") == "login"
+        )
         is_header = is_ruled or (has_account and all(_NAME.fullmatch(text, *cell) for cell in row))
-        if is_header or (number == 0 and 0 not in kinds):
+        if is_header and has_account:
+            kinds = {at: "password" if kind == "word" else kind for at, kind in kinds.items()}
+        if is_header or (number == 0 and 0 not in kinds and len(rows) > 1):
             columns = {at: (kind, []) for at, kind in kinds.items()} | columns
         first = min(kinds)
         for at, cell in enumerate(row[first + 1 :]):
@@ -136,8 +151,10 @@ def _in_table(text: str, rows: Sequence[Row], named: dict[int, Label]) -> Iterat
         # Among other passwords, even an everyday word or a date is one.
         is_list = kind == "password" and any(found.values())
         for cell, spans in found.items():
-            value = text[slice(*cell)].replace("\\", "")
-            is_word = " " not in value and value.isascii() and value[:1] not in "`*\"'"
+            value = unescaped(text[slice(*cell)])
+            is_word = (
+                value.isascii() and not _NOT_PLAIN.search(value) and (not spans or " " not in value)
+            )
             yield from [cell] if is_list and is_word and is_password(value, Place.SYNTAX) else spans
 
 

@@ -17,7 +17,8 @@ class Place(IntEnum):
 
 
 _TEMPLATE = re.compile(
-    r"\$[{(]|\{[\w.]*\}|\{\{|\{%|<%|^<.*>$|^\[[^\d]*\]$|<[A-Za-z _-]+>|%\(\w+\)|^%[\w]+%?$|\*{3}"
+    r"\$[{(]|\{(?:[\w.]{3,}|\w?)\}|\{\{|\{%|<%|^<.*>$|^\[[^\d]*\]$"
+    r"|<[A-Za-z _-]{3,}>|%\(\w+\)|^%[\w]+%?$|\*{3}"
     r"|^\$(?:[A-Z_]+\d?|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)$|\.{3}|://|^[~.]*/[\w.-]+/|^\.*/{1,2}\w+[:/]|^\.+/"
     r"|^(?:arn|vault|env|file|ssm):|^ENC[(\[]|^@\w+\(|[‹…•]"
 )
@@ -28,7 +29,7 @@ _SAYS_SO = re.compile(
 _STAND_IN = re.compile(
     r"pass(?:word|wd|wort|phrase)?|pwd?|secret|token|key|api|your|my|here|user(?:name)?|test|dummy"
     r"|sample|fake|foo|bar|baz|some|new|old|the|super|very|secure|strong|string|required|optional"
-    r"|hidden|none|null|true|false|default|value|tiger|123\d*|abc[a-z]?|xyz|[\W_]",
+    r"|hidden|none|null|true|false|default|value|tiger|abc[a-z]?|xyz|[\W_]",
     re.IGNORECASE,
 )
 _WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
@@ -42,12 +43,14 @@ _FIGURE = re.compile(
     r"|(?:(?:scram|hmac|[a-z]{3,5}(?=-sha))-?)?(?:sha|md|aes|rsa|[her]s(?=\d{3})|ed(?=25519)|argon"
     r"|pbkdf|base|utf|wpa|tlsv?|sslv?|oauth|ntlmv|fido|x\.(?=509)|pkcs#?|rfc|iso|nist|fips|cve"
     r"|chacha|rot|u?int|float|n?(?:var)?char)[-_(]?\d[\d.()]*[a-z]{0,2}(?:[-_/][a-z\d]+)*"
-    r"|(?:1password|2fa|3des|auth0|k8s|log4j)(?:[-'][a-z]+)?|\w+\([\d,]+\)"
+    r"|(?:1password|keepass2|2fa|3des|auth0|k8s|log4j)(?:[-'][a-z]+)?|\w+\([\d,]+\)"
     r"|[\w.+@/\\:-]+\.(?:com|org|net|io|edu|gov|cn|local|txt|md|json|ya?ml|pem|key|kdbx|gpg|env"
     r"|conf|ini|xlsx?|docx?|pdf|html?|png|py|js|sh)(?:[/#:]\S*)?",
     re.IGNORECASE,
 )
-_REFERENCE = re.compile(r"[A-Z]{1,8}(?:[-_][A-Z]{0,3}\d+[A-Z]?)+|[A-Z]{3,}(?:_[A-Z\d]+)+")
+_REFERENCE = re.compile(
+    r"[A-Z]{1,8}(?:[-_/.]?\d+(?:\.\d+)+|(?:[-_][A-Z]{0,3}\d+[A-Z]?)+)|[A-Z]{3,}(?:_[A-Z\d]+)+"
+)
 # What is said of a password, or stands in its place.
 _REMARK = re.compile(
     r"pass(?:word|wd|phrase|code)?s?|pwd|secrets?|tokens?|keys?|credentials?|creds|user(?:name)?s?"
@@ -57,21 +60,22 @@ _REMARK = re.compile(
     r"|keychain|keyring|okta|ldap|kerberos|sso|saml|oidc|t?otp|mfa|oauth|[bs]?crypt|hash|salt"
     r"|(?:plain|clear|cipher)?text|(?:lower|upper)case|(?:alpha)?numeric|char(?:acter)?s?|digits?"
     r"|str(?:ing)?|bytes|bool(?:ean)?|int(?:eger)?|n?varchar|unicode|object|input|param|args?|stdin"
-    r"|minimum|maximum|contact|sticker|ditto|obsolete|temporary|admin|root|guest|postgres|localhost"
+    r"|minimum|maximum|contact|settings|sticker|ditto|obsolete|temporary|admin|root|guest|postgres|localhost"
     r"|[a-z]{2,}(?:[^e]ed|ly|[ai]ble|[st]ion|sitive|less|ified|ional|ending|ssing|ating|ory|ment)",
     re.IGNORECASE,
 )
 _TYPE = re.compile(r"[\w.]+(?:Key|Token|Secret|Auth|Password)(?:[A-Z][a-z]+)*|OAuth\d")
 # A call, an index or an attribute.
 _EXPRESSION = re.compile(
-    r"[*&!@$:-]*(?:[A-Za-z_][\w.:$]*(?:[(\[<](?:\D.*|\d+[\])].*)?)"
-    r"|[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]+\d?)+(?:[!(\[].*)?)|[(\[{].*"
+    r"[*&!@$:-]*(?:[A-Za-z_][\w.:$]*[(\[<](?:\D.*|\d+[\])].*)?"
+    r"|[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]+\d?)+(?:[!(\[].*)?)|[(\[{](?!.*[)\]}]\w+$).*"
 )
 _NAME = re.compile(r"[*&!@$:]*(?:_*[A-Za-z]+\d*(?:_+[A-Za-z]*\d{0,3})+|[a-z]+(?:[A-Z][a-z]+)+\d?)")
 _NAMES_SECRET = re.compile(
     r"(?i:passw|secret|token|credential|(?<![a-z])(?:pass(?:phrase|code)?|pwd?|key|creds?|auth|hash)"
     r"(?![a-z]))|(?:Pass|Pwd?|Key|Auth|Hash)(?![a-z])"
 )
+_NO_KEY = re.compile(r"EXAMPLE|(?<![^\W_])20\d\d-\d\d-\d\d|^(?:[A-Z]{1,4}[a-z]{3,}\d{0,3}){3,}$")
 _SETTING = re.compile(r"[A-Za-z_][a-z_A-Z]{2,}=\S*")
 _SHORTEST_KEY, _SHORTEST_PASSWORD, _SHORTEST_PIN = 16, 6, 4
 # On the Zipf scale, where "the" is 7.7, "blue" 5.1 and "monkey" 4.1.
@@ -82,8 +86,8 @@ def is_placeholder(value: str) -> bool:
     if any(sign.search(value) for sign in (_TEMPLATE, _FILLER, _SAYS_SO)):
         return True
     # Secret123! and 123456 are poor passwords, but people do use them.
-    is_used = re.search(r"\d", value) and not re.fullmatch(r"[a-z][a-z\d_-]*", value)
-    return not is_used and len(_STAND_IN.sub("", value)) < 3
+    is_numbered = re.fullmatch(r"(?:my)?(?:password|secret|token|key)[_-]?\d{1,3}", value)
+    return bool(is_numbered) or (not re.search(r"\d", value) and len(_STAND_IN.sub("", value)) < 3)
 
 
 def is_made_up(key: str) -> bool:
@@ -106,22 +110,29 @@ def is_code(value: str, *, among_code: bool) -> bool:
     """Whether a value without quotes is an expression, or the name of a variable."""
     if _TYPE.fullmatch(value):
         return True
+    if not among_code and (is_striking(value) or re.fullmatch(r"\w+[(\[<]\w*\d\w*", value)):
+        return False
     if is_drawn(value) and not _is_wordy(value, 0.5) and not re.search(r"[(\[]", value):
         return False
     if _EXPRESSION.fullmatch(value):
         return True
-    if _NAMES_SECRET.search(value) and re.fullmatch(r"[*&!@$:]*[A-Za-z_]+\d?", value):
+    word = re.fullmatch(r"[*&!@$:]*([A-Za-z_]+)(\d?)", value)
+    if word and _NAMES_SECRET.search(value) and (among_code or not word[2]):
         return True
-    return among_code and bool(_NAME.fullmatch(value) or re.fullmatch(r"[*&]?[A-Za-z]+\d?", value))
+    is_plain = word and (len(value) < 8 or not value.islower() or _is_common(word[1], _RARE_WORD))
+    return among_code and bool(is_plain or _NAME.fullmatch(value))
 
 
-def is_key(value: str) -> bool:
+def is_key(value: str, place: Place = Place.PROSE) -> bool:
     """After a name such as "token", which has many other uses."""
     if not re.fullmatch(r"[\w+/=.~:|%!@#$^&*-]+", value, re.ASCII) or _TEMPLATE.search(value):
         return False
-    if any(kind.fullmatch(value) for kind in (_FIGURE, _REFERENCE)) or "EXAMPLE" in value:
+    if re.fullmatch(r"\d{4,6}(?:-\d{4,6}){3,}", value):
+        return True
+    if any(kind.fullmatch(value) for kind in (_FIGURE, _REFERENCE)) or _NO_KEY.search(value):
         return False
     is_jumbled = len(value) >= 8 and len(re.findall(r"\d+[A-Za-z]|[A-Za-z]\d", value)) >= 3
+    is_jumbled |= place == Place.SYNTAX and bool(re.search(r"(?=[a-z_]*\d)\w{10}", value, re.I))
     return is_drawn(value) or (is_jumbled and not is_placeholder(value))
 
 
@@ -135,7 +146,8 @@ def is_password(value: str, place: Place) -> bool:
     if place == Place.SYNTAX:
         is_name = _NAMES_SECRET.search(value) and re.fullmatch(r"[A-Za-z_.:-]+", value)
         return not (is_name or _REMARK.fullmatch(value) or _is_common(value, _FUNCTION_WORD))
-    if place == Place.PROSE and (_REFERENCE.fullmatch(value) or _SETTING.fullmatch(value)):
+    is_other = _REFERENCE.fullmatch(value) or _SETTING.fullmatch(value)
+    if place == Place.PROSE and (is_other or len(value) < _SHORTEST_PASSWORD):
         return False
     if _FIGURE.fullmatch(value):
         return False
@@ -154,17 +166,45 @@ def is_password(value: str, place: Place) -> bool:
 def is_mixed(value: str) -> bool:
     """Whether it has letters, and digits or signs that no word has."""
     has_other = re.search(r"\d|\w[!@#$%^&*+;=?~]+[^\W_]|[a-z][A-Z].*[!#$]$|[!#$@]{2}", value)
-    return len(value) >= 5 and bool(has_other) and any(map(str.isalpha, value))
+    return len(value) >= _SHORTEST_PIN and bool(has_other) and any(map(str.isalpha, value))
+
+
+def is_striking(value: str) -> bool:
+    """Whether it could hardly be anything but a password, as a product's name could."""
+    if not 8 <= len(value) <= 64 or not re.fullmatch(r"(?=.*\d)[\w!@#$%^&*+?~-]+", value, re.ASCII):
+        return False
+    if re.search(r"%[\dA-F]{2}|^(?:[a-z]+|Issue|Bug|PR)(?:#\d+|@v?\d\d?)$|^\d+[%#]", value):
+        return False
+    has_sign = re.search(r"[A-Za-z\d][!@#$%^&*+]", value)
+    has_cases = value not in (value.lower(), value.upper())
+    is_jumbled = has_cases and re.search(r"[A-Za-z]\d[a-z]|\d[A-Z]+\d", value) and "-" not in value
+    return bool(has_sign or is_jumbled) and is_password(value, Place.PROSE)
+
+
+def is_phrase(value: str) -> bool:
+    """After a label that asks for several words."""
+    parts = value.split()
+    return (
+        len(parts) > 3 and sum(not _are_chosen_words([part]) for part in parts) * 5 < len(parts) * 2
+    )
 
 
 def _is_passphrase(parts: list[str], place: Place) -> bool:
     if place == Place.SYNTAX:
         # Or else it is the text of a form, such as "Enter your password".
         is_text = parts[-1].endswith((".", ":")) or _REMARK.fullmatch(parts[0])
-        return not is_text and not any(map(_NAMES_SECRET.match, parts))
+        return not is_text and not any(
+            re.match(r"(?i)pass(?:w|e?$|phr)|token|key$", p) for p in parts
+        )
     if not all(re.fullmatch(r"[^\W_]+[!?]*", part) for part in parts) or parts[0].isdigit():
         return False
-    is_enough = len(parts) > 2 or (place == Place.FIELD and is_mixed(parts[-1]))
+    if len(parts) == 2 and place == Place.FIELD and is_mixed(parts[1]):
+        return (
+            is_password(parts[1], Place.PROSE)
+            and len(parts[0]) > 2
+            and _are_chosen_words(parts[1:])
+        )
+    is_enough = len(parts) > 2
     return is_enough and not any(map(_FIGURE.fullmatch, parts)) and _are_chosen_words(parts)
 
 

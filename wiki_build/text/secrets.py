@@ -10,9 +10,18 @@ from collections.abc import Iterator
 
 from wiki_build.text.key_formats import KEY, WEBHOOK
 from wiki_build.text.secret_commands import in_addresses, in_commands
-from wiki_build.text.secret_labels import after_label, labels_in
+from wiki_build.text.secret_fields import after_label, near_label
+from wiki_build.text.secret_labels import labels_in
 from wiki_build.text.secret_tables import in_tables
-from wiki_build.text.secret_values import Place, Span, is_code, is_drawn, is_made_up, is_mixed, is_password
+from wiki_build.text.secret_values import (
+    Place,
+    Span,
+    is_code,
+    is_drawn,
+    is_made_up,
+    is_mixed,
+    is_password,
+)
 
 MASK = "‹masked›"
 # Where code allows only ASCII: in a string of bytes, and in place of a name.
@@ -63,6 +72,7 @@ def _secrets(text: str) -> dict[Span, str]:
         *in_commands(text, shadow),
         *in_tables(text, labels),
         *(span for label in labels for span in after_label(text, label)),
+        *(span for label in labels for span in near_label(text, label)),
     }
     spans.update(_repeats(text, {text[start:end] for start, end in spans}))
     return {span: _mask_at(text, span[0]) for span in spans} | dict(_private_keys(text))
