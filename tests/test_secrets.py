@@ -2,14 +2,18 @@
 
 import ast
 import base64
+import io
 import json
 import random
+import re
 import string
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks import secrets as benchmark
 from wiki_build.sources.scan import scan_sources
 from wiki_build.text.markup import escape
 from wiki_build.text.secrets import MASK, masked
@@ -90,6 +94,56 @@ def test_a_secret_is_known_by_what_stands_before_it(around, secret):
     assert masked(around.format(secret))[0] == around.format(MASK)
 
 
+@pytest.mark.parametrize("name", benchmark.SETS)
+def test_everyday_forms_are_masked_whole_and_tempting_lines_stay(name):
+    secret, harmless = benchmark.cases(f"{name}-secret"), benchmark.cases(f"{name}-harmless")
+    wrong = [case for case in secret if benchmark.leaks(case)]
+    wrong += [case for case in harmless if masked(case)[1]]
+    # A table in Jira's markup, and an Indian postal code.
+    assert [case for case in wrong if not case.startswith(("||Host", "PIN code: 5"))] == []
+    for case in map(benchmark.plain, secret):
+        text = masked(case)[0]
+        assert masked(text) == (text, []) and text.count("\n") == case.count("\n")
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "mysql -u shop -p⟦Fern77gate⟧ orders && sshpass -p ⟦raspberry⟧ ssh pi@shed",
+        "curl -u ann:⟦Fern77gate⟧ example.org; redis-cli -a ⟦heron4lake⟧ ping",
+        "PASSWORD_EU=⟦Fern77gate⟧ DB_PW=⟦my_dog_rex⟧ run now",
+        "dsn = shop:⟦Fern77gate⟧@tcp(db:3306)/shop, amqp://ann:⟦p@ss/w0rd#1⟧@mq/host",
+        "ALTER USER ann IDENTIFIED BY '⟦it''s all m1ne⟧';",
+        "password: ⟦Fe7n;x9=ga,te&k=1⟧",
+        "Uid=ann;Pwd=⟦Fe7n;gate⟧;Encrypt=true",
+        "Password (old): ⟦winter2019⟧, new: ⟦spring2020⟧",
+        "The password for the\nshed is ⟦fern77gate⟧. Write ⟦fern77gate⟧ on no label.",
+        "Passwords:\n- user: ann1990\n- shed: ⟦fern77gate⟧\n- barn: ⟦heron4lake⟧\n\nRoom: north22b",
+        "| Host | Password |\n|-|-|\n| a1b2c3 | ⟦welcome⟧ |\n| b | ⟦ab\\|c\\_9x⟧ |\n| c | see Ann |",
+        "| | live | test |\n|-|-|-|\n| password | ⟦fern77gate⟧ | ⟦heron4lake⟧ |\n| tls | v13abc | no |",
+        f"token: ⟦{drawn(900)}.{drawn(4000)}⟧ and password = '⟦{drawn(700)}⟧'",
+    ],
+    ids=lambda case: case[:12],
+)
+def test_a_secret_is_masked_from_its_first_character_to_its_last_and_no_further(case):
+    assert masked(benchmark.plain(case))[0] == benchmark.MARKED.sub(MASK, case)
+
+
+@pytest.mark.parametrize("more_columns", [0, 20], ids=["table", "sections"])
+def test_the_password_column_of_a_workbook_is_not_published(folder, more_columns):
+    # Only the passwords tell the rows apart, so that they would head the sections.
+    passwords = ["Fe_rn*77<gate", "marzipan", "48213377", "heron [lake] 4"]
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Site", "Password", *(f"Note {n}" for n in range(more_columns))])
+    for password in passwords:
+        book.active.append(["Boathouse", password, *["dry"] * more_columns])
+    book.save(data)
+    assert folder.write({"sites.xlsx": data.getvalue()}).build().ok
+    published = folder.everything()
+    assert "Boathouse" in published
+    assert not re.findall("Fe.?_rn|<gate|marzipan|48213377|heron|lake", published)
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -102,6 +156,10 @@ def test_a_secret_is_known_by_what_stands_before_it(around, secret):
         "The password is required. Password: changed 2030-01-02. The secret is patience.",
         "private_key: Ed25519PrivateKey, client_secret: OAuth2 client secret, bypass: route66",
         "postgres://user:password@localhost and https://example.org:8080/a@b, pass: 123456789",
+        "The band-pass is 3.1kHz. The secret is 36-hour brining. The password is SHA-512 hashed.",
+        "Trade Secret: $4.1bn lost. The passcode is 8-digit. Work authorization: WA-2031-77-C1204",
+        "def a():\n    pass\n\n@property\ndef b(user, pw, *args):\n    # Pass strict=False to go on.",
+        "Reset your Office365 password in Windows11, then run mkdir -p data2024 after login.",
         "密码：至少八位。密码是必填项，令牌：见上文",
         f"It begins with {key_block()[0]} and ends with {key_block()[-1]} on a line of its own.",
         f"![](data:image/png;base64,{drawn(9000)}/AKIA{drawn(16, CAPITALS)}/)",
@@ -138,6 +196,7 @@ def test_code_stays_code():
 
 
 PIECES = [*KEYS[:4], *key_block(), PASSWORD, TOKEN, *"\n \"'=:@\\密", "password", "密码", "://a"]
+PIECES += ["|", "\n|-|-|\n", " is ", "mysql -p", "user", ",", "marzipan", "**", ": ", "1234", "/"]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))

@@ -4,11 +4,18 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from wiki_build.text.secret_values import Place, Span, is_password, is_placeholder, is_striking
+from wiki_build.text.secret_values import (
+    Place,
+    Span,
+    is_mixed,
+    is_password,
+    is_placeholder,
+    is_striking,
+)
 
 # The arguments of the same command, which may go on after a backslash.
 _ARGUMENTS = r"(?:\.exe)?(?= )(?:\\\r?\n|(?! \| |&&|; |`)[^\n]){0,400}?(?<=\s)"
-_QUOTED = r"(?P<quote>[\"'])(?P<quoted>(?:''|\\.|[ -~]){1,200}?)(?P=quote)"
+_QUOTED = r"(?P<quote>[\"'])(?P<quoted>(?:''|\\.|[ -~]){1,200}?)(?P=quote)(?!')"
 _BARE = r"(?P<bare>(?!-)(?:(?![\"'`;,.)](?:\W|$)|</)[!-~]){1,200}+)"
 _VALUE = rf"(?:{_QUOTED}|{_BARE})"
 _AFTER_USER = (
@@ -32,7 +39,8 @@ _AFTER_PROGRAM = {
     "openssl": rf"{_ARGUMENTS}(?:-k |-pass(?:in|out)? pass:){_VALUE}",
     "keytool jarsigner": rf"{_ARGUMENTS}-(?:src|dest)?storepass {_VALUE}",
     "-keypass": rf" {_VALUE}",
-    "htpasswd": rf" -[a-zA-Z]{{0,4}}b[a-zA-Z]{{0,4}}(?: [^\s|>]{{1,200}}){{1,2}} (?![|>]){_VALUE}",
+    "htpasswd":
+        rf" -\w{{0,4}}b\w{{0,4}}(?: [^\s|>]{{1,200}}){{1,2}} (?![|>]){_VALUE}",
     "rabbitmqctl": rf" (?:add_user|change_password) \S{{1,80}} {_VALUE}",
     "/user:": rf"(?<= /user:)\S{{1,80}} (?!/){_VALUE}",
     "net": rf" user \S{{1,80}} (?!/){_VALUE}(?= /|\s*$)",
@@ -55,11 +63,12 @@ _AFTER_PROGRAM = {
 }  # fmt: skip
 # Of any other program, where it may as well be a port or a path.
 _ANY_OPTION = re.compile(rf" (?:-[pP] ?|/p:|p: ){_VALUE}")
+_USER_OPTION = re.compile(r" (?:-[uU]|--user(?:name)?) \S+\Z")
 _IN_URL = re.compile(
     r"://[^\s:/\"'<>]{0,100}:(?!\d+[/?#])"
     r"(?P<secret>[^\s/\"'<>]{3,200}|[^\s\"'<>,()]{3,100}?(?<!/))@[\w\[]"
 )
-_DSN_END = re.compile(r"@(?:tcp\(|unix\(|[\w.-]{1,100}:\d{2,5}\b)")
+_DSN_END = re.compile(r"@(?:tcp\(|unix\(|/\w|[\w.-]{1,100}:\d{2,5}\b)")
 _DSN_START = re.compile(r"(?<![\w/:.-])\w{1,40}:(?P<secret>[^\s/\"'<>:]{3,100})\Z")
 
 
@@ -72,7 +81,12 @@ def in_commands(text: str, shadow: bytes) -> Iterator[Span]:
                     if is_password(found[group].replace("\\", ""), Place.SYNTAX):
                         yield found.span(group)
     for found in _ANY_OPTION.finditer(text):
-        if is_striking(found[group := "quoted" if found["quoted"] else "bare"]):
+        value = found[group := "quoted" if found["quoted"] else "bare"]
+        has_user = _USER_OPTION.search(text, max(0, found.start() - 80), found.start())
+        is_likely = (
+            has_user and value[0].isalpha() and is_mixed(value) and is_password(value, Place.PROSE)
+        )
+        if is_likely or is_striking(value):
             yield found.span(group)
 
 

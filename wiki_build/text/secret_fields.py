@@ -23,11 +23,11 @@ _WORD = r"(?:[\w'’@./-]|\\_){1,40}+"
 _WHOSE = (
     rf" ?[(（\[][^()（）\n]{{1,50}}[)）\]]| (?:for|of|to|on|at|in|from|I|we)(?:\s{_WORD}){{1,7}}?"
     r"(?: \([^()\n]{1,30}\))?"
-    rf"| {_WORD}(?=\**[:：])|[\u4e00-\u9fff]{{1,10}}?"
+    rf"|(?<![\"'])(?P<loose>(?: {_WORD}){{1,6}}?)(?=\**[:：](?!//))|[\u4e00-\u9fff]{{1,10}}?"
 )
 _VERB = (
-    r"(?:(?:\s(?:is|was|are|has|been|will|be|should|now|still|just|got|currently|remains|reads"
-    r"|(?:changed|set|reset|updated|rotated) to))++"
+    r"(?! is (?:as follows|generated|below))(?:(?:\s(?:is|was|are|has|been|will|be|should|now"
+    r"|still|just|got|currently|remains|reads|(?:changed|set|reset|updated|rotated) to))++"
     r"|['’]s| to(?! (?:th|my |our ))| as)(?=[\s:：])[:：]?"
     r"|(?:[是为為成]了?|设置|默认)[:：]?"
 )
@@ -61,7 +61,10 @@ _LONE_WORD = re.compile(
     r"(?<![!#-&+\-./0-9<-Z\\^_a-z~])[A-Za-z\d](?:[\w!@#$%^&*+?~-]|\\[_*$]){7,64}+(?![(/=:]|\.\w)",
     re.ASCII,
 )
-_SECOND = re.compile(r"(?i)(?:\b(?:old|new|now|prod|test|dev|staging):|\d[!.]? (?:to|or|->)) \Z")
+_SECOND = re.compile(
+    r"(?i)(?:\b(?:old|new|now|prod|test|dev|staging):|\b(?:type|enter)"
+    r"|\d[!.]? (?:to|or|->)) [`\"']?\Z"
+)
 _LONGEST_LIST, _NEAR = 50, 60
 
 
@@ -82,7 +85,7 @@ def after_label(text: str, label: Label) -> Iterator[Span]:
     if is_verb and not (joint and joint["sign"]) and not _OTHER_FIELD.search(before):
         return
     whose = joint and joint["whose"]
-    if joint and whose and not re.match(r" (?:for|of|to|on) ", whose) and is_about(whose):
+    if joint and whose and not re.match(r" (?:for|of|to|on) | ?[(（]", whose) and is_about(whose):
         return
     if joint:
         yield from _after_joint(text, label, joint)
@@ -93,7 +96,8 @@ def after_label(text: str, label: Label) -> Iterator[Span]:
         elif space[0].endswith((" ", "\t", "\u3000")) or not text[label.start].isascii():
             yield from _unless_word(text, value_at(text, space.end(), label.kind, Place.PROSE))
         is_heading = re.search(r"(?:\A|\n)[\w #*>:'’-]*\Z", before)
-        if is_heading and label.kind in ("password", "phrase", "key"):
+        is_listed = before.endswith("\n") and text[label.start].islower()
+        if is_heading and not is_listed and label.kind in ("password", "phrase", "key"):
             yield from _unless_word(text, _on_next_lines(text, space.end(), label))
 
 
@@ -135,9 +139,8 @@ def _after_joint(text: str, label: Label, joint: re.Match[str]) -> Iterator[Span
         yield from _unless_word(text, value_at(text, at, "key", Place.PROSE))
     elif sign != ">" or text.find("</", at, at + 500) >= 0:
         # "Password spraying: T1110" is no field, unlike "Password prod: X".
-        is_loose = re.fullmatch(r" \S+", joint["whose"] or "") and "(" not in joint["whose"]
         is_variable = text[label.start : at].isupper() and joint[0] == "=" and not label.has_suffix
-        place = Place.PROSE if is_loose else Place.SYNTAX if is_variable else Place.FIELD
+        place = Place.PROSE if joint["loose"] else Place.SYNTAX if is_variable else Place.FIELD
         spans = value_at(text, at, label.kind, place, among_code=_is_among_code(text, label, joint))
         yield from _unless_word(text, spans) if is_doubtful or joint["whose"] else spans
 

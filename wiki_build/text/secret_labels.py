@@ -15,10 +15,12 @@ _SIGNS = (
     *("账号", "帐号", "账户", "用户名", "登录", "user", "root", "admin", "ssid", "wifi", "wi-fi"),
 )
 _LABEL = re.compile(
-    r"(?P<phrase>pass ?phrase|助记词)|(?P<password>pass(?: ?(?:words?|code)|wd|wort)|"
-    r"mot de passe|contraseña|senha|パスワード|비밀번호"
+    r"(?P<phrase>pass ?phrase|助记词)"
+    r"|(?P<password>pass(?: ?(?:words?|code)|wd|wort)"
+    r"|mot de passe|contraseña|senha|パスワード|비밀번호"
     r"|kennwort|p/w|pwd?|psw(?:or)?d?|psk"
-    r"|密[ \u3000]{0,2}[码碼]|口令|授权码|提取码|访问码)|(?P<word>pass|secret)|(?P<pin>pin(?: ?code)?)"
+    r"|密[ \u3000]{0,2}[码碼]|口令|授权码|提取码|访问码)"
+    r"|(?P<word>pass|secret)|(?P<pin>pin(?: ?code)?)"
     r"|(?P<lock>code|combination)|(?P<seed>phrase|mnemonic)|(?P<login>login|account|[账帐][号户]|登录)"
     r"|(?P<owner>user(?:name)?|用户名|root|admin|ssid|wi-?fi)"
     r"|(?P<creds>cred(?:ential)?s?)|(?P<weak>key(?:\\?_base)?|sig(?:nature)?)"
@@ -31,6 +33,7 @@ _NEEDED_BEFORE = {
         r"(?:(?i:api|access|secret|private|app|client|account|auth|signing|encryption|master|admin"
         r"|licen[cs]e|subscription|service|shared|product|recovery|activation|network|security"
         r"|wi-?fi|wpa2?|stream|deploy)(?:\\?[_ .-])?|[?&]|&amp;|Amz-)\Z"
+        r"|(?:[\u4e00-\u9fff] ?|(?:\A|\n)(?:- )?\**)\Z"
         r"|(?<!PUBLIC)(?<!PUB)(?<!CACHE)(?<=[A-Z])\\?_\Z"
     ),
     "lock": re.compile(
@@ -39,7 +42,8 @@ _NEEDED_BEFORE = {
     "seed": re.compile(r"(?i)(?:seed|recovery|secret|wallet)[ _-]?\Z"),
 }
 _NO_SECRET = re.compile(
-    r"(?i)(?:next|page|continuation|client|idempotency|proxy|boarding|low|high|band)[ _-]?\Z"
+    r"(?i)(?:next|page|continuation|client|idempotency|proxy|boarding|low|high|band|first|second)"
+    r"[ _-]?\Z"
 )
 _KINDS: dict[str | None, Kind] = {
     "password": "password", "phrase": "phrase", "seed": "phrase",
@@ -48,7 +52,8 @@ _KINDS: dict[str | None, Kind] = {
 }  # fmt: skip
 # The rest of a name, as in PASSWORD_PROD, and then whose or which secret it is.
 _TAIL = re.compile(
-    r"(?P<suffix>(?:\\?[_-][A-Za-z\d]{1,20}|(?<=[a-z])[A-Z][a-z]{1,20}|\d{1,2}){0,4}+)(?![A-Za-z])"
+    r"(?P<suffix>(?:(?:\\?[_-]){1,2}[A-Za-z\d]{1,20}|(?<=[a-z])[A-Z][a-z]{1,20}|\d{1,2}){0,4}+)"
+    r"(?![A-Za-z])"
 )
 # With one of these, the label names something about a secret.
 _ABOUT = re.compile(
@@ -57,7 +62,8 @@ _ABOUT = re.compile(
     r"|field|label|prompt|regex|pattern|reset|changed?|updated|last|manage\w+|strength|history|env"
     r"|var|ref|arn|version|header|prefix|error|required|enabled|attempts|rotation|stdin|command"
     r"|iterations|rounds|encod\w+|encryption|storage|store|provider|class|owner|ticket|page|rate"
-    r"|number|status|check|valid\w+|auth\w+|protect\w+|requirements?|complexity|address|port)s?"
+    r"|number|status|check|valid\w+|auth\w+|protect\w+|requirements?|complexity|address|port"
+    r"|through)s?"
     r"(?![a-z])|长度|位数|期|时间|错误|算法|规则|策略|学|加密|文件|提示|强度|管理器|次数|要求|格式"
     r"|字段|类型|方式|接口|页面|版本|编号|电话|桶|位置",
     re.IGNORECASE,

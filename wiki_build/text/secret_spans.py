@@ -33,7 +33,7 @@ _VALUE = re.compile(
 )
 _NEXT_SETTING = re.compile(r"(?:[;,][A-Za-z]|&)[A-Za-z_][A-Za-z_. -]{0,30}=")
 _MORE_WORDS = re.compile(
-    r"(?: [A-Za-z\d]{1,20}[!?]*){1,23}(?=[ \t\r]{0,9}(?:$| #| \()|[，。])", re.M
+    r"(?: (?!#)[\w\\\[\]!?#$%&*@'-]{1,20}+){1,23}(?=[ \t\r]{0,9}(?:$| #| \()|[，。])", re.M | re.A
 )
 _CLAUSE_END = re.compile(
     r"[ \t\r]{0,40}(?:$|[^\w\s=:(\[{+*/%&?-]|(?<= )[(-])|[\u4e00-\u9fff]", re.M
@@ -60,13 +60,16 @@ def value_at(
     if scheme and scheme[1] == "Basic":
         is_encoded = re.fullmatch(r"(?=.*[a-z][A-Z])[A-Za-z0-9+/]{9,}=*", value)
         is_secret = bool(is_encoded) and len(value) % 4 == 0 and not is_placeholder(value)
-    elif found["bare"] and is_code(value, among_code=among_code):
+    elif found["bare"] and is_code(
+        value, among_code=among_code and not _MORE_WORDS.match(text, end)
+    ):
         is_secret = False
     elif kind == "login":
         is_secret = "cred" in text[max(0, at - 14) : at].lower() and is_key(value)
     elif kind == "key":
         is_literal = found["quoted"] and place == Place.FIELD
         is_secret = is_key(value, Place.SYNTAX if is_literal else place)
+        is_secret |= place > Place.PROSE and is_striking(value.rpartition(":")[2])
     elif kind == "word":
         is_term = place == Place.PROSE and re.search(r"^\d|-", value) and not is_striking(value)
         is_likely = is_mixed(value) and is_password(value, Place.PROSE) and not is_term
@@ -81,7 +84,7 @@ def value_at(
         is_secret = is_key(value) or is_striking(value)
     elif found["quoted"] or found["curly"]:
         is_secret = _is_quoted_password(value, found["quote"], place)
-    elif not among_code and (phrase_end := _end_of_phrase(text, (start, end), kind, place)):
+    elif phrase_end := _end_of_phrase(text, (start, end), kind, place):
         end, is_secret = phrase_end, True
     else:
         # After an option, other arguments follow.
@@ -130,6 +133,6 @@ def _end_of_phrase(text: str, first: Span, kind: Kind, place: Place) -> int | No
     is_command = text[start - 1] == "=" and is_mixed(text[start:end])
     if is_command or not (more := _MORE_WORDS.match(text, end)):
         return None
-    words = text[start : more.end()]
+    words = unescaped(text[start : more.end()])
     is_long = kind == "phrase" and place > Place.PROSE and is_phrase(words)
     return more.end() if is_long or is_password(words, min(place, Place.FIELD)) else None

@@ -22,7 +22,7 @@ _AFTER_LABEL = re.compile(
 _NAME = re.compile(r"[\w *`\"'/\\.:：-]{0,40}(?:[(（][\w ]{1,30}[)）])?")
 _ACCOUNT = re.compile(r"(?i)\b(?:user|login|account|e-?mail|ssid|host)|[账帐]号|用户|账户")
 _NOT_PLAIN = re.compile(
-    r"(?i)^[`*\"'(]|\]\(|^(?:in|on|at|see|ask|same|as|no|not|via|uses?|with|from|to|set|sent) "
+    r"(?i)^[`*\"'(]|\]\(|\n|^(?:in|on|at|see|ask|same|as|no|not|via|uses?|with|from|to|set|sent) "
 )
 _LONGEST_LABEL = 50
 
@@ -81,6 +81,8 @@ def _rows_from(text: str, start: int, named: dict[int, Label]) -> tuple[list[Row
             else:
                 break
             end = stop
+        # A lone line with bars and no spaces is a regular expression.
+        is_marked &= len(rows) > 1 or bool(re.search(r"\| |\t", text[first[0][0] : end]))
         is_table = is_marked or [] in rows or _ACCOUNT.search(text, first[0][0], first[-1][1])
         return rows if is_table else [], end
     return [], end
@@ -138,7 +140,7 @@ def _in_table(text: str, rows: Sequence[Row], named: dict[int, Label]) -> Iterat
         is_header = is_ruled or (has_account and all(_NAME.fullmatch(text, *cell) for cell in row))
         if is_header and has_account:
             kinds = {at: "password" if kind == "word" else kind for at, kind in kinds.items()}
-        if is_header or (number == 0 and 0 not in kinds and len(rows) > 1):
+        if is_header or (number == 0 and 0 not in kinds and _is_first_row(text, row)):
             columns = {at: (kind, []) for at, kind in kinds.items()} | columns
         first = min(kinds)
         for at, cell in enumerate(row[first + 1 :]):
@@ -156,6 +158,11 @@ def _in_table(text: str, rows: Sequence[Row], named: dict[int, Label]) -> Iterat
                 value.isascii() and not _NOT_PLAIN.search(value) and (not spans or " " not in value)
             )
             yield from [cell] if is_list and is_word and is_password(value, Place.SYNTAX) else spans
+
+
+def _is_first_row(text: str, row: Row) -> bool:
+    above = text[max(0, row[0][0] - 400) : row[0][0]].split("\n")[-2:-1]
+    return not above or bool(_RULE.fullmatch(above[0])) or not re.search(r"[|\t]|</tr", above[0])
 
 
 def _in_cell(text: str, cell: Span, kind: Kind, place: Place) -> Iterator[Span]:

@@ -20,7 +20,7 @@ _TEMPLATE = re.compile(
     r"\$[{(]|\{(?:[\w.]{3,}|\w?)\}|\{\{|\{%|<%|^<.*>$|^\[[^\d]*\]$"
     r"|<[A-Za-z _-]{3,}>|%\(\w+\)|^%[\w]+%?$|\*{3}"
     r"|^\$(?:[A-Z_]+\d?|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)$|\.{3}|://|^[~.]*/[\w.-]+/|^\.*/{1,2}\w+[:/]|^\.+/"
-    r"|^(?:arn|vault|env|file|ssm):|^ENC[(\[]|^@\w+\(|[‹…•]"
+    r"|^(?:arn|vault|env|file|ssm):|^ENC[(\[]|^@\w+\(|[‹…•]|^&(?:lt|#x3C);"
 )
 _FILLER = re.compile(r"x{8}|0{16}|placeholder|masked", re.IGNORECASE)
 _SAYS_SO = re.compile(
@@ -39,7 +39,8 @@ _FIGURE = re.compile(
     r"0x[\da-f]{1,8}|v?\d+(?:[-./:,]\d+)+(?:T[\d:.+-]+Z?)?|[$€£¥~<>=+^#-]+[\d.,]+[a-z]{0,2}(?:/\w+)?"
     r"|\d[\d.,-]*(?:[+%]|-[a-z-]+|(?:[kmgt]i?)?(?:b|hz|bps)?|bn|[mn]?s|[hdwxy]|[ap]m|st|[nr]d|th"
     r"|(?:bit|byte|char|character|digit|sec|second|min|minute|h(?:ou)?r|day|week|month|year)s?)"
-    r"(?<!\d)(?:/[a-z]+)?|\d\d?-?[a-z]{3}-\d{2,4}|(?:q[1-4]|fy)[-/]?\d\d(?:\d\d)?"
+    r"(?<!\d)(?:/[a-z]+)?|\d\d?-?[a-z]{3}-\d{2,4}|(?:ctrl|alt|cmd|shift)\+\S+"
+    r"|(?:q[1-4]|fy)[-/]?\d\d(?:\d\d)?"
     r"|(?:(?:scram|hmac|[a-z]{3,5}(?=-sha))-?)?(?:sha|md|aes|rsa|[her]s(?=\d{3})|ed(?=25519)|argon"
     r"|pbkdf|base|utf|wpa|tlsv?|sslv?|oauth|ntlmv|fido|x\.(?=509)|pkcs#?|rfc|iso|nist|fips|cve"
     r"|chacha|rot|u?int|float|n?(?:var)?char)[-_(]?\d[\d.()]*[a-z]{0,2}(?:[-_/][a-z\d]+)*"
@@ -60,9 +61,12 @@ _REMARK = re.compile(
     r"|keychain|keyring|okta|ldap|kerberos|sso|saml|oidc|t?otp|mfa|oauth|[bs]?crypt|hash|salt"
     r"|(?:plain|clear|cipher)?text|(?:lower|upper)case|(?:alpha)?numeric|char(?:acter)?s?|digits?"
     r"|str(?:ing)?|bytes|bool(?:ean)?|int(?:eger)?|n?varchar|unicode|object|input|param|args?|stdin"
-    r"|minimum|maximum|contact|settings|sticker|ditto|obsolete|temporary|admin|root|guest|postgres|localhost"
-    r"|[a-z]{2,}(?:[^e]ed|ly|[ai]ble|[st]ion|sitive|less|ified|ional|ending|ssing|ating|ory|ment)",
+    r"|minimum|maximum|contact|settings|sticker|ditto|obsolete"
+    r"|(?:en|dis)abled|encrypted|(?:un)?changed|expired|removed|pending|option|flag|temporary|admin|root|guest|postgres|localhost",
     re.IGNORECASE,
+)
+_DESCRIBES = re.compile(
+    r"(?i)[a-z]{2,}(?:[^e]ed|[^f]ly|[ai]ble|[st]ion|sitive|less|ional|ending|ssing|ating|ory|ment)"
 )
 _TYPE = re.compile(r"[\w.]+(?:Key|Token|Secret|Auth|Password)(?:[A-Z][a-z]+)*|OAuth\d")
 # A call, an index or an attribute.
@@ -75,7 +79,10 @@ _NAMES_SECRET = re.compile(
     r"(?i:passw|secret|token|credential|(?<![a-z])(?:pass(?:phrase|code)?|pwd?|key|creds?|auth|hash)"
     r"(?![a-z]))|(?:Pass|Pwd?|Key|Auth|Hash)(?![a-z])"
 )
-_NO_KEY = re.compile(r"EXAMPLE|(?<![^\W_])20\d\d-\d\d-\d\d|^(?:[A-Z]{1,4}[a-z]{3,}\d{0,3}){3,}$")
+_NO_KEY = re.compile(
+    r"EXAMPLE|(?<![^\W_])20\d\d-\d\d-\d\d"
+    r"|^(?:[A-Z]{1,4}[a-z]{3,}\d{0,3}){3,}$"
+)
 _SETTING = re.compile(r"[A-Za-z_][a-z_A-Z]{2,}=\S*")
 _SHORTEST_KEY, _SHORTEST_PASSWORD, _SHORTEST_PIN = 16, 6, 4
 # On the Zipf scale, where "the" is 7.7, "blue" 5.1 and "monkey" 4.1.
@@ -160,7 +167,7 @@ def is_password(value: str, place: Place) -> bool:
         is_enough = len(parts) > 2 or (place == Place.FIELD and "/" not in value)
         return is_drawn(value) or (is_enough and _are_chosen_words(parts))
     limit = _EVERYDAY_WORD if place == Place.FIELD else _RARE_WORD
-    return not _REMARK.fullmatch(value) and not _is_common(value, limit)
+    return not _is_remark(value) and not _is_common(value, limit)
 
 
 def is_mixed(value: str) -> bool:
@@ -192,11 +199,13 @@ def is_phrase(value: str) -> bool:
 def _is_passphrase(parts: list[str], place: Place) -> bool:
     if place == Place.SYNTAX:
         # Or else it is the text of a form, such as "Enter your password".
-        is_text = parts[-1].endswith((".", ":")) or _REMARK.fullmatch(parts[0])
+        is_text = parts[-1].endswith((".", ":")) or _is_remark(parts[0])
         return not is_text and not any(
             re.match(r"(?i)pass(?:w|e?$|phr)|token|key$", p) for p in parts
         )
-    if not all(re.fullmatch(r"[^\W_]+[!?]*", part) for part in parts) or parts[0].isdigit():
+    if not all(re.search(r"[^\W_]", part) for part in parts) or not re.match(
+        r"[^\W\d_]|\d+[a-z]", parts[0]
+    ):
         return False
     if len(parts) == 2 and place == Place.FIELD and is_mixed(parts[1]):
         return (
@@ -210,7 +219,11 @@ def _is_passphrase(parts: list[str], place: Place) -> bool:
 
 def _are_chosen_words(parts: list[str]) -> bool:
     """A remark about a password has words such as "the" or "stored"; a passphrase seldom does."""
-    return not any(_REMARK.fullmatch(part) or _is_common(part, _FUNCTION_WORD) for part in parts)
+    return not any(_is_remark(part) or _is_common(part, _FUNCTION_WORD) for part in parts)
+
+
+def _is_remark(word: str) -> bool:
+    return bool(_REMARK.fullmatch(word) or _DESCRIBES.fullmatch(word))
 
 
 def _is_common(word: str, limit: float) -> bool:

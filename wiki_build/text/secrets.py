@@ -122,7 +122,7 @@ def _repeats(text: str, secrets: set[str]) -> Iterator[Span]:
         is_distinct &= not is_code(secret, among_code=True)
         automaton.add_word(secret, (len(secret), is_distinct))
     automaton.make_automaton()
-    for last, (length, is_distinct) in automaton.iter_long(text):
+    for last, (length, is_distinct) in automaton.iter(text):
         start, end = last + 1 - length, last + 1
         if re.search("[A-Za-z0-9]", text[start - 1 : start] + text[end : end + 1]):
             continue
