@@ -34,7 +34,8 @@ _AFTER_PROGRAM = {
     "login": rf"(?= -| \S*[.:]\w){_ARGUMENTS}-p {_VALUE}",
     "sqlcmd bcp isql zip unzip ipmitool mosquitto_pub mosquitto_sub":
         rf"{_ARGUMENTS}-P ?{_VALUE}",
-    "ldap add-generic-password": rf"(?:search|add|modify|delete|whoami|passwd)?{_ARGUMENTS}-w {_VALUE}",
+    "ldap add-generic-password":
+        rf"(?:search|add|modify|delete|whoami|passwd)?{_ARGUMENTS}-w {_VALUE}",
     "ssh-keygen": rf"{_ARGUMENTS}-[NP] {_VALUE}",
     "openssl": rf"{_ARGUMENTS}(?:-k |-pass(?:in|out)? pass:){_VALUE}",
     "keytool jarsigner": rf"{_ARGUMENTS}-(?:src|dest)?storepass {_VALUE}",
