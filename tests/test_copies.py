@@ -55,17 +55,19 @@ def test_the_copy_follows_its_source(folder):
     assert not folder.file("sources").exists()
 
 
-def test_an_edited_copy_is_kept_and_reported(folder):
+def test_an_edited_copy_is_kept_and_reported_until_its_source_changes(folder):
     folder.write({"prices.csv": PRICES}).build()
-    folder.type(COPY, "Oolong", "My Oolong")
+    folder.type(COPY, "Oolong", "Smoky Oolong")
     assert [f["path"] for f in folder.json("check", status=1)["checks"][6]["failures"]] == [COPY]
-    folder.edit("prices.csv", "9", "10")
-    assert folder.build().pages.held == [COPY]
-    assert "My Oolong" in folder.text(COPY)
+    folder.build()
+    assert "Smoky Oolong" in folder.text(COPY)
     advice = folder.run("verify").stdout
     assert f"No build writes over {COPY}." in advice and "--force" not in advice
-    folder.file(COPY).unlink()
-    assert folder.build().ok and folder.differences() == {}
+    folder.edit("prices.csv", "9", "10")
+    (warning,) = folder.build().warnings
+    assert (warning.path, "Smoky" in warning.reason) == (f"wiki/{COPY}", True)
+    assert "Smoky" in (folder.root / "notes/edits/copies.md").read_text("utf-8")
+    assert "Smoky" not in folder.text(COPY) and folder.differences() == {}
 
 
 def test_a_source_that_turns_unreadable_keeps_its_pages_and_its_copy(folder):

@@ -103,8 +103,8 @@ def test_items_rows_and_code_are_edited_one_by_one(folder):
     folder.edit("kit.md", "a rasp", "a fine rasp")
     folder.edit("kit.md", "axe | 2", "axe | 3")
     settled(folder)
-    assert "- a saw\n- my plane\n- my chisel\n- a fine rasp\n\n([L3–5]" in body(folder, page)
-    assert "| axe | 3 |\n| maul | 4 |\n\n([L7–9]" in body(folder, page)
+    assert "- a saw\n- my plane\n- my chisel\n- a fine rasp\n\n(edited from [L3–5]" in body(folder, page)
+    assert "| axe | 3 |\n| maul | 4 |\n\n(edited from [L7–9]" in body(folder, page)
     assert "run\n\n  it twice\n```\n\n(edited from [L11–15]" in body(folder, page)
 
 
@@ -278,7 +278,7 @@ def test_an_edit_saved_from_an_older_version_is_told_from_the_sources_change(bui
     assert "Mine." in body(built) and "nine" not in body(built)
 
 
-def test_a_clone_keeps_the_edits_and_doubts_what_it_cannot_tell(built):
+def test_a_clone_keeps_the_edits_and_tells_them_from_old_source_text(built):
     built.type(PAGE, "## Related", "Adopted.\n\n## Related")
     built.file(PAGE).rename(built.file("Oven.md"))
     built.build()
@@ -288,7 +288,8 @@ def test_a_clone_keeps_the_edits_and_doubts_what_it_cannot_tell(built):
     built.type("Oven.md", "Adopted.", "Adopted.\n\nNot yet.")
     shutil.rmtree(built.root / ".wiki")
     built.edit("kiln.md", "nine", "ten")
-    settled(built, to_review=2)
+    settled(built)
+    assert "nine" not in built.everything()
     assert all(words in built.text("Oven.md") for words in ("Adopted.", "Not yet.", "ten hours"))
 
 
@@ -516,7 +517,8 @@ def test_a_clone_with_a_changed_source_leaves_earlier_edits_as_they_are(built):
     shutil.rmtree(built.root / ".wiki")
     built.edit("kiln.md", "propane.", "propane.\n\nIt is blue.")
     built.type(PAGE, "## Related", "Mine.\n\n## Related")
-    settled(built, to_review=1)
+    settled(built)
+    assert "Mine." in body(built) and "It is blue." in body(built)
     assert "edited from" in line_with(built, "eleven") and "nine" not in body(built)
 
 

@@ -40,6 +40,7 @@ TYPINGS = [
     "{word}",
 ]
 TYPED, FACT = re.compile(r"typed\d+x"), re.compile(r"fact\d+x")
+OFF_THE_PAGE = r'(?s)(?:"set aside"|"is_lapsed":true)[^\n]*\n(.*?)(?=<!-- |\Z)'
 
 
 def block(dice, numbers):
@@ -107,7 +108,7 @@ def test_hand_edits_mixed_with_source_edits(written, seed, mode):
         assert written.build().ok
         pages = "\n".join(written.text(path) for path in written.cards())
         notes = "\n".join(file.read_text("utf-8") for file in written.root.glob("notes/**/*.md"))
-        aside = "".join(re.findall(r'(?s)"set aside"\} -->(.*?)(?:<!-- |\Z)', notes))
+        aside = "".join(re.findall(OFF_THE_PAGE, notes))
         assert typed <= set(TYPED.findall(pages + aside))
         # What is on a page is a source's or a person's, and what is new reaches a page.
         sources = "\n".join(file.read_text("utf-8") for file in written.root.glob("raw/*"))

@@ -81,6 +81,10 @@ class Project:
         return self.root / LEDGER_FILE
 
     @property
+    def edited_copies(self) -> Path:
+        return self.state / "edited"
+
+    @property
     def backup_file(self) -> Path:
         return self.state / "backups" / "ledger.db"
 

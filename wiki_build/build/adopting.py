@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import msgspec
 import yaml
@@ -17,12 +18,13 @@ from wiki_build.editing.fields import combined
 from wiki_build.editing.links import is_retargeted
 from wiki_build.editing.notes import Note
 from wiki_build.editing.overlay import PageText
-from wiki_build.editing.pieces import parts_of, pieces_of
-from wiki_build.hashing import digest_text
+from wiki_build.editing.pieces import looks_edited, parts_of, pieces_of
+from wiki_build.hashing import digest_text, new_id
 from wiki_build.ledger.records import PageRecord
 from wiki_build.publishing.disk import INDEX, LOG, SCHEMA, is_page
 from wiki_build.publishing.log import render_log
 from wiki_build.publishing.seal import seal_of, without_seal
+from wiki_build.text.markup import escape_heading
 
 _MERGE_MARKS = re.compile(r"(?ms)^<{7} .*^={7}$.*^>{7} ")
 
@@ -32,6 +34,7 @@ def adopt_edits(build: Build) -> None:
     for note in build.stored_notes.values():
         page = note.id or note.file
         build.notes[page] = combined(build.notes[page], note) if page in build.notes else note
+    build.not_ours.update(_ahead_of_their_notes(build))
     pages = {p: record for p, record in build.pages_before.items() if record.origin != "person"}
     moves = dict(_moves(build, pages))
     for page, record in pages.items():
@@ -57,7 +60,59 @@ def adopt_remaining_edits(build: Build) -> bool:
             staged = build.rebuilder.value(PAGE, page)
             if path in build.files_before or build.wiki.seal(path):
                 _adopt(build, page, path, staged, is_certain=_is_made_from(build, path, staged))
+    for path in _orphans(build):
+        _adopt_orphan(build, path)
     return len(build.adopted) > before
+
+
+def _ahead_of_their_notes(build: Build) -> Iterator[str]:
+    """Pages from elsewhere, which were committed without their note or with an older one."""
+    revisions = {note.page: note.revision for note in build.stored_notes.values()}
+    for path in build.recovered.by_path:
+        text = build.wiki.text(path)
+        if (seal := seal_of(path, text)) and seal.marks:
+            if seal.revision is not None and seal.revision > revisions.get(path, -1):
+                yield path
+        elif path not in revisions and looks_edited(text):
+            yield path
+
+
+def _orphans(build: Build) -> list[str]:
+    """Edited pages that came from elsewhere, and that no source gives now. A copy is none."""
+    edited = [path for path in sorted(build.not_ours) if is_page(path)]
+    if not edited:
+        return []
+    records = (*build.pages.values(), *build.withheld.values())
+    taken = {record.path for record in records} | build.spared_pages()
+    named = {
+        (build.paths.get(r.source), build.placements[p].topic.title) for p, r in build.pages.items()
+    }
+    taken |= {path for path in edited if _source_and_title(build, path) in named}
+    is_first = not build.survey.published.number
+    return [
+        path
+        for path in edited
+        if path not in taken and (seal := build.wiki.seal(path)) and seal.marks
+        if is_first or seal.is_intact or path in build.files_before
+    ]
+
+
+def _adopt_orphan(build: Build, path: str) -> None:
+    source, title = _source_and_title(build, path)
+    pages = (page for page, note in build.notes.items() if note.page == path)
+    page = next(pages, None) or new_id("p", path, {*build.pages, *build.notes})
+    note = build.notes.setdefault(page, Note(path, page, source, title))
+    front_matter = yaml.safe_dump({"title": title})
+    built = f"---\n{front_matter}---\n\n# {escape_heading(title)}\n\n## Related\n\n## Sources\n"
+    _adopt(build, page, path, PageText(built, (), built, note), is_certain=False)
+    build.notes[page] = replace(build.notes[page], is_away=True)
+
+
+def _source_and_title(build: Build, path: str) -> tuple[str, str]:
+    fields = _fields(build.wiki.text(path))
+    sources = fields.get("sources")
+    source = str(sources[0]) if sources and isinstance(sources, list) else ""
+    return source, str(fields.get("title") or "")
 
 
 def _adopt(build: Build, page: str, path: str, base: PageText, *, is_certain: bool) -> None:
@@ -75,7 +130,14 @@ def _adopt(build: Build, page: str, path: str, base: PageText, *, is_certain: bo
         edited_note = adopted(note, built, shown, edited, retargeted, is_certain=is_certain)
         # A new title in the editor must not make the file vanish from it.
         is_retitled = edited_note.title != note.title
-        build.notes[page] = replace(edited_note, page=path, is_placed=note.is_placed or is_retitled)
+        seal = seal_of(path, edited)
+        is_typed_into = edited_note != note and not (seal and seal.is_intact)
+        build.notes[page] = replace(
+            edited_note,
+            page=path,
+            is_placed=note.is_placed or is_retitled,
+            revision=max(note.revision, (seal and seal.revision) or 0) + is_typed_into,
+        )
     build.adopted.add(path)
     build.not_ours.discard(path)
 
@@ -145,8 +207,12 @@ def _moves(build: Build, pages: dict[str, PageRecord]) -> Iterator[tuple[str, st
 
 
 def _name(text: str) -> str:
-    try:
-        fields = load_front_matter(parts_of(text).front_matter or "")
-    except (yaml.YAMLError, RecursionError):
-        return ""
+    fields = _fields(text)
     return repr((fields.get("title"), fields.get("sources")))
+
+
+def _fields(text: str) -> dict[str, Any]:
+    try:
+        return load_front_matter(parts_of(text).front_matter or "")
+    except (yaml.YAMLError, RecursionError):
+        return {}

@@ -7,8 +7,10 @@ from msgspec.structs import replace
 
 from wiki_build.build.adopting import adopt_remaining_edits
 from wiki_build.build.changes import file_changes
+from wiki_build.build.edited_copies import adopt_copies
 from wiki_build.build.gate import Gate
 from wiki_build.build.holding import hold_pages, is_overruled, judge_says, statement_hash
+from wiki_build.build.keeping_edits import follow_passages
 from wiki_build.build.log_entry import stage_log
 from wiki_build.build.state import Build
 from wiki_build.build.straying import move_strayed_edits
@@ -26,7 +28,8 @@ _DATED = re.compile(r" — \S+ \d{4}-\d\d-\d\d$")
 
 def must_compose_again(build: Build, gate: Gate | None) -> bool:
     """A plan has no gate, and presumes that the rules will pass."""
-    if adopt_remaining_edits(build) or move_strayed_edits(build):
+    steps = (adopt_remaining_edits, adopt_copies, move_strayed_edits, follow_passages)
+    if any(step(build) for step in steps):
         return True
     changes = file_changes(build)
     stage_log(build, changes)

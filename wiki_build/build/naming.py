@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from wiki_build.build.doubting import without_made_up_words
 from wiki_build.build.filing import add_answer, add_to_host
 from wiki_build.build.focus import watched_sources
-from wiki_build.build.keeping_edits import follow_pages, note_for, pass_on_notes
+from wiki_build.build.keeping_edits import follow_pages, is_for_another, note_for, pass_on_notes
 from wiki_build.build.own_pages import add_own_pages, add_remnants
 from wiki_build.build.page_plan import PagePlan, Placement
+from wiki_build.build.recognising import continues, is_retitled
 from wiki_build.build.state import Build
 from wiki_build.build.withholding import withhold_pages
 from wiki_build.editing.fields import edited_list
@@ -52,7 +53,7 @@ def settle_pages(build: Build) -> None:
         family, records, topics = without_made_up_words(build, planned), [], []
         for number, plan in enumerate(family):
             record = matches.get((family_number, number))
-            page = record.id if record else _new_id(plan, ids)
+            page = record.id if record else _new_id(build, plan, ids)
             note = note_for(build, page, plan, matched)
             topics.append(_titled(plan, build.decisions.titles.get(page), note))
             record = record or _new_record(build, page, plan, topics[-1], leaving, names_in_use)
@@ -116,16 +117,31 @@ def _matches(
         if family[0].findings:
             subjects |= {(place, number): topic for number, topic in enumerate(topics)}
         else:
-            found = match_pages(topics, by_source[family[0].sources[0]])
+            found = _match_family(build, family, by_source[family[0].sources[0]])
             matches |= {(place, number): record for number, record in found.items()}
     return matches | match_subjects(subjects, distilled)
 
 
-def _new_id(plan: PagePlan, ids: set[str]) -> str:
+def _match_family(
+    build: Build, family: Sequence[PagePlan], before: Sequence[PageRecord]
+) -> dict[int, PageRecord]:
+    source = family[0].sources[0]
+    is_changed = source in build.new_texts
+    return match_pages(
+        [plan.topic for plan in family],
+        before,
+        lambda number, record: continues(build, family[number], record),
+        is_changed and is_retitled(build, family[0], before),
+    )
+
+
+def _new_id(build: Build, plan: PagePlan, ids: set[str]) -> str:
     owner = () if plan.findings else plan.sources
-    page = new_id("p", "\0".join((*owner, *plan.topic.place)), ids)
-    ids.add(page)
-    return page
+    while True:
+        page = new_id("p", "\0".join((*owner, *plan.topic.place)), ids)
+        ids.add(page)
+        if page not in build.notes or not is_for_another(build, build.notes[page], plan):
+            return page
 
 
 def _titled(plan: PagePlan, given: str | None, note: Note | None) -> Topic:

@@ -35,6 +35,8 @@ class Products:
         # People's edits by page, and the edited files whose every word is in one of them.
         self.notes: dict[str, Note] = {}
         self.adopted: set[str] = set()
+        # By path: edited copies in which the typed words cannot be told from the source's.
+        self.put_aside: dict[str, str] = {}
 
         # By source: the topics that the writer found in it, or else the claims.
         self.divisions: dict[str, Division] = {}

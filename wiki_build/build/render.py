@@ -8,13 +8,14 @@ from wiki_build.build.focus import gone_pages, pages_among
 from wiki_build.build.listings import render_listings
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CARD, CLAIMS, LINKS, OUTLINE, PAGE, PROFILE, RELATED
+from wiki_build.editing.marks import packed_marks
 from wiki_build.editing.overlay import Overlay, PageText
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.links.backlinks import backlinks
 from wiki_build.links.selection import LinkSet
 from wiki_build.publishing.copies import render_copy
 from wiki_build.publishing.page import PageFrame, Related, RelatedPage, render_page
-from wiki_build.publishing.seal import sealed
+from wiki_build.publishing.seal import sealed, with_marks
 from wiki_build.sources.copies import copy_path
 from wiki_build.sources.formats import is_converted
 
@@ -142,9 +143,11 @@ def _page(build: Build, page: str) -> None:
 
     def make() -> PageText:
         built = render_page(made.value(CLAIMS, page), frame, destinations)
+        marks = packed_marks(built.text, note)
         if note is None:
-            return PageText(built.text, built.warnings)
+            return PageText(with_marks(built.text, None, marks), built.warnings)
         text = sealed(record.path, Overlay(built.text, note).page(frame.language), record.says)
-        return PageText(text, built.warnings, built.text, note)
+        revision = note.revision if note.is_in_force else None
+        return PageText(with_marks(text, revision, marks), built.warnings, built.text, note)
 
     made.ensure(PAGE, page, inputs, make)

@@ -10,12 +10,11 @@ from wiki_build.build.state import Build
 from wiki_build.build.targets import LINKS, PAGE
 from wiki_build.editing.notes import Change
 from wiki_build.editing.overlay import Overlay
-from wiki_build.hashing import digest_value
 from wiki_build.ledger.records import CheckResult, ReviewItem
 from wiki_build.publishing.disk import LOG
 
 _BOTH_CHANGED = "has a passage that was changed both by hand and in its source."
-_PASSAGE_GONE = "has a hand edit of a passage that its source no longer has."
+_PASSAGE_GONE = "had a hand edit at a passage that its source no longer has."
 _DOUBTFUL = "was edited from an unknown version, so this may be a person's text or an old source's."
 _SOURCES_GONE = "has lost its sources, and stays for the sake of a hand edit."
 
@@ -36,12 +35,17 @@ def review_items(
                 items.append(review_item("held", f"opinion:{check.number}", LOG, reason, "", ""))
     for page in (p for p in build.pages if p in build.notes or build.settings.review):
         items += [*_conflicts(build, page), *_links(build, page)]
+    for page, note in build.notes.items():
+        for change in (change for change in note.changes if change.is_lapsed and change.text):
+            reason = _DOUBTFUL if change.is_doubtful else _PASSAGE_GONE
+            subject = conflict_subject(page, change)
+            items.append(review_item("conflict", subject, note.page, reason, change.text, ""))
     items += feedback_items(build)
     return list({item.id: item for item in items}.values())
 
 
 def conflict_subject(page: str, change: Change) -> str:
-    return f"conflict:{page}:{digest_value([change.was, change.text])[:12]}"
+    return f"conflict:{page}:{change.first_digest or change.digest}"
 
 
 def _conflicts(build: Build, page: str) -> Iterator[ReviewItem]:

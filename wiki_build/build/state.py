@@ -190,6 +190,19 @@ class Build(Products):
             )
         }
 
+    def is_unread(self, path: str) -> bool:
+        """Whether a source is there, but could not be read or was left for later."""
+        is_there = path in self.survey.scan.documents
+        is_read = any(
+            r.path == path and s not in self.unstarted for s, r in self.live_sources.items()
+        )
+        return (is_there and not is_read) or any(is_within(path, p.path) for p in self.failed)
+
+    def keep_warning(self, warning: Problem) -> None:
+        """One that outlasts a `rewind`."""
+        self.warnings.append(warning)
+        self._planned[0].append(warning)
+
     def setting(self, name: str) -> dict[str, str]:
         """A setting, or a table of them, as an input."""
         if name not in self._settings_as_inputs:

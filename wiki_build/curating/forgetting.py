@@ -13,12 +13,11 @@ from wiki_build.build.report import Report
 from wiki_build.build.state import Build
 from wiki_build.build.survey import Request
 from wiki_build.build.targets import CLAIMS, LINKS, PAGE, WORDING
+from wiki_build.curating.forgetting_edits import forget_edits
 from wiki_build.curating.forgetting_feedback import forget_feedback
 from wiki_build.curating.forgetting_questions import forget_questions
 from wiki_build.curating.pages import deciding
 from wiki_build.curating.rating import drop_spare_ratings
-from wiki_build.editing.layout import Layout
-from wiki_build.editing.notes import write_note
 from wiki_build.embeddings.vectors import vector_key
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_bytes, digest_text
@@ -86,7 +85,7 @@ def forget(
         request = Request(tuple(known), allow_empty=True, leave_changes=True)
         build = Build(project, ledger, request, approach="do without")
         report = run_stages(build, gate)
-        _unpin_edits(build, sources)
+        forget_edits(build, sources)
         _purge(build, sources)
         drop_spare_ratings(project, ledger, build.survey.scan.waiting)
         # With no sound trace left, all is derived again, and no old reason names it.
@@ -135,23 +134,6 @@ def _prune_answers(build: Build, paths: set[str], sources: set[str]) -> list[str
                     save_note(project, path, answer_note(left))
                     changed.append(path)
     return [r.path for r in build.sources_before.values() if r.path in changed and not r.removed]
-
-
-def _unpin_edits(build: Build, sources: set[str]) -> None:
-    """A note has the passages that were edited. Those that have gone need not stay in it."""
-    for page, note in build.notes.items():
-        before = build.pages_before.get(page)
-        if before is None or sources.isdisjoint((before.source, *before.other_sources)):
-            continue
-        text = build.rebuilder.published(PAGE, page)
-        layout = Layout(text.built) if text and text.built else None
-        changes = []
-        for change in note.changes:
-            if not change.was or (layout and layout.has_place_of(change)):
-                changes.append(change)
-            elif change.text:
-                changes.append(replace(change, kind="added", was=""))
-        write_note(build.project, replace(note, changes=tuple(changes)))
 
 
 def _purge(build: Build, sources: set[str]) -> None:

@@ -71,32 +71,47 @@ def _settle(published: Published, page: str, item: ReviewItem, accepts: bool) ->
     note = next((note for note in load_notes(published.project) if note.id == page), None)
     if note is None:
         return
-    if not WikiFolder(published.project.wiki).is_untouched(item.path, None):
+    has_page = page in published.pages
+    if has_page and not WikiFolder(published.project.wiki).is_untouched(item.path, None):
         raise UsageError(f"wiki/{item.path} has changed. Run `wiki build`, and look at it again.")
     if item.subject.startswith("remnant:"):
         note = _emptied(note) if accepts else replace(note, is_kept=True)
     else:
-        overlay = Overlay(published.value(PAGE, page).built, note)
         outcomes = {
-            conflict.change: list(_outcome(overlay, conflict, accepts))
-            for conflict in overlay.conflicts
-            if conflict_subject(page, conflict.change) == item.subject
+            change: [Change("set aside", change.text) if accepts else _as_own(change)]
+            for change in note.changes
+            if change.is_lapsed and conflict_subject(page, change) == item.subject
         }
+        if has_page:
+            overlay = Overlay(published.value(PAGE, page).built, note)
+            outcomes |= {
+                conflict.change: list(_outcome(overlay, conflict, accepts))
+                for conflict in overlay.conflicts
+                if conflict_subject(page, conflict.change) == item.subject
+            }
         changes = (new for change in note.changes for new in outcomes.get(change, [change]))
-        note = replace(note, changes=tuple(changes))
-    write_note(published.project, note)
+        is_kept = note.is_kept or not (has_page or accepts)
+        note = replace(note, changes=tuple(changes), is_kept=is_kept)
+    write_note(published.project, replace(note, revision=note.revision + 1))
+
+
+def _as_own(change: Change) -> Change:
+    if change.kind == "added" and not change.is_doubtful:
+        # Its section is gone, and what stood around it may stand in another.
+        return Change("added", change.text)
+    return Change("added", change.text, "", change.above, change.below, change.lead, change.trail)
 
 
 def _outcome(overlay: Overlay, conflict: Conflict, accepts: bool) -> Iterator[Change]:
     change, place = conflict.change, conflict.successor
     if accepts:
-        yield from [Change("set aside", change.text)] if change.text else []
+        yield from [Change("set aside", change.text, change.was)] if change.text else []
     elif place is None:
-        yield replace(change, kind="added", was="", is_doubtful=False)
+        yield _as_own(change)
     else:
         above, below = overlay.layout.anchors(place - 1, place + 1)
         was = overlay.layout.pieces[place].words
-        yield replace(change, was=was, above=above, below=below, is_doubtful=False)
+        yield Change(change.kind, change.text, was, above, below, section=change.section)
 
 
 def _emptied(note: Note) -> Note:
@@ -105,7 +120,8 @@ def _emptied(note: Note) -> Note:
     typed = [f"{field}: {text}" for field, text in texts.items() if text]
     typed += [*note.fields, *(change.text for change in note.changes if change.text)]
     changes = tuple(Change("set aside", text) for text in typed)
-    return Note(note.page, note.id, note.source, note.name, changes=changes, file=note.file)
+    kept = Note(note.page, note.id, note.source, note.name, changes=changes, file=note.file)
+    return replace(kept, revision=note.revision)
 
 
 def _set_aside(project: Project, path: str) -> None:

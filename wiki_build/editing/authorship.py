@@ -9,12 +9,14 @@ from wiki_build.documents.hidden import without_hidden
 from wiki_build.documents.model import Block
 from wiki_build.documents.passages import plain_text
 from wiki_build.documents.reader import read_document
+from wiki_build.editing.layout import TITLE
 from wiki_build.editing.links import without_targets
 from wiki_build.editing.notes import Change, Note, first_lines
 from wiki_build.editing.pieces import Piece, parts_of, pieces_of
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.text.markup import loose_key
 from wiki_build.text.secrets import masked
+from wiki_build.text.words import content_stems
 
 # More than a summary looks at.
 _LEAD_BLOCKS = 24
@@ -23,7 +25,7 @@ _LEAD_BLOCKS = 24
 def built_lines(text: str, note: Note | None) -> list[tuple[int, str]]:
     """A page's lines by number, without the words that its note has."""
     lines: dict[int, str] = dict(enumerate(text.split("\n"), start=1))
-    changes = [c for c in note.changes if c.kind in ("added", "changed", "moved")] if note else []
+    changes = [*note.shown, *(c for c in note.changes if c.kind == "moved")] if note else []
     pieces = parts_of(text).pieces if changes else []
     own: set[int] = set()
     for change in changes:
@@ -58,18 +60,38 @@ def _positions(change: Change, pieces: list[Piece], taken: set[int]) -> list[int
 
 def with_edits(page: PageClaims, note: Note) -> PageClaims:
     """For search: a person's words are found in their note, and those they struck out nowhere."""
-    struck = [_seen(c.was) for c in note.changes if c.kind in ("changed", "removed")]
+    struck = [_seen(c.was) for c in note.changes if c.strikes]
     own = dict(_own_claims(note))
     claims, reading = [], []
     for claim in page.claims:
         claims.append(_without(claim, struck))
         if claims[-1] is not claim:
-            versions = (c for c in own if c.was and _without(claim, [_seen(c.was)]) is not claim)
+            versions = (
+                c for c in own if c.strikes and _without(claim, [_seen(c.was)]) is not claim
+            )
             reading += [each.block for change in versions for each in own[change]]
         reading.append(claims[-1].block)
     typed = tuple(claim for claims in own.values() for claim in claims)
     lead = (*reading, *(claim.block for claim in typed))[:_LEAD_BLOCKS]
-    return replace(page, claims=tuple(claims), own=typed, lead=lead)
+    edited = replace(page, claims=tuple(claims), own=typed, lead=lead)
+    return _without_overruled_summary(edited, note, struck)
+
+
+def _without_overruled_summary(page: PageClaims, note: Note, struck: list[str]) -> PageClaims:
+    """A summary may put a statement in other words, so any word in common counts against it."""
+    stems = content_stems(" ".join(struck)) - content_stems(page.title)
+    is_cited = any(_without(claim, struck) is not claim for claim in page.opening_cites)
+
+    def is_overruled(summary: str) -> bool:
+        return is_cited or not stems.isdisjoint(content_stems(summary))
+
+    # One that the person has edited too stays as they left it.
+    is_edited = any(change.strikes and change.above[:1] == (TITLE,) for change in note.changes)
+    if not is_edited and is_overruled(page.opening):
+        page = replace(page, opening="", opening_cites=())
+    if not note.summary and is_overruled(f"{page.description} {page.gloss}"):
+        page = replace(page, description="", gloss="")
+    return page
 
 
 def _own_claims(note: Note) -> Iterator[tuple[Change, list[Claim]]]:

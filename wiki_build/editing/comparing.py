@@ -7,22 +7,25 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from wiki_build.documents.passages import plain_text
-from wiki_build.editing.fields import with_fields
+from wiki_build.editing.fields import brought_up_to_date, with_fields
 from wiki_build.editing.layout import ALIKE, Layout
 from wiki_build.editing.links import without_targets
+from wiki_build.editing.marks import mark_of, marks_of, unpacked_marks
 from wiki_build.editing.notes import Change, Note
 from wiki_build.editing.overlay import Overlay
 from wiki_build.editing.pieces import (
     CITATION,
     Piece,
+    cited_pieces,
     joined,
     likeness,
     parts_of,
     pieces_of,
     shares,
+    unfenced,
     with_sound_front_matter,
 )
-from wiki_build.publishing.seal import seal_of
+from wiki_build.publishing.seal import Seal, seal_of
 
 # Whether an edited piece links elsewhere than the built one with the same words.
 Retargeted = Callable[[str, str], bool]
@@ -36,22 +39,31 @@ def adopted(
 ) -> Note:
     """`edited` was made from `built` with the edits in `shown`; `note` may have newer ones.
 
-    Unless that `is_certain`, nothing counts as removed, and new text may be old source text.
+    Unless that `is_certain`, the marks in its seal tell what the build wrote. If it has none,
+    nothing counts as removed, and new text may be old source text.
     """
     overlay = Overlay(built, shown)
     published = overlay.page("en")
     front_matter, pieces = parts_of(with_sound_front_matter(edited, published))
+    seal = seal_of("", edited)
+    earlier = _Earlier(seal, built, pieces) if seal and seal.marks and not is_certain else None
+    is_certain |= earlier is not None
     aside: list[str] = []
     if front_matter is not None:
         before = parts_of(published).front_matter or ""
+        if earlier:
+            front_matter = brought_up_to_date(front_matter, before, earlier.had_field)
         note, aside = with_fields(note, before, front_matter, is_certain=is_certain)
-    is_certain &= not _is_cut_off(edited, published)
-    if not is_certain:
+    is_certain &= earlier is not None or not _is_cut_off(edited, published)
+    forms = {piece.form for piece in overlay.layout.pieces}
+    pieces = list(unfenced(pieces, lambda p: p.form in forms or bool(earlier and earlier.had(p))))
+    if earlier:
+        pieces = [piece for piece in pieces if piece.form in forms or not earlier.had(piece)]
+    elif not is_certain:
         # The edits that are on record stay as they are.
-        own = {piece.form for change in note.shown for piece in pieces_of(change.text)}
-        own -= {piece.form for piece in overlay.layout.pieces}
+        own = {piece.form for change in note.shown for piece in pieces_of(change.text)} - forms
         pieces = [piece for piece in pieces if piece.form not in own]
-    comparison = _Comparison(overlay, published, pieces, retargeted, is_certain)
+    comparison = _Comparison(overlay, published, pieces, retargeted, is_certain, earlier)
     if (title := comparison.title) is not None:
         is_other = note.title not in (shown.title, title)
         aside += [f"title: {note.title}"] * is_other + [title] * (not is_certain)
@@ -62,15 +74,37 @@ def adopted(
     typed, pinned = {piece.form for piece in pieces}, {change.was for change in changes}
     for change in note.changes:
         is_seen = is_certain and any(_is_same(change, other) for other in shown.changes)
-        if change.kind == "set aside":
+        if earlier and earlier.revision < note.revision:
+            is_seen = False
+        if not change.is_in_force:
             changes.append(change)
         elif change.text:
             is_typed = is_certain and all(piece.form in typed for piece in pieces_of(change.text))
             changes += [change] * (not is_seen and not is_typed)
+            # The note may have come another way than the page, and have words that it never had.
+            if earlier and is_seen and not is_typed and change.text not in kept:
+                changes.append(Change("set aside", change.text, change.was))
         elif change.was not in pinned and (not is_seen or change in overlay.dormant):
             changes.append(change)
     changes += [Change("set aside", text) for text in aside]
     return replace(note, changes=tuple(_without_twins(changes)))
+
+
+class _Earlier:
+    """The version that a page was edited from, as far as its seal tells."""
+
+    def __init__(self, seal: Seal, built: str, typed: list[Piece]) -> None:
+        self.revision = -1 if seal.revision is None else seal.revision
+        self._fields, self._pieces = unpacked_marks(seal.marks)
+        seen = marks_of(built, None)[1] | {mark_of(piece.form) for piece in typed}
+        # Then a typed piece may be a version of one that the source has lost since.
+        self.lacks_a_piece = not self._pieces <= seen
+
+    def had(self, piece: Piece) -> bool:
+        return mark_of(piece.form) in self._pieces
+
+    def had_field(self, entry: object) -> bool:
+        return mark_of(entry) in self._fields
 
 
 def _is_cut_off(edited: str, published: str) -> bool:
@@ -101,7 +135,9 @@ class _Comparison:
         pieces: list[Piece],
         retargeted: Retargeted,
         is_certain: bool,
+        earlier: _Earlier | None,
     ) -> None:
+        self._earlier = earlier
         self._layout: Layout = overlay.layout
         self._built = built = overlay.layout.pieces
         self._conflicts = overlay.conflicts
@@ -109,9 +145,12 @@ class _Comparison:
         self._citations = {found[1] for found in CITATION.finditer(published)}
         self._known = {piece.form for piece in parts_of(published).pieces}
         self._typed = [piece for piece in pieces if piece.words]
+        self._cited = set(cited_pieces(pieces))
         self.title: str | None = None
         labels = set(map(without_targets, self._citations))
-        cited = (piece.citation for piece in pieces if piece.citation and is_certain)
+        cited = (
+            piece.citation for piece in pieces if piece.citation and is_certain and not earlier
+        )
         # Typed in the place of the build's own, these do not stay unless their text is new too.
         self.citations_typed = [c[0] for c in cited if without_targets(c[1]) not in labels]
         self.aside: list[str] = []
@@ -138,9 +177,18 @@ class _Comparison:
                 yield from self._insertions(run, before)
         present = {*in_place.values(), *self._moved.values()}
         for number in range(len(self._built)) if self._is_certain else ():
-            if number not in present and not self._layout.is_fixed(number):
-                above, below = self._layout.anchors(number - 1, number + 1)
-                yield Change("removed", "", self._built[number].words, above, below)
+            if number not in present and self._was_open(number):
+                yield self._pinned(number, Change("removed"))
+
+    def _was_open(self, number: int) -> bool:
+        """Whether the person had that built piece before them, and may change it."""
+        was_there = self._earlier is None or self._earlier.had(self._built[number])
+        return was_there and not self._layout.is_fixed(number)
+
+    def _pinned(self, place: int, change: Change) -> Change:
+        above, below = self._layout.anchors(place - 1, place + 1)
+        was, section = self._built[place].words, self._layout.section_at(place)
+        return replace(change, was=was, above=above, below=below, section=section)
 
     def _aligned(self, retargeted: Retargeted) -> Iterator[tuple[int, int]]:
         places = [n for n, piece in enumerate(self._built) if piece.words]
@@ -170,7 +218,7 @@ class _Comparison:
         for end in [*sorted(self._kept.items()), (len(self._typed), len(self._built))]:
             typed = [n for n in range(last[0] + 1, end[0]) if n not in self._moved]
             gone = range(last[1] + 1, min(end[1], self._layout.related))
-            built = [n for n in gone if n not in moved and not self._layout.is_fixed(n)]
+            built = [n for n in gone if n not in moved and self._was_open(n)]
             yield from self._paired(typed, built) if self._is_certain else ()
             last = end
 
@@ -211,9 +259,8 @@ class _Comparison:
 
     def _version(self, place: int, pieces: list[Piece]) -> Change:
         text = joined([Piece(piece.lead or " ", piece.words) for piece in pieces])
-        above, below = self._layout.anchors(place - 1, place + 1)
         lead = self._built[place].lead
-        return Change("changed", text, self._built[place].words, above, below, lead, lead)
+        return self._pinned(place, Change("changed", text, lead=lead, trail=lead))
 
     def _insertions(self, run: list[int], before: int) -> Iterator[Change]:
         if self._typed[run[0]].lead.count("\n") > 1 and self._is_citation(before + 1):
@@ -221,12 +268,14 @@ class _Comparison:
         # What is typed below all the rest stays there, however many sources are listed.
         is_last = run[-1] + 1 == len(self._typed) and before >= self._layout.sources
         above, below = self._layout.anchors(before, len(self._built) if is_last else before + 1)
+        section = () if self._typed[run[0]].level else self._layout.section_at(before)
         changes: list[Change] = []
         for number in run:
             piece, following = self._typed[number], self._typed[number + 1 : number + 2]
             trail = following[0].lead if following else "\n\n"
             lead = piece.lead if number else "\n\n"
-            change = self._insertion(number, Change("added", "", "", above, below, lead, trail))
+            pinned = Change("added", "", "", above, below, lead, trail, section=section)
+            change = self._insertion(number, pinned)
             last = changes[-1] if changes else None
             if change and last and _is_one_passage(last, change):
                 text = joined([Piece("", last.text), Piece(lead or " ", change.text)])
@@ -242,7 +291,9 @@ class _Comparison:
             return replace(pinned, kind="moved", was=piece.words) if is_movable else None
         is_new = not self._is_certain and piece.form not in self._known
         # The build's line numbers would go stale in a person's text.
-        is_built = piece.citation and (is_new or piece.citation[1] in self._citations)
+        is_built = piece.citation and (
+            is_new or self._earlier or piece.citation[1] in self._citations
+        )
         text = piece.words if is_built else piece.text
         if (is_new and self._looks_listed(number)) or self._replaces_a_source(piece):
             self.aside.append(text)
@@ -251,12 +302,15 @@ class _Comparison:
             old = conflict.change
             if any(likeness(piece, own) > _SAME for own in pieces_of(old.text)):
                 # Beside the source's new version, it keeps the place of the old one.
-                anchored = pinned if conflict.successor is None else old
+                if conflict.successor is not None:
+                    return old if text == old.text else replace(old, text=text, first_digest="")
                 return replace(
-                    anchored, kind=old.kind, text=text, was=old.was, is_doubtful=old.is_doubtful
+                    pinned, kind=old.kind, text=text, was=old.was, is_doubtful=old.is_doubtful
                 )
-        if is_new and piece.citation:
-            return replace(pinned, kind="changed", text=text, was=text, is_doubtful=True)
+        may_be_old = piece.form not in self._known and self._earlier and self._earlier.lacks_a_piece
+        # It may be what a source has deleted, so it waits off the page.
+        if (is_new or may_be_old) and (piece in self._cited or (is_new and piece.level > 2)):
+            return replace(pinned, text=text, is_doubtful=True, is_lapsed=True)
         return replace(pinned, text=text, is_doubtful=is_new)
 
     def _replaces_a_source(self, piece: Piece) -> bool:
@@ -275,4 +329,5 @@ class _Comparison:
 
 
 def _is_one_passage(one: Change, other: Change) -> bool:
-    return one.kind == other.kind == "added" and one.is_doubtful == other.is_doubtful
+    is_alike = (one.is_doubtful, one.is_lapsed) == (other.is_doubtful, other.is_lapsed)
+    return one.kind == other.kind == "added" and is_alike

@@ -1,7 +1,7 @@
 """What a person changed in a page's front matter."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import yaml
@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from wiki_build.documents.metadata import load_front_matter, string_of, strings_of
 from wiki_build.editing.notes import Change, Note
+from wiki_build.text.subjects import word_hashes
+from wiki_build.text.words import words
 
 _LISTS = {"tags": r"[,，\s]+", "aliases": r"[,，]"}
 _TEXTS = ("title", "summary", "category")
@@ -23,7 +25,7 @@ def with_fields(
 
     Unless it `is_certain` that `published` is what was edited, a difference may be only age.
     """
-    theirs, ours = _entries(edited), _entries(published)
+    theirs, ours = entries_of(edited), entries_of(published)
     built = {key: value for entry, (key, value) in ours.items() if entry not in note.fields}
     fields, aside = [], [line for line in _ENTRY.sub("", edited).splitlines() if line.strip()]
     for entry, (key, value) in theirs.items():
@@ -38,6 +40,8 @@ def with_fields(
             if key in _LISTS and isinstance(value, str | list):
                 note, is_taken = _with_list(note, key, built[key], value, is_certain), True
             elif key in _TEXTS and is_certain and isinstance(value, str) and not is_taken:
+                if key == "summary":
+                    note = replace(note, borrowed=_borrowed(note, str(built[key]), value))
                 note, is_taken = replace(note, **{key: string_of(value)}), True
             has_comment = entry.count(" #") > str(value).count(" #")
             aside += [entry] * (has_comment or not is_taken)
@@ -46,6 +50,18 @@ def with_fields(
     unseen = (e for e in note.fields if e not in ours or not is_certain)
     fields += [e for e in unseen if e not in fields and _read(e)[0] not in keys]
     return replace(note, fields=tuple(fields)), aside
+
+
+def brought_up_to_date(edited: str, published: str, was_built: Callable[[object], bool]) -> str:
+    """With each entry that an earlier build wrote as it is published now."""
+    now = {key: entry for entry, (key, _) in entries_of(published).items()}
+
+    def newer(entry: re.Match[str]) -> str:
+        read = _read(entry[0].rstrip())
+        is_old = was_built(read) and entry[0].count(" #") == str(read[1]).count(" #")
+        return now.get(read[0], "") if is_old else entry[0]
+
+    return _ENTRY.sub(newer, edited)
 
 
 def edited_list(note: Note | None, field: str, built: Iterable[str]) -> tuple[str, ...]:
@@ -73,6 +89,12 @@ def combined(one: Note, other: Note) -> Note:
     )
 
 
+def _borrowed(note: Note, before: str, after: str) -> tuple[str, ...]:
+    old = set(note.borrowed) if note.summary else word_hashes(words(before))
+    kept = word_hashes(words(after)) & old
+    return tuple(sorted(kept)) if 2 * len(kept) >= len(old) else ()
+
+
 def _with_list(note: Note, field: str, before: Any, after: Any, is_certain: bool) -> Note:
     old, new = (strings_of(value, _LISTS[field]) for value in (before, after))
     gone = [item for item in old if item not in new and is_certain]
@@ -88,7 +110,7 @@ def _with_list(note: Note, field: str, before: Any, after: Any, is_certain: bool
     )
 
 
-def _entries(front_matter: str) -> dict[str, tuple[str | None, Any]]:
+def entries_of(front_matter: str) -> dict[str, tuple[str | None, Any]]:
     """Each is read alone, so that one slip spoils no other."""
     found = (match[0].rstrip() for match in _ENTRY.finditer(front_matter))
     return {entry: _read(entry) for entry in found if entry}

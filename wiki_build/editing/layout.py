@@ -3,11 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from functools import cached_property
 
+from wiki_build.editing.links import without_targets
 from wiki_build.editing.notes import Change
 from wiki_build.editing.pieces import Piece, likeness, parts_of
+from wiki_build.pages.identity import section_subject
+from wiki_build.text.subjects import Subject, is_version_of
 
-_START, _END, _TITLE = "start", "end", "title"
+_START, _END, TITLE = "start", "end", "title"
 _MOST_ANCHORS = 4
 # Two pieces that share less are not versions of one passage.
 ALIKE = 0.5
@@ -25,6 +29,7 @@ class Layout:
             self.keys.append(self._key(number, piece))
             self._places[self.keys[-1]].append(number)
         self._places |= {_START: [-1], _END: [len(self.pieces)]}
+        self._subjects: dict[int, Subject] = {}
 
     def is_fixed(self, number: int) -> bool:
         """The title, citations, the last two headings and the list of sources are the build's."""
@@ -40,6 +45,26 @@ class Layout:
         below = [*self.keys[after:], _END]
         return (*above[:_MOST_ANCHORS], *headings[:2]), tuple(below[:_MOST_ANCHORS])
 
+    def section_at(self, number: int) -> tuple[str, ...]:
+        """As a change stores it. A heading that the page repeats does not name its section."""
+        headings = self._headings_above(number) if number < self.related else []
+        return tuple(
+            f"{self.keys[n] * (len(self._places[self.keys[n]]) == 1)}:{self._subject(n).packed}"
+            for n in headings
+        )
+
+    def section_now(self, change: Change) -> tuple[str, ...] | None:
+        """None if the section that it was made in is gone, though one like it may have come."""
+        if not change.section:
+            return ()
+        stored = [entry.partition(":")[::2] for entry in change.section]
+        named = [n for n in self._places.get(stored[0][0], ()) if n in self._ends]
+        for candidates in (named, [n for n in self._ends if n], [0]):
+            fitting = [n for n in candidates if self._fits(stored, self._headings_above(n) or [0])]
+            if fitting:
+                return self.section_at(max(fitting, key=lambda n: self._near(change, n)))
+        return None
+
     def find(self, change: Change, taken: Collection[int]) -> int | None:
         """The piece that it was made against."""
         piece = Piece("", change.was)
@@ -49,6 +74,8 @@ class Layout:
 
     def has_place_of(self, change: Change) -> bool:
         """Whether it has the passage that was edited, or the statement that was added to."""
+        if change.is_lapsed or self.section_now(change) is None:
+            return False
         if change.was:
             return self.find(change, ()) is not None
         places = (n for key in change.above[:1] for n in self._places.get(key, ()))
@@ -84,6 +111,47 @@ class Layout:
             first -= 1
         return range(first, citation)
 
+    def is_inside_a_block(self, gap: int, change: Change) -> bool:
+        """Whether what was typed before that position would seem to share the block's citation."""
+        if not 0 < gap < self.related:
+            return False
+        piece = self.pieces[gap]
+        return not piece.words or self._continues(gap) or change.trail.count("\n") < 2
+
+    @cached_property
+    def _ends(self) -> dict[int, int]:
+        """By its heading, where each of the source's sections ends. The title's is the opening."""
+        ends: dict[int, int] = {}
+        opened = [0]
+        for number, piece in enumerate(self.pieces[: self.related + 1]):
+            if number and piece.level:
+                level = self.pieces[opened[-1]].level if opened else 0
+                while opened and (level >= piece.level or (level == 1 and piece.level > 2)):
+                    ends[opened.pop()] = number
+                    level = self.pieces[opened[-1]].level if opened else 0
+                opened += [number] * (piece.level > 2)
+        return ends | dict.fromkeys(opened, self.related)
+
+    def _headings_above(self, number: int) -> list[int]:
+        return sorted((n for n, end in self._ends.items() if 0 < n <= number < end), reverse=True)
+
+    def _subject(self, heading: int) -> Subject:
+        if heading not in self._subjects:
+            pieces = self.pieces[heading + 1 : self._ends[heading]]
+            body = "\n".join(without_targets(p.words) for p in pieces if p.level != 2)
+            title = without_targets(self.pieces[heading].words).lstrip("# ")
+            self._subjects[heading] = section_subject(title, body)
+        return self._subjects[heading]
+
+    def _fits(self, stored: list[tuple[str, str]], headings: list[int]) -> bool:
+        return all(
+            key == self.keys[n] or is_version_of(packed, self._subject(n))
+            for (key, packed), n in zip(stored, headings, strict=False)
+        )
+
+    def _near(self, change: Change, heading: int) -> float:
+        return max(self._fit(change, n, n + 1) for n in range(heading, self._ends[heading]))
+
     def _past_rewritten(self, change: Change, gap: int, most: int, step: int) -> int:
         """The anchors that were nearer are gone, and new pieces may stand in their place."""
         for _ in range(most):
@@ -111,7 +179,7 @@ class Layout:
 
     def _key(self, number: int, piece: Piece) -> str:
         if not number:
-            return _TITLE
+            return TITLE
         if not piece.words:
             return f"{self.keys[-1][:7]}+"
         return _row_key(piece) if self.related < number < self.sources else piece.key

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wiki_build.errors import WikiError
+from wiki_build.hashing import digest_value
 from wiki_build.project import EDITS_FOLDER, Project
 from wiki_build.publishing.disk import WikiFolder, is_page, write_durably
 
@@ -31,6 +32,27 @@ class Change(Struct, frozen=True):
     trail: str = "\n\n"
     # It was made to a version of the page that is not known, so it may be old source text.
     is_doubtful: bool = False
+    # For each heading that it stands under, the nearest first: a key, and what it is about.
+    section: tuple[str, ...] = ()
+    # See `lapsing`. A disputed one stands beside `was`, which the source has changed meanwhile.
+    is_lapsed: bool = False
+    is_disputed: bool = False
+    # For either: its digest as it was made, and how to make it again from that passage.
+    first_digest: str = ""
+    patch: tuple[tuple[int, int] | str, ...] = ()
+
+    @property
+    def is_in_force(self) -> bool:
+        return self.kind != "set aside" and not self.is_lapsed
+
+    @property
+    def digest(self) -> str:
+        return digest_value([self.was, self.text])[:12]
+
+    @property
+    def strikes(self) -> bool:
+        """Whether it takes `was` off the page."""
+        return self.kind in ("changed", "removed") and bool(self.was) and not self.is_disputed
 
 
 class Note(Struct, frozen=True, omit_defaults=True):
@@ -39,11 +61,18 @@ class Note(Struct, frozen=True, omit_defaults=True):
     id: str = ""
     source: str = ""
     name: str = ""
+    # Hashes of what the page is about; and whether it has lost its sources. See `text.subjects`.
+    subject: str = ""
+    is_away: bool = False
+    # It rises with each edit, and the page's seal has it, so a clone can tell which is the newer.
+    revision: int = 0
     # Whether the person chose its path; and whether they want it although its sources are gone.
     is_placed: bool = False
     is_kept: bool = False
     title: str = ""
     summary: str = ""
+    # If that is a correction of the built summary: hashes of the words that it kept.
+    borrowed: tuple[str, ...] = ()
     category: str = ""
     # By field: the tags and aliases that were added, and those that were taken off.
     added: dict[str, tuple[str, ...]] = {}
@@ -57,15 +86,21 @@ class Note(Struct, frozen=True, omit_defaults=True):
     @property
     def shown(self) -> list[Change]:
         """Those that put a person's words on the page."""
-        return [change for change in self.changes if change.kind in ("added", "changed")]
+        return [change for change in self.changes if change.text and change.is_in_force]
 
     @property
     def has_words(self) -> bool:
         return bool(self.shown or self.fields or self.added or self.summary)
 
     @property
+    def is_in_force(self) -> bool:
+        """Whether its page is any different for it."""
+        return not replace(self, changes=tuple(c for c in self.changes if c.is_in_force)).is_empty
+
+    @property
     def is_empty(self) -> bool:
-        return self == Note(self.page, self.id, self.source, self.name, file=self.file)
+        typed = (self.title, self.summary, self.category, self.added, self.dropped, self.fields)
+        return not (any(typed) or self.changes or self.is_placed or self.is_kept)
 
 
 def load_notes(project: Project) -> list[Note]:

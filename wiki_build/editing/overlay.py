@@ -40,15 +40,17 @@ class Overlay:
         self.conflicts: list[Conflict] = []
         # Removals and moves of text that the page does not have now.
         self.dormant: list[Change] = []
-        changes = [change for change in note.changes if change.kind != "set aside"]
+        changes = [change for change in note.changes if change.is_in_force]
         found: list[int | None] = []
         for change in changes:
             is_pinned = change.was and not change.is_doubtful
             found.append(place := layout.find(change, self._fates) if is_pinned else None)
-            self._fates |= {} if place is None else {place: change}
+            self._fates |= {} if place is None or change.is_disputed else {place: change}
         for change, place in zip(changes, found, strict=True):
             if place is None:
                 self._place_loose(change)
+            elif change.is_disputed:
+                self._dispute(change, place)
             elif change.kind == "moved":
                 self._before[layout.gap(change)].append((change, place))
 
@@ -62,6 +64,9 @@ class Overlay:
         successor = self.layout.successor(change, self._fates) if is_rival else None
         if successor is not None and self.layout.keys[successor] == Piece("", change.text).key:
             return  # The source has been corrected in the same way.
+        self._dispute(change, successor)
+
+    def _dispute(self, change: Change, successor: int | None) -> None:
         if change.kind == "changed" or change.is_doubtful or successor is not None:
             self.conflicts.append(Conflict(change, successor))
         if not change.text:
@@ -100,8 +105,14 @@ class Overlay:
         piece, fate = self.layout.pieces[number], self._fates.get(number)
         marked = piece.citation and f"({phrase(EDITED_FROM, language)} {piece.citation[1]})"
         if not piece.words:
-            fates = [self._fates.get(n) for n in self.layout.covered_by(number)]
-            if any(fate and fate.kind == "changed" for fate in fates):
+            covered = self.layout.covered_by(number)
+            fates = [self._fates.get(n) for n in covered]
+            has_more = any(
+                self.layout.is_inside_a_block(gap, change) and not all(fates)
+                for gap in (*covered, number)
+                for change, _ in self._before.get(gap, ())
+            )
+            if has_more or any(fate and fate.kind == "changed" for fate in fates):
                 return marked or ""
             return "" if all(fates) else piece.text
         if fate is None:

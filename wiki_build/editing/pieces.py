@@ -1,12 +1,15 @@
 """A page as the smallest parts that an edit can be pinned to: statements, items, rows and code."""
 
+import html
 import re
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
+from wiki_build.editing.code_forms import code_form
 from wiki_build.editing.links import without_targets
 from wiki_build.hashing import digest_text
 from wiki_build.publishing.seal import without_seal
@@ -26,6 +29,9 @@ _FENCE = re.compile(rf"(?:{_MARKER})?[ \t>]*(`{{3,}}(?!.*`)|~{{3,}})")
 _LINE = re.compile(r"^.*\S.*$", re.MULTILINE)
 _ROW = re.compile(rf"{_MARKER}|[ \t]*\|")
 HEADING = re.compile(r"(#{1,6})(?:[ \t]|$)")
+_RULE = re.compile(r"[-*_]{3,}")
+# Spaces inside the ticks of a code span, and empty cells at the end of a row.
+_PADDING = re.compile(r" ?(``+|\|(?=\|+$))(?: |\|+$)?")
 _MOST_COMPARED = 600
 _RESTYLINGS = [
     (re.compile(pattern), plain)
@@ -67,16 +73,15 @@ class Piece:
     def form(self) -> str:
         """Equal unless someone typed. Editors rewrap, renumber, restyle and repoint links."""
         if self.is_code:
-            return self.text
-        text = without_targets(self.words)
-        for pattern, plain in _RESTYLINGS:
-            text = pattern.sub(plain, text)
-        return one_line(text)
+            return code_form(self.text)
+        text = html.unescape(_restyled(self.words.replace("\\\n", "\n")))
+        return "---" if _RULE.fullmatch(text) else _PADDING.sub(r"\1", text)
 
     @cached_property
     def key(self) -> str:
         """Equal while the source says the same, whichever of its words the build links."""
-        return digest_text(self.form if self.is_code else re.sub(r"[\[\]]", "", self.form))[:8]
+        text = self.text if self.is_code else re.sub(r"[\[\]]", "", _restyled(self.words))
+        return digest_text(text)[:8]
 
     @property
     def level(self) -> int:
@@ -105,7 +110,23 @@ def with_sound_front_matter(edited: str, published: str) -> str:
     built = {"---", *(front_matter or "").split("\n")} - {""}
     head, title, rest = edited.partition(f"\n{pieces[0].text}\n")
     lines = head.removeprefix("\ufeff").split("\n")
+    if title and found is None and re.match(r"\s*_{3,}\n", head):
+        # A formatter that knows no front matter has taken it for a rule, headings and lists.
+        letters = _letters(front_matter or "")
+        lines = [line for line in lines if not line or _letters(line) not in letters]
     return "\n".join(line for line in lines if line.rstrip() not in built) + title + rest
+
+
+def unfenced(pieces: list[Piece], is_known: Callable[[Piece], bool]) -> Iterator[Piece]:
+    """With code indented again that a formatter has put between fences."""
+    for piece in pieces:
+        lines = piece.text.split("\n")
+        if piece.is_code and not lines[0].strip("`~ ") and not is_known(piece):
+            inner = pieces_of(piece.lead + textwrap.indent("\n".join(lines[1:-1]), "    "))
+            if inner and all(map(is_known, inner)):
+                yield from inner
+                continue
+        yield piece
 
 
 def pieces_of(text: str, start: int = 0) -> list[Piece]:
@@ -121,6 +142,28 @@ def joined(pieces: list[Piece]) -> str:
     return "".join(piece.lead * bool(number) + piece.text for number, piece in enumerate(pieces))
 
 
+def cited_pieces(pieces: list[Piece]) -> Iterator[Piece]:
+    """Those with a citation, and those of a list, a table or a quotation that has one below it."""
+    is_covered = is_last = False
+    for piece in reversed(pieces):
+        is_part = piece.is_code or re.match(r"[\s>|$<]|[-*+] |\d+[.)] ", piece.text)
+        is_covered = is_covered and bool(is_part or is_last) and not piece.citation
+        if piece.citation or is_covered:
+            yield piece
+        is_last = not piece.words
+        is_covered |= is_last
+
+
+def looks_edited(page: str) -> bool:
+    """Whether its body has a statement that is marked as edited, or has no citation."""
+    pieces = parts_of(page).pieces
+    sections = [number for number, piece in enumerate(pieces) if piece.level == 2]
+    body = pieces[: sections[-2]] if len(sections) > 1 else []
+    uncited = set(body) - set(cited_pieces(body))
+    is_marked = any(piece.citation and piece.citation[0][1] != "[" for piece in body)
+    return is_marked or any(not p.level and not p.text.endswith((":*", "---")) for p in uncited)
+
+
 def is_left_open(text: str) -> bool:
     prose = [piece.text for piece in pieces_of(text) if not piece.is_code]
     bare = re.sub(r"`[^`\n]+`", "", "\n".join(prose))
@@ -134,12 +177,24 @@ def likeness(one: Piece, other: Piece) -> float:
 
 def shares(one: Piece, other: Piece) -> tuple[float, float]:
     """How much of each stands in the other, in order."""
-    tokens = [re.findall(r"[A-Za-z0-9]+|\w", p.form)[:_MOST_COMPARED] for p in (one, other)]
+    texts = (piece.text if piece.is_code else piece.form for piece in (one, other))
+    tokens = [re.findall(r"[A-Za-z0-9]+|\w", text)[:_MOST_COMPARED] for text in texts]
     if not all(tokens) or bool(one.level) != bool(other.level):
         return 0, 0
     matcher = SequenceMatcher(None, tokens[0], tokens[1], autojunk=False)
     shared = sum(block.size for block in matcher.get_matching_blocks())
     return shared / len(tokens[0]), shared / len(tokens[1])
+
+
+def _restyled(words: str) -> str:
+    text = without_targets(words)
+    for pattern, plain in _RESTYLINGS:
+        text = pattern.sub(plain, text)
+    return one_line(text)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text)
 
 
 def _spans(text: str, start: int) -> Iterator[tuple[int, int]]:

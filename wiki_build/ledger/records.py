@@ -86,6 +86,8 @@ class SourceRecord(Struct, frozen=True):
     reader: str = ""
     warnings: tuple[str, ...] = ()
     why_empty: str = ""
+    # Of one that was removed: hashes by which it is told from another file of its name.
+    subject: str = ""
 
 
 class PageRecord(Struct, frozen=True):

@@ -1,22 +1,31 @@
 """Recognising pages after an edit, so that each keeps its id, name and dates."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from wiki_build.ledger.records import PageRecord
 from wiki_build.pages.outline import Topic
+from wiki_build.pages.titles import is_generic
+from wiki_build.text.subjects import Subject, subject_of
 
 K = TypeVar("K")
 _SAME_PAGE_SHARE = 0.4
-# A block that is on more pages is boilerplate.
-_MOST_HOLDERS = 20
 
 
-def match_pages(topics: Sequence[Topic], before: Sequence[PageRecord]) -> dict[int, PageRecord]:
+def section_subject(heading: str, body: str) -> Subject:
+    return subject_of("" if is_generic(heading) else heading, body)
+
+
+def match_pages(
+    topics: Sequence[Topic],
+    before: Sequence[PageRecord],
+    is_same: Callable[[int, PageRecord], bool],
+    is_retitled: bool,
+) -> dict[int, PageRecord]:
     """By topic number, from `before` in its old order.
 
-    The same headings make the same page; so does mostly the same text.
+    The same headings make the same page. So does mostly the same text, if it `is_same` in subject.
     """
     if [(t.place, t.marks) for t in topics] == [(r.place, r.marks) for r in before]:
         return dict(enumerate(before))
@@ -28,20 +37,33 @@ def match_pages(topics: Sequence[Topic], before: Sequence[PageRecord]) -> dict[i
             holders[mark].append(position)
     pairs = []
     for number, topic in enumerate(topics):
-        marks = set(topic.marks)
-        telling = (mark for mark in marks if len(holders[mark]) <= _MOST_HOLDERS)
-        shared = Counter(position for mark in telling for position in holders[mark])
+        # A block that is on several pages is boilerplate.
+        marks = {mark for mark in topic.marks if len(holders[mark]) < 2}
+        shared = Counter(position for mark in marks for position in holders[mark])
         for position in {*shared, *at_place[topic.place]}:
             record = before[position]
-            share = shared[position] / max(len(marks), len(set(record.marks)))
+            own = {mark for mark in record.marks if len(holders[mark]) < 2}
+            share = shared[position] / max(len(marks), len(own), 1)
             if record.place == topic.place or share >= _SAME_PAGE_SHARE:
                 pairs.append((record.place != topic.place, -share, number, position))
     matches: dict[int, PageRecord] = {}
-    claimed = set()
-    for _, _, number, position in sorted(pairs):
-        if number not in matches and position not in claimed:
+    claimed, refused = set(), set()
+    for is_elsewhere, _, number, position in sorted(pairs):
+        if number in matches or position in claimed:
+            continue
+        place = topics[number].place
+        is_sure = not (is_elsewhere or len(at_place[place]) > 1 or (is_retitled and not place))
+        if is_sure or is_same(number, before[position]):
             matches[number] = before[position]
             claimed.add(position)
+        else:
+            refused.add(number)
+    refused -= matches.keys()
+    for number, topic in enumerate(topics):
+        # The "Terms" of one client are not those of the next.
+        if topic.parent in refused and (is_retitled or is_generic(topic.place[-1])):
+            matches.pop(number, None)
+            refused.add(number)
     return matches
 
 

@@ -1,5 +1,6 @@
 """The Markdown copy of a converted source, as it is published. Every line keeps its number."""
 
+import html
 import posixpath
 import re
 from collections.abc import Container
@@ -7,8 +8,9 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from wiki_build.documents.places import MARK
+from wiki_build.hashing import digest_text
 from wiki_build.publishing.linking import Linker
-from wiki_build.publishing.seal import sealed
+from wiki_build.publishing.seal import sealed, without_seal
 from wiki_build.sources.copies import copy_path
 from wiki_build.sources.formats import format_of
 from wiki_build.text.language import detect_language
@@ -41,4 +43,11 @@ def render_copy(source: str, text: str, documents: Container[str]) -> str:
         "A copy of {file}. Edit the original.", language, file=linker.file(escape(source), source)
     )
     body = _DEFINITION.sub(definition, MARK.sub(place, text)).rstrip("\n")
-    return sealed(copy_path(source), f"{body}\n\n---\n\n{note}")
+    copy = f"{body}\n\n---\n\n{note}"
+    return sealed(copy_path(source), copy, wording_hash(copy))
+
+
+def wording_hash(text: str) -> str:
+    """Equal after a formatter, which changes signs, spaces, list numbers and link definitions."""
+    bare = re.sub(r"(?m)^[ \t>]*(?:\d+[.)](?= |$)|\[[^\]\n]+\]:\s+\S+$)", "", without_seal(text))
+    return digest_text(re.sub(r"[\W_]+", "", html.unescape(bare)).lower())[:16]

@@ -35,6 +35,7 @@ class Recovered:
 
 def recover(folder: WikiFolder, paths: Iterable[str]) -> Recovered:
     recovered = Recovered()
+    retitled: dict[tuple[str, str], FoundPage] = {}
     seals = {path: seal for path in sorted(paths) if is_page(path) and (seal := folder.seal(path))}
     # A copy that someone made of a page must not be taken for the page.
     for path in sorted(seals, key=lambda path: not seals[path].is_intact):
@@ -46,12 +47,17 @@ def recover(folder: WikiFolder, paths: Iterable[str]) -> Recovered:
         except (yaml.YAMLError, LookupError, TypeError, ValueError):
             continue
         found = recovered.by_path[path] = FoundPage(path, created, updated, seals[path].says)
+        # A person's title leaves the source's as the first alias.
+        aliases = fields.get("aliases") if seals[path].revision is not None else None
+        for alias in aliases[:1] if isinstance(aliases, list) else ():
+            retitled |= {(source, str(alias)): found for source in sources}
         # The last section lists the sources in the same order.
         dates = re.findall(r"(?m)^- .*(\d{4}-\d\d-\d\d)$", text.rpartition("\n## ")[2])
         for source in sources:
             recovered.pages.setdefault((source, title), found)
         for source, ingested in zip(sources, dates, strict=False):
             recovered.ingested.setdefault(source, ingested)
+    recovered.pages = retitled | recovered.pages
     return recovered
 
 

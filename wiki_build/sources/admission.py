@@ -110,7 +110,9 @@ class Doorkeeper:
             elif record and not admission.is_gone and (text := ledger.texts.get(record.id)):
                 texts[old] = without_stamp(text)
         if texts:
-            moves |= edited_moves(texts, {p: self._text(p) for p in arrived if p not in moves})
+            new = {path: self._text(path) for path in arrived if path not in moves}
+            # Files that wait show a template as well as those that were admitted.
+            moves |= edited_moves(texts, new, scan.documents.keys() - new.keys(), self._text)
         rows |= {path: replace(admission, is_gone=True).row for path, admission in missing.items()}
         rows |= dict.fromkeys(moves.values(), LAPSED)
         rows |= {new: replace(missing[old], is_gone=False).row for new, old in moves.items()}

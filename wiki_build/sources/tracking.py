@@ -1,19 +1,24 @@
 """Matching the files on disk with the sources of the last build."""
 
 import posixpath
+import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 from msgspec.structs import replace
 
 from wiki_build.hashing import new_id
 from wiki_build.ledger.records import SourceRecord
+from wiki_build.text.subjects import Subject, is_same_subject, is_version_of, subject_of
 
 _SAME_SOURCE_SHARE = 0.5
 _SAMPLE = 200
 _FEW = 8
+_MOST_NEIGHBOURS = 40
+_TITLE = re.compile(r"(?m)^(?:# +|title: *)(.+)|^(.+)\n={3,}$")
 
 
 @dataclass
@@ -40,11 +45,12 @@ def track_sources(
     live = {record.path: record for record in before.values() if not record.removed}
     gone = {path: record for path, record in live.items() if path not in present}
     arrived = {path: digest for path, digest in sorted(present.items()) if path not in live}
-    moves = _exact_moves(gone, arrived)
+    moves = _exact_moves(gone, arrived, {present[path] for path in live.keys() - gone.keys()})
     moved = set(moves.values())
     left = {path: old_text(record.id) for path, record in gone.items() if path not in moved}
     if left:
-        moves |= edited_moves(left, {p: new_text(p) for p in arrived if p not in moves})
+        texts = {path: new_text(path) for path in arrived if path not in moves}
+        moves |= edited_moves(left, texts, live, lambda path: old_text(live[path].id))
     retired = {
         key: record for record in before.values() if record.removed
         for key in (record.path, record.digest)
@@ -53,14 +59,17 @@ def track_sources(
     for path, digest in sorted(present.items()):
         record = live.get(moves.get(path, path))
         if record is None:
-            record = retired.get(path) or retired.get(digest)
+            record = retired.get(path)
+            if not (record and is_version_of(record.subject, _subject(path, new_text(path)))):
+                record = retired.get(digest)
             if record is None or not records[record.id].removed:
                 record = SourceRecord(new_id("s", path, records), path, digest, ingest_date(path))
         if (record.path, record.digest, record.removed) != (path, digest, False):
-            record = replace(record, path=path, digest=digest, removed=False)
+            record = replace(record, path=path, digest=digest, removed=False, subject="")
         records[record.id] = record
     for path in gone.keys() - moves.values():
-        records[gone[path].id] = replace(gone[path], removed=True)
+        subject = _subject(path, left[path]).packed
+        records[gone[path].id] = replace(gone[path], removed=True, subject=subject)
     return records
 
 
@@ -83,20 +92,33 @@ def changes_between(
     return changes
 
 
-def _exact_moves(gone: Mapping[str, SourceRecord], arrived: Mapping[str, str]) -> dict[str, str]:
+def _exact_moves(
+    gone: Mapping[str, SourceRecord], arrived: Mapping[str, str], staying: set[str]
+) -> dict[str, str]:
+    """Bytes that a further file has too may be a blank template, so then the name must agree."""
     by_digest = defaultdict(list)
     for path, record in sorted(gone.items()):
         by_digest[record.digest].append(path)
     moves = {}
     for path, digest in arrived.items():
-        if twins := by_digest[digest]:
-            moves[path] = next((twin for twin in twins if _same_name(twin, path)), twins[0])
+        twins = by_digest[digest]
+        named = [twin for twin in twins if _same_name(twin, path)]
+        if named or (twins and digest not in staying):
+            moves[path] = (named or twins)[0]
             twins.remove(moves[path])
     return moves
 
 
-def edited_moves(gone: Mapping[str, str], arrived: Mapping[str, str]) -> dict[str, str]:
-    """Pair the texts that share most of their content, the most alike first."""
+def edited_moves(
+    gone: Mapping[str, str],
+    arrived: Mapping[str, str],
+    known: Iterable[str],
+    known_text: Callable[[str], str],
+) -> dict[str, str]:
+    """Pair the texts that share most of their content and their subject, the most alike first.
+
+    `known` are the paths of further files, which show what is only a template.
+    """
     old_pieces = {path: _pieces(text) for path, text in gone.items()}
     holders = defaultdict(list)
     by_name = defaultdict(list)
@@ -115,16 +137,56 @@ def edited_moves(gone: Mapping[str, str], arrived: Mapping[str, str]) -> dict[st
             *by_name[posixpath.basename(path)][:_FEW],
         }
         for old in likely:
-            share = len(pieces & old_pieces[old]) / max(len(pieces), len(old_pieces[old]))
-            if share >= _SAME_SOURCE_SHARE:
+            if (share := _share(pieces, old_pieces[old])) >= _SAME_SOURCE_SHARE:
                 pairs.append((-share, not _same_name(old, path), path, old))
+    folders = defaultdict(list)
+    for path in sorted(known) if pairs else ():
+        folders[posixpath.dirname(path)].append(path)
+    text_at = cache(known_text)
     moves: dict[str, str] = {}
     claimed = set()
     for _, _, path, old in sorted(pairs):
         if path not in moves and old not in claimed:
-            moves[path] = old
-            claimed.add(old)
+            near = (p for at in (old, path) for p in folders[posixpath.dirname(at)])
+            others = map(text_at, [p for p in near if p != old][:_MOST_NEIGHBOURS])
+            if _is_move((old, gone[old]), (path, arrived[path]), others):
+                moves[path] = old
+                claimed.add(old)
     return moves
+
+
+def _is_move(old: tuple[str, str], new: tuple[str, str], neighbours: Iterable[str]) -> bool:
+    title = _title(old[1])
+    is_titled_alike = title == _title(new[1])
+    is_named_alike = is_titled_alike and _same_name(old[0], new[0])
+    if not is_same_subject(*(_subject(*each, only_labels=is_named_alike) for each in (old, new))):
+        return False
+    others = [] if is_named_alike else list(neighbours)
+    if title and is_titled_alike and title not in map(_title, others):
+        return True
+    template = {line for text in others for line in text.splitlines()}
+    own = [
+        "\n".join(line for line in _TITLE.sub("", text).splitlines() if line not in template)
+        for _, text in (old, new)
+    ]
+    is_templated = own[0].split() != _TITLE.sub("", old[1]).split()
+    return not is_templated or (
+        bool(own[0].strip()) and _share(*map(_pieces, own)) >= _SAME_SOURCE_SHARE
+    )
+
+
+def _title(text: str) -> str:
+    return "".join(match.groups("")).strip() if (match := _TITLE.search(text)) else ""
+
+
+def _subject(path: str, text: str, *, only_labels: bool = False) -> Subject:
+    title = _title(text)
+    body = _TITLE.sub(lambda line: line[0] * (_title(line[0]) != title), text)
+    return subject_of(title, body, path, only_labels=only_labels)
+
+
+def _share(one: set[int], other: set[int]) -> float:
+    return len(one & other) / max(len(one), len(other))
 
 
 def _pieces(text: str) -> set[int]:

@@ -1,0 +1,31 @@
+"""Part of forgetting: the notes of hand edits keep only what people typed."""
+
+from msgspec.structs import replace
+
+from wiki_build.build.state import Build
+from wiki_build.editing.lapsing import without_traces
+from wiki_build.editing.notes import write_note
+from wiki_build.project import EDITS_FOLDER
+from wiki_build.publishing.disk import WikiFolder
+from wiki_build.sources.copies import copy_path
+
+
+def forget_edits(build: Build, sources: set[str]) -> None:
+    """The build that took the sources out has let the edits of their passages lapse."""
+    project = build.project
+    paths = {record.path for source, record in build.sources.items() if source in sources}
+    for path in paths:
+        WikiFolder(project.edited_copies).remove(copy_path(path))
+    records = (*build.pages_before.values(), *build.ledger.retired.all().values())
+    pages = {r.id for r in records if not sources.isdisjoint((r.source, *r.other_sources))}
+    for page, note in build.notes.items():
+        if note.is_empty or not (page in pages or note.source in paths):
+            continue
+        left = without_traces(note, has_page=page in build.pages)
+        if page not in build.pages:
+            # The file's name is made of the page's title.
+            left = replace(left, file=f"{EDITS_FOLDER}/forgotten-{page}.md")
+        if not left.is_empty:
+            write_note(project, left)
+        if left.is_empty or left.file != note.file:
+            WikiFolder(project.root).remove(note.file)
