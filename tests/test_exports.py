@@ -104,7 +104,9 @@ def test_the_sample_meets_the_rules_and_each_citation_shows_its_lines(sample, tm
         assert [source["title"] for source in fields["sources"]] == card["sources"]
         for source in fields["sources"]:
             copy = (bundle / path).parent / source["resource"]
-            assert copy.read_bytes() == (sample.root / source["title"]).read_bytes()
+            written = (sample.root / source["title"]).read_text("utf-8")
+            assert copy.read_text("utf-8").count("\n") == written.count("\n")
+            assert copy.read_text("utf-8").endswith(re.sub(r"(?s)\A---\n.*?\n---\n", "", written))
             assert f"[^{source['id']}])" in body
         spans = r"#L\d+-L\d+"
         assert re.findall(spans, body) == re.findall(spans, sample.text(path))
@@ -183,7 +185,7 @@ def test_no_export_becomes_a_source(folder):
     report = folder.build()
     assert report.ok and not report.pages.written and not report.pages.removed
     assert pages.items() <= folder.wiki_files().items()
-    assert [each.path for each in report.sources.skipped if "`wiki export`" in each.reason] == [
+    assert [each.path for each in report.sources.skipped if "export" in each.reason] == [
         "docs/AGENTS.md", "docs/skills/AGENTS.md", "docs/skills/project-wiki", "docs/skills/wiki-export", "docs/wiki-export", "wiki-export"]  # fmt: skip
     assert folder.differences() == {}
 

@@ -168,8 +168,8 @@ def test_the_marker_is_on_no_page_and_links_to_waiting_files_hold(folder, flavor
 
 
 def test_turning_the_gate_on_retracts_all_but_notes_and_unreadable_files(folder):
-    (folder.root / "notes").mkdir()
-    (folder.root / "notes/idea.md").write_text(note("Idea", "Wedge the clay twice."))
+    folder.write({"../notes/added/idea.md": note("Idea", "Wedge the clay twice.")})
+    folder.write({"../notes/mine.md": note("Mine", "The user's own notes wait like any file.")})
     folder.configure('sources = ["raw", "notes"]')
     folder.write(THREE).build()
     folder.configure(f'sources = ["raw", "notes"]\n{GATE}')

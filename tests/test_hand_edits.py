@@ -103,7 +103,9 @@ def test_items_rows_and_code_are_edited_one_by_one(folder):
     folder.edit("kit.md", "a rasp", "a fine rasp")
     folder.edit("kit.md", "axe | 2", "axe | 3")
     settled(folder)
-    assert "- a saw\n- my plane\n- my chisel\n- a fine rasp\n\n(edited from [L3–5]" in body(folder, page)
+    assert "- a saw\n- my plane\n- my chisel\n- a fine rasp\n\n(edited from [L3–5]" in body(
+        folder, page
+    )
     assert "| axe | 3 |\n| maul | 4 |\n\n(edited from [L7–9]" in body(folder, page)
     assert "run\n\n  it twice\n```\n\n(edited from [L11–15]" in body(folder, page)
 

@@ -237,7 +237,8 @@ def test_a_hand_edit_is_part_of_its_page_and_keeps_its_lines(built, team):
     (hit,) = team.search("closes at six", 1)
     assert (hit.source, hit.quote) == ("notes/edits/concepts/fuel-depot.md", "It closes at six.")
     assert team.source(hit.source).text.split("\n")[hit.lines[0] - 1] == hit.quote
-    assert "Zqxtitle" in Wiki(built.root).source(hit.source).text
+    assert "Zqxtitle" in (built.root / hit.source).read_text("utf-8")
+    assert "Zqxtitle" not in team.source(hit.source).text
 
 
 def test_a_filed_answer_shows_on_its_page_and_its_note_needs_its_folder_too(built, team):

@@ -69,9 +69,8 @@ def test_a_chat_makes_no_tag_query_or_block_id_in_its_note():
     sections = sections_of([Exchange("Is #todo like x ^n", (query, stars), 1)], nothing)
     record = ChatRecord("Claude", "id", "My #books")
     body = note_text(record, Candidate("", 1e9, tuple(sections))).partition("\n---\n")[2]
-    assert not (
-        HASHTAG.search(body) or without_hidden(body, in_vault=True).text != body or " ^n" in body
-    )
+    assert without_hidden(body, in_vault=True).text.count("left out") == 1  # The legend.
+    assert not (HASHTAG.search(body) or " ^n" in body)
     assert all(words in body for words in ("todo", "读书", "dv.list", stars))
 
 

@@ -73,7 +73,7 @@ class AskingSettings(Table, frozen=True):
     pages: Annotated[int, Meta(ge=1, le=50)] = 6
     # In seconds, for a chat model to plan and explore.
     timeout: Annotated[float, Meta(gt=0, le=86400)] = 180
-    # Whether asking may save gaps, follow-ups and write-backs under notes/.
+    # Whether asking may save gaps, follow-ups and write-backs.
     record: bool = True
 
 

@@ -103,7 +103,7 @@ def plainly(markdown: str) -> str:
 @lru_cache(maxsize=2**14)
 def parse_note(raw: str) -> Note:
     text = re.sub(r"\r\n?", "\n", raw.removeprefix("\ufeff"))
-    text = PLACEHOLDER.sub("", without_hidden(text).text)
+    text = PLACEHOLDER.sub("", without_hidden(text, in_vault=True).text)
     front = FRONT_MATTER.match(text)
     fields = _fields(front["fields"]) if front and not front["toml"] else {}
     if not (front and (task_type := string_of(fields.get("task_type")))):
