@@ -99,6 +99,25 @@ def test_a_remark_stays_with_its_subject(folder, how):
     assert "Belmar loan" in folder.titles() and folder.differences() == {}
 
 
+def test_a_remark_on_a_distilled_page_stays_with_its_subject(written):
+    written.write({"a.md": loan("Norvik"), "kiln.md": KILN}).build()
+    written.type("concepts/norvik-loan.md", "## Related", f"{REMARK}\n\n## Related")
+    written.build()
+    written.delete("a.md")
+    written.write({"b.md": loan("Belmar")}).build()
+    assert with_remark(written) == ["Norvik loan"] and "Belmar loan" in written.titles()
+
+
+def test_an_admission_does_not_pass_to_the_next_note_from_a_template(folder):
+    folder.configure('[gate]\nmarker = "#wiki"\n')
+    folder.write({"a.md": loan("Norvik"), "kiln.md": f"{KILN}\n#wiki\n"}).build()
+    folder.json("inbox", "--admit", "raw/a.md")
+    assert folder.titles() == ["Kiln", "Norvik loan"]
+    folder.delete("a.md")
+    folder.write({"b.md": loan("Belmar")}).build()
+    assert folder.titles() == ["Kiln"]
+
+
 def test_a_path_and_a_title_that_are_used_again_bring_no_remark_along(folder):
     folder.write({"a.md": loan("Norvik", title="# Loan\n\n"), "kiln.md": KILN}).build()
     remark(folder, "concepts/loan.md")

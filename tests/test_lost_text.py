@@ -158,9 +158,10 @@ def test_a_clone_keeps_a_remark_on_a_page_whose_seal_has_no_marks(built):
     built.type(PAGE, "## Related", "Mine.\n\n## Related")
     built.build()
     built.file(PAGE).write_text(re.sub(r" r1 =\S+ -->", " -->", built.text(PAGE)), "utf-8")
+    built.edit("kiln.md", SECOND, "")
     clone(built)
     shutil.rmtree(built.root / "notes")
-    assert settled(built, to_review=1) and "Mine." in body(built)
+    assert settled(built, to_review=1) and "Mine." in body(built) and is_gone(built, "1240")
 
 
 def test_what_a_stricter_formatter_does_to_prose_and_fields_is_no_edit(folder):

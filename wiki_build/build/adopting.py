@@ -18,7 +18,7 @@ from wiki_build.editing.fields import combined
 from wiki_build.editing.links import is_retargeted
 from wiki_build.editing.notes import Note
 from wiki_build.editing.overlay import PageText
-from wiki_build.editing.pieces import looks_edited, parts_of, pieces_of
+from wiki_build.editing.pieces import looks_edited, parts_of, pieces_of, without_old_statements
 from wiki_build.hashing import digest_text, new_id
 from wiki_build.ledger.records import PageRecord
 from wiki_build.publishing.disk import INDEX, LOG, SCHEMA, is_page
@@ -73,7 +73,7 @@ def _ahead_of_their_notes(build: Build) -> Iterator[str]:
         if (seal := seal_of(path, text)) and seal.marks:
             if seal.revision is not None and seal.revision > revisions.get(path, -1):
                 yield path
-        elif path not in revisions and looks_edited(text):
+        elif seal and seal.is_intact and path not in revisions and looks_edited(text):
             yield path
 
 
@@ -127,10 +127,12 @@ def _adopt(build: Build, page: str, path: str, base: PageText, *, is_certain: bo
         origin = build.pages_before[page].path if page in build.pages_before else path
         retargeted = partial(is_retargeted, origin=origin, exists=partial(is_file, build.project))
         built, shown = base.built or base.text, base.note or blank
+        seal = seal_of(path, edited)
+        if seal and seal.is_intact and not seal.marks:
+            edited = without_old_statements(edited, base.text)
         edited_note = adopted(note, built, shown, edited, retargeted, is_certain=is_certain)
         # A new title in the editor must not make the file vanish from it.
         is_retitled = edited_note.title != note.title
-        seal = seal_of(path, edited)
         is_typed_into = edited_note != note and not (seal and seal.is_intact)
         build.notes[page] = replace(
             edited_note,

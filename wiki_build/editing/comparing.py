@@ -26,6 +26,7 @@ from wiki_build.editing.pieces import (
     with_sound_front_matter,
 )
 from wiki_build.publishing.seal import Seal, seal_of
+from wiki_build.text.secrets import masked
 
 # Whether an edited piece links elsewhere than the built one with the same words.
 Retargeted = Callable[[str, str], bool]
@@ -86,7 +87,7 @@ def adopted(
                 changes.append(Change("set aside", change.text, change.was))
         elif change.was not in pinned and (not is_seen or change in overlay.dormant):
             changes.append(change)
-    changes += [Change("set aside", text) for text in aside]
+    changes += [Change("set aside", text if is_certain else masked(text)[0]) for text in aside]
     return replace(note, changes=tuple(_without_twins(changes)))
 
 
@@ -310,7 +311,7 @@ class _Comparison:
         may_be_old = piece.form not in self._known and self._earlier and self._earlier.lacks_a_piece
         # It may be what a source has deleted, so it waits off the page.
         if (is_new or may_be_old) and (piece in self._cited or (is_new and piece.level > 2)):
-            return replace(pinned, text=text, is_doubtful=True, is_lapsed=True)
+            return replace(pinned, text=masked(text)[0], is_doubtful=True, is_lapsed=True)
         return replace(pinned, text=text, is_doubtful=is_new)
 
     def _replaces_a_source(self, piece: Piece) -> bool:

@@ -164,6 +164,16 @@ def looks_edited(page: str) -> bool:
     return is_marked or any(not p.level and not p.text.endswith((":*", "---")) for p in uncited)
 
 
+def without_old_statements(page: str, now: str) -> str:
+    """For a page that is as a build wrote it: what it cites and does not mark is a source's."""
+    forms = {piece.form for piece in parts_of(now).pieces}
+    for piece in parts_of(page).pieces:
+        is_built = piece.words and piece.citation and piece.citation[0][1] == "["
+        if is_built and piece.form not in forms:
+            page = page.replace(piece.text, "", 1)
+    return page
+
+
 def is_left_open(text: str) -> bool:
     prose = [piece.text for piece in pieces_of(text) if not piece.is_code]
     bare = re.sub(r"`[^`\n]+`", "", "\n".join(prose))

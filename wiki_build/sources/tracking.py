@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -148,7 +149,7 @@ def edited_moves(
     for _, _, path, old in sorted(pairs):
         if path not in moves and old not in claimed:
             near = (p for at in (old, path) for p in folders[posixpath.dirname(at)])
-            others = map(text_at, [p for p in near if p != old][:_MOST_NEIGHBOURS])
+            others = map(text_at, islice((p for p in near if p != old), _MOST_NEIGHBOURS))
             if _is_move((old, gone[old]), (path, arrived[path]), others):
                 moves[path] = old
                 claimed.add(old)
