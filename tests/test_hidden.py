@@ -1,6 +1,7 @@
 """What a note marks as private or hides from its reader."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -77,6 +78,18 @@ def test_a_note_that_becomes_private_leaves_no_name_behind(folder, change, is_cl
     assert not [word for word in ("diary", "landlord", "rent") if word in folder.everything()]
     assert folder.text("log.md").count("\n## ") == 2
     assert folder.run("check").exit_code == 0 and not folder.differences()
+
+
+def test_a_hand_edit_keeps_no_page_of_a_private_note_and_returns_with_it(folder):
+    page = "concepts/quarrel-with-the-landlord.md"
+    folder.write({"kiln.md": KILN, "diary.md": DIARY}).build()
+    folder.type(page, "\n## Related", "\nCall a lawyer.\n\n## Related")
+    assert folder.write({".gitignore": "diary.md"}).build().ok
+    assert not re.search("landlord|lawyer", folder.everything())
+    folder.delete("diary.md")
+    assert folder.build().ok and not re.search("landlord|lawyer", folder.everything())
+    assert folder.write({"diary.md": DIARY, ".gitignore": ""}).build().ok
+    assert "Call a lawyer." in folder.text(page) and not folder.differences()
 
 
 def test_another_clone_takes_up_the_log_without_the_name(folder, tmp_path):

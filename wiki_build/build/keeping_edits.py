@@ -98,7 +98,8 @@ def follow_pages(build: Build) -> None:
             plan = build.placements[page].plan
             subject = "" if plan.findings else planned_subject(build, plan).packed
             source = build.paths[record.source]
-            note = replace(note, source=source, name=plan.title, subject=subject, is_kept=False)
+            note = replace(note, source=source, name=plan.title, subject=subject)
+            note = replace(note, is_kept=False, is_private=False)
         build.notes[page] = replace(note, file=note.file or _free_file(build, record.path))
         if note.is_empty:
             del build.notes[page]

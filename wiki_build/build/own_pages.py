@@ -23,6 +23,10 @@ from wiki_build.sources.decode import NotTextError, decode
 from wiki_build.text.secrets import masked
 from wiki_build.writing.reviews import Labels, Standing
 
+_PRIVATE = (
+    "has what was typed into the page of a source that is now private. It is on no page; delete "
+    "it unless it may be committed."
+)
 _COPY = (
     "is a copy of a page, or was edited after its source went, so it is neither updated nor "
     "indexed. Delete it, or delete its last line to keep it as your own."
@@ -58,6 +62,13 @@ def add_remnants(build: Build) -> None:
     taken = {name_key(record.path) for record in build.pages.values()}
     for page, note in sorted(build.notes.items()):
         if page in build.pages or not note.has_words or note.page in spared:
+            continue
+        before = build.pages_before.get(page)
+        source = note.source or build.paths.get(before.source if before else "", "")
+        if note.is_private or build.survey.scan.is_private(source):
+            name = note.name or _last_title(build, page)
+            build.notes[page] = replace(note, source=source, name=name, is_private=True)
+            build.warnings.append(Problem(note.file or note.page, _PRIVATE))
             continue
         title = note.title or note.name or _last_title(build, page)
         kind = _type_at(build, note.page)

@@ -64,6 +64,8 @@ class Note(Struct, frozen=True, omit_defaults=True):
     # Hashes of what the page is about; and whether it has lost its sources. See `text.subjects`.
     subject: str = ""
     is_away: bool = False
+    # Its source has become private, which a clone that lacks the file cannot see.
+    is_private: bool = False
     # It rises with each edit, and the page's seal has it, so a clone can tell which is the newer.
     revision: int = 0
     # Whether the person chose its path; and whether they want it although its sources are gone.
