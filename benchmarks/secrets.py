@@ -15,7 +15,7 @@ from pathlib import Path
 from wiki_build.text.secrets import masked
 
 FOLDER = Path(__file__).with_name("model-written-secrets")
-SETS = ("first", "second", "third")
+SETS = ("first", "second", "third", "fourth")
 ALPHABETS = {
     "": string.ascii_letters + string.digits,
     "x": "0123456789abcdef",

@@ -99,8 +99,8 @@ def test_everyday_forms_are_masked_whole_and_tempting_lines_stay(name):
     secret, harmless = benchmark.cases(f"{name}-secret"), benchmark.cases(f"{name}-harmless")
     wrong = [case for case in secret if benchmark.leaks(case)]
     wrong += [case for case in harmless if masked(case)[1]]
-    # A table in Jira's markup, and an Indian postal code.
-    assert [case for case in wrong if not case.startswith(("||Host", "PIN code: 5"))] == []
+    # An Indian postal code, and the name of a product.
+    assert [case for case in wrong if not case.startswith(("PIN code: 5", "We moved"))] == []
     for case in map(benchmark.plain, secret):
         text = masked(case)[0]
         assert masked(text) == (text, []) and text.count("\n") == case.count("\n")
@@ -115,6 +115,7 @@ def test_everyday_forms_are_masked_whole_and_tempting_lines_stay(name):
         "dsn = shop:⟦Fern77gate⟧@tcp(db:3306)/shop, amqp://ann:⟦p@ss/w0rd#1⟧@mq/host",
         "ALTER USER ann IDENTIFIED BY '⟦it''s all m1ne⟧';",
         "password: ⟦Fe7n;x9=ga,te&k=1⟧",
+        "insert into t (a, pwd, b) values (f(1, 2), '⟦fern77gate⟧', 'x1y2z3'),\n(2, '⟦heron⟧', NULL);",
         "Uid=ann;Pwd=⟦Fe7n;gate⟧;Encrypt=true",
         "Password (old): ⟦winter2019⟧, new: ⟦spring2020⟧",
         "The password for the\nshed is ⟦fern77gate⟧. Write ⟦fern77gate⟧ on no label.",
@@ -142,6 +143,15 @@ def test_the_password_column_of_a_workbook_is_not_published(folder, more_columns
     published = folder.everything()
     assert "Boathouse" in published
     assert not re.findall("Fe.?_rn|<gate|marzipan|48213377|heron|lake", published)
+
+
+@pytest.mark.parametrize("more_columns", [0, 20], ids=["table", "sections"])
+def test_no_heading_shows_the_start_of_a_long_password(folder, more_columns):
+    rows = [["Site", "Password", *(f"Note {n}" for n in range(more_columns))]]
+    count = 3 if more_columns else 80
+    rows += [["Shed", f"Qz{n}x!{drawn(90)}", *["dry"] * more_columns] for n in range(count)]
+    assert folder.write({"sites.csv": "\n".join(map(",".join, rows))}).build().ok
+    assert "Shed" in folder.everything() and "qz" not in folder.everything().lower()
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,9 @@ _AFTER_PROGRAM = {
     "convertto-securestring": rf" (?:-String )?{_QUOTED}",
     "snmp": rf"(?:-server community|(?:walk|get){_ARGUMENTS}-c) {_VALUE}",
     "requirepass masterauth": rf" {_VALUE}(?=[ \r]{{0,9}}(?:$|[-#\"'`]))",
-    "identified": rf"(?i:(?: with \w{{1,40}})?\s{{1,20}}by\s{{1,20}}(?:password )?){_QUOTED}",
+    "privilege": rf" \d\d? (?:secret|password)(?: \d)? {_VALUE}",
+    "identified": r"(?<!\b(?:is|be) identified)(?<!\b(?:are|was) identified)"
+        rf"(?i:(?: with \w{{1,40}})?\s{{1,20}}by\s{{1,20}}(?:password )?){_QUOTED}",
     "user": rf"(?i: \S{{1,60}} identified by ){_BARE}(?=;| [A-Z]{{4}}|\s*$)",
     "password": r"(?:(?<=PASSWORD)|(?<=with password)|(?<=login password))"
         rf"(?: FOR \S{{1,80}} =)?[ (][NE]?{_QUOTED}",

@@ -50,6 +50,7 @@ _AFTER_OWNER = re.compile(
 )
 _ELEMENT = re.compile(r"(?<!</[a-z]>)[ -;=-~]{1,200}(?=</(?i:[\w:.-]*p(?:ass|w)))")
 _SPACE = re.compile(rf"(?:[*_]{{1,3}}|{_EMPHASIS})?{_GAP}")
+_QUOTED_AFTER = re.compile(r"\b(?:the|with|using|and) pass(?:word|phrase|code) [\"'“]\Z")
 _NEXT_LINE = re.compile(
     r"(?:[>|][+-]?|\?|</p>|\r?\n[-=]{3,80})?(?:\s{0,80}\n[ >]{0,20}(?:```|~~~)\w{0,12})?"
     r"[ \t\r]{0,9}(?:\n[ \t\r>]{0,40}){1,3}+(?:(?:[-*+:]|\d{1,2}[.)]|A:) {1,4}|<p>)?"
@@ -93,6 +94,10 @@ def after_label(text: str, label: Label) -> Iterator[Span]:
         is_option = re.search(r"(?<![\w-])--?[a-z-]*\Z", before) and space[0] == " "
         if is_option and not text.startswith("-", space.end()):
             yield from value_at(text, space.end(), label.kind, Place.FIELD)
+        elif _QUOTED_AFTER.search(text, max(0, label.start - 9), space.end() + 1):
+            yield from value_at(text, space.end(), label.kind, Place.PROSE)
+        elif before.endswith("sudo "):
+            return  # What follows `passwd` is an account.
         elif space[0].endswith((" ", "\t", "\u3000")) or not text[label.start].isascii():
             yield from _unless_word(text, value_at(text, space.end(), label.kind, Place.PROSE))
         is_heading = re.search(r"(?:\A|\n)[\w #*>:'’-]*\Z", before)

@@ -35,8 +35,6 @@ _LONGEST_KEY = 8192
 
 # A mask can change how its neighbours read, so a text is read again until nothing is found.
 _MOST_READINGS = 5
-# A sheet's rows get headings from the column that tells them apart, which may be its passwords.
-_ROW_HEADING = re.compile(r"^#+ (?:.+ – )?\Z", re.MULTILINE)
 
 _KEY_BLOCK = re.compile(r"PRIVATE KEY(?: BLOCK)?(?: ?\\?-){4,5}")
 # Between the lines of a key stands whatever code, a quote or a comment needs there.
@@ -111,24 +109,20 @@ def _webhooks(text: str) -> Iterator[Span]:
 
 
 def _repeats(text: str, secrets: set[str]) -> Iterator[Span]:
-    """Where a secret stands again with no label. One that is a word counts only in a heading."""
-    if not secrets:
+    """Where a secret that could be no word stands again with no label."""
+    mixed = (each for each in secrets if len(each) >= 8 and is_mixed(each))
+    distinct = [s for s in mixed if is_password(s, Place.PROSE) and not is_code(s, among_code=True)]
+    if not distinct:
         return
     import ahocorasick
 
     automaton = ahocorasick.Automaton()
-    for secret in secrets:
-        is_distinct = len(secret) >= 8 and is_mixed(secret) and is_password(secret, Place.PROSE)
-        is_distinct &= not is_code(secret, among_code=True)
-        automaton.add_word(secret, (len(secret), is_distinct))
+    for secret in distinct:
+        automaton.add_word(secret, len(secret))
     automaton.make_automaton()
-    for last, (length, is_distinct) in automaton.iter(text):
+    for last, length in automaton.iter(text):
         start, end = last + 1 - length, last + 1
-        if re.search("[A-Za-z0-9]", text[start - 1 : start] + text[end : end + 1]):
-            continue
-        if is_distinct or (
-            text[end : end + 1] == "\n" and _ROW_HEADING.search(text, max(0, start - 100), start)
-        ):
+        if not re.search("[A-Za-z0-9]", text[start - 1 : start] + text[end : end + 1]):
             yield start, end
 
 

@@ -10,6 +10,7 @@ from wiki_build.readers.grids.marks import closed, unmarked
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.text.markup import escape
 from wiki_build.text.phrases import counted
+from wiki_build.text.secrets import MASK, masked
 
 # Past either, each row reads better as a section of its own.
 _MOST_COLUMNS = 15
@@ -50,12 +51,13 @@ def _is_unwieldy(table: Table) -> bool:
 def _parts(table: Table, level: int) -> Iterator[str]:
     rows = [[escape(one_line(cell)) for cell in row] for row in table.rows]
     parts = list(markup.tables([escape(one_line(name)) for name in table.header], rows))
-    column = _key_column(table.rows)
+    shown = _without_secrets(table) if len(parts) > 1 else table.rows
+    column = _key_column(shown)
     for run, text in parts:
         if len(parts) > 1:
             # Keys, since the numbers of rows would change with each insertion above.
-            keyed = [at for at in run if table.rows[at][column]] or run
-            keys = (_key(table.rows[at], column, _LONGEST_KEY) for at in (keyed[0], keyed[-1]))
+            keyed = [at for at in run if shown[at][column]] or run
+            keys = (_key(shown[at], column, _LONGEST_KEY) for at in (keyed[0], keyed[-1]))
             name = _short(table.header[column], _LONGEST_KEY) if table.header else ""
             span = " – ".join(dict.fromkeys(keys))
             yield markup.heading(level, f"{name}: {span}" if name else span)
@@ -63,9 +65,10 @@ def _parts(table: Table, level: int) -> Iterator[str]:
 
 
 def _records(table: Table, level: int) -> Iterator[str]:
-    column = _key_column(table.rows)
-    for row in table.rows:
-        key, name = _key(row, column, _LONGEST_HEADING), one_line(table.header[column])
+    shown = _without_secrets(table)
+    column = _key_column(shown)
+    for row, keys in zip(table.rows, shown, strict=True):
+        key, name = _key(keys, column, _LONGEST_HEADING), one_line(table.header[column])
         is_word = re.search(r"[^\W\d]{2}", key)
         yield markup.heading(level, key if is_word else f"{name} {key}")
         fields = [(name, cell) for name, cell in zip(table.header, row, strict=True) if cell]
@@ -82,6 +85,21 @@ def _records(table: Table, level: int) -> Iterator[str]:
 def _field(name: str, value: str) -> str:
     label = escape(one_line(name).rstrip(":： "))
     return f"**{label}:** {escape(one_line(value))}" if label else markup.paragraph(value)
+
+
+def _without_secrets(table: Table) -> Sequence[Row]:
+    """For headings, where a secret would stand without its label, and perhaps cut short."""
+    rule = ["-"] * len(table.header)
+    cells = [[one_line(c).replace("|", "/") for c in row] for row in (table.header, *table.rows)]
+    text = "\n".join(f"| {' | '.join(row)} |" for row in (cells[0], rule, *cells[1:]))
+    lines = masked(text)[0].split("\n")[2:]
+    return [
+        tuple(
+            cell if f"| {as_sent} |" in line else MASK
+            for cell, as_sent in zip(row, sent, strict=True)
+        )
+        for row, sent, line in zip(table.rows, cells[1:], lines, strict=True)
+    ]
 
 
 def _key_column(rows: Sequence[Row]) -> int:
