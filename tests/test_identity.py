@@ -53,6 +53,22 @@ def test_two_notes_from_one_template_are_no_move(old, new):
     assert not is_move(old, new)
 
 
+@pytest.mark.parametrize("names", [("a.md", "b.md"), ("spring/bill.md", "autumn/bill.md")])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("Invoice no. 1041", "Invoice no. 1042"),
+        ("Due on 4 March.", "Due on 5 March."),
+        ("Date: 04/03/2030", "Date: 04/09/2030"),
+        ("Date: 2030-03-04", "Date: 2030-09-04"),
+        ("3 wheels cost 120 euros.", "5 wheels cost 200 euros."),
+        ("日期：3月4日", "日期：9月4日"),
+    ],
+)
+def test_the_next_invoice_is_no_move(names, lines):
+    assert not is_move(*zip(names, (f"# Bill\n\n{TERMS}{line}" for line in lines), strict=True))
+
+
 def test_a_third_note_shows_what_is_only_the_template():
     old, new = ("rain.md", f"{TERMS}we threw bowls"), ("sun.md", f"{TERMS}nobody came today")
     assert not is_move(old, new, other=f"{TERMS}the roof leaked")

@@ -13,13 +13,21 @@ from msgspec.structs import replace
 
 from wiki_build.hashing import new_id
 from wiki_build.ledger.records import SourceRecord
-from wiki_build.text.subjects import Subject, is_same_subject, is_version_of, subject_of
+from wiki_build.text.subjects import LAST_SAVED, Subject, is_same_subject, is_version_of, subject_of
 
 _SAME_SOURCE_SHARE = 0.5
 _SAMPLE = 200
 _FEW = 8
 _MOST_NEIGHBOURS = 40
 _TITLE = re.compile(r"(?m)^(?:# +|title: *)(.+)|^(.+)\n={3,}$")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# Dates, and numbers that name something.
+_MARK = re.compile(
+    rf"(?i:\b\d\d?(?:st|nd|rd|th)? {_MONTH}|\b{_MONTH} \d+)|\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}}"
+    r"|\d+月\d*|\b[A-Z]{2,}-\d[\d-]*"
+    r"|(?i:(?:#|\b(?:no|nr|number|id|invoice|order|ticket)\b|号)[\s.:：*|]{0,6}[a-z-]{0,5}\d[\d-]*)"
+)
+_FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
 
 
 @dataclass
@@ -162,6 +170,8 @@ def _is_move(old: tuple[str, str], new: tuple[str, str], neighbours: Iterable[st
     is_named_alike = is_titled_alike and _same_name(old[0], new[0])
     if not is_same_subject(*(_subject(*each, only_labels=is_named_alike) for each in (old, new))):
         return False
+    if _is_filled_in_anew(old[1], new[1], is_named_alike):
+        return False
     others = [] if is_named_alike else list(neighbours)
     if title and is_titled_alike and title not in map(_title, others):
         return True
@@ -174,6 +184,19 @@ def _is_move(old: tuple[str, str], new: tuple[str, str], neighbours: Iterable[st
     return not is_templated or (
         bool(own[0].strip()) and _share(*map(_pieces, own)) >= _SAME_SOURCE_SHARE
     )
+
+
+def _is_filled_in_anew(old: str, new: str, is_named_alike: bool) -> bool:
+    """As the next invoice is. One corrected figure is an edit; a date or a serial number is not."""
+    old, new = (LAST_SAVED.sub("", text) for text in (old, new))
+
+    def replaced(pattern: re.Pattern[str]) -> int:
+        before, now = (Counter(pattern.findall(text)) for text in (old, new))
+        return min((before - now).total(), (now - before).total())
+
+    if _FIGURE.sub("", _MARK.sub("", old)).split() == _FIGURE.sub("", _MARK.sub("", new)).split():
+        return replaced(_MARK) > 0 or replaced(_FIGURE) > 1
+    return not is_named_alike and replaced(_MARK) > 0
 
 
 def _title(text: str) -> str:

@@ -17,7 +17,7 @@ _READ, _SAMPLE = 20_000, 16
 _COMMON, _COMMON_CHINESE = 4.7, 3.5
 _ORDINAL = re.compile(r"^\W*\d{1,3}(?:\.\d+)*[-_.)、 ]+(?=\D)")
 _DATE = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d\d?")
-_LAST_SAVED = re.compile(r"(?im)^[\w -]*(?:updated?|modified|lastmod|edited)[\w -]*:.*")
+LAST_SAVED = re.compile(r"(?im)^[\w -]*(?:updated?|modified|lastmod|edited)[\w -]*:.*")
 
 
 class Subject(NamedTuple):
@@ -39,7 +39,7 @@ class Subject(NamedTuple):
 
 def subject_of(title: str, body: str, path: str = "", *, only_labels: bool = False) -> Subject:
     """With `only_labels`, nothing is a name that the title and the path lack."""
-    body = _LAST_SAVED.sub("", body[:_READ])
+    body = LAST_SAVED.sub("", body[:_READ])
     tagged = tagged_words(body)
     dates = _DATE.findall(body)
     words = word_hashes([*(word for word, _, _ in tagged), *dates])
