@@ -34,6 +34,9 @@ def said(text, syntax="markdown", **options):
         "---\n{title: A, draft: true}\n---\n",
         ';;;\n"title": "A",\n"draft": true\n;;;\n',
         '{\n  "draft": true\n}\n',
+        "---\nprivate:\n  true\n---\n",
+        "---\nprivate: &all true\n---\n",
+        "+++\n[menu]\nweight = 1\n[extra]\nprivate = true\n+++\n",
         "title:: A\nprivate:: true\n\n",
     ],
 )
@@ -140,6 +143,8 @@ def test_an_ignored_image_is_neither_linked_nor_served(folder):
         '<img hidden src="hush.png" alt="hush">',
         '<input type="hidden" value="hush">',
         "<template>hush</template>",
+        "<dialog>hush</dialog>",
+        '<style>p, .aside {\n display: none\n}</style><b class="aside">hush</b>',
         "<script>hush()</script>",
         "[//]: # (hush)",
         '[comment]: <> "hush"',
@@ -179,6 +184,27 @@ def test_what_a_reader_does_not_see_is_not_in_the_text(hidden, form):
 )
 def test_outside_a_vault_these_hide_nothing(text):
     assert without_hidden(text) == (text, ())
+
+
+@pytest.mark.parametrize(
+    ("attributes", "is_shown"),
+    [
+        ("style={{color: 'red', display: 'none'}}", False),
+        ("style={{ fontSize: 0 }}", False),
+        ('className="hidden"', False),
+        ("onClick={() => go(1)} hidden", False),
+        ("hidden={false}", True),
+        ("style={{display: 'flex'}}", True),
+    ],
+)
+def test_hidden_elements_in_mdx(attributes, is_shown):
+    assert said(f"<div {attributes}>One.</div>\n\nTwo.", "mdx") == "One. | " * is_shown + "Two."
+
+
+def test_a_site_s_page_may_be_private_and_a_description_may_have_a_comment(folder):
+    note = "---\ndescription: Wet clay <!-- hush -->\n---\n# Clay\n\nKeep it damp."
+    folder.write({"a.html": "---\ndraft: true\n---\n<p>Do hush up.</p>", "b.md": note}).build()
+    assert "Wet clay" in folder.everything() and "hush" not in folder.everything()
 
 
 def test_a_comment_beside_other_percent_signs_goes_and_is_reported():

@@ -6,6 +6,7 @@ stays where it was, and a placeholder says what stood there.
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from wiki_build.documents.code_map import CodeMap
@@ -29,7 +30,7 @@ EXPORTED_SECTION = re.compile(
 _SYNTAXES = ("markdown", "mdx", "copy")
 _OPENING = r"%%|<%(?!%)|<!--|<[A-Za-z]|\{%|\{\{/\*|\[(?://|_|comment|note|todo)?\]:"
 _SIGN_OF_ANY = re.compile(
-    r"%%|<%|<!--|\{%|\{\{/\*|\]: *(?:#|<>)|<(?:script|style|template|del|s|strike)\b"
+    r"%%|<%|<!--|\{%|\{\{/\*|\]: *(?:#|<>)|<(?:script|style|template|dialog|del|s|strike)\b"
     rf"|<[a-z][^<>]*(?:hidden|style|d-none)|(?:```|~~~) *(?:{'|'.join(QUERY_LANGUAGES)})",
     re.IGNORECASE,
 )
@@ -46,6 +47,10 @@ _HIDING_STYLE = re.compile(
     r"|(?:opacity|font-size) *: *0(?:\.0+)?[a-z%]* *(?:[;!]|$))",
     re.IGNORECASE,
 )
+# Only the plainest rules of a style sheet, and none that holds on some screens alone.
+_STYLE_RULE = re.compile(r"@[^{}]*\{(?:[^{}]|\{[^{}]*\})*+\}|([^{}]*+)\{([^{}]*)\}")
+_JSX_VALUE = re.compile(r"=\s*\{(?:[^{}]|\{[^{}]*\})*+\}")
+_JSX_TAG = re.compile(rf"""<[\w.-]+(?:{_JSX_VALUE.pattern}|"[^"]*"|'[^']*'|[^<>"']){{0,2000}}+>""")
 _PARAGRAPH_END = re.compile(r"\n[ \t>]*\n|\Z")
 _NEVER_CLOSED = "is never closed, so what follows is left out. Close it, or put \\ before it."
 _PERCENTS = "text between %% was left out as a comment. If it is none, write \\%%."
@@ -103,6 +108,7 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
     parser = MDX_PARSER if syntax == "mdx" else PARSER
     code, position = CodeMap(text, parser), 0
     found: list[Omission] = []
+    selectors = _hiding_selectors(text, code)
     while opening := code.search(_OPENING, position):
         position, start = opening.end(), opening.start()
         if opening[0] == "%%":
@@ -114,7 +120,9 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
             command = _COMMAND.match(text, start)
             part = command and Omission(*command.span(), "a template's command")
         elif opening[0].startswith("<"):
-            part = _element(text, start, code, shows_hidden)
+            tag = _tag_at(text, start, syntax)
+            is_hidden = bool(tag and not shows_hidden and _is_hidden(tag, selectors))
+            part = tag and _element(text, tag, code, is_hidden)
         else:
             other = _OTHER_COMMENT.match(text, start)
             part = other and Omission(*other.span(), COMMENT)
@@ -147,14 +155,35 @@ def _comment(text: str, start: int) -> Omission | None:
     return unclosed if _opens_line(text, start) else None
 
 
-def _element(text: str, start: int, code: CodeMap, shows_hidden: bool) -> Omission | None:
-    if not (written := TAG.match(text, start)):
+def _hiding_selectors(text: str, code: CodeMap) -> set[str]:
+    found, position = set[str](), 0
+    while opening := code.search(r"(?i:<style)\b[^<>]*>(?P<sheet>[^<]*)", position):
+        position = opening.end()
+        for selectors, block in _STYLE_RULE.findall(opening["sheet"]):
+            if _HIDING_STYLE.search(" ".join(block.split())):
+                found.update(map(str.strip, selectors.split(",")))
+    return found
+
+
+def _tag_at(text: str, start: int, syntax: str) -> Tag | None:
+    """In MDX, `style={{fontSize: 0}}` is read as `style="font-size: 0"`."""
+
+    def as_html(value: re.Match[str]) -> str:
+        bare = re.sub(r"""[={}"'`]""", "", value[0]).replace(",", ";")
+        return f'="{bare.replace("fontSize", "font-size").strip()}"'
+
+    if not (found := (_JSX_TAG if syntax == "mdx" else TAG).match(text, start)):
         return None
-    tag = Tag.parse(written[0], start)
-    name = tag.name.lower()
+    written = found[0]
+    if syntax == "mdx":
+        written = _JSX_VALUE.sub(as_html, written).replace("className=", "class=")
+    return replace(Tag.parse(written, start), end=found.end()) if TAG.fullmatch(written) else None
+
+
+def _element(text: str, tag: Tag, code: CodeMap, is_hidden: bool) -> Omission | None:
+    name, start = tag.name.lower(), tag.start
     if name in ("script", "style") and (script := HIDDEN.match(text, start)):
         return Omission(*script.span(), "a script or style sheet")
-    is_hidden = _is_hidden(tag) and not shows_hidden
     if not (is_hidden or tag.is_strike):
         return None
     end = tag.end if tag.empty or name in VOID else _end_of_element(tag, code)
@@ -167,21 +196,24 @@ def _element(text: str, start: int, code: CodeMap, shows_hidden: bool) -> Omissi
         return Omission(start, end, "struck text", warning) if end and is_long else None
     if end:
         return Omission(start, end, HIDDEN_TEXT, _LET_IN)
-    if name == "template":
+    if name in ("template", "dialog"):
         return None
     holds_blocks = name in ("div", "section", "details") and _opens_line(text, start)
     end = len(text.rstrip()) if holds_blocks else paragraph.start()
     return Omission(start, end, HIDDEN_TEXT, f"this hidden <{name}> {_NEVER_CLOSED}")
 
 
-def _is_hidden(tag: Tag) -> bool:
+def _is_hidden(tag: Tag, selectors: set[str]) -> bool:
     get = tag.attributes.get
+    names = [f"#{get('id')}", *(f".{name}" for name in get("class", "").split())]
     # "hidden md:block" is hidden on a telephone only.
     by_class = re.search(r"(?<!\S)(?:hidden|d-none)(?!\S)", get("class", ""))
     return bool(
         get("hidden") not in (None, "until-found", "false")
         or _HIDING_STYLE.search(get("style", ""))
         or (by_class and not re.search(r":|d-\w\w-", get("class", "")))
+        or any(name in selectors or tag.name + name in selectors for name in names)
+        or (tag.name == "dialog" and get("open") is None)
         or (tag.name == "input" and get("type") == "hidden")
         # With attributes it is a slot of a site's component, which shows it.
         or (tag.name == "template" and tag.attributes.keys() <= {"id"})

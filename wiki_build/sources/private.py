@@ -28,12 +28,13 @@ _FENCED = re.compile(
 _BARE = re.compile(r"\s*(?:(?:- |:)?[\w -]{1,30}::? .*\n)+")
 _ENTRY = re.compile(
     r"^(?P<indent>[ \t]*)(?:- |:)?[\"']?(?P<key>[\w -]+?)[\"']?[ \t]*(?:::?|=|：)[ \t]*"
-    r"(?:!!bool +)?[\"']?(?P<value>[^\s\"',#]*)[\"']?,?[ \t]*(?P<more>[^\s#]?)",
+    r"(?:\n(?P=indent)[ \t]+(?=\S+[ \t]*$))?(?:!!bool +|&\w+ +)?"
+    r"[\"']?(?P<value>[^\s\"',#]*)[\"']?,?[ \t]*(?P<more>[^\s#]?)",
     re.MULTILINE,
 )
-_TOML_TABLE = re.compile(r"^\[(?!params\]|extra\]).*", re.MULTILINE | re.DOTALL)
+_TOML_TABLE = re.compile(r"^\[(?!params\]|extra\]).*(?:\n(?!\[).*)*", re.MULTILINE)
 _NAMES_A_KEY = re.compile(rb"p\0*r\0*i\0*v|d\0*r\0*a\0*f|p\0*u\0*b\0*l", re.IGNORECASE)
-_FORMATS = ("markdown", "mdx", "text", "rst", "notebook")
+_FORMATS = ("markdown", "mdx", "text", "rst", "notebook", "html")
 _LONGEST = 2**16
 
 
