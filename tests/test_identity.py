@@ -69,6 +69,13 @@ def test_the_next_invoice_is_no_move(names, lines):
     assert not is_move(*zip(names, (f"# Bill\n\n{TERMS}{line}" for line in lines), strict=True))
 
 
+def test_under_one_title_the_files_names_tell_the_subjects_apart():
+    fish, tyres = (f"# Loan\n\n{TERMS}They sell {what}." for what in ("fish", "tyres"))
+    assert not is_move(("loan-norvik.md", fish), ("loan-belmar.md", tyres))
+    assert is_move(("loan.md", fish), ("belmar.md", tyres))
+    assert is_move(("norvik.md", fish), ("belmar.md", f"{fish} They pay late."))
+
+
 def test_a_third_note_shows_what_is_only_the_template():
     old, new = ("rain.md", f"{TERMS}we threw bowls"), ("sun.md", f"{TERMS}nobody came today")
     assert not is_move(old, new, other=f"{TERMS}the roof leaked")

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from wiki_build.hashing import new_id
 from wiki_build.ledger.records import SourceRecord
 from wiki_build.text.subjects import LAST_SAVED, Subject, is_same_subject, is_version_of, subject_of
+from wiki_build.text.words import tagged_words
 
 _SAME_SOURCE_SHARE = 0.5
 _SAMPLE = 200
@@ -27,6 +28,7 @@ _MARK = re.compile(
     r"|\d+月\d*|\b[A-Z]{2,}-\d[\d-]*"
     r"|(?i:(?:#|\b(?:no|nr|number|id|invoice|order|ticket)\b|号)[\s.:：*|]{0,6}[a-z-]{0,5}\d[\d-]*)"
 )
+_VERSIONS = {"draft", "final", "old", "new", "copy", "untitled", "note", "notes", "草稿", "终稿"}
 _FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
 
 
@@ -172,6 +174,8 @@ def _is_move(old: tuple[str, str], new: tuple[str, str], neighbours: Iterable[st
         return False
     if _is_filled_in_anew(old[1], new[1], is_named_alike):
         return False
+    if is_titled_alike and _is_named_for_another(old, new):
+        return False
     others = [] if is_named_alike else list(neighbours)
     if title and is_titled_alike and title not in map(_title, others):
         return True
@@ -197,6 +201,23 @@ def _is_filled_in_anew(old: str, new: str, is_named_alike: bool) -> bool:
     if _FIGURE.sub("", _MARK.sub("", old)).split() == _FIGURE.sub("", _MARK.sub("", new)).split():
         return replaced(_MARK) > 0 or replaced(_FIGURE) > 1
     return not is_named_alike and replaced(_MARK) > 0
+
+
+def _is_named_for_another(old: tuple[str, str], new: tuple[str, str]) -> bool:
+    """Under one title, acme.md and globex.md that say different things are two notes."""
+
+    def words(text: str) -> set[str]:
+        return {word.lower() for word, _, _ in tagged_words(LAST_SAVED.sub("", text))}
+
+    def has_own(one: tuple[str, str], other: tuple[str, str]) -> bool:
+        name, known = (
+            words(re.sub(r"\.\w+$|[\W_\d]", " ", posixpath.basename(path)))
+            for path, _ in (one, other)
+        )
+        name -= known | words(other[1]) | _VERSIONS
+        return any(len(word) > 1 for word in name) and bool(words(one[1]) - words(other[1]))
+
+    return has_own(old, new) and has_own(new, old)
 
 
 def _title(text: str) -> str:
