@@ -1,7 +1,11 @@
 """Signs that decide what a text means reach every place where it is shown."""
 
+import json
+
 import pytest
 
+from checks.reading.alignment import departure
+from checks.reading.wording import page_wording, source_wording
 from wiki_build.documents.hidden import without_hidden
 from wiki_build.documents.model import without_refs
 from wiki_build.documents.reader import read_document
@@ -93,3 +97,32 @@ def test_text_that_is_nested_past_the_parsers_limit_is_published_and_found(folde
     assert report.ok and "nested too deeply" in report.warnings[0].reason
     assert "depth120x" in folder.reader().search("depth120x")[0].text
     assert "forty" not in folder.everything()
+
+
+@pytest.mark.parametrize(
+    ("was", "said", "shown"),
+    [("-5", "5", "-5"), ("−5", "5", "−5"), ("5", "-5", "5"), ("-5", "minus 5", "minus 5")],
+)
+def test_a_writer_cannot_turn_a_sign(written, was, said, shown):
+    def turn(reply, _):
+        reply.update(json.loads(json.dumps(reply), object_hook=reworded))
+
+    def reworded(each):
+        return each | {"text": line.format(said)} if "quote" in each else each
+
+    line = "The slip is kept at {} degrees in the shed."
+    written.alter("notes", turn)
+    written.trust()
+    assert written.write({"slip.md": f"# Slip\n\n{line.format(was)}\n"}).build().ok
+    assert line.format(shown) in written.body("concepts/slip.md")
+
+
+def test_check_one_misses_a_minus_on_a_distilled_page_but_not_a_hyphen():
+    def departs(page, source):
+        said = page_wording(page, page, is_exact=False)
+        return departure(said, source_wording(source, is_exact=False), may_be_part=True) is not None
+
+    assert departs("Keep it at 5 degrees.", "Keep it at -5 degrees.")
+    assert departs("Keep it at -5 degrees.", "Keep it at 5 degrees.")
+    assert not departs("Keep it at -5 or -6.", "Keep it at -<b>5</b> or &#45;6.")
+    assert not departs("Keep it at 2-5 degrees.", "Keep it at **2**-5 degrees.")

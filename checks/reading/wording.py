@@ -85,7 +85,7 @@ class Wording:
 def source_wording(
     text: str, *, is_exact: bool, is_code: bool = False, in_program: bool = False
 ) -> Wording:
-    """Signs, as in -5 or 1.5, count only if it `is_exact`: a model may write them otherwise."""
+    """Signs, but for a minus, count only if it `is_exact`: a model may write them otherwise."""
     marks = bytearray(len(text))
     extras: dict[int, str] = {}
     if not is_code:
@@ -167,3 +167,7 @@ def _tokens(text: str, is_exact: bool) -> Iterator[tuple[int, str, bool]]:
                 yield match.start(), found, category == "M" and not is_exact
         elif is_exact:
             yield match.start(), found, kind == "mark"
+        elif found == "-":
+            # After anything but a space it may be a hyphen that markup has parted from its word.
+            is_minus = kind == "sign" and text.endswith(" ", 0, match.start())
+            yield match.start(), found, not is_minus

@@ -7,6 +7,10 @@ from decimal import Decimal
 from wiki_build.text.typography import LOWERED, RAISED
 
 _FIGURE = re.compile(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?", re.ASCII)
+_NEGATIVE = re.compile(
+    rf"(?i)(?:(?<![A-Za-z\d%°)./年月日点-])[-−]|minus |negative |零下|负)[$€£]?({_FIGURE.pattern})",
+    re.ASCII,
+)
 _HAN_NUMBER = re.compile("[零〇一二两三四五六七八九十百千万]+")
 _HAN_DIGITS = dict(
     zip("零〇一二两三四五六七八九", (0, 0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9), strict=True)
@@ -31,6 +35,17 @@ def figures_in(text: str) -> set[Decimal]:
     apart = re.sub(f"[{RAISED}{LOWERED}]+", r" \g<0> ", text)
     found = _FIGURE.findall(unicodedata.normalize("NFKC", apart))
     return {Decimal(figure.replace(",", "")) for figure in found}
+
+
+def turns_a_sign(said: str, evidence: str) -> bool:
+    """Whether it has 5 for what the evidence has only as -5, or the other way round."""
+
+    def signed(text: str) -> set[Decimal]:
+        below = figures_in(" ".join(_NEGATIVE.findall(text)))
+        return figures_in(_NEGATIVE.sub(" ", text)) | {-figure for figure in below}
+
+    known = signed(evidence)
+    return any(-figure in known for figure in signed(said) - known)
 
 
 def numbers_in(text: str) -> set[Decimal]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from wiki_build.text.language import has_unspaced_script
-from wiki_build.text.numbers import figures_in, numbers_in
+from wiki_build.text.numbers import figures_in, numbers_in, turns_a_sign
 from wiki_build.text.words import is_content_word, stem, words
 from wiki_build.writing.quotes import tokens_of
 
@@ -47,7 +47,7 @@ def words_from(text: Text, said: str) -> set[str]:
 def invents(said: str, evidence: str) -> bool:
     """Whether it has a figure, a web address or a block of code that its evidence lacks."""
     literals = (*_ADDRESS.findall(said), *_FENCED.findall(said))
-    has_own_figure = not figures_in(said) <= numbers_in(evidence)
+    has_own_figure = not figures_in(said) <= numbers_in(evidence) or turns_a_sign(said, evidence)
     return has_own_figure or any(literal.strip() not in evidence for literal in literals)
 
 
