@@ -240,3 +240,8 @@ def test_hidden_text_is_counted_and_can_be_let_in(folder):
     folder.configure('[reading]\ninclude = ["comments", "hidden"]')
     assert folder.build().ok and not folder.differences()
     assert "Do not ( ever ) buy it wet." in folder.everything() and "Haggle." in folder.everything()
+
+
+def test_what_a_converted_file_hides_is_counted_too(folder):
+    page = "<h1>Clay</h1><p>Keep it damp.</p><p hidden>Haggle.</p><p hidden>Pay late.</p>"
+    assert folder.write({"a.html": page}).build().left_out == {"hidden": 2}

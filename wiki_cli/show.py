@@ -184,7 +184,7 @@ def _changes(
     lines += [f"Bundle brought up to date: {folder}" for folder in report.bundles]
     if report.left_out:
         counts = listed([counted(n, _LEFT_OUT[kind]) for kind, n in report.left_out.items()], "en")
-        lines.append(f"Left out: {counts}; `wiki explain SOURCE` gives the lines")
+        lines.append(f"Left out: {counts}; `wiki explain SOURCE` says more")
     return lines + _problems(_TAKEN_OUT, report.taken_out, None)
 
 

@@ -11,12 +11,20 @@ from wiki_build.ledger.records import Problem
 from wiki_build.text.language import UNSPACED
 
 _KINDS = {COMMENT: "comments", HIDDEN_TEXT: "hidden"}
+# A converted file has no placeholders, only this warning.
+_WITHHELD = re.compile(r"was read without .*`reading\.include`")
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
 
 def left_out(build: Build) -> dict[str, int]:
     found = (each["what"] for t in build.new_texts.values() for each in PLACEHOLDER.finditer(t))
-    return dict(sorted(Counter(_KINDS[what] for what in found if what in _KINDS).items()))
+    counts = Counter(_KINDS[what] for what in found if what in _KINDS)
+    for source in build.new_texts:
+        for warning in filter(_WITHHELD.match, build.sources[source].warnings):
+            for count, noun in re.findall(r"(\d[\d,]*) (\w+)", warning):
+                kind = "comments" if noun.startswith("comment") else "hidden"
+                counts[kind] += int(count.replace(",", ""))
+    return dict(sorted(counts.items()))
 
 
 def taken_out(build: Build) -> list[Problem]:

@@ -122,7 +122,7 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
         elif opening[0].startswith("<"):
             tag = _tag_at(text, start, syntax)
             is_hidden = bool(tag and not shows_hidden and _is_hidden(tag, selectors))
-            part = tag and _element(text, tag, code, is_hidden)
+            part = _element(text, tag, code, is_hidden) if tag else None
         else:
             other = _OTHER_COMMENT.match(text, start)
             part = other and Omission(*other.span(), COMMENT)
