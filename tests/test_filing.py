@@ -268,14 +268,14 @@ def test_a_stale_answer_shows_none_of_the_words_that_went(keyed, change):
     said = f"{KEY} [1]\n\nSo look for a flowerpot. [1]\n\nTea is quick to make. [2]"
     filed = file(keyed, WHERE, said, Cited("raw/key.md", (3, 3)), STEEPING)
     wiki = Wiki(keyed.root)
-    before = wiki.source(filed.note).text
     if change == "edited":
         keyed.edit("key.md", "blue flowerpot", "doormat")
     else:
         keyed.write({".gitignore": "key.md"})
     keyed.build()
     shown, bundle = wiki.source(filed.note).text, wiki.export("bundle").files
-    assert shown.split("\n").index("Tea is quick to make. [2]") == before.count("\n") - 1
+    on_disk = (keyed.root / filed.note).read_text("utf-8")
+    assert shown.split("\n").index("Tea is quick to make. [2]") == on_disk.count("\n") - 1
     read = [shown, bundle, wiki.search("spare key"), wiki.ask(WHERE), keyed.everything()]
     assert "flowerpot" not in repr([*read, call(keyed, "read", name=filed.note)])
     assert "status: draft" in next(f.text for f in bundle if f.path.endswith(filed.page))

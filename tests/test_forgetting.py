@@ -150,3 +150,31 @@ def test_an_older_backup_is_restored_without_what_was_forgotten(written, tmp_pat
     assert (left(written), written.differences()) == ([], {})
     written.json("backup", str(tmp_path / "new.db"))
     assert not written.json("restore", str(tmp_path / "new.db"))["purged"]
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_page_that_stays_for_a_remark_loses_the_forgotten_title(ward, is_deleted):
+    ward.type("concepts/zyzzyva-case.md", "## Related", "Call back on Monday.\n\n## Related")
+    ward.build()
+    if is_deleted:
+        ward.delete("ward/case.md")
+        ward.build()
+    ward.json("forget", "raw/ward/case.md")
+    assert left(ward) == []
+    assert not list(ward.root.rglob("*zyzzyva*"))
+    assert "Call back on Monday." in ward.text("concepts/kept-remarks.md")
+    assert not ward.build().pages.written and not ward.differences()
+
+
+@pytest.mark.parametrize("then", ["let in", "forgotten"])
+def test_a_filed_answer_lacks_a_sources_words_while_that_is_private(ward, then):
+    ward.json("ask", "Which fever does the patient have?", "--file")
+    [file] = (ward.root / "notes/answers").iterdir()
+    whole = file.read_text("utf-8")
+    assert ward.write({".wikiignore": "ward/"}).build().ok and not ward.differences()
+    assert "quokka" in whole and all(p.startswith(".wiki/") for p in left(ward))
+    if then == "forgotten":
+        ward.json("forget", "raw/ward/case.md")
+        assert left(ward) == []
+    else:
+        assert ward.write({".wikiignore": ""}).build().ok and file.read_text("utf-8") == whole

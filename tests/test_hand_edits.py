@@ -480,8 +480,9 @@ def test_forgetting_a_source_purges_what_a_person_removed_of_it(built):
     built.type(PAGE, line_with(built, "nine hours"), "Mine.")
     built.build()
     built.json("forget", "raw/kiln.md")
-    stored = built.project.ledger_file.read_bytes() + (built.root / NOTE).read_bytes()
-    assert b"nine hours" not in stored and "Mine." in built.text(PAGE)
+    [left] = (built.root / "notes/edits").rglob("*.md")
+    stored = built.project.ledger_file.read_bytes() + left.read_bytes()
+    assert b"nine hours" not in stored and "Mine." in built.text("concepts/kept-remarks.md")
 
 
 def test_an_edit_stays_by_its_step_when_the_list_is_renumbered(folder):
@@ -565,3 +566,8 @@ def test_a_page_that_another_was_moved_over_is_written_under_a_new_name(built):
     built.file("concepts/green-tea.md").replace(built.file(PAGE))
     settled(built)
     assert built.cards()[PAGE]["title"] == "Green tea" and len(built.cards()) == 3
+
+
+def test_a_page_that_was_only_formatted_is_not_reported_as_edited(built):
+    built.file(PAGE).write_bytes(built.text(PAGE).replace("\n", "\r\n").encode())
+    assert built.build().pages.adopted == [] and "Hand edits" not in built.text("log.md")

@@ -85,6 +85,10 @@ class Project:
         return self.state / "edited"
 
     @property
+    def withheld_answers(self) -> Path:
+        return self.state / "withheld-answers"
+
+    @property
     def backup_file(self) -> Path:
         return self.state / "backups" / "ledger.db"
 

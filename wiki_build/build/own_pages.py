@@ -27,6 +27,7 @@ _PRIVATE = (
     "has what was typed into the page of a source that is now private. It is on no page; delete "
     "it unless it may be committed."
 )
+_AFTER_FORGETTING = "Kept remarks"
 _COPY = (
     "is a copy of a page, or was edited after its source went, so it is neither updated nor "
     "indexed. Delete it, or delete its last line to keep it as your own."
@@ -70,6 +71,10 @@ def add_remnants(build: Build) -> None:
             build.notes[page] = replace(note, source=source, name=name, is_private=True)
             build.warnings.append(Problem(note.file or note.page, _PRIVATE))
             continue
+        # The title and the file's name are the source's words too.
+        is_forgotten = bool(before and before.source in build.decisions.purged)
+        is_renamed = is_forgotten and note.name != _AFTER_FORGETTING
+        note = replace(note, name=_AFTER_FORGETTING) if is_renamed else note
         title = note.title or note.name or _last_title(build, page)
         kind = _type_at(build, note.page)
         wanted = wanted_path(title, build.settings.page_types[kind].folder)
@@ -80,6 +85,8 @@ def add_remnants(build: Build) -> None:
         is_taken = name_key(note.page) in taken or is_foreign
         taken.add(name_key(note.page))
         build.notes[page] = replace(note, name=note.name or title)
+        if is_renamed:
+            record, is_taken = replace(record, wanted_path=wanted, place=(), marks=()), True
         record = replace(record, path="" if is_taken else note.page, origin="edits")
         _add(build, record, _topic(title, edited_list(note, "aliases", ()), kind), Labels())
 

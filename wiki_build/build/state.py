@@ -8,6 +8,7 @@ from wiki_build.build import targets
 from wiki_build.build.consulting import Approach, Consultation, Desk
 from wiki_build.build.judge import Judge
 from wiki_build.build.memory import Memory, memory_of
+from wiki_build.build.private_answers import withhold_answers
 from wiki_build.build.products import Products
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.queueing import Turns
@@ -61,6 +62,8 @@ class Build(Products):
         self.wiki = WikiFolder(project.wiki)
         if survey is None or not survey.is_of(ledger):
             survey = take_survey(project, ledger, request, trust_times=trust_traces)
+        if approach == "ask" and withhold_answers(project, ledger, survey.scan):
+            survey = take_survey(project, ledger, request)
         self.survey = survey
 
         self.memory = memory_of(project.root) if trust_traces else Memory()

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from wiki_build.build.extract import plan_readings
 from wiki_build.build.gate import Gate
 from wiki_build.build.pipeline import run_stages
+from wiki_build.build.private_answers import forget_withheld
 from wiki_build.build.report import Report
 from wiki_build.build.state import Build
 from wiki_build.build.survey import Request
@@ -127,6 +128,7 @@ def _prune_answers(build: Build, paths: set[str], sources: set[str]) -> list[str
     """A filed answer quotes its premises. Returns the built notes that were changed."""
     project, changed = build.project, []
     with notes_lock(project.state):
+        forget_withheld(project, paths, sources)
         for path, text in notes_in(project, ANSWERS_FOLDER):
             with suppress(NotAnAnswerError):
                 answer = read_answer(text)

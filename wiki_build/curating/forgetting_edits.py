@@ -22,7 +22,7 @@ def forget_edits(build: Build, sources: set[str]) -> None:
         if note.is_empty or not (page in pages or note.source in paths):
             continue
         left = without_traces(note, has_page=page in build.pages)
-        if page not in build.pages:
+        if page not in build.pages or note.is_away:
             # The file's name is made of the page's title.
             left = replace(left, file=f"{EDITS_FOLDER}/forgotten-{page}.md")
         if not left.is_empty:

@@ -15,7 +15,7 @@ from wiki_build.readers.markup import heading
 from wiki_build.sources.stamp import FRONT_MATTER
 
 _MARKS = re.compile(r"\s*((?:(?<!\\)\[\d{1,4}\])+)\Z")
-_FORGOTTEN = "(forgotten)"
+_FORGOTTEN, PRIVATE = "(forgotten)", "(private)"
 _FENCE = re.compile(r"`{3,}")
 
 
@@ -34,7 +34,7 @@ class Premise(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_forgotten(self) -> bool:
-        return self.source == _FORGOTTEN
+        return self.source in (_FORGOTTEN, PRIVATE)
 
 
 class Said(Struct, frozen=True):
@@ -99,16 +99,17 @@ def read_answer(text: str) -> FiledAnswer:
 
 
 def without_source(
-    answer: FiledAnswer, paths: Collection[str], ids: Collection[str]
+    answer: FiledAnswer, paths: Collection[str], ids: Collection[str], mark: str = _FORGOTTEN
 ) -> FiledAnswer:
-    """For a forgotten source: its words go, and so does each statement that rested on them."""
+    """Its words go, and each statement that rested on them, and the name of a page made of them."""
     gone = {n for n, p in enumerate(answer.premises, 1) if p.source in paths or p.source_id in ids}
-    blank = Premise(_FORGOTTEN, _FORGOTTEN)
+    blank = Premise(mark, mark)
     left = msgspec.structs.replace(
         answer,
+        page="" if gone else answer.page,
         premises=tuple(blank if n in gone else p for n, p in enumerate(answer.premises, 1)),
         statements=tuple(
-            Said(_FORGOTTEN, said.premises) if gone.intersection(said.premises) else said
+            Said(mark, said.premises) if gone.intersection(said.premises) else said
             for said in answer.statements
         ),
     )
