@@ -134,6 +134,8 @@ def _adopt(build: Build, page: str, path: str, base: PageText, *, is_certain: bo
         # A new title in the editor must not make the file vanish from it.
         is_retitled = edited_note.title != note.title
         is_typed_into = edited_note != note and not (seal and seal.is_intact)
+        if edited_note == note and path == origin:
+            build.reformatted.add(path)
         build.notes[page] = replace(
             edited_note,
             page=path,

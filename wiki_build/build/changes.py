@@ -125,7 +125,7 @@ def make_report(build: Build, changes: FileChanges) -> Report:
             written,
             sorted(filter(is_page, changes.remove)),
             sorted(changes.held | changes.waiting),
-            sorted(build.adopted & ids.keys()),
+            sorted((build.adopted - build.reformatted) & ids.keys()),
             pages_with_new_feedback(build),
             len(build.pages),
             reasons | changes.held | changes.waiting,

@@ -69,7 +69,8 @@ def _new_entries(build: Build, done: FileChanges, verdict: str) -> dict[str, str
     written, removed = written - done.held.keys(), set(filter(is_page, removed)) - done.held.keys()
     held = {*done.held, *done.waiting} - {problem.path for problem in published.held}
     if build.changes or written or removed or held:
-        changed = PageChanges(*map(sorted, (build.adopted & pages, written, removed, held)))
+        edited = (build.adopted - build.reformatted) & pages
+        changed = PageChanges(*map(sorted, (edited, written, removed, held)))
         back = sorted(_written_back(build))
         entries[f"{key}-own"] = log_entry(build.now, build.changes, changed, verdict, back)
     return entries

@@ -35,6 +35,8 @@ class Products:
         # People's edits by page, and the edited files whose every word is in one of them.
         self.notes: dict[str, Note] = {}
         self.adopted: set[str] = set()
+        # Those of them that only a formatter has changed.
+        self.reformatted: set[str] = set()
         # By path: edited copies in which the typed words cannot be told from the source's.
         self.put_aside: dict[str, str] = {}
 
