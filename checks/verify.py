@@ -74,7 +74,7 @@ def _stored_differences(build: Build) -> dict[str, str]:
 def _search_differences(build: Build) -> dict[str, str]:
     published = Published(build.project, build.ledger)
     try:
-        rows = published.search_index.rows() if published.generation.search_version else []
+        rows = published.table.rows() if published.generation.search_version else []
     except WikiError:
         return {SEARCH_TABLE: "is missing or damaged"}
     stored: dict[str, list[Row]] = {}

@@ -110,7 +110,8 @@ class Wiki(WikiReader):
         return limited(self._editions.newest(Project.open(self.root)), self.scope)
 
     def _search(self, query: str, limit: int, filters: Filters) -> list[Hit]:
-        return self._read(lambda edition: search(edition, query, limit, filters))
+        synonyms = Project.open(self.root).settings.synonyms
+        return self._read(lambda edition: search(edition, query, limit, filters, synonyms))
 
     def _index(self, filters: Filters) -> list[Entry]:
         return browsing.index(self.edition(), filters)

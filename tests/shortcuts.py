@@ -49,9 +49,9 @@ def remember_vectors(patch):
     """For the encoder's callers. A test that imports `encode` itself gets no remembered vector."""
     vectors_of = cache(lambda model: {})
 
-    def remembering(model, texts):
+    def remembering(model, texts, are_queries=False):
         if model not in (ENGLISH_MODEL, MULTILINGUAL_MODEL) or not texts:
-            return encode(model, texts)
+            return encode(model, texts, are_queries)
         known = vectors_of(model)
         if new := [text for text in dict.fromkeys(texts) if text not in known]:
             known.update(zip(new, encode(model, new), strict=True))

@@ -1,4 +1,4 @@
-"""An edition's search index, with its pages and passages numbered so that scores are arrays."""
+"""An edition's search table, with its pages and passages numbered so that scores are arrays."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,17 +19,17 @@ class Passages:
     """
 
     def __init__(self, edition: Edition) -> None:
-        self._index = index = edition.whole.search_index
+        self._table = table = edition.whole.table
         self.pages = list(edition.cards)
         self.number = {page: number for number, page in enumerate(self.pages)}
-        page_of = np.array([self.number.get(page, _HIDDEN) for page in index.pages], np.intp)
-        shown = np.flatnonzero(index.is_current & (page_of != _HIDDEN))
-        self._rows = shown[np.lexsort((index.positions[shown], page_of[shown]))]
-        self.page_of: Numbers = page_of[self._rows]
-        self.position_of: Numbers = index.positions[self._rows]
+        self._shown = None if edition is edition.whole else frozenset(self.pages)
+        page_of = np.array([self.number.get(page, _HIDDEN) for page in table.pages], np.intp)
+        shown = np.flatnonzero(page_of != _HIDDEN)
+        rows = shown[np.lexsort((table.positions[shown], page_of[shown]))]
+        self.page_of: Numbers = page_of[rows]
+        self.position_of: Numbers = table.positions[rows]
         self._by_row = np.full(len(page_of), _HIDDEN)
-        self._by_row[self._rows] = np.arange(len(shown))
-        self._embedded = np.flatnonzero(index.has_vector[self._rows])
+        self._by_row[rows] = np.arange(len(shown))
         self._starts = np.searchsorted(self.page_of, np.arange(len(self.pages) + 1))
         self.counts: Numbers = np.diff(self._starts)
 
@@ -45,19 +45,16 @@ class Passages:
         np.maximum.at(best, self.page_of if passages is None else self.page_of[passages], scores)
         return best
 
-    def cosines(self, vector: Vector, *, exactly: bool) -> Vector:
-        """Unless `exactly`, one beyond the nearest counts as a little further than the last."""
-        near, found, floor = self._embedded, self._index.cosines(vector)[self._rows], 0
-        if not exactly and len(near) >= _NEAREST:
-            last = np.partition(found[near], -_NEAREST)[-_NEAREST]
-            near, floor = near[found[near] >= last], last - 0.05
-        cosines = np.full(len(self), floor, np.float32)
-        cosines[near] = found[near]
+    def cosines(self, vector: Vector, among: frozenset[str] | None) -> Vector:
+        """One beyond the nearest of those pages counts as a little further than the last."""
+        rows, found = self._table.nearest(vector, _NEAREST, self._shown if among is None else among)
+        cosines = np.full(len(self), found.min() - 0.05 if len(found) == _NEAREST else 0, "f4")
+        cosines[self._by_row[rows]] = found
         return cosines.round(3)
 
     def holding(self, word: str) -> tuple[Numbers, Vector]:
         """The passages that have the word, with their BM25 scores."""
-        rows, scores = self._index.holding(word)
+        rows, scores = self._table.holding(word)
         is_shown = self._by_row[rows] != _HIDDEN
         return self._by_row[rows[is_shown]], scores[is_shown]
 

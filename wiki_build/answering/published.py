@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
 
-from wiki_build.build.indexing import search_rows
 from wiki_build.build.targets import CARD
 from wiki_build.errors import UsageError
 from wiki_build.ledger.columns import Column, read_column
@@ -15,7 +14,6 @@ from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.publishing.page import Card
 from wiki_build.rebuilder.results import Kind, load_result
-from wiki_build.search.index import SearchIndex
 from wiki_build.search.table import SearchTable
 from wiki_build.text.language import fold
 
@@ -111,13 +109,6 @@ class Published:
     def table(self) -> SearchTable:
         folder = self.project.search_folder / self.generation.search_table
         return SearchTable(folder, self.generation.search_version)
-
-    @cached_property
-    def search_index(self) -> SearchIndex:
-        model, recent = self.generation.model, self.generation.search_recent
-        left = (page for page in recent if page in self.pages)
-        rows = [row for page in left for row in search_rows(page, self.value, self.ledger, model)]
-        return SearchIndex(self.table, frozenset(recent), rows)
 
 
 @contextmanager

@@ -40,8 +40,8 @@ def cut_to_fit(text: str) -> str:
     return one_line(text)[:LONGEST_QUERY]
 
 
-def embed(edition: Edition, texts: list[str]) -> Vector:
-    return encode(locate_model(edition.generation.model, edition.project.root), texts)
+def embed(edition: Edition, texts: list[str], *, are_queries: bool = True) -> Vector:
+    return encode(locate_model(edition.generation.model, edition.project.root), texts, are_queries)
 
 
 class Query:
@@ -54,7 +54,7 @@ class Query:
     ) -> None:
         """`context` has other texts, such as earlier questions, and how much each counts."""
         self.leans_on = " ".join(other for other, stress in context.items() if stress >= _LEANING)
-        self.text, self.terms = text, QuestionTerms(text, self.leans_on)
+        self.edition, self.text, self.terms = edition, text, QuestionTerms(text, self.leans_on)
         self.passages = passages = edition.derived(Passages)
         self.allowed_pages = allowed
         self.allowed: Mask = np.ones(len(passages.pages), bool)
@@ -63,7 +63,7 @@ class Query:
 
         mixed = np.array([1, *context.values()], np.float32) @ embed(edition, [text, *context])
         self.vector: Vector = mixed / np.float32(np.linalg.norm(mixed) or 1)
-        self.cosines = passages.cosines(self.vector, exactly=allowed is not None)
+        self.cosines = passages.cosines(self.vector, allowed)
 
         stressed = {term: (word, 1.0) for term, word in self.terms.spellings.items()}
         for other, stress in context.items():

@@ -1,7 +1,9 @@
 """A passage that can be cited, on a page or not."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
+from wiki_build.answering.currency import status_of
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Citation
 from wiki_build.build.targets import CLAIMS, OUTLINE
@@ -9,6 +11,7 @@ from wiki_build.documents.model import Passage
 from wiki_build.documents.places import place_at
 from wiki_build.sources.copies import cited_path
 from wiki_build.sources.formats import is_converted
+from wiki_build.text.markup import loose_key
 
 
 @dataclass(frozen=True)
@@ -18,14 +21,31 @@ class Quote:
     # The id of its page; empty for a source's text that no page holds.
     page: str = ""
 
+    def context(self, edition: Edition) -> list[str]:
+        """From the title down, with nothing said twice."""
+        title = edition.cards[self.page].title if self.page else ""
+        above = [text for text in dict.fromkeys(self.passage.context) if text != self.passage.text]
+        named = loose_key(" ".join(above))
+        is_new = not all(loose_key(part) in named for part in re.split(": |：", title))
+        if is_new:
+            above = [title, *(text for text in above if loose_key(text) not in loose_key(title))]
+        return above
+
     def citation(self, edition: Edition) -> Citation:
         path = edition.cards[self.page].path if self.page else ""
-        lines = self.passage.first, self.passage.last
+        lines, header = (self.passage.first, self.passage.last), " | ".join(self.passage.header)
+        cited = Citation(
+            self.source,
+            lines,
+            self.passage.quote,
+            path,
+            context=" › ".join(filter(None, (*self.context(edition), header))),
+            status=status_of(edition, self.source),
+        )
         if not is_converted(self.source):
-            return Citation(self.source, lines, self.passage.quote, path)
-        places = edition.value(OUTLINE, edition.source_ids[self.source]).places
-        copy, place = cited_path(self.source), place_at(places, lines[0])
-        return Citation(copy, lines, self.passage.quote, path, original=self.source, place=place)
+            return cited
+        place = place_at(edition.value(OUTLINE, edition.source_ids[self.source]).places, lines[0])
+        return replace(cited, source=cited_path(self.source), original=self.source, place=place)
 
 
 def quote_at(edition: Edition, page: str, position: int) -> Quote:

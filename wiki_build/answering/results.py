@@ -14,7 +14,13 @@ Action = Literal[
 ]  # fmt: skip
 # "trusted" until the source has been read again.
 CitationState = Literal["trusted", "unchanged", "moved", "changed", "missing"]
+# Of a source: "stale" if it has changed since the build.
+Status = Literal["", "superseded", "stale"]
+# With "low" the citations are only the closest passages, and with "none" nothing is near.
+Confidence = Literal["high", "low", "none"]
 MOST_EXPLORERS = 8
+# In an answer, it opens the line that says what a quote stands under.
+CONTEXT_MARK = "§ "
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,9 @@ class Citation:
     # Where `source` is a Markdown copy: the file that it was made from, and the page or slide.
     original: str = ""
     place: str = ""
+    # The title, headings, lead-in or table header that it stands under, joined by " › ".
+    context: str = ""
+    status: Status = ""
 
 
 @dataclass(frozen=True)
@@ -113,8 +122,10 @@ class Spent:
 
 @dataclass(frozen=True)
 class Answer:
+    # Whether the wiki stands behind it.
     found: bool
-    # Plain text in paragraphs, with fenced code, and with `[1]` for the first citation.
+    # Plain text in paragraphs, with fenced code, and with `[1]` for the first citation. A quote
+    # begins with a line of "§ " and its context, and has `**` around the words that answer.
     answer: str
     citations: list[Citation]
     pages: list[PageRead]
@@ -126,6 +137,7 @@ class Answer:
     generation: int = 0
     # What a follow-up question passes as its `history`.
     history: tuple[Turn, ...] = ()
+    confidence: Confidence = "none"
 
 
 @dataclass(frozen=True)
@@ -140,6 +152,10 @@ class Hit:
     # As in a citation.
     original: str = ""
     place: str = ""
+    context: str = ""
+    status: Status = ""
+    # What was searched for instead, if a word of the query was misspelt or unfinished.
+    corrected: str = ""
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,8 @@ def _claims(build: Build, page: str) -> None:
     elif record.is_distilled:
         inputs = {k: v for source in plan.sources for k, v in made.input(FINDINGS, source).items()}
         inputs |= build.setting("types")
-        inputs[f"choice:{page}"] = digest_value([topic.type, topic.context, plan.lines])
+        keywords = [made.value(OUTLINE, source).keywords for source in plan.sources]
+        inputs[f"choice:{page}"] = digest_value([topic.type, topic.context, plan.lines, keywords])
     else:
         inputs = build.document_input(record.source) | made.input(OUTLINE, record.source)
         inputs["its place in the outline"] = str(record.number)
@@ -165,6 +166,7 @@ def _article(build: Build, page: str) -> PageClaims:
     by_id = {finding.id: finding.claim for finding in (*plan.findings, *findings)}
     return PageClaims(
         context=plan.topic.context,
+        keywords=tuple(k for s in plan.sources for k in build.rebuilder.value(OUTLINE, s).keywords),
         claims=article.claims,
         sections=tuple(article.sections.items()),
         opening=summary.markdown if summary else "",

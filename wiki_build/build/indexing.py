@@ -1,11 +1,11 @@
 """Part of publishing: keeping search in line with the pages.
 
-A small build leaves the table alone, and only names the pages that have changed since it was
-written. A reader takes their rows from the ledger.
+In a large wiki, a small build replaces only the rows of the pages that have changed since the table
+was written. Once those are many, it is written again.
 """
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,10 +21,12 @@ from wiki_build.errors import WikiError
 from wiki_build.ledger.store import Ledger, generation_key
 from wiki_build.rebuilder.results import Kind, load_result
 from wiki_build.search.rows import Row, rows_of
-from wiki_build.search.table import TABLE_ERRORS, create_table
+from wiki_build.search.table import TABLE_ERRORS, replace_pages, write_table
 
-# Each costs a reader a little in each generation.
+# Each slows a search a little. A wiki with no more pages is indexed whole in as short a time.
 _MOST_RECENT = 200
+# A folder keeps every version of its table.
+_MOST_VERSIONS = 200
 
 
 class SearchState(NamedTuple):
@@ -51,20 +53,28 @@ def sync_search_table(build: Build) -> SearchState:
     is_sound = published.search_version and published.search_files == build.survey.search_files
     is_forced = build.request.force and not build.request.targets
     changed = build.rebuilder.all_changed(WORDING)
-    is_small = len(changed) < len(build.pages) and len(changed) <= _MOST_RECENT
-    if is_sound and is_small and not is_forced and published.model == build.model:
-        recent = {*published.search_recent, *changed, *gone_pages(build)}
-        return SearchState(published.search_table, published.search_version, (*sorted(recent),))
-    return _write_table(build, str(published.number + 1), build.rebuilder.value)
+    name, value = published.search_table, build.rebuilder.value
+    if not is_sound or is_forced or published.model != build.model or len(changed) > _MOST_RECENT:
+        return _write_table(build, str(published.number + 1), value)
+    if not (changed or gone_pages(build)):
+        return SearchState(name, published.search_version, published.search_recent)
+    # All are written each time, since a search pays for each batch that is in no index.
+    recent = sorted({*published.search_recent, *changed, *gone_pages(build)})
+    if len(build.pages) > _MOST_RECENT:
+        rows = _rows(build, (page for page in recent if page in build.pages), value)
+        with suppress(*TABLE_ERRORS):
+            return SearchState(name, replace_pages(cache / name, recent, rows), (*recent,))
+        name = str(published.number + 1)
+    return _write_table(build, name, value)
 
 
 def renew_search_table(build: Build) -> None:
     """After the commit, when nobody waits for it. If it fails, the next build tries again."""
     ledger, cache = build.ledger, build.project.search_folder
     published = ledger.published()
-    if len(published.search_recent) <= _MOST_RECENT:
+    if len(published.search_recent) <= _MOST_RECENT and published.search_version <= _MOST_VERSIONS:
         return
-    name = str(published.number)
+    name = f"{published.number}-renewed"
     with suppress(WikiError, *TABLE_ERRORS):
         table = _write_table(build, name, partial(load_result, ledger))
         renewed = replace(
@@ -81,8 +91,12 @@ def renew_search_table(build: Build) -> None:
 
 
 def _write_table(build: Build, name: str, value: Callable[[Kind[Any], str], Any]) -> SearchState:
+    rows = _rows(build, build.pages, value)
+    return SearchState(name, write_table(build.project.search_folder / name, rows))
+
+
+def _rows(build: Build, pages: Iterable[str], value: Callable[[Kind[Any], str], Any]) -> list[Row]:
     ledger, model = build.ledger, build.model
     # Or else SQLite would take and release its lock for each vector.
     with ledger.transaction():
-        rows = [row for page in build.pages for row in search_rows(page, value, ledger, model)]
-    return SearchState(name, create_table(build.project.search_folder / name, rows))
+        return [row for page in pages for row in search_rows(page, value, ledger, model)]

@@ -27,6 +27,7 @@ _ENTRY = re.compile(r"^(?P<key>\w[^:\n]*):(?P<value>.*(?:\n[ \t-].*)*)", re.MULT
 _ADDRESS = re.compile(r"""^(source|url): *["']?(https?://[^\s"]+?)["']? *$""", re.I | re.MULTILINE)
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
 _COMMENT = re.compile(r"<!--.*?-->|(?<!\d)%%(?:.*?(?:(?<! )%%|%%(?![A-Za-z]))| .*)")
+_NO_LONGER_HOLDS = re.compile(r"superseded|deprecated|obsolete|已?(?:废弃|弃用|过时|被取代)", re.I)
 _NO_VALUE = re.compile(r".*<%.*%>.*|\{\{[^{}]*\}\}")
 
 
@@ -110,6 +111,7 @@ def _metadata(written: dict[str, Any]) -> Metadata:
     def every(keys: tuple[str, str], separator: str) -> list[str]:
         return [text for key in keys for text in _texts(fields.get(key), separator)]
 
+    successor = first("superseded_by", "superseded-by")
     return Metadata(
         title=first("title"),
         type=first("type").lower(),
@@ -117,6 +119,10 @@ def _metadata(written: dict[str, Any]) -> Metadata:
         description=first("description", "summary"),
         tags=distinct_tags(every(("tags", "tag"), r"[,，、;；\s]+")),
         aliases=tuple(dict.fromkeys(every(("aliases", "alias"), r"[,，]"))),
+        keywords=tuple(every(("keywords", "keyword"), r"[,，、;；]")),
+        is_superseded=bool(successor or _NO_LONGER_HOLDS.match(first("status"))),
+        superseded_by=successor,
+        supersedes=tuple(every(("supersedes", "replaces"), ",")),
     )
 
 

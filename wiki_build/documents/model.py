@@ -32,6 +32,17 @@ class Ref(Struct, frozen=True, omit_defaults=True):
 Parts = tuple[str | Ref, ...]
 
 
+class Item(Struct, frozen=True, omit_defaults=True):
+    """An item of a list or a row of a table, within a passage."""
+
+    first: int
+    last: int
+    text: str
+    # Such as "  2. ", with its indentation.
+    marker: str = ""
+    cells: tuple[str, ...] = ()
+
+
 class Passage(Struct, frozen=True, omit_defaults=True):
     """A piece of a block that is short enough to embed and to quote."""
 
@@ -43,6 +54,11 @@ class Passage(Struct, frozen=True, omit_defaults=True):
     is_code: bool = False
     # Of a program's own code: its names and comments as plain words, which can be embedded.
     gist: str = ""
+    # The headings, lead-in and items that it stands under, from the top.
+    context: tuple[str, ...] = ()
+    # What it is made of, if it is part of a list or a table; and that table's header.
+    items: tuple[Item, ...] = ()
+    header: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -88,6 +104,11 @@ class Metadata(Struct, frozen=True, omit_defaults=True):
     description: str = ""
     tags: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    is_superseded: bool = False
+    # Other sources, as its author named them.
+    superseded_by: str = ""
+    supersedes: tuple[str, ...] = ()
 
 
 class Import(Struct, frozen=True, array_like=True):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from wiki_build.documents.code_map import CodeMap
 from wiki_build.documents.draft import Draft, Span
-from wiki_build.documents.model import Passage, Remark
+from wiki_build.documents.model import Item, Passage, Remark
 from wiki_build.documents.passages import Leaf, passages_of
 
 _MARKERS = re.compile(r"[ \t>]*(?P<bullet>[-*+][ \t]+)?")
@@ -99,10 +99,10 @@ class AbridgedDraft(Draft):
     def passages(self, leaves: Sequence[Leaf], marked: list[str]) -> tuple[Passage, ...]:
         if not self._omissions:
             return passages_of(self, leaves, marked)
-        passages = []
+        passages, above = [], list[Item]()
         for run in filter(None, self._runs(leaves)):
             position = run[0].span[0]
-            for passage in passages_of(self, run, marked):
+            for passage in passages_of(self, run, marked, above):
                 start = self.text.index(passage.quote, position)
                 position = start + len(passage.quote)
                 passages.append(replace(passage, quote=self._quote((start, position))))

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from wiki_build.documents.draft import Draft, Span
-from wiki_build.documents.model import Passage, without_refs
+from wiki_build.documents.model import Item, Passage, without_refs
 from wiki_build.text.cuts import Piece, local_cuts
-from wiki_build.text.language import one_line, size
+from wiki_build.text.language import one_line, shorten, size
 from wiki_build.text.markup import UNSEEN_BOLD, code_span
 from wiki_build.text.sentences import BOUNDARIES
 from wiki_build.text.typography import as_read
@@ -23,6 +24,9 @@ BLOCK_SIZE = 4000
 _INLINE = MarkdownIt("commonmark")
 _HAS_MARKUP = re.compile(r"[`*_<\\&~]")
 _FOOTNOTE_MARK = re.compile(r"(?<!\\)\[\^[^\]\s]+\]")
+_MARKER = re.compile(r"(?: ?> ?)*(?P<indent> *)(?:[-*+]|(?P<number>\d+[.)])) +")
+# The size at which an item is given above those nested in it.
+_PARENT = 200
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
@@ -69,22 +73,55 @@ def cells_of(row: str) -> list[str]:
     return _CELL_BORDER.split(row.strip().removeprefix("|").removesuffix("|"))
 
 
-def passages_of(draft: Draft, leaves: Sequence[Leaf], marked: list[str]) -> tuple[Passage, ...]:
-    """Short neighbours share a passage; long ones are cut at the best boundary there is."""
-    groups: list[tuple[Span, str, bool]] = []
+def passages_of(
+    draft: Draft, leaves: Sequence[Leaf], marked: list[str], above: list[Item] | None = None
+) -> tuple[Passage, ...]:
+    """Short neighbours share a passage; long ones are cut at the best boundary there is.
+
+    `above` are the items of a list that are open before the first leaf. It is kept up to date.
+    """
+    passages: list[Passage] = []
+    start, above = 0, [] if above is None else above
     for leaf in leaves:
-        for span, text in _pieces(draft, leaf, marked):
-            if groups and not leaf.is_code and not groups[-1][2]:
-                (start, _), before, _ = groups[-1]
-                if size(before) + size(text) < PASSAGE_SIZE:
-                    joint = " " if re.search(r"[.!?:;。！？：；]$", before) else "; "
-                    groups[-1] = (start, span[1]), before + joint + text, False
-                    continue
-            groups.append((span, text, leaf.is_code))
+        marker = _marker(draft, leaf)
+        while marker and above and _depth(above[-1].marker) >= _depth(marker):
+            above.pop()
+        for span, text, cells in _pieces(draft, leaf, marked):
+            item = Item(*draft.lines_of(span), text, marker, cells)
+            last = passages[-1] if passages and not leaf.is_code else None
+            if last and not last.is_code and size(last.text) + size(text) < PASSAGE_SIZE:
+                joint = " " if re.search(r"[.!?:;。！？：；]$", last.text) else "; "
+                passages[-1] = replace(
+                    last,
+                    last=item.last,
+                    quote=draft.text[start : span[1]],
+                    text=last.text + joint + text,
+                    items=(*last.items, item),
+                    header=last.header or leaf.header or (),
+                )
+            else:
+                start, context = span[0], tuple(shorten(each.text, _PARENT) for each in above)
+                passage = Passage(item.first, item.last, draft.text[start : span[1]], text)
+                fields = {"context": context, "items": (item,), "header": leaf.header or ()}
+                passages.append(replace(passage, is_code=leaf.is_code, **fields))
+            above += [item] * bool(marker)
+            marker = ""
     return tuple(
-        Passage(*draft.lines_of(span), draft.text[span[0] : span[1]], text, is_code)
-        for span, text, is_code in groups
+        each if any(item.marker or item.cells for item in each.items) else replace(each, items=())
+        for each in passages
     )
+
+
+def _marker(draft: Draft, leaf: Leaf) -> str:
+    start = leaf.span[0]
+    before = draft.text[max(0, start - 200) : start].rpartition("\n")[2]
+    found = None if leaf.is_code else _MARKER.fullmatch(before.expandtabs(4))
+    return f"{found['indent']}{found['number'] or '-'} " if found else ""
+
+
+def _depth(marker: str) -> int:
+    """Items that differ by one space are meant to be siblings."""
+    return (len(marker) - len(marker.lstrip())) // 2
 
 
 def split_paragraph(draft: Draft, span: Span) -> list[Span]:
@@ -111,9 +148,12 @@ def _split_giant(draft: Draft, span: Span) -> list[Span]:
     return [draft.trimmed((units[run[0]][0], units[run[-1]][1])) for run in runs]
 
 
-def _pieces(draft: Draft, leaf: Leaf, marked: list[str]) -> Iterator[tuple[Span, str]]:
+def _pieces(
+    draft: Draft, leaf: Leaf, marked: list[str]
+) -> Iterator[tuple[Span, str, tuple[str, ...]]]:
+    """Each with its text, and its cells if it is a row."""
     for span in _code_spans(draft, leaf.span) if leaf.is_code else _prose_spans(draft, leaf.span):
-        span = draft.trimmed(span)
+        span, cells = draft.trimmed(span), list[str]()
         if leaf.is_code:
             text = draft.text[span[0] : span[1]]
         else:
@@ -125,9 +165,10 @@ def _pieces(draft: Draft, leaf: Leaf, marked: list[str]) -> Iterator[tuple[Span,
             if leaf.header is None:
                 text = plain_text(markdown, marked)
             else:
-                text = _row_text([plain_text(c, marked) for c in cells_of(markdown)], leaf.header)
+                cells = [plain_text(cell, marked) for cell in cells_of(markdown)]
+                text = _row_text(cells, leaf.header)
         if text:
-            yield span, text
+            yield span, text, tuple(cells)
 
 
 def _row_text(cells: list[str], header: tuple[str, ...]) -> str:

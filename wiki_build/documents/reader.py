@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from wiki_build.documents.code.languages import LANGUAGES
+from wiki_build.documents.contexts import with_contexts
 from wiki_build.documents.copies import read_copy
 from wiki_build.documents.markdown import read_markdown
 from wiki_build.documents.mdx import read_mdx
@@ -20,6 +21,10 @@ READERS: dict[str, Callable[[str, Sequence[int]], Document]] = {
 
 def read_document(text: str, source_format: str, breaks: Sequence[int] = ()) -> Document:
     """A paragraph ends at each of the offsets in `breaks`."""
+    return with_contexts(_read(text, source_format, breaks))
+
+
+def _read(text: str, source_format: str, breaks: Sequence[int]) -> Document:
     try:
         if source_format in LANGUAGES:
             from wiki_build.documents.code.reader import read_code

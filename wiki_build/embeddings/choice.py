@@ -1,4 +1,4 @@
-"""Choosing an embedding model for the sources' languages."""
+"""Choosing the local models for the sources' languages."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,8 @@ from wiki_build.text.words import is_english
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 # The English model is the better and the faster one for English, so a stray page does not count.
 _OTHER_LANGUAGES_SHARE = 0.03
 

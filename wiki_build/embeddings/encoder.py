@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -28,14 +29,15 @@ PRECISION_VARIABLE = "WIKI_PRECISION"
 _MANY = 32
 
 
-def encode(model: str, texts: Sequence[str]) -> Vector:
+def encode(model: str, texts: Sequence[str], are_queries: bool = False) -> Vector:
     """One unit vector for each text. The library takes a GPU if there is one."""
     with _IN_USE:
-        if aside := encoder_process.running():
+        if not are_queries and (aside := encoder_process.running()):
             return np.frombuffer(aside.encode(model, texts), np.float32).reshape(len(texts), -1)
         loaded = load_model(model)
         with _precision(loaded.device.type, len(texts)):
-            vectors = loaded.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
+            encoder = loaded.encode_query if are_queries else loaded.encode_document
+            vectors = encoder(list(texts), normalize_embeddings=True, show_progress_bar=False)
     return np.asarray(vectors, dtype=np.float32)
 
 
@@ -68,7 +70,11 @@ def load_model(model: str) -> Any:
     def load(local_only: bool) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        return SentenceTransformer(model, local_files_only=local_only)
+        loaded = SentenceTransformer(model, local_files_only=local_only)
+        # The E5 models need prompts, and do not declare them.
+        if re.search(r"\be5\b", Path(model).name) and not any(loaded.prompts.values()):
+            loaded.prompts |= {"query": "query: ", "document": "passage: "}
+        return loaded
 
     setting = "`model` under [embedding]"
     return load_or_download(model, load, "embedding", setting, "sentence-transformers")

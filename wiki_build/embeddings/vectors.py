@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from wiki_build.hashing import digest_text
 from wiki_build.ledger.store import Ledger
 
@@ -27,7 +28,9 @@ class Embedding(Struct, frozen=True):
 
 
 def vector_key(model: str, text: str) -> str:
-    return digest_text(f"{model}\0{text}")[:32]
+    # Any other model may have a prompt for documents, and a vector made without it must not count.
+    prompted = "" if model in (ENGLISH_MODEL, MULTILINGUAL_MODEL) else "document\0"
+    return digest_text(f"{prompted}{model}\0{text}")[:32]
 
 
 def pack(vector: Vector) -> bytes:

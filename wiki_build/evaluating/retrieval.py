@@ -72,7 +72,7 @@ class Retriever:
         progress.stage("Embedding text that is on no page", len(missing))
         for start in range(0, len(missing), _BATCH):
             batch = missing[start : start + _BATCH]
-            vectors.update(zip(batch, embed(edition, batch), strict=True))
+            vectors.update(zip(batch, embed(edition, batch, are_queries=False), strict=True))
             progress.advance(len(batch))
         return vectors
 

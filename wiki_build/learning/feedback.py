@@ -51,13 +51,13 @@ def save_vote(access: Access, given: Feedback) -> FeedbackSaved:
 
 
 def save_follow_up(project: Project, edition: Edition, question: str, answer: Answer) -> None:
-    *earlier, before, _ = answer.history
+    *earlier, before, last = answer.history
     record = FeedbackRecord(
         now(project),
         "follow-up",
         fit_to_keep(question, "The question"),
         fit_to_keep(before.question, "The question before it"),
-        cited=_marks(edition, (edition.ids.get(each.page) for each in answer.citations)),
+        cited=_marks(edition, (edition.ids.get(path) for path in last.pages)),
         trail=_trail(edition, answer.trail),
         earlier=_marks(edition, map(edition.ids.get, before.pages)),
     )

@@ -10,6 +10,7 @@ import msgspec
 
 from wiki_build.answering.browsing import find_page
 from wiki_build.answering.edition import Edition
+from wiki_build.answering.results import CONTEXT_MARK
 from wiki_build.build.targets import CLAIMS, DOCUMENT, PAGE
 from wiki_build.documents.model import Passage
 from wiki_build.errors import NotFoundError, UsageError
@@ -28,9 +29,10 @@ from wiki_build.project import ANSWERS_FOLDER
 from wiki_build.sources.copies import original_path
 from wiki_build.sources.note_kinds import is_filed_answer
 from wiki_build.text.language import UNSPACED, one_line, shorten
-from wiki_build.text.markup import loose_key
+from wiki_build.text.markup import fenced, loose_key
 from wiki_build.text.phrases import EARLIER, FILED_INFERENCE, NOT_FOUND, openings_of
 from wiki_build.text.sentences import split_sentences
+from wiki_build.walking.evidence import introduces
 from wiki_build.writing.prose import literal_markdown, markdown_of
 
 _MOST_PREMISES, _LONGEST_QUESTION = 40, 300
@@ -110,6 +112,11 @@ def _statements(edition: Edition, request: ToFile) -> Iterator[tuple[str, list[_
     ]
     for said in answers.statements(paragraphs):
         text, own = said.markdown, _cited(edition, request.citations, said.premises)
+        if text.startswith(CONTEXT_MARK) and _is_excerpt(text, own):
+            for each in _with_lead_in(edition, own):
+                words = each.passage.text
+                yield fenced(words) if each.passage.is_code else literal_markdown(words), [each]
+            continue
         if is_quotation(text, [each.passage for each in own]):
             yield text if text.startswith("```") else literal_markdown(text), own
             continue
@@ -127,6 +134,27 @@ def _statements(edition: Edition, request: ToFile) -> Iterator[tuple[str, list[_
                 "changed since the answer was given, ask again."
             )
         yield markdown_of(text), own
+
+
+def _is_excerpt(text: str, own: Sequence[_Found]) -> bool:
+    """Whether a quote, as `ask` lays it out, still has all that those passages say."""
+    shown = loose_key(text)
+    for passage in (each.passage for each in own):
+        items = (piece for item in passage.items for piece in item.cells or [item.text])
+        pieces = items if passage.items else split_sentences(passage.text)
+        if not all(loose_key(piece) in shown for piece in pieces):
+            return False
+    return bool(own)
+
+
+def _with_lead_in(edition: Edition, own: Sequence[_Found]) -> list[_Found]:
+    """In the source's order. Without its "Do not:", a list would be filed as advice."""
+    found = sorted(own, key=lambda each: each.passage.first)
+    blocks = edition.value(DOCUMENT, found[0].source).blocks
+    before = [p for b in blocks if b.kind != "heading" for p in b.passages]
+    before = before[: before.index(found[0].passage)]
+    leads = [each for each in before if introduces(each, found[0].passage)][-1:]
+    return [*(replace(found[0], passage=each) for each in leads), *found]
 
 
 def _cited(edition: Edition, citations: Sequence[Cited], numbers: Sequence[int]) -> list[_Found]:

@@ -73,4 +73,4 @@ def _quoted(project: Project, edition: Edition, question: str, follows: str) -> 
     if not asked.question:
         return set()
     answer = ask(edition, asked, project.settings, None)
-    return {passage_mark(citation.quote) for citation in answer.citations}
+    return {passage_mark(citation.quote) for citation in answer.citations if answer.found}

@@ -10,7 +10,7 @@ from wiki_build.answering.query import embed
 from wiki_build.answering.results import Turn
 from wiki_build.answering.terms import telling_words
 from wiki_build.notes.feedback import RecordKind
-from wiki_build.text.phrases import phrase
+from wiki_build.text.phrases import UNSURE, openings_of
 from wiki_build.walking.aliases import is_understood
 from wiki_build.walking.follow_ups import refers_back
 from wiki_build.walking.forms import differ_in_particulars
@@ -29,7 +29,7 @@ _RELATED_QUESTION = 0.45
 
 def kind_of_follow_up(edition: Edition, before: Turn, question: str) -> RecordKind:
     """For one that was answered."""
-    failures = phrase("Nothing found.", "en"), phrase("Nothing found.", "zh")
+    failures = openings_of("Nothing found.", UNSURE)
     if before.pages or not before.answer.startswith(failures):
         return "follow-up"
     if _SAYS_SO.match(question):

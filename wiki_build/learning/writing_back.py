@@ -18,12 +18,11 @@ def write_back(access: Access, edition: Edition, answer: Answer) -> Answer:
     """The record says nothing but what the caller may read, so it needs no folder in the scope."""
     project, marks = access.project, ""
     wanted: dict[tuple[str, str], str] = {}
-    for number, cited in enumerate(answer.citations, start=1):
+    for number, cited in enumerate(answer.citations if answer.found else (), start=1):
         path = cited.original or cited.source
         source = None if cited.page else edition.source_ids.get(path)
         if source and not _is_on_hidden_page(edition, source):
             passages = (p for b in edition.value(DOCUMENT, source).blocks for p in b.passages)
-            # A table is quoted by the row.
             there = (p for p in passages if p.first <= cited.lines[0] <= p.last)
             wanted |= {(source, p.key): path for p in there if cited.quote in p.quote}
             marks += f"[{number}]"

@@ -1,5 +1,6 @@
 """What a page holds. A claim is a block of its source, or a restatement of words in one."""
 
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -37,13 +38,14 @@ class Claim(Struct, frozen=True, omit_defaults=True):
         return [place for claim in (self, *self.repeats) for place in (claim, *claim.context)]
 
 
-class PageClaims(Struct, frozen=True, kw_only=True):
+class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
     title: str = ""
     context: str
     # The title of its parent page.
     within: str = ""
     aliases: tuple[str, ...] = ()
     description: str = ""
+    keywords: tuple[str, ...] = ()
     claims: tuple[Claim, ...]
     # Of a distilled page: the section that begins at a claim, by position; its opening summary as
     # Markdown, with the claims that it rests on; and how sure it is.
@@ -81,7 +83,7 @@ class PageClaims(Struct, frozen=True, kw_only=True):
                 groups[-1].append(claim)
         return groups
 
-    @property
+    @cached_property
     def passages(self) -> list[tuple[Claim, Passage]]:
         """What can be searched and quoted. The search table refers to these by position."""
         claims = (*self.cited, *self.own)
@@ -109,6 +111,7 @@ def verbatim_claims(source: str, document: Document, outline: Outline, number: i
     return PageClaims(
         context=topic.context,
         description=document.metadata.description if topic.parent is None else "",
+        keywords=document.metadata.keywords if topic.parent is None else (),
         claims=tuple(claims),
         code=code.kind,
         gloss=code.gloss,

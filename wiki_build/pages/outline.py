@@ -61,6 +61,10 @@ class Outline(Struct, frozen=True):
     # Also the document's.
     places: tuple[tuple[int, str], ...] = ()
     code: Module | None = None
+    keywords: tuple[str, ...] = ()
+    is_superseded: bool = False
+    superseded_by: str = ""
+    supersedes: tuple[str, ...] = ()
 
 
 def make_outline(
@@ -101,9 +105,12 @@ def make_outline(
         _topic(cut, name, own_title, document, types, definitions)
         for cut, name in zip(cuts, names, strict=True)
     )
-    category = document.metadata.category or folders
-    anchors = _anchors(cuts, document.blocks)
-    return Outline(topics, category, document.metadata.tags, warnings, anchors, document.places)
+    metadata, anchors = document.metadata, _anchors(cuts, document.blocks)
+    stated = metadata.keywords, metadata.is_superseded, metadata.superseded_by, metadata.supersedes
+    category = metadata.category or folders
+    return Outline(
+        topics, category, metadata.tags, warnings, anchors, document.places, None, *stated
+    )
 
 
 def page_anchor(number: int) -> str:

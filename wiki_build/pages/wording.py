@@ -11,11 +11,17 @@ from wiki_build.hashing import digest_value
 from wiki_build.pages.claims import PageClaims
 from wiki_build.pages.code_pages import CodeKind
 from wiki_build.text.language import Language, detect_language, shorten, size
+from wiki_build.text.markup import loose_key
 from wiki_build.text.sentences import split_sentences
 
 SUMMARY_SIZE = 200
 _DESCRIPTION_SIZE = 360
 _SHORT_SUMMARY = 60
+_OPENS_PAGE = re.compile(
+    r"\W*(?:overview|intro(?:duction)?|summary|abstract|about|description|background|context"
+    r"|概述|简介|介绍|摘要|背景)\W*",
+    re.IGNORECASE,
+)
 Role = Literal["prose", "heading", "caption", "code", "gist"]
 
 
@@ -32,6 +38,9 @@ class Wording(Struct, frozen=True):
     # A hash of all that the page says.
     says: str
     code: CodeKind = ""
+    # For each passage, what it stands under within the page.
+    under: tuple[tuple[str, ...], ...] = ()
+    keywords: tuple[str, ...] = ()
 
     def texts(self, *roles: Role) -> list[str]:
         return [text for role, text in self.passages if role in roles]
@@ -63,16 +72,25 @@ def wording_of(page: PageClaims, language: Language | Literal["auto"]) -> Wordin
         within=page.within,
         aliases=page.aliases,
         language=detect_language(f"{page.context} {prose}") if language == "auto" else language,
-        summary=shortened(page.description or page.gloss) or _summary(opening) or page.title,
+        summary=shortened(page.description or page.gloss) or _summary(opening, page) or page.title,
         passages=tuple((_role(claim.block, p), p.gist or p.text) for claim, p in page.passages),
         marked=tuple(phrase for block in blocks for phrase in block.marked),
         says=digest_value([page.title, *said, *filter(None, [page.opening])])[:16],
         code=page.code,
+        under=tuple(_within_page(passage, page.title) for _, passage in page.passages),
+        keywords=page.keywords,
     )
 
 
 def shortened(description: str) -> str:
     return shorten(description, _DESCRIPTION_SIZE)
+
+
+def _within_page(passage: Passage, title: str) -> tuple[str, ...]:
+    """Without the headings that the page's title stands for."""
+    context, key = passage.context, loose_key(title)
+    titled = (n + 1 for n, above in enumerate(context) if loose_key(above) in key)
+    return context[max(titled, default=0) :]
 
 
 def _role(block: Block, passage: Passage) -> Role:
@@ -81,7 +99,7 @@ def _role(block: Block, passage: Passage) -> Role:
     return block.kind if block.kind == "heading" or block.kind == "caption" else "prose"
 
 
-def _summary(blocks: list[Block]) -> str:
+def _summary(blocks: list[Block], page: PageClaims) -> str:
     """The opening of the first real paragraph; else the headings; else whatever comes first."""
     prose = [b for b in blocks if b.text and b.kind != "heading" and not b.passages[0].is_code]
     best = next((block for block in prose[:8] if _is_statement(block)), None)
@@ -97,7 +115,11 @@ def _summary(blocks: list[Block]) -> str:
         if summary and (size(summary) >= _SHORT_SUMMARY or size(joined) > SUMMARY_SIZE):
             break
         summary = joined
-    return shorten(summary, SUMMARY_SIZE).rstrip(":：")
+    # Under "Myths" or "Do not:", it is no statement of the page's own.
+    under = _within_page(best.passages[0], page.title) if best and not page.code else ()
+    labels = [shorten(above, _SHORT_SUMMARY).rstrip(":：.。") for above in under[-2:]]
+    shown = (label for label in labels if not _OPENS_PAGE.fullmatch(label))
+    return shorten(": ".join([*shown, summary]), SUMMARY_SIZE).rstrip(":：")
 
 
 def _columns(table: Block) -> str:

@@ -37,17 +37,29 @@ def rows_of(
 ) -> list[Row]:
     """Only a page of code needs its `claims`, which are slow to load."""
     context, embedded = vector_of(wording.context), set(wording.embedded)
-    names = " ".join((wording.title, *(a for a in wording.aliases if a not in wording.title)))
+    aliases = (alias for alias in wording.aliases if alias not in wording.title)
+    names = " ".join((wording.title, *aliases))
     passages = claims().passages if wording.texts("gist") else ()
+    opening = next((n for n, (role, _) in enumerate(wording.passages) if role == "prose"), 0)
     rows = []
     for position, (role, text) in enumerate(wording.passages):
         # A word or two of heading is near to almost any query.
         vector = vector_of(text) if text in embedded and role != "heading" else None
-        vector = None if vector is None else in_context(vector, context)
+        under = wording.under[position]
+        if vector is not None:
+            above = [each for each in map(vector_of, under[-2:]) if each is not None]
+            vector = in_context(in_context(vector, _mean(above)), context)
         # A name in code is found whole, and by the words in it.
         words = f"{text}\n{passages[position][1].text}" if role == "gist" else text
-        rows.append(Row(page, position, searchable(f"{names}\n{words}"), vector))
+        keywords = wording.keywords if position == opening else ()
+        rows.append(
+            Row(page, position, searchable("\n".join((names, *keywords, *under, words))), vector)
+        )
     return rows
+
+
+def _mean(vectors: list[Vector]) -> Vector | None:
+    return np.mean(vectors, axis=0, dtype=np.float32) if vectors else None
 
 
 def searchable(text: str) -> str:
@@ -60,9 +72,9 @@ def searchable(text: str) -> str:
     return text if text.isascii() else _UNSPACED_RUN.sub(spread, text.translate(_AS_TYPED))
 
 
-def vector_matrix(rows: Sequence[Row]) -> Vector:
+def vector_matrix(rows: Sequence[Row], width: int) -> Vector:
     """A row without a vector has zeros."""
-    width = next((len(row.vector) for row in rows if row.vector is not None), 1)
+    width = next((len(row.vector) for row in rows if row.vector is not None), width)
     matrix = np.zeros((len(rows), width), np.float32)
     for number, row in enumerate(rows):
         if row.vector is not None:

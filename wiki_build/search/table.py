@@ -1,12 +1,11 @@
-"""The adapter for LanceDB: a table of rows with a full-text index, written once and then only read.
+"""The adapter for LanceDB: a table of rows, searched by words and by meaning.
 
-LanceDB could change it in place. But deleted rows would still count in its scores, new ones would
-slow each search until they are indexed, and indexing them takes longer as the table grows.
+Each change makes a new version, so a reader keeps the one that it has opened.
 """
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from importlib.util import find_spec, module_from_spec
@@ -18,86 +17,97 @@ from numpy.typing import NDArray
 
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import WikiError
-from wiki_build.search.rows import Row, vector_matrix
+from wiki_build.search.rows import Row, searchable, vector_matrix
 
 Numbers = NDArray[np.intp]
 # LanceDB has no errors of its own.
 TABLE_ERRORS = (ValueError, RuntimeError, OSError)
 _TABLE = "passages"
 _TOKENS = {"stem": True, "remove_stop_words": False}
-_BATCH = 4096
 _WORDS_KEPT = 4096
+# From so many rows on, vectors get an index.
+_MANY_ROWS = 3000
 
 
-def create_table(folder: Path, rows: Sequence[Row]) -> int:
-    """Returns the table's version, or 0 if there are no rows."""
+def write_table(folder: Path, rows: Sequence[Row]) -> int:
+    """In place of all rows that it had. Returns the table's version, or 0 if there are no rows."""
     if not rows:
         return 0
     connection = load_lancedb().connect(folder)
-    from lancedb.index import FTS
+    from lancedb.index import FTS, IvfFlat
 
-    table = connection.create_table(_TABLE, _arrow(rows), on_bad_vectors="null")
+    table = connection.create_table(_TABLE, _arrow(rows), mode="overwrite", on_bad_vectors="null")
     table.create_index("text", config=FTS(**_TOKENS))
+    if sum(row.vector is not None for row in rows) >= _MANY_ROWS:
+        # With one partition it is exact, and ten times as quick as reading the column.
+        table.create_index("vector", config=IvfFlat(distance_type="dot", num_partitions=1))
+    return int(table.version)
+
+
+def replace_pages(folder: Path, pages: Collection[str], rows: Sequence[Row]) -> int:
+    """The new rows are in no index, which would take as long to update as to write again."""
+    table = load_lancedb().connect(folder).open_table(_TABLE)
+    table.delete(_among(pages))
+    if rows:
+        width = table.schema.field("vector").type.list_size
+        table.add(_arrow(rows, width), on_bad_vectors="null")
     return int(table.version)
 
 
 class SearchTable:
-    """Rows go by their numbers. The vectors are in memory, where one pass is ten times as quick."""
+    """Rows go by their numbers."""
 
     def __init__(self, folder: Path, version: int) -> None:
         with _reading():
             folder.stat()  # Connecting would create it.
             self._table = load_lancedb().connect(folder).open_table(_TABLE, version=version)
-            self._load()
+            self._width = self._table.schema.field("vector").type.list_size
+            rows = self._all("page", "position")
+        self.pages: list[str] = [*map(sys.intern, rows["page"].to_pylist())]
+        self.positions: Numbers = rows["position"].to_numpy().astype(np.intp)
+        self._ids = rows["_rowid"].to_numpy()
+        self._by_id = np.argsort(self._ids)
         self.holding = lru_cache(maxsize=_WORDS_KEPT)(self._holding)
 
     def rows(self) -> list[Row]:
         with _reading():
-            texts = self._table.search().select(["text"]).limit(None).to_arrow()["text"].to_pylist()
-        vectors = (v if has else None for v, has in zip(self.vectors, self.has_vector, strict=True))
-        return list(map(Row, self.pages, self.positions, texts, vectors))
+            rows = self._all("text", "vector")
+        vectors = (v.values.to_numpy() if v.is_valid else None for v in rows["vector"])
+        return list(
+            map(Row, self.pages, self.positions.tolist(), rows["text"].to_pylist(), vectors)
+        )
 
-    def _load(self) -> None:
-        count, width = self._table.count_rows(), self._table.schema.field("vector").type.list_size
-        self.pages: list[str] = []
-        self.positions: list[int] = []
-        self.vectors: Vector = np.empty((count, width), np.float32)
-        self.has_vector, self.lengths = np.empty(count, bool), np.empty(count, np.intp)
-        self._ids = np.empty(count, np.uint64)
-        for batch in self._table.search().with_row_id(True).limit(None).to_batches(_BATCH):
-            own, vectors = slice(len(self.pages), len(self.pages) + len(batch)), batch["vector"]
-            values = vectors.values.slice(vectors.offset * width, len(batch) * width)
-            self.vectors[own] = values.to_numpy(zero_copy_only=False).reshape(-1, width)
-            self.has_vector[own] = vectors.is_valid().to_numpy(zero_copy_only=False)
-            self.lengths[own] = lengths_of(batch["text"])
-            self._ids[own] = batch["_rowid"].to_numpy()
-            self.pages += map(sys.intern, batch["page"].to_pylist())
-            self.positions += batch["position"].to_pylist()
-        self._by_id = np.argsort(self._ids)
+    def nearest(
+        self, vector: Vector, count: int, among: Collection[str] | None
+    ) -> tuple[Numbers, Vector]:
+        """Rows of those pages, or of all, with their cosines."""
+        if len(vector) != self._width or (among is not None and not among):
+            return np.empty(0, np.intp), np.empty(0, np.float32)
+        search = self._table.search(vector).distance_type("dot").limit(count)
+        search = search if among is None else search.where(_among(among), prefilter=True)
+        rows, distances = self._found(search, "_distance")
+        return rows, 1 - distances
 
     def _holding(self, word: str) -> tuple[Numbers, Vector]:
-        """The rows that have a word of one token, with their BM25 scores."""
-        from lancedb.query import MatchQuery
+        """The rows that have all of the word's tokens, with their BM25 scores."""
+        from lancedb.query import FullTextOperator, MatchQuery
 
+        query = MatchQuery(searchable(word), "text", operator=FullTextOperator.AND)
+        return self._found(self._table.search(query).limit(max(1, len(self.pages))), "_score")
+
+    def _found(self, search: Any, score: str) -> tuple[Numbers, Vector]:
         with _reading():
-            search = self._table.search(MatchQuery(word, "text")).select(["_score"])
-            rows = search.with_row_id(True).limit(len(self.pages)).to_arrow()
+            rows = search.select([score]).with_row_id(True).to_arrow()
         places = np.searchsorted(self._ids, rows["_rowid"].to_numpy(), sorter=self._by_id)
-        return self._by_id[places], rows["_score"].to_numpy()
+        return self._by_id[places], rows[score].to_numpy()
+
+    def _all(self, *columns: str) -> Any:
+        return self._table.search().select([*columns]).with_row_id(True).limit(None).to_arrow()
 
 
-def tokens_of(text: str) -> list[str]:
-    """As the full-text index has them."""
-    return [token.text for token in load_lancedb().tokenize(text, **_TOKENS)]
-
-
-def lengths_of(texts: Any) -> Numbers:
-    """In tokens, without making them. The index leaves out the rare one of over 40 bytes."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    counts = pc.count_substring_regex(pa.array(texts, pa.string()), r"[\pL\pN]+")
-    return np.asarray(counts, np.intp)
+def _among(pages: Collection[str]) -> str:
+    ids = ",".join("'{}'".format(page.replace("'", "''")) for page in pages)
+    return f"page IN ({ids})"
 
 
 @cache
@@ -138,14 +148,14 @@ def _reading() -> Iterator[None]:
         ) from error
 
 
-def _arrow(rows: Sequence[Row]) -> Any:
+def _arrow(rows: Sequence[Row], width: int = 1) -> Any:
     import pyarrow as pa
 
-    matrix, is_null = vector_matrix(rows), pa.array([row.vector is None for row in rows])
+    matrix, is_null = vector_matrix(rows, width), pa.array([row.vector is None for row in rows])
     columns = {
         "page": pa.array([row.page for row in rows], pa.string()),
         "position": pa.array([row.position for row in rows], pa.int32()),
         "text": pa.array([row.text for row in rows], pa.string()),
         "vector": pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1], mask=is_null),
     }
-    return pa.Table.from_batches(pa.table(columns).to_batches(_BATCH))
+    return pa.Table.from_batches(pa.table(columns).to_batches(4096))

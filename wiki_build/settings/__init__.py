@@ -75,6 +75,8 @@ class AskingSettings(Table, frozen=True):
     timeout: Annotated[float, Meta(gt=0, le=86400)] = 180
     # Whether asking may save gaps, follow-ups and write-backs.
     record: bool = True
+    # A cross-encoder by name or folder, or "none".
+    reranker: Name = "auto"
 
 
 class ExperienceSettings(Table, frozen=True):
@@ -106,6 +108,8 @@ class Settings(Table, frozen=True):
     index: IndexSettings = IndexSettings()
     asking: AskingSettings = AskingSettings()
     experience: ExperienceSettings = ExperienceSettings()
+    # Other names for a thing, which a search or a question may use.
+    synonyms: dict[Name, tuple[Name, ...]] = field(default_factory=dict)
     types: dict[str, PageType] = field(default_factory=dict)
     models: Models = Models()
     budget: Budget = Budget()
@@ -136,8 +140,8 @@ class Settings(Table, frozen=True):
 
     @property
     def for_pages(self) -> "Settings":
-        """Without those that say only when and where to build."""
-        keys = ("git", "mine", "retry", "schedules", "watch", "notify", "workers")
+        """Without those that say only when and where to build, or how to search."""
+        keys = ("git", "mine", "retry", "schedules", "watch", "notify", "workers", "synonyms")
         return replace(self, **{key: getattr(Settings(), key) for key in keys})
 
     @property

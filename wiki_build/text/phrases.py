@@ -13,6 +13,7 @@ STALE_NOTICE = (
 NOT_FOUND, FILED_INFERENCE = "Not found: {words}", "From a filed answer: {words}"
 EARLIER = "Superseded, and no longer in force: {words}"
 WRITTEN_BACK = "No page holds {words} yet. The next build adds it."
+UNSURE = "No passage clearly answers this. The closest are:"
 _CHINESE = {
     WRITTEN_BACK: "{words} 尚未收入任何页面，下次构建时会补上。",
     FILED_INFERENCE: "来自已归档的回答：{words}",
@@ -68,11 +69,19 @@ _CHINESE = {
     " Neither the pages read ({count}) nor a wider search of the sources gave an answer.": (
         "读了 {count} 个页面，又扩大搜索了来源，都没有结果。"
     ),
-    "These passages are near in meaning, but have few of the question's words.": (
-        "这些段落与问题意思相近，但用词相差较大。"
+    UNSURE: "没有哪段原文能明确回答。最接近的是：",
+    "Earlier feedback led to these passages.": "这些段落是根据此前的反馈找到的。",
+    "The closest passages do not mention {words}.": "最接近的段落没有提到{words}。",
+    "The question was read as “{words}”.": "问题被理解为“{words}”。",
+    "Before it: {words}": "前文：{words}",
+    "Superseded": "已被取代",
+    "Changed since the last build": "上次构建后已改动",
+    "one of its passages fits": "其中一段与问题相符",
+    "{source}, cited at {words}, has changed since the last build.": (
+        "{words} 引用的 {source} 在上次构建后已改动。"
     ),
-    "Earlier feedback led to these passages, which have few of the question's words.": (
-        "这些段落是根据以往的反馈找到的，与问题的用词相差较大。"
+    "{source}, cited at {words}, is superseded or deprecated.": (
+        "{words} 引用的 {source} 已被取代或废弃。"
     ),
     NOT_FOUND: "未找到：{words}",
     "The sources disagree: {words}": "来源说法不一：{words}",
@@ -85,7 +94,6 @@ _CHINESE = {
     "a wider search": "扩大搜索范围",
     "passages cited: {count}": "引用了 {count} 处原文",
     "nothing answers it": "没有内容能回答此问题",
-    "No page has {words}.": "没有页面提到{words}。",
     "{source} has changed at {words} since the last build.": (
         "上次构建之后，{source} 中引用 {words} 处的内容已改变。"
     ),

@@ -52,6 +52,10 @@ def commonness(word: str) -> float:
     return math.log10(frequency) + 9 if frequency else _UNLISTED
 
 
+def is_known_word(word: str) -> bool:
+    return commonness(word) > _UNLISTED or has_unspaced_script(word) or not word.isascii()
+
+
 def rarity(word: str) -> float:
     return max(0.0, 6.5 - commonness(word))
 

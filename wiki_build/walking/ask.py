@@ -17,16 +17,15 @@ from wiki_build.answering.results import (
     Step,
     Turn,
 )
+from wiki_build.answering.spelling import corrected, with_synonyms
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.settings import Settings
-from wiki_build.sources.note_kinds import is_decision
 from wiki_build.text.language import detect_language
-from wiki_build.text.phrases import listed, phrase
+from wiki_build.text.phrases import UNSURE, listed, phrase
 from wiki_build.walking.compass import ENTRY_PAGES, Compass
 from wiki_build.walking.concluding import ask_the_model
 from wiki_build.walking.decisions import with_decisions
 from wiki_build.walking.disputes import disputes_over
-from wiki_build.walking.evidence import Reader
 from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.filed import filed_inferences
 from wiki_build.walking.findings import Finding
@@ -35,10 +34,14 @@ from wiki_build.walking.guide import Guide
 from wiki_build.walking.local_policy import walk_locally
 from wiki_build.walking.merging import merged, written
 from wiki_build.walking.quoting import quote_an_answer
+from wiki_build.walking.ranking import Reranker
 from wiki_build.walking.verifying import verified
 
+_MOST_SYNONYMS = 2
 _CHANGES = {
     "changed": "{source} has changed at {words} since the last build.",
+    "stale": "{source}, cited at {words}, has changed since the last build.",
+    "superseded": "{source}, cited at {words}, is superseded or deprecated.",
     "missing": "{source}, cited at {words}, has gone, moved or become unreadable.",
 }
 
@@ -53,10 +56,13 @@ def ask(edition: Edition, asked: Question, settings: Settings, on_step: OnStep |
         history = remembered([*asked.history, Turn(text)])
         number = edition.generation.number
         return Answer(False, nothing, [], [], [], generation=number, history=history)
-    context = context_of(edition, text, asked.history)
+    synonyms = with_synonyms(text, settings.synonyms)[:_MOST_SYNONYMS]
+    typed, text = text, text if synonyms else corrected(edition, text, completes=False)
+    context = context_of(edition, text, asked.history, synonyms)
     compass = Compass(edition, Query(edition, text, allowed, context.texts), context.favoured)
     expedition = Expedition(compass, asked.explorers, settings.asking.pages, on_step)
 
+    reranker = Reranker(edition, settings.asking.reranker, text)
     finding, guide = None, None
     if (model := settings.models.navigator) and not asked.local:
         try:
@@ -67,7 +73,11 @@ def ask(edition: Edition, asked: Question, settings: Settings, on_step: OnStep |
     is_local = finding is None
     if finding is None:
         walk_locally(expedition)
-        finding = quote_an_answer(expedition, Reader(edition, compass.query))
+        finding = quote_an_answer(expedition, reranker, context)
+    if text != typed:
+        expedition.warn(expedition.say("The question was read as “{words}”.", words=text))
+    if reranker.failure:
+        expedition.warn(f"Answered without the reranker, and so less well. {reranker.failure}")
     return _answer(expedition, asked, finding, is_local, guide.spent if guide else Spent())
 
 
@@ -75,28 +85,37 @@ def _answer(
     expedition: Expedition, asked: Question, finding: Finding, is_local: bool, spent: Spent
 ) -> Answer:
     edition, query = expedition.edition, expedition.compass.query
-    ranked = [option.page for option in expedition.ranked]
-    finding = merged([finding, disputes_over(edition, query.terms, finding.quotes, ranked)])
-    finding = with_decisions(edition, query.text, finding, is_quoted=is_local)
-    finding = merged([finding, filed_inferences(edition, query.text, query.terms, finding)])
-    text, quotes, disagreements = written(finding, detect_language(query.text))
-    # A decision in force may be cited although only the old one was read.
-    cited = [q.page for q in quotes if q.page in ranked or (q.page and is_decision(q.source))]
-    cards = [edition.cards[page] for page in dict.fromkeys([*cited, *ranked])]
+    walked, language = [option.page for option in expedition.ranked], detect_language(query.text)
+    if found := finding.is_sure and bool(finding.quotes):
+        finding = merged([finding, disputes_over(edition, query.terms, finding.quotes, walked)])
+        finding = with_decisions(edition, query.text, finding, is_quoted=is_local)
+        finding = merged([finding, filed_inferences(edition, query.text, query.terms, finding)])
+    text, quotes, disagreements = written(finding, language)
+    cited = [quote.page for quote in quotes if quote.page]
+    # Passages that are merely close say less about a page than the walk does.
+    cards = [
+        edition.cards[p] for p in dict.fromkeys([*cited[: None if found else 1], *walked, *cited])
+    ]
     pages = [PageRead(card.path, card.title, card.sources) for card in cards]
+    for page in dict.fromkeys(page for page in cited if page not in walked):
+        expedition.note(
+            Step("search", page, expedition.say("one of its passages fits"), explorer=0)
+        )
     citations = [quote.citation(edition) for quote in quotes]
     if asked.verify:
         citations = [verified(edition, citation) for citation in citations]
-        _warn_of_changes(expedition, citations)
-    if quotes:
+    _warn_of_changes(expedition, citations)
+    if found:
         reason = expedition.say("passages cited: {count}", count=len(quotes))
     else:
-        text, reason = _not_found(expedition, pages), expedition.say("nothing answers it")
-    expedition.note(Step("answer" if quotes else "give_up", "", reason, explorer=0))
+        text = f"{phrase(UNSURE, language)}\n\n{text}" if quotes else _not_found(expedition, pages)
+        reason = expedition.say("nothing answers it")
+    expedition.note(Step("answer" if found else "give_up", "", reason, explorer=0))
     expedition.report()
     paths = tuple(dict.fromkeys(citation.page for citation in citations if citation.page))
+    turn = Turn(query.text, text, paths) if found else Turn(query.text, text.partition("\n")[0])
     return Answer(
-        found=bool(quotes),
+        found=found,
         answer=text,
         citations=citations,
         pages=pages,
@@ -106,18 +125,21 @@ def _answer(
         policy="local" if is_local else "model",
         model=spent,
         generation=edition.generation.number,
-        history=remembered([*asked.history, Turn(query.text, text, paths)]),
+        history=remembered([*asked.history, turn]),
+        confidence="high" if found else "low" if quotes else "none",
     )
 
 
 def _warn_of_changes(expedition: Expedition, citations: list[Citation]) -> None:
     marks: dict[tuple[str, str], str] = defaultdict(str)
     for number, citation in enumerate(citations, 1):
-        if citation.state in _CHANGES:
-            marks[citation.original or citation.source, citation.state] += f"[{number}]"
+        state: str = citation.state if citation.state in _CHANGES else citation.status
+        if state:
+            marks[citation.original or citation.source, state] += f"[{number}]"
     for (source, state), words in marks.items():
         warning = expedition.say(_CHANGES[state], source=source, words=words)
-        expedition.warn(warning + expedition.say(" Run `wiki build`, and ask again."))
+        advice = expedition.say(" Run `wiki build`, and ask again.")
+        expedition.warn(warning + advice * (state != "superseded"))
 
 
 def _not_found(expedition: Expedition, pages: list[PageRead]) -> str:

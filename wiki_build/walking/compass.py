@@ -56,6 +56,11 @@ class Compass:
         for page, terms in led.terms.items():
             self._start[self._number[page]] += PAGE_WEIGHTS["open words"] * query.terms.share(terms)
 
+    @property
+    def first_scores(self) -> Vector:
+        """Of each page, before any is read."""
+        return self._outlook(())[1]
+
     def turned_to(self, question: str) -> "Compass":
         """With the same filters."""
         if question == self.query.text:

@@ -18,9 +18,10 @@ from wiki_build.walking.merging import distinct, merged
 from wiki_build.walking.notebook import Notebook, RefusalError
 from wiki_build.walking.parallel import Party
 from wiki_build.walking.planning import plan
-from wiki_build.walking.widening import widen
+from wiki_build.walking.widening import from_sources
 
 _LARGEST_PROMPT = 12_000
+_FURTHER = 8
 
 
 def ask_the_model(expedition: Expedition, guide: Guide, history: Sequence[Turn]) -> Finding:
@@ -40,14 +41,15 @@ def ask_the_model(expedition: Expedition, guide: Guide, history: Sequence[Turn])
         findings = distinct(findings)
     found = merged(findings)
     if not findings or not is_whole or len(findings) > 1:
-        reader = Reader(expedition.edition, expedition.compass.turned_to(question).query)
+        reader = Reader(expedition.compass.turned_to(question).query)
         pages = filter(None, map(reader.evidence_on, expedition.read))
         best = [max(page, key=lambda evidence: evidence.score).quote for page in pages]
         if findings:
             found = _merge(expedition, guide, question, found, best)
         else:
             expedition.note_wider_search()
-            wider = [evidence.quote for evidence in widen(reader, expedition.read)]
+            others = [*reader.nominees(_FURTHER), *from_sources(reader)]
+            wider = [each.quote for each in sorted(others, key=lambda each: -each.score)]
             found = _conclude(expedition, guide, question, found, [*wider, *best])
     _point_out_figures(expedition, found, question)
     return found

@@ -73,7 +73,8 @@ class Expedition:
                 self.changed.notify_all()
 
     def note_wider_search(self) -> None:
-        self.note(Step("widen", "", self.say("a wider search"), explorer=0))
+        if not any(step.action == "widen" for step in self.trail[-1:]):
+            self.note(Step("widen", "", self.say("a wider search"), explorer=0))
 
     def is_out(self, explorer: int) -> bool:
         return explorer not in self._dismissed

@@ -18,6 +18,8 @@ class Finding:
     disputes: tuple[Statement, ...] = ()
     # Parts of the question that it leaves open.
     missing: tuple[str, ...] = ()
+    # Or else its statements are only the closest passages.
+    is_sure: bool = True
 
     @property
     def quotes(self) -> list[Quote]:

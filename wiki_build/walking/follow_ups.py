@@ -8,7 +8,7 @@ from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import cleaned
 from wiki_build.answering.results import Turn
 from wiki_build.answering.terms import telling_words
-from wiki_build.text.language import shorten
+from wiki_build.text.language import fold, shorten
 
 _TURNS_KEPT = 4
 # The size that a turn's question or answer is remembered at.
@@ -30,6 +30,10 @@ class Context(NamedTuple):
     texts: dict[str, float]
     # Page ids, each with what is added to its score.
     favoured: dict[str, float]
+    # Other ways to put the question, for the reranker.
+    wordings: list[str]
+    # The last answer, which another question should not get again.
+    said: str = ""
 
 
 def remembered(history: Sequence[Turn]) -> tuple[Turn, ...]:
@@ -45,8 +49,15 @@ def remembered(history: Sequence[Turn]) -> tuple[Turn, ...]:
     return tuple(turn for turn in turns if turn.question)
 
 
-def context_of(edition: Edition, question: str, history: Sequence[Turn]) -> Context:
-    context, stress = Context({}, {}), 1.0
+def context_of(
+    edition: Edition, question: str, history: Sequence[Turn], synonyms: Sequence[str]
+) -> Context:
+    """`synonyms` are the question with other names for what it names."""
+    is_new = bool(history) and fold(history[-1].question) != fold(question)
+    said = history[-1].answer.replace("**", "") if is_new and history[-1].pages else ""
+    context, stress = Context(dict.fromkeys(synonyms, 1), {}, [*synonyms], said), 1.0
+    if is_new and leans(question):
+        context.wordings.append(f"{_subject_of(history)} {question}")
     for turn in reversed(history):
         stress *= _LEANING if leans(question) else _STANDING
         if stress < _STANDING:
@@ -61,9 +72,14 @@ def context_of(edition: Edition, question: str, history: Sequence[Turn]) -> Cont
     return context
 
 
+def _subject_of(history: Sequence[Turn]) -> str:
+    """The last question, and the one that it leant on."""
+    return " ".join(turn.question for turn in history[-1 - leans(history[-1].question) :])
+
+
 def leans(question: str) -> bool:
     """On the one before it, if there is one."""
-    return len(telling_words(question)) < 3 or refers_back(question)
+    return len(telling_words(question)) < 2 or refers_back(question)
 
 
 def refers_back(question: str) -> bool:

@@ -37,7 +37,7 @@ class ModelPolicy:
         """`compass` is for the explorer's own question."""
         self._explorer, self._compass, self._guide = explorer, compass, guide
         self._expedition, self._edition = explorer.expedition, compass.edition
-        self._reader = Reader(self._edition, compass.query)
+        self._reader = Reader(compass.query)
         self._notebook = Notebook()
         self._scale = min(1, guide.room / _FULL_ROOM)
         self._kept: set[int] = set()

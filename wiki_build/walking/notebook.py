@@ -31,7 +31,7 @@ class Notebook:
 
         def priority(evidence: Evidence) -> tuple[bool, float]:
             # A page's opening says what it is about.
-            score = evidence.score + 0.15 * (evidence is page[0])
+            score = evidence.score + 2 * (evidence is page[0])
             return self._numbers.get(evidence.quote) not in kept, -score
 
         shown: set[Quote] = set()

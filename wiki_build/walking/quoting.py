@@ -1,195 +1,156 @@
-"""An answer without a chat model: the few passages of a walk that cover the question."""
+"""An answer without a chat model: the passages that answer, or else the closest ones."""
 
-import re
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
-from wiki_build.answering.query import embed
+from wiki_build.answering.currency import status_of
+from wiki_build.answering.query import Query
 from wiki_build.answering.quotes import Quote
-from wiki_build.embeddings.vectors import in_context
 from wiki_build.text.language import fold, size
-from wiki_build.text.markup import backticks_around
 from wiki_build.walking.compass import Option
-from wiki_build.walking.evidence import Evidence, Reader, terms_of
+from wiki_build.walking.evidence import Evidence, Reader
+from wiki_build.walking.excerpts import excerpts
 from wiki_build.walking.expedition import Expedition
-from wiki_build.walking.findings import Finding, Statement
-from wiki_build.walking.forms import asks_how, parts_of
-from wiki_build.walking.rows import narrowed
-from wiki_build.walking.widening import widen
+from wiki_build.walking.findings import Finding
+from wiki_build.walking.follow_ups import Context, leans
+from wiki_build.walking.forms import parts_of
+from wiki_build.walking.ranking import Ranking, Reranker
+from wiki_build.walking.sureness import is_near, is_sure, lacking, signs_of
+from wiki_build.walking.widening import from_sources
 
-_MOST_QUOTES = 4
-# The least share of a question that is worth another quote.
-_NEW_SHARE = 0.1
-# What a further quote must score, as a share of the first one's score. Least is asked of one that
-# adds something from a page that the walk was sure of: a second step shares few words with the
-# question.
-_IF_SURE, _IF_NEW, _OTHERWISE = 0.15, 0.6, 0.9
+# A further quote must be at least this likely, as a share of the first one's odds.
+_RIVAL = 0.3
+_MOST_QUOTES, _MOST_CLOSEST, _CLOSEST_SIZE = 3, 5, 1200
+# Of a page that the walk takes for a step of the answer: its chance, and its link's odds.
 _SURE_CHANCE, _SURE_ODDS = 0.25, 3
-# For the first page of the walk, and less for the next ones.
-_HEAD_START = 0.12
-# Instructions are quoted on until they have this size, or this many passages.
-_STEPS_SIZE, _MOST_STEPS = 400, 4
-_GOES_BACK = re.compile(
-    r"(However|But|Yet|Instead|Otherwise|Therefore|Thus|So|Then|This|That|These|It|They)\b"
-    r"|但|不过|然而|否则|因此|所以|这|它"
-)
-_LOOSE_MATCH = "These passages are near in meaning, but have few of the question's words."
-_BY_FEEDBACK = "Earlier feedback led to these passages, which have few of the question's words."
+# The least share of a question that is worth a step.
+_NEW_SHARE = 0.1
+# How much the whole question counts beside one of its parts.
+_WHOLE = 0.5
 
 
-def quote_an_answer(expedition: Expedition, reader: Reader) -> Finding:
-    walked, quotes, missing = expedition.ranked, list[Quote](), []
-    parts = _readers_of_parts(reader)
-    for own in parts or [reader]:
-        chosen = _choose(own, walked, quotes, is_part=bool(parts))
-        is_answered = own.answers(chosen)
-        if led := _by_feedback(expedition, own, chosen if is_answered else [], bool(parts)):
-            chosen = led
-        elif not is_answered:
-            if expedition.trail[-1].action != "widen":
-                expedition.note_wider_search()
-            chosen = [
-                evidence for evidence in widen(own, expedition.read) if own.answers([evidence])
-            ][:2]
-        if chosen:
-            if not led:
-                _warn_of_doubts(expedition, own, chosen)
-            quotes += narrowed(_with_sequels(own, chosen), own.terms)
+@dataclass(frozen=True)
+class Choice:
+    ranking: Ranking
+    ranked: list[Evidence]
+    chosen: list[Evidence]
+    signs: dict[str, float]
+    is_sure: bool
+    # Why it is not, where that can be said.
+    doubt: str = ""
+
+
+def quote_an_answer(expedition: Expedition, reranker: Reranker, context: Context) -> Finding:
+    choices = choose(expedition, reranker, context)
+    if not any(choice.is_sure for choice in choices):
+        return closest(expedition, choices)
+    statements, missing = [], []
+    for choice in choices:
+        if choice.is_sure:
+            statements += excerpts(choice.ranking, [each.quote for each in choice.chosen], True)
         else:
-            missing.append(own.question.strip())
-    statements = tuple(Statement(_shown(quote), (quote,)) for quote in dict.fromkeys(quotes))
-    return Finding(statements, missing=tuple(missing)) if quotes else Finding()
+            missing.append(choice.ranking.reader.query.text.strip())
+    return Finding(tuple(statements), missing=tuple(missing))
 
 
-def _by_feedback(
-    expedition: Expedition, reader: Reader, found: list[Evidence], is_part: bool
-) -> list[Evidence]:
-    """What is quoted in place of `found`, if people have said which pages answer the question."""
-    led, quoted = reader.led, [evidence.quote.page for evidence in found]
+def closest(expedition: Expedition, choices: Sequence[Choice]) -> Finding:
+    """Several parts of a question take turns."""
+    near = [choice for choice in choices if is_near(choice.ranked)]
+    turns = ((place, e) for choice in near for place, e in enumerate(_distinct(choice.ranked)))
+    quotes, filled = list[Quote](), 0
+    for _, evidence in sorted(turns, key=lambda turn: turn[0])[:_MOST_CLOSEST]:
+        filled += len(evidence.quote.passage.quote)
+        quotes += [evidence.quote] * (filled <= _CLOSEST_SIZE or len(quotes) < _MOST_QUOTES)
+    for doubt in filter(None, (choice.doubt for choice in near)):
+        expedition.warn(doubt)
+    statements = excerpts(near[0].ranking, quotes, False) if near else []
+    return Finding(tuple(statements), is_sure=False)
+
+
+def choose(expedition: Expedition, reranker: Reranker, context: Context) -> list[Choice]:
+    """One for each part of the question."""
+    compass, query = expedition.compass, expedition.compass.query
+    parts, choices = parts_of(query.text), []
+    for part in parts or [query.text]:
+        own, wordings = query, [part, *context.wordings]
+        if parts:
+            # One part may say "it" for what another names.
+            own = Query(query.edition, part, query.allowed_pages, {query.text: _WHOLE})
+            wordings = [part, query.text] if leans(part) else [part]
+        ranking = Ranking(Reader(own, compass.first_scores), reranker, wordings, context.said)
+        ranking.nominate([*expedition.read], 1 / math.sqrt(len(parts) or 1))
+        choice = _choose(expedition, ranking, [] if parts else expedition.ranked)
+        if not choice.is_sure:
+            expedition.note_wider_search()
+            if wider := from_sources(ranking.reader):
+                ranking.add(wider)
+                choice = _choose(expedition, ranking, [] if parts else expedition.ranked)
+        choices.append(_by_feedback(expedition, choice, bool(parts)))
+    return choices
+
+
+def _choose(expedition: Expedition, ranking: Ranking, walked: Sequence[Option]) -> Choice:
+    if not (ranked := ranking.best()):
+        return Choice(ranking, [], [], {}, False)
+    query, best = ranking.reader.query, ranked[0]
+    status = status_of(query.edition, best.quote.source)
+    rivals = [each for each in _distinct(ranked) if each.score - best.score >= math.log(_RIVAL)]
+    steps = _steps(ranking, ranked, walked)
+    chosen = [best, *steps, *(each for each in rivals[1:] if each not in steps)]
+    chosen = chosen[: max(_MOST_QUOTES, len(steps) + 1)]
+    signs, doubt = signs_of(ranking, ranked, [best, *steps]), ""
+    if missing := lacking(query, chosen):
+        words = ", ".join(f"“{each}”" for each in missing)
+        doubt = expedition.say("The closest passages do not mention {words}.", words=words)
+    is_old = status == "superseded" or (status == "stale" and ranking.has_changed(best.quote))
+    return Choice(ranking, ranked, chosen, signs, is_sure(signs) and not (doubt or is_old), doubt)
+
+
+def _steps(ranking: Ranking, ranked: list[Evidence], walked: Sequence[Option]) -> list[Evidence]:
+    """For a question that needs several pages: the passages on the others."""
+    reader, terms = ranking.reader, ranking.reader.query.terms
+    sure = list(takewhile(lambda option: option.chance >= _SURE_CHANCE, walked))
+    if ranked[0].quote.page not in [option.page for option in sure]:
+        return []
+
+    def held(evidence: Evidence) -> frozenset[str]:
+        context = evidence.quote.context(reader.edition)
+        return terms.held_by(" ".join((*context, evidence.quote.passage.text)))
+
+    chosen, covered = [ranked[0]], held(ranked[0])
+    scored = {each.quote: each for each in ranked}
+    for option in (option for option in sure if option.page != ranked[0].quote.page):
+        own = [scored.get(each.quote, each) for each in reader.evidence_on(option.page)]
+        links = [o for o in sure if option.page in (o.page, o.origin) and o.odds >= _SURE_ODDS]
+        bridges = [fold(link.bridge.strip("`")) for link in links if link.origin == option.page]
+        naming = [e for e in own if any(name in fold(e.quote.passage.text) for name in bridges)]
+        step = max(naming or own, key=lambda e: terms.share(held(e) - covered), default=None)
+        is_open = 1 - terms.share(covered) >= _NEW_SHARE
+        if step and is_open and (links or terms.share(held(step) - covered) >= 2 * _NEW_SHARE):
+            chosen, covered = [*chosen, step], covered | held(step)
+    return chosen[1:]
+
+
+def _by_feedback(expedition: Expedition, choice: Choice, is_part: bool) -> Choice:
+    """People may have said which pages answer the question."""
+    reader, found = choice.ranking.reader, choice.chosen if choice.is_sure else []
+    led, quoted = reader.led, [each.quote.page for each in found]
     if found and (is_part or set(led.corrected) <= set(quoted[: len(led.corrected)])):
-        return []
+        return choice
     pages = [page for page in (led.corrected if found else led.aliases) if page in expedition.read]
-    best = reader.best_on(pages)[: 1 if is_part else _MOST_QUOTES]
-    if best and not reader.answers(best):
-        expedition.warn(expedition.say(_BY_FEEDBACK))
-    return best and [*best, *(each for each in found if each not in best)][:_MOST_QUOTES]
+    if not (best := reader.best_on(pages)[: 1 if is_part else _MOST_QUOTES]):
+        return choice
+    expedition.warn(expedition.say("Earlier feedback led to these passages."))
+    rest = (each for each in found if each.quote not in [first.quote for first in best])
+    return replace(choice, chosen=[*best, *rest][:_MOST_QUOTES], is_sure=True)
 
 
-def _readers_of_parts(reader: Reader) -> list[Reader]:
-    if not (parts := parts_of(reader.question)):
-        return []
-    # One part may say "it" for what another names.
-    vectors = (in_context(reader.query.vector, own) for own in embed(reader.edition, parts))
-    return [Reader(reader.edition, reader.query, pair) for pair in zip(parts, vectors, strict=True)]
-
-
-def _choose(
-    reader: Reader, walked: Sequence[Option], taken: Sequence[Quote], *, is_part: bool
-) -> list[Evidence]:
-    """The best pages come first in `walked`, but for the whole question and not for a part."""
-    places = {option.page: place for place, option in enumerate(walked, 1)}
-    candidates = [evidence for page in places for evidence in reader.evidence_on(page)]
-    if not candidates:
-        return []
-    start = 0 if is_part else _HEAD_START
-    best = max(candidates, key=lambda e: e.score + start / places[e.quote.page])
-    fresh = [e for e in candidates if e.quote not in taken and e.score >= best.score * _OTHERWISE]
-    chosen = [best if best.quote not in taken else max(fresh, key=_score, default=best)]
-    while len(chosen) < _MOST_QUOTES and (
-        more := _next(reader, chosen, candidates, walked, is_part)
-    ):
-        chosen += more
-    return chosen
-
-
-def _next(
-    reader: Reader,
-    chosen: list[Evidence],
-    candidates: list[Evidence],
-    walked: Sequence[Option],
-    is_part: bool,
-) -> list[Evidence]:
-    terms, covered, best = reader.terms, terms_of(chosen), chosen[0].score
-    quoted = {evidence.quote.page for evidence in chosen}
-    said = {fold(evidence.quote.passage.text) for evidence in chosen}
-    rest = [e for e in candidates if fold(e.quote.passage.text) not in said]
-
-    def adds(evidence: Evidence) -> bool:
-        return terms.share(evidence.terms - covered) >= _NEW_SHARE
-
-    def worth(evidence: Evidence) -> float:
-        return evidence.score + 0.5 * terms.share(evidence.terms - covered)
-
-    is_open = 1 - terms.share(covered) >= _NEW_SHARE / 2
-    for option in (o for o in walked if o.page not in quoted and o.chance >= _SURE_CHANCE):
-        own = [e for e in rest if e.quote.page == option.page and e.score >= best * _IF_SURE]
-        if option.origin in quoted and option.odds >= _SURE_ODDS and is_open and own:
-            return [*_bridging(reader, option, chosen), max(own, key=worth)]
-        if not is_part and (adding := [*filter(adds, own)]):
-            return [max(adding, key=worth)]
-    useful = [e for e in rest if e.score >= best * _IF_NEW and adds(e)]
-    useful = useful or [e for e in rest if e.score >= best * _OTHERWISE and len(chosen) < 3]
-    return [max(useful, key=worth)] if useful and not is_part else []
-
-
-def _bridging(reader: Reader, option: Option, chosen: list[Evidence]) -> list[Evidence]:
-    """The passage that shows why the next page has to do with it, unless one is quoted."""
-    name = fold(option.bridge.strip("`"))
-    naming = [e for e in reader.evidence_on(option.origin) if name in fold(e.quote.passage.text)]
-    if not naming or any(evidence in chosen for evidence in naming):
-        return []
-    return [max(naming, key=_score)]
-
-
-def _with_sequels(reader: Reader, chosen: Sequence[Evidence]) -> list[Quote]:
-    wants_steps = asks_how(reader.question)
-    runs = [
-        [*_prequel(reader, each), each, *_sequels(reader, each, wants_steps and not place)]
-        for place, each in enumerate(chosen)
-    ]
-    # One that was chosen for itself too still belongs after what announces it.
-    later = {evidence.quote for run in runs for evidence in run[1:]}
-    return [evidence.quote for run in runs if run[0].quote not in later for evidence in run]
-
-
-def _prequel(reader: Reader, evidence: Evidence) -> list[Evidence]:
-    """The part of its paragraph that an opening "However" or "This" goes back to."""
-    if not (evidence.quote.page and _GOES_BACK.match(evidence.quote.passage.text)):
-        return []
-    on_page, line = reader.evidence_on(evidence.quote.page), evidence.quote.passage.first
-    before = [e for e in on_page[: on_page.index(evidence)][-1:] if e.section == evidence.section]
-    return [each for each in before if 0 <= line - each.quote.passage.last <= 1]
-
-
-def _sequels(reader: Reader, evidence: Evidence, wants_steps: bool) -> Iterator[Evidence]:
-    """What matches a question often only announces the answer, with a colon or without."""
-    on_page = reader.evidence_on(evidence.quote.page) if evidence.quote.page else [evidence]
-    last, filled = evidence, size(evidence.quote.passage.text)
-    for later in on_page[on_page.index(evidence) + 1 :][:_MOST_STEPS]:
-        is_step = wants_steps and (filled < _STEPS_SIZE or later.quote.passage.is_code)
-        # An opening sentence may stand above the heading of the steps.
-        is_opening = is_step and last is on_page[0] and later.section[0] == last.section[0]
-        if not ((later.section == last.section and (last.announces or is_step)) or is_opening):
-            return
-        yield later
-        last, filled = later, filled + size(later.quote.passage.text)
-
-
-def _warn_of_doubts(expedition: Expedition, reader: Reader, chosen: Sequence[Evidence]) -> None:
-    held = terms_of(chosen)
-    unknown = [f"“{word}”" for term, word in reader.unknown_words.items() if term not in held]
-    if not reader.is_close(chosen):
-        expedition.warn(expedition.say(_LOOSE_MATCH))
-    elif unknown:
-        expedition.warn(expedition.say("No page has {words}.", words=", ".join(unknown)))
-
-
-def _score(evidence: Evidence) -> float:
-    return evidence.score
-
-
-def _shown(quote: Quote) -> str:
-    text = quote.passage.text
-    if not quote.passage.is_code:
-        return text
-    fence = backticks_around(text, 3)
-    return f"{fence}\n{text}\n{fence}\n"
+def _distinct(ranked: Sequence[Evidence]) -> list[Evidence]:
+    """A short text, such as "Yes.", is no copy of another."""
+    firsts: dict[object, Evidence] = {}
+    for each in ranked:
+        text = each.quote.passage.text
+        firsts.setdefault(fold(text) if size(text) > 60 else each.quote, each)
+    return list(firsts.values())

@@ -1,4 +1,7 @@
-"""Search, with the pages that people's earlier wordings lead to."""
+"""Search as a reader gets it: for what was meant, and with what is current first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.filtering import matching
@@ -6,26 +9,38 @@ from wiki_build.answering.query import Query, checked
 from wiki_build.answering.quotes import quote_at
 from wiki_build.answering.results import Filters, Hit
 from wiki_build.answering.search import best_matches, hit_of
+from wiki_build.answering.spelling import corrected, with_synonyms
 from wiki_build.errors import UsageError
+from wiki_build.walking.aliases import Aliases
 from wiki_build.walking.evidence import Reader
 
+# What the score of a hit that no longer holds is multiplied by.
+_WORTH = {"": 1, "stale": 0.75, "superseded": 0.45}
+# So many more are looked at, which may come before those.
+_SPARE = 5
 
-def search(edition: Edition, text: str, limit: int, filters: Filters) -> list[Hit]:
-    text, allowed = checked(text), matching(edition, filters)
+
+def search(
+    edition: Edition, text: str, limit: int, filters: Filters, synonyms: Mapping[str, Sequence[str]]
+) -> list[Hit]:
+    typed, allowed = checked(text), matching(edition, filters)
     if limit < 1:
         raise UsageError(f"A limit of {limit} leaves no hits. Give 1 or more.")
-    if not edition.generation.search_version:
+    if not edition.generation.search_version or allowed == frozenset():
         return []
-    query = Query(edition, text, allowed)
-    hits = {
-        page: hit_of(edition, quote_at(edition, page, position), score)
-        for page, position, score in best_matches(query, limit)
-    }
-    reader = Reader(edition, query)
-    shares = {page: reader.terms.share(terms) for page, terms in reader.led.terms.items()}
-    for page, share in sorted((shares | dict.fromkeys(reader.led.aliases, 1.0)).items()):
-        for best in reader.best_on([page]):
-            own = hits[page].score if page in hits else max(0, best.cosine) / 2
+    others = with_synonyms(typed, synonyms)
+    text = typed if others else corrected(edition, typed, completes=True)
+    queries = [Query(edition, wording, allowed) for wording in (text, *others)]
+    matches = (match for query in queries for match in best_matches(query, limit + _SPARE))
+    best = {match.page: match for match in sorted(matches, key=lambda match: match.score)}
+    found = {page: (quote_at(edition, page, m.position), m.score) for page, m in best.items()}
+    led, query = edition.derived(Aliases).led_by(queries[0]), queries[0]
+    shares = {page: query.terms.share(terms) for page, terms in led.terms.items()}
+    for page, share in sorted((shares | dict.fromkeys(led.aliases, 1.0)).items()):
+        for evidence in Reader(query).best_on([page]):
+            own = found[page][1] if page in found else max(0, evidence.signs["meaning"]) / 2
             # It goes that share of the way to a perfect score.
-            hits[page] = hit_of(edition, best.quote, round(own + share * (1 - own), 4))
-    return sorted(hits.values(), key=lambda hit: -hit.score)[:limit]
+            found[page] = evidence.quote, own + share * (1 - own)
+    hits = (hit_of(edition, *each, text * (text != typed)) for each in found.values())
+    weighed = (replace(hit, score=round(hit.score * _WORTH[hit.status], 4)) for hit in hits)
+    return sorted(weighed, key=lambda hit: (-hit.score, hit.path))[:limit]

@@ -1,41 +1,31 @@
-"""The last resort before "not found": passages beyond the walk, and text that no page holds."""
+"""The last resort before "not found": source text that a distilled page left out."""
 
 from collections import defaultdict
-from collections.abc import Collection
 
 from wiki_build.answering.coverage import has_unpublished_claims
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import embed
-from wiki_build.answering.quotes import Quote, quote_at
-from wiki_build.answering.search import best_matches
+from wiki_build.answering.quotes import Quote
 from wiki_build.build.targets import CLAIMS, DOCUMENT, PAGE
 from wiki_build.pages.claims import Claim
 from wiki_build.text.language import fold
 from wiki_build.walking.evidence import Evidence, Reader
 
-_FURTHER_PAGES = 6
 # Each must be embedded first.
-_FROM_SOURCES = 8
+_FROM_SOURCES = 6
 _SIFTED = 60
 
 
-def widen(reader: Reader, read: Collection[str]) -> list[Evidence]:
-    """The best first."""
-    edition, query = reader.edition, reader.query
-    matches = [m for m in best_matches(query, len(read) + _FURTHER_PAGES) if m.page not in read]
-    found = []
-    for page, position, _ in matches[:_FURTHER_PAGES]:
-        hit = quote_at(edition, page, position)
-        found += [evidence for evidence in reader.evidence_on(page) if evidence.quote == hit]
-    if quotes := _from_sources(reader):
-        cosines = embed(edition, [quote.passage.text for quote in quotes]) @ query.vector
-        found += map(reader.weigh, quotes, cosines.round(3).tolist())
-    return sorted(found, key=lambda evidence: -evidence.score)
+def from_sources(reader: Reader) -> list[Evidence]:
+    if not (quotes := _by_their_words(reader)):
+        return []
+    vectors = embed(reader.edition, [quote.passage.text for quote in quotes], are_queries=False)
+    return list(map(reader.off_page, quotes, (vectors @ reader.query.vector).round(3).tolist()))
 
 
-def _from_sources(reader: Reader) -> list[Quote]:
-    """Found by their words, since they have no vectors."""
-    edition, terms, allowed = reader.edition, reader.terms, reader.query.allowed_pages
+def _by_their_words(reader: Reader) -> list[Quote]:
+    """They have no vectors."""
+    edition, terms, allowed = reader.edition, reader.query.terms, reader.query.allowed_pages
     # A source's text may be about any of its pages, so the filters must let all of them through.
     hidden = () if allowed is None else edition.pages.keys() - allowed
     barred = {source for page in hidden for source in edition.pages[page].sources}
@@ -73,5 +63,5 @@ def _left_out(edition: Edition) -> dict[str, list[tuple[str, Quote]]]:
         path, blocks = edition.source_path(source), edition.value(DOCUMENT, source).blocks
         passages = (p for block in blocks if block.kind != "heading" for p in block.passages)
         left = (p for p in passages if p.text not in shown[source])
-        found[source] = [(fold(p.text), Quote(path, p)) for p in left]
+        found[source] = [(fold(" ".join((*p.context, p.text))), Quote(path, p)) for p in left]
     return found

@@ -217,9 +217,10 @@ def _restated(claim: Claim, unit: Unit, text: str, span: Span, draft: Draft) -> 
     quoted = _as_seen(unit.text, span)
     markdown = text or literal_markdown(quoted)
     marked: list[str] = []
-    passage = Passage(
-        *draft.lines_of(place), draft.text[place[0] : place[1]], plain_text(markdown, marked)
-    )
+    first, last = draft.lines_of(place)
+    context = next((each.context for each in unit.block.passages if each.last >= first), ())
+    quote, shown = draft.text[place[0] : place[1]], plain_text(markdown, marked)
+    passage = Passage(first, last, quote, shown, context=context)
     parts = _with_web_links(markdown, unit.block)
     block = Block("paragraph", passage.first, passage.last, parts, (passage,), marked=tuple(marked))
     return replace(

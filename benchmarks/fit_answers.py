@@ -1,0 +1,176 @@
+"""Fits the weights that rank passages and decide `found`, and scores each set without itself.
+
+python -m benchmarks.fit_answers PROJECT…
+
+Each built project has a questions.jsonl, in the form that `wiki eval` takes, with `gold` lines.
+"""
+
+import json
+import sys
+from functools import cache
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+import torch
+
+from serve import Wiki
+from wiki_build.walking import quoting, ranking, weights
+
+# The signs of each set of weights, and how much a large weight costs, in units of its spread.
+SIGNS = {
+    "NOMINATING": "meaning, words, covered, page, length, aside, own words, code, form, opening",
+    "RANKING": "relevance, alone, page's relevance, meaning, words, covered, page, length, aside, "
+    "own words, code, form, opening",
+    "SURENESS": "base, relevance, multilingual, meaning, lead, page's lead, nominated first, "
+    "quoted words, unknown words, question's length",
+    "SURENESS_WITHOUT_RERANKER": "base, meaning, words, lead, page's lead, quoted words, "
+    "unknown words, question's length",
+}
+PENALTY = 5e-3
+# `found` is to be right at least so often, over the sets that are fitted on.
+PRECISION = 0.85
+READABLE = 1200
+
+
+class Trial:
+    """One question, with what was weighed for it."""
+
+    def __init__(self, wiki, case):
+        self.gold, history, seen = case["gold"], [], []
+        for earlier in case.get("earlier", ()):
+            history = wiki.ask(earlier, history=history, record=False).history
+        choose = quoting.choose
+        quoting.choose = lambda *given: seen.append(choose(*given)) or seen[-1]
+        try:
+            self.answer = wiki.ask(case["question"], history=history, record=False)
+        finally:
+            quoting.choose = choose
+        self.choice = seen[0][0]
+        self.is_whole = len(seen[0]) == 1
+        sizes = np.cumsum([len(each.quote) for each in self.answer.citations])
+        hits = [
+            self.is_gold(each.original or each.source, *each.lines)
+            for each in self.answer.citations
+        ]
+        self.first = any(hits[:1])
+        self.right = self.first or any(
+            h and s <= READABLE for h, s in zip(hits, sizes, strict=True)
+        )
+
+    def is_gold(self, source, first, last):
+        return any(
+            gold["source"] == source and first <= gold["lines"][1] and gold["lines"][0] <= last
+            for gold in self.gold
+        )
+
+    def labelled(self, found):
+        spans = ((e.signs, e.quote.source, e.quote.passage) for e in found)
+        return [(signs, self.is_gold(s, p.first, p.last)) for signs, s, p in spans]
+
+
+def minimised(loss, rows):
+    spread = torch.cat(rows).std(0)
+    found = torch.zeros(len(spread), requires_grad=True)
+    optimiser = torch.optim.LBFGS([found], max_iter=100, line_search_fn="strong_wolfe")
+
+    def step():
+        optimiser.zero_grad()
+        total = loss(found) + PENALTY * (found * spread).square().sum()
+        total.backward()
+        return total
+
+    optimiser.step(step)
+    return found.detach()
+
+
+def matrix(name, all_signs):
+    return torch.tensor([[float(s.get(n, 0)) for n in SIGNS[name].split(", ")] for s in all_signs])
+
+
+def named(name, values):
+    return {n: round(float(v), 2) for n, v in zip(SIGNS[name].split(", "), values, strict=True)}
+
+
+def fit_order(name, lists):
+    """Under these weights, the first of each list is most likely a gold passage."""
+    lists = [each for each in lists if any(is_gold for _, is_gold in each)]
+    rows = [matrix(name, [signs for signs, _ in each]) for each in lists]
+    pad = torch.nn.utils.rnn.pad_sequence
+    signs = pad(rows, batch_first=True)
+    labels = pad([torch.tensor([1 + gold for _, gold in each]) for each in lists], batch_first=True)
+
+    def loss(found):
+        scores = signs @ found
+        every, gold = (scores.masked_fill(labels < n, -1e4).logsumexp(1) for n in (1, 2))
+        return (every - gold).mean()
+
+    return named(name, minimised(loss, rows))
+
+
+def fit_sureness(name, sets):
+    """Logistic regression, with the threshold at which `PRECISION` is just reached."""
+    trials = [
+        t for each in sets for t in each if t.is_whole and t.choice.signs and not t.choice.doubt
+    ]
+    signs = matrix(name, [trial.choice.signs for trial in trials])
+    right = torch.tensor([any(g for _, g in t.labelled(t.choice.chosen)) for t in trials]).float()
+    logistic = torch.nn.functional.binary_cross_entropy_with_logits
+    found = minimised(lambda found: logistic(signs @ found, right), [signs])
+    scores, order = (signs @ found).sort(descending=True)
+    precision = right[order].cumsum(0) / torch.arange(1, len(order) + 1)
+    found[0] -= scores[(precision >= PRECISION).nonzero().max()]
+    return named(name, found)
+
+
+def use(**fitted):
+    for name, values in fitted.items():
+        getattr(weights, name).clear()
+        getattr(weights, name).update(values)
+
+
+def fit(sets, has_reranker):
+    """On the trials of those sets."""
+    trials = [trial for each in sets for trial in each]
+    if not has_reranker:
+        return {"SURENESS_WITHOUT_RERANKER": fit_sureness("SURENESS_WITHOUT_RERANKER", sets)}
+    nominees = [t.labelled(t.choice.ranking.reader.nominees(60)) for t in trials if t.gold]
+    return {
+        "NOMINATING": fit_order("NOMINATING", nominees),
+        "RANKING": fit_order("RANKING", [t.labelled(t.choice.ranked) for t in trials]),
+        "SURENESS": fit_sureness("SURENESS", sets),
+    }
+
+
+def figures(trials):
+    answerable = [trial for trial in trials if trial.gold]
+    return {
+        "right": 100 * mean(trial.right for trial in answerable),
+        "first": 100 * mean(trial.first for trial in answerable),
+        "answered": 100 * mean(trial.right and trial.answer.found for trial in answerable),
+        "precision": 100 * mean([t.right for t in trials if t.answer.found] or [0]),
+    }
+
+
+def run(project):
+    lines = Path(project, "questions.jsonl").read_text("utf-8").splitlines()
+    wiki = Wiki(project)
+    return [Trial(wiki, json.loads(line)) for line in lines]
+
+
+def main(projects):
+    scores = cache(ranking.relevance)
+    ranking.relevance = lambda model, question, texts: [
+        scores(model, question, (t,))[0] for t in texts
+    ]
+    has_reranker = Wiki(projects[0]).edition().project.settings.asking.reranker != "none"
+    sets = {project: run(project) for project in projects}
+    for project in projects:
+        use(**fit([trials for other, trials in sets.items() if other != project], has_reranker))
+        print(project, {name: round(value, 1) for name, value in figures(run(project)).items()})
+    for name, values in fit(sets.values(), has_reranker).items():
+        print(f"{name} = {values}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

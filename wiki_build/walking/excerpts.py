@@ -1,0 +1,149 @@
+"""Laying out a quote so that it can be read: whole, under its context, with its answer marked."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from wiki_build.answering.currency import status_of
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.quotes import Quote, quotes_on
+from wiki_build.answering.results import CONTEXT_MARK
+from wiki_build.documents.contexts import is_question
+from wiki_build.documents.model import Item, Passage
+from wiki_build.text.language import Language, detect_language, one_line, size
+from wiki_build.text.markup import backticks_around
+from wiki_build.text.phrases import phrase
+from wiki_build.text.sentences import split_sentences
+from wiki_build.walking.evidence import introduces
+from wiki_build.walking.findings import Statement
+from wiki_build.walking.forms import asks_how
+from wiki_build.walking.ranking import Ranking
+
+_ENDS_SENTENCE = re.compile(r"[.!?。！？:：][\"'”’）)\]]*\Z")
+_GOES_BACK = re.compile(
+    r"(However|But|Yet|Instead|Otherwise|Therefore|Thus|So|Then|This|That|These|It|They)\b"
+    r"|但|不过|然而|否则|因此|所以|这|它"
+)
+# The size up to which a quote goes on with the steps of a list.
+_STEPS_SIZE = 900
+# So many of a passage's sentences are put to the reranker.
+_SENTENCES_READ = 4
+_LABELS = {"superseded": "Superseded", "stale": "Changed since the last build"}
+
+
+def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list[Statement]:
+    """Only an answer has marks. Neighbours stand under one line of context."""
+    edition, question = ranking.reader.edition, ranking.reader.query.text
+    language, runs = detect_language(question), list[list[Quote]]()
+    for quote in quotes:
+        if not any(quote in run for run in runs):
+            run = _run(edition, quote, is_answer and not runs and asks_how(question))
+            runs.append([each for each in run if not any(each in other for other in runs)])
+    statements: list[Statement] = []
+    for run in runs:
+        own = next(quote for quote in quotes if quote in run)
+        answer = _answering(ranking, own) if is_answer and not statements else ""
+        context = run[0].context(edition) or [run[0].source]
+        label = _LABELS.get(status_of(edition, own.source))
+        heading = f"({phrase(label, language)}) " if label else ""
+        body = _body([quote.passage for quote in run], answer, language)
+        text = f"{CONTEXT_MARK}{heading}{one_line(' › '.join(context))}\n{body}"
+        statements.append(Statement(text, (own, *(quote for quote in run if quote != own))))
+    return statements
+
+
+def _run(edition: Edition, quote: Quote, wants_steps: bool) -> list[Quote]:
+    """With the rest of its sentence, what it goes back to, and what it announces."""
+    on_page = quotes_on(edition, quote.page) if quote.page else [quote]
+    first = last = on_page.index(quote)
+
+    def are_joined(place: int, *, forwards: bool) -> bool:
+        one, other = on_page[place].passage, on_page[place + 1].passage
+        if on_page[place].source != on_page[place + 1].source:
+            return False
+        is_prose = not (one.is_code or other.is_code or other.header or _opens_item(other))
+        if is_prose and 0 <= other.first - one.last <= 1 and one.text not in other.context:
+            is_cut = not _ENDS_SENTENCE.search(one.text) and size(one.text + other.text) > 400
+            goes_back = place + 1 == first == last and _GOES_BACK.match(other.text)
+            if is_cut or (goes_back and not forwards):
+                return True
+        is_announced = one.text.endswith((":", "：")) or is_question(one.text) or wants_steps
+        filled = sum(size(each.passage.text) for each in on_page[first : place + 1])
+        is_step = wants_steps and _opens_item(other) and other.first - one.last <= 2
+        goes_on = (is_announced and introduces(one, other)) or is_step
+        return forwards and goes_on and filled < _STEPS_SIZE
+
+    while first and are_joined(first - 1, forwards=False):
+        first -= 1
+    while last + 1 < len(on_page) and are_joined(last, forwards=True):
+        last += 1
+    return on_page[first : last + 1]
+
+
+def _opens_item(passage: Passage) -> bool:
+    return bool(passage.items and passage.items[0].marker)
+
+
+def _answering(ranking: Ranking, quote: Quote) -> str:
+    """The sentence, item or row that answers best."""
+    passage, terms = quote.passage, ranking.reader.query.terms
+    pieces = [item.text for item in passage.items] or split_sentences(passage.text)
+    if passage.is_code or len(pieces) < 2:
+        return "" if passage.is_code else passage.text
+    # A question in a FAQ is not its own answer.
+    shares = {text: terms.share(terms.held_by(text)) for text in pieces if not is_question(text)}
+    for question, answer in pairwise(pieces):
+        if is_question(question) and answer in shares:
+            shares[answer] = terms.share(terms.held_by(f"{question} {answer}"))
+    likely = sorted(shares, key=lambda text: -shares[text])[:_SENTENCES_READ]
+    scores = ranking.relevance([ranking.as_read(quote, text) for text in likely])
+    return likely[scores.index(max(scores))] if scores else "".join(likely[:1])
+
+
+def _body(run: Sequence[Passage], answer: str, language: Language) -> str:
+    lines: list[str] = []
+    prose = ""
+    header: tuple[str, ...] = ()
+    for passage in (*run, None):
+        if passage and not (passage.is_code or passage.items):
+            prose = one_line(f"{prose}\n{passage.text}")
+            continue
+        lines += [_prose(prose, answer, language, may_reorder=not lines and not passage)] * bool(
+            prose
+        )
+        prose = ""
+        if passage and passage.is_code:
+            fence = backticks_around(passage.text, 3)
+            lines.append(f"{fence}\n{passage.text}\n{fence}")
+        elif passage:
+            if passage.header and passage.header != header:
+                lines += [_row(passage.header), _row(["---"] * len(passage.header))]
+            header = passage.header
+            shown = (item for item in passage.items if not item.cells or item.cells != header)
+            lines += (_item(item, item.text == answer) for item in shown)
+    # The marks of its citations would become part of a fence or a row.
+    return "\n".join(lines) + "\n" * (run[-1].is_code or bool(run[-1].header))
+
+
+def _prose(text: str, answer: str, language: Language, *, may_reorder: bool) -> str:
+    sentences = split_sentences(text)
+    at = next((n for n, each in enumerate(sentences) if answer and answer[:200] in each), None)
+    if at is None:
+        return text
+    start = at if may_reorder else 0
+    while start and (_GOES_BACK.match(sentences[start]) or is_question(sentences[start - 1])):
+        start -= 1
+    sentences[at] = f"**{sentences[at]}**"
+    joint = "" if detect_language(text) == "zh" else " "
+    before = phrase("Before it: {words}", language, words=joint.join(sentences[:start]))
+    return joint.join(sentences[start:]) + f"\n{before}" * bool(start)
+
+
+def _item(item: Item, is_marked: bool) -> str:
+    if item.cells:
+        return _row([f"**{cell}**" if is_marked and cell else cell for cell in item.cells])
+    return item.marker + (f"**{item.text}**" if is_marked else item.text)
+
+
+def _row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"

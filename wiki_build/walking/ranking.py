@@ -1,0 +1,138 @@
+"""Putting the passages that were nominated in order, with a reranker if there is one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from wiki_build.answering.currency import status_of, successors
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.quotes import Quote
+from wiki_build.embeddings import choice
+from wiki_build.embeddings.location import locate_model
+from wiki_build.embeddings.reranker import relevance
+from wiki_build.errors import UsageError, WikiError
+from wiki_build.text.language import fold, shorten
+from wiki_build.text.words import is_english
+from wiki_build.walking.evidence import Evidence, Reader
+from wiki_build.walking.verifying import verified
+from wiki_build.walking.weights import RANKING, weighed
+
+_NOMINATED = 60
+# The reranker reads so many, and then up to so many if none of those clearly answers.
+_FIRST_ROUND, RERANKED = 12, 28
+_CLEAR = 6.0
+# In log odds. An old passage comes first only if nothing current is near.
+_BEHIND = {"": 0, "stale": 1.0, "superseded": 2.5}
+_REPEATED = 1.5
+_LONGEST_CONTEXT, _LONGEST_PASSAGE = 240, 700
+
+
+class Reranker:
+    """For one question."""
+
+    def __init__(self, edition: Edition, setting: str, question: str) -> None:
+        name = edition.derived(_suited) if setting == "auto" else setting
+        self.is_multilingual = name == choice.MULTILINGUAL_RERANKER
+        is_lost = name == choice.ENGLISH_RERANKER and not is_english(question)
+        self.model = "" if is_lost or name == "none" else locate_model(name, edition.project.root)
+        # Why it is done without, if that was not meant.
+        self.failure = ""
+
+    def scores(self, question: str, texts: Sequence[str]) -> list[float]:
+        """None at all if there is no model."""
+        try:
+            return relevance(self.model, question, texts) if self.model else []
+        except UsageError:
+            raise
+        except WikiError as error:
+            self.model, self.failure = "", str(error).partition("\n")[0]
+            return []
+
+
+class Ranking:
+    def __init__(
+        self, reader: Reader, reranker: Reranker, wordings: Sequence[str], said_before: str = ""
+    ) -> None:
+        """A passage is as relevant as it is to the best of the question's `wordings`."""
+        self.reader, self.reranker = reader, reranker
+        self._wordings, self._said_before = wordings, fold(said_before)
+        self._found: dict[Quote, Evidence] = {}
+
+    def nominate(self, read: Sequence[str], share: float = 1) -> None:
+        """From the whole wiki and the pages `read`, in that `share` of the usual time."""
+        reader = self.reader
+        nominees = sorted(reader.nominees(_NOMINATED), key=reader.worth, reverse=True)
+        firsts = {_words(each): each for each in reversed(nominees)}
+        distinct = [each for each in nominees if firsts[_words(each)] is each]
+        share /= len(self._wordings) ** 0.7
+        first, most = round(_FIRST_ROUND * share), round(RERANKED * share)
+        self.add([*distinct[:first], *reader.best_on(read)])
+        room = max(0, most - len(self._found))
+        if all(each.signs.get("relevance", 0) < _CLEAR for each in self._found.values()):
+            self.add([e for e in distinct if e.quote not in self._found][:room])
+
+    def add(self, nominees: Sequence[Evidence]) -> None:
+        new = [each for each in nominees if each.quote not in self._found]
+        texts = [self.as_read(each.quote) for each in new]
+        scores = [self.reranker.scores(wording, texts) for wording in self._wordings]
+        for place, each in enumerate(new):
+            if self.reranker.model:
+                own = [by_wording[place] for by_wording in scores]
+                each = replace(each, signs=each.signs | {"relevance": max(own), "alone": own[0]})
+            self._found[each.quote] = each
+
+    def best(self) -> list[Evidence]:
+        edition, found = self.reader.edition, list(self._found.values())
+        if self.reranker.model:
+            found = [self._with_neighbours(each, found) for each in found]
+        statuses = {each.quote.source: "" for each in found}
+        statuses = {source: status_of(edition, source) for source in statuses}
+        ranked = []
+        for each in found:
+            is_repeat = fold(each.quote.passage.text[:60]) in self._said_before
+            behind = _BEHIND[statuses[each.quote.source]] + _REPEATED * is_repeat
+            ranked.append(replace(each, score=self.reader.worth(each) - behind))
+        return _below_successors(edition, ranked)
+
+    def relevance(self, texts: Sequence[str]) -> list[float]:
+        return self.reranker.scores(self._wordings[0], texts)
+
+    def has_changed(self, quote: Quote) -> bool:
+        """Of a passage whose source has."""
+        edition = self.reader.edition
+        return verified(edition, quote.citation(edition)).state in ("changed", "missing")
+
+    def as_read(self, quote: Quote, text: str = "") -> str:
+        """A passage, or a `text` from it, as the reranker is given it."""
+        context = ". ".join(quote.context(self.reader.edition))[-_LONGEST_CONTEXT:]
+        return f"{context}\n{shorten(text or quote.passage.text, _LONGEST_PASSAGE)}"
+
+    def _with_neighbours(self, evidence: Evidence, found: list[Evidence]) -> Evidence:
+        on_page = (other for other in found if other.quote.page == evidence.quote.page)
+        signs = evidence.signs | {"page's relevance": max(o.signs["relevance"] for o in on_page)}
+        return Evidence(evidence.quote, signs, weighed(RANKING, signs))
+
+
+def _below_successors(edition: Edition, ranked: list[Evidence]) -> list[Evidence]:
+    """The best first, but what a source's successor says on the point comes before it."""
+    replaced, best = edition.whole.derived(successors), dict[str, float]()
+    for each in ranked:
+        best[each.quote.source] = max(each.score, best.get(each.quote.source, each.score))
+
+    def score(each: Evidence) -> float:
+        newer = best.get(replaced.get(each.quote.source, ""), each.score + 1)
+        return min(each.score, newer - 0.001) if newer > each.score - 3 else each.score
+
+    return sorted((replace(each, score=score(each)) for each in ranked), key=lambda e: -e.score)
+
+
+def _words(evidence: Evidence) -> tuple[str, ...]:
+    """Copies of a passage would fill the reranker's time."""
+    return evidence.quote.passage.text, *evidence.quote.passage.context
+
+
+def _suited(edition: Edition) -> str:
+    model = edition.generation.model
+    if model not in (choice.ENGLISH_MODEL, choice.MULTILINGUAL_MODEL):
+        model = choice.choose_model([card.summary for card in edition.whole.cards.values()])
+    is_english_only = model == choice.ENGLISH_MODEL
+    return choice.ENGLISH_RERANKER if is_english_only else choice.MULTILINGUAL_RERANKER

@@ -1,0 +1,94 @@
+"""Whether the wiki stands behind the passages that it would quote."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from wiki_build.answering.query import Query
+from wiki_build.answering.search import has_literally
+from wiki_build.text.language import detect_language, fold, has_unspaced_script
+from wiki_build.text.numbers import numbers_in
+from wiki_build.text.words import commonness, held_by, stem
+from wiki_build.walking.evidence import Evidence
+from wiki_build.walking.ranking import Ranking
+from wiki_build.walking.weights import NOMINATING, SURENESS, SURENESS_WITHOUT_RERANKER, weighed
+
+# On the Zipf scale. A word this rare has few synonyms, so a text without it lacks its subject.
+_SPECIFIC = 4.3
+_MONTHS = "January|February|March|April|June|July|August|September|October|November|December"
+_DATE = re.compile(
+    rf"\b(?:{_MONTHS}|May(?= \d))\b|(?:\b(?:in|for|of|since|from|{_MONTHS}|May|FY|Q\d) ?|^)"
+    r"(?:19|20)\d\d\b|(?:19|20)\d\d(?= ?年|-\d\d)|\d{1,2} ?月(?=份|\d|[^，。？\d]*[的有])(?<!个月)",
+    re.IGNORECASE,
+)
+_VERSION = re.compile(
+    r"(?:\bv|\bversion |版本 ?|(?<!^)\b[A-Z][A-Za-z]+ )(\d+(?:\.\d+)*)(?![\w.%-])"
+)
+_NAME = re.compile(r"(?<!^)(?<![.?!] )(?<![A-Za-z])[A-Z][A-Za-z]{2,}", re.ASCII)
+# Nothing is near if the best passage is further than this, and has less of the question's words.
+_NEAR_COSINE, _NEAR_SHARE = 0.3, 0.3
+
+
+def signs_of(
+    ranking: Ranking, ranked: Sequence[Evidence], chosen: Sequence[Evidence]
+) -> dict[str, float]:
+    query, best = ranking.reader.query, ranked[0]
+    terms, said = query.terms, " ".join(_as_shown(query, each) for each in chosen)
+    held, odds = terms.held_by(said), [math.exp(each.score - best.score) for each in ranked]
+    on_page = (
+        o for o, each in zip(odds, ranked, strict=True) if each.quote.page == best.quote.page
+    )
+    is_translated = detect_language(best.quote.passage.text) != detect_language(query.text)
+    is_translated &= not best.quote.passage.is_code
+    unknown = frozenset(term for term in terms.spellings if not query.spread[term]) - held
+    nominated = [weighed(NOMINATING, each.signs) for each in ranked]
+    return best.signs | {
+        "base": 1,
+        "multilingual": float(ranking.reranker.is_multilingual),
+        "lead": odds[0] / sum(odds),
+        "page's lead": sum(on_page) / sum(odds),
+        "nominated first": max(nominated[0] - max(nominated), -3),
+        "quoted words": 0.6 if is_translated else terms.own_share(held),
+        "unknown words": 0 if is_translated else terms.own_share(unknown),
+        "question's length": math.log1p(len(terms.spellings)),
+    }
+
+
+def is_sure(signs: dict[str, float]) -> bool:
+    return weighed(SURENESS if "relevance" in signs else SURENESS_WITHOUT_RERANKER, signs) > 0
+
+
+def is_near(ranked: Sequence[Evidence]) -> bool:
+    return any(
+        each.signs["meaning"] >= _NEAR_COSINE or each.signs["covered"] >= _NEAR_SHARE
+        for each in ranked[:3]
+    )
+
+
+def lacking(query: Query, chosen: Sequence[Evidence]) -> list[str]:
+    """The dates, versions and names in the question that those passages are not about."""
+    sources = list(dict.fromkeys(each.quote.source for each in chosen))
+    near = " ".join([*sources, *(_as_shown(query, each) for each in chosen)])
+    ids = filter(None, map(query.edition.source_ids.get, sources))
+    texts = [query.edition.ledger.texts.get(source) or "" for source in ids]
+    whole = " ".join([near, *texts])
+    # A document may give its date or version only in its first lines.
+    opening = " ".join([near, *(text[:300] for text in texts)])
+    dates = [found[0] for found in _DATE.finditer(query.text)]
+    missing = [date for date in dates if not numbers_in(date) <= numbers_in(opening)]
+    missing += [v[0] for v in _VERSION.finditer(query.text) if not _has_version(opening, v[1])]
+    names = (name for name in _NAME.findall(query.text) if commonness(name) < _SPECIFIC)
+    is_comparable = has_unspaced_script(query.text) or detect_language(near) == "en"
+    absent = (n for n in names if is_comparable and fold(n) not in fold(whole))
+    return missing + [name for name in absent if not held_by(whole[:200_000], [stem(name)])]
+
+
+def _has_version(text: str, version: str) -> bool:
+    """Version 2 is also what 2.1 is."""
+    later = re.search(rf"(?<![\d.]){re.escape(version)}\.\d", text)
+    return bool(later) or has_literally(text, version)
+
+
+def _as_shown(query: Query, evidence: Evidence) -> str:
+    passage = evidence.quote.passage
+    return " ".join((*evidence.quote.context(query.edition), passage.text, passage.gist))
