@@ -52,9 +52,9 @@ class Passages:
         cosines[self._by_row[rows]] = found
         return cosines.round(3)
 
-    def holding(self, word: str) -> tuple[Numbers, Vector]:
+    def holding(self, word: str, *, in_part: bool = False) -> tuple[Numbers, Vector]:
         """The passages that have the word, with their BM25 scores."""
-        rows, scores = self._table.holding(word)
+        rows, scores = self._table.holding(word, in_part)
         is_shown = self._by_row[rows] != _HIDDEN
         return self._by_row[rows[is_shown]], scores[is_shown]
 

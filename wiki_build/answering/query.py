@@ -4,6 +4,7 @@ Figures over the whole wiki, such as how rare a word is there, exist only here a
 """
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from wiki_build.embeddings.encoder import encode
 from wiki_build.embeddings.location import locate_model
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import UsageError
-from wiki_build.text.language import one_line
+from wiki_build.text.language import has_unspaced_script, one_line
 
 LONGEST_QUERY = 10_000
 # Context that counts this much says what the question is about.
@@ -93,6 +94,15 @@ class Query:
         best = highest(self.page_words * self.allowed, 3)
         # Where even the best pages have few of the words, as across languages, meaning decides.
         self.word_trust = float((self.shares @ self.held)[best].max())
+
+    @cached_property
+    def character_scores(self) -> Vector:
+        """BM25 by characters and their pairs, by which 关机 comes near to 关闭."""
+        scores, words = self.word_scores.copy(), self.terms.spellings.values()
+        if any(map(has_unspaced_script, words)):
+            found, own = self.passages.holding(" ".join(words), in_part=True)
+            scores[found] = np.maximum(own, scores[found])
+        return scores
 
     def best_scores_on(self, weights: Vector) -> Vector:
         """Of each page's passages."""

@@ -88,11 +88,12 @@ class SearchTable:
         rows, distances = self._found(search, "_distance")
         return rows, 1 - distances
 
-    def _holding(self, word: str) -> tuple[Numbers, Vector]:
-        """The rows that have all of the word's tokens, with their BM25 scores."""
+    def _holding(self, words: str, in_part: bool) -> tuple[Numbers, Vector]:
+        """The rows that have all of their tokens, or any, with their BM25 scores."""
         from lancedb.query import FullTextOperator, MatchQuery
 
-        query = MatchQuery(searchable(word), "text", operator=FullTextOperator.AND)
+        operator = FullTextOperator.OR if in_part else FullTextOperator.AND
+        query = MatchQuery(searchable(words), "text", operator=operator)
         return self._found(self._table.search(query).limit(max(1, len(self.pages))), "_score")
 
     def _found(self, search: Any, score: str) -> tuple[Numbers, Vector]:

@@ -24,6 +24,8 @@ from wiki_build.walking.weights import NOMINATING, weighed
 _FAR_BEHIND = 15
 # For a passage that answered the same question in other words.
 _KNOWN_ANSWER = 5
+# A text below this size, such as "Tip", only names what follows.
+_LABEL = 25
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,10 @@ class Reader:
         pages = np.zeros(len(passages.pages), "f4") if page_scores is None else page_scores
         behind = np.maximum(pages - pages.max(initial=-1e9), -_FAR_BEHIND) / _FAR_BEHIND
         self._is_allowed = query.allowed[passages.page_of]
-        self._most_words = float(query.word_scores[self._is_allowed].max(initial=0)) or 1
+        most = float(query.character_scores[self._is_allowed].max(initial=0)) or 1
         self._signs = {
             "meaning": query.cosines,
-            "words": query.word_scores / self._most_words * query.word_trust,
+            "words": query.character_scores / most * query.word_trust,
             "covered": query.coverage_of(query.shares),
             "page": behind[passages.page_of],
         }
@@ -93,7 +95,8 @@ class Reader:
             on_page, wording = edition.value(CLAIMS, page).passages, edition.value(WORDING, page)
             (claim, passage), role = on_page[position], wording.passages[position][0]
             following = [each for _, each in on_page[position + 1 : position + 2]]
-            if role == "heading" or any(_only_introduces(passage, each) for each in following):
+            is_label = role == "heading" or (role == "caption" and size(passage.text) < _LABEL)
+            if is_label or any(_only_introduces(passage, each) for each in following):
                 continue
             signs = {name: round(float(sign[number]), 3) for name, sign in self._signs.items()}
             is_test = wording.code == "test" and "test" not in self.query.terms.weights
@@ -123,7 +126,9 @@ def _only_introduces(passage: Passage, following: Passage) -> bool:
     if passage.text not in following.context[-2:]:
         return False
     return (
-        passage.text.endswith((":", "：")) or is_question(passage.text) or size(passage.text) < 25
+        passage.text.endswith((":", "："))
+        or is_question(passage.text)
+        or size(passage.text) < _LABEL
     )
 
 

@@ -3,16 +3,13 @@
 from collections.abc import Mapping
 
 NOMINATING = {
-    "meaning": 9.0,
-    "words": 3.0,
-    "covered": 1.0,
-    "page": 1.5,
-    "length": 0.5,
-    "aside": -0.7,
-    "own words": 0.0,
-    "code": 0.0,
-    "form": 0.3,
-    "opening": 0.0,
+    "meaning": 12,
+    "words": 1,
+    "covered": 3,
+    "page": 4,
+    "length": 0.6,
+    "aside": -2,
+    "form": 1,
 }
 RANKING = {"relevance": 0.4, "meaning": 5.0, "words": 1.0, "page": 1.0}
 SURENESS = {"base": -1.0, "relevance": 0.5}
