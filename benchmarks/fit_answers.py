@@ -19,13 +19,12 @@ from wiki_build.walking import quoting, ranking, weights
 
 # The signs of each set of weights, and how much a large weight costs, in units of its spread.
 SIGNS = {
-    "NOMINATING": "meaning, words, covered, page, length, aside, own words, code, form, opening",
-    "RANKING": "relevance, alone, page's relevance, meaning, words, covered, page, length, aside, "
-    "own words, code, form, opening",
-    "SURENESS": "base, relevance, multilingual, meaning, lead, page's lead, nominated first, "
-    "quoted words, unknown words, question's length",
-    "SURENESS_WITHOUT_RERANKER": "base, meaning, words, lead, page's lead, quoted words, "
-    "unknown words, question's length",
+    "NOMINATING": "meaning, words, covered, page, length, aside, code, form",
+    "RANKING": "relevance, alone, meaning, page, length, aside, form",
+    "SURENESS": "base, relevance, clear relevance, meaning, meaning's lead, quotes' share, "
+    "page's share, unknown words",
+    "SURENESS_WITHOUT_RERANKER": "base, meaning, meaning's lead, covered, quotes' share, "
+    "page's share, quoted words, unknown words",
 }
 PENALTY = 5e-3
 # `found` is to be right at least so often, over the sets that are fitted on.

@@ -53,7 +53,7 @@ def _load(model: str) -> Any:
     def load(local_only: bool) -> Any:
         from sentence_transformers import CrossEncoder
 
-        return CrossEncoder(model, local_files_only=local_only).eval()
+        return CrossEncoder(model, local_files_only=local_only).float().eval()
 
     setting = "`reranker` under [asking]"
     loaded = load_or_download(model, load, "reranking", setting, "sentence-transformers")
@@ -69,4 +69,4 @@ def _quantize(network: Any) -> None:
 
     with warnings.catch_warnings(action="ignore"):
         layers = {torch.nn.Linear: quantization.per_channel_dynamic_qconfig}
-        quantization.quantize_dynamic(network.float(), layers, inplace=True)
+        quantization.quantize_dynamic(network, layers, inplace=True)

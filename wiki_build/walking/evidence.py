@@ -101,15 +101,13 @@ class Reader:
             signs = {name: round(float(sign[number]), 3) for name, sign in self._signs.items()}
             is_test = wording.code == "test" and "test" not in self.query.terms.weights
             signs["aside"] = float(role == "caption" or is_test or _is_mostly_links(claim.block))
-            signs["opening"] = float(position == 0)
             quote = Quote(edition.source_path(claim.source), passage, page)
             found.append(self._weigh(quote, signs))
         return found
 
     def _weigh(self, quote: Quote, signs: dict[str, float]) -> Evidence:
-        passage, terms = quote.passage, self.query.terms
+        passage = quote.passage
         signs |= {
-            "own words": terms.own_share(terms.held_by(f"{passage.text} {passage.gist}")),
             "length": math.log(min(size(passage.text), 440) / 440 + 0.02),
             "code": float(passage.is_code and not passage.gist),
             "form": float(has_the_form(self.query.text, passage.text)),

@@ -21,7 +21,7 @@ from wiki_build.walking.sureness import is_near, is_sure, lacking, signs_of
 from wiki_build.walking.widening import from_sources
 
 # A further quote must be at least this likely, as a share of the first one's odds.
-_RIVAL = 0.3
+_RIVAL = 0.2
 _MOST_QUOTES, _MOST_CLOSEST, _CLOSEST_SIZE = 3, 5, 1200
 # Of a page that the walk takes for a step of the answer: its chance, and its link's odds.
 _SURE_CHANCE, _SURE_ODDS = 0.25, 3
@@ -100,7 +100,7 @@ def _choose(expedition: Expedition, ranking: Ranking, walked: Sequence[Option]) 
     steps = _steps(ranking, ranked, walked)
     chosen = [best, *steps, *(each for each in rivals[1:] if each not in steps)]
     chosen = chosen[: max(_MOST_QUOTES, len(steps) + 1)]
-    signs, doubt = signs_of(ranking, ranked, [best, *steps]), ""
+    signs, doubt = signs_of(ranking, ranked, chosen), ""
     if missing := lacking(query, chosen):
         words = ", ".join(f"“{each}”" for each in missing)
         doubt = expedition.say("The closest passages do not mention {words}.", words=words)

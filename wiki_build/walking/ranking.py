@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 from wiki_build.answering.currency import status_of, successors
 from wiki_build.answering.edition import Edition
@@ -23,6 +24,8 @@ _CLEAR = 6.0
 # In log odds. An old passage comes first only if nothing current is near.
 _BEHIND = {"": 0, "stale": 1.0, "superseded": 2.5}
 _REPEATED = 1.5
+# That model's logits are so much lower than the English one's for passages as often right.
+_MULTILINGUAL_OFFSET = 2.5
 _LONGEST_CONTEXT, _LONGEST_PASSAGE = 240, 700
 
 
@@ -31,7 +34,7 @@ class Reranker:
 
     def __init__(self, edition: Edition, setting: str, question: str) -> None:
         name = edition.derived(_suited) if setting == "auto" else setting
-        self.is_multilingual = name == choice.MULTILINGUAL_RERANKER
+        self._offset = _MULTILINGUAL_OFFSET * (name == choice.MULTILINGUAL_RERANKER)
         is_lost = name == choice.ENGLISH_RERANKER and not is_english(question)
         self.model = "" if is_lost or name == "none" else locate_model(name, edition.project.root)
         # Why it is done without, if that was not meant.
@@ -40,7 +43,8 @@ class Reranker:
     def scores(self, question: str, texts: Sequence[str]) -> list[float]:
         """None at all if there is no model."""
         try:
-            return relevance(self.model, question, texts) if self.model else []
+            logits = relevance(self.model, question, texts) if self.model else []
+            return [logit + self._offset for logit in logits]
         except UsageError:
             raise
         except WikiError as error:
@@ -56,11 +60,13 @@ class Ranking:
         self.reader, self.reranker = reader, reranker
         self._wordings, self._said_before = wordings, fold(said_before)
         self._found: dict[Quote, Evidence] = {}
+        self.usual_meaning = 0.0
 
     def nominate(self, read: Sequence[str], share: float = 1) -> None:
         """From the whole wiki and the pages `read`, in that `share` of the usual time."""
         reader = self.reader
         nominees = sorted(reader.nominees(_NOMINATED), key=reader.worth, reverse=True)
+        self.usual_meaning = median([each.signs["meaning"] for each in nominees] or [0])
         firsts = {_words(each): each for each in reversed(nominees)}
         distinct = [each for each in nominees if firsts[_words(each)] is each]
         share /= len(self._wordings) ** 0.7
@@ -83,7 +89,7 @@ class Ranking:
     def best(self) -> list[Evidence]:
         edition, found = self.reader.edition, list(self._found.values())
         if self.reranker.model:
-            found = [self._with_neighbours(each, found) for each in found]
+            found = [replace(each, score=weighed(RANKING, each.signs)) for each in found]
         statuses = {each.quote.source: "" for each in found}
         statuses = {source: status_of(edition, source) for source in statuses}
         ranked = []
@@ -105,11 +111,6 @@ class Ranking:
         """A passage, or a `text` from it, as the reranker is given it."""
         context = ". ".join(quote.context(self.reader.edition))[-_LONGEST_CONTEXT:]
         return f"{context}\n{shorten(text or quote.passage.text, _LONGEST_PASSAGE)}"
-
-    def _with_neighbours(self, evidence: Evidence, found: list[Evidence]) -> Evidence:
-        on_page = (other for other in found if other.quote.page == evidence.quote.page)
-        signs = evidence.signs | {"page's relevance": max(o.signs["relevance"] for o in on_page)}
-        return Evidence(evidence.quote, signs, weighed(RANKING, signs))
 
 
 def _below_successors(edition: Edition, ranked: list[Evidence]) -> list[Evidence]:

@@ -11,7 +11,7 @@ from wiki_build.text.numbers import numbers_in
 from wiki_build.text.words import commonness, held_by, stem
 from wiki_build.walking.evidence import Evidence
 from wiki_build.walking.ranking import Ranking
-from wiki_build.walking.weights import NOMINATING, SURENESS, SURENESS_WITHOUT_RERANKER, weighed
+from wiki_build.walking.weights import SURENESS, SURENESS_WITHOUT_RERANKER, weighed
 
 # On the Zipf scale. A word this rare has few synonyms, so a text without it lacks its subject.
 _SPECIFIC = 4.3
@@ -26,7 +26,7 @@ _VERSION = re.compile(
 )
 _NAME = re.compile(r"(?<!^)(?<![.?!] )(?<![A-Za-z])[A-Z][A-Za-z]{2,}", re.ASCII)
 # Nothing is near if the best passage is further than this, and has less of the question's words.
-_NEAR_COSINE, _NEAR_SHARE = 0.3, 0.3
+_NEAR_COSINE, _NEAR_SHARE = 0.25, 0.3
 
 
 def signs_of(
@@ -41,16 +41,16 @@ def signs_of(
     is_translated = detect_language(best.quote.passage.text) != detect_language(query.text)
     is_translated &= not best.quote.passage.is_code
     unknown = frozenset(term for term in terms.spellings if not query.spread[term]) - held
-    nominated = [weighed(NOMINATING, each.signs) for each in ranked]
+    quotes = [each.quote for each in chosen]
+    quoted = (o for o, each in zip(odds, ranked, strict=True) if each.quote in quotes)
     return best.signs | {
         "base": 1,
-        "multilingual": float(ranking.reranker.is_multilingual),
-        "lead": odds[0] / sum(odds),
-        "page's lead": sum(on_page) / sum(odds),
-        "nominated first": max(nominated[0] - max(nominated), -3),
+        "clear relevance": max(best.signs.get("relevance", 0), 0),
+        "meaning's lead": best.signs["meaning"] - ranking.usual_meaning,
+        "quotes' share": sum(quoted) / sum(odds),
+        "page's share": sum(on_page) / sum(odds),
         "quoted words": 0.6 if is_translated else terms.own_share(held),
         "unknown words": 0 if is_translated else terms.own_share(unknown),
-        "question's length": math.log1p(len(terms.spellings)),
     }
 
 
