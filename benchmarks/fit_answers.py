@@ -21,14 +21,13 @@ from wiki_build.walking import quoting, ranking, weights
 SIGNS = {
     "NOMINATING": "meaning, words, covered, page, length, aside, code, form",
     "RANKING": "relevance, alone, meaning, page, length, aside, form",
-    "SURENESS": "base, relevance, clear relevance, meaning, meaning's lead, quotes' share, "
-    "page's share, unknown words",
-    "SURENESS_WITHOUT_RERANKER": "base, meaning, meaning's lead, covered, quotes' share, "
-    "page's share, quoted words, unknown words",
+    "SURENESS": "base, clear relevance, meaning, quotes' share, page's share, unknown words",
+    "SURENESS_WITHOUT_RERANKER": "base, meaning, covered, quotes' share, page's share, "
+    "unknown words",
 }
 PENALTY = 5e-3
 # `found` is to be right at least so often, over the sets that are fitted on.
-PRECISION = 0.85
+PRECISION = 0.82
 READABLE = 1200
 
 

@@ -100,7 +100,7 @@ def _choose(expedition: Expedition, ranking: Ranking, walked: Sequence[Option]) 
     steps = _steps(ranking, ranked, walked)
     chosen = [best, *steps, *(each for each in rivals[1:] if each not in steps)]
     chosen = chosen[: max(_MOST_QUOTES, len(steps) + 1)]
-    signs, doubt = signs_of(ranking, ranked, chosen), ""
+    signs, doubt = signs_of(query, ranked, chosen), ""
     if missing := lacking(query, chosen):
         words = ", ".join(f"“{each}”" for each in missing)
         doubt = expedition.say("The closest passages do not mention {words}.", words=words)

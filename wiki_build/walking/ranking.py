@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import median
 
 from wiki_build.answering.currency import status_of, successors
 from wiki_build.answering.edition import Edition
@@ -60,13 +59,11 @@ class Ranking:
         self.reader, self.reranker = reader, reranker
         self._wordings, self._said_before = wordings, fold(said_before)
         self._found: dict[Quote, Evidence] = {}
-        self.usual_meaning = 0.0
 
     def nominate(self, read: Sequence[str], share: float = 1) -> None:
         """From the whole wiki and the pages `read`, in that `share` of the usual time."""
         reader = self.reader
         nominees = sorted(reader.nominees(_NOMINATED), key=reader.worth, reverse=True)
-        self.usual_meaning = median([each.signs["meaning"] for each in nominees] or [0])
         firsts = {_words(each): each for each in reversed(nominees)}
         distinct = [each for each in nominees if firsts[_words(each)] is each]
         share /= len(self._wordings) ** 0.7

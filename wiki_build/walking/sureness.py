@@ -10,7 +10,6 @@ from wiki_build.text.language import detect_language, fold, has_unspaced_script
 from wiki_build.text.numbers import numbers_in
 from wiki_build.text.words import commonness, held_by, stem
 from wiki_build.walking.evidence import Evidence
-from wiki_build.walking.ranking import Ranking
 from wiki_build.walking.weights import SURENESS, SURENESS_WITHOUT_RERANKER, weighed
 
 # On the Zipf scale. A word this rare has few synonyms, so a text without it lacks its subject.
@@ -27,12 +26,14 @@ _VERSION = re.compile(
 _NAME = re.compile(r"(?<!^)(?<![.?!] )(?<![A-Za-z])[A-Z][A-Za-z]{2,}", re.ASCII)
 # Nothing is near if the best passage is further than this, and has less of the question's words.
 _NEAR_COSINE, _NEAR_SHARE = 0.25, 0.3
+# The score of "none of these". Without it, a small wiki's passage would win for want of rivals.
+_NO_ANSWER, _NO_ANSWER_WITHOUT_RERANKER = 2.0, 8.0
 
 
 def signs_of(
-    ranking: Ranking, ranked: Sequence[Evidence], chosen: Sequence[Evidence]
+    query: Query, ranked: Sequence[Evidence], chosen: Sequence[Evidence]
 ) -> dict[str, float]:
-    query, best = ranking.reader.query, ranked[0]
+    best = ranked[0]
     terms, said = query.terms, " ".join(_as_shown(query, each) for each in chosen)
     held, odds = terms.held_by(said), [math.exp(each.score - best.score) for each in ranked]
     on_page = (
@@ -43,13 +44,13 @@ def signs_of(
     unknown = frozenset(term for term in terms.spellings if not query.spread[term]) - held
     quotes = [each.quote for each in chosen]
     quoted = (o for o, each in zip(odds, ranked, strict=True) if each.quote in quotes)
+    unanswered = _NO_ANSWER if "relevance" in best.signs else _NO_ANSWER_WITHOUT_RERANKER
+    whole = sum(odds) + math.exp(unanswered - best.score)
     return best.signs | {
         "base": 1,
         "clear relevance": max(best.signs.get("relevance", 0), 0),
-        "meaning's lead": best.signs["meaning"] - ranking.usual_meaning,
-        "quotes' share": sum(quoted) / sum(odds),
-        "page's share": sum(on_page) / sum(odds),
-        "quoted words": 0.6 if is_translated else terms.own_share(held),
+        "quotes' share": sum(quoted) / whole,
+        "page's share": sum(on_page) / whole,
         "unknown words": 0 if is_translated else terms.own_share(unknown),
     }
 

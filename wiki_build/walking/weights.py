@@ -22,24 +22,20 @@ RANKING = {
     "form": 1.57,
 }
 SURENESS = {
-    "base": -2.58,
-    "relevance": 0.01,
-    "clear relevance": 0.17,
-    "meaning": 1.16,
-    "meaning's lead": 0.92,
-    "quotes' share": 1.98,
-    "page's share": 0.65,
-    "unknown words": -0.63,
+    "base": -1.59,
+    "clear relevance": 0.15,
+    "meaning": 0.16,
+    "quotes' share": 1.4,
+    "page's share": 1.15,
+    "unknown words": -0.9,
 }
 SURENESS_WITHOUT_RERANKER = {
-    "base": -3.33,
-    "meaning": 2.46,
-    "meaning's lead": 0.36,
-    "covered": 0.79,
-    "quotes' share": 2.37,
-    "page's share": 0.93,
-    "quoted words": -0.52,
-    "unknown words": -0.86,
+    "base": -1.39,
+    "meaning": 0.06,
+    "covered": -0.24,
+    "quotes' share": 0.54,
+    "page's share": 2.54,
+    "unknown words": -1.44,
 }
 
 
