@@ -11,10 +11,10 @@ from assets.keys import asset_key
 from assets.recording import record_pending
 from checks.gate import Rules
 from wiki_build.build.assets import mark_unrecorded
-from wiki_build.build.pipeline import build_directly
 from wiki_build.build.recipes import has_new_recipe
 from wiki_build.build.survey import Request
 from wiki_build.errors import WikiError
+from wiki_build.learning.exports.refreshing import build_and_refresh
 from wiki_build.ledger.records import AssetRecord
 from wiki_build.ledger.store import open_ledger
 from wiki_build.models.questions import batches
@@ -70,7 +70,7 @@ def _rebuild(context: dg.OpExecutionContext, items: Sequence[AssetRecord]) -> No
         project = current_project()
         outdated = has_new_recipe(project)
         request = Request(tuple(sorted(paths)), force=True, outdated="keep" if outdated else None)
-        report = build_directly(project, request, Rules())
+        report = build_and_refresh(project, request, Rules())
     except WikiError as error:
         raise dg.Failure(str(error)) from error
     with open_ledger(project.ledger_file, write=True) as ledger:

@@ -9,7 +9,8 @@ from wiki_build.project import Project
 def build_here(project: Project, request: Request) -> Report:
     """By the project's watcher, or else in this process. Dagster's next run records it."""
     from checks.gate import Rules
-    from wiki_build.build.pipeline import build_directly
+    from wiki_build.learning.exports.refreshing import build_and_refresh
     from wiki_build.unattended.handover import hand_over
 
-    return hand_over(project, request, NoProgress()) or build_directly(project, request, Rules())
+    report = hand_over(project, request, NoProgress())
+    return report or build_and_refresh(project, request, Rules())

@@ -162,6 +162,8 @@ ROUTES = {
     "GET /api/view/page": [{"name": name} for name in PAGES],
     "GET /api/view/image": [{"path": path} for path in IMAGES],
     "POST /api/feedback": [{"vote": "down", "question": PAID, "cited": [name]} for name in ("Kiln", FERRY, PAY)],
+    "POST /api/grep": [{"pattern": ".", "regex": True, "limit": 5000}, {"pattern": "pay", "folders": ["team-private"]}],
+    "POST /api/symbol": [{"name": "pay"}],
     "POST /api/gaps": [{}],
     "POST /api/export": [{}],
     "POST /api/capture": [
@@ -193,6 +195,7 @@ TOOLS = {
     "follow": [{"page": FERRY}, {"page": FERRY, "question": PAID}, {"page": PAY}],
     "ask": [{"question": PAID}],
     "feedback": [{"vote": "down", "question": PAID, "cited": [name]} for name in ("Kiln", PAY)],
+    "grep": [{"pattern": "zq|甪", "regex": True, "ignore_case": True, "limit": 500}],
     "gaps": [{}],
     "capture": [{"text": "We paint it.", "about": ["Kiln"], "reverses": "nothing"}],
     "file": [{"question": PAID, "page": "Kiln", "answer": "So it is. [1]", "citations": ["raw/team-private/pay.md#L9"]}],
@@ -204,8 +207,8 @@ TOOLS = {
     "skill_diff": [SKILL],
     "export": [{"format": "bundle"}, {"format": "bundle", "file": "llms.txt"}, {"format": "skill"}],
 }  # fmt: skip
-# These have no word of the wiki for anyone.
-WORDLESS = {"GET /api/health", "GET /api/proof", "GET /openapi.json", "GET /", "GET /viewer/{name:path}"}  # fmt: skip
+# These have no word of this wiki, which has no code, for anyone.
+WORDLESS = {"POST /api/symbol", "GET /api/health", "GET /api/proof", "GET /openapi.json", "GET /", "GET /viewer/{name:path}"}  # fmt: skip
 
 
 def canaries_in(text):

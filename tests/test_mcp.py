@@ -51,8 +51,9 @@ def test_an_agent_walks_over_stdio_and_a_running_server_spares_it_the_model(samp
                 return result.content[0].text
 
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            for name in ("index", "search", "read", "follow", "ask"):
-                assert tools[name].annotations.read_only_hint
+            for name in ("index", "search", "read", "follow", "grep", "ask"):
+                # A question may be noted as a gap.
+                assert tools[name].annotations.read_only_hint == (name != "ask")
                 assert f"`{name}`" in client.instructions
             assert all(tool.description for tool in tools.values())
             with serving(root, "open-sesame", announce=True):
@@ -74,6 +75,19 @@ def test_ask_cites_lines_that_read_shows(sample):
     for place, citation in zip(places, answer.citations, strict=True):
         lines = call(sample, "read", name=place)
         assert citation.quote in re.sub(r"(?m)^\d+\t", "", lines)
+
+
+def test_what_is_superseded_stale_or_unsure_says_so(folder):
+    old = "---\nstatus: superseded\n---\n# Session store\n\nSessions are stored in Memcached."
+    folder.write({"adr.md": old, "dose.md": "# Dose\n\n## Adults\n\nThe daily dose is 1200 mg."})
+    folder.build()
+    folder.edit("dose.md", "1200", "800")
+    for question, label in (("Where are sessions stored?", "SUPERSEDED"), ("What is the daily dose?", "STALE")):  # fmt: skip
+        assert f"[{label}" in call(folder, "search", query=question).splitlines()[0]
+        said, printed = call(folder, "ask", question=question), folder.run("ask", question).stdout
+        assert said.startswith("NOT ANSWERED.") and "Closest, but not an answer:\n[1]" in printed
+        assert all(re.search(rf"(?m)^\[1\] .*\[{label}", text) for text in (said, printed))
+    assert "§ Dose › Adults" in call(folder, "search", query="daily dose")
 
 
 def test_read_takes_every_link_as_it_stands_on_a_page(sample):

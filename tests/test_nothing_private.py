@@ -7,9 +7,11 @@ import subprocess
 
 import pytest
 
+from serve.building import build_here
 from tests.conftest import Folder
 from tests.hiding_places import PLACES
 from tests.test_formats import unpacked
+from wiki_build.build.survey import Request
 
 # MARK stands for the secret, in a note that is otherwise published.
 IN_A_NOTE = [
@@ -78,6 +80,8 @@ def test_no_mark_gets_out(written, seed, mode):
     # By a start, as someone would who had seen part of it.
     replies += [wiki.search(mark[:6]) for mark in marks[:: len(marks) // 12]]
 
+    replies.append(wiki.grep(".", regex=True, limit=100_000))
+
     kept_apart = ("raw", "notes", ".wiki", ".gitignore")
     files = (f for f in written.root.rglob("*") if f.is_file())
     files = [f for f in files if f.relative_to(written.root).parts[0] not in kept_apart]
@@ -106,3 +110,15 @@ def test_the_first_build_after_the_release_takes_out_what_it_had_published(tmp_p
         "raw/vendor.md",
     ]
     assert "My own remark." in folder.text("concepts/kiln.md") and not folder.differences()
+
+
+def test_a_build_for_a_saved_note_takes_a_newly_private_one_out_of_the_bundle(folder):
+    def bundle():
+        return " ".join(f.read_text("utf-8") for f in (folder.root / "wiki-export").rglob("*.*"))
+
+    folder.write({"a.md": "# Kiln\n\nIt is hot.", "b.md": "# Diary\n\nI met a walrus."}).build()
+    folder.json("export", "bundle")
+    assert "walrus" in bundle()
+    folder.edit("b.md", "# Diary", "---\nprivate: true\n---\n# Diary")
+    assert build_here(folder.project, Request()).bundles == ["wiki-export"]
+    assert "walrus" not in bundle() and "It is hot" in bundle()

@@ -1,20 +1,107 @@
-"""The search table, and the pages that have changed since it was written."""
+"""What a search finds, and the table that it reads."""
 
 import subprocess
 import sys
 
 import pytest
 
+from serve import Scope, Wiki
+from tests.conftest import Folder
 from tests.notes import THREE
-from wiki_build.search.rows import searchable
 
-WORDS = ("kiln", "the", "propane", "burning", "茶", "绿茶", "谢谢", "don't", "nowhere")
+NOTES = {
+    "uploader.md": "# Uploader\n\nSet `max_size` to bound a batch, and pass `--force` to send it again.",
+    "sizes.md": "# Max size\n\nThe max size of a batch is a size that we force on all. Max chose the size.",
+    "old.md": "# Old firmware\n\nFirmware 1.2 drops packets in the cold.",
+    "patch.md": "# Patched firmware\n\nFirmware 1.2.3 mends the clock, as firmware 2.1 does.",
+    "new.md": "# New firmware\n\nFirmware 1.25 has 1 radio and 2 batteries.",
+    "policy.md": "# Bucket policy\n\nThe role may call s3:PutObject and KilnController on the bucket.",
+    "leave.md": "# Days away\n\nEveryone will receive twenty days of annual leave.",
+    "money.md": "---\nkeywords: [per diem]\n---\n# Expenses\n\nReimbursement takes a week.",
+    "door.md": "# Door\n\nThe door has the key AKIAQWERTYUIOPASDFGH. %% The porcupine knows. %%",
+    "diary.md": "---\nprivate: true\n---\n# Diary\n\nI met the xylophonist.",
+    "board/merger.md": "# Merger\n\nWe will buy Quillonware in the spring.",
+    "team/lunch.md": "# Lunch\n\nLunch is at noon.",
+    "adr-3.md": "---\nsuperseded_by: adr-9.md\n---\n# Session store\n\nSessions are stored in Memcached.",
+    "adr-9.md": "# New store\n\nSessions are now stored in Redis.",
+}
+
+
+@pytest.fixture(scope="module")
+def notes(tmp_path_factory):
+    built = Folder(tmp_path_factory.mktemp("search")).write(NOTES)
+    built.configure('[synonyms]\nfurlough = ["annual leave"]')
+    assert built.build().ok
+    return built
+
+
+def sources(hits):
+    return [hit.source.removeprefix("raw/") for hit in hits]
+
+
+@pytest.mark.parametrize(
+    ("query", "first", "corrected"),
+    [
+        ("max_size", "uploader.md", ""),
+        ("--force", "uploader.md", ""),
+        ("max size", "sizes.md", ""),
+        ("firmware 1.2", "old.md", ""),
+        ("v1.2", "old.md", ""),
+        ("1.25", "new.md", ""),
+        ("1.2.3", "patch.md", ""),
+        ('"size that we force"', "sizes.md", ""),
+        ("s3:PutObject", "policy.md", ""),
+        ("reimb", "money.md", "reimbursement"),
+        ("max_si", "uploader.md", "max_size"),
+        ("KilnContr", "policy.md", "KilnController"),
+        ("reimbursmnet", "money.md", "reimbursement"),
+        ("recieve", "leave.md", "receive"),
+        ("anual leave", "leave.md", "annual leave"),
+        ("per diem", "money.md", ""),
+        ("furlough", "leave.md", ""),
+    ],
+)
+def test_what_was_meant_comes_first(notes, query, first, corrected):
+    hits = notes.reader().search(query)
+    assert (sources(hits)[:1], hits[0].corrected) == ([first], corrected)
+
+
+def test_one_version_or_identifier_is_no_other(notes):
+    wiki = notes.reader()
+    assert sources(wiki.search("1.2")) == ["old.md", "patch.md"]
+    for query in ("s3:GetObject", "GetObject"):
+        assert not any(hit.corrected for hit in wiki.search(query))
+
+
+@pytest.mark.parametrize(
+    "query", ["xqzjv wkkp", "asdf qwer", "foo_size_baz", "9.1.2", '"size of force"', "?!"]
+)
+def test_nonsense_finds_nothing(notes, query):
+    assert notes.reader().search(query) == []
+
+
+@pytest.mark.parametrize(
+    "query", ["porcupin", "porcupnie", "xylophon", "xylophonsit", "AKIAQWERTY", "Quillonw", "quillonwere"]
+)  # fmt: skip
+def test_no_correction_comes_from_what_the_caller_may_not_read(notes, query):
+    is_published = query.lower().startswith("quillon")
+    assert any(hit.corrected for hit in notes.reader().search(query)) == is_published
+    assert Wiki(notes.root, scope=Scope(["raw/team"])).search(query) == []
+
+
+def test_the_command_shows_the_correction_and_what_is_superseded(notes):
+    assert notes.run("search", "reimb").stdout.startswith("Showing results for “reimbursement”.")
+    first, second, *_ = notes.run("search", "sessions stored").stdout.split("\n\n")
+    assert "Redis" in first and "SUPERSEDED" not in first
+    assert "Memcached" in second and "[SUPERSEDED]" in second
 
 
 @pytest.fixture
-def edited(folder):
-    folder.write(THREE).build()
-    folder.table_files = files_of(folder)
+def edited(folder, monkeypatch):
+    """As in a large wiki, where a build replaces only the rows of changed pages."""
+    monkeypatch.setattr("wiki_build.build.indexing._MOST_RECENT", 3)
+    others = {f"{name}.md": f"# {name}\n\nThe {name} is blue." for name in ("van", "shed")}
+    folder.write(THREE | others).build()
     for hours in ("ten", "eleven"):
         text = f"# Kiln\n\nThe kiln burns for {hours} hours.\n\nDon't open the kiln. 谢谢，绿茶。"
         folder.write({"kiln.md": text}).build()
@@ -23,30 +110,17 @@ def edited(folder):
     return folder
 
 
-def files_of(folder):
-    return {file: file.stat().st_mtime_ns for file in folder.project.search_folder.rglob("*")}
+def test_a_table_with_replaced_rows_finds_what_a_fresh_one_does(edited):
+    def found():
+        queries = ("What does the kiln burn?", "propane", "绿茶", "eleven", "ten", "green tea")
+        return [{(hit.path, hit.text) for hit in wiki.search(query)} for query in queries]
 
-
-def scores_by_lancedb(table, word):
-    from lancedb.query import FullTextOperator, MatchQuery
-
-    query = MatchQuery(searchable(word), "text", operator=FullTextOperator.AND)
-    rows = table._table.search(query).limit(1000).to_list()
-    return {(row["page"], row["position"]): row["_score"] for row in rows}
-
-
-def test_edits_leave_the_table_alone_and_score_as_in_a_fresh_one(edited):
-    assert files_of(edited) == edited.table_files
-    wiki, question = edited.reader(), "What does the kiln burn?"
-    index, hits = wiki.edition().search_index, wiki.search(question)
+    wiki = edited.reader()
+    assert len(wiki.edition().generation.search_recent) == 3
+    before = found()
     edited.build(force=True)
-    assert files_of(edited) != edited.table_files
-    assert hits and wiki.search(question) == hits
-    for word in WORDS:
-        found = zip(*index.holding(word), strict=True)
-        scores = {(index.pages[row], index.positions[row]): score for row, score in found}
-        assert scores == pytest.approx(scores_by_lancedb(wiki.edition().table, word), rel=1e-5)
-        assert bool(scores) == (word != "nowhere")
+    assert wiki.edition().generation.search_recent == ()
+    assert all(before[:4]) and found() == before
 
 
 def test_a_reader_that_followed_the_builds_says_what_a_new_one_does(edited):
@@ -54,11 +128,10 @@ def test_a_reader_that_followed_the_builds_says_what_a_new_one_does(edited):
         return wiki.ask("What does the kiln burn?", record=False), wiki.graph(), wiki.links("Kiln")
 
     wiki = edited.reader()
-    before, table = said(wiki), wiki.edition().table
+    before = said(wiki)
     edited.delete("gas.md")
     edited.write({"wood.md": "# Wood\n\nThe [kiln](kiln.md) now burns oak."}).build()
     assert before != said(wiki) == said(edited.reader())
-    assert wiki.edition().table is table
 
 
 def test_the_table_is_renewed_once_many_pages_have_changed(edited, monkeypatch):
@@ -66,21 +139,20 @@ def test_the_table_is_renewed_once_many_pages_have_changed(edited, monkeypatch):
         (folder / "part").mkdir(parents=True)
         raise OSError
 
-    monkeypatch.setattr("wiki_build.build.indexing._MOST_RECENT", 2)
     wiki = edited.reader()
     with monkeypatch.context() as patch:
-        patch.setattr("wiki_build.build.indexing.create_table", fail)
-        edited.edit("gas.md", "bottles", "barrels")
+        patch.setattr("wiki_build.build.indexing.write_table", fail)
+        edited.edit("van.md", "blue", "green")
         assert edited.build().ok
-    assert files_of(edited) == edited.table_files
+    assert len([*edited.project.search_folder.iterdir()]) == 1
     earlier = wiki.edition()
-    assert len(earlier.generation.search_recent) == 3
+    assert len(earlier.generation.search_recent) == 4 and wiki.search("propane")
 
-    edited.edit("gas.md", "barrels", "tanks")
+    edited.edit("gas.md", "bottles", "tanks")
     edited.build()
     assert wiki.edition().generation.search_recent == ()
     assert "tanks" in wiki.search("propane")[0].text
-    assert any("barrels" in row.text for row in earlier.search_index.rows())
+    assert any("bottles" in row.text for row in earlier.table.rows())
     assert edited.differences() == {}
 
     edited.edit("gas.md", "tanks", "flasks")

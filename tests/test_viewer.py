@@ -100,6 +100,45 @@ class Scripted(Wiki):
         return self.reply
 
 
+QUOTED = """\
+§ Kiln › Do not:
+- open it hot
+  1. **Wait a day.**
+- pass **kwargs or 2 ** 3 [1]
+
+§ Kiln › Cones
+| Cone | Heat |
+| --- | --- |
+| 6 | a \\| b |
+[2]"""
+
+
+def test_quotes_keep_their_shape_and_an_unsure_answer_looks_unsure(visit, serve, sample):
+    cited = [Citation("raw/a.md", (1, 1), "q", "", status=s) for s in ("", "superseded")]
+    wiki = Scripted(sample.root, Answer(True, QUOTED, cited, [], [], confidence="high"), [])
+    wiki.may_end.set()
+    page = visit(serve(wiki), "#/ask")
+    ask(page, "May I open it?")
+    expect(page.locator(".answer .context")).to_have_text(["Kiln › Do not:", "Kiln › Cones"])
+    expect(page.locator(".answer mark")).to_have_text(["Wait a day."])
+    expect(page.locator(".answer ul > li > ol > li")).to_have_text(["Wait a day."])
+    expect(page.locator(".answer ul > li").last).to_have_text("pass **kwargs or 2 ** 3 1")
+    expect(page.locator(".answer :is(th, td)")).to_have_text(["Cone", "Heat", "6", "a | b"])
+    expect(page.locator(".citations .state")).to_have_text(["superseded"])
+
+    wiki.reply = replace(wiki.reply, found=False, confidence="low")
+    ask(page, "And tomorrow?")
+    expect(page.locator(".answer.unsure h3")).to_have_text("No clear answer")
+    expect(page.locator(".answer.unsure .context")).to_have_count(2)
+    expect(page.locator(".answer.unsure mark")).to_have_count(0)
+
+
+def test_a_search_shows_its_correction(visit, site):
+    page = visit(site, "#/search?q=batery")
+    expect(page.locator(".corrected")).to_have_text("Showing results for “battery”.")
+    expect(page.locator(".hits mark").first).to_have_text(re.compile("(?i)battery"))
+
+
 def test_from_the_index_to_a_page_its_source_and_back(visit, site, sample):
     page = visit(site, viewport={"width": 1200, "height": 500})
     rows = page.locator(".rows li")

@@ -1,4 +1,4 @@
-"""`wiki ask` and `wiki search`. Both use the project's server while one is running."""
+"""`wiki ask` and the searches. They use the project's server while one is running."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -42,6 +42,7 @@ def _filter_options(command: F) -> F:
 @click.option("--verify", is_flag=True, help="Read each citation again in its source.")
 @click.option("-f", "--follow-up", is_flag=True, help="Go on from the last question.")
 @click.option("--local", is_flag=True, help="Do without the navigator's chat model.")
+@click.option("--walk", is_flag=True, help="Also print the pages that were read, and why.")
 @_filter_options
 @click.option("--batch", metavar="FILE", help="Answer each line of a JSON Lines file, in JSON.")
 @click.option("--file", "is_filed", is_flag=True, help="Keep the answer in the wiki.")
@@ -52,10 +53,10 @@ def _filter_options(command: F) -> F:
 def ask(
     root: Path, /, words: tuple[str, ...], follow_up: bool, batch: str | None, **options: Any
 ) -> None:
-    """Answer QUESTION by walking the links, with citations; or say that nothing was found."""
+    """Answer QUESTION with citations, or say that no passage clearly answers it."""
     if bool(words) == (batch is not None):
         raise UsageError("Give either a question or `--batch FILE`.")
-    is_filed, page, title = (options.pop(name) for name in ("is_filed", "page", "title"))
+    is_filed, page, title, walk = map(options.pop, ("is_filed", "page", "title", "walk"))
     if (page or title) and not is_filed:
         raise UsageError("`--page` and `--title` say where an answer is filed. Add `--file`.")
     if is_filed and batch is not None:
@@ -69,8 +70,10 @@ def ask(
     wiki = serve.connect(root)
     answer = wiki.answer(question)
     keep_answer(project, answer)
-    if not (is_filed and wants_json()):
-        print_result(answer, show_answers.answer)
+    if not wants_json():
+        click.echo(show_answers.answer(answer, with_walk=walk))
+    elif not is_filed:
+        print_result(answer, str)
     if is_filed:
         filed = wiki.file(answer, page=page, title=title) if answer.found else None
         text = show_filed(filed) if filed else "Nothing was filed."
@@ -87,8 +90,35 @@ def ask(
 @click.pass_obj
 def search(root: Path, /, query: tuple[str, ...], limit: int, **filters: tuple[str, ...]) -> None:
     """Find pages by their words and their meaning."""
-    hits = serve.connect(root).search(" ".join(query), limit, **filters)
-    print_result({"hits": hits}, lambda found: show_answers.hits(found["hits"]))
+    text = " ".join(query)
+    hits = serve.connect(root).search(text, limit, **filters)
+    print_result({"hits": hits}, lambda _: show_answers.hits(hits, text))
+
+
+@click.command()
+@click.argument("pattern")
+@click.option("-E", "--regex", is_flag=True, help="Take PATTERN as a regular expression.")
+@click.option("-i", "--ignore-case", is_flag=True, help="Let capitals and small letters match.")
+@click.option(
+    "--folder", "folders", multiple=True, metavar="PATH", help="Only this folder or file."
+)
+@click.option(
+    "-n", "--limit", type=click.IntRange(min=1), default=100, help="The most lines to show."
+)
+@json_option
+@click.pass_obj
+def grep(root: Path, /, pattern: str, **options: Any) -> None:
+    """Find the lines of sources that have exactly PATTERN."""
+    print_result(serve.connect(root).grep(pattern, **options), show_answers.matches)
+
+
+@click.command()
+@click.argument("name")
+@json_option
+@click.pass_obj
+def symbol(root: Path, /, name: str) -> None:
+    """Print the code of a function, a class or a method, such as Kiln.fire."""
+    print_result(serve.connect(root).symbol(name), show_answers.definitions)
 
 
 def _answer_all(root: Path, file: str, template: Question) -> None:

@@ -41,6 +41,8 @@ _SECTIONS = {
     "Every day": (setup.init, adding.add, building.build, asking.ask, inspecting.status),
     "Read and share": (
         asking.search,
+        asking.grep,
+        asking.symbol,
         serving.serve,
         serving.mcp,
         tokens.token,

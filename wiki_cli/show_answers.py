@@ -1,11 +1,24 @@
 """Answers and search hits as text for a person."""
 
+import re
 import textwrap
-from collections.abc import Sequence
 
-from wiki_build.answering.results import Answer, Citation, Hit, Step
-from wiki_build.text.language import one_line, shorten
+import click
 
+from serve.labels import correction, snippet, status_label
+from wiki_build.answering.results import (
+    CONTEXT_MARK,
+    Answer,
+    Citation,
+    Excerpt,
+    Excerpts,
+    Hit,
+    Step,
+)
+from wiki_build.text.language import one_line
+from wiki_cli.show import printable
+
+_MARKED = re.compile(r"\*\*\S.*\*\*")
 _STATES = {
     "trusted": "",
     "unchanged": ", unchanged",
@@ -15,32 +28,62 @@ _STATES = {
 }
 
 
-def answer(result: Answer) -> str:
+def answer(result: Answer, *, with_walk: bool) -> str:
+    """With a terminal's styles, which click drops elsewhere."""
     citations = [_citation(number, each) for number, each in enumerate(result.citations, 1)]
+    spent = result.model
+    cost = f", cost {spent.cost:.4f}" if spent.cost else ""
+    sections = [
+        "\n".join(f"Warning: {warning}" for warning in result.warnings),
+        "\n".join(["Closest, but not an answer:"] * (result.confidence == "low") + citations),
+        _walk(result) * with_walk,
+        f"Model calls: {spent.calls}, with {spent.tokens:,} tokens{cost}" * bool(spent.calls),
+    ]
+    return "\n\n".join([_styled(result), *map(printable, filter(None, sections))])
+
+
+def hits(found: list[Hit], query: str) -> str:
+    entries = [
+        f"{hit.title} (wiki/{hit.path}){status_label(hit.status)}\n"
+        + f"  {CONTEXT_MARK}{one_line(hit.context)}\n" * (hit.context not in ("", hit.title))
+        + f"  {snippet(hit, query, 240)}\n  {_place(hit)}"
+        for hit in found
+    ]
+    return "\n\n".join([*correction(found), *entries]) or "Nothing found."
+
+
+def matches(found: Excerpts) -> str:
+    lines = [f"{_place(e)}{status_label(e.status)}: {e.text}" for e in found.excerpts]
+    more = "There are more. Raise `--limit`, or give a `--folder`."
+    return "\n".join(lines + [more] * found.has_more) or "Nothing found."
+
+
+def definitions(found: Excerpts) -> str:
+    listings = [f"{_place(e)}{status_label(e.status)}\n{e.text}" for e in found.excerpts]
+    more = "There are more. Put the class or the file before the name."
+    return "\n\n".join(listings + [more] * found.has_more)
+
+
+def _styled(result: Answer) -> str:
+    lines = printable(result.answer).split("\n")
+    for number, line in enumerate(lines):
+        if line.startswith(CONTEXT_MARK):
+            lines[number] = click.style(line, fg="cyan")
+        elif result.found:
+            lines[number] = _MARKED.sub(lambda marked: click.style(marked[0], bold=True), line)
+    if result.confidence != "low":
+        return "\n".join(lines)
+    closest = textwrap.indent("\n".join(lines[1:]), "    ")
+    return f"{click.style(lines[0], fg='yellow', bold=True)}\n{closest}"
+
+
+def _walk(result: Answer) -> str:
     is_party = any(step.explorer > 1 for step in result.trail)
     shown = _telling_steps(result)
     steps = [_step(step, is_party) for step in shown]
     if idle := len(result.pages) - len({step.page for step in shown if step.page}):
         steps.append(f"  and {idle} more read, which added nothing")
-    spent = result.model
-    cost = f", cost {spent.cost:.4f}" if spent.cost else ""
-    sections = [
-        result.answer,
-        "\n".join(f"Warning: {warning}" for warning in result.warnings),
-        "\n".join(citations),
-        "\n".join(["The walk:", *steps] if steps else []),
-        f"Model calls: {spent.calls}, with {spent.tokens:,} tokens{cost}" * bool(spent.calls),
-    ]
-    return "\n\n".join(filter(None, sections))
-
-
-def hits(found: Sequence[Hit]) -> str:
-    entries = [
-        f"{hit.title} (wiki/{hit.path})\n"
-        + textwrap.indent(f"{shorten(one_line(hit.text), 240)}\n{_place(hit)}", "  ")
-        for hit in found
-    ]
-    return "\n\n".join(entries) or "Nothing found."
+    return "\n".join(["The walk:", *steps] if steps else [])
 
 
 def _telling_steps(result: Answer) -> list[Step]:
@@ -56,6 +99,7 @@ def _telling_steps(result: Answer) -> list[Step]:
 def _citation(number: int, citation: Citation) -> str:
     page = f"wiki/{citation.page}" if citation.page else "on no page"
     line = f"[{number}] {_place(citation)} ({page}){_STATES[citation.state]}"
+    line += status_label(citation.status)
     return line + (f"\n    Now: {one_line(citation.now)}" if citation.now else "")
 
 
@@ -65,7 +109,7 @@ def _step(step: Step, is_party: bool) -> str:
     return f"  {who}{step.action.replace('_', ' '):<8} {what}"
 
 
-def _place(cited: Citation | Hit) -> str:
+def _place(cited: Citation | Hit | Excerpt) -> str:
     first, last = cited.lines
     lines = f"{cited.source}:{first}" + (f"-{last}" if last > first else "")
     original = ", ".join(filter(None, (cited.original, cited.place)))

@@ -16,6 +16,8 @@ from serve.protocol import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, check_token, 
 from serve.tokens import Tokens, is_scoped
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import UsageError, WikiError
+from wiki_build.project import Project
+from wiki_build.walking.ranking import Reranker
 
 _LOG = logging.getLogger(__name__)
 _GRACE_SECONDS = 3
@@ -116,10 +118,14 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _warm_up(wiki: Wiki) -> None:
-    """Load the model and the links. Early callers wait at the socket, and get no false "ok"."""
+    """Load the models and the links. Early callers wait at the socket, and get no false "ok"."""
     try:
         for entry in wiki.index()[:1]:
             wiki.links(entry.path, "wiki")
+            setting, question = Project.open(wiki.root).settings.asking.reranker, "What is it?"
+            reranker = Reranker(wiki.edition(), setting, question)
+            if not reranker.scores(question, [entry.title]) and reranker.failure:
+                _LOG.warning("%s", reranker.failure)
     except WikiError as error:
         # A later build may mend it.
         _LOG.warning("%s", error)

@@ -3,7 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from wiki_build.answering.results import Answer, Entry, Hit, Page, PageLink, SourceText
+from serve.labels import correction, snippet, status_label
+from wiki_build.answering.results import (
+    CONTEXT_MARK,
+    Answer,
+    Citation,
+    Entry,
+    Excerpt,
+    Excerpts,
+    Hit,
+    Page,
+    PageLink,
+    SourceText,
+)
 from wiki_build.errors import UsageError
 from wiki_build.text.language import fold, one_line, shorten
 
@@ -11,6 +23,7 @@ from wiki_build.text.language import fold, one_line, shorten
 PART_BYTES = 12_000
 _MOST_LABELS = 20
 _NO_CATEGORY = "Other"
+_MORE = "There are more. Ask more narrowly."
 
 
 def in_parts(text: str, part: int) -> str:
@@ -59,12 +72,29 @@ def index(entries: Sequence[Entry], category: str) -> str:
     return "\n".join(lines)
 
 
-def hits(found: Sequence[Hit]) -> str:
+def hits(found: list[Hit], query: str) -> str:
     entries = [
-        f"- {hit.path}: {hit.title}\n  {_brief(hit.text, 300)} ({_place(hit.source, hit.lines)})"
+        f"- {hit.path}: {hit.title}{status_label(hit.status)}\n"
+        + f"  {CONTEXT_MARK}{_brief(hit.context, 300)}\n" * (hit.context not in ("", hit.title))
+        + f"  {snippet(hit, query, 300)} ({_place(hit)})"
         for hit in found
     ]
-    return "\n".join(entries) or "Nothing found. Try other words, or the index."
+    listing = "\n".join([*correction(found), *entries])
+    return listing or "Nothing found. Try other words, or the index."
+
+
+def matches(found: Excerpts) -> str:
+    lines = [f"{_place(e)}{status_label(e.status)}: {e.text}" for e in found.excerpts]
+    return "\n".join(lines + [_MORE] * found.has_more) or "No line matches."
+
+
+def definitions(found: Excerpts) -> str:
+    listings = [
+        f"{_place(each)}{status_label(each.status)}\n"
+        + "\n".join(f"{n}\t{line}" for n, line in enumerate(each.text.split("\n"), each.lines[0]))
+        for each in found.excerpts
+    ]
+    return "\n\n".join(listings + [_MORE] * found.has_more)
 
 
 def page(read: Page) -> str:
@@ -79,7 +109,8 @@ def source(read: SourceText, span: tuple[int, int] | None) -> str:
     if first > len(lines):
         raise UsageError(f"{read.path} ends at line {len(lines)}.")
     last = min(last, len(lines))
-    heading = f"{read.path}, lines {first}-{last} of {len(lines)}"
+    heading = f"{read.copy or read.path}, lines {first}-{last} of {len(lines)}"
+    heading += f" (a copy; the file to edit is {read.path})" * bool(read.copy)
     if read.is_outdated:
         heading += ", as the wiki was built from it. The file has changed or gone since."
     return "\n".join([heading, *(f"{n}\t{lines[n - 1]}" for n in range(first, last + 1))])
@@ -96,10 +127,10 @@ def links(found: Sequence[PageLink]) -> str:
 
 def answer(given: Answer) -> str:
     cited = [
-        f"[{number}] {_place(c.source, c.lines)}"
-        + f", {c.place} of {c.original}" * bool(c.place)
+        f"[{number}] {_place(c)}"
         + f", on {c.page}" * bool(c.page)
         + f" ({c.state})" * (c.state != "trusted")
+        + status_label(c.status)
         # An answer made of quotes has just given them.
         + f": {_brief(c.quote, 300)}" * (given.policy == "model")
         for number, c in enumerate(given.citations, start=1)
@@ -110,7 +141,8 @@ def answer(given: Answer) -> str:
     ]
     notes += [f"Warning: {warning}" for warning in given.warnings]
     notes += [f"Pages read: {', '.join(p.path for p in given.pages)}"] * bool(given.pages)
-    return "\n\n".join(filter(None, [given.answer, "\n".join(cited), "\n".join(notes)]))
+    text = "NOT ANSWERED. " * (given.confidence == "low") + given.answer
+    return "\n\n".join(filter(None, [text, "\n".join(cited), "\n".join(notes)]))
 
 
 def _entry(entry: Entry) -> str:
@@ -126,6 +158,9 @@ def _brief(text: str, length: int) -> str:
     return shorten(one_line(text), length)
 
 
-def _place(path: str, lines: tuple[int, int]) -> str:
-    """In the form that `read` takes."""
-    return f"{path}#L{lines[0]}-L{lines[1]}"
+def _place(cited: Citation | Hit | Excerpt) -> str:
+    """In the form that `read` takes, after the file to edit if that is another."""
+    lines = f"{cited.source}#L{cited.lines[0]}-L{cited.lines[1]}"
+    if cited.original in ("", cited.source):
+        return lines
+    return f"{cited.place} of " * bool(cited.place) + f"{cited.original}, read as {lines}"

@@ -12,6 +12,9 @@ from serve.interface import WikiReader
 from serve.mcp.reach import Reach
 from wiki_build.errors import WikiError
 
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_SAVES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+
 
 class Toolbox:
     def __init__(self, server: MCPServer, reach: Reach) -> None:
@@ -21,13 +24,16 @@ class Toolbox:
 
     def reads(self, run: Callable[..., str]) -> None:
         """Makes a function a tool, with its docstring as the description."""
-        self._add(run, ToolAnnotations(read_only_hint=True, open_world_hint=False))
+        self._add(run, _READS)
 
     def writes(self, run: Callable[..., str]) -> None:
         """Likewise, for one that adds to notes/. An agent that may only read is not offered it."""
-        hints = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
         if not self._reach.scope.is_read_only:
-            self._add(run, hints)
+            self._add(run, _SAVES)
+
+    def may_write(self, run: Callable[..., str]) -> None:
+        """Likewise, for one that saves something only if the agent may."""
+        self._add(run, _READS if self._reach.scope.is_read_only else _SAVES)
 
     @contextmanager
     def wiki(self) -> Iterator[WikiReader]:

@@ -1,15 +1,16 @@
 """What a wiki does beyond reading pages."""
 
-from serve.operations import answers, decisions, experience, exports, feedback
+from serve.operations import answers, decisions, experience, exports, feedback, sources
 
 OPERATIONS = tuple(
     operation
-    for area in (decisions, answers, feedback, experience, exports)
+    for area in (sources, decisions, answers, feedback, experience, exports)
     for operation in area.OPERATIONS
 )
 
 
 class Operations(
+    sources.SourcesMethods,
     decisions.DecisionsMethods,
     answers.FiledAnswersMethods,
     feedback.FeedbackMethods,

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from wiki_build.answering.currency import status_of
 from wiki_build.answering.edition import Edition
+from wiki_build.answering.originals import place_in_original
 from wiki_build.answering.results import Citation
-from wiki_build.build.targets import CLAIMS, OUTLINE
+from wiki_build.build.targets import CLAIMS
 from wiki_build.documents.model import Passage
-from wiki_build.documents.places import place_at
 from wiki_build.sources.copies import cited_path
 from wiki_build.sources.formats import is_converted
 from wiki_build.text.markup import loose_key
@@ -44,7 +44,7 @@ class Quote:
         )
         if not is_converted(self.source):
             return cited
-        place = place_at(edition.value(OUTLINE, edition.source_ids[self.source]).places, lines[0])
+        place = place_in_original(edition, self.source, lines[0], self.passage.text)
         return replace(cited, source=cited_path(self.source), original=self.source, place=place)
 
 

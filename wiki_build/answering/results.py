@@ -159,6 +159,39 @@ class Hit:
 
 
 @dataclass(frozen=True)
+class GrepRequest:
+    pattern: str
+    regex: bool = False
+    ignore_case: bool = False
+    # Folders or files of sources.
+    folders: tuple[str, ...] = ()
+    limit: int = 100
+
+
+@dataclass(frozen=True)
+class SymbolRequest:
+    name: str
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Lines of a source, named as in a citation."""
+
+    source: str
+    lines: tuple[int, int]
+    text: str
+    original: str
+    place: str
+    status: Status
+
+
+@dataclass(frozen=True)
+class Excerpts:
+    excerpts: list[Excerpt]
+    has_more: bool
+
+
+@dataclass(frozen=True)
 class Entry:
     """A page as the index lists it."""
 

@@ -11,13 +11,21 @@ from wiki_build.answering.edition import Edition
 from wiki_build.answering.passages import Passages
 from wiki_build.build.targets import WORDING
 from wiki_build.text.language import fold, has_unspaced_script
-from wiki_build.text.words import is_known_word, stem, words
+from wiki_build.text.words import commonness, is_known_word, stem, words
 
 # Part of an identifier, a version or a quotation is meant as it stands.
-_WORD = re.compile(r'"[^"]*"|`[^`]*`|(?<![\w.-])(?P<word>[A-Za-z]{3,30})(?![\w-]|\.\w)', re.ASCII)
+_WORD = re.compile(
+    r'"[^"]*"|“[^”]*”|`[^`]*`|(?<![\w./@$-])(?<![\w:]:)(?P<word>[A-Za-z][A-Za-z_]{2,59})'
+    r"(?![\w-]|[./@:]+\w)",
+    re.ASCII,
+)
+_IDENTIFIER = re.compile(r"_|[a-z][A-Z]")
+_UNDERSCORED = re.compile(r"\b[a-z]++_\w+", re.ASCII)
 _MOST_CORRECTED = 8
 # The least lengths at which one and two letters may be wrong.
 _ONE_SLIP, _TWO_SLIPS = 4, 8
+# On the Zipf scale. "recieve" is listed as a word, but is rare and far rarer than "receive".
+_RARE, _FAR_RARER = 3.5, 1.2
 
 
 def corrected(edition: Edition, text: str, *, completes: bool) -> str:
@@ -29,16 +37,23 @@ def corrected(edition: Edition, text: str, *, completes: bool) -> str:
         word = (found["word"] or "").lower()
         is_last = not text[found.end() :].strip(" *")
         could_be_unfinished = completes and (is_last or not is_known_word(word))
-        if not word or (is_known_word(word) and not could_be_unfinished):
+        could_be_slip = completes and len(word) > 5 and commonness(word) < _RARE
+        if not word or (is_known_word(word) and not (could_be_unfinished or could_be_slip)):
             return found[0]
-        if len(passages.holding(word)[0]) or (tried := tried + 1) > _MOST_CORRECTED:
+        is_held = "_" not in word and len(passages.holding(word)[0])
+        if is_held or (tried := tried + 1) > _MOST_CORRECTED:
             return found[0]
         vocabulary = edition.derived(_vocabulary)
-        longer = _completed(word, vocabulary) if could_be_unfinished else ""
+        if could_be_unfinished and (longer := _completed(word, vocabulary)):
+            return found[0] + longer[len(word) :]
         # In a question, a capital marks a name, which is no slip for another.
         is_name = not completes and found.start() > 0 and found[0][0].isupper()
-        respelt = "" if is_known_word(word) or is_name else _respelt(word, vocabulary)
-        return longer or respelt or found[0]
+        if is_name or _IDENTIFIER.search(found[0]):
+            return found[0]
+        respelt = _respelt(word, vocabulary)
+        is_slip = could_be_slip and commonness(respelt) - commonness(word) >= _FAR_RARER
+        is_slip = is_slip and respelt[0] == word[0] and OSA.distance(word, respelt) == 1
+        return respelt if respelt and (is_slip or not is_known_word(word)) else found[0]
 
     return _WORD.sub(correct, text)
 
@@ -67,6 +82,8 @@ def _replacer(text: str, name: str) -> Callable[[str], str] | None:
 
 
 def _completed(word: str, vocabulary: list[str]) -> str:
+    if word in vocabulary:
+        return ""
     # "car" is a word of its own, and seldom the start of "cardboard".
     least = len(word) + 1 if len(word) > 3 or not is_known_word(word) else 0
     return next((w for w in vocabulary if w.startswith(word) and len(w) >= least > 0), "")
@@ -84,6 +101,6 @@ def _vocabulary(edition: Edition) -> list[str]:
     counts: Counter[str] = Counter()
     for wording in edition.values(WORDING, edition.cards).values():
         texts = (wording.title, *wording.aliases, *wording.keywords)
-        text = " ".join([*texts, *(text for _, text in wording.passages)])
-        counts.update(set(re.findall(r"[a-z]{4,30}", fold(text))))
+        text = fold(" ".join([*texts, *(text for _, text in wording.passages)]))
+        counts.update({*re.findall(r"[a-z]{4,60}", text), *_UNDERSCORED.findall(text)})
     return sorted(counts, key=lambda word: (-counts[word], word))

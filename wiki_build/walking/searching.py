@@ -30,6 +30,7 @@ def search(
         return []
     others = with_synonyms(typed, synonyms)
     text = typed if others else corrected(edition, typed, completes=True)
+    others = others or with_synonyms(text, synonyms)
     queries = [Query(edition, wording, allowed) for wording in (text, *others)]
     matches = (match for query in queries for match in best_matches(query, limit + _SPARE))
     best = {match.page: match for match in sorted(matches, key=lambda match: match.score)}

@@ -3,6 +3,9 @@
 import { sourceAddress } from "./addresses.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
+import { t } from "./labels.js";
+
+const STATUSES = { superseded: t("superseded"), stale: t("changed since the last build") };
 
 export const linesLabel = ([first, last]) => (first === last ? `L${first}` : `L${first}–${last}`);
 
@@ -10,6 +13,8 @@ export function placeLink({ source, lines, original, place }) {
   const [href, label] = [sourceAddress(source, lines), h("b", place || linesLabel(lines))];
   return h("a.place", { href }, icon("file"), h("span", original || source), " ", label);
 }
+
+export const statusLabel = ({ status }) => status in STATUSES && h("span.state", STATUSES[status]);
 
 export function notice(...content) {
   return h(".notice", { role: "note" }, icon("warning"), h("div", content));

@@ -10,13 +10,17 @@ from pathlib import Path
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped.edition import limited
+from wiki_build.build.gate import Gate
+from wiki_build.build.pipeline import build_directly
 from wiki_build.build.report import Report
+from wiki_build.build.survey import Request
 from wiki_build.documents.passages import plain_text
 from wiki_build.errors import WikiError
 from wiki_build.hashing import code_version, digest_bytes
 from wiki_build.learning.exports.making import bundle_export
 from wiki_build.learning.exports.results import BUNDLE_FOLDER, LLMS_FILE
 from wiki_build.learning.exports.writing import listed_files, rewrite_bundle
+from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.records import Problem
 from wiki_build.ledger.store import open_ledger
 from wiki_build.notes.decisions import fields_of
@@ -77,6 +81,14 @@ def refresh_bundles(project: Project, report: Report) -> None:
             report.warnings += [Problem(f"{path}/{file}", reason) for file in edited]
         bundle.manifest, bundle.generation = _manifest(project.root / path), whole.generation.number
     known.save(project)
+
+
+def build_and_refresh(project: Project, request: Request, gate: Gate) -> Report:
+    """A build without Dagster, after which the bundles are as `wiki build` leaves them."""
+    report = build_directly(project, request, gate)
+    with writer_lock(project.state):
+        refresh_bundles(project, report)
+    return report
 
 
 def bundles_elsewhere(project: Project) -> list[str]:

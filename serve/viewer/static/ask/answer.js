@@ -3,7 +3,8 @@
 import { address, pageAddress, sourceAddress } from "../addresses.js";
 import { h, languageOf, worded } from "../dom.js";
 import { counted, t } from "../labels.js";
-import { notice, placeLink } from "../parts.js";
+import { notice, placeLink, statusLabel } from "../parts.js";
+import { blocks } from "./blocks.js";
 
 const STATES = {
   unchanged: t("unchanged in the source"),
@@ -11,12 +12,10 @@ const STATES = {
   changed: t("changed in the source"),
   missing: t("source is gone"),
 };
-const FENCED = /^(`{3,})[^`\n]*\n([^]*?)\n\1(?=\n|(?![^]))/m;
-// Marks end a paragraph and stand apart from its words, unlike the index in `a[1]`.
-const MARKS = /(?<=^|\s)(?:\[\d+\])+$/;
 
 export function answerParts(answer, titles, reactions) {
   const { citations, found, model } = answer;
+  const isUnsure = answer.confidence === "low";
   const cards = citations.map((citation, n) => card(citation, n + 1, titles));
 
   function mark(number) {
@@ -31,7 +30,9 @@ export function answerParts(answer, titles, reactions) {
     };
     const label = `${t("Citation {0}", number)}: ${citation.original || citation.source}`;
     return h(
-      ["changed", "missing"].includes(citation.state) ? "a.mark.outdated" : "a.mark",
+      citation.status || ["changed", "missing"].includes(citation.state)
+        ? "a.mark.outdated"
+        : "a.mark",
       { href: citedAddress(citation), title: label, "aria-label": label, ...events },
       String(number),
     );
@@ -50,10 +51,10 @@ export function answerParts(answer, titles, reactions) {
     // First, since the end of a long answer may be out of sight.
     answer.warnings.map((warning) => notice(worded("span", warning))),
     h(
-      found ? ".answer.prose" : ".answer.prose.not-found",
+      `.answer.prose${found ? "" : ".not-found"}${isUnsure ? ".unsure" : ""}`,
       { lang: languageOf(answer.answer) },
-      !found && worded("h3", t("Not found")),
-      blocks(withoutDisagreements(answer), mark),
+      !found && worded("h3", isUnsure ? t("No clear answer") : t("Not found")),
+      blocks(withoutDisagreements(answer), mark, found),
       !found && nearest.length > 0 && h("p.labels", nearest),
     ),
     answer.disagreements.map(({ about, citations: numbers }) =>
@@ -66,7 +67,10 @@ export function answerParts(answer, titles, reactions) {
       ),
     ),
     reactions,
-    cards.length > 0 && [h("h3.caption", t("Citations")), h("ol.citations", cards)],
+    cards.length > 0 && [
+      h("h3.caption", isUnsure ? t("Closest passages") : t("Citations")),
+      h("ol.citations", cards),
+    ],
     h(
       "p.facts",
       facts.map((fact) => fact && h("span", fact)),
@@ -84,25 +88,6 @@ function withoutDisagreements({ answer, disagreements }) {
     .split("\n\n")
     .filter((piece) => !isTold(piece))
     .join("\n\n");
-}
-
-function blocks(text, mark) {
-  const fence = text.match(FENCED);
-  if (!fence) return paragraphs(text, mark);
-  const [before, after] = [text.slice(0, fence.index), text.slice(fence.index + fence[0].length)];
-  return [paragraphs(before, mark), h("pre", h("code", fence[2])), blocks(after, mark)];
-}
-
-function paragraphs(text, mark) {
-  const pieces = text
-    .split(/\n{2,}/)
-    .map((piece) => piece.trim())
-    .filter(Boolean);
-  return pieces.map((piece) => {
-    const numbers = piece.match(MARKS)?.[0].match(/\d+/g) ?? [];
-    const words = piece.replace(MARKS, "");
-    return h(words ? "p" : "p.cited", words, numbers.map(Number).map(mark));
-  });
 }
 
 // A moved quote has the lines of the file as it is now, and the source view shows it as it was.
@@ -123,6 +108,7 @@ function card(citation, number, titles) {
       page && worded("a.title", titles.get(page) ?? page, { href: pageAddress(page) }),
       place,
       state in STATES && h("span.state", { "data-state": state }, STATES[state]),
+      statusLabel(citation),
     ),
     worded("blockquote", quote),
     now && h("p.now", h("strong", t("Now:")), " ", worded("span", now)),

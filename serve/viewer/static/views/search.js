@@ -6,7 +6,7 @@ import { fill, h, languageOf, worded } from "../dom.js";
 import { contents } from "../edition.js";
 import { chosenFilters, filterMenus } from "../filters.js";
 import { counted, t } from "../labels.js";
-import { debounced, emptyState, notice, placeLink, searchField } from "../parts.js";
+import { debounced, emptyState, notice, placeLink, searchField, statusLabel } from "../parts.js";
 
 const LIMIT = 20;
 const COMMON = new Set(
@@ -88,15 +88,22 @@ function listed({ hits, error }, query) {
       h("h2", t("Nothing found")),
       h("p", t("Try other words, or fewer filters.")),
     );
-  const pattern = wordsPattern(query);
+  const { corrected } = hits[0];
+  const pattern = wordsPattern(corrected || query);
   const row = (hit) =>
     h(
       "li",
       worded("a.title", hit.title, { href: pageAddress(hit.path) }),
+      " ",
+      statusLabel(hit),
+      !["", hit.title].includes(hit.context) && worded(".context", hit.context),
       h("p", { lang: languageOf(hit.text) }, marked(hit.text, pattern)),
       placeLink(hit),
     );
-  return h("ol.rows.hits", hits.map(row));
+  return [
+    corrected !== "" && h("p.corrected", t("Showing results for “{0}”.", corrected)),
+    h("ol.rows.hits", hits.map(row)),
+  ];
 }
 
 function wordsPattern(query) {

@@ -1,0 +1,94 @@
+// An answer's text as elements. It is not Markdown: what a source has stays text.
+
+import { h } from "../dom.js";
+
+const CONTEXT = "§ ";
+const FENCED = /^(`{3,})[^`\n]*\n([^]*?)\n\1(?=\n|(?![^]))/m;
+// Marks end a paragraph and stand apart from its words, unlike the index in `a[1]`.
+const MARKS = /(?<=^|\s)(?:\[\d+\])+$/;
+const ITEM = /^( *)(?:[-*+]|(\d+)[.)]) +(.*)/;
+const ROW = /^\| .* \|$/;
+const RULE = /^\|( --- \|)+$/;
+// A whole sentence, item or cell, unlike the stars of `**kwargs` or `2 ** 3`.
+const ANSWERING =
+  /(?<=^|[.!?:"'”’)\]] |[。！？”])\*\*(\S(?:.*\S)?)\*\*(?=$| |\p{Script=Han}|(?<=[。！？]\*\*))/u;
+
+export function blocks(text, mark, isFound) {
+  let isQuote = false;
+
+  function words(line) {
+    const [before, answering, ...after] = isFound && isQuote ? line.split(ANSWERING) : [line];
+    return [before, answering && h("mark", answering), after];
+  }
+
+  function paragraph(piece) {
+    const marks = (piece.match(MARKS)?.[0].match(/\d+/g) ?? []).map(Number).map(mark);
+    const runs = runsOf(piece.replace(MARKS, "").split("\n").filter(Boolean));
+    isQuote ||= runs[0]?.kind === "context";
+    const made = runs.map(({ kind, lines }) => {
+      if (kind === "context") return h("p.context", lines[0].slice(CONTEXT.length));
+      if (kind === "table") return table(lines, words);
+      if (kind === "list") return list(lines, words);
+      return h(
+        "p",
+        lines.map((line, n) => [n > 0 && "\n", words(line)]),
+      );
+    });
+    const end = made.at(-1);
+    const last = end?.localName === "p" ? end : [...(end?.querySelectorAll("li") ?? [])].at(-1);
+    last?.append(...marks);
+    if (marks.length) isQuote = false;
+    return [made, !last && marks.length > 0 && h("p.cited", marks)];
+  }
+
+  function parts(rest) {
+    const fence = rest.match(FENCED);
+    const pieces = rest.slice(0, fence?.index).split(/\n{2,}/);
+    return [
+      pieces.map((piece) => paragraph(piece.trimEnd())),
+      fence && [h("pre", h("code", fence[2])), parts(rest.slice(fence.index + fence[0].length))],
+    ];
+  }
+
+  return parts(text);
+}
+
+function runsOf(lines) {
+  const runs = [];
+  for (const [n, line] of lines.entries()) {
+    let kind = ITEM.test(line) ? "list" : ROW.test(line) ? "table" : "text";
+    if (!n && line.startsWith(CONTEXT)) kind = "context";
+    if (runs.at(-1)?.kind === kind) runs.at(-1).lines.push(line);
+    else runs.push({ kind, lines: [line] });
+  }
+  return runs;
+}
+
+function list(lines, words) {
+  const open = [];
+  const tops = [];
+  for (const [, { length: depth }, number, text] of lines.map((line) => line.match(ITEM))) {
+    const tag = number ? "ol" : "ul";
+    const endsAt = (outer) =>
+      outer.depth > depth || (outer.depth === depth && outer.element.localName !== tag);
+    while (open.length && endsAt(open.at(-1))) open.pop();
+    if (open.at(-1)?.depth !== depth) {
+      const element = h(tag, { start: number });
+      if (open.length) open.at(-1).element.lastChild.append(element);
+      else tops.push(element);
+      open.push({ depth, element });
+    }
+    open.at(-1).element.append(h("li", words(text)));
+  }
+  return h("div", tops);
+}
+
+function table(lines, words) {
+  const row = (line, n) => {
+    const cells = line.slice(2, -2).split(" | ");
+    const tag = RULE.test(lines[n + 1]) ? "th" : "td";
+    const made = cells.map((cell) => h(tag, words(cell.replaceAll("\\|", "|"))));
+    return !RULE.test(line) && h("tr", made);
+  };
+  return h("table", lines.map(row));
+}

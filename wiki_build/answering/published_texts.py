@@ -1,0 +1,54 @@
+"""A source's lines, without what was taken off its pages or waits to be published."""
+
+from collections import defaultdict
+
+from wiki_build.answering.coverage import has_unpublished_claims
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.source_texts import read_source
+from wiki_build.build.targets import CLAIMS, PAGE
+from wiki_build.sources.note_kinds import is_filed_answer
+
+
+def published_lines(edition: Edition, path: str) -> list[str]:
+    """Each keeps its number."""
+    known = edition.derived(_known)
+    if path not in known:
+        known[path] = _published(edition, path)
+    return known[path]
+
+
+def _published(edition: Edition, path: str) -> list[str]:
+    whole, source = edition.whole, edition.source_ids[path]
+    if not (pages := whole.derived(_pages_by_source).get(source)):
+        return []
+    lines = read_source(edition, path).text.split("\n")
+    shown = (edition.value(CLAIMS, page) for page in pages if page in edition.pages)
+    cited = [claim for claims in shown for claim in claims.cited if claim.source == source]
+    held = {problem.path for problem in whole.generation.held}
+    is_changed = any(whole.pages[p].path in held or whole.value(PAGE, p).note for p in pages)
+    if not (is_changed or is_filed_answer(path) or has_unpublished_claims(whole, source, cited)):
+        return lines
+    kept: list[dict[str, None]] = [{} for _ in lines]
+    for passage in (passage for claim in cited for passage in claim.block.passages):
+        before, quote, _ = "\n".join(lines[passage.first - 1 : passage.last]).partition(
+            passage.quote or "\0"
+        )
+        first = passage.first - 1 + before.count("\n")
+        for number, piece in enumerate(quote.split("\n") if quote else (), first):
+            kept[number][piece] = None
+    return [
+        line if line.strip() in map(str.strip, pieces) else " ".join(pieces)
+        for line, pieces in zip(lines, kept, strict=True)
+    ]
+
+
+def _known(_: Edition) -> dict[str, list[str]]:
+    return {}
+
+
+def _pages_by_source(edition: Edition) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for page, record in edition.pages.items():
+        for source in record.sources:
+            found[source].append(page)
+    return dict(found)
