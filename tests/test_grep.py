@@ -113,7 +113,7 @@ def test_only_masked_and_published_text_in_the_scope_is_searched(built, tmp_path
         wiki.within(Scope(["raw/docs"])).symbol("fire")
 
     assert wiki.grep("under the mat").excerpts
-    folder.type(wiki.page("Door").path, " The code is under the mat.", "")
+    folder.type(wiki.page("Door").path, " The code is under the mat. (", " (")
     folder.build()
     assert places(wiki.grep("under the mat")) == []
     assert places(wiki.grep("The bell")) == [("door.md", 10, 10)]

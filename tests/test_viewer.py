@@ -136,7 +136,7 @@ def test_quotes_keep_their_shape_and_an_unsure_answer_looks_unsure(visit, serve,
 def test_a_search_shows_its_correction(visit, site):
     page = visit(site, "#/search?q=batery")
     expect(page.locator(".corrected")).to_have_text("Showing results for “battery”.")
-    expect(page.locator(".hits mark").first).to_have_text(re.compile("(?i)battery"))
+    expect(page.locator(".hits mark").first).to_have_text("battery", ignore_case=True)
 
 
 def test_from_the_index_to_a_page_its_source_and_back(visit, site, sample):
@@ -187,7 +187,8 @@ def test_search_and_a_real_answer(visit, site):
     expect(page.locator(".hits li", has_text="20 seconds").locator("mark").first).to_be_visible()
     link(page, "Ask this instead").click()
     expect(page.locator(".walk")).to_contain_text("Uploader")
-    page.locator(".answer p", has_text="20 seconds").locator("a.mark").first.click()
+    expect(page.locator(".answer:not(.not-found) mark")).to_contain_text("20 seconds")
+    page.locator(".answer a.mark").first.click()
     expect(page.locator(".line mark", has_text="20 seconds")).to_be_in_viewport()
     page.go_back()
     expect(page.locator(".answer")).to_contain_text("20 seconds")

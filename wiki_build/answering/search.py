@@ -49,7 +49,9 @@ def best_matches(query: Query, limit: int) -> list[Match]:
     # Gibberish has a vector too, which is near to something.
     has_sense = any(map(is_known_word, query.terms.spellings.values()))
     is_near = (query.cosines >= _MIN_COSINE) & (has_sense or bool(query.word_scores.any()))
-    is_hit = is_near | (covered >= _MIN_SHARE)
+    # A word that no page has weighs most, and must not hide those that have several others.
+    count = query.coverage_of(np.ones_like(query.shares))
+    is_hit = is_near | (covered >= _MIN_SHARE) | (count >= max(2, _MIN_SHARE * len(query.stems)))
     exact = _exactness(query, covered * is_allowed)
     if (found := _LITERAL.fullmatch(query.text)) and not _HYPHENATED.fullmatch(query.text):
         # A part of an identifier is not it, and one version is no other.
