@@ -1,6 +1,6 @@
 """Stage 3: each page's claims and descriptions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -16,6 +16,7 @@ from wiki_build.documents.passages import plain_text
 from wiki_build.editing.authorship import with_edits
 from wiki_build.editing.fields import edited_list
 from wiki_build.editing.notes import Note
+from wiki_build.editing.standing import renamed_headings
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.pages.categories import categories
 from wiki_build.pages.claims import PageClaims, verbatim_claims
@@ -108,6 +109,8 @@ def _claims(build: Build, page: str) -> None:
         inputs[f"hold:{page}"] = digest_value(made.published(CLAIMS, page))
     if note:
         inputs[f"edits:{page}"] = digest_value(note)
+    if renames := renamed_headings(_notes_above(build, page)):
+        inputs["the edited headings above it"] = digest_value(renames)
 
     def make() -> PageClaims:
         body, summary = _with_answers(build, page, answers), _summary(build, page)
@@ -115,9 +118,16 @@ def _claims(build: Build, page: str) -> None:
         body = replace(
             body, title=topic.title, within=within, aliases=topic.aliases, description=description
         )
-        return with_edits(body, note) if note else body
+        return with_edits(body, note or Note(""), renames) if note or renames else body
 
     made.ensure(CLAIMS, page, inputs, make)
+
+
+def _notes_above(build: Build, page: str) -> Iterator[Note]:
+    if parent := build.placements[page].parent:
+        yield from _notes_above(build, parent)
+        if parent in build.notes:
+            yield build.notes[parent]
 
 
 def _summary(build: Build, page: str) -> Summary | None:
@@ -204,6 +214,8 @@ def _describe(build: Build, page: str, category: str) -> None:
     }
     if note := build.notes.get(page):
         inputs[f"edits:{page}"] = digest_value(note)
+    if renames := renamed_headings(_notes_above(build, page)):
+        inputs["the edited headings above it"] = digest_value(renames)
     made.ensure(CARD, page, inputs, lambda: _card(build, page, category))
 
 

@@ -1,7 +1,7 @@
 """Splitting blocks into passages that an embedding model reads whole."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -90,17 +90,16 @@ def passages_of(
             item = Item(*draft.lines_of(span), text, marker, cells)
             last = passages[-1] if passages and not leaf.is_code else None
             if last and not last.is_code and size(last.text) + size(text) < PASSAGE_SIZE:
-                joint = " " if re.search(r"[.!?:;。！？：；]$", last.text) else "; "
                 passages[-1] = replace(
                     last,
                     last=item.last,
                     quote=draft.text[start : span[1]],
-                    text=last.text + joint + text,
+                    text=joined_text((last.text, text)),
                     items=(*last.items, item),
                     header=last.header or leaf.header or (),
                 )
             else:
-                start, context = span[0], tuple(shorten(each.text, _PARENT) for each in above)
+                start, context = span[0], tuple(as_parent(each.text) for each in above)
                 passage = Passage(item.first, item.last, draft.text[start : span[1]], text)
                 fields = {"context": context, "items": (item,), "header": leaf.header or ()}
                 passages.append(replace(passage, is_code=leaf.is_code, **fields))
@@ -110,6 +109,16 @@ def passages_of(
         each if any(item.marker or item.cells for item in each.items) else replace(each, items=())
         for each in passages
     )
+
+
+def joined_text(texts: Iterable[str]) -> str:
+    *others, last = texts
+    ended = (text if re.search(r"[.!?:;。！？：；]$", text) else f"{text};" for text in others)
+    return " ".join((*ended, last))
+
+
+def as_parent(text: str) -> str:
+    return shorten(text, _PARENT)
 
 
 def _marker(draft: Draft, leaf: Leaf) -> str:
@@ -166,12 +175,12 @@ def _pieces(
                 text = plain_text(markdown, marked)
             else:
                 cells = [plain_text(cell, marked) for cell in cells_of(markdown)]
-                text = _row_text(cells, leaf.header)
+                text = row_text(cells, leaf.header)
         if text:
             yield span, text, tuple(cells)
 
 
-def _row_text(cells: list[str], header: tuple[str, ...]) -> str:
+def row_text(cells: Sequence[str], header: tuple[str, ...]) -> str:
     """A short cell means nothing without its column's name."""
     if len(cells) != len(header):
         return ", ".join(filter(None, cells))

@@ -1,18 +1,26 @@
 """Whose words are whose on an edited page."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from msgspec.structs import replace
 
 from wiki_build.documents.hidden import without_hidden
-from wiki_build.documents.model import Block
-from wiki_build.documents.passages import plain_text
+from wiki_build.documents.model import Block, Item
 from wiki_build.documents.reader import read_document
 from wiki_build.editing.layout import TITLE
-from wiki_build.editing.links import without_targets
 from wiki_build.editing.notes import Change, Note, first_lines
 from wiki_build.editing.pieces import Piece, parts_of, pieces_of
+from wiki_build.editing.standing import (
+    Renames,
+    as_rows,
+    cells_typed,
+    renamed_headings,
+    renames_of,
+    under,
+    with_header,
+    wording_now,
+)
+from wiki_build.editing.striking import Finder, as_seen, units_of, without_units
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.text.markup import loose_key
 from wiki_build.text.secrets import masked
@@ -58,29 +66,90 @@ def _positions(change: Change, pieces: list[Piece], taken: set[int]) -> list[int
     return [max(found, key=fit) for found in places if found]
 
 
-def with_edits(page: PageClaims, note: Note) -> PageClaims:
-    """For search: a person's words are found in their note, and those they struck out nowhere."""
-    struck = [_seen(c.was) for c in note.changes if c.strikes]
-    own = dict(_own_claims(note))
-    claims, reading = [], []
-    for claim in page.claims:
-        claims.append(_without(claim, struck))
-        if claims[-1] is not claim:
-            versions = (
-                c for c in own if c.strikes and _without(claim, [_seen(c.was)]) is not claim
-            )
-            reading += [each.block for change in versions for each in own[change]]
-        reading.append(claims[-1].block)
-    typed = tuple(claim for claims in own.values() for claim in claims)
+def with_edits(page: PageClaims, note: Note, renames: Renames) -> PageClaims:
+    """For search: a person's words are found in their note, and those they struck out nowhere.
+
+    `renames` are those of the pages above it.
+    """
+    finder = Finder(page.claims)
+    struck = {change: finder.struck_by(change) for change in note.changes if change.strikes}
+    # The title and the sections of a distilled page are no claims.
+    elsewhere = tuple(change for change, found in struck.items() if not found)
+    renames = {**renames, **renamed_headings([replace(note, changes=elsewhere)])}
+    claims, homes = [], []
+    for number, claim in enumerate(page.claims):
+        gone = {unit: change for change, found in struck.items() for unit in found.get(number, ())}
+        renames = _renames_after(claim, gone, renames)
+        homes.append(_with_typed_header(under(claim.block, renames), gone))
+        block = _with_typed_header(without_units(under(claim.block, renames), gone.keys()), gone)
+        claims.append(_with_places(replace(claim, block=block), renames, is_struck=bool(gone)))
+
+    headings = {b.text for b in homes if b.kind == "heading"} | {*renames.values()}
+    own = {}
+    for change, blocks in _own_blocks(note):
+        near = [homes[n] for n in (*struck.get(change, ()), *finder.beside(change))]
+        own[change] = [_placed(block, near, headings) for block in blocks]
+    typed = tuple(Claim(note.file, "", block) for blocks in own.values() for block in blocks)
+    reading: list[Block] = []
+    for number, claim in enumerate(claims):
+        reading += (b for change in own if number in struck.get(change, ()) for b in own[change])
+        reading.append(claim.block)
     lead = (*reading, *(claim.block for claim in typed))[:_LEAD_BLOCKS]
     edited = replace(page, claims=tuple(claims), own=typed, lead=lead)
-    return _without_overruled_summary(edited, note, struck)
+    return _without_overruled_summary(edited, note)
 
 
-def _without_overruled_summary(page: PageClaims, note: Note, struck: list[str]) -> PageClaims:
+def _renames_after(claim: Claim, gone: Mapping[Item, Change], renames: Renames) -> Renames:
+    """An edit holds for what follows, until the page says the same again."""
+    after = dict(renames)
+    for unit in (unit for p in claim.block.passages for unit in units_of(p, claim.block)):
+        if change := gone.get(unit):
+            for was in filter(None, (unit.text, claim.quoted)):
+                after |= renames_of(was, wording_now(change))
+        elif not claim.is_restated:
+            for key in renames_of(unit.text):
+                after.pop(key, None)
+    return after
+
+
+def _with_typed_header(block: Block, gone: Mapping[Item, Change]) -> Block:
+    headers = {passage.header for passage in block.passages} - {()}
+    for unit, change in gone.items():
+        if unit.cells in headers:
+            return with_header(block, cells_typed(change.text))
+    return block
+
+
+def _with_places(claim: Claim, renames: Renames, *, is_struck: bool) -> Claim:
+    """The other places that a statement cites are quoted too, and go with it."""
+
+    def edited(place: Claim) -> Claim:
+        block = under(place.block, renames)
+        kept = (p for p in block.passages if not is_struck and loose_key(p.text) not in renames)
+        place = replace(place, block=replace(block, passages=tuple(kept)))
+        return _with_places(place, renames, is_struck=is_struck)
+
+    context, repeats = (tuple(map(edited, each)) for each in (claim.context, claim.repeats))
+    return replace(claim, context=context, repeats=repeats)
+
+
+def _placed(block: Block, near: Sequence[Block], headings: Set[str]) -> Block:
+    """A person's item under "Do not:" needs that context as much as the source's items do."""
+    homes = [home for home in near if home.passages]
+    if table := next((home for home in homes if home.kind == "table"), None):
+        block = as_rows(block, table.passages[-1].header)
+    alike = [home for home in homes if home.kind == block.kind and block.kind != "paragraph"]
+    context = next((home.passages[0].context for home in (*alike, *homes)), ())
+    above = [text for text in context if alike or text in headings]
+    passages = (replace(p, context=(*above, *p.context)) for p in block.passages)
+    return replace(block, passages=tuple(passages))
+
+
+def _without_overruled_summary(page: PageClaims, note: Note) -> PageClaims:
     """A summary may put a statement in other words, so any word in common counts against it."""
-    stems = content_stems(" ".join(struck)) - content_stems(page.title)
-    is_cited = any(_without(claim, struck) is not claim for claim in page.opening_cites)
+    struck, cited = [c for c in note.changes if c.strikes], Finder(page.opening_cites)
+    stems = content_stems(" ".join(as_seen(c.was) for c in struck)) - content_stems(page.title)
+    is_cited = any(map(cited.struck_by, struck))
 
     def is_overruled(summary: str) -> bool:
         return is_cited or not stems.isdisjoint(content_stems(summary))
@@ -94,40 +163,8 @@ def _without_overruled_summary(page: PageClaims, note: Note, struck: list[str]) 
     return page
 
 
-def _own_claims(note: Note) -> Iterator[tuple[Change, list[Claim]]]:
+def _own_blocks(note: Note) -> Iterator[tuple[Change, Sequence[Block]]]:
     for change, line in first_lines(note):
         if change in note.shown:
             text = masked(without_hidden(change.text).text)[0]
-            blocks = read_document("\n" * (line - 1) + text, "markdown").blocks
-            yield change, [Claim(note.file, "", block) for block in blocks]
-
-
-def _seen(markdown: str) -> str:
-    piece = Piece("", markdown)
-    if piece.is_code:
-        return markdown
-    words = re.sub(r"(?m)^[ \t>#]*(?:(?:[-*+]|\d+[.)]) )?", "", without_targets(markdown))
-    return plain_text(re.sub(r"(?<!\\)[\[\]]|(?<=\])\([^()\s]*\)", "", words))
-
-
-def _without(claim: Claim, struck: list[str]) -> Claim:
-    block: Block = claim.block
-    passages = []
-    for passage in block.passages:
-        text = passage.text
-        for words in struck:
-            # A statement has one passage or several; the items of a list may share one.
-            is_whole = loose_key(words) == loose_key(text)
-            is_part = loose_key(text) in loose_key(words) and (
-                claim.is_restated or loose_key(block.text) == loose_key(words)
-            )
-            if is_whole or is_part:
-                text = ""
-            elif block.kind == "list" and words:
-                text = re.sub(
-                    rf"(?:^|(?<=[.!?:;。！？：；] )){re.escape(words)}(?:;? |$)", "", text
-                )
-        passages += [replace(passage, text=text.strip("; "))] if text.strip("; ") else []
-    if [p.text for p in passages] == [p.text.strip("; ") for p in block.passages]:
-        return claim
-    return replace(claim, block=replace(block, passages=tuple(passages)))
+            yield change, read_document("\n" * (line - 1) + text, "markdown").blocks
