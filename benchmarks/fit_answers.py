@@ -7,14 +7,14 @@ Each built project has a questions.jsonl, in the form that `wiki eval` takes, wi
 
 import json
 import sys
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from statistics import mean
 
-import numpy as np
 import torch
 
 from serve import Wiki
+from wiki_build.evaluating.reliability import Lines, judge, reliability
 from wiki_build.walking import quoting, ranking, weights
 
 # The signs of each set of weights, and how much a large weight costs, in units of its spread.
@@ -28,14 +28,14 @@ SIGNS = {
 PENALTY = 5e-3
 # `found` is to be right at least so often, over the sets that are fitted on.
 PRECISION = 0.82
-READABLE = 1200
 
 
 class Trial:
     """One question, with what was weighed for it."""
 
     def __init__(self, wiki, case):
-        self.gold, history, seen = case["gold"], [], []
+        self.gold = [Lines(each["source"], *each["lines"]) for each in case["gold"]]
+        history, seen = [], []
         for earlier in case.get("earlier", ()):
             history = wiki.ask(earlier, history=history, record=False).history
         choose = quoting.choose
@@ -46,25 +46,11 @@ class Trial:
             quoting.choose = choose
         self.choice = seen[0][0]
         self.is_whole = len(seen[0]) == 1
-        sizes = np.cumsum([len(each.quote) for each in self.answer.citations])
-        hits = [
-            self.is_gold(each.original or each.source, *each.lines)
-            for each in self.answer.citations
-        ]
-        self.first = any(hits[:1])
-        self.right = self.first or any(
-            h and s <= READABLE for h, s in zip(hits, sizes, strict=True)
-        )
-
-    def is_gold(self, source, first, last):
-        return any(
-            gold["source"] == source and first <= gold["lines"][1] and gold["lines"][0] <= last
-            for gold in self.gold
-        )
+        self.judged = judge(self.answer, self.gold)
 
     def labelled(self, found):
         spans = ((e.signs, e.quote.source, e.quote.passage) for e in found)
-        return [(signs, self.is_gold(s, p.first, p.last)) for signs, s, p in spans]
+        return [(signs, Lines(s, p.first, p.last).is_among(self.gold)) for signs, s, p in spans]
 
 
 def minimised(loss, rows):
@@ -141,13 +127,8 @@ def fit(sets, has_reranker):
 
 
 def figures(trials):
-    answerable = [trial for trial in trials if trial.gold]
-    return {
-        "right": 100 * mean(trial.right for trial in answerable),
-        "first": 100 * mean(trial.first for trial in answerable),
-        "answered": 100 * mean(trial.right and trial.answer.found for trial in answerable),
-        "precision": 100 * mean([t.right for t in trials if t.answer.found] or [0]),
-    }
+    found = asdict(reliability([trial.judged for trial in trials]))
+    return {name: 100 * share for name, share in found.items() if isinstance(share, float)}
 
 
 def run(project):

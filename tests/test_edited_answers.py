@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.notes import filler
+from tests.notes import filler, note
 from tests.test_hand_edits import settled
 from wiki_build.answering.quotes import quotes_on
 
@@ -130,10 +130,14 @@ def test_a_new_title_is_the_context_of_the_pages_under_it(folder):
 
 
 def test_a_distilled_statement_goes_with_the_places_that_repeat_it(written):
-    edition = written.reader().edition()
-    page, quote = next((p, q) for p in edition.pages for q in quotes_on(edition, p))
-    path, words = edition.pages[page].path, quote.passage.text
-    line = next(line for line in written.text(path).split("\n") if words in line and "](" in line)
-    written.type(path, line, "")
-    written.build()
-    assert words not in repr(quotes_on(written.reader().edition(), page))
+    said = "On weekdays the shed opens at 8."
+    written.write(
+        {"a.md": note("Shed", f"{said}\n\nIt holds saws."), "b.md": note("Shed", said)}
+    ).build()
+    [line] = [
+        line for line in written.body(PAGE).split("\n") if "opens at 8" in line and "[b L" in line
+    ]
+    written.type(PAGE, line[: line.index("))") + 2], "")
+    settled(written)
+    assert_gone(written, "weekdays")
+    assert holding(written, "saws")

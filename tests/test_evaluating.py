@@ -1,6 +1,6 @@
 import json
 import sqlite3
-from dataclasses import replace
+from dataclasses import astuple, replace
 from itertools import count
 
 import pytest
@@ -11,7 +11,7 @@ from tests.conftest import Folder
 from tests.endpoint import Endpoint, prompt_of, tokens
 from tests.fake_model import FakeModel, data_of
 from wiki_build.answering.question_file import QuestionLine, read_questions
-from wiki_build.answering.results import Answer, Citation, PageRead, Spent
+from wiki_build.answering.results import Answer, Citation, PageRead, Spent, Turn
 from wiki_build.documents.reader import read_document
 from wiki_build.embeddings.choice import ENGLISH_MODEL
 from wiki_build.embeddings.encoder import encode
@@ -21,6 +21,7 @@ from wiki_build.evaluating.chunks import cut
 from wiki_build.evaluating.evaluation import evaluate
 from wiki_build.evaluating.matching import holds_answer
 from wiki_build.evaluating.payback import payback
+from wiki_build.evaluating.reliability import Judged, Lines, judge, reliability
 from wiki_build.ledger.records import Usage
 from wiki_build.ledger.store import open_ledger
 
@@ -95,6 +96,57 @@ def test_the_command_scores_all_methods_and_writes_nothing(built, tmp_path):
     assert built.snapshot() == before
 
 
+def test_the_command_reports_how_reliable_answers_are(built, tmp_path):
+    right = {"question": KILN["question"], "gold": [{"source": "kiln.md", "lines": [3, 3]}]}
+    wrong = {"question": GLAZE["question"], "gold": [{"source": "shop/notes", "lines": 3}]}
+    unanswerable = {"question": "Who won the chess championship?", "gold": []}
+    file = file_of(tmp_path, right, wrong, unanswerable, KILN, {"question": "Where is clay?"})
+    assert built.json("eval", file)["reliability"] == {
+        **{"right": 0.5, "first": 0.5, "answered": 0.5, "precision": 0.5, "declined": 1},
+        **{"answerable": 2, "unanswerable": 1, "found": 2},
+    }
+    text = built.run("eval", file).stdout
+    assert "precision  50.0% of 2 answers given as found" in text
+    assert f"Given as found, but wrong:\n  2: {GLAZE['question']}\n" in text
+
+
+@pytest.mark.parametrize(
+    ("quotes", "right", "first"),
+    [
+        ([("a", 5, 2400)], True, True),
+        ([("a", 5, 2401), ("a", 5, 1)], False, False),
+        ([("a", 7, 600), ("a", 2, 600)], True, False),
+        ([("b", 5, 600), ("a", 5, 601)], False, False),
+        ([("a", 1, 9)], False, False),
+        ([], False, False),
+    ],
+)
+def test_only_the_quotes_that_a_person_would_read_count(quotes, right, first):
+    cited = [Citation("copy", (n, n + 1), "x" * size, "", original=s) for s, n, size in quotes]
+    judged = judge(Answer(False, "", cited, [], []), [Lines("a", 3, 5)])
+    assert (judged.right, judged.first) == (right, first)
+
+
+def test_an_unsure_answer_is_right_but_not_answered_and_a_sure_one_may_be_wrong():
+    unsure, sure = Judged(True, False, True, False), Judged(True, True, True, True)
+    found = reliability([unsure, sure, sure, sure, Judged(False, True, False, False)])
+    assert astuple(found)[:5] == (1, 0.75, 0.75, 0.75, 0)
+
+
+def test_earlier_questions_are_asked_first_and_nothing_is_recorded(built):
+    asked = []
+
+    def walk(question):
+        asked.append(question)
+        return walk_to("kiln", history=(*question.history, Turn(question.question)))(question)
+
+    case = {"earlier": ["A?", KILN["question"]], "question": "And then?", "gold": "kiln"}
+    found = run(built, walk, case, k=1)
+    assert [turn.question for turn in asked[-1].history] == case["earlier"]
+    assert not any(question.record for question in asked)
+    assert (found.scored, found.methods["bm25"].recall, found.reliability.right) == (1, 1, None)
+
+
 def test_only_the_first_k_pages_count_and_a_loss_is_called_one(built):
     walk = walk_to("glaze", "kiln", answer="It is 1260 degrees.")
     assert run(built, walk, KILN, k=2).methods["walk"].recall == 1
@@ -116,7 +168,7 @@ def test_no_credit_for_a_citation_mark_or_a_refusal(built):
 
 def test_hybrid_finds_by_meaning_and_embeds_no_source_again(built, monkeypatch):
     encoded = []
-    spy = lambda model, texts: encoded.extend(texts) or encode(model, texts)  # noqa: E731
+    spy = lambda model, texts, *more: encoded.extend(texts) or encode(model, texts, *more)  # noqa: E731
     monkeypatch.setattr("wiki_build.answering.query.encode", spy)
     question = {"question": "Which truck brings mud?", "gold": ["notes.txt"]}
     found = run(built, walk_to("kiln"), question, k=1)
@@ -238,6 +290,10 @@ def test_files_from_any_editor(tmp_path, encoding):
         ('{"question": " "}', "`question` holds no text"),
         ('{"question": "Why?", "answers": [true]}', "`answers` holds something other than text"),
         ('{"question": "Why?", "gold": ["kilm"]}', "no source of this wiki is called kilm. Give a source's path, such as raw/kiln.md"),
+        ('{"question": "Why?", "gold": [{"lines": [1, 2]}]}', "`gold` holds something other than a source"),
+        ('{"question": "Why?", "gold": [{"source": "kiln", "lines": [3, 2]}]}', "`lines` is not a first and a last line"),
+        ('{"question": "Why?", "gold": [{"source": "kiln", "lines": "3-5"}]}', "`lines` is not a first and a last line"),
+        ('{"question": "Why?", "earlier": [{}]}', "`earlier` holds something other than text"),
         ('{"question": "Why?", "gold": ["notes"]}', "several sources are called notes. Give a path, such as: raw/shop/notes.md, raw/yard/notes.txt"),
     ],
 )  # fmt: skip

@@ -1,4 +1,4 @@
-"""The command that measures whether the wiki pays."""
+"""The command that measures how far answers can be relied on, and whether the wiki pays."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from wiki_build.text.phrases import counted
 from wiki_cli.output import json_option, print_result
 
 if TYPE_CHECKING:
-    from wiki_build.evaluating.results import Evaluation, Miss
+    from wiki_build.evaluating.results import Evaluation, Miss, Row
 
 _MOST_LISTED = 10
 _QUESTION_SIZE = 110
@@ -39,12 +39,14 @@ _QUESTION_SIZE = 110
 @json_option
 @click.pass_obj
 def evaluate(root: Path, questions: str, k: int, explorers: int, local: bool) -> None:
-    """Compare the walk with plain retrieval, on your own questions.
+    """Score answers to your own questions, beside plain retrieval.
 
     QUESTIONS is a JSON Lines file, or - for standard input. Only `question` is required:
 
     \b
     {"question": "What is the timeout?", "answers": ["20 seconds"], "gold": ["uploader.md"]}
+    {"question": "Who is on call?", "gold": [{"source": "rota.md", "lines": [3, 5]}]}
+    {"question": "One that the sources do not answer?", "gold": []}
     """
     from serve import Wiki
     from wiki_build.answering.question_file import read_questions
@@ -62,11 +64,13 @@ def evaluate(root: Path, questions: str, k: int, explorers: int, local: bool) ->
 
 
 def _as_text(found: Evaluation) -> str:
-    figures = [[_heading(found)], _table(found), _legend(found)] if found.scored else []
+    figures = [[_heading(found)], _reliability(found), _table(found), _legend(found)]
+    wrong = (r for r in found.questions if r.judged and r.judged.found and not r.judged.right)
     parts = [
-        *figures,
+        *(figures if found.scored else []),
         found.verdict,
         _listing("Warnings", found.warnings),
+        _listing("Given as found, but wrong", [_named(row) for row in wrong]),
         _listing("The walk missed", [_miss(miss) for miss in found.missed]),
         _listing("Failed", _failures(found)),
     ]
@@ -82,6 +86,23 @@ def _heading(found: Evaluation) -> str:
         cost = f", and cost {amount('cost', spent.cost)}" if spent.cost else ""
         heading += f" This run took {counted(spent.tokens, 'token')}{cost}."
     return heading
+
+
+def _reliability(found: Evaluation) -> list[str]:
+    figures = found.reliability
+    answerable = counted(figures.answerable, "answerable question")
+    meanings = {
+        "right": f"of {answerable}: the answer quotes a gold line",
+        "first": "of them: its first citation does",
+        "answered": "of them: it is right, and given as found",
+        "precision": f"of {counted(figures.found, 'answer')} given as found: it is right",
+        "declined": f"of {counted(figures.unanswerable, 'unanswerable question')}: "
+        "no answer is given as found",
+    }
+    shares = {name: getattr(figures, name) for name in meanings}
+    return [
+        f"{n:<10}{share:>6.1%} {meanings[n]}" for n, share in shares.items() if share is not None
+    ]
 
 
 def _table(found: Evaluation) -> list[str]:
@@ -124,12 +145,14 @@ def _legend(found: Evaluation) -> list[str]:
     ]
 
 
+def _named(case: Miss | Row) -> str:
+    return f"{_id(case.id)}: {shorten(one_line(case.question), _QUESTION_SIZE)}"
+
+
 def _miss(miss: Miss) -> str:
     rivals = " and ".join(NAMES[method] for method in miss.found_by)
-    return (
-        f"{_id(miss.id)}: {shorten(one_line(miss.question), _QUESTION_SIZE)}\n"
-        f"    lacks {', '.join(miss.lacks) or 'the answer'}"
-        + (f"; found by {rivals}" if rivals else "")
+    return f"{_named(miss)}\n    lacks {', '.join(miss.lacks) or 'the answer'}" + (
+        f"; found by {rivals}" if rivals else ""
     )
 
 

@@ -9,10 +9,14 @@ from typing import Any
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.question_file import QuestionLine
+from wiki_build.evaluating.reliability import Lines
 from wiki_build.sources.scan import folder_of
 from wiki_build.text.language import fold
 
 _MOST_NAMED = 5
+# A year or a numeric id may lack its quotes.
+_TEXTS = (str, int, float)
+_GOLD_FORM = 'Write "gold": ["a.md"], or "gold": [{"source": "a.md", "lines": [3, 5]}].'
 
 
 @dataclass(frozen=True)
@@ -23,26 +27,52 @@ class Case:
     answers: tuple[str, ...]
     # Paths from the project.
     gold: tuple[str, ...]
+    # Those that answer: none if the sources do not, and None if that is not given.
+    lines: tuple[Lines, ...] | None
+    # The questions before it in its conversation.
+    earlier: tuple[str, ...]
 
 
 def cases_of(lines: Sequence[QuestionLine], edition: Edition) -> list[Case]:
     sources = _SourceNames(edition)
-    return [
-        Case(
-            line.number if line.id is None else line.id,
-            line.question,
-            (*_texts(line, "answers"), *_texts(line, "answer")),
-            tuple(dict.fromkeys(sources.find(name, line) for name in _texts(line, "gold"))),
-        )
-        for line in lines
-    ]
+    return [_case(line, sources) for line in lines]
+
+
+def _case(line: QuestionLine, sources: "_SourceNames") -> Case:
+    gold, spans = [], []
+    for entry in _values(line, "gold"):
+        fields = entry if isinstance(entry, dict) else {"source": entry}
+        if type(name := fields.get("source")) not in _TEXTS:
+            raise line.error(f"`gold` holds something other than a source. {_GOLD_FORM}")
+        if name := str(name).strip():
+            gold.append(sources.find(name, line))
+            spans += [Lines(gold[-1], *_span(fields["lines"], line))] if "lines" in fields else []
+    return Case(
+        line.number if line.id is None else line.id,
+        line.question,
+        (*_texts(line, "answers"), *_texts(line, "answer")),
+        tuple(dict.fromkeys(gold)),
+        tuple(spans) if spans or line.fields.get("gold") == [] else None,
+        tuple(_texts(line, "earlier")),
+    )
+
+
+def _span(given: Any, line: QuestionLine) -> tuple[int, int]:
+    ends = given if isinstance(given, list) else [given]
+    if len(ends) in (1, 2) and all(type(end) is int for end in ends) and 0 < ends[0] <= ends[-1]:
+        return ends[0], ends[-1]
+    raise line.error(f"`lines` is not a first and a last line, counted from 1. {_GOLD_FORM}")
+
+
+def _values(line: QuestionLine, key: str) -> list[Any]:
+    """One may stand for a list of one."""
+    given = line.fields.get(key)
+    return [] if given is None else given if isinstance(given, list) else [given]
 
 
 def _texts(line: QuestionLine, key: str) -> list[str]:
-    """One may stand for a list of one, and a year or a numeric id may lack its quotes."""
-    given = line.fields.get(key)
-    values = [] if given is None else given if isinstance(given, list) else [given]
-    if any(type(value) not in (str, int, float) for value in values):
+    values = _values(line, key)
+    if any(type(value) not in _TEXTS for value in values):
         raise line.error(f'`{key}` holds something other than text. Write it as ["one", "other"].')
     return [text for value in values if (text := str(value).strip())]
 

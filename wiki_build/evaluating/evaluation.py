@@ -14,6 +14,7 @@ from wiki_build.evaluating.cases import cases_of
 from wiki_build.evaluating.chunks import chunks_of
 from wiki_build.evaluating.payback import paybacks
 from wiki_build.evaluating.reader import Reader
+from wiki_build.evaluating.reliability import reliability
 from wiki_build.evaluating.results import BASELINES, METHODS, Evaluation, Row
 from wiki_build.evaluating.retrieval import Retriever
 from wiki_build.evaluating.trials import Bench, Walk
@@ -60,6 +61,7 @@ def evaluate(
         chunks=len(chunks),
         scored=len(scored),
         failed=len(rows) - len(scored),
+        reliability=reliability([row.judged for row in scored if row.judged]),
         methods=methods,
         comparisons=comparisons,
         baseline=baseline,

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from wiki_build.answering.results import Spent
+from wiki_build.evaluating.reliability import Judged, Reliability
 
 Method = Literal["walk", "bm25", "hybrid"]
 Measure = Literal["recall", "answer_read", "answer_given"]
@@ -50,6 +51,8 @@ class Row:
     methods: dict[Method, Trial] = field(default_factory=dict)
     # A question that failed counts for no method, so that all are scored on the same ones.
     error: str = ""
+    # The walk's answer, if the question has gold lines or is said to have no answer.
+    judged: Judged | None = None
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,7 @@ class Evaluation:
     chunks: int
     scored: int
     failed: int
+    reliability: Reliability
     methods: dict[Method, Figures]
     comparisons: list[Comparison]
     # The baseline that `payback` is reckoned against.

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.results import Answer, Question, Spent
+from wiki_build.answering.results import Answer, Question, Spent, Turn
 from wiki_build.build.targets import WORDING
 from wiki_build.errors import WikiError
 from wiki_build.evaluating.cases import Case
 from wiki_build.evaluating.matching import holds_answer, is_yes_or_no
 from wiki_build.evaluating.reader import Reader
+from wiki_build.evaluating.reliability import Judged, judge
 from wiki_build.evaluating.results import METHODS, NAMES, Method, Row, Trial
 from wiki_build.evaluating.retrieval import Retriever
 from wiki_build.models.failures import ModelRefusesError
@@ -46,14 +47,17 @@ class Bench:
         text = f"{question} (warming up)"
         with suppress(Exception):  # It will fail again, and be reported then.
             self._retriever.hybrid(text, self._k)
-            self._walk(Question(text, self._explorers, local=True))
+            self._walk(Question(text, self._explorers, local=True, record=False))
 
     def run(self, case: Case) -> Row:
         trials: dict[Method, Trial] = {}
-        error = self._stopped
+        error, judged = self._stopped, None
         for method in () if error else METHODS:
             try:
-                trials[method] = self._walked(case) if method == "walk" else self._got(case, method)
+                if method == "walk":
+                    trials[method], judged = self._walked(case)
+                else:
+                    trials[method] = self._got(case, method)
             except ModelRefusesError as refusal:
                 error = self._stopped = str(refusal)
                 break
@@ -61,24 +65,36 @@ class Bench:
                 cause = str(failure) if isinstance(failure, WikiError) else repr(failure)
                 error = f"In {NAMES[method]}: {cause}"
                 break
-        return Row(case.id, case.question, case.answers, case.gold, trials, error)
+        return Row(case.id, case.question, case.answers, case.gold, trials, error, judged)
 
-    def _walked(self, case: Case) -> Trial:
+    def _ask(self, question: str, history: tuple[Turn, ...]) -> tuple[Answer, float]:
+        """With the seconds that it took."""
         if self._reader:
             self._reader.allowance()
         started = time.perf_counter()
-        answer = self._walk(Question(case.question, self._explorers, local=not self._reader))
+        answer = self._walk(
+            Question(
+                question, self._explorers, local=not self._reader, history=history, record=False
+            )
+        )
         seconds = time.perf_counter() - started
         if self._reader:
             self._reader.charge(answer.model)
             # Its tokens would be nought, and pass for a saving.
             if answer.policy != "model":
                 raise WikiError(" ".join(("It did without the model.", *answer.warnings)))
+        return answer, seconds
+
+    def _walked(self, case: Case) -> tuple[Trial, Judged | None]:
+        history: tuple[Turn, ...] = ()
+        for question in case.earlier:
+            history = self._ask(question, history)[0].history
+        answer, seconds = self._ask(case.question, history)
         pages = answer.pages[: self._k]
         texts = [self._text_of(page.path) for page in pages]
         texts += [citation.quote for citation in answer.citations if not citation.page]
         is_rebuilt = answer.generation not in (0, self._edition.generation.number)
-        return self._trial(
+        trial = self._trial(
             case,
             [source for page in pages for source in page.sources],
             texts,
@@ -89,14 +105,17 @@ class Bench:
             len(answer.citations),
             [*answer.warnings, *[_REBUILT] * is_rebuilt],
         )
+        return trial, None if case.lines is None else judge(answer, case.lines)
 
     def _got(self, case: Case, method: Method) -> Trial:
         retrieve = self._retriever.bm25 if method == "bm25" else self._retriever.hybrid
+        # A follow-up may not say what it is about.
+        question = " ".join((*case.earlier[-1:], case.question))
         started = time.perf_counter()
-        chunks = retrieve(case.question, self._k)
+        chunks = retrieve(question, self._k)
         found, answer, spent = None, None, Spent()
         if self._reader:
-            reply, spent = self._reader.read(case.question, chunks)
+            reply, spent = self._reader.read(question, chunks)
             found, answer = reply.found, reply.answer
         seconds = time.perf_counter() - started
         sources, texts = [chunk.source for chunk in chunks], [chunk.text for chunk in chunks]
