@@ -1,10 +1,13 @@
 """What a person took off a page comes back in no quote, context or search row."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.notes import filler, note
 from tests.test_hand_edits import settled
 from wiki_build.answering.quotes import quotes_on
+from wiki_build.errors import UsageError
 
 PAGE = "concepts/shed.md"
 SHED = """# Shed
@@ -141,3 +144,14 @@ def test_a_distilled_statement_goes_with_the_places_that_repeat_it(written):
     settled(written)
     assert_gone(written, "weekdays")
     assert holding(written, "saws")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("- feed the heron\n", ""), ("here. Do not:", "here. Ask before you:")]
+)
+def test_filing_an_answer_brings_back_nothing_that_was_taken_off(shed, old, new):
+    shed.type(PAGE, old, new)
+    shed.build()
+    answer = shed.reader().ask("May I borrow the ladder?")
+    with pytest.raises(UsageError, match="edited by hand cannot be filed"):
+        shed.reader().file(replace(answer, found=True))

@@ -107,6 +107,23 @@ def test_without_a_judge_a_made_up_figure_gives_way_to_the_premises(harbour):
     assert is_sound(harbour)
 
 
+def test_a_quote_is_filed_with_its_lead_in_and_without_its_layout(written):
+    def reworded(reply, _):
+        for claim in (claim for part in reply["parts"] for claim in part["claims"]):
+            if "guest" in claim["quote"]:
+                claim["text"] = "Lend the key to a guest."
+
+    written.write({"key.md": note("Key", "Never do this:\n\nLend the key to a guest for a night.")})
+    written.trust()
+    written.alter("notes", reworded)
+    written.build()
+    answer = Wiki(written.root).ask("May I lend the key to a guest for a night?")
+    filed = Wiki(written.root).file(answer)
+    said = read_answer((written.root / filed.note).read_text("utf-8")).statements
+    assert answer.answer.startswith("§ ")
+    assert " ".join(each.markdown for each in said) == "Never do this: Lend the key to a guest."
+
+
 def test_a_part_of_a_sentence_is_no_quotation(folder):
     folder.write({"ice.md": note("Ice", "Nobody believes that the pond is safe.")}).build()
     filed = file(folder, "Is the pond safe?", "The pond is safe. [1]", Cited("raw/ice.md", (3, 3)))

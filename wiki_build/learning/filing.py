@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 import msgspec
 
@@ -12,6 +12,7 @@ from wiki_build.answering.browsing import find_page
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import CONTEXT_MARK
 from wiki_build.build.targets import CLAIMS, DOCUMENT, PAGE
+from wiki_build.documents.contexts import last_sentence
 from wiki_build.documents.model import Passage
 from wiki_build.errors import NotFoundError, UsageError
 from wiki_build.learning.access import Access
@@ -112,13 +113,20 @@ def _statements(edition: Edition, request: ToFile) -> Iterator[tuple[str, list[_
     ]
     for said in answers.statements(paragraphs):
         text, own = said.markdown, _cited(edition, request.citations, said.premises)
-        if text.startswith(CONTEXT_MARK) and _is_excerpt(text, own):
-            for each in _with_lead_in(edition, own):
-                words = each.passage.text
-                yield fenced(words) if each.passage.is_code else literal_markdown(words), [each]
-            continue
+        label = ""
+        if text.startswith(CONTEXT_MARK) and own:
+            context, _, body = text.partition("\n")
+            if _is_excerpt(text, own, leads := _lead_in(edition, own)):
+                for each in (*leads, *sorted(own, key=lambda each: each.passage.first)):
+                    words = each.passage.text
+                    yield fenced(words) if each.passage.is_code else literal_markdown(words), [each]
+                continue
+            text, lead = body.replace("**", ""), context.rpartition(" › ")[2]
+            if not _is_restated(edition, text, own):
+                raise _outdated(text, own)
+            label = f"{literal_markdown(lead)} " * (" › " in context and lead.endswith((":", "：")))
         if is_quotation(text, [each.passage for each in own]):
-            yield text if text.startswith("```") else literal_markdown(text), own
+            yield text if text.startswith("```") else label + literal_markdown(text), own
             continue
         inner = [int(match[2]) for match in _CODE_OR_MARK.finditer(text) if match[2]]
         own = list(dict.fromkeys([*own, *_cited(edition, request.citations, inner)]))
@@ -129,32 +137,43 @@ def _statements(edition: Edition, request: ToFile) -> Iterator[tuple[str, list[_
                 "citation, such as [1], or leave it out."
             )
         if _is_cut_quote(text, request.citations, own) or _repeats_old_text(edition, text, own):
-            raise UsageError(
-                f"“{shorten(one_line(text), 60)}” is not what {own[0].path} says now. If that has "
-                "changed since the answer was given, ask again."
-            )
-        yield markdown_of(text), own
+            raise _outdated(text, own)
+        yield label + markdown_of(text), own
 
 
-def _is_excerpt(text: str, own: Sequence[_Found]) -> bool:
+def _outdated(text: str, own: Sequence[_Found]) -> UsageError:
+    return UsageError(
+        f"“{shorten(one_line(text), 60)}” is not what {own[0].path} says now. If that has changed "
+        "since the answer was given, ask again. A passage that was edited by hand cannot be filed."
+    )
+
+
+def _is_excerpt(text: str, own: Sequence[_Found], leads: Sequence[_Found]) -> bool:
     """Whether a quote, as `ask` lays it out, still has all that those passages say."""
-    shown = loose_key(text)
+    pieces = [last_sentence(each.passage.text) for each in leads]
     for passage in (each.passage for each in own):
         items = (piece for item in passage.items for piece in item.cells or [item.text])
-        pieces = items if passage.items else split_sentences(passage.text)
-        if not all(loose_key(piece) in shown for piece in pieces):
-            return False
-    return bool(own)
+        pieces += items if passage.items else split_sentences(passage.text)
+    shown = loose_key(text)
+    return all(loose_key(piece) in shown for piece in pieces)
 
 
-def _with_lead_in(edition: Edition, own: Sequence[_Found]) -> list[_Found]:
-    """In the source's order. Without its "Do not:", a list would be filed as advice."""
-    found = sorted(own, key=lambda each: each.passage.first)
-    blocks = edition.value(DOCUMENT, found[0].source).blocks
+def _lead_in(edition: Edition, own: Sequence[_Found]) -> list[_Found]:
+    """Without its "Do not:", a list would be filed as advice."""
+    first = min(own, key=lambda each: each.passage.first)
+    blocks = edition.value(DOCUMENT, first.source).blocks
     before = [p for b in blocks if b.kind != "heading" for p in b.passages]
-    before = before[: before.index(found[0].passage)]
-    leads = [each for each in before if introduces(each, found[0].passage)][-1:]
-    return [*(replace(found[0], passage=each) for each in leads), *found]
+    before = list(takewhile(lambda passage: passage != first.passage, before))
+    return [replace(first, passage=each) for each in before if introduces(each, first.passage)][-1:]
+
+
+def _is_restated(edition: Edition, text: str, own: Sequence[_Found]) -> bool:
+    """Whether it has a distilled page's own words for those sources."""
+    sources, shown = {each.source for each in own}, loose_key(text)
+    pages = (page for page in edition.cards if sources.intersection(edition.pages[page].sources))
+    claims = (claim for page in pages for claim in edition.value(CLAIMS, page).compiled)
+    said = (s for claim in claims if claim.is_restated for s in split_sentences(claim.block.text))
+    return any(loose_key(sentence) in shown for sentence in said)
 
 
 def _cited(edition: Edition, citations: Sequence[Cited], numbers: Sequence[int]) -> list[_Found]:
