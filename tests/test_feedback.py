@@ -38,7 +38,9 @@ FERRY, YARD = "concepts/night-ferry.md", "entities/a-shipyard.md"
 
 
 def quotes(folder, question):
-    return [citation.quote for citation in Wiki(folder.root).ask(question, record=False).citations]
+    """Those that the wiki stands behind."""
+    answer = Wiki(folder.root).ask(question, record=False)
+    return [citation.quote for citation in answer.citations if answer.found]
 
 
 def records(folder, kind="feedback"):

@@ -7,7 +7,9 @@ from wiki_build.text.words import commonness, held_by, rarity, stem, words
 
 _TOO_COMMON = 6.0
 # Common in questions, and so rare enough elsewhere to pass for content.
-_ASKING = re.compile(r"why|does|did|whose|whom|为什么|为何|什么|如何|怎[么样].?|哪.?|多少", re.I)
+_ASKING = re.compile(
+    r"why|does|did|whose|whom|为什么|为何|什么|如何|怎[么样].?|哪.?|多少|[呀啊呢吗吧嘛啦]", re.I
+)
 _SPLITS_WORD = re.compile(r"['’]s\b|_")
 # Each costs a search.
 _MOST_TERMS = 32
