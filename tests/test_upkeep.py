@@ -7,13 +7,14 @@ from contextlib import closing
 
 import click
 import pytest
+from msgspec.structs import replace
 
 from assets.checks import check_evaluations
 from assets.instance import open_instance
 from tests.notes import THREE, note
 from tests.test_crashes import PAGE, cut_short, empty, overwrite, recorded
 from wiki_build.ledger.lock import keeper_lock
-from wiki_build.ledger.store import open_ledger
+from wiki_build.ledger.store import generation_key, open_ledger
 from wiki_cli.main import cli
 
 
@@ -191,6 +192,34 @@ def test_edits_builds_and_gc_stay_bounded(folder):
     assert folder.json("build")["ran"] == [] and folder.snapshot() == before
     assert recorded(folder) and folder.differences() == {}
     assert "12 hours" in folder.reader().search("glaze firing")[0].text
+
+
+def test_gc_drops_the_versions_that_small_builds_leave_in_the_search_table(folder):
+    def size():
+        return sum(file.is_file() for file in folder.project.search_folder.rglob("*"))
+
+    folder.write(THREE).build()
+    fresh, wiki = size(), folder.reader()
+    for before, hours in (("nine", 10), (10, 11)):
+        folder.edit("kiln.md", f"{before} hours", f"{hours} hours")
+        folder.build()
+    assert size() > fresh and wiki.search("glaze firing")
+    assert [folder.json("gc")["search_versions"] for _ in range(2)] == [1, 0]
+    assert size() == fresh and "11 hours" in wiki.search("glaze firing hours")[0].text
+    assert folder.json("status")["up_to_date"] and folder.differences() == {}
+
+
+def test_a_search_table_without_its_recent_pages_is_not_searched_until_a_build(folder):
+    folder.write(THREE).build()
+    with open_ledger(folder.project.ledger_file, write=True) as ledger, ledger.transaction():
+        recent = tuple(ledger.pages.keys())[:1]
+        old = replace(ledger.published(), inputs="", search_recent=recent, search_has_recent=False)
+        ledger.generations.put({generation_key(old.number): old})
+    for command in ("ask", "search"):
+        assert "from an earlier release" in folder.run(command, "glaze firing").output
+    folder.edit("kiln.md", "nine", "ten")
+    folder.build()
+    assert "ten hours" in folder.reader().search("glaze firing")[0].text
 
 
 def test_gc_keeps_replies_aliases_and_what_a_pending_build_needs(written):

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from wiki_build.build.targets import CARD
-from wiki_build.errors import UsageError
+from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.columns import Column, read_column
 from wiki_build.ledger.records import PageRecord
 from wiki_build.ledger.store import Ledger, open_ledger
@@ -107,6 +107,11 @@ class Published:
 
     @cached_property
     def table(self) -> SearchTable:
+        if self.generation.search_recent and not self.generation.search_has_recent:
+            raise WikiError(
+                "The search index is from an earlier release, and lacks the latest pages. Run "
+                "`wiki build` to bring it up to date."
+            )
         folder = self.project.search_folder / self.generation.search_table
         return SearchTable(folder, self.generation.search_version)
 

@@ -153,6 +153,7 @@ def _commit(
         search_table=search_table.table,
         search_version=search_table.version,
         search_recent=search_table.recent,
+        search_has_recent=True,
         page_count=len(build.pages),
         probes=build.probes,
         source_folders=survey.scan.folders,

@@ -238,6 +238,8 @@ class Generation(Struct, frozen=True):
     search_version: int = 0
     # The pages that have come, changed or gone since that table was written.
     search_recent: tuple[str, ...] = ()
+    # Whether it has their rows, which an earlier release left out.
+    search_has_recent: bool = False
     page_count: int = 0
     # Files outside the scanned ones that links asked for, and whether they existed.
     probes: dict[str, bool] = field(default_factory=dict)

@@ -22,6 +22,8 @@ from wiki_build.search.rows import Row, searchable, vector_matrix
 Numbers = NDArray[np.intp]
 # LanceDB has no errors of its own.
 TABLE_ERRORS = (ValueError, RuntimeError, OSError)
+# Writing a table makes one version for its rows, and one for each index.
+MOST_FRESH_VERSIONS = 3
 _TABLE = "passages"
 _TOKENS = {"stem": True, "remove_stop_words": False}
 _WORDS_KEPT = 4096

@@ -15,10 +15,13 @@ from wiki_build.build.survey import Request, folder_fingerprint, is_current, tak
 from wiki_build.build.targets import LESSONS, WORDING
 from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from wiki_build.embeddings.vectors import vector_key
+from wiki_build.errors import WikiError
 from wiki_build.ledger.backups import write_copy
 from wiki_build.ledger.lock import mining_lock, writer_lock
+from wiki_build.ledger.records import Generation
 from wiki_build.ledger.store import Ledger, generation_key, open_ledger
 from wiki_build.project import Project
+from wiki_build.search.table import MOST_FRESH_VERSIONS, TABLE_ERRORS, write_table
 from wiki_build.upkeep.restoring import REPLACED
 
 # Drops old runs, or with True only counts them.
@@ -100,14 +103,32 @@ def _vectors_in_use(published: Published) -> Iterator[str]:
 def _prune_search(project: Project, ledger: Ledger, *, dry_run: bool) -> int:
     """A kill in here leaves files that the generation does not name, which a build repairs."""
     published, cache = ledger.published(), project.search_folder
-    replaced = [folder for folder in cache.glob("*") if folder.name != published.search_table]
-    if replaced and not dry_run:
-        for folder in replaced:
-            shutil.rmtree(folder, ignore_errors=True)
-        now = replace(published, search_files=folder_fingerprint(cache))
+    dropped = sum(folder.name != published.search_table for folder in cache.glob("*"))
+    # A table that builds have changed keeps each of its earlier versions.
+    has_versions = published.search_version > MOST_FRESH_VERSIONS or bool(published.search_recent)
+    if dry_run or not (dropped or has_versions):
+        return dropped + has_versions
+
+    def keep_only(now: Generation) -> None:
+        for folder in cache.glob("*"):
+            if folder.name != now.search_table:
+                shutil.rmtree(folder, ignore_errors=True)
+        now = replace(now, search_files=folder_fingerprint(cache))
         with ledger.transaction():
             ledger.generations.put({generation_key(now.number): now})
-    return len(replaced)
+
+    keep_only(published)
+    if has_versions:
+        name = f"{published.number}-collected"
+        # With no room for a copy, the table stays as it is.
+        with suppress(WikiError, *TABLE_ERRORS):
+            version = write_table(cache / name, Published(project, ledger).table.rows())
+            published = replace(
+                published, search_table=name, search_version=version, search_recent=()
+            )
+            dropped += 1
+        keep_only(published)
+    return dropped
 
 
 def _stray_files(project: Project) -> Iterator[Path]:
