@@ -100,7 +100,9 @@ class Reader:
                 continue
             signs = {name: round(float(sign[number]), 3) for name, sign in self._signs.items()}
             is_test = wording.code == "test" and "test" not in self.query.terms.weights
-            signs["aside"] = float(role == "caption" or is_test or _is_mostly_links(claim.block))
+            # A test counts twice, since its name has a question's words more than the code does.
+            is_aside = role == "caption" or _is_mostly_links(claim.block)
+            signs["aside"] = 2.0 if is_test else float(is_aside)
             quote = Quote(edition.source_path(claim.source), passage, page)
             found.append(self._weigh(quote, signs))
         return found
