@@ -217,6 +217,7 @@ class FakeModel(FakeNavigator):
         checks = [
             {"n": n, "why": failed or "no fault shows", "ok": not failed, "pages": []}
             for n in range(1, 11)
+            if "failed" in data
             for failed in [data["failed"].get(str(n))]
         ]
         return {"statements": verdicts, "checks": checks}

@@ -12,6 +12,9 @@ class FakeNavigator:
         question = data["question"]
         if data.get("earlier"):
             question = f"{data['earlier'][-1]['question']} {question}"
+        said, share = covering(question, rows_of(data["sections"]))
+        if share == 1 and len(said) == 1:
+            return {"question": question, "answer": said, "routes": []}
         parts = re.split(r",\s+and\s+|[;；]", question)
         parts = parts if 1 < len(parts) <= data["explorers"] else []
         pages = [hit["page"] for hit in data["hits"]][: data["explorers"]]
@@ -22,7 +25,9 @@ class FakeNavigator:
         return {"question": question, "routes": routes}
 
     def step(self, data):
-        passages = [(n, p["title"], text) for p in data["read"] for n, text in p["passages"]]
+        passages = rows_of(
+            [*(s for p in data["read"] for s in p["sections"]), *data.get("known", [])]
+        )
         said, share = covering(data["question"], passages)
         ways = [*data.get("links", []), *data.get("hits", [])]
         keep = [number for statement in said for number in statement["cites"]]
@@ -31,9 +36,13 @@ class FakeNavigator:
         return move("answer", answer=said) if share >= LEAST else move("give_up")
 
     def conclude(self, data):
-        said, share = covering(data["question"], data["passages"])
+        said, share = covering(data["question"], rows_of(data["sections"]))
         answer = data["findings"] or (said if share >= LEAST else [])
         return {"answer": answer, "disagreements": [], "missing": ""}
+
+
+def rows_of(sections):
+    return [(n, each.get("under", ""), text) for each in sections for n, text in each["passages"]]
 
 
 def move(action, **fields):

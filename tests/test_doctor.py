@@ -127,6 +127,7 @@ def test_without_a_terminal_the_offer_is_left_in_comments(root, monkeypatch):
     file.write_text(re.sub(r"(?m)^# (?=\[|\w+ = )", "", file.read_text()))
     settings = load_settings(file)
     assert (settings.mode, settings.models.writer.name) == ("distill", PROVIDERS["OPENAI_API_KEY"])
+    assert settings.models.navigator == settings.models.writer
 
 
 @pytest.mark.parametrize(("variable", "name"), PROVIDERS.items())
@@ -145,7 +146,8 @@ def test_an_agent_command_is_offered_and_works(root, programs):
     script.write_text(f"#!{sys.executable}\nimport sys\nprint(sys.stdin.readlines()[-1])")
     script.chmod(0o755)
     assert "sends them to claude" in run(init, root, "--distill").stdout
-    assert load_settings(root / "wiki.toml").models.writer == ModelSettings(command=COMMANDS[0])
+    models = load_settings(root / "wiki.toml").models
+    assert models.writer == models.navigator == ModelSettings(command=COMMANDS[0])
     failed, details = examine(root)
     assert not failed and details["writer price"] == "Calls count as free."
 

@@ -2,16 +2,23 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, data_of, kind_of
-from tests.fake_navigator import move
+from tests.fake_navigator import move, rows_of
 from tests.notes import filler, note
 from tests.test_walking import FOUNDED, NIGHT, TOWN, YARD, paths, reading
+from wiki_build.errors import WikiError
+from wiki_build.ledger.records import Usage
+from wiki_build.ledger.spending import charge_answer, spent_building
+from wiki_build.ledger.store import open_ledger
 
 BOTH = "Who built the night ferry, and what does the kiln burn?"
+BUILDER = "Who built the night ferry?"
 
 
 class Navigator:
@@ -35,10 +42,25 @@ class Navigator:
 
         self.endpoint.reply = reply
 
-    def script(self, *moves):
+    def script(self, *moves, **others):
         """From the night ferry's page. The fake takes over after the last move."""
         left = list(moves)
-        self.reply(plan=starting(NIGHT), step=lambda data: left.pop(0) if left else None)
+        self.reply(plan=starting(NIGHT), step=lambda data: left.pop(0) if left else None, **others)
+
+    def say(self, *statements, **others):
+        """In its first reply. Each is a text and words of the passage that it cites."""
+
+        def plan(data):
+            said = [
+                {"text": text, "cites": [number_of(data, words)], "inferred": text[:3] == "So "}
+                for text, words in statements
+            ]
+            return {"answer": said, "routes": []}
+
+        self.reply(plan=plan, **others)
+
+    def kinds(self):
+        return [*map(kind_of, self.endpoint.requests)]
 
     def asked(self, kind):
         return [data_of(request) for request in self.endpoint.requests if kind_of(request) == kind]
@@ -58,20 +80,33 @@ def saying(text, *cites, **fields):
     return move("answer", answer=[{"text": text, "cites": cites}], **fields)
 
 
+def accepting(data):
+    rows = (*data["statements"], *data.get("inferences", ()))
+    return {"statements": [{"n": row[0], "ok": True} for row in rows]}
+
+
+def is_only_close(answer):
+    is_plain = answer.answer.startswith("No passage clearly answers")
+    return is_plain and (answer.found, answer.confidence, answer.policy) == (False, "low", "model")
+
+
 def number_of(data, words):
-    return next(n for page in data["read"] for n, text in page["passages"] if words in text)
+    sections = data.get("sections") or [s for page in data["read"] for s in page["sections"]]
+    return next(n for n, _, text in rows_of(sections) if words in text)
 
 
 def test_a_model_follows_a_link_and_code_writes_the_citations(navigator):
-    navigator.script(move("navigate", page=YARD), saying("It was founded in 1921. [9]", 2, 1))
+    navigator.script(
+        move("navigate", page=YARD), saying("The builder was founded in 1921. [9]", 2, 1)
+    )
     answer = navigator.ask()
-    assert (answer.policy, answer.answer) == ("model", "It was founded in 1921. [1][2]")
+    assert (answer.policy, answer.answer) == ("model", "The builder was founded in 1921. [1][2]")
     assert [c.source for c in answer.citations] == ["raw/firms/yard.md", "raw/ferries/night.md"]
     assert [(s.action, s.page, s.origin) for s in reading(answer)] == [
         ("search", NIGHT, ""),
         ("navigate", YARD, NIGHT),
     ]
-    assert (answer.model.calls, answer.warnings) == (3, []) and answer.model.tokens > 0
+    assert (answer.model.calls, answer.warnings) == (4, []) and answer.model.tokens > 0
     (plan,), (first, _) = navigator.asked("plan"), navigator.asked("step")
     assert (len(plan["hits"]), len(plan["index"]), len(first["links"])) == (3, 10, 8)
     assert first["links"][0]["page"] == YARD and "Quillon" in first["links"][0]["why"]
@@ -154,7 +189,9 @@ def test_a_page_that_was_left_is_cut_down_to_what_the_model_kept(navigator):
     moves = [move("navigate", page=YARD, keep=list(range(11, 31))), move("give_up")]
     navigator.reply(plan=starting("concepts/logbook.md"), step=lambda data: moves.pop(0))
     navigator.ask()
-    before, after = ([n for n, _ in d["read"][0]["passages"]] for d in navigator.asked("step"))
+    before, after = (
+        [row[0] for row in rows_of(d["read"][0]["sections"])] for d in navigator.asked("step")
+    )
     assert (before, after) == (list(range(1, 41)), list(range(11, 31)))
 
 
@@ -167,7 +204,8 @@ def test_a_page_that_was_left_is_cut_down_to_what_the_model_kept(navigator):
     ],
 )
 def test_its_own_citation_marks_go_and_other_brackets_stay(navigator, said, shown):
-    navigator.script(saying(said, 1))
+    stated = {"text": said, "cites": [1], "inferred": True}
+    navigator.script(move("answer", answer=[stated]), judge=accepting)
     assert navigator.ask().answer == f"{shown} [1]"
 
 
@@ -213,20 +251,180 @@ def test_the_wider_search_is_for_the_rewritten_follow_up(navigator):
     assert "propane" in navigator.ask("And the other one?", history=history).answer
 
 
-def test_a_figure_of_its_own_and_a_missing_part_are_pointed_out(navigator):
-    navigator.script(saying("It was founded in 1850.", 1, missing="the day"))
-    answer = navigator.ask()
-    assert "does not have 1850" in answer.warnings[0]
-    assert answer.answer.endswith("Not found: the day")
+def test_a_question_that_the_best_passages_settle_needs_no_walk(navigator):
+    answer = navigator.ask(BUILDER)
+    assert (answer.found, answer.confidence, answer.policy) == (True, "high", "model")
+    assert answer.answer == "The night ferry was built by Quillon Marine Works. [1]"
+    assert navigator.kinds() == ["plan", "judge"]
+    first = navigator.asked("plan")[0]["sections"][0]
+    quoted = navigator.ask(BUILDER, local=True).citations[0]
+    assert first == {"page": NIGHT, "under": quoted.context, "passages": [[1, quoted.quote]]}
 
 
-def test_giving_up_widens_the_search_first(navigator):
+def test_the_model_and_its_judge_see_what_a_passage_stands_under(navigator):
+    rules = "# Deck rules\n\n## In a storm\n\nDo not:\n\n- Open the cargo hatch\n- Climb the mast\n"
+    navigator.folder.write({"deck.md": rules}).build()
+    navigator.reply(plan=starting("concepts/deck-rules.md"))
+    navigator.ask("May I open the cargo hatch in a storm?")
+    (plan,), (step,), (judge,) = map(navigator.asked, ("plan", "step", "judge"))
+    for sections in (plan["sections"], step["read"][0]["sections"]):
+        under = next(under for _, under, text in rows_of(sections) if "hatch" in text)
+        assert under == "Deck rules › In a storm › Do not:"
+    assert judge["passages"]["1"].startswith(under)
+
+
+def test_explorers_can_cite_what_the_first_call_kept(navigator):
+    def plan(data):
+        return {"keep": [number_of(data, "was built by")], "routes": [{"page": YARD}]}
+
+    def step(data):
+        (built,) = rows_of(data["known"])
+        return saying("The builder was founded in 1921.", built[0], number_of(data, "1921"))
+
+    navigator.reply(plan=plan, step=step)
+    assert [citation.page for citation in navigator.ask().citations] == [NIGHT, YARD]
+
+
+@pytest.mark.parametrize("missing", ["the day", ""])
+def test_a_first_reply_outlasts_a_fruitless_walk_only_if_it_says_what_is_open(navigator, missing):
+    def plan(data):
+        said = [{"text": "Quillon built it.", "cites": [number_of(data, "was built by")]}]
+        return {"answer": said, "missing": missing, "routes": [{"page": TOWN}]}
+
+    navigator.reply(plan=plan, step=lambda data: move("give_up"))
+    answer = navigator.ask("Who built the night ferry, and on which day?")
+    assert answer.found == answer.answer.endswith("Not found: the day") == bool(missing)
+
+
+def test_when_it_finds_nothing_the_closest_passages_are_no_answer(navigator):
     navigator.script(move("give_up"))
     answer = navigator.ask("How many inhabitants has the town?")
-    assert [s.action for s in answer.trail] == ["search", "give_up", "widen", "answer"]
-    assert answer.citations[0].page == TOWN
+    assert is_only_close(answer) and answer.citations[0].page == TOWN
+    assert navigator.kinds() == ["plan", "step"]
     answer = navigator.ask("Who painted the Sistine Chapel?")
-    assert (answer.found, answer.policy, answer.citations) == (False, "model", [])
+    assert (answer.found, answer.confidence, answer.citations) == (False, "none", [])
+
+
+@pytest.mark.parametrize(
+    ("text", "judges"),
+    [
+        ("It was built in 1850.", 0),
+        ("It was built by Quillon, of https://quillon.example.", 0),
+        ("The night ferry was built by Harland.", 1),
+        ("The night ferry was not built by Quillon Marine Works.", 1),
+        ("So it was built by Harland.", 1),
+    ],
+)
+def test_an_answer_that_its_passages_do_not_support_is_not_given(navigator, text, judges):
+    navigator.say((text, "was built by"), ("Quillon built it.", "was built by"))
+    answer = navigator.ask(BUILDER)
+    assert is_only_close(answer) and text not in answer.answer + answer.history[-1].answer
+    assert answer.warnings == ["The model's answer was not supported by its passages."]
+    assert len(navigator.asked("judge")) == judges
+
+
+def test_a_further_statement_without_support_is_left_out(navigator):
+    navigator.say(("Quillon built it.", "was built by"), ("Harland owns Quillon Bay.", "1921"))
+    answer = navigator.ask(BUILDER)
+    assert (answer.found, answer.answer, len(answer.citations)) == (
+        True,
+        "Quillon built it. [1]",
+        1,
+    )
+    assert answer.warnings == ["Statements left out, as their passages do not support them: 1."]
+
+
+def test_what_was_worked_out_is_judged_as_an_inference(navigator):
+    navigator.say(("So three tickets cost 36 crowns.", "12 crowns"), judge=accepting)
+    assert navigator.ask("What do three return tickets cost on board?").found
+    (heard,) = navigator.asked("judge")
+    assert (heard["statements"], len(heard["inferences"])) == ([], 1)
+
+
+@pytest.mark.parametrize("verdicts", [{"statements": []}, "no verdicts"])
+def test_an_answer_that_was_not_judged_is_not_given(navigator, verdicts):
+    navigator.say(("Harland built it.", "was built by"), judge=lambda data: verdicts)
+    answer = navigator.ask(BUILDER)
+    assert answer.policy == "local" and "Harland" not in answer.answer
+    assert "could not be checked" in answer.warnings[0]
+
+
+def test_a_judge_that_is_named_reads_the_answers(navigator):
+    navigator.use(f'[models.judge]\nname = "openai/strict"\napi_base = "{navigator.endpoint.url}"')
+    assert navigator.ask(BUILDER).model.calls == 2
+    assert [request["model"] for request in navigator.endpoint.requests] == ["fake", "strict"]
+
+
+def test_an_answer_from_a_superseded_source_is_not_found(navigator):
+    old = "---\nstatus: deprecated\n---\n" + note("Old fares", "A return ticket costs 9 crowns.")
+    navigator.folder.write({"fares/old.md": old}).build()
+    navigator.say(("It costs 9 crowns.", "9 crowns"))
+    assert is_only_close(navigator.ask("What does a return ticket cost?"))
+    sections = navigator.asked("plan")[0]["sections"]
+    assert [s["under"] for s in sections if s.get("status") == "superseded"] == ["Old fares"]
+    navigator.say(("It costs 12 crowns.", "12 crowns"), ("It costs 9 crowns.", "9 crowns"))
+    answer = navigator.ask("What does a return ticket cost?")
+    assert answer.found and "(Superseded) It costs 9 crowns. [2]" in answer.answer
+
+
+def test_an_answer_from_a_passage_that_has_changed_is_not_found(navigator):
+    navigator.folder.write({"ferries/night.md": note("Night ferry", "Harland built it.")})
+    navigator.say(("Quillon built it.", "was built by"))
+    answer = navigator.ask(BUILDER)
+    assert is_only_close(answer) and "wiki build" in answer.warnings[0]
+    sections = navigator.asked("plan")[0]["sections"]
+    assert [s["page"] for s in sections if s.get("status") == "stale"] == [NIGHT]
+
+
+def test_its_spending_is_in_the_status_and_its_questions_are_not(navigator):
+    navigator.use("input_price = 1\noutput_price = 1")
+    wiki = navigator.folder.reader()
+    with ThreadPoolExecutor(3) as pool:
+        answers = list(pool.map(wiki.ask, ["Who built the night ferry, pray?"] * 3))
+    tokens = sum(answer.model.tokens for answer in answers)
+    spent = navigator.folder.json("status")["spent"]
+    assert spent["today"] == spent["total"] and not spent["last_build"]["calls"]
+    assert spent["today"]["calls"] == len(navigator.endpoint.requests) > 0
+    assert spent["today"]["cost"] == pytest.approx(tokens / 1e6)
+    file = wiki.edition().project.ledger_file
+    assert b"pray" not in file.read_bytes()
+    with open_ledger(file) as ledger:
+        assert spent_building(ledger) == Usage()
+
+
+def test_at_the_cap_of_the_day_it_answers_without_the_model(navigator):
+    navigator.use("[budget]\nday_tokens = 9000")
+    project = navigator.folder.reader().edition().project
+    yesterday = project.clock().date() - timedelta(1)
+    charge_answer(project.ledger_file, yesterday.isoformat(), Usage(1, 0, 9000))
+    answers = [navigator.ask(BUILDER) for _ in range(6)]
+    assert sum(answer.model.tokens for answer in answers) <= 9000
+    first, last = answers[0], answers[-1]
+    assert (first.policy, last.policy, last.model.calls) == ("model", "local", 0)
+    assert "Quillon" in last.answer
+    assert "without the model" in last.warnings[0] and "`day_tokens`" in last.warnings[0]
+
+
+def test_a_ledger_that_cannot_be_written_stops_the_model_only_under_a_cap(navigator, monkeypatch):
+    def refuse(*_):
+        raise WikiError("It is read-only.")
+
+    monkeypatch.setattr("wiki_build.walking.guide.charge_answer", refuse)
+    navigator.use("[budget]\nday_tokens = 90000")
+    assert "cannot be kept" in navigator.ask(BUILDER).warnings[0] and not navigator.kinds()
+    navigator.use()
+    assert navigator.ask(BUILDER).policy == "model"
+
+
+def test_with_a_writer_alone_ask_says_once_how_to_get_worded_answers(navigator):
+    def is_told():
+        return "[models.navigator]" in navigator.folder.run("ask", BUILDER).stderr
+
+    assert not is_told()
+    navigator.folder.configure("")
+    assert not is_told()
+    navigator.folder.configure('[models.writer]\nname = "openai/fake"')
+    assert [is_told(), is_told()] == [True, False]
 
 
 def test_filters_hide_pages_from_the_model(navigator):
@@ -254,7 +452,7 @@ def test_explorers_run_at_once_share_their_pages_and_are_merged(navigator):
     assert {step["question"] for step in steps} == {*BOTH.split(", and ")}
     assert all(len(step["read"]) >= 2 for step in steps)
     assert len(navigator.asked("conclude")) == 1
-    assert len(reading(answer)) == len(set(paths(answer)))
+    assert len(reading(answer)) == len({step.page for step in reading(answer)})
 
 
 def test_explorers_that_found_different_facts_are_said_to_disagree(navigator):

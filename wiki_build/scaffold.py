@@ -38,6 +38,8 @@ _NO_OFFER = """
 # mode = "distill"
 # [models.writer]
 # name = "ollama_chat/MODEL"
+# [models.navigator]  # words the answers of `wiki ask`
+# name = "ollama_chat/MODEL"
 """
 
 
@@ -125,6 +127,7 @@ def _writer_lines(offer: Offer, accepted: bool) -> str:
     choice = f'name = "{model.name}"' if model.name else f"command = {json.dumps(model.command)}"
     note = "# In distill mode a chat model writes the pages, and the sources are sent to it."
     lines = ['mode = "distill"', "[models.writer]", f"{choice}  # uses {offer.found}"]
+    lines += ["[models.navigator]  # words the answers, and is sent the questions", choice]
     return "\n".join(["", note, *(line if accepted else f"# {line}" for line in lines), ""])
 
 

@@ -14,7 +14,7 @@ from wiki_build.errors import UsageError, WikiError
 from wiki_build.project import Project
 from wiki_cli import show_answers
 from wiki_cli.capturing import show_filed
-from wiki_cli.conversation import keep_answer, last_conversation
+from wiki_cli.conversation import keep_answer, last_conversation, mention_the_navigator
 from wiki_cli.output import json_option, print_result, wants_json
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -74,6 +74,8 @@ def ask(
         click.echo(show_answers.answer(answer, with_walk=walk))
     elif not is_filed:
         print_result(answer, str)
+    if not question.local:
+        mention_the_navigator(project)
     if is_filed:
         filed = wiki.file(answer, page=page, title=title) if answer.found else None
         text = show_filed(filed) if filed else "Nothing was filed."

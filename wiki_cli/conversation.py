@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
+import click
 import msgspec
 
 from wiki_build.answering.results import Answer, Turn
 from wiki_build.errors import UsageError
-from wiki_build.project import Project
+from wiki_build.project import SETTINGS_FILE, Project
 
 
 def keep_answer(project: Project, answer: Answer) -> None:
@@ -16,6 +17,18 @@ def keep_answer(project: Project, answer: Answer) -> None:
         project.conversation_file.write_bytes(msgspec.json.encode(answer.history))
         # So that a vote on it has its trail, which the conversation lacks.
         project.last_answer_file.write_bytes(msgspec.json.encode(answer))
+
+
+def mention_the_navigator(project: Project) -> None:
+    """Once, to someone who has a chat model and gets only quotes."""
+    if project.settings.models.writer and not project.settings.models.navigator:
+        with suppress(OSError):
+            project.conversation_file.with_name("navigator-mentioned").touch(exist_ok=False)
+            click.echo(
+                "For answers in a model's words, copy the lines of [models.writer] under "
+                f"[models.navigator] in {SETTINGS_FILE}. Questions are then sent to that model.",
+                err=True,
+            )
 
 
 def last_conversation(project: Project) -> tuple[Turn, ...]:

@@ -66,8 +66,9 @@ def _ask(offer: Offer) -> bool:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return False
     question = (
-        f"Found {offer.found}. In distill mode {offer.model.label} writes the pages: your sources "
-        "are sent to its provider, at your expense. Use distill mode?"
+        f"Found {offer.found}. In distill mode {offer.model.label} writes the pages and words "
+        "the answers: your sources and questions are sent to its provider, at your expense. "
+        "Use distill mode?"
     )
     return click.confirm(question, err=True)
 
@@ -76,8 +77,8 @@ def _started(project: Mapping[str, Any]) -> str:
     lines = [show.started(project)]
     if project["mode"] == "distill":
         lines.append(
-            f"Distill mode sends them to {project['offer']['model']}. `wiki doctor` tries it, and "
-            "`wiki plan` shows what a build would take."
+            f"Distill mode sends them to {project['offer']['model']}, and `wiki ask` your "
+            "questions. `wiki doctor` tries it, and `wiki plan` shows what a build would take."
         )
     elif offer := project["offer"]:
         lines.append(

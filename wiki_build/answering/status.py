@@ -13,6 +13,7 @@ from wiki_build.build.survey import Request
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.lock import keeper
 from wiki_build.ledger.records import Problem, ReviewItem, Usage
+from wiki_build.ledger.spending import spent_on
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
@@ -58,7 +59,7 @@ def project_status(project: Project, review_list: Callable[[Project], list[Revie
     with open_ledger(project.ledger_file) as ledger, ledger.transaction():
         published, on_disk = ledger.published(), WikiFolder(project.wiki).scan()
         writer, by_day = project.settings.models.writer, ledger.spending.all()
-        today = by_day.get(project.clock().date().isoformat(), Usage())
+        today = spent_on(ledger, project.clock().date().isoformat())
         kept = Decisions.load(ledger).kept_recipes
         queue, kept_by = queue_of(project, ledger), keeper(project.state)
         return Status(

@@ -20,6 +20,7 @@ from wiki_build.embeddings.location import locate_model
 from wiki_build.hashing import digest_text, digest_value
 from wiki_build.judging.instructions import INSTRUCTIONS, JUDGE, judge_recipes
 from wiki_build.ledger.records import Problem, SourceRecord, Usage
+from wiki_build.ledger.spending import spent_on
 from wiki_build.ledger.store import Ledger
 from wiki_build.models.budget import Purse
 from wiki_build.models.gateway import Gateway, Relay
@@ -254,8 +255,7 @@ class Build(Products):
         replies = stored_replies(
             settings, self.ledger, published, self.decisions, self.request.outdated
         )
-        spent = self.ledger.spending.get(self.today) or Usage()
-        purse = Purse(self.turns.budget, spent, writing.cost)
+        purse = Purse(self.turns.budget, spent_on(self.ledger, self.today), writing.cost)
         desk = Desk(self.ledger, self.today, self.progress, replies, purse, self.turns)
         writer = Consultation(
             desk, writing, instructions_for(settings), recipes_for(settings), approach

@@ -5,11 +5,12 @@ import math
 from wiki_build.answering.edition import Edition
 from wiki_build.evaluating.results import Figures, Payback, Resource
 from wiki_build.ledger.records import Usage
+from wiki_build.ledger.spending import spent_building
 from wiki_build.models.gateway import Gateway
 
 
 def paybacks(edition: Edition, walk: Figures, baseline: Figures) -> dict[Resource, Payback]:
-    spent = sum(edition.ledger.spending.all().values(), Usage())
+    spent = spent_building(edition.ledger)
     cost = spent.cost if _is_priced(edition, spent) else None
     return {
         "tokens": payback(spent.tokens, walk.tokens, baseline.tokens),

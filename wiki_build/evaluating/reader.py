@@ -15,6 +15,7 @@ from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import Prompt
 from wiki_build.project import SETTINGS_FILE
 from wiki_build.settings import ModelSettings
+from wiki_build.walking.guide import charge_the_day
 
 INSTRUCTIONS = """\
 Answer `question` from `chunks` alone. Each chunk is [number, heading, text]. They were found by a \
@@ -35,8 +36,8 @@ class Reader:
     """An evaluation is one run: its walks and these calls share the caps of `[budget]`."""
 
     def __init__(self, edition: Edition, model: ModelSettings) -> None:
-        project = edition.project
-        today = edition.ledger.spending.get(project.clock().date().isoformat()) or Usage()
+        self._project = project = edition.project
+        today = charge_the_day(project, project.settings.budget, Usage())
         self._gateway = Gateway("navigator", model)
         self._purse = Purse(project.settings.budget, today, self._gateway.cost)
         self._gateway.check()
@@ -58,6 +59,7 @@ class Reader:
         finally:  # A bad reply is paid for too.
             spent = Spent.of(sum(usages, Usage()))
             self.charge(spent)
+            charge_the_day(self._project, self._project.settings.budget, sum(usages, Usage()))
         return reply, spent
 
     def allowance(self, prompt_tokens: int = 0) -> int:

@@ -32,8 +32,16 @@ class CheckReply(VerdictReply, kw_only=True):
     pages: list[int] = []
 
 
-class JudgeReply(Struct):
+class StatementsReply(Struct):
     statements: list[VerdictReply]
+
+    def reasons(self) -> dict[int, str]:
+        """By number, why it is rejected, or else "". Of two verdicts, the refusal counts."""
+        verdicts = sorted(self.statements, key=lambda verdict: not verdict.ok)
+        return {verdict.n: "" if verdict.ok else _reason(verdict) for verdict in verdicts}
+
+
+class JudgeReply(StatementsReply):
     checks: list[CheckReply]
 
 
@@ -77,20 +85,12 @@ class Hearing(Question[Case, JudgeReply]):
         return [page for page in dict.fromkeys(own) if page in self.brief.pages][:_MOST_PAGES]
 
     def make_prompt(self) -> Prompt[JudgeReply]:
-        passages = _Passages()
-        rows: dict[str, list[object]] = {"statements": [], "blurbs": []}
-        for number, case in enumerate(self.items, start=1):
-            places = list(dict.fromkeys(map(passages.number_of, case.evidence)))
-            key = _LISTED_UNDER.get(case.kind, "statements")
-            rows.setdefault(key, []).append((number, case.text, places))
-        data = {
-            "passages": dict(enumerate(passages.texts, start=1)),
-            **rows,
+        data = listed(self.items) | {
             "pages": {n: self.brief.pages[p].outline for n, p in enumerate(self._pages, start=1)},
             "log": self.brief.log_entry,
             "failed": self.brief.failed,
         }
-        more = f"\n{ON_INFERENCES}" if "inferences" in rows else ""
+        more = f"\n{ON_INFERENCES}" if "inferences" in data else ""
         return Prompt(self.instructions + more, data, JudgeReply)
 
     def reply_size(self) -> float:
@@ -100,16 +100,14 @@ class Hearing(Question[Case, JudgeReply]):
         checks = {check.n: check for check in reply.checks if check.n in CHECK_NUMBERS}
         if len(checks) < len(CHECK_NUMBERS) and not is_retry:
             return Reading(faults={case.key: "it left out a check" for case in self.items})
-        # Of two verdicts on one statement, the refusal counts.
-        said = {v.n: v for v in sorted(reply.statements, key=lambda verdict: not verdict.ok)}
-        reading = Reading()
+        said, reading = reply.reasons(), Reading()
         # By sources, so that forgetting one takes no verdict on the others with it.
         ruled: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
         for number, case in enumerate(self.items, start=1):
-            if (verdict := said.get(number)) is None:
+            if (reason := said.get(number)) is None:
                 reading.faults[case.key] = "it left out a statement"
             else:
-                ruled[case.drawn_from][case.key] = "" if verdict.ok else _reason(verdict)
+                ruled[case.drawn_from][case.key] = reason
         for sources, reasons in ruled.items():
             reading.records.append(RULINGS.record(self.recipe, sources, rulings_of(reasons)))
         for check in checks.values():
@@ -123,6 +121,17 @@ class Hearing(Question[Case, JudgeReply]):
                 value = Rulings(objections=objections)
                 reading.records.append(RULINGS.record(self.recipe, staged.sources, value))
         return reading
+
+
+def listed(cases: Sequence[Case]) -> dict[str, object]:
+    """As the judge is shown them, numbered from 1."""
+    passages = _Passages()
+    rows: dict[str, list[object]] = {"statements": [], "blurbs": []}
+    for number, case in enumerate(cases, start=1):
+        places = list(dict.fromkeys(map(passages.number_of, case.evidence)))
+        key = _LISTED_UNDER.get(case.kind, "statements")
+        rows.setdefault(key, []).append((number, case.text, places))
+    return {"passages": dict(enumerate(passages.texts, start=1)), **rows}
 
 
 def rulings_of(reasons: Mapping[str, str]) -> Rulings:

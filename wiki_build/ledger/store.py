@@ -174,7 +174,7 @@ class Ledger:
         self.assets = Rows(connection, "assets", AssetRecord)
         # In the order of their arrival.
         self.replies = Rows(connection, "replies", ReplyRecord)
-        # By day.
+        # By day; `ledger.spending` gives the keys their meaning.
         self.spending = Rows(connection, "spending", Usage)
         # What people have decided; `ledger.decisions` gives the keys their meaning.
         self.decisions = Rows(connection, "decisions", str)

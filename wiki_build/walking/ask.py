@@ -66,8 +66,8 @@ def ask(edition: Edition, asked: Question, settings: Settings, on_step: OnStep |
     finding, guide = None, None
     if (model := settings.models.navigator) and not asked.local:
         try:
-            guide = Guide(model, settings)
-            finding = ask_the_model(expedition, guide, asked.history)
+            guide = Guide(model, settings, edition.project)
+            finding = ask_the_model(expedition, guide, reranker, context, asked.history)
         except WikiError as error:
             expedition = expedition.afresh(f"Answered without the model. {error}")
     is_local = finding is None
@@ -86,15 +86,16 @@ def _answer(
 ) -> Answer:
     edition, query = expedition.edition, expedition.compass.query
     walked, language = [option.page for option in expedition.ranked], detect_language(query.text)
+    seen = [*dict.fromkeys([*walked, *expedition.glimpsed])]
     if found := finding.is_sure and bool(finding.quotes):
-        finding = merged([finding, disputes_over(edition, query.terms, finding.quotes, walked)])
+        finding = merged([finding, disputes_over(edition, query.terms, finding.quotes, seen)])
         finding = with_decisions(edition, query.text, finding, is_quoted=is_local)
         finding = merged([finding, filed_inferences(edition, query.text, query.terms, finding)])
     text, quotes, disagreements = written(finding, language)
     cited = [quote.page for quote in quotes if quote.page]
     # Passages that are merely close say less about a page than the walk does.
     cards = [
-        edition.cards[p] for p in dict.fromkeys([*cited[: None if found else 1], *walked, *cited])
+        edition.cards[p] for p in dict.fromkeys([*cited[: None if found else 1], *seen, *cited])
     ]
     pages = [PageRead(card.path, card.title, card.sources) for card in cards]
     for page in dict.fromkeys(page for page in cited if page not in walked):

@@ -1,4 +1,4 @@
-"""Answering with a chat model: plan, explore, and make one answer of what was found."""
+"""Answering with a chat model: from the best passages, or else from what its explorers find."""
 
 from collections.abc import Sequence
 
@@ -7,27 +7,57 @@ from wiki_build.answering.results import Step, Turn
 from wiki_build.errors import WikiError
 from wiki_build.models.failures import BadReplyError
 from wiki_build.models.prompt import Prompt
-from wiki_build.text.language import shorten, size
-from wiki_build.text.numbers import figures_in, numbers_in
+from wiki_build.text.language import size
+from wiki_build.walking.briefing import best_passages, choices_for
 from wiki_build.walking.evidence import Reader
 from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.findings import Finding
+from wiki_build.walking.follow_ups import Context
 from wiki_build.walking.guide import Guide
 from wiki_build.walking.instructions import CONCLUDE, Conclusion
 from wiki_build.walking.merging import distinct, merged
 from wiki_build.walking.notebook import Notebook, RefusalError
 from wiki_build.walking.parallel import Party
-from wiki_build.walking.planning import plan
+from wiki_build.walking.planning import Start, plan
+from wiki_build.walking.quoting import closest
+from wiki_build.walking.ranking import Reranker
+from wiki_build.walking.supporting import supported
 from wiki_build.walking.widening import from_sources
 
 _LARGEST_PROMPT = 12_000
-_FURTHER = 8
 
 
-def ask_the_model(expedition: Expedition, guide: Guide, history: Sequence[Turn]) -> Finding:
+def ask_the_model(
+    expedition: Expedition,
+    guide: Guide,
+    reranker: Reranker,
+    context: Context,
+    history: Sequence[Turn],
+) -> Finding:
     """Raises WikiError if the model could neither answer nor tell that there is no answer."""
-    planned = plan(expedition, guide, history)
-    party = Party(expedition, guide, planned)
+    compass, room = expedition.compass, min(guide.room // 2, _LARGEST_PROMPT)
+    choices = choices_for(expedition, compass, reranker, context)
+    shown = best_passages(choices, room)
+    pages = dict.fromkeys(quote.page for quote in shown if quote.page)
+    expedition.glimpsed = [*pages][: expedition.pages_each]
+    guide.start_the_clock()
+    start = plan(expedition, guide, history, shown)
+    question = start.question
+    found = _explore(expedition, guide, start) if start.routes else start.finding
+    if not found.quotes:
+        expedition.note_wider_search()
+        if question != compass.query.text:
+            compass = compass.turned_to(question)
+            choices = choices_for(expedition, compass, reranker, Context({}, {}, []))
+        left_out = [each.quote for each in from_sources(Reader(compass.query))]
+        if new := [q for q in (*best_passages(choices, room), *left_out) if q not in shown]:
+            found = _conclude(expedition, guide, question, found, new)
+    found = supported(expedition, guide, question, found)
+    return found if found.quotes else closest(expedition, choices)
+
+
+def _explore(expedition: Expedition, guide: Guide, start: Start) -> Finding:
+    party = Party(expedition, guide, start)
     party.explore()
     guide.start_the_clock()
     finders = [explorer for explorer in party.explorers if explorer.finding]
@@ -36,23 +66,16 @@ def ask_the_model(expedition: Expedition, guide: Guide, history: Sequence[Turn])
     for number, reason in sorted(party.failures.items()):
         expedition.warn(f"Explorer {number} failed. {reason}")
 
-    findings, question = [e.finding for e in finders if e.finding], planned.question
-    if is_whole := all(explorer.question == question for explorer in finders):
-        findings = distinct(findings)
-    found = merged(findings)
-    if not findings or not is_whole or len(findings) > 1:
-        reader = Reader(expedition.compass.turned_to(question).query)
-        pages = filter(None, map(reader.evidence_on, expedition.read))
-        best = [max(page, key=lambda evidence: evidence.score).quote for page in pages]
-        if findings:
-            found = _merge(expedition, guide, question, found, best)
-        else:
-            expedition.note_wider_search()
-            others = [*reader.nominees(_FURTHER), *from_sources(reader)]
-            wider = [each.quote for each in sorted(others, key=lambda each: -each.score)]
-            found = _conclude(expedition, guide, question, found, [*wider, *best])
-    _point_out_figures(expedition, found, question)
-    return found
+    findings, question = [e.finding for e in finders if e.finding], start.question
+    if not findings:
+        # Unless it says what is open, it was only a step on the way.
+        return start.finding if start.finding.missing else Finding()
+    is_whole = all(explorer.question == question for explorer in finders)
+    if is_whole and len(findings := distinct(findings)) == 1:
+        return findings[0]
+    reader = Reader(expedition.compass.turned_to(question).query)
+    best = [evidence.quote for evidence in reader.best_on(expedition.read)]
+    return _merge(expedition, guide, question, merged(findings), [*start.known, *best])
 
 
 def _merge(
@@ -73,7 +96,7 @@ def _conclude(
     found: Finding,
     quotes: list[Quote],
 ) -> Finding:
-    notebook, cards = Notebook(), expedition.edition.cards
+    notebook = Notebook(expedition.edition)
     said, disputed = (
         [{"text": p.text, "cites": [notebook.number(quote) for quote in p.quotes]} for p in parts]
         for parts in (found.statements, found.disputes)
@@ -81,9 +104,9 @@ def _conclude(
     passages, room, cited = [], min(guide.room, _LARGEST_PROMPT), set(found.quotes)
     for quote in dict.fromkeys(quotes):
         if (room := room - size(quote.passage.text)) >= 0 or quote in cited:
-            where = cards[quote.page].title if quote.page else quote.source
-            passages.append((notebook.number(quote), where, quote.passage.text))
-    data: dict[str, object] = {"question": question, "findings": said, "passages": sorted(passages)}
+            passages.append(quote)
+    sections = notebook.sections(passages, names_pages=True)
+    data: dict[str, object] = {"question": question, "findings": said, "sections": sections}
     data |= {k: v for k, v in (("disputed", disputed), ("unsettled", [*found.missing])) if v}
     objection = ""
     for _ in range(2 if passages else 0):
@@ -96,16 +119,3 @@ def _conclude(
     if objection:
         raise WikiError(f"The navigator's model could not follow the rules: {objection}")
     return Finding()
-
-
-def _point_out_figures(expedition: Expedition, found: Finding, question: str) -> None:
-    """It may have been worked out rightly, so it is not refused."""
-    for statement in (*found.statements, *found.disputes):
-        grounds = " ".join(
-            (question, *(f"{q.passage.text} {q.passage.quote}" for q in statement.quotes))
-        )
-        if unsupported := figures_in(statement.text) - numbers_in(grounds):
-            figures = ", ".join(map(str, sorted(unsupported)))
-            expedition.warn(
-                f"What “{shorten(statement.text, 60)}” cites does not have {figures}. Check it."
-            )

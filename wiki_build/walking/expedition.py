@@ -20,6 +20,8 @@ class Expedition:
         self.page_budget = pages + (explorers - 1) * ((pages + 1) // 2)
         self.trail: list[Step] = []
         self.warnings: list[str] = []
+        # The pages of the best passages that a chat model was shown before any walk.
+        self.glimpsed: list[str] = []
         # Guards all of this, and is notified of each change.
         self.changed = threading.Condition()
         self._read: dict[str, int] = {}

@@ -9,6 +9,8 @@ from wiki_build.answering.quotes import Quote
 class Statement:
     text: str
     quotes: tuple[Quote, ...]
+    # Whether a model worked it out from them.
+    is_inferred: bool = False
 
 
 @dataclass(frozen=True)

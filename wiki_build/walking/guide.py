@@ -1,4 +1,4 @@
-"""The navigator's chat model, for one question: its calls, under one budget for all explorers."""
+"""The navigator's chat model, for one question: its calls, under its own caps and the day's."""
 
 import itertools
 import threading
@@ -6,15 +6,16 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from wiki_build.answering.results import Spent
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.records import Usage
+from wiki_build.ledger.spending import charge_answer
 from wiki_build.models.budget import Purse
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN, Prompt
-from wiki_build.project import SETTINGS_FILE
+from wiki_build.project import SETTINGS_FILE, Project
 from wiki_build.settings import Budget, ModelSettings, Settings
 
 T = TypeVar("T")
@@ -38,26 +39,37 @@ class CalledOffError(Exception):
     """The reply is no longer needed."""
 
 
+class _Line(NamedTuple):
+    gateway: Gateway
+    slots: threading.Semaphore
+
+
 class Guide:
     """Threads may share it."""
 
-    def __init__(self, model: ModelSettings, settings: Settings) -> None:
-        self._gateway, self._slots = _line_to(model)
-        self._gateway.check()
-        caps = settings.budget
+    def __init__(self, model: ModelSettings, settings: Settings, project: Project) -> None:
+        self._line = self._judges_line = _line_to("navigator", model)
+        if (judge := settings.models.judge) and (judge.name or judge.command):
+            self._judges_line = _line_to("judge", judge)
+        self._gateway, self._project, caps = self._line.gateway, project, settings.budget
+        self._daily = Budget(day_cost=caps.day_cost, day_tokens=caps.day_tokens)
         own = Budget(run_cost=caps.question_cost, run_tokens=caps.question_tokens)
         self._purse = Purse(own, Usage(), self._gateway.cost)
-        if objection := self._purse.unenforceable():
-            raise UsageError(objection.replace("run_cost", "question_cost"))
-        self._calls, self._in_flight = itertools.count(), 0
+        for gateway, _ in (self._line, self._judges_line):
+            gateway.check()
+            purse = Purse(own.overruled_by(self._daily), Usage(), gateway.cost)
+            if objection := purse.unenforceable():
+                raise UsageError(objection.replace("run_cost", "question_cost"))
+        # By call, the most that each in flight can use.
+        self._calls, self._in_flight = itertools.count(), dict[int, Usage]()
         self._settled = threading.Condition()
-        self._longest_reply = min(_LONGEST_REPLY, self._gateway.reply_limit)
         self._seconds = settings.asking.timeout
         self.start_the_clock()
         # In seconds.
         self.slowest_call = 0.0
         # The size that a prompt's data may have.
-        free_tokens = self._gateway.window - min(self._longest_reply, self._gateway.window // 4)
+        longest_reply = min(_LONGEST_REPLY, self._gateway.reply_limit)
+        free_tokens = self._gateway.window - min(longest_reply, self._gateway.window // 4)
         self.room = max(1500, int(free_tokens * SIZE_PER_TOKEN) - _OVERHEAD)
 
     @property
@@ -73,23 +85,31 @@ class Guide:
 
     def ask(self, prompt: Prompt[T], is_wanted: Callable[[], bool] = lambda: True) -> T:
         """A call that is no longer wanted is not made. One in flight is awaited until the end."""
-        while not self._slots.acquire(timeout=_GLANCE):
+        return self._ask(self._line, prompt, is_wanted)
+
+    def ask_the_judge(self, prompt: Prompt[T]) -> T:
+        """With none named, the navigator's model judges, in a conversation of its own."""
+        return self._ask(self._judges_line, prompt, lambda: True)
+
+    def _ask(self, line: _Line, prompt: Prompt[T], is_wanted: Callable[[], bool]) -> T:
+        while not line.slots.acquire(timeout=_GLANCE):
             self._go_on(is_wanted)
         try:
-            call, limit = self._reserve(prompt.tokens)
+            call, limit = self._reserve(line.gateway, prompt.tokens)
             used: list[Usage] = []
             try:
                 self._go_on(is_wanted)
                 return self._call(
-                    lambda may_retry: self._gateway.ask(prompt, used.append, limit, may_retry)
+                    lambda may_retry: line.gateway.ask(prompt, used.append, limit, may_retry)
                 )
             finally:
                 with self._settled:
-                    self._purse.settle(call, sum(used, Usage()))
-                    self._in_flight -= 1
+                    self._purse.settle(call, usage := sum(used, Usage()))
+                    del self._in_flight[call]
                     self._settled.notify_all()
+                    charge_the_day(self._project, self._daily, usage)
         finally:
-            self._slots.release()
+            line.slots.release()
 
     def _call(self, send: Callable[[Callable[[], bool]], T]) -> T:
         reply: Future[T] = Future()
@@ -119,25 +139,46 @@ class Guide:
                 f"The navigator ran out of time. Raise `timeout` under [asking] in {SETTINGS_FILE}."
             )
 
-    def _reserve(self, prompt_tokens: int) -> tuple[int, int]:
+    def _reserve(self, gateway: Gateway, prompt_tokens: int) -> tuple[int, int]:
         """The call's number, and the longest reply that it may have."""
+        purse = self._purse.at(gateway.cost)
         with self._settled:
-            while (allowance := self._purse.reply_allowance("", prompt_tokens)) < _SHORTEST_REPLY:
+            while True:
+                # Read each time, as builds and other questions spend too.
+                today = charge_the_day(self._project, self._daily, Usage())
+                day = Purse(self._daily, sum(self._in_flight.values(), today), gateway.cost)
+                own, daily = (each.reply_allowance("", prompt_tokens) for each in (purse, day))
+                if min(own, daily) >= _SHORTEST_REPLY:
+                    break
                 # The calls in flight hold more than they will use.
                 if not self._in_flight:
+                    scope = "day" if daily < _SHORTEST_REPLY else "question"
                     raise OverBudgetError(
-                        "The navigator has reached its cap for one question. Raise "
-                        f"`question_tokens` or `question_cost` under [budget] in {SETTINGS_FILE}."
+                        f"The navigator has reached the cap for one {scope}. Raise "
+                        f"`{scope}_tokens` or `{scope}_cost` under [budget] in {SETTINGS_FILE}."
                     )
                 self._settled.wait()
-            free = max(_SHORTEST_REPLY, self._gateway.window - prompt_tokens)
-            call, limit = next(self._calls), int(min(allowance, self._longest_reply, free))
-            self._purse.hold(call, "", Usage(prompt_tokens=prompt_tokens, reply_tokens=limit))
-            self._in_flight += 1
+            free = max(_SHORTEST_REPLY, gateway.window - prompt_tokens)
+            limit = int(min(own, daily, _LONGEST_REPLY, gateway.reply_limit, free))
+            call, most = next(self._calls), Usage(prompt_tokens=prompt_tokens, reply_tokens=limit)
+            purse.hold(call, "", most)
+            self._in_flight[call] = purse.priced(most)
         return call, limit
 
 
-@lru_cache(maxsize=4)
-def _line_to(model: ModelSettings) -> tuple[Gateway, threading.Semaphore]:
+def charge_the_day(project: Project, caps: Budget, usage: Usage) -> Usage:
+    """Returns what counts against the day's cap. With no cap, a read-only project can be asked."""
+    is_capped = (caps.day_cost, caps.day_tokens) != (None, None)
+    try:
+        if is_capped or usage.calls:
+            return charge_answer(project.ledger_file, project.clock().date().isoformat(), usage)
+    except WikiError as error:
+        if is_capped:
+            raise WikiError(f"The cap for one day cannot be kept. {error}") from error
+    return Usage()
+
+
+@lru_cache(maxsize=8)
+def _line_to(role: str, model: ModelSettings) -> _Line:
     """Shared by all questions, as a provider's limits are."""
-    return Gateway("navigator", model), threading.Semaphore(model.parallel)
+    return _Line(Gateway(role, model), threading.Semaphore(model.parallel))

@@ -1,6 +1,7 @@
 """From several findings to one text with numbered citations."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from wiki_build.answering.quotes import Quote
@@ -26,7 +27,7 @@ def merged(findings: Sequence[Finding]) -> Finding:
     statements: dict[str, Statement] = {}
     for statement in (statement for finding in findings for statement in finding.statements):
         first = statements.setdefault(key := _sameness(statement), statement)
-        statements[key] = Statement(first.text, (*dict.fromkeys(first.quotes + statement.quotes),))
+        statements[key] = replace(first, quotes=(*dict.fromkeys(first.quotes + statement.quotes),))
     disputes: list[Statement] = []
     for dispute in (dispute for finding in findings for dispute in finding.disputes):
         if not any(set(dispute.quotes) <= set(known.quotes) for known in disputes):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from wiki_build.answering.query import Query, cut_to_fit
-from wiki_build.answering.quotes import quote_at
+from wiki_build.answering.quotes import Quote, quote_at
 from wiki_build.answering.search import best_matches
 from wiki_build.documents.passages import plain_text
 from wiki_build.errors import WikiError
@@ -33,12 +33,14 @@ class LostError(WikiError):
 
 
 class ModelPolicy:
-    def __init__(self, explorer: Explorer, compass: Compass, guide: Guide) -> None:
-        """`compass` is for the explorer's own question."""
+    def __init__(
+        self, explorer: Explorer, compass: Compass, guide: Guide, known: list[Quote]
+    ) -> None:
+        """`compass` is for the explorer's own question. It always sees the `known` passages."""
         self._explorer, self._compass, self._guide = explorer, compass, guide
         self._expedition, self._edition = explorer.expedition, compass.edition
         self._reader = Reader(compass.query)
-        self._notebook = Notebook()
+        self._notebook, self._known = Notebook(self._edition), known
         self._scale = min(1, guide.room / _FULL_ROOM)
         self._kept: set[int] = set()
         self._done: list[str] = []
@@ -137,6 +139,8 @@ class ModelPolicy:
             "done": self._done,
             "pages_left": pages_left,
         }
+        if self._known:
+            view["known"] = self._notebook.sections(self._known, names_pages=True)
         if pages_left:
             view |= self._ways_on(read)
         return view | ({"objection": self._objection} if self._objection else {})
@@ -175,7 +179,8 @@ class ModelPolicy:
         room = int((_OPEN_PAGE if page == explorer.at else room) * self._scale)
         evidence = self._reader.evidence_on(page)
         passages = self._notebook.excerpt(evidence, room, self._kept, int(_KEPT * self._scale))
-        shown = {"page": card.path, "title": card.title, "passages": passages}
+        sections = self._notebook.sections(passages, names_pages=False)
+        shown = {"page": card.path, "title": card.title, "sections": sections}
         marks = {
             "cut_short": len(passages) < len(evidence),
             "another_explorer": page not in explorer.route,

@@ -1,13 +1,15 @@
 """The passages that one model conversation has been shown, by number. Only those can be cited."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
+from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote
 from wiki_build.text.language import size
 from wiki_build.walking.evidence import Evidence
 from wiki_build.walking.findings import Finding, Statement
-from wiki_build.walking.instructions import Conclusion, Move, Said
+from wiki_build.walking.instructions import Conclusion, Move, Plan, Said
 
 # Code, or what may be a model's own citation mark, which would name another citation than it meant.
 _CODE_OR_MARK = re.compile(r"(`+).*?\1|\s*(\[\d+(?:, ?\d+)*\])", re.DOTALL)
@@ -18,15 +20,34 @@ class RefusalError(Exception):
 
 
 class Notebook:
-    def __init__(self) -> None:
+    def __init__(self, edition: Edition) -> None:
+        self._edition = edition
         self._numbers: dict[Quote, int] = {}
 
     def number(self, quote: Quote) -> int:
         return self._numbers.setdefault(quote, len(self._numbers) + 1)
 
+    def quotes(self, numbers: Collection[int]) -> list[Quote]:
+        return [quote for quote, number in self._numbers.items() if number in numbers]
+
+    def sections(self, quotes: Iterable[Quote], *, names_pages: bool) -> list[dict[str, Any]]:
+        """As a model is shown them: those with the same context together, in their own order."""
+        groups: dict[tuple[str, str, str, str], list[Quote]] = {}
+        for quote in dict.fromkeys(quotes):
+            cited = quote.citation(self._edition)
+            page = cited.page * names_pages
+            groups.setdefault((quote.source, page, cited.context, cited.status), []).append(quote)
+        sections = []
+        for (_, *facts), own in groups.items():
+            own.sort(key=lambda quote: quote.passage.first)
+            named = zip(("page", "under", "status"), facts, strict=True)
+            passages = [(self.number(quote), quote.passage.text) for quote in own]
+            sections.append({name: fact for name, fact in named if fact} | {"passages": passages})
+        return sections
+
     def excerpt(
         self, page: Sequence[Evidence], room: int, kept: Collection[int], kept_room: int
-    ) -> list[tuple[int, str]]:
+    ) -> list[Quote]:
         """The kept passages of a page and its best ones, as many as fit, in the page's order."""
 
         def priority(evidence: Evidence) -> tuple[bool, float]:
@@ -43,18 +64,17 @@ class Notebook:
             if shown and used > (max(room, kept_room) if is_kept else room):
                 break
             shown.add(evidence.quote)
-        quotes = dict.fromkeys(evidence.quote for evidence in page if evidence.quote in shown)
-        return [(self.number(quote), quote.passage.text) for quote in quotes]
+        return [evidence.quote for evidence in page if evidence.quote in shown]
 
-    def finding(self, reply: Move | Conclusion) -> Finding:
-        statements = [Statement(*self._checked(said)) for said in reply.answer if said.text.strip()]
-        disputes = [Statement(*self._checked(s)) for s in reply.disagreements if s.text.strip()]
+    def finding(self, reply: Plan | Move | Conclusion) -> Finding:
+        statements = [self._checked(said) for said in reply.answer if said.text.strip()]
+        disputes = [self._checked(s) for s in reply.disagreements if s.text.strip()]
         if any(len(dispute.quotes) < 2 for dispute in disputes):
             raise RefusalError("A disagreement must cite a passage for each side.")
         missing = (reply.missing.strip(),) if reply.missing.strip() else ()
         return Finding(tuple(statements), tuple(disputes), missing)
 
-    def _checked(self, said: Said) -> tuple[str, tuple[Quote, ...]]:
+    def _checked(self, said: Said) -> Statement:
         quotes = dict(enumerate(self._numbers, 1))
         if not said.cites:
             raise RefusalError("A statement cites no passage. Cite one, or leave it out.")
@@ -70,4 +90,4 @@ class Notebook:
 
         text = _CODE_OR_MARK.sub(unless_a_mark, said.text).strip()
         ending = "\n" if text.endswith("```") else ""
-        return text + ending, cited
+        return Statement(text + ending, cited, said.inferred)

@@ -6,15 +6,15 @@ from wiki_build.errors import WikiError
 from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.explorer import Explorer
 from wiki_build.walking.guide import CalledOffError, Guide, OutOfTimeError
-from wiki_build.walking.instructions import Plan
 from wiki_build.walking.model_policy import ModelPolicy
+from wiki_build.walking.planning import Start
 
 # Once the question is answered, the calls in flight get this many times the slowest call so far.
 _GRACE, _LEAST_GRACE = 2, 2.0
 
 
 class Party:
-    def __init__(self, expedition: Expedition, guide: Guide, plan: Plan) -> None:
+    def __init__(self, expedition: Expedition, guide: Guide, plan: Start) -> None:
         self._expedition, self._guide, self._plan = expedition, guide, plan
         self.explorers = [
             Explorer(expedition, number, route.question)
@@ -50,7 +50,8 @@ class Party:
     def _run(self, explorer: Explorer) -> None:
         compass = self._expedition.compass
         try:
-            ModelPolicy(explorer, compass.turned_to(explorer.question), self._guide).explore()
+            own = compass.turned_to(explorer.question)
+            ModelPolicy(explorer, own, self._guide, self._plan.known).explore()
             if self._is_answered():
                 self._expedition.is_recalled = True
                 self._guide.hurry(max(_LEAST_GRACE, _GRACE * self._guide.slowest_call))

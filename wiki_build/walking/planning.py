@@ -1,9 +1,10 @@
-"""A chat model's first step: where each explorer starts, and with which part of the question."""
+"""A chat model's first step: an answer from the best passages, or where each explorer starts."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from wiki_build.answering.query import Query, cut_to_fit
+from wiki_build.answering.quotes import Quote
 from wiki_build.answering.results import Step, Turn
 from wiki_build.answering.search import best_matches
 from wiki_build.models.failures import BadReplyError
@@ -11,24 +12,50 @@ from wiki_build.models.prompt import Prompt
 from wiki_build.text.language import shorten, size
 from wiki_build.walking.compass import ENTRY_PAGES, Compass
 from wiki_build.walking.expedition import Expedition
+from wiki_build.walking.findings import Finding
 from wiki_build.walking.guide import Guide
 from wiki_build.walking.instructions import PLAN, Plan, Route
+from wiki_build.walking.notebook import Notebook, RefusalError
 
 # Sizes. A larger index is shown only in the rows that are nearest to the question.
-_INDEX, _SUMMARY = 5000, 200
+_INDEX, _SUMMARY = 3000, 120
 _MOST_ROWS = 60
 
 
-def plan(expedition: Expedition, guide: Guide, history: Sequence[Turn]) -> Plan:
-    """Its routes name pages by their ids. What the model got wrong, the best hits replace."""
-    compass, asked = expedition.compass, expedition.compass.query.text
+class Start(NamedTuple):
+    # So that it stands alone.
+    question: str
+    # What the first passages settle, and those of them that the explorers need.
+    finding: Finding
+    known: list[Quote]
+    # They name pages by their ids. There are none if the question is settled.
+    routes: list[Route]
+
+
+def plan(
+    expedition: Expedition, guide: Guide, history: Sequence[Turn], passages: list[Quote]
+) -> Start:
+    compass, notebook = expedition.compass, Notebook(expedition.edition)
     ranked = [option.page for option in compass.options([], _MOST_ROWS)]
+    data = _data(expedition, ranked, guide.room, history)
+    data["sections"] = notebook.sections(passages, names_pages=True)
+    reply, finding = Plan(), Finding()
     try:
-        reply = guide.ask(Prompt(PLAN, _data(expedition, ranked, guide.room, history), Plan))
-    except BadReplyError as error:
+        reply = guide.ask(Prompt(PLAN, data, Plan))
+        finding = notebook.finding(reply)
+    except (BadReplyError, RefusalError) as error:
         expedition.note(Step("refused", "", str(error), explorer=0))
-        reply = Plan(routes=())
-    question = (cut_to_fit(reply.question) if history else "") or asked
+    question = (cut_to_fit(reply.question) if history else "") or compass.query.text
+    # A model may copy the empty route from the form of its reply.
+    if finding.quotes and not finding.missing and set(reply.routes) <= {Route()}:
+        return Start(question, finding, [], [])
+    known = [*finding.quotes, *notebook.quotes(reply.keep)]
+    return Start(question, finding, known, _routes(expedition, reply, question, ranked))
+
+
+def _routes(expedition: Expedition, reply: Plan, question: str, ranked: list[str]) -> list[Route]:
+    """What the model got wrong, the best hits replace."""
+    compass, asked = expedition.compass, expedition.compass.query.text
     chosen = list(reply.routes[: expedition.explorers])
     if sum(bool(route.question.strip()) for route in chosen) < 2:
         # It has not split the question, so each explorer left takes a lead of its own.
@@ -45,7 +72,7 @@ def plan(expedition: Expedition, guide: Guide, history: Sequence[Turn]) -> Plan:
         if page is None or (page in pages[:number] and part == question):
             page = next(spare, None)
         routes += [Route(page, part)] if page else []
-    return Plan(question=question, routes=tuple(routes))
+    return routes
 
 
 def _best_hit(compass: Compass, words: str) -> str | None:
@@ -60,7 +87,7 @@ def _data(
 ) -> dict[str, Any]:
     cards = [expedition.edition.cards[page] for page in ranked]
     hits = max(ENTRY_PAGES, expedition.explorers)
-    rows, room = [], min(_INDEX, room // 2)
+    rows, room = [], min(_INDEX, room // 3)
     for card in cards[hits:]:
         row = card.path, card.title, shorten(card.summary, _SUMMARY)
         if (room := room - size("".join(row))) < 0:

@@ -1,0 +1,91 @@
+"""A model's answer as far as its passages support it, by the rules for a writer's claims."""
+
+from dataclasses import replace
+
+from wiki_build.answering.currency import status_of
+from wiki_build.answering.edition import Edition
+from wiki_build.answering.quotes import Quote
+from wiki_build.answering.results import Step
+from wiki_build.errors import WikiError
+from wiki_build.judging.cases import Case
+from wiki_build.judging.hearing import StatementsReply, listed
+from wiki_build.judging.instructions import ON_ANSWERS
+from wiki_build.models.failures import BadReplyError
+from wiki_build.models.prompt import Prompt
+from wiki_build.sources.note_kinds import is_decision
+from wiki_build.text.language import shorten
+from wiki_build.walking.expedition import Expedition
+from wiki_build.walking.findings import Finding, Statement
+from wiki_build.walking.guide import Guide
+from wiki_build.walking.verifying import verified
+from wiki_build.writing.borrowing import invents
+
+_LABELS = {"superseded": "Superseded", "stale": "Changed since the last build"}
+_ASKED = "The question, which is evidence only of the asker's own situation: "
+
+
+def supported(expedition: Expedition, guide: Guide, question: str, found: Finding) -> Finding:
+    """Nothing, if the direct answer is unsupported or no longer holds."""
+    edition = expedition.edition
+    if not found.quotes:
+        return Finding()
+    parts = [*found.statements, *found.disputes]
+    if all(_is_old(edition, quote) for quote in parts[0].quotes):
+        return Finding()
+    guide.start_the_clock()
+    cases = {p: _case(edition, question, p, p.is_inferred or p in found.disputes) for p in parts}
+    reasons = {
+        part: "it has a figure, an address or code that its passages lack"
+        for part, case in cases.items()
+        if case.kind == "claim" and invents(case.text, "\n".join((question, *case.evidence)))
+    }
+    if parts[0] not in reasons:
+        heard = [part for part in cases if part not in reasons]
+        reasons |= zip(heard, _hear(guide, [cases[part] for part in heard]), strict=True)
+    refused = {part: reason for part, reason in reasons.items() if reason}
+    for part, reason in refused.items():
+        expedition.note(Step("refused", "", f"“{shorten(part.text, 80)}”: {reason}", explorer=0))
+    if parts[0] in refused:
+        expedition.warn(expedition.say("The model's answer was not supported by its passages."))
+        return Finding()
+    if refused:
+        left_out = "Statements left out, as their passages do not support them: {count}."
+        expedition.warn(expedition.say(left_out, count=len(refused)))
+    statements = (_labelled(expedition, each) for each in found.statements if each not in refused)
+    disputes = (each for each in found.disputes if each not in refused)
+    return replace(found, statements=tuple(statements), disputes=tuple(disputes))
+
+
+def _case(edition: Edition, question: str, statement: Statement, is_inferred: bool) -> Case:
+    evidence = [f"{q.citation(edition).context}: {q.passage.text}" for q in statement.quotes]
+    evidence += [_ASKED + question] * is_inferred
+    return Case("", "inference" if is_inferred else "claim", statement.text, (*evidence,), (), "")
+
+
+def _hear(guide: Guide, cases: list[Case]) -> list[str]:
+    """For each, why it is refused, or else ""."""
+    for _ in range(2):
+        try:
+            said = guide.ask_the_judge(Prompt(ON_ANSWERS, listed(cases), StatementsReply)).reasons()
+            return [said[number] for number in range(1, len(cases) + 1)]
+        except BadReplyError as error:
+            fault = str(error)
+        except KeyError:
+            fault = "The judge left out a statement."
+    raise WikiError(f"Its answer could not be checked. {fault}")
+
+
+def _is_old(edition: Edition, quote: Quote) -> bool:
+    """A passage still holds if its source has changed only elsewhere."""
+    if (status := status_of(edition, quote.source)) == "stale":
+        return verified(edition, quote.citation(edition)).state in ("changed", "missing")
+    return bool(status)
+
+
+def _labelled(expedition: Expedition, statement: Statement) -> Statement:
+    """An earlier decision gets its label where the one in force is added."""
+    edition, quotes = expedition.edition, statement.quotes
+    if any(is_decision(quote.source) or not _is_old(edition, quote) for quote in quotes):
+        return statement
+    label = expedition.say(_LABELS[status_of(edition, quotes[0].source)])
+    return replace(statement, text=f"({label}) {statement.text}")
