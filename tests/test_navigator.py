@@ -270,7 +270,7 @@ def test_the_model_and_its_judge_see_what_a_passage_stands_under(navigator):
     for sections in (plan["sections"], step["read"][0]["sections"]):
         under = next(under for _, under, text in rows_of(sections) if "hatch" in text)
         assert under == "Deck rules › In a storm › Do not:"
-    assert judge["passages"]["1"].startswith(under)
+    assert judge["passages"]["1"].startswith(under) and judge["question"].startswith("May I")
 
 
 def test_explorers_can_cite_what_the_first_call_kept(navigator):

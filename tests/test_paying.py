@@ -253,12 +253,12 @@ def test_a_cap_worth_two_and_a_half_sources_publishes_two(written, cap):
 
 def test_builds_and_answers_share_the_cap_of_the_day(written):
     navigator = f'[models.navigator]\nname = "openai/fake"\napi_base = "{written.endpoint.url}"\n'
-    built = written.use(tables=navigator).write(notes(1)).build().model.tokens
-    answered = sum(written.reader().ask("Anvil?", record=False).model.tokens for _ in range(4))
+    built = written.use(tables=navigator).write(notes(1)).json("build")["model"]["tokens"]
+    answered = sum(written.json("ask", "Anvil?")["model"]["tokens"] for _ in range(4))
+    assert answered > 1.5 * built
     written.use(tables=f"{navigator}[budget]\nday_tokens = {built + answered}").write(notes(2))
-    assert answered > built
-    assert "`budget.day_tokens` is reached" in written.build().sources.failed[0].reason
-    assert written.reader().ask("Anvil?", record=False).policy == "local"
+    assert "`budget.day_tokens` is reached" in written.run("build").output
+    assert written.json("ask", "Anvil?")["policy"] == "local"
 
 
 def test_a_source_over_its_cap_fails_alone_and_unasked(written):

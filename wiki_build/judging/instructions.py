@@ -37,6 +37,9 @@ alone. Refuse one that needs a further fact, or is only likely."""
 ON_ANSWERS = f"""\
 {_ON_STATEMENTS}
 {ON_INFERENCES}
+Together they answer `question`, which shows what a "yes", a "no" or a short reply asserts. It is \
+no evidence, but an inference may take the asker's own situation from it. Refuse number 1 also if \
+it answers no part of the question, being about another thing, date or version.
 Reply with JSON only:
 {{"statements":[{{"n":1,"why":"","ok":true}}]}}"""
 

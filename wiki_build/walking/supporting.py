@@ -21,7 +21,6 @@ from wiki_build.walking.verifying import verified
 from wiki_build.writing.borrowing import invents
 
 _LABELS = {"superseded": "Superseded", "stale": "Changed since the last build"}
-_ASKED = "The question, which is evidence only of the asker's own situation: "
 
 
 def supported(expedition: Expedition, guide: Guide, question: str, found: Finding) -> Finding:
@@ -33,7 +32,7 @@ def supported(expedition: Expedition, guide: Guide, question: str, found: Findin
     if all(_is_old(edition, quote) for quote in parts[0].quotes):
         return Finding()
     guide.start_the_clock()
-    cases = {p: _case(edition, question, p, p.is_inferred or p in found.disputes) for p in parts}
+    cases = {p: _case(edition, p, p.is_inferred or p in found.disputes) for p in parts}
     reasons = {
         part: "it has a figure, an address or code that its passages lack"
         for part, case in cases.items()
@@ -41,7 +40,7 @@ def supported(expedition: Expedition, guide: Guide, question: str, found: Findin
     }
     if parts[0] not in reasons:
         heard = [part for part in cases if part not in reasons]
-        reasons |= zip(heard, _hear(guide, [cases[part] for part in heard]), strict=True)
+        reasons |= zip(heard, _hear(guide, question, [cases[part] for part in heard]), strict=True)
     refused = {part: reason for part, reason in reasons.items() if reason}
     for part, reason in refused.items():
         expedition.note(Step("refused", "", f"“{shorten(part.text, 80)}”: {reason}", explorer=0))
@@ -56,17 +55,17 @@ def supported(expedition: Expedition, guide: Guide, question: str, found: Findin
     return replace(found, statements=tuple(statements), disputes=tuple(disputes))
 
 
-def _case(edition: Edition, question: str, statement: Statement, is_inferred: bool) -> Case:
-    evidence = [f"{q.citation(edition).context}: {q.passage.text}" for q in statement.quotes]
-    evidence += [_ASKED + question] * is_inferred
-    return Case("", "inference" if is_inferred else "claim", statement.text, (*evidence,), (), "")
+def _case(edition: Edition, statement: Statement, is_inferred: bool) -> Case:
+    evidence = tuple(f"{q.citation(edition).context} › {q.passage.text}" for q in statement.quotes)
+    return Case("", "inference" if is_inferred else "claim", statement.text, evidence, (), "")
 
 
-def _hear(guide: Guide, cases: list[Case]) -> list[str]:
+def _hear(guide: Guide, question: str, cases: list[Case]) -> list[str]:
     """For each, why it is refused, or else ""."""
+    prompt = Prompt(ON_ANSWERS, {"question": question, **listed(cases)}, StatementsReply)
     for _ in range(2):
         try:
-            said = guide.ask_the_judge(Prompt(ON_ANSWERS, listed(cases), StatementsReply)).reasons()
+            said = guide.ask_the_judge(prompt).reasons()
             return [said[number] for number in range(1, len(cases) + 1)]
         except BadReplyError as error:
             fault = str(error)
