@@ -213,7 +213,7 @@ def test_a_missing_key_is_named_before_any_call(written, monkeypatch):
 
 def test_a_key_reaches_no_file(written, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")
-    written.write(THREE).go_down("bad_key")
+    written.use(key_variable="OPENAI_API_KEY").write(THREE).go_down("bad_key")
     result = written.run("build")
     assert result.exit_code == 1 and written.endpoint.keys[0] == "sk-test-0123456789abcdef"
     stored = b"".join(file.read_bytes() for file in written.root.rglob("*") if file.is_file())

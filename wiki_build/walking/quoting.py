@@ -76,9 +76,9 @@ def choose(expedition: Expedition, reranker: Reranker, context: Context) -> list
     for part in parts or [query.text]:
         own, wordings = query, [part, *context.wordings]
         if parts:
-            # One part may say "it" for what another names.
+            # A later part may say "it" for what an earlier one names.
             own = Query(query.edition, part, query.allowed_pages, {query.text: _WHOLE})
-            wordings = [part, query.text] if leans(part) else [part]
+            wordings = [part, query.text] if choices and leans(part) else [part]
         ranking = Ranking(Reader(own, compass.first_scores), reranker, wordings, context.said)
         ranking.nominate([*expedition.read], 1 / math.sqrt(len(parts) or 1))
         choice = _choose(expedition, ranking, [] if parts else expedition.ranked)
