@@ -40,8 +40,7 @@ def corrected(edition: Edition, text: str, *, completes: bool) -> str:
         could_be_slip = completes and len(word) > 5 and commonness(word) < _RARE
         if not word or (is_known_word(word) and not (could_be_unfinished or could_be_slip)):
             return found[0]
-        is_held = "_" not in word and len(passages.holding(word)[0])
-        if is_held or (tried := tried + 1) > _MOST_CORRECTED:
+        if len(passages.holding(word)[0]) or (tried := tried + 1) > _MOST_CORRECTED:
             return found[0]
         vocabulary = edition.derived(_vocabulary)
         if could_be_unfinished and (longer := _completed(word, vocabulary)):
@@ -82,8 +81,6 @@ def _replacer(text: str, name: str) -> Callable[[str], str] | None:
 
 
 def _completed(word: str, vocabulary: list[str]) -> str:
-    if word in vocabulary:
-        return ""
     # "car" is a word of its own, and seldom the start of "cardboard".
     least = len(word) + 1 if len(word) > 3 or not is_known_word(word) else 0
     return next((w for w in vocabulary if w.startswith(word) and len(w) >= least > 0), "")
