@@ -110,9 +110,9 @@ class Reader:
     def _weigh(self, quote: Quote, signs: dict[str, float]) -> Evidence:
         passage = quote.passage
         signs |= {
+            "form": float(has_the_form(self.query.text, passage.text)),
             "length": math.log(min(size(passage.text), 440) / 440 + 0.02),
             "code": float(passage.is_code and not passage.gist),
-            "form": float(has_the_form(self.query.text, passage.text)),
         }
         return Evidence(quote, signs, weighed(NOMINATING, signs))
 

@@ -16,7 +16,7 @@ from wiki_build.text.phrases import phrase
 from wiki_build.text.sentences import split_sentences
 from wiki_build.walking.evidence import introduces
 from wiki_build.walking.findings import Statement
-from wiki_build.walking.forms import asks_how
+from wiki_build.walking.forms import asks_how, has_the_form
 from wiki_build.walking.ranking import Ranking
 
 _ENDS_SENTENCE = re.compile(r"[.!?。！？:：][\"'”’）)\]]*\Z")
@@ -28,6 +28,8 @@ _GOES_BACK = re.compile(
 _STEPS_SIZE = 900
 # So many of a passage's sentences are put to the reranker.
 _SENTENCES_READ = 4
+# What a sentence's share of the question's words, and its form, count beside its relevance.
+_WORDS, _FORM = 4, 3
 _LABELS = {"superseded": "Superseded", "stale": "Changed since the last build"}
 
 
@@ -86,7 +88,7 @@ def _opens_item(passage: Passage) -> bool:
 
 def _answering(ranking: Ranking, quote: Quote) -> str:
     """The sentence, item or row that answers best."""
-    passage, terms = quote.passage, ranking.reader.query.terms
+    passage, query, terms = quote.passage, ranking.reader.query, ranking.reader.query.terms
     pieces = [item.text for item in passage.items] or split_sentences(passage.text)
     if passage.is_code or len(pieces) < 2:
         return "" if passage.is_code else passage.text
@@ -95,9 +97,12 @@ def _answering(ranking: Ranking, quote: Quote) -> str:
     for question, answer in pairwise(pieces):
         if is_question(question) and answer in shares:
             shares[answer] = terms.share(terms.held_by(f"{question} {answer}"))
-    likely = sorted(shares, key=lambda text: -shares[text])[:_SENTENCES_READ]
+    worth = {t: _WORDS * s + _FORM * has_the_form(query.text, t) for t, s in shares.items()}
+    likely = sorted(worth, key=lambda text: -worth[text])[:_SENTENCES_READ]
     scores = ranking.relevance([ranking.as_read(quote, text) for text in likely])
-    return likely[scores.index(max(scores))] if scores else "".join(likely[:1])
+    for text, score in zip(likely, scores, strict=False):
+        worth[text] += score
+    return max(likely, key=lambda text: worth[text], default="")
 
 
 def _body(run: Sequence[Passage], answer: str, language: Language) -> str:

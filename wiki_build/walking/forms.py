@@ -1,6 +1,7 @@
 """What the form of a question tells: its parts, and what an answer to each looks like."""
 
 import re
+from itertools import islice
 
 from wiki_build.text.language import fold
 from wiki_build.text.names import proper_names
@@ -24,7 +25,17 @@ _SIGNS = [
             r"\b\d{4}\b|\d[年月]|\d:\d\d",
         ),
         (
-            r"\bhow (many|much|long|often|far|old|big|large)\b|多少|多久|多长|几",
+            r"\bhow (often|frequently)\b|多久.{0,6}一次|频率",
+            r"\b(every|each|per|once|twice|times|(dai|week|month|year|hour|quarter|annual)ly)\b"
+            r"|[每次]",
+        ),
+        (
+            r"\bhow (many|much|long|old|soon)\b|多[少久长]|几",
+            r"\d|\b(one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|thirty|half)\b"
+            r"|[半二两三四五六七八九十百千]",
+        ),
+        (
+            r"\bhow (far|big|large|close|high|hot|fast)\b|多[大高紧远深重](?![都也])",
             r"\d|[二两三四五六七八九十百千]",
         ),
     )
@@ -50,7 +61,14 @@ def has_the_form(question: str, text: str) -> bool:
         stated = f"{match[3]}是" if match[3] else f"{match[2]} {match[1] or 'is'} "
         if fold(stated) in fold(text):
             return True
-    return any(asked.search(question) and given.search(text) for asked, given in _SIGNS)
+    wanted = (given for asked, given in _SIGNS if asked.search(question))
+    return any(given.search(text) for given in islice(wanted, 1))
+
+
+def lacks_its_figure(question: str, text: str) -> bool:
+    """Which "how many" or "how often" asks for."""
+    wanted = (given for asked, given in _SIGNS[2:4] if asked.search(question))
+    return any(not given.search(text) for given in islice(wanted, 1))
 
 
 def differ_in_particulars(question: str, other: str) -> bool:

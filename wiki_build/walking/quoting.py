@@ -9,15 +9,15 @@ from wiki_build.answering.currency import status_of
 from wiki_build.answering.query import Query
 from wiki_build.answering.quotes import Quote
 from wiki_build.text.language import fold, size
-from wiki_build.walking.compass import Option
+from wiki_build.walking.compass import Compass, Option
 from wiki_build.walking.evidence import Evidence, Reader
 from wiki_build.walking.excerpts import excerpts
 from wiki_build.walking.expedition import Expedition
-from wiki_build.walking.findings import Finding
+from wiki_build.walking.findings import Finding, Statement
 from wiki_build.walking.follow_ups import Context, leans
 from wiki_build.walking.forms import parts_of
 from wiki_build.walking.ranking import Ranking, Reranker
-from wiki_build.walking.sureness import is_near, is_sure, lacking, signs_of
+from wiki_build.walking.sureness import is_near, is_sure, is_vague, lacking, signs_of
 from wiki_build.walking.widening import from_sources
 
 # A further quote must be at least this likely, as a share of the first one's odds.
@@ -46,10 +46,12 @@ def quote_an_answer(expedition: Expedition, reranker: Reranker, context: Context
     choices = choose(expedition, reranker, context)
     if not any(choice.is_sure for choice in choices):
         return closest(expedition, choices)
-    statements, missing = [], []
+    statements, missing = list[Statement](), []
     for choice in choices:
         if choice.is_sure:
-            statements += excerpts(choice.ranking, [each.quote for each in choice.chosen], True)
+            given = [quote for statement in statements for quote in statement.quotes]
+            quotes = [each.quote for each in choice.chosen if each.quote not in given]
+            statements += excerpts(choice.ranking, quotes, True)
         else:
             missing.append(choice.ranking.reader.query.text.strip())
     return Finding(tuple(statements), missing=tuple(missing))
@@ -74,12 +76,15 @@ def choose(expedition: Expedition, reranker: Reranker, context: Context) -> list
     compass, query = expedition.compass, expedition.compass.query
     parts, choices = parts_of(query.text), []
     for part in parts or [query.text]:
-        own, wordings = query, [part, *context.wordings]
+        own, wordings, page_scores = query, [part, *context.wordings], compass.first_scores
         if parts:
             # A later part may say "it" for what an earlier one names.
-            own = Query(query.edition, part, query.allowed_pages, {query.text: _WHOLE})
-            wordings = [part, query.text] if choices and leans(part) else [part]
-        ranking = Ranking(Reader(own, compass.first_scores), reranker, wordings, context.said)
+            is_leaning = bool(choices) and leans(part)
+            whole = {query.text: _WHOLE if is_leaning else _WHOLE / 3}
+            own = Query(query.edition, part, query.allowed_pages, whole)
+            wordings = [part, query.text] if is_leaning else [part]
+            page_scores = Compass(query.edition, own, context.favoured).first_scores
+        ranking = Ranking(Reader(own, page_scores), reranker, wordings, context.said)
         ranking.nominate([*expedition.read], 1 / math.sqrt(len(parts) or 1))
         choice = _choose(expedition, ranking, [] if parts else expedition.ranked)
         if not choice.is_sure:
@@ -105,7 +110,8 @@ def _choose(expedition: Expedition, ranking: Ranking, walked: Sequence[Option]) 
         words = ", ".join(f"“{each}”" for each in missing)
         doubt = expedition.say("The closest passages do not mention {words}.", words=words)
     is_old = status == "superseded" or (status == "stale" and ranking.has_changed(best.quote))
-    return Choice(ranking, ranked, chosen, signs, is_sure(signs) and not (doubt or is_old), doubt)
+    holds = is_sure(signs) and not (doubt or is_old or is_vague(query, chosen))
+    return Choice(ranking, ranked, chosen, signs, holds, doubt)
 
 
 def _steps(ranking: Ranking, ranked: list[Evidence], walked: Sequence[Option]) -> list[Evidence]:
@@ -119,7 +125,7 @@ def _steps(ranking: Ranking, ranked: list[Evidence], walked: Sequence[Option]) -
         context = evidence.quote.context(reader.edition)
         return terms.held_by(" ".join((*context, evidence.quote.passage.text)))
 
-    chosen, covered = [ranked[0]], held(ranked[0])
+    chosen, covered, needed = list[Evidence](), held(ranked[0]), set[str]()
     scored = {each.quote: each for each in ranked}
     for option in (option for option in sure if option.page != ranked[0].quote.page):
         own = [scored.get(each.quote, each) for each in reader.evidence_on(option.page)]
@@ -127,10 +133,12 @@ def _steps(ranking: Ranking, ranked: list[Evidence], walked: Sequence[Option]) -
         bridges = [fold(link.bridge.strip("`")) for link in links if link.origin == option.page]
         naming = [e for e in own if any(name in fold(e.quote.passage.text) for name in bridges)]
         step = max(naming or own, key=lambda e: terms.share(held(e) - covered), default=None)
-        is_open = 1 - terms.share(covered) >= _NEW_SHARE
-        if step and is_open and (links or terms.share(held(step) - covered) >= 2 * _NEW_SHARE):
+        gain = terms.own_share(held(step) - covered) if step else 0
+        if step and (links or gain >= 2 * _NEW_SHARE):
             chosen, covered = [*chosen, step], covered | held(step)
-    return chosen[1:]
+            needed |= {option.page, option.origin} if gain >= _NEW_SHARE else set()
+    # A step that adds none of the question's words is given only as the way to one that does.
+    return [step for step in chosen if step.quote.page in needed]
 
 
 def _by_feedback(expedition: Expedition, choice: Choice, is_part: bool) -> Choice:

@@ -8,8 +8,10 @@ from wiki_build.answering.query import Query
 from wiki_build.answering.search import has_literally
 from wiki_build.text.language import detect_language, fold, has_unspaced_script
 from wiki_build.text.numbers import numbers_in
+from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import commonness, held_by, stem
 from wiki_build.walking.evidence import Evidence
+from wiki_build.walking.forms import lacks_its_figure
 from wiki_build.walking.weights import SURENESS, SURENESS_WITHOUT_RERANKER, weighed
 
 # On the Zipf scale. A word this rare has few synonyms, so a text without it lacks its subject.
@@ -20,9 +22,7 @@ _DATE = re.compile(
     r"(?:19|20)\d\d\b|(?:19|20)\d\d(?= ?年|-\d\d)|\d{1,2} ?月(?=份|\d|[^，。？\d]*[的有])(?<!个月)",
     re.IGNORECASE,
 )
-_VERSION = re.compile(
-    r"(?:\bv|\bversion |版本 ?|(?<!^)\b[A-Z][A-Za-z]+ )(\d+(?:\.\d+)*)(?![\w.%-])"
-)
+_VERSION = re.compile(r"(?:\bv|\bversion |版本 ?|\b[A-Z][A-Za-z]+ )(\d+(?:\.\d+)*)(?![\w.%-])")
 _NAME = re.compile(r"(?<!^)(?<![.?!] )(?<![A-Za-z])[A-Z][A-Za-z]{2,}", re.ASCII)
 # Nothing is near if the best passage is further than this, and has less of the question's words.
 _NEAR_COSINE, _NEAR_SHARE = 0.25, 0.3
@@ -66,6 +66,18 @@ def is_near(ranked: Sequence[Evidence]) -> bool:
     )
 
 
+def is_vague(query: Query, chosen: Sequence[Evidence]) -> bool:
+    """Whether no figure that is asked for comes with the question's words, or after them."""
+    terms, relevant = query.terms, []
+    for each in chosen:
+        passage = each.quote.passage
+        sentences = [passage.text] if passage.items else split_sentences(passage.text)
+        in_context = terms.held_by(" ".join(passage.context))
+        shares = [terms.own_share(terms.held_by(text) - in_context) for text in sentences]
+        relevant += sentences[next((n for n, share in enumerate(shares) if share), 0) :]
+    return lacks_its_figure(query.text, " ".join(relevant))
+
+
 def lacking(query: Query, chosen: Sequence[Evidence]) -> list[str]:
     """The dates, versions and names in the question that those passages are not about."""
     sources = list(dict.fromkeys(each.quote.source for each in chosen))
@@ -76,12 +88,30 @@ def lacking(query: Query, chosen: Sequence[Evidence]) -> list[str]:
     # A document may give its date or version only in its first lines.
     opening = " ".join([near, *(text[:300] for text in texts)])
     dates = [found[0] for found in _DATE.finditer(query.text)]
-    missing = [date for date in dates if not numbers_in(date) <= numbers_in(opening)]
-    missing += [v[0] for v in _VERSION.finditer(query.text) if not _has_version(opening, v[1])]
+    missing = [date for date in dates if not _has_date(opening, date)]
+    # Any word has a capital at the start.
+    versions = (
+        found
+        for found in _VERSION.finditer(query.text)
+        if found.start() or "." in found[1] or commonness(found[0].split()[0]) < _SPECIFIC
+    )
+    missing += [found[0] for found in versions if not _has_version(opening, found[1])]
     names = (name for name in _NAME.findall(query.text) if commonness(name) < _SPECIFIC)
     is_comparable = has_unspaced_script(query.text) or detect_language(near) == "en"
     absent = (n for n in names if is_comparable and fold(n) not in fold(whole))
     return missing + [name for name in absent if not held_by(whole[:200_000], [stem(name)])]
+
+
+def _has_date(text: str, date: str) -> bool:
+    """A month may be given by its name or its number, but a plain "3" is not March."""
+    wanted = numbers_in(date)
+    month = next((int(number) for number in wanted if 1 <= number <= 12), None)
+    if month is None:
+        return wanted <= numbers_in(text)
+    name = _MONTHS.replace("April|", "April|May|").split("|")[month - 1]
+    spelt = rf"\b{name[:3]}(?:{name[3:]})?\b|\d[-/.]0?{month}\b|\b0?{month}/\d|(?<!\d)0?{month} ?月"
+    in_chinese = (numbers_in(han) for han in re.findall("[一二三四五六七八九十]+(?=月)", text))
+    return bool(re.search(spelt, text, re.IGNORECASE)) or {month} in in_chinese
 
 
 def _has_version(text: str, version: str) -> bool:

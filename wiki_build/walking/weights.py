@@ -3,31 +3,31 @@
 from collections.abc import Mapping
 
 NOMINATING = {
-    "meaning": 12.06,
-    "words": 1.19,
-    "covered": 5.01,
-    "page": 5.73,
-    "length": 0.8,
+    "meaning": 12.27,
+    "words": 1.46,
+    "covered": 4.49,
+    "page": 5.37,
+    "length": 0.77,
     "aside": -2.82,
-    "code": 3.35,
-    "form": 2.29,
+    "code": 3.18,
+    "form": 2.11,
 }
 RANKING = {
-    "relevance": 0.28,
-    "alone": 0.22,
-    "meaning": 8.09,
-    "page": 4.91,
-    "length": 0.34,
-    "aside": -3.72,
-    "form": 1.57,
+    "relevance": 0.26,
+    "alone": 0.26,
+    "meaning": 6.27,
+    "page": 4.92,
+    "length": 0.19,
+    "aside": -3.78,
+    "form": 1.07,
 }
 SURENESS = {
-    "base": -1.59,
+    "base": -1.69,
     "clear relevance": 0.15,
-    "meaning": 0.16,
-    "quotes' share": 1.4,
-    "page's share": 1.15,
-    "unknown words": -0.9,
+    "meaning": 0.62,
+    "quotes' share": 1.47,
+    "page's share": 0.7,
+    "unknown words": -1.1,
 }
 SURENESS_WITHOUT_RERANKER = {
     "base": -1.39,
