@@ -12,6 +12,8 @@ from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL, choo
         ("What is the upload timeout, and why was it not raised?", ["20 seconds", "modem"]),
         ("What is the timeout, and why did we not raise it?", ["20 seconds", "modem"]),
         ("How close to the tide staff must a gauge be to pass calibration?", ["15 mm"]),
+        ("螺栓要拧多紧？", ["**横臂夹具的螺栓按二十五牛·米"]),
+        ("How many spare gauges are there?", ["either of the two spares"]),
         ("台风登陆前要拆回哪个站的太阳能板？", ["外沙"]),
     ],
 )
@@ -87,5 +89,7 @@ def test_a_quote_that_goes_back_brings_what_it_goes_back_to(folder):
         {"kiln.md": f"# Kiln\n\n{opening} However, porcelain warps if it stands by the burner."}
     )
     folder.build()
-    first, second = folder.reader().ask("Does porcelain warp by the burner?").citations
-    assert first.quote.endswith("one class.") and second.quote.startswith("However, porcelain")
+    answer = folder.reader().ask("Does porcelain warp by the burner?")
+    first, second = answer.citations
+    assert first.quote.startswith("However, porcelain") and second.quote.endswith("one class.")
+    assert "one class. **However, porcelain warps if it stands by the burner.**" in answer.answer

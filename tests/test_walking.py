@@ -90,7 +90,8 @@ def test_the_rules_hold_for_any_question(built_harbour):
             if step.action == "navigate":
                 assert step.origin == at[step.explorer] and step.reason
             at[step.explorer] = step.page
-        assert answer.found == bool(answer.citations)
+        assert answer.found == (answer.confidence == "high")
+        assert bool(answer.citations) == (answer.confidence != "none")
         for citation in answer.citations:
             lines = (built_harbour.root / citation.source).read_text("utf-8").split("\n")
             assert citation.quote in "\n".join(lines[citation.lines[0] - 1 : citation.lines[1]])
@@ -234,7 +235,8 @@ def test_a_part_with_no_answer_is_named_and_costs_the_other_nothing(built_harbou
 def test_naming_the_subject_does_not_answer_for_a_word_that_no_page_has(sample):
     assert not sample.reader().ask("Does Tidewatch run on Kubernetes?").found
     answer = sample.reader().ask("What is the upload timeout of the Kubernetes gateway uploader?")
-    assert answer.warnings == ["No page has “kubernetes”."]
+    assert not answer.found and "20 seconds" in answer.answer
+    assert answer.warnings == ["The closest passages do not mention “Kubernetes”."]
 
 
 def test_a_quote_brings_its_steps_but_nothing_from_the_next_section(folder):

@@ -17,7 +17,7 @@ from wiki_build.embeddings.vectors import Vector
 from wiki_build.notes.feedback import passage_mark
 from wiki_build.text.language import size
 from wiki_build.walking.aliases import Aliases, Led
-from wiki_build.walking.forms import has_the_form
+from wiki_build.walking.forms import has_the_form, states_it
 from wiki_build.walking.weights import NOMINATING, weighed
 
 # A page that scores this much less than the best is as good as any other.
@@ -108,9 +108,9 @@ class Reader:
         return found
 
     def _weigh(self, quote: Quote, signs: dict[str, float]) -> Evidence:
-        passage = quote.passage
+        passage, asked = quote.passage, self.query.text
         signs |= {
-            "form": float(has_the_form(self.query.text, passage.text)),
+            "form": float(has_the_form(asked, passage.text) + states_it(asked, passage.text)),
             "length": math.log(min(size(passage.text), 440) / 440 + 0.02),
             "code": float(passage.is_code and not passage.gist),
         }

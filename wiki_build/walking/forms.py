@@ -12,6 +12,8 @@ _MOST_PARTS = 6
 _ASKS = r"(?:what|why|how|when|where|who|which)\b"
 _ASKS_IN_CHINESE = re.compile("什么|为何|怎|如何|哪|谁|多少|多久|多长|几|吗")
 _BETWEEN = re.compile(rf"(?<=[?？;；])\s*|,? (?:and|but) (?={_ASKS})", re.IGNORECASE)
+_COUNT = r"\d|\b(one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|thirty|half)\b"
+_HOW_MANY = re.compile(r"\bhow many (\w{3,})", re.IGNORECASE)
 # What is asked, and what a passage that answers it is likely to have.
 _SIGNS = [
     (re.compile(asked, re.IGNORECASE), re.compile(given, re.IGNORECASE))
@@ -31,8 +33,7 @@ _SIGNS = [
         ),
         (
             r"\bhow (many|much|long|old|soon)\b|多[少久长]|几",
-            r"\d|\b(one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|thirty|half)\b"
-            r"|[半二两三四五六七八九十百千]",
+            rf"{_COUNT}|[半二两三四五六七八九十百千]",
         ),
         (
             r"\bhow (far|big|large|close|high|hot|fast)\b|多[大高紧远深重](?![都也])",
@@ -57,12 +58,19 @@ def parts_of(question: str) -> list[str]:
 
 def has_the_form(question: str, text: str) -> bool:
     """Of an answer: a reason for "why", a figure for "how many", "X is" for "what is X"."""
-    if match := _WHAT_IS.search(question):
-        stated = f"{match[3]}是" if match[3] else f"{match[2]} {match[1] or 'is'} "
-        if fold(stated) in fold(text):
-            return True
     wanted = (given for asked, given in _SIGNS if asked.search(question))
-    return any(given.search(text) for given in islice(wanted, 1))
+    return states_it(question, text) or any(given.search(text) for given in islice(wanted, 1))
+
+
+def states_it(question: str, text: str) -> bool:
+    """In so many words: "the fare is" for "what is the fare", "two piers" for "how many piers"."""
+    if match := _WHAT_IS.search(question):
+        return fold(f"{match[3]}是" if match[3] else f"{match[2]} {match[1] or 'is'} ") in fold(
+            text
+        )
+    if match := _HOW_MANY.search(question):
+        return bool(re.search(rf"(?:{_COUNT}) {match[1][:-1]}", text, re.IGNORECASE))
+    return False
 
 
 def lacks_its_figure(question: str, text: str) -> bool:

@@ -82,7 +82,8 @@ def choose(expedition: Expedition, reranker: Reranker, context: Context) -> list
             is_leaning = bool(choices) and leans(part)
             whole = {query.text: _WHOLE if is_leaning else _WHOLE / 3}
             own = Query(query.edition, part, query.allowed_pages, whole)
-            wordings = [part, query.text] if is_leaning else [part]
+            asked = part if part.endswith(("?", "？")) else f"{part}?"
+            wordings = [asked, query.text] if is_leaning else [asked]
             page_scores = Compass(query.edition, own, context.favoured).first_scores
         ranking = Ranking(Reader(own, page_scores), reranker, wordings, context.said)
         ranking.nominate([*expedition.read], 1 / math.sqrt(len(parts) or 1))
