@@ -83,10 +83,12 @@ def test_the_rules_hold_for_any_question(built_harbour):
         assert seen == answer.trail
         read = [step.page for step in reading(answer)]
         assert sorted(read) == sorted(set(paths(answer)))
-        assert len(read) <= 6 + 3 * (explorers - 1)
+        walked = {step.page for step in reading(answer) if step.explorer}
+        assert len(walked) <= 6 + 3 * (explorers - 1)
+        assert set(read) - walked <= {citation.page for citation in answer.citations}
         at = {}
         for step in answer.trail:
-            assert sum(s.explorer == step.explorer for s in reading(answer)) <= 6
+            assert sum(0 != s.explorer == step.explorer for s in reading(answer)) <= 6
             if step.action == "navigate":
                 assert step.origin == at[step.explorer] and step.reason
             at[step.explorer] = step.page
