@@ -21,7 +21,8 @@ from wiki_build.walking import quoting, ranking, weights
 SIGNS = {
     "NOMINATING": "meaning, words, covered, page, length, aside, code, form",
     "RANKING": "relevance, alone, meaning, page, length, aside, form",
-    "SURENESS": "base, clear relevance, meaning, quotes' share, page's share, unknown words",
+    "SURENESS": "base, clear relevance, meaning, quotes' share, page's share, unknown words, "
+    "states it",
     "SURENESS_WITHOUT_RERANKER": "base, meaning, covered, quotes' share, page's share, "
     "unknown words",
 }

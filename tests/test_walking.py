@@ -38,9 +38,8 @@ def test_a_shared_name_leads_on_and_the_answer_shows_the_step(harbour):
 
 
 def test_the_text_shows_the_walk_as_far_as_it_mattered(harbour):
-    walk = harbour.run("ask", "--walk", "Who built the night ferry?").stdout.partition(
-        "The walk:\n"
-    )[2]
+    text = harbour.run("ask", "--walk", "Who built the night ferry?").stdout
+    walk = text.partition("The walk:\n")[2]
     assert walk.splitlines()[0] == f"  search   {NIGHT}: among the best search hits"
     assert "more read, which added nothing" in walk and "ferry-route" not in walk
 

@@ -11,7 +11,7 @@ from wiki_build.text.numbers import numbers_in
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import commonness, held_by, stem
 from wiki_build.walking.evidence import Evidence
-from wiki_build.walking.forms import lacks_its_figure
+from wiki_build.walking.forms import lacks_its_figure, states_it
 from wiki_build.walking.weights import SURENESS, SURENESS_WITHOUT_RERANKER, weighed
 
 # On the Zipf scale. A word this rare has few synonyms, so a text without it lacks its subject.
@@ -51,6 +51,7 @@ def signs_of(
         "clear relevance": max(best.signs.get("relevance", 0), 0),
         "quotes' share": sum(quoted) / whole,
         "page's share": sum(on_page) / whole,
+        "states it": float(states_it(query.text, best.quote.passage.text)),
         "unknown words": 0 if is_translated else terms.own_share(unknown),
     }
 

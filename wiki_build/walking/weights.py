@@ -28,6 +28,7 @@ SURENESS = {
     "quotes' share": 1.47,
     "page's share": 0.7,
     "unknown words": -1.1,
+    "states it": 0.67,
 }
 SURENESS_WITHOUT_RERANKER = {
     "base": -1.39,
