@@ -21,7 +21,7 @@ _NOMINATED = 60
 _FIRST_ROUND, RERANKED = 12, 28
 _CLEAR = 6.0
 # In log odds. An old passage comes first only if nothing current is near.
-_BEHIND = {"": 0, "stale": 1.0, "superseded": 2.5}
+BEHIND = {"": 0, "stale": 1.0, "superseded": 2.5}
 _REPEATED = 1.5
 # That model's logits are so much lower than the English one's for passages as often right.
 _MULTILINGUAL_OFFSET = 2.5
@@ -92,7 +92,7 @@ class Ranking:
         ranked = []
         for each in found:
             is_repeat = fold(each.quote.passage.text[:60]) in self._said_before
-            behind = _BEHIND[statuses[each.quote.source]] + _REPEATED * is_repeat
+            behind = BEHIND[statuses[each.quote.source]] + _REPEATED * is_repeat
             ranked.append(replace(each, score=self.reader.worth(each) - behind))
         return _below_successors(edition, ranked)
 

@@ -4,14 +4,17 @@ import math
 import re
 from collections.abc import Sequence
 
+from wiki_build.answering.currency import successors
 from wiki_build.answering.query import Query
 from wiki_build.answering.search import has_literally
+from wiki_build.sources.note_kinds import is_decision
 from wiki_build.text.language import detect_language, fold, has_unspaced_script
 from wiki_build.text.numbers import numbers_in
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import commonness, held_by, stem
 from wiki_build.walking.evidence import Evidence
 from wiki_build.walking.forms import lacks_its_figure, states_it
+from wiki_build.walking.ranking import BEHIND
 from wiki_build.walking.weights import SURENESS, SURENESS_WITHOUT_RERANKER, weighed
 
 # On the Zipf scale. A word this rare has few synonyms, so a text without it lacks its subject.
@@ -34,6 +37,7 @@ def signs_of(
     query: Query, ranked: Sequence[Evidence], chosen: Sequence[Evidence]
 ) -> dict[str, float]:
     best = ranked[0]
+    ranked = [_as_support(query, each, best) for each in ranked]
     terms, said = query.terms, " ".join(_as_shown(query, each) for each in chosen)
     held, odds = terms.held_by(said), [math.exp(each.score - best.score) for each in ranked]
     on_page = (
@@ -54,6 +58,17 @@ def signs_of(
         "states it": float(states_it(query.text, best.quote.passage.text)),
         "unknown words": 0 if is_translated else terms.own_share(unknown),
     }
+
+
+def _as_support(query: Query, evidence: Evidence, best: Evidence) -> Evidence:
+    """A decision is given together with the one that it reversed, which is thus no rival."""
+    source = evidence.quote.source
+    if (
+        is_decision(source)
+        and query.edition.whole.derived(successors).get(source) == best.quote.source
+    ):
+        return Evidence(best.quote, evidence.signs, evidence.score + BEHIND["superseded"])
+    return evidence
 
 
 def is_sure(signs: dict[str, float]) -> bool:
