@@ -50,6 +50,17 @@ def test_a_passage_about_something_else_is_only_the_closest(notes):
         assert answer.answer.startswith("No passage clearly answers") and "7011" in answer.answer
 
 
+def test_a_ban_does_not_answer_someone_who_has_done_it(folder):
+    text = (
+        "# Strange parcels\n\nIf a strange parcel comes:\n\n1. Do not open the parcel.\n"
+        "2. Carry it to the post room.\n\nIf you have opened a strange parcel:\n\n"
+        "1. Wash your hands and ring the porter on 4400.\n"
+    )
+    folder.write({"post.md": text}).build()
+    for question in ("What do I do after opening a strange parcel?", "I opened a strange parcel."):
+        assert "ring the porter" in folder.reader().ask(question).citations[0].quote
+
+
 def test_a_page_does_not_answer_for_want_of_rivals(folder):
     folder.write({"bees.md": "# Bees\n\nThe hives stand behind the barn.\n"}).build()
     assert folder.reader().ask("Where do the hives stand?").found

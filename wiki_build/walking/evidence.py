@@ -17,7 +17,7 @@ from wiki_build.embeddings.vectors import Vector
 from wiki_build.notes.feedback import passage_mark
 from wiki_build.text.language import size
 from wiki_build.walking.aliases import Aliases, Led
-from wiki_build.walking.forms import has_the_form, states_it
+from wiki_build.walking.forms import fit_to_event, has_the_form, states_it
 from wiki_build.walking.weights import NOMINATING, weighed
 
 # A page that scores this much less than the best is as good as any other.
@@ -109,8 +109,9 @@ class Reader:
 
     def _weigh(self, quote: Quote, signs: dict[str, float]) -> Evidence:
         passage, asked = quote.passage, self.query.text
+        form = has_the_form(asked, passage.text) + states_it(asked, passage.text)
         signs |= {
-            "form": float(has_the_form(asked, passage.text) + states_it(asked, passage.text)),
+            "form": float(form + fit_to_event(asked, " ".join((*passage.context, passage.text)))),
             "length": math.log(min(size(passage.text), 440) / 440 + 0.02),
             "code": float(passage.is_code and not passage.gist),
         }

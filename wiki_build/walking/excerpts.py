@@ -21,8 +21,8 @@ from wiki_build.walking.ranking import Ranking
 
 _ENDS_SENTENCE = re.compile(r"[.!?。！？:：][\"'”’）)\]]*\Z")
 _GOES_BACK = re.compile(
-    r"(However|But|Yet|Instead|Otherwise|Therefore|Thus|So|Then|This|That|These|It|They)\b"
-    r"|但|不过|然而|否则|因此|所以|这|它"
+    r"(However|But|Yet|Instead|Otherwise|Therefore|Thus|So|Then|This|That|Th[eo]se|It|They)\b"
+    r"|(He|She)\b|但|不过|然而|否则|因此|所以|这|它"
 )
 # The size up to which a quote goes on with the steps of a list.
 _STEPS_SIZE = 900
@@ -30,6 +30,7 @@ _STEPS_SIZE = 900
 _SENTENCES_READ = 4
 # What a sentence's share of the question's words, and its form, count beside its relevance.
 _WORDS, _FORM = 4, 3
+_CLEAR_LEAD = 1
 _LABELS = {"superseded": "Superseded", "stale": "Changed since the last build"}
 
 
@@ -41,7 +42,7 @@ def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list
         if not any(quote in run for run in runs):
             run = _run(edition, quote, is_answer and not runs and asks_how(question))
             runs.append([each for each in run if not any(each in other for other in runs)])
-    statements: list[Statement] = []
+    statements, last = list[Statement](), ("", "")
     for run in runs:
         own = next(quote for quote in quotes if quote in run)
         answer = _answering(ranking, own) if is_answer and not statements else ""
@@ -49,7 +50,9 @@ def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list
         label = _LABELS.get(status_of(edition, own.source))
         heading = f"({phrase(label, language)}) " if label else ""
         body = _body([quote.passage for quote in run], answer, language)
-        text = f"{CONTEXT_MARK}{heading}{one_line(' › '.join(context))}\n{body}"
+        line = f"{CONTEXT_MARK}{heading}{one_line(' › '.join(context))}\n"
+        text = body if (line, own.source) == last else line + body
+        last = line, own.source
         statements.append(Statement(text, (own, *(quote for quote in run if quote != own))))
     return statements
 
@@ -102,7 +105,10 @@ def _answering(ranking: Ranking, quote: Quote) -> str:
     scores = ranking.relevance([ranking.as_read(quote, text) for text in likely])
     for text, score in zip(likely, scores, strict=False):
         worth[text] += score
-    return max(likely, key=lambda text: worth[text], default="")
+    likely.sort(key=lambda text: -worth[text])
+    # A list is read whole, and a mark on a doubtful item would lead away from the right one.
+    is_doubtful = len(likely) > 1 and worth[likely[0]] - worth[likely[1]] < _CLEAR_LEAD
+    return "" if is_doubtful and _opens_item(passage) else "".join(likely[:1])
 
 
 def _body(run: Sequence[Passage], answer: str, language: Language) -> str:

@@ -14,6 +14,9 @@ _ASKS_IN_CHINESE = re.compile("什么|为何|怎|如何|哪|谁|多少|多久|�
 _BETWEEN = re.compile(rf"(?<=[?？;；])\s*|,? (?:and|but) (?={_ASKS})", re.IGNORECASE)
 _COUNT = r"\d|\b(one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|thirty|half)\b"
 _HOW_MANY = re.compile(r"\bhow many (\w{3,})", re.IGNORECASE)
+_HAS_DONE = re.compile(
+    r"\bafter (\w{3,})ing\b|\b(?:I|we)(?:['’]ve| have| just| already| \w+ly)* (\w{3,})ed\b", re.I
+)
 # What is asked, and what a passage that answers it is likely to have.
 _SIGNS = [
     (re.compile(asked, re.IGNORECASE), re.compile(given, re.IGNORECASE))
@@ -71,6 +74,16 @@ def states_it(question: str, text: str) -> bool:
     if match := _HOW_MANY.search(question):
         return bool(re.search(rf"(?:{_COUNT}) {match[1][:-1]}", text, re.IGNORECASE))
     return False
+
+
+def fit_to_event(question: str, text: str) -> int:
+    """Someone who has done a thing needs "if you did it", and "do not do it" comes too late."""
+    if not (match := _HAS_DONE.search(question)):
+        return 0
+    verb = match[1] or match[2]
+    if re.search(rf"\bif (you|we)\b[^.,]{{0,25}}\b{verb}ed\b", text, re.IGNORECASE):
+        return 1
+    return -2 * bool(re.search(rf"\b(do not|don['’]t|never) {verb}e?\b", text, re.IGNORECASE))
 
 
 def lacks_its_figure(question: str, text: str) -> bool:

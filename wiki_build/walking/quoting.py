@@ -1,6 +1,7 @@
 """An answer without a chat model: the passages that answer, or else the closest ones."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -29,6 +30,7 @@ _SURE_CHANCE, _SURE_ODDS = 0.25, 3
 _NEW_SHARE = 0.1
 # How much the whole question counts beside one of its parts.
 _WHOLE = 0.5
+_STATES = re.compile(r"\d|[.!。！]\W*$")
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,8 @@ def _choose(expedition: Expedition, ranking: Ranking, walked: Sequence[Option]) 
     status = status_of(query.edition, best.quote.source)
     rivals = [each for each in _distinct(ranked) if each.score - best.score >= math.log(_RIVAL)]
     steps = _steps(ranking, ranked, walked)
-    chosen = [best, *steps, *(each for each in rivals[1:] if each not in steps)]
+    further = (each for each in rivals[1:] if each not in steps and _says_something(each))
+    chosen = [best, *steps, *further]
     chosen = chosen[: max(_MOST_QUOTES, len(steps) + 1)]
     signs, doubt = signs_of(query, ranked, chosen), ""
     if missing := lacking(query, chosen):
@@ -135,7 +138,8 @@ def _steps(ranking: Ranking, ranked: list[Evidence], walked: Sequence[Option]) -
         naming = [e for e in own if any(name in fold(e.quote.passage.text) for name in bridges)]
         step = max(naming or own, key=lambda e: terms.share(held(e) - covered), default=None)
         gain = terms.own_share(held(step) - covered) if step else 0
-        if step and (links or gain >= 2 * _NEW_SHARE):
+        title = reader.edition.cards[option.page].title.partition(" (")[0]
+        if step and (links or fold(title) in fold(reader.query.text)):
             chosen, covered = [*chosen, step], covered | held(step)
             needed |= {option.page, option.origin} if gain >= _NEW_SHARE else set()
     # A step that adds none of the question's words is given only as the way to one that does.
@@ -154,6 +158,12 @@ def _by_feedback(expedition: Expedition, choice: Choice, is_part: bool) -> Choic
     expedition.warn(expedition.say("Earlier feedback led to these passages."))
     rest = (each for each in found if each.quote not in [first.quote for first in best])
     return replace(choice, chosen=[*best, *rest][:_MOST_QUOTES], is_sure=True)
+
+
+def _says_something(evidence: Evidence) -> bool:
+    """Unlike a link's title or a footer."""
+    passage = evidence.quote.passage
+    return passage.is_code or size(passage.text) > 40 or bool(_STATES.search(passage.text))
 
 
 def _distinct(ranked: Sequence[Evidence]) -> list[Evidence]:
