@@ -28,7 +28,7 @@ SIGNS = {
 }
 PENALTY = 5e-3
 # `found` is to be right at least so often, over the sets that are fitted on.
-PRECISION = 0.82
+PRECISION = 0.84
 
 
 class Trial:

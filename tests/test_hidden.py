@@ -245,3 +245,8 @@ def test_hidden_text_is_counted_and_can_be_let_in(folder):
 def test_what_a_converted_file_hides_is_counted_too(folder):
     page = "<h1>Clay</h1><p>Keep it damp.</p><p hidden>Haggle.</p><p hidden>Pay late.</p>"
     assert folder.write({"a.html": page}).build().left_out == {"hidden": 2}
+
+
+def test_php_is_left_out_unless_it_is_shown_as_code():
+    text = "Open daily.\n\n<?php $rota = 'x'; ?>\n\n```php\n<?php echo 1; ?>\n```\n"
+    assert "rota" not in said(text) and "echo 1" in said(text)

@@ -68,7 +68,12 @@ def test_a_page_does_not_answer_for_want_of_rivals(folder):
 
 
 @pytest.mark.parametrize(
-    "question", ["How much does a gauge cost?", "What happened on the site visit in March 2025?"]
+    "question",
+    [
+        "How much does a gauge cost?",
+        "What happened on the site visit in March 2025?",
+        "Who went on the site visit in February 2023?",
+    ],
 )
 def test_the_sample_does_not_say(sample, question):
     answer = sample.reader().ask(question, record=False)

@@ -28,13 +28,15 @@ EXPORTED_SECTION = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 _SYNTAXES = ("markdown", "mdx", "copy")
-_OPENING = r"%%|<%(?!%)|<!--|<[A-Za-z]|\{%|\{\{/\*|\[(?://|_|comment|note|todo)?\]:"
+_OPENING = r"%%|<%(?!%)|<\?(?=php\s)|<!--|<[A-Za-z]|\{%|\{\{/\*|\[(?://|_|comment|note|todo)?\]:"
 _SIGN_OF_ANY = re.compile(
-    r"%%|<%|<!--|\{%|\{\{/\*|\]: *(?:#|<>)|<(?:script|style|template|dialog|del|s|strike)\b"
+    r"%%|<%|<\?php|<!--|\{%|\{\{/\*|\]: *(?:#|<>)|<(?:script|style|template|dialog|del|s|strike)\b"
     rf"|<[a-z][^<>]*(?:hidden|style|d-none)|(?:```|~~~) *(?:{'|'.join(QUERY_LANGUAGES)})",
     re.IGNORECASE,
 )
-_COMMAND = re.compile(r"<%(?:[-_]?\*(?s:.{0,20000}?)|[-_+ ]*(?:await )?tp\.(?s:.{0,2000}?))%>")
+_COMMAND = re.compile(
+    r"<%(?:[-_]?\*.{0,20000}?|[-_+ ]*(?:await )?tp\..{0,2000}?)%>|<\?php\s.{0,20000}?\?>", re.DOTALL
+)
 # Those of Liquid and Hugo, and a link definition that serves as one.
 _OTHER_COMMENT = re.compile(
     r"\{%-? *comment *-?%\}(?P<liquid>.*?)\{%-? *endcomment *-?%\}|\{\{/\*(?P<hugo>.*?)\*/\}\}"
@@ -116,7 +118,7 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
             part = _percent_comment(text, start, code, in_vault) if is_note else None
         elif opening[0] == "<!--":
             part = None if syntax == "copy" and MARK.match(text, start) else _comment(text, start)
-        elif opening[0] == "<%":
+        elif opening[0] in ("<%", "<?"):
             command = _COMMAND.match(text, start)
             part = command and Omission(*command.span(), "a template's command")
         elif opening[0].startswith("<"):

@@ -76,7 +76,7 @@ def closest(expedition: Expedition, choices: Sequence[Choice]) -> Finding:
 def choose(expedition: Expedition, reranker: Reranker, context: Context) -> list[Choice]:
     """One for each part of the question."""
     compass, query = expedition.compass, expedition.compass.query
-    parts, choices = parts_of(query.text), []
+    parts, choices = parts_of(query.text), list[Choice]()
     for part in parts or [query.text]:
         own, wordings, page_scores = query, [part, *context.wordings], compass.first_scores
         if parts:

@@ -19,9 +19,15 @@ from wiki_build.walking.weights import SURENESS, SURENESS_WITHOUT_RERANKER, weig
 
 # On the Zipf scale. A word this rare has few synonyms, so a text without it lacks its subject.
 _SPECIFIC = 4.3
-_MONTHS = "January|February|March|April|June|July|August|September|October|November|December"
+_MONTH_NAMES = (
+    *("January", "February", "March", "April", "May", "June", "July", "August"),
+    *("September", "October", "November", "December"),
+)
+# "May" is also a verb.
+_MONTH = "|".join(_MONTH_NAMES).replace("May", r"May(?= \d)")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _DATE = re.compile(
-    rf"\b(?:{_MONTHS}|May(?= \d))\b|(?:\b(?:in|for|of|since|from|{_MONTHS}|May|FY|Q\d) ?|^)"
+    rf"\b(?:{_MONTH})\b(?: {_YEAR.pattern})?|(?:\b(?:in|for|of|since|from|FY|Q\d) ?|^)"
     r"(?:19|20)\d\d\b|(?:19|20)\d\d(?= ?年|-\d\d)|\d{1,2} ?月(?=份|\d|[^，。？\d]*[的有])(?<!个月)",
     re.IGNORECASE,
 )
@@ -120,14 +126,16 @@ def lacking(query: Query, chosen: Sequence[Evidence]) -> list[str]:
 
 def _has_date(text: str, date: str) -> bool:
     """A month may be given by its name or its number, but a plain "3" is not March."""
-    wanted = numbers_in(date)
-    month = next((int(number) for number in wanted if 1 <= number <= 12), None)
-    if month is None:
-        return wanted <= numbers_in(text)
-    name = _MONTHS.replace("April|", "April|May|").split("|")[month - 1]
+    years, given = (set(_YEAR.findall(each)) for each in (date, text))
+    month = next((int(number) for number in numbers_in(date) if 1 <= number <= 12), None)
+    if month is None or date[0] in "Qq":
+        return years <= given
+    if given and not years <= given:
+        return False
+    name = _MONTH_NAMES[month - 1]
     spelt = rf"\b{name[:3]}(?:{name[3:]})?\b|\d[-/.]0?{month}\b|\b0?{month}/\d|(?<!\d)0?{month} ?月"
     in_chinese = (numbers_in(han) for han in re.findall("[一二三四五六七八九十]+(?=月)", text))
-    return bool(re.search(spelt, text, re.IGNORECASE)) or {month} in in_chinese
+    return bool(re.search(spelt, text)) or any(month in numbers for numbers in in_chinese)
 
 
 def _has_version(text: str, version: str) -> bool:
