@@ -138,10 +138,16 @@ def test_an_answer_from_a_table_is_its_row(folder):
     rows = "".join(f"{name},{number},Bakery\n" for number, name in enumerate(people, 101))
     folder.write({"staff.csv": f"Name,Locker,Team\n{rows}"}).build()
     answer = folder.reader().ask("Which locker does Pam have?", verify=True)
-    assert answer.answer == "Name: Pam, Locker: 105, Team: Bakery [1]"
+    assert answer.answer == (
+        "§ Staff\n| Name | Locker | Team |\n| --- | --- | --- |\n"
+        "| **Pam** | **105** | **Bakery** |\n[1]"
+    )
     [cited] = answer.citations
     assert folder.reader().source(cited.source).text.split("\n")[cited.lines[0] - 1] == cited.quote
     assert "[1] raw/staff.csv; wiki/" in folder.run("ask", "Which locker does Pam have?").stdout
+    folder.json("ask", "Which locker does Pam have?", "--file")
+    [note] = (folder.root / "notes/answers").glob("*.md")
+    assert "Name: Pam, Locker: 105, Team: Bakery" in note.read_text("utf-8")
 
 
 def test_the_checks_give_one_cause_for_a_source_that_turned_unreadable(folder):

@@ -169,5 +169,5 @@ def test_a_terminal_is_asked(root, monkeypatch, flags, typed, mode):
         shown += os.read(keyboard, 4096)
     os.close(terminal)
     os.close(keyboard)
-    assert (b"your sources are sent" in shown) == (not flags)
+    assert (b"your sources and questions are sent" in shown) == (not flags)
     assert load_settings(root / "wiki.toml").mode == mode

@@ -121,6 +121,9 @@ def _statements(edition: Edition, request: ToFile) -> Iterator[tuple[str, list[_
                     words = each.passage.text
                     yield fenced(words) if each.passage.is_code else literal_markdown(words), [each]
                 continue
+            if row := _quoted_row(body, own):
+                yield literal_markdown(row), own
+                continue
             text, lead = body.replace("**", ""), context.rpartition(" › ")[2]
             if not _is_restated(edition, text, own):
                 raise _outdated(text, own)
@@ -139,6 +142,14 @@ def _statements(edition: Edition, request: ToFile) -> Iterator[tuple[str, list[_
         if _is_cut_quote(text, request.citations, own) or _repeats_old_text(edition, text, own):
             raise _outdated(text, own)
         yield label + markdown_of(text), own
+
+
+def _quoted_row(body: str, own: Sequence[_Found]) -> str:
+    """The words of the one row that was quoted from a table, if it still stands there."""
+    passage, shown = own[0].passage, loose_key(body)
+    rows = (item for item in passage.items if item.cells)
+    same = (row for row in rows if loose_key("".join((*passage.header, *row.cells))) == shown)
+    return next((row.text for row in same), "")
 
 
 def _outdated(text: str, own: Sequence[_Found]) -> UsageError:

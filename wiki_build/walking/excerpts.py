@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from wiki_build.answering.currency import status_of
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote, quotes_on
 from wiki_build.answering.results import CONTEXT_MARK
+from wiki_build.answering.terms import QuestionTerms
 from wiki_build.documents.contexts import is_question
 from wiki_build.documents.model import Item, Passage
 from wiki_build.text.language import Language, detect_language, one_line, size
@@ -31,28 +33,29 @@ _SENTENCES_READ = 4
 # What a sentence's share of the question's words, and its form, count beside its relevance.
 _WORDS, _FORM = 4, 3
 _CLEAR_LEAD = 1
+_FEW_ROWS = 4
 _LABELS = {"superseded": "Superseded", "stale": "Changed since the last build"}
 
 
 def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list[Statement]:
-    """Only an answer has marks. Neighbours stand under one line of context."""
+    """Only an answer has marks."""
     edition, question = ranking.reader.edition, ranking.reader.query.text
     language, runs = detect_language(question), list[list[Quote]]()
     for quote in quotes:
         if not any(quote in run for run in runs):
             run = _run(edition, quote, is_answer and not runs and asks_how(question))
             runs.append([each for each in run if not any(each in other for other in runs)])
-    statements, last = list[Statement](), ("", "")
+    statements: list[Statement] = []
     for run in runs:
         own = next(quote for quote in quotes if quote in run)
         answer = _answering(ranking, own) if is_answer and not statements else ""
+        if answer and (row := _only_row(own, answer, ranking.reader.query.terms)):
+            own, run = row, [row]
         context = run[0].context(edition) or [run[0].source]
         label = _LABELS.get(status_of(edition, own.source))
         heading = f"({phrase(label, language)}) " if label else ""
         body = _body([quote.passage for quote in run], answer, language)
-        line = f"{CONTEXT_MARK}{heading}{one_line(' › '.join(context))}\n"
-        text = body if (line, own.source) == last else line + body
-        last = line, own.source
+        text = f"{CONTEXT_MARK}{heading}{one_line(' › '.join(context))}\n{body}"
         statements.append(Statement(text, (own, *(quote for quote in run if quote != own))))
     return statements
 
@@ -83,6 +86,28 @@ def _run(edition: Edition, quote: Quote, wants_steps: bool) -> list[Quote]:
     while last + 1 < len(on_page) and are_joined(last, forwards=True):
         last += 1
     return on_page[first : last + 1]
+
+
+def _only_row(quote: Quote, answer: str, terms: QuestionTerms) -> Quote | None:
+    """Of a long table: the row that answers, if no other has as much of the question."""
+    passage, lines = quote.passage, quote.passage.quote.split("\n")
+    rows = [item for item in passage.items if item.cells]
+    if len(rows) <= _FEW_ROWS or len(lines) != passage.last - passage.first + 1:
+        return None
+    rival, row = sorted(rows, key=lambda row: terms.share(terms.held_by(row.text)))[-2:]
+    if row.text != answer or terms.held_by(row.text) <= terms.held_by(rival.text):
+        return None
+    line = lines[row.first - passage.first]
+    narrow = Passage(
+        row.first,
+        row.last,
+        line,
+        answer,
+        context=passage.context,
+        items=(row,),
+        header=passage.header,
+    )
+    return replace(quote, passage=narrow)
 
 
 def _opens_item(passage: Passage) -> bool:
