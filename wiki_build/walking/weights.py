@@ -3,32 +3,32 @@
 from collections.abc import Mapping
 
 NOMINATING = {
-    "meaning": 12.27,
-    "words": 1.46,
-    "covered": 4.49,
-    "page": 5.37,
-    "length": 0.77,
-    "aside": -2.82,
-    "code": 3.18,
-    "form": 2.11,
+    "meaning": 12.44,
+    "words": 1.38,
+    "covered": 4.59,
+    "page": 5.32,
+    "length": 0.79,
+    "aside": -2.87,
+    "code": 3.33,
+    "form": 1.6,
 }
 RANKING = {
     "relevance": 0.26,
     "alone": 0.26,
-    "meaning": 6.27,
-    "page": 4.92,
-    "length": 0.19,
-    "aside": -3.78,
-    "form": 1.07,
+    "meaning": 6.32,
+    "page": 4.97,
+    "length": 0.23,
+    "aside": -3.83,
+    "form": 0.87,
 }
 SURENESS = {
-    "base": -1.69,
+    "base": -1.29,
     "clear relevance": 0.15,
-    "meaning": 0.62,
-    "quotes' share": 1.47,
-    "page's share": 0.7,
-    "unknown words": -1.1,
-    "states it": 0.67,
+    "meaning": 0.24,
+    "quotes' share": 1.45,
+    "page's share": 0.67,
+    "unknown words": -1.24,
+    "states it": 0.47,
 }
 SURENESS_WITHOUT_RERANKER = {
     "base": -1.39,
