@@ -31,12 +31,12 @@ SURENESS = {
     "states it": 0.47,
 }
 SURENESS_WITHOUT_RERANKER = {
-    "base": -1.39,
-    "meaning": 0.06,
-    "covered": -0.24,
-    "quotes' share": 0.54,
-    "page's share": 2.54,
-    "unknown words": -1.44,
+    "base": -2.58,
+    "meaning": 1.05,
+    "covered": 0.45,
+    "quotes' share": 1.16,
+    "page's share": 0.87,
+    "unknown words": -1.21,
 }
 
 
