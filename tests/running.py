@@ -32,8 +32,13 @@ def until(condition, patience=PATIENCE, pause=0.05):
 
 
 def graphql(port, query):
-    reply = httpx.post(f"http://127.0.0.1:{port}/graphql", json={"query": query}, timeout=PATIENCE)
-    return reply.json()["data"]
+    """Just after the start, a busy machine can answer a read with only errors. A reader tries again."""
+    url, end = f"http://127.0.0.1:{port}/graphql", time.monotonic() + PATIENCE
+    while "data" not in (reply := httpx.post(url, json={"query": query}, timeout=PATIENCE).json()):
+        print(reply)
+        assert not query.startswith("mutation") and time.monotonic() < end, reply
+        time.sleep(0.5)
+    return reply["data"]
 
 
 def runs_of(port):
