@@ -12,6 +12,8 @@ from wiki_build.hashing import digest_bytes
 from wiki_build.notes.decisions import is_superseded
 from wiki_build.text.language import fold
 
+STATUS_LABELS = {"superseded": "Superseded", "stale": "Changed since the last build"}
+
 
 def status_of(edition: Edition, path: str) -> Status:
     if path in edition.whole.derived(successors):

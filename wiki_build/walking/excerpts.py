@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from wiki_build.answering.currency import status_of
+from wiki_build.answering.currency import STATUS_LABELS, status_of
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote, quotes_on
 from wiki_build.answering.results import CONTEXT_MARK
@@ -34,7 +34,6 @@ _SENTENCES_READ = 4
 _WORDS, _FORM = 4, 3
 _CLEAR_LEAD = 1
 _FEW_ROWS = 4
-_LABELS = {"superseded": "Superseded", "stale": "Changed since the last build"}
 
 
 def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list[Statement]:
@@ -52,7 +51,7 @@ def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list
         if answer and (row := _only_row(own, answer, ranking.reader.query.terms)):
             own, run = row, [row]
         context = run[0].context(edition) or [run[0].source]
-        label = _LABELS.get(status_of(edition, own.source))
+        label = STATUS_LABELS.get(status_of(edition, own.source))
         heading = f"({phrase(label, language)}) " if label else ""
         body = _body([quote.passage for quote in run], answer, language)
         text = f"{CONTEXT_MARK}{heading}{one_line(' › '.join(context))}\n{body}"

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from wiki_build.answering.currency import status_of
 from wiki_build.answering.query import Query
 from wiki_build.answering.quotes import Quote
 from wiki_build.text.language import fold, size
@@ -17,7 +16,7 @@ from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.findings import Finding, Statement
 from wiki_build.walking.follow_ups import Context, leans
 from wiki_build.walking.forms import parts_of
-from wiki_build.walking.ranking import Ranking, Reranker
+from wiki_build.walking.ranking import Ranking, Reranker, is_old
 from wiki_build.walking.sureness import is_near, is_sure, is_vague, lacking, signs_of
 from wiki_build.walking.widening import from_sources
 
@@ -103,7 +102,6 @@ def _choose(expedition: Expedition, ranking: Ranking, walked: Sequence[Option]) 
     if not (ranked := ranking.best()):
         return Choice(ranking, [], [], {}, False)
     query, best = ranking.reader.query, ranked[0]
-    status = status_of(query.edition, best.quote.source)
     rivals = [each for each in _distinct(ranked) if each.score - best.score >= math.log(_RIVAL)]
     steps = _steps(ranking, ranked, walked)
     further = (each for each in rivals[1:] if each not in steps and _says_something(each))
@@ -113,8 +111,9 @@ def _choose(expedition: Expedition, ranking: Ranking, walked: Sequence[Option]) 
     if missing := lacking(query, chosen):
         words = ", ".join(f"“{each}”" for each in missing)
         doubt = expedition.say("The closest passages do not mention {words}.", words=words)
-    is_old = status == "superseded" or (status == "stale" and ranking.has_changed(best.quote))
-    holds = is_sure(signs) and not (doubt or is_old or is_vague(query, chosen))
+    holds = is_sure(signs) and not (
+        doubt or is_old(query.edition, best.quote) or is_vague(query, chosen)
+    )
     return Choice(ranking, ranked, chosen, signs, holds, doubt)
 
 

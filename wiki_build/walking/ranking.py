@@ -99,15 +99,17 @@ class Ranking:
     def relevance(self, texts: Sequence[str]) -> list[float]:
         return self.reranker.scores(self._wordings[0], texts)
 
-    def has_changed(self, quote: Quote) -> bool:
-        """Of a passage whose source has."""
-        edition = self.reader.edition
-        return verified(edition, quote.citation(edition)).state in ("changed", "missing")
-
     def as_read(self, quote: Quote, text: str = "") -> str:
         """A passage, or a `text` from it, as the reranker is given it."""
         context = ". ".join(quote.context(self.reader.edition))[-_LONGEST_CONTEXT:]
         return f"{context}\n{shorten(text or quote.passage.text, _LONGEST_PASSAGE)}"
+
+
+def is_old(edition: Edition, quote: Quote) -> bool:
+    """A passage still holds if its source has changed only elsewhere."""
+    if (status := status_of(edition, quote.source)) == "stale":
+        return verified(edition, quote.citation(edition)).state in ("changed", "missing")
+    return bool(status)
 
 
 def _below_successors(edition: Edition, ranked: list[Evidence]) -> list[Evidence]:

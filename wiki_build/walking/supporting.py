@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from wiki_build.answering.currency import status_of
+from wiki_build.answering.currency import STATUS_LABELS, status_of
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.quotes import Quote
 from wiki_build.answering.results import Step
 from wiki_build.errors import WikiError
 from wiki_build.judging.cases import Case
@@ -17,10 +16,8 @@ from wiki_build.text.language import shorten
 from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.findings import Finding, Statement
 from wiki_build.walking.guide import Guide
-from wiki_build.walking.verifying import verified
+from wiki_build.walking.ranking import is_old
 from wiki_build.writing.borrowing import invents
-
-_LABELS = {"superseded": "Superseded", "stale": "Changed since the last build"}
 
 
 def supported(expedition: Expedition, guide: Guide, question: str, found: Finding) -> Finding:
@@ -29,7 +26,7 @@ def supported(expedition: Expedition, guide: Guide, question: str, found: Findin
     if not found.quotes:
         return Finding()
     parts = [*found.statements, *found.disputes]
-    if all(_is_old(edition, quote) for quote in parts[0].quotes):
+    if all(is_old(edition, quote) for quote in parts[0].quotes):
         return Finding()
     guide.start_the_clock()
     cases = {p: _case(edition, p, p.is_inferred or p in found.disputes) for p in parts}
@@ -74,17 +71,10 @@ def _hear(guide: Guide, question: str, cases: list[Case]) -> list[str]:
     raise WikiError(f"Its answer could not be checked. {fault}")
 
 
-def _is_old(edition: Edition, quote: Quote) -> bool:
-    """A passage still holds if its source has changed only elsewhere."""
-    if (status := status_of(edition, quote.source)) == "stale":
-        return verified(edition, quote.citation(edition)).state in ("changed", "missing")
-    return bool(status)
-
-
 def _labelled(expedition: Expedition, statement: Statement) -> Statement:
     """An earlier decision gets its label where the one in force is added."""
     edition, quotes = expedition.edition, statement.quotes
-    if any(is_decision(quote.source) or not _is_old(edition, quote) for quote in quotes):
+    if any(is_decision(quote.source) or not is_old(edition, quote) for quote in quotes):
         return statement
-    label = expedition.say(_LABELS[status_of(edition, quotes[0].source)])
+    label = expedition.say(STATUS_LABELS[status_of(edition, quotes[0].source)])
     return replace(statement, text=f"({label}) {statement.text}")
