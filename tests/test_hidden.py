@@ -250,3 +250,10 @@ def test_what_a_converted_file_hides_is_counted_too(folder):
 def test_php_is_left_out_unless_it_is_shown_as_code():
     text = "Open daily.\n\n<?php $rota = 'x'; ?>\n\n```php\n<?php echo 1; ?>\n```\n"
     assert "rota" not in said(text) and "echo 1" in said(text)
+
+
+def test_a_saved_login_page_is_skipped_with_the_reason(folder):
+    login = "<h1>Log in first</h1><form><input type=password><button>Log in</button></form>"
+    folder.write({"kiln.md": KILN, "members.html": login})
+    assert "raw/members.html: no text besides" in folder.run("build").output
+    assert folder.titles() == ["Kiln"]
