@@ -4,7 +4,8 @@ A reader is `convert(data: bytes) -> Converted`. It is not told the file's name,
 changes no word. It writes links as the original has them, relative to the original's folder.
 """
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,15 @@ class Converted:
     warnings: tuple[str, ...] = ()
     # Where there is no Markdown: why, and what to do. The file is then skipped, and has not failed.
     why_empty: str = ""
+    # The text that the file shows, taken the plainest way, to find out what `markdown` lost.
+    own_text: str = ""
+    # The pictures inside the file, by the addresses that `markdown` gives them.
+    figures: dict[str, bytes] = field(default_factory=dict)
+
+
+def figure_address(picture: bytes, extension: str) -> str:
+    """As in `![alt](figure:0123456789abcdef.png)`."""
+    return f"figure:{hashlib.sha256(picture).hexdigest()[:16]}.{extension}"
 
 
 class UnreadableError(Exception):
