@@ -165,7 +165,6 @@ def test_description_and_keywords():
         ("<!-- <meta charset='koi8-r'> --><meta charset='iso-8859-1'>", "“Thé”", "cp1252"),
         ("<meta charset='gb2312'>", CHINESE, "utf-8"),
         ("<meta charset='utf-8'>", CHINESE, "gbk"),
-        ("<meta charset='iso-8859-1'>", CHINESE, "gbk"),
         ("<meta charset='utf-8'>", CHINESE, "utf-16"),
         ("<meta charset='rot13'>", "Thé vert", "utf-8-sig"),
         ("", "Thé vert", "cp1252"),

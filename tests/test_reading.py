@@ -35,6 +35,18 @@ def targets(text):
         ("Un café à côté — “très” bon", "cp1252"),
         ("Größe", "cp1252"),
         ("It costs £5.", "cp1252"),
+        ("가마는 일요일마다 천천히 식혀야 합니다.", "euc-kr"),
+        ("窯は日曜日にゆっくり冷まします。", "shift_jis"),
+        ("Piec należy studzić powoli, żeby szkliwo nie pękło.", "cp1250"),
+        (
+            "Piec należy studzić powoli, żeby szkliwo się nie złuszczyło. Proszę uważać.",
+            "iso8859-2",
+        ),
+        ("Печь нужно остужать медленно, чтобы глазурь не треснула.", "cp1251"),
+        ("\x1b[1mPASSED\x1b[0m", "utf-8"),
+        ("%PDF-1.4 is how such a file begins, and +AGE- is no UTF-7.", "utf-8"),
+        ('A café sends <meta charset="iso-8859-1">.', "utf-8"),
+        pytest.param("plain " * 50_000 + CHINESE, "utf-8", id="late"),
     ],
 )
 def test_encodings(text, encoding):
@@ -42,8 +54,19 @@ def test_encodings(text, encoding):
 
 
 def test_damaged_utf8_is_not_read_as_something_else():
-    with pytest.raises(NotTextError, match="line 2"):
+    with pytest.raises(NotTextError, match="damaged at byte"):
         decode(f"{CHINESE}\n{CHINESE}".encode()[:-1])
+
+
+@pytest.mark.parametrize("data", [b"\x89PNG\r\n\x1a\n", b"a\0b" + b"c" * 200, bytes(range(256))])
+def test_binary_files_are_refused(data):
+    with pytest.raises(NotTextError, match="is binary"):
+        decode(data)
+
+
+def test_only_a_guess_is_reported():
+    assert decode(b'<meta charset="iso-8859-1">')[1] is decode("é".encode("utf-16"))[1] is None
+    assert decode("綠茶應當密封後放入冰箱冷藏。".encode("big5"))[1]
 
 
 def test_front_matter_stays_text():

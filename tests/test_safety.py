@@ -70,7 +70,7 @@ def test_bad_files_are_named_and_the_rest_is_built(folder):
     files = {
         "kiln.md": KILN,
         "photo.md": b"\x89PNG\r\n\x1a\n\0\0\0",
-        "noise.txt": bytes(range(128, 256)) * 3,
+        "noise.txt": bytes(range(256)) * 3,
         "Volcanoes.md": "",
         "todo.md": "---\ntitle: Later\n---\n",
         "bare.md": "# Only a heading\n",
@@ -85,7 +85,7 @@ def test_bad_files_are_named_and_the_rest_is_built(folder):
     report = folder.build()
     assert {path: why.split(".")[0] for path, why in reasons(report.sources.failed).items()} == {
         "raw/gone.md": "cannot be found, so nothing built from it was changed",
-        "raw/noise.txt": "is not valid UTF-8, and its encoding is unclear",
+        "raw/noise.txt": "is binary, not text",
         "raw/photo.md": "is binary, not text",
     }
     assert {path: why.split(".")[0] for path, why in reasons(report.sources.skipped).items()} == {

@@ -166,7 +166,9 @@ def _is_read_as_now(build: Build, record: SourceRecord) -> bool:
 def _reader(build: Build, path: str) -> str:
     """All that decides a file's text besides its bytes."""
     in_vault = ["vault"] * build.survey.scan.is_in_vault(path)
-    return " ".join([code_version(), *sorted(build.settings.reading.include), *in_vault])
+    libraries = build.survey.libraries.get(format_of(path) or "", "").split()
+    include = sorted(build.settings.reading.include)
+    return " ".join([code_version(), *libraries, *include, *in_vault])
 
 
 def _load(build: Build, path: str, data: bytes, digest: str) -> Loaded:

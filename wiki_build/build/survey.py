@@ -3,6 +3,7 @@
 import os
 import shlex
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +24,7 @@ from wiki_build.project import (
 )
 from wiki_build.publishing.disk import DECISIONS_JSON, WikiFolder, is_page
 from wiki_build.publishing.shared_decisions import read_shared
+from wiki_build.sources.formats import format_of, library_versions
 from wiki_build.sources.scan import Scan, is_within, scan_sources, source_folders, waits
 
 _ALLOW_EMPTY = "If they are really gone, run `wiki build --allow-empty`."
@@ -62,6 +64,12 @@ class Survey:
     # As the ledger had them.
     decision_rows: dict[str, str]
     hashes: FileHashes
+
+    @cached_property
+    def libraries(self) -> dict[str, str]:
+        """For each format among the sources, the versions of the libraries that convert it."""
+        formats = {format_of(path) or "" for path in self.scan.documents}
+        return {name: library_versions(name) for name in formats}
 
     def is_of(self, ledger: Ledger) -> bool:
         return (self.published, self.decision_rows) == (ledger.published(), ledger.decisions.all())
@@ -114,7 +122,7 @@ def inputs_fingerprint(project: Project, survey: Survey) -> str:
     # A file that waits may come, change and go without a build.
     skipped = [problem for problem in scan.skipped if not waits(problem)]
     found = [scan.folders, scan.documents, sorted(scan.attachments), scan.unreachable, skipped]
-    found += [sorted(scan.private), sorted(scan.vaults)]
+    found += [sorted(scan.private), sorted(scan.vaults), survey.libraries]
     by_people = [survey.edit_files, survey.record_files, survey.decisions.admitted]
     return digest_value([code_version(), project.settings.for_pages, found, *by_people])
 

@@ -15,13 +15,12 @@ from wiki_build.readers.local_links import with_definitions
 from wiki_build.settings import ReadingSettings, Withheld
 from wiki_build.sources.copies import copy_path
 from wiki_build.sources.decode import NotTextError, decode, guess_warnings
-from wiki_build.sources.formats import COPY, format_of, is_converted, syntax_of
+from wiki_build.sources.formats import COPY, converter_of, format_of, is_converted, syntax_of
 from wiki_build.sources.scan import is_in_vault, read_source
 from wiki_build.text.language import TERMINAL_ESCAPE
 from wiki_build.text.secrets import masked
 
 _LONGEST_NAME = 255
-_OFFICE = ("docx", "pptx", "xlsx")
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,9 @@ def load_text(path: str, data: bytes, limits: ReadingSettings, in_vault: bool = 
         raise UnreadableError("has a name too long for its Markdown copy. Shorten it.")
     if not data.strip():
         return Loaded("")
-    if format_of(path) in _OFFICE and not extras.is_installed("office"):
-        raise UnreadableError(extras.needs("office"))
+    extra = converter_of(format_of(path) or "").extra
+    if extra and not extras.is_installed(extra):
+        raise UnreadableError(extras.needs(extra))
     return isolated(limits.seconds_for(len(data)), converted, format_of(path), data, limits.include)
 
 

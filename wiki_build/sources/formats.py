@@ -1,7 +1,41 @@
-"""Which files are sources, by their extensions."""
+"""Which files are sources, by their extensions, and what reads each."""
 
 import posixpath
 import re
+from functools import cache
+from typing import NamedTuple
+
+
+class Converter(NamedTuple):
+    """What gives a format its Markdown copy. A name that begins with a dot is in `readers`."""
+
+    extensions: str
+    # A module with a `convert`, or `module:function`.
+    reader: str
+    # As pip names them. With another version of one, files are converted again.
+    libraries: str = ""
+    # A module with `without_hidden(data, findings)`, which runs before the reader.
+    hidden: str = ""
+    # Without it, the format cannot be read at all.
+    extra: str = ""
+
+
+ENTRY_POINTS = "wiki_build.formats"
+COPY = "copy"
+
+CONVERTERS = {
+    "html": Converter(".html .htm .xhtml", ".html", "lxml", ".hidden.html"),
+    "epub": Converter(".epub", ".epub", "lxml", ".hidden.epub"),
+    "rst": Converter(".rst", ".rst", "docutils", ".hidden.rst"),
+    "notebook": Converter(".ipynb", ".notebook", "lxml", ".hidden.notebook"),
+    # Pages of fixed layout.
+    "pdf": Converter(".pdf", ".pdf", "pypdfium2"),
+    # Office files and tables.
+    "docx": Converter(".docx", ".docx", "mammoth", ".hidden.docx", "office"),
+    "pptx": Converter(".pptx", ".pptx", "python-pptx", ".hidden.pptx", "office"),
+    "xlsx": Converter(".xlsx .xlsm", ".xlsx", "openpyxl", ".hidden.xlsx", "office"),
+    "csv": Converter(".csv .tsv", ".csv"),
+}
 
 # Citations count the lines of these files themselves.
 _AS_WRITTEN = {
@@ -27,24 +61,15 @@ _CODE = {
 _TEXT_NAMES = re.compile(
     r"README|LICEN[CS]E(-[A-Z]+)?|COPYING|CHANGELOG|ChangeLog|CHANGES|HISTORY|NEWS|AUTHORS|NOTICE"
 )
-# These are converted to a Markdown copy, by the module of that name in `readers`.
-_CONVERTED = {
-    "html": ".html .htm .xhtml",
-    "epub": ".epub",
-    "pdf": ".pdf",
-    "rst": ".rst",
-    "docx": ".docx",
-    "pptx": ".pptx",
-    "csv": ".csv .tsv",
-    "xlsx": ".xlsx .xlsm",
-    "notebook": ".ipynb",
-}
 FORMATS = {
     extension: name
-    for name, extensions in (_AS_WRITTEN | _CODE | _CONVERTED).items()
+    for name, extensions in (
+        _AS_WRITTEN | _CODE | {name: each.extensions for name, each in CONVERTERS.items()}
+    ).items()
     for extension in extensions.split()
 }
-COPY = "copy"
+# They decode or parse the text of every format.
+_COMMON_LIBRARIES = ("chardet", "markdown-it-py")
 
 
 def format_of(path: str) -> str | None:
@@ -53,7 +78,8 @@ def format_of(path: str) -> str | None:
         return "markdown"
     if _TEXT_NAMES.fullmatch(posixpath.basename(path)):
         return "text"
-    return FORMATS.get(posixpath.splitext(path)[1].lower())
+    extension = posixpath.splitext(path)[1].lower()
+    return FORMATS.get(extension) or (extension if extension in added_formats() else None)
 
 
 def is_code(path: str) -> bool:
@@ -61,9 +87,39 @@ def is_code(path: str) -> bool:
 
 
 def is_converted(path: str) -> bool:
-    return format_of(path) in _CONVERTED
+    name = format_of(path) or ""
+    return name in CONVERTERS or name.startswith(".")
 
 
 def syntax_of(path: str) -> str:
     """That of the source's text, which for a converted one is its copy's."""
     return COPY if is_converted(path) else format_of(path) or ""
+
+
+def converter_of(source_format: str) -> Converter:
+    return CONVERTERS.get(source_format) or added_formats()[source_format]
+
+
+@cache
+def added_formats() -> dict[str, Converter]:
+    """Those of other packages, each named by its extension. No package is imported for this."""
+    from importlib.metadata import entry_points
+
+    added = {}
+    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.value):
+        needs = [entry.dist.name, *(entry.dist.requires or ())] if entry.dist else []
+        libraries = " ".join(re.split(r"[^\w.-]", need)[0] for need in needs)
+        extension = f".{entry.name.lower().lstrip('.')}"
+        added[extension] = Converter(extension, entry.value, libraries)
+    return added
+
+
+def library_versions(source_format: str) -> str:
+    """Of those that convert the format and are installed. Empty if it is not converted."""
+    if not (source_format in CONVERTERS or source_format.startswith(".")):
+        return ""
+    from importlib.metadata import distributions
+
+    names = (*converter_of(source_format).libraries.split(), *_COMMON_LIBRARIES)
+    found = ((name, next(iter(distributions(name=name)), None)) for name in names)
+    return " ".join(f"{name}=={library.version}" for name, library in found if library)

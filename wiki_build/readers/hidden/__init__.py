@@ -1,25 +1,36 @@
-"""The step before a reader: the same file, without what it hides from a person who opens it.
+"""Running a format's reader on what a file shows to a person who opens it.
 
-The module named for a format has `without_hidden(data, findings) -> bytes`. Slides, cells and rows
-keep their numbers. What is let in is made plainly visible, so that no reader needs these rules.
-A PDF cannot be written again without loss, so its reader hands each page to `pdf.clear_page`.
+The module that the table of formats names has `without_hidden(data, findings) -> bytes`. Slides,
+cells and rows keep their numbers, and what is let in is made plainly visible. Where a file cannot
+be written again without loss, its reader takes a parameter `findings` and applies the rules itself.
 """
 
-import importlib
+import inspect
+import pkgutil
 from functools import partial
+from typing import Any
 
 from wiki_build.readers.hidden.findings import Findings
 from wiki_build.readers.interface import Converted
 from wiki_build.settings import Withheld
+from wiki_build.sources.formats import converter_of
 
 
 def convert_shown(source_format: str, data: bytes, include: tuple[Withheld, ...] = ()) -> Converted:
     """`include` is the setting `reading.include`. A format's libraries load when it is needed."""
-    reader = importlib.import_module(f"wiki_build.readers.{source_format}")
-    findings = Findings(include)
-    if source_format == "csv":
-        return findings.added_to(reader.convert(data))
-    rules = importlib.import_module(f"{__name__}.{source_format}")
-    if source_format == "pdf":
-        return findings.added_to(reader.convert(data, partial(rules.clear_page, findings)))
-    return findings.added_to(reader.convert(rules.without_hidden(data, findings)))
+    converter, findings = converter_of(source_format), Findings(include)
+    convert = _function(converter.reader, "convert")
+    if converter.hidden:
+        data = _function(converter.hidden, "without_hidden")(data, findings)
+    if "findings" in inspect.signature(convert).parameters:
+        convert = partial(convert, findings=findings)
+    elif source_format == "pdf":
+        convert = partial(
+            convert, prepare=partial(_function(".hidden.pdf", "clear_page"), findings)
+        )
+    return findings.added_to(convert(data))
+
+
+def _function(name: str, default: str) -> Any:
+    name = f"wiki_build.readers{name}" if name.startswith(".") else name
+    return pkgutil.resolve_name(name if ":" in name else f"{name}:{default}")

@@ -49,9 +49,7 @@ def decode_page(data: bytes) -> tuple[str, tuple[str, ...]]:
                 return data.decode(declared), ()
         raise
     is_unicode = guess is None and not (declared.startswith("iso2022") and data.isascii())
-    # An editor's template declares Western text, whatever is then typed.
-    is_mislabelled = declared == "cp1252" and re.search(r"[\u4e00-\u9fff]{4}", text)
-    if declared and not is_unicode and not is_mislabelled:
+    if declared and not is_unicode:
         with contextlib.suppress(UnicodeDecodeError):
             return data.decode(declared), ()
     return text, guess_warnings(guess)
