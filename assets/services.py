@@ -151,8 +151,14 @@ class Services:
             )
 
     def _await(self, port: int) -> None:
+        end = time.monotonic() + _RELOAD_SECONDS
         while not _is_listening(port):
             self._check()
+            if time.monotonic() > end:
+                raise WikiError(
+                    f"Dagster has not started within {_RELOAD_SECONDS} s. {self._log} may say "
+                    "why; put that right, and start again."
+                )
             if self._is_stopping.wait(0.2):
                 raise WikiError("Dagster was stopped while it started.")
 

@@ -13,6 +13,7 @@ import msgspec
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import NotFoundError, UsageError, WikiError
 from wiki_build.project import Project
+from wiki_build.replacing import move_over
 from wiki_build.state_folder import make_state_folder
 
 TOKENS_FILE = ".wiki/tokens.json"
@@ -105,7 +106,7 @@ class Tokens:
                     file.write(msgspec.json.format(msgspec.json.encode(grants)) + b"\n")
                     file.flush()
                     os.fsync(file.fileno())
-                new.replace(self._file)
+                move_over(new, self._file)
         except OSError as error:
             raise WikiError(
                 f"{TOKENS_FILE} cannot be written: {error.strerror}. Make .wiki/ a writable folder."

@@ -11,11 +11,13 @@ import pytest
 from tests.fake_model import settings_for
 from tests.notes import THREE
 from wiki_build.build import foreseeing
+from wiki_build.documents.passages import PASSAGE_SIZE
 from wiki_build.embeddings import encoder_process
-from wiki_build.embeddings.choice import ENGLISH_MODEL
-from wiki_build.embeddings.encoder import PRECISION_VARIABLE, encode
+from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from wiki_build.embeddings.encoder import PRECISION_VARIABLE, encode, load_model
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.store import open_ledger
+from wiki_build.text.language import size
 
 TEXTS = ["The kiln is fired for nine hours.", "Green tea is steeped for two minutes."]
 ECHO = """
@@ -97,3 +99,20 @@ def test_passages_are_encoded_while_the_writer_summarises(written, monkeypatch, 
     assert len(stored) == report.embedded
     assert len(stored & foreseen.keys()) > len(stored) / 2
     assert written.differences() == {}
+
+
+def test_the_end_of_a_dense_passage_counts():
+    opening = "，".join(f"第{n}号闸{n * 37}.{n}米" for n in range(1, 21))
+    assert size(opening) < PASSAGE_SIZE
+    assert len(load_model(MULTILINGUAL_MODEL).tokenizer(opening)["input_ids"]) > 128
+    tea, kiln = encode(MULTILINGUAL_MODEL, [f"{opening}。绿茶", f"{opening}。窑炉"])
+    assert not np.allclose(tea, kiln, atol=1e-4)
+
+
+def test_a_model_gets_the_prompts_that_it_declares(tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(ENGLISH_MODEL, prompts={"query": "Ask: ", "document": "Tell: "})
+    model.save(str(tmp_path))
+    found = [encode(str(tmp_path), ["tea"], are_queries)[0] for are_queries in (True, False)]
+    assert np.allclose(found, encode(ENGLISH_MODEL, ["Ask: tea", "Tell: tea"]), atol=1e-4)

@@ -94,9 +94,10 @@ def studio(built, tmp_path):
 
 def test_the_sample_meets_the_rules_and_each_citation_shows_its_lines(sample, tmp_path):
     result = sample.json("export", "--to", str(tmp_path))
-    assert [each["format"] for each in result["exported"]] == ["skill", "agents", "bundle"]
+    assert [each["format"] for each in result["exported"]] == ["skill", "skill", "agents", "bundle"]
     assert result["warnings"] == []
     check_skill(tmp_path / ".agents/skills/project-wiki")
+    check_skill(tmp_path / ".claude/skills/project-wiki")
     bundle = tmp_path / "wiki-export"
     assert check_bundle(bundle) > 200
     for path, card in sample.cards().items():
@@ -306,6 +307,18 @@ def test_two_wikis_share_a_repository_whose_agents_file_is_a_link(tmp_path):
     assert (tmp_path / ".agents/skills/glaze-tests-wiki/SKILL.md").exists()
     Folder(tmp_path / "窑").json("export", "skill", "--to", str(tmp_path / ".claude/skills"))
     check_skill(tmp_path / ".claude/skills/project-wiki")
+
+
+@pytest.mark.parametrize(("rules", "sections"), [("# Rules\n", 1), ("@AGENTS.md\n", 0)])
+def test_a_claude_md_gets_the_section_unless_it_imports_it(folder, rules, sections):
+    (file := folder.root / "CLAUDE.md").write_text(rules)
+    (folder.root / ".claude").mkdir()
+    (folder.root / ".claude/skills").symlink_to("../.agents/skills")
+    for _ in range(2):
+        assert len(folder.json("export", "agents", "skill")["exported"]) == 2 + sections
+    assert file.read_text().startswith(rules)
+    assert file.read_text().count("<!-- wiki-export ") == sections
+    check_skill(folder.root / ".claude/skills/project-wiki")
 
 
 def test_any_name_gives_a_valid_skill_of_its_own(tmp_path):

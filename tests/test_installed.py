@@ -8,9 +8,11 @@ import socket
 import subprocess
 import sys
 import tomllib
-from importlib.metadata import packages_distributions
+from importlib.metadata import metadata, packages_distributions, requires
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 from tests.conftest import Folder
 from tests.installing import PACKAGES, REPOSITORY, Installation, committed_copy, files_in
@@ -72,6 +74,17 @@ def test_every_library_that_is_imported_is_declared():
     owners = packages_distributions()
     libraries = modules - {*PACKAGES, *sys.stdlib_module_names}
     assert [name for name in libraries if declared.isdisjoint(map(_plain, owners[name]))] == []
+
+
+def test_no_version_is_allowed_that_a_library_refuses():
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
+    needs = {each.name: each.specifier for each in map(Requirement, project["dependencies"])}
+    for python in SpecifierSet(project["requires-python"]).filter(f"3.{n}" for n in range(30)):
+        allowed = {name: SpecifierSet(metadata(name).get("Requires-Python", "")) for name in needs}
+        assert [name for name in needs if python not in allowed[name]] == [], python
+    (lowest,) = needs["torch"]
+    torch = next(r for r in map(Requirement, requires("transformers")) if r.name == "torch")
+    assert lowest.version in torch.specifier
 
 
 def _plain(requirement):

@@ -4,6 +4,7 @@ import io
 import json
 import sqlite3
 import zipfile
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -14,8 +15,9 @@ from tests import chats
 from tests.chats import BIG_TABLE, BLOAT, VACUUM, code_line, codex_item, insert, node, save
 from wiki_build.ledger.records import Problem
 from wiki_build.mining.formats import chatgpt, claude, claude_code, codex, streams
-from wiki_build.mining.formats.interface import Chat, Oddities
+from wiki_build.mining.formats.interface import Chat, Message, Oddities
 from wiki_build.mining.places import Place, chats_in
+from wiki_build.mining.selecting import mark_of, unread_exchanges
 
 
 def read(path):
@@ -364,3 +366,134 @@ def test_a_field_of_any_type_crashes_no_reader(tmp_path_factory, data):
             chat = module.read([line for line in content if isinstance(line, dict)], file, oddities)
         assert all(isinstance(text, str) for text in (chat.id, chat.title, *said(chat)))
         assert 0 <= chat.last_active < 1e11
+
+
+PASTED = [
+    "<project>\n  <version>2</version>\n</project>",
+    '<div class="a">Hello <b>you</b></div>',
+    "<order_item>\n  <sku>7</sku>\n</order_item>",
+    "<my-widget>Hello there</my-widget>\nWhy is this blank?",
+    "<skill><level>3</level></skill> Is this valid?",
+    "What does <system-reminder> mean in my log? It comes twice.",
+    "# Background\nThe kiln is slow.\n\n## My request:\nSay why.",
+    "[IMPORTANT: read all] the kiln is slow.",
+]
+
+
+def codex_chat(*lines):
+    return codex.read([*lines, codex_item("assistant", "So.")], Path("a.jsonl"), Oddities())
+
+
+def code_chat(*contents, **labels):
+    lines = [code_line(str(n), None, "user", each, **labels) for n, each in enumerate(contents)]
+    return claude_code.read(lines, Path("a.jsonl"), Oddities())
+
+
+def hermes_chat(tmp_path, *rows):
+    database = chats.hermes(tmp_path / "state.db")
+    database.execute("ALTER TABLE messages ADD display_kind")
+    insert(database, "sessions", id="a", source="cli")
+    for time, row in enumerate(rows, 1):
+        row = {"content": row} if isinstance(row, str) else row
+        insert(database, "messages", **{"session_id": "a", "role": "user", "timestamp": time} | row)
+    for source in ("tool", "kanban"):
+        insert(database, "sessions", id=source, source=source)
+    database.close()
+    chat, *others = read(tmp_path / "state.db")[0]
+    assert [each.is_automatic for each in (chat, *others)] == [False, True, True]
+    return chat
+
+
+def test_what_a_person_pasted_stays_in_every_tool(tmp_path):
+    assert said(codex_chat(*(codex_item("user", text) for text in PASTED)))[:-1] == PASTED
+    assert said(code_chat(*PASTED)) == said(hermes_chat(tmp_path, *PASTED)) == PASTED
+
+
+def test_a_log_that_says_who_wrote_a_block_is_believed_whatever_its_shape():
+    mine, tools = "<my_prompt>Be very brief</my_prompt>", "<state><cwd>/a</cwd></state>"
+    event = {"type": "event_msg", "payload": {"type": "user_message", "message": mine}}
+    labelled = codex_item("user", "Plain words of the app.", mine)
+    kinds = {"content_item_kinds": ["plugins.hint", "user.text"]}
+    labelled["payload"]["internal_chat_message_metadata_passthrough"] = kinds
+    chat = codex_chat(codex_item("user", tools), codex_item("user", mine), event)
+    assert said(chat) == said(codex_chat(labelled)) == [mine, "So."]
+    assert said(code_chat(mine, promptSource="typed")) == [mine]
+    assert said(code_chat("A timer fired.", promptSource="system")) == []
+    assert said(code_chat("Done.", origin={"kind": "peer"})) == []
+
+
+def test_codex_context_is_neither_a_question_nor_the_title():
+    notes = [
+        "<recommended_plugins>\nHere are some.\n</recommended_plugins>",
+        '<codex_internal_context source="goal">\n<aim>Go</aim>\n</codex_internal_context>',
+        "<heartbeat>\n<automation_id>1</automation_id>\n</heartbeat>",
+        "<not-yet-invented a='1'>Some words.</not-yet-invented>\n<nor_this>More.</nor_this>",
+    ]
+    wrapped = [
+        "# Context from my IDE setup:\n\n## Active file: a.py\n\n## My request:\nWhy?",
+        '<in-app-browser-context source="ui">\nA tab\n</in-app-browser-context>\n## My request:\nHow?',
+        "\n# Diff comments:\n\n## Comment 1\nFile: a.py\nComment:\nToo slow.\n\n## My request:\nMend.",
+        "<realtime_delegation>\n<input>A &amp; B</input>\n<transcript_delta>x</transcript_delta>\n</realtime_delegation>",
+    ]
+    chat = codex_chat(
+        *(codex_item("user", text) for text in (*notes, *wrapped)),
+        codex_item("user", "<state><cwd>/a</cwd></state>", "<image name=[1]>", "</image>", "See?"),
+        codex_item("assistant", "Yes.\n\n<oai-mem-citation>\nMEMORY.md:1\n</oai-mem-citation>"),
+    )
+    assert said(chat) == ["Why?", "How?", "Too slow.\n\nMend.", "A & B", "See?", "Yes.", "So."]
+    assert chat.title == "Why?"
+
+
+def test_claude_code_notices_are_left_out_and_a_paste_loses_only_its_marks():
+    paste = '<pasted_content id="a1">\nIt failed.\n</pasted_content id="a1">'
+    notices = ["<tick>09:00</tick>", "<new-kind>Some words.</new-kind>", "Another Claude session sent a message:\nDone."]  # fmt: skip
+    chat = code_chat(*notices, paste, f"{paste}\nWhy?")
+    assert (said(chat), chat.title) == (["It failed.", "It failed.\nWhy?"], "It failed.")
+    lines = [
+        code_line("1", None, "user", "Why?"),
+        {"type": "queue-operation", "operation": "enqueue", "content": "A timer fired."},
+        code_line("2", "1", "user", "A timer fired.", promptSource="system"),
+        {"type": "last-prompt", "lastPrompt": paste},
+    ]
+    chat = claude_code.read(lines, Path("a.jsonl"), Oddities())
+    assert (said(chat), chat.title) == (["Why?"], "It failed.")
+
+
+def test_claude_warns_of_no_injected_block():
+    record, oddities = chats.claude(BLOAT), Oddities()
+    record["chat_messages"][0]["content"].append({"type": "injected_prompt_block", "text": "Hush"})
+    assert (said(claude.read(record, oddities)), oddities) == ([*BLOAT.texts], {})
+
+
+def test_hermes_gives_the_words_inside_its_frames(tmp_path):
+    invoked = '[IMPORTANT: The user has invoked the "glaze" skill. The full skill content is loaded below.]\n\n# Glaze\nSteps.'
+    summary = "[CONTEXT COMPACTION — REFERENCE ONLY] So far."
+    chat = hermes_chat(
+        tmp_path,
+        {"content": "Scaffold", "display_kind": "hidden"},
+        {"content": "It ended", "display_kind": "process_complete"},
+        {"content": "Scaffold", "display_kind": "hidden", "role": "assistant"},
+        {"content": summary, "role": "assistant"},
+        "[CONTEXT SUMMARY]: So far.",
+        "[System: The model has changed.]",
+        invoked,
+        f"{invoked}\n\nThe user has provided the following instruction alongside the skill invocation: One\n\n[Runtime note: x]",
+        '[IMPORTANT: The user has invoked the "a" skill bundle, with 2.]\nUser instruction: Two\n\n[Loaded as part of the "a"]\nSteps.',
+        "[Recent channel messages]\n[a] Lunch?\n\n[New message]\nThree",
+        f"{summary}\n\n--- END OF CONTEXT SUMMARY — go on ---\n\nFour",
+        f"[PRIOR CONTEXT — old]\nFive\n\n[END OF PRIOR CONTEXT — COMPACTION SUMMARY BELOW]\n\n{summary}",
+        "[System note: The last turn was cut off.]\n\nSix",
+        '[IMPORTANT: The "a" skill is auto-loaded.]\nRun them using the absolute path.\n\nSeven',
+    )
+    assert said(chat) == ["One", "Two", "Three", "Four", "Five", "Six", "Seven"]
+
+
+def test_what_was_mined_with_the_tools_text_in_it_is_not_mined_again():
+    texts = (
+        "# Context:\nA file\n## My request:\nWhy?",
+        "So.\n<oai-mem-citation>a</oai-mem-citation>",
+    )
+    chat = codex.read(chats.codex(BLOAT.but(texts=texts)), Path("a.jsonl"), Oddities())
+    seen = {mark_of(Message(True, texts[0])), mark_of(Message(False, texts[1]))}
+    assert said(chat) == ["Why?", "So."]
+    assert unread_exchanges(chat, seen, 0, 0) == [] != unread_exchanges(chat, set(), 0, 0)

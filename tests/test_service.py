@@ -112,3 +112,10 @@ def test_under_launchd_it_gets_its_variables_and_time_to_stop(tmp_path, home):
         process.terminate()
         assert process.wait(10) == 0
         assert (tmp_path / "stopped").exists()
+
+
+def test_the_advice_for_macos_names_a_folder_that_a_service_may_not_read(home):
+    project = Project(home / "wiki", Settings(sources=["~/Documents/manuals"]))
+    advice = service_file(project, ["wiki", "up"], "launchd").advice
+    assert advice.startswith(f"# macOS lets no service read {home / 'Documents'},")
+    assert "macOS" not in service("launchd", str(home / "wiki")).advice

@@ -110,6 +110,7 @@ def test_feishu_and_dingtalk_are_each_signed_their_own_way(hook, monkeypatch):
         ("lark", 200, {"code": 19021, "msg": "Bad sign"}, "19021.*`secret_variable`"),
         ("wecom", 200, {"errcode": 93000, "errmsg": "Bad key"}, "Bad key.*`notify.url`"),
         ("dingtalk", 200, {"errcode": 310000}, "`keyword` and `secret_variable`"),
+        ("dingtalk", 200, {"errcode": 90030, "errmsg": "webhook over limit"}, "quota.*`gap`"),
         ("wecom", 200, "<p>Log in to this network", "Log in.*`service`"),
         ("telegram", 400, {"ok": False, "description": "No chat"}, "No chat.*`chat_id`"),
         ("telegram", 429, {"parameters": {"retry_after": 60}}, "429.*`gap`"),

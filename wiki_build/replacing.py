@@ -3,10 +3,28 @@
 import os
 import shutil
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+# Windows's errors for a file that another program has open: denied, in use, and locked.
+_HELD = (5, 32, 33)
+_PAUSES = (0.02, 0.1, 0.3, 0.6, 1, 2)
+
+
+def move_over(new: Path, file: Path) -> None:
+    """On Windows it waits for a virus scanner, an indexer or a sync client to let go of either."""
+    for pause in _PAUSES:
+        try:
+            new.replace(file)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _HELD:
+                raise
+        time.sleep(pause)
+    new.replace(file)
 
 
 @contextmanager
@@ -21,6 +39,6 @@ def replacing(file: Path) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         if file.is_file():
             shutil.copymode(file, temporary)
-        temporary.replace(file)
+        move_over(temporary, file)
     finally:
         temporary.unlink(missing_ok=True)

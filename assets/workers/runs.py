@@ -11,6 +11,7 @@ import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import dagster as dg
 import msgspec
@@ -18,7 +19,7 @@ from dagster._core.instance.ref import InstanceRef
 
 from assets.workers.job import BOX_TAG, mailbox_named, portable_job
 from wiki_build.errors import WikiError
-from wiki_build.processes import OWN_GROUP, kill_group
+from wiki_build.processes import OWN_GROUP, kill_group, take_input
 
 
 class Launch(msgspec.Struct):
@@ -92,9 +93,8 @@ def _execute(launch: Launch, instance: dg.DagsterInstance) -> None:
                 sys.exit(" ".join((error.cause or error).message.split("Stack Trace")[0].split()))
 
 
-def _end_with_the_build(launch: Launch, instance: dg.DagsterInstance) -> None:
-    # Not through sys.stdin, whose lock would keep the interpreter from ending meanwhile.
-    said = os.fdopen(0, "rb", buffering=0, closefd=False).read()
+def _end_with_the_build(launch: Launch, instance: dg.DagsterInstance, pipe: BinaryIO) -> None:
+    said = pipe.read()
     ending = msgspec.json.decode(said, type=Ending) if said else Ending()
     try:
         with suppress(WikiError):
@@ -110,11 +110,13 @@ def _end_with_the_build(launch: Launch, instance: dg.DagsterInstance) -> None:
 
 
 def _main() -> None:
-    line = os.fdopen(0, "rb", buffering=0, closefd=False).readline()
-    launch = msgspec.json.decode(line, type=Launch)
+    pipe = take_input()
+    launch = msgspec.json.decode(pipe.readline(), type=Launch)
     reference = dg.deserialize_value(launch.instance, InstanceRef)
     with dg.DagsterInstance.from_ref(reference) as instance:
-        threading.Thread(target=_end_with_the_build, args=[launch, instance], daemon=True).start()
+        threading.Thread(
+            target=_end_with_the_build, args=[launch, instance, pipe], daemon=True
+        ).start()
         _execute(launch, instance)
 
 

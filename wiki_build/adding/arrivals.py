@@ -9,7 +9,7 @@ from msgspec import Struct
 from wiki_build.adding.download import download
 from wiki_build.adding.shelving import Content, shelve_file, shelve_tree
 from wiki_build.adding.unpacking import ARCHIVE, files_in_archive, files_in_folder
-from wiki_build.errors import UsageError
+from wiki_build.errors import UsageError, fix_in_system
 from wiki_build.ledger.records import Problem
 from wiki_build.ledger.store import open_ledger
 from wiki_build.models.redaction import public_address
@@ -53,7 +53,8 @@ def add_sources(project: Project, given: Iterable[str], to: str = "", *, replace
             cause = f"{error.strerror or error}" + (
                 f" ({error.filename})" if error.filename else ""
             )
-            arrivals.refused.append(Problem(shown, f"was not copied: {cause}. Put that right."))
+            fix = fix_in_system(error) or "Put that right."
+            arrivals.refused.append(Problem(shown, f"was not copied: {cause}. {fix}"))
     return arrivals
 
 

@@ -21,7 +21,7 @@ from wiki_build.hashing import digest_text, digest_value
 from wiki_build.pages.categories import categories
 from wiki_build.pages.claims import PageClaims, verbatim_claims
 from wiki_build.pages.filed import Ruling, answer_page, with_answer
-from wiki_build.pages.naming import slug
+from wiki_build.pages.naming import as_tag, slug
 from wiki_build.pages.profile import profile_of
 from wiki_build.pages.wording import wording_of
 from wiki_build.publishing.page import Card
@@ -224,7 +224,8 @@ def _card(build: Build, page: str, category: str) -> Card:
     own_tags = build.rebuilder.value(OUTLINE, record.source).tags if record.sources else ()
     wording = build.rebuilder.value(WORDING, page)
     more = placement.plan.standing.labels.tags[: max(0, _MOST_TAGS - len(own_tags))]
-    tags = tuple(dict.fromkeys((*own_tags, *more))) or ((slug(category),) if category else ())
+    tags = tuple(dict.fromkeys((*own_tags, *map(as_tag, more))))
+    tags = tags or ((as_tag(slug(category)),) if category else ())
     note = build.notes.get(page) or Note("")
     return Card(
         path=build.paths[page],

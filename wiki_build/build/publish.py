@@ -26,7 +26,7 @@ from wiki_build.build.state import Build
 from wiki_build.build.survey import folder_fingerprint, inputs_fingerprint
 from wiki_build.build.targets import PAGE
 from wiki_build.build.unfinished import commit_queue
-from wiki_build.errors import WikiError
+from wiki_build.errors import WikiError, fix_in_system
 from wiki_build.hashing import digest_value
 from wiki_build.ledger.backups import renew_backup_if_due
 from wiki_build.ledger.records import Generation, Problem, ReviewItem, Usage
@@ -64,7 +64,8 @@ def publish(build: Build, gate: Gate) -> Report:
     except OSError as error:
         raise WikiError(
             f"{error.filename or build.project.wiki} could not be written: "
-            f"{error.strerror or error}. Nothing is lost; put that right and build again."
+            f"{error.strerror or error}. Nothing is lost; put that right and build again. "
+            f"{fix_in_system(error)}".rstrip()
         ) from error
     report = make_report(build, done)
     report.checks, report.judged_by = verdict(build, gate.confirm(build)), _judges(build)

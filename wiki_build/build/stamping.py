@@ -16,6 +16,7 @@ from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import Problem, SourceRecord
 from wiki_build.publishing.disk import TEMPORARY_NAME
 from wiki_build.readers.loading import load_text
+from wiki_build.replacing import move_over
 from wiki_build.sources.formats import format_of
 from wiki_build.sources.scan import is_within, read_source
 from wiki_build.sources.stamp import UnstampableError, stamp_in, stamp_or_refuse, without_stamp
@@ -120,7 +121,7 @@ def _swap(file: Path, before: bytes, after: bytes) -> bool:
             stream.flush()
             os.fsync(stream.fileno())
         if (now := file.read_bytes()) == before:
-            temporary.replace(file)
+            move_over(temporary, file)
         return now in (before, after)
     finally:
         temporary.unlink(missing_ok=True)

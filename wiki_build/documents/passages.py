@@ -16,7 +16,7 @@ from wiki_build.text.markup import UNSEEN_BOLD, code_span
 from wiki_build.text.sentences import BOUNDARIES
 from wiki_build.text.typography import as_read
 
-# About 120 tokens: the multilingual model silently drops what comes after 128.
+# About 120 tokens: the multilingual model was trained on texts of up to 128.
 PASSAGE_SIZE = 440
 CODE_PASSAGE_SIZE = 1500
 # A longer paragraph or list becomes several blocks, each with its own citation.

@@ -14,6 +14,7 @@ import numpy as np
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from wiki_build.embeddings import encoder_process
+from wiki_build.embeddings.choice import MULTILINGUAL_MODEL
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import UsageError, WikiError
 
@@ -27,6 +28,8 @@ _IN_USE = threading.Lock()
 PRECISION_VARIABLE = "WIKI_PRECISION"
 # For fewer texts, converting the weights costs what half precision saves.
 _MANY = 32
+# A passage has about 120 tokens, and one that is dense with names and figures up to twice that.
+_LONGEST_PASSAGE = 256
 
 
 def encode(model: str, texts: Sequence[str], are_queries: bool = False) -> Vector:
@@ -74,6 +77,9 @@ def load_model(model: str) -> Any:
         # The E5 models need prompts, and do not declare them.
         if re.search(r"\be5\b", Path(model).name) and not any(loaded.prompts.values()):
             loaded.prompts |= {"query": "query: ", "document": "passage: "}
+        # The multilingual model would drop what follows its 128th token, though it can read on.
+        if model == MULTILINGUAL_MODEL:
+            loaded.max_seq_length = _LONGEST_PASSAGE
         return loaded
 
     setting = "`model` under [embedding]"

@@ -11,6 +11,7 @@ import msgspec
 from wiki_build.ledger.records import Problem
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
+from wiki_build.replacing import move_over
 
 # So all copies together take time in proportion to all that was stored, and few builds make one.
 _GROWTH = 1.1
@@ -19,7 +20,7 @@ _GROWTH = 1.1
 def write_copy(ledger: Ledger, file: Path) -> None:
     """The caller holds the writer's lock. A damaged ledger never replaces a sound copy."""
     with staged_copy(ledger, file) as staged:
-        staged.replace(file)
+        move_over(staged, file)
 
 
 @contextmanager

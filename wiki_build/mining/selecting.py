@@ -64,7 +64,7 @@ def unread_exchanges(chat: Chat, seen: set[str], first_number: int, now: float) 
     """A question that was read before comes again with its further replies."""
     exchanges: list[Exchange] = []
     for turn in _turns(chat.messages):
-        if unread := [message for message in turn if mark_of(message) not in seen]:
+        if unread := [message for message in turn if not _is_seen(message, seen)]:
             question = "\n\n".join(_fitted(message) for message in turn if message.is_person)
             answers = tuple(_fitted(message) for message in unread if not message.is_person)
             time = max(message.time for message in unread) or chat.last_active or now
@@ -93,6 +93,10 @@ def _finder(keywords: tuple[str, ...]) -> re.Pattern[str]:
         for word in map(fold, keywords)
     )  # fmt: skip
     return re.compile("|".join(patterns))
+
+
+def _is_seen(message: Message, seen: set[str]) -> bool:
+    return any(mark_of(message._replace(text=t)) in seen for t in {message.text, message.logged})
 
 
 def _turns(messages: Sequence[Message]) -> Iterator[list[Message]]:

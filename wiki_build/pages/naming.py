@@ -34,6 +34,11 @@ def slug(title: str) -> str:
     return name or "page"
 
 
+def as_tag(name: str) -> str:
+    """Obsidian takes no tag of digits alone."""
+    return f"_{name}" if name.isdecimal() else name
+
+
 def wanted_path(title: str, folder: str) -> str:
     name = slug(title)
     return f"{folder}/{name}{'-page' if _RESERVED.fullmatch(name) else ''}.md"

@@ -11,6 +11,7 @@ from pathlib import Path
 from wiki_build.file_hashes import FileHashes
 from wiki_build.hashing import digest_bytes
 from wiki_build.publishing.seal import Seal, seal_of
+from wiki_build.replacing import move_over
 from wiki_build.sources.copies import COPIES
 
 INDEX, LOG, SCHEMA = "index.md", "log.md", "SCHEMA.md"
@@ -53,7 +54,7 @@ def write_synced(file: Path, text: str) -> None:
 def _replace(file: Path, text: str, temporary: Path) -> None:
     try:
         write_synced(temporary, text)
-        temporary.replace(file)
+        move_over(temporary, file)
     except OSError as error:
         with contextlib.suppress(OSError):
             temporary.unlink()
@@ -124,7 +125,7 @@ class WikiFolder:
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
             if staged:
-                staged.replace(file)
+                move_over(staged, file)
             else:
                 _replace(file, text, self.root / TEMPORARY_NAME)
         except OSError as error:

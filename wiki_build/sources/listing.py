@@ -171,7 +171,15 @@ class _Walk:
             real = posixpath.join(posixpath.dirname(path), placeholder[1])
             self._listing.refused.append(Problem(real, "is in iCloud only. Download it."))
         is_hidden = entry.name.startswith(".") or (is_clutter(entry.name) and not entry.is_dir())
-        return not (is_hidden or path in (SETTINGS_FILE, EDITS_FOLDER) or is_record_file(path))
+        return not (is_hidden or self._is_products(entry, path))
+
+    def _is_products(self, entry: os.DirEntry[str], path: str) -> bool:
+        own = path.lower()
+        if own not in (SETTINGS_FILE, EDITS_FOLDER) and not is_record_file(own):
+            return False
+        # On a disk that ignores case, Notes/edits is the product's notes/edits.
+        file = self._project.root / own
+        return own == path or (file.exists() and file.samefile(entry.path))
 
     def _why_not(
         self, entry: os.DirEntry[str], path: str, beside: Collection[str], rule: Rule | None

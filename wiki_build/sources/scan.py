@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import starmap
 from pathlib import Path
 
-from wiki_build.errors import UsageError
+from wiki_build.errors import UsageError, fix_in_system
 from wiki_build.file_hashes import FileHashes
 from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import Generation, Problem
@@ -181,6 +181,8 @@ def _check_size(status: os.stat_result, most_megabytes: float) -> None:
 
 
 def unreadable(path: str, error: OSError) -> Problem:
+    if fix := fix_in_system(error):
+        return Problem(path, f"cannot be read: {error.strerror}. {fix}")
     if isinstance(error, FileNotFoundError):
         fix = "Restore it, or remove the link or the `sources` entry that names it."
         return Problem(path, f"cannot be found, so nothing built from it was changed. {fix}")

@@ -1,6 +1,7 @@
 """Putting users' text into Markdown so that it stays text."""
 
 import re
+import unicodedata
 
 from wiki_build.text.language import fold
 
@@ -45,8 +46,11 @@ def code_span(text: str) -> str:
 
 
 def heading_slug(heading: str) -> str:
-    """The anchor that GitHub gives a heading."""
-    return re.sub(r"[^\w\- ]", "", heading.strip().lower()).replace(" ", "-")
+    """The anchor that GitHub gives a heading. It keeps marks, the vowels of many scripts."""
+    letters = heading.strip().lower().replace(" ", "-")
+    return "".join(
+        c for c in letters if c.isalnum() or c in "_-" or unicodedata.category(c)[0] == "M"
+    )
 
 
 def loose_key(name: str) -> str:

@@ -16,6 +16,8 @@ from wiki_build.settings.notify import DEFAULT_URL_VARIABLE
 
 _RESTART_SECONDS = 30
 _STOP_SECONDS = 60
+# macOS keeps these from a program that it starts in the background, and cannot ask about it.
+_GUARDED = ("Desktop", "Documents", "Downloads", "Library/Mobile Documents", "Library/CloudStorage")
 _UNWRITABLE = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
 
 _UNIT = """\
@@ -119,6 +121,7 @@ def _for_launchd(project: Project, command: Sequence[str], name: str, variables:
         "StandardErrorPath": str(log),
     }
     advice = [
+        *_access_advice(project),
         *_preparation(project, command, file, variables),
         "# Start it, now and at each login:",
         f"launchctl bootstrap gui/$(id -u) {shlex.quote(str(file))}",
@@ -126,6 +129,19 @@ def _for_launchd(project: Project, command: Sequence[str], name: str, variables:
         f"# To end it: launchctl bootout gui/$(id -u)/{name}, and delete the plist",
     ]
     return Service(name, plistlib.dumps(agent, sort_keys=False).decode(), "\n".join(advice))
+
+
+def _access_advice(project: Project) -> list[str]:
+    own = [(project.root / project.relative(f)).resolve() for f in (".", *project.settings.sources)]
+    guarded = [Path("/Volumes"), *((Path.home() / name).resolve() for name in _GUARDED)]
+    closed = [str(top) for top in guarded if any(folder.is_relative_to(top) for folder in own)]
+    advice = [
+        f"# macOS lets no service read {' or '.join(closed)}, which this project needs.",
+        "# First move the project and its sources to another folder in your home. Or else add",
+        "# /bin/sh, which starts the service, under System Settings > Privacy & Security > Full",
+        "# Disk Access; that opens the disk to every shell script that runs in the background.",
+    ]
+    return advice if closed else []
 
 
 def _preparation(

@@ -34,6 +34,9 @@ _FIXES_BY_CODE = {
     "bot's security settings, and this machine's clock.",
     "11232": _TOO_OFTEN,
     "45009": _TOO_OFTEN,
+    "130101": _TOO_OFTEN,
+    "410100": _TOO_OFTEN,
+    "90030": f"The organisation has used up its quota of webhook calls. {_TOO_OFTEN}",
 }
 
 

@@ -13,6 +13,7 @@ from wiki_build.ledger.backups import journal_of, staged_copy, write_copy
 from wiki_build.ledger.lock import keeper, mining_lock, writer_lock
 from wiki_build.ledger.store import DamagedLedgerError, Ledger, open_ledger
 from wiki_build.project import Project
+from wiki_build.replacing import move_over
 from wiki_build.upkeep.purging import purge_forgotten
 
 REPLACED = "replaced-"
@@ -63,7 +64,7 @@ def restore(project: Project, file: Path | None = None) -> Backup:
             published, is_purged = backup.published(), purge_forgotten(project, backup)
             with staged_copy(backup, target) as staged:
                 replaced = _set_aside(project)
-                staged.replace(target)
+                move_over(staged, target)
     return Backup(str(file), published.number, published.time, replaced, is_purged)
 
 

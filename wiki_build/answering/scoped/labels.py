@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from wiki_build.answering.scoped.sight import Sight
 from wiki_build.build.targets import OUTLINE, PAGE, WORDING
 from wiki_build.pages.categories import categories
-from wiki_build.pages.naming import slug
+from wiki_build.pages.naming import as_tag, slug
 from wiki_build.publishing.page import Card
 from wiki_build.text.markup import loose_key
 from wiki_build.text.phrases import GENERAL, phrase
@@ -23,7 +23,7 @@ class Labels:
             return card
         general = phrase(GENERAL, self._whole.value(WORDING, page).language)
         # A page without tags gets one from its category.
-        tags = tuple(tag for tag in card.tags if tag != slug(card.category))
+        tags = tuple(tag for tag in card.tags if tag != as_tag(slug(card.category)))
         return replace(card, category=general, tags=tags)
 
     def _is_typed(self, page: str) -> bool:

@@ -1,5 +1,6 @@
 """Putting an export on the disk. Nothing is written unless all of it can be, with no text lost."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -21,6 +22,8 @@ from wiki_build.replacing import replacing
 from wiki_build.sources.clutter import EXPORT_MANIFEST, is_clutter
 
 _ELSEWHERE = "or export to another folder with `--to`"
+# Claude Code reads no other folder of skills, and no AGENTS.md where it finds one of these files.
+_CLAUDE_SKILLS, _CLAUDE_FILES = ".claude/skills", ("CLAUDE.md", ".claude/CLAUDE.md")
 _ENTRY = re.compile(r"^([0-9a-f]{64})  ([^\r\n]+)", re.MULTILINE)
 
 
@@ -43,11 +46,13 @@ def write_export(export: Export, to: Path | str) -> list[Placed]:
         for kind in dict.fromkeys(file.format for file in export.files):
             files = [file for file in export.files if file.format == kind]
             if kind == "agents":
-                places.append(_Section(to / AGENTS_FILE, files[0].text))
+                places += [_Section(file, files[0].text) for file in _instruction_files(to)]
             elif kind == "skill":
                 name = _inside(PurePosixPath(files[0].path).parent.name)
-                skills = to if to.name == "skills" else to / SKILLS_FOLDER
-                places.append(_Folder(kind, skills / name, f"{SKILLS_FOLDER}/{name}/", files))
+                homes = [to] if to.name == "skills" else [to / SKILLS_FOLDER, to / _CLAUDE_SKILLS]
+                # One is often a link to the other.
+                for home in dict.fromkeys(Path(os.path.realpath(home)) for home in homes):
+                    places.append(_Folder(kind, home / name, f"{SKILLS_FOLDER}/{name}/", files))
             else:
                 places.append(_Folder(kind, to / BUNDLE_FOLDER, f"{BUNDLE_FOLDER}/", files))
         return [place.write() for place in places]
@@ -64,6 +69,17 @@ def listed_files(folder: Path) -> set[str]:
     return {path for _, path in _entries(folder / EXPORT_MANIFEST)}
 
 
+def _instruction_files(to: Path) -> list[Path]:
+    """AGENTS.md, and a CLAUDE.md that is there and neither links to it nor imports it."""
+    agents, found = to / AGENTS_FILE, [to / name for name in _CLAUDE_FILES if (to / name).is_file()]
+    has_it = any(
+        (agents.exists() and file.samefile(agents))
+        or re.search(rb"(?<!\S)@[./]*AGENTS\.md", file.read_bytes())
+        for file in found
+    )
+    return [agents, *([] if has_it else found[:1])]
+
+
 class _Section:
     def __init__(self, file: Path, section: str) -> None:
         self._file = file
@@ -77,7 +93,7 @@ class _Section:
         if is_changed:
             # It is often a link to CLAUDE.md, and stays one.
             _replace(self._file.resolve(), self._after)
-        return Placed("agents", str(self._file), written=[AGENTS_FILE] * is_changed)
+        return Placed("agents", str(self._file), written=[self._file.name] * is_changed)
 
 
 class _Folder:

@@ -14,7 +14,7 @@ from wiki_build.mining.formats.interface import (
 )
 from wiki_build.text.markup import fenced
 
-_NOT_SPOKEN = ("thinking", "tool_result", "token_budget", "image")
+_NOT_SPOKEN = ("thinking", "tool_result", "token_budget", "image", "injected_prompt_block")
 _PLACEHOLDER = "This block is not supported on your current device yet."
 
 

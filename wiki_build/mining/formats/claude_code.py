@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from wiki_build.mining.formats.injected import own_words
 from wiki_build.mining.formats.interface import (
     Chat,
     Message,
@@ -23,11 +24,11 @@ from wiki_build.mining.formats.interface import (
 _TITLE_FIELDS = ("customTitle", "aiTitle", "lastPrompt", "summary")
 _NOT_WORDS = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 _NOT_SPOKEN = ("thinking", "redacted_thinking", "tool_use", "tool_result", "image", "document")
-_INJECTED = re.compile(
-    r"\s*(?:<(?:local-command-\w+|session-start-hook|task-notification|bash-(?:input|stdout|stderr))>"
-    r"|\[Request interrupted by user)"
+# Notices that older logs do not label, and that no log labels while they are queued.
+_NOTICE = re.compile(
+    r"\s*(?:\[Request interrupted by user|Another Claude session sent a message"
+    r"|Your claude\.ai usage limit has reset)"
 )
-_SPAN = re.compile(r"<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)", re.DOTALL)
 
 
 class _Line(NamedTuple):
@@ -44,6 +45,8 @@ class _Session:
     parents: dict[str, str] = field(default_factory=dict)
     lines: list[_Line] = field(default_factory=list)
     replies: dict[str, str] = field(default_factory=dict)
+    # Of each prompt that had a turn, whoever wrote it.
+    sent: set[str] = field(default_factory=set)
     latest: str = ""
     leaf: str = ""
     is_chained: bool = False
@@ -57,7 +60,7 @@ def read(records: Iterable[Record], file: Path, oddities: Oddities) -> Chat:
     session, fields = _Session(), {}
     for number, record in enumerate(records):
         for name in (*_TITLE_FIELDS, "sessionId", "cwd"):
-            if value := text_of(record.get(name)):
+            if value := joined(_own([text_of(record.get(name))], None)):
                 fields[name] = value
         if not (record.get("isSidechain") or record.get("teamName")):
             _take(session, record, str(number), oddities)
@@ -71,7 +74,8 @@ def read(records: Iterable[Record], file: Path, oddities: Oddities) -> Chat:
 def _take(session: _Session, record: Record, number: str, oddities: Oddities) -> None:
     time = time_of(record.get("timestamp"))
     if record.get("type") == "queue-operation" and record.get("operation") == "enqueue":
-        typed = Message(True, _words(record.get("content"), True, oddities), time)
+        blocks = _blocks(record.get("content"), oddities)
+        typed = Message(True, joined(_own(blocks, None)), time, joined(blocks))
         session.lines.append(_Line(session.leaf, typed, is_queued=True))
     if not (is_own(record) or "uuid" in record):
         return
@@ -84,9 +88,19 @@ def _take(session: _Session, record: Record, number: str, oddities: Oddities) ->
     if is_own(record):
         message, is_person = record_of(record["message"]), record["type"] == "user"
         session.leaf, session.replies[own] = own, text_of(message.get("id"))
+        blocks = _blocks(message.get("content"), oddities)
+        session.sent.update([joined(blocks)] * is_person)
         if not (any(map(record.get, _NOT_WORDS)) or message.get("model") == "<synthetic>"):
-            said = Message(is_person, _words(message.get("content"), is_person, oddities), time)
+            text = joined(_own(blocks, _is_typed(record)) if is_person else blocks)
+            said = Message(is_person, text, time, joined(blocks) if is_person else "")
             session.lines.append(_Line(own, said, "" if is_person else session.replies[own]))
+
+
+def _is_typed(record: Record) -> bool | None:
+    source, origin = record.get("promptSource"), record_of(record.get("origin")).get("kind")
+    if source == "system" or origin not in (None, "human"):
+        return False
+    return True if origin or source in ("typed", "queued") else None
 
 
 def _messages(session: _Session) -> list[Message]:
@@ -101,19 +115,24 @@ def _messages(session: _Session) -> list[Message]:
     sent = {line.message.text for line in session.lines if not line.is_queued}
     merged: dict[str | int, list[Message]] = {}
     for number, line in enumerate(lines):
-        if not (line.is_queued and line.message.text in sent):
+        if not (
+            line.is_queued and (line.message.text in sent or line.message.logged in session.sent)
+        ):
             merged.setdefault(line.reply or number, []).append(line.message)
     return [own[0]._replace(text=joined([part.text for part in own])) for own in merged.values()]
 
 
-def _words(content: object, is_person: bool, oddities: Oddities) -> str:
+def _blocks(content: object, oddities: Oddities) -> list[str]:
     texts = [text_of(content)]
     for block in records_of(content):
         if block.get("type") == "text":
             texts.append(text_of(block.get("text")))
         elif block.get("type") not in _NOT_SPOKEN:
             oddities["Claude Code blocks of an unknown kind"] += 1
-    if is_person:
-        texts = [_SPAN.sub("", text) for text in texts]
-        texts = [text for text in texts if not (_INJECTED.match(text) or "<command-name>" in text)]
-    return joined(texts)
+    return texts
+
+
+def _own(blocks: list[str], is_typed: bool | None) -> list[str]:
+    if is_typed is False:
+        return []
+    return [text for text in own_words(blocks, is_typed) if not _NOTICE.match(text)]

@@ -1,6 +1,7 @@
 """The Hermes agent's `state.db`. Hermes may be writing to it, and its columns vary by version."""
 
 import json
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -32,6 +33,30 @@ _OF_MESSAGES = ("role", "content", "timestamp", "active", "compacted", "_compres
 _OF_SESSIONS = ("id", "title", "source", "model_config", "parent_session_id", "end_reason")
 _ENCODED = "\0json:"
 _NEW_STARTS = ("_branched_from", "_reset_from", "_delegate_from")
+_NOT_PEOPLE = ("cron", "subagent", "tool", "kanban")
+# Any other kind of row in the user's role is a notice.
+_TYPED_KINDS = (None, "", "steer", "skill_invocation")
+# A summary is a message of its own, or stands after or before the words of one.
+_SUMMARY = re.compile(
+    r"(?s)\[PRIOR CONTEXT[^\]]*\](.*?)\[[^\]\n]*COMPACTION SUMMARY[^\]\n]*\].*"
+    r"|\[CONTEXT (?:COMPACTION|SUMMARY)\b.*?(?:--- END OF CONTEXT SUMMARY[^\n]*(.*)|\Z)"
+)
+# Each finds the user's words in one of Hermes's frames. A frame without any leaves nothing.
+_FRAMES = [
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        r".*?\n\n\[New message\]\n(.*)",
+        r"(?:\[(?:System note:|Note: model was|Replying to:|The user sent an? (?!voice))"
+        r".*?\]\s*\n)+(.*)",
+        r"\[OUT-OF-BAND USER MESSAGE[^\]]*\](.*?)(?:\[/OUT-OF-BAND USER MESSAGE\]|\Z)",
+        r'\[IMPORTANT: The "[^"]*" skill is auto-loaded(?:.*using the absolute path\.(.*))?',
+        r"\[(?:IMPORTANT|SYSTEM): The user has invoked the (?:[^\n]* skill bundle,"
+        r".*?\nUser instruction: (.*?)\n\n\[Loaded as part"
+        r"|.*alongside the skill invocation: (.*?)(?:\n\n\[Runtime note:|\Z))?",
+        r"\[(?:System(?: note)?:|SYSTEM:|IMPORTANT: (?:Background|Watch|MCP)|ASYNC "
+        r"|Your active task list)",
+    )
+]
 
 
 def read(file: Path, oddities: Oddities) -> Iterator[Chat]:
@@ -100,14 +125,15 @@ def _chats(database: sqlite3.Connection, oddities: Oddities) -> Iterator[Chat]:
     for name, parts in parts_of.items():
         first, own = sessions[name], json.dumps([row for part in parts for row in rows_of[part]])
         among = "WHERE rowid IN (SELECT value FROM json_each(?)) ORDER BY id"
-        rows = select("messages", (*_OF_MESSAGES, "codex_message_items"), among, own)
-        messages = (_message(row, oddities) for row in rows if _is_visible(row))
+        wanted = (*_OF_MESSAGES, "display_kind", "codex_message_items")
+        rows = filter(_is_visible, select("messages", wanted, among, own))
+        # Compaction inserts the messages that it keeps once more.
+        messages = {each[:3]: each for each in (_message(row, oddities) for row in rows)}
         yield Chat(
             "Hermes",
             name,
             next(filter(None, (text_of(sessions[part].get("title")) for part in parts)), ""),
-            # Compaction inserts the messages that it keeps once more.
-            [message for message in dict.fromkeys(messages) if message.text],
+            [message for message in messages.values() if message.text],
             time_of(sessions[parts[-1]].get("started_at")),
             origin=text_of(_configuration(first).get("_branched_from")),
             folder=text_of(first.get("cwd")),
@@ -129,16 +155,15 @@ def _beginning(name: str, sessions: dict[str, Record]) -> str:
 
 def _is_automatic(session: Record) -> bool:
     is_delegated = _configuration(session).get("_delegate_from")
-    return bool(
-        session.get("source") in ("cron", "subagent") or is_delegated or session.get("hidden")
-    )
+    return bool(session.get("source") in _NOT_PEOPLE or is_delegated or session.get("hidden"))
 
 
 def _is_visible(row: Record) -> bool:
     is_undone = row.get("active") == 0 and not row.get("compacted")
-    return row["role"] in ("user", "assistant") and not (
-        is_undone or row.get("_compressed_summary")
-    )
+    kind = row.get("display_kind")
+    is_said = kind in _TYPED_KINDS if row["role"] == "user" else kind != "hidden"
+    is_left_out = is_undone or row.get("_compressed_summary")
+    return row["role"] in ("user", "assistant") and is_said and not is_left_out
 
 
 def _message(row: Record, oddities: Oddities) -> Message:
@@ -151,7 +176,11 @@ def _message(row: Record, oddities: Oddities) -> Message:
     if not text.strip():
         items = records_of(_decoded(row.get("codex_message_items")))
         text = joined([_words(item.get("content")) for item in items])
-    return Message(row["role"] == "user", text, time_of(row.get("timestamp")))
+    is_person, said = row["role"] == "user", text
+    for frame in (_SUMMARY, *_FRAMES) if is_person else (_SUMMARY,):
+        if found := frame.match(said.lstrip()):
+            said = "".join(found.groups("")).strip()
+    return Message(is_person, said, time_of(row.get("timestamp")), text)
 
 
 def _words(content: object) -> str:

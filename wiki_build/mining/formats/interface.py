@@ -20,6 +20,8 @@ class Message(NamedTuple):
     text: str
     # In seconds since the epoch, or 0 if it is not known.
     time: float = 0
+    # With what the tool added. It is known by this too, so a new rule on that mines nothing again.
+    logged: str = ""
 
 
 @dataclass(frozen=True)
