@@ -157,7 +157,7 @@ def test_awkward_names_and_links_give_the_same_sound_bundle_in_every_flavor(stud
 def test_exporting_again_changes_nothing_and_later_removes_what_is_gone(studio):
     studio.run("export")
     before = studio.snapshot()
-    assert studio.run("export").stdout.count("unchanged)") == 3
+    assert studio.run("export").stdout.count("unchanged)") == 4
     assert studio.snapshot() == before
     bundle = studio.root / "wiki-export"
     (bundle / "CNAME").write_text("mine")
