@@ -63,7 +63,7 @@ def read(file):
     document = parse_text(loaded.text, syntax_of(file.name), limits)
     seconds = time.perf_counter() - start
     assert document.blocks and not document.warnings, document.failure or document.warnings
-    isolation._stop()
+    isolation.stop_idle()
     usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
     megabytes = sum(u.ru_maxrss for u in usages) / MAXRSS_PER_MEGABYTE
     processor = sum(u.ru_utime + u.ru_stime for u in usages)

@@ -10,7 +10,7 @@ from wiki_build.editing.notes import load_notes
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import PAGES_JSON, WikiFolder, is_page
-from wiki_build.readers.loading import text_on_disk
+from wiki_build.readers.keeping import text_on_disk
 from wiki_build.rebuilder.results import published_result
 
 

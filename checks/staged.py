@@ -7,7 +7,9 @@ from checks.evidence import Evidence, PassedIndex
 from checks.reading.page import Page
 from wiki_build.build.state import Build
 from wiki_build.build.targets import CARD, LISTING, PAGE
+from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX, PAGES_JSON
+from wiki_build.sources.copies import is_figure
 
 
 class Staged(Evidence):
@@ -30,6 +32,11 @@ class Staged(Evidence):
         part = copy.copy(self)
         part.page_paths, part._pages, part._lines = pages, {}, {}
         return part
+
+    def exists(self, path: str) -> bool:
+        if is_figure(path):
+            return path.removeprefix(f"{WIKI_FOLDER}/") in self.build.figures
+        return super().exists(path)
 
     def wiki_text(self, path: str) -> str | None:
         if path in self.build.files:

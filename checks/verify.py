@@ -6,6 +6,7 @@ from msgspec import Struct
 from checks.gate import Rules
 from wiki_build.answering.published import Published
 from wiki_build.build.changes import file_changes
+from wiki_build.build.figures import is_edited_figure, unused_figures
 from wiki_build.build.indexing import search_rows
 from wiki_build.build.pipeline import derive
 from wiki_build.build.state import Build
@@ -31,7 +32,10 @@ class Verdict(Struct):
 
 
 def verify(project: Project) -> Verdict:
-    """Ids, names, dates, vectors, replies and decisions cannot be derived: the ledger has them."""
+    """Ids, names, dates, vectors, replies and decisions cannot be derived: the ledger has them.
+
+    Conversions are taken as they were kept, since their checksums cover all that they depend on.
+    """
     with open_ledger(project.ledger_file, snapshot=True) as ledger:
         if not ledger.published().number:
             return Verdict(False, [INDEX], {INDEX: "nothing has been built yet"})
@@ -41,7 +45,9 @@ def verify(project: Project) -> Verdict:
         derive(build, Rules() if has_holds else None)
         build.stage("log", {LOG: render_log(ledger.log.all().values())})
         reasons = _search_differences(build) | _stored_differences(build) | _file_differences(build)
-    left_alone = sorted(reasons.keys() & build.not_ours)
+        reasons |= _figure_differences(build)
+    shown = build.figures.keys() & build.survey.figures.keys()
+    left_alone = sorted(reasons.keys() & (build.not_ours | shown))
     return Verdict(not reasons, sorted(reasons), dict(sorted(reasons.items())), left_alone)
 
 
@@ -54,6 +60,16 @@ def _file_differences(build: Build) -> dict[str, str]:
         elif on_disk[path] != digest_text(text):
             is_edited = path in build.not_ours | build.adopted
             reasons[path] = "was edited by hand" if is_edited else "differs from a fresh build"
+    return reasons
+
+
+def _figure_differences(build: Build) -> dict[str, str]:
+    reasons = dict.fromkeys(unused_figures(build), "no source gives this figure any more")
+    for path in build.figures:
+        if path not in build.survey.figures:
+            reasons[path] = "is missing"
+        elif is_edited_figure(build, path):
+            reasons[path] = "was edited by hand"
     return reasons
 
 

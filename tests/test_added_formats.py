@@ -50,7 +50,7 @@ import json, pathlib
 from wiki_build.build.survey import Request, inputs_fingerprint, take_survey
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
-from wiki_build.readers.loading import text_on_disk
+from wiki_build.readers.keeping import text_on_disk
 
 project = Project.open(pathlib.Path(sys.argv[1]))
 with open_ledger(project.ledger_file) as ledger:

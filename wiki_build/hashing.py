@@ -30,12 +30,13 @@ def new_id(prefix: str, seed: str, taken: Container[str]) -> str:
 
 
 @cache
-def code_version() -> str:
-    """A hash of this package, so that no upgrade leaves a stale result behind."""
+def code_version(*parts: str) -> str:
+    """A hash of this package, or of folders in it, so that no upgrade leaves a stale result."""
     package, total = Path(__file__).parent, hashlib.sha256()
-    for folder, subfolders, names in os.walk(package):
-        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
-        for name in sorted(name for name in names if name.endswith(".py")):
-            with open(f"{folder}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (for speed)
-                total.update(file.readall() + b"\0")
+    for part in parts or ("",):
+        for folder, subfolders, names in os.walk(package / part):
+            subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
+            for name in sorted(name for name in names if name.endswith(".py")):
+                with open(f"{folder}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (for speed)
+                    total.update(file.readall() + b"\0")
     return total.hexdigest()

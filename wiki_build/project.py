@@ -97,6 +97,10 @@ class Project:
         return self.state / "cache" / "search"
 
     @property
+    def conversions(self) -> Path:
+        return self.state / "cache" / "conversions"
+
+    @property
     def staging_folder(self) -> Path:
         return self.state / "cache" / "staged"
 

@@ -82,6 +82,7 @@ def _collected(done: Collected) -> str:
         "unused vectors": done.vectors,
         "old versions of the search index": done.search_versions,
         "old runs in Dagster": done.runs,
+        "conversions of files that have changed or gone": done.conversions,
         "leftover files": done.files,
     }
     lines = [f"  {what}: {count:,}" for what, count in counts.items() if count]

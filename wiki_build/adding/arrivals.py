@@ -15,7 +15,7 @@ from wiki_build.ledger.store import open_ledger
 from wiki_build.models.redaction import public_address
 from wiki_build.project import DEFAULT_SOURCE_FOLDER, Project
 from wiki_build.readers.interface import UnreadableError
-from wiki_build.readers.loading import load_text
+from wiki_build.readers.keeping import load_source
 from wiki_build.sources.credentials import holds_credentials
 from wiki_build.sources.formats import format_of
 from wiki_build.sources.scan import is_within, source_folders
@@ -126,6 +126,6 @@ def _try_reading(project: Project, name: str, data: bytes) -> None:
         raise UnreadableError(_MINE)
     if not format_of(name):
         raise UnreadableError("is not in a format that is read. Save it as PDF, docx or text.")
-    loaded = load_text(name[-100:], data, project.settings.reading)
+    loaded = load_source(project, name[-100:], data)
     if not loaded.text.strip():
         raise UnreadableError(loaded.why_empty or "is empty.")

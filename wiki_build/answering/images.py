@@ -7,6 +7,7 @@ from typing import NamedTuple
 from wiki_build.answering.edition import Edition
 from wiki_build.errors import NotFoundError
 from wiki_build.project import WIKI_FOLDER
+from wiki_build.sources.copies import COPIES, is_figure, original_path
 from wiki_build.sources.scan import is_within, lies_in
 
 _MAX_BYTES = 100 * 2**20
@@ -38,7 +39,7 @@ def read_image(edition: Edition, path: str) -> Image:
             file = (root / path).resolve()
             media_type = MEDIA_TYPES.get(file.suffix.lower())
             is_inside = any(_shows(file, (root / folder).resolve()) for folder in folders)
-            is_inside &= edition.scope.allows(path) and _is_allowed(edition, file)
+            is_inside &= _is_allowed(edition, path, file)
             if media_type and is_inside and file.is_file() and file.stat().st_size < _MAX_BYTES:
                 return Image(file.read_bytes(), media_type)
     # A null character in the path, or a loop of links, is no image either.
@@ -47,9 +48,17 @@ def read_image(edition: Edition, path: str) -> Image:
     raise NotFoundError(f"{path} is not an image in the source folders or in {WIKI_FOLDER}/.")
 
 
-def _is_allowed(edition: Edition, file: Path) -> bool:
-    """A link must not lead out of the scope."""
+def _is_allowed(edition: Edition, path: str, file: Path) -> bool:
+    """A figure goes with its source, and a link must not lead out of the scope."""
     root, folders = edition.project.root, edition.scope.folders
+    if is_figure(path):
+        is_plain = file == edition.project.wiki.resolve() / path.removeprefix(f"{WIKI_FOLDER}/")
+        return is_plain and original_path(path) in edition.source_ids
+    # Not by another spelling either, which a link or a disk that ignores case would allow.
+    copies = f"{edition.project.wiki.resolve().as_posix()}/{COPIES}".lower()
+    is_among_copies = file.as_posix().lower().startswith(copies)
+    if not edition.scope.allows(path) or (is_among_copies and folders is not None):
+        return False
     return folders is None or any(file.is_relative_to((root / f).resolve()) for f in folders)
 
 

@@ -9,7 +9,7 @@ from wiki_build.documents.hidden import without_front_matter
 from wiki_build.editing.notes import Note, first_lines
 from wiki_build.errors import NotFoundError
 from wiki_build.hashing import digest_bytes
-from wiki_build.readers.loading import text_on_disk
+from wiki_build.readers.keeping import text_on_disk
 from wiki_build.sources import scan
 from wiki_build.sources.copies import cited_path, original_path
 from wiki_build.sources.formats import is_converted, syntax_of

@@ -52,7 +52,7 @@ def file_changes(build: Build) -> FileChanges:
         if path != LOG and on_disk.get(path) != digest:
             consider(build, path, on_disk.get(path), path not in build.not_ours, changes)
     for path in sorted(on_disk.keys() - build.files.keys() - build.spared_pages()):
-        if not (is_page(path) or path.startswith(("index/", COPIES))) or _is_spared_copy(
+        if not (is_page(path) or path.startswith(("index/", COPIES))) or is_spared_copy(
             build, path
         ):
             continue
@@ -63,7 +63,7 @@ def file_changes(build: Build) -> FileChanges:
     return changes
 
 
-def _is_spared_copy(build: Build, path: str) -> bool:
+def is_spared_copy(build: Build, path: str) -> bool:
     """Pages that the ledger does not know may cite it, and its source is yet to be read."""
     original = original_path(f"{WIKI_FOLDER}/{path}")
     is_unread = original in build.survey.scan.documents or any(

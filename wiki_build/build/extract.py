@@ -1,7 +1,9 @@
 """Stage 1: from files to documents."""
 
+import dataclasses
 import posixpath
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,9 +18,11 @@ from wiki_build.hashing import code_version, digest_bytes, digest_value
 from wiki_build.ledger.records import Problem, SourceRecord
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.readers.interface import StoppedError, UnreadableError
-from wiki_build.readers.loading import Loaded, load_text, parse_text
+from wiki_build.readers.isolation import on_all_cores
+from wiki_build.readers.keeping import load_source
+from wiki_build.readers.loading import Loaded, parse_text
 from wiki_build.settings import ReadingSettings
-from wiki_build.sources.formats import format_of, syntax_of
+from wiki_build.sources.formats import format_of, is_converted, syntax_of
 from wiki_build.sources.marker import without_marker
 from wiki_build.sources.private import private_marks
 from wiki_build.sources.scan import is_within, read_source, unreadable
@@ -35,6 +39,13 @@ class Reading(NamedTuple):
     text: str
     syntax: str
     limits: ReadingSettings
+
+
+class _Read(NamedTuple):
+    digest: str
+    # Empty for a converted file, which takes no stamp.
+    data: bytes
+    loaded: Loaded
 
 
 def plan_readings(build: Build) -> list[Reading]:
@@ -106,20 +117,19 @@ def _track(build: Build) -> None:
     scan = build.survey.scan
     known = {r.path: r.digest for r in build.sources_before.values() if not r.removed}
     current = {r.path for r in build.sources_before.values() if _is_read_as_now(build, r)}
+    stale = [
+        p for p, digest in scan.documents.items() if known.get(p) != digest or p not in current
+    ]
+    outcomes = _read_all(build, stale)
     loaded: dict[str, Loaded] = {}
     present = {}
     gone = {r.digest: r.ingested for r in build.sources_before.values() if r.removed}
     latest = max(gone.values(), default="") if build.settings.stamp else ""
     for path, digest in scan.documents.items():
         try:
-            if known.get(path) != digest or path not in current:
-                data = read_source(build.project, path)
-                if digest_bytes(data) != digest and private_marks(data, format_of(path)):
-                    raise OSError(0, "it was saved as private while the build ran")
-                # It may have been saved again since the scan; what was read is what counts.
-                digest = scan.documents[path] = digest_bytes(data)
-                loaded[path] = _load(build, path, data, digest)
-                if latest and path not in known:
+            if path in outcomes:
+                digest, data, loaded[path] = outcomes[path]()
+                if latest and data and path not in known:
                     # An interrupted build knew it, and stored its replies, as if it were stamped.
                     as_stamped = digest_bytes(stamped(data, latest) or data)
                     digest = as_stamped if as_stamped in gone else digest
@@ -155,12 +165,21 @@ def _track(build: Build) -> None:
                 reader=_reader(build, record.path),
                 warnings=found.warnings,
                 why_empty=found.why_empty,
+                figures=tuple(sorted(found.figures)),
             )
 
 
 def _is_read_as_now(build: Build, record: SourceRecord) -> bool:
     is_same = record.reader == _reader(build, record.path)
-    return not record.removed and is_same and build.trusts_traces
+    is_trusted = build.trusts_traces and not _is_forced(build, record.path)
+    return not record.removed and is_same and is_trusted
+
+
+def _is_forced(build: Build, path: str) -> bool:
+    if not (build.request.force and is_converted(path)):
+        return False
+    named = [build.project.relative(name) for name in build.request.targets]
+    return not named or any(is_within(path, name) for name in named)
 
 
 def _reader(build: Build, path: str) -> str:
@@ -171,15 +190,36 @@ def _reader(build: Build, path: str) -> str:
     return " ".join([code_version(), *libraries, *include, *in_vault])
 
 
-def _load(build: Build, path: str, data: bytes, digest: str) -> Loaded:
-    """A file that has stopped its reader must not hold up each save of another."""
+def _read_all(build: Build, paths: list[str]) -> dict[str, Callable[[], _Read]]:
+    """For each, what gives the result or raises the error. Only converting is worth doing ahead."""
+    outcomes: dict[str, Callable[[], _Read]] = {path: partial(_read, build, path) for path in paths}
+    if to_convert := list(filter(is_converted, paths)):
+        build.progress.stage("Converting files", len(to_convert))
+        for path, future in on_all_cores(partial(_read, build), to_convert):
+            outcomes[path] = future.result
+            build.progress.advance()
+    return outcomes
+
+
+def _read(build: Build, path: str) -> _Read:
+    scan, data = build.survey.scan, read_source(build.project, path)
+    digest = digest_bytes(data)
+    if digest != scan.documents[path] and private_marks(data, format_of(path)):
+        raise OSError(0, "it was saved as private while the build ran")
+    # It may have been saved again since the scan; what was read is what counts.
+    scan.documents[path] = digest
+    # A file that has stopped its reader must not hold up each save of another.
     if build.request.occasion == "save" and digest in _STOPPED:
         raise StoppedError(_STOPPED[digest])
     try:
-        return load_text(path, data, build.settings.reading, build.survey.scan.is_in_vault(path))
+        again = _is_forced(build, path)
+        loaded = load_source(build.project, path, data, scan.is_in_vault(path), again=again)
     except StoppedError as error:
         _STOPPED[digest] = str(error)
         raise
+    # The pictures of all files together may not fit in memory.
+    loaded = dataclasses.replace(loaded, figures=dict.fromkeys(loaded.figures, b""))
+    return _Read(digest, b"" if is_converted(path) else data, loaded)
 
 
 def _apply_request(build: Build) -> None:

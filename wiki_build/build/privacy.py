@@ -7,7 +7,9 @@ from wiki_build.build.state import Build
 from wiki_build.build.targets import DOCUMENT
 from wiki_build.documents.hidden import COMMENT, HIDDEN_TEXT
 from wiki_build.documents.omissions import PLACEHOLDER
-from wiki_build.ledger.records import Problem
+from wiki_build.ledger.records import Problem, SourceRecord
+from wiki_build.readers.keeping import drop_conversions_except
+from wiki_build.sources.formats import is_converted
 from wiki_build.text.language import UNSPACED
 
 _KINDS = {COMMENT: "comments", HIDDEN_TEXT: "hidden"}
@@ -35,10 +37,27 @@ def taken_out(build: Build) -> list[Problem]:
     found = [Problem(path, "it is private or ignored") for path in gone]
     for source, text in build.new_texts.items():
         before, now = build.sources_before.get(source), build.sources[source]
-        is_read_anew = before and before.digest == now.digest and before.reader != now.reader
-        if is_read_anew and _shown_words(build, source) - _words(text):
+        if not before or before.digest != now.digest or before.reader == now.reader:
+            continue
+        # Another converter gives other words, so those alone prove nothing.
+        may_withhold = not is_converted(now.path) or _withheld(now) > _withheld(before)
+        if may_withhold and _shown_words(build, source) - _words(text):
             found.append(Problem(now.path, "text that is hidden in it, or a key or password"))
     return sorted(found)
+
+
+def drop_private_conversions(build: Build) -> None:
+    """As with the ledger's text of a source that has become private or ignored."""
+    gone = set(filter(build.survey.scan.is_private, build.changes.removed))
+    if any(map(is_converted, gone)):
+        drop_conversions_except(build.project, set(build.survey.scan.documents.values()))
+
+
+def _withheld(record: SourceRecord) -> int:
+    """How many things its warnings say were left out or masked."""
+    counts = (re.findall(r"(\d[\d,]*) \w", w) for w in filter(_WITHHELD.match, record.warnings))
+    masked = any("was masked" in warning for warning in record.warnings)
+    return masked + sum(int(count.replace(",", "")) for each in counts for count in each)
 
 
 def _shown_words(build: Build, source: str) -> set[str]:

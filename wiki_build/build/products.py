@@ -82,6 +82,8 @@ class Products:
 
         # The text and the hash of each file that the wiki should hold.
         self.files: dict[str, str] = {}
+        # The figures that the wiki should hold, each with its source.
+        self.figures: dict[str, str] = {}
         self.digests: dict[str, str] = {}
 
         # What the rules say of the staged files, and by page what waits for a person.

@@ -12,12 +12,14 @@ from msgspec.structs import replace
 
 from wiki_build.build.assets import note_assets
 from wiki_build.build.changes import FileChanges, consider, file_changes, make_report
+from wiki_build.build.figures import remove_figures, write_figures
 from wiki_build.build.focus import gone_pages, watched_sources
 from wiki_build.build.gate import Gate
 from wiki_build.build.gating import rejections, verdict
 from wiki_build.build.indexing import SearchState, renew_search_table, sync_search_table
 from wiki_build.build.keeping_edits import save_notes
 from wiki_build.build.log_entry import own_entry, stage_log
+from wiki_build.build.privacy import drop_private_conversions
 from wiki_build.build.recipes import all_recipes
 from wiki_build.build.report import Report
 from wiki_build.build.review_items import review_items
@@ -45,6 +47,7 @@ def publish(build: Build, gate: Gate) -> Report:
     try:
         # First, since the pages that are about to be replaced hold the only other copy.
         save_notes(build)
+        write_figures(build)
         texts = {path: build.files[path] for path in planned.write}
         with staged_files(build.project.staging_folder, texts) as staged:
             for path in planned.write:
@@ -55,6 +58,7 @@ def publish(build: Build, gate: Gate) -> Report:
             if build.is_replaceable(path):
                 build.wiki.remove(path)
                 done.remove.append(path)
+        remove_figures(build)
         # After the pages, which someone may be waiting to see. No reader has it before the commit.
         search_table = sync_search_table(build)
         rejected = _new_rejections(build)
@@ -73,6 +77,7 @@ def publish(build: Build, gate: Gate) -> Report:
     report.rejected, report.to_review = rejected, len(items)
     _commit(build, done, report, items, search_table)
     build.survey.hashes.save()
+    drop_private_conversions(build)
     if warning := commit_build(build.project, own_entry(build)):
         report.warnings.append(warning)
     if build.request.occasion == "person":
@@ -150,6 +155,7 @@ def _commit(
         inputs=inputs,
         seen=seen,
         outputs=digest_value(on_disk),
+        figures=digest_value(survey.figures),
         search_files=folder_fingerprint(build.project.search_folder),
         search_table=search_table.table,
         search_version=search_table.version,

@@ -16,7 +16,7 @@ from wiki_build.links.selection import LinkSet
 from wiki_build.publishing.copies import render_copy
 from wiki_build.publishing.page import PageFrame, Related, RelatedPage, render_page
 from wiki_build.publishing.seal import sealed, with_marks
-from wiki_build.sources.copies import copy_path
+from wiki_build.sources.copies import copy_path, figure_path
 from wiki_build.sources.formats import is_converted
 
 
@@ -76,6 +76,11 @@ def _copies(build: Build) -> None:
         "copies", given, lambda source: render_copy(paths[source], build.text_of(source), documents)
     )
     build.stage("copies", {copy_path(paths[source]): text for source, text in copies.items()})
+    build.figures = {
+        figure_path(paths[source], name): source
+        for source in copies
+        for name in build.sources[source].figures
+    }
 
 
 def _related(

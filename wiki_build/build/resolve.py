@@ -17,6 +17,8 @@ from wiki_build.hashing import digest_value
 from wiki_build.ledger.records import Problem
 from wiki_build.links.resolver import Destination, LinkableSource, Resolver
 from wiki_build.pages.outline import Outline, Target
+from wiki_build.project import WIKI_FOLDER
+from wiki_build.sources.copies import FIGURE, figure_path
 from wiki_build.sources.formats import is_code
 from wiki_build.text.language import fold
 from wiki_build.writing.findings import Finding
@@ -127,6 +129,10 @@ def _resolve(
 
 def _resolved(build: Build, resolver: Resolver, source: str, target: Target) -> Destination:
     """A link to some lines of code leads to the file, since no page has them by number."""
+    if figure := FIGURE.fullmatch(target.text):
+        path = f"{WIKI_FOLDER}/{figure_path(build.paths[source], figure[1])}"
+        is_stored = figure[1] in build.sources[source].figures
+        return Destination("file", path) if is_stored else Destination("nowhere")
     found = resolver.resolve(build.paths[source], target)
     name, _, fragment = target.text.partition("#")
     if is_code(name) and re.fullmatch(r"L\d+(-L?\d+)?", fragment) and found.where in build.pages:

@@ -64,6 +64,8 @@ class Survey:
     # As the ledger had them.
     decision_rows: dict[str, str]
     hashes: FileHashes
+    # By path in wiki/, the name that the bytes of each figure would have.
+    figures: dict[str, str]
 
     @cached_property
     def libraries(self) -> dict[str, str]:
@@ -89,6 +91,7 @@ def take_survey(
     hashes = FileHashes(project.hashes_file, trust=trust_times and not request.force)
     scan = scan_sources(project, folders, keeper.look_at if keeper else None, hashes)
     wiki_files = WikiFolder(project.wiki).scan(hashes)
+    figures = WikiFolder(project.wiki).figures(hashes)
     search_files = folder_fingerprint(project.search_folder)
     edit_files = WikiFolder(project.root / EDITS_FOLDER).scan(hashes)
     hashes.remember()
@@ -104,6 +107,7 @@ def take_survey(
         records,
         dict(decisions.rows),
         hashes,
+        figures,
     )
     if wiki_files.get(DECISIONS_JSON) not in (None, ledger.files.get(DECISIONS_JSON)):
         survey.decisions.adopt(read_shared(WikiFolder(project.wiki).text(DECISIONS_JSON)))
@@ -154,6 +158,7 @@ def _is_as_left(project: Project, survey: Survey, inputs: str) -> bool:
     return (
         inputs == inputs_fingerprint(project, survey)
         and published.outputs == digest_value(survey.wiki_files)
+        and published.figures == digest_value(survey.figures)
         and published.search_files == survey.search_files
         and all(is_file(project, path) == was for path, was in published.probes.items())
         and not any(has_arrived(problem.reason) for problem in published.failed)

@@ -33,6 +33,7 @@ from wiki_build.notes.saving import notes_in, save_note
 from wiki_build.project import ANSWERS_FOLDER, WIKI_FOLDER, Project
 from wiki_build.publishing.disk import LOG
 from wiki_build.publishing.log import render_log
+from wiki_build.readers.keeping import drop_conversions_except
 from wiki_build.rebuilder.traces import as_outdated
 from wiki_build.sources.copies import original_path
 from wiki_build.sources.formats import format_of
@@ -144,6 +145,8 @@ def _purge(build: Build, sources: set[str]) -> None:
         shutil.rmtree(folder, ignore_errors=True)
     for file in (project.health_report, project.conversation_file, project.last_answer_file):
         file.unlink(missing_ok=True)
+    # Its earlier versions have conversions too, which do not say whose they are.
+    drop_conversions_except(project, set(build.survey.scan.documents.values()))
     all_retired = ledger.retired.all()
     retired = {key: r for key, r in all_retired.items() if sources.intersection(r.sources)}
     # A page's file name is made of its source's words.

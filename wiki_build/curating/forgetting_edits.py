@@ -1,5 +1,7 @@
 """Part of forgetting: the notes of hand edits keep only what people typed."""
 
+import shutil
+
 from msgspec.structs import replace
 
 from wiki_build.build.state import Build
@@ -7,7 +9,7 @@ from wiki_build.editing.lapsing import without_traces
 from wiki_build.editing.notes import write_note
 from wiki_build.project import EDITS_FOLDER
 from wiki_build.publishing.disk import WikiFolder
-from wiki_build.sources.copies import copy_path
+from wiki_build.sources.copies import copy_path, figure_path
 
 
 def forget_edits(build: Build, sources: set[str]) -> None:
@@ -16,6 +18,7 @@ def forget_edits(build: Build, sources: set[str]) -> None:
     paths = {record.path for source, record in build.sources.items() if source in sources}
     for path in paths:
         WikiFolder(project.edited_copies).remove(copy_path(path))
+        shutil.rmtree(project.edited_copies / figure_path(path, ""), ignore_errors=True)
     records = (*build.pages_before.values(), *build.ledger.retired.all().values())
     pages = {r.id for r in records if not sources.isdisjoint((r.source, *r.other_sources))}
     for page, note in build.notes.items():

@@ -20,7 +20,8 @@ from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.models.prompt import Prompt
 from wiki_build.models.questions import Question, Reading
 from wiki_build.project import Project
-from wiki_build.readers.loading import parse_text, text_on_disk
+from wiki_build.readers.keeping import text_on_disk
+from wiki_build.readers.loading import parse_text
 from wiki_build.settings import ModelSettings
 from wiki_build.sources.formats import syntax_of
 from wiki_build.text.language import one_line, shorten, size

@@ -88,6 +88,8 @@ class SourceRecord(Struct, frozen=True):
     why_empty: str = ""
     # Of one that was removed: hashes by which it is told from another file of its name.
     subject: str = ""
+    # The file names of the pictures that its copy shows.
+    figures: tuple[str, ...] = ()
 
 
 class PageRecord(Struct, frozen=True):
@@ -269,3 +271,5 @@ class Generation(Struct, frozen=True):
     # these sources, in whose pages people have a hand.
     basis: str = ""
     watched: tuple[str, ...] = ()
+    # A hash of the figures that it left in wiki/.
+    figures: str = ""

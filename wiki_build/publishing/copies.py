@@ -9,15 +9,17 @@ from urllib.parse import unquote
 
 from wiki_build.documents.places import MARK
 from wiki_build.hashing import digest_text
+from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.linking import Linker
 from wiki_build.publishing.seal import sealed, without_seal
-from wiki_build.sources.copies import copy_path
+from wiki_build.sources.copies import FIGURE, copy_path, figure_path
 from wiki_build.sources.formats import format_of
 from wiki_build.text.language import detect_language
 from wiki_build.text.markup import escape
 from wiki_build.text.phrases import phrase
 
 _DEFINITION = re.compile(r"^(\[\./(\S+)\]: )\2$", re.MULTILINE)
+_FIGURE_TARGET = re.compile(rf'(\]: |\]\(|src="){FIGURE.pattern}')
 
 
 def render_copy(source: str, text: str, documents: Container[str]) -> str:
@@ -29,6 +31,8 @@ def render_copy(source: str, text: str, documents: Container[str]) -> str:
         return f"*[{escape(mark[1])}]({original}{f'#page={page[1]}' if page else ''})*"
 
     def definition(found: re.Match[str]) -> str:
+        if FIGURE.fullmatch(found[2]):
+            return found[0]
         name, rest = re.findall(r"([^?#]*)(.*)", found[2])[0]
         if name.startswith("/"):
             # From the root of a site or a manual, which is some folder above.
@@ -38,11 +42,15 @@ def render_copy(source: str, text: str, documents: Container[str]) -> str:
         path = posixpath.normpath(posixpath.join(posixpath.dirname(source), unquote(name)))
         return f"{found[1]}{linker.url(path) if name else original}{rest}"
 
+    def figure(found: re.Match[str]) -> str:
+        return found[1] + linker.url(f"{WIKI_FOLDER}/{figure_path(source, found[2])}")
+
     language = detect_language(text[:2000])
     note = phrase(
         "A copy of {file}. Edit the original.", language, file=linker.file(escape(source), source)
     )
-    body = _DEFINITION.sub(definition, MARK.sub(place, text)).rstrip("\n")
+    body = _DEFINITION.sub(definition, MARK.sub(place, text))
+    body = _FIGURE_TARGET.sub(figure, body).rstrip("\n")
     copy = f"{body}\n\n---\n\n{note}"
     return sealed(copy_path(source), copy, wording_hash(copy))
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from wiki_build.file_hashes import FileHashes
 from wiki_build.hashing import digest_bytes
+from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.seal import Seal, seal_of
 from wiki_build.replacing import move_over
-from wiki_build.sources.copies import COPIES
+from wiki_build.sources.copies import COPIES, is_figure
 
 INDEX, LOG, SCHEMA = "index.md", "log.md", "SCHEMA.md"
 PAGES_JSON, LINKS_JSON = "meta/pages.json", "meta/links.json"
@@ -44,14 +45,14 @@ def write_durably(file: Path, text: str) -> None:
             os.close(folder)
 
 
-def write_synced(file: Path, text: str) -> None:
+def write_synced(file: Path, text: str | bytes) -> None:
     with file.open("wb") as stream:
-        stream.write(text.encode())
+        stream.write(text.encode() if isinstance(text, str) else text)
         stream.flush()
         os.fsync(stream.fileno())
 
 
-def _replace(file: Path, text: str, temporary: Path) -> None:
+def _replace(file: Path, text: str | bytes, temporary: Path) -> None:
     try:
         write_synced(temporary, text)
         move_over(temporary, file)
@@ -74,10 +75,8 @@ class WikiFolder:
         def compute(name: str) -> str:
             return digest_bytes(_plain_bytes(name))
 
-        for path, entry in self._entries(os.fspath(self.root), ""):
-            # Some systems hand back accents decomposed, for a name that is still ours.
-            composed = path if path.isascii() else unicodedata.normalize("NFC", path)
-            name = composed if composed != path and (self.root / composed).exists() else path
+        for path, entry in self._entries(os.fspath(self.root), "", (".md", ".json")):
+            name = self._name(path)
             try:
                 is_plain = entry.is_file(follow_symlinks=False)
                 found[name] = (
@@ -87,6 +86,22 @@ class WikiFolder:
                 )
             except OSError:
                 found[name] = _NOT_A_PLAIN_FILE
+        return found
+
+    def figures(self, hashes: FileHashes) -> dict[str, str]:
+        """Each with the start of its hash, which is its name unless someone has changed it."""
+
+        def compute(name: str) -> str:
+            return digest_bytes(Path(name).read_bytes())
+
+        found = {}
+        for path, entry in self._entries(os.fspath(self.root / COPIES), COPIES, ("",)):
+            if ".figures/" in path and is_figure(f"{WIKI_FOLDER}/{path}"):
+                with contextlib.suppress(OSError):
+                    if entry.is_file():
+                        found[self._name(path)] = hashes.digest(entry.path, entry.stat(), compute)[
+                            :16
+                        ]
         return found
 
     def digest(self, path: str) -> str | None:
@@ -116,7 +131,7 @@ class WikiFolder:
         seal = self.seal(path)
         return seal is not None and seal.is_intact
 
-    def write(self, path: str, text: str, staged: Path | None = None) -> None:
+    def write(self, path: str, text: str | bytes, staged: Path | None = None) -> None:
         """For the one writer. All goes through one temporary file, so kills leave only that.
 
         `staged` is a file that has the text already.
@@ -147,7 +162,14 @@ class WikiFolder:
             raise OSError(f"{path} is a link")
         return _plain_bytes(file)
 
-    def _entries(self, folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    def _name(self, path: str) -> str:
+        """Some systems hand back accents decomposed, for a name that is still ours."""
+        composed = path if path.isascii() else unicodedata.normalize("NFC", path)
+        return composed if composed != path and (self.root / composed).exists() else path
+
+    def _entries(
+        self, folder: str, prefix: str, endings: tuple[str, ...]
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
         try:
             entries = list(os.scandir(folder))
         except OSError:
@@ -158,8 +180,8 @@ class WikiFolder:
             if not entry.is_file(follow_symlinks=False) and os.path.isdir(entry):  # noqa: PTH112
                 if name.startswith(".") or (prefix and entry.is_symlink()):
                     continue
-                yield from self._entries(entry.path, f"{prefix}{name}/")
-            if name.lower().endswith((".md", ".json")) and name.isprintable():
+                yield from self._entries(entry.path, f"{prefix}{name}/", endings)
+            if name.lower().endswith(endings) and name.isprintable():
                 yield prefix + name, entry
 
     def _looks_like_meta(self, path: str) -> bool:

@@ -1,7 +1,8 @@
 """Running a reader in a process of its own, so that a hang or a crash costs one file.
 
-The process is kept for the next file, and ends when this one does. `multiprocessing` is of no use
-here: it would run a user's main script again.
+A process is kept for the next file, and ends when this one does. The libraries of process pools do
+not fit: `multiprocessing` and pebble run a user's main script again, and loky fails every task when
+one crashes, has no time limit, and leaves its workers behind when it is killed.
 """
 
 import atexit
@@ -13,7 +14,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from typing import IO, Any, TypeVar
 
 from wiki_build.processes import OWN_GROUP
@@ -22,72 +24,107 @@ from wiki_build.readers.interface import StoppedError, UnreadableError
 T = TypeVar("T")
 
 MAX_MEMORY_BYTES = 8 * 2**30
+_MOST_PROCESSES = 8
 # After so long a task the process is ended, which gives its memory back.
 _LONG_TASK = 5
 _FIX = "Save it again or in another format, or split it."
 
-_lock = threading.Lock()
-_process: "subprocess.Popen[bytes] | None" = None
+_turns = threading.Semaphore(_MOST_PROCESSES)
+_idle: "list[subprocess.Popen[bytes]]" = []
+# By the thread that waits for each.
+_busy: "dict[int, subprocess.Popen[bytes]]" = {}
+# In a reader's process, the time limit of its task.
+_seconds = 0.0
 
 
 def isolated(seconds: float, function: Callable[..., T], *arguments: object) -> T:
     """`function` must be importable. Whatever goes wrong in it is an `UnreadableError`."""
-    with _lock:
-        process, started = _running(), time.monotonic()
+    with _turns:
+        process = _busy[threading.get_ident()] = _free_process()
+        started, is_reusable = time.monotonic(), False
         assert process.stdin and process.stdout
         try:
             pickle.dump((seconds, function, arguments), process.stdin)
             process.stdin.flush()
             outcome: T | UnreadableError = pickle.load(process.stdout)
+            is_reusable = time.monotonic() - started < _LONG_TASK
         except (OSError, EOFError, pickle.UnpicklingError):
-            _stop()
             if time.monotonic() - started < seconds:
-                raise StoppedError(f"crashed its reader. {_FIX}") from None
+                raise StoppedError(f"crashed its reader, or took all its memory. {_FIX}") from None
             raise StoppedError(
                 f"was not read within {seconds:g} s. Split it, or raise `reading.seconds`."
             ) from None
-        except BaseException:
-            _stop()  # Its answer would be taken for the next file's.
-            raise
-        if time.monotonic() - started > _LONG_TASK:
-            _stop()
+        finally:
+            del _busy[threading.get_ident()]
+            (_idle.append if is_reusable else _stop)(process)
     if isinstance(outcome, UnreadableError):
         raise outcome
     return outcome
 
 
-def _running() -> "subprocess.Popen[bytes]":
-    global _process
-    if _process is None or _process.poll() is not None:
-        _stop()
-        # With -P, a file in the project cannot stand in for a library.
-        _process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            # Ctrl-C is for the build, which must not take it for a crash.
-            **OWN_GROUP,
-        )
-    return _process
+def on_all_cores(
+    task: Callable[[str], T], paths: Collection[str]
+) -> Iterator[tuple[str, Future[T]]]:
+    """For a task that calls `isolated`. Each path comes as soon as its task is done."""
+    # Unlike `os`, it knows a container's share of the cores.
+    from joblib import cpu_count
+
+    threads: list[int] = []
+    count = min(cpu_count(), _MOST_PROCESSES)
+    pool = ThreadPoolExecutor(count, initializer=lambda: threads.append(threading.get_ident()))
+    try:
+        futures = {pool.submit(task, path): path for path in paths}
+        yield from ((futures[future], future) for future in as_completed(futures))
+    finally:
+        # After Ctrl-C, nobody should wait for a long file.
+        pool.shutdown(wait=False, cancel_futures=True)
+        for process in filter(None, map(_busy.get, threads)):
+            process.kill()
+        stop_idle(keep=1)
+
+
+def renew_time_limit() -> None:
+    """For a reader that has finished one of many slow steps, such as a page of OCR."""
+    if _seconds:
+        # This timer also ends C code that holds the interpreter, and needs no living parent.
+        faulthandler.dump_traceback_later(_seconds, exit=True)
 
 
 @atexit.register
-def _stop() -> None:
-    global _process
-    if _process is not None:
-        with contextlib.suppress(OSError), _process:
-            _process.kill()
-        _process = None
+def stop_idle(keep: int = 0) -> None:
+    with contextlib.suppress(IndexError):
+        while True:
+            _stop(_idle.pop(keep))
+
+
+def _free_process() -> "subprocess.Popen[bytes]":
+    with contextlib.suppress(IndexError):
+        while (process := _idle.pop()).poll() is not None:
+            _stop(process)
+        return process
+    # With -P, a file in the project cannot stand in for a library.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", f"from {__name__} import _main; _main()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        # Ctrl-C is for the build, which must not take it for a crash.
+        **OWN_GROUP,
+    )
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    with contextlib.suppress(OSError), process:
+        process.kill()
 
 
 def _serve(tasks: IO[bytes], outcomes: IO[bytes]) -> None:
+    global _seconds
     with contextlib.suppress(EOFError):
         while True:
-            seconds, function, arguments = pickle.load(tasks)
-            # Its timer also ends C code that holds the interpreter, and needs no living parent.
-            faulthandler.dump_traceback_later(seconds, exit=True)
+            _seconds, function, arguments = pickle.load(tasks)
+            renew_time_limit()
             outcome = _outcome(function, arguments)
             faulthandler.cancel_dump_traceback_later()
             pickle.dump(outcome, outcomes)
@@ -118,10 +155,7 @@ def _main() -> None:
     if sys.platform != "win32":
         import resource
 
+        # Not the address space, of which threaded libraries reserve far more than they use.
         with contextlib.suppress(OSError, ValueError):
-            resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+            resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     _serve(sys.stdin.buffer, outcomes)
-
-
-if __name__ == "__main__":
-    _main()

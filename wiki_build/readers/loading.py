@@ -1,26 +1,28 @@
 """A source's text: the lines that citations count, without hidden text and with keys masked."""
 
-import posixpath
-from dataclasses import dataclass
+import io
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from wiki_build import extras
 from wiki_build.documents.hidden import without_hidden
 from wiki_build.documents.model import Document
 from wiki_build.documents.reader import read_document
-from wiki_build.project import Project
 from wiki_build.readers.hidden import convert_shown
-from wiki_build.readers.interface import UnreadableError
+from wiki_build.readers.interface import UnreadableError, figure_address
 from wiki_build.readers.isolation import isolated
 from wiki_build.readers.local_links import with_definitions
+from wiki_build.readers.losses import loss_warnings
 from wiki_build.settings import ReadingSettings, Withheld
-from wiki_build.sources.copies import copy_path
+from wiki_build.sources.copies import FIGURE
 from wiki_build.sources.decode import NotTextError, decode, guess_warnings
 from wiki_build.sources.formats import COPY, converter_of, format_of, is_converted, syntax_of
-from wiki_build.sources.scan import is_in_vault, read_source
 from wiki_build.text.language import TERMINAL_ESCAPE
 from wiki_build.text.secrets import masked
 
-_LONGEST_NAME = 255
+_ORIENTATION = 0x0112
+# What a picture's file may say besides how to draw it, such as where a photo was taken.
+_METADATA = {"exif", "xmp", "comment", "photoshop"}
 
 
 @dataclass(frozen=True)
@@ -28,32 +30,20 @@ class Loaded:
     text: str
     warnings: tuple[str, ...] = ()
     why_empty: str = ""
+    # Those that the text shows, by their file names.
+    figures: dict[str, bytes] = field(default_factory=dict)
 
 
 def load_text(path: str, data: bytes, limits: ReadingSettings, in_vault: bool = False) -> Loaded:
     """Raises `UnreadableError`."""
     if not is_converted(path):
         return _decoded(data, syntax_of(path), limits.include, in_vault)
-    if len(posixpath.basename(copy_path(path)).encode()) > _LONGEST_NAME:
-        raise UnreadableError("has a name too long for its Markdown copy. Shorten it.")
     if not data.strip():
         return Loaded("")
     extra = converter_of(format_of(path) or "").extra
     if extra and not extras.is_installed(extra):
         raise UnreadableError(extras.needs(extra))
     return isolated(limits.seconds_for(len(data)), converted, format_of(path), data, limits.include)
-
-
-def text_on_disk(project: Project, path: str) -> str | None:
-    """Of the file as it is now. None if it is gone or cannot be read."""
-    try:
-        # A citation could name anything, and a pipe would never end.
-        if (project.root / path).is_file():
-            data, in_vault = read_source(project, path), is_in_vault(project, path)
-            return load_text(path, data, project.settings.reading, in_vault).text
-    except (OSError, ValueError, UnreadableError):
-        pass
-    return None
 
 
 def parse_text(text: str, syntax: str, limits: ReadingSettings) -> Document:
@@ -71,9 +61,39 @@ def converted(source_format: str, data: bytes, include: tuple[Withheld, ...] = (
         raise UnreadableError(str(error)) from error
     # A library may hand over what no file can hold, or what would end a line for some readers.
     text = result.markdown.encode(errors="replace").decode().replace("\0", "")
-    text = with_definitions(text.replace("\r\n", "\n").replace("\r", "\n"))
-    shown = without_hidden(text, COPY, include)
-    return _masked(shown.text, (*result.warnings, *shown.warnings), result.why_empty)
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.strip():
+        lost = "has text, but none of it could be converted. Save it in another format."
+        return Loaded("", result.warnings, result.why_empty or lost * bool(result.own_text.strip()))
+    warnings = (*result.warnings, *loss_warnings(result.own_text, text))
+    pictures = {old: _bare_picture(picture) for old, picture in result.figures.items()}
+    names = {old: figure_address(new, old.rpartition(".")[2]) for old, new in pictures.items()}
+    text = FIGURE.sub(lambda found: names.get(found[0], found[0]), text)
+    shown = without_hidden(with_definitions(text), COPY, include)
+    loaded = _masked(shown.text, (*warnings, *shown.warnings), result.why_empty)
+    # A figure's definition stays when the hidden text that showed it has gone.
+    body = "\n".join(line for line in loaded.text.split("\n") if not line.startswith("[./figure:"))
+    used = {found[0] for found in FIGURE.finditer(body)}
+    kept = (old for old in pictures if names[old] in used and pictures[old])
+    return replace(loaded, figures={names[old].partition(":")[2]: pictures[old] for old in kept})
+
+
+def _bare_picture(data: bytes) -> bytes:
+    """Without its metadata. Empty if it is no picture that a browser shows."""
+    from PIL import Image
+
+    with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        image = Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP"))
+        if not (_METADATA & image.info.keys() or getattr(image, "text", None)):
+            return data
+        exif, bare = Image.Exif(), io.BytesIO()
+        exif[_ORIENTATION] = image.getexif().get(_ORIENTATION, 1)
+        image.load()
+        image.info = {key: value for key, value in image.info.items() if key not in _METADATA}
+        kind = "JPEG" if image.format == "MPO" else image.format
+        image.save(bare, kind, exif=exif, quality=92, save_all=kind != "JPEG")
+        return bare.getvalue()
+    return b""
 
 
 def _decoded(data: bytes, syntax: str, include: tuple[Withheld, ...], in_vault: bool) -> Loaded:

@@ -10,7 +10,8 @@ from urllib.parse import quote
 _CODE_OR_TARGET = re.compile(
     r"^[ \t>]*(?P<fence>`{3,}|~{3,})(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)"
     r"|\\.|(?P<ticks>`+).+?(?P=ticks)"
-    r"|\]\((?![a-z][a-z0-9+.-]+:|#|//)(?P<target>[^\s()<>\[\]\\]{1,500})(?: \"[^\"\n]*\")?\)",
+    r"|\]\((?!(?!figure:)[a-z][a-z0-9+.-]+:|#|//)"
+    r"(?P<target>[^\s()<>\[\]\\]{1,500})(?: \"[^\"\n]*\")?\)",
     re.MULTILINE | re.IGNORECASE,
 )
 

@@ -21,6 +21,7 @@ from wiki_build.ledger.lock import mining_lock, writer_lock
 from wiki_build.ledger.records import Generation
 from wiki_build.ledger.store import Ledger, generation_key, open_ledger
 from wiki_build.project import Project
+from wiki_build.readers.keeping import drop_conversions_except
 from wiki_build.search.table import MOST_FRESH_VERSIONS, TABLE_ERRORS, write_table
 from wiki_build.upkeep.restoring import REPLACED
 
@@ -37,6 +38,7 @@ class Collected(Struct):
     search_versions: int = 0
     runs: int = 0
     files: int = 0
+    conversions: int = 0
     # Of `.wiki/`. A dry run cannot tell the second.
     bytes_before: int = 0
     bytes_after: int | None = None
@@ -61,6 +63,9 @@ def collect_garbage(project: Project, prune_runs: RunPruner, *, dry_run: bool) -
         done.files = len(files)
         for file in [] if dry_run else files:
             file.unlink(missing_ok=True)
+        digests = {*survey.scan.documents.values()}
+        digests |= {source.digest for source in ledger.sources.all().values() if not source.removed}
+        done.conversions = drop_conversions_except(project, digests, dry_run)
         if survey.search_files == survey.published.search_files:
             done.search_versions = _prune_search(project, ledger, dry_run=dry_run)
         done.runs = prune_runs(project, ledger, dry_run)
