@@ -255,5 +255,5 @@ def test_php_is_left_out_unless_it_is_shown_as_code():
 def test_a_saved_login_page_is_skipped_with_the_reason(folder):
     login = "<h1>Log in first</h1><form><input type=password><button>Log in</button></form>"
     folder.write({"kiln.md": KILN, "members.html": login})
-    assert "raw/members.html: no text besides" in folder.run("build").output
+    assert "raw/members.html: only asks you to sign in" in folder.run("build").output
     assert folder.titles() == ["Kiln"]

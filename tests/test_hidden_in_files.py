@@ -222,7 +222,7 @@ def test_a_notebook_keeps_its_numbers_and_what_is_only_folded():
         ("", "<p style='opacity:0'>One</p><script>show()</script>", "One"),
         ("", "<p style='font-size:0'><span style='font-size:9px'>One</span>", "One"),
         (".a{text-decoration:line-through}", "<p><span class=a>200</span> 350", "~~200~~ 350"),
-        ("", "<ul style='text-decoration-line: line-through'><li>One <i>a</i> b</ul>", "- ~~One *a* b~~"),
+        ("", "<ul style='text-decoration-line: line-through'><li>One <i>a</i> b</ul>", "- ~~One~~ *~~a~~* ~~b~~"),
         (".a{vertical-align:super}", "<p>10<span class=a>6</span>", "10<sup>6</sup>"),
         ("", "<del><h2>Old</h2></del><pre>10<sup>6</sup> <s>7</s></pre>", "## ~~Old~~\n\n```\n10⁶ ~~7~~\n```"),
         ("", "<h1><s>9</s> 10<sup>6</sup></h1><p>One", "---\ntitle: 10⁶\n---\n\n# ~~9~~ 10<sup>6</sup>\n\nOne"),

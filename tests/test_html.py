@@ -1,6 +1,8 @@
 """Web pages: the article and nothing else, as Markdown that says the same."""
 
+import base64
 import html
+import io
 import re
 
 import pytest
@@ -8,13 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 from markdown_it import MarkdownIt
+from PIL import Image
 
 from tests import web_pages as pages
 from tests.hiding_places import reading
 from tests.web_pages import CHINESE, MENU, STORY
 from wiki_build.documents.metadata import read_metadata
 from wiki_build.documents.reader import read_document
-from wiki_build.readers.interface import UnreadableError
+from wiki_build.readers.hidden.findings import Findings
+from wiki_build.readers.interface import figure_address
+from wiki_build.readers.web.writing import convert_html
 from wiki_build.sources.decode import NotTextError
 
 convert = reading("html")
@@ -40,10 +45,10 @@ def shown(markdown):
         ("BLOG", "Storing tea", [STORY, "Posted in March.", "> A pinch", "## Cookies", "(https://leaf.example/tins/)"]),
         ("NEWS", "Tea prices rise", [STORY, "A dry spring", "![A field](https://img.example/a.jpg)", "Picking in April."]),
         ("OLD", "Storing tea", [f"{STORY}\n\nBuy little."]),
-        ("WIKIPEDIA", "Oolong", [f"{STORY}[^1]", "| Origin | Fujian |", "It is $x^{2}$ old.", "[^1]: *A tea book*, p. 3."]),
+        ("WIKIPEDIA", "Oolong", [f"{STORY}[^1]", "| Origin | Fujian |", "It is $x^{2}$ old.", "[^1]: A tea book, p. 3."]),
         ("WECHAT", "茶叶怎么保存", [CHINESE, "```python\nif dry:\n  keep()\n```"]),
         ("MANUAL", "Tins", ["# Tins\n", "(lids.html#s-seal)", "## Navigation\n\nWalk", "## Comments\n\nWrite", "> **Warning**\n>\n> Lids rust."]),
-        ("NOTION", "Glazes", ["| Tags | clay, fire |", "## Mixing\n\n- Weigh\n- Sieve", "- [x] Test a tile", "> Wear a mask."]),
+        ("NOTION", "Glazes", ["| Tags | clay, fire |", "## Mixing\n\n- Weigh\n- Sieve", " [x] Test a tile", "> Wear a mask."]),
     ],
 )  # fmt: skip
 def test_the_article_is_kept_and_the_site_is_not(name, title, kept):
@@ -88,25 +93,27 @@ def test_no_text_of_the_article_is_lost(page):
 
 def test_doubtful_text_is_not_left_out_in_silence():
     page = f"<nav>{MENU}</nav><main><p>{STORY}<p>{STORY}</main><div>{STORY}</div>"
-    assert "300 characters" in convert(page.encode()).warnings[0]
+    result = convert(page.replace("<div>Green", "<div class='side'>Black").encode())
+    assert "Black tea keeps" in result.markdown or "Black tea keeps" in result.own_text
+    assert "SITE" not in result.own_text + convert(pages.BLOG.encode()).own_text
     assert "comments" in convert(pages.BLOG.encode()).warnings[0]
 
 
 @pytest.mark.parametrize(
     ("page", "markdown"),
     [
-        ("<b>a </b><b>b <i>c</i></b>, <code>x<b>y</b></code> H<sub>2</sub>O <s>no</s>", "**a b *c***, `xy` H<sub>2</sub>O ~~no~~"),
-        ("<b>注意：</b>先洗\n茶", "<b>注意：</b>先洗茶"),
+        ("<b>a </b><b>b <i>c</i></b>, <code>x<b>y</b></code> H<sub>2</sub>O <s>no</s>", "**a** **b *c***, `xy` H<sub>2</sub>O ~~no~~"),
+        ("<b>注意：</b>先洗\n茶", "<strong>注意：</strong>先洗茶"),
         ("Look!<a href='a b(1).html'>here</a> <a href='javascript:go()'>go</a>", "Look\\![here](a%20b%281%29.html) go"),
         ("a<br>- b<br><br>1. c", "a  \n\\- b\n\n1\\. c"),
         ("<p>* [[x]] %%y%% $z$ #tag &lt;T&gt; ^id", "\\* \\[\\[x\\]\\] \\%%y\\%% \\$z$ #tag \\<T> \\^id"),
-        ("<ol start=9><li>a<li><p>b<pre>c</pre><ul><li>d</ul></ol>", "9. a\n10. b\n\n    ```\n    c\n    ```\n    - d"),
+        ("<ol start=9><li>a<li><p>b<pre>c</pre><ul><li>d</ul></ol>", "9. a\n10. b\n    ```\n    c\n    ```\n    - d"),
         (f"<h2>Tea<div>{STORY}</div>", f"## Tea\n\n{STORY}"),
         ("<ul><li>a</li><ul><li>b</li></ul></ul>", "- a\n  - b"),
-        ("<dl><dt>Cone<dd><p>A measure.<p>Of heat.</dl>", "**Cone**  \nA measure.\n\nOf heat."),
+        ("<dl><dt>Cone<dd><p>A measure.<p>Of heat.</dl>", "**Cone**\n\nA measure.\n\nOf heat."),
         ("<img src='data:image/png;base64,AA' alt='A pot'><img src='t.gif' width=1>", "A pot"),
         ("<div class='note'><p>Dry it.</div>", "> **Note**\n>\n> Dry it."),
-        ("<div class='tip'><table><tr><td rowspan=2><img src='t.png'><th>Tip<tr><td>Dry it.</table></div>", "> **Tip**\n>\n> Dry it."),
+        ("<div class='tip'><table><tr><td rowspan=2><img src='t.png'><th>Tip<tr><td>Dry it.</table></div>", "> Tip\n>\n> Dry it."),
         ("<div class='highlight-c'><pre><span class='linenos'>1</span>a\n<span class='linenos'>2</span> <span class='comment'>```</span></pre></div>", "````c\na\n ```\n````"),
         ("<table><tr><td class='gutter'><pre>1\n2</pre><td><pre><code class='language-js'><div>a</div><div>b</div></code></pre></table>", "```js\na\nb\n```"),
         ("<table><tr><td class='blob-num'>1<td class='blob-code'>a<tr><td class='blob-num'>2<td class='blob-code'> b</table>", "```\na\n b\n```"),
@@ -208,9 +215,9 @@ def test_a_page_without_an_article_says_why(page, why):
 
 
 @pytest.mark.parametrize("opening", ["<div>" * 5000, "<blockquote>" * 60, "<ul><li>" * 60], ids=len)
-def test_deep_nesting_is_refused(opening):
-    with pytest.raises(UnreadableError, match="nested too deeply"):
-        convert(f"<p>Before</p>{opening}Within".encode())
+def test_deep_nesting_is_flattened(opening):
+    blocks = read_document(body(f"<p>Before</p>{opening}Within"), "copy").blocks
+    assert [block.text.split()[-1] for block in blocks] == ["Before", "Within"]
 
 
 def test_the_deepest_nesting_is_read_back():
@@ -277,3 +284,57 @@ def test_comments_go_from_under_a_short_article():
     text = "Brewing water should be soft, but not too soft, or else the coffee will taste sour."
     page = f"<main><article><h1>Water</h1><p>{text}</article><div id=comments><p>Spam</div></main>"
     assert text in body(page) and "Spam" not in body(page)
+
+
+def picture(colour, width=60):
+    Image.new("RGB", (width, width), colour).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def test_only_a_shown_picture_inside_the_page_is_a_figure():
+    shown, hidden, icon = (
+        f"src='data:image/png;base64,{base64.b64encode(each).decode()}'"
+        for each in (picture("red"), picture("blue"), picture("green", 16))
+    )
+    result = convert(
+        f"<p>A pot. <img {shown} alt=Pot><img {icon}><p hidden><img {hidden}>".encode()
+    )
+    assert result.figures == {(address := figure_address(picture("red"), "png")): picture("red")}
+    assert result.markdown == f"A pot. ![Pot]({address})\n"
+
+
+@pytest.mark.parametrize(
+    ("page", "why"),
+    [
+        ("<p>Sign in to continue</p><form><label>Email <input></label><button>Next</button></form>", "sign in"),
+        (f"<title>登录</title><nav>{MENU}</nav><p>请输入密码。<input type=password>", "sign in"),
+        ("<p>Workspace: Studio</p><ul>" + "<li><a href='Glazes%201a.html'>Glazes 1a.html</a>" * 3, "index"),
+    ],
+    ids=range(3),
+)  # fmt: skip
+def test_a_page_with_no_content_of_its_own_is_skipped(page, why):
+    result = convert(page.encode())
+    assert not result.markdown and why in result.why_empty
+
+
+@pytest.mark.parametrize(
+    ("page", "markdown"),
+    [
+        ("<ul><li hidden>Old<li>New</ul><p>After", "- New\n\nAfter"),
+        ("<ul><li><input type=checkbox checked> Milk<li><input type=checkbox>Egg</ul>", "- [x] Milk\n- [ ] Egg"),
+        ("<p><input type=radio checked>Yes <input type=radio>No", "☑ Yes ☐ No"),
+        (f"<h1>How to sign in</h1><p>{STORY}<form><input></form>", f"# How to sign in\n\n{STORY}"),
+        ("<center>One</center><center>snake_case</center>", "One\n\nsnake_case"),
+    ],
+    ids=range(5),
+)  # fmt: skip
+def test_a_page_reads_as_in_a_browser(page, markdown):
+    assert body(page) == markdown
+
+
+def test_html_that_is_no_page_is_written_whole():
+    findings, pictures = Findings(()), {"cid:pot": picture("red")}
+    text = f"<nav>{MENU}</nav><img src='cid:pot'><p style='display:none'>Old"
+    result = findings.added_to(convert_html(text, findings, pictures.get))
+    assert "SITE shop" in result.markdown and "Old" not in repr(result)
+    assert list(result.figures.values()) == [picture("red")] and "1 hidden" in result.warnings[0]

@@ -23,8 +23,9 @@ class Converter(NamedTuple):
 ENTRY_POINTS = "wiki_build.formats"
 COPY = "copy"
 
+_HTML = "turbohtml tinycss2"
 CONVERTERS = {
-    "html": Converter(".html .htm .xhtml", ".html", "lxml", ".hidden.html"),
+    "html": Converter(".html .htm .xhtml", ".web.page", f"{_HTML} trafilatura"),
     "epub": Converter(".epub", ".epub", "lxml", ".hidden.epub"),
     "rst": Converter(".rst", ".rst", "docutils", ".hidden.rst"),
     "notebook": Converter(".ipynb", ".notebook", "lxml", ".hidden.notebook"),

@@ -1,0 +1,1 @@
+"""The formats that are HTML or become it: web pages, books and reStructuredText."""

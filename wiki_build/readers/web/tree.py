@@ -1,0 +1,188 @@
+"""From HTML to a tree of what a person sees, with code, formulas and footnotes in one form each."""
+
+import html
+import re
+from urllib.parse import unquote
+
+import turbohtml
+from turbohtml import Element, Text
+
+from wiki_build.readers.hidden.styles import apply_styles
+from wiki_build.text.language import one_line
+
+HEADINGS = "h1, h2, h3, h4, h5, h6"
+
+_UNSEEN = (
+    "script, style, title, template, svg, canvas, datalist, xml, iframe, video, audio, noembed,"
+    "noframes, dialog:not([open]), select, rp, .sr-only, .visually-hidden, .visuallyhidden,"
+    ".screen-reader-text, .mw-editsection, .viewcode-link, .material-icons, .skip-link,"
+    "button:not(p *, :only-child:is(h2 > *, h3 > *, h4 > *, dt > *, th > *), [aria-expanded]),"
+    "img:is([width='0'], [width='1'], [height='0'], [height='1'])"
+)
+_LINE_NUMBERS = (
+    ".linenos, .lineno, .ln, .lnt, .gutter, .rouge-gutter, .line-number, .line-numbers-wrapper,"
+    ".hljs-ln-numbers, .blob-num, .pre-numbering, .code-snippet__line-index, .lntd, .linenumber"
+)
+_LANGUAGE = re.compile(
+    r"(?:(?<![\w-])(?:language-|lang-|highlight-(?:source-)?|mw-highlight-lang-|src-)|brush:\s*"
+    r"|sourceCode (?:numberSource )?)(?!default|none|text|plain)([\w+#]+)"
+)
+_FORMULAS = ".katex-display, .katex, .mwe-math-element, .math, .arithmatex, mjx-container, math"
+_DELIMITED = re.compile(r"\\[(\[](.*)\\[)\]]|\$\$?([^$]+)\$\$?|(\\begin\{.*)", re.DOTALL)
+_TEX = {
+    "mfrac": r"\frac{%s}{%s}",
+    "mroot": r"{%s}^{1/{%s}}",
+    **dict.fromkeys(("msub", "munder"), "{%s}_{%s}"),
+    **dict.fromkeys(("msup", "mover"), "{%s}^{%s}"),
+    **dict.fromkeys(("msubsup", "munderover"), "{%s}_{%s}^{%s}"),
+}
+_NOTE_MARK = re.compile(r"[\[(（〔]?\s*((?:note |注 ?)?\d{1,4}|[a-z]|[*†‡§①-⑳]{1,3})[\])）〕.]?")
+_NOTE_NAME = re.compile(r"(?i)(foot|end|rear)note|noteref|cite[_-]note|(?<![a-z])(fn|ftn|edn)")
+
+
+def parse(text: str) -> Element:
+    """As a browser does. In XHTML, any element may close itself."""
+    # Pages that declare Latin-1 mean Windows' larger set, as do references such as `&#147;`.
+    text = re.sub("[\x80-\x9f]", lambda sign: html.unescape(f"&#{ord(sign[0])};"), text)
+    if re.search(r"<\?xml|w3\.org/1999/xhtml", text[:1000]):
+        text = re.sub(r"<(?!br\b)([\w:]+)((?:\s[^<>]*)?)/>", r"<\1\2></\1>", text)
+        text = re.sub(r"(?s)<!\[CDATA\[(.*?)\]\]>", lambda m: html.escape(m[1], False), text)
+        text = re.sub(r"(?<=<)(/?)m(?:ml)?:", r"\1", text)
+    return turbohtml.parse(text, allow_declarative_shadow_roots=False).root or Element("html")
+
+
+def shown(root: Element, keeps_hidden: bool) -> Element:
+    """The body, without what is hidden or is no text."""
+    rename(root, "template[shadowrootmode]", "div")
+    _settle_formulas(root)
+    apply_styles(root, keeps_hidden)
+    body = (root.find("body") or Element("body")).extract().remove(_UNSEEN)
+    # A site may give its whole article to browsers that run no scripts.
+    for fallback in body.select("noscript"):
+        if len(text_of(fallback)) < max(200, len(text_of(body)) * 2 / 3):
+            fallback.extract()
+    for link in body.select("a[href*='#']"):
+        if re.fullmatch(r"[¶#§🔗⚓\u200b\ue000-\uf8ff]", link.text.strip()):
+            link.clear()
+    _settle_code(body)
+    return body
+
+
+def text_of(element: Element) -> str:
+    return one_line(element.text)
+
+
+def texts(root: Element) -> list[Text]:
+    return [node for node in root.descendants if isinstance(node, Text)]
+
+
+def rename(root: Element, selector: str, tag: str) -> None:
+    for element in root.select(selector):
+        element.tag = tag
+
+
+def made(tag: str, text: str = "", **attributes: str) -> Element:
+    return Element(tag, attributes, [Text(text)] * bool(text))
+
+
+def by_anchor(root: Element) -> dict[str, Element]:
+    named = reversed(root.select("[id], a[name]"))
+    return {name: e for e in named for name in (e.attr("name"), e.attr("id")) if name}
+
+
+def _settle_code(body: Element) -> None:
+    """Leaves each block as a `pre` that holds one `code`, which names the language."""
+    for numbers in body.select(_LINE_NUMBERS):
+        is_beside_code = (numbers.closest("pre, table") or body).select_one("pre, code, .blob-code")
+        if (numbers.closest("pre") or is_beside_code) and not re.search(r"[^\d\s]", numbers.text):
+            numbers.extract()
+    for table in body.select("table:has(td.blob-code, td.hljs-ln-code)"):
+        table.replace_with(made("pre", "\n".join(r.text.strip("\n") for r in table.select("td"))))
+    rename(body, "xmp, listing, plaintext, div > code:only-child:has(br):not(pre *)", "pre")
+    for block in body.select("pre:not(pre *)"):
+        if len(block.select("pre > code")) == len(block) > 1:
+            rename(block, "code", "div")  # Some editors write each line as a `code`.
+        around = [*block.select("code")[:1], block, *list(block.ancestors)[:6]]
+        said = " ".join(
+            f"lang-{e.attr('data-lang') or e.attr('data-language') or ''} {e.attr('class')} "
+            f"{e.attr('data-syntaxhighlighter-params')}"
+            for e in around
+            if isinstance(e, Element) and e.tag not in ("body", "html")
+        )
+        language = found[1].lower() if (found := _LANGUAGE.search(said)) else ""
+        block.attrs.pop("class", None)
+        block.wrap_children(Element("code", {"class": f"language-{language}"}))
+
+
+def _settle_formulas(root: Element) -> None:
+    """A page often holds a formula three times: as TeX, as MathML and as glyphs."""
+    if root.select_one("script[type^='math/tex']"):
+        root.remove("[class^=MathJax], .MJXc-display")
+    for element in root.select(f"{_FORMULAS}, script[type^='math/tex']"):
+        math = element.closest("math") or element.find("math")
+        if source := element.select_one("annotation[encoding*=tex]"):
+            tex = source.text
+        elif math:
+            tex = math.attr("alttext") or _tex(math)
+        elif found := _DELIMITED.fullmatch(element.text.strip()):
+            tex = "".join(found.groups(""))
+        else:
+            tex = element.text * (element.tag == "script")
+        tex = one_line(re.sub(r"(?<!\\)(%.*|\$)", "", tex)).replace("`", "'")
+        tex = re.sub(r"^\{\\(?:display|text)style (.*)\}$", r"\1", tex).strip()
+        # TeX ignores these spaces, which keep Markdown from seeing a tag or a link.
+        if tex := re.sub(r"(<(?=\S)|\[(?=[\[^])|\](?=[(\[]))", r"\1 ", tex):
+            is_block = (math or element).closest("[display=block], .katex-display, div.math")
+            is_block = is_block or element.closest("div.arithmatex, [type*=display], .math.display")
+            written = made("wiki-raw", markdown=f"$${tex}$$" if is_block else f"${tex}$")
+            element.clear()
+            holder = element.wrap(Element("div" if is_block else "span"))
+            holder.attrs.update({k: v for k, v in element.attrs.items() if k != "type"})
+            element.replace_with(written)
+
+
+def _tex(node: Element) -> str:
+    parts = [_tex(child) for child in node if isinstance(child, Element)]
+    if not parts:
+        text = re.sub(r"[{}%#&$_]", r"\\\g<0>", re.sub("[\u2061-\u2064]", "", node.text.strip()))
+        return rf"\text{{{text}}}" if node.tag == "mtext" else text
+    if _TEX.get(node.tag, "").count("%s") == len(parts):
+        return re.sub(r"^\{(\w)\}", r"\1", _TEX[node.tag] % tuple(parts))
+    joined = {"mtable": r" \\ ", "mtr": " & "}.get(node.tag, " ").join(parts)
+    forms = {"msqrt": r"\sqrt{%s}", "mtable": r"\begin{matrix}%s\end{matrix}", "mfenced": "(%s)"}
+    return parts[0] if node.tag == "semantics" else forms.get(node.tag, "%s") % joined
+
+
+def take_footnotes(root: Element) -> dict[str, Element]:
+    """The notes by label, taken out of the tree. Every program marks them in its own way."""
+    targets, order = by_anchor(root), {e: at for at, e in enumerate(root.iter_elements())}
+    labels: dict[Element, str] = {}
+    for link in root.select("a[href^='#']"):
+        mark, target = _NOTE_MARK.fullmatch(text_of(link)), targets.get(_target(link))
+        note = target and order[target] > order[link] and target.closest("li, p, div, aside, dt")
+        if not (mark and note) or note in link.ancestors or note.select_one(HEADINGS):
+            continue
+        if note.matches(":is(li, aside, div.footnote) > p:first-child"):
+            note = note.closest("li, aside, div") or note
+        own = {link.attr("id"), link.attr("name"), (link.closest("sup") or link).attr("id")}
+        is_named = _NOTE_NAME.search(f"{dict(link.attrs)} {dict(note.attrs)}")
+        if is_named or own.intersection(map(_target, note.select("a[href^='#']"))):
+            label = re.sub(r"[^a-z0-9]", "", mark[1]) or "note"
+            label += f"-{len(labels)}" * (label in labels.values())
+            call = link.closest("sup") or link
+            call = call if text_of(call).strip("[]") == text_of(link).strip("[]") else link
+            call.replace_with(made("wiki-note", label=labels.setdefault(note, label)))
+    left, notes = by_anchor(root), {}
+    for note, label in labels.items():
+        if note.tag == "dt" and (text := note.xpath_one("following-sibling::dd")):
+            note.replace_with(Text(""))
+            note = text if isinstance(text, Element) else note
+        for back in note.select("a[href^='#'], .mw-cite-backlink, span.label, .backrefs"):
+            if _target(back) not in left and len(text_of(back)) < 40:
+                back.extract()
+        notes[label], note.tag = note.extract(), "div"
+    return notes
+
+
+def _target(link: Element) -> str:
+    return unquote((link.attr("href") or "")[1:])
