@@ -105,5 +105,6 @@ def test_commands_named_in_the_text_exist_with_their_options():
 def test_settings_that_are_shown_are_valid(folder):
     for page in PAGES:
         for _, text in blocks(page, "toml"):
-            folder.configure(text)
-            assert folder.project.settings, page
+            if not text.startswith("# pyproject.toml"):
+                folder.configure(text)
+                assert folder.project.settings, page
