@@ -13,10 +13,12 @@ from wiki_build.project import Project
 from wiki_build.settings.unattended import Schedule
 from wiki_build.unattended.jobs import ask_standing_question, run_script
 from wiki_build.unattended.mining import mine_on_schedule
+from wiki_build.unattended.refreshing import refresh_on_schedule
 from wiki_build.unattended.turns import Outcome, Turn, taking_turn
 
 _WORK: dict[str, Callable[[Project, Turn], Outcome]] = {
     "health": examine_on_schedule,
+    "refresh": refresh_on_schedule,
     "ask": ask_standing_question,
     "script": run_script,
     "mine": mine_on_schedule,

@@ -125,6 +125,10 @@ class Project:
         return self.state / "bundles.json"
 
     @property
+    def origins_file(self) -> Path:
+        return self.state / "origins.json"
+
+    @property
     def watcher_file(self) -> Path:
         return self.state / "watcher.json"
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _SHORT_LIST = 8
 _LEFT_OUT = {"comments": "comment", "hidden": "hidden element"}
 _TAKEN_OUT = "Taken out of the wiki, though its earlier copies and commits still have it"
+_NEWLY_READ = "Read for the first time, as their formats are new (.wikiignore keeps one out)"
 _NEW_RECIPE = "A model or its prompts have changed; `wiki build --keep` would keep its replies."
 
 
@@ -174,6 +175,7 @@ def _changes(
     lines = []
     for verb in ("added", "changed", "moved", "removed"):
         lines += _summary(f"Sources {verb}", getattr(sources, verb), limit)
+    lines += _listing(_NEWLY_READ, sources.newly_read, None)
     lines += _summary("Hand edits", pages.adopted, limit)
     lines += _summary("Feedback on", pages.feedback, limit)
     lines += _summary(

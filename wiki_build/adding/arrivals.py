@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from wiki_build.adding.download import download
+from wiki_build.adding.origins import Origins, digest_of
 from wiki_build.adding.shelving import Content, shelve_file, shelve_tree
 from wiki_build.adding.unpacking import ARCHIVE, files_in_archive, files_in_folder
 from wiki_build.errors import UsageError, fix_in_system
@@ -16,8 +17,9 @@ from wiki_build.models.redaction import public_address
 from wiki_build.project import DEFAULT_SOURCE_FOLDER, Project
 from wiki_build.readers.interface import UnreadableError
 from wiki_build.readers.keeping import load_source
+from wiki_build.sources.configuration import why_not_by_content, why_not_by_path
 from wiki_build.sources.credentials import holds_credentials
-from wiki_build.sources.formats import format_of
+from wiki_build.sources.formats import format_of, is_configuration
 from wiki_build.sources.scan import is_within, source_folders
 
 # For a project whose source folders are all somebody else's to write in.
@@ -86,8 +88,9 @@ def _add(
     project: Project, folders: tuple[str, ...], given: str, to: Path, replace: bool
 ) -> tuple[Path, bool]:
     most = project.settings.reading.megabytes * 2**20
+    origin = None
     if _WEB.match(given):
-        name, data = download(given, most)
+        name, data, origin = download(given, most)
     else:
         file = Path(given).expanduser().resolve()
         if not (file.is_file() or file.is_dir()):
@@ -107,7 +110,13 @@ def _add(
     if ARCHIVE.search(name):
         return _add_tree(to, ARCHIVE.sub("", name), files_in_archive(name, data), replace)
     _try_reading(project, name, data)
-    return shelve_file(to, name, data, replace=replace)
+    file, is_new = shelve_file(to, name, data, replace=replace)
+    origins, path = Origins.load(project), project.relative(file)
+    if origin:
+        origins.files[path] = structs.replace(origin, digest=digest_of(data))
+    if origin or (is_new and origins.files.pop(path, None)):
+        origins.save(project)
+    return file, is_new
 
 
 def _add_tree(
@@ -126,6 +135,10 @@ def _try_reading(project: Project, name: str, data: bytes) -> None:
         raise UnreadableError(_MINE)
     if not format_of(name):
         raise UnreadableError("is not in a format that is read. Save it as PDF, docx or text.")
+    if is_configuration(name) and (
+        what := why_not_by_path(name, len(data)) or why_not_by_content(name, data)
+    ):
+        raise UnreadableError(f"would not be compiled: {what}.")
     loaded = load_source(project, name[-100:], data)
     if not loaded.text.strip():
         raise UnreadableError(loaded.why_empty or "is empty.")

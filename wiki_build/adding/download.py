@@ -5,16 +5,19 @@ import contextlib
 import posixpath
 import re
 import time
+from collections.abc import Mapping
 from email.message import Message
 from typing import NamedTuple
 from urllib.parse import unquote
 
 import httpx
 
+from wiki_build.adding.origins import Origin
 from wiki_build.readers.interface import UnreadableError
 from wiki_build.sources.formats import format_of
 from wiki_build.text.secrets import masked
 
+AGENT = "wiki-build"
 _PAUSE, _WHOLE = 30, 600
 _HTML = ".html"
 _EXTENSIONS = {
@@ -36,30 +39,47 @@ _BY_HAND = "Save it from your browser, and add the file."
 class Download(NamedTuple):
     name: str
     data: bytes
+    origin: Origin
 
 
-def download(url: str, most_bytes: float) -> Download:
+class FetchError(UnreadableError):
+    """`status` is 0 if no answer came."""
+
+    def __init__(self, reason: str, status: int = 0, retry_after: str = "") -> None:
+        super().__init__(reason)
+        self.status, self.retry_after = status, retry_after
+        self.is_passing = status in (0, httpx.codes.TOO_MANY_REQUESTS) or status >= 500
+
+
+def download(url: str, most_bytes: float, conditions: Mapping[str, str] | None = None) -> Download:
     """Raises `UnreadableError`."""
-    agent, data, deadline = {"User-Agent": "wiki-build"}, bytearray(), time.monotonic() + _WHOLE
+    headers = {"User-Agent": AGENT, **(conditions or {})}
+    data, deadline = bytearray(), time.monotonic() + _WHOLE
     try:
         with httpx.stream(
-            "GET", url, headers=agent, follow_redirects=True, timeout=_PAUSE
+            "GET", url, headers=headers, follow_redirects=True, timeout=_PAUSE
         ) as reply:
             if not reply.is_success:
                 status = f"{reply.status_code} {reply.reason_phrase}".strip()
-                raise UnreadableError(f"answered {status}. Check the address. Or else: {_BY_HAND}")
+                reason = f"answered {status}. Check the address. Or else: {_BY_HAND}"
+                raise FetchError(reason, reply.status_code, reply.headers.get("retry-after", ""))
             for chunk in reply.iter_bytes():
                 data += chunk
                 if len(data) > most_bytes:
                     limit = f"{most_bytes / 2**20:g} MB"
                     raise UnreadableError(f"is larger than {limit}. Raise `reading.megabytes`.")
                 if time.monotonic() > deadline:
-                    raise UnreadableError(f"did not arrive within {_WHOLE} s. {_BY_HAND}")
+                    raise FetchError(f"did not arrive within {_WHOLE} s. {_BY_HAND}")
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         cause = str(error) or type(error).__name__
-        raise UnreadableError(f"could not be fetched ({cause}). Check the address.") from error
+        raise FetchError(f"could not be fetched ({cause}). Check the address.") from error
     name, content = _name(reply), _with_own_encoding(bytes(data), reply)
-    return Download(name, _with_address(content, reply.url) if name.endswith(_HTML) else content)
+    # A file's address often leads to one that holds only for minutes.
+    is_page = name.endswith(_HTML)
+    address = (reply.url if is_page else httpx.URL(url)).copy_with(userinfo=b"", fragment=None)
+    version = (reply.headers.get(header, "") for header in ("etag", "last-modified"))
+    origin = Origin(str(address), *(each if each.isascii() else "" for each in version))
+    return Download(name, _with_address(content, origin.url) if is_page else content, origin)
 
 
 def _media_type(reply: httpx.Response) -> str:
@@ -99,9 +119,9 @@ def _with_own_encoding(data: bytes, reply: httpx.Response) -> bytes:
     return data
 
 
-def _with_address(page: bytes, url: httpx.URL) -> bytes:
+def _with_address(page: bytes, url: str) -> bytes:
     """In the form that browsers write, so that its links lead back to its site."""
-    address = str(url.copy_with(userinfo=b"", fragment=None)).replace("--", "-%2D")
+    address = url.replace("--", "-%2D")
     mark = codecs.BOM_UTF8 if page.startswith(codecs.BOM_UTF8) else b""
     comment = f"<!-- saved from url=({len(address):04}){address} -->\n"
     return mark + comment.encode() + page.removeprefix(mark)

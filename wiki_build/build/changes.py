@@ -1,5 +1,6 @@
 """Part of publishing: which files to write, to remove, and to leave to their editors."""
 
+import posixpath
 import re
 from dataclasses import dataclass, field
 
@@ -120,6 +121,7 @@ def make_report(build: Build, changes: FileChanges) -> Report:
             sources.removed,
             sorted(build.skipped),
             build.failures,
+            _newly_read(build),
         ),
         pages=PageReport(
             written,
@@ -141,6 +143,14 @@ def make_report(build: Build, changes: FileChanges) -> Report:
             if kind != LOOKUP.name
         ),
     )
+
+
+def _newly_read(build: Build) -> list[str]:
+    """After an upgrade, files may be published that their owner never thought of as sources."""
+    before, skipped = build.survey.published, {problem.path for problem in build.skipped}
+    known = {"", *before.extensions.split()}
+    added = [path for path in build.changes.added if before.number and path not in skipped]
+    return [path for path in added if posixpath.splitext(path)[1].lower() not in known]
 
 
 def _model_use(build: Build) -> ModelUse:

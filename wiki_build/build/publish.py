@@ -38,6 +38,7 @@ from wiki_build.publishing.git import tracked_state
 from wiki_build.publishing.history import commit_build
 from wiki_build.publishing.log import verdict_line
 from wiki_build.publishing.staging import staged_files
+from wiki_build.sources.formats import known_extensions
 
 
 def publish(build: Build, gate: Gate) -> Report:
@@ -168,6 +169,9 @@ def _commit(
         # Sources that are yet to come should have their say in it.
         chosen_model=survey.published.chosen_model if build.unstarted else build.chosen_model,
         model=build.model,
+        extensions=survey.published.extensions
+        if build.deferred and survey.published.number
+        else known_extensions(),
         skipped=tuple(sorted(build.skipped)),
         failed=tuple(build.failures),
         held=tuple(

@@ -12,6 +12,8 @@ class SourceReport(Struct):
     removed: list[str] = []
     skipped: list[Problem] = []
     failed: list[Problem] = []
+    # Of the added ones, those whose format the last build could not read.
+    newly_read: list[str] = []
 
 
 class PageReport(Struct):

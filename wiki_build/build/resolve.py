@@ -65,7 +65,9 @@ def resolve_authors_links(build: Build) -> dict[str, LinkableSource]:
         }
     build.redirected = pages_of(build, redirected)
     reason = "not in a format that is read, and no source links to it"
-    build.skipped += [Problem(path, reason) for path in scan.attachments - found.linked]
+    build.skipped += [
+        Problem(path, scan.not_read.get(path, reason)) for path in scan.attachments - found.linked
+    ]
     return sources
 
 

@@ -273,3 +273,9 @@ class Generation(Struct, frozen=True):
     watched: tuple[str, ...] = ()
     # A hash of the figures that it left in wiki/.
     figures: str = ""
+    # The extensions that were read. The first release did not record these, its own.
+    extensions: str = (
+        ".md .markdown .mdown .mkd .mdx .txt .text .py .pyi .js .jsx .mjs .cjs .ts .mts .cts .tsx "
+        ".go .rs .java .c .h .cpp .cc .cxx .hpp .hh .hxx .cs .rb .html .htm .xhtml .epub .pdf .rst "
+        ".docx .pptx .csv .tsv .xlsx .xlsm .ipynb"
+    )

@@ -56,7 +56,7 @@ class WatchSettings(Table, frozen=True):
 
 
 class Schedule(Table, frozen=True):
-    job: Literal["build", "health", "ask", "script", "mine"] = "build"
+    job: Literal["build", "health", "ask", "script", "mine", "refresh"] = "build"
     cron: str = ""
     # By default, the machine's.
     timezone: str = ""
@@ -72,7 +72,7 @@ class Schedule(Table, frozen=True):
     budget: Budget = Budget()
 
     def __post_init__(self) -> None:
-        if self.job == "mine" and not (self.cron or self.after):
+        if self.job in ("mine", "refresh") and not (self.cron or self.after):
             force_setattr(self, "cron", "@weekly")
         if bool(self.cron) == bool(self.after):
             raise ValueError("A schedule needs either `cron` or `after`")

@@ -36,6 +36,10 @@ CONVERTERS = {
     "pptx": Converter(".pptx", ".pptx", "python-pptx", ".hidden.pptx", "office"),
     "xlsx": Converter(".xlsx .xlsm", ".xlsx", "openpyxl", ".hidden.xlsx", "office"),
     "csv": Converter(".csv .tsv", ".csv"),
+    # Mail and subtitles.
+    "mail": Converter(".eml .mbox", ".mail", _HTML),
+    "outlook": Converter(".msg", ".mail:convert_outlook", f"{_HTML} python-oxmsg"),
+    "subtitles": Converter(".srt .vtt", ".subtitles"),
 }
 
 # Citations count the lines of these files themselves.
@@ -45,7 +49,14 @@ _AS_WRITTEN = {
     "text": ".txt .text",
 }
 # So do those of code, by the language's name in `documents.code.languages`.
-_CODE = {
+_CONFIGURATION = {
+    "toml": ".toml",
+    "yaml": ".yaml .yml",
+    "json": ".json .jsonc",
+    "sql": ".sql",
+    "shell": ".sh .bash .zsh",
+}
+_CODE = _CONFIGURATION | {
     "python": ".py .pyi",
     "javascript": ".js .jsx .mjs .cjs",
     "typescript": ".ts .mts .cts",
@@ -85,6 +96,15 @@ def format_of(path: str) -> str | None:
 
 def is_code(path: str) -> bool:
     return format_of(path) in _CODE
+
+
+def is_configuration(path: str) -> bool:
+    """Or a script. `sources.configuration` says which of these are read."""
+    return format_of(path) in _CONFIGURATION
+
+
+def known_extensions() -> str:
+    return " ".join(sorted({*FORMATS, *added_formats()}))
 
 
 def is_converted(path: str) -> bool:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import posixpath
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from itertools import starmap
@@ -17,7 +18,9 @@ from wiki_build.project import (
     WIKI_FOLDER,
     Project,
 )
-from wiki_build.sources.formats import format_of
+from wiki_build.sources import configuration
+from wiki_build.sources.formats import format_of, is_configuration
+from wiki_build.sources.ignoring import WIKIIGNORE
 from wiki_build.sources.listing import list_files
 from wiki_build.sources.private import private_marks, why_private
 
@@ -31,6 +34,8 @@ class Scan:
     # Path to content hash.
     documents: dict[str, str] = field(default_factory=dict)
     attachments: set[str] = field(default_factory=set)
+    # Of the attachments that could have been sources, why each is not.
+    not_read: dict[str, str] = field(default_factory=dict)
     skipped: list[Problem] = field(default_factory=list)
     # Files and folders that could not be looked into: what they held is not taken as gone.
     unreachable: list[Problem] = field(default_factory=list)
@@ -47,6 +52,15 @@ class Scan:
 
     def is_in_vault(self, path: str) -> bool:
         return any(is_within(path, vault) for vault in self.vaults)
+
+    def pass_over(self, path: str, what: str) -> None:
+        reason = f"{what}. To compile it, put `!{posixpath.basename(path)}` in {WIKIIGNORE}."
+        if what == configuration.CREDENTIALS:
+            self.skipped.append(Problem(path, reason))
+            self.private.add(path)
+        else:
+            self.attachments.add(path)
+            self.not_read[path] = reason
 
     def keep_back(self, path: str, lack: str) -> None:
         del self.documents[path]
@@ -83,7 +97,8 @@ def folder_of(path: str, folders: Sequence[str]) -> str:
 def holds_documents(folder: Path) -> bool:
     patterns = ("[!.]*", "[!.]*/[!.]*")
     files = (file for pattern in patterns for file in folder.glob(pattern))
-    return (folder / ".obsidian").is_dir() or any(format_of(file.name) for file in files)
+    documents = (file for file in files if format_of(file.name) and not is_configuration(file.name))
+    return (folder / ".obsidian").is_dir() or any(documents)
 
 
 def source_folders(project: Project, published: Generation) -> tuple[str, ...]:
@@ -143,11 +158,29 @@ def scan_sources(
         data = _read(file, most)
         if on_read:
             on_read(file.removeprefix(root), data)
+        if is_configuration(file):
+            return f"{digest_bytes(data)},{configuration.why_not_by_content(file, data)}"
         return ",".join([digest_bytes(data), *private_marks(data, format_of(file))])
 
+    def take_configuration(path: str) -> None:
+        status, is_named = os.stat(root + path), path in listing.named  # noqa: PTH116
+        what = configuration.why_not_by_path(path, status.st_size)
+        if configuration.beside_chats(path, files) or lies_in(path, chats):
+            what = configuration.CHATS
+        if is_named or not what:
+            digest, what = hashes.digest(root + path, status, compute).split(",", 1)
+            if is_named or not what:
+                scan.documents[path] = digest
+                return
+        scan.pass_over(path, what)
+
+    files = set(listing.files)
+    chats = {project.relative(place.path) for place in project.settings.mine.all_sources}
     for path in listing.files:
         try:
-            if format_of(path):
+            if is_configuration(path):
+                take_configuration(path)
+            elif format_of(path):
                 status = os.stat(root + path)  # noqa: PTH116 (a Path for each file is slow)
                 _check_size(status, most)
                 digest, *marks = hashes.digest(root + path, status, compute).split(",")
@@ -160,7 +193,7 @@ def scan_sources(
                 scan.attachments.add(path)
         except OSError as error:
             errors[path] = error
-    scan.skipped = sorted(set(listing.skipped))
+    scan.skipped = sorted({*scan.skipped, *listing.skipped})
     scan.unreachable = sorted({*listing.refused, *starmap(unreadable, errors.items())})
     return scan
 

@@ -62,6 +62,7 @@ _AFTER_PROGRAM = {
     "auth credential": rf"s?(?:=?\(| = \(|: ?\[)[\"'][^\"'\n]{{1,80}}[\"'], ?{_QUOTED}[)\]]",
     ".login( getconnection(": rf"(?:[^,()\n]{{1,200}}, ?){{1,2}}{_QUOTED}\)",
     "setpassword( set_password(": rf"{_QUOTED}\)",
+    "crypt(": rf"{_QUOTED}, ?gen_salt",
     "<keymaterial>": _BARE,
 }  # fmt: skip
 # Of any other program, where it may as well be a port or a path.

@@ -109,7 +109,11 @@ def _label_at(text: str, start: int) -> Label | None:
         return None
     is_joined = bool(re.search(r"[A-Za-z]\Z", before)) and not name[0].istitle()
     is_short = len(name[0]) <= 4 and group != "weak" and name[0].lower() != "pwd"
-    if is_joined and is_short and not re.search(r"(?i)(?:db|root|admin|user|ssh|bind)\Z", before):
+    if (
+        is_joined
+        and is_short
+        and not re.search(r"(?i)(?:db|root|admin|user|ssh|bind|require|master)\Z", before)
+    ):
         return None
     if kind == "word" and re.search(
         r"(?i)(?:[a-z][_.]|(?:client|app|api|shared|--)[ -]?)\Z", before

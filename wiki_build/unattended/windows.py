@@ -79,7 +79,7 @@ def _open(project: Project, ledger: Ledger, name: str, slot: float, head_start: 
     if schedule.job == "build":
         has_work = _has_waiting_sources(ledger, now) or bool(changed_state(project, ledger))
     else:
-        has_work = schedule.job in ("script", "mine") or inputs != record.inputs
+        has_work = schedule.job in ("script", "mine", "refresh") or inputs != record.inputs
     if not has_work:
         if not record.is_open:
             ledger.queue.delete([ladder.JOB + name])

@@ -17,12 +17,12 @@ class Language:
     name: str
     title: str
     # The module that has its grammar, and the function there that gives it.
-    grammar: str
-    classes: str
-    functions: str
+    grammar: str = ""
+    classes: str = ""
+    functions: str = ""
     # These get a heading only if they are documented, or hold a function.
-    values: str
-    imports: str
+    values: str = ""
+    imports: str = ""
     # What is declared in these counts as declared around them.
     scopes: str = ""
     # These stand for the definition inside them.
@@ -150,6 +150,8 @@ LANGUAGES = {
             scopes="body_statement singleton_class",
             has_file_per_class=True,
         ),
+        # These have no grammar: `sections` reads them.
+        *(Language(title.lower(), title) for title in ("TOML", "YAML", "JSON", "SQL", "shell")),
     )
 }
 

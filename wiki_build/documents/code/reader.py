@@ -14,6 +14,7 @@ from wiki_build.documents.code.languages import LANGUAGES, Language, parser_for
 from wiki_build.documents.code.listings import listing
 from wiki_build.documents.code.nodes import every_node
 from wiki_build.documents.code.prose import prose_blocks
+from wiki_build.documents.code.sections import sections_of
 from wiki_build.documents.model import Block, Class, Document, Module, Passage, Remark
 from wiki_build.text.markup import code_span
 
@@ -43,6 +44,8 @@ def read_code(text: str, syntax: str) -> Document:
         return Document(left_out=(Remark(1, why),))
     # A header's name does not tell C from C++.
     language = LANGUAGES["cpp" if syntax == "c" and _CPP.search(text) else syntax]
+    if not language.grammar:
+        return _read_sections(text.split("\n"), language)
     data = text.encode(errors="replace")
     if language.has_macros:
         data = _MACRO.sub(lambda macro: b" " * len(macro[0]), data)
@@ -61,6 +64,15 @@ def read_code(text: str, syntax: str) -> Document:
     return Document(
         tuple(writer.blocks), warnings=_doubts(root, language), left_out=left_out, code=code
     )
+
+
+def _read_sections(lines: list[str], language: Language) -> Document:
+    file, writer = sections_of(lines, language.name), _Writer(lines, language)
+    writer.write_module(file)
+    defines = tuple(dict.fromkeys(section.name for section in file.members))
+    left_out = tuple(sorted(writer.left_out, key=lambda remark: remark.line))
+    code = Module(language.name, "", (), defines, (), is_one_class=False)
+    return Document(tuple(writer.blocks), left_out=left_out, code=code)
 
 
 def _why_no_page(text: str) -> str:
@@ -162,7 +174,8 @@ class _Writer:
             self.left_out += [Remark(row + 1, "the edge of a block") for row in said]
             return
         # Imports and tests name many things, and explain none.
-        is_imports = definition.kind == "module" and any(map(_IMPORT.match, lines))
+        may_import = definition.kind == "module" and self._language.imports
+        is_imports = may_import and any(map(_IMPORT.match, lines))
         if is_imports and (end := _end_of_imports(lines)) < len(lines):
             self.blocks += listing(self._lines, rows.start, lines[:end], self._language.name)
             self._write_code(range(rows.start + end, rows.stop), definition, about)
