@@ -35,6 +35,7 @@ def test_build_and_plan_agree_and_plan_writes_nothing(folder):
     report = folder.json("build")
     assert report | {"checks": [], "health": {}} == plan
     assert report["sources"] == {
+        "newly_read": [],
         "added": ["raw/bicycle.md", "raw/kiln.md", "raw/tea.md"],
         **{key: [] for key in ("changed", "moved", "removed", "skipped", "failed")},
     }
