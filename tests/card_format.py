@@ -17,7 +17,7 @@ def picture(colour, kind="PNG", **metadata):
 
 
 def card(markdown, pictures=(), **more):
-    """`markdown` has a `{}` for the address of each picture."""
+    """`markdown` has a `{}` for the address of each picture. `later` is a next release's."""
     return json.dumps({"markdown": markdown, "pictures": [p.hex() for p in pictures], **more})
 
 
@@ -29,5 +29,6 @@ def convert(data):
         time.sleep(0.05)
     pictures = [bytes.fromhex(each) for each in given["pictures"]]
     figures = {figure_address(p, "png" if b"PNG" in p[:4] else "jpg"): p for p in pictures}
-    markdown = given["markdown"].format(*figures)
+    is_later = "later" in given and len(tally.read_text().split()) > 1
+    markdown = given["later" if is_later else "markdown"].format(*figures)
     return Converted(markdown, own_text=given.get("own_text", ""), figures=figures)

@@ -174,6 +174,66 @@ def test_an_interrupted_build_does_not_wait_for_a_reader(monkeypatch):
     assert slow.wait(60)
 
 
+BEFORE = """# Studio site: Firing
+
+Load the shelves from the back. Leave a finger's width between the pots.
+
+Close the lid and start the first programme.
+
+Open the vent after the first hour.
+
+Never open the kiln above two hundred degrees.
+
+Shelf 1 takes seven cups and is fired slowly.
+
+Shelf 2 takes seven cups and is fired slowly.
+
+Glaze Cone Clear 6
+
+Sweep the floor at the end of the day.
+
+Write the date in the log book.
+"""
+AFTER = """# Loading and cooling
+
+Load the shelves from the **back**.
+
+Leave a finger's width between the pots.
+
+Close the lid and start the first programme. Open the vent after the first hour. Never open the kiln above two hundred degrees.
+
+Shelf 2 takes seven cups and is fired slowly.
+
+- Sweep the floor at the *end* of the day.
+- Write the date in the log book.
+"""
+
+
+def test_hand_edits_hold_when_the_same_file_is_converted_to_other_text(folder):
+    (page,) = folder.write({"a.card": card(BEFORE, later=AFTER)}).build().pages.written
+    folder.type(page, "finger's width between the pots. (", "thumb's width between the pots. (")
+    folder.type(page, "first programme", "slow programme")
+    folder.type(page, "\ntags:", "\nshelf: B2\ntags:")
+    folder.type(page, "Write the date", "Ask me first.\n\nWrite the date")
+    for removed in ("Open the vent", "Shelf 1", "Sweep"):
+        folder.type(page, re.search(f"{removed}.*\n\n", folder.text(page))[0], "")
+    folder.build()
+
+    report = folder.build(force=True)
+    (page,) = folder.cards()
+    body = folder.text(page).partition("## Overview")[2].partition("## Related")[0]
+    assert re.sub(r" ?\((edited from )?\[L.*", "", body).split() == """
+        Load the shelves from the **back**.
+        Leave a thumb's width between the pots.
+        Close the lid and start the slow programme. Never open the kiln above two hundred degrees.
+        Shelf 2 takes seven cups and is fired slowly.
+        Ask me first.
+        - Write the date in the log book.
+    """.split()  # fmt: skip  # noqa: SIM905
+    assert folder.fields(page)["shelf"] == "B2"
+    assert report.ok and not (report.to_review or report.taken_out or folder.differences())
+
+
 ENGLISH = [f"Shelf {n} of the kiln takes {n * 7} cups and is fired slowly." for n in range(40)]
 CHINESE = [f"第{n}层窑板可以放{n * 7}个杯子，要慢慢升温。" for n in range(40)]
 

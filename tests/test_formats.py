@@ -62,3 +62,23 @@ def test_stored_hand_edits_and_their_conflicts_are_kept(tmp_path):
     assert all(
         words in page for words in ("eleven hours", "My own remark.", "pottery", "shelf: B2")
     )
+
+
+def test_new_readers_keep_hand_edits_and_their_changed_text_is_priced_first(tmp_path):
+    """The first release built it with a writer. Its PDF's page was edited after the last build."""
+    with Endpoint(FakeModel()) as endpoint:
+        folder = WrittenFolder(unpacked("5-converted", tmp_path), endpoint).use("verbatim")
+        planned = folder.json("plan", "--keep")
+        assert planned["model"]["calls"] and not endpoint.requests
+        report = folder.build(outdated="keep")
+        assert report.ok and not (report.to_review or report.taken_out)
+        assert set(report.pages.written) == set(planned["pages"]["written"])
+        assert "eighty" not in str(folder.asked("review") + folder.asked("boundaries"))
+        pages = "\n".join(map(folder.body, folder.cards()))
+        assert all(words in pages for words in ("chamois", "blue drawer", "eleven hours"))
+        assert not any(words in pages for words in ("sponge", "Crazing", "silica", "nine hours"))
+        # A copy that came out the same stays as it was typed into.
+        files = [*folder.root.glob("notes/edits/copies*"), *folder.root.glob("wiki/sources/raw/*")]
+        typed = "".join(file.read_text("utf-8") for file in files)
+        assert "cobalt" in typed and "thermocouple" in typed
+        assert set(folder.differences().values()) <= {"was edited by hand"}

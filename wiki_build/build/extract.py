@@ -158,6 +158,10 @@ def _track(build: Build) -> None:
     )
     for source, record in build.live_sources.items():
         if found := loaded.get(record.path):
+            before = build.sources_before.get(source)
+            is_same_file = before and before.digest == scan.documents[record.path]
+            if is_same_file and is_converted(record.path) and found.text != build.text_of(source):
+                build.reconverted.add(source)
             build.new_texts[source] = found.text
             build.sources[source] = replace(
                 record,

@@ -13,7 +13,7 @@ from wiki_build.build.holding import hold_pages, is_overruled, judge_says, state
 from wiki_build.build.keeping_edits import follow_passages
 from wiki_build.build.log_entry import stage_log
 from wiki_build.build.state import Build
-from wiki_build.build.straying import move_strayed_edits
+from wiki_build.build.straying import move_strayed_edits, repin_edits
 from wiki_build.build.targets import PAGE
 from wiki_build.editing.pieces import parts_of
 from wiki_build.judging.hearing import Brief, Opinion, StagedPage
@@ -28,7 +28,7 @@ _DATED = re.compile(r" — \S+ \d{4}-\d\d-\d\d$")
 
 def must_compose_again(build: Build, gate: Gate | None) -> bool:
     """A plan has no gate, and presumes that the rules will pass."""
-    steps = (adopt_remaining_edits, adopt_copies, move_strayed_edits, follow_passages)
+    steps = (adopt_remaining_edits, adopt_copies, repin_edits, move_strayed_edits, follow_passages)
     if any(step(build) for step in steps):
         return True
     changes = file_changes(build)

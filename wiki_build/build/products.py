@@ -32,6 +32,9 @@ class Products:
         # By path: the sources that are to be stamped, each with its bytes before and after.
         self.stamps: dict[str, tuple[bytes, bytes]] = {}
 
+        # The sources whose files are the same, and were converted to other text.
+        self.reconverted: set[str] = set()
+
         # People's edits by page, and the edited files whose every word is in one of them.
         self.notes: dict[str, Note] = {}
         self.adopted: set[str] = set()

@@ -56,6 +56,9 @@ def carried_over(was: str, text: str, now: str) -> str | None:
             hunks.append((start, end, tokens))
         elif not met[0][0] <= start <= end <= met[0][1] or MASK in _words(tokens):
             return None
+    # The words that both have are spaced as the source now has them.
+    for start, first, size in _matcher(base, theirs).get_matching_blocks():
+        base[start : start + size] = theirs[first : first + size]
     merged, at = [], 0
     for start, end, tokens in sorted(hunks, key=lambda hunk: hunk[:2]):
         merged += [*base[at:start], *tokens]
