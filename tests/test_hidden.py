@@ -38,6 +38,8 @@ def said(text, syntax="markdown", **options):
         "---\nprivate: &all true\n---\n",
         "+++\n[menu]\nweight = 1\n[extra]\nprivate = true\n+++\n",
         "title:: A\nprivate:: true\n\n",
+        "Title: A\nDraft: true\n\n",
+        "---\ndraft: 1\n---\n",
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -54,6 +56,7 @@ def test_private_marks_in_any_front_matter(front, encoding):
         "+++\n[repository]\nprivate = true\n+++\n",
         "# Settings\n\n---\nprivate: true\n---\n",
         "```yaml\nprivate: true\n```\n",
+        "Draft: 1\nDate: 2 January\n\n",
     ],
 )
 def test_what_marks_nothing(front):

@@ -64,7 +64,9 @@ def test_a_vault_is_compiled_where_it_lies_and_never_changed(vault):
     }
     assert [problem.reason[:31] for problem in vault.report.warnings] == [
         "line 60: this %% comment is nev",
+        "line 4: the link “A potter” lea",
         "line 13: the link “../vault/id_",
+        "line 6: the link “Workshop” lea",
     ]
 
 

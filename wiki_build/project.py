@@ -28,6 +28,8 @@ RECORD_SUFFIX = ".jsonl"
 # Records of what people asked without choosing to share it. Earlier releases kept these in notes/.
 PRIVATE_GAPS_FOLDER, FOLLOW_UPS_FOLDER = ".wiki/questions/gaps", ".wiki/questions/follow-ups"
 ADDED_FOLDER = "notes/added"
+# The key in a source's front matter under which a build may note its ingest date.
+STAMP_KEY = "wiki_ingested"
 # What the product saves. Anything else in notes/ is the user's own.
 SAVED_SOURCE_FOLDERS = (
     ADDED_FOLDER,

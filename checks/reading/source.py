@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from checks.reading.alignment import departure
 from checks.reading.citations import Place
 from checks.reading.comments import first_changed_line
+from checks.reading.notation import notation_in
 from checks.reading.page import Passage
 from checks.reading.wording import Wording, page_wording, source_wording
 from wiki_build.documents.passages import BLOCK_SIZE
@@ -71,7 +72,10 @@ class SourceWords:
 
     def _read(self, place: Place, is_exact: bool, is_code: bool) -> Wording:
         text, in_program = self.text(place) or "", formats.is_code(place.source)
-        return source_wording(text, is_exact=is_exact, is_code=is_code, in_program=in_program)
+        notation = notation_in(text, self._lines(place.source), place.last)
+        return source_wording(
+            text, is_exact=is_exact, is_code=is_code, in_program=in_program, notation=notation
+        )
 
 
 def _lines_of(text: str | None) -> list[str]:

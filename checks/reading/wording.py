@@ -7,12 +7,13 @@ other may lack, and `alignment` requires all the rest of both, in order.
 import html
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 from checks.reading.comments import markup_in
+from checks.reading.notation import Span
 from wiki_build.documents.containers import container_label
 from wiki_build.text.language import UNSPACED, fold
 
@@ -48,7 +49,8 @@ _PAGE_ADDRESSES = re.compile(rf"(?<!\\)(?:({_DESTINATION})|(\[\[[^\[\]|\n]*\|)[^
 _PAGE_MARKUP = re.compile(
     r"(?<!\\)</?[a-z]+(?: [a-z]+=\"[^\"]*\")*>|\|\d+\](?=\()"
     r"|\*\((?:image: |图片：).*?\)\*|\((?:image: |图片：)[^)]*\)"
-    r"|(?<=> )\*\*(?:提示|信息|说明|警告|注意|危险|详情|重要|问题|示例|摘要|引用|待办)\*\*"
+    r"|(?<=[\[|])↪ (?:\\.|[^\]\\])*"
+    r"|\*\*(?:提示|信息|说明|警告|注意|危险|详情|重要|问题|示例|摘要|引用|待办)\*\*"
     r"|\A> \*\*(?:The sources disagree|来源说法不一)\*\*"
 )
 _PAGE_LABELS = re.compile(r"\A(?:`{3,}text$|\(?image\))", re.MULTILINE)
@@ -83,9 +85,17 @@ class Wording:
 
 
 def source_wording(
-    text: str, *, is_exact: bool, is_code: bool = False, in_program: bool = False
+    text: str,
+    *,
+    is_exact: bool,
+    is_code: bool = False,
+    in_program: bool = False,
+    notation: Iterable[tuple[Span, str]] = (),
 ) -> Wording:
-    """Signs, but for a minus, count only if it `is_exact`: a model may write them otherwise."""
+    """Signs, but for a minus, count only if it `is_exact`: a model may write them otherwise.
+
+    `notation` has further spans that a page may lack, each with the words that it may have there.
+    """
     marks = bytearray(len(text))
     extras: dict[int, str] = {}
     if not is_code:
@@ -98,7 +108,7 @@ def source_wording(
         for match in _CONTAINER.finditer(text):
             _mark(marks, match.span(), _OPTIONAL)
             extras[match.start()] = container_label(match[0], "zh")[0]
-    for span, words in markup_in(text) if in_program else ():
+    for span, words in markup_in(text) if in_program else notation:
         _mark(marks, span, _OPTIONAL)
         extras[span[0]] = extras.get(span[0], "") + words
     for match in () if is_exact else _NOT_IN_QUOTES.finditer(text):

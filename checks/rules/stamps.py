@@ -10,14 +10,14 @@ from checks.reading.log import ingest_dates
 from wiki_build.build.state import Build
 from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import Failure
-from wiki_build.project import Project
+from wiki_build.project import STAMP_KEY, Project
 from wiki_build.publishing.copies import render_copy
 from wiki_build.publishing.disk import LOG
 from wiki_build.sources.copies import copy_path
 from wiki_build.sources.decode import NotTextError, codec_of, decode
 from wiki_build.sources.formats import format_of, is_converted
 from wiki_build.sources.scan import is_within, read_source
-from wiki_build.sources.stamp import KEY, stamp_in, stamped, without_stamp
+from wiki_build.sources.stamp import stamp_in, stamped, without_stamp
 
 _NOT_INGESTED = "no build has ingested it."
 
@@ -130,7 +130,7 @@ def _stamp_facts(project: Project, path: str, text: str, date: str) -> Iterator[
         return
     found = stamp_in(text)
     if found == date or _can_be_stamped(project, path, date):
-        line = text.count("\n", 0, text.find(KEY)) + 1 if found else 1
+        line = text.count("\n", 0, text.find(STAMP_KEY)) + 1 if found else 1
         fault = f"its stamp says {found}" if found else "has no stamp"
         reason = f"it was ingested on {date}, and {fault}."
         yield equal(found, date, Failure(path, line, reason, f"Run `wiki build {path}`."))

@@ -6,6 +6,7 @@ from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import SourceText
 from wiki_build.build.targets import CLAIMS, FILING, PAGE
 from wiki_build.documents.hidden import without_front_matter
+from wiki_build.documents.reader import WITH_PROPERTIES
 from wiki_build.editing.notes import Note, first_lines
 from wiki_build.errors import NotFoundError
 from wiki_build.hashing import digest_bytes
@@ -14,6 +15,7 @@ from wiki_build.sources import scan
 from wiki_build.sources.copies import cited_path, original_path
 from wiki_build.sources.formats import is_converted, syntax_of
 from wiki_build.sources.note_kinds import is_filed_answer, is_kept_whole
+from wiki_build.sources.private import shown_keys
 
 
 def read_source(edition: Edition, path: str) -> SourceText:
@@ -25,19 +27,24 @@ def read_source(edition: Edition, path: str) -> SourceText:
     now = text_now(edition, path)
     built = edition.ledger.texts.get(source) if source else now
     if edition.scope.folders is not None and (note := edition.derived(_notes).get(path)):
-        return SourceText(path, as_shown(path, _shown_edits(note)), False)
+        return SourceText(path, as_shown(edition, path, _shown_edits(note)), False)
     if built is None:
         raise NotFoundError(f"{path} has gone since the last build. Run `wiki build`.")
     if source and is_filed_answer(path):
-        return SourceText(path, as_shown(path, _standing(edition, source, built)), now != built)
+        return SourceText(
+            path, as_shown(edition, path, _standing(edition, source, built)), now != built
+        )
     copy = cited_path(path) if is_converted(path) else ""
-    return SourceText(path, as_shown(path, built), now != built, copy)
+    return SourceText(path, as_shown(edition, path, built), now != built, copy)
 
 
-def as_shown(path: str, text: str) -> str:
+def as_shown(edition: Edition, path: str, text: str) -> str:
     """Whoever reads a source here may be a model, or not its author."""
-    has_own_fields = syntax_of(path) in ("markdown", "mdx") and not is_kept_whole(path)
-    return without_front_matter(text) if has_own_fields else text
+    if syntax_of(path) not in WITH_PROPERTIES or is_kept_whole(path):
+        return text
+    project = edition.project
+    keys = shown_keys(project.settings, path, scan.is_in_vault(project, path))
+    return without_front_matter(text, keys)
 
 
 def text_now(edition: Edition, path: str) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from wiki_build.build.consulting import Consultation
-from wiki_build.build.extract import unmarked_text
+from wiki_build.build.extract import properties_of, unmarked_text
 from wiki_build.build.outlook import Outlook, of_pages
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DIVISION, DOCUMENT
@@ -27,13 +27,9 @@ def division(build: Build, writer: Consultation, source: str) -> Division:
     }
 
     def make() -> Division:
-        stored, source_format = (
-            writer.replies.of(BOUNDARIES, source),
-            syntax_of(build.paths[source]),
-        )
-        return divide(
-            _stretches(build, source), stored, unmarked_text(build, source), source_format
-        )
+        stored, path = writer.replies.of(BOUNDARIES, source), build.paths[source]
+        text, keys = unmarked_text(build, source), properties_of(build, path)
+        return divide(_stretches(build, source), stored, text, syntax_of(path), keys)
 
     made.ensure(DIVISION, source, inputs, make)
     return made.value(DIVISION, source)

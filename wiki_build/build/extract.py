@@ -24,7 +24,7 @@ from wiki_build.readers.loading import Loaded, parse_text
 from wiki_build.settings import ReadingSettings
 from wiki_build.sources.formats import format_of, is_converted, syntax_of
 from wiki_build.sources.marker import without_marker
-from wiki_build.sources.private import private_marks
+from wiki_build.sources.private import private_marks, shown_keys
 from wiki_build.sources.scan import is_within, read_source, unreadable
 from wiki_build.sources.stamp import stamp_in, stamped, without_stamp
 from wiki_build.sources.tracking import changes_between, track_sources
@@ -65,7 +65,10 @@ def plan_readings(build: Build) -> list[Reading]:
     focus_on_sources(build)
     readings = [
         Reading(
-            source, unmarked_text(build, source), syntax_of(record.path), build.settings.reading
+            source,
+            unmarked_text(build, source),
+            syntax_of(record.path),
+            replace(build.settings.reading, properties=properties_of(build, record.path)),
         )
         for source, record in build.live_sources.items()
         if source in build.touched
@@ -92,6 +95,10 @@ def unmarked_text(build: Build, source: str) -> str:
     return without_marker(build.text_of(source), build.settings.gate.marker, syntax)
 
 
+def properties_of(build: Build, path: str) -> tuple[str, ...]:
+    return shown_keys(build.settings, path, build.survey.scan.is_in_vault(path))
+
+
 def read_shard(
     readings: Iterable[Reading], on_each: Callable[[], None] = lambda: None
 ) -> dict[str, Document]:
@@ -108,7 +115,12 @@ def accept_documents(build: Build, documents: Mapping[str, Document]) -> None:
 
 
 def _inputs(build: Build, record: SourceRecord) -> dict[str, str]:
-    read = [format_of(record.path), record.digest, record.reader]
+    read = [
+        format_of(record.path),
+        record.digest,
+        record.reader,
+        *properties_of(build, record.path),
+    ]
     inputs = {f"source:{record.id}": digest_value(read)}
     return inputs | build.setting("gate") if build.settings.gate.marker else inputs
 

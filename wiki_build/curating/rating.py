@@ -6,6 +6,7 @@ from functools import partial
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wiki_build.build.errands import writer_for
 from wiki_build.build.progress import Progress
@@ -24,6 +25,8 @@ from wiki_build.readers.keeping import text_on_disk
 from wiki_build.readers.loading import parse_text
 from wiki_build.settings import ModelSettings
 from wiki_build.sources.formats import syntax_of
+from wiki_build.sources.private import shown_keys
+from wiki_build.sources.scan import is_in_vault
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.writing.replies import Replies, ReplyKind
 
@@ -95,7 +98,9 @@ def read_waiting(project: Project, paths: Iterable[str]) -> dict[str, Document]:
     documents = {}
     for path in paths:
         text = text_on_disk(project, path) or ""
-        documents[path] = parse_text(text, syntax_of(path), project.settings.reading)
+        keys = shown_keys(project.settings, path, is_in_vault(project, path))
+        limits = replace(project.settings.reading, properties=keys)
+        documents[path] = parse_text(text, syntax_of(path), limits)
     return documents
 
 

@@ -25,7 +25,7 @@ def with_contexts(document: Document) -> Document:
     for block in document.blocks:
         if level := _level(block):
             headings, lead = [each for each in headings if each[0] < level], ""
-        elif blocks and block.kind != "caption":
+        elif blocks and block.kind not in ("caption", "properties"):
             before = next((each for each in reversed(blocks) if each.kind != "caption"), blocks[-1])
             is_run_on = before.kind in ("list", "table") and block.kind in (before.kind, "code")
             lead = lead if is_run_on else _lead_in(before, block)

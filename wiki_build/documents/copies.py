@@ -12,7 +12,7 @@ from wiki_build.documents.places import Places, places_in
 
 
 def read_copy(text: str, breaks: Sequence[int] = ()) -> Document:
-    document, places = read_markdown(text, breaks, Dialect()), places_in(text)
+    document, places = read_markdown(text, breaks, dialect=Dialect()), places_in(text)
     marks = {line for line, _ in places}
     left_out = tuple(remark for remark in document.left_out if remark.line not in marks)
     blocks = _with_page_anchors(document.blocks, places)

@@ -5,7 +5,7 @@ stays where it was, and a placeholder says what stood there.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,14 +13,21 @@ from wiki_build.documents.code_map import CodeMap
 from wiki_build.documents.html_tags import VOID, Tag
 from wiki_build.documents.mdx import javascript_in
 from wiki_build.documents.metadata import origin_of, read_metadata
-from wiki_build.documents.omissions import Omission, placeholder
+from wiki_build.documents.omissions import QUERY, Omission, placeholder
 from wiki_build.documents.percent_comments import comment_end
 from wiki_build.documents.places import MARK
-from wiki_build.documents.syntax import HIDDEN, MDX_PARSER, PARSER, TAG
+from wiki_build.documents.properties import shown_entries, without_remarks
+from wiki_build.documents.syntax import HIDDEN, MDX_PARSER, PARSER, TAG, is_in_formula
+from wiki_build.documents.template_tags import CODE_TAGS
 from wiki_build.settings import Withheld
 
 COMMENT, HIDDEN_TEXT = "a comment", "hidden text"
-QUERY_LANGUAGES = ("dataview", "dataviewjs", "tasks", "base")
+QUERY_LANGUAGES = ("dataview", "dataviewjs", "tasks", "base", "query")
+# An embedded base, or a line that is one of Dataview's expressions.
+_INLINE_QUERY = re.compile(
+    r"!\[\[[^\[\]|#\n]+\.base(?:[#|][^\[\]\n]*)?\]\]|^`(?:\$= *(?:await )?dv|= *this)\.[^`\n]*`$",
+    re.MULTILINE,
+)
 # What `wiki export` keeps in AGENTS.md, which may be a source.
 EXPORTED_SECTION = re.compile(
     r"^<!-- wiki-export (?P<name>[a-z0-9-]+) (?P<check>[0-9a-f]{16}) -->"
@@ -28,20 +35,31 @@ EXPORTED_SECTION = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 _SYNTAXES = ("markdown", "mdx", "copy")
-_OPENING = r"%%|<%(?!%)|<\?(?=php\s)|<!--|<[A-Za-z]|\{%|\{\{/\*|\[(?://|_|comment|note|todo)?\]:"
+_OPENING = (
+    r"%%|<%(?!%)|<\?(?=php\s)|<!--|<[A-Za-z]|\{[%#]|\{\{(?:<|/\*)|#\+BEGIN_COMMENT"
+    r"|\[(?://|_|comment|note|todo)?\]:"
+)
 _SIGN_OF_ANY = re.compile(
-    r"%%|<%|<\?php|<!--|\{%|\{\{/\*|\]: *(?:#|<>)|<(?:script|style|template|dialog|del|s|strike)\b"
+    r"%%|<%|<\?php|<!--|\{[%#]|\{\{/\*|\]: *(?:#|<>)|#\+BEGIN_COMMENT|\.base\b|`\$?="
+    r"|<(?:script|style|template|dialog|del|s|strike)\b"
     rf"|<[a-z][^<>]*(?:hidden|style|d-none)|(?:```|~~~) *(?:{'|'.join(QUERY_LANGUAGES)})",
     re.IGNORECASE,
 )
 _COMMAND = re.compile(
     r"<%(?:[-_]?\*.{0,20000}?|[-_+ ]*(?:await )?tp\..{0,2000}?)%>|<\?php\s.{0,20000}?\?>", re.DOTALL
 )
-# Those of Liquid and Hugo, and a link definition that serves as one.
+# Those of Liquid, Hugo, Jinja and Logseq, and a link definition that serves as one.
 _OTHER_COMMENT = re.compile(
     r"\{%-? *comment *-?%\}(?P<liquid>.*?)\{%-? *endcomment *-?%\}|\{\{/\*(?P<hugo>.*?)\*/\}\}"
+    r"|\{%-? *#(?P<short>[^{}]*?)-?%\}|\{#-?\s(?P<jinja>(?:(?!\{#).)*?)\s-?#\}"
+    r"|#\+BEGIN_COMMENT(?P<logseq>.*?)#\+END_COMMENT"
     r"|\[[^\]\n]*\]: *(?:#|<>) +[(\"'](?P<definition>(?:(?!\n\n).)*?)[)\"'] *$",
     re.DOTALL | re.MULTILINE,
+)
+# Code between a site's tags.
+_LISTING = re.compile(
+    rf"\{{(?:%|\{{<)-? *({'|'.join(CODE_TAGS)})\s.{{0,50000}}?\{{(?:%|\{{<)-? *(?:end|/)\1\b",
+    re.DOTALL,
 )
 _COMMENT_MARKS = re.compile(r"\A(?:%%|<!--|\{\s*/\*)|(?:%%|-->|\*/\s*\})\Z")
 _HIDING_STYLE = re.compile(
@@ -72,7 +90,7 @@ def without_hidden(
     *head, body = text.split("\n", read_metadata(text)[1])
     pieces, position, line = [f"{row}\n" for row in head], 0, len(head) + 1
     warnings: dict[str, list[int]] = {}
-    for start, end, what, warning in _hidden_parts(body, syntax, "hidden" in include, in_vault):
+    for start, end, what, warning, _ in _hidden_parts(body, syntax, "hidden" in include, in_vault):
         if start < position:
             continue
         line += body.count("\n", position, start)
@@ -87,12 +105,20 @@ def without_hidden(
     return Visible("".join([*pieces, body[position:]]), tuple(said))
 
 
-def without_front_matter(text: str) -> str:
-    """For a reader of the source. Only the line that a page cites stays."""
+def without_hidden_fields(text: str) -> str:
+    """The same for front matter, of which a page may quote a part."""
+    *head, body = text.split("\n", read_metadata(text)[1])
+    return "\n".join([without_remarks("\n".join(head)), body]) if head else text
+
+
+def without_front_matter(text: str, keys: Sequence[str] = ()) -> str:
+    """For a reader of the source. Only the lines that a page may cite stay."""
     *head, body = text.split("\n", read_metadata(text)[1])
     if not head:
         return text
     cited = {block.first for block in origin_of("\n".join(head))}
+    for entry in shown_entries("\n".join(head), keys):
+        cited.update(range(entry.first, entry.last + 1))
     rows = [row if line in cited else "" for line, row in enumerate(head, 1)]
     return "\n".join([placeholder("front matter"), *rows[1:], body])
 
@@ -114,8 +140,10 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
     while opening := code.search(_OPENING, position):
         position, start = opening.end(), opening.start()
         if opening[0] == "%%":
-            is_note = syntax == "markdown"
+            is_note = syntax == "markdown" and not is_in_formula(text, start)
             part = _percent_comment(text, start, code, in_vault) if is_note else None
+        elif listing := _LISTING.match(text, start):
+            position, part = listing.end(), None
         elif opening[0] == "<!--":
             part = None if syntax == "copy" and MARK.match(text, start) else _comment(text, start)
         elif opening[0] in ("<%", "<?"):
@@ -134,7 +162,7 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
             if code.block_at(position - 1):
                 # A fence that opened in it has turned what follows inside out.
                 code = CodeMap(_blotted(text, found), parser)
-    found += _queries(text, code) if syntax == "markdown" else ()
+    found += _queries(text, code, in_vault) if syntax == "markdown" else ()
     found += (part for part in javascript_in(text) if part.what) if syntax == "mdx" else ()
     return sorted(found)
 
@@ -243,8 +271,11 @@ def _blotted(text: str, parts: list[Omission]) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def _queries(text: str, code: CodeMap) -> Iterator[Omission]:
+def _queries(text: str, code: CodeMap, in_vault: bool) -> Iterator[Omission]:
     for start, end, language in code.blocks:
-        if language in QUERY_LANGUAGES:
+        if language in QUERY_LANGUAGES and (in_vault or language != "query"):
             fence = re.compile("[`~]").search(text, start)
-            yield Omission(fence.start() if fence else start, end, "a query")
+            yield Omission(fence.start() if fence else start, end, QUERY)
+    for found in _INLINE_QUERY.finditer(text):
+        if not code.block_at(found.start()) and text[found.start() - 1 : found.start()] != "`":
+            yield Omission(*found.span(), QUERY)

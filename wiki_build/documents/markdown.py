@@ -1,7 +1,7 @@
 """Reading Markdown."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from msgspec.structs import replace
 
+from wiki_build.documents import logseq
 from wiki_build.documents.containers import container_edges, quoted
 from wiki_build.documents.draft import Span, merged, stripped, substituted
 from wiki_build.documents.html_tags import InlineFacts
@@ -16,10 +17,12 @@ from wiki_build.documents.inline import InlineReader
 from wiki_build.documents.leaves import LeafWalker, is_closed_fence, rows_of
 from wiki_build.documents.metadata import origin_of, read_metadata
 from wiki_build.documents.model import Block, BlockKind, Document, Parts, Remark
-from wiki_build.documents.omissions import AbridgedDraft, Omission, placeholders_in
+from wiki_build.documents.omissions import QUERY, AbridgedDraft, Omission, placeholders_in
 from wiki_build.documents.passages import BLOCK_SIZE, Leaf, split_paragraph
+from wiki_build.documents.properties import property_blocks, shown_entries, values_in
 from wiki_build.documents.syntax import DEEPEST, PARSER
 from wiki_build.documents.tags import distinct_tags
+from wiki_build.documents.templates import tags_in
 from wiki_build.text.cuts import Piece, local_cuts
 from wiki_build.text.language import size
 
@@ -44,35 +47,59 @@ _DRAWING = re.compile(r"^excalidraw-plugin:", re.MULTILINE)
 @dataclass(frozen=True)
 class Dialect:
     parser: MarkdownIt = PARSER
-    # What is no part of the text besides the placeholders, found before that is parsed.
-    omissions: Callable[[str], list[Omission]] = lambda _: []
+    # What is no part of the text besides the placeholders, found before that is parsed. It is
+    # given the values in the front matter too.
+    omissions: Callable[[str, Mapping[str, str]], list[Omission]] = lambda *_: []
     # Whether it has Obsidian's tags, highlights and inline footnotes.
     is_note: bool = False
 
 
-NOTE = Dialect(is_note=True)
+NOTE = Dialect(
+    omissions=lambda text, values: [
+        *logseq.markup_in(text, PARSER),
+        *tags_in(text, PARSER, values),
+    ],
+    is_note=True,
+)
 
 
-def read_markdown(text: str, breaks: Sequence[int] = (), dialect: Dialect = NOTE) -> Document:
+def read_markdown(
+    text: str, breaks: Sequence[int] = (), keys: Sequence[str] = (), dialect: Dialect = NOTE
+) -> Document:
     metadata, rows, warnings = read_metadata(text)
     front_matter = "\n".join(text.split("\n", rows)[:rows])
     if _DRAWING.search(front_matter):
         return Document(left_out=(Remark(1, "a drawing"),))
     body = re.sub(".", " ", front_matter) + text[len(front_matter) :]
-    reader = _BlockReader(body, breaks, dialect)
+    values = values_in(front_matter) if "{" in body else {}
+    reader = _BlockReader(body, breaks, dialect, values)
     blocks = reader.read()
-    if any(block.kind not in ("heading", "rule") for block in blocks):
-        blocks[:0] = origin_of(front_matter)
+    blocks[:0] = _front_blocks(front_matter, keys, blocks, reader.left_out)
     metadata = replace(metadata, tags=distinct_tags((*metadata.tags, *reader.hashtags)))
     left_out = [Remark(1, "front matter")] * bool(rows) + reader.left_out
     left_out.sort(key=lambda remark: remark.line)
-    return Document(tuple(blocks), metadata, (*warnings, *reader.warnings), tuple(left_out))
+    document = Document(tuple(blocks), metadata, (*warnings, *reader.warnings), tuple(left_out))
+    return logseq.with_properties(document, body) if dialect is NOTE else document
+
+
+def _front_blocks(
+    front_matter: str, keys: Sequence[str], body: list[Block], left_out: list[Remark]
+) -> list[Block]:
+    has_text = any(block.kind not in ("heading", "rule") for block in body)
+    has_query = any(remark.text == QUERY for remark in left_out)
+    origin = origin_of(front_matter) if has_text else []
+    cited = {block.first for block in origin}
+    entries = [entry for entry in shown_entries(front_matter, keys) if entry.first not in cited]
+    properties = property_blocks(entries, has_text=has_text, has_query=has_query)
+    return sorted([*origin, *properties], key=lambda block: block.first)
 
 
 class _BlockReader:
-    def __init__(self, text: str, breaks: Sequence[int], dialect: Dialect) -> None:
+    def __init__(
+        self, text: str, breaks: Sequence[int], dialect: Dialect, values: Mapping[str, str]
+    ) -> None:
         environment: dict[str, Any] = {}
-        omissions = [*placeholders_in(text, dialect.parser), *dialect.omissions(text)]
+        omissions = [*placeholders_in(text, dialect.parser), *dialect.omissions(text, values)]
         self._draft = draft = AbridgedDraft(text, omissions, breaks)
         tokens = dialect.parser.parse(draft.text, environment)
         if any(token.level > DEEPEST for token in tokens):

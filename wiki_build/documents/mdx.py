@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wiki_build.documents.code_map import CodeMap
 from wiki_build.documents.markdown import Dialect, read_markdown
 from wiki_build.documents.model import Document
-from wiki_build.documents.omissions import Omission
+from wiki_build.documents.omissions import Omission, indentation_between
 from wiki_build.documents.syntax import MDX_PARSER
 
 _JAVASCRIPT = (
@@ -24,7 +24,6 @@ _PROPERTY = re.compile(
     r"""|[\w:-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'))?)"""
 )
 _STRING = re.compile(r"""\{(?:"[^"\\\n]*"|'[^'\\\n]*')\}""")
-_INDENTATION = re.compile(r"^[ \t]*(?=\S)", re.MULTILINE)
 _COMMENT_END = re.compile(r"\*/\s*\}")
 # A bracket that is not closed within so much never is.
 _LONGEST_CODE = 100_000
@@ -37,8 +36,10 @@ class _Tag(NamedTuple):
     is_closing: bool
 
 
-def read_mdx(text: str, breaks: Sequence[int] = ()) -> Document:
-    return read_markdown(text, breaks, Dialect(MDX_PARSER, javascript_in))
+def read_mdx(text: str, breaks: Sequence[int] = (), keys: Sequence[str] = ()) -> Document:
+    return read_markdown(
+        text, breaks, keys, Dialect(MDX_PARSER, lambda body, _: javascript_in(body))
+    )
 
 
 def javascript_in(text: str) -> list[Omission]:
@@ -109,7 +110,6 @@ def _rest_of_tag(text: str, position: int) -> tuple[int, list[Omission]] | None:
 
 
 def _indentation(text: str, tags: list[_Tag]) -> Iterator[Omission]:
-    """By how much children stand to the right of their component. Nested ones add up."""
     opened: list[_Tag] = []
     for tag in tags:
         if not tag.is_closing:
@@ -117,9 +117,4 @@ def _indentation(text: str, tags: list[_Tag]) -> Iterator[Omission]:
         elif any(other.name == tag.name for other in opened):
             while (opening := opened.pop()).name != tag.name:
                 pass
-            own = text[max(0, opening.start - 200) : opening.start].rpartition("\n")[2]
-            lines = list(_INDENTATION.finditer(text, opening.end, tag.start))
-            if lines and not own.strip():
-                for line in lines:
-                    width = min(len(line[0]), len(lines[0][0]))
-                    yield Omission(line.start() + len(own), line.start() + width)
+            yield from indentation_between(text, (opening.start, opening.end), tag.start)

@@ -1,6 +1,7 @@
 """A source's front matter."""
 
 import contextlib
+import html
 import re
 import tomllib
 from collections.abc import Callable
@@ -12,18 +13,22 @@ from frontmatter.default_handlers import YAMLHandler
 from wiki_build.documents.model import Block, Metadata, Ref, Remark
 from wiki_build.documents.passages import plain_text
 from wiki_build.documents.tags import distinct_tags
+from wiki_build.documents.templates import without_tags
 from wiki_build.text.language import one_line
 from wiki_build.text.markup import escape
 from wiki_build.text.typography import as_read
 
 _FRONT_MATTER = re.compile(
-    r"(?P<gap>(?:[ \t]*\n)*)---[ \t]*\n(?P<fields>(?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
+    r"(?P<gap>(?:<!--(?:(?!-->)(?s:.))*-->)?(?:[ \t]*\n)*)^---[ \t]*\n"
+    r"(?P<fields>(?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)",
+    re.MULTILINE,
 )
 _TOML_FRONT_MATTER = re.compile(r"\+\+\+[ \t]*\n((?:.*\n)*?)\+\+\+[ \t]*(?:\n|\Z)")
 _OPENS_WITH_KEY = re.compile(
     r"(?:\s*#.*\n)*\s*(?:\{|[\w\"'][\w\"'.-]*(?: [\w\"'.-]+){0,2} ?:(?:\s|$))"
 )
 _ENTRY = re.compile(r"^(?P<key>\w[^:\n]*):(?P<value>.*(?:\n[ \t-].*)*)", re.MULTILINE)
+_PROSE = re.compile(r"^(?![\s#-]|[a-z_][\w-]*:|$)", re.MULTILINE)
 _ADDRESS = re.compile(r"""^(source|url): *["']?(https?://[^\s"]+?)["']? *$""", re.I | re.MULTILINE)
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
 _COMMENT = re.compile(r"<!--.*?-->|(?<!\d)%%(?:.*?(?:(?<! )%%|%%(?![A-Za-z]))| .*)")
@@ -59,7 +64,7 @@ def read_metadata(text: str) -> tuple[Metadata, int, list[Remark]]:
         return _metadata(load_front_matter(written) | _entries(written, _is_list)), rows, []
     except (yaml.YAMLError, RecursionError) as error:
         cause = one_line(str(getattr(error, "problem", None) or error))
-        if "\n\n" in written or match["gap"]:
+        if ("\n\n" in written or match["gap"]) and _PROSE.search(written):
             return Metadata(), 0, [Remark(1, f"front matter is not YAML ({cause}); read as text")]
         message = f"front matter is not valid YAML ({cause}) and was read only in part. Correct it."
         return _metadata(_entries(written, bool)), rows, [Remark(1, message)]
@@ -108,21 +113,36 @@ def _metadata(written: dict[str, Any]) -> Metadata:
     def first(*keys: str) -> str:
         return next((text for key in keys for text in _texts(fields.get(key))), "")
 
+    def shown(*keys: str) -> str:
+        """A site puts it into its HTML as it is."""
+        text = first(*keys)
+        if "{" in text:
+            values = {key: string_of(value) for key, value in fields.items()}
+            text = re.sub(r"\\([\[\]])", r"\1", without_tags(text, values))
+        return one_line(re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text))
+
     def every(keys: tuple[str, str], separator: str) -> list[str]:
         return [text for key in keys for text in _texts(fields.get(key), separator)]
 
     successor = first("superseded_by", "superseded-by")
+    # Hugo's aliases are addresses.
+    aliases = dict.fromkeys(every(("aliases", "alias"), r"[,，]"))
+    own = f"/{first('permalink').lstrip('/')}" if first("permalink") else first("url", "slug")
+    former = [alias for alias in aliases if alias.startswith("/")]
+    former += (f"/{address}" for address in every(("redirect_from", "redirects"), ""))
+    own = "" if re.search(r"[:{]|^/false$", own) else own
     return Metadata(
-        title=first("title"),
+        title=shown("title"),
         type=first("type").lower(),
         category=first("category"),
-        description=first("description", "summary"),
+        description=shown("description", "summary"),
         tags=distinct_tags(every(("tags", "tag"), r"[,，、;；\s]+")),
-        aliases=tuple(dict.fromkeys(every(("aliases", "alias"), r"[,，]"))),
+        aliases=tuple(alias for alias in aliases if not alias.startswith("/")),
         keywords=tuple(every(("keywords", "keyword"), r"[,，、;；]")),
         is_superseded=bool(successor or _NO_LONGER_HOLDS.match(first("status"))),
         superseded_by=successor,
         supersedes=tuple(every(("supersedes", "replaces"), ",")),
+        addresses=(own, *former) if own or former else (),
     )
 
 

@@ -7,8 +7,9 @@ from msgspec import Struct
 from wiki_build.hashing import digest_text
 
 BlockKind = Literal[
-    "heading", "paragraph", "caption", "list", "table", "quote", "code", "html", "rule", "footnote"
-]
+    "heading", "paragraph", "caption", "list", "table", "quote", "code", "html", "rule", "footnote",
+    "properties",
+]  # fmt: skip
 
 
 class Ref(Struct, frozen=True, omit_defaults=True):
@@ -109,6 +110,8 @@ class Metadata(Struct, frozen=True, omit_defaults=True):
     # Other sources, as its author named them.
     superseded_by: str = ""
     supersedes: tuple[str, ...] = ()
+    # Where a site serves it ("" for its path), and then where it once did. Only a slug is relative.
+    addresses: tuple[str, ...] = ()
 
 
 class Import(Struct, frozen=True, array_like=True):
@@ -147,6 +150,8 @@ class Document(Struct, frozen=True):
     # Why it could not be read at all.
     failure: str = ""
     code: Module | None = None
+    # The words of the blocks that other notes can refer to, by their ids.
+    referable: dict[str, str] = {}
 
 
 def refs_in(parts: Parts) -> list[Ref]:

@@ -1,4 +1,4 @@
-"""A text that is parsed as if some stretches were not there, and cited as it is written."""
+"""A text that is parsed with some stretches left out or replaced, and cited as it is written."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -20,6 +20,8 @@ _UNDERLINE = re.compile(r"[ \t>]*(?:-+|=+)[ \t]*$", re.MULTILINE)
 _ENDS_SENTENCE = re.compile(r"[.!?。！？][\"”’)）*_]*\s*\Z")
 _REST_OF_LINE = re.compile(r"[ \t]*(?P<end>\n|\Z)?")
 _LONGEST_MARKERS = 200
+QUERY = "a query"
+_INDENTATION = re.compile(r"^[ \t]*(?=\S)", re.MULTILINE)
 PLACEHOLDER = re.compile(r"<!-- left out: (?P<what>[a-z' ]+) -->(?:\n<!---->)*")
 
 
@@ -30,6 +32,8 @@ class Omission(NamedTuple):
     what: str = ""
     # What the author should be told.
     warning: str = ""
+    # The Markdown that is parsed in its place.
+    new: str = ""
 
 
 def placeholder(what: str, line_breaks: int = 0) -> str:
@@ -44,6 +48,15 @@ def placeholders_in(text: str, parser: MarkdownIt) -> list[Omission]:
     while each := code.search(PLACEHOLDER.pattern, found[-1].end if found else 0):
         found.append(Omission(*each.span(), each["what"]))
     return found
+
+
+def indentation_between(text: str, opener: Span, closer: int) -> Iterator[Omission]:
+    """By how much the content of a pair of tags stands to their right. Nested ones add up."""
+    own = text[max(0, opener[0] - 200) : opener[0]].rpartition("\n")[2]
+    lines = list(_INDENTATION.finditer(text, opener[1], closer))
+    for line in () if own.strip() else lines:
+        width = min(len(line[0]), len(lines[0][0]))
+        yield Omission(line.start() + len(own), line.start() + width)
 
 
 def _with_its_space(text: str, omission: Omission) -> list[Omission]:
@@ -75,20 +88,23 @@ class AbridgedDraft(Draft):
         self._written = Draft(written)
         widened = (_with_its_space(written, o) if o.what else [o] for o in omissions)
         self._omissions = list(_disjoint([o for each in widened for o in each]))
-        self._gone = [0, *accumulate(end - start for start, end, *_ in self._omissions)]
+        self._gone = [0, *accumulate(o.end - o.start - len(o.new) for o in self._omissions)]
         # Where each would stand in the abridged text.
         self._places = [
             o.start - gone for o, gone in zip(self._omissions, self._gone, strict=False)
         ]
         self._gaps = [at for at, o in zip(self._places, self._omissions, strict=True) if o.what]
         edges = [0, *(edge for o in self._omissions for edge in o[:2]), len(written)]
-        text = "".join(
-            written[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)
-        )
+        kept = (written[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+        text = next(kept) + "".join(o.new + next(kept) for o in self._omissions)
         super().__init__(text, [self._abridged(offset) for offset in breaks])
 
     def line_at(self, offset: int) -> int:
         return self._written.line_at(self._as_written(offset))
+
+    def lines_of(self, span: Span) -> tuple[int, int]:
+        last = self._as_written(max(span[0], span[1] - 1), is_last=True)
+        return self.line_at(span[0]), self._written.line_at(last)
 
     def line_of_row(self, row: int) -> int:
         return self.line_at(self.span_of_rows(row, row + 1)[0])
@@ -127,13 +143,19 @@ class AbridgedDraft(Draft):
 
     def _quote(self, span: Span) -> str:
         """With any placeholder in it, since half a sentence may say the opposite of the whole."""
-        return self._written.text[self._as_written(span[0]) : self._as_written(span[1] - 1) + 1]
+        last = self._as_written(span[1] - 1, is_last=True)
+        return self._written.text[self._as_written(span[0]) : last + 1]
 
     def _gaps_in(self, span: Span) -> list[int]:
         return self._gaps[bisect_right(self._gaps, span[0]) : bisect_left(self._gaps, span[1])]
 
-    def _as_written(self, offset: int) -> int:
-        return offset + self._gone[bisect_right(self._places, offset)]
+    def _as_written(self, offset: int, *, is_last: bool = False) -> int:
+        """Each character of what replaces a stretch stands for all of that."""
+        passed = bisect_right(self._places, offset)
+        if passed and offset < self._places[passed - 1] + len(self._omissions[passed - 1].new):
+            start, end = self._omissions[passed - 1][:2]
+            return end - 1 if is_last else start
+        return offset + self._gone[passed]
 
     def _abridged(self, offset: int) -> int:
         passed = bisect_right(self._omissions, offset, key=lambda omission: omission.start)

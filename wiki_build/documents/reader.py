@@ -11,7 +11,8 @@ from wiki_build.documents.metadata import read_metadata
 from wiki_build.documents.model import Document, Remark
 from wiki_build.documents.plain_text import read_plain_text
 
-READERS: dict[str, Callable[[str, Sequence[int]], Document]] = {
+WITH_PROPERTIES = ("markdown", "mdx")
+READERS: dict[str, Callable[..., Document]] = {
     "markdown": read_markdown,
     "mdx": read_mdx,
     "text": read_plain_text,
@@ -19,17 +20,21 @@ READERS: dict[str, Callable[[str, Sequence[int]], Document]] = {
 }
 
 
-def read_document(text: str, source_format: str, breaks: Sequence[int] = ()) -> Document:
-    """A paragraph ends at each of the offsets in `breaks`."""
-    return with_contexts(_read(text, source_format, breaks))
+def read_document(
+    text: str, source_format: str, breaks: Sequence[int] = (), keys: Sequence[str] = ()
+) -> Document:
+    """A paragraph ends at each of the offsets in `breaks`. `keys` are the properties to show."""
+    return with_contexts(_read(text, source_format, breaks, keys))
 
 
-def _read(text: str, source_format: str, breaks: Sequence[int]) -> Document:
+def _read(text: str, source_format: str, breaks: Sequence[int], keys: Sequence[str]) -> Document:
     try:
         if source_format in LANGUAGES:
             from wiki_build.documents.code.reader import read_code
 
             return read_code(text, source_format)
+        if source_format in WITH_PROPERTIES:
+            return READERS[source_format](text, breaks, keys)
         return READERS[source_format](text, breaks)
     except MemoryError:
         raise

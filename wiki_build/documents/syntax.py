@@ -53,6 +53,7 @@ _FORMULA = re.compile(
     rf"(\$\$?)(?![\s$])(?:(?!</|<\w[^$]*>)[^$`\n{UNSPACED}])+?(?<![\s\\])\1(?![A-Za-z0-9])"
     r"|\$\$ (?:(?!</|<\w[^$]*>)[^$`\n])+ \$\$"
 )
+_ANY_FORMULA = re.compile(rf"{_FORMULA.pattern}|\\\(.+?\\\)")
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,16 @@ def find_inline(source: str, environment: dict[str, Any]) -> list[Find]:
     finds = _Finds(source)
     PARSER.inline.parse(source, PARSER, {**environment, "finds": finds}, [])
     return sorted(finds.items, key=lambda find: find.start)
+
+
+def is_in_formula(text: str, at: int) -> bool:
+    """Whether the offset lies in a formula within its line."""
+    start = max(text.rfind("\n", max(0, at - 500), at) + 1, at - 500)
+    for found in _ANY_FORMULA.finditer(text[start : at + 500].partition("\n")[0]):
+        # As in "$5 or more in US$".
+        if found.start() < at - start < found.end() and not re.match(r"\$\d.*\s.*\w\w", found[0]):
+            return True
+    return False
 
 
 def _note(state: StateInline, find: Find) -> None:

@@ -4,13 +4,16 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import product
 from typing import Literal
 from urllib.parse import unquote
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from wiki_build.documents import logseq
 from wiki_build.links.namesakes import Namesakes
+from wiki_build.links.sites import SiteAddresses, served_folder
 from wiki_build.pages.outline import Outline, Target
 from wiki_build.sources.credentials import is_named_for_credentials, may_hold_credentials
 from wiki_build.sources.notion import id_in
@@ -24,8 +27,10 @@ _NOTION = re.compile(r"https://(?:[\w-]+\.)?notion\.(?:so|site|com)/([^?#]+)")
 # Of the files that a site would serve as HTML.
 _ENDINGS = (
     *(".md", ".markdown", ".mdx", ".rst", ".txt", ".html", ".htm"),
-    *("/index.md", "/index.mdx", "/index.rst", "/index.html", "/readme.md"),
+    *("/index.md", "/_index.md", "/index.mdx", "/index.rst", "/index.html", "/readme.md"),
 )
+# Folders whose files a site serves at its root.
+_SERVED_AT_ROOT = ("content", "static", "public")
 
 
 class Destination(Struct, frozen=True, omit_defaults=True):
@@ -36,6 +41,8 @@ class Destination(Struct, frozen=True, omit_defaults=True):
     heading: str = ""
     # Set when the author should be told, even if the link could be kept.
     problem: str = ""
+    # Those of the block that a reference stands for.
+    words: str = ""
 
 
 class LinkableSource(Struct, frozen=True):
@@ -49,7 +56,15 @@ class LinkableSource(Struct, frozen=True):
     def face(self) -> object:
         """All of it that decides where a link leads."""
         names = [(topic.title, topic.aliases) for topic in self.outline.topics]
-        return names, self.outline.anchors, self.pages, self.sections
+        outline = self.outline
+        return (
+            names,
+            outline.anchors,
+            outline.addresses,
+            outline.referable,
+            self.pages,
+            self.sections,
+        )
 
 
 class Resolver:
@@ -81,6 +96,12 @@ class Resolver:
             for number, topic in enumerate(source.outline.topics if source.pages else ()):
                 for name in (topic.title, *topic.aliases):
                     self._by_title[fold(name)].setdefault(path, number)
+        self._by_block = {
+            block: path
+            for path, source in sorted(sources.items(), reverse=True)
+            for block in source.outline.referable
+        }
+        self._site = SiteAddresses({path: each.outline.addresses for path, each in sources.items()})
         self._mounts = self._find_mounts()
 
     def resolve(self, origin: str, target: Target) -> Destination:
@@ -90,14 +111,19 @@ class Resolver:
         if _SCHEME.match(text) and (not target.is_wikilink or "://" in text):
             exported = (page := _NOTION.match(text)) and self._by_id.get(id_in(f"-{page[1][-32:]}"))
             return self._within(exported, "") if exported else Destination("web", text)
+        if (reference := logseq.BLOCK_REFERENCE.fullmatch(text)) and reference[1] in self._by_block:
+            home = self._by_block[reference[1]]
+            words = self._sources[home].outline.referable[reference[1]]
+            found = self._within(home, reference[1])
+            return replace(found, words=words if found.kind == "page" else "", problem="")
         name, fragment = _split(target)
         if not name:
             return self._within(origin, fragment, is_origin=True)
         if target.is_wikilink:
             # "C#" is a name, and not a section of "C".
-            found = self._named(origin, text, "") or self._named(origin, name, fragment)
-            if found or target.fallback:
-                return found or self.resolve(origin, Target(target.fallback))
+            named = self._named(origin, text, "") or self._named(origin, name, fragment)
+            if named or target.fallback:
+                return named or self.resolve(origin, Target(target.fallback))
         elif path := self._by_url(origin, name) or self._by_id.get(id_in(name)):
             return self._within(path, fragment)
         else:
@@ -150,6 +176,8 @@ class Resolver:
 
     def _by_url(self, origin: str, name: str) -> str | None:
         if name.startswith("/"):
+            if served := self._served(origin, name):
+                return served
             for mount, rest, path in self._from_site_root(origin, name):
                 # One bare name under an unknown prefix may be a look-alike from another part
                 # of the site.
@@ -157,20 +185,53 @@ class Resolver:
                 if not mount or mount in self._mounts or is_plausible:
                     return path
             return None
-        found = self._file(posixpath.join(posixpath.dirname(origin), name))
-        if found or name.startswith("."):
+        found = self._relative(origin, name)
+        if found or name.startswith(".") or name.endswith("/"):
             return found
-        # Obsidian also writes paths from the vault's root, and bare names.
-        from_root = self._file(posixpath.join(folder_of(origin, self._folders), name))
-        namesakes = [] if "/" in name else self._by_end.get(fold(f"/{name}"), [])
-        return from_root or (namesakes[0] if len(namesakes) == 1 else None)
+        # Obsidian and Hugo also take paths from the root, and bare names.
+        from_roots = (self._file(posixpath.join(root, name)) for root in self._roots(origin))
+        ends = (
+            self._by_end.get(fold(f"/{name}{end}")) for end in ("", ".md", ".markdown", "/index.md")
+        )
+        namesakes = [] if "/" in name else next(filter(None, ends), [])
+        return next(filter(None, from_roots), namesakes[0] if len(namesakes) == 1 else None)
+
+    def _relative(self, origin: str, name: str) -> str | None:
+        """Most sites serve `a/b.md` at `a/b/`, so that a link's path starts one folder deeper."""
+        beside = self._file(posixpath.join(posixpath.dirname(origin), name))
+        if beside and (not name.endswith("/") or fold(beside).endswith("/readme.md")):
+            return beside
+        stated = self._site.seen_from(origin, name)
+        deeper = posixpath.join(served_folder(origin), name)
+        mounted = self._from_site_root(origin, stated) if stated else ()
+        readings = (
+            stated and self._served(origin, stated),
+            *(path for mount, _, path in mounted if not mount or mount in self._mounts),
+            self._file(deeper),
+            *(
+                self._served(origin, posixpath.relpath(deeper, root))
+                for root in self._roots(origin)
+            ),
+        )
+        return next((path for path in readings if path and path != origin), beside)
+
+    def _served(self, origin: str, address: str) -> str | None:
+        """The source whose front matter or kind gives it this address."""
+        paths = self._site.sources_at(address)
+        return min(paths, key=lambda path: (self._distance(origin, path), path), default=None)
+
+    def _roots(self, origin: str) -> list[str]:
+        """The folders above it, any of which may be its site's."""
+        roots = [folder_of(origin, self._folders)]
+        for part in posixpath.relpath(origin, roots[0]).split("/")[:-1]:
+            roots.append(posixpath.join(roots[-1], part))
+        return roots
 
     def _from_site_root(self, origin: str, name: str) -> Iterator[tuple[str, str, str]]:
         """Each reading of `/mount/rest` in which `rest` lies under a folder above the origin."""
         segments = [segment for segment in name.split("/") if segment]
-        roots = [folder_of(origin, self._folders)]
-        for part in posixpath.relpath(origin, roots[0]).split("/")[:-1]:
-            roots.append(posixpath.join(roots[-1], part))
+        roots = self._roots(origin)
+        roots += [posixpath.join(root, name) for name in _SERVED_AT_ROOT for root in roots]
         for dropped in range(len(segments) + 1):
             rest = "/".join(segments[dropped:])
             for root in roots if rest else roots[:1]:
@@ -191,8 +252,8 @@ class Resolver:
     def _by_wiki_name(self, origin: str, name: str) -> list[str]:
         if name.startswith(("/", "./", "../")):
             return list(filter(None, [self._by_url(origin, name)]))
-        for ending in ("", *_ENDINGS):
-            if matches := self._by_end.get(end := fold(f"/{name}{ending}")):
+        for stem, ending in product((name, logseq.file_name(name)), ("", *_ENDINGS)):
+            if matches := self._by_end.get(end := fold(f"/{stem}{ending}")):
                 return self._nearest(origin, ("end", end), matches)
         return []
 

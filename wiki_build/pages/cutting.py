@@ -48,16 +48,19 @@ def _place_section(
     cuts[at].blocks += section.blocks
     splits = section.size > sizes.split_size * (1 if section is root else 2)
     first_with_text = next((child for child in section.children if child.size), None)
+    is_thin = section.own_size < sizes.min_size
+    only_leads_in = not section.has_statement and section.own_size < sizes.min_size / 2
     for child in section.children:
         assert child.heading_block is not None
         generic = titles.is_generic(child.heading)
         is_peer = section is root and child.level <= root.level and not generic
         # No page is left hollow, and an introduction belongs to what it introduces.
         opens_parent = child is first_with_text and (
-            not section.has_body or (generic and section.own_size < sizes.min_size)
+            not section.has_body or (generic and is_thin) or (only_leads_in and not is_peer)
         )
+        is_the_subject = is_thin and titles.restates(child.heading, cuts[at].heading)
         is_substantial = (is_peer and child.size > 0) or (splits and child.size >= sizes.min_size)
-        if is_substantial and not opens_parent:
+        if is_substantial and not (opens_parent or is_the_subject):
             place = (*cuts[at].place, child.heading)
             cuts.append(Cut(child.heading, place, at, child.heading_block, is_peer=is_peer))
             _place_section(child, len(cuts) - 1, cuts, sizes, root)

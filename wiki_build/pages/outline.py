@@ -65,6 +65,8 @@ class Outline(Struct, frozen=True):
     is_superseded: bool = False
     superseded_by: str = ""
     supersedes: tuple[str, ...] = ()
+    addresses: tuple[str, ...] = ()
+    referable: dict[str, str] = {}
 
 
 def make_outline(
@@ -91,10 +93,10 @@ def make_outline(
         names = _numbered([page.cut.heading for page in pages])
         topics = tuple(_code_topic(p, n, document) for p, n in zip(pages, names, strict=True))
         return Outline(topics, folders, (), warnings, anchors, code=document.code)
-    own_title = root.heading or titles.tidy_stated(document.metadata.title)
-    cuts = cut_pages(
-        root, own_title or titles.file_title(place), document.blocks, sizes, starts or {}
-    )
+    stated_title = titles.tidy_stated(document.metadata.title)
+    own_title = root.heading or ("" if titles.is_unnamed(stated_title) else stated_title)
+    title = own_title or _makeshift_title(document, place)
+    cuts = cut_pages(root, title, document.blocks, sizes, starts or {})
 
     bare = unnumbered([titles.tidy(b.text) for b in document.blocks if b.kind == "heading"])
     for cut in cuts:
@@ -108,9 +110,28 @@ def make_outline(
     metadata, anchors = document.metadata, _anchors(cuts, document.blocks)
     stated = metadata.keywords, metadata.is_superseded, metadata.superseded_by, metadata.supersedes
     category = metadata.category or folders
+    linkable = metadata.addresses, document.referable
     return Outline(
-        topics, category, metadata.tags, warnings, anchors, document.places, None, *stated
+        topics,
+        category,
+        metadata.tags,
+        warnings,
+        anchors,
+        document.places,
+        None,
+        *stated,
+        *linkable,
     )
+
+
+def _makeshift_title(document: Document, place: str) -> str:
+    """The file's name; or, if that is only an id, the first heading or sentence."""
+    name = titles.file_title(place)
+    prose = (b for b in document.blocks if b.kind in ("heading", "paragraph", "list", "quote"))
+    openings = (b.passages[0] for b in prose if b.passages and not b.passages[0].is_code)
+    texts = (each.items[0].text if each.items else each.text for each in openings)
+    named = (t for t in texts if not (titles.is_unnamed(t) or titles.is_generic(t)))
+    return (titles.is_unnamed(name) and titles.opening_words(next(named, ""))) or name
 
 
 def page_anchor(number: int) -> str:
@@ -144,11 +165,13 @@ def _titles(cuts: list[Cut], folder: str) -> list[str]:
             titles.stands_alone(cut.heading, context) and not cut.is_continuation
         )
         is_unique = repeats[fold(cut.heading)] == 1
+        is_unique &= not titles.is_unnamed(cut.heading)
         if (alone and is_unique) or fold(cut.heading) == fold(context):
             names.append(cut.heading)
         else:
             names.append(titles.in_context(cut.heading, context))
-        subjects.append(context if titles.is_generic(cut.heading) else cut.heading)
+        says_nothing = titles.is_generic(cut.heading) or titles.is_unnamed(cut.heading)
+        subjects.append(context if says_nothing else cut.heading)
     return _numbered(names)
 
 

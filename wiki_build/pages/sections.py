@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from wiki_build.documents.model import Block, Document
-from wiki_build.pages.titles import is_generic, tidy
+from wiki_build.pages.titles import is_generic, is_unnamed, tidy
 from wiki_build.text.language import size
 from wiki_build.text.words import stem, words
 
@@ -13,6 +13,14 @@ from wiki_build.text.words import stem, words
 _RELEASE = re.compile(
     r"(?:version |release |v)\d+\.\d|\[?\d+\.\d+\.\d+\]?(?:$| [-(–])|\[?unreleased", re.I
 )
+_BESIDE_TEXT = ("quote", "caption", "properties", "rule")
+_POINTS_ON = re.compile(
+    r"[:：]$|\b(?:below|following|this \w+ lists|read (?:on|this))\b"
+    r"|(?:^|, |\. )(?:please )?(?:see|check|refer to)\b|以下|如下|下面",
+    re.IGNORECASE,
+)
+# A line of dashes makes a heading of what stands above it, such as faulty front matter.
+_FIELDS = re.compile(r"[\w-]+: .*\n[\w-]+:|[a-z_-]+: ")
 
 
 @dataclass
@@ -25,6 +33,8 @@ class Section:
     own_size: int = 0
     # Whether it has more of its own than notes and labels.
     has_body: bool = False
+    # And more than paragraphs that point elsewhere.
+    has_statement: bool = False
     children: list["Section"] = field(default_factory=list)
 
     @cached_property
@@ -54,7 +64,8 @@ def section_tree(document: Document, file_title: str) -> Section:
         elif block.defines not in used:  # A footnote goes wherever it is used.
             path[-1].blocks.append(index)
             path[-1].own_size += block_size(block)
-            path[-1].has_body |= block.kind not in ("quote", "caption", "rule")
+            path[-1].has_body |= block.kind not in _BESIDE_TEXT
+            path[-1].has_statement |= block.kind not in _BESIDE_TEXT and not _points_on(block)
     return root
 
 
@@ -63,6 +74,12 @@ def _title_block(document: Document, file_title: str) -> int | None:
     if not headings:
         return None
     index, first = headings[0]
+    if is_unnamed(first.text) or (
+        first.last > first.first and _FIELDS.match(first.passages[0].quote)
+    ):
+        return None
+    if first.level > 1 and any(block.kind == "properties" for block in document.blocks[:index]):
+        return None
     peers = [block for _, block in headings[1:] if block.level <= first.level]
     if any(peer.level < first.level for peer in peers):
         return None
@@ -83,8 +100,10 @@ def _title_block(document: Document, file_title: str) -> int | None:
     return index if is_subject and (first.level == 1 or not peers) else None
 
 
+def _points_on(block: Block) -> bool:
+    return block.kind == "paragraph" and bool(_POINTS_ON.search(block.text))
+
+
 def _is_text(block: Block) -> bool:
     """Badges, tags and a notice may stand above a title."""
-    return block.kind not in ("rule", "quote", "caption") and bool(
-        re.search(r"(?<![#\w/-])\w", block.own_words)
-    )
+    return block.kind not in _BESIDE_TEXT and bool(re.search(r"(?<![#\w/-])\w", block.own_words))

@@ -3,15 +3,18 @@
 import posixpath
 import re
 from functools import cache, lru_cache
+from urllib.parse import unquote
 
 from wiki_build.documents.tags import HASHTAG
 from wiki_build.sources.notion import is_wrapper, without_id
 from wiki_build.text.language import detect_language, has_unspaced_script, shorten, size
+from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import is_content_word, stem, words
 
 MAX_TITLE_SIZE = 120
 _SELF_STANDING_WORDS = 3
 _LONG_CONTEXT = 36
+_OPENING_SIZE = 60
 # Words that say what kind of section this is, and nothing of its subject.
 _GENERIC = """
     summary overview introduction intro background conclusion example sample usage use option
@@ -28,6 +31,13 @@ _GENERIC = """
 """
 _DANGLING = re.compile(
     r"(in|on|with|without|for|and|or|but|as|from|to|it|its|this|these) |[和与]", re.I
+)
+_UNNAMED = re.compile(
+    r"(?:rows? )?\d+ ?– ?\d+(?<!\b(?:19|20)\d\d)|rows? \d+ ?- ?\d+|第 ?\d+ ?[–-] ?\d+ ?行"
+    r"|(?!(?:19|20)\d\d[01]\d[0-3]\d$)\d{5,}"
+    r"|(?=.*\d)(?:[0-9a-f]{12,}|[0-9a-f]{8}(?:[ -][0-9a-f]{4}){3}[ -][0-9a-f]{12})"
+    r"|(?:untitled(?: document)?|未命名|无标题) ?\d*",
+    re.IGNORECASE,
 )
 _COMPARES = re.compile(r"\b(vs|versus|compared (to|with))\b|^comparison\b|对比|的区别|比较$", re.I)
 
@@ -55,6 +65,16 @@ def is_generic(heading: str) -> bool:
     return not subject_stems(heading) and any(
         stem(word) in _generic_stems() for word in words(heading)
     )
+
+
+def is_unnamed(title: str) -> bool:
+    """Whether it is only an id, a range of rows, or what a program calls a new file."""
+    return bool(_UNNAMED.fullmatch(title))
+
+
+def restates(heading: str, title: str) -> bool:
+    """As "Types of leave" does "Leave types"."""
+    return bool(subject_stems(title)) and _content_stems(heading) == _content_stems(title)
 
 
 def stands_alone(heading: str, context: str) -> bool:
@@ -85,7 +105,9 @@ def name_as_title(name: str) -> str:
     """A file's or a folder's name as words; none for a folder that only wraps an export."""
     if is_wrapper(name):
         return ""
-    name = without_id(name)
+    # Logseq writes a namespace's slash and other signs so, and a journal's date.
+    name = unquote(without_id(name)).replace("___", "/")
+    name = re.sub(r"^(\d{4})_(\d\d)_(\d\d)$", r"\1-\2-\3", name)
     spaced = " ".join(re.sub(r"(?<!\d)-|-(?!\d)|_", " ", name).split()) or name
     return spaced[:1].upper() + spaced[1:]
 
@@ -95,6 +117,11 @@ def file_title(place: str) -> str:
     is_index = name.lower() in ("index", "readme", "_index")
     title = name_as_title(posixpath.basename(folder)) if is_index else ""
     return tidy(title or name_as_title(name) or name)
+
+
+def opening_words(text: str) -> str:
+    """As the title of what has none."""
+    return tidy(shorten((split_sentences(text[:300]) or [""])[0], _OPENING_SIZE))
 
 
 def is_comparison(heading: str) -> bool:

@@ -102,8 +102,11 @@ def _role(block: Block, passage: Passage) -> Role:
 def _summary(blocks: list[Block], page: PageClaims) -> str:
     """The opening of the first real paragraph; else the headings; else whatever comes first."""
     prose = [b for b in blocks if b.text and b.kind != "heading" and not b.passages[0].is_code]
+    prose.sort(key=lambda block: block.kind == "properties")
     best = next((block for block in prose[:8] if _is_statement(block)), None)
     headings = [block.text for block in blocks if block.kind == "heading"]
+    if prose and prose[0].kind == "properties":
+        return shorten(" · ".join(p.text for b in prose for p in b.passages), SUMMARY_SIZE)
     if best is None and len(headings) > 1:
         return shorten(" · ".join(headings), SUMMARY_SIZE)
     best = best or next(iter(prose), None)

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 
+from wiki_build.documents.logseq import BORROWED, UNKNOWN_WORDS
 from wiki_build.documents.model import Parts, Ref, without_refs
 from wiki_build.documents.passages import plain_text
 from wiki_build.ledger.records import Problem
@@ -50,6 +51,8 @@ class References:
     def _reference(self, ref: Ref, source: str) -> str:
         destination = self._destinations[source, Target.of(ref)]
         label = self.markdown(ref.label, source)
+        if destination.words and label == UNKNOWN_WORDS:
+            label = BORROWED + escape(destination.words).replace("|", "\\|")
         if "\n" in label and not ref.in_html:
             label = re.sub(r"\s*\n[\s>]*", " ", label)
         if destination.problem:

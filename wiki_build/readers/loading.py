@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from wiki_build import extras
-from wiki_build.documents.hidden import without_hidden
+from wiki_build.documents.hidden import without_hidden, without_hidden_fields
 from wiki_build.documents.model import Document
-from wiki_build.documents.reader import read_document
+from wiki_build.documents.reader import WITH_PROPERTIES, read_document
 from wiki_build.readers.hidden import convert_shown
 from wiki_build.readers.interface import UnreadableError, figure_address
 from wiki_build.readers.isolation import isolated
@@ -17,6 +17,7 @@ from wiki_build.settings import ReadingSettings, Withheld
 from wiki_build.sources.copies import FIGURE
 from wiki_build.sources.decode import NotTextError, decode, guess_warnings
 from wiki_build.sources.formats import COPY, converter_of, format_of, is_converted, syntax_of
+from wiki_build.sources.note_kinds import is_saved_note
 from wiki_build.text.language import TERMINAL_ESCAPE
 from wiki_build.text.secrets import masked
 
@@ -37,7 +38,7 @@ class Loaded:
 def load_text(path: str, data: bytes, limits: ReadingSettings, in_vault: bool = False) -> Loaded:
     """Raises `UnreadableError`."""
     if not is_converted(path):
-        return _decoded(data, syntax_of(path), limits.include, in_vault)
+        return _decoded(data, path, limits.include, in_vault)
     if not data.strip():
         return Loaded("")
     extra = converter_of(format_of(path) or "").extra
@@ -48,7 +49,8 @@ def load_text(path: str, data: bytes, limits: ReadingSettings, in_vault: bool = 
 
 def parse_text(text: str, syntax: str, limits: ReadingSettings) -> Document:
     try:
-        return isolated(limits.seconds_for(len(text)), read_document, text, syntax)
+        seconds = limits.seconds_for(len(text))
+        return isolated(seconds, read_document, text, syntax, (), limits.properties)
     except UnreadableError as error:
         return Document(failure=str(error))
 
@@ -96,12 +98,14 @@ def _bare_picture(data: bytes) -> bytes:
     return b""
 
 
-def _decoded(data: bytes, syntax: str, include: tuple[Withheld, ...], in_vault: bool) -> Loaded:
+def _decoded(data: bytes, path: str, include: tuple[Withheld, ...], in_vault: bool) -> Loaded:
     try:
         text, guess = decode(data)
     except NotTextError as error:
         raise UnreadableError(str(error)) from error
-    shown = without_hidden(text, syntax, include, in_vault)
+    if syntax_of(path) in WITH_PROPERTIES and not is_saved_note(path):
+        text = without_hidden_fields(text)
+    shown = without_hidden(text, syntax_of(path), include, in_vault)
     return _masked(shown.text, (*guess_warnings(guess), *shown.warnings))
 
 

@@ -88,6 +88,8 @@ class ReadingSettings(Table, frozen=True):
     """What is read of one file, and the limits on that."""
 
     include: tuple[Withheld, ...] = ()
+    # Keys of the front matter that pages show, "*" for all, or "!" before one that stays out.
+    properties: tuple[Name, ...] = ()
     megabytes: Annotated[float, Meta(gt=0, le=4096)] = 200
     # For a small file. Each megabyte adds a tenth.
     seconds: Annotated[float, Meta(gt=0, le=86400)] = 120

@@ -17,6 +17,7 @@ _TEMPORARY = re.compile(
 )
 _TOOL_FOLDERS = {"node_modules", "bower_components", "__pycache__", "site-packages"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_LOGSEQ_MARKS = ("config.edn", "bak", "version-files")
 # A browser names the folder in its own language.
 _PAGE_PARTS = re.compile(r"(.+)[_.-](files|Dateien|fichiers|archivos|arquivos|bestanden|file|文件)")
 _TEMPLATE_SETTINGS = {
@@ -37,6 +38,8 @@ def whose_folder(folder: Path, beside: Collection[str]) -> str:
         return "a virtual environment"
     if (folder / EXPORT_MANIFEST).exists():
         return "the output of `wiki export`"
+    if folder.name == "logseq" and any((folder / mark).exists() for mark in _LOGSEQ_MARKS):
+        return "Logseq's settings and backups"
     if folder.name == "__MACOSX":
         return "what macOS adds to a ZIP file"
     if parts := _PAGE_PARTS.fullmatch(folder.name):

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.sources.formats import format_of, is_code
 from wiki_build.sources.repository import files_above, repository_files
 
 WIKIIGNORE, GITIGNORE = IGNORE_FILES = ".wikiignore", ".gitignore"
 # Only a pattern for all that a folder holds matches this name.
 _ANY_NAME = "\1.\1"
 _KEEPS_THE_FOLDER = re.compile(r"!(.*/)?(\.\w+|readme.*|\*/)", re.IGNORECASE)
+_BY_NAME = re.compile(r"!(?:\*\*/)?(\*\.\w+|[\w.-]+)")
 _WILDCARD = re.compile(r"[*?\[]")
 _ABOVE = r"(?:\.\./)+"
 # Where the disk ignores case, so does git.
@@ -92,7 +94,7 @@ class Ignoring:
     def for_named(self, folder: str) -> "Ignoring":
         """For a folder that the user asked for: without what only keeps all of it out of git."""
         exceptions = (rule for file in self.gits for rule in file.exceptions_in(folder))
-        chooses = any(not _KEEPS_THE_FOLDER.fullmatch(rule.pattern) for rule in exceptions)
+        chooses = any(self._chooses(rule, folder) for rule in exceptions)
         # Git sees no exception in a folder that it ignores.
         if chooses and not any(_leaves_out_folder(file, folder) for file in self.gits):
             return self
@@ -109,6 +111,16 @@ class Ignoring:
 
     def has_exception_in(self, folder: str) -> bool:
         return any(not _is_general(r) for file in self.own for r in file.exceptions_in(folder))
+
+    def _chooses(self, exception: Rule, folder: str) -> bool:
+        """`!*.py` says nothing about a folder of documents that holds no such file."""
+        if _KEEPS_THE_FOLDER.fullmatch(exception.pattern):
+            return False
+        if not (files := _BY_NAME.fullmatch(exception.pattern)):
+            return True
+        name = files[1].replace("*", "a")
+        is_document = format_of(name) is not None and not is_code(name)
+        return is_document or any((self.root / folder).rglob(files[1]))
 
     def _read(self, file: Path, folder: str, prefix: str = "") -> _IgnoreFile:
         try:

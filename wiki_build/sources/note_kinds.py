@@ -1,6 +1,6 @@
 """Which sources are notes that the product saved in the shape of their page."""
 
-from wiki_build.project import ANSWERS_FOLDER, DECISIONS_FOLDER, EXPERIENCE_FOLDER
+from wiki_build.project import ANSWERS_FOLDER, CHATS_FOLDER, DECISIONS_FOLDER, EXPERIENCE_FOLDER
 
 
 def is_decision(path: str) -> bool:
@@ -14,6 +14,11 @@ def is_filed_answer(path: str) -> bool:
 def is_kept_whole(path: str) -> bool:
     """No writer restates it, and its sections do not become pages."""
     return is_decision(path) or is_filed_answer(path) or _is_note_in(EXPERIENCE_FOLDER, path)
+
+
+def is_saved_note(path: str) -> bool:
+    """Its front matter is the product's own record."""
+    return is_kept_whole(path) or _is_note_in(CHATS_FOLDER, path)
 
 
 def _is_note_in(folder: str, path: str) -> bool:

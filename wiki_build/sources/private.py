@@ -1,4 +1,4 @@
-"""Notes whose front matter says that they are not to be published.
+"""Notes whose front matter says that they are not to be published, and which of its keys are.
 
 The keys are found by their lines and not by a parser, so that a fault elsewhere in the front
 matter cannot publish a private note.
@@ -9,8 +9,9 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from wiki_build.settings import Withheld
+from wiki_build.settings import Settings, Withheld
 from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.sources.note_kinds import is_saved_note
 
 _ON, _OFF = "true yes y on 1 是 ✅", "false no n off 0 否 ❌"
 # Each key, with the values that keep a note out and the name under which it can be let in.
@@ -26,6 +27,8 @@ _FENCED = re.compile(
 )
 # Logseq, Pelican and reStructuredText put their keys on the first lines, with no fence.
 _BARE = re.compile(r"\s*(?:(?:- |:)?[\w -]{1,30}::? .*\n)+")
+# On such a line, as in "Draft: 1", a digit is a number and no switch.
+_COUNT = re.compile(r"^\w[\w -]*: +\d\s*$", re.MULTILINE)
 _ENTRY = re.compile(
     r"^(?P<indent>[ \t]*)(?:- |:)?[\"']?(?P<key>[\w -]+?)[\"']?[ \t]*(?:::?|=|：)[ \t]*"
     r"(?:\n(?P=indent)[ \t]+(?=\S+[ \t]*$))?(?:!!bool +|&\w+ +)?"
@@ -61,6 +64,14 @@ def why_private(marks: list[str], include: Collection[Withheld]) -> str:
     return ""
 
 
+def shown_keys(settings: Settings, path: str, in_vault: bool) -> tuple[str, ...]:
+    """As `reading.properties` has them: a key, `*` for all, or `!` before one that stays out."""
+    keys = (*["*"] * in_vault, *settings.reading.properties)
+    if not keys or is_saved_note(path):
+        return ()
+    return (*keys, *(f"!{switch}" for switch in settings.gate.switches))
+
+
 def _entries(text: str) -> Iterator[tuple[str, str]]:
     """Those at the top level."""
     fenced = _FENCED.match(text)
@@ -72,7 +83,7 @@ def _entries(text: str) -> Iterator[tuple[str, str]]:
             return
     if not fenced:
         bare = _BARE.match(f"{text}\n")
-        fields = bare[0] if bare else ""
+        fields = _COUNT.sub("", bare[0]) if bare else ""
     elif fenced["fence"] == "+++":
         fields = _TOML_TABLE.sub("", fields)
     elif fields.lstrip().startswith("{"):

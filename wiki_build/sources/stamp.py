@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
+from wiki_build.project import STAMP_KEY
 from wiki_build.sources.decode import NotTextError, codec_of, decode
 
-KEY = "wiki_ingested"
 _BOM = "\ufeff"
 _BREAK = r"(?:\r\n|\r(?!\n)|\n)"
 # What is front matter must be the same here as for the Markdown reader; a test holds them together.
@@ -21,8 +21,10 @@ OPENS_WITH_KEY = re.compile(
     rf"(?:\s*#[^\r\n]*{_BREAK})*\s*[\w\"'][\w\"'.-]*(?: [\w\"'.-]+){{0,2}} ?:\s"
 )
 # Another tool may take these for front matter, which it would not find below a new one.
-_DOUBTFUL_OPENING = re.compile(rf"\s*(?:(?:---|\+\+\+|;;;)[ \t]*{_BREAK}|\{{\s*\")")
-_LINE = re.compile(rf"(?<![^\r\n])([\"']?){KEY}\1[ \t]*[:=][^\r\n]*(?P<break>{_BREAK})")
+_DOUBTFUL_OPENING = re.compile(
+    rf"(?:<!--(?:(?!-->)(?s:.))*-->)?\s*(?:(?:---|\+\+\+|;;;)[ \t]*{_BREAK}|\{{\s*\")"
+)
+_LINE = re.compile(rf"(?<![^\r\n])([\"']?){STAMP_KEY}\1[ \t]*[:=][^\r\n]*(?P<break>{_BREAK})")
 
 
 class UnstampableError(Exception):
@@ -31,7 +33,7 @@ class UnstampableError(Exception):
 
 def stamp_in(text: str) -> str | None:
     """The date of its stamp, if it has a valid one."""
-    value = str(_readable_fields(text).get(KEY))
+    value = str(_readable_fields(text).get(STAMP_KEY))
     try:
         return value if datetime.date.fromisoformat(value).isoformat() == value else None
     except ValueError:
@@ -42,7 +44,9 @@ def without_stamp(text: str) -> str:
     """The same before and after stamping. So front matter that holds nothing else goes too."""
     if not (front := FRONT_MATTER.match(text)):
         return text
-    line = _LINE.search(text, *front.span("fields")) if KEY in _readable_fields(text) else None
+    line = (
+        _LINE.search(text, *front.span("fields")) if STAMP_KEY in _readable_fields(text) else None
+    )
     if front["fields"] == (line[0] if line else ""):
         return text[: front.start("whole")] + text[front.end("whole") :]
     return text[: line.start()] + text[line.end() :] if line else text
@@ -65,10 +69,10 @@ def stamp_or_refuse(data: bytes, date: str) -> bytes:
         return data
     start, end, new = _edit(text, date)
     edited = text[:start] + new + text[end:]
-    if _readable_fields(edited) != _readable_fields(text) | {KEY: date}:
+    if _readable_fields(edited) != _readable_fields(text) | {STAMP_KEY: date}:
         raise UnstampableError(
             "one more line would change what its front matter means. Write each key at the start "
-            f"of a line, and delete any `{KEY}`."
+            f"of a line, and delete any `{STAMP_KEY}`."
         )
     # Spliced, since a legacy encoding may not give the same bytes back.
     first, last = (len(text[:offset].encode(codec)) for offset in (start, end))
@@ -82,7 +86,7 @@ def _edit(text: str, date: str) -> tuple[int, int, str]:
     """The span to replace, and what to put there."""
     if front := FRONT_MATTER.match(text):
         _fields(front)
-        line = f'{KEY} = "{date}"' if front["toml"] else f"{KEY}: {date}"
+        line = f'{STAMP_KEY} = "{date}"' if front["toml"] else f"{STAMP_KEY}: {date}"
         if old := _LINE.search(text, *front.span("fields")):
             return old.start(), old.start("break"), line
         # At the end of TOML it would belong to the last table.
@@ -95,7 +99,7 @@ def _edit(text: str, date: str) -> tuple[int, int, str]:
             "lines between two lines of `---`."
         )
     ending = found[0] if (found := re.search(_BREAK, text)) else "\n"
-    return start, start, ending.join(["---", f"{KEY}: {date}", "---", ""])
+    return start, start, ending.join(["---", f"{STAMP_KEY}: {date}", "---", ""])
 
 
 def _fields(front: re.Match[str]) -> dict[str, Any]:

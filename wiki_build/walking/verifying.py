@@ -25,7 +25,7 @@ def verified(edition: Edition, citation: Citation) -> Citation:
     built = edition.ledger.texts.get(source) if source else None
     if built == now:
         return replace(citation, state="unchanged")
-    return compared(citation, as_shown(path, built or ""), as_shown(path, now))
+    return compared(citation, as_shown(edition, path, built or ""), as_shown(edition, path, now))
 
 
 def compared(citation: Citation, built: str, now: str) -> Citation:

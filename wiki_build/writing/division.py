@@ -27,6 +27,7 @@ def divide(
     stored: Sequence[Stored[Boundaries]],
     text: str,
     source_format: str,
+    keys: Sequence[str] = (),
 ) -> Division:
     settled = [stretch.settle(stored) for stretch in stretches]
     is_complete = all(is_settled for _, is_settled in settled)
@@ -39,7 +40,7 @@ def divide(
     }
     if not titles:
         return Division(is_complete)
-    document = read_document(text, source_format, sorted(titles))
+    document = read_document(text, source_format, sorted(titles), keys)
     ends = [block_span(block, draft)[1] for block in document.blocks]
     starts = {bisect_right(ends, offset): title for offset, title in sorted(titles.items())}
     return Division(is_complete, document, tuple(starts.items()))

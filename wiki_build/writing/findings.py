@@ -204,7 +204,7 @@ def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
         claim=claim,
         position=unit.position,
         unit=unit.number,
-        is_from_list=unit.block.kind == "list",
+        is_from_list=unit.block.kind in ("list", "properties"),
         links=tuple(refs),
         case=case,
         leans=tuple(book.nearest(key, unit).number for key in statement.leans_on),

@@ -13,6 +13,7 @@ import frontmatter
 
 from wiki_build.answering.scoped.sight import Sight
 from wiki_build.build.targets import PROFILE, RELATED
+from wiki_build.documents.logseq import BORROWED, UNKNOWN_WORDS
 from wiki_build.documents.passages import plain_text
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing import page as layout
@@ -81,7 +82,7 @@ class PageFilter:
                 if goes:
                     opening, *label = pieces[start:] or [""]
                     del pieces[start:]
-                    piece = "".join(label)
+                    piece = _own_words("".join(label))
                     piece = self._image(plain_text(piece), path) if opening == "![" else piece
             elif token["open_tag"]:
                 anchors.append(goes)
@@ -89,7 +90,7 @@ class PageFilter:
             elif token["close_tag"]:
                 piece = "" if anchors and anchors.pop() else piece
             elif goes and token["name"]:
-                piece = token["label"] or posixpath.basename(token["name"])
+                piece = _own_words(token["label"] or "") or posixpath.basename(token["name"])
             elif goes:
                 piece = self._image(html.unescape(token["alt"] or ""), path)
             pieces.append(piece)
@@ -148,3 +149,8 @@ class PageFilter:
     def _image(self, words: str, path: str) -> str:
         text = phrase("image: {words}", self._language, words=words or posixpath.basename(path))
         return f"*({escape(text)})*".replace("|", "\\|")
+
+
+def _own_words(label: str) -> str:
+    """A block reference shows words of the page that it leads to."""
+    return UNKNOWN_WORDS if label.startswith(BORROWED) else label

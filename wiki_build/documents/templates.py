@@ -1,0 +1,220 @@
+"""A site's Markdown without its template tags, as the site's reader sees it."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from markdown_it import MarkdownIt
+
+from wiki_build.documents.code_map import CodeMap
+from wiki_build.documents.omissions import Omission, indentation_between
+from wiki_build.documents.syntax import MDX_PARSER, is_in_formula
+from wiki_build.documents.template_tags import CODE_TAGS, TAG, Tag
+from wiki_build.text.language import one_line
+from wiki_build.text.markup import backticks_around, code_span
+
+_LEFT_OUT = "a template's tag"
+_IN_ADDRESS = r"""[^\s(){"'<>]*"""
+_ANY_TAG = rf"{TAG}|\{{\{{[^{{}}\n]{{1,300}}\}}\}}"
+_MARKUP = (
+    r"""(?:\]\([ \t]*<?|^ {0,3}\[(?!\^)[^\]\n]+\]:[ \t]*|\b(?:href|src)=["'])"""
+    rf"(?P<address>{_IN_ADDRESS}(?:(?:{_ANY_TAG}){_IN_ADDRESS})+)|(?P<tag>{TAG})"
+    # Kramdown's attributes, which Jekyll's pages have.
+    r"""|(?P<attributes>(?:^[*1]\.? .*\n(?=\{: ?toc))?\{: ?(?:[.#:]|toc|\w+=["'])[^{}\n]*\})"""
+)
+_CONDITIONS = ("if", "unless", "ifversion", "case")
+_BRANCHES = ("else", "elsif", "elif", "elseif", "when")
+_BLOCKS = (*_CONDITIONS, "for", "tablerow", "block", "macro", "filter", "with", "call", "capture")
+_COMMANDS = ("assign", "set", "import", "from", "extends", "load", "break", "continue", "liquid")
+_VERBATIM = ("raw", "verbatim")
+_SITE_KEYS = ("layout", "permalink", "redirect_from", "weight", "eleventynavigation")
+_ENGINE = re.compile(
+    r"\bLiquid\b(?! [a-z]+ing)|(?i:\b(?:jinja|nunjucks|twig\b|handlebars|shortcode|vue\b|ansible"
+    r"|templat(?:e|ing) (?:tag|language|engine|syntax)|django templat)|模板(?:语法|引擎|标签))"
+)
+_KIND = r"\b(?:tag|syntax|filter|expression|placeholder|variable|statement)\b|标签|语法|变量"
+_SUBJECT = re.compile(rf"(?i)\b(?:templat|loop|render|tags\b|shortcode|liquid)|模板|{_KIND}")
+_NAMED = re.compile(rf"(?i)(?:{_KIND}) ?\0|\0 ?(?:{_KIND}|tags\b|shortcode)")
+
+
+def tags_in(text: str, parser: MarkdownIt, fields: Mapping[str, str]) -> list[Omission]:
+    """`fields` are the entries of its front matter, which a tag may name."""
+    if not re.search(r"\{[{%:]", text):
+        return []
+    return list(_Template(text, parser, fields).omissions())
+
+
+def without_tags(line: str, fields: Mapping[str, str]) -> str:
+    """Of a title or a description."""
+    for start, end, *_, new in sorted(tags_in(line, MDX_PARSER, fields), reverse=True):
+        line = line[:start] + new + line[end:]
+    return one_line(line)
+
+
+class _Template:
+    def __init__(self, text: str, parser: MarkdownIt, fields: Mapping[str, str]) -> None:
+        self._text, self._variables = text, dict(fields)
+        self._has_front_matter = bool(fields)
+        # Within a pair of tags, indentation makes no code.
+        self._code = CodeMap(text, parser)
+        self._found = list(self._search(CodeMap(text, MDX_PARSER)))
+        tags = [(found, Tag(found["tag"])) for found in self._found if found["tag"]]
+        self._closers = _pairs(tags)
+        self._paired = {*self._closers, *(closer.start() for closer in self._closers.values())}
+        self._tags = {found.start(): tag for found, tag in tags}
+        self._has_tags = any(tag.is_of_a_site for _, tag in tags)
+        has_raw = any(self._tags[start].name in _VERBATIM for start in self._closers)
+        self._is_surely_a_site = has_raw or "{{</*" in text or any(k in fields for k in _SITE_KEYS)
+        headings = " ".join([fields.get("title", ""), *re.findall(r"(?m)^#+ .*", text)])
+        is_named = _ENGINE.search(headings if fields else text)
+        self._is_about_tags = bool(is_named) and not self._is_surely_a_site
+
+    def _search(self, code: CodeMap) -> Iterator[re.Match[str]]:
+        position = 0
+        while found := code.search(_MARKUP, position):
+            position = found.end()
+            if not is_in_formula(self._text, found.start()):
+                yield found
+            name = Tag(found["tag"]).name if found["tag"] else ""
+            if name in (*_VERBATIM, *CODE_TAGS):
+                # What it holds is no Markdown, or has no tags.
+                closer = re.compile(rf"\{{\{{?[%<]-? *(?:end|/){name}\b")
+                if end := closer.search(self._text, position):
+                    position = end.start()
+
+    def omissions(self) -> Iterator[Omission]:
+        within = 0
+        for found in self._found:
+            start, end = found.span()
+            if self._code.block_at(start) and start > within:
+                continue
+            if found["address"]:
+                yield from self._address(found)
+            elif found["attributes"]:
+                yield from [Omission(start, end, _LEFT_OUT)] * self._has_front_matter
+            elif closer := self._closers.get(start):
+                if not (self._is_mentioned(found) or self._is_mentioned(closer)):
+                    within = max(within, closer.end())
+                    yield from self._pair(found, closer)
+            elif start not in self._paired and not self._is_mentioned(found):
+                yield from self._single(found, is_within=start < within)
+
+    def _address(self, found: re.Match[str]) -> Iterator[Omission]:
+        pieces = re.split(f"({_ANY_TAG})", found["address"])
+        tags = list(map(Tag, pieces[1::2]))
+        values = [tag.address(self._variables) for tag in tags]
+        if None not in values:
+            pieces[1::2] = map(str, values)
+            address = re.sub(r"(?<!:)//+", "/", "".join(pieces))
+            yield Omission(*found.span("address"), new=re.sub(r"[\s()]", _encoded, address))
+        elif self._has_tags or any(tag.is_of_a_site for tag in tags):
+            # With a hole in it, it leads nowhere, and the build says so.
+            address = re.sub(r"""[\s()"'<>]""", "", found["address"])
+            yield Omission(*found.span("address"), new=re.sub(r"^\w+://", "", address))
+
+    def _pair(self, opener: re.Match[str], closer: re.Match[str]) -> Iterator[Omission]:
+        tag, content = self._tags[opener.start()], self._text[opener.end() : closer.start()]
+        is_alone = self._is_alone(opener) and self._is_alone(closer)
+        if tag.name in CODE_TAGS and not content.lstrip().startswith(("```", "~~~")):
+            fence = backticks_around(content, 3 if is_alone else 1)
+            yield Omission(*opener.span(), new=fence + tag.code_label * is_alone)
+            for raw in re.finditer(r"\{%-? *(?:end)?raw *-?%\}", content):
+                yield Omission(opener.end() + raw.start(), opener.end() + raw.end())
+            yield Omission(*closer.span(), new=fence)
+        elif tag.name in (*_BLOCKS, *_VERBATIM):
+            inner = (t for at, t in self._tags.items() if opener.end() <= at < closer.start())
+            has_branches = tag.name in ("if", "ifversion") and any(
+                each.name in _BRANCHES for each in inner
+            )
+            yield self._branch(opener) if has_branches and is_alone else self._gone(opener)
+            yield self._gone(closer)
+        elif is_alone:
+            title = tag.shown(needs_words=False)
+            is_box = bool(title or tag.callout)
+            kind = tag.callout or re.sub(r"\W", "-", tag.name)
+            yield Omission(*opener.span(), new=f":::{kind} {title}" * is_box)
+            yield from indentation_between(self._text, opener.span(), closer.start())
+            yield Omission(*closer.span(), new=":::" * is_box)
+        else:
+            title = tag.shown(needs_words=False) or tag.callout.capitalize()
+            yield Omission(*opener.span(), new=f"**{title}** · " if title else "")
+            yield Omission(*closer.span())
+
+    def _single(self, found: re.Match[str], *, is_within: bool) -> Iterator[Omission]:
+        tag, is_alone = self._tags[found.start()], self._is_alone(found)
+        if tag.inner.startswith("/*"):  # Hugo's way to show a tag.
+            yield Omission(*found.span(), new=re.sub(r"/\*|\*/", "", tag.source))
+        elif tag.is_variable:
+            if value := tag.value(self._variables):
+                yield Omission(*found.span(), new=value)
+            elif self._has_tags and is_alone and tag.is_output:
+                yield self._gone(found)
+            elif self._has_tags:
+                yield Omission(*found.span(), new=tag.blank())
+        elif tag.name in _BRANCHES and is_within:
+            yield self._branch(found) if is_alone else Omission(*found.span(), new=" / ")
+        elif tag.name in _COMMANDS and (tag.rest or is_alone):
+            if given := re.fullmatch(r"""(\w+) *= *(["'])([^"'\n]*)\2""", tag.rest):
+                self._variables[given[1].lower()] = given[3]
+            yield self._gone(found)
+        elif tag.closes or tag.name in (*_BLOCKS, *_BRANCHES, *_VERBATIM, *_COMMANDS):
+            # Half a pair would stop a site's build. The other half may be in code.
+            yield from [self._gone(found)] * (is_alone and self._has_front_matter)
+        elif tag.name:
+            is_item = bool(re.search(r"\S", self._around(found)[0])) or self._is_in_text(found)
+            new = tag.shown(needs_words=not is_alone or is_item)
+            yield Omission(*found.span(), new=new) if new else self._gone(found)
+
+    def _branch(self, found: re.Match[str]) -> Omission:
+        """Without their conditions, branches would contradict each other."""
+        if re.match(r"\s*(?:\||[-*+] |\d+[.)] )", self._text[found.end() : found.end() + 80]):
+            return self._gone(found)  # A label would break the table or the list.
+        condition = one_line(self._tags[found.start()].rest)
+        return Omission(
+            *found.span(), new=f"*If* {code_span(condition)}:" if condition else "*Else:*"
+        )
+
+    def _gone(self, found: re.Match[str]) -> Omission:
+        return Omission(*found.span(), _LEFT_OUT * self._is_alone(found))
+
+    def _around(self, found: re.Match[str]) -> tuple[str, str]:
+        """What else its line has, other tags aside."""
+        before = self._text[max(0, found.start() - 500) : found.start()].rpartition("\n")[2]
+        after = self._text[found.end() : found.end() + 500].partition("\n")[0]
+        return re.sub(r"\{%.*?%\}", "", before), re.sub(r"\{%.*?%\}", "", after)
+
+    def _is_alone(self, found: re.Match[str]) -> bool:
+        return not "".join(self._around(found)).strip(" \t>")
+
+    def _is_in_text(self, found: re.Match[str]) -> bool:
+        """Whether its line goes on from the one before, as where a paragraph is wrapped."""
+        before = self._text[max(0, found.start() - 200) : found.start()]
+        return bool(re.search(r"\S *\n[ \t]*\Z", before)) and bool(Tag(found[0]).rest)
+
+    def _is_mentioned(self, found: re.Match[str]) -> bool:
+        """Whether the prose is about it, so that it has to stay."""
+        if self._is_surely_a_site:
+            return False
+        line = "\0".join(self._around(found))
+        if self._is_about_tags or _NAMED.search(line):
+            return True
+        if self._has_front_matter:
+            return bool(_ENGINE.search(line)) and not self._tags[found.start()].is_hugo
+        return bool(_SUBJECT.search(line))
+
+
+def _pairs(tags: list[tuple[re.Match[str], Tag]]) -> dict[int, re.Match[str]]:
+    """The closing tags, by where those that they close begin."""
+    closers: dict[int, re.Match[str]] = {}
+    opened: dict[str, list[int]] = {}
+    for found, tag in tags:
+        if not tag.closes:
+            opened.setdefault("if" if tag.name == "ifversion" else tag.name, []).append(
+                found.start()
+            )
+        elif opened.get(tag.closes):
+            closers[opened[tag.closes].pop()] = found
+    return closers
+
+
+def _encoded(character: re.Match[str]) -> str:
+    return f"%{ord(character[0]):02X}"
