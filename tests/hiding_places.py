@@ -266,6 +266,9 @@ _in_page("inline-style", '<p>So <span style="display: none">MARK</span> it is.</
 _in_page("class", '<p class="a internal">MARK</p>', ".b, p.internal { display: none }")
 _in_page("id", '<div id="x"><p>MARK</p></div>', "@media screen { #x > p { visibility: hidden } }")
 _in_page("off-screen", '<p style="position:absolute;left:-9999px">MARK</p>')
+_in_page(
+    "nested-rule", '<div class="a"><p>MARK</p></div>', ".a { color: red; p { display: none } }"
+)
 _in_page("no-size", '<p style="font-size:0">MARK</p>')
 _in_page("transparent", '<p style="opacity:0">MARK</p>')
 _in_page("clear-ink", '<p style="color:transparent">MARK</p>')

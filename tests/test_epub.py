@@ -7,8 +7,9 @@ import zipfile
 import pytest
 
 from tests.hiding_places import reading
+from tests.test_html import picture
 from wiki_build.documents.reader import read_document
-from wiki_build.readers.interface import UnreadableError
+from wiki_build.readers.interface import UnreadableError, figure_address
 
 convert = reading("epub")
 CHAPTERS = {
@@ -42,12 +43,13 @@ def ncx(entries):
     )
 
 
-def book(version=3, chapters=CHAPTERS, locked=None, lacking=None):
+def book(version=3, chapters=CHAPTERS, locked=None, lacking=None, pictures=()):
     items = [
         f'<item id="c{i}" href="text/{n.replace(" ", "%20")}"/>' for i, n in enumerate(chapters)
     ]
     spine = "".join(f'<itemref idref="c{i}"/>' for i in range(len(chapters)))
     files = {f"OPS/Text/{name}": page(body) for name, body in chapters.items() if name != lacking}
+    files.update(pictures)
     if version == 3:
         items.append('<item id="nav" href="nav.xhtml" properties="nav"/>')
         spine = f'<itemref idref="nav"/>{spine}'
@@ -121,3 +123,11 @@ def test_a_book_of_pictures_says_so():
 def test_a_book_that_cannot_be_read_is_refused_with_the_cause(data, cause):
     with pytest.raises(UnreadableError, match=cause):
         convert(data)
+
+
+def test_a_book_s_shown_pictures_are_figures():
+    text = '<p>A spout.</p><img src="../a.png" alt="Spout"/><img hidden="" src="../b.png"/>'
+    pictures = {"OPS/a.png": picture("red"), "OPS/b.png": picture("blue")}
+    result = convert(book(chapters={"b.xhtml": text}, pictures=pictures))
+    assert result.figures == {(address := figure_address(picture("red"), "png")): picture("red")}
+    assert f"![Spout]({address})" in result.markdown

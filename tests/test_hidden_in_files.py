@@ -217,6 +217,7 @@ def test_a_notebook_keeps_its_numbers_and_what_is_only_folded():
         (".a{display:none} @media (min-width:9em){p{display:block}}", "<p class=a>One<p>Two", "Two"),
         (".a{display:none} .a.on{display:block}", "<p class='a on'>One<p class=a>Two", "One\n\nTwo"),
         ("", "<button>Show</button><div class=answer hidden>Two</div>", "Two"),
+        ("", "<p>One <input value=Two> <input hidden value=Three>", "One Two"),
         (".a br{display:none}", "<p class=a>One<br>Two", "One  \nTwo"),
         (".b .a{display:none} .a::after{display:none}", "<p class=a>One", "One"),
         ("", "<p style='opacity:0'>One</p><script>show()</script>", "One"),

@@ -19,6 +19,7 @@ from wiki_build.documents.metadata import read_metadata
 from wiki_build.documents.reader import read_document
 from wiki_build.readers.hidden.findings import Findings
 from wiki_build.readers.interface import figure_address
+from wiki_build.readers.loading import converted
 from wiki_build.readers.web.writing import convert_html
 from wiki_build.sources.decode import NotTextError
 
@@ -48,7 +49,7 @@ def shown(markdown):
         ("WIKIPEDIA", "Oolong", [f"{STORY}[^1]", "| Origin | Fujian |", "It is $x^{2}$ old.", "[^1]: A tea book, p. 3."]),
         ("WECHAT", "茶叶怎么保存", [CHINESE, "```python\nif dry:\n  keep()\n```"]),
         ("MANUAL", "Tins", ["# Tins\n", "(lids.html#s-seal)", "## Navigation\n\nWalk", "## Comments\n\nWrite", "> **Warning**\n>\n> Lids rust."]),
-        ("NOTION", "Glazes", ["| Tags | clay, fire |", "## Mixing\n\n- Weigh\n- Sieve", " [x] Test a tile", "> Wear a mask."]),
+        ("NOTION", "Glazes", ["| Tags | clay, fire |", "## Mixing\n\n- Weigh\n\n- Sieve", "- [x] Test a tile", "> Wear a mask."]),
     ],
 )  # fmt: skip
 def test_the_article_is_kept_and_the_site_is_not(name, title, kept):
@@ -75,6 +76,8 @@ def test_the_article_is_kept_and_the_site_is_not(name, title, kept):
         f"<nav>{MENU}</nav><div class='comments'>ALPHA {STORY}</div>",
         f"<p>{STORY}<div id='recommendations'>ALPHA, as <a href='a'>BETA</a> has it.</div><div id='comments'>GAMMA</div>",
         f"<p>{STORY}<h2>See also</h2><ul><li><a href='a'>ALPHA</a><li><a href='b'>BETA</a><li><a href='c'>GAMMA</a></ul>",
+        f"<nav>{MENU}</nav><div><h1>T</h1><div id='a'><h2>A</h2><p>{STORY}<p>{STORY}</div><div id='navigation'><h2>Navigation</h2><p>ALPHA <a href='a'>BETA</a></div><div id='comments'><h2>Comments</h2><p>GAMMA</div></div>",
+        f"<nav>{MENU}</nav><div><p>{STORY}<div><img src='a.png'>© ALPHA 2030</div><p>BETA {STORY}</div>",
         "<p>The stages:</p><ul><li><a href='#a'>ALPHA</a><li><a href='#b'>BETA</a></ul>",
         f"<p>Wait.</p><script></script><div hidden><p>ALPHA {STORY}</p></div>",
         f"<div id='app'></div><noscript><p>ALPHA {STORY}</p></noscript>",
@@ -91,11 +94,12 @@ def test_no_text_of_the_article_is_lost(page):
     assert re.findall(words, body(page)) == re.findall(words, page)
 
 
-def test_doubtful_text_is_not_left_out_in_silence():
-    page = f"<nav>{MENU}</nav><main><p>{STORY}<p>{STORY}</main><div>{STORY}</div>"
-    result = convert(page.replace("<div>Green", "<div class='side'>Black").encode())
-    assert "Black tea keeps" in result.markdown or "Black tea keeps" in result.own_text
-    assert "SITE" not in result.own_text + convert(pages.BLOG.encode()).own_text
+def test_doubtful_text_is_reported_and_a_menu_is_not():
+    side = "Our shop by the harbour has sold loose leaves, tins and pots since the spring, and it now opens on Sundays too."
+    page = f"<nav>{MENU * 9}</nav><div class='a1'>{side}</div><main><h1>Tea</h1><p>{STORY}</main>"
+    copy = converted("html", page.encode())
+    assert "harbour" not in copy.text and copy.warnings[0].startswith("lost 22 words")
+    assert converted("html", page.replace(side, "").encode()).warnings == ()
     assert "comments" in convert(pages.BLOG.encode()).warnings[0]
 
 
@@ -110,7 +114,7 @@ def test_doubtful_text_is_not_left_out_in_silence():
         ("<ol start=9><li>a<li><p>b<pre>c</pre><ul><li>d</ul></ol>", "9. a\n10. b\n    ```\n    c\n    ```\n    - d"),
         (f"<h2>Tea<div>{STORY}</div>", f"## Tea\n\n{STORY}"),
         ("<ul><li>a</li><ul><li>b</li></ul></ul>", "- a\n  - b"),
-        ("<dl><dt>Cone<dd><p>A measure.<p>Of heat.</dl>", "**Cone**\n\nA measure.\n\nOf heat."),
+        ("<dl><dt>Cone<dd><p>A measure.<p>Of heat.</dl>", "**Cone**  \nA measure.\n\nOf heat."),
         ("<img src='data:image/png;base64,AA' alt='A pot'><img src='t.gif' width=1>", "A pot"),
         ("<div class='note'><p>Dry it.</div>", "> **Note**\n>\n> Dry it."),
         ("<div class='tip'><table><tr><td rowspan=2><img src='t.png'><th>Tip<tr><td>Dry it.</table></div>", "> Tip\n>\n> Dry it."),
@@ -324,9 +328,10 @@ def test_a_page_with_no_content_of_its_own_is_skipped(page, why):
         ("<ul><li><input type=checkbox checked> Milk<li><input type=checkbox>Egg</ul>", "- [x] Milk\n- [ ] Egg"),
         ("<p><input type=radio checked>Yes <input type=radio>No", "☑ Yes ☐ No"),
         (f"<h1>How to sign in</h1><p>{STORY}<form><input></form>", f"# How to sign in\n\n{STORY}"),
+        ("<p>One<wiki-raw markdown='Two'></wiki-raw>", "One"),
         ("<center>One</center><center>snake_case</center>", "One\n\nsnake_case"),
     ],
-    ids=range(5),
+    ids=range(6),
 )  # fmt: skip
 def test_a_page_reads_as_in_a_browser(page, markdown):
     assert body(page) == markdown

@@ -1,14 +1,18 @@
 """Jupyter notebooks."""
 
+import base64
 import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.hiding_places import reading
+from tests.test_html import picture
 from wiki_build.documents.reader import read_document
-from wiki_build.readers.interface import UnreadableError
-from wiki_build.readers.notebook import convert
+from wiki_build.readers.interface import UnreadableError, figure_address
+
+convert = reading("notebook")
 
 
 def read(*cells):
@@ -49,9 +53,9 @@ def test_cells_and_outputs():
     )
     assert converted.markdown == (
         "<!-- at: cell 1 -->\n\n# Tea\n\nA pot \n\n<!-- at: cell 3 -->\n\n"
-        "```r\nbrew()\n```\n\n```output\n100%\nhot\n7\nEmpty: no tea\n```\n"
+        "```r\nbrew()\n```\n\n```output\n100%\nhot\n7\nEmpty: no tea\n```\n\n**x**\n"
     )
-    assert converted.warnings == ("was read without 3 pictures, 1 rich output",)
+    assert converted.warnings == ("was read without 1 rich output",)
 
 
 def test_format_3():
@@ -103,3 +107,15 @@ def test_an_empty_notebook_says_so():
 def test_a_named_command_is_no_comment():
     markdown = read(prose("Use %%time or %%bash, not `%%sh`.")).markdown
     assert read_document(markdown, "copy").blocks[0].text == "Use %%time or %%bash, not %%sh."
+
+
+def test_plots_and_attachments_are_figures_unless_a_tag_removes_them():
+    red, blue, green = (base64.b64encode(picture(c)).decode() for c in ("red", "blue", "green"))
+    converted = read(
+        prose("![A pot](attachment:a%20b.png)") | {"attachments": {"a b.png": {"image/png": red}}},
+        code(result(image_png=f"{blue}\n")),
+        code(result(image_png=green)) | {"metadata": {"tags": ["remove-output"]}},
+    )
+    pot, plot = (figure_address(picture(colour), "png") for colour in ("red", "blue"))
+    assert list(converted.figures) == [pot, plot] and f"![A pot]({pot})" in converted.markdown
+    assert f"![]({plot})\n\n<!-- at: cell 3 -->" in converted.markdown

@@ -1,19 +1,26 @@
 """Reading a Jupyter notebook, in format 3 or 4."""
 
+import base64
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
 from markdown_it.tree import SyntaxTreeNode
 
+from wiki_build.documents.hidden import without_hidden
 from wiki_build.documents.leaves import is_closed_fence
 from wiki_build.documents.places import place_mark
 from wiki_build.documents.syntax import PARSER
 from wiki_build.readers import markup
+from wiki_build.readers.hidden.findings import Findings
 from wiki_build.readers.interface import Converted, UnreadableError
+from wiki_build.readers.web.writing import convert_html, figure_of
 from wiki_build.sources.decode import decode, guess_warnings
+from wiki_build.sources.formats import COPY
 from wiki_build.text.language import TERMINAL_ESCAPE
 from wiki_build.text.markup import fenced
 from wiki_build.text.phrases import counted
@@ -26,8 +33,11 @@ _FIX = "Open it in Jupyter and save it again."
 _UNPRINTABLE = re.compile(r"[\0-\x08\x0e-\x1f]")
 _BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)[\w+/=]+|[A-Za-z0-9+/]{400,}=*")
 _EMBEDDED_IMAGE = re.compile(
-    r"!\[([^\[\]]*)\]\((?:attachment|data):[^)]*\)|<img\b[^<>]*\bsrc=[\"']?(?:attachment|data):[^<>]*>"
+    r"!\[([^\[\]]*)\]\(((?:attachment|data):[^)\"]*?)(?: \"[^)]*)?\)"
+    r"|<img\b[^<>]*\bsrc=[\"']?((?:attachment|data):[^<>\"']*)[^<>]*>"
 )
+_NOT_WORDS = re.compile(r"(?s)\]\([^()]*\)|<!--.*?-->|<[^<>]*>")
+_REMOVING = re.compile(r"remove[-_ ]?(cell|input|source|code|output|stdout|stderr)")
 # These differ from run to run, or stand for a picture.
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")
 _PLACEHOLDER = re.compile(r"\[?<[\w.]+[^\n]*(?:\bobject|\bat 0x\w+|\bAxes\b[^\n]*)>\]?")
@@ -37,7 +47,7 @@ _CODE_OR_PERCENT = re.compile(r"((`+).+?\2|\\.)|%(?=%)")
 _CELL_MAGIC = re.compile(r"%%(bash|sh|sql|html|javascript|js|ruby|perl|latex|R)\b")
 
 
-def convert(data: bytes) -> Converted:
+def convert(data: bytes, findings: Findings) -> Converted:
     text, guess = decode(data)
     try:
         notebook = json.loads(text)
@@ -45,45 +55,67 @@ def convert(data: bytes) -> Converted:
         raise UnreadableError(f"is not valid JSON at line {error.lineno}. {_FIX}") from error
     if not isinstance(notebook, dict) or not {"cells", "worksheets"} & notebook.keys():
         raise UnreadableError(f"is not a notebook of format 3 or 4. {_FIX}")
-    cells = [
-        c for sheet in notebook.get("worksheets") or [notebook] for c in sheet.get("cells", ())
-    ]
+    cells = [c for part in notebook.get("worksheets") or [notebook] for c in part.get("cells", ())]
     metadata = notebook.get("metadata") or {}
     language = (metadata.get("kernelspec") or {}).get("language")
-    language = language or (metadata.get("language_info") or {}).get("name")
-
-    lost: Counter[str] = Counter()
-    blocks: list[str] = []
+    language = language or (metadata.get("language_info") or {}).get("name") or ""
+    lost, figures, blocks, sources = Counter[str](), dict[str, bytes](), [], []
     for number, cell in enumerate(cells, 1):
-        if own := [block for block in _cell(cell, language or "", lost) if block.strip()]:
-            blocks += [place_mark(f"cell {number}"), *own]
-    counts = ", ".join(counted(count, noun) for noun, count in sorted(lost.items()) if count)
+        source, outputs = _shown(cell, findings)
+        own = [_cell(cell, source, language, figures), *_outputs(outputs, findings, figures, lost)]
+        blocks += [place_mark(f"cell {number}"), *own] * bool("".join(own).strip())
+        sources.append(_NOT_WORDS.sub("", _BASE64.sub("", source)))
+    counts = ", ".join(counted(count, noun) for noun, count in sorted(lost.items()))
     warnings = (*guess_warnings(guess), *[f"was read without {counts}"] * bool(counts))
     title = metadata.get("title")
     markdown = markup.document(blocks, title=title if isinstance(title, str) else "")
-    return Converted(markdown, warnings, "" if markdown else "has no cell with text")
+    why_empty = "" if markdown else "has no cell with text"
+    return Converted(markdown, warnings, why_empty, "\n".join(sources), figures)
 
 
-def _cell(cell: Json, language: str, lost: Counter[str]) -> Iterator[str]:
-    source = _joined(cell.get("source", cell.get("input")))
+def _shown(cell: Json, findings: Findings) -> tuple[str, list[Json]]:
+    """Its source and outputs, but for those that its tags remove. `hide-cell` only folds."""
+    source, outputs = _joined(cell.get("source", cell.get("input"))), cell.get("outputs") or []
+    tags = str((cell.get("metadata") or {}).get("tags")).lower()
+    parts = set() if findings.keeps_hidden else set(_REMOVING.findall(tags))
+    if parts & {"cell", "input", "source", "code"}:
+        source = ""
+        findings.count("hidden cell" if "cell" in parts else "hidden input")
+    kept = [o for o in outputs if not parts & {"cell", "output", o.get("name", o.get("stream"))}]
+    findings.count("hidden output", len(kept) < len(outputs) and "cell" not in parts)
+    return source, kept
+
+
+def _cell(cell: Json, source: str, language: str, figures: dict[str, bytes]) -> str:
+    def figure(image: re.Match[str]) -> str:
+        kind, _, name = (image[2] or image[3]).partition(":")
+        forms = (cell.get("attachments") or {}).get(unquote(name), {})
+        forms = forms if kind == "attachment" else {"png": name.partition(",")[2]}
+        return _figure(forms, image[1] or "", figures)
+
     match cell.get("cell_type"):
         case "markdown":
-            yield _contained(source, lost)
+            return _contained(_EMBEDDED_IMAGE.sub(figure, source))
         case "heading":
-            yield f"{'#' * cell.get('level', 1)} {' '.join(source.split())}" * bool(source.strip())
+            return f"{'#' * cell.get('level', 1)} {' '.join(source.split())}" * bool(source.strip())
         case "code":
             magic = _CELL_MAGIC.match(source)
             name = magic[1] if magic else cell.get("language") or language
-            yield fenced(_BASE64.sub("…", source), name.lower())
-            yield from _outputs(cell.get("outputs") or [], lost)
-        case _:
-            yield fenced(source)
+            return fenced(_BASE64.sub("…", source), name.lower())
+    return fenced(source)
 
 
-def _contained(source: str, lost: Counter[str]) -> str:
+def _figure(forms: Json, description: str, figures: dict[str, bytes]) -> str:
+    description = "" if re.fullmatch(r"image|.*\.\w{3,4}", description) else description
+    for encoded in (forms[form] for form in forms if re.search("(png|jpeg|gif|webp)$", form)):
+        with suppress(ValueError):
+            if address := figure_of(base64.b64decode(_joined(encoded)), figures):
+                return f"![{description}]({address})"
+    return description
+
+
+def _contained(source: str) -> str:
     """Jupyter shows each cell apart, so nothing that one leaves open may reach the next."""
-    source, images = _EMBEDDED_IMAGE.subn(_description, source)
-    lost["picture"] += images
     lines = _BASE64.sub("…", source).strip("\n").split("\n")
     tree = SyntaxTreeNode(PARSER.parse("\n".join(lines)))
     for node in tree.walk():
@@ -99,31 +131,32 @@ def _contained(source: str, lost: Counter[str]) -> str:
     return "\n".join(lines)
 
 
-def _description(image: re.Match[str]) -> str:
-    is_file_name = re.fullmatch(r"image|.*\.\w{3,4}", image[1] or "image")
-    return "" if is_file_name else image[1]
-
-
-def _outputs(outputs: list[Json], lost: Counter[str]) -> Iterator[str]:
+def _outputs(
+    outputs: list[Json], findings: Findings, figures: dict[str, bytes], lost: Counter[str]
+) -> Iterator[str]:
     # How a stream is divided among outputs is a matter of timing.
-    texts: list[str] = []
+    printed, rendered = "", []
     for output in outputs:
         kind, forms = output.get("output_type"), output.get("data", output)
-        if kind == "stream":
-            texts.append(_joined(output.get("text")))
-        elif kind in ("error", "pyerr"):
-            texts.append(f"{output.get('ename', '')}: {output.get('evalue', '')}\n")
-        elif any(form.startswith("image/") or form in ("png", "jpeg", "svg") for form in forms):
-            lost["picture"] += 1
+        plain = _joined(forms.get("text/plain", forms.get("text")))
+        if kind in ("error", "pyerr"):
+            printed += f"{output.get('ename', '')}: {output.get('evalue', '')}\n"
+        elif figure := _figure(forms, "", figures):
+            rendered.append(figure)
         elif "text/markdown" in forms:
-            texts.append(_joined(forms["text/markdown"]) + "\n")
-        else:
-            plain = _joined(forms.get("text/plain", forms.get("text")))
-            if plain and not _PLACEHOLDER.fullmatch(plain) and _WIDGET not in forms:
-                texts.append(plain + "\n")
-            elif any("html" in form or "json" in form for form in forms):
-                lost["rich output"] += 1
-    yield fenced(_cut(_as_displayed("".join(texts)), lost), "output")
+            whole = _contained(_joined(forms["text/markdown"]))
+            rendered.append(without_hidden(whole, COPY, findings.include).text)
+            findings.count("hidden passage", rendered[-1] != whole)
+        elif kind == "stream" or (
+            plain and not _PLACEHOLDER.fullmatch(plain) and _WIDGET not in forms
+        ):
+            printed += plain + "\n" * (kind != "stream")
+        elif (shown := convert_html(_joined(forms.get("text/html")), findings)).markdown:
+            rendered.append(shown.markdown)
+            figures |= shown.figures
+        elif any(re.search("html|json|image|svg", form) for form in forms):
+            lost["rich output"] += 1
+    yield from (fenced(_cut(_as_displayed(printed), lost), "output"), *rendered)
 
 
 def _as_displayed(text: str) -> list[str]:

@@ -26,9 +26,9 @@ COPY = "copy"
 _HTML = "turbohtml tinycss2"
 CONVERTERS = {
     "html": Converter(".html .htm .xhtml", ".web.page", f"{_HTML} trafilatura"),
-    "epub": Converter(".epub", ".epub", "lxml", ".hidden.epub"),
-    "rst": Converter(".rst", ".rst", "docutils", ".hidden.rst"),
-    "notebook": Converter(".ipynb", ".notebook", "lxml", ".hidden.notebook"),
+    "epub": Converter(".epub", ".web.epub", _HTML),
+    "rst": Converter(".rst", ".web.rst", f"{_HTML} docutils"),
+    "notebook": Converter(".ipynb", ".notebook", _HTML),
     # Pages of fixed layout.
     "pdf": Converter(".pdf", ".pdf", "pypdfium2"),
     # Office files and tables.

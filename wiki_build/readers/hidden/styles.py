@@ -15,7 +15,9 @@ _WANTED = re.compile(
     r"display|visibility|opacity|font-size|color|.*background-clip|left|top|text-indent|position"
     r"|(max-)?height|overflow|animation.*|transition|text-decoration.*|vertical-align|mso-hide"
 )
-_EVERYWHERE = re.compile(r"layer .*|media (only )?(screen|all) *(,.*)?", re.DOTALL)
+_EVERYWHERE = re.compile(
+    r"layer .*|supports (?!not).*|media (only )?(screen|all) *(,.*)?", re.DOTALL
+)
 # What a click or a script can change.
 _STATE = re.compile(
     r":(hover|focus[\w-]*|checked|target)|\[(open|aria-|data-)[^\]]*\]"
@@ -27,8 +29,8 @@ _SHOWING = re.compile(
 _HIDING = re.compile(r"(?m)^(display:none|visibility:(hidden|collapse)|mso-hide:all)$")
 # A tick box may be hidden behind a drawing of one. Scripts always show what has the two ids.
 _NEVER_HIDDEN = (
-    "body, main, input, br, math, math *, .katex-mathml, [class*=mwe-math-mathml], #js_content,"
-    "[id^='S:'], [role=tabpanel], [role*=footnote], [epub\\:type*=note]"
+    "main, [type=checkbox], [type=radio], br, #js_content, [id^='S:'], [role=tabpanel],"
+    "[role*=footnote], [epub\\:type*=note]"
 )
 _CONTROLS = "script, button, label, a[href*='#'], [onclick], [aria-controls], [role=tab]"
 _FOLDED = re.compile(
@@ -110,9 +112,8 @@ def _styles(root: Element) -> dict[Element, Style]:
                 ranked[element] += (((said.important(n), *weight), n, said[n]) for n in names)
 
     for sheet in root.select("style:not(noscript *, template *)"):
-        for selector, block, is_sure in _rules(
-            f"@media {sheet.attr('media') or 'all'}{{{sheet.text}}}"
-        ):
+        text = re.sub("<!--|-->", "", sheet.text)
+        for selector, block, is_sure in _rules(f"@media {sheet.attr('media') or 'all'}{{{text}}}"):
             counts = (len(re.findall(p, selector)) for p in ("#", r"[.:\[]", r"(^|[\s>+~])\w"))
             # A rule for some screens, or for after a click, can show text but not hide it.
             rank(selector, block, weight := (0, *counts), not is_sure)
@@ -127,14 +128,17 @@ def _styles(root: Element) -> dict[Element, Style]:
     }
 
 
-def _rules(sheet: str, is_sure: bool = True) -> Iterator[tuple[str, str, bool]]:
+def _rules(sheet: str, is_sure: bool = True, outer: str = "") -> Iterator[tuple[str, str, bool]]:
     """Each selector, its declarations, and whether it holds on every screen."""
-    for rule in tinycss2.parse_stylesheet(sheet, skip_comments=True):
-        if getattr(rule, "content", None):
-            head, block = tinycss2.serialize(rule.prelude).strip(), tinycss2.serialize(rule.content)
-            if rule.type != "at-rule":
-                selectors = re.split(r",(?![^()]*\))", head)
-                yield from ((s.strip(), block, is_sure) for s in selectors if "cloak" not in s)
-            elif not head.startswith("print"):
-                condition = f"{rule.lower_at_keyword} {head}"
-                yield from _rules(block, is_sure and bool(_EVERYWHERE.fullmatch(condition)))
+    for rule in tinycss2.parse_blocks_contents(sheet, skip_comments=True):
+        if not getattr(rule, "content", None):
+            continue
+        head, block = tinycss2.serialize(rule.prelude).strip(), tinycss2.serialize(rule.content)
+        if rule.type != "at-rule":
+            for own in re.split(r"\s*,\s*(?![^()]*\))", head) if "cloak" not in head else ():
+                selector = own.replace("&", outer) if "&" in own else f"{outer} {own}".strip()
+                yield selector, block, is_sure
+                yield from _rules(block, is_sure, selector) if "{" in block else ()
+        elif not head.startswith("print"):
+            holds = bool(_EVERYWHERE.fullmatch(f"{rule.lower_at_keyword} {head}"))
+            yield from _rules(block, is_sure and holds, outer)

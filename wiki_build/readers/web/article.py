@@ -8,7 +8,7 @@ import re
 import warnings
 from collections import Counter
 
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from wiki_build.readers.web.tree import HEADINGS, text_of, texts
 from wiki_build.text.language import size
@@ -19,8 +19,11 @@ with warnings.catch_warnings(action="ignore"):  # About a proxy library, for fet
 
 MAIN = "article, main, [role=main]"
 
-_BOXES = "div, aside, nav, header, footer, form, center, td"
-_PARTS = f"{_BOXES}, main, section, article, ul, ol, dl, table, p"
+_BOXES = "div, aside, nav, header, footer, form, center, td, a, img, span, input, wiki-hidden"
+_PARTS = "div, aside, nav, header, footer, form, center, td, main, section, article, ul, ol, dl, p"
+_HEADED = ":has(> h2, > h3):has(> p, > pre)"
+_SECTIONS = f"section, [class*=sect], div[id]{_HEADED} + div"
+_NEVER_SITE = f"p, [class*=note], .admonition, :is(article, section) header:has({HEADINGS})"
 _NAMES = {
     "menu": r"(\w+-){0,2}(nav|navbar|navigation|(bread)?crumbs?|pagination|pager|toc|navbox)(-\w+)?"
     r"|(top|main|side|sub)nav|nav(header|footer)|table-?of-?contents|toctree-wrapper|search",
@@ -36,78 +39,91 @@ _LABEL = re.compile(
     r"|目\s*[录錄次]|相关(文章|推荐|阅读|新闻)|猜你喜欢|往期\w\w)\W*"
 )
 _STEPS = re.compile(r"(?i)(\W*(prev(ious)?|next|up|home|(back to )?top|[上下]一[页篇章节]))+\W*")
-_PARAGRAPH = 200
+# Sizes of text.
+_SENTENCE, _PARAGRAPH = 80, 200
 
 
-def strip_site(body: Element, heading: Element | None) -> tuple[bool, str, bool]:
-    """Whether there was a site, the prose that went for no clear sign, and whether comments did."""
-    taken, whole = _taken(body), _prose(body)
-    holders = (part for part in body.select(_PARTS) if taken[part] > 0.9 * taken[body])
-    marked = body.select_one("#js_content, #mw-content-text")  # WeChat's and MediaWiki's.
-    core = marked or [body.select_one("main, [role=main]") or body, *holders][-1]
-    around = {part for each in (core, heading) if each for part in (each, *each.ancestors)}
-    above, before_core = set((heading or core).preceding), set(core.preceding)
-    kinds = {part: _kind(part) for part in body.select(_PARTS) if part not in around}
-    menus = {
-        part
-        for part, kind in kinds.items()
-        if (kind == "menu" and _prose(part) < _PARAGRAPH)
-        or (
-            (kind in ("menu", "frame") or (part in above and (heading or not part.closest(MAIN))))
-            and _is_links(part, 1 if kind else 3)
-        )
-    }
-    has_site = bool(marked) or any(m.matches("nav, :has(a[href]:not([href^='#']))") for m in menus)
-    has_comments, doubtful = False, []
-    for part, kind in kinds.items():
-        if body not in part.ancestors or (part not in menus and _prose(part) * 2 > whole):
-            continue
-        is_comments = kind == "comments" and bool(has_site or body.find("article"))
-        has_comments |= is_comments and _prose(part) > 80
-        is_byline = kind == "frame" and part in before_core and part not in above
-        if (
-            part in menus
-            or is_comments
-            or (not is_byline and _is_site(part, kind, has_site, taken))
-        ):
-            if kind == "offer" and core in part.ancestors:
-                doubtful += _sentences(part) * (_prose(part) > 2 * _PARAGRAPH)
-            if label := _label(part):
-                label.extract()
-            part.replace_with(Element("div"))
-    for part in body.select(_PARTS + ", a, img, span, wiki-hidden") if has_site else ():
-        if part in around or part.parent not in around or part.parent in (core, heading):
-            continue
-        if part in before_core and part not in above and not marked and not _is_links(part):
-            continue  # Between the heading and the text.
-        is_text = taken[part] * 2 > _prose(part) or not part.matches(
-            f"{_BOXES}, a, img, span, wiki-hidden"
-        )
-        is_text |= any(_is_alike(part, other) for other in around if other.parent == part.parent)
-        if part.closest(MAIN) and not marked:
-            is_dropped = not is_text and part.matches(_BOXES) and _is_links(part, 3, 0.6)
-        else:
-            is_dropped = not is_text or _is_links(part) or bool(marked)
-        if is_dropped:
-            doubtful += _sentences(part)
-            part.extract()
-    for title in body.select(HEADINGS) if has_site else ():
-        if title in above and not title.closest(MAIN):
-            title.extract()  # The site's name.
-    return has_site, "\n".join(doubtful), has_comments
+class Article:
+    def __init__(self, body: Element, heading: Element | None) -> None:
+        self._body, self._taken = body, _taken(body)
+        holders = [p for p in body.select(_PARTS) if self._taken[p] > 0.9 * self._taken[body]]
+        # The ids are WeChat's and MediaWiki's.
+        self._marked = body.select_one("#js_content, #mw-content-text")
+        self._core = self._marked or [body.select_one("main") or body, *holders][-1]
+        # A heading in the middle of the text does not say where that begins.
+        if heading and sum(self._taken[t] for t in heading.preceding if isinstance(t, Text)) > 500:
+            heading = None
+        self._heading = heading
+        self._kept = {
+            part for end in (self._core, heading) if end for part in (end, *end.ancestors)
+        }
+        self._above = set((heading or self._core).preceding)
+        self._lead = set(self._core.preceding) - self._above if not self._marked else set()
+        self.has_site, self.has_comments = bool(self._marked), False
+        # What went for no clear sign, so that its loss is reported.
+        self.doubtful: list[str] = []
 
+    def strip_site(self) -> None:
+        parts = [part for part in self._body.select(_PARTS) if part not in self._kept]
+        for menu in filter(self._is_menu, parts):
+            self.has_site |= menu.matches("nav, :has(a[href]:not([href^='#']))")
+            _drop(menu)
+        half = _prose(self._body) / 2
+        for part in parts:
+            if self._body in part.ancestors and _prose(part) <= half and self._is_site(part):
+                _drop(part)
+        for part in self._body.select("*") if self.has_site else ():
+            is_beside = part.parent in self._kept and part.parent not in (self._core, self._heading)
+            is_name = part.matches(HEADINGS) and part in self._above and not part.closest(MAIN)
+            if is_name or (is_beside and part not in self._kept and self._is_surrounding(part)):
+                # Teasers have sentences too, among many links.
+                if not _is_links(part, 3, most_prose=0.85):
+                    self.doubtful += [t.data for t in texts(part) if size(t.data.strip()) > 100]
+                part.extract()
 
-def _sentences(part: Element) -> list[str]:
-    """None, if they stand among many links, as those of teasers do."""
-    return (
-        []
-        if _is_links(part, 3, 0.85)
-        else [t.data for t in texts(part) if size(t.data.strip()) > 100]
-    )
+    def _is_menu(self, part: Element) -> bool:
+        kind = _kind(part)
+        if kind == "menu" and _prose(part) < _PARAGRAPH and part.matches("nav, :not(:has(p, pre))"):
+            return True
+        is_above = part in self._above and bool(self._heading or not part.closest(MAIN))
+        return _is_links(part) if kind in ("menu", "frame") else is_above and _is_links(part, 3)
 
+    def _is_site(self, part: Element) -> bool:
+        kind, prose, is_inside = _kind(part), _prose(part), self._core in part.ancestors
+        if is_contents(part) or (_is_links(part) and (_label(part) or _STEPS.fullmatch(part.text))):
+            return True
+        if part.tag == "article" and prose < _PARAGRAPH < self._taken[self._body]:  # A teaser?
+            return any(title.closest("a") or _is_links(title) for title in part.select(HEADINGS))
+        if kind == "comments" and (self.has_site or self._body.find("article")):
+            self.has_comments |= prose > _SENTENCE
+            return True
+        if kind == "offer" and part.select_one("button, input") and prose < 3 * _PARAGRAPH:
+            return True
+        if not self.has_site:
+            return False
+        if kind == "offer":
+            return prose < _SENTENCE or _is_links(part) or not (is_inside or self._is_taken(part))
+        if part.closest(MAIN) or part in self._lead:
+            return False
+        if prose < _PARAGRAPH and re.match(r"(?i)\W*(©|copyright|版权所有)", part.text.strip()):
+            return not any(self._taken[node] for node in part.following)
+        is_outside = not is_inside or (self._core == self._body and bool(part.find("a")))
+        return kind == "frame" and is_outside and not self._is_taken(part)
 
-def _is_alike(part: Element, other: object) -> bool:
-    return isinstance(other, Element) and part.attr("class", "") == other.attr("class")
+    def _is_surrounding(self, part: Element) -> bool:
+        """Of what stands beside the text or its heading. A box like the text's own continues it."""
+        *_, own = (e for e in part.parent or () if e in self._kept and isinstance(e, Element))
+        is_text = self._is_taken(part) or part in self._lead or not part.matches(_BOXES)
+        is_text |= part.attr("class", "") == own.attr("class")
+        is_text |= part.matches(_HEADED) and own.matches(_HEADED)
+        is_sequel = part not in self._above and part.matches(":has(p):not(:has(a))")
+        is_text |= is_sequel and _prose(part) > _SENTENCE
+        if part.closest(MAIN) and not self._marked:
+            return not is_text and _is_links(part, 3, most_prose=0.6)
+        return not is_text or _is_links(part) or bool(self._marked)
+
+    def _is_taken(self, part: Element) -> bool:
+        return self._taken[part] * 2 > _prose(part)
 
 
 def _taken(body: Element) -> Counter[object]:
@@ -124,39 +140,21 @@ def _taken(body: Element) -> Counter[object]:
     return taken
 
 
-def _is_site(part: Element, kind: str, has_site: bool, taken: Counter[object]) -> bool:
-    if _is_links(part) and (_label(part) or _STEPS.fullmatch(text_of(part))):
-        return True
-    if part.matches("ul, ol, dl") and _is_links(part, 4) and not part.closest("li, td"):
-        return not part.select_one("a[href]:not([href^='#'])")  # A table of contents.
-    is_short, is_taken = _prose(part) < _PARAGRAPH, taken[part] * 2 > _prose(part)
-    if part.tag == "article":
-        is_teaser = any(h.closest("a") or _is_links(h) for h in part.select(HEADINGS))
-        return is_teaser and is_short and max(taken.values(), default=0) > _PARAGRAPH
-    if kind == "offer" and (has_site or part.select_one("button, input")):
-        return is_short or not is_taken
-    notice = re.match(r"(?i)\W*(©|copyright|版权所有)", part.text.strip())
-    is_legal = is_short and notice and not any(taken[node] for node in part.following)
-    return (
-        has_site and not part.closest(MAIN) and bool(is_legal or (kind == "frame" and not is_taken))
-    )
+def is_contents(part: Element) -> bool:
+    """Whether it is a list of links to places in its own document, that no sentence leads to."""
+    if not part.matches(":is(ul, ol, dl):not(li *, td *, :has(a[href]:not([href^='#'])))"):
+        return False
+    above = next((e.text.strip() for e in part.previous_siblings if e.text.strip()), "")
+    return _is_links(part, 4, 0.2) and bool(_label(part) or not above.endswith((":", "：")))
 
 
 def _kind(part: Element) -> str:
-    is_title = part.matches(f":is(article, section) header:has({HEADINGS})")
-    if (
-        is_title
-        or part.tag == "p"
-        or re.search(r"note|admonition|callout", part.attr("class") or "")
-    ):
+    """What its tag, role and names say of its part in a site."""
+    if part.matches(_NEVER_SITE):
         return ""
     # A manual's section on "Navigation" or "Comments" has that word for its id.
-    own = (
-        ""
-        if part.matches(f":is(section, [class*=sect]):has(> :is({HEADINGS}, .titlepage))")
-        and loose_key(part.attr("id") or "")[:6] in loose_key(part.text[:200])
-        else part.attr("id")
-    )
+    own, is_section = part.attr("id") or "", part.matches(_SECTIONS)
+    own = "" if is_section and loose_key(own)[:6] in loose_key(part.text[:200]) else own
     names = f"{part.tag} {part.attr('role')} {part.attr('class')} {own}"
     names = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]+", "-", names).lower()
     # "has-toc" and "with-nav" describe a layout, not a part of it.
@@ -175,3 +173,9 @@ def _is_links(part: Element, least: int = 1, most_prose: float = 0.35) -> bool:
 def _label(part: Element) -> Element | None:
     above = next((e for e in part.previous_siblings if e.text.strip()), None)
     return above if isinstance(above, Element) and _LABEL.fullmatch(text_of(above)) else None
+
+
+def _drop(part: Element) -> None:
+    if label := _label(part):
+        label.extract()
+    part.replace_with(Element("div"))

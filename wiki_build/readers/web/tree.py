@@ -27,8 +27,13 @@ _LANGUAGE = re.compile(
     r"(?:(?<![\w-])(?:language-|lang-|highlight-(?:source-)?|mw-highlight-lang-|src-)|brush:\s*"
     r"|sourceCode (?:numberSource )?)(?!default|none|text|plain)([\w+#]+)"
 )
-_FORMULAS = ".katex-display, .katex, .mwe-math-element, .math, .arithmatex, mjx-container, math"
+_FORMULAS = (
+    ".katex-display, .katex, .mwe-math-element, :is(.math, .arithmatex):not(:has(math)),"
+    "mjx-container, math, script[type^='math/tex']"
+)
+_DISPLAYED = "[display=block], .katex-display, div.math, div.arithmatex, [type*=display], .display"
 _DELIMITED = re.compile(r"\\[(\[](.*)\\[)\]]|\$\$?([^$]+)\$\$?|(\\begin\{.*)", re.DOTALL)
+_TEX_WRAPPER = r"^\{\\\w+style (.*)\}$|^\\begin\{equation\*\}(.*)\\end\{equation\*\}$"
 _TEX = {
     "mfrac": r"\frac{%s}{%s}",
     "mroot": r"{%s}^{1/{%s}}",
@@ -40,11 +45,11 @@ _NOTE_MARK = re.compile(r"[\[(（〔]?\s*((?:note |注 ?)?\d{1,4}|[a-z]|[*†‡
 _NOTE_NAME = re.compile(r"(?i)(foot|end|rear)note|noteref|cite[_-]note|(?<![a-z])(fn|ftn|edn)")
 
 
-def parse(text: str) -> Element:
+def parse(text: str, is_xhtml: bool = False) -> Element:
     """As a browser does. In XHTML, any element may close itself."""
     # Pages that declare Latin-1 mean Windows' larger set, as do references such as `&#147;`.
     text = re.sub("[\x80-\x9f]", lambda sign: html.unescape(f"&#{ord(sign[0])};"), text)
-    if re.search(r"<\?xml|w3\.org/1999/xhtml", text[:1000]):
+    if is_xhtml or re.search(r"<\?xml|w3\.org/1999/xhtml", text[:1000]):
         text = re.sub(r"<(?!br\b)([\w:]+)((?:\s[^<>]*)?)/>", r"<\1\2></\1>", text)
         text = re.sub(r"(?s)<!\[CDATA\[(.*?)\]\]>", lambda m: html.escape(m[1], False), text)
         text = re.sub(r"(?<=<)(/?)m(?:ml)?:", r"\1", text)
@@ -53,7 +58,8 @@ def parse(text: str) -> Element:
 
 def shown(root: Element, keeps_hidden: bool) -> Element:
     """The body, without what is hidden or is no text."""
-    rename(root, "template[shadowrootmode]", "div")
+    # The tags that begin with "wiki-" are ours.
+    rename(root, "template[shadowrootmode], wiki-raw, wiki-note, wiki-hidden", "div")
     _settle_formulas(root)
     apply_styles(root, keeps_hidden)
     body = (root.find("body") or Element("body")).extract().remove(_UNSEEN)
@@ -74,6 +80,14 @@ def text_of(element: Element) -> str:
 
 def texts(root: Element) -> list[Text]:
     return [node for node in root.descendants if isinstance(node, Text)]
+
+
+def has_prose(root: Element) -> bool:
+    return any(text.data.strip() and not text.closest(HEADINGS) for text in texts(root))
+
+
+def found(root: Element, path: str) -> list[Element]:
+    return [node for node in root.xpath_iter(path) if isinstance(node, Element)]
 
 
 def rename(root: Element, selector: str, tag: str) -> None:
@@ -109,7 +123,7 @@ def _settle_code(body: Element) -> None:
             for e in around
             if isinstance(e, Element) and e.tag not in ("body", "html")
         )
-        language = found[1].lower() if (found := _LANGUAGE.search(said)) else ""
+        language = name[1].lower() if (name := _LANGUAGE.search(said)) else ""
         block.attrs.pop("class", None)
         block.wrap_children(Element("code", {"class": f"language-{language}"}))
 
@@ -118,27 +132,24 @@ def _settle_formulas(root: Element) -> None:
     """A page often holds a formula three times: as TeX, as MathML and as glyphs."""
     if root.select_one("script[type^='math/tex']"):
         root.remove("[class^=MathJax], .MJXc-display")
-    for element in root.select(f"{_FORMULAS}, script[type^='math/tex']"):
+    for element in root.select(_FORMULAS):
         math = element.closest("math") or element.find("math")
         if source := element.select_one("annotation[encoding*=tex]"):
             tex = source.text
         elif math:
             tex = math.attr("alttext") or _tex(math)
-        elif found := _DELIMITED.fullmatch(element.text.strip()):
-            tex = "".join(found.groups(""))
+        elif delimited := _DELIMITED.fullmatch(element.text.strip()):
+            tex = "".join(delimited.groups(""))
         else:
             tex = element.text * (element.tag == "script")
         tex = one_line(re.sub(r"(?<!\\)(%.*|\$)", "", tex)).replace("`", "'")
-        tex = re.sub(r"^\{\\(?:display|text)style (.*)\}$", r"\1", tex).strip()
+        tex = re.sub(_TEX_WRAPPER, r"\1\2", tex).strip()
         # TeX ignores these spaces, which keep Markdown from seeing a tag or a link.
         if tex := re.sub(r"(<(?=\S)|\[(?=[\[^])|\](?=[(\[]))", r"\1 ", tex):
-            is_block = (math or element).closest("[display=block], .katex-display, div.math")
-            is_block = is_block or element.closest("div.arithmatex, [type*=display], .math.display")
-            written = made("wiki-raw", markdown=f"$${tex}$$" if is_block else f"${tex}$")
-            element.clear()
-            holder = element.wrap(Element("div" if is_block else "span"))
-            holder.attrs.update({k: v for k, v in element.attrs.items() if k != "type"})
-            element.replace_with(written)
+            is_block = element.matches(_DISPLAYED) or (math and math.matches(_DISPLAYED))
+            holder = Element("div" if is_block else "span", element.attrs.copy())
+            holder.append(made("wiki-raw", markdown=f"$${tex}$$" if is_block else f"${tex}$"))
+            element.replace_with(holder)
 
 
 def _tex(node: Element) -> str:
@@ -174,9 +185,9 @@ def take_footnotes(root: Element) -> dict[str, Element]:
             call.replace_with(made("wiki-note", label=labels.setdefault(note, label)))
     left, notes = by_anchor(root), {}
     for note, label in labels.items():
-        if note.tag == "dt" and (text := note.xpath_one("following-sibling::dd")):
-            note.replace_with(Text(""))
-            note = text if isinstance(text, Element) else note
+        for text in found(note, "self::dt/following-sibling::dd[1]"):
+            note.clear()
+            note.extend(list(text))
         for back in note.select("a[href^='#'], .mw-cite-backlink, span.label, .backrefs"):
             if _target(back) not in left and len(text_of(back)) < 40:
                 back.extract()

@@ -1,0 +1,151 @@
+"""Sphinx's usual roles and directives as docutils' nodes. An unknown one keeps its words."""
+
+import re
+from typing import Any
+from urllib.parse import quote
+
+from docutils import nodes, utils
+from docutils.parsers import rst
+
+_UNSHOWN = re.compile(
+    r"index|contents|sectnum|highlight|(py:)?currentmodule|program|role|default-(role|domain)|meta"
+    r"|title|header|footer|date|target-notes|tabularcolumns|test(setup|cleanup)|c(pp)?:namespace.*"
+)
+_FROM_ELSEWHERE = re.compile(r"auto[\w:-]+|doxygen\w+|raw|(literal|md)?include")
+_CODE = re.compile(
+    r"code(-block)?|sourcecode|parsed-literal|doctest|test(code|output)|productionlist|graphviz"
+    r"|(di)?graph|mermaid|uml|plot|ipython|prompt|jupyter-execute"
+)
+_WRAPPERS = re.compile(
+    r"container|compound|hlist|glossary|tabs|tab-set|grid|(rst-|css)class|epigraph|(py:)?module"
+)
+_TITLED = re.compile(r"admonition|topic|sidebar|rubric|centered|dropdown|.*card|.*tab(-item)?")
+_DESCRIBED = re.compile(
+    r"\w*(function|method)|class|exception|attribute|property|data|decorator|type|describe|object"
+    r"|(cmd)?option|envvar|confval|setting|opcode|\w+:[\w:-]+"
+)
+_LAYOUT = re.compile(r"class.*|name|width|height|align|module|maxdepth|lineno.*|emphasize.*|lang.*")
+_LABELS = {
+    "seealso": "See also",
+    "only": "Only for",
+    "versionadded": "Added in version",
+    "versionchanged": "Changed in version",
+    "versionremoved": "Removed in version",
+    "deprecated": "Deprecated since version",
+}
+_NUMBERED = {"pep": "PEP ", "rfc": "RFC ", "cve": "CVE-", "pr": "pull request "}
+_NUMBERED |= dict.fromkeys(("issue", "gh", "bpo", "bug", "ticket"), "issue ")
+_STYLES = {"sub": "subscript", "sup": "superscript", "dfn": "emphasis"}
+_STYLES |= {name: name for name in ("strong", *_STYLES.values())}
+_CODE_ROLES = re.compile(
+    r"\w+:.*|class|func|meth|mod|exc|attr|data|const|obj|type|member|macro|var|struct|enum|any"
+    r"|file|kbd|command|program|option|envvar|keyword|token|expr|regexp|manpage|setting|confval"
+)
+
+
+def role(written: str, escaped: str) -> nodes.Node:
+    name, escaped = written.rpartition(":")[2], " ".join(escaped.split())
+    titled = re.fullmatch(r"(.+?) ?(?<!\x00)<([^<>]+)>", escaped)
+    title, target = map(utils.unescape, titled.groups() if titled else ("", escaped))
+    last = target.removesuffix(".rst").removesuffix("/index").rpartition("/")[2]
+    words = title or re.sub(r"[-_]+", " ", last)
+    if name in ("math", "code", "literal", "samp", ""):
+        kind = nodes.math if name == "math" else nodes.literal
+        return kind("", utils.unescape(escaped, restore_backslashes=True))
+    if name == "download" or (name == "doc" and "://" in target):
+        return nodes.reference("", title or target, refuri=quote(target, safe="%/:?#&="))
+    if name == "doc" and ":" not in target:
+        file = target if target.endswith((".md", ".rst")) else f"{target}.rst"
+        return nodes.reference("", words, refuri=quote(file))
+    if name in ("ref", "numref", "doc"):
+        label = nodes.make_id(target)
+        return nodes.reference("", words, refuri=f"#{label}", named_by="" if title else label)
+    if name in _NUMBERED:
+        return nodes.Text(title or _NUMBERED[name] + target.lstrip("#!"))
+    if _CODE_ROLES.fullmatch(written):
+        short = target.rpartition(".")[2] if target.startswith("~") else target
+        return nodes.literal("", title or short.lstrip("~!") or target)
+    return getattr(nodes, _STYLES.get(name, "inline"))("", title or target)
+
+
+class AnyDirective(rst.Directive):  # type: ignore[misc]
+    """It takes its whole block as content, so that no argument or option can be an error."""
+
+    has_content = True
+    content: Any
+
+    def run(self) -> list[nodes.Node]:
+        name, (argument, further, options, body) = self.name.lower(), self._parts()
+        rest, whole = further + body, "\n".join([argument, *further, *body]).strip()
+        # To docutils alone, `class` names a style.
+        if _UNSHOWN.fullmatch(name) or (name == "class" and re.fullmatch("[a-z -]+", whole)):
+            return []
+        if _FROM_ELSEWHERE.fullmatch(name):
+            link = [self._line(f":download:`{argument}`")] if name.endswith("include") else []
+            prose = self._parsed(rest) if re.match("auto(?!summary)", name) else []
+            return [nodes.container("", *link, left_out=name), *prose]
+        if _CODE.fullmatch(name):
+            language = argument if "code" in name else name * (name == "mermaid")
+            code = whole if name == "parsed-literal" else "\n".join(rest).strip("\n")
+            return [*options, nodes.literal_block("", code, classes=[f"lang-{language}"])]
+        if name == "math":
+            return [nodes.math_block("", whole)]
+        if name == "toctree":
+            entries = re.findall(r"(?m)^ *(?!self$)([^*\s][^*\n]*)$", whole)
+            return [*options, *self._parsed([f"- :doc:`{entry}`" for entry in entries])]
+        if _WRAPPERS.fullmatch(name):
+            return [*options, *self._parsed(rest)]
+        if _DESCRIBED.fullmatch(name) and argument:
+            signatures = re.sub(r"\\\n\s*", "", "\n".join([argument, *further])).splitlines()
+            return [_described(name, signatures, [*options, *self._parsed(body)])]
+        return self._labelled(name, argument, rest, options)
+
+    def _parts(self) -> tuple[str, list[str], list[nodes.Node], list[str]]:
+        """The argument, the lines right under it, the options that say something, and the body."""
+        lines, gap = list(self.content), self.content_offset - self.lineno
+        end = [*map(str.strip, lines), ""].index("") if gap <= 0 else 0
+        head, *pairs = re.split(r"(?m)^:([\w-]+):(?!\S)", "\n".join(lines[:end]))
+        options = [
+            self._line(
+                f"{key.capitalize()}: " * (key not in ("caption", "synopsis")) + value.strip()
+            )
+            for key, value in zip(pairs[::2], pairs[1::2], strict=True)
+            if value.strip() and not _LAYOUT.fullmatch(key)
+        ]
+        further = head.splitlines()
+        return further.pop(0) if gap < 0 and further else "", further, options, lines[end:]
+
+    def _labelled(self, name: str, argument: str, rest: list[str], options: list[Any]) -> list[Any]:
+        label = _LABELS.get(name, name.replace("-", " ").capitalize())
+        if _TITLED.fullmatch(name):
+            label, argument = argument, ""
+        elif label.endswith(("version", "for")):
+            version, _, argument = argument.partition(" ")
+            label = f"{label} {version}"
+        parts = [*self._parsed([argument.strip(), *rest]), *options]
+        title = nodes.strong("", "", *self._line(label))
+        if parts and isinstance(parts[0], nodes.paragraph):
+            parts[0][:0] = [title, nodes.Text(": ")]
+        elif label != "Footnotes":
+            parts.insert(0, nodes.paragraph("", "", title))
+        return parts if name == "rubric" else [nodes.block_quote("", *parts)]
+
+    def _line(self, text: str) -> nodes.paragraph:
+        return nodes.paragraph("", "", *self.state.inline_text(text, self.lineno)[0])
+
+    def _parsed(self, lines: list[str]) -> list[nodes.Node]:
+        holder = nodes.Element()
+        self.state.nested_parse(type(self.content)(lines, "source"), self.content_offset, holder)
+        return list(holder.children)
+
+
+def _described(kind: str, signatures: list[str], body: list[nodes.Node]) -> nodes.Node:
+    """A section for a function, a class or the like."""
+    called = re.search(r"([\w.:]+) ?\(", signatures[0])
+    name = called[1] if called else signatures[0]
+    name = f"{kind[5:].upper()} {signatures[0]}" if kind.startswith("http:") else name
+    for member in (part[0][0] for part in body if isinstance(part, nodes.section)):
+        member.insert(0, nodes.Text(f"{name}." if member.astext().isidentifier() else ""))
+    shown = [nodes.paragraph("", "", nodes.literal("", s)) for s in signatures if s not in name]
+    title = nodes.title("", "", nodes.literal("", name))
+    return nodes.section("", title, *shown, *body, classes=["described"])
