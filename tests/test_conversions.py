@@ -129,6 +129,13 @@ def test_a_lost_figure_is_made_again_and_an_edited_one_is_never_lost(folder):
     assert (folder.project.edited_copies / inside).read_bytes() == BLUE
 
 
+def test_a_format_that_is_uninstalled_leaves_nothing_behind(folder):
+    folder.write({"kiln.card": card(KILN, [RED]), "tea.md": "Keep it dry.\n"}).build()
+    added_formats().clear()
+    assert folder.build().sources.removed == ["raw/kiln.card"]
+    assert not folder.file("sources").exists()
+
+
 def test_a_figure_is_served_to_those_who_may_read_its_source(folder):
     folder.write({"open/kiln.card": card(KILN, [RED]), "shut/a.card": card(KILN, [BLUE])}).build()
     ours, theirs = sorted(figures(folder))

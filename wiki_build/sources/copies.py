@@ -28,7 +28,7 @@ def figure_path(source: str, name: str) -> str:
 
 def is_figure(path: str) -> bool:
     """`path` starts at the project."""
-    return bool(_FIGURE_PATH.search(path)) and original_path(path) != path
+    return path.startswith(f"{WIKI_FOLDER}/{COPIES}") and bool(_FIGURE_PATH.search(path))
 
 
 def cited_path(source: str) -> str:
