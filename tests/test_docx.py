@@ -7,10 +7,14 @@ import zipfile
 import pytest
 
 from tests.hiding_places import reading
-from wiki_build.readers.docx.parts import NAMESPACES
 from wiki_build.readers.interface import UnreadableError
 
 convert = reading("docx")
+NAMESPACES = {
+    "w": "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
+    "m": "http://schemas.openxmlformats.org/officeDocument/2006/math",
+    "mc": "http://schemas.openxmlformats.org/markup-compatibility/2006",
+}
 RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 XMLNS = " ".join(f'xmlns:{k}="{v}"' for k, v in (NAMESPACES | {"r": RELATIONSHIPS}).items())
 TEXT = "Green tea keeps for about six months in a closed tin, away from light and smells."
@@ -64,6 +68,15 @@ STYLES = [
     style("Loop", "Loop", '<w:basedOn w:val="Loop"/>'),
     style("SourceCode", "Source Code"),
     style("Quote", "Quote"),
+    *(
+        style(
+            key,
+            key,
+            f'<w:pPr><w:numPr><w:ilvl w:val="{n}"/><w:numId w:val="3"/></w:numPr><w:outlineLvl w:val="{n}"/></w:pPr>',
+        )
+        for n, key in enumerate(["Part", "Clause"])
+    ),
+    style("Listed", "toc 1"),
 ]
 NUMBERING = [
     numbering(1, ("decimal", "%1."), ("bullet", "o")),
@@ -91,6 +104,7 @@ def docx(*blocks, **parts):
 
 
 BOX = f"<w:txbxContent>{p('In the box.')}</w:txbxContent>"
+BOX_FIELD = '<w:r><w:fldChar w:fldCharType="begin"><w:ffData><w:checkBox><w:default w:val="0"/>%s</w:checkBox></w:ffData></w:fldChar></w:r>'
 CASES = {
     "heading styles": (
         [p("A", "Mine"), p("B", "2"), p("C", "Outlined"), p("D", "", '<w:outlineLvl w:val="2"/>'), p("E", "Lead"), p("F", "Loop")],
@@ -124,9 +138,9 @@ CASES = {
     ),
     "fields": (
         [
-            p("Contents"),
-            p(f"{field('begin')}<w:r><w:instrText> TOC \\o </w:instrText></w:r>{field('separate')}{run('Storing')}{field('begin')}{run('1')}{field('end')}"),
-            p(f"{run('Brewing 2')}{field('end')}"),
+            p("Contents", "Listed"),
+            p(f"{field('begin')}<w:r><w:instrText> TOC \\o </w:instrText></w:r>{field('separate')}{run('Storing')}{field('begin')}{run('1')}{field('end')}", "Listed"),
+            p(f"{run('Brewing 2')}{field('end')}", "Listed"),
             p(f"{run('Table ')}<w:fldSimple w:instr='SEQ'>{run('4')}</w:fldSimple><w:r><w:br w:type='page'/></w:r>{run('ends')}"),
         ],
         "Table 4  \nends",
@@ -138,6 +152,22 @@ CASES = {
     "a row that starts in a later column": (
         [table(["Tea", "Price"], ["7"]).replace("</w:tr><w:tr>", '</w:tr><w:tr><w:trPr><w:gridBefore w:val="1"/></w:trPr>')],
         "| Tea | Price |\n| --- | --- |\n|  | 7 |",
+    ),
+    "tick boxes of all three kinds": (
+        [
+            p(f"<w:sdt><w:sdtPr><w:checkbox/></w:sdtPr><w:sdtContent>{run('☒')}</w:sdtContent></w:sdt>{run(' Milk')}"),
+            p(f"{BOX_FIELD % '<w:checked/>'}{field('end')}{run('Sugar')}"),
+            p(f"{BOX_FIELD % ''}{field('end')}{run('Lemon')}"),
+            p(f"<w:r><w:sym w:font='Wingdings' w:char='F0FE'/></w:r>{run(' Honey')}"),
+        ],
+        "☒ Milk\n\n☒ Sugar\n\n☐ Lemon\n\n☑ Honey",
+    ),
+    "a unit in the font Symbol": ([p(f"{run('5 ')}<w:r><w:sym w:font='Symbol' w:char='F06D'/></w:r>{run('g')}")], "5 μg"),
+    "headings numbered by their styles": ([p("A", "Part"), p("B", "Clause"), p("C", "Clause")], "# 1 A\n\n## 1.1 B\n\n## 1.2 C"),
+    "a cell is no title": ([table([run("Form 7", LARGE), "May"], ["Tea", "7"]), p(TEXT)], f"| Form 7 | May |\n| --- | --- |\n| Tea | 7 |\n\n{TEXT}"),
+    "rows of a repeating section": (
+        [table(["Tea", "Price"], ["Green", "7"]).replace("</w:tr><w:tr>", "</w:tr><w:sdt><w:sdtContent><w:tr>").replace("</w:tbl>", "</w:sdtContent></w:sdt></w:tbl>")],
+        "| Tea | Price |\n| --- | --- |\n| Green | 7 |",
     ),
     "text stays text": ([p("# [[a]] &lt;T&gt; *b*")], "\\# \\[\\[a\\]\\] \\<T> \\*b\\*"),
 }  # fmt: skip
@@ -153,13 +183,13 @@ def test_markdown(case):
 
 
 def test_what_is_left_out_is_counted():
-    objects = '<w:r><w:object><OLEObject ProgID="Equation.3"/></w:object><w:drawing><graphicData uri="a/chart"/></w:drawing></w:r>'
+    objects = '<w:r><w:object><OLEObject xmlns="urn:schemas-microsoft-com:office:office" ProgID="Equation.3"/></w:object></w:r>'
     content = run("Seen.") + run("Secret.", "<w:vanish/>") + objects
     content += '<w:r><w:commentReference w:id="1"/></w:r>'
     result = convert(docx(p(content), comments=f'<w:comment w:id="1">{p("Sure?")}</w:comment>'))
     assert result.markdown == "Seen.\n"
     assert result.warnings[0].startswith("was read without 1 hidden passage, 1 comment.")
-    assert [warning.split()[1] for warning in result.warnings[1:]] == ["charts", "equations"]
+    assert result.warnings[1:] == ("was read without 1 embedded object",)
 
 
 def test_a_document_without_text_says_so():
@@ -169,9 +199,12 @@ def test_a_document_without_text_says_so():
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), "password, or is in Office's old"),
-        (b"{\\rtf1 Tea}", "not a Word document"),
-        (docx(p("a")).replace(b"word/document.xml", b"xl/workbook_1.xml"), "not a Word document"),
+        (
+            b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + "EncryptedPackage".encode("utf-16-le"),
+            "has a password",
+        ),
+        (b"%PDF-1.7\n", "not an office file"),
+        (docx(p("a"))[:200], "is damaged"),
         (docx("<w:p>"), "is damaged"),
         (docx("<w:sdt>" * 300 + "</w:sdt>" * 300), "nested too deeply"),
     ],

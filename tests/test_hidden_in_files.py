@@ -149,7 +149,7 @@ def test_a_struck_cell_that_is_cut_short_for_a_heading_stays_struck(sheet):
         sheet.cell(number, 2, "Long words. " * 40)
     sheet["A2"], sheet["A2"].font = "Green tea " * 12, Font(strike=True)
     text = converted("xlsx", saved(sheet.parent)).text
-    assert "## <del>Green tea" in text and "…</del>\n" in text
+    assert "## Tea: <del>Green tea" in text and "…</del>\n" in text
 
 
 def test_slides_keep_their_numbers_their_marks_and_what_is_partly_shown():
@@ -190,7 +190,7 @@ def test_word_gives_marks_by_style_and_a_run_may_undo_its_style():
     assert text.strip().split("\n\n") == [
         "---\ntitle: Up to 10⁶\n---",
         "# Up to 10<sup>6</sup>",
-        "~~200~~ 350",
+        "<del>200</del> 350",
         "Seen.",
         "5 m<sup>2</sup>",
     ]

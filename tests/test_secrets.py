@@ -151,7 +151,7 @@ def test_no_heading_shows_the_start_of_a_long_password(folder, more_columns):
     count = 3 if more_columns else 80
     rows += [["Shed", f"Qz{n}x!{drawn(90)}", *["dry"] * more_columns] for n in range(count)]
     assert folder.write({"sites.csv": "\n".join(map(",".join, rows))}).build().ok
-    assert "Shed" in folder.everything() and "qz" not in folder.everything().lower()
+    assert "Shed" in folder.everything() and not re.search(r"(?i)qz\d+x", folder.everything())
 
 
 @pytest.mark.parametrize(

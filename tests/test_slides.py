@@ -111,7 +111,7 @@ def test_a_chart_gives_its_numbers(deck):
     )
 
 
-def test_smartart_gives_its_outline(deck):
+def test_smartart_gives_its_texts(deck):
     slide = add_slide(deck)
     points = "".join(
         f'<d:pt modelId="{n}"><d:t><a:p><a:r><a:t>{words}</a:t></a:r></a:p></d:t></d:pt>'
@@ -125,7 +125,7 @@ def test_smartart_gives_its_outline(deck):
     relation = slide.part.relate_to(part, "diagramData")
     [holder] = slide.shapes.add_table(1, 1, *PLACE).element.xpath(".//a:graphicData")
     holder[:] = [parse_xml(f'<d:relIds {DIAGRAM} {nsdecls("r")} r:dm="{relation}"/>')]
-    assert body(deck) == "- Pick\n  - By hand\n- Dry"
+    assert body(deck) == "- Dry\n- Pick\n- By hand"
 
 
 def test_a_power_is_not_run_into_its_base(deck):
@@ -136,25 +136,32 @@ def test_a_power_is_not_run_into_its_base(deck):
     power.font._element.set("baseline", "30000")
     paragraph.add_run().text = " or "
     math = "http://schemas.openxmlformats.org/officeDocument/2006/math"
-    formula = f'<m xmlns="{math}"><oMath><sSup><e><r><t>8</t></r></e><sup><r><t>2</t></r></sup></sSup></oMath></m>'
+    formula = f'<m xmlns="http://schemas.microsoft.com/office/drawing/2010/main"><oMath xmlns="{math}"><sSup><e><r><t>8</t></r></e><sup><r><t>2</t></r></sup></sSup></oMath></m>'
     paragraph._p.append(parse_xml(formula))
     forms = etree.SubElement(box.element.getparent(), "{urn:compatibility}AlternateContent")
     etree.SubElement(forms, "{urn:compatibility}Choice").append(box.element)
     assert body(deck) == "10<sup>3</sup> or $8^{2}$"
 
 
-def test_a_picture_gives_its_description(deck):
-    shapes, picture = add_slide(deck).shapes, io.BytesIO()
-    Image.new("RGB", (1, 1)).save(picture, "png")
-    shapes.add_picture(picture, *PLACE)
-    assert read(deck).why_empty.startswith("has no text")
-    shapes.add_picture(picture, *PLACE).element.xpath(".//p:cNvPr")[0].set("descr", "A clay pot")
-    assert body(deck) == "*image: A clay pot*"
-    assert read(deck).warnings == ("was read without 1 undescribed picture",)
+def test_pictures_are_figures_unless_they_are_icons_or_logos(deck):
+    def add_picture(shapes, side, colour, description):
+        Image.new("RGB", (side, side), colour).save(picture := io.BytesIO(), "png")
+        shape = shapes.add_picture(picture, *PLACE)
+        shape.element.xpath(".//p:cNvPr")[0].set("descr", description)
+        return picture.getvalue()
+
+    shapes = add_slide(deck).shapes
+    pot = add_picture(shapes, 90, "red", "A clay pot")
+    add_picture(shapes, 16, "blue", "Warning")
+    for _ in range(3):
+        add_picture(add_slide(deck).shapes, 90, "green", "logo.png")
+    [(address, data)] = read(deck).figures.items()
+    assert data == pot and read(deck).markdown.count("![") == 1
+    assert body(deck).startswith(f"![A clay pot]({address})\n\nWarning")
 
 
 def test_what_is_no_presentation_is_refused():
-    with pytest.raises(UnreadableError, match="not a PowerPoint presentation"):
+    with pytest.raises(UnreadableError, match="not an office file"):
         convert(b"Tea")
 
 

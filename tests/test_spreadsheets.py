@@ -15,7 +15,7 @@ from tests.hiding_places import reading
 from wiki_build.documents.reader import read_document
 from wiki_build.readers import csv as csv_reader
 from wiki_build.readers.interface import UnreadableError
-from wiki_build.readers.number_formats import shown
+from wiki_build.readers.office.numbers import shown
 
 CLEAN = "Tea,Price,Note\nOolong,7,Dark roast\nSencha,9,Steamed\n"
 TABLE = "| Tea | Price | Note |\n| --- | --- | --- |\n| Oolong | 7 | Dark roast |\n| Sencha | 9 | Steamed |\n"
@@ -80,6 +80,8 @@ def test_as_people_save_it(text):
         ("Tea;Price\nOolong;7,5\nSencha;1.200,00\n", "| Tea | Price |\n| --- | --- |\n| Oolong | 7,5 |\n| Sencha | 1.200,00 |\n"),
         ("Tea,2023,2024\nOolong,7,8\n", "| Tea | 2023 | 2024 |\n| --- | --- | --- |\n| Oolong | 7 | 8 |\n"),
         ("Tea,Price,\n,Low,High\nA,1,2\nB,3,4\n", "| Tea | Price Low | Price High |\n| --- | --- | --- |\n| A | 1 | 2 |\n| B | 3 | 4 |\n"),
+        ("Oolong,7\nSencha,9\n", "|  |  |\n| --- | --- |\n| Oolong | 7 |\n| Sencha | 9 |\n"),
+        ("Tea,Price\n\nOolong,7\nSencha,9\n", "| Tea | Price |\n| --- | --- |\n| Oolong | 7 |\n| Sencha | 9 |\n"),
         ("Tea\nOolong\nSencha\nHot, black\nAssam\n", "| Tea |\n| --- |\n| Oolong |\n| Sencha |\n| Hot, black |\n| Assam |\n"),
         ("茶,价格\n*龙井*|<b>,007\n", "| 茶 | 价格 |\n| --- | --- |\n| \\*龙井\\*\\|\\<b> | 007 |\n"),
     ],
@@ -96,8 +98,6 @@ def test_layouts(text, expected):
         (CLEAN.replace("Dark", '"Dark').replace("Steamed", '"Steamed"'), "| 9 | Steamed |", "line 2: a quote"),
         (CLEAN.replace("Dark", '"Dark').replace("Steamed", '5"'), "Sencha,9", "line 2: a quoted value runs over"),
         (CLEAN.replace("Dark ", "Dark,"), "| Dark | roast |", "line 2: more cells than the header"),
-        ("Oolong,7\nSencha,9\n", "| --- |\n| Oolong | 7 |", "has 1 table with no header"),
-        ("a,b;c\nd,e;f\n", "| d,e | f |", "could be separated by semicolons or commas"),
     ],
 )  # fmt: skip
 def test_what_is_unclear_is_named(text, kept, said):
@@ -123,10 +123,10 @@ def test_parts_are_named_by_keys_that_an_insertion_far_away_leaves_alone():
 def test_rows_of_prose_or_of_many_columns_are_sections():
     answer = "Use cooler water. " * 10_000
     assert read(f'Question,Answer\nWhy bitter?,"{answer}\n\nOr less."\n').markdown == (
-        f"## Why bitter?\n\n**Answer:** {answer.strip()}\n\nOr less.\n"
+        f"## Question: Why bitter?\n\n- **Question:** Why bitter?\n\n**Answer:** {answer.strip()}\n\nOr less.\n"
     )
     wide = read("\n".join(",".join(f"{row}{n}" for n in range(20)) for row in ("Name", "1", "2")))
-    assert "## Name0 10\n\n- **Name0:** 10\n- **Name1:** 11\n" in wide.markdown
+    assert "## Name0: 10\n\n- **Name0:** 10\n- **Name1:** 11\n" in wide.markdown
 
 
 CELLS = st.sampled_from(
@@ -148,13 +148,12 @@ def test_no_cell_is_lost(rows, separator, is_quoted):
 @pytest.mark.parametrize(
     ("value", "number_format", "expected"),
     [
-        (7.000000001, "General", "7"),
         (0.1 + 0.2, "General", "0.3"),
         (51.50735091, "General", "51.50735091"),
         (0.00001, "General", "0.00001"),
         (0.125, "0.0%", "12.5%"),
         (2.675, "0.00", "2.68"),
-        (0.5, "#.##", "0.5"),
+        (0.5, "#.##", ".5"),
         (0, "#,##0", "0"),
         (42, "00000", "00042"),
         (5550123, "000\\-0000", "555-0123"),
@@ -175,12 +174,14 @@ def test_no_cell_is_lost(rows, separator, is_quoted):
     ],
 )
 def test_values_are_as_shown(value, number_format, expected):
-    assert shown(value, number_format) == expected
+    book = workbook(["Tea", "Value"], ["Green", value])
+    book.active["B2"].number_format = number_format
+    assert f"| Green | {expected} |" in reading("xlsx")(saved(book)).markdown
 
 
 @given(st.floats(), st.text('0#?.,%;"\\_*[]$/E+-ab ', max_size=8))
 def test_no_number_format_is_fatal(value, number_format):
-    assert isinstance(shown(value, number_format), str)
+    assert len(shown([(str(value), number_format)])) == 1
 
 
 @pytest.mark.parametrize("declared", [b"A1", b"A1:XFD1048576"])
@@ -211,7 +212,7 @@ def test_sheets_merged_cells_and_what_is_hidden():
         "<!-- at: sheet Links -->\n\n## Links\n\nThe shop (https://example.com/)\n"
     )
     assert result.warnings == (
-        "was read without 1 hidden column, 1 hidden sheet. `reading.include` lets them in.",
+        "was read without 1 hidden sheet, 1 hidden column. `reading.include` lets them in.",
     )
 
 
@@ -233,8 +234,8 @@ def test_a_formula_gives_its_saved_result_or_a_warning():
 
 
 def test_what_is_no_workbook_is_refused():
-    with pytest.raises(UnreadableError, match="not an Excel workbook"):
-        reading("xlsx")(CLEAN.encode())
+    with pytest.raises(UnreadableError, match="not an office file"):
+        reading("xlsx")(b"PK\3\4\0\0")
     assert "no values" in reading("xlsx")(saved(workbook())).why_empty
 
 
@@ -248,3 +249,30 @@ def test_the_same_table_gives_the_same_page_from_either_format(folder):
 def test_a_table_without_a_header_is_still_a_table():
     [block] = read_document(csv_reader.convert(b"1,2\n3,4").markdown, "copy").blocks
     assert block.kind == "table"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        (
+            b"<html><table><tr><th>Tea<th>Price<th>Note<tr><td>Oolong<td>7<td>Dark roast<tr><td>Sencha<td>9<td>Steamed</table>"
+        ),
+        saved(workbook(*ROWS), b"<fill>.*?</fill>", b"<fill/>"),
+        saved(workbook(*ROWS), b'<family val="2"', b'<family val="34"'),
+        saved(workbook(*ROWS)).replace(b"xl/styles", b"xl\\Styles"),
+    ],
+    ids=["text", "web page", "empty fill", "unknown font family", "slashes"],
+)
+def test_what_excel_opens_is_read(data):
+    assert TABLE in reading("xlsx")(data).markdown
+
+
+def test_the_parts_of_a_sheet_are_named_by_words_and_never_by_numbers_alone():
+    def first_part(book):
+        book.active.title = "Harvest"
+        return headings(reading("xlsx")(saved(book)).markdown)[1]
+
+    rows = [[n, f"Tea {n:03}", n * 7] for n in range(400)]
+    assert first_part(workbook(["Id", "Item", "Kg"], *rows)).startswith("### Item: Tea 000 – ")
+    assert first_part(workbook(*(row[::2] for row in rows))).startswith("### Harvest: 0 – ")

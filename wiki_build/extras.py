@@ -6,12 +6,6 @@ from importlib.util import find_spec
 
 # As in pyproject.toml: each requirement, by the module that it brings.
 EXTRAS = {
-    "office": {
-        "defusedxml": "defusedxml>=0.7",
-        "mammoth": "mammoth>=1.11",
-        "openpyxl": "openpyxl>=3.1,<3.2",
-        "pptx": "python-pptx>=1",
-    },
     "codex": {"zstandard": "zstandard>=0.25"},
     "cluster": {
         "celery": "celery>=5.5",

@@ -22,6 +22,7 @@ class Converter(NamedTuple):
 
 ENTRY_POINTS = "wiki_build.formats"
 COPY = "copy"
+_OFFICE = "firecrawl-anydoc lxml olefile xlrd"
 
 _HTML = "turbohtml tinycss2"
 CONVERTERS = {
@@ -31,10 +32,12 @@ CONVERTERS = {
     "notebook": Converter(".ipynb", ".notebook", _HTML),
     # Pages of fixed layout.
     "pdf": Converter(".pdf", ".pdf", "pypdfium2"),
-    # Office files and tables.
-    "docx": Converter(".docx", ".docx", "mammoth", ".hidden.docx", "office"),
-    "pptx": Converter(".pptx", ".pptx", "python-pptx", ".hidden.pptx", "office"),
-    "xlsx": Converter(".xlsx .xlsm", ".xlsx", "openpyxl", ".hidden.xlsx", "office"),
+    # Office files and tables. One reader takes each by what it holds.
+    "docx": Converter(".docx .docm .dotx .dotm .doc .odt .ott .rtf", ".office", _OFFICE),
+    "pptx": Converter(
+        ".pptx .pptm .potx .potm .ppsx .ppsm .ppt .pps .odp .otp", ".office", _OFFICE
+    ),
+    "xlsx": Converter(".xlsx .xlsm .xltx .xltm .xls .xlt .ods .ots", ".office", _OFFICE),
     "csv": Converter(".csv .tsv", ".csv"),
     # Mail and subtitles.
     "mail": Converter(".eml .mbox", ".mail", _HTML),

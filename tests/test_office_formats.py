@@ -1,0 +1,122 @@
+"""The same content gives the same copy in each format in which LibreOffice saves it."""
+
+import io
+import re
+
+import pytest
+from PIL import Image
+
+from tests.hiding_places import reading, rewritten
+from tests.libreoffice import FORMATS, saved
+from wiki_build.readers.interface import UnreadableError
+from wiki_build.readers.losses import loss_warnings
+from wiki_build.sources.formats import format_of
+
+TEXTS, WORKBOOKS, DECKS = (names.split() for names in FORMATS.values())
+MARKED = "Up to 10<sup>6</sup> cells of CO<sub>2</sub>, <del>200</del> 350 euros."
+
+
+def read(extension, *include, data=None):
+    return reading(format_of(f"sample.{extension}"), include)(data or saved(extension))
+
+
+def blocks(extension):
+    return re.sub(r"figure:\w+\.png", "figure", read(extension).markdown).strip().split("\n\n")
+
+
+def colours(result):
+    return [
+        Image.open(io.BytesIO(data)).convert("RGB").getpixel((0, 0))
+        for data in result.figures.values()
+    ]
+
+
+def let_in(extension, kind):
+    return set(re.findall(r"Veiled([A-Z]\w+?)(?=one|two|here|\b)", read(extension, kind).markdown))
+
+
+@pytest.mark.parametrize("extension", TEXTS + WORKBOOKS + DECKS)
+def test_nothing_hidden_leaks_and_nothing_shown_is_lost(extension):
+    result = read(extension)
+    assert not re.search("Veiled|777", result.markdown + result.own_text + str(result.warnings))
+    assert colours(result) == [(0, 0, 255)] * (extension not in WORKBOOKS)
+    [warning] = result.warnings
+    assert "1 comment" in warning and "hidden" in warning
+    assert "euros" in result.own_text and not loss_warnings(result.own_text, result.markdown)
+    assert let_in(extension, "comments") == {"Comment"}
+
+
+@pytest.mark.parametrize("extension", TEXTS)
+def test_a_text(extension):
+    # LibreOffice does not save the state of a tick box in RTF.
+    boxes = ["Shellfish", "Peanuts"] if extension == "rtf" else ["☒ Shellfish", "☐ Peanuts"]
+    found = blocks(extension)
+    found.remove("In the box.")
+    assert found == [
+        *("---\ntitle: Kiln book\n---", "# Kiln book", "## 1 Firing", MARKED, "### 1.1 Cones"),
+        *(
+            "Seen one two three 窑炉 ÿþ.[^1]",
+            "See the [shop](https://leaf.example/).",
+            "![](figure)",
+        ),
+        *boxes,
+        *("| Glaze | Cone |\n| --- | --- |\n| Celadon | 10 |", "Beside.", "[^1]: A note here."),
+    ]
+    assert let_in(extension, "hidden") == {
+        "Run",
+        "ByStyle",
+        "Deletion",
+        "InNote",
+        "Paragraph",
+        "Note",
+        "InCell",
+    }
+    assert "<del>VeiledDeletion</del>" in read(extension, "hidden").markdown
+
+
+@pytest.mark.parametrize("extension", WORKBOOKS)
+def test_a_workbook(extension):
+    table = f"| Tea | Share | Note |\n| --- | --- | --- |\n| Green | 12.5% | {MARKED} |\n| <del>Black</del> |  | Dry |"
+    assert blocks(extension) == ["<!-- at: sheet Teas -->", "## Teas", table]
+    assert let_in(extension, "hidden") == {"Column", "Row", "Name", "Sheet"}
+    assert "777" in read(extension, "hidden").markdown
+
+
+@pytest.mark.parametrize("extension", DECKS)
+def test_slides(extension):
+    # PowerPoint 97 has no strikes.
+    marked = re.sub("</?del>", "", MARKED) if extension == "ppt" else MARKED
+    assert blocks(extension) == [
+        *("<!-- at: slide 1 -->", "# A tea shop", "The first year"),
+        *("<!-- at: slide 4 -->", "## Buying", marked, "![](figure)"),
+    ]
+    assert let_in(extension, "hidden") == {"Slide", "OffSlide"}
+    assert let_in(extension, "speaker-notes") == {"Notes"}
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        b'<text:section text:display="none"><text:p>Veiled</text:p></text:section>',
+        b'<text:p><text:hidden-paragraph text:is-hidden="true"/>Veiled</text:p>',
+        b'<text:p><text:hidden-text text:is-hidden="true">Veiled</text:hidden-text></text:p>',
+    ],
+)
+def test_what_only_opendocument_can_hide(hidden):
+    data = rewritten(saved("odt"), b"</office:text>", hidden + b"</office:text>")
+    assert "Veiled" not in repr(read("odt", data=data))
+
+
+def test_rtf_as_word_writes_it():
+    box = r"{\field{\*\fldinst FORMCHECKBOX {\*\formfield{\fftype1\ffres%d\ffdefres0}}}{\fldrslt}}"
+    source = rf"{{\rtf1\ansi {box % 1}Milk\par {box % 25}Lemon\par 5 m\super 2\nosupersub  of \v Veiled \v0 caf\'e9.\par}}"
+    assert (
+        read("doc", data=source.encode()).markdown
+        == "☒ Milk\n\n☐ Lemon\n\n5 m<sup>2</sup> of café.\n"
+    )
+
+
+@pytest.mark.parametrize("extension", ["doc", "xls", "ppt", "odt", "xlsx"])
+def test_half_a_file_is_refused_with_the_cause(extension):
+    with pytest.raises(UnreadableError, match="is damaged"):
+        read(extension, data=saved(extension)[: len(saved(extension)) // 2])

@@ -1,0 +1,204 @@
+"""A Word 97 document, without what it hides. Offsets and codes are those of [MS-DOC]."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate, pairwise
+
+import anydoc
+
+from wiki_build.readers.hidden.findings import Findings
+from wiki_build.readers.interface import Converted
+from wiki_build.readers.office import marks, outline
+from wiki_build.readers.office.compound import Compound, number
+
+Look = dict[int, int]
+_DELETED, _HIDDEN, _SHIFT, _STYLE, _DATA = 0x0800, 0x083C, 0x2A48, 0x4A30, 0x6A03
+_DOUBLE_STRIKE = 0x2A53
+# What a built-in style is for. The key is ours.
+_ROLE, _TITLE, _CONTENTS = 0, 62, range(19, 28)
+# The ends of paragraphs and cells, and the marks of fields.
+_STRUCTURE = "\r\x07\x0c\x13\x14\x15"
+
+
+def read(data: bytes, findings: Findings) -> Converted:
+    file = Compound(data, "WordDocument")
+    main = file.main
+    if number(main, 0x0A, 2) & 0x100:
+        raise anydoc.EncryptedError
+    if number(main, 0, 2) != 0xA5EC:
+        raise ValueError("older than Word 97")
+    table = file.stream("1Table" if number(main, 0x0A, 2) & 0x200 else "0Table")
+
+    def part(entry: int) -> bytes:
+        return table[number(main, entry) :][: number(main, entry + 4)]
+
+    places = list(_places(part(0x1A2), len(main)))
+    text = [
+        chr(number(main, at, 2)) if width == 2 else main[at : at + 1].decode("cp1252", "replace")
+        for at, width, _ in places
+    ]
+    # Where the text, footnotes, headers, macros, comments, endnotes and text boxes each begin.
+    starts = [0, *accumulate(number(main, at) for at in range(0x4C, 0x68, 4))]
+    looks = _looks(main, places, text, part(0xFA), part(0x102), _styles(part(0xA2)))
+    for references, notes, start in ((0xAA, 0xB2, starts[1]), (0x20A, 0x212, starts[5])):
+        for at, span in zip(
+            _numbers(part(references), 6),
+            pairwise(_numbers(part(notes), 4, closed=True)),
+            strict=False,
+        ):
+            if looks[at].get(_HIDDEN) or looks[at].get(_DELETED):
+                looks[start + span[0] : start + span[1]] = [looks[at]] * (span[1] - span[0])
+    whole, previous, has_hidden_shape = "".join(text), "", False
+    for index, (look, (at, width, _)) in enumerate(zip(looks, places, strict=True)):
+        sign = text[index]
+        noun = "tracked deletion" if look.get(_DELETED) else "hidden passage" * look.get(_HIDDEN, 0)
+        is_new = noun != previous and sign not in _STRUCTURE and sign != "\x01"
+        if (noun and findings.withholds(noun, is_new)) or look.get(_ROLE) in _CONTENTS:
+            has_hidden_shape |= sign == "\x08"
+            text[index] = sign * (sign in _STRUCTURE)
+        elif sign > " ":
+            shift = {1: "sup", 2: "sub"}.get(look.get(_SHIFT, 0), "")
+            is_title = look.get(_ROLE) == _TITLE and whole[index - 1 : index] in ("", "\r")
+            text[index] = marks.marked(sign, [shift]) + marks.TITLE * is_title
+        previous = noun if is_new or not noun else previous
+        if text[index] != sign:
+            file.put(at, width, text[index])
+    fields = file.stream("Data")
+    for box in re.finditer("\x13 *FORMCHECKBOX *(\x01) *\x14?\x15", whole):
+        field = fields[looks[box.start(1)].get(_DATA, 0) + 68 :][:200]
+        state = number(field, 4, 2) >> 2 & 31
+        is_ticked = number(field, 14 + 2 * number(field, 10, 2), 2) if state == 25 else state
+        for index in range(*box.span()) if text[box.start() + 2] else ():
+            file.put(*places[index][:2], ("☒ " if is_ticked else "☐ ") * (index == box.start()))
+
+    def story(number: int) -> list[str]:
+        joined = "".join(text[starts[number] : starts[number + 1]]).encode(
+            "utf-16", "surrogatepass"
+        )
+        shown = re.sub(
+            "\x13[^\x14\x15]*|[\0-\x06\x08\x14\x15\x1f]", "", joined.decode("utf-16", "replace")
+        )
+        return re.split("[\r\x07\x0c]", shown.replace("\x1e", "-"))
+
+    for comment in story(4):
+        findings.comment(marks.unmarked(comment))
+    # anydoc does not read text boxes, and nothing here tells which of them is a hidden one.
+    boxes = [] if has_hidden_shape else story(6)
+    main[6:8], main[0x3C:0x3E] = (b"\x09\x04",) * 2  # So that one-byte text is read as Western.
+    return outline.prose(
+        file.document("doc", whole), "\n".join(story(0) + story(1) + story(6)[: len(boxes)]), boxes
+    )
+
+
+def _places(pieces: bytes, limit: int) -> Iterator[tuple[int, int, bytes]]:
+    """Of each character: its offset, its width, and the properties that a quick save gave it."""
+    added = []
+    while pieces[0] == 1:
+        added.append(pieces[3 : 3 + number(pieces, 1, 2)])
+        pieces = pieces[3 + len(added[-1]) :]
+    edges = _numbers(pieces[5:], 12, closed=True)
+    for index, (first, last) in enumerate(pairwise(edges)):
+        entry = pieces[5 + 4 * len(edges) + 8 * index :][:8]
+        at, width, change = (
+            number(entry, 2) & 0x3FFFFFFF,
+            1 if entry[5] & 0x40 else 2,
+            number(entry, 6, 2),
+        )
+        code = {0x41: _DELETED, 0x5C: _HIDDEN, 0x68: _SHIFT}.get(change >> 1 & 0x7F, 1)
+        extra = added[change >> 1] if change & 1 else code.to_bytes(2, "little") + entry[7:]
+        at //= 3 - width
+        yield from (
+            (each, width, extra)
+            for each in range(at, min(at + (last - first) * width, limit), width)
+        )
+
+
+def _looks(
+    main: bytearray,
+    places: list[tuple[int, int, bytes]],
+    text: list[str],
+    runs: bytes,
+    paragraphs: bytes,
+    styles: list[Look],
+) -> list[Look]:
+    def spans(index: bytes, entry_size: int) -> list[tuple[int, int]]:
+        """Where each begins, and where its properties lie."""
+        found = [(-1, 0)]
+        for page in (
+            512 * (n & 0x3FFFFF) for n in _numbers(index[4 * (len(index) // 8 + 1) :] + bytes(4), 4)
+        ):
+            count = main[page + 511]
+            for k in range(count):
+                own = 2 * main[page + 4 * (count + 1) + k * entry_size]
+                found.append((number(main, page + 4 * k), own and page + own))
+        return sorted(found)
+
+    saved = bytes(main)
+
+    @cache
+    def look_of(style: int, at: int, extra: bytes) -> Look:
+        own = slice(at + 1, at + 1 + main[at]) if at else slice(0)
+        direct = _properties(saved[own] + extra)
+        if direct.keys() & {_DELETED, _DOUBLE_STRIKE}:  # Either becomes a strike that anydoc knows.
+            main[own] = re.sub(b"(\x00\x08|\x53\\*)[\x01\x81]", b"\x37\x08\x01", saved[own])
+        found = {
+            k: v
+            for s in (style, direct.get(_STYLE, -1))
+            if 0 <= s < len(styles)
+            for k, v in styles[s].items()
+            if v and (k != _ROLE or s == style)
+        }
+        return _applied(found, direct)
+
+    by_run, by_paragraph, looks, style = spans(runs, 1), spans(paragraphs, 13), [], 0
+    # From the end, since a paragraph's style is that of its last character.
+    for (at, _, extra), sign in zip(reversed(places), reversed(text), strict=True):
+        if sign in "\r\x07\x0c":
+            own = by_paragraph[bisect_right(by_paragraph, (at, 2**32)) - 1][1]
+            style = own and number(main, own + (1 if main[own] else 2), 2)
+        looks.append(look_of(style, by_run[bisect_right(by_run, (at, 2**32)) - 1][1], extra))
+    return looks[::-1]
+
+
+def _styles(sheet: bytes) -> list[Look]:
+    entries, at = [], 2 + number(sheet, 0, 2)
+    for _ in range(number(sheet, 2, 2)):
+        entries.append(sheet[at + 2 : (at := at + 2 + number(sheet, at, 2))])
+
+    def look(entry: bytes, depth: int = 0) -> Look:
+        at = number(sheet, 4, 2) + 4 + 2 * number(entry, number(sheet, 4, 2), 2)
+        kind, base = number(entry, 2, 2) & 15, number(entry, 2, 2) >> 4
+        for _ in range({1: 1, 3: 2}.get(kind, 0)):  # Those of paragraphs and tables come first.
+            at += 2 + (number(entry, at, 2) + 1) // 2 * 2
+        inherited = (
+            look(entries[base], depth + 1) if entry and base < len(entries) and depth < 20 else {}
+        )
+        own = _properties(entry[at + 2 :][: number(entry, at, 2)])
+        return _applied(inherited, own) | {_ROLE: number(entry, 0, 2) & 0xFFF}
+
+    return [look(entry) for entry in entries]
+
+
+def _applied(base: Look, own: Look) -> Look:
+    """A switch may be set to be as in the style, or to be the opposite."""
+    switches = {
+        key: own[key] & 1 ^ (base.get(key, 0) if own[key] & 0x80 else 0)
+        for key in own.keys() & {_HIDDEN, _DELETED}
+    }
+    return base | own | switches
+
+
+def _properties(data: bytes) -> Look:
+    found, at = {}, 0
+    while at + 2 < len(data):
+        code = number(data, at, 2)
+        length = (1, 1, 2, 4, 2, 2, data[at + 2] + 1, 3)[code >> 13]
+        found[code], at = number(data, at + 2, length), at + 2 + length
+    return found
+
+
+def _numbers(data: bytes, entry_size: int, closed: bool = False) -> list[int]:
+    """The positions with which a list opens. `closed` includes that of its end."""
+    return [number(data, 4 * at) for at in range((len(data) - 4) // entry_size + closed)]

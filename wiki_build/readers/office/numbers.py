@@ -1,0 +1,73 @@
+"""Numbers as a sheet shows them. anydoc formats only a workbook's cells, so it is handed one."""
+
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from xml.sax.saxutils import escape, quoteattr
+
+import anydoc
+
+from wiki_build.readers.office.writing import Node, plain
+
+_SPACE = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+_RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+_PACKAGE = "http://schemas.openxmlformats.org/package/2006/relationships"
+_BATCH = 50_000
+_BUILT_IN: dict[str | int, str] = {17: "mmm-yy", 18: "h:mm", 20: "h:mm", 22: "d h:mm"}
+
+
+def shown(values: Sequence[tuple[str, str | int]], from_1904: bool = False) -> list[str]:
+    """Each is a number as it is saved, with its format's code or the number of a built-in one."""
+    known: dict[tuple[str, str | int], str] = {}
+    distinct = list(dict.fromkeys(values))
+    for start in range(0, len(distinct), _BATCH):
+        batch = distinct[start : start + _BATCH]
+        [block] = anydoc.to_document(_workbook(batch, from_1904), "xlsx").blocks
+        rows = block.table.grid if block.table else ()
+        known |= zip(batch, (" ".join(map(slot_text, row[1:])) for row in rows), strict=True)
+    return [_as_coarse(known[value], value[1]) for value in values]
+
+
+def _as_coarse(text: str, code: str | int) -> str:
+    """anydoc writes each date with its day, and each time with its seconds."""
+    parts = re.sub(r'"[^"]*"|\[\$.*?\]', "", _BUILT_IN.get(code, str(code))).lower()
+    if "h" in parts and "s" not in parts:
+        return re.sub(r"(?<=\d:\d\d):\d\d$", "", text)
+    if "yy" in parts and "d" not in parts:
+        return re.sub(r"^(\d{4})(-\d\d)-\d\d$", r"\1\2" if "m" in parts else r"\1", text)
+    return text
+
+
+def slot_text(slot: Node) -> str:
+    blocks = slot.cell.blocks if slot.cell else ()
+    return " ".join("".join(plain(block.content) for block in blocks).split())
+
+
+def _workbook(values: Sequence[tuple[str, str | int]], from_1904: bool) -> bytes:
+    styles = {code: at for at, code in enumerate(dict.fromkeys(code for _, code in values))}
+    codes, uses = "", ""
+    for code, at in styles.items():
+        if isinstance(code, str):
+            # Where only its colour shows that a number is negative, it needs a sign here.
+            signed = re.sub(
+                r"^([^;]+?)((?:_.)?);\[(?!\$)\w+\](?=\1(?:_.)?(?:;|$))", r"\1\2;-", code
+            )
+            codes += f'<numFmt numFmtId="{1000 + at}" formatCode={quoteattr(signed)}/>'
+        uses += f'<xf numFmtId="{1000 + at if isinstance(code, str) else code}"/>'
+    # The first cell keeps a row whose number is shown as nothing.
+    row = '<row><c t="b"><v>0</v></c><c s="{}"><v>{}</v></c></row>'
+    rows = "".join(row.format(styles[code], escape(number)) for number, code in values)
+    parts = {
+        "workbook.xml": f'<workbook {_SPACE} xmlns:r="{_RELATIONS}">'
+        f'<workbookPr date1904="{from_1904:d}"/><sheets><sheet r:id="a"/></sheets></workbook>',
+        "_rels/workbook.xml.rels": f'<Relationships xmlns="{_PACKAGE}">'
+        f'<Relationship Id="a" Type="{_RELATIONS}/worksheet" Target="a.xml"/></Relationships>',
+        "styles.xml": f"<styleSheet {_SPACE}><numFmts>{codes}</numFmts>"
+        f"<cellXfs>{uses}</cellXfs></styleSheet>",
+        "a.xml": f"<worksheet {_SPACE}><sheetData>{rows}</sheetData></worksheet>",
+    }
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(f"xl/{name}", content)
+    return file.getvalue()

@@ -1,0 +1,238 @@
+"""Markdown from anydoc's model of a document or of slides."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, groupby
+from operator import itemgetter
+from typing import Any
+
+from PIL import Image
+
+from wiki_build.readers import markup
+from wiki_build.readers.interface import Converted, figure_address
+from wiki_build.readers.office import marks
+from wiki_build.text.language import one_line
+from wiki_build.text.markup import code_span, escape, fenced
+from wiki_build.text.phrases import counted
+from wiki_build.text.typography import as_read
+
+# Every field of anydoc's blocks and inlines is optional, whatever their kind.
+Node = Any
+_ICON_PIXELS, _LOGO_USES = 48, 3
+_FIGURE = re.compile(r"!\[((?:\\.|[^\\\]])*)\]\((figure:[\w.]+)\)")
+# Programs put the file's name here, or a description that they made up.
+_NO_DESCRIPTION = re.compile(
+    r"automatically generated|AI-generated|自动生成|^http|\.[a-z]{3,4}$", re.I
+)
+_ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+
+
+class Writer:
+    def __init__(self, document: Node = None) -> None:
+        self._assets = document.assets if document else []
+        self._notes = {note.id: note.blocks for note in document.notes} if document else {}
+        self._cited: list[str] = []
+        self._figures: dict[str, bytes] = {}
+        self.lost: Counter[str] = Counter()
+
+    def finish(self, blocks: Iterable[str], own_text: str, title: str = "") -> Converted:
+        written = [block for block in blocks if block.strip()]
+        for number, note in enumerate(self._cited, 1):
+            text = "\n\n".join(self.blocks(self._notes[note]))
+            written.append(f"[^{number}]: " + markup.list_item("    ", text).lstrip())
+        text = re.sub(f"{marks.CHINESE}(\\d+){marks.CHINESE}", _in_chinese, "\n\n".join(written))
+        uses = Counter(address for _, address in _FIGURE.findall(text))
+        figures = {name: self._figures[name] for name in self._figures if uses[name] < _LOGO_USES}
+        text = _FIGURE.sub(lambda found: found[0] if found[2] in figures else found[1], text)
+        lost = ", ".join(counted(count, noun) for noun, count in sorted((+self.lost).items()))
+        warnings = (f"was read without {lost}",) if lost else ()
+        if not re.search(r"\w", _FIGURE.sub(r"\1", re.sub(r"(?m)^<!-- at: .*", "", text))):
+            return Converted("", warnings, "has no text. If it holds scans, save it as a PDF.")
+        markdown = markup.document(
+            [marks.with_tags(text)], title=as_read(marks.with_tags(title)).strip()
+        )
+        return Converted(markdown, warnings, own_text=marks.unmarked(own_text), figures=figures)
+
+    def blocks(self, blocks: Sequence[Node]) -> Iterator[str]:
+        """A typewriter's font makes lines code, with the empty ones between them."""
+        kinds: Iterator[bool | None] = map(_is_code, blocks)
+        kinds = accumulate(kinds, lambda last, own: last if own is None else own)
+        for is_code, run in groupby(zip(kinds, blocks, strict=True), itemgetter(0)):
+            if is_code:
+                code = "\n".join(block.text or plain(block.content) for _, block in run)
+                code = re.sub(f"[{marks.STRIKE}]", "~~", marks.LOOKS.sub("", code))
+                code = re.sub(r"(?m)[ \t]+$", "", code)
+                yield fenced(marks.SHIFTED.sub(lambda m: as_read(marks.with_tags(m[0])), code))
+            else:
+                yield from (text for _, block in run for text in self._block(block) if text.strip())
+
+    def _block(self, block: Node) -> Iterator[str]:
+        if block.kind == "heading":
+            yield self.heading(block.level, block)
+        elif block.kind == "paragraph":
+            for part in re.split(r"\n\s*\n", self._inline(block.content).strip()):
+                yield "  \n".join(markup.as_prose(one_line(line)) for line in part.split("\n"))
+        elif block.kind == "list":
+            yield self._list(block.list)
+        elif block.kind == "table":
+            yield from self._table(block.table.grid)
+        elif block.kind == "block_quote":
+            yield markup.quote("\n\n".join(self.blocks(block.blocks)))
+        elif block.kind == "math":
+            yield f"$$\n{block.text}\n$$"
+
+    def heading(self, level: int, block: Node) -> str:
+        """Its pictures follow it."""
+        text = self._inline(block.content, is_bare=True)
+        words = re.sub(r"(?<= )#+$", r"\\\g<0>", one_line(_FIGURE.sub("", text)))
+        line = [f"{'#' * min(6, level)} {words}"] if words else []
+        return "\n\n".join([*line, *(found[0] for found in _FIGURE.finditer(text))])
+
+    def _list(self, listed: Node, is_nested: bool = False) -> str:
+        items, gap = [], "\n"
+        for number, item in enumerate(listed.items, listed.start):
+            parts = (
+                [self._list(block.list, True)] if block.list else self.blocks([block])
+                for block in item.blocks
+            )
+            text = "\n\n".join(text for part in parts for text in part)
+            label = item.marker_label or _label(listed.marker, number)
+            if not label or re.fullmatch(r"\d{1,8}[.)、．]?", label):
+                text = re.sub(r"\n\n(?=- |1\. )", "\n", text)
+                items.append(text and markup.list_item(f"{number}. " if label else "- ", text))
+            elif text:
+                # Markdown cannot count "(a)" or "4.2", by which a text refers to its clauses.
+                text, gap = markup.as_prose(f"{escape(label)} {text}"), "\n" * (2 - is_nested)
+                items.append(markup.list_item("- ", text) if is_nested else text)
+        return gap.join(filter(None, items))
+
+    def _table(self, grid: Sequence[Sequence[Node]]) -> Iterator[str]:
+        if len(grid) == 1 or all(sum(bool(slot.cell) for slot in row) <= 1 for row in grid):
+            # It only draws boxes, or sets text side by side.
+            cells = (slot.cell for row in grid for slot in row if slot.cell)
+            yield from (text for cell in cells for text in self.blocks(cell.blocks))
+            return
+        rows: list[list[str]] = []
+        for y, slots in enumerate(grid):
+            rows.append(row := [])
+            is_lone = sum(bool(slot.cell) for slot in slots) == 1
+            for slot in slots:
+                # A merged value holds for the rows that it covers, and a header's for its columns.
+                repeats = not slot.cell and (slot.origin_row < y or not (y or is_lone))
+                text = rows[slot.origin_row][slot.origin_col] if repeats else ""
+                row.append(self._cell(slot.cell.blocks) if slot.cell else text)
+        rows = [row for row in rows if any(row)]
+        if len(rows) > 2 and len(rows[0]) > 1 and rows[0][0] and not any(rows[0][1:]):
+            yield markup.as_prose(rows.pop(0)[0])
+        yield from (text for _, text in markup.tables(rows[0], rows[1:])) if rows else ()
+
+    def _cell(self, blocks: Sequence[Node]) -> str:
+        pieces = []
+        for block in blocks:
+            if block.kind == "list":
+                for number, item in enumerate(block.list.items, block.list.start):
+                    label = item.marker_label or _label(block.list.marker, number) or "•"
+                    pieces.append(f"{escape(label)} {self._cell(item.blocks)}")
+            elif block.kind == "table":
+                rows = ([self._cell(s.cell.blocks) for s in r if s.cell] for r in block.table.grid)
+                pieces.append("; ".join(", ".join(filter(None, row)) for row in rows if any(row)))
+            elif block.text:
+                pieces.append(f"${block.text}$" if block.kind == "math" else code_span(block.text))
+            else:
+                pieces.append(self._cell(block.blocks or ()) + self._inline(block.content or ()))
+        return one_line(" ".join(pieces))
+
+    def _inline(self, inlines: Sequence[Node], is_bare: bool = False) -> str:
+        pieces = []
+        for look, run in groupby((each for each in inlines if each.kind != "anchor"), _look):
+            if look is None:
+                pieces += [("", self._object(each, is_bare)) for each in run]
+                continue
+            stars, is_struck, is_code = look
+            text = marks.LOOKS.sub("", "".join(each.text for each in run))
+            text = re.sub(f"[{marks.STRIKE}]", "", text) if is_struck else text
+            if is_code and (words := text.strip()) and words == marks.unmarked(words):
+                text = text.replace(words, code_span(words), 1)
+            else:
+                text = escape(text)
+            pieces.append(("" if is_bare else stars, marks.marked(text, ["del" * is_struck])))
+        line = ""
+        for (stars, text), (_, after) in zip(pieces, [*pieces[1:], ("", "")], strict=False):
+            words = text.strip()
+            # Stars between a letter and punctuation, or beside other stars, would stay stars.
+            sides = f"{line[-1:]}{text[:1]}", f"{after[:1]}{text[-1:]}"
+            if stars and words and not any(re.match(r"\w[^\w\s]|\*\S", side) for side in sides):
+                text = text.replace(words, f"{stars}{words}{stars}", 1)
+            line += text
+        return line
+
+    def _object(self, inline: Node, is_bare: bool) -> str:
+        if inline.kind == "link":
+            label, target = self._inline(inline.content, is_bare), inline.target
+            if is_bare or target.kind == "anchor" or _FIGURE.search(label) or not label.strip():
+                return label
+            return label.replace(label.strip(), markup.link(one_line(label), target.value), 1)
+        if inline.kind == "image":
+            is_held = inline.source.kind == "asset"
+            data = self._assets[inline.source.asset_id].data if is_held else b""
+            return f" {self.figure(data, inline.alt)} "
+        if inline.kind == "note_ref" and self._cell(self._notes.get(inline.note_id, ())):
+            self._cited += [inline.note_id] * (inline.note_id not in self._cited)
+            return f"[^{self._cited.index(inline.note_id) + 1}]"
+        return {"line_break": "\n", "math": f"${inline.text}$"}.get(inline.kind, "")
+
+    def figure(self, data: bytes, description: str = "") -> str:
+        if description.startswith("Embedded object: "):
+            self.lost["embedded object"] += 1
+            return ""
+        words = "" if _NO_DESCRIPTION.search(description) else escape(one_line(description))
+        try:
+            picture = Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP"))
+        except (OSError, ValueError, Image.DecompressionBombError):
+            self.lost["picture"] += 1
+            return words
+        if min(picture.size) < _ICON_PIXELS:
+            return words
+        address = figure_address(data, str(picture.format).lower().replace("mpo", "jpeg"))
+        self._figures[address] = data
+        return f"![{words}]({address})"
+
+
+def plain(inlines: Sequence[Node] | None) -> str:
+    """With its marks."""
+    return "".join(
+        "\n" if each.kind == "line_break" else each.text or plain(each.content)
+        for each in inlines or ()
+    )
+
+
+def _look(inline: Node) -> tuple[str, bool, bool] | None:
+    if inline.kind != "text":
+        return None
+    style = inline.style
+    return "**" * style.bold + "*" * style.italic, style.strike, marks.CODE in inline.text
+
+
+def _is_code(block: Node) -> bool | None:
+    """None for an empty paragraph."""
+    if block.kind != "paragraph":
+        return bool(block.kind == "code_block")
+    looks = [_look(each) for each in block.content if each.kind == "image" or plain([each]).strip()]
+    return all(look and look[2] and not look[1] for look in looks) if looks else None
+
+
+def _label(marker: str, number: int) -> str:
+    text = str(number)
+    if marker.endswith("alpha") and 0 < number < 200:
+        text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
+    elif marker.endswith("roman") and 0 < number < 40:
+        text = "x" * (number // 10) + _ROMAN[number % 10]
+    return "" if marker == "bullet" else f"{text.upper() if 'upper' in marker else text}."
+
+
+def _in_chinese(number: re.Match[str]) -> str:
+    digits = zip(number[1].zfill(3), ("百", "十", ""), strict=False)
+    text = "".join("零一二三四五六七八九"[int(d)] + unit * (d != "0") for d, unit in digits)
+    return re.sub("^一十", "十", text.strip("零")) if len(number[1]) < 4 else number[1]
