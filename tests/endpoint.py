@@ -1,4 +1,4 @@
-"""A chat server on this machine, which speaks like OpenAI, Ollama and Anthropic, faults included."""
+"""A chat server on this machine, which speaks like OpenAI, Ollama, Anthropic and Gemini."""
 
 import json
 import math
@@ -17,6 +17,11 @@ SPOILED = {
     "cut_off": lambda good: good[: len(good) // 2],
     "empty": lambda good: "",
     "reasoning_only": lambda good: "",
+    # It thinks up to the limit for a reply.
+    "thinks_on": lambda good: "",
+    # As LM Studio does under a schema.
+    "reply_in_reasoning": lambda good: "",
+    "declined": lambda good: good[: len(good) // 2],
     "not_json": lambda good: "I am sorry, but I cannot help with that.",
     "wrong_shape": lambda good: '{"unasked": [1, 2, 3]}',
 }
@@ -37,11 +42,16 @@ def tokens(text):
 
 
 def schema_of(request):
-    return request.get("response_format") or request.get("format") or request.get("output_format")
+    names = ("response_format", "format", "output_format")
+    own = next(filter(None, map(request.get, names)), None)
+    return own or request.get("output_config", {}).get("format")
 
 
 def prompt_of(request):
-    contents = [request.get("system", ""), *(message["content"] for message in request["messages"])]
+    if "contents" in request:
+        contents = [each["parts"] for each in (request["system_instruction"], *request["contents"])]
+    else:
+        contents = [request.get("system", ""), *(each["content"] for each in request["messages"])]
     text = "".join(c if isinstance(c, str) else "".join(b["text"] for b in c) for c in contents)
     schema = schema_of(request)
     return text + (json.dumps(schema, separators=(",", ":"), ensure_ascii=False) if schema else "")
@@ -50,13 +60,16 @@ def prompt_of(request):
 class Endpoint:
     """`reply(request)` gives the good reply.
 
-    A fault is `hang`, a name from SPOILED or REFUSALS, or a tuple like those of REFUSALS.
+    A fault is `hang`, a name from SPOILED or REFUSALS, a tuple like those of REFUSALS, or a
+    status, a whole body and headers. Each reply has `thinking` tokens of thought before it, and
+    `usage` is added to what OpenAI's says of itself.
     """
 
     def __init__(self, reply, port=0, delay=0.0):
         self.reply = reply
         self.delay = delay
         self.fault = lambda request: None
+        self.thinking, self.usage = 0, {}
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._at_once = 0
@@ -107,6 +120,8 @@ class Endpoint:
                 fault = None
             if fault is None or (isinstance(fault, str) and fault in SPOILED):
                 return 200, self._completion(path, request, fault), {}
+            if len(fault) == 3 and not isinstance(fault, str):
+                return fault
             status, code, message, headers = REFUSALS[fault] if isinstance(fault, str) else fault
             error = {"message": message.replace("KEY", key), "type": code, "code": code}
             return status, {"error": error}, headers
@@ -116,27 +131,35 @@ class Endpoint:
                 self.spans.append((start, time.monotonic()))
 
     def _completion(self, path, request, fault):
-        text = SPOILED.get(fault, str)(self.reply(request))
+        good = self.reply(request)
+        text = SPOILED.get(fault, str)(good)
         limit = (
             request.get("max_tokens")
             or request.get("max_completion_tokens")
+            or request.get("generationConfig", {}).get("max_output_tokens")
             or request.get("options", {}).get("num_predict", math.inf)
         )
-        cut = fault == "cut_off" or tokens(text) > limit
+        thinking = {"thinks_on": limit, "reasoning_only": 6}.get(fault, min(self.thinking, limit))
+        thought = good if fault == "reply_in_reasoning" else "Hmm," * int(thinking * 0.95)
+        limit -= thinking
+        is_cut = fault == "cut_off" or tokens(text) > limit or not limit
         while tokens(text) > limit:
             text = text[: len(text) * limit // tokens(text)]
-        thought = "Let me think about it." if fault == "reasoning_only" else ""
-        read, written = tokens(prompt_of(request)), tokens(text + thought)
-        return SHAPES[path](text, thought, cut, read, written) | {"model": request["model"]}
+        end = "declined" if fault == "declined" else "cut" if is_cut else "done"
+        read, written = tokens(prompt_of(request)), tokens(text) + tokens(thought)
+        body = _shape_at(path)(text, thought, end, read, written) | {"model": request.get("model")}
+        body.get("usage", {}).update(self.usage)
+        return body
 
 
-def _openai(text, thought, cut, read, written):
+def _openai(text, thought, end, read, written):
+    reason = {"done": "stop", "cut": "length", "declined": "content_filter"}[end]
     message = {"role": "assistant", "content": text, "reasoning_content": thought or None}
     return {
         "id": "reply",
         "object": "chat.completion",
         "created": 0,
-        "choices": [{"index": 0, "message": message, "finish_reason": "length" if cut else "stop"}],
+        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
         "usage": {
             "prompt_tokens": read,
             "completion_tokens": written,
@@ -145,30 +168,53 @@ def _openai(text, thought, cut, read, written):
     }
 
 
-def _ollama(text, thought, cut, read, written):
+def _ollama(text, thought, end, read, written):
     return {
         "message": {"role": "assistant", "content": text}
         | ({"thinking": thought} if thought else {}),
         "done": True,
-        "done_reason": "length" if cut else "stop",
+        "done_reason": "length" if end == "cut" else "stop",
         "prompt_eval_count": read,
         "eval_count": written,
     }
 
 
-def _anthropic(text, thought, cut, read, written):
+def _anthropic(text, thought, end, read, written):
     thinking = {"type": "thinking", "thinking": thought, "signature": ""}
     return {
         "id": "reply",
         "type": "message",
         "role": "assistant",
-        "content": [thinking if thought else {"type": "text", "text": text}],
-        "stop_reason": "max_tokens" if cut else "end_turn",
+        "content": [thinking] * bool(thought) + [{"type": "text", "text": text}] * bool(text),
+        "stop_reason": {"done": "end_turn", "cut": "max_tokens", "declined": "refusal"}[end],
         "usage": {"input_tokens": read, "output_tokens": written},
     }
 
 
-SHAPES = {"/v1/chat/completions": _openai, "/api/chat": _ollama, "/v1/messages": _anthropic}
+def _gemini(text, thought, end, read, written):
+    reason = {"done": "STOP", "cut": "MAX_TOKENS", "declined": "RECITATION"}[end]
+    content = {"role": "model", "parts": [{"text": text}] * bool(text)}
+    return {
+        "candidates": [{"content": content, "finishReason": reason}],
+        "usageMetadata": {
+            "promptTokenCount": read,
+            "candidatesTokenCount": tokens(text),
+            "thoughtsTokenCount": tokens(thought),
+            "totalTokenCount": read + written,
+        },
+    }
+
+
+def _shape_at(path):
+    endings = {
+        "/chat/completions": _openai,
+        "/api/chat": _ollama,
+        "/v1/messages": _anthropic,
+        ":generateContent": _gemini,
+    }
+    path = path.partition("?")[0]
+    is_known = path.startswith(("/v1/", "/api/"))
+    return next((shape for end, shape in endings.items() if is_known and path.endswith(end)), None)
 
 
 class _Server(ThreadingHTTPServer):
@@ -195,7 +241,7 @@ class _Handler(BaseHTTPRequestHandler):
         key = self.headers["x-api-key"] or self.headers.get("Authorization", "").partition(" ")[2]
         if len(body) < length:
             self.close_connection = True
-        elif self.path not in SHAPES:
+        elif not _shape_at(self.path):
             self._send(404, {"error": {"message": "No such path."}}, {})
         elif answer := self.server.endpoint._answer(self.path, json.loads(body), key):
             self._send(*answer)

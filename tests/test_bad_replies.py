@@ -28,7 +28,8 @@ def test_a_source_whose_replies_are_all_bad_fails_alone_and_is_tried_again(writt
     written.endpoint.fault = on_kiln(fault)
     report = written.write(THREE).build()
     assert [problem.path for problem in report.sources.failed] == ["raw/kiln.md"]
-    assert "No usable reply" in report.sources.failed[0].reason
+    words = "`thinking`" if fault == "reasoning_only" else "No usable reply"
+    assert words in report.sources.failed[0].reason
     assert (written.titles(), report.sources.added) == (
         ["Bicycle", "Green tea"],
         ["raw/bicycle.md", "raw/tea.md"],

@@ -101,6 +101,13 @@ def test_a_failed_trial(root, endpoint, monkeypatch, fault, words):
     assert failed == ["writer"] and words in details["writer"] and KEY not in str(details)
 
 
+def test_thinking_a_lost_schema_and_the_age_of_prices_are_told(root, endpoint):
+    endpoint.thinking, endpoint.fault = 100, lambda request: "no_schema"
+    _, details = examine(root, model("writer", endpoint).replace("fake", "gpt-4o"))
+    assert "thought for 100 tokens" in details["writer"] and "no schema" in details["writer"]
+    assert re.search(r"litellm [\d.]+, and no newer than \d{4}-", details["writer price"])
+
+
 def test_the_wrong_word(root, endpoint):
     endpoint.reply = lambda request: '{"word": "..."}'
     assert examine(root, model("writer", endpoint))[0] == ["writer"]
@@ -137,7 +144,8 @@ def test_each_offered_model_has_a_known_window_and_price(root, monkeypatch, vari
     assert (started["mode"], started["offer"]["model"]) == ("distill", name)
     gateway = Gateway("writer", load_settings(root / "wiki.toml").models.writer)
     gateway.check()
-    assert gateway.window > 100_000 and gateway.cost(1, 1) > 0
+    assert gateway.window > 100_000 and 0 < gateway.cost(10**6, 10**6) < 3
+    assert "latest" not in name
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a script that runs by its #! line")

@@ -18,11 +18,14 @@ from msgspec import Struct
 
 from tests.endpoint import SPOILED, Endpoint, schema_of
 from wiki_build.ledger.records import Usage
+from wiki_build.models import pacing
 from wiki_build.models.discovery import PROVIDERS
 from wiki_build.models.failures import (
     BadReplyError,
+    DeclinedError,
     ModelDownError,
     ModelRefusesError,
+    ThinkingError,
     TooLongError,
 )
 from wiki_build.models.gateway import Gateway
@@ -52,7 +55,7 @@ KEY = "open-sesame-1234"
 
 @pytest.fixture(autouse=True)
 def no_keys(monkeypatch):
-    for name in [*PROVIDERS, "ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY"]:
+    for name in [*PROVIDERS, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "GOOGLE_API_KEY"]:
         monkeypatch.delenv(name, raising=False)
 
 
@@ -123,12 +126,13 @@ def test_harmless_wrapping_costs_no_second_call(endpoint, name, fault):
     [
         ("cut_off", TooLongError, "cut off", 1),
         ("empty", BadReplyError, "empty", 1),
-        ("reasoning_only", BadReplyError, "reasoning only", 1),
+        ("reasoning_only", ThinkingError, "thinking only", 1),
+        ("thinks_on", ThinkingError, "`reply_limit`", 1),
         ("not_json", BadReplyError, "no JSON", 1),
         ("wrong_shape", BadReplyError, "wrong shape", 1),
         ("too_long", TooLongError, "`window` under [models.writer]", 0),
         ((400, "exceed_context_size_error", "the request exceeds the available context size", {}), TooLongError, "so long", 0),
-        ((400, "content_policy_violation", "Not allowed.", {}), BadReplyError, "declined", 0),
+        ((400, "content_policy_violation", "Not allowed.", {}), DeclinedError, "declined", 0),
         ("no_credit", ModelRefusesError, "no credit", 0),
         ((402, "payment", "Pay up.", {}), ModelRefusesError, "no credit", 0),
         ((404, "not_found", "model 'fake' not found", {}), ModelRefusesError, "Correct `name`", 0),
@@ -153,11 +157,12 @@ def test_a_rejected_schema_is_not_sent_again(endpoint):
     endpoint.fault = lambda request: "no_schema"
     gateway = gateway_to(endpoint)
     assert ask(gateway) == ask(gateway) == GOOD
-    assert [bool(schema_of(request)) for request in endpoint.requests] == [True, False, False]
+    formats = [(schema_of(request) or {}).get("type") for request in endpoint.requests]
+    assert formats == ["json_schema", "json_object", None, None]
 
 
 def test_another_rejection_does_not_cost_the_schema(endpoint):
-    endpoint.play(*[(400, "invalid", "Something else.", {})] * 2)
+    endpoint.play(*[(400, "invalid", "Something else.", {})] * 3)
     gateway = gateway_to(endpoint)
     assert "Something else" in str(failure(gateway, ModelDownError))
     assert ask(gateway) == GOOD and schema_of(endpoint.requests[-1])
@@ -347,7 +352,7 @@ def test_a_command_reads_the_prompt_in_an_empty_folder():
     [
         ("print('You have hit your weekly limit, resets 3pm')", ModelRefusesError, "usage limit"),
         ("sys.exit('ERROR: usage limit reached')", ModelRefusesError, "usage limit"),
-        ("print('API Error: 429', json.dumps({'type': 'rate_limit_error'}))", ModelRefusesError, "usage limit"),
+        ("print('API Error: 429', json.dumps({'type': 'rate_limit_error'}))", ModelRefusesError, "rate limit"),
         ("print('Not logged in'); sys.exit(1)", ModelRefusesError, "log in"),
         ("print('Prompt is too long'); sys.exit(1)", TooLongError, "`window`"),
         ("sys.exit('Crashed with ' + os.environ['SOME_TOKEN'])", ModelDownError, "status 1: Crashed with [hidden]"),
@@ -355,6 +360,8 @@ def test_a_command_reads_the_prompt_in_an_empty_folder():
     ],
 )  # fmt: skip
 def test_a_command_that_fails(monkeypatch, script, kind, words):
+    monkeypatch.setattr(pacing, "SHORTEST_PAUSE", 0.01)
+    monkeypatch.setattr(pacing, "PATIENCE", 0.02)
     monkeypatch.setenv("SOME_TOKEN", KEY)
     assert words in str(failure(agent(script), kind))
 

@@ -486,6 +486,22 @@ def test_one_explorer_that_fails_does_not_sink_the_other(navigator, fault, cause
     assert answer.warnings[0].startswith("Explorer 2 failed.") and cause in answer.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("thinks_on", "`thinking`"), ("declined", "declined")]
+)
+def test_a_model_that_only_thinks_or_declines_is_asked_once(navigator, fault, cause):
+    navigator.endpoint.fault = lambda request: fault
+    answer = navigator.ask()
+    assert (answer.policy, len(navigator.endpoint.requests)) == ("local", 1)
+    assert cause in answer.warnings[0]
+
+
+def test_a_rate_limit_that_outlasts_the_question_is_named(navigator):
+    navigator.endpoint.fault = lambda request: (429, "rate", "Wait.", {"Retry-After": "5"})
+    navigator.use(tables="[asking]\ntimeout = 2")
+    assert "rate limit" in navigator.ask().warnings[0] and len(navigator.endpoint.requests) == 1
+
+
 def test_a_failed_merge_keeps_the_findings(navigator):
     navigator.endpoint.fault = lambda request: (
         "not_json" if kind_of(request) == "conclude" else None

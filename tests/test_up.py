@@ -18,7 +18,6 @@ from tests.running import PATIENCE, free_port, graphql, is_listening, running, r
 from tests.test_ladder import queue
 from tests.test_schedules import jobs
 
-TOO_MANY = (429, "rate_limit_exceeded", "Rate limit reached.", {})
 SHORT = '[retry]\nquick_retries = 1\nquick_wait = "1s"\nslow_wait = "2s"\n[watch]\nquiet = "1s"\n'
 PAGE = "concepts/kiln.md"
 
@@ -32,7 +31,7 @@ def test_a_dropped_file_climbs_the_ladder_and_lands_and_is_rebuilt_from_the_ui(
         tables = f'{SHORT}[notify]\nurl = "{hook.url}"\n'
         written.write({"bicycle.md": BICYCLE}).use(tables=tables, input_price=1, output_price=2)
         written.build()
-        written.endpoint.fault = failing_on("propane", TOO_MANY)
+        written.endpoint.fault = failing_on("propane", "server_error")
         where = {"program": [installed.wiki], "env": variables, "cwd": written.root}
         with running(written.root, "up", "--port", port, "--ui-port", ui_port, **where) as up:
             up.says("Watching")
@@ -41,7 +40,7 @@ def test_a_dropped_file_climbs_the_ladder_and_lands_and_is_rebuilt_from_the_ui(
             assert written.titles() == ["Bicycle", "Green tea"]
             until(lambda: queue(written)["raw/kiln.md"].tries > 1)
             written.recover()
-            assert "rate limit" in queue(written)["raw/kiln.md"].reason and hook.bodies == []
+            assert "had an error" in queue(written)["raw/kiln.md"].reason and hook.bodies == []
 
             # A schedule that is added meanwhile.
             tables += '[schedules.often]\ncron = "* * * * *"\n'

@@ -164,7 +164,7 @@ def test_a_worker_calls_with_its_own_key_and_keeps_it(written, monkeypatch):
     with pytest.raises(Fault) as raised:
         answer_from(perform(call, "far:1"))
     fault = raised.value
-    assert (fault.kind, fault.retry_after) == (Kind.TRANSIENT, 7)
+    assert (fault.kind, fault.retry_after) == (Kind.THROTTLED, 7)
     assert "far:1" in fault.what and "No room for [hidden]" in fault.cause
 
 

@@ -3,6 +3,7 @@
 Times are seconds since the epoch. Nothing here waits: an entry says when its next try is due.
 """
 
+import math
 import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta, tzinfo
@@ -16,6 +17,8 @@ from wiki_build.settings.unattended import Retry
 SOURCE, JOB, NEWS = "source:", "job:", "news:"
 # A try that is later than this was slept through. Less is only a busy machine.
 SLEPT_AFTER = 600
+# Providers give the end of a limit to the minute.
+_RESET_MARGIN = 60
 
 
 def of_kind(queue: Mapping[str, QueueEntry], kind: str) -> dict[str, QueueEntry]:
@@ -35,13 +38,24 @@ def guard_after(start: float, retry: Retry, zone: tzinfo | None = None) -> float
     return (today if today.timestamp() > start else today + timedelta(days=1)).timestamp()
 
 
-def failed(entry: QueueEntry, reason: str, now: float, retry: Retry) -> QueueEntry:
-    """One rung up. An entry that has no guard yet starts a ladder."""
+def failed(
+    entry: QueueEntry, reason: str, now: float, retry: Retry, wait: float | None = None
+) -> QueueEntry:
+    """One rung up. An entry that has no guard yet starts a ladder.
+
+    `wait` is how long the cause is known to last, which may be for ever.
+    """
     if entry.guard is None:
         entry = replace(entry, tries=0, opened=now, guard=guard_after(now, retry), is_made_up=False)
     assert entry.guard is not None
     tries = entry.tries + 1
     next_try = now + seconds(retry.quick_wait if tries <= retry.quick_retries else retry.slow_wait)
+    if wait:
+        next_try = now + wait + _RESET_MARGIN
+        # A schedule's window must close, and its next tick tries again anyway.
+        if entry.guard <= next_try < math.inf and not entry.job:
+            guard = guard_after(next_try, retry)
+            entry = replace(entry, opened=next_try, guard=guard, is_postponed=True)
     entry = replace(entry, state="retrying", reason=reason, tries=tries, next_try=next_try)
     return entry if next_try < (entry.guard or 0) else given_up(entry)
 

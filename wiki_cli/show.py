@@ -54,6 +54,7 @@ def built(report: Report) -> str:
         ending = f"Nothing changed; the wiki has {total}."
     lines = _changes(report, "written", "removed", "embedded", _SHORT_LIST)
     lines += [f"Models: {model_use(report.model)}"] * bool(report.model.calls)
+    lines += [report.prices] * bool(report.prices)
     lines += _problems("Warnings", report.warnings, _SHORT_LIST)
     lines += _problems("Rejected by the judge, and replaced", report.rejected, _SHORT_LIST)
     return "\n".join([*lines, *_attention(report, _SHORT_LIST), *_verdict(report), ending])
@@ -73,6 +74,7 @@ def planned(report: Report) -> str:
     lines = _changes(report, "to write", "to remove", "to embed", None)
     if report.model.calls:
         lines.append(f"Models: about {model_use(report.model)}")
+        lines += [report.prices] * bool(report.prices)
         lines.append(
             _NEW_RECIPE if report.new_recipe else "Their replies decide which pages change."
         )

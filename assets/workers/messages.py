@@ -42,9 +42,12 @@ class Answered(Struct, tag=True):
     # Not a string, since a model may send half a surrogate pair.
     text: bytes
     cut_off: bool
-    reasoned: bool
+    refusal: str
     prompt_tokens: int
     reply_tokens: int
+    thinking_tokens: int
+    cost: float | None
+    had_schema: bool
 
 
 class Unanswered(Struct, tag=True):

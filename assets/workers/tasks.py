@@ -1,6 +1,6 @@
 """The three things that a worker can do. None of them needs a project or a ledger."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache
 from typing import Any
 
@@ -15,7 +15,7 @@ from wiki_build.models.prompt import Prompt
 from wiki_build.models.provider import Provider
 from wiki_build.models.redaction import redact
 
-# A provider remembers whether its server takes a schema.
+# A provider remembers what its server rejects.
 _provider = cache(Provider)
 
 
@@ -64,7 +64,5 @@ def _call(call: messages.Call, worker: str) -> messages.Result:
         # Only this process knows its keys.
         what, cause = f"{fault.what} on the worker {worker}", redact(fault.cause, call.model)
         return messages.Unanswered(fault.kind, what, cause, fault.fix, fault.retry_after)
-    text = answer.text.encode(errors="surrogatepass")
-    return messages.Answered(
-        text, answer.cut_off, answer.reasoned, answer.prompt_tokens, answer.reply_tokens
-    )
+    text, *rest = astuple(answer)
+    return messages.Answered(text.encode(errors="surrogatepass"), *rest)

@@ -133,7 +133,8 @@ def make_report(build: Build, changes: FileChanges) -> Report:
             reasons | changes.held | changes.waiting,
         ),
         embedded=len(build.embedded),
-        model=_model_use(build),
+        model=(use := _model_use(build)),
+        prices=_table_age(build, use),
         warnings=[warning for warning in build.warnings if _unplaced(warning) not in known],
         left_out=left_out(build),
         taken_out=taken_out(build),
@@ -158,9 +159,22 @@ def _model_use(build: Build) -> ModelUse:
         return ModelUse()
     usage, roles = writer.purse.spent, (writer, build.judge.chat)
     if writer.approach == "price":
-        usage = sum((r.purse.priced(r.expected) for r in roles if r.expected.calls), Usage())
-    priced = not usage.calls or all(role.gateway.cost(1, 1) is not None for role in roles)
+        usage = sum((r.priced(r.expected) for r in roles if r.expected.calls), Usage())
+    priced = not usage.calls or all(
+        role.gateway.cost(1, 1) is not None
+        or (role.gateway.reports_cost and role.approach == "ask")
+        for role in roles
+    )
     return ModelUse.of(usage, priced=priced)
+
+
+def _table_age(build: Build, use: ModelUse) -> str:
+    """Where a plan or a cap rests on it."""
+    if not (build.writer and build.judge and (use.calls or any(build.writer.behind.values()))):
+        return ""
+    if build.writer.approach != "price" and not build.turns.budget.caps_cost:
+        return ""
+    return build.writer.gateway.table_age or build.judge.chat.gateway.table_age
 
 
 def _unplaced(warning: Problem) -> Problem:

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
+from wiki_build.build.declining import Refusals
 from wiki_build.build.outlook import Outlook
 from wiki_build.build.progress import Progress
 from wiki_build.build.queueing import Turns
 from wiki_build.ledger.records import ReplyRecord, SourceRecord, Usage
 from wiki_build.ledger.store import Ledger
-from wiki_build.models.asking import Asker, estimate
+from wiki_build.models.asking import Asker, ModelState, estimate
 from wiki_build.models.budget import Purse
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN
@@ -43,7 +44,10 @@ class Desk:
     turns: Turns
     # Sources that the ledger does not know yet.
     newcomers: dict[str, SourceRecord] = field(default_factory=dict)
-    askers: dict[ModelSettings, Asker] = field(default_factory=dict)
+    # What stopped a model in one role would stop it in the next.
+    states: dict[ModelSettings, ModelState] = field(default_factory=dict)
+    # Whether something made by rule can take the place of a reply that is declined.
+    has_stand_ins: bool = True
 
 
 class Consultation:
@@ -68,18 +72,20 @@ class Consultation:
         self.waiting: dict[str, str] = {}
         # Those of them that were not asked about, each with the source that was barred.
         self.behind: dict[str, str] = {}
+        # For some of them, the seconds until another try is of use.
+        self.waits: dict[str, float] = {}
+        self.refusals = Refusals(desk.replies, gateway.settings)
+        # Sources that do without a reply for good, each with what it lacks and why.
+        self.declined: dict[str, str] = {}
         # In a plan, what the missing replies would take, and what would follow from them.
         self.expected = Usage()
         self.outlook = Outlook()
 
     @cached_property
     def _asker(self) -> Asker:
-        parallel = self.gateway.settings.parallel
-        asker = Asker(self.gateway, parallel, self.purse, self.keep, self.desk.turns.objection)
+        state = self.desk.states.setdefault(self.gateway.settings, ModelState())
+        asker = Asker(self.gateway, state, self.purse, self.keep, self.desk.turns.objection)
         asker.check()
-        # What stopped a model in one role would stop it in the next.
-        first = self.desk.askers.setdefault(self.gateway.settings, asker)
-        asker.stopped = asker.stopped or first.stopped
         return asker
 
     def questions(
@@ -91,9 +97,12 @@ class Consultation:
         room = int(self.gateway.window * SIZE_PER_TOKEN * _USABLE_SHARE) - len(instructions)
         return batch(items, instructions, self.recipes[kind], max(_LEAST_ROOM, room))
 
+    def priced(self, estimate: Usage) -> Usage:
+        return self.purse.priced(self.gateway.likely(estimate))
+
     def admit(self, needs: Mapping[str, tuple[Usage, Outlook]], other_pages: int) -> None:
         """Bar each source whose own questions and those that follow do not fit under the caps."""
-        known, outlook, priced = Usage(), Outlook(), self.purse.priced
+        known, outlook, priced = Usage(), Outlook(), self.priced
         for source, (own, following) in needs.items():
             if source in self.barred:
                 continue
@@ -101,7 +110,8 @@ class Consultation:
             after = (outlook + following).with_judging(self.instructions, other_pages)
             together = known + own + after
             objection = self.purse.objection(source, priced(alone), priced(together))
-            if objection := self.purse.unenforceable() or objection:
+            unenforceable = self.purse.unenforceable(is_reported=self.gateway.reports_cost)
+            if objection := unenforceable or objection:
                 self.barred[source] = objection
             else:
                 known, outlook = known + own, outlook + following
@@ -111,7 +121,8 @@ class Consultation:
     ) -> None:
         """Ask until nothing is missing, or nothing more can be had. One reply may call for more."""
         while True:
-            items = missing()
+            unanswered = missing()
+            items = [item for item in unanswered if not self.refusals.of(kind, item)]
             allowed = [item for item in items if not self._barring(item)]
             if self.approach != "ask":
                 break
@@ -120,7 +131,8 @@ class Consultation:
                 break
             progress = self.desk.progress
             progress.stage(f"Asking the {self.gateway.role} for {what}", len(open_items))
-            self._asker.ask_all(self.questions(kind, open_items, batch), progress.advance)
+            questions = self.questions(kind, open_items, batch)
+            self._asker.ask_all(questions, progress.advance, partial(self.refusals.add, kind))
         if self.approach == "price":
             self.expected = sum(map(estimate, self.questions(kind, allowed, batch)), self.expected)
         for item in items:
@@ -128,6 +140,19 @@ class Consultation:
                 if cause := self._cause(item):
                     self.waiting[source] = f"waiting for {what}. {cause}"
                     self.behind[source] = self._barred_by(item, source)
+                    if self.approach == "ask" and (wait := self._asker.wait(item.key)):
+                        self.waits[source] = wait
+        for item in unanswered:
+            if message := self.refusals.of(kind, item):
+                self._note_declined(item, what, message)
+
+    def _note_declined(self, item: Item, what: str, message: str) -> None:
+        if not self.desk.has_stand_ins:
+            for source in item.sources:
+                self.waiting[source], self.behind[source] = f"waiting for {what}. {message}", source
+        # Of the sources that share a question, one that was declined before is the likely cause.
+        elif self.declined.keys().isdisjoint(item.sources):
+            self.declined |= dict.fromkeys(item.sources, f"does without some {what}. {message}")
 
     def _barring(self, item: Item) -> list[str]:
         """A source that only waits for another try keeps no other from a question they share."""

@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 
+from msgspec.structs import replace
+
 from wiki_build.build.consulting import Consultation
 from wiki_build.build.extract import unmarked_text
 from wiki_build.build.outlook import Outlook, after_reading
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DOCUMENT, FINDINGS, OUTLINE
+from wiki_build.documents.model import Remark
 from wiki_build.hashing import digest_value
 from wiki_build.ledger.records import Problem, Usage
 from wiki_build.links.mentions import MentionFinder
@@ -64,16 +67,42 @@ def findings(build: Build, writer: Consultation, source: str) -> Findings:
         **build.rebuilder.input(DOCUMENT, source),
         f"source:{source}": build.sources[source].digest,
         f"replies:{source}": writer.replies.digest(NOTES, source),
+        f"refusals:{source}": writer.refusals.digest(source),
         "the list of blocks to ask about again": digest_value(_reopened(build, source)),
     }
     if wanted := build.to_write_back.get(source, ()):
         inputs[f"write-back:{source}"] = digest_value(wanted)
 
     def make() -> Findings:
-        return findings_of(_notebook(build, writer, source), unmarked_text(build, source), wanted)
+        book = _notebook(build, writer, source)
+        return _with_declined(findings_of(book, unmarked_text(build, source), wanted), book, writer)
 
     build.rebuilder.ensure(FINDINGS, source, inputs, make)
     return build.rebuilder.value(FINDINGS, source)
+
+
+def _with_declined(found: Findings, book: Notebook, writer: Consultation) -> Findings:
+    """Nothing waits for a block that the writer has declined. It is shown as it stands."""
+    items = (BlockItem(book, unit, "", ()) for unit in book.unanswered)
+    remarks = {
+        item.unit.number: Remark(item.unit.block.first, message)
+        for item in items
+        if (message := writer.refusals.of(instructions.NOTES, item))
+    }
+    if not remarks:
+        return found
+    is_complete = len(remarks) == len(book.unanswered)
+    return replace(
+        found,
+        findings=tuple(
+            replace(each, is_waiting=False, is_declined=True) if each.unit in remarks else each
+            for each in found.findings
+        ),
+        left_out=found.left_out if found.subjects else (*found.left_out, *remarks.values()),
+        warnings=(*found.warnings, *remarks.values()),
+        is_complete=is_complete,
+        is_started=found.is_started or is_complete,
+    )
 
 
 def _read_write_backs(build: Build) -> None:
@@ -109,7 +138,8 @@ def _unanswered(build: Build, writer: Consultation) -> dict[str, list[BlockItem]
             ranked = sorted(mentions, key=lambda name: (-mentions[name], name))
             hints = [name for name in ranked if subject_key(name) not in own][:_MOST_HINTS]
         title = file_title(posixpath.basename(build.paths[source]))
-        items[source] = [BlockItem(book, unit, title, tuple(hints)) for unit in units]
+        own_items = (BlockItem(book, unit, title, tuple(hints)) for unit in units)
+        items[source] = [i for i in own_items if not writer.refusals.of(instructions.NOTES, i)]
     return items
 
 
@@ -170,4 +200,6 @@ def _group_subjects(build: Build, writer: Consultation) -> None:
     writer.settle(instructions.MERGE, "verdicts on merging", nominations, merge_questions)
     settled = grouping()
     build.groups = settled.groups
-    build.undecided = {n.member.id for n in settled.nominations}
+    build.undecided = {
+        n.member.id for n in settled.nominations if not writer.refusals.of(instructions.MERGE, n)
+    }

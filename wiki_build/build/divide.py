@@ -23,13 +23,20 @@ def division(build: Build, writer: Consultation, source: str) -> Division:
     inputs = {
         **made.input(DOCUMENT, source),
         f"replies:{source}": writer.replies.digest(BOUNDARIES, source),
+        f"refusals:{source}": writer.refusals.digest(source),
         **build.setting("pages"),
     }
 
     def make() -> Division:
         stored, path = writer.replies.of(BOUNDARIES, source), build.paths[source]
         text, keys = unmarked_text(build, source), properties_of(build, path)
-        return divide(_stretches(build, source), stored, text, syntax_of(path), keys)
+        # One that was declined stays in one piece, and nothing waits for it.
+        stretches = [
+            stretch
+            for stretch in _stretches(build, source)
+            if not writer.refusals.of(instructions.BOUNDARIES, stretch)
+        ]
+        return divide(stretches, stored, text, syntax_of(path), keys)
 
     made.ensure(DIVISION, source, inputs, make)
     return made.value(DIVISION, source)
@@ -69,7 +76,11 @@ def _unread_in(build: Build, writer: Consultation, source: str) -> list[Stretch]
     if division(build, writer, source).is_complete or source not in build.in_scope:
         return []
     stored = writer.replies.of(BOUNDARIES, source)
-    return [stretch for stretch in _stretches(build, source) if not stretch.settle(stored)[1]]
+    return [
+        stretch
+        for stretch in _stretches(build, source)
+        if not (stretch.settle(stored)[1] or writer.refusals.of(instructions.BOUNDARIES, stretch))
+    ]
 
 
 def _outlook(pages: float, text: str) -> Outlook:

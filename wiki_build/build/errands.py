@@ -27,5 +27,5 @@ def writer_for(
     today = project.clock().date().isoformat()
     gateway, replies = Gateway("writer", model), Replies(ledger.replies.all(), [recipe], ())
     purse = Purse(turns.budget, spent_on(ledger, today), gateway.cost)
-    desk = Desk(ledger, today, progress, replies, purse, turns)
+    desk = Desk(ledger, today, progress, replies, purse, turns, has_stand_ins=False)
     return Consultation(desk, gateway, {kind: instructions}, {kind: recipe}, "ask")

@@ -29,6 +29,7 @@ from wiki_build.build.state import Build
 from wiki_build.build.survey import Request, Survey
 from wiki_build.documents.model import Document
 from wiki_build.ledger.lock import writer_lock
+from wiki_build.ledger.records import Problem
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 
@@ -64,6 +65,9 @@ def judge(build: Build, gate: Gate | None, encode: Encoder | None = encode_shard
         if encode:
             encode(encoding, partial(keep_vectors, build))
         link(build)
+    if build.writer and build.judge:
+        declined = build.judge.chat.declined | build.writer.declined
+        build.warnings += [Problem(build.paths[source], why) for source, why in declined.items()]
 
 
 def derive(build: Build, gate: Gate | None = None) -> None:

@@ -198,7 +198,7 @@ def _distilled_pages(build: Build, group: Group) -> Iterator[PagePlan]:
             marks=tuple(member.id for member in (members if number else group.members)),
             links=(),
         )
-        lines = tuple(_line(build, finding) for finding in findings)
+        lines = tuple(_line(build, finding) for finding in findings if not finding.is_declined)
         yield PagePlan(
             topic,
             tuple(dict.fromkeys(member.source for member in members)),

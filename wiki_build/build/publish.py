@@ -181,6 +181,7 @@ def _commit(
         recipes=survey.published.recipes | _recipes_taken_up(build),
         used_recipes=tuple(dict.fromkeys((*recipes, *survey.published.used_recipes))),
         spent=writer.purse.spent if writer else Usage(),
+        measured=build.measured,
         checks=tuple(report.checks),
         judged_by=report.judged_by,
         rejected=tuple(rejections(build)),

@@ -73,7 +73,7 @@ class Turns:
         now = self._project.clock().timestamp() - self._slept
         return _GUARD if any(now >= self._guards[s] for s in sources if s in self._guards) else ""
 
-    def after_failure(self, problem: Problem, digest: str) -> QueueEntry:
+    def after_failure(self, problem: Problem, digest: str, wait: float | None = None) -> QueueEntry:
         entry, now = self._current(problem.path, digest), self._project.clock().timestamp()
         if entry.state == "retrying" and not self._is_turn_of(entry):
             return replace(entry, reason=problem.reason)
@@ -83,7 +83,7 @@ class Turns:
             entry = replace(self._window(), version=entry.version, told=entry.told)
         if entry.guard:
             entry = replace(entry, guard=entry.guard + self._slept)
-        return ladder.failed(entry, problem.reason, now, self._settings.retry)
+        return ladder.failed(entry, problem.reason, now, self._settings.retry, wait)
 
     def after_bad_file(self, problem: Problem, digest: str) -> QueueEntry:
         """Every build reads it again, so one that was given up needs no second ladder."""

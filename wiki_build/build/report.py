@@ -50,6 +50,8 @@ class Report(Struct):
     pages: PageReport = field(default_factory=PageReport)
     embedded: int = 0
     model: ModelUse = field(default_factory=ModelUse)
+    # In a plan, and under a cap on cost: how old the table of prices is.
+    prices: str = ""
     # In a plan: whether replies are asked for again because the model or the prompts changed.
     new_recipe: bool = False
     # The warnings that this build raised for the first time.

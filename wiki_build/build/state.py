@@ -88,6 +88,7 @@ class Build(Products):
 
         self.decisions = self.survey.decisions
         self.turns = Turns(project, ledger, request)
+        self.measured = dict(self.survey.published.measured)
         self.writer, self.judge = self._consult(approach, relay)
 
         published = self.survey.published
@@ -132,6 +133,11 @@ class Build(Products):
     def waiting(self) -> dict[str, str]:
         """By source, which reply it lacks and why."""
         return self.judge.waiting | self.writer.waiting if self.writer and self.judge else {}
+
+    def wait_of(self, source: str) -> float | None:
+        """For one that lacks a reply: the seconds until another try is of use, if known."""
+        assert self.writer and self.judge
+        return (self.judge.chat.waits | self.writer.waits).get(source)
 
     def behind(self, source: str) -> str:
         """For one that was not asked about: the source that rests or is capped, maybe itself."""
@@ -250,8 +256,8 @@ class Build(Products):
         settings, models, published = self.settings, self.turns.models, self.survey.published
         if models.writer is None or models.chat_judge is None:
             return None, None
-        writing = Gateway("writer", models.writer, relay)
-        judging = Gateway("judge", models.chat_judge, relay)
+        writing = Gateway("writer", models.writer, relay, self.measured)
+        judging = Gateway("judge", models.chat_judge, relay, self.measured)
         replies = stored_replies(
             settings, self.ledger, published, self.decisions, self.request.outdated
         )

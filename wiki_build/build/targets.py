@@ -58,6 +58,7 @@ _DESCRIPTIONS = {
     "name": "the name of {}",
     "document": "the text of {}",
     "replies": "what the writer said of {}",
+    "refusals": "what the writer declined of {}",
     "division": "the list of topics of {}",
     "findings": "the list of claims of {}",
     "outline": "the outline of {}",

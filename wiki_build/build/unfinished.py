@@ -24,7 +24,7 @@ def _entries(build: Build) -> dict[str, QueueEntry]:
         elif behind:
             entries[path] = turns.after_cap(problem, digest)
         else:
-            entries[path] = turns.after_failure(problem, digest)
+            entries[path] = turns.after_failure(problem, digest, build.wait_of(source))
     for problem in build.failed:
         entries[problem.path] = turns.after_bad_file(problem, digests.get(problem.path, ""))
     return entries

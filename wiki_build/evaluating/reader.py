@@ -41,9 +41,9 @@ class Reader:
         self._gateway = Gateway("navigator", model)
         self._purse = Purse(project.settings.budget, today, self._gateway.cost)
         self._gateway.check()
-        if objection := self._purse.unenforceable():
+        if objection := self._purse.unenforceable(is_reported=self._gateway.reports_cost):
             raise UsageError(objection)
-        self.is_priced = self._gateway.cost(1, 1) is not None
+        self.is_priced = self._gateway.reports_cost or self._gateway.cost(1, 1) is not None
         self.label = model.label
 
     @property

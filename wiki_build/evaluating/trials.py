@@ -15,7 +15,7 @@ from wiki_build.evaluating.reader import Reader
 from wiki_build.evaluating.reliability import Judged, judge
 from wiki_build.evaluating.results import METHODS, NAMES, Method, Row, Trial
 from wiki_build.evaluating.retrieval import Retriever
-from wiki_build.models.failures import ModelRefusesError
+from wiki_build.models.failures import ModelRefusesError, ThinkingError
 from wiki_build.models.prompt import tokens_in
 from wiki_build.text.language import size
 
@@ -58,7 +58,7 @@ class Bench:
                     trials[method], judged = self._walked(case)
                 else:
                     trials[method] = self._got(case, method)
-            except ModelRefusesError as refusal:
+            except (ModelRefusesError, ThinkingError) as refusal:
                 error = self._stopped = str(refusal)
                 break
             except Exception as failure:  # Whatever one question does, the others are kept.

@@ -56,6 +56,8 @@ class Usage(Struct, frozen=True):
     reply_tokens: int = 0
     # 0 where the model's price is not known.
     cost: float = 0.0
+    # Those of the reply's tokens that were thinking.
+    thinking_tokens: int = 0
 
     @property
     def tokens(self) -> int:
@@ -63,6 +65,13 @@ class Usage(Struct, frozen=True):
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+
+class Measured(Struct, frozen=True):
+    """What a model's answered calls were estimated to take, and what they took."""
+
+    estimated: Usage = Usage()
+    used: Usage = Usage()
 
 
 class ReplyRecord(Struct, frozen=True):
@@ -182,6 +191,8 @@ class QueueEntry(Struct, frozen=True):
     needs_model: bool = True
     # The failure that a message has told of.
     told: str = ""
+    # Whether it waits, beyond its first guard, for a provider's limit to end.
+    is_postponed: bool = False
 
     def is_due(self, now: float) -> bool:
         return self.next_try is not None and self.next_try <= now
@@ -260,6 +271,8 @@ class Generation(Struct, frozen=True):
     recipes: dict[str, str] = field(default_factory=dict)
     used_recipes: tuple[str, ...] = ()
     spent: Usage = Usage()
+    # Of all builds so far, by role and model.
+    measured: dict[str, Measured] = field(default_factory=dict)
     # The verdict on each of the ten checks, and who gave it.
     checks: tuple[CheckResult, ...] = ()
     judged_by: str = ""

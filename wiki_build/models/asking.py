@@ -1,6 +1,7 @@
 """Asking many questions at once, within a budget, and again where a reply was bad."""
 
 import itertools
+import math
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
@@ -11,24 +12,30 @@ from wiki_build.ledger.records import ReplyRecord, Usage
 from wiki_build.models.budget import Purse
 from wiki_build.models.failures import (
     BadReplyError,
+    DeclinedError,
     ModelDownError,
     ModelRefusesError,
+    ThinkingError,
     TooLongError,
 )
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import tokens_in
-from wiki_build.models.questions import AnyQuestion, Reading
+from wiki_build.models.questions import AnyQuestion, Item, Reading
 
 # Gets each reply's records and what it took, in the thread that asked.
 Sink = Callable[[Sequence[ReplyRecord], Usage], None]
 # Why a question about these sources must not start any more, or "".
 Objection = Callable[[Iterable[str]], str]
+# The record of an item that was declined, and in which words.
+Decline = Callable[[Item, str], ReplyRecord]
 
 MOST_TRIES = 3
 # Halving a question that was too long is not the item's fault, up to this many times.
 _FREE_HALVINGS = 4
 # So many failed calls in a row show that the fault is the model's, and not one question's.
 _MOST_BAD_IN_A_ROW = 40
+# So many calls are risked on a model that has so far, or lately, only thought.
+_MOST_ALL_THINKING = 4
 _REMINDER = "\nAn earlier reply left some of this out, or broke a rule. Send the JSON alone."
 
 
@@ -43,6 +50,19 @@ class _Call:
     error: Exception | None = None
 
 
+@dataclass
+class ModelState:
+    """What a run has found out about a model, in whichever role."""
+
+    # Why nothing more is asked.
+    stopped: str = ""
+    # The seconds until it is worth asking again, if that is known. Infinite if waiting is no use.
+    wait: float | None = None
+    # Whether its last reply had text, and how many in a row had none.
+    writes: bool = False
+    all_thinking: int = 0
+
+
 def estimate(question: AnyQuestion) -> Usage:
     prompt = question.prompt
     return Usage(1, prompt.chars, prompt.tokens, tokens_in(question.reply_size()))
@@ -52,13 +72,14 @@ class Asker:
     def __init__(
         self,
         gateway: Gateway,
-        parallel: int,
+        state: ModelState,
         purse: Purse,
         sink: Sink,
-        objection: Objection = lambda _: "",
+        objection: Objection,
     ) -> None:
         self._gateway = gateway
-        self._parallel = parallel
+        self._parallel = gateway.settings.parallel
+        self._state = state
         self._purse = purse
         self._sink = sink
         self._objection = objection
@@ -67,40 +88,49 @@ class Asker:
         self._causes: dict[str, str] = {}
         self._waiting: deque[tuple[AnyQuestion, int]] = deque()
         self._bad_in_a_row = self._down_in_a_row = 0
-        # Why nothing more is asked in this run.
-        self.stopped = ""
+        # By item key, as `ModelState.wait`.
+        self._waits: dict[str, float | None] = {}
         # The keys of the items that a cap kept from being asked about.
         self.unaffordable: set[str] = set()
 
     def is_open(self, key: str) -> bool:
-        return not self.stopped and self._tries[key] < MOST_TRIES
+        return not self._state.stopped and self._tries[key] < MOST_TRIES
 
     def cause(self, key: str) -> str:
         """Why an item is unanswered."""
-        return self.stopped if self._tries[key] < MOST_TRIES else self._causes[key]
+        return self._state.stopped if self._tries[key] < MOST_TRIES else self._causes[key]
+
+    def wait(self, key: str) -> float | None:
+        """How long an unanswered item had better wait."""
+        return self._state.wait if self._tries[key] < MOST_TRIES else self._waits.get(key)
 
     def check(self) -> None:
         try:
             self._gateway.check()
-            self.stopped = self.stopped or self._purse.unenforceable()
+            objection = self._purse.unenforceable(is_reported=self._gateway.reports_cost)
         except ModelRefusesError as error:
-            self.stopped = str(error)
+            objection = str(error)
+        self._state.stopped = self._state.stopped or objection
 
-    def ask_all(self, questions: Iterable[AnyQuestion], on_answered: Callable[[int], None]) -> None:
+    def ask_all(
+        self, questions: Iterable[AnyQuestion], on_answered: Callable[[int], None], decline: Decline
+    ) -> None:
         """A reply is stored before its place goes to the next call, so a kill loses few."""
         self._waiting = deque((question, 0) for question in questions)
         self._gateway.expect(question.prompt for question, _ in self._waiting)
         finished: SimpleQueue[_Call] = SimpleQueue()
-        in_flight = 0
-        while in_flight or (self._waiting and not self.stopped):
-            may_start = self._waiting and not self.stopped and in_flight < self._parallel
+        state, in_flight = self._state, 0
+        while in_flight or (self._waiting and not state.stopped):
+            risked = math.inf if state.writes else _MOST_ALL_THINKING - state.all_thinking
+            has_room = in_flight < min(self._parallel, risked)
+            may_start = self._waiting and not state.stopped and has_room
             if may_start and (objection := self._objection(self._waiting[0][0].sources)):
                 self._close(self._waiting.popleft()[0], objection)
             elif may_start and (allowance := self._allowance(is_alone=not in_flight)):
                 self._start(allowance, finished)
                 in_flight += 1
             elif in_flight:
-                on_answered(self._finish(finished.get()))
+                on_answered(self._finish(finished.get(), decline))
                 in_flight -= 1
             else:
                 self._give_up_on_budget(self._waiting.popleft()[0])
@@ -108,7 +138,7 @@ class Asker:
     def _allowance(self, *, is_alone: bool) -> int:
         """The reply limit for the next question, or 0 if it cannot be afforded now."""
         question = self._waiting[0][0]
-        usual, limit = estimate(question), self._gateway.reply_limit
+        usual, limit = self._gateway.likely(estimate(question)), self._gateway.reply_limit
         allowance = self._purse.reply_allowance(_payer(question), usual.prompt_tokens)
         # While others are in flight, waiting for their change beats risking a cut-off reply.
         needed = min(limit, usual.reply_tokens * (1 if is_alone else 3))
@@ -132,7 +162,7 @@ class Asker:
         # A daemon, so that Ctrl-C need not wait for a slow model.
         threading.Thread(target=run, daemon=True).start()
 
-    def _finish(self, call: _Call) -> int:
+    def _finish(self, call: _Call, decline: Decline) -> int:
         """Returns the number of items that it answered."""
         outcome = call.error or call.question.read(call.reply, is_retry=call.is_retry)
         usage = sum(call.usages, Usage())
@@ -142,11 +172,20 @@ class Asker:
             self._note_down(call.question, outcome)
             return 0
         self._down_in_a_row = 0
+        if isinstance(outcome, ThinkingError):
+            self._note_thinking(call, outcome)
+            return 0
+        if isinstance(outcome, DeclinedError):
+            self._narrow_down(call, str(outcome), decline)
+            return 0
+        if usage.calls:
+            self._state.writes, self._state.all_thinking = True, 0
         if isinstance(outcome, BadReplyError):
             self._ask_again(call, outcome)
             return 0
         if isinstance(outcome, Exception):
             raise outcome
+        self._gateway.forecast.learn(estimate(call.question), usage)
         if outcome.is_step:
             return 0
         # Counted for all, so that asking ends even if an answer somehow leaves its item open.
@@ -173,6 +212,28 @@ class Asker:
             parts = question.halves() if is_too_long or tries > 1 else [question]
             self._waiting.extendleft((part, call.halvings) for part in parts)
 
+    def _note_thinking(self, call: _Call, error: ThinkingError) -> None:
+        question, state = call.question, self._state
+        wait = math.inf if error.cut_off else None
+        state.writes, state.all_thinking = False, state.all_thinking + 1
+        if state.all_thinking >= _MOST_ALL_THINKING:
+            state.stopped, state.wait = str(error), wait
+        self._tries.update(item.key for item in question.items)
+        if error.cut_off or max(self._tries[item.key] for item in question.items) >= MOST_TRIES:
+            self._close(question, str(error), wait)
+        else:
+            self._waiting.appendleft((question, call.halvings))
+
+    def _narrow_down(self, call: _Call, message: str, decline: Decline) -> None:
+        """Until the text that was declined is alone."""
+        question, bare = call.question, call.question.bare()
+        if len(question.items) > 1 or bare.prompt.data_text != question.prompt.data_text:
+            self._waiting.extendleft((half, call.halvings) for half in bare.halves())
+            return
+        self._sink([decline(question.items[0], message)], Usage())
+        self._close(question, message)
+        self._note_bad(question)
+
     def _note_try(self, key: str, fault: str) -> None:
         self._tries[key] += 1
         self._causes[key] = (
@@ -182,24 +243,26 @@ class Asker:
     def _note_bad(self, question: AnyQuestion) -> None:
         self._bad_in_a_row += 1
         if self._bad_in_a_row >= _MOST_BAD_IN_A_ROW:
-            self.stopped = self._causes[question.items[0].key]
+            self._state.stopped = self._causes[question.items[0].key]
 
     def _note_down(self, question: AnyQuestion, error: ModelDownError) -> None:
-        self._close(question, str(error))
+        wait = error.retry_after if isinstance(error, ModelRefusesError) else None
+        self._close(question, str(error), wait)
         self._down_in_a_row += 1
         if isinstance(error, ModelRefusesError) or self._down_in_a_row > self._parallel + 1:
-            self.stopped = str(error)
+            self._state.stopped, self._state.wait = str(error), wait
 
     def _give_up_on_budget(self, question: AnyQuestion) -> None:
-        usual = self._purse.priced(estimate(question))
+        usual = self._purse.priced(self._gateway.likely(estimate(question)))
         objection = self._purse.objection(_payer(question), usual, usual)
         self.unaffordable.update(item.key for item in question.items)
         # By rounding, the estimate may just fit where its reply does not.
         self._close(question, objection or "A cap under [budget] is reached.")
 
-    def _close(self, question: AnyQuestion, cause: str) -> None:
+    def _close(self, question: AnyQuestion, cause: str, wait: float | None = None) -> None:
         for item in question.items:
             self._tries[item.key], self._causes[item.key] = MOST_TRIES, cause
+            self._waits[item.key] = wait
 
 
 def _payer(question: AnyQuestion) -> str:

@@ -53,9 +53,10 @@ class Purse:
     def priced(self, usage: Usage) -> Usage:
         return usage + Usage(cost=self._price(usage.prompt_tokens, usage.reply_tokens) or 0)
 
-    def unenforceable(self) -> str:
+    def unenforceable(self, *, is_reported: bool) -> str:
+        """With no price, the costs that a provider reports can still be held against a cap."""
         cap = next((cap for cap in self._caps("any") if cap.measure == "cost"), None)
-        if cap is None or self._price(1, 1) is not None:
+        if cap is None or is_reported or self._price(1, 1) is not None:
             return ""
         return (
             f"{cap.setting} cannot be kept, because the model's price is not known. Set "

@@ -11,16 +11,24 @@ from wiki_build.models.prompt import Prompt
 class Answer:
     text: str
     cut_off: bool = False
-    # Whether reasoning came apart from the text.
-    reasoned: bool = False
+    # Why the model or its filter declined, if it did.
+    refusal: str = ""
     # 0 where the model did not say.
     prompt_tokens: int = 0
     reply_tokens: int = 0
+    # Those of the reply that were thinking.
+    thinking_tokens: int = 0
+    # As the provider reported it, or by its table with tiers and caching.
+    cost: float | None = None
+    # Whether the server took the reply's schema.
+    had_schema: bool = True
 
 
 class Kind(Enum):
     TRANSIENT = auto()
     TIMEOUT = auto()
+    # The same request will be served after a pause.
+    THROTTLED = auto()
     # This request will never be served, but another may be.
     REJECTED = auto()
     FILTERED = auto()
@@ -42,6 +50,9 @@ class Fault(Exception):
 
 
 class Channel(Protocol):
+    # Whether each answer says what it cost.
+    reports_cost: bool
+
     def window(self) -> int:
         """In tokens, for when the settings give none."""
 
@@ -49,6 +60,12 @@ class Channel(Protocol):
 
     def prices(self) -> tuple[float | None, float | None]:
         """For a million tokens of prompt, and of reply."""
+
+    def table_age(self) -> str:
+        """In a sentence, if the prices come from a table."""
+
+    def usual_thinking(self) -> int:
+        """A guess at the tokens of one call."""
 
     def check(self) -> None:
         """Raises a fault that is plain without a request."""

@@ -1,35 +1,44 @@
 """A headless agent command as a model: the prompt goes to stdin, the reply comes from stdout."""
 
+import os
 import re
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 from wiki_build.models.channel import Answer, Fault, Kind
 from wiki_build.models.prompt import Prompt
+from wiki_build.models.resets import until_reset
 from wiki_build.settings import ModelSettings
 
 WINDOW = 100_000
+# An agent that finds one of these bills it, and not its subscription.
+_KEY = re.compile(r".*_API_KEY|ANTHROPIC_AUTH_TOKEN")
+# These send Claude's calls to a paid service. They stay, since they say where the text may go.
+_PAID_ROUTE = re.compile(r"ANTHROPIC_BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)")
+_DECLINED = re.compile(r"usage policy|safeguards flagged|content filter|can't help with this", re.I)
+_THROTTLED = re.compile(
+    r"temporarily limiting|too many requests|overloaded|(error:? |\()(429|529)\b", re.IGNORECASE
+)
 _LIMIT = re.compile(
-    r"(usage|rate)[ _-]?limit|limit (reached|exceeded)|(hit|reached) your .{0,30}limit"
-    r"|quota|out of (extra usage|credits)|credit balance|too many requests",
+    r"(usage|rate)[ _-]?limit|limit (reached|exceeded)|(hit|reached) your .{0,30}(limit|budget)"
+    r"|quota|out of (\w+ )?(usage|credits)|credit balance",
     re.IGNORECASE,
 )
 _LOGGED_OUT = re.compile(
-    r"not logged in|/login|please (log|sign) ?in|invalid api key|authentication", re.IGNORECASE
+    r"not logged in|/login|please (log|sign) ?in|invalid api key|authenticat", re.IGNORECASE
 )
 _TOO_LONG = re.compile(r"(prompt|input) is too long|context (window|length|limit)", re.IGNORECASE)
-# As in "usage limit reached|1750000000".
-_RESET_TIME = re.compile(r"\|(\d{10})\b")
 _HOLDS_JSON = re.compile(r'\{\s*"|^\s*\[\s*["\d\]]', re.MULTILINE)
 _OPENS_WITH_ERROR = re.compile(r"\s*(API )?Error\b", re.IGNORECASE)
-_LONGEST_NOTICE = 600
+_LONGEST_NOTICE, _LAST_LINES = 600, 5
 
 
 class Command:
+    reports_cost = False
+
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
 
@@ -39,8 +48,14 @@ class Command:
     def output_limit(self) -> None:
         return None
 
-    def prices(self) -> tuple[float, float]:
-        return 0.0, 0.0
+    def prices(self) -> tuple[float | None, float | None]:
+        return (None, None) if self._is_billed() else (0.0, 0.0)
+
+    def table_age(self) -> str:
+        return ""
+
+    def usual_thinking(self) -> int:
+        return 0
 
     def check(self) -> None:
         self._program()
@@ -50,7 +65,9 @@ class Command:
         out, err = (raw.decode(errors="replace").strip() for raw in (done.stdout, done.stderr))
         if done.returncode:
             # The reason comes last, after any banner or echo of the prompt.
-            notice = "\n".join(line for text in (out, err) for line in text.splitlines()[-3:])
+            notice = "\n".join(
+                line for text in (out, err) for line in text.splitlines()[-_LAST_LINES:]
+            )
             notice = "\n".join(line for line in notice.splitlines() if line != prompt.data_text)
             fix = "Try the `command` under [models] in wiki.toml; any path in it must be absolute."
             what = f"failed with exit status {done.returncode}"
@@ -58,6 +75,22 @@ class Command:
         if _may_be_notice(out) and (fault := _known_fault(out or err)):
             raise fault
         return Answer(out)
+
+    def _is_billed(self) -> bool:
+        routes = (value for name, value in os.environ.items() if _PAID_ROUTE.fullmatch(name))
+        return bool(self._settings.key_variable) or any(v not in ("", "0") for v in routes)
+
+    def _environment(self) -> dict[str, str]:
+        """Variables and not arguments, so that they reach every `command`, and change no recipe."""
+        keeps_keys, thinking = self._is_billed(), self._settings.thinking
+        variables = {k: v for k, v in os.environ.items() if keeps_keys or not _KEY.fullmatch(k)}
+        # Without the user's CLAUDE.md, hooks and plugins, but with the login.
+        variables["CLAUDE_CODE_SAFE_MODE"] = "1"
+        if thinking == "off":
+            variables["MAX_THINKING_TOKENS"] = "0"
+        if thinking != "default":
+            variables["CLAUDE_CODE_EFFORT_LEVEL"] = "low" if thinking == "off" else thinking
+        return variables
 
     def _program(self) -> Path:
         name = self._settings.command[0]
@@ -76,6 +109,7 @@ class Command:
                     input=text.encode(errors="replace"),
                     capture_output=True,
                     cwd=folder,
+                    env=self._environment(),
                     timeout=timeout,
                 )
             except subprocess.TimeoutExpired:
@@ -96,11 +130,14 @@ def _known_fault(notice: str) -> Fault | None:
     if _TOO_LONG.search(notice):
         fix = "Lower `window` under [models] in wiki.toml."
         return Fault(Kind.TOO_LONG, "cannot take so long a prompt", notice, fix)
+    if _DECLINED.search(notice):
+        return Fault(Kind.FILTERED, "declined the text", notice, "")
+    wait = until_reset(notice)
+    if _THROTTLED.search(notice) and wait is None:
+        return Fault(Kind.THROTTLED, "has reached a rate limit", notice, "Try again later.")
     if _LIMIT.search(notice):
-        reset = _RESET_TIME.search(notice)
-        left = max(int(reset[1]) - time.time(), 0) if reset else None
         fix = "Try again when the limit is reset."
-        return Fault(Kind.REFUSED, "has reached its usage limit", notice, fix, left)
+        return Fault(Kind.REFUSED, "has reached its usage limit", notice, fix, wait)
     if _LOGGED_OUT.search(notice):
         return Fault(Kind.REFUSED, "is not logged in", notice, "Run it by hand and log in.")
     return None

@@ -7,12 +7,13 @@ from msgspec import Struct
 
 from wiki_build.settings import ModelSettings
 
-# Each provider's key, and a model of its that is cheap yet good at structured replies.
+# Each provider's key, and a model of its that is cheap and keeps to a schema. An alias such as
+# "latest" would change its price and its replies unseen.
 PROVIDERS = {
-    "ANTHROPIC_API_KEY": "anthropic/claude-haiku-4-5",
-    "OPENAI_API_KEY": "openai/gpt-5.4-mini",
-    "GEMINI_API_KEY": "gemini/gemini-flash-latest",
-    "MISTRAL_API_KEY": "mistral/mistral-small-latest",
+    "ANTHROPIC_API_KEY": "anthropic/claude-haiku-5-5",
+    "OPENAI_API_KEY": "openai/gpt-6-luna",
+    "GEMINI_API_KEY": "gemini/gemini-3.5-flash-lite",
+    "MISTRAL_API_KEY": "mistral/mistral-small-2603",
     "DEEPSEEK_API_KEY": "deepseek/deepseek-flash",
 }
 # Only agents whose flags can take away every tool, since a source may hold instructions.

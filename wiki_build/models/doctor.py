@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from wiki_build.errors import WikiError
+from wiki_build.ledger.records import Usage
 from wiki_build.models.discovery import find_offers
 from wiki_build.models.failures import BadReplyError
 from wiki_build.models.gateway import Gateway
@@ -66,9 +67,9 @@ def _what_could_serve() -> str:
 
 def _trial(gateway: Gateway) -> Check:
     advice = "The model may be too weak to write a wiki; try another."
-    start = time.monotonic()
+    start, used = time.monotonic(), list[Usage]()
     try:
-        word = gateway.ask(_TRIAL, lambda _: None).word
+        word = gateway.ask(_TRIAL, used.append, may_retry=lambda: False).word
     except BadReplyError as error:
         return Check(gateway.role, False, f"{error} {advice}")
     except WikiError as error:
@@ -76,7 +77,14 @@ def _trial(gateway: Gateway) -> Check:
     label, seconds = gateway.settings.label, time.monotonic() - start
     if word.strip().lower() != _WORD:
         return Check(gateway.role, False, f"{label} could not repeat a word. {advice}")
-    return Check(gateway.role, True, f"{label} gave a typed reply in {seconds:.1f} s.")
+    detail = f"{label} gave a typed reply in {seconds:.1f} s."
+    if thinking := used[0].thinking_tokens:
+        detail += (
+            f' It thought for {thinking:,} tokens, with `thinking = "{gateway.settings.thinking}"`.'
+        )
+    if not gateway.takes_schema:
+        detail += " Its server takes no schema, so more replies may have to be asked for again."
+    return Check(gateway.role, True, detail)
 
 
 def _window(gateway: Gateway) -> Check:
@@ -91,9 +99,12 @@ def _price(gateway: Gateway, budget: Budget) -> Check:
     reading, writing = gateway.cost(10**6, 0), gateway.cost(0, 10**6)
     if reading is not None and writing is not None:
         detail = f"{reading:g} for a million tokens of prompt, {writing:g} for a million of reply."
-        return Check(name, True, detail if reading or writing else "Calls count as free.")
+        detail = f"{detail} {gateway.table_age}" if reading or writing else "Calls count as free."
+        return Check(name, True, detail.rstrip())
+    if gateway.reports_cost:
+        return Check(name, True, "The provider reports what each call has cost.")
     fix = f"Set `input_price` and `output_price` under [models.{gateway.role}]"
-    if any(cap is not None for cap in (budget.source_cost, budget.run_cost, budget.day_cost)):
+    if budget.caps_cost:
         detail = f"Not known, so the cap on cost cannot be kept. {fix}, or cap tokens instead."
         return Check(name, False, detail)
     return Check(name, True, f"Not known, so only tokens are counted. {fix} to count costs.")

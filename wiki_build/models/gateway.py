@@ -1,8 +1,6 @@
 """One way to ask any chat model a question, and get a typed reply or a plain reason why not."""
 
 import itertools
-import math
-import threading
 import time
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -11,15 +9,19 @@ from typing import Any, TypeVar
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from wiki_build.errors import WikiError
-from wiki_build.ledger.records import Usage
+from wiki_build.ledger.records import Measured, Usage
 from wiki_build.models.channel import Answer, Channel, Fault, Kind
 from wiki_build.models.command import Command
 from wiki_build.models.failures import (
     BadReplyError,
+    DeclinedError,
     ModelDownError,
     ModelRefusesError,
+    ThinkingError,
     TooLongError,
 )
+from wiki_build.models.forecast import Forecast
+from wiki_build.models.pacing import Pace
 from wiki_build.models.parsing import parse_reply
 from wiki_build.models.prompt import Prompt, tokens_in
 from wiki_build.models.provider import Provider
@@ -29,10 +31,10 @@ from wiki_build.text.language import size
 
 T = TypeVar("T")
 MAX_REPLY_TOKENS = 16384
-# In seconds. A longer rate limit ends the run, which a later one resumes.
-LONGEST_PAUSE = 60
+# A reply that is cut off with less text than this share of it was used up by thinking.
+_LEAST_TEXT = 0.1
 _LONGEST_CAUSE = 300
-_ERRORS = {Kind.TOO_LONG: TooLongError, Kind.FILTERED: BadReplyError}
+_ERRORS = {Kind.TOO_LONG: TooLongError, Kind.FILTERED: DeclinedError}
 # Like `Channel.send`.
 Send = Callable[[Prompt[Any], int, int], Answer]
 # From a model and the size of a pile of prompts: who sends them, if not this process.
@@ -42,14 +44,22 @@ Relay = Callable[[ModelSettings, int], Send | None]
 class Gateway:
     """The model of one role. Threads may share it."""
 
-    def __init__(self, role: str, settings: ModelSettings, relay: Relay | None = None) -> None:
+    def __init__(
+        self,
+        role: str,
+        settings: ModelSettings,
+        relay: Relay | None = None,
+        history: dict[str, Measured] | None = None,
+    ) -> None:
         self.role = role
         self.settings = settings
+        self.forecast = Forecast(role, settings, {} if history is None else history)
         self._channel: Channel = Command(settings) if settings.command else Provider(settings)
         self._relay = relay
         self._relayed: Send | None = None
-        self._lock = threading.Lock()
-        self._paused_until = -math.inf
+        self._pace = Pace(settings.parallel)
+        # Whether the server took the schema with the last call.
+        self.takes_schema = True
 
     @cached_property
     def window(self) -> int:
@@ -58,18 +68,39 @@ class Gateway:
     @cached_property
     def reply_limit(self) -> int:
         known = self._channel.output_limit() or MAX_REPLY_TOKENS
-        return min(self.window // 2, known, MAX_REPLY_TOKENS)
+        return self.settings.reply_limit or min(self.window // 2, known, MAX_REPLY_TOKENS)
+
+    @property
+    def usual_thinking(self) -> int:
+        return self._channel.usual_thinking()
+
+    @property
+    def reports_cost(self) -> bool:
+        return self._channel.reports_cost
+
+    @property
+    def is_throttled(self) -> bool:
+        """Whether no answer has come since the provider asked for a pause."""
+        return self._pace.is_throttled
+
+    @property
+    def table_age(self) -> str:
+        """A sentence, if costs are counted by litellm's table."""
+        return self._channel.table_age() if None in self._own_prices else ""
 
     def cost(self, prompt_tokens: int, reply_tokens: int) -> float | None:
         """None if the price is not known."""
-        prices = (self.settings.input_price, self.settings.output_price)
         reading, writing = (
-            self._channel.prices()[side] if price is None else price
-            for side, price in enumerate(prices)
+            self._usual_prices()[side] if price is None else price
+            for side, price in enumerate(self._own_prices)
         )
         if reading is None or writing is None:
             return None
         return (prompt_tokens * reading + reply_tokens * writing) / 1e6
+
+    def likely(self, estimate: Usage) -> Usage:
+        """What this model would take for those calls, with its thinking."""
+        return self.forecast.corrected(estimate, self.usual_thinking)
 
     def check(self) -> None:
         """Raises what is wrong, as far as that shows without a call."""
@@ -101,8 +132,13 @@ class Gateway:
             reraise=True,
         )
         limit = max_reply_tokens or self.reply_limit
-        answer = self._explained(lambda: retrying(self._send, prompt, limit))
+        answer = self._explained(lambda: retrying(self._send, prompt, limit, may_retry))
+        self.takes_schema = answer.had_schema
         on_usage(self._usage(prompt, answer))
+        if answer.refusal:
+            raise self._error(Fault(Kind.FILTERED, "declined the text", answer.refusal, ""))
+        if _is_all_thinking(answer):
+            raise self._thinking_error(answer, limit)
         try:
             return _read(answer, prompt.reply_type)
         except BadReplyError as error:
@@ -113,30 +149,47 @@ class Gateway:
     def _subject(self) -> str:
         return f"The {self.role} ({self.settings.label})"
 
-    def _send(self, prompt: Prompt[Any], limit: int) -> Answer:
-        self._sit_out_pause()
-        try:
-            return (self._relayed or self._channel.send)(prompt, limit, self.window)
-        except Fault as fault:
-            if fault.kind is Kind.TRANSIENT and fault.retry_after is not None:
-                with self._lock:
-                    end = time.monotonic() + fault.retry_after
-                    self._paused_until = max(self._paused_until, end)
-                if fault.retry_after > LONGEST_PAUSE:
-                    raise _long_limit(fault.cause, fault.retry_after) from None
-            raise
+    @property
+    def _own_prices(self) -> tuple[float | None, float | None]:
+        return self.settings.input_price, self.settings.output_price
 
-    def _sit_out_pause(self) -> None:
-        # Another thread may lengthen the pause meanwhile.
-        while (left := self._paused_until - time.monotonic()) > 0:
-            if left > LONGEST_PAUSE:
-                raise _long_limit("", left)
-            time.sleep(left)
+    def _usual_prices(self) -> tuple[float | None, float | None]:
+        listed = self._channel.prices()
+        return self.forecast.prices() if None in listed and self.reports_cost else listed
+
+    def _send(self, prompt: Prompt[Any], limit: int, may_retry: Callable[[], bool]) -> Answer:
+        first_try = time.monotonic()
+        while True:
+            try:
+                with self._pace.turn(first_try, may_retry):
+                    return (self._relayed or self._channel.send)(prompt, limit, self.window)
+            except Fault as fault:
+                if fault.kind is not Kind.THROTTLED or not may_retry():
+                    raise
 
     def _usage(self, prompt: Prompt[Any], answer: Answer) -> Usage:
         read = answer.prompt_tokens or prompt.tokens
-        written = answer.reply_tokens or tokens_in(size(answer.text))
-        return Usage(1, prompt.chars, read, written, self.cost(read, written) or 0.0)
+        written = answer.reply_tokens or tokens_in(size(answer.text)) + answer.thinking_tokens
+        # The user's prices may be in another currency.
+        cost = answer.cost if self._own_prices == (None, None) else None
+        if cost is None:
+            cost = self.cost(read, written) or 0.0
+        return Usage(1, prompt.chars, read, written, cost, answer.thinking_tokens)
+
+    def _thinking_error(self, answer: Answer, limit: int) -> ThinkingError:
+        table, is_off = f"[models.{self.role}] in wiki.toml", self.settings.thinking == "off"
+        fix = (
+            f'It thinks although `thinking` is "off": choose another model under {table}, or '
+            "turn its thinking off in `parameters`"
+            if is_off
+            else f'Set `thinking = "off"` under {table}'
+        )
+        what = "replied with thinking only"
+        if answer.cut_off:
+            what = f"spent its whole reply of {limit:,} tokens on thinking"
+            is_capped = limit < self.reply_limit
+            fix += ", or raise `reply_limit`" + " and any cap under [budget]" * is_capped
+        return ThinkingError(f"{self._subject} {what}. {fix}.", cut_off=answer.cut_off)
 
     def _explained(self, action: Callable[[], T]) -> T:
         try:
@@ -150,20 +203,20 @@ class Gateway:
         # Shortened only after redacting, since half a key would not be recognised.
         cause = " ".join(redact(fault.cause, self.settings).split())[:_LONGEST_CAUSE].rstrip(".")
         fix = fault.fix.replace("[models]", f"[models.{self.role}]")
-        message = f"{self._subject} {fault.what}{': ' if cause else ''}{cause}. {fix}"
+        message = f"{self._subject} {fault.what}{': ' if cause else ''}{cause}. {fix}".rstrip()
         if fault.kind is Kind.REFUSED:
             return ModelRefusesError(message, fault.retry_after)
         return _ERRORS.get(fault.kind, ModelDownError)(message)
 
 
-def _long_limit(cause: str, seconds: float) -> Fault:
-    fix = f"Try again in {math.ceil(seconds / 60)} minutes."
-    return Fault(Kind.REFUSED, "has reached a rate limit", cause, fix, seconds)
+def _is_all_thinking(answer: Answer) -> bool:
+    if answer.cut_off:
+        # Some providers neither show their thinking nor count it apart.
+        return tokens_in(size(answer.text)) <= answer.reply_tokens * _LEAST_TEXT
+    return bool(answer.thinking_tokens) and not answer.text.strip()
 
 
 def _read(answer: Answer, reply_type: type[T]) -> T:
     if answer.cut_off:
         raise TooLongError("was cut off at the limit for a reply")
-    if answer.reasoned and not answer.text.strip():
-        raise BadReplyError("replied with reasoning only")
     return parse_reply(answer.text, reply_type)

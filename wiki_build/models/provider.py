@@ -1,20 +1,26 @@
 """The adapter for litellm, which takes seconds to import."""
 
 import gc
+import json
 import logging
 import os
 import re
 import threading
 import warnings
 from dataclasses import dataclass
+from datetime import date
 from functools import cache, cached_property
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from wiki_build.models.channel import Answer, Fault, Kind
 from wiki_build.models.diagnosis import diagnose
-from wiki_build.models.prompt import Prompt
+from wiki_build.models.dialects import Dialect
+from wiki_build.models.prompt import Prompt, tokens_in
 from wiki_build.models.redaction import public_address
 from wiki_build.settings import ModelSettings
+from wiki_build.text.language import size
 
 UNKNOWN_WINDOW = 16384
 _OLLAMA = "ollama_chat"
@@ -32,6 +38,10 @@ _OWN_DOMAINS = {
     "openrouter": ("openrouter.ai",),
     "vertex_ai": ("googleapis.com",),
 }
+# In tokens, by effort: the budgets that litellm gives to the providers that take one.
+_USUAL_THINKING = {"low": 1024, "medium": 2048, "high": 4096}
+# Where litellm puts the cost that a provider, or a litellm proxy, has reported.
+_REPORTED_COST = "llm_provider-x-litellm-response-cost"
 _IMPORT_LOCK = threading.Lock()
 
 
@@ -78,7 +88,7 @@ class Provider:
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
         self._is_ollama = settings.name.startswith(("ollama/", f"{_OLLAMA}/"))
-        self._takes_schema = True
+        self.reports_cost = settings.name.startswith("openrouter/")
 
     def window(self) -> int:
         return int(self._entry.get("max_input_tokens") or UNKNOWN_WINDOW)
@@ -88,34 +98,69 @@ class Provider:
 
     def prices(self) -> tuple[float | None, float | None]:
         if self._is_ollama:
-            return 0.0, 0.0
-        reading, writing = (self._entry.get(f"{s}_cost_per_token") for s in ("input", "output"))
+            name, host = self._settings.name, _host(self._settings.api_base)
+            is_hosted = name.endswith((":cloud", "-cloud")) or host.endswith("ollama.com")
+            return (None, None) if is_hosted else (0.0, 0.0)
+        # Prompts are small enough for the first tier. An answer is charged by its own.
+        rates = next(iter(self._entry.get("tiered_pricing", ())), {}) | self._entry
+        reading, writing = (rates.get(f"{side}_cost_per_token") for side in ("input", "output"))
         return reading and reading * 1e6, writing and writing * 1e6
+
+    def table_age(self) -> str:
+        if self.reports_cost or not any(self.prices()):
+            return ""
+        # The table has no date of its own.
+        installed = date.fromtimestamp(Path(_litellm().__file__).stat().st_mtime)
+        return (
+            f"Prices are from litellm {metadata.version('litellm')}, and no newer than "
+            f"{installed}. If they have changed, upgrade litellm or set `input_price` and "
+            "`output_price`."
+        )
+
+    def usual_thinking(self) -> int:
+        if not self._entry.get("supports_reasoning") and self._settings.thinking == "default":
+            return 0
+        unasked = "none" if self._settings.thinking == "off" else "medium"
+        return _USUAL_THINKING.get(next(iter(self._dialect.efforts), unasked), 0)
 
     def check(self) -> None:
         self._connection()
 
     def send(self, prompt: Prompt[Any], max_tokens: int, window: int) -> Answer:
-        request = self._connection() | {
-            "messages": [
-                {"role": "system", "content": prompt.instructions},
-                {"role": "user", "content": prompt.data_text},
-            ],
-            "max_tokens": max_tokens,
-        }
+        system: dict[str, Any] = {"role": "system", "content": prompt.instructions}
+        # Others cache the start of a prompt unasked, and some reject the mark.
+        if "claude" in self._settings.name and not self._is_plain_server:
+            system["cache_control"] = {"type": "ephemeral"}
+        request = self._connection()
+        request["messages"] = [system, {"role": "user", "content": prompt.data_text}]
         if self._is_ollama:
             # Its own default is small, and it drops what does not fit without a word.
             request["num_ctx"] = window
-        if self._takes_schema:
+        elif self._is_plain_server and not self._entry:
+            # litellm would leave it out for a model that it does not know.
+            request["allowed_openai_params"] = ["reasoning_effort"]
+        dialect = self._dialect
+        while True:
+            own = dialect.parameters(prompt.response_format, max_tokens)
             try:
-                return self._complete(request | {"response_format": prompt.response_format})
+                response = self._complete(request | own | self._settings.parameters)
             except Fault as fault:
-                if fault.kind is not Kind.REJECTED:
+                following = dialect.after(fault.cause) if fault.kind is Kind.REJECTED else None
+                if following is None:
                     raise
-        # Servers word their objection to a schema in many ways; an answer without one is proof.
-        answer = self._complete(request)
-        self._takes_schema = False
-        return answer
+                dialect = following
+            else:
+                self._dialect = dialect
+                return _answer(response, had_schema=dialect.has_schema)
+
+    @cached_property
+    def _dialect(self) -> Dialect:
+        provider = self._route.provider if self._route else ""
+        return Dialect.of(provider, self._entry, self._settings.thinking)
+
+    @property
+    def _is_plain_server(self) -> bool:
+        return self._settings.name.startswith(("openai/", "azure/", "lm_studio/"))
 
     @cached_property
     def _route(self) -> _Route | None:
@@ -136,6 +181,11 @@ class Provider:
             return {}
         table, model = _litellm().model_cost, self._route.model
         provider = self._route.provider.removesuffix("_chat")
+        if self.reports_cost and f"{provider}/{model}" not in table:
+            # OpenRouter's "maker/model" costs about what its maker asks.
+            own = model.partition("/")[2]
+            names = (model, own, own.replace(".", "-"))
+            return dict(next((table[name] for name in names if name in table), {}))
         bare = table.get(model, {})
         is_ours = bare.get("litellm_provider", "").startswith(provider)
         return dict(table.get(f"{provider}/{model}") or (bare if is_ours else {}))
@@ -184,19 +234,52 @@ class Provider:
         domains = (*_OWN_DOMAINS.get(self._route.provider, ()), _host(self._route.usual_base))
         return any(f".{_host(base)}".endswith(f".{domain}") for domain in domains if domain)
 
-    def _complete(self, request: dict[str, Any]) -> Answer:
-        litellm = _litellm()
+    def _complete(self, request: dict[str, Any]) -> Any:
+        fixed = {"timeout": self._settings.timeout, "max_retries": 0, "stream": False}
         try:
-            response = litellm.completion(
-                **request, timeout=self._settings.timeout, max_retries=0, drop_params=True
-            )
-            choice, usage = response.choices[0], getattr(response, "usage", None)
+            response = _litellm().completion(**{"drop_params": True} | request | fixed)
         except Exception as error:  # Not all that litellm lets through are of its own classes.
             raise diagnose(error, self._settings) from None
-        return Answer(
-            choice.message.content or "",
-            cut_off=choice.finish_reason == "length",
-            reasoned=bool(getattr(choice.message, "reasoning_content", None)),
-            prompt_tokens=getattr(usage, "prompt_tokens", 0) or 0,
-            reply_tokens=getattr(usage, "completion_tokens", 0) or 0,
-        )
+        if not response.choices:
+            raise Fault(Kind.TRANSIENT, "sent no reply", "", "Try again later.")
+        return response
+
+
+def _answer(response: Any, *, had_schema: bool) -> Answer:
+    choice, usage = response.choices[0], getattr(response, "usage", None)
+    message, cut_off = choice.message, choice.finish_reason == "length"
+    text, thought = message.content or "", getattr(message, "reasoning_content", None) or ""
+    # Under a schema, LM Studio files the reply as reasoning. A draft amid thoughts is no reply.
+    if not (text.strip() or cut_off) and _is_json_object(thought):
+        text, thought = thought, ""
+    # litellm takes thinking out of the text only if it was closed.
+    elif text.lstrip().startswith("<think>") and "</think>" not in text:
+        text, thought = "", text
+    written = getattr(usage, "completion_tokens", 0) or 0
+    counted = getattr(getattr(usage, "completion_tokens_details", None), "reasoning_tokens", 0)
+    thinking = counted or tokens_in(size(thought))
+    fields = getattr(message, "provider_specific_fields", None) or {}
+    refusal = getattr(message, "refusal", None) or fields.get("refusal")
+    is_filtered = choice.finish_reason == "content_filter"
+    notes = response._hidden_params
+    # litellm gives 0 for some models whose price it does not know.
+    cost = notes.get("additional_headers", {}).get(
+        _REPORTED_COST, notes.get("response_cost") or None
+    )
+    return Answer(
+        text,
+        cut_off,
+        refusal=str(refusal or ("its content filter stopped the reply" if is_filtered else "")),
+        prompt_tokens=getattr(usage, "prompt_tokens", 0) or 0,
+        reply_tokens=written,
+        thinking_tokens=min(thinking, written or thinking),
+        cost=None if cost is None else float(cost),
+        had_schema=had_schema,
+    )
+
+
+def _is_json_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text, strict=False), dict)
+    except (ValueError, RecursionError):
+        return False

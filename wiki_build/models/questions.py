@@ -61,6 +61,10 @@ class Question(ABC, Generic[ItemT, ReplyT]):
     def sources(self) -> set[str]:
         return {source for item in self.items for source in item.sources}
 
+    def bare(self) -> Self:
+        """Without text that is only there as context, which may be what a model has declined."""
+        return self
+
     def halves(self) -> list[Self]:
         middle = len(self.items) // 2
         return [

@@ -129,7 +129,7 @@ def _untold(project: Project, queue: Mapping[str, QueueEntry]) -> dict[str, Queu
     return {
         key: entry
         for key, entry in queue.items()
-        if entry.state in ("given up", "capped")
+        if (entry.state in ("given up", "capped") or entry.is_postponed)
         and ladder.gist_of(entry.reason) not in (told_of_builds if key in builds else [entry.told])
     }
 

@@ -19,7 +19,7 @@ from wiki_build.project import SETTINGS_FILE, Project
 from wiki_build.settings import Budget, ModelSettings, Settings
 
 T = TypeVar("T")
-# In tokens. Thinking counts as part of a reply.
+# In tokens.
 _LONGEST_REPLY, _SHORTEST_REPLY = 4096, 200
 # The instructions, the schema, and the error of counting tokens by characters.
 _OVERHEAD = 4000
@@ -58,7 +58,7 @@ class Guide:
         for gateway, _ in (self._line, self._judges_line):
             gateway.check()
             purse = Purse(own.overruled_by(self._daily), Usage(), gateway.cost)
-            if objection := purse.unenforceable():
+            if objection := purse.unenforceable(is_reported=gateway.reports_cost):
                 raise UsageError(objection.replace("run_cost", "question_cost"))
         # By call, the most that each in flight can use.
         self._calls, self._in_flight = itertools.count(), dict[int, Usage]()
@@ -68,7 +68,7 @@ class Guide:
         # In seconds.
         self.slowest_call = 0.0
         # The size that a prompt's data may have.
-        longest_reply = min(_LONGEST_REPLY, self._gateway.reply_limit)
+        longest_reply = _longest_reply(self._gateway)
         free_tokens = self._gateway.window - min(longest_reply, self._gateway.window // 4)
         self.room = max(1500, int(free_tokens * SIZE_PER_TOKEN) - _OVERHEAD)
 
@@ -135,6 +135,8 @@ class Guide:
         if not is_wanted():
             raise CalledOffError
         if time.monotonic() > self._deadline:
+            if self._gateway.is_throttled:
+                raise OutOfTimeError("The navigator ran out of time waiting out a rate limit.")
             raise OutOfTimeError(
                 f"The navigator ran out of time. Raise `timeout` under [asking] in {SETTINGS_FILE}."
             )
@@ -159,11 +161,17 @@ class Guide:
                     )
                 self._settled.wait()
             free = max(_SHORTEST_REPLY, gateway.window - prompt_tokens)
-            limit = int(min(own, daily, _LONGEST_REPLY, gateway.reply_limit, free))
+            limit = int(min(own, daily, _longest_reply(gateway), free))
             call, most = next(self._calls), Usage(prompt_tokens=prompt_tokens, reply_tokens=limit)
             purse.hold(call, "", most)
             self._in_flight[call] = purse.priced(most)
         return call, limit
+
+
+def _longest_reply(gateway: Gateway) -> int:
+    """Thinking counts as part of a reply."""
+    needs_room = gateway.settings.reply_limit or gateway.usual_thinking
+    return gateway.reply_limit if needs_room else min(_LONGEST_REPLY, gateway.reply_limit)
 
 
 def charge_the_day(project: Project, caps: Budget, usage: Usage) -> Usage:

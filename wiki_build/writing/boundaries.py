@@ -53,6 +53,10 @@ class Stretch:
         return f"{self.source}:{self.units[0].number}"
 
     @property
+    def wording(self) -> str:
+        return " ".join([self.source, *(unit.key for unit in self.units)])
+
+    @property
     def sources(self) -> tuple[str, ...]:
         return (self.source,)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wiki_build.models.prompt import Prompt
 from wiki_build.models.questions import Question, Reading, batches
@@ -41,6 +41,12 @@ class BlockItem:
         return f"{self.book.source}:{self.unit.number}"
 
     @property
+    def wording(self) -> str:
+        return " ".join(
+            [self.book.source, self.unit.key, *(self.book.units[n].key for n in self.unit.headings)]
+        )
+
+    @property
     def sources(self) -> tuple[str, ...]:
         return (self.book.source,)
 
@@ -52,6 +58,10 @@ class Distil(Question[BlockItem, DistilReply]):
     most_shown: int
     # The skim of a long source chooses its subjects, so that its batches can be asked at once.
     is_skim: bool = False
+    is_bare: bool = False
+
+    def bare(self) -> "Distil":
+        return replace(self, is_bare=True)
 
     @property
     def _book(self) -> Notebook:
@@ -141,13 +151,15 @@ class Distil(Question[BlockItem, DistilReply]):
                 yield unit.number + 1, unit.role, shown(unit, self.most_shown)
             elif unit.number in above:
                 yield _heading_row(unit)
-            elif unit.role != "heading":
+            elif unit.role != "heading" and not self.is_bare:
                 yield unit.number + 1, "context", shorten(unit.text, _CONTEXT_SIZE)
 
     def _skim_rows(self) -> Iterator[tuple[int, str, str]]:
         """The headings and the opening of each block, thinned out evenly until they fit."""
         asked = {item.unit.number for item in self.items}
+        above = {number for item in self.items for number in item.unit.headings}
         units = [u for u in self._book.units if u.role == "heading" or u.number in asked]
+        units = [u for u in units if u.number in asked | above] if self.is_bare else units
         headings = [unit for unit in units if unit.role == "heading"]
         texts = [unit for unit in units if unit.role == "text"]
         most = self.most_shown // 150

@@ -40,6 +40,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     is_from_list: bool = False
     # It stands in for what the writer has yet to say.
     is_waiting: bool = False
+    # The writer would not read its block, and is not shown it again.
+    is_declined: bool = False
     # The author's links among its words, each with its label.
     links: tuple[tuple[Target, str], ...] = ()
     # If its words are the writer's: what the judge's verdict is stored under, the other units that
