@@ -100,6 +100,7 @@ def test_doubtful_text_is_reported_and_a_menu_is_not():
     copy = converted("html", page.encode())
     assert "harbour" not in copy.text and copy.warnings[0].startswith("lost 22 words")
     assert converted("html", page.replace(side, "").encode()).warnings == ()
+    assert converted("html", b'<pre>&lt;div class="note"&gt;Dry&lt;/div&gt;</pre>').warnings == ()
     assert "comments" in convert(pages.BLOG.encode()).warnings[0]
 
 
@@ -312,9 +313,10 @@ def test_only_a_shown_picture_inside_the_page_is_a_figure():
     [
         ("<p>Sign in to continue</p><form><label>Email <input></label><button>Next</button></form>", "sign in"),
         (f"<title>登录</title><nav>{MENU}</nav><p>请输入密码。<input type=password>", "sign in"),
-        ("<p>Workspace: Studio</p><ul>" + "<li><a href='Glazes%201a.html'>Glazes 1a.html</a>" * 3, "index"),
+        ("<p>Workspace name: The studio</p><ul><li><a href='Glazes%201a.html'>Glazes 1a.html</a>", "index"),
+        ("<h1>Studio</h1><ul>" + "<li><a href='Kilns_1.html'>Kilns</a>" * 3, "index"),
     ],
-    ids=range(3),
+    ids=range(4),
 )  # fmt: skip
 def test_a_page_with_no_content_of_its_own_is_skipped(page, why):
     result = convert(page.encode())

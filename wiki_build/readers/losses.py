@@ -15,7 +15,8 @@ from wiki_build.text.phrases import counted
 
 _TOLERATED = 0.02
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
-_MARKUP = re.compile(r"\]\([^\s()]*\)|<!-- at: .* -->|(?<!\\)</?[a-z]+\d?(?: [^<>]*)?/?>")
+# Only the tags that readers write, since code may show others.
+_MARKUP = re.compile(r"\]\([^\s()]*\)|<!-- at: .* -->|(?<!\\)</?(?:br|su[bp]|del|strong|em|[bi])>")
 # A shorter line could stand anywhere in the copy.
 _TELLING_LENGTH = 12
 

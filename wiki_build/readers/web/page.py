@@ -87,7 +87,11 @@ def _why_empty(body: Element, tab: str, has_form: bool, if_empty: str) -> str:
     if has_form and prose < 300 and _SIGN_IN.search(f"{tab} {shown[:80]}"):
         return f"only asks you to sign in. {_SAVE_IT}"
     files = body.select("li a[href]:not([href*=':'], [href^='#'])")
-    if len(files) > 2 and prose < min(300, sum(size(link.text) for link in files)):
+    # Notion's lists the files by their names.
+    names_files = files and all(link.text.strip().endswith((".html", ".csv")) for link in files)
+    if prose < 300 and (
+        names_files or (len(files) > 2 and prose < sum(size(a.text) for a in files))
+    ):
         return "is only an index of other pages, with no article."
     is_empty = not prose and not body.select_one("a[href], img, wiki-raw")
     return if_empty if is_empty or _WAITING.fullmatch(shown) else ""

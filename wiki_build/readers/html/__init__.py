@@ -1,1 +1,0 @@
-"""HTML as Markdown, for the reader of Word documents."""
