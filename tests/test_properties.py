@@ -89,12 +89,16 @@ def test_a_reference_shows_no_words_from_outside_a_scope(built):
     assert "Recall …" in repr(page) and "forty" not in repr(page)
 
 
-def test_a_reference_follows_its_block_and_a_page_its_setting(folder):
+def test_a_page_follows_what_it_takes_from_other_files_and_from_the_settings(folder):
     folder.write({name: text for name, text in FILES.items() if not name.startswith("vault")})
+    folder.write({"site/_config.yml": "oil: linseed", "site/oil.md": "We use {{ site.oil }} oil."})
     folder.configure(SMALL_MODEL)
     assert folder.build().ok and "yearly" not in folder.everything()
     folder.edit("graph/pages/Wedge.md", "forty", "sixty")
     assert folder.build().ok and "Fold it sixty times." in folder.text("concepts/2030-01-02.md")
+    folder.edit("site/_config.yml", "linseed", "walnut")
+    assert folder.build().ok and "We use walnut oil." in folder.text("concepts/oil.md")
+    assert folder.run("check").exit_code == 0
     folder.configure(f'[reading]\nproperties = ["Reviewed"]\n{SMALL_MODEL}')
     assert folder.build().ok and "yearly" in folder.text("concepts/wheel.md")
     assert not folder.differences()

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from checks.reading.citations import Place
 from checks.reading.page import Passage
 from checks.reading.source import SourceWords
-from wiki_build.documents.model import without_refs
+from wiki_build.documents.model import Surroundings, without_refs
 from wiki_build.documents.reader import read_document
+from wiki_build.documents.site_values import site_values
 from wiki_build.links.resolver import LinkableSource, Resolver
 from wiki_build.pages.outline import Target, make_outline
 from wiki_build.readers.loading import load_text
@@ -29,7 +30,10 @@ def written(parts):
 def read(text, keys=()):
     """Each block must be quoted from its lines, and pass the check on what they say."""
     text = load_text("a.md", text.encode(), ReadingSettings(), bool(keys)).text
-    document, words = read_document(text, "markdown", keys=keys), SourceWords(lambda _: text)
+    document, words = (
+        read_document(text, "markdown", around=Surroundings(keys)),
+        SourceWords({"a.md": text}.get),
+    )
     assert not document.warnings
     for block in document.blocks:
         place, said = Place("a.md", block.first, block.last), written(block.parts)
@@ -101,6 +105,23 @@ def test_a_page_says_what_the_site_would_show(source, expected):
 )
 def test_tags_stay_in_code_and_in_prose_about_them(text):
     assert shown(text) == text
+
+
+@pytest.mark.parametrize(
+    ("tag", "file", "content"),
+    [
+        ("{{ site.kiln.fuel }}", "_config.yml", "kiln:\n  fuel: wood"),
+        ("{{ site.data.kiln.fuel }}", "_data/kiln.yml", "fuel: wood"),
+        ("{{ site.fuel | upcase }}", "docs/_data/site.json", '{\n\t"fuel": "wood"\n}'),
+        ("{{ fuel }}", "mkdocs.yml", "emoji: !!python/name:a.b\nextra:\n  fuel: wood"),
+        ('{{< param "fuel" >}}', "hugo.toml", '[params]\nFuel = "wood"'),
+    ],
+)
+def test_a_variable_is_looked_up_in_the_sites_files(tag, file, content):
+    values = site_values("raw/docs/a.md", tag, {f"raw/{file}": content}.get)
+    text = f"---\ntitle: >-\n  On {tag}\n---\nIt burns {tag}."
+    document = read_document(text, "markdown", around=Surroundings((), values))
+    assert (document.metadata.title, document.blocks[0].text) == ("On wood", "It burns wood.")
 
 
 def test_a_tag_moves_no_line():

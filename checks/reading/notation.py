@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from wiki_build.documents.logseq import BUILT_IN
@@ -30,15 +30,20 @@ _YAML = re.compile(
 _REPEATS = 4
 
 
-def notation_in(text: str, lines: Sequence[str], last: int) -> Iterator[tuple[Span, str]]:
+def notation_in(
+    text: str, lines: Sequence[str], last: int, site: Mapping[str, str]
+) -> Iterator[tuple[Span, str]]:
     """Each span that a page may lack, with the words that it may have there.
 
-    `text` is the part of the source's `lines` that ends at the line `last`.
+    `text` is the part of the source's `lines` that ends at the line `last`, and `site` has
+    the values of its variables.
     """
     for match in (*_OTHER.finditer(text), *_ADDRESS.finditer(text)):
         yield match.span(), ""
     for tag in _TAGS.finditer(text) if re.search(r"\{[%{]|[%>]\}", text) else ():
-        yield tag.span(), f"if else text {tag[0]} " * _REPEATS + _values(tag[0], lines)
+        given = (value for name, value in site.items() if name in tag[0].lower())
+        words = [f"if else text {tag[0]} " * _REPEATS, _values(tag[0], lines), *given]
+        yield tag.span(), " ".join(words)
     if _is_in_front_matter(lines, last):
         for match in _YAML.finditer(text):
             yield match.span(), _unescaped(match[0])

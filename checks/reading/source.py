@@ -11,6 +11,7 @@ from checks.reading.notation import notation_in
 from checks.reading.page import Passage
 from checks.reading.wording import Wording, page_wording, source_wording
 from wiki_build.documents.passages import BLOCK_SIZE
+from wiki_build.documents.site_values import site_values
 from wiki_build.sources import formats
 
 _FENCE = re.compile(r"(`{3,}|~{3,}).*\n(?:(?!\s*\1).*\n)*\s*\1+\s*")
@@ -72,7 +73,8 @@ class SourceWords:
 
     def _read(self, place: Place, is_exact: bool, is_code: bool) -> Wording:
         text, in_program = self.text(place) or "", formats.is_code(place.source)
-        notation = notation_in(text, self._lines(place.source), place.last)
+        site = site_values(place.source, text, lambda path: "\n".join(self._lines(path)))
+        notation = notation_in(text, self._lines(place.source), place.last, site)
         return source_wording(
             text, is_exact=is_exact, is_code=is_code, in_program=in_program, notation=notation
         )

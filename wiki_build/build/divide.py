@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from wiki_build.build.consulting import Consultation
-from wiki_build.build.extract import properties_of, unmarked_text
+from wiki_build.build.extract import site_files, surroundings, unmarked_text
 from wiki_build.build.outlook import Outlook, of_pages
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DIVISION, DOCUMENT
@@ -29,14 +29,14 @@ def division(build: Build, writer: Consultation, source: str) -> Division:
 
     def make() -> Division:
         stored, path = writer.replies.of(BOUNDARIES, source), build.paths[source]
-        text, keys = unmarked_text(build, source), properties_of(build, path)
+        text, around = unmarked_text(build, source), surroundings(build, source, site_files(build))
         # One that was declined stays in one piece, and nothing waits for it.
         stretches = [
             stretch
             for stretch in _stretches(build, source)
             if not writer.refusals.of(instructions.BOUNDARIES, stretch)
         ]
-        return divide(stretches, stored, text, syntax_of(path), keys)
+        return divide(stretches, stored, text, syntax_of(path), around)
 
     made.ensure(DIVISION, source, inputs, make)
     return made.value(DIVISION, source)

@@ -12,7 +12,8 @@ from wiki_build.build.focus import focus_on_sources
 from wiki_build.build.stamping import only_restamped, plan_stamps
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DOCUMENT, PAGE_KINDS, SOURCE_KINDS
-from wiki_build.documents.model import Document
+from wiki_build.documents.model import ALONE, Document, Surroundings
+from wiki_build.documents.site_values import holds_site_values, site_values
 from wiki_build.errors import UsageError
 from wiki_build.hashing import code_version, digest_bytes, digest_value
 from wiki_build.ledger.records import Problem, SourceRecord
@@ -39,6 +40,7 @@ class Reading(NamedTuple):
     text: str
     syntax: str
     limits: ReadingSettings
+    around: Surroundings = ALONE
 
 
 class _Read(NamedTuple):
@@ -63,17 +65,13 @@ def plan_readings(build: Build) -> list[Reading]:
     build.paths |= {source: record.path for source, record in build.sources.items()}
     _retry_failed_readings(build)
     focus_on_sources(build)
-    readings = [
-        Reading(
-            source,
-            unmarked_text(build, source),
-            syntax_of(record.path),
-            replace(build.settings.reading, properties=properties_of(build, record.path)),
-        )
-        for source, record in build.live_sources.items()
-        if source in build.touched
-        and build.rebuilder.is_stale(DOCUMENT, source, _inputs(build, record))
-    ]
+    site, readings = site_files(build), []
+    for source, record in build.live_sources.items():
+        if source in build.touched:
+            around = surroundings(build, source, site)
+            if build.rebuilder.is_stale(DOCUMENT, source, _inputs(build, record, around)):
+                text, syntax = unmarked_text(build, source), syntax_of(record.path)
+                readings.append(Reading(source, text, syntax, build.settings.reading, around))
     build.progress.stage("Reading sources", len(readings))
     return readings
 
@@ -95,8 +93,21 @@ def unmarked_text(build: Build, source: str) -> str:
     return without_marker(build.text_of(source), build.settings.gate.marker, syntax)
 
 
-def properties_of(build: Build, path: str) -> tuple[str, ...]:
-    return shown_keys(build.settings, path, build.survey.scan.is_in_vault(path))
+def site_files(build: Build) -> dict[str, str]:
+    """The sources that may give a site's pages their variables, by path."""
+    return {r.path: source for source, r in build.live_sources.items() if holds_site_values(r.path)}
+
+
+def surroundings(build: Build, source: str, site: Mapping[str, str]) -> Surroundings:
+    path = build.sources[source].path
+    keys = shown_keys(build.settings, path, build.survey.scan.is_in_vault(path))
+    if not site or format_of(path) != "markdown":
+        return Surroundings(keys)
+
+    def text_of(file: str) -> str | None:
+        return build.text_of(site[file]) if file in site else None
+
+    return Surroundings(keys, site_values(path, build.text_of(source), text_of))
 
 
 def read_shard(
@@ -104,23 +115,22 @@ def read_shard(
 ) -> dict[str, Document]:
     documents = {}
     for reading in readings:
-        documents[reading.source] = parse_text(reading.text, reading.syntax, reading.limits)
+        documents[reading.source] = parse_text(
+            reading.text, reading.syntax, reading.limits, reading.around
+        )
         on_each()
     return documents
 
 
 def accept_documents(build: Build, documents: Mapping[str, Document]) -> None:
+    site = site_files(build)
     for source, document in documents.items():
-        build.rebuilder.put(DOCUMENT, source, _inputs(build, build.sources[source]), document)
+        inputs = _inputs(build, build.sources[source], surroundings(build, source, site))
+        build.rebuilder.put(DOCUMENT, source, inputs, document)
 
 
-def _inputs(build: Build, record: SourceRecord) -> dict[str, str]:
-    read = [
-        format_of(record.path),
-        record.digest,
-        record.reader,
-        *properties_of(build, record.path),
-    ]
+def _inputs(build: Build, record: SourceRecord, around: Surroundings) -> dict[str, str]:
+    read = [format_of(record.path), record.digest, record.reader, around]
     inputs = {f"source:{record.id}": digest_value(read)}
     return inputs | build.setting("gate") if build.settings.gate.marker else inputs
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DOCUMENT, LOOKUP, OUTLINE, PAGE_KINDS
+from wiki_build.documents.site_values import holds_site_values
 from wiki_build.hashing import digest_value
 
 
@@ -19,6 +20,9 @@ def focus_on_sources(build: Build) -> None:
         return
     changed = {source for source, record in build.sources.items() if before.get(source) != record}
     build.touched.update(changed, build.new_texts, build.survey.published.watched)
+    records = (table[s] for table in (before, build.sources) for s in changed if s in table)
+    if any(holds_site_values(record.path) for record in records):
+        build.touched.update(live)
     build.rebuilder.carry((DOCUMENT, OUTLINE), live, changed - live.keys())
 
 

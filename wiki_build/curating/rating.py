@@ -6,14 +6,13 @@ from functools import partial
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from wiki_build.build.errands import writer_for
 from wiki_build.build.progress import Progress
 from wiki_build.build.queueing import Turns
 from wiki_build.build.survey import Request
 from wiki_build.curating.worth import Worth
-from wiki_build.documents.model import Document, without_refs
+from wiki_build.documents.model import Document, Surroundings, without_refs
 from wiki_build.hashing import digest_text
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.records import Usage
@@ -99,8 +98,9 @@ def read_waiting(project: Project, paths: Iterable[str]) -> dict[str, Document]:
     for path in paths:
         text = text_on_disk(project, path) or ""
         keys = shown_keys(project.settings, path, is_in_vault(project, path))
-        limits = replace(project.settings.reading, properties=keys)
-        documents[path] = parse_text(text, syntax_of(path), limits)
+        documents[path] = parse_text(
+            text, syntax_of(path), project.settings.reading, Surroundings(keys)
+        )
     return documents
 
 

@@ -16,7 +16,15 @@ from wiki_build.documents.html_tags import InlineFacts
 from wiki_build.documents.inline import InlineReader
 from wiki_build.documents.leaves import LeafWalker, is_closed_fence, rows_of
 from wiki_build.documents.metadata import origin_of, read_metadata
-from wiki_build.documents.model import Block, BlockKind, Document, Parts, Remark
+from wiki_build.documents.model import (
+    ALONE,
+    Block,
+    BlockKind,
+    Document,
+    Parts,
+    Remark,
+    Surroundings,
+)
 from wiki_build.documents.omissions import QUERY, AbridgedDraft, Omission, placeholders_in
 from wiki_build.documents.passages import BLOCK_SIZE, Leaf, split_paragraph
 from wiki_build.documents.properties import property_blocks, shown_entries, values_in
@@ -48,7 +56,7 @@ _DRAWING = re.compile(r"^excalidraw-plugin:", re.MULTILINE)
 class Dialect:
     parser: MarkdownIt = PARSER
     # What is no part of the text besides the placeholders, found before that is parsed. It is
-    # given the values in the front matter too.
+    # given the values that a tag may name too.
     omissions: Callable[[str, Mapping[str, str]], list[Omission]] = lambda *_: []
     # Whether it has Obsidian's tags, highlights and inline footnotes.
     is_note: bool = False
@@ -64,17 +72,17 @@ NOTE = Dialect(
 
 
 def read_markdown(
-    text: str, breaks: Sequence[int] = (), keys: Sequence[str] = (), dialect: Dialect = NOTE
+    text: str, breaks: Sequence[int] = (), around: Surroundings = ALONE, dialect: Dialect = NOTE
 ) -> Document:
-    metadata, rows, warnings = read_metadata(text)
+    metadata, rows, warnings = read_metadata(text, around.values)
     front_matter = "\n".join(text.split("\n", rows)[:rows])
     if _DRAWING.search(front_matter):
         return Document(left_out=(Remark(1, "a drawing"),))
     body = re.sub(".", " ", front_matter) + text[len(front_matter) :]
-    values = values_in(front_matter) if "{" in body else {}
+    values = around.values | values_in(front_matter) if "{" in body else {}
     reader = _BlockReader(body, breaks, dialect, values)
     blocks = reader.read()
-    blocks[:0] = _front_blocks(front_matter, keys, blocks, reader.left_out)
+    blocks[:0] = _front_blocks(front_matter, around.keys, blocks, reader.left_out)
     metadata = replace(metadata, tags=distinct_tags((*metadata.tags, *reader.hashtags)))
     left_out = [Remark(1, "front matter")] * bool(rows) + reader.left_out
     left_out.sort(key=lambda remark: remark.line)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wiki_build.documents.code_map import CodeMap
 from wiki_build.documents.markdown import Dialect, read_markdown
-from wiki_build.documents.model import Document
+from wiki_build.documents.model import ALONE, Document, Surroundings
 from wiki_build.documents.omissions import Omission, indentation_between
 from wiki_build.documents.syntax import MDX_PARSER
 
@@ -36,9 +36,9 @@ class _Tag(NamedTuple):
     is_closing: bool
 
 
-def read_mdx(text: str, breaks: Sequence[int] = (), keys: Sequence[str] = ()) -> Document:
+def read_mdx(text: str, breaks: Sequence[int] = (), around: Surroundings = ALONE) -> Document:
     return read_markdown(
-        text, breaks, keys, Dialect(MDX_PARSER, lambda body, _: javascript_in(body))
+        text, breaks, around, Dialect(MDX_PARSER, lambda body, _: javascript_in(body))
     )
 
 

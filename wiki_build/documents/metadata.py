@@ -4,7 +4,7 @@ import contextlib
 import html
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import yaml
@@ -48,11 +48,11 @@ def load_front_matter(text: str) -> dict[str, Any]:
     return fields if isinstance(fields, dict) else {}
 
 
-def read_metadata(text: str) -> tuple[Metadata, int, list[Remark]]:
-    """The metadata, the number of lines that it takes, and warnings."""
+def read_metadata(text: str, site: Mapping[str, str] = {}) -> tuple[Metadata, int, list[Remark]]:
+    """The metadata, the number of lines that it takes, and warnings. `site` has its variables."""
     if match := _TOML_FRONT_MATTER.match(text):
         with contextlib.suppress(tomllib.TOMLDecodeError):
-            return _metadata(tomllib.loads(match[1])), match[1].count("\n") + 2, []
+            return _metadata(tomllib.loads(match[1]), site), match[1].count("\n") + 2, []
     match = _FRONT_MATTER.match(text)
     written = match["fields"] if match else ""
     # A document may also open with a rule, and then this is its text.
@@ -61,13 +61,13 @@ def read_metadata(text: str) -> tuple[Metadata, int, list[Remark]]:
     rows = (match["gap"] + written).count("\n") + 2
     written = _ENTRY.sub(_without_tag_signs, written.expandtabs(2))
     try:
-        return _metadata(load_front_matter(written) | _entries(written, _is_list)), rows, []
+        return _metadata(load_front_matter(written) | _entries(written, _is_list), site), rows, []
     except (yaml.YAMLError, RecursionError) as error:
         cause = one_line(str(getattr(error, "problem", None) or error))
         if ("\n\n" in written or match["gap"]) and _PROSE.search(written):
             return Metadata(), 0, [Remark(1, f"front matter is not YAML ({cause}); read as text")]
         message = f"front matter is not valid YAML ({cause}) and was read only in part. Correct it."
-        return _metadata(_entries(written, bool)), rows, [Remark(1, message)]
+        return _metadata(_entries(written, bool), site), rows, [Remark(1, message)]
 
 
 def origin_of(front_matter: str) -> list[Block]:
@@ -107,7 +107,7 @@ def _entries(written: str, is_wanted: Callable[[str], bool]) -> dict[str, Any]:
     return fields
 
 
-def _metadata(written: dict[str, Any]) -> Metadata:
+def _metadata(written: dict[str, Any], site: Mapping[str, str]) -> Metadata:
     fields = {str(key).lower(): value for key, value in written.items()}
 
     def first(*keys: str) -> str:
@@ -118,7 +118,7 @@ def _metadata(written: dict[str, Any]) -> Metadata:
         text = first(*keys)
         if "{" in text:
             values = {key: string_of(value) for key, value in fields.items()}
-            text = re.sub(r"\\([\[\]])", r"\1", without_tags(text, values))
+            text = re.sub(r"\\([\[\]])", r"\1", without_tags(text, {**site, **values}))
         return one_line(re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text))
 
     def every(keys: tuple[str, str], separator: str) -> list[str]:

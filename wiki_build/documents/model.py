@@ -114,6 +114,18 @@ class Metadata(Struct, frozen=True, omit_defaults=True):
     addresses: tuple[str, ...] = ()
 
 
+class Surroundings(Struct, frozen=True):
+    """What decides how Markdown is read, besides its own text."""
+
+    # The keys of its front matter that are shown as properties.
+    keys: tuple[str, ...] = ()
+    # What its site's settings and data give for the variables in it.
+    values: dict[str, str] = {}
+
+
+ALONE = Surroundings()
+
+
 class Import(Struct, frozen=True, array_like=True):
     module: str
     # An empty one stands for the module as a whole.

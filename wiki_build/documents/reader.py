@@ -8,7 +8,7 @@ from wiki_build.documents.copies import read_copy
 from wiki_build.documents.markdown import read_markdown
 from wiki_build.documents.mdx import read_mdx
 from wiki_build.documents.metadata import read_metadata
-from wiki_build.documents.model import Document, Remark
+from wiki_build.documents.model import ALONE, Document, Remark, Surroundings
 from wiki_build.documents.plain_text import read_plain_text
 
 WITH_PROPERTIES = ("markdown", "mdx")
@@ -21,20 +21,20 @@ READERS: dict[str, Callable[..., Document]] = {
 
 
 def read_document(
-    text: str, source_format: str, breaks: Sequence[int] = (), keys: Sequence[str] = ()
+    text: str, source_format: str, breaks: Sequence[int] = (), around: Surroundings = ALONE
 ) -> Document:
-    """A paragraph ends at each of the offsets in `breaks`. `keys` are the properties to show."""
-    return with_contexts(_read(text, source_format, breaks, keys))
+    """A paragraph ends at each of the offsets in `breaks`."""
+    return with_contexts(_read(text, source_format, breaks, around))
 
 
-def _read(text: str, source_format: str, breaks: Sequence[int], keys: Sequence[str]) -> Document:
+def _read(text: str, source_format: str, breaks: Sequence[int], around: Surroundings) -> Document:
     try:
         if source_format in LANGUAGES:
             from wiki_build.documents.code.reader import read_code
 
             return read_code(text, source_format)
         if source_format in WITH_PROPERTIES:
-            return READERS[source_format](text, breaks, keys)
+            return READERS[source_format](text, breaks, around)
         return READERS[source_format](text, breaks)
     except MemoryError:
         raise

@@ -27,7 +27,7 @@ _ARGUMENT = re.compile(
     re.DOTALL,
 )
 _VARIABLE = re.compile(r"""(?:\.?[A-Za-z_][\w.\[\]'"-]*|"[^"]*"|'[^']*')\s*(?:\|.*)?""")
-_OWNER = re.compile(r"\.?(?:page\.meta|page|params?|this)\.", re.IGNORECASE)
+_OWNER = re.compile(r"^\.?(?:page\.meta|page|params?|this)\.", re.IGNORECASE)
 _OF_A_SITE = re.compile(r"""\.?(?:site|page|config|include|params|extra)[.\[]|["'].*\|""", re.I)
 _SITE_ROOT = re.compile(r"(?:site\.|config\.)?(?:site_?|base_?|root_?)?url|base|root|path_?prefix")
 _LINKS = ("link", "post_url", "post_link", "page", "url", "ref", "relref", "static", "asset_path")
@@ -101,14 +101,16 @@ class Tag:
         return one_line(f"{language or 'text'} {name}" if name else language).replace("`", "")
 
     def value(self, variables: Mapping[str, str]) -> str | None:
-        """Of a variable, if the file itself says what it is."""
+        """Of a variable, if it is known."""
         if not self._arguments:
             return None
         _, name, is_quoted = self._arguments[0]
-        return name if is_quoted and self.is_output else variables.get(_OWNER.sub("", name).lower())
+        if is_quoted and self.is_output:
+            return name
+        return variables.get(_OWNER.sub("", name).lower()) or variables.get(name.lower())
 
     def blank(self) -> str:
-        """In place of a value that only the site's settings have."""
+        """In place of a value that only the running site has."""
         *owners, name = (self._arguments[0][1] if self._arguments else self.name).split(".")
         words = re.sub(r"[\W_]+", " ", f"site {name}" if owners == ["site"] else name)
         return escape(f"[{words.strip()}]")
@@ -117,8 +119,7 @@ class Tag:
         """What it gives as a part of a link's address, if that is known."""
         first = self._arguments[0][1] if self._arguments else self.name
         if self.is_variable or not self._arguments:
-            known = self.value(variables)
-            return known or ("/" if _SITE_ROOT.fullmatch(first.lower()) else None)
+            return "/" if _SITE_ROOT.fullmatch(first.lower()) else self.value(variables)
         if "://" in first:
             return first
         if self.name.startswith("post_"):

@@ -37,7 +37,7 @@ _NAMED = re.compile(rf"(?i)(?:{_KIND}) ?\0|\0 ?(?:{_KIND}|tags\b|shortcode)")
 
 
 def tags_in(text: str, parser: MarkdownIt, fields: Mapping[str, str]) -> list[Omission]:
-    """`fields` are the entries of its front matter, which a tag may name."""
+    """`fields` are the values in its front matter and its site's settings."""
     if not re.search(r"\{[{%:]", text):
         return []
     return list(_Template(text, parser, fields).omissions())

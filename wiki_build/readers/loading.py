@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from wiki_build import extras
 from wiki_build.documents.hidden import without_hidden, without_hidden_fields
-from wiki_build.documents.model import Document
+from wiki_build.documents.model import ALONE, Document, Surroundings
 from wiki_build.documents.reader import WITH_PROPERTIES, read_document
 from wiki_build.readers.hidden import convert_shown
 from wiki_build.readers.interface import UnreadableError, figure_address
@@ -47,10 +47,12 @@ def load_text(path: str, data: bytes, limits: ReadingSettings, in_vault: bool = 
     return isolated(limits.seconds_for(len(data)), converted, format_of(path), data, limits.include)
 
 
-def parse_text(text: str, syntax: str, limits: ReadingSettings) -> Document:
+def parse_text(
+    text: str, syntax: str, limits: ReadingSettings, around: Surroundings = ALONE
+) -> Document:
     try:
         seconds = limits.seconds_for(len(text))
-        return isolated(seconds, read_document, text, syntax, (), limits.properties)
+        return isolated(seconds, read_document, text, syntax, (), around)
     except UnreadableError as error:
         return Document(failure=str(error))
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from wiki_build.documents.draft import Draft
-from wiki_build.documents.model import Document
+from wiki_build.documents.model import ALONE, Document, Surroundings
 from wiki_build.documents.reader import read_document
 from wiki_build.writing.boundaries import Boundaries, Stretch
 from wiki_build.writing.quotes import find_quote
@@ -27,7 +27,7 @@ def divide(
     stored: Sequence[Stored[Boundaries]],
     text: str,
     source_format: str,
-    keys: Sequence[str] = (),
+    around: Surroundings = ALONE,
 ) -> Division:
     settled = [stretch.settle(stored) for stretch in stretches]
     is_complete = all(is_settled for _, is_settled in settled)
@@ -40,7 +40,7 @@ def divide(
     }
     if not titles:
         return Division(is_complete)
-    document = read_document(text, source_format, sorted(titles), keys)
+    document = read_document(text, source_format, sorted(titles), around)
     ends = [block_span(block, draft)[1] for block in document.blocks]
     starts = {bisect_right(ends, offset): title for offset, title in sorted(titles.items())}
     return Division(is_complete, document, tuple(starts.items()))
