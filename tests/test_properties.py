@@ -84,6 +84,13 @@ def test_logseqs_names_and_references_work(built):
     assert ID[:8] not in built.everything() and "::" not in built.everything()
 
 
+def test_an_answer_quotes_the_block_that_a_reference_stands_for(built):
+    question = "What should I recall?"
+    assert "Fold it forty times." in built.reader().ask(question).answer
+    narrow = Wiki(built.root, scope=Scope(["raw/graph/journals"])).ask(question)
+    assert "Recall" in repr(narrow) and "forty" not in repr(narrow)
+
+
 def test_a_reference_shows_no_words_from_outside_a_scope(built):
     page = Wiki(built.root, scope=Scope(["raw/graph/journals"])).page("concepts/2030-01-02.md")
     assert "Recall …" in repr(page) and "forty" not in repr(page)
@@ -156,6 +163,8 @@ def test_a_query_alone_makes_no_page(body):
         ("- {{embed [[A]]}} [b]([[C d]]) {{cloze e}}", "- [A](A) [b](C%20d) e"),
         ("- ![a](b.png){:height 1, :width 2} {{video https://x.org}}", "- ![a](b.png) <https://x.org>"),
         ("- #+BEGIN_TIP\n  Dry it.\n  #+END_TIP\n- a #+BEGIN_COMMENT\n  hush\n  #+END_COMMENT", "- **Tip**  \n  Dry it.\n  \n- a"),
+        ("- a\n\t-\n\t  #+BEGIN_COMMENT\n\t  hush\n\t  #+END_COMMENT\n\t- {{cloze b}}", "- a\n\t- b"),
+        ("- a\n\t-\n\t  b", "- a\n\t- b"),
         ("- #+BEGIN_SRC c\n  id:: 1\n  #+END_SRC", "- ```c\n  id:: 1\n  ```"),
         ("Some prose.\n\nid:: 7\ncone:: 6", "Some prose.\n\nid:: 7  \ncone:: 6"),
     ],

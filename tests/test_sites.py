@@ -12,8 +12,9 @@ from wiki_build.documents.reader import read_document
 from wiki_build.documents.site_values import site_values
 from wiki_build.links.resolver import LinkableSource, Resolver
 from wiki_build.pages.outline import Target, make_outline
-from wiki_build.readers.loading import load_text
+from wiki_build.readers.loading import converted, load_text
 from wiki_build.settings import PageSettings, ReadingSettings
+from wiki_build.sources.scan import scan_sources
 
 FRONT = "---\ntitle: Kiln\nfuel: propane\n---\n"
 
@@ -221,6 +222,30 @@ def test_a_title_is_the_documents_own_or_its_subject(text, place, title):
 def test_a_range_of_rows_is_no_title_alone():
     text = "".join(f"# {name}\n\nSome words.\n\n" for name in ("Stock", "261 – 266"))
     assert [topic.title for topic in outline(text).topics] == ["Stock", "Stock: 261 – 266"]
+
+
+def test_a_part_of_a_table_is_named_after_the_table():
+    rows = "| Item |\n|---|\n" + "| Wood ash, sieved twice |\n" * 100
+    text = f"# Stock\n\n{rows}\n## Item: Wood ash – Zinc oxide\n\n{rows}"
+    assert outline(text).topics[1].title == "Stock (Item: Wood ash – Zinc oxide)"
+
+
+def test_a_page_in_html_loses_its_front_matter_and_tags():
+    page = (
+        "---\nowner: hush\ntitle: Our kiln\n---\n{% if a %}<p>{{ page.title }} burns wood, as"
+        " <a href=\"{{ '/fuel/' | url }}\">the list of fuels</a> says.</p>{% endif %}"
+    )
+    document = read_document(converted("html", page.encode()).text, "copy")
+    assert document.metadata.title == "Our kiln"
+    assert [written(block.parts) for block in document.blocks] == [
+        "Our kiln burns wood, as [the list of fuels](/fuel/) says."
+    ]
+
+
+def test_a_sites_layouts_and_built_copy_are_not_read(folder):
+    names = ("a.md", "_config.yml", "_layouts/a.html", "_site/a.html", "other/_site/a.html")
+    scan = scan_sources(folder.write(dict.fromkeys(names, "a: b")).project, ("raw",))
+    assert [problem.path for problem in scan.skipped] == ["raw/_layouts", "raw/_site"]
 
 
 def test_a_page_keeps_more_than_its_lead_in():

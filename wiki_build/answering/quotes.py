@@ -7,7 +7,8 @@ from wiki_build.answering.currency import status_of
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.originals import place_in_original
 from wiki_build.answering.results import Citation
-from wiki_build.build.targets import CLAIMS
+from wiki_build.build.targets import CLAIMS, OUTLINE
+from wiki_build.documents.logseq import BLOCK_REFERENCE
 from wiki_build.documents.model import Passage
 from wiki_build.sources.copies import cited_path
 from wiki_build.sources.formats import is_converted
@@ -51,6 +52,24 @@ class Quote:
 def quote_at(edition: Edition, page: str, position: int) -> Quote:
     claim, passage = edition.value(CLAIMS, page).passages[position]
     return Quote(edition.source_path(claim.source), passage, page)
+
+
+def referred_to(edition: Edition, quote: Quote) -> list[Quote]:
+    """The blocks for which Logseq's references in it stand."""
+    ids = dict.fromkeys(BLOCK_REFERENCE.findall(quote.passage.quote))
+    return [found for each in ids if (found := edition.derived(_by_anchor).get(each))]
+
+
+def _by_anchor(edition: Edition) -> dict[str, Quote]:
+    found = {}
+    for page in edition.pages:
+        claims = edition.value(CLAIMS, page)
+        for position, (claim, passage) in enumerate(claims.passages):
+            for anchor in () if claim in claims.own else claim.block.anchors:
+                words = edition.value(OUTLINE, claim.source).referable.get(anchor)
+                if words and anchor not in found and words[:60] in passage.text:
+                    found[anchor] = quote_at(edition, page, position)
+    return found
 
 
 def quotes_on(edition: Edition, page: str) -> list[Quote]:

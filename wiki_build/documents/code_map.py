@@ -21,7 +21,9 @@ class CodeMap:
     def __init__(self, text: str, parser: MarkdownIt) -> None:
         self._text = text
         draft = Draft(text)
-        tokens = [(t, draft.span_of_rows(*t.map)) for t in parser.parse(text) if t.map]
+        # An outline's empty item is no underline, after which its text would be code.
+        parsed = parser.parse(re.sub(r"(?m)(?<=\t)-$", "x", text))
+        tokens = [(t, draft.span_of_rows(*t.map)) for t in parsed if t.map]
         self.blocks = [
             CodeBlock(*span, token.info.strip().lower())
             for token, span in tokens

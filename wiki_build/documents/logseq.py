@@ -43,7 +43,8 @@ _MARKUP = "|".join(
         r"\[(?P<label>[^\[\]\n]+)\]\(\[\[(?P<page>[^\[\]\n]+)\]\]\)",
         rf"(?P<reference>(?<!\]\()(?<!\]\(\()\(\({_ID}\)\))",
         r"(?P<size>(?<=\))\{:(?:height|width) [^{}\n]*\})",
-        r"^(?P<indent>[ \t]*)(?P<empty>-) *$(?!\n(?P=indent)[ \t])",
+        r"^[ \t]*-(?P<late>\n[ \t]+)(?![\s:-]|\S+::)",
+        r"^(?P<indent>[ \t]*)(?P<empty>-) *$(?!(?:\n[ \t]*$)*\n(?P=indent)[ \t]+\S)",
     )
 )
 _LONGEST_REFERENCE = 600
@@ -68,6 +69,8 @@ def markup_in(text: str, parser: MarkdownIt) -> Iterator[Omission]:
                     yield Omission(start - 1, start, new="  \n")
         elif found["empty"] and is_outline:
             yield Omission(found.start("empty"), position, "an empty item")
+        elif found["late"] and is_outline:  # An item's text may begin on the line below its bullet.
+            yield Omission(*found.span("late"), new=" ")
         elif found["kind"]:
             is_code = found["kind"] in ("SRC", "EXAMPLE", "EXPORT")
             opening = (
@@ -79,7 +82,7 @@ def markup_in(text: str, parser: MarkdownIt) -> Iterator[Omission]:
             position = position if is_code else found.end("kind")
         elif found["log"] or found["query"]:
             yield Omission(start, position, QUERY if found["query"] else "a log of times")
-        elif not (found["key"] or found["empty"]):
+        elif not (found["key"] or found["empty"] or found["late"]):
             yield Omission(start, position, new=_inline(found))
 
 

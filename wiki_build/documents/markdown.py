@@ -25,7 +25,13 @@ from wiki_build.documents.model import (
     Remark,
     Surroundings,
 )
-from wiki_build.documents.omissions import QUERY, AbridgedDraft, Omission, placeholders_in
+from wiki_build.documents.omissions import (
+    PLACEHOLDER,
+    QUERY,
+    AbridgedDraft,
+    Omission,
+    placeholders_in,
+)
 from wiki_build.documents.passages import BLOCK_SIZE, Leaf, split_paragraph
 from wiki_build.documents.properties import property_blocks, shown_entries, values_in
 from wiki_build.documents.syntax import DEEPEST, PARSER
@@ -62,13 +68,13 @@ class Dialect:
     is_note: bool = False
 
 
-NOTE = Dialect(
-    omissions=lambda text, values: [
-        *logseq.markup_in(text, PARSER),
-        *tags_in(text, PARSER, values),
-    ],
-    is_note=True,
-)
+def _notation_in(text: str, values: Mapping[str, str]) -> list[Omission]:
+    # A placeholder's further lines are not indented, and would end the list that it stands in.
+    text = PLACEHOLDER.sub(lambda found: re.sub(".", " ", found[0]), text)
+    return [*logseq.markup_in(text, PARSER), *tags_in(text, PARSER, values)]
+
+
+NOTE = Dialect(omissions=_notation_in, is_note=True)
 
 
 def read_markdown(

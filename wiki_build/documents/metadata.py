@@ -70,6 +70,15 @@ def read_metadata(text: str, site: Mapping[str, str] = {}) -> tuple[Metadata, in
         return _metadata(_entries(written, bool), site), rows, [Remark(1, message)]
 
 
+def html_as_served(text: str) -> str:
+    """A page of a site's sources may be HTML with front matter and tags."""
+    metadata, rows, _ = read_metadata(text)
+    if not rows:
+        return text
+    body = without_tags("".join(text.split("\n", rows)[rows:]), {"title": metadata.title})
+    return f"<title>{html.escape(metadata.title)}</title>{body}" if metadata.title else body
+
+
 def origin_of(front_matter: str) -> list[Block]:
     """The web page that a note was clipped from, as a line of its own."""
     if not (found := _ADDRESS.search(front_matter)):
@@ -118,7 +127,7 @@ def _metadata(written: dict[str, Any], site: Mapping[str, str]) -> Metadata:
         text = first(*keys)
         if "{" in text:
             values = {key: string_of(value) for key, value in fields.items()}
-            text = re.sub(r"\\([\[\]])", r"\1", without_tags(text, {**site, **values}))
+            text = without_tags(text, {**site, **values})
         return one_line(re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text))
 
     def every(keys: tuple[str, str], separator: str) -> list[str]:

@@ -21,6 +21,7 @@ _MARKUP = (
     # Kramdown's attributes, which Jekyll's pages have.
     r"""|(?P<attributes>(?:^[*1]\.? .*\n(?=\{: ?toc))?\{: ?(?:[.#:]|toc|\w+=["'])[^{}\n]*\})"""
 )
+_MARKDOWN = re.compile(r"^(?::::|```)\w*|[*`\\]|^!?\[(?=.*\]\(<)|\]\(<.*?>\)")
 _CONDITIONS = ("if", "unless", "ifversion", "case")
 _BRANCHES = ("else", "elsif", "elif", "elseif", "when")
 _BLOCKS = (*_CONDITIONS, "for", "tablerow", "block", "macro", "filter", "with", "call", "capture")
@@ -43,11 +44,13 @@ def tags_in(text: str, parser: MarkdownIt, fields: Mapping[str, str]) -> list[Om
     return list(_Template(text, parser, fields).omissions())
 
 
-def without_tags(line: str, fields: Mapping[str, str]) -> str:
-    """Of a title or a description."""
-    for start, end, *_, new in sorted(tags_in(line, MDX_PARSER, fields), reverse=True):
-        line = line[:start] + new + line[end:]
-    return one_line(line)
+def without_tags(text: str, fields: Mapping[str, str]) -> str:
+    """Of a title or of HTML, where what stands for a tag must be no Markdown."""
+    pieces, position = list[str](), 0
+    for start, end, *_, new in sorted(tags_in(text, MDX_PARSER, fields)):
+        pieces += text[position:start], _MARKDOWN.sub("", new)
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
 
 
 class _Template:

@@ -101,7 +101,7 @@ def make_outline(
     bare = unnumbered([titles.tidy(b.text) for b in document.blocks if b.kind == "heading"])
     for cut in cuts:
         cut.heading = bare.get(cut.heading, cut.heading)
-    names = _titles(cuts, titles.name_as_title(posixpath.basename(folder)))
+    names = _titles(cuts, document.blocks, titles.name_as_title(posixpath.basename(folder)))
     definitions = {b.defines: i for i, b in reversed(list(enumerate(document.blocks))) if b.defines}
     topics = tuple(
         _topic(cut, name, own_title, document, types, definitions)
@@ -153,7 +153,7 @@ def _code_topic(page: CodePage, title: str, document: Document) -> Topic:
     )
 
 
-def _titles(cuts: list[Cut], folder: str) -> list[str]:
+def _titles(cuts: list[Cut], blocks: tuple[Block, ...], folder: str) -> list[str]:
     root = cuts[0].heading
     if folder and titles.is_generic(root) and fold(folder) != fold(root):
         root = titles.in_context(root, folder)
@@ -166,7 +166,9 @@ def _titles(cuts: list[Cut], folder: str) -> list[str]:
         )
         is_unique = repeats[fold(cut.heading)] == 1
         is_unique &= not titles.is_unnamed(cut.heading)
-        if (alone and is_unique) or fold(cut.heading) == fold(context):
+        if cut.blocks and blocks[cut.blocks[0]].kind == "table" and titles.is_range(cut.heading):
+            names.append(titles.part_of_table(cut.heading, context))
+        elif (alone and is_unique) or fold(cut.heading) == fold(context):
             names.append(cut.heading)
         else:
             names.append(titles.in_context(cut.heading, context))

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from wiki_build.documents.tags import HASHTAG
 from wiki_build.sources.notion import is_wrapper, without_id
-from wiki_build.text.language import detect_language, has_unspaced_script, shorten, size
+from wiki_build.text.language import detect_language, fold, has_unspaced_script, shorten, size
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import is_content_word, stem, words
 
@@ -70,6 +70,15 @@ def is_generic(heading: str) -> bool:
 def is_unnamed(title: str) -> bool:
     """Whether it is only an id, a range of rows, or what a program calls a new file."""
     return bool(_UNNAMED.fullmatch(title))
+
+
+def is_range(heading: str) -> bool:
+    """As over a part of a long table: "Item: Ash – Zinc"."""
+    return bool(re.fullmatch(".+: .+ – .+", heading))
+
+
+def part_of_table(heading: str, table: str) -> str:
+    return heading if fold(heading).startswith(fold(f"{table}:")) else f"{table} ({heading})"
 
 
 def restates(heading: str, title: str) -> bool:

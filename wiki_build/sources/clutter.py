@@ -18,6 +18,12 @@ _TEMPORARY = re.compile(
 _TOOL_FOLDERS = {"node_modules", "bower_components", "__pycache__", "site-packages"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _LOGSEQ_MARKS = ("config.edn", "bak", "version-files")
+_JEKYLL = ("_config.yml", "_config.yaml", ".eleventy.js", "eleventy.config.js")
+# Each with the files beside it that show what it is.
+_SITE_FOLDERS = {
+    **dict.fromkeys(("_layouts", "_site"), _JEKYLL),
+    **dict.fromkeys(("layouts", "archetypes", "themes"), ("hugo.toml", "hugo.yaml")),
+}
 # A browser names the folder in its own language.
 _PAGE_PARTS = re.compile(r"(.+)[_.-](files|Dateien|fichiers|archivos|arquivos|bestanden|file|文件)")
 _TEMPLATE_SETTINGS = {
@@ -40,6 +46,8 @@ def whose_folder(folder: Path, beside: Collection[str]) -> str:
         return "the output of `wiki export`"
     if folder.name == "logseq" and any((folder / mark).exists() for mark in _LOGSEQ_MARKS):
         return "Logseq's settings and backups"
+    if folder.name in _SITE_FOLDERS and any(name in beside for name in _SITE_FOLDERS[folder.name]):
+        return "a site's layouts, or its built copy"
     if folder.name == "__MACOSX":
         return "what macOS adds to a ZIP file"
     if parts := _PAGE_PARTS.fullmatch(folder.name):

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from wiki_build.answering.currency import STATUS_LABELS, status_of
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.quotes import Quote, quotes_on
+from wiki_build.answering.quotes import Quote, quotes_on, referred_to
 from wiki_build.answering.results import CONTEXT_MARK
 from wiki_build.answering.terms import QuestionTerms
 from wiki_build.documents.contexts import is_question
@@ -40,6 +40,7 @@ def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list
     """Only an answer has marks."""
     edition, question = ranking.reader.edition, ranking.reader.query.text
     language, runs = detect_language(question), list[list[Quote]]()
+    quotes = [each for quote in quotes for each in (quote, *referred_to(edition, quote))]
     for quote in quotes:
         if not any(quote in run for run in runs):
             run = _run(edition, quote, is_answer and not runs and asks_how(question))

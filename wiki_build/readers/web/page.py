@@ -7,6 +7,7 @@ from urllib.parse import urldefrag, urljoin
 
 from turbohtml import Element, Text
 
+from wiki_build.documents.metadata import html_as_served
 from wiki_build.readers import markup
 from wiki_build.readers.hidden.findings import Findings
 from wiki_build.readers.interface import Converted
@@ -39,7 +40,10 @@ _IF_EMPTY = {
 def convert(data: bytes, findings: Findings) -> Converted:
     text, guess = decode(data)
     is_declared = re.search(r"(?i)(charset|encoding)=['\"]?(?!utf)\w", text[:2000])
-    warnings, root = guess_warnings(None if is_declared else guess), tree.parse(text)
+    warnings, root = (
+        guess_warnings(None if is_declared else guess),
+        tree.parse(html_as_served(text)),
+    )
     said = {
         (meta.attr("name") or meta.attr("property") or "").lower(): one_line(html.unescape(content))
         for meta in root.select("meta")
