@@ -67,6 +67,23 @@ class Sheet:
         self.commands.append(f"q {WIDTH} 0 0 {HEIGHT} 0 0 cm {image} Q")
         return self
 
+    def draw(self, left, top, width, height, shades="00ff", clip=None):
+        """A picture of two shades, side by side. `clip` is the width that is shown."""
+        place = f"{left} {HEIGHT - top - height}"
+        image = f"BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID {shades}> EI"
+        crop = f"{place} {clip or width} {height} re W n"
+        self.commands.append(f"q {crop} {width} 0 0 {height} {place} cm {image} Q")
+        return self
+
+    def field(self, x, y, value, flags=0):
+        """A text field, or a tick box if the value is true or false."""
+        state = "/Yes" if value else "/Off"
+        is_box = isinstance(value, bool)
+        kind = f"/Btn/V{state}/AS{state}/AP<</N<</Yes<<>>>>>>" if is_box else f"/Tx/V{_text(value)}"
+        box = f"{x} {HEIGHT - y - 2} {x + (10 if is_box else 120)} {HEIGHT - y + 10}"
+        self.links.append(f"<</Subtype/Widget/T({x} {y})/F {flags}/Rect[{box}]/FT{kind}>>")
+        return self
+
     def link(self, left, right, y, address):
         box = f"{left} {HEIGHT - y - 2} {right} {HEIGHT - y + 9}"
         self.links.append(f"<</Subtype/Link/Rect[{box}]/A<</S/URI/URI({address})>>>>")
@@ -115,12 +132,14 @@ def pdf_of(*sheets, title="", outline=(), locked=False):
             else (f"{WIDTH} {HEIGHT}", "")
         )
         content = stream(turn + "\n".join(sheet.commands))
-        geometry = f"/MediaBox[0 0 {box}]/Rotate {sheet.rotate}/Annots[{''.join(sheet.links)}]"
+        geometry = (
+            f"/MediaBox[0 0 {box}]/Rotate {sheet.rotate}/Annots[{' '.join(map(add, sheet.links))}]"
+        )
         pages.append(
             add(f"<</Type/Page/Parent 2 0 R{geometry}/Resources {resources}/Contents {content}>>")
         )
     objects[0] = (
-        f"<</Type/Catalog/Pages 2 0 R/Outlines {add(f'<<{bookmarks(outline)}>>')}>>".encode()
+        f"<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[]>>/Outlines {add(f'<<{bookmarks(outline)}>>')}>>".encode()
     )
     objects[1] = f"<</Type/Pages/Count {len(pages)}/Kids[{' '.join(pages)}]>>".encode()
     trailer = f"/Root 1 0 R/Info {add(f'<</Title{_text(title)}>>')}"

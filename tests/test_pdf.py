@@ -1,17 +1,19 @@
 """PDFs, from words at places on pages to Markdown that cites them by page."""
 
+import io
 import re
 from collections import Counter
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from tests.hiding_places import reading
 from tests.pdfs import LEFT, Sheet, manual, pdf_of, prose, typeset, wrapped
+from tests.test_extras import without
 from wiki_build.documents.reader import read_document
 from wiki_build.readers.interface import UnreadableError
-from wiki_build.readers.pdf.title import sensible_title
 
 convert = reading("pdf")
 A, B, C, D = (prose(seed) for seed in range(4))
@@ -37,10 +39,8 @@ def test_a_pdf_is_cited_by_page(folder):
         .write(["A berth costs nine crowns a night.", ("1", "raised")])
     )
     second.put(LEFT, 750, ("1", "raised"), " Half of that in winter.", size=8)
-    files = {"rules.pdf": pdf_of(first, second), "scan.pdf": pdf_of(Sheet().picture())}
-    report = folder.write(files).build()
+    folder.write({"rules.pdf": pdf_of(first, second)}).build()
     assert folder.titles() == ["Harbour Rules"]
-    assert "is a scan" in report.sources.skipped[0].reason
     page = folder.text("concepts/harbour-rules.md")
     assert "p. 2" in page and "Half of that in winter." in page
     assert "rules.pdf#page=2" in folder.text("sources/raw/rules.pdf.md")
@@ -60,8 +60,8 @@ def test_a_paragraph_is_joined_over_a_page_break_and_its_footnote_follows():
     first.put(LEFT, 750, ("1", "raised"), " In most harbours.", size=8)
     second = Sheet().write(*lines[2:]).write(["A basin holds 10", ("6", "raised"), " litres."])
     assert marked(pdf_of(first, second)) == [
-        *("<!-- at: p. 1 -->", "Tides turn twice a day.[^1-1]", "<!-- at: pp. 1–2 -->", A),
-        *("<!-- at: p. 1 -->", "[^1-1]: In most harbours."),
+        *("<!-- at: p. 1 -->", "Tides turn twice a day.¹", "<!-- at: pp. 1–2 -->", A),
+        *("<!-- at: p. 1 -->", "¹ In most harbours."),
         *("<!-- at: p. 2 -->", "A basin holds 10⁶ litres."),
     ]
 
@@ -132,9 +132,15 @@ def test_a_table_of_contents_is_left_out_but_a_price_list_is_not():
     )
     prices = Sheet().write(*(f"{n}{dots} {p}" for p, n in enumerate(("Tea", "Buns", "Soup"), 2)))
     result = convert(pdf_of(contents, *(Sheet().heading(n).paragraph(A) for n in names), prices))
-    assert result.warnings == ("has a table of contents on p. 1, which was left out",)
     assert "Contents" not in result.markdown and result.markdown.count("Tides") == 1
     assert "Tea … 2\n\nBuns … 3\n\nSoup … 4" in result.markdown
+
+
+def test_the_contents_of_a_box_and_the_last_rows_of_pages_are_kept():
+    box = Sheet().heading("Contents").row("Screws", "12").row("Bolts", "4").row("Nuts", "8")
+    sheets = [Sheet().paragraph(prose(n)).put(LEFT, 740, f"Total: {n}") for n in (120, 75, 310)]
+    text = "\n".join(blocks(box, *sheets))
+    assert "| Bolts | 4 |" in text and re.findall(r"Total: (\d+)", text) == ["120", "75", "310"]
 
 
 def test_headings_come_from_size_weight_and_numbers():
@@ -157,7 +163,6 @@ def test_headings_come_from_size_weight_and_numbers():
         "## Chapter 3: Tides and the currents that they cause",
         *("### 3.1 Springs", "#### 3.1.1 Heights", "##### At night", "### 3.2 Neaps"),
     ]
-    assert f"**Note:** {A}" in blocks(first)
 
 
 def test_the_outline_gives_levels_that_the_type_does_not_show():
@@ -200,7 +205,9 @@ def test_a_file_name_or_a_placeholder_is_no_title():
         "PowerPoint Presentation",
         "C:\\rules",
     ]
-    assert list(filter(sensible_title, junk)) == []
+    assert [
+        t for t in junk if "title:" in convert(pdf_of(Sheet().write(A[:40]), title=t)).markdown
+    ] == []
 
 
 @pytest.mark.parametrize(
@@ -271,11 +278,11 @@ def test_lists_keep_their_numbers_and_nesting():
     assert blocks(sheet) == [f"1. Check the tide.\n   - Springs\n   - Neaps\n2. {A}\n3. Cast off."]
 
 
-def test_bare_numbers_make_a_list_unless_a_header_stands_over_them():
+def test_bare_numbers_make_no_table_unless_a_header_stands_over_them():
     sheet = Sheet().row("1", "Check the tide", width=20).row("2", "Cast off", width=20).paragraph(A)
     sheet.row("No", "Berth", width=25).row("1", "North", width=25).row("2", "South", width=25)
     table = "| No | Berth |\n| --- | --- |\n| 1 | North |\n| 2 | South |"
-    assert blocks(sheet) == ["1. Check the tide\n2. Cast off", A, table]
+    assert blocks(sheet) == ["1 Check the tide", "2 Cast off", A, table]
 
 
 def test_code_keeps_its_layout_and_text_stays_text():
@@ -326,35 +333,86 @@ def test_a_table_keeps_its_rows_and_its_header_on_the_next_page():
     ]
 
 
+def test_a_form_has_its_values_beside_their_labels():
+    sheet = Sheet().put(72, 100, "Berth:").field(170, 100, "47B")
+    sheet.put(72, 125, "Annual rent:").field(170, 125, "86 crowns")
+    sheet.put(72, 160, "Vessel").put(300, 160, "Length").field(72, 174, "Tern").field(
+        300, 174, "9 m"
+    )
+    sheet.field(72, 210, False).put(90, 210, "Power").field(72, 230, True).put(90, 230, "Water")
+    sheet.field(72, 300, "Clerk's remark", flags=2)
+    assert blocks(sheet) == [
+        *("Berth: 47B", "Annual rent: 86 crowns", "Vessel Tern Length 9 m"),
+        "- ☐ Power\n- ☒ Water",
+    ]
+    assert "without 1 hidden field" in convert(pdf_of(sheet)).warnings[0]
+    assert "Clerk's remark" in reading("pdf", ("hidden",))(pdf_of(sheet)).markdown
+
+
+def test_printed_ticks_strikes_and_ruled_cells(browser):
+    page = browser.new_page()
+    page.set_content(
+        "<p><input type=checkbox> Peanuts<br><input type=checkbox checked> Shellfish"
+        "<p>It costs <s>200</s> 350 <u>crowns</u>.</p>"
+        "<table border=1 cellpadding=1 style='border-collapse:collapse'><tr><th>Dish<th>Small<th>Large"
+        "<tr><td>Lentil soup<br>With bread<td>4.50<td>6.00<tr><td>Salad<td><td>7.25</table>"
+    )
+    assert marked(page.pdf())[1:] == [
+        *("- ☐ Peanuts\n- ☒ Shellfish", "It costs ~~200~~ 350 crowns."),
+        "| Dish | Small | Large |\n| --- | --- | --- |\n"
+        "| Lentil soup With bread | 4.50 | 6.00 |\n| Salad |  | 7.25 |",
+    ]
+
+
+def test_right_to_left_text_is_read_in_its_order(browser):
+    texts = ["הנמל נפתח ב 08:30 (חוץ מיום שבת), ליד Pier Nine בצפון.", "הדיג אסור כאן."]
+    page = browser.new_page()
+    page.set_content(f"<body dir=rtl><p>{'<p>'.join(texts)}")
+    assert marked(page.pdf())[1:] == texts
+
+
+def test_letters_that_no_font_here_can_draw_are_read():
+    sheet, text = Sheet(), "港口每天检查水深"
+    for number, letter in enumerate(text):
+        sheet.put(LEFT + 10 * number, 100, letter)
+    assert blocks(sheet) == [text]
+
+
+def test_a_figure_shows_only_what_the_page_shows():
+    first = Sheet().paragraph(A).draw(72, 200, 400, 100, "2060", clip=230).draw(72, 400, 16, 16)
+    sheets = [first.draw(700, 300, 99, 99), Sheet().paragraph(B)]
+    for sheet in sheets:
+        sheet.draw(450, 20, 60, 60)
+    result = convert(pdf_of(*sheets))
+    [address] = re.findall(r"figure:[\w.]+", result.markdown)
+    assert blocks(*sheets) == [A, f"![]({address})", B]
+    assert Image.open(io.BytesIO(result.figures[address])).size == (460, 200)
+
+
 @pytest.mark.parametrize(
     ("sheet", "reason"),
     [
-        (Sheet().picture(), "is a scan, with no text layer. Run OCR"),
-        (Sheet().picture().put(290, 800, "Scanned with a phone"), "is a scan"),
+        (Sheet().picture(), "has a scan on p"),
+        (Sheet().picture().put(290, 800, "Scanned with a phone"), "extra `ocr`"),
         (Sheet(), "has only blank pages"),
         (Sheet().paragraph(A, font="unmapped"), "no Unicode map"),
     ],
 )
 def test_a_file_with_no_text_says_why(sheet, reason):
     for count in (1, 2):
-        result = convert(pdf_of(*[sheet] * count))
+        with without("rapidocr"):
+            result = convert(pdf_of(*[sheet] * count))
         assert not result.markdown and reason in result.why_empty
 
 
 def test_pages_that_cannot_be_read_are_named_and_ocr_text_is_read():
     scan, garbled = Sheet().picture(), Sheet().paragraph(C, font="unmapped")
-    sheets = [
-        Sheet().paragraph(A),
-        scan,
-        scan,
-        Sheet(),
-        Sheet().picture().paragraph(B, hidden=True),
-        scan,
-        garbled,
-    ]
-    scanned, unmapped = convert(pdf_of(*sheets)).warnings
-    assert "no text layer on pp. 2–3, 6." in scanned and "left out on p. 7" in unmapped
-    assert blocks(*sheets) == [A, B]
+    layered = Sheet().picture().paragraph(B, hidden=True)
+    data = pdf_of(Sheet().paragraph(A), scan, scan, Sheet(), layered, scan, garbled)
+    with without("rapidocr"):
+        scanned, unmapped = convert(data).warnings
+        assert marked(data) == ["<!-- at: p. 1 -->", A, "<!-- at: p. 5 OCR -->", B]
+    assert "scan on pp. 2–3, 6," in scanned and "no Unicode map on p. 7" in unmapped
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 # As in pyproject.toml: each requirement, by the module that it brings.
 EXTRAS = {
+    "ocr": {"onnxruntime": "onnxruntime>=1.20", "rapidocr": "rapidocr>=3.10"},
     "codex": {"zstandard": "zstandard>=0.25"},
     "cluster": {
         "celery": "celery>=5.5",

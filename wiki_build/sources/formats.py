@@ -25,13 +25,16 @@ COPY = "copy"
 _OFFICE = "firecrawl-anydoc lxml olefile xlrd"
 
 _HTML = "turbohtml tinycss2"
+_OCR = "pillow rapidocr onnxruntime"
 CONVERTERS = {
     "html": Converter(".html .htm .xhtml", ".web.page", f"{_HTML} trafilatura"),
     "epub": Converter(".epub", ".web.epub", _HTML),
     "rst": Converter(".rst", ".web.rst", f"{_HTML} docutils"),
     "notebook": Converter(".ipynb", ".notebook", _HTML),
     # Pages of fixed layout.
-    "pdf": Converter(".pdf", ".pdf", "pypdfium2"),
+    "pdf": Converter(".pdf", ".pdf", f"pypdfium2 tablers {_OCR}"),
+    # Only some are sources: see `pictures`.
+    "image": Converter(".png .jpg .jpeg .tif .tiff .webp", ".image", _OCR),
     # Office files and tables. One reader takes each by what it holds.
     "docx": Converter(".docx .docm .dotx .dotm .doc .odt .ott .rtf", ".office", _OFFICE),
     "pptx": Converter(
@@ -95,6 +98,11 @@ def format_of(path: str) -> str | None:
         return "text"
     extension = posixpath.splitext(path)[1].lower()
     return FORMATS.get(extension) or (extension if extension in added_formats() else None)
+
+
+def is_document(path: str) -> bool:
+    """Whether its name alone makes it a source."""
+    return format_of(path) not in (None, "image")
 
 
 def is_code(path: str) -> bool:

@@ -22,7 +22,7 @@ from wiki_build.project import (
 )
 from wiki_build.sources.clutter import is_clutter, template_folders, whose_folder
 from wiki_build.sources.credentials import holds_credentials
-from wiki_build.sources.formats import format_of
+from wiki_build.sources.formats import is_document
 from wiki_build.sources.ignoring import WIKIIGNORE, Ignoring, Rule
 from wiki_build.sources.notion import fuller_twin
 from wiki_build.text.language import fold
@@ -167,7 +167,7 @@ class _Walk:
             self._skip(" ".join(printable.split()), reason)
             return False
         placeholder = _CLOUD_PLACEHOLDER.fullmatch(entry.name)
-        if placeholder and format_of(placeholder[1]):
+        if placeholder and is_document(placeholder[1]):
             real = posixpath.join(posixpath.dirname(path), placeholder[1])
             self._listing.refused.append(Problem(real, "is in iCloud only. Download it."))
         is_hidden = entry.name.startswith(".") or (is_clutter(entry.name) and not entry.is_dir())
@@ -226,7 +226,9 @@ class _Walk:
                 f"folder as `sources` in {SETTINGS_FILE}."
             )
         is_attachment = (
-            not format_of(path) and target.is_file() and not holds_credentials(target, target.name)
+            not is_document(path)
+            and target.is_file()
+            and not holds_credentials(target, target.name)
         )
         return "" if is_attachment else f"a link to {home}, which is read only where it lies"
 

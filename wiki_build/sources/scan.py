@@ -4,6 +4,7 @@ import errno
 import os
 import posixpath
 from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import starmap
 from pathlib import Path
@@ -18,8 +19,8 @@ from wiki_build.project import (
     WIKI_FOLDER,
     Project,
 )
-from wiki_build.sources import configuration
-from wiki_build.sources.formats import format_of, is_configuration
+from wiki_build.sources import configuration, pictures
+from wiki_build.sources.formats import format_of, is_configuration, is_document
 from wiki_build.sources.ignoring import WIKIIGNORE
 from wiki_build.sources.listing import list_files
 from wiki_build.sources.private import private_marks, why_private
@@ -97,7 +98,9 @@ def folder_of(path: str, folders: Sequence[str]) -> str:
 def holds_documents(folder: Path) -> bool:
     patterns = ("[!.]*", "[!.]*/[!.]*")
     files = (file for pattern in patterns for file in folder.glob(pattern))
-    documents = (file for file in files if format_of(file.name) and not is_configuration(file.name))
+    documents = (
+        file for file in files if is_document(file.name) and not is_configuration(file.name)
+    )
     return (folder / ".obsidian").is_dir() or any(documents)
 
 
@@ -150,7 +153,8 @@ def scan_sources(
     scan = Scan(folders, private=listing.private, vaults=listing.vaults)
     scan.vaults.update(folder for folder in folders if is_in_vault(project, folder))
     errors, root = listing.errors, f"{project.root}/"
-    hashes = hashes if hashes and not on_read else FileHashes()
+    kept = hashes or FileHashes()
+    hashes = FileHashes() if on_read else kept
     most, include = project.settings.reading.megabytes, project.settings.reading.include
 
     def compute(file: str) -> str:
@@ -160,7 +164,24 @@ def scan_sources(
             on_read(file.removeprefix(root), data)
         if is_configuration(file):
             return f"{digest_bytes(data)},{configuration.why_not_by_content(file, data)}"
-        return ",".join([digest_bytes(data), *private_marks(data, format_of(file))])
+        marks = *private_marks(data, format_of(file)), *pictures.mentions(data)
+        return ",".join([digest_bytes(data), *marks])
+
+    def take_document(path: str) -> None:
+        status = os.stat(root + path)  # noqa: PTH116 (a Path for each file is slow)
+        _check_size(status, most)
+        digest, *marks = hashes.digest(root + path, status, compute).split(",")
+        mentioned.update(mark for mark in marks if mark.startswith(pictures.MENTION))
+        marks = [mark for mark in marks if mark not in mentioned]
+        if marks and path not in listing.named and (why := why_private(marks, include)):
+            listing.skipped.append(Problem(path, why))
+            scan.private.add(path)
+        else:
+            scan.documents[path] = digest
+
+    def is_scan(path: str) -> bool:
+        file, status = root + path, os.stat(root + path)  # noqa: PTH116
+        return bool(kept.digest(f"{file}?", status, lambda _: "text" * pictures.is_print(file)))
 
     def take_configuration(path: str) -> None:
         status, is_named = os.stat(root + path), path in listing.named  # noqa: PTH116
@@ -174,25 +195,26 @@ def scan_sources(
                 return
         scan.pass_over(path, what)
 
-    files = set(listing.files)
+    files, mentioned = set(listing.files), set[str]()
     chats = {project.relative(place.path) for place in project.settings.mine.all_sources}
     for path in listing.files:
         try:
             if is_configuration(path):
                 take_configuration(path)
-            elif format_of(path):
-                status = os.stat(root + path)  # noqa: PTH116 (a Path for each file is slow)
-                _check_size(status, most)
-                digest, *marks = hashes.digest(root + path, status, compute).split(",")
-                if marks and path not in listing.named and (why := why_private(marks, include)):
-                    listing.skipped.append(Problem(path, why))
-                    scan.private.add(path)
-                else:
-                    scan.documents[path] = digest
+            elif is_document(path):
+                take_document(path)
             else:
                 scan.attachments.add(path)
         except OSError as error:
             errors[path] = error
+    images = sorted(filter(format_of, scan.attachments))
+    free = set(pictures.unused(images, mentioned) if images else ())
+    for path in images:
+        scan.not_read[path] = "a picture that is not read as text, and no source links to it"
+        with suppress(OSError):
+            if path in listing.named or (path in free and is_scan(path)):
+                take_document(path)
+                scan.attachments.remove(path)
     scan.skipped = sorted({*scan.skipped, *listing.skipped})
     scan.unreachable = sorted({*listing.refused, *starmap(unreadable, errors.items())})
     return scan

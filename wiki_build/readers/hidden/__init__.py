@@ -24,10 +24,6 @@ def convert_shown(source_format: str, data: bytes, include: tuple[Withheld, ...]
         data = _function(converter.hidden, "without_hidden")(data, findings)
     if "findings" in inspect.signature(convert).parameters:
         convert = partial(convert, findings=findings)
-    elif source_format == "pdf":
-        convert = partial(
-            convert, prepare=partial(_function(".hidden.pdf", "clear_page"), findings)
-        )
     return findings.added_to(convert(data))
 
 

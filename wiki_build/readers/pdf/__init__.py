@@ -1,79 +1,165 @@
-"""Reading a PDF: from words at places on pages to headings, paragraphs, lists, code and tables."""
+"""Reading a PDF. PDFium gives the words and their places, and tablers the ruled tables."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import groupby, pairwise
+from typing import Any
 
+import pypdfium2
+import pypdfium2.raw as pdfium
+import tablers
+
+from wiki_build import extras
 from wiki_build.readers import markup
+from wiki_build.readers.hidden.findings import Findings
+from wiki_build.readers.hidden.pdf import clear_page, is_invisible, utf16
 from wiki_build.readers.interface import Converted, UnreadableError
-from wiki_build.readers.pdf import legibility
-from wiki_build.readers.pdf.columns import columns_of
-from wiki_build.readers.pdf.contents import drop_contents
-from wiki_build.readers.pdf.extraction import DAMAGED, Prepare, extract
-from wiki_build.readers.pdf.footnotes import take_footnotes
-from wiki_build.readers.pdf.furniture import drop_furniture
-from wiki_build.readers.pdf.headings import with_headings
-from wiki_build.readers.pdf.inline import Spelling
-from wiki_build.readers.pdf.joining import joined
-from wiki_build.readers.pdf.model import Block, Page, Span, usual_size
-from wiki_build.readers.pdf.outline import Bookmark, mark_headings
-from wiki_build.readers.pdf.paragraphs import blocks_of, typography_of
-from wiki_build.readers.pdf.title import sensible_title
-from wiki_build.readers.pdf.writing import heading_text, written
+from wiki_build.readers.pdf.graphics import Graphics, area
+from wiki_build.readers.pdf.headings import Bookmarks, mark_headings, title_key
+from wiki_build.readers.pdf.layout import blocks_of
+from wiki_build.readers.pdf.lines import Page, lines_of, phrases
+from wiki_build.readers.pdf.margins import drop_margins, usual_size
+from wiki_build.readers.pdf.ocr import LONGEST_SIDE, evened, has_text, read_page
+from wiki_build.readers.pdf.tables import add_ruled_tables
+from wiki_build.readers.pdf.text import UNKNOWN, Frame, add_annotations, words_of
+from wiki_build.readers.pdf.writing import written
+
+_DAMAGED = "is a damaged or incomplete PDF. Download or export it again, or repair it with qpdf."
+_REFUSALS = {
+    pdfium.FPDF_ERR_PASSWORD: "is protected by a password. Save a copy without one, as with "
+    "`qpdf --decrypt --password=...`.",
+    pdfium.FPDF_ERR_SECURITY: "is encrypted in a way that only its own viewer can open. "
+    "Save or print an unprotected copy from there.",
+}
+# What keeps a page from being read, and the warning that names such pages.
+_FAULTS = {
+    "scan": "has a scan on {pages}, and so {fix}",
+    "unmapped": "has fonts with no Unicode map on {pages}, and so {fix}",
+    "damaged": "is damaged on {pages}, left out. Download or export it again.",
+}
+# Of a scanned page, a stamp or a number may be text.
+_MOST_STAMPED = 80
 
 
-def convert(data: bytes, prepare: Prepare) -> Converted:
-    pages, bookmarks, stated_title = extract(data, prepare)
-    if all(page.is_damaged for page in pages):
-        raise UnreadableError(DAMAGED)
-    garbled = legibility.drop_garbage(pages)
-    _unmark_typewriting(_spans(pages))
-    body_size = usual_size(_spans(pages))
-    drop_furniture(pages, body_size)
-    warnings = list(legibility.losses(pages, garbled))
-    if legibility.is_unreadable(pages):
-        return Converted("", why_empty=legibility.why_empty(pages, garbled))
-    if contents := drop_contents(pages):
-        where = legibility.page_list(contents)
-        warnings.append(f"has a table of contents on {where}, which was left out")
-    blocks = joined(_columns(pages, bookmarks, body_size), body_size)
-    if not blocks:
-        return Converted("", why_empty="has only a table of contents.")
-    title = sensible_title(stated_title)
-    blocks = with_headings(blocks, body_size, title)
-    spelling = Spelling(line.text for block in blocks for line in block.lines)
-    title = next((heading_text(b, spelling) for b in blocks if b.is_title), title)
-    return Converted(markup.document(written(blocks, spelling), title=title), tuple(warnings))
+def convert(data: bytes, findings: Findings) -> Converted:
+    if b"%PDF-" not in data[:1024]:
+        raise UnreadableError("is not a PDF. Give it the right extension, or download it again.")
+    try:
+        document = pypdfium2.PdfDocument(data)
+    except pypdfium2.PdfiumError as error:
+        raise UnreadableError(_REFUSALS.get(error.err_code, _DAMAGED)) from error
+    pages, faults, figures = [], defaultdict(list), dict[str, bytes]()
+    with closing(document), tablers.Document(bytes=data) as ruled:
+        document.init_forms()
+        for number in range(1, len(document) + 1):
+            try:
+                with closing(document[number - 1]) as source:
+                    page, fault = _page(source, number, ruled, figures, findings)
+                pages.append(page)
+            except pypdfium2.PdfiumError:
+                fault = "damaged"
+            faults[fault].append(number)
+        stated = utf16(pdfium.FPDF_GetMetaText, document, b"Title")
+        bookmarks = {
+            (index + 1, title_key(utf16(pdfium.FPDFBookmark_GetTitle, entry))): entry.level + 1
+            for entry in document.get_toc()
+            if (target := entry.get_dest()) and (index := target.get_index()) is not None
+        }
+    if not pages:
+        raise UnreadableError(_DAMAGED)
+    fix = "cannot be read there." if extras.is_installed("ocr") else extras.needs("ocr")
+    warnings = tuple(
+        said.format(pages=_page_list(faults[fault]), fix=fix)
+        for fault, said in _FAULTS.items()
+        if faults[fault]
+    )
+    result = laid_out(pages, bookmarks, stated)
+    if not result.own_text:
+        why = "has only pictures, with no text." if figures else "has only blank pages."
+        return Converted("", why_empty=warnings[0] if warnings else why)
+    return replace(result, warnings=warnings, figures=figures)
 
 
-def _spans(pages: Sequence[Page]) -> list[Span]:
-    return [span for page in pages for piece in page.all_pieces for span in piece.spans]
+def laid_out(
+    pages: Sequence[Page],
+    bookmarks: Bookmarks | None = None,
+    stated: str = "",
+    is_paged: bool = True,
+) -> Converted:
+    words = [word for page in pages for word in page.words if word.size]
+    mono = "".join(word.text for word in words if word.style == "mono")
+    # Where nearly all is monospaced and reads as sentences, that is no sign of code.
+    if (
+        0.9 * sum(len(w.text) for w in words)
+        < len(mono)
+        > 50 * len(re.findall("[{}=;()_<>]", mono))
+    ):
+        for word in words:
+            word.style = word.style.replace("mono", "")
+    body = usual_size(pages)
+    drop_margins(pages, body)
+    parts = (part for page in pages for part in (page.words, *page.turned))
+    lines = [line for part in parts for line in lines_of(part)]
+    lines += [x for line in lines for row in line.words[0].rows for cell in row for x in cell]
+    own_text = "\n".join(line.text for line in lines if line.size)
+    blocks = blocks_of(pages, body)
+    title = mark_headings(blocks, body, bookmarks or {}, stated)
+    tags = ["ocr"] * (2 * sum(block.page.is_ocr for block in blocks) > len(blocks))
+    markdown = markup.document(written(blocks, is_paged), title=title, tags=tags)
+    return Converted(markdown, own_text=own_text)
 
 
-def _unmark_typewriting(spans: Sequence[Span]) -> None:
-    """Where nearly all is monospaced and reads as sentences, that is no sign of code."""
-    mono = [span for span in spans if span.font.is_mono]
-    text = "".join(span.text for span in mono)
-    is_all = len(text) > 0.9 * sum(len(span.text) for span in spans)
-    if is_all and sum(map(text.count, "{}=;()_<>")) < 0.02 * len(text):
-        for span in mono:
-            span.font = span.font._replace(is_mono=False)
+def _page(
+    source: Any, number: int, ruled: Any, figures: dict[str, bytes], findings: Findings
+) -> tuple[Page, str]:
+    """With what keeps it from being read, if anything."""
+    objects = clear_page(findings, source, number)
+    rotation = source.get_rotation()
+    source.set_rotation(0)
+    found = words_of(source, objects)
+    frame = max(found, key=lambda f: sum(len(w.text) for w in found[f]), default=Frame(0, False))
+    words, graphics = found.pop(frame, []), Graphics(source, objects, frame)
+    _, top, _, bottom = frame.box(source.get_bbox())
+    text, fault = "".join(word.text for word in words), ""
+    pictured = sum(map(area, graphics.images)) / max(1, area(source.get_bbox()))
+    is_stamp = len(text) < _MOST_STAMPED and all(word.size < 14 for word in words)
+    if sum(UNKNOWN * 3 in word.text for word in words) > min(4, len(words) / 4):
+        fault = "unmapped"
+    elif pictured > 0.5 and is_stamp if words else pictured > 0.1 or len(graphics.paths) > 20:
+        fault = "scan"
+    if fault and extras.is_installed("ocr"):
+        scale = LONGEST_SIDE / max(source.get_size())
+        page = read_page(number, source.render(scale, rotation).to_pil())
+        if has_text(page) or (page.words and not words and pictured > 0.9):
+            return page, ""
+        fault = "unmapped" * (fault == "unmapped")
+    # A lone symbol within a line stays, as a sign of the gap.
+    pairs = pairwise(words[:1] + words)
+    words = [w for last, w in pairs if w.text.strip(UNKNOWN) or (w.y == last.y and not fault)]
+    # Large words that run aslant are a watermark.
+    turned = [
+        [w for w in some if f.direction % 90 == 0 or w.size < 24] for f, some in found.items()
+    ]
+    if fault == "scan":
+        words = []
+    # The file's own OCR text lies over the scan, unseen.
+    if is_ocr := pictured > 0.5 and 2 * sum(map(is_invisible, objects)) > len(objects):
+        evened(words)
+    add_annotations(source, frame, words, findings)
+    graphics.add_marks(words)
+    graphics.add_rules(words)
+    if words and graphics.may_have_table:
+        graphics.tables = add_ruled_tables(
+            words, ruled.get_page(number - 1), source.get_bbox(), frame
+        )
+    graphics.add_figures(words, figures)
+    return Page(number, phrases(words), top, bottom, turned, is_ocr), fault
 
 
-def _columns(
-    pages: Sequence[Page], bookmarks: Sequence[Bookmark], body_size: float
-) -> Iterator[list[Block]]:
-    named = defaultdict(list)
-    for bookmark in bookmarks:
-        named[bookmark.page].append(bookmark)
-    laid_out = [columns_of(page.pieces) for page in pages]
-    typography = typography_of((lines for columns in laid_out for lines in columns), body_size)
-    for page, columns in zip(pages, laid_out, strict=True):
-        mark_headings([line for lines in columns for line in lines], named[page.number], body_size)
-        footnotes = take_footnotes(columns, page, body_size)
-        yield from (blocks_of(lines, page.number, typography) for lines in columns)
-        yield footnotes
-        for lines in (lines for pieces in page.turned for lines in columns_of(pieces)):
-            blocks = blocks_of(lines, page.number, typography)
-            for block in blocks:
-                block.is_turned = True
-            yield blocks
+def _page_list(numbers: Sequence[int]) -> str:
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
+    shown = [f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs]
+    return f"{'pp.' if numbers[1:] else 'p.'} {', '.join(shown[:8])}{' and more' * bool(shown[8:])}"

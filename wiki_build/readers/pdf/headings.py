@@ -1,125 +1,109 @@
-"""Which blocks are headings, at which level, and which is the title."""
+"""Headings, from the bookmarks, the type and the numbering, and the document's title."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import pairwise, takewhile
 
-from wiki_build.readers.pdf.model import CAPTION, Block
-from wiki_build.readers.pdf.numbering import CHAPTER, CHINESE_NUMBER, number_depth
-from wiki_build.readers.pdf.title import demote_byline, printed_title
-from wiki_build.text.language import size
+from wiki_build.readers.pdf.margins import usual_size
+from wiki_build.readers.pdf.writing import Block
+from wiki_build.text.language import one_line, size
+from wiki_build.text.markup import loose_key
 
-ADMONITION = re.compile(
-    r"(note|tip|hint|warning|caution|important|danger|注意?|提示|警告|小心|重要)[:：]?",
-    re.IGNORECASE,
+# Levels, by page and `title_key`.
+Bookmarks = Mapping[tuple[int, str], int]
+_CHAPTER = r"(?i:chapter|part|appendix) \w{1,5}|第 ?\w{1,4} ?[章节篇]"
+_NUMBER = re.compile(
+    rf"(?:{_CHAPTER})[.:]? ?|(?:\d\d?|[A-Z](?=\.)|[IVX]+(?=\.))((?:\.\d+)*)\.? "
+    r"|[一二三四五六七八九十]+、"
 )
-# Headings even where nothing but bold type shows it.
-_CUSTOMARY = re.compile(
-    r"abstract|references|bibliography|acknowledge?ments?|摘 ?要|参考文献|致 ?谢", re.IGNORECASE
+# Programs put a file's name there, or a placeholder.
+_NO_TITLE = re.compile(
+    r"(?i)^microsoft \w+ - |\.(?!js$|net$)[a-z][a-z0-9]{1,4}$|\\|://|^about:|^[\d\W]*$|^.?$|\ufffd"
+    r"|^(?=[!-~]+$).*[/_\d-]|^\(?(untitled|unnamed|anonymous|unknown|no title|无标题|未命名)"
+    r"|^(powerpoint )?(document|title|slide|book|print|main|presentation"
+    r"|文档|幻灯片|演示文稿) ?\d*$"
 )
-_LARGER = 1.12
-_LONGEST, _LONGEST_PLAIN = 200, 90
 
 
-def with_headings(blocks: list[Block], body_size: float, stated_title: str) -> list[Block]:
-    """If the first page shows a title, that is the only heading of level 1."""
-    has_outline = sum(block.kind == "heading" for block in blocks) > 1
-    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-        if block.kind in ("paragraph", "item") and _is_heading(
-            block, following, body_size, has_outline
-        ):
-            block.kind, block.marker = "heading", ""
-    blocks = _with_chapter_labels_joined(blocks)
-    title = printed_title(blocks, stated_title)
-    if title:
-        demote_byline(blocks, title)
-    _set_levels([b for b in blocks if b.kind == "heading" and b is not title], 2 if title else 1)
-    if title:
-        title.kind, title.level, title.is_title = "heading", 1, True
-    return blocks
+def title_key(heading: str) -> str:
+    """The same with its number as without."""
+    number = _NUMBER.match(heading)
+    return loose_key(heading[number.end() if number else 0 :]) or loose_key(heading)
 
 
-def _is_heading(block: Block, following: Block | None, body_size: float, has_outline: bool) -> bool:
-    text = block.text
-    if (
-        block.is_turned
-        or len(block.lines) > 4
-        or size(text) > _LONGEST
-        or sum(map(str.isalpha, text)) < 2
-    ):
-        return False
-    if (
-        CAPTION.match(text)
-        or ADMONITION.fullmatch(text)
-        or (block.marker and not number_depth(block.text))
-    ):
-        return False
-    is_sentence = text.endswith((".", "。", ",", "，", ";", "；"))
-    if block.size >= _LARGER * body_size:
-        return not is_sentence or (size(text) < 60 and block.size > 1.3 * body_size)
-    if is_sentence or block.size < 0.88 * body_size or following is None:
-        return False
-    if CHAPTER.fullmatch(text):
-        return True
-    if len(block.lines[0].pieces) > 1 + bool(number_depth(text)) or text.endswith((":", "：")):
-        return False
-    if all(line.is_bold for line in block.lines):
-        if block.marker and following.marker:
-            return False
-        is_known = number_depth(text) > 1 or _CUSTOMARY.fullmatch(text) is not None
-        return is_known or (not has_outline and len(block.lines) < 3)
-    if has_outline or len(block.lines) > 1 or size(text) > _LONGEST_PLAIN:
-        return False
-    # With nothing in its type to show it, a heading is numbered or in capitals, and prose follows.
-    is_before_prose = following.kind == "paragraph" and following.lines[-1].ends_sentence
-    is_numbered = number_depth(block.text) > 1 or CHAPTER.match(text) or CHINESE_NUMBER.match(text)
-    is_capitals = text.isupper() and re.fullmatch(r"[\w. ,&’'-]*[A-Z]{4}[A-Z ]*", text)
-    return is_before_prose and bool(is_numbered or is_capitals or block.size > 1.05 * body_size)
-
-
-def _with_chapter_labels_joined(blocks: list[Block]) -> list[Block]:
-    """A chapter's number may stand on a line of its own above the title, or even on two."""
-    kept: list[Block] = []
+def mark_headings(blocks: list[Block], body: float, bookmarks: Bookmarks, stated: str) -> str:
+    """Gives the title, if there is one. `stated` is that of the file's properties."""
     for block in blocks:
-        for count in (2, 1) if block.kind == "heading" else ():
-            label = kept[-count:]
-            text = " ".join(part.text for part in label)
-            is_new = CHAPTER.match(block.text) or number_depth(block.text) > 1
-            if CHAPTER.fullmatch(text) and label[0].page == block.page and not is_new:
-                name = text.title() if text.isupper() and not text.endswith(tuple("IVX")) else text
-                label[-1].lines[0].rename(f"{name}:" if text.isascii() else text)
-                block.lines.insert(0, label[-1].lines[0])
-                block.level = block.level or label[0].level
-                del kept[-count:]
-                break
-        kept.append(block)
-    return kept
+        if block.size and len(block.lines) < 5:
+            block.level = bookmarks.get((block.page.number, title_key(block.text)), 0)
+            if block.level or (_stands_out(block, body) and block is not blocks[-1]):
+                block.kind = "heading"
+    for label, block in list(pairwise(blocks)):
+        if label.kind == block.kind == "heading" and re.fullmatch(_CHAPTER, label.text):
+            block.label = label.text + (": " if label.text.isascii() else " ")
+            blocks.remove(label)
+    stated = "" if _NO_TITLE.search(stated := one_line(stated)) or size(stated) > 200 else stated
+    if title := _title(blocks, body, stated):
+        title.kind, title.level = "heading", 1
+        _demote_byline(blocks, title)
+    # The headings that are open, each with its rank by type and number, and its bookmark's level.
+    path: list[tuple[tuple[int, int], int]] = []
+    for block in (block for block in blocks if block.kind == "heading" and block is not title):
+        number = _NUMBER.match(block.text)
+        rank = -round(block.size), (number[1] or "").count(".") if number else 9
+        while path and (not 0 < path[-1][1] < block.level if block.level else path[-1][0] >= rank):
+            path.pop()
+        path.append((rank, block.level))
+        block.level = len(path) + bool(title)
+    return title.text if title else stated
 
 
-def _set_levels(headings: Sequence[Block], top: int) -> None:
-    """A heading that the outline lacks goes under the nearest one before it that outranks it."""
-    shift = top - min((block.level for block in headings if block.level), default=1)
-    path: list[Block] = []
-    for block in headings:
-        if block.level:
-            block.level += shift
-            path = [above for above in path if above.level < block.level]
+def _stands_out(block: Block, body: float) -> bool:
+    text, first = block.text, block.lines[0]
+    is_sentence = re.search("[.,;。，；]$", text) and (block.size < 1.6 * body or size(text) > 100)
+    if size(text) > 220 or is_sentence or not re.search(r"[^\W\d_]{2}", text):
+        return False
+    if first.cells[2:] or first.words[-1].style == "value" or len(first.marker or "") == 1:
+        return False
+    is_short = len(block.lines) < 3 and size(text) < 100 and not block.lines[-1].ends_sentence
+    is_set_off = block.style == "bold" or (text.isupper() and bool(_NUMBER.match(text)))
+    is_set_off &= not re.match(r"(?i)(note|tip|warning|caution)$|(figure|table) \d", text)
+    return block.size > (0.95 if is_short and is_set_off else 1.13) * body
+
+
+def _title(blocks: Sequence[Block], body: float, stated: str) -> Block | None:
+    texts = [block for block in blocks if block.size]
+    cover = [block for block in texts if block.page is texts[0].page]
+    usual = min(body, 12, usual_size(block.page for block in cover[:1]))
+    shown = [b for b in cover[:12] if b.kind == "heading" or _stands_out(b, usual)]
+    if named := next((b for b in shown if loose_key(b.text) == loose_key(stated)), None):
+        return named
+    top = max(shown, key=lambda block: block.size, default=None)
+    if not top or (top.size < 1.13 * usual and stated):
+        return None
+    peers = [
+        b for b in texts if b.kind == "heading" and b is not top and abs(b.size - top.size) < 0.3
+    ]
+    is_cover = texts[-1].page.number > 2 and not any(b.lines[1:] for b in cover if _is_body(b))
+    return None if peers and (_NUMBER.match(top.text) or not is_cover) else top
+
+
+def _demote_byline(blocks: Sequence[Block], title: Block) -> None:
+    """Authors and dates are set large too, but no text stands under them."""
+    cover = [block for block in blocks if block.page is title.page]
+    lead = list(takewhile(lambda block: not _is_body(block), cover))
+    later = {block.size for block in blocks[len(lead) :] if block.kind == "heading"}
+    least = 0 if lead != cover or cover == blocks else math.inf
+    for block in reversed([b for b in lead if b.kind == "heading" and b is not title]):
+        is_section = block.size >= least or (lead != cover and block.size in later)
+        is_section &= cover.index(block) > cover.index(title)
+        if is_section or block.level or _NUMBER.match(block.text):
+            least = block.size
         else:
-            while path and not _outranks(path[-1], block):
-                path.pop()
-            block.level = path[-1].level + 1 if path else top
-        path.append(block)
+            block.kind = "paragraph"
 
 
-def _outranks(above: Block, block: Block) -> bool:
-    if abs(above.size - block.size) > 0.3 and not 0 < number_depth(above.text) < number_depth(
-        block.text
-    ):
-        return above.size > block.size
-    if number_depth(above.text) and number_depth(block.text):
-        return number_depth(above.text) < number_depth(block.text)
-    return _emphasis(above) > _emphasis(block)
-
-
-def _emphasis(block: Block) -> tuple[bool, ...]:
-    is_capitals = block.text.isupper() and block.text.isascii() and len(block.text) > 6
-    return bool(CHAPTER.match(block.text)), block.lines[0].is_bold, is_capitals
+def _is_body(block: Block) -> bool:
+    is_prose = block.kind == "paragraph" and block.lines[-1].ends_sentence
+    return is_prose or block.kind in ("item", "code", "table")

@@ -1,120 +1,141 @@
-"""Finding tables by the gutters between their columns, with or without rules."""
+"""Tables: ruled ones as tablers finds their cells, and others by the gaps between their columns."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
 
-from wiki_build.readers.pdf.cells import FARTHEST_WRAP, Rows, rows_of
-from wiki_build.readers.pdf.lists import marker_of
-from wiki_build.readers.pdf.model import CAPTION, Line
+import tablers
 
-_Gap = tuple[float, float]
-# At the right margin: an equation's number, or the kind of a definition.
-_TAG = re.compile(r"\(\d+(?:\.\d+)?[a-z]?\)|\[[A-Za-z ]{4,}\]")
-# From baseline to baseline, in font sizes.
-_FARTHEST_ROW = 3.6
+from wiki_build.readers.hidden.pdf import Edges
+from wiki_build.readers.pdf.lines import Line, Rows, Word, lines_of, replace, within
+from wiki_build.readers.pdf.text import Frame
+
+_ITEM = re.compile(r"\d\d?(\.\d+)*\.?")
+_Row = list[list[Line]]
+_Spans = list[tuple[float, float]]
 
 
-def tables_in(lines: Sequence[Line]) -> Iterator[tuple[range, Rows]]:
-    start = free = 0
+def add_ruled_tables(words: list[Word], page: Any, sheet: Edges, frame: Frame) -> list[Edges]:
+    """Each takes the place of its words. `page` is tablers'. Gives where they stand."""
+
+    def box(edges: Edges) -> Edges:
+        height = sheet[3] - sheet[1]
+        return frame.box((edges[0], height - edges[3], edges[2], height - edges[1]))
+
+    places = []
+    for table in tablers.find_tables(
+        page, False, min_rows=2, min_columns=2, close_unclosed_boundaries=True
+    ):
+        place, cells = box(table.bbox), [box(cell.bbox) for cell in table.cells]
+        free, held = [word for word in within(words, place) if word.size], {}
+        for cell in cells:
+            # A frame around several cells counts as a cell too.
+            is_frame = any(
+                cell[0] <= c[0] < cell[2] and cell[1] <= c[1] < cell[3]
+                for c in cells
+                if c is not cell
+            )
+            if not is_frame and (inside := within(free, cell)):
+                held[cell] = inside
+        xs, ys = (sorted({cell[side] for cell in held}) for side in (0, 1))
+        # A chart has a grid too.
+        if min(len(xs), len(ys)) < 2 or len(held) < max(3, len(cells) / 4):
+            continue
+        taken = {word for inside in held.values() for word in inside}
+        loose = [w for w in free if w not in taken and w.y > ys[0] and w.left > xs[0]]
+        grid: list[_Row] = [[[] for _ in xs] for _ in ys]
+        for corner, inside in [*held.items(), (None, loose)]:
+            for line in lines_of(inside):
+                for part in line.cells:
+                    x = corner[0] if corner and not line.cells[1:] else (part.left + part.right) / 2
+                    grid[bisect(ys, corner[1] if corner else part.y) - 1][bisect(xs, x) - 1].append(
+                        part
+                    )
+        rows = [row for ruled in grid for row in _parted(ruled)]
+        whole = Word("", place[0], place[2], ys[0], 0, "table", rows=rows)
+        replace(words, [*taken, *loose], whole)
+        places.append(place)
+    return places
+
+
+def _parted(row: _Row) -> Iterator[_Row]:
+    """Numbers under each other are rows, though no rule runs between them."""
+    labels = next(filter(None, row))
+    numbers = (c for c in row if not any(map(str.isalpha, "".join(line.text for line in c))))
+    if not any(len({x.y for x in c}) == len(labels) and c is not labels for c in numbers):
+        yield row
+        return
+    for label in labels:
+        yield [[x for x in c if label is min(labels, key=lambda a: abs(a.y - x.y))] for c in row]
+
+
+def with_tables(lines: list[Line]) -> Iterator[Line]:
+    """Lines whose gaps stand under each other become one line, which is the table."""
+    start = 0
     while start < len(lines):
-        end = _end(lines, start) if _may_open_table(lines, start) else start
-        first = start
-        # A tall cell may begin above its neighbours.
-        while (
-            end > start
-            and first > free
-            and _hangs_over(lines[first - 1], lines[first], lines[start])
-        ):
-            first -= 1
-        if end - start > 1 and (rows := rows_of(lines[first:end])):
-            yield range(first, end), rows
-            start = free = end
-        else:
-            start = max(start + 1, end - 30)
-
-
-def _gaps(lines: Sequence[Line], index: int) -> list[_Gap]:
-    """Between a line's pieces, and those of cells that are centred half a line lower or higher."""
-    line = lines[index]
-    if line.level:
-        return []
-    near = (o for o in lines[max(0, index - 1) : index + 2] if abs(o.y - line.y) < 0.9 * line.size)
-    pieces = sorted((piece for other in near for piece in other.pieces), key=lambda p: p.left)
-    gaps, reach = [], pieces[0].right
-    for piece in pieces[1:]:
-        if piece.left - reach > 0.5 * piece.size:
-            gaps.append((reach, piece.left))
-        reach = max(reach, piece.right)
-    return [] if len(gaps) == 1 and _TAG.fullmatch(pieces[-1].text) else gaps
-
-
-def _may_open_table(lines: Sequence[Line], index: int) -> bool:
-    line = lines[index]
-    is_item = marker_of(line) == line.pieces[0].text
-    # A justified line may have a wide gap, but the paragraph goes on across it.
-    gaps = _gaps(lines, index)
-    is_prose = len(gaps) == 1 and any(
-        abs(other.y - line.y) < FARTHEST_WRAP * line.size
-        and len(other.pieces) == 1
-        and abs(other.left - line.left) + abs(other.right - line.right) < 1
-        for other in lines[max(0, index - 1) : index + 2]
-    )
-    return len(gaps) > is_item and not is_prose
-
-
-def _end(lines: Sequence[Line], start: int) -> int:
-    gutters, end, pitch = _gaps(lines, start), start + 1, 0.0
-    size = lines[start].size
-    for index in range(start + 1, len(lines)):
-        line = lines[index]
-        step = (line.y - lines[index - 1].y) / size
-        if (
-            line.level
-            or step > _FARTHEST_ROW
-            or line.size > 1.25 * size
-            or CAPTION.match(line.text)
-        ):
-            break
-        narrowed = [_narrowed(gutter, line) for gutter in gutters]
-        kept = [gutter for gutter in narrowed if gutter]
-        if gaps := _gaps(lines, index):
-            is_alike = any(a < right and left < b for a, b in gaps for left, right in gutters)
-            # One cell may overflow or span two columns.
-            if not (is_alike and len(kept) * 2 >= len(gutters)) and not _is_in_line(line, gutters):
+        end, spans = start, _Spans()
+        while end < len(lines) and (wider := _with_row(spans, line := lines[end])):
+            is_label = len(line.cells) == 1 and line.left < wider[0][1]
+            if is_label and line.ends_sentence and not line.text[0].islower():
                 break
-            gutters = [new or old for new, old in zip(narrowed, gutters, strict=True)]
-            end, pitch = index + 1, max(pitch, step)
-        elif len(kept) < len(gutters) and not (_is_in_line(line, gutters) and step < FARTHEST_WRAP):
-            break
-        elif _wraps(line, lines[start], gutters[0], step, pitch) and index - end < 2:
-            end = index + 1
-        elif step > max(FARTHEST_WRAP, pitch + 0.1):
-            break
-    return end
+            if end > start and line.y - lines[end - 1].y > (2.2 if is_label else 3.5) * line.size:
+                break
+            end, spans = end + 1, wider
+        rows = _rows(lines[start:end], spans)
+        while rows and rows[-1][0] and not any(rows[-1][1:]):
+            end -= len(rows.pop()[0])
+        if _is_table(rows):
+            yield Line([Word("", spans[0][0], spans[-1][1], lines[start].y, 0, "table", rows=rows)])
+            start = end
+        else:
+            yield lines[start]
+            start += 1
 
 
-def _is_in_line(line: Line, gutters: Sequence[_Gap]) -> bool:
-    return any(abs(piece.left - right) < 0.3 for piece in line.pieces for _, right in gutters)
+def _with_row(spans: _Spans, line: Line) -> _Spans:
+    """What the columns span with this line too. Nothing, if it closes too many of their gaps."""
+    merged: _Spans = []
+    for left, right in sorted(spans + [(cell.left, cell.right) for cell in line.cells]):
+        if merged and left < merged[-1][1] + line.size / 2:
+            merged[-1] = merged[-1][0], max(right, merged[-1][1])
+        else:
+            merged.append((left, right))
+    fewest = max(2, 0.8 * len(spans), 0.7 * len(line.cells))
+    return merged if line.size and len(merged) >= fewest else []
 
 
-def _wraps(line: Line, first_row: Line, gutter: _Gap, step: float, pitch: float) -> bool:
-    """Whether a line with one piece is more of a cell."""
-    if line.left > gutter[0]:
-        return step < FARTHEST_WRAP + 0.4
-    return step < min(FARTHEST_WRAP, pitch - 0.1) and line.left < first_row.left + line.size
+def _rows(lines: list[Line], spans: _Spans) -> list[_Row]:
+    rows: list[_Row] = []
+    for above, line in pairwise(lines[:1] + lines):
+        columns = [next(n for n, s in enumerate(spans) if c.left <= s[1]) for c in line.cells]
+        step = (line.y - above.y) / line.size
+        wraps = bool(rows) and (columns[0] > 0 or not rows[-1][0] or step < 0.8)
+        wraps |= len(columns) == 1 and line.text[0].islower()
+        if not (wraps and step < 1.45):
+            rows.append([[] for _ in spans])
+        for column, cell in zip(columns, line.cells, strict=True):
+            rows[-1][column].append(cell)
+    return rows
 
 
-def _narrowed(gutter: _Gap, line: Line) -> _Gap | None:
-    left, right = gutter
-    for piece in line.pieces:
-        if piece.left < right and piece.right > left:
-            if piece.left - left > right - piece.right:
-                right = piece.left
-            else:
-                left = piece.right
-    return (left, right) if right - left > 0.4 * line.size else None
-
-
-def _hangs_over(line: Line, below: Line, first_row: Line) -> bool:
-    is_close = below.y - line.y < FARTHEST_WRAP * below.size and line.size < 1.2 * below.size
-    return is_close and not line.level and line.left > first_row.pieces[0].right
+def _is_table(rows: Rows) -> bool:
+    cells = [cell[0] for row in rows for cell in row if cell]
+    if sum(sum(map(bool, row)) > 1 for row in rows) < 2 or all(c.style == "mono" for c in cells):
+        return False
+    has_header = all(cell[0].style == "bold" for cell in rows[0] if cell)
+    is_form = all(row[0] and row[0][0].text[-1] in ":：" for row in rows)
+    is_list = all(not row[0] or _ITEM.fullmatch(row[0][0].text) for row in rows)
+    if len(rows[0]) == 2 and not has_header and (is_form or is_list or not rows[2:]):
+        return False
+    if any(cell.words[-1].style == "value" for cell in cells):
+        return False
+    # Gaps in justified prose may stand under each other too, but not exactly.
+    aligned = 0
+    for column in list(zip(*rows, strict=True))[1:]:
+        tops = [cell[0] for cell in column if cell]
+        edges = (sorted(x.left + share * (x.right - x.left) for x in tops) for share in (0, 0.5, 1))
+        agreeing = max(sum(b - a < cells[0].size / 6 for a, b in pairwise(e)) for e in edges)
+        aligned += agreeing >= max(1, (len(tops) - 1) / 2)
+    return aligned * 2 >= len(rows[0]) - 1 or has_header

@@ -1,0 +1,217 @@
+"""A page's words, links and form fields, from PDFium."""
+
+import ctypes
+import math
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from wiki_build.readers.hidden.findings import Findings
+from wiki_build.readers.hidden.pdf import Edges, annotations, utf16
+from wiki_build.readers.pdf.lines import RTL, Word
+from wiki_build.text.language import CONTROL
+from wiki_build.text.words import commonness
+
+UNKNOWN = "\ufffd"
+_IS_RTL = re.compile(f"[{RTL}]")
+_JOINED = re.compile(f"[{RTL}]{{2}}")
+# PDFium gives a hyphen that ends a line as U+FFFE or U+0002, with no break after it.
+_TOKEN = re.compile(f"[{RTL}]|[^ \t\r\n\xa0\ufffe\x02{RTL}]+[\ufffe\x02]?|[\ufffe\x02]")
+_BOLD = re.compile(r"bold|black|heavy|demi|-medi(ital)?$|^(cm|ec|sf)(ss)?(bx|b\d|sx)|[-.]bd?i?$")
+_MONO = re.compile(
+    r"mono(?!type)|courier|consol|menlo|monaco|typewriter|code|nimbusmon|^..(sl|i)?tt"
+)
+# Fonts for Chinese and Japanese prose have a fixed pitch too, and so has that of OCR programs.
+_PROSE = re.compile(r"sun|song|hei|kai|ming|mincho|gothic|batang|gulim|cjk|glyphless|[^ -~]")
+# Ligatures, radicals and Arabic's joined forms look like the usual characters.
+_VARIANT = re.compile("[\u2e80-\u2fdf\uf900-\ufdff\ufe70-\ufefc]")
+_USUAL = str.maketrans(
+    "⺠⻄⻅⻆⻉⻋⻓⻔⻘⻚⻛⻜⻝⻢⻣⻤⻥⻦⻩⻬⻮⻰\ufffe\x02\xad\u2010\u2011"
+    # The boxes and bullets of Wingdings and Symbol.
+    "\uf0a8\uf06f\uf071\uf072\uf0a3\uf0fe\uf0fd\uf078\uf052\uf053\uf054\uf0fc\uf0b7\uf0a7\uf0d8",
+    "民西见角贝车长门青页风飞食马骨鬼鱼鸟黄齐齿龙-----☐☐☐☐☐☒☒☒☒☒☒✓•••",
+    "\u200b\ufeff\u200e\u200f",
+)
+_ACCENTS = dict(zip("´¨ˆ˜¸ˇ˚", "\u0301\u0308\u0302\u0303\u0327\u030c\u030a", strict=True))
+_ACCENTED = re.compile(f"([{''.join(_ACCENTS)}])([A-Za-zı])")
+_TEX_LIGATURES = dict(
+    zip(b"\v\f\r\16\17\33\34\35\36\37", ["ff", "fi", "fl", "ffi", "ffl"] * 2, strict=True)
+)
+
+
+class Frame(NamedTuple):
+    """From the file's coordinates to those in which text is read."""
+
+    # In degrees, anticlockwise.
+    direction: int
+    is_mirrored: bool
+
+    def box(self, edges: Edges) -> Edges:
+        """Gives left, top, right and bottom."""
+        x0, y0, x1, y1 = edges[0], -edges[3], edges[2], -edges[1]
+        if self.direction:
+            turn = pypdfium2.PdfMatrix().rotate(self.direction, ccw=True)
+            x0, y0, x1, y1 = turn.on_rect(x0, y0, x1, y1)
+        return (-x1, y0, -x0, y1) if self.is_mirrored else (x0, y0, x1, y1)
+
+
+def words_of(page: Any, objects: dict[Any, Edges]) -> dict[Frame, list[Word]]:
+    """By direction, in the order of drawing."""
+    for each, edges in objects.items():
+        # PDFium skips text with no width, as a lone letter has if no font on this machine draws it.
+        if edges[2] - edges[0] < 0.01 and each.type == pdfium.FPDF_PAGEOBJ_TEXT:
+            pdfium.FPDFTextObj_SetTextRenderMode(each, pdfium.FPDF_TEXTRENDERMODE_STROKE)
+            each.transform(pypdfium2.PdfMatrix())
+    layer = page.get_textpage()
+    handle, count = layer.raw, layer.count_chars()
+    units = (ctypes.c_ushort * (2 * count + 1))()
+    if pdfium.FPDFText_GetText(handle, 0, count, units) == count + 1:
+        text = "".join(map(chr, units[:count]))
+    else:
+        text = "".join(chr(pdfium.FPDFText_GetUnicode(handle, i) % 0x110000) for i in range(count))
+    is_mirrored = 0 < len(_IS_RTL.findall(text)) > len(re.findall("[A-Za-z]", text))
+    found: dict[Frame, list[Word]] = defaultdict(list)
+    unmapped, first, last, previous = [], pdfium.FS_RECTF(), pdfium.FS_RECTF(), b""
+    for start, end, drawn in _tokens(text, handle):
+        if drawn != previous:
+            frame, y, size, style = _style(handle, start, is_mirrored)
+            words, previous = found[frame], drawn
+            is_unmapped = pdfium.FPDFText_HasUnicodeMapError(handle, start) == 1
+        pdfium.FPDFText_GetLooseCharBox(handle, start, first)
+        pdfium.FPDFText_GetLooseCharBox(handle, end - 1, last)
+        token, left, right, flow = text[start:end], first.left, last.right, 1
+        if frame != (0, False) or right < left:
+            left, bottom = min(left, last.left), min(first.bottom, last.bottom)
+            left, _, right, _ = frame.box(
+                (left, bottom, max(first.right, right), max(first.top, last.top))
+            )
+        if is_mirrored or not (token.isascii() and token.isalpha()):
+            token = token if is_unmapped else _usual(token)
+            flow = any(map(str.isalnum if is_mirrored else str.isalpha, token))
+            flow *= 1 if is_mirrored == bool(_IS_RTL.match(token)) else -1
+        if words and words[-1].left == left and words[-1].y == y and _IS_RTL.match(token):
+            # The letters of a ligature, which PDFium has turned round with the rest.
+            words[-1].text = token + words[-1].text
+        elif token and math.isfinite(left + right + y):
+            # A bitmap font may claim any size.
+            size = size if size > 2 else max(1, round(first.top - first.bottom))
+            is_spaced = text[start - 1] == " " and not is_mirrored and flow >= 0
+            words.append(Word(token, left, right, y, size, style, is_spaced, flow))
+            if start and words[1:] and _JOINED.match(text, start - 1):
+                # Joined letters may have boxes that do not meet.
+                one, other = sorted(words[-2:], key=lambda word: word.left)
+                one.right = other.left if 0 < other.left - one.right < size / 2 else one.right
+            unmapped += words[-1:] * is_unmapped
+    _guess(unmapped)
+    return found
+
+
+def _tokens(text: str, handle: Any) -> Iterator[tuple[int, int, bytes]]:
+    """Each within one text object, and so of one style. Calls cost most, so few are made."""
+    for token in _TOKEN.finditer(text):
+        start, end = token.span()
+        drawn = bytes(pdfium.FPDFText_GetTextObject(handle, start))
+        if drawn != bytes(pdfium.FPDFText_GetTextObject(handle, end - 1)):
+            for index in range(start + 1, end):
+                if (following := bytes(pdfium.FPDFText_GetTextObject(handle, index))) != drawn:
+                    yield start, index, drawn
+                    start, drawn = index, following
+        yield start, end, drawn
+
+
+def _style(handle: Any, index: int, is_mirrored: bool) -> tuple[Frame, float, float, str]:
+    """Gives the direction, the baseline, the size and the style."""
+    pdfium.FPDFText_GetCharOrigin(handle, index, x := ctypes.c_double(), y := ctypes.c_double())
+    m, name, flags = pdfium.FS_MATRIX(), ctypes.create_string_buffer(256), ctypes.c_int()
+    pdfium.FPDFText_GetMatrix(handle, index, m)
+    pdfium.FPDFText_GetFontInfo(handle, index, name, len(name), flags)
+    size = pdfium.FPDFText_GetFontSize(handle, index)
+    angle = math.degrees(math.atan2(m.b * size, m.a * size))
+    size = abs(size * (m.a * m.d - m.b * m.c)) / (math.hypot(m.a, m.b) or 1)
+    font = name.value.decode("latin-1").lower().split("+")[-1]
+    is_mono = _MONO.search(font.replace("unicode", "")) or (
+        flags.value & 1 and not _PROSE.search(font)
+    )
+    style = "mono" if is_mono else "bold" if _BOLD.search(font) else ""
+    frame = Frame(round(angle / 15) * 15 % 360, is_mirrored)
+    return frame, frame.box((x.value, y.value) * 2)[1], round(size, 1), style
+
+
+@lru_cache(2**14)
+def _usual(token: str) -> str:
+    token = token.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(_USUAL)
+    token = CONTROL.sub(UNKNOWN, token)
+    token = _VARIANT.sub(lambda found: unicodedata.normalize("NFKC", found[0]), token)
+    # TeX draws an accent before its letter.
+    token = _ACCENTED.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], token)
+    return unicodedata.normalize("NFC", re.sub("^[\ue000-\uf8ff]$", "•", token))
+
+
+def _guess(unmapped: list[Word]) -> None:
+    """With no Unicode map PDFium gives the glyphs' numbers, which may be those of ASCII."""
+    known = sum(len(w.text) > 1 and w.text.isalpha() and commonness(w.text) > 4 for w in unmapped)
+    unknown = "[^ -~]" if known * 5 > len(unmapped) else "."
+    for word in unmapped:
+        word.text = re.sub(
+            unknown, UNKNOWN, word.text.translate(_TEX_LIGATURES).replace("\ufffe", "-")
+        )
+
+
+def add_annotations(page: Any, frame: Frame, words: list[Word], findings: Findings) -> None:
+    """Gives words their links, and adds what a form's fields show."""
+    form = page.formenv
+    for note, edges, is_shown in annotations(page):
+        left, top, right, bottom = frame.box(edges)
+        kind, text, style = pdfium.FPDFAnnot_GetSubtype(note), "", "value"
+        if kind == pdfium.FPDF_ANNOT_LINK:
+            action = pdfium.FPDFLink_GetAction(pdfium.FPDFAnnot_GetLink(note))
+            address = ctypes.create_string_buffer(2048)
+            pdfium.FPDFAction_GetURIPath(page.pdf, action, address, len(address))
+            for word in words if re.match(b"(?i)https?://", address.value) else ():
+                if left < (word.left + word.right) / 2 < right and top < word.y - 2 < bottom:
+                    word.link = address.value.decode(errors="replace")
+        elif kind == pdfium.FPDF_ANNOT_FREETEXT:
+            text = utf16(pdfium.FPDFAnnot_GetStringValue, note, b"Contents")
+        elif kind == pdfium.FPDF_ANNOT_WIDGET and form:
+            kind = pdfium.FPDFAnnot_GetFormFieldType(form, note)
+            if kind in (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON):
+                text, style = "☒" if pdfium.FPDFAnnot_IsChecked(form, note) else "☐", ""
+            elif kind in (pdfium.FPDF_FORMFIELD_COMBOBOX, pdfium.FPDF_FORMFIELD_LISTBOX):
+                text = ", ".join(
+                    utf16(pdfium.FPDFAnnot_GetOptionLabel, form, note, option)
+                    for option in range(pdfium.FPDFAnnot_GetOptionCount(form, note))
+                    if pdfium.FPDFAnnot_IsOptionSelected(form, note, option)
+                ) or utf16(pdfium.FPDFAnnot_GetFormFieldValue, form, note)
+            elif (
+                not pdfium.FPDFAnnot_GetFormFieldFlags(form, note)
+                & pdfium.FPDF_FORMFLAG_TEXT_PASSWORD
+            ):
+                text = utf16(pdfium.FPDFAnnot_GetFormFieldValue, form, note)
+        text = " ".join(text.split())
+        if text and (is_shown or not findings.withholds("hidden field")):
+            add_word(words, text, (left, top, right, bottom), style)
+
+
+def add_word(words: list[Word], text: str, box: Edges, style: str = "") -> None:
+    """On the line of the nearest word beside it, and next to that in the order of drawing."""
+    left, top, right, bottom = box
+    beside = [word for word in words if top - 1 < word.y - word.size / 3 < bottom + 1]
+    near = min(
+        beside, key=lambda w: (w.y - top > 25, abs(w.left + w.right - 2 * left)), default=None
+    )
+    y, size = (near.y, near.size) if near else (min(top + 10, bottom), 10)
+    if len(text) == 1 and not style:
+        right = min(right, (left + right) / 2)
+        # The same box, printed under the field.
+        words[:] = (
+            w for w in words if w not in beside or w.text not in "☐□" or abs(w.left - left) > 5
+        )
+    words.insert(
+        words.index(near) if near in words else len(words), Word(text, left, right, y, size, style)
+    )

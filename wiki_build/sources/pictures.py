@@ -1,0 +1,78 @@
+"""Which image files are sources: those that look like text, and that nothing else uses."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+from urllib.parse import quote, unquote
+
+from wiki_build.text.language import fold
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+KINDS = ("PNG", "JPEG", "TIFF", "WEBP")
+# Among a document's marks, it begins the end of a picture's name.
+MENTION = "@"
+_EXTENSION = re.compile(rb"\.(?:png|PNG|jpe?g|JPE?G|tiff?|TIFF?|webp|WEBP)\b")
+# Where programs put the pictures of notes and sites, whose users may be private or not sources.
+_IN_USE = re.compile(
+    r"(?i)(^|/)(_?(attachments?|assets|static|resources)|public|media|img|icons|res|[^/]*_files)/"
+    r"|(^|/)pasted image [^/]*$"
+)
+# In pixels.
+_SMALLEST, _LARGEST_ICON = 300, 512
+_TILE = 24
+_FEWEST_TILES = 10
+
+
+def mentions(data: bytes) -> set[str]:
+    """As marks. Where a name begins cannot be told, since it may have spaces and brackets."""
+    ends = (data[max(0, m.start() - 250) : m.end()] for m in _EXTENSION.finditer(data))
+    names = (re.split(r'[/\\\n"]|\[\[|\]\(', unquote(end))[-1] for end in ends)
+    return {MENTION + quote(fold(name), safe=" ") for name in names}
+
+
+def unused(paths: Iterable[str], marks: Iterable[str]) -> list[str]:
+    names = {unquote(mark[1:]) for mark in marks}
+    names |= {name[m.end() :] for name in names for m in re.finditer(r"[^\w.-]", name)}
+    return [p for p in paths if fold(p.rpartition("/")[2]) not in names and not _IN_USE.search(p)]
+
+
+def is_print(file: str) -> bool:
+    """Print is small strokes on an even ground. This takes a hundredth of the time of OCR."""
+    import numpy as np
+    from PIL import Image
+
+    with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        with Image.open(file, formats=KINDS) as picture:
+            # The first of several pages may be blank.
+            if picture.format == "TIFF" and getattr(picture, "n_frames", 1) > 1:
+                return True
+            if max(picture.size) < _SMALLEST or picture.width == picture.height <= _LARGEST_ICON:
+                return False
+            picture.draft("L", (700, 700))
+            grey = on_white(picture).convert("L")
+        pixels = np.asarray(grey.reduce(max(1, min(grey.size) // 700)), np.int16)
+        rows, columns = (side // _TILE for side in pixels.shape)
+        tiles = pixels[: rows * _TILE, : columns * _TILE].reshape(rows, _TILE, columns, _TILE)
+        tiles = tiles.swapaxes(1, 2).reshape(-1, _TILE, _TILE)
+        tiles = tiles[np.ptp(tiles, axis=(1, 2)) > 50]
+        low, high = (end(tiles, axis=(1, 2), keepdims=True) for end in (np.min, np.max))
+        shade = (tiles - low) / (high - low)
+        ground = np.maximum((shade > 0.85).mean(axis=(1, 2)), (shade < 0.15).mean(axis=(1, 2)))
+        across, down = (np.diff(shade > 0.5, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
+        printed = np.sum((ground > 0.45) & (np.minimum(across, down) > 0.8 * _TILE))
+        return bool(printed >= max(_FEWEST_TILES, len(tiles) / 4))
+    return False
+
+
+def on_white(picture: "Image") -> "Image":
+    """With 8 bits a colour, and with what is transparent as a viewer shows it."""
+    from PIL import Image
+
+    if picture.mode.startswith("I;16"):
+        return picture.convert("I").point(lambda value: value / 256).convert("L")
+    if not picture.has_transparency_data:
+        return picture
+    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
