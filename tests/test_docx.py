@@ -160,7 +160,7 @@ CASES = {
             p(f"{BOX_FIELD % ''}{field('end')}{run('Lemon')}"),
             p(f"<w:r><w:sym w:font='Wingdings' w:char='F0FE'/></w:r>{run(' Honey')}"),
         ],
-        "☒ Milk\n\n☒ Sugar\n\n☐ Lemon\n\n☑ Honey",
+        "- ☒ Milk\n- ☒ Sugar\n- ☐ Lemon\n- ☑ Honey",
     ),
     "a unit in the font Symbol": ([p(f"{run('5 ')}<w:r><w:sym w:font='Symbol' w:char='F06D'/></w:r>{run('g')}")], "5 μg"),
     "headings numbered by their styles": ([p("A", "Part"), p("B", "Clause"), p("C", "Clause")], "# 1 A\n\n## 1.1 B\n\n## 1.2 C"),

@@ -2,6 +2,7 @@
 
 import io
 import re
+from zipfile import ZipFile
 
 import pytest
 from PIL import Image
@@ -49,7 +50,7 @@ def test_nothing_hidden_leaks_and_nothing_shown_is_lost(extension):
 @pytest.mark.parametrize("extension", TEXTS)
 def test_a_text(extension):
     # LibreOffice does not save the state of a tick box in RTF.
-    boxes = ["Shellfish", "Peanuts"] if extension == "rtf" else ["☒ Shellfish", "☐ Peanuts"]
+    boxes = ["Shellfish", "Peanuts"] if extension == "rtf" else ["- ☒ Shellfish\n- ☐ Peanuts"]
     found = blocks(extension)
     found.remove("In the box.")
     assert found == [
@@ -107,12 +108,22 @@ def test_what_only_opendocument_can_hide(hidden):
     assert "Veiled" not in repr(read("odt", data=data))
 
 
+def test_a_deletion_that_is_kept_in_the_text():
+    data = saved("odt")
+    name = re.search(
+        rb'<text:change (text:change-id="\w+")/>', ZipFile(io.BytesIO(data)).read("content.xml")
+    )
+    marks = b"<text:change-start %b/>Veiled <text:span>Veiled</text:span><text:change-end %b/>"
+    result = read("odt", data=rewritten(data, name[0], marks % (name[1], name[1])))
+    assert "one two three" in result.markdown and "Veiled" not in repr(result)
+
+
 def test_rtf_as_word_writes_it():
     box = r"{\field{\*\fldinst FORMCHECKBOX {\*\formfield{\fftype1\ffres%d\ffdefres0}}}{\fldrslt}}"
     source = rf"{{\rtf1\ansi {box % 1}Milk\par {box % 25}Lemon\par 5 m\super 2\nosupersub  of \v Veiled \v0 caf\'e9.\par}}"
     assert (
         read("doc", data=source.encode()).markdown
-        == "☒ Milk\n\n☐ Lemon\n\n5 m<sup>2</sup> of café.\n"
+        == "- ☒ Milk\n- ☐ Lemon\n\n5 m<sup>2</sup> of café.\n"
     )
 
 

@@ -37,16 +37,15 @@ def blocks(grid: Rows, name: str = "", is_sole: bool = True) -> Iterator[str]:
     tables = [table for side in _sides(rows) for table in _tables(side)]
     titles = [above.pop(0) if _is_title(above, body) else "" for above, body in tables]
     own = "" if DEFAULT_NAME.match(name) else name
-    level, subject = (1 if is_sole else 2), own
-    if titles and not any(titles[1:]) and titles[0]:
-        subject, titles[0] = titles[0], ""
-    is_said = is_sole or own.casefold() in subject.casefold()
-    # A sole sheet's own name, such as "Data", says less than the file's.
-    yield markup.heading(
-        level + (is_sole and subject == own),
-        (subject if is_said else f"{own}: {subject}") or name * (not is_sole),
-    )
-    level += is_sole and bool(own) and subject == own
+    subject, level = own, 2
+    if titles and titles[0] and not any(titles[1:]):
+        subject, titles[0], level = titles[0], "", 1 if is_sole else 2
+        is_said = is_sole or own.casefold() in subject.casefold()
+        yield markup.heading(level, subject if is_said else f"{own}: {subject}")
+    elif is_sole and not own:
+        level = 1
+    else:
+        yield markup.heading(level, name)
     for title, (above, body) in zip(titles, tables, strict=True):
         yield markup.heading(level + 1, title)
         yield from map(markup.paragraph, above)
@@ -182,8 +181,8 @@ def _table(rows: Rows, subject: str, level: int) -> Iterator[str]:
     for run, text in parts:
         if keys:
             # Keys, since the numbers of rows would change with each insertion above.
-            span = " – ".join(dict.fromkeys((keys[run[0]], keys[run[-1]])))
-            yield markup.heading(level, f"{label or subject or 'Rows'}: {span}")
+            name, span = label or subject, " – ".join(dict.fromkeys((keys[run[0]], keys[run[-1]])))
+            yield markup.heading(level, f"{name}: {span}" if name else f"Rows {span}")
         yield text
 
 

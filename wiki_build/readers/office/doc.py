@@ -43,13 +43,10 @@ def read(data: bytes, findings: Findings) -> Converted:
     starts = [0, *accumulate(number(main, at) for at in range(0x4C, 0x68, 4))]
     looks = _looks(main, places, text, part(0xFA), part(0x102), _styles(part(0xA2)))
     for references, notes, start in ((0xAA, 0xB2, starts[1]), (0x20A, 0x212, starts[5])):
-        for at, span in zip(
-            _numbers(part(references), 6),
-            pairwise(_numbers(part(notes), 4, closed=True)),
-            strict=False,
-        ):
-            if looks[at].get(_HIDDEN) or looks[at].get(_DELETED):
-                looks[start + span[0] : start + span[1]] = [looks[at]] * (span[1] - span[0])
+        spans = pairwise(start + at for at in _numbers(part(notes), 4, closed=True))
+        for at, (first, last) in zip(_numbers(part(references), 6), spans, strict=False):
+            if looks[at].get(_HIDDEN) or looks[at].get(_DELETED):  # A note is as its mark is.
+                looks[first:last] = [looks[at]] * (last - first)
     whole, previous, has_hidden_shape = "".join(text), "", False
     for index, (look, (at, width, _)) in enumerate(zip(looks, places, strict=True)):
         sign = text[index]
@@ -67,29 +64,31 @@ def read(data: bytes, findings: Findings) -> Converted:
             file.put(at, width, text[index])
     fields = file.stream("Data")
     for box in re.finditer("\x13 *FORMCHECKBOX *(\x01) *\x14?\x15", whole):
-        field = fields[looks[box.start(1)].get(_DATA, 0) + 68 :][:200]
-        state = number(field, 4, 2) >> 2 & 31
-        is_ticked = number(field, 14 + 2 * number(field, 10, 2), 2) if state == 25 else state
+        sign = _tick_box(fields, looks[box.start(1)].get(_DATA, 0))
         for index in range(*box.span()) if text[box.start() + 2] else ():
-            file.put(*places[index][:2], ("☒ " if is_ticked else "☐ ") * (index == box.start()))
-
-    def story(number: int) -> list[str]:
-        joined = "".join(text[starts[number] : starts[number + 1]]).encode(
-            "utf-16", "surrogatepass"
-        )
-        shown = re.sub(
-            "\x13[^\x14\x15]*|[\0-\x06\x08\x14\x15\x1f]", "", joined.decode("utf-16", "replace")
-        )
-        return re.split("[\r\x07\x0c]", shown.replace("\x1e", "-"))
-
-    for comment in story(4):
+            file.put(*places[index][:2], sign * (index == box.start()))
+    body, footnotes, _, _, comments, _, boxes = (
+        _paragraphs(text[a:b]) for a, b in pairwise(starts)
+    )
+    for comment in comments:
         findings.comment(marks.unmarked(comment))
     # anydoc does not read text boxes, and nothing here tells which of them is a hidden one.
-    boxes = [] if has_hidden_shape else story(6)
-    main[6:8], main[0x3C:0x3E] = (b"\x09\x04",) * 2  # So that one-byte text is read as Western.
-    return outline.prose(
-        file.document("doc", whole), "\n".join(story(0) + story(1) + story(6)[: len(boxes)]), boxes
-    )
+    boxes = [] if has_hidden_shape else boxes
+    main[6:8] = main[0x3C:0x3E] = b"\x09\x04"  # So that one-byte text is read as Western.
+    return outline.prose(file.document("doc", whole), "\n".join(body + footnotes + boxes), boxes)
+
+
+def _tick_box(data: bytes, at: int) -> str:
+    field = data[at + 68 : at + 268]
+    state, default = number(field, 4, 2) >> 2 & 31, number(field, 14 + 2 * number(field, 10, 2), 2)
+    return "☒ " if (default if state == 25 else state) else "☐ "
+
+
+def _paragraphs(units: list[str]) -> list[str]:
+    """Without the instructions of fields."""
+    text = "".join(units).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = re.sub("\x13[^\x14\x15]*|[\0-\x06\x08\x14\x15\x1f]", "", text)
+    return re.split("[\r\x07\x0c]", text.replace("\x1e", "-"))
 
 
 def _places(pieces: bytes, limit: int) -> Iterator[tuple[int, int, bytes]]:
@@ -101,18 +100,12 @@ def _places(pieces: bytes, limit: int) -> Iterator[tuple[int, int, bytes]]:
     edges = _numbers(pieces[5:], 12, closed=True)
     for index, (first, last) in enumerate(pairwise(edges)):
         entry = pieces[5 + 4 * len(edges) + 8 * index :][:8]
-        at, width, change = (
-            number(entry, 2) & 0x3FFFFFFF,
-            1 if entry[5] & 0x40 else 2,
-            number(entry, 6, 2),
-        )
+        width, change = 1 if entry[5] & 0x40 else 2, number(entry, 6, 2)
         code = {0x41: _DELETED, 0x5C: _HIDDEN, 0x68: _SHIFT}.get(change >> 1 & 0x7F, 1)
         extra = added[change >> 1] if change & 1 else code.to_bytes(2, "little") + entry[7:]
-        at //= 3 - width
-        yield from (
-            (each, width, extra)
-            for each in range(at, min(at + (last - first) * width, limit), width)
-        )
+        start = (number(entry, 2) & 0x3FFFFFFF) * width // 2
+        for at in range(start, min(start + (last - first) * width, limit), width):
+            yield at, width, extra
 
 
 def _looks(
@@ -121,14 +114,13 @@ def _looks(
     text: list[str],
     runs: bytes,
     paragraphs: bytes,
-    styles: list[Look],
+    styles: dict[int, Look],
 ) -> list[Look]:
     def spans(index: bytes, entry_size: int) -> list[tuple[int, int]]:
         """Where each begins, and where its properties lie."""
         found = [(-1, 0)]
-        for page in (
-            512 * (n & 0x3FFFFF) for n in _numbers(index[4 * (len(index) // 8 + 1) :] + bytes(4), 4)
-        ):
+        for entry in range(4 * (len(index) // 8 + 1), len(index), 4):
+            page = 512 * (number(index, entry) & 0x3FFFFF)
             count = main[page + 511]
             for k in range(count):
                 own = 2 * main[page + 4 * (count + 1) + k * entry_size]
@@ -143,13 +135,8 @@ def _looks(
         direct = _properties(saved[own] + extra)
         if direct.keys() & {_DELETED, _DOUBLE_STRIKE}:  # Either becomes a strike that anydoc knows.
             main[own] = re.sub(b"(\x00\x08|\x53\\*)[\x01\x81]", b"\x37\x08\x01", saved[own])
-        found = {
-            k: v
-            for s in (style, direct.get(_STYLE, -1))
-            if 0 <= s < len(styles)
-            for k, v in styles[s].items()
-            if v and (k != _ROLE or s == style)
-        }
+        of_paragraph, of_run = styles.get(style, {}), styles.get(direct.get(_STYLE, -1), {})
+        found = of_paragraph | {key: on for key, on in of_run.items() if on and key != _ROLE}
         return _applied(found, direct)
 
     by_run, by_paragraph, looks, style = spans(runs, 1), spans(paragraphs, 13), [], 0
@@ -162,7 +149,7 @@ def _looks(
     return looks[::-1]
 
 
-def _styles(sheet: bytes) -> list[Look]:
+def _styles(sheet: bytes) -> dict[int, Look]:
     entries, at = [], 2 + number(sheet, 0, 2)
     for _ in range(number(sheet, 2, 2)):
         entries.append(sheet[at + 2 : (at := at + 2 + number(sheet, at, 2))])
@@ -178,7 +165,7 @@ def _styles(sheet: bytes) -> list[Look]:
         own = _properties(entry[at + 2 :][: number(entry, at, 2)])
         return _applied(inherited, own) | {_ROLE: number(entry, 0, 2) & 0xFFF}
 
-    return [look(entry) for entry in entries]
+    return dict(enumerate(map(look, entries)))
 
 
 def _applied(base: Look, own: Look) -> Look:

@@ -18,7 +18,7 @@ from wiki_build.readers.office.package import (
     name_of,
     remove,
     words_in,
-)  # fmt: skip
+)
 from wiki_build.readers.office.pptx import settle_charts
 from wiki_build.text.language import one_line, shorten
 

@@ -9,7 +9,9 @@ import operator
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import anydoc
 import xlrd
@@ -19,18 +21,36 @@ from wiki_build.readers.hidden.findings import Findings
 from wiki_build.readers.interface import Converted
 from wiki_build.readers.office.marks import marked, unmarked
 from wiki_build.readers.office.numbers import shown, slot_text
-from wiki_build.readers.office.package import ON, Element, Package, get, name_of, remove, words_in
+from wiki_build.readers.office.package import (
+    ON,
+    Element,
+    Package,
+    choose_forms,
+    get,
+    name_of,
+    remove,
+    words_in,
+)
 from wiki_build.readers.office.sheets import Sheet, workbook
 from wiki_build.readers.office.writing import plain
 from wiki_build.text.phrases import counted
 
-# A format's code or the number of a built-in one, and the marks that the font calls for.
-Style = tuple[str | int, list[str]]
 # What Excel writes above a thread of comments, for its older versions.
 _THREAD = re.compile(r"\A\[.*?linkid=870924\s*(?:Comment:)?", re.DOTALL)
 _HIDES_TEXT = re.compile(r'(?:(?:"[^"]*"|\\.|[^;"\\])*;){3}(?!.*(@|general))', re.IGNORECASE)
 _COMPARISONS = {"equal": "eq", "notEqual": "ne", "lessThan": "lt", "greaterThan": "gt"}
 _COMPARISONS |= {"lessThanOrEqual": "le", "greaterThanOrEqual": "ge"}
+
+
+class _Cell(NamedTuple):
+    row: int
+    column: int
+    value: str
+    is_number: bool
+    # Its format's code, or the number of a built-in one.
+    code: str | int
+    # The marks that its font calls for.
+    tags: list[str]
 
 
 def read(data: bytes, findings: Findings) -> Converted:
@@ -44,16 +64,10 @@ def read(data: bytes, findings: Findings) -> Converted:
     return replace(result, warnings=(*result.warnings, warning)) if unsaved else result
 
 
-def _fill(
-    sheet: Sheet,
-    cells: Iterator[tuple[int, int, str, bool, Style]],
-    from_1904: bool,
-    findings: Findings,
-) -> None:
-    """Each cell has its row, its column, its value, whether that is a number, and its style."""
-    saved = [cell for cell in cells if cell[2].strip()]
-    numbers = iter(shown([(cell[2], cell[4][0]) for cell in saved if cell[3]], from_1904))
-    for row, column, value, is_number, (code, tags) in saved:
+def _fill(sheet: Sheet, cells: Iterator[_Cell], from_1904: bool, findings: Findings) -> None:
+    saved = [cell for cell in cells if cell.value.strip()]
+    numbers = iter(shown([(cell.value, cell.code) for cell in saved if cell.is_number], from_1904))
+    for row, column, value, is_number, code, tags in saved:
         text = next(numbers) if is_number else "" if _HIDES_TEXT.match(str(code)) else value
         # To hide only zeros is a matter of looks.
         if not text and (value in ("0", "0.0") or not findings.withholds("hidden cell")):
@@ -63,123 +77,90 @@ def _fill(
 
 
 def _xls(data: bytes, findings: Findings) -> Iterator[Sheet]:
+    options = {"formatting_info": True, "ragged_rows": True, "logfile": io.StringIO()}
     try:
-        book = xlrd.open_workbook(
-            file_contents=data,
-            formatting_info=True,
-            logfile=io.StringIO(),
-            ragged_rows=True,
-        )
+        book = xlrd.open_workbook(file_contents=data, **options)
     except Exception:
-        # xlrd stumbles over one file in eighty. anydoc too leaves out what is hidden.
+        # xlrd fails on some files that Excel opens. anydoc too leaves out what is hidden.
         name = "Sheet1"
         for block in anydoc.to_document(data, "xlsx").blocks:
             name = plain(block.content) or name
             rows = enumerate(block.table.grid if block.table else ())
             yield Sheet(name, {y: dict(enumerate(map(slot_text, row))) for y, row in rows})
         return
-    fonts = {
-        at: [{1: "sup", 2: "sub"}.get(f.escapement, ""), "del" * f.struck_out]
-        for at, f in enumerate(book.font_list)
-    }
-
-    def cells(own: xlrd.sheet.Sheet) -> Iterator[tuple[int, int, str, bool, Style]]:
-        for y, row in enumerate(own.get_rows()):
-            for x, cell in enumerate(row):
-                style, text = book.xf_list[cell.xf_index], str(cell.value)
-                code = (
-                    book.format_map[style.format_key].format_str if style.format_key > 49 else None
-                )
-                tags = fonts.get(style.font_index, [])
-                if runs := own.rich_text_runlist_map.get((y, x)):
-                    runs = pairwise([(0, style.font_index), *runs, (None, 0)])
-                    text, tags = (
-                        "".join(marked(text[a:b], fonts.get(f, [])) for (a, f), (b, _) in runs),
-                        [],
-                    )
-                elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
-                    text = str(bool(cell.value)).upper()
-                elif cell.ctype == xlrd.XL_CELL_ERROR:
-                    text = xlrd.error_text_from_code.get(cell.value, "#N/A")
-                yield y, x, text, isinstance(cell.value, float), (code or style.format_key, tags)
-
     for own in book.sheets():
-        if not (own.visibility and findings.withholds("hidden sheet")):
-            sheet = Sheet(
-                own.name, merged=[(a, c, b - 1, d - 1) for a, b, c, d in own.merged_cells]
-            )
-            sheet.hidden_rows = {
-                y for y, row in own.rowinfo_map.items() if row.hidden or not row.height
-            }
-            sheet.hidden_columns = {
-                x for x, column in own.colinfo_map.items() if column.hidden or not column.width
-            }
-            sheet.comments = [(*cell, note.text) for cell, note in own.cell_note_map.items()]
-            _fill(sheet, cells(own), bool(book.datemode), findings)
-            yield sheet
+        if own.visibility and findings.withholds("hidden sheet"):
+            continue
+        sheet = Sheet(own.name, merged=[(a, c, b - 1, d - 1) for a, b, c, d in own.merged_cells])
+        sheet.hidden_rows = {y for y, r in own.rowinfo_map.items() if r.hidden or not r.height}
+        sheet.hidden_columns = {x for x, c in own.colinfo_map.items() if c.hidden or not c.width}
+        sheet.comments = [(*cell, note.text) for cell, note in own.cell_note_map.items()]
+        _fill(sheet, _xls_cells(book, own), bool(book.datemode), findings)
+        yield sheet
+
+
+def _xls_cells(book: xlrd.Book, sheet: xlrd.sheet.Sheet) -> Iterator[_Cell]:
+    shifts = {1: "sup", 2: "sub"}
+    fonts = {
+        f.font_index: [shifts.get(f.escapement, ""), "del" * f.struck_out] for f in book.font_list
+    }
+    for y, row in enumerate(sheet.get_rows()):
+        for x, cell in enumerate(row):
+            style, text = book.xf_list[cell.xf_index], str(cell.value)
+            key, tags = style.format_key, fonts.get(style.font_index, [])
+            if starts := sheet.rich_text_runlist_map.get((y, x)):
+                runs, tags = pairwise([(0, style.font_index), *starts, (None, 0)]), []
+                text = "".join(marked(text[a:b], fonts.get(font, [])) for (a, font), (b, _) in runs)
+            elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
+                text = str(bool(cell.value)).upper()
+            elif cell.ctype == xlrd.XL_CELL_ERROR:
+                text = xlrd.error_text_from_code.get(cell.value, "#N/A")
+            code = key if key < 50 else book.format_map[key].format_str or key
+            yield _Cell(y, x, text, isinstance(cell.value, float), code, tags)
 
 
 def _xlsx(data: bytes, findings: Findings, unsaved: list[str]) -> Iterator[Sheet]:
     package = Package(data)
     main = package.first("", "officeDocument", "xl/workbook.xml")
-    book, looks = package.tree(main), package.tree(package.first(main, "styles"))
+    kinds = ("styles", "sharedStrings")
+    book, looks, shared = package.tree(main), *(package.tree(package.first(main, k)) for k in kinds)
     codes = {e.get("numFmtId"): e.get("formatCode") for e in looks.iterfind("{*}numFmts/*")}
     fonts = {str(at): _tags(font) for at, font in enumerate(looks.iterfind("{*}fonts/*"))}
-    styles: dict[str, Style] = {
-        str(at): (
-            codes.get(xf.get("numFmtId")) or int(xf.get("numFmtId") or 0),
-            fonts.get(xf.get("fontId"), []),
-        )
-        for at, xf in enumerate(looks.iterfind("{*}cellXfs//{*}xf"))
-    }
-    strings = {
-        str(at): _runs(item)
-        for at, item in enumerate(package.tree(package.first(main, "sharedStrings")))
-    }
+    styles = {}
+    for at, style in enumerate(looks.iterfind("{*}cellXfs//{*}xf")):
+        key = style.get("numFmtId") or "0"
+        styles[str(at)] = codes.get(key) or int(key), fonts.get(style.get("fontId"), [])
+    strings = {str(at): _runs(item) for at, item in enumerate(shared)}
     from_1904 = any(each.get("date1904") in ON for each in book.iter("{*}workbookPr"))
 
-    def cells(
-        rows: "etree.iterparse[Element]", sheet: Sheet
-    ) -> Iterator[tuple[int, int, str, bool, Style]]:
+    def cells(rows: Iterator[tuple[str, Element]], sheet: Sheet) -> Iterator[_Cell]:
         y = -1
         for _, row in rows:
             x, y = -1, int(float(row.get("r", y + 2))) - 1
             if row.get("hidden") in ON or float(row.get("ht") or 1) < 1:
                 sheet.hidden_rows.add(y)
             for cell in row.iterchildren("{*}c"):
-                x, kind = _area(cell.get("r"))[1] if cell.get("r") else x + 1, cell.get("t", "n")
-                parts = {name_of(part): part for part in cell}
-                text, (code, tags) = (
-                    cell.findtext("{*}v") or "",
-                    styles.get(cell.get("s", "0"), (0, [])),
-                )
+                x = _column(cell.get("r").rstrip("0123456789")) if cell.get("r") else x + 1
+                parts, kind = {name_of(part): part for part in cell}, cell.get("t", "n")
+                text = parts["v"].text or "" if "v" in parts else ""
+                code, tags = styles.get(cell.get("s", "0"), (0, []))
+                is_number = kind == "n" and bool(text)
                 if kind == "s" or "is" in parts:
                     runs = _runs(parts["is"]) if "is" in parts else strings.get(text.strip(), [])
-                    text, tags = (
-                        "".join(marked(t, tags if own is None else own) for t, own in runs),
-                        [],
-                    )
+                    text = "".join(marked(t, tags if own is None else own) for t, own in runs)
+                    tags = []
                 elif kind == "b" and text:
                     text = "TRUE" if text in ON else "FALSE"
                 elif "f" in parts and not text and kind != "str":
                     unsaved.append(text := f"={parts['f'].text or ''}")
-                yield (
-                    y,
-                    x,
-                    text,
-                    kind == "n" and "is" not in parts and text[:1] != "=",
-                    (code, tags),
-                )
+                yield _Cell(y, x, text, is_number, code, tags)
             row.clear()
 
     for entry in book.iterfind("{*}sheets/{*}sheet"):
         path, sheet = package.related(main).get(get(entry, "id"), ""), Sheet(entry.get("name", ""))
-        if path in package.names and not (
-            entry.get("state", "visible") != "visible" and findings.withholds("hidden sheet")
-        ):
-            rows = etree.iterparse(
-                io.BytesIO(package.read(path)), tag="{*}row", resolve_entities=False
-            )
+        is_hidden = entry.get("state", "visible") != "visible"
+        if (xml := package.read(path)) and not (is_hidden and findings.withholds("hidden sheet")):
+            rows = etree.iterparse(io.BytesIO(xml), tag="{*}row", resolve_entities=False)
             _fill(sheet, cells(rows, sheet), from_1904, findings)
             _add_rest(sheet, rows.root, package, path)
             yield sheet
@@ -189,19 +170,15 @@ def _add_rest(sheet: Sheet, root: Element, package: Package, path: str) -> None:
     """What a sheet says outside its rows."""
     for span in root.iterfind("{*}cols/{*}col"):
         if span.get("hidden") in ON or float(span.get("width") or 1) < 0.1:
-            sheet.hidden_columns.update(
-                range(int(span.get("min")) - 1, min(int(span.get("max")), 2**14))
-            )
+            first, last = int(span.get("min")), min(int(span.get("max")), 2**14)
+            sheet.hidden_columns.update(range(first - 1, last))
     sheet.merged = [_area(area.get("ref")) for area in root.iterfind("{*}mergeCells/*")]
     for holder in (root, *map(package.tree, package.related(path, "/table").values())):
         for rules in holder.iterfind("{*}autoFilter[@ref]"):
             # A filter is only a view, but it marks a row just as hiding it by hand does.
             top, left, bottom, _ = _area(rules.get("ref"))
-            sheet.hidden_rows -= {
-                y
-                for y in sheet.hidden_rows
-                if top < y <= bottom and not _passes(rules, sheet.cells[y], left)
-            }
+            within = [y for y in sheet.hidden_rows if top < y <= bottom]
+            sheet.hidden_rows -= {y for y in within if not _passes(rules, sheet.cells[y], left)}
     addresses = package.related(path, "/hyperlink")
     for link in root.iterfind("{*}hyperlinks/*"):
         (y, x, *_), address = _area(link.get("ref")), addresses.get(get(link, "id"), "")
@@ -209,17 +186,14 @@ def _add_rest(sheet: Sheet, root: Element, package: Package, path: str) -> None:
             sheet.cells[y][x] += f" ({address})"
     for comment in package.tree(package.first(path, "comments")).iterfind("*/{*}comment"):
         sheet.comments.append((*_area(comment.get("ref"))[:2], _THREAD.sub("", words_in(comment))))
-    drawing = package.first(path, "drawing")
+    pictures = package.related(drawing := package.first(path, "drawing"))
+    choose_forms(package.tree(drawing))
     for anchor in package.tree(drawing):
         y, x = (int(anchor.findtext(f".//{{*}}from/{{*}}{name}") or 0) for name in ("row", "col"))
-        remove(
-            *(n.getparent().getparent() for n in anchor.iter("{*}cNvPr") if n.get("hidden") in ON),
-            *anchor.iter("{*}Fallback"),
-        )
-        pictures = (
-            package.related(drawing).get(get(blip, "embed"), "") for blip in anchor.iter("{*}blip")
-        )
-        sheet.draw(y, x, words_in(anchor), *map(package.read, pictures))
+        hidden = [name for name in anchor.iter("{*}cNvPr") if name.get("hidden") in ON]
+        remove(*(name.getparent().getparent() for name in hidden))
+        paths = (pictures.get(get(blip, "embed"), "") for blip in anchor.iter("{*}blip"))
+        sheet.draw(y, x, words_in(anchor), *map(package.read, paths))
 
 
 def _passes(rules: Element, cells: Mapping[int, str], left: int) -> bool:
@@ -227,10 +201,9 @@ def _passes(rules: Element, cells: Mapping[int, str], left: int) -> bool:
 
     def meets(text: str, test: Element) -> bool:
         name, wanted = test.get("operator", "equal"), test.get("val", "").strip().casefold()
-        if re.fullmatch(
-            r"-?\d*\.?\d+ -?\d*\.?\d+", pair := f"{re.sub('[,$€£¥ ]', '', text)} {wanted}"
-        ):
-            return bool(getattr(operator, _COMPARISONS[name])(*map(float, pair.split())))
+        pair = re.sub("[,$€£¥ ]", "", text), wanted
+        if all(re.fullmatch(r"-?\d*\.?\d+", each) for each in pair):
+            return bool(getattr(operator, _COMPARISONS[name])(*map(float, pair)))
         is_like = fnmatch.fnmatchcase(text, wanted.replace("[", "[[]"))
         return bool(name == ("equal" if is_like else "notEqual"))
 
@@ -244,16 +217,11 @@ def _passes(rules: Element, cells: Mapping[int, str], left: int) -> bool:
 
 def _runs(item: Element) -> list[tuple[str, list[str] | None]]:
     """A text's pieces, each with the marks of its own font if it has one."""
-    return [
-        (
-            re.sub(
-                r"_x00([01][\dA-F]|5F)_", lambda c: "_" if c[1] == "5F" else " ", text.text or ""
-            ),
-            next(map(_tags, text.getparent().iterfind("{*}rPr")), None),
-        )
-        for text in item.iter("{*}t")
-        if name_of(text.getparent()) != "rPh"
-    ]
+    runs = []
+    for part in (*item.iterfind("{*}t"), *item.iterfind("{*}r/{*}t")):
+        text = re.sub(r"_x00[01][\dA-F]_", " ", part.text or "").replace("_x005F_", "_")
+        runs.append((text, next(map(_tags, part.getparent().iterfind("{*}rPr")), None)))
+    return runs
 
 
 def _tags(font: Element) -> list[str]:
@@ -264,8 +232,11 @@ def _tags(font: Element) -> list[str]:
 
 def _area(reference: str) -> tuple[int, int, int, int]:
     """Top, left, bottom and right of such as "B2:C7", from 0."""
-    corners = [
-        (int(row or 1) - 1, sum((ord(c) - 64) * 26**at for at, c in enumerate(letters[::-1])) - 1)
-        for letters, row in re.findall(r"([A-Z]+)\$?(\d*)", reference.upper()) or [("A", "")]
-    ]
+    found = re.findall(r"([A-Z]+)\$?(\d*)", reference.upper()) or [("A", "")]
+    corners = [(int(row or 1) - 1, _column(letters)) for letters, row in found]
     return *corners[0], *corners[-1]
+
+
+@cache
+def _column(letters: str) -> int:
+    return sum((ord(c) - 64) * 26**at for at, c in enumerate(letters.upper()[::-1])) - 1

@@ -19,6 +19,8 @@ Look = dict[str, str]
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _SPACES, _BOXES = ("s", "tab", "line-break"), ("control", "fieldmark")
+_UNREAD = ("annotation", "script", "forms", "note-citation")
+_FURNITURE = ("page-number", "date-time", "footer", "header")
 _POINTS = {"cm": 28.35, "mm": 2.835, "in": 72, "pt": 1, "pc": 12}
 
 
@@ -38,14 +40,10 @@ def read(data: bytes, findings: Findings) -> Converted:
         has_cover = len(first) <= 3 and all(get(s, "class") != "outline" for s in first)
         return outline.slides(document, outline.split_slides(document), _words(body), has_cover)
     remove(*body.iter("{*}table-of-content"))
-    for mark in list(body.iter("{*}change", "{*}change-start")):
-        _settle_deletion(mark, body, findings)
     remove(*body.iterfind("{*}tracked-changes"))
     rules.settle(body, {})
     # anydoc reads only the shapes that are frames, and that stand in a paragraph.
-    for shape in body.findall(f".//{_DRAW}custom-shape[{_TEXT}p]") + body.findall(
-        f".//{_DRAW}rect"
-    ):
+    for shape in list(body.iter(f"{_DRAW}custom-shape", f"{_DRAW}rect", f"{_DRAW}ellipse")):
         box = shape.makeelement(f"{_DRAW}text-box")
         box[:], shape.tag = list(shape), f"{_DRAW}frame"
         shape.append(box)
@@ -59,15 +57,14 @@ class _Rules:
     def __init__(self, common: Element, content: Element, findings: Findings) -> None:
         self.findings = findings
         self._boxes = {get(box, "id"): box for box in content.iter("{*}checkbox")}
-        styles = (*common.iterfind("{*}styles/{*}style"), *content.iterfind("*/{*}style"))
-        self._looks = {
-            get(style, "name"): {
-                key.rpartition("}")[2]: value
-                for part in (style, *style)
-                for key, value in part.items()
-            }
-            for style in styles
-        }
+        self._layers = {get(each, "name"): get(each, "display") for each in common.iter("{*}layer")}
+        changes = content.iterfind(".//{*}tracked-changes/*[{*}deletion]")
+        self._deletions = {get(change, "id"): _words(change) for change in changes}
+        self._is_deleting = False
+        self._looks: dict[str, Look] = {}
+        for style in (*common.iterfind("{*}styles/{*}style"), *content.iterfind("*/{*}style")):
+            pairs = (pair for part in (style, *style) for pair in part.items())
+            self._looks[get(style, "name")] = {key.rpartition("}")[2]: v for key, v in pairs}
 
     def look(self, name: str, depth: int = 0) -> Look:
         own = self._looks.get(name, {})
@@ -78,82 +75,68 @@ class _Rules:
         """Takes out what is hidden in it, and marks its text."""
         own, name = self.look(get(element, "style-name")), name_of(element)
         look = {k: v for k, v in around.items() if name not in ("note", "frame")} | own
-        is_hidden = {get(element, "display"), own.get("display")} & {"none", "false", "printer"}
-        is_hidden_if = (
-            get(element, "is-hidden") == "true"
-            or element.find("{*}hidden-paragraph[@" + _TEXT + "is-hidden='true']") is not None
-        )
+        noun = "hidden shape" if element.tag.startswith(_DRAW) else "hidden passage"
         if name == "annotation":
             self.findings.comment(_words(element), place, place)
-        noun = "hidden shape" if element.tag.startswith(_DRAW) else "hidden passage"
-        if name in ("annotation", "script", "forms", "note-citation") or (
-            (is_hidden or is_hidden_if)
-            and name not in ("sequence", "chapter")
-            and self.findings.withholds(noun)
-        ):
+        if name in _UNREAD or (self._hides(element, own) and self.findings.withholds(noun)):
             element.clear(keep_tail=True)
+        elif (deleted := self._deletions.get(get(element, "change-id"))) is not None:
+            # Its text lies apart, or between two marks.
+            self._is_deleting = name == "change-start"
+            if not self.findings.withholds("tracked deletion", name != "change-end"):
+                element.text = marks.marked(deleted, ["del"])
         elif name == "control" and (box := self._boxes.get(get(element, "control"))) is not None:
-            element.text = (
-                f"{'☒' if get(box, 'current-state') == 'checked' else '☐'} {get(box, 'label')} "
-            )
+            is_ticked = get(box, "current-state") == "checked"
+            element.text = f"{'☒' if is_ticked else '☐'} {get(box, 'label')} "
         elif name == "fieldmark" and get(element, "type").endswith("CHECKBOX"):
             element.text = "☒ " if any(get(part, "value") == "true" for part in element) else "☐ "
         elif element.tag.startswith(_TEXT):
-            element.text = _marked(element.text, look)
+            element.text = self._marked(element.text, look)
         for child in element:
             self.settle(child, look, place)
-            child.tail = _marked(child.tail, look)
+            child.tail = self._marked(child.tail, look)
 
+    def _hides(self, element: Element, look: Look) -> bool:
+        displays = (
+            get(element, "display"),
+            look.get("display"),
+            self._layers.get(get(element, "layer")),
+        )
+        fields = (element, *element.iterfind("{*}hidden-paragraph"))
+        return (
+            bool({*displays} & {"none", "false", "printer"})
+            or any(get(field, "is-hidden") == "true" for field in fields)
+            or (self._is_deleting and element.tag.startswith(_DRAW))
+        )
 
-def _marked(text: str | None, look: Look) -> str | None:
-    if not (text and text.strip()):
-        return text
-    position = look.get("text-position", "0").split()[0]
-    shift = (
-        "" if not position.strip("0%.") else "sub" if position.startswith(("sub", "-")) else "sup"
-    )
-    strike = look.get("text-line-through-style") or look.get("text-line-through-type", "none")
-    text = marks.marked(text, [shift, "del" * (strike != "none")])
-    return text + (
-        marks.TITLE if "role" in look else marks.sized(2 * _length(look.get("font-size", "")) or 24)
-    )
-
-
-def _settle_deletion(mark: Element, body: Element, findings: Findings) -> None:
-    """Its text lies apart, or between this mark and its end. One that is let in is struck out."""
-    name = get(mark, "change-id")
-    for region in body.iterfind("{*}tracked-changes/*[{*}deletion]"):
-        if get(region, "id") == name:
-            remove(*region.iter("{*}change-info", "{*}annotation"))
-            if not findings.withholds("tracked deletion"):
-                mark.text = marks.marked(_words(region), ["del"])
+    def _marked(self, text: str | None, look: Look) -> str | None:
+        if not (text and text.strip()):
+            return text
+        if self._is_deleting and not self.findings.keeps_hidden:
+            return None
+        position = look.get("text-position", "0").split()[0].strip("0%.")
+        shift = position and ("sub" if position.startswith(("sub", "-")) else "sup")
+        strike = look.get("text-line-through-style") or look.get("text-line-through-type", "none")
+        size = marks.sized(2 * _length(look.get("font-size", "")) or 24)
+        text = marks.marked(text, [shift, "del" * (self._is_deleting or strike != "none")])
+        return text + (marks.TITLE if "role" in look else size)
 
 
 def _settle_slide(page: Element, place: str, rules: _Rules, common: Element) -> None:
     findings = rules.findings
-    if rules.look(get(page, "style-name")).get("visibility") == "hidden" and findings.withholds(
-        "hidden slide"
-    ):
+    is_hidden = rules.look(get(page, "style-name")).get("visibility") == "hidden"
+    if is_hidden and findings.withholds("hidden slide"):
         page[:] = []
     for notes in page.findall("{*}notes"):
         if findings.withholds("speaker note", bool(_words(notes)), "speaker-notes"):
             remove(notes)
-    remove(
-        *(s for s in page if get(s, "class") in ("page-number", "date-time", "footer", "header"))
-    )
+    remove(*(shape for shape in page if get(shape, "class") in _FURNITURE))
     rules.settle(page, {}, place)
     etree.strip_tags(page, f"{_DRAW}g", f"{_DRAW}a")
-    masters = [
-        get(m, "page-layout-name")
-        for m in common.iter("{*}master-page")
-        if get(m, "name") == get(page, "master-page-name")
-    ]
-    layouts = [
-        layout[0] for layout in common.iter("{*}page-layout") if get(layout, "name") in masters
-    ]
-    width, height = (
-        _length(get(next(iter(layouts), None), side)) for side in ("page-width", "page-height")
-    )
+    sizes = {get(each, "name"): each.find("*") for each in common.iter("{*}page-layout")}
+    layouts = {get(m, "name"): get(m, "page-layout-name") for m in common.iter("{*}master-page")}
+    size = sizes.get(layouts.get(get(page, "master-page-name"), ""))
+    width, height = _length(get(size, "page-width")), _length(get(size, "page-height"))
     boxes = {}
     for shape in page:
         moved = re.findall(r"translate ?\((\S+) (\S+)\)", get(shape, "transform")) or [("", "")]
@@ -169,9 +152,8 @@ def _settle_slide(page: Element, place: str, rules: _Rules, common: Element) -> 
 
 def _sheets(body: Element, rules: _Rules, package: Package) -> Iterator[Sheet]:
     for table in body.iterfind("{*}table"):
-        if rules.look(get(table, "style-name")).get(
-            "display"
-        ) == "false" and rules.findings.withholds("hidden sheet"):
+        is_hidden = rules.look(get(table, "style-name")).get("display") == "false"
+        if is_hidden and rules.findings.withholds("hidden sheet"):
             continue
         sheet, styles = Sheet(get(table, "name")), dict[int, str]()
         for xs, column in _repeated(table.iter("{*}table-column"), "columns"):
@@ -180,60 +162,46 @@ def _sheets(body: Element, rules: _Rules, package: Package) -> Iterator[Sheet]:
         for ys, row in _repeated(table.iter("{*}table-row"), "rows"):
             sheet.hidden_rows.update(ys if get(row, "visibility") == "collapse" else ())
             for xs, cell in _repeated(iter(row), "columns"):
-                y, x = ys.start, xs.start
-                sheet.comments += [(y, x, _words(note)) for note in cell.iterfind("{*}annotation")]
-                for shape in cell.iterfind(f"{_DRAW}*"):
-                    pictures = (
-                        package.read(get(image, "href").lower())
-                        for image in shape.iterfind("{*}image")
-                    )
-                    if get(shape, "display") != "none":
-                        sheet.draw(y, x, _words(shape), *pictures)
-                cell[:] = cell.findall("{*}p") if name_of(cell) == "table-cell" else []
-                rules.settle(
-                    cell,
-                    rules.look(
-                        get(cell, "style-name")
-                        or get(row, "default-cell-style-name")
-                        or styles.get(x, "")
-                    ),
-                )
-                text, value = (
-                    marks.LOOKS.sub("", _words(cell)),
-                    get(cell, "value") or get(cell, "string-value"),
-                )
-                if (
-                    not text
-                    and value not in ("", "0")
-                    and not rules.findings.withholds("hidden cell")
-                ):
-                    text = value
-                check_size(len(ys) * bool(text), len(xs))
-                for down, across in product(ys, xs) if text else ():
-                    sheet.cells[down][across] = text
-                if rows := get(cell, "number-rows-spanned"):
-                    sheet.merged.append(
-                        (
-                            y,
-                            x,
-                            y + int(rows) - 1,
-                            x + int(get(cell, "number-columns-spanned") or 1) - 1,
-                        )
-                    )
+                usual = get(row, "default-cell-style-name") or styles.get(xs.start, "")
+                _add_attached(sheet, ys.start, xs.start, cell, package)
+                if text := _cell_text(cell, get(cell, "style-name") or usual, rules):
+                    check_size(len(ys), len(xs))
+                    for y, x in product(ys, xs):
+                        sheet.cells[y][x] = text
         yield sheet
+
+
+def _add_attached(sheet: Sheet, y: int, x: int, cell: Element, package: Package) -> None:
+    sheet.comments += [(y, x, _words(note)) for note in cell.iterfind("{*}annotation")]
+    for shape in cell.iterfind(f"{_DRAW}*"):
+        paths = (get(image, "href").lower() for image in shape.iterfind("{*}image"))
+        if get(shape, "display") != "none":
+            sheet.draw(y, x, _words(shape), *map(package.read, paths))
+    down, across = (int(get(cell, f"number-{lines}-spanned") or 1) for lines in ("rows", "columns"))
+    if down * across > 1:
+        sheet.merged.append((y, x, y + down - 1, x + across - 1))
+
+
+def _cell_text(cell: Element, style: str, rules: _Rules) -> str:
+    cell[:] = cell.findall("{*}p") if name_of(cell) == "table-cell" else []
+    rules.settle(cell, rules.look(style))
+    text, value = marks.LOOKS.sub("", _words(cell)), get(cell, "value") or get(cell, "string-value")
+    if text or value in ("", "0") or rules.findings.withholds("hidden cell"):
+        return text
+    return value
 
 
 def _repeated(elements: Iterator[Element], lines: str) -> Iterator[tuple[range, Element]]:
     at = 0
     for element in elements:
-        yield (
-            range(at, at := at + min(int(get(element, f"number-{lines}-repeated") or 1), 2**20)),
-            element,
-        )
+        count = min(int(get(element, f"number-{lines}-repeated") or 1), 2**20)
+        yield range(at, at := at + count), element
 
 
 def _words(element: Element) -> str:
     def text(node: Element) -> str:
+        if node is not element and name_of(node) in ("annotation", "change-info"):
+            return ""
         gap = "\n" * (name_of(node) in ("p", "h")) + " " * (name_of(node) in _SPACES)
         own = node.text if node.tag.startswith(_TEXT) or name_of(node) in _BOXES else ""
         return gap + (own or "") + "".join(text(c) + (c.tail or "") for c in node) + gap.strip(" ")

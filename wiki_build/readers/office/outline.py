@@ -93,7 +93,7 @@ def slides(
     pictures: Mapping[int, Sequence[bytes]] | None = None,
 ) -> Converted:
     """`pictures` are by slide, where the model does not place them."""
-    writer = Writer(document)
+    writer, pictures = Writer(document), pictures or {}
 
     def sections() -> Iterator[str]:
         previous, level = "", 2
@@ -106,7 +106,7 @@ def slides(
             title = one_line(plain(heading.content)) if heading else ""
             rest = [block for block in blocks if block is not heading]
             body = [*writer.blocks([block for block in rest if block.kind != "block_quote"])]
-            body += filter(None, map(writer.figure, (pictures or {}).get(number, ())))
+            body += filter(None, map(writer.figure, pictures.get(number, ())))
             for notes in (block.blocks for block in rest if block.kind == "block_quote"):
                 text = "\n\n".join(writer.blocks(notes))
                 label = "备注：" if detect_language(text) == "zh" else "Speaker notes:"
@@ -119,8 +119,9 @@ def slides(
             yield from [place_mark(f"slide {number}")] * bool(title or body)
             # A slide without a title, or with that of the one before, goes on with its subject.
             if title not in ("", previous):
-                yield writer.heading(1 if is_cover else level if body else 2, heading)
-                previous, level = title, level if body or is_cover else 3
+                opens_section = not (body or rest or is_cover or pictures.get(number))
+                yield writer.heading(1 if is_cover else 2 if opens_section else level, heading)
+                previous, level = title, 3 if opens_section else level
             yield from body
 
     return writer.finish(sections(), own_text)

@@ -19,10 +19,15 @@ from wiki_build.readers.office.package import (
     name_of,
     remove,
     words_in,
-)  # fmt: skip
+)
 
-_SHAPES = ("{*}sp", "{*}pic", "{*}graphicFrame", "{*}grpSp", "{*}cxnSp")
+_GRAPHICS = ("pic", "graphicFrame")
 _FURNITURE = ("ftr", "hdr", "sldNum", "dt", "sldImg")
+_START = (
+    '<p:sp xmlns:p="{}" xmlns="http://schemas.openxmlformats.org/drawingml/2006/main">'
+    "<p:txBody><p><pPr><buNone/></pPr><r><t>{}</t></r></p></p:txBody></p:sp>"
+)
+_PLACEHOLDER = "*/{*}nvPr/{*}ph"
 _TITLES = ("title", "ctrTitle")
 
 
@@ -66,13 +71,7 @@ def read(data: bytes, findings: Findings) -> Converted:
         for comments in package.related(path, "/comments").values():
             for text in package.tree(comments).iter("{*}text", "{*}txBody"):
                 own.comment(words_in(text) or text.text or "", f"slide {number}", f"slide {number}")
-        mark = f'<p:sp xmlns:p="{etree.QName(tree).namespace}" xmlns="http://schemas.openxmlformats.org/drawingml/2006/main">'
-        tree.insert(
-            0,
-            etree.fromstring(
-                f"{mark}<p:txBody><p><pPr><buNone/></pPr><r><t>&#{ord(marks.SLIDE)};</t></r></p></p:txBody></p:sp>"
-            ),
-        )
+        tree.insert(0, etree.fromstring(_START.format(etree.QName(tree).namespace, marks.SLIDE)))
     if not texts:
         return Converted("", why_empty="has no slides")
     document = anydoc.to_document(package.saved(), "pptx")
@@ -87,22 +86,18 @@ def _settle(
     # An animation may bring a shape on to the slide.
     moved = {e.get("spid") for e in tree.iterfind("../..//{*}animMotion//{*}spTgt")}
     boxes = {}
-    for shape in [shape for shape in tree.iter(*_SHAPES) if name_of(shape) != "grpSp"]:
-        names = [
-            n for s in (shape, *shape.iterancestors("{*}grpSp")) for n in s.iterfind("*/{*}cNvPr")
-        ]
-        box, is_hidden = _box(shape, patterns), any(name.get("hidden") in ON for name in names)
-        is_outside = box.is_outside(*size) and not any(name.get("id") in moved for name in names)
-        says_something = bool(words_in(shape)) or name_of(shape) in ("pic", "graphicFrame")
-        noun = "hidden shape" if is_hidden else "off-slide shape"
-        is_number = (
-            shape.find(".//{*}fld[@type='slidenum']") is not None and len(words_in(shape)) < 16
-        )
-        if not says_something or is_number or _kind(shape) in _FURNITURE:
+    for shape in _shapes_in(tree):
+        holders, words = (shape, *shape.iterancestors("{*}grpSp")), words_in(shape)
+        names = [name for holder in holders for name in holder.iterfind("*/{*}cNvPr")]
+        is_number = shape.find(".//{*}fld[@type='slidenum']") is not None and len(words) < 16
+        if is_number or _kind(shape) in _FURNITURE or not (words or name_of(shape) in _GRAPHICS):
             continue
-        if shape.getparent() in (tree, *shape.iterancestors("{*}grpSp")) and not (
-            (is_hidden or is_outside) and findings.withholds(noun)
-        ):
+        box, noun = _box(shape, patterns), ""
+        if any(name.get("hidden") in ON for name in names):
+            noun = "hidden shape"
+        elif box.is_outside(*size) and not any(name.get("id") in moved for name in names):
+            noun = "off-slide shape"
+        if not (noun and findings.withholds(noun)):
             boxes[shape] = box
     tree[:] = in_reading_order(boxes)
     for run in tree.iterfind(".//{*}r[{*}rPr][{*}t]"):
@@ -110,6 +105,10 @@ def _settle(
         tags = ["sub" if "-" in shift else "sup"] if shift.strip("0%") else []
         is_code = any(marks.FIXED_WIDTH.search(f.get("typeface", "")) for f in run.iter("{*}latin"))
         text.text = marks.marked(text.text or "", tags) + marks.CODE * is_code
+
+
+def _shapes_in(group: Element) -> list[Element]:
+    return [s for own in group for s in (_shapes_in(own) if name_of(own) == "grpSp" else [own])]
 
 
 def in_reading_order(boxes: dict[Element, Box]) -> list[Element]:
@@ -131,41 +130,26 @@ def in_reading_order(boxes: dict[Element, Box]) -> list[Element]:
 
 def _box(shape: Element, patterns: Sequence[Element]) -> Box:
     """On the slide. A placeholder may take it from the layout or the master."""
-    own = shape.find("*/{*}nvPr/{*}ph")
-    behind = (
-        []
-        if own is None
-        else [
-            *(
-                s
-                for s in patterns[0].iter("{*}sp")
-                if _kind(s) and s.find("*/{*}nvPr/{*}ph").get("idx") == own.get("idx")
-            ),
-            *(
-                s
-                for s in patterns[1].iter("{*}sp")
-                if _kind(s) == ("title" if _kind(shape) in _TITLES else "body")
-            ),
-        ]
-    )
+    holders, (layout, master) = [shape], patterns
+    if (own := shape.find(_PLACEHOLDER)) is not None:
+        others = (other for other in layout.iter("{*}sp") if _kind(other))
+        holders += [each for each in others if each.find(_PLACEHOLDER).get("idx") == own.get("idx")]
+        kind = "title" if _kind(shape) in _TITLES else "body"
+        holders += [each for each in master.iter("{*}sp") if _kind(each) == kind]
     frames = (
-        f for s in (shape, *behind) for f in (*s.iterfind("{*}xfrm"), *s.iterfind("*/{*}xfrm"))
+        f for each in holders for path in ("{*}xfrm", "*/{*}xfrm") for f in each.iterfind(path)
     )
     frame = next(frames, shape)
     start, span = _pair(frame, "off", "x", "y"), _pair(frame, "ext", "cx", "cy")
     if 45 < float(frame.get("rot", 0)) / 60_000 % 180 < 135:
         start, span = [start[a] + (span[a] - span[1 - a]) / 2 for a in (0, 1)], span[::-1]
-    for group in (
-        f for g in shape.iterancestors("{*}grpSp") for f in g.iterfind("{*}grpSpPr/{*}xfrm")
-    ):
-        outer, inner = _pair(group, "ext", "cx", "cy"), _pair(group, "chExt", "cx", "cy")
-        for a in (0, 1):
-            scale = outer[a] / inner[a] if inner[a] else 1
-            start[a] = (
-                _pair(group, "off", "x", "y")[a]
-                + (start[a] - _pair(group, "chOff", "x", "y")[a]) * scale
-            )
-            span[a] *= scale
+    for group in shape.iterancestors("{*}grpSp"):
+        for frame in group.iterfind("{*}grpSpPr/{*}xfrm"):
+            outer, inner = _pair(frame, "ext", "cx", "cy"), _pair(frame, "chExt", "cx", "cy")
+            corner, origin = _pair(frame, "off", "x", "y"), _pair(frame, "chOff", "x", "y")
+            for a in (0, 1):
+                scale = outer[a] / inner[a] if inner[a] else 1
+                start[a], span[a] = corner[a] + (start[a] - origin[a]) * scale, span[a] * scale
     return Box(start[0], start[1], start[0] + span[0], start[1] + span[1])
 
 
@@ -190,7 +174,7 @@ def settle_charts(package: Package, part: str) -> None:
 
 
 def _kind(shape: Element) -> str:
-    return "" if (found := shape.find("*/{*}nvPr/{*}ph")) is None else str(found.get("type", "obj"))
+    return "" if (found := shape.find(_PLACEHOLDER)) is None else str(found.get("type", "obj"))
 
 
 def _pair(holder: Element, name: str, *attributes: str) -> list[float]:

@@ -42,7 +42,10 @@ class Writer:
         for number, note in enumerate(self._cited, 1):
             text = "\n\n".join(self.blocks(self._notes[note]))
             written.append(f"[^{number}]: " + markup.list_item("    ", text).lstrip())
-        text = re.sub(f"{marks.CHINESE}(\\d+){marks.CHINESE}", _in_chinese, "\n\n".join(written))
+        # Tick boxes are one list, so that none is quoted apart from the others.
+        text = re.sub(r"(?m)^(?=\**[☐☑☒])", "- ", "\n\n".join(written))
+        text = re.sub(r"(?m)^(- \**[☐☑☒].*\n)\n(?=- \**[☐☑☒])", r"\1", text)
+        text = re.sub(f"{marks.CHINESE}(\\d+){marks.CHINESE}", _in_chinese, text)
         uses = Counter(address for _, address in _FIGURE.findall(text))
         figures = {name: self._figures[name] for name in self._figures if uses[name] < _LOGO_USES}
         text = _FIGURE.sub(lambda found: found[0] if found[2] in figures else found[1], text)
@@ -116,13 +119,12 @@ class Writer:
             return
         rows: list[list[str]] = []
         for y, slots in enumerate(grid):
-            rows.append(row := [])
-            is_lone = sum(bool(slot.cell) for slot in slots) == 1
-            for slot in slots:
+            rows.append(row := [self._cell(s.cell.blocks) if s.cell else "" for s in slots])
+            is_header = y == 0 and sum(map(bool, row)) > 1
+            for x, slot in enumerate(slots):
                 # A merged value holds for the rows that it covers, and a header's for its columns.
-                repeats = not slot.cell and (slot.origin_row < y or not (y or is_lone))
-                text = rows[slot.origin_row][slot.origin_col] if repeats else ""
-                row.append(self._cell(slot.cell.blocks) if slot.cell else text)
+                if not slot.cell and (is_header or (slot.origin_row < y and slot.origin_col == x)):
+                    row[x] = rows[slot.origin_row][slot.origin_col]
         rows = [row for row in rows if any(row)]
         if len(rows) > 2 and len(rows[0]) > 1 and rows[0][0] and not any(rows[0][1:]):
             yield markup.as_prose(rows.pop(0)[0])
