@@ -76,7 +76,7 @@ class _Styles:
         self.named = cache(self._named)
 
     def _named(self, name: str, edges: tuple[str, ...] = (), depth: int = 0) -> Look:
-        if (style := self._styles.get(name)) is None:
+        if not name or (style := self._styles.get(name)) is None:
             return {"name": name}
         if depth > 20:  # anydoc refuses styles that are based on each other.
             remove(*style.findall("{*}basedOn"))

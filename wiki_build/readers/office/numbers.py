@@ -30,7 +30,9 @@ def shown(values: Sequence[tuple[str, str | int]], from_1904: bool = False) -> l
 
 
 def _as_coarse(text: str, code: str | int) -> str:
-    """anydoc writes each date with its day, and each time with its seconds."""
+    """anydoc writes each date with its day, each time with its seconds, and every zero."""
+    if re.fullmatch(r"-?(0\.0{9,}[1-9]\d*|[1-9]\d{20,})", text):
+        return f"{float(text):.15G}"
     parts = re.sub(r'"[^"]*"|\[\$.*?\]', "", _BUILT_IN.get(code, str(code))).lower()
     if "h" in parts and "s" not in parts:
         return re.sub(r"(?<=\d:\d\d):\d\d$", "", text)
