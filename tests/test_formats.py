@@ -75,7 +75,9 @@ def test_new_readers_keep_hand_edits_and_their_changed_text_is_priced_first(tmp_
         assert set(report.pages.written) == set(planned["pages"]["written"])
         assert "eighty" not in str(folder.asked("review") + folder.asked("boundaries"))
         pages = "\n".join(map(folder.body, folder.cards()))
-        assert all(words in pages for words in ("chamois", "blue drawer", "eleven hours"))
+        assert all(
+            words in pages for words in ("chamois", "blue drawer", "plastic", "eleven hours")
+        )
         assert not any(words in pages for words in ("sponge", "Crazing", "silica", "nine hours"))
         # A copy that came out the same stays as it was typed into.
         files = [*folder.root.glob("notes/edits/copies*"), *folder.root.glob("wiki/sources/raw/*")]
