@@ -140,8 +140,8 @@ def run(project):
 
 def main(projects):
     scores = cache(ranking.relevance)
-    ranking.relevance = lambda model, question, texts: [
-        scores(model, question, (t,))[0] for t in texts
+    ranking.relevance = lambda model, question, texts, embedder: [
+        scores(model, question, (t,), embedder)[0] for t in texts
     ]
     has_reranker = Wiki(projects[0]).edition().project.settings.asking.reranker != "none"
     sets = {project: run(project) for project in projects}

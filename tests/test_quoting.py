@@ -3,7 +3,8 @@
 import pytest
 
 from tests.notes import THREE
-from wiki_build.embeddings import reranker
+from wiki_build.embeddings import choice, reranker
+from wiki_build.embeddings.encoder import encode
 from wiki_build.walking.forms import lacks_its_figure
 
 RISKS = ("storms", "floods", "hail", "frost", "falling trees", "subsidence", "lightning")
@@ -140,3 +141,12 @@ def test_without_a_reranker_it_answers_and_says_so(folder, monkeypatch):
 )
 def test_a_figure_that_is_asked_for(question, giving, lacking):
     assert lacks_its_figure(question, lacking) and not lacks_its_figure(question, giving)
+
+
+def test_the_shared_tokenizer_gives_the_rerankers_own_scores_and_leaves_vectors_alone():
+    model, embedder = choice.MULTILINGUAL_RERANKER, choice.MULTILINGUAL_MODEL
+    passages = ["釉烧到 1,240 °C，ＡＢＣ café 🔥", "The kiln cools overnight. " * 90]
+    before = encode(embedder, passages)
+    shared = reranker.relevance(model, "釉烧多少度？", passages, embedder)
+    assert shared == reranker.relevance(model, "釉烧多少度？", passages)
+    assert (encode(embedder, passages) == before).all()

@@ -44,6 +44,11 @@ def encode(model: str, texts: Sequence[str], are_queries: bool = False) -> Vecto
     return np.asarray(vectors, dtype=np.float32)
 
 
+def tokenized(model: str, *texts: str, **options: object) -> Any:
+    with _IN_USE:
+        return load_model(model).tokenizer(*texts, **options)
+
+
 def is_at_hand() -> bool:
     """Whether `encode` needs no import, which is not safe beside another thread's."""
     return encoder_process.running() is not None or load_model.cache_info().currsize > 0

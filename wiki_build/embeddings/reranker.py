@@ -5,10 +5,11 @@ import threading
 import time
 import warnings
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
-from wiki_build.embeddings.encoder import load_or_download
+from wiki_build.embeddings.choice import MULTILINGUAL_MODEL, MULTILINGUAL_RERANKER
+from wiki_build.embeddings.encoder import load_or_download, tokenized
 from wiki_build.errors import UsageError, WikiError
 
 _IN_USE = threading.Lock()
@@ -18,30 +19,35 @@ _FAILED: dict[str, tuple[float, WikiError]] = {}
 _SECONDS_BETWEEN_TRIES = 600
 
 
-def relevance(model: str, question: str, passages: Sequence[str]) -> list[float]:
+def relevance(
+    model: str, question: str, passages: Sequence[str], embedder: str = ""
+) -> list[float]:
     """A logit for each passage. Raises `WikiError` if the model is not to be had."""
-    return [_relevance(model, question, passage) for passage in passages]
+    # These two have the same tokenizer, of which a second copy would take 380 MB.
+    shared = embedder if (model, embedder) == (MULTILINGUAL_RERANKER, MULTILINGUAL_MODEL) else ""
+    return [_relevance(model, shared, question, passage) for passage in passages]
 
 
 @lru_cache(maxsize=4096)
-def _relevance(model: str, question: str, passage: str) -> float:
+def _relevance(model: str, shared: str, question: str, passage: str) -> float:
     # One pair at a time needs no padding, and its score does not vary with the others.
     with _IN_USE:
-        loaded = _loaded(model)
+        network, tokenize = _loaded(model, shared)
         import torch
 
-        cut = {"truncation": True, "max_length": _LONGEST, "return_tensors": "pt"}
-        pair = loaded.tokenizer(question, passage, **cut).to(loaded.device)
+        pair = tokenize(
+            question, passage, truncation=True, max_length=_LONGEST, return_tensors="pt"
+        )
         with torch.inference_mode():
-            return round(float(loaded.model(**pair).logits[0, -1]), 3)
+            return round(float(network(**pair.to(network.device)).logits[0, -1]), 3)
 
 
-def _loaded(model: str) -> Any:
+def _loaded(model: str, shared: str) -> Any:
     when, error = _FAILED.get(model, (0, None))
     if error and time.monotonic() - when < _SECONDS_BETWEEN_TRIES:
         raise error
     try:
-        return _load(model)
+        return _load(model, shared)
     except WikiError as failure:
         if not isinstance(failure, UsageError):
             _FAILED[model] = time.monotonic(), failure
@@ -49,17 +55,21 @@ def _loaded(model: str) -> Any:
 
 
 @lru_cache(maxsize=2)
-def _load(model: str) -> Any:
-    def load(local_only: bool) -> Any:
-        from sentence_transformers import CrossEncoder
+def _load(model: str, shared: str) -> tuple[Any, Any]:
+    def load(local_only: bool) -> tuple[Any, Any]:
+        from sentence_transformers.util import get_device_name
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-        return CrossEncoder(model, local_files_only=local_only).float().eval()
+        where = {"pretrained_model_name_or_path": model, "local_files_only": local_only}
+        network = AutoModelForSequenceClassification.from_pretrained(**where)
+        tokenize = partial(tokenized, shared) if shared else AutoTokenizer.from_pretrained(**where)
+        return network.to(get_device_name()).float().eval(), tokenize
 
     setting = "`reranker` under [asking]"
-    loaded = load_or_download(model, load, "reranking", setting, "sentence-transformers")
-    if loaded.device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64"):
-        _quantize(loaded.model)
-    return loaded
+    network, tokenize = load_or_download(model, load, "reranking", setting, "sentence-transformers")
+    if network.device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64"):
+        _quantize(network)
+    return network, tokenize
 
 
 def _quantize(network: Any) -> None:

@@ -36,13 +36,14 @@ class Reranker:
         self._offset = _MULTILINGUAL_OFFSET * (name == choice.MULTILINGUAL_RERANKER)
         is_lost = name == choice.ENGLISH_RERANKER and not is_english(question)
         self.model = "" if is_lost or name == "none" else locate_model(name, edition.project.root)
+        self._embedder = edition.generation.model
         # Why it is done without, if that was not meant.
         self.failure = ""
 
     def scores(self, question: str, texts: Sequence[str]) -> list[float]:
         """None at all if there is no model."""
         try:
-            logits = relevance(self.model, question, texts) if self.model else []
+            logits = relevance(self.model, question, texts, self._embedder) if self.model else []
             return [logit + self._offset for logit in logits]
         except UsageError:
             raise
