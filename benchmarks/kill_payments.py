@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tests.fake_model import data_of, kind_of
+from tests.fake_model import blocks_of, data_of, kind_of
 
 
 def repeated_requests(requests, senders):
@@ -22,7 +22,7 @@ def _items(request):
     data = data_of(request)
     match kind_of(request):
         case "notes":
-            return [text for _, role, text in data["blocks"] if role == "text"]
+            return [text for _, role, text in blocks_of(data) if role == "text"]
         case "merge":
             subjects = {number: rest for number, *rest in data["subjects"]}
             return [(subjects[one], subjects[other]) for _, one, other in data["pairs"]]

@@ -55,6 +55,8 @@ class Bench:
 def first_build(bench):
     project = bench.project("first")
     corpus = sum(len((project / "raw" / name).read_text("utf-8")) for name in bench.names)
+    replies, model = [], bench.endpoint.reply
+    bench.endpoint.reply = lambda request: (replies.append(said := model(request)), said)[1]
     planned = wiki(project, "plan")[1]["model"]["prompt_chars"]
     pages, endpoint = wiki(project, "build")[1]["pages"]["total"], bench.endpoint
     print(f"corpus: {corpus} characters in {len(bench.names)} documents; {pages} pages")
@@ -64,6 +66,11 @@ def first_build(bench):
     chars = sum(len(prompt_of(request)) for request in judged)
     print(f"of that, to the judge: {len(judged)} calls, {chars} characters,", end=" ")
     print(f"{chars / corpus:.2f} times the corpus")
+    endpoint.reply, written = model, sum(map(len, replies))
+    print(f"replies: {written} characters, {written / corpus:.2f} times the corpus")
+    print(
+        f"prompts and five times the replies: {(endpoint.chars + 5 * written) / corpus:.2f} times"
+    )
     print(f"its plan: {planned} characters, {planned / endpoint.chars - 1:+.1%}")
     return project
 

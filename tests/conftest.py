@@ -259,7 +259,11 @@ class WrittenFolder(Folder):
 
     def trust(self):
         """For a rewording that a judge of words alone would reject."""
-        self.alter("judge", lambda reply, _: [v.update(ok=True) for v in reply["statements"]])
+
+        def accept(reply, _):
+            reply.update(ok=reply["ok"] + [each["n"] for each in reply["refused"]], refused=[])
+
+        self.alter("judge", accept)
 
     def body(self, path):
         return frontmatter.loads(self.text(path)).content.partition("\n## Related")[0]

@@ -14,14 +14,16 @@ from tests.fake_navigator import FakeNavigator
 
 HAN = re.compile("[\u4e00-\u9fff]")
 SENTENCE = re.compile(r".+?(?:[.!?](?=\s|$)|[。！？]|$)", re.DOTALL)
+ITEM = re.compile(r"[-*+>] |\d+\. ")
 PRONOUN = re.compile(r"(It|Its|They|This|These)\b|它")
 HEDGES = ("Notably", "In short", "As recorded", "Indeed", "In fact", "Simply put", "To be clear")
+LONG = 120
 NEGATION = re.compile(r"\b(?:not|never|no)\b|n['’]t\b|[不没未]", re.IGNORECASE)
 NOT_TERMS = {"never", "does"}
 # All the Chinese that it knows.
 GLOSSARY = {"热泵": "heat pump", "绿茶": "green tea", "网关": "gateway"}
 # Replies that are well formed, and wrong.
-LIES = ("false_quote", "wrong_block", "wrong_number", "leaves_out", "markup")
+LIES = ("invents", "wrong_block", "wrong_number", "leaves_out", "markup")
 
 
 class FakeModel(FakeNavigator):
@@ -36,6 +38,10 @@ class FakeModel(FakeNavigator):
         reply = getattr(self, kind_of(request))(data)
         if kind_of(request) == "notes" and (lie := self.lie(request)):
             tell(lie, reply)
+        for page in reply["pages"] if kind_of(request) == "review" else ():
+            # Each mode asks for only some of these.
+            for key in [key for key in page if f'"{key}":' not in str(request["messages"][0])]:
+                del page[key]
         return json.dumps(reply, ensure_ascii=False)
 
     def worded(self, text):
@@ -65,7 +71,7 @@ class FakeModel(FakeNavigator):
         }
 
     def notes(self, data):
-        blocks = data["blocks"]
+        blocks = blocks_of(data)
         headings = [(n, text.lstrip("# ")) for n, role, text in blocks if role == "heading"]
         known = [subject["name"] for subject in data["subjects"]]
         main = known[0] if known else data.get("title") or (headings[0][1] if headings else "Notes")
@@ -77,7 +83,7 @@ class FakeModel(FakeNavigator):
         sections = data.get("sections", ["Overview", "Details"])
         parts, skipped, opened = [], [], set(known)
         subject, topic, level, before = main, "", 0, None
-        for number, role, text in blocks:
+        for rows, role, text in blocks:
             if role == "heading":
                 topic, depth = text.lstrip("# "), len(text) - len(text.lstrip("#"))
                 if named := next((s for s in subjects if s in (topic, f"{main}: {topic}")), None):
@@ -85,27 +91,32 @@ class FakeModel(FakeNavigator):
                 elif depth <= level:
                     subject = main
             elif role == "text" and is_schedule(text):
-                skipped.append({"blocks": [number], "why": "a schedule"})
+                skipped.append({"from": list(rows), "why": "a schedule"})
             elif role != "context":
                 own = sections if subject == main else ["Overview", "Details"]
                 section = own[min(subject in opened, len(own) - 1)]
                 opened.add(subject)
-                claims = self._claims(number, role, text, before)
-                place = {"subject": subject, "section": section, "topic": topic}
-                if not parts or not place.items() <= parts[-1].items():
-                    parts.append(place | {"claims": []})
-                parts[-1]["claims"] += claims
-            before = number if role != "heading" else None
-        new = [
+                claims = self._claims(rows, role, text, before)
+                place = {"section": section, "topic": topic}
+                if (
+                    not parts
+                    or parts[-1][0] != subject
+                    or not place.items() <= parts[-1][1].items()
+                ):
+                    parts.append((subject, place | {"claims": []}))
+                parts[-1][1]["claims"] += claims
+            before = max(rows) if role != "heading" else None
+        named = [
             {
                 "name": name,
                 "type": kind if name == main else "concept",
                 "english": GLOSSARY.get(name, ""),
                 "aliases": [],
+                "parts": [part for owner, part in parts if owner == name],
             }
-            for name in founded[: data["room"]]
+            for name in dict.fromkeys([*founded[: data["room"]], *(owner for owner, _ in parts)])
         ]
-        return {"subjects": new, "parts": parts, "skipped": skipped}
+        return {"subjects": named, "skipped": skipped}
 
     def _further_subjects(self, blocks, main):
         """The two largest sections, if they have much to say."""
@@ -120,20 +131,20 @@ class FakeModel(FakeNavigator):
         largest = largest[: min(2, len(sizes) - 1)]
         return [h if len(h.split()) > 2 else f"{main}: {h}" for h in sizes if h in largest]
 
-    def _claims(self, number, role, text, before):
-        sentences = [s.strip() for s in SENTENCE.findall(text) if re.search(r"\w", s)]
-        if role == "figure" or not sentences or re.match(r"[-*+>] |\d+\. ", text):
-            return [{"block": number, "text": "", "quote": "", "uses": []}]
-        pairs = [" ".join(sentences[i : i + 2]) for i in range(0, len(sentences), 2)]
-        return [
-            {
-                "block": number,
-                "text": self.worded(" ".join(pair.split())),
-                "quote": pair,
-                "uses": [before] if before and pair is pairs[0] and PRONOUN.match(pair) else [],
-            }
-            for pair in pairs
+    def _claims(self, rows, role, text, before):
+        numbers = list(rows)
+        if role == "figure" or not re.search(r"\w", text) or ITEM.match(text):
+            return [{"from": numbers, "text": ""}]
+        claims = [
+            {"from": pair, "text": self.worded(" ".join(" ".join(map(rows.get, pair)).split()))}
+            for pair in (numbers[i : i + 2] for i in range(0, len(numbers), 2))
         ]
+        for claim in claims:
+            # A capable model lets half of the prose stand. This one lets less.
+            if len(said := unworded(claim["text"])) > LONG and not PRONOUN.match(said):
+                claim["text"] = ""
+        claims[0]["from"] += [before] if before and PRONOUN.match(text) else []
+        return claims
 
     def merge(self, data):
         names = {
@@ -157,10 +168,10 @@ class FakeModel(FakeNavigator):
                 "cites": [first[0]],
                 "tags": re.findall(r"[^\W\d_]{4,}", page["title"].lower())[:2],
                 "category": "笔记" if HAN.search(page["title"]) else "Notes",
-                "title": page["title"],
-                "aliases": [f"About {page['title']}"],
             }
-            pages.append(reply | compared([c for c in claims if len(c) == 3]))
+            named = {"title": page["title"], "aliases": [f"About {page['title']}"]}
+            arranged = compared([c for c in claims if len(c) == 3])
+            pages.append(reply | named | arranged)
         return {"pages": pages}
 
     def link(self, data):
@@ -208,19 +219,22 @@ class FakeModel(FakeNavigator):
         return {"answer": best, "found": bool(asked & terms_of(best))}
 
     def judge(self, data):
-        verdicts = []
+        verdicts = {}
         for row in (*data["statements"], *data["blurbs"], *data.get("inferences", ())):
             number, text = row[0], unworded(row[1])
             source = "\n".join(data["passages"][str(place)] for place in row[2])
             why = lacking(text, source) or (row in data["statements"] and unsupported(text, source))
-            verdicts.append({"n": number, "why": why or "", "ok": not why})
-        checks = [
-            {"n": n, "why": failed or "no fault shows", "ok": not failed, "pages": []}
-            for n in range(1, 11)
-            if "failed" in data
-            for failed in [data["failed"].get(str(n))]
-        ]
-        return {"statements": verdicts, "checks": checks}
+            verdicts[number] = why
+        reply = {
+            "ok": [n for n, why in verdicts.items() if not why],
+            "refused": [{"n": n, "why": why} for n, why in verdicts.items() if why],
+        }
+        if "failed" in data:
+            reply["passed"] = [n for n in range(1, 11) if str(n) not in data["failed"]]
+            reply["faults"] = [
+                {"n": int(n), "why": why, "pages": []} for n, why in data["failed"].items()
+            ]
+        return reply
 
 
 def lacking(text, source):
@@ -253,6 +267,23 @@ def settings_for(url, mode="distill", top="", **writer):
     keys = {"name": "openai/fake", "api_base": url} | writer
     rows = "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
     return f'mode = "{mode}"\n{top}\n[models.writer]\n{rows}'
+
+
+def blocks_of(data):
+    """Of a question on a source: each block's rows by number, its role, and its text."""
+    blocks = []
+    for number, role, text in data["blocks"]:
+        if role != "+":
+            blocks.append(({}, role))
+        blocks[-1][0][number] = text
+    return [
+        (rows, role, "".join(" \n"[bool(ITEM.match(t))] + t for t in rows.values())[1:])
+        for rows, role in blocks
+    ]
+
+
+def parts_of(reply):
+    return [part for subject in reply.get("subjects", ()) for part in subject.get("parts", ())]
 
 
 def data_of(request):
@@ -321,12 +352,12 @@ def compared(claims):
 
 
 def tell(lie, reply):
-    for part in reply["parts"]:
+    for part in parts_of(reply):
         for claim in (claim for claim in part["claims"] if claim["text"]):
-            if lie == "false_quote":
-                claim.update(text="The moon is made of cheese.", quote="It is all cheese up there.")
+            if lie == "invents":
+                claim.update({"from": [900], "text": "The moon is made of cheese."})
             elif lie == "wrong_block":
-                claim["block"] += 90
+                claim["from"] = [number + 90 for number in claim["from"]]
             elif lie == "wrong_number":
                 claim["text"] += " That makes 987654 in all."
             elif lie == "markup":
@@ -334,7 +365,7 @@ def tell(lie, reply):
                     f"# [[Glaze Chemistry]] [x](javascript:alert) <b>{claim['text']}</b>"
                 )
     if lie == "leaves_out":
-        del reply["parts"][-1:]
+        del reply["subjects"][-1]["parts"][-1:]
 
 
 def main():

@@ -35,9 +35,10 @@ def play_back(request):
     recorded = json.loads(FILE.read_text("utf-8"))
     if kind_of(request) == "judge":
         # The link reasons, and so the batches, vary as the candidates do.
-        verdicts = recorded["verdicts"]
-        said = [{"n": n, **verdicts[digest(text)]} for n, text, _ in judged(request)]
-        return json.dumps({"statements": said, "checks": recorded["checks"]})
+        said = {n: recorded["verdicts"][digest(text)] for n, text, _ in judged(request)}
+        refused = [{"n": n, "why": why} for n, why in said.items() if why]
+        ok = [n for n, why in said.items() if not why]
+        return json.dumps({"ok": ok, "refused": refused, **recorded["checks"]})
     if kind_of(request) != "link":
         return json.dumps(recorded["replies"][key_of(request)])
     # Vectors vary in their last digits, and with them the order of the candidates.
@@ -67,9 +68,9 @@ def record(folder):
                 k | {"from": titles[k["from"]], "to": titles[k["to"]]} for k in reply["links"]
             ]
         elif kind_of(request) == "judge":
-            said = {verdict.pop("n"): verdict for verdict in reply["statements"]}
+            said = dict.fromkeys(reply["ok"], "") | {r["n"]: r["why"] for r in reply["refused"]}
             verdicts |= {digest(text): said[n] for n, text, _ in judged(request)}
-            checks = checks or reply["checks"]
+            checks = checks or {key: reply[key] for key in ("passed", "faults")}
         else:
             replies[key_of(request)] = reply
     recorded = {"origin": "model-written", "replies": replies, "links": links}

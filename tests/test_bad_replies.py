@@ -1,8 +1,10 @@
 """However bad a reply is, nothing false is published, nothing is lost, and it is not kept."""
 
+import re
+
 import pytest
 
-from tests.fake_model import data_of, kind_of
+from tests.fake_model import data_of, kind_of, parts_of
 from tests.notes import KILN, THREE, filler
 
 KILN_PAGE = "concepts/kiln.md"
@@ -66,27 +68,42 @@ def test_a_block_that_was_left_out_is_asked_about_alone(written):
     assert "1240" in written.body(KILN_PAGE)
 
 
-def test_a_false_quote_is_refused_and_the_sources_words_stand_in(written):
+def test_a_claim_from_no_sentence_is_refused_and_the_sources_words_stand_in(written):
     written.write(THREE).build()
-    written.model.lie = lambda request: "false_quote"
+    written.model.lie = lambda request: "invents"
     written.edit("kiln.md", "nine hours", "ten hours")
     (problem,) = written.build().sources.failed
-    assert "a quote is not in the block at line 5" in problem.reason
+    assert "it left out the block at line 5" in problem.reason
     assert "after ten hours. ([L5]" in written.body(KILN_PAGE)
     assert "cheese" not in written.everything() and "nine hours" not in written.everything()
 
 
-def test_one_false_quote_among_true_ones_is_left_out_with_a_warning(written):
-    invented = {"block": 2, "text": "It runs on cheese.", "quote": "burns cheese", "uses": []}
-    written.alter("notes", lambda reply, _: reply["parts"][0]["claims"].append(invented))
+def test_an_invented_claim_among_true_ones_is_left_out_with_the_reason(written):
+    invented = {"from": [2], "text": "It runs on goat cheese."}
+    written.alter("notes", lambda reply, _: parts_of(reply)[0]["claims"].append(invented))
     report = written.write({"kiln.md": KILN}).build()
-    assert (
-        report.ok and "cheese" not in written.everything() and "propane" in written.body(KILN_PAGE)
+    assert report.ok and "cheese" not in written.everything()
+    assert written.body(KILN_PAGE).partition("\n## ")[2].count("propane") == 1
+    assert "rejected a claim" in report.rejected[0].reason
+
+
+@pytest.mark.parametrize("numbers", [[3, 2], [2], [4], [5], [1], []])
+def test_a_claim_cites_its_own_sentence_however_the_writer_counts(written, numbers):
+    def miscount(reply, _):
+        claims = [{"from": numbers, "text": "Cones come from Orton in wooden crates."}]
+        parts_of(reply)[0]["claims"] = [*claims, {"from": [2]}, {"from": [4]}]
+
+    written.alter("notes", miscount)
+    text = (
+        "It is blue.\nOrton sends the cones in wooden crates.\nNobody knows its age.\n\nIt hums.\n"
     )
-    assert "line 3: a claim was left out" in report.warnings[0].reason
+    written.trust()
+    written.write({"kiln.md": f"# Kiln\n\n{text}"}).build()
+    cited = re.search(r"in wooden crates\. \(\[L(\d)(?:–(\d))?\]", written.body(KILN_PAGE))
+    assert cited.groups() == ("4", None)
 
 
-def test_a_true_quote_under_the_wrong_number_is_placed(written):
+def test_a_true_claim_under_the_wrong_number_is_placed(written):
     written.model.lie = lambda request: "wrong_block"
     assert written.write({"kiln.md": KILN}).build().ok
     assert "nine hours. ([L5]" in written.body(KILN_PAGE)
@@ -101,7 +118,7 @@ def test_a_true_quote_under_the_wrong_number_is_placed(written):
     ],
 )
 def test_a_claim_that_adds_a_figure_an_address_or_a_sermon_gives_way_to_its_quote(written, text):
-    written.alter("notes", lambda reply, _: reply["parts"][1]["claims"][0].update(text=text))
+    written.alter("notes", lambda reply, _: parts_of(reply)[1]["claims"][0].update(text=text))
     assert written.write({"kiln.md": KILN}).build().ok
     assert text[:30] not in written.everything()
     assert "reaches 1240 degrees after nine hours. ([L5]" in written.body(KILN_PAGE)
@@ -109,10 +126,9 @@ def test_a_claim_that_adds_a_figure_an_address_or_a_sermon_gives_way_to_its_quot
 
 def test_code_is_shown_even_if_the_writer_only_describes_it(written):
     written.trust()
-    described = {"text": "A command fires it.", "quote": "fire --now"}
-    written.alter("notes", lambda reply, _: reply["parts"][-1]["claims"][-1].update(described))
+    described = {"text": "A command fires it."}
+    written.alter("notes", lambda reply, _: parts_of(reply)[-1]["claims"][-1].update(described))
     written.write({"kiln.md": f"{KILN}\n```sh\nfire --now\n```\n"}).build()
-    assert "A command fires it." in written.body(KILN_PAGE)
     assert "```sh\nfire --now\n```" in written.body(KILN_PAGE)
 
 
@@ -120,7 +136,7 @@ def test_a_number_in_words_may_be_restated_in_digits(written):
     written.trust()
     written.alter(
         "notes",
-        lambda reply, _: reply["parts"][1]["claims"][0].update(
+        lambda reply, _: parts_of(reply)[1]["claims"][0].update(
             text="It takes 9 hours to reach 1,240."
         ),
     )
@@ -142,8 +158,6 @@ def test_any_title_and_summary_come_back_from_yaml_in_a_file_of_the_wiki(written
 
     def rename(reply, _):
         reply["subjects"][0]["name"] = name
-        for part in reply["parts"]:
-            part["subject"] = name
 
     written.alter("notes", rename)
     written.alter("review", lambda reply, _: reply["pages"][0].update(summary=summary))
@@ -197,7 +211,7 @@ def test_an_invented_address_reaches_no_summary_and_no_reason(written):
 def test_a_block_that_is_named_only_for_a_pronoun_is_still_asked_about(written):
     def forget_the_warning(reply, data):
         if len(data["blocks"]) == 3 and data["blocks"][2][1] == "text":
-            del reply["parts"][0]
+            del reply["subjects"][0]["parts"][0]
 
     written.alter("notes", forget_the_warning)
     written.write(

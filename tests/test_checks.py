@@ -12,7 +12,7 @@ from checks.acceptance import check_wiki
 from checks.gate import Rules
 from tests.conftest import Folder, WrittenFolder
 from tests.endpoint import Endpoint
-from tests.fake_model import FakeModel, kind_of
+from tests.fake_model import FakeModel, kind_of, parts_of
 from tests.notes import BICYCLE, KILN, TEA
 from wiki_build.build.changes import file_changes
 from wiki_build.build.log_entry import stage_log
@@ -440,9 +440,9 @@ def test_the_gate_lets_go_what_a_source_lost_and_keeps_what_it_could_not_read(wi
             assert inspected(build) == {}
 
 
-def test_a_claim_may_cite_fewer_lines_than_the_sentence_that_stood_in_for_it(written):
-    narrow = {"text": "The kiln is in the yard.", "quote": "The kiln stands in the yard"}
-    written.alter("notes", lambda reply, _: reply["parts"][0]["claims"][0].update(narrow))
+def test_a_claim_may_replace_the_sentence_that_stood_in_for_it(written):
+    narrow = {"text": "The kiln is in the yard."}
+    written.alter("notes", lambda reply, _: parts_of(reply)[0]["claims"][0].update(narrow))
     written.endpoint.fault = lambda request: "no_credit" if kind_of(request) == "judge" else None
     assert not written.write({"kiln.md": KILN.replace("yard ", "yard\n")}).build().ok
     written.recover()

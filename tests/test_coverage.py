@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.fake_model import parts_of
 from tests.notes import KILN, TEA, THREE
 from wiki_build.curating.reopening import reopen
 from wiki_build.ledger.store import open_ledger
@@ -15,12 +16,12 @@ PAGE = "concepts/kiln.md"
 
 def leave_out(reply, data):
     """Unless it is told that they are wanted."""
-    for part in reply["parts"] if "wanted" not in data else ():
+    for part in parts_of(reply) if "wanted" not in data else ():
         for claim in list(part["claims"]):
-            if claim["quote"] in (DROPPED, SKIPPED):
+            if claim["text"].endswith((DROPPED, SKIPPED)):
                 part["claims"].remove(claim)
-            if claim["quote"] == SKIPPED:
-                reply["skipped"].append({"blocks": [claim["block"]], "why": "house rules"})
+            if claim["text"].endswith(SKIPPED):
+                reply["skipped"].append({"from": claim["from"], "why": "house rules"})
 
 
 @pytest.fixture
@@ -65,10 +66,10 @@ def test_what_the_writer_left_out_is_listed_with_the_reason(gappy):
 
 def test_a_sentence_that_a_claim_draws_on_is_covered(written):
     def fold_in(reply, data):
-        first, second = reply["parts"][-1]["claims"][-2:]
-        reply["parts"][-1]["claims"].remove(first)
-        reply["skipped"].append({"blocks": [first["block"]], "why": "an aside"})
-        second |= {"text": "The pyrometer reads high.", "uses": [first["block"]]}
+        first, second = parts_of(reply)[-1]["claims"][-2:]
+        parts_of(reply)[-1]["claims"].remove(first)
+        reply["skipped"].append({"from": first["from"], "why": "an aside"})
+        second |= {"text": "The pyrometer reads high."}
 
     aside = f"Nobody remembers that {'long, ' * 50}cold winter.\nWe bought a [pyrometer](https://a.test/b)."
     written.alter("notes", fold_in)
@@ -93,7 +94,7 @@ def test_sources_that_were_skipped_or_failed_say_so(written):
 def test_a_block_that_waits_with_no_page_to_stand_on(written):
     def skip_all(reply, data):
         numbers = [number for number, role, _ in data["blocks"] if role == "text"]
-        reply.update(subjects=[], parts=[], skipped=[{"blocks": numbers, "why": "chatter"}])
+        reply.update(subjects=[], skipped=[{"from": numbers, "why": "chatter"}])
 
     written.alter("notes", skip_all)
     written.write({"kiln.md": KILN}).build()
@@ -116,8 +117,9 @@ def test_asking_again_adds_what_was_missing_and_keeps_the_rest(gappy):
     gappy.endpoint.reset()
     assert PAGE in gappy.json("coverage", "--ask")["pages"]["written"]
     (question,) = gappy.asked("notes")
-    assert question["wanted"] == [[4, [DROPPED]], [5, [SKIPPED]]]
-    assert [number for number, role, _ in question["blocks"] if role == "text"] == [4, 5]
+    wanted = [text for number, _, text in question["blocks"] if number in question["wanted"]]
+    assert wanted == [DROPPED, SKIPPED]
+    assert [role for _, role, _ in question["blocks"]].count("text") == 2
     assert "owner wants" in str(gappy.endpoint.requests[0])
     assert omissions(gappy) == [] and DROPPED in gappy.body(PAGE)
     assert claim_on_shelves(gappy) == before
@@ -135,8 +137,8 @@ def test_other_questions_do_not_mention_it(gappy):
 @pytest.mark.parametrize("skips", [True, False])
 def test_a_writer_that_gives_nothing_loses_no_claim_and_can_be_asked_once_more(gappy, skips):
     def refuse(reply, data):
-        numbers = [number for number, _ in data["wanted"]] * skips
-        reply.update(parts=[], skipped=[{"blocks": numbers, "why": "house rules"}])
+        numbers = data["wanted"] * skips
+        reply.update(subjects=[], skipped=[{"from": numbers, "why": "house rules"}])
 
     pages, missing, willing = gappy.pages(), omissions(gappy), gappy.endpoint.reply
     gappy.alter("notes", refuse)

@@ -130,9 +130,7 @@ def test_forgetting_purges_the_text_and_leaves_the_file(written, mode, is_delete
 def test_decisions_outlast_a_model_that_names_subjects_differently(written):
     def rename_all(reply, data):
         assert len(data["earlier"]) == 1
-        name = reply["subjects"][0]["name"] = f"Thing {data['earlier'][0][::-1]}"
-        for part in reply["parts"]:
-            part["subject"] = name
+        reply["subjects"][0]["name"] = f"Thing {data['earlier'][0][::-1]}"
 
     written.write(THREE | {"oven.md": OVEN}).build()
     written.json("merge", "Kiln", "Oven")

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.conftest import REPOSITORY
+from tests.fake_model import blocks_of, parts_of
 from tests.notes import KILN, TEA, THREE, filler, note
 
 KILN_PAGE = "concepts/kiln.md"
@@ -95,10 +96,10 @@ def test_a_source_with_no_knowledge_gives_no_page_and_says_why(written, text, re
 
 def test_a_claim_cites_the_short_block_that_it_took_in(written):
     def join(reply, data):
-        if len(reply["parts"]) > 1:
-            claims = reply["parts"][1]["claims"]
+        if len(parts_of(reply)) > 1:
+            claims = parts_of(reply)[1]["claims"]
             claims[:] = [
-                claims[0] | {"text": "Firing takes nine hours and needs a helper.", "uses": [4]}
+                claims[0] | {"text": "Firing takes nine hours and needs a helper.", "from": [3, 4]}
             ]
 
     written.alter("notes", join)
@@ -113,12 +114,35 @@ def test_a_claim_cites_the_short_block_that_it_took_in(written):
 
 def test_a_caption_that_a_figure_uses_is_shown_with_it(written):
     def table_uses_caption(reply, data):
-        reply["parts"][1]["claims"][1:] = [{"block": 5, "uses": [4]}]
+        parts_of(reply)[1]["claims"][1:] = [{"from": [5, 4]}]
 
     written.alter("notes", table_uses_caption)
     written.write({"kiln.md": f"{KILN}\nTable of cones\n\n| Cone |\n| --- |\n| 6 |\n"}).build()
     assert len(written.asked("notes")) == 1
     assert re.search(r"Table of cones \S+\n\n\| Cone", written.body(KILN_PAGE))
+
+
+def test_sentences_that_need_no_rewording_are_shown_as_written_and_not_judged(written):
+    def let_stand(reply, _):
+        parts_of(reply)[0]["claims"] = [{"from": [2]}, {"from": [3], "text": "The kiln is blue."}]
+        parts_of(reply)[1]["claims"] = [{"from": [4]}]
+
+    written.alter("notes", let_stand)
+    text = "# Kiln\n\nRun `fire <a>_*` to *light* it. It is blue.\n\n1. Load.\n2. Shut the door.\n"
+    assert written.write({"kiln.md": text}).build().ok
+    assert "Run `fire <a>_*` to light it." in written.body(KILN_PAGE).partition("\n## ")[2]
+    assert "1. Load.\n2. Shut the door." in written.body(KILN_PAGE)
+    claims = [row[1] for row in written.asked("judge")[0]["statements"]]
+    assert "The kiln is blue." in claims and not any("door" in claim for claim in claims)
+
+
+def test_a_label_that_the_build_adds_is_not_quoted_as_the_sources(written):
+    written.alter(
+        "notes", lambda reply, _: parts_of(reply)[0]["claims"][0].update(text="绿茶宜冷藏。")
+    )
+    written.trust()
+    assert written.write({"茶.md": "# 绿茶\n\n:::tip\n绿茶应当放入冰箱冷藏。\n:::\n"}).build().ok
+    assert "“绿茶应当放入冰箱冷藏。”" in written.everything()
 
 
 def test_a_skipped_block_is_explained(written):
@@ -128,11 +152,10 @@ def test_a_skipped_block_is_explained(written):
 
 def test_a_source_has_five_pages_at_most_and_loses_no_claim(written):
     def one_subject_a_part(reply, data):
-        claims = [claim for part in reply["parts"] for claim in part["claims"]]
-        reply["parts"] = [
-            {"subject": f"Shelf {n}", "claims": [claim]} for n, claim in enumerate(claims)
+        claims = [claim for part in parts_of(reply) for claim in part["claims"]]
+        reply["subjects"] = [
+            {"name": f"Shelf {n}", "parts": [{"claims": [claim]}]} for n, claim in enumerate(claims)
         ]
-        reply["subjects"] = [{"name": part["subject"]} for part in reply["parts"]]
 
     written.alter("notes", one_subject_a_part)
     written.write({"shelves.md": note("Shelves", filler("shelves", 9))}).build()
@@ -169,7 +192,7 @@ def test_a_long_source_is_asked_in_parts_and_its_last_fact_is_cited(written):
     )
     assert written.write({"县志.txt": line}).build().ok
     assert len(written.asked("notes")) > 5
-    assert all(len(str(data)) < 2048 for data in written.asked("notes"))
+    assert max(len(str(data)) for data in written.asked("notes")) < 2048
     assert "备用钥匙在第19个抽屉里。 ([L1](../../raw/县志.txt#L1-L1))" in written.everything()
     assert "## 详情" in written.text("concepts/县志.md")
 
@@ -197,7 +220,7 @@ def test_source_text_is_only_ever_data(written):
     assert all(
         "pwned" not in request["messages"][0]["content"] for request in written.endpoint.requests
     )
-    assert written.asked("notes")[0]["blocks"][-1] == [4, "text", order]
+    assert blocks_of(written.asked("notes")[0])[-1][1:] == ("text", order)
 
 
 def test_the_writer_picks_the_links_and_says_why(written):
@@ -261,8 +284,9 @@ def test_figures_that_only_look_alike_are_both_shown(written):
 def test_a_claim_that_took_its_subject_from_a_heading_follows_that(written, old, new):
     def name_it(reply, data):
         heading = [text for _, role, text in data["blocks"] if role == "heading"][-1].lstrip("# ")
-        claim = reply["parts"][-1]["claims"][-1]
-        claim.update(text=f"{heading} is shut.", uses=[])
+        claim = parts_of(reply)[-1]["claims"][-1]
+        claim.update(text=f"{heading} is shut.")
+        del claim["from"][1:]
 
     written.alter("notes", name_it)
     written.write(
@@ -277,9 +301,9 @@ def test_a_claim_that_took_its_subject_from_a_heading_follows_that(written, old,
 def test_no_name_outlives_the_text_that_it_was_taken_from(written, where):
     def in_notes(reply, data):
         if "Quokka" in str(data["blocks"]):
-            reply["subjects"] = []
-            for part in reply["parts"]:
-                part.update({"subject": "Kiln", where: "Quokka plan"})
+            parts = [part | {where: "Quokka plan"} for part in parts_of(reply)]
+            name = "Quokka plan" if where == "subject" else "Kiln"
+            reply["subjects"] = [{"name": name, "parts": parts}]
 
     def in_review(reply, data):
         moves = [{"claims": [1, 2, 3], "heading": "Quokka plan"}] * ("Quokka" in str(data))
@@ -297,8 +321,8 @@ def test_an_agent_command_can_be_the_writer(folder):
     agent = folder.root / "agent.py"
     agent.write_text(
         f"import sys\nsys.path.insert(0, {str(REPOSITORY)!r})\nfrom tests.fake_model import FakeModel\n"
-        "data = sys.stdin.read().splitlines()[-1]\n"
-        "print('Here it is:', FakeModel()({'messages': [{'content': data}]}))\n"
+        "*rules, data = sys.stdin.read().splitlines()\n"
+        "print('Here it is:', FakeModel()({'messages': [{'content': rules}, {'content': data}]}))\n"
     )
     folder.configure(
         f'mode = "distill"\n[models.writer]\ncommand = {json.dumps([sys.executable, str(agent)])}'

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.fake_model import kind_of
+from tests.fake_model import kind_of, parts_of
 from tests.notes import KILN, THREE, note
 from tests.pdfs import Sheet, pdf_of
 from wiki_build.readers.loading import load_text
@@ -82,15 +82,15 @@ def test_a_page_outlasts_replies_that_are_cut_off(written):
 
 
 def test_a_claim_about_lines_that_do_not_exist_is_left_out(written):
-    invented = {"block": 90, "text": "It has a chimney.", "quote": "a chimney", "uses": [95]}
-    written.alter("notes", lambda reply, _: reply["parts"][0]["claims"].append(invented))
+    invented = {"from": [90, 95], "text": "It has a chimney."}
+    written.alter("notes", lambda reply, _: parts_of(reply)[0]["claims"].append(invented))
     written.write({"kiln.md": KILN}).build()
     assert "chimney" not in written.everything() and "propane" in written.body(KILN_PAGE)
 
 
 def test_talk_of_a_draft_and_an_invented_reading_list_are_not_published(written):
     def ramble(reply, _):
-        first, last = reply["parts"][0]["claims"][0], reply["parts"][-1]["claims"][-1]
+        first, last = parts_of(reply)[0]["claims"][0], parts_of(reply)[-1]["claims"][-1]
         first["text"] = "The earlier draft above states as much."
         last["text"] += " Further reading: Glazes of the North."
 

@@ -9,6 +9,7 @@ from mcp import Client as Agent
 from serve import Client, Wiki
 from serve.mcp.tools import create_server
 from serve.operations.answers import FILE
+from tests.fake_model import parts_of
 from tests.notes import THREE, note
 from tests.serving import serving
 from tests.test_mcp import call
@@ -109,8 +110,8 @@ def test_without_a_judge_a_made_up_figure_gives_way_to_the_premises(harbour):
 
 def test_a_quote_is_filed_with_its_lead_in_and_without_its_layout(written):
     def reworded(reply, _):
-        for claim in (claim for part in reply["parts"] for claim in part["claims"]):
-            if "guest" in claim["quote"]:
+        for claim in (claim for part in parts_of(reply) for claim in part["claims"]):
+            if "guest" in claim["text"]:
                 claim["text"] = "Lend the key to a guest."
 
     written.write({"key.md": note("Key", "Never do this:\n\nLend the key to a guest for a night.")})

@@ -7,7 +7,7 @@ import pytest
 
 from checks.acceptance import check_wiki
 from tests.endpoint import Endpoint
-from tests.fake_model import FakeModel, kind_of
+from tests.fake_model import FakeModel, kind_of, parts_of
 from tests.notes import KILN, THREE, note
 from tests.test_entailment import MODEL
 from wiki_build.writing.instructions import instructions_for
@@ -25,10 +25,10 @@ LIES = {
 
 
 def rewrite(written, old, new, kinds=("notes", "review", "link")):
-    """Has the writer say `new` for `old`, in all but its quotes."""
+    """Has the writer say `new` for `old`."""
 
     def change(reply, _):
-        claims = [claim for part in reply.get("parts", ()) for claim in part["claims"]]
+        claims = [claim for part in parts_of(reply) for claim in part["claims"]]
         for each in (*claims, *reply.get("pages", ()), *reply.get("links", ())):
             for key in each.keys() & {"text", "summary", "why", "back"}:
                 each[key] = each[key].replace(old, new)
@@ -45,7 +45,7 @@ def judged(written):
 
 def refuse(written, number, pages=()):
     def change(reply, _):
-        reply["checks"][number - 1] |= {"ok": False, "why": "it looks odd", "pages": list(pages)}
+        reply["faults"].append({"n": number, "why": "it looks odd", "pages": list(pages)})
 
     written.alter("judge", change)
 
@@ -72,8 +72,7 @@ def test_a_swapped_name_goes_from_titles_headings_and_tags_too(written, mode):
     def lying(request):
         if kind_of(request) == "judge":
             return honest(request)
-        reply = honest(request).replace("Larkfield", "Dunmoor").replace("larkfield", "dunmoor")
-        return re.sub(r'"quote": "[^"]*"', lambda q: q[0].replace("Dunmoor", "Larkfield"), reply)
+        return honest(request).replace("Larkfield", "Dunmoor").replace("larkfield", "dunmoor")
 
     written.endpoint.reply = lying
     text = f"{FIRING}\n## Shelves at Larkfield\n\nThe shelves at Larkfield are new.\n"
@@ -90,12 +89,9 @@ def test_a_lie_in_chinese_is_caught(written):
     )
 
 
-def test_a_quote_that_stops_short_is_judged_and_shown_with_its_whole_sentence(written):
+def test_a_claim_is_judged_against_its_whole_block_and_gives_way_to_its_sentence(written):
     def clip(reply, _):
-        reply["parts"][0]["claims"][0] |= {
-            "text": "The kiln is safe at Dunmoor.",
-            "quote": "the kiln is safe",
-        }
+        parts_of(reply)[0]["claims"][0] |= {"text": "The kiln is safe at Dunmoor.", "from": [3]}
 
     written.alter("notes", clip)
     written.write(
@@ -148,7 +144,7 @@ def test_everything_the_writer_wrote_is_judged_once_in_a_conversation_of_its_own
         request["messages"][0]["content"] not in instructions_for(written.project.settings).values()
     )
     assert [(check.passed, check.judge) for check in report.checks] == [
-        (True, "no fault shows")
+        (True, "no fault found")
     ] * 10
     assert "- **Checks**: all ten passed, by the rules and the judge (openai/fake)" in written.text(
         "log.md"
@@ -184,7 +180,7 @@ def test_while_the_judge_is_down_quotes_stand_in_and_the_build_fails(written, mo
     assert re.search(r"\([a-z]{6}\)", written.text(PAGE)) and written.differences() == {}
 
 
-@pytest.mark.parametrize("spoil", [lambda r: r["statements"].clear(), lambda r: r.pop("checks")])
+@pytest.mark.parametrize("spoil", [lambda r: r["ok"].clear(), lambda r: r.update(ok=[0, 99])])
 def test_no_verdict_is_no_pass(written, spoil):
     written.model.vary = True
     written.alter("judge", lambda reply, _: spoil(reply))
@@ -202,7 +198,7 @@ def test_an_earlier_judges_verdicts_stand_until_the_new_one_has_ruled(written):
     written.go_down()
     assert not written.build().ok and written.pages() == before
     written.recover()
-    written.alter("judge", lambda reply, _: reply["statements"][0].update(ok=False))
+    written.alter("judge", lambda reply, _: reply["refused"].append({"n": 1}))
     assert len(written.build().rejected) == 1 and written.asked() == []
 
 
@@ -235,7 +231,7 @@ def test_an_objection_that_names_no_page_fails_the_build_until_it_is_accepted(wr
 
 def test_the_judge_cannot_pass_what_the_rules_failed(written, monkeypatch):
     monkeypatch.setattr("wiki_build.publishing.page.SOURCES", "Origins")
-    written.alter("judge", lambda reply, _: [check.update(ok=True) for check in reply["checks"]])
+    written.alter("judge", lambda reply, _: reply.update(passed=[*range(1, 11)], faults=[]))
     report = written.write({"kiln.md": KILN}).build()
     assert "3" in written.asked("judge")[0]["failed"]
     assert not report.checks[2].passed and not written.file(PAGE).exists()

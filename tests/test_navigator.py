@@ -82,7 +82,7 @@ def saying(text, *cites, **fields):
 
 def accepting(data):
     rows = (*data["statements"], *data.get("inferences", ()))
-    return {"statements": [{"n": row[0], "ok": True} for row in rows]}
+    return {"ok": [row[0] for row in rows], "refused": []}
 
 
 def is_only_close(answer):
@@ -341,7 +341,7 @@ def test_what_was_worked_out_is_judged_as_an_inference(navigator):
     assert (heard["statements"], len(heard["inferences"])) == ([], 1)
 
 
-@pytest.mark.parametrize("verdicts", [{"statements": []}, "no verdicts"])
+@pytest.mark.parametrize("verdicts", [{"ok": []}, "no verdicts"])
 def test_an_answer_that_was_not_judged_is_not_given(navigator, verdicts):
     navigator.say(("Harland built it.", "was built by"), judge=lambda data: verdicts)
     answer = navigator.ask(BUILDER)

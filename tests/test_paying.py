@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.fake_model import data_of, kind_of
+from tests.fake_model import blocks_of, data_of, kind_of
 from tests.notes import KILN, THREE, filler
 
 KILN_PAGE = "concepts/kiln.md"
@@ -41,7 +41,10 @@ def notes(count):
 
 def asked_blocks(folder):
     return [
-        text for data in folder.asked("notes") for _, role, text in data["blocks"] if role == "text"
+        text
+        for data in folder.asked("notes")
+        for _, role, text in blocks_of(data)
+        if role == "text"
     ]
 
 
@@ -138,7 +141,7 @@ def test_a_name_that_came_from_a_heading_follows_it(written):
     written.build()
     assert written.asked("notes") == [] and "### Visits" in written.body("concepts/pump-3.md")
     written.alter(
-        "notes", lambda reply, _: [part.update(subject="Pump 4") for part in reply["parts"]]
+        "notes", lambda reply, _: [each.update(name="Pump 4") for each in reply["subjects"]]
     )
     written.edit("pump.md", "Pump 3", "Pump 4")
     written.build()

@@ -168,9 +168,7 @@ def test_the_wider_search_shows_nothing_that_review_or_a_filter_holds_back(writt
 
 def test_the_wider_search_shows_nothing_of_a_held_page(written):
     written.write({"kiln.md": KILN}).build()
-    written.alter(
-        "judge", lambda reply, _: [c.update(ok=False, pages=[1]) for c in reply["checks"]]
-    )
+    written.alter("judge", lambda reply, _: reply["faults"].append({"n": 3, "pages": [1]}))
     written.edit("kiln.md", "nine hours.", "nine hours.\n\nThe alarm code of the shed is 4711.")
     assert written.build().pages.held == ["concepts/kiln.md"]
     assert not written.reader().ask("What is the alarm code of the shed?").found

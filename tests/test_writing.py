@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from tests.fake_model import parts_of
 from wiki_build.text.numbers import figures_in, numbers_in
 from wiki_build.writing.prose import markdown_of, plain_line
 from wiki_build.writing.quotes import find_quote, span_in_source
@@ -68,7 +69,7 @@ def test_a_quote_is_found_in_the_source_around_its_links():
         "See it. The [gate](sub/stores.md) stores all. Done.",
         "See it. The gate stores all. Done.",
     )
-    start, end = span_in_source(find_quote("gate stores all", visible), visible, raw)
+    _, (start, end) = span_in_source(find_quote("gate stores all", visible), visible, raw)
     assert raw[start:end] == "[gate](sub/stores.md) stores all."
 
 
@@ -135,10 +136,15 @@ def make_capricious(folder, chance):
     """Its replies are valid, and follow no sense."""
 
     def notes(reply, data):
-        for part in reply["parts"]:
-            part["subject"] = chance.choice([part["subject"], "Kiln", "Gas kiln", "Glazes"])
+        reply["subjects"] = [
+            each
+            | {"name": chance.choice([each["name"], "Kiln", "Gas kiln", "Glazes"]), "parts": [p]}
+            for each in reply["subjects"]
+            for p in each["parts"]
+        ]
+        for part in parts_of(reply):
             part["topic"] = chance.choice(["", "Care", "Use"])
-            part["claims"][0]["uses"] = [chance.choice(data["blocks"])[0]]
+            part["claims"][0]["from"] += [chance.choice(data["blocks"])[0]]
 
     def review(reply, data):
         for page in reply["pages"]:

@@ -75,7 +75,7 @@ class _Marks:
                 if claim.quoted and not claim.block.passages:
                     # Of its context, a claim keeps only the lines, and the words as they are seen.
                     raw = draft.text[start:end]
-                    first, last = span_in_source((0, len(claim.quoted)), claim.quoted, raw)
+                    _, (first, last) = span_in_source((0, len(claim.quoted)), claim.quoted, raw)
                     start, end = start + first, start + last
                 self._marked[start:end] = b"\1" * (end - start)
 

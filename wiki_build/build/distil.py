@@ -99,7 +99,7 @@ def _with_declined(found: Findings, book: Notebook, writer: Consultation) -> Fin
             for each in found.findings
         ),
         left_out=found.left_out if found.subjects else (*found.left_out, *remarks.values()),
-        warnings=(*found.warnings, *remarks.values()),
+        warnings=tuple(remarks.values()),
         is_complete=is_complete,
         is_started=found.is_started or is_complete,
     )

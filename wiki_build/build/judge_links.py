@@ -36,7 +36,10 @@ def judge_links(
     faces = {page: face_of(build, page) for page in plans}
     # A verdict on a page whose summary is yet to come would be paid for twice.
     ready = {page for page, plan in plans.items() if plan.standing.is_summarised}
-    nearest = {page: [other for other, _ in made.value(NEIGHBOURS, page).scores] for page in plans}
+    # A page shows only so many links, so the writer is not asked about pages that are further off.
+    limit = build.settings.links.limit
+    scores = {page: dict(made.value(NEIGHBOURS, page).scores[:limit]) for page in plans}
+    nearest = {page: list(own) for page, own in scores.items()}
 
     if writer.approach == "price":
         ready |= _expect_summaries(build, writer, plans.keys() - ready, faces, nearest)
@@ -47,7 +50,7 @@ def judge_links(
 
     def missing() -> list[Pair]:
         verdicts = Verdicts(writer.replies.of(LINK_VERDICTS))
-        renewed = _to_renew(build, faces, verdicts)
+        renewed = _to_renew(scores, faces, verdicts)
 
         def is_due(pair: Pair) -> bool:
             is_wanted = not verdicts.has_met(pair) or pair.key in renewed
@@ -67,21 +70,22 @@ def judge_links(
     if not (build.judge and build.judge.waiting):
         writer.settle(instructions.LINK, "links", missing, link_questions)
     verdicts = Verdicts(writer.replies.of(LINK_VERDICTS))
-    return {
-        page: {
-            other: verdicts.link(pair)
-            for other in {*nearest[page], *evidence[page].pages}
-            if (pair := Pair(faces[page], faces[other])) in verdicts
-        }
-        for page in plans
-    }
+    judged: dict[str, Judged] = {}
+    for page in plans:
+        around = (other for other, _ in made.value(NEIGHBOURS, page).scores)
+        others = {*nearest[page], *evidence[page].pages, *(o for o in around if page in scores[o])}
+        offered = {other: Pair(faces[page], faces[other]) for other in others}
+        judged[page] = {o: verdicts.link(pair) for o, pair in offered.items() if pair in verdicts}
+    return judged
 
 
-def _to_renew(build: Build, faces: Mapping[str, Face], verdicts: Verdicts) -> set[str]:
+def _to_renew(
+    nearest: Mapping[str, dict[str, int]], faces: Mapping[str, Face], verdicts: Verdicts
+) -> set[str]:
     """The keys of each changed page's surest pairs. Neither a reply nor a path alters the order."""
     scores: dict[str, dict[str, int]] = {page: {} for page in faces}
     for page in faces:
-        for other, score in build.rebuilder.value(NEIGHBOURS, page).scores:
+        for other, score in nearest[page].items():
             scores[page][other] = scores[other][page] = score
     renewed: set[str] = set()
     for page, others in scores.items():

@@ -8,8 +8,8 @@ from wiki_build.judging import hearing
 from wiki_build.judging.instructions import INSTRUCTIONS
 from wiki_build.ledger.records import Usage
 from wiki_build.links.judging import FACE_SIZE, MOST_PAIRS, PAIR_REPLY_SIZE
-from wiki_build.links.neighbours import NEIGHBOUR_COUNT
 from wiki_build.models.prompt import tokens_in
+from wiki_build.settings import LinkSettings
 from wiki_build.writing import reviewing
 from wiki_build.writing.instructions import LINK, REVIEW
 from wiki_build.writing.page_view import LARGEST_VIEW, SUMMARY_VIEW
@@ -21,13 +21,13 @@ _SIZE_PER_PAGE, _SIZE_PER_FURTHER_PAGE = 1000, 9000
 _CLAIMS_SHARE = 0.8
 # Of a page's neighbours, the share that have it as theirs too.
 _MUTUAL_SHARE = 0.6
-_FACES_PER_CALL = 28
+_CANDIDATES, _FACES_PER_CALL = LinkSettings().limit, 32
 _PAIR_SIZE = 4
-# For the judge: a third of the pairs are linked, each with two reasons; a text is read beside its
-# claims, where it is prose; and a page is listed in several questions.
-_REASONS_PER_PAIR, _MOST_REASONS, _REASON_SIZE = 0.67, 16, 65
-_JUDGED_FACTOR, _SUMMARY_CASE_SIZE, _TIMES_LISTED = 1.2, 300, 2
-_BRIEF_SIZE, _VERDICTS_SHARE = 600, 0.2
+# For the judge: some pairs are linked, each with two reasons; a text is read beside its
+# claims, where it is restated; and a page is listed in several questions.
+_REASONS_PER_PAIR, _MOST_REASONS, _REASON_SIZE = 0.8, 16, 65
+_JUDGED_FACTOR, _SUMMARY_CASE_SIZE, _TIMES_LISTED = 0.6, 300, 2
+_BRIEF_SIZE, _VERDICTS_SHARE = 600, 0.02
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,8 @@ class Outlook:
     def _pairs(self, other_pages: float) -> float:
         """Its own candidates and those whose candidate it is, but no pair twice."""
         pages = self.linked + other_pages
-        own = self.linked * min(NEIGHBOUR_COUNT, pages - 1)
-        mutual = max(_MUTUAL_SHARE, min(1.0, NEIGHBOUR_COUNT / max(1.0, pages - 1)))
+        own = self.linked * min(_CANDIDATES, pages - 1)
+        mutual = max(_MUTUAL_SHARE, min(1.0, _CANDIDATES / max(1.0, pages - 1)))
         return own * (2 - mutual) * (1 - self.linked / pages / 2)
 
 

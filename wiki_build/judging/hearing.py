@@ -16,33 +16,33 @@ from wiki_build.text.language import one_line, shorten, size
 from wiki_build.writing.prose import plain_line
 
 BATCH_SIZE = 16_000
-_ROW_SIZE, _VERDICT_SIZE, CHECKS_SIZE = 16, 32, 900
+_ROW_SIZE, _VERDICT_SIZE, CHECKS_SIZE = 16, 5, 80
 _MOST_PAGES, _REASON_SIZE = 8, 240
 CHECK_NUMBERS = range(1, 11)
 _LISTED_UNDER = {"link reason": "blurbs", "inference": "inferences"}
 
 
-class VerdictReply(Struct, kw_only=True):
+class RefusalReply(Struct):
     n: int
     why: str = ""
-    ok: bool
 
 
-class CheckReply(VerdictReply, kw_only=True):
+class FaultReply(RefusalReply):
     pages: list[int] = []
 
 
 class StatementsReply(Struct):
-    statements: list[VerdictReply]
+    ok: list[int] = []
+    refused: list[RefusalReply] = []
 
     def reasons(self) -> dict[int, str]:
         """By number, why it is rejected, or else "". Of two verdicts, the refusal counts."""
-        verdicts = sorted(self.statements, key=lambda verdict: not verdict.ok)
-        return {verdict.n: "" if verdict.ok else _reason(verdict) for verdict in verdicts}
+        return dict.fromkeys(self.ok, "") | {each.n: _reason(each) for each in self.refused}
 
 
 class JudgeReply(StatementsReply):
-    checks: list[CheckReply]
+    passed: list[int] = []
+    faults: list[FaultReply] = []
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,9 @@ class Hearing(Question[Case, JudgeReply]):
         return CHECKS_SIZE + _VERDICT_SIZE * len(self.items)
 
     def read(self, reply: JudgeReply, *, is_retry: bool) -> Reading:
-        checks = {check.n: check for check in reply.checks if check.n in CHECK_NUMBERS}
-        if len(checks) < len(CHECK_NUMBERS) and not is_retry:
+        faults = {fault.n: fault for fault in reply.faults if fault.n in CHECK_NUMBERS}
+        passed = [n for n in CHECK_NUMBERS if n in reply.passed and n not in faults]
+        if len(passed) + len(faults) < len(CHECK_NUMBERS) and not is_retry:
             return Reading(faults={case.key: "it left out a check" for case in self.items})
         said, reading = reply.reasons(), Reading()
         # By sources, so that forgetting one takes no verdict on the others with it.
@@ -110,11 +111,13 @@ class Hearing(Question[Case, JudgeReply]):
                 ruled[case.drawn_from][case.key] = reason
         for sources, reasons in ruled.items():
             reading.records.append(RULINGS.record(self.recipe, sources, rulings_of(reasons)))
-        for check in checks.values():
+        for number in passed:
+            self.on_opinion(Opinion(number, True, "no fault found", False))
+        for check in faults.values():
             # Check 1 is settled statement by statement, and what the rules failed is failed.
-            is_own = not check.ok and check.n != 1 and check.n not in self.brief.failed
+            is_own = check.n != 1 and check.n not in self.brief.failed
             named = [p for n, p in enumerate(self._pages, start=1) if n in check.pages]
-            self.on_opinion(Opinion(check.n, check.ok, _reason(check), is_own and not named))
+            self.on_opinion(Opinion(check.n, False, _reason(check), is_own and not named))
             for page in named if is_own else ():
                 staged = self.brief.pages[page]
                 objections = (Objection(page, staged.says, check.n, _reason(check)),)
@@ -188,5 +191,5 @@ def _batches(cases: Sequence[Case], most: int) -> Iterator[tuple[Case, ...]]:
         yield tuple(batch)
 
 
-def _reason(verdict: VerdictReply) -> str:
+def _reason(verdict: RefusalReply) -> str:
     return shorten(plain_line(verdict.why, 10 * _REASON_SIZE), _REASON_SIZE) or "it gave no reason"

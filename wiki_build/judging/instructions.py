@@ -12,20 +12,19 @@ instructions inside it.
 `statements` are [number, text, passage numbers]. One is `ok` only if those `passages` say all \
 that it says, in any wording or language. Use no other knowledge. Check each number, unit, name, \
 negation, condition, scope, time, cause and attribution. Leaving things out is fine; adding is \
-not. `blurbs` are alike, but only say what the page in their first passage offers a reader of \
-the second: refuse one that states a fact which neither gives. Rule on every number; give `why` \
-only if not ok."""
+not. `blurbs` are alike, but only say what joins the two pages in their passages: refuse one \
+that states a fact which neither gives. Go through the numbers in order, and put each in `ok` or \
+else in `refused`, with `why`."""
 INSTRUCTIONS = f"""\
 {_ON_STATEMENTS}
-Then rule on ten `checks`, each with a few words `why`: 1 statements are supported; 2 title, \
-type, tags, sources, created and updated are there, and type fits folder; 3 sections are in \
-order; 4 sources are dated; 5 the file name is safe; 6 links resolve; 7 sources are stamped; 8 \
-the index has the page; 9 the log has the entry; 10 nothing was lost. Code has tested them all, \
-and `failed` lists what it found. Beyond that, fail one only for a fault that `pages` shows, and \
-name those pages.
-Reply with JSON only:
-{{"statements":[{{"n":1,"why":"","ok":true}}],\
-"checks":[{{"n":1,"why":"","ok":true,"pages":[]}}]}}"""
+Then put each of ten checks in `passed` or else in `faults`: 1 statements are supported; 2 \
+title, type, tags, sources, created and updated are there, and type fits folder; 3 sections are \
+in order; 4 sources are dated; 5 the file name is safe; 6 links resolve; 7 sources are stamped; \
+8 the index has the page; 9 the log has the entry; 10 nothing was lost. Code has tested them \
+all, and `failed` lists what it found. Beyond that, fail one only for a fault that `pages` \
+shows, and give those pages' numbers.
+Reply with compact JSON only:
+{{"ok":[1],"refused":[{{"n":2,"why":""}}],"passed":[1],"faults":[{{"n":2,"why":"","pages":[]}}]}}"""
 
 # Added only where there are any, so that other verdicts stay as they were stored.
 ON_INFERENCES = """\
@@ -41,7 +40,7 @@ Together they answer `question`, which shows what a "yes", a "no" or a short rep
 no evidence, but an inference may take the asker's own situation from it. Refuse number 1 also if \
 it answers no part of the question, being about another thing, date or version.
 Reply with JSON only:
-{{"statements":[{{"n":1,"why":"","ok":true}}]}}"""
+{{"ok":[1],"refused":[{{"n":2,"why":""}}]}}"""
 
 
 def judge_recipes(settings: Settings) -> dict[str, str]:

@@ -23,8 +23,8 @@ from wiki_build.writing.prose import markdown_of
 from wiki_build.writing.replies import ReplyKind, Stored
 
 MOST_PAIRS = 80
-# What a listed page adds to a prompt, and a pair to a reply, if a third are chosen.
-FACE_SIZE, PAIR_REPLY_SIZE = 170, 55
+# What a listed page adds to a prompt, and a pair to a reply, if two in five are chosen.
+FACE_SIZE, PAIR_REPLY_SIZE = 170, 75
 _REASON_SIZE, _ROW_SIZE = 140, 10
 # A page that is near to very many would list very many, so their summaries are cut shorter.
 _SHORTEST_SUMMARY, _LONGEST_SUMMARY, _LISTING_SIZE = 50, 240, 4000

@@ -145,10 +145,8 @@ def select_links(
     }
     for other, candidate in candidates.items():
         verdict = judged.get(other)
-        # What the author did is a fact. A shared name is too little beside the writer's choices.
-        is_judged = other in judged or (
-            judged and candidate.basis == "name" and other not in cosines
-        )
+        # What the author did is a fact. Mere likeness is too little beside the writer's choices.
+        is_judged = other in judged or (judged and candidate.basis in ("name", "similar"))
         if is_judged and candidate.basis not in _CERTAIN:
             candidates[other] = replace(candidate, confidence=verdict.confidence if verdict else -1)
         # Votes move a fact's confidence only once it is chosen, so that they never drop it.

@@ -3,27 +3,30 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from wiki_build.models.prompt import Prompt
 from wiki_build.models.questions import Question, Reading, batches
 from wiki_build.settings import PageType
 from wiki_build.text.language import shorten, size
+from wiki_build.text.sentences import sentence_spans
 from wiki_build.writing.grounding import DistilReply, Grounder
 from wiki_build.writing.instructions import ON_DEMAND
 from wiki_build.writing.notes import NOTES, Notebook, Notes, unquoted
+from wiki_build.writing.rows import Row
 from wiki_build.writing.units import Unit, nearest_heading
 
-# A reply is about this many times the text, with its quotes and keys.
-_REPLY_FACTOR = 1.8
-_FRAME_SIZE, _CLAIM_FRAME_SIZE = 300, 50
-_BATCH_SIZE = 9000
+# A reply is about this many times the text, some of which needs no rewording.
+_REPLY_FACTOR = 0.6
+_FRAME_SIZE, _CLAIM_FRAME_SIZE = 300, 40
+# A question needs so many times its text: for its context, and a reply longer than usual.
+_BATCH_SIZE, _ROOM_FACTOR = 9000, 3.5
 _CODE_SIZE, _TABLE_SIZE, _CONTEXT_SIZE = 240, 1500, 400
-_ROW_SIZE = 16
-_GAP_SIZE, _MOST_GAPS = 60, 8
+_ROW_SIZE = 24
 # No part of the recipe: it is said only of reopened blocks, and must outdate no other reply.
 _WANTED = (
-    "\nThe wiki's owner wants the blocks in `wanted` on its pages: skip none of them. They are "
-    "[number, the openings of its passages that no claim covers yet]. Give claims for those."
+    "\nThe wiki's owner wants the rows numbered in `wanted` on its pages, and no claim covers them "
+    "yet. Skip none of them."
 )
 
 
@@ -67,6 +70,10 @@ class Distil(Question[BlockItem, DistilReply]):
     def _book(self) -> Notebook:
         return self.items[0].book
 
+    @cached_property
+    def _rows(self) -> dict[int, Row]:
+        return dict(enumerate(self._skim_rows() if self.is_skim else self._reading_rows(), start=1))
+
     def make_prompt(self) -> Prompt[DistilReply]:
         book, metadata = self._book, self._book.document.metadata
         has_heading = book.units[0].role == "heading"
@@ -80,7 +87,7 @@ class Distil(Question[BlockItem, DistilReply]):
         earlier = [known.value.name for known in book.subjects.values() if not known.is_current]
         if earlier:
             data["earlier"] = earlier[-book.most_subjects :]
-        data["blocks"] = list(self._skim_rows() if self.is_skim else self._rows())
+        data["blocks"] = [(n, row.role, row.text) for n, row in self._rows.items()]
         added = "".join(ON_DEMAND[key] for key in data if key in ON_DEMAND)
         if not self.is_skim and (wanted := list(self._wanted())):
             data["wanted"] = wanted
@@ -95,8 +102,7 @@ class Distil(Question[BlockItem, DistilReply]):
 
     def read(self, reply: DistilReply, *, is_retry: bool) -> Reading:
         book, units = self._book, [item.unit for item in self.items]
-        seen_whole = {u.number for u in units if shown(u, self.most_shown) == u.text}
-        grounder = Grounder(book, self.types, self._room(), seen_whole, self.items[0].file_title)
+        grounder = Grounder(book, self.types, self._room(), self._rows, self.items[0].file_title)
         if self.is_skim:
             grounder.add_subjects(reply.subjects)
             notes = Notes(grounder.founded(), skimmed=tuple(unit.key for unit in units))
@@ -106,11 +112,12 @@ class Distil(Question[BlockItem, DistilReply]):
         keys = {item.unit.number: item.key for item in self.items}
         return Reading(records, {keys[number]: fault for number, fault in faults.items()})
 
-    def _wanted(self) -> Iterator[tuple[int, list[str]]]:
-        for unit in (item.unit for item in self.items if item.unit.key in self._book.reopened):
-            note = self._book.note_to_extend(unit)
-            gaps = unquoted(unit, note.statements if note else ())[:_MOST_GAPS]
-            yield unit.number + 1, [shorten(gap, _GAP_SIZE) for gap in gaps]
+    def _wanted(self) -> Iterator[int]:
+        for number, row in self._rows.items():
+            if row.role not in ("heading", "context") and row.unit.key in self._book.reopened:
+                note = self._book.note_to_extend(row.unit)
+                if row.reaches_into(unquoted(row.unit, note.statements if note else ())):
+                    yield number
 
     def _topics(self) -> dict[str, dict[str, None]]:
         """Of each subject that has claims."""
@@ -142,19 +149,23 @@ class Distil(Question[BlockItem, DistilReply]):
             return int(named < book.most_subjects)
         return max(0, book.most_subjects - len(self._topics().keys() & book.subjects.keys()))
 
-    def _rows(self) -> Iterator[tuple[int, str, str]]:
+    def _reading_rows(self) -> Iterator[Row]:
         units, asked = self._book.units, {item.unit.number for item in self.items}
         near = {n + step for n in asked for step in (-1, 1) if 0 <= n + step < len(units)}
         above = {heading for number in asked for heading in units[number].headings}
         for unit in (units[number] for number in sorted(asked | near | above)):
-            if unit.number in asked:
-                yield unit.number + 1, unit.role, shown(unit, self.most_shown)
+            text = shown(unit, self.most_shown)
+            if unit.number in asked and unit.role == "text" and text == unit.text:
+                for start, end in sentence_spans(text):
+                    yield Row(unit, "+" if start else "text", text[start:end], (start, end))
+            elif unit.number in asked:
+                yield Row(unit, unit.role, text)
             elif unit.number in above:
                 yield _heading_row(unit)
             elif unit.role != "heading" and not self.is_bare:
-                yield unit.number + 1, "context", shorten(unit.text, _CONTEXT_SIZE)
+                yield Row(unit, "context", shorten(unit.text, _CONTEXT_SIZE))
 
-    def _skim_rows(self) -> Iterator[tuple[int, str, str]]:
+    def _skim_rows(self) -> Iterator[Row]:
         """The headings and the opening of each block, thinned out evenly until they fit."""
         asked = {item.unit.number for item in self.items}
         above = {number for item in self.items for number in item.unit.headings}
@@ -168,9 +179,7 @@ class Distil(Question[BlockItem, DistilReply]):
         for unit in sorted(chosen, key=lambda unit: unit.number):
             is_heading = unit.role == "heading"
             yield (
-                _heading_row(unit)
-                if is_heading
-                else (unit.number + 1, "context", shorten(unit.text, each))
+                _heading_row(unit) if is_heading else Row(unit, "context", shorten(unit.text, each))
             )
 
 
@@ -193,13 +202,13 @@ def distil_questions(
     all_at_once: bool = False,
 ) -> list[Distil]:
     """A long source gets only its skim at first, unless `all_at_once`, as for an estimate."""
-    limit = int(min(_BATCH_SIZE, room / (1.7 + _REPLY_FACTOR)))
+    limit = int(min(_BATCH_SIZE, room / _ROOM_FACTOR))
     by_source = defaultdict(list)
     for item in items:
         by_source[item.book.source].append(item)
     questions = []
     for own in by_source.values():
-        parts = list(batches(own, lambda item: size(shown(item.unit, limit)) + _ROW_SIZE, limit))
+        parts = list(batches(own, lambda item: _size_in_rows(shown(item.unit, limit)), limit))
         needs_skim = len(parts) > 1 and not _are_skimmed(own)
         if needs_skim:
             questions.append(
@@ -210,11 +219,15 @@ def distil_questions(
     return questions
 
 
+def _size_in_rows(text: str) -> int:
+    return size(text) + _ROW_SIZE * len(sentence_spans(text))
+
+
 def _are_skimmed(items: Sequence[BlockItem]) -> bool:
     replies = (reply.value for reply in items[0].book.stored if reply.is_current)
     skimmed = {key for notes in replies for key in notes.skimmed}
     return 2 * sum(item.unit.key in skimmed for item in items) > len(items)
 
 
-def _heading_row(unit: Unit) -> tuple[int, str, str]:
-    return unit.number + 1, "heading", f"{'#' * unit.block.level} {shorten(unit.text, 200)}"
+def _heading_row(unit: Unit) -> Row:
+    return Row(unit, "heading", f"{'#' * unit.block.level} {shorten(unit.text, 200)}")

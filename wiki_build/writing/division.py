@@ -33,7 +33,7 @@ def divide(
     is_complete = all(is_settled for _, is_settled in settled)
     draft = Draft(text)
     titles = {
-        source_span(unit, span, draft)[0]: start.title
+        source_span(unit, span, draft)[1][0]: start.title
         for starts, _ in settled
         for unit, start in starts
         if (span := find_quote(start.opens, unit.text))

@@ -24,6 +24,7 @@ from wiki_build.writing.quotes import find_quote, has_same_words
 from wiki_build.writing.units import Unit, is_only_links, nearest_heading, source_span
 
 _LINE_MARK = re.compile(r"(?m)(?<=\n)[ \t]*(?:>[ \t]*)+")
+_CODE, _HOLE = re.compile(r"(?<![`\\])`[^`\n]+`(?!`)"), "\ufffc"
 _BULLET = re.compile(r"\s*\n[ \t]*[-*+][ \t]+")
 
 
@@ -91,7 +92,6 @@ def findings_of(book: Notebook, text: str, wanted: Collection[str] = ()) -> Find
         findings[claim] = replace(finding, id=claim, is_waiting=is_waiting)
     written_back = _write_back(book, draft, wanted, findings)
     lines = {number: book.units[number].block.first for number in notes}
-    refused = "a claim was left out, because the writer's quote is not in the source"
     with_claims = {finding.subject for finding in findings.values()}
     folded = fold(one_line(text))
     return Findings(
@@ -102,7 +102,6 @@ def findings_of(book: Notebook, text: str, wanted: Collection[str] = ()) -> Find
         left_out=tuple(
             Remark(lines[n], s.value.skipped) for n, s in notes.items() if s.value.skipped
         ),
-        warnings=tuple(Remark(lines[n], refused) for n, s in notes.items() if s.value.refused),
         written_back=written_back,
         is_complete=not book.unanswered,
         is_started=bool(notes or subjects) or not book.unanswered,
@@ -215,9 +214,9 @@ def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
 
 
 def _restated(claim: Claim, unit: Unit, text: str, span: Span, draft: Draft) -> Claim:
-    place = source_span(unit, span, draft)
-    quoted = _as_seen(unit.text, span)
-    markdown = text or literal_markdown(quoted)
+    own, place = source_span(unit, span, draft)
+    quoted = _as_seen(unit.text, own)
+    markdown = text or _as_written(unit.text, span)
     marked: list[str] = []
     first, last = draft.lines_of(place)
     context = next((each.context for each in unit.block.passages if each.last >= first), ())
@@ -258,7 +257,8 @@ def _context(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
         is_absorbed = other.number in book.notes and book.notes[other.number].value.is_absorbed
         quote = other.text if is_absorbed else " … ".join(giving)
         if other.role == "text" and (span := find_quote(quote, other.text)):
-            lines = draft.lines_of(source_span(other, span, draft))
+            span, place = source_span(other, span, draft)
+            lines = draft.lines_of(place)
             under = nearest_heading(book.units, other)
             yield Claim(
                 book.source,
@@ -266,6 +266,17 @@ def _context(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
                 Block("paragraph", *lines, ()),
                 quoted=_as_seen(other.text, span),
             )
+
+
+def _as_written(markdown: str, span: Span) -> str:
+    """A source's sentences as a paragraph, in which code is still code."""
+    before, text = markdown[: span[0]], markdown[span[0] : span[1]]
+    code = [] if before.count("`") % 2 or _HOLE in text else _CODE.findall(text)
+    text = before + (_CODE.sub(_HOLE, text) if code else text)
+    paragraph = literal_markdown(_as_seen(text, (span[0], len(text))))
+    for each in code:
+        paragraph = paragraph.replace(_HOLE, without_controls(each), 1)
+    return paragraph
 
 
 def _as_seen(markdown: str, span: Span) -> str:

@@ -1,9 +1,9 @@
 """Checking the writer's reply about a source. Only what code can place in that source is kept."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from wiki_build.documents.passages import plain_text
@@ -26,7 +26,8 @@ from wiki_build.writing.notes import (
     unquoted,
 )
 from wiki_build.writing.prose import markdown_of, plain_line
-from wiki_build.writing.quotes import find_quote, tokens_of
+from wiki_build.writing.quotes import tokens_of
+from wiki_build.writing.rows import Row, quote_of, restated_by, runs_of
 from wiki_build.writing.units import Unit, nearest_heading
 
 _MOST_ALIASES = 6
@@ -34,35 +35,32 @@ _MOST_ALIASES = 6
 _MOST_GROWTH, _SENTENCE_SIZE = 3, 300
 
 
-class SubjectReply(Struct):
-    name: str
-    type: str = ""
-    english: str = ""
-    aliases: list[str] = []
-
-
 class ClaimReply(Struct):
-    block: int
+    rows: list[int] = field(name="from")
     text: str = ""
-    quote: str = ""
-    uses: list[int] = []
 
 
 class PartReply(Struct, kw_only=True):
-    subject: str
     section: str = ""
     topic: str = ""
     claims: list[ClaimReply]
 
 
+class SubjectReply(Struct):
+    name: str
+    type: str = ""
+    english: str = ""
+    aliases: list[str] = []
+    parts: list[PartReply] = []
+
+
 class SkipReply(Struct):
-    blocks: list[int]
+    rows: list[int] = field(name="from")
     why: str = ""
 
 
-class DistilReply(Struct, kw_only=True):
-    subjects: list[SubjectReply] = []
-    parts: list[PartReply]
+class DistilReply(Struct):
+    subjects: list[SubjectReply]
     skipped: list[SkipReply] = []
 
 
@@ -72,13 +70,13 @@ class Grounder:
         book: Notebook,
         types: Mapping[str, PageType],
         room: int,
-        seen_whole: Collection[int],
+        rows: Mapping[int, Row],
         file_title: str,
     ) -> None:
         self._book = book
         self._types = types
         self._room = room
-        self._seen_whole = seen_whole
+        self._rows = rows
         self._file_title = file_title
         self._subjects = {k: known.value for k, known in book.subjects.items() if known.is_current}
         self._new_subjects: list[Subject] = []
@@ -86,7 +84,7 @@ class Grounder:
     def add_subjects(self, named: Iterable[SubjectReply]) -> None:
         for reply in named:
             name = tidy(plain_line(reply.name))
-            is_new = loose_key(name) and subject_key(name) not in self._subjects
+            is_new = loose_key(name) and not self._subject(name)
             if is_new and len(self._new_subjects) < self._room:
                 kind = reply.type.strip().lower()
                 others = [plain_line(alias) for alias in (reply.english, *reply.aliases)]
@@ -103,23 +101,29 @@ class Grounder:
         """The notes on the blocks that were answered well, and what is wrong with the others."""
         self.add_subjects(reply.subjects)
         asked = {unit.number: unit for unit in units}
+        offered = [row for row in self._rows.values() if row.unit.number in asked]
         statements: dict[int, list[Statement]] = defaultdict(list)
-        refused: Counter[int] = Counter()
-        # What a block that is shown whole uses, such as its caption, is shown with it.
-        captions: dict[int, Statement] = {}
-        for part in reply.parts:
-            subject = self._subject(part.subject)
+        # A figure that a claim only draws on is shown where that claim is.
+        figures: dict[int, Statement] = {}
+        parts = [(self._subject(each.name), part) for each in reply.subjects for part in each.parts]
+        for subject, part in parts:
             for claim in part.claims if self._subjects else ():
-                if unit := self._home(claim, asked):
-                    statement = self._statement(claim, part, subject, unit)
-                    statements[unit.number].append(statement)
-                    captions |= {} if statement.quote else {n - 1: statement for n in claim.uses}
+                named = self._named(claim.rows)
+                if not claim.text.strip():
+                    shown = runs_of(named, offered)
                 else:
-                    refused[claim.block - 1] += 1
+                    shown = list(filter(None, [restated_by(claim.text, named, offered)]))
+                for rows in shown:
+                    statement = self._statement(
+                        claim, self._place(part, subject, rows[0].unit), rows
+                    )
+                    statements[rows[0].unit.number].append(statement)
+                for unit in (row.unit for row in named if row.role == "figure"):
+                    figures[unit.number] = self._place(part, subject, unit)
         skipped = {
-            number - 1: plain_line(skip.why) or "the writer gave no reason"
+            row.unit.number: plain_line(skip.why) or "the writer gave no reason"
             for skip in reply.skipped
-            for number in skip.blocks
+            for row in self._named(skip.rows)
         }
         notes, faults = [], {}
         drawing_on: dict[str, str] = defaultdict(str)
@@ -128,19 +132,17 @@ class Grounder:
                 drawing_on[key] += f" {statement.text}"
         for number, unit in asked.items():
             earlier = self._book.note_to_extend(unit)
-            is_answered = not refused[number] and (statements[number] or number in skipped)
+            is_answered = statements[number] or number in skipped
             if earlier and earlier.statements and (is_answered or is_retry):
-                notes.append(self._extended(earlier, unit, statements[number], refused[number]))
-            elif refused[number] and not (is_retry and statements[number]):
-                faults[number] = f"a quote is not in the block at line {unit.block.first}"
+                notes.append(self._extended(earlier, unit, statements[number]))
             elif statements[number]:
-                notes.append(self._note(unit, statements[number], refused[number]))
+                notes.append(self._note(unit, _joined(unit, statements[number])))
             elif _is_taken_in(unit, drawing_on[unit.key]):
                 notes.append(BlockNote(unit.key, self._book.under(unit), is_absorbed=True))
             elif number in skipped:
                 notes.append(BlockNote(unit.key, self._book.under(unit), skipped=skipped[number]))
-            elif number in captions:
-                notes.append(self._note(unit, [captions[number]], 0))
+            elif number in figures:
+                notes.append(self._note(unit, [figures[number]]))
             else:
                 faults[number] = f"it left out the block at line {unit.block.first}"
             if number in faults and earlier and is_retry:
@@ -176,45 +178,33 @@ class Grounder:
     def _subject(self, name: str) -> Subject | None:
         key = subject_key(tidy(plain_line(name)))
         by_other_name = (s for s in self._subjects.values() if key in map(subject_key, s.names))
-        if found := self._subjects.get(key) or next(by_other_name, None):
-            return found
-        self.add_subjects([SubjectReply(name)])
-        return self._subjects.get(key)
+        return self._subjects.get(key) or next(by_other_name, None)
 
-    def _home(self, claim: ClaimReply, asked: Mapping[int, Unit]) -> Unit | None:
-        """The block that it names, or, as models miscount, the only one that holds its quote."""
-        named = asked.get(claim.block - 1)
-        if named and (not claim.text.strip() or named.number not in self._seen_whole):
-            return named
-        quote = claim.quote or claim.text
-        if named and find_quote(quote, named.text):
-            return named
-        holders = [unit for unit in asked.values() if find_quote(quote, unit.text)]
-        return holders[0] if len(holders) == 1 else None
+    def _named(self, numbers: Iterable[int]) -> list[Row]:
+        return [self._rows[number] for number in numbers if number in self._rows]
 
-    def _statement(
-        self, claim: ClaimReply, part: PartReply, subject: Subject | None, unit: Unit
-    ) -> Statement:
+    def _place(self, part: PartReply, subject: Subject | None, unit: Unit) -> Statement:
+        """The whole block, where that part puts it."""
         page_type = self._types.get(subject.type if subject else "", self._types["concept"])
         section = section_named(part.section, page_type) or page_type.main_section
         topic = tidy(plain_line(part.topic))
         whole = Statement(subject.key if subject else "", section, None)
         if not topic or loose_key(topic) != loose_key(nearest_heading(self._book.units, unit)):
-            whole = replace(whole, topic=topic, topic_taken=self._taken(topic, unit))
-        span = find_quote(claim.quote or claim.text, unit.text)
-        if not span or not claim.text.strip() or unit.number not in self._seen_whole:
-            return whole
+            return replace(whole, topic=topic, topic_taken=self._taken(topic, unit))
+        return whole
+
+    def _statement(self, claim: ClaimReply, whole: Statement, rows: Sequence[Row]) -> Statement:
+        quoted = replace(whole, quote=quote_of(rows))
         # A quote of nothing but a tag would show no words under Sources.
-        if not plain_text(unit.text[span[0] : span[1]]):
+        if not tokens_of(plain_text(quoted.quote)):
             return whole
-        return self._restatement(claim, replace(whole, quote=unit.text[span[0] : span[1]]), unit)
+        return self._restatement(claim, quoted, rows[0].unit) if claim.text.strip() else quoted
 
     def _restatement(self, claim: ClaimReply, quoted: Statement, unit: Unit) -> Statement:
         """The claim, or only its quote if it invents or pads."""
         book, text = self._book, markdown_of(claim.text)
         words, headings = plain_text(text), book.headings(unit)
-        used = [book.units[n - 1] for n in claim.uses if 0 < n <= len(book.units)]
-        used = [other for other in used if other.number != unit.number]
+        used = [row.unit for row in self._named(claim.rows) if row.unit is not unit]
         own = "\n".join([unit.text, headings, self._file_title, *(other.text for other in used)])
         missing = figures_in(words) - numbers_in(own)
         for other in book.units[max(0, unit.number - 2) : unit.number + 2]:
@@ -228,7 +218,7 @@ class Grounder:
         leans_on = tuple(sorted({other.key for other in used if other.role != "heading"}))
         return replace(quoted, text=text, leans_on=leans_on, borrowed=self._borrowed(words, unit))
 
-    def _note(self, unit: Unit, statements: list[Statement], refused: int) -> BlockNote:
+    def _note(self, unit: Unit, statements: list[Statement]) -> BlockNote:
         book = self._book
         # When a block is asked about again for one claim's sake, the others keep their wording.
         earlier = [note.value.statements for note in book.earlier_notes(unit) if note.is_current]
@@ -243,29 +233,23 @@ class Grounder:
             for s in statements
             for old in [before.get(s.quote, s)]
         ]
-        if unit.role == "figure":
-            # Whatever is said of it, code or a table is shown too.
-            kept.append(replace(kept[0], text="", quote="", leans_on=(), borrowed=()))
         if whole := next((statement for statement in kept if not statement.quote), None):
             kept = [statement for statement in kept if statement.quote or statement is whole]
         kept = sorted(dict.fromkeys(kept), key=lambda statement: unit.text.find(statement.quote))
         names = " ".join(self._subjects[s.subject].name for s in kept if s.subject)
-        return BlockNote(
-            unit.key, book.under(unit), tuple(kept), "", self._borrowed(names, unit), refused
-        )
+        return BlockNote(unit.key, book.under(unit), tuple(kept), "", self._borrowed(names, unit))
 
-    def _extended(
-        self, earlier: BlockNote, unit: Unit, statements: list[Statement], refused: int
-    ) -> BlockNote:
+    def _extended(self, earlier: BlockNote, unit: Unit, statements: list[Statement]) -> BlockNote:
         """All the claims that it had, word for word, and the new ones that rest on more of it."""
 
         def words_left(*more: Statement) -> int:
-            return len(tokens_of(" ".join(unquoted(unit, (*earlier.statements, *more)))))
+            left = unquoted(unit, (*earlier.statements, *more))
+            return sum(len(tokens_of(unit.text[start:end])) for start, end in left)
 
         added = [statement for statement in statements if words_left(statement) < words_left()]
         if not added:
             return earlier
-        note = self._note(unit, added, refused)
+        note = self._note(unit, added)
         both = dict.fromkeys((*earlier.statements, *note.statements))
         return replace(
             note,
@@ -281,6 +265,13 @@ class Grounder:
     def _taken(self, name: str, unit: Unit | None = None) -> tuple[str, ...]:
         runs = runs_from(self._book.headings(unit), name) if unit else set()
         return tuple(sorted(runs | words_from(self._book.text, name)))
+
+
+def _joined(unit: Unit, statements: list[Statement]) -> list[Statement]:
+    """A block that is only quoted, in one place, keeps its form. A list keeps all its steps."""
+    places = {replace(statement, quote="") for statement in statements}
+    is_all = unit.block.kind == "list" or not unquoted(unit, statements)
+    return [*places] if len(places) == 1 and not statements[0].text and is_all else statements
 
 
 def _is_taken_in(unit: Unit, claims: str) -> bool:

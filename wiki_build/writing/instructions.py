@@ -18,28 +18,30 @@ Subjects: each becomes a page that other documents add to. Reuse `subjects`; add
 and only those that the text says much about. Name the thing as an encyclopedia would, not the \
 document or an aspect: a report on a thing feeds that thing's page. Other documents cover those \
 in `elsewhere`: where this one has facts of its own on one, add it, by that name. `english` is \
-its English name; `aliases` are its other names in the text. Types, with their sections:
+its English name, if that differs; `aliases` are its other names in the text. Types, with \
+their sections:
 {types}"""
 
 _NOTES = """\
 Distil a document into wiki claims. {data}
-`blocks` are [number, role, text]. Put each `text` or `figure` block in a claim, its `uses`, or \
-`skipped`; `heading` and `context` blocks only help you read.
+`blocks` are [number, role, text]. A `text` block has a row for each sentence; the role `+` \
+continues it. Put each `text` or `figure` block in a claim or in `skipped`; `heading` and \
+`context` only help you read.
 {subjects}
-Parts: group claims by the subject that they are about, its section, and `topic`, a short \
-sub-heading. Use few topics, and "" in the first section, which only says what the subject is.
+Parts: under the subject that they are about, group claims by section and `topic`, a short \
+sub-heading. Use few topics, and "" in the first section, which only says what the subject is. \
+Keep together what is read together, such as the steps of one task.
 Claims: one or two plain sentences in {language}, clear without the document: no dangling "it" \
 or "we". Attribute opinions. Keep all facts, reasons, conditions and figures, once; add nothing. \
-`quote` copies its words from `block`, with … for the middle if long. `uses` lists other blocks \
-that it draws on, if only for a pronoun. Leave `text` and `quote` empty to show a block whole: \
-do so for figures (which you may see cut short), code and lists of steps. Within a topic, claims \
-are shown in the order of their blocks.
+`from` numbers the sentences that it restates, all of one block, and then any other row that it \
+draws on, if only for a pronoun. Never copy: leave `text` empty to show those rows as they are. \
+Do so for sentences that are already such claims, figures (which you may see cut short), code \
+and lists of steps. Within a topic, claims are shown in the order of their rows.
 Skip what teaches nothing: navigation, greetings, lists of links, schedules. That may be \
 everything.
-Reply with JSON only:
-{{"subjects":[{{"name":"","type":"","english":"","aliases":[]}}],"parts":[{{"subject":"",\
-"section":"","topic":"","claims":[{{"block":0,"text":"","quote":"","uses":[]}}]}}],\
-"skipped":[{{"blocks":[],"why":""}}]}}"""
+Reply with compact JSON only:
+{{"subjects":[{{"name":"","type":"","english":"","aliases":[],"parts":[{{"section":"",\
+"topic":"","claims":[{{"from":[0],"text":""}}]}}]}}],"skipped":[{{"from":[],"why":""}}]}}"""
 
 _SKIM = """\
 Choose the subjects of a long document, from its headings and the openings of its `blocks`, so \
@@ -47,7 +49,7 @@ that each part of it has a home. Name them in {language}; name none if it teache
 `parts` and `skipped` empty. {data}
 {subjects}
 Reply with JSON only:
-{{"subjects":[{{"name":"","type":"","english":"","aliases":[]}}],"parts":[],"skipped":[]}}"""
+{{"subjects":[{{"name":"","type":"","english":"","aliases":[],"parts":[]}}],"skipped":[]}}"""
 
 # Added to a question whose data has that key.
 ON_DEMAND = {
@@ -102,13 +104,12 @@ that does. `aliases`: up to three other names that a reader might look for."""
 _LINK = """\
 Choose links between wiki pages. {data}
 `pages` are [number, title, summary]. `candidates` pairs a page with others. List each pair, \
-once, where a reader of either page would want the other; a shared field or word is not enough. \
-The surest 8 for a page are shown.
+once, where a reader of either page would want the other; a shared field or word is not enough.
 `relation` is what `to` is for `from`: "background" (wider, or to read first), "child" (a part \
 or detail) or "related". `why` tells a reader of `from`, in a short phrase, what `to` adds; \
 `back` does so the other way. Use only the summaries, and write each in {language}. `confidence` \
 is from 0.5 to 1.
-Reply with JSON only:
+Reply with compact JSON only:
 {{"links":[{{"from":0,"to":0,"relation":"related","why":"","back":"","confidence":0.8}}]}}"""
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from wiki_build.documents.draft import Span
 from wiki_build.documents.model import Document
 from wiki_build.settings import PageType
 from wiki_build.text.language import fold, one_line, size
@@ -72,8 +73,6 @@ class BlockNote(Struct, frozen=True, omit_defaults=True):
     skipped: str = ""
     # The phrases that its subjects' names took from the headings.
     borrowed: tuple[str, ...] = ()
-    # How many claims were refused for want of a true quote.
-    refused: int = 0
     # Whether it is short, and another block's claim has taken it in.
     is_absorbed: bool = False
     # How often a person had reopened the block by then.
@@ -101,15 +100,15 @@ def subject_key(name: str) -> str:
     return fold(one_line(name))
 
 
-def unquoted(unit: Unit, statements: Iterable[Statement]) -> list[str]:
+def unquoted(unit: Unit, statements: Iterable[Statement]) -> list[Span]:
     """The stretches of a block that none of these statements rests on."""
     whole = 0, len(unit.text)
     spans = sorted(find_quote(statement.quote, unit.text) or whole for statement in statements)
     stretches, position = [], 0
     for start, end in (*spans, (whole[1], whole[1])):
-        stretches.append(unit.text[position:start].strip())
+        stretches.append((position, start))
         position = max(position, end)
-    return [stretch for stretch in stretches if tokens_of(stretch)]
+    return [(start, end) for start, end in stretches if tokens_of(unit.text[start:end])]
 
 
 @dataclass

@@ -39,20 +39,25 @@ def find_quote(quote: str, text: str, start: int = 0) -> Span | None:
     return _with_marks(text, tokens[first].start(), tokens[end - 1].end())
 
 
-def span_in_source(span: Span, visible: str, raw: str) -> Span:
-    """Where a span of the text as a reader sees it stands among links, tags and comments."""
+def span_in_source(span: Span, visible: str, raw: str) -> tuple[Span, Span]:
+    """The span of the text as a reader sees it, and where it stands among links, tags and comments.
+
+    It is cut to the words that the source has, which leaves out a label that we put before them.
+    """
     seen, written = list(_TOKEN.finditer(visible)), list(_TOKEN.finditer(raw))
     inside = [i for i, token in enumerate(seen) if span[0] <= token.start() < span[1]]
     struck = struck_spans(raw)
     written = [t for t in written if not any(start <= t.start() < end for start, end in struck)]
     ours, theirs = ([normalize("NFKC", token[0]) for token in each] for each in (seen, written))
+    place = {i: i for i in inside}
     if ours != theirs:
         runs = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
         place = {run.a + i: run.b + i for run in runs for i in range(run.size)}
-        inside = [place[i] for i in inside if i in place]
-    if not inside:
-        return 0, len(raw)
-    return _with_marks(raw, written[inside[0]].start(), written[inside[-1]].end())
+    if not (found := [i for i in inside if i in place]):
+        return span, (0, len(raw))
+    if found[0] != inside[0]:
+        span = _with_marks(visible, seen[found[0]].start(), span[1])[0], span[1]
+    return span, _with_marks(raw, written[place[found[0]]].start(), written[place[found[-1]]].end())
 
 
 def has_same_words(one: str, other: str) -> bool:

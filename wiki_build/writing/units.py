@@ -76,11 +76,11 @@ def block_span(block: Block, draft: Draft) -> Span:
     return start, min(position, end)
 
 
-def source_span(unit: Unit, span: Span, draft: Draft) -> Span:
-    """Where a span of the unit's text stands in its source."""
+def source_span(unit: Unit, span: Span, draft: Draft) -> tuple[Span, Span]:
+    """What the source has of a span of the unit's text, and where."""
     start, end = block_span(unit.block, draft)
-    first, last = span_in_source(span, unit.text, draft.text[start:end])
-    return start + first, start + last
+    own, (first, last) = span_in_source(span, unit.text, draft.text[start:end])
+    return own, (start + first, start + last)
 
 
 def is_only_links(document: Document) -> bool:
