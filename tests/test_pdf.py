@@ -378,6 +378,22 @@ def test_letters_that_no_font_here_can_draw_are_read():
     assert blocks(sheet) == [text]
 
 
+def test_widely_spaced_digits_are_not_one_number():
+    sheet = Sheet()
+    sheet.commands.append("BT /plain 10 Tf 40 Tc 72 700 Td (20) Tj ET")
+    assert blocks(sheet) == ["2 0"]
+
+
+def test_shaded_code_is_no_figure():
+    sheet = Sheet().paragraph(A)
+    for top in range(150, 215, 13):
+        sheet.commands.append(f"0.9 g 66 {829 - top} 6 13 re f 72 {829 - top} 400 13 re f 0 g")
+        sheet.put(72, top + 10, "make all", font="mono").commands.append(
+            f"472 {829 - top} 6 13 re f"
+        )
+    assert blocks(sheet) == [A, "\n".join(["```", *["make all"] * 5, "```"])]
+
+
 def test_a_figure_shows_only_what_the_page_shows():
     first = Sheet().paragraph(A).draw(72, 200, 400, 100, "2060", clip=230).draw(72, 400, 16, 16)
     sheets = [first.draw(700, 300, 99, 99), Sheet().paragraph(B)]

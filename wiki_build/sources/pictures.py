@@ -39,32 +39,36 @@ def unused(paths: Iterable[str], marks: Iterable[str]) -> list[str]:
     return [p for p in paths if fold(p.rpartition("/")[2]) not in names and not _IN_USE.search(p)]
 
 
-def is_print(file: str) -> bool:
-    """Print is small strokes on an even ground. This takes a hundredth of the time of OCR."""
-    import numpy as np
+def is_scan(file: str) -> bool:
     from PIL import Image
 
-    with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        with Image.open(file, formats=KINDS) as picture:
-            # The first of several pages may be blank.
-            if picture.format == "TIFF" and getattr(picture, "n_frames", 1) > 1:
-                return True
-            if max(picture.size) < _SMALLEST or picture.width == picture.height <= _LARGEST_ICON:
-                return False
-            picture.draft("L", (700, 700))
-            grey = on_white(picture).convert("L")
-        pixels = np.asarray(grey.reduce(max(1, min(grey.size) // 700)), np.int16)
-        rows, columns = (side // _TILE for side in pixels.shape)
-        tiles = pixels[: rows * _TILE, : columns * _TILE].reshape(rows, _TILE, columns, _TILE)
-        tiles = tiles.swapaxes(1, 2).reshape(-1, _TILE, _TILE)
-        tiles = tiles[np.ptp(tiles, axis=(1, 2)) > 50]
-        low, high = (end(tiles, axis=(1, 2), keepdims=True) for end in (np.min, np.max))
-        shade = (tiles - low) / (high - low)
-        ground = np.maximum((shade > 0.85).mean(axis=(1, 2)), (shade < 0.15).mean(axis=(1, 2)))
-        across, down = (np.diff(shade > 0.5, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
-        printed = np.sum((ground > 0.45) & (np.minimum(across, down) > 0.8 * _TILE))
-        return bool(printed >= max(_FEWEST_TILES, len(tiles) / 4))
+    errors = OSError, ValueError, SyntaxError, Image.DecompressionBombError
+    with suppress(*errors), Image.open(file, formats=KINDS) as picture:
+        # The first of several pages may be blank.
+        if picture.format == "TIFF" and getattr(picture, "n_frames", 1) > 1:
+            return True
+        is_icon = max(picture.size) < _SMALLEST or picture.width == picture.height <= _LARGEST_ICON
+        picture.draft("L", (700, 700))
+        return not is_icon and shows_print(picture)
     return False
+
+
+def shows_print(picture: "Image") -> bool:
+    """Print is small strokes on an even ground. This takes far less time than OCR."""
+    import numpy as np
+
+    grey = on_white(picture).convert("L")
+    pixels = np.asarray(grey.reduce(max(1, min(grey.size) // 700)), np.int16)
+    rows, columns = (side // _TILE for side in pixels.shape)
+    tiles = pixels[: rows * _TILE, : columns * _TILE].reshape(rows, _TILE, columns, _TILE)
+    tiles = tiles.swapaxes(1, 2).reshape(-1, _TILE, _TILE)
+    tiles = tiles[np.ptp(tiles, axis=(1, 2)) > 50]
+    low, high = (end(tiles, axis=(1, 2), keepdims=True) for end in (np.min, np.max))
+    shade = (tiles - low) / (high - low)
+    ground = np.maximum((shade > 0.85).mean(axis=(1, 2)), (shade < 0.15).mean(axis=(1, 2)))
+    across, down = (np.diff(shade > 0.5, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
+    printed = np.sum((ground > 0.45) & (np.minimum(across, down) > 0.8 * _TILE))
+    return bool(printed >= max(_FEWEST_TILES, len(tiles) / 4))
 
 
 def on_white(picture: "Image") -> "Image":

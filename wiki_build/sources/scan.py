@@ -181,7 +181,7 @@ def scan_sources(
 
     def is_scan(path: str) -> bool:
         file, status = root + path, os.stat(root + path)  # noqa: PTH116
-        return bool(kept.digest(f"{file}?", status, lambda _: "text" * pictures.is_print(file)))
+        return bool(kept.digest(f"{file}?", status, lambda _: "text" * pictures.is_scan(file)))
 
     def take_configuration(path: str) -> None:
         status, is_named = os.stat(root + path), path in listing.named  # noqa: PTH116

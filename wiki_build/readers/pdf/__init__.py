@@ -26,6 +26,7 @@ from wiki_build.readers.pdf.ocr import LONGEST_SIDE, evened, has_text, read_page
 from wiki_build.readers.pdf.tables import add_ruled_tables
 from wiki_build.readers.pdf.text import UNKNOWN, Frame, add_annotations, words_of
 from wiki_build.readers.pdf.writing import written
+from wiki_build.sources.pictures import shows_print
 
 _DAMAGED = "is a damaged or incomplete PDF. Download or export it again, or repair it with qpdf."
 _REFUSALS = {
@@ -123,13 +124,21 @@ def _page(
     frame = max(found, key=lambda f: sum(len(w.text) for w in found[f]), default=Frame(0, False))
     words, graphics = found.pop(frame, []), Graphics(source, objects, frame)
     _, top, _, bottom = frame.box(source.get_bbox())
-    text, fault = "".join(word.text for word in words), ""
     pictured = sum(map(area, graphics.images)) / max(1, area(source.get_bbox()))
-    is_stamp = len(text) < _MOST_STAMPED and all(word.size < 14 for word in words)
-    if sum(UNKNOWN * 3 in word.text for word in words) > min(4, len(words) / 4):
-        fault = "unmapped"
-    elif pictured > 0.5 and is_stamp if words else pictured > 0.1 or len(graphics.paths) > 20:
-        fault = "scan"
+    # The file's own OCR text lies over the scan, unseen.
+    is_ocr = pictured > 0.5 and 2 * sum(map(is_invisible, objects)) > len(objects)
+    letters = sum(len(word.text) for word in words)
+    if not words:
+        is_scan = pictured > 0.1 or len(graphics.paths) > 20
+    elif letters < _MOST_STAMPED and all(word.size < 14 for word in words):
+        is_scan = pictured > 0.5
+    else:
+        # A larger stamp on a scan, or a slide with a background.
+        images = (drawn for drawn in objects if drawn.type == pdfium.FPDF_PAGEOBJ_IMAGE)
+        is_scan = pictured > 0.8 and letters < 4 * _MOST_STAMPED and not is_ocr
+        is_scan = is_scan and any(shows_print(image.get_bitmap().to_pil()) for image in images)
+    is_unmapped = sum(UNKNOWN * 3 in word.text for word in words) > min(4, len(words) / 4)
+    fault = "unmapped" if is_unmapped else "scan" * is_scan
     if fault and extras.is_installed("ocr"):
         scale = LONGEST_SIDE / max(source.get_size())
         page = read_page(number, source.render(scale, rotation).to_pil())
@@ -143,11 +152,7 @@ def _page(
     turned = [
         [w for w in some if f.direction % 90 == 0 or w.size < 24] for f, some in found.items()
     ]
-    if fault == "scan":
-        words = []
-    # The file's own OCR text lies over the scan, unseen.
-    if is_ocr := pictured > 0.5 and 2 * sum(map(is_invisible, objects)) > len(objects):
-        evened(words)
+    words = [] if fault == "scan" else evened(words) if is_ocr else words
     add_annotations(source, frame, words, findings)
     graphics.add_marks(words)
     graphics.add_rules(words)

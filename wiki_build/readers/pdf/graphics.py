@@ -22,6 +22,10 @@ def area(edges: Edges) -> float:
     return (edges[2] - edges[0]) * (edges[3] - edges[1])
 
 
+def _shorter_side(edges: Edges) -> float:
+    return min(edges[2] - edges[0], edges[3] - edges[1])
+
+
 class Graphics:
     def __init__(self, page: Any, objects: dict[Any, Edges], frame: Frame) -> None:
         self._page, self._frame, self._sheet = page, frame, page.get_bbox()
@@ -95,39 +99,17 @@ class Graphics:
 
     def add_figures(self, words: list[Word], figures: dict[str, bytes]) -> None:
         """Each is a picture of part of the page, so what is cropped or covered stays unseen."""
-        groups: dict[Edges, int] = {}
-        most = 0.8 * area(self._sheet) if words else float("inf")
-        # A picture under running text is its background.
-        parts = [
-            (i, _FEWEST_SHAPES) for i in self.images if not within(words, self._frame.box(i))[20:]
-        ]
-        for path in self.paths[:2000]:
-            # Rules, and the shading of text, are no drawing.
-            is_shape = min(path[2] - path[0], path[3] - path[1]) > 3
-            if not any(touch(self._frame.box(path), table) for table in self.tables):
-                parts.append(
-                    (
-                        path,
-                        is_shape
-                        and (path in self._curved or not within(words, self._frame.box(path))),
-                    )
-                )
-        for edges, weight in (part for part in parts if area(part[0]) < most):
-            while others := [group for group in groups if touch(group, edges, 3)]:
-                weight += sum(map(groups.pop, others))
-                sides = list(zip(edges, *others, strict=True))
-                edges = min(sides[0]), min(sides[1]), max(sides[2]), max(sides[3])
-            groups[edges] = weight
-        for edges, weight in groups.items():
-            left, top, right, bottom = box = self._frame.box(edges)
-            if weight < _FEWEST_SHAPES or min(right - left, bottom - top) < _SMALLEST_FIGURE:
-                continue
+        for edges in self._drawings(words):
+            left, top, right, _ = box = self._frame.box(edges)
             inside = [word for word in within(words, box) if word.size]
             labels = [[cell] for line in lines_of(inside) for cell in line.cells]
-            is_prose = any(size(cell.text) > 50 for [cell] in labels)
-            if sum((w.right - w.left) * w.size for w in inside) > (
-                0.05 if is_prose else 0.25
-            ) * area(box):
+            covered = sum((word.right - word.left) * word.size for word in inside) / area(box)
+            # Rectangles alone may be the shading of code or of a table.
+            is_drawn = any(touch(edges, image) for image in self.images)
+            is_drawn |= sum(touch(edges, curve) for curve in self._curved) > 4
+            if not is_drawn or any(size(c.text) > 50 or c.style == "mono" for [c] in labels):
+                inside, labels = [], []
+            if covered > (0.25 if labels else 0.04):
                 continue
             picture = self._picture(edges).rotate(-self._frame.direction, expand=True)
             if not picture.getcolors(1):
@@ -135,12 +117,34 @@ class Graphics:
                 picture.save(file := io.BytesIO(), kind, quality=88)
                 address = figure_address(file.getvalue(), kind.replace("jpeg", "jpg"))
                 figures[address] = file.getvalue()
-                rows = [[] if is_prose else labels]
-                replace(
-                    words,
-                    [] if is_prose else inside,
-                    Word(address, left, right, top, 0, "figure", rows=rows),
+                replace(words, inside, Word(address, left, right, top, 0, "figure", rows=[labels]))
+
+    def _drawings(self, words: list[Word]) -> list[Edges]:
+        """Where pictures are, or several shapes that touch."""
+        # A picture under running text is its background.
+        shown = (image for image in self.images if not within(words, self._frame.box(image))[20:])
+        parts = [(image, _FEWEST_SHAPES) for image in shown]
+        for path in self.paths[:2000]:
+            box = self._frame.box(path)
+            if not any(touch(box, table) for table in self.tables):
+                is_shape = _shorter_side(box) > 3 and (
+                    path in self._curved or not within(words, box)
                 )
+                parts.append((path, is_shape))
+        groups: dict[Edges, int] = {}
+        for edges, weight in (
+            p for p in parts if area(p[0]) < 0.8 * area(self._sheet) or not words
+        ):
+            while others := [group for group in groups if touch(group, edges, 3)]:
+                weight += sum(map(groups.pop, others))
+                sides = list(zip(edges, *others, strict=True))
+                edges = min(sides[0]), min(sides[1]), max(sides[2]), max(sides[3])
+            groups[edges] = weight
+        return [
+            g
+            for g in groups
+            if groups[g] >= _FEWEST_SHAPES and _shorter_side(g) >= _SMALLEST_FIGURE
+        ]
 
     def _picture(self, edges: Edges) -> Any:
         sheet = self._sheet

@@ -55,7 +55,9 @@ def blocks_of(pages: Sequence[Page], body: float) -> list[Block]:
             else:
                 kind = "code" if line.style == "mono" else "paragraph"
                 blocks.append(last := Block(kind if line.marker is None else "item", [line], page))
-    return blocks
+    return [
+        block for block in blocks if block.lines[0].text not in ("•", "●", "○") or block.lines[1:]
+    ]
 
 
 def _continues(block: Block, line: Line, step: float, body: float) -> bool:
@@ -90,7 +92,8 @@ def _continues(block: Block, line: Line, step: float, body: float) -> bool:
     if (block.style == "bold") != (line.style == "bold") and not line.text[0].islower():
         return False
     if is_open or not step:
-        return is_open and (step > 0 or (line.style != "mono" and line.size < 1.3 * body))
+        is_prose = line.size < 1.3 * body and (bool(block.lines[1:]) or not line.text[0].isupper())
+        return is_open and (step > 0 or (is_prose and line.style != "mono"))
     if line.style == "mono":
         return False
     if not above.is_full:
@@ -134,7 +137,7 @@ def _pieces(words: list[Word]) -> list[Line]:
 
 def _columns(pieces: list[Line], depth: int = 1) -> Iterator[list[Line]]:
     """Cuts at a gutter that has running text on both sides, between the lines that cross it."""
-    starts = [round(p.left) for p in pieces if p.right - p.left > 8 * p.size > 0]
+    starts = [round(p.left) for p in pieces if _is_running(p)]
     first = min(starts, default=0)
     for edge, _ in sorted(Counter(x for x in starts if x > first + 80).most_common(6)):
         gutter = edge - 6
@@ -164,11 +167,16 @@ def _columns(pieces: list[Line], depth: int = 1) -> Iterator[list[Line]]:
     yield pieces
 
 
+def _is_running(piece: Line) -> bool:
+    """Text or an item of a list, rather than a cell."""
+    return piece.right - piece.left > 8 * piece.size > 0 or len(piece.marker or "") == 1
+
+
 def _are_columns(band: list[Line], gutter: float) -> bool:
     # Most programs finish a column before they begin the next, but draw a table row by row.
     turns = sum((a.left < gutter) != (b.left < gutter) for a, b in pairwise(band))
     for side in ([p for p in band if p.left < gutter], [p for p in band if p.left >= gutter]):
-        wide = [p for p in side if p.right - p.left > 8 * p.size > 0]
+        wide = [p for p in side if _is_running(p)]
         if len(wide) < max(3, len(side) / 8) or any(p.left < gutter < p.right for p in side):
             return False
         # Further columns may follow.

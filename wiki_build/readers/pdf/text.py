@@ -78,7 +78,9 @@ def words_of(page: Any, objects: dict[Any, Edges]) -> dict[Frame, list[Word]]:
     is_mirrored = 0 < len(_IS_RTL.findall(text)) > len(re.findall("[A-Za-z]", text))
     found: dict[Frame, list[Word]] = defaultdict(list)
     unmapped, first, last, previous = [], pdfium.FS_RECTF(), pdfium.FS_RECTF(), b""
-    for start, end, drawn in _tokens(text, handle):
+    tokens = list(_tokens(text, handle))[::-1]
+    while tokens:
+        start, end, drawn = tokens.pop()
         if drawn != previous:
             frame, y, size, style = _style(handle, start, is_mirrored)
             words, previous = found[frame], drawn
@@ -91,6 +93,16 @@ def words_of(page: Any, objects: dict[Any, Edges]) -> dict[Frame, list[Word]]:
             left, _, right, _ = frame.box(
                 (left, bottom, max(first.right, right), max(first.top, last.top))
             )
+        widest = 1.1 if token.isalpha() or not token.isascii() else 0.63
+        if (
+            end - start > 1
+            and size > 2
+            and right - left > (widest * (end - start) + 0.3) * size
+            and max(token) < "\ud800"
+        ):
+            # Wide spacing of letters may part two cells, with no space between them.
+            tokens += ((index, index + 1, drawn) for index in reversed(range(start, end)))
+            continue
         if is_mirrored or not (token.isascii() and token.isalpha()):
             token = token if is_unmapped else _usual(token)
             flow = any(map(str.isalnum if is_mirrored else str.isalpha, token))
