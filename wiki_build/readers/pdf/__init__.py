@@ -20,7 +20,7 @@ from wiki_build.readers.interface import Converted, UnreadableError
 from wiki_build.readers.pdf.graphics import Graphics, area
 from wiki_build.readers.pdf.headings import Bookmarks, mark_headings, title_key
 from wiki_build.readers.pdf.layout import blocks_of
-from wiki_build.readers.pdf.lines import Page, lines_of, phrases
+from wiki_build.readers.pdf.lines import Page, phrases
 from wiki_build.readers.pdf.margins import drop_margins, usual_size
 from wiki_build.readers.pdf.ocr import LONGEST_SIDE, evened, has_text, read_page
 from wiki_build.readers.pdf.tables import add_ruled_tables
@@ -102,10 +102,9 @@ def laid_out(
             word.style = word.style.replace("mono", "")
     body = usual_size(pages)
     drop_margins(pages, body)
-    parts = (part for page in pages for part in (page.words, *page.turned))
-    lines = [line for part in parts for line in lines_of(part)]
-    lines += [x for line in lines for row in line.words[0].rows for cell in row for x in cell]
-    own_text = "\n".join(line.text for line in lines if line.size)
+    words = [word for page in pages for part in (page.words, *page.turned) for word in part]
+    cells = [line for word in words for row in word.rows for cell in row for line in cell]
+    own_text = "\n".join([word.text for word in words if word.size] + [line.text for line in cells])
     blocks = blocks_of(pages, body)
     title = mark_headings(blocks, body, bookmarks or {}, stated)
     tags = ["ocr"] * (2 * sum(block.page.is_ocr for block in blocks) > len(blocks))

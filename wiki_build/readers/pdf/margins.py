@@ -81,7 +81,11 @@ def _drop(page: Page, line: Line) -> None:
 
 def _drop_contents(page: Page, lines: list[Line], goes_on: bool) -> bool:
     """Gives whether it may continue on the next page."""
-    headings = [n for n, x in enumerate(lines) if _CONTENTS.fullmatch(x.text)]
+    headings = [
+        n
+        for n, x in enumerate(lines)
+        if x.right - x.left < 12 * x.size and _CONTENTS.fullmatch(x.text)
+    ]
     start = end = headings[0] if headings else 0
     targets = []
     for number, line in enumerate(lines[start:] if headings or goes_on else (), start):

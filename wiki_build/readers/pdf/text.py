@@ -146,13 +146,17 @@ def _style(handle: Any, index: int, is_mirrored: bool) -> tuple[Frame, float, fl
     size = pdfium.FPDFText_GetFontSize(handle, index)
     angle = math.degrees(math.atan2(m.b * size, m.a * size))
     size = abs(size * (m.a * m.d - m.b * m.c)) / (math.hypot(m.a, m.b) or 1)
-    font = name.value.decode("latin-1").lower().split("+")[-1]
-    is_mono = _MONO.search(font.replace("unicode", "")) or (
-        flags.value & 1 and not _PROSE.search(font)
-    )
-    style = "mono" if is_mono else "bold" if _BOLD.search(font) else ""
     frame = Frame(round(angle / 15) * 15 % 360, is_mirrored)
-    return frame, frame.box((x.value, y.value) * 2)[1], round(size, 1), style
+    base = frame.box((x.value, y.value) * 2)[1] if frame.direction else -y.value
+    return frame, base, round(size, 1), _font_style(name.value, bool(flags.value & 1))
+
+
+@lru_cache(2**10)
+def _font_style(name: bytes, has_fixed_pitch: bool) -> str:
+    font = name.decode("latin-1").lower().split("+")[-1].replace("unicode", "")
+    if _MONO.search(font) or (has_fixed_pitch and not _PROSE.search(font)):
+        return "mono"
+    return "bold" if _BOLD.search(font) else ""
 
 
 @lru_cache(2**14)
