@@ -7,15 +7,10 @@ from wiki_build.readers.interface import UnreadableError
 
 MAX_UNPACKED_BYTES = 1024 * 2**20
 MAX_MEMBERS = 100_000
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 
 
 def open_archive(data: bytes, kind: str) -> zipfile.ZipFile:
     """`kind` is for messages, as in "a Word document". No member gives more than it declares."""
-    if data.startswith(_COMPOUND_FILE):
-        raise UnreadableError(
-            "has a password, or is in Office's old binary format. Save a copy without either."
-        )
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:

@@ -13,8 +13,6 @@ from wiki_build.text.phrases import counted
 @dataclass
 class Findings:
     include: tuple[Withheld, ...]
-    # Warnings about a file's encoding, which its reader no longer sees once it is written again.
-    guesses: tuple[str, ...] = ()
     _counts: Counter[str] = field(default_factory=Counter)
     _remarks: list[str] = field(default_factory=list)
 
@@ -39,7 +37,7 @@ class Findings:
             self._remarks.append(markup.quote(f"**{label}:** {markup.paragraph(text)}"))
 
     def added_to(self, result: Converted) -> Converted:
-        result = replace(result, warnings=tuple(dict.fromkeys(self.guesses + result.warnings)))
+        result = replace(result, warnings=tuple(dict.fromkeys(result.warnings)))
         if counts := ", ".join(counted(count, noun) for noun, count in (+self._counts).items()):
             them = "it" if self._counts.total() == 1 else "them"
             warning = f"was read without {counts}. `reading.include` lets {them} in."
