@@ -1,6 +1,7 @@
 """A repository's configuration and scripts: which are read, and what pages they give."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -8,7 +9,10 @@ import pytest
 from tests.conftest import REPOSITORY, Folder
 from tests.notes import KILN
 from wiki_build.documents.code.reader import read_code
+from wiki_build.readers.loading import load_text
+from wiki_build.settings import ReadingSettings
 from wiki_build.sources.scan import scan_sources
+from wiki_build.text.secrets import MASK
 
 COMPOSE = """\
 # Runs the shop and its database on one machine.
@@ -66,6 +70,8 @@ KEYS = {
     "prod.env.sh": "A=b",
     "project-1a2b.json": '{\n  "type": "service_account"\n}',
     "cluster.yaml": "kind: Service\n---\napiVersion: v1\nkind: Secret\ndata:\n  a: Yg==",
+    "helm.yaml": "extra:\n      - kind: Secret # The database.\n        stringData: {a: b}",
+    "apply.sh": "kubectl apply -f - <<END\nkind: Secret\ndata:\n  a: Yg==\nEND",
     "admin.yaml": "kind: Config\ncurrent-context: a",
 }
 
@@ -119,3 +125,73 @@ def test_the_first_build_after_an_upgrade_names_what_it_now_reads(tmp_path):
     said = folder.run("build").stdout
     assert "(.wikiignore keeps one out):\n  raw/deploy.sh\nPages" in said
     assert folder.write({"schema.sql": SCHEMA}).build().sources.newly_read == []
+
+
+# What must go stands between « and ». All else must stay.
+SECRETS = {
+    "compose.yaml": """\
+environment:
+  MYSQL_ROOT_PASSWORD: «sunny»  # Of the shop.
+  PASSWORD_FILE: /run/secrets/db
+  NEO4J_AUTH: «neo4j/graph»
+  REDIS_PASSWORD: ${REDIS_PASSWORD:-«red»}
+  ADMIN_PASSWORD: ${ADMIN_PASSWORD}
+  DSN: https://«4f9a1c7e2b8d4a6f9c3e5b7d1a2f8c6e»@errors.example/5
+more:
+  - ENCRYPTION_KEY=«light house»
+  - users=ann:«$$apr1$$H6uskkkW$$IgXLP6ewTrSuBkTrqE8wj/»
+  - --password
+  - «fox»
+""",
+    "values.yaml": """\
+env:
+  - name: DB_PASSWORD
+    value: «orange»
+  - name: COLOUR
+    value: orange
+existingSecret: shop-db
+salt: «f3a9»
+tls:
+  key: «LS0tLS1CRUdJTiBQUklWQVRF»
+cache:
+  key: v1-deps-cache
+secrets:
+  mail: «lanterns»
+  create: true
+token: >-
+  «short»
+passwords:
+  - «春天»
+id-token: write
+max_tokens: 4096
+api_key: os.environ/SHOP_KEY
+""",
+    "appsettings.json": """{
+"Db": "Host=db;Pwd=«two words»;Pooling=true",
+"Jwt": { "Key": "«signs all of it»", "Issuer": "shop" },
+"Smtp": { "Pass": "«mailbox»", "ApiKeys": ["«one»", "«two»"] },
+"jsonwebtoken": "^9.0.0"
+}""",
+    "tools.toml": 'a = { user = "ann", password = "«pw»" }\n[api_keys]\nmaps = "«abcd»"\n[b]\nc = "d"',
+    "seed.sql": """\
+INSERT INTO `users` (`name`, `pass`) VALUES ('ann', '«abc»'), -- The owner.
+  ('bob', MD5('«it''s»')), ('cy', NULL);
+CREATE TABLE staff (id decimal(5, 0), password_hash text, name text);
+INSERT INTO staff VALUES (1, '«5f4d»', 'ivy');
+INSERT INTO settings (name, value) VALUES ('smtp_password', '«fern»'), ('theme', 'dark');
+UPDATE users SET password = '«oak»' WHERE password = :password;
+create role app login password '«elm»';
+""",
+    "deploy.sh": """\
+export API_KEY=«weather» PGPASSWORD='«pw2»' HOST=db
+PASSWORD="${1:-«pecan»}" TOKEN="$2" SECRET=$(cat file) pass=0
+curl -H "X-Api-Key: «almond»" -H "Authorization: Bearer «abc»" https://shop.example
+echo "Enter password: now"
+""",
+}
+
+
+@pytest.mark.parametrize("name", SECRETS)
+def test_a_name_alone_makes_its_value_a_secret(name):
+    data = re.sub("[«»]", "", SECRETS[name]).encode()
+    assert load_text(name, data, ReadingSettings()).text == re.sub("«.*?»", MASK, SECRETS[name])

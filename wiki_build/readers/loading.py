@@ -16,7 +16,14 @@ from wiki_build.readers.losses import loss_warnings
 from wiki_build.settings import ReadingSettings, Withheld
 from wiki_build.sources.copies import FIGURE
 from wiki_build.sources.decode import NotTextError, decode, guess_warnings
-from wiki_build.sources.formats import COPY, converter_of, format_of, is_converted, syntax_of
+from wiki_build.sources.formats import (
+    COPY,
+    converter_of,
+    format_of,
+    is_configuration,
+    is_converted,
+    syntax_of,
+)
 from wiki_build.sources.note_kinds import is_saved_note
 from wiki_build.text.language import TERMINAL_ESCAPE
 from wiki_build.text.secrets import masked
@@ -108,11 +115,11 @@ def _decoded(data: bytes, path: str, include: tuple[Withheld, ...], in_vault: bo
     if syntax_of(path) in WITH_PROPERTIES and not is_saved_note(path):
         text = without_hidden_fields(text)
     shown = without_hidden(text, syntax_of(path), include, in_vault)
-    return _masked(shown.text, (*guess_warnings(guess), *shown.warnings))
+    return _masked(shown.text, (*guess_warnings(guess), *shown.warnings), path=path)
 
 
-def _masked(text: str, warnings: tuple[str, ...], why_empty: str = "") -> Loaded:
-    text, lines = masked(TERMINAL_ESCAPE.sub("", text))
+def _masked(text: str, warnings: tuple[str, ...], why_empty: str = "", path: str = "") -> Loaded:
+    text, lines = masked(TERMINAL_ESCAPE.sub("", text), is_configuration=is_configuration(path))
     if lines:
         more = f" and {len(lines) - 1} more" if len(lines) > 1 else ""
         warnings = (*warnings, f"line {lines[0]}{more}: what looks like a key was masked")

@@ -29,12 +29,16 @@ _BY_PATH = {
     r"|[^/]*\.(tfvars|postman_environment|secrets?)\.\w+|local\.settings\.json"
     r"|kubeconfig[^/]*|secrets?/.*": CREDENTIALS,
 }
-# Of a cloud's service account, a login's cache, a key set, Kubernetes, Docker, sops and Ansible.
+# Of a cloud's service account, a login's cache, a key set, kubectl, Docker, sops and Ansible.
 _KEYS = re.compile(
     r'(?m)"type"\s*:\s*"(service_account|authorized_user)"|"(refresh_?[tT]oken|ciphertext)"\s*:'
     r'\s*"[^"\s]{20}|"kty"\s*:|"auths"\s*:|"cookies"\s*:\s*\[|^\$ANSIBLE_VAULT|ENC\[AES256_GCM'
-    r"""|^(- |\s{0,4})["']?kind["']?:\s*["']?Secret["']?,?\s*$|^\s*client-key-data:"""
-    r"|^current-context:"
+    r"|^\s*client-key-data:|^current-context:"
+)
+# A manifest may also stand in a list, among Helm's values or in a script.
+_KUBERNETES_SECRET = (
+    re.compile(r"""\bkind["']?:\s*["']?Secret\b"""),
+    re.compile(r"""\b(stringData|data)["']?:"""),
 )
 _MARK = re.compile(
     r"(?i)(#|--|//|/\*|\"[_$/]\w*\"\s*:).*(@generated|\b(auto-?|automatically )generated\b"
@@ -60,7 +64,8 @@ def why_not_by_content(path: str, data: bytes) -> str:
         text, language = decode(data)[0].strip(), format_of(path) or ""
     except NotTextError:
         return _DATA
-    if language in _MANY_KEYS and _KEYS.search(text):
+    is_secret = all(sign.search(text) for sign in _KUBERNETES_SECRET)
+    if is_secret or (language in _MANY_KEYS and _KEYS.search(text)):
         return CREDENTIALS
     in_long_lines = sum(len(line) for line in text.split("\n") if len(line) > 300)
     if _MARK.search(text[:1000]) or (language == "json" and 2 * in_long_lines > len(text)):

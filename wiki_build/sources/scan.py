@@ -207,7 +207,7 @@ def scan_sources(
                 scan.attachments.add(path)
         except OSError as error:
             errors[path] = error
-    images = sorted(filter(format_of, scan.attachments))
+    images = sorted(path for path in scan.attachments if format_of(path) == "image")
     free = set(pictures.unused(images, mentioned) if images else ())
     for path in images:
         scan.not_read[path] = "a picture that is not read as text, and no source links to it"

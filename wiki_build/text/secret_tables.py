@@ -14,9 +14,6 @@ _HTML_PART = re.compile(r"<(/?)(table|tr|t[dh])\b[^<>]{0,300}>", re.IGNORECASE)
 # In the order in which they are tried on a line.
 _DIVIDERS = [re.compile(d) for d in (r"(?<!\\)\|", r"\t", r"(?<! )  +", ";", "[,，]")]
 _JIRA_HEADER = re.compile(r" *\|\|(?:[^|\n]+\|\|){2,} *")
-_INSERT = re.compile(r"(?i)insert into \S{1,100} ?\((?P<names>[^()]{1,2000})\)\s*values")
-_SQL_ROW = re.compile(r"\s*,?\s*\(((?:'[^']*'|\([^()]*\)|[^'()]){1,2000}+)\)")
-_SQL_CELL = re.compile(r"(?:'[^']*'|\([^()]*\)|[^,'()])++")
 _RULE = re.compile(r"[\s|:+=>-]*[-=][\s|:+]*")
 _WRAPPING = re.compile(r"\s|</?[a-z]{1,6}(?: [^<>]{0,80})?>")
 _AFTER_LABEL = re.compile(
@@ -38,8 +35,6 @@ def in_tables(text: str, labels: Sequence[Label]) -> Iterator[Span]:
     if _HTML_ROW.search(text):
         for rows in _html_tables(text):
             yield from _in_table(text, rows, named)
-    for statement in _INSERT.finditer(text):
-        yield from _in_table(text, list(_inserted_rows(text, statement)), named)
     done = 0
     for label in named.values():
         if label.start >= done:
@@ -62,17 +57,6 @@ def _html_tables(text: str) -> Iterator[list[Row]]:
         elif not tag[1]:
             start = tag.end()
     yield rows
-
-
-def _inserted_rows(text: str, statement: re.Match[str]) -> Iterator[Row]:
-    def cells(span: Span) -> Row:
-        return [_trimmed(text, *cell.span()) for cell in _SQL_CELL.finditer(text, *span)]
-
-    yield from (cells(statement.span("names")), [])
-    position = statement.end()
-    while row := _SQL_ROW.match(text, position):
-        position = row.end()
-        yield [cell if text[cell[0]] == "'" else (cell[0], cell[0]) for cell in cells(row.span(1))]
 
 
 def _rows_from(text: str, start: int, named: dict[int, Label]) -> tuple[list[Row], int]:

@@ -12,6 +12,7 @@ from wiki_build.text.key_formats import KEY, WEBHOOK
 from wiki_build.text.secret_commands import in_addresses, in_commands
 from wiki_build.text.secret_fields import after_label, near_label
 from wiki_build.text.secret_labels import labels_in
+from wiki_build.text.secret_settings import in_inserts, in_settings
 from wiki_build.text.secret_tables import in_tables
 from wiki_build.text.secret_values import (
     Place,
@@ -47,18 +48,18 @@ _KEY_END = re.compile(r"(?:\\+[nr]|[\s\"'`,.>#*\\+/b]|<br>|=\S{4}){0,100}+-{4,5}
 _FULL_LINE = 20
 
 
-def masked(text: str) -> tuple[str, list[int]]:
+def masked(text: str, *, is_configuration: bool = False) -> tuple[str, list[int]]:
     """The text with every line where it was, and the lines in which something was masked."""
     lines: set[int] = set()
     for _ in range(_MOST_READINGS):
-        if not (found := _secrets(text)):
+        if not (found := _secrets(text, is_configuration)):
             break
         text, changed = _replaced(text, found)
         lines.update(changed)
     return text, sorted(lines)
 
 
-def _secrets(text: str) -> dict[Span, str]:
+def _secrets(text: str, is_configuration: bool) -> dict[Span, str]:
     """Each with its mask."""
     # One byte a character, so that offsets hold.
     shadow = text.encode("ascii", errors="replace").lower()
@@ -69,6 +70,8 @@ def _secrets(text: str) -> dict[Span, str]:
         *in_addresses(text),
         *in_commands(text, shadow),
         *in_tables(text, labels),
+        *(in_inserts(text) if b"insert" in shadow or b"replace into" in shadow else ()),
+        *(in_settings(text) if is_configuration else ()),
         *(span for label in labels for span in after_label(text, label)),
         *(span for label in labels for span in near_label(text, label)),
     }

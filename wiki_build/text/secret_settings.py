@@ -1,0 +1,167 @@
+"""Secrets in configuration, scripts and SQL, where a name alone says that its value is one.
+
+Such files are read by their lines, since templates, comments and embedded scripts defeat a parser.
+"""
+
+import re
+from collections.abc import Iterator
+
+from wiki_build.text.secret_labels import is_about
+from wiki_build.text.secret_values import Span, is_stand_in
+
+# Names are compared in lower case, with an underscore between their words.
+_SECRET = re.compile(
+    r"(?:pass(?:_?word|wd|wort|_?phrase|code)|secret|token|authorization|auth_ident|密码"
+    r"|(?:\b|_|db|ssh|require)(?:pass|pwd?|psk|salt|pepper|credentials?)"
+    r"|(?:api|access|secret|private|master|encryption|signing|app|licen[cs]e|auth|jwt|hmac)_?key)"
+    r"(?:_?(?:hash|digest|base|b64|prod|production|staging|dev|test|old|new|\d+))*$"
+)
+_NO_SECRET = re.compile(
+    r"(?:^|_)(?:existing|pull|no|ask|use|with|show|print|page|on|id_token$)(?:_|$)"
+)
+# These name a secret only if the value looks like one.
+_DOUBTFUL = re.compile(r"(?:key|auth|hmac|cookie|seed)$")
+_DRAWN = re.compile(r"(?=[\w+/=-]{16,}$).*?(?=[a-zA-Z]{0,99}\d)[^\W_]{12}.*|[A-Z]{20}")
+_LOGIN = re.compile(r"[\w.@-]+[/:][^\s/]+")
+# Each entry under one of these is a secret.
+_GROUP = re.compile(r"(?:secrets|passwords|credentials|(?:api|access|auth)_?(?:keys|tokens))$")
+_OTHER = re.compile(
+    "user|login|host|server|email|region|source|target|title|description|key$|secret$"
+)
+_NO_VALUE = re.compile(
+    r"(?i)true|false|yes|no|on|off|null|none|inherit|string|required|latest|\W*\d{0,3}"
+    r"|[\^~<>=]*\d+(?:\.[\dx*]+)+\S*|[`*!/].*|\$[A-Z_@]\w*(?:\W.*)?|\w+[(\[]\D*"
+    r"|:\w+|(?:\w+\.)?env\w*[./]\w+|(?-i:[A-Z\d_]+_(?:KEY|TOKEN|SECRET|PASSWORD))"
+)
+_QUOTED = r"""(?P<quote>\\?["'])(?P<quoted>(?:''|\\.|.){0,8192}?)(?P=quote)(?!')"""
+_NAME = re.compile(
+    r"""(?<![\w.-])(?P<name>[\w.-]{1,80}+)(?:\\?["'`])?[ \t]{0,40}+"""
+    r"(?P<sign>:[=-]|:(?!//)|=(?![=~]))[ \t]{0,40}+(?:(?:&|!!)\w+ )?"
+)
+_OPTION = re.compile(r"""(?<![\w-])--(?P<name>[\w-]{1,40}+)(?:["'], ?| |["']?,?\n *(?:- )?)""")
+_WORD = re.compile(rf"""{_QUOTED}|(?P<bare>(?![-<>|\\])(?:\$\{{[^}}]*\}}|[^\s"'`;&)}}])+)""")
+_FIELD = re.compile(rf"""{_QUOTED}|(?P<bare>(?:\w+ )?[^\s"',{{}}\[]+)(?=["',]| ?\}}|$)""")
+_PART = re.compile(rf"""{_QUOTED}|(?P<bare>[^"';]+)""")
+_REST = re.compile(rf"{_QUOTED}|(?P<bare>[^\s#{{\[].*?)(?<!\s)(?=,?\s*$|\s+#)")
+_AROUND = re.compile(r"(?:Bearer|Basic|Token) (.+)|\$\{\w+:?[-=](.*)\}")
+_SECTION = re.compile(r"\[+([\w.-]+)\]+\s*(?:#.*)?")
+_STATEMENT = re.compile(
+    r"(?i)(?:\b(?:password|identified(?: with \w+)? by|secret) [NE]?"
+    rf"|pass\w{{0,9}}`? ?= ?\w{{1,20}}\()(?=')(?:{_QUOTED})"
+)
+# A password's hash as `crypt` writes it, and a key in the place of an address's user.
+_BY_FORM = re.compile(
+    r"(?:\$\$?(?:[156y]|2[aby]|apr1|argon2\w+)\$[\w$./+=,-]{20,})|(?<=://)[0-9a-f]{32,}(?=@)"
+)
+
+_LITERAL = r"""'(?:\\.|[^'\\])*+'|"[^"]*+\""""
+_CELL = rf"(?:{_LITERAL}|\((?:{_LITERAL}|\([^()]*\)|[^()'\"])*+\)|[^,()'\"])++"
+_TABLE = r"(?:\S{1,100}?\.)?[`\"\[]?(?P<table>\w{1,100})[`\"\]]?\s{0,40}"
+_CREATE = re.compile(rf"(?i)create table (?:if not exists )?{_TABLE}\((?P<names>[^;]{{1,9000}})")
+_INSERT = re.compile(rf"(?i)into\s{_TABLE}(?:\((?P<names>[^()]{{1,2000}})\))?\s{{0,40}}values?")
+_ROW = re.compile(rf"(?:[\s,]|--.*)*+\((?P<cells>{_CELL}(?:,{_CELL})*+)\)")
+
+
+def in_settings(text: str) -> Iterator[Span]:
+    yield from _by_name(text)
+    yield from (found.span() for found in _BY_FORM.finditer(text))
+    for found in _STATEMENT.finditer(text):
+        yield from _value(found)
+    for option in _OPTION.finditer(text):
+        if _is_secret(option["name"]):
+            yield from _value(_WORD.match(text, option.end()))
+
+
+def in_inserts(text: str) -> Iterator[Span]:
+    """In the columns that name a secret."""
+    inserts = list(_INSERT.finditer(text))
+    tables = {found["table"]: found["names"] for found in _CREATE.finditer(text) if inserts}
+    for insert in inserts:
+        columns = re.sub("--.*", "", insert["names"] or tables.get(insert["table"], ""))
+        names = ["".join(re.findall(r"\w+", each)[:1]) for each in re.findall(_CELL, columns)]
+        at = insert.end()
+        while row := _ROW.match(text, at):
+            cells, at = re.compile(_CELL).finditer(text, *row.span("cells")), row.end()
+            before = ""
+            for name, cell in zip(names, cells, strict=False):
+                if _is_secret(before if name.endswith("value") else name):
+                    yield from _value(re.compile(_QUOTED).search(text, *cell.span()))
+                before = cell[0]
+
+
+def _by_name(text: str) -> Iterator[Span]:
+    # What the line stands under: each with its indentation, and whether it opens a block of text.
+    parents, named = [(-1, "", False)], ""
+    for line in re.finditer(r"(?m)^([ \t]*(?:- +)?)(\S.*)", text):
+        indent, (start, end) = len(line[1]), line.span(2)
+        while parents[-1][0] >= indent:
+            parents.pop()
+        _, parent, is_block = parents[-1]
+        settings = list(_NAME.finditer(text, start, end))
+        if section := _SECTION.fullmatch(line[2]):
+            parents = [(-1, section[1], False)]
+        elif _is_secret(parent) if is_block else not settings and _is_list(parent):
+            yield from _value(_REST.match(text, start, end))
+            continue
+        for setting in settings:
+            name, before = (
+                setting["name"],
+                text[max(start, setting.start() - 200) : setting.start()],
+            )
+            if text[setting.end() : end].strip(" \r|>+-{[") == "":
+                parents.append((indent, name, text[setting.end() : end][:1] in ("|", ">")))
+                continue
+            if text[setting.end()] == "{":
+                parent = name
+            elif text[setting.end()] == "[" and (_is_list(name) or _is_secret(name)):
+                for item in re.finditer(_QUOTED, text[setting.end() : end].partition("]")[0]):
+                    yield from ((setting.end() + a, setting.end() + b) for a, b in _value(item))
+            form = _form(setting["sign"], before, is_item="-" in line[1])
+            if not (found := form and form.match(text, setting.end(), end)):
+                continue
+            value, own = found["quoted"] or found["bare"] or "", _plain(name)
+            # The name may itself be a value, as in Kubernetes, or stand above, as in `jwt: key:`.
+            if own.endswith(("value", "default")):
+                name = named or parent
+            named = value if own.endswith(("name", "key")) else ""
+            is_entry = _GROUP.search(_plain(parent)) and not (is_about(own) or _OTHER.search(own))
+            is_likely = _DOUBTFUL.search(own) and _DRAWN.fullmatch(value)
+            is_likely = is_likely or (own.endswith("auth") and _LOGIN.fullmatch(value))
+            if is_entry or is_likely or _is_secret(f"{parent}_key" if own == "key" else name):
+                yield from _value(found)
+
+
+def _form(sign: str, before: str, is_item: bool) -> re.Pattern[str] | None:
+    """How far a value without quotes reaches."""
+    if sign != ":":
+        return _PART if before.endswith(";") else _REST if is_item and not before else _WORD
+    if not before:
+        return _REST
+    # Elsewhere the name is the last word of a sentence.
+    return _FIELD if re.search(r"""(?:["']|[{,] ?|^(?:#|//) *)$""", before) else None
+
+
+def _value(found: re.Match[str] | None) -> Iterator[Span]:
+    """Unless it only says where the secret is, or that there is none."""
+    if not found:
+        return
+    start, end = found.span("quoted" if found["quote"] else "bare")
+    if inner := _AROUND.fullmatch(found.string, start, end):
+        start, end = inner.span(inner.lastindex or 0)
+    value = found.string[start:end]
+    is_literal = found["quote"] and re.fullmatch(r"\d+|[*!].+", value)
+    if (is_literal or not _NO_VALUE.fullmatch(value)) and not is_stand_in(value):
+        yield start, end
+
+
+def _is_secret(name: str) -> bool:
+    return bool(_SECRET.search(name := _plain(name)) and not _NO_SECRET.search(name))
+
+
+def _is_list(name: str) -> bool:
+    """A list called `secrets` holds their names."""
+    return bool(_GROUP.search(name := _plain(name))) and not name.endswith("secrets")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"(?<=[a-z\d])(?=[A-Z])|\W+", "_", name[-100:]).strip("_").lower()
