@@ -3,7 +3,7 @@
 import io
 
 import pypdfium2
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from tests.hiding_places import reading
 from tests.pdfs import Sheet, pdf_of
@@ -52,6 +52,24 @@ def test_columns_that_were_scanned_askew_and_upside_down_are_read_in_order():
     ]
 
 
+def test_chinese_is_read():
+    # The machine may have no Chinese font, so each stroke is drawn, on a grid from 0 to 8.
+    strokes = {
+        "三": "0181 1474 0888", "十": "0383 4048", "日": "1018 1070 7078 1474 1878",
+        "王": "0080 1474 0888 4048", "工": "0181 4148 0888", "上": "4048 4373 0888",
+        "山": "4048 0208 8288 0888", "中": "4048 0282 0205 8285 0585", "田": "0080 0008 8088 0888 0484 4048",
+    }  # fmt: skip
+    text, picture = (
+        "十三日王工上山三十日王工上田中十日王工上山三日王工上田",
+        Image.new("L", (900, 110), "white"),
+    )
+    for at, letter in enumerate(text):
+        for stroke in strokes[letter].split():
+            ends = [3 * int(n) + (40 if i % 2 else 30 + 31 * at) for i, n in enumerate(stroke)]
+            ImageDraw.Draw(picture).line(ends, "black", 2)
+    assert reading("image")(saved(picture, "png")).markdown.endswith(f"\n{text}\n")
+
+
 def test_a_picture_with_a_few_words_is_no_page():
     result = reading("image")(saved(printed(Sheet().write("Harbour Cafe", size=30)), "png"))
     assert not result.markdown and "too little text" in result.why_empty
@@ -60,6 +78,19 @@ def test_a_picture_with_a_few_words_is_no_page():
 def test_without_the_extra_a_scan_names_it():
     with without("rapidocr"):
         assert "extra `ocr`" in reading("image")(saved(NOTICE, "png")).why_empty
+
+
+def test_a_picture_that_a_note_left_out_embeds_is_no_source(folder):
+    used = ["pay.png", "will.Png", "诊断证明书.png", "a_b & c.png", "board.png"]
+    files = dict.fromkeys([*used, "scan.png"], saved(NOTICE, "png")) | {
+        ".gitignore": "salary.md\ndiary/\n",
+        "salary.md": "![[pay.png]] ![](<a\\_b &amp; c.png>)",
+        "diary/2030/may.md": "![](../../will.Png)".encode("utf-16"),
+        "diary/医院.md": "今天去医院检查，医生说要多休息几天。![[诊断证明书.png]]".encode("gbk"),
+        "plan.canvas": '{"nodes": [{"type": "file", "file": "board.png"}]}',
+    }
+    scan = scan_sources(folder.write(files).project, ("raw",))
+    assert set(scan.documents) == {"raw/scan.png"}
 
 
 def test_only_pictures_of_text_that_stand_alone_are_sources(folder):

@@ -1,11 +1,17 @@
 """Which image files are sources: those that look like text, and that nothing else uses."""
 
+import html
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
+from wiki_build.sources.clutter import whose_folder
+from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.sources.formats import format_of
 from wiki_build.text.language import fold
 
 if TYPE_CHECKING:
@@ -14,7 +20,8 @@ if TYPE_CHECKING:
 KINDS = ("PNG", "JPEG", "TIFF", "WEBP")
 # Among a document's marks, it begins the end of a picture's name.
 MENTION = "@"
-_EXTENSION = re.compile(rb"\.(?:png|PNG|jpe?g|JPE?G|tiff?|TIFF?|webp|WEBP)\b")
+_EXTENSION = re.compile(r"(?i)\.(?:png|jpe?g|tiff?|webp)\b")
+_EMBEDDING = ("markdown", "mdx", "text", "html", "rst", "notebook")
 # Where programs put the pictures of notes and sites, whose users may be private or not sources.
 _IN_USE = re.compile(
     r"(?i)(^|/)(_?(attachments?|assets|static|resources)|public|media|img|icons|res|[^/]*_files)/"
@@ -23,14 +30,29 @@ _IN_USE = re.compile(
 # In pixels.
 _SMALLEST, _LARGEST_ICON = 300, 512
 _TILE = 24
-_FEWEST_TILES = 10
 
 
-def mentions(data: bytes) -> set[str]:
+def mentions(path: str, data: bytes) -> set[str]:
     """As marks. Where a name begins cannot be told, since it may have spaces and brackets."""
-    ends = (data[max(0, m.start() - 250) : m.end()] for m in _EXTENSION.finditer(data))
-    names = (re.split(r'[/\\\n"]|\[\[|\]\(', unquote(end))[-1] for end in ends)
+    text = data.decode(errors="replace")
+    if format_of(path) in _EMBEDDING and ("\ufffd" in text or "\0" in text):
+        with suppress(NotTextError):
+            text = decode(data)[0]
+    ends = (text[max(0, m.start() - 250) : m.end()] for m in _EXTENSION.finditer(text))
+    ends = (re.sub(r"\\(?=[_()\[\] ])", "", html.unescape(unquote(end))) for end in ends)
+    names = (re.split(r'[/\\\n"]|\[\[|\]\(', end)[-1] for end in ends)
     return {MENTION + quote(fold(name), safe=" ") for name in names}
+
+
+def notes_in(place: str) -> Iterator[str]:
+    """The files that may embed a picture, in a file or folder that is no source."""
+    if os.path.isfile(place):  # noqa: PTH113 (a Path for each file is slow)
+        if format_of(place) in _EMBEDDING or place.endswith((".canvas", ".org", ".tex")):
+            yield place
+    elif not (Path(place).is_symlink() or whose_folder(Path(place), ())):
+        for folder, inner, names in os.walk(place):
+            inner[:] = (n for n in inner if n[0] != "." and not whose_folder(Path(folder, n), ()))
+            yield from (note for name in names for note in notes_in(f"{folder}/{name}"))
 
 
 def unused(paths: Iterable[str], marks: Iterable[str]) -> list[str]:
@@ -53,7 +75,7 @@ def is_scan(file: str) -> bool:
     return False
 
 
-def shows_print(picture: "Image") -> bool:
+def shows_print(picture: "Image", fewest_tiles: int = 10) -> bool:
     """Print is small strokes on an even ground. This takes far less time than OCR."""
     import numpy as np
 
@@ -68,7 +90,7 @@ def shows_print(picture: "Image") -> bool:
     ground = np.maximum((shade > 0.85).mean(axis=(1, 2)), (shade < 0.15).mean(axis=(1, 2)))
     across, down = (np.diff(shade > 0.5, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
     printed = np.sum((ground > 0.45) & (np.minimum(across, down) > 0.8 * _TILE))
-    return bool(printed >= max(_FEWEST_TILES, len(tiles) / 4))
+    return bool(printed >= max(fewest_tiles, len(tiles) / 4))
 
 
 def on_white(picture: "Image") -> "Image":

@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import starmap
 from pathlib import Path
 
@@ -164,7 +165,7 @@ def scan_sources(
             on_read(file.removeprefix(root), data)
         if is_configuration(file):
             return f"{digest_bytes(data)},{configuration.why_not_by_content(file, data)}"
-        marks = *private_marks(data, format_of(file)), *pictures.mentions(data)
+        marks = *private_marks(data, format_of(file)), *pictures.mentions(file, data)
         return ",".join([digest_bytes(data), *marks])
 
     def take_document(path: str) -> None:
@@ -182,6 +183,16 @@ def scan_sources(
     def is_scan(path: str) -> bool:
         file, status = root + path, os.stat(root + path)  # noqa: PTH116
         return bool(kept.digest(f"{file}?", status, lambda _: "text" * pictures.is_scan(file)))
+
+    @cache
+    def free_of_other_notes() -> set[str]:
+        """A picture that a private note embeds is as private as that note."""
+        places = {*listing.private, *scan.attachments, *errors}
+        for file in (note for place in places for note in pictures.notes_in(root + place)):
+            with suppress(OSError):
+                status = os.stat(file)  # noqa: PTH116
+                mentioned.update(kept.digest(f"{file}@", status, _mentions).split(","))
+        return set(pictures.unused(free, mentioned))
 
     def take_configuration(path: str) -> None:
         status, is_named = os.stat(root + path), path in listing.named  # noqa: PTH116
@@ -212,12 +223,19 @@ def scan_sources(
     for path in images:
         scan.not_read[path] = "a picture that is not read as text, and no source links to it"
         with suppress(OSError):
-            if path in listing.named or (path in free and is_scan(path)):
+            if path in listing.named or (
+                path in free and is_scan(path) and path in free_of_other_notes()
+            ):
                 take_document(path)
                 scan.attachments.remove(path)
     scan.skipped = sorted({*scan.skipped, *listing.skipped})
     scan.unreachable = sorted({*listing.refused, *starmap(unreadable, errors.items())})
     return scan
+
+
+def _mentions(key: str) -> str:
+    file = key.removesuffix("@")
+    return ",".join(pictures.mentions(file, Path(file).read_bytes()))
 
 
 def read_source(project: Project, path: str) -> bytes:
