@@ -1,5 +1,6 @@
 """PDFs, from words at places on pages to Markdown that cites them by page."""
 
+import base64
 import io
 import re
 from collections import Counter
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tests.hiding_places import reading
-from tests.pdfs import LEFT, Sheet, manual, pdf_of, prose, typeset, wrapped
+from tests.pdfs import FONTS, LEFT, Sheet, manual, pdf_of, prose, typeset, wrapped
 from tests.test_extras import without
 from wiki_build.documents.reader import read_document
 from wiki_build.readers.interface import UnreadableError
@@ -362,6 +363,45 @@ def test_printed_ticks_strikes_and_ruled_cells(browser):
         "| Dish | Small | Large |\n| --- | --- | --- |\n"
         "| Lentil soup With bread | 4.50 | 6.00 |\n| Salad |  | 7.25 |",
     ]
+
+
+def slides(browser, *bodies):
+    page = browser.new_page()
+    style = (
+        "section { height: 530px; break-after: page; font: 24px sans-serif; display: flow-root }"
+    )
+    page.set_content(f"<style>{style}</style>{''.join(f'<section>{b}</section>' for b in bodies)}")
+    return page.pdf(width="960px", height="540px", print_background=True)
+
+
+def test_text_boxes_side_by_side_are_read_in_turn(browser):
+    boxes = "<ul><li>Tides<li>Fees<li>Pilots</ul><p>Ask the office<br>before noon."
+    lists = "<ul><li>North<li>South</ul><ul><li>Ferries<li>Cargo</ul>"
+    data = slides(
+        browser,
+        *(f"<h1>{title}</h1><div style='display:flex;gap:200px'>{body}</div>"
+          for title, body in (("Topics", boxes), ("Berths", lists))),
+    )  # fmt: skip
+    assert [block for block in marked(data) if not block.startswith("<!--")] == [
+        *("# Topics", "- Tides\n- Fees\n- Pilots", "Ask the office before noon."),
+        *("# Berths", "- North\n- South\n- Ferries\n- Cargo"),
+    ]
+
+
+def test_a_slide_with_a_logo_in_its_background_is_no_scan(browser):
+    page = browser.new_page(viewport={"width": 960, "height": 530})
+    page.set_content("<p style='margin-top:480px'>The Port Authority of the Northern Harbours")
+    ground = f"data:image/png;base64,{base64.b64encode(page.screenshot()).decode()}"
+    slide = f"<img src='{ground}' style='position:absolute;z-index:-1'><h1>Tides</h1><p>{A[:90]}"
+    with without("rapidocr"):
+        result = convert(slides(browser, slide))
+    assert "# Tides" in result.markdown and not result.warnings
+
+
+@pytest.mark.parametrize("name", ["t1xtt", "t1xbtt", "CMTT10"])
+def test_code_in_a_font_of_tex_is_code(name, monkeypatch):
+    monkeypatch.setitem(FONTS, "mono", name)
+    assert blocks(Sheet().paragraph(A).write("make", font="mono")) == [A, "```\nmake\n```"]
 
 
 def test_right_to_left_text_is_read_in_its_order(browser):

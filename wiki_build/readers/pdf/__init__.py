@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import groupby, pairwise
+from statistics import median
 from typing import Any
 
 import pypdfium2
@@ -43,6 +44,7 @@ _FAULTS = {
 }
 # Of a scanned page, a stamp or a number may be text.
 _MOST_STAMPED = 80
+_MORE_THAN_A_LOGO = 60
 
 
 def convert(data: bytes, findings: Findings) -> Converted:
@@ -122,7 +124,7 @@ def _page(
     found = words_of(source, objects)
     frame = max(found, key=lambda f: sum(len(w.text) for w in found[f]), default=Frame(0, False))
     words, graphics = found.pop(frame, []), Graphics(source, objects, frame)
-    _, top, _, bottom = frame.box(source.get_bbox())
+    left, top, right, bottom = frame.box(source.get_bbox())
     pictured = sum(map(area, graphics.images)) / max(1, area(source.get_bbox()))
     # The file's own OCR text lies over the scan, unseen.
     is_ocr = pictured > 0.5 and 2 * sum(map(is_invisible, objects)) > len(objects)
@@ -133,9 +135,10 @@ def _page(
         is_scan = pictured > 0.5
     else:
         # A larger stamp on a scan, or a slide with a background.
-        images = (drawn for drawn in objects if drawn.type == pdfium.FPDF_PAGEOBJ_IMAGE)
-        is_scan = pictured > 0.8 and letters < 4 * _MOST_STAMPED and not is_ocr
-        is_scan = is_scan and any(shows_print(image.get_bitmap().to_pil()) for image in images)
+        large = (d for d in objects if area(objects[d]) > 0.7 * area(source.get_bbox()))
+        images = (d.get_bitmap().to_pil() for d in large if d.type == pdfium.FPDF_PAGEOBJ_IMAGE)
+        is_scan = letters < 4 * _MOST_STAMPED and not is_ocr
+        is_scan = is_scan and any(shows_print(image, _MORE_THAN_A_LOGO) for image in images)
     is_unmapped = sum(UNKNOWN * 3 in word.text for word in words) > min(4, len(words) / 4)
     fault = "unmapped" if is_unmapped else "scan" * is_scan
     if fault and extras.is_installed("ocr"):
@@ -160,7 +163,10 @@ def _page(
             words, ruled.get_page(number - 1), source.get_bbox(), frame
         )
     graphics.add_figures(words, figures)
-    return Page(number, phrases(words), top, bottom, turned, is_ocr), fault
+    # A slide is wide, and has no room for many lines of its type.
+    sizes = [word.size for word in words if word.size] or [0]
+    is_slide = right - left > bottom - top and 45 * median(sizes) > bottom - top
+    return Page(number, phrases(words), top, bottom, turned, is_ocr, is_slide), fault
 
 
 def _page_list(numbers: Sequence[int]) -> str:

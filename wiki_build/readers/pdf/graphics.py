@@ -74,9 +74,13 @@ class Graphics:
             elif any(0 < w.left - right < 2 * w.size for w in row):
                 boxes[edges] = "•" * all(not 0 < left - w.right < w.size for w in row)
         for edges, mark in boxes.items():
-            # With no empty box on the page, a round one is more likely an icon.
-            if mark and (mark != "☒" or edges not in self._curved or "☐" in boxes.values()):
-                add_word(words, mark, self._frame.box(edges))
+            _, top, right, bottom = box = self._frame.box(edges)
+            # With no empty box on the page, one that is round or has no label is an icon.
+            is_box = edges not in self._curved and any(
+                top < w.y - w.size / 3 < bottom and 0 < w.left - right < 2 * w.size for w in words
+            )
+            if mark and (mark != "☒" or is_box or "☐" in boxes.values()):
+                add_word(words, mark, box)
 
     def add_rules(self, words: list[Word]) -> None:
         """Those that strike words out, and those that TeX draws as underscores."""
@@ -102,13 +106,15 @@ class Graphics:
         for edges in self._drawings(words):
             left, top, right, _ = box = self._frame.box(edges)
             inside = [word for word in within(words, box) if word.size]
-            labels = [[cell] for line in lines_of(inside) for cell in line.cells]
+            # Words at its edge may be part of a longer line.
+            cells = (cell for line in lines_of(words) for cell in line.cells)
+            labels = [[cell] for cell in cells if set(cell.words) <= set(inside)]
             covered = sum((word.right - word.left) * word.size for word in inside) / area(box)
             # Rectangles alone may be the shading of code or of a table.
             is_drawn = any(touch(edges, image) for image in self.images)
             is_drawn |= sum(touch(edges, curve) for curve in self._curved) > 4
-            if not is_drawn or any(size(c.text) > 50 or c.style == "mono" for [c] in labels):
-                inside, labels = [], []
+            is_text = any(size(c.text) > 50 or c.style == "mono" or c.marker for [c] in labels)
+            labels = labels if is_drawn and not is_text else []
             if covered > (0.25 if labels else 0.04):
                 continue
             picture = self._picture(edges).rotate(-self._frame.direction, expand=True)
@@ -117,12 +123,13 @@ class Graphics:
                 picture.save(file := io.BytesIO(), kind, quality=88)
                 address = figure_address(file.getvalue(), kind.replace("jpeg", "jpg"))
                 figures[address] = file.getvalue()
+                inside = [word for [cell] in labels for word in cell.words]
                 replace(words, inside, Word(address, left, right, top, 0, "figure", rows=[labels]))
 
     def _drawings(self, words: list[Word]) -> list[Edges]:
         """Where pictures are, or several shapes that touch."""
         # A picture under running text is its background.
-        shown = (image for image in self.images if not within(words, self._frame.box(image))[20:])
+        shown = [image for image in self.images if not within(words, self._frame.box(image))[20:]]
         parts = [(image, _FEWEST_SHAPES) for image in shown]
         for path in self.paths[:2000]:
             box = self._frame.box(path)
@@ -132,19 +139,17 @@ class Graphics:
                 )
                 parts.append((path, is_shape))
         groups: dict[Edges, int] = {}
-        for edges, weight in (
-            p for p in parts if area(p[0]) < 0.8 * area(self._sheet) or not words
-        ):
+        # So is what fills the page.
+        most = area(self._sheet) * (0.8 if words else 99)
+        for edges, weight in (part for part in parts if area(part[0]) < most):
             while others := [group for group in groups if touch(group, edges, 3)]:
                 weight += sum(map(groups.pop, others))
                 sides = list(zip(edges, *others, strict=True))
                 edges = min(sides[0]), min(sides[1]), max(sides[2]), max(sides[3])
             groups[edges] = weight
-        return [
-            g
-            for g in groups
-            if groups[g] >= _FEWEST_SHAPES and _shorter_side(g) >= _SMALLEST_FIGURE
-        ]
+        drawn = [g for g in groups if groups[g] >= _FEWEST_SHAPES and area(g) < most]
+        drawn += [i for i in shown if area(i) < most and not any(touch(i, g) for g in drawn)]
+        return [g for g in drawn if _shorter_side(g) >= _SMALLEST_FIGURE]
 
     def _picture(self, edges: Edges) -> Any:
         sheet = self._sheet

@@ -66,6 +66,8 @@ def _stands_out(block: Block, body: float) -> bool:
         return False
     if first.cells[2:] or first.words[-1].style == "value" or len(first.marker or "") == 1:
         return False
+    if block.page.is_slide and block.size < max((w.size for w in block.page.words), default=0):
+        return False
     is_short = len(block.lines) < 3 and size(text) < 100 and not block.lines[-1].ends_sentence
     is_set_off = block.style == "bold" or (text.isupper() and bool(_NUMBER.match(text)))
     is_set_off &= not re.match(r"(?i)(note|tip|warning|caution)$|(figure|table) \d", text)

@@ -18,7 +18,7 @@ def blocks_of(pages: Sequence[Page], body: float) -> list[Block]:
         (page, lines_of(word for piece in column for word in piece.words))
         for page in pages
         for words in (page.words, *page.turned)
-        for column in _columns(_pieces(words))
+        for column in _columns(_pieces(words), page.is_slide)
     ]
     steps = defaultdict(list)
     for _, lines in columns:
@@ -45,10 +45,8 @@ def blocks_of(pages: Sequence[Page], body: float) -> list[Block]:
             else:
                 # A paragraph goes on in the next column, after what stands at the foot of this one.
                 aside = (b for b in blocks[:-12:-1] if b.size > 0.95 * line.size)
-                last, step = (
-                    next((b for b in aside if not _CAPTION.match(b.lines[0].text)), None),
-                    0,
-                )
+                aside = (b for b in aside if not (page.is_slide or _CAPTION.match(b.lines[0].text)))
+                last, step = next(aside, None), 0
             if last and last.page.is_ocr == page.is_ocr and _continues(last, line, step, body):
                 last.lines.append(line)
                 last.last_page = page.number
@@ -87,7 +85,11 @@ def _continues(block: Block, line: Line, step: float, body: float) -> bool:
         return False
     if line.size > 1.15 * min(body, 14) and not is_open:
         is_under = indent > -1 or abs(line.left + line.right - above.left - above.right) < line.size
-        is_new = above.ends_sentence or line.text[0].isdigit() or above.style != line.style
+        is_new = (
+            (above.ends_sentence and above.text[-1] != ":")
+            or line.text[0].isdigit()
+            or above.style != line.style
+        )
         return step > 0 and is_under and not is_new
     if (block.style == "bold") != (line.style == "bold") and not line.text[0].islower():
         return False
@@ -135,9 +137,9 @@ def _pieces(words: list[Word]) -> list[Line]:
     return pieces
 
 
-def _columns(pieces: list[Line], depth: int = 1) -> Iterator[list[Line]]:
+def _columns(pieces: list[Line], is_slide: bool, depth: int = 1) -> Iterator[list[Line]]:
     """Cuts at a gutter that has running text on both sides, between the lines that cross it."""
-    starts = [round(p.left) for p in pieces if _is_running(p)]
+    starts = [round(p.left) for p in pieces if is_slide or _is_running(p)]
     first = min(starts, default=0)
     for edge, _ in sorted(Counter(x for x in starts if x > first + 80).most_common(6)):
         gutter = edge - 6
@@ -145,7 +147,7 @@ def _columns(pieces: list[Line], depth: int = 1) -> Iterator[list[Line]]:
         # Between the lines that cross, the bands have even numbers.
         band = {p: sum(1 + (p.y > y + 2) for y in crossing if p.y > y - 2) for p in pieces}
         bands = [list(b) for _, b in groupby(sorted(pieces, key=band.__getitem__), band.get)]
-        parted = [_are_columns(each, gutter) for each in bands]
+        parted = [_are_columns(each, gutter, is_slide) for each in bands]
         if any(parted) and depth < 6:
             for is_parted, run in groupby(zip(parted, bands, strict=True), lambda pair: pair[0]):
                 joined = [piece for _, each in run for piece in each]
@@ -162,7 +164,7 @@ def _columns(pieces: list[Line], depth: int = 1) -> Iterator[list[Line]]:
                         below,
                     ]
                 for part in filter(None, parts):
-                    yield from _columns(part, depth + 1)
+                    yield from _columns(part, is_slide, depth + 1)
             return
     yield pieces
 
@@ -172,12 +174,19 @@ def _is_running(piece: Line) -> bool:
     return piece.right - piece.left > 8 * piece.size > 0 or len(piece.marker or "") == 1
 
 
-def _are_columns(band: list[Line], gutter: float) -> bool:
+def _are_columns(band: list[Line], gutter: float, is_slide: bool) -> bool:
     # Most programs finish a column before they begin the next, but draw a table row by row.
     turns = sum((a.left < gutter) != (b.left < gutter) for a, b in pairwise(band))
-    for side in ([p for p in band if p.left < gutter], [p for p in band if p.left >= gutter]):
+    sides = [p for p in band if p.left < gutter], [p for p in band if p.left >= gutter]
+    if any(p.left < gutter < p.right for p in band) or min(map(len, sides)) < 2:
+        return False
+    if is_slide and turns == 1:
+        # Two text boxes, unless their lines pair up as labels and values do.
+        is_paired = all(any(abs(p.y - q.y) < 2 for q in sides[0]) for p in sides[1])
+        return not is_paired or any(p.marker for p in band)
+    for side in sides:
         wide = [p for p in side if _is_running(p)]
-        if len(wide) < max(3, len(side) / 8) or any(p.left < gutter < p.right for p in side):
+        if len(wide) < max(3, len(side) / 8):
             return False
         # Further columns may follow.
         nearest = min(p.right for p in wide)

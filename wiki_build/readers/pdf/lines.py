@@ -59,6 +59,7 @@ class Page:
     # What runs in other directions, such as the label of an axis.
     turned: list[list[Word]] = field(default_factory=list)
     is_ocr: bool = False
+    is_slide: bool = False
 
 
 class Line:

@@ -25,7 +25,8 @@ _JOINED = re.compile(f"[{RTL}]{{2}}")
 _TOKEN = re.compile(f"[{RTL}]|[^ \t\r\n\xa0\ufffe\x02{RTL}]+[\ufffe\x02]?|[\ufffe\x02]")
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi(ital)?$|^(cm|ec|sf)(ss)?(bx|b\d|sx)|[-.]bd?i?$")
 _MONO = re.compile(
-    r"mono(?!type)|courier|consol|menlo|monaco|typewriter|code|nimbusmon|^..(sl|i)?tt"
+    r"mono(?!type)|courier|consol|menlo|monaco|typewriter|code|nimbusmon|iosevka"
+    r"|^..(sl|i|xb?|b)?tt"
 )
 # Fonts for Chinese and Japanese prose have a fixed pitch too, and so has that of OCR programs.
 _PROSE = re.compile(r"sun|song|hei|kai|ming|mincho|gothic|batang|gulim|cjk|glyphless|[^ -~]")
