@@ -331,9 +331,11 @@ def test_a_page_with_no_content_of_its_own_is_skipped(page, why):
         ("<p><input type=radio checked>Yes <input type=radio>No", "☑ Yes ☐ No"),
         (f"<h1>How to sign in</h1><p>{STORY}<form><input></form>", f"# How to sign in\n\n{STORY}"),
         ("<p>One<wiki-raw markdown='Two'></wiki-raw>", "One"),
+        (f"<title>Tea</title><div><h1>Tea</h1></div><div><h1>Tea</h1></div><p>{STORY}", f"# Tea\n\n{STORY}"),
+        ("<pre><input type=checkbox><code>a()</code><code>b()</code></pre>", "```\na()\nb()\n```"),
         ("<center>One</center><center>snake_case</center>", "One\n\nsnake_case"),
     ],
-    ids=range(6),
+    ids=range(8),
 )  # fmt: skip
 def test_a_page_reads_as_in_a_browser(page, markdown):
     assert body(page) == markdown

@@ -39,6 +39,11 @@ def result(**forms):
     }
 
 
+def test_a_formula_that_a_cell_shows_is_kept():
+    shown = result(text_plain="<IPython.core.display.Math object>", text_latex="$x^2$")
+    assert "```latex\n$x^2$\n```" in read(code(shown)).markdown
+
+
 def test_cells_and_outputs():
     converted = read(
         prose("# Tea\n\n![A pot](attachment:pot.png) ![x.png](data:image/png;base64,AAAA)"),

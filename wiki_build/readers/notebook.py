@@ -151,6 +151,8 @@ def _outputs(
             plain and not _PLACEHOLDER.fullmatch(plain) and _WIDGET not in forms
         ):
             printed += plain + "\n" * (kind != "stream")
+        elif "text/latex" in forms and "text/html" not in forms:
+            rendered.append(fenced(_joined(forms["text/latex"]), "latex"))
         elif (shown := convert_html(_joined(forms.get("text/html")), findings)).markdown:
             rendered.append(shown.markdown)
             figures |= shown.figures

@@ -13,7 +13,8 @@ Style = dict[str, str]
 
 _WANTED = re.compile(
     r"display|visibility|opacity|font-size|color|.*background-clip|left|top|text-indent|position"
-    r"|(max-)?height|overflow|animation.*|transition|text-decoration.*|vertical-align|mso-hide"
+    r"|(max-)?height|overflow|clip|animation.*|transition|text-decoration.*|vertical-align"
+    r"|mso-hide|--.*"
 )
 _EVERYWHERE = re.compile(
     r"layer .*|supports (?!not).*|media (only )?(screen|all) *(,.*)?", re.DOTALL
@@ -24,9 +25,14 @@ _STATE = re.compile(
     r"|\.(is-)?(active|open|shown?|selected|current|visible|expanded|on|in)(?![\w-])"
 )
 _SHOWING = re.compile(
-    r"display:(?!none).*|visibility:visible|(opacity|.*height|font-size):.*[1-9n].*|(left|top):\w.*"
+    r"display:(?!none).*|visibility:visible|(opacity|.*height|font-size):.*[1-9n].*"
+    r"|(left|top):\w.*|clip:auto|--[^:]*:(?!none|hidden|collapse|transparent|0[a-z%]*$).*"
 )
-_HIDING = re.compile(r"(?m)^(display:none|visibility:(hidden|collapse)|mso-hide:all)$")
+_HIDING = re.compile(
+    r"(?m)^(display:none|visibility:(hidden|collapse)|mso-hide:all"
+    r"|clip:rect\(([01](px)?[ ,]*){4}\))$"
+)
+_CLEAR = re.compile(r"transparent|(rgb|hsl)a?\((.*/|([^,]*,){3}) *0%? *\)|#(\w{3}0|\w{6}00)")
 # A tick box may be hidden behind a drawing of one. Scripts always show what has the two ids.
 _NEVER_HIDDEN = (
     "main, [type=checkbox], [type=radio], br, #js_content, [id^='S:'], [role=tabpanel],"
@@ -36,6 +42,7 @@ _CONTROLS = "script, button, label, a[href*='#'], [onclick], [aria-controls], [r
 _FOLDED = re.compile(
     r"(?i)tab-?(pane|content|item|bed)|accordion|collaps|expand|answer|spoiler|carousel|footnote"
 )
+_VARIABLE = re.compile(r"var\(\s*(--[\w-]+)\s*(?:,\s*(.*?)\s*)?\)")
 _MARKS = {"line-through": "del", "vertical-align:super": "sup", "vertical-align:sub": "sub"}
 
 
@@ -69,7 +76,9 @@ def apply_styles(root: Element, keeps_hidden: bool) -> None:
 
 
 def _texts(root: Element) -> Iterator[Text]:
-    skipped = "a, nav, footer, script, style, noscript, template, svg, button, select, dialog"
+    skipped = (
+        "a, nav, footer, script, style, noscript, template, title, desc, button, select, dialog"
+    )
     for node in root.descendants:
         if isinstance(node, Text) and node.data.strip() and not node.closest(skipped):
             yield node
@@ -91,7 +100,7 @@ def _is_hidden(element: Element, style: Style, has_scripts: bool) -> bool:
     zero = {name for name, value in style.items() if re.fullmatch(r"0*\.?0+[a-z%]*", value)}
     # Letters may be cut out of a background, and what lies within may have a style of its own.
     if "font-size" in zero or (
-        style.get("color") == "transparent" and "text" not in style.values()
+        _CLEAR.fullmatch(style.get("color", "")) and "text" not in style.values()
     ):
         return not element.select_one("[class], [style], a, img")
     is_flat = bool(zero & {"height", "max-height"}) and style.get("overflow") == "hidden"
@@ -108,7 +117,7 @@ def _styles(root: Element) -> dict[Element, Style]:
         names = [name for name in said if _WANTED.fullmatch(name)]
         names = [n for n in names if not only_shows or _SHOWING.fullmatch(f"{n}:{said[n]}")]
         with suppress(ValueError):  # As in a browser, a selector that is not known styles nothing.
-            for element in root.select(selector) if names else ():
+            for element in [root] * root.matches(selector) + root.select(selector) if names else ():
                 ranked[element] += (((said.important(n), *weight), n, said[n]) for n in names)
 
     for sheet in root.select("style:not(noscript *, template *)"):
@@ -122,9 +131,23 @@ def _styles(root: Element) -> dict[Element, Style]:
     for element in root.select("[style]"):
         said = StyleDeclaration.parse((element.attr("style") or "").lower())
         ranked[element] += (((said.important(name), 1), name, said[name]) for name in said)
-    return {
+    for name in ("display", "visibility", "opacity", "font-size"):
+        for element in root.select(f"svg[{name}], svg [{name}]"):
+            ranked[element].append(((0, -1), name, element.attr(name) or ""))
+    styles: dict[object, Style] = {
         element: {name: value for _, name, value in sorted(found, key=lambda each: each[0])}
         for element, found in ranked.items()
+    }
+
+    def resolved(element: Element, value: str, depth: int = 0) -> str:
+        if depth > 9 or not (variable := _VARIABLE.fullmatch(value)):
+            return value
+        given = (styles.get(e, {}).get(variable[1]) for e in (element, *element.ancestors))
+        return resolved(element, next(filter(None, given), variable[2] or ""), depth + 1)
+
+    return {
+        element: {n: resolved(element, v) for n, v in styles[element].items() if n[:2] != "--"}
+        for element in ranked
     }
 
 

@@ -65,6 +65,10 @@ def convert(data: bytes, findings: Findings) -> Converted:
     if heading:
         marked = re.sub(r"<(?!/?(su[pb]|s|del)>)[^<>]*>", "", heading.inner_html)
         title = one_line(html.unescape(as_read(marked)))
+        # A site may have one for telephones too.
+        for twin in body.select("h1"):
+            if twin != heading and heading.tag == "h1" and text_of(twin) == text_of(heading):
+                twin.extract()
         for part in tree.found(heading, "ancestor::li | ancestor::ul | .//a"):
             part.tag = "span" if part.tag == "a" else "div"
     result = written(body, findings, linked_to=True)

@@ -13,8 +13,9 @@ from wiki_build.text.language import one_line
 HEADINGS = "h1, h2, h3, h4, h5, h6"
 
 _UNSEEN = (
-    "script, style, title, template, svg, canvas, datalist, xml, iframe, video, audio, noembed,"
-    "noframes, dialog:not([open]), select, rp, .sr-only, .visually-hidden, .visuallyhidden,"
+    "script, style, title, template, canvas, datalist, xml, iframe, video, audio, noembed, rp,"
+    "svg :is(defs, symbol, clipPath, mask, pattern, marker, switch > * ~ *), pre:has(code) > input,"
+    "noframes, dialog:not([open]), .sr-only, .visually-hidden, .visuallyhidden,"
     ".screen-reader-text, .mw-editsection, .viewcode-link, .material-icons, .skip-link,"
     "button:not(p *, :only-child:is(h2 > *, h3 > *, h4 > *, dt > *, th > *), [aria-expanded]),"
     "img:is([width='0'], [width='1'], [height='0'], [height='1'])"
@@ -63,6 +64,15 @@ def shown(root: Element, keeps_hidden: bool) -> Element:
     _settle_formulas(root)
     apply_styles(root, keeps_hidden)
     body = (root.find("body") or Element("body")).extract().remove(_UNSEEN)
+    for menu in body.select("select"):
+        chosen = menu.select("[selected]") or menu.select("select:not([multiple]) option")[:1]
+        labels = (text_of(option) for option in chosen if option.attr("value") != "")
+        menu.replace_with(Text(f" {', '.join(labels)} "))
+    for drawing in body.select("svg:not(svg *)"):
+        labels = (one_line(" ".join(e.strings)) for e in drawing.select("text, foreignObject"))
+        words = " · ".join(filter(None, labels))
+        parts = [Text(words and f" {words} "), *drawing.select("wiki-hidden")]
+        drawing.replace_with(Element("span", None, parts))
     # A site may give its whole article to browsers that run no scripts.
     for fallback in body.select("noscript"):
         if len(text_of(fallback)) < max(200, len(text_of(body)) * 2 / 3):
