@@ -94,6 +94,12 @@ def test_no_text_of_the_article_is_lost(page):
     assert re.findall(words, body(page)) == re.findall(words, page)
 
 
+def test_a_page_too_long_to_search_keeps_its_article():
+    parts = "".join(f"<div class='p{n}'>{'Dry the leaves. ' * 22_000}</div>" for n in range(3))
+    page = f"<nav>{MENU}</nav><div><h1>Tea</h1></div><main></main>{parts}"
+    assert body(page).count("Dry the leaves.") == 66_000
+
+
 def test_doubtful_text_is_reported_and_a_menu_is_not():
     side = "Our shop by the harbour has sold loose leaves, tins and pots since the spring, and it now opens on Sundays too."
     page = f"<nav>{MENU * 9}</nav><div class='a1'>{side}</div><main><h1>Tea</h1><p>{STORY}</main>"

@@ -82,8 +82,8 @@ def shows_print(picture: "Image", fewest_tiles: int = 10) -> bool:
     grey = on_white(picture).convert("L")
     pixels = np.asarray(grey.reduce(max(1, min(grey.size) // 700)), np.int16)
     rows, columns = (side // _TILE for side in pixels.shape)
-    tiles = pixels[: rows * _TILE, : columns * _TILE].reshape(rows, _TILE, columns, _TILE)
-    tiles = tiles.swapaxes(1, 2).reshape(-1, _TILE, _TILE)
+    grid = pixels[: rows * _TILE, : columns * _TILE].reshape(rows, _TILE, columns, _TILE)
+    tiles = grid.swapaxes(1, 2).reshape(-1, _TILE, _TILE)
     tiles = tiles[np.ptp(tiles, axis=(1, 2)) > 50]
     low, high = (end(tiles, axis=(1, 2), keepdims=True) for end in (np.min, np.max))
     shade = (tiles - low) / (high - low)

@@ -130,13 +130,13 @@ def _taken(body: Element) -> Counter[object]:
     """For each element, how much of its prose trafilatura takes for the article."""
     taken: Counter[object] = Counter()
     # Beside so much text a site hardly counts, and the search would take minutes.
-    if len(body.text) < 1_000_000:
-        found = trafilatura.extract(f"<html>{body.html}</html>", include_comments=False) or ""
-        found = "".join(found.split())
-        for text in texts(body):
-            key = "".join(text.data.split())
-            if size(key) > 15 and not text.closest("a[href]") and key in found:
-                taken.update(dict.fromkeys((text, *text.ancestors), size(key)))
+    page = f"<html>{body.html}</html>" if len(body.text) < 1_000_000 else "<html></html>"
+    found = "".join((trafilatura.extract(page, include_comments=False) or "").split())
+    for text in texts(body):
+        key = "".join(text.data.split())
+        # If no article was found, any prose may be part of it.
+        if size(key) > 15 and not text.closest("a[href]") and (not found or key in found):
+            taken.update(dict.fromkeys((text, *text.ancestors), size(key)))
     return taken
 
 
