@@ -80,6 +80,7 @@ def text():
     def box(state, label):
         return f'<text:p><field:fieldmark text:name="{label}" field:type="vnd.oasis.opendocument.field.FORMCHECKBOX"><field:param field:name="Checkbox_Checked" field:value="{state}"/></field:fieldmark> {label}</text:p>'
 
+    floats = 'text:anchor-type="char" svg:x="2cm"'
     styles = style("Title", "paragraph", 'fo:font-size="28pt"')
     styles += style("Aside", "paragraph", _HIDDEN) + style("Quiet", "text", _HIDDEN)
     styles += '<text:outline-style style:name="Outline"><text:outline-level-style text:level="1" style:num-format="1"/><text:outline-level-style text:level="2" style:num-format="1" text:display-levels="2"/></text:outline-style>'
@@ -96,8 +97,9 @@ def text():
 <text:p>See {span("Gone", picture("red") + note("b", "VeiledNote"))} the <text:a xlink:href="https://leaf.example/">shop</text:a>.</text:p>
 <text:p>{picture("blue")}</text:p>{box("true", "Shellfish")}{box("false", "Peanuts")}
 <table:table><table:table-column table:number-columns-repeated="2"/>{row("Glaze", "Cone")}{row("Celadon" + span("Gone", "VeiledInCell"), "10")}</table:table>
-<text:p>Beside.<draw:frame text:anchor-type="paragraph" svg:width="5cm" svg:x="8cm"><draw:text-box><text:p>In the box.</text:p></draw:text-box></draw:frame></text:p>"""
-    return flat("text", styles, "", body)
+<text:p>Add 5 {span("Greek", "&#xF06D;")}g.</text:p><text:p>{picture("lime", floats)}</text:p><text:p>Beside.<draw:frame text:anchor-type="paragraph" svg:width="5cm" svg:x="8cm"><draw:text-box><text:p>In the box.</text:p></draw:text-box></draw:frame></text:p>"""
+    greek = style("Greek", "text", 'fo:font-family="Symbol" style:font-charset="x-symbol"')
+    return flat("text", styles, greek, body)
 
 
 def workbook():
@@ -117,7 +119,11 @@ def workbook():
 <table:table table:name="Teas"><table:table-column/><table:table-column {hidden}/><table:table-column table:number-columns-repeated="2"/>
 {row("Tea", "VeiledColumn", "Share", "Note")}{row(green, "VeiledColumn", number(0.125, "Share"), MARKED)}
 {row("VeiledRow", more=hidden)}{row(black, "", number(777, "Blank"), "Dry")}</table:table>
-<table:table table:name="VeiledName" table:style-name="Away">{row("VeiledSheet")}</table:table>"""
+<table:table table:name="VeiledName" table:style-name="Away">{row("VeiledSheet")}</table:table>
+<table:table table:name="Stock"><table:table-column table:number-columns-repeated="2"/>{row("Tin", "Shelf")}{row("Oolong", "top")}
+{row("Sencha", "low", more='table:visibility="filter"')}{row("VeiledRow", "top", more=hidden)}{row("Assam", "top")}</table:table>
+<table:database-ranges><table:database-range table:name="__Anonymous_Sheet_DB__2" table:target-range-address="Stock.A1:Stock.B5" table:display-filter-buttons="true">
+<table:filter><table:filter-condition table:field-number="1" table:value="top" table:operator="="/></table:filter></table:database-range></table:database-ranges>"""
     return flat("spreadsheet", styles, automatic, body)
 
 

@@ -40,7 +40,8 @@ def let_in(extension, kind):
 def test_nothing_hidden_leaks_and_nothing_shown_is_lost(extension):
     result = read(extension)
     assert not re.search("Veiled|777", result.markdown + result.own_text + str(result.warnings))
-    assert colours(result) == [(0, 0, 255)] * (extension not in WORKBOOKS)
+    floating = [(0, 255, 0)] * (extension in TEXTS)
+    assert colours(result) == [(0, 0, 255)] * (extension not in WORKBOOKS) + floating
     [warning] = result.warnings
     assert "1 comment" in warning and "hidden" in warning
     assert "euros" in result.own_text and not loss_warnings(result.own_text, result.markdown)
@@ -53,6 +54,8 @@ def test_a_text(extension):
     boxes = ["Shellfish", "Peanuts"] if extension == "rtf" else ["- ☒ Shellfish\n- ☐ Peanuts"]
     found = blocks(extension)
     found.remove("In the box.")
+    del found[found.index("![](figure)", 8)]  # The one that floats.
+    found.remove("Add 5 μg.")
     assert found == [
         *("---\ntitle: Kiln book\n---", "# Kiln book", "## 1 Firing", MARKED, "### 1.1 Cones"),
         *(
@@ -78,7 +81,12 @@ def test_a_text(extension):
 @pytest.mark.parametrize("extension", WORKBOOKS)
 def test_a_workbook(extension):
     table = f"| Tea | Share | Note |\n| --- | --- | --- |\n| Green | 12.5% | {MARKED} |\n| <del>Black</del> |  | Dry |"
-    assert blocks(extension) == ["<!-- at: sheet Teas -->", "## Teas", table]
+    # A filter hides Sencha. Another row passes the filter, and was hidden by hand.
+    stock = "| Tin | Shelf |\n| --- | --- |\n| Oolong | top |\n| Sencha | low |\n| Assam | top |"
+    assert blocks(extension) == [
+        *("<!-- at: sheet Teas -->", "## Teas", table),
+        *("<!-- at: sheet Stock -->", "## Stock", stock),
+    ]
     assert let_in(extension, "hidden") == {"Column", "Row", "Name", "Sheet"}
     assert "777" in read(extension, "hidden").markdown
 
@@ -125,6 +133,15 @@ def test_rtf_as_word_writes_it():
         read("doc", data=source.encode()).markdown
         == "- ☒ Milk\n- ☐ Lemon\n\n5 m<sup>2</sup> of café.\n"
     )
+
+
+def test_symbols_and_hidden_shapes_in_rtf():
+    fonts = r"{\fonttbl{\f0 Arial;}{\f1\fnil\fcharset2{\*\panose 05}Symbol;}}"
+    field = r'{\field{\*\fldinst SYMBOL 176 \\f "Symbol" \\s 12}{\fldrslt\f1}}'
+    shape = r"{\shp{\*\shpinst{\sp{\sn fHidden}{\sv 1}}{\shptxt Veiled\par}}}"
+    source = rf"{{\rtf1\ansi{fonts}\f0 {{\f1\'a3}} 5 {{\f1 m}}g at 20 {field}C{shape}\par}}"
+    result = read("rtf", data=source.encode())
+    assert result.markdown == "≤ 5 μg at 20 °C\n" and "1 hidden shape" in result.warnings[0]
 
 
 @pytest.mark.parametrize("extension", ["doc", "xls", "ppt", "odt", "xlsx"])

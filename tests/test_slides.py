@@ -48,7 +48,7 @@ def read(deck):
 
 
 def body(deck):
-    return read(deck).markdown.removeprefix("<!-- at: slide 1 -->\n\n## Tea\n\n").strip()
+    return read(deck).markdown.partition("# Tea\n\n")[2].strip()
 
 
 def test_a_talk(deck):

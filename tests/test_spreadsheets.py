@@ -10,6 +10,8 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.chart import BarChart, Reference
+from openpyxl.comments import Comment
 
 from tests.hiding_places import reading
 from wiki_build.documents.reader import read_document
@@ -97,6 +99,7 @@ def test_layouts(text, expected):
         (CLEAN.replace("Dark", '"Dark'), '"Dark roast |\n| Sencha', "line 2: a quote is not closed"),
         (CLEAN.replace("Dark", '"Dark').replace("Steamed", '"Steamed"'), "| 9 | Steamed |", "line 2: a quote"),
         (CLEAN.replace("Dark", '"Dark').replace("Steamed", '5"'), "Sencha,9", "line 2: a quoted value runs over"),
+        ("Tea;Price,Note\nOolong;7,Dark\n", "| Oolong | 7,Dark |", "could be separated by semicolons or commas"),
         (CLEAN.replace("Dark ", "Dark,"), "| Dark | roast |", "line 2: more cells than the header"),
     ],
 )  # fmt: skip
@@ -232,6 +235,24 @@ def test_a_formula_gives_its_saved_result_or_a_warning():
     result = reading("xlsx")(saved(book))
     assert "| Total | =B2+B3 |" in result.markdown.replace("\\", "")
     assert result.warnings[0].startswith("has 1 formula with no saved result")
+
+
+def test_a_chart_is_counted_and_tick_boxes_stand_in_their_cells():
+    book = workbook(*ROWS)
+    book.active.add_chart(chart := BarChart(), "E1")
+    chart.add_data(Reference(book.active, min_col=2, min_row=1, max_row=3))
+    # A comment makes openpyxl write the part in which Excel keeps tick boxes.
+    book.active["A1"].comment = Comment("", "")
+    box = (
+        b'<v:shape id="a"><v:textbox><div>In stock<br></div></v:textbox>'
+        b'<x:ClientData ObjectType="Checkbox"><x:Anchor>2, 5, %d, 0</x:Anchor>%b</x:ClientData></v:shape>'
+    )
+    boxes = box % (1, b"<x:Checked>1</x:Checked>") + box % (2, b"")
+    result = reading("xlsx")(saved(book, b"</xml>", boxes + b"</xml>"))
+    assert (
+        "Dark roast ☒ In stock |" in result.markdown and "Steamed ☐ In stock |" in result.markdown
+    )
+    assert result.warnings == ("was read without 1 chart",)
 
 
 def test_what_is_no_workbook_is_refused():

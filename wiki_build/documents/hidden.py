@@ -85,7 +85,9 @@ class Visible(NamedTuple):
 def without_hidden(
     text: str, syntax: str = "markdown", include: Collection[Withheld] = (), in_vault: bool = False
 ) -> Visible:
-    if syntax not in _SYNTAXES or not (syntax == "mdx" or _SIGN_OF_ANY.search(text)):
+    # The marks of pages and sheets are no reason to parse a large copy.
+    unmarked = MARK.sub("", text) if syntax == "copy" else text
+    if syntax not in _SYNTAXES or not (syntax == "mdx" or _SIGN_OF_ANY.search(unmarked)):
         return Visible(text)
     *head, body = text.split("\n", read_metadata(text)[1])
     pieces, position, line = [f"{row}\n" for row in head], 0, len(head) + 1

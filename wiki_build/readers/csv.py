@@ -8,6 +8,8 @@ from wiki_build.readers import grids, markup
 from wiki_build.readers.interface import Converted
 from wiki_build.sources.decode import decode, guess_warnings
 
+# In the order that settles a tie: a comma is the likeliest to be part of a value.
+_SEPARATORS = {"\0": "nothing", "\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _DECLARATION = re.compile(r'"?sep=([^\w\n"])"?[,;\t]*\n', re.IGNORECASE)
 _FENCED = re.compile(r"\A```\w*\n(.*\n)```\s*\Z", re.DOTALL)
 
@@ -19,8 +21,11 @@ def convert(data: bytes) -> Converted:
     if declared := _DECLARATION.match(text):
         text = text[declared.end() - 1 :]
     lines = [f"{line}\n" for line in text.split("\n")]
-    # In the order that settles a tie: a comma is the likeliest to be part of a value.
-    separator = declared[1] if declared else max("\0\t;|,", key=lambda s: _fit(lines[:500], s))
+    fits = {
+        separator: _fit(lines[:500], separator)
+        for separator in (declared[1] if declared else _SEPARATORS)
+    }
+    separator = max(fits, key=fits.__getitem__)
     rows, doubts = _read(lines, separator)
     filled = [row for row in rows if "".join(row).strip(" ,;|\t")]
     if not filled or (len(filled) == 1 and len(filled[0]) > 1 and not re.search(r"\d", text)):
@@ -28,6 +33,16 @@ def convert(data: bytes) -> Converted:
             "", why_empty="has a header and no rows" if filled else "has only empty cells"
         )
     warnings = [f"line {at + 1}: {doubt}" for doubt, at in doubts.items()]
+    # Commas in numbers and in sentences part nothing.
+    has_bare_comma = re.search(r"(?<!\d),(?! )|,(?![\d ])", text)
+    tied = [
+        s for s in fits if fits[s][0] == fits[separator][0] > 0 and (s != "," or has_bare_comma)
+    ]
+    if len(tied) > 1:
+        warnings.append(
+            f"could be separated by {' or '.join(_SEPARATORS[each] for each in tied)}, and was "
+            f"read with {_SEPARATORS[separator]}. If that is wrong, add a first line such as sep=;"
+        )
     own_text = "\n".join(map(" ".join, rows))
     return Converted(
         markup.document(grids.blocks(rows)), (*guess_warnings(guess), *warnings), own_text=own_text

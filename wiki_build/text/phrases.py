@@ -149,7 +149,7 @@ def listed(items: Sequence[str], language: Language) -> str:
 
 def counted(count: int, noun: str) -> str:
     """For messages, which are in English: "2 hidden slides"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{('es' if noun.endswith('x') else 's') * (count != 1)}"
 
 
 def labelled(label: str, markdown: str, language: Language) -> str:

@@ -125,8 +125,8 @@ def _by_name(text: str) -> Iterator[Span]:
                 name = named or parent
             named = value if own.endswith(("name", "key")) else ""
             is_entry = _GROUP.search(_plain(parent)) and not (is_about(own) or _OTHER.search(own))
-            is_likely = _DOUBTFUL.search(own) and _DRAWN.fullmatch(value)
-            is_likely = is_likely or (own.endswith("auth") and _LOGIN.fullmatch(value))
+            is_login = own.endswith("auth") and _LOGIN.fullmatch(value)
+            is_likely = is_login or (_DOUBTFUL.search(own) and _DRAWN.fullmatch(value))
             if is_entry or is_likely or _is_secret(f"{parent}_key" if own == "key" else name):
                 yield from _value(found)
 

@@ -11,11 +11,19 @@ import anydoc
 from wiki_build.readers.hidden.findings import Findings
 from wiki_build.readers.interface import Converted
 from wiki_build.readers.office import marks, outline
-from wiki_build.readers.office.compound import Compound, number
+from wiki_build.readers.office.compound import (
+    SHAPES,
+    Compound,
+    described,
+    is_hidden,
+    number,
+    pictures_in,
+    records_in,
+)
 
 Look = dict[int, int]
 _DELETED, _HIDDEN, _SHIFT, _STYLE, _DATA = 0x0800, 0x083C, 0x2A48, 0x4A30, 0x6A03
-_DOUBLE_STRIKE = 0x2A53
+_DOUBLE_STRIKE, _FONT, _SYMBOL = 0x2A53, 0x4A4F, 0x6A09
 # What a built-in style is for. The key is ours.
 _ROLE, _TITLE, _CONTENTS = 0, 62, range(19, 28)
 # The ends of paragraphs and cells, and the marks of fields.
@@ -47,18 +55,24 @@ def read(data: bytes, findings: Findings) -> Converted:
         for at, (first, last) in zip(_numbers(part(references), 6), spans, strict=False):
             if looks[at].get(_HIDDEN) or looks[at].get(_DELETED):  # A note is as its mark is.
                 looks[first:last] = [looks[at]] * (last - first)
-    whole, previous, has_hidden_shape = "".join(text), "", False
+    whole, previous, fonts = "".join(text), "", _fonts(part(0x112))
+    anchors, gone = _numbers(part(0x1DA), 30), set[int]()
+    ids = {at: number(part(0x1DA), 4 * len(anchors) + 4 + 26 * n) for n, at in enumerate(anchors)}
     for index, (look, (at, width, _)) in enumerate(zip(looks, places, strict=True)):
         sign = text[index]
         noun = "tracked deletion" if look.get(_DELETED) else "hidden passage" * look.get(_HIDDEN, 0)
         is_new = noun != previous and sign not in _STRUCTURE and sign != "\x01"
         if (noun and findings.withholds(noun, is_new)) or look.get(_ROLE) in _CONTENTS:
-            has_hidden_shape |= sign == "\x08"
+            gone.add(ids.get(index, 0))
             text[index] = sign * (sign in _STRUCTURE)
         elif sign > " ":
+            # A symbol is saved apart from the bracket that stands for it.
+            drawn, font = divmod(look.get(_SYMBOL, 0) * (sign == "("), 2**16)
+            name = fonts.get(font if drawn else look.get(_FONT, -1), "")
             shift = {1: "sup", 2: "sub"}.get(look.get(_SHIFT, 0), "")
             is_title = look.get(_ROLE) == _TITLE and whole[index - 1 : index] in ("", "\r")
-            text[index] = marks.marked(sign, [shift]) + marks.TITLE * is_title
+            text[index] = marks.marked(marks.as_drawn(chr(drawn) if drawn else sign, name), [shift])
+            text[index] += marks.TITLE * is_title
         previous = noun if is_new or not noun else previous
         if text[index] != sign:
             file.put(at, width, text[index])
@@ -67,15 +81,43 @@ def read(data: bytes, findings: Findings) -> Converted:
         sign = _tick_box(fields, looks[box.start(1)].get(_DATA, 0))
         for index in range(*box.span()) if text[box.start() + 2] else ():
             file.put(*places[index][:2], sign * (index == box.start()))
-    body, footnotes, _, _, comments, _, boxes = (
-        _paragraphs(text[a:b]) for a, b in pairwise(starts)
-    )
+    body, footnotes, _, _, comments, *_ = (_paragraphs(text[a:b]) for a, b in pairwise(starts))
     for comment in comments:
         findings.comment(marks.unmarked(comment))
-    # anydoc does not read text boxes, and nothing here tells which of them is a hidden one.
-    boxes = [] if has_hidden_shape else boxes
+    # anydoc reads nothing that floats beside the text.
+    boxes = [starts[6] + at for at in _numbers(part(0x25A), 26, closed=True)]
+    art, floating = part(0x22A), list[str | bytes]()
+    store = pictures_in(art, records_in(art, slice(0, 8 + number(art, 4))), bytes(main))
+    for shape in _shapes(art, gone, findings):
+        if 0 < (n := shape.get(0x80, 0) >> 16) < len(boxes):
+            floating += _paragraphs(text[boxes[n - 1] : boxes[n]])
+        floating += [store[shape[0x104]]] if shape.get(0x104) in store else []
     main[6:8] = main[0x3C:0x3E] = b"\x09\x04"  # So that one-byte text is read as Western.
-    return outline.prose(file.document("doc", whole), "\n".join(body + footnotes + boxes), boxes)
+    return outline.prose(file.document("doc", whole), "\n".join(body + footnotes), floating)
+
+
+def _shapes(art: bytes, gone: set[int], findings: Findings) -> Iterator[dict[int, int]]:
+    """The settings of those that the text shows. `gone` are the ids of those in hidden text."""
+    at = 8 + number(art, 4)
+    while at < len(art) and art[at]:  # The drawing of the headers.
+        at += 9 + number(art, at + 5)
+    skipped = 0
+    for code, span in records_in(art, slice(at + 1, at + 9 + number(art, at + 5))):
+        if code in SHAPES and span.start > skipped:
+            own, settings = described(art, code, span)
+            is_gone = number(art, own.get(0xF00A, 0)) in gone
+            if is_gone or (is_hidden(settings) and findings.withholds("hidden shape")):
+                skipped = span.stop
+            elif code == SHAPES[1]:
+                yield settings
+
+
+def _fonts(table: bytes) -> dict[int, str]:
+    names, at = [], 4
+    while at < len(table):
+        entry, at = table[at : at + table[at] + 1], at + table[at] + 1
+        names.append(entry[40:].decode("utf-16-le", "ignore").partition("\0")[0])
+    return dict(enumerate(names))
 
 
 def _tick_box(data: bytes, at: int) -> str:

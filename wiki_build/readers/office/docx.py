@@ -28,12 +28,6 @@ _OFF = ("0", "false", "off")
 _HEADING = re.compile(
     r"(?:标题|標題|見出し|제목|überschrift|titre|título|titolo|kop|заголовок) ?([1-9])"
 )
-# These fonts draw other signs in the place of letters.
-_SYMBOLS = {
-    "Symbol": str.maketrans("abgdlmpsDW£³±´»", "αβγδλμπσΔΩ≤≥±×≈"),
-    "Wingdings": str.maketrans("¨oqxýþûüàè", "☐☐☐☒☒☑✗✓→→"),
-    "Wingdings 2": str.maketrans("£QRSTOP", "☐☒☑☒☒✗✓"),
-}
 
 
 def read(data: bytes, findings: Findings) -> Converted:
@@ -192,10 +186,7 @@ def _mark_run(run: Element, look: Look, is_title: bool) -> None:
             text = "-"
         elif name not in ("t", "delText") or not text:
             continue
-        if font in _SYMBOLS:
-            text = re.sub("[\uf020-\uf0ff]", lambda c: chr(ord(c[0]) - 0xF000), text).translate(
-                _SYMBOLS[font]
-            )
+        text = marks.as_drawn(text, font)
         part.addprevious(written := part.makeelement(f"{run.tag[:-1]}t"))
         size = marks.sized(int(look["sz"]) if look.get("sz", "").isdigit() else 20)
         signs = (marks.TITLE if is_title else size) + marks.CODE * bool(

@@ -3,23 +3,25 @@
 anydoc is asked only for the numbers: it drops strikes, and refuses a sheet of 700,000 cells.
 """
 
-import fnmatch
+import html
 import io
-import operator
 import re
-from collections.abc import Iterator, Mapping
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import anydoc
+import olefile
 import xlrd
 from lxml import etree
 
 from wiki_build.readers.hidden.findings import Findings
 from wiki_build.readers.interface import Converted
-from wiki_build.readers.office.marks import marked, unmarked
+from wiki_build.readers.office.marks import marked
 from wiki_build.readers.office.numbers import shown, slot_text
 from wiki_build.readers.office.package import (
     ON,
@@ -31,15 +33,20 @@ from wiki_build.readers.office.package import (
     remove,
     words_in,
 )
-from wiki_build.readers.office.sheets import Sheet, workbook
+from wiki_build.readers.office.sheets import COMPARISONS, Area, Rule, Sheet, workbook
 from wiki_build.readers.office.writing import plain
 from wiki_build.text.phrases import counted
 
 # What Excel writes above a thread of comments, for its older versions.
 _THREAD = re.compile(r"\A\[.*?linkid=870924\s*(?:Comment:)?", re.DOTALL)
 _HIDES_TEXT = re.compile(r'(?:(?:"[^"]*"|\\.|[^;"\\])*;){3}(?!.*(@|general))', re.IGNORECASE)
-_COMPARISONS = {"equal": "eq", "notEqual": "ne", "lessThan": "lt", "greaterThan": "gt"}
-_COMPARISONS |= {"lessThanOrEqual": "le", "greaterThanOrEqual": "ge"}
+_TICK_BOX = re.compile(
+    r'(?s)<\w+:ClientData ObjectType="Checkbox".*?Anchor>\s*(?P<column>\d+),[^,]*,\s*(?P<row>\d+)'
+)
+_BATCH = 20_000
+# Codes of [MS-XLS]: of records, and of the kinds of drawn objects.
+_SHEET, _OBJECT, _FILTER, _NEWER_FILTER = 0x85, 0x5D, 0x9E, 0x87E
+_OBJECTS = {5: "chart", 6: "text box", 8: "picture", 11: "tick box"}
 
 
 class _Cell(NamedTuple):
@@ -65,15 +72,16 @@ def read(data: bytes, findings: Findings) -> Converted:
 
 
 def _fill(sheet: Sheet, cells: Iterator[_Cell], from_1904: bool, findings: Findings) -> None:
-    saved = [cell for cell in cells if cell.value.strip()]
-    numbers = iter(shown([(cell.value, cell.code) for cell in saved if cell.is_number], from_1904))
-    for row, column, value, is_number, code, tags in saved:
-        text = next(numbers) if is_number else "" if _HIDES_TEXT.match(str(code)) else value
-        # To hide only zeros is a matter of looks.
-        if not text and (value in ("0", "0.0") or not findings.withholds("hidden cell")):
-            text = value.removesuffix(".0") if is_number else value
-        if text:
-            sheet.cells[row][column] = marked(text.strip(), tags)
+    filled = (cell for cell in cells if cell.value.strip())
+    while batch := list(islice(filled, _BATCH)):
+        numbers = iter(shown([(c.value, c.code) for c in batch if c.is_number], from_1904))
+        for row, column, value, is_number, code, tags in batch:
+            text = next(numbers) if is_number else "" if _HIDES_TEXT.match(str(code)) else value
+            # To hide only zeros is a matter of looks.
+            if not text and (value in ("0", "0.0") or not findings.withholds("hidden cell")):
+                text = value.removesuffix(".0") if is_number else value
+            if text:
+                sheet.cells[row][column] = marked(text.strip(), tags)
 
 
 def _xls(data: bytes, findings: Findings) -> Iterator[Sheet]:
@@ -88,6 +96,7 @@ def _xls(data: bytes, findings: Findings) -> Iterator[Sheet]:
             rows = enumerate(block.table.grid if block.table else ())
             yield Sheet(name, {y: dict(enumerate(map(slot_text, row))) for y, row in rows})
         return
+    records = _records(data)
     for own in book.sheets():
         if own.visibility and findings.withholds("hidden sheet"):
             continue
@@ -96,7 +105,48 @@ def _xls(data: bytes, findings: Findings) -> Iterator[Sheet]:
         sheet.hidden_columns = {x for x, c in own.colinfo_map.items() if c.hidden or not c.width}
         sheet.comments = [(*cell, note.text) for cell, note in own.cell_note_map.items()]
         _fill(sheet, _xls_cells(book, own), bool(book.datemode), findings)
+        rest = records.get(own.number, [])
+        sheet.lost.update(
+            _OBJECTS[r[4]] for code, r in rest if code == _OBJECT and r[4] in _OBJECTS
+        )
+        # A filter's range is a name, which xlrd cannot always follow.
+        with suppress(LookupError, xlrd.XLRDError):
+            name = book.name_and_scope_map["_filterdatabase", own.number]
+            _, top, bottom, left, right = name.area2d()
+            rules = [_xls_rule(code, record) for code, record in rest if code != _OBJECT]
+            sheet.unfilter((top, left, bottom - 1, right - 1), rules)
         yield sheet
+
+
+def _records(data: bytes) -> dict[int, list[tuple[int, bytes]]]:
+    """By sheet, those of drawn objects and filters, which xlrd passes over."""
+    file = olefile.OleFileIO(io.BytesIO(data))
+    stream = file.openstream("Workbook" if file.exists("Workbook") else "Book").read()
+    starts: dict[int, list[tuple[int, bytes]]] = {}
+    at, own = 0, list[tuple[int, bytes]]()
+    while at + 4 <= len(stream):
+        code, length = struct.unpack_from("<HH", stream, at)
+        own, record, at = starts.get(at, own), stream[at + 4 : at + 4 + length], at + 4 + length
+        if code == _SHEET and record[5] == 0:
+            starts[int.from_bytes(record[:4], "little")] = []
+        elif code in (_OBJECT, _FILTER, _NEWER_FILTER):
+            own.append((code, record))
+    return dict(enumerate(starts.values()))
+
+
+def _xls_rule(code: int, record: bytes) -> Rule:
+    if code == _NEWER_FILTER or record[2] & 0x10:
+        return Rule(0, False, [])
+    tests, at = [], 24
+    for test in (record[4:14], record[14:24]):
+        value = str(struct.unpack("<d", test[2:])[0]) if test[0] == 4 else ""
+        if test[0] == 2:
+            value = str(xlrd.sheet.unpack_RK(test[2:6]))
+        elif test[0] == 6:
+            value, at = xlrd.biffh.unpack_unicode_update_pos(record, at, known_len=test[6])
+        if test[0]:
+            tests.append(([*COMPARISONS][{0xC: 2, 0xE: 5}.get(test[0], test[1]) - 1], value))
+    return Rule(int.from_bytes(record[:2], "little"), not record[2] & 3, tests)
 
 
 def _xls_cells(book: xlrd.Book, sheet: xlrd.sheet.Sheet) -> Iterator[_Cell]:
@@ -174,11 +224,9 @@ def _add_rest(sheet: Sheet, root: Element, package: Package, path: str) -> None:
             sheet.hidden_columns.update(range(first - 1, last))
     sheet.merged = [_area(area.get("ref")) for area in root.iterfind("{*}mergeCells/*")]
     for holder in (root, *map(package.tree, package.related(path, "/table").values())):
-        for rules in holder.iterfind("{*}autoFilter[@ref]"):
-            # A filter is only a view, but it marks a row just as hiding it by hand does.
-            top, left, bottom, _ = _area(rules.get("ref"))
-            within = [y for y in sheet.hidden_rows if top < y <= bottom]
-            sheet.hidden_rows -= {y for y in within if not _passes(rules, sheet.cells[y], left)}
+        for own in holder.iterfind("{*}autoFilter[@ref]"):
+            rules = [_rule(r) for r in own.iterfind("{*}filterColumn/*") if len(r) or r.attrib]
+            sheet.unfilter(_area(own.get("ref")), rules)
     addresses = package.related(path, "/hyperlink")
     for link in root.iterfind("{*}hyperlinks/*"):
         (y, x, *_), address = _area(link.get("ref")), addresses.get(get(link, "id"), "")
@@ -194,25 +242,20 @@ def _add_rest(sheet: Sheet, root: Element, package: Package, path: str) -> None:
         remove(*(name.getparent().getparent() for name in hidden))
         paths = (pictures.get(get(blip, "embed"), "") for blip in anchor.iter("{*}blip"))
         sheet.draw(y, x, words_in(anchor), *map(package.read, paths))
+        sheet.lost["chart"] += anchor.find(".//{*}chart") is not None
+    # Tick boxes are kept in an old markup that is seldom well formed.
+    controls = package.read(package.first(path, "vmlDrawing")).decode(errors="replace")
+    for shape in controls.split(":shape "):
+        if (box := _TICK_BOX.search(shape)) and not re.search(r"visibility: ?hidden", shape):
+            x, y, sign = int(box["column"]), int(box["row"]), "☒" if "Checked>1" in shape else "☐"
+            label = html.unescape(re.sub("<[^>]*>", "", shape[shape.find(">") + 1 : box.start()]))
+            sheet.cells[y][x] = " ".join(f"{sheet.cells[y].get(x, '')} {sign} {label}".split())
 
 
-def _passes(rules: Element, cells: Mapping[int, str], left: int) -> bool:
-    """Whether the row plainly does. Criteria such as a colour or "top 10" are not tried."""
-
-    def meets(text: str, test: Element) -> bool:
-        name, wanted = test.get("operator", "equal"), test.get("val", "").strip().casefold()
-        pair = re.sub("[,$€£¥ ]", "", text), wanted
-        if all(re.fullmatch(r"-?\d*\.?\d+", each) for each in pair):
-            return bool(getattr(operator, _COMPARISONS[name])(*map(float, pair)))
-        is_like = fnmatch.fnmatchcase(text, wanted.replace("[", "[[]"))
-        return bool(name == ("equal" if is_like else "notEqual"))
-
-    for rule in rules.iterfind("{*}filterColumn/*"):
-        text = unmarked(cells.get(left + int(rule.getparent().get("colId", 0)), "")).casefold()
-        passes = (all if rule.get("and") in ON else any)(meets(text, test) for test in rule)
-        if (len(rule) or rule.attrib) and not (passes or (not text and rule.get("blank") in ON)):
-            return False
-    return True
+def _rule(rule: Element) -> Rule:
+    tests = [(test.get("operator", "equal"), test.get("val")) for test in rule if test.get("val")]
+    tests += [("equal", "")] * (rule.get("blank") in ON)
+    return Rule(int(rule.getparent().get("colId", 0)), rule.get("and") in ON, tests)
 
 
 def _runs(item: Element) -> list[tuple[str, list[str] | None]]:
@@ -230,8 +273,8 @@ def _tags(font: Element) -> list[str]:
     return [shift, "del" * (look.get("strike") in ON)]
 
 
-def _area(reference: str) -> tuple[int, int, int, int]:
-    """Top, left, bottom and right of such as "B2:C7", from 0."""
+def _area(reference: str) -> Area:
+    """Of such as "B2:C7", from 0."""
     found = re.findall(r"([A-Z]+)\$?(\d*)", reference.upper()) or [("A", "")]
     corners = [(int(row or 1) - 1, _column(letters)) for letters, row in found]
     return *corners[0], *corners[-1]

@@ -22,6 +22,21 @@ _WRITTEN = str.maketrans(
 TITLE_STYLE = re.compile(r"title|标题|標題|表題|titel|titre|título|titolo", re.I)
 CONTENTS_STYLE = re.compile(r"(toc|contents|目录|目錄) ?(\d|heading|标题)|table of figures", re.I)
 FIXED_WIDTH = re.compile(r"courier|consolas|menlo|monaco|\bmono\b|\bcode\b|lucida console", re.I)
+# These fonts draw other signs in the place of letters.
+_SYMBOLS = {
+    "Symbol": str.maketrans(
+        "abcdefghijklmnpqrstuwxyzDFGLPQSWXY£³´»¹¸¥®¬«¯\xadÞÛÖåò¶Î·×¢²ÒÓÔâãä",
+        "αβχδεφγηιϕκλμνπθρστυωξψζΔΦΓΛΠΘΣΩΞΨ≤≥×≈≠÷∞→←↔↓↑⇒⇔√∑∫∂∈•⋅′″®©™®©™",
+    ),
+    "Wingdings": str.maketrans("¨opqrxýþûüàèßç§nlØJL", "☐☐☐☐☐☒☒☑✗✓→→←←▪■●➢☺☹"),
+    "Wingdings 2": str.maketrans("£QRSTOP", "☐☒☑☒☒✗✓"),
+}
+_PRIVATE = {code + 0xF000: code for code in range(0x20, 0x100)}
+
+
+def as_drawn(text: str, font: str) -> str:
+    """Such a letter may be saved in the range that Unicode keeps for private use."""
+    return text.translate(_PRIVATE).translate(_SYMBOLS[font]) if font in _SYMBOLS else text
 
 
 def marked(text: str, tags: Iterable[str]) -> str:

@@ -13,20 +13,23 @@ from wiki_build.readers.office.writing import Node, plain
 _SPACE = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
 _RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006/relationships"
-_BATCH = 50_000
 _BUILT_IN: dict[str | int, str] = {17: "mmm-yy", 18: "h:mm", 20: "h:mm", 22: "d h:mm"}
 
 
 def shown(values: Sequence[tuple[str, str | int]], from_1904: bool = False) -> list[str]:
     """Each is a number as it is saved, with its format's code or the number of a built-in one."""
-    known: dict[tuple[str, str | int], str] = {}
-    distinct = list(dict.fromkeys(values))
-    for start in range(0, len(distinct), _BATCH):
-        batch = distinct[start : start + _BATCH]
-        [block] = anydoc.to_document(_workbook(batch, from_1904), "xlsx").blocks
-        rows = block.table.grid if block.table else ()
-        known |= zip(batch, (" ".join(map(slot_text, row[1:])) for row in rows), strict=True)
-    return [_as_coarse(known[value], value[1]) for value in values]
+    known = {each: text for each in values if (text := _general(*each))}
+    if rest := [each for each in dict.fromkeys(values) if each not in known]:
+        [block] = anydoc.to_document(_workbook(rest, from_1904), "xlsx").blocks
+        for (number, code), row in zip(rest, block.table.grid if block.table else (), strict=True):
+            known[number, code] = _as_coarse(" ".join(map(slot_text, row[1:])), code)
+    return [known[value] for value in values]
+
+
+def _general(number: str, code: str | int) -> str:
+    """Most numbers have no format, and need no more than this."""
+    is_plain = code in (0, "General") and re.fullmatch(r"-?[1-9]\d{0,13}(\.\d+)?", number)
+    return f"{float(number):.15g}" if is_plain else ""
 
 
 def _as_coarse(text: str, code: str | int) -> str:

@@ -36,9 +36,7 @@ def read(data: bytes, findings: Findings) -> Converted:
         for number, page in enumerate(body.iterfind("{*}page"), 1):
             _settle_slide(page, f"slide {number}", rules, common)
         document = anydoc.to_document(package.saved(), "odp")
-        first = next((page for page in body.iterfind("{*}page") if len(page) > 1), ())
-        has_cover = len(first) <= 3 and all(get(s, "class") != "outline" for s in first)
-        return outline.slides(document, outline.split_slides(document), _words(body), has_cover)
+        return outline.slides(document, outline.split_slides(document), _words(body))
     remove(*body.iter("{*}table-of-content"))
     remove(*body.iterfind("{*}tracked-changes"))
     rules.settle(body, {})
@@ -118,6 +116,7 @@ class _Rules:
         shift = position and ("sub" if position.startswith(("sub", "-")) else "sup")
         strike = look.get("text-line-through-style") or look.get("text-line-through-type", "none")
         size = marks.sized(2 * _length(look.get("font-size", "")) or 24)
+        text = marks.as_drawn(text, look.get("font-name", "").rstrip("1"))
         text = marks.marked(text, [shift, "del" * (self._is_deleting or strike != "none")])
         return text + (marks.TITLE if "role" in look else size)
 
@@ -156,6 +155,8 @@ def _sheets(body: Element, rules: _Rules, package: Package) -> Iterator[Sheet]:
         if is_hidden and rules.findings.withholds("hidden sheet"):
             continue
         sheet, styles = Sheet(get(table, "name")), dict[int, str]()
+        for shapes in table.iterfind("{*}shapes"):
+            _add_attached(sheet, -1, -1, shapes, package)
         for xs, column in _repeated(table.iter("{*}table-column"), "columns"):
             sheet.hidden_columns.update(xs if get(column, "visibility") == "collapse" else ())
             styles |= dict.fromkeys(xs, get(column, "default-cell-style-name"))
@@ -175,7 +176,9 @@ def _add_attached(sheet: Sheet, y: int, x: int, cell: Element, package: Package)
     sheet.comments += [(y, x, _words(note)) for note in cell.iterfind("{*}annotation")]
     for shape in cell.iterfind(f"{_DRAW}*"):
         paths = (get(image, "href").lower() for image in shape.iterfind("{*}image"))
-        if get(shape, "display") != "none":
+        if shape.find("{*}object") is not None:
+            sheet.lost["embedded object"] += 1
+        elif get(shape, "display") != "none":
             sheet.draw(y, x, _words(shape), *map(package.read, paths))
     down, across = (int(get(cell, f"number-{lines}-spanned") or 1) for lines in ("rows", "columns"))
     if down * across > 1:
@@ -183,7 +186,11 @@ def _add_attached(sheet: Sheet, y: int, x: int, cell: Element, package: Package)
 
 
 def _cell_text(cell: Element, style: str, rules: _Rules) -> str:
-    cell[:] = cell.findall("{*}p") if name_of(cell) == "table-cell" else []
+    cell[:] = (
+        [*cell.iterfind("{*}p"), *cell.iterfind("{*}control")]
+        if name_of(cell) == "table-cell"
+        else []
+    )
     rules.settle(cell, rules.look(style))
     text, value = marks.LOOKS.sub("", _words(cell)), get(cell, "value") or get(cell, "string-value")
     if text or value in ("", "0") or rules.findings.withholds("hidden cell"):

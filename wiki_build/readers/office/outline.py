@@ -14,12 +14,12 @@ from wiki_build.text.language import detect_language, one_line, size
 
 _LONGEST_HEADING = 100
 # A shorter title over nothing only opens a section.
-_STATEMENT_SIZE = 25
+_STATEMENT_SIZE, _COVER_SIZE = 25, 400
 _SECTION_NUMBER = re.compile(r"\d+((?:\.\d+)*)|(（[一二三四五六七八九十]+）|第.{1,4}节)")
 
 
-def prose(document: Node, own_text: str, last: Sequence[str] = ()) -> Converted:
-    """`last` are further paragraphs, in plain text."""
+def prose(document: Node, own_text: str, last: Sequence[str | bytes] = ()) -> Converted:
+    """`last` are further paragraphs in plain text, and pictures."""
     writer, blocks = Writer(document), document.blocks
     texts = {at: text for at, block in enumerate(blocks) if (text := plain(block.content)).strip()}
     title = next((at for at, text in texts.items() if marks.TITLE in text), None)
@@ -40,7 +40,7 @@ def prose(document: Node, own_text: str, last: Sequence[str] = ()) -> Converted:
         else:
             written += writer.blocks([block for _, block in run])
     name = "" if title is None else one_line(texts[title])
-    return writer.finish([*written, *map(markup.paragraph, last)], own_text, name)
+    return writer.finish([*written, *map(writer.drawn, last)], own_text, name)
 
 
 def _heading_looks(blocks: Sequence[Node], texts: Mapping[int, str]) -> dict[int, tuple[int, ...]]:
@@ -74,6 +74,14 @@ def _is_short(text: str) -> bool:
     return not is_sentence and bool(re.search(r"[^\W\d]", text))
 
 
+def _is_cover(blocks: Sequence[Node]) -> bool:
+    """Whether there is little more on the slide than its title."""
+    kinds = {block.kind for block in blocks}
+    return (
+        not kinds & {"list", "table"} and sum(size(plain(b.content)) for b in blocks) < _COVER_SIZE
+    )
+
+
 def split_slides(document: Node) -> list[list[Node]]:
     """Each begins after a paragraph that holds only the mark."""
     found: list[list[Node]] = [[]]
@@ -89,7 +97,6 @@ def slides(
     document: Node,
     contents: Sequence[Sequence[Node]],
     own_text: str,
-    has_cover: bool,
     pictures: Mapping[int, Sequence[bytes]] | None = None,
 ) -> Converted:
     """`pictures` are by slide, where the model does not place them."""
@@ -112,7 +119,7 @@ def slides(
                 label = "备注：" if detect_language(text) == "zh" else "Speaker notes:"
                 gap = "\n\n" if text.startswith(("- ", "1. ")) else " "
                 body.append(markup.quote(f"**{label}**{gap}{text}"))
-            is_cover = has_cover and not previous and not any(contents[: number - 1])
+            is_cover = number == 1 and _is_cover(rest)
             if not body and not is_cover and size(title) >= _STATEMENT_SIZE:
                 # Headings alone are not cited, and here the title is all that the slide says.
                 body = [markup.paragraph(title)]

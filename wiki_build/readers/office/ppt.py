@@ -1,6 +1,5 @@
 """A PowerPoint 97 presentation, without what it hides. Records' codes are those of [MS-PPT]."""
 
-import re
 import struct
 from collections.abc import Iterator
 
@@ -9,18 +8,26 @@ import anydoc
 from wiki_build.readers.hidden.findings import Findings
 from wiki_build.readers.interface import Converted
 from wiki_build.readers.office import marks, outline
-from wiki_build.readers.office.compound import Compound, number
+from wiki_build.readers.office.compound import (
+    SHAPES,
+    Compound,
+    Record,
+    described,
+    is_hidden,
+    number,
+    pictures_in,
+    records_in,
+)
 from wiki_build.readers.office.pptx import Box
 from wiki_build.readers.office.writing import Node, plain
 
-# A code, and where the record's content lies.
-Record = tuple[int, slice]
-_SHAPES, _COMMENT = (0xF003, 0xF004), 0x2EE0
+_COMMENT = 0x2EE0
 _TEXT_WIDTHS = {0xFA0: 2, 0xFA8: 1}
 # The bits of a mask that each call for a field, and its length. That of tab stops varies.
 _PARAGRAPH = [(0xF, 2), (0x20, 4), *((1 << b, 2) for b in (4, 6, 7, 8, 10, 11, 12, 13, 14, 15))]
 _PARAGRAPH += [(1 << 20, 0), (1 << 16, 2), (0xE0000, 2), (1 << 21, 2)]
 _RUN = [(0xFFFF, 2), *((1 << b, 2) for b in (16, 21, 22, 23, 17)), (1 << 18, 4), (1 << 19, 2)]
+_FONT, _SYMBOL_FONT, _SHIFT = 1 << 16, 1 << 23, 1 << 19
 
 
 def read(data: bytes, findings: Findings) -> Converted:
@@ -31,34 +38,32 @@ def read(data: bytes, findings: Findings) -> Converted:
     parts = _parts(main, number(user, 16))
     deck = parts[number(main, number(user, 16) + 24)]
     size = struct.unpack_from("<ii", main, dict(deck)[0x3E9].start)
-    store = [number(main, span.start + 28) for code, span in deck if code == 0xF007]
+    store = pictures_in(main, deck, stream)
     # Each slide's own records, and those of its text in the outline.
     slides: list[tuple[list[Record], list[Record]]] = []
     for listed in (span for code, span in deck if code == 0xFF0 and main[span.start - 8] == 15):
-        for code, span in _records(main, listed):
+        for code, span in records_in(main, listed):
             slides += [(parts[number(main, span.start)], [])] if code == 0x3F3 else []
             slides[-1][1].append((code, span))
     pictures, hidden = {}, set()
     for at, (own, outlined) in enumerate(slides, 1):
-        is_hidden = any(code == 0x3F9 and main[span.start + 10] & 4 for code, span in own)
-        if is_hidden and findings.withholds("hidden slide"):
+        is_skipped = any(code == 0x3F9 and main[span.start + 10] & 4 for code, span in own)
+        if is_skipped and findings.withholds("hidden slide"):
             hidden.add(at)
             _blank(main, own + outlined)
         else:
-            starts = (
-                store[n - 1]
-                for n in _settle(main, own, outlined, size, findings)
-                if store[n - 1 : n]
-            )
-            pictures[at] = [_picture(stream[n : n + 8 + number(stream, n + 4)]) for n in starts]
+            shown = _settle(main, own, outlined, size, findings)
+            pictures[at] = [store[n] for n in shown if n in store]
             for code, span in (
-                r for c, comment in own if c == _COMMENT for r in _records(main, comment)
+                r for c, comment in own if c == _COMMENT for r in records_in(main, comment)
             ):
                 if code == 0xFBA and main[span.start - 8] == 0x10:
                     findings.comment(
                         main[span].decode("utf-16-le", "replace"), f"slide {at}", f"slide {at}"
                     )
-    own_text = _mark_text(file, [record for own, outlined in slides for record in outlined + own])
+    names = (main[span][:64].decode("utf-16-le", "ignore") for code, span in deck if code == 0xFB7)
+    fonts = dict(enumerate(name.partition("\0")[0] for name in names))
+    own_text = _mark_text(file, [r for own, outlined in slides for r in outlined + own], fonts)
     for own, _ in slides:
         # Its colour scheme, which follows its shapes, becomes a text that marks its end.
         at = dict(own)[0x7F0].start - 8
@@ -66,7 +71,7 @@ def read(data: bytes, findings: Findings) -> Converted:
             "<2HII2HI20s", 0, 0xF9F, 4, 0, 0, 0xFA0, 20, marks.SLIDE.encode("utf-16-le")
         )
     notes = (record for own in parts.values() if own[0][0] == 0x3F0 for record in own)
-    document = file.document("ppt", own_text + _mark_text(file, [*notes]))
+    document = file.document("ppt", own_text + _mark_text(file, [*notes], fonts))
     contents: list[list[Node]] = [[]]
     for block in document.blocks:
         if plain(block.content) == marks.SLIDE:
@@ -77,8 +82,7 @@ def read(data: bytes, findings: Findings) -> Converted:
             "speaker note", 1, "speaker-notes"
         ):
             contents[-2].append(block)
-    has_cover = len(contents[0]) <= 3 and all(block.kind != "list" for block in contents[0])
-    return outline.slides(document, contents[:-1], own_text, has_cover, pictures)
+    return outline.slides(document, contents[:-1], own_text, pictures)
 
 
 def _parts(main: bytearray, edit: int) -> dict[int, list[Record]]:
@@ -96,20 +100,9 @@ def _parts(main: bytearray, edit: int) -> dict[int, list[Record]]:
     spans = {
         key: slice(at, min(at + 8 + number(main, at + 4), len(main))) for key, at in offsets.items()
     }
-    return {key: records for key, span in spans.items() if (records := list(_records(main, span)))}
-
-
-def _records(main: bytearray, within: slice, depth: int = 0) -> Iterator[Record]:
-    at = within.start
-    while at + 8 <= within.stop and depth < 64:
-        code, span = (
-            number(main, at + 2, 2),
-            slice(at + 8, min(at + 8 + number(main, at + 4), within.stop)),
-        )
-        yield code, span
-        if main[at] & 15 == 15 or code == 0x138B:  # The last holds what later versions added.
-            yield from _records(main, span, depth + 1)
-        at = span.stop
+    return {
+        key: records for key, span in spans.items() if (records := list(records_in(main, span)))
+    }
 
 
 def _settle(
@@ -121,16 +114,9 @@ def _settle(
 ) -> Iterator[int]:
     """Blanks the shapes that are not shown, and gives the numbers of the others' pictures."""
     skipped = 0
-    for code, span in (r for r in records if r[0] in _SHAPES and r[1].start > skipped):
-        # A group is described by its first member.
-        end = span.start + 8 + number(main, span.start + 4) if code == 0xF003 else span.stop
-        own = {c: s.start for c, s in _records(main, slice(span.start, end))}
-        count = number(main, own[0xF00B] - 8, 2) >> 4 if 0xF00B in own else 0
-        settings = {
-            number(main, at, 2) & 0x3FFF: number(main, at + 2)
-            for at in range(own.get(0xF00B, 0), len(main), 6)[:count]
-        }
-        noun = "hidden shape" * (settings.get(0x3BF, 0) & 0x20002 == 0x20002)
+    for code, span in (r for r in records if r[0] in SHAPES and r[1].start > skipped):
+        own, settings = described(main, code, span)
+        noun = "hidden shape" * is_hidden(settings)
         if at := own.get(0xF010):
             top, left, right, bottom = struct.unpack_from(
                 "<4h" if main[at - 4] == 8 else "<4i", main, at
@@ -139,7 +125,7 @@ def _settle(
         is_furniture = 0xBC3 in own and main[own[0xBC3] + 4] in (7, 8, 9, 10)
         says_something = code == 0xF003 or 0xF00D in own or 0x104 in settings
         if is_furniture or (noun and findings.withholds(noun, says_something)):
-            inner, skipped = list(_records(main, span)), span.stop
+            inner, skipped = list(records_in(main, span)), span.stop
             heads = [at for at, (kind, _) in enumerate(outlined) if kind == 0xF9F]
             named = (heads[number(main, s.start)] for kind, s in inner if kind == 0xF9E)
             _blank(main, inner + [record for at in named for record in outlined[at + 1 : at + 2]])
@@ -153,41 +139,40 @@ def _blank(main: bytearray, records: list[Record]) -> None:
             main[span] = bytes(span.stop - span.start)
 
 
-def _mark_text(file: Compound, records: list[Record]) -> str:
-    """Marks what is raised or lowered, and gives all the text."""
+def _mark_text(file: Compound, records: list[Record], fonts: dict[int, str]) -> str:
+    """Marks what is raised or lowered, puts in the symbols, and gives all the text."""
     main, texts, start, width = file.main, [""], 0, 1
     for code, span in records:
         if code in _TEXT_WIDTHS:
             start, width = span.start, _TEXT_WIDTHS[code]
-            texts.append(
-                "".join(chr(number(main, at, width)) for at in range(start, span.stop, width))
-            )
+            units = range(start, span.stop, width)
+            texts.append("".join(chr(number(main, at, width)) for at in units))
         elif code == 0xF9F:
             texts.append("")
         elif code == 0xFA1:
-            at = span.start
-            for fields, head in ((_PARAGRAPH, 10), (_RUN, 8)):
-                done = 0
-                while done <= len(texts[-1]) and at < span.stop:
-                    count, mask, at = number(main, at), number(main, at + head - 4), at + head
-                    for length in (length for bits, length in fields if mask & bits):
-                        at += length or 2 + 4 * number(main, at, 2)
-                    if (
-                        fields is _RUN
-                        and mask & 1 << 19
-                        and (shift := number(main, at - 2, 2, True))
-                    ):
-                        for index, sign in enumerate(texts[-1][done : done + count], done):
-                            if sign > " ":
-                                file.put(
-                                    start + index * width,
-                                    width,
-                                    marks.marked(sign, ["sup" if shift > 0 else "sub"]),
-                                )
-                    done += count
+            for run, look in _runs(main, span, len(texts[-1])):
+                shift = look.get(_SHIFT, 0)
+                tags = ["sup" if shift > 0 else "sub"] * bool(shift)
+                for index, sign in enumerate(texts[-1][run], run.start):
+                    is_symbol = "\uf020" <= sign <= "\uf0ff"
+                    font = fonts.get(
+                        look.get(_SYMBOL_FONT if is_symbol else _FONT, -1), "Symbol" * is_symbol
+                    )
+                    if (shown := marks.marked(marks.as_drawn(sign, font), tags)) != sign > " ":
+                        file.put(start + index * width, width, shown)
     return "\n".join(texts).replace("\0", "")
 
 
-def _picture(record: bytes) -> bytes:
-    start = re.search(b"\x89PNG|\xff\xd8\xff", record[25:48])
-    return record[25 + start.start() :] if start else b""
+def _runs(main: bytearray, span: slice, length: int) -> Iterator[tuple[slice, dict[int, int]]]:
+    """The runs of a text, each with its fields by their bits. Those of paragraphs come first."""
+    at = span.start
+    for fields, head in ((_PARAGRAPH, 10), (_RUN, 8)):
+        done = 0
+        while done <= length and at < span.stop:
+            count, mask, at, look = number(main, at), number(main, at + head - 4), at + head, {}
+            for bits, size in (field for field in fields if mask & field[0]):
+                look[bits] = number(main, at, 2, signed=True)
+                at += size or 2 + 4 * number(main, at, 2)
+            if fields is _RUN:
+                yield slice(done, done + count), look
+            done += count

@@ -1,6 +1,7 @@
 """A presentation, without speaker notes, comments, and slides and shapes that are never shown."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import anydoc
@@ -45,7 +46,7 @@ class Box(NamedTuple):
 def read(data: bytes, findings: Findings) -> Converted:
     package = Package(data)
     main = package.first("", "officeDocument", "ppt/presentation.xml")
-    deck, paths, texts, covers = package.tree(main), package.related(main), [], []
+    deck, paths, texts = package.tree(main), package.related(main), []
     size = _pair(deck, "sldSz", "cx", "cy")
     for number, entry in enumerate(deck.iterfind("{*}sldIdLst/{*}sldId"), 1):
         slide, own = package.tree(path := paths[get(entry, "id")]), findings
@@ -58,11 +59,7 @@ def read(data: bytes, findings: Findings) -> Converted:
         choose_forms(slide)
         patterns = [package.tree(layout), package.tree(package.first(layout, "slideMaster"))]
         _settle(tree, patterns, size, own)
-        if words := words_in(tree):
-            kinds = {_kind(shape) for shape in tree}
-            is_bare = words.count("\n") < 2 and (kinds == {""} or len(tree) == 1)
-            covers.append(is_bare or bool(kinds & {"ctrTitle", "subTitle"}))
-        texts.append(words)
+        texts.append(words_in(tree))
         settle_charts(package, path)
         notes = package.tree(package.first(path, "notesSlide"))
         remove(*(shape for shape in notes.iter("{*}sp") if _kind(shape) in _FURNITURE))
@@ -75,9 +72,7 @@ def read(data: bytes, findings: Findings) -> Converted:
     if not texts:
         return Converted("", why_empty="has no slides")
     document = anydoc.to_document(package.saved(), "pptx")
-    return outline.slides(
-        document, outline.split_slides(document), "\n".join(texts), any(covers[:1])
-    )
+    return outline.slides(document, outline.split_slides(document), "\n".join(texts))
 
 
 def _settle(
@@ -103,6 +98,11 @@ def _settle(
     for run in tree.iterfind(".//{*}r[{*}rPr][{*}t]"):
         shift, text = run.find("{*}rPr").get("baseline", "0"), run.find("{*}t")
         tags = ["sub" if "-" in shift else "sup"] if shift.strip("0%") else []
+        for font in run.iter("{*}sym"):
+            drawn = partial(marks.as_drawn, font=font.get("typeface"))
+            text.text = "".join(
+                drawn(c) if "\uf020" <= c <= "\uf0ff" else c for c in text.text or ""
+            )
         is_code = any(marks.FIXED_WIDTH.search(f.get("typeface", "")) for f in run.iter("{*}latin"))
         text.text = marks.marked(text.text or "", tags) + marks.CODE * is_code
 

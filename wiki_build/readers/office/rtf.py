@@ -18,15 +18,26 @@ _TOKEN = re.compile(
 )
 _STYLE = re.compile(r"\{(?:\\\*)?\\(c?s\d+)((?:\\[a-z]+-?\d*\s?|\{[^{}]*\})*)([^;{}]*);")
 _BOX = re.compile(r"(?=\{\\field(?:(?!\\field).){0,999}?\\fftype1(?!\d)((?:\s?\\\w+)*))", re.DOTALL)
+_FONT = re.compile(r"\\f(\d+)(?:\\\w+ ?|\{[^{}]*\})* ?(Symbol|Wingdings(?: 2)?)[;{]")
+_SYMBOL = re.compile(r'(?=\{\\field[^"]{0,300}?SYMBOL (\d{2,5}) \\\\f "([\w ]+)")')
+_HIDDEN_SHAPE = re.compile(r"(?s)(?:(?!\\shp(?:txt|rslt)?\b).)*?\\sn fHidden\}\s*\{\\sv 1")
+# anydoc reads no picture that floats beside the text.
+_FLOATING = re.compile(r"(?is)\\sn pib\}\s*\{\\sv\s*\{\\pict.*?[\s}]((?:\s*[\da-f]{2}){20,}+)\s*\}")
 # Groups that hold no text of the page, and those within them that do.
 _APART = ("*", "fonttbl", "colortbl", "stylesheet", "info", "pict", "listtext", "pntext", "mmath")
+_OBJECTS = ("pict", "footnote", "shp", "shptxt", "mmath")
 _WITHIN = ("shptxt", "result", "footnote")
 
 
 def read(data: bytes, findings: Findings) -> Converted:
-    source = "".join(_settled(_BOX.sub(_box, data.decode("latin-1")), findings))
+    source = _BOX.sub(_box, data.decode("latin-1"))
+    source = _SYMBOL.sub(
+        lambda field: _written(marks.as_drawn(chr(int(field[1])), field[2])), source
+    )
+    source = "".join(_settled(source, findings))
     own_text = re.sub("[\ud800-\udfff]", "", rtf_to_text(source, errors="ignore"))
-    return outline.prose(anydoc.to_document(source.encode("latin-1"), "rtf"), own_text)
+    pictures = [bytes.fromhex(digits) for digits in _FLOATING.findall(source)]
+    return outline.prose(anydoc.to_document(source.encode("latin-1"), "rtf"), own_text, pictures)
 
 
 def _box(field: re.Match[str]) -> str:
@@ -40,7 +51,7 @@ def _settled(source: str, findings: Findings) -> Iterator[str]:
     styles = {key: (words, name.strip()) for key, words, name in _STYLE.findall(source)}
     # For each open group, the control words in force. Words that begin with a capital are ours.
     stack: list[dict[str, str]] = [{}]
-    at, counted = 0, ""
+    at, counted, fonts = 0, "", dict(_FONT.findall(source.partition("\\par")[0]))
     while token := _TOKEN.match(source, at):
         look, word, number, text, at = (
             stack[-1],
@@ -64,7 +75,7 @@ def _settled(source: str, findings: Findings) -> Iterator[str]:
                     rtf_to_text("{" + source[int(look["Comment"]) : at], errors="ignore")
                 )
         elif word in ("plain", "nosupersub"):
-            for name in ("super", "sub", *(("v", "deleted", "fs") if word == "plain" else ())):
+            for name in ("super", "sub", *(("v", "deleted", "fs", "f") if word == "plain" else ())):
                 look.pop(name, None)
         elif word in ("s", "cs", "pard") and not look.get("Apart"):
             words, name = styles.get(f"{word}{number}", ("", ""))
@@ -76,15 +87,17 @@ def _settled(source: str, findings: Findings) -> Iterator[str]:
             look[word or "*"] = number or "1"
             if (word or "*") in _APART + _WITHIN:
                 look["Apart"] = "1" * (word not in _WITHIN)
-            if (
-                word in ("pict", "footnote", "shptxt", "mmath")
-                and noun
-                and findings.withholds(noun, 0)
-            ):
+            if word == "shp" and _HIDDEN_SHAPE.match(source, at):
+                noun = "hidden shape"
+            is_gone = word in _OBJECTS and noun and findings.withholds(noun, word == "shp")
+            if is_gone or re.fullmatch("(head|foot)er[lrf]?", word or ""):
                 look["Gone"] = "1"
         elif token["text"] and not look.get("Apart") and text.strip("\r\n"):
             if noun and findings.withholds(noun, noun != counted and not look.get("Gone")):
                 text = ""
+            if font := fonts.get(look.get("f", "")):
+                letters = rtf_to_text(f"{{\\uc{look.get('uc', 1)} {text}}}", errors="ignore")
+                text = _written(marks.as_drawn(letters, font))
             counted, style = noun, look.get("Style", "")
             shift = "sup" if "super" in look else "sub" * ("sub" in look)
             start, end = marks.marked("-", [shift, "del" * (noun == "tracked deletion")]).split("-")

@@ -1,6 +1,5 @@
 """Markdown from anydoc's model of a document or of slides."""
 
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,11 +7,10 @@ from itertools import accumulate, groupby
 from operator import itemgetter
 from typing import Any
 
-from PIL import Image
-
 from wiki_build.readers import markup
-from wiki_build.readers.interface import Converted, figure_address
+from wiki_build.readers.interface import Converted
 from wiki_build.readers.office import marks
+from wiki_build.readers.web.writing import figure_of
 from wiki_build.text.language import one_line
 from wiki_build.text.markup import code_span, escape, fenced
 from wiki_build.text.phrases import counted
@@ -20,7 +18,8 @@ from wiki_build.text.typography import as_read
 
 # Every field of anydoc's blocks and inlines is optional, whatever their kind.
 Node = Any
-_ICON_PIXELS, _LOGO_USES = 48, 3
+_LOGO_USES = 3
+_PICTURE = re.compile(b"\x89PNG|\xff\xd8\xff|GIF8|RIFF")
 _FIGURE = re.compile(r"!\[((?:\\.|[^\\\]])*)\]\((figure:[\w.]+)\)")
 # Programs put the file's name here, or a description that they made up.
 _NO_DESCRIPTION = re.compile(
@@ -185,21 +184,17 @@ class Writer:
             return f"[^{self._cited.index(inline.note_id) + 1}]"
         return {"line_break": "\n", "math": f"${inline.text}$"}.get(inline.kind, "")
 
+    def drawn(self, content: str | bytes) -> str:
+        """A text box's words, or a picture."""
+        return markup.paragraph(content) if isinstance(content, str) else self.figure(content)
+
     def figure(self, data: bytes, description: str = "") -> str:
         if description.startswith("Embedded object: "):
             self.lost["embedded object"] += 1
             return ""
         words = "" if _NO_DESCRIPTION.search(description) else escape(one_line(description))
-        try:
-            picture = Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP"))
-        except (OSError, ValueError, Image.DecompressionBombError):
-            self.lost["picture"] += 1
-            return words
-        if min(picture.size) < _ICON_PIXELS:
-            return words
-        address = figure_address(data, str(picture.format).lower().replace("mpo", "jpeg"))
-        self._figures[address] = data
-        return f"![{words}]({address})"
+        self.lost["picture"] += not _PICTURE.match(data)
+        return f"![{words}]({address})" if (address := figure_of(data, self._figures)) else words
 
 
 def plain(inlines: Sequence[Node] | None) -> str:
