@@ -142,6 +142,10 @@ more:
   - users=ann:«$$apr1$$H6uskkkW$$IgXLP6ewTrSuBkTrqE8wj/»
   - --password
   - «fox»
+test: ["CMD", "mysqladmin", "ping", "-p«owl»"]
+WEATHER_KEY: «/k9Zq81Lm/02pXw+»
+TOKEN_URL: login
+api_keys: [«dew», «frost»]
 """,
     "values.yaml": """\
 env:
@@ -175,7 +179,7 @@ api_key: os.environ/SHOP_KEY
     "tools.toml": 'a = { user = "ann", password = "«pw»" }\n[api_keys]\nmaps = "«abcd»"\n[b]\nc = "d"',
     "seed.sql": """\
 INSERT INTO `users` (`name`, `pass`) VALUES ('ann', '«abc»'), -- The owner.
-  ('bob', MD5('«it''s»')), ('cy', NULL);
+  ('bob', MD5('«it''s»')), ('cy', NULL), ('di', «123456»);
 CREATE TABLE staff (id decimal(5, 0), password_hash text, name text);
 INSERT INTO staff VALUES (1, '«5f4d»', 'ivy');
 INSERT INTO settings (name, value) VALUES ('smtp_password', '«fern»'), ('theme', 'dark');
@@ -186,6 +190,7 @@ create role app login password '«elm»';
 export API_KEY=«weather» PGPASSWORD='«pw2»' HOST=db
 PASSWORD="${1:-«pecan»}" TOKEN="$2" SECRET=$(cat file) pass=0
 curl -H "X-Api-Key: «almond»" -H "Authorization: Bearer «abc»" https://shop.example
+npm config set _authToken «canyon»
 echo "Enter password: now"
 """,
 }

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 
 from wiki_build.text.secret_labels import is_about
-from wiki_build.text.secret_values import Span, is_stand_in
+from wiki_build.text.secret_values import Span
 
 # Names are compared in lower case, with an underscore between their words.
 _SECRET = re.compile(
     r"(?:pass(?:_?word|wd|wort|_?phrase|code)|secret|token|authorization|auth_ident|密码"
-    r"|(?:\b|_|db|ssh|require)(?:pass|pwd?|psk|salt|pepper|credentials?)"
+    r"|(?:\b|_|db|ssh|require)(?:pass|pwd?|psk|pin|salt|pepper|credentials?)"
     r"|(?:api|access|secret|private|master|encryption|signing|app|licen[cs]e|auth|jwt|hmac)_?key)"
     r"(?:_?(?:hash|digest|base|b64|prod|production|staging|dev|test|old|new|\d+))*$"
 )
@@ -28,26 +28,43 @@ _GROUP = re.compile(r"(?:secrets|passwords|credentials|(?:api|access|auth)_?(?:k
 _OTHER = re.compile(
     "user|login|host|server|email|region|source|target|title|description|key$|secret$"
 )
+# In capitals, as the name of a variable, it takes less.
+_VARIABLE = re.compile(
+    r"(?!\w*(?:PUB|CACHE|SORT|PRIMARY|PARTITION|GPG|PROJECT))[A-Z\d_]+_KEY"
+    r"|(?:[A-Z\d_]+_)?(?:PASSWORD|TOKEN|SECRET)_(?P<whose>[A-Z]+)"
+)
 _NO_VALUE = re.compile(
     r"(?i)true|false|yes|no|on|off|null|none|inherit|string|required|latest|\W*\d{0,3}"
-    r"|[\^~<>=]*\d+(?:\.[\dx*]+)+\S*|[`*!/].*|\$[A-Z_@]\w*(?:\W.*)?|\w+[(\[]\D*"
-    r"|:\w+|(?:\w+\.)?env\w*[./]\w+|(?-i:[A-Z\d_]+_(?:KEY|TOKEN|SECRET|PASSWORD))"
+    r"|[\^~<>=]*\d+(?:\.[\dx*]+)+\S*|[*!].*"
 )
-_QUOTED = r"""(?P<quote>\\?["'])(?P<quoted>(?:''|\\.|.){0,8192}?)(?P=quote)(?!')"""
+# A variable, a template's tag, a call, a path, an address, or what says that it is to be replaced.
+_REFERENCE = re.compile(
+    r"\$[{(]|\{[{%]|<%|://|^`|^<.*>$|^(?:\{\w*\}|%\S*[%s]|:\w+|[a-z_.]+[(\[]\D*)$"
+    r"|^\$(?:[A-Z_][A-Z_\d]*|[a-z_A-Z]+|[\d@])(?:\W|$)|^(?:\w+\.)?env\w*[./]|^(?:arn|vault|env|file|ssm):"
+    r"|^[~.]*(?:/(?:[a-z\d_.-]+|[A-Za-z_.-]+))+/?$|^[A-Z\d_]+_(?:KEY|TOKEN|SECRET|PASSWORD)$"
+    r"|(?i:x{4}|masked|redacted|placeholder|(?:change|replace).?(?:me|it|this)|^your|[_-]here$)"
+)
+_QUOTED = r"""(?P<quote>"{3}|'{3}|\\?["'])(?P<quoted>(?:''|\\.|.){0,8192}?)(?P=quote)(?!')"""
 _NAME = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]{1,80}+)(?:\\?["'`])?[ \t]{0,40}+"""
     r"(?P<sign>:[=-]|:(?!//)|=(?![=~]))[ \t]{0,40}+(?:(?:&|!!)\w+ )?"
 )
-_OPTION = re.compile(r"""(?<![\w-])--(?P<name>[\w-]{1,40}+)(?:["'], ?| |["']?,?\n *(?:- )?)""")
+_OPTION = re.compile(
+    r"""(?<![\w-])(?:--|set |config (?!set))(?P<name>[\w.-]{1,40}+)"""
+    r"""(?:["'], ?| |["']?,?\n *(?:- )?)"""
+)
 _WORD = re.compile(rf"""{_QUOTED}|(?P<bare>(?![-<>|\\])(?:\$\{{[^}}]*\}}|[^\s"'`;&)}}])+)""")
-_FIELD = re.compile(rf"""{_QUOTED}|(?P<bare>(?:\w+ )?[^\s"',{{}}\[]+)(?=["',]| ?\}}|$)""")
+_FIELD = re.compile(
+    rf"""{_QUOTED}|(?P<bare>(?:\w+ )?[^\s"',{{}}\[\]]+)(?=["',\]]| ?\}}|\s*$| +#)"""
+)
 _PART = re.compile(rf"""{_QUOTED}|(?P<bare>[^"';]+)""")
 _REST = re.compile(rf"{_QUOTED}|(?P<bare>[^\s#{{\[].*?)(?<!\s)(?=,?\s*$|\s+#)")
 _AROUND = re.compile(r"(?:Bearer|Basic|Token) (.+)|\$\{\w+:?[-=](.*)\}")
 _SECTION = re.compile(r"\[+([\w.-]+)\]+\s*(?:#.*)?")
 _STATEMENT = re.compile(
-    r"(?i)(?:\b(?:password|identified(?: with \w+)? by|secret) [NE]?"
-    rf"|pass\w{{0,9}}`? ?= ?\w{{1,20}}\()(?=')(?:{_QUOTED})"
+    r"(?i)(?:\b(?:password|identified(?: with \w+)? by|secret) [NE]?(?=')"
+    rf"|pass\w{{0,9}}`? ?= ?\w{{1,20}}\()(?:{_QUOTED})"
+    r'|"(?:mysql|mariadb)[^\]\n]{0,200}?"-p(?P<bare>[^"]+)'
 )
 # A password's hash as `crypt` writes it, and a key in the place of an address's user.
 _BY_FORM = re.compile(
@@ -56,9 +73,12 @@ _BY_FORM = re.compile(
 
 _LITERAL = r"""'(?:\\.|[^'\\])*+'|"[^"]*+\""""
 _CELL = rf"(?:{_LITERAL}|\((?:{_LITERAL}|\([^()]*\)|[^()'\"])*+\)|[^,()'\"])++"
+_IN_CELL = re.compile(rf"{_QUOTED}|(?<![\w$.])(?P<bare>\d{{4,}})\s*$")
 _TABLE = r"(?:\S{1,100}?\.)?[`\"\[]?(?P<table>\w{1,100})[`\"\]]?\s{0,40}"
 _CREATE = re.compile(rf"(?i)create table (?:if not exists )?{_TABLE}\((?P<names>[^;]{{1,9000}})")
-_INSERT = re.compile(rf"(?i)into\s{_TABLE}(?:\((?P<names>[^()]{{1,2000}})\))?\s{{0,40}}values?")
+_INSERT = re.compile(
+    rf"(?i)(?:into|insert)\s{_TABLE}(?:\((?P<names>[^()]{{1,2000}})\))?\s{{0,40}}values?"
+)
 _ROW = re.compile(rf"(?:[\s,]|--.*)*+\((?P<cells>{_CELL}(?:,{_CELL})*+)\)")
 
 
@@ -85,13 +105,13 @@ def in_inserts(text: str) -> Iterator[Span]:
             before = ""
             for name, cell in zip(names, cells, strict=False):
                 if _is_secret(before if name.endswith("value") else name):
-                    yield from _value(re.compile(_QUOTED).search(text, *cell.span()))
+                    yield from _value(_IN_CELL.search(text, *cell.span()))
                 before = cell[0]
 
 
 def _by_name(text: str) -> Iterator[Span]:
     # What the line stands under: each with its indentation, and whether it opens a block of text.
-    parents, named = [(-1, "", False)], ""
+    parents, named, done = [(-1, "", False)], "", 0
     for line in re.finditer(r"(?m)^([ \t]*(?:- +)?)(\S.*)", text):
         indent, (start, end) = len(line[1]), line.span(2)
         while parents[-1][0] >= indent:
@@ -103,23 +123,29 @@ def _by_name(text: str) -> Iterator[Span]:
         elif _is_secret(parent) if is_block else not settings and _is_list(parent):
             yield from _value(_REST.match(text, start, end))
             continue
-        for setting in settings:
+        for setting in (each for each in settings if each.start() >= done):
             name, before = (
                 setting["name"],
                 text[max(start, setting.start() - 200) : setting.start()],
             )
-            if text[setting.end() : end].strip(" \r|>+-{[") == "":
-                parents.append((indent, name, text[setting.end() : end][:1] in ("|", ">")))
+            rest = text[setting.end() : min(end, setting.end() + 500)].rstrip()
+            if re.fullmatch(r"[{\[]?|[|>][+-]?|\"{3}|'{3}", rest):
+                # TOML does not indent a text of several lines, so only its first is taken.
+                if rest.startswith(("'", '"')) and _is_secret(name):
+                    yield from _value(_REST.match(text, end + 1, text.find("\n", end + 1)))
+                parents.append((indent, name, rest.startswith(("|", ">"))))
                 continue
-            if text[setting.end()] == "{":
+            if rest[0] == "{":
                 parent = name
-            elif text[setting.end()] == "[" and (_is_list(name) or _is_secret(name)):
-                for item in re.finditer(_QUOTED, text[setting.end() : end].partition("]")[0]):
-                    yield from ((setting.end() + a, setting.end() + b) for a, b in _value(item))
+            elif rest[0] == "[" and (_is_list(name) or _is_secret(name)):
+                for item in _FIELD.finditer(text, setting.end(), setting.end() + rest.find("]")):
+                    yield from _value(item)
             form = _form(setting["sign"], before, is_item="-" in line[1])
             if not (found := form and form.match(text, setting.end(), end)):
                 continue
             value, own = found["quoted"] or found["bare"] or "", _plain(name)
+            # A long run of signs, as in encoded data, is read only once.
+            done = found.end() if len(value) > 200 and form is _WORD and found["bare"] else done
             # The name may itself be a value, as in Kubernetes, or stand above, as in `jwt: key:`.
             if own.endswith(("value", "default")):
                 name = named or parent
@@ -150,12 +176,13 @@ def _value(found: re.Match[str] | None) -> Iterator[Span]:
         start, end = inner.span(inner.lastindex or 0)
     value = found.string[start:end]
     is_literal = found["quote"] and re.fullmatch(r"\d+|[*!].+", value)
-    if (is_literal or not _NO_VALUE.fullmatch(value)) and not is_stand_in(value):
+    if (is_literal or not _NO_VALUE.fullmatch(value)) and not _REFERENCE.search(value):
         yield start, end
 
 
 def _is_secret(name: str) -> bool:
-    return bool(_SECRET.search(name := _plain(name)) and not _NO_SECRET.search(name))
+    is_variable = (found := _VARIABLE.fullmatch(name)) and not is_about(found["whose"] or "")
+    return bool(is_variable or _SECRET.search(_plain(name))) and not _NO_SECRET.search(_plain(name))
 
 
 def _is_list(name: str) -> bool:

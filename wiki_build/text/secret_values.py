@@ -89,13 +89,8 @@ _SHORTEST_KEY, _SHORTEST_PASSWORD, _SHORTEST_PIN = 16, 6, 4
 _FUNCTION_WORD, _EVERYDAY_WORD, _RARE_WORD = 5.7, 4.5, 3.0
 
 
-def is_stand_in(value: str) -> bool:
-    """Whether it plainly is: a template's variable, a path, or such as "your-key-here"."""
-    return any(sign.search(value) for sign in (_TEMPLATE, _FILLER, _SAYS_SO))
-
-
 def is_placeholder(value: str) -> bool:
-    if is_stand_in(value):
+    if any(sign.search(value) for sign in (_TEMPLATE, _FILLER, _SAYS_SO)):
         return True
     # Secret123! and 123456 are poor passwords, but people do use them.
     is_numbered = re.fullmatch(r"(?:my)?(?:password|secret|token|key)[_-]?\d{1,3}", value)
