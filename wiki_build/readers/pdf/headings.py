@@ -1,6 +1,5 @@
 """Headings, from the bookmarks, the type and the numbering, and the document's title."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise, takewhile
@@ -92,17 +91,15 @@ def _title(blocks: Sequence[Block], body: float, stated: str) -> Block | None:
 
 
 def _demote_byline(blocks: Sequence[Block], title: Block) -> None:
-    """Authors and dates are set large too, but no text stands under them."""
-    cover = [block for block in blocks if block.page is title.page]
-    lead = list(takewhile(lambda block: not _is_body(block), cover))
-    later = {block.size for block in blocks[len(lead) :] if block.kind == "heading"}
-    least = 0 if lead != cover or cover == blocks else math.inf
-    for block in reversed([b for b in lead if b.kind == "heading" and b is not title]):
-        is_section = block.size >= least or (lead != cover and block.size in later)
-        is_section &= cover.index(block) > cover.index(title)
-        if is_section or block.level or _NUMBER.match(block.text):
-            least = block.size
-        else:
+    """Authors and dates are set large too, but unlike any heading that has text under it."""
+    lead = list(takewhile(lambda block: block.page is title.page and not _is_body(block), blocks))
+    rest = blocks[len(lead) :]
+    if rest and rest[0].page is title.page:
+        sizes = {block.size for block in (*lead[-1:], *rest) if block.kind == "heading"}
+    else:
+        sizes = set() if rest else {block.size for block in lead}
+    for block in (block for block in lead if block.kind == "heading" and block is not title):
+        if not (block.size in sizes or block.level or _NUMBER.match(block.text)):
             block.kind = "paragraph"
 
 

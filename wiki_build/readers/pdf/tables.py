@@ -129,13 +129,4 @@ def _is_table(rows: Rows) -> bool:
     is_list = all(not row[0] or _ITEM.fullmatch(row[0][0].text) for row in rows)
     if len(rows[0]) == 2 and not has_header and (is_form or is_list or not rows[2:]):
         return False
-    if any(cell.words[-1].style == "value" for cell in cells):
-        return False
-    # Gaps in justified prose may stand under each other too, but not exactly.
-    aligned = 0
-    for column in list(zip(*rows, strict=True))[1:]:
-        tops = [cell[0] for cell in column if cell]
-        edges = (sorted(x.left + share * (x.right - x.left) for x in tops) for share in (0, 0.5, 1))
-        agreeing = max(sum(b - a < cells[0].size / 6 for a, b in pairwise(e)) for e in edges)
-        aligned += agreeing >= max(1, (len(tops) - 1) / 2)
-    return aligned * 2 >= len(rows[0]) - 1 or has_header
+    return not any(cell.words[-1].style == "value" for cell in cells)

@@ -74,7 +74,7 @@ def written(blocks: Sequence[Block], is_paged: bool) -> Iterator[str]:
 def _table(cells: Rows, header: list[str]) -> Iterator[str]:
     """`header` is that of a table right before, which this one may continue, and is updated."""
     rows = [[_inline(cell) for cell in row] for row in cells]
-    while rows[2:] and len(rows[0]) > 2 and sum(map(bool, rows[0])) == 1:
+    while rows[2:] and len(header) != len(rows[0]) > 2 and sum(map(bool, rows[0])) == 1:
         yield markup.as_prose("".join(rows.pop(0)))
     is_bold = all(line.style == "bold" for cell in cells[-len(rows)] for line in cell)
     is_data = any(_AMOUNT.fullmatch(cell) for cell in rows[0])
