@@ -365,6 +365,15 @@ def test_printed_ticks_strikes_and_ruled_cells(browser):
     ]
 
 
+def test_amounts_in_one_ruled_cell_stay_beside_their_labels(browser):
+    page = browser.new_page()
+    page.set_content(
+        "<table border=1 style='border-collapse:collapse'><tr><th>Item<th>2030"
+        "<tr><td><br>Income<br>Tax<br>Rest<td>€<br>900<br>100<br>800</table>"
+    )
+    assert marked(page.pdf())[1].endswith("| Income | 900 |\n| Tax | 100 |\n| Rest | 800 |")
+
+
 def slides(browser, *bodies):
     page = browser.new_page()
     style = (

@@ -64,11 +64,17 @@ def _parted(row: _Row) -> Iterator[_Row]:
     """Numbers under each other are rows, though no rule runs between them."""
     labels = next(filter(None, row))
     numbers = (c for c in row if not any(map(str.isalpha, "".join(line.text for line in c))))
-    if not any(len({x.y for x in c}) == len(labels) and c is not labels for c in numbers):
+    beside = (
+        sum(any(abs(x.y - label.y) < x.size / 2 for x in cell) for label in labels)
+        for cell in numbers
+        if cell is not labels
+    )
+    if max(beside, default=0) < max(2, min(3, len(labels))):
         yield row
         return
-    for label in labels:
-        yield [[x for x in c if label is min(labels, key=lambda a: abs(a.y - x.y))] for c in row]
+    ys = [line.y for line in lines_of(w for cell in row for part in cell for w in part.words)]
+    for y in ys:
+        yield [[x for x in cell if y == min(ys, key=lambda a: abs(a - x.y))] for cell in row]
 
 
 def with_tables(lines: list[Line]) -> Iterator[Line]:
