@@ -268,6 +268,16 @@ def test_two_columns_are_read_in_order(drawn):
     assert blocks(sheet.paragraph(B))[1:] == [text, B]
 
 
+def test_a_column_of_code_is_read_apart_though_some_lines_are_drawn_later():
+    code, lines = [f"fee_{n} = rate * nights + {n}" for n in range(24)], wrapped(prose(1, 16), 44)
+    placed = [(72, 100 + 13 * n, line, "mono") for n, line in enumerate(code)]
+    placed += [(320, 100 + 13 * n, line, "plain") for n, line in enumerate(lines)]
+    sheet = Sheet()
+    for x, y, line, font in sorted(placed, key=lambda p: {152: 1, 217: 2}.get(p[1], 0)):
+        sheet.put(x, y, line, font=font)
+    assert blocks(sheet) == ["\n".join(["```", *code, "```"]), prose(1, 16)]
+
+
 def test_a_turned_page_reads_as_an_upright_one():
     assert blocks(Sheet(rotate=90).heading("Tides").paragraph(A).paragraph(B)) == ["# Tides", A, B]
 

@@ -184,6 +184,7 @@ def _are_columns(band: list[Line], gutter: float, is_slide: bool) -> bool:
         # Two text boxes, unless their lines pair up as labels and values do.
         is_paired = all(any(abs(p.y - q.y) < 2 for q in sides[0]) for p in sides[1])
         return not is_paired or any(p.marker for p in band)
+    is_by_row = turns > max(3, min(map(len, sides)) / 4)
     for side in sides:
         wide = [p for p in side if _is_running(p)]
         if len(wide) < max(3, len(side) / 8):
@@ -196,6 +197,6 @@ def _are_columns(band: list[Line], gutter: float, is_slide: bool) -> bool:
         full = [p for p in wide if p.right - p.left > 0.75 * width and p.style != "mono"]
         # Cells begin anew on each line, and prose runs on.
         runs_on = sum(not p.text[0].isupper() and p.text[0].isalpha() for p in full)
-        if turns > 3 and (len(full) < max(4, 0.55 * len(side)) or runs_on * 2 < len(full)):
+        if is_by_row and (len(full) < max(4, 0.55 * len(side)) or runs_on * 2 < len(full)):
             return False
     return True
