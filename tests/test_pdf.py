@@ -278,6 +278,15 @@ def test_a_column_of_code_is_read_apart_though_some_lines_are_drawn_later():
     assert blocks(sheet) == ["\n".join(["```", *code, "```"]), prose(1, 16)]
 
 
+def test_remarks_beside_code_are_not_taken_for_the_second_column():
+    sheet = Sheet().write(*wrapped(A, 44))
+    sheet.write(*(f"fee_{n} = rate * {n}" for n in range(3)), font="mono")
+    sheet.y -= 47
+    sheet.write(*["# for each night"] * 3, x=180, font="mono").write(*wrapped(B, 44))
+    sheet.y = 100
+    assert blocks(sheet.write(*wrapped(prose(1, 16), 44), x=320))[-2:] == [B, prose(1, 16)]
+
+
 def test_a_turned_page_reads_as_an_upright_one():
     assert blocks(Sheet(rotate=90).heading("Tides").paragraph(A).paragraph(B)) == ["# Tides", A, B]
 

@@ -138,35 +138,37 @@ def _pieces(words: list[Word]) -> list[Line]:
 
 
 def _columns(pieces: list[Line], is_slide: bool, depth: int = 1) -> Iterator[list[Line]]:
-    """Cuts at a gutter that has running text on both sides, between the lines that cross it."""
+    """Cuts at the gutter that parts the most running text, between the lines that cross it."""
     starts = [round(p.left) for p in pieces if is_slide or _is_running(p)]
     first = min(starts, default=0)
-    for edge, _ in sorted(Counter(x for x in starts if x > first + 80).most_common(6)):
-        gutter = edge - 6
-        crossing = sorted(p.y for p in pieces if p.left < gutter < p.right)
-        # Between the lines that cross, the bands have even numbers.
-        band = {p: sum(1 + (p.y > y + 2) for y in crossing if p.y > y - 2) for p in pieces}
-        bands = [list(b) for _, b in groupby(sorted(pieces, key=band.__getitem__), band.get)]
-        parted = [_are_columns(each, gutter, is_slide) for each in bands]
-        if any(parted) and depth < 6:
-            for is_parted, run in groupby(zip(parted, bands, strict=True), lambda pair: pair[0]):
-                joined = [piece for _, each in run for piece in each]
-                parts = [joined]
-                if is_parted:
-                    right = [p for p in joined if p.left >= gutter]
-                    # The heading of what spans the page below may be short.
-                    foot = max(p.y + 1.5 * p.size for p in right)
-                    below = [p for p in joined if foot < p.y < max(crossing, default=-1e9)]
-                    below *= len(below) < 3
-                    parts = [
-                        [p for p in joined if p.left < gutter and p not in below],
-                        right,
-                        below,
-                    ]
-                for part in filter(None, parts):
-                    yield from _columns(part, is_slide, depth + 1)
-            return
-    yield pieces
+    edges = Counter(x for x in starts if x > first + 80).most_common(6)
+    cuts = {x - 6: _bands(pieces, x - 6, is_slide) for x, _ in sorted(edges)}
+    parted = {x: sum(len(band) * is_parted for is_parted, band in cuts[x]) for x in cuts}
+    gutter = max(parted, key=parted.__getitem__, default=0)
+    if not parted.get(gutter) or depth > 5:
+        yield pieces
+        return
+    lowest = max((p.y for p in pieces if p.left < gutter < p.right), default=-1e9)
+    for is_parted, run in groupby(cuts[gutter], lambda pair: pair[0]):
+        held = {piece for _, band in run for piece in band}
+        parts = [joined := [p for p in pieces if p in held]]
+        if is_parted:
+            right = [p for p in joined if p.left >= gutter]
+            # The heading of what spans the page below may be short.
+            foot = max(p.y + 1.5 * p.size for p in right)
+            below = [p for p in joined if foot < p.y < lowest]
+            below *= len(below) < 3
+            parts = [[p for p in joined if p.left < gutter and p not in below], right, below]
+        for part in filter(None, parts):
+            yield from _columns(part, is_slide, depth + 1)
+
+
+def _bands(pieces: list[Line], gutter: float, is_slide: bool) -> list[tuple[bool, list[Line]]]:
+    """The lines that cross and what lies between them, each with whether it has two columns."""
+    crossing = [p.y for p in pieces if p.left < gutter < p.right]
+    number = {p: sum(1 + (p.y > y + 2) for y in crossing if p.y > y - 2) for p in pieces}
+    bands = (list(b) for _, b in groupby(sorted(pieces, key=number.__getitem__), number.get))
+    return [(_are_columns(band, gutter, is_slide), band) for band in bands]
 
 
 def _is_running(piece: Line) -> bool:
