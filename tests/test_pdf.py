@@ -122,8 +122,8 @@ def test_a_centred_title_is_not_joined_to_the_heading_below():
 
 def test_a_watermark_is_dropped_and_a_turned_label_is_kept():
     sheets = [Sheet().paragraph(text).put(150, 600, "DRAFT", size=60, angle=45) for text in (A, B)]
-    sheets[1].put(40, 400, "Depth in metres", angle=90)
-    assert blocks(*sheets) == [A, B, "Depth in metres"]
+    sheets[1].put(40, 400, "Depth in metres", size=14, angle=90)
+    assert blocks(*sheets, Sheet().paragraph(C)) == [A, B, "Depth in metres", C]
 
 
 def test_a_table_of_contents_is_left_out_but_a_price_list_is_not():

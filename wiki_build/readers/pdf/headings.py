@@ -67,6 +67,8 @@ def _stands_out(block: Block, body: float) -> bool:
         return False
     if block.page.is_slide and block.size < max((w.size for w in block.page.words), default=0):
         return False
+    if any(first.words[0] in words for words in block.page.turned):  # The label of an axis.
+        return False
     is_short = len(block.lines) < 3 and size(text) < 100 and not block.lines[-1].ends_sentence
     is_set_off = block.style == "bold" or (text.isupper() and bool(_NUMBER.match(text)))
     is_set_off &= not re.match(r"(?i)(note|tip|warning|caution)$|(figure|table) \d", text)
