@@ -14,11 +14,10 @@ from wiki_build.documents.model import refs_in
 from wiki_build.links.resolver import LinkableSource, Resolver
 from wiki_build.pages.outline import Target
 from wiki_build.pages.titles import file_title
-from wiki_build.sources.formats import FORMATS
+from wiki_build.sources.formats import FORMATS, is_document
 from wiki_build.sources.scan import folder_of, is_within
 from wiki_build.text.language import fold
 
-_DOCUMENT_ENDINGS = {"", ".html", ".htm", *FORMATS}
 # A wikilink's name may have a dot of its own, as "Node.js" has.
 _ATTACHMENT = re.compile(
     r"\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|webm|mov|canvas|base|csv|zip"
@@ -95,7 +94,7 @@ def _subject(target: Target) -> str:
     stem, ending = posixpath.splitext(name)
     if target.is_wikilink and not _ATTACHMENT.fullmatch(ending):
         return posixpath.basename(stem if ending.lower() in FORMATS else name)
-    if not name.strip("./") or ending.lower() not in _DOCUMENT_ENDINGS:
+    if not name.strip("./") or (ending and not is_document(name)):
         return ""
     # The last part of a site's address says little alone, as in /api/general.
     return stem if name.startswith("/") else file_title(name)
