@@ -32,6 +32,9 @@ class Passages:
         self._by_row[rows] = np.arange(len(shown))
         self._starts = np.searchsorted(self.page_of, np.arange(len(self.pages) + 1))
         self.counts: Numbers = np.diff(self._starts)
+        firsts: dict[tuple[str, ...], int] = {}
+        sources = (tuple(card.sources[:1]) or (page,) for page, card in edition.cards.items())
+        self._document = np.array([firsts.setdefault(s, n) for n, s in enumerate(sources)], np.intp)
 
     def __len__(self) -> int:
         return len(self.page_of)
@@ -44,6 +47,12 @@ class Passages:
         best = np.zeros(len(self.pages), np.float32)
         np.maximum.at(best, self.page_of if passages is None else self.page_of[passages], scores)
         return best
+
+    def best_of_document(self, page_scores: Vector) -> Vector:
+        """For each page, the best score among those with its main source."""
+        best = page_scores.copy()
+        np.maximum.at(best, self._document, page_scores)
+        return best[self._document]
 
     def cosines(self, vector: Vector, among: frozenset[str] | None) -> Vector:
         """One beyond the nearest of those pages counts as a little further than the last."""

@@ -44,6 +44,8 @@ class Reader:
         self.edition, self.query = query.edition, query
         passages = query.passages
         pages = np.zeros(len(passages.pages), "f4") if page_scores is None else page_scores
+        # Where a document was cut into pages should matter little.
+        pages = (pages + passages.best_of_document(pages)) / 2
         behind = np.maximum(pages - pages.max(initial=-1e9), -_FAR_BEHIND) / _FAR_BEHIND
         self._is_allowed = query.allowed[passages.page_of]
         most = float(query.character_scores[self._is_allowed].max(initial=0)) or 1

@@ -1,5 +1,6 @@
 """Putting the passages that were nominated in order, with a reranker if there is one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -23,6 +24,8 @@ _CLEAR = 6.0
 # In log odds. An old passage comes first only if nothing current is near.
 BEHIND = {"": 0, "stale": 1.0, "superseded": 2.5}
 _REPEATED = 1.5
+# What a passage's place among the nominees costs for each better one on its page.
+_CROWDED = 0.7
 # That model's logits are so much lower than the English one's for passages as often right.
 _MULTILINGUAL_OFFSET = 2.5
 _LONGEST_CONTEXT, _LONGEST_PASSAGE = 240, 700
@@ -66,7 +69,7 @@ class Ranking:
         reader = self.reader
         nominees = sorted(reader.nominees(_NOMINATED), key=reader.worth, reverse=True)
         firsts = {_words(each): each for each in reversed(nominees)}
-        distinct = [each for each in nominees if firsts[_words(each)] is each]
+        distinct = _spread([each for each in nominees if firsts[_words(each)] is each], reader)
         share /= len(self._wordings) ** 0.7
         first, most = round(_FIRST_ROUND * share), round(RERANKED * share)
         self.add([*distinct[:first], *reader.best_on(read)])
@@ -124,6 +127,15 @@ def _below_successors(edition: Edition, ranked: list[Evidence]) -> list[Evidence
         return min(each.score, newer - 0.001) if newer > each.score - 3 else each.score
 
     return sorted((replace(each, score=score(each)) for each in ranked), key=lambda e: -e.score)
+
+
+def _spread(nominees: list[Evidence], reader: Reader) -> list[Evidence]:
+    """One long page on the subject must not take all of the reranker's time."""
+    before, worth = Counter[str](), dict[Quote, float]()
+    for each in nominees:
+        worth[each.quote] = reader.worth(each) - _CROWDED * before[each.quote.page]
+        before[each.quote.page] += 1
+    return sorted(nominees, key=lambda each: -worth[each.quote])
 
 
 def _words(evidence: Evidence) -> tuple[str, ...]:
