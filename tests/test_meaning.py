@@ -108,7 +108,7 @@ def test_a_writer_cannot_turn_a_sign(written, was, said, shown):
         reply.update(json.loads(json.dumps(reply), object_hook=reworded))
 
     def reworded(each):
-        return each | {"text": line.format(said)} if "quote" in each else each
+        return each | {"text": line.format(said)} if "from" in each else each
 
     line = "The slip is kept at {} degrees in the shed."
     written.alter("notes", turn)
