@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from datetime import datetime
 
 import httpx
+from playwright.sync_api import expect
 
 from assets.keys import asset_key
 from tests.hook import Hook
@@ -82,10 +83,9 @@ def rebuild_from_the_ui(folder, browser, port):
         page.get_by_text("the writer said of raw/kiln.md").first.wait_for()
         cost = page.get_by_role("row").filter(has_text="model cost").inner_text()
         assert re.search(r"0\.00\d*[1-9]", cost)
-        assert re.search(
-            "burns propane|Show Markdown",
-            page.get_by_role("row").filter(has_text="preview").inner_text(),
-        )
+        # The UI renders Markdown a moment after the rest.
+        preview = page.get_by_role("row").filter(has_text="preview")
+        expect(preview).to_contain_text(re.compile("burns propane|Show Markdown"), timeout=30_000)
         page.locator("button", has_text="Materialize").first.click()
         until(lambda: rebuilds(port), pause=0.5)
     until(lambda: rebuilds(port)[0]["status"] in ("SUCCESS", "FAILURE"), pause=1)
