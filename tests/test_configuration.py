@@ -177,6 +177,8 @@ api_key: os.environ/SHOP_KEY
 "jsonwebtoken": "^9.0.0"
 }""",
     "tools.toml": 'a = { user = "ann", password = "«pw»" }\n[api_keys]\nmaps = "«abcd»"\n[b]\nc = "d"',
+    "job.yaml": "env:\n  - value: «fir»\n    name: DB_PASSWORD\n  - value: dark\n    name: THEME\n  - name: API_TOKEN\n    values:\n    - value: «box»",
+    "task.json": '{"env": [{"value": "«fir»", "name": "DB_PASSWORD"}, {"value": "dark", "name": "THEME"}]}',
     "seed.sql": """\
 INSERT INTO `users` (`name`, `pass`) VALUES ('ann', '«abc»'), -- The owner.
   ('bob', MD5('«it''s»')), ('cy', NULL), ('di', «123456»);
@@ -185,6 +187,9 @@ INSERT INTO staff VALUES (1, '«5f4d»', 'ivy');
 INSERT INTO settings (name, value) VALUES ('smtp_password', '«fern»'), ('theme', 'dark');
 UPDATE users SET password = '«oak»' WHERE password = :password;
 create role app login password '«elm»';
+INSERT INTO staff (name, password) SELECT 'eve', '«yew»' WHERE 'a' = 'a';
+INSERT INTO staff (name, password) SELECT name, password FROM users WHERE name = 'ann';
+CREATE TABLE doors (colour text DEFAULT 'red', pin varchar(8) NOT NULL DEFAULT '«ash»');
 """,
     "deploy.sh": """\
 export API_KEY=«weather» PGPASSWORD='«pw2»' HOST=db

@@ -79,6 +79,20 @@ _CREATE = re.compile(rf"(?i)create table (?:if not exists )?{_TABLE}\((?P<names>
 _INSERT = re.compile(
     rf"(?i)(?:into|insert)\s{_TABLE}(?:\((?P<names>[^()]{{1,2000}})\))?\s{{0,40}}values?"
 )
+_SELECTED = re.compile(
+    rf"(?i)into\s{_TABLE}\((?P<names>[^()]{{1,2000}})\)\s{{0,40}}select\s"
+    rf"(?P<cells>(?:{_LITERAL}|(?!\b(?:from|where)\b)[^;'\"]){{1,4000}})"
+)
+_DEFAULT = re.compile(
+    rf"(?im)(?:^|[(,]|\bcolumn )[ \t]{{0,40}}[`\"\[]?(?P<name>\w{{1,80}}+)"
+    r"(?:\([\d, ]*\)|[^,;'\n(]){1,80}?"
+    rf"\bdefault [NE]?(?=')(?:{_QUOTED})"
+)
+# A value that stands before its name, in one entry of a list or one pair of braces.
+_NAMED_AFTER = re.compile(
+    rf"""(?:- |\{{\s{{0,80}})"?value"?: ?(?P<at>)(?>{_QUOTED}|(?P<bare>[^\s,}}]{{1,500}}))"""
+    r""",?\s{1,80}"?(?:name|key)"?: ?["']?(?P<name>[\w.-]{1,80})"""
+)
 _ROW = re.compile(rf"(?:[\s,]|--.*)*+\((?P<cells>{_CELL}(?:,{_CELL})*+)\)")
 
 
@@ -87,6 +101,9 @@ def in_settings(text: str) -> Iterator[Span]:
     yield from (found.span() for found in _BY_FORM.finditer(text))
     for found in _STATEMENT.finditer(text):
         yield from _value(found)
+    for found in (*_DEFAULT.finditer(text), *_NAMED_AFTER.finditer(text)):
+        if _is_secret(found["name"]):
+            yield from _value(found)
     for option in _OPTION.finditer(text):
         if _is_secret(option["name"]):
             yield from _value(_WORD.match(text, option.end()))
@@ -94,24 +111,29 @@ def in_settings(text: str) -> Iterator[Span]:
 
 def in_inserts(text: str) -> Iterator[Span]:
     """In the columns that name a secret."""
-    inserts = list(_INSERT.finditer(text))
+    inserts = [*_INSERT.finditer(text), *_SELECTED.finditer(text)]
     tables = {found["table"]: found["names"] for found in _CREATE.finditer(text) if inserts}
     for insert in inserts:
         columns = re.sub("--.*", "", insert["names"] or tables.get(insert["table"], ""))
         names = ["".join(re.findall(r"\w+", each)[:1]) for each in re.findall(_CELL, columns)]
-        at = insert.end()
-        while row := _ROW.match(text, at):
-            cells, at = re.compile(_CELL).finditer(text, *row.span("cells")), row.end()
-            before = ""
+        for row in [insert] if insert.re is _SELECTED else _rows(text, insert.end()):
+            cells, before = re.compile(_CELL).finditer(text, *row.span("cells")), ""
             for name, cell in zip(names, cells, strict=False):
                 if _is_secret(before if name.endswith("value") else name):
                     yield from _value(_IN_CELL.search(text, *cell.span()))
                 before = cell[0]
 
 
+def _rows(text: str, at: int) -> Iterator[re.Match[str]]:
+    while row := _ROW.match(text, at):
+        yield row
+        at = row.end()
+
+
 def _by_name(text: str) -> Iterator[Span]:
     # What the line stands under: each with its indentation, and whether it opens a block of text.
     parents, named, done = [(-1, "", False)], "", 0
+    named_after = {found.start("at") for found in _NAMED_AFTER.finditer(text)}
     for line in re.finditer(r"(?m)^([ \t]*(?:- +)?)(\S.*)", text):
         indent, (start, end) = len(line[1]), line.span(2)
         while parents[-1][0] >= indent:
@@ -147,7 +169,7 @@ def _by_name(text: str) -> Iterator[Span]:
             # A long run of signs, as in encoded data, is read only once.
             done = found.end() if len(value) > 200 and form is _WORD and found["bare"] else done
             # The name may itself be a value, as in Kubernetes, or stand above, as in `jwt: key:`.
-            if own.endswith(("value", "default")):
+            if own.endswith(("value", "default")) and setting.end() not in named_after:
                 name = named or parent
             named = value if own.endswith(("name", "key")) else ""
             is_entry = _GROUP.search(_plain(parent)) and not (is_about(own) or _OTHER.search(own))
