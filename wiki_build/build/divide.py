@@ -8,6 +8,8 @@ from wiki_build.build.extract import site_files, surroundings, unmarked_text
 from wiki_build.build.outlook import Outlook, of_pages
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DIVISION, DOCUMENT
+from wiki_build.documents.model import Document
+from wiki_build.documents.reader import read_document
 from wiki_build.ledger.records import Usage
 from wiki_build.models.asking import estimate
 from wiki_build.sources.formats import syntax_of
@@ -28,15 +30,19 @@ def division(build: Build, writer: Consultation, source: str) -> Division:
     }
 
     def make() -> Division:
-        stored, path = writer.replies.of(BOUNDARIES, source), build.paths[source]
-        text, around = unmarked_text(build, source), surroundings(build, source, site_files(build))
+        stored, text = writer.replies.of(BOUNDARIES, source), unmarked_text(build, source)
+
+        def read_again(breaks: Sequence[int]) -> Document:
+            around = surroundings(build, source, site_files(build))
+            return read_document(text, syntax_of(build.paths[source]), breaks, around)
+
         # One that was declined stays in one piece, and nothing waits for it.
         stretches = [
             stretch
             for stretch in _stretches(build, source)
             if not writer.refusals.of(instructions.BOUNDARIES, stretch)
         ]
-        return divide(stretches, stored, text, syntax_of(path), around)
+        return divide(stretches, stored, text, read_again)
 
     made.ensure(DIVISION, source, inputs, make)
     return made.value(DIVISION, source)

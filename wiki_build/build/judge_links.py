@@ -1,6 +1,6 @@
 """Part of stage 5: the writer's verdict on each page's candidates."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from wiki_build.build.consulting import Consultation
@@ -38,19 +38,18 @@ def judge_links(
     ready = {page for page, plan in plans.items() if plan.standing.is_summarised}
     # A page shows only so many links, so the writer is not asked about pages that are further off.
     limit = build.settings.links.limit
-    scores = {page: dict(made.value(NEIGHBOURS, page).scores[:limit]) for page in plans}
-    nearest = {page: list(own) for page, own in scores.items()}
+    nearest = {page: dict(made.value(NEIGHBOURS, page).scores[:limit]) for page in plans}
 
     if writer.approach == "price":
         ready |= _expect_summaries(build, writer, plans.keys() - ready, faces, nearest)
 
-    def pairs(page: str, others: list[str]) -> list[Pair]:
+    def pairs(page: str, others: Iterable[str]) -> list[Pair]:
         found = (Pair(faces[page], faces[other]) for other in others if other in ready)
         return [pair for pair in found if pair.one.key != pair.other.key]
 
     def missing() -> list[Pair]:
         verdicts = Verdicts(writer.replies.of(LINK_VERDICTS))
-        renewed = _to_renew(scores, faces, verdicts)
+        renewed = _to_renew(nearest, faces, verdicts)
 
         def is_due(pair: Pair) -> bool:
             is_wanted = not verdicts.has_met(pair) or pair.key in renewed
@@ -73,7 +72,7 @@ def judge_links(
     judged: dict[str, Judged] = {}
     for page in plans:
         around = (other for other, _ in made.value(NEIGHBOURS, page).scores)
-        others = {*nearest[page], *evidence[page].pages, *(o for o in around if page in scores[o])}
+        others = {*nearest[page], *evidence[page].pages, *(o for o in around if page in nearest[o])}
         offered = {other: Pair(faces[page], faces[other]) for other in others}
         judged[page] = {o: verdicts.link(pair) for o, pair in offered.items() if pair in verdicts}
     return judged
@@ -101,7 +100,7 @@ def _expect_summaries(
     writer: Consultation,
     pages: set[str],
     faces: dict[str, Face],
-    nearest: Mapping[str, list[str]],
+    nearest: Mapping[str, dict[str, int]],
 ) -> set[str]:
     """For a plan: the pages whose pairs can be counted. Those with no vector yet are estimated."""
     due = {

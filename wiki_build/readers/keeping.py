@@ -31,10 +31,11 @@ def load_source(
         return load_text(path, data, limits, in_vault)
     if len(posixpath.basename(copy_path(path)).encode()) > _LONGEST_NAME:
         raise UnreadableError("has a name too long for its Markdown copy. Shorten it.")
-    if not again and (kept := kept_conversion(project, path, digest_bytes(data))):
+    digest = digest_bytes(data)
+    if not again and (kept := kept_conversion(project, path, digest)):
         return kept
     loaded = load_text(path, data, limits)
-    file, stored = _file(project, path, digest_bytes(data)), msgspec.msgpack.encode(loaded)
+    file, stored = _file(project, path, digest), msgspec.msgpack.encode(loaded)
     # Someone who may only read the project still gets the text.
     with suppress(OSError):
         make_state_folder(project.state)

@@ -97,11 +97,12 @@ _ROW = re.compile(rf"(?:[\s,]|--.*)*+\((?P<cells>{_CELL}(?:,{_CELL})*+)\)")
 
 
 def in_settings(text: str) -> Iterator[Span]:
-    yield from _by_name(text)
+    named_after = list(_NAMED_AFTER.finditer(text))
+    yield from _by_name(text, {found.start("at") for found in named_after})
     yield from (found.span() for found in _BY_FORM.finditer(text))
     for found in _STATEMENT.finditer(text):
         yield from _value(found)
-    for found in (*_DEFAULT.finditer(text), *_NAMED_AFTER.finditer(text)):
+    for found in (*_DEFAULT.finditer(text), *named_after):
         if _is_secret(found["name"]):
             yield from _value(found)
     for option in _OPTION.finditer(text):
@@ -130,10 +131,10 @@ def _rows(text: str, at: int) -> Iterator[re.Match[str]]:
         at = row.end()
 
 
-def _by_name(text: str) -> Iterator[Span]:
+def _by_name(text: str, named_after: set[int]) -> Iterator[Span]:
+    """`named_after` are the offsets of values whose names follow them."""
     # What the line stands under: each with its indentation, and whether it opens a block of text.
     parents, named, done = [(-1, "", False)], "", 0
-    named_after = {found.start("at") for found in _NAMED_AFTER.finditer(text)}
     for line in re.finditer(r"(?m)^([ \t]*(?:- +)?)(\S.*)", text):
         indent, (start, end) = len(line[1]), line.span(2)
         while parents[-1][0] >= indent:

@@ -1,13 +1,12 @@
 """A document read again, with its paragraphs broken where the writer says that topics begin."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
 from wiki_build.documents.draft import Draft
-from wiki_build.documents.model import ALONE, Document, Surroundings
-from wiki_build.documents.reader import read_document
+from wiki_build.documents.model import Document
 from wiki_build.writing.boundaries import Boundaries, Stretch
 from wiki_build.writing.quotes import find_quote
 from wiki_build.writing.replies import Stored
@@ -26,9 +25,9 @@ def divide(
     stretches: Sequence[Stretch],
     stored: Sequence[Stored[Boundaries]],
     text: str,
-    source_format: str,
-    around: Surroundings = ALONE,
+    read_again: Callable[[Sequence[int]], Document],
 ) -> Division:
+    """`read_again` parses the text with a paragraph ending at each of some offsets."""
     settled = [stretch.settle(stored) for stretch in stretches]
     is_complete = all(is_settled for _, is_settled in settled)
     draft = Draft(text)
@@ -40,7 +39,7 @@ def divide(
     }
     if not titles:
         return Division(is_complete)
-    document = read_document(text, source_format, sorted(titles), around)
+    document = read_again(sorted(titles))
     ends = [block_span(block, draft)[1] for block in document.blocks]
     starts = {bisect_right(ends, offset): title for offset, title in sorted(titles.items())}
     return Division(is_complete, document, tuple(starts.items()))
