@@ -3,26 +3,19 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from typing import Any, Literal
 
 import dagster as dg
 
 from assets.checks import SPECS, check_results
-from assets.recording import record_assets
+from assets.recording import record_pending
 from assets.session import Session
 from assets.workers.crew import Crew
 from checks.gate import Rules
-from wiki_build.build import pipeline
-from wiki_build.build.embed import Encoding, keep_vectors
-from wiki_build.build.extract import plan_readings
-from wiki_build.build.publish import publish
+from wiki_build.build.pipeline import run_pipeline
 from wiki_build.build.survey import Occasion, Request
 from wiki_build.learning.exports.refreshing import refresh_bundles
 
-# A step costs several events, so shards are few and large.
-_SOURCES_PER_SHARD = 200
-_TEXTS_PER_SHARD = 20_000
 _DESCRIPTION = "The whole wiki. Materialize it to build what has changed."
 _AFTER = {"after": dg.In(dg.Nothing)}
 
@@ -40,10 +33,10 @@ class BuildConfig(dg.Config):
     schedule: str = ""
 
 
-@dg.op(out=dg.DynamicOut())
-def find_changes(
+@dg.op
+def build_wiki(
     config: BuildConfig, session: dg.ResourceParam[Session], crew: dg.ResourceParam[Crew]
-) -> Iterator[Any]:
+) -> None:
     request = Request(
         tuple(config.targets),
         config.force,
@@ -54,57 +47,10 @@ def find_changes(
         config.occasion,
         config.schedule,
     )
-    readings = plan_readings(session.begin(request, crew.relay))
-    for start in range(0, len(readings), _SOURCES_PER_SHARD):
-        yield dg.DynamicOutput(readings[start : start + _SOURCES_PER_SHARD], str(start))
-
-
-@dg.op
-def read_sources(
-    readings: list[Any], session: dg.ResourceParam[Session], crew: dg.ResourceParam[Crew]
-) -> dict[str, Any]:
-    return crew.read(readings, session.progress.advance)
-
-
-@dg.op
-def extract_claims(shards: list[Any], session: dg.ResourceParam[Session]) -> None:
-    pipeline.read(session.build, shards)
-
-
-@dg.op(ins=_AFTER, out=dg.DynamicOut())
-def compose_pages(session: dg.ResourceParam[Session]) -> Iterator[Any]:
-    encoding = pipeline.compose(session.build)
-    texts = list(encoding.texts.items())
-    for start in range(0, len(texts), _TEXTS_PER_SHARD):
-        shard = Encoding(encoding.model, dict(texts[start : start + _TEXTS_PER_SHARD]))
-        yield dg.DynamicOutput(shard, str(start))
-
-
-@dg.op
-def embed_passages(
-    encoding: Encoding, session: dg.ResourceParam[Session], crew: dg.ResourceParam[Crew]
-) -> int:
-    crew.encode(encoding, partial(keep_vectors, session.build))
-    return len(encoding.texts)
-
-
-@dg.op
-def link_pages(
-    context: dg.OpExecutionContext, embedded: list[int], session: dg.ResourceParam[Session]
-) -> None:
-    pipeline.link(session.build)
-    context.add_output_metadata({"passages embedded": sum(embedded)})
-
-
-@dg.op(ins=_AFTER)
-def judge_pages(session: dg.ResourceParam[Session], crew: dg.ResourceParam[Crew]) -> None:
-    pipeline.judge(session.build, Rules(), crew.encode)
+    session.report = run_pipeline(
+        session.project, session.ledger, request, Rules(), session.progress, crew
+    )
     crew.dismiss()
-
-
-@dg.op(ins=_AFTER)
-def publish_wiki(session: dg.ResourceParam[Session]) -> None:
-    session.report = publish(session.build, Rules())
     refresh_bundles(session.project, session.report)
 
 
@@ -116,8 +62,8 @@ def record_items(
     context: dg.OpExecutionContext, session: dg.ResourceParam[Session]
 ) -> Iterator[Any]:
     """Last, because events are slow and the wiki should not wait for them."""
-    record_assets(context, session.build)
-    report, generation = session.report, session.build.ledger.published()
+    record_pending(context, session.project, session.ledger, session.progress)
+    report, generation = session.report, session.ledger.published()
     assert report is not None
     problems = {problem.path: problem.reason for problem in (*generation.failed, *generation.held)}
     for path, reason in problems.items():
@@ -144,9 +90,7 @@ def record_items(
     check_specs=SPECS,
 )
 def wiki() -> Any:
-    encodings = compose_pages(extract_claims(find_changes().map(read_sources).collect()))
-    staged = link_pages(encodings.map(embed_passages).collect())
-    return record_items(publish_wiki(judge_pages(staged)))._asdict()
+    return record_items(build_wiki())._asdict()
 
 
 build_job = dg.define_asset_job(

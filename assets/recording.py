@@ -15,7 +15,6 @@ from assets.event_log import EventLog
 from assets.keys import asset_key
 from wiki_build.build.assets import mark_recorded, unrecorded
 from wiki_build.build.progress import NoProgress, Progress
-from wiki_build.build.state import Build
 from wiki_build.ledger.records import AssetRecord
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
@@ -26,10 +25,6 @@ _MESSAGE = "Materialized value."
 _PREVIEW_SIZE = 1500
 # Their targets lead nowhere in Dagster's UI, and an image would be fetched.
 _LINK = re.compile(r"!?\[((?:\\.|[^\]\\\n])*)\]\((?:\\.|[^)\\\n])*\)")
-
-
-def record_assets(context: dg.OpExecutionContext, build: Build) -> None:
-    record_pending(context, build.project, build.ledger, build.progress)
 
 
 def record_pending(

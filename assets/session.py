@@ -2,24 +2,15 @@
 
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import Report
-from wiki_build.build.state import Build
-from wiki_build.build.survey import Request
 from wiki_build.ledger.store import Ledger
-from wiki_build.models.gateway import Relay
 from wiki_build.project import Project
 
 
 class Session:
     """Whoever makes one holds the writer's lock until the run has ended."""
 
-    build: Build
-
     def __init__(self, project: Project, ledger: Ledger, progress: Progress | None = None) -> None:
         self.project = project
         self.ledger = ledger
         self.progress = progress or NoProgress()
         self.report: Report | None = None
-
-    def begin(self, request: Request, relay: Relay | None = None) -> Build:
-        self.build = Build(self.project, self.ledger, request, self.progress, relay=relay)
-        return self.build

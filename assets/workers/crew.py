@@ -12,6 +12,7 @@ from assets.workers.tasks import answer_from
 from assets.workers.team import Team
 from wiki_build.build.embed import Encoding, VectorSink, batches_of, encode_shard
 from wiki_build.build.extract import Reading, read_shard
+from wiki_build.build.workers import Workers
 from wiki_build.documents.model import Document
 from wiki_build.errors import WikiError
 from wiki_build.models.channel import Answer
@@ -25,7 +26,7 @@ from wiki_build.settings import ModelSettings
 _READING_BATCH = 50_000
 
 
-class Crew:
+class Crew(Workers):
     def __init__(self, project: Project, instance: dg.DagsterInstance, build_run: str) -> None:
         self._settings = project.settings.workers
         self._start = partial(Team, project, instance, build_run)

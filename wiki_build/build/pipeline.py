@@ -21,16 +21,18 @@ from wiki_build.build.gate import Gate
 from wiki_build.build.gating import must_compose_again
 from wiki_build.build.link import link_pages
 from wiki_build.build.planning import plan_pages, read_with_writer
+from wiki_build.build.progress import Progress
 from wiki_build.build.publish import publish
 from wiki_build.build.recipes import has_new_recipe
 from wiki_build.build.render import render_files
 from wiki_build.build.report import Report
 from wiki_build.build.state import Build
 from wiki_build.build.survey import Request, Survey
+from wiki_build.build.workers import Workers
 from wiki_build.documents.model import Document
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.records import Problem
-from wiki_build.ledger.store import open_ledger
+from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 
 
@@ -84,6 +86,24 @@ def run_stages(build: Build, gate: Gate) -> Report:
     encode_shard(compose(build), partial(keep_vectors, build))
     link(build)
     judge(build, gate)
+    return publish(build, gate)
+
+
+def run_pipeline(
+    project: Project,
+    ledger: Ledger,
+    request: Request,
+    gate: Gate,
+    progress: Progress | None = None,
+    workers: Workers | None = None,
+) -> Report:
+    """One whole build. The caller holds the writer's lock."""
+    workers = workers or Workers()
+    build = Build(project, ledger, request, progress, relay=workers.relay)
+    read(build, [read_shard(plan_readings(build))])
+    workers.encode(compose(build), partial(keep_vectors, build))
+    link(build)
+    judge(build, gate, workers.encode)
     return publish(build, gate)
 
 
