@@ -12,6 +12,7 @@ from wiki_build.build.focus import focus_on_sources
 from wiki_build.build.stamping import only_restamped, plan_stamps
 from wiki_build.build.state import Build
 from wiki_build.build.targets import DOCUMENT, PAGE_KINDS, SOURCE_KINDS
+from wiki_build.build.workers import Workers
 from wiki_build.documents.model import ALONE, Document, Surroundings
 from wiki_build.documents.site_values import holds_site_values, site_values
 from wiki_build.errors import UsageError
@@ -20,8 +21,8 @@ from wiki_build.ledger.records import Problem, SourceRecord
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.readers.interface import StoppedError, UnreadableError
 from wiki_build.readers.isolation import on_all_cores
-from wiki_build.readers.keeping import load_source
-from wiki_build.readers.loading import Loaded, parse_text
+from wiki_build.readers.keeping import Convert, load_source
+from wiki_build.readers.loading import Loaded, load_text, parse_text
 from wiki_build.settings import ReadingSettings
 from wiki_build.sources.formats import format_of, is_converted, syntax_of
 from wiki_build.sources.marker import without_marker
@@ -50,10 +51,10 @@ class _Read(NamedTuple):
     loaded: Loaded
 
 
-def plan_readings(build: Build) -> list[Reading]:
+def plan_readings(build: Build, workers: Workers | None = None) -> list[Reading]:
     """Settle which sources there are, and list those that must be read."""
     build.progress.stage("Looking for changes")
-    _track(build)
+    _track(build, workers or Workers())
     if build.settings.stamp:
         plan_stamps(build)
     _apply_request(build)
@@ -135,14 +136,14 @@ def _inputs(build: Build, record: SourceRecord, around: Surroundings) -> dict[st
     return inputs | build.setting("gate") if build.settings.gate.marker else inputs
 
 
-def _track(build: Build) -> None:
+def _track(build: Build, workers: Workers) -> None:
     scan = build.survey.scan
     known = {r.path: r.digest for r in build.sources_before.values() if not r.removed}
     current = {r.path for r in build.sources_before.values() if _is_read_as_now(build, r)}
     stale = [
         p for p, digest in scan.documents.items() if known.get(p) != digest or p not in current
     ]
-    outcomes = _read_all(build, stale)
+    outcomes = _read_all(build, stale, workers)
     loaded: dict[str, Loaded] = {}
     present = {}
     gone = {r.digest: r.ingested for r in build.sources_before.values() if r.removed}
@@ -216,18 +217,20 @@ def _reader(build: Build, path: str) -> str:
     return " ".join([code_version(), *libraries, *include, *in_vault])
 
 
-def _read_all(build: Build, paths: list[str]) -> dict[str, Callable[[], _Read]]:
+def _read_all(build: Build, paths: list[str], workers: Workers) -> dict[str, Callable[[], _Read]]:
     """For each, what gives the result or raises the error. Only converting is worth doing ahead."""
     outcomes: dict[str, Callable[[], _Read]] = {path: partial(_read, build, path) for path in paths}
     if to_convert := list(filter(is_converted, paths)):
         build.progress.stage("Converting files", len(to_convert))
-        for path, future in on_all_cores(partial(_read, build), to_convert):
+        convert, at_once = workers.converting(build.project.root / path for path in to_convert)
+        read = partial(_read, build, convert=convert)
+        for path, future in on_all_cores(read, to_convert, at_once):
             outcomes[path] = future.result
             build.progress.advance()
     return outcomes
 
 
-def _read(build: Build, path: str) -> _Read:
+def _read(build: Build, path: str, convert: Convert = load_text) -> _Read:
     scan, data = build.survey.scan, read_source(build.project, path)
     digest = digest_bytes(data)
     if digest != scan.documents[path] and private_marks(data, format_of(path)):
@@ -238,8 +241,8 @@ def _read(build: Build, path: str) -> _Read:
     if build.request.occasion == "save" and digest in _STOPPED:
         raise StoppedError(_STOPPED[digest])
     try:
-        again = _is_forced(build, path)
-        loaded = load_source(build.project, path, data, scan.is_in_vault(path), again=again)
+        in_vault, again = scan.is_in_vault(path), _is_forced(build, path)
+        loaded = load_source(build.project, path, data, in_vault, again=again, convert=convert)
     except StoppedError as error:
         _STOPPED[digest] = str(error)
         raise

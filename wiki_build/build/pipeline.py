@@ -100,7 +100,7 @@ def run_pipeline(
     """One whole build. The caller holds the writer's lock."""
     workers = workers or Workers()
     build = Build(project, ledger, request, progress, relay=workers.relay)
-    read(build, [read_shard(plan_readings(build))])
+    read(build, [read_shard(plan_readings(build, workers))])
     workers.encode(compose(build), partial(keep_vectors, build))
     link(build)
     judge(build, gate, workers.encode)

@@ -63,14 +63,14 @@ def isolated(seconds: float, function: Callable[..., T], *arguments: object) -> 
 
 
 def on_all_cores(
-    task: Callable[[str], T], paths: Collection[str]
+    task: Callable[[str], T], paths: Collection[str], count: int | None = None
 ) -> Iterator[tuple[str, Future[T]]]:
     """For a task that calls `isolated`. Each path comes as soon as its task is done."""
     # Unlike `os`, it knows a container's share of the cores.
     from joblib import cpu_count
 
     threads: list[int] = []
-    count = min(cpu_count(), _MOST_PROCESSES)
+    count = count or min(cpu_count(), _MOST_PROCESSES)
     pool = ThreadPoolExecutor(count, initializer=lambda: threads.append(threading.get_ident()))
     try:
         futures = {pool.submit(task, path): path for path in paths}

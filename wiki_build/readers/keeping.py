@@ -2,7 +2,7 @@
 
 import hashlib
 import posixpath
-from collections.abc import Container
+from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from wiki_build.hashing import code_version, digest_bytes
 from wiki_build.project import Project
 from wiki_build.readers.interface import UnreadableError
 from wiki_build.readers.loading import Loaded, load_text
+from wiki_build.settings import ReadingSettings
 from wiki_build.sources.copies import copy_path
 from wiki_build.sources.formats import format_of, is_converted, library_versions
 from wiki_build.sources.scan import is_in_vault, read_source
@@ -20,10 +21,18 @@ from wiki_build.state_folder import make_state_folder
 # With ".figures" in the place of ".md", a name must fit in 255 bytes.
 _LONGEST_NAME = 250
 _CONVERTING_CODE = ("readers", "documents", "sources", "text")
+# `load_text`, or whoever has workers do the same.
+Convert = Callable[[str, bytes, ReadingSettings], Loaded]
 
 
 def load_source(
-    project: Project, path: str, data: bytes, in_vault: bool = False, *, again: bool = False
+    project: Project,
+    path: str,
+    data: bytes,
+    in_vault: bool = False,
+    *,
+    again: bool = False,
+    convert: Convert = load_text,
 ) -> Loaded:
     """As `load_text`, which converts a file only if that was not done before, or with `again`."""
     limits = project.settings.reading
@@ -34,7 +43,7 @@ def load_source(
     digest = digest_bytes(data)
     if not again and (kept := kept_conversion(project, path, digest)):
         return kept
-    loaded = load_text(path, data, limits)
+    loaded = convert(path, data, limits)
     file, stored = _file(project, path, digest), msgspec.msgpack.encode(loaded)
     # Someone who may only read the project still gets the text.
     with suppress(OSError):
