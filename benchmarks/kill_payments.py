@@ -2,14 +2,19 @@
 
 from collections import defaultdict
 
+from benchmarks.random_edits import ENTRY
 from tests.fake_model import blocks_of, data_of, kind_of
 
 
-def repeated_requests(requests, senders):
-    """By sender: for each of its requests of which something was asked again, one such thing."""
+def repeated_requests(requests, senders, sources):
+    """By sender: for each of its requests of which something was asked again, one such thing.
+
+    `sources` has, by sender, the text of the source that each entry then stood in.
+    """
     last_asked, repeated, by_sender = {}, {}, defaultdict(list)
     for number, request in enumerate(requests):
-        for item in {f"{kind_of(request)} {item}" for item in _items(request)}:
+        items = _items(request, sources[senders[number]])
+        for item in {f"{kind_of(request)} {item}" for item in items}:
             if item in last_asked:
                 repeated[last_asked[item]] = f"{item}, by {senders[number]}"
             last_asked[item] = number
@@ -18,11 +23,15 @@ def repeated_requests(requests, senders):
     return by_sender
 
 
-def _items(request):
+def _items(request, sources):
     data = data_of(request)
     match kind_of(request):
         case "notes":
-            return [text for _, role, text in blocks_of(data) if role == "text"]
+            # A block is rightly asked about again if its source has lost its subject's name.
+            texts = "\n".join(text for _, role, text in blocks_of(data) if role == "text")
+            return [(entry, sources[entry]) for entry in ENTRY.findall(texts)]
+        case "boundaries":
+            return [data["blocks"]]
         case "merge":
             subjects = {number: rest for number, *rest in data["subjects"]}
             return [(subjects[one], subjects[other]) for _, one, other in data["pairs"]]

@@ -1,42 +1,37 @@
 """Kill builds at random moments, with edits between, and compare the wiki with a full rebuild.
 
-python -m benchmarks.kills [KILLS [SEED]]
+python -m benchmarks.kills [--kills N] [--seed S] [--each N]
 
-The seed fixes the edits and the dice. Where a kill lands also depends on the machine.
+Seeds are taken in turn from S, and each gets its own project. A seed fixes the edits and the dice;
+where a kill lands also depends on the machine. The vectors are made up: see `benchmarks.trials`.
 """
 
+import argparse
 import gc
 import json
 import os
-import random
 import shutil
 import signal
-import sqlite3
 import sys
-import tempfile
 import threading
 import time
 import traceback
 import warnings
 from collections import Counter
-from contextlib import closing
 from itertools import pairwise
-from pathlib import Path
 
 from tqdm import tqdm
 
 from assets.run import run_build
-from benchmarks.kill_edits import Editor
 from benchmarks.kill_payments import repeated_requests
+from benchmarks.trials import Trial, scratch_folder, take_shortcuts
 from checks.gate import Rules
-from checks.verify import verify
+from checks.suite import load_great_expectations
 from tests.endpoint import Endpoint
-from tests.fake_model import FakeModel, settings_for
-from wiki_build.build.pipeline import build_directly, plan_build
+from wiki_build.build.pipeline import plan_build, run_pipeline
 from wiki_build.build.progress import NoProgress
 from wiki_build.build.survey import Request
-from wiki_build.embeddings.choice import ENGLISH_MODEL
-from wiki_build.embeddings.encoder import load_model
+from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger
 from wiki_build.models.gateway import Gateway
 from wiki_build.project import Project
@@ -44,179 +39,189 @@ from wiki_build.search.table import load_lancedb
 
 PARALLEL = 2
 _KEY_VARIABLE = "WIKI_KILLS_KEY"
-_COMPARE_EVERY = 25
+_WRITER = {"parallel": PARALLEL, "key_variable": _KEY_VARIABLE}
+_MOST_SOURCES = 10
+# A run of Dagster takes several times as long as the build in it.
+_DAGSTER_EVERY = 8
 _PATIENCE = 300
-_START, _PUBLISHING, _ENDS = "Starting", "Publishing", ("Done", "Failed")
+_START, _PUBLISHING, _DONE = "Starting", "Publishing", "Done"
+
+
+def _directly(project, progress):
+    with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
+        return run_pipeline(project, ledger, Request(), Rules(), progress)
+
+
 _ROUTES = {
-    "direct": lambda project: build_directly(project, Request(), Rules()),
-    "dagster": lambda project: run_build(project, Request()),
+    "direct": _directly,
+    "dagster": lambda project, progress: run_build(project, Request(), progress),
 }
 
 
-class Trial:
-    def __init__(self, root, endpoint, seed):
-        self.root, self.endpoint = root, endpoint
-        self.dice, self.editor = random.Random(seed), Editor(root, random.Random(seed))
-        settings = settings_for(endpoint.url, parallel=PARALLEL, key_variable=_KEY_VARIABLE)
-        (root / "wiki.toml").write_text(f'{settings}[embedding]\nmodel = "{ENGLISH_MODEL}"\n')
-        # By build, whose name is the key that it sends: how many of its calls the ledger has.
-        self.stored = {}
-        self.kills, self.stages, self.faults = Counter(), Counter(), []
-        self.finished = self.comparisons = 0
+class Killer:
+    def __init__(self, endpoint):
+        self._endpoint = endpoint
+        self.kills, self.stages, self.counts = Counter(), Counter(), Counter()
         # By route: how long each stage took when it last came to its end.
-        self._spans = {route: {_START: 0.2, _PUBLISHING: 0.2} for route in _ROUTES}
+        self._spans = {route: {_START: 0.02, _PUBLISHING: 0.1} for route in _ROUTES}
+        # By build of this seed, whose name is the key that it sends: how many calls it stored,
+        # and the sources that it found.
+        self._stored, self._sources = {}, {}
 
-    def build_and_kill(self):
+    def run_seed(self, trial, kills):
+        self._stored, wanted = {}, self.kills.total() + kills
+        while self.kills.total() < wanted:
+            if not self._build_and_kill(trial):
+                self.counts["builds that ended before their kill"] += 1
+                self.counts["decisions in review"] += bool(trial.decide())
+            edits = trial.dice.choice([0, 1, 1, 2])
+            trial.edit(edits)
+            self.counts["edits"] += edits
+
+        def finish(project, progress):
+            report = _directly(project, progress)
+            trial.verify()
+            trial.compare()
+            return report
+
+        self._fork(trial, finish)
+        self.counts["comparisons with a full rebuild"] += 1
+        self._check_payments()
+
+    def _build_and_kill(self, trial):
         """By the clock alone, few kills would land in the short stages that write the most."""
-        route = self.dice.choice(list(_ROUTES))
-        spans = self._spans[route]
-        stage = _PUBLISHING if self.dice.random() < 1 / 3 else self.dice.choice(sorted(spans))
-        seen = self._fork(_ROUTES[route], stage, self.dice.uniform(0, spans[stage]))
+        route = "dagster" if self.kills.total() % _DAGSTER_EVERY == 3 else "direct"
+        spans, dice = self._spans[route], trial.dice
+        stages = sorted(name for name in spans if trial.mode or not _asks(name))
+        stages += [_PUBLISHING] * 3 + [name for name in stages if _asks(name)]
+        stage = stages[int(dice.random() * len(stages))]
+        seen = self._fork(trial, _ROUTES[route], stage, dice.random() * spans[stage])
         spans |= {name: end - start for (name, start), (_, end) in pairwise(seen)}
-        if (last := seen[-1][0]) in _ENDS:
-            self.finished += 1
-        else:
+        last = seen[-1][0]
+        trial.steps.append(f"build {route}" + f", killed in {last}" * (last != _DONE))
+        if last != _DONE:
             self.kills[route] += 1
             self.stages[last] += 1
+        return last != _DONE
 
-    def finish_and_compare(self):
-        self._fork(self._compared)
-        self.comparisons += 1
-
-    def _compared(self, project):
-        report = run_build(project, Request())
-        assert verify(project).reasons == {}, verify(project).reasons
-        with tempfile.TemporaryDirectory() as folder:
-            full = _rebuilt(self.root, Path(folder, "full"))
-        found = _wiki_files(self.root)
-        differing = [path for path in found | full if found.get(path) != full.get(path)]
-        assert not differing, f"a full rebuild differs in {differing}"
-        notes = "".join(f.read_text("utf-8") for f in self.root.glob("notes/edits/**/*.md"))
-        lost = [remark for remark in self.editor.remarks if remark not in notes]
-        assert not lost, f"hand edits were lost: {lost}"
-        lines = Counter("\n".join(found.values()).splitlines())
-        twice = [remark for remark in self.editor.remarks if lines[remark] > 1]
-        assert not twice, f"hand edits stand twice: {twice}"
-        return report
-
-    def _fork(self, work, stage=None, seconds=0):
+    def _fork(self, trial, work, stage=None, seconds=0):
         """Kills it so long after that stage begins. Returns its stages, with their times."""
-        name, (reading, writing) = f"build-{len(self.stored)}", os.pipe()
+        name, (reading, writing) = f"build-{len(self._stored)}", os.pipe()
+        self._sources[name] = trial.editor.entries()
         if not (child := os.fork()):
-            _work_and_exit(work, self.root, name, writing)
+            _work_and_exit(work, trial.project, name, writing)
         os.close(writing)
         killer, seen = threading.Timer(seconds, os.kill, (child, signal.SIGKILL)), []
         with os.fdopen(reading) as lines:
             for line in lines:
-                seen.append((line.strip(), time.monotonic()))
-                if line.strip() == stage and killer.ident is None:
+                said = json.loads(line)
+                seen.append((said, time.monotonic()))
+                if said == stage and killer.ident is None:
                     killer.start()
         killer.cancel()
         if killer.ident:
             killer.join()
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        self.stored[name] = _calls_in_ledger(self.root) - sum(self.stored.values())
-        if status not in (0, -signal.SIGKILL) or seen[-1][0] == "Failed":
-            self.faults.append(f"{name} failed, crashed or hung")
+        assert status in (0, -signal.SIGKILL), f"{name} ended with {status}: {seen[-1][0]}"
+        assert not seen[-1][0].startswith("Traceback"), seen[-1][0]
+        self._stored[name] = _calls_in_ledger(trial.root) - sum(self._stored.values())
         return seen
 
-    def figures(self):
-        sent = Counter(self.endpoint.keys)
-        lost = {name: sent[name] - stored for name, stored in self.stored.items()}
-        repeated = repeated_requests(self.endpoint.requests, self.endpoint.keys)
-        for name, count in lost.items():
-            if not len(repeated[name]) <= count <= PARALLEL:
-                self.faults.append(f"{name} lost {count} calls; asked again: {repeated[name]}")
-        return {
-            "kills": dict(self.kills),
-            "killed in": dict(self.stages.most_common()),
-            "ended before the kill": self.finished,
-            "changes": dict(self.editor.changes),
-            "comparisons with a full rebuild": self.comparisons,
-            "calls": sent.total(),
-            "calls in flight at a kill": sum(lost.values()),
-            "most in flight at one kill": max(lost.values()),
-            "calls that were made again": sum(map(len, repeated.values())),
-            "faults": self.faults,
-        }
+    def _check_payments(self):
+        sent = Counter(self._endpoint.keys)
+        repeated = repeated_requests(self._endpoint.requests, self._endpoint.keys, self._sources)
+        for name, stored in self._stored.items():
+            lost, again = sent[name] - stored, repeated[name]
+            assert len(again) <= lost <= PARALLEL, f"{name} lost {lost} calls; asked again: {again}"
+            self.counts["calls"] += sent[name]
+            self.counts["calls in flight at a kill"] += lost
+            self.counts["calls that were made again"] += len(again)
 
 
-def _rehearse(root):
-    """Loads what builds need, but starts no threads of PyTorch or LanceDB, which a fork lacks."""
-    os.environ |= {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false", _KEY_VARIABLE: "-"}
+def _asks(stage):
+    return stage.startswith(("Asking", "Judging"))
+
+
+def _rehearse(endpoint):
+    """Loads what builds need, but starts no threads of LanceDB, which a fork would lack."""
+    os.environ |= {"OMP_NUM_THREADS": "1", _KEY_VARIABLE: "-"}
     warnings.filterwarnings("ignore", "lancedb fork support")
     # Its own lock is shared between processes, and would stay with one that is killed.
     tqdm.set_lock(threading.RLock())
-    load_model(ENGLISH_MODEL)
     load_lancedb()
-    Gateway("writer", Project.open(root).settings.models.writer).check()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "raw").mkdir()
-        run_build(project := Project.open(folder), Request())
-        shutil.copytree(root / "raw", project.root / "raw", dirs_exist_ok=True)
+    load_great_expectations()
+    with scratch_folder() as folder:
+        (folder / "empty/raw").mkdir(parents=True)
+        run_build(Project.open(folder / "empty"), Request())
+        project = Trial(folder / "full", 2, endpoint, **_WRITER).project
+        Gateway("writer", project.settings.models.writer).check()
         plan_build(project, Request())
     gc.freeze()
 
 
-def _work_and_exit(work, root, name, pipe):
-    def tell(stage):
-        os.write(pipe, f"{stage}\n".encode())
+def _work_and_exit(work, project, name, pipe):
+    class Telling(NoProgress):
+        def stage(self, description, total=None):
+            os.write(pipe, f"{json.dumps(description)}\n".encode())
 
+    progress = Telling()
     try:
         signal.alarm(_PATIENCE)
-        tell(_START)
+        progress.stage(_START)
         os.environ[_KEY_VARIABLE] = name
-        NoProgress.stage = lambda _, description, total=None: tell(description)
-        report = work(Project.open(root))
-        assert report.ok, report
-        tell("Done")
+        report = work(project, progress)
+        assert not report.sources.failed, report.sources.failed
+        progress.stage(_DONE)
     except BaseException:
-        traceback.print_exc()
-        tell("Failed")
+        progress.stage(traceback.format_exc())
     finally:
         os._exit(0)
 
 
 def _calls_in_ledger(root):
     """From a copy, so that taking back a half-written commit is left to the next build."""
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         for file in root.glob(".wiki/ledger.db*"):
             shutil.copy(file, folder)
-        with open_ledger(Path(folder, "ledger.db")) as ledger:
+        with open_ledger(folder / "ledger.db") as ledger:
             return sum(usage.calls for usage in ledger.spending.all().values())
 
 
-def _rebuilt(root, copy):
-    """From nothing but what cannot be derived: ids, names, dates, vectors, replies and notes."""
-    shutil.copytree(root, copy, ignore=shutil.ignore_patterns("wiki", "cache", "dagster"))
-    with closing(sqlite3.connect(copy / ".wiki/ledger.db")) as ledger:
-        ledger.executescript("DELETE FROM traces; DELETE FROM results; DELETE FROM files;")
-    report = build_directly(Project.open(copy), Request(), Rules())
-    assert not (report.model.calls or report.embedded), "a full rebuild paid for something"
-    return _wiki_files(copy)
+def run(kills, first_seed, each):
+    projects, failed = Counter(), []
+    with Endpoint(None, delay=0.05) as endpoint:
+        _rehearse(endpoint)
+        killer = Killer(endpoint)
+        for seed, done in enumerate(range(0, kills, each), start=first_seed):
+            with scratch_folder() as folder:
+                root = folder / "project"
+                trial = Trial(root, seed, endpoint, most_sources=_MOST_SOURCES, **_WRITER)
+                try:
+                    killer.run_seed(trial, min(each, kills - done))
+                except Exception:
+                    failed.append(seed)
+                    print(trial.tell_of(traceback.format_exc()), file=sys.stderr)
+            projects[trial.kind] += 1
+    return {
+        "kills": dict(killer.kills),
+        "killed in": dict(killer.stages.most_common()),
+        "seeds": dict(sorted(projects.items())),
+        **killer.counts,
+        "failed seeds": failed,
+    }
 
 
-def _wiki_files(root):
-    """But for the log, which tells of the builds themselves."""
-    files = (f for f in (root / "wiki").rglob("*") if f.is_file() and f.name != "log.md")
-    return {str(file.relative_to(root)): file.read_text("utf-8") for file in files}
-
-
-def main(kills=200, seed=0):
-    gc.set_threshold(200_000, 20, 20)  # As the `wiki` command does.
-    # No two replies have the same words, so a summary is never taken for the claim that it repeats.
-    model = FakeModel(vary=True)
-    with tempfile.TemporaryDirectory() as folder, Endpoint(model, delay=0.1) as endpoint:
-        trial = Trial(Path(folder), endpoint, seed)
-        _rehearse(trial.root)
-        while trial.kills.total() < kills:
-            trial.build_and_kill()
-            if trial.kills.total() >= min(kills, _COMPARE_EVERY * (trial.comparisons + 1)):
-                trial.finish_and_compare()
-            trial.editor.change()
-        print(json.dumps(figures := trial.figures(), indent=2))
-    return bool(figures["faults"])
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0, help="the first")
+    parser.add_argument("--each", type=int, default=20, help="kills for each seed")
+    options = parser.parse_args()
+    take_shortcuts(real_vectors=False)
+    figures = run(options.kills, options.seed, options.each)
+    print(json.dumps(figures | {"CPU seconds": round(sum(os.times()[:4]))}, indent=2))
+    return bool(figures["failed seeds"])
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main())

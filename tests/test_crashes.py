@@ -1,13 +1,10 @@
 """A build that stops anywhere, a full disk, a damaged cache and a move cost nothing."""
 
 import itertools
-import json
 import os
 import resource
 import shutil
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -16,8 +13,7 @@ import pytest
 
 from assets.keys import asset_key
 from assets.storage import DATABASES, EVENTS, RUNS, is_sound
-from benchmarks.kill_payments import repeated_requests
-from tests.conftest import REPOSITORY, WrittenFolder
+from tests.conftest import WrittenFolder
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel
 from tests.notes import THREE, note
@@ -285,24 +281,3 @@ def test_a_moved_project_has_nothing_to_do_and_keeps_its_history(built, tmp_path
         assert [run.is_success for run in instance.get_runs()] == [True] * 3
     assert recorded(built) and not old.exists()
     assert built.json("search", "propane")["hits"][0]["path"] == PAGE
-
-
-def test_builds_that_are_really_killed_end_equal_to_a_full_rebuild():
-    """In a new process, since this one has threads that a fork would lack."""
-    command = [sys.executable, "-m", "benchmarks.kills", "8", "1"]
-    result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    figures = json.loads(result.stdout)
-    assert sum(figures["kills"].values()) == 8 and all(
-        map(figures["kills"].get, ("direct", "dagster"))
-    )
-    assert figures["comparisons with a full rebuild"] == 1 and figures["calls"] > 5
-
-
-def test_a_question_is_known_again_in_another_batch():
-    def asking(*texts):
-        data = {"room": 1, "blocks": [[n, "text", text] for n, text in enumerate(texts)]}
-        return {"messages": [{"content": json.dumps(data)}]}
-
-    requests = [asking("A", "B"), asking("C"), asking("D", "B")]
-    assert repeated_requests(requests, "xyz") == {"x": ["notes B, by z"]}

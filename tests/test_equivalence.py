@@ -1,124 +1,61 @@
-"""After any sequence of changes, the incremental wiki equals a full rebuild."""
+"""After any edits and kills, the wiki equals a full rebuild, and `verify` can tell."""
 
-import random
+import json
 import shutil
 import sqlite3
-from contextlib import nullcontext
+import subprocess
+import sys
 
 import pytest
 
-from benchmarks.audit import broken_links
-from tests.conftest import Folder
+from benchmarks import edits
+from benchmarks.kill_payments import repeated_requests
+from benchmarks.trials import made_up_vectors
+from tests.conftest import REPOSITORY
 from tests.notes import THREE
 from wiki_build.build.indexing import SearchState
-from wiki_build.build.memory import remembering
 from wiki_build.hashing import digest_bytes
-from wiki_build.ledger.store import open_ledger
-
-SUBJECTS = ["Kiln", "Glaze", "Harbour Office", "Tide table", "Bee hive", "绿茶", "龙井", "Summary"]
-VERBS = ["is kept near", "was moved behind", "costs more than", "depends on", "不同于"]
-NAMES = [
-    f"{folder}{name}.md"
-    for folder in ("", "north/", "south/")
-    for name in ("log", "kiln", "茶", "plan")
-]
 
 
-def sentence(dice):
-    one, other = dice.sample(SUBJECTS, 2)
-    name = dice.choice(NAMES)
-    link = dice.choice(
-        ["", "", f" See [[{one}]].", f" See [it](/{name}#{other}).", f" See `tool_{len(one)}`."]
-    )
-    return f"The {one} {dice.choice(VERBS)} the {other}, by note {dice.randrange(30)}.{link}"
+@pytest.mark.parametrize(
+    ("seed", "kind"),
+    [
+        (5, "no writer"),
+        (10, "no writer, review"),
+        (6, "verbatim, a rejecting judge"),
+        (7, "distill, a rejecting judge"),
+    ],
+)
+def test_random_edits_end_equal_to_a_full_rebuild(monkeypatch, seed, kind):
+    monkeypatch.setattr("wiki_build.build.embed.encode", made_up_vectors)
+    figures = edits.run(20, seed)
+    assert (figures["failed seeds"], figures["edits"], figures["seeds"]) == ([], 20, {kind: 1})
 
 
-def block(dice):
-    if dice.random() < 0.3:
-        return f"{'#' * dice.choice([2, 2, 3])} {dice.choice(SUBJECTS)}"
-    return dice.choice(["{}", "{}", "- {}", "> {}", "```\n{}\n```"]).format(sentence(dice))
+def test_builds_that_are_really_killed_end_equal_to_a_full_rebuild():
+    """In a new process, since this one has threads that a fork would lack."""
+    command = [sys.executable, "-m", "benchmarks.kills", "--kills", "8", "--seed", "2"]
+    result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    figures = json.loads(result.stdout)
+    assert figures["kills"] == {"direct": 7, "dagster": 1}
+    assert figures["comparisons with a full rebuild"] == 1 and figures["calls"] > 5
 
 
-def document(dice):
-    title = [f"# {dice.choice(SUBJECTS)}"] * (dice.random() < 0.8)
-    return "\n\n".join(title + [block(dice) for _ in range(dice.randrange(6, 22))])
+def test_a_made_up_vector_varies_a_little_with_its_batch():
+    one, other = (made_up_vectors("", ["The kiln is hot.", more])[0] for more in ("Tea", "绿茶"))
+    assert 0.99 < one @ other < 0.9999
 
 
-def change(folder, dice):
-    present = [name for name in NAMES if (folder.root / "raw" / name).exists()]
-    free = [name for name in NAMES if name not in present]
-    action = dice.choice(["add", "edit", "edit", "edit", "move", "move and edit", "delete", "page"])
-    name = dice.choice(present)
-    if action == "add" and free:
-        folder.write({dice.choice(free): document(dice)})
-    elif action == "delete" and len(present) > 3:
-        folder.delete(name)
-    elif action == "page":
-        folder.file(dice.choice(sorted(folder.cards()))).unlink(missing_ok=True)
-    elif action.startswith("move") and free:
-        old, name = name, dice.choice(free)
-        folder.move(old, name)
-    if action.endswith("edit"):
-        blocks = (folder.root / "raw" / name).read_text("utf-8").split("\n\n")
-        at = dice.randrange(len(blocks))
-        blocks[at : at + dice.randrange(2)] = dice.choice([[], [""], [block(dice)], [block(dice)]])
-        folder.write({name: "\n\n".join(blocks)})
+def test_a_question_is_known_again_in_another_batch():
+    def asking(*entries):
+        data = {"room": 1, "blocks": [[n, "text", f"By entry {n}."] for n in entries]}
+        return {"messages": [{"content": json.dumps(data)}]}
 
-
-def rebuilt_from_nothing(folder, where, keeping=None):
-    """A copy that keeps only what cannot be derived: ids, names, dates, vectors and the log."""
-    shutil.copytree(folder.root, where, ignore=shutil.ignore_patterns("wiki", "cache"))
-    with sqlite3.connect(where / ".wiki/ledger.db") as ledger:
-        ledger.executescript("DELETE FROM traces; DELETE FROM results; DELETE FROM files;")
-    copy = Folder(where)
-    if keeping and folder.file(keeping).exists():
-        copy.write({f"../wiki/{keeping}": folder.text(keeping)})
-    copy.now = folder.now
-    copy.build()
-    return copy
-
-
-@pytest.fixture
-def remembers(folder, seed):
-    """Every other seed builds as the watcher does."""
-    with remembering(folder.root) if seed % 2 else nullcontext():
-        yield
-
-
-def traces(folder):
-    with open_ledger(folder.project.ledger_file) as ledger:
-        return {key: (trace.inputs, trace.digest) for key, trace in ledger.traces.all().items()}
-
-
-def assets(folder):
-    with open_ledger(folder.project.ledger_file) as ledger:
-        current = (asset for asset in ledger.assets.all().values() if asset.kind != "log")
-        return {asset.key: (asset.version, asset.rests_on) for asset in current if asset.version}
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_random_changes(folder, tmp_path, seed, remembers):
-    dice = random.Random(seed)
-    # Small pages, so that there are more of them than fit in a list of neighbours.
-    folder.configure("[pages]\nmin_size = 50\nsplit_size = 100\n[links]\nlimit = 3")
-    folder.write({name: document(dice) for name in dice.sample(NAMES, 10)})
-    assert folder.build().pages.total > 17
-    for step in range(16):
-        folder.next_day()
-        for _ in range(dice.choice([1, 1, 3])):
-            change(folder, dice)
-        before = folder.wiki_files()
-        report = folder.build()
-        after = folder.wiki_files()
-        assert report.pages.written == [
-            p for p in sorted(folder.cards()) if after[p] != before.get(p)
-        ]
-        assert folder.differences() == {}
-        if step % 4 == 3:
-            full = rebuilt_from_nothing(folder, tmp_path / str(step))
-            assert after | {"log.md": ""} == full.wiki_files() | {"log.md": ""}
-            assert (traces(folder), assets(folder)) == (traces(full), assets(full))
-            assert broken_links(folder.root) == []
+    requests, sources = [asking(1, 2), asking(3), asking(4, 2)], dict.fromkeys("1234", "all")
+    assert repeated_requests(requests, "xyz", dict.fromkeys("xyz", sources)) == {
+        "x": ["notes ('2', 'all'), by z"]
+    }
 
 
 @pytest.mark.parametrize("hides_it", [False, True])

@@ -5,9 +5,10 @@ from contextlib import suppress
 
 import pytest
 
+from benchmarks.random_edits import SUBJECTS, Editor
+from benchmarks.trials import differences_from_a_rebuild
 from serve import Wiki
 from tests.notes import THREE
-from tests.test_equivalence import NAMES, SUBJECTS, change, document, rebuilt_from_nothing
 from wiki_build.errors import UsageError
 from wiki_build.notes.answers import read_answer
 
@@ -82,21 +83,21 @@ def edit_a_premise(folder, dice):
     files = [folder.root / premise.source for answer in filed for premise in answer.premises]
     if files := [file for file in files if file.exists()]:
         file = dice.choice(files)
-        file.write_text(file.read_text().replace("note ", "note 1"))
+        file.write_text(file.read_text().replace("entry ", "entry 1"))
 
 
 @pytest.mark.parametrize(("seed", "mode"), [(0, ""), (1, "distill")])
-def test_verify_holds_through_captures_answers_feedback_and_edits(request, tmp_path, seed, mode):
+def test_verify_holds_through_captures_answers_feedback_and_edits(request, seed, mode):
     dice, folder = random.Random(seed), request.getfixturevalue("written" if mode else "folder")
-    if not mode:
-        folder.configure("[pages]\nmin_size = 50\nsplit_size = 100\n[links]\nlimit = 3")
-    folder.write({name: document(dice) for name in dice.sample(NAMES, 6)}).build()
+    settings = (folder.root / "wiki.toml").read_text() if mode else ""
+    editor = Editor(folder.root, dice, 6, settings)
+    folder.build()
     wiki, was_stale = Wiki(folder.root), False
     for step in range(6):
         folder.next_day()
         for _ in range(3):
             learn(folder, wiki, dice)
-        change(folder, dice)
+        editor.change(["add", "edit", "move", "delete", "delete_page"])
         if step % 2:
             edit_a_premise(folder, dice)
         report = folder.build()
@@ -105,5 +106,4 @@ def test_verify_holds_through_captures_answers_feedback_and_edits(request, tmp_p
         was_stale |= "\nstale: true\n" in folder.everything()
     kept = {path.name for path in (folder.root / "notes").iterdir()}
     assert was_stale and kept >= {"decisions", "answers", "feedback"}
-    full = rebuilt_from_nothing(folder, tmp_path / "full").wiki_files()
-    assert folder.wiki_files() | {"log.md": ""} == full | {"log.md": ""}
+    assert differences_from_a_rebuild(folder.project) == []

@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import time
 from collections import Counter
 from dataclasses import replace
@@ -10,13 +9,10 @@ from signal import SIGINT, raise_signal
 
 import pytest
 
-from benchmarks.corpus import make_notes, write_notes
 from tests.notes import THREE
-from tests.test_equivalence import assets, rebuilt_from_nothing, traces
 from wiki_build import file_hashes
 from wiki_build.build import first_look, listings
 from wiki_build.build.changes import file_changes
-from wiki_build.build.memory import remembering
 from wiki_build.build.survey import Request
 from wiki_build.errors import WikiError
 from wiki_build.file_hashes import FileHashes
@@ -24,19 +20,6 @@ from wiki_build.ledger.store import open_ledger
 from wiki_build.publishing import disk
 from wiki_build.rebuilder import Rebuilder
 from wiki_cli.__main__ import main
-
-FILES = {
-    "01-start.md": "# Start\n\nRead [the plan](plan.pdf.png), [[Own page]] and `Furnace`.",
-    "02-next.md": "Nothing here is a heading, and it follows [the start](01-start.md#start).",
-    "ch01-00-firing.md": "# Firing\n\nThe Brindle Works fire stoneware.",
-    "ch01-01-cones.md": "# Cones\n\nThe Brindle Works use cones. See [a file](../outside.txt).",
-    "furnace.py": '"""Heats."""\n\nfrom gauge import Gauge\n\n\nclass Furnace:\n    """Has a Gauge."""\n',
-    "gauge.py": '"""Measures."""\n\n\nclass Gauge:\n    """Reads the heat."""\n',
-    "gauges.html": '<h1>Gauges</h1><p>They came from <a href="ch01-01-cones.md">Cones</a>.</p>',
-    "plan.pdf.png": b"\x89PNG",
-    "../outside.txt": "No source.",
-    "../wiki/concepts/own-page.md": "# Own page\n\nI keep Cones dry, as [[Firing]] needs.",
-}
 
 
 @pytest.fixture
@@ -57,28 +40,6 @@ def test_a_moved_line_has_one_source_and_its_pages_looked_at(folder, looked_at):
     folder.edit("120.md", "\n\n", "\n\n\n")
     assert len(folder.build().pages.written) == 1
     assert {kind: n for kind, n in looked_at.items() if n > 2}.keys() == {"lookup", "listing"}
-
-
-@pytest.mark.parametrize("seed", range(2))
-def test_files_of_every_kind_come_and_go(folder, tmp_path, seed):
-    dice = random.Random(seed)
-    # Enough that most pages are not each other's neighbours.
-    notes = make_notes(30, seed)
-    write_notes([note for note in notes if len(note.text) < 1500], folder.root)
-    folder.write({name: FILES[name] for name in dice.sample(sorted(FILES), 6)}).build()
-    with remembering(folder.root if seed else tmp_path):
-        for name in dice.sample(sorted(FILES), len(FILES)):
-            if (folder.root / "raw" / name).exists():
-                folder.delete(name)
-            else:
-                folder.write({name: FILES[name]})
-            if dice.random() < 0.3:
-                page = dice.choice([p for p, card in folder.cards().items() if card["sources"]])
-                folder.type(page, "\ntitle: ", "\ntitle: My ")
-            folder.build()
-            assert folder.differences() == {}, name
-    full = rebuilt_from_nothing(folder, tmp_path / "full", keeping="concepts/own-page.md")
-    assert (traces(folder), assets(folder)) == (traces(full), assets(full))
 
 
 @pytest.mark.parametrize("kind", ["links", "profile", "lookup"])

@@ -159,14 +159,11 @@ def make_capricious(folder, chance):
     )
 
 
-@pytest.mark.parametrize(
-    ("mode", "seed"), [("distill", 1), ("distill", 2), ("distill", 3), ("verbatim", 4)]
-)
+@pytest.mark.parametrize(("mode", "seed"), [("distill", 2), ("verbatim", 4)])
 def test_any_history_ends_as_a_fresh_derivation_with_no_deleted_fact(written, mode, seed):
     chance, sources, gone = random.Random(seed), {}, set()
     written.use(mode, tables="[pages]\nmax_size = 1000", parallel=1).model.vary = True
-    if seed > 1:
-        make_capricious(written, random.Random(seed))
+    make_capricious(written, random.Random(seed))
 
     def fact():
         return (

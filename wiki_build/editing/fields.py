@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -116,6 +117,8 @@ def entries_of(front_matter: str) -> dict[str, tuple[str | None, Any]]:
     return {entry: _read(entry) for entry in found if entry}
 
 
+# Most entries are the same on many pages, and YAML is slow to read.
+@lru_cache(maxsize=4096)
 def _read(entry: str) -> tuple[str | None, Any]:
     """The key is "" for a comment, and None for what is not YAML."""
     try:
