@@ -27,7 +27,10 @@ DEFAULTS: dict[str, Any] = {
         "class": "DefaultRunCoordinator",
     },
     # A sensor ticks every few seconds.
-    "retention": {"sensor": {"purge_after_days": {"skipped": 1, "failure": 7, "success": 30}}},
+    "retention": {
+        "sensor": {"purge_after_days": {"skipped": 1, "failure": 7, "success": 30}},
+        "schedule": {"purge_after_days": 30},
+    },
     # Capturing output would swallow the progress bar, and start two processes a step.
     "compute_logs": {
         "module": "dagster._core.storage.noop_compute_log_manager",
@@ -108,12 +111,14 @@ def _create(
 
 
 def _sqlite_storages(home: Path) -> dict[str, Any]:
-    def stored_by(module: str, name: str, folder: str) -> dict[str, Any]:
-        return {"module": module, "class": name, "config": {"base_dir": str(home / folder)}}
+    def stored_by(name: str, folder: str) -> dict[str, Any]:
+        config = {"base_dir": str(home / folder)}
+        return {"module": "assets.internals", "class": name, "config": config}
 
     return {
-        "run_storage": stored_by("assets.sqlite_urls", "RunStorage", "history"),
-        "event_log_storage": stored_by("assets.event_log", "EventLog", "history/runs"),
+        "run_storage": stored_by("RunStorage", "history"),
+        "event_log_storage": stored_by("EventLog", "history/runs"),
+        "schedule_storage": stored_by("ScheduleStorage", "schedules"),
     }
 
 

@@ -1,26 +1,37 @@
-"""Asset keys for the items of a wiki."""
+"""Dagster's names for the items and the schedules of a wiki."""
 
 import re
+from contextlib import suppress
 
 import dagster as dg
-from dagster._core.definitions.utils import DISALLOWED_NAMES
 
 from wiki_build.hashing import digest_text
 
+WIKI = dg.AssetKey("wiki")
 # Schedules and sensors share one set of names.
 _OURS = {"work_is_due", "sources_changed", "builds_unrecorded"}
+_FORMER_KEY = re.compile(r"(raw|page|embedding|links)/\w*[0-9a-f]{8}")
 
 
 def asset_key(kind: str, path: str) -> dg.AssetKey:
-    """Dagster takes few characters in a key, so a hash of the path keeps each one distinct."""
+    """The path as it is, since the catalog's search looks only at keys."""
     if kind in ("index", "log"):
         return dg.AssetKey(kind)
-    readable = re.findall(r"[A-Za-z0-9]+", path.removeprefix("raw/").rpartition(".")[0])
-    return dg.AssetKey([kind, "_".join([*readable, digest_text(path)[:8]])])
+    # A browser would resolve `..` in the asset's address.
+    parts = ["(parent)" if part == ".." else part for part in path.split("/") if part != "."]
+    if kind == "raw":
+        return dg.AssetKey(parts if parts[:1] == ["raw"] else ["source", *parts])
+    return dg.AssetKey([kind, *parts])
+
+
+def is_former_key(key: dg.AssetKey) -> bool:
+    """Earlier releases made keys of a path's Latin letters and its hash."""
+    return bool(_FORMER_KEY.fullmatch(key.to_user_string()))
 
 
 def plain_name(name: str) -> str:
     """A schedule's name as Dagster takes it, which refuses some English words too."""
-    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) and name not in DISALLOWED_NAMES | _OURS:
-        return name
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) and name not in _OURS:
+        with suppress(dg.DagsterInvalidDefinitionError):
+            return dg.GraphDefinition(name).name
     return "_".join(["schedule", *re.findall(r"[A-Za-z0-9]+", name), digest_text(name)[:8]])

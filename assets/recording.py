@@ -1,112 +1,131 @@
-"""Telling Dagster each changed item's new version."""
+"""Telling Dagster each changed item's new version, and what fails."""
 
 import re
-import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import dagster as dg
 import filelock
-from dagster._core.events import StepMaterializationData
 
-from assets import current_project
-from assets.checks import check_evaluations
-from assets.event_log import EventLog
-from assets.keys import asset_key
-from wiki_build.build.assets import mark_recorded, unrecorded
+from assets.checks import failing_items, failures_by_path, page_check, wiki_checks
+from assets.internals import NO_RUN, Event, log_events, one_transaction
+from assets.keys import WIKI, asset_key, is_former_key
+from wiki_build.build.assets import mark_all_unrecorded, mark_recorded, mark_unrecorded, unrecorded
 from wiki_build.build.progress import NoProgress, Progress
-from wiki_build.ledger.records import AssetRecord
-from wiki_build.ledger.store import Ledger, open_ledger
+from wiki_build.build.report import Report
+from wiki_build.ledger.records import AssetRecord, Failure, Generation
+from wiki_build.ledger.store import Ledger
+from wiki_build.models.questions import batches
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
 
 _BATCH = 500
-_MESSAGE = "Materialized value."
+# In the metadata of `wiki`, where the next run finds what Dagster shows as failed.
+_FAILING = "failing items"
 _PREVIEW_SIZE = 1500
 # Their targets lead nowhere in Dagster's UI, and an image would be fetched.
 _LINK = re.compile(r"!?\[((?:\\.|[^\]\\\n])*)\]\((?:\\.|[^)\\\n])*\)")
 
 
-def record_pending(
+def record(
     context: dg.OpExecutionContext,
     project: Project,
     ledger: Ledger,
+    report: Report | None = None,
     progress: Progress | None = None,
-) -> None:
+) -> Generation:
     """Records what earlier builds left unrecorded too. It needs no writer's lock."""
     progress, wiki = progress or NoProgress(), WikiFolder(project.wiki)
     # Two at once could record an old version after a new one.
     with filelock.FileLock(project.state / "recording.lock"):
+        if (shown := _shown_as_failing(context.instance)) is None:
+            mark_all_unrecorded(ledger)
+            _wipe(context.instance, [*filter(is_former_key, context.instance.get_asset_keys())])
+        published, failing = ledger.published(), failing_items(ledger)
+        reasons, failures = {i.key: why for i, why in failing.items()}, failures_by_path(published)
+        mended = (shown or {}).keys() - reasons.keys()
+        mark_unrecorded(ledger, mended, "it no longer fails")
+        unread = (key.split(":", 1) for key in mended if not ledger.assets.get(key))
+        _wipe(context.instance, [asset_key(kind, path) for kind, path in unread])
         pending = unrecorded(ledger)
-        progress.stage("Recording in Dagster", len(pending))
-        for start in range(0, len(pending), _BATCH):
-            batch = pending[start : start + _BATCH]
-            if gone := [asset_key(asset.kind, asset.path) for asset in batch if not asset.version]:
-                _wipe(context.instance, gone)
-            if made := [_materialization(asset, wiki) for asset in batch if asset.version]:
-                _log(context, made)
-            mark_recorded(ledger, batch)
-            progress.advance(len(batch))
+        gone = [item for item in pending if not item.version]
+        made = [item for item in pending if item.version and item.key not in reasons]
+        progress.stage("Recording in Dagster", len(made) + len(failing))
+        _wipe(context.instance, [asset_key(item.kind, item.path) for item in gone])
+        mark_recorded(ledger, gone)
+
+        def tell(items: Iterable[AssetRecord]) -> None:
+            for batch in batches(items, lambda _: 1, _BATCH):
+                events = (_events(item, wiki, reasons, failures) for item in batch)
+                log_events(context, [event for own in events for event in own])
+                mark_recorded(ledger, batch)
+                progress.advance(len(batch))
+
+        tell(made)
+        metadata = {"generation": published.number, "pages": published.page_count}
+        figures = metadata | _figures(report) | {_FAILING: dg.MetadataValue.json(reasons)}
+        whole = dg.AssetMaterialization(WIKI, metadata=figures, tags=_tags(published.outputs))
+        log_events(context, [whole, *wiki_checks(published)])
+        tell(failing)
+    return published
+
+
+def is_behind(instance: dg.DagsterInstance, ledger: Ledger) -> bool:
+    failing = {item.key: reason for item, reason in failing_items(ledger).items()}
+    return bool(unrecorded(ledger)) or failing != _shown_as_failing(instance)
+
+
+def _shown_as_failing(instance: dg.DagsterInstance) -> Any:
+    """The reasons by item, or None if an earlier release made the last records."""
+    event = instance.get_latest_materialization_event(WIKI)
+    if not (event and event.asset_materialization):
+        return {}
+    found = event.asset_materialization.metadata.get(_FAILING)
+    return None if found is None else found.value
 
 
 def _wipe(instance: dg.DagsterInstance, keys: list[dg.AssetKey]) -> None:
-    if isinstance(storage := instance.event_log_storage, EventLog):
-        storage.wipe_together(keys)
+    for batch in batches(keys, lambda _: 1, _BATCH):
+        with one_transaction(instance, NO_RUN):
+            instance.wipe_assets(list(batch))
+
+
+def _figures(report: Report | None) -> dict[str, Any]:
+    if report is None:
+        return {}
+    return {
+        "pages written": len(report.pages.written),
+        "pages removed": len(report.pages.removed),
+        "passages embedded": report.embedded,
+        "model calls": report.model.calls,
+        "model tokens": report.model.tokens,
+        "model cost": report.model.cost,
+    }
+
+
+def _events(
+    item: AssetRecord,
+    wiki: WikiFolder,
+    reasons: Mapping[str, str],
+    failures: Mapping[str, list[Failure]],
+) -> Iterator[Event]:
+    key = asset_key(item.kind, item.path)
+    metadata: dict[str, Any] = {"path": item.path, "reason": item.reason}
+    if item.kind in ("raw", "page"):
+        metadata |= {"model cost": item.cost, "model tokens": item.tokens}
+    if item.kind == "page" and wiki.digest(item.path) == item.version:
+        metadata["preview"] = dg.MetadataValue.md(_preview(wiki.text(item.path)))
+    metadata["content hash"] = item.version
+    if problem := reasons.get(item.key):
+        yield key
+        yield dg.AssetObservation(key, problem, {"problem": problem} | metadata)
     else:
-        instance.wipe_assets(keys)
+        yield dg.AssetMaterialization(key, metadata=metadata, tags=_tags(item.version))
+    if item.kind == "page":
+        yield page_check(key, failures.get(item.path, []))
 
 
-def _log(context: dg.OpExecutionContext, made: Sequence[dg.AssetMaterialization]) -> None:
-    """`log_event` would commit each by itself, and keep them all in memory until the run ends."""
-    step = context.get_step_execution_context().step
-    run, job, kind = context.run.run_id, context.job_name, dg.DagsterEventType.ASSET_MATERIALIZATION
-    entries = []
-    for materialization in made:
-        data = StepMaterializationData(materialization)
-        event = dg.DagsterEvent(
-            kind.value, job, step.handle, event_specific_data=data, message=_MESSAGE
-        )
-        entries.append(dg.EventLogEntry(None, "DEBUG", "", run, time.time(), step.key, job, event))
-    if isinstance(storage := context.instance.event_log_storage, EventLog):
-        storage.store_materializations(entries)
-    else:
-        for entry in entries:
-            context.instance.handle_new_event(entry)
-
-
-@dg.op
-def record_watched_builds(context: dg.OpExecutionContext) -> None:
-    project = current_project()
-    with open_ledger(project.ledger_file, write=True) as ledger:
-        published = ledger.published()
-        record_pending(context, project, ledger)
-    metadata = {"generation": published.number, "pages": published.page_count}
-    tags = _version_tags(published.outputs)
-    context.log_event(dg.AssetMaterialization("wiki", metadata=metadata, tags=tags))
-    for evaluation in check_evaluations(published):
-        context.instance.report_runless_asset_event(evaluation)
-
-
-@dg.job(name="record", executor_def=dg.in_process_executor)
-def record_job() -> None:
-    """Record what the watcher has built."""
-    record_watched_builds()
-
-
-def _materialization(asset: AssetRecord, wiki: WikiFolder) -> dg.AssetMaterialization:
-    metadata: dict[str, Any] = {"path": asset.path, "reason": asset.reason}
-    if asset.kind in ("raw", "page"):
-        metadata |= {"model cost": asset.cost, "model tokens": asset.tokens}
-    if asset.kind == "page" and wiki.digest(asset.path) == asset.version:
-        metadata["preview"] = dg.MetadataValue.md(_preview(wiki.text(asset.path)))
-    return dg.AssetMaterialization(
-        asset_key(asset.kind, asset.path),
-        metadata=metadata | {"content hash": asset.version},
-        tags=_version_tags(asset.version),
-    )
-
-
-def _version_tags(version: str) -> dict[str, str]:
+def _tags(version: str) -> dict[str, str]:
     return {"dagster/data_version": version, "dagster/data_version_is_user_provided": "true"}
 
 

@@ -17,7 +17,7 @@ _UNFINISHED = ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")
 def run_config(request: Request) -> dict[str, Any]:
     options = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(request).items()}
     options["outdated"] = request.outdated or ""
-    return {"ops": {"wiki": {"ops": {"build_wiki": {"config": options}}}}}
+    return {"ops": {"build_wiki": {"config": options}}}
 
 
 def unfinished_runs(instance: dg.DagsterInstance, tag: str) -> list[dg.DagsterRun]:

@@ -1,18 +1,20 @@
 """Running the build job in this process, as `wiki build` does."""
 
+from contextlib import suppress
+
 import dagster as dg
 
 from assets.instance import DiscardedStorageError, open_instance
-from assets.job import definitions
+from assets.job import PublishedWithProblems, build_in_step, build_job, fail_on_problems
+from assets.recording import record
 from assets.requests import IN_PROCESS_TAG, fail_abandoned_runs, run_config
-from assets.session import Session
 from checks.health.summary import summarise
 from wiki_build.build.first_look import ease_next_look, report_if_idle
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import Report
 from wiki_build.build.survey import Request
 from wiki_build.ledger.lock import writer_lock
-from wiki_build.ledger.store import open_ledger
+from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 
 _SILENT = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -28,25 +30,30 @@ def run_build(
         if idle := report_if_idle(project, request):
             return idle
         with open_ledger(project.ledger_file, write=True) as ledger:
-            session = Session(project, ledger, progress)
+            reports: list[Report] = []
             try:
-                _run(session, request)
+                _run(project, ledger, request, progress, reports)
             except DiscardedStorageError:
                 # If the wiki was published, the second run only records it.
-                published = session.report
-                _run(session, request)
-                session.report = published or session.report
-            assert session.report is not None
-            ease_next_look(project, ledger, session.report)
-    session.report.health = summarise(project)
-    return session.report
+                _run(project, ledger, request, progress, reports)
+            report = reports[0]
+            ease_next_look(project, ledger, report)
+    report.health = summarise(project)
+    return report
 
 
-def _run(session: Session, request: Request) -> None:
-    with open_instance(session.project, session.ledger) as instance:
+def _run(
+    project: Project, ledger: Ledger, request: Request, progress: Progress, reports: list[Report]
+) -> None:
+    def work(context: dg.OpExecutionContext, request: Request) -> None:
+        reports.append(build_in_step(context, project, ledger, request, progress))
+        fail_on_problems(record(context, project, ledger, reports[0], progress))
+
+    # The report tells of those problems.
+    with open_instance(project, ledger) as instance, suppress(PublishedWithProblems):
         fail_abandoned_runs(instance, IN_PROCESS_TAG)
         try:
-            definitions(session).resolve_job_def("build").execute_in_process(
+            build_job(work).execute_in_process(
                 run_config=run_config(request) | _SILENT,
                 tags={IN_PROCESS_TAG: "true"},
                 instance=instance,

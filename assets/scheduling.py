@@ -6,12 +6,11 @@ from typing import Any
 import dagster as dg
 
 from assets import current_project
-from assets.job import build_job
+from assets.job import build_in_turn, build_job, record_job
 from assets.keys import plain_name
-from assets.recording import record_job
+from assets.recording import is_behind
 from assets.requests import JOB_TAG, run_config, unfinished_runs
 from assets.tasks import task_job
-from wiki_build.build.assets import unrecorded
 from wiki_build.errors import WikiError
 from wiki_build.ledger.lock import is_building
 from wiki_build.ledger.store import open_ledger
@@ -19,6 +18,7 @@ from wiki_build.project import Project
 from wiki_build.settings.table import seconds
 from wiki_build.settings.unattended import Schedule
 from wiki_build.slots import zone_of
+from wiki_build.text.markup import code_span
 from wiki_build.unattended.agenda import due_jobs, missed_schedules, request_for
 from wiki_build.unattended.changes import ON_CHANGE, change_to_build
 from wiki_build.unattended.windows import tick
@@ -26,35 +26,47 @@ from wiki_build.unattended.windows import tick
 # In seconds: what a schedule has to start its own run, before the sensor does it.
 _HEAD_START = 90
 _RECORDING = "(recording)"
+_BUILD = build_job(build_in_turn)
 Requests = Iterator[dg.RunRequest | dg.SkipReason]
 
 
 def scheduling(schedules: Mapping[str, Schedule]) -> dg.Definitions:
-    jobs = {n: build_job if s.job == "build" else task_job(n, s) for n, s in schedules.items()}
-    targets = {job.name: job for job in (build_job, *jobs.values())}
-    names = {ON_CHANGE: build_job.name} | {name: job.name for name, job in jobs.items()}
+    jobs = {n: _BUILD if s.job == "build" else task_job(n, s) for n, s in schedules.items()}
+    timed = {ON_CHANGE: _BUILD} | {n: jobs[n] for n, s in schedules.items() if s.cron}
 
-    @_sensor(5, jobs=list(targets.values()))
+    @_sensor(5, jobs=list({job.name: job for job in timed.values()}.values()))
     def work_is_due(context: dg.SensorEvaluationContext, project: Project) -> Requests:
-        """Starts retries, followers, missed ticks, and what waited for a file to lie unchanged."""
+        """Starts retries, missed ticks, and what waited for a file to lie unchanged."""
         for name in missed_schedules(project, by=_HEAD_START):
             if not _is_stopped(context.instance, name):
                 tick(project, name)
-        busy = _busy(context.instance)
-        due = [name for name in due_jobs(project) if name in names and name not in busy]
-        yield from (_run(project, name, job_name=names[name]) for name in due)
-        if not due:
-            yield dg.SkipReason("Nothing is due.")
+        return _due_runs(context, project, timed)
 
+    def follower(name: str) -> dg.SensorDefinition:
+        about = f"Runs after {code_span(schedules[name].after)}."
+        define = _sensor(5, name=plain_name(name), description=about, job=jobs[name])
+        return define(lambda context, project: _due_runs(context, project, {name: jobs[name]}))
+
+    followers = [follower(name) for name, schedule in schedules.items() if schedule.after]
     return dg.Definitions(
-        jobs=[record_job, *(job for job in targets.values() if job is not build_job)],
+        jobs=[_BUILD, record_job, *(job for job in jobs.values() if job is not _BUILD)],
         schedules=[_schedule(n, s, jobs[n]) for n, s in schedules.items() if s.cron],
-        sensors=[work_is_due, sources_changed, builds_unrecorded],
+        sensors=[work_is_due, sources_changed, builds_unrecorded, *followers],
     )
 
 
+def _due_runs(
+    context: dg.SensorEvaluationContext, project: Project, jobs: Mapping[str, dg.JobDefinition]
+) -> Requests:
+    busy = _busy(context.instance)
+    due = [name for name in due_jobs(project) if name in jobs and name not in busy]
+    yield from (_run(project, name, job_name=jobs[name].name) for name in due)
+    if not due:
+        yield dg.SkipReason("Nothing is due.")
+
+
 def _sensor(
-    interval: int, **target: Any
+    interval: int, **options: Any
 ) -> Callable[[Callable[[dg.SensorEvaluationContext, Project], Requests]], dg.SensorDefinition]:
     def define(
         look: Callable[[dg.SensorEvaluationContext, Project], Requests],
@@ -66,18 +78,16 @@ def _sensor(
                 yield dg.SkipReason(str(error))
 
         return dg.SensorDefinition(
-            look.__name__,
             evaluation_fn=evaluate,
-            description=look.__doc__,
             minimum_interval_seconds=interval,
             default_status=dg.DefaultSensorStatus.RUNNING,
-            **target,
+            **{"name": look.__name__, "description": look.__doc__, **options},
         )
 
     return define
 
 
-@_sensor(30, job=build_job)
+@_sensor(30, job=_BUILD)
 def sources_changed(context: dg.SensorEvaluationContext, project: Project) -> Requests:
     """Builds a change that the watcher has not, once it has stood for the quiet period."""
     is_busy = is_building(project.state) or ON_CHANGE in _busy(context.instance)
@@ -97,7 +107,7 @@ def builds_unrecorded(context: dg.SensorEvaluationContext, project: Project) -> 
     """Records what the watcher has built."""
     is_busy = is_building(project.state) or _RECORDING in _busy(context.instance)
     with open_ledger(project.ledger_file) as ledger:
-        has_work = not is_busy and unrecorded(ledger)
+        has_work = not is_busy and is_behind(context.instance, ledger)
     if has_work:
         yield dg.RunRequest(tags={JOB_TAG: _RECORDING})
     else:

@@ -14,6 +14,7 @@ import httpx
 import yaml
 
 from assets import PROJECT_VARIABLE
+from assets.catalog import items_of
 from assets.instance import open_instance
 from assets.requests import JOB_TAG, fail_abandoned_runs
 from wiki_build.errors import UsageError, WikiError
@@ -26,7 +27,12 @@ from wiki_build.project import Project
 HOST = "127.0.0.1"
 _STOP_SECONDS = 20
 _RELOAD_SECONDS = 600
+# Most edits change some page's neighbours. For that alone, the catalog is reloaded only after
+# this many times as long as its last reload took.
+_RELOAD_PAUSE = 30
 _MOST_LOG_BYTES = 2**24
+# Launching a run takes an event for each of its assets.
+_BATCHED = {"DAGSTER_EVENT_BATCH_SIZE": "500"}
 _QUIET = ("--log-level", "warning")
 _RELOAD = """mutation($name: String!) {
   reloadRepositoryLocation(repositoryLocationName: $name) { __typename }
@@ -55,9 +61,9 @@ class Services:
         self._workspace = project.dagster_home / f"workspace-{port}.yaml"
         self._log = project.dagster_home / f"services-{port}.log"
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
-        # By code location: a hash of what it was loaded from.
-        self._loaded: dict[str, str] = {}
-        self._catalog = 0, ""
+        # By part of the definitions: a hash of what is loaded.
+        self._loaded: dict[str, object] = {}
+        self._catalog, self._next_reload = (-1, 0, 0), 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -113,16 +119,22 @@ class Services:
         self._check()
         if self._log.stat().st_size > _MOST_LOG_BYTES:
             self._log.write_bytes(b"")
-        for location, now in self._definitions(project).items():
-            if now != self._loaded[location] and self._reload(location):
-                self._loaded[location] = now
+        now, began = self._definitions(project), time.monotonic()
+        changed = {part for part in now if now[part] != self._loaded[part]}
+        if "schedules" in changed and self._reload("build"):
+            self._loaded["schedules"] = now["schedules"]
+        is_due = "items" in changed or ("edges" in changed and began >= self._next_reload)
+        if is_due and self._reload("catalog"):
+            self._loaded |= {"items": now["items"], "edges": now["edges"]}
+            self._next_reload = time.monotonic() + _RELOAD_PAUSE * (time.monotonic() - began)
 
-    def _definitions(self, project: Project) -> dict[str, str]:
+    def _definitions(self, project: Project) -> dict[str, object]:
         with open_ledger(project.ledger_file) as ledger, ledger.transaction():
             if (number := ledger.published().number) != self._catalog[0]:
-                shape = {key: a.rests_on for key, a in ledger.assets.all().items() if a.version}
-                self._catalog = number, digest_value(shape)
-        return {"build": digest_value(project.settings.schedules), "catalog": self._catalog[1]}
+                edges = {item.key: frozenset(item.rests_on) for item in items_of(ledger)}
+                self._catalog = number, hash(frozenset(edges)), hash(frozenset(edges.items()))
+        schedules = digest_value(project.settings.schedules)
+        return {"schedules": schedules, "items": self._catalog[1], "edges": self._catalog[2]}
 
     def _reload(self, location: str) -> bool:
         query = {"query": _RELOAD, "variables": {"name": location}}
@@ -138,11 +150,12 @@ class Services:
 
     def _spawn(self, name: str, *command: str) -> None:
         home, root = self._project.dagster_home, self._project.root
+        own = {"DAGSTER_HOME": str(home), PROJECT_VARIABLE: str(root)}
         with self._log.open("ab") as log:
             self._processes[name] = subprocess.Popen(
                 [sys.executable, "-m", "assets.tethered", *command, *_QUIET],
                 cwd=home,
-                env=os.environ | {"DAGSTER_HOME": str(home), PROJECT_VARIABLE: str(root)},
+                env=os.environ | own | _BATCHED,
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

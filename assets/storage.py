@@ -2,12 +2,12 @@
 
 import shutil
 import sqlite3
-import traceback
 from contextlib import closing
 from pathlib import Path
 
 import sqlalchemy.exc
 
+from assets.internals import is_garbled_record
 from wiki_build.errors import causes_of
 
 RUNS, EVENTS, TICKS = "history/runs.db", "history/runs/index.db", "schedules/schedules.db"
@@ -17,7 +17,7 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 def is_sound(home: Path, *, thorough: bool = False) -> bool:
     """A glance finds a file that is gone, cut short or overwritten, in a time that never grows."""
-    question = "PRAGMA quick_check(1)" if thorough else "SELECT 'ok' FROM alembic_version"
+    question = "PRAGMA quick_check(1)" if thorough else "SELECT 'ok' FROM sqlite_master"
     for file in (home / name for name in DATABASES):
         if not file.is_file():
             return False
@@ -36,9 +36,7 @@ def comes_from_damage(error: BaseException) -> bool:
     for cause in causes_of(error):
         if isinstance(cause, sqlalchemy.exc.DBAPIError) and _is_damage(cause.orig):
             return True
-        # A garbled record can raise an error of any type.
-        frames = traceback.walk_tb(cause.__traceback__)
-        if any(frame.f_code.co_name == "deserialize_values" for frame, _ in frames):
+        if is_garbled_record(cause):
             return True
     return False
 

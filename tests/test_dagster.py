@@ -6,11 +6,13 @@ import socket
 import dagster as dg
 import pytest
 
-from assets.keys import asset_key
+from assets.catalog import catalog
+from assets.keys import WIKI, asset_key
 from assets.requests import IN_PROCESS_TAG
 from tests.notes import KILN, THREE
 from tests.running import graphql, is_listening, running, runs_of, until
 from wiki_build.hashing import digest_bytes
+from wiki_build.ledger.records import AssetRecord
 
 PAGE = "concepts/kiln.md"
 
@@ -96,16 +98,35 @@ def test_the_ten_checks_are_asset_checks_that_name_their_pages(folder):
     folder.type("index.md", "# Index", "# My index")
     folder.write(THREE).json("build", status=1)
     with instance_of(folder) as instance:
-        kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION
-        events = instance.all_logs(instance.get_runs()[0].run_id, of_type=kind)
+        run, kind = instance.get_runs()[0], dg.DagsterEventType.ASSET_CHECK_EVALUATION
+        events = instance.all_logs(run.run_id, of_type=kind)
     checks = [event.dagster_event.event_specific_data for event in events]
+    checks = [check for check in checks if check.asset_key == WIKI]
+    assert run.is_failure
     assert [check.passed for check in checks] == [number != 8 for number in range(1, 11)]
     assert "concepts/bicycle.md" in str(checks[7].metadata["failures"])
 
 
-def test_keys_are_distinct_for_any_names():
-    paths = ["raw/a-b.md", "raw/a_b.md", "raw/a/b.md", "raw/茶.md", "raw/陶.md"]
-    assert len({asset_key("raw", path).to_python_identifier() for path in paths}) == len(paths)
+def test_keys_are_distinct_and_hold_the_names_that_people_search_for():
+    paths = ["raw/a-b.md", "raw/a_b.md", "raw/a/b.md", "raw/台风 (2).md", "a/b.md", "../a/b.md"]
+    graph = catalog([AssetRecord("raw", path, "1") for path in paths]).resolve_asset_graph()
+    assert len(graph.materializable_asset_keys - {WIKI}) == len(paths)
+    assert all(asset_key("raw", path).path[-1] == path.split("/")[-1] for path in paths)
+
+
+@pytest.mark.parametrize("count", [3, 501])
+def test_the_catalog_takes_any_lineage_and_can_materialize_it_all(count):
+    names = [f"页 {number}.md" for number in range(count)]
+    items = [AssetRecord("index", "index.md", "1", rests_on=(("page", "*"),))]
+    for name, other in zip(names, reversed(names), strict=True):
+        items.append(AssetRecord("links", name, "1", rests_on=(("raw", "raw/gone.md"),)))
+        items.append(AssetRecord("page", name, "1", rests_on=(("links", name), ("links", other))))
+    definitions = catalog(items)
+    graph = definitions.resolve_implicit_global_asset_job_def().asset_layer.asset_graph
+    assert len(graph.materializable_asset_keys) == len(graph.get_all_asset_keys()) == len(items) + 1
+    pages = [asset_key("page", name) for name in names]
+    assert graph.get(dg.AssetKey("index")).parent_keys == ({*pages} if count == 3 else {WIKI})
+    assert graph.get(pages[0]).parent_keys == {asset_key("links", names[n]) for n in (0, -1)}
 
 
 @pytest.mark.parametrize("text", ["telemetry: [", "no_such_setting: 1", "- a list"])
@@ -124,10 +145,9 @@ def test_the_ui_shows_lineage_and_starts_a_build_and_ends_with_its_parent(folder
     with running(folder.root, "ui", "--port", port) as ui:
         ui.says(f"http://127.0.0.1:{port}")
         nodes = graphql(port, "{ assetNodes { assetKey { path } dependencyKeys { path } } }")
-        assert {
-            "assetKey": {"path": asset_key("page", PAGE).path},
-            "dependencyKeys": [{"path": asset_key("raw", "raw/kiln.md").path}],
-        } in nodes["assetNodes"]
+        key = {"path": asset_key("page", PAGE).path}
+        (page,) = (node for node in nodes["assetNodes"] if node["assetKey"] == key)
+        assert {"path": ["raw", "kiln.md"]} in page["dependencyKeys"]
         selector = (
             'repositoryLocationName: "build", repositoryName: "__repository__", jobName: "build"'
         )

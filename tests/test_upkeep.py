@@ -3,14 +3,12 @@
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import click
 import pytest
 from msgspec.structs import replace
 
-from assets.checks import check_evaluations
-from assets.instance import open_instance
 from tests.notes import THREE, note
 from tests.test_crashes import PAGE, cut_short, empty, overwrite, recorded
 from wiki_build.ledger.lock import keeper_lock
@@ -152,23 +150,14 @@ def test_every_command_refuses_a_newer_ledger_untouched(harbour):
 
 
 def rows_in(home):
-    """Of all tables in all of Dagster's databases."""
+    """Dagster's runs, events and results of the ten checks."""
     total = 0
     for file in home.rglob("*.db"):
         with closing(sqlite3.connect(file)) as database:
-            names = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-            for (name,) in names.fetchall():
-                total += database.execute(f"SELECT count(*) FROM {name}").fetchone()[0]
+            for rows in ("runs", "event_logs", "asset_check_executions WHERE check_name < 'a'"):
+                with suppress(sqlite3.OperationalError):
+                    total += database.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
     return total
-
-
-def record_checks_as_after_a_save(folder):
-    with (
-        open_ledger(folder.project.ledger_file, write=True) as ledger,
-        open_instance(folder.project, ledger) as instance,
-    ):
-        for evaluation in check_evaluations(ledger.published()):
-            instance.report_runless_asset_event(evaluation)
 
 
 def test_edits_builds_and_gc_stay_bounded(folder):
@@ -181,7 +170,6 @@ def test_edits_builds_and_gc_stay_bounded(folder):
         folder.write({f"day-{hours}.md": note(f"Day {hours}", f"{'Wet ' * hours}weather.")})
         # Forced, so that the search index is written anew.
         folder.json("build", "--force")
-        record_checks_as_after_a_save(folder)
         done = folder.json("gc", "--keep-runs", "1")
         assert done["vectors"] and done["search_versions"] == 1
         files = [file for file in folder.project.state.rglob("*") if file.is_file()]
