@@ -93,6 +93,18 @@ def test_a_picture_that_a_note_left_out_embeds_is_no_source(folder):
     assert set(scan.documents) == {"raw/scan.png"}
 
 
+def test_a_picture_that_a_hidden_note_embeds_is_no_source(folder):
+    notes = [".private/a.md", ".trash/.old/b.md", "diary/.drafts/c.md", "open/.d.md"]
+    files = {note: f"![[{n}.png]]" for n, note in enumerate(notes)} | {
+        **{f"{name}.png": saved(NOTICE, "png") for name in (*range(len(notes)), "scan")},
+        ".gitignore": "diary/\nbuilt/\n",
+        # What a build writes about a picture is no use of it.
+        "built/meta/pages.json": "{}",
+        **dict.fromkeys(["built/scan.md", ".wiki/scan.md"], "![](scan.png)"),
+    }
+    assert set(scan_sources(folder.write(files).project, ("raw",)).documents) == {"raw/scan.png"}
+
+
 def test_only_pictures_of_text_that_stand_alone_are_sources(folder):
     text, photo = saved(NOTICE, "png"), saved(PHOTO, "jpeg")
     used = ["my shot (1).png", "图 二.png", "secret.png", "assets/a.png", "Pasted image 1.png"]

@@ -40,6 +40,8 @@ class Listing:
     errors: dict[str, OSError] = field(default_factory=dict)
     # Files and folders of which nothing may be published, not even a name.
     private: set[str] = field(default_factory=set)
+    # Files and folders whose names begin with a dot.
+    hidden: set[str] = field(default_factory=set)
     # The files that a `!` in a .wikiignore names.
     named: set[str] = field(default_factory=set)
     vaults: set[str] = field(default_factory=set)
@@ -170,8 +172,11 @@ class _Walk:
         if placeholder and is_document(placeholder[1]):
             real = posixpath.join(posixpath.dirname(path), placeholder[1])
             self._listing.refused.append(Problem(real, "is in iCloud only. Download it."))
-        is_hidden = entry.name.startswith(".") or (is_clutter(entry.name) and not entry.is_dir())
-        return not (is_hidden or self._is_products(entry, path))
+        if entry.name.startswith("."):
+            self._listing.hidden.add(path)
+            return False
+        is_leftover = is_clutter(entry.name) and not entry.is_dir()
+        return not (is_leftover or self._is_products(entry, path))
 
     def _is_products(self, entry: os.DirEntry[str], path: str) -> bool:
         own = path.lower()

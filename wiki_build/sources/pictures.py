@@ -49,10 +49,18 @@ def notes_in(place: str) -> Iterator[str]:
     if os.path.isfile(place):  # noqa: PTH113 (a Path for each file is slow)
         if format_of(place) in _EMBEDDING or place.endswith((".canvas", ".org", ".tex")):
             yield place
-    elif not (Path(place).is_symlink() or whose_folder(Path(place), ())):
+    elif not (Path(place).is_symlink() or _is_a_programs(Path(place))):
         for folder, inner, names in os.walk(place):
-            inner[:] = (n for n in inner if n[0] != "." and not whose_folder(Path(folder, n), ()))
+            inner[:] = (n for n in inner if not _is_a_programs(Path(folder, n)))
             yield from (note for name in names for note in notes_in(f"{folder}/{name}"))
+
+
+def _is_a_programs(folder: Path) -> bool:
+    """A built wiki counts, since a picture's own page names it."""
+    with suppress(OSError):
+        is_wiki = (folder / "meta/pages.json").exists()
+        return is_wiki or folder.name in (".git", ".wiki") or bool(whose_folder(folder, ()))
+    return False
 
 
 def unused(paths: Iterable[str], marks: Iterable[str]) -> list[str]:

@@ -187,7 +187,7 @@ def scan_sources(
     @cache
     def free_of_other_notes() -> set[str]:
         """A picture that a private note embeds is as private as that note."""
-        places = {*listing.private, *scan.attachments, *errors}
+        places = {*listing.private, *listing.hidden, *scan.attachments, *errors}
         for file in (note for place in places for note in pictures.notes_in(root + place)):
             with suppress(OSError):
                 status = os.stat(file)  # noqa: PTH116
