@@ -14,6 +14,7 @@ from wiki_build.documents.passages import PASSAGE_SIZE
 from wiki_build.documents.plain_text import read_plain_text
 from wiki_build.documents.reader import READERS, read_document
 from wiki_build.sources.decode import NotTextError, decode
+from wiki_build.sources.private import private_marks
 from wiki_build.text.language import size
 
 CHINESE = "绿茶应当密封后放入冰箱冷藏。"
@@ -56,6 +57,17 @@ def test_encodings(text, encoding):
 def test_damaged_utf8_is_not_read_as_something_else():
     with pytest.raises(NotTextError, match="damaged at byte"):
         decode(f"{CHINESE}\n{CHINESE}".encode()[:-1])
+
+
+@pytest.mark.parametrize(
+    "text", ["A café.", "It’s done. " + "Plain. " * 99, "Печь остыла", CHINESE]
+)
+@pytest.mark.parametrize("stray", [b"\xa0", b"\x92", b"\xe9", b"\xff"])
+def test_utf8_with_a_stray_byte_is_refused_and_stays_private(text, stray):
+    data = f"---\nprivate: true\n---\n{text}\n".encode() + stray + b" end\n"
+    with pytest.raises(NotTextError, match=r"damaged at byte \d+, in line 5"):
+        decode(data)
+    assert private_marks(data, "markdown") == ["private: true"]
 
 
 @pytest.mark.parametrize("data", [b"\x89PNG\r\n\x1a\n", b"a\0b" + b"c" * 200, bytes(range(256))])

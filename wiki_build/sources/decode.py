@@ -23,16 +23,27 @@ def decode(data: bytes) -> tuple[str, str | None]:
         compat_names=False,
         no_match_encoding=None,
     )["encoding"]
+    is_marked = encoding in ("utf-8-sig", "utf-16", "utf-32")
+    if not is_marked and _is_damaged_utf8(data):
+        encoding = "utf-8"
     try:
         # It names none for a binary file, but neither for a log with a terminal's colour codes.
         text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError as error:
-        damaged = f"is damaged at byte {error.start}. Save it again as UTF-8."
+        line = data.count(b"\n", 0, error.start) + 1
+        damaged = f"is damaged at byte {error.start}, in line {line}. Save it again as UTF-8."
         raise NotTextError(damaged if encoding else _BINARY) from error
     if "\0" in text:
         raise NotTextError(_BINARY)
-    is_certain = encoding in ("utf-8-sig", "utf-16", "utf-32") or text.encode() == data
+    is_certain = is_marked or text.encode() == data
     return re.sub(r"\r\n?", "\n", text), None if is_certain else encoding
+
+
+def _is_damaged_utf8(data: bytes) -> bool:
+    """chardet rules UTF-8 out for one bad byte. In other encodings, most bytes are bad as UTF-8."""
+    good = data.decode(errors="ignore")
+    bad_bytes = len(data) - len(good.encode())
+    return 0 < bad_bytes <= len(good) - len(good.encode("ascii", "ignore"))
 
 
 def guess_warnings(guess: str | None) -> tuple[str, ...]:

@@ -126,7 +126,7 @@ class Ignoring:
         try:
             text = decode(file.read_bytes())[0] if file.is_file() else ""
         except NotTextError as error:
-            raise OSError(0, f"{file} is not text") from error
+            raise OSError(0, f"{file} {error}".rstrip(".")) from error
         lines = unicodedata.normalize("NFC", text).split("\n")
         patterns = [line for line in lines if line.strip() and not line.startswith("#")]
         name = Path(os.path.relpath(file, self.root) if file.drive == self.root.drive else file)

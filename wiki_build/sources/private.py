@@ -48,7 +48,8 @@ def private_marks(data: bytes, source_format: str | None) -> list[str]:
     try:
         text = decode(data)[0]
     except NotTextError:
-        return []
+        # A damaged note is no less private.
+        text = data.decode("utf-8-sig", "replace")
     entries = _entries(_first_cell(text) if source_format == "notebook" else text[:_LONGEST])
     found = ((key.strip().lower(), value.lower()) for key, value in entries)
     return [f"{k}: {value}" for k, value in found if k in _KEYS and value in _KEYS[k][0].split()]
