@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -435,6 +436,21 @@ def test_wrapping_changes_nothing_and_a_cut_is_never_mended(reply, wrapping, ind
     assert parse_reply(text, Claims) == parse_reply(SPOILED[wrapping](text), Claims) == reply
     with pytest.raises(TooLongError):
         parse_reply(text[: data.draw(st.integers(1, len(text) - 1))], Claims)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_prefix_of_a_reply_passes_for_a_whole_one(seed):
+    dice = random.Random(seed)
+    bits = [*'"\\{}[],\n窑', "</think>", "```", '{"claims": []}', "glaze "]
+    claims = [Claim("".join(dice.choices(bits, k=5)), n, ("a",) * n) for n in range(3)]
+    value = msgspec.to_builtins(dice.choice([claims, Claims(claims)]))
+    text = json.dumps(value, indent=dice.choice([None, 1]), ensure_ascii=False)
+    for before in ("", "```json\n", "<think>[1]</think>\n", 'In the form {"claims": []}:\n'):
+        for whole in (text, f"{text[:-1]},{text[-1]}"):
+            assert parse_reply(before + whole, Claims) == Claims(claims)
+            for end in range(1, len(whole)):
+                with pytest.raises(TooLongError):
+                    parse_reply(before + whole[:end], Claims)
 
 
 @given(TEXTS)

@@ -19,7 +19,8 @@ _LANDMARK = re.compile(f"</?{_THOUGHT}|[{{[]")
 _STRUCTURE = re.compile(_STRING + r'|[][{}"]', re.DOTALL)
 _REPAIRABLE = re.compile(_STRING + r"|,(?=\s*[]}])", re.DOTALL)
 _ESCAPE = re.compile(r'\\(?:(["\\/bfnrt]|u[0-9a-fA-F]{4})|.)', re.DOTALL)
-_OPENS_LIKE_JSON = re.compile(r'(?:\[\s*)*\{\s*"|\[\s*"')
+# The last form is JSON that was cut off before its first string.
+_OPENS_LIKE_JSON = re.compile(r'(?:\[\s*)*\{\s*"|\[\s*"|[{[][{[\s\d,]*+\Z')
 _ENDS_LINE = re.compile(r"[ \t\r]*(?:\n|```|\Z)")
 # Each costs a pass over the text, and a model caught in a loop writes thousands.
 _MOST_STRAY_BRACKETS = 50
@@ -77,8 +78,6 @@ def _pieces(text: str) -> list[str]:
             strays += 1
     if pieces:
         return pieces
-    if text[after_thought:].strip() in ("{", "["):
-        raise TooLongError("replied with JSON that stops midway")
     if text[after_thought:].strip():
         raise BadReplyError("replied with no JSON")
     raise BadReplyError("replied with reasoning only" if after_thought else "gave an empty reply")
@@ -110,6 +109,7 @@ def _alone(text: str, start: int, end: int) -> bool:
 
 
 def _repaired(piece: str) -> str:
+    """Not by json-repair, which also changes sound strings and drops a "..." without a word."""
     return _REPAIRABLE.sub(lambda found: "" if found[0] == "," else _escaped(found[0]), piece)
 
 
