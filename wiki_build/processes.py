@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,6 +16,43 @@ if sys.platform == "win32":
     OWN_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 else:
     OWN_GROUP = {"start_new_session": True}
+_TIME_TO_CLEAN_UP = 5
+
+
+def run_in_group(
+    command: Sequence[str | Path], given: bytes, timeout: float, most: int = -1, **options: Any
+) -> subprocess.CompletedProcess[bytes]:
+    """As `subprocess.run`, which ends only the child itself. It reads `most` bytes of output."""
+    # Files and not pipes, which a process that the child leaves behind would hold open.
+    with (
+        tempfile.TemporaryFile() as stdin,
+        tempfile.TemporaryFile() as out,
+        tempfile.TemporaryFile() as err,
+    ):
+        stdin.write(given)
+        stdin.seek(0)
+        child = subprocess.Popen(
+            command, stdin=stdin, stdout=out, stderr=err, **OWN_GROUP, **options
+        )
+        try:
+            status = child.wait(timeout)
+        except BaseException:
+            _stop(child)
+            raise
+        out.seek(0)
+        err.seek(0)
+        return subprocess.CompletedProcess(command, status, out.read(most), err.read(most))
+
+
+def _stop(child: subprocess.Popen[bytes]) -> None:
+    """Gently at first, so that a program such as git removes its locks."""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        if sys.platform != "win32":
+            os.killpg(child.pid, signal.SIGTERM)
+            child.wait(_TIME_TO_CLEAN_UP)
+    kill_group(child.pid)
+    child.kill()
+    child.wait()
 
 
 def kill_group(leader: int) -> None:

@@ -2,19 +2,15 @@
 
 import os
 import re
-import signal
 import subprocess
-import sys
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from wiki_build.ledger.records import Problem
-from wiki_build.processes import OWN_GROUP, kill_group
+from wiki_build.processes import run_in_group
 
 TIMEOUT = 120.0
-_TIME_TO_CLEAN_UP = 5
 _LONGEST_QUOTE = 300
 # The others can name another repository or index, as they do for a build run from a hook.
 _HARMLESS_VARIABLE = re.compile(
@@ -43,39 +39,17 @@ class Outcome(NamedTuple):
 
 
 def run_git(folder: Path, *arguments: str, given: bytes = b"") -> Outcome:
-    # Files and not pipes, which a process that a hook leaves behind would hold open.
-    with (
-        tempfile.TemporaryFile() as stdin,
-        tempfile.TemporaryFile() as stdout,
-        tempfile.TemporaryFile() as stderr,
-    ):
-        stdin.write(given)
-        stdin.seek(0)
-        try:
-            # In a session of its own there is no terminal on which to ask for a passphrase.
-            process = subprocess.Popen(
-                ["git", "-C", folder, *arguments],
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                env=_environment(),
-                **OWN_GROUP,
-            )
-        except FileNotFoundError:
-            raise GitError("git was not found. Install it, or set `git = false`.") from None
-        try:
-            process.wait(TIMEOUT)
-        except subprocess.TimeoutExpired:
-            raise GitError(
-                f"git did not finish in {TIMEOUT:g} s. A hook or a signing key may be waiting "
-                "for an answer: unlock the key, or run `git config commit.gpgsign false`."
-            ) from None
-        finally:
-            _stop(process)
-        stdout.seek(0)
-        stderr.seek(0)
-        errors = stderr.read().decode(errors="replace")
-        return Outcome(process.returncode, os.fsdecode(stdout.read()), errors)
+    try:
+        # In a session of its own there is no terminal on which to ask for a passphrase.
+        done = run_in_group(["git", "-C", folder, *arguments], given, TIMEOUT, env=_environment())
+    except FileNotFoundError:
+        raise GitError("git was not found. Install it, or set `git = false`.") from None
+    except subprocess.TimeoutExpired:
+        raise GitError(
+            f"git did not finish in {TIMEOUT:g} s. A hook or a signing key may be waiting "
+            "for an answer: unlock the key, or run `git config commit.gpgsign false`."
+        ) from None
+    return Outcome(done.returncode, os.fsdecode(done.stdout), done.stderr.decode(errors="replace"))
 
 
 def tracked_state(folder: Path) -> list[Problem]:
@@ -100,16 +74,3 @@ def _environment() -> dict[str, str]:
     }
     # Some of git's messages are matched. Without optional locks, looking blocks nobody.
     return kept | {"LANGUAGE": "en", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    """Gently at first, so that git removes its locks."""
-    if process.poll() is not None:
-        return
-    with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-        if sys.platform != "win32":
-            os.killpg(process.pid, signal.SIGTERM)
-            process.wait(_TIME_TO_CLEAN_UP)
-    kill_group(process.pid)
-    process.kill()
-    process.wait()

@@ -3,8 +3,6 @@
 import os
 import shlex
 import subprocess
-import tempfile
-from typing import IO
 
 from msgspec.structs import replace
 
@@ -14,7 +12,7 @@ from wiki_build.build.report import Report
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text
 from wiki_build.ledger.records import NewsItem
-from wiki_build.processes import kill_group
+from wiki_build.processes import run_in_group
 from wiki_build.project import SETTINGS_FILE, Project
 from wiki_build.settings.table import seconds
 from wiki_build.unattended.messages import changes_in_words
@@ -71,46 +69,18 @@ def run_script(project: Project, turn: Turn) -> Outcome:
     schedule = project.settings.schedules[turn.name]
     command = [os.path.expanduser(schedule.command[0]), *schedule.command[1:]]  # noqa: PTH111
     shown, fix = shlex.join(command[:1]), f"under [schedules.{turn.name}] in {SETTINGS_FILE}"
-    # Files and not pipes, which a child that it leaves behind would hold open.
-    with (
-        tempfile.TemporaryFile() as given,
-        tempfile.TemporaryFile() as out,
-        tempfile.TemporaryFile() as err,
-    ):
-        given.write(turn.handed_on.encode())
-        given.seek(0)
-        try:
-            script = subprocess.Popen(
-                command, stdin=given, stdout=out, stderr=err, cwd=project.root, process_group=0
-            )
-            status = _wait_for(script, seconds(schedule.timeout))
-        except subprocess.TimeoutExpired:
-            raise WikiError(
-                f"{shown} did not end in {schedule.timeout}. Raise `timeout` {fix}."
-            ) from None
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise WikiError(
-                f"{shown} cannot be started: {cause}. Correct `command` {fix}."
-            ) from None
-        output = _text_of(out)
-        if status:
-            cause = " ".join((_text_of(err) or output)[-_MOST_CAUSE:].split()) or "it said nothing"
-            raise WikiError(f"{shown} ended with status {status}: {cause}")
+    given, timeout = turn.handed_on.encode(), seconds(schedule.timeout)
+    try:
+        done = run_in_group(command, given, timeout, _MOST_OUTPUT, cwd=project.root)
+    except subprocess.TimeoutExpired:
+        message = f"{shown} did not end in {schedule.timeout}. Raise `timeout` {fix}."
+        raise WikiError(message) from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise WikiError(f"{shown} cannot be started: {cause}. Correct `command` {fix}.") from None
+    output, errors = (raw.decode(errors="replace").strip() for raw in (done.stdout, done.stderr))
+    if done.returncode:
+        cause = " ".join((errors or output)[-_MOST_CAUSE:].split()) or "it said nothing"
+        raise WikiError(f"{shown} ended with status {done.returncode}: {cause}")
     news = NewsItem(project.clock().timestamp(), turn.name, output)
     return Outcome(output, news if output else None)
-
-
-def _wait_for(script: subprocess.Popen[bytes], timeout: float) -> int:
-    try:
-        return script.wait(timeout)
-    except BaseException:
-        kill_group(script.pid)
-        script.kill()
-        script.wait()
-        raise
-
-
-def _text_of(file: IO[bytes]) -> str:
-    file.seek(0)
-    return file.read(_MOST_OUTPUT).decode(errors="replace").strip()
