@@ -1,14 +1,13 @@
 """Fetching as a site asks of a program: within its robots.txt, slowly, and not while it rests."""
 
 import time
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 
 import httpx
 from protego import Protego
 
 from wiki_build.adding.download import AGENT, Download, FetchError, download
 from wiki_build.adding.origins import Origin
+from wiki_build.models.resets import asked_wait
 
 # In seconds: between two requests to a site; and the wait beyond which it is left for later.
 PAUSE = 1.0
@@ -68,17 +67,9 @@ class Visitor:
         except FetchError as error:
             if error.status not in _TURNED_AWAY:
                 raise
-            wait = _seconds(error.retry_after)
+            asked = asked_wait(error.retry_after)
+            wait = _REST if asked is None else min(asked, _LONGEST_REST)
             self._resting[site] = time.time() + (wait if again else max(wait, _REST))
             return self._get(site, url, headers, again=False)
         finally:
             self._last[site] = time.time()
-
-
-def _seconds(retry_after: str) -> float:
-    """It is a number of them, or a date."""
-    with suppress(ValueError, OverflowError):
-        if retry_after.isdecimal():
-            return min(int(retry_after), _LONGEST_REST)
-        return min(parsedate_to_datetime(retry_after).timestamp() - time.time(), _LONGEST_REST)
-    return _REST

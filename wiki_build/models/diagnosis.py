@@ -78,7 +78,7 @@ def _of_status(status: int, body: str, headers: Mapping[str, str], at: str) -> F
     # First, since such a body may quote the text, whatever that says.
     if _FILTERED.search(text):
         return Fault(Kind.FILTERED, "declined the text", cause, "")
-    if fault := _of_limit(status, text, cause, asked_wait(headers, body)):
+    if fault := _of_limit(status, text, cause, asked_wait(headers.get("retry-after", ""), body)):
         return fault
     if _REGION.search(text):
         fix = "Choose another provider under [models] in wiki.toml."

@@ -1,9 +1,8 @@
-"""When a limit ends, as a provider's headers or words give it."""
+"""When a limit ends, as a server's headers or words give it."""
 
 import math
 import re
 import time
-from collections.abc import Mapping
 from datetime import datetime, timedelta
 from email.utils import mktime_tz, parsedate_tz
 
@@ -22,15 +21,14 @@ _CLOCK_TIME = re.compile(
 )
 
 
-def asked_wait(headers: Mapping[str, str], body: str) -> float | None:
-    """In seconds."""
-    header = headers.get("retry-after", "")
-    if date := parsedate_tz(header):
-        return max(mktime_tz(date) - time.time(), 0)
+def asked_wait(header: str, body: str = "") -> float | None:
+    """In seconds. `header` is the value of Retry-After: a number of them, or a date."""
     delay = _RETRY_DELAY.search(body)
     try:
+        if date := parsedate_tz(header):
+            return max(mktime_tz(date) - time.time(), 0)
         seconds = float(delay[1] if delay and not header else header)
-    except ValueError:
+    except (ValueError, OverflowError):
         return until_reset(body)
     return max(seconds, 0) if math.isfinite(seconds) else None
 

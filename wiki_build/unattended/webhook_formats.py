@@ -12,6 +12,7 @@ from typing import Any
 import httpx
 import msgspec
 
+from wiki_build.models.resets import asked_wait
 from wiki_build.settings.notify import ServiceName
 from wiki_build.unattended.webhook_address import Address
 
@@ -103,9 +104,8 @@ class Reply:
         """The seconds that the service asks for, or one."""
         nested = self.fields.get("parameters")
         asked = (nested if isinstance(nested, dict) else self.fields).get("retry_after")
-        with suppress(TypeError, ValueError):
-            return max(0.0, float(self.retry_after if asked is None else asked))
-        return 1.0
+        wait = asked_wait(self.retry_after if asked is None else str(asked))
+        return 1.0 if wait is None else wait
 
 
 def is_accepted(service: ServiceName, reply: Reply) -> bool:
