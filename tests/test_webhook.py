@@ -166,6 +166,10 @@ def test_the_url_is_in_no_error_and_no_log(caplog):
         ({"url": f"example.test/{TOKEN}"}, "not a web address"),
         ({"url": f"https://example.test:{TOKEN}/"}, "not a web address"),
         ({"url": f"https://example..test/{TOKEN}"}, "not a web address"),
+        ({"url": f"htps://example.test/{TOKEN}"}, "nor one that apprise"),
+        ({"url": f"tgram://{TOKEN}"}, "nor one that apprise"),
+        ({"url": f"dingtalk://{TOKEN}"}, "would not notice.*https://"),
+        ({"url": f"wecombot://{TOKEN}"}, "would not notice.*https://"),
         ({"url": f"http://hooks.slack.com/{TOKEN}"}, "unencrypted"),
         ({"url": f"https://api.telegram.org/bot{TOKEN}/sendMessage"}, "`chat_id`"),
         ({"url": f"https://api.telegram.org/bot{TOKEN}", "chat_id": 1}, "sendMessage"),
@@ -179,6 +183,33 @@ def test_what_is_wrong_is_found_without_sending(settings, expected):
         check(NotifySettings(**settings))
     assert TOKEN not in str(raised.value)
     assert raised.value.__context__ is None
+
+
+def by_apprise(hook, scheme):
+    return NotifySettings(url=hook.url.replace("http", scheme, 1), keyword="wiki")
+
+
+def test_apprise_reaches_other_services_with_text_that_pings_nobody(hook):
+    for scheme in ("gotify", "mmost"):
+        send(by_apprise(hook, scheme), "3 页 @channel", {})
+    send(by_apprise(hook, "mmost"), "word " * 2000, {})
+    gotify, mattermost, long = hook.bodies
+    assert gotify["message"] == mattermost["text"] == f"wiki 3 页 @{INVISIBLE}channel"
+    assert hook.paths[:2] == ["/hook/message", f"/hook/hooks/{TOKEN}"]
+    assert 3000 < len(long["text"]) <= 4000
+
+
+def test_a_failure_under_apprise_gives_its_cause_and_never_the_url(caplog):
+    caplog.set_level(logging.DEBUG)
+    with Hook() as hook:
+        hook.reply(404, hook.url)
+        assert "404" in failure(by_apprise(hook, "mmost"))
+        hook.reply(307, headers={"Location": f"{hook.url}/elsewhere"})
+        assert "307" in failure(by_apprise(hook, "mmost"))
+        assert len(hook.paths) == 2
+    said = failure(by_apprise(hook, "json"))
+    assert "Connection error" in said and "127.0.0.1" not in said
+    assert TOKEN not in caplog.text
 
 
 def test_to_have_no_webhook_is_a_fault_only_when_sending(folder, monkeypatch):

@@ -6,7 +6,9 @@ from msgspec import Meta
 
 from wiki_build.settings.table import Table, seconds
 
-ServiceName = Literal["slack", "discord", "telegram", "feishu", "lark", "wecom", "dingtalk", "json"]
+ServiceName = Literal[
+    "slack", "discord", "telegram", "feishu", "lark", "wecom", "dingtalk", "json", "apprise"
+]
 DEFAULT_URL_VARIABLE = "WIKI_WEBHOOK_URL"
 # A URL pasted here by mistake is refused, and so is never repeated as a variable's name.
 _Variable = Annotated[str, Meta(pattern=r"^\w*\Z")]

@@ -62,6 +62,8 @@ _RULES: dict[ServiceName, _Rules] = {
     "feishu": _LIMITED_BY_REQUEST,
     "lark": _LIMITED_BY_REQUEST,
     "dingtalk": _LIMITED_BY_REQUEST,
+    # apprise cuts it again, to the limit of the service.
+    "apprise": _Rules(_broken_up, _characters, 40_000),
 }
 
 

@@ -23,6 +23,7 @@ _DOMAINS: dict[str, ServiceName] = {
     "qyapi.weixin.qq.com": "wecom",
     "oapi.dingtalk.com": "dingtalk",
 }
+_NOT_FOR_THE_WEB = re.compile(r"(?i)(?!https?:)\w+://\S*")
 _HIDDEN = "[hidden]"
 # Shorter parts of a URL, such as "bot" and "v2", are ordinary words.
 _SHORTEST_TOKEN = 6
@@ -33,18 +34,18 @@ class Address:
     service: ServiceName
     # The setting or the variable that holds the URL.
     kept_in: str
-    url: httpx.URL = field(repr=False)
+    url: str = field(repr=False)
     chat_id: int | str
     secret: str = field(repr=False)
 
     def hide(self, text: str) -> str:
         """Without any part of the URL or the secret, which a server may echo."""
-        url = self.url
-        path = url.raw_path.decode().partition("?")[0]
-        tokens = [*re.split("[/:]", path), *(value for _, value in url.params.multi_items())]
-        tokens = [token for token in (*tokens, url.username) if len(token) >= _SHORTEST_TOKEN]
-        secrets = {str(url), url.host, url.password, self.secret, path.strip("/"), *tokens} - {""}
-        forms = {form for s in secrets for form in (s, unquote(s), quote(s, safe=""))}
+        site, _, rest = self.url.partition("://")[2].partition("/")
+        names = re.split("[:@]", re.sub(r":\d+$", "", site))
+        parts = re.split(r"[/:@,]|[?&][^=&]*=", f"{site}/{rest}")
+        tokens = [part for part in parts if len(part) >= _SHORTEST_TOKEN]
+        secrets = {self.url, self.secret, rest.partition("?")[0].strip("/"), *names, *tokens}
+        forms = {form for s in secrets if s for form in (s, unquote(s), quote(s, safe=""))}
         return re.sub("|".join(map(re.escape, sorted(forms, key=len)[::-1])), _HIDDEN, text)
 
 
@@ -59,6 +60,8 @@ def find_address(settings: NotifySettings) -> Address:
     else:
         variable = settings.url_variable or DEFAULT_URL_VARIABLE
         kept_in, written = f"the variable {variable}", _read(variable, "url_variable", "URL")
+    if _NOT_FOR_THE_WEB.fullmatch(written):
+        return Address("apprise", kept_in, written, "", _signing_secret(settings, "apprise"))
     url = _parse(written)
     if url is None:
         raise UsageError(
@@ -74,7 +77,7 @@ def find_address(settings: NotifySettings) -> Address:
     chat_id = settings.chat_id or url.params.get("chat_id", "")
     if service == "telegram":
         _check_telegram(url, chat_id, kept_in)
-    return Address(service, kept_in, url, chat_id, _signing_secret(settings, service))
+    return Address(service, kept_in, str(url), chat_id, _signing_secret(settings, service))
 
 
 def _parse(written: str) -> httpx.URL | None:

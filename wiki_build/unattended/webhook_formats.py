@@ -1,4 +1,8 @@
-"""What each service is sent, and how it says no."""
+"""What each service is sent, and how it says no.
+
+apprise cannot send these: it signs neither Feishu's nor Lark's, takes WeCom's and DingTalk's
+refusals for success, lets no Discord message forbid pings, and fixes each service's host.
+"""
 
 import base64
 import hmac
@@ -44,7 +48,7 @@ _FIXES_BY_CODE = {
 def request_for(
     address: Address, text: str, details: Mapping[str, object], now: float
 ) -> tuple[httpx.URL, bytes]:
-    url = address.url
+    url = httpx.URL(address.url)
     body: dict[str, object]
     match address.service:
         case "slack":
@@ -68,7 +72,7 @@ def request_for(
                 stamp = str(int(now * 1000))
                 sign = _sign(address.secret, f"{stamp}\n{address.secret}")
                 url = url.copy_merge_params({"timestamp": stamp, "sign": sign})
-        case "json":
+        case _:
             body = {"text": text, **msgspec.to_builtins(dict(details), enc_hook=str)}
     return url, json.dumps(body, ensure_ascii=False).encode(errors="replace")
 
