@@ -1,4 +1,4 @@
-"""A private copy of one generation, which threads can read for as long as they like."""
+"""One generation, which threads can read for as long as they like."""
 
 import threading
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 from wiki_build.answering.published import Published
 from wiki_build.answering.scope import Scope
+from wiki_build.ledger.pinned import pinned_ledger
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 
@@ -18,7 +19,9 @@ class Edition(Published):
     def __init__(self, project: Project, ledger: Ledger | None = None) -> None:
         if ledger is None:
             with open_ledger(project.ledger_file) as original:
-                ledger = original.copy()
+                # Only builds of the present format leave the rows that they change.
+                can_pin = original.has_present_format() and original.published().number
+                ledger = pinned_ledger(project.ledger_file) if can_pin else original.copy()
         super().__init__(project, ledger)
         self.scope = Scope()
         self._derived: dict[Callable[[Edition], Any], Any] = {}
@@ -43,15 +46,17 @@ class Editions:
 
     def __init__(self) -> None:
         self._latest: Edition | None = None
+        self._state: object = None
         self._lock = threading.Lock()
 
     def newest(self, project: Project) -> Edition:
         with open_ledger(project.ledger_file) as ledger:
-            generation = ledger.published()
+            # An old format has no changes to tell of.
+            state = ledger.published(), ledger.has_present_format() and ledger.last_change()
         with self._lock:
-            if self._latest is None or self._latest.generation != generation:
+            if self._latest is None or self._state != state:
                 edition = Edition(project)
                 if self._latest:
                     edition.take_over(self._latest)
-                self._latest = edition
+                self._latest, self._state = edition, state
             return self._latest

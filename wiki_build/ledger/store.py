@@ -1,8 +1,10 @@
 """The ledger's SQLite file."""
 
+import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -23,6 +25,7 @@ from wiki_build.ledger.records import (
     Trace,
     Usage,
 )
+from wiki_build.ledger.superseded import drop_superseded, keep_superseded, last_change
 from wiki_build.state_folder import make_state_folder
 
 T = TypeVar("T")
@@ -61,9 +64,14 @@ MIGRATIONS = (
     CREATE TABLE IF NOT EXISTS candidates (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS moments (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     """,
+    """
+    CREATE TABLE IF NOT EXISTS superseded
+    (id INTEGER PRIMARY KEY, time REAL, name TEXT, key TEXT, value BLOB);
+    INSERT OR IGNORE INTO superseded VALUES (1, (julianday() - 2440587.5) * 86400, '', '', NULL);
+    """,
 )
 FORMAT_VERSION = len(MIGRATIONS)
-_BUSY_SECONDS = 120
+BUSY_SECONDS = 120
 # It sorts after any key.
 _LAST = "\U0010ffff"
 # The starts of SQLite's names for errors that lie outside the file.
@@ -86,6 +94,7 @@ class Rows(Generic[T]):
         self._execute = connection.execute
         self._execute_many = connection.executemany
         self._table = table
+        self._keep_superseded = partial(keep_superseded, connection, table)
         self._is_raw = row_type is bytes
         self._decoder = msgspec.json.Decoder(row_type)
 
@@ -132,11 +141,16 @@ class Rows(Generic[T]):
         return self._execute(query, (key,)).fetchone() is not None
 
     def put(self, values: Mapping[str, T]) -> None:
-        rows = ((k, v if self._is_raw else msgspec.json.encode(v)) for k, v in values.items())
-        self._execute_many(f"INSERT OR REPLACE INTO {self._table} VALUES (?, ?)", rows)
+        def rows() -> Iterator[tuple[str, object]]:
+            return ((k, v if self._is_raw else msgspec.json.encode(v)) for k, v in values.items())
+
+        self._keep_superseded(rows())
+        self._execute_many(f"INSERT OR REPLACE INTO {self._table} VALUES (?, ?)", rows())
 
     def delete(self, keys: Iterable[str]) -> None:
-        self._execute_many(f"DELETE FROM {self._table} WHERE key = ?", ((key,) for key in keys))
+        gone = dict.fromkeys(keys)
+        self._keep_superseded(gone.items())
+        self._execute_many(f"DELETE FROM {self._table} WHERE key = ?", ((key,) for key in gone))
 
     def replace(self, before: Mapping[str, T], after: Mapping[str, T]) -> None:
         """Turn the table from `before` into `after`, touching only the rows that differ."""
@@ -202,6 +216,13 @@ class Ledger:
         with self._connection:
             yield
 
+    def last_change(self) -> object:
+        """It differs once a row has changed that readers see at one generation."""
+        return last_change(self._connection.cursor())
+
+    def has_present_format(self) -> bool:
+        return bool(self._connection.execute("PRAGMA user_version").fetchone()[0] == FORMAT_VERSION)
+
     def copy(self) -> "Ledger":
         """A read-only copy that threads may share. Its file is nameless, and goes when it does."""
         # A cached statement would be shared between the threads too.
@@ -209,6 +230,7 @@ class Ledger:
             "", isolation_level=None, check_same_thread=False, cached_statements=0
         )
         self._connection.backup(connection)
+        _migrate(connection, Path())
         connection.execute("PRAGMA query_only = true")
         return Ledger(connection)
 
@@ -228,6 +250,7 @@ class Ledger:
 
     def compact(self) -> None:
         """Write the file afresh, so that no deleted row lingers in it."""
+        drop_superseded(self._connection, before=math.inf)
         self._connection.execute("VACUUM")
 
 
@@ -247,17 +270,17 @@ def open_ledger(
     if write:
         make_state_folder(file.parent)
     on_disk = write or (file.exists() and file.stat().st_size > 0)
-    try:
+    with explaining_errors(file):
         # The default rollback journal keeps the ledger one file, which reading leaves alone.
         connection = sqlite3.connect(
-            file if on_disk else ":memory:", timeout=_BUSY_SECONDS, isolation_level=None
+            file if on_disk else ":memory:", timeout=BUSY_SECONDS, isolation_level=None
         )
         try:
             if snapshot or scratch:
                 with closing(connection) as original:
                     connection = sqlite3.connect("", isolation_level=None)
                     original.backup(connection)
-            _migrate(connection, file)
+            _migrate(connection, file, leaves_file=on_disk and not (write or snapshot or scratch))
             connection.execute(f"PRAGMA query_only = {not (write or scratch)}")
             ledger = Ledger(connection)
             try:
@@ -268,6 +291,12 @@ def open_ledger(
                 raise
         finally:
             connection.close()
+
+
+@contextmanager
+def explaining_errors(file: Path) -> Iterator[None]:
+    try:
+        yield
     except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
         name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
         if name.startswith("BUSY"):
@@ -303,7 +332,11 @@ def _format_of(connection: sqlite3.Connection, file: Path) -> int:
     return version
 
 
-def _migrate(connection: sqlite3.Connection, file: Path) -> None:
+def _migrate(connection: sqlite3.Connection, file: Path, *, leaves_file: bool = False) -> None:
+    """A reader may not be allowed to write. Steps only add tables, so it gets temporary ones."""
     version = _format_of(connection, file)
     for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
-        connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+        if leaves_file:
+            connection.executescript(script.replace("CREATE TABLE", "CREATE TEMP TABLE"))
+        else:
+            connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")

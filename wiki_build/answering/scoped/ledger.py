@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def scoped_ledger(sight: Sight) -> Ledger:
-    """A view of the whole edition's copy. Vectors are by text and decisions by id, so they stay."""
+    """A view of the whole edition's. Vectors are by text and decisions by id, so they stay."""
     whole = sight.whole.ledger
     keys = {"sources": sight.sources, "texts": sight.sources, "pages": sight.pages}
     ledger = copy.copy(whole)
