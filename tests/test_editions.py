@@ -77,6 +77,16 @@ def test_an_idle_reader_does_not_make_the_ledger_grow(file, monkeypatch):
         idle.get("kiln")
 
 
+def test_superseded_rows_are_no_growth_and_reach_no_backup(file, tmp_path):
+    write(file, kiln="secret " * 9999)
+    write(file, kiln="first")
+    with open_ledger(file) as ledger:
+        ledger.copy_to(tmp_path / "backup.db")
+        with open_ledger(tmp_path / "backup.db") as backup:
+            assert ledger.size() == pytest.approx(backup.size(), rel=0.02)
+    assert len(kept(file)) == 2 and kept(tmp_path / "backup.db") == []
+
+
 def test_a_reader_takes_no_other_file_for_its_own(file, monkeypatch):
     monkeypatch.setattr("threading.Timer.start", lambda timer: timers.append(timer))
     timers, backup = [], file.read_bytes()

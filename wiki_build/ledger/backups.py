@@ -8,8 +8,9 @@ from pathlib import Path
 
 import msgspec
 
+from wiki_build.errors import WikiError
 from wiki_build.ledger.records import Problem
-from wiki_build.ledger.store import Ledger
+from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 from wiki_build.replacing import move_over
 
@@ -41,8 +42,7 @@ def renew_backup_if_due(project: Project, ledger: Ledger) -> list[Problem]:
     """Returns a warning if that failed, which undoes no build."""
     backup = project.backup_file
     try:
-        size = project.ledger_file.stat().st_size
-        if not backup.exists() or size > backup.stat().st_size * _GROWTH:
+        if not backup.exists() or ledger.size() > _size_of(backup) * _GROWTH:
             write_copy(ledger, backup)
     except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
         reason = f"could not be renewed: {error}. `wiki backup` tries again, and says what to do."
@@ -60,6 +60,13 @@ def start_backups_afresh(project: Project, ledger: Ledger) -> None:
 def journal_of(file: Path) -> Path:
     """SQLite would play it back into any file that has the name."""
     return file.with_name(f"{file.name}-journal")
+
+
+def _size_of(backup: Path) -> int:
+    """One that cannot be read is worth nothing."""
+    with suppress(WikiError), open_ledger(backup) as ledger:
+        return ledger.size()
+    return 0
 
 
 def _remove(file: Path) -> None:

@@ -238,6 +238,18 @@ class Ledger:
         """One whole state, also while others write."""
         with closing(sqlite3.connect(file)) as target:
             self._connection.backup(target)
+            if self.has_present_format():
+                with target:
+                    drop_superseded(target, before=math.inf)
+
+    def size(self) -> int:
+        """In bytes, without free room and superseded rows."""
+        query = """
+            SELECT (page_count - freelist_count) * page_size
+                - (SELECT total(length(key) + length(value)) FROM superseded)
+            FROM pragma_page_count, pragma_freelist_count, pragma_page_size
+        """
+        return int(self._connection.execute(query).fetchone()[0])
 
     def examine(self) -> None:
         """Reads the whole file, and raises if its structure or any record is broken."""
