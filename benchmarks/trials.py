@@ -138,9 +138,13 @@ class Trial:
         lines = Counter(text.splitlines())
         twice = [remark for remark in self.editor.remarks if lines[remark] > 1]
         assert not twice, f"hand edits stand twice: {twice}"
-        # A source's copy and a person's own words keep their links, wherever those lead.
-        broken = [link for link in broken_links(self.root) if not link.startswith("wiki/sources/")]
-        broken = [link for link in broken if f"{re.split('[/ ]', link)[-1]})" not in notes]
+        # Authors' links may lead nowhere: in a source's copy, to its headings, and in typed words.
+        broken = [
+            link
+            for link in broken_links(self.root)
+            if not re.search(r"^wiki/sources/|/raw/.*#(?!L\d)", link)
+            and f"{re.split('[/ ]', link)[-1]})" not in notes
+        ]
         assert not broken, f"links are broken: {broken}"
 
     def tell_of(self, fault):
