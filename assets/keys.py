@@ -10,6 +10,8 @@ from wiki_build.hashing import digest_text
 WIKI = dg.AssetKey("wiki")
 # Schedules and sensors share one set of names.
 _OURS = {"work_is_due", "sources_changed", "builds_unrecorded"}
+# The UI cannot open an asset with a percent sign in its key, or select one with a quotation mark.
+_LOOKALIKES = str.maketrans('%"', "\N{SMALL PERCENT SIGN}\N{FULLWIDTH QUOTATION MARK}")
 _FORMER_KEY = re.compile(r"(raw|page|embedding|links)/\w*[0-9a-f]{8}")
 
 
@@ -18,7 +20,8 @@ def asset_key(kind: str, path: str) -> dg.AssetKey:
     if kind in ("index", "log"):
         return dg.AssetKey(kind)
     # A browser would resolve `..` in the asset's address.
-    parts = ["(parent)" if part == ".." else part for part in path.split("/") if part != "."]
+    names = path.translate(_LOOKALIKES).split("/")
+    parts = ["(parent)" if name == ".." else name for name in names if name != "."]
     if kind == "raw":
         return dg.AssetKey(parts if parts[:1] == ["raw"] else ["source", *parts])
     return dg.AssetKey([kind, *parts])

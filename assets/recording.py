@@ -117,8 +117,9 @@ def _events(
         metadata["preview"] = dg.MetadataValue.md(_preview(wiki.text(item.path)))
     metadata["content hash"] = item.version
     if problem := reasons.get(item.key):
+        known = metadata if item.version else {}
         yield key
-        yield dg.AssetObservation(key, problem, {"problem": problem} | metadata)
+        yield dg.AssetObservation(key, problem, {"problem": problem} | known)
     else:
         yield dg.AssetMaterialization(key, metadata=metadata, tags=_tags(item.version))
     if item.kind == "page":

@@ -112,6 +112,7 @@ def test_keys_are_distinct_and_hold_the_names_that_people_search_for():
     graph = catalog([AssetRecord("raw", path, "1") for path in paths]).resolve_asset_graph()
     assert len(graph.materializable_asset_keys - {WIKI}) == len(paths)
     assert all(asset_key("raw", path).path[-1] == path.split("/")[-1] for path in paths)
+    assert "%" not in asset_key("raw", "raw/50%.md").to_user_string()
 
 
 @pytest.mark.parametrize("count", [3, 501])
