@@ -8,7 +8,7 @@ QUESTION := What is the upload timeout, and why was it not raised?
 # Many tests start a process, and each would compile PyTorch and Dagster again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install wiki test test-cluster lint
+.PHONY: install wiki test lint
 
 install: .venv/installed
 
@@ -30,10 +30,6 @@ wiki: install
 # It also builds the wheel, installs it outside the checkout, and compiles the sample there.
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
-
-# Needs PostgreSQL's programs, and some minutes.
-test-cluster: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m cluster
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """The project's Dagster instance, in `.wiki/dagster`."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,12 +10,12 @@ import dagster as dg
 import filelock
 import yaml
 
-from assets import storage
-from assets.workers.database import DAGSTER_STORAGE, check_cluster
+from assets import postgres, storage
 from wiki_build.build.assets import mark_all_unrecorded
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
+from wiki_build.settings.workers import DATABASE_VARIABLE
 
 _CONFIG = "dagster.yaml"
 _STORAGE_KEYS = ("storage", "run_storage", "event_log_storage", "schedule_storage")
@@ -52,9 +53,9 @@ def open_instance(
     With `thorough`, the storage is read in full beforehand, for a caller that cannot try again.
     """
     config = DEFAULTS | _own_config(project)
-    if is_shared := project.settings.workers.executor == "celery":
-        check_cluster()
-        config.setdefault("storage", DAGSTER_STORAGE)
+    if is_shared := _is_in_postgres(project):
+        postgres.check_database()
+        config.setdefault("storage", postgres.STORAGE)
     is_ours = _has_default_storage(config)
     try:
         # Or else one process would take for damage what another is still creating.
@@ -64,7 +65,7 @@ def open_instance(
             yield instance
     except Exception as error:
         if is_shared:
-            check_cluster()  # If the database has gone, that is the cause.
+            postgres.check_database()  # If the database has gone, that is the cause.
         if is_ours and storage.comes_from_damage(error):
             _discard(project, ledger)
             raise DiscardedStorageError(
@@ -74,8 +75,15 @@ def open_instance(
 
 
 def has_default_storage(project: Project) -> bool:
-    is_shared = project.settings.workers.executor == "celery"
-    return not is_shared and _has_default_storage(_own_config(project))
+    return not _is_in_postgres(project) and _has_default_storage(_own_config(project))
+
+
+def _is_in_postgres(project: Project) -> bool:
+    """Also if it was, so that a shell without the variable neither splits it nor fails to purge."""
+    return project.settings.workers.executor == "celery" and (
+        bool(os.environ.get(DATABASE_VARIABLE))
+        or _has_storage(project.dagster_home / _CONFIG, postgres.STORAGE)
+    )
 
 
 def _has_default_storage(config: dict[str, Any]) -> bool:

@@ -12,7 +12,7 @@ from assets.internals import log_events
 from assets.keys import WIKI
 from assets.recording import record
 from assets.requests import JOB_TAG, is_cancelled
-from assets.workers.crew import Crew
+from assets.workers import workers_for
 from checks.gate import Rules
 from wiki_build.build.assets import mark_unrecorded
 from wiki_build.build.pipeline import run_pipeline
@@ -74,16 +74,14 @@ def build_job(work: Callable[[dg.OpExecutionContext, Request], None]) -> dg.JobD
 
 
 def build_in_step(
-    context: dg.OpExecutionContext,
     project: Project,
     ledger: Ledger,
     request: Request,
     progress: Progress | None = None,
 ) -> Report:
     """The caller holds the writer's lock."""
-    with closing(Crew(project, context.instance, context.run.run_id)) as crew:
-        report = run_pipeline(project, ledger, request, Rules(), progress, crew)
-        crew.dismiss()
+    with closing(workers_for(project.settings.workers)) as workers:
+        report = run_pipeline(project, ledger, request, Rules(), progress, workers)
     refresh_bundles(project, report)
     return report
 
@@ -102,7 +100,7 @@ def build_in_turn(
             try:
                 # While it waited, the settings may have changed.
                 project = current_project()
-                report = build_in_step(context, project, ledger, request)
+                report = build_in_step(project, ledger, request)
                 mark_unrecorded(ledger, chosen, "it was rebuilt from the UI")
                 published = record(context, project, ledger, report)
             finally:

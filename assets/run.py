@@ -46,7 +46,7 @@ def _run(
     project: Project, ledger: Ledger, request: Request, progress: Progress, reports: list[Report]
 ) -> None:
     def work(context: dg.OpExecutionContext, request: Request) -> None:
-        reports.append(build_in_step(context, project, ledger, request, progress))
+        reports.append(build_in_step(project, ledger, request, progress))
         fail_on_problems(record(context, project, ledger, reports[0], progress))
 
     # The report tells of those problems.

@@ -72,7 +72,7 @@ class Terminal:
 
     def _wiki(self, line):
         words = shlex.split(line, comments=True)[1:]
-        # These never end, and `test_up.py` and `test_workers_cluster.py` run them.
+        # These never end, and `test_up.py` and `test_celery.py` run them.
         words += {"up": ["--service"], "worker": ["--help"]}.get(words[-1], [])
         result = CliRunner().invoke(cli, words, catch_exceptions=False)
         assert result.exit_code in self.allowed, f"{line}\n{result.output}"
@@ -131,8 +131,8 @@ def _source(file):
 
 
 def _sudo(*words):
-    """Setting up PostgreSQL is for a machine's owner."""
-    assert "postgres" in " ".join(words)
+    """Setting up RabbitMQ is for a machine's owner."""
+    assert "rabbitmq" in " ".join(words)
 
 
 _CHECKS = {

@@ -71,7 +71,7 @@ def test_a_packed_log_waits_for_its_extra(folder, tmp_path):
 
 
 def test_a_worker_names_its_extra_also_where_there_is_no_pip(folder):
-    with without("dagster_celery"), without("pip"):
+    with without("celery"), without("pip"):
         result = folder.run("worker")
     assert result.exit_code == 2 and "Run: uv pip install" in result.stderr
     assert requirements_in(result.stderr) == list(EXTRAS["cluster"].values())

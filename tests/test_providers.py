@@ -1,5 +1,6 @@
 """Each service's own kinds of reply, from a local server and through litellm."""
 
+import json
 import os
 import threading
 import time
@@ -10,8 +11,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 import pytest
 
-from assets.workers import messages
-from assets.workers.tasks import answer_from, perform
+from assets.workers import tasks
 from tests.endpoint import schema_of
 from tests.test_gateway import (  # noqa: F401 (two are fixtures)
     GOOD,
@@ -27,6 +27,7 @@ from tests.test_gateway import (  # noqa: F401 (two are fixtures)
 )
 from wiki_build.errors import UsageError
 from wiki_build.models import pacing
+from wiki_build.models.channel import Answer
 from wiki_build.models.discovery import PROVIDERS
 from wiki_build.models.failures import (
     DeclinedError,
@@ -288,12 +289,10 @@ def test_the_instructions_are_marked_for_caching_where_that_is_needed(endpoint):
 
 def test_it_all_holds_when_a_worker_sends_the_call(endpoint):
     def send(prompt, limit, window):
-        parts = prompt.instructions, prompt.data_text, prompt.response_format, limit, window
-        packed = msgspec.msgpack.encode(messages.Call(settings, *parts))
-        result = perform(msgspec.msgpack.decode(packed, type=messages.Task), "far:1")
-        return answer_from(
-            msgspec.msgpack.decode(msgspec.msgpack.encode(result), type=messages.Result)
-        )
+        parts = limit, window, prompt.instructions, prompt.data_text, prompt.response_format
+        task = json.loads(msgspec.json.encode(tasks.Ask(settings, *parts)))
+        outcome = tasks.perform(tasks.version_for(task), task)
+        return tasks.value_of(json.loads(json.dumps(outcome)), Answer)
 
     settings = ModelSettings(ROUTED, api_base=endpoint.url, thinking="low", parameters={"seed": 7})
     gateway = Gateway("judge", settings, lambda *_: send)

@@ -1,190 +1,176 @@
-"""Work in other processes. Those tests that need PostgreSQL are in test_workers_cluster.py."""
+"""Workers' tasks, the pool of processes, and the settings. Celery is in test_celery.py."""
 
-import sqlite3
+import json
+import os
+import subprocess
 import sys
 import threading
-import time
-from contextlib import closing
+from contextlib import closing, suppress
 
-import dagster as dg
+import msgspec
+import psutil
 import pytest
+import yaml
 
-from assets.instance import open_instance
-from assets.workers import messages
-from assets.workers.crew import Crew
-from assets.workers.dispatcher import Dispatcher
-from assets.workers.mailbox import BUILD, Mailbox
-from assets.workers.roster import Roster
-from assets.workers.shift import Shift
-from assets.workers.tasks import answer_from, perform
-from scripts.compare_workers import wiki_of, work_of
-from tests.conftest import WrittenFolder
+from assets import postgres
+from assets.instance import has_default_storage, open_instance
+from assets.workers import tasks, workers_for
 from tests.fake_model import data_of
 from tests.notes import KILN, THREE
-from wiki_build.build.extract import Reading, read_shard
-from wiki_build.errors import WikiError
-from wiki_build.hashing import code_version
+from tests.pdfs import Sheet, pdf_of
+from wiki_build.build.embed import Encoding, encode_shard
+from wiki_build.embeddings.choice import ENGLISH_MODEL
+from wiki_build.embeddings.location import locate_model
+from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.store import open_ledger
-from wiki_build.models.channel import Fault, Kind
+from wiki_build.models.channel import Answer, Fault, Kind
+from wiki_build.readers.interface import StoppedError, UnreadableError
+from wiki_build.readers.isolation import stop_idle
+from wiki_build.readers.loading import Loaded, load_text
 from wiki_build.settings import ModelSettings, ReadingSettings
+from wiki_build.settings.workers import WorkerSettings, broker_url
 
-READ = messages.Read([Reading("kiln", KILN, "markdown", ReadingSettings())])
-
-
-def call_to(model):
-    return messages.Call(model, "Say it.", '{"word":"水"}', {"type": "text"}, 100, 4096)
+PDF = ("a.pdf", pdf_of(Sheet().paragraph("The glaze is fired twice.")), ReadingSettings())
 
 
-def test_processes_build_the_same_wiki_and_a_small_edit_starts_none(written, tmp_path):
-    # With the command's clock, so that the dates agree.
-    alone = WrittenFolder(tmp_path / "alone", written.endpoint).write(THREE)
-    alone.json("build")
-    calls = len(written.endpoint.requests)
-    written.use(tables='[workers]\nexecutor = "processes"\nmin_size = 0').write(THREE)
-    report = written.json("build")
+def performed(task, value_type, version=None):
+    message = json.loads(json.dumps(msgspec.to_builtins(task)))
+    outcome = tasks.perform(version or tasks.version_for(message), message)
+    return tasks.value_of(json.loads(json.dumps(outcome)), value_type)
 
-    assert wiki_of(written.root) == wiki_of(alone.root)
-    assert not written.differences()
-    statuses, steps = work_of(written.root)
-    assert statuses == ["SUCCESS"] and len({step["worker"] for step in steps}) == 2
-    assert sum(step["sources read"] for step in steps) == 3
-    assert sum(step["model calls"] for step in steps) == calls == report["model"]["calls"]
-    assert sum(step["passages embedded"] for step in steps) == report["embedded"] > 0
 
-    written.use(tables='[workers]\nexecutor = "processes"').edit("kiln.md", "nine", "ten")
-    assert written.json("build")["model"]["calls"]
-    assert work_of(written.root) == ([], [])
+def ask(model):
+    return performed(
+        tasks.Ask(model, 100, 4096, "Say it.", '{"word":"水"}', {"type": "text"}), Answer
+    )
+
+
+def pool_processes(parent=None):
+    found = []
+    for child in psutil.Process(parent).children():
+        with suppress(psutil.Error):
+            found += [child] * ("popen_loky" in " ".join(child.cmdline()))
+    return found
 
 
 @pytest.fixture
-def mailbox(tmp_path):
-    box = Mailbox(f"sqlite:///{tmp_path}/mail.db", "project/one")
-    box.open()
-    yield box
-    box.close()
-    box.disconnect()
+def pool():
+    with closing(workers_for(WorkerSettings("processes", count=1, min_size=100))) as made:
+        yield made
 
 
-@pytest.fixture
-def dispatcher(mailbox):
-    lost = []
-    made = Dispatcher(mailbox, 1.5, lost.append, lambda seconds: None)
-    made.lost = lost
-    yield made
-    made.stop()
+def test_a_pool_starts_for_enough_work_and_outlives_a_death(pool, tmp_path):
+    (file := tmp_path / "a.pdf").write_bytes(b"small")
+    assert pool.converting([file, tmp_path / "gone.pdf"]) == (load_text, None)
+    file.write_bytes(PDF[1])
+    convert, at_once = pool.converting([file])
+    assert convert(*PDF) == load_text(*PDF) and at_once == 1
+    with pytest.raises(UnreadableError, match="damaged"):
+        convert("b.pdf", b"%PDF-1.4 and no more", ReadingSettings())
+
+    # It takes seconds to load the model.
+    (first,) = pool_processes()
+    threading.Timer(0.3, first.kill).start()
+    encoding = Encoding(locate_model(ENGLISH_MODEL, tmp_path), {"key": "A kiln that is new."})
+    found, expected = {}, {}
+    pool.encode(encoding, found.update)
+    encode_shard(encoding, expected.update)
+    assert found == expected and not first.is_running()
+    pool.close()
+    assert not pool_processes()
 
 
-def unread(mailbox):
-    with closing(sqlite3.connect(mailbox.url.removeprefix("sqlite:///"))) as database:
-        return [box for (box,) in database.execute("select box from wiki_mail")]
+def test_a_task_that_kills_its_workers_is_not_tried_for_ever(pool, monkeypatch, tmp_path):
+    def fatal(version, task):
+        with (tmp_path / "tries").open("a") as tries:
+            tries.write("x")
+        os._exit(1)
+
+    monkeypatch.setattr(tasks, "perform", fatal)
+    for _ in range(2):
+        with pytest.raises(WikiError, match="3 workers were lost over one task"):
+            pool.run(Loaded, tasks.Convert(*PDF))
+    assert (tmp_path / "tries").read_text() == "xxx"
 
 
-def take_order(mailbox, worker):
-    for _ in range(200):
-        mailbox.send(BUILD, messages.Alive(worker, code_version()))
-        if orders := mailbox.receive(worker, messages.Order):
-            return orders[0]
-        time.sleep(0.05)
-    pytest.fail("No order came.")
+def test_a_pool_runs_no_main_script_again_and_ends_with_a_killed_build(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "from assets.workers import workers_for\n"
+        "from wiki_build.settings.workers import WorkerSettings\n"
+        "print('started')\n"
+        "workers_for(WorkerSettings('processes', count=1)).send('another version', {})\n"
+        "print('sent', flush=True)\n"
+        "input()\n"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, script], text=True, **pipes) as build:
+        assert [build.stdout.readline() for _ in range(2)] == ["started\n", "sent\n"]
+        assert pool_processes(build.pid)
+        build.kill()
+        build.wait()
+        # The pipe ends once no worker holds it.
+        assert build.communicate(timeout=60)[0] == ""
 
 
-@pytest.mark.parametrize("says_so", [False, True])
-def test_the_task_of_a_lost_worker_goes_to_another(mailbox, dispatcher, says_so):
-    outcome = dispatcher.submit(READ)
-    assert take_order(mailbox, "first").task == READ
-    if says_so:
-        mailbox.send(BUILD, messages.Leaving("first"))
-    second = threading.Thread(target=Shift(mailbox, "second", 30).work, daemon=True)
-    second.start()
-    assert outcome.result(20).by_source == read_shard(READ.readings)
-    dispatcher.stop()
-    assert dispatcher.lost[0].worker == "first"
-
-    mailbox.close()
-    second.join(20)
-    assert not second.is_alive() and unread(mailbox) == []
+def test_a_stopped_reader_costs_its_file_as_it_does_without_workers():
+    stop_idle()  # A new reader must load its libraries first, which no machine does in time.
+    with pytest.raises(StoppedError, match="was not read within"):
+        performed(tasks.Convert(*PDF[:2], ReadingSettings(seconds=1e-6)), Loaded)
 
 
-def test_a_worker_of_another_version_ends_the_build(mailbox, dispatcher):
-    outcome = dispatcher.submit(READ)
-    mailbox.send(BUILD, messages.Alive("old:1", "another"))
-    with pytest.raises(WikiError, match="old:1 runs another version"):
-        outcome.result(20)
-    with pytest.raises(WikiError, match="another version"):
-        dispatcher.submit(READ)
-
-
-def test_workers_leave_a_silent_build_and_delete_its_text(mailbox):
-    mailbox.send("another", messages.Order(0, READ))
-    Shift(mailbox, "worker", 0.1).work()
-    assert unread(mailbox) == []
-    woken = Dispatcher(mailbox, 30, print, lambda seconds: None)
-    with pytest.raises(WikiError, match="silent for too long"):
-        woken.submit(READ).result(20)
-
-
-def test_a_build_clears_what_its_project_left_and_nothing_else(mailbox):
-    mailbox.send("worker", messages.Order(0, READ))
-    for name in ("other/one", "project/two"):
-        Mailbox(mailbox.url, name).open()
-    assert sorted(unread(mailbox)) == ["other/one", "project/two"]
-
-
-def test_batches_wait_for_a_free_worker_and_calls_do_not():
-    roster = Roster()
-    roster.workers = {"a": 0, "b": 0}
-    outcomes = [roster.add(READ) for _ in range(5)]
-    assert [worker for worker, _ in roster.assign()] == ["a", "b", "a", "b"]
-    roster.add(call_to(ModelSettings("openai/fake")))
-    assert [(worker, order.number) for worker, order in roster.assign()] == [("a", 5)]
-    roster.finish(1, "first")
-    roster.finish(1, "late")
-    assert outcomes[1].result(0) == "first"
-    assert [(worker, order.number) for worker, order in roster.assign()] == [("b", 4)]
-
-
-def test_a_task_that_kills_its_workers_is_not_handed_out_for_ever():
-    roster = Roster()
-    roster.add(READ)
-    with pytest.raises(WikiError, match="3 workers were lost over the same task, the last being c"):
-        for worker in "abcd":
-            roster.workers[worker] = 0
-            assert list(roster.assign())
-            roster.lose(worker)
+def test_a_worker_of_another_version_says_so():
+    with pytest.raises(
+        WikiError, match=r"another version \(.*pypdfium2==.*\) than the build \(old\)"
+    ):
+        performed(tasks.Convert(*PDF), Loaded, version="old")
 
 
 def test_a_worker_calls_with_its_own_key_and_keeps_it(written, monkeypatch):
     monkeypatch.setenv("OWN", "the-workers-own-key")
-    call = call_to(ModelSettings("openai/fake", api_base=written.endpoint.url, key_variable="OWN"))
-    assert answer_from(perform(call, "far:1")).text == '{"word": "水"}'
+    model = ModelSettings("openai/fake", api_base=written.endpoint.url, key_variable="OWN")
+    assert ask(model).text == '{"word": "水"}'
     assert written.endpoint.keys == ["the-workers-own-key"]
     assert data_of(written.endpoint.requests[0]) == {"word": "水"}
 
     written.go_down((503, "busy", "No room for KEY.", {"Retry-After": "7"}))
     with pytest.raises(Fault) as raised:
-        answer_from(perform(call, "far:1"))
+        ask(model)
     fault = raised.value
     assert (fault.kind, fault.retry_after) == (Kind.THROTTLED, 7)
-    assert "far:1" in fault.what and "No room for [hidden]" in fault.cause
+    assert "on the worker" in fault.what and "No room for [hidden]" in fault.cause
 
 
-def test_commands_and_addresses_with_a_login_stay_with_the_build(folder, tmp_path):
-    folder.configure('[workers]\nexecutor = "processes"\nmin_size = 0')
-    crew = Crew(folder.project, dg.DagsterInstance.ephemeral(), "run")
+def test_half_a_surrogate_pair_in_a_reply_arrives():
+    outcome = json.dumps({"value": msgspec.to_builtins(Answer("a\ud83d"))})
+    assert tasks.value_of(json.loads(outcome), Answer).text == "a\ud83d"
+
+
+def test_a_worker_runs_no_command(tmp_path):
     mark = tmp_path / "ran"
-    command = ModelSettings(command=(sys.executable, "-c", f"open({str(mark)!r}, 'w')"))
-    assert crew.relay(command, 10**6) is None
-    assert crew.relay(ModelSettings("openai/x", api_base="http://a:b@127.0.0.1/v1"), 10**6) is None
-    assert "runs no `command`" in perform(call_to(command), "far:1").message
+    with pytest.raises(WikiError, match="runs no `command`"):
+        ask(ModelSettings(command=(sys.executable, "-c", f"open({str(mark)!r}, 'w')")))
     assert not mark.exists()
 
 
 def test_what_celery_lacks_is_named(folder, monkeypatch):
     folder.write(THREE).configure('[workers]\nexecutor = "celery"')
     monkeypatch.delenv("WIKI_DATABASE_URL", raising=False)
-    assert "WIKI_DATABASE_URL does not name one" in folder.json("build", status=2)["error"]
-    monkeypatch.setitem(sys.modules, "dagster_celery", None)
+    monkeypatch.setenv("WIKI_BROKER_URL", "amqp://wiki:pass/word@127.0.0.1/wiki")
+    assert "WIKI_BROKER_URL does not name one" in folder.json("build", status=2)["error"]
+    monkeypatch.setenv("WIKI_DATABASE_URL", "postgresql://wiki@127.0.0.1/wiki")
+    with pytest.raises(UsageError, match="Install RabbitMQ as"):
+        broker_url()
+    monkeypatch.setitem(sys.modules, "celery", None)
     assert "extra `cluster`" in folder.json("build", status=2)["error"]
+
+
+def test_a_history_in_postgresql_is_not_left_behind_unawares(folder, monkeypatch):
+    folder.write({"kiln.md": KILN}).configure('[workers]\nexecutor = "celery"')
+    monkeypatch.delenv("WIKI_DATABASE_URL", raising=False)
+    assert has_default_storage(folder.project)
+    (home := folder.project.dagster_home).mkdir(parents=True)
+    (home / "dagster.yaml").write_text(yaml.safe_dump({"storage": postgres.STORAGE}))
+    assert "history is kept in PostgreSQL" in folder.json("build", status=2)["error"]
 
 
 def test_another_storage_is_told_of_every_asset(folder, tmp_path):

@@ -8,11 +8,7 @@ from importlib.util import find_spec
 EXTRAS = {
     "ocr": {"onnxruntime": "onnxruntime>=1.20", "rapidocr": "rapidocr>=3.10"},
     "codex": {"zstandard": "zstandard>=0.25"},
-    "cluster": {
-        "celery": "celery>=5.5",
-        "dagster_celery": "dagster-celery==0.29.27",
-        "dagster_postgres": "dagster-postgres==0.29.27",
-    },
+    "cluster": {"celery": "celery>=5.7", "dagster_postgres": "dagster-postgres==0.29.27"},
 }
 
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -62,6 +63,19 @@ def kill_group(leader: int) -> None:
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
         else:
             os.killpg(leader, signal.SIGKILL)
+
+
+def end_with(parent: int) -> None:
+    """This process ends when its parent does, also by a kill. Ctrl-C is for the parent."""
+    import psutil
+
+    def wait() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def take_input() -> BinaryIO:

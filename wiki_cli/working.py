@@ -1,16 +1,14 @@
 """The command that lends this machine to builds."""
 
-import sys
-
 import click
+
+from wiki_build.settings.workers import broker_url
 
 
 @click.command()
 def worker() -> None:
-    """Read, call models and embed for builds that use the PostgreSQL in WIKI_DATABASE_URL."""
-    from assets.workers.database import check_cluster
+    """Convert, embed and call models for builds that use the RabbitMQ in WIKI_BROKER_URL."""
+    broker_url()  # First, since it says so if Celery is not installed.
+    from assets.workers.cluster import serve
 
-    check_cluster()
-    from assets.workers.service import serve_builds
-
-    sys.exit(serve_builds(lambda: click.echo("The worker is ready. Press Ctrl-C to stop it.")))
+    serve(on_ready=lambda: click.echo("The worker is ready. Press Ctrl-C to stop it."))

@@ -1,68 +1,93 @@
-"""The three things that a worker can do. None of them needs a project or a ledger."""
+"""The three things that a worker can do. Tasks and outcomes are JSON values, and name no code."""
 
-from dataclasses import astuple, dataclass
+import os
+import socket
+from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
-from assets.workers import messages
-from wiki_build.build.embed import encode_shard
-from wiki_build.build.extract import read_shard
+from wiki_build.build.embed import Encoding, encode_shard
 from wiki_build.errors import WikiError
+from wiki_build.hashing import code_version
 from wiki_build.models.channel import Answer, Fault
-from wiki_build.models.prompt import Prompt
 from wiki_build.models.provider import Provider
 from wiki_build.models.redaction import redact
+from wiki_build.readers.interface import StoppedError, UnreadableError
+from wiki_build.readers.loading import Loaded, load_text
+from wiki_build.settings import ModelSettings, ReadingSettings
+from wiki_build.sources.formats import format_of, library_versions
 
-# A provider remembers what its server rejects.
-_provider = cache(Provider)
-
-
-@dataclass(frozen=True)
-class _RelayedPrompt(Prompt[Any]):
-    """It has the schema of its reply, and not the type."""
-
-    schema: dict[str, Any]
-
-    @property
-    def response_format(self) -> dict[str, Any]:
-        return self.schema
+Json = dict[str, Any]
+MOST_LOSSES = 3  # A task that was in hand at so many deaths may be their cause.
+LOST = f"{MOST_LOSSES} workers were lost over one task. If memory ran out, use fewer at once."
+_provider = cache(Provider)  # It remembers what its server rejects.
 
 
-def perform(task: messages.Task, worker: str) -> messages.Result:
+class Convert(msgspec.Struct, tag=True):
+    path: str
+    data: bytes
+    limits: ReadingSettings
+
+    def run(self) -> Loaded:
+        return load_text(self.path, self.data, self.limits)
+
+
+class Embed(msgspec.Struct, tag=True):
+    batch: Encoding
+
+    def run(self) -> dict[str, bytes]:
+        vectors: dict[str, bytes] = {}
+        encode_shard(self.batch, vectors.update)
+        return vectors
+
+
+class Ask(msgspec.Struct, tag=True):
+    model: ModelSettings
+    max_tokens: int
+    window: int
+    instructions: str  # These three are all that a provider reads of a prompt.
+    data_text: str
+    response_format: Json
+
+    def run(self) -> Answer:
+        if self.model.command:
+            raise WikiError("a worker runs no `command`. Only the building process does.")
+        try:
+            return _provider(self.model).send(cast(Any, self), self.max_tokens, self.window)
+        except Fault as fault:  # Only this process knows its keys.
+            raise replace(fault, cause=redact(fault.cause, self.model)) from None
+        except Exception as error:
+            raise WikiError(redact(repr(error), self.model)) from None
+
+
+def version_for(task: Json) -> str:
+    libraries = library_versions(format_of(task.get("path", "")) or "")
+    return f"wiki-build {code_version()[:12]} {libraries}".strip()
+
+
+def perform(version: str, task: Json) -> Json:
+    worker = f"the worker {socket.gethostname()}:{os.getpid()}"
     try:
-        if isinstance(task, messages.Read):
-            return messages.Documents(read_shard(task.readings))
-        if isinstance(task, messages.Encode):
-            vectors: dict[str, bytes] = {}
-            encode_shard(task.encoding, vectors.update)
-            return messages.Vectors(vectors)
-        return _call(task, worker)
-    except Exception as error:  # The build waits for an outcome, whatever it is.
-        cause = str(error) if isinstance(error, WikiError) else repr(error)
-        if isinstance(task, messages.Call):
-            cause = redact(cause, task.model)
-        return messages.Failed(f"On the worker {worker}: {cause}")
-
-
-def answer_from(result: messages.Answered | messages.Unanswered) -> Answer:
-    """As if the call had been made here."""
-    if isinstance(result, messages.Unanswered):
-        raise Fault(*msgspec.structs.astuple(result))
-    text, *rest = msgspec.structs.astuple(result)
-    return Answer(text.decode(errors="surrogatepass"), *rest)
-
-
-def _call(call: messages.Call, worker: str) -> messages.Result:
-    if call.model.command:
-        raise WikiError("a worker runs no `command`. Only the building process does.")
-    prompt = _RelayedPrompt(call.instructions, msgspec.Raw(call.data), object, call.response_format)
-    try:
-        answer = _provider(call.model).send(prompt, call.max_tokens, call.window)
+        if version != (own := version_for(task)):
+            fix = "Install the same on every machine, and start the workers again."
+            raise WikiError(f"it runs another version ({own}) than the build ({version}). {fix}")
+        return {"value": msgspec.to_builtins(msgspec.convert(task, Convert | Embed | Ask).run())}
     except Fault as fault:
-        # Only this process knows its keys.
-        what, cause = f"{fault.what} on the worker {worker}", redact(fault.cause, call.model)
-        return messages.Unanswered(fault.kind, what, cause, fault.fix, fault.retry_after)
-    text, *rest = astuple(answer)
-    return messages.Answered(text.encode(errors="surrogatepass"), *rest)
+        return {"fault": msgspec.to_builtins(replace(fault, what=f"{fault.what} on {worker}"))}
+    except UnreadableError as error:
+        return {"unreadable": str(error), "stopped": isinstance(error, StoppedError)}
+    except Exception as error:
+        return {"error": f"On {worker}: {error if isinstance(error, WikiError) else repr(error)}"}
+
+
+def value_of(outcome: Json, value_type: Any) -> Any:
+    """Returns or raises as if the task had run here."""
+    if "fault" in outcome:
+        raise msgspec.convert(outcome["fault"], Fault)
+    if "unreadable" in outcome:
+        raise (StoppedError if outcome["stopped"] else UnreadableError)(outcome["unreadable"])
+    if "error" in outcome:
+        raise WikiError(outcome["error"])
+    return msgspec.convert(outcome["value"], value_type)

@@ -21,3 +21,6 @@ class Workers:
     def relay(self, model: ModelSettings, size: int) -> Send | None:
         """What sends prompts of so many characters in all, or None to send them from here."""
         return None
+
+    def close(self) -> None:
+        """Drops the tasks that are still in hand."""

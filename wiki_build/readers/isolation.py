@@ -14,7 +14,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from typing import IO, Any, TypeVar
 
@@ -22,6 +22,7 @@ from wiki_build.processes import OWN_GROUP
 from wiki_build.readers.interface import StoppedError, UnreadableError
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 MAX_MEMORY_BYTES = 8 * 2**30
 _MOST_PROCESSES = 8
@@ -63,9 +64,9 @@ def isolated(seconds: float, function: Callable[..., T], *arguments: object) -> 
 
 
 def on_all_cores(
-    task: Callable[[str], T], paths: Collection[str], count: int | None = None
-) -> Iterator[tuple[str, Future[T]]]:
-    """For a task that calls `isolated`. Each path comes as soon as its task is done."""
+    task: Callable[[Item], T], items: Iterable[Item], count: int | None = None
+) -> Iterator[tuple[Item, Future[T]]]:
+    """For a task that waits for another process. Each item comes as soon as its task is done."""
     # Unlike `os`, it knows a container's share of the cores.
     from joblib import cpu_count
 
@@ -73,7 +74,7 @@ def on_all_cores(
     count = count or min(cpu_count(), _MOST_PROCESSES)
     pool = ThreadPoolExecutor(count, initializer=lambda: threads.append(threading.get_ident()))
     try:
-        futures = {pool.submit(task, path): path for path in paths}
+        futures = {pool.submit(task, item): item for item in items}
         yield from ((futures[future], future) for future in as_completed(futures))
     finally:
         # After Ctrl-C, nobody should wait for a long file.

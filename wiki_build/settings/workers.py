@@ -1,22 +1,27 @@
 """Where a build's work is done."""
 
+import os
+from contextlib import suppress
 from typing import Annotated, Literal
+from urllib.parse import SplitResult, urlsplit
 
 from msgspec import Meta
 
+from wiki_build import extras
+from wiki_build.errors import UsageError
 from wiki_build.settings.table import Count, Table, seconds
 
-MOST_WORKERS = 64
-# Holds the address of PostgreSQL, and with it a password.
-DATABASE_VARIABLE = "WIKI_DATABASE_URL"
+# The addresses of RabbitMQ, for the tasks, and of PostgreSQL, for Dagster's history. They are
+# variables, since each holds a password.
+BROKER_VARIABLE, DATABASE_VARIABLE = "WIKI_BROKER_URL", "WIKI_DATABASE_URL"
 
 
 class WorkerSettings(Table, frozen=True):
     executor: Literal["in_process", "processes", "celery"] = "in_process"
-    count: Annotated[int, Meta(ge=1, le=MOST_WORKERS)] = 2
-    # In characters. For less text than this at once, starting workers does not pay.
+    count: Annotated[int, Meta(ge=1, le=64)] = 2
+    # In characters, or a file's bytes. For less than this at once, starting workers does not pay.
     min_size: Count = 100_000
-    # A worker that is silent for so long is lost; with no worker for twice as long, a build fails.
+    # With no Celery worker connected for twice as long, a build fails.
     timeout: str = "30s"
 
     def __post_init__(self) -> None:
@@ -26,3 +31,21 @@ class WorkerSettings(Table, frozen=True):
     @property
     def patience(self) -> float:
         return seconds(self.timeout, "timeout")
+
+
+def broker_url() -> SplitResult:
+    if not extras.is_installed("cluster"):
+        raise UsageError(f"Work on several machines {extras.needs('cluster')}")
+    with suppress(ValueError):
+        url = urlsplit(os.environ.get(BROKER_VARIABLE, ""))
+        if url.scheme in ("amqp", "amqps") and url.hostname and url.port != 0:
+            return url
+    upgrade = (
+        " PostgreSQL no longer carries the tasks. Install RabbitMQ as docs/workers.md shows, and "
+        f"keep {DATABASE_VARIABLE} where you build: it holds Dagster's history."
+    )
+    advice = upgrade if DATABASE_VARIABLE in os.environ else ""
+    raise UsageError(
+        f"Celery workers need RabbitMQ, and {BROKER_VARIABLE} does not name one. Set it to an "
+        f"address such as amqp://wiki:PASSWORD@HOST/wiki.{advice}"
+    )

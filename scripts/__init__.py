@@ -1,1 +1,0 @@
-"""Scripts that start what the project can run on."""
