@@ -25,7 +25,7 @@ _LISTINGS = ("index", "log")
 _PER_STEP = 100
 # What rests on all pages rests on `wiki` instead if there are more, since each page's lineage
 # would lead on to all the others.
-_MOST_FAN_IN = 500
+_MOST_FAN_IN = 2000
 _WHOLE = dg.AssetSpec(
     WIKI,
     description="The whole wiki. Materialize it to build what has changed.",
