@@ -7,14 +7,15 @@ from typing import Any
 import dagster as dg
 
 from assets import current_project
-from assets.checks import PAGE_CHECK, check_name, failing_items
-from assets.job import build_in_turn
 from assets.keys import WIKI, asset_key
+from assets.recording import PAGE_CHECK, check_name
+from assets.run import build_in_turn
 from checks.verdicts import NAMES
 from wiki_build.build.recipes import has_new_recipe
 from wiki_build.build.survey import Request
+from wiki_build.ledger.problems import items_of
 from wiki_build.ledger.records import AssetRecord
-from wiki_build.ledger.store import Ledger, open_ledger
+from wiki_build.ledger.store import open_ledger
 from wiki_build.models.questions import batches
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.text.markup import code_span
@@ -23,8 +24,7 @@ from wiki_build.text.markup import code_span
 _LISTINGS = ("index", "log")
 # Launching a run takes time for each item of its step, selected or not.
 _PER_STEP = 100
-# What rests on all pages rests on `wiki` instead if there are more, since each page's lineage
-# would lead on to all the others.
+# With more pages, what rests on all of them rests on `wiki`, or the UI is slow to draw it.
 _MOST_FAN_IN = 2000
 _WHOLE = dg.AssetSpec(
     WIKI,
@@ -35,11 +35,6 @@ _ABOUT_CHECK = (
     "What the ten checks found on this page. "
     "[The wiki's checks](/assets/wiki?view=checks) show each of them."
 )
-
-
-def items_of(ledger: Ledger) -> list[AssetRecord]:
-    unread = [item for item in failing_items(ledger) if not item.version]
-    return [*(item for item in ledger.assets.all().values() if item.version), *unread]
 
 
 def catalog(items: Sequence[AssetRecord]) -> dg.Definitions:

@@ -1,18 +1,22 @@
-"""The project's Dagster instance, in `.wiki/dagster`."""
+"""The project's Dagster instance. Its files hold only history, so damaged ones are thrown away."""
 
 import os
+import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 import filelock
+import sqlalchemy.exc
 import yaml
 
-from assets import postgres, storage
+from assets import postgres
+from assets.internals import is_garbled_record
 from wiki_build.build.assets import mark_all_unrecorded
-from wiki_build.errors import UsageError, WikiError
+from wiki_build.errors import UsageError, WikiError, causes_of
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
 from wiki_build.settings.workers import DATABASE_VARIABLE
@@ -38,6 +42,9 @@ DEFAULTS: dict[str, Any] = {
         "class": "NoOpComputeLogManager",
     },
 }
+RUNS, EVENTS, TICKS = "history/runs.db", "history/runs/index.db", "schedules/schedules.db"
+DATABASES = (RUNS, EVENTS, TICKS)
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
 class DiscardedStorageError(WikiError):
@@ -66,7 +73,7 @@ def open_instance(
     except Exception as error:
         if is_shared:
             postgres.check_database()  # If the database has gone, that is the cause.
-        if is_ours and storage.comes_from_damage(error):
+        if is_ours and _comes_from_damage(error):
             _discard(project, ledger)
             raise DiscardedStorageError(
                 f"{project.dagster_home} was damaged, and has been cleared. Try again."
@@ -97,7 +104,7 @@ def _create(
     # Dagster would take a half-made database for one of an old release.
     unfinished = project.state / "dagster.unfinished"
     if _has_default_storage(config) and (
-        unfinished.exists() or not storage.is_sound(home, thorough=thorough)
+        unfinished.exists() or not is_sound(home, thorough=thorough)
     ):
         unfinished.touch()
         _discard(project, ledger)
@@ -133,7 +140,12 @@ def _sqlite_storages(home: Path) -> dict[str, Any]:
 def _discard(project: Project, ledger: Ledger) -> None:
     # First, so that no kill in between leaves an item that is thought to be recorded.
     mark_all_unrecorded(ledger)
-    storage.discard(project.dagster_home)
+    # The folder itself stays: it may be a link, and running services have it as theirs.
+    for entry in project.dagster_home.glob("*"):
+        if entry.is_dir():
+            shutil.rmtree(entry, ignore_errors=True)
+        else:
+            entry.unlink(missing_ok=True)
 
 
 def _has_storage(file: Path, wanted: object) -> bool:
@@ -155,3 +167,34 @@ def _own_config(project: Project) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise UsageError(f"{_CONFIG} must hold Dagster's settings as a mapping. Correct it.")
     return config
+
+
+def is_sound(home: Path, *, thorough: bool = False) -> bool:
+    """A glance finds a file that is gone, cut short or overwritten, in a time that never grows."""
+    question = "PRAGMA quick_check(1)" if thorough else "SELECT 'ok' FROM sqlite_master"
+    for file in (home / name for name in DATABASES):
+        if not file.is_file():
+            return False
+        try:
+            with closing(sqlite3.connect(file, timeout=60)) as database:
+                if database.execute(question).fetchone() != ("ok",):
+                    return False
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            if _is_damage(error):
+                return False
+    return True
+
+
+def _comes_from_damage(error: BaseException) -> bool:
+    """Whether Dagster failed to read its storage. The ledger's errors have other types."""
+    for cause in causes_of(error):
+        if isinstance(cause, sqlalchemy.exc.DBAPIError) and _is_damage(cause.orig):
+            return True
+        if is_garbled_record(cause):
+            return True
+    return False
+
+
+def _is_damage(error: BaseException | None) -> bool:
+    """And not a full disk or a lock. An error with no name is text that could not be decoded."""
+    return getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE)

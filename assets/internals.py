@@ -9,7 +9,7 @@ import tempfile
 import time
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
@@ -27,6 +27,8 @@ from dagster._core.storage.runs import SqliteRunStorage
 from dagster._core.storage.schedules import SqliteScheduleStorage
 from dagster_shared.serdes.serdes import deserialize_values
 
+from wiki_build.models.questions import batches
+
 # A bare key says that the run is to make that asset. If it fails without, the asset has failed.
 Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation | dg.AssetKey
 # The id of the events that belong to no run.
@@ -40,7 +42,7 @@ _HELD: ContextVar[dict[str, sql.Connection]] = ContextVar("held")
 def log_events(context: dg.OpExecutionContext, events: Sequence[Event]) -> None:
     """`log_event` takes no key and no check, and keeps all in memory until the run ends."""
     step, run, job = context.get_step_execution_context().step, context.run.run_id, context.job_name
-    with one_transaction(context.instance, run):
+    with _one_transaction(context.instance, run):
         for kind, data in map(_typed, events):
             event = dg.DagsterEvent(kind, job, step.handle, event_specific_data=data)
             entry = dg.EventLogEntry(None, "DEBUG", "", run, time.time(), step.key, job, event)
@@ -57,14 +59,16 @@ def _typed(event: Event) -> tuple[str, Any]:
     return "ASSET_CHECK_EVALUATION", event
 
 
-@contextmanager
-def one_transaction(instance: dg.DagsterInstance, run: str) -> Iterator[None]:
-    """A storage that the user has configured goes its own pace."""
-    if isinstance(storage := instance.event_log_storage, EventLog):
-        with storage.holding(run):
-            yield
-    else:
-        yield
+def wipe(instance: dg.DagsterInstance, keys: Sequence[dg.AssetKey]) -> None:
+    # In parts, so that no other process waits long for the files.
+    for batch in batches(keys, lambda _: 1, 500):
+        with _one_transaction(instance, NO_RUN):
+            instance.wipe_assets(list(batch))
+
+
+def _one_transaction(instance: dg.DagsterInstance, run: str) -> AbstractContextManager[None]:
+    storage = instance.event_log_storage
+    return storage.holding(run) if isinstance(storage, EventLog) else nullcontext()
 
 
 def compact(instance: dg.DagsterInstance, runs: Sequence[str]) -> None:

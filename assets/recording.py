@@ -1,18 +1,20 @@
-"""Telling Dagster each changed item's new version, and what fails."""
+"""Telling Dagster each changed item's new version, the checks' verdicts, and what fails."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import dagster as dg
 import filelock
+from msgspec.structs import asdict
 
-from assets.checks import failing_items, failures_by_path, page_check, wiki_checks
-from assets.internals import NO_RUN, Event, log_events, one_transaction
+from assets.internals import Event, log_events, wipe
 from assets.keys import WIKI, asset_key, is_former_key
+from checks.verdicts import NAMES
 from wiki_build.build.assets import mark_all_unrecorded, mark_recorded, mark_unrecorded, unrecorded
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import Report
+from wiki_build.ledger.problems import failing_items, failures_by_path
 from wiki_build.ledger.records import AssetRecord, Failure, Generation
 from wiki_build.ledger.store import Ledger
 from wiki_build.models.questions import batches
@@ -25,6 +27,9 @@ _FAILING = "failing items"
 _PREVIEW_SIZE = 1500
 # Their targets lead nowhere in Dagster's UI, and an image would be fetched.
 _LINK = re.compile(r"!?\[((?:\\.|[^\]\\\n])*)\]\((?:\\.|[^)\\\n])*\)")
+# Ten for each page would make a large catalog too slow to load.
+PAGE_CHECK = "passes_the_ten_checks"
+_MOST_ROWS = 200
 
 
 def record(
@@ -40,19 +45,20 @@ def record(
     with filelock.FileLock(project.state / "recording.lock"):
         if (shown := _shown_as_failing(context.instance)) is None:
             mark_all_unrecorded(ledger)
-            _wipe(context.instance, [*filter(is_former_key, context.instance.get_asset_keys())])
+            wipe(context.instance, [*filter(is_former_key, context.instance.get_asset_keys())])
         published, failing = ledger.published(), failing_items(ledger)
         reasons, failures = {i.key: why for i, why in failing.items()}, failures_by_path(published)
         mended = (shown or {}).keys() - reasons.keys()
         mark_unrecorded(ledger, mended, "it no longer fails")
         unread = (key.split(":", 1) for key in mended if not ledger.assets.get(key))
-        _wipe(context.instance, [asset_key(kind, path) for kind, path in unread])
+        wipe(context.instance, [asset_key(kind, path) for kind, path in unread])
         pending = unrecorded(ledger)
         gone = [item for item in pending if not item.version]
         made = [item for item in pending if item.version and item.key not in reasons]
-        progress.stage("Recording in Dagster", len(made) + len(failing))
-        _wipe(context.instance, [asset_key(item.kind, item.path) for item in gone])
+        progress.stage("Recording in Dagster", len(gone) + len(made) + len(failing))
+        wipe(context.instance, [asset_key(item.kind, item.path) for item in gone])
         mark_recorded(ledger, gone)
+        progress.advance(len(gone))
 
         def tell(items: Iterable[AssetRecord]) -> None:
             for batch in batches(items, lambda _: 1, _BATCH):
@@ -82,12 +88,6 @@ def _shown_as_failing(instance: dg.DagsterInstance) -> Any:
         return {}
     found = event.asset_materialization.metadata.get(_FAILING)
     return None if found is None else found.value
-
-
-def _wipe(instance: dg.DagsterInstance, keys: list[dg.AssetKey]) -> None:
-    for batch in batches(keys, lambda _: 1, _BATCH):
-        with one_transaction(instance, NO_RUN):
-            instance.wipe_assets(list(batch))
 
 
 def _figures(report: Report | None) -> dict[str, Any]:
@@ -134,3 +134,26 @@ def _preview(text: str) -> str:
     body = text.partition("\n---\n")[2].partition("\n<!--")[0]
     plain = _LINK.sub(r"\1", body[: _PREVIEW_SIZE * 4]).replace("![", "[").strip()
     return plain if len(plain) <= _PREVIEW_SIZE else f"{plain[:_PREVIEW_SIZE]}…"
+
+
+def check_name(number: int) -> str:
+    return f"{number:02d}_" + "_".join(re.findall(r"\w+", NAMES[number].lower()))
+
+
+def wiki_checks(published: Generation) -> Iterator[dg.AssetCheckEvaluation]:
+    for check in published.checks:
+        judge = f"{published.judged_by}: {check.judge}" if check.judge else "only rules ran"
+        metadata = _table(check.failures) | {"judge": judge}
+        yield dg.AssetCheckEvaluation(WIKI, check_name(check.number), check.passed, metadata)
+
+
+def page_check(key: dg.AssetKey, failures: Sequence[Failure]) -> dg.AssetCheckEvaluation:
+    return dg.AssetCheckEvaluation(key, PAGE_CHECK, not failures, _table(failures))
+
+
+def _table(failures: Sequence[Failure]) -> dict[str, Any]:
+    if not failures:
+        return {}
+    rows = [dg.TableRecord(asdict(failure)) for failure in failures[:_MOST_ROWS]]
+    paths = ", ".join(dict.fromkeys(failure.path for failure in failures))
+    return {"failing": paths, "failures": dg.MetadataValue.table(rows)}

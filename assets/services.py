@@ -14,12 +14,12 @@ import httpx
 import yaml
 
 from assets import PROJECT_VARIABLE
-from assets.catalog import items_of
 from assets.instance import open_instance
-from assets.requests import JOB_TAG, fail_abandoned_runs
+from assets.run import JOB_TAG, fail_abandoned_runs
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.hashing import digest_value
 from wiki_build.ledger.lock import writer_lock
+from wiki_build.ledger.problems import items_of
 from wiki_build.ledger.store import open_ledger
 from wiki_build.processes import OWN_GROUP, kill_group
 from wiki_build.project import Project

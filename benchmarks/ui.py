@@ -11,6 +11,7 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from playwright.sync_api import sync_playwright
 
@@ -31,23 +32,22 @@ def timed(what):
 def use(project, port, page, shot):
     cards = json.loads((project / "wiki/meta/pages.json").read_text("utf-8"))
     card = cards[len(cards) // 2]
-    key, source = asset_key("page", card["path"]).path, asset_key("raw", card["sources"][0]).path
+    key = asset_key("page", card["path"]).path
     url = f"http://127.0.0.1:{port}/assets"
+    address = f"{url}/{quote('/'.join(key))}"
     with timed("a page's asset, in a new browser"):
-        page.goto(f"{url}/{'/'.join(key)}")
+        page.goto(address)
         page.get_by_text("content hash").first.wait_for()
     shot("page")
     with timed("its lineage"):
         page.get_by_role("tab", name="Lineage").click()
-        page.locator("svg").get_by_text(source[1][-8:]).first.wait_for()
+        page.locator("svg foreignObject").first.wait_for()
     shot("lineage")
     with timed("the catalog"):
-        page.goto(f"{url}/page")
-        page.get_by_text(
-            asset_key("page", min(c["path"] for c in cards)).path[1][-8:]
-        ).first.wait_for()
+        page.goto(url)
+        page.get_by_text("Materialized").first.wait_for()
     shot("catalog")
-    page.goto(f"{url}/{'/'.join(key)}")
+    page.goto(address)
     button = page.locator("button", has_text="Materialize").first
     button.wait_for()
     before = len(runs_of(port))

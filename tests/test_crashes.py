@@ -11,8 +11,8 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
+from assets.instance import DATABASES, EVENTS, RUNS, is_sound
 from assets.keys import asset_key
-from assets.storage import DATABASES, EVENTS, RUNS, is_sound
 from tests.conftest import WrittenFolder
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel

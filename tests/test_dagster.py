@@ -8,7 +8,7 @@ import pytest
 
 from assets.catalog import catalog
 from assets.keys import WIKI, asset_key
-from assets.requests import IN_PROCESS_TAG
+from assets.run import IN_PROCESS_TAG
 from tests.notes import KILN, THREE
 from tests.running import graphql, is_listening, running, runs_of, until
 from wiki_build.hashing import digest_bytes
@@ -115,7 +115,7 @@ def test_keys_are_distinct_and_hold_the_names_that_people_search_for():
     assert "%" not in asset_key("raw", "raw/50%.md").to_user_string()
 
 
-@pytest.mark.parametrize("count", [3, 501])
+@pytest.mark.parametrize("count", [3, 2001])
 def test_the_catalog_takes_any_lineage_and_can_materialize_it_all(count):
     names = [f"页 {number}.md" for number in range(count)]
     items = [AssetRecord("index", "index.md", "1", rests_on=(("page", "*"),))]

@@ -4,10 +4,10 @@ import dagster as dg
 import pytest
 
 from assets import PROJECT_VARIABLE, catalog
-from assets.checks import PAGE_CHECK
 from assets.definitions import defs
 from assets.instance import open_instance
 from assets.keys import WIKI, asset_key, plain_name
+from assets.recording import PAGE_CHECK
 from tests.notes import KILN, TEA
 from tests.test_ladder import NIGHTLY, queue
 from tests.test_schedules import jobs, script

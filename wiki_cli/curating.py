@@ -93,6 +93,6 @@ def _clear_history(project: Project, ledger: Ledger) -> list[Problem]:
         and not (project.root / "dagster.yaml").exists()
     ):
         return []
-    from assets.clearing import clear_history
+    from assets.history import clear_history
 
     return clear_history(project, ledger)

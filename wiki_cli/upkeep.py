@@ -51,7 +51,7 @@ def restore(root: Path, file: Path | None) -> None:
 @click.pass_obj
 def gc(root: Path, dry_run: bool, keep_runs: int) -> None:
     """Drop unused vectors, old search versions and old runs. Replies are kept."""
-    from assets.pruning import prune_runs
+    from assets.history import prune_runs
     from wiki_build.upkeep.garbage import collect_garbage
 
     pruner = partial(prune_runs, keep=keep_runs)

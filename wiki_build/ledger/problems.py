@@ -1,37 +1,12 @@
-"""What is wrong with a published wiki: the ten checks, and the items that fail."""
+"""What is wrong with the published wiki, and which of its items that concerns."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
-from typing import Any
 
-import dagster as dg
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from assets.keys import WIKI
-from checks.verdicts import NAMES
 from wiki_build.ledger.records import AssetRecord, Failure, Generation, Problem
 from wiki_build.ledger.store import Ledger
-
-# Ten for each page would make a large catalog too slow to load.
-PAGE_CHECK = "passes_the_ten_checks"
-_MOST_ROWS = 200
-
-
-def check_name(number: int) -> str:
-    return f"{number:02d}_" + "_".join(re.findall(r"\w+", NAMES[number].lower()))
-
-
-def wiki_checks(published: Generation) -> Iterator[dg.AssetCheckEvaluation]:
-    for check in published.checks:
-        judge = f"{published.judged_by}: {check.judge}" if check.judge else "only rules ran"
-        metadata = _table(check.failures) | {"judge": judge}
-        yield dg.AssetCheckEvaluation(WIKI, check_name(check.number), check.passed, metadata)
-
-
-def page_check(key: dg.AssetKey, failures: Sequence[Failure]) -> dg.AssetCheckEvaluation:
-    return dg.AssetCheckEvaluation(key, PAGE_CHECK, not failures, _table(failures))
 
 
 def failures_by_path(published: Generation) -> dict[str, list[Failure]]:
@@ -71,9 +46,6 @@ def failing_items(ledger: Ledger) -> dict[AssetRecord, str]:
     return found
 
 
-def _table(failures: Sequence[Failure]) -> dict[str, Any]:
-    if not failures:
-        return {}
-    rows = [dg.TableRecord(asdict(failure)) for failure in failures[:_MOST_ROWS]]
-    paths = ", ".join(dict.fromkeys(failure.path for failure in failures))
-    return {"failing": paths, "failures": dg.MetadataValue.table(rows)}
+def items_of(ledger: Ledger) -> list[AssetRecord]:
+    unread = [item for item in failing_items(ledger) if not item.version]
+    return [*(item for item in ledger.assets.all().values() if item.version), *unread]
