@@ -25,7 +25,7 @@ from dagster._core.events import (
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from dagster._core.storage.runs import SqliteRunStorage
 from dagster._core.storage.schedules import SqliteScheduleStorage
-from dagster_shared.serdes.serdes import deserialize_values
+from dagster._serdes import deserialize_values
 
 from wiki_build.models.questions import batches
 
