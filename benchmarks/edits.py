@@ -18,7 +18,7 @@ from contextlib import nullcontext
 from benchmarks.trials import Trial, scratch_folder, take_shortcuts
 from checks.gate import Rules
 from tests.endpoint import Endpoint
-from wiki_build.build.memory import remembering
+from wiki_build.build.loaded import remembering
 from wiki_build.build.pipeline import build_directly
 from wiki_build.build.survey import Request
 

@@ -6,7 +6,7 @@ import sys
 
 from benchmarks.measuring import measure
 from wiki_build.answering.published import open_published
-from wiki_build.build.targets import WORDING
+from wiki_build.build.rules.composing import wording_of
 from wiki_build.project import Project
 
 _HASHING = """
@@ -43,7 +43,7 @@ def encoding(project, texts, times=1):
 
 def passages_of(project):
     with open_published(Project.open(project)) as published:
-        wordings = [published.value(WORDING, page) for page in published.pages]
+        wordings = [published.value(wording_of, page) for page in published.pages]
     return sorted({text for wording in wordings for text in wording.model_input})
 
 

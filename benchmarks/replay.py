@@ -20,7 +20,8 @@ from serve import Wiki
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, settings_for
 from wiki_build.answering.published import open_published
-from wiki_build.build.targets import DOCUMENT, FINDINGS, WORDING
+from wiki_build.build.rules.composing import wording_of
+from wiki_build.build.rules.reading import document_of, findings_of
 from wiki_build.project import Project
 from wiki_build.writing.units import units_of
 
@@ -34,7 +35,7 @@ def page_files(project):
 
 def passages(project):
     with open_published(Project.open(project)) as published:
-        wordings = [published.value(WORDING, page) for page in published.pages]
+        wordings = [published.value(wording_of, page) for page in published.pages]
     return {text for wording in wordings for text in wording.model_input}
 
 
@@ -45,9 +46,9 @@ def claims_by_block(project):
         for source in {
             s for page in published.pages.values() if page.is_distilled for s in page.sources
         }:
-            units = units_of(published.value(DOCUMENT, source))
+            units = units_of(published.value(document_of, source))
             repeats = Counter(unit.text for unit in units)
-            for finding in published.value(FINDINGS, source).findings:
+            for finding in published.value(findings_of, source).findings:
                 unit = units[finding.unit]
                 context = [units[n].text for n in (*unit.headings, unit.number - 1)]
                 # Equal blocks are told apart by their headings.

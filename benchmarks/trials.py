@@ -33,7 +33,7 @@ from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 
 _WRITERS = ["", "verbatim", "distill", "", "distill"]
-_DERIVED_TABLES = {"traces", "results", "files", "edges", "inputs"}
+_DERIVED_TABLES = {"traces", "results", "files", "edges"}
 _WIDTH, _NOISE = 64, 0.01
 
 
@@ -50,7 +50,6 @@ def take_shortcuts(*, real_vectors):
     """For the rest of this process."""
     patch = pytest.MonkeyPatch()
     shortcuts.collect_garbage_rarely()
-    shortcuts.remember_validations(patch)
     if not real_vectors:
         patch.setattr("wiki_build.build.embed.encode", made_up_vectors)
 

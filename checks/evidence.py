@@ -2,14 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from checks.reading.page import Page
-from wiki_build.build.memory import Memory
 from wiki_build.editing.notes import Note
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.publishing.disk import PAGES_JSON
@@ -26,6 +25,8 @@ class Listed(Struct, frozen=True):
     summary: str = ""
 
 
+# A build reads it twice, and most leave it as it was.
+@lru_cache(maxsize=1)
 def listed_in(pages_json: str | None) -> dict[str, Listed] | None:
     try:
         return {row.path: row for row in msgspec.json.decode(pages_json or "", type=list[Listed])}
@@ -54,7 +55,6 @@ class Evidence(ABC):
 
     def __init__(self, project: Project) -> None:
         self.project, self.settings = project, project.settings
-        self.memory = Memory()
         self._pages: dict[str, Page] = {}
         self._lines: dict[str, list[str] | None] = {}
 
@@ -89,8 +89,7 @@ class Evidence(ABC):
     @cached_property
     def listed(self) -> dict[str, Listed] | None:
         """None if the list of pages is missing or damaged."""
-        text = self.wiki_text(PAGES_JSON)
-        return self.memory.whole("list of pages", text, lambda: listed_in(text))
+        return listed_in(self.wiki_text(PAGES_JSON))
 
     @property
     def pages(self) -> Iterable[Page]:

@@ -15,7 +15,7 @@ from checks.rules.stamps import stamps_staged, stamps_written
 from checks.rules.support import support_facts
 from checks.staged import Staged, Written
 from checks.verdicts import verdicts
-from wiki_build.build.state import Build
+from wiki_build.build.draft import Draft
 from wiki_build.ledger.records import CheckResult
 from wiki_build.publishing.disk import LOG
 
@@ -24,10 +24,10 @@ _AT_ONCE = 500
 
 
 class Rules:
-    def inspect(self, build: Build, pages: Collection[str]) -> list[CheckResult]:
-        staged = Staged(build, pages)
+    def inspect(self, draft: Draft, pages: Collection[str]) -> list[CheckResult]:
+        staged = Staged(draft, pages)
         of_the_whole = {
-            7: stamps_staged(build),
+            7: stamps_staged(draft),
             8: index_facts(staged),
             9: _log_facts(staged),
             10: loss_in_build(staged),
@@ -36,34 +36,34 @@ class Rules:
         parts = [paths[start : start + _AT_ONCE] for start in range(0, len(paths), _AT_ONCE)]
         tables = (_page_facts(staged.reading(part)) for part in parts[1:])
         first = _page_facts(staged.reading(parts[0] if parts else ())) | of_the_whole
-        return verdicts(first, build.settings, tables)
+        return verdicts(first, draft.build.settings, tables)
 
-    def confirm(self, build: Build) -> list[CheckResult]:
-        written = Written(build)
+    def confirm(self, draft: Draft) -> list[CheckResult]:
+        written = Written(draft)
         # The index is left as it is while it lists pages whose sources wait for the writer.
-        is_index_spared = build.unstarted and build.spared_pages()
+        is_index_spared = draft.sources.unstarted and draft.sources.spared_pages
         facts = {
-            7: stamps_written(build),
+            7: stamps_written(draft),
             8: iter(()) if is_index_spared else index_facts(written),
             9: _log_facts(written),
         }
-        return verdicts(facts, build.settings)
+        return verdicts(facts, draft.build.settings)
 
 
 def _page_facts(staged: Staged) -> dict[int, Iterator[Fact]]:
-    build = staged.build
+    draft = staged.draft
     return {
         1: support_facts(staged),
-        2: field_facts(staged.pages, build.settings.page_types),
+        2: field_facts(staged.pages, draft.build.settings.page_types),
         3: section_facts(staged),
         4: provenance_facts(staged),
-        5: name_facts(staged.pages, build.files),
+        5: name_facts(staged.pages, draft.files),
         6: link_facts(staged, ()),
     }
 
 
 def _log_facts(staged: Staged) -> Iterator[Fact]:
-    build = staged.build
-    earlier = build.ledger.log.all()
-    entries = list((earlier | build.log_entries).values())
+    draft = staged.draft
+    earlier = draft.build.ledger.log.all()
+    entries = list({**earlier, **draft.log_entries}.values())
     return log_facts(staged.wiki_text(LOG), entries, len(entries) - len(earlier))

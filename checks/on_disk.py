@@ -4,14 +4,14 @@ from functools import cached_property
 
 from checks.evidence import Evidence, Listed, listed_in
 from checks.reading.page import Page
+from wiki_build.build.rules.rendering import listing_of, page_of
 from wiki_build.build.survey import Request, take_survey
-from wiki_build.build.targets import LISTING, PAGE
 from wiki_build.editing.notes import load_notes
+from wiki_build.engine.results import published_result
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import PAGES_JSON, WikiFolder, is_page
 from wiki_build.readers.keeping import text_on_disk
-from wiki_build.rebuilder.results import published_result
 
 
 class OnDisk(Evidence):
@@ -36,7 +36,7 @@ class OnDisk(Evidence):
 
     @cached_property
     def listed(self) -> dict[str, Listed] | None:
-        stored = published_result(self.ledger, LISTING, PAGES_JSON)
+        stored = published_result(self.ledger, listing_of, PAGES_JSON)
         return listed_in(stored[PAGES_JSON] if stored else self.wiki_text(PAGES_JSON))
 
     @cached_property
@@ -70,13 +70,13 @@ class OnDisk(Evidence):
         if self.survey.wiki_files[page.path] == self.ledger.files.get(page.path):
             return page
         record = self._records.get(page.path)
-        if record and (stored := published_result(self.ledger, PAGE, record.id)):
+        if record and (stored := published_result(self.ledger, page_of, record.id)):
             return Page(page.path, stored.text, stored.note)
         return page if self.is_sealed(page.path) else None
 
     def without_edits(self, path: str) -> str:
         record = self._records.get(path)
-        stored = published_result(self.ledger, PAGE, record.id) if record else None
+        stored = published_result(self.ledger, page_of, record.id) if record else None
         return stored.built if stored and stored.text == self.wiki_text(path) else ""
 
     def is_distilled(self, page: Page) -> bool:

@@ -6,7 +6,7 @@ from checks.health.duplicates import likely_duplicates, merge_subject
 from wiki_build.answering.attention import Need
 from wiki_build.answering.published import Published, open_published
 from wiki_build.build.holding import review_item
-from wiki_build.build.targets import WORDING
+from wiki_build.build.rules.composing import wording_of
 from wiki_build.ledger.records import ReviewItem
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import CHATS_FOLDER, Project
@@ -47,7 +47,7 @@ def _proposed_merges(published: Published) -> Iterator[ReviewItem]:
     for duplicate in likely_duplicates(published):
         one, other = published.pages[duplicate.one], published.pages[duplicate.other]
         if all(page.is_distilled and page.sources for page in (one, other)):
-            ours, theirs = (published.value(WORDING, p.id).texts("prose") for p in (one, other))
+            ours, theirs = (published.value(wording_of, p.id).texts("prose") for p in (one, other))
             merged = "\n".join(dict.fromkeys((*ours, *theirs)))
             reason = f"would take in {other.path}: {duplicate.reason}."
             subject = merge_subject(one.id, other.id)

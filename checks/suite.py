@@ -16,12 +16,27 @@ _SAFE_NAME = (
 )
 # The one context holds one table at a time.
 _VALIDATING = threading.Lock()
+# Hashes of facts. A build confirms on the disk what it has just inspected.
+_PASSED: set[int] = set()
+_MOST_PASSED = 100_000
 
 
 def unexpected_rows(facts: Sequence[Fact], page_types: Collection[str]) -> list[int]:
-    """The positions of the facts that are not as expected."""
-    if not facts:
-        return []
+    """The positions of the facts that are not as expected. What has passed is skipped."""
+    # Only whether a value is unique depends on the other rows.
+    among = hash(tuple(fact.found for fact in facts if fact.expected == "unique"))
+    types = hash(tuple(page_types))
+    keys = [hash((*fact[:3], among if fact.expected == "unique" else types)) for fact in facts]
+    new = [row for row, key in enumerate(keys) if key not in _PASSED]
+    failed = [new[at] for at in _validate([facts[row] for row in new], page_types)] if new else []
+    if len(_PASSED) > _MOST_PASSED:
+        _PASSED.clear()
+    if not failed:
+        _PASSED.update(keys)
+    return failed
+
+
+def _validate(facts: Sequence[Fact], page_types: Collection[str]) -> list[int]:
     load_great_expectations()
     import great_expectations as gx
 

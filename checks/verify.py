@@ -1,20 +1,22 @@
 """Is the wiki what a build from nothing would give? No trace and no stored result is trusted."""
 
+from dataclasses import replace
+
 import numpy as np
 from msgspec import Struct
 
 from checks.gate import Rules
 from wiki_build.answering.published import Published
 from wiki_build.build.changes import file_changes
+from wiki_build.build.draft import Draft
 from wiki_build.build.figures import is_edited_figure, unused_figures
 from wiki_build.build.indexing import search_rows
 from wiki_build.build.pipeline import derive
-from wiki_build.build.state import Build
+from wiki_build.build.state import begin_build
 from wiki_build.build.survey import Request
 from wiki_build.errors import WikiError
-from wiki_build.hashing import digest_text
 from wiki_build.ledger.store import open_ledger
-from wiki_build.project import Project
+from wiki_build.project import LEDGER_FILE, Project
 from wiki_build.publishing.disk import INDEX, LOG
 from wiki_build.publishing.log import render_log
 from wiki_build.search.rows import Row
@@ -39,55 +41,57 @@ def verify(project: Project) -> Verdict:
     with open_ledger(project.ledger_file, snapshot=True) as ledger:
         if not ledger.published().number:
             return Verdict(False, [INDEX], {INDEX: "nothing has been built yet"})
-        build = Build(project, ledger, Request(), trust_traces=False, approach="do without")
+        build = begin_build(project, ledger, Request(), is_trusting=False, approach="do without")
         # The rules are slow to load, and matter only if they have held something back.
-        has_holds = ledger.review.keys() or build.decisions.reviewed
-        derive(build, Rules() if has_holds else None)
-        build.stage("log", {LOG: render_log(ledger.log.all().values())})
-        reasons = _search_differences(build) | _stored_differences(build) | _file_differences(build)
-        reasons |= _figure_differences(build)
-    shown = build.figures.keys() & build.survey.figures.keys()
-    left_alone = sorted(reasons.keys() & (build.not_ours | shown))
+        draft = derive(build, Rules() if ledger.review.keys() or build.decisions.reviewed else None)
+        draft = replace(
+            draft, files=draft.files.with_text(LOG, render_log(ledger.log.all().values()))
+        )
+        reasons = _search_differences(draft) | _stored_differences(draft) | _file_differences(draft)
+        reasons |= _figure_differences(draft)
+    shown = draft.figures.keys() & draft.build.survey.figures.keys()
+    left_alone = sorted(reasons.keys() & (draft.edits.not_ours | shown))
     return Verdict(not reasons, sorted(reasons), dict(sorted(reasons.items())), left_alone)
 
 
-def _file_differences(build: Build) -> dict[str, str]:
-    on_disk, changes = build.survey.wiki_files, file_changes(build)
+def _file_differences(draft: Draft) -> dict[str, str]:
+    on_disk, changes = draft.build.survey.wiki_files, file_changes(draft)
     reasons = dict.fromkeys([*changes.remove, *changes.held], "no source gives this page any more")
-    for path, text in build.files.items():
+    for path, digest in draft.files.digests.items():
         if path not in on_disk:
             reasons[path] = "is missing"
-        elif on_disk[path] != digest_text(text):
-            is_edited = path in build.not_ours | build.adopted
+        elif on_disk[path] != digest:
+            is_edited = path in draft.edits.not_ours | draft.edits.adopted
             reasons[path] = "was edited by hand" if is_edited else "differs from a fresh build"
     return reasons
 
 
-def _figure_differences(build: Build) -> dict[str, str]:
-    reasons = dict.fromkeys(unused_figures(build), "no source gives this figure any more")
-    for path in build.figures:
-        if path not in build.survey.figures:
+def _figure_differences(draft: Draft) -> dict[str, str]:
+    reasons = dict.fromkeys(unused_figures(draft), "no source gives this figure any more")
+    for path in draft.figures:
+        if path not in draft.build.survey.figures:
             reasons[path] = "is missing"
-        elif is_edited_figure(build, path):
+        elif is_edited_figure(draft, path):
             reasons[path] = "was edited by hand"
     return reasons
 
 
-def _stored_differences(build: Build) -> dict[str, str]:
+def _stored_differences(draft: Draft) -> dict[str, str]:
     reasons: dict[str, str] = {}
-    derived, traces = build.rebuilder.results, build.ledger.traces.all()
-    for key in [*derived, *sorted(traces.keys() - derived.keys())]:
-        kind, _, item = key.partition(":")
-        is_traced = key in traces and key in derived
-        is_same = is_traced and traces[key].digest == build.rebuilder.traces[key].digest
-        if not is_same or build.ledger.results.get(key) != derived[key]:
-            reasons.setdefault(
-                build.paths.get(item, item), f"its stored {kind} result is not the derived one"
-            )
+    db, ledger = draft.db, draft.build.ledger
+    for rule in db.rules.rules.values():
+        stored = {key.partition(":")[2] for key in ledger.traces.keys(rule.key(""))}
+        for item in sorted(stored.union(db.ran(rule))):
+            old, new = ledger.traces.get(rule.key(item)), db.trace(rule, item)
+            is_same = old and new and old.digest == new.digest
+            if not is_same or ledger.results.get(rule.key(item)) != db.encoded(rule, item):
+                reason = f"its stored {rule.name} result is not the derived one"
+                reasons.setdefault(draft.build.path_of(item) or LEDGER_FILE, reason)
     return reasons
 
 
-def _search_differences(build: Build) -> dict[str, str]:
+def _search_differences(draft: Draft) -> dict[str, str]:
+    build = draft.build
     published = Published(build.project, build.ledger)
     try:
         rows = published.table.rows() if published.generation.search_version else []
@@ -97,14 +101,12 @@ def _search_differences(build: Build) -> dict[str, str]:
     for row in sorted(rows, key=lambda row: row.position):
         stored.setdefault(row.page, []).append(row)
     reasons = {}
-    for page in build.pages.keys() | stored.keys():
+    for page in draft.pages.keys() | stored.keys():
         found, derived = stored.get(page, []), []
-        if page in build.pages:
-            derived = search_rows(page, build.rebuilder.value, build.ledger, build.model)
+        if page in draft.pages:
+            derived = search_rows(page, draft.db.get, build.ledger, draft.model)
         if len(found) != len(derived) or not all(map(_is_same_row, found, derived)):
-            reasons[build.paths.get(page, SEARCH_TABLE)] = (
-                "its search rows are not the derived ones"
-            )
+            reasons[build.path_of(page)] = "its search rows are not the derived ones"
     return reasons
 
 

@@ -43,7 +43,6 @@ def pytest_configure():
 @pytest.fixture(scope="session", autouse=True)
 def slow_results_are_remembered():
     with pytest.MonkeyPatch.context() as patch:
-        shortcuts.remember_validations(patch)
         shortcuts.remember_vectors(patch)
         shortcuts.remember_migrations(patch)
         yield

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from checks.suite import unexpected_rows
 from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from wiki_build.embeddings.encoder import encode
 
@@ -27,22 +26,6 @@ def keep_files_in_memory():
 def collect_garbage_rarely():
     """As the `wiki` command does: the heavy libraries leave millions of objects to visit."""
     gc.set_threshold(200_000, 20, 20)
-
-
-def remember_validations(patch):
-    """Validating is a third of a small build, and most facts are the same in many builds."""
-    is_unexpected = {}
-
-    def remembering(facts, page_types):
-        # Only whether a value is unique depends on the other rows.
-        among, types = repr([f.found for f in facts if f.expected == "unique"]), tuple(page_types)
-        keys = [(*f[:3], among if f.expected == "unique" else types) for f in facts]
-        new = [row for row, key in enumerate(keys) if key not in is_unexpected]
-        found = set(unexpected_rows([facts[row] for row in new], page_types))
-        is_unexpected.update({keys[row]: at in found for at, row in enumerate(new)})
-        return [row for row, key in enumerate(keys) if is_unexpected[key]]
-
-    patch.setattr("checks.verdicts.unexpected_rows", remembering)
 
 
 def remember_vectors(patch):

@@ -1,5 +1,6 @@
 """Each of the ten checks catches the faults planted for it, and none raises a false alarm."""
 
+import dataclasses
 import json
 import re
 import shutil
@@ -14,10 +15,8 @@ from tests.conftest import Folder, WrittenFolder
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, kind_of, parts_of
 from tests.notes import BICYCLE, KILN, TEA
-from wiki_build.build.changes import file_changes
-from wiki_build.build.log_entry import stage_log
 from wiki_build.build.pipeline import derive
-from wiki_build.build.state import Build
+from wiki_build.build.state import begin_build
 from wiki_build.build.survey import Request
 from wiki_build.embeddings.choice import ENGLISH_MODEL
 from wiki_build.hashing import digest_bytes
@@ -380,14 +379,16 @@ def test_no_wiki_is_an_error(folder):
 @contextmanager
 def staged(folder, request=None):
     with open_ledger(folder.project.ledger_file, snapshot=True) as ledger:
-        build = Build(folder.project, ledger, request or Request(), approach="do without")
-        derive(build)
-        stage_log(build, file_changes(build))
-        yield build
+        build = begin_build(folder.project, ledger, request or Request(), approach="do without")
+        draft = derive(build)
+        # So that a test can plant a fault.
+        yield dataclasses.replace(
+            draft, files=dataclasses.replace(draft.files, texts=dict(draft.files))
+        )
 
 
-def inspected(build, *pages):
-    return failures(Rules().inspect(build, pages or list(build.files)))
+def inspected(draft, *pages):
+    return failures(Rules().inspect(draft, pages or list(draft.files.pages)))
 
 
 @pytest.mark.parametrize(
@@ -407,28 +408,29 @@ def inspected(build, *pages):
     ],
 )
 def test_the_gate_catches_a_staged_fault(built, number, name, path, pattern, new, mark):
-    with staged(built[name]) as build:
-        build.files[path] = changed(build.files[path], pattern, new)
-        assert inspected(build) == {number: {(path, line_of(build.files[path], mark))}}
+    with staged(built[name]) as draft:
+        draft.files.texts[path] = changed(draft.files[path], pattern, new)
+        assert inspected(draft) == {number: {(path, line_of(draft.files[path], mark))}}
 
 
 def test_the_gate_reads_only_the_pages_that_it_is_given(built):
-    with staged(built["plain"]) as build:
-        build.files[KILN_PAGE] = changed(build.files[KILN_PAGE], "1240", "1200")
-        assert inspected(build, TEA_PAGE) == {}
+    with staged(built["plain"]) as draft:
+        draft.files.texts[KILN_PAGE] = changed(draft.files[KILN_PAGE], "1240", "1200")
+        assert inspected(draft, TEA_PAGE) == {}
 
 
 def test_the_gate_catches_an_unsafe_name_and_a_page_that_went_for_no_reason(built):
-    with staged(built["plain"]) as build:
-        ids = {record.path: page for page, record in build.pages.items()}
-        build.pages[ids[TEA_PAGE]] = replace(build.pages[ids[TEA_PAGE]], path="concepts/nul.md")
-        build.files["concepts/nul.md"] = build.files.pop(TEA_PAGE)
-        gone = build.pages.pop(ids[KILN_PAGE])
-        found = inspected(build, "concepts/nul.md")
+    with staged(built["plain"]) as draft:
+        ids = {record.path: page for page, record in draft.pages.items()}
+        draft.pages[ids[TEA_PAGE]] = replace(draft.pages[ids[TEA_PAGE]], path="concepts/nul.md")
+        for by_path in (draft.files.texts, draft.files.digests, draft.files.pages):
+            by_path["concepts/nul.md"] = by_path.pop(TEA_PAGE)
+        gone = draft.pages.pop(ids[KILN_PAGE])
+        found = inspected(draft, "concepts/nul.md")
         assert found[5] == {("concepts/nul.md", 1)}
         assert {path for path, _ in found[10]} == {KILN_PAGE}
-        build.withheld[gone.id] = gone
-        assert 10 not in inspected(build, "concepts/nul.md")
+        draft.withheld[gone.id] = gone
+        assert 10 not in inspected(draft, "concepts/nul.md")
 
 
 def test_the_gate_lets_go_what_a_source_lost_and_keeps_what_it_could_not_read(wiki):
@@ -436,8 +438,8 @@ def test_the_gate_lets_go_what_a_source_lost_and_keeps_what_it_could_not_read(wi
     folder.edit("glaze.md", "Never pour it down the drain.\n", "")
     folder.write({"kiln.md": b"\0\1"}).delete("tea.md")
     for request in (Request(), Request(("raw/glaze.md",))):
-        with staged(folder, request) as build:
-            assert inspected(build) == {}
+        with staged(folder, request) as draft:
+            assert inspected(draft) == {}
 
 
 def test_a_claim_may_replace_the_sentence_that_stood_in_for_it(written):
@@ -451,22 +453,22 @@ def test_a_claim_may_replace_the_sentence_that_stood_in_for_it(written):
 
 def test_the_gate_catches_a_stamp_that_harms_its_source_or_is_not_written(wiki):
     folder = wiki("stamped").write({"clay.md": "Clay is dug in May.\n"})
-    with staged(folder) as build:
-        assert inspected(build) == {}
-        assert failures(Rules().confirm(build))[7] == {("raw/clay.md", 1)}
-        before, after = build.stamps["raw/clay.md"]
-        build.stamps["raw/clay.md"] = before, after.replace(b"\n", b"\r\n")
-        for source, record in build.sources.items():
+    with staged(folder) as draft:
+        assert inspected(draft) == {}
+        assert failures(Rules().confirm(draft))[7] == {("raw/clay.md", 1)}
+        before, after = draft.sources.stamps["raw/clay.md"]
+        draft.sources.stamps["raw/clay.md"] = before, after.replace(b"\n", b"\r\n")
+        for source, record in draft.sources.live.items():
             if record.path == "raw/clay.md":
-                digest = digest_bytes(build.stamps[record.path][1])
-                build.sources[source] = replace(record, digest=digest)
-        assert inspected(build) == {7: {("raw/clay.md", 1)}}
+                digest = digest_bytes(draft.sources.stamps[record.path][1])
+                draft.sources.live[source] = replace(record, digest=digest)
+        assert inspected(draft) == {7: {("raw/clay.md", 1)}}
 
 
 def test_the_index_and_the_log_are_confirmed_on_the_disk(wiki):
     folder = wiki()
-    with staged(folder) as build:
-        assert failures(Rules().confirm(build)) == {}
+    with staged(folder) as draft:
+        assert failures(Rules().confirm(draft)) == {}
         edit(INDEX, r"- \[Kiln.*\n", "")(folder.root)
         delete(LOG)(folder.root)
-        assert failures(Rules().confirm(build)) == {8: {(KILN_PAGE, 1)}, 9: {("log.md", 1)}}
+        assert failures(Rules().confirm(draft)) == {8: {(KILN_PAGE, 1)}, 9: {("log.md", 1)}}

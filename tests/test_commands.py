@@ -186,7 +186,7 @@ def test_an_interrupt_is_one_line(folder, monkeypatch):
     def interrupt(_):
         signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr("wiki_build.build.pipeline.link", interrupt)
+    monkeypatch.setattr("wiki_build.build.pipeline.link_pages", interrupt)
     result = folder.write(THREE).run("build")
     assert result.exit_code == 130
     assert result.stderr.splitlines()[-1].startswith("Interrupted.")

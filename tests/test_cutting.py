@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from tests.notes import filler, long_document
 from wiki_build.documents.markdown import read_markdown
-from wiki_build.pages.categories import categories
+from wiki_build.pages.categories import Heading, categories
 from wiki_build.pages.naming import free_path, name_key, wanted_path
-from wiki_build.pages.ordinals import in_series, without_file_number
 from wiki_build.pages.outline import make_outline
 from wiki_build.settings import PageSettings
 from wiki_build.text.cuts import Piece, local_cuts
@@ -95,7 +94,8 @@ def test_cuts_cover_everything_within_the_limit(seed):
 def test_categories():
     places = ["2-0-bees.md", "2-1-hives.md", "3-1-wax.md", "2030-01-05.md", "tools/smoker.md"]
     outlines = {place: outline(f"# Title {n}\n\nText.", place) for n, place in enumerate(places)}
-    assert list(categories(outlines).values()) == ["Title 0", "Title 0", "", "", "Tools"]
+    headings = {place: Heading.of(place, each) for place, each in outlines.items()}
+    assert list(categories(headings).values()) == ["Title 0", "Title 0", "", "", "Tools"]
 
 
 def test_file_names():
@@ -152,9 +152,13 @@ def test_a_title_loses_a_number_that_only_gives_the_order(headings, expected):
     assert titles(long_document("Heat pumps", *headings, "A", "B", "C"))[1:3] == expected
 
 
-def test_a_file_loses_its_number_only_in_a_series():
+def test_a_file_loses_its_number_only_in_a_series(folder):
     paths = ["1-clay.md", "02_glaze.md", "7-zip.md", "a/3-body.md", "2030-taxes.md", "8-9 pm.md"]
-    assert sorted(map(without_file_number, in_series(paths))) == ["clay.md", "glaze.md"]
+    folder.write(dict.fromkeys(paths, "Nothing here is a heading.")).build()
+    assert sorted(title for title in folder.titles() if title.isalpha()) == ["Clay", "Glaze"]
+    folder.delete("02_glaze.md")
+    folder.build()
+    assert not any(title.isalpha() for title in folder.titles())
 
 
 def test_a_long_context_loses_its_subtitle():

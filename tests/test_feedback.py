@@ -26,7 +26,7 @@ from wiki_build.learning.votes import Feedback
 from wiki_build.ledger.records import PageRecord
 from wiki_build.ledger.store import open_ledger
 from wiki_build.notes.feedback import FeedbackRecord, PageFinder, PageMark
-from wiki_build.notes.lessons import MOST_ALIASES, Reading, lessons_of
+from wiki_build.notes.lessons import MOST_ALIASES, Reading, draw_lessons
 from wiki_build.walking.compass import Compass
 
 CUPPA = "How long do I brew a cuppa?"
@@ -439,7 +439,7 @@ def test_any_records_give_bounded_lessons_about_pages_that_exist(seed):
         for kind in chance.choices(kinds, k=300)
     ]
     readings = [Reading(row, PageFinder(pages, {"s": "raw/s.md"})) for row in rows]
-    lessons, backwards = lessons_of(readings), lessons_of(readings[::-1])
+    lessons, backwards = draw_lessons(readings), draw_lessons(readings[::-1])
     assert lessons.keys() == pages.keys()
     for page, own in lessons.items():
         assert len({alias.text for alias in own.aliases}) == len(own.aliases) <= MOST_ALIASES

@@ -366,7 +366,7 @@ def test_no_crash_loses_an_edit(built, monkeypatch, surviving_writes):
     write, count = WikiFolder.write, iter(range(surviving_writes))
     with monkeypatch.context() as patch:
         patch.setattr(WikiFolder, "write", lambda *a: (next(count), write(*a)))
-        patch.setattr("wiki_build.rebuilder.Rebuilder.commit", lambda _: next(iter(())))
+        patch.setattr("wiki_build.engine.database.Database.commit", lambda _: next(iter(())))
         with pytest.raises(StopIteration):
             built.build()
     built.type(PAGE, "Mine.", "Mine.\n\nAnd more.")

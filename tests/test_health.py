@@ -23,7 +23,7 @@ from tests.conftest import REPOSITORY
 from tests.notes import KILN, TEA, note
 from wiki_build.answering.published import open_published
 from wiki_build.build.pipeline import build_directly
-from wiki_build.build.targets import NEIGHBOURS
+from wiki_build.build.rules.similarity import neighbours_of
 from wiki_build.curating import pages
 from wiki_build.embeddings.choice import ENGLISH_MODEL
 from wiki_build.ledger.lock import writer_lock
@@ -263,7 +263,7 @@ def test_the_english_model_does_not_judge_chinese_pages(folder):
     }
     folder.write(notes).build()
     with open_published(folder.project) as published:
-        assert published.value(NEIGHBOURS, published.page_named("陶罐")).scores[0][1] > 950
+        assert published.value(neighbours_of, published.page_named("陶罐")).scores[0][1] > 950
     assert duplicates(folder) == set()
 
 

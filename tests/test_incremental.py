@@ -7,8 +7,11 @@ import pytest
 
 from tests.conftest import Folder
 from tests.notes import KILN, TEA, THREE, long_document
+from wiki_build import hashing
+from wiki_build.build.survey import Request, is_current, take_survey
 from wiki_build.embeddings.choice import MULTILINGUAL_MODEL
 from wiki_build.errors import UsageError
+from wiki_build.ledger.store import open_ledger
 
 KILN_PAGE, TEA_PAGE, BICYCLE_PAGE = (
     "concepts/kiln.md",
@@ -226,13 +229,6 @@ def test_another_model_embeds_again_and_going_back_does_not(built):
     assert built.differences() == {}
 
 
-def test_new_code_reruns_everything_and_rewrites_nothing(built, monkeypatch):
-    monkeypatch.setattr("wiki_build.rebuilder.traces.code_version", lambda: "another release")
-    report = built.build()
-    assert len(report.ran) == 3 * 2 + 3 * 9 + 3
-    assert (report.pages.written, report.embedded) == ([], 0)
-
-
 def test_a_newcomer_never_takes_a_name(built):
     built.write({"a/first.md": "# Kiln\n\nAnother kiln is electric."}).build()
     assert built.cards()[KILN_PAGE]["sources"] == ["raw/kiln.md"]
@@ -304,3 +300,51 @@ def test_all_sources_can_move_to_another_source_folder(built):
         built.move(name, f"../archive/{name}")
     report = built.build()
     assert (report.ok, len(report.sources.moved), sorted(built.cards())) == (True, 3, PAGES)
+
+
+@pytest.fixture
+def release(monkeypatch):
+    """Changes a module of the core, or the version of a library."""
+    module, installed = hashing._module, hashing.installed_as
+
+    def forget_versions():
+        hashing.module_version.cache_clear()
+        hashing.code_version.cache_clear()
+
+    def release(name):
+        def changed(each):
+            digest, imports = module(each)
+            return digest + "2" * (each == f"wiki_build.{name}"), imports
+
+        monkeypatch.setattr(hashing, "_module", changed)
+        monkeypatch.setattr(hashing, "installed_as", lambda n: installed(n) + ["2"] * (n == name))
+        forget_versions()
+
+    yield release
+    forget_versions()
+
+
+@pytest.mark.parametrize("name", ["unattended.webhook", "answering.browsing", "apprise", "fastapi"])
+def test_a_release_of_the_notifier_or_the_viewer_rebuilds_nothing(built, release, name):
+    release(name)
+    with open_ledger(built.project.ledger_file) as ledger:
+        assert is_current(built.project, take_survey(built.project, ledger, Request()))
+    assert built.build().ran == []
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "spared"),
+    [
+        ("markdown_it", "document", ""),
+        ("links.symbols", "links", "embedding"),
+        ("publishing.schema", "listing", "links"),
+    ],
+)
+def test_new_code_reruns_the_rules_that_use_it_and_rewrites_nothing(
+    built, release, name, first, spared
+):
+    release(name)
+    report = built.build()
+    kinds = {target.partition(":")[0] for target in report.ran}
+    assert first in kinds and spared not in kinds
+    assert (report.pages.written, report.embedded) == ([], 0)

@@ -36,7 +36,7 @@ def resolver():
     for path, text in SOURCES.items():
         outline = make_outline(read_markdown(text), path[4:], PageSettings(), set())
         sources[path] = LinkableSource(outline, tuple(topic.title for topic in outline.topics))
-    return Resolver(sources, ["raw/img/plan.png"], ("raw",), lambda path: path == "LICENSE")
+    return Resolver(sources, ["raw/img/plan.png"], ("raw",))
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,9 @@ def resolver():
 )
 def test_where_a_link_leads(resolver, written, expected):
     found = resolver.resolve(
-        "raw/south/log.md", Target(written.removeprefix("[["), written[0] == "[")
+        "raw/south/log.md",
+        Target(written.removeprefix("[["), written[0] == "["),
+        lambda path: path == "LICENSE",
     )
     assert ("#".join(filter(None, (found.where, found.heading))) or None) == expected
 
@@ -155,9 +157,7 @@ def test_scores_are_exact_and_ties_go_by_name():
     vectors[30] = vectors[20] = vectors[0]
     points = point_matrix([page_point([(vector, 1)], None) for vector in vectors])
     assert np.array_equal(points @ points.T, points.astype(np.int64) @ points.astype(np.int64).T)
-    nearest = dict(Space([f"{number:02}" for number in range(40)], points).nearest(["20"]))[
-        "20"
-    ].scores
+    nearest = Space([f"{number:02}" for number in range(40)], points).nearest("20").scores
     assert ([page for page, _ in nearest[:2]], len(nearest)) == (["00", "30"], 15)
 
 
@@ -192,7 +192,7 @@ def test_proper_names(text, names):
 def resolver_of(paths, folders):
     outline = make_outline(read_markdown("# Start\n\nText."), "a.md", PageSettings(), set())
     sources = {path: LinkableSource(outline, (path,)) for path in paths}
-    return Resolver(sources, (), folders, lambda _: False)
+    return Resolver(sources, (), folders)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -9,49 +9,60 @@ from signal import SIGINT, raise_signal
 
 import pytest
 
+from benchmarks.trials import made_up_vectors
+from tests.conftest import Folder, WrittenFolder
+from tests.endpoint import Endpoint
+from tests.fake_model import FakeModel
 from tests.notes import THREE
 from wiki_build import file_hashes
-from wiki_build.build import first_look, listings
+from wiki_build.build import first_look
 from wiki_build.build.changes import file_changes
+from wiki_build.build.loaded import remembering
+from wiki_build.build.rules import rendering
 from wiki_build.build.survey import Request
-from wiki_build.errors import WikiError
+from wiki_build.engine.database import Database
 from wiki_build.file_hashes import FileHashes
 from wiki_build.ledger.store import open_ledger
 from wiki_build.publishing import disk
-from wiki_build.rebuilder import Rebuilder
 from wiki_cli.__main__ import main
 
 
 @pytest.fixture
-def looked_at(monkeypatch):
-    counts, is_stale = Counter(), Rebuilder.is_stale
-
-    def counting(self, kind, item, inputs):
-        counts[kind.name] += 1
-        return is_stale(self, kind, item, inputs)
-
-    monkeypatch.setattr(Rebuilder, "is_stale", counting)
+def runs(monkeypatch):
+    """By rule, also those that no report shows."""
+    counts, call = Counter(), Database._call
+    monkeypatch.setattr(
+        Database, "_call", lambda db, r, i: counts.update([r.name]) or call(db, r, i)
+    )
     return counts
 
 
-def test_a_moved_line_has_one_source_and_its_pages_looked_at(folder, looked_at):
-    folder.write({f"{n}.md": f"# Kiln {n}\n\nIt holds {n} pots." for n in range(100, 140)}).build()
-    looked_at.clear()
-    folder.edit("120.md", "\n\n", "\n\n\n")
-    assert len(folder.build().pages.written) == 1
-    assert {kind: n for kind, n in looked_at.items() if n > 2}.keys() == {"lookup", "listing"}
+@pytest.mark.parametrize("mode", ["", "verbatim", "distill"])
+def test_an_edit_runs_as_many_targets_in_a_larger_wiki(tmp_path, runs, monkeypatch, mode):
+    monkeypatch.setattr("wiki_build.build.embed.encode", made_up_vectors)
+    counted = []
+    for size in (20, 60):
+        notes = {f"{n}.md": f"# Kiln {n}\n\nIt holds {n} pots." for n in range(100, 100 + size)}
+        with Endpoint(FakeModel()) as endpoint, remembering(tmp_path / str(size)):
+            root = tmp_path / str(size)
+            folder = WrittenFolder(root, endpoint).use(mode) if mode else Folder(root)
+            folder.write(notes).build()
+            runs.clear()
+            folder.edit("110.md", "\n\n", "\n\n\n")
+            assert len(folder.build().pages.written) == 1
+        counted.append(dict(runs))
+    assert counted[0] == counted[1] and max(counted[0].values()) <= 2
 
 
-@pytest.mark.parametrize("kind", ["links", "profile", "lookup"])
+@pytest.mark.parametrize("kind", ["links", "profile", "incoming", "linkable"])
 def test_a_damaged_result_is_not_taken_for_one_that_said_nothing(folder, kind):
     folder.write(THREE | {"studio.md": "# Studio\n\nThe [kiln](kiln.md) is ours."}).build()
     with open_ledger(folder.project.ledger_file, write=True) as ledger:
-        (page,) = (p.id for p in ledger.pages.all().values() if p.path == "concepts/studio.md")
-        ledger.results.put({f"{kind}:{'destinations' if kind == 'lookup' else page}": b"{}"})
+        (page,) = (p for p in ledger.pages.all().values() if p.path == "concepts/studio.md")
+        ledger.results.put({f"{kind}:{page.source if kind == 'linkable' else page.id}": b"{}"})
     folder.delete("studio.md")
-    with pytest.raises(WikiError, match=f"{kind}:.* is damaged. Run `wiki build --force`"):
-        folder.build()
-    assert folder.build(force=True).ok and folder.differences() == {}
+    assert folder.build().ok and folder.differences() == {}
+    assert "Studio" not in folder.text("concepts/kiln.md")
 
 
 def test_the_gate_finds_an_unchanged_page_that_the_build_removed(folder, monkeypatch):
@@ -69,10 +80,10 @@ def test_the_gate_finds_a_wrong_title_of_an_unchanged_page(folder, monkeypatch, 
     def faulty(*given):
         return json.loads(json.dumps(render(*given)).replace("Bicycle", "Tricycle"))
 
-    render = getattr(listings, writer)
+    render = getattr(rendering, writer)
     folder.write(THREE).build()
     folder.edit("kiln.md", "# Kiln", "# Oven")
-    monkeypatch.setattr(listings, writer, faulty)
+    monkeypatch.setattr(rendering, writer, faulty)
     assert [check.number for check in folder.build().checks if not check.passed] == [8]
 
 

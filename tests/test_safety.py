@@ -159,7 +159,7 @@ def test_a_wiki_that_cannot_be_written_is_a_clear_error(folder):
 
 def crash_before_commit(folder, monkeypatch, **options):
     with monkeypatch.context() as patch:
-        patch.setattr("wiki_build.rebuilder.Rebuilder.commit", lambda _: 1 / 0)
+        patch.setattr("wiki_build.engine.database.Database.commit", lambda _: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             folder.build(**options)
 

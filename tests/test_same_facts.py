@@ -11,7 +11,7 @@ from tests.conftest import Folder
 from tests.notes import filler
 from tests.test_docx import docx, item, p, table
 from wiki_build.answering.published import Published
-from wiki_build.build.targets import CLAIMS
+from wiki_build.build.rules.composing import claims_of
 from wiki_build.ledger.store import open_ledger
 
 TITLE = "Studio kiln handbook"
@@ -72,7 +72,9 @@ def facts(folder, source):
         published = Published(folder.project, ledger)
         own = (i for i, p in published.pages.items() if published.source_path(p.source) == source)
         return {
-            c.title: [p for _, p in c.passages] for i in own for c in [published.value(CLAIMS, i)]
+            c.title: [p for _, p in c.passages]
+            for i in own
+            for c in [published.value(claims_of, i)]
         }
 
 

@@ -23,7 +23,9 @@ from tests.notes import filler, note
 from tests.serving import serving
 from tests.test_http import web
 from wiki_build.answering import passages
-from wiki_build.build import targets
+from wiki_build.build.rules.composing import card_of
+from wiki_build.build.rules.inputs import DATES, PAGES, RULES
+from wiki_build.build.rules.rendering import listing_of
 from wiki_build.errors import ForbiddenError, NotFoundError, UsageError
 
 MASTER = "open-sesame"
@@ -223,14 +225,15 @@ def test_a_scope_that_hides_nothing_changes_no_page(sample):
 def test_no_result_of_a_scoped_edition_names_what_is_hidden(built, team):
     edition = team.edition()
     hidden = Wiki(built.root).edition().pages.keys() - edition.pages.keys()
-    values = [edition.value(kind, page) for page in edition.pages for kind in targets.PAGE_KINDS]
-    values += [edition.value(targets.LISTING, f"meta/{name}.json") for name in ("pages", "links")]
+    kinds = [rule for rule in RULES.described if rule.over in (PAGES, DATES)]
+    values = [edition.value(kind, page) for page in edition.pages for kind in kinds]
+    values += [edition.value(listing_of, f"meta/{name}.json") for name in ("pages", "links")]
     searched = edition.derived(passages.Passages).pages
     said = repr([values, edition.generation, edition.ledger.sources.all(), searched])
     assert {word for word in canaries_in(said) if not word.startswith("zqn")} == set()
     assert hidden and not any(page in said for page in hidden)
     with pytest.raises(NotFoundError):
-        edition.value(targets.CARD, min(hidden))
+        edition.value(card_of, min(hidden))
 
 
 def test_a_hand_edit_is_part_of_its_page_and_keeps_its_lines(built, team):

@@ -170,7 +170,7 @@ def site():
         f"raw/{path}": LinkableSource(outline(f"---\n{fields}\n---\nText.", path), (path,))
         for path, fields in SITE.items()
     }
-    return Resolver(sources, ["raw/static/pot.png"], ("raw",), lambda _: False)
+    return Resolver(sources, ["raw/static/pot.png"], ("raw",))
 
 
 @pytest.mark.parametrize(

@@ -276,9 +276,9 @@ def test_what_cannot_be_stamped_is_compiled_with_a_warning(stamping_on, tmp_path
 def test_a_source_that_is_saved_during_the_build_is_not_overwritten(stamping_on, monkeypatch):
     folder, newer = stamping_on.write({"kiln.md": KILN}), KILN + "\nIt was relined in May.\n"
 
-    def save_first(build):
+    def save_first(*given):
         folder.write({"kiln.md": newer})
-        stamping.write_stamps(build)
+        return stamping.write_stamps(*given)
 
     with monkeypatch.context() as patch:
         patch.setattr(publish, "write_stamps", save_first)

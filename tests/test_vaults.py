@@ -200,7 +200,7 @@ def test_a_link_finds_a_source_of_any_format():
     names = ["a.md", "a.html", "b.mdx", "c.rst", "d.html", "e/index.rst", "manual.pdf"]
     pages = {name: [f"{name} {topic.title}" for topic in outline.topics] for name in names}
     sources = {f"raw/{name}": LinkableSource(outline, tuple(pages[name])) for name in names}
-    resolver = Resolver(sources, (), ("raw",), lambda _: False)
+    resolver = Resolver(sources, (), ("raw",))
 
     def found(text, is_wikilink=False):
         return resolver.resolve("raw/x.md", Target(text, is_wikilink)).where

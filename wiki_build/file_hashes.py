@@ -9,11 +9,12 @@ import os
 import time
 import zlib
 from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
 
-from wiki_build.hashing import code_version
+from wiki_build.hashing import module_version
 
 # The coarsest clock in use is FAT's.
 _STILL_NANOSECONDS = 2_500_000_000
@@ -21,6 +22,9 @@ _Signature = tuple[int, int, int, int]
 _Known = dict[str, tuple[_Signature, str]]
 # By the file that keeps them: what this process last found.
 _FOUND: dict[Path, _Known] = {}
+_signature: Callable[[os.stat_result], _Signature] = attrgetter(
+    "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino"
+)
 
 
 class FileHashes:
@@ -34,14 +38,17 @@ class FileHashes:
 
     def digest(self, name: str, status: os.stat_result, compute: Callable[[str], str]) -> str:
         """`status` must be from before `compute` reads the file."""
-        signature = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-        known = self._known.get(name)
+        signature, known = _signature(status), self._known.get(name)
         if known is None or known[0] != signature:
             known = signature, compute(name)
             if max(status.st_mtime_ns, status.st_ctime_ns) >= self._still_since:
                 return known[1]
         self._found[name] = known
         return known[1]
+
+    def note_written(self, file: Path, digest: str) -> None:
+        """Of a large file that only builds write."""
+        self._found[str(file)] = _signature(file.stat()), digest
 
     def remember(self) -> None:
         """For this process's next look."""
@@ -69,4 +76,6 @@ def _load(file: Path) -> _Known:
 
 def _checksum(data: bytes) -> bytes:
     """What is remembered of a file may differ in another release."""
-    return zlib.crc32(data, zlib.crc32(code_version().encode())).to_bytes(4)
+    return zlib.crc32(
+        data, zlib.crc32(module_version("wiki_build.sources.scan").encode())
+    ).to_bytes(4)

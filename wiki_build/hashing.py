@@ -1,12 +1,18 @@
-"""Content hashes."""
+"""Hashes of contents, and of the code that made them."""
 
 import hashlib
 import os
+import re
+import sys
 from collections.abc import Container
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import msgspec
+
+_PACKAGE = "wiki_build"
+_IMPORT = re.compile(r"\n *(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*|.*))")
 
 
 def digest_bytes(data: bytes) -> str:
@@ -31,12 +37,62 @@ def new_id(prefix: str, seed: str, taken: Container[str]) -> str:
 
 @cache
 def code_version(*parts: str) -> str:
-    """A hash of this package, or of folders in it, so that no upgrade leaves a stale result."""
-    package, total = Path(__file__).parent, hashlib.sha256()
-    for part in parts or ("",):
-        for folder, subfolders, names in os.walk(package / part):
-            subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
-            for name in sorted(name for name in names if name.endswith(".py")):
-                with open(f"{folder}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (for speed)
-                    total.update(file.readall() + b"\0")
-    return total.hexdigest()
+    """A hash of this package, or of folders in it."""
+    folders = tuple(f"{_PACKAGE}.{part}." for part in parts) or (_PACKAGE,)
+    modules = sorted(name for name in _files() if f"{name}.".startswith(folders))
+    return digest_value([_module(name)[0] for name in modules])
+
+
+@cache
+def module_version(name: str) -> str:
+    """A hash of a module, of all that it imports from this package, and of those libraries."""
+    reached, waiting = set(), [name]
+    while waiting:
+        if (module := waiting.pop()) not in reached:
+            reached.add(module)
+            waiting += _module(module)[1] if module in _files() else ()
+    own = sorted(reached & _files().keys())
+    others = {module.partition(".")[0] for module in reached} - sys.stdlib_module_names - {_PACKAGE}
+    libraries = sorted({found for other in others for found in installed_as(other)})
+    return digest_value([[_module(module)[0] for module in own], libraries, sys.version_info[:2]])
+
+
+@cache
+def installed_as(library: str) -> list[str]:
+    """The name and version of each distribution that may be the one which is imported so.
+
+    `importlib.metadata` would know, but takes longer than a build with nothing to do.
+    """
+    return [name for name in _distributions() if library.lower() in name.partition("-")[0]]
+
+
+@cache
+def _distributions() -> list[str]:
+    names: list[str] = []
+    for folder in sys.path:
+        with suppress(OSError):
+            names += os.listdir(folder)  # noqa: PTH208 (a Path for each is slow)
+    return [name.lower() for name in names if name.endswith((".dist-info", ".egg-info"))]
+
+
+@cache
+def _files() -> dict[str, str]:
+    """By the names of their modules."""
+    files, root = {}, str(Path(__file__).parent)
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        package = _PACKAGE + folder.removeprefix(root).replace(os.sep, ".")
+        for name in (name for name in names if name.endswith(".py")):
+            files[f"{package}.{name[:-3]}".removesuffix(".__init__")] = f"{folder}/{name}"
+    return files
+
+
+@cache
+def _module(name: str) -> tuple[str, list[str]]:
+    """Its hash, and the names of the modules that it may import, its own package among them."""
+    with open(_files()[name], "rb", buffering=0) as file:  # noqa: PTH123 (for speed)
+        code = file.readall()
+    imported = [name.rpartition(".")[0] or name]
+    for whole, package, parts in _IMPORT.findall(code.decode()):
+        imported += [whole or package, *(f"{package}.{p}" for p in re.findall(r"\w+", parts))]
+    return digest_bytes(code), imported

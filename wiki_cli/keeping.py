@@ -20,7 +20,7 @@ from serve import Wiki
 from serve.http.server import check_address, run_server
 from serve.protocol import TOKEN_VARIABLE
 from wiki_build.answering.timetable import Waiting, queue_of
-from wiki_build.build.memory import remembering
+from wiki_build.build.loaded import remembering
 from wiki_build.build.report import Report
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.learning.exports.refreshing import refresh_bundles

@@ -9,10 +9,12 @@ from urllib.parse import unquote
 from checks.health.findings import Finding, Place
 from checks.reading.markdown import Markdown
 from wiki_build.answering.published import Published
-from wiki_build.build.targets import CLAIMS, NEIGHBOURS, PAGE, PROFILE, RELATED, WORDING
+from wiki_build.build.rules.composing import claims_of, profile_of, wording_of
+from wiki_build.build.rules.rendering import page_of, related_of
+from wiki_build.build.rules.similarity import neighbours_of
 from wiki_build.documents.model import Ref
 from wiki_build.editing.links import linked_page
-from wiki_build.links.mentions import MentionFinder
+from wiki_build.links.mentions import MentionFinder, bearers_by_name
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.text.language import fold
 from wiki_build.text.markup import loose_key
@@ -51,12 +53,12 @@ class Connections:
 
     def missing_links(self) -> Iterator[Finding]:
         published, reported = self._published, set()
-        finder = MentionFinder(self._telling_names())
-        prose = {p: "\n".join(published.value(WORDING, p).texts("prose")) for p in self._pages}
+        finder = MentionFinder(bearers_by_name(self._telling_names()))
+        prose = {p: "\n".join(published.value(wording_of, p).texts("prose")) for p in self._pages}
         mentions = {page: finder.find(text) for page, text in prose.items()}
         fame = Counter(other for found in mentions.values() for other in found)
         for page, found in mentions.items():
-            near = dict(published.value(NEIGHBOURS, page).scores)
+            near = dict(published.value(neighbours_of, page).scores)
             for other, name in sorted(found.items(), key=lambda item: item[1]):
                 pair = frozenset((page, other))
                 if other == page or pair in reported or fame[other] > _MOST_NAMING:
@@ -70,7 +72,7 @@ class Connections:
 
     def _telling_names(self) -> dict[str, list[str]]:
         """By page, its title and aliases that no other page has."""
-        profiles = {page: self._published.value(PROFILE, page) for page in self._pages}
+        profiles = {page: self._published.value(profile_of, page) for page in self._pages}
         # The alias of a section is its bare heading, which needed its context to be understood.
         names = {k: (p.title, *(() if p.within else p.aliases)) for k, p in profiles.items()}
         bearers = Counter(name for own in names.values() for name in set(map(fold, own)))
@@ -89,7 +91,7 @@ class Connections:
         published, record, target = self._published, self._pages[page], self._pages[other]
         places = [
             Place.in_source(published.source_path(claim.source), passage.first)
-            for claim, passage in published.value(CLAIMS, page).passages
+            for claim, passage in published.value(claims_of, page).passages
             if claim.source in record.sources and fold(name) in fold(passage.text)
         ]
         return Finding.at(
@@ -105,7 +107,7 @@ class Connections:
     def _related(self) -> dict[str, set[str]]:
         """By page, the paths under its Related heading. A person's own page has none."""
         shown = {
-            page: self._published.value(RELATED, page)
+            page: self._published.value(related_of, page)
             for page, record in self._pages.items()
             if record.origin != "person"
         }
@@ -116,7 +118,7 @@ class Connections:
         return is_related or self._has_link_in_text(page, origin)
 
     def _has_link_in_text(self, page: str, only_from: str = "") -> bool:
-        path, title = self._pages[page].path, self._published.value(PROFILE, page).title
+        path, title = self._pages[page].path, self._published.value(profile_of, page).title
         # Most pages do not have the name at all, and need not be read for links.
         naming = (self._naming.get(name, set()) for name in _link_names(f"[[{title}]] [[{path}]]"))
         return any(
@@ -145,7 +147,7 @@ class Connections:
     def _text(self, page: str) -> str:
         if (record := self._pages[page]).origin == "person":
             return WikiFolder(self._published.project.wiki).text(record.path)
-        return self._published.value(PAGE, page).text
+        return self._published.value(page_of, page).text
 
 
 def _link_names(text: str) -> set[str]:

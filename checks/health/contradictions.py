@@ -8,7 +8,7 @@ from typing import NamedTuple
 from checks.health.echoes import is_echo
 from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
-from wiki_build.build.targets import CLAIMS, WORDING
+from wiki_build.build.rules.composing import claims_of, wording_of
 from wiki_build.pages.claims import Claim
 from wiki_build.text.clashes import Shape, clash, shape_of, stands_by_itself
 from wiki_build.text.language import one_line, shorten
@@ -29,7 +29,7 @@ class _Sentence(NamedTuple):
 
 def disputes(published: Published) -> Iterator[Finding]:
     for page, record in published.pages.items():
-        for group in published.value(CLAIMS, page).disputes:
+        for group in published.value(claims_of, page).disputes:
             first, *others = (_place(published, page, c, c.block.first) for c in group)
             reason = "the sources disagree: " + _quoted(*(claim.block.text for claim in group))
             shown_at = Place.in_page(record.path)
@@ -41,7 +41,7 @@ def clashing_sentences(published: Published) -> Iterator[Finding]:
     disputed = {
         (page, sentence)
         for page in published.pages
-        for group in published.value(CLAIMS, page).disputes
+        for group in published.value(claims_of, page).disputes
         for claim in group
         for sentence in split_sentences(claim.block.text)
     }
@@ -59,7 +59,7 @@ def _twins(published: Published) -> Iterator[list[_Sentence]]:
     for page in sorted(published.pages, key=lambda page: published.pages[page].path):
         if is_echo(published, published.pages[page]):
             continue
-        for passage in published.value(WORDING, page).texts("prose"):
+        for passage in published.value(wording_of, page).texts("prose"):
             for text in split_sentences(passage):
                 if stands_by_itself(text):
                     shape = shape_of(text)
@@ -72,7 +72,7 @@ def _twins(published: Published) -> Iterator[list[_Sentence]]:
 def _clash(published: Published, one: _Sentence, other: _Sentence) -> Finding | None:
     if not (what := clash(one.shape, other.shape)):
         return None
-    if are_counterparts(*(published.value(WORDING, s.page) for s in (one, other))):
+    if are_counterparts(*(published.value(wording_of, s.page) for s in (one, other))):
         return None
     first, second = _place_of(published, one), _place_of(published, other)
     if one.page == other.page and first.file == second.file:
@@ -82,7 +82,7 @@ def _clash(published: Published, one: _Sentence, other: _Sentence) -> Finding | 
 
 
 def _place_of(published: Published, sentence: _Sentence) -> Place:
-    for claim, passage in published.value(CLAIMS, sentence.page).passages:
+    for claim, passage in published.value(claims_of, sentence.page).passages:
         if sentence.text in passage.text:
             return _place(published, sentence.page, claim, passage.first)
     return Place.in_page(published.pages[sentence.page].path)

@@ -10,7 +10,8 @@ from msgspec import Struct
 from checks.health.echoes import is_echo
 from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
-from wiki_build.build.targets import NEIGHBOURS, WORDING
+from wiki_build.build.rules.composing import wording_of
+from wiki_build.build.rules.similarity import neighbours_of
 from wiki_build.embeddings.choice import ENGLISH_MODEL
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import PageRecord
@@ -55,7 +56,9 @@ def likely_duplicates(published: Published) -> list[Duplicate]:
         if _are_kin(one, other) or _were_kept_apart(one, other, decisions):
             continue
         reason = _evidence(published, one.id, other.id, score)
-        if reason and not are_counterparts(*(published.value(WORDING, p.id) for p in (one, other))):
+        if reason and not are_counterparts(
+            *(published.value(wording_of, p.id) for p in (one, other))
+        ):
             found.append(Duplicate(one.id, other.id, reason))
     return found
 
@@ -70,7 +73,7 @@ def duplicate_findings(published: Published) -> Iterator[Finding]:
         yield Finding.at(
             Place.in_page(other.path),
             "duplicate",
-            f"may repeat “{published.value(WORDING, one.id).title}”: {duplicate.reason}",
+            f"may repeat “{published.value(wording_of, one.id).title}”: {duplicate.reason}",
             fix,
             Place.in_page(one.path),
         )
@@ -84,7 +87,7 @@ def _near_pairs(published: Published) -> Iterator[tuple[int, PageRecord, PageRec
     pairs = {
         (-score, page, other) if age[page] < age[other] else (-score, other, page)
         for page in pages
-        for other, score in published.value(NEIGHBOURS, page).scores
+        for other, score in published.value(neighbours_of, page).scores
         if score >= _WITH_ONE_NAME and other in pages
     }
     for minus_score, one, other in sorted(pairs):
@@ -108,7 +111,7 @@ def _were_kept_apart(one: PageRecord, other: PageRecord, decisions: Decisions) -
 
 def _evidence(published: Published, first: str, second: str, score: int) -> str:
     """Why two near pages seem to be one; empty if they do not."""
-    one, other = published.value(WORDING, first), published.value(WORDING, second)
+    one, other = published.value(wording_of, first), published.value(wording_of, second)
     likeness = f"similarity {min(score, 1000) / 1000:.2f}"
     has_section = bool(one.within or other.within)
     if (score >= _WITH_ONE_HEADING or not has_section) and (name := _shared_name(one, other)):
@@ -130,7 +133,7 @@ def _evidence(published: Published, first: str, second: str, score: int) -> str:
 
 def _are_nearest(published: Published, one: str, other: str) -> bool:
     return all(
-        nearest in dict(published.value(NEIGHBOURS, page).scores[:1])
+        nearest in dict(published.value(neighbours_of, page).scores[:1])
         for page, nearest in ((one, other), (other, one))
     )
 

@@ -9,7 +9,8 @@ from urllib.parse import unquote
 
 from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
-from wiki_build.build.targets import CARD, DOCUMENT, OUTLINE
+from wiki_build.build.rules.composing import card_of
+from wiki_build.build.rules.reading import document_of, outline_of
 from wiki_build.documents.model import refs_in
 from wiki_build.links.resolver import LinkableSource, Resolver
 from wiki_build.pages.outline import Target
@@ -53,12 +54,10 @@ def wanted_by_sources(published: Published) -> Iterator[Wanted]:
     sources = published.source_ids
     linkable = {}
     for path, source in sorted(sources.items()):
-        outline = published.value(OUTLINE, source)
+        outline = published.value(outline_of, source)
         # Which page a link leads to is of no interest here, nor whether it waits for approval.
         linkable[path] = LinkableSource(outline, ("",) * len(outline.topics))
-    resolver = Resolver(
-        linkable, (), generation.source_folders, lambda path: generation.probes.get(path, False)
-    )
+    resolver = Resolver(linkable, (), generation.source_folders)
     described = described_names(published)
 
     def is_wanted(origin: str, target: Target) -> bool:
@@ -67,21 +66,21 @@ def wanted_by_sources(published: Published) -> Iterator[Wanted]:
             return False
         if target.is_wikilink and fold(subject) in described:
             return False
-        found = resolver.resolve(origin, target)
+        found = resolver.resolve(origin, target, lambda path: generation.probes.get(path, False))
         is_empty_note = found.kind == "file" and found.where in sources
         return is_empty_note or (found.kind == "nowhere" and "run code" not in found.problem)
 
     for path, read in linkable.items():
         targets = {target for topic in read.outline.topics for target, _ in topic.links}
         if dead := {target for target in targets if is_wanted(path, target)}:
-            for block in published.value(DOCUMENT, sources[path]).blocks:
+            for block in published.value(document_of, sources[path]).blocks:
                 for ref in refs_in(block.parts):
                     if Target.of(ref) in dead and (ref.is_wikilink or not ref.is_image):
                         yield Wanted(_subject(Target.of(ref)), Place.in_source(path, ref.line))
 
 
 def described_names(published: Published) -> set[str]:
-    cards = (published.value(CARD, page) for page in published.pages)
+    cards = (published.value(card_of, page) for page in published.pages)
     return {fold(name) for card in cards for name in (card.title, *card.aliases)}
 
 

@@ -5,7 +5,7 @@ from datetime import date
 
 from checks.health.findings import Finding, Place
 from wiki_build.answering.published import Published
-from wiki_build.build.targets import FILING
+from wiki_build.build.rules.filing import filing_of
 from wiki_build.sources.note_kinds import is_filed_answer
 from wiki_build.sources.scan import is_within, scan_sources
 
@@ -32,7 +32,7 @@ def stale_pages(published: Published) -> Iterator[Finding]:
 def stale_answers(published: Published) -> Iterator[Finding]:
     for record in sorted(published.pages.values(), key=lambda record: record.path):
         for note in (s for s in record.sources if is_filed_answer(published.source_path(s))):
-            if (filing := published.value(FILING, note)).is_stale:
+            if (filing := published.value(filing_of, note)).is_stale:
                 yield Finding.at(
                     Place.in_page(record.path),
                     "stale_answer",

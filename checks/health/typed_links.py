@@ -12,7 +12,7 @@ from checks.on_disk import OnDisk
 from checks.reading.page import Page
 from checks.rules.links import link_facts
 from wiki_build.answering.published import Published
-from wiki_build.build.targets import PAGE
+from wiki_build.build.rules.rendering import page_of
 from wiki_build.ledger.records import Failure
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import WikiFolder, is_page
@@ -52,7 +52,7 @@ def dead_typed_links(published: Published) -> Iterator[TypedLink]:
     ]
     built = {
         path: _names_linked(
-            Page(path, published.value(PAGE, records[path].id).text, notes.get(path))
+            Page(path, published.value(page_of, records[path].id).text, notes.get(path))
         )
         for path in disk.page_paths
         if path in records

@@ -17,6 +17,9 @@ _ROW = re.compile(rf"(?:  )*- ({LINK}) —(?: (.*))?")
 _ITEM = re.compile(rf"\s*(?:[-*+]|\d+[.)])\s.*|.*(?:{LINK}).*")
 # Aliases, and the source of a page that shares its title, follow the summary.
 _AFTER = re.compile(r" *(?:\(also: |（又名：|\(`)")
+_Rows = dict[str, list[tuple[int, str]]]
+# By file.
+_LAST_READ: dict[str, tuple[str, _Rows]] = {}
 _FIX = "Delete the index and run `wiki build`, which writes it afresh."
 
 
@@ -36,7 +39,7 @@ def index_facts(evidence: Evidence) -> Iterator[Fact]:
     files, listed = index_files(evidence), evidence.listed or {}
     yield present(INDEX in files, Failure(INDEX, 1, "the index is missing.", "Run `wiki build`."))
     texts = {file: evidence.wiki_text(file) or "" for file in files}
-    by_file = evidence.memory.each("rows of the index", texts, lambda f: _rows_in(texts[f], f))
+    by_file = {file: _rows_in(text, file) for file, text in texts.items()}
     seen = set[str]().union(*by_file.values())
     is_each_once = len(seen) == sum(len(rows) for own in by_file.values() for rows in own.values())
     doubted = seen
@@ -60,7 +63,14 @@ def index_facts(evidence: Evidence) -> Iterator[Fact]:
             yield present(False, Failure(path, 1, "the index has no row for it.", _FIX))
 
 
-def _rows_in(text: str, file: str) -> dict[str, list[tuple[int, str]]]:
+def _rows_in(text: str, file: str) -> _Rows:
+    """A build reads the index twice, and little of it is new."""
+    if file not in _LAST_READ or _LAST_READ[file][0] != text:
+        _LAST_READ[file] = text, _read_rows(text, file)
+    return _LAST_READ[file][1]
+
+
+def _read_rows(text: str, file: str) -> _Rows:
     """By the path that they lead to: the items, each with its line."""
     rows = defaultdict(list)
     for line, row in enumerate(text.split("\n"), start=1):
@@ -69,7 +79,6 @@ def _rows_in(text: str, file: str) -> dict[str, list[tuple[int, str]]]:
     return dict(rows)
 
 
-# A build reads the index twice, and little of it is new.
 @lru_cache(maxsize=2**16)
 def _leads_to(text: str, file: str) -> str | None:
     """None for a line that is no item, and "" for one without a link."""

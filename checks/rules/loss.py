@@ -10,14 +10,23 @@ from checks.reading.citations import Place
 from checks.reading.page import Page, Statement
 from checks.rules.filed import is_filed
 from checks.staged import Staged
-from wiki_build.build.state import Build
-from wiki_build.build.targets import OUTLINE, PAGE, SOURCE_KINDS
+from wiki_build.build.draft import Draft
+from wiki_build.build.rules.filing import filing_of
+from wiki_build.build.rules.reading import (
+    distilled,
+    division_of,
+    document_of,
+    findings_of,
+    outline_of,
+)
+from wiki_build.build.rules.rendering import page_of
 from wiki_build.editing.pieces import pieces_of
 from wiki_build.ledger.records import Failure
 from wiki_build.pages.claims import Claim
 from wiki_build.text.language import one_line, shorten
 from wiki_build.text.markup import loose_key
 
+_SIZES = "setting:pages"
 _REPORT = "Run `wiki build --force`; if that fails too, report it as a fault of wiki-build."
 
 
@@ -61,22 +70,22 @@ def _length(statement: Statement) -> int:
 
 
 def loss_in_build(staged: Staged) -> Iterator[Fact]:
-    build = staged.build
-    held = (*build.withheld.values(), *(build.pages[p] for p in build.holds if p in build.pages))
+    draft = staged.draft
+    held = (*draft.withheld.values(), *(draft.pages[p] for p in draft.holds if p in draft.pages))
     excused = {source for record in held for source in record.sources}
-    for page, before in build.pages_before.items():
-        now = build.pages.get(page)
+    for page, before in draft.build.pages_before.items():
+        now = draft.pages.get(page)
         if now and now.origin == "sources" and now.path not in staged.page_paths:
             continue
-        kept = {s for s in before.sources if s not in excused and _is_unchanged(build, s)}
-        stored = build.rebuilder.published(PAGE, page) if kept else None
+        kept = {s for s in before.sources if s not in excused and _is_unchanged(draft, s)}
+        stored = draft.db.published(page_of, page) if kept else None
         if stored is None:
             continue
-        ids = {build.sources_before[source].path: source for source in kept}
+        ids = {draft.build.sources_before[source].path: source for source in kept}
         earlier = Page(before.path, stored.built or stored.text)
-        for row, place in _owed(earlier, ids, is_judged=build.judge is not None):
+        for row, place in _owed(earlier, ids, is_judged=draft.build.judge is not None):
             if source := ids.get(place.source):
-                place = place._replace(source=build.paths[source])
+                place = place._replace(source=draft.build.path_of(source))
                 lost = _uncited_lines(staged, source, place, now.path if now else "")
                 reason = f"{place} was cited here and is now on no page, though it has not changed."
                 path, line = now.path if now else before.path, earlier.line(row)
@@ -93,16 +102,16 @@ def _owed(
             yield from ((statement.row, place) for place in statement.places)
 
 
-def _is_unchanged(build: Build, source: str) -> bool:
+def _is_unchanged(draft: Draft, source: str) -> bool:
     """A change of mode shows as a result that comes or goes."""
-    for kind in SOURCE_KINDS:
-        key = kind.key(source)
-        before, now = build.ledger.traces.get(key), build.rebuilder.trace(key)
+    for rule in (document_of, division_of, findings_of, filing_of, outline_of):
+        before, now = draft.build.ledger.traces.get(rule.key(source)), draft.db.trace(rule, source)
         if before is None or now is None:
             if before is not now:
                 return False
-        elif kind is OUTLINE:
-            if before.inputs.get("setting:pages") != now.inputs.get("setting:pages"):
+        elif rule is outline_of:
+            # An earlier release's hashes are longer.
+            if not before.inputs.get(_SIZES, "").startswith(now.inputs[_SIZES]):
                 return False
         elif before.digest != now.digest:
             return False
@@ -117,25 +126,25 @@ def _uncited_lines(staged: Staged, source: str, place: Place, home: str) -> set[
     if home:
         lost -= _cited_lines(staged.page(home), place.source)
     if lost:
-        lost -= _lines_at_judges_word(staged.build, source)
-    for path in _pages_of(staged.build, source) if lost else ():
+        lost -= _lines_at_judges_word(staged.draft, source)
+    for path in _pages_of(staged.draft, source) if lost else ():
         lost -= _cited_lines(staged.page(path), place.source)
     return lost
 
 
-def _lines_at_judges_word(build: Build, source: str) -> set[int]:
+def _lines_at_judges_word(draft: Draft, source: str) -> set[int]:
     """A claim and the sentences that stand in for it need not cite quite the same lines."""
 
     def lines(claim: Claim | None) -> set[int]:
         blocks = [place.block for place in claim.places] if claim else []
         return {number for block in blocks for number in range(block.first, block.last + 1)}
 
-    findings = build.distilled[source].findings if source in build.distilled else ()
+    findings = found.findings if (found := distilled(draft.db, source)) else ()
     return {n for f in findings if f.case for n in lines(f.claim) ^ lines(f.stand_in)}
 
 
-def _pages_of(build: Build, source: str) -> Iterable[str]:
-    return (record.path for record in build.pages.values() if source in record.sources)
+def _pages_of(draft: Draft, source: str) -> Iterable[str]:
+    return (record.path for record in draft.pages.values() if source in record.sources)
 
 
 def _cited_lines(page: Page, source: str) -> set[int]:

@@ -1,7 +1,6 @@
 """Check 5: the file's name is safe on every system."""
 
 import posixpath
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from checks.facts import Fact, at_most, expect
@@ -18,10 +17,11 @@ _FIX = "Rename the page, with `wiki rename` if a build named it."
 
 def name_facts(pages: Iterable[Page], all_pages: Collection[str]) -> Iterator[Fact]:
     """`all_pages` leaves out people's own files, which must hold no page back."""
-    namesakes = defaultdict(list)
-    for path in all_pages:
+    paths = [page.path for page in pages if not (page.note and page.note.is_placed)]
+    namesakes: dict[str, list[str]] = {fold(path): [] for path in paths}
+    for path in (path for path in all_pages if fold(path) in namesakes):
         namesakes[fold(path)].append(path)
-    for path in (page.path for page in pages if not (page.note and page.note.is_placed)):
+    for path in paths:
         name = posixpath.basename(path)
         reason = "Windows, macOS or a wikilink cannot take this name."
         yield expect("safe name", name, Failure(path, 1, reason, _FIX))

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from checks.facts import REBUILD, Fact, equal, present
 from checks.on_disk import OnDisk
 from checks.reading.log import ingest_dates
-from wiki_build.build.state import Build
+from wiki_build.build.draft import Draft
 from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import Failure
 from wiki_build.project import STAMP_KEY, Project
@@ -77,36 +77,40 @@ def _log_facts(disk: OnDisk) -> Iterator[Fact]:
             yield present(is_named, Failure(path, 1, "the log does not name it.", REBUILD))
 
 
-def stamps_staged(build: Build) -> Iterator[Fact]:
-    records = {record.path: record for record in build.live_sources.values()}
+def stamps_staged(draft: Draft) -> Iterator[Fact]:
+    build, sources = draft.build, draft.sources
+    records = {record.path: record for record in sources.live.values()}
     for path, digest in build.survey.scan.documents.items():
         record = records.get(path)
-        if record and record.id not in build.touched and record.digest == digest:
+        if record and record.id not in sources.new_texts and record.digest == digest:
             continue
-        is_left = path in build.deferred
+        is_left = path in sources.deferred
         # It has no hash if it was saved again while the build read it.
-        if is_left or not digest or any(is_within(path, each.path) for each in build.failed):
+        if is_left or not digest or any(is_within(path, each.path) for each in sources.failed):
             continue
         yield present(record is not None, Failure(path, 1, _NOT_INGESTED, REBUILD))
         if record is None:
             continue
-        if path in build.stamps:
-            before, after = build.stamps[path]
+        if path in sources.stamps:
+            before, after = sources.stamps[path]
             yield from _intact_facts(path, before, after)
             digest = digest_bytes(after)
         failure = Failure(path, 1, "the ledger would have another hash than the file.", REBUILD)
         yield equal(record.digest, digest, failure)
         # The others have their stamps from an earlier build, or cannot take one.
-        if build.settings.stamp and record.id in build.new_texts:
+        if build.settings.stamp and record.id in sources.new_texts:
             text = (
-                _text(build.stamps[path][1]) if path in build.stamps else build.text_of(record.id)
+                _text(sources.stamps[path][1])
+                if path in sources.stamps
+                else sources.text_of(record.id)
             )
             yield from _stamp_facts(build.project, path, text, record.ingested)
 
 
-def stamps_written(build: Build) -> Iterator[Fact]:
-    waiting = {build.paths[source] for source in build.unstarted}
-    for path, (before, after) in build.stamps.items():
+def stamps_written(draft: Draft) -> Iterator[Fact]:
+    build = draft.build
+    waiting = {build.path_of(source) for source in draft.sources.unstarted}
+    for path, (before, after) in draft.sources.stamps.items():
         data = _bytes(build.project, path)
         # One that was saved or moved meanwhile was rightly left alone.
         is_left = data != before and not build.survey.scan.documents.get(path)

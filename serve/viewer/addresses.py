@@ -5,7 +5,7 @@ from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from wiki_build.answering.edition import Edition
-from wiki_build.build.targets import LISTING
+from wiki_build.build.rules.rendering import listing_of
 from wiki_build.errors import UsageError
 from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX, LOG, SCHEMA
@@ -67,5 +67,5 @@ def _page(path: str, anchor: str) -> str:
 
 def _page_paths(edition: Edition) -> set[str]:
     pages = (record.path for record in edition.pages.values())
-    listings = (LOG, SCHEMA, *edition.value(LISTING, INDEX))
+    listings = (LOG, SCHEMA, *edition.value(listing_of, INDEX))
     return {f"{WIKI_FOLDER}/{path}" for path in (*pages, *listings)}

@@ -7,7 +7,8 @@ from wiki_build.answering.filtering import matching
 from wiki_build.answering.results import Entry, Filters, Graph, Page
 from wiki_build.answering.scoped.listings import log_entries
 from wiki_build.answering.source_texts import read_source
-from wiki_build.build.targets import LINKS, LISTING, PAGE
+from wiki_build.build.rules.linking import links_of
+from wiki_build.build.rules.rendering import listing_of, page_of
 from wiki_build.errors import NotFoundError
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX, LOG, SCHEMA
@@ -25,7 +26,7 @@ def graph(edition: Edition) -> Graph:
     number = {page: position for position, page in enumerate(edition.cards)}
     links = [
         (number[page], number[link.to], str(link.kind))
-        for page, chosen in edition.values(LINKS, number).items()
+        for page, chosen in edition.values(links_of, number).items()
         for link in chosen.links
     ]
     return Graph(index(edition, Filters()), links)
@@ -50,7 +51,7 @@ def read_page(edition: Edition, name: str) -> Page:
         if record.origin == "person":
             text = read_source(edition, f"{WIKI_FOLDER}/{record.path}").text
         else:
-            text = edition.value(PAGE, page).text
+            text = edition.value(page_of, page).text
         text, updated = _without_front_matter(text), record.updated
     fields = msgspec.structs.asdict(card)
     text = without_seal(text).strip() + "\n"
@@ -60,7 +61,7 @@ def read_page(edition: Edition, name: str) -> Page:
 def _listing(edition: Edition, path: str) -> str | None:
     if path == LOG:
         return render_log(log_entries(edition))
-    return edition.value(LISTING, SCHEMA if path == SCHEMA else INDEX).get(path)
+    return edition.value(listing_of, SCHEMA if path == SCHEMA else INDEX).get(path)
 
 
 def _entry(card: Card) -> Entry:

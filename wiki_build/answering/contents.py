@@ -3,7 +3,7 @@
 import re
 
 from wiki_build.answering.edition import Edition
-from wiki_build.build.targets import LISTING
+from wiki_build.build.rules.rendering import listing_of
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX
 from wiki_build.publishing.linked_paths import linked_path
@@ -15,7 +15,7 @@ def index_depths(edition: Edition) -> dict[str, int]:
     """By each page's path, how far it is indented."""
     depths = {
         linked_path(file, url) if url else f"{name}.md": len(indent) // 2
-        for file, text in edition.value(LISTING, INDEX).items()
+        for file, text in edition.value(listing_of, INDEX).items()
         for indent, name, url in _ROW.findall(text)
     }
     listed = (path.removeprefix(f"{WIKI_FOLDER}/") for path in depths)

@@ -9,7 +9,8 @@ from itertools import groupby
 from msgspec import Struct
 
 from wiki_build.answering.published import Published
-from wiki_build.build.targets import CLAIMS, DOCUMENT, FINDINGS
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.reading import document_of, findings_of
 from wiki_build.documents.draft import Draft, Span
 from wiki_build.documents.model import Block
 from wiki_build.documents.passages import plain_text
@@ -97,7 +98,7 @@ def coverage(published: Published, names: Sequence[str] = ()) -> Coverage:
             problems[problem.path].append(f"{word}: {problem.reason}")
     cited = defaultdict(list)
     compiled = (page for page, record in published.pages.items() if record.sources)
-    for claims in published.values(CLAIMS, compiled).values():
+    for claims in published.values(claims_of, compiled).values():
         for claim in claims.compiled:
             cited[claim.source].append(claim)
     return Coverage(
@@ -143,16 +144,16 @@ def _of_source(
         1000 * shown // sum(sizes) / 1000 if any(sizes) else None,
         [_omission(list(run), draft) for (_, why_missing), run in runs if why_missing],
         problems,
-        len(published.value(DOCUMENT, source).left_out),
+        len(published.value(document_of, source).left_out),
     )
 
 
 def _sentences(
     published: Published, source: str, draft: Draft, on_pages: _Marks
 ) -> Iterator[_Sentence]:
-    document = published.value(DOCUMENT, source)
-    is_distilled = FINDINGS.key(source) in published.ledger.traces
-    found = published.value(FINDINGS, source) if is_distilled else Findings()
+    document = published.value(document_of, source)
+    is_distilled = findings_of.key(source) in published.ledger.traces
+    found = published.value(findings_of, source) if is_distilled else Findings()
     claimed = _Marks(draft, (place for each in found.findings for place in each.claim.places))
     with_claims = {finding.unit for finding in found.findings}
     skipped = {remark.line: remark.text for remark in found.left_out}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Status
-from wiki_build.build.targets import OUTLINE
+from wiki_build.build.rules.reading import outline_of
 from wiki_build.hashing import digest_bytes
 from wiki_build.notes.decisions import is_superseded
 from wiki_build.text.language import fold
@@ -25,7 +25,7 @@ def status_of(edition: Edition, path: str) -> Status:
 
 def successors(edition: Edition) -> dict[str, str]:
     """By superseded source, the one that took its place, or "" if none is known."""
-    outlines = edition.values(OUTLINE, edition.source_ids.values())
+    outlines = edition.values(outline_of, edition.source_ids.values())
     found: dict[str, str] = {}
     for path, source in edition.source_ids.items():
         outline = outlines[source]

@@ -1,16 +1,18 @@
 """What a page or a source rests on, what rests on it, and why it was last rebuilt."""
 
 from bisect import bisect_left, bisect_right
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from wiki_build.answering.published import Published
-from wiki_build.build import targets
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.inputs import RULES
+from wiki_build.build.rules.reading import document_of, findings_of
+from wiki_build.build.rules.rendering import page_of, related_of
 from wiki_build.errors import UsageError
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX
-from wiki_build.rebuilder.results import Kind
 
 
 class Dependency(Struct, frozen=True):
@@ -61,16 +63,16 @@ def explain(published: Published, name: str) -> Explanation:
 
 
 def _explain_source(published: Published, source: str) -> Explanation:
-    path, runs = published.source_path(source), _runs(published, source, targets.SOURCE_KINDS)
+    path, runs = published.source_path(source), _runs(published, source)
     pages = [page for page, record in published.pages.items() if source in record.sources]
     spans = {page: _spans(published, page, source) for page in pages}
     used_by = [
         Dependency(published.pages[page].path, _lines(spans[page]))
         for page in sorted(pages, key=spans.__getitem__)
     ]
-    left_out = published.value(targets.DOCUMENT, source).left_out
-    if any(run.target == targets.FINDINGS.name for run in runs):
-        left_out += published.value(targets.FINDINGS, source).left_out
+    left_out = published.value(document_of, source).left_out
+    if any(run.target == findings_of.name for run in runs):
+        left_out += published.value(findings_of, source).left_out
     generation, latest = published.generation, max(runs, key=lambda run: run.generation)
     problems = (*generation.failed, *generation.skipped, *generation.warnings)
     return Explanation(
@@ -87,8 +89,8 @@ def _explain_source(published: Published, source: str) -> Explanation:
 
 
 def _explain_page(published: Published, page: str) -> Explanation:
-    record, runs = published.pages[page], _runs(published, page, targets.PAGE_KINDS)
-    related = published.value(targets.RELATED, page)
+    record, runs = published.pages[page], _runs(published, page)
+    related = published.value(related_of, page)
     rests_on = [
         *(
             Dependency(published.source_path(source), _lines(_spans(published, page, source)))
@@ -98,14 +100,14 @@ def _explain_page(published: Published, page: str) -> Explanation:
         *(Dependency(other.path, "listed as linking here") for other in related.linked_from),
     ]
     used_by = [Dependency(INDEX, "lists it")]
-    for other, theirs in published.values(targets.RELATED, published.cards).items():
+    for other, theirs in published.values(related_of, published.cards).items():
         if any(shown.path == record.path for shown in (*theirs.links, *theirs.linked_from)):
             used_by.append(Dependency(published.pages[other].path, "links to it"))
     warnings = [
         problem.reason for problem in published.generation.held if problem.path == record.path
     ]
     if record.origin != "person":
-        text = published.value(targets.PAGE, page)
+        text = published.value(page_of, page)
         warnings += [warning.reason for warning in text.warnings]
         rests_on += [Dependency(text.note.file, "hand edits")] if text.note else []
     warnings += [p.reason for p in published.generation.rejected if p.path == record.path]
@@ -115,18 +117,18 @@ def _explain_page(published: Published, page: str) -> Explanation:
     )
 
 
-def _runs(published: Published, item: str, kinds: tuple[Kind[Any], ...]) -> list[Run]:
+def _runs(published: Published, item: str) -> list[Run]:
     return [
         Run(kind.name, trace.generation, trace.reason, trace.causes, trace.digest)
-        for kind in kinds
+        for kind in RULES.described
         if (trace := published.ledger.traces.get(kind.key(item)))
     ]
 
 
 def _spans(published: Published, page: str, source: str) -> list[tuple[int, int]]:
     """The source's lines that a page holds. Spans with no block between them are joined."""
-    claims = published.value(targets.CLAIMS, page).cited
-    starts = [block.first for block in published.value(targets.DOCUMENT, source).blocks]
+    claims = published.value(claims_of, page).cited
+    starts = [block.first for block in published.value(document_of, source).blocks]
     spans: list[tuple[int, int]] = []
     for first, last in sorted((c.block.first, c.block.last) for c in claims if c.source == source):
         if spans and bisect_right(starts, spans[-1][1]) >= bisect_left(starts, first):

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from wiki_build.answering.edition import Edition
-from wiki_build.build.targets import OUTLINE
+from wiki_build.build.rules.reading import outline_of
 from wiki_build.documents.places import place_at
 from wiki_build.sources.formats import format_of
 from wiki_build.sources.scan import read_source
@@ -17,7 +17,7 @@ _GAP = r"(?::[\w:]+:`|[\W_])+?"
 def place_in_original(edition: Edition, source: str, line: int, text: str) -> str:
     """Its page or slide; or, in reStructuredText, the one line where `text` begins."""
     if format_of(source) != "rst":
-        return place_at(edition.value(OUTLINE, edition.source_ids[source]).places, line)
+        return place_at(edition.value(outline_of, edition.source_ids[source]).places, line)
     words = re.findall(r"[^\W_]+", text)
     with suppress(OSError, ValueError):
         if words and (edition.project.root / source).is_file():

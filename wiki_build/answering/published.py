@@ -6,14 +6,15 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
 
-from wiki_build.build.targets import CARD
+from wiki_build.build.rules.composing import card_of
+from wiki_build.engine.results import load_result
+from wiki_build.engine.rules import Rule
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.columns import Column, read_column
 from wiki_build.ledger.records import PageRecord
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.publishing.page import Card
-from wiki_build.rebuilder.results import Kind, load_result
 from wiki_build.search.table import SearchTable
 from wiki_build.text.language import fold
 
@@ -32,22 +33,22 @@ class Published:
         if not self.generation.number:
             raise UsageError(f"Nothing has been built in {project.root} yet. Run `wiki build`.")
 
-    def value(self, kind: Kind[T], item: str) -> T:
+    def value(self, kind: Rule[T], item: str) -> T:
         if (key := kind.key(item)) not in self._values:
             read = self._columns[kind.name].values if kind.name in self._columns else {}
             self._values[key] = read[item] if item in read else load_result(self.ledger, kind, item)
         value: T = self._values[key]
         return value
 
-    def values(self, kind: Kind[T], items: Iterable[str]) -> dict[str, T]:
+    def values(self, kind: Rule[T], items: Iterable[str]) -> dict[str, T]:
         """For many: it reads all of their kind in one pass."""
         found = self._column(kind).values
         return {item: found[item] if item in found else self.value(kind, item) for item in items}
 
-    def items_with(self, kind: Kind[Any]) -> Set[str]:
+    def items_with(self, kind: Rule[Any]) -> Set[str]:
         return self._column(kind).digests.keys()
 
-    def _column(self, kind: Kind[Any]) -> Column:
+    def _column(self, kind: Rule[Any]) -> Column:
         if kind.name not in self._columns:
             earlier = self._earlier_columns.pop(kind.name, None)
             self._columns[kind.name] = read_column(
@@ -88,7 +89,7 @@ class Published:
     @cached_property
     def cards(self) -> dict[str, Card]:
         """In the order of their paths."""
-        return self.values(CARD, sorted(self.pages, key=lambda page: self.pages[page].path))
+        return self.values(card_of, sorted(self.pages, key=lambda page: self.pages[page].path))
 
     @cached_property
     def source_ids(self) -> dict[str, str]:

@@ -5,7 +5,8 @@ from collections import defaultdict
 from wiki_build.answering.coverage import has_unpublished_claims
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.source_texts import read_source
-from wiki_build.build.targets import CLAIMS, PAGE
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.rendering import page_of
 from wiki_build.sources.note_kinds import is_filed_answer
 
 
@@ -22,10 +23,10 @@ def _published(edition: Edition, path: str) -> list[str]:
     if not (pages := whole.derived(_pages_by_source).get(source)):
         return []
     lines = read_source(edition, path).text.split("\n")
-    shown = (edition.value(CLAIMS, page) for page in pages if page in edition.pages)
+    shown = (edition.value(claims_of, page) for page in pages if page in edition.pages)
     cited = [claim for claims in shown for claim in claims.cited if claim.source == source]
     held = {problem.path for problem in whole.generation.held}
-    is_changed = any(whole.pages[p].path in held or whole.value(PAGE, p).note for p in pages)
+    is_changed = any(whole.pages[p].path in held or whole.value(page_of, p).note for p in pages)
     if not (is_changed or is_filed_answer(path) or has_unpublished_claims(whole, source, cited)):
         return lines
     kept: list[dict[str, None]] = [{} for _ in lines]

@@ -7,7 +7,8 @@ from wiki_build.answering.currency import status_of
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.originals import place_in_original
 from wiki_build.answering.results import Citation
-from wiki_build.build.targets import CLAIMS, OUTLINE
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.reading import outline_of
 from wiki_build.documents.logseq import BLOCK_REFERENCE
 from wiki_build.documents.model import Passage
 from wiki_build.sources.copies import cited_path
@@ -50,7 +51,7 @@ class Quote:
 
 
 def quote_at(edition: Edition, page: str, position: int) -> Quote:
-    claim, passage = edition.value(CLAIMS, page).passages[position]
+    claim, passage = edition.value(claims_of, page).passages[position]
     return Quote(edition.source_path(claim.source), passage, page)
 
 
@@ -63,10 +64,10 @@ def referred_to(edition: Edition, quote: Quote) -> list[Quote]:
 def _by_anchor(edition: Edition) -> dict[str, Quote]:
     found = {}
     for page in edition.pages:
-        claims = edition.value(CLAIMS, page)
+        claims = edition.value(claims_of, page)
         for position, (claim, passage) in enumerate(claims.passages):
             for anchor in () if claim in claims.own else claim.block.anchors:
-                words = edition.value(OUTLINE, claim.source).referable.get(anchor)
+                words = edition.value(outline_of, claim.source).referable.get(anchor)
                 if words and anchor not in found and words[:60] in passage.text:
                     found[anchor] = quote_at(edition, page, position)
     return found
@@ -74,6 +75,6 @@ def _by_anchor(edition: Edition) -> dict[str, Quote]:
 
 def quotes_on(edition: Edition, page: str) -> list[Quote]:
     """By position."""
-    passages = edition.value(CLAIMS, page).passages
+    passages = edition.value(claims_of, page).passages
     paths = {s: edition.source_path(s) for s in {claim.source for claim, _ in passages}}
     return [Quote(paths[claim.source], passage, page) for claim, passage in passages]

@@ -11,7 +11,7 @@ from wiki_build.answering.passages import Mask, highest
 from wiki_build.answering.query import Query
 from wiki_build.answering.quotes import Quote, quote_at
 from wiki_build.answering.results import Hit
-from wiki_build.build.targets import WORDING
+from wiki_build.build.rules.composing import wording_of
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.text.language import fold, one_line
 from wiki_build.text.markup import loose_key
@@ -101,7 +101,7 @@ def _exactness(query: Query, covered: Vector) -> Vector:
         if not (literals and covered[number]):
             break
         page, position = passages.pages[passages.page_of[number]], passages.position_of[number]
-        wording = query.edition.value(WORDING, page)
+        wording = query.edition.value(wording_of, page)
         role, text = wording.passages[position]
         if role == "gist":
             text = quote_at(query.edition, page, position).passage.text

@@ -4,7 +4,9 @@ from contextlib import suppress
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import SourceText
-from wiki_build.build.targets import CLAIMS, FILING, PAGE
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.filing import filing_of
+from wiki_build.build.rules.rendering import page_of
 from wiki_build.documents.hidden import without_front_matter
 from wiki_build.documents.reader import WITH_PROPERTIES
 from wiki_build.editing.notes import Note, first_lines
@@ -61,9 +63,9 @@ def text_now(edition: Edition, path: str) -> str | None:
 def _standing(edition: Edition, note: str, text: str) -> str:
     """A stale answer's note has words that its sources have lost. Their lines are left empty."""
     whole = edition.whole
-    if note not in whole.items_with(FILING):
+    if note not in whole.items_with(filing_of):
         return ""
-    if not (filing := whole.value(FILING, note)).is_stale:
+    if not (filing := whole.value(filing_of, note)).is_stale:
         return text
     kept = {n for each in filing.statements for n in range(each.lines[0], each.lines[1] + 1)}
     kept.add(filing.question_line)
@@ -72,14 +74,14 @@ def _standing(edition: Edition, note: str, text: str) -> str:
 
 def _typed_files(edition: Edition) -> set[str]:
     """The files that hold what people typed into the wiki. The ledger has no copy of those."""
-    paths = {claim.source for page in edition.pages for claim in edition.value(CLAIMS, page).own}
+    paths = {claim.source for page in edition.pages for claim in edition.value(claims_of, page).own}
     root = edition.project.root
     return {path for path in paths if not (root / path).is_symlink()}
 
 
 def _notes(edition: Edition) -> dict[str, Note]:
     built = (page for page, record in edition.pages.items() if record.origin != "person")
-    notes = (edition.whole.value(PAGE, page).note for page in built)
+    notes = (edition.whole.value(page_of, page).note for page in built)
     return {note.file: note for note in notes if note}
 
 

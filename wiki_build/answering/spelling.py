@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.passages import Passages
-from wiki_build.build.targets import WORDING
+from wiki_build.build.rules.composing import wording_of
 from wiki_build.text.language import fold, has_unspaced_script
 from wiki_build.text.words import commonness, is_known_word, stem, words
 
@@ -96,7 +96,7 @@ def _respelt(word: str, vocabulary: list[str]) -> str:
 def _vocabulary(edition: Edition) -> list[str]:
     """The commonest first."""
     counts: Counter[str] = Counter()
-    for wording in edition.values(WORDING, edition.cards).values():
+    for wording in edition.values(wording_of, edition.cards).values():
         texts = (wording.title, *wording.aliases, *wording.keywords)
         text = fold(" ".join([*texts, *(text for _, text in wording.passages)]))
         counts.update({*re.findall(r"[a-z]{4,60}", text), *_UNDERSCORED.findall(text)})

@@ -8,7 +8,7 @@ from wiki_build.answering.edition import Edition
 from wiki_build.answering.grepping import excerpt
 from wiki_build.answering.published_texts import published_lines
 from wiki_build.answering.results import Excerpt, Excerpts
-from wiki_build.build.targets import DOCUMENT
+from wiki_build.build.rules.reading import document_of
 from wiki_build.documents.code.languages import LANGUAGES
 from wiki_build.documents.model import Block
 from wiki_build.errors import NotFoundError
@@ -34,7 +34,7 @@ def definitions(edition: Edition, name: str) -> Excerpts:
 
 
 def _defined_in(edition: Edition, path: str, wanted: list[str]) -> Iterator[Excerpt]:
-    blocks = edition.value(DOCUMENT, edition.source_ids[path]).blocks
+    blocks = edition.value(document_of, edition.source_ids[path]).blocks
     above: list[Block] = []
     for at, block in enumerate(blocks):
         if not block.level:

@@ -9,14 +9,17 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
+from wiki_build.build.draft import Draft, Edits
+from wiki_build.build.rules.composing import card_of
+from wiki_build.build.rules.placing import name_of
+from wiki_build.build.rules.rendering import listing_of, page_of
 from wiki_build.build.state import Build
 from wiki_build.build.survey import is_file
-from wiki_build.build.targets import CARD, LISTING, PAGE
 from wiki_build.documents.metadata import load_front_matter
 from wiki_build.editing.comparing import adopted
 from wiki_build.editing.fields import combined
 from wiki_build.editing.links import is_retargeted
-from wiki_build.editing.notes import Note
+from wiki_build.editing.notes import Note, load_notes
 from wiki_build.editing.overlay import PageText
 from wiki_build.editing.pieces import looks_edited, parts_of, pieces_of, without_old_statements
 from wiki_build.hashing import digest_text, new_id
@@ -29,45 +32,47 @@ from wiki_build.text.markup import escape_heading
 _MERGE_MARKS = re.compile(r"(?ms)^<{7} .*^={7}$.*^>{7} ")
 
 
-def adopt_edits(build: Build) -> None:
+def adopt_edits(build: Build) -> Edits:
     """Of each page for which the ledger has the version that was edited."""
-    for note in build.stored_notes.values():
+    edits = Edits({note.file: note for note in load_notes(build.project)}, {}, set(build.edited))
+    for note in edits.stored.values():
         page = note.id or note.file
-        build.notes[page] = combined(build.notes[page], note) if page in build.notes else note
-    build.not_ours.update(_ahead_of_their_notes(build))
+        edits.notes[page] = combined(edits.notes[page], note) if page in edits.notes else note
+    edits.not_ours.update(_ahead_of_their_notes(build, edits))
+    if not edits.not_ours and build.files_before.keys() <= build.survey.wiki_files.keys():
+        return edits
     pages = {p: record for p, record in build.pages_before.items() if record.origin != "person"}
-    moves = dict(_moves(build, pages))
+    moves = dict(_moves(build, edits, pages))
     for page, record in pages.items():
         path = moves.get(page, record.path)
         if page in moves:
-            note = build.notes.get(page) or Note(path, page)
-            build.notes[page] = replace(note, page=path, is_placed=True)
+            note = edits.notes.get(page) or Note(path, page)
+            edits.notes[page] = replace(note, page=path, is_placed=True)
         elif path in moves.values():
             continue  # It was overwritten, and is written again under another name.
-        if (page in moves or path in build.not_ours) and (base := _base(build, record, path)):
-            _adopt(build, page, path, base, is_certain=True)
-    for path in [path for path in build.not_ours if _has_only_lost_lines(build, path)]:
-        build.adopted.add(path)
-        build.not_ours.discard(path)
+        if (page in moves or path in edits.not_ours) and (base := _base(build, record, path)):
+            _adopt(build, edits, page, path, base, is_certain=True)
+    for path in [path for path in edits.not_ours if _has_only_lost_lines(build, path)]:
+        edits.adopted.add(path)
+        edits.not_ours.discard(path)
+    return edits
 
 
-def adopt_remaining_edits(build: Build) -> bool:
-    """The others can only be compared with the page as it is staged. True if there were any."""
-    before = len(build.adopted)
-    for page, record in build.pages.items():
-        path = record.path
-        if record.origin != "person" and path in build.not_ours:
-            staged = build.rebuilder.value(PAGE, page)
-            if path in build.files_before or build.wiki.seal(path):
-                _adopt(build, page, path, staged, is_certain=_is_made_from(build, path, staged))
-    for path in _orphans(build):
-        _adopt_orphan(build, path)
-    return len(build.adopted) > before
+def adopt_remaining_edits(draft: Draft) -> bool:
+    """The others can only be compared with the page as it is drafted. True if there were any."""
+    build, edits, before = draft.build, draft.edits, len(draft.edits.adopted)
+    for path in sorted(edits.not_ours & draft.files.pages.keys()):
+        if path in build.files_before or build.wiki.seal(path):
+            staged = build.db.get(page_of, page := draft.files.pages[path])
+            _adopt(build, edits, page, path, staged, is_certain=_is_made_from(build, path, staged))
+    for path in _orphans(draft):
+        _adopt_orphan(draft, path)
+    return len(edits.adopted) > before
 
 
-def _ahead_of_their_notes(build: Build) -> Iterator[str]:
+def _ahead_of_their_notes(build: Build, edits: Edits) -> Iterator[str]:
     """Pages from elsewhere, which were committed without their note or with an older one."""
-    revisions = {note.page: note.revision for note in build.stored_notes.values()}
+    revisions = {note.page: note.revision for note in edits.stored.values()}
     for path in build.recovered.by_path:
         text = build.wiki.text(path)
         if (seal := seal_of(path, text)) and seal.marks:
@@ -77,35 +82,34 @@ def _ahead_of_their_notes(build: Build) -> Iterator[str]:
             yield path
 
 
-def _orphans(build: Build) -> list[str]:
+def _orphans(draft: Draft) -> list[str]:
     """Edited pages that came from elsewhere, and that no source gives now. A copy is none."""
-    edited = [path for path in sorted(build.not_ours) if is_page(path)]
-    if not edited:
-        return []
-    records = (*build.pages.values(), *build.withheld.values())
-    taken = {record.path for record in records} | build.spared_pages()
-    named = {
-        (build.paths.get(r.source), build.placements[p].topic.title) for p, r in build.pages.items()
-    }
-    taken |= {path for path in edited if _source_and_title(build, path) in named}
-    is_first = not build.survey.published.number
-    return [
+    build, is_first = draft.build, not draft.build.survey.published.number
+    edited = [
         path
-        for path in edited
-        if path not in taken and (seal := build.wiki.seal(path)) and seal.marks
+        for path in sorted(filter(is_page, draft.edits.not_ours))
+        if (seal := build.wiki.seal(path)) and seal.marks
         if is_first or seal.is_intact or path in build.files_before
     ]
+    if not edited:
+        return []
+    records = (*draft.pages.values(), *draft.withheld.values())
+    taken = {record.path for record in records} | draft.sources.spared_pages
+    names = build.db.all(name_of)
+    named = {(build.path_of(r.source), names[p].title) for p, r in draft.pages.items() if r.source}
+    return [p for p in edited if p not in taken and _source_and_title(build, p) not in named]
 
 
-def _adopt_orphan(build: Build, path: str) -> None:
+def _adopt_orphan(draft: Draft, path: str) -> None:
+    build, edits = draft.build, draft.edits
     source, title = _source_and_title(build, path)
-    pages = (page for page, note in build.notes.items() if note.page == path)
-    page = next(pages, None) or new_id("p", path, {*build.pages, *build.notes})
-    note = build.notes.setdefault(page, Note(path, page, source, title))
+    pages = (page for page, note in edits.notes.items() if note.page == path)
+    page = next(pages, None) or new_id("p", path, {*draft.pages, *edits.notes})
+    note = edits.notes.setdefault(page, Note(path, page, source, title))
     front_matter = yaml.safe_dump({"title": title})
     built = f"---\n{front_matter}---\n\n# {escape_heading(title)}\n\n## Related\n\n## Sources\n"
-    _adopt(build, page, path, PageText(built, (), built, note), is_certain=False)
-    build.notes[page] = replace(build.notes[page], is_away=True)
+    _adopt(build, edits, page, path, PageText(built, (), built, note), is_certain=False)
+    edits.notes[page] = replace(edits.notes[page], is_away=True)
 
 
 def _source_and_title(build: Build, path: str) -> tuple[str, str]:
@@ -115,14 +119,16 @@ def _source_and_title(build: Build, path: str) -> tuple[str, str]:
     return source, str(fields.get("title") or "")
 
 
-def _adopt(build: Build, page: str, path: str, base: PageText, *, is_certain: bool) -> None:
+def _adopt(
+    build: Build, edits: Edits, page: str, path: str, base: PageText, *, is_certain: bool
+) -> None:
     edited = build.wiki.text(path)
     # Its bytes are not all in that text if it is no UTF-8, a link, or was saved again just now.
     if digest_text(edited) != build.survey.wiki_files[path]:
         return
     if _MERGE_MARKS.search(edited) and not _MERGE_MARKS.search(base.text):
         return
-    note, blank = build.notes.get(page) or Note(path, page), Note(path)
+    note, blank = edits.notes.get(page) or Note(path, page), Note(path)
     if edited.strip():
         origin = build.pages_before[page].path if page in build.pages_before else path
         retargeted = partial(is_retargeted, origin=origin, exists=partial(is_file, build.project))
@@ -135,22 +141,22 @@ def _adopt(build: Build, page: str, path: str, base: PageText, *, is_certain: bo
         is_retitled = edited_note.title != note.title
         is_typed_into = edited_note != note and not (seal and seal.is_intact)
         if edited_note == note and path == origin:
-            build.reformatted.add(path)
-        build.notes[page] = replace(
+            edits.reformatted.add(path)
+        edits.notes[page] = replace(
             edited_note,
             page=path,
             is_placed=note.is_placed or is_retitled,
             revision=max(note.revision, (seal and seal.revision) or 0) + is_typed_into,
         )
-    build.adopted.add(path)
-    build.not_ours.discard(path)
+    edits.adopted.add(path)
+    edits.not_ours.discard(path)
 
 
 def _has_only_lost_lines(build: Build, path: str) -> bool:
     """A listing with no word of a person's in it can be written again."""
     if is_page(path) or path not in build.files_before:
         return False
-    listing = build.rebuilder.published(LISTING, SCHEMA if path == SCHEMA else INDEX) or {}
+    listing = build.db.published(listing_of, SCHEMA if path == SCHEMA else INDEX) or {}
     written = render_log(build.ledger.log.all().values()) if path == LOG else listing.get(path, "")
     text = build.wiki.text(path)
     is_whole = digest_text(text) == build.survey.wiki_files[path]
@@ -167,7 +173,7 @@ def _base(build: Build, record: PageRecord, path: str) -> PageText | None:
 
 
 def _versions(build: Build, page: str) -> Iterator[PageText]:
-    if last := build.rebuilder.published(PAGE, page):
+    if last := build.db.published(page_of, page):
         yield last
     if earlier := build.ledger.earlier.get(page):
         yield msgspec.json.decode(earlier, type=PageText)
@@ -178,13 +184,13 @@ def _is_made_from(build: Build, path: str, base: PageText) -> bool:
     return bool(found and ours and found.check == ours.check)
 
 
-def _moves(build: Build, pages: dict[str, PageRecord]) -> Iterator[tuple[str, str]]:
+def _moves(build: Build, edits: Edits, pages: dict[str, PageRecord]) -> Iterator[tuple[str, str]]:
     """A missing page is the new file that has its seal, or else its title and its sources."""
     on_disk = build.survey.wiki_files
     owners = {
         seal.check: page
         for page, record in pages.items()
-        if record.path in build.not_ours or record.path not in on_disk
+        if record.path in edits.not_ours or record.path not in on_disk
         for version in _versions(build, page)
         if (seal := seal_of("", version.text))
     }
@@ -192,18 +198,18 @@ def _moves(build: Build, pages: dict[str, PageRecord]) -> Iterator[tuple[str, st
     displaced = {
         record.path
         for page, record in pages.items()
-        if record.path in build.not_ours and (seal := build.wiki.seal(record.path))
+        if record.path in edits.not_ours and (seal := build.wiki.seal(record.path))
         if owners.get(seal.check, page) != page
     }
     missing = [p for p, r in pages.items() if r.path not in on_disk or r.path in displaced]
     known = {record.path for record in build.pages_before.values()} - displaced
     strangers = sorted(filter(is_page, on_disk.keys() - known)) if missing else []
     by_seal = {seal.check: p for p in reversed(strangers) if (seal := build.wiki.seal(p))}
-    by_name = {_name(build.wiki.text(p)): p for p in reversed(strangers) if p in build.not_ours}
+    by_name = {_name(build.wiki.text(p)): p for p in reversed(strangers) if p in edits.not_ours}
     taken: set[str] = set()
     for page in missing if strangers else ():
         paths = [by_seal.get(check) for check, owner in owners.items() if owner == page]
-        if card := build.rebuilder.published(CARD, page):
+        if card := build.db.published(card_of, page):
             paths.append(by_name.get(repr((card.title, list(card.sources)))))
         if path := next((path for path in paths if path and path not in taken), None):
             taken.add(path)

@@ -2,25 +2,30 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
-from wiki_build.build.focus import gone_pages
-from wiki_build.build.state import Build
-from wiki_build.build.targets import CLAIMS, DOCUMENT, EMBEDDING, LINKS, LISTING, PAGE
+from wiki_build.build.draft import Draft
+from wiki_build.build.rules.composing import card_of, claims_of
+from wiki_build.build.rules.inputs import SOURCES
+from wiki_build.build.rules.linking import links_of
+from wiki_build.build.rules.reading import document_of
+from wiki_build.build.rules.rendering import incoming_of, listing_of, page_of, related_of
+from wiki_build.build.rules.similarity import embedding_of, neighbours_of
+from wiki_build.engine.rules import Rule
 from wiki_build.ledger.records import AssetRecord, Trace
 from wiki_build.ledger.store import Ledger
 from wiki_build.publishing.disk import INDEX, LOG
 
+_EVERY_PAGE = (("page", "*"),)
 
-def note_assets(build: Build, files: Mapping[str, str], written: Collection[str]) -> None:
-    sources, pages = _concerned(build, files, written)
-    current = list(_current(build, files, sources, pages))
-    before = (
-        build.ledger.assets.all()
-        if not build.is_narrow
-        else _stored(build, current, sources, pages)
-    )
+
+def note_assets(draft: Draft, files: Mapping[str, str], written: Collection[str]) -> None:
+    sources, pages = _concerned(draft, files, written)
+    current = list(_current(draft, files, sources, pages))
+    is_all = pages >= draft.pages.keys() and sources >= draft.sources.live.keys()
+    before = draft.build.ledger.assets.all() if is_all else _stored(draft, current, sources, pages)
     after = {key: replace(asset, version="", recorded=False) for key, asset in before.items()}
     rewritten = set(written)
     changed = []
@@ -31,8 +36,8 @@ def note_assets(build: Build, files: Mapping[str, str], written: Collection[str]
             after[asset.key] = replace(old, rests_on=asset.rests_on)
         else:
             changed.append(asset)
-    after |= {asset.key: asset for asset in _with_costs(build, changed)}
-    build.ledger.assets.replace(before, after)
+    after |= {asset.key: asset for asset in _with_costs(draft, changed)}
+    draft.build.ledger.assets.replace(before, after)
 
 
 def unrecorded(ledger: Ledger) -> list[AssetRecord]:
@@ -60,11 +65,16 @@ def mark_all_unrecorded(ledger: Ledger) -> None:
         ledger.assets.put({k: replace(a, recorded=False) for k, a in ledger.assets.all().items()})
 
 
-def _with_costs(build: Build, assets: Sequence[AssetRecord]) -> Iterator[AssetRecord]:
+def _with_costs(draft: Draft, assets: Sequence[AssetRecord]) -> Iterator[AssetRecord]:
     """A source's calls are shared among its changed pages, and calls for several among all."""
+    build = draft.build
     spent = build.writer.purse.by_source if build.writer else {}
-    by_path = {build.paths.get(source, ""): usage for source, usage in spent.items()}
-    payers = {a.key: ["", *(path for _, path in a.rests_on)] for a in assets if a.kind == "page"}
+    by_path = {build.path_of(source): usage for source, usage in spent.items()}
+    payers = {
+        a.key: ["", *(path for kind, path in a.rests_on if kind == "raw")]
+        for a in assets
+        if a.kind == "page"
+    }
     sharers = Counter(path for own in payers.values() for path in own)
     for asset in assets:
         shares = [(path, sharers[path]) for path in payers.get(asset.key, ())]
@@ -76,22 +86,32 @@ def _with_costs(build: Build, assets: Sequence[AssetRecord]) -> Iterator[AssetRe
 
 
 def _concerned(
-    build: Build, files: Mapping[str, str], written: Collection[str]
+    draft: Draft, files: Mapping[str, str], written: Collection[str]
 ) -> tuple[set[str], set[str]]:
     """The sources and the pages whose assets may have changed, or gone."""
-    if not build.is_narrow:
-        return set(build.sources), set(build.pages)
-    paths = {*written, *(path for path, _ in files.items() - build.files_before.items())}
-    pages = {page for page, record in build.pages.items() if record.path in paths}
-    ran = (build.rebuilder.ran(kind) for kind in (EMBEDDING, LINKS))
-    removed = {source for source, record in build.sources.items() if record.removed}
-    return build.touched | removed, pages.union(build.composed, gone_pages(build), *ran)
+    db, before, records = draft.db, draft.build.files_before, draft.sources.records
+    paths = {*written, *(path for path, digest in files.items() if before.get(path) != digest)}
+    pages = {draft.files.pages[path] for path in paths & draft.files.pages.keys()}
+    rules: tuple[Rule[object], ...] = (
+        claims_of,
+        card_of,
+        embedding_of,
+        neighbours_of,
+        links_of,
+        related_of,
+        page_of,
+    )
+    sources = {s for s, record in records.items() if draft.build.sources_before.get(s) != record}
+    return sources.union(db.ran(document_of)), pages.union(
+        draft.gone_pages, *(db.ran(rule) for rule in rules)
+    )
 
 
 def _stored(
-    build: Build, current: Sequence[AssetRecord], sources: set[str], pages: set[str]
+    draft: Draft, current: Sequence[AssetRecord], sources: set[str], pages: set[str]
 ) -> dict[str, AssetRecord]:
     """Under the paths that they have now, or had before."""
+    build = draft.build
     keys = {f"index:{INDEX}", f"log:{LOG}", *(asset.key for asset in current)}
     records = (build.sources_before.get(source) for source in sources)
     keys |= {f"raw:{record.path}" for record in records if record and not record.removed}
@@ -101,38 +121,41 @@ def _stored(
 
 
 def _current(
-    build: Build, files: Mapping[str, str], sources: set[str], pages: set[str]
+    draft: Draft, files: Mapping[str, str], sources: set[str], pages: set[str]
 ) -> Iterator[AssetRecord]:
-    made = build.rebuilder
+    db, path_of, live = draft.db, draft.build.path_of, draft.sources.live
 
-    def trace(key: str) -> Trace:
-        found = made.trace(key)
-        assert found, key
+    def trace(rule: Rule[Any], item: str) -> Trace:
+        found = db.trace(rule, item)
+        assert found, rule.key(item)
         return found
 
-    def why(key: str) -> str:
-        return "; ".join(trace(key).causes)
+    def why(rule: Rule[Any], item: str) -> str:
+        return "; ".join(trace(rule, item).causes)
 
-    for source in (sources & build.live_sources.keys()) - build.unstarted:
-        record = build.sources[source]
-        moved_from = build.changes.moved.get(record.path)
-        reason = f"moved from {moved_from}" if moved_from else why(DOCUMENT.key(source))
+    def read(rule: Rule[Any], page: str, kind: str, name: str) -> set[tuple[str, str]]:
+        """As assets of that kind, the items of which a target has read the input or rule `name`."""
+        keys = (key.partition(":") for key in trace(rule, page).inputs)
+        return {(kind, path_of(item)) for each, _, item in keys if each == name}
+
+    for source in (sources & live.keys()) - draft.sources.unstarted:
+        record = live[source]
+        moved_from = draft.sources.changes.moved.get(record.path)
+        reason = f"moved from {moved_from}" if moved_from else why(document_of, source)
         yield AssetRecord("raw", record.path, record.digest, reason)
-    for page in pages & build.pages.keys():
-        page_record = build.pages[page]
-        path, raw = page_record.path, tuple(("raw", build.paths[s]) for s in page_record.sources)
-        page_version = files.get(path) or build.survey.wiki_files.get(path, "")
-        made_by = CLAIMS if page_record.origin == "person" else PAGE
-        embedding_version = made.value(EMBEDDING, page).version
-        links_version = trace(LINKS.key(page)).digest
-        yield AssetRecord("page", path, page_version, why(made_by.key(page)), raw)
-        yield AssetRecord(
-            "embedding", path, embedding_version, why(EMBEDDING.key(page)), (("page", path),)
-        )
-        yield AssetRecord(
-            "links", path, links_version, why(LINKS.key(page)), (("embedding", path),)
-        )
+    for page in pages & draft.pages.keys():
+        path, is_own = draft.pages[page].path, draft.pages[page].origin == "person"
+        raw = read(card_of, page, "raw", SOURCES.name)
+        near = read(neighbours_of, page, "embedding", embedding_of.name)
+        linking = {("links", path_of(other)) for other in (page, *db.find(incoming_of, page))}
+        version = files.get(path) or draft.build.survey.wiki_files.get(path, "")
+        for kind, digest, rule, rests_on in (
+            ("page", version, claims_of if is_own else page_of, set() if is_own else raw | linking),
+            ("embedding", db.get(embedding_of, page).version, embedding_of, raw),
+            ("links", trace(links_of, page).digest, links_of, near),
+        ):
+            yield AssetRecord(kind, path, digest, why(rule, page), tuple(sorted(rests_on)))
     if INDEX in files:
-        yield AssetRecord("index", INDEX, files[INDEX], why(LISTING.key(INDEX)))
+        yield AssetRecord("index", INDEX, files[INDEX], why(listing_of, INDEX), _EVERY_PAGE)
     if LOG in files:
-        yield AssetRecord("log", LOG, files[LOG], "a build changed the wiki")
+        yield AssetRecord("log", LOG, files[LOG], "a build changed the wiki", _EVERY_PAGE)

@@ -4,11 +4,11 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
+from wiki_build.build.draft import Draft
 from wiki_build.build.feedback import pages_with_new_feedback
 from wiki_build.build.privacy import left_out, taken_out
 from wiki_build.build.report import ModelUse, PageReport, Report, SourceReport
-from wiki_build.build.state import Build
-from wiki_build.build.targets import LOOKUP, PAGE
+from wiki_build.build.rules.rendering import page_of
 from wiki_build.ledger.records import Problem, Usage
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX, LINKS_JSON, LOG, PAGES_JSON, is_page
@@ -43,48 +43,50 @@ class FileChanges:
     waiting: dict[str, str] = field(default_factory=dict)
 
 
-def file_changes(build: Build) -> FileChanges:
+def file_changes(draft: Draft) -> FileChanges:
+    build = draft.build
     changes = FileChanges()
     on_disk = build.survey.wiki_files
-    for hold in build.holds.values():
+    for hold in draft.holds.values():
         if not hold.is_confirmed:
             changes.waiting[hold.item.path] = hold.item.reason
-    for path, digest in build.digests.items():
+    for path, digest in draft.files.digests.items():
         if path != LOG and on_disk.get(path) != digest:
-            consider(build, path, on_disk.get(path), path not in build.not_ours, changes)
-    for path in sorted(on_disk.keys() - build.files.keys() - build.spared_pages()):
+            consider(draft, path, on_disk.get(path), path not in draft.edits.not_ours, changes)
+    for path in sorted(on_disk.keys() - draft.files.keys() - draft.sources.spared_pages):
         if not (is_page(path) or path.startswith(("index/", COPIES))) or is_spared_copy(
-            build, path
+            draft, path
         ):
             continue
-        if path not in build.not_ours:
+        if path not in draft.edits.not_ours:
             changes.remove.append(path)
         elif path in build.files_before and build.wiki.seal(path):
             changes.held[path] = _ORPHANED
     return changes
 
 
-def is_spared_copy(build: Build, path: str) -> bool:
+def is_spared_copy(draft: Draft, path: str) -> bool:
     """Pages that the ledger does not know may cite it, and its source is yet to be read."""
     original = original_path(f"{WIKI_FOLDER}/{path}")
-    is_unread = original in build.survey.scan.documents or any(
-        is_within(original, problem.path) for problem in build.failed
+    is_unread = original in draft.build.survey.scan.documents or any(
+        is_within(original, problem.path) for problem in draft.sources.failed
     )
-    return is_unread and path not in build.files_before
+    return is_unread and path not in draft.build.files_before
 
 
 def consider(
-    build: Build, path: str, on_disk: str | None, is_ours: bool, changes: FileChanges
+    draft: Draft, path: str, on_disk: str | None, is_ours: bool, changes: FileChanges
 ) -> bool:
     """Note in `changes` what becomes of a file that the wiki should hold. True if it is written."""
-    text, digest = build.files[path], build.digests[path]
+    build = draft.build
+    text, digest = draft.files[path], draft.files.digests[path]
     if on_disk == digest:
         return False
     if (
         path in (INDEX, PAGES_JSON, LINKS_JSON)
         and on_disk
-        and build.unstarted
-        and build.spared_pages()
+        and draft.sources.unstarted
+        and draft.sources.spared_pages
     ):
         changes.held[path] = _LISTS_SPARED
         return False
@@ -101,65 +103,65 @@ def consider(
     return False
 
 
-def make_report(build: Build, changes: FileChanges) -> Report:
-    sources, made = build.changes, build.rebuilder
-    ids = {record.path: page for page, record in build.pages.items()}
-    written = sorted(filter(is_page, changes.write))
+def make_report(draft: Draft, changes: FileChanges) -> Report:
+    sources, db = draft.sources.changes, draft.db
+    written, ran = sorted(filter(is_page, changes.write)), db.ran(page_of)
     reasons = {
-        path: "; ".join(made.traces[key].causes)
-        if key in made.results
-        else "its file was out of date"
+        path: "; ".join(trace.causes) if trace else "its file was out of date"
         for path in written
-        for key in [PAGE.key(ids[path])]
+        for trace in [ran.get(draft.files.pages[path])]
     }
-    known = set(map(_unplaced, build.survey.published.warnings))
+    known = set(map(_unplaced, draft.build.survey.published.warnings))
     return Report(
         sources=SourceReport(
             sources.added,
             sources.changed,
             list(sources.moved),
             sources.removed,
-            sorted(build.skipped),
-            build.failures,
-            _newly_read(build),
+            sorted(draft.skipped),
+            draft.failures,
+            _newly_read(draft),
         ),
         pages=PageReport(
             written,
             sorted(filter(is_page, changes.remove)),
             sorted(changes.held | changes.waiting),
-            sorted((build.adopted - build.reformatted) & ids.keys()),
-            pages_with_new_feedback(build),
-            len(build.pages),
+            sorted((draft.edits.adopted - draft.edits.reformatted) & draft.files.pages.keys()),
+            pages_with_new_feedback(draft),
+            len(draft.pages),
             reasons | changes.held | changes.waiting,
         ),
-        embedded=len(build.embedded),
-        model=(use := _model_use(build)),
-        prices=_table_age(build, use),
-        warnings=[warning for warning in build.warnings if _unplaced(warning) not in known],
-        left_out=left_out(build),
-        taken_out=taken_out(build),
+        embedded=len(draft.embedded),
+        model=(use := _model_use(draft)),
+        prices=_table_age(draft, use),
+        warnings=[warning for warning in draft.warnings if _unplaced(warning) not in known],
+        left_out=left_out(draft),
+        taken_out=taken_out(draft),
         ran=sorted(
-            f"{kind}:{build.paths.get(item, item)}"
-            for kind, _, item in (key.partition(":") for key in made.results)
-            if kind != LOOKUP.name
+            f"{rule.name}:{draft.build.path_of(item)}"
+            for rule in db.rules.described
+            for item in db.ran(rule)
         ),
     )
 
 
-def _newly_read(build: Build) -> list[str]:
+def _newly_read(draft: Draft) -> list[str]:
     """After an upgrade, files may be published that their owner never thought of as sources."""
-    before, skipped = build.survey.published, {problem.path for problem in build.skipped}
+    before, skipped = draft.build.survey.published, {problem.path for problem in draft.skipped}
     known = {"", *before.extensions.split()}
-    added = [path for path in build.changes.added if before.number and path not in skipped]
+    added = [path for path in draft.sources.changes.added if before.number and path not in skipped]
     return [path for path in added if posixpath.splitext(path)[1].lower() not in known]
 
 
-def _model_use(build: Build) -> ModelUse:
+def _model_use(draft: Draft) -> ModelUse:
+    build = draft.build
     if (writer := build.writer) is None or build.judge is None:
         return ModelUse()
     usage, roles = writer.purse.spent, (writer, build.judge.chat)
     if writer.approach == "price":
-        usage = sum((r.priced(r.expected) for r in roles if r.expected.calls), Usage())
+        usage = sum(
+            (r.priced(each) for r in roles for each in r.expected.values() if each.calls), Usage()
+        )
     priced = not usage.calls or all(
         role.gateway.cost(1, 1) is not None
         or (role.gateway.reports_cost and role.approach == "ask")
@@ -168,8 +170,9 @@ def _model_use(build: Build) -> ModelUse:
     return ModelUse.of(usage, priced=priced)
 
 
-def _table_age(build: Build, use: ModelUse) -> str:
+def _table_age(draft: Draft, use: ModelUse) -> str:
     """Where a plan or a cap rests on it."""
+    build = draft.build
     if not (build.writer and build.judge and (use.calls or any(build.writer.behind.values()))):
         return ""
     if build.writer.approach != "price" and not build.turns.budget.caps_cost:

@@ -7,7 +7,6 @@ from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
-from wiki_build.build.declining import Refusals
 from wiki_build.build.outlook import Outlook
 from wiki_build.build.progress import Progress
 from wiki_build.build.queueing import Turns
@@ -19,6 +18,7 @@ from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN
 from wiki_build.models.questions import AnyQuestion, Item
 from wiki_build.settings import ModelSettings
+from wiki_build.writing.refusals import Refusals
 from wiki_build.writing.replies import Replies
 
 ItemT = TypeVar("ItemT", bound=Item)
@@ -48,6 +48,8 @@ class Desk:
     states: dict[ModelSettings, ModelState] = field(default_factory=dict)
     # Whether something made by rule can take the place of a reply that is declined.
     has_stand_ins: bool = True
+    # Each is called when replies have come.
+    listeners: list[Callable[[], None]] = field(default_factory=list)
 
 
 class Consultation:
@@ -66,8 +68,8 @@ class Consultation:
         self.approach = approach
         self.replies = desk.replies
         self.purse = desk.purse.at(gateway.cost)
-        # Sources that the budget or the queue keeps from starting, each with the reason.
-        self.barred: dict[str, str] = {}
+        # Sources that the budget keeps from starting, each with the reason.
+        self._unaffordable: dict[str, str] = {}
         # Sources that lack a reply, each with what it lacks and why.
         self.waiting: dict[str, str] = {}
         # Those of them that were not asked about, each with the source that was barred.
@@ -77,8 +79,8 @@ class Consultation:
         self.refusals = Refusals(desk.replies, gateway.settings)
         # Sources that do without a reply for good, each with what it lacks and why.
         self.declined: dict[str, str] = {}
-        # In a plan, what the missing replies would take, and what would follow from them.
-        self.expected = Usage()
+        # In a plan, what the missing replies of each kind would take, and what would follow.
+        self.expected: dict[str, Usage] = {}
         self.outlook = Outlook()
 
     @cached_property
@@ -97,6 +99,11 @@ class Consultation:
         room = int(self.gateway.window * SIZE_PER_TOKEN * _USABLE_SHARE) - len(instructions)
         return batch(items, instructions, self.recipes[kind], max(_LEAST_ROOM, room))
 
+    def bar(self, source: str) -> str:
+        """Why the queue or the budget keeps a source from starting, or ""."""
+        entry = self.desk.turns.resting(source)
+        return entry.reason if entry else self._unaffordable.get(source, "")
+
     def priced(self, estimate: Usage) -> Usage:
         return self.purse.priced(self.gateway.likely(estimate))
 
@@ -104,7 +111,7 @@ class Consultation:
         """Bar each source whose own questions and those that follow do not fit under the caps."""
         known, outlook, priced = Usage(), Outlook(), self.priced
         for source, (own, following) in needs.items():
-            if source in self.barred:
+            if self.bar(source):
                 continue
             alone = own + following.with_judging(self.instructions, other_pages)
             after = (outlook + following).with_judging(self.instructions, other_pages)
@@ -112,7 +119,7 @@ class Consultation:
             objection = self.purse.objection(source, priced(alone), priced(together))
             unenforceable = self.purse.unenforceable(is_reported=self.gateway.reports_cost)
             if objection := unenforceable or objection:
-                self.barred[source] = objection
+                self._unaffordable[source] = objection
             else:
                 known, outlook = known + own, outlook + following
 
@@ -133,8 +140,9 @@ class Consultation:
             progress.stage(f"Asking the {self.gateway.role} for {what}", len(open_items))
             questions = self.questions(kind, open_items, batch)
             self._asker.ask_all(questions, progress.advance, partial(self.refusals.add, kind))
+            self.announce()
         if self.approach == "price":
-            self.expected = sum(map(estimate, self.questions(kind, allowed, batch)), self.expected)
+            self.expected[kind] = sum(map(estimate, self.questions(kind, allowed, batch)), Usage())
         for item in items:
             for source in (source for source in item.sources if source not in self.waiting):
                 if cause := self._cause(item):
@@ -146,6 +154,10 @@ class Consultation:
             if message := self.refusals.of(kind, item):
                 self._note_declined(item, what, message)
 
+    def announce(self) -> None:
+        for listener in self.desk.listeners:
+            listener()
+
     def _note_declined(self, item: Item, what: str, message: str) -> None:
         if not self.desk.has_stand_ins:
             for source in item.sources:
@@ -156,20 +168,20 @@ class Consultation:
 
     def _barring(self, item: Item) -> list[str]:
         """A source that only waits for another try keeps no other from a question they share."""
-        barred = [source for source in item.sources if source in self.barred]
+        barred = [source for source in item.sources if self.bar(source)]
         if len(barred) == len(item.sources):
             return barred
         resting = self.desk.turns.resting
-        return [s for s in barred if not (s in resting and resting[s].is_failure)]
+        return [s for s in barred if not ((entry := resting(s)) and entry.is_failure)]
 
     def _barred_by(self, item: Item, source: str) -> str:
         if barring := self._barring(item):
-            return source if source in self.barred else barring[0]
+            return source if self.bar(source) else barring[0]
         return source if self.approach == "ask" and item.key in self._asker.unaffordable else ""
 
     def _cause(self, item: Item) -> str:
         if barring := self._barring(item):
-            return self.barred[barring[0]]
+            return self.bar(barring[0])
         if self.approach == "do without":
             return f"`wiki build` asks the {self.gateway.role}."
         return self._asker.cause(item.key) if self.approach == "ask" else ""

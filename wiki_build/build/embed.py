@@ -1,18 +1,20 @@
-"""Stage 4: from wording to vectors. A text is embedded once, whichever page it is on."""
+"""Encoding the texts that have no vector. A text is embedded once, whichever page it is on."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from wiki_build.build.focus import pages_among
+from wiki_build.build.rules import inputs
+from wiki_build.build.rules.composing import wording_of
+from wiki_build.build.rules.placing import in_reading_order
+from wiki_build.build.rules.similarity import embedding_of, unembedded_of
 from wiki_build.build.state import Build
-from wiki_build.build.targets import EMBEDDING, WORDING
 from wiki_build.embeddings import choice, encoder_process
 from wiki_build.embeddings.encoder import encode
 from wiki_build.embeddings.location import locate_model
-from wiki_build.embeddings.vectors import Embedding, pack, page_point, stored_vector, vector_key
-from wiki_build.hashing import digest_text, digest_value
-from wiki_build.ledger.records import Problem
+from wiki_build.embeddings.vectors import pack, vector_key
+from wiki_build.ledger.records import PageRecord, Problem
 from wiki_build.project import SETTINGS_FILE, WIKI_FOLDER
 from wiki_build.text.language import size
 from wiki_build.text.words import is_english
@@ -30,24 +32,47 @@ class Encoding(NamedTuple):
 
 
 VectorSink = Callable[[Mapping[str, bytes]], None]
-# `encode_shard`, or whoever has workers do the same.
-Encoder = Callable[[Encoding, VectorSink], None]
 
 
-def plan_encoding(build: Build) -> Encoding:
-    """Settle the model, and list the texts that have no vector yet, the longest first."""
-    _settle_model(build)
-    texts: list[str] = []
-    for page in _reworded(build):
-        if build.rebuilder.is_stale(EMBEDDING, page, _inputs(build, page)):
-            texts += build.rebuilder.value(WORDING, page).model_input
-    texts += [alias.text for lessons in build.lessons.values() for alias in lessons.aliases]
-    model, missing = missing_vectors(build, build.model, texts)
-    build.embedded.update(missing)
-    build.progress.stage("Embedding passages", len(missing))
-    if foreseen := {key: build.foreseen[key] for key in missing.keys() & build.foreseen.keys()}:
-        keep_vectors(build, foreseen)
-    return Encoding(model, {key: text for key, text in missing.items() if key not in foreseen})
+@dataclass(frozen=True)
+class Encoder:
+    # `encode_shard`, or whoever has workers do the same. A plan has none.
+    encode: Callable[[Encoding, VectorSink], None] | None
+    # By key: vectors that were made before any page needed them.
+    foreseen: Mapping[str, bytes]
+    # The keys of all that it has found missing.
+    missing: set[str] = field(default_factory=set)
+
+
+class Embedded(NamedTuple):
+    model: str
+    # The one that "auto" stands for.
+    chosen_model: str
+    warnings: list[Problem]
+
+
+def embed_pages(build: Build, pages: Mapping[str, PageRecord], encoder: Encoder) -> Embedded:
+    db, settled = build.db, _settle_model(build, pages)
+    db.provide(inputs.MODEL, {"": settled.model})
+    due = dict(db.all(unembedded_of))
+    texts = [text for page in in_reading_order(db, due) for text in due[page]]
+    texts += [
+        alias.text for lessons in db.all(inputs.FEEDBACK).values() for alias in lessons.aliases
+    ]
+    model, missing = missing_vectors(build, settled.model, texts)
+    encoder.missing.update(missing)
+    if encoder.encode:
+        build.progress.stage("Embedding passages", len(missing))
+        if foreseen := {key: encoder.foreseen[key] for key in missing.keys() & encoder.foreseen}:
+            _keep_vectors(build, foreseen)
+        rest = {key: text for key, text in missing.items() if key not in foreseen}
+        encoder.encode(Encoding(model, rest), partial(_keep_vectors, build))
+        for page in due:
+            db.demand(unembedded_of, page)
+    if len(due) > _LARGE and (aside := encoder_process.running()):
+        aside.close()
+    db.update(embedding_of)
+    return settled
 
 
 def missing_vectors(build: Build, model: str, texts: Iterable[str]) -> Encoding:
@@ -71,61 +96,32 @@ def encode_shard(encoding: Encoding, sink: VectorSink) -> None:
         sink({key: pack(vector) for key, vector in zip(texts, vectors, strict=True)})
 
 
-def keep_vectors(build: Build, vectors: Mapping[str, bytes]) -> None:
+def _keep_vectors(build: Build, vectors: Mapping[str, bytes]) -> None:
     """Committed at once, so that no later failure makes anyone pay for them again."""
     with build.ledger.transaction():
         build.ledger.vectors.put(vectors)
     build.progress.advance(len(vectors))
 
 
-def embed_pages(build: Build) -> None:
-    if len(build.composed) > _LARGE and (aside := encoder_process.running()):
-        aside.close()
-    for page in _reworded(build):
-        build.rebuilder.ensure(
-            EMBEDDING, page, _inputs(build, page), partial(_embedding, build, page)
-        )
-
-
-def _reworded(build: Build) -> list[str]:
-    is_same_model = build.model == build.survey.published.model
-    return pages_among(build, build.rebuilder.ran(WORDING) if is_same_model else build.pages)
-
-
-def _inputs(build: Build, page: str) -> dict[str, str]:
-    return build.rebuilder.input(WORDING, page) | {"setting:embedding": digest_text(build.model)}
-
-
-def _embedding(build: Build, page: str) -> Embedding:
-    wording = build.rebuilder.value(WORDING, page)
-    vector_of = partial(stored_vector, build.ledger, build.model)
-    # A plan encodes nothing, and estimates from the vectors that there are.
-    vectors = ((vector_of(text), size(text)) for text in wording.embedded)
-    known = [(vector, weight) for vector, weight in vectors if vector is not None]
-    point = page_point(known, vector_of(wording.context))
-    return Embedding(digest_value([build.model, wording.model_input]), point)
-
-
-def _settle_model(build: Build) -> None:
+def _settle_model(build: Build, pages: Mapping[str, PageRecord]) -> Embedded:
     def prose(page: str) -> str:
-        wording = build.rebuilder.value(WORDING, page)
+        wording = build.db.get(wording_of, page)
         # The names in code are no sign of another language.
         return " ".join(wording.texts("prose") if wording.code else wording.embedded)
 
+    chosen, warnings = build.survey.published.chosen_model, []
     if build.settings.embedding.model != "auto":
-        build.model = build.settings.embedding.model
-        return
-    if not build.chosen_model and build.pages:
-        build.chosen_model = choice.choose_model([prose(page) for page in build.pages])
-    elif build.chosen_model == choice.ENGLISH_MODEL:
-        changed = (page for page in build.composed if build.rebuilder.changed(WORDING, page))
-        if other := next((page for page in changed if not is_english(prose(page))), None):
+        return Embedded(build.settings.embedding.model, chosen, [])
+    if not chosen and pages:
+        chosen = choice.choose_model([prose(page) for page in pages])
+    elif chosen == choice.ENGLISH_MODEL:
+        changed = in_reading_order(build.db, build.db.changed(wording_of))
+        if other := next((pages[page] for page in changed if not is_english(prose(page))), None):
             advice = (
                 "is not in English, and this wiki's embedding model knows only English. Words are "
                 f'still found; for meaning too, set model = "{choice.MULTILINGUAL_MODEL}" under '
                 f"[embedding] in {SETTINGS_FILE}."
             )
-            record = build.pages[other]
-            path = build.paths[record.source] if record.sources else f"{WIKI_FOLDER}/{record.path}"
-            build.warnings.append(Problem(path, advice))
-    build.model = build.chosen_model
+            path = build.path_of(other.source) if other.sources else f"{WIKI_FOLDER}/{other.path}"
+            warnings.append(Problem(path, advice))
+    return Embedded(chosen, chosen, warnings)

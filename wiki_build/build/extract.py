@@ -1,47 +1,40 @@
-"""Stage 1: from files to documents."""
+"""Settling which sources there are, and reading those that have changed."""
 
 import dataclasses
 import posixpath
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import product
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from wiki_build.build.focus import focus_on_sources
+from wiki_build.build.draft import Sources
+from wiki_build.build.rules import inputs
+from wiki_build.build.rules.reading import document_of
 from wiki_build.build.stamping import only_restamped, plan_stamps
 from wiki_build.build.state import Build
-from wiki_build.build.targets import DOCUMENT, PAGE_KINDS, SOURCE_KINDS
 from wiki_build.build.workers import Workers
-from wiki_build.documents.model import ALONE, Document, Surroundings
-from wiki_build.documents.site_values import holds_site_values, site_values
+from wiki_build.documents.site_values import holds_site_values
 from wiki_build.errors import UsageError
-from wiki_build.hashing import code_version, digest_bytes, digest_value
-from wiki_build.ledger.records import Problem, SourceRecord
+from wiki_build.hashing import digest_bytes, module_version
+from wiki_build.ledger.records import Problem
 from wiki_build.project import WIKI_FOLDER
+from wiki_build.publishing.recovery import missing_ledger
 from wiki_build.readers.interface import StoppedError, UnreadableError
 from wiki_build.readers.isolation import on_all_cores
-from wiki_build.readers.keeping import Convert, load_source
-from wiki_build.readers.loading import Loaded, load_text, parse_text
-from wiki_build.settings import ReadingSettings
-from wiki_build.sources.formats import format_of, is_converted, syntax_of
-from wiki_build.sources.marker import without_marker
-from wiki_build.sources.private import private_marks, shown_keys
+from wiki_build.readers.keeping import Convert, converting_version, load_source
+from wiki_build.readers.loading import Loaded, load_text
+from wiki_build.sources.formats import format_of, is_converted
+from wiki_build.sources.private import private_marks
 from wiki_build.sources.scan import is_within, read_source, unreadable
 from wiki_build.sources.stamp import stamp_in, stamped, without_stamp
 from wiki_build.sources.tracking import changes_between, track_sources
 
+_READING = "wiki_build.readers.loading"
 _FORCED = "a rebuild was forced"
 # By hash, why each such file stopped its reader in this process.
 _STOPPED: dict[str, str] = {}
-
-
-class Reading(NamedTuple):
-    source: str
-    text: str
-    syntax: str
-    limits: ReadingSettings
-    around: Surroundings = ALONE
 
 
 class _Read(NamedTuple):
@@ -51,97 +44,61 @@ class _Read(NamedTuple):
     loaded: Loaded
 
 
-def plan_readings(build: Build, workers: Workers | None = None) -> list[Reading]:
-    """Settle which sources there are, and list those that must be read."""
+def read_sources(build: Build, workers: Workers) -> Sources:
     build.progress.stage("Looking for changes")
-    _track(build, workers or Workers())
+    db, scan = build.db, build.survey.scan
+    warnings = missing_ledger(build.project, build.ledger, build.recovered)
+    sources = Sources(
+        build.ledger, failed=[*scan.unreachable], skipped=[*scan.skipped], warnings=warnings
+    )
+    _track(build, sources, workers)
     if build.settings.stamp:
-        plan_stamps(build)
-    _apply_request(build)
-    build.in_scope.update(build.request.asks_about)
-    build.changes = changes_between(build.sources_before, build.sources)
+        plan_stamps(build, sources)
+    _apply_request(build, sources)
+    sources.in_scope.update(build.request.asks_about)
+    changes = sources.changes = changes_between(build.sources_before, sources.records)
     if build.settings.stamp:
-        restamped = only_restamped(build)
-        build.changes.changed = [path for path in build.changes.changed if path not in restamped]
-    build.paths |= {source: record.path for source, record in build.sources.items()}
-    _retry_failed_readings(build)
-    focus_on_sources(build)
-    site, readings = site_files(build), []
-    for source, record in build.live_sources.items():
-        if source in build.touched:
-            around = surroundings(build, source, site)
-            if build.rebuilder.is_stale(DOCUMENT, source, _inputs(build, record, around)):
-                text, syntax = unmarked_text(build, source), syntax_of(record.path)
-                readings.append(Reading(source, text, syntax, build.settings.reading, around))
-    build.progress.stage("Reading sources", len(readings))
-    return readings
+        restamped = only_restamped(sources)
+        changes.changed = [path for path in changes.changed if path not in restamped]
+
+    db.provide(inputs.SOURCES, sources.live)
+    db.provide(inputs.CONTENTS, sources.live)
+    db.provide(inputs.TEXTS, {"": sources.text_of})
+    # Markdown is neither of these, and asking about each path takes a while.
+    others = {r.path: source for source, r in sources.live.items() if not r.path.endswith(".md")}
+    db.provide(inputs.SITE, {path: s for path, s in others.items() if holds_site_values(path)})
+    db.provide(
+        inputs.CONVERTED, converted := {s: True for p, s in others.items() if is_converted(p)}
+    )
+    db.provide(inputs.SCANNED, scan.documents if converted else {})
+    _retry_failed_readings(build, sources)
+    return sources
 
 
-def _retry_failed_readings(build: Build) -> None:
+def _retry_failed_readings(build: Build, sources: Sources) -> None:
     """A reader may have been stopped only because the machine was busy."""
     failed = {problem.path for problem in build.survey.published.failed}
-    for source, record in build.live_sources.items():
+    for source, record in sources.live.items() if failed else ():
         if record.path in failed and build.request.occasion != "save":
-            document = build.rebuilder.published(DOCUMENT, source)
+            document = build.db.published(document_of, source)
             if document and document.failure:
-                build.rebuilder.demand(DOCUMENT.key(source), "it could not be read before")
-                build.touched.add(source)
+                build.db.demand(document_of, source, "it could not be read before")
 
 
-def unmarked_text(build: Build, source: str) -> str:
-    """What pages are made from: its text with the gate's marker blanked."""
-    syntax = syntax_of(build.sources[source].path)
-    return without_marker(build.text_of(source), build.settings.gate.marker, syntax)
+def _track(build: Build, sources: Sources, workers: Workers) -> None:
+    scan, readers = build.survey.scan, cache(partial(_reader, build))
+    known = {r.path: r for r in build.sources_before.values() if not r.removed}
 
+    def reader(path: str) -> str:
+        return readers(format_of(path) or "", bool(scan.vaults) and scan.is_in_vault(path))
 
-def site_files(build: Build) -> dict[str, str]:
-    """The sources that may give a site's pages their variables, by path."""
-    return {r.path: source for source, r in build.live_sources.items() if holds_site_values(r.path)}
-
-
-def surroundings(build: Build, source: str, site: Mapping[str, str]) -> Surroundings:
-    path = build.sources[source].path
-    keys = shown_keys(build.settings, path, build.survey.scan.is_in_vault(path))
-    if not site or format_of(path) != "markdown":
-        return Surroundings(keys)
-
-    def text_of(file: str) -> str | None:
-        return build.text_of(site[file]) if file in site else None
-
-    return Surroundings(keys, site_values(path, build.text_of(source), text_of))
-
-
-def read_shard(
-    readings: Iterable[Reading], on_each: Callable[[], None] = lambda: None
-) -> dict[str, Document]:
-    documents = {}
-    for reading in readings:
-        documents[reading.source] = parse_text(
-            reading.text, reading.syntax, reading.limits, reading.around
-        )
-        on_each()
-    return documents
-
-
-def accept_documents(build: Build, documents: Mapping[str, Document]) -> None:
-    site = site_files(build)
-    for source, document in documents.items():
-        inputs = _inputs(build, build.sources[source], surroundings(build, source, site))
-        build.rebuilder.put(DOCUMENT, source, inputs, document)
-
-
-def _inputs(build: Build, record: SourceRecord, around: Surroundings) -> dict[str, str]:
-    read = [format_of(record.path), record.digest, record.reader, around]
-    inputs = {f"source:{record.id}": digest_value(read)}
-    return inputs | build.setting("gate") if build.settings.gate.marker else inputs
-
-
-def _track(build: Build, workers: Workers) -> None:
-    scan = build.survey.scan
-    known = {r.path: r.digest for r in build.sources_before.values() if not r.removed}
-    current = {r.path for r in build.sources_before.values() if _is_read_as_now(build, r)}
     stale = [
-        p for p, digest in scan.documents.items() if known.get(p) != digest or p not in current
+        path
+        for path, digest in scan.documents.items()
+        if not (record := known.get(path))
+        or (record.digest, record.reader) != (digest, reader(path))
+        or not build.is_trusting
+        or _is_forced(build, path)
     ]
     outcomes = _read_all(build, stale, workers)
     loaded: dict[str, Loaded] = {}
@@ -158,20 +115,19 @@ def _track(build: Build, workers: Workers) -> None:
                     digest = as_stamped if as_stamped in gone else digest
             present[path] = digest
         except UnreadableError as error:
-            build.failed.append(Problem(path, str(error)))
+            sources.failed.append(Problem(path, str(error)))
         except OSError as error:
-            build.failed.append(unreadable(path, error))
+            sources.failed.append(unreadable(path, error))
             scan.documents[path] = ""  # So that the next build does not take it as seen.
-    for path, digest in known.items():
-        is_unread = path not in present and not scan.is_private(path)
-        if is_unread and any(is_within(path, problem.path) for problem in build.failed):
-            present[path] = digest
+    for path in known.keys() - present.keys():
+        if not scan.is_private(path) and any(is_within(path, p.path) for p in sources.failed):
+            present[path] = known[path].digest
 
     def ingest_date(path: str) -> str:
         stamp = stamp_in(loaded[path].text) if format_of(path) == "markdown" else None
         return stamp or build.recovered.ingested.get(path, build.today)
 
-    build.sources = track_sources(
+    sources.records = track_sources(
         build.sources_before,
         present,
         ingest_date,
@@ -179,27 +135,21 @@ def _track(build: Build, workers: Workers) -> None:
         old_text=lambda source: without_stamp(build.ledger.texts.get(source) or ""),
         new_text=lambda path: without_stamp(loaded[path].text),
     )
-    for source, record in build.live_sources.items():
-        if found := loaded.get(record.path):
+    for source, record in sources.records.items():
+        if not record.removed and (found := loaded.get(record.path)):
             before = build.sources_before.get(source)
             is_same_file = before and before.digest == scan.documents[record.path]
-            if is_same_file and is_converted(record.path) and found.text != build.text_of(source):
-                build.reconverted.add(source)
-            build.new_texts[source] = found.text
-            build.sources[source] = replace(
+            if is_same_file and is_converted(record.path) and found.text != sources.text_of(source):
+                sources.reconverted.add(source)
+            sources.new_texts[source] = found.text
+            sources.records[source] = replace(
                 record,
                 digest=scan.documents[record.path],
-                reader=_reader(build, record.path),
+                reader=reader(record.path),
                 warnings=found.warnings,
                 why_empty=found.why_empty,
                 figures=tuple(sorted(found.figures)),
             )
-
-
-def _is_read_as_now(build: Build, record: SourceRecord) -> bool:
-    is_same = record.reader == _reader(build, record.path)
-    is_trusted = build.trusts_traces and not _is_forced(build, record.path)
-    return not record.removed and is_same and is_trusted
 
 
 def _is_forced(build: Build, path: str) -> bool:
@@ -209,12 +159,13 @@ def _is_forced(build: Build, path: str) -> bool:
     return not named or any(is_within(path, name) for name in named)
 
 
-def _reader(build: Build, path: str) -> str:
+def _reader(build: Build, source_format: str, is_in_vault: bool) -> str:
     """All that decides a file's text besides its bytes."""
-    in_vault = ["vault"] * build.survey.scan.is_in_vault(path)
-    libraries = build.survey.libraries.get(format_of(path) or "", "").split()
-    include = sorted(build.settings.reading.include)
-    return " ".join([code_version(), *libraries, *include, *in_vault])
+    libraries = build.survey.libraries.get(source_format, "").split()
+    code = converting_version() if libraries else module_version(_READING)
+    return " ".join(
+        [code, *libraries, *sorted(build.settings.reading.include), *["vault"] * is_in_vault]
+    )
 
 
 def _read_all(build: Build, paths: list[str], workers: Workers) -> dict[str, Callable[[], _Read]]:
@@ -251,45 +202,42 @@ def _read(build: Build, path: str, convert: Convert = load_text) -> _Read:
     return _Read(digest, b"" if is_converted(path) else data, loaded)
 
 
-def _apply_request(build: Build) -> None:
+def _apply_request(build: Build, sources: Sources) -> None:
     """With named targets, all other sources stay as the last build read them."""
     if not (build.request.targets or build.request.leave_changes):
-        build.in_scope = set(build.sources)
+        sources.in_scope = set(sources.records)
         if build.request.force:
-            build.rebuilder.demand_all(_FORCED)
+            build.db.demand_all(_FORCED)
         return
-    named = [_look_up(build, name) for name in build.request.targets]
-    build.in_scope = {source for found, _ in named for source in found}
+    named = [_look_up(build, sources, name) for name in build.request.targets]
+    sources.in_scope = {source for found, _ in named for source in found}
     # The writer may have questions left on the others.
-    build.is_partial = build.writer is not None
-    for source in build.sources.keys() - build.in_scope:
+    sources.is_partial = build.writer is not None
+    for source in sources.records.keys() - sources.in_scope:
         before = build.sources_before.get(source)
-        if build.sources[source] != before:
-            build.is_partial = True
-            build.new_texts.pop(source, None)
-            build.deferred.add(path := build.sources.pop(source).path)
-            build.stamps.pop(path, None)
-            build.sources |= {source: before} if before else {}
+        if sources.records[source] != before:
+            sources.is_partial = True
+            sources.new_texts.pop(source, None)
+            sources.deferred.add(path := sources.records.pop(source).path)
+            sources.stamps.pop(path, None)
+            sources.records |= {source: before} if before else {}
     if build.request.force:
         for found, pages in named:
-            keys = [kind.key(source) for source in found for kind in SOURCE_KINDS]
-            for key in keys + [kind.key(page) for page in pages for kind in PAGE_KINDS]:
-                build.rebuilder.demand(key, _FORCED)
+            for item, rule in product((*found, *pages), inputs.RULES.rules.values()):
+                build.db.demand(rule, item, _FORCED)
 
 
-def _look_up(build: Build, name: str) -> tuple[set[str], set[str]]:
+def _look_up(build: Build, sources: Sources, name: str) -> tuple[set[str], set[str]]:
     """The ids of the sources and of the pages that a name on the command line stands for."""
     path = build.project.relative(name)
-    known = (*build.sources.values(), *build.sources_before.values())
-    if sources := {record.id for record in known if is_within(record.path, path)}:
-        return sources, {
-            p.id for p in build.pages_before.values() if sources.intersection(p.sources)
-        }
+    known = (*sources.records.values(), *build.sources_before.values())
+    if named := {record.id for record in known if is_within(record.path, path)}:
+        return named, {p.id for p in build.pages_before.values() if named.intersection(p.sources)}
     for page in build.pages_before.values():
         if path in (page.path, posixpath.join(WIKI_FOLDER, page.path)):
             return set(page.sources), {page.id}
     is_waiting = any(is_within(waiting, path) for waiting in build.survey.scan.waiting)
-    is_failed = any(is_within(path, problem.path) for problem in build.failed)
+    is_failed = any(is_within(path, problem.path) for problem in sources.failed)
     if is_waiting or is_failed or build.survey.scan.is_private(path):
         return set(), set()
     raise UsageError(

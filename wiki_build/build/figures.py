@@ -9,7 +9,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from wiki_build.build.changes import is_spared_copy
-from wiki_build.build.state import Build
+from wiki_build.build.draft import Draft
 from wiki_build.ledger.records import Problem
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.readers.interface import UnreadableError
@@ -18,45 +18,50 @@ from wiki_build.sources.copies import copy_path, original_path
 from wiki_build.sources.scan import read_source
 
 
-def write_figures(build: Build) -> None:
+def write_figures(draft: Draft) -> None:
+    build = draft.build
     missing = defaultdict(list)
-    for path in build.figures.keys() - build.survey.figures.keys():
-        missing[build.figures[path]].append(path)
+    for path in draft.figures.keys() - build.survey.figures.keys():
+        missing[draft.figures[path]].append(path)
     for source, paths in missing.items():
-        pictures = _pictures(build, source)
+        pictures = _pictures(draft, source)
         for path in paths:
             if picture := pictures.get(name := posixpath.basename(path)):
                 build.wiki.write(path, picture)
                 build.survey.figures[path] = name.partition(".")[0]
 
 
-def remove_figures(build: Build) -> None:
-    for path in unused_figures(build):
-        if is_edited_figure(build, path):
+def remove_figures(draft: Draft) -> list[Problem]:
+    """Returns warnings."""
+    build = draft.build
+    warnings = []
+    for path in unused_figures(draft):
+        if is_edited_figure(draft, path):
             (aside := build.project.edited_copies / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(build.project.wiki / path, aside)
             place = build.project.relative(aside)
             reason = f"was edited, and is no longer shown. It is kept in {place}."
-            build.warnings.append(Problem(f"{WIKI_FOLDER}/{path}", reason))
+            warnings.append(Problem(f"{WIKI_FOLDER}/{path}", reason))
         build.wiki.remove(path)
         del build.survey.figures[path]
+    return warnings
 
 
-def unused_figures(build: Build) -> list[str]:
+def unused_figures(draft: Draft) -> list[str]:
     return [
         path
-        for path in sorted(build.survey.figures.keys() - build.figures.keys())
-        if not is_spared_copy(build, copy_path(original_path(f"{WIKI_FOLDER}/{path}")))
+        for path in sorted(draft.build.survey.figures.keys() - draft.figures.keys())
+        if not is_spared_copy(draft, copy_path(original_path(f"{WIKI_FOLDER}/{path}")))
     ]
 
 
-def is_edited_figure(build: Build, path: str) -> bool:
-    return build.survey.figures[path] != posixpath.basename(path).partition(".")[0]
+def is_edited_figure(draft: Draft, path: str) -> bool:
+    return draft.build.survey.figures[path] != posixpath.basename(path).partition(".")[0]
 
 
-def _pictures(build: Build, source: str) -> dict[str, bytes]:
+def _pictures(draft: Draft, source: str) -> dict[str, bytes]:
     """Empty if the conversion is no longer kept, and the file has since become unreadable."""
-    project, record = build.project, build.sources[source]
+    project, record = draft.build.project, draft.sources.records[source]
     with suppress(OSError, UnreadableError):
         kept = kept_conversion(project, record.path, record.digest)
         return (

@@ -1,12 +1,14 @@
-"""Part of stage 2: encoding the pages' passages while the writer is asked for their summaries."""
+"""Encoding the pages' passages while the writer is asked for their summaries."""
 
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
+from wiki_build.build.draft import Sources
 from wiki_build.build.embed import batches_of, encode_shard, missing_vectors
-from wiki_build.build.page_plan import PagePlan
+from wiki_build.build.rules.plans import PagePlan
+from wiki_build.build.rules.reading import divided
 from wiki_build.build.state import Build
 from wiki_build.embeddings import encoder
 from wiki_build.embeddings.choice import choose_model
@@ -17,17 +19,21 @@ _WORTH_IT = 200
 
 
 @contextmanager
-def encoding_meanwhile(build: Build) -> Iterator[None]:
-    """It is a guess: a vector reaches the ledger only once a page needs it."""
+def encoding_meanwhile(
+    build: Build, sources: Sources, plans: list[PagePlan]
+) -> Iterator[dict[str, bytes]]:
+    """Gives the vectors by key. It is a guess: one reaches the ledger only once a page needs it."""
     is_asking = build.writer and build.writer.approach == "ask" and encoder.is_at_hand()
-    plans = [plan for family in build.families for plan in family] if is_asking else []
-    pages = [_texts(build, p) for p in plans if not build.new_texts.keys().isdisjoint(p.sources)]
+    new = (plan for plan in plans if is_asking and sources.new_texts.keys() & plan.sources)
+    pages, foreseen = [_texts(build, plan) for plan in new], dict[str, bytes]()
     if sum(map(len, pages)) < _WORTH_IT:
-        yield
+        yield foreseen
         return
     model = build.settings.embedding.model
     if model == "auto":
-        model = build.chosen_model or choose_model([" ".join(texts) for texts in pages])
+        model = build.survey.published.chosen_model or choose_model(
+            [" ".join(texts) for texts in pages]
+        )
     encoding = missing_vectors(build, model, (text for texts in pages for text in texts))
     stop = threading.Event()
 
@@ -36,12 +42,12 @@ def encoding_meanwhile(build: Build) -> Iterator[None]:
         with suppress(WikiError):
             for batch in batches_of(encoding):
                 if not stop.is_set():
-                    encode_shard(batch, build.foreseen.update)
+                    encode_shard(batch, foreseen.update)
 
     with ThreadPoolExecutor(1) as thread:
         done = thread.submit(work)
         try:
-            yield
+            yield foreseen
         finally:
             stop.set()
     done.result()
@@ -50,6 +56,6 @@ def encoding_meanwhile(build: Build) -> Iterator[None]:
 def _texts(build: Build, plan: PagePlan) -> list[str]:
     blocks = [finding.claim.block for finding in plan.findings]
     if not blocks:
-        document = build.document(plan.sources[0])
+        document = divided(build.db, plan.sources[0])
         blocks = [document.blocks[position] for position in plan.topic.blocks]
     return [p.gist or p.text for block in blocks for p in block.passages if p.gist or not p.is_code]

@@ -1,21 +1,30 @@
-"""Stage 7: the rules and the judge read what is staged, and the build's verdict."""
+"""The checks and the judge read a draft, and give the build's verdict."""
 
+import dataclasses
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from wiki_build.build.adopting import adopt_remaining_edits
 from wiki_build.build.changes import file_changes
+from wiki_build.build.draft import Draft
 from wiki_build.build.edited_copies import adopt_copies
 from wiki_build.build.gate import Gate
-from wiki_build.build.holding import hold_pages, is_overruled, judge_says, statement_hash
+from wiki_build.build.holding import is_overruled, judge_says, statement_hash
 from wiki_build.build.keeping_edits import follow_passages
-from wiki_build.build.log_entry import stage_log
-from wiki_build.build.state import Build
+from wiki_build.build.log_entry import with_log
+from wiki_build.build.providing import presume
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.families import family_of
+from wiki_build.build.rules.linking import candidate_of, docket_of, links_of
+from wiki_build.build.rules.placing import in_reading_order, placement_of
+from wiki_build.build.rules.rendering import page_of
 from wiki_build.build.straying import move_strayed_edits, repin_edits
-from wiki_build.build.targets import PAGE
 from wiki_build.editing.pieces import parts_of
+from wiki_build.engine.database import Database
+from wiki_build.judging.cases import Case
 from wiki_build.judging.hearing import Brief, Opinion, StagedPage
 from wiki_build.ledger.records import CheckResult, Failure, Problem
 from wiki_build.publishing.disk import LOG, is_page
@@ -26,31 +35,57 @@ _LOG_SIZE, _FINDING_SIZE = 120, 160
 _DATED = re.compile(r" — \S+ \d{4}-\d\d-\d\d$")
 
 
-def must_compose_again(build: Build, gate: Gate | None) -> bool:
-    """A plan has no gate, and presumes that the rules will pass."""
+def follow_edits(draft: Draft) -> bool:
+    """True if a note has changed, so that the draft must be made again."""
     steps = (adopt_remaining_edits, adopt_copies, repin_edits, move_strayed_edits, follow_passages)
-    if any(step(build) for step in steps):
-        return True
-    changes = file_changes(build)
-    stage_log(build, changes)
-    staged = [path for path in changes.write if is_page(path)]
-    build.checks = gate.inspect(build, staged) if gate else []
-    judge = build.judge
-    if judge and judge.docket and judge.hear(build.in_scope, _brief(build)):
-        return True
-    return hold_pages(build)
+    return any(step(draft) for step in steps)
 
 
-def verdict(build: Build, confirmed: list[CheckResult]) -> list[CheckResult]:
+def inspected(draft: Draft, gate: Gate | None) -> Draft:
+    changes = file_changes(draft)
+    draft, pages = with_log(draft, changes), [path for path in changes.write if is_page(path)]
+    return dataclasses.replace(draft, checks=gate.inspect(draft, pages) if gate else [])
+
+
+def hear_judge(draft: Draft) -> bool:
+    """True if the draft presumed another outcome."""
+    db, judge = draft.db, draft.build.judge
+    if judge is None or not (cases := _unheard(db)):
+        return False
+    # In this order, since nothing after the families may be read until their pages are named.
+    before = {rule: db.changes(rule) for rule in (family_of, claims_of, candidate_of, links_of)}
+    judge.hear(list(cases.values()), draft.sources.in_scope, _brief(draft, cases.values()))
+    if judge.chat.approach == "price":
+        return False
+    verdicts = judge.verdicts
+    if not all(verdicts.on(key).is_current for key in cases):
+        presume(draft.build, False)
+    has_changed = any(db.changes(rule) != count for rule, count in before.items())
+    return has_changed or bool(_unheard(db).keys() - cases.keys())
+
+
+def _unheard(db: Database) -> dict[str, Case]:
+    """By key, and the reasons for links last."""
+    dockets = db.all(docket_of)
+    due = in_reading_order(db, (page for page, docket in dockets.items() if docket.unheard))
+    cases, found = (case for page in due for case in dockets[page].unheard), dict[str, Case]()
+    for case in sorted(cases, key=lambda case: case.kind == "link reason"):
+        found.setdefault(case.key, case)
+    return found
+
+
+def verdict(draft: Draft, confirmed: list[CheckResult]) -> list[CheckResult]:
     """The judge can fail what the rules passed, and never the reverse."""
     failures: dict[int, list[Failure]] = defaultdict(list)
-    for check in (*build.checks, *confirmed):
-        failures[check.number] += [f for f in check.failures if not is_overruled(build, f.path)]
-    for hold in build.holds.values():
+    for check in (*draft.checks, *confirmed):
+        failures[check.number] += [f for f in check.failures if not is_overruled(draft, f.path)]
+    for hold in draft.holds.values():
         for number, failure in () if hold.is_confirmed else hold.failures:
             failures[number].append(failure)
     opinions: dict[int, Opinion] = {}
-    for opinion in sorted(build.judge.opinions if build.judge else (), key=lambda o: o.ok):
+    for opinion in sorted(
+        draft.build.judge.opinions if draft.build.judge else (), key=lambda o: o.ok
+    ):
         opinions.setdefault(opinion.check, opinion)
         if opinion.is_general:
             reason = judge_says(opinion.reason)
@@ -62,14 +97,21 @@ def verdict(build: Build, confirmed: list[CheckResult]) -> list[CheckResult]:
             failures=tuple(dict.fromkeys(failures[check.number])),
             judge=opinions[check.number].reason if check.number in opinions else "",
         )
-        for check in build.checks
+        for check in draft.checks
     ]
 
 
-def rejections(build: Build) -> list[Problem]:
-    rejected = build.judge.rejected.values() if build.judge else ()
+def rejections(draft: Draft) -> list[Problem]:
+    dockets = draft.db.all(docket_of)
+    listed = (
+        each for page in in_reading_order(draft.db, dockets) for each in dockets[page].rejected
+    )
+    rejected = {case.key: (case, reason) for case, reason in listed}.values()
     return sorted(
-        Problem(build.paths[case.page], f"the judge rejected {_with_article(case.kind)}: {reason}")
+        Problem(
+            draft.build.path_of(case.page),
+            f"the judge rejected {_with_article(case.kind)}: {reason}",
+        )
         for case, reason in rejected
     )
 
@@ -78,32 +120,32 @@ def _with_article(noun: str) -> str:
     return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
 
 
-def _brief(build: Build) -> Brief:
-    assert build.judge
-    pages = {case.page for case in build.judge.docket.values() if case.kind != "link reason"}
+def _brief(draft: Draft, cases: Iterable[Case]) -> Brief:
+    pages = {case.page for case in cases if case.kind != "link reason"}
     failed = {
         check.number: shorten(f"{first.path}: {first.reason}", _FINDING_SIZE)
-        for check in build.checks
+        for check in draft.checks
         for first in check.failures[:1]
     }
     # Without its time, so that the same build asks the same question.
-    entry = "".join(build.log_entries.values()).partition("\n")[2]
+    entry = "".join(draft.log_entries.values()).partition("\n")[2]
     log = shorten(one_line(entry.replace("*", "").replace("`", "")), _LOG_SIZE)
-    return Brief({page: _staged(build, page) for page in pages}, failed, log)
+    return Brief({page: _staged(draft, page) for page in pages}, failed, log)
 
 
-def _staged(build: Build, page: str) -> StagedPage:
-    record = build.pages[page]
-    text = build.rebuilder.value(PAGE, page)
+def _staged(draft: Draft, page: str) -> StagedPage:
+    record = draft.pages[page]
+    text = draft.db.get(page_of, page)
     front_matter, pieces = parts_of(text.built or text.text)
     fields = re.findall(r"(?m)^(\w+):", front_matter or "")[:6]
     sections = [piece.text[3:] for piece in pieces if piece.level == 2]
-    name = record.wanted_path if page in build.notes else record.path
+    name = record.wanted_path if page in draft.edits.notes else record.path
     dated = sum(
         piece.text.startswith("- [") and bool(_DATED.search(piece.text)) for piece in pieces
     )
+    kind = draft.db.get(placement_of, page).topic.type
     outline = (
-        f"{name}; {build.placements[page].topic.type}; {' '.join(fields)}; {', '.join(sections)}; "
+        f"{name}; {kind}; {' '.join(fields)}; {', '.join(sections)}; "
         f"{dated} of {len(record.sources)} sources dated"
     )
-    return StagedPage(statement_hash(build, page), record.sources, outline)
+    return StagedPage(statement_hash(draft, page), record.sources, outline)

@@ -1,10 +1,6 @@
-"""The judge's part in one build.
+"""Asking the judge, and a local model for the claims that it can read."""
 
-It is asked last, so that an edit needs one question. Until then, what has no verdict is presumed
-true and noted down. If any of that is not accepted after all, the pages are composed again.
-"""
-
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +10,7 @@ from wiki_build.judging.cases import Case
 from wiki_build.judging.entailment import entailed
 from wiki_build.judging.hearing import Brief, Opinion, hearings, rulings_of
 from wiki_build.judging.instructions import ENTAILMENT, JUDGE
-from wiki_build.judging.verdicts import LOCAL_RULINGS, RULINGS, Verdicts
+from wiki_build.judging.verdicts import LOCAL_RULINGS, Verdicts
 from wiki_build.ledger.records import Usage
 from wiki_build.models.questions import batches
 from wiki_build.text.words import is_english
@@ -29,11 +25,6 @@ class Judge:
     def __init__(self, chat: Consultation, local_model: str) -> None:
         self.chat = chat
         self._local_model = local_model
-        self.verdicts = self._stored()
-        self._is_presuming = chat.approach != "do without"
-        # What the pages presume, by key; and what they leave out, each with its page and why.
-        self.docket: dict[str, Case] = {}
-        self.rejected: dict[str, tuple[Case, str]] = {}
         self.opinions: list[Opinion] = []
         # The models that have ruled in this build.
         self.heard: dict[str, None] = {}
@@ -43,40 +34,24 @@ class Judge:
         """By source, why something that was written of it has no verdict."""
         return {source: f"{why} {_MEANWHILE}" for source, why in self.chat.waiting.items()}
 
-    def _allows(self, key: str) -> bool:
-        is_presumed = self._is_presuming and not self.verdicts.is_current(key)
-        return is_presumed or self.verdicts.accepts(key)
+    @property
+    def verdicts(self) -> Verdicts:
+        return Verdicts(self.chat.replies)
 
-    def admits(self, key: str, case: Callable[[], Case]) -> bool:
-        """Whether a page may show it. One that has no verdict goes on the docket."""
-        if not self.verdicts.is_current(key):
-            if key not in self.docket:
-                self.docket[key] = case()
-        elif reason := self.verdicts.objection(key):
-            self.rejected[key] = case(), reason
-        return self._allows(key)
-
-    def hear(self, in_scope: Collection[str], brief: Brief) -> bool:
-        """Ask about the docket. True if the pages were composed with another outcome."""
-        composed_with = {key: self._allows(key) for key in self.docket}
-        due = [case for case in self.docket.values() if set(case.sources) & set(in_scope)]
+    def hear(self, cases: Sequence[Case], in_scope: Collection[str], brief: Brief) -> None:
+        due = [case for case in cases if any(source in in_scope for source in case.sources)]
         local = {case.key: case for case in due if self._is_for_local_model(case)}
-        if self.chat.approach == "ask":
+        if local and self.chat.approach == "ask":
             self._ask_local_model(list(local.values()))
+            self.chat.announce()
 
         def missing() -> list[Case]:
-            self.verdicts = self._stored()
-            return [c for c in due if c.key not in local and not self.verdicts.is_current(c.key)]
+            verdicts = self.verdicts
+            return [c for c in due if c.key not in local and not verdicts.on(c.key).is_current]
 
-        batch = partial(hearings, brief=brief, on_opinion=self._note)
-        self.chat.settle(JUDGE, _WHAT, missing, batch)
-        if self.chat.approach == "price":
-            return False
-        self._is_presuming &= all(map(self.verdicts.is_current, self.docket))
-        return composed_with != {key: self._allows(key) for key in self.docket}
-
-    def _stored(self) -> Verdicts:
-        return Verdicts([*self.chat.replies.of(LOCAL_RULINGS), *self.chat.replies.of(RULINGS)])
+        self.chat.settle(
+            JUDGE, _WHAT, missing, partial(hearings, brief=brief, on_opinion=self._note)
+        )
 
     def _note(self, opinion: Opinion) -> None:
         self.opinions.append(opinion)
@@ -89,8 +64,7 @@ class Judge:
 
     def _ask_local_model(self, cases: list[Case]) -> None:
         progress = self.chat.desk.progress
-        if cases:
-            progress.stage("Judging claims", len(cases))
+        progress.stage("Judging claims", len(cases))
         for batch in batches(cases, lambda _: 1, _LOCAL_BATCH):
             try:
                 said = entailed(self._local_model, [("\n".join(c.evidence), c.text) for c in batch])

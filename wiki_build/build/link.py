@@ -1,127 +1,70 @@
-"""Stage 5: each page's neighbours, and its link set."""
+"""Looking for the files that links name, and asking the writer which pages to link."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterable
 
-from wiki_build.build.approving import LinkApprovals
-from wiki_build.build.code_links import code_ties
-from wiki_build.build.evidence import EvidenceFinder
-from wiki_build.build.feedback import link_weights
-from wiki_build.build.focus import changed_in_lookup, gone_pages, pages_among
-from wiki_build.build.judge_links import judge_links
-from wiki_build.build.reasons import Reasons
-from wiki_build.build.resolve import resolve_authors_links
+from wiki_build.build.consulting import Consultation
+from wiki_build.build.draft import Sources
+from wiki_build.build.outlook import Outlook
+from wiki_build.build.rules import inputs
+from wiki_build.build.rules.linking import links_of, nearest_of, unjudged_pairs_of, unsummarised_of
+from wiki_build.build.rules.placing import in_reading_order
+from wiki_build.build.rules.resolving import linked_files_of
 from wiki_build.build.state import Build
-from wiki_build.build.targets import EMBEDDING, LINKS, NEIGHBOURS, PROFILE
-from wiki_build.embeddings.vectors import point_matrix
-from wiki_build.hashing import digest_value
-from wiki_build.links.neighbours import Neighbours, Space, could_enter
-from wiki_build.links.selection import Evidence, Judged, select_links
-from wiki_build.pages.profile import Profile
+from wiki_build.build.survey import is_file
+from wiki_build.ledger.records import Problem
+from wiki_build.links.judging import Pair, link_questions
+from wiki_build.writing import instructions
 
-# Beyond this, it is quicker to look at every page than to search the traces for their readers.
-_MOST_READ = 32
+_UNLINKED = "not in a format that is read, and no source links to it"
 
 
-def link_pages(build: Build) -> None:
-    ties = code_ties(build, resolve_authors_links(build))
-    retied = changed_in_lookup(
-        build, "ties", {p: digest_value(own) for p, own in ties.items() if own}
-    )
-    _find_neighbours(build)
-    profiles = build.rebuilder.values(PROFILE, build.pages)
-    finder = EvidenceFinder(build, profiles, ties)
-    evidence = {page: finder.of(page) for page in _to_link(build, finder, retied)}
-    offered = judge_links(build, build.writer, evidence) if build.writer else {}
-    reasons = Reasons(build, offered)
-    build.progress.stage("Linking pages", len(evidence))
-    approvals = LinkApprovals(build)
-    for page in evidence:
-        _select(build, page, evidence[page], reasons.admitted(page), profiles, approvals)
-        build.progress.advance()
+def link_pages(build: Build, sources: Sources) -> tuple[dict[str, bool], list[Problem]]:
+    """Returns the paths that links probed, and the attachments that none leads to."""
+    db, scan, probes = build.db, build.survey.scan, None
+    wanted = _probed(build, build.survey.published.probes)
+    while probes != wanted:
+        probes = wanted
+        db.provide(inputs.OUTSIDE, {path: True for path, is_there in probes.items() if is_there})
+        wanted = _probed(build, (p for _, paths in db.all(linked_files_of).values() for p in paths))
+    if build.writer:
+        _ask_writer(build, build.writer, sources)
+    db.update(links_of)
+    linked = {path for paths, _ in db.all(linked_files_of).values() for path in paths}
+    return wanted, [Problem(p, scan.not_read.get(p, _UNLINKED)) for p in scan.attachments - linked]
 
 
-def _to_link(build: Build, finder: EvidenceFinder, retied: set[str]) -> list[str]:
-    made = build.rebuilder
-    read = [*made.all_changed(PROFILE) | build.renamed | gone_pages(build)]
-    if len(build.composed) == len(build.pages) or len(read) > _MOST_READ:
-        return list(build.pages)
-    own = {*build.composed, *build.lessons, *made.all_changed(NEIGHBOURS)}
-    by_others = retied | build.redirected | finder.concerned() | made.readers(LINKS, read)
-    return pages_among(build, own | by_others)
+def _probed(build: Build, paths: Iterable[str]) -> dict[str, bool]:
+    public = (path for path in sorted(set(paths)) if not build.survey.scan.is_private(path))
+    return {path: is_file(build.project, path) for path in public}
 
 
-def _find_neighbours(build: Build) -> None:
-    """A row is found again only if a page in it changed, or a changed page could now enter it."""
-    made = build.rebuilder
-    ids = sorted(build.pages, key=build.paths.__getitem__)
-    space = Space(ids, point_matrix([each.point for each in made.values(EMBEDDING, ids).values()]))
-    # A new name counts, because names break ties.
-    before = build.pages_before
-    repathed = {p for p in build.renamed if p not in before or before[p].path != build.paths[p]}
-    moved = sorted(made.all_changed(EMBEDDING) | repathed, key=build.paths.__getitem__)
+def _ask_writer(build: Build, writer: Consultation, sources: Sources) -> None:
+    def missing() -> list[Pair]:
+        due, found = build.db.all(unjudged_pairs_of), dict[str, Pair]()
+        for pair in (pair for page in in_reading_order(build.db, due) for pair in due[page]):
+            if sources.in_scope.intersection(pair.one.sources):
+                found.setdefault(pair.key, pair)
+        return list(found.values())
 
-    def inputs(page: str, row: Neighbours) -> dict[str, str]:
-        members = [page, *(other for other, _ in row.scores if other in build.pages)]
-        return {
-            name: digest
-            for member in members
-            for name, digest in (made.input(EMBEDDING, member) | build.name_of(member)).items()
-        }
-
-    if build.is_narrow:
-        changed = {*moved, *build.renamed, *gone_pages(build)}
-        rows = made.values(NEIGHBOURS, (page for page in ids if page in before))
-        members = build.memory.each("neighbours", rows, lambda p: {p, *dict(rows[p].scores)})
-        fresh = {page: row for page, row in rows.items() if changed.isdisjoint(members[page])}
-    else:
-        fresh = {
-            page: row
-            for page in ids
-            if made.has_usable_result(NEIGHBOURS, page)
-            and (row := made.value(NEIGHBOURS, page))
-            and not made.is_stale(NEIGHBOURS, page, inputs(page, row))
-        }
-    for page, score, other in space.best_scores_against(moved if fresh else []):
-        if page in fresh and could_enter(fresh[page], score):
-            made.demand(NEIGHBOURS.key(page), f"{build.paths[other]} came nearer")
-            del fresh[page]
-    for page, found in space.nearest([page for page in ids if page not in fresh]):
-        made.put(NEIGHBOURS, page, inputs(page, found), found)
+    if writer.approach == "price":
+        _expect_summaries(build, writer, sources)
+    # While quotes stand in, pages have neighbours that they will not keep.
+    if not (build.judge and build.judge.waiting):
+        writer.settle(instructions.LINK, "links", missing, link_questions)
 
 
-def _select(
-    build: Build,
-    page: str,
-    evidence: Evidence,
-    judged: Judged,
-    profiles: Mapping[str, Profile],
-    approvals: LinkApprovals,
-) -> None:
-    made = build.rebuilder
-    neighbours = made.value(NEIGHBOURS, page)
-    inputs = {
-        **made.input(NEIGHBOURS, page),
-        **build.setting("links"),
-        "what it links to, mentions or shares names with": digest_value(evidence),
-        f"verdicts:{page}": digest_value(judged),
+def _expect_summaries(build: Build, writer: Consultation, sources: Sources) -> None:
+    """For a plan. The pairs of a page that has a vector are counted, and the others estimated."""
+    db, count = build.db, len(build.db.all(inputs.PAGES))
+    due = {
+        page
+        for page, own in db.all(unsummarised_of).items()
+        if sources.in_scope.intersection(own) and not any(map(writer.bar, own))
     }
-    if weights := link_weights(build, page):
-        inputs[f"votes:{page}"] = digest_value(weights)
-    for other in (page, *sorted(evidence.pages), *(other for other, _ in neighbours.scores)):
-        inputs |= made.input(PROFILE, other) | build.name_of(other)
-    choose = partial(
-        select_links,
-        page,
-        evidence,
-        judged,
-        neighbours,
-        profiles,
-        build.paths,
-        build.settings.links,
-        approvals.rejected[page],
-        weights,
-    )
-    made.ensure(
-        LINKS, page, inputs | approvals.input(page), lambda: approvals.applied(page, choose())
-    )
+    placed = {page: True for page in due if db.get(nearest_of, page)}
+    db.provide(inputs.EXPECTED, placed)
+    outlook = writer.outlook + Outlook(linked=len(due) - len(placed))
+    writer.expected["outlook"] = outlook.usage(writer.instructions, count - len(due) + len(placed))
+    if build.judge:
+        following = outlook + Outlook(linked=len(placed))
+        build.judge.chat.expected["outlook"] = following.judging(count - len(due))

@@ -1,268 +1,293 @@
-"""Part of stage 3: giving each planned page its id, its name and its dates."""
+"""Giving each planned page its id, its name and its dates."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from operator import attrgetter
 
 from msgspec.structs import replace
 
-from wiki_build.build.doubting import without_made_up_words
-from wiki_build.build.filing import add_answer, add_to_host
-from wiki_build.build.focus import watched_sources
+from wiki_build.build.draft import Edits, Hold, Naming, Sources
 from wiki_build.build.keeping_edits import follow_pages, is_for_another, note_for, pass_on_notes
 from wiki_build.build.own_pages import add_own_pages, add_remnants
-from wiki_build.build.page_plan import PagePlan, Placement
 from wiki_build.build.recognising import continues, is_retitled
+from wiki_build.build.rules import inputs
+from wiki_build.build.rules.composing import claim_key, claims_of, wording_of
+from wiki_build.build.rules.families import family_of
+from wiki_build.build.rules.filing import filing_of
+from wiki_build.build.rules.placing import is_named_for, is_named_of, name_of, titled, wanted_for
+from wiki_build.build.rules.plans import PagePlan
+from wiki_build.build.rules.reading import source_order_of
 from wiki_build.build.state import Build
-from wiki_build.build.withholding import withhold_pages
-from wiki_build.editing.fields import edited_list
 from wiki_build.editing.notes import Note
 from wiki_build.hashing import new_id
 from wiki_build.ledger.records import PageRecord, Problem
+from wiki_build.pages.filed import Filing
 from wiki_build.pages.identity import match_pages, match_subjects
-from wiki_build.pages.naming import free_path, name_key, wanted_path
+from wiki_build.pages.naming import free_path, name_key
 from wiki_build.pages.outline import Topic
 from wiki_build.text.language import fold
 
-# One family, in reading order.
-_Placed = tuple[dict[str, PageRecord], dict[str, Placement]]
 
-
-def settle_pages(build: Build) -> None:
-    build.touched |= watched_sources(build)
-    by_source: dict[str, list[PageRecord]] = defaultdict(list)
-    for earlier in sorted(build.pages_before.values(), key=attrgetter("number")):
-        if not earlier.is_distilled:
-            by_source[earlier.source].append(earlier)
-    untouched = _untouched(build, by_source)
-    matches = _matches(build, by_source, untouched)
-    matched = {record.id for record in matches.values()}
-    matched.update(*(pages for pages, _ in untouched.values()))
-    # A page may take over the name and the dates of one that goes, as when the mode changes.
-    leaving = {r.wanted_path: r for r in build.pages_before.values() if r.id not in matched}
-    names_in_use = {name_key(record.path) for record in build.pages_before.values()}
-    ids = {*build.sources, *build.sources_before, *build.pages_before}
-    for family_number, planned in enumerate(build.families):
-        if planned and (as_it_was := untouched.get(planned[0].sources[0])):
-            build.pages.update(as_it_was[0])
-            build.placements.update(as_it_was[1])
-            continue
-        answer = next((plan.sources[0] for plan in planned if plan.sources[0] in build.filings), "")
-        if answer and add_to_host(build, answer):
-            continue
-        family, records, topics = without_made_up_words(build, planned), [], []
-        for number, plan in enumerate(family):
-            record = matches.get((family_number, number))
-            page = record.id if record else _new_id(build, plan, ids)
-            note = note_for(build, page, plan, matched)
-            topics.append(_titled(plan, build.decisions.titles.get(page), note))
-            record = record or _new_record(build, page, plan, topics[-1], leaving, names_in_use)
-            record = replace(
-                record,
-                source=plan.sources[0],
-                other_sources=plan.sources[1:],
-                is_distilled=bool(plan.findings),
-                number=number,
-                origin="sources",
-            )
-            records.append(_following(build, record, topics[-1]))
-        pages, placements = _placed(family, topics, records)
-        build.pages.update(pages)
-        build.placements.update(placements)
-        if answer:
-            add_answer(build, records[0].id, answer)
-    pass_on_notes(build)
-    add_remnants(build)
-    add_own_pages(build)
-    _name_the_rest(build)
-    follow_pages(build)
-    for page, record in build.pages.items():
+def name_pages(
+    build: Build, sources: Sources, edits: Edits, holds: Mapping[str, Hold], named: set[str]
+) -> Naming:
+    """Always from the published records. `named` gathers the families that these did not fit."""
+    db = build.db
+    if not named:
+        db.provide(inputs.PLACED, build.pages_before)
+    while True:
+        _provide_notes(build, edits)
+        families = db.all(is_named_of)
+        named.update(family for family, is_named in families.items() if not is_named)
+        namer = _Namer(Naming(build, sources, edits), families.keys() - named)
+        naming = namer.name(sorted(named & families.keys(), key=namer.rank))
+        # A note that has gone to another page may give that a title.
+        if not pass_on_notes(naming):
+            break
+    add_remnants(naming)
+    add_own_pages(naming)
+    _name_the_rest(naming, namer.depths)
+    follow_pages(naming)
+    for page, record in naming.pages.items():
         if (before := build.pages_before.get(page)) and before.path != record.path:
             former = dict.fromkeys((*before.former_paths, (before.path, before.source)))
-            build.pages[page] = replace(record, former_paths=tuple(former))
-    build.paths |= {page: record.path for page, record in build.pages.items()}
-    withhold_pages(build)
+            naming.pages[page] = replace(record, former_paths=tuple(former))
 
-
-def _untouched(build: Build, by_source: Mapping[str, list[PageRecord]]) -> dict[str, _Placed]:
-    """By source. Nothing that could rename or renumber their pages has changed."""
-    changeable, titles = build.touched | build.filings.keys(), dict(build.decisions.titles)
-    families = {
-        source: (family, by_source[source], titles)
-        for family in build.families
-        if family and (source := family[0].sources[0]) not in changeable
-    }
-
-    def placed(source: str) -> _Placed:
-        family, records, _ = families[source]
-        given = (titles.get(record.id) for record in records)
-        topics = [_titled(plan, title, None) for plan, title in zip(family, given, strict=True)]
-        return _placed(family, topics, records)
-
-    return build.memory.each("placements", families, placed)
-
-
-def _matches(
-    build: Build, by_source: Mapping[str, list[PageRecord]], untouched: Container[str]
-) -> dict[tuple[int, int], PageRecord]:
-    """The record of each page that was there before, by its family and its number in that."""
-    records = (record for record in build.pages_before.values() if record.is_distilled)
-    distilled = sorted(records, key=attrgetter("number"))
-    matches: dict[tuple[int, int], PageRecord] = {}
-    subjects: dict[tuple[int, int], Topic] = {}
-    for place, family in enumerate(build.families):
-        if not family or family[0].sources[0] in untouched:
-            continue
-        topics = [plan.topic for plan in family]
-        if family[0].findings:
-            subjects |= {(place, number): topic for number, topic in enumerate(topics)}
-        else:
-            found = _match_family(build, family, by_source[family[0].sources[0]])
-            matches |= {(place, number): record for number, record in found.items()}
-    return matches | match_subjects(subjects, distilled)
-
-
-def _match_family(
-    build: Build, family: Sequence[PagePlan], before: Sequence[PageRecord]
-) -> dict[int, PageRecord]:
-    source = family[0].sources[0]
-    is_changed = source in build.new_texts
-    return match_pages(
-        [plan.topic for plan in family],
-        before,
-        lambda number, record: continues(build, family[number], record),
-        is_changed and is_retitled(build, family[0], before),
+    db.provide(inputs.PLACED, naming.pages)
+    # Nothing that follows knows these pages, so nothing lists them, finds them or links there.
+    for page in (page for page, hold in holds.items() if hold.is_withheld and page in naming.pages):
+        naming.withheld[page] = naming.pages.pop(page)
+    db.provide(inputs.PAGES, naming.pages)
+    db.provide(inputs.WRITTEN, naming.pages if build.writer else {})
+    db.provide(inputs.OWN, naming.own)
+    db.provide(inputs.ANSWERS, naming.answers)
+    accepted = {page: db.published(claims_of, page) for page in holds}
+    db.provide(
+        inputs.HELD,
+        {p: frozenset(map(claim_key, c.cited if c else ())) for p, c in accepted.items()},
     )
+    _provide_notes(build, edits)
+    return naming
 
 
-def _new_id(build: Build, plan: PagePlan, ids: set[str]) -> str:
-    owner = () if plan.findings else plan.sources
-    while True:
-        page = new_id("p", "\0".join((*owner, *plan.topic.place)), ids)
-        ids.add(page)
-        if page not in build.notes or not is_for_another(build, build.notes[page], plan):
-            return page
-
-
-def _titled(plan: PagePlan, given: str | None, note: Note | None) -> Topic:
-    """A person's title wins over the writer's, and that over the source's."""
-    given = (note and note.title) or given
-    topic, title = plan.topic, given or plan.title
-    is_authors = bool(topic.context) and topic.parent is None
-    others = [*[plan.title] * bool(given), *[topic.title] * is_authors]
-    names = {fold(title): title}
-    for name in (*others, *topic.aliases, *plan.standing.labels.aliases):
-        names.setdefault(fold(name), name)
-    aliases = edited_list(note, "aliases", list(names.values())[1:])
-    return replace(topic, title=title, aliases=aliases)
-
-
-def _wanted(build: Build, topic: Topic) -> str:
-    return wanted_path(topic.title, build.settings.page_types[topic.type].folder)
-
-
-def _new_record(
-    build: Build,
-    page: str,
-    plan: PagePlan,
-    topic: Topic,
-    leaving: dict[str, PageRecord],
-    names_in_use: set[str],
-) -> PageRecord:
-    """A page that was here before, by the ledger or by its file, gets its name and dates back."""
-    wanted, source = _wanted(build, topic), plan.sources[0]
-    record = PageRecord(
-        page, source, "", wanted, (), (), build.today, build.today, is_distilled=bool(plan.findings)
+def date_pages(build: Build, named: dict[str, PageRecord]) -> dict[str, PageRecord]:
+    """A page is updated on the day that it comes to say something else."""
+    db, pages = build.db, dict(named)
+    for page in db.changed(wording_of):
+        if (says := db.get(wording_of, page).says) != (record := pages[page]).says:
+            # Another clone may have built this very text, on an earlier day.
+            name = build.path_of(record.source), db.get(name_of, page).title
+            found = build.recovered.pages.get(name)
+            updated = found.updated if found and found.says == says else build.today
+            pages[page] = replace(record, says=says, updated=updated)
+    db.provide(
+        inputs.DATES, {p: record for p, record in pages.items() if record.origin != "person"}
     )
-    old = leaving.get(wanted)
-    if old and (old.is_distilled or record.is_distilled) and set(old.sources) & set(plan.sources):
-        return replace(leaving.pop(wanted), id=page)
-    found = build.recovered.pages.get((build.paths[source], topic.title))
-    if found and found.path != wanted and found.path in build.not_ours:
-        # An edited file under another name is somebody's copy, unless it is all there is.
-        if build.survey.published.number or wanted in build.survey.wiki_files:
-            found = None
-        elif page not in build.notes and not _is_named_for(found.path, wanted):
-            build.notes[page] = Note(found.path, page, is_placed=True)
-    earlier = found or build.ledger.retired.get(record.retired_key)
-    if earlier is None:
-        return record
-    is_foreign = (
-        not found and earlier.path in build.not_ours and earlier.path not in build.files_before
-    )
-    is_free = name_key(earlier.path) not in names_in_use and not is_foreign
-    path = earlier.path if is_free and _is_named_for(earlier.path, wanted) else ""
-    names_in_use.add(name_key(path))
-    return replace(
-        record, path=path, created=earlier.created, updated=earlier.updated, says=earlier.says
-    )
+    return pages
 
 
-def _following(build: Build, record: PageRecord, topic: Topic) -> PageRecord:
-    """A page gives up its path when its title changes, unless a person chose it or typed there."""
-    record, wanted = replace(record, place=topic.place, marks=topic.marks), _wanted(build, topic)
-    if (note := build.notes.get(record.id)) and note.is_placed and _is_vacant(build, note, record):
-        return replace(record, path=note.page, wanted_path=wanted)
-    is_settled = wanted == record.wanted_path and _is_named_for(record.path, wanted)
-    is_claimed = any(n.is_placed and n.page == record.path for n in build.notes.values())
-    if (is_settled and not is_claimed) or record.path in build.not_ours:
-        return record
-    return replace(record, path="", wanted_path=wanted)
+def _provide_notes(build: Build, edits: Edits) -> None:
+    build.db.provide(inputs.EDITS, edits.notes)
+    paths = (path for note in edits.notes.values() for path in (note.page, note.source))
+    build.db.provide(inputs.NOTED, dict.fromkeys(filter(None, paths), True))
 
 
-def _is_named_for(path: str, wanted: str) -> bool:
-    return path.startswith(wanted.removesuffix(".md"))
+class _Namer:
+    def __init__(self, naming: Naming, settled: set[str]) -> None:
+        """The pages of the `settled` families keep their records."""
+        self._naming, self._build, self._edits = naming, naming.build, naming.edits
+        before = self._build.pages_before
+        naming.pages.update(
+            {p: r for p, r in before.items() if r.origin == "sources" and r.family in settled}
+        )
+        others = (before[page] for page in sorted(before.keys() - naming.pages.keys()))
+        self._others = sorted(others, key=attrgetter("number"))
+        # A page may take over the name and the dates of one that goes, as when the mode changes.
+        self._leaving: dict[str, PageRecord] = {}
+        # Of the pages that it names.
+        self.depths: dict[str, int] = {}
+
+    def rank(self, family: str) -> tuple[int, ...]:
+        return self._build.db.get(family_of, family).rank.key(self._build.db.get(source_order_of))
+
+    def name(self, families: Sequence[str]) -> Naming:
+        db, naming = self._build.db, self._naming
+        planned = {family: db.get(family_of, family).plans for family in families}
+        matches = self._matches(planned)
+        matched = {record.id for record in matches.values()}
+        self._leaving = {r.wanted_path: r for r in self._others if r.id not in matched}
+        for family, plans in planned.items():
+            filing = db.maybe(filing_of, family)
+            if filing and (host := _host_of(naming, filing)):
+                _add_answer(naming, host, filing)
+                continue
+            pages: list[str] = []
+            for number, plan in enumerate(plans):
+                record = self._record(plan, number, matches.get((family, number)), matched)
+                naming.pages[record.id] = record
+                parent = plan.topic.parent
+                self.depths[record.id] = 0 if parent is None else self.depths[pages[parent]] + 1
+                pages.append(record.id)
+            if filing:
+                _add_answer(naming, pages[0], filing)
+        return naming
+
+    @cached_property
+    def _ids(self) -> set[str]:
+        build = self._build
+        return {*self._naming.sources.records, *build.sources_before, *build.pages_before}
+
+    @cached_property
+    def _names_in_use(self) -> set[str]:
+        return {name_key(record.path) for record in self._build.pages_before.values()}
+
+    def _matches(
+        self, planned: Mapping[str, Sequence[PagePlan]]
+    ) -> dict[tuple[str, int], PageRecord]:
+        """The record of each page that was there before, by its family and its number in that."""
+        by_source: dict[str, list[PageRecord]] = defaultdict(list)
+        for record in (record for record in self._others if not record.is_distilled):
+            by_source[record.source].append(record)
+        matches: dict[tuple[str, int], PageRecord] = {}
+        subjects: dict[tuple[str, int], Topic] = {}
+        for family, plans in planned.items():
+            if plans and plans[0].findings:
+                subjects |= {(family, number): plan.topic for number, plan in enumerate(plans)}
+            elif plans:
+                found = self._match_family(plans, by_source[family])
+                matches |= {(family, number): record for number, record in found.items()}
+        return matches | match_subjects(subjects, [r for r in self._others if r.is_distilled])
+
+    def _match_family(
+        self, plans: Sequence[PagePlan], before: Sequence[PageRecord]
+    ) -> dict[int, PageRecord]:
+        is_changed = plans[0].sources[0] in self._naming.sources.new_texts
+        return match_pages(
+            [plan.topic for plan in plans],
+            before,
+            lambda number, record: continues(self._build, plans[number], record),
+            is_changed and is_retitled(self._build, plans[0], before),
+        )
+
+    def _record(
+        self, plan: PagePlan, number: int, match: PageRecord | None, matched: set[str]
+    ) -> PageRecord:
+        page = match.id if match else self._new_id(plan)
+        note = note_for(self._naming, page, plan, matched)
+        topic = titled(plan, self._build.decisions.titles.get(page), note)
+        record = replace(
+            match or self._new_record(page, plan, topic),
+            source=plan.sources[0],
+            other_sources=plan.sources[1:],
+            is_distilled=bool(plan.findings),
+            number=number,
+            origin="sources",
+            place=topic.place,
+            marks=topic.marks,
+        )
+        return self._following(record, wanted_for(self._build.db, topic))
+
+    def _new_id(self, plan: PagePlan) -> str:
+        owner, notes = () if plan.findings else plan.sources, self._edits.notes
+        while True:
+            self._ids.add(page := new_id("p", "\0".join((*owner, *plan.topic.place)), self._ids))
+            if page not in notes or not is_for_another(self._naming, notes[page], plan):
+                return page
+
+    def _new_record(self, page: str, plan: PagePlan, topic: Topic) -> PageRecord:
+        """One that was here before, by the ledger or by its file, gets its name and dates back."""
+        build, edits, source = self._build, self._edits, plan.sources[0]
+        wanted, dates = wanted_for(build.db, topic), (build.today, build.today)
+        record = PageRecord(
+            page, source, "", wanted, (), (), *dates, is_distilled=bool(plan.findings)
+        )
+        old = self._leaving.get(wanted)
+        if (
+            old
+            and (old.is_distilled or record.is_distilled)
+            and set(old.sources) & set(plan.sources)
+        ):
+            return replace(self._leaving.pop(wanted), id=page)
+        found = build.recovered.pages.get((build.path_of(source), topic.title))
+        if found and found.path != wanted and found.path in edits.not_ours:
+            # An edited file under another name is somebody's copy, unless it is all there is.
+            if build.survey.published.number or wanted in build.survey.wiki_files:
+                found = None
+            elif page not in edits.notes and not is_named_for(found.path, wanted):
+                edits.notes[page] = Note(found.path, page, is_placed=True)
+        earlier = found or build.ledger.retired.get(record.retired_key)
+        if earlier is None:
+            return record
+        is_foreign = (
+            not found and earlier.path in edits.not_ours and earlier.path not in build.files_before
+        )
+        is_free = name_key(earlier.path) not in self._names_in_use and not is_foreign
+        path = earlier.path if is_free and is_named_for(earlier.path, wanted) else ""
+        self._names_in_use.add(name_key(path))
+        return replace(
+            record, path=path, created=earlier.created, updated=earlier.updated, says=earlier.says
+        )
+
+    def _following(self, record: PageRecord, wanted: str) -> PageRecord:
+        """A page gives up its path with its title, unless a person chose it or typed there."""
+        notes = self._edits.notes
+        if (note := notes.get(record.id)) and note.is_placed and self._is_vacant(note, record):
+            return replace(record, path=note.page, wanted_path=wanted)
+        is_settled = wanted == record.wanted_path and is_named_for(record.path, wanted)
+        is_claimed = any(n.is_placed and n.page == record.path for n in notes.values())
+        if (is_settled and not is_claimed) or record.path in self._edits.not_ours:
+            return record
+        return replace(record, path="", wanted_path=wanted)
+
+    def _is_vacant(self, note: Note, record: PageRecord) -> bool:
+        """A note may come from a clone in which its path was free."""
+        records = (self._build.pages_before | self._naming.pages).values()
+        holders = (r for r in records if r.id != record.id and fold(r.path) == fold(note.page))
+        # It may have had another id in the last build. A person may have renamed the other away.
+        return all(
+            other.id == note.id or (other.path in self._edits.adopted and self._has_left(other))
+            for other in holders
+        )
+
+    def _has_left(self, record: PageRecord) -> bool:
+        note = self._edits.notes.get(record.id)
+        return note is None or note.page != record.path or not note.is_placed
 
 
-def _is_vacant(build: Build, note: Note, record: PageRecord) -> bool:
-    """A note may come from a clone in which its path was free."""
-    others = (r for r in (build.pages_before | build.pages).values() if r.id != record.id)
-    holders = [other for other in others if fold(other.path) == fold(note.page)]
-    # It may have had another id in the last build; and a person may have renamed the other away.
-    return all(
-        other.id == note.id or (other.path in build.adopted and _has_left(build, other))
-        for other in holders
-    )
+def _host_of(naming: Naming, filing: Filing) -> str:
+    """The page that an answer was added to, if that is there."""
+    if filing.page_id in naming.pages:
+        return filing.page_id
+    pages = naming.pages.items() if filing.page else ()
+    named = ((r.path != filing.page, p) for p, r in pages if filing.page in (r.path, r.wanted_path))
+    return min(named, default=(False, ""))[1]
 
 
-def _has_left(build: Build, record: PageRecord) -> bool:
-    note = build.notes.get(record.id)
-    return note is None or note.page != record.path or not note.is_placed
+def _add_answer(naming: Naming, page: str, filing: Filing) -> None:
+    record = naming.pages[page]
+    sources = dict.fromkeys((*record.sources, *filing.sources))
+    naming.pages[page] = replace(record, other_sources=tuple(sources)[1:])
+    naming.answers.setdefault(page, []).append(filing.note)
 
 
-def _placed(family: Sequence[PagePlan], topics: list[Topic], records: list[PageRecord]) -> _Placed:
-    pages: dict[str, PageRecord] = {}
-    placements: dict[str, Placement] = {}
-    children = defaultdict(list)
-    for number in sorted(range(len(topics)), key=lambda number: topics[number].blocks[0]):
-        children[topics[number].parent].append(number)
-
-    def visit(number: int, parent: str | None, depth: int) -> None:
-        page, child_ids = records[number].id, tuple(records[child].id for child in children[number])
-        pages[page] = records[number]
-        placements[page] = Placement(family[number], topics[number], parent, child_ids, depth)
-        for child in children[number]:
-            visit(child, page, depth + 1)
-
-    for root in children[None]:
-        visit(root, None, 0)
-    return pages, placements
-
-
-def _name_the_rest(build: Build) -> None:
-    kept = {record.path for record in build.pages.values() if record.path}
-    own = {record.path for record in build.pages.values() if record.origin == "person"}
-    others = {name_key(path): path for path in sorted(build.not_ours - kept | own)}
-    placed = {note.page for note in build.notes.values() if note.is_placed}
-    taken = {*map(name_key, kept | build.spared_pages()), *others}
-    odd = (page for page, record in build.pages.items() if record.path != record.wanted_path)
-    for page in sorted(odd, key=lambda page: build.placements[page].depth):
-        record = build.pages[page]
+def _name_the_rest(naming: Naming, depths: Mapping[str, int]) -> None:
+    pages, edits = naming.pages, naming.edits
+    odd = [page for page, record in pages.items() if record.path != record.wanted_path]
+    if not edits.not_ours and all(pages[page].path for page in odd):
+        return
+    kept = {record.path for record in pages.values() if record.path}
+    own = {pages[page].path for page, each in naming.own.items() if each.document}
+    others = {name_key(path): path for path in sorted(edits.not_ours - kept | own)}
+    placed = {note.page for note in edits.notes.values() if note.is_placed}
+    taken = {*map(name_key, kept | naming.sources.spared_pages), *others}
+    for page in sorted(odd, key=lambda page: depths.get(page, 0)):
+        record = pages[page]
         if not record.path:
-            path = free_path(record.wanted_path, build.paths.get(record.source, ""), taken)
-            record = build.pages[page] = replace(record, path=path)
+            path = free_path(record.wanted_path, naming.build.path_of(record.source), taken)
+            record = pages[page] = replace(record, path=path)
         if record.path not in (record.wanted_path, *placed) and (
             clash := others.get(name_key(record.wanted_path))
         ):
             reason = f"is not the build's own file, so the page of that name is {record.path}"
-            build.warnings.append(Problem(f"wiki/{clash}", reason))
+            naming.warnings.append(Problem(f"wiki/{clash}", reason))

@@ -1,92 +1,105 @@
-"""The stages in order. `assets/` runs the same functions as the steps of a Dagster job."""
+"""The steps of a build, in order.
 
-from collections.abc import Iterable, Mapping
-from functools import partial
+The rules derive all that can be derived. The steps between them do what no rule may: read files,
+ask models, encode text and give names. Each hands the outcome to the rules as inputs.
+"""
+
+from dataclasses import replace
 
 from wiki_build.build.adopting import adopt_edits
 from wiki_build.build.changes import file_changes, make_report
-from wiki_build.build.compose import compose_pages
-from wiki_build.build.embed import (
-    Encoder,
-    Encoding,
-    embed_pages,
-    encode_shard,
-    keep_vectors,
-    plan_encoding,
-)
-from wiki_build.build.extract import accept_documents, plan_readings, read_shard
+from wiki_build.build.draft import Draft, Edits, Hold, Sources
+from wiki_build.build.embed import Encoder, embed_pages
+from wiki_build.build.extract import read_sources
 from wiki_build.build.feedback import take_in_feedback
 from wiki_build.build.first_look import report_if_idle
 from wiki_build.build.gate import Gate
-from wiki_build.build.gating import must_compose_again
+from wiki_build.build.gating import follow_edits, hear_judge, inspected
+from wiki_build.build.holding import further_holds
 from wiki_build.build.link import link_pages
-from wiki_build.build.planning import plan_pages, read_with_writer
+from wiki_build.build.naming import date_pages, name_pages
+from wiki_build.build.planning import plan_pages
 from wiki_build.build.progress import Progress
+from wiki_build.build.providing import presume, provide_start
 from wiki_build.build.publish import publish
 from wiki_build.build.recipes import has_new_recipe
 from wiki_build.build.render import render_files
 from wiki_build.build.report import Report
-from wiki_build.build.state import Build
+from wiki_build.build.state import Build, begin_build
 from wiki_build.build.survey import Request, Survey
 from wiki_build.build.workers import Workers
-from wiki_build.documents.model import Document
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.records import Problem
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 
 
-def read(build: Build, shards: Iterable[Mapping[str, Document]]) -> None:
-    adopt_edits(build)
-    for documents in shards:
-        accept_documents(build, documents)
-    read_with_writer(build)
+def derive(build: Build, gate: Gate | None = None, workers: Workers | None = None) -> Draft:
+    """Without `workers` no text is encoded, and without a `gate` nothing is checked."""
+    provide_start(build)
+    sources = read_sources(build, workers or Workers())
+    edits = adopt_edits(build)
+    sources, foreseen = plan_pages(build, sources)
+    encoder = Encoder(workers.encode if workers else None, foreseen)
+    holds: dict[str, Hold] = {}
+    named: set[str] = set()
+    # Until nothing is in the draft that must not be published. Verdicts and holds only grow.
+    while True:
+        draft = _draft(build, sources, edits, holds, named, encoder)
+        if follow_edits(draft):
+            continue
+        draft = inspected(draft, gate)
+        if hear_judge(draft):
+            continue
+        if not (more := further_holds(draft)):
+            break
+        holds = holds | more
+    if not (build.writer and build.writer.approach == "price"):
+        presume(build, False)
+    build.db.update()
+    return replace(draft, warnings=[*draft.warnings, *edits.warnings, *_declined(build)])
 
 
-def compose(build: Build) -> Encoding:
-    plan_pages(build)
-    build.checkpoint()
-    compose_pages(build)
-    take_in_feedback(build)
-    return plan_encoding(build)
+def _draft(
+    build: Build,
+    sources: Sources,
+    edits: Edits,
+    holds: dict[str, Hold],
+    named: set[str],
+    encoder: Encoder,
+) -> Draft:
+    """`named` gathers the families whose pages have been named in this build."""
+    naming = name_pages(build, sources, edits, holds, named)
+    pages = date_pages(build, naming.pages)
+    feedback, bad_records = take_in_feedback(build, pages)
+    embedding = embed_pages(build, pages, encoder)
+    probes, unlinked = link_pages(build, sources)
+    files, figures, of_pages = render_files(build)
+    warnings = [*sources.warnings, *naming.warnings, *bad_records, *embedding.warnings, *of_pages]
+    return Draft(
+        build=build,
+        sources=sources,
+        edits=edits,
+        holds=holds,
+        pages=pages,
+        withheld=naming.withheld,
+        feedback=feedback,
+        model=embedding.model,
+        chosen_model=embedding.chosen_model,
+        embedded=frozenset(encoder.missing),
+        files=files,
+        figures=figures,
+        probes=probes,
+        skipped=[*sources.skipped, *unlinked],
+        warnings=warnings,
+    )
 
 
-def link(build: Build) -> None:
-    embed_pages(build)
-    link_pages(build)
-    render_files(build)
-
-
-def judge(build: Build, gate: Gate | None, encode: Encoder | None = encode_shard) -> None:
-    """Until nothing is staged that must not be published. Verdicts and holds only grow."""
-    while must_compose_again(build, gate):
-        build.rewind()
-        compose_pages(build)
-        take_in_feedback(build)
-        encoding = plan_encoding(build)
-        if encode:
-            encode(encoding, partial(keep_vectors, build))
-        link(build)
-    if build.writer and build.judge:
-        declined = build.judge.chat.declined | build.writer.declined
-        build.warnings += [Problem(build.paths[source], why) for source, why in declined.items()]
-
-
-def derive(build: Build, gate: Gate | None = None) -> None:
-    """Every stage but encoding and publishing, for a build that asks no model."""
-    read(build, [read_shard(plan_readings(build))])
-    compose(build)
-    link(build)
-    judge(build, gate, encode=None)
-
-
-def run_stages(build: Build, gate: Gate) -> Report:
-    """The caller holds the writer's lock."""
-    read(build, [read_shard(plan_readings(build))])
-    encode_shard(compose(build), partial(keep_vectors, build))
-    link(build)
-    judge(build, gate)
-    return publish(build, gate)
+def _declined(build: Build) -> list[Problem]:
+    declined = (
+        build.judge.chat.declined | build.writer.declined if build.writer and build.judge else {}
+    )
+    return [Problem(build.path_of(source), why) for source, why in declined.items()]
 
 
 def run_pipeline(
@@ -96,15 +109,12 @@ def run_pipeline(
     gate: Gate,
     progress: Progress | None = None,
     workers: Workers | None = None,
+    survey: Survey | None = None,
 ) -> Report:
     """One whole build. The caller holds the writer's lock."""
     workers = workers or Workers()
-    build = Build(project, ledger, request, progress, relay=workers.relay)
-    read(build, [read_shard(plan_readings(build, workers))])
-    workers.encode(compose(build), partial(keep_vectors, build))
-    link(build)
-    judge(build, gate, workers.encode)
-    return publish(build, gate)
+    build = begin_build(project, ledger, request, progress, relay=workers.relay, survey=survey)
+    return publish(derive(build, gate, workers), gate)
 
 
 def plan_build(project: Project, request: Request) -> Report:
@@ -112,9 +122,8 @@ def plan_build(project: Project, request: Request) -> Report:
     if idle := report_if_idle(project, request):
         return idle
     with open_ledger(project.ledger_file, snapshot=True) as ledger:
-        build = Build(project, ledger, request, approach="price")
-        derive(build)
-        report = make_report(build, file_changes(build))
+        draft = derive(begin_build(project, ledger, request, approach="price"))
+        report = make_report(draft, file_changes(draft))
     report.new_recipe = (
         bool(report.model.calls) and request.outdated != "keep" and has_new_recipe(project)
     )
@@ -126,4 +135,4 @@ def build_directly(
 ) -> Report:
     """A build in this process, without Dagster. The next run there records what it changed."""
     with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
-        return run_stages(Build(project, ledger, request, survey=survey), gate)
+        return run_pipeline(project, ledger, request, gate, survey=survey)

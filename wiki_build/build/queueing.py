@@ -1,7 +1,7 @@
 """Whose turn it is in this build, and what becomes of the sources that it could not finish."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from msgspec.structs import asdict, replace
 
@@ -33,9 +33,9 @@ class Turns:
         self._record = ledger.jobs.get(self._job) or JobRecord()
         stored = ladder.of_kind(ledger.queue.all(), ladder.SOURCE)
         self._before = {path: ladder.as_of(entry, self._now) for path, entry in stored.items()}
-        self._guards: dict[str, float] = {}
-        # By source: those that no model is asked about, each with its place in the queue.
-        self.resting: dict[str, QueueEntry] = {}
+        self._sources: Mapping[str, SourceRecord] = {}
+        self._changed: Container[str] = ()
+        self._resting: dict[str, QueueEntry | None] = {}
 
     @property
     def models(self) -> Models:
@@ -58,20 +58,23 @@ class Turns:
             budget, **{k: max(0, caps[k] - n) for k, n in used.items() if caps[k] is not None}
         )
 
-    def take(self, sources: Mapping[str, SourceRecord], changed: Iterable[str]) -> None:
-        if self._request.occasion == "person":
-            return
-        changed = set(changed)
-        for source, record in sources.items():
-            if entry := self._rest(record, is_changed=source in changed):
-                self.resting[source] = entry
-            elif guard := self._current(record.path, record.digest).guard or self._window().guard:
-                self._guards[source] = guard
+    def take(self, sources: Mapping[str, SourceRecord], changed: Container[str]) -> None:
+        if self._request.occasion != "person":
+            self._sources, self._changed = sources, changed
+
+    def resting(self, source: str) -> QueueEntry | None:
+        """Its place in the queue, if no model is asked about it."""
+        if source in self._sources and source not in self._resting:
+            is_changed = source in self._changed
+            self._resting[source] = self._rest(self._sources[source], is_changed=is_changed)
+        return self._resting.get(source)
 
     def objection(self, sources: Iterable[str]) -> str:
         """Why a question about them must not start any more, or ""."""
         now = self._project.clock().timestamp() - self._slept
-        return _GUARD if any(now >= self._guards[s] for s in sources if s in self._guards) else ""
+        records = (self._sources[s] for s in sources if s in self._sources and not self.resting(s))
+        guards = (self._current(r.path, r.digest).guard or self._window().guard for r in records)
+        return _GUARD if any(guard and now >= guard for guard in guards) else ""
 
     def after_failure(self, problem: Problem, digest: str, wait: float | None = None) -> QueueEntry:
         entry, now = self._current(problem.path, digest), self._project.clock().timestamp()

@@ -1,13 +1,12 @@
 """Which model and instructions each kind of reply should come from."""
 
+from wiki_build.build.survey import Request, Survey
 from wiki_build.judging.instructions import judge_recipes
-from wiki_build.ledger.decisions import Decisions
-from wiki_build.ledger.records import Generation
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 from wiki_build.settings import Settings
 from wiki_build.writing.instructions import recipes_for
-from wiki_build.writing.replies import Replies
+from wiki_build.writing.replies import Replies, recipe_order
 
 
 def all_recipes(settings: Settings) -> dict[str, str]:
@@ -23,22 +22,21 @@ def has_new_recipe(project: Project) -> bool:
 
 
 def stored_replies(
-    settings: Settings,
-    ledger: Ledger,
-    published: Generation,
-    decisions: Decisions,
-    outdated: str | None,
+    settings: Settings, ledger: Ledger, survey: Survey, request: Request, loaded: Replies | None
 ) -> Replies:
     """Notes among the decisions whether outdated replies are kept."""
-    kept, recipes, used = decisions.kept_recipes, all_recipes(settings), published.used_recipes
-    rows = ledger.replies.all()
+    kept, outdated = survey.decisions.kept_recipes, request.outdated
+    recipes, used = all_recipes(settings), survey.published.used_recipes
     if outdated == "redo":
         kept.clear()
     elif outdated == "keep":
-        stored = {(reply.kind, reply.recipe) for reply in rows.values()}
+        stored = {(reply.kind, reply.recipe) for reply in ledger.replies.all().values()}
         for kind, recipe in recipes.items():
             if others := sorted(r for k, r in stored if k == kind and r != recipe):
                 latest_first = dict.fromkeys([*(r for r in used if r in others), *others])
                 kept[recipe] = " ".join(latest_first)
     also = [old for recipe in recipes.values() for old in kept.get(recipe, "").split()]
-    return Replies(rows, [*also, *recipes.values()], used)
+    current = [*also, *recipes.values()]
+    if loaded and loaded.recipes == recipe_order(current, used) and loaded.catch_up(ledger):
+        return loaded
+    return Replies(ledger.replies.all(), current, used)

@@ -1,10 +1,11 @@
-"""Part of stage 3: whether a planned page is about what an earlier one was."""
+"""Whether a planned page is about what an earlier one was."""
 
 from collections.abc import Iterable
 
-from wiki_build.build.page_plan import PagePlan
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.plans import PagePlan
+from wiki_build.build.rules.reading import divided
 from wiki_build.build.state import Build
-from wiki_build.build.targets import CLAIMS
 from wiki_build.documents.model import Block, without_refs
 from wiki_build.documents.passages import plain_text
 from wiki_build.ledger.records import PageRecord
@@ -13,12 +14,12 @@ from wiki_build.text.subjects import Subject, is_version_of
 
 
 def planned_subject(build: Build, plan: PagePlan) -> Subject:
-    blocks = build.document(plan.sources[0]).blocks
+    blocks = divided(build.db, plan.sources[0]).blocks
     return _subject(plan.topic.context, plan.topic.place, (blocks[n] for n in plan.topic.blocks))
 
 
 def continues(build: Build, plan: PagePlan, record: PageRecord) -> bool:
-    page = build.rebuilder.published(CLAIMS, record.id)
+    page = build.db.published(claims_of, record.id)
     if page is None or record.marks == plan.topic.marks:
         return True
     old = _subject(page.context, record.place, (claim.block for claim in page.claims))
@@ -27,7 +28,7 @@ def continues(build: Build, plan: PagePlan, record: PageRecord) -> bool:
 
 def is_retitled(build: Build, plan: PagePlan, records: Iterable[PageRecord]) -> bool:
     """Of a source's first page."""
-    before = (build.rebuilder.published(CLAIMS, r.id) for r in records if not r.place)
+    before = (build.db.published(claims_of, r.id) for r in records if not r.place)
     return any(page and page.context != plan.topic.context for page in before)
 
 

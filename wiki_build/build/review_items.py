@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from wiki_build.build.approving import link_subject
 from wiki_build.build.changes import FileChanges
+from wiki_build.build.draft import Draft
 from wiki_build.build.feedback import feedback_items
 from wiki_build.build.holding import review_item
-from wiki_build.build.state import Build
-from wiki_build.build.targets import LINKS, PAGE
+from wiki_build.build.providing import link_subject
+from wiki_build.build.rules.linking import links_of
+from wiki_build.build.rules.placing import name_of
+from wiki_build.build.rules.rendering import page_of
 from wiki_build.editing.notes import Change
 from wiki_build.editing.overlay import Overlay
 from wiki_build.ledger.records import CheckResult, ReviewItem
@@ -20,27 +22,29 @@ _SOURCES_GONE = "has lost its sources, and stays for the sake of a hand edit."
 
 
 def review_items(
-    build: Build, done: FileChanges, checks: Sequence[CheckResult]
+    draft: Draft, done: FileChanges, checks: Sequence[CheckResult]
 ) -> list[ReviewItem]:
-    items = [hold.item for hold in build.holds.values() if not hold.is_confirmed]
+    items = [hold.item for hold in draft.holds.values() if not hold.is_confirmed]
     for path, reason in done.held.items():
-        staged = build.files.get(path, "")
+        staged = draft.files.get(path, "")
         items.append(
-            review_item("held", f"file:{path}", path, reason, build.wiki.text(path), staged)
+            review_item("held", f"file:{path}", path, reason, draft.build.wiki.text(path), staged)
         )
     for check in checks:
         for failure in check.failures:
             if failure.path == LOG and LOG not in done.held:
                 reason = f"fails check {check.number}: {failure.reason}"
                 items.append(review_item("held", f"opinion:{check.number}", LOG, reason, "", ""))
-    for page in (p for p in build.pages if p in build.notes or build.settings.review):
-        items += [*_conflicts(build, page), *_links(build, page)]
-    for page, note in build.notes.items():
+    for page in (
+        draft.pages if draft.build.settings.review else draft.edits.notes.keys() & draft.pages
+    ):
+        items += [*_conflicts(draft, page), *_links(draft, page)]
+    for page, note in draft.edits.notes.items():
         for change in (change for change in note.changes if change.is_lapsed and change.text):
             reason = _DOUBTFUL if change.is_doubtful else _PASSAGE_GONE
             subject = conflict_subject(page, change)
             items.append(review_item("conflict", subject, note.page, reason, change.text, ""))
-    items += feedback_items(build)
+    items += feedback_items(draft)
     return list({item.id: item for item in items}.values())
 
 
@@ -48,10 +52,10 @@ def conflict_subject(page: str, change: Change) -> str:
     return f"conflict:{page}:{change.first_digest or change.digest}"
 
 
-def _conflicts(build: Build, page: str) -> Iterator[ReviewItem]:
-    if (note := build.notes.get(page)) is None:
+def _conflicts(draft: Draft, page: str) -> Iterator[ReviewItem]:
+    if (note := draft.edits.notes.get(page)) is None:
         return
-    record, text = build.pages[page], build.rebuilder.value(PAGE, page)
+    record, text = draft.pages[page], draft.db.get(page_of, page)
     if record.origin == "edits":
         if not note.is_kept:
             yield review_item(
@@ -67,8 +71,9 @@ def _conflicts(build: Build, page: str) -> Iterator[ReviewItem]:
         yield review_item("conflict", subject, record.path, reason, change.text, theirs)
 
 
-def _links(build: Build, page: str) -> Iterator[ReviewItem]:
-    for link in build.rebuilder.value(LINKS, page).waiting if build.settings.review else ():
-        reason = f"would link to {build.paths[link.to]}."
-        row = f"- {build.placements[link.to].topic.title} — {link.reason}"
-        yield review_item("link", link_subject(page, link.to), build.paths[page], reason, "", row)
+def _links(draft: Draft, page: str) -> Iterator[ReviewItem]:
+    build = draft.build
+    for link in draft.db.get(links_of, page).waiting if build.settings.review else ():
+        reason = f"would link to {build.path_of(link.to)}."
+        row = f"- {draft.db.get(name_of, link.to).title} — {link.reason}"
+        yield review_item("link", link_subject(page, link.to), build.path_of(page), reason, "", row)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from wiki_build.build.draft import Sources
 from wiki_build.build.state import Build
 from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import Problem, SourceRecord
@@ -22,32 +23,34 @@ from wiki_build.sources.scan import is_within, read_source
 from wiki_build.sources.stamp import UnstampableError, stamp_in, stamp_or_refuse, without_stamp
 
 
-def plan_stamps(build: Build) -> None:
+def plan_stamps(build: Build, sources: Sources) -> None:
     """Give each source the text and the hash that it will have. No file is touched."""
     dates: dict[str, str] = {}
-    for record in sorted(build.live_sources.values(), key=lambda record: record.ingested):
-        is_read = not any(is_within(record.path, problem.path) for problem in build.failed)
+    live = [record for record in sources.records.values() if not record.removed]
+    for record in sorted(live, key=lambda record: record.ingested):
+        is_read = not any(is_within(record.path, problem.path) for problem in sources.failed)
         if is_read and format_of(record.path) == "markdown":
             # A link and its target are one file, which can hold only one date.
             date = dates.setdefault(str(_file(build, record.path)), record.ingested)
-            build.sources[record.id] = replace(record, ingested=date)
-            _plan_stamp(build, build.sources[record.id])
+            sources.records[record.id] = replace(record, ingested=date)
+            _plan_stamp(build, sources, sources.records[record.id])
 
 
-def only_restamped(build: Build) -> set[str]:
+def only_restamped(sources: Sources) -> set[str]:
     """The paths of the sources that differ from the last build's in nothing but the stamp."""
     return {
-        build.sources[source].path
-        for source, text in build.new_texts.items()
-        for old in [build.ledger.texts.get(source) or ""]
+        sources.records[source].path
+        for source, text in sources.new_texts.items()
+        for old in [sources.ledger.texts.get(source) or ""]
         if old != text and without_stamp(old) == without_stamp(text)
     }
 
 
-def write_stamps(build: Build) -> None:
-    waiting = {build.paths[source] for source in build.unstarted}
-    seen = build.survey.scan.documents
-    for path, (before, after) in build.stamps.items():
+def write_stamps(build: Build, sources: Sources) -> list[Problem]:
+    """Returns the failures."""
+    waiting = {build.path_of(source) for source in sources.unstarted}
+    seen, failed = build.survey.scan.documents, []
+    for path, (before, after) in sources.stamps.items():
         if path in waiting:
             continue
         # Unless it ends up as the pages cite it, the next build must look at it again.
@@ -62,11 +65,12 @@ def write_stamps(build: Build) -> None:
                 f"could not be stamped: {error.strerror or error}. Until it is, citations of it "
                 "are a few lines off. Put that right and build again."
             )
-            build.failed.append(Problem(path, reason))
+            failed.append(Problem(path, reason))
+    return failed
 
 
-def _plan_stamp(build: Build, record: SourceRecord) -> None:
-    text = build.text_of(record.id)
+def _plan_stamp(build: Build, sources: Sources, record: SourceRecord) -> None:
+    text = sources.text_of(record.id)
     if not text.strip() or stamp_in(text) == record.ingested:
         return
     try:
@@ -74,13 +78,13 @@ def _plan_stamp(build: Build, record: SourceRecord) -> None:
         if digest_bytes(before) == record.digest:
             after = stamp_or_refuse(before, record.ingested)
             _check_replaceable(build, record.path)
-            build.stamps[record.path] = before, after
+            sources.stamps[record.path] = before, after
             limits, in_vault = build.settings.reading, build.survey.scan.is_in_vault(record.path)
-            build.new_texts[record.id] = load_text(record.path, after, limits, in_vault).text
-            build.sources[record.id] = replace(record, digest=digest_bytes(after))
+            sources.new_texts[record.id] = load_text(record.path, after, limits, in_vault).text
+            sources.records[record.id] = replace(record, digest=digest_bytes(after))
             return
     except UnstampableError as error:
-        build.warnings.append(Problem(record.path, f"is stamped in the ledger only: {error}"))
+        sources.warnings.append(Problem(record.path, f"is stamped in the ledger only: {error}"))
         return
     except OSError:
         pass

@@ -10,7 +10,7 @@ from typing import Literal
 from wiki_build.errors import WikiError
 from wiki_build.extras import has_arrived
 from wiki_build.file_hashes import FileHashes
-from wiki_build.hashing import code_version, digest_value
+from wiki_build.hashing import code_version, digest_value, module_version
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import Generation, Problem
 from wiki_build.ledger.store import Ledger
@@ -128,7 +128,9 @@ def inputs_fingerprint(project: Project, survey: Survey) -> str:
     found = [scan.folders, scan.documents, sorted(scan.attachments), scan.unreachable, skipped]
     found += [sorted(scan.private), sorted(scan.vaults), survey.libraries]
     by_people = [survey.edit_files, survey.record_files, survey.decisions.admitted]
-    return digest_value([code_version(), project.settings.for_pages, found, *by_people])
+    # Readers are imported by name.
+    code = module_version("wiki_build.build.pipeline"), code_version("readers")
+    return digest_value([code, project.settings.for_pages, found, *by_people])
 
 
 def folder_fingerprint(folder: Path) -> str:

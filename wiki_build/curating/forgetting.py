@@ -6,20 +6,27 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from wiki_build.build.extract import plan_readings
+from wiki_build.build.draft import Draft
+from wiki_build.build.extract import read_sources
 from wiki_build.build.gate import Gate
-from wiki_build.build.pipeline import run_stages
+from wiki_build.build.pipeline import derive
 from wiki_build.build.private_answers import forget_withheld
+from wiki_build.build.publish import publish
 from wiki_build.build.report import Report
-from wiki_build.build.state import Build
+from wiki_build.build.rules.composing import claims_of, wording_of
+from wiki_build.build.rules.linking import links_of
+from wiki_build.build.rules.rendering import page_of
+from wiki_build.build.state import Build, begin_build
 from wiki_build.build.survey import Request
-from wiki_build.build.targets import CLAIMS, LINKS, PAGE, WORDING
+from wiki_build.build.workers import Workers
 from wiki_build.curating.forgetting_edits import forget_edits
 from wiki_build.curating.forgetting_feedback import forget_feedback
 from wiki_build.curating.forgetting_questions import forget_questions
 from wiki_build.curating.pages import deciding
 from wiki_build.curating.rating import drop_spare_ratings
 from wiki_build.embeddings.vectors import vector_key
+from wiki_build.engine.graph import drop_traces
+from wiki_build.engine.results import load_result
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_bytes, digest_text
 from wiki_build.ledger.backups import start_backups_afresh
@@ -34,7 +41,6 @@ from wiki_build.project import ANSWERS_FOLDER, WIKI_FOLDER, Project
 from wiki_build.publishing.disk import LOG
 from wiki_build.publishing.log import render_log
 from wiki_build.readers.keeping import drop_conversions_except
-from wiki_build.rebuilder.traces import as_outdated
 from wiki_build.sources.copies import original_path
 from wiki_build.sources.formats import format_of
 from wiki_build.sources.scan import is_within
@@ -59,15 +65,17 @@ def forget(
     is_there = bool(format_of(path)) and file.is_file() and not is_within(path, WIKI_FOLDER)
     with deciding(project) as (published, decisions):
         # It may have been moved since the last build.
-        looking = Build(project, published.ledger, Request(allow_empty=True), approach="do without")
-        plan_readings(looking)
-        records = (*looking.sources.values(), *looking.sources_before.values())
+        looking = begin_build(
+            project, published.ledger, Request(allow_empty=True), approach="do without"
+        )
+        found = read_sources(looking, Workers())
+        records = (*found.records.values(), *looking.sources_before.values())
         sources = {record.id for record in records if record.path == path}
         if not (sources or is_there):
             raise UsageError(
                 f"{name} is not a source, now or earlier. Give its path, such as raw/notes.md."
             )
-        now = [record for source, record in looking.live_sources.items() if source in sources]
+        now = [record for source, record in found.live.items() if source in sources]
         decisions.forgotten |= {record.path: record.digest for record in now}
         if is_there:
             decisions.forgotten[path] = digest_bytes(file.read_bytes())
@@ -85,13 +93,12 @@ def forget(
         _note_purge(ledger, sources)
         known += _prune_answers(looking, {path, *known}, sources)
         request = Request(tuple(known), allow_empty=True, leave_changes=True)
-        build = Build(project, ledger, request, approach="do without")
-        report = run_stages(build, gate)
-        forget_edits(build, sources)
-        _purge(build, sources)
-        drop_spare_ratings(project, ledger, build.survey.scan.waiting)
+        draft, report = _build(project, ledger, request, gate)
+        forget_edits(draft, sources)
+        _purge(draft, sources)
+        drop_spare_ratings(project, ledger, draft.build.survey.scan.waiting)
         # With no sound trace left, all is derived again, and no old reason names it.
-        run_stages(Build(project, ledger, Request(leave_changes=True), approach="do without"), gate)
+        _build(project, ledger, Request(leave_changes=True), gate)
         ledger.earlier.delete(ledger.earlier.keys())
         ledger.compact()
         start_backups_afresh(project, ledger)
@@ -107,6 +114,11 @@ def remember(project: Project, name: str) -> Request:
             known = ", ".join(sorted(decisions.forgotten)) or "none"
             raise UsageError(f"{name} is not a forgotten file. Those are: {known}.")
     return Request()
+
+
+def _build(project: Project, ledger: Ledger, request: Request, gate: Gate) -> tuple[Draft, Report]:
+    draft = derive(begin_build(project, ledger, request, approach="do without"), gate, Workers())
+    return draft, publish(draft, gate)
 
 
 def _note_purge(ledger: Ledger, sources: set[str]) -> None:
@@ -139,8 +151,8 @@ def _prune_answers(build: Build, paths: set[str], sources: set[str]) -> list[str
     return [r.path for r in build.sources_before.values() if r.path in changed and not r.removed]
 
 
-def _purge(build: Build, sources: set[str]) -> None:
-    ledger, project = build.ledger, build.project
+def _purge(draft: Draft, sources: set[str]) -> None:
+    build, ledger, project = draft.build, draft.build.ledger, draft.build.project
     for folder in (project.search_folder, project.dagster_home):
         shutil.rmtree(folder, ignore_errors=True)
     for file in (project.health_report, project.conversation_file, project.last_answer_file):
@@ -152,15 +164,15 @@ def _purge(build: Build, sources: set[str]) -> None:
     # A page's file name is made of its source's words.
     log = ledger.log.all()
     names = {record.path for record in retired.values()}
-    tables = [(ledger.pages, build.pages), (ledger.retired, all_retired)]
+    tables = [(ledger.pages, draft.pages), (ledger.retired, all_retired)]
     for record in (record for _, records in tables for record in records.values()):
         names |= {path for path, source in record.former_paths if source in sources}
-    for name in names - {page.path for page in build.pages.values()}:
+    for name in names - {page.path for page in draft.pages.values()}:
         log = {key: entry.replace(code_span(name), _IN_ITS_PLACE) for key, entry in log.items()}
-    forget_feedback(build, sources, names)
+    forget_feedback(draft, sources, names)
     # A vector does not say whose text it was, so all that no page uses must go.
-    wordings = (build.rebuilder.value(WORDING, page) for page in build.pages)
-    in_use = {vector_key(build.model, text) for w in wordings for text in w.model_input}
+    wordings = (load_result(ledger, wording_of, page) for page in draft.pages)
+    in_use = {vector_key(draft.model, text) for w in wordings for text in w.model_input}
     with ledger.transaction():
         ledger.sources.delete(sources)
         for table, records in tables:
@@ -170,19 +182,18 @@ def _purge(build: Build, sources: set[str]) -> None:
         ledger.retired.delete(retired)
         ledger.vectors.delete(set(ledger.vectors.keys()) - in_use)
         # Traces name what they were made from. What is published now is still needed, to hold it.
-        kept = {kind.key(page) for kind in (CLAIMS, LINKS, PAGE) for page in build.pages}
-        traces = {key: as_outdated(t) for key, t in ledger.traces.all().items() if key in kept}
+        drop_traces(
+            ledger, [r.key(page) for r in (claims_of, links_of, page_of) for page in draft.pages]
+        )
         # An answer or a script's output may quote it.
         jobs = ledger.jobs.all()
         ledger.jobs.put({name: replace(job, output="") for name, job in jobs.items()})
-        for derived in (ledger.traces, ledger.assets, ledger.review, ledger.news):
+        for derived in (ledger.assets, ledger.review, ledger.news):
             derived.delete(derived.keys())
-        ledger.results.delete(set(ledger.results.keys()) - kept)
-        ledger.traces.put(traces)
         build.decisions.titles = {
             page: title
             for page, title in build.decisions.titles.items()
-            if page in build.pages or all(page != record.id for record in retired.values())
+            if page in draft.pages or all(page != record.id for record in retired.values())
         }
         build.decisions.save(ledger)
         ledger.log.put(log)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 import msgspec
 from msgspec.structs import replace
 
-from wiki_build.build.state import Build
+from wiki_build.build.draft import Draft
 from wiki_build.ledger.lock import notes_lock
 from wiki_build.notes.feedback import FeedbackRecord, PageFinder, PageMark
 from wiki_build.notes.records import record_files
@@ -16,16 +16,17 @@ from wiki_build.project import FEEDBACK_FOLDER, FOLLOW_UPS_FOLDER
 Mend = Callable[[PageMark], PageMark | None]
 
 
-def forget_feedback(build: Build, sources: Collection[str], names: Collection[str]) -> None:
+def forget_feedback(draft: Draft, sources: Collection[str], names: Collection[str]) -> None:
     """`sources` are ids, and `names` the paths of the pages that were named for them."""
-    project, finder = build.project, PageFinder(build.pages, build.paths)
-    paths = {build.paths.get(source) for source in sources}
+    build = draft.build
+    project, finder = build.project, PageFinder(draft.pages, build.path_of)
+    paths = {build.path_of(source) for source in sources}
 
     def mend(mark: PageMark) -> PageMark | None:
         if mark.path not in names and mark.source not in paths:
             return mark
         if page := finder.find(mark):
-            return replace(mark, path=build.paths[page], id=page, source="")
+            return replace(mark, path=build.path_of(page), id=page, source="")
         return None
 
     with notes_lock(project.state):

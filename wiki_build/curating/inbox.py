@@ -8,18 +8,18 @@ from msgspec import Struct, field
 
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.build.report import ModelUse
+from wiki_build.build.rules.reading import document_of
 from wiki_build.build.survey import Request, Survey, take_survey
-from wiki_build.build.targets import DOCUMENT
 from wiki_build.curating.rating import ask_writer, read_waiting
 from wiki_build.curating.worth import sentence_keys, worth_of
 from wiki_build.documents.model import Document
+from wiki_build.engine.results import published_result
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.store import open_ledger
 from wiki_build.project import SETTINGS_FILE, Project
 from wiki_build.publishing.disk import DECISIONS_JSON
-from wiki_build.rebuilder.results import published_result
 from wiki_build.sources.admission import WITHDRAWN, Admission, admissions_in
 from wiki_build.sources.scan import is_within, read_source, unreadable
 from wiki_build.sources.signals import Signals, read_signals
@@ -166,7 +166,7 @@ def _discount_repeats(
         for source in ledger.sources.all().values():
             # One that has just been switched off is still published.
             if not source.removed and source.path not in documents:
-                document = published_result(ledger, DOCUMENT, source.id) or Document()
+                document = published_result(ledger, document_of, source.id) or Document()
                 holders |= dict.fromkeys(sentence_keys(document), source.path)
     for each in ranked:
         keys = sentence_keys(documents[each.path])

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from wiki_build.answering.published import Published
+from wiki_build.build.rules.reading import findings_of
 from wiki_build.build.survey import Request
-from wiki_build.build.targets import FINDINGS
 from wiki_build.editing.notes import load_notes, write_note
 from wiki_build.errors import UsageError
 from wiki_build.hashing import new_id
@@ -68,7 +68,7 @@ def split(project: Project, name: str, sources: Sequence[str]) -> Request:
         paths = {
             member.id: published.source_path(source)
             for source in _sources(published, [page])
-            for member in members_of(source, published.value(FINDINGS, source))
+            for member in members_of(source, published.value(findings_of, source))
             if member.id in page.marks
         }
         named, known = set(map(project.relative, sources)), sorted(set(paths.values()))

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from wiki_build.answering.published import Published
 from wiki_build.build.review_items import conflict_subject
+from wiki_build.build.rules.rendering import page_of
 from wiki_build.build.survey import Request
-from wiki_build.build.targets import PAGE
 from wiki_build.curating.pages import deciding, merge_groups
 from wiki_build.editing.notes import Change, Note, load_notes, write_note
 from wiki_build.editing.overlay import Conflict, Overlay
@@ -83,7 +83,7 @@ def _settle(published: Published, page: str, item: ReviewItem, accepts: bool) ->
             if change.is_lapsed and conflict_subject(page, change) == item.subject
         }
         if has_page:
-            overlay = Overlay(published.value(PAGE, page).built, note)
+            overlay = Overlay(published.value(page_of, page).built, note)
             outcomes |= {
                 conflict.change: list(_outcome(overlay, conflict, accepts))
                 for conflict in overlay.conflicts

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wiki_build.answering.edition import Edition
-from wiki_build.build.targets import DOCUMENT
+from wiki_build.build.rules.reading import document_of
 from wiki_build.documents.model import BlockKind, Document, Passage
 from wiki_build.text.language import size
 
@@ -30,7 +30,7 @@ def chunks_of(edition: Edition) -> list[Chunk]:
     return [
         chunk
         for path, source in sorted(edition.source_ids.items())
-        for chunk in cut(path, edition.value(DOCUMENT, source), limit)
+        for chunk in cut(path, edition.value(document_of, source), limit)
     ]
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Answer, Question, Spent, Turn
-from wiki_build.build.targets import WORDING
+from wiki_build.build.rules.composing import wording_of
 from wiki_build.errors import WikiError
 from wiki_build.evaluating.cases import Case
 from wiki_build.evaluating.matching import holds_answer, is_yes_or_no
@@ -125,7 +125,7 @@ class Bench:
         """What a page says itself, without what its links tell of other pages."""
         if path not in self._edition.ids:
             return ""
-        wording = self._edition.value(WORDING, self._edition.ids[path])
+        wording = self._edition.value(wording_of, self._edition.ids[path])
         return "\n".join((wording.title, *(text for _, text in wording.passages)))
 
     def _trial(

@@ -1,11 +1,15 @@
 """What a judge has ruled."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from wiki_build.judging.instructions import ENTAILMENT, JUDGE
-from wiki_build.writing.replies import ReplyKind, Stored
+from wiki_build.writing.replies import Replies, ReplyKind
+
+# The key of the replies that fail whole pages.
+_ON_PAGES = ""
 
 
 class Objection(Struct, frozen=True):
@@ -24,29 +28,36 @@ class Rulings(Struct, frozen=True, omit_defaults=True):
     objections: tuple[Objection, ...] = ()
 
 
-RULINGS, LOCAL_RULINGS = ReplyKind(JUDGE, Rulings), ReplyKind(ENTAILMENT, Rulings)
+class Verdict(NamedTuple):
+    # Whether it is the present judge's. An earlier one's stands until that has ruled.
+    is_current: bool = False
+    is_accepted: bool = False
+    objection: str = ""
+
+
+def _keys(rulings: Rulings) -> Iterable[str]:
+    return *rulings.accepted, *rulings.rejected, *[_ON_PAGES] * bool(rulings.objections)
+
+
+RULINGS, LOCAL_RULINGS = ReplyKind(JUDGE, Rulings, _keys), ReplyKind(ENTAILMENT, Rulings, _keys)
 
 
 class Verdicts:
-    def __init__(self, stored: Iterable[Stored[Rulings]]) -> None:
-        self._current: set[str] = set()
-        self._reasons: dict[str, str] = {}
-        self.objections: list[Objection] = []
-        for each in sorted(stored, key=lambda each: not each.is_current):
-            reasons = dict.fromkeys(each.value.accepted, "") | each.value.rejected
-            for key, reason in reasons.items():
-                self._reasons.setdefault(key, reason)
-            if each.is_current:
-                self._current.update(reasons)
-                self.objections += each.value.objections
-        self.has_rejections = any(self._reasons.values())
+    """As they are when it is made."""
 
-    def is_current(self, key: str) -> bool:
-        return key in self._current
+    def __init__(self, replies: Replies) -> None:
+        self.recipes = replies.recipes
+        self.count = replies.count_of(JUDGE) + replies.count_of(ENTAILMENT)
+        self._local, self._chat = replies.by_key(LOCAL_RULINGS), replies.by_key(RULINGS)
 
-    def accepts(self, key: str) -> bool:
-        """An earlier judge's verdict stands until the present one has ruled."""
-        return self._reasons.get(key) == ""
+    def on(self, key: str) -> Verdict:
+        if not (replies := self._local.get(key, ()) + self._chat.get(key, ())):
+            return Verdict()
+        reply = next((reply for reply in replies if reply.is_current), replies[0])
+        objection = reply.stored.value.rejected.get(key, "")
+        return Verdict(reply.is_current, not objection, objection)
 
-    def objection(self, key: str) -> str:
-        return self._reasons.get(key, "")
+    @property
+    def objections(self) -> list[Objection]:
+        replies = (reply for reply in self._chat.get(_ON_PAGES, ()) if reply.is_current)
+        return [each for reply in replies for each in reply.stored.value.objections]

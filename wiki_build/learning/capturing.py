@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from wiki_build.answering.browsing import find_page
 from wiki_build.answering.scoped.notes import hidden_decisions
-from wiki_build.build.targets import CLAIMS, LINKS
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.linking import links_of
 from wiki_build.documents.reader import read_document
 from wiki_build.errors import NotFoundError, UsageError
 from wiki_build.hashing import digest_value
@@ -114,7 +115,7 @@ def _concern(access: Access, name: str) -> tuple[str, str]:
     record, title = edition.pages[page], edition.cards[page].title
     if not record.sources:
         return title, quote(f"{WIKI_FOLDER}/{record.path}")
-    claims = edition.value(CLAIMS, page).claims
+    claims = edition.value(claims_of, page).claims
     under = next((claim.under for claim in claims if claim.source == record.source), "")
     fragment = (
         f"#{quote(heading_slug(under))}" if under and (record.number or record.is_distilled) else ""
@@ -206,7 +207,7 @@ def _published(access: Access, result: Captured) -> Captured:
                 and not record.number
                 and edition.source_path(record.source) == result.note
             ):
-                links = edition.value(LINKS, own).links
+                links = edition.value(links_of, own).links
                 page = record.path
                 related = [
                     edition.pages[link.to].path for link in links if link.to in edition.pages

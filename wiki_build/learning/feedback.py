@@ -43,7 +43,7 @@ def save_vote(access: Access, given: Feedback) -> FeedbackSaved:
         now(access.project), given.vote, question, follows, comment, cited, expected, trail
     )
     file = save_record(access.project, FEEDBACK_FOLDER, record)
-    reading, cards = Reading(record, PageFinder(edition.pages, {})), edition.cards
+    reading, cards = Reading(record, PageFinder(edition.pages, edition.source_path)), edition.cards
     aliased, to_review = (
         sorted(cards[page].path for page in pages) for pages in (reading.aliased, reading.to_review)
     )

@@ -11,7 +11,9 @@ import msgspec
 from wiki_build.answering.browsing import find_page
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import CONTEXT_MARK
-from wiki_build.build.targets import CLAIMS, DOCUMENT, PAGE
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.reading import document_of
+from wiki_build.build.rules.rendering import page_of
 from wiki_build.documents.contexts import last_sentence
 from wiki_build.documents.model import Passage
 from wiki_build.errors import NotFoundError, UsageError
@@ -172,7 +174,7 @@ def _is_excerpt(text: str, own: Sequence[_Found], leads: Sequence[_Found]) -> bo
 def _lead_in(edition: Edition, own: Sequence[_Found]) -> list[_Found]:
     """Without its "Do not:", a list would be filed as advice."""
     first = min(own, key=lambda each: each.passage.first)
-    blocks = edition.value(DOCUMENT, first.source).blocks
+    blocks = edition.value(document_of, first.source).blocks
     before = [p for b in blocks if b.kind != "heading" for p in b.passages]
     before = list(takewhile(lambda passage: passage != first.passage, before))
     return [replace(first, passage=each) for each in before if introduces(each, first.passage)][-1:]
@@ -182,7 +184,7 @@ def _is_restated(edition: Edition, text: str, own: Sequence[_Found]) -> bool:
     """Whether it has a distilled page's own words for those sources."""
     sources, shown = {each.source for each in own}, loose_key(text)
     pages = (page for page in edition.cards if sources.intersection(edition.pages[page].sources))
-    claims = (claim for page in pages for claim in edition.value(CLAIMS, page).compiled)
+    claims = (claim for page in pages for claim in edition.value(claims_of, page).compiled)
     said = (s for claim in claims if claim.is_restated for s in split_sentences(claim.block.text))
     return any(loose_key(sentence) in shown for sentence in said)
 
@@ -202,7 +204,7 @@ def _passages(edition: Edition, cited: Cited) -> list[_Found]:
             f"{path} is not a source of this wiki, and neither a page, a hand edit nor a filed "
             "answer can be a premise. Cite lines of a source."
         )
-    blocks = edition.value(DOCUMENT, source).blocks
+    blocks = edition.value(document_of, source).blocks
     there = [(b, p) for b in blocks for p in b.passages if p.first <= last and first <= p.last]
     passages = [p for block, p in there if block.kind != "heading"] or [p for _, p in there]
     if cited.quote.strip():
@@ -250,13 +252,13 @@ def _repeats_old_text(edition: Edition, text: str, own: Sequence[_Found]) -> boo
     keys = map(loose_key, split_sentences(text))
     if not (old := [key for key in keys if len(key) >= _SHORTEST_SENTENCE and key in before]):
         return False
-    texts = [edition.value(PAGE, page).text for page in pages]
+    texts = [edition.value(page_of, page).text for page in pages]
     now = loose_key(" ".join([*texts, *(each.passage.text for each in own)]))
     return any(key not in now for key in old)
 
 
 def _premise(edition: Edition, found: _Found) -> Premise:
-    tags = edition.value(DOCUMENT, found.source).metadata.tags
+    tags = edition.value(document_of, found.source).metadata.tags
     return Premise(found.path, found.passage.text, found.source, is_superseded(found.path, tags))
 
 
@@ -270,7 +272,9 @@ def _host(edition: Edition, name: str, premises: Sequence[_Found], note: str) ->
 
     def holds(page: str, found: _Found) -> bool:
         first, last = found.passage.first, found.passage.last
-        places = (c.block for c in edition.value(CLAIMS, page).compiled if c.source == found.source)
+        places = (
+            c.block for c in edition.value(claims_of, page).compiled if c.source == found.source
+        )
         return any(place.first <= last and first <= place.last for place in places)
 
     sources = {each.source for each in premises}
@@ -304,7 +308,7 @@ def _published(access: Access, result: Filed) -> Filed:
     warnings, edition = publish(access, [result.note]), access.edition()
     for page, card in edition.cards.items():
         if result.note in card.sources:
-            claims = edition.value(CLAIMS, page).claims
+            claims = edition.value(claims_of, page).claims
             own = [c for c in claims if c.filed and edition.source_path(c.source) == result.note]
             rejected = (p.reason for p in edition.generation.rejected if p.path == card.path)
             return replace(

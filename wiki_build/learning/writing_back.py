@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Answer
-from wiki_build.build.targets import DOCUMENT
+from wiki_build.build.rules.reading import document_of
 from wiki_build.learning.access import Access
 from wiki_build.ledger.lock import notes_lock
 from wiki_build.notes.records import append_records, read_records
@@ -22,7 +22,7 @@ def write_back(access: Access, edition: Edition, answer: Answer) -> Answer:
         path = cited.original or cited.source
         source = None if cited.page else edition.source_ids.get(path)
         if source and not _is_on_hidden_page(edition, source):
-            passages = (p for b in edition.value(DOCUMENT, source).blocks for p in b.passages)
+            passages = (p for b in edition.value(document_of, source).blocks for p in b.passages)
             there = (p for p in passages if p.first <= cited.lines[0] <= p.last)
             wanted |= {(source, p.key): path for p in there if cited.quote in p.quote}
             marks += f"[{number}]"

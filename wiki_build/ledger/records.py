@@ -131,6 +131,11 @@ class PageRecord(Struct, frozen=True):
         return (self.source, *self.other_sources) if self.origin == "sources" else ()
 
     @property
+    def family(self) -> str:
+        """The id of its source, or of its subject's group."""
+        return self.place[0] if self.is_distilled else self.source
+
+    @property
     def retired_key(self) -> str:
         return f"{'' if self.is_distilled else self.source}:{self.wanted_path}"
 
@@ -280,10 +285,6 @@ class Generation(Struct, frozen=True):
     rejected: tuple[Problem, ...] = ()
     # Of all builds so far, this one included. None if any of them did not record its time.
     seconds: float | None = None
-    # A hash of what bears on every page. While it holds, a build looks only at what changed, and at
-    # these sources, in whose pages people have a hand.
-    basis: str = ""
-    watched: tuple[str, ...] = ()
     # A hash of the figures that it left in wiki/.
     figures: str = ""
     # The extensions that were read. The first release did not record these, its own.

@@ -68,6 +68,8 @@ MIGRATIONS = (
     CREATE TABLE IF NOT EXISTS superseded
     (id INTEGER PRIMARY KEY, time REAL, name TEXT, key TEXT, value BLOB);
     INSERT OR IGNORE INTO superseded VALUES (1, (julianday() - 2440587.5) * 86400, '', '', NULL);
+    CREATE TABLE IF NOT EXISTS edges (read TEXT, reader TEXT, PRIMARY KEY (read, reader))
+    WITHOUT ROWID;
     """,
 )
 FORMAT_VERSION = len(MIGRATIONS)
@@ -111,8 +113,13 @@ class Rows(Generic[T]):
         rows = self._execute(f"SELECT key, value FROM {self._table} ORDER BY key")
         return {key: self.decode(value) for key, value in rows}
 
-    def keys(self) -> list[str]:
-        return [key for (key,) in self._execute(f"SELECT key FROM {self._table} ORDER BY key")]
+    def keys(self, prefix: str = "") -> list[str]:
+        query = f"SELECT key FROM {self._table} WHERE key >= ? AND key < ? ORDER BY key"
+        return [key for (key,) in self._execute(query, (prefix, prefix + _LAST))]
+
+    def after(self, key: str) -> dict[str, T]:
+        rows = self._execute(f"SELECT * FROM {self._table} WHERE key > ? ORDER BY key", (key,))
+        return {key: self.decode(value) for key, value in rows}
 
     def stored_under(self, prefix: str) -> Iterator[tuple[str, bytes]]:
         """The rows whose keys begin so, not decoded."""
@@ -155,7 +162,10 @@ class Rows(Generic[T]):
     def replace(self, before: Mapping[str, T], after: Mapping[str, T]) -> None:
         """Turn the table from `before` into `after`, touching only the rows that differ."""
         self.delete(before.keys() - after.keys())
-        self.put({key: value for key, value in after.items() if before.get(key) != value})
+        old = before.get
+        self.put(
+            {k: value for k, value in after.items() if old(k) is not value and old(k) != value}
+        )
 
     def examine(self) -> None:
         for _, value in self._execute(f"SELECT key, value FROM {self._table}"):
@@ -167,6 +177,31 @@ class Rows(Generic[T]):
             return data if self._is_raw else self._decoder.decode(data)  # type: ignore[return-value]
         except (UnicodeDecodeError, TypeError) as error:
             raise msgspec.DecodeError(f"a row of {self._table} is no JSON") from error
+
+
+class Edges:
+    """For each key, the targets whose traces name it."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+        self._execute_many = connection.executemany
+
+    def readers(self, read: str) -> list[str]:
+        return [key for (key,) in self._execute("SELECT reader FROM edges WHERE read = ?", (read,))]
+
+    def read_under(self, prefix: str) -> list[str]:
+        """The rest of each key that begins so."""
+        query = "SELECT DISTINCT read FROM edges WHERE read >= ? AND read < ?"
+        return [key[len(prefix) :] for (key,) in self._execute(query, (prefix, prefix + _LAST))]
+
+    def add(self, edges: Iterable[tuple[str, str]]) -> None:
+        self._execute_many("INSERT OR IGNORE INTO edges VALUES (?, ?)", edges)
+
+    def delete(self, edges: Iterable[tuple[str, str]]) -> None:
+        self._execute_many("DELETE FROM edges WHERE read = ? AND reader = ?", edges)
+
+    def clear(self) -> None:
+        self._execute("DELETE FROM edges")
 
 
 class Ledger:
@@ -182,6 +217,7 @@ class Ledger:
         self.vectors = Rows(connection, "vectors", bytes)
         self.traces = Rows(connection, "traces", Trace)
         self.results = Rows(connection, "results", bytes)
+        self.edges = Edges(connection)
         # The hash of each file under wiki/ as we last wrote it.
         self.files = Rows(connection, "files", str)
         self.log = Rows(connection, "log", str)
@@ -262,8 +298,11 @@ class Ledger:
 
     def compact(self) -> None:
         """Write the file afresh, so that no deleted row lingers in it."""
-        drop_superseded(self._connection, before=math.inf)
+        self.drop_superseded()
         self._connection.execute("VACUUM")
+
+    def drop_superseded(self) -> None:
+        drop_superseded(self._connection, before=math.inf)
 
 
 def generation_key(number: int) -> str:

@@ -79,20 +79,28 @@ class LinkVerdicts(Struct, frozen=True, omit_defaults=True):
     origin_name: str = ""
 
 
-LINK_VERDICTS = ReplyKind(instructions.LINK, LinkVerdicts)
+def _faces(verdicts: LinkVerdicts) -> Iterator[str]:
+    """The keys and the names of all that it is about."""
+    for pair in (*verdicts.pairs, *verdicts.names):
+        yield from (pair[: len(pair) // 2], pair[len(pair) // 2 :])
+
+
+LINK_VERDICTS = ReplyKind(instructions.LINK, LinkVerdicts, _faces)
 
 
 class Verdicts:
-    def __init__(self, stored: Sequence[Stored[LinkVerdicts]]) -> None:
+    def __init__(self, stored: Sequence[Stored[LinkVerdicts]], face: Face) -> None:
+        """Of the pairs that have this face."""
+        key, name = face.key, face.name
         self._by_pair: dict[str, Stored[LinkVerdicts]] = {}
         self._first: dict[str, LinkVerdicts] = {}
         self._keys: dict[str, list[str]] = defaultdict(list)
         for each in sorted(stored, key=lambda each: not each.is_current):
             for pair, names in zip(each.value.pairs, each.value.names, strict=False):
-                if each.is_current:
+                if name in names and each.is_current:
                     self._first.setdefault(names, each.value)
                     self._keys[names].append(pair)
-            for pair in each.value.pairs:
+            for pair in (pair for pair in each.value.pairs if key in pair):
                 self._by_pair.setdefault(pair, each)
 
     def __contains__(self, pair: Pair) -> bool:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
 
 import ahocorasick
 
@@ -14,7 +16,14 @@ from wiki_build.text.names import bare_title
 _MOST_NAMESAKES = 3
 
 
-def page_names(profiles: Mapping[str, Profile]) -> dict[str, tuple[str, ...]]:
+class Names(NamedTuple):
+    title: str
+    aliases: tuple[str, ...]
+    # The title of the page that it is a part of.
+    within: str
+
+
+def page_names(profiles: Mapping[str, Names | Profile]) -> dict[str, tuple[str, ...]]:
     """What each page can be called. A title may go without its brackets, if that is free."""
     names = {page: (profile.title, *profile.aliases) for page, profile in profiles.items()}
     taken = {fold(name) for own in names.values() for name in own}
@@ -24,18 +33,22 @@ def page_names(profiles: Mapping[str, Profile]) -> dict[str, tuple[str, ...]]:
     return names
 
 
+def bearers_by_name(
+    names: Mapping[str, Iterable[str]], most: int = _MOST_NAMESAKES
+) -> dict[str, dict[str, str]]:
+    """From each page's names: by folded name, its pages, each with its own spelling."""
+    bearers: dict[str, dict[str, str]] = defaultdict(dict)
+    for page, own in names.items():
+        for name in filter(_can_be_found, own):
+            bearers[fold(name)].setdefault(page, name)
+    return {key: pages for key, pages in bearers.items() if len(pages) <= most}
+
+
 class MentionFinder:
-    def __init__(self, names: Mapping[str, Iterable[str]], most: int = _MOST_NAMESAKES) -> None:
-        """`names` has the title and the aliases of each page."""
-        bearers: dict[str, dict[str, str]] = defaultdict(dict)
-        for page, own in names.items():
-            for name in own:
-                if size(name) >= 3 and any(map(str.isalpha, name)) and not is_generic(name):
-                    bearers[fold(name)].setdefault(page, name)
+    def __init__(self, bearers: Mapping[str, dict[str, str]]) -> None:
         self._automaton = ahocorasick.Automaton()
         for key, pages in bearers.items():
-            if len(pages) <= most:
-                self._automaton.add_word(key, (len(key), pages))
+            self._automaton.add_word(key, (len(key), pages))
         self._automaton.make_automaton()
 
     def find(self, text: str) -> dict[str, str]:
@@ -55,6 +68,11 @@ class MentionFinder:
                 covered = start - minus_length
                 found = pages | found
         return found
+
+
+@lru_cache(maxsize=2**16)
+def _can_be_found(name: str) -> bool:
+    return size(name) >= 3 and any(map(str.isalpha, name)) and not is_generic(name)
 
 
 def _is_whole(text: str, start: int, end: int) -> bool:

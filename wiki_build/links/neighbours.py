@@ -23,8 +23,16 @@ class Space:
         self._ids = ids
         self._rows = {page: row for row, page in enumerate(ids)}
         self._points = points
+        self._found: dict[str, Neighbours] = {}
 
-    def nearest(self, pages: Sequence[str]) -> Iterator[tuple[str, Neighbours]]:
+    def nearest(self, page: str) -> Neighbours:
+        if page not in self._found:
+            # Whoever has asked for so many will ask for all, and blocks are far quicker.
+            is_for_all = len(self._found) > _BLOCK + len(self._ids) // 20
+            self._found.update(self._nearest(self._ids if is_for_all else [page]))
+        return self._found[page]
+
+    def _nearest(self, pages: Sequence[str]) -> Iterator[tuple[str, Neighbours]]:
         count = min(NEIGHBOUR_COUNT, len(self._ids))
         for rows, scores in self._scores(pages):
             scores[np.arange(len(rows)), rows] = 0

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from wiki_build.documents import logseq
 from wiki_build.links.namesakes import Namesakes
 from wiki_build.links.sites import SiteAddresses, served_folder
-from wiki_build.pages.outline import Outline, Target
+from wiki_build.pages.outline import Outline, Target, Topic
 from wiki_build.sources.credentials import is_named_for_credentials, may_hold_credentials
 from wiki_build.sources.notion import id_in
 from wiki_build.sources.scan import folder_of, is_within
@@ -52,19 +52,18 @@ class LinkableSource(Struct, frozen=True):
     # Of a distilled source, whose headings are on no page: the page for each of them.
     sections: Mapping[str, str] | None = None
 
-    @property
-    def face(self) -> object:
-        """All of it that decides where a link leads."""
-        names = [(topic.title, topic.aliases) for topic in self.outline.topics]
-        outline = self.outline
-        return (
-            names,
-            outline.anchors,
-            outline.addresses,
-            outline.referable,
-            self.pages,
-            self.sections,
+    @classmethod
+    def of(
+        cls, outline: Outline, pages: tuple[str, ...], sections: Mapping[str, str] | None = None
+    ) -> "LinkableSource":
+        """With only as much of the outline as decides where a link leads."""
+        topics = tuple(
+            Topic(each.title, (), "", each.aliases, "", None, (), (), _from_root(each))
+            for each in outline.topics
         )
+        anchors, addresses, referable = outline.anchors, outline.addresses, outline.referable
+        bare = Outline(topics, anchors=anchors, addresses=addresses, referable=referable)
+        return cls(bare, pages, sections)
 
 
 class Resolver:
@@ -73,12 +72,9 @@ class Resolver:
         sources: Mapping[str, LinkableSource],
         attachments: Iterable[str],
         folders: tuple[str, ...],
-        exists: Callable[[str], bool],
     ) -> None:
-        """`exists` is asked about files of the project that the scan does not cover."""
         self._sources = sources
         self._folders = folders
-        self._exists = exists
         self._paths = {*sources, *attachments}
         self._by_path: dict[str, str] = {}
         # By each end of a path, such as /readme.md and /a/readme.md.
@@ -104,7 +100,10 @@ class Resolver:
         self._site = SiteAddresses({path: each.outline.addresses for path, each in sources.items()})
         self._mounts = self._find_mounts()
 
-    def resolve(self, origin: str, target: Target) -> Destination:
+    def resolve(
+        self, origin: str, target: Target, exists: Callable[[str], bool] = lambda _: False
+    ) -> Destination:
+        """`exists` is asked about files of the project that the scan does not cover."""
         text = target.text.strip()
         if _UNSAFE.match(re.sub(r"[\x00-\x20]", "", text)):
             return Destination("nowhere", problem="would run code; shown as text")
@@ -123,12 +122,12 @@ class Resolver:
             # "C#" is a name, and not a section of "C".
             named = self._named(origin, text, "") or self._named(origin, name, fragment)
             if named or target.fallback:
-                return named or self.resolve(origin, Target(target.fallback))
+                return named or self.resolve(origin, Target(target.fallback), exists)
         elif path := self._by_url(origin, name) or self._by_id.get(id_in(name)):
             return self._within(path, fragment)
         else:
             outside = posixpath.normpath(posixpath.join(posixpath.dirname(origin), name))
-            if self._is_open(outside) and self._exists(outside):
+            if self._is_open(outside) and exists(outside):
                 return Destination("file", outside)
         if is_named_for_credentials(name):
             return Destination("nowhere", problem="names a file of credentials; shown as text")
@@ -242,11 +241,12 @@ class Resolver:
         """The prefixes under which the sources were served, as longer links prove them."""
         mounts = set()
         for origin, source in self._sources.items():
-            for target in (t for topic in source.outline.topics for t, _ in topic.links):
-                if re.match("/[^/]", target.text) and not target.is_wikilink:
-                    reading = next(self._from_site_root(origin, _split(target)[0]), None)
-                    if reading and "/" in reading[1]:
-                        mounts.add(reading[0])
+            for target, _ in (
+                link for topic in source.outline.topics for link in _from_root(topic)
+            ):
+                reading = next(self._from_site_root(origin, _split(target)[0]), None)
+                if reading and "/" in reading[1]:
+                    mounts.add(reading[0])
         return mounts
 
     def _by_wiki_name(self, origin: str, name: str) -> list[str]:
@@ -280,6 +280,11 @@ class Resolver:
         folder = posixpath.dirname(origin) or "."
         is_apart = folder_of(path, self._folders) != folder_of(origin, self._folders)
         return not is_within(path, folder), is_apart, posixpath.relpath(path, folder).count("/")
+
+
+def _from_root(topic: Topic) -> tuple[tuple[Target, str], ...]:
+    """Its links that start at the root of a site, without their labels."""
+    return tuple((t, "") for t, _ in topic.links if re.match("/[^/]", t.text) and not t.is_wikilink)
 
 
 def _whole_files_first(titled: Mapping[str, int]) -> Iterator[str]:

@@ -4,8 +4,7 @@ Unlike a title, such a name counts only in its own case, and an ordinary word on
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from wiki_build.pages.wording import Wording
@@ -24,18 +23,12 @@ class Mention(NamedTuple):
 
 
 class SymbolFinder:
-    def __init__(self, names: Mapping[str, Iterable[str]]) -> None:
-        """`names` has what each page of code defines. A name that several define is nobody's."""
-        bearers = defaultdict(set)
-        for page, own in names.items():
-            for name in own:
-                bearers[name].add(page)
-        self._pages = {name: min(pages) for name, pages in bearers.items() if len(pages) == 1}
+    def __init__(self, pages: Mapping[str, str]) -> None:
+        """`pages` has the one that defines each name."""
+        self._pages = pages
 
     def find(self, wording: Wording) -> dict[str, Mention]:
         """By page."""
-        if not self._pages:
-            return {}
         in_code = {
             n for phrase in wording.marked if phrase[:1] == "`" for n in _NAME.findall(phrase)
         }

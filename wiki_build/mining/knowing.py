@@ -9,7 +9,7 @@ import numpy as np
 
 from wiki_build.answering.published import Published
 from wiki_build.build.progress import NoProgress
-from wiki_build.build.targets import WORDING
+from wiki_build.build.rules.composing import wording_of
 from wiki_build.embeddings.vectors import Vector, stored_vector
 from wiki_build.ledger.store import Ledger
 from wiki_build.mining.meaning import Meaning
@@ -76,7 +76,7 @@ class Knowledge:
             published = Published(self._project, self._ledger) if is_built else None
             for page in published.pages if published else ():
                 assert published
-                wording = published.value(WORDING, page)
+                wording = published.value(wording_of, page)
                 context = " ".join([wording.context, *wording.aliases, *wording.texts("heading")])
                 code |= {
                     line.strip() for text in wording.texts("code") for line in text.split("\n")

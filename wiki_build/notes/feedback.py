@@ -1,7 +1,7 @@
 """The records of votes and follow-ups. They name pages, and hold no text of any source."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -45,8 +45,8 @@ class FeedbackRecord(Struct, frozen=True, omit_defaults=True):
 class PageFinder:
     """Which page a mark stands for now."""
 
-    def __init__(self, pages: Mapping[str, PageRecord], source_paths: Mapping[str, str]) -> None:
-        self._pages, self._source_paths = pages, source_paths
+    def __init__(self, pages: Mapping[str, PageRecord], source_path: Callable[[str], str]) -> None:
+        self._pages, self._source_path = pages, source_path
         self._by_path = {record.path: record for record in pages.values()}
 
     def find(self, mark: PageMark) -> str | None:
@@ -56,7 +56,7 @@ class PageFinder:
         # only taken over its name has another source.
         if (record := self._by_path.get(mark.path)) is None:
             return None
-        sources = [self._source_paths[source] for source in record.sources] or [""]
+        sources = [self._source_path(source) for source in record.sources] or [""]
         return record.id if not mark.id or mark.source in sources else None
 
     def find_all(self, marks: Iterable[PageMark]) -> list[str]:

@@ -91,7 +91,7 @@ def wording_key(question: str) -> str:
     return " ".join(map(stem, words(question)))
 
 
-def lessons_of(readings: Sequence[Reading]) -> dict[str, Lessons]:
+def draw_lessons(readings: Sequence[Reading]) -> dict[str, Lessons]:
     """Only for the pages that have any. The oldest record comes first."""
     aliases, weights = _aliases(readings), _weights(readings)
     return {

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from wiki_build.pages.outline import Outline
 from wiki_build.pages.titles import file_title
@@ -12,27 +13,42 @@ from wiki_build.sources.notion import id_in, without_id
 _NUMBERED = re.compile(r"([A-Za-z]*\d{0,2})[-_.](\d{1,2})(?!\d)")
 
 
-def categories(outlines: Mapping[str, Outline]) -> dict[str, str]:
-    """By source path: the author's category or folder; else its chapter; else its own title.
+class Heading(NamedTuple):
+    """All that decides a source's category."""
+
+    path: str
+    category: str
+    # Of its first page, and whether it has more.
+    title: str
+    has_parts: bool
+
+    @classmethod
+    def of(cls, path: str, outline: Outline) -> "Heading":
+        title = "".join(topic.title for topic in outline.topics[:1])
+        return cls(path, outline.category, title, len(outline.topics) > 1)
+
+
+def categories(headings: Mapping[str, Heading]) -> dict[str, str]:
+    """For each source: the author's category or folder; else its chapter; else its own title.
 
     A lone page with none of these has no category.
     """
-    numbers = {path: _NUMBERED.match(posixpath.basename(path)) for path in outlines}
+    numbers = {each: _NUMBERED.match(posixpath.basename(each.path)) for each in headings.values()}
     chapters = {
-        number[1]: outlines[path].topics[0].title
-        for path, number in sorted(numbers.items(), reverse=True)
-        if number and not int(number[2]) and outlines[path].topics and not outlines[path].category
+        number[1]: each.title
+        for each in sorted(numbers, reverse=True)
+        if (number := numbers[each]) and not int(number[2]) and each.title and not each.category
     }
-    folders = {without_id(posixpath.dirname(path)) for path in outlines}
+    folders = set(map(without_id, {posixpath.dirname(each.path) for each in numbers}))
     result = {}
-    for path, outline in outlines.items():
-        number = numbers[path]
-        own_title = outline.topics[0].title if len(outline.topics) > 1 else ""
+    for source, each in headings.items():
+        number = numbers[each]
         # A folder that only wraps an export has left an empty name.
-        category = " / ".join(filter(None, outline.category.split(" / ")))
-        name = posixpath.splitext(path)[0]
+        category = " / ".join(filter(None, each.category.split(" / ")))
+        name = posixpath.splitext(each.path)[0]
         if not category and id_in(name) and without_id(name) in folders:
             # Notion puts a page beside the folder of its children.
-            category = file_title(path)
-        result[path] = category or (chapters.get(number[1]) if number else "") or own_title
+            category = file_title(each.path)
+        chapter = chapters.get(number[1]) if number else ""
+        result[source] = category or chapter or each.title * each.has_parts
     return result

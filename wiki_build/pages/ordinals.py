@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 from wiki_build.documents.numbering import NUMBER, Number
@@ -32,19 +32,8 @@ def unnumbered(headings: Sequence[str]) -> dict[str, str]:
     }
 
 
-def in_series(paths: Iterable[str]) -> set[str]:
-    """The files that have the number before or after theirs beside them, as 7-zip.md has not."""
-    numbers = {
-        path: (posixpath.dirname(path), int(match[1]))
-        for path in paths
-        if (match := _FILE_NUMBER.match(posixpath.basename(path)))
-    }
-    taken = set(numbers.values())
-    return {
-        path
-        for path, (folder, number) in numbers.items()
-        if (folder, number - 1) in taken or (folder, number + 1) in taken
-    }
+def file_number(path: str) -> int | None:
+    return int(match[1]) if (match := _FILE_NUMBER.match(posixpath.basename(path))) else None
 
 
 def without_file_number(path: str) -> str:

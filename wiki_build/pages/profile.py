@@ -56,7 +56,7 @@ def term_key(term: str) -> str:
     return term if term.startswith("`") else " ".join(map(stem, words(term)))
 
 
-def profile_of(page: Wording) -> Profile:
+def make_profile(page: Wording) -> Profile:
     prose = "\n".join(page.texts("prose"))
     tagged = tagged_words(prose)
     code = Counter(phrase for phrase in page.marked if _CODE_NAME.fullmatch(phrase))

@@ -59,7 +59,7 @@ class Wording(Struct, frozen=True):
         return list(filter(None, (self.context, *self.embedded)))
 
 
-def wording_of(page: PageClaims, language: Language | Literal["auto"]) -> Wording:
+def make_wording(page: PageClaims, language: Language | Literal["auto"]) -> Wording:
     prose = " ".join(passage.text for _, passage in page.passages if not passage.is_code)
     blocks = [claim.block for claim in (*page.claims, *page.own)]
     said = [without_refs(block.parts) for block in blocks]

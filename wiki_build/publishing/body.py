@@ -151,13 +151,17 @@ class Body:
 
     def _with_links(self, text: str, own_title: str) -> str:
         """The first mention of a related page's title links to it."""
-        if not self._unlinked or "\n" in text:
+        # A pattern takes milliseconds to compile for each title, and most texts have none.
+        folded = text.casefold()
+        titles = [title for title in self._unlinked if title.casefold() in folded]
+        if not titles or "\n" in text:
             return text
-        titles = sorted((*self._unlinked, own_title), key=len, reverse=True)
+        titles = sorted((*titles, own_title), key=len, reverse=True)
         names = "|".join(_as_whole_words(title) for title in titles)
 
         def link(match: re.Match[str]) -> str:
-            found = (t for t in self._unlinked if re.fullmatch(_as_whole_words(t), match[0], re.I))
+            left = (title for title in titles if title in self._unlinked)
+            found = (t for t in left if re.fullmatch(_as_whole_words(t), match[0], re.I))
             # After "!" a link would be an image.
             if (title := next(found, None)) is None or text.endswith("!", 0, match.start()):
                 return match[0]

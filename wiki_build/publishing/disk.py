@@ -197,5 +197,6 @@ class WikiFolder:
 
 def _plain_bytes(file: str | Path) -> bytes:
     with open(file, "rb", buffering=0) as stream:  # noqa: PTH123 (a Path for each file is slow)
-        # Git on Windows changes line ends, which is no edit.
-        return stream.readall().replace(b"\r\n", b"\n")
+        data = stream.readall()
+    # Git on Windows changes line ends, which is no edit.
+    return data.replace(b"\r\n", b"\n") if b"\r" in data else data

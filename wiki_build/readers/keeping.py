@@ -20,7 +20,6 @@ from wiki_build.state_folder import make_state_folder
 
 # With ".figures" in the place of ".md", a name must fit in 255 bytes.
 _LONGEST_NAME = 250
-_CONVERTING_CODE = ("readers", "documents", "sources", "text")
 # `load_text`, or whoever has workers do the same.
 Convert = Callable[[str, bytes, ReadingSettings], Loaded]
 
@@ -80,6 +79,11 @@ def drop_conversions_except(
     return len(files)
 
 
+def converting_version() -> str:
+    """Readers are imported by name, so it covers their whole folders."""
+    return code_version("readers", "documents", "sources", "text")
+
+
 def _file(project: Project, path: str, digest: str) -> Path:
     return project.conversions / f"{digest}-{format_of(path)}"
 
@@ -87,5 +91,5 @@ def _file(project: Project, path: str, digest: str) -> Path:
 def _checksum(project: Project, path: str, stored: bytes) -> bytes:
     """It fails for another recipe, as it does for a file that is damaged or half written."""
     libraries, include = library_versions(format_of(path) or ""), project.settings.reading.include
-    recipe = " ".join([code_version(*_CONVERTING_CODE), libraries, *sorted(include)])
+    recipe = " ".join([converting_version(), libraries, *sorted(include)])
     return hashlib.sha256(recipe.encode() + stored).digest()

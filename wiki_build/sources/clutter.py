@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 
 # It lists the files in a folder that `wiki export` wrote.
@@ -32,6 +33,8 @@ _TEMPLATE_SETTINGS = {
 }
 
 
+# A watcher asks about the same names after each save.
+@lru_cache(maxsize=2**15)
 def is_clutter(name: str) -> bool:
     return name.lower() in _SYSTEM_FILES or _TEMPORARY.fullmatch(name) is not None
 

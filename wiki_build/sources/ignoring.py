@@ -6,6 +6,7 @@ import sys
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,13 +101,21 @@ class Ignoring:
             return self
         return replace(self, gits=tuple(_without_catch_all(file, folder) for file in self.gits))
 
+    @cached_property
+    def _with_rules(self) -> tuple[list[_IgnoreFile], list[_IgnoreFile]]:
+        """Most of those that could be there are not."""
+        return [file for file in self.own if file.rules], [file for file in self.gits if file.rules]
+
     def rule_for(self, path: str, *, is_folder: bool) -> Rule | None:
-        for file in self.own:
+        own, gits = self._with_rules
+        if not (own or gits):
+            return self.inherited
+        for file in own:
             if rule := _match(file, file.inner(path), is_folder):
                 # `!*.pdf` is about a type of file, and opens no folder that is left out.
                 is_general = _is_general(rule) and self.inherited
                 return self.inherited if is_general else rule
-        matches = (_match(file, file.inner(path), is_folder) for file in self.gits)
+        matches = (_match(file, file.inner(path), is_folder) for file in gits)
         return self.inherited or next(filter(None, matches), None)
 
     def has_exception_in(self, folder: str) -> bool:

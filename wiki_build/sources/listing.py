@@ -163,16 +163,16 @@ class _Walk:
         return self._project.relative(path) if folder.startswith("..") else path
 
     def _is_in_sight(self, entry: os.DirEntry[str], path: str) -> bool:
-        printable = path.encode(errors="replace").decode()
+        printable = path if path.isascii() else path.encode(errors="replace").decode()
         if printable != path or "\n" in path or "\r" in path:
             reason = "its name is not one line of valid Unicode. Rename it."
             self._skip(" ".join(printable.split()), reason)
             return False
-        placeholder = _CLOUD_PLACEHOLDER.fullmatch(entry.name)
-        if placeholder and is_document(placeholder[1]):
-            real = posixpath.join(posixpath.dirname(path), placeholder[1])
-            self._listing.refused.append(Problem(real, "is in iCloud only. Download it."))
         if entry.name.startswith("."):
+            placeholder = _CLOUD_PLACEHOLDER.fullmatch(entry.name)
+            if placeholder and is_document(placeholder[1]):
+                real = posixpath.join(posixpath.dirname(path), placeholder[1])
+                self._listing.refused.append(Problem(real, "is in iCloud only. Download it."))
             self._listing.hidden.add(path)
             return False
         is_leftover = is_clutter(entry.name) and not entry.is_dir()

@@ -172,8 +172,9 @@ def scan_sources(
         status = os.stat(root + path)  # noqa: PTH116 (a Path for each file is slow)
         _check_size(status, most)
         digest, *marks = hashes.digest(root + path, status, compute).split(",")
-        mentioned.update(mark for mark in marks if mark.startswith(pictures.MENTION))
-        marks = [mark for mark in marks if mark not in mentioned]
+        if marks:
+            mentioned.update(mark for mark in marks if mark.startswith(pictures.MENTION))
+            marks = [mark for mark in marks if mark not in mentioned]
         if marks and path not in listing.named and (why := why_private(marks, include)):
             listing.skipped.append(Problem(path, why))
             scan.private.add(path)

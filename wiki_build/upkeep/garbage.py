@@ -11,8 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wiki_build.answering.published import Published
+from wiki_build.build.rules.composing import lessons_of, wording_of
 from wiki_build.build.survey import Request, folder_fingerprint, is_current, take_survey
-from wiki_build.build.targets import LESSONS, WORDING
 from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from wiki_build.embeddings.vectors import vector_key
 from wiki_build.errors import WikiError
@@ -95,9 +95,9 @@ def _prune_vectors(published: Published, *, dry_run: bool) -> int:
 def _vectors_in_use(published: Published) -> Iterator[str]:
     ledger, model = published.ledger, published.generation.model
     for page in published.pages:
-        texts = list(published.value(WORDING, page).model_input)
-        if LESSONS.key(page) in ledger.traces:
-            texts += [alias.text for alias in published.value(LESSONS, page).aliases]
+        texts = list(published.value(wording_of, page).model_input)
+        if lessons_of.key(page) in ledger.traces:
+            texts += [alias.text for alias in published.value(lessons_of, page).aliases]
         yield from (vector_key(model, text) for text in texts)
     # Mining compares each new chat with the earlier ones, under one of these models.
     cues = [cue for chat in ledger.chats.all().values() for t in chat.topics for cue in t.cues]

@@ -4,8 +4,10 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from wiki_build.build.targets import WORDING
+from wiki_build.build.rules.composing import wording_of
 from wiki_build.embeddings.vectors import vector_key
+from wiki_build.engine.graph import drop_traces
+from wiki_build.engine.results import published_result
 from wiki_build.errors import WikiError
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.store import Ledger, open_ledger
@@ -13,7 +15,6 @@ from wiki_build.mining.deciding import purge_chats, purge_mark
 from wiki_build.project import Project
 from wiki_build.publishing.disk import DECISIONS_JSON, WikiFolder
 from wiki_build.publishing.shared_decisions import read_shared
-from wiki_build.rebuilder.results import published_result
 from wiki_build.sources.note_kinds import is_filed_answer
 
 
@@ -63,7 +64,7 @@ def _purge_sources(backup: Ledger, sources: set[str]) -> set[str]:
             former = tuple(each for each in records[key].former_paths if each[1] not in sources)
             table.put({key: replace(records[key], former_paths=former)})
     model = backup.published().model
-    wordings = (published_result(backup, WORDING, page) for page in backup.pages.all())
+    wordings = (published_result(backup, wording_of, page) for page in backup.pages.all())
     in_use = {vector_key(model, text) for each in wordings if each for text in each.model_input}
     backup.vectors.delete(set(backup.vectors.keys()) - in_use)
     # A filed answer quotes its premises, and is read again.
@@ -71,7 +72,8 @@ def _purge_sources(backup: Ledger, sources: set[str]) -> set[str]:
     backup.sources.delete(sources | answers)
     backup.texts.delete(sources | answers)
     backup.jobs.put({name: replace(job, output="") for name, job in backup.jobs.all().items()})
-    results = (backup.generations, backup.traces, backup.results, backup.earlier, backup.files)
+    drop_traces(backup)
+    results = (backup.generations, backup.earlier, backup.files)
     for derived in (*results, backup.log, backup.assets, backup.review, backup.news):
         derived.delete(derived.keys())
     return gone

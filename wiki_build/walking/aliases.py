@@ -12,7 +12,7 @@ import numpy as np
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import Query
 from wiki_build.answering.terms import telling_words
-from wiki_build.build.targets import LESSONS, WORDING
+from wiki_build.build.rules.composing import lessons_of, wording_of
 from wiki_build.embeddings.choice import ENGLISH_MODEL
 from wiki_build.embeddings.vectors import stored_vector
 from wiki_build.notes.lessons import Alias, Lessons, wording_key
@@ -43,8 +43,8 @@ def lessons_in(edition: Edition) -> dict[str, Lessons]:
     """A wording that also led to a page which the scope hides may have that page's words."""
     whole = edition.whole
     if edition is whole:
-        taught = whole.items_with(LESSONS)
-        return whole.values(LESSONS, (page for page in whole.cards if page in taught))
+        taught = whole.items_with(lessons_of)
+        return whole.values(lessons_of, (page for page in whole.cards if page in taught))
     every, shown = whole.derived(lessons_in), edition.pages
     hidden = {wording_key(a.text) for p in every.keys() - shown.keys() for a in every[p].aliases}
     return {
@@ -104,7 +104,7 @@ class Aliases:
         near = np.flatnonzero(cosines >= _SAME_COSINE)
         for number in sorted(near, key=lambda number: -cosines[number]):
             key, text = self._texts[number]
-            wordings = [self._edition.value(WORDING, page) for page in self._pages[key]]
+            wordings = [self._edition.value(wording_of, page) for page in self._pages[key]]
             known = "\n".join([text, *(t for w in wordings for t in (w.title, *w.texts("prose")))])
             share = query.terms.own_share(query.terms.held_by(known))
             if share >= least_share and not _asks_of_another(query.text, text, known):

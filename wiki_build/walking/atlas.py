@@ -16,11 +16,13 @@ from wiki_build.answering.edition import Edition
 from wiki_build.answering.passages import Passages
 from wiki_build.answering.results import PageLink
 from wiki_build.answering.terms import telling_words
-from wiki_build.build.approving import rejected_links
-from wiki_build.build.targets import EMBEDDING, LINKS, PROFILE, WORDING
+from wiki_build.build.providing import decided_links
+from wiki_build.build.rules.composing import profile_of, wording_of
+from wiki_build.build.rules.linking import links_of
+from wiki_build.build.rules.similarity import embedding_of
 from wiki_build.embeddings.vectors import POINT_SCALE, Vector, point_matrix
-from wiki_build.ledger.decisions import Decisions
-from wiki_build.links.mentions import MentionFinder, page_names
+from wiki_build.ledger.decisions import REJECTED, Decisions
+from wiki_build.links.mentions import MentionFinder, bearers_by_name, page_names
 from wiki_build.links.selection import Link
 from wiki_build.search.table import Numbers
 from wiki_build.text.language import fold
@@ -51,9 +53,9 @@ class Atlas:
     def __init__(self, edition: Edition) -> None:
         self._edition = edition
         self.passages = passages = edition.derived(Passages)
-        profiles = edition.values(PROFILE, passages.pages)
+        profiles = edition.values(profile_of, passages.pages)
         self.finder = _finder(tuple(page_names(profiles).items()))
-        points = [each.point for each in edition.values(EMBEDDING, passages.pages).values()]
+        points = [each.point for each in edition.values(embedding_of, passages.pages).values()]
         self.points: Vector = point_matrix(points)
         self.points /= np.float32(POINT_SCALE)
         self.title_terms = [_title_terms(profile.title) for profile in profiles.values()]
@@ -73,7 +75,7 @@ class Atlas:
             for name in names:
                 self._holders[folded[name]].add(number)
 
-        self._link_sets = list(edition.values(LINKS, passages.pages).values())
+        self._link_sets = list(edition.values(links_of, passages.pages).values())
         ends = [passages.number[link.to] for chosen in self._link_sets for link in chosen.links]
         counts = [len(chosen.links) for chosen in self._link_sets]
         # For each link of the wiki.
@@ -126,7 +128,7 @@ class Atlas:
         return [page, *self._unapproved.get(page, set()) - shown]
 
     def prose(self, page: int) -> list[str]:
-        return self._edition.value(WORDING, self.passages.pages[page]).texts("prose")
+        return self._edition.value(wording_of, self.passages.pages[page]).texts("prose")
 
     def _find_incoming(self, page: int) -> list[tuple[int, Link]]:
         """The surest first."""
@@ -141,7 +143,7 @@ class Atlas:
     def _find_unapproved(self) -> dict[int, set[int]]:
         number, rejected = (
             self.passages.number,
-            rejected_links(Decisions.load(self._edition.ledger)),
+            decided_links(Decisions.load(self._edition.ledger), REJECTED),
         )
         pairs = [(page, other) for page, others in rejected.items() for other in others]
         for page, chosen in zip(number, self._link_sets, strict=True):
@@ -168,7 +170,7 @@ class Atlas:
         in_title = [len(terms & title) / (max(len(terms), len(title)) or 1) for title in titles]
         passages, written = [], name.strip("`")
         for page in pages:
-            texts = self._edition.value(WORDING, self.passages.pages[page]).passages
+            texts = self._edition.value(wording_of, self.passages.pages[page]).passages
             own = zip(self.passages.of_page(page), texts, strict=True)
             passages += [number for number, (_, text) in own if written in text]
         return Holders(
@@ -179,7 +181,7 @@ class Atlas:
 # These three are remembered across editions, since a build changes few titles and names.
 @lru_cache(maxsize=2)
 def _finder(names: tuple[tuple[str, tuple[str, ...]], ...]) -> MentionFinder:
-    return MentionFinder(dict(names), _MOST_NAMESAKES)
+    return MentionFinder(bearers_by_name(dict(names), _MOST_NAMESAKES))
 
 
 @lru_cache(maxsize=_PAGES_KEPT)

@@ -9,7 +9,7 @@ from wiki_build.answering.edition import Edition
 from wiki_build.answering.passages import highest
 from wiki_build.answering.query import Query
 from wiki_build.answering.results import PageLink
-from wiki_build.build.targets import PROFILE
+from wiki_build.build.rules.composing import profile_of
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.links.reasons import Basis, reason_to
 from wiki_build.links.weights import MOST_ODDS
@@ -117,7 +117,7 @@ class Compass:
         bridge = self.leads(here).bridges.get(there, "")
         is_mentioned = there in self._atlas.mentions(here)
         basis: Basis = "mention" if is_mentioned else "name" if bridge else "similar"
-        profiles = self.edition.value(PROFILE, origin), self.edition.value(PROFILE, page)
+        profiles = self.edition.value(profile_of, origin), self.edition.value(profile_of, page)
         reason = reason_to(basis, [bridge] if bridge else [], *profiles)
         card, kind = self.edition.cards[page], "entity" if bridge else "similarity"
         return PageLink(card.path, card.title, "out", kind, "related", reason, 0.0)

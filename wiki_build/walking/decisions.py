@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote
-from wiki_build.build.targets import CLAIMS, OUTLINE
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.reading import outline_of
 from wiki_build.notes import decisions
 from wiki_build.sources.note_kinds import is_decision
 from wiki_build.text.language import detect_language
@@ -68,7 +69,7 @@ def _decisions(edition: Edition) -> dict[str, _Decision]:
     found = {}
     for page, record in edition.pages.items():
         if record.sources and not record.number and (path := notes.get(record.source)):
-            is_old = decisions.is_superseded(path, edition.value(OUTLINE, record.source).tags)
+            is_old = decisions.is_superseded(path, edition.value(outline_of, record.source).tags)
             successor = decisions.successor_of(path, edition.ledger.texts.get(record.source) or "")
             found[path] = _Decision(page, is_old, successor)
     return found
@@ -101,7 +102,7 @@ def _told(
 
 def _passages(edition: Edition, path: str, page: str) -> Iterator[tuple[Quote, str]]:
     """Each with its heading."""
-    for claim, passage in edition.value(CLAIMS, page).passages:
+    for claim, passage in edition.value(claims_of, page).passages:
         is_pointer = len(claim.block.parts) > 1 and (
             passage.text.startswith(_POINTERS) or decisions.is_notice(passage.text)
         )

@@ -7,7 +7,7 @@ from itertools import product
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote, quotes_on
 from wiki_build.answering.terms import QuestionTerms
-from wiki_build.build.targets import CLAIMS, WORDING
+from wiki_build.build.rules.composing import claims_of, wording_of
 from wiki_build.text.clashes import clash, shape_of, stands_by_itself
 from wiki_build.text.language import detect_language, shorten
 from wiki_build.text.phrases import phrase
@@ -31,7 +31,7 @@ def disputes_over(
 
 def _shown_on_pages(edition: Edition, cited: Sequence[Quote]) -> Iterator[Statement]:
     for page in dict.fromkeys(quote.page for quote in cited if quote.page):
-        for group in edition.value(CLAIMS, page).disputes:
+        for group in edition.value(claims_of, page).disputes:
             sides = [
                 Quote(edition.source_path(claim.source), passage, page)
                 for claim in group
@@ -62,7 +62,7 @@ def _speaks_of_the_same(edition: Edition, quote: Quote, rival: Quote) -> bool:
         return False
     if quote.page in ("", rival.page):
         return True
-    return not are_counterparts(*(edition.value(WORDING, q.page) for q in (quote, rival)))
+    return not are_counterparts(*(edition.value(wording_of, q.page) for q in (quote, rival)))
 
 
 def _clauses(quote: Quote) -> list[str]:

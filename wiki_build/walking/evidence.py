@@ -10,7 +10,7 @@ import numpy as np
 from wiki_build.answering.passages import highest
 from wiki_build.answering.query import Query
 from wiki_build.answering.quotes import Quote
-from wiki_build.build.targets import CLAIMS, WORDING
+from wiki_build.build.rules.composing import claims_of, wording_of
 from wiki_build.documents.contexts import is_question
 from wiki_build.documents.model import Block, Passage
 from wiki_build.embeddings.vectors import Vector
@@ -94,7 +94,10 @@ class Reader:
         edition, passages, found = self.edition, self.query.passages, []
         for number in numbers:
             page, position = passages.pages[passages.page_of[number]], passages.position_of[number]
-            on_page, wording = edition.value(CLAIMS, page).passages, edition.value(WORDING, page)
+            on_page, wording = (
+                edition.value(claims_of, page).passages,
+                edition.value(wording_of, page),
+            )
             (claim, passage), role = on_page[position], wording.passages[position][0]
             following = [each for _, each in on_page[position + 1 : position + 2]]
             is_label = role == "heading" or (role == "caption" and size(passage.text) < _LABEL)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote, quotes_on
 from wiki_build.answering.terms import QuestionTerms
-from wiki_build.build.targets import CLAIMS
+from wiki_build.build.rules.composing import claims_of
 from wiki_build.documents.passages import plain_text
 from wiki_build.pages.claims import Claim
 from wiki_build.text.language import detect_language
@@ -22,7 +22,7 @@ def filed_inferences(
     """Only beside an answer that the sources gave. Each keeps its label, and cites its premises."""
     statements = []
     for page in dict.fromkeys(quote.page for quote in found.quotes if quote.page):
-        for claim in edition.value(CLAIMS, page).claims:
+        for claim in edition.value(claims_of, page).claims:
             if (
                 claim.filed != "inference"
                 or terms.own_share(terms.held_by(claim.under)) < _SAME_QUESTION

@@ -6,7 +6,9 @@ from wiki_build.answering.coverage import has_unpublished_claims
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import embed
 from wiki_build.answering.quotes import Quote
-from wiki_build.build.targets import CLAIMS, DOCUMENT, PAGE
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.reading import document_of
+from wiki_build.build.rules.rendering import page_of
 from wiki_build.pages.claims import Claim
 from wiki_build.text.language import fold
 from wiki_build.walking.evidence import Evidence, Reader
@@ -50,9 +52,9 @@ def _left_out(edition: Edition) -> dict[str, list[tuple[str, Quote]]]:
     guarded: set[str] = set()
     for page, record in whole.pages.items():
         if record.is_distilled and record.sources:
-            if record.path in held or whole.value(PAGE, page).note:
+            if record.path in held or whole.value(page_of, page).note:
                 guarded.update(record.sources)
-            for claim in whole.value(CLAIMS, page).compiled:
+            for claim in whole.value(claims_of, page).compiled:
                 cited[claim.source].append(claim)
                 if page in edition.pages:
                     shown[claim.source].update(passage.text for passage in claim.block.passages)
@@ -60,7 +62,7 @@ def _left_out(edition: Edition) -> dict[str, list[tuple[str, Quote]]]:
     for source in sorted(cited.keys() & readable - guarded):
         if has_unpublished_claims(whole, source, cited[source]):
             continue
-        path, blocks = edition.source_path(source), edition.value(DOCUMENT, source).blocks
+        path, blocks = edition.source_path(source), edition.value(document_of, source).blocks
         passages = (p for block in blocks if block.kind != "heading" for p in block.passages)
         left = (p for p in passages if p.text not in shown[source])
         found[source] = [(fold(" ".join((*p.context, p.text))), Quote(path, p)) for p in left]

@@ -76,7 +76,7 @@ class Findings(Struct, frozen=True):
         return "nothing to distil: " + "; ".join(reason for reason, _ in reasons)
 
 
-def findings_of(book: Notebook, text: str, wanted: Collection[str] = ()) -> Findings:
+def find_claims(book: Notebook, text: str, wanted: Collection[str] = ()) -> Findings:
     """`wanted` are the keys of passages to show as they are, whatever the writer made of them."""
     if is_only_links(book.document):
         return Findings(left_out=(Remark(book.document.blocks[0].first, "a list of links"),))

@@ -5,15 +5,13 @@ of near-equals can form, and a group outlives the source that founded it.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 from msgspec import Struct
 
 from wiki_build.hashing import new_id
-from wiki_build.ledger.decisions import Decisions
 from wiki_build.writing import instructions
 from wiki_build.writing.findings import Finding, Findings
 from wiki_build.writing.names import Form, NameIndex, forms_of, have_other_numbers
@@ -31,7 +29,15 @@ class MergeVerdict(Struct, frozen=True):
     same: bool
 
 
-MERGES = ReplyKind(instructions.MERGE, MergeVerdict)
+MERGES = ReplyKind(instructions.MERGE, MergeVerdict, lambda _: [""])
+
+
+class Regrouping(Struct, frozen=True):
+    """People's decisions on groups, as `Decisions` has them."""
+
+    groups: dict[str, str]
+    merged: dict[str, str]
+    leaders: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,11 @@ class Group:
     id: str
     # The first gives the page its title and type.
     members: tuple[Member, ...]
+
+    @classmethod
+    def of(cls, group: str, members: Iterable[Member], decided: Regrouping) -> "Group":
+        leader = decided.leaders.get(group, group)
+        return cls(group, tuple(sorted(members, key=lambda m: (m.id != leader, *_weight(m)))))
 
 
 @dataclass(frozen=True)
@@ -79,82 +90,74 @@ def members_of(source: str, findings: Findings) -> list[Member]:
 
 
 class Grouping:
-    def __init__(
-        self,
-        members: Iterable[Member],
-        verdicts: Sequence[Stored[MergeVerdict]],
-        decisions: Decisions,
-        published: Collection[str],
-    ) -> None:
-        """`published` are the members that have a page."""
-        self._members = {member.id: member for member in members}
-        self._decisions = decisions
-        self._published = published
+    def __init__(self, verdicts: Sequence[Stored[MergeVerdict]], decided: Regrouping) -> None:
+        self._decided = decided
         self._joins = [stored for stored in verdicts if stored.value.same]
         self._refused: dict[str, set[str]] = defaultdict(set)
         for stored in verdicts:
             if stored.is_current and not stored.value.same:
                 self._refused[stored.value.member].add(stored.value.group)
 
-    @cached_property
-    def groups(self) -> list[Group]:
-        """An outdated verdict holds a page together only while its successor is awaited."""
-        return self._grouped({nomination.member.id for nomination in self.nominations})
-
-    @cached_property
-    def nominations(self) -> list[Nomination]:
-        """Subjects that stand alone, each with the groups that it might belong to."""
-        groups = {group.id: group for group in sorted(self._grouped(()), key=self._seniority)}
-        rank = {group: place for place, group in enumerate(groups)}
-        index, found = NameIndex(), []
-        for group in groups.values():
-            member, own = group.members[0], []
-            if self._is_free(group) and (tries := self._tries_left(member)):
-                like = index.like(member.forms)
-                ordered = (groups[g] for g in sorted(like, key=lambda g: (-like[g], rank[g])))
-                allowed = (other for other in ordered if self._may_join(member, other))
-                own = [Nomination(member, other) for other in islice(allowed, tries)]
-            found += own
-            # What may yet join another must gather no group of its own.
-            if not own:
-                index.add(group.id, {form for each in group.members for form in each.forms})
-        return found
-
-    def _grouped(self, awaited: Collection[str]) -> list[Group]:
-        decided, merged = self._decisions.groups, self._decisions.merged
+    def groups(self, subjects: Iterable[Member], awaited: Collection[str] = ()) -> list[Group]:
+        """An outdated verdict counts only for the members whose next is `awaited`."""
+        by_id = {member.id: member for member in subjects}
+        decided, merged = self._decided.groups, self._decided.merged
         joins = [
             stored.value
             for stored in self._joins
             if (stored.is_current or stored.value.member in awaited)
-            and stored.value.member in self._members
+            and stored.value.member in by_id
             and stored.value.member not in decided
         ]
         joining = {verdict.member for verdict in joins}
-        homes = {m: decided.get(m) or merged.get(m, m) for m in self._members if m not in joining}
+        homes = {m: decided.get(m) or merged.get(m, m) for m in by_id if m not in joining}
         members: dict[str, list[Member]] = defaultdict(list)
         for member, home in homes.items():
-            members[home].append(self._members[member])
+            members[home].append(by_id[member])
         # Two that were each accepted, at once or in turn, may still rule each other out.
         for verdict in joins:
             group = merged.get(verdict.group, verdict.group)
-            joiner = self._members[verdict.member]
+            joiner = by_id[verdict.member]
             if joiner.id not in homes and _fits(joiner, members[group]):
                 homes[joiner.id] = group
                 members[group].append(joiner)
         for member in sorted(joining - homes.keys()):
-            homes[member] = member
-            members[member].append(self._members[member])
-        in_order = dict.fromkeys(homes[member] for member in self._members)
-        return [self._group(group, members[group]) for group in in_order]
+            members[member].append(by_id[member])
+        return [Group.of(group, own, self._decided) for group, own in members.items() if own]
 
-    def _group(self, group: str, members: list[Member]) -> Group:
-        leader = self._decisions.leaders.get(group, group)
-        return Group(group, tuple(sorted(members, key=lambda m: (m.id != leader, *_weight(m)))))
+    def likes(self, groups: Mapping[str, Group]) -> dict[str, dict[str, int]]:
+        """For each subject that stands alone, the groups that it might join, and how alike."""
+        index, found = NameIndex(), {}
+        for group in groups.values():
+            index.add(group.id, {form for each in group.members for form in each.forms})
+        for group in groups.values():
+            if self._is_free(group) and self._tries_left(member := group.members[0]):
+                like = index.like(member.forms).items()
+                found[group.id] = {g: n for g, n in like if self._may_join(member, groups[g])}
+        return {group: others for group, others in found.items() if others}
 
-    def _seniority(self, group: Group) -> tuple[object, ...]:
+    def nominations(
+        self,
+        groups: Iterable[Group],
+        likes: Mapping[str, Mapping[str, int]],
+        published: Collection[str],
+    ) -> list[Nomination]:
+        """Of two, the junior is put forward. `published` are the members that have a page."""
+        seniors: dict[str, tuple[int, Group]] = {}
+        found = []
+        for rank, group in enumerate(sorted(groups, key=lambda g: self._seniority(g, published))):
+            member, like = group.members[0], likes.get(group.id, {})
+            others = sorted(like.keys() & seniors.keys(), key=lambda g: (-like[g], seniors[g][0]))
+            found += [Nomination(member, seniors[g][1]) for g in others[: self._tries_left(member)]]
+            # What may yet join another must gather no group of its own.
+            if not others:
+                seniors[group.id] = rank, group
+        return found
+
+    def _seniority(self, group: Group, published: Collection[str]) -> tuple[object, ...]:
         """Being published must not lift one that is out of tries above those it never met."""
         first = group.members[0]
-        is_new = not any(member.id in self._published for member in group.members)
+        is_new = not any(member.id in published for member in group.members)
         return self._is_free(group), is_new, not self._tries_left(first), *_weight(first)
 
     def _tries_left(self, member: Member) -> int:
@@ -162,7 +165,7 @@ class Grouping:
 
     def _is_free(self, group: Group) -> bool:
         is_alone = [member.id for member in group.members] == [group.id]
-        return is_alone and group.id not in self._decisions.groups
+        return is_alone and group.id not in self._decided.groups
 
     def _may_join(self, member: Member, group: Group) -> bool:
         ids = {group.id, *(other.id for other in group.members)}

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from wiki_build.text.language import has_unspaced_script
 from wiki_build.text.words import stem, words
@@ -70,6 +71,7 @@ def _hints(form: Form) -> Iterator[str]:
     yield f"starts {''.join(form)[: 2 if has_unspaced_script(form[0]) else 4]}"
 
 
+@lru_cache(maxsize=2**18)
 def _are_alike(one: Form, other: Form) -> bool:
     shorter, longer = sorted((one, other), key=len)
     # "Gauge" may be short for "Tide gauge", and "Foam" for "Foam extension".

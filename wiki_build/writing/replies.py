@@ -1,22 +1,28 @@
-"""The writer's stored replies. They are only ever added to, so an earlier state finds its own."""
+"""The models' stored replies. They are only ever added to, so an earlier state finds its own."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from wiki_build.hashing import digest_value
+from wiki_build.hashing import digest_bytes
 from wiki_build.ledger.records import ReplyRecord
+from wiki_build.ledger.store import Ledger
 
 T = TypeVar("T")
+_RANK = attrgetter("rank")
 
 
 @dataclass(frozen=True)
 class ReplyKind(Generic[T]):
     name: str
     value_type: type[T]
+    # The keys by which a reply is looked up, if those are not its sources.
+    keys: Callable[[T], Iterable[str]] | None = None
 
     def record(self, recipe: str, sources: Iterable[str], value: T) -> ReplyRecord:
         encoded = msgspec.Raw(msgspec.json.encode(value))
@@ -31,50 +37,85 @@ class Stored(Generic[T]):
     is_current: bool
 
 
+@dataclass(frozen=True, eq=False)
+class Reply(Generic[T]):
+    """A row of the ledger, which is decoded only if it is needed."""
+
+    kind: ReplyKind[T]
+    record: ReplyRecord
+    is_current: bool
+    # Those of the preferred recipe come first, and of one recipe the earliest.
+    rank: tuple[int, str]
+
+    @cached_property
+    def stored(self) -> Stored[T]:
+        value = msgspec.json.decode(self.record.value, type=self.kind.value_type)
+        return Stored(value, self.record.sources, self.is_current)
+
+    @cached_property
+    def mark(self) -> str:
+        return f"{digest_bytes(bytes(self.record.value))[:12]}{self.is_current:d}"
+
+
 class Replies:
     def __init__(
         self, rows: Mapping[str, ReplyRecord], current: Sequence[str], used: Sequence[str]
     ) -> None:
         """The recipes that count, and all that builds have used, each the preferred first."""
+        self.recipes = recipe_order(current, used)
         self._current = set(current)
-        self._ranks = {recipe: rank for rank, recipe in enumerate(dict.fromkeys((*current, *used)))}
-        self._rows: dict[str, ReplyRecord] = {}
-        self._keys: dict[tuple[str, str], list[str]] = defaultdict(list)
-        self._decoded: dict[str, Stored[Any]] = {}
-        self._last = 0
-        for key, record in rows.items():
-            self._index(key, record)
+        self._ranks = {recipe: rank for rank, recipe in enumerate(self.recipes[1])}
+        self._rows: dict[str, list[tuple[str, ReplyRecord]]] = defaultdict(list)
+        self._replies: dict[str, list[Reply[Any]]] = defaultdict(list)
+        self._by_key: dict[str, dict[str, tuple[Reply[Any], ...]]] = defaultdict(dict)
+        self._last: tuple[str, ReplyRecord | None] = "", None
+        self.count = 0
+        self._take(rows)
 
     def add(self, records: Iterable[ReplyRecord]) -> dict[str, ReplyRecord]:
         """Returns the rows for the ledger."""
-        rows = {f"{number:012d}": record for number, record in enumerate(records, self._last + 1)}
-        for key, record in rows.items():
-            self._index(key, record)
+        numbered = enumerate(records, int(self._last[0] or 0) + 1)
+        self._take(rows := {f"{number:012d}": record for number, record in numbered})
         return rows
 
-    def of(self, kind: ReplyKind[T], source: str = "") -> list[Stored[T]]:
-        """Those of the preferred recipe first, and of one recipe the earliest."""
-        keys = self._in_order(kind, source)
-        for key in keys:
-            if key not in self._decoded:
-                record = self._rows[key]
-                value = msgspec.json.decode(record.value, type=kind.value_type)
-                self._decoded[key] = Stored(value, record.sources, record.recipe in self._current)
-        return [self._decoded[key] for key in keys]
+    def catch_up(self, ledger: Ledger) -> bool:
+        """With what others have stored since. False if any that it has are gone."""
+        key, record = self._last
+        is_whole = ledger.replies.get(key) == record
+        self._take(ledger.replies.after(key))
+        return is_whole and self.count == ledger.replies.count()
 
-    def has(self, kind: str) -> bool:
-        return bool(self._keys[kind, ""])
+    def of(self, kind: ReplyKind[T]) -> list[Stored[T]]:
+        self.by_key(kind)
+        return in_order(self._replies[kind.name])
 
-    def digest(self, kind: ReplyKind[Any], source: str) -> str:
-        rows = (self._rows[key] for key in self._in_order(kind, source))
-        return digest_value([(row.value, row.recipe in self._current) for row in rows])
+    def by_key(self, kind: ReplyKind[T]) -> Mapping[str, tuple[Reply[T], ...]]:
+        known, found = self._replies[kind.name], self._by_key[kind.name]
+        new: dict[str, list[Reply[T]]] = defaultdict(list)
+        for number, record in self._rows[kind.name][len(known) :]:
+            rank = self._ranks.get(record.recipe, len(self._ranks)), number
+            known.append(reply := Reply(kind, record, record.recipe in self._current, rank))
+            for key in set(kind.keys(reply.stored.value) if kind.keys else record.sources):
+                new[key].append(reply)
+        for key, replies in new.items():
+            found[key] = tuple(sorted((*found.get(key, ()), *replies), key=_RANK))
+        return found
 
-    def _in_order(self, kind: ReplyKind[Any], source: str) -> list[str]:
-        keys, ranks = self._keys[kind.name, source], self._ranks
-        return sorted(keys, key=lambda key: ranks.get(self._rows[key].recipe, len(ranks)))
+    def count_of(self, kind: str) -> int:
+        return len(self._rows[kind])
 
-    def _index(self, key: str, record: ReplyRecord) -> None:
-        self._rows[key] = record
-        self._last = int(key)
-        for source in ("", *record.sources):
-            self._keys[record.kind, source].append(key)
+    def _take(self, rows: Mapping[str, ReplyRecord]) -> None:
+        self.count += len(rows)
+        for row in rows.items():
+            self._rows[row[1].kind].append(row)
+            self._last = row
+
+
+def recipe_order(current: Sequence[str], used: Sequence[str]) -> tuple[list[str], list[str]]:
+    """All that decides which replies count, and which comes first."""
+    return list(current), list(dict.fromkeys((*current, *used)))
+
+
+def in_order(*groups: Iterable[Reply[T]] | None) -> list[Stored[T]]:
+    replies = {reply for group in groups for reply in group or ()}
+    return [reply.stored for reply in sorted(replies, key=_RANK)]

@@ -12,19 +12,25 @@ from wiki_build.answering.scoped.labels import Labels
 from wiki_build.answering.scoped.ledger import scoped_ledger
 from wiki_build.answering.scoped.page_text import PageFilter
 from wiki_build.answering.scoped.sight import Sight
-from wiki_build.build import targets
+from wiki_build.build.rules.composing import card_of, claims_of, profile_of, wording_of
+from wiki_build.build.rules.filing import filing_of
+from wiki_build.build.rules.linking import links_of
+from wiki_build.build.rules.reading import division_of, document_of, findings_of, outline_of
+from wiki_build.build.rules.rendering import listing_of, page_of, related_of
+from wiki_build.build.rules.similarity import embedding_of, neighbours_of
 from wiki_build.editing.overlay import PageText
+from wiki_build.engine.rules import Rule
 from wiki_build.errors import NotFoundError
 from wiki_build.ledger.records import Generation, Problem
 from wiki_build.links.neighbours import Neighbours
 from wiki_build.links.selection import LinkSet
 from wiki_build.publishing.page import Card, Related
-from wiki_build.rebuilder.results import Kind
 
 T = TypeVar("T")
 # A result of these kinds is made from its own page or source alone.
 _OWN = (
-    *targets.SOURCE_KINDS, targets.CLAIMS, targets.WORDING, targets.PROFILE, targets.EMBEDDING
+    document_of, division_of, findings_of, outline_of, filing_of,
+    claims_of, wording_of, profile_of, embedding_of
 )  # fmt: skip
 
 
@@ -48,32 +54,32 @@ class ScopedEdition(Edition):
         self.generation = self._generation(whole.generation)
         self._labels = Labels(self._sight)
         self._filters: dict[str, Callable[[str, Any], Any]] = {
-            targets.CARD.name: self._card,
-            targets.NEIGHBOURS.name: self._neighbours,
-            targets.LINKS.name: self._links,
-            targets.RELATED.name: self._related,
-            targets.PAGE.name: self._page,
+            card_of.name: self._card,
+            neighbours_of.name: self._neighbours,
+            links_of.name: self._links,
+            related_of.name: self._related,
+            page_of.name: self._page,
         }
 
     @property
     def whole(self) -> Edition:
         return self._whole
 
-    def value(self, kind: Kind[T], item: str) -> T:
+    def value(self, kind: Rule[T], item: str) -> T:
         if kind.key(item) not in self._values:
             self._values[kind.key(item)] = self._shown(kind, item)
         return cast(T, self._values[kind.key(item)])
 
-    def values(self, kind: Kind[T], items: Iterable[str]) -> dict[str, T]:
+    def values(self, kind: Rule[T], items: Iterable[str]) -> dict[str, T]:
         return {item: self.value(kind, item) for item in self._whole.values(kind, items)}
 
     def source_path(self, source: str) -> str:
         """A page that is shown may cite a filed answer whose note is not."""
         return self._whole.source_path(source)
 
-    def _shown(self, kind: Kind[Any], item: str) -> object:
+    def _shown(self, kind: Rule[Any], item: str) -> object:
         """A kind of result that nobody has thought about here is an error, and no leak."""
-        if kind is targets.LISTING:
+        if kind is listing_of:
             return listings.listing(self, item)
         if item not in self._sight.pages and item not in self._sight.cited_sources:
             raise NotFoundError("There is no such page or source.")
@@ -101,12 +107,12 @@ class ScopedEdition(Edition):
 
     def _page(self, page: str, built: PageText) -> PageText:
         """Its warnings may name other files. Its note has what was struck out, too."""
-        text = PageFilter(self._sight, page).text(built.text, self.value(targets.CARD, page))
+        text = PageFilter(self._sight, page).text(built.text, self.value(card_of, page))
         return PageText(text, ())
 
     def _generation(self, whole: Generation) -> Generation:
         """Without the build's remarks, which may name any page."""
-        has_passages = any(self._whole.value(targets.WORDING, p).passages for p in self.pages)
+        has_passages = any(self._whole.value(wording_of, p).passages for p in self.pages)
         return Generation(
             number=whole.number,
             time=whole.time,

@@ -5,8 +5,10 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from wiki_build.answering.scoped.sight import Sight
-from wiki_build.build.targets import OUTLINE, PAGE, WORDING
-from wiki_build.pages.categories import categories
+from wiki_build.build.rules.composing import wording_of
+from wiki_build.build.rules.reading import outline_of
+from wiki_build.build.rules.rendering import page_of
+from wiki_build.pages.categories import Heading, categories
 from wiki_build.pages.naming import as_tag, slug
 from wiki_build.publishing.page import Card
 from wiki_build.text.markup import loose_key
@@ -21,7 +23,7 @@ class Labels:
         key = loose_key(card.category)
         if key not in self._of_hidden_pages or key in self._of_sources or self._is_typed(page):
             return card
-        general = phrase(GENERAL, self._whole.value(WORDING, page).language)
+        general = phrase(GENERAL, self._whole.value(wording_of, page).language)
         # A page without tags gets one from its category.
         tags = tuple(tag for tag in card.tags if tag != as_tag(slug(card.category)))
         return replace(card, category=general, tags=tags)
@@ -29,7 +31,7 @@ class Labels:
     def _is_typed(self, page: str) -> bool:
         if self._whole.pages[page].origin == "person":
             return True
-        note = self._whole.value(PAGE, page).note
+        note = self._whole.value(page_of, page).note
         return bool(note and note.category)
 
     @cached_property
@@ -42,5 +44,10 @@ class Labels:
         """Those that the visible sources would give alone."""
         sight, whole = self._sight, self._whole
         sources = {source for page in sight.pages for source in whole.pages[page].sources}
-        found = categories({sight.paths[s]: whole.value(OUTLINE, s) for s in sources})
+        found = categories(
+            {
+                sight.paths[s]: Heading.of(sight.paths[s], whole.value(outline_of, s))
+                for s in sources
+            }
+        )
         return set(map(loose_key, (*found.values(), GENERAL, phrase(GENERAL, "zh"))))

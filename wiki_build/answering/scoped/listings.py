@@ -6,7 +6,9 @@ from collections.abc import Container, Iterator
 
 from wiki_build.answering.contents import index_depths
 from wiki_build.answering.edition import Edition
-from wiki_build.build.targets import LINKS, LISTING, PROFILE
+from wiki_build.build.rules.composing import profile_of
+from wiki_build.build.rules.linking import links_of
+from wiki_build.build.rules.rendering import listing_of
 from wiki_build.errors import NotFoundError
 from wiki_build.publishing.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
 from wiki_build.publishing.index import IndexEntry, render_index
@@ -24,10 +26,10 @@ def listing(edition: Edition, name: str) -> dict[str, str]:
     if name == PAGES_JSON:
         return {name: render_pages_json(cards.values())}
     if name == LINKS_JSON:
-        links = {page: edition.value(LINKS, page) for page in cards}
+        links = {page: edition.value(links_of, page) for page in cards}
         return {name: render_links_json(links, {page: card.path for page, card in cards.items()})}
     if name == SCHEMA:
-        return edition.whole.value(LISTING, name)
+        return edition.whole.value(listing_of, name)
     raise NotFoundError(f"There is no listing {name}.")
 
 
@@ -61,7 +63,7 @@ def _index(edition: Edition) -> dict[str, str]:
         for path, depth in depths.items()
         if path in edition.ids
     ]
-    counts = Counter(edition.value(PROFILE, page).language for page in edition.cards)
+    counts = Counter(edition.value(profile_of, page).language for page in edition.cards)
     language: Language = "zh" if counts["zh"] > counts["en"] else "en"
     settings = edition.project.settings
     return render_index(entries, language, settings.flavor, settings.index.split_above)

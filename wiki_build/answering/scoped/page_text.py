@@ -12,7 +12,8 @@ from typing import get_args
 import frontmatter
 
 from wiki_build.answering.scoped.sight import Sight
-from wiki_build.build.targets import PROFILE, RELATED
+from wiki_build.build.rules.composing import profile_of
+from wiki_build.build.rules.rendering import related_of
 from wiki_build.documents.logseq import BORROWED, UNKNOWN_WORDS
 from wiki_build.documents.passages import plain_text
 from wiki_build.project import WIKI_FOLDER
@@ -44,8 +45,8 @@ class PageFilter:
     def __init__(self, sight: Sight, page: str) -> None:
         whole = sight.whole
         self._sight, self._card = sight, whole.cards[page]
-        self._language: Language = whole.value(PROFILE, page).language
-        related = whole.value(RELATED, page)
+        self._language: Language = whole.value(profile_of, page).language
+        related = whole.value(related_of, page)
         self._reasons = tuple(f" — {r.reason}" for r in (*related.links, *related.linked_from))
 
     def text(self, built: str, card: Card) -> str:

@@ -10,7 +10,8 @@ import yaml
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Page
-from wiki_build.build.targets import CLAIMS, LINKS
+from wiki_build.build.rules.composing import claims_of
+from wiki_build.build.rules.linking import links_of
 from wiki_build.documents.metadata import string_of
 from wiki_build.learning.exports.contents import Contents
 from wiki_build.learning.exports.links import Address, Link, relinked
@@ -35,7 +36,7 @@ class Bundle:
         self._maker = f"wiki-build/{version('wiki-build')}"
         self.warnings = self._contents.warnings
         incoming = Counter(
-            link.to for page in edition.cards for link in edition.value(LINKS, page).links
+            link.to for page in edition.cards for link in edition.value(links_of, page).links
         )
         self._rows = []
         for page in self._contents.pages.values():
@@ -103,7 +104,7 @@ class Bundle:
             if page.type == "experience" and is_within(source, EXPERIENCE_FOLDER):
                 status = string_of(fields_of(self._contents.text_of(source)).get("status"))
                 return _STATUS_OF_ENTRY.get(status.lower(), "")
-        return "draft" * self._edition.value(CLAIMS, self._edition.ids[page.path]).is_stale
+        return "draft" * self._edition.value(claims_of, self._edition.ids[page.path]).is_stale
 
     def _indexes(self) -> dict[str, str]:
         folders: dict[str, list[Row]] = defaultdict(list)

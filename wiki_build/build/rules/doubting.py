@@ -1,38 +1,37 @@
-"""Part of stage 3: a word that the writer made up in rejected text goes from its labels too."""
+"""A word that the writer made up in rejected text goes from its labels too."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from wiki_build.build.admitting import grounds_of, stems_not_in
-from wiki_build.build.page_plan import PagePlan
-from wiki_build.build.state import Build
-from wiki_build.build.targets import OUTLINE
+from wiki_build.build.rules.plans import PagePlan
+from wiki_build.build.rules.reading import outline_of
+from wiki_build.build.rules.verdicts import stems_not_in, verdict_on
+from wiki_build.engine.database import Database
 from wiki_build.judging.cases import summary_key
-from wiki_build.judging.verdicts import Verdicts
 from wiki_build.pages.titles import tidy
 from wiki_build.text.words import held_by
 
 
-def without_made_up_words(build: Build, family: Sequence[PagePlan]) -> Sequence[PagePlan]:
+def without_made_up_words(db: Database, family: Sequence[PagePlan]) -> Sequence[PagePlan]:
     """Titles, headings and tags are too short to judge, but come from the same replies."""
-    if build.judge is None:
-        return family
-    sources = {source for plan in family for source in plan.sources}
-    stems = stems_not_in(build, sources, " ".join(_rejected(build.judge.verdicts, family)))
-    return [_without(build, plan, stems) for plan in family] if stems else family
+    sources = sorted({source for plan in family for source in plan.sources})
+    stems = stems_not_in(db, sources, " ".join(_rejected(db, family)))
+    return [_without(db, plan, stems) for plan in family] if stems else family
 
 
-def _rejected(verdicts: Verdicts, family: Sequence[PagePlan]) -> Iterator[str]:
-    for plan in family if verdicts.has_rejections else ():
-        yield from (f.claim.block.text for f in plan.findings if verdicts.objection(f.case))
-        summary = plan.standing.summary
-        if summary and verdicts.objection(summary_key(summary, grounds_of(plan, summary)[1])):
-            yield summary.markdown
+def _rejected(db: Database, family: Sequence[PagePlan]) -> Iterator[str]:
+    for plan in family:
+        texts = {
+            finding.case: finding.claim.block.text for finding in plan.findings if finding.case
+        }
+        if summary := plan.standing.summary:
+            texts[summary_key(summary, plan.grounds_of(summary)[1])] = summary.markdown
+        yield from (text for key, text in texts.items() if verdict_on(db, key).objection)
 
 
-def _without(build: Build, plan: PagePlan, stems: set[str]) -> PagePlan:
+def _without(db: Database, plan: PagePlan, stems: set[str]) -> PagePlan:
     def sound(text: str, otherwise: str = "") -> str:
         return otherwise if held_by(text, stems) else text
 
@@ -40,7 +39,7 @@ def _without(build: Build, plan: PagePlan, stems: set[str]) -> PagePlan:
         return tuple(filter(sound, texts))
 
     topic, labels, arrangement = plan.topic, plan.standing.labels, plan.standing.arrangement
-    title = sound(topic.title, build.rebuilder.value(OUTLINE, plan.sources[0]).topics[0].title)
+    title = sound(topic.title, db.get(outline_of, plan.sources[0]).topics[0].title)
     standing = dataclasses.replace(
         plan.standing,
         labels=replace(

@@ -23,7 +23,6 @@ class Refusals:
     """Of one model, whatever its instructions were."""
 
     def __init__(self, replies: Replies, model: ModelSettings) -> None:
-        self._replies = replies
         self._model = digest_value([model.name, model.command])[:12]
         stored = (reply.value for reply in replies.of(_REFUSALS))
         self._messages = {each.key: each.message for each in stored if each.model == self._model}
@@ -37,9 +36,8 @@ class Refusals:
         self._messages[refusal.key] = message
         return _REFUSALS.record(self._model, item.sources, refusal)
 
-    def digest(self, source: str) -> str:
-        stored = (reply.value for reply in self._replies.of(_REFUSALS, source))
-        return digest_value([each for each in stored if each.model == self._model])
+    def version(self) -> object:
+        return self._messages
 
 
 def _key(kind: str, item: Item) -> str:

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from wiki_build.documents.model import refs_in
-from wiki_build.ledger.records import Failure, ReviewItem
+from wiki_build.documents.model import Document, refs_in
 from wiki_build.pages.outline import Target, Topic
 from wiki_build.writing.findings import Finding
 from wiki_build.writing.page_view import Line
-from wiki_build.writing.reviews import Standing, Summary
+from wiki_build.writing.reviews import Labels, Standing, Summary
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,16 @@ class PagePlan:
             (c.source, Target.of(ref)) for c in claims for ref in refs_in(c.block.parts)
         ]
 
+    def grounds_of(self, summary: Summary) -> tuple[list[str], list[str]]:
+        """The headings and the sources' own words that a summary rests on."""
+        lines = {line.id: line for line in self.lines}
+        own_words = {f.id: _own_words(f) for f in self.findings}
+        chosen = summary.grounds(lines)
+        under = {f.id: f.claim.under for f in self.findings}
+        headings = [under.get(claim, lines[claim].heading) for claim in chosen]
+        passages = [text for claim in chosen for text in own_words.get(claim, [lines[claim].text])]
+        return headings, list(dict.fromkeys(passages))
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -68,13 +77,14 @@ class Admitted:
 
 
 @dataclass(frozen=True)
-class Hold:
-    """Why a page is not published as it was staged."""
+class OwnPage:
+    """One with no source: a person wrote it, or only their edits are left."""
 
-    item: ReviewItem
-    # By check number.
-    failures: tuple[tuple[int, Failure], ...]
-    # Or else it keeps what was last accepted of it.
-    is_withheld: bool
-    # A person has agreed that it should not be published, so nothing waits.
-    is_confirmed: bool
+    topic: Topic
+    labels: Labels
+    document: Document | None = None
+
+
+def _own_words(finding: Finding) -> list[str]:
+    claim = finding.stand_in or finding.claim
+    return [*(place.quoted for place in claim.context), claim.quoted or claim.block.text]
