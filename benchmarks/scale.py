@@ -77,13 +77,13 @@ class Trial:
         floor = floors.encoding(self.project, ["This is one sentence."], _COLD_EDITS)
         self._cold("one edit, new process", self._edit, _COLD_EDITS, floor)
         self._cold("one delete, new process", self._delete, _DELETES, hashing)
-        with _watching(self.project) as process:
+        with watching(self.project) as process:
             for name, change, times in (
                 ("edit", self._edit, _SAVES),
                 ("delete", self._delete, _DELETES),
             ):
                 seconds = [self._watched(change) for _ in range(times)]
-                _show(f"one {name}, watched", seconds, hashing, _megabytes(_family(process)))
+                _show(f"one {name}, watched", seconds, hashing, megabytes(family_of(process)))
         if questions:
             self._answer(questions)
 
@@ -102,8 +102,8 @@ class Trial:
         family, written = [process], None
         for look in itertools.takewhile(lambda _: process.poll() is None, itertools.count()):
             # The slow looks are rare, since they would take the build's time, and not the floor's.
-            family = _family(process) if look % 20 == 5 else family
-            peak = max(peak, _megabytes(family))
+            family = family_of(process) if look % 20 == 5 else family
+            peak = max(peak, megabytes(family))
             if published is None and written != (written := self._written()):
                 is_new = self._generation() > before
                 published = time.perf_counter() - start if is_new else None
@@ -145,7 +145,7 @@ class Trial:
 
 
 @contextmanager
-def _watching(project):
+def watching(project):
     command = [WIKI, "-C", project, "watch"]
     with tempfile.TemporaryFile() as output:
         process = psutil.Popen(command, stdout=output, stderr=output)
@@ -157,13 +157,13 @@ def _watching(project):
             process.wait()
 
 
-def _family(process):
+def family_of(process):
     with suppress(psutil.NoSuchProcess):
         return [process, *process.children(recursive=True)]
     return []
 
 
-def _megabytes(processes):
+def megabytes(processes):
     total = 0
     for process in processes:
         with suppress(psutil.NoSuchProcess):
@@ -171,11 +171,11 @@ def _megabytes(processes):
     return total / 2**20
 
 
-def _show(name, seconds, floor, megabytes):
+def _show(name, seconds, floor, peak):
     median = statistics.median(seconds)
     print(
         f"  {name:<29}{median:8.3f} s  worst {max(seconds):8.3f} s  floor {floor:8.3f} s"
-        f"{median / floor:8.2f} x{megabytes:7,.0f} MB",
+        f"{median / floor:8.2f} x{peak:7,.0f} MB",
         flush=True,
     )
 

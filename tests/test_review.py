@@ -69,6 +69,16 @@ def test_a_new_link_waits_and_the_decision_lasts(folder, verb):
     assert len(folder.links()) == (verb == "accept")
 
 
+def test_a_page_that_waits_keeps_its_id_when_the_one_it_replaced_has_gone(reviewed):
+    reviewed.write({"studio.md": note("Studio", "The zebra room holds the kiln.")}).build()
+    reviewed.json("review", "accept", "--all")
+    reviewed.write({"studio.md": TEA}).build()
+    waiting = items(reviewed)
+    assert list(waiting) == [("page", "concepts/green-tea.md")] and is_sound(reviewed)
+    reviewed.build(force=True)
+    assert items(reviewed) == waiting and reviewed.titles() == ["Kiln"]
+
+
 def test_a_decision_takes_in_no_other_change(reviewed):
     reviewed.write({"tea.md": TEA}).build()
     reviewed.edit("kiln.md", "nine", "ten")

@@ -1,7 +1,7 @@
 """Giving each planned page its id, its name and its dates."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from operator import attrgetter
 
@@ -85,6 +85,19 @@ def date_pages(build: Build, named: dict[str, PageRecord]) -> dict[str, PageReco
         inputs.DATES, {p: record for p, record in pages.items() if record.origin != "person"}
     )
     return pages
+
+
+def withheld_ids(withheld: Iterable[PageRecord]) -> dict[str, list[str]]:
+    """Under the id that each would get first, unless that is its own. It may come to be free."""
+    ids: dict[str, list[str]] = defaultdict(list)
+    for record in sorted(withheld, key=attrgetter("number")):
+        seed = _seed("" if record.is_distilled else record.source, record.place)
+        ids[new_id("p", seed, ())].append(record.id)
+    return {first: own for first, own in ids.items() if own != [first]}
+
+
+def _seed(source: str, place: tuple[str, ...]) -> str:
+    return "\0".join((source, *place) if source else place)
 
 
 def _provide_notes(build: Build, edits: Edits) -> None:
@@ -189,9 +202,12 @@ class _Namer:
         return self._following(record, wanted_for(self._build.db, topic))
 
     def _new_id(self, plan: PagePlan) -> str:
-        owner, notes = () if plan.findings else plan.sources, self._edits.notes
+        seed = _seed("" if plan.findings else plan.sources[0], plan.topic.place)
+        withheld = self._build.survey.published.withheld.get(new_id("p", seed, ()), ())
+        notes = self._edits.notes
         while True:
-            self._ids.add(page := new_id("p", "\0".join((*owner, *plan.topic.place)), self._ids))
+            earlier = next((page for page in withheld if page not in self._ids), None)
+            self._ids.add(page := earlier or new_id("p", seed, self._ids))
             if page not in notes or not is_for_another(self._naming, notes[page], plan):
                 return page
 

@@ -21,6 +21,7 @@ from wiki_build.build.indexing import SearchState, renew_search_table, sync_sear
 from wiki_build.build.keeping_edits import save_notes
 from wiki_build.build.loaded import Records
 from wiki_build.build.log_entry import own_entry, with_log
+from wiki_build.build.naming import withheld_ids
 from wiki_build.build.privacy import drop_private_conversions
 from wiki_build.build.recipes import all_recipes
 from wiki_build.build.report import Report
@@ -189,6 +190,7 @@ def _commit(
         search_recent=search_table.recent,
         search_has_recent=True,
         page_count=len(draft.pages),
+        withheld=withheld_ids(draft.withheld.values()),
         probes=draft.probes,
         source_folders=survey.scan.folders,
         private=tuple(sorted(survey.scan.private)),

@@ -259,6 +259,8 @@ class Generation(Struct, frozen=True):
     # Whether it has their rows, which an earlier release left out.
     search_has_recent: bool = False
     page_count: int = 0
+    # The ids of pages that readers do not get yet, where those could not be derived again.
+    withheld: dict[str, list[str]] = field(default_factory=dict)
     # Files outside the scanned ones that links asked for, and whether they existed.
     probes: dict[str, bool] = field(default_factory=dict)
     source_folders: tuple[str, ...] = ()
