@@ -183,7 +183,7 @@ def test_a_command_in_a_subfolder_finds_its_project(folder, monkeypatch):
 
 
 def test_an_interrupt_is_one_line(folder, monkeypatch):
-    def interrupt(_):
+    def interrupt(*_):
         signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr("wiki_build.build.pipeline.link_pages", interrupt)

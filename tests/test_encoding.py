@@ -14,7 +14,7 @@ from wiki_build.build import foreseeing
 from wiki_build.documents.passages import PASSAGE_SIZE
 from wiki_build.embeddings import encoder_process
 from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL
-from wiki_build.embeddings.encoder import PRECISION_VARIABLE, encode, load_model
+from wiki_build.embeddings.encoder import PRECISION_VARIABLE, encode, load_model, load_tokenizer
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.store import open_ledger
 from wiki_build.text.language import size
@@ -116,3 +116,9 @@ def test_a_model_gets_the_prompts_that_it_declares(tmp_path):
     model.save(str(tmp_path))
     found = [encode(str(tmp_path), ["tea"], are_queries)[0] for are_queries in (True, False)]
     assert np.allclose(found, encode(ENGLISH_MODEL, ["Ask: tea", "Tell: tea"]), atol=1e-4)
+
+
+def test_a_tokenizer_whose_files_are_missing_is_not_taken_for_a_whole_one(tmp_path):
+    load_model(ENGLISH_MODEL)[0].auto_model.config.save_pretrained(tmp_path)
+    with pytest.raises(OSError, match="tokenizer"):
+        load_tokenizer(str(tmp_path), local_only=True)

@@ -1,6 +1,7 @@
 """Gathering the files that the wiki should hold."""
 
 from wiki_build.build.draft import Files
+from wiki_build.build.rules.placing import in_reading_order
 from wiki_build.build.rules.rendering import copy_file_of, listing_files_of, page_file_of, page_of
 from wiki_build.build.state import Build
 from wiki_build.ledger.records import Problem
@@ -30,5 +31,5 @@ def render_files(build: Build) -> tuple[Files, dict[str, str], list[Problem]]:
     if (rows := shared_rows(build.decisions)) or DECISIONS_JSON in on_disk:
         files = files.with_text(DECISIONS_JSON, one_row_a_line(rows))
     figures = {path: source for source, file in copies.items() for path in file.figures}
-    warned = sorted(file for file in pages.values() if file.warnings)
-    return files, figures, [warning for file in warned for warning in file.warnings]
+    warned = in_reading_order(db, (page for page, file in pages.items() if file.warnings))
+    return files, figures, [warning for page in warned for warning in pages[page].warnings]

@@ -64,13 +64,18 @@ def _precision(device: str, count: int) -> AbstractContextManager[object]:
     wanted = os.environ.get(PRECISION_VARIABLE) or "auto"
     if wanted not in ("auto", "full", "half"):
         raise UsageError(f"{PRECISION_VARIABLE} is {wanted!r}. Set it to auto, full or half.")
-    if wanted == "auto" and count >= _MANY:
-        # Without these instructions, bf16 is emulated and slower.
-        tests = ("_is_amx_tile_supported", "_is_avx512_bf16_supported")
-        on_cpu = device == "cpu" and any(getattr(torch.cpu, test, bool)() for test in tests)
-        on_gpu = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        wanted = "half" if on_cpu or on_gpu else "full"
-    return torch.autocast(device, torch.bfloat16) if wanted == "half" else nullcontext()
+    is_half = wanted == "half" or (wanted == "auto" and count >= _MANY and has_bf16(device))
+    return torch.autocast(device, torch.bfloat16) if is_half else nullcontext()
+
+
+def has_bf16(device: str) -> bool:
+    """Without these instructions it is emulated, and slower than full precision."""
+    import torch
+
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    tests = ("_is_amx_tile_supported", "_is_avx512_bf16_supported")
+    return device == "cpu" and any(getattr(torch.cpu, test, bool)() for test in tests)
 
 
 @lru_cache(maxsize=2)
@@ -89,6 +94,16 @@ def load_model(model: str) -> Any:
 
     setting = "`model` under [embedding]"
     return load_or_download(model, load, "embedding", setting, "sentence-transformers")
+
+
+def load_tokenizer(model: str, local_only: bool) -> Any:
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(model, local_files_only=local_only)
+    # Without its files, as after half a download, the library makes one that knows no word.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise OSError("the files of its tokenizer are missing")
+    return tokenizer
 
 
 def load_or_download(
@@ -112,7 +127,7 @@ def load_or_download(
         try:
             # Without this, every load would first ask the hub for news.
             return load(True)
-        except (OSError, ValueError):
+        except (OSError, ValueError, TypeError):  # The last is for a module without its settings.
             if Path(model).is_dir():
                 raise
             _LOG.warning("Downloading the %s model %s. This happens once.", kind, model)

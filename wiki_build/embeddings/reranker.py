@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from wiki_build.embeddings.choice import MULTILINGUAL_MODEL, MULTILINGUAL_RERANKER
-from wiki_build.embeddings.encoder import load_or_download, tokenized
+from wiki_build.embeddings.encoder import has_bf16, load_or_download, load_tokenizer, tokenized
 from wiki_build.errors import UsageError, WikiError
 
 _IN_USE = threading.Lock()
@@ -58,22 +58,26 @@ def _loaded(model: str, shared: str) -> Any:
 def _load(model: str, shared: str) -> tuple[Any, Any]:
     def load(local_only: bool) -> tuple[Any, Any]:
         from sentence_transformers.util import get_device_name
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+        from transformers import AutoModelForSequenceClassification
 
-        where = {"pretrained_model_name_or_path": model, "local_files_only": local_only}
-        network = AutoModelForSequenceClassification.from_pretrained(**where)
-        tokenize = partial(tokenized, shared) if shared else AutoTokenizer.from_pretrained(**where)
+        network = AutoModelForSequenceClassification.from_pretrained(
+            model, local_files_only=local_only
+        )
+        tokenize = partial(tokenized, shared) if shared else load_tokenizer(model, local_only)
         return network.to(get_device_name()).float().eval(), tokenize
 
     setting = "`reranker` under [asking]"
     network, tokenize = load_or_download(model, load, "reranking", setting, "sentence-transformers")
-    if network.device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64"):
+    # In int8 this model's logits are off by about 0.3, ten times as much as the English one's.
+    if model == MULTILINGUAL_RERANKER and has_bf16(network.device.type):
+        network.bfloat16()
+    elif network.device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64"):
         _quantize(network)
     return network, tokenize
 
 
 def _quantize(network: Any) -> None:
-    """In int8 it takes two thirds of the time."""
+    """In int8 it takes a third to two thirds of the time."""
     import torch
     from torch.ao import quantization
 

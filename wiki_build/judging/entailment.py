@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
-from wiki_build.embeddings.encoder import load_or_download
+from wiki_build.embeddings.encoder import load_or_download, load_tokenizer
 from wiki_build.errors import UsageError
 from wiki_build.text.sentences import split_sentences
 
@@ -70,7 +70,7 @@ def _load(model: str) -> _Classifier:
 
 
 def _open(model: str, local_only: bool) -> _Classifier:
-    from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+    from transformers import AutoConfig, AutoModelForSequenceClassification
 
     config = AutoConfig.from_pretrained(model, local_files_only=local_only)
     labels = {str(name).lower(): int(number) for number, name in config.id2label.items()}
@@ -81,7 +81,7 @@ def _open(model: str, local_only: bool) -> _Classifier:
             f"Set {_SETTING} in wiki.toml to an NLI model, such as facebook/bart-large-mnli."
         )
     network = AutoModelForSequenceClassification.from_pretrained(model, local_files_only=local_only)
-    tokenizer = AutoTokenizer.from_pretrained(model, local_files_only=local_only)
+    tokenizer = load_tokenizer(model, local_only)
     # Some models keep two positions for themselves.
     positions = getattr(config, "max_position_embeddings", 0)
     window = min(tokenizer.model_max_length, positions - 2 if positions > 2 else _USUAL_WINDOW)

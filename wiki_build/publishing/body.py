@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+import regex
+
 from wiki_build.documents.places import Places, place_at
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.publishing.linking import Linker, titled
@@ -151,29 +153,30 @@ class Body:
 
     def _with_links(self, text: str, own_title: str) -> str:
         """The first mention of a related page's title links to it."""
-        # A pattern takes milliseconds to compile for each title, and most texts have none.
         folded = text.casefold()
         titles = [title for title in self._unlinked if title.casefold() in folded]
         if not titles or "\n" in text:
             return text
         titles = sorted((*titles, own_title), key=len, reverse=True)
-        names = "|".join(_as_whole_words(title) for title in titles)
+        names = "|".join(f"({_as_whole_words(title)})" for title in titles)
 
         def link(match: re.Match[str]) -> str:
-            left = (title for title in titles if title in self._unlinked)
-            found = (t for t in left if re.fullmatch(_as_whole_words(t), match[0], re.I))
+            title = next(
+                (t for t, said in zip(titles, match.groups()[1:], strict=True) if said), ""
+            )
             # After "!" a link would be an image.
-            if (title := next(found, None)) is None or text.endswith("!", 0, match.start()):
+            if title not in self._unlinked or text.endswith("!", 0, match.start()):
                 return match[0]
             return titled(self._linker, match[0], self._unlinked.pop(title))
 
-        return re.sub(f"{_NOT_PROSE}|{names}", link, text, flags=re.IGNORECASE)
+        # `re` takes 5 ms for each title to compile such wide classes.
+        return str(regex.sub(f"{_NOT_PROSE}|{names}", link, text, flags=regex.IGNORECASE))
 
 
 def _as_whole_words(title: str) -> str:
-    before = rf"(?<!{_LATIN})(?<![./-])" if re.match(_LATIN, title) else ""
-    after = rf"s?(?!{_LATIN}|[+#]|[./-]\w)" if re.match(_LATIN, title[-1]) else ""
-    return before + re.escape(title) + after
+    before = rf"(?<!{_LATIN})(?<![./-])" if regex.match(_LATIN, title) else ""
+    after = rf"s?(?!{_LATIN}|[+#]|[./-]\w)" if regex.match(_LATIN, title[-1:]) else ""
+    return before + regex.escape(title) + after
 
 
 def _file_names(paths: Mapping[str, str]) -> dict[str, str]:
