@@ -13,6 +13,8 @@ from wiki_build.unattended.changes import ON_CHANGE
 from wiki_build.unattended.turns import note_cut_short
 from wiki_build.unattended.windows import close_windows
 
+_FEW_SAVES = 20
+
 
 def due_jobs(project: Project) -> list[str]:
     """By name. It also gives up what is past its guard, and closes the windows that are done."""
@@ -33,6 +35,14 @@ def due_jobs(project: Project) -> list[str]:
     for_sources = {settings.build_schedule(entry.job) for entry in sources if entry.is_due(now)}
     # While a whole build fails, its own ladder says when its sources are tried.
     return sorted({name for name in jobs if jobs[name].is_due(now)} | (for_sources - jobs.keys()))
+
+
+def follows_few_saves(project: Project) -> bool:
+    """Whether all that is due is to ask about a few files that have come to rest."""
+    now = project.clock().timestamp()
+    with open_ledger(project.ledger_file) as ledger:
+        states = [entry.state for entry in ledger.queue.all().values() if entry.is_due(now)]
+    return len(states) <= _FEW_SAVES and set(states) == {"settling"}
 
 
 def missed_schedules(project: Project, *, by: float = 0) -> list[str]:

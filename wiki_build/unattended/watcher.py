@@ -19,7 +19,7 @@ from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
 from wiki_build.settings.table import seconds
 from wiki_build.sources.scan import source_folders
-from wiki_build.unattended.agenda import due_jobs, request_for
+from wiki_build.unattended.agenda import due_jobs, follows_few_saves, request_for
 from wiki_build.unattended.changes import ON_CHANGE, change_to_build
 from wiki_build.unattended.handover import Caller, CallerLeft, taking_requests
 from wiki_build.unattended.jobs import build_outcome
@@ -104,14 +104,18 @@ class Watcher:
             self._look_at = None
             if change := change_to_build(self._project):
                 self._build(after_save=True, survey=change.survey)
+                self._build_if_due()
         elif self._project.settings != before.settings:
             self._look_in(self._quiet)
-        elif self.is_alone and ON_CHANGE in due_jobs(self._project):
-            self._build(after_save=False)
-        elif self._look_at is None and not is_building(self._project.state):
+        elif not (self._build_if_due() or self._look_at or is_building(self._project.state)):
             keep_warm(self._project, self.gate)
         if self._listen():
             self._look_in(0)
+
+    def _build_if_due(self) -> bool:
+        if is_due := self.is_alone and ON_CHANGE in due_jobs(self._project):
+            self._build(after_save=False, is_small=follows_few_saves(self._project))
+        return is_due
 
     def _listen(self) -> bool:
         """True if it now listens to other folders, in which it may have missed something."""
@@ -125,11 +129,13 @@ class Watcher:
         self._listener = SaveListener(self._project.root, folders, self._events.put)
         return True
 
-    def _build(self, *, after_save: bool, survey: Survey | None = None) -> None:
+    def _build(
+        self, *, after_save: bool, is_small: bool = False, survey: Survey | None = None
+    ) -> None:
         project, started = self._project, time.monotonic()
         request = request_for(project, ON_CHANGE, after_save=after_save)
         with taking_turn(project, ON_CHANGE) as turn:
-            if after_save:
+            if after_save or is_small:
                 report = build_directly(project, request, self.gate, survey)
                 if report.pages.total <= _FEW_PAGES or report.sources.removed:
                     with writer_lock(project.state):
