@@ -10,7 +10,7 @@ from signal import SIGINT, raise_signal
 import pytest
 
 from benchmarks.trials import made_up_vectors
-from tests.conftest import Folder, WrittenFolder
+from tests.conftest import REPOSITORY, Folder, WrittenFolder
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel
 from tests.notes import THREE
@@ -18,7 +18,8 @@ from wiki_build import file_hashes
 from wiki_build.build import first_look
 from wiki_build.build.changes import file_changes
 from wiki_build.build.loaded import remembering
-from wiki_build.build.rules import rendering
+from wiki_build.build.rules import composing, rendering
+from wiki_build.build.rules.inputs import RULES
 from wiki_build.build.survey import Request
 from wiki_build.engine.database import Database
 from wiki_build.file_hashes import FileHashes
@@ -35,6 +36,17 @@ def runs(monkeypatch):
         Database, "_call", lambda db, r, i: counts.update([r.name]) or call(db, r, i)
     )
     return counts
+
+
+def test_the_one_function_in_the_docs_is_a_kind_of_target(folder, monkeypatch):
+    monkeypatch.setattr(RULES, "rules", dict(RULES.rules))
+    manual = (REPOSITORY / "docs/architecture.md").read_text("utf-8")
+    exec(manual.partition("```python\n")[2].partition("```")[0], dict(vars(composing)))
+    assert sum(key.startswith("minutes:") for key in folder.write(THREE).build().ran) == 3
+    folder.edit("kiln.md", "nine", "ten")
+    assert [key for key in folder.build().ran if "minutes" in key] == ["minutes:concepts/kiln.md"]
+    folder.edit("kiln.md", "\n\n", "\n\n\n")
+    assert not any("minutes" in key for key in folder.build().ran) and not folder.differences()
 
 
 @pytest.mark.parametrize("mode", ["", "verbatim", "distill"])

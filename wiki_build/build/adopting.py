@@ -1,4 +1,4 @@
-"""Before all else: taking people's edits out of the pages, and into notes."""
+"""Taking people's edits out of the pages, and into notes."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Part of publishing: each item's version, kept in the ledger until a scheduler has recorded it."""
+"""Each item's version, kept in the ledger until a scheduler has recorded it."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence

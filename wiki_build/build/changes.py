@@ -1,4 +1,4 @@
-"""Part of publishing: which files to write, to remove, and to leave to their editors."""
+"""Which files to write, to remove, and to leave to their editors."""
 
 import posixpath
 import re

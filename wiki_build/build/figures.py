@@ -1,4 +1,4 @@
-"""Part of publishing: the figures beside the copies.
+"""The figures beside the copies.
 
 A figure is named by its hash, so its name proves it to be the build's own, as a seal does a page.
 """

@@ -1,4 +1,4 @@
-"""Part of publishing: keeping search in line with the pages.
+"""Keeping search in line with the pages.
 
 In a large wiki, a small build replaces only the rows of the pages that have changed since the table
 was written. Once those are many, it is written again.

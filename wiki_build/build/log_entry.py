@@ -1,4 +1,4 @@
-"""Part of publishing: what a build adds to the log."""
+"""What a build adds to the log."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator

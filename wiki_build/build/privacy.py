@@ -1,4 +1,4 @@
-"""Part of the report: what a build has kept out of the wiki, or taken out of it."""
+"""What a build has kept out of the wiki, or taken out of it."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Part of publishing: all that waits for a person to accept or reject it."""
+"""All that waits for a person to accept or reject it."""
 
 from collections.abc import Iterator, Sequence
 

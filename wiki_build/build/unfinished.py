@@ -1,4 +1,4 @@
-"""Part of publishing: the sources that a build leaves in the queue."""
+"""The sources that a build leaves in the queue."""
 
 from wiki_build.build.draft import Draft
 from wiki_build.ledger.records import Problem, QueueEntry
