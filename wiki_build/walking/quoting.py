@@ -114,6 +114,9 @@ def _choose(expedition: Expedition, ranking: Ranking, walked: Sequence[Option]) 
     holds = is_sure(signs) and not (
         doubt or is_old(query.edition, best.quote) or is_vague(query, chosen)
     )
+    if not steps:
+        # Of close rivals, one that gives the figure which is asked for comes first.
+        chosen.sort(key=lambda each: is_vague(query, [each]))
     return Choice(ranking, ranked, chosen, signs, holds, doubt)
 
 
