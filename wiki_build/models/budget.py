@@ -37,12 +37,14 @@ class Purse:
         self._price = price
         # Under "", the calls that served several.
         self.by_source: dict[str, Usage] = defaultdict(Usage)
+        # In a list, which its copies share.
+        self._total = [Usage()]
         # The most that the calls in flight can come to is counted as spent until they return.
         self._held: dict[int, tuple[str, Usage]] = {}
 
     @property
     def spent(self) -> Usage:
-        return sum(self.by_source.values(), Usage())
+        return self._total[0]
 
     def at(self, price: Price) -> "Purse":
         """The same purse, for a model with another price."""
@@ -92,6 +94,7 @@ class Purse:
     def settle(self, call: int, usage: Usage) -> None:
         source, _ = self._held.pop(call)
         self.by_source[source] += usage
+        self._total[0] += usage
 
     def _caps(self, source: str) -> Iterator[Cap]:
         held = self._held.values()
