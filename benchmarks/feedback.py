@@ -18,7 +18,7 @@ from benchmarks.answers import answer_all
 from benchmarks.questions import read_questions, recall
 from checks.verify import verify
 from serve import Wiki
-from serve.building import build_here
+from serve.local import build_here
 from wiki_build.build.survey import Request
 from wiki_build.project import FEEDBACK_FOLDER, Project
 
@@ -85,7 +85,7 @@ def main():
     random.Random(options.seed).shuffle(rows)
     halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
     with tempfile.TemporaryDirectory() as folder:
-        left_out = shutil.ignore_patterns("dagster", "servers", "watcher.json")
+        left_out = shutil.ignore_patterns("dagster", "servers", "watchers")
         project = Project.open(shutil.copytree(options.project, f"{folder}/copy", ignore=left_out))
         shutil.rmtree(project.root / FEEDBACK_FOLDER, ignore_errors=True)
         build_here(project, Request())

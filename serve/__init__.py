@@ -1,4 +1,4 @@
-"""Using a published wiki from other programs. What they add is saved as notes, never as pages."""
+"""Using a published wiki from other programs. Only a build writes its pages."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -6,18 +6,17 @@ from typing import TYPE_CHECKING
 __all__ = ["Client", "Scope", "Wiki", "WikiReader", "connect"]
 
 if TYPE_CHECKING:
-    from serve.client import Client
-    from serve.discovery import connect
-    from serve.interface import WikiReader
+    from serve.client import Client, connect
     from serve.local import Wiki
+    from serve.operations import WikiReader
     from wiki_build.answering.scope import Scope
 else:
     _MODULES = {
         "Client": "serve.client",
         "Scope": "wiki_build.answering.scope",
         "Wiki": "serve.local",
-        "WikiReader": "serve.interface",
-        "connect": "serve.discovery",
+        "WikiReader": "serve.operations",
+        "connect": "serve.client",
     }
 
     def __getattr__(name):

@@ -1,45 +1,32 @@
-"""A wiki behind `wiki serve`."""
+"""A wiki behind `wiki serve`, and finding the project's own server."""
 
+import hmac
 import json
+import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import TypeVar
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 import httpx
 import msgspec
 
-from serve.interface import WikiReader
-from serve.operations.base import Operation, Q, R, Several, as_tuple
-from serve.protocol import (
-    Failure,
-    Hits,
-    Links,
-    Pages,
-    StreamFailure,
-    check_token,
-    error_for,
-    is_loopback,
-)
-from wiki_build.answering.results import (
-    Answer,
-    Entry,
-    Filters,
-    Graph,
-    Health,
-    Hit,
-    OnStep,
-    Page,
-    PageLink,
-    Question,
-    SourceText,
-    Step,
-)
+from serve.declaring import ON_STEP, Arguments, Operation
+from serve.local import Wiki
+from serve.operations import WikiReader
+from serve.protocol import PROOF_PATH, Failure, StreamFailure, check_token, error_for, is_loopback
+from wiki_build.answering.results import OnStep, Step
 from wiki_build.errors import UsageError, WikiError
+from wiki_build.running import LOOPBACK, Record, live_records
 
 T = TypeVar("T")
 # A walk's stream is never silent for this long, however slow the model is.
 _TIMEOUT = httpx.Timeout(300, connect=10)
+# What writes may build, which is silent for as long as it takes.
+_BUILD_TIMEOUT = httpx.Timeout(300, connect=10, read=None)
+_PROOF_SECONDS = 2
 
 
 class Client(WikiReader):
@@ -52,7 +39,6 @@ class Client(WikiReader):
         self._http = httpx.Client(
             base_url=address,
             headers={"Authorization": f"Bearer {token}"} if token else {},
-            timeout=_TIMEOUT,
             trust_env=not is_loopback(address.host),
             # Loading the certificates would take longer than an answer. No redirect is followed.
             verify=address.scheme == "https",
@@ -61,58 +47,45 @@ class Client(WikiReader):
     def close(self) -> None:
         self._http.close()
 
-    def answer(self, question: Question, on_step: OnStep | None = None) -> Answer:
-        with self._request("POST", "ask/stream", _body(question)) as response:
-            answer = None
-            # To its end, so that the connection can be used again.
-            for name, data in self._events(response):
-                if name == b"step" and on_step:
-                    on_step(self._decode(data, Step))
-                elif name == b"answer":
-                    answer = self._decode(data, Answer)
-                elif name == b"error":
-                    failure = self._decode(data, StreamFailure)
-                    raise error_for(failure.status, failure.error)
+    def perform(self, operation: Operation, arguments: Arguments) -> Any:
+        given = {
+            each.name: arguments[each.name] for each in operation.fields if each.name in arguments
+        }
+        with self._request(operation, given) as response:
+            if operation.streams:
+                return self._follow(response, operation.result, arguments.get(ON_STEP))
+            with self._reaching():
+                reply = self._decode(response.read(), operation.reply)
+        return getattr(reply, operation.key) if operation.key else reply
+
+    def _follow(self, response: httpx.Response, kind: type[T], on_step: OnStep | None) -> T:
+        answer = None
+        # To its end, so that the connection can be used again.
+        for name, data in self._events(response):
+            if name == b"step" and on_step:
+                on_step(self._decode(data, Step))
+            elif name == b"answer":
+                answer = self._decode(data, kind)
+            elif name == b"error":
+                failure = self._decode(data, StreamFailure)
+                raise error_for(failure.status, failure.error)
         if answer is None:
             raise WikiError(f"The reply from {self.url} ended without an answer. Ask again.")
         return answer
 
-    def perform(self, operation: Operation[Q, R], request: Q) -> R:
-        with self._request("POST", operation.route, _body(request)) as response, self._reaching():
-            return self._decode(response.read(), operation.result)
-
-    def page(self, name: str) -> Page:
-        return self._get("page", Page, name=name)
-
-    def links(self, name: str, question: str = "") -> list[PageLink]:
-        return self._get("links", Links, name=name, question=question).links
-
-    def source(self, path: str) -> SourceText:
-        return self._get("source", SourceText, path=path)
-
-    def graph(self) -> Graph:
-        return self._get("graph", Graph)
-
-    def health(self) -> Health:
-        return self._get("health", Health)
-
-    def _search(self, query: str, limit: int, filters: Filters) -> list[Hit]:
-        return self._get("search", Hits, q=query, limit=str(limit), **_labels(filters)).hits
-
-    def _index(self, filters: Filters) -> list[Entry]:
-        return self._get("index", Pages, **_labels(filters)).pages
-
-    def _get(self, route: str, kind: type[T], /, **query: Several) -> T:
-        pairs = [(key, _encoded(each)) for key, given in query.items() for each in as_tuple(given)]
-        with self._request("GET", f"{route}?{urlencode(pairs)}") as response, self._reaching():
-            return self._decode(response.read(), kind)
-
     @contextmanager
-    def _request(self, method: str, route: str, body: bytes = b"") -> Iterator[httpx.Response]:
+    def _request(self, operation: Operation, given: Arguments) -> Iterator[httpx.Response]:
+        path, body = operation.path + "/stream" * operation.streams, b""
+        if operation.method == "GET":
+            path += f"?{_query(operation, given)}"
+        else:
+            plain = msgspec.to_builtins(given, enc_hook=dict)
+            body = _encoded(json.dumps(plain, ensure_ascii=False))
         headers = {"Content-Type": "application/json"} if body else {}
+        timeout = _BUILD_TIMEOUT if operation.writes else _TIMEOUT
         with self._reaching():
             request = self._http.build_request(
-                method, f"/api/{route}", content=body, headers=headers
+                operation.method, path, content=body, headers=headers, timeout=timeout
             )
             response = self._http.send(request, stream=True)
         with closing(response):
@@ -164,6 +137,33 @@ class Client(WikiReader):
             ) from error
 
 
+def connect(root: Path | str = ".") -> WikiReader:
+    """A client of the project's server if one is running, or else the wiki itself."""
+    return find_server(root) or Wiki(root)
+
+
+def find_server(root: Path | str) -> Client | None:
+    root = Path(root).resolve()
+    for record in live_records(root, "servers"):
+        if _is_proven(root, record):
+            return Client(f"http://{LOOPBACK}:{record.port}", record.key)
+    return None
+
+
+def _is_proven(root: Path, record: Record) -> bool:
+    challenge = secrets.token_hex()
+    expected = record.proof(root, challenge).encode()
+    # This client knows no proxy and follows no redirect.
+    connection = HTTPConnection(LOOPBACK, record.port, timeout=_PROOF_SECONDS)
+    try:
+        connection.request("GET", f"{PROOF_PATH}?challenge={challenge}")
+        return hmac.compare_digest(connection.getresponse().read(len(expected)), expected)
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()
+
+
 def _parse(url: str) -> httpx.URL:
     with suppress(httpx.InvalidURL):
         address = httpx.URL(url)
@@ -172,12 +172,15 @@ def _parse(url: str) -> httpx.URL:
     raise UsageError(f"{url} is not a server's address. Give the one that `wiki serve` printed.")
 
 
-def _labels(filters: Filters) -> dict[str, tuple[str, ...]]:
-    return {"type": filters.types, "tag": filters.tags, "folder": filters.folders}
-
-
-def _body(request: object) -> bytes:
-    return _encoded(json.dumps(msgspec.to_builtins(request), ensure_ascii=False))
+def _query(operation: Operation, given: Arguments) -> str:
+    """A list repeats its key."""
+    pairs = [
+        (operation.query_names.get(name, name), _encoded(str(each)))
+        for name, value in given.items()
+        for each in (value if isinstance(value, tuple | list) else [value])
+        if each is not None
+    ]
+    return urlencode(pairs)
 
 
 def _encoded(text: str) -> bytes:

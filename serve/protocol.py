@@ -3,30 +3,13 @@
 from dataclasses import dataclass
 from ipaddress import ip_address
 
-from wiki_build.answering.results import Entry, Hit, PageLink
 from wiki_build.errors import ForbiddenError, NotFoundError, UsageError, WikiError
 
 TOKEN_VARIABLE = "WIKI_TOKEN"
-LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8700
-PROOF_PATH = "/api/proof"
+PROOF_PATH, MCP_PATH = "/api/proof", "/mcp"
 # The narrowest first.
 _ERRORS = {404: NotFoundError, 403: ForbiddenError, 400: UsageError}
-
-
-@dataclass(frozen=True)
-class Hits:
-    hits: list[Hit]
-
-
-@dataclass(frozen=True)
-class Links:
-    links: list[PageLink]
-
-
-@dataclass(frozen=True)
-class Pages:
-    pages: list[Entry]
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ that begins with `zqn` is found only in notes/.
 import re
 
 from serve import Wiki
-from serve.operations.answers import FILE
 from tests.notes import note
-from wiki_build.learning.requests import Cited, ToFile
+from wiki_build.learning.requests import Cited
 
 TEAM = "raw/team"
 CANARY = re.compile("zq[xn][a-z]+|甪端", re.IGNORECASE)
@@ -116,7 +115,7 @@ def build(folder):
     wiki.capture("We put off the zqxraise.", reverses=first.note, build=False)
     for question, cited in FILED.items():
         marks = "".join(f"[{number}]" for number in range(1, len(cited) + 1))
-        wiki.perform(FILE, ToFile(question, f"So it is. {marks}", cited, build=False))
+        wiki.file_answer(question, f"So it is. {marks}", cited, build=False)
     folder.edit("team-private/stale.md", "zqxold", "zqxnew")
     entry = wiki.learn(**LESSON | SECRET_LESSON).entry.name
     for task in ("the first zqntask", "the second"):
@@ -182,6 +181,10 @@ ROUTES = {
     "POST /api/experience/report": [{}],
     "POST /api/experience/archive": [{"entry": "lesson", "reason": "It is old."}],
     "POST /api/experience/diff": [SKILL],
+    "GET /api/explain": [{"name": name} for name in (FERRY, PAY)],
+    "GET /api/coverage": [{}],
+    "GET /api/status": [{}],
+    "POST /api/build": [{}],
     "GET /api/health": [{}],
     "GET /api/proof": [{"challenge": "x"}],
     "GET /openapi.json": [{}],
@@ -205,10 +208,16 @@ TOOLS = {
     "experience_report": [{}],
     "archive_experience": [{"entry": "lesson", "reason": "It is old."}],
     "skill_diff": [SKILL],
+    "explain": [{"name": name} for name in (FERRY, PAY)],
+    "coverage": [{}],
+    "status": [{}],
+    "build": [{}],
     "export": [{"format": "bundle"}, {"format": "bundle", "file": "llms.txt"}, {"format": "skill"}],
 }  # fmt: skip
 # These have no word of this wiki, which has no code, for anyone.
 WORDLESS = {"POST /api/symbol", "GET /api/health", "GET /api/proof", "GET /openapi.json", "GET /", "GET /viewer/{name:path}"}  # fmt: skip
+# Nor have these, with nothing to build and nothing left out. A token with folders gets neither.
+WORDLESS |= {"build", "coverage"}
 
 
 def canaries_in(text):

@@ -3,8 +3,12 @@
 import sys
 import threading
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import httpx2
+import mcp
+from mcp.client.streamable_http import streamable_http_client
 
 from serve import Wiki
 from serve.http.server import run_server
@@ -27,6 +31,17 @@ def serving(wiki, token=None, *, announce=False, host="127.0.0.1"):
         finally:
             stop.set()
     running.result()
+
+
+@asynccontextmanager
+async def agent_at(url, token=None, **options):
+    """The MCP SDK's own client, over HTTP."""
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    async with (
+        httpx2.AsyncClient(headers=headers, trust_env=False, timeout=120) as http,
+        mcp.Client(streamable_http_client(url, http_client=http), **options) as agent,
+    ):
+        yield agent
 
 
 @contextmanager

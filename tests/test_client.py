@@ -13,11 +13,11 @@ from contextlib import contextmanager
 import pytest
 
 from serve import Client, Wiki, connect
-from serve.discovery import Record, announcing
 from tests.conftest import REPOSITORY, Folder
 from tests.serving import WIKI, serving, stranger
 from wiki_build.answering.results import Answer, Step
 from wiki_build.errors import UsageError, WikiError
+from wiki_build.running import Record, announcing
 
 QUESTION = "What is the upload timeout, and why was it not raised?"
 
@@ -50,6 +50,9 @@ def test_a_client_and_a_wiki_give_equal_results(client, sample):
             wiki.source("raw/software/uploader.md"),
             wiki.graph(),
             wiki.health(),
+            wiki.index(category=wiki.page("Uploader").category),
+            wiki.explain("Uploader"),
+            wiki.coverage(["raw/software", "raw/overview.md"]),
         ]
 
     local = results(Wiki(sample.root))
@@ -155,14 +158,14 @@ def test_another_projects_server_is_not_used(folder, tmp_path):
         shutil.copytree(folder.root / ".wiki", copy.root / ".wiki")
         assert isinstance(connect(copy.root), Wiki)
         # Even with the right key, and a lock that is held.
-        with announcing(copy.root, Record(**json.loads(records(folder)[0].read_text()))):
+        with announcing(copy.root, "servers", Record(**json.loads(records(folder)[0].read_text()))):
             assert isinstance(connect(copy.root), Wiki)
 
 
 def test_a_program_that_took_the_port_learns_nothing(folder):
     with stranger() as (port, heard):
         record = Record.new(port)
-        with announcing(folder.root, record):
+        with announcing(folder.root, "servers", record):
             (file,) = records(folder)
             left = file.read_text()
             assert isinstance(connect(folder.root), Wiki)

@@ -66,6 +66,20 @@ def test_a_build_with_nothing_to_do_writes_and_imports_nothing(folder):
     )
 
 
+def test_a_builds_summary_groups_its_warnings_and_says_what_needs_a_person(folder):
+    notes = {f"pot{n}.md": f"# Pot {n}\n\nSee [[Glaze {n}]]." for n in range(12)}
+    folder.write(notes | {"wheel.md": "# Wheel\n\nIt turns.\n\n```\nopen", "scan.pdf": "No PDF."})
+    result = folder.run("build")
+    done, _, needs = result.stdout.partition("Needs you:\n")
+    warnings = re.search(r"Warnings:\n((?:  .*\n)+)", done)[1].splitlines()
+    assert len(warnings) == 4 and "never closed" in "".join(warnings)
+    assert "    and 10 more of this kind, in 10 files; `wiki status` lists them all" in warnings
+    assert folder.run("status").stdout.count("the link “Glaze") == 12
+    assert "12 pages that are linked to but missing" in done
+    assert "not whether the pages are true or useful" in done and "passed" not in done
+    assert result.exit_code == 1 and needs.startswith("  Sources that failed:\n    raw/scan.pdf: ")
+
+
 def test_explain(folder):
     folder.write({"kiln.md": f"{KILN}\n<!-- x -->", "rota.md": "# Rota\n\nSee [[kiln]]."}).build()
     folder.edit("kiln.md", "nine", "ten")

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from serve import Client, Scope, Wiki
-from serve.mcp.tools import create_server
+from serve.mcp.server import create_server
 from tests.conftest import Folder
 from tests.exported import Html, check_bundle, check_skill, llms_rows, split
 from tests.notes import KILN

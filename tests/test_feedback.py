@@ -9,7 +9,6 @@ from dataclasses import replace
 import pytest
 
 from serve import Client, Wiki
-from serve.operations.feedback import FEEDBACK
 from tests import notes
 from tests.conftest import Folder
 from tests.serving import serving
@@ -60,7 +59,7 @@ def in_review(folder):
 
 def decide(folder, verb, name):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("wiki_cli.review.build_and_report", lambda *_: folder.build())
+        patch.setattr("wiki_cli.curating.build_and_report", lambda *_: folder.build())
         assert folder.run("review", verb, name).exit_code == 0
 
 
@@ -218,7 +217,7 @@ def test_feedback_follows_a_rename_and_lapses_with_its_page(changing):
 def test_forgetting_a_source_takes_its_names_out_of_the_records(changing):
     wiki = Wiki(changing.root)
     trail = (Step("search", TEA, STEEP), Step("navigate", KILN, STEEP, origin=TEA))
-    wiki.perform(FEEDBACK, Feedback("down", FURNACE, expected=(KILN,), trail=trail))
+    wiki.vote("down", FURNACE, expected=(KILN,), trail=trail)
     assert "Steep" not in repr(records(changing))
     changing.run("ask", CUPPA)
     assert changing.project.last_answer_file.exists()
@@ -367,7 +366,7 @@ def test_bad_votes_save_nothing(harbour):
         (NotFoundError, Feedback("down", CUPPA, expected=("../raw/tea.md",))),
     ):
         with pytest.raises(error):
-            wiki.perform(FEEDBACK, given)
+            wiki.vote(**vars(given))
     assert records(harbour) == []
 
 

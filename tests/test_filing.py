@@ -7,14 +7,13 @@ import pytest
 from mcp import Client as Agent
 
 from serve import Client, Wiki
-from serve.mcp.tools import create_server
-from serve.operations.answers import FILE
+from serve.mcp.server import create_server
 from tests.fake_model import parts_of
 from tests.notes import THREE, note
 from tests.serving import serving
 from tests.test_mcp import call
 from wiki_build.errors import NotFoundError, UsageError
-from wiki_build.learning.requests import Cited, ToFile
+from wiki_build.learning.requests import Cited
 from wiki_build.notes.answers import FiledAnswer, Premise, Said, answer_note, read_answer
 
 AGE = "How old is the night ferry's builder?"
@@ -25,7 +24,7 @@ FIRING, STEEPING = Cited("raw/kiln.md", (5, 5)), Cited("raw/tea.md", (5, 5))
 
 
 def file(folder, question, answer, *citations, **options):
-    return Wiki(folder.root).perform(FILE, ToFile(question, answer, citations, **options))
+    return Wiki(folder.root).file_answer(question, answer, citations, **options)
 
 
 def body(folder, page):

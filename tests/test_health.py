@@ -18,7 +18,7 @@ from checks.health.connections import Connections
 from checks.health.duplicates import likely_duplicates, merge_subject
 from checks.health.examination import examine
 from checks.health.repair import repair
-from checks.health.summary import summarise, summary_line
+from checks.health.summary import summarise
 from tests.conftest import REPOSITORY
 from tests.notes import KILN, TEA, note
 from wiki_build.answering.published import open_published
@@ -62,7 +62,6 @@ def duplicates(folder):
 def test_a_healthy_wiki_has_no_findings(healthy):
     assert examine(healthy.project).findings == []
     assert summarise(healthy.project) == {}
-    assert summary_line({}) == ""
 
 
 def test_nothing_built_is_wrong_usage(folder):
@@ -148,7 +147,7 @@ def test_an_orphan_is_advice_until_any_page_links_to_it(healthy):
     (orphan,) = examine(healthy.project).findings
     assert (orphan.kind, orphan.path) == ("orphan", "concepts/tax-return.md")
     assert examine(healthy.project).ok
-    assert summary_line(summarise(healthy.project)) == "1 orphan; `wiki health` lists it"
+    assert summarise(healthy.project) == {"orphan": 1}
     # The link is in the text alone, because no candidate is sure enough for Related.
     healthy.configure("[links]\nmin_confidence = 0.99\n")
     healthy.edit("tea.md", "tin.", "tin, next to the [[tax]] papers.")

@@ -277,12 +277,14 @@ def test_with_a_token_every_route_needs_it(locked):
 def test_openapi_describes_what_is_sent_and_returned(http):
     text = http.get("/openapi.json").text
     paths, schemas = json.loads(text)["paths"], json.loads(text)["components"]["schemas"]
-    assert set(re.findall(r'"\$ref":"#/components/schemas/(\w+)"', text)) <= schemas.keys()
+    assert set(re.findall(r'"\$ref":"#/components/schemas/([^"]+)"', text)) <= schemas.keys()
     ask = paths["/api/ask"]["post"]
     assert ask["requestBody"]["content"]["application/json"]["schema"]["required"] == ["question"]
     name = ask["responses"]["200"]["content"]["application/json"]["schema"]["$ref"].split("/")[-1]
     answer = http.post("/api/ask", json={"question": QUESTION}).json()
     assert list(schemas[name]["properties"]) == list(answer)
+    failure = ask["responses"]["4XX"]["content"]["application/json"]["schema"]["$ref"]
+    assert list(schemas[failure.split("/")[-1]]["properties"]) == ["error"]
     parameters = [parameter["name"] for parameter in paths["/api/search"]["get"]["parameters"]]
     assert sorted(parameters) == ["folder", "limit", "q", "tag", "type"]
 

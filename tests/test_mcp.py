@@ -7,8 +7,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from serve import Wiki
-from serve.mcp.texts import PART_BYTES
-from serve.mcp.tools import create_server
+from serve.mcp.server import create_server
+from serve.texts import PART_BYTES
 from tests.conftest import REPOSITORY
 from tests.serving import WIKI, serving
 from wiki_build.answering.results import Entry
@@ -116,7 +116,7 @@ def test_a_small_index_is_whole_and_a_large_one_goes_by_category(sample, monkeyp
         Entry(f"concepts/{n}.md", f"Page {n}", "concept", (), "Words. " * 9, (), f"Shelf {n % 10}", ())
         for n in range(2500)
     ]  # fmt: skip
-    monkeypatch.setattr(Wiki, "_index", lambda *_: entries)
+    monkeypatch.setattr("wiki_build.answering.browsing.index", lambda *_: entries)
     overview = call(sample, "index")
     assert overview.startswith("2500 pages") and len(overview) < 2000
     assert "- Shelf 3 (250)" in overview

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from serve.building import build_here
+from serve.local import build_here
 from tests.conftest import Folder
 from tests.hiding_places import PLACES
 from tests.test_formats import unpacked

@@ -11,22 +11,22 @@ from fastapi.routing import iter_route_contexts
 from mcp import Client as Agent
 
 from serve import Scope, Wiki
-from serve.discovery import Record
 from serve.http.app import create_app
-from serve.mcp.tools import create_server
-from serve.operations import OPERATIONS
+from serve.mcp.server import create_server
+from serve.operations import operations
 from serve.tokens import Tokens
 from tests import canaries
 from tests.canaries import FERRY, PAID, PAY, ROUTES, TEAM, TOOLS, WORDLESS, canaries_in
 from tests.conftest import Folder
 from tests.notes import filler, note
-from tests.serving import serving
+from tests.serving import agent_at, serving
 from tests.test_http import web
 from wiki_build.answering import passages
 from wiki_build.build.rules.composing import card_of
 from wiki_build.build.rules.inputs import DATES, PAGES, RULES
 from wiki_build.build.rules.rendering import listing_of
 from wiki_build.errors import ForbiddenError, NotFoundError, UsageError
+from wiki_build.running import Record
 
 MASTER = "open-sesame"
 # With the prefixes of the canaries that each must never see.
@@ -67,9 +67,13 @@ class Served:
 
             return {r: [(each, send(r, each)) for each in given] for r, given in ROUTES.items()}
 
-    def tools(self, **options):
+    def tools(self, *, over_http=False, **options):
         async def session():
-            async with Agent(create_server(self.folder.root, **options)) as agent:
+            async with (
+                agent_at(f"{self.url}/mcp?tools=all", **options)
+                if over_http
+                else Agent(create_server(self.folder.root, all_tools=True, **options))
+            ) as agent:
 
                 async def use(tool, given):
                     said = (await agent.call_tool(tool, given)).content[0].text
@@ -111,7 +115,8 @@ def leaks(replies, caller):
 def test_every_route_and_operation_has_example_requests(built):
     routes = iter_route_contexts(create_app(Wiki(built.root), MASTER, Record.new(1)).routes)
     served = {f"{method} {r.path}" for r in routes for method in r.methods - {"HEAD"}}
-    assert served == ROUTES.keys() >= {f"POST /api/{each.route}" for each in OPERATIONS}
+    # MCP has its requests in TOOLS.
+    assert served - {"POST /mcp"} == ROUTES.keys() >= {f"{o.method} {o.path}" for o in operations()}
     assert all([*ROUTES.values(), *TOOLS.values()])
 
 
@@ -120,9 +125,10 @@ def test_no_route_or_tool_shows_a_trace_of_what_is_hidden(served, caller):
     routes = served.routes(caller)
     assert leaks(routes, caller) == []
     assert "built by Quillon" in routes["GET /api/page"][0][1]
-    tools = served.tools(url=served.url, token=served.tokens[caller])
-    assert leaks(tools, caller) == []
-    assert "built by Quillon" in tools["read"][0][1]
+    for way in ({"url": served.url}, {"over_http": True}):
+        tools = served.tools(token=served.tokens[caller], **way)
+        assert leaks(tools, caller) == []
+        assert "built by Quillon" in tools["read"][0][1]
 
 
 def test_an_agent_with_a_scope_does_not_borrow_the_running_servers_key(served):
@@ -153,11 +159,11 @@ def test_a_read_only_token_writes_nothing(served):
     with web(served.url) as http:
         http.headers["Authorization"] = f"Bearer {token}"
         assert not http.post("/api/ask", json={"question": "Who feeds the owl?"}).json()["found"]
-        for operation in OPERATIONS:
-            route = f"/api/{operation.route}"
-            for request in ROUTES[f"POST {route}"]:
-                reply = http.post(route, json=request)
-                assert ("only read" in reply.text) == operation.writes, route
+        for operation in operations():
+            for request in ROUTES[f"{operation.method} {operation.path}"]:
+                given = {"json" if operation.method == "POST" else "params": request}
+                reply = http.request(operation.method, operation.path, **given)
+                assert ("only read" in reply.text) == operation.writes, operation.name
     assert served.folder.snapshot() == before
 
 
@@ -165,7 +171,7 @@ def test_other_sites_reach_no_operation(served):
     before = served.folder.snapshot()
     with web(served.url) as http:
         http.headers["Authorization"] = f"Bearer {MASTER}"
-        for route in (f"/api/{operation.route}" for operation in OPERATIONS):
+        for route in (operation.path for operation in operations() if operation.method == "POST"):
             # As a form on another site would send it.
             body = json.dumps(ROUTES[f"POST {route}"][0])
             for foreign in ({"Origin": "https://evil.example"}, {"Sec-Fetch-Site": "cross-site"}):

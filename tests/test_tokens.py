@@ -11,7 +11,7 @@ from mcp import Client as Agent
 
 from serve import Client, Scope, Wiki, connect
 from serve.http.server import check_address
-from serve.mcp.tools import create_server
+from serve.mcp.server import create_server
 from serve.tokens import TOKENS_FILE, Tokens
 from tests.serving import serving
 from tests.test_http import error_of, web

@@ -12,14 +12,13 @@ import pytest
 from playwright.sync_api import expect
 
 from serve import Scope, Wiki
-from serve.building import build_here
-from serve.operations.answers import FILE
+from serve.local import build_here
 from serve.tokens import Tokens
 from tests.notes import KILN, TEA
 from tests.serving import serving
 from wiki_build.answering.results import Answer, Citation, Disagreement, Step, Turn
 from wiki_build.errors import WikiError
-from wiki_build.learning.requests import Cited, ToFile
+from wiki_build.learning.requests import Cited
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 UPLOADER, GATEWAY = "concepts/uploader.md", "entities/gateway.md"
@@ -438,7 +437,7 @@ def test_voting_and_filing_by_keyboard_and_the_marks_on_pages(visit, serve, fold
     old = wiki.capture("We fire on Mondays, because the yard is empty.")
     wiki.capture("We now fire on Sundays, because gas is cheaper.", reverses=old.page)
     cited = Cited("raw/kiln.md", (3, 3)), Cited("raw/kiln.md", (5, 5))
-    wiki.perform(FILE, ToFile("窑安全吗？", "窑不在室内。[1]\n\n烧窑要一整天。[2]", cited))
+    wiki.file_answer("窑安全吗？", "窑不在室内。[1]\n\n烧窑要一整天。[2]", cited)
     folder.edit("kiln.md", "nine", "ten")
     folder.build()
     page.reload()

@@ -6,10 +6,9 @@ from urllib.parse import unquote
 import pytest
 
 from serve.viewer.addresses import Addresses
-from serve.viewer.contents import contents
-from serve.viewer.page_view import view_page
 from serve.viewer.rendering import render
 from serve.viewer.routes import STATIC
+from serve.viewer.views import contents, view_page
 from wiki_build.answering.images import read_image
 from wiki_build.errors import NotFoundError
 

@@ -1,5 +1,6 @@
 """The watcher, in a thread, with real file events."""
 
+import json
 import shutil
 import threading
 import time
@@ -16,6 +17,7 @@ from wiki_build.build.progress import NoProgress
 from wiki_build.build.survey import Request
 from wiki_build.learning.exports.refreshing import refresh_bundles
 from wiki_build.ledger.lock import keeper_lock
+from wiki_build.running import Record, announcing
 from wiki_build.unattended.handover import hand_over
 from wiki_build.unattended.warming import warm_up
 from wiki_build.unattended.watcher import Watcher
@@ -123,9 +125,13 @@ def test_a_build_is_handed_to_it(folder, tmp_path):
 
         copy = Folder(shutil.copytree(folder.root, tmp_path / "copy"))
         assert hand_over(copy.project, Request(), NoProgress()) is None
-        record = folder.project.watcher_file.read_bytes()
+        (file,) = folder.project.state.glob("watchers/*.json")
+        record = file.read_bytes()
+        # Even with the right key, and a lock that is held.
+        with announcing(copy.root, "watchers", Record(**json.loads(record))):
+            assert hand_over(copy.project, Request(), NoProgress()) is None
     # As a killed watcher leaves it.
-    folder.project.watcher_file.write_bytes(record)
+    file.write_bytes(record)
     assert hand_over(folder.project, Request(), NoProgress()) is None and watcher.errors == []
 
 

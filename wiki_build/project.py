@@ -131,10 +131,6 @@ class Project:
         return self.state / "origins.json"
 
     @property
-    def watcher_file(self) -> Path:
-        return self.state / "watcher.json"
-
-    @property
     def dagster_home(self) -> Path:
         return self.state / "dagster"
 

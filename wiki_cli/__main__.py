@@ -39,9 +39,9 @@ def _end_if_idle(arguments: list[str]) -> None:
             root = enclosing_project(Path())
         case _:
             return
+    from serve.summaries import built, printable
     from wiki_build.build.first_look import report_if_idle
     from wiki_build.build.survey import Request
-    from wiki_cli import show
 
     try:
         report = report_if_idle(Project.open(root), Request())
@@ -49,9 +49,7 @@ def _end_if_idle(arguments: list[str]) -> None:
         return  # The command meets it too, and reports it.
     if report is not None:
         as_json = arguments[-1] == "--json"
-        print(
-            msgspec.json.encode(report).decode() if as_json else show.printable(show.built(report))
-        )
+        print(msgspec.json.encode(report).decode() if as_json else printable(built(report)))
         sys.exit(0 if report.ok else 1)
 
 

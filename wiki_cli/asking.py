@@ -1,37 +1,34 @@
-"""`wiki ask` and the searches. They use the project's server while one is running."""
+"""The commands that ask, search and vote. They use the project's server while one is running."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 import msgspec
 
 import serve
-from wiki_build.answering.results import MOST_EXPLORERS, Question
+from wiki_build.answering.results import MOST_EXPLORERS, Answer, Turn
 from wiki_build.errors import UsageError, WikiError
-from wiki_build.project import Project
+from wiki_build.learning.feedback_texts import gaps_text, saved_text
+from wiki_build.learning.votes import Vote
+from wiki_build.project import SETTINGS_FILE, Project
 from wiki_cli import show_answers
-from wiki_cli.capturing import show_filed
-from wiki_cli.conversation import keep_answer, last_conversation, mention_the_navigator
-from wiki_cli.output import json_option, print_result, wants_json
-
-F = TypeVar("F", bound=Callable[..., Any])
+from wiki_cli.output import F, command, print_result, wants_json
 
 
-def _filter_options(command: F) -> F:
+def _filter_options(run: F) -> F:
     for flag, name, text in (
         ("--folder", "folders", "Only pages in this folder, or with a source in it."),
         ("--tag", "tags", "Only pages with this tag."),
         ("--type", "types", "Only pages of this type."),
     ):
         metavar = flag[2:].upper()
-        command = click.option(flag, name, multiple=True, metavar=metavar, help=text)(command)
-    return command
+        run = click.option(flag, name, multiple=True, metavar=metavar, help=text)(run)
+    return run
 
 
-@click.command()
+@command
 @click.argument("words", metavar="QUESTION", nargs=-1)
 @click.option(
     "--explorers",
@@ -48,8 +45,6 @@ def _filter_options(command: F) -> F:
 @click.option("--file", "is_filed", is_flag=True, help="Keep the answer in the wiki.")
 @click.option("--page", default="", help="With --file: the page to add it to.")
 @click.option("--title", default="", help="With --file: the title of a new page for it.")
-@json_option
-@click.pass_obj
 def ask(
     root: Path, /, words: tuple[str, ...], follow_up: bool, batch: str | None, **options: Any
 ) -> None:
@@ -62,34 +57,31 @@ def ask(
     if is_filed and batch is not None:
         raise UsageError("`--file` keeps one answer, which you have read. Leave out `--batch`.")
     project = Project.open(root)
-    history = last_conversation(project) if follow_up else ()
-    question = Question(" ".join(words), history=history, **options)
+    options["history"] = _last_conversation(project) if follow_up else ()
     if batch is not None:
-        _answer_all(root, batch, replace(question, record=False))
+        _answer_all(root, batch, options)
         return
     wiki = serve.connect(root)
-    answer = wiki.answer(question)
-    keep_answer(project, answer)
+    answer = wiki.ask(" ".join(words), **options)
+    _keep_answer(project, answer)
     if not wants_json():
         click.echo(show_answers.answer(answer, with_walk=walk))
     elif not is_filed:
         print_result(answer, str)
-    if not question.local:
-        mention_the_navigator(project)
+    if not options["local"]:
+        _mention_the_navigator(project)
     if is_filed:
         filed = wiki.file(answer, page=page, title=title) if answer.found else None
-        text = show_filed(filed) if filed else "Nothing was filed."
+        text = show_answers.filed(filed) if filed else "Nothing was filed."
         print_result({**msgspec.to_builtins(answer), "filed": filed}, lambda _: f"\n{text}")
 
 
-@click.command()
+@command
 @click.argument("query", nargs=-1, required=True)
 @click.option(
     "-n", "--limit", type=click.IntRange(min=1), default=10, help="The most pages to show."
 )
 @_filter_options
-@json_option
-@click.pass_obj
 def search(root: Path, /, query: tuple[str, ...], limit: int, **filters: tuple[str, ...]) -> None:
     """Find pages by their words and their meaning."""
     text = " ".join(query)
@@ -97,7 +89,7 @@ def search(root: Path, /, query: tuple[str, ...], limit: int, **filters: tuple[s
     print_result({"hits": hits}, lambda _: show_answers.hits(hits, text))
 
 
-@click.command()
+@command
 @click.argument("pattern")
 @click.option("-E", "--regex", is_flag=True, help="Take PATTERN as a regular expression.")
 @click.option("-i", "--ignore-case", is_flag=True, help="Let capitals and small letters match.")
@@ -107,33 +99,95 @@ def search(root: Path, /, query: tuple[str, ...], limit: int, **filters: tuple[s
 @click.option(
     "-n", "--limit", type=click.IntRange(min=1), default=100, help="The most lines to show."
 )
-@json_option
-@click.pass_obj
 def grep(root: Path, /, pattern: str, **options: Any) -> None:
     """Find the lines of sources that have exactly PATTERN."""
     print_result(serve.connect(root).grep(pattern, **options), show_answers.matches)
 
 
-@click.command()
+@command
 @click.argument("name")
-@json_option
-@click.pass_obj
 def symbol(root: Path, /, name: str) -> None:
     """Print the code of a function, a class or a method, such as Kiln.fire."""
     print_result(serve.connect(root).symbol(name), show_answers.definitions)
 
 
-def _answer_all(root: Path, file: str, template: Question) -> None:
+def _answer_all(root: Path, file: str, options: dict[str, Any]) -> None:
     from wiki_build.answering.question_file import read_questions
 
     lines, wiki, failures = read_questions(file, root), serve.connect(root), 0
     # What is wrong for all questions, such as a filter, is said once.
-    wiki.index(types=template.types, tags=template.tags, folders=template.folders)
+    wiki.index(types=options["types"], tags=options["tags"], folders=options["folders"])
     for line in lines:
         try:
-            row = msgspec.to_builtins(wiki.answer(replace(template, question=line.question)))
+            row = msgspec.to_builtins(wiki.ask(line.question, record=False, **options))
         except WikiError as error:
             row, failures = {"error": str(error)}, failures + 1
             click.echo(f"Error: {line.error(str(error))}", err=True)
         click.echo(msgspec.json.encode({"id": line.id, **row}).decode())
     click.get_current_context().exit(1 if failures else 0)
+
+
+@command
+@click.argument("vote", type=click.Choice(["up", "down"]))
+@click.option(
+    "--page", "pages", multiple=True, metavar="PAGE", help="A page that should have been found."
+)
+@click.option("-m", "--comment", default="", help="What was wrong, for whoever reviews it.")
+def feedback(root: Path, vote: Vote, pages: tuple[str, ...], comment: str) -> None:
+    """Vote on the last answer of `wiki ask`. The next build takes it in."""
+    answer = _last_answer(Project.open(root))
+    saved = serve.connect(root).feedback(answer, vote, expected=pages, comment=comment)
+    print_result(saved, saved_text)
+
+
+@command
+@click.option("-n", "--limit", type=click.IntRange(min=1), default=50, help="The most to show.")
+def gaps(root: Path, limit: int) -> None:
+    """List the questions that found nothing, and still do, the most asked first."""
+    print_result(serve.connect(root).gaps(limit), gaps_text)
+
+
+def _keep_answer(project: Project, answer: Answer) -> None:
+    # A project that cannot be written to can still be asked.
+    with suppress(OSError):
+        project.conversation_file.parent.mkdir(exist_ok=True)
+        project.conversation_file.write_bytes(msgspec.json.encode(answer.history))
+        # So that a vote on it has its trail, which the conversation lacks.
+        project.last_answer_file.write_bytes(msgspec.json.encode(answer))
+
+
+def _mention_the_navigator(project: Project) -> None:
+    """Once, to someone who has a chat model and gets only quotes."""
+    if project.settings.models.writer and not project.settings.models.navigator:
+        with suppress(OSError):
+            project.conversation_file.with_name("navigator-mentioned").touch(exist_ok=False)
+            click.echo(
+                "For answers in a model's words, copy the lines of [models.writer] under "
+                f"[models.navigator] in {SETTINGS_FILE}. Questions are then sent to that model.",
+                err=True,
+            )
+
+
+def _last_conversation(project: Project) -> tuple[Turn, ...]:
+    if (history := _history(project)) is None:
+        raise UsageError(
+            "There is no earlier question to follow up. Ask one without `--follow-up` first."
+        )
+    return history
+
+
+def _last_answer(project: Project) -> Answer:
+    if not (history := _history(project)):
+        raise UsageError("There is no answer to vote on. Ask a question with `wiki ask` first.")
+    with suppress(OSError, msgspec.DecodeError):
+        kept = msgspec.json.decode(project.last_answer_file.read_bytes(), type=Answer)
+        if kept.history == history:
+            return kept
+    return Answer(bool(history[-1].pages), history[-1].answer, [], [], [], history=history)
+
+
+def _history(project: Project) -> tuple[Turn, ...] | None:
+    try:
+        return msgspec.json.decode(project.conversation_file.read_bytes(), type=tuple[Turn, ...])
+    except (OSError, msgspec.DecodeError):
+        return None

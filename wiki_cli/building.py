@@ -1,27 +1,25 @@
-"""`wiki build`, and `wiki plan`, which says what it would do."""
+"""The commands that build, and that say what a build would do or has done, and why."""
 
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
+from serve import Wiki, summaries
 from wiki_build.build.first_look import FirstLook, look_first
 from wiki_build.build.progress import Progress
 from wiki_build.build.report import Report
 from wiki_build.build.survey import Request
 from wiki_build.ledger.lock import is_building
 from wiki_build.project import Project
-from wiki_cli import show
-from wiki_cli.output import json_option, print_result
-
-F = TypeVar("F", bound=Callable[..., Any])
+from wiki_cli.output import F, command, print_result
 
 
-def request_options(command: F) -> F:
+def request_options(run: F) -> F:
     for option in (
         click.option(
             "--redo/--keep",
@@ -34,8 +32,8 @@ def request_options(command: F) -> F:
         click.option("--force", is_flag=True, help="Rebuild even what is up to date."),
         click.argument("targets", nargs=-1),
     ):
-        command = option(command)
-    return command
+        run = option(run)
+    return run
 
 
 def _request(
@@ -46,11 +44,9 @@ def _request(
     )
 
 
-@click.command()
+@command
 @request_options
 @click.option("--wait/--no-wait", default=True, help="Whether to wait for another running build.")
-@json_option
-@click.pass_obj
 def build(root: Path, /, wait: bool, **options: Any) -> None:
     """Compile what has changed.
 
@@ -59,15 +55,13 @@ def build(root: Path, /, wait: bool, **options: Any) -> None:
     build_and_report(Project.open(root), _request(**options), wait=wait)
 
 
-@click.command()
+@command
 @request_options
-@json_option
-@click.pass_obj
 def plan(root: Path, /, **options: Any) -> None:
     """Show what a build would do and cost, and change nothing."""
     from wiki_build.build.pipeline import plan_build
 
-    finish(plan_build(Project.open(root), _request(**options)), show.planned)
+    finish(plan_build(Project.open(root), _request(**options)), summaries.planned)
 
 
 def build_and_report(project: Project, request: Request, *, wait: bool = True) -> None:
@@ -80,13 +74,13 @@ def build_and_report(project: Project, request: Request, *, wait: bool = True) -
             request = _after_pricing(project, request)
         with progress_bar() as progress:
             report = _build(project, request, progress, look, wait=wait)
-    finish(report, show.built)
+    finish(report, summaries.built)
 
 
 def _build(
     project: Project, request: Request, progress: Progress, look: FirstLook, *, wait: bool
 ) -> Report:
-    if project.watcher_file.exists() and (wait or not is_building(project.state)):
+    if wait or not is_building(project.state):
         from wiki_build.unattended.handover import hand_over
 
         if report := hand_over(project, request, progress):
@@ -121,7 +115,7 @@ def _after_pricing(project: Project, request: Request) -> Request:
     if not use.calls:
         return request
     news = "A model or its instructions have changed. Asking it again takes about"
-    click.echo(f"{news} {show.model_use(use)}.", err=True)
+    click.echo(f"{news} {summaries.model_use(use)}.", err=True)
     if not _is_attended():
         click.echo("Going on; `wiki build --keep` would keep the earlier replies.", err=True)
     elif not click.confirm("Ask it again? No keeps the earlier replies.", err=True):
@@ -136,3 +130,35 @@ def _is_attended() -> bool:
 def finish(report: Report, as_text: Callable[[Report], str]) -> None:
     print_result(report, as_text)
     sys.exit(0 if report.ok else 1)
+
+
+@command
+def status(root: Path) -> None:
+    """Show the last build, what is pending, and all that needs you."""
+    print_result(Wiki(root).status(), summaries.status)
+
+
+@command
+@click.argument("name", metavar="PAGE|SOURCE")
+def explain(root: Path, name: str) -> None:
+    """Show what it rests on, what rests on it, and why it was last rebuilt."""
+    print_result(Wiki(root).explain(name), summaries.explanation)
+
+
+@command
+@click.argument("sources", nargs=-1)
+@click.option("--ask", is_flag=True, help="Ask the writer about those passages again, and build.")
+def coverage(root: Path, sources: tuple[str, ...], ask: bool) -> None:
+    """Show which passages reached no page, and why.
+
+    SOURCES are sources or folders of sources; with none, all.
+    """
+    if not ask:
+        print_result(Wiki(root).coverage(sources), summaries.coverage)
+        return
+    from wiki_build.curating.reopening import reopen
+
+    request = reopen(project := Project.open(root), sources)
+    if not request.targets:
+        click.echo("The writer left nothing out, so there is nothing to ask again.", err=True)
+    build_and_report(project, request)

@@ -1,35 +1,41 @@
-"""The command that runs the ten acceptance checks."""
+"""The commands that look for faults in the wiki."""
 
 from __future__ import annotations
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from serve import summaries
+from wiki_build.build.survey import Request
 from wiki_build.project import Project
-from wiki_cli.output import json_option, print_result
+from wiki_build.text.phrases import listed
+from wiki_cli.output import command, print_result
 
 if TYPE_CHECKING:
     from checks.acceptance import CheckReport
+    from checks.health.findings import Finding, Health
+    from checks.verify import Verdict
 
 _MOST_SHOWN = 20
+_SHORT_LIST = 8
+_MOST_OTHERS = 2
 
 
-@click.command()
-@json_option
-@click.pass_obj
+@command
 def check(root: Path) -> None:
     """Run the ten acceptance checks on the wiki as it is on disk."""
     from checks.acceptance import check_wiki
 
     report = check_wiki(Project.open(root))
-    print_result(report, _as_text)
+    print_result(report, _checked)
     sys.exit(0 if report.ok else 1)
 
 
-def _as_text(report: CheckReport) -> str:
+def _checked(report: CheckReport) -> str:
     lines = []
     for each in report.checks:
         lines.append(f"{each.number:>2} {'pass' if each.passed else 'FAIL'}  {each.name}")
@@ -43,6 +49,94 @@ def _as_text(report: CheckReport) -> str:
     if report.judged_by:
         ruled = f"Rules ran now, and {report.judged_by} judged the last build."
     lines.append(f"{passed} of {len(report.checks)} checks passed. {ruled}")
+    lines.append(summaries.CHECKS_MEAN)
     if not report.has_ledger:
-        lines.append("There is no ledger, so the seals and the log stood in for it.")
+        lines.append(
+            "This folder has no record of its builds (.wiki/), so the pages' own hashes and the "
+            "log were used."
+        )
     return "\n".join(lines)
+
+
+@command
+def verify(root: Path) -> None:
+    """Derive everything again, and compare it with the wiki."""
+    from checks.verify import verify as verify_project
+
+    verdict = verify_project(Project.open(root))
+    print_result(verdict, _differences)
+    sys.exit(0 if verdict.ok else 1)
+
+
+def _differences(result: Verdict) -> str:
+    if result.ok:
+        return "The wiki is exactly what a full rebuild gives."
+    lines = summaries.listing("Differences", [f"{p}: {why}" for p, why in result.reasons.items()])
+    if result.left_alone:
+        lines.append(
+            f"No build writes over {listed(result.left_alone, 'en')}. Move your words to a source "
+            "or a page, delete what you edited, and run `wiki build`."
+        )
+    if len(result.left_alone) < len(result.differences):
+        lines.append(
+            "`wiki build` takes in changed sources and edited pages; `wiki build --force` derives "
+            "all again."
+        )
+    return "\n".join(lines)
+
+
+@command
+@click.option("--fix", is_flag=True, help="Repair what needs no judgement. No model is asked.")
+def health(root: Path, fix: bool) -> None:
+    """Find faults, contradictions, duplicates, orphans and gaps, and write a report."""
+    from checks.health.examination import examine
+    from checks.health.html import write_report
+    from checks.health.repair import repair
+
+    project = Project.open(root)
+    found = repair(project, partial(_build, project)) if fix else examine(project)
+    write_report(project, found)
+    print_result(found, partial(_examined, project, has_tried=fix))
+    sys.exit(0 if found.ok else 1)
+
+
+def _build(project: Project, request: Request) -> None:
+    from assets.run import run_build
+    from wiki_cli.progress import progress_bar
+
+    with progress_bar() as progress:
+        report = run_build(project, request, progress)
+    for path in report.pages.adopted:
+        click.echo(f"The edits in wiki/{path} are now kept as yours; look them over.", err=True)
+
+
+def _examined(project: Project, found: Health, *, has_tried: bool) -> str:
+    from checks.health.findings import by_kind
+
+    groups = [_group("Fixed", found.fixed, with_fixes=False)] if found.fixed else []
+    groups += [_group(about.heading, some) for _, about, some in by_kind(found.findings)]
+    ending = [found.verdict]
+    if not has_tried and not found.ok:
+        ending.append("`wiki health --fix` repairs what needs no judgement.")
+    elif has_tried and not found.fixed:
+        ending.append("Nothing could be repaired without you." if found.findings else "")
+    if has_tried and "stale_page" in found.counts:
+        ending.append("Stale pages need `wiki build`, because --fix takes in no changed source.")
+    ending.append(f"The full report is {project.root / found.report}")
+    return "\n\n".join([*groups, "\n".join(filter(None, ending))])
+
+
+def _group(heading: str, findings: list[Finding], *, with_fixes: bool = True) -> str:
+    shown = findings[:_SHORT_LIST]
+    has_one_fix = len({finding.fix for finding in shown}) == 1
+    lines = [f"{heading} ({len(findings)}):"]
+    for finding in shown:
+        lines.append(f"  {finding.place}: {finding.reason}")
+        if others := [str(place) for place in finding.others]:
+            rest = len(others) - _MOST_OTHERS
+            more = f" and {rest} more" if rest > 0 else ""
+            lines.append(f"    see also {', '.join(others[:_MOST_OTHERS])}{more}")
+        lines += [f"    Fix: {finding.fix}"] * (with_fixes and not has_one_fix)
+    if rest := len(findings) - len(shown):
+        lines.append(f"  and {rest} more, in the report")
+    return "\n".join(lines + [f"  Fix: {shown[0].fix}"] * (with_fixes and has_one_fix))

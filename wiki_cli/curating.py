@@ -1,24 +1,37 @@
-"""The commands that merge, split, rename and forget, each followed by a build."""
+"""The commands by which a person decides on pages and sources, each followed by a build."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
+from serve import summaries
 from wiki_build.build.report import Report
+from wiki_build.errors import UsageError
 from wiki_build.ledger.lock import writer_lock
-from wiki_build.ledger.records import Problem
+from wiki_build.ledger.records import Problem, ReviewItem
 from wiki_build.ledger.store import Ledger
-from wiki_build.project import Project
-from wiki_cli import show
+from wiki_build.project import WIKI_FOLDER, Project
 from wiki_cli.building import build_and_report, finish
-from wiki_cli.output import json_option
+from wiki_cli.output import command, print_result
+
+_MOST_LINES = 12
+# What accepting and rejecting do.
+_CHOICES = {
+    "held": ("publish it as the diff shows", "leave it"),
+    "conflict": ("follow the source", "keep the hand edit"),
+    "remnant": ("drop the page", "keep it"),
+    "page": ("publish it", "never publish it"),
+    "link": ("add the link", "never add it"),
+    "merge": ("merge them", "keep them apart"),
+    "feedback": ("let the feedback count", "discard it, with all its effects"),
+    "chat": ("write the note", "drop it for good"),
+}
 
 
-@click.command()
+@command
 @click.argument("page")
 @click.argument("others", nargs=-1, required=True)
-@json_option
-@click.pass_obj
 def merge(root: Path, page: str, others: tuple[str, ...]) -> None:
     """Make OTHERS part of PAGE, in this and every later build."""
     from wiki_build.curating import pages
@@ -27,11 +40,9 @@ def merge(root: Path, page: str, others: tuple[str, ...]) -> None:
     build_and_report(project, pages.merge(project, page, others))
 
 
-@click.command()
+@command
 @click.argument("page")
 @click.argument("sources", nargs=-1)
-@json_option
-@click.pass_obj
 def split(root: Path, page: str, sources: tuple[str, ...]) -> None:
     """Give what SOURCES say on PAGE a page of its own. With none, undo all its merges."""
     from wiki_build.curating import pages
@@ -40,11 +51,9 @@ def split(root: Path, page: str, sources: tuple[str, ...]) -> None:
     build_and_report(project, pages.split(project, page, sources))
 
 
-@click.command()
+@command
 @click.argument("page")
 @click.argument("title")
-@json_option
-@click.pass_obj
 def rename(root: Path, page: str, title: str) -> None:
     """Give PAGE a TITLE that later builds keep. "" takes it back."""
     from wiki_build.curating import pages
@@ -53,11 +62,9 @@ def rename(root: Path, page: str, title: str) -> None:
     build_and_report(project, pages.rename(project, page, title))
 
 
-@click.command()
+@command
 @click.argument("source")
 @click.option("--undo", is_flag=True, help="Compile a forgotten file again.")
-@json_option
-@click.pass_obj
 def forget(root: Path, source: str, undo: bool) -> None:
     """Take SOURCE out of the wiki and purge its text. The file itself is left alone."""
     from wiki_build.curating.forgetting import remember
@@ -66,7 +73,7 @@ def forget(root: Path, source: str, undo: bool) -> None:
     if undo:
         build_and_report(project, remember(project, source))
     else:
-        finish(_forget_everywhere(project, source), show.forgotten)
+        finish(_forget_everywhere(project, source), summaries.forgotten)
 
 
 def _forget_everywhere(project: Project, source: str) -> Report:
@@ -96,3 +103,70 @@ def _clear_history(project: Project, ledger: Ledger) -> list[Problem]:
     from assets.history import clear_history
 
     return clear_history(project, ledger)
+
+
+@command
+@click.argument("names", nargs=-1, metavar="[accept|reject] [ITEM]...")
+@click.option("--all", "everything", is_flag=True, help="Decide on all that is listed.")
+def review(root: Path, names: tuple[str, ...], everything: bool) -> None:
+    """List what waits for you, with a diff, or accept or reject it.
+
+    An ITEM is an id from the list, a path, or a kind: held, conflict, page, link, merge, feedback
+    or chat.
+    """
+    from checks.review import review_list_with_chats
+
+    project = Project.open(root)
+    verb = names[0] if names[:1] in (("accept",), ("reject",)) else ""
+    names, items = names[bool(verb) :], review_list_with_chats(project)
+    chosen = _chosen(items, names) if names else items
+    if not verb:
+        print_result({"items": chosen}, lambda _: _listed(chosen, is_whole=bool(names)))
+    elif not (names or everything):
+        raise UsageError(f"Name what to {verb}, by an id from `wiki review`, or add --all.")
+    else:
+        _decide(project, chosen, accepts=verb == "accept")
+
+
+def _decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool) -> None:
+    from wiki_build.curating.reviewing import decide
+
+    if request := decide(project, items, accepts=accepts):
+        build_and_report(project, request)
+    else:
+        rejected = [item.id for item in items]
+        print_result({"rejected": rejected}, lambda _: f"Rejected: {', '.join(rejected)}.")
+
+
+def _chosen(items: Sequence[ReviewItem], names: Sequence[str]) -> list[ReviewItem]:
+    chosen: list[ReviewItem] = []
+    for name in names:
+        found = [i for i in items if name in (i.id, i.kind, i.path, f"{WIKI_FOLDER}/{i.path}")]
+        if not found:
+            raise UsageError(f"Nothing called {name} waits for review. `wiki review` lists it all.")
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def _listed(items: Sequence[ReviewItem], *, is_whole: bool) -> str:
+    entries = []
+    for item in items:
+        diff = [line for line in item.diff.splitlines() if not line.startswith("@@")]
+        if not is_whole and len(diff) > _MOST_LINES:
+            # Of a page that comes or goes, the text tells more than the front matter.
+            has_fields = diff[0] in ("+---", "----") and diff[0] in diff[1:]
+            start = diff.index(diff[0], 1) + 2 if has_fields else 0
+            rest = f"(`wiki review {item.id}` shows all {len(diff)} lines)"
+            diff = [*diff[start : start + _MOST_LINES], rest]
+        accepting, rejecting = _CHOICES[
+            "remnant" if item.subject.startswith("remnant:") else item.kind
+        ]
+        choice = f"`wiki review accept {item.id}` to {accepting}"
+        if not item.subject.startswith(("file:", "opinion:")):
+            choice += f", or `wiki review reject {item.id}` to {rejecting}"
+        path = item.path if item.kind == "chat" else f"{WIKI_FOLDER}/{item.path}"
+        heading = f"{item.id}  {item.kind}: {path} {item.reason}"
+        entries.append(
+            "\n".join([heading, *(f"    {line}".rstrip() for line in diff), f"  {choice}."])
+        )
+    return "\n\n".join(entries) or "Nothing waits for review."

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from serve import Wiki, summaries
 from wiki_build.answering.results import MOST_EXPLORERS
 from wiki_build.evaluating.results import NAMES
 from wiki_build.evaluating.verdict import amount
 from wiki_build.text.language import one_line, shorten
 from wiki_build.text.phrases import counted
-from wiki_cli.output import json_option, print_result
+from wiki_cli.output import command, print_result
 
 if TYPE_CHECKING:
     from wiki_build.evaluating.results import Evaluation, Miss, Row
@@ -23,7 +24,7 @@ _MOST_LISTED = 10
 _QUESTION_SIZE = 110
 
 
-@click.command("eval")
+@command
 @click.argument("questions")
 @click.option(
     "-k",
@@ -36,9 +37,7 @@ _QUESTION_SIZE = 110
     "--explorers", type=click.IntRange(1, MOST_EXPLORERS), default=1, help="How many walk at once."
 )
 @click.option("--local", is_flag=True, help="Do without the chat model.")
-@json_option
-@click.pass_obj
-def evaluate(root: Path, questions: str, k: int, explorers: int, local: bool) -> None:
+def eval_(root: Path, questions: str, k: int, explorers: int, local: bool) -> None:
     """Score answers to your own questions, beside plain retrieval.
 
     QUESTIONS is a JSON Lines file, or - for standard input. Only `question` is required:
@@ -48,7 +47,6 @@ def evaluate(root: Path, questions: str, k: int, explorers: int, local: bool) ->
     {"question": "Who is on call?", "gold": [{"source": "rota.md", "lines": [3, 5]}]}
     {"question": "One that the sources do not answer?", "gold": []}
     """
-    from serve import Wiki
     from wiki_build.answering.question_file import read_questions
     from wiki_build.evaluating import evaluation
     from wiki_cli.progress import progress_bar
@@ -169,6 +167,4 @@ def _id(given: Any) -> str:
 
 
 def _listing(heading: str, items: list[str]) -> list[str]:
-    rest = len(items) - _MOST_LISTED
-    more = [f"and {rest} more, which --json lists"] if rest > 0 else []
-    return [f"{heading}:", *(f"  {item}" for item in items[:_MOST_LISTED] + more)] if items else []
+    return summaries.listing(heading, items, _MOST_LISTED, "`--json` lists them all")

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from serve import Wiki, summaries
 from wiki_build.errors import UsageError
 from wiki_build.learning.exports.results import FORMATS, Format
 from wiki_build.project import Project
-from wiki_cli.output import json_option, print_result
+from wiki_cli.output import command, print_result
 
 if TYPE_CHECKING:
     from wiki_build.learning.exports.writing import Placed
@@ -18,12 +19,10 @@ _MOST_WARNINGS = 8
 _NOUNS = {"skill": "Skill", "agents": "Section", "bundle": "Bundle and llms.txt"}
 
 
-@click.command()
+@command
 @click.argument("formats", nargs=-1, type=click.Choice(FORMATS))
 @click.option("--to", metavar="FOLDER", help="The folder that gets it, in place of the project.")
 @click.option("--name", default="", metavar="NAME", help="What to call the wiki.")
-@json_option
-@click.pass_obj
 def export(root: Path, formats: tuple[Format, ...], to: str | None, name: str) -> None:
     """Write a skill, a section of AGENTS.md, and a bundle with llms.txt.
 
@@ -31,7 +30,6 @@ def export(root: Path, formats: tuple[Format, ...], to: str | None, name: str) -
     bundle has the pages and the text of their sources, in the Open Knowledge Format. With no
     format, all three are written.
     """
-    from serve import Wiki
     from wiki_build.learning.exports.refreshing import note_bundle
     from wiki_build.learning.exports.writing import write_export
 
@@ -43,9 +41,6 @@ def export(root: Path, formats: tuple[Format, ...], to: str | None, name: str) -
         note_bundle(project, Path(bundle.path), name, made.generation)
     result = {"exported": exported, "generation": made.generation, "warnings": made.warnings}
     print_result(result, _told)
-
-
-COMMANDS: tuple[click.Command, ...] = (export,)
 
 
 def _folder(project: Project, to: str | None) -> Path:
@@ -74,10 +69,10 @@ def _way_to(root: Path, folder: Path) -> str:
 
 
 def _told(result: dict[str, Any]) -> str:
-    lines, warnings = [*map(_line, result["exported"])], result["warnings"]
-    lines += ["Warnings:"] * bool(warnings) + [f"  {each}" for each in warnings[:_MOST_WARNINGS]]
-    if (more := len(warnings) - _MOST_WARNINGS) > 0:
-        lines.append(f"  and {more} more, which `--json` lists")
+    lines = [*map(_line, result["exported"])]
+    lines += summaries.listing(
+        "Warnings", result["warnings"], _MOST_WARNINGS, "`--json` lists them all"
+    )
     if any(placed.format == "bundle" for placed in result["exported"]):
         lines.append("The bundle holds the whole text of the sources. Mind who gets it.")
     return "\n".join(lines)

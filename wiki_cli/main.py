@@ -11,50 +11,34 @@ from wiki_build.full_disk import naming_a_full_disk
 from wiki_build.ledger.store import refuse_newer
 from wiki_build.project import LEDGER_FILE, enclosing_project
 from wiki_cli import (
-    adding,
     asking,
     building,
-    capturing,
     checking,
-    coverage,
     curating,
     evaluating,
-    experience,
     exporting,
-    feedback,
-    health,
-    inbox,
-    inspecting,
-    mining,
-    review,
+    learning,
     serving,
     setup,
-    tokens,
+    sources,
     unattended,
     upkeep,
-    working,
 )
 from wiki_cli.output import json_option, wants_json
 
 # The first section says what each command does, and the others only name theirs.
 _SECTIONS = {
-    "Every day": (setup.init, adding.add, building.build, asking.ask, inspecting.status),
-    "Read and share": (
-        asking.search,
-        asking.grep,
-        asking.symbol,
-        serving.serve,
-        serving.mcp,
-        tokens.token,
-        *exporting.COMMANDS,
-    ),
-    "Run unattended": (unattended.up, unattended.watch, unattended.ui, working.worker),
-    "Take in more": (inbox.inbox, mining.mine, *capturing.COMMANDS),
-    "Curate": (review.review, curating.merge, curating.split, curating.rename, curating.forget),
-    "Learn from use": (*feedback.COMMANDS, *experience.COMMANDS),
-    "Look into it": (building.plan, inspecting.explain, coverage.coverage, evaluating.evaluate),
-    "Check it": (checking.check, health.health, inspecting.verify, setup.doctor),
-    "Look after it": upkeep.COMMANDS,
+    "Every day": (setup.init, sources.add, building.build, asking.ask, building.status),
+    "Search": (asking.search, asking.grep, asking.symbol),
+    "Share": (serving.serve, serving.mcp, serving.token, exporting.export),
+    "Run unattended": (unattended.up, unattended.watch, unattended.ui, unattended.worker),
+    "Take in more": (sources.inbox, sources.mine, learning.capture),
+    "Curate": (curating.review, curating.merge, curating.split, curating.rename, curating.forget),
+    "Improve answers": (asking.feedback, asking.gaps, evaluating.eval_),
+    "Keep experience": (learning.recall, learning.learn, learning.outcome, learning.experience),
+    "Look into it": (building.plan, building.explain, building.coverage),
+    "Check it": (checking.check, checking.health, checking.verify, setup.doctor),
+    "Look after it": (upkeep.gc, upkeep.backup, upkeep.restore),
 }
 
 

@@ -1,14 +1,16 @@
-"""Printing a command's result, as text or as JSON."""
+"""What most commands share: the project's folder, and a result printed as text or as JSON."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 import msgspec
 
-from wiki_cli import show
+from serve.summaries import printable
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 _WANTS_JSON = "wiki.json"
 
 
@@ -22,6 +24,16 @@ json_option = click.option(
 )
 
 
+def command(run: Callable[..., None]) -> click.Command:
+    """One that has `--json`, and gets the project's folder as its first argument."""
+    return json_option(click.command(run.__name__.rstrip("_"))(click.pass_obj(run)))
+
+
+def located(root: Path, name: str | Path) -> Path:
+    """From the current folder, or else from the project."""
+    return Path(name) if Path(name).exists() or not (root / name).exists() else root / name
+
+
 def wants_json() -> bool:
     return bool(click.get_current_context().meta.get(_WANTS_JSON))
 
@@ -30,4 +42,4 @@ def print_result(value: T, as_text: Callable[[T], str]) -> None:
     if wants_json():
         click.echo(msgspec.json.encode(value).decode())
     else:
-        click.echo(show.printable(as_text(value)))
+        click.echo(printable(as_text(value)))

@@ -1,13 +1,82 @@
-"""The commands that serve the wiki to other programs."""
+"""The commands that serve the wiki to other programs, and limit what those may do."""
 
 import os
 import signal
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
+import msgspec
 
-from serve.protocol import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE
-from wiki_cli.tokens import scope_options
+from serve import Scope, Wiki
+from serve.protocol import DEFAULT_PORT, TOKEN_VARIABLE
+from serve.tokens import Grant, Tokens
+from wiki_build.project import Project
+from wiki_build.running import LOOPBACK
+from wiki_cli.output import F, command, print_result
+from wiki_cli.unattended import until_stopped
+
+
+def scope_options(run: F) -> F:
+    run = click.option("--read-only", is_flag=True, help="Let it save nothing.")(run)
+    return click.option(
+        "--folder",
+        "folders",
+        multiple=True,
+        metavar="FOLDER",
+        help="Show only what comes from this folder, such as raw/public. It can be repeated.",
+    )(run)
+
+
+@command
+@click.argument("name")
+@scope_options
+def add(root: Path, name: str, folders: tuple[str, ...], read_only: bool) -> None:
+    """Make a token called NAME, and print it. It is shown only this once."""
+    tokens = _tokens(root)
+    is_first = not tokens.are_in_use
+    secret, grant = tokens.add(name, Scope(folders or None, read_only))
+    print_result({"token": secret, **msgspec.structs.asdict(grant)}, lambda _: secret)
+    click.echo(f"{name} {_rights(grant)}. Keep the token now: only its hash is stored.", err=True)
+    if is_first:
+        click.echo("From now on, this project's servers refuse callers without a token.", err=True)
+
+
+@command
+def list_(root: Path) -> None:
+    """Show each token's name and what it may do."""
+    print_result({"tokens": _tokens(root).grants()}, lambda found: _listed(found["tokens"]))
+
+
+@command
+@click.argument("name")
+def revoke(root: Path, name: str) -> None:
+    """End the token called NAME, also on running servers."""
+    _tokens(root).revoke(name)
+    print_result({"revoked": name}, lambda _: f"Revoked {name}.")
+
+
+token = click.Group(
+    "token",
+    [add, list_, revoke],
+    help="Make, list and revoke server tokens that are limited to folders, or to reading.",
+)
+
+
+def _tokens(root: Path) -> Tokens:
+    return Tokens(Project.open(root).root)
+
+
+def _listed(grants: Sequence[Grant]) -> str:
+    rows = (f"{grant.name} (made {grant.created}) {_rights(grant)}" for grant in grants)
+    return "\n".join(rows) or "There are no tokens. `wiki token add NAME` makes one."
+
+
+def _rights(grant: Grant) -> str:
+    verb = "reads" if grant.read_only else "reads and writes"
+    if grant.folders is None:
+        return f"{verb} everything"
+    return f"{verb} within {', '.join(f'{folder}/' for folder in grant.folders)}"
 
 
 @click.command()
@@ -26,12 +95,10 @@ from wiki_cli.tokens import scope_options
 )
 @click.pass_obj
 def serve(root: Path, host: str, port: int) -> None:
-    """Serve the viewer and the HTTP API, which reads pages and saves notes.
+    """Serve the viewer, the HTTP API, and MCP for agents at /mcp.
 
     While it runs, `ask` and `search` use it, and are quick.
     """
-    from serve.tokens import Tokens
-
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
 
     def announce(url: str) -> None:
@@ -39,17 +106,10 @@ def serve(root: Path, host: str, port: int) -> None:
         needs = f", with the token in {TOKEN_VARIABLE}" if token else needs
         click.echo(f"The wiki is at {url} (Ctrl-C stops it){needs}.")
 
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        from serve import Wiki
+    with until_stopped():
         from serve.http.server import run_server
 
         run_server(Wiki(root), host, port, token, on_ready=announce)
-    except KeyboardInterrupt:
-        # The server has cleaned up. A normal exit would wait for walks that wait for a model.
-        os._exit(0)
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 @click.command()
@@ -57,14 +117,15 @@ def serve(root: Path, host: str, port: int) -> None:
 @click.option(
     "--url", default="", metavar="URL", help=f"Use this server, with the token in {TOKEN_VARIABLE}."
 )
+@click.option("--all-tools", is_flag=True, help="Also list the tools that agents seldom need.")
 @click.pass_obj
-def mcp(root: Path, folders: tuple[str, ...], read_only: bool, url: str) -> None:
+def mcp(root: Path, folders: tuple[str, ...], read_only: bool, url: str, all_tools: bool) -> None:
     """Let a coding agent walk the wiki, over MCP on standard input and output."""
-    from serve.mcp.tools import create_server
-    from wiki_build.answering.scope import Scope
+    from serve.mcp.server import create_server
 
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
-    server = create_server(root, scope=Scope(folders or None, read_only), url=url, token=token)
+    scope = Scope(folders or None, read_only)
+    server = create_server(root, scope=scope, url=url, token=token, all_tools=all_tools)
     # There is nothing to clean up, and the thread that reads standard input cannot be interrupted.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     server.run("stdio")

@@ -10,11 +10,10 @@ import click
 from wiki_build.errors import UsageError
 from wiki_build.models.discovery import PROVIDERS, Offer, find_offers
 from wiki_build.settings import Flavor
-from wiki_cli import show
-from wiki_cli.output import json_option, print_result
+from wiki_cli.output import command, print_result
 
 
-@click.command()
+@command
 @click.argument("folders", nargs=-1)
 @click.option("--flavor", type=click.Choice(get_args(Flavor)), help="How links are written.")
 @click.option(
@@ -22,8 +21,6 @@ from wiki_cli.output import json_option, print_result
     default=None,
     help="Whether a chat model, if one is found, writes the pages. A terminal is asked.",
 )
-@json_option
-@click.pass_obj
 def init(root: Path, folders: tuple[str, ...], flavor: Flavor | None, distill: bool | None) -> None:
     """Start a project, with FOLDERS (or raw/) as its sources."""
     from wiki_build.scaffold import init_project
@@ -48,10 +45,8 @@ def init(root: Path, folders: tuple[str, ...], flavor: Flavor | None, distill: b
     print_result(started, _started)
 
 
-@click.command()
+@command
 @click.option("--notify", is_flag=True, help="Send the webhook a trial message.")
-@json_option
-@click.pass_obj
 def doctor(root: Path, notify: bool) -> None:
     """Try the settings, and each chat model with one tiny call."""
     from wiki_build.scaffold import examine_project
@@ -74,7 +69,11 @@ def _ask(offer: Offer) -> bool:
 
 
 def _started(project: Mapping[str, Any]) -> str:
-    lines = [show.started(project)]
+    folders = ", ".join(f"{folder}/" for folder in project["sources"])
+    lines = [
+        f"Wrote wiki.toml in {project['root']}, with {project['flavor']} links.",
+        f"`wiki build` compiles the documents in {folders}",
+    ]
     if project["mode"] == "distill":
         lines.append(
             f"Distill mode sends them to {project['offer']['model']}, and `wiki ask` your "

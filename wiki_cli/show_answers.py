@@ -1,11 +1,12 @@
-"""Answers and search hits as text for a person."""
+"""Answers, search hits and saved notes as text for a person."""
 
 import re
 import textwrap
 
 import click
 
-from serve.labels import correction, snippet, status_label
+from serve.summaries import printable
+from serve.texts import correction, snippet, status_label
 from wiki_build.answering.results import (
     CONTEXT_MARK,
     Answer,
@@ -15,8 +16,8 @@ from wiki_build.answering.results import (
     Hit,
     Step,
 )
+from wiki_build.learning.requests import Captured, Filed, Kept
 from wiki_build.text.language import one_line
-from wiki_cli.show import printable
 
 _MARKED = re.compile(r"\*\*\S.*\*\*")
 _STATES = {
@@ -62,6 +63,28 @@ def definitions(found: Excerpts) -> str:
     listings = [f"{_place(e)}{status_label(e.status)}\n{e.text}" for e in found.excerpts]
     more = "There are more. Put the class or the file before the name."
     return "\n\n".join(listings + [more] * found.has_more)
+
+
+def captured(done: Captured) -> str:
+    return _kept(
+        done,
+        f"Captured “{done.title}”" + f" as wiki/{done.page}" * bool(done.page) + ".",
+        f"Rejected: {'; '.join(done.rejected)}" * bool(done.rejected),
+        f"Supersedes: {done.supersedes}" * bool(done.supersedes),
+        f"Linked to: {', '.join(done.related)}" * bool(done.related),
+    )
+
+
+def filed(done: Filed) -> str:
+    where = f" {'as' if done.is_founded else 'on'} wiki/{done.page}" * bool(done.page)
+    inferences = f"Labelled as inferences: {done.inferences}" * bool(done.inferences)
+    return _kept(done, f"Filed{where}.", inferences)
+
+
+def _kept(done: Kept, first: str, *details: str) -> str:
+    rest = (f"  {line}" for line in (*details, f"Note: {done.note}") if line)
+    later = ["Run `wiki build` to publish it."] * (not done.page and not done.warnings)
+    return "\n".join([first, *rest, *later, *(f"Warning: {each}" for each in done.warnings)])
 
 
 def _styled(result: Answer) -> str:

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import click
 
-from serve.protocol import DEFAULT_PORT, LOOPBACK
+from serve.protocol import DEFAULT_PORT
 from wiki_build.errors import UsageError
 from wiki_build.project import Project
+from wiki_build.running import LOOPBACK
+from wiki_build.settings.workers import broker_url
 
 _UI_PORT = 3000
 
@@ -30,8 +32,8 @@ def up(root: Path, port: int, ui_port: int, host: str, service: bool) -> None:
     if service:
         _print_service(project, ["--host", host, "--port", str(port), "--ui-port", str(ui_port)])
         return
-    with _until_stopped():
-        from wiki_cli.keeping import keep_alive
+    with until_stopped():
+        from wiki_cli.supervisor import keep_alive
 
         keep_alive(project, host, port, ui_port)
 
@@ -41,8 +43,8 @@ def up(root: Path, port: int, ui_port: int, host: str, service: bool) -> None:
 def watch(root: Path) -> None:
     """Keep the models loaded, and build whenever a file is saved."""
     project = Project.open(root)
-    with _until_stopped():
-        from wiki_cli.keeping import watch_alone
+    with until_stopped():
+        from wiki_cli.supervisor import watch_alone
 
         watch_alone(project)
 
@@ -63,8 +65,8 @@ def ui(root: Path, port: int, browse: bool | None) -> None:
         if sys.stdout.isatty() if browse is None else browse:
             click.launch(url)
 
-    with _until_stopped():
-        from wiki_cli.keeping import show_ui
+    with until_stopped():
+        from wiki_cli.supervisor import show_ui
 
         show_ui(project, port, announce)
 
@@ -83,7 +85,7 @@ def _print_service(project: Project, options: list[str]) -> None:
 
 
 @contextmanager
-def _until_stopped() -> Iterator[None]:
+def until_stopped() -> Iterator[None]:
     """Ctrl-C and SIGTERM are the usual end. A shell may have set the first to be ignored."""
     stoppers = (signal.SIGINT, signal.SIGTERM)
     before = {each: signal.signal(each, signal.default_int_handler) for each in stoppers}
@@ -95,3 +97,12 @@ def _until_stopped() -> Iterator[None]:
     finally:
         for each, handler in before.items():
             signal.signal(each, handler)
+
+
+@click.command()
+def worker() -> None:
+    """Convert, embed and call models for builds that use the RabbitMQ in WIKI_BROKER_URL."""
+    broker_url()  # First, since it says so if Celery is not installed.
+    from assets.workers.cluster import serve
+
+    serve(on_ready=lambda: click.echo("The worker is ready. Press Ctrl-C to stop it."))

@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING
 import click
 
 from wiki_build.project import Project
-from wiki_cli.output import json_option, print_result
+from wiki_cli.output import command, print_result
 
 if TYPE_CHECKING:
     from wiki_build.upkeep.garbage import Collected
     from wiki_build.upkeep.restoring import Backup
 
 
-@click.command()
+@command
 @click.argument("file", required=False, type=Path)
-@json_option
-@click.pass_obj
 def backup(root: Path, file: Path | None) -> None:
     """Check the ledger, and copy it to FILE or to .wiki/backups/."""
     from wiki_build.upkeep.restoring import back_up
@@ -27,10 +25,8 @@ def backup(root: Path, file: Path | None) -> None:
     print_result(back_up(Project.open(root), file and file.absolute()), _backed_up)
 
 
-@click.command()
+@command
 @click.argument("file", required=False, type=Path)
-@json_option
-@click.pass_obj
 def restore(root: Path, file: Path | None) -> None:
     """Put FILE, or the project's own backup, in the ledger's place."""
     from wiki_build.upkeep.restoring import restore as restore_ledger
@@ -38,7 +34,7 @@ def restore(root: Path, file: Path | None) -> None:
     print_result(restore_ledger(Project.open(root), file and file.absolute()), _restored)
 
 
-@click.command()
+@command
 @click.option("--dry-run", is_flag=True, help="Count what would go, and drop nothing.")
 @click.option(
     "--keep-runs",
@@ -47,8 +43,6 @@ def restore(root: Path, file: Path | None) -> None:
     show_default=True,
     help="How many of Dagster's newest runs stay.",
 )
-@json_option
-@click.pass_obj
 def gc(root: Path, dry_run: bool, keep_runs: int) -> None:
     """Drop unused vectors, old search versions and old runs. Replies are kept."""
     from assets.history import prune_runs
@@ -93,6 +87,3 @@ def _collected(done: Collected) -> str:
             f".wiki/ went from {done.bytes_before / 1e6:,.1f} to {done.bytes_after / 1e6:,.1f} MB."
         )
     return "\n".join([heading if lines else "Nothing to drop.", *lines, *done.warnings, size])
-
-
-COMMANDS: tuple[click.Command, ...] = (gc, backup, restore)

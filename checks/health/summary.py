@@ -4,7 +4,7 @@ from checks.health.connections import Connections
 from checks.health.contradictions import disputes
 from checks.health.duplicates import duplicate_findings
 from checks.health.faults import faults_in
-from checks.health.findings import count_by_kind, counts_in_words
+from checks.health.findings import count_by_kind
 from checks.health.gaps import gaps, wanted_by_sources
 from checks.health.staleness import stale_answers
 from wiki_build.answering.published import open_published
@@ -29,9 +29,3 @@ def summarise(project: Project) -> dict[str, int]:
                 *connections.missing_links(),
             ]
         )
-
-
-def summary_line(counts: dict[str, int]) -> str:
-    """Empty if there is nothing to tell."""
-    pronoun = "it" if sum(counts.values()) == 1 else "them"
-    return f"{counts_in_words(counts)}; `wiki health` lists {pronoun}" if counts else ""

@@ -1,19 +1,35 @@
-"""The application: the routes behind the guard."""
+"""The application: a route for each operation, MCP and the viewer, all behind the guard."""
 
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
+from typing import Any
 
-from fastapi import Depends, FastAPI, Response
-from fastapi.responses import PlainTextResponse
+import msgspec
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.responses import PlainTextResponse, StreamingResponse
 from fastapi.security import HTTPBearer
+from mcp.server import MCPServer
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
 
-from serve.discovery import Record
-from serve.http import api
-from serve.http.callers import Callers
-from serve.http.guard import Guard
-from serve.http.replies import handle_errors
+from serve.declaring import ON_STEP, Operation
+from serve.http import streaming
+from serve.http.guard import CALLERS_WIKI, Callers, CallersWiki, Guard
+from serve.http.messages import MOST_BYTES, Json, RequestReader, handle_errors
 from serve.local import Wiki
-from serve.protocol import PROOF_PATH
+from serve.mcp.server import serve_wiki
+from serve.operations import operations
+from serve.protocol import MCP_PATH, PROOF_PATH, Failure
 from serve.viewer import routes as viewer
+from wiki_build.running import Record
+
+_MOST_AT_ONCE = 32
+_EVENTS = "text/event-stream"
+_SCHEMAS = "#/components/schemas/{name}"
 
 
 def create_app(
@@ -33,10 +49,27 @@ def create_app(
         redoc_url=None,
         redirect_slashes=False,
     )
+    table = operations()
+    (failure, *replies), schemas = msgspec.json.schema_components(
+        [Failure, *(operation.reply for operation in table)], ref_template=_SCHEMAS
+    )
+    api = APIRouter(
+        responses={
+            "4XX": {"description": "Refused, not found, or wrongly asked.", **_json(failure)},
+            503: {"description": "The wiki or a model cannot be used.", **_json(failure)},
+        },
+        generate_unique_id_function=lambda route: route.name,
+    )
+    # Threads of their own, so that calls which wait for a model hold up no reading of pages.
+    slow = ThreadPoolExecutor(_MOST_AT_ONCE, "slow")
+    for operation, reply in zip(table, replies, strict=True):
+        _add_routes(api, operation, reply, slow)
     # This only tells OpenAPI of the token. The guard checks it.
     bearer = [Depends(HTTPBearer(auto_error=False))] if callers.need_tokens() else []
-    app.include_router(api.router(), dependencies=bearer)
+    app.include_router(api, dependencies=bearer)
     app.include_router(viewer.router())
+    app.router.add_route(MCP_PATH, _McpRoute(slow), ["POST"], include_in_schema=False)  # type: ignore[arg-type]
+    _add_schemas(app, schemas)
 
     if record:
 
@@ -47,3 +80,91 @@ def create_app(
     handle_errors(app)
     app.add_middleware(Guard, callers=callers)
     return app
+
+
+def _add_routes(api: APIRouter, operation: Operation, reply: Any, slow: Executor) -> None:
+    reader = RequestReader(operation)
+
+    async def call_for(wiki: Wiki, request: Request) -> Callable[..., object]:
+        # The wiki's own method, which a subclass may have replaced.
+        method, arguments = getattr(wiki, operation.name), await reader.read(request)
+        if operation.streams:
+            return lambda on_step: operation.call(method, arguments | {ON_STEP: on_step})
+        return partial(operation.call, method, arguments)
+
+    async def respond(wiki: CallersWiki, request: Request) -> Response:
+        call = await call_for(wiki, request)
+        if operation.streams:
+            result = await streaming.result(call, slow, request)
+        elif operation.writes:
+            result = await asyncio.wrap_future(slow.submit(call))
+        else:
+            result = await run_in_threadpool(call)
+        return Json({operation.key: result} if operation.key else result)
+
+    async def stream(wiki: CallersWiki, request: Request) -> Response:
+        """Server-sent events: `step` for each Step as it happens, then `answer` or `error`."""
+        call = await call_for(wiki, request)
+        # The header has nginx pass each event on at once.
+        headers = {"X-Accel-Buffering": "no"}
+        return StreamingResponse(streaming.events(call, slow, request), 200, headers, _EVENTS)
+
+    name = operation.path.removeprefix("/api/").replace("/", "_")
+    add = partial(api.add_api_route, methods=[operation.method], openapi_extra=reader.described())
+    add(
+        operation.path,
+        respond,
+        name=name,
+        description=operation.description,
+        responses={200: _json(reply)},
+    )
+    if operation.streams:
+        add(
+            f"{operation.path}/stream",
+            stream,
+            name=f"{name}_stream",
+            response_class=StreamingResponse,
+            responses={200: {"content": {_EVENTS: {"schema": {"type": "string"}}}}},
+        )
+
+
+def _json(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": schema}}}
+
+
+def _add_schemas(app: FastAPI, schemas: dict[str, Any]) -> None:
+    """msgspec describes the results, since FastAPI knows only some of their types."""
+    own = app.openapi
+
+    def described() -> dict[str, Any]:
+        document = own()
+        document.setdefault("components", {})["schemas"] = schemas
+        return document
+
+    app.openapi = described  # type: ignore[method-assign]
+
+
+class _McpRoute:
+    """The SDK's transport, with no sessions, so that the guard sees the token of every call."""
+
+    def __init__(self, threads: Executor) -> None:
+        self._threads = threads
+        # By scope, and by whether all tools are listed.
+        self._servers: dict[object, MCPServer] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        wiki: Wiki = scope[CALLERS_WIKI]
+        all_tools = Request(scope).query_params.get("tools") == "all"
+        if (key := (wiki.scope, all_tools)) not in self._servers:
+            self._servers[key] = serve_wiki(wiki, self._threads, all_tools=all_tools)
+        server = self._servers[key]
+        transport = server.streamable_http_app(
+            streamable_http_path=MCP_PATH,
+            stateless_http=True,
+            max_request_body_size=MOST_BYTES,
+            # The guard has checked the host and the origin, by the server's own rules.
+            transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        )
+        # A manager for each request needs no lifespan, which a mounted application is not given.
+        async with server.session_manager.run():
+            await transport(scope, receive, send)

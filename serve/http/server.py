@@ -9,14 +9,13 @@ from pathlib import Path
 
 import uvicorn
 
-from serve.discovery import Record, announcing
 from serve.http.app import create_app
 from serve.local import Wiki
-from serve.protocol import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, check_token, is_loopback
+from serve.protocol import DEFAULT_PORT, TOKEN_VARIABLE, check_token, is_loopback
 from serve.tokens import Tokens, is_scoped
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import UsageError, WikiError
-from wiki_build.project import Project
+from wiki_build.running import LOOPBACK, Record, announcing
 from wiki_build.walking.ranking import Reranker
 
 _LOG = logging.getLogger(__name__)
@@ -66,7 +65,7 @@ def run_server(
             async def startup(self, sockets: list[socket.socket] | None = None) -> None:
                 await super().startup(sockets)
                 if announce:
-                    announced.enter_context(announcing(wiki.root, record))
+                    announced.enter_context(announcing(wiki.root, "servers", record))
                 on_ready(_url(address, port))
 
             async def on_tick(self, counter: int) -> bool:
@@ -122,7 +121,7 @@ def _warm_up(wiki: Wiki) -> None:
     try:
         for entry in wiki.index()[:1]:
             wiki.links(entry.path, "wiki")
-            setting, question = Project.open(wiki.root).settings.asking.reranker, "What is it?"
+            setting, question = wiki.project.settings.asking.reranker, "What is it?"
             reranker = Reranker(wiki.edition(), setting, question)
             if not reranker.scores(question, [entry.title]) and reranker.failure:
                 _LOG.warning("%s", reranker.failure)

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-from serve.http.callers import CallersWiki
-from serve.viewer.contents import Contents, contents
-from serve.viewer.page_view import PageView, view_page
+from serve.http.guard import CallersWiki
+from serve.viewer.views import Contents, PageView, contents, view_page
 from wiki_build.answering.images import read_image
 from wiki_build.errors import NotFoundError
 

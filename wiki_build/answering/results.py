@@ -169,11 +169,6 @@ class GrepRequest:
 
 
 @dataclass(frozen=True)
-class SymbolRequest:
-    name: str
-
-
-@dataclass(frozen=True)
 class Excerpt:
     """Lines of a source, named as in a citation."""
 

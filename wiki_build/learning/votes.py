@@ -32,11 +32,6 @@ class FeedbackSaved:
 
 
 @dataclass(frozen=True)
-class GapsWanted:
-    limit: int = 50
-
-
-@dataclass(frozen=True)
 class Gap:
     # As it was last worded.
     question: str

@@ -1,10 +1,5 @@
-"""`wiki build` handing its request to the watcher, which has the models loaded.
+"""`wiki build` handing its request to the watcher, which has the models loaded."""
 
-The watcher leaves its port and a key in `.wiki/watcher.json`. Each side proves that it knows the
-key, so a record that a killed watcher left leads nowhere.
-"""
-
-import secrets
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -20,20 +15,13 @@ from wiki_build.build.survey import Request
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.hashing import code_version
 from wiki_build.project import Project
+from wiki_build.running import LOOPBACK, Record, announcing, live_records
 
-_LOOPBACK = "127.0.0.1"
 _GREETING_SECONDS = 5
+_BROKEN_OFF = (OSError, EOFError, AssertionError, AuthenticationError, ValueError)
 
 
-class _Record(msgspec.Struct):
-    port: int
-    key: str
-    # A copy of the folder, or another release, must do its own work.
-    root: str
-    code: str
-
-
-class _Word(msgspec.Struct, omit_defaults=True):
+class _Message(msgspec.Struct, omit_defaults=True):
     """One thing that the watcher says."""
 
     stage: tuple[str, int | None] | None = None
@@ -54,24 +42,24 @@ class Caller:
         self.request = msgspec.json.decode(connection.recv_bytes(), type=Request)
 
     def stage(self, description: str, total: int | None = None) -> None:
-        self._say(_Word(stage=(description, total)))
+        self._send(_Message(stage=(description, total)))
 
     def advance(self, count: int = 1) -> None:
-        self._say(_Word(advance=count))
+        self._send(_Message(advance=count))
 
     def finish(self, outcome: Report | WikiError) -> None:
         with self._connection, suppress(CallerLeft):
             if isinstance(outcome, Report):
-                self._say(_Word(report=outcome))
+                self._send(_Message(report=outcome))
             else:
-                self._say(_Word(error=(str(outcome), outcome.exit_status)))
+                self._send(_Message(error=(str(outcome), outcome.exit_status)))
 
-    def _say(self, word: _Word) -> None:
+    def _send(self, message: _Message) -> None:
         try:
             # It sends nothing more, so whatever can be read is the end.
             if self._connection.poll():
                 raise CallerLeft
-            self._connection.send_bytes(msgspec.json.encode(word))
+            self._connection.send_bytes(msgspec.json.encode(message))
         except OSError:
             raise CallerLeft from None
 
@@ -79,9 +67,9 @@ class Caller:
 @contextmanager
 def taking_requests(project: Project, on_call: Callable[[Caller], None]) -> Iterator[None]:
     def greet(connection: Connection) -> None:
-        with suppress(OSError, EOFError, AssertionError, AuthenticationError, ValueError):
-            deliver_challenge(connection, record.key.encode())
-            answer_challenge(connection, record.key.encode())
+        with suppress(*_BROKEN_OFF):
+            deliver_challenge(connection, secret)
+            answer_challenge(connection, secret)
             on_call(Caller(connection))
 
     def accept() -> None:
@@ -90,46 +78,45 @@ def taking_requests(project: Project, on_call: Callable[[Caller], None]) -> Iter
                 connection = Connection(listener.accept()[0].detach())
                 threading.Thread(target=greet, args=[connection], daemon=True).start()
 
-    with socket.create_server((_LOOPBACK, 0)) as listener:
-        port, file = listener.getsockname()[1], project.watcher_file
-        record = _Record(port, secrets.token_hex(), str(project.root), code_version())
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        record = Record.new(listener.getsockname()[1])
+        secret = _secret(project, record)
         threading.Thread(target=accept, daemon=True).start()
-        file.unlink(missing_ok=True)
-        file.touch(0o600)
-        file.write_bytes(msgspec.json.encode(record))
         try:
-            yield
+            with announcing(project.root, "watchers", record):
+                yield
         finally:
-            file.unlink(missing_ok=True)
             with suppress(OSError):
                 listener.shutdown(socket.SHUT_RDWR)
 
 
 def hand_over(project: Project, request: Request, progress: Progress) -> Report | None:
     """None if no watcher has done it, and the caller must."""
-    with suppress(
-        OSError, EOFError, AssertionError, AuthenticationError, ValueError, OverflowError
-    ):
-        record = msgspec.json.decode(project.watcher_file.read_bytes(), type=_Record)
-        if (record.root, record.code) != (str(project.root), code_version()):
-            return None
-        with Connection(socket.create_connection((_LOOPBACK, record.port)).detach()) as connection:
-            if not connection.poll(_GREETING_SECONDS):
-                return None
-            answer_challenge(connection, record.key.encode())
-            deliver_challenge(connection, record.key.encode())
-            connection.send_bytes(msgspec.json.encode(request))
-            progress.stage("Handing over to the watcher")
-            return _follow(connection, progress)
+    for record in live_records(project.root, "watchers"):
+        with (
+            suppress(*_BROKEN_OFF),
+            Connection(socket.create_connection((LOOPBACK, record.port)).detach()) as connection,
+        ):
+            if connection.poll(_GREETING_SECONDS):
+                answer_challenge(connection, secret := _secret(project, record))
+                deliver_challenge(connection, secret)
+                connection.send_bytes(msgspec.json.encode(request))
+                progress.stage("Handing over to the watcher")
+                return _follow(connection, progress)
     return None
 
 
+def _secret(project: Project, record: Record) -> bytes:
+    """Each side proves that it has this. A copy of the folder, or another release, has another."""
+    return record.proof(project.root, code_version()).encode()
+
+
 def _follow(connection: Connection, progress: Progress) -> Report:
-    while not (word := msgspec.json.decode(connection.recv_bytes(), type=_Word)).report:
-        if word.error:
-            message, status = word.error
-            raise (UsageError if status == UsageError.exit_status else WikiError)(message)
-        if word.stage:
-            progress.stage(*word.stage)
-        progress.advance(word.advance)
-    return word.report
+    while not (message := msgspec.json.decode(connection.recv_bytes(), type=_Message)).report:
+        if message.error:
+            reason, status = message.error
+            raise (UsageError if status == UsageError.exit_status else WikiError)(reason)
+        if message.stage:
+            progress.stage(*message.stage)
+        progress.advance(message.advance)
+    return message.report

@@ -1,4 +1,4 @@
-"""A page in the parts that the viewer lays out."""
+"""What the viewer lays out: a page in its parts, and the pages in the order of `index.md`."""
 
 import re
 from dataclasses import dataclass
@@ -6,14 +6,34 @@ from typing import get_args
 
 from serve.viewer.addresses import Addresses
 from serve.viewer.rendering import render
-from wiki_build.answering.browsing import read_page
+from wiki_build.answering.browsing import index, read_page
+from wiki_build.answering.contents import index_depths
 from wiki_build.answering.edition import Edition
-from wiki_build.answering.results import Entry
+from wiki_build.answering.results import Entry, Filters
 from wiki_build.publishing.page import RELATED, SOURCES
 from wiki_build.text.language import Language
 from wiki_build.text.phrases import phrase
 
 _DASH_BEFORE_REASON = re.compile(r"(?<=</a>) — ")
+
+
+@dataclass(frozen=True)
+class Row(Entry):
+    depth: int
+
+
+@dataclass(frozen=True)
+class Contents:
+    # Of the project's folder.
+    name: str
+    pages: list[Row]
+
+
+def contents(edition: Edition) -> Contents:
+    entries = {entry.path: entry for entry in index(edition, Filters())}
+    depths = edition.derived(index_depths)
+    rows = [Row(**vars(entries[path]), depth=depth) for path, depth in depths.items()]
+    return Contents(edition.project.root.name, rows)
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,23 @@
-"""`wiki learn`, `wiki recall` and what follows from them. They need no server and no build."""
+"""The commands that record decisions and experience, and recall them."""
 
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 import msgspec
 
+import serve
+from serve import Wiki, summaries
 from wiki_build.errors import UsageError
 from wiki_build.learning.experience import texts
-from wiki_build.learning.experience.results import Archiving, Lesson, Need, Reporting, Run, Skill
-from wiki_build.project import Project
-from wiki_cli import show
-from wiki_cli.output import json_option, print_result, wants_json
+from wiki_build.learning.experience.results import Lesson
+from wiki_cli import show_answers
+from wiki_cli.output import F, command, located, print_result, wants_json
 
-F = TypeVar("F", bound=Callable[..., Any])
 _CALLS = texts.Calls(
     recall="`wiki recall`",
     learn="`wiki learn`",
@@ -37,6 +37,8 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
 _tag_option = click.option(
     "--tag", "tags", multiple=True, metavar="TAG", help="A tool, format or symptom involved."
 )
+
+
 _environment_option = click.option(
     "--env",
     "environment",
@@ -51,22 +53,18 @@ def _text_option(flag: str, text: str, metavar: str = "TEXT") -> Callable[[F], F
     return click.option(flag, default="", metavar=metavar, help=text)
 
 
-@click.command()
+@command
 @click.argument("task_type", default="")
 @_tag_option
 @_environment_option
 @_text_option("--task", "This particular task, in a line.")
-@json_option
-@click.pass_obj
 def recall(root: Path, /, **need: Any) -> None:
     """Before a task: show the one or two entries of experience that fit it."""
-    from wiki_build.learning.experience import recalling
-
-    result = recalling.recall(Project.open(root), Need(**need))
+    result = Wiki(root).recall(**need)
     print_result(result, lambda found: texts.recalled(found, _CALLS))
 
 
-@click.command()
+@command
 @click.argument("file", default="")
 @_text_option("--task-type", "The kind of task, such as pdf-to-markdown.", "TYPE")
 @_tag_option
@@ -89,27 +87,22 @@ def recall(root: Path, /, **need: Any) -> None:
 @_text_option("--skill-step", "That step, word for word.")
 @_text_option("--corrected-step", "What it should say instead.")
 @_text_option("--entry", "Add it to this entry.", "NAME")
-@json_option
-@click.pass_obj
 def learn(root: Path, /, file: str, **options: Any) -> None:
     """Keep what made a task work, as an entry of experience.
 
     FILE has the fields as a JSON object. With -, or with no option, standard input is read.
     """
-    from wiki_build.learning.experience import keeping
-
     given = {name: value for name, value in options.items() if value}
     if not (file or given or sys.stdin.isatty()):
         file = "-"
-    lesson = replace(_read_lesson(root, file) if file else Lesson(), **given)
-    result = keeping.learn(Project.open(root), lesson)
+    result = Wiki(root).learn(**(vars(_read_lesson(root, file)) if file else {}) | given)
     print_result(result, lambda found: texts.learned(found, _CALLS))
     sys.exit(1 if result.action == "refused" else 0)
 
 
 def _read_lesson(root: Path, file: str) -> Lesson:
     name = "Standard input" if file == "-" else file
-    data = sys.stdin.buffer.read() if file == "-" else _read(_located(root, file))
+    data = sys.stdin.buffer.read() if file == "-" else _read(located(root, file))
     keys = [each.name for each in fields(Lesson)]
     try:
         given = json.loads(data) if data.strip() else {}
@@ -122,11 +115,6 @@ def _read_lesson(root: Path, file: str) -> Lesson:
     return lesson
 
 
-def _located(root: Path, name: str) -> Path:
-    """From the current folder, or else from the project."""
-    return Path(name) if Path(name).exists() or not (root / name).exists() else root / name
-
-
 def _read(file: Path) -> bytes:
     try:
         return file.read_bytes()
@@ -134,7 +122,7 @@ def _read(file: Path) -> bytes:
         raise UsageError(f"{file} cannot be read: {error.strerror}. Check its path.") from error
 
 
-@click.command()
+@command
 @click.argument("task")
 @click.option("--worked/--failed", default=None, help="How it ended.")
 @click.option(
@@ -145,58 +133,37 @@ def _read(file: Path) -> bytes:
 @click.option("--seconds", type=float, metavar="N", help="How long it took.")
 @click.option("--interventions", type=int, metavar="N", help="How often a person stepped in.")
 @_text_option("--note", "What went wrong, in a line.")
-@json_option
-@click.pass_obj
 def outcome(root: Path, /, **run: Any) -> None:
     """After a task: record how it ended. TASK says in a line which task it was."""
-    from wiki_build.learning.experience.outcomes import record_outcome
-
     if run["worked"] is None:
         raise UsageError("Say how the task ended, with --worked or --failed.")
-    result = record_outcome(Project.open(root), Run(**run))
+    result = Wiki(root).outcome(**run)
     print_result(result, lambda found: texts.recorded(found, run["worked"], _CALLS))
 
 
-@click.group()
-def experience() -> None:
-    """Report on the entries of experience, archive one, or correct a skill by them."""
-
-
-@experience.command()
+@command
 @click.argument("task_type", default="")
-@json_option
-@click.pass_obj
 def report(root: Path, task_type: str) -> None:
     """Show which entries do not help, and compare runs with and without them."""
-    from wiki_build.learning.experience import report as reporting
-
-    result = reporting.report(Project.open(root), Reporting(task_type))
+    result = Wiki(root).experience_report(task_type)
     print_result(result, lambda found: texts.report(found, _CALLS))
 
 
-@experience.command()
+@command
 @click.argument("entry")
 @click.argument("reason", nargs=-1)
 @click.option("--undo", is_flag=True, help="Bring it back, as a draft.")
-@json_option
-@click.pass_obj
 def archive(root: Path, entry: str, reason: tuple[str, ...], undo: bool) -> None:
     """Keep ENTRY from being recalled, for REASON."""
-    from wiki_build.learning.experience import outcomes
-
-    result = outcomes.archive(Project.open(root), Archiving(entry, " ".join(reason), undo))
+    result = Wiki(root).archive_experience(entry, " ".join(reason), undo=undo)
     print_result(result, texts.standings)
 
 
-@experience.command()
+@command
 @click.argument("skill")
-@json_option
-@click.pass_obj
 def diff(root: Path, skill: str) -> None:
     """Print the verified corrections to SKILL, a file or its folder, as a diff."""
-    from wiki_build.learning.experience.skills import skill_diff
-
-    file = _located(root, skill)
+    file = located(root, skill)
     file = (file / "SKILL.md" if file.is_dir() else file).resolve()
     # Neither git nor patch follows a path that leads up.
     base = Path.cwd() if file.is_relative_to(Path.cwd()) else file.parent.parent
@@ -204,17 +171,45 @@ def diff(root: Path, skill: str) -> None:
         text = _read(file).decode()
     except UnicodeDecodeError as error:
         raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
-    result = skill_diff(Project.open(root), Skill(text, file.relative_to(base).as_posix()))
+    result = Wiki(root).skill_diff(text, file.relative_to(base).as_posix())
     if wants_json():
         print_result(result, texts.diff_remarks)
         return
     is_shown = sys.stdout.isatty()
     # For another program, byte for byte.
-    shown = show.printable(result.diff.replace("\r\n", "\n")) if is_shown else result.diff.encode()
+    shown = (
+        summaries.printable(result.diff.replace("\r\n", "\n")) if is_shown else result.diff.encode()
+    )
     click.echo(shown, nl=False)
     where = "" if base == Path.cwd() else f" in {base}"
     onward = f"\nTo take them, pipe this to `git apply` or `patch -p1`{where}." * bool(result.diff)
-    click.echo(show.printable(texts.diff_remarks(result) + onward), err=True)
+    click.echo(summaries.printable(texts.diff_remarks(result) + onward), err=True)
 
 
-COMMANDS: tuple[click.Command, ...] = (recall, learn, outcome, experience)
+experience = click.Group(
+    "experience",
+    [report, archive, diff],
+    help="Report on the entries of experience, archive one, or correct a skill by them.",
+)
+
+
+@command
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option("--why", "reasons", multiple=True, metavar="REASON", help="A further reason.")
+@click.option(
+    "--rejected", multiple=True, metavar="OPTION", help='A rejected option, or "option: why".'
+)
+@click.option("--about", multiple=True, metavar="PAGE", help="A page that it concerns.")
+@click.option(
+    "--reverses", default="", metavar="DECISION", help='The one that it supersedes, or "none".'
+)
+@click.option("--pin", is_flag=True, help="Keep the exact words in any case.")
+@click.option("--title", default="", help="Of its page.")
+@click.option("--date", default="", metavar="YYYY-MM-DD", help="If it was not decided today.")
+@click.option("--build/--no-build", default=True, help="Whether to publish it at once.")
+def capture(root: Path, /, words: tuple[str, ...], **options: Any) -> None:
+    """Record a decision, with its reasons and rejected options. "-" reads standard input."""
+    text = " ".join(words)
+    if text == "-":
+        text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+    print_result(serve.connect(root).capture(text, **options), show_answers.captured)

@@ -16,7 +16,7 @@ import click
 from assets.run import run_build
 from assets.services import Services, check_port
 from checks.gate import Rules
-from serve import Wiki
+from serve import Wiki, summaries
 from serve.http.server import check_address, run_server
 from serve.protocol import TOKEN_VARIABLE
 from wiki_build.answering.timetable import Waiting, queue_of
@@ -33,7 +33,6 @@ from wiki_build.unattended import webhook
 from wiki_build.unattended.news import Herald
 from wiki_build.unattended.warming import warm_up
 from wiki_build.unattended.watcher import Watcher
-from wiki_cli import show, show_timetable
 
 # In seconds.
 _BETWEEN_LOOKS = 2
@@ -41,7 +40,7 @@ _TO_STOP = 30
 
 
 def watch_alone(project: Project) -> None:
-    with _keeping(project, "watch"):
+    with _running_alone(project, "watch"):
         _say("Loading the models.")
         warm_up(project, Rules())
         _watcher(project, is_alone=True).run(threading.Event(), _begin_watching)
@@ -56,7 +55,7 @@ def show_ui(project: Project, port: int, announce: Callable[[str], None]) -> Non
 
 def keep_alive(project: Project, host: str, port: int, ui_port: int) -> None:
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
-    with _keeping(project, "up"):
+    with _running_alone(project, "up"):
         if port == ui_port:
             raise UsageError(f"--port and --ui-port are both {port}. Give each its own.")
         check_address(project.root, host, port, token)
@@ -82,7 +81,7 @@ def keep_alive(project: Project, host: str, port: int, ui_port: int) -> None:
 
 
 @contextmanager
-def _keeping(project: Project, command: str) -> Iterator[None]:
+def _running_alone(project: Project, command: str) -> Iterator[None]:
     if not (project.ledger_file.exists() or (project.root / SETTINGS_FILE).exists()):
         # In a project, a missing folder may be a drive that comes back. Here it is a mistake.
         source_folders(project, Generation())
@@ -143,7 +142,7 @@ def _tell_news(project: Project, stop: threading.Event) -> None:
                 _complain(last_error := str(error))
             continue
         if new := [entry for entry in retrying if shown.get(entry.path) != entry]:
-            _say("\n".join(show_timetable.queue(new)))
+            _say("\n".join(summaries.queue(new)))
         shown = {entry.path: entry for entry in retrying}
 
 
@@ -163,7 +162,7 @@ def _watcher(project: Project, *, is_alone: bool) -> Watcher:
 
 def _report(report: Report, seconds: float) -> None:
     if report.has_changes or not report.ok:
-        _say(f"Built in {seconds:.1f} s.\n{show.watched(report)}")
+        _say(f"Built in {seconds:.1f} s.\n{summaries.watched(report)}")
 
 
 def _begin_watching() -> None:
@@ -181,5 +180,5 @@ def _complain(reason: str) -> None:
 
 
 def _say(text: str, *, err: bool = False) -> None:
-    lines = show.printable(text).replace("\n", "\n  ")
+    lines = summaries.printable(text).replace("\n", "\n  ")
     click.echo(f"{datetime.now():%Y-%m-%d %H:%M:%S} {lines}", err=err)

@@ -1,9 +1,9 @@
 """Results as text for an agent: short, in parts, and with the names that its next call needs."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from serve.labels import correction, snippet, status_label
 from wiki_build.answering.results import (
     CONTEXT_MARK,
     Answer,
@@ -15,8 +15,18 @@ from wiki_build.answering.results import (
     Page,
     PageLink,
     SourceText,
+    Status,
 )
 from wiki_build.errors import UsageError
+from wiki_build.learning.experience import texts as experience_texts
+from wiki_build.learning.experience.results import (
+    ExperienceReport,
+    Learned,
+    Recalled,
+    Recorded,
+    SkillDiff,
+)
+from wiki_build.learning.requests import Captured, Kept
 from wiki_build.text.language import fold, one_line, shorten
 
 # Some 3,000 tokens of English, and under the 10,000 at which agents complain even in Chinese.
@@ -24,6 +34,15 @@ PART_BYTES = 12_000
 _MOST_LABELS = 20
 _NO_CATEGORY = "Other"
 _MORE = "There are more. Ask more narrowly."
+_STATUSES = {"superseded": "SUPERSEDED", "stale": "STALE: changed since the last build"}
+_CALLS = experience_texts.Calls(
+    recall="`recall`",
+    learn="`learn`",
+    add_to='`learn` and entry="{}"',
+    outcome="`outcome`",
+    outcome_of='`outcome` and entries=["{}"]',
+    diff="`skill_diff`, or the command `wiki experience diff SKILL`",
+)
 
 
 def in_parts(text: str, part: int) -> str:
@@ -44,14 +63,18 @@ def in_parts(text: str, part: int) -> str:
     return f"{parts[part - 1]}\n[Part {part} of {len(parts)}.{onward}]"
 
 
+def in_category(entries: Sequence[Entry], category: str) -> list[Entry]:
+    """By the name under which `index` lists them."""
+    chosen = [each for each in entries if fold(each.category or _NO_CATEGORY) == fold(category)]
+    if not chosen:
+        raise UsageError(f"No page is in the category {category}. Call index without one.")
+    return chosen
+
+
 def index(entries: Sequence[Entry], category: str) -> str:
     groups: dict[str, list[Entry]] = {}
     for entry in sorted(entries, key=lambda entry: entry.category):
         groups.setdefault(entry.category or _NO_CATEGORY, []).append(entry)
-    if category:
-        groups = {name: group for name, group in groups.items() if fold(name) == fold(category)}
-        if not groups:
-            raise UsageError(f"No page is in the category {category}. Call index without one.")
     listing = "\n\n".join(
         "\n".join([f"## {name}", *map(_entry, group)]) for name, group in groups.items()
     )
@@ -143,6 +166,63 @@ def answer(given: Answer) -> str:
     notes += [f"Pages read: {', '.join(p.path for p in given.pages)}"] * bool(given.pages)
     text = "NOT ANSWERED. " * (given.confidence == "low") + given.answer
     return "\n\n".join(filter(None, [text, "\n".join(cited), "\n".join(notes)]))
+
+
+def captured(done: Captured) -> str:
+    return kept(done, f"It supersedes {done.supersedes}." * bool(done.supersedes))
+
+
+def kept(done: Kept, remark: str) -> str:
+    lines = [
+        f"Saved as {done.note}" + f", and published on {done.page}" * bool(done.page) + ".",
+        remark,
+        *(f"Warning: {warning}" for warning in done.warnings),
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def recalled(result: Recalled) -> str:
+    return experience_texts.recalled(result, _CALLS)
+
+
+def learned(result: Learned) -> str:
+    text = experience_texts.learned(result, _CALLS)
+    if result.action == "refused":
+        raise UsageError(text)
+    return text
+
+
+def recorded(result: Recorded, worked: bool) -> str:
+    return experience_texts.recorded(result, worked, _CALLS)
+
+
+def experience_report(result: ExperienceReport) -> str:
+    return experience_texts.report(result, _CALLS)
+
+
+def skill_diff(result: SkillDiff) -> str:
+    onward = "\nNext: show this diff to the skill's owner; `git apply` takes it.\n\n"
+    return experience_texts.diff_remarks(result) + (onward + result.diff) * bool(result.diff)
+
+
+def status_label(status: Status) -> str:
+    return f" [{_STATUSES[status]}]" if status else ""
+
+
+def correction(hits: list[Hit]) -> list[str]:
+    return [f"Showing results for “{hit.corrected}”." for hit in hits[:1] if hit.corrected]
+
+
+def snippet(hit: Hit, query: str, length: int) -> str:
+    """The part of a long passage that has the query, or else its longest word."""
+    text, query = one_line(hit.text), (hit.corrected or query).strip('"`“” ')
+    wanted = [query, *sorted(query.split(), key=len, reverse=True)]
+    found = next(filter(None, (re.search(re.escape(w), text, re.I) for w in wanted)), None)
+    if not found or found[0] in shorten(text, length):
+        return shorten(text, length)
+    start = max(0, found.start() - length // 4)
+    start = text.find(" ", start, found.start()) + 1 or start
+    return "…" * bool(start) + shorten(text[start:], length)
 
 
 def _entry(entry: Entry) -> str:

@@ -1,0 +1,199 @@
+"""How a method becomes an operation, from which its route, its client and its tool are made.
+
+Its parameters are the request, its return type is the result, and its docstring describes both.
+"""
+
+import inspect
+import pkgutil
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import Any, Literal, TypeVar, cast
+
+import msgspec
+
+from wiki_build.answering.scope import Scope
+from wiki_build.errors import ForbiddenError
+
+F = TypeVar("F", bound=Callable[..., Any])
+Arguments = dict[str, Any]
+# One text stands for a list of one.
+Several = str | Iterable[str]
+Environment = Mapping[str, str] | None
+REQUIRED = inspect.Parameter.empty
+# A parameter of this name is no field. It is called with each step, which HTTP sends as an event.
+ON_STEP = "on_step"
+
+
+def as_tuple(given: Several) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def as_texts(environment: Environment) -> dict[str, str]:
+    return {name: str(value) for name, value in (environment or {}).items()}
+
+
+# Where Python takes more than JSON does: the type in JSON, and the way to it.
+_IN_JSON: dict[Any, tuple[Any, Callable[[Any], Any]]] = {
+    Several: (tuple[str, ...], as_tuple),
+    Environment: (dict[str, str] | None, as_texts),
+    bool: (bool, bool),
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    # As it is in JSON.
+    type: Any
+    default: Any
+    description: str
+
+
+@dataclass(frozen=True)
+class Tool:
+    """How agents are offered an operation. The tool has its name, description and fields."""
+
+    # It gets the result, and then any arguments that it names. With none, the agent gets JSON.
+    text: Callable[..., str] | None = None
+    # Fields that the tool does without.
+    omit: tuple[str, ...] = ()
+    # Lists of which it takes one item, and what it calls that.
+    single: Mapping[str, str] = field(default_factory=dict)
+    # The default and the highest value of the field `limit`.
+    limit: tuple[int, int] | None = None
+    # Whether its text comes in parts.
+    is_long: bool = False
+    # Whether it saves something for a caller who may write, without being asked to.
+    may_write: bool = False
+    # Whether it is listed only to an agent that asks for all tools.
+    is_rare: bool = False
+    # A function of `serve.mcp.tools`, for a tool that takes other arguments or makes several calls.
+    function: str = ""
+
+
+@dataclass(frozen=True)
+class Operation:
+    # The method as it was written. Only a wiki on this machine runs it.
+    run: Callable[..., Any]
+    method: Literal["GET", "POST"]
+    path: str
+    # What a query string calls the fields that it calls otherwise.
+    query_names: Mapping[str, str]
+    # The key under which JSON has a result that is a list.
+    key: str
+    writes: bool
+    needs_all_folders: bool
+    tool: Tool | None
+
+    @property
+    def name(self) -> str:
+        return self.run.__name__
+
+    @property
+    def tool_name(self) -> str | None:
+        return (self.tool.function or self.name) if self.tool else None
+
+    @property
+    def description(self) -> str:
+        return (inspect.getdoc(self.run) or "").partition("\n\nArgs:\n")[0]
+
+    @property
+    def streams(self) -> bool:
+        return ON_STEP in self.signature.parameters
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        """Without `self`."""
+        whole = inspect.signature(self.run)
+        return whole.replace(parameters=list(whole.parameters.values())[1:])
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        listed = (inspect.getdoc(self.run) or "").partition("\n\nArgs:\n")[2]
+        described = dict(re.findall(r"(?m)^    (\w+): (.*(?:\n {5}.*)*)", listed))
+        parameters = (each for each in self.signature.parameters.values() if each.name != ON_STEP)
+        return [_field(each, described.get(each.name, "")) for each in parameters]
+
+    @cached_property
+    def result(self) -> Any:
+        """A type that is slow to import is declared by its full name, in quotes."""
+        declared = self.signature.return_annotation
+        return pkgutil.resolve_name(declared) if isinstance(declared, str) else declared
+
+    @cached_property
+    def reply(self) -> Any:
+        """The type of the JSON that the route sends."""
+        if not self.key:
+            return self.result
+        return msgspec.defstruct(self.key.title(), [(self.key, self.result)])
+
+    def is_open_to(self, scope: Scope) -> bool:
+        is_too_narrow = self.needs_all_folders and scope.folders is not None
+        return not (is_too_narrow or (self.writes and scope.is_read_only))
+
+    def require(self, scope: Scope) -> None:
+        if self.writes:
+            scope.require_writing()
+        if not self.is_open_to(scope):
+            raise ForbiddenError(
+                f"`{self.name}` concerns the whole wiki. Use a token that has all folders."
+            )
+
+    def bind(self, *positional: Any, **named: Any) -> Arguments:
+        """Each argument by name, in a form that JSON has."""
+        bound = self.signature.bind(*positional, **named)
+        bound.apply_defaults()
+        for name, parameter in self.signature.parameters.items():
+            if parameter.annotation in _IN_JSON:
+                bound.arguments[name] = _IN_JSON[parameter.annotation][1](bound.arguments[name])
+        return dict(bound.arguments)
+
+    def call(self, method: Callable[..., Any], arguments: Arguments) -> Any:
+        """The reverse of `bind`."""
+        bound = self.signature.bind_partial()
+        bound.arguments.update(arguments)
+        bound.apply_defaults()
+        return method(*bound.args, **bound.kwargs)
+
+
+def _field(parameter: inspect.Parameter, description: str) -> Field:
+    kind: Any = parameter.annotation
+    default = parameter.default
+    if parameter.kind is parameter.VAR_POSITIONAL:
+        kind, default = tuple[kind, ...], ()
+    elif kind in _IN_JSON:
+        kind = _IN_JSON[kind][0]
+    return Field(parameter.name, kind, default, " ".join(description.split()))
+
+
+_AS_JSON = Tool()
+
+
+def operation(
+    *,
+    method: Literal["GET", "POST"] = "POST",
+    route: str = "",
+    query_names: Mapping[str, str] | None = None,
+    key: str = "",
+    writes: bool = False,
+    needs_all_folders: bool = False,
+    tool: Tool | None = _AS_JSON,
+) -> Callable[[F], F]:
+    """For a method of `WikiReader`. It is served at /api/ROUTE, or else under its own name."""
+
+    def declare(run: F) -> F:
+        path = f"/api/{route or run.__name__}"
+        declared = Operation(
+            run, method, path, query_names or {}, key, writes, needs_all_folders, tool
+        )
+
+        @wraps(run)
+        def perform(self: Any, /, *positional: Any, **named: Any) -> Any:
+            return self.perform(declared, declared.bind(*positional, **named))
+
+        vars(perform)["operation"] = declared
+        return cast(F, perform)
+
+    return declare

@@ -1,0 +1,274 @@
+"""The commands that bring in sources: files, web pages, waiting files and chats."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from serve import summaries
+from wiki_build.build.survey import Request
+from wiki_build.errors import UsageError
+from wiki_build.project import Project
+from wiki_build.text.phrases import counted
+from wiki_cli.building import build_and_report
+from wiki_cli.output import command, located, print_result
+
+if TYPE_CHECKING:
+    from wiki_build.adding.arrivals import Arrivals
+    from wiki_build.adding.refreshing import Refreshed
+    from wiki_build.curating.inbox import Inbox
+    from wiki_build.mining.report import Mined
+    from wiki_build.settings.mining import MiningSettings
+
+_GATE_IS_OFF = (
+    "The gate is off, so every file is compiled. `gate.switches` or `gate.marker` in wiki.toml "
+    "turns it on."
+)
+_OUTCOMES = {
+    "candidate": "Candidates",
+    "kept": "Kept",
+    "dropped": "Not worth keeping, says the writer",
+    "review": "For review",
+}
+
+
+@command
+@click.argument("given", nargs=-1, metavar="FILE|URL...")
+@click.option("--to", default="", metavar="FOLDER", help="Where in the sources to put it.")
+@click.option("--replace", is_flag=True, help="Write over a source of the same name.")
+@click.option("--refresh", is_flag=True, help="Fetch added web pages again: all, or those named.")
+def add(root: Path, given: tuple[str, ...], to: str, replace: bool, refresh: bool) -> None:
+    """Copy files, folders, archives or web pages into the sources."""
+    from wiki_build.adding.arrivals import add_sources
+
+    if refresh:
+        from wiki_build.adding.refreshing import refresh_sources
+
+        if to:
+            raise UsageError("A page is refreshed where it lies. Leave out `--to`.")
+        result = refresh_sources(Project.open(root), given, force=replace)
+        print_result(result, _refreshed)
+        sys.exit(1 if result.kept else 0)
+    if not given:
+        raise UsageError("Name a file, a folder or an address, or give `--refresh`.")
+    arrivals = add_sources(Project.open(root), given, to, replace=replace)
+    print_result(arrivals, _told)
+    sys.exit(1 if arrivals.refused else 0)
+
+
+def _refreshed(result: Refreshed) -> str:
+    lines = [f"Fetched anew: {path}" for path in result.changed]
+    lines += [f"Kept as it was: {problem.path} {problem.reason}" for problem in result.kept]
+    lines += [f"Unchanged: {len(result.unchanged)}"] * bool(result.unchanged)
+    lines += ["`wiki build` compiles what has changed."] * bool(result.changed)
+    return "\n".join(lines) or "No source was added from the web. `wiki add URL` adds one."
+
+
+def _told(arrivals: Arrivals) -> str:
+    lines = [f"{'Added' if a.is_new else 'Already there:'} {a.path}" for a in arrivals.added]
+    lines += [f"Not added: {problem.path} {problem.reason}" for problem in arrivals.refused]
+    if any(arrival.is_new for arrival in arrivals.added):
+        lines.append("`wiki build` compiles it.")
+    return "\n".join(lines)
+
+
+@command
+@click.argument("files", nargs=-1)
+@click.option("--rate", is_flag=True, help="Score each by the knowledge in it, the best first.")
+@click.option("--admit", is_flag=True, help="Admit FILES, or with none the worthy, and build.")
+@click.option("--withdraw", is_flag=True, help="Take back the admission of FILES, and build.")
+@click.option(
+    "--min-score",
+    type=click.IntRange(0, 100),
+    default=50,
+    show_default=True,
+    help="The score from which a file is worthy.",
+)
+@click.option("--local", is_flag=True, help="Rate by rules, and send nothing to the writer.")
+def inbox(
+    root: Path,
+    files: tuple[str, ...],
+    *,
+    rate: bool,
+    admit: bool,
+    withdraw: bool,
+    min_score: int,
+    local: bool,
+) -> None:
+    """Show which files wait for their switches or marker, and why; rate or admit them.
+
+    FILES are files or folders. If a writer model is set, rating sends it the waiting files.
+    """
+    from wiki_build.curating import inbox as waiting
+
+    if withdraw and (admit or rate or not files):
+        raise UsageError("Name the files to withdraw, and give neither --admit nor --rate with it.")
+    if files and (rate or not (admit or withdraw)):
+        raise UsageError("Files are named only with --admit or --withdraw, and are not rated.")
+    project = Project.open(root)
+    if withdraw:
+        _announce("Withdrawn", waiting.withdraw(project, files))
+    elif admit:
+        _announce("Admitted", waiting.admit(project, files or _worthy(project, min_score, local)))
+    elif rate:
+        print_result(_rated(project, local), lambda found: _ranking(found, min_score))
+    else:
+        print_result(waiting.list_inbox(project), _listing)
+    if admit or withdraw:
+        build_and_report(project, Request())
+
+
+def _rated(project: Project, local: bool) -> Inbox:
+    from wiki_build.curating.inbox import rate_inbox
+    from wiki_cli.progress import progress_bar
+
+    with progress_bar() as progress:
+        return rate_inbox(project, local=local, progress=progress)
+
+
+def _worthy(project: Project, least: int, local: bool) -> list[str]:
+    found = _rated(project, local)
+    if found.waiting:
+        click.echo(summaries.printable("\n".join([*_scores(found), *_remarks(found)])), err=True)
+    return found.worthy(least)
+
+
+def _announce(verb: str, paths: Sequence[str]) -> None:
+    click.echo(f"{verb}: {counted(len(paths), 'file')}.", err=True)
+
+
+def _listing(found: Inbox) -> str:
+    by_reason = defaultdict(list)
+    for each in found.waiting:
+        by_reason[each.reason].append(each.path)
+    lines = []
+    for reason, paths in by_reason.items():
+        lines += [reason[0].upper() + reason[1:], *(f"  {path}" for path in paths)]
+    if found.admitted:
+        lines.append("Admitted with `--admit`, until `--withdraw` or a switch takes them out:")
+        lines += [f"  {path}" for path in found.admitted]
+    advice = "`wiki inbox --rate` scores them, and `wiki inbox --admit FILE` admits one."
+    return "\n".join([*lines, *_remarks(found), _ending(found, advice)])
+
+
+def _ranking(found: Inbox, least: int) -> str:
+    line = f"wiki inbox --admit --min-score {least}"
+    if found.waiting and all(each.rated_by == "rules" for each in found.waiting):
+        line += " --local"
+    advice = f"`{line}` would admit {len(found.worthy(least))}."
+    return "\n".join([*_scores(found), *_remarks(found), _ending(found, advice)])
+
+
+def _scores(found: Inbox) -> list[str]:
+    is_mixed = len({each.rated_by for each in found.waiting}) > 1
+    return [
+        f"{each.score:3}  {each.path}: {each.why}"
+        + " (by rules)" * (is_mixed and each.rated_by == "rules")
+        + " (you took it out, so it is admitted only by name)" * each.declined
+        for each in found.waiting
+    ]
+
+
+def _remarks(found: Inbox) -> list[str]:
+    use = [f"Chat models: {summaries.model_use(found.model)}"] * bool(found.model.calls)
+    return [*(f"Warning: {warning}" for warning in found.warnings), *use]
+
+
+def _ending(found: Inbox, advice: str) -> str:
+    if not found.waiting:
+        return "Nothing waits." if found.gate else _GATE_IS_OFF
+    return f"Waiting: {counted(len(found.waiting), 'file')}. {advice}"
+
+
+@command
+@click.argument("paths", nargs=-1, type=Path, metavar="[PATH]...")
+@click.option("--dry-run", is_flag=True, help="List the candidates; write nothing, ask no model.")
+@click.option("--since", metavar="WHEN", help='Read back to a date (2030-01-31), "90d" or "all".')
+@click.option("--core", is_flag=True, help="Take each topic at once, as from a core source.")
+def mine(root: Path, paths: tuple[Path, ...], since: str | None, dry_run: bool, core: bool) -> None:
+    """Copy what is new in your chats with AI tools to notes/chats/.
+
+    A PATH is an export of ChatGPT or Claude, logs of Claude Code or Codex, or Hermes' state.db.
+    Without one, `mine.sources` in wiki.toml are read, or else those tools' usual folders.
+    """
+    from wiki_build.mining import run
+    from wiki_cli.progress import progress_bar
+
+    project = Project.open(root)
+    day = None if since is None else _day(since, project.clock().date())
+    paths = tuple(located(root, path) for path in paths)
+    with progress_bar() as progress:
+        mined = run.mine(
+            project, paths, since=day, is_core=core, dry_run=dry_run, progress=progress
+        )
+    print_result(mined, lambda _: "\n".join(_mined(mined, project.settings.mine)))
+    sys.exit(1 if mined.failed else 0)
+
+
+def _day(when: str, today: date) -> date:
+    if when == "all":
+        return date.min
+    if days := re.fullmatch("([0-9]{1,5})d?", when):
+        return today - timedelta(int(days[1]))
+    try:
+        return date.fromisoformat(when)
+    except ValueError:
+        raise UsageError(
+            f'--since takes a date such as {today}, days such as "90d", or "all".'
+        ) from None
+
+
+def _mined(mined: Mined, settings: MiningSettings) -> Iterator[str]:
+    yield "Looked in:"
+    for source in mined.sources:
+        found = counted(source.conversations, "conversation") if source.exists else "not there"
+        yield f"  {source.path}{' (core)' * source.core}: {found}"
+    if not any(source.conversations for source in mined.sources) and not mined.failed:
+        yield "No chats were found. Name an export, or a folder of logs: `wiki mine PATH`."
+    else:
+        yield f"Read {counted(mined.read, 'conversation')}." + " Passed over:" * bool(
+            mined.passed_over
+        )
+    reasons = {
+        "old": f"from before {mined.since}; `--since all` or `--since DATE` reads them",
+        "short": f"with fewer than {settings.min_messages} messages (`mine.min_messages`)",
+        "untitled": "without a title (`mine.needs_title`)",
+        "unchanged": "read before, and unchanged",
+        "automatic": "of subagents or timed jobs",
+        "deleted": "whose note you deleted",
+    }
+    yield from (f"  {count:,} {reasons[why]}" for why, count in mined.passed_over.items())
+    if mined.known:
+        yield f"Nothing new for the wiki: {counted(mined.known, 'conversation')}."
+    if mined.remembered:
+        yield (
+            f"Remembered until the topic has come up {settings.times} times: "
+            f"{counted(mined.remembered, 'conversation')}. `--core` takes them at once."
+        )
+    yield from _excerpts(mined)
+    yield from (f"Warning: {problem.path}: {problem.reason}" for problem in mined.warnings)
+    yield from (f"Failed: {problem.path} {problem.reason}" for problem in mined.failed)
+    if mined.model.calls:
+        yield f"Chat models: {summaries.model_use(mined.model)}"
+    if mined.dry_run:
+        yield "This was a dry run, so nothing was written or remembered."
+    if mined.having("kept"):
+        yield "`wiki build` compiles the notes."
+    if mined.to_review:
+        yield f"Waiting for you: {mined.to_review:,}. `wiki review chat` shows the excerpts."
+
+
+def _excerpts(mined: Mined) -> Iterator[str]:
+    for outcome, label in _OUTCOMES.items():
+        if excerpts := mined.having(outcome):
+            yield f"{label}:"
+        for each in excerpts:
+            about = f"[{each.category or 'Other'}] {each.title} ({each.tool}, {each.date})"
+            yield f"  {about}. {each.reason}" + f"\n    {each.note}" * bool(each.note)
