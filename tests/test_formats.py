@@ -1,4 +1,4 @@
-"""A project in each ledger format opens whole. The folders in formats/ never change."""
+"""A project in each released ledger format opens whole. The folders in formats/ never change."""
 
 import re
 import shutil
@@ -10,7 +10,7 @@ from tests.conftest import Folder, WrittenFolder
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel
 from tests.notes import BICYCLE
-from wiki_build.ledger.store import FORMAT_VERSION
+from wiki_build.ledger.store import FORMAT_VERSION, OLDEST_FORMAT
 
 
 def unpacked(version, tmp_path):
@@ -20,7 +20,7 @@ def unpacked(version, tmp_path):
     return root
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(OLDEST_FORMAT, FORMAT_VERSION + 1))
 def test_a_stored_project_keeps_its_vectors_dates_and_log(tmp_path, version):
     folder = Folder(unpacked(version, tmp_path))
     old_entries = folder.text("log.md").removeprefix("# Log\n").partition("<!--")[0]
@@ -36,7 +36,7 @@ def test_a_stored_project_keeps_its_vectors_dates_and_log(tmp_path, version):
 
 def test_stored_replies_decisions_and_spending_are_kept(tmp_path):
     with Endpoint(FakeModel()) as endpoint:
-        folder = WrittenFolder(unpacked("2-distilled", tmp_path), endpoint)
+        folder = WrittenFolder(unpacked("5-distilled", tmp_path), endpoint)
         wording = re.findall(r"\([a-z]{6}\), [^(]+", folder.body("concepts/our-kiln.md"))
         shutil.rmtree(folder.root / "wiki")
         # The prompts may have changed since.
@@ -54,7 +54,7 @@ def test_stored_replies_decisions_and_spending_are_kept(tmp_path):
 
 
 def test_stored_hand_edits_and_their_conflicts_are_kept(tmp_path):
-    folder = Folder(unpacked(3, tmp_path))
+    folder = Folder(unpacked("5-edited", tmp_path))
     (item,) = folder.json("review")["items"]
     shutil.rmtree(folder.root / "wiki")
     assert folder.build().ok and folder.json("review")["items"] == [item]

@@ -137,15 +137,16 @@ def test_forgetting_reaches_the_backups(folder):
     assert b"propane" not in backup.read_bytes() and b"sealed tin" in backup.read_bytes()
 
 
-def test_every_command_refuses_a_newer_ledger_untouched(harbour):
-    change(harbour.project.ledger_file, "PRAGMA user_version = 999")
+@pytest.mark.parametrize(("version", "advice"), [(999, "upgrade wiki-build"), (4, "Move it away")])
+def test_every_command_refuses_a_ledger_of_another_format_untouched(harbour, version, advice):
+    change(harbour.project.ledger_file, f"PRAGMA user_version = {version}")
     before, content = harbour.snapshot(), harbour.project.ledger_file.read_bytes()
     names = cli.list_commands(click.Context(cli))
     assert {"build", "gc", "restore", "up"} <= set(names)
     for name in names:
         result = harbour.run(name)
-        assert (result.exit_code, "upgrade wiki-build" in result.stderr) == (1, True), name
-    assert "upgrade wiki-build" in harbour.json("build", status=1)["error"]
+        assert (result.exit_code, advice in result.stderr) == (1, True), name
+    assert advice in harbour.json("build", status=1)["error"]
     assert (harbour.snapshot(), harbour.project.ledger_file.read_bytes()) == (before, content)
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from wiki_build.errors import INTERRUPTED, INTERRUPTED_STATUS, WikiError
 from wiki_build.full_disk import naming_a_full_disk
-from wiki_build.ledger.store import refuse_newer
+from wiki_build.ledger.store import refuse_other_formats
 from wiki_build.project import LEDGER_FILE, enclosing_project
 from wiki_cli import (
     asking,
@@ -80,4 +80,4 @@ class _Commands(click.Group):
 def cli(ctx: click.Context, root: Path | None) -> None:
     """make for knowledge: compile documents into a linked, cited Markdown wiki."""
     ctx.obj = root or (Path() if ctx.invoked_subcommand == "init" else enclosing_project(Path()))
-    refuse_newer(ctx.obj / LEDGER_FILE)
+    refuse_other_formats(ctx.obj / LEDGER_FILE)

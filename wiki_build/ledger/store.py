@@ -30,49 +30,27 @@ from wiki_build.state_folder import make_state_folder
 
 T = TypeVar("T")
 
-# Step n takes a ledger from format n to n + 1. Released steps never change.
-MIGRATIONS = (
-    """
-    CREATE TABLE generations (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE sources (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE texts (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE pages (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE retired (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE vectors (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE traces (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE results (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE files (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE log (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE assets (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    """,
-    """
-    CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE IF NOT EXISTS spending (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE IF NOT EXISTS decisions (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    """,
-    """
-    CREATE TABLE IF NOT EXISTS review (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE IF NOT EXISTS earlier (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    """,
-    """
-    CREATE TABLE IF NOT EXISTS queue (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE IF NOT EXISTS jobs (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE IF NOT EXISTS news (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    """,
-    """
-    CREATE TABLE IF NOT EXISTS chats (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE IF NOT EXISTS candidates (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE IF NOT EXISTS moments (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    """,
-    """
+# The oldest format that was released. Its tables all map keys to values.
+OLDEST_FORMAT = 5
+_TABLES = (
+    *("generations", "sources", "texts", "pages", "retired", "vectors", "traces", "results"),
+    *("files", "log", "assets", "replies", "spending", "decisions", "review", "earlier"),
+    *("queue", "jobs", "news", "chats", "candidates", "moments"),
+)
+# By format, the step that leads to it; the first begins with an empty file. None ever changes.
+_MIGRATIONS = {
+    OLDEST_FORMAT: "".join(
+        f"CREATE TABLE {table} (key TEXT PRIMARY KEY, value BLOB NOT NULL);" for table in _TABLES
+    ),
+    6: """
     CREATE TABLE IF NOT EXISTS superseded
     (id INTEGER PRIMARY KEY, time REAL, name TEXT, key TEXT, value BLOB);
     INSERT OR IGNORE INTO superseded VALUES (1, (julianday() - 2440587.5) * 86400, '', '', NULL);
     CREATE TABLE IF NOT EXISTS edges (read TEXT, reader TEXT, PRIMARY KEY (read, reader))
     WITHOUT ROWID;
     """,
-)
-FORMAT_VERSION = len(MIGRATIONS)
+}
+FORMAT_VERSION = max(_MIGRATIONS)
 BUSY_SECONDS = 120
 # It sorts after any key.
 _LAST = "\U0010ffff"
@@ -362,7 +340,7 @@ def explaining_errors(file: Path) -> Iterator[None]:
         raise DamagedLedgerError(file, error) from error
 
 
-def refuse_newer(file: Path) -> None:
+def refuse_other_formats(file: Path) -> None:
     """For a command that may not open the ledger, but writes what a later release will read."""
     with (
         suppress(sqlite3.Error),
@@ -378,6 +356,12 @@ def _format_of(connection: sqlite3.Connection, file: Path) -> int:
             f"{file} has format {version}, and this release reads up to {FORMAT_VERSION}. "
             "It was left untouched; upgrade wiki-build."
         )
+    if 0 < version < OLDEST_FORMAT:
+        raise WikiError(
+            f"{file} has format {version}, from before the first release, and cannot be read. It "
+            "was left untouched. Move it away and build again: hand edits and notes are kept, but "
+            "a model's replies are asked for again."
+        )
     if version < 0:
         raise sqlite3.DatabaseError(f"no release has the format {version}")
     return version
@@ -386,7 +370,9 @@ def _format_of(connection: sqlite3.Connection, file: Path) -> int:
 def _migrate(connection: sqlite3.Connection, file: Path, *, leaves_file: bool = False) -> None:
     """A reader may not be allowed to write. Steps only add tables, so it gets temporary ones."""
     version = _format_of(connection, file)
-    for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
+    for number, script in _MIGRATIONS.items():
+        if number <= version:
+            continue
         if leaves_file:
             connection.executescript(script.replace("CREATE TABLE", "CREATE TEMP TABLE"))
         else:

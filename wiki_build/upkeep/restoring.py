@@ -57,7 +57,7 @@ def restore(project: Project, file: Path | None = None) -> Backup:
     if running := keeper(project.state):
         raise UsageError(f"`{running}` is running in {project.root}. Stop it first.")
     with mining_lock(project.state), writer_lock(project.state):
-        # This refuses a newer one, and takes back what a killed build left half written.
+        # This refuses other formats, and takes back what a killed build left half written.
         with suppress(DamagedLedgerError), open_ledger(target):
             pass
         with _opened_backup(file) as backup, _naming(target):
