@@ -20,6 +20,7 @@ from wiki_build.ledger.store import Ledger
 from wiki_build.models.questions import batches
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
+from wiki_build.text.front_matter import split_front_matter
 
 _BATCH = 500
 # In the metadata of `wiki`, where the next run finds what Dagster shows as failed.
@@ -131,7 +132,7 @@ def _tags(version: str) -> dict[str, str]:
 
 
 def _preview(text: str) -> str:
-    body = text.partition("\n---\n")[2].partition("\n<!--")[0]
+    body = split_front_matter(text)[1].partition("\n<!--")[0]
     plain = _LINK.sub(r"\1", body[: _PREVIEW_SIZE * 4]).replace("![", "[").strip()
     return plain if len(plain) <= _PREVIEW_SIZE else f"{plain[:_PREVIEW_SIZE]}…"
 

@@ -15,6 +15,7 @@ from wiki_build.publishing.disk import INDEX, LOG, SCHEMA
 from wiki_build.publishing.log import render_log
 from wiki_build.publishing.page import Card
 from wiki_build.publishing.seal import without_seal
+from wiki_build.text.front_matter import split_front_matter
 
 
 def index(edition: Edition, filters: Filters) -> list[Entry]:
@@ -52,7 +53,7 @@ def read_page(edition: Edition, name: str) -> Page:
             text = read_source(edition, f"{WIKI_FOLDER}/{record.path}").text
         else:
             text = edition.value(page_of, page).text
-        text, updated = _without_front_matter(text), record.updated
+        text, updated = split_front_matter(text)[1], record.updated
     fields = msgspec.structs.asdict(card)
     text = without_seal(text).strip() + "\n"
     return Page(**fields, text=text, updated=updated, generation=generation.number)
@@ -66,8 +67,3 @@ def _listing(edition: Edition, path: str) -> str | None:
 
 def _entry(card: Card) -> Entry:
     return Entry(**msgspec.structs.asdict(card))
-
-
-def _without_front_matter(text: str) -> str:
-    _, fence, body = text.partition("\n---\n")
-    return body if fence and text.startswith("---\n") else text

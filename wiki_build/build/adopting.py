@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import msgspec
-import yaml
 from msgspec.structs import replace
 
 from wiki_build.build.draft import Draft, Edits
@@ -15,18 +13,18 @@ from wiki_build.build.rules.placing import name_of
 from wiki_build.build.rules.rendering import listing_of, page_of
 from wiki_build.build.state import Build
 from wiki_build.build.survey import is_file
-from wiki_build.documents.metadata import load_front_matter
 from wiki_build.editing.comparing import adopted
 from wiki_build.editing.fields import combined
 from wiki_build.editing.links import is_retargeted
 from wiki_build.editing.notes import Note, load_notes
 from wiki_build.editing.overlay import PageText
-from wiki_build.editing.pieces import looks_edited, parts_of, pieces_of, without_old_statements
+from wiki_build.editing.pieces import looks_edited, pieces_of, without_old_statements
 from wiki_build.hashing import digest_text, new_id
 from wiki_build.ledger.records import PageRecord
 from wiki_build.publishing.disk import INDEX, LOG, SCHEMA, is_page
 from wiki_build.publishing.log import render_log
 from wiki_build.publishing.seal import seal_of, without_seal
+from wiki_build.text.front_matter import dump_fields, fields_of, with_front_matter
 from wiki_build.text.markup import escape_heading
 
 _MERGE_MARKS = re.compile(r"(?ms)^<{7} .*^={7}$.*^>{7} ")
@@ -106,14 +104,14 @@ def _adopt_orphan(draft: Draft, path: str) -> None:
     pages = (page for page, note in edits.notes.items() if note.page == path)
     page = next(pages, None) or new_id("p", path, {*draft.pages, *edits.notes})
     note = edits.notes.setdefault(page, Note(path, page, source, title))
-    front_matter = yaml.safe_dump({"title": title})
-    built = f"---\n{front_matter}---\n\n# {escape_heading(title)}\n\n## Related\n\n## Sources\n"
+    body = f"\n# {escape_heading(title)}\n\n## Related\n\n## Sources\n"
+    built = with_front_matter(dump_fields({"title": title}), body)
     _adopt(build, edits, page, path, PageText(built, (), built, note), is_certain=False)
     edits.notes[page] = replace(edits.notes[page], is_away=True)
 
 
 def _source_and_title(build: Build, path: str) -> tuple[str, str]:
-    fields = _fields(build.wiki.text(path))
+    fields = fields_of(build.wiki.text(path))
     sources = fields.get("sources")
     source = str(sources[0]) if sources and isinstance(sources, list) else ""
     return source, str(fields.get("title") or "")
@@ -217,12 +215,5 @@ def _moves(build: Build, edits: Edits, pages: dict[str, PageRecord]) -> Iterator
 
 
 def _name(text: str) -> str:
-    fields = _fields(text)
+    fields = fields_of(text)
     return repr((fields.get("title"), fields.get("sources")))
-
-
-def _fields(text: str) -> dict[str, Any]:
-    try:
-        return load_front_matter(parts_of(text).front_matter or "")
-    except (yaml.YAMLError, RecursionError):
-        return {}

@@ -7,26 +7,25 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import yaml
-from frontmatter.default_handlers import YAMLHandler
-
 from wiki_build.documents.model import Block, Metadata, Ref, Remark
 from wiki_build.documents.passages import plain_text
 from wiki_build.documents.tags import distinct_tags
 from wiki_build.documents.templates import without_tags
+from wiki_build.text.front_matter import (
+    FRONT_MATTER,
+    OPENS_WITH_KEY,
+    NotYamlError,
+    load_fields,
+    string_of,
+    strings_of,
+)
 from wiki_build.text.language import one_line
 from wiki_build.text.markup import escape
 from wiki_build.text.typography import as_read
 
-_FRONT_MATTER = re.compile(
-    r"(?P<gap>(?:<!--(?:(?!-->)(?s:.))*-->)?(?:[ \t]*\n)*)^---[ \t]*\n"
-    r"(?P<fields>(?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)",
-    re.MULTILINE,
-)
-_TOML_FRONT_MATTER = re.compile(r"\+\+\+[ \t]*\n((?:.*\n)*?)\+\+\+[ \t]*(?:\n|\Z)")
-_OPENS_WITH_KEY = re.compile(
-    r"(?:\s*#.*\n)*\s*(?:\{|[\w\"'][\w\"'.-]*(?: [\w\"'.-]+){0,2} ?:(?:\s|$))"
-)
+# What may stand above front matter.
+_GAP = re.compile(r"(?:(?:<!--(?:(?!-->)(?s:.))*-->)?(?:[ \t]*\n)+)?")
+_OPENS_AS_JSON = re.compile(r"(?:\s*#.*\n)*\s*\{")
 _ENTRY = re.compile(r"^(?P<key>\w[^:\n]*):(?P<value>.*(?:\n[ \t-].*)*)", re.MULTILINE)
 _PROSE = re.compile(r"^(?![\s#-]|[a-z_][\w-]*:|$)", re.MULTILINE)
 _ADDRESS = re.compile(r"""^(source|url): *["']?(https?://[^\s"]+?)["']? *$""", re.I | re.MULTILINE)
@@ -36,35 +35,24 @@ _NO_LONGER_HOLDS = re.compile(r"superseded|deprecated|obsolete|已?(?:废弃|弃
 _NO_VALUE = re.compile(r".*<%.*%>.*|\{\{[^{}]*\}\}")
 
 
-class _Strings(yaml.BaseLoader):
-    def construct_scalar(self, node: yaml.ScalarNode) -> Any:
-        is_null = not node.style and node.value in ("null", "Null", "NULL", "~")
-        return "" if is_null else super().construct_scalar(node)
-
-
-def load_front_matter(text: str) -> dict[str, Any]:
-    """Every scalar stays a string, so that the titles `no` and `1.10` survive."""
-    fields = YAMLHandler().load(text, Loader=_Strings)
-    return fields if isinstance(fields, dict) else {}
-
-
 def read_metadata(text: str, site: Mapping[str, str] = {}) -> tuple[Metadata, int, list[Remark]]:
     """The metadata, the number of lines that it takes, and warnings. `site` has its variables."""
-    if match := _TOML_FRONT_MATTER.match(text):
-        with contextlib.suppress(tomllib.TOMLDecodeError):
-            return _metadata(tomllib.loads(match[1]), site), match[1].count("\n") + 2, []
-    match = _FRONT_MATTER.match(text)
-    written = match["fields"] if match else ""
-    # A document may also open with a rule, and then this is its text.
-    if not match or ((written.strip() or match["gap"]) and not _OPENS_WITH_KEY.match(written)):
+    gap = found[0] if (found := _GAP.match(text)) else ""
+    if not (front := FRONT_MATTER.match(text, len(gap))):
         return Metadata(), 0, []
-    rows = (match["gap"] + written).count("\n") + 2
+    written = front["fields"]
+    rows = (gap + written).count("\n") + 2
+    if front["toml"] and not gap:
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            return _metadata(tomllib.loads(written), site), rows, []
+    has_keys = OPENS_WITH_KEY.match(written) or _OPENS_AS_JSON.match(written)
+    if front["toml"] or ((written.strip() or gap) and not has_keys):
+        return Metadata(), 0, []
     written = _ENTRY.sub(_without_tag_signs, written.expandtabs(2))
     try:
-        return _metadata(load_front_matter(written) | _entries(written, _is_list), site), rows, []
-    except (yaml.YAMLError, RecursionError) as error:
-        cause = one_line(str(getattr(error, "problem", None) or error))
-        if ("\n\n" in written or match["gap"]) and _PROSE.search(written):
+        return _metadata(load_fields(written) | _entries(written, _is_list), site), rows, []
+    except NotYamlError as cause:
+        if ("\n\n" in written or gap) and _PROSE.search(written):
             return Metadata(), 0, [Remark(1, f"front matter is not YAML ({cause}); read as text")]
         message = f"front matter is not valid YAML ({cause}) and was read only in part. Correct it."
         return _metadata(_entries(written, bool), site), rows, [Remark(1, message)]
@@ -105,8 +93,8 @@ def _entries(written: str, is_wanted: Callable[[str], bool]) -> dict[str, Any]:
     for entry in (entry for entry in _ENTRY.finditer(written) if is_wanted(entry["key"])):
         key = entry["key"]
         try:
-            value = load_front_matter(entry[0]).get(key)
-        except (yaml.YAMLError, RecursionError):
+            value = load_fields(entry[0]).get(key)
+        except NotYamlError:
             # Mostly a colon in a title.
             value = entry["value"] if re.fullmatch(r" *\w.*", entry["value"]) else None
         if key in fields and _is_list(key):
@@ -167,13 +155,3 @@ def _texts(value: object, separator: str = "") -> list[str]:
         return []
     parts = re.split(separator, text) if separator else [text]
     return [part.strip() for part in parts if part.strip()]
-
-
-def string_of(value: object) -> str:
-    # A YAML escape can spell half a surrogate pair, which no file can hold.
-    return one_line(value).encode(errors="replace").decode() if isinstance(value, str) else ""
-
-
-def strings_of(value: object, separator: str) -> tuple[str, ...]:
-    items = re.split(separator, value) if isinstance(value, str) else value
-    return tuple(filter(None, map(string_of, items))) if isinstance(items, list) else ()

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import yaml
 
-from wiki_build.documents.metadata import string_of
+from wiki_build.text.front_matter import string_of
 
 _JEKYLL, _MKDOCS = ("_config.yml", "_config.yaml"), ("mkdocs.yml", "mkdocs.yaml")
 _HUGO = ("hugo.toml", "hugo.yaml", "config.toml", "config.yaml")

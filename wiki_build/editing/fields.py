@@ -8,8 +8,8 @@ from typing import Any
 import yaml
 from msgspec.structs import replace
 
-from wiki_build.documents.metadata import load_front_matter, string_of, strings_of
 from wiki_build.editing.notes import Change, Note
+from wiki_build.text.front_matter import load_fields, string_of, strings_of
 from wiki_build.text.subjects import word_hashes
 from wiki_build.text.words import words
 
@@ -125,6 +125,6 @@ def _read(entry: str) -> tuple[str | None, Any]:
         # Other programs read it with types, and must not stumble either.
         if yaml.safe_load(entry) is None:
             return "", None
-        return next(iter(load_front_matter(entry).items()), (None, None))
+        return next(iter(load_fields(entry).items()), (None, None))
     except (yaml.YAMLError, RecursionError, ValueError):
         return None, None

@@ -9,6 +9,7 @@ from wiki_build.editing.layout import Layout
 from wiki_build.editing.notes import Change, Note
 from wiki_build.editing.pieces import Piece, joined, pieces_of
 from wiki_build.ledger.records import Problem
+from wiki_build.text.front_matter import with_front_matter
 from wiki_build.text.language import Language
 from wiki_build.text.phrases import EDITED_FROM, phrase
 
@@ -57,7 +58,8 @@ class Overlay:
     def page(self, language: Language) -> str:
         """Without its seal."""
         fields = "".join(f"{entry}\n" for entry in self._note.fields)
-        return f"---\n{self.layout.front_matter}{fields}---\n\n{joined(self._pieces(language))}"
+        body = joined(self._pieces(language))
+        return with_front_matter(self.layout.front_matter + fields, f"\n{body}")
 
     def _place_loose(self, change: Change) -> None:
         is_rival = bool(change.was) and change.kind != "moved"

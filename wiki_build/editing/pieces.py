@@ -13,6 +13,7 @@ from wiki_build.editing.code_forms import code_form
 from wiki_build.editing.links import without_targets
 from wiki_build.hashing import digest_text
 from wiki_build.publishing.seal import without_seal
+from wiki_build.text.front_matter import split_front_matter
 from wiki_build.text.language import one_line
 from wiki_build.text.phrases import EDITED_FROM, phrase
 
@@ -23,7 +24,6 @@ _PLACE = (
 )
 _MARKS = "|".join(f"{phrase(EDITED_FROM, each)} ".replace(" ", r"\s+") for each in ("en", "zh"))
 CITATION = re.compile(rf"\((?:{_MARKS})?((?:{_PLACE})(?:,\s+(?:{_PLACE}))*)\)")
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|\Z)")
 _MARKER = r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]"
 _FENCE = re.compile(rf"(?:{_MARKER})?[ \t>]*(`{{3,}}(?!.*`)|~{{3,}})")
 _LINE = re.compile(r"^.*\S.*$", re.MULTILINE)
@@ -97,8 +97,8 @@ class Parts(NamedTuple):
 
 def parts_of(page: str) -> Parts:
     page = without_seal(page.removeprefix("\ufeff"))
-    match = _FRONT_MATTER.match(page)
-    return Parts(match[1] if match else None, pieces_of(page, match.end() if match else 0))
+    written, body = split_front_matter(page.lstrip())
+    return Parts(written, pieces_of(page, 0 if written is None else len(page) - len(body)))
 
 
 def with_sound_front_matter(edited: str, published: str) -> str:

@@ -24,6 +24,7 @@ from wiki_build.notes.decisions import Decision
 from wiki_build.notes.saving import notes_in, save_note
 from wiki_build.pages.titles import file_title
 from wiki_build.project import DECISIONS_FOLDER, WIKI_FOLDER
+from wiki_build.text.front_matter import fields_of
 from wiki_build.text.language import detect_language, fold, one_line
 from wiki_build.text.markup import heading_slug
 from wiki_build.text.words import is_content_word, rarity, stem, words
@@ -52,7 +53,7 @@ def capture(access: Access, request: Capture) -> Captured:
         notes = dict(notes_in(project, DECISIONS_FOLDER))
         hidden = hidden_decisions(notes, access.scope)
         known = [_earlier(path, note) for path, note in notes.items() if path not in hidden]
-        twins = [e for e in known if decisions.fields_of(e.text).get("capture") == key]
+        twins = [e for e in known if fields_of(e.text).get("capture") == key]
         same = next((each for each in twins if not each.is_superseded), None)
         others = [each for each in known if each is not same]
         old, warnings = _reversed(access, request.reverses.strip(), text, decision, others)

@@ -4,15 +4,19 @@ import re
 from collections.abc import Collection, Iterator
 
 import msgspec
-import yaml
-from frontmatter.default_handlers import YAMLHandler
 from msgspec import Struct
 
-from wiki_build.documents.metadata import load_front_matter
 from wiki_build.documents.passages import plain_text
 from wiki_build.hashing import digest_value
 from wiki_build.readers.markup import heading
-from wiki_build.sources.stamp import FRONT_MATTER
+from wiki_build.text.front_matter import (
+    NotYamlError,
+    dump_fields,
+    load_fields,
+    split_front_matter,
+    with_front_matter,
+)
+from wiki_build.text.language import one_line
 
 _MARKS = re.compile(r"\s*((?:(?<!\\)\[\d{1,4}\])+)\Z")
 _FORGOTTEN, PRIVATE = "(forgotten)", "(private)"
@@ -69,23 +73,21 @@ def answer_note(answer: FiledAnswer) -> str:
     names = ("type", "title", "filed", "page", "page_id", "hash", "premises")
     fields = {name: msgspec.to_builtins(getattr(answer, name)) for name in names}
     fields = {name: list(v) if name == "premises" else v for name, v in fields.items() if v}
-    front = YAMLHandler().export(fields, sort_keys=False, width=2**30)
     body = "\n\n".join([heading(1, answer.question), *map(_with_marks, answer.statements)])
-    return f"---\n{front}\n---\n\n{body}\n"
+    return with_front_matter(dump_fields(fields, quickly=True), f"\n{body}\n")
 
 
 def read_answer(text: str) -> FiledAnswer:
-    front = FRONT_MATTER.match(text)
-    if front is None:
+    written, body = split_front_matter(text)
+    if written is None:
         raise NotAnAnswerError("it has no front matter")
     try:
-        fields = load_front_matter(front["fields"])
+        fields = load_fields(written)
         known = {k: v for k, v in fields.items() if k not in ("statements", "question_line")}
         answer = msgspec.convert(known, FiledAnswer, strict=False)
-    except (yaml.YAMLError, RecursionError, msgspec.ValidationError) as error:
-        raise NotAnAnswerError(f"its front matter is faulty ({_cause(error)})") from error
-    body = "\n" * front[0].count("\n") + text[front.end() :]
-    found = list(paragraphs(body))
+    except (NotYamlError, msgspec.ValidationError) as error:
+        raise NotAnAnswerError(f"its front matter is faulty ({one_line(str(error))})") from error
+    found = list(paragraphs("\n" * text.removesuffix(body).count("\n") + body))
     if not found or not re.fullmatch(r"# +\S.*", found[0][0]):
         raise NotAnAnswerError("it does not begin with its question, as a heading")
     if not answer.premises:
@@ -150,7 +152,3 @@ def statements(found: list[tuple[str, tuple[int, int]]]) -> Iterator[Said]:
 def _with_marks(said: Said) -> str:
     marks = "".join(f"[{number}]" for number in said.premises)
     return (said.markdown + ("\n" if said.markdown.endswith("```") else " ") + marks).rstrip()
-
-
-def _cause(error: Exception) -> str:
-    return " ".join(str(getattr(error, "problem", None) or error).split())

@@ -4,14 +4,17 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import yaml
-
-from wiki_build.documents.metadata import load_front_matter, string_of, strings_of
 from wiki_build.readers.markup import as_prose, document, heading, link, list_item, quote
 from wiki_build.sources.note_kinds import is_decision
-from wiki_build.sources.stamp import FRONT_MATTER
+from wiki_build.text.front_matter import (
+    FRONT_MATTER,
+    dump_fields,
+    fields_of,
+    string_of,
+    strings_of,
+    with_front_matter,
+)
 from wiki_build.text.language import Language, one_line
 from wiki_build.text.markup import escape
 from wiki_build.text.phrases import openings_of, phrase
@@ -84,14 +87,6 @@ def is_notice(paragraph: str) -> bool:
     return paragraph.startswith(openings_of(SUPERSEDED_ON))
 
 
-def fields_of(text: str) -> dict[str, Any]:
-    """None of a note whose front matter is missing or faulty."""
-    try:
-        return load_front_matter(front["fields"]) if (front := FRONT_MATTER.match(text)) else {}
-    except (yaml.YAMLError, RecursionError):
-        return {}
-
-
 def successor_of(path: str, text: str) -> str:
     name = string_of(fields_of(text).get("superseded_by"))
     return posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) if name else ""
@@ -103,13 +98,11 @@ def as_superseded(text: str, date: str, title: str, address: str, language: Lang
     written, body = (front["fields"], text[front.end() :]) if front else ("", f"\n{text}")
     tags = [*strings_of(fields_of(text).get("tags"), r"[,\s]+"), SUPERSEDED]
     kept = re.sub(r"(?m)^(?:tags|superseded_by):.*\n(?:[ \t-].*\n)*", "", written)
-    added = yaml.safe_dump(
-        {"tags": tags, "superseded_by": address}, allow_unicode=True, width=2**30
-    )
+    added = dump_fields({"superseded_by": address, "tags": tags})
     notice = phrase(SUPERSEDED_ON, language, date=date, words=link(escape(title), address))
     top = re.match(r"\s*(?:# .*\n)?", body)
     at = top.end() if top else 0
-    return f"---\n{kept}{added}---\n{body[:at]}\n{notice}\n\n{body[at:].lstrip()}"
+    return with_front_matter(kept + added, f"{body[:at]}\n{notice}\n\n{body[at:].lstrip()}")
 
 
 def as_superseding(text: str, title: str, address: str, language: Language) -> str:

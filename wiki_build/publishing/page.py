@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import date
 
-import frontmatter
 from msgspec import Struct
 
 from wiki_build.documents.places import Places
@@ -14,6 +13,7 @@ from wiki_build.publishing.linking import Linker, titled
 from wiki_build.publishing.references import Destinations
 from wiki_build.publishing.seal import sealed
 from wiki_build.settings import Flavor
+from wiki_build.text.front_matter import dump_fields, with_front_matter
 from wiki_build.text.language import Language
 from wiki_build.text.markup import escape, escape_heading
 from wiki_build.text.phrases import phrase
@@ -80,8 +80,7 @@ def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) 
         writer.heading(SOURCES),
         "\n".join(_sources(page, frame, linker, writer)) or phrase(_NO_SOURCES, frame.language),
     ]
-    post = frontmatter.Post("\n\n".join(body))
-    post.metadata = {
+    fields = {
         "title": card.title,
         "type": card.type,
         "tags": list(card.tags),
@@ -95,8 +94,8 @@ def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) 
         "confidence": page.confidence,
     }
     if page.is_stale:
-        post.metadata["stale"] = True
-    text = frontmatter.dumps(post, sort_keys=False, width=2**30)
+        fields["stale"] = True
+    text = with_front_matter(dump_fields(fields, quickly=True), "\n" + "\n\n".join(body))
     warnings = tuple(dict.fromkeys(writer.references.warnings))
     return RenderedPage(sealed(card.path, text, frame.says), warnings)
 

@@ -6,15 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
-import yaml
-
-from wiki_build.documents.metadata import load_front_matter
 from wiki_build.errors import WikiError
 from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import Problem
 from wiki_build.ledger.store import Ledger, open_ledger
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder, is_page
+from wiki_build.text.front_matter import fields_of
 
 
 @dataclass(frozen=True)
@@ -40,11 +38,11 @@ def recover(folder: WikiFolder, paths: Iterable[str]) -> Recovered:
     # A copy that someone made of a page must not be taken for the page.
     for path in sorted(seals, key=lambda path: not seals[path].is_intact):
         text = folder.text(path)
+        fields = fields_of(text)
         try:
-            fields = load_front_matter(text.removeprefix("---\n").partition("\n---\n")[0])
             sources, title = list(map(str, fields["sources"])), str(fields["title"])
             created, updated = (str(date.fromisoformat(fields[k])) for k in ("created", "updated"))
-        except (yaml.YAMLError, LookupError, TypeError, ValueError):
+        except (LookupError, TypeError, ValueError):
             continue
         found = recovered.by_path[path] = FoundPage(path, created, updated, seals[path].says)
         # A person's title leaves the source's as the first alias.

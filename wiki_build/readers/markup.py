@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from urllib import parse
 
-import yaml
-
 from wiki_build.text.cuts import Piece, local_cuts
+from wiki_build.text.front_matter import dump_fields, with_front_matter
 from wiki_build.text.language import one_line, size
 from wiki_build.text.markup import escape, escape_heading
 from wiki_build.text.typography import as_read
@@ -23,8 +22,7 @@ def document(blocks: Iterable[str], **fields: str | Sequence[str]) -> str:
     given = {key: v if isinstance(v, str) else list(v) for key, v in fields.items() if v}
     if not (body and given):
         return f"{body}\n" if body else ""
-    front = yaml.safe_dump(given, allow_unicode=True, sort_keys=False, width=2**30)
-    return f"---\n{front}---\n\n{body}\n"
+    return with_front_matter(dump_fields(given), f"\n{body}\n")
 
 
 def heading(level: int, text: str) -> str:

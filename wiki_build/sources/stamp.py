@@ -9,22 +9,14 @@ import yaml
 
 from wiki_build.project import STAMP_KEY
 from wiki_build.sources.decode import NotTextError, codec_of, decode
+from wiki_build.text.front_matter import BREAK, FRONT_MATTER, OPENS_WITH_KEY
 
 _BOM = "\ufeff"
-_BREAK = r"(?:\r\n|\r(?!\n)|\n)"
-# What is front matter must be the same here as for the Markdown reader; a test holds them together.
-FRONT_MATTER = re.compile(
-    rf"{_BOM}?(?P<whole>(?:(?P<toml>\+\+\+)|---)[ \t]*(?P<break>{_BREAK})"
-    rf"(?P<fields>(?:[^\r\n]*{_BREAK})*?)(?(toml)\+\+\+|(?:---|\.\.\.))[ \t]*(?:{_BREAK}|\Z))"
-)
-OPENS_WITH_KEY = re.compile(
-    rf"(?:\s*#[^\r\n]*{_BREAK})*\s*[\w\"'][\w\"'.-]*(?: [\w\"'.-]+){{0,2}} ?:\s"
-)
 # Another tool may take these for front matter, which it would not find below a new one.
 _DOUBTFUL_OPENING = re.compile(
-    rf"(?:<!--(?:(?!-->)(?s:.))*-->)?\s*(?:(?:---|\+\+\+|;;;)[ \t]*{_BREAK}|\{{\s*\")"
+    rf"(?:<!--(?:(?!-->)(?s:.))*-->)?\s*(?:(?:---|\+\+\+|;;;)[ \t]*{BREAK}|\{{\s*\")"
 )
-_LINE = re.compile(rf"(?<![^\r\n])([\"']?){STAMP_KEY}\1[ \t]*[:=][^\r\n]*(?P<break>{_BREAK})")
+_LINE = re.compile(rf"(?<![^\r\n])([\"']?){STAMP_KEY}\1[ \t]*[:=][^\r\n]*(?P<break>{BREAK})")
 
 
 class UnstampableError(Exception):
@@ -98,12 +90,12 @@ def _edit(text: str, date: str) -> tuple[int, int, str]:
             "it opens like front matter, but has none that can be read. Begin it with `key: value` "
             "lines between two lines of `---`."
         )
-    ending = found[0] if (found := re.search(_BREAK, text)) else "\n"
+    ending = found[0] if (found := re.search(BREAK, text)) else "\n"
     return start, start, ending.join(["---", f"{STAMP_KEY}: {date}", "---", ""])
 
 
 def _fields(front: re.Match[str]) -> dict[str, Any]:
-    written, language = re.sub(_BREAK, "\n", front["fields"]), "TOML" if front["toml"] else "YAML"
+    written, language = re.sub(BREAK, "\n", front["fields"]), "TOML" if front["toml"] else "YAML"
     if not written.strip():
         return {}
     try:
@@ -131,6 +123,6 @@ def _readable_fields(text: str) -> dict[str, Any]:
 
 def _reads_as(data: bytes, text: str) -> bool:
     try:
-        return decode(data)[0] == re.sub(_BREAK, "\n", text.removeprefix(_BOM))
+        return decode(data)[0] == re.sub(BREAK, "\n", text.removeprefix(_BOM))
     except NotTextError:
         return False

@@ -6,7 +6,7 @@ from typing import Literal
 
 import yaml
 
-from wiki_build.sources.stamp import FRONT_MATTER, OPENS_WITH_KEY
+from wiki_build.text.front_matter import FRONT_MATTER, OPENS_WITH_KEY
 from wiki_build.text.language import fold
 
 State = Literal["on", "off", "unset", "unclear"]

@@ -3,15 +3,13 @@
 import re
 from datetime import date
 
-import yaml
-
 from wiki_build.learning.experience import labels
 from wiki_build.learning.experience.labels import lead_in, say
 from wiki_build.learning.experience.matching import spelt
 from wiki_build.learning.experience.results import Lesson, Status
 from wiki_build.learning.experience.wording import escaped, stretches, to_markdown
 from wiki_build.readers.markup import document, heading, list_item
-from wiki_build.sources.stamp import FRONT_MATTER
+from wiki_build.text.front_matter import FRONT_MATTER, dump_fields
 from wiki_build.text.language import Language, one_line, shorten
 from wiki_build.text.markup import code_span, fenced
 from wiki_build.text.sentences import split_sentences
@@ -122,8 +120,7 @@ def with_status(raw: str, line: str, changed: dict[str, str]) -> str:
 
 
 def _with_field(fields: str, key: str, value: str, end: str) -> str:
-    line = yaml.safe_dump({key: value}, allow_unicode=True, width=2**30) if value else ""
-    line = line.replace("\n", end)
+    line = dump_fields({key: value}).replace("\n", end) if value else ""
     old = re.search(rf"(?i)(?<![^\r\n]){key}:.*?(?:\r\n?|\n)(?:[ \t].*?(?:\r\n?|\n))*", fields)
     return fields[: old.start()] + line + fields[old.end() :] if old else fields + line
 

@@ -7,10 +7,8 @@ from datetime import date
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-import yaml
-
 from wiki_build.documents.hidden import without_hidden
-from wiki_build.documents.metadata import load_front_matter, read_metadata, string_of, strings_of
+from wiki_build.documents.metadata import read_metadata
 from wiki_build.documents.omissions import PLACEHOLDER
 from wiki_build.documents.tags import distinct_tags
 from wiki_build.hashing import digest_value
@@ -19,7 +17,13 @@ from wiki_build.learning.experience.labels import label_of
 from wiki_build.learning.experience.layout import STATUS_LINE
 from wiki_build.learning.experience.matching import environment_of, spelt
 from wiki_build.learning.experience.wording import code_in, code_spans, stretches, unescaped
-from wiki_build.sources.stamp import FRONT_MATTER
+from wiki_build.text.front_matter import (
+    NotYamlError,
+    load_fields,
+    split_front_matter,
+    string_of,
+    strings_of,
+)
 from wiki_build.text.language import Language, detect_language
 
 # What a reader does on an entry's word, and what must therefore be proven.
@@ -104,16 +108,16 @@ def plainly(markdown: str) -> str:
 def parse_note(raw: str) -> Note:
     text = re.sub(r"\r\n?", "\n", raw.removeprefix("\ufeff"))
     text = PLACEHOLDER.sub("", without_hidden(text, in_vault=True).text)
-    front = FRONT_MATTER.match(text)
-    fields = _fields(front["fields"]) if front and not front["toml"] else {}
-    if not (front and (task_type := string_of(fields.get("task_type")))):
+    written, body = split_front_matter(text)
+    fields = _fields(written or "")
+    if not (written and (task_type := string_of(fields.get("task_type")))):
         raise NoEntryError("has no `task_type` in its YAML front matter. Add one.")
     # To YAML, `tags: #pdf` is a comment.
-    has_signs = "#" in front["fields"]
+    has_signs = "#" in written
     tags = read_metadata(text)[0].tags if has_signs else _items(fields.get("tags"), r"[,，、\s]+")
     environment = environment_of(_items(fields.get("environment"), _SEPARATOR))
     first = Part(_date(string_of(fields.get("date"))), environment, tuple(tags))
-    title, status_line, parts = _read_body(text[front.end() :], first)
+    title, status_line, parts = _read_body(body, first)
     return Note(
         string_of(fields.get("id")),
         string_of(fields.get("title")) or title,
@@ -127,8 +131,8 @@ def parse_note(raw: str) -> Note:
 
 def _fields(written: str) -> dict[str, Any]:
     try:
-        return {str(key).lower(): value for key, value in load_front_matter(written).items()}
-    except (yaml.YAMLError, RecursionError) as error:
+        return {str(key).lower(): value for key, value in load_fields(written).items()}
+    except NotYamlError as error:
         raise NoEntryError("has front matter that is not valid YAML. Correct it.") from error
 
 

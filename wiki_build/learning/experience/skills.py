@@ -4,9 +4,6 @@ import difflib
 import re
 from pathlib import PurePosixPath
 
-import yaml
-
-from wiki_build.documents.metadata import load_front_matter, string_of
 from wiki_build.errors import UsageError
 from wiki_build.learning.experience.layout import line_end_of
 from wiki_build.learning.experience.matching import key_of
@@ -15,7 +12,7 @@ from wiki_build.learning.experience.results import Skill, SkillDiff
 from wiki_build.learning.experience.shelf import Shelf
 from wiki_build.ledger.records import Problem
 from wiki_build.project import Project
-from wiki_build.sources.stamp import FRONT_MATTER
+from wiki_build.text.front_matter import NotYamlError, load_fields, split_front_matter, string_of
 from wiki_build.text.language import UNSPACED
 
 Span = tuple[int, int]
@@ -55,10 +52,9 @@ def skill_diff(project: Project, skill: Skill) -> SkillDiff:
 
 
 def _name_of(text: str, path: PurePosixPath) -> str:
-    front = FRONT_MATTER.match(text)
     try:
-        name = string_of(load_front_matter(front["fields"]).get("name")) if front else ""
-    except (yaml.YAMLError, RecursionError):
+        name = string_of(load_fields(split_front_matter(text)[0] or "").get("name"))
+    except NotYamlError:
         # Mostly a colon in the description.
         name = found[1] if (found := re.search(r"(?m)^name: *[\"']?([\w-]+)", text)) else ""
     if not (name := name or (path.parent.name if path.stem.lower() == "skill" else path.stem)):

@@ -6,22 +6,20 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
-import yaml
-
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Page
 from wiki_build.build.rules.composing import claims_of
 from wiki_build.build.rules.linking import links_of
-from wiki_build.documents.metadata import string_of
 from wiki_build.learning.exports.contents import Contents
 from wiki_build.learning.exports.links import Address, Link, relinked
 from wiki_build.learning.exports.listings import Row, by_category, link_to, summary_of
 from wiki_build.learning.exports.llms import llms_files
-from wiki_build.notes.decisions import fields_of, is_superseded
+from wiki_build.notes.decisions import is_superseded
 from wiki_build.project import EXPERIENCE_FOLDER
 from wiki_build.publishing.disk import INDEX, LOG
 from wiki_build.readers.markup import heading
 from wiki_build.sources.scan import is_within
+from wiki_build.text.front_matter import dump_fields, fields_of, string_of, with_front_matter
 from wiki_build.text.language import Language, detect_language, one_line
 from wiki_build.text.markup import escape
 from wiki_build.text.phrases import phrase
@@ -92,9 +90,8 @@ class Bundle:
             "generated": page.sources and {"by": self._maker, "at": f"{page.updated}T00:00:00Z"},
             "sources": sources,
         }
-        given = {key: value for key, value in fields.items() if value}
-        front = yaml.safe_dump(given, allow_unicode=True, sort_keys=False, width=2**30)
-        return "\n".join(filter(None, (f"---\n{front}---\n", body, footnotes)))
+        written = dump_fields({key: value for key, value in fields.items() if value})
+        return "\n".join(filter(None, (with_front_matter(written, ""), body, footnotes)))
 
     def _status(self, page: Page) -> str:
         """Without one, it counts as stable. A page of another type may only cite such a note."""

@@ -23,12 +23,12 @@ from wiki_build.learning.exports.writing import listed_files, rewrite_bundle
 from wiki_build.ledger.lock import writer_lock
 from wiki_build.ledger.records import Problem
 from wiki_build.ledger.store import open_ledger
-from wiki_build.notes.decisions import fields_of
 from wiki_build.project import EDITS_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
 from wiki_build.publishing.disk import INDEX
 from wiki_build.publishing.known_bundles import KnownBundle, KnownBundles, is_inside
 from wiki_build.sources.clutter import EXPORT_MANIFEST
 from wiki_build.sources.scan import is_within
+from wiki_build.text.front_matter import fields_of
 
 _NOT_SEARCHED = (".git", ".wiki", "node_modules")
 _MAY_HOLD = "may hold text that the wiki no longer has"
