@@ -21,13 +21,13 @@ from wiki_build.models.questions import batches
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
 from wiki_build.text.front_matter import split_front_matter
+from wiki_build.text.links import without_links
 
 _BATCH = 500
 # In the metadata of `wiki`, where the next run finds what Dagster shows as failed.
 _FAILING = "failing items"
 _PREVIEW_SIZE = 1500
 # Their targets lead nowhere in Dagster's UI, and an image would be fetched.
-_LINK = re.compile(r"!?\[((?:\\.|[^\]\\\n])*)\]\((?:\\.|[^)\\\n])*\)")
 # Ten for each page would make a large catalog too slow to load.
 PAGE_CHECK = "passes_the_ten_checks"
 _MOST_ROWS = 200
@@ -133,7 +133,7 @@ def _tags(version: str) -> dict[str, str]:
 
 def _preview(text: str) -> str:
     body = split_front_matter(text)[1].partition("\n<!--")[0]
-    plain = _LINK.sub(r"\1", body[: _PREVIEW_SIZE * 4]).replace("![", "[").strip()
+    plain = without_links(body[: _PREVIEW_SIZE * 4]).replace("![", "[").strip()
     return plain if len(plain) <= _PREVIEW_SIZE else f"{plain[:_PREVIEW_SIZE]}…"
 
 

@@ -12,7 +12,7 @@ from tests.card_format import card, picture
 from wiki_build.answering.images import read_image
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import NotFoundError
-from wiki_build.publishing.linked_paths import linked_path
+from wiki_build.publishing.linking import linked_path
 from wiki_build.readers import isolation
 from wiki_build.readers.keeping import load_source
 from wiki_build.readers.loading import converted

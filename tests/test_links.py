@@ -8,6 +8,7 @@ import pytest
 
 from tests.notes import KILN, TEA, long_document
 from wiki_build.documents.markdown import read_markdown
+from wiki_build.editing.links import following
 from wiki_build.embeddings.vectors import page_point, point_matrix
 from wiki_build.links.neighbours import Space
 from wiki_build.links.resolver import LinkableSource, Resolver
@@ -218,3 +219,10 @@ def test_the_work_for_a_wikilink_does_not_grow_with_its_namesakes(monkeypatch):
     for name in ("README", "Start"):
         assert [resolver.resolve(p, Target(name, is_wikilink=True)).where for p in paths] == paths
     assert len(measured) < 10 * len(paths)
+
+
+def test_a_typed_link_whose_label_is_in_brackets_follows_its_page():
+    moved = {"concepts/kiln.md": "entities/kiln.md"}
+    typed = "See [[1]](kiln.md), [![a plan](plan.png)](kiln.md#top) and `[code](kiln.md)`."
+    followed = following(typed, ["concepts/tea.md"], moved, lambda path: False)
+    assert followed == typed.replace("](kiln.md", "](../entities/kiln.md", 2)

@@ -9,7 +9,7 @@ from wiki_build.build.rules.rendering import listing_of
 from wiki_build.errors import UsageError
 from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX, LOG, SCHEMA
-from wiki_build.publishing.linked_paths import linked_path
+from wiki_build.publishing.linking import linked_path
 from wiki_build.sources.copies import original_path
 from wiki_build.text.markup import loose_key
 

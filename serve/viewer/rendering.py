@@ -18,7 +18,7 @@ from serve.viewer.syntax import PARSER
 from wiki_build.answering.images import MEDIA_TYPES
 from wiki_build.documents.html_tags import Tag
 from wiki_build.documents.syntax import TAG
-from wiki_build.publishing.linked_paths import linked_path
+from wiki_build.publishing.linking import linked_path
 from wiki_build.text.language import UNSPACED
 from wiki_build.text.markup import loose_key
 

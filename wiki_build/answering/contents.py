@@ -6,9 +6,10 @@ from wiki_build.answering.edition import Edition
 from wiki_build.build.rules.rendering import listing_of
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX
-from wiki_build.publishing.linked_paths import linked_path
+from wiki_build.publishing.linking import linked_path
+from wiki_build.text.links import LINK
 
-_ROW = re.compile(r"^( *)- (?:\[\[([^|\n]+)\||\[(?:\\.|[^\]\\\n])*\]\(([^)\n]+)\))", re.MULTILINE)
+_ROW = re.compile(rf"^( *)- (?:\[\[([^|\n]+)\||{LINK})", re.MULTILINE)
 
 
 def index_depths(edition: Edition) -> dict[str, int]:
@@ -16,7 +17,7 @@ def index_depths(edition: Edition) -> dict[str, int]:
     depths = {
         linked_path(file, url) if url else f"{name}.md": len(indent) // 2
         for file, text in edition.value(listing_of, INDEX).items()
-        for indent, name, url in _ROW.findall(text)
+        for indent, name, _, url in _ROW.findall(text)
     }
     listed = (path.removeprefix(f"{WIKI_FOLDER}/") for path in depths)
     paths = (*listed, *(card.path for card in edition.cards.values()))

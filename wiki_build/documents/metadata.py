@@ -20,6 +20,7 @@ from wiki_build.text.front_matter import (
     strings_of,
 )
 from wiki_build.text.language import one_line
+from wiki_build.text.links import without_wikilinks
 from wiki_build.text.markup import escape
 from wiki_build.text.typography import as_read
 
@@ -29,7 +30,6 @@ _OPENS_AS_JSON = re.compile(r"(?:\s*#.*\n)*\s*\{")
 _ENTRY = re.compile(r"^(?P<key>\w[^:\n]*):(?P<value>.*(?:\n[ \t-].*)*)", re.MULTILINE)
 _PROSE = re.compile(r"^(?![\s#-]|[a-z_][\w-]*:|$)", re.MULTILINE)
 _ADDRESS = re.compile(r"""^(source|url): *["']?(https?://[^\s"]+?)["']? *$""", re.I | re.MULTILINE)
-_WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
 _COMMENT = re.compile(r"<!--.*?-->|(?<!\d)%%(?:.*?(?:(?<! )%%|%%(?![A-Za-z]))| .*)")
 _NO_LONGER_HOLDS = re.compile(r"superseded|deprecated|obsolete|已?(?:废弃|弃用|过时|被取代)", re.I)
 _NO_VALUE = re.compile(r".*<%.*%>.*|\{\{[^{}]*\}\}")
@@ -148,7 +148,7 @@ def _texts(value: object, separator: str = "") -> list[str]:
     if isinstance(value, list):
         flat = (v[0] if isinstance(v, list) and len(v) == 1 else v for v in value)
         return [text for item in flat if isinstance(item, str) for text in _texts(item)]
-    text = one_line(_COMMENT.sub("", _WIKILINK.sub(r"\1", string_of(value))))
+    text = one_line(_COMMENT.sub("", without_wikilinks(string_of(value))))
     # A title or a description is shown as plain text.
     text = plain_text(text) if as_read(text) != text else text
     if _NO_VALUE.fullmatch(text):

@@ -7,12 +7,13 @@ command or an operator, so it hides text only where a pair stands as a comment's
 import re
 
 from wiki_build.documents.code_map import CodeMap
+from wiki_build.text.links import WIKILINK
 
 _REACH = 200
 _AFTER_NUMBER = re.compile(r"(?:\d|%[\d.]*[dfs])\Z")
 _LINE_OPENING = r"[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?"
 _STARTS = re.compile(rf"{_LINE_OPENING}|.*[.!?。！？][\"”’)）*_]*\s*")
-_FROM_VAULT = re.compile(r"\[\[[^\[\]\n]+\]\]|^[ >]*%%$|%%\S[^%\n]*(?<=\S)%%(?!\w)", re.MULTILINE)
+_FROM_VAULT = re.compile(rf"{WIKILINK}|^[ >]*%%$|%%\S[^%\n]*(?<=\S)%%(?!\w)", re.MULTILINE)
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t>]*\n")
 # Each is tried on what stands before and after a sign in its line, with \0 in its place.
 _OPERATOR = re.compile(r"(?<![\w'’])(?:\d+|[b-z]|\w+\(\w*\)) ?\0 ?(?:\d+|[b-z])(?![\w'’])")

@@ -15,6 +15,7 @@ from wiki_build.documents.model import Block, Item, Parts, Passage, without_refs
 from wiki_build.documents.passages import PASSAGE_SIZE, plain_text
 from wiki_build.project import STAMP_KEY
 from wiki_build.text.language import fold, one_line, size
+from wiki_build.text.links import WIKILINK
 from wiki_build.text.markup import escape
 from wiki_build.text.secrets import MASK
 
@@ -33,11 +34,10 @@ _YAML_KEY = re.compile(rf"""{_KEY}:(?=\s|$|(?<=["']:))""")
 _TOML_KEY = re.compile(rf"{_KEY}=")
 _NOTHING = re.compile(r"""[\s,"'\[\]{}~-]*(?:null,?)?\s*""", re.IGNORECASE)
 _UNFILLED = re.compile(r"<%.*%>|^\{\{[^{}]*\}\}$")
-_WIKILINK = r"\[\[[^\[\]\n]+\]\]"
-_LINK = re.compile(rf"({_WIKILINK}|\[[^\[\]]*\]\([^()\s]+\)|(?<!\S)https?://[^\s<>]*[^\s<>.,;])")
+_LINK = re.compile(rf"({WIKILINK}|\[[^\[\]]*\]\([^()\s]+\)|(?<!\S)https?://[^\s<>]*[^\s<>.,;])")
 _REMARK = re.compile(r"<!--.*?-->|(?<!\d)%%(?:.*?%%| [^\n]*)", re.DOTALL)
 _YAML_COMMENT = re.compile(
-    rf"""((?<![^\s\[,:])(?:"(?:\\.|[^"\\])*"|'[^']*')|{_WIKILINK})|[ \t]*(?<!\S)#.*"""
+    rf"""((?<![^\s\[,:])(?:"(?:\\.|[^"\\])*"|'[^']*')|{WIKILINK})|[ \t]*(?<!\S)#.*"""
 )
 # In prose these words name a secret only sometimes. As a key they always do.
 _SECRET = re.compile(r"(.*[ _-])?(secrets?|(recovery|backup)[ _-]?(codes|keys)|cv[vc]2?)")
@@ -60,7 +60,7 @@ class Entry(NamedTuple):
     def value(self) -> str:
         """On one line, with commas between the items of a list."""
         # To YAML, a wikilink without quotes is a list in a list.
-        text = re.sub(_WIKILINK, lambda link: f"\ue000{link[0][2:-2]}\ue001", self.written)
+        text = re.sub(WIKILINK, lambda link: f"\ue000{link[0][2:-2]}\ue001", self.written)
         text = text.replace("#", "") if fold(self.key) in _TAGS else text
         said = text.strip()
         with suppress(yaml.YAMLError):

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from wiki_build.documents.passages import plain_text
 from wiki_build.editing.fields import brought_up_to_date, with_fields
 from wiki_build.editing.layout import ALIKE, Layout
-from wiki_build.editing.links import without_targets
 from wiki_build.editing.marks import mark_of, marks_of, unpacked_marks
 from wiki_build.editing.notes import Change, Note
 from wiki_build.editing.overlay import Overlay
@@ -26,6 +25,7 @@ from wiki_build.editing.pieces import (
     with_sound_front_matter,
 )
 from wiki_build.publishing.seal import Seal, seal_of
+from wiki_build.text.links import without_targets
 from wiki_build.text.secrets import masked
 
 # Whether an edited piece links elsewhere than the built one with the same words.

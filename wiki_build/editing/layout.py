@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
 
-from wiki_build.editing.links import without_targets
 from wiki_build.editing.notes import Change
 from wiki_build.editing.pieces import Piece, likeness, parts_of
 from wiki_build.pages.identity import section_subject
+from wiki_build.text.links import without_targets
 from wiki_build.text.subjects import Subject, is_version_of
 
 _START, _END, TITLE = "start", "end", "title"

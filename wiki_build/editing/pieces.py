@@ -10,11 +10,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wiki_build.editing.code_forms import code_form
-from wiki_build.editing.links import without_targets
 from wiki_build.hashing import digest_text
 from wiki_build.publishing.seal import without_seal
 from wiki_build.text.front_matter import split_front_matter
 from wiki_build.text.language import one_line
+from wiki_build.text.links import without_targets
 from wiki_build.text.phrases import EDITED_FROM, phrase
 
 _LINES = r"L\d+(?:–\d+)?"

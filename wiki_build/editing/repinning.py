@@ -13,10 +13,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from wiki_build.editing.layout import Layout
-from wiki_build.editing.links import without_targets
 from wiki_build.editing.notes import Change
 from wiki_build.editing.pieces import Piece, joined, pieces_of
 from wiki_build.editing.typed_words import carried_over
+from wiki_build.text.links import LINK, without_targets
 
 # Passages are compared by their runs of so many letters. One stands in another with this share.
 _RUN, _MOST = 5, 0.75
@@ -151,7 +151,7 @@ def _statements(layouts: Mapping[str, Layout]) -> dict[Spot, str]:
 
 
 def _letters(markdown: str) -> str:
-    bare = re.sub(r"</?\w+>|!\[[^\]]*\]\([^)]*\)", "", markdown)
+    bare = re.sub(rf"</?\w+>|!{LINK}", "", markdown)
     return re.sub(r"[\W_]", "", html.unescape(without_targets(bare))).casefold()
 
 

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from wiki_build.documents.model import Block, Item, Passage, without_refs
 from wiki_build.documents.passages import joined_text, plain_text
-from wiki_build.editing.links import without_targets
 from wiki_build.editing.notes import Change
 from wiki_build.editing.pieces import Piece, pieces_of
 from wiki_build.pages.claims import Claim
+from wiki_build.text.links import without_targets
 from wiki_build.text.markup import loose_key
 
 # A list or a table has its citation on a line of its own, which tells no place from another.

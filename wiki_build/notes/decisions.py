@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from wiki_build.readers.markup import as_prose, document, heading, link, list_item, quote
+from wiki_build.readers.markup import as_prose, document, heading, list_item, quote
 from wiki_build.sources.note_kinds import is_decision
 from wiki_build.text.front_matter import (
     FRONT_MATTER,
@@ -16,6 +16,7 @@ from wiki_build.text.front_matter import (
     with_front_matter,
 )
 from wiki_build.text.language import Language, one_line
+from wiki_build.text.links import markdown_link
 from wiki_build.text.markup import escape
 from wiki_build.text.phrases import openings_of, phrase
 
@@ -63,7 +64,9 @@ def decision_note(decision: Decision, key: str) -> str:
         words = phrase(form, language, words=rejected.option, reason=rejected.reason)
         return _sentence(words, language)
 
-    subjects = [link(escape(title), f"../../{address}") for title, address in decision.concerns]
+    subjects = [
+        markdown_link(escape(title), f"../../{address}") for title, address in decision.concerns
+    ]
     decided = phrase(DECIDED, language, date=decision.date, words=decision.decided)
     reasons = "\n".join(list_item("- ", _sentence(r, language)) for r in decision.reasons)
     exact = "\n\n".join(_as_text(row) for row in decision.exact_words.split("\n") if row.strip())
@@ -99,7 +102,7 @@ def as_superseded(text: str, date: str, title: str, address: str, language: Lang
     tags = [*strings_of(fields_of(text).get("tags"), r"[,\s]+"), SUPERSEDED]
     kept = re.sub(r"(?m)^(?:tags|superseded_by):.*\n(?:[ \t-].*\n)*", "", written)
     added = dump_fields({"superseded_by": address, "tags": tags})
-    notice = phrase(SUPERSEDED_ON, language, date=date, words=link(escape(title), address))
+    notice = phrase(SUPERSEDED_ON, language, date=date, words=markdown_link(escape(title), address))
     top = re.match(r"\s*(?:# .*\n)?", body)
     at = top.end() if top else 0
     return with_front_matter(kept + added, f"{body[:at]}\n{notice}\n\n{body[at:].lstrip()}")
@@ -107,7 +110,7 @@ def as_superseded(text: str, date: str, title: str, address: str, language: Lang
 
 def as_superseding(text: str, title: str, address: str, language: Language) -> str:
     """With a link to the earlier decision, above its first section."""
-    line = phrase(SUPERSEDES, language, words=link(escape(title), address))
+    line = phrase(SUPERSEDES, language, words=markdown_link(escape(title), address))
     above, mark, below = text.partition("\n## ")
     return text if line in text else f"{above}\n{line}\n{mark}{below}"
 

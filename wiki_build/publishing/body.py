@@ -14,11 +14,12 @@ from wiki_build.publishing.references import Destinations, References
 from wiki_build.sources.formats import is_code
 from wiki_build.sources.note_kinds import is_filed_answer
 from wiki_build.text.language import UNSPACED, Language, shorten, size
+from wiki_build.text.links import LINK
 from wiki_build.text.markup import escape, escape_heading
 from wiki_build.text.phrases import phrase
 
 _NAME_SIZE = 16
-_NOT_PROSE = r"(`+).+?\1|\[(?:\\.|[^\]])*\]\([^)]*\)|\$\$?[^$]+\$|\\."
+_NOT_PROSE = rf"(`+).+?\1|{LINK}|\$\$?[^$]+\$|\\."
 _LATIN = rf"[^\W{UNSPACED}]"
 
 

@@ -15,6 +15,7 @@ from wiki_build.publishing.seal import sealed, without_seal
 from wiki_build.sources.copies import FIGURE, copy_path, figure_path
 from wiki_build.sources.formats import format_of
 from wiki_build.text.language import detect_language
+from wiki_build.text.links import path_from, split_address
 from wiki_build.text.markup import escape
 from wiki_build.text.phrases import phrase
 
@@ -33,14 +34,13 @@ def render_copy(source: str, text: str, documents: Container[str]) -> str:
     def definition(found: re.Match[str]) -> str:
         if FIGURE.fullmatch(found[2]):
             return found[0]
-        name, rest = re.findall(r"([^?#]*)(.*)", found[2])[0]
+        name, rest = split_address(found[2])
         if name.startswith("/"):
             # From the root of a site or a manual, which is some folder above.
             tried = (f"{above}{unquote(name)}" for above in PurePosixPath(source).parents)
             home = next((p for p in map(posixpath.normpath, tried) if p in documents), None)
             return f"{found[1]}{linker.url(home)}{rest}" if home else found[0]
-        path = posixpath.normpath(posixpath.join(posixpath.dirname(source), unquote(name)))
-        return f"{found[1]}{linker.url(path) if name else original}{rest}"
+        return f"{found[1]}{linker.url(path_from(source, name))}{rest}"
 
     def figure(found: re.Match[str]) -> str:
         return found[1] + linker.url(f"{WIKI_FOLDER}/{figure_path(source, found[2])}")

@@ -1,6 +1,5 @@
 """Writing links and citations in the form that the reader's program follows."""
 
-import html
 import posixpath
 import re
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from wiki_build.project import WIKI_FOLDER
 from wiki_build.settings import Flavor
 from wiki_build.sources.copies import cited_path, original_path
 from wiki_build.sources.formats import format_of
+from wiki_build.text.links import path_from
 from wiki_build.text.markup import escape, heading_slug
 
 _BREAKS_WIKILINK = re.compile(r"[#|^\[\]\n]|%%")
@@ -59,18 +59,9 @@ class Linker:
         return f"{url}#{_encoded(fragment)}"
 
 
-def web_url(address: str) -> str:
-    return re.sub(r"[\s()<>\\|\"]", lambda match: quote(match[0]), address)
-
-
-def with_title(url: str, title: str) -> str:
-    title = re.sub(r'["\\|]', r"\\\g<0>", " ".join(title.split()))
-    return f'{url} "{title}"' if title else url
-
-
-def html_image(url: str, description: str, width: str) -> str:
-    size = f' width="{html.escape(width)}"' if width else ""
-    return f'<img src="{html.escape(url)}" alt="{html.escape(description)}"{size}>'
+def linked_path(origin: str, url: str) -> str:
+    """From the project, the path that `url` names in the file `origin` under wiki/."""
+    return path_from(f"{WIKI_FOLDER}/{origin}", url)
 
 
 def titled(linker: Linker, title: str, page: str) -> str:

@@ -12,8 +12,9 @@ from wiki_build.ledger.records import Problem
 from wiki_build.links.resolver import Destination
 from wiki_build.pages.outline import Target
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.publishing.linking import Linker, html_image, web_url, with_title
+from wiki_build.publishing.linking import Linker
 from wiki_build.text.language import Language
+from wiki_build.text.links import html_image, web_url, with_title
 from wiki_build.text.markup import escape
 from wiki_build.text.phrases import phrase
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from urllib import parse
 
 from wiki_build.text.cuts import Piece, local_cuts
 from wiki_build.text.front_matter import dump_fields, with_front_matter
@@ -59,11 +58,6 @@ def quote(markdown: str) -> str:
 def list_item(marker: str, markdown: str) -> str:
     """`marker` is such as "- " or "12. "."""
     return marker + re.sub(r"\n(?=[^\n])", "\n" + " " * len(marker), markdown)
-
-
-def link(label: str, address: str) -> str:
-    """The label is inline Markdown. What is percent-encoded in the address stays so."""
-    return f"[{label}]({parse.quote(address, safe='%/:?#&=+@,;!~')})"
 
 
 def tables(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[tuple[range, str]]:

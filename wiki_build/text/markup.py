@@ -15,8 +15,6 @@ INLINE_SPECIAL = re.compile(
 )
 # CommonMark does not see bold that ends in Chinese punctuation, but its author did.
 UNSEEN_BOLD = re.compile(r"\*\*([^*]+[：。，！？）”])\*\*")
-# How a link's address begins if it names no file: a scheme, a host, or a place on the same page.
-NO_FILE = re.compile(r"[a-z][a-z0-9+.-]+:|//|#", re.IGNORECASE)
 
 
 def escape(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 
 from wiki_build.documents.passages import plain_text
 from wiki_build.text.language import CONTROL, one_line, shorten
+from wiki_build.text.links import without_links
 from wiki_build.text.markup import escape
 
 _LITERAL = re.compile(
@@ -14,8 +15,6 @@ _LITERAL = re.compile(
     r"|(?:\\\(|(?<!\\)\$(?=[^\s\d]))(?P<inline>[^$`\n]+?)(?:\\\)|(?<=\S)\$(?!\d))",
     re.DOTALL | re.MULTILINE,
 )
-_WIKILINK = re.compile(r"!?\[\[(?:[^\]|]*\|)?([^\]]*)\]\]")
-_LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,2})(?=[^\s*])([^*]+)(?<=\S)\1(?![A-Za-z0-9*])")
 _ITALIC = re.compile(r"(?<![A-Za-z0-9_])_(?=[^\s_])(.+?)(?<=[^\s_])_(?![A-Za-z0-9_])")
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
@@ -67,7 +66,7 @@ def plain_line(text: str, limit: int = _NAME_SIZE) -> str:
 
 def _escaped(text: str) -> str:
     text = _ESCAPED.sub(lambda match: chr(_HIDDEN + ord(match[1])), text)
-    text = _EMPHASIS.sub(r"\2", _LINK.sub(r"\1", _WIKILINK.sub(r"\1", text)))
+    text = _EMPHASIS.sub(r"\2", without_links(text))
     return escape(_ITALIC.sub(r"\1", text).translate({_HIDDEN + code: code for code in range(128)}))
 
 

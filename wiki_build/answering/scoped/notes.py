@@ -1,18 +1,15 @@
 """Notes into which the wiki itself has put words of other files. They are hidden with those."""
 
-import posixpath
-import re
 from collections.abc import Mapping
 from contextlib import suppress
-from urllib.parse import unquote
 
 from wiki_build.answering.scope import Scope
 from wiki_build.notes.answers import FiledAnswer, NotAnAnswerError, read_answer
 from wiki_build.notes.decisions import CONCERNS, SUPERSEDED_ON, SUPERSEDES
+from wiki_build.text.links import file_links, path_from
 from wiki_build.text.phrases import openings_of
 
 _POINTERS = openings_of(CONCERNS, SUPERSEDES, SUPERSEDED_ON)
-_ADDRESS = re.compile(r"(?<!\\)\]\((?![a-z]+://)([^()\s#]+)")
 
 
 def hidden_decisions(notes: Mapping[str, str], scope: Scope) -> set[str]:
@@ -33,5 +30,5 @@ def filed_answer(text: str) -> FiledAnswer:
 
 def _named_by(path: str, text: str) -> set[str]:
     lines = (line for line in text.splitlines() if line.startswith(_POINTERS))
-    addresses = (unquote(address) for line in lines for address in _ADDRESS.findall(line))
-    return {posixpath.normpath(posixpath.join(posixpath.dirname(path), a)) for a in addresses}
+    links = (link for line in lines for link in file_links(line, in_code_too=True))
+    return {path_from(path, link.name) for link in links if not link.is_wikilink}

@@ -18,12 +18,13 @@ from wiki_build.documents.logseq import BORROWED, UNKNOWN_WORDS
 from wiki_build.documents.passages import plain_text
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing import page as layout
-from wiki_build.publishing.linked_paths import linked_path
+from wiki_build.publishing.linking import linked_path
 from wiki_build.publishing.page import Card
 from wiki_build.publishing.seal import seal_of, sealed, without_seal
 from wiki_build.sources.copies import original_path
 from wiki_build.text.language import Language
-from wiki_build.text.markup import NO_FILE, escape
+from wiki_build.text.links import names_no_file
+from wiki_build.text.markup import escape
 from wiki_build.text.phrases import phrase
 
 _CODE = re.compile(
@@ -143,7 +144,7 @@ class PageFilter:
                 return page
             return name if "/" in name or self._sight.is_source(name) else ""
         url = (token["url"] or "").strip("<>") or html.unescape(token["href"] or token["src"] or "")
-        if not url or NO_FILE.match(url):
+        if not url or names_no_file(url):
             return ""
         return linked_path(self._card.path, url)
 

@@ -17,9 +17,10 @@ from wiki_build.learning.exports.links import Address, Link, headings
 from wiki_build.pages.naming import free_path, name_key, wanted_path
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.disk import INDEX
-from wiki_build.publishing.linking import Linker, web_url
+from wiki_build.publishing.linking import Linker, linked_path
 from wiki_build.sources.copies import original_path
 from wiki_build.text.language import fold, shorten
+from wiki_build.text.links import web_url
 from wiki_build.text.markup import heading_slug, loose_key
 
 _REFERENCES = "references"
@@ -80,7 +81,7 @@ class Contents:
         if link.is_wikilink:
             path = self._named(page, name)
         else:
-            path, fragment = _beside(page, unquote(name.partition("?")[0])), unquote(fragment)
+            path, fragment = linked_path(page.path, name), unquote(fragment)
         here, source = self.path_of(page), original_path(path)
         if link.is_image or not (path in self._paths or source in self._sources):
             image = self._image(path)

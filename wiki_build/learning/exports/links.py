@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from wiki_build.documents.html_tags import Tag
 from wiki_build.documents.passages import plain_text
 from wiki_build.documents.syntax import PARSER, TAG, Find, find_inline
-from wiki_build.publishing.linking import html_image, with_title
+from wiki_build.text.links import html_image, with_title
 from wiki_build.text.markup import escape
 
 _IMAGE = re.compile(r"\.(png|jpe?g|gif|svg|webp|avif|bmp|ico)$", re.IGNORECASE)

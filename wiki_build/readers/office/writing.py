@@ -12,6 +12,7 @@ from wiki_build.readers.interface import Converted
 from wiki_build.readers.office import marks
 from wiki_build.readers.web.writing import figure_of
 from wiki_build.text.language import one_line
+from wiki_build.text.links import LABEL, markdown_link
 from wiki_build.text.markup import code_span, escape, fenced
 from wiki_build.text.phrases import counted
 from wiki_build.text.typography import as_read
@@ -20,7 +21,7 @@ from wiki_build.text.typography import as_read
 Node = Any
 _LOGO_USES = 3
 _PICTURE = re.compile(b"\x89PNG|\xff\xd8\xff|GIF8|RIFF")
-_FIGURE = re.compile(r"!\[((?:\\.|[^\\\]])*)\]\((figure:[\w.]+)\)")
+_FIGURE = re.compile(rf"!\[({LABEL})\]\((figure:[\w.]+)\)")
 # Programs put the file's name here, or a description that they made up.
 _NO_DESCRIPTION = re.compile(
     r"automatically generated|AI-generated|自动生成|^http|\.[a-z]{3,4}$", re.I
@@ -174,7 +175,7 @@ class Writer:
             label, target = self._inline(inline.content, is_bare), inline.target
             if is_bare or target.kind == "anchor" or _FIGURE.search(label) or not label.strip():
                 return label
-            return label.replace(label.strip(), markup.link(one_line(label), target.value), 1)
+            return label.replace(label.strip(), markdown_link(one_line(label), target.value), 1)
         if inline.kind == "image":
             is_held = inline.source.kind == "asset"
             data = self._assets[inline.source.asset_id].data if is_held else b""

@@ -9,6 +9,7 @@ from statistics import median
 from wiki_build.documents.places import place_mark
 from wiki_build.readers import markup
 from wiki_build.readers.pdf.lines import RTL, WIDE, Line, Page, Rows, Span
+from wiki_build.text.links import markdown_link
 from wiki_build.text.markup import code_span, escape, fenced
 from wiki_build.text.words import commonness
 
@@ -129,7 +130,7 @@ def _inline(lines: Sequence[Line], skipped: int = 0) -> str:
         text = f"~~{text}~~" if style == "struck" and text.strip() else text
         if link and parts and parts[-1].endswith("!"):
             parts[-1] = parts[-1][:-1] + "\\!"
-        parts.append(markup.link(text, link) if link else text)
+        parts.append(markdown_link(text, link) if link else text)
     return " ".join("".join(parts).split())
 
 
