@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from serve import Scope, Wiki
 from tests.conftest import Folder, WrittenFolder
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel
@@ -84,3 +85,9 @@ def test_new_readers_keep_hand_edits_and_their_changed_text_is_priced_first(tmp_
         typed = "".join(file.read_text("utf-8") for file in files)
         assert "cobalt" in typed and "thermocouple" in typed
         assert set(folder.differences().values()) <= {"was edited by hand"}
+
+
+def test_a_scope_reads_a_stored_project_before_its_next_build(tmp_path):
+    root = unpacked("5-edited", tmp_path)
+    page = Wiki(root, scope=Scope(["raw"])).page("concepts/kiln.md")
+    assert "eleven hours" in page.text and page == Wiki(root).page("concepts/kiln.md")

@@ -314,6 +314,34 @@ def test_a_link_to_what_is_hidden_reads_like_a_link_to_nothing(folder, flavor):
     assert not canaries_in(scoped.page(FERRY).text + scoped.page("index.md").text)
 
 
+@pytest.mark.parametrize("flavor", ["markdown", "obsidian"])
+def test_hand_edits_hold_in_a_scope_and_bring_no_hidden_link_along(folder, flavor):
+    def line(words):
+        return next(row for row in folder.text(FERRY).splitlines() if words in row)
+
+    names = [f"team-private/{name}" for name in ("pay.md", "rates.csv", "roster.svg")]
+    names += ["team/ferry.md", "team/depot.md", "team/route.svg"]
+    folder.configure(f'flavor = "{flavor}"')
+    folder.write({name: canaries.SOURCES[name] for name in names}).build()
+    row, pictures = line("Zqxtitle pay"), line("The roster")
+    hidden = "../entities/zqxtitle-pay.md"
+    typed = f'Ask [[1]]({hidden}), <a href="{hidden}">here</a> or at a stray ` [desk]({hidden}) `.'
+    folder.type(FERRY, f"{pictures}\n\n", "")
+    folder.type(FERRY, "Its crew is paid", "Its whole crew is paid")
+    folder.type(FERRY, "| cook |", "| baker |")
+    folder.type(FERRY, row, f"{row}, I think")
+    folder.type(FERRY, "## Related", f"{typed}\n\n{row}, pasted\n\n## Related")
+    assert folder.build().ok
+    assert all(words in folder.text(FERRY) for words in (", I think", ", pasted", typed))
+
+    text = Wiki(folder.root, scope=Scope([TEAM])).page(FERRY).text
+    assert not canaries_in(text) and "team-private" not in text
+    assert "Its whole crew is paid by the *agreed* scale, as the office says." in text
+    assert "| baker | the scale |" in text and "Fuel depot" in text
+    assert "Ask [1], <a>here</a> or at a stray ` desk `." in text
+    assert not any(words in text for words in ("Its crew", "cook", "The roster", "I think"))
+
+
 def test_a_category_does_not_come_from_a_hidden_chapter(folder):
     folder.configure('sources = ["raw/team", "raw/private"]')
     files = {"private/ch04-00.md": note("Zqxchapter", "It is secret."), "team/ch04-01.md": note("Kiln", "It burns propane.")}  # fmt: skip

@@ -84,7 +84,9 @@ class References:
 
     def _missing_image(self, ref: Ref) -> str:
         words = plain_text(without_refs(ref.label)) or posixpath.basename(ref.target)[:80]
-        text = phrase("image: {words}", self._language, words=words)
-        if ref.in_html:
-            return f"({html.escape(text)})"
-        return f"*({escape(text)})*".replace("|", "\\|")
+        return missing_image(words, self._language, in_html=ref.in_html)
+
+
+def missing_image(words: str, language: Language, *, in_html: bool = False) -> str:
+    text = phrase("image: {words}", language, words=words)
+    return f"({html.escape(text)})" if in_html else f"*({escape(text)})*".replace("|", "\\|")

@@ -10,7 +10,7 @@ from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped import listings
 from wiki_build.answering.scoped.labels import Labels
 from wiki_build.answering.scoped.ledger import scoped_ledger
-from wiki_build.answering.scoped.page_text import PageFilter
+from wiki_build.answering.scoped.page_text import ScopedPage
 from wiki_build.answering.scoped.sight import Sight
 from wiki_build.build.rules.composing import card_of, claims_of, profile_of, wording_of
 from wiki_build.build.rules.filing import filing_of
@@ -105,10 +105,10 @@ class ScopedEdition(Edition):
             tuple(other for other in related.linked_from if other.path in self.ids),
         )
 
-    def _page(self, page: str, built: PageText) -> PageText:
+    def _page(self, page: str, _: PageText) -> PageText:
         """Its warnings may name other files. Its note has what was struck out, too."""
-        text = PageFilter(self._sight, page).text(built.text, self.value(card_of, page))
-        return PageText(text, ())
+        card, related = self.value(card_of, page), self.value(related_of, page)
+        return PageText(ScopedPage(self._sight, page).text(card, related), ())
 
     def _generation(self, whole: Generation) -> Generation:
         """Without the build's remarks, which may name any page."""

@@ -1,4 +1,4 @@
-"""A page's Markdown without what leads out of the scope.
+"""A page made again from what a scope shows of its links, its Related rows and its hand edits.
 
 A row under Related goes. Any other link leaves its words, as a link to nothing does.
 """
@@ -6,153 +6,140 @@ A row under Related goes. Any other link leaves its words, as a link to nothing 
 import html
 import posixpath
 import re
-from collections.abc import Iterator
-from typing import get_args
 
-import frontmatter
+from msgspec.structs import replace
 
 from wiki_build.answering.scoped.sight import Sight
-from wiki_build.build.rules.composing import profile_of
-from wiki_build.build.rules.rendering import related_of
+from wiki_build.build.rules.composing import claims_of, profile_of
+from wiki_build.build.rules.reading import outline_of
+from wiki_build.build.rules.rendering import page_of
+from wiki_build.build.rules.resolving import destinations_of
 from wiki_build.documents.logseq import BORROWED, UNKNOWN_WORDS
+from wiki_build.documents.model import refs_in
 from wiki_build.documents.passages import plain_text
+from wiki_build.editing.layout import Layout
+from wiki_build.editing.notes import Change
+from wiki_build.editing.overlay import Overlay
+from wiki_build.editing.pieces import joined, pieces_of
+from wiki_build.links.resolver import Destination
+from wiki_build.pages.outline import Target
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.publishing import page as layout
 from wiki_build.publishing.linking import linked_path
-from wiki_build.publishing.page import Card
-from wiki_build.publishing.seal import seal_of, sealed, without_seal
+from wiki_build.publishing.page import Card, PageFrame, Related, render_page
+from wiki_build.publishing.references import missing_image
+from wiki_build.publishing.seal import sealed
 from wiki_build.sources.copies import original_path
-from wiki_build.text.language import Language
-from wiki_build.text.links import names_no_file
-from wiki_build.text.markup import escape
-from wiki_build.text.phrases import phrase
+from wiki_build.text.links import Link, file_links, replace_links
 
-_CODE = re.compile(
-    r"(?ms:^[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?(?P<fence>`{3,}(?![^\n]*`)|~{3,}).*?^[ \t>]*(?P=fence))"
-    r"|\\.|(?<!`)(?P<ticks>`+)(?!`)(?:[^\n]|\n(?!\n))+?(?<!`)(?P=ticks)(?!`)"
-)
-_TOKEN = re.compile(
-    r"\\."
-    r"|!?\[\[(?P<name>[^\[\]|#\n]+?)(?:#[^\[\]|\n]*?)?(?:\\?\|(?P<label>[^\]\n]*))?\]\](?!\()"
-    r"|(?P<open>!?\[)"
-    r"|(?P<close>\](?:\((?P<url><[^>\n]*>|[^()\s]+)(?:\s+\"(?:\\.|[^\"\\\n])*\")?\))?)"
-    r"|(?P<open_tag><a href=\"(?P<href>[^\"]*)\">)|(?P<close_tag></a>)"
-    r"|<img src=\"(?P<src>[^\"]*)\"(?: alt=\"(?P<alt>[^\"]*)\")?[^<>]*>"
-)
-_ITEM = re.compile(r"^- .*(?:\n[ \t]+\S.*)*\n?", re.MULTILINE)
+_ROW = re.compile(r"\s*[-*+] .*[\])]\s+— ", re.DOTALL)
+# As a build writes them.
+_TAG = re.compile(r'<(a href|img src)="([^"]*)"(?: alt="([^"]*)")?[^<>]*>')
 
 
-class PageFilter:
+class ScopedPage:
     def __init__(self, sight: Sight, page: str) -> None:
-        whole = sight.whole
-        self._sight, self._card = sight, whole.cards[page]
-        self._language: Language = whole.value(profile_of, page).language
-        related = whole.value(related_of, page)
-        self._reasons = tuple(f" — {r.reason}" for r in (*related.links, *related.linked_from))
+        self._sight, self._whole, self._page = sight, sight.whole, page
+        self._language = self._whole.value(profile_of, page).language
 
-    def text(self, built: str, card: Card) -> str:
-        """`card` is the page's, as the scope shows it."""
-        post = frontmatter.loads(without_seal(built))
-        linked = post.get("linked_pages")
-        paths = linked if isinstance(linked, list) else []
-        shown = [path for path in paths if not self._sight.hides_page(f"{WIKI_FOLDER}/{path}")]
-        post.metadata |= {"tags": [*card.tags], "category": card.category, "linked_pages": shown}
-        post.content = self.unlinked(self._without_rows(post.content))
-        seal = seal_of(card.path, built)
-        text = frontmatter.dumps(post, sort_keys=False, width=2**30)
-        return sealed(card.path, text, seal.says if seal else "")
+    def text(self, card: Card, related: Related) -> str:
+        """Both are as the scope shows them."""
+        whole, record = self._whole, self._whole.pages[self._page]
+        settings, claims = whole.project.settings, whole.value(claims_of, self._page)
+        sources = [each for each in map(whole.ledger.sources.get, record.sources) if each]
+        frame = PageFrame(
+            card=card,
+            created=record.created,
+            updated=record.updated,
+            says=record.says,
+            language=self._language,
+            flavor=settings.flavor,
+            sections=settings.page_types.get(card.type, settings.page_types["concept"]).sections,
+            sources={source.id: (source.path, source.ingested) for source in sources},
+            related=related,
+            places={source.id: whole.value(outline_of, source.id).places for source in sources},
+        )
+        links = (
+            (c.source, Target.of(ref)) for c in claims.claims for ref in refs_in(c.block.parts)
+        )
+        built = render_page(claims, frame, {link: self._destination(*link) for link in links}).text
+        if not (note := (published := whole.value(page_of, self._page)).note):
+            return built
+        layouts = Layout(published.built), Layout(built)
+        note = replace(note, changes=tuple(self._change(c, *layouts) for c in note.changes))
+        return sealed(card.path, Overlay(built, note).page(self._language), record.says)
 
-    def unlinked(self, text: str) -> str:
-        in_code = bytearray(len(text))
-        for code in _CODE.finditer(text):
-            in_code[code.start() : code.end()] = b"\1" * len(code[0])
-        pieces: list[str] = []
-        # Positions in `pieces` of the brackets that are open, and whether each open `<a>` went.
-        brackets: list[int] = []
-        anchors: list[bool] = []
-        end = 0
-        for token in _TOKEN.finditer(text):
-            pieces.append(text[end : token.start()])
-            piece, end = token[0], token.end()
-            path, is_code = self._path(token), in_code[token.start()]
-            # Code is the author's. Even there a page's path goes, in case it is no code after all.
-            goes = self._sight.hides_page(path) or (not is_code and self._hides(path))
-            if token["open"] and not is_code:
-                brackets.append(len(pieces))
-            elif token["close"]:
-                start = brackets.pop() if brackets and not is_code else len(pieces)
-                if goes:
-                    opening, *label = pieces[start:] or [""]
-                    del pieces[start:]
-                    piece = _own_words("".join(label))
-                    piece = self._image(plain_text(piece), path) if opening == "![" else piece
-            elif token["open_tag"]:
-                anchors.append(goes)
-                piece = "" if goes else piece
-            elif token["close_tag"]:
-                piece = "" if anchors and anchors.pop() else piece
-            elif goes and token["name"]:
-                piece = _own_words(token["label"] or "") or posixpath.basename(token["name"])
-            elif goes:
-                piece = self._image(html.unescape(token["alt"] or ""), path)
-            pieces.append(piece)
-        return "".join([*pieces, text[end:]])
+    def _destination(self, source: str, target: Target) -> Destination:
+        """A ledger of the first release has none until its next build."""
+        if source in self._whole.items_with(destinations_of):
+            destinations = self._whole.value(destinations_of, source)
+            assert destinations
+            found = destinations.of(target)
+            if found.kind == "page" and found.where in self._sight.pages:
+                return replace(found, where=self._whole.pages[found.where].path)
+            if found.kind == "web" or (found.kind == "file" and not self._hides(found.where)):
+                return found
+        return Destination("nowhere")
 
-    def _without_rows(self, text: str) -> str:
-        """A person may have moved a row out of Related, or typed into it."""
-        start, end = self._related_section(text)
+    def _change(self, change: Change, whole: Layout, shown: Layout) -> Change:
+        """Typed words may have been copied from the built page, with its links and its rows."""
+        place = whole.find(change, ()) if change.was else None
+        is_statement = place is not None and place < whole.related
+        if place is not None and is_statement and whole.related == shown.related:
+            # It may read otherwise here, and must still be replaced or struck out.
+            change = replace(change, was=shown.pieces[place].words)
+        is_related = not is_statement and whole.related < whole.gap(change) <= whole.sources
+        kept = [
+            piece
+            for piece in pieces_of(change.text)
+            if is_statement or not self._is_hidden_row(piece.text, is_related=is_related)
+        ]
+        return replace(change, text=self._unlinked(joined(kept)))
 
-        def row(item: re.Match[str]) -> str:
-            is_row = start <= item.start() < end or item[0].rstrip().endswith(self._reasons)
-            leads_out = any(map(self._sight.hides_page, self._paths(item[0])))
-            return "" if is_row and leads_out else item[0]
+    def _is_hidden_row(self, text: str, *, is_related: bool) -> bool:
+        """A person may have typed into a row, or pasted it elsewhere."""
+        is_row = _ROW.match(text) or (is_related and re.match(r"\s*[-*+] ", text))
+        paths = map(self._path, file_links(text, in_code_too=True) if is_row else ())
+        return any(map(self._sight.hides_page, paths))
 
-        text = _ITEM.sub(row, text)
-        start, end = self._related_section(text)
-        if start == end:
-            return text
-        blocks = [block.strip("\n") for block in text[start:end].split("\n\n") if block.strip()]
-        if blocks[-1:] == [phrase("Linked from:", self._language)]:
-            blocks.pop()
-        rows = "\n\n".join(blocks) or phrase("No related pages yet.", self._language)
-        return f"{text[:start]}\n{rows}\n{text[end:]}"
+    def _unlinked(self, text: str) -> str:
+        """Code is the author's. Even there a page's path goes, in case it is no code after all."""
 
-    def _related_section(self, text: str) -> tuple[int, int]:
-        """What lies under its heading. It is sought from the end, as code may look alike."""
-        for language in (self._language, *get_args(Language)):
-            heading = f"\n## {phrase(layout.RELATED, language)}\n"
-            if (found := text.rfind(heading)) >= 0:
-                start = found + len(heading)
-                end = text.find("\n## ", start - 1)
-                return start, max(start, end) if end >= 0 else len(text)
-        return 0, 0
+        def without_page(link: Link) -> str | None:
+            return self._words(link) if self._sight.hides_page(self._path(link)) else None
+
+        def without_file(link: Link) -> str | None:
+            return self._words(link) if self._hides(self._path(link)) else None
+
+        def without_tag(tag: re.Match[str]) -> str:
+            image = Link("![", html.unescape(tag[3] or ""), html.unescape(tag[2]), "")
+            words = without_file(image)
+            return tag[0] if words is None else "<a>" if tag[1] == "a href" else words
+
+        text = _TAG.sub(without_tag, replace_links(text, without_page, in_code_too=True))
+        return replace_links(text, without_file)
+
+    def _words(self, link: Link) -> str:
+        if link.opening == "![":
+            words = plain_text(link.label) or posixpath.basename(self._path(link))
+            return missing_image(words, self._language)
+        # A block reference shows words of the page that it leads to.
+        if link.label.startswith(BORROWED):
+            return UNKNOWN_WORDS
+        return link.label or posixpath.basename(link.name) * link.is_wikilink
 
     def _hides(self, path: str) -> bool:
         """The page names its own sources anyway, a filed answer's note among them."""
-        is_other = path and original_path(path) not in self._card.sources
+        is_other = path and original_path(path) not in self._whole.cards[self._page].sources
         return bool(is_other) and self._sight.hides_file(path)
 
-    def _paths(self, text: str) -> Iterator[str]:
-        return map(self._path, _TOKEN.finditer(text))
-
-    def _path(self, token: re.Match[str]) -> str:
+    def _path(self, link: Link) -> str:
         """From the project. Empty unless it is a link to a file."""
-        if name := (token["name"] or "").strip():
-            # The build writes a whole path, without the ending of Markdown.
-            page = name if name.endswith(".md") else f"{name}.md"
-            if self._sight.is_source(page) or name.startswith(f"{WIKI_FOLDER}/"):
-                return page
-            return name if "/" in name or self._sight.is_source(name) else ""
-        url = (token["url"] or "").strip("<>") or html.unescape(token["href"] or token["src"] or "")
-        if not url or names_no_file(url):
-            return ""
-        return linked_path(self._card.path, url)
-
-    def _image(self, words: str, path: str) -> str:
-        text = phrase("image: {words}", self._language, words=words or posixpath.basename(path))
-        return f"*({escape(text)})*".replace("|", "\\|")
-
-
-def _own_words(label: str) -> str:
-    """A block reference shows words of the page that it leads to."""
-    return UNKNOWN_WORDS if label.startswith(BORROWED) else label
+        if not link.is_wikilink:
+            origin = self._whole.pages[self._page].path
+            return linked_path(origin, link.name) if link.is_to_file else ""
+        # The build writes a whole path, without the ending of Markdown.
+        name = link.name.strip()
+        page = name if name.endswith(".md") else f"{name}.md"
+        if self._sight.is_source(page) or name.startswith(f"{WIKI_FOLDER}/"):
+            return page
+        return name if "/" in name or self._sight.is_source(name) else ""
