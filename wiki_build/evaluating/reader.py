@@ -6,16 +6,15 @@ from msgspec import Struct
 
 from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Spent
-from wiki_build.errors import UsageError
 from wiki_build.evaluating.chunks import Chunk
 from wiki_build.ledger.records import Usage
-from wiki_build.models.budget import Purse
+from wiki_build.models.budget import Call, Purse
 from wiki_build.models.failures import ModelRefusesError
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import Prompt
 from wiki_build.project import SETTINGS_FILE
 from wiki_build.settings import ModelSettings
-from wiki_build.walking.guide import charge_the_day
+from wiki_build.walking.guide import charge_the_day, check_model
 
 INSTRUCTIONS = """\
 Answer `question` from `chunks` alone. Each chunk is [number, heading, text]. They were found by a \
@@ -40,9 +39,7 @@ class Reader:
         today = charge_the_day(project, project.settings.budget, Usage())
         self._gateway = Gateway("navigator", model)
         self._purse = Purse(project.settings.budget, today, self._gateway.cost)
-        self._gateway.check()
-        if objection := self._purse.unenforceable(is_reported=self._gateway.reports_cost):
-            raise UsageError(objection)
+        check_model(self._gateway, self._purse)
         self.is_priced = self._gateway.reports_cost or self._gateway.cost(1, 1) is not None
         self.label = model.label
 
@@ -53,14 +50,13 @@ class Reader:
     def read(self, question: str, chunks: Sequence[Chunk]) -> tuple[Reply, Spent]:
         listed = [(n, chunk.heading, chunk.body) for n, chunk in enumerate(chunks, start=1)]
         prompt = Prompt(INSTRUCTIONS, {"question": question, "chunks": listed}, Reply)
-        usages: list[Usage] = []
+        call = Call(self._gateway, self._purse, prompt, self.allowance(prompt.tokens))
         try:
-            reply = self._gateway.ask(prompt, usages.append, self.allowance(prompt.tokens))
-        finally:  # A bad reply is paid for too.
-            spent = Spent.of(sum(usages, Usage()))
-            self.charge(spent)
-            charge_the_day(self._project, self._project.settings.budget, sum(usages, Usage()))
-        return reply, spent
+            reply = call.reply.result()
+        finally:
+            usage = call.settle()
+            charge_the_day(self._project, self._project.settings.budget, usage)
+        return reply, Spent.of(usage)
 
     def allowance(self, prompt_tokens: int = 0) -> int:
         """The longest reply that the caps allow. Raises if that is too short to be of use."""
@@ -72,5 +68,4 @@ class Reader:
         return int(min(left, self._gateway.reply_limit))
 
     def charge(self, spent: Spent) -> None:
-        self._purse.hold(0, "", Usage())
-        self._purse.settle(0, Usage(spent.calls, prompt_tokens=spent.tokens, cost=spent.cost))
+        self._purse.by_source[""] += Usage(spent.calls, prompt_tokens=spent.tokens, cost=spent.cost)

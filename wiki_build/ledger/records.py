@@ -66,6 +66,9 @@ class Usage(Struct, frozen=True):
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(*(a - b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
 
 class Measured(Struct, frozen=True):
     """What a model's answered calls were estimated to take, and what they took."""

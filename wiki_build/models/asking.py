@@ -1,15 +1,14 @@
 """Asking many questions at once, within a budget, and again where a reply was bad."""
 
-import itertools
 import math
-import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from queue import SimpleQueue
+from typing import Any, NamedTuple
 
 from wiki_build.ledger.records import ReplyRecord, Usage
-from wiki_build.models.budget import Purse
+from wiki_build.models.budget import Call, Purse
 from wiki_build.models.failures import (
     BadReplyError,
     DeclinedError,
@@ -39,15 +38,11 @@ _MOST_ALL_THINKING = 4
 _REMINDER = "\nAn earlier reply left some of this out, or broke a rule. Send the JSON alone."
 
 
-@dataclass
-class _Call:
-    number: int
+class _Try(NamedTuple):
     question: AnyQuestion
     halvings: int
-    is_retry: bool = False
-    usages: list[Usage] = field(default_factory=list)
-    reply: object = None
-    error: Exception | None = None
+    is_retry: bool
+    call: Call[Any]
 
 
 @dataclass
@@ -83,7 +78,6 @@ class Asker:
         self._purse = purse
         self._sink = sink
         self._objection = objection
-        self._numbers = itertools.count()
         self._tries: Counter[str] = Counter()
         self._causes: dict[str, str] = {}
         self._waiting: deque[tuple[AnyQuestion, int]] = deque()
@@ -118,7 +112,7 @@ class Asker:
         """A reply is stored before its place goes to the next call, so a kill loses few."""
         self._waiting = deque((question, 0) for question in questions)
         self._gateway.expect(question.prompt for question, _ in self._waiting)
-        finished: SimpleQueue[_Call] = SimpleQueue()
+        finished: SimpleQueue[_Try] = SimpleQueue()
         state, in_flight = self._state, 0
         while in_flight or (self._waiting and not state.stopped):
             risked = math.inf if state.writes else _MOST_ALL_THINKING - state.all_thinking
@@ -144,65 +138,55 @@ class Asker:
         needed = min(limit, usual.reply_tokens * (1 if is_alone else 3))
         return int(min(limit, allowance)) if allowance >= needed else 0
 
-    def _start(self, allowance: int, finished: SimpleQueue[_Call]) -> None:
-        call = _Call(next(self._numbers), *self._waiting.popleft())
-        question, prompt = call.question, call.question.prompt
-        call.is_retry = any(self._tries[item.key] for item in question.items)
-        if call.is_retry:
+    def _start(self, allowance: int, finished: SimpleQueue[_Try]) -> None:
+        question, halvings = self._waiting.popleft()
+        prompt, is_retry = question.prompt, any(self._tries[item.key] for item in question.items)
+        if is_retry:
             prompt = replace(prompt, instructions=prompt.instructions + _REMINDER)
-        self._purse.hold(call.number, _payer(question), Usage(0, 0, prompt.tokens, allowance))
+        call = Call(self._gateway, self._purse, prompt, allowance, _payer(question))
+        tried = _Try(question, halvings, is_retry, call)
+        call.reply.add_done_callback(lambda _: finished.put(tried))
 
-        def run() -> None:
-            try:
-                call.reply = self._gateway.ask(prompt, call.usages.append, allowance)
-            except Exception as error:  # The asking thread decides what it means.
-                call.error = error
-            finished.put(call)
-
-        # A daemon, so that Ctrl-C need not wait for a slow model.
-        threading.Thread(target=run, daemon=True).start()
-
-    def _finish(self, call: _Call, decline: Decline) -> int:
+    def _finish(self, tried: _Try, decline: Decline) -> int:
         """Returns the number of items that it answered."""
-        outcome = call.error or call.question.read(call.reply, is_retry=call.is_retry)
-        usage = sum(call.usages, Usage())
-        self._purse.settle(call.number, usage)
+        question, reply, usage = tried.question, tried.call.reply, tried.call.settle()
+        outcome = reply.exception() or question.read(reply.result(), is_retry=tried.is_retry)
         self._sink(outcome.records if isinstance(outcome, Reading) else (), usage)
         if isinstance(outcome, ModelDownError):
-            self._note_down(call.question, outcome)
+            self._note_down(question, outcome)
             return 0
         self._down_in_a_row = 0
         if isinstance(outcome, ThinkingError):
-            self._note_thinking(call, outcome)
+            self._note_thinking(tried, outcome)
             return 0
         if isinstance(outcome, DeclinedError):
-            self._narrow_down(call, str(outcome), decline)
+            self._narrow_down(tried, str(outcome), decline)
             return 0
         if usage.calls:
             self._state.writes, self._state.all_thinking = True, 0
         if isinstance(outcome, BadReplyError):
-            self._ask_again(call, outcome)
+            self._ask_again(tried, outcome)
             return 0
-        if isinstance(outcome, Exception):
+        if isinstance(outcome, BaseException):
             raise outcome
-        self._gateway.forecast.learn(estimate(call.question), usage)
+        self._gateway.forecast.learn(estimate(question), usage)
         if outcome.is_step:
             return 0
         # Counted for all, so that asking ends even if an answer somehow leaves its item open.
-        for item in call.question.items:
+        for item in question.items:
             self._note_try(item.key, outcome.faults.get(item.key, "it settled nothing"))
-        answered = len(call.question.items) - len(outcome.faults)
+        answered = len(question.items) - len(outcome.faults)
         if answered:
             self._bad_in_a_row = 0
         else:
-            self._note_bad(call.question)
+            self._note_bad(question)
         return answered
 
-    def _ask_again(self, call: _Call, error: BadReplyError) -> None:
-        question = call.question
+    def _ask_again(self, tried: _Try, error: BadReplyError) -> None:
+        question = tried.question
         is_too_long = isinstance(error, TooLongError)
-        if is_too_long and len(question.items) > 1 and call.halvings < _FREE_HALVINGS:
-            self._waiting.extendleft((half, call.halvings + 1) for half in question.halves())
+        if is_too_long and len(question.items) > 1 and tried.halvings < _FREE_HALVINGS:
+            self._waiting.extendleft((half, tried.halvings + 1) for half in question.halves())
             return
         for item in question.items:
             self._note_try(item.key, str(error))
@@ -210,10 +194,10 @@ class Asker:
         tries = max(self._tries[item.key] for item in question.items)
         if tries < MOST_TRIES:
             parts = question.halves() if is_too_long or tries > 1 else [question]
-            self._waiting.extendleft((part, call.halvings) for part in parts)
+            self._waiting.extendleft((part, tried.halvings) for part in parts)
 
-    def _note_thinking(self, call: _Call, error: ThinkingError) -> None:
-        question, state = call.question, self._state
+    def _note_thinking(self, tried: _Try, error: ThinkingError) -> None:
+        question, state = tried.question, self._state
         wait = math.inf if error.cut_off else None
         state.writes, state.all_thinking = False, state.all_thinking + 1
         if state.all_thinking >= _MOST_ALL_THINKING:
@@ -222,13 +206,13 @@ class Asker:
         if error.cut_off or max(self._tries[item.key] for item in question.items) >= MOST_TRIES:
             self._close(question, str(error), wait)
         else:
-            self._waiting.appendleft((question, call.halvings))
+            self._waiting.appendleft((question, tried.halvings))
 
-    def _narrow_down(self, call: _Call, message: str, decline: Decline) -> None:
+    def _narrow_down(self, tried: _Try, message: str, decline: Decline) -> None:
         """Until the text that was declined is alone."""
-        question, bare = call.question, call.question.bare()
+        question, bare = tried.question, tried.question.bare()
         if len(question.items) > 1 or bare.prompt.data_text != question.prompt.data_text:
-            self._waiting.extendleft((half, call.halvings) for half in bare.halves())
+            self._waiting.extendleft((half, tried.halvings) for half in bare.halves())
             return
         self._sink([decline(question.items[0], message)], Usage())
         self._close(question, message)

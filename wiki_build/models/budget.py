@@ -1,15 +1,20 @@
-"""What may still be spent, under the caps for a source, a run and a day."""
+"""What may still be spent under the caps of `[budget]`, and calling a model within that."""
 
 import copy
 import math
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from concurrent.futures import Future
+from typing import Generic, NamedTuple, TypeVar
 
 from wiki_build.ledger.records import Usage
+from wiki_build.models.gateway import Gateway
+from wiki_build.models.prompt import Prompt
 from wiki_build.project import SETTINGS_FILE
 from wiki_build.settings import Budget
 
+T = TypeVar("T")
 Price = Callable[[int, int], float | None]
 
 
@@ -31,20 +36,27 @@ class Cap(NamedTuple):
 
 
 class Purse:
-    def __init__(self, budget: Budget, earlier_today: Usage, price: Price) -> None:
-        self._budget = budget
-        self._earlier_today = earlier_today
+    def __init__(
+        self, budget: Budget, earlier_today: Usage, price: Price, scope: str = "run"
+    ) -> None:
+        """It is for one run, or one "question"."""
+        self._budget, self._scope = budget, scope
+        self.earlier_today = earlier_today
         self._price = price
         # Under "", the calls that served several.
         self.by_source: dict[str, Usage] = defaultdict(Usage)
         # In a list, which its copies share.
         self._total = [Usage()]
         # The most that the calls in flight can come to is counted as spent until they return.
-        self._held: dict[int, tuple[str, Usage]] = {}
+        self._held: dict[object, tuple[str, Usage]] = {}
 
     @property
     def spent(self) -> Usage:
         return self._total[0]
+
+    @property
+    def has_calls_in_flight(self) -> bool:
+        return bool(self._held)
 
     def at(self, price: Price) -> "Purse":
         """The same purse, for a model with another price."""
@@ -79,19 +91,19 @@ class Purse:
                 return f"The cap {cap.setting} is reached; {then} build goes on from here."
         return ""
 
-    def reply_allowance(self, source: str, prompt_tokens: int) -> float:
-        """The longest reply, in tokens, that breaks no cap."""
+    def reply_allowance(self, source: str, prompt_tokens: int, scope: str = "") -> float:
+        """The longest reply, in tokens, that breaks no cap; or none of that scope."""
         allowance = math.inf
-        for cap in self._caps(source):
+        for cap in (cap for cap in self._caps(source) if scope in ("", cap.scope)):
             left = cap.limit - cap.used - cap.of(self.priced(Usage(prompt_tokens=prompt_tokens)))
             each = cap.of(self.priced(Usage(reply_tokens=1)))
             allowance = min(allowance, -1 if left < 0 else left / each if each else math.inf)
         return allowance
 
-    def hold(self, call: int, source: str, most: Usage) -> None:
+    def hold(self, call: object, source: str, most: Usage) -> None:
         self._held[call] = source, self.priced(most)
 
-    def settle(self, call: int, usage: Usage) -> None:
+    def settle(self, call: object, usage: Usage) -> None:
         source, _ = self._held.pop(call)
         self.by_source[source] += usage
         self._total[0] += usage
@@ -100,8 +112,35 @@ class Purse:
         held = self._held.values()
         run = sum((usage for _, usage in held), self.spent)
         own = sum((usage for s, usage in held if s == source), self.by_source[source])
-        scopes = {"source": own} if source else {}
-        for scope, used in (scopes | {"run": run, "day": run + self._earlier_today}).items():
+        scopes = {"source": own} if source and self._scope == "run" else {}
+        for scope, used in (scopes | {self._scope: run, "day": run + self.earlier_today}).items():
             for measure in ("cost", "tokens"):
                 if (limit := getattr(self._budget, f"{scope}_{measure}")) is not None:
                     yield Cap(scope, measure, limit, getattr(used, measure))
+
+
+class Call(Generic[T]):
+    """It starts at once. Until it is settled, the most that it can use counts as spent."""
+
+    def __init__(
+        self, gateway: Gateway, purse: Purse, prompt: Prompt[T], reply_limit: int, source: str = ""
+    ) -> None:
+        self.reply: Future[T] = Future()
+        self._purse, self._usages, self._is_open = purse, list[Usage](), True
+        purse.hold(self, source, Usage(prompt_tokens=prompt.tokens, reply_tokens=reply_limit))
+
+        def send() -> None:
+            try:
+                reply = gateway.ask(prompt, self._usages.append, reply_limit, lambda: self._is_open)
+                self.reply.set_result(reply)
+            except BaseException as error:  # Whoever waits for it decides what it means.
+                self.reply.set_exception(error)
+
+        # A daemon, so that a call which hangs can be left, and keeps no program from ending.
+        threading.Thread(target=send, daemon=True).start()
+
+    def settle(self) -> Usage:
+        """What it used, also on a bad reply. One that is still in flight is not tried again."""
+        self._is_open, usage = False, sum(self._usages, Usage())
+        self._purse.settle(self, usage)
+        return usage

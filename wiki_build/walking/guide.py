@@ -1,10 +1,9 @@
 """The navigator's chat model, for one question: its calls, under its own caps and the day's."""
 
-import itertools
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
@@ -12,7 +11,7 @@ from wiki_build.answering.results import Spent
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.records import Usage
 from wiki_build.ledger.spending import charge_answer
-from wiki_build.models.budget import Purse
+from wiki_build.models.budget import Call, Purse
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN, Prompt
 from wiki_build.project import SETTINGS_FILE, Project
@@ -51,17 +50,10 @@ class Guide:
         self._line = self._judges_line = _line_to("navigator", model)
         if (judge := settings.models.judge) and (judge.name or judge.command):
             self._judges_line = _line_to("judge", judge)
-        self._gateway, self._project, caps = self._line.gateway, project, settings.budget
-        self._daily = Budget(day_cost=caps.day_cost, day_tokens=caps.day_tokens)
-        own = Budget(run_cost=caps.question_cost, run_tokens=caps.question_tokens)
-        self._purse = Purse(own, Usage(), self._gateway.cost)
+        self._gateway, self._project, self._caps = self._line.gateway, project, settings.budget
+        self._purse = Purse(self._caps, Usage(), self._gateway.cost, "question")
         for gateway, _ in (self._line, self._judges_line):
-            gateway.check()
-            purse = Purse(own.overruled_by(self._daily), Usage(), gateway.cost)
-            if objection := purse.unenforceable(is_reported=gateway.reports_cost):
-                raise UsageError(objection.replace("run_cost", "question_cost"))
-        # By call, the most that each in flight can use.
-        self._calls, self._in_flight = itertools.count(), dict[int, Usage]()
+            check_model(gateway, self._purse)
         self._settled = threading.Condition()
         self._seconds = settings.asking.timeout
         self.start_the_clock()
@@ -95,41 +87,21 @@ class Guide:
         while not line.slots.acquire(timeout=_GLANCE):
             self._go_on(is_wanted)
         try:
-            call, limit = self._reserve(line.gateway, prompt.tokens)
-            used: list[Usage] = []
-            try:
-                self._go_on(is_wanted)
-                return self._call(
-                    lambda may_retry: line.gateway.ask(prompt, used.append, limit, may_retry)
-                )
-            finally:
-                with self._settled:
-                    self._purse.settle(call, usage := sum(used, Usage()))
-                    del self._in_flight[call]
-                    self._settled.notify_all()
-                    charge_the_day(self._project, self._daily, usage)
+            return self._await(self._start(line.gateway, prompt, is_wanted))
         finally:
             line.slots.release()
 
-    def _call(self, send: Callable[[Callable[[], bool]], T]) -> T:
-        reply: Future[T] = Future()
-        is_over, start = threading.Event(), time.monotonic()
-
-        def run() -> None:
-            try:
-                reply.set_result(send(lambda: not is_over.is_set()))
-            except BaseException as error:
-                reply.set_exception(error)
-
-        # A daemon, so that a call which hangs can be left, and keeps no program from ending.
-        threading.Thread(target=run, daemon=True).start()
+    def _await(self, call: Call[T]) -> T:
+        start = time.monotonic()
         try:
-            while not wait([reply], _GLANCE).done:
+            while not wait([call.reply], _GLANCE).done:
                 self._go_on(lambda: True)
         finally:
-            is_over.set()
+            with self._settled:
+                self._settled.notify_all()
+                charge_the_day(self._project, self._caps, call.settle())
         self.slowest_call = max(self.slowest_call, time.monotonic() - start)
-        return reply.result()
+        return call.reply.result()
 
     def _go_on(self, is_wanted: Callable[[], bool]) -> None:
         if not is_wanted():
@@ -141,31 +113,34 @@ class Guide:
                 f"The navigator ran out of time. Raise `timeout` under [asking] in {SETTINGS_FILE}."
             )
 
-    def _reserve(self, gateway: Gateway, prompt_tokens: int) -> tuple[int, int]:
-        """The call's number, and the longest reply that it may have."""
+    def _start(self, gateway: Gateway, prompt: Prompt[T], is_wanted: Callable[[], bool]) -> Call[T]:
         purse = self._purse.at(gateway.cost)
         with self._settled:
             while True:
                 # Read each time, as builds and other questions spend too.
-                today = charge_the_day(self._project, self._daily, Usage())
-                day = Purse(self._daily, sum(self._in_flight.values(), today), gateway.cost)
-                own, daily = (each.reply_allowance("", prompt_tokens) for each in (purse, day))
-                if min(own, daily) >= _SHORTEST_REPLY:
+                today = charge_the_day(self._project, self._caps, Usage())
+                purse.earlier_today = today - purse.spent
+                if (allowance := purse.reply_allowance("", prompt.tokens)) >= _SHORTEST_REPLY:
                     break
                 # The calls in flight hold more than they will use.
-                if not self._in_flight:
+                if not purse.has_calls_in_flight:
+                    daily = purse.reply_allowance("", prompt.tokens, "day")
                     scope = "day" if daily < _SHORTEST_REPLY else "question"
                     raise OverBudgetError(
                         f"The navigator has reached the cap for one {scope}. Raise "
                         f"`{scope}_tokens` or `{scope}_cost` under [budget] in {SETTINGS_FILE}."
                     )
                 self._settled.wait()
-            free = max(_SHORTEST_REPLY, gateway.window - prompt_tokens)
-            limit = int(min(own, daily, _longest_reply(gateway), free))
-            call, most = next(self._calls), Usage(prompt_tokens=prompt_tokens, reply_tokens=limit)
-            purse.hold(call, "", most)
-            self._in_flight[call] = purse.priced(most)
-        return call, limit
+            self._go_on(is_wanted)
+            free = max(_SHORTEST_REPLY, gateway.window - prompt.tokens)
+            return Call(gateway, purse, prompt, int(min(allowance, _longest_reply(gateway), free)))
+
+
+def check_model(gateway: Gateway, purse: Purse) -> None:
+    """Raises if it cannot be called, or not under those caps."""
+    gateway.check()
+    if objection := purse.at(gateway.cost).unenforceable(is_reported=gateway.reports_cost):
+        raise UsageError(objection)
 
 
 def _longest_reply(gateway: Gateway) -> int:
