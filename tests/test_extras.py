@@ -10,12 +10,7 @@ import zstandard
 
 from tests import chats
 from tests.conftest import REPOSITORY
-from tests.notes import KILN
-from tests.test_spreadsheets import saved, workbook
 from wiki_build.extras import EXTRAS, is_installed
-from wiki_build.sources.formats import CONVERTERS
-
-TEAS = [["Tea", "Note"], ["Oolong", "Dark roast"], ["Sencha", "Steamed"]]
 
 
 @contextmanager
@@ -37,25 +32,6 @@ def test_the_extras_are_those_of_the_package():
     assert set(declared) == {*EXTRAS, "dev", "office"} and not declared["office"]
     for extra, requirements in EXTRAS.items():
         assert declared[extra] == list(requirements.values()) and is_installed(extra)
-
-
-def test_a_source_waits_for_its_extra_and_loses_nothing(folder, monkeypatch):
-    monkeypatch.setitem(CONVERTERS, "xlsx", CONVERTERS["xlsx"]._replace(extra="codex"))
-    folder.write({"kiln.md": KILN, "teas.xlsx": saved(workbook(*TEAS))})
-    with without("zstandard"):
-        (problem,) = folder.json("build", status=1)["sources"]["failed"]
-        assert problem["path"] == "raw/teas.xlsx" and "`codex`" in problem["reason"]
-        assert requirements_in(problem["reason"]) == list(EXTRAS["codex"].values())
-        assert folder.titles() == ["Kiln"]
-        assert folder.json("build", status=1)["ran"] == []
-    assert folder.json("build")["sources"]["added"] == ["raw/teas.xlsx"]
-
-    folder.write({"teas.xlsx": saved(workbook(*TEAS, ["Matcha", "Ground"]))})
-    with without("zstandard"):
-        assert not folder.build().ok
-        assert "Dark roast" in folder.text("concepts/teas.md")
-    assert folder.json("build")["sources"]["changed"] == ["raw/teas.xlsx"]
-    assert "Matcha" in folder.text("concepts/teas.md")
 
 
 def test_a_packed_log_waits_for_its_extra(folder, tmp_path):

@@ -41,7 +41,7 @@ def reasons(scan):
         ({"../.gitignore": "raw/"}, ""),
         ({"../.gitignore": "/raw/*\n!/raw/.gitkeep\n!src/a.py"}, ""),
         ({"../.gitignore": "*\n!*.py"}, ""),
-        ({"../.gitignore": "*\n!*/\n!*.py\n!Makefile"}, ""),
+        ({"../.gitignore": "*\n!*/\n!*.py\n!*.png\n!Makefile"}, ""),
         ({"../.gitignore": "*\n!*/\n!*.py", "sub/a.py": "a = 1"}, " ".join(FILES)),
         ({"../.gitignore": "*\n!*/\n!*.rst"}, " ".join(FILES)),
         ({".gitignore": "*\n!.gitignore"}, ""),

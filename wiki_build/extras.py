@@ -22,16 +22,8 @@ def needs(extra: str) -> str:
     words = [sys.executable, "-m", "pip", "install"]
     if not find_spec("pip"):
         words = ["uv", "pip", "install", "--python", sys.executable]
-    return f"{_cause(extra)} Run: {' '.join(map(_quoted, [*words, *EXTRAS[extra].values()]))}"
-
-
-def has_arrived(reason: str) -> bool:
-    """Whether the reason is one that `needs` gave, and holds no longer."""
-    return any(reason.startswith(_cause(extra)) and is_installed(extra) for extra in EXTRAS)
-
-
-def _cause(extra: str) -> str:
-    return f"needs wiki-build's extra `{extra}`, which is not installed."
+    command = " ".join(map(_quoted, [*words, *EXTRAS[extra].values()]))
+    return f"needs wiki-build's extra `{extra}`, which is not installed. Run: {command}"
 
 
 def _quoted(word: str) -> str:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal
 
 from wiki_build.errors import WikiError
-from wiki_build.extras import has_arrived
 from wiki_build.file_hashes import FileHashes
 from wiki_build.hashing import code_version, digest_value, module_version
 from wiki_build.ledger.decisions import Decisions
@@ -163,7 +162,6 @@ def _is_as_left(project: Project, survey: Survey, inputs: str) -> bool:
         and published.figures == digest_value(survey.figures)
         and published.search_files == survey.search_files
         and all(is_file(project, path) == was for path, was in published.probes.items())
-        and not any(has_arrived(problem.reason) for problem in published.failed)
     )
 
 

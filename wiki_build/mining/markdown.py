@@ -13,9 +13,9 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from wiki_build.documents.hidden import QUERY_LANGUAGES
-from wiki_build.readers.markup import as_prose, heading, tables
+from wiki_build.readers.markup import heading, tables
 from wiki_build.text.language import one_line
-from wiki_build.text.markup import UNSEEN_BOLD, code_span, escape, fenced
+from wiki_build.text.markup import UNSEEN_BOLD, as_prose, code_span, escape, fenced
 
 _PARSER = (
     MarkdownIt("commonmark", {"html": False, "maxNesting": 100})

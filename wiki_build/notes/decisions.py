@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from wiki_build.readers.markup import as_prose, document, heading, list_item, quote
+from wiki_build.readers.markup import document, heading, list_item, quote
 from wiki_build.sources.note_kinds import is_decision
 from wiki_build.text.front_matter import (
     FRONT_MATTER,
@@ -17,7 +17,7 @@ from wiki_build.text.front_matter import (
 )
 from wiki_build.text.language import Language, one_line
 from wiki_build.text.links import markdown_link
-from wiki_build.text.markup import escape
+from wiki_build.text.markup import as_prose, escape
 from wiki_build.text.phrases import openings_of, phrase
 
 SUPERSEDED = "superseded"

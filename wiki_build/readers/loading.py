@@ -4,7 +4,6 @@ import io
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from wiki_build import extras
 from wiki_build.documents.hidden import without_hidden, without_hidden_fields
 from wiki_build.documents.model import ALONE, Document, Surroundings
 from wiki_build.documents.reader import WITH_PROPERTIES, read_document
@@ -18,7 +17,6 @@ from wiki_build.sources.copies import FIGURE
 from wiki_build.sources.decode import NotTextError, decode, guess_warnings
 from wiki_build.sources.formats import (
     COPY,
-    converter_of,
     format_of,
     is_configuration,
     is_converted,
@@ -48,9 +46,6 @@ def load_text(path: str, data: bytes, limits: ReadingSettings, in_vault: bool = 
         return _decoded(data, path, limits.include, in_vault)
     if not data.strip():
         return Loaded("")
-    extra = converter_of(format_of(path) or "").extra
-    if extra and not extras.is_installed(extra):
-        raise UnreadableError(extras.needs(extra))
     return isolated(limits.seconds_for(len(data)), converted, format_of(path), data, limits.include)
 
 

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from wiki_build.text.cuts import Piece, local_cuts
 from wiki_build.text.front_matter import dump_fields, with_front_matter
 from wiki_build.text.language import one_line, size
-from wiki_build.text.markup import escape, escape_heading
+from wiki_build.text.markup import as_prose, escape, escape_heading
 from wiki_build.text.typography import as_read
 
-_OPENS_BLOCK = re.compile(r"[#>|~:=+-]|\d{1,9}(?=[.)](?:\s|$))")
 _BARE_BAR = re.compile(r"(?<!\\)((?:\\\\)*)\|")
 # A table is cited whole and never cut between pages, so a long one is written as several.
 _TABLE_SIZE = 3000
@@ -41,14 +40,6 @@ def shifted(text: str, tag: str) -> str:
     # A list of notes, as in ¹,², keeps its commas, and a note's star stays beside its number.
     is_list = re.fullmatch(r"[\d\s,*∗†‡–-]+", text)
     return re.sub(r"[\d–-]+" if is_list else r"[\w+−–(.-](?:[^<>\n]*[^<>\s])?", written, text)
-
-
-def as_prose(line: str) -> str:
-    """A line of inline Markdown, kept from opening a heading, a list or a quote."""
-    if not (opening := _OPENS_BLOCK.match(line)):
-        return line
-    at = opening.end() if line[0].isdigit() else 0
-    return f"{line[:at]}\\{line[at:]}"
 
 
 def quote(markdown: str) -> str:

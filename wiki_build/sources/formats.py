@@ -14,8 +14,6 @@ class Converter(NamedTuple):
     reader: str
     # As pip names them. With another version of one, files are converted again.
     libraries: str = ""
-    # Without it, the format cannot be read at all.
-    extra: str = ""
 
 
 ENTRY_POINTS = "wiki_build.formats"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wiki_build.sources.decode import NotTextError, decode
-from wiki_build.sources.formats import format_of, is_code
+from wiki_build.sources.formats import is_code, is_document
 from wiki_build.sources.repository import files_above, repository_files
 
 WIKIIGNORE, GITIGNORE = IGNORE_FILES = ".wikiignore", ".gitignore"
@@ -128,8 +128,8 @@ class Ignoring:
         if not (files := _BY_NAME.fullmatch(exception.pattern)):
             return True
         name = files[1].replace("*", "a")
-        is_document = format_of(name) is not None and not is_code(name)
-        return is_document or any((self.root / folder).rglob(files[1]))
+        is_prose = is_document(name) and not is_code(name)
+        return is_prose or any((self.root / folder).rglob(files[1]))
 
     def _read(self, file: Path, folder: str, prefix: str = "") -> _IgnoreFile:
         try:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from wiki_build.hashing import new_id
 from wiki_build.ledger.records import SourceRecord
+from wiki_build.text.numbers import MONTHS
 from wiki_build.text.subjects import LAST_SAVED, Subject, is_same_subject, is_version_of, subject_of
 from wiki_build.text.words import tagged_words
 
@@ -21,7 +22,7 @@ _SAMPLE = 200
 _FEW = 8
 _MOST_NEIGHBOURS = 40
 _TITLE = re.compile(r"(?m)^(?:# +|title: *)(.+)|^(.+)\n={3,}$")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = f"(?:{'|'.join(month[:3] for month in MONTHS).lower()})[a-z]*"
 # Dates, and numbers that name something.
 _MARK = re.compile(
     rf"(?i:\b\d\d?(?:st|nd|rd|th)? {_MONTH}|\b{_MONTH} \d+)|\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}}"

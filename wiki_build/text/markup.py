@@ -15,6 +15,7 @@ INLINE_SPECIAL = re.compile(
 )
 # CommonMark does not see bold that ends in Chinese punctuation, but its author did.
 UNSEEN_BOLD = re.compile(r"\*\*([^*]+[：。，！？）”])\*\*")
+_OPENS_BLOCK = re.compile(r"[#>|~:=+-]|\d{1,9}(?=[.)](?:\s|$))")
 
 
 def escape(text: str) -> str:
@@ -23,6 +24,14 @@ def escape(text: str) -> str:
 
 def escape_heading(text: str) -> str:
     return re.sub(r"(?<= )#+$", r"\\\g<0>", escape(text))
+
+
+def as_prose(line: str) -> str:
+    """A line of inline Markdown, kept from opening a heading, a list or a quote."""
+    if not (opening := _OPENS_BLOCK.match(line)):
+        return line
+    at = opening.end() if line[0].isdigit() else 0
+    return f"{line[:at]}\\{line[at:]}"
 
 
 def backticks_around(code: str, least: int) -> str:

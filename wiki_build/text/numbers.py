@@ -16,11 +16,15 @@ _HAN_DIGITS = dict(
     zip("零〇一二两三四五六七八九", (0, 0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9), strict=True)
 )
 _HAN_UNITS = {"十": 10, "百": 100, "千": 1000}
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July", "August"),
+    *("September", "October", "November", "December"),
+)
 _SERIES = (
     (1, "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
         "sixteen seventeen eighteen nineteen"),
     (1, "first second third fourth fifth sixth seventh eighth ninth tenth"),
-    (1, "january february march april may june july august september october november december"),
+    (1, " ".join(MONTHS).lower()),
     (1, "once twice"),
     (10, "ten twenty thirty forty fifty sixty seventy eighty ninety hundred"),
 )  # fmt: skip

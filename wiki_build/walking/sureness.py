@@ -9,7 +9,7 @@ from wiki_build.answering.query import Query
 from wiki_build.answering.search import has_literally
 from wiki_build.sources.note_kinds import is_decision
 from wiki_build.text.language import detect_language, fold, has_unspaced_script
-from wiki_build.text.numbers import numbers_in
+from wiki_build.text.numbers import MONTHS, numbers_in
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import commonness, held_by, stem
 from wiki_build.walking.evidence import Evidence
@@ -19,12 +19,8 @@ from wiki_build.walking.weights import SURENESS, SURENESS_WITHOUT_RERANKER, weig
 
 # On the Zipf scale. A word this rare has few synonyms, so a text without it lacks its subject.
 _SPECIFIC = 4.3
-_MONTH_NAMES = (
-    *("January", "February", "March", "April", "May", "June", "July", "August"),
-    *("September", "October", "November", "December"),
-)
 # "May" is also a verb.
-_MONTH = "|".join(_MONTH_NAMES).replace("May", r"May(?= \d)")
+_MONTH = "|".join(MONTHS).replace("May", r"May(?= \d)")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _DATE = re.compile(
     rf"\b(?:{_MONTH})\b(?: {_YEAR.pattern})?|(?:\b(?:in|for|of|since|from|FY|Q\d) ?|^)"
@@ -132,7 +128,7 @@ def _has_date(text: str, date: str) -> bool:
         return years <= given
     if given and not years <= given:
         return False
-    name = _MONTH_NAMES[month - 1]
+    name = MONTHS[month - 1]
     spelt = rf"\b{name[:3]}(?:{name[3:]})?\b|\d[-/.]0?{month}\b|\b0?{month}/\d|(?<!\d)0?{month} ?月"
     in_chinese = (numbers_in(han) for han in re.findall("[一二三四五六七八九十]+(?=月)", text))
     return bool(re.search(spelt, text)) or any(month in numbers for numbers in in_chinese)

@@ -5,7 +5,7 @@ import re
 from wiki_build.documents.passages import plain_text
 from wiki_build.text.language import CONTROL, one_line, shorten
 from wiki_build.text.links import without_links
-from wiki_build.text.markup import escape
+from wiki_build.text.markup import as_prose, escape
 
 _LITERAL = re.compile(
     r"(?P<fence>^(?P<ticks>`{3,})[\w+-]*\n.*?\n(?P=ticks)[ \t]*$)"
@@ -20,7 +20,6 @@ _ITALIC = re.compile(r"(?<![A-Za-z0-9_])_(?=[^\s_])(.+?)(?<=[^\s_])_(?![A-Za-z0-
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 # While markup is taken out, an escaped mark hides among the private characters.
 _HIDDEN = 0xF0000
-_STARTS_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?:\s|$))|(?=[#>|~:=+-]))")
 _NAME_SIZE = 120
 
 
@@ -71,4 +70,4 @@ def _escaped(text: str) -> str:
 
 
 def _paragraph(line: str) -> str:
-    return _STARTS_BLOCK.sub(r"\1\\", one_line(line), count=1)
+    return as_prose(one_line(line))

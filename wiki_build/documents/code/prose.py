@@ -13,9 +13,7 @@ from wiki_build.documents.code.runs import Run, Splitter
 from wiki_build.documents.draft import Draft, merged, stripped, substituted
 from wiki_build.documents.model import Block, BlockKind, Parts, Passage, Ref, without_refs
 from wiki_build.documents.passages import Leaf, passages_of
-from wiki_build.text.markup import escape
-
-_BLOCK_MARK = re.compile(r"[#>|~:=+-]|\d+(?=[.)](?:\s|$))")
+from wiki_build.text.markup import as_prose, escape
 
 
 def prose_blocks(comment: Comment, source: Sequence[str], language: str) -> list[Block]:
@@ -97,7 +95,6 @@ class _Writer:
 
 def _as_text(parts: Parts) -> Parts:
     """What begins like a heading, a quotation or a list is none."""
-    if parts and isinstance(parts[0], str) and (mark := _BLOCK_MARK.match(parts[0])):
-        at = mark.end() if mark[0].isdigit() else 0
-        return (f"{parts[0][:at]}\\{parts[0][at:]}", *parts[1:])
+    if parts and isinstance(parts[0], str):
+        return (as_prose(parts[0]), *parts[1:])
     return parts

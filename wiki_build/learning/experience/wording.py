@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from wiki_build.documents.hidden import QUERY_LANGUAGES
-from wiki_build.readers.markup import as_prose
-from wiki_build.text.markup import escape, fenced
+from wiki_build.text.markup import as_prose, escape, fenced
 
 _FENCE = re.compile(r"(?P<indent>[ \t]*(?:(?:[-*+]|\d+[.)]) +)?)(?P<mark>`{3,}(?!.*`)|~{3,})(.*)")
 _CODE_SPAN = r"(?<!`)(?P<ticks>`+)(?!`)(?P<code>[^\n]+?)(?<!`)(?P=ticks)(?!`)"

@@ -13,7 +13,7 @@ from wiki_build.readers.office import marks
 from wiki_build.readers.web.writing import figure_of
 from wiki_build.text.language import one_line
 from wiki_build.text.links import LABEL, markdown_link
-from wiki_build.text.markup import code_span, escape, fenced
+from wiki_build.text.markup import as_prose, code_span, escape, fenced
 from wiki_build.text.phrases import counted
 from wiki_build.text.typography import as_read
 
@@ -76,7 +76,7 @@ class Writer:
             yield self.heading(block.level, block)
         elif block.kind == "paragraph":
             for part in re.split(r"\n\s*\n", self._inline(block.content).strip()):
-                yield "  \n".join(markup.as_prose(one_line(line)) for line in part.split("\n"))
+                yield "  \n".join(as_prose(one_line(line)) for line in part.split("\n"))
         elif block.kind == "list":
             yield self._list(block.list)
         elif block.kind == "table":
@@ -107,7 +107,7 @@ class Writer:
                 items.append(text and markup.list_item(f"{number}. " if label else "- ", text))
             elif text:
                 # Markdown cannot count "(a)" or "4.2", by which a text refers to its clauses.
-                text, gap = markup.as_prose(f"{escape(label)} {text}"), "\n" * (2 - is_nested)
+                text, gap = as_prose(f"{escape(label)} {text}"), "\n" * (2 - is_nested)
                 items.append(markup.list_item("- ", text) if is_nested else text)
         return gap.join(filter(None, items))
 
@@ -127,7 +127,7 @@ class Writer:
                     row[x] = rows[slot.origin_row][slot.origin_col]
         rows = [row for row in rows if any(row)]
         if len(rows) > 2 and len(rows[0]) > 1 and rows[0][0] and not any(rows[0][1:]):
-            yield markup.as_prose(rows.pop(0)[0])
+            yield as_prose(rows.pop(0)[0])
         yield from (text for _, text in markup.tables(rows[0], rows[1:])) if rows else ()
 
     def _cell(self, blocks: Sequence[Node]) -> str:

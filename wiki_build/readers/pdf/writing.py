@@ -10,7 +10,7 @@ from wiki_build.documents.places import place_mark
 from wiki_build.readers import markup
 from wiki_build.readers.pdf.lines import RTL, WIDE, Line, Page, Rows, Span
 from wiki_build.text.links import markdown_link
-from wiki_build.text.markup import code_span, escape, fenced
+from wiki_build.text.markup import as_prose, code_span, escape, fenced
 from wiki_build.text.words import commonness
 
 # Where a line's end is no space: in Chinese, after a hyphen, a dash or a slash, and in an address.
@@ -67,16 +67,16 @@ def written(blocks: Sequence[Block], is_paged: bool) -> Iterator[str]:
                     yield from _table(whole.rows, header)
                 elif kind == "figure":
                     yield f"![]({whole.text})"
-                    yield markup.as_prose(" · ".join(map(_inline, whole.rows[0])))
+                    yield as_prose(" · ".join(map(_inline, whole.rows[0])))
                 else:
-                    yield markup.as_prose(_inline(block.lines))
+                    yield as_prose(_inline(block.lines))
 
 
 def _table(cells: Rows, header: list[str]) -> Iterator[str]:
     """`header` is that of a table right before, which this one may continue, and is updated."""
     rows = [[_inline(cell) for cell in row] for row in cells]
     while rows[2:] and len(header) != len(rows[0]) > 2 and sum(map(bool, rows[0])) == 1:
-        yield markup.as_prose("".join(rows.pop(0)))
+        yield as_prose("".join(rows.pop(0)))
     is_bold = all(line.style == "bold" for cell in cells[-len(rows)] for line in cell)
     is_data = any(_AMOUNT.fullmatch(cell) for cell in rows[0])
     if rows[0] == header or is_bold or not (is_data or len(header) == len(rows[0])):
@@ -144,7 +144,7 @@ def _items(items: Sequence[Block]) -> Iterator[str]:
         indent = path[-1][1] if path else 0
         number = re.match(r"\d+", first.marker or "")
         marker = f"{number[0]}. " if number else "- "
-        yield " " * indent + marker + markup.as_prose(_inline(item.lines, len(first.marker or "")))
+        yield " " * indent + marker + as_prose(_inline(item.lines, len(first.marker or "")))
         path.append((first.left, indent + len(marker)))
 
 
