@@ -39,7 +39,7 @@ def look_first(project: Project, request: Request) -> FirstLook:
             known = {source.digest for source in ledger.sources.all().values()}
             has_new_text = not known.issuperset(survey.scan.documents.values())
             return FirstLook(None, has_new_text, survey.published.model)
-        if not project.dagster_home.exists() or ledger.assets.keys_holding([UNRECORDED]):
+        if not project.dagster_home.exists() or ledger.assets.keys_holding(UNRECORDED):
             return FirstLook(None)
         if not ignores_itself(project.state) or has_bundle_behind(project, survey.published.number):
             return FirstLook(None)

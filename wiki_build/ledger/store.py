@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -111,12 +111,10 @@ class Rows(Generic[T]):
         gaps = zip(bounds[::2], bounds[1::2], strict=True)
         return [key for gap in gaps for (key,) in self._execute(query, gap)]
 
-    def keys_holding(self, words: Sequence[str], prefix: str = "") -> list[str]:
-        """Of the rows whose stored form has any of these words."""
-        holds = " OR ".join(["instr(CAST(value AS BLOB), ?)"] * len(words)) or "false"
-        query = f"SELECT key FROM {self._table} WHERE key >= ? AND key < ? AND ({holds})"
-        rows = self._execute(query, (prefix, prefix + _LAST, *map(str.encode, words)))
-        return [key for (key,) in rows]
+    def keys_holding(self, words: str) -> list[str]:
+        """Of the rows whose stored form has them."""
+        query = f"SELECT key FROM {self._table} WHERE instr(CAST(value AS BLOB), ?)"
+        return [key for (key,) in self._execute(query, (words.encode(),))]
 
     def count(self) -> int:
         return int(self._execute(f"SELECT count(*) FROM {self._table}").fetchone()[0])

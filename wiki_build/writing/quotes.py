@@ -18,9 +18,9 @@ _OPENS = re.compile(r"(?:[`*_\[(<\"'“‘（《「$€£¥#@/~+−-]|(?<!\S)\.)
 _CLOSES = re.compile(r"(?:\]\([^\s)]*\)|</su[pb]>|[`*_\])>\"'”’）》」%°+#.!?。！？])*")
 
 
-def find_quote(quote: str, text: str, start: int = 0) -> Span | None:
+def find_quote(quote: str, text: str) -> Span | None:
     """An ellipsis stands for any words. The span takes in the marks that cling to its ends."""
-    tokens = list(_TOKEN.finditer(text, start))
+    tokens = list(_TOKEN.finditer(text))
     found = [fold(token[0]) for token in tokens]
     pieces = [words for piece in _GAP.split(quote) if (words := tokens_of(piece))]
     firsts, end = [], 0
