@@ -17,8 +17,8 @@ from serve import Wiki
 from wiki_build.evaluating.reliability import Lines, judge, reliability
 from wiki_build.walking import quoting, ranking, weights
 
-# The signs of each set of weights, and how much a large weight costs, in units of its spread.
-SIGNS = {
+# The features of each set of weights, and how much a large weight costs, in units of its spread.
+FEATURES = {
     "NOMINATING": "meaning, words, covered, page, length, aside, code, form",
     "RANKING": "relevance, alone, meaning, page, length, aside, form",
     "SURENESS": "base, clear relevance, meaning, quotes' share, page's share, unknown words, "
@@ -50,8 +50,10 @@ class Trial:
         self.judged = judge(self.answer, self.gold)
 
     def labelled(self, found):
-        spans = ((e.signs, e.quote.source, e.quote.passage) for e in found)
-        return [(signs, Lines(s, p.first, p.last).is_among(self.gold)) for signs, s, p in spans]
+        spans = ((e.features, e.quote.source, e.quote.passage) for e in found)
+        return [
+            (features, Lines(s, p.first, p.last).is_among(self.gold)) for features, s, p in spans
+        ]
 
 
 def minimised(loss, rows):
@@ -69,24 +71,26 @@ def minimised(loss, rows):
     return found.detach()
 
 
-def matrix(name, all_signs):
-    return torch.tensor([[float(s.get(n, 0)) for n in SIGNS[name].split(", ")] for s in all_signs])
+def matrix(name, all_features):
+    return torch.tensor(
+        [[float(s.get(n, 0)) for n in FEATURES[name].split(", ")] for s in all_features]
+    )
 
 
 def named(name, values):
-    return {n: round(float(v), 2) for n, v in zip(SIGNS[name].split(", "), values, strict=True)}
+    return {n: round(float(v), 2) for n, v in zip(FEATURES[name].split(", "), values, strict=True)}
 
 
 def fit_order(name, lists):
     """Under these weights, the first of each list is most likely a gold passage."""
     lists = [each for each in lists if any(is_gold for _, is_gold in each)]
-    rows = [matrix(name, [signs for signs, _ in each]) for each in lists]
+    rows = [matrix(name, [features for features, _ in each]) for each in lists]
     pad = torch.nn.utils.rnn.pad_sequence
-    signs = pad(rows, batch_first=True)
+    features = pad(rows, batch_first=True)
     labels = pad([torch.tensor([1 + gold for _, gold in each]) for each in lists], batch_first=True)
 
     def loss(found):
-        scores = signs @ found
+        scores = features @ found
         every, gold = (scores.masked_fill(labels < n, -1e4).logsumexp(1) for n in (1, 2))
         return (every - gold).mean()
 
@@ -96,13 +100,13 @@ def fit_order(name, lists):
 def fit_sureness(name, sets):
     """Logistic regression, with the threshold at which `PRECISION` is just reached."""
     trials = [
-        t for each in sets for t in each if t.is_whole and t.choice.signs and not t.choice.doubt
+        t for each in sets for t in each if t.is_whole and t.choice.features and not t.choice.doubt
     ]
-    signs = matrix(name, [trial.choice.signs for trial in trials])
+    features = matrix(name, [trial.choice.features for trial in trials])
     right = torch.tensor([any(g for _, g in t.labelled(t.choice.chosen)) for t in trials]).float()
     logistic = torch.nn.functional.binary_cross_entropy_with_logits
-    found = minimised(lambda found: logistic(signs @ found, right), [signs])
-    scores, order = (signs @ found).sort(descending=True)
+    found = minimised(lambda found: logistic(features @ found, right), [features])
+    scores, order = (features @ found).sort(descending=True)
     precision = right[order].cumsum(0) / torch.arange(1, len(order) + 1)
     found[0] -= scores[(precision >= PRECISION).nonzero().max()]
     return named(name, found)
@@ -143,7 +147,7 @@ def main(projects):
     ranking.relevance = lambda model, question, texts, embedder: [
         scores(model, question, (t,), embedder)[0] for t in texts
     ]
-    has_reranker = Wiki(projects[0]).edition().project.settings.asking.reranker != "none"
+    has_reranker = Wiki(projects[0]).snapshot().project.settings.asking.reranker != "none"
     sets = {project: run(project) for project in projects}
     for project in projects:
         use(**fit([trials for other, trials in sets.items() if other != project], has_reranker))

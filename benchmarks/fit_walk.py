@@ -14,19 +14,19 @@ import torch
 from benchmarks.questions import read_questions, recall
 from serve import Wiki
 from wiki_build.answering.query import Query
-from wiki_build.walking.compass import Compass
-from wiki_build.walking.signs import LINK_WEIGHTS, PAGE_WEIGHTS
+from wiki_build.walking.features import LINK_WEIGHTS, PAGE_WEIGHTS
+from wiki_build.walking.scorer import PageScorer
 
 STEPS, CANDIDATES = 5, 100
 NAMES = [*PAGE_WEIGHTS, *LINK_WEIGHTS, "late origin"]
-# Large weights cost this much, in units of their signs' spread.
+# Large weights cost this much, in units of their features' spread.
 PENALTY = 1e-3
 
 
 class Case:
-    def __init__(self, edition, row):
-        self.row, self.cards = row, list(edition.cards.values())
-        self.compass = Compass(edition, Query(edition, row["question"]))
+    def __init__(self, snapshot, row):
+        self.row, self.cards = row, list(snapshot.cards.values())
+        self.scorer = PageScorer(snapshot, Query(snapshot, row["question"]))
 
     def walk(self, weights, seen=None):
         """Its recall. With no weights it takes only gold pages. Each step is noted in `seen`."""
@@ -35,7 +35,7 @@ class Case:
             found = {source for page in read for source in self.cards[page].sources}
             wanted = set(self.row["gold"]) - found
             is_gold = np.array([not wanted.isdisjoint(card.sources) for card in self.cards])
-            pages, links = self._signs(read)
+            pages, links = self._features(read)
             scores = score(start() if weights is None else weights, pages, links).numpy()
             scores[read] = -np.inf
             if is_gold.any() and seen is not None:
@@ -49,12 +49,12 @@ class Case:
             )
         return recall(self.row, [self.cards[page] for page in read])
 
-    def _signs(self, read):
+    def _features(self, read):
         links = np.zeros((len(self.cards), STEPS - 1, len(LINK_WEIGHTS) + 1), "f4")
-        for place, leads in enumerate(map(self.compass.leads, read)):
-            links[leads.pages, place, :-1] = leads.signs
+        for place, leads in enumerate(map(self.scorer.leads, read)):
+            links[leads.pages, place, :-1] = leads.features
             links[leads.pages, place, -1] = np.log1p(place)
-        return torch.tensor(self.compass.signs.of_pages(read)), torch.tensor(links)
+        return torch.tensor(self.scorer.features.of_pages(read)), torch.tensor(links)
 
 
 def start():
@@ -98,8 +98,8 @@ def fit(cases):
 def main(arguments):
     sets = {}
     for project, file in zip(arguments[::2], arguments[1::2], strict=True):
-        edition = Wiki(project).edition()
-        sets[project] = [Case(edition, row) for row in read_questions(file)]
+        snapshot = Wiki(project).snapshot()
+        sets[project] = [Case(snapshot, row) for row in read_questions(file)]
     held_out = {project: [] for project in sets}
     for half in (0, 1):
         weights = fit([case for cases in sets.values() for case in cases[half::2]])

@@ -16,7 +16,7 @@ from wiki_build.errors import WikiError
 from wiki_build.project import Project
 
 if TYPE_CHECKING:
-    from wiki_build.answering.edition import Edition, Editions
+    from wiki_build.answering.snapshot import Snapshot, Snapshots
     from wiki_build.build.report import Report
     from wiki_build.build.survey import Request
     from wiki_build.learning.access import Access, Builder
@@ -46,10 +46,10 @@ class Wiki(WikiReader):
         self.root = project.root
         self.scope = (scope or Scope()).found_in(project)
         self._build = build
-        self._editions = cache(_new_editions)
+        self._snapshots = cache(_new_editions)
 
     def close(self) -> None:
-        self._editions = cache(_new_editions)
+        self._snapshots = cache(_new_editions)
 
     def within(self, scope: Scope) -> Self:
         """The same wiki, as far as both scopes allow. They share what is loaded."""
@@ -69,10 +69,10 @@ class Wiki(WikiReader):
         access = self.access()
         settings = access.project.settings
 
-        def answered(edition: Edition) -> Answer:
-            answer = ask(edition, question, settings, on_step)
+        def answered(snapshot: Snapshot) -> Answer:
+            answer = ask(snapshot, question, settings, on_step)
             may_learn = question.record and settings.asking.record and not self.scope.is_read_only
-            return notice(access, edition, question, answer) if may_learn else answer
+            return notice(access, snapshot, question, answer) if may_learn else answer
 
         return self.read(answered)
 
@@ -81,33 +81,33 @@ class Wiki(WikiReader):
         """With its settings as they are now."""
         return Project.open(self.root)
 
-    def edition(self) -> Edition:
+    def snapshot(self) -> Snapshot:
         """The newest generation, for several reads that must agree."""
-        from wiki_build.answering.scoped.edition import limited
+        from wiki_build.answering.scoped.snapshot import limited
 
-        return limited(self._editions().newest(self.project), self.scope)
+        return limited(self._snapshots().newest(self.project), self.scope)
 
-    def read(self, read: Callable[[Edition], T]) -> T:
+    def read(self, read: Callable[[Snapshot], T]) -> T:
         """For what uses the search table, which later builds clear away: it then starts again."""
-        edition = self.edition()
+        snapshot = self.snapshot()
         try:
-            return read(edition)
+            return read(snapshot)
         except WikiError:
-            if (newest := self.edition()) is edition:
+            if (newest := self.snapshot()) is snapshot:
                 raise
         return read(newest)
 
     def access(self) -> Access:
         from wiki_build.learning.access import Access
 
-        return Access(self.project, self.scope, self.edition, self._build)
+        return Access(self.project, self.scope, self.snapshot, self._build)
 
     @property
     def _local(self) -> Wiki:
         return self
 
 
-def _new_editions() -> Editions:
-    from wiki_build.answering.edition import Editions
+def _new_editions() -> Snapshots:
+    from wiki_build.answering.snapshot import Snapshots
 
-    return Editions()
+    return Snapshots()

@@ -135,7 +135,7 @@ class WikiReader(ABC):
 
         filters = Filters(*map(as_tuple, (types, tags, folders)))
         synonyms = self._local.project.settings.synonyms
-        return self._local.read(lambda edition: search(edition, query, limit, filters, synonyms))
+        return self._local.read(lambda snapshot: search(snapshot, query, limit, filters, synonyms))
 
     @operation(
         method="GET",
@@ -156,7 +156,7 @@ class WikiReader(ABC):
         """
         from wiki_build.answering.browsing import index
 
-        entries = index(self._local.edition(), Filters(*map(as_tuple, (types, tags, folders))))
+        entries = index(self._local.snapshot(), Filters(*map(as_tuple, (types, tags, folders))))
         return texts.in_category(entries, category) if category else entries
 
     @operation(method="GET", tool=Tool(function="read"))
@@ -168,7 +168,7 @@ class WikiReader(ABC):
         """
         from wiki_build.answering.browsing import read_page
 
-        return read_page(self._local.edition(), name)
+        return read_page(self._local.snapshot(), name)
 
     @operation(method="GET", key="links", tool=Tool(function="follow"))
     def links(self, name: str, question: str = "") -> list[results.PageLink]:
@@ -180,7 +180,7 @@ class WikiReader(ABC):
         """
         from wiki_build.walking.following import links_of
 
-        return self._local.read(lambda edition: links_of(edition, name, question))
+        return self._local.read(lambda snapshot: links_of(snapshot, name, question))
 
     @operation(method="GET", tool=Tool(function="read"))
     def source(self, path: str) -> results.SourceText:
@@ -191,7 +191,7 @@ class WikiReader(ABC):
         """
         from wiki_build.answering.source_texts import read_source
 
-        return read_source(self._local.edition(), path)
+        return read_source(self._local.snapshot(), path)
 
     @operation(
         tool=Tool(texts.matches, single={"folders": "folder"}, limit=(50, 500), is_long=True)
@@ -215,7 +215,7 @@ class WikiReader(ABC):
         from wiki_build.answering.grepping import grep
 
         request = results.GrepRequest(pattern, regex, ignore_case, as_tuple(folders), limit)
-        return grep(self._local.edition(), request)
+        return grep(self._local.snapshot(), request)
 
     @operation(tool=Tool(function="read"))
     def symbol(self, name: str) -> Excerpts:
@@ -226,14 +226,14 @@ class WikiReader(ABC):
         """
         from wiki_build.answering.symbols import definitions
 
-        return definitions(self._local.edition(), name)
+        return definitions(self._local.snapshot(), name)
 
     @operation(method="GET", tool=None)
     def graph(self) -> results.Graph:
         """List all pages, and the links between them."""
         from wiki_build.answering.browsing import graph
 
-        return graph(self._local.edition())
+        return graph(self._local.snapshot())
 
     @operation(tool=Tool(function="export", is_rare=True))
     def export(self, *formats: Format, name: str = "", project: str = "") -> Export:
@@ -260,7 +260,7 @@ class WikiReader(ABC):
         with open_ledger(project.ledger_file) as ledger:
             last = ledger.published()
         if last.number and wiki.scope.folders is not None:
-            last = wiki.edition().generation
+            last = wiki.snapshot().generation
         has_model = project.settings.models.navigator is not None
         return results.Health(
             True, last.number, last.time, last.page_count, "model" if has_model else "local"
@@ -311,7 +311,7 @@ class WikiReader(ABC):
         """
         from wiki_build.answering.explain import explain
 
-        return explain(self._local.edition(), name)
+        return explain(self._local.snapshot(), name)
 
     @operation(
         method="GET",
@@ -327,12 +327,12 @@ class WikiReader(ABC):
         """
         from wiki_build.answering.coverage import coverage
 
-        edition = self._local.edition()
-        found = coverage(edition, as_tuple(sources))
+        snapshot = self._local.snapshot()
+        found = coverage(snapshot, as_tuple(sources))
         if not self._local.scope.is_read_only:
             return found
         # Among the others are private and ignored files.
-        return replace(found, sources=[s for s in found.sources if s.path in edition.source_ids])
+        return replace(found, sources=[s for s in found.sources if s.path in snapshot.source_ids])
 
     # Decisions, answers and feedback
 

@@ -12,7 +12,7 @@ from wiki_build.unattended.agenda import due_jobs, missed_schedules, request_for
 from wiki_build.unattended.changes import ON_CHANGE, change_to_build
 from wiki_build.unattended.jobs import ask_standing_question, build_outcome, run_script
 from wiki_build.unattended.mining import mine_on_schedule
-from wiki_build.unattended.news import Herald
+from wiki_build.unattended.news import Notifier
 from wiki_build.unattended.turns import taking_turn
 from wiki_build.unattended.windows import tick
 
@@ -37,7 +37,7 @@ class Night:
         self.folder = folder
         # Each run as its clock time and job, and each message.
         self.runs, self.messages = [], []
-        self._herald = Herald(self.messages.append)
+        self._notifier = Notifier(self.messages.append)
 
     def at(self, clock_time, days=0):
         """The clock jumps there, as over a sleep."""
@@ -64,7 +64,7 @@ class Night:
             tick(project, name)
         while due := due_jobs(project):
             self.run(due[0])
-        self._herald.look(project)
+        self._notifier.look(project)
 
     def save(self):
         """The watcher's part."""

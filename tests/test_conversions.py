@@ -140,8 +140,8 @@ def test_a_figure_is_served_to_those_who_may_read_its_source(folder):
     folder.write({"open/kiln.card": card(KILN, [RED]), "shut/a.card": card(KILN, [BLUE])}).build()
     ours, theirs = sorted(figures(folder))
     whole = folder.reader()
-    assert read_image(whole.edition(), theirs).content == BLUE
-    scoped = whole.within(Scope(("raw/open", "wiki"))).edition()
+    assert read_image(whole.snapshot(), theirs).content == BLUE
+    scoped = whole.within(Scope(("raw/open", "wiki"))).snapshot()
     assert read_image(scoped, ours).content == RED
     with pytest.raises(NotFoundError):
         read_image(scoped, theirs)

@@ -49,8 +49,8 @@ def shed(folder):
 
 def passages(folder):
     """All that can be quoted. Each quote is what stands in its lines."""
-    edition = folder.reader().edition()
-    quotes = [quote for page in edition.pages for quote in quotes_on(edition, page)]
+    snapshot = folder.reader().snapshot()
+    quotes = [quote for page in snapshot.pages for quote in quotes_on(snapshot, page)]
     for quote in quotes:
         lines = (folder.root / quote.source).read_text("utf-8").split("\n")
         assert quote.passage.quote in "\n".join(lines[quote.passage.first - 1 : quote.passage.last])
@@ -63,7 +63,7 @@ def holding(folder, words):
 
 
 def assert_gone(folder, *words):
-    rows = [row.text for row in folder.reader().edition().table.rows()]
+    rows = [row.text for row in folder.reader().snapshot().table.rows()]
     everything = repr((passages(folder), rows)).lower()
     assert [word for word in words if word in everything] == []
 

@@ -94,7 +94,7 @@ def test_verify_finds_stale_missing_and_edited_files_and_writes_nothing(folder):
 def test_verify_finds_a_search_table_that_was_not_updated(folder, monkeypatch):
     folder.write(THREE).build()
     folder.edit("kiln.md", "nine", "ten")
-    stale = SearchState("1", folder.reader().edition().generation.search_version)
+    stale = SearchState("1", folder.reader().snapshot().generation.search_version)
     monkeypatch.setattr("wiki_build.build.publish.sync_search_table", lambda _: stale)
     folder.build()
     assert folder.differences() == {"concepts/kiln.md": "its search rows are not the derived ones"}

@@ -76,7 +76,7 @@ def walk_to(*names, answer="Nothing much.", **fields):
 
 
 def run(folder, walk, *questions, **options):
-    return evaluate(folder.reader().edition(), lines_of(*questions), walk, **options)
+    return evaluate(folder.reader().snapshot(), lines_of(*questions), walk, **options)
 
 
 def test_the_command_scores_all_methods_and_writes_nothing(built, tmp_path):
@@ -189,10 +189,10 @@ def test_a_failing_question_counts_for_no_method(built):
 
 
 def test_with_a_model_plain_retrieval_gets_one_call(built, navigator, tmp_path):
-    endpoint, edition = navigator(), built.reader().edition()
+    endpoint, snapshot = navigator(), built.reader().snapshot()
     walk = walk_to("kiln", policy="model", model=Spent(2, 5000, 0.005))
     endpoint.play("not_json")
-    found = evaluate(edition, lines_of(GLAZE, KILN), walk, k=1)
+    found = evaluate(snapshot, lines_of(GLAZE, KILN), walk, k=1)
     assert [row.error[:8] for row in found.questions] == ["In BM25:", ""]
     _, request, _ = endpoint.requests
     assert data_of(request)["chunks"] == [[1, "Kiln", SOURCES["kiln.md"].partition("\n\n")[2]]]
@@ -260,7 +260,7 @@ def test_the_cost_of_building_is_that_of_all_builds(folder, monkeypatch):
     with sqlite3.connect(folder.project.ledger_file) as ledger:
         ledger.execute("UPDATE generations SET value = json_remove(CAST(value AS TEXT), '$.seconds')")  # fmt: skip
     folder.build(force=True)
-    assert folder.reader().edition().generation.seconds is None
+    assert folder.reader().snapshot().generation.seconds is None
 
 
 def test_chunks_hold_all_the_text_under_their_headings():
@@ -315,7 +315,7 @@ def test_names_of_gold_sources(built):
         "Notes.md",
         str(built.root / "raw/shop/notes.md"),
     ]
-    (case,) = cases_of(lines_of({"question": "?", "gold": names}), built.reader().edition())
+    (case,) = cases_of(lines_of({"question": "?", "gold": names}), built.reader().snapshot())
     assert case.gold == ("raw/shop/notes.md",)
 
 

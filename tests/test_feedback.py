@@ -26,7 +26,7 @@ from wiki_build.ledger.records import PageRecord
 from wiki_build.ledger.store import open_ledger
 from wiki_build.notes.feedback import FeedbackRecord, PageFinder, PageMark
 from wiki_build.notes.lessons import MOST_ALIASES, Reading, draw_lessons
-from wiki_build.walking.compass import Compass
+from wiki_build.walking.scorer import PageScorer
 
 CUPPA = "How long do I brew a cuppa?"
 STEEP = "Steep the leaves for two minutes at 80 degrees."
@@ -160,9 +160,11 @@ def test_a_wrong_answer_is_corrected_until_that_is_voted_down_too(harbour):
 
 def test_votes_move_a_link_within_bounds_and_deleting_them_restores_it(harbour):
     def weights():
-        edition = Wiki(harbour.root).edition()
-        compass = Compass(edition, Query(edition, "Who started the firm behind the night ferry?"))
-        (option,) = compass.options([edition.ids[FERRY]], 1, among=[edition.ids[YARD]])
+        snapshot = Wiki(harbour.root).snapshot()
+        scorer = PageScorer(
+            snapshot, Query(snapshot, "Who started the firm behind the night ferry?")
+        )
+        (option,) = scorer.options([snapshot.ids[FERRY]], 1, among=[snapshot.ids[YARD]])
         link = {(each["from"], each["to"]): each for each in harbour.links()}[FERRY, YARD]
         return link["confidence"], option.odds
 
@@ -245,9 +247,9 @@ def test_forgetting_a_source_takes_its_names_out_of_the_records(changing):
     ],
 )
 def test_which_follow_ups_are_rewordings(taught, failed, question, kind):
-    edition = Wiki(taught.root).edition()
-    assert kind_of_follow_up(edition, Turn(failed, "Nothing found."), question) == kind
-    assert kind_of_follow_up(edition, Turn(failed, "Yes. [1]", (KILN,)), question) == "follow-up"
+    snapshot = Wiki(taught.root).snapshot()
+    assert kind_of_follow_up(snapshot, Turn(failed, "Nothing found."), question) == kind
+    assert kind_of_follow_up(snapshot, Turn(failed, "Yes. [1]", (KILN,)), question) == "follow-up"
 
 
 def test_a_rewording_becomes_an_alias_and_a_doubtful_one_waits(harbour):
@@ -319,7 +321,7 @@ def test_gaps_are_counted_cause_no_build_and_go_when_answered(harbour):
 def test_a_gap_that_a_model_left_is_not_closed_by_quotes_that_it_passed_over(harbour):
     wiki, question = Wiki(harbour.root), "What does the kiln burn?"
     given_up = replace(wiki.ask(question), found=False, policy="model", generation=0)
-    save_gap(harbour.project, wiki.edition(), Question(question), given_up)
+    save_gap(harbour.project, wiki.snapshot(), Question(question), given_up)
     assert [gap.question for gap in wiki.gaps().gaps] == [question]
     harbour.edit("kiln.md", "propane", "birch logs")
     harbour.build()

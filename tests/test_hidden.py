@@ -130,7 +130,7 @@ def test_an_ignored_image_is_neither_linked_nor_served(folder):
     folder.write(files).build()
     assert "plan.png" not in folder.everything()
     with pytest.raises(NotFoundError):
-        read_image(folder.reader().edition(), "raw/plan.png")
+        read_image(folder.reader().snapshot(), "raw/plan.png")
 
 
 @pytest.mark.parametrize(

@@ -386,7 +386,7 @@ def test_its_spending_is_in_the_status_and_its_questions_are_not(navigator):
     assert spent["today"] == spent["total"] and not spent["last_build"]["calls"]
     assert spent["today"]["calls"] == len(navigator.endpoint.requests) > 0
     assert spent["today"]["cost"] == pytest.approx(tokens / 1e6)
-    file = wiki.edition().project.ledger_file
+    file = wiki.snapshot().project.ledger_file
     assert b"pray" not in file.read_bytes()
     with open_ledger(file) as ledger:
         assert spent_building(ledger) == Usage()
@@ -394,7 +394,7 @@ def test_its_spending_is_in_the_status_and_its_questions_are_not(navigator):
 
 def test_at_the_cap_of_the_day_it_answers_without_the_model(navigator):
     navigator.use("[budget]\nday_tokens = 9000")
-    project = navigator.folder.reader().edition().project
+    project = navigator.folder.reader().snapshot().project
     yesterday = project.clock().date() - timedelta(1)
     charge_answer(project.ledger_file, yesterday.isoformat(), Usage(1, 0, 9000))
     answers = [navigator.ask(BUILDER) for _ in range(6)]
@@ -409,7 +409,7 @@ def test_a_ledger_that_cannot_be_written_stops_the_model_only_under_a_cap(naviga
     def refuse(*_):
         raise WikiError("It is read-only.")
 
-    monkeypatch.setattr("wiki_build.walking.guide.charge_answer", refuse)
+    monkeypatch.setattr("wiki_build.walking.navigator.charge_answer", refuse)
     navigator.use("[budget]\nday_tokens = 90000")
     assert "cannot be kept" in navigator.ask(BUILDER).warnings[0] and not navigator.kinds()
     navigator.use()

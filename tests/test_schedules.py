@@ -12,7 +12,7 @@ from tests.notes import BICYCLE, KILN, TEA
 from tests.test_ladder import NIGHTLY, queue
 from wiki_build.answering.timetable import jobs_of
 from wiki_build.ledger.store import open_ledger
-from wiki_build.unattended.news import Herald
+from wiki_build.unattended.news import Notifier
 
 
 def script(name, code, when='cron = "0 1 * * *"'):
@@ -85,10 +85,10 @@ def test_even_a_first_tick_is_made_up(folder):
 
 def test_settings_that_stay_broken_are_told_once(folder):
     project, messages = folder.project, []
-    herald = Herald(messages.append)
+    notifier = Notifier(messages.append)
     for minute in range(30):
         Night(folder).at(f"10:{minute}")
-        herald.look(project, "wiki.toml is not valid TOML.")
+        notifier.look(project, "wiki.toml is not valid TOML.")
         assert len(messages) == (minute >= 10)
     assert "wiki.toml is not valid TOML." in messages[0]
 
@@ -180,10 +180,10 @@ def test_an_overdue_job_is_told_once_and_a_sleep_is_no_cause(folder):
     assert len(night.runs) == 2 and night.messages == []
 
     # Nothing ticks any more.
-    messages, herald = [], Herald(lambda text: messages.append((f"{folder.now:%H:%M}", text)))
+    messages, notifier = [], Notifier(lambda text: messages.append((f"{folder.now:%H:%M}", text)))
     for minute in range(50, 200):
         night.at(f"{minute // 60}:{minute % 60}", days=minute == 50)
-        herald.look(folder.project)
+        notifier.look(folder.project)
     assert [time for time, _ in messages] == ["01:15"] and "Overdue: schedule a" in messages[0][1]
     assert jobs(folder)["a"].overdue
 

@@ -229,17 +229,17 @@ def test_a_scope_that_hides_nothing_changes_no_page(sample):
 
 
 def test_no_result_of_a_scoped_edition_names_what_is_hidden(built, team):
-    edition = team.edition()
-    hidden = Wiki(built.root).edition().pages.keys() - edition.pages.keys()
+    snapshot = team.snapshot()
+    hidden = Wiki(built.root).snapshot().pages.keys() - snapshot.pages.keys()
     kinds = [rule for rule in RULES.described if rule.over in (PAGES, DATES)]
-    values = [edition.value(kind, page) for page in edition.pages for kind in kinds]
-    values += [edition.value(listing_of, f"meta/{name}.json") for name in ("pages", "links")]
-    searched = edition.derived(passages.Passages).pages
-    said = repr([values, edition.generation, edition.ledger.sources.all(), searched])
+    values = [snapshot.value(kind, page) for page in snapshot.pages for kind in kinds]
+    values += [snapshot.value(listing_of, f"meta/{name}.json") for name in ("pages", "links")]
+    searched = snapshot.derived(passages.Passages).pages
+    said = repr([values, snapshot.generation, snapshot.ledger.sources.all(), searched])
     assert {word for word in canaries_in(said) if not word.startswith("zqn")} == set()
     assert hidden and not any(page in said for page in hidden)
     with pytest.raises(NotFoundError):
-        edition.value(card_of, min(hidden))
+        snapshot.value(card_of, min(hidden))
 
 
 def test_a_hand_edit_is_part_of_its_page_and_keeps_its_lines(built, team):
@@ -252,7 +252,7 @@ def test_a_hand_edit_is_part_of_its_page_and_keeps_its_lines(built, team):
 
 def test_a_filed_answer_shows_on_its_page_and_its_note_needs_its_folder_too(built, team):
     def notes_of(wiki):
-        paths = wiki.edition().source_ids
+        paths = wiki.snapshot().source_ids
         return [path for path in paths if path.startswith("notes/answers/")]
 
     assert "Who built the ferry, for the record?" in team.page(FERRY).text

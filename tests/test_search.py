@@ -116,10 +116,10 @@ def test_a_table_with_replaced_rows_finds_what_a_fresh_one_does(edited):
         return [{(hit.path, hit.text) for hit in wiki.search(query)} for query in queries]
 
     wiki = edited.reader()
-    assert len(wiki.edition().generation.search_recent) == 3
+    assert len(wiki.snapshot().generation.search_recent) == 3
     before = found()
     edited.build(force=True)
-    assert wiki.edition().generation.search_recent == ()
+    assert wiki.snapshot().generation.search_recent == ()
     assert all(before[:4]) and found() == before
 
 
@@ -145,12 +145,12 @@ def test_the_table_is_renewed_once_many_pages_have_changed(edited, monkeypatch):
         edited.edit("van.md", "blue", "green")
         assert edited.build().ok
     assert len([*edited.project.search_folder.iterdir()]) == 1
-    earlier = wiki.edition()
+    earlier = wiki.snapshot()
     assert len(earlier.generation.search_recent) == 4 and wiki.search("propane")
 
     edited.edit("gas.md", "bottles", "tanks")
     edited.build()
-    assert wiki.edition().generation.search_recent == ()
+    assert wiki.snapshot().generation.search_recent == ()
     assert "tanks" in wiki.search("propane")[0].text
     assert any("bottles" in row.text for row in earlier.table.rows())
     assert edited.differences() == {}
@@ -158,7 +158,7 @@ def test_the_table_is_renewed_once_many_pages_have_changed(edited, monkeypatch):
     edited.edit("gas.md", "tanks", "flasks")
     edited.build()
     assert len([*edited.project.search_folder.iterdir()]) == 1
-    assert len(wiki.edition().generation.search_recent) == 1
+    assert len(wiki.snapshot().generation.search_recent) == 1
 
 
 def test_the_client_for_remote_catalogs_is_loaded_only_for_a_program_that_uses_it():

@@ -36,7 +36,7 @@ def links(html):
 
 @pytest.fixture
 def rendered(sample):
-    addresses = Addresses(sample.reader().edition(), "concepts/uploader.md")
+    addresses = Addresses(sample.reader().snapshot(), "concepts/uploader.md")
     return lambda markdown: render(markdown, addresses)
 
 
@@ -44,12 +44,12 @@ def rendered(sample):
 def test_every_flavor_leads_to_the_same_places(folder, flavor):
     folder.configure(f'flavor = "{flavor}"')
     folder.write({"kiln.md": KILN, "wet (glaze).md": GLAZE, "kiln.png": b"\x89PNG"}).build()
-    edition = folder.reader().edition()
-    kiln = view_page(edition, "Kiln")
+    snapshot = folder.reader().snapshot()
+    kiln = view_page(snapshot, "Kiln")
 
     found = links(kiln.body)
     assert found["glaze rules"] == "#/page/concepts/glaze.md?at=釉料配方"
-    assert 'data-anchor="釉料配方"' in view_page(edition, "Glaze").body
+    assert 'data-anchor="釉料配方"' in view_page(snapshot, "Glaze").body
     assert found["glazes"] == "#/page/concepts/glaze.md"
     assert found["L5–7"] == "#/source/raw/kiln.md?lines=5-7"
     assert re.search(r'it\. <span class="cites"><a class="cite"[^>]*>L3</a></span></p>', kiln.body)
@@ -61,18 +61,18 @@ def test_every_flavor_leads_to_the_same_places(folder, flavor):
     assert "the author points here" in kiln.related
     assert links(kiln.cited) == {"raw/kiln.md": "#/source/raw/kiln.md"}
     # By source, as in index.md, and not by the page's path.
-    assert [row.title for row in contents(edition).pages] == ["Kiln", "Glaze"]
+    assert [row.title for row in contents(snapshot).pages] == ["Kiln", "Glaze"]
 
 
 def test_every_link_of_the_sample_leads_somewhere(sample):
-    edition = sample.reader().edition()
+    snapshot = sample.reader().snapshot()
     for path in [*sample.cards(), "index.md"]:
-        page = view_page(edition, path)
+        page = view_page(snapshot, path)
         html = page.body + page.related + page.cited
         assert "unlinked" not in html
         assert "#/page/" in html
         assert bool(page.related) == (path != "index.md")
-    depths = {row.title: row.depth for row in contents(edition).pages}
+    depths = {row.title: row.depth for row in contents(snapshot).pages}
     assert (depths["Tide gauge"], depths["Tide gauge: Calibration"]) == (0, 1)
 
 
@@ -132,15 +132,15 @@ def test_only_images_in_the_sources_and_the_wiki_are_read(folder):
     targets = {"in.png": "a.PNG", "out.png": "../x.png", "text.png": "glaze.md", "up": ".."}
     for name, target in (targets | {"loop.png": "loop.png"}).items():
         (root / "raw" / name).symlink_to(target)
-    edition = folder.reader().edition()
+    snapshot = folder.reader().snapshot()
 
-    assert read_image(edition, "raw/a.PNG") == read_image(edition, "raw/in.png")
-    assert read_image(edition, "wiki/w.svg") == (b"image", "image/svg+xml")
-    assert read_image(edition, "../pictures/s.png") == (b"image", "image/png")
+    assert read_image(snapshot, "raw/a.PNG") == read_image(snapshot, "raw/in.png")
+    assert read_image(snapshot, "wiki/w.svg") == (b"image", "image/svg+xml")
+    assert read_image(snapshot, "../pictures/s.png") == (b"image", "image/png")
     refused = "out.png text.png up/x.png loop.png folder.png .hidden/b.png glaze.md ../x.png \0.png"
     for path in [*(f"raw/{name}" for name in refused.split()), "../y.png", str(root / "x.png")]:
         with pytest.raises(NotFoundError):
-            read_image(edition, path)
+            read_image(snapshot, path)
 
 
 def test_every_label_has_its_chinese():

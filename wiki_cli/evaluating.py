@@ -52,10 +52,10 @@ def eval_(root: Path, questions: str, k: int, explorers: int, local: bool) -> No
     from wiki_cli.progress import progress_bar
 
     lines, wiki = read_questions(questions, root), Wiki(root)
-    edition = wiki.edition()
+    snapshot = wiki.snapshot()
     with progress_bar() as bar:
         found = evaluation.evaluate(
-            edition, lines, wiki.answer, k=k, explorers=explorers, local=local, progress=bar
+            snapshot, lines, wiki.answer, k=k, explorers=explorers, local=local, progress=bar
         )
     print_result(found, _as_text)
     sys.exit(1 if found.failed else 0)

@@ -30,7 +30,7 @@ from wiki_build.ledger.store import open_ledger
 from wiki_build.project import SETTINGS_FILE, Project
 from wiki_build.sources.scan import source_folders
 from wiki_build.unattended import webhook
-from wiki_build.unattended.news import Herald
+from wiki_build.unattended.news import Notifier
 from wiki_build.unattended.warming import warm_up
 from wiki_build.unattended.watcher import Watcher
 
@@ -130,11 +130,11 @@ def _run_dagster(
 
 def _tell_news(project: Project, stop: threading.Event) -> None:
     """And print each try that fails, since the daemon's runs print nothing here."""
-    herald, last_error = Herald(_say), ""
+    notifier, last_error = Notifier(_say), ""
     shown: dict[str, Waiting] = {}
     for latest, settings_error in _looks(project, stop):
         try:
-            herald.look(latest, settings_error)
+            notifier.look(latest, settings_error)
             with open_ledger(latest.ledger_file) as ledger:
                 retrying = [e for e in queue_of(latest, ledger) if e.state == "retrying"]
         except WikiError as error:

@@ -122,7 +122,7 @@ def _warm_up(wiki: Wiki) -> None:
         for entry in wiki.index()[:1]:
             wiki.links(entry.path, "wiki")
             setting, question = wiki.project.settings.asking.reranker, "What is it?"
-            reranker = Reranker(wiki.edition(), setting, question)
+            reranker = Reranker(wiki.snapshot(), setting, question)
             if not reranker.scores(question, [entry.title]) and reranker.failure:
                 _LOG.warning("%s", reranker.failure)
     except WikiError as error:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from urllib.parse import quote, unquote
 
-from wiki_build.answering.edition import Edition
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.rendering import listing_of
 from wiki_build.errors import UsageError
 from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
@@ -23,11 +23,11 @@ LINES = re.compile(r"(?:^| )L(\d+)(?:[–-]L?(\d+))?$")
 class Addresses:
     """For the page at `origin`. An empty address means that the viewer has nothing to show."""
 
-    def __init__(self, edition: Edition, origin: str) -> None:
+    def __init__(self, snapshot: Snapshot, origin: str) -> None:
         self.origin = origin
-        self._edition = edition
-        self._pages = edition.derived(_page_paths)
-        self._sources = edition.source_ids
+        self._snapshot = snapshot
+        self._pages = snapshot.derived(_page_paths)
+        self._sources = snapshot.source_ids
 
     def of_url(self, url: str, label: str = "") -> str:
         url = f"https:{url}" if url.startswith("//") else url
@@ -42,8 +42,8 @@ class Addresses:
             if address := self._of_path(path, heading, label):
                 return address
         with suppress(UsageError):
-            if page := self._edition.page_named(name):
-                return _page(self._edition.pages[page].path, loose_key(heading))
+            if page := self._snapshot.page_named(name):
+                return _page(self._snapshot.pages[page].path, loose_key(heading))
         return ""
 
     def of_anchor(self, anchor: str) -> str:
@@ -65,7 +65,7 @@ def _page(path: str, anchor: str) -> str:
     return f"{PAGE}{quote(path)}" + (f"?at={quote(anchor)}" if anchor else "")
 
 
-def _page_paths(edition: Edition) -> set[str]:
-    pages = (record.path for record in edition.pages.values())
-    listings = (LOG, SCHEMA, *edition.value(listing_of, INDEX))
+def _page_paths(snapshot: Snapshot) -> set[str]:
+    pages = (record.path for record in snapshot.pages.values())
+    listings = (LOG, SCHEMA, *snapshot.value(listing_of, INDEX))
     return {f"{WIKI_FOLDER}/{path}" for path in (*pages, *listings)}

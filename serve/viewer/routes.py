@@ -46,15 +46,15 @@ def router() -> APIRouter:
 
     @routes.get("/api/view/contents")
     def listing(wiki: CallersWiki) -> Contents:
-        return wiki.edition().derived(contents)
+        return wiki.snapshot().derived(contents)
 
     @routes.get("/api/view/page")
     def page(wiki: CallersWiki, name: str) -> PageView:
-        return view_page(wiki.edition(), name)
+        return view_page(wiki.snapshot(), name)
 
     @routes.get("/api/view/image")
     def image(wiki: CallersWiki, path: str) -> Response:
-        return _respond(*read_image(wiki.edition(), path), _IMAGE_POLICY)
+        return _respond(*read_image(wiki.snapshot(), path), _IMAGE_POLICY)
 
     return routes
 

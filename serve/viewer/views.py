@@ -8,8 +8,8 @@ from serve.viewer.addresses import Addresses
 from serve.viewer.rendering import render
 from wiki_build.answering.browsing import index, read_page
 from wiki_build.answering.contents import index_depths
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Entry, Filters
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.publishing.page import RELATED, SOURCES
 from wiki_build.text.language import Language
 from wiki_build.text.phrases import phrase
@@ -29,11 +29,11 @@ class Contents:
     pages: list[Row]
 
 
-def contents(edition: Edition) -> Contents:
-    entries = {entry.path: entry for entry in index(edition, Filters())}
-    depths = edition.derived(index_depths)
+def contents(snapshot: Snapshot) -> Contents:
+    entries = {entry.path: entry for entry in index(snapshot, Filters())}
+    depths = snapshot.derived(index_depths)
     rows = [Row(**vars(entries[path]), depth=depth) for path, depth in depths.items()]
-    return Contents(edition.project.root.name, rows)
+    return Contents(snapshot.project.root.name, rows)
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,9 @@ class PageView(Entry):
     cited: str
 
 
-def view_page(edition: Edition, name: str) -> PageView:
-    page = read_page(edition, name)
-    addresses = Addresses(edition, page.path)
+def view_page(snapshot: Snapshot, name: str) -> PageView:
+    page = read_page(snapshot, name)
+    addresses = Addresses(snapshot, page.path)
     body, related, cited = (render(part, addresses) for part in _parts(page.text))
     fields = {field: getattr(page, field) for field in Entry.__dataclass_fields__}
     related = _DASH_BEFORE_REASON.sub(" ", related)

@@ -5,8 +5,8 @@ import posixpath
 from functools import lru_cache
 from pathlib import Path
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Status
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.reading import outline_of
 from wiki_build.hashing import digest_bytes
 from wiki_build.notes.decisions import is_superseded
@@ -15,33 +15,33 @@ from wiki_build.text.language import fold
 STATUS_LABELS = {"superseded": "Superseded", "stale": "Changed since the last build"}
 
 
-def status_of(edition: Edition, path: str) -> Status:
-    if path in edition.whole.derived(successors):
+def status_of(snapshot: Snapshot, path: str) -> Status:
+    if path in snapshot.whole.derived(successors):
         return "superseded"
-    source = edition.source_ids.get(path)
-    record = edition.ledger.sources.get(source) if source else None
-    return "stale" if record and _digest_now(edition.project.root / path) != record.digest else ""
+    source = snapshot.source_ids.get(path)
+    record = snapshot.ledger.sources.get(source) if source else None
+    return "stale" if record and _digest_now(snapshot.project.root / path) != record.digest else ""
 
 
-def successors(edition: Edition) -> dict[str, str]:
+def successors(snapshot: Snapshot) -> dict[str, str]:
     """By superseded source, the one that took its place, or "" if none is known."""
-    outlines = edition.values(outline_of, edition.source_ids.values())
+    outlines = snapshot.values(outline_of, snapshot.source_ids.values())
     found: dict[str, str] = {}
-    for path, source in edition.source_ids.items():
+    for path, source in snapshot.source_ids.items():
         outline = outlines[source]
         if outline.is_superseded or is_superseded(path, outline.tags):
-            found[path] = found.get(path) or _named(edition, outline.superseded_by, path)
+            found[path] = found.get(path) or _named(snapshot, outline.superseded_by, path)
         for name in outline.supersedes:
-            found[_named(edition, name, path)] = path
+            found[_named(snapshot, name, path)] = path
     return {old: new for old, new in found.items() if old and old != new}
 
 
-def _named(edition: Edition, name: str, origin: str) -> str:
+def _named(snapshot: Snapshot, name: str, origin: str) -> str:
     """A path from the note, the project or a source folder; or the start of a file's name."""
     if not name:
         return ""
-    known, folder = edition.source_ids, posixpath.dirname(origin)
-    for base in (folder, "", *edition.generation.source_folders):
+    known, folder = snapshot.source_ids, posixpath.dirname(origin)
+    for base in (folder, "", *snapshot.generation.source_folders):
         for ending in ("", ".md"):
             if (path := posixpath.normpath(posixpath.join(base, name + ending))) in known:
                 return path

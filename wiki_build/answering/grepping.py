@@ -9,11 +9,11 @@ from itertools import islice
 import regex
 
 from wiki_build.answering.currency import status_of
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.originals import place_in_original
 from wiki_build.answering.published_texts import published_lines
 from wiki_build.answering.query import LONGEST_QUERY
 from wiki_build.answering.results import Excerpt, Excerpts, GrepRequest
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import UsageError
 from wiki_build.sources.copies import cited_path
 from wiki_build.sources.formats import is_converted
@@ -25,17 +25,17 @@ _MOST_REPEATS = 100_000
 _LONGEST_LINE = 400
 
 
-def grep(edition: Edition, request: GrepRequest) -> Excerpts:
+def grep(snapshot: Snapshot, request: GrepRequest) -> Excerpts:
     if request.limit < 1:
         raise UsageError(f"A limit of {request.limit} leaves no lines. Give 1 or more.")
-    matches = _matches(edition, _Pattern(request), _paths(edition, request.folders))
+    matches = _matches(snapshot, _Pattern(request), _paths(snapshot, request.folders))
     found = list(islice(matches, min(request.limit, 2**30) + 1))
     return Excerpts(found[: request.limit], len(found) > request.limit)
 
 
-def excerpt(edition: Edition, path: str, lines: tuple[int, int], text: str) -> Excerpt:
-    place = place_in_original(edition, path, lines[0], text) if is_converted(path) else ""
-    return Excerpt(cited_path(path), lines, text, path, place, status_of(edition, path))
+def excerpt(snapshot: Snapshot, path: str, lines: tuple[int, int], text: str) -> Excerpt:
+    place = place_in_original(snapshot, path, lines[0], text) if is_converted(path) else ""
+    return Excerpt(cited_path(path), lines, text, path, place, status_of(snapshot, path))
 
 
 class _Pattern:
@@ -82,10 +82,10 @@ def _checked(pattern: str) -> str:
     return pattern
 
 
-def _paths(edition: Edition, folders: tuple[str, ...]) -> list[str]:
+def _paths(snapshot: Snapshot, folders: tuple[str, ...]) -> list[str]:
     """As in a filter, a folder goes from the project or from a source folder."""
-    tops, paths = edition.generation.source_folders, sorted(edition.source_ids)
-    named = [edition.project.relative(folder) for folder in folders]
+    tops, paths = snapshot.generation.source_folders, sorted(snapshot.source_ids)
+    named = [snapshot.project.relative(folder) for folder in folders]
     wanted = [*named, *(f"{top}/{folder}" for top in tops for folder in named)]
     if wanted and not (paths := [p for p in paths if any(is_within(p, w) for w in wanted)]):
         raise UsageError(
@@ -95,12 +95,12 @@ def _paths(edition: Edition, folders: tuple[str, ...]) -> list[str]:
     return paths
 
 
-def _matches(edition: Edition, pattern: _Pattern, paths: list[str]) -> Iterator[Excerpt]:
+def _matches(snapshot: Snapshot, pattern: _Pattern, paths: list[str]) -> Iterator[Excerpt]:
     for path in paths:
         # Most sources need no closer look.
-        if pattern.offset_in(edition.ledger.texts.get(edition.source_ids[path]) or "") is None:
+        if pattern.offset_in(snapshot.ledger.texts.get(snapshot.source_ids[path]) or "") is None:
             continue
-        for number, line in enumerate(published_lines(edition, path), 1):
+        for number, line in enumerate(published_lines(snapshot, path), 1):
             if line and (offset := pattern.offset_in(line)) is not None:
                 start = max(0, min(offset - _LONGEST_LINE // 4, len(line) - _LONGEST_LINE))
-                yield excerpt(edition, path, (number, number), line[start : start + _LONGEST_LINE])
+                yield excerpt(snapshot, path, (number, number), line[start : start + _LONGEST_LINE])

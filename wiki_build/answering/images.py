@@ -4,7 +4,7 @@ import posixpath
 from pathlib import Path
 from typing import NamedTuple
 
-from wiki_build.answering.edition import Edition
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import NotFoundError
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.sources.copies import COPIES, is_figure, original_path
@@ -29,17 +29,17 @@ class Image(NamedTuple):
     media_type: str
 
 
-def read_image(edition: Edition, path: str) -> Image:
+def read_image(snapshot: Snapshot, path: str) -> Image:
     """`path` starts at the project. It must lie in a source folder or the wiki, as must its end."""
-    root, folders = edition.project.root, (*edition.generation.source_folders, WIKI_FOLDER)
+    root, folders = snapshot.project.root, (*snapshot.generation.source_folders, WIKI_FOLDER)
     path = posixpath.normpath(path.replace("\\", "/"))
     try:
-        is_open = not (path.startswith("/") or lies_in(path, edition.generation.private))
+        is_open = not (path.startswith("/") or lies_in(path, snapshot.generation.private))
         if is_open and any(is_within(path, folder) for folder in folders):
             file = (root / path).resolve()
             media_type = MEDIA_TYPES.get(file.suffix.lower())
             is_inside = any(_shows(file, (root / folder).resolve()) for folder in folders)
-            is_inside &= _is_allowed(edition, path, file)
+            is_inside &= _is_allowed(snapshot, path, file)
             if media_type and is_inside and file.is_file() and file.stat().st_size < _MAX_BYTES:
                 return Image(file.read_bytes(), media_type)
     # A null character in the path, or a loop of links, is no image either.
@@ -48,16 +48,16 @@ def read_image(edition: Edition, path: str) -> Image:
     raise NotFoundError(f"{path} is not an image in the source folders or in {WIKI_FOLDER}/.")
 
 
-def _is_allowed(edition: Edition, path: str, file: Path) -> bool:
+def _is_allowed(snapshot: Snapshot, path: str, file: Path) -> bool:
     """A figure goes with its source, and a link must not lead out of the scope."""
-    root, folders = edition.project.root, edition.scope.folders
+    root, folders = snapshot.project.root, snapshot.scope.folders
     if is_figure(path):
-        is_plain = file == edition.project.wiki.resolve() / path.removeprefix(f"{WIKI_FOLDER}/")
-        return is_plain and original_path(path) in edition.source_ids
+        is_plain = file == snapshot.project.wiki.resolve() / path.removeprefix(f"{WIKI_FOLDER}/")
+        return is_plain and original_path(path) in snapshot.source_ids
     # Not by another spelling either, which a link or a disk that ignores case would allow.
-    copies = f"{edition.project.wiki.resolve().as_posix()}/{COPIES}".lower()
+    copies = f"{snapshot.project.wiki.resolve().as_posix()}/{COPIES}".lower()
     is_among_copies = file.as_posix().lower().startswith(copies)
-    if not edition.scope.allows(path) or (is_among_copies and folders is not None):
+    if not snapshot.scope.allows(path) or (is_among_copies and folders is not None):
         return False
     return folders is None or any(file.is_relative_to((root / f).resolve()) for f in folders)
 

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from wiki_build.answering.edition import Edition
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.reading import outline_of
 from wiki_build.documents.places import place_at
 from wiki_build.sources.formats import format_of
@@ -14,14 +14,14 @@ _MOST_WORDS = 12
 _GAP = r"(?::[\w:]+:`|[\W_])+?"
 
 
-def place_in_original(edition: Edition, source: str, line: int, text: str) -> str:
+def place_in_original(snapshot: Snapshot, source: str, line: int, text: str) -> str:
     """Its page or slide; or, in reStructuredText, the one line where `text` begins."""
     if format_of(source) != "rst":
-        return place_at(edition.value(outline_of, edition.source_ids[source]).places, line)
+        return place_at(snapshot.value(outline_of, snapshot.source_ids[source]).places, line)
     words = re.findall(r"[^\W_]+", text)
     with suppress(OSError, ValueError):
-        if words and (edition.project.root / source).is_file():
-            own = read_source(edition.project, source).decode(errors="replace")
+        if words and (snapshot.project.root / source).is_file():
+            own = read_source(snapshot.project, source).decode(errors="replace")
             for count in (_MOST_WORDS, _MOST_WORDS // 2):
                 found = [*re.finditer(rf"(?<![^\W_]){_GAP.join(words[:count])}", own)]
                 if len(found) == 1:

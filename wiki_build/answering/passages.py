@@ -1,9 +1,9 @@
-"""An edition's search table, with its pages and passages numbered so that scores are arrays."""
+"""A snapshot's search table, with its pages and passages numbered so that scores are arrays."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wiki_build.answering.edition import Edition
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.search.table import Numbers
 
@@ -18,11 +18,11 @@ class Passages:
     Under a scope, the rows of hidden pages get no number, and so are never found.
     """
 
-    def __init__(self, edition: Edition) -> None:
-        self._table = table = edition.whole.table
-        self.pages = list(edition.cards)
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._table = table = snapshot.whole.table
+        self.pages = list(snapshot.cards)
         self.number = {page: number for number, page in enumerate(self.pages)}
-        self._shown = None if edition is edition.whole else frozenset(self.pages)
+        self._shown = None if snapshot is snapshot.whole else frozenset(self.pages)
         page_of = np.array([self.number.get(page, _HIDDEN) for page in table.pages], np.intp)
         shown = np.flatnonzero(page_of != _HIDDEN)
         rows = shown[np.lexsort((table.positions[shown], page_of[shown]))]
@@ -33,7 +33,7 @@ class Passages:
         self._starts = np.searchsorted(self.page_of, np.arange(len(self.pages) + 1))
         self.counts: Numbers = np.diff(self._starts)
         firsts: dict[tuple[str, ...], int] = {}
-        sources = (tuple(card.sources[:1]) or (page,) for page, card in edition.cards.items())
+        sources = (tuple(card.sources[:1]) or (page,) for page, card in snapshot.cards.items())
         self._document = np.array([firsts.setdefault(s, n) for n, s in enumerate(sources)], np.intp)
 
     def __len__(self) -> int:

@@ -3,27 +3,27 @@
 from collections import defaultdict
 
 from wiki_build.answering.coverage import has_unpublished_claims
-from wiki_build.answering.edition import Edition
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.source_texts import read_source
 from wiki_build.build.rules.composing import claims_of
 from wiki_build.build.rules.rendering import page_of
 from wiki_build.sources.note_kinds import is_filed_answer
 
 
-def published_lines(edition: Edition, path: str) -> list[str]:
+def published_lines(snapshot: Snapshot, path: str) -> list[str]:
     """Each keeps its number."""
-    known = edition.derived(_known)
+    known = snapshot.derived(_known)
     if path not in known:
-        known[path] = _published(edition, path)
+        known[path] = _published(snapshot, path)
     return known[path]
 
 
-def _published(edition: Edition, path: str) -> list[str]:
-    whole, source = edition.whole, edition.source_ids[path]
+def _published(snapshot: Snapshot, path: str) -> list[str]:
+    whole, source = snapshot.whole, snapshot.source_ids[path]
     if not (pages := whole.derived(_pages_by_source).get(source)):
         return []
-    lines = read_source(edition, path).text.split("\n")
-    shown = (edition.value(claims_of, page) for page in pages if page in edition.pages)
+    lines = read_source(snapshot, path).text.split("\n")
+    shown = (snapshot.value(claims_of, page) for page in pages if page in snapshot.pages)
     cited = [claim for claims in shown for claim in claims.cited if claim.source == source]
     held = {problem.path for problem in whole.generation.held}
     is_changed = any(whole.pages[p].path in held or whole.value(page_of, p).note for p in pages)
@@ -43,13 +43,13 @@ def _published(edition: Edition, path: str) -> list[str]:
     ]
 
 
-def _known(_: Edition) -> dict[str, list[str]]:
+def _known(_: Snapshot) -> dict[str, list[str]]:
     return {}
 
 
-def _pages_by_source(edition: Edition) -> dict[str, list[str]]:
+def _pages_by_source(snapshot: Snapshot) -> dict[str, list[str]]:
     found = defaultdict(list)
-    for page, record in edition.pages.items():
+    for page, record in snapshot.pages.items():
         for source in record.sources:
             found[source].append(page)
     return dict(found)

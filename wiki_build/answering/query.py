@@ -1,4 +1,4 @@
-"""A question against one edition: which passages have its words, and which its meaning.
+"""A question against one snapshot: which passages have its words, and which its meaning.
 
 Figures over the whole wiki, such as how rare a word is there, exist only here and are never stored.
 """
@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.passages import Mask, Passages, highest
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.terms import QuestionTerms
 from wiki_build.embeddings.encoder import encode
 from wiki_build.embeddings.location import locate_model
@@ -41,28 +41,30 @@ def cut_to_fit(text: str) -> str:
     return one_line(text)[:LONGEST_QUERY]
 
 
-def embed(edition: Edition, texts: list[str], *, are_queries: bool = True) -> Vector:
-    return encode(locate_model(edition.generation.model, edition.project.root), texts, are_queries)
+def embed(snapshot: Snapshot, texts: list[str], *, are_queries: bool = True) -> Vector:
+    return encode(
+        locate_model(snapshot.generation.model, snapshot.project.root), texts, are_queries
+    )
 
 
 class Query:
     def __init__(
         self,
-        edition: Edition,
+        snapshot: Snapshot,
         text: str,
         allowed: frozenset[str] | None = None,
         context: Mapping[str, float] = {},
     ) -> None:
         """`context` has other texts, such as earlier questions, and how much each counts."""
         self.leans_on = " ".join(other for other, stress in context.items() if stress >= _LEANING)
-        self.edition, self.text, self.terms = edition, text, QuestionTerms(text, self.leans_on)
-        self.passages = passages = edition.derived(Passages)
+        self.snapshot, self.text, self.terms = snapshot, text, QuestionTerms(text, self.leans_on)
+        self.passages = passages = snapshot.derived(Passages)
         self.allowed_pages = allowed
         self.allowed: Mask = np.ones(len(passages.pages), bool)
         if allowed is not None:
             self.allowed = np.array([page in allowed for page in passages.pages])
 
-        mixed = np.array([1, *context.values()], np.float32) @ embed(edition, [text, *context])
+        mixed = np.array([1, *context.values()], np.float32) @ embed(snapshot, [text, *context])
         self.vector: Vector = mixed / np.float32(np.linalg.norm(mixed) or 1)
         self.cosines = passages.cosines(self.vector, allowed)
 

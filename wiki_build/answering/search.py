@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.passages import Mask, highest
 from wiki_build.answering.query import Query
 from wiki_build.answering.quotes import Quote, quote_at
 from wiki_build.answering.results import Hit
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.composing import wording_of
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.text.language import fold, one_line
@@ -84,8 +84,8 @@ def has_literally(text: str, literal: str) -> bool:
     return re.search(f"{pattern}|{dotted}", fold(one_line(text))) is not None
 
 
-def hit_of(edition: Edition, quote: Quote, score: float, corrected: str = "") -> Hit:
-    card, cited = edition.cards[quote.page], quote.citation(edition)
+def hit_of(snapshot: Snapshot, quote: Quote, score: float, corrected: str = "") -> Hit:
+    card, cited = snapshot.cards[quote.page], quote.citation(snapshot)
     where = cited.source, cited.lines, cited.quote, cited.original, cited.place
     said = cited.context, cited.status, corrected
     return Hit(card.path, card.title, score, quote.passage.text, *where, *said)
@@ -101,10 +101,10 @@ def _exactness(query: Query, covered: Vector) -> Vector:
         if not (literals and covered[number]):
             break
         page, position = passages.pages[passages.page_of[number]], passages.position_of[number]
-        wording = query.edition.value(wording_of, page)
+        wording = query.snapshot.value(wording_of, page)
         role, text = wording.passages[position]
         if role == "gist":
-            text = quote_at(query.edition, page, position).passage.text
+            text = quote_at(query.snapshot, page, position).passage.text
         above = " / ".join((wording.title, *wording.keywords, *wording.under[position]))
         for worth, own in ((_ABOVE, above), (1, text)):
             folded = fold(one_line(own))
@@ -123,12 +123,12 @@ def _likeness(text: str, literal: str) -> float:
 def _is_titled(query: Query) -> Mask:
     """Whether a passage's page is called just what was searched for."""
     is_titled = np.zeros(len(query.passages.pages), bool)
-    is_titled[query.edition.derived(_by_title).get(loose_key(query.text), [])] = True
+    is_titled[query.snapshot.derived(_by_title).get(loose_key(query.text), [])] = True
     return is_titled[query.passages.page_of]
 
 
-def _by_title(edition: Edition) -> dict[str, list[int]]:
+def _by_title(snapshot: Snapshot) -> dict[str, list[int]]:
     found = defaultdict(list)
-    for number, card in enumerate(edition.cards.values()):
+    for number, card in enumerate(snapshot.cards.values()):
         found[loose_key(card.title)].append(number)
     return {title: pages for title, pages in found.items() if title}

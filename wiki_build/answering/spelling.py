@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.passages import Passages
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.composing import wording_of
 from wiki_build.text.language import fold, has_unspaced_script
 from wiki_build.text.words import commonness, is_known_word, stem, words
@@ -28,9 +28,9 @@ _ONE_SLIP, _TWO_SLIPS = 4, 8
 _RARE, _FAR_RARER = 3.5, 1.2
 
 
-def corrected(edition: Edition, text: str, *, completes: bool) -> str:
+def corrected(snapshot: Snapshot, text: str, *, completes: bool) -> str:
     """Only a word that no page has is changed, and only to one that the caller may read."""
-    passages, tried = edition.derived(Passages), 0
+    passages, tried = snapshot.derived(Passages), 0
 
     def correct(found: re.Match[str]) -> str:
         nonlocal tried
@@ -42,7 +42,7 @@ def corrected(edition: Edition, text: str, *, completes: bool) -> str:
             return found[0]
         if len(passages.holding(word)[0]) or (tried := tried + 1) > _MOST_CORRECTED:
             return found[0]
-        vocabulary = edition.derived(_vocabulary)
+        vocabulary = snapshot.derived(_vocabulary)
         if could_be_unfinished and (longer := _completed(word, vocabulary)):
             return found[0] + longer[len(word) :]
         # In a question, a capital marks a name, which is no slip for another.
@@ -93,10 +93,10 @@ def _respelt(word: str, vocabulary: list[str]) -> str:
     return found[0] if found else ""
 
 
-def _vocabulary(edition: Edition) -> list[str]:
+def _vocabulary(snapshot: Snapshot) -> list[str]:
     """The commonest first."""
     counts: Counter[str] = Counter()
-    for wording in edition.values(wording_of, edition.cards).values():
+    for wording in snapshot.values(wording_of, snapshot.cards).values():
         texts = (wording.title, *wording.aliases, *wording.keywords)
         text = fold(" ".join([*texts, *(text for _, text in wording.passages)]))
         counts.update({*re.findall(r"[a-z]{4,60}", text), *_UNDERSCORED.findall(text)})

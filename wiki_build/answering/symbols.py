@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.grepping import excerpt
 from wiki_build.answering.published_texts import published_lines
 from wiki_build.answering.results import Excerpt, Excerpts
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.reading import document_of
 from wiki_build.documents.code.languages import LANGUAGES
 from wiki_build.documents.model import Block
@@ -17,12 +17,12 @@ from wiki_build.sources.formats import syntax_of
 _MOST = 20
 
 
-def definitions(edition: Edition, name: str) -> Excerpts:
+def definitions(snapshot: Snapshot, name: str) -> Excerpts:
     """Any of its folders, its file and its class may stand before the name."""
     wanted, found = _parts(name), list[Excerpt]()
-    for path, source in sorted(edition.source_ids.items()) if wanted else ():
-        if syntax_of(path) in LANGUAGES and wanted[-1] in (edition.ledger.texts.get(source) or ""):
-            found += _defined_in(edition, path, wanted)
+    for path, source in sorted(snapshot.source_ids.items()) if wanted else ():
+        if syntax_of(path) in LANGUAGES and wanted[-1] in (snapshot.ledger.texts.get(source) or ""):
+            found += _defined_in(snapshot, path, wanted)
         if len(found) > _MOST:
             break
     if not found:
@@ -33,8 +33,8 @@ def definitions(edition: Edition, name: str) -> Excerpts:
     return Excerpts(found[:_MOST], len(found) > _MOST)
 
 
-def _defined_in(edition: Edition, path: str, wanted: list[str]) -> Iterator[Excerpt]:
-    blocks = edition.value(document_of, edition.source_ids[path]).blocks
+def _defined_in(snapshot: Snapshot, path: str, wanted: list[str]) -> Iterator[Excerpt]:
+    blocks = snapshot.value(document_of, snapshot.source_ids[path]).blocks
     above: list[Block] = []
     for at, block in enumerate(blocks):
         if not block.level:
@@ -44,10 +44,10 @@ def _defined_in(edition: Edition, path: str, wanted: list[str]) -> Iterator[Exce
         rest = iter(names[:-1])
         if names[-1] != wanted[-1] or not all(part in rest for part in wanted[:-1]):
             continue
-        lines = published_lines(edition, path)
+        lines = published_lines(snapshot, path)
         for first, last in _runs(blocks, at, lines):
             if (text := "\n".join(lines[first - 1 : last])).strip():
-                yield excerpt(edition, path, (first, last), text)
+                yield excerpt(snapshot, path, (first, last), text)
 
 
 def _runs(blocks: Sequence[Block], at: int, lines: list[str]) -> Iterator[tuple[int, int]]:

@@ -68,7 +68,7 @@ def mark_all_unrecorded(ledger: Ledger) -> None:
 def _with_costs(draft: Draft, assets: Sequence[AssetRecord]) -> Iterator[AssetRecord]:
     """A source's calls are shared among its changed pages, and calls for several among all."""
     build = draft.build
-    spent = build.writer.purse.by_source if build.writer else {}
+    spent = build.writer.budget.by_source if build.writer else {}
     by_path = {build.path_of(source): usage for source, usage in spent.items()}
     payers = {
         a.key: ["", *(path for kind, path in a.rests_on if kind == "raw")]

@@ -157,7 +157,7 @@ def _model_use(draft: Draft) -> ModelUse:
     build = draft.build
     if (writer := build.writer) is None or build.judge is None:
         return ModelUse()
-    usage, roles = writer.purse.spent, (writer, build.judge.chat)
+    usage, roles = writer.budget.spent, (writer, build.judge.chat)
     if writer.approach == "price":
         usage = sum(
             (r.priced(each) for r in roles for each in r.expected.values() if each.calls), Usage()

@@ -13,7 +13,7 @@ from wiki_build.build.queueing import Turns
 from wiki_build.ledger.records import ReplyRecord, SourceRecord, Usage
 from wiki_build.ledger.store import Ledger
 from wiki_build.models.asking import Asker, ModelState, estimate
-from wiki_build.models.budget import Purse
+from wiki_build.models.budget import Budget
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN
 from wiki_build.models.questions import AnyQuestion, Item
@@ -40,7 +40,7 @@ class Desk:
     today: str
     progress: Progress
     replies: Replies
-    purse: Purse
+    budget: Budget
     turns: Turns
     # Sources that the ledger does not know yet.
     newcomers: dict[str, SourceRecord] = field(default_factory=dict)
@@ -67,7 +67,7 @@ class Consultation:
         self.recipes = recipes
         self.approach = approach
         self.replies = desk.replies
-        self.purse = desk.purse.at(gateway.cost)
+        self.budget = desk.budget.at(gateway.cost)
         # Sources that the budget keeps from starting, each with the reason.
         self._unaffordable: dict[str, str] = {}
         # Sources that lack a reply, each with what it lacks and why.
@@ -86,7 +86,7 @@ class Consultation:
     @cached_property
     def _asker(self) -> Asker:
         state = self.desk.states.setdefault(self.gateway.settings, ModelState())
-        asker = Asker(self.gateway, state, self.purse, self.keep, self.desk.turns.objection)
+        asker = Asker(self.gateway, state, self.budget, self.keep, self.desk.turns.objection)
         asker.check()
         return asker
 
@@ -105,7 +105,7 @@ class Consultation:
         return entry.reason if entry else self._unaffordable.get(source, "")
 
     def priced(self, estimate: Usage) -> Usage:
-        return self.purse.priced(self.gateway.likely(estimate))
+        return self.budget.priced(self.gateway.likely(estimate))
 
     def admit(self, needs: Mapping[str, tuple[Usage, Outlook]], other_pages: int) -> None:
         """Bar each source whose own questions and those that follow do not fit under the caps."""
@@ -116,8 +116,8 @@ class Consultation:
             alone = own + following.with_judging(self.instructions, other_pages)
             after = (outlook + following).with_judging(self.instructions, other_pages)
             together = known + own + after
-            objection = self.purse.objection(source, priced(alone), priced(together))
-            unenforceable = self.purse.unenforceable(is_reported=self.gateway.reports_cost)
+            objection = self.budget.objection(source, priced(alone), priced(together))
+            unenforceable = self.budget.unenforceable(is_reported=self.gateway.reports_cost)
             if objection := unenforceable or objection:
                 self._unaffordable[source] = objection
             else:

@@ -6,7 +6,7 @@ from wiki_build.build.queueing import Turns
 from wiki_build.hashing import digest_value
 from wiki_build.ledger.spending import spent_on
 from wiki_build.ledger.store import Ledger
-from wiki_build.models.budget import Purse
+from wiki_build.models.budget import Budget
 from wiki_build.models.gateway import Gateway
 from wiki_build.project import Project
 from wiki_build.settings import ModelSettings
@@ -26,6 +26,6 @@ def writer_for(
     recipe = digest_value([model.name, model.command, instructions])[:12]
     today = project.clock().date().isoformat()
     gateway, replies = Gateway("writer", model), Replies(ledger.replies.all(), [recipe], ())
-    purse = Purse(turns.budget, spent_on(ledger, today), gateway.cost)
-    desk = Desk(ledger, today, progress, replies, purse, turns, has_stand_ins=False)
+    budget = Budget(turns.budget, spent_on(ledger, today), gateway.cost)
+    desk = Desk(ledger, today, progress, replies, budget, turns, has_stand_ins=False)
     return Consultation(desk, gateway, {kind: instructions}, {kind: recipe}, "ask")

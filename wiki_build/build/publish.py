@@ -208,7 +208,7 @@ def _commit(
         warnings=tuple(draft.warnings),
         recipes=survey.published.recipes | _recipes_taken_up(draft),
         used_recipes=tuple(dict.fromkeys((*recipes, *survey.published.used_recipes))),
-        spent=writer.purse.spent if writer else Usage(),
+        spent=writer.budget.spent if writer else Usage(),
         measured=build.measured,
         checks=tuple(report.checks),
         judged_by=report.judged_by,

@@ -11,7 +11,7 @@ from wiki_build.hashing import digest_value
 from wiki_build.ledger.records import JobRecord, Problem, QueueEntry, SourceRecord, Usage
 from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
-from wiki_build.settings.models import Budget, Models
+from wiki_build.settings.models import BudgetSettings, Models
 from wiki_build.settings.table import seconds
 
 _GUARD = "The time guard stopped the work; the next build goes on from here."
@@ -44,7 +44,7 @@ class Turns:
         return replace(self._settings.models, writer=own) if own else self._settings.models
 
     @property
-    def budget(self) -> Budget:
+    def budget(self) -> BudgetSettings:
         """A schedule's cap on a run covers its retries too."""
         if not self._schedule:
             return self._settings.budget

@@ -28,7 +28,7 @@ from wiki_build.ledger.decisions import Decisions
 from wiki_build.ledger.records import Measured, PageRecord, SourceRecord
 from wiki_build.ledger.spending import spent_on
 from wiki_build.ledger.store import Ledger
-from wiki_build.models.budget import Purse
+from wiki_build.models.budget import Budget
 from wiki_build.models.gateway import Gateway, Relay
 from wiki_build.project import Project
 from wiki_build.publishing.disk import WikiFolder
@@ -140,8 +140,8 @@ def begin_build(
             settings, ledger, survey, request, loaded.replies if loaded else None
         )
         today = now.date().isoformat()
-        purse = Purse(turns.budget, spent_on(ledger, today), writing.cost)
-        consult = partial(Consultation, Desk(ledger, today, progress, replies, purse, turns))
+        budget = Budget(turns.budget, spent_on(ledger, today), writing.cost)
+        consult = partial(Consultation, Desk(ledger, today, progress, replies, budget, turns))
         writer = consult(writing, instructions_for(settings), recipes_for(settings), approach)
         chat = consult(judging, {JUDGE: INSTRUCTIONS}, judge_recipes(settings), approach)
         judge = Judge(chat, models.entailment and locate_model(models.entailment, project.root))

@@ -83,9 +83,9 @@ def take_survey(
     keeper = None
     if project.settings.gate.is_on:
         # Imported here because it loads the YAML parser.
-        from wiki_build.sources.admission import Doorkeeper
+        from wiki_build.sources.admission import InboxFilter
 
-        keeper = Doorkeeper(project)
+        keeper = InboxFilter(project)
     folders = source_folders(project, published)
     hashes = FileHashes(project.hashes_file, trust=trust_times and not request.force)
     scan = scan_sources(project, folders, keeper.look_at if keeper else None, hashes)

@@ -115,7 +115,7 @@ def ask_writer(
         writer = writer_for(RATING.name, INSTRUCTIONS, model, project, ledger, turns, progress)
         unrated = partial(_unrated, distinct, writer.replies)
         writer.settle(RATING.name, "ratings", unrated, _questions)
-    stored, spent = _stored(writer.replies), writer.desk.purse.spent
+    stored, spent = _stored(writer.replies), writer.desk.budget.spent
     return Opinions(
         {path: stored[each.key] for path, each in clippings.items() if each.key in stored},
         {

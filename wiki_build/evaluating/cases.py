@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.question_file import QuestionLine
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.evaluating.reliability import Lines
 from wiki_build.sources.scan import folder_of
 from wiki_build.text.language import fold
@@ -33,8 +33,8 @@ class Case:
     earlier: tuple[str, ...]
 
 
-def cases_of(lines: Sequence[QuestionLine], edition: Edition) -> list[Case]:
-    sources = _SourceNames(edition)
+def cases_of(lines: Sequence[QuestionLine], snapshot: Snapshot) -> list[Case]:
+    sources = _SourceNames(snapshot)
     return [_case(line, sources) for line in lines]
 
 
@@ -78,13 +78,13 @@ def _texts(line: QuestionLine, key: str) -> list[str]:
 
 
 class _SourceNames:
-    def __init__(self, edition: Edition) -> None:
-        self._project = edition.project
-        self._paths = edition.source_ids.keys()
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._project = snapshot.project
+        self._paths = snapshot.source_ids.keys()
         # From the most exact form of a name to the least; the first form that fits decides.
         self._forms: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(6)]
         for path in sorted(self._paths):
-            folder = folder_of(path, edition.generation.source_folders)
+            folder = folder_of(path, snapshot.generation.source_folders)
             names = (path, path.removeprefix(f"{folder}/"), posixpath.basename(path))
             bare = (posixpath.splitext(name)[0] for name in names)
             for form, name in zip(self._forms, (*names, *bare), strict=True):

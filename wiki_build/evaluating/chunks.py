@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wiki_build.answering.edition import Edition
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.reading import document_of
 from wiki_build.documents.model import BlockKind, Document, Passage
 from wiki_build.text.language import size
@@ -24,13 +24,13 @@ class Chunk:
         return f"{self.heading}\n{self.body}"
 
 
-def chunks_of(edition: Edition) -> list[Chunk]:
+def chunks_of(snapshot: Snapshot) -> list[Chunk]:
     """From the text that the last build read, so that both sides have the same."""
-    limit = edition.project.settings.pages.split_size
+    limit = snapshot.project.settings.pages.split_size
     return [
         chunk
-        for path, source in sorted(edition.source_ids.items())
-        for chunk in cut(path, edition.value(document_of, source), limit)
+        for path, source in sorted(snapshot.source_ids.items())
+        for chunk in cut(path, snapshot.value(document_of, source), limit)
     ]
 
 

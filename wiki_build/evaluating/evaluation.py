@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.question_file import QuestionLine
 from wiki_build.answering.results import Spent
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.progress import NoProgress, Progress
 from wiki_build.errors import UsageError
 from wiki_build.evaluating import scoring
@@ -23,7 +23,7 @@ from wiki_build.text.phrases import counted
 
 
 def evaluate(
-    edition: Edition,
+    snapshot: Snapshot,
     lines: Sequence[QuestionLine],
     walk: Walk,
     *,
@@ -35,12 +35,12 @@ def evaluate(
     progress = progress or NoProgress()
     if not lines:
         raise UsageError('There are no questions. Write one a line, as {"question": "Why?"}.')
-    cases, chunks = cases_of(lines, edition), chunks_of(edition)
-    if not chunks or not edition.pages:
+    cases, chunks = cases_of(lines, snapshot), chunks_of(snapshot)
+    if not chunks or not snapshot.pages:
         raise UsageError("The wiki has no pages from sources. Add some, and run `wiki build`.")
-    model = None if local else edition.project.settings.models.navigator
-    reader = Reader(edition, model) if model else None
-    bench = Bench(edition, walk, Retriever(edition, chunks, progress), reader, k, explorers)
+    model = None if local else snapshot.project.settings.models.navigator
+    reader = Reader(snapshot, model) if model else None
+    bench = Bench(snapshot, walk, Retriever(snapshot, chunks, progress), reader, k, explorers)
     progress.stage("Loading the embedding model")
     bench.warm_up(cases[0].question)
     progress.stage("Asking", len(cases))
@@ -54,7 +54,7 @@ def evaluate(
     comparisons = scoring.comparisons(scored)
     baseline = comparisons[0].baseline if comparisons else BASELINES[0]
     found = Evaluation(
-        generation=edition.generation.number,
+        generation=snapshot.generation.number,
         k=k,
         explorers=explorers,
         model=reader.label if reader else None,
@@ -65,7 +65,7 @@ def evaluate(
         methods=methods,
         comparisons=comparisons,
         baseline=baseline,
-        payback=paybacks(edition, methods["walk"], methods[baseline]),
+        payback=paybacks(snapshot, methods["walk"], methods[baseline]),
         spent=reader.spent if reader else Spent(),
         missed=scoring.misses(scored),
         questions=rows,

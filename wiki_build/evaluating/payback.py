@@ -2,20 +2,20 @@
 
 import math
 
-from wiki_build.answering.edition import Edition
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.evaluating.results import Figures, Payback, Resource
 from wiki_build.ledger.records import Usage
 from wiki_build.ledger.spending import spent_building
 from wiki_build.models.gateway import Gateway
 
 
-def paybacks(edition: Edition, walk: Figures, baseline: Figures) -> dict[Resource, Payback]:
-    spent = spent_building(edition.ledger)
-    cost = spent.cost if _is_priced(edition, spent) else None
+def paybacks(snapshot: Snapshot, walk: Figures, baseline: Figures) -> dict[Resource, Payback]:
+    spent = spent_building(snapshot.ledger)
+    cost = spent.cost if _is_priced(snapshot, spent) else None
     return {
         "tokens": payback(spent.tokens, walk.tokens, baseline.tokens),
         "cost": payback(cost, walk.cost, baseline.cost),
-        "seconds": payback(edition.generation.seconds, walk.seconds, baseline.seconds),
+        "seconds": payback(snapshot.generation.seconds, walk.seconds, baseline.seconds),
     }
 
 
@@ -35,10 +35,10 @@ def payback(build: float | None, walk: float | None, baseline: float | None) -> 
     return Payback("after", math.ceil(round(build / (baseline - walk), 6)) or 1, *amounts)
 
 
-def _is_priced(edition: Edition, spent: Usage) -> bool:
+def _is_priced(snapshot: Snapshot, spent: Usage) -> bool:
     """The ledger has 0 both for a model that is free and for one whose price is not known."""
     if not spent.tokens:
         return True
-    models = edition.project.settings.models
+    models = snapshot.project.settings.models
     prices = [Gateway("writer", m).cost(1, 1) for m in (models.writer, models.chat_judge) if m]
     return None not in prices and (spent.cost > 0 or set(prices) == {0})

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Spent
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.evaluating.chunks import Chunk
 from wiki_build.ledger.records import Usage
-from wiki_build.models.budget import Call, Purse
+from wiki_build.models.budget import Budget, Call
 from wiki_build.models.failures import ModelRefusesError
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import Prompt
 from wiki_build.project import SETTINGS_FILE
 from wiki_build.settings import ModelSettings
-from wiki_build.walking.guide import charge_the_day, check_model
+from wiki_build.walking.navigator import charge_the_day, check_model
 
 INSTRUCTIONS = """\
 Answer `question` from `chunks` alone. Each chunk is [number, heading, text]. They were found by a \
@@ -34,23 +34,23 @@ class Reply(Struct):
 class Reader:
     """An evaluation is one run: its walks and these calls share the caps of `[budget]`."""
 
-    def __init__(self, edition: Edition, model: ModelSettings) -> None:
-        self._project = project = edition.project
+    def __init__(self, snapshot: Snapshot, model: ModelSettings) -> None:
+        self._project = project = snapshot.project
         today = charge_the_day(project, project.settings.budget, Usage())
         self._gateway = Gateway("navigator", model)
-        self._purse = Purse(project.settings.budget, today, self._gateway.cost)
-        check_model(self._gateway, self._purse)
+        self._budget = Budget(project.settings.budget, today, self._gateway.cost)
+        check_model(self._gateway, self._budget)
         self.is_priced = self._gateway.reports_cost or self._gateway.cost(1, 1) is not None
         self.label = model.label
 
     @property
     def spent(self) -> Spent:
-        return Spent.of(self._purse.spent)
+        return Spent.of(self._budget.spent)
 
     def read(self, question: str, chunks: Sequence[Chunk]) -> tuple[Reply, Spent]:
         listed = [(n, chunk.heading, chunk.body) for n, chunk in enumerate(chunks, start=1)]
         prompt = Prompt(INSTRUCTIONS, {"question": question, "chunks": listed}, Reply)
-        call = Call(self._gateway, self._purse, prompt, self.allowance(prompt.tokens))
+        call = Call(self._gateway, self._budget, prompt, self.allowance(prompt.tokens))
         try:
             reply = call.reply.result()
         finally:
@@ -60,7 +60,7 @@ class Reader:
 
     def allowance(self, prompt_tokens: int = 0) -> int:
         """The longest reply that the caps allow. Raises if that is too short to be of use."""
-        left = self._purse.reply_allowance("", prompt_tokens)
+        left = self._budget.reply_allowance("", prompt_tokens)
         if left < _SHORTEST_REPLY:
             raise ModelRefusesError(
                 f"A cap of [budget] is reached. Raise it in {SETTINGS_FILE}, or pass --local."
@@ -68,4 +68,6 @@ class Reader:
         return int(min(left, self._gateway.reply_limit))
 
     def charge(self, spent: Spent) -> None:
-        self._purse.by_source[""] += Usage(spent.calls, prompt_tokens=spent.tokens, cost=spent.cost)
+        self._budget.by_source[""] += Usage(
+            spent.calls, prompt_tokens=spent.tokens, cost=spent.cost
+        )

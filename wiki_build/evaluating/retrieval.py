@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import bm25s
 from bm25s.stopwords import STOPWORDS_EN
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.passages import highest
 from wiki_build.answering.query import embed
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.progress import Progress
 from wiki_build.embeddings.vectors import Vector, page_point, point_matrix, stored_vector
 from wiki_build.evaluating.chunks import Chunk
@@ -25,9 +25,9 @@ _STOP_WORDS = frozenset(STOPWORDS_EN)
 class Retriever:
     """It lives in memory alone."""
 
-    def __init__(self, edition: Edition, chunks: Sequence[Chunk], progress: Progress) -> None:
+    def __init__(self, snapshot: Snapshot, chunks: Sequence[Chunk], progress: Progress) -> None:
         self._chunks = chunks
-        self._edition = edition
+        self._snapshot = snapshot
         progress.stage("Indexing chunks for plain retrieval", len(chunks))
         terms = []
         for chunk in chunks:
@@ -36,7 +36,7 @@ class Retriever:
             progress.advance()
         self._bm25 = bm25s.BM25()
         self._bm25.index(terms, show_progress=False)
-        vectors = self._vectors(edition, progress)
+        vectors = self._vectors(snapshot, progress)
         self._points = point_matrix(
             [
                 page_point([(vectors[t], size(t)) for t in c.prose], vectors[c.heading])
@@ -49,7 +49,7 @@ class Retriever:
 
     def hybrid(self, question: str, limit: int) -> list[Chunk]:
         depth = max(_DEPTH, limit)
-        by_meaning = highest(self._points @ embed(self._edition, [question])[0], depth)
+        by_meaning = highest(self._points @ embed(self._snapshot, [question])[0], depth)
         scores: dict[int, float] = defaultdict(float)
         for ranking in (self._by_words(question, depth), by_meaning):
             for rank, number in enumerate(ranking, start=1):
@@ -62,17 +62,17 @@ class Retriever:
         scores = self._bm25.get_scores(terms)
         return [number for number in highest(scores, limit) if scores[number] > 0]
 
-    def _vectors(self, edition: Edition, progress: Progress) -> dict[str, Vector]:
+    def _vectors(self, snapshot: Snapshot, progress: Progress) -> dict[str, Vector]:
         """The ledger has a vector for each text that stands unchanged on a page."""
         texts = dict.fromkeys(t for chunk in self._chunks for t in (chunk.heading, *chunk.prose))
-        stored = ((t, stored_vector(edition.ledger, edition.generation.model, t)) for t in texts)
+        stored = ((t, stored_vector(snapshot.ledger, snapshot.generation.model, t)) for t in texts)
         vectors = {text: vector for text, vector in stored if vector is not None}
         # Texts of like length in a batch need little padding.
         missing = sorted((text for text in texts if text not in vectors), key=size)
         progress.stage("Embedding text that is on no page", len(missing))
         for start in range(0, len(missing), _BATCH):
             batch = missing[start : start + _BATCH]
-            vectors.update(zip(batch, embed(edition, batch, are_queries=False), strict=True))
+            vectors.update(zip(batch, embed(snapshot, batch, are_queries=False), strict=True))
             progress.advance(len(batch))
         return vectors
 

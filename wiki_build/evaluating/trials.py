@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Answer, Question, Spent, Turn
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.composing import wording_of
 from wiki_build.errors import WikiError
 from wiki_build.evaluating.cases import Case
@@ -26,14 +26,14 @@ _REBUILT = "The wiki was rebuilt meanwhile, so the methods saw different text. E
 class Bench:
     def __init__(
         self,
-        edition: Edition,
+        snapshot: Snapshot,
         walk: Walk,
         retriever: Retriever,
         reader: Reader | None,
         k: int,
         explorers: int,
     ) -> None:
-        self._edition = edition
+        self._snapshot = snapshot
         self._walk = walk
         self._retriever = retriever
         self._reader = reader
@@ -93,7 +93,7 @@ class Bench:
         pages = answer.pages[: self._k]
         texts = [self._text_of(page.path) for page in pages]
         texts += [citation.quote for citation in answer.citations if not citation.page]
-        is_rebuilt = answer.generation not in (0, self._edition.generation.number)
+        is_rebuilt = answer.generation not in (0, self._snapshot.generation.number)
         trial = self._trial(
             case,
             [source for page in pages for source in page.sources],
@@ -123,9 +123,9 @@ class Bench:
 
     def _text_of(self, path: str) -> str:
         """What a page says itself, without what its links tell of other pages."""
-        if path not in self._edition.ids:
+        if path not in self._snapshot.ids:
             return ""
-        wording = self._edition.value(wording_of, self._edition.ids[path])
+        wording = self._snapshot.value(wording_of, self._snapshot.ids[path])
         return "\n".join((wording.title, *(text for _, text in wording.passages)))
 
     def _trial(

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.scope import Scope
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.report import Report
 from wiki_build.build.survey import Request
 from wiki_build.project import Project
@@ -17,5 +17,5 @@ class Access:
     project: Project
     scope: Scope
     # The newest generation, as far as the scope shows it. Raises UsageError before the first.
-    edition: Callable[[], Edition]
+    snapshot: Callable[[], Snapshot]
     build: Builder

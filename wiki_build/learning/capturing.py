@@ -111,17 +111,17 @@ def _decision(access: Access, request: Capture, text: str) -> Decision:
 
 def _concern(access: Access, name: str) -> tuple[str, str]:
     """A note links to the source of a page, as any other source would."""
-    edition = access.edition()
-    page = find_page(edition, name)
-    record, title = edition.pages[page], edition.cards[page].title
+    snapshot = access.snapshot()
+    page = find_page(snapshot, name)
+    record, title = snapshot.pages[page], snapshot.cards[page].title
     if not record.sources:
         return title, quote(f"{WIKI_FOLDER}/{record.path}")
-    claims = edition.value(claims_of, page).claims
+    claims = snapshot.value(claims_of, page).claims
     under = next((claim.under for claim in claims if claim.source == record.source), "")
     fragment = (
         f"#{quote(heading_slug(under))}" if under and (record.number or record.is_distilled) else ""
     )
-    return title, quote(edition.source_path(record.source)) + fragment
+    return title, quote(snapshot.source_path(record.source)) + fragment
 
 
 def _earlier(path: str, text: str) -> _Earlier:
@@ -164,8 +164,8 @@ def _reversed(
 def _named(access: Access, name: str, known: list[_Earlier]) -> _Earlier:
     paths = {access.project.relative(name), f"{DECISIONS_FOLDER}/{name}"}
     with suppress(UsageError):
-        edition = access.edition()
-        paths.update(edition.cards[find_page(edition, name)].sources)
+        snapshot = access.snapshot()
+        paths.update(snapshot.cards[find_page(snapshot, name)].sources)
     found = [each for each in known if each.path in paths or fold(each.title) == fold(name)]
     current = [each for each in found if not each.is_superseded]
     if len(current) == 1:
@@ -201,17 +201,17 @@ def _published(access: Access, result: Captured) -> Captured:
     warnings = publish(access, [*filter(None, (result.note, result.supersedes))])
     page, related = "", []
     with suppress(UsageError):
-        edition = access.edition()
-        for own, record in edition.pages.items():
+        snapshot = access.snapshot()
+        for own, record in snapshot.pages.items():
             if (
                 record.sources
                 and not record.number
-                and edition.source_path(record.source) == result.note
+                and snapshot.source_path(record.source) == result.note
             ):
-                links = edition.value(links_of, own).links
+                links = snapshot.value(links_of, own).links
                 page = record.path
                 related = [
-                    edition.pages[link.to].path for link in links if link.to in edition.pages
+                    snapshot.pages[link.to].path for link in links if link.to in snapshot.pages
                 ]
     warnings += [UNPUBLISHED] * (not page and not warnings)
     return replace(result, page=page, related=related, warnings=result.warnings + warnings)

@@ -9,8 +9,8 @@ from itertools import accumulate, takewhile
 import msgspec
 
 from wiki_build.answering.browsing import find_page
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import CONTEXT_MARK
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.composing import claims_of
 from wiki_build.build.rules.reading import document_of
 from wiki_build.build.rules.rendering import page_of
@@ -61,13 +61,13 @@ class _Found:
 
 def file_answer(access: Access, request: ToFile) -> Filed:
     access.scope.require(ANSWERS_FOLDER)
-    project, edition = access.project, access.edition()
+    project, snapshot = access.project, access.snapshot()
     question = one_line(fit_to_keep(request.question, "The question"))
     if not loose_key(question) or len(question) > _LONGEST_QUESTION:
         raise UsageError(f"Give the question, in at most {_LONGEST_QUESTION} characters.")
     if request.page and request.title:
         raise UsageError("Give either a page to add the answer to, or the title of a new one.")
-    said = list(_statements(edition, request))
+    said = list(_statements(snapshot, request))
     premises = list(dict.fromkeys(found for _, own in said for found in own))
     if not premises:
         raise UsageError("The answer cites nothing, so it cannot be filed. Ask in other words.")
@@ -79,7 +79,7 @@ def file_answer(access: Access, request: ToFile) -> Filed:
         path = _earlier_note(access, question) or free_note_path(
             project, ANSWERS_FOLDER, today, title or question
         )
-        host = "" if title else _host(edition, request.page, premises, path)
+        host = "" if title else _host(snapshot, request.page, premises, path)
         weighs_up = any(
             is_comparison(text) or _WEIGHS_UP.search(text) for text in (question, title)
         )
@@ -92,9 +92,9 @@ def file_answer(access: Access, request: ToFile) -> Filed:
             filed=today,
             title=title,
             type="comparison" if weighs_up else "synthesis",
-            page=edition.pages[host].path if host else "",
+            page=snapshot.pages[host].path if host else "",
             page_id=host,
-            premises=tuple(_premise(edition, each) for each in premises),
+            premises=tuple(_premise(snapshot, each) for each in premises),
         )
         as_read = answers.read_answer(answers.answer_note(answer))
         answer = msgspec.structs.replace(answer, hash=as_read.content_hash)
@@ -103,7 +103,7 @@ def file_answer(access: Access, request: ToFile) -> Filed:
     return _published(access, result) if request.build else result
 
 
-def _statements(edition: Edition, request: ToFile) -> Iterator[tuple[str, list[_Found]]]:
+def _statements(snapshot: Snapshot, request: ToFile) -> Iterator[tuple[str, list[_Found]]]:
     """Each as Markdown, with its premises."""
     paragraphs = [*answers.paragraphs(fit_to_keep(request.answer, "The answer"))]
     # What an answer says of itself, or of another, is not filed with it.
@@ -114,11 +114,11 @@ def _statements(edition: Edition, request: ToFile) -> Iterator[tuple[str, list[_
         if not text.startswith(asides)
     ]
     for said in answers.statements(paragraphs):
-        text, own = said.markdown, _cited(edition, request.citations, said.premises)
+        text, own = said.markdown, _cited(snapshot, request.citations, said.premises)
         label = ""
         if text.startswith(CONTEXT_MARK) and own:
             context, _, body = text.partition("\n")
-            if _is_excerpt(text, own, leads := _lead_in(edition, own)):
+            if _is_excerpt(text, own, leads := _lead_in(snapshot, own)):
                 for each in (*leads, *sorted(own, key=lambda each: each.passage.first)):
                     words = each.passage.text
                     yield fenced(words) if each.passage.is_code else literal_markdown(words), [each]
@@ -127,21 +127,21 @@ def _statements(edition: Edition, request: ToFile) -> Iterator[tuple[str, list[_
                 yield literal_markdown(row), own
                 continue
             text, lead = body.replace("**", ""), context.rpartition(" › ")[2]
-            if not _is_restated(edition, text, own):
+            if not _is_restated(snapshot, text, own):
                 raise _outdated(text, own)
             label = f"{literal_markdown(lead)} " * (" › " in context and lead.endswith((":", "：")))
         if is_quotation(text, [each.passage for each in own]):
             yield text if text.startswith("```") else label + literal_markdown(text), own
             continue
         inner = [int(match[2]) for match in _CODE_OR_MARK.finditer(text) if match[2]]
-        own = list(dict.fromkeys([*own, *_cited(edition, request.citations, inner)]))
+        own = list(dict.fromkeys([*own, *_cited(snapshot, request.citations, inner)]))
         text = _CODE_OR_MARK.sub(lambda match: "" if match[2] else match[0], text)
         if not own:
             raise UsageError(
                 f"“{shorten(one_line(text), 60)}” cites nothing. End it with the number of a "
                 "citation, such as [1], or leave it out."
             )
-        if _is_cut_quote(text, request.citations, own) or _repeats_old_text(edition, text, own):
+        if _is_cut_quote(text, request.citations, own) or _repeats_old_text(snapshot, text, own):
             raise _outdated(text, own)
         yield label + markdown_of(text), own
 
@@ -171,40 +171,40 @@ def _is_excerpt(text: str, own: Sequence[_Found], leads: Sequence[_Found]) -> bo
     return all(loose_key(piece) in shown for piece in pieces)
 
 
-def _lead_in(edition: Edition, own: Sequence[_Found]) -> list[_Found]:
+def _lead_in(snapshot: Snapshot, own: Sequence[_Found]) -> list[_Found]:
     """Without its "Do not:", a list would be filed as advice."""
     first = min(own, key=lambda each: each.passage.first)
-    blocks = edition.value(document_of, first.source).blocks
+    blocks = snapshot.value(document_of, first.source).blocks
     before = [p for b in blocks if b.kind != "heading" for p in b.passages]
     before = list(takewhile(lambda passage: passage != first.passage, before))
     return [replace(first, passage=each) for each in before if introduces(each, first.passage)][-1:]
 
 
-def _is_restated(edition: Edition, text: str, own: Sequence[_Found]) -> bool:
+def _is_restated(snapshot: Snapshot, text: str, own: Sequence[_Found]) -> bool:
     """Whether it has a distilled page's own words for those sources."""
     sources, shown = {each.source for each in own}, loose_key(text)
-    pages = (page for page in edition.cards if sources.intersection(edition.pages[page].sources))
-    claims = (claim for page in pages for claim in edition.value(claims_of, page).compiled)
+    pages = (page for page in snapshot.cards if sources.intersection(snapshot.pages[page].sources))
+    claims = (claim for page in pages for claim in snapshot.value(claims_of, page).compiled)
     said = (s for claim in claims if claim.is_restated for s in split_sentences(claim.block.text))
     return any(loose_key(sentence) in shown for sentence in said)
 
 
-def _cited(edition: Edition, citations: Sequence[Cited], numbers: Sequence[int]) -> list[_Found]:
+def _cited(snapshot: Snapshot, citations: Sequence[Cited], numbers: Sequence[int]) -> list[_Found]:
     if unknown := [number for number in numbers if not 1 <= number <= len(citations)]:
         raise UsageError(f"The answer has [{unknown[0]}], but no such citation. Give it one.")
-    found = (each for number in numbers for each in _passages(edition, citations[number - 1]))
+    found = (each for number in numbers for each in _passages(snapshot, citations[number - 1]))
     return list(dict.fromkeys(found))
 
 
-def _passages(edition: Edition, cited: Cited) -> list[_Found]:
+def _passages(snapshot: Snapshot, cited: Cited) -> list[_Found]:
     path, (first, last) = original_path(cited.source), cited.lines
-    source = edition.source_ids.get(path)
+    source = snapshot.source_ids.get(path)
     if source is None or is_filed_answer(path):
         raise NotFoundError(
             f"{path} is not a source of this wiki, and neither a page, a hand edit nor a filed "
             "answer can be a premise. Cite lines of a source."
         )
-    blocks = edition.value(document_of, source).blocks
+    blocks = snapshot.value(document_of, source).blocks
     there = [(b, p) for b in blocks for p in b.passages if p.first <= last and first <= p.last]
     passages = [p for block, p in there if block.kind != "heading"] or [p for _, p in there]
     if cited.quote.strip():
@@ -239,12 +239,12 @@ def _is_cut_quote(text: str, citations: Sequence[Cited], own: Sequence[_Found]) 
     return loose_key(text) in cut
 
 
-def _repeats_old_text(edition: Edition, text: str, own: Sequence[_Found]) -> bool:
+def _repeats_old_text(snapshot: Snapshot, text: str, own: Sequence[_Found]) -> bool:
     """Whether a page had one of its sentences before its last change, and nothing has it now."""
     sources = {each.source for each in own}
-    pages = [page for page in edition.cards if sources.intersection(edition.pages[page].sources)]
+    pages = [page for page in snapshot.cards if sources.intersection(snapshot.pages[page].sources)]
     was = []
-    for stored in filter(None, map(edition.whole.ledger.earlier.get, pages)):
+    for stored in filter(None, map(snapshot.whole.ledger.earlier.get, pages)):
         # What stands under a label was never a source's, and may be filed again.
         lines = msgspec.json.decode(stored)["text"].split("\n")
         was += [line for line in lines if not _LABELLED.match(line)]
@@ -252,40 +252,40 @@ def _repeats_old_text(edition: Edition, text: str, own: Sequence[_Found]) -> boo
     keys = map(loose_key, split_sentences(text))
     if not (old := [key for key in keys if len(key) >= _SHORTEST_SENTENCE and key in before]):
         return False
-    texts = [edition.value(page_of, page).text for page in pages]
+    texts = [snapshot.value(page_of, page).text for page in pages]
     now = loose_key(" ".join([*texts, *(each.passage.text for each in own)]))
     return any(key not in now for key in old)
 
 
-def _premise(edition: Edition, found: _Found) -> Premise:
-    tags = edition.value(document_of, found.source).metadata.tags
+def _premise(snapshot: Snapshot, found: _Found) -> Premise:
+    tags = snapshot.value(document_of, found.source).metadata.tags
     return Premise(found.path, found.passage.text, found.source, is_superseded(found.path, tags))
 
 
-def _host(edition: Edition, name: str, premises: Sequence[_Found], note: str) -> str:
+def _host(snapshot: Snapshot, name: str, premises: Sequence[_Found], note: str) -> str:
     """The page that was named, or the one that cites every premise, if there is one."""
     if name:
-        page = find_page(edition, name)
-        if not (record := edition.pages[page]).sources:
+        page = find_page(snapshot, name)
+        if not (record := snapshot.pages[page]).sources:
             raise UsageError(f"{record.path} is written by hand, so no build adds to it.")
-        return "" if edition.source_path(record.source) == note else page
+        return "" if snapshot.source_path(record.source) == note else page
 
     def holds(page: str, found: _Found) -> bool:
         first, last = found.passage.first, found.passage.last
         places = (
-            c.block for c in edition.value(claims_of, page).compiled if c.source == found.source
+            c.block for c in snapshot.value(claims_of, page).compiled if c.source == found.source
         )
         return any(place.first <= last and first <= place.last for place in places)
 
     sources = {each.source for each in premises}
-    pages = (page for page in edition.cards if sources <= set(edition.pages[page].sources))
+    pages = (page for page in snapshot.cards if sources <= set(snapshot.pages[page].sources))
     return next((page for page in pages if all(holds(page, each) for each in premises)), "")
 
 
 def _earlier_note(access: Access, question: str) -> str:
     """Filing a question again redoes its answer."""
-    edition = access.edition()
-    hidden = edition.whole.source_ids.keys() - edition.source_ids.keys()
+    snapshot = access.snapshot()
+    hidden = snapshot.whole.source_ids.keys() - snapshot.source_ids.keys()
     for path, text in notes_in(access.project, ANSWERS_FOLDER):
         with suppress(NotAnAnswerError):
             earlier = answers.read_answer(text)
@@ -305,12 +305,12 @@ def _earlier_note(access: Access, question: str) -> str:
 
 
 def _published(access: Access, result: Filed) -> Filed:
-    warnings, edition = publish(access, [result.note]), access.edition()
-    for page, card in edition.cards.items():
+    warnings, snapshot = publish(access, [result.note]), access.snapshot()
+    for page, card in snapshot.cards.items():
         if result.note in card.sources:
-            claims = edition.value(claims_of, page).claims
-            own = [c for c in claims if c.filed and edition.source_path(c.source) == result.note]
-            rejected = (p.reason for p in edition.generation.rejected if p.path == card.path)
+            claims = snapshot.value(claims_of, page).claims
+            own = [c for c in claims if c.filed and snapshot.source_path(c.source) == result.note]
+            rejected = (p.reason for p in snapshot.generation.rejected if p.path == card.path)
             return replace(
                 result,
                 page=card.path,

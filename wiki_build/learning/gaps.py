@@ -5,9 +5,9 @@ from itertools import islice
 
 from msgspec import Struct
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import LONGEST_QUERY, cleaned
 from wiki_build.answering.results import Answer, Question, Turn
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import UsageError
 from wiki_build.learning.access import Access
 from wiki_build.learning.feedback import now, save_record
@@ -31,11 +31,11 @@ class GapRecord(Struct, frozen=True, omit_defaults=True):
     passed_over: tuple[str, ...] = ()
 
 
-def save_gap(project: Project, edition: Edition, asked: Question, answer: Answer) -> None:
+def save_gap(project: Project, snapshot: Snapshot, asked: Question, answer: Answer) -> None:
     question = fit_to_keep(asked.question, "The question")
     before = asked.history[-1].question if asked.history and leans(question) else ""
     follows = fit_to_keep(before, "The question before it")
-    quoted = _quoted(project, edition, question, follows) if answer.policy == "model" else set()
+    quoted = _quoted(project, snapshot, question, follows) if answer.policy == "model" else set()
     record = GapRecord(now(project), question, follows, answer.generation, tuple(sorted(quoted)))
     save_record(project, PRIVATE_GAPS_FOLDER, record)
 
@@ -50,8 +50,8 @@ def open_gaps(access: Access, limit: int) -> Gaps:
         if key := wording_key(record.question):
             repeats[key, wording_key(record.follows)].append(record)
     ranked = sorted(repeats.values(), key=lambda same: (len(same), same[-1].time), reverse=True)
-    edition = access.edition()
-    still_open = (same for same in ranked if not _is_answered(access.project, edition, same[-1]))
+    snapshot = access.snapshot()
+    still_open = (same for same in ranked if not _is_answered(access.project, snapshot, same[-1]))
     gaps = [
         Gap(same[-1].question, len(same), same[0].time, same[-1].time, same[-1].follows)
         for same in islice(still_open, min(limit, len(ranked)) + 1)
@@ -60,17 +60,17 @@ def open_gaps(access: Access, limit: int) -> Gaps:
     return Gaps(gaps[:limit], len(gaps) > limit, warnings)
 
 
-def _is_answered(project: Project, edition: Edition, gap: GapRecord) -> bool:
+def _is_answered(project: Project, snapshot: Snapshot, gap: GapRecord) -> bool:
     # The number alone may be that of a build in another clone.
-    if gap.generation == edition.generation.number and gap.time >= edition.generation.time:
+    if gap.generation == snapshot.generation.number and gap.time >= snapshot.generation.time:
         return False
-    return bool(_quoted(project, edition, gap.question, gap.follows).difference(gap.passed_over))
+    return bool(_quoted(project, snapshot, gap.question, gap.follows).difference(gap.passed_over))
 
 
-def _quoted(project: Project, edition: Edition, question: str, follows: str) -> set[str]:
+def _quoted(project: Project, snapshot: Snapshot, question: str, follows: str) -> set[str]:
     """By a walk that costs no model call."""
     asked = Question(cleaned(question)[:LONGEST_QUERY], local=True, history=(Turn(follows),))
     if not asked.question:
         return set()
-    answer = ask(edition, asked, project.settings, None)
+    answer = ask(snapshot, asked, project.settings, None)
     return {passage_mark(citation.quote) for citation in answer.citations if answer.found}

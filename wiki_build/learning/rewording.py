@@ -5,9 +5,9 @@ A wrong alias gives wrong answers, and a missed one only leaves a gap, so a doub
 
 import re
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import embed
 from wiki_build.answering.results import Turn
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.terms import telling_words
 from wiki_build.notes.feedback import RecordKind
 from wiki_build.text.phrases import UNSURE, openings_of
@@ -27,7 +27,7 @@ _SAME_QUESTION, _SAME_WORDS = 0.75, 0.65
 _RELATED_QUESTION = 0.45
 
 
-def kind_of_follow_up(edition: Edition, before: Turn, question: str) -> RecordKind:
+def kind_of_follow_up(snapshot: Snapshot, before: Turn, question: str) -> RecordKind:
     """For one that was answered."""
     failures = openings_of("Nothing found.", UNSURE)
     if before.pages or not before.answer.startswith(failures):
@@ -38,10 +38,10 @@ def kind_of_follow_up(edition: Edition, before: Turn, question: str) -> RecordKi
         return "follow-up"
     old, new = telling_words(before.question), telling_words(question)
     went, came = (" ".join(a[t] for t in a if t not in b) for a, b in ((old, new), (new, old)))
-    vectors = embed(edition, [before.question, question, went, came])
+    vectors = embed(snapshot, [before.question, question, went, came])
     # One that only leaves words out asks for less.
     has_same_words = not went or (came and vectors[2] @ vectors[3] >= _SAME_WORDS)
     cosine = vectors[0] @ vectors[1]
-    if has_same_words and cosine >= _SAME_QUESTION and is_understood(edition, question):
+    if has_same_words and cosine >= _SAME_QUESTION and is_understood(snapshot, question):
         return "rewording"
     return "possible rewording" if cosine >= _RELATED_QUESTION else "follow-up"

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Answer
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.reading import document_of
 from wiki_build.learning.access import Access
 from wiki_build.ledger.lock import notes_lock
@@ -14,15 +14,15 @@ from wiki_build.text.language import detect_language
 from wiki_build.text.phrases import WRITTEN_BACK, phrase
 
 
-def write_back(access: Access, edition: Edition, answer: Answer) -> Answer:
+def write_back(access: Access, snapshot: Snapshot, answer: Answer) -> Answer:
     """The record says nothing but what the caller may read, so it needs no folder in the scope."""
     project, marks = access.project, ""
     wanted: dict[tuple[str, str], str] = {}
     for number, cited in enumerate(answer.citations if answer.found else (), start=1):
         path = cited.original or cited.source
-        source = None if cited.page else edition.source_ids.get(path)
-        if source and not _is_on_hidden_page(edition, source):
-            passages = (p for b in edition.value(document_of, source).blocks for p in b.passages)
+        source = None if cited.page else snapshot.source_ids.get(path)
+        if source and not _is_on_hidden_page(snapshot, source):
+            passages = (p for b in snapshot.value(document_of, source).blocks for p in b.passages)
             there = (p for p in passages if p.first <= cited.lines[0] <= p.last)
             wanted |= {(source, p.key): path for p in there if cited.quote in p.quote}
             marks += f"[{number}]"
@@ -39,7 +39,7 @@ def write_back(access: Access, edition: Edition, answer: Answer) -> Answer:
     return replace(answer, warnings=[*answer.warnings, notice])
 
 
-def _is_on_hidden_page(edition: Edition, source: str) -> bool:
+def _is_on_hidden_page(snapshot: Snapshot, source: str) -> bool:
     """Then its text may be on a page already, and would not be shown there anyway."""
-    hidden = edition.whole.pages.keys() - edition.pages.keys()
-    return any(source in edition.whole.pages[page].sources for page in hidden)
+    hidden = snapshot.whole.pages.keys() - snapshot.pages.keys()
+    return any(source in snapshot.whole.pages[page].sources for page in hidden)

@@ -120,7 +120,7 @@ def ask_writer(
             return [each for own in sections.values() for each in own if each.key not in stored]
 
         writer.settle(VERDICT.name, "a verdict", unanswered, _questions)
-    stored, spent = _stored(writer.replies), writer.desk.purse.spent
+    stored, spent = _stored(writer.replies), writer.desk.budget.spent
     return Opinions(
         {k: [stored[s.key] for s in own] for k, own in sections.items() if k not in writer.waiting},
         {key: cause.partition(". ")[2] for key, cause in writer.waiting.items()},

@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from wiki_build.ledger.records import ReplyRecord, Usage
-from wiki_build.models.budget import Call, Purse
+from wiki_build.models.budget import Budget, Call
 from wiki_build.models.failures import (
     BadReplyError,
     DeclinedError,
@@ -68,14 +68,14 @@ class Asker:
         self,
         gateway: Gateway,
         state: ModelState,
-        purse: Purse,
+        budget: Budget,
         sink: Sink,
         objection: Objection,
     ) -> None:
         self._gateway = gateway
         self._parallel = gateway.settings.parallel
         self._state = state
-        self._purse = purse
+        self._budget = budget
         self._sink = sink
         self._objection = objection
         self._tries: Counter[str] = Counter()
@@ -101,7 +101,7 @@ class Asker:
     def check(self) -> None:
         try:
             self._gateway.check()
-            objection = self._purse.unenforceable(is_reported=self._gateway.reports_cost)
+            objection = self._budget.unenforceable(is_reported=self._gateway.reports_cost)
         except ModelRefusesError as error:
             objection = str(error)
         self._state.stopped = self._state.stopped or objection
@@ -133,7 +133,7 @@ class Asker:
         """The reply limit for the next question, or 0 if it cannot be afforded now."""
         question = self._waiting[0][0]
         usual, limit = self._gateway.likely(estimate(question)), self._gateway.reply_limit
-        allowance = self._purse.reply_allowance(_payer(question), usual.prompt_tokens)
+        allowance = self._budget.reply_allowance(_payer(question), usual.prompt_tokens)
         # While others are in flight, waiting for their change beats risking a cut-off reply.
         needed = min(limit, usual.reply_tokens * (1 if is_alone else 3))
         return int(min(limit, allowance)) if allowance >= needed else 0
@@ -143,7 +143,7 @@ class Asker:
         prompt, is_retry = question.prompt, any(self._tries[item.key] for item in question.items)
         if is_retry:
             prompt = replace(prompt, instructions=prompt.instructions + _REMINDER)
-        call = Call(self._gateway, self._purse, prompt, allowance, _payer(question))
+        call = Call(self._gateway, self._budget, prompt, allowance, _payer(question))
         tried = _Try(question, halvings, is_retry, call)
         call.reply.add_done_callback(lambda _: finished.put(tried))
 
@@ -237,8 +237,8 @@ class Asker:
             self._state.stopped, self._state.wait = str(error), wait
 
     def _give_up_on_budget(self, question: AnyQuestion) -> None:
-        usual = self._purse.priced(self._gateway.likely(estimate(question)))
-        objection = self._purse.objection(_payer(question), usual, usual)
+        usual = self._budget.priced(self._gateway.likely(estimate(question)))
+        objection = self._budget.objection(_payer(question), usual, usual)
         self.unaffordable.update(item.key for item in question.items)
         # By rounding, the estimate may just fit where its reply does not.
         self._close(question, objection or "A cap under [budget] is reached.")

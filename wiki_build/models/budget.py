@@ -12,7 +12,7 @@ from wiki_build.ledger.records import Usage
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import Prompt
 from wiki_build.project import SETTINGS_FILE
-from wiki_build.settings import Budget
+from wiki_build.settings import BudgetSettings
 
 T = TypeVar("T")
 Price = Callable[[int, int], float | None]
@@ -35,12 +35,12 @@ class Cap(NamedTuple):
         return f"{amount:.4f}" if self.measure == "cost" else f"{amount:,.0f} tokens"
 
 
-class Purse:
+class Budget:
     def __init__(
-        self, budget: Budget, earlier_today: Usage, price: Price, scope: str = "run"
+        self, settings: BudgetSettings, earlier_today: Usage, price: Price, scope: str = "run"
     ) -> None:
         """It is for one run, or one "question"."""
-        self._budget, self._scope = budget, scope
+        self._settings, self._scope = settings, scope
         self.earlier_today = earlier_today
         self._price = price
         # Under "", the calls that served several.
@@ -58,8 +58,8 @@ class Purse:
     def has_calls_in_flight(self) -> bool:
         return bool(self._held)
 
-    def at(self, price: Price) -> "Purse":
-        """The same purse, for a model with another price."""
+    def at(self, price: Price) -> "Budget":
+        """The same budget, for a model with another price."""
         shared = copy.copy(self)
         shared._price = price
         return shared
@@ -115,7 +115,7 @@ class Purse:
         scopes = {"source": own} if source and self._scope == "run" else {}
         for scope, used in (scopes | {self._scope: run, "day": run + self.earlier_today}).items():
             for measure in ("cost", "tokens"):
-                if (limit := getattr(self._budget, f"{scope}_{measure}")) is not None:
+                if (limit := getattr(self._settings, f"{scope}_{measure}")) is not None:
                     yield Cap(scope, measure, limit, getattr(used, measure))
 
 
@@ -123,11 +123,16 @@ class Call(Generic[T]):
     """It starts at once. Until it is settled, the most that it can use counts as spent."""
 
     def __init__(
-        self, gateway: Gateway, purse: Purse, prompt: Prompt[T], reply_limit: int, source: str = ""
+        self,
+        gateway: Gateway,
+        budget: Budget,
+        prompt: Prompt[T],
+        reply_limit: int,
+        source: str = "",
     ) -> None:
         self.reply: Future[T] = Future()
-        self._purse, self._usages, self._is_open = purse, list[Usage](), True
-        purse.hold(self, source, Usage(prompt_tokens=prompt.tokens, reply_tokens=reply_limit))
+        self._budget, self._usages, self._is_open = budget, list[Usage](), True
+        budget.hold(self, source, Usage(prompt_tokens=prompt.tokens, reply_tokens=reply_limit))
 
         def send() -> None:
             try:
@@ -142,5 +147,5 @@ class Call(Generic[T]):
     def settle(self) -> Usage:
         """What it used, also on a bad reply. One that is still in flight is not tried again."""
         self._is_open, usage = False, sum(self._usages, Usage())
-        self._purse.settle(self, usage)
+        self._budget.settle(self, usage)
         return usage

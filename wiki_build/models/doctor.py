@@ -12,7 +12,7 @@ from wiki_build.models.discovery import find_offers
 from wiki_build.models.failures import BadReplyError
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import Prompt
-from wiki_build.settings import Budget, Settings
+from wiki_build.settings import BudgetSettings, Settings
 
 
 class Check(Struct, frozen=True):
@@ -94,7 +94,7 @@ def _window(gateway: Gateway) -> Check:
     return Check(f"{gateway.role} window", True, detail)
 
 
-def _price(gateway: Gateway, budget: Budget) -> Check:
+def _price(gateway: Gateway, budget: BudgetSettings) -> Check:
     name = f"{gateway.role} price"
     reading, writing = gateway.cost(10**6, 0), gateway.cost(0, 10**6)
     if reading is not None and writing is not None:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from wiki_build.errors import UsageError
 from wiki_build.settings.gate import GateSettings
 from wiki_build.settings.mining import MiningSettings
-from wiki_build.settings.models import Budget as Budget
+from wiki_build.settings.models import BudgetSettings as BudgetSettings
 from wiki_build.settings.models import Models
 from wiki_build.settings.models import ModelSettings as ModelSettings
 from wiki_build.settings.notify import NotifySettings
@@ -114,7 +114,7 @@ class Settings(Table, frozen=True):
     synonyms: dict[Name, tuple[Name, ...]] = field(default_factory=dict)
     types: dict[str, PageType] = field(default_factory=dict)
     models: Models = Models()
-    budget: Budget = Budget()
+    budget: BudgetSettings = BudgetSettings()
     # The user's own instructions for the writer.
     guidance: str = ""
     # Whether new pages and links wait for a person's approval.

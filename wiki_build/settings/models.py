@@ -89,7 +89,7 @@ class Models(Table, frozen=True):
         return self.judge.entailment if self.judge else ""
 
 
-class Budget(Table, frozen=True):
+class BudgetSettings(Table, frozen=True):
     """Caps on what the chat models may use. Costs are in the currency of the prices."""
 
     source_cost: Amount | None = None
@@ -106,5 +106,5 @@ class Budget(Table, frozen=True):
         """Of a build."""
         return (self.source_cost, self.run_cost, self.day_cost) != (None, None, None)
 
-    def overruled_by(self, other: "Budget") -> "Budget":
+    def overruled_by(self, other: "BudgetSettings") -> "BudgetSettings":
         return replace(self, **{key: cap for key, cap in asdict(other).items() if cap is not None})

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec.structs import force_setattr
 
-from wiki_build.settings.models import Budget, Models, ModelSettings
+from wiki_build.settings.models import BudgetSettings, Models, ModelSettings
 from wiki_build.settings.table import Count, Table, seconds
 
 # As Dagster reads them too.
@@ -69,7 +69,7 @@ class Schedule(Table, frozen=True):
     tell: bool = True
     # In place of the writer or of the navigator, and of the project's caps.
     model: ModelSettings | None = None
-    budget: Budget = Budget()
+    budget: BudgetSettings = BudgetSettings()
 
     def __post_init__(self) -> None:
         if self.job in ("mine", "refresh") and not (self.cron or self.after):
@@ -79,7 +79,9 @@ class Schedule(Table, frozen=True):
         for job, key in (("ask", "question"), ("script", "command")):
             if (self.job == job) != bool(getattr(self, key)):
                 raise ValueError(f'`job = "{job}"` needs a `{key}`, and no other job takes one')
-        if self.job not in ("build", "ask", "mine") and (self.model or self.budget != Budget()):
+        if self.job not in ("build", "ask", "mine") and (
+            self.model or self.budget != BudgetSettings()
+        ):
             raise ValueError(f'`job = "{self.job}"` takes no `model` and no `budget`')
         seconds(self.timeout, "timeout")
         try:

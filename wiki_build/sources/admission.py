@@ -47,7 +47,7 @@ def admissions_in(rows: Mapping[str, str]) -> dict[str, Admission]:
     return found
 
 
-class Doorkeeper:
+class InboxFilter:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.signals: dict[str, Signals] = {}

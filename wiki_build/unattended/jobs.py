@@ -6,8 +6,8 @@ import subprocess
 
 from msgspec.structs import replace
 
-from wiki_build.answering.edition import Editions
 from wiki_build.answering.results import Answer, Question
+from wiki_build.answering.snapshot import Snapshots
 from wiki_build.build.report import Report
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text
@@ -46,7 +46,7 @@ def ask_standing_question(project: Project, turn: Turn) -> Outcome:
     models = replace(settings.models, navigator=schedule.model or settings.models.navigator)
     own = replace(settings, models=models, budget=settings.budget.overruled_by(schedule.budget))
     question = schedule.question_after(turn.handed_on)
-    answer = ask(Editions().newest(project), Question(question), own, None)
+    answer = ask(Snapshots().newest(project), Question(question), own, None)
     # The local walk's quotes would pass for another answer.
     for step in answer.trail:
         if step.action == "failed" and answer.policy == "local":

@@ -24,7 +24,7 @@ _MOST_KEPT = 200
 _OVERDUE = "it should have run or ended by now. Look at it in Dagster's UI."
 
 
-class Herald:
+class Notifier:
     """It lives outside Dagster, so that it can tell when that has stopped."""
 
     def __init__(self, on_message: Callable[[str], None]) -> None:

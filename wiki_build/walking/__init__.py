@@ -1,1 +1,1 @@
-"""Answering a question by walking the links of one edition."""
+"""Answering a question by walking the links of one snapshot."""

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import Query
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.terms import telling_words
 from wiki_build.build.rules.composing import lessons_of, wording_of
 from wiki_build.embeddings.choice import ENGLISH_MODEL
@@ -39,13 +39,13 @@ class Led(NamedTuple):
     terms: dict[str, frozenset[str]]
 
 
-def lessons_in(edition: Edition) -> dict[str, Lessons]:
+def lessons_in(snapshot: Snapshot) -> dict[str, Lessons]:
     """A wording that also led to a page which the scope hides may have that page's words."""
-    whole = edition.whole
-    if edition is whole:
+    whole = snapshot.whole
+    if snapshot is whole:
         taught = whole.items_with(lessons_of)
         return whole.values(lessons_of, (page for page in whole.cards if page in taught))
-    every, shown = whole.derived(lessons_in), edition.pages
+    every, shown = whole.derived(lessons_in), snapshot.pages
     hidden = {wording_key(a.text) for p in every.keys() - shown.keys() for a in every[p].aliases}
     return {
         page: Lessons(
@@ -57,27 +57,27 @@ def lessons_in(edition: Edition) -> dict[str, Lessons]:
     }
 
 
-def is_understood(edition: Edition, text: str) -> bool:
+def is_understood(snapshot: Snapshot, text: str) -> bool:
     """To a model that knows only English, all Chinese looks alike."""
-    return edition.generation.model != ENGLISH_MODEL or is_english(text)
+    return snapshot.generation.model != ENGLISH_MODEL or is_english(text)
 
 
 class Aliases:
-    def __init__(self, edition: Edition) -> None:
-        self._edition = edition
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
         self._pages: dict[str, dict[str, Alias]] = defaultdict(dict)
         self._holders: dict[str, set[str]] = defaultdict(set)
         texts = {}
-        for page, lessons in edition.derived(lessons_in).items():
+        for page, lessons in snapshot.derived(lessons_in).items():
             for alias in lessons.aliases:
                 key = wording_key(alias.text)
                 self._pages[key][page], texts[key] = alias, alias.text
                 for term, word in telling_words(alias.text).items():
                     if commonness(word) < _RARE:
                         self._holders[term].add(page)
-        model = edition.generation.model
+        model = snapshot.generation.model
         vectors = {
-            key: stored_vector(edition.whole.ledger, model, text) for key, text in texts.items()
+            key: stored_vector(snapshot.whole.ledger, model, text) for key, text in texts.items()
         }
         self._texts = [(key, texts[key]) for key, vector in vectors.items() if vector is not None]
         self._vectors = np.array([vectors[key] for key, _ in self._texts], np.float32)
@@ -100,11 +100,11 @@ class Aliases:
         if (own := wording_key(query.text)) in self._pages or not self._texts:
             return own, True
         cosines = (self._vectors @ query.vector).round(3)
-        least_share = _SAME_SHARE if is_understood(self._edition, query.text) else 1
+        least_share = _SAME_SHARE if is_understood(self._snapshot, query.text) else 1
         near = np.flatnonzero(cosines >= _SAME_COSINE)
         for number in sorted(near, key=lambda number: -cosines[number]):
             key, text = self._texts[number]
-            wordings = [self._edition.value(wording_of, page) for page in self._pages[key]]
+            wordings = [self._snapshot.value(wording_of, page) for page in self._pages[key]]
             known = "\n".join([text, *(t for w in wordings for t in (w.title, *w.texts("prose")))])
             share = query.terms.own_share(query.terms.held_by(known))
             if share >= least_share and not _asks_of_another(query.text, text, known):

@@ -5,22 +5,22 @@ from itertools import chain, zip_longest
 
 from wiki_build.answering.quotes import Quote
 from wiki_build.text.language import size
-from wiki_build.walking.compass import Compass
 from wiki_build.walking.excerpts import excerpts
-from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.follow_ups import Context
 from wiki_build.walking.local_policy import walk_locally
 from wiki_build.walking.quoting import Choice, choose
 from wiki_build.walking.ranking import Reranker
+from wiki_build.walking.scorer import PageScorer
+from wiki_build.walking.walk import Walk
 
 _PASSAGES = 14
 
 
 def choices_for(
-    expedition: Expedition, compass: Compass, reranker: Reranker, context: Context
+    walk: Walk, scorer: PageScorer, reranker: Reranker, context: Context
 ) -> list[Choice]:
     """By a walk of its own, which uses none of the model's pages and leaves no trail."""
-    scout = Expedition(compass, expedition.explorers, expedition.pages_each, None)
+    scout = Walk(scorer, walk.explorers, walk.pages_each, None)
     walk_locally(scout)
     return choose(scout, reranker, context)
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.composing import claims_of
 from wiki_build.build.rules.reading import outline_of
 from wiki_build.notes import decisions
@@ -32,11 +32,13 @@ class _Decision(NamedTuple):
     successor: str
 
 
-def with_decisions(edition: Edition, question: str, found: Finding, *, is_quoted: bool) -> Finding:
+def with_decisions(
+    snapshot: Snapshot, question: str, found: Finding, *, is_quoted: bool
+) -> Finding:
     """`is_quoted` says that each statement is just its passage."""
     if not any(is_decision(quote.source) for quote in found.quotes):
         return found
-    known, language = edition.derived(_decisions), detect_language(question)
+    known, language = snapshot.derived(_decisions), detect_language(question)
     old = {path for path, decision in known.items() if decision.is_superseded}
     cited = [quote.source for quote in found.quotes if quote.source in known]
     earlier = [s for s in found.statements if {quote.source for quote in s.quotes} <= old]
@@ -45,7 +47,7 @@ def with_decisions(edition: Edition, question: str, found: Finding, *, is_quoted
     for current in reversed(dict.fromkeys(filter(None, (_in_force(known, p) for p in cited)))):
         if is_quoted or current not in cited:
             own = [s for s in statements if is_quoted and s.quotes[0].source == current]
-            told = _told(edition, current, known[current].page, own, wants_why)
+            told = _told(snapshot, current, known[current].page, own, wants_why)
             # After a reversal it leads, whatever else was found.
             is_reversal = any(decision.successor == current for decision in known.values())
             at = statements.index(own[0]) if own and not is_reversal else 0
@@ -55,7 +57,7 @@ def with_decisions(edition: Edition, question: str, found: Finding, *, is_quoted
             if is_quoted or path not in cited:
                 own = [s for s in earlier if s.quotes[0].source == path]
                 earlier = [s for s in earlier if s not in own]
-                told = _told(edition, path, known[path].page, own, wants_why=False)
+                told = _told(snapshot, path, known[path].page, own, wants_why=False)
                 text = (" " if language == "en" else "").join(each.text for each in told)
                 earlier += [Statement(text, tuple(s.quotes[0] for s in told))] * bool(told)
     marked = (Statement(phrase(EARLIER, language, words=s.text), s.quotes) for s in earlier)
@@ -63,14 +65,16 @@ def with_decisions(edition: Edition, question: str, found: Finding, *, is_quoted
     return Finding((*statements, *marked), tuple(disputes), found.missing)
 
 
-def _decisions(edition: Edition) -> dict[str, _Decision]:
+def _decisions(snapshot: Snapshot) -> dict[str, _Decision]:
     """By note."""
-    notes = {source: path for path, source in edition.whole.source_ids.items() if is_decision(path)}
+    notes = {
+        source: path for path, source in snapshot.whole.source_ids.items() if is_decision(path)
+    }
     found = {}
-    for page, record in edition.pages.items():
+    for page, record in snapshot.pages.items():
         if record.sources and not record.number and (path := notes.get(record.source)):
-            is_old = decisions.is_superseded(path, edition.value(outline_of, record.source).tags)
-            successor = decisions.successor_of(path, edition.ledger.texts.get(record.source) or "")
+            is_old = decisions.is_superseded(path, snapshot.value(outline_of, record.source).tags)
+            successor = decisions.successor_of(path, snapshot.ledger.texts.get(record.source) or "")
             found[path] = _Decision(page, is_old, successor)
     return found
 
@@ -84,10 +88,10 @@ def _in_force(known: dict[str, _Decision], path: str) -> str:
 
 
 def _told(
-    edition: Edition, path: str, page: str, cited: list[Statement], wants_why: bool
+    snapshot: Snapshot, path: str, page: str, cited: list[Statement], wants_why: bool
 ) -> list[Statement]:
     """What was decided, and then what was cited or asked for, in the note's order."""
-    passages = list(_passages(edition, path, page))
+    passages = list(_passages(snapshot, path, page))
     wanted = {statement.quotes[0]: statement for statement in cited}
     # The sections above them say the same, sorted.
     is_exact = any(quote in wanted for quote, under in passages if under in _EXACT_WORDS)
@@ -100,12 +104,12 @@ def _told(
     ]
 
 
-def _passages(edition: Edition, path: str, page: str) -> Iterator[tuple[Quote, str]]:
+def _passages(snapshot: Snapshot, path: str, page: str) -> Iterator[tuple[Quote, str]]:
     """Each with its heading."""
-    for claim, passage in edition.value(claims_of, page).passages:
+    for claim, passage in snapshot.value(claims_of, page).passages:
         is_pointer = len(claim.block.parts) > 1 and (
             passage.text.startswith(_POINTERS) or decisions.is_notice(passage.text)
         )
-        is_own = edition.source_path(claim.source) == path
+        is_own = snapshot.source_path(claim.source) == path
         if is_own and claim.block.kind != "heading" and not is_pointer:
             yield Quote(path, passage, page), claim.under

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote, quotes_on
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.terms import QuestionTerms
 from wiki_build.build.rules.composing import claims_of, wording_of
 from wiki_build.text.clashes import clash, shape_of, stands_by_itself
@@ -22,18 +22,18 @@ _SHOWN = 200
 
 
 def disputes_over(
-    edition: Edition, terms: QuestionTerms, cited: Sequence[Quote], read: Sequence[str]
+    snapshot: Snapshot, terms: QuestionTerms, cited: Sequence[Quote], read: Sequence[str]
 ) -> Finding:
     """One may be found twice, which merging puts right."""
-    found = (*_shown_on_pages(edition, cited), *_clashes(edition, terms, cited, read))
+    found = (*_shown_on_pages(snapshot, cited), *_clashes(snapshot, terms, cited, read))
     return Finding(disputes=found)
 
 
-def _shown_on_pages(edition: Edition, cited: Sequence[Quote]) -> Iterator[Statement]:
+def _shown_on_pages(snapshot: Snapshot, cited: Sequence[Quote]) -> Iterator[Statement]:
     for page in dict.fromkeys(quote.page for quote in cited if quote.page):
-        for group in edition.value(claims_of, page).disputes:
+        for group in snapshot.value(claims_of, page).disputes:
             sides = [
-                Quote(edition.source_path(claim.source), passage, page)
+                Quote(snapshot.source_path(claim.source), passage, page)
                 for claim in group
                 for passage in claim.block.passages[:1]
             ]
@@ -42,7 +42,7 @@ def _shown_on_pages(edition: Edition, cited: Sequence[Quote]) -> Iterator[Statem
 
 
 def _clashes(
-    edition: Edition, terms: QuestionTerms, cited: Sequence[Quote], read: Sequence[str]
+    snapshot: Snapshot, terms: QuestionTerms, cited: Sequence[Quote], read: Sequence[str]
 ) -> Iterator[Statement]:
     on_the_point = [
         (quote, clause, shape_of(clause))
@@ -50,19 +50,19 @@ def _clashes(
         for clause in _clauses(quote)
         if terms.share(terms.held_by(clause)) >= _ON_THE_POINT
     ]
-    quotes = (quote for page in read for quote in quotes_on(edition, page) if on_the_point)
+    quotes = (quote for page in read for quote in quotes_on(snapshot, page) if on_the_point)
     rivals = [(quote, clause, shape_of(clause)) for quote in quotes for clause in _clauses(quote)]
     for (quote, clause, ours), (rival, other, theirs) in product(on_the_point, rivals):
-        if clash(ours, theirs) and _speaks_of_the_same(edition, quote, rival):
+        if clash(ours, theirs) and _speaks_of_the_same(snapshot, quote, rival):
             yield _dispute({quote: clause, rival: other})
 
 
-def _speaks_of_the_same(edition: Edition, quote: Quote, rival: Quote) -> bool:
+def _speaks_of_the_same(snapshot: Snapshot, quote: Quote, rival: Quote) -> bool:
     if rival.source == quote.source:
         return False
     if quote.page in ("", rival.page):
         return True
-    return not are_counterparts(*(edition.value(wording_of, q.page) for q in (quote, rival)))
+    return not are_counterparts(*(snapshot.value(wording_of, q.page) for q in (quote, rival)))
 
 
 def _clauses(quote: Quote) -> list[str]:

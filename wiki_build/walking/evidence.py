@@ -1,4 +1,4 @@
-"""The signs that a passage answers a question, as far as they need no reranker."""
+"""What shows that a passage answers a question, as far as they need no reranker."""
 
 import math
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ _LABEL = 25
 class Evidence:
     quote: Quote
     # By the names in `weights`.
-    signs: dict[str, float]
+    features: dict[str, float]
     score: float
 
 
@@ -41,7 +41,7 @@ class Reader:
 
     def __init__(self, query: Query, page_scores: Vector | None = None) -> None:
         """`page_scores` are the walk's, for its first step."""
-        self.edition, self.query = query.edition, query
+        self.snapshot, self.query = query.snapshot, query
         passages = query.passages
         pages = np.zeros(len(passages.pages), "f4") if page_scores is None else page_scores
         # Where a document was cut into pages should matter little.
@@ -49,7 +49,7 @@ class Reader:
         behind = np.maximum(pages - pages.max(initial=-1e9), -_FAR_BEHIND) / _FAR_BEHIND
         self._is_allowed = query.allowed[passages.page_of]
         most = float(query.character_scores[self._is_allowed].max(initial=0)) or 1
-        self._signs = {
+        self._features = {
             "meaning": query.cosines,
             "words": query.character_scores / most * query.word_trust,
             "covered": query.coverage_of(query.shares),
@@ -58,15 +58,15 @@ class Reader:
 
     @cached_property
     def led(self) -> Led:
-        return self.edition.derived(Aliases).led_by(self.query)
+        return self.snapshot.derived(Aliases).led_by(self.query)
 
     def nominees(self, count: int) -> list[Evidence]:
-        """Of the whole wiki: the best by all signs together, and the very best by each search."""
-        signs, barred = self._signs, np.where(self._is_allowed, 0, -np.inf).astype(np.float32)
-        together = sum((NOMINATING[name] * sign for name, sign in signs.items()), barred)
+        """Of the whole wiki: the best by all features, and the very best by each search."""
+        features, barred = self._features, np.where(self._is_allowed, 0, -np.inf).astype(np.float32)
+        together = sum((NOMINATING[name] * feature for name, feature in features.items()), barred)
         numbers = highest(together.round(3), count)
         for name in ("meaning", "words"):
-            numbers += highest(signs[name] + barred, count // 5)
+            numbers += highest(features[name] + barred, count // 5)
         return self._weigh_all(n for n in dict.fromkeys(numbers) if self._is_allowed[n])
 
     def evidence_on(self, page: str) -> list[Evidence]:
@@ -87,40 +87,42 @@ class Reader:
         """Source text that is in no index."""
         terms, passage = self.query.terms, quote.passage
         share = terms.share(terms.held_by(" ".join((*passage.context, passage.text))))
-        signs = {"meaning": cosine, "words": share * share, "covered": share, "page": 0.0}
-        return self._weigh(quote, signs)
+        features = {"meaning": cosine, "words": share * share, "covered": share, "page": 0.0}
+        return self._weigh(quote, features)
 
     def _weigh_all(self, numbers: Iterable[int]) -> list[Evidence]:
-        edition, passages, found = self.edition, self.query.passages, []
+        snapshot, passages, found = self.snapshot, self.query.passages, []
         for number in numbers:
             page, position = passages.pages[passages.page_of[number]], passages.position_of[number]
             on_page, wording = (
-                edition.value(claims_of, page).passages,
-                edition.value(wording_of, page),
+                snapshot.value(claims_of, page).passages,
+                snapshot.value(wording_of, page),
             )
             (claim, passage), role = on_page[position], wording.passages[position][0]
             following = [each for _, each in on_page[position + 1 : position + 2]]
             is_label = role == "heading" or (role == "caption" and size(passage.text) < _LABEL)
             if is_label or any(_only_introduces(passage, each) for each in following):
                 continue
-            signs = {name: round(float(sign[number]), 3) for name, sign in self._signs.items()}
+            features = {
+                name: round(float(feature[number]), 3) for name, feature in self._features.items()
+            }
             is_test = wording.code == "test" and "test" not in self.query.terms.weights
             # A test counts twice, since its name has a question's words more than the code does.
             is_aside = role == "caption" or _is_mostly_links(claim.block)
-            signs["aside"] = 2.0 if is_test else float(is_aside)
-            quote = Quote(edition.source_path(claim.source), passage, page)
-            found.append(self._weigh(quote, signs))
+            features["aside"] = 2.0 if is_test else float(is_aside)
+            quote = Quote(snapshot.source_path(claim.source), passage, page)
+            found.append(self._weigh(quote, features))
         return found
 
-    def _weigh(self, quote: Quote, signs: dict[str, float]) -> Evidence:
+    def _weigh(self, quote: Quote, features: dict[str, float]) -> Evidence:
         passage, asked = quote.passage, self.query.text
         form = has_the_form(asked, passage.text) + states_it(asked, passage.text)
-        signs |= {
+        features |= {
             "form": float(form + fit_to_event(asked, " ".join((*passage.context, passage.text)))),
             "length": math.log(min(size(passage.text), 440) / 440 + 0.02),
             "code": float(passage.is_code and not passage.gist),
         }
-        return Evidence(quote, signs, weighed(NOMINATING, signs))
+        return Evidence(quote, features, weighed(NOMINATING, features))
 
 
 def introduces(passage: Passage, following: Passage) -> bool:

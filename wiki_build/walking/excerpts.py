@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from wiki_build.answering.currency import STATUS_LABELS, status_of
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote, quotes_on, referred_to
 from wiki_build.answering.results import CONTEXT_MARK
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.terms import QuestionTerms
 from wiki_build.documents.contexts import is_question
 from wiki_build.documents.model import Item, Passage
@@ -38,12 +38,12 @@ _FEW_ROWS = 4
 
 def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list[Statement]:
     """Only an answer has marks."""
-    edition, question = ranking.reader.edition, ranking.reader.query.text
+    snapshot, question = ranking.reader.snapshot, ranking.reader.query.text
     language, runs = detect_language(question), list[list[Quote]]()
-    quotes = [each for quote in quotes for each in (quote, *referred_to(edition, quote))]
+    quotes = [each for quote in quotes for each in (quote, *referred_to(snapshot, quote))]
     for quote in quotes:
         if not any(quote in run for run in runs):
-            run = _run(edition, quote, is_answer and not runs and asks_how(question))
+            run = _run(snapshot, quote, is_answer and not runs and asks_how(question))
             runs.append([each for each in run if not any(each in other for other in runs)])
     statements: list[Statement] = []
     for run in runs:
@@ -51,8 +51,8 @@ def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list
         answer = _answering(ranking, own) if is_answer and not statements else ""
         if answer and (row := _only_row(own, answer, ranking.reader.query.terms)):
             own, run = row, [row]
-        context = run[0].context(edition) or [run[0].source]
-        label = STATUS_LABELS.get(status_of(edition, own.source))
+        context = run[0].context(snapshot) or [run[0].source]
+        label = STATUS_LABELS.get(status_of(snapshot, own.source))
         heading = f"({phrase(label, language)}) " if label else ""
         body = _body([quote.passage for quote in run], answer, language)
         text = f"{CONTEXT_MARK}{heading}{one_line(' › '.join(context))}\n{body}"
@@ -60,9 +60,9 @@ def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list
     return statements
 
 
-def _run(edition: Edition, quote: Quote, wants_steps: bool) -> list[Quote]:
+def _run(snapshot: Snapshot, quote: Quote, wants_steps: bool) -> list[Quote]:
     """With the rest of its sentence, what it goes back to, and what it announces."""
-    on_page = quotes_on(edition, quote.page) if quote.page else [quote]
+    on_page = quotes_on(snapshot, quote.page) if quote.page else [quote]
     first = last = on_page.index(quote)
 
     def are_joined(place: int, *, forwards: bool) -> bool:

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 from wiki_build.answering.results import Action, Step
 from wiki_build.documents.passages import plain_text
-from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.findings import Finding
+from wiki_build.walking.walk import Walk
 
 
 @dataclass
 class Explorer:
-    expedition: Expedition
+    walk: Walk
     number: int
     question: str
     # The pages that it has been on, in order, and the one where it is.
@@ -20,26 +20,24 @@ class Explorer:
 
     @property
     def pages_left(self) -> int:
-        return self.expedition.pages_left(self.number)
+        return self.walk.pages_left(self.number)
 
     def go(self, page: str, origin: str, reason: str) -> bool:
         """Along a link from `origin`, if one is given. False if no more may be read.
 
         A page that anyone has read is not read again: the explorer joins it there, at no cost.
         """
-        expedition = self.expedition
-        if not expedition.take(page, self.number):
-            if page not in expedition.read:
+        walk = self.walk
+        if not walk.take(page, self.number):
+            if page not in walk.read:
                 return False
-            reader = expedition.read[page]
-            self.return_to(page, expedition.say("explorer {number} has read it", number=reader))
+            reader = walk.read[page]
+            self.return_to(page, walk.say("explorer {number} has read it", number=reader))
             return True
         if origin:
-            self.return_to(origin, expedition.say("a link from here fits better"))
-            reason = reason or plain_text(expedition.compass.link(origin, page).reason)
-        expedition.note(
-            Step("navigate" if origin else "search", page, reason, "", origin, self.number)
-        )
+            self.return_to(origin, walk.say("a link from here fits better"))
+            reason = reason or plain_text(walk.scorer.link(origin, page).reason)
+        walk.note(Step("navigate" if origin else "search", page, reason, "", origin, self.number))
         self.route.append(page)
         self.at = page
         return True
@@ -51,4 +49,4 @@ class Explorer:
         self.at = page
 
     def note(self, action: Action, reason: str, page: str = "") -> None:
-        self.expedition.note(Step(action, page, reason, explorer=self.number))
+        self.walk.note(Step(action, page, reason, explorer=self.number))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import cleaned
 from wiki_build.answering.results import Turn
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.terms import telling_words
 from wiki_build.text.language import fold, shorten
 
@@ -50,7 +50,7 @@ def remembered(history: Sequence[Turn]) -> tuple[Turn, ...]:
 
 
 def context_of(
-    edition: Edition, question: str, history: Sequence[Turn], synonyms: Sequence[str]
+    snapshot: Snapshot, question: str, history: Sequence[Turn], synonyms: Sequence[str]
 ) -> Context:
     """`synonyms` are the question with other names for what it names."""
     is_new = bool(history) and fold(history[-1].question) != fold(question)
@@ -63,8 +63,8 @@ def context_of(
         if stress < _STANDING:
             break
         # A page may have gone since.
-        pages = [edition.ids[path] for path in turn.pages if path in edition.ids]
-        titles = [edition.cards[page].title for page in pages[:1]]
+        pages = [snapshot.ids[path] for path in turn.pages if path in snapshot.ids]
+        titles = [snapshot.cards[page].title for page in pages[:1]]
         context.texts.setdefault(" ".join((turn.question, *titles)), stress)
         for page in pages:
             context.favoured.setdefault(page, stress * _PAGE_BONUS)

@@ -1,19 +1,19 @@
 """A page's links, for a reader who does the walking."""
 
 from wiki_build.answering.browsing import find_page
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.query import Query, checked
 from wiki_build.answering.results import PageLink
-from wiki_build.walking.atlas import Atlas
-from wiki_build.walking.compass import Compass
+from wiki_build.answering.snapshot import Snapshot
+from wiki_build.walking.graph import LinkGraph
+from wiki_build.walking.scorer import PageScorer
 
 
-def links_of(edition: Edition, name: str, question: str) -> list[PageLink]:
-    page = find_page(edition, name)
-    if not edition.generation.search_version:
+def links_of(snapshot: Snapshot, name: str, question: str) -> list[PageLink]:
+    page = find_page(snapshot, name)
+    if not snapshot.generation.search_version:
         return []
     if question.strip():
-        compass = Compass(edition, Query(edition, checked(question)))
-        return list(compass.offer(page, [page], ()).values())
-    atlas = edition.derived(Atlas)
-    return list(atlas.listed(atlas.passages.number[page]).values())
+        scorer = PageScorer(snapshot, Query(snapshot, checked(question)))
+        return list(scorer.offer(page, [page], ()).values())
+    graph = snapshot.derived(LinkGraph)
+    return list(graph.listed(graph.passages.number[page]).values())

@@ -18,7 +18,7 @@ _HAS_DONE = re.compile(
     r"\bafter (\w{3,})ing\b|\b(?:I|we)(?:['’]ve| have| just| already| \w+ly)* (\w{3,})ed\b", re.I
 )
 # What is asked, and what a passage that answers it is likely to have.
-_SIGNS = [
+_FEATURES = [
     (re.compile(asked, re.IGNORECASE), re.compile(given, re.IGNORECASE))
     for asked, given in (
         (
@@ -61,7 +61,7 @@ def parts_of(question: str) -> list[str]:
 
 def has_the_form(question: str, text: str) -> bool:
     """Of an answer: a reason for "why", a figure for "how many", "X is" for "what is X"."""
-    wanted = (given for asked, given in _SIGNS if asked.search(question))
+    wanted = (given for asked, given in _FEATURES if asked.search(question))
     return states_it(question, text) or any(given.search(text) for given in islice(wanted, 1))
 
 
@@ -88,7 +88,7 @@ def fit_to_event(question: str, text: str) -> int:
 
 def lacks_its_figure(question: str, text: str) -> bool:
     """Which "how many" or "how often" asks for."""
-    wanted = (given for asked, given in _SIGNS[2:4] if asked.search(question))
+    wanted = (given for asked, given in _FEATURES[2:4] if asked.search(question))
     return any(not given.search(text) for given in islice(wanted, 1))
 
 

@@ -11,12 +11,12 @@ from wiki_build.models.failures import BadReplyError
 from wiki_build.models.prompt import Prompt
 from wiki_build.text.language import fold, one_line, shorten
 from wiki_build.text.sentences import split_sentences
-from wiki_build.walking.compass import ENTRY_PAGES, Compass
 from wiki_build.walking.evidence import Reader
 from wiki_build.walking.explorer import Explorer
-from wiki_build.walking.guide import Guide
 from wiki_build.walking.instructions import STEP, Move
+from wiki_build.walking.navigator import Navigator
 from wiki_build.walking.notebook import Notebook, RefusalError
+from wiki_build.walking.scorer import ENTRY_PAGES, PageScorer
 
 _MOST_REFUSALS = 3
 _HITS = 5
@@ -34,14 +34,14 @@ class LostError(WikiError):
 
 class ModelPolicy:
     def __init__(
-        self, explorer: Explorer, compass: Compass, guide: Guide, known: list[Quote]
+        self, explorer: Explorer, scorer: PageScorer, navigator: Navigator, known: list[Quote]
     ) -> None:
-        """`compass` is for the explorer's own question. It always sees the `known` passages."""
-        self._explorer, self._compass, self._guide = explorer, compass, guide
-        self._expedition, self._edition = explorer.expedition, compass.edition
-        self._reader = Reader(compass.query)
-        self._notebook, self._known = Notebook(self._edition), known
-        self._scale = min(1, guide.room / _FULL_ROOM)
+        """`scorer` is for the explorer's own question. It always sees the `known` passages."""
+        self._explorer, self._scorer, self._navigator = explorer, scorer, navigator
+        self._walk, self._snapshot = explorer.walk, scorer.snapshot
+        self._reader = Reader(scorer.query)
+        self._notebook, self._known = Notebook(self._snapshot), known
+        self._scale = min(1, navigator.room / _FULL_ROOM)
         self._kept: set[int] = set()
         self._done: list[str] = []
         # Pages from its last search, each with a hint at why; or None before any search.
@@ -51,9 +51,11 @@ class ModelPolicy:
     def explore(self) -> None:
         explorer, refusals = self._explorer, 0
         # Enough to search or go back before every page, and then to answer.
-        for turns_left in range(2 * self._expedition.pages_each, -1, -1):
+        for turns_left in range(2 * self._walk.pages_each, -1, -1):
             try:
-                move = self._guide.ask(Prompt(STEP, self._view(turns_left), Move), self._is_wanted)
+                move = self._navigator.ask(
+                    Prompt(STEP, self._view(turns_left), Move), self._is_wanted
+                )
                 self._objection = ""
                 if self._take(move, turns_left):
                     return
@@ -65,13 +67,13 @@ class ModelPolicy:
         raise LostError(f"The navigator's model could not follow the rules: {self._objection}")
 
     def _is_wanted(self) -> bool:
-        return not self._expedition.is_recalled and self._expedition.is_out(self._explorer.number)
+        return not self._walk.is_recalled and self._walk.is_out(self._explorer.number)
 
     def _take(self, move: Move, turns_left: int) -> bool:
         """True if the walk ends with it."""
         explorer, reason = self._explorer, shorten(one_line(move.reason), 2 * _HINT)
         self._kept.update(move.keep)
-        if not self._expedition.is_out(explorer.number):
+        if not self._walk.is_out(explorer.number):
             return True
         if move.action == "answer":
             if not (finding := self._notebook.finding(move)).quotes:
@@ -80,7 +82,7 @@ class ModelPolicy:
         if move.action in ("answer", "give_up"):
             explorer.note(move.action, reason)
             return True
-        if self._expedition.is_recalled:
+        if self._walk.is_recalled:
             return True
         if not turns_left or not (explorer.pages_left or move.action == "back"):
             raise RefusalError("No more can be read. Answer, or give up.")
@@ -93,17 +95,17 @@ class ModelPolicy:
         return False
 
     def _navigate(self, page: str, reason: str) -> None:
-        explorer, path = self._explorer, self._edition.cards[page].path
+        explorer, path = self._explorer, self._snapshot.cards[page].path
         if page in explorer.route:
             raise RefusalError(f"You have read {path} already. Choose another page, or answer.")
-        origin = explorer.at if explorer.at and self._compass.leads_to(explorer.at, page) else ""
+        origin = explorer.at if explorer.at and self._scorer.leads_to(explorer.at, page) else ""
         if not explorer.go(page, origin, reason):
             raise RefusalError("No more can be read. Answer, or give up.")
         self._done.append(f"navigate {path}")
 
     def _go_back(self, page: str, reason: str) -> None:
-        action = f"back {self._edition.cards[page].path}"
-        if page not in self._expedition.read:
+        action = f"back {self._snapshot.cards[page].path}"
+        if page not in self._walk.read:
             raise RefusalError("That page has not been read. Use `navigate` for a new one.")
         if page == self._explorer.at or self._done[-3:].count(action):
             raise RefusalError("You are going round in circles. Choose a new page, or answer.")
@@ -114,23 +116,23 @@ class ModelPolicy:
         action = f"search {text}"
         if not text or fold(action) in map(fold, self._done):
             raise RefusalError("A search needs a `query` that you have not tried yet.")
-        read = self._expedition.read
-        query = Query(self._edition, text, self._compass.query.allowed_pages)
+        read = self._walk.read
+        query = Query(self._snapshot, text, self._scorer.query.allowed_pages)
         matches = [m for m in best_matches(query, len(read) + _HITS) if m.page not in read]
         self._hits = {
-            page: quote_at(self._edition, page, position).passage.text
+            page: quote_at(self._snapshot, page, position).passage.text
             for page, position, _ in matches[:_HITS]
         }
         self._explorer.note("search", f"“{text}”: {reason}" if reason else f"“{text}”")
         self._done.append(action)
 
     def _page_at(self, path: str) -> str:
-        if (page := self._compass.page_at(path)) is None:
+        if (page := self._scorer.page_at(path)) is None:
             raise RefusalError(f"There is no page “{shorten(path, 80)}”. Copy a path that you see.")
         return page
 
     def _view(self, turns_left: int) -> dict[str, Any]:
-        explorer, cards, read = self._explorer, self._edition.cards, self._expedition.read
+        explorer, cards, read = self._explorer, self._snapshot.cards, self._walk.read
         pages_left = explorer.pages_left if turns_left else 0
         view: dict[str, Any] = {
             "question": explorer.question,
@@ -146,11 +148,11 @@ class ModelPolicy:
         return view | ({"objection": self._objection} if self._objection else {})
 
     def _ways_on(self, read: dict[str, int]) -> dict[str, Any]:
-        explorer, cards, compass = self._explorer, self._edition.cards, self._compass
-        links = compass.offer(explorer.at, explorer.route, read) if explorer.at else {}
+        explorer, cards, scorer = self._explorer, self._snapshot.cards, self._scorer
+        links = scorer.offer(explorer.at, explorer.route, read) if explorer.at else {}
         hits = self._hits
         if hits is None:
-            best = compass.options(explorer.route, ENTRY_PAGES, cards.keys() - {*read, *links})
+            best = scorer.options(explorer.route, ENTRY_PAGES, cards.keys() - {*read, *links})
             hits = {option.page: self._preview(option.page) for option in best}
 
         def row(page: str, hint: str) -> dict[str, str]:
@@ -168,13 +170,13 @@ class ModelPolicy:
 
     def _preview(self, page: str) -> str:
         """Its sentence that has the most of the question, where that is more than its summary."""
-        terms, summary = self._compass.query.terms, self._edition.cards[page].summary
+        terms, summary = self._scorer.query.terms, self._snapshot.cards[page].summary
         best = sorted(self._reader.evidence_on(page), key=lambda evidence: -evidence.score)[:1]
         sentences = (text for e in best for text in split_sentences(e.quote.passage.text))
         return max([summary, *sentences], key=lambda text: terms.share(terms.held_by(text)))
 
     def _shown(self, page: str) -> dict[str, Any]:
-        explorer, card = self._explorer, self._edition.cards[page]
+        explorer, card = self._explorer, self._snapshot.cards[page]
         room = _LEFT_PAGE if page in explorer.route else _OTHERS_PAGE
         room = int((_OPEN_PAGE if page == explorer.at else room) * self._scale)
         evidence = self._reader.evidence_on(page)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.text.language import size
 from wiki_build.walking.evidence import Evidence
 from wiki_build.walking.findings import Finding, Statement
@@ -20,8 +20,8 @@ class RefusalError(Exception):
 
 
 class Notebook:
-    def __init__(self, edition: Edition) -> None:
-        self._edition = edition
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
         self._numbers: dict[Quote, int] = {}
 
     def number(self, quote: Quote) -> int:
@@ -34,7 +34,7 @@ class Notebook:
         """As a model is shown them: those with the same context together, in their own order."""
         groups: dict[tuple[str, str, str, str], list[Quote]] = {}
         for quote in dict.fromkeys(quotes):
-            cited = quote.citation(self._edition)
+            cited = quote.citation(self._snapshot)
             page = cited.page * names_pages
             groups.setdefault((quote.source, page, cited.context, cited.status), []).append(quote)
         sections = []

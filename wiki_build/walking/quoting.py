@@ -9,15 +9,15 @@ from itertools import takewhile
 from wiki_build.answering.query import Query
 from wiki_build.answering.quotes import Quote
 from wiki_build.text.language import fold, size
-from wiki_build.walking.compass import Compass, Option
 from wiki_build.walking.evidence import Evidence, Reader
 from wiki_build.walking.excerpts import excerpts
-from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.findings import Finding, Statement
 from wiki_build.walking.follow_ups import Context, leans
 from wiki_build.walking.forms import parts_of
 from wiki_build.walking.ranking import Ranking, Reranker, is_old
-from wiki_build.walking.sureness import is_near, is_sure, is_vague, lacking, signs_of
+from wiki_build.walking.scorer import Option, PageScorer
+from wiki_build.walking.sureness import features_of, is_near, is_sure, is_vague, lacking
+from wiki_build.walking.walk import Walk
 from wiki_build.walking.widening import from_sources
 
 # A further quote must be at least this likely, as a share of the first one's odds.
@@ -37,16 +37,16 @@ class Choice:
     ranking: Ranking
     ranked: list[Evidence]
     chosen: list[Evidence]
-    signs: dict[str, float]
+    features: dict[str, float]
     is_sure: bool
     # Why it is not, where that can be said.
     doubt: str = ""
 
 
-def quote_an_answer(expedition: Expedition, reranker: Reranker, context: Context) -> Finding:
-    choices = choose(expedition, reranker, context)
+def quote_an_answer(walk: Walk, reranker: Reranker, context: Context) -> Finding:
+    choices = choose(walk, reranker, context)
     if not any(choice.is_sure for choice in choices):
-        return closest(expedition, choices)
+        return closest(walk, choices)
     statements, missing = list[Statement](), []
     for choice in choices:
         if choice.is_sure:
@@ -58,7 +58,7 @@ def quote_an_answer(expedition: Expedition, reranker: Reranker, context: Context
     return Finding(tuple(statements), missing=tuple(missing))
 
 
-def closest(expedition: Expedition, choices: Sequence[Choice]) -> Finding:
+def closest(walk: Walk, choices: Sequence[Choice]) -> Finding:
     """Several parts of a question take turns."""
     near = [choice for choice in choices if is_near(choice.ranked)]
     turns = ((place, e) for choice in near for place, e in enumerate(_distinct(choice.ranked)))
@@ -67,38 +67,38 @@ def closest(expedition: Expedition, choices: Sequence[Choice]) -> Finding:
         filled += len(evidence.quote.passage.quote)
         quotes += [evidence.quote] * (filled <= _CLOSEST_SIZE or len(quotes) < _MOST_QUOTES)
     for doubt in filter(None, (choice.doubt for choice in near)):
-        expedition.warn(doubt)
+        walk.warn(doubt)
     statements = excerpts(near[0].ranking, quotes, False) if near else []
     return Finding(tuple(statements), is_sure=False)
 
 
-def choose(expedition: Expedition, reranker: Reranker, context: Context) -> list[Choice]:
+def choose(walk: Walk, reranker: Reranker, context: Context) -> list[Choice]:
     """One for each part of the question."""
-    compass, query = expedition.compass, expedition.compass.query
+    scorer, query = walk.scorer, walk.scorer.query
     parts, choices = parts_of(query.text), list[Choice]()
     for part in parts or [query.text]:
-        own, wordings, page_scores = query, [part, *context.wordings], compass.first_scores
+        own, wordings, page_scores = query, [part, *context.wordings], scorer.first_scores
         if parts:
             # A later part may say "it" for what an earlier one names.
             is_leaning = bool(choices) and leans(part)
             whole = {query.text: _WHOLE if is_leaning else _WHOLE / 3}
-            own = Query(query.edition, part, query.allowed_pages, whole)
+            own = Query(query.snapshot, part, query.allowed_pages, whole)
             asked = part if part.endswith(("?", "？")) else f"{part}?"
             wordings = [asked, query.text] if is_leaning else [asked]
-            page_scores = Compass(query.edition, own, context.favoured).first_scores
+            page_scores = PageScorer(query.snapshot, own, context.favoured).first_scores
         ranking = Ranking(Reader(own, page_scores), reranker, wordings, context.said)
-        ranking.nominate([*expedition.read], 1 / math.sqrt(len(parts) or 1))
-        choice = _choose(expedition, ranking, [] if parts else expedition.ranked)
+        ranking.nominate([*walk.read], 1 / math.sqrt(len(parts) or 1))
+        choice = _choose(walk, ranking, [] if parts else walk.ranked)
         if not choice.is_sure:
-            expedition.note_wider_search()
+            walk.note_wider_search()
             if wider := from_sources(ranking.reader):
                 ranking.add(wider)
-                choice = _choose(expedition, ranking, [] if parts else expedition.ranked)
-        choices.append(_by_feedback(expedition, choice, bool(parts)))
+                choice = _choose(walk, ranking, [] if parts else walk.ranked)
+        choices.append(_by_feedback(walk, choice, bool(parts)))
     return choices
 
 
-def _choose(expedition: Expedition, ranking: Ranking, walked: Sequence[Option]) -> Choice:
+def _choose(walk: Walk, ranking: Ranking, walked: Sequence[Option]) -> Choice:
     if not (ranked := ranking.best()):
         return Choice(ranking, [], [], {}, False)
     query, best = ranking.reader.query, ranked[0]
@@ -107,17 +107,17 @@ def _choose(expedition: Expedition, ranking: Ranking, walked: Sequence[Option]) 
     further = (each for each in rivals[1:] if each not in steps and _says_something(each))
     chosen = [best, *steps, *further]
     chosen = chosen[: max(_MOST_QUOTES, len(steps) + 1)]
-    signs, doubt = signs_of(query, ranked, chosen), ""
+    features, doubt = features_of(query, ranked, chosen), ""
     if missing := lacking(query, chosen):
         words = ", ".join(f"“{each}”" for each in missing)
-        doubt = expedition.say("The closest passages do not mention {words}.", words=words)
-    holds = is_sure(signs) and not (
-        doubt or is_old(query.edition, best.quote) or is_vague(query, chosen)
+        doubt = walk.say("The closest passages do not mention {words}.", words=words)
+    holds = is_sure(features) and not (
+        doubt or is_old(query.snapshot, best.quote) or is_vague(query, chosen)
     )
     if not steps:
         # Of close rivals, one that gives the figure which is asked for comes first.
         chosen.sort(key=lambda each: is_vague(query, [each]))
-    return Choice(ranking, ranked, chosen, signs, holds, doubt)
+    return Choice(ranking, ranked, chosen, features, holds, doubt)
 
 
 def _steps(ranking: Ranking, ranked: list[Evidence], walked: Sequence[Option]) -> list[Evidence]:
@@ -128,7 +128,7 @@ def _steps(ranking: Ranking, ranked: list[Evidence], walked: Sequence[Option]) -
         return []
 
     def held(evidence: Evidence) -> frozenset[str]:
-        context = evidence.quote.context(reader.edition)
+        context = evidence.quote.context(reader.snapshot)
         return terms.held_by(" ".join((*context, evidence.quote.passage.text)))
 
     chosen, covered, needed = list[Evidence](), held(ranked[0]), set[str]()
@@ -140,7 +140,7 @@ def _steps(ranking: Ranking, ranked: list[Evidence], walked: Sequence[Option]) -
         naming = [e for e in own if any(name in fold(e.quote.passage.text) for name in bridges)]
         step = max(naming or own, key=lambda e: terms.share(held(e) - covered), default=None)
         gain = terms.own_share(held(step) - covered) if step else 0
-        title = reader.edition.cards[option.page].title.partition(" (")[0]
+        title = reader.snapshot.cards[option.page].title.partition(" (")[0]
         if step and (links or fold(title) in fold(reader.query.text)):
             chosen, covered = [*chosen, step], covered | held(step)
             needed |= {option.page, option.origin} if gain >= _NEW_SHARE else set()
@@ -148,16 +148,16 @@ def _steps(ranking: Ranking, ranked: list[Evidence], walked: Sequence[Option]) -
     return [step for step in chosen if step.quote.page in needed]
 
 
-def _by_feedback(expedition: Expedition, choice: Choice, is_part: bool) -> Choice:
+def _by_feedback(walk: Walk, choice: Choice, is_part: bool) -> Choice:
     """People may have said which pages answer the question."""
     reader, found = choice.ranking.reader, choice.chosen if choice.is_sure else []
     led, quoted = reader.led, [each.quote.page for each in found]
     if found and (is_part or set(led.corrected) <= set(quoted[: len(led.corrected)])):
         return choice
-    pages = [page for page in (led.corrected if found else led.aliases) if page in expedition.read]
+    pages = [page for page in (led.corrected if found else led.aliases) if page in walk.read]
     if not (best := reader.best_on(pages)[: 1 if is_part else _MOST_QUOTES]):
         return choice
-    expedition.warn(expedition.say("Earlier feedback led to these passages."))
+    walk.warn(walk.say("Earlier feedback led to these passages."))
     rest = (each for each in found if each.quote not in [first.quote for first in best])
     return replace(choice, chosen=[*best, *rest][:_MOST_QUOTES], is_sure=True)
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from wiki_build.answering.currency import status_of, successors
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.quotes import Quote
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.embeddings import choice
 from wiki_build.embeddings.location import locate_model
 from wiki_build.embeddings.reranker import relevance
@@ -34,12 +34,12 @@ _LONGEST_CONTEXT, _LONGEST_PASSAGE = 240, 700
 class Reranker:
     """For one question."""
 
-    def __init__(self, edition: Edition, setting: str, question: str) -> None:
-        name = edition.derived(_suited) if setting == "auto" else setting
+    def __init__(self, snapshot: Snapshot, setting: str, question: str) -> None:
+        name = snapshot.derived(_suited) if setting == "auto" else setting
         self._offset = _MULTILINGUAL_OFFSET * (name == choice.MULTILINGUAL_RERANKER)
         is_lost = name == choice.ENGLISH_RERANKER and not is_english(question)
-        self.model = "" if is_lost or name == "none" else locate_model(name, edition.project.root)
-        self._embedder = edition.generation.model
+        self.model = "" if is_lost or name == "none" else locate_model(name, snapshot.project.root)
+        self._embedder = snapshot.generation.model
         # Why it is done without, if that was not meant.
         self.failure = ""
 
@@ -74,7 +74,7 @@ class Ranking:
         first, most = round(_FIRST_ROUND * share), round(RERANKED * share)
         self.add([*distinct[:first], *reader.best_on(read)])
         room = max(0, most - len(self._found))
-        if all(each.signs.get("relevance", 0) < _CLEAR for each in self._found.values()):
+        if all(each.features.get("relevance", 0) < _CLEAR for each in self._found.values()):
             self.add([e for e in distinct if e.quote not in self._found][:room])
 
     def add(self, nominees: Sequence[Evidence]) -> None:
@@ -84,41 +84,43 @@ class Ranking:
         for place, each in enumerate(new):
             if self.reranker.model:
                 own = [by_wording[place] for by_wording in scores]
-                each = replace(each, signs=each.signs | {"relevance": max(own), "alone": own[0]})
+                each = replace(
+                    each, features=each.features | {"relevance": max(own), "alone": own[0]}
+                )
             self._found[each.quote] = each
 
     def best(self) -> list[Evidence]:
-        edition, found = self.reader.edition, list(self._found.values())
+        snapshot, found = self.reader.snapshot, list(self._found.values())
         if self.reranker.model:
-            found = [replace(each, score=weighed(RANKING, each.signs)) for each in found]
+            found = [replace(each, score=weighed(RANKING, each.features)) for each in found]
         statuses = {each.quote.source: "" for each in found}
-        statuses = {source: status_of(edition, source) for source in statuses}
+        statuses = {source: status_of(snapshot, source) for source in statuses}
         ranked = []
         for each in found:
             is_repeat = fold(each.quote.passage.text[:60]) in self._said_before
             behind = BEHIND[statuses[each.quote.source]] + _REPEATED * is_repeat
             ranked.append(replace(each, score=self.reader.worth(each) - behind))
-        return _below_successors(edition, ranked)
+        return _below_successors(snapshot, ranked)
 
     def relevance(self, texts: Sequence[str]) -> list[float]:
         return self.reranker.scores(self._wordings[0], texts)
 
     def as_read(self, quote: Quote, text: str = "") -> str:
         """A passage, or a `text` from it, as the reranker is given it."""
-        context = ". ".join(quote.context(self.reader.edition))[-_LONGEST_CONTEXT:]
+        context = ". ".join(quote.context(self.reader.snapshot))[-_LONGEST_CONTEXT:]
         return f"{context}\n{shorten(text or quote.passage.text, _LONGEST_PASSAGE)}"
 
 
-def is_old(edition: Edition, quote: Quote) -> bool:
+def is_old(snapshot: Snapshot, quote: Quote) -> bool:
     """A passage still holds if its source has changed only elsewhere."""
-    if (status := status_of(edition, quote.source)) == "stale":
-        return verified(edition, quote.citation(edition)).state in ("changed", "missing")
+    if (status := status_of(snapshot, quote.source)) == "stale":
+        return verified(snapshot, quote.citation(snapshot)).state in ("changed", "missing")
     return bool(status)
 
 
-def _below_successors(edition: Edition, ranked: list[Evidence]) -> list[Evidence]:
+def _below_successors(snapshot: Snapshot, ranked: list[Evidence]) -> list[Evidence]:
     """The best first, but what a source's successor says on the point comes before it."""
-    replaced, best = edition.whole.derived(successors), dict[str, float]()
+    replaced, best = snapshot.whole.derived(successors), dict[str, float]()
     for each in ranked:
         best[each.quote.source] = max(each.score, best.get(each.quote.source, each.score))
 
@@ -143,9 +145,9 @@ def _words(evidence: Evidence) -> tuple[str, ...]:
     return evidence.quote.passage.text, *evidence.quote.passage.context
 
 
-def _suited(edition: Edition) -> str:
-    model = edition.generation.model
+def _suited(snapshot: Snapshot) -> str:
+    model = snapshot.generation.model
     if model not in (choice.ENGLISH_MODEL, choice.MULTILINGUAL_MODEL):
-        model = choice.choose_model([card.summary for card in edition.whole.cards.values()])
+        model = choice.choose_model([card.summary for card in snapshot.whole.cards.values()])
     is_english_only = model == choice.ENGLISH_MODEL
     return choice.ENGLISH_RERANKER if is_english_only else choice.MULTILINGUAL_RERANKER

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from wiki_build.answering.currency import STATUS_LABELS, status_of
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Step
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import WikiError
 from wiki_build.judging.cases import Case
 from wiki_build.judging.hearing import StatementsReply, listed
@@ -13,23 +13,23 @@ from wiki_build.models.failures import BadReplyError
 from wiki_build.models.prompt import Prompt
 from wiki_build.sources.note_kinds import is_decision
 from wiki_build.text.language import shorten
-from wiki_build.walking.expedition import Expedition
 from wiki_build.walking.findings import Finding, Statement
-from wiki_build.walking.guide import Guide
+from wiki_build.walking.navigator import Navigator
 from wiki_build.walking.ranking import is_old
+from wiki_build.walking.walk import Walk
 from wiki_build.writing.borrowing import invents
 
 
-def supported(expedition: Expedition, guide: Guide, question: str, found: Finding) -> Finding:
+def supported(walk: Walk, navigator: Navigator, question: str, found: Finding) -> Finding:
     """Nothing, if the direct answer is unsupported or no longer holds."""
-    edition = expedition.edition
+    snapshot = walk.snapshot
     if not found.quotes:
         return Finding()
     parts = [*found.statements, *found.disputes]
-    if all(is_old(edition, quote) for quote in parts[0].quotes):
+    if all(is_old(snapshot, quote) for quote in parts[0].quotes):
         return Finding()
-    guide.start_the_clock()
-    cases = {p: _case(edition, p, p.is_inferred or p in found.disputes) for p in parts}
+    navigator.start_the_clock()
+    cases = {p: _case(snapshot, p, p.is_inferred or p in found.disputes) for p in parts}
     reasons = {
         part: "it has a figure, an address or code that its passages lack"
         for part, case in cases.items()
@@ -37,32 +37,34 @@ def supported(expedition: Expedition, guide: Guide, question: str, found: Findin
     }
     if parts[0] not in reasons:
         heard = [part for part in cases if part not in reasons]
-        reasons |= zip(heard, _hear(guide, question, [cases[part] for part in heard]), strict=True)
+        reasons |= zip(
+            heard, _hear(navigator, question, [cases[part] for part in heard]), strict=True
+        )
     refused = {part: reason for part, reason in reasons.items() if reason}
     for part, reason in refused.items():
-        expedition.note(Step("refused", "", f"“{shorten(part.text, 80)}”: {reason}", explorer=0))
+        walk.note(Step("refused", "", f"“{shorten(part.text, 80)}”: {reason}", explorer=0))
     if parts[0] in refused:
-        expedition.warn(expedition.say("The model's answer was not supported by its passages."))
+        walk.warn(walk.say("The model's answer was not supported by its passages."))
         return Finding()
     if refused:
         left_out = "Statements left out, as their passages do not support them: {count}."
-        expedition.warn(expedition.say(left_out, count=len(refused)))
-    statements = (_labelled(expedition, each) for each in found.statements if each not in refused)
+        walk.warn(walk.say(left_out, count=len(refused)))
+    statements = (_labelled(walk, each) for each in found.statements if each not in refused)
     disputes = (each for each in found.disputes if each not in refused)
     return replace(found, statements=tuple(statements), disputes=tuple(disputes))
 
 
-def _case(edition: Edition, statement: Statement, is_inferred: bool) -> Case:
-    evidence = tuple(f"{q.citation(edition).context} › {q.passage.text}" for q in statement.quotes)
+def _case(snapshot: Snapshot, statement: Statement, is_inferred: bool) -> Case:
+    evidence = tuple(f"{q.citation(snapshot).context} › {q.passage.text}" for q in statement.quotes)
     return Case("", "inference" if is_inferred else "claim", statement.text, evidence, (), "")
 
 
-def _hear(guide: Guide, question: str, cases: list[Case]) -> list[str]:
+def _hear(navigator: Navigator, question: str, cases: list[Case]) -> list[str]:
     """For each, why it is refused, or else ""."""
     prompt = Prompt(ON_ANSWERS, {"question": question, **listed(cases)}, StatementsReply)
     for _ in range(2):
         try:
-            said = guide.ask_the_judge(prompt).reasons()
+            said = navigator.ask_the_judge(prompt).reasons()
             return [said[number] for number in range(1, len(cases) + 1)]
         except BadReplyError as error:
             fault = str(error)
@@ -71,10 +73,10 @@ def _hear(guide: Guide, question: str, cases: list[Case]) -> list[str]:
     raise WikiError(f"Its answer could not be checked. {fault}")
 
 
-def _labelled(expedition: Expedition, statement: Statement) -> Statement:
+def _labelled(walk: Walk, statement: Statement) -> Statement:
     """An earlier decision gets its label where the one in force is added."""
-    edition, quotes = expedition.edition, statement.quotes
-    if any(is_decision(quote.source) or not is_old(edition, quote) for quote in quotes):
+    snapshot, quotes = walk.snapshot, statement.quotes
+    if any(is_decision(quote.source) or not is_old(snapshot, quote) for quote in quotes):
         return statement
-    label = expedition.say(STATUS_LABELS[status_of(edition, quotes[0].source)])
+    label = walk.say(STATUS_LABELS[status_of(snapshot, quotes[0].source)])
     return replace(statement, text=f"({label}) {statement.text}")

@@ -35,7 +35,7 @@ _NEAR_COSINE, _NEAR_SHARE = 0.25, 0.3
 _NO_ANSWER, _NO_ANSWER_WITHOUT_RERANKER = 2.0, 8.0
 
 
-def signs_of(
+def features_of(
     query: Query, ranked: Sequence[Evidence], chosen: Sequence[Evidence]
 ) -> dict[str, float]:
     best = ranked[0]
@@ -50,11 +50,11 @@ def signs_of(
     unknown = frozenset(term for term in terms.spellings if not query.spread[term]) - held
     quotes = [each.quote for each in chosen]
     quoted = (o for o, each in zip(odds, ranked, strict=True) if each.quote in quotes)
-    unanswered = _NO_ANSWER if "relevance" in best.signs else _NO_ANSWER_WITHOUT_RERANKER
+    unanswered = _NO_ANSWER if "relevance" in best.features else _NO_ANSWER_WITHOUT_RERANKER
     whole = sum(odds) + math.exp(unanswered - best.score)
-    return best.signs | {
+    return best.features | {
         "base": 1,
-        "clear relevance": max(best.signs.get("relevance", 0), 0),
+        "clear relevance": max(best.features.get("relevance", 0), 0),
         "quotes' share": sum(quoted) / whole,
         "page's share": sum(on_page) / whole,
         "states it": float(states_it(query.text, best.quote.passage.text)),
@@ -67,19 +67,19 @@ def _as_support(query: Query, evidence: Evidence, best: Evidence) -> Evidence:
     source = evidence.quote.source
     if (
         is_decision(source)
-        and query.edition.whole.derived(successors).get(source) == best.quote.source
+        and query.snapshot.whole.derived(successors).get(source) == best.quote.source
     ):
-        return Evidence(best.quote, evidence.signs, evidence.score + BEHIND["superseded"])
+        return Evidence(best.quote, evidence.features, evidence.score + BEHIND["superseded"])
     return evidence
 
 
-def is_sure(signs: dict[str, float]) -> bool:
-    return weighed(SURENESS if "relevance" in signs else SURENESS_WITHOUT_RERANKER, signs) > 0
+def is_sure(features: dict[str, float]) -> bool:
+    return weighed(SURENESS if "relevance" in features else SURENESS_WITHOUT_RERANKER, features) > 0
 
 
 def is_near(ranked: Sequence[Evidence]) -> bool:
     return any(
-        each.signs["meaning"] >= _NEAR_COSINE or each.signs["covered"] >= _NEAR_SHARE
+        each.features["meaning"] >= _NEAR_COSINE or each.features["covered"] >= _NEAR_SHARE
         for each in ranked[:3]
     )
 
@@ -100,8 +100,8 @@ def lacking(query: Query, chosen: Sequence[Evidence]) -> list[str]:
     """The dates, versions and names in the question that those passages are not about."""
     sources = list(dict.fromkeys(each.quote.source for each in chosen))
     near = " ".join([*sources, *(_as_shown(query, each) for each in chosen)])
-    ids = filter(None, map(query.edition.source_ids.get, sources))
-    texts = [query.edition.ledger.texts.get(source) or "" for source in ids]
+    ids = filter(None, map(query.snapshot.source_ids.get, sources))
+    texts = [query.snapshot.ledger.texts.get(source) or "" for source in ids]
     whole = " ".join([near, *texts])
     # A document may give its date or version only in its first lines.
     opening = " ".join([near, *(text[:300] for text in texts)])
@@ -142,4 +142,4 @@ def _has_version(text: str, version: str) -> bool:
 
 def _as_shown(query: Query, evidence: Evidence) -> str:
     passage = evidence.quote.passage
-    return " ".join((*evidence.quote.context(query.edition), passage.text, passage.gist))
+    return " ".join((*evidence.quote.context(query.snapshot), passage.text, passage.gist))

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Citation, CitationState
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.source_texts import as_shown, text_now
 from wiki_build.text.language import shorten
 
@@ -15,17 +15,17 @@ _SHOWN = 600
 _SENTENCE_END = r"[.!?。！？]"
 
 
-def verified(edition: Edition, citation: Citation) -> Citation:
+def verified(snapshot: Snapshot, citation: Citation) -> Citation:
     path = citation.original or citation.source
-    now = text_now(edition, path)
+    now = text_now(snapshot, path)
     if now is None:
         return replace(citation, state="missing")
-    source = edition.source_ids.get(path)
+    source = snapshot.source_ids.get(path)
     # Of a person's words, the ledger has only the passages.
-    built = edition.ledger.texts.get(source) if source else None
+    built = snapshot.ledger.texts.get(source) if source else None
     if built == now:
         return replace(citation, state="unchanged")
-    return compared(citation, as_shown(edition, path, built or ""), as_shown(edition, path, now))
+    return compared(citation, as_shown(snapshot, path, built or ""), as_shown(snapshot, path, now))
 
 
 def compared(citation: Citation, built: str, now: str) -> Citation:

@@ -1,4 +1,4 @@
-"""How much each sign counts. `benchmarks.fit_answers` gives these, one set for all wikis."""
+"""How much each feature counts. `benchmarks.fit_answers` gives these, one set for all wikis."""
 
 from collections.abc import Mapping
 
@@ -40,5 +40,5 @@ SURENESS_WITHOUT_RERANKER = {
 }
 
 
-def weighed(weights: Mapping[str, float], signs: Mapping[str, float]) -> float:
-    return round(sum(weight * signs.get(name, 0) for name, weight in weights.items()), 3)
+def weighed(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
+    return round(sum(weight * features.get(name, 0) for name, weight in weights.items()), 3)

@@ -1,1 +1,1 @@
-"""An edition as far as a scope shows it."""
+"""A snapshot as far as a scope shows it."""

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from wiki_build.answering.scoped.sight import Sight
+from wiki_build.answering.scoped.view import ScopeView
 from wiki_build.build.rules.composing import wording_of
 from wiki_build.build.rules.reading import outline_of
 from wiki_build.build.rules.rendering import page_of
@@ -16,8 +16,8 @@ from wiki_build.text.phrases import GENERAL, phrase
 
 
 class Labels:
-    def __init__(self, sight: Sight) -> None:
-        self._sight, self._whole = sight, sight.whole
+    def __init__(self, view: ScopeView) -> None:
+        self._view, self._whole = view, view.whole
 
     def card(self, page: str, card: Card) -> Card:
         key = loose_key(card.category)
@@ -36,18 +36,15 @@ class Labels:
 
     @cached_property
     def _of_hidden_pages(self) -> set[str]:
-        hidden = (card for page, card in self._whole.cards.items() if page not in self._sight.pages)
+        hidden = (card for page, card in self._whole.cards.items() if page not in self._view.pages)
         return {loose_key(name) for card in hidden for name in (card.category, card.title)}
 
     @cached_property
     def _of_sources(self) -> set[str]:
         """Those that the visible sources would give alone."""
-        sight, whole = self._sight, self._whole
-        sources = {source for page in sight.pages for source in whole.pages[page].sources}
+        view, whole = self._view, self._whole
+        sources = {source for page in view.pages for source in whole.pages[page].sources}
         found = categories(
-            {
-                sight.paths[s]: Heading.of(sight.paths[s], whole.value(outline_of, s))
-                for s in sources
-            }
+            {view.paths[s]: Heading.of(view.paths[s], whole.value(outline_of, s)) for s in sources}
         )
         return set(map(loose_key, (*found.values(), GENERAL, phrase(GENERAL, "zh"))))

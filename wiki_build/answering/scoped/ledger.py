@@ -4,16 +4,16 @@ import copy
 from collections.abc import Collection
 from typing import Generic, TypeVar
 
-from wiki_build.answering.scoped.sight import Sight
+from wiki_build.answering.scoped.view import ScopeView
 from wiki_build.ledger.store import Ledger, Rows
 
 T = TypeVar("T")
 
 
-def scoped_ledger(sight: Sight) -> Ledger:
-    """A view of the whole edition's. Vectors are by text and decisions by id, so they stay."""
-    whole = sight.whole.ledger
-    keys = {"sources": sight.sources, "texts": sight.sources, "pages": sight.pages}
+def scoped_ledger(view: ScopeView) -> Ledger:
+    """A view of the whole snapshot's. Vectors are by text and decisions by id, so they stay."""
+    whole = view.whole.ledger
+    keys = {"sources": view.sources, "texts": view.sources, "pages": view.pages}
     ledger = copy.copy(whole)
     for name, rows in vars(whole).items():
         if isinstance(rows, Rows) and name not in ("generations", "vectors", "decisions"):

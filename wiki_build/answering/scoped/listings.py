@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container, Iterator
 
 from wiki_build.answering.contents import index_depths
-from wiki_build.answering.edition import Edition
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.composing import profile_of
 from wiki_build.build.rules.linking import links_of
 from wiki_build.build.rules.rendering import listing_of
@@ -19,26 +19,26 @@ from wiki_build.text.markup import code_span
 _ROW = re.compile(r"^- \*\*([^*\n]+)\*\*: (.*)((?:\n  - .*)*)", re.MULTILINE)
 
 
-def listing(edition: Edition, name: str) -> dict[str, str]:
-    cards = edition.cards
+def listing(snapshot: Snapshot, name: str) -> dict[str, str]:
+    cards = snapshot.cards
     if name == INDEX:
-        return _index(edition)
+        return _index(snapshot)
     if name == PAGES_JSON:
         return {name: render_pages_json(cards.values())}
     if name == LINKS_JSON:
-        links = {page: edition.value(links_of, page) for page in cards}
+        links = {page: snapshot.value(links_of, page) for page in cards}
         return {name: render_links_json(links, {page: card.path for page, card in cards.items()})}
     if name == SCHEMA:
-        return edition.whole.value(listing_of, name)
+        return snapshot.whole.value(listing_of, name)
     raise NotFoundError(f"There is no listing {name}.")
 
 
-def log_entries(edition: Edition) -> list[str]:
+def log_entries(snapshot: Snapshot) -> list[str]:
     """The oldest first. Nothing says whose a page was once it is gone, so that goes too."""
-    entries = edition.whole.ledger.log.all().values()
-    if edition.whole is edition:
+    entries = snapshot.whole.ledger.log.all().values()
+    if snapshot.whole is snapshot:
         return list(entries)
-    paths = (*(record.path for record in edition.ledger.sources.all().values()), *edition.ids)
+    paths = (*(record.path for record in snapshot.ledger.sources.all().values()), *snapshot.ids)
     named = set(map(code_span, paths))
     rows = ((entry.partition("\n")[0], "\n".join(_rows(entry, named))) for entry in entries)
     return [f"{heading}\n\n{body}" for heading, body in rows if body]
@@ -56,14 +56,14 @@ def _rows(entry: str, named: Container[str]) -> Iterator[str]:
             yield from (f"  - {item}" for item in kept)
 
 
-def _index(edition: Edition) -> dict[str, str]:
-    depths = edition.whole.derived(index_depths)
+def _index(snapshot: Snapshot) -> dict[str, str]:
+    depths = snapshot.whole.derived(index_depths)
     entries = [
-        IndexEntry(edition.cards[edition.ids[path]], depth)
+        IndexEntry(snapshot.cards[snapshot.ids[path]], depth)
         for path, depth in depths.items()
-        if path in edition.ids
+        if path in snapshot.ids
     ]
-    counts = Counter(edition.value(profile_of, page).language for page in edition.cards)
+    counts = Counter(snapshot.value(profile_of, page).language for page in snapshot.cards)
     language: Language = "zh" if counts["zh"] > counts["en"] else "en"
-    settings = edition.project.settings
+    settings = snapshot.project.settings
     return render_index(entries, language, settings.flavor, settings.index.split_above)

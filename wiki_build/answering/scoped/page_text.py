@@ -9,7 +9,7 @@ import re
 
 from msgspec.structs import replace
 
-from wiki_build.answering.scoped.sight import Sight
+from wiki_build.answering.scoped.view import ScopeView
 from wiki_build.build.rules.composing import claims_of, profile_of
 from wiki_build.build.rules.reading import outline_of
 from wiki_build.build.rules.rendering import page_of
@@ -37,8 +37,8 @@ _TAG = re.compile(r'<(a href|img src)="([^"]*)"(?: alt="([^"]*)")?[^<>]*>')
 
 
 class ScopedPage:
-    def __init__(self, sight: Sight, page: str) -> None:
-        self._sight, self._whole, self._page = sight, sight.whole, page
+    def __init__(self, view: ScopeView, page: str) -> None:
+        self._view, self._whole, self._page = view, view.whole, page
         self._language = self._whole.value(profile_of, page).language
 
     def text(self, card: Card, related: Related) -> str:
@@ -74,7 +74,7 @@ class ScopedPage:
             destinations = self._whole.value(destinations_of, source)
             assert destinations
             found = destinations.of(target)
-            if found.kind == "page" and found.where in self._sight.pages:
+            if found.kind == "page" and found.where in self._view.pages:
                 return replace(found, where=self._whole.pages[found.where].path)
             if found.kind == "web" or (found.kind == "file" and not self._hides(found.where)):
                 return found
@@ -99,13 +99,13 @@ class ScopedPage:
         """A person may have typed into a row, or pasted it elsewhere."""
         is_row = _ROW.match(text) or (is_related and re.match(r"\s*[-*+] ", text))
         paths = map(self._path, file_links(text, in_code_too=True) if is_row else ())
-        return any(map(self._sight.hides_page, paths))
+        return any(map(self._view.hides_page, paths))
 
     def _unlinked(self, text: str) -> str:
         """Code is the author's. Even there a page's path goes, in case it is no code after all."""
 
         def without_page(link: Link) -> str | None:
-            return self._words(link) if self._sight.hides_page(self._path(link)) else None
+            return self._words(link) if self._view.hides_page(self._path(link)) else None
 
         def without_file(link: Link) -> str | None:
             return self._words(link) if self._hides(self._path(link)) else None
@@ -130,7 +130,7 @@ class ScopedPage:
     def _hides(self, path: str) -> bool:
         """The page names its own sources anyway, a filed answer's note among them."""
         is_other = path and original_path(path) not in self._whole.cards[self._page].sources
-        return bool(is_other) and self._sight.hides_file(path)
+        return bool(is_other) and self._view.hides_file(path)
 
     def _path(self, link: Link) -> str:
         """From the project. Empty unless it is a link to a file."""
@@ -140,6 +140,6 @@ class ScopedPage:
         # The build writes a whole path, without the ending of Markdown.
         name = link.name.strip()
         page = name if name.endswith(".md") else f"{name}.md"
-        if self._sight.is_source(page) or name.startswith(f"{WIKI_FOLDER}/"):
+        if self._view.is_source(page) or name.startswith(f"{WIKI_FOLDER}/"):
             return page
-        return name if "/" in name or self._sight.is_source(name) else ""
+        return name if "/" in name or self._view.is_source(name) else ""

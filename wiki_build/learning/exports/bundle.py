@@ -6,8 +6,8 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.results import Page
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.composing import claims_of
 from wiki_build.build.rules.linking import links_of
 from wiki_build.learning.exports.contents import Contents
@@ -28,19 +28,19 @@ _STATUS_OF_ENTRY = {"draft": "draft", "stale": "draft", "archived": "deprecated"
 
 
 class Bundle:
-    def __init__(self, edition: Edition, title: str) -> None:
-        self._edition, self._title = edition, title
-        self._contents = Contents(edition)
+    def __init__(self, snapshot: Snapshot, title: str) -> None:
+        self._snapshot, self._title = snapshot, title
+        self._contents = Contents(snapshot)
         self._maker = f"wiki-build/{version('wiki-build')}"
         self.warnings = self._contents.warnings
         incoming = Counter(
-            link.to for page in edition.cards for link in edition.value(links_of, page).links
+            link.to for page in snapshot.cards for link in snapshot.value(links_of, page).links
         )
         self._rows = []
         for page in self._contents.pages.values():
-            key = edition.ids[page.path]
+            key = snapshot.ids[page.path]
             listed = replace(page, path=self._contents.path_of(page))
-            self._rows.append(Row(listed, edition.pages[key].created, incoming[key]))
+            self._rows.append(Row(listed, snapshot.pages[key].created, incoming[key]))
         languages = Counter(detect_language(r.page.title + r.page.summary) for r in self._rows)
         self._language: Language = "zh" if languages["zh"] > languages["en"] else "en"
 
@@ -101,7 +101,7 @@ class Bundle:
             if page.type == "experience" and is_within(source, EXPERIENCE_FOLDER):
                 status = string_of(fields_of(self._contents.text_of(source)).get("status"))
                 return _STATUS_OF_ENTRY.get(status.lower(), "")
-        return "draft" * self._edition.value(claims_of, self._edition.ids[page.path]).is_stale
+        return "draft" * self._snapshot.value(claims_of, self._snapshot.ids[page.path]).is_stale
 
     def _indexes(self) -> dict[str, str]:
         folders: dict[str, list[Row]] = defaultdict(list)

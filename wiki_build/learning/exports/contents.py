@@ -8,9 +8,9 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from wiki_build.answering.browsing import read_page
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.images import read_image
 from wiki_build.answering.results import Page
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.source_texts import read_source
 from wiki_build.errors import UsageError
 from wiki_build.learning.exports.links import Address, Link, headings
@@ -40,13 +40,13 @@ def url_from(origin: str, path: str) -> str:
 class Contents:
     """Paths that are keys start at the project, and those that are values at the bundle."""
 
-    def __init__(self, edition: Edition) -> None:
-        self._edition = edition
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
         self.warnings: list[str] = []
         self.pages: dict[str, Page] = {}
-        for card in edition.cards.values():
+        for card in snapshot.cards.values():
             try:
-                self.pages[f"{WIKI_FOLDER}/{card.path}"] = read_page(edition, card.path)
+                self.pages[f"{WIKI_FOLDER}/{card.path}"] = read_page(snapshot, card.path)
             except UsageError as error:
                 self.warnings.append(f"A page was left out: {error}")
         # Sources and images, by their paths in the bundle.
@@ -97,7 +97,7 @@ class Contents:
 
     def _page_paths(self) -> dict[str, str]:
         """The build's names are safe. A person may have chosen one such as AGENTS.md."""
-        own = {r.path for r in self._edition.pages.values() if r.origin == "person"}
+        own = {r.path for r in self._snapshot.pages.values() if r.origin == "person"}
         paths = {path: page.path for path, page in self.pages.items() if page.path not in own}
         taken = set(map(name_key, paths.values()))
         for path, page in self.pages.items():
@@ -112,7 +112,7 @@ class Contents:
         paths, taken = {}, {"llms.md"}
         for source in sorted({source for page in self.pages.values() for source in page.sources}):
             try:
-                text = read_source(self._edition, source).text
+                text = read_source(self._snapshot, source).text
             except UsageError as error:
                 self.warnings.append(f"A source was left out: {error}")
                 continue
@@ -124,7 +124,7 @@ class Contents:
         if path not in self._images:
             self._images[path] = ""
             with suppress(UsageError):
-                data = read_image(self._edition, path).content
+                data = read_image(self._snapshot, path).content
                 if len(data) > _LARGEST_IMAGE:
                     self.warnings.append(f"{path} was left out, since it is over 10 MB.")
                 elif data:

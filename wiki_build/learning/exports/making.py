@@ -1,6 +1,6 @@
 """The files of an export, as data."""
 
-from wiki_build.answering.edition import Edition
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import UsageError
 from wiki_build.learning.access import Access
 from wiki_build.learning.exports.bundle import Bundle
@@ -29,16 +29,16 @@ def make_export(access: Access, request: ExportRequest) -> Export:
         files.append(ExportedFile("agents", AGENTS_FILE, section(name, request.project)))
     if "bundle" not in formats:
         return Export(files, [], 0)
-    bundle = bundle_export(access.edition(), request.name)
+    bundle = bundle_export(access.snapshot(), request.name)
     return Export([*files, *bundle.files], bundle.warnings, bundle.generation)
 
 
-def bundle_export(edition: Edition, name: str) -> Export:
-    bundle, files = Bundle(edition, name.strip() or edition.project.root.name), []
+def bundle_export(snapshot: Snapshot, name: str) -> Export:
+    bundle, files = Bundle(snapshot, name.strip() or snapshot.project.root.name), []
     for path, content in sorted(bundle.files().items()):
         text, data = (content, b"") if isinstance(content, str) else ("", content)
         files.append(ExportedFile("bundle", f"{BUNDLE_FOLDER}/{path}", text, data))
-    return Export(files, bundle.warnings, edition.generation.number)
+    return Export(files, bundle.warnings, snapshot.generation.number)
 
 
 def _check(request: ExportRequest) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.scope import Scope
-from wiki_build.answering.scoped.edition import limited
+from wiki_build.answering.scoped.snapshot import limited
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.gate import Gate
 from wiki_build.build.pipeline import build_directly
 from wiki_build.build.report import Report
@@ -68,7 +68,7 @@ def refresh_bundles(project: Project, report: Report) -> None:
     known = KnownBundles.load(project)
     if not (bundles := known.inside(project)):
         return
-    whole = Edition(project)
+    whole = Snapshot(project)
     for path, bundle in bundles.items():
         try:
             export = bundle_export(_as_far_as(whole, bundle), bundle.title)
@@ -96,10 +96,10 @@ def bundles_elsewhere(project: Project) -> list[str]:
     return [p for p in paths if not is_inside(project, p) and _manifest(project.root / p)]
 
 
-def _as_far_as(whole: Edition, bundle: KnownBundle) -> Edition:
+def _as_far_as(whole: Snapshot, bundle: KnownBundle) -> Snapshot:
     """It may have been made for a token, and must gain nothing that the token could not see."""
-    edition = limited(whole, Scope(bundle.folders))
-    return whole if len(edition.pages) == len(whole.pages) else edition
+    snapshot = limited(whole, Scope(bundle.folders))
+    return whole if len(snapshot.pages) == len(whole.pages) else snapshot
 
 
 def _exported_folders(project: Project) -> Iterator[str]:

@@ -11,11 +11,11 @@ from wiki_build.answering.results import Spent
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ledger.records import Usage
 from wiki_build.ledger.spending import charge_answer
-from wiki_build.models.budget import Call, Purse
+from wiki_build.models.budget import Budget, Call
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN, Prompt
 from wiki_build.project import SETTINGS_FILE, Project
-from wiki_build.settings import Budget, ModelSettings, Settings
+from wiki_build.settings import BudgetSettings, ModelSettings, Settings
 
 T = TypeVar("T")
 # In tokens.
@@ -43,7 +43,7 @@ class _Line(NamedTuple):
     slots: threading.Semaphore
 
 
-class Guide:
+class Navigator:
     """Threads may share it."""
 
     def __init__(self, model: ModelSettings, settings: Settings, project: Project) -> None:
@@ -51,9 +51,9 @@ class Guide:
         if (judge := settings.models.judge) and (judge.name or judge.command):
             self._judges_line = _line_to("judge", judge)
         self._gateway, self._project, self._caps = self._line.gateway, project, settings.budget
-        self._purse = Purse(self._caps, Usage(), self._gateway.cost, "question")
+        self._budget = Budget(self._caps, Usage(), self._gateway.cost, "question")
         for gateway, _ in (self._line, self._judges_line):
-            check_model(gateway, self._purse)
+            check_model(gateway, self._budget)
         self._settled = threading.Condition()
         self._seconds = settings.asking.timeout
         self.start_the_clock()
@@ -67,7 +67,7 @@ class Guide:
     @property
     def spent(self) -> Spent:
         with self._settled:
-            return Spent.of(self._purse.spent)
+            return Spent.of(self._budget.spent)
 
     def start_the_clock(self) -> None:
         self._deadline = time.monotonic() + self._seconds
@@ -114,17 +114,17 @@ class Guide:
             )
 
     def _start(self, gateway: Gateway, prompt: Prompt[T], is_wanted: Callable[[], bool]) -> Call[T]:
-        purse = self._purse.at(gateway.cost)
+        budget = self._budget.at(gateway.cost)
         with self._settled:
             while True:
                 # Read each time, as builds and other questions spend too.
                 today = charge_the_day(self._project, self._caps, Usage())
-                purse.earlier_today = today - purse.spent
-                if (allowance := purse.reply_allowance("", prompt.tokens)) >= _SHORTEST_REPLY:
+                budget.earlier_today = today - budget.spent
+                if (allowance := budget.reply_allowance("", prompt.tokens)) >= _SHORTEST_REPLY:
                     break
                 # The calls in flight hold more than they will use.
-                if not purse.has_calls_in_flight:
-                    daily = purse.reply_allowance("", prompt.tokens, "day")
+                if not budget.has_calls_in_flight:
+                    daily = budget.reply_allowance("", prompt.tokens, "day")
                     scope = "day" if daily < _SHORTEST_REPLY else "question"
                     raise OverBudgetError(
                         f"The navigator has reached the cap for one {scope}. Raise "
@@ -133,13 +133,13 @@ class Guide:
                 self._settled.wait()
             self._go_on(is_wanted)
             free = max(_SHORTEST_REPLY, gateway.window - prompt.tokens)
-            return Call(gateway, purse, prompt, int(min(allowance, _longest_reply(gateway), free)))
+            return Call(gateway, budget, prompt, int(min(allowance, _longest_reply(gateway), free)))
 
 
-def check_model(gateway: Gateway, purse: Purse) -> None:
+def check_model(gateway: Gateway, budget: Budget) -> None:
     """Raises if it cannot be called, or not under those caps."""
     gateway.check()
-    if objection := purse.at(gateway.cost).unenforceable(is_reported=gateway.reports_cost):
+    if objection := budget.at(gateway.cost).unenforceable(is_reported=gateway.reports_cost):
         raise UsageError(objection)
 
 
@@ -149,7 +149,7 @@ def _longest_reply(gateway: Gateway) -> int:
     return gateway.reply_limit if needs_room else min(_LONGEST_REPLY, gateway.reply_limit)
 
 
-def charge_the_day(project: Project, caps: Budget, usage: Usage) -> Usage:
+def charge_the_day(project: Project, caps: BudgetSettings, usage: Usage) -> Usage:
     """Returns what counts against the day's cap. With no cap, a read-only project can be asked."""
     is_capped = (caps.day_cost, caps.day_tokens) != (None, None)
     try:

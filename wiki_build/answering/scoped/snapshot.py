@@ -1,17 +1,17 @@
-"""An edition that has nothing but what one scope may read, so that its readers need not check."""
+"""A snapshot that has nothing but what one scope may read, so that its readers need not check."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped import listings
 from wiki_build.answering.scoped.labels import Labels
 from wiki_build.answering.scoped.ledger import scoped_ledger
 from wiki_build.answering.scoped.page_text import ScopedPage
-from wiki_build.answering.scoped.sight import Sight
+from wiki_build.answering.scoped.view import ScopeView
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.composing import card_of, claims_of, profile_of, wording_of
 from wiki_build.build.rules.filing import filing_of
 from wiki_build.build.rules.linking import links_of
@@ -34,25 +34,25 @@ _OWN = (
 )  # fmt: skip
 
 
-def limited(whole: Edition, scope: Scope) -> Edition:
+def limited(whole: Snapshot, scope: Scope) -> Snapshot:
     """Made once for each generation and set of folders."""
     if scope.folders is None:
         return whole
     made, scope = whole.derived(_by_scope), Scope(scope.folders)
-    return made.get(scope) or made.setdefault(scope, ScopedEdition(whole, scope))
+    return made.get(scope) or made.setdefault(scope, ScopedSnapshot(whole, scope))
 
 
-def _by_scope(_: Edition) -> dict[Scope, Edition]:
+def _by_scope(_: Snapshot) -> dict[Scope, Snapshot]:
     return {}
 
 
-class ScopedEdition(Edition):
-    def __init__(self, whole: Edition, scope: Scope) -> None:
-        self._whole, self._sight = whole, Sight(whole, scope)
-        super().__init__(whole.project, scoped_ledger(self._sight))
+class ScopedSnapshot(Snapshot):
+    def __init__(self, whole: Snapshot, scope: Scope) -> None:
+        self._whole, self._view = whole, ScopeView(whole, scope)
+        super().__init__(whole.project, scoped_ledger(self._view))
         self.scope = scope
         self.generation = self._generation(whole.generation)
-        self._labels = Labels(self._sight)
+        self._labels = Labels(self._view)
         self._filters: dict[str, Callable[[str, Any], Any]] = {
             card_of.name: self._card,
             neighbours_of.name: self._neighbours,
@@ -62,7 +62,7 @@ class ScopedEdition(Edition):
         }
 
     @property
-    def whole(self) -> Edition:
+    def whole(self) -> Snapshot:
         return self._whole
 
     def value(self, kind: Rule[T], item: str) -> T:
@@ -81,7 +81,7 @@ class ScopedEdition(Edition):
         """A kind of result that nobody has thought about here is an error, and no leak."""
         if kind is listing_of:
             return listings.listing(self, item)
-        if item not in self._sight.pages and item not in self._sight.cited_sources:
+        if item not in self._view.pages and item not in self._view.cited_sources:
             raise NotFoundError("There is no such page or source.")
         value = self._whole.value(kind, item)
         return value if kind in _OWN else self._filters[kind.name](item, value)
@@ -108,7 +108,7 @@ class ScopedEdition(Edition):
     def _page(self, page: str, _: PageText) -> PageText:
         """Its warnings may name other files. Its note has what was struck out, too."""
         card, related = self.value(card_of, page), self.value(related_of, page)
-        return PageText(ScopedPage(self._sight, page).text(card, related), ())
+        return PageText(ScopedPage(self._view, page).text(card, related), ())
 
     def _generation(self, whole: Generation) -> Generation:
         """Without the build's remarks, which may name any page."""

@@ -12,9 +12,9 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.passages import Passages
 from wiki_build.answering.results import PageLink
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.terms import telling_words
 from wiki_build.build.providing import decided_links
 from wiki_build.build.rules.composing import profile_of, wording_of
@@ -47,15 +47,15 @@ class Holders:
     passages: Numbers
 
 
-class Atlas:
+class LinkGraph:
     """Pages go by their numbers in `passages`."""
 
-    def __init__(self, edition: Edition) -> None:
-        self._edition = edition
-        self.passages = passages = edition.derived(Passages)
-        profiles = edition.values(profile_of, passages.pages)
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.passages = passages = snapshot.derived(Passages)
+        profiles = snapshot.values(profile_of, passages.pages)
         self.finder = _finder(tuple(page_names(profiles).items()))
-        points = [each.point for each in edition.values(embedding_of, passages.pages).values()]
+        points = [each.point for each in snapshot.values(embedding_of, passages.pages).values()]
         self.points: Vector = point_matrix(points)
         self.points /= np.float32(POINT_SCALE)
         self.title_terms = [_title_terms(profile.title) for profile in profiles.values()]
@@ -75,7 +75,7 @@ class Atlas:
             for name in names:
                 self._holders[folded[name]].add(number)
 
-        self._link_sets = list(edition.values(links_of, passages.pages).values())
+        self._link_sets = list(snapshot.values(links_of, passages.pages).values())
         ends = [passages.number[link.to] for chosen in self._link_sets for link in chosen.links]
         counts = [len(chosen.links) for chosen in self._link_sets]
         # For each link of the wiki.
@@ -103,7 +103,7 @@ class Atlas:
     def listed(self, page: int) -> dict[int, PageLink]:
         found: dict[int, PageLink] = {}
         for other, link, goes_out in self.links(page):
-            card = self._edition.cards[self.passages.pages[other]]
+            card = self._snapshot.cards[self.passages.pages[other]]
             found.setdefault(
                 other,
                 PageLink(
@@ -128,7 +128,7 @@ class Atlas:
         return [page, *self._unapproved.get(page, set()) - shown]
 
     def prose(self, page: int) -> list[str]:
-        return self._edition.value(wording_of, self.passages.pages[page]).texts("prose")
+        return self._snapshot.value(wording_of, self.passages.pages[page]).texts("prose")
 
     def _find_incoming(self, page: int) -> list[tuple[int, Link]]:
         """The surest first."""
@@ -143,7 +143,7 @@ class Atlas:
     def _find_unapproved(self) -> dict[int, set[int]]:
         number, rejected = (
             self.passages.number,
-            decided_links(Decisions.load(self._edition.ledger), REJECTED),
+            decided_links(Decisions.load(self._snapshot.ledger), REJECTED),
         )
         pairs = [(page, other) for page, others in rejected.items() for other in others]
         for page, chosen in zip(number, self._link_sets, strict=True):
@@ -170,7 +170,7 @@ class Atlas:
         in_title = [len(terms & title) / (max(len(terms), len(title)) or 1) for title in titles]
         passages, written = [], name.strip("`")
         for page in pages:
-            texts = self._edition.value(wording_of, self.passages.pages[page]).passages
+            texts = self._snapshot.value(wording_of, self.passages.pages[page]).passages
             own = zip(self.passages.of_page(page), texts, strict=True)
             passages += [number for number, (_, text) in own if written in text]
         return Holders(
@@ -178,7 +178,7 @@ class Atlas:
         )
 
 
-# These three are remembered across editions, since a build changes few titles and names.
+# These three are remembered across snapshots, since a build changes few titles and names.
 @lru_cache(maxsize=2)
 def _finder(names: tuple[tuple[str, tuple[str, ...]], ...]) -> MentionFinder:
     return MentionFinder(bearers_by_name(dict(names), _MOST_NAMESAKES))

@@ -13,7 +13,7 @@ from wiki_build.project import Project
 T = TypeVar("T")
 
 
-class Edition(Published):
+class Snapshot(Published):
     """No build waits for it, and none changes it."""
 
     def __init__(self, project: Project, ledger: Ledger | None = None) -> None:
@@ -24,16 +24,16 @@ class Edition(Published):
                 ledger = pinned_ledger(project.ledger_file) if can_pin else original.copy()
         super().__init__(project, ledger)
         self.scope = Scope()
-        self._derived: dict[Callable[[Edition], Any], Any] = {}
+        self._derived: dict[Callable[[Snapshot], Any], Any] = {}
         self._lock = threading.RLock()
 
     @property
-    def whole(self) -> "Edition":
+    def whole(self) -> "Snapshot":
         """The same with no scope. Nothing that only this has may reach the caller."""
         return self
 
-    def derived(self, make: "Callable[[Edition], T]") -> T:
-        """Something over the whole wiki, such as its link graph, made once for each edition."""
+    def derived(self, make: "Callable[[Snapshot], T]") -> T:
+        """Something over the whole wiki, such as its link graph, made once for each snapshot."""
         if make not in self._derived:
             with self._lock:
                 if make not in self._derived:
@@ -41,22 +41,22 @@ class Edition(Published):
         return cast(T, self._derived[make])
 
 
-class Editions:
+class Snapshots:
     """Follows a project's builds."""
 
     def __init__(self) -> None:
-        self._latest: Edition | None = None
+        self._latest: Snapshot | None = None
         self._state: object = None
         self._lock = threading.Lock()
 
-    def newest(self, project: Project) -> Edition:
+    def newest(self, project: Project) -> Snapshot:
         with open_ledger(project.ledger_file) as ledger:
             # An old format has no changes to tell of.
             state = ledger.published(), ledger.has_present_format() and ledger.last_change()
         with self._lock:
             if self._latest is None or self._state != state:
-                edition = Edition(project)
+                snapshot = Snapshot(project)
                 if self._latest:
-                    edition.take_over(self._latest)
-                self._latest, self._state = edition, state
+                    snapshot.take_over(self._latest)
+                self._latest, self._state = snapshot, state
             return self._latest

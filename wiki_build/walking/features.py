@@ -1,4 +1,4 @@
-"""What speaks for reading a page next: signs of the page itself, and signs of a link to it."""
+"""What speaks for reading a page next: features of the page itself, and of a link to it."""
 
 import re
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from wiki_build.embeddings.vectors import Vector, row_products
 from wiki_build.search.table import Numbers
 from wiki_build.text.language import fold, has_unspaced_script
 from wiki_build.text.sentences import split_sentences
-from wiki_build.walking.atlas import MOST_HOLDERS, Atlas
+from wiki_build.walking.graph import MOST_HOLDERS, LinkGraph
 
 # `benchmarks.fit_walk` gives these weights, one set for all wikis. They add up like log odds.
 PAGE_WEIGHTS = {
@@ -61,35 +61,35 @@ class Leads:
 
     pages: Numbers
     # A row for each, in the order of LINK_WEIGHTS.
-    signs: Vector
+    features: Vector
     # The name that best joins it to the origin, if any.
     bridges: dict[int, str]
     # Those that the origin's author links to.
     authored: list[int]
 
 
-class Signs:
-    def __init__(self, atlas: Atlas, query: Query) -> None:
-        self._atlas, self._query = atlas, query
+class PageFeatures:
+    def __init__(self, graph: LinkGraph, query: Query) -> None:
+        self._graph, self._query = graph, query
         passages = query.passages
         self._count = len(passages.pages)
         self._meaning = passages.best_by_page(query.cosines)
         self._words = _relative(query.page_words)
         self._length = np.log(np.maximum(passages.counts, 1))
         self._names = self._names_in_question()
-        found = atlas.finder.find(query.text)
+        found = graph.finder.find(query.text)
         self._titles = {passages.number[page]: name for page, name in found.items()}
         self._named, self._title_words = np.zeros((2, self._count), np.float32)
         for page, name in self._titles.items():
             self._named[page] = self._sureness(name)
-        self._has_name = max([self._named.max(), *map(atlas.rarity, self._names)])
+        self._has_name = max([self._named.max(), *map(graph.rarity, self._names)])
         for term in query.terms.spellings:
-            for page in atlas.titled.get(term, ()):
-                self._title_words[page] += 1 / len(atlas.title_terms[page])
+            for page in graph.titled.get(term, ()):
+                self._title_words[page] += 1 / len(graph.title_terms[page])
 
     def of_pages(self, read: list[int]) -> Vector:
         """A row for each page of the wiki, in the order of PAGE_WEIGHTS."""
-        query, atlas = self._query, self._atlas
+        query, graph = self._query, self._graph
         is_open = np.ones(len(query.stems), np.float32)
         for place, page in enumerate(read):
             is_open *= 1 - query.held[:, page] * _SETTLED[min(place, len(_SETTLED) - 1)]
@@ -98,10 +98,10 @@ class Signs:
         taken = {fold(self._titles[page]) for page in read if page in self._titles}
         named[[page for page, name in self._titles.items() if fold(name) in taken]] = 0
         for name in self._names:
-            if (holders := atlas.pages_with(name)).isdisjoint(read):
-                open_names[list(holders)] += atlas.rarity(name)
+            if (holders := graph.pages_with(name)).isdisjoint(read):
+                open_names[list(holders)] += graph.rarity(name)
         open_words = is_open @ query.page_scores / (query.page_scores.max(axis=1).sum() or 1)
-        signs = {
+        features = {
             "meaning": self._meaning,
             "open words": open_words,
             "open words together": _relative(together) * query.word_trust,
@@ -110,59 +110,63 @@ class Signs:
             "open names": open_names,
             "length": self._length,
         }
-        return np.stack([signs[name] for name in PAGE_WEIGHTS], axis=1, dtype=np.float32)
+        return np.stack([features[name] for name in PAGE_WEIGHTS], axis=1, dtype=np.float32)
 
     def of_links(self, origin: int) -> Leads:
-        atlas, query = self._atlas, self._query
-        signs = {name: np.zeros(self._count, np.float32) for name in LINK_WEIGHTS}
-        bridges = self._share_names(origin, signs) | self._point(origin, signs)
-        signs["any link"][[*bridges, *atlas.spare(origin)]] = 1
-        signs["any link"][[other for other, _, _ in atlas.links(origin)]] = 1
-        signs["any link"][atlas.barred(origin)] = 0
-        pages = np.flatnonzero(signs["any link"])
+        graph, query = self._graph, self._query
+        features = {name: np.zeros(self._count, np.float32) for name in LINK_WEIGHTS}
+        bridges = self._share_names(origin, features) | self._point(origin, features)
+        features["any link"][[*bridges, *graph.spare(origin)]] = 1
+        features["any link"][[other for other, _, _ in graph.links(origin)]] = 1
+        features["any link"][graph.barred(origin)] = 0
+        pages = np.flatnonzero(features["any link"])
         both = np.maximum(query.held[:, [origin]], query.held[:, pages])
-        signs["covered"][pages] = query.shares @ both
-        signs["alike"][pages] = row_products(atlas.points[pages], atlas.points[origin])
-        signs["origin named"][pages] = self._named[origin]
-        signs["origin words"][pages] = self._words[origin]
-        signs["question names"][pages] = self._has_name
-        table = np.stack([sign[pages] for sign in signs.values()], axis=1)
-        authored = [p for p, link, out in atlas.links(origin) if out and link.label is not None]
+        features["covered"][pages] = query.shares @ both
+        features["alike"][pages] = row_products(graph.points[pages], graph.points[origin])
+        features["origin named"][pages] = self._named[origin]
+        features["origin words"][pages] = self._words[origin]
+        features["question names"][pages] = self._has_name
+        table = np.stack([feature[pages] for feature in features.values()], axis=1)
+        authored = [p for p, link, out in graph.links(origin) if out and link.label is not None]
         return Leads(pages, table, bridges, authored)
 
-    def _share_names(self, origin: int, signs: dict[str, Vector]) -> dict[int, str]:
-        atlas, query = self._atlas, self._query
+    def _share_names(self, origin: int, features: dict[str, Vector]) -> dict[int, str]:
+        graph, query = self._graph, self._query
         covered = query.coverage_of(query.shares * (1 - query.held[:, origin]))
         bridges: dict[int, str] = {}
-        for name in atlas.names[origin]:
-            if not (1 < len(atlas.pages_with(name)) <= MOST_HOLDERS and (new := self._news(name))):
+        for name in graph.names[origin]:
+            if not (1 < len(graph.pages_with(name)) <= MOST_HOLDERS and (new := self._news(name))):
                 continue
-            holders, strength = atlas.holders(name), new * atlas.rarity(name)
+            holders, strength = graph.holders(name), new * graph.rarity(name)
             pages, passages = holders.pages, holders.passages
-            bridges |= dict.fromkeys(pages[signs["shared name"][pages] < strength].tolist(), name)
-            np.maximum.at(signs["shared name"], pages, strength)
-            np.maximum.at(signs["full name"], pages, new * (" " in name))
-            np.maximum.at(signs["name is title"], pages, new * holders.in_title)
+            bridges |= dict.fromkeys(
+                pages[features["shared name"][pages] < strength].tolist(), name
+            )
+            np.maximum.at(features["shared name"], pages, strength)
+            np.maximum.at(features["full name"], pages, new * (" " in name))
+            np.maximum.at(features["name is title"], pages, new * holders.in_title)
             beside = new * covered[passages]
-            np.maximum.at(signs["open words by name"], query.passages.page_of[passages], beside)
+            np.maximum.at(features["open words by name"], query.passages.page_of[passages], beside)
         return bridges
 
-    def _point(self, origin: int, signs: dict[str, Vector]) -> dict[int, str]:
-        atlas, terms = self._atlas, self._query.terms
-        labels = dict(atlas.mentions(origin))
+    def _point(self, origin: int, features: dict[str, Vector]) -> dict[int, str]:
+        graph, terms = self._graph, self._query.terms
+        labels = dict(graph.mentions(origin))
         for page, name in labels.items():
-            signs["pointed to"][page] = self._news(name) * atlas.rarity(name)
-        for page, link, goes_out in atlas.links(origin):
+            features["pointed to"][page] = self._news(name) * graph.rarity(name)
+        for page, link, goes_out in graph.links(origin):
             if link.label is not None:
-                signs["pointed to"][page] = max(signs["pointed to"][page], 1 if goes_out else 0.5)
+                features["pointed to"][page] = max(
+                    features["pointed to"][page], 1 if goes_out else 0.5
+                )
                 labels |= {page: link.label} if goes_out and link.label else {}
-        own = atlas.title_terms[origin]
-        sentences = [s for text in atlas.prose(origin) for s in split_sentences(text)]
+        own = graph.title_terms[origin]
+        sentences = [s for text in graph.prose(origin) for s in split_sentences(text)]
         folded = {fold(s): terms.share(terms.held_by(s) - own) for s in sentences if labels}
         best = max(folded.values(), default=0) or 1
         for page, label in labels.items():
             near = (share for sentence, share in folded.items() if fold(label) in sentence)
-            signs["pointed to nearby"][page] = max(near, default=0) / best
+            features["pointed to nearby"][page] = max(near, default=0) / best
         return labels
 
     def _news(self, name: str) -> float:
@@ -178,7 +182,7 @@ class Signs:
             for end in range(min(len(tokens), start + _LONGEST_NAME), start, -1):
                 name = " ".join(tokens[start:end])
                 is_marked = end - start > 1 or (start > 0 and name[0].isupper())
-                if is_marked and self._atlas.pages_with(name):
+                if is_marked and self._graph.pages_with(name):
                     found.append(name)
                     start = end - 1
                     break

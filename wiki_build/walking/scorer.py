@@ -5,18 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.passages import highest
 from wiki_build.answering.query import Query
 from wiki_build.answering.results import PageLink
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.build.rules.composing import profile_of
 from wiki_build.embeddings.vectors import Vector
 from wiki_build.links.reasons import Basis, reason_to
 from wiki_build.links.weights import MOST_ODDS
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.walking.aliases import Aliases, lessons_in
-from wiki_build.walking.atlas import Atlas
-from wiki_build.walking.signs import LATE_ORIGIN_WEIGHT, LINK_WEIGHTS, PAGE_WEIGHTS, Leads, Signs
+from wiki_build.walking.features import (
+    LATE_ORIGIN_WEIGHT,
+    LINK_WEIGHTS,
+    PAGE_WEIGHTS,
+    Leads,
+    PageFeatures,
+)
+from wiki_build.walking.graph import LinkGraph
 
 ENTRY_PAGES = 3
 LINKS_OFFERED = 8
@@ -24,7 +30,7 @@ LINKS_OFFERED = 8
 _TELLING_ODDS = 0.5
 # At least, for a link that the author made. The question sets have too few to fit this on.
 _AUTHORS_ODDS = 1.0
-# More than all other signs together: a page that is known to answer the question is read first.
+# More than all other features together: a page that is known to answer the question is read first.
 _SAME_QUESTION_BONUS = 30
 
 
@@ -39,19 +45,21 @@ class Option:
     bridge: str = ""
 
 
-class Compass:
-    def __init__(self, edition: Edition, query: Query, favoured: Mapping[str, float] = {}) -> None:
+class PageScorer:
+    def __init__(
+        self, snapshot: Snapshot, query: Query, favoured: Mapping[str, float] = {}
+    ) -> None:
         """`favoured` pages get that much added to their scores."""
-        self.edition, self.query = edition, query
-        self._atlas = edition.derived(Atlas)
+        self.snapshot, self.query = snapshot, query
+        self._graph = snapshot.derived(LinkGraph)
         self._pages, self._number = query.passages.pages, query.passages.number
-        self.signs = Signs(self._atlas, query)
+        self.features = PageFeatures(self._graph, query)
         self._leads: dict[int, Leads] = {}
         self._outlooks: dict[tuple[int, ...], tuple[Vector, Vector, Vector]] = {}
         self._start = np.where(query.allowed, 0, -np.inf).astype(np.float32)
         for page, bonus in favoured.items():
             self._start[self._number[page]] += bonus
-        led = edition.derived(Aliases).led_by(query)
+        led = snapshot.derived(Aliases).led_by(query)
         self._start[[self._number[page] for page in led.aliases]] += _SAME_QUESTION_BONUS
         for page, terms in led.terms.items():
             self._start[self._number[page]] += PAGE_WEIGHTS["open words"] * query.terms.share(terms)
@@ -61,11 +69,11 @@ class Compass:
         """Of each page, before any is read."""
         return self._outlook(())[1]
 
-    def turned_to(self, question: str) -> "Compass":
+    def turned_to(self, question: str) -> "PageScorer":
         """With the same filters."""
         if question == self.query.text:
             return self
-        return Compass(self.edition, Query(self.edition, question, self.query.allowed_pages))
+        return PageScorer(self.snapshot, Query(self.snapshot, question, self.query.allowed_pages))
 
     def options(
         self, route: Sequence[str], count: int, among: Collection[str] | None = None
@@ -103,7 +111,7 @@ class Compass:
 
     def page_at(self, path: str) -> str | None:
         """Unless the filters hide it."""
-        page = self.edition.ids.get(path.strip().removeprefix(f"{WIKI_FOLDER}/"))
+        page = self.snapshot.ids.get(path.strip().removeprefix(f"{WIKI_FOLDER}/"))
         return page if page and self.query.allowed[self._number[page]] else None
 
     def leads_to(self, origin: str, page: str) -> bool:
@@ -112,19 +120,19 @@ class Compass:
     def link(self, origin: str, page: str) -> PageLink:
         """As the origin shows it, or else as it would."""
         here, there = self._number[origin], self._number[page]
-        if listed := self._atlas.listed(here).get(there):
+        if listed := self._graph.listed(here).get(there):
             return listed
         bridge = self.leads(here).bridges.get(there, "")
-        is_mentioned = there in self._atlas.mentions(here)
+        is_mentioned = there in self._graph.mentions(here)
         basis: Basis = "mention" if is_mentioned else "name" if bridge else "similar"
-        profiles = self.edition.value(profile_of, origin), self.edition.value(profile_of, page)
+        profiles = self.snapshot.value(profile_of, origin), self.snapshot.value(profile_of, page)
         reason = reason_to(basis, [bridge] if bridge else [], *profiles)
-        card, kind = self.edition.cards[page], "entity" if bridge else "similarity"
+        card, kind = self.snapshot.cards[page], "entity" if bridge else "similarity"
         return PageLink(card.path, card.title, "out", kind, "related", reason, 0.0)
 
     def leads(self, origin: int) -> Leads:
         if origin not in self._leads:
-            self._leads[origin] = self.signs.of_links(origin)
+            self._leads[origin] = self.features.of_links(origin)
         return self._leads[origin]
 
     def _outlook(self, read: tuple[int, ...]) -> tuple[Vector, Vector, Vector]:
@@ -137,7 +145,7 @@ class Compass:
         return self._outlooks[read]
 
     def _scores(self, read: list[int]) -> Vector:
-        scores: Vector = self._start + self.signs.of_pages(read) @ _weights(PAGE_WEIGHTS)
+        scores: Vector = self._start + self.features.of_pages(read) @ _weights(PAGE_WEIGHTS)
         scores[read] = -np.inf
         return scores
 
@@ -146,14 +154,14 @@ class Compass:
         odds = np.zeros((len(read), len(self._pages)), np.float32)
         for place, leads in enumerate(map(self.leads, read)):
             lateness = LATE_ORIGIN_WEIGHT * np.log1p(place)
-            odds[place, leads.pages] = np.exp(leads.signs @ _weights(LINK_WEIGHTS) + lateness)
+            odds[place, leads.pages] = np.exp(leads.features @ _weights(LINK_WEIGHTS) + lateness)
             odds[place, leads.authored] = np.maximum(odds[place, leads.authored], _AUTHORS_ODDS)
             for other, weight in self._voted(read[place]):
                 odds[place, other] *= MOST_ODDS**weight
         return odds
 
     def _voted(self, origin: int) -> list[tuple[int, float]]:
-        lessons = self.edition.derived(lessons_in).get(self._pages[origin])
+        lessons = self.snapshot.derived(lessons_in).get(self._pages[origin])
         weights = lessons.weights.items() if lessons else ()
         return [(self._number[page], weight) for page, weight in weights]
 

@@ -1,18 +1,18 @@
-"""Which of an edition's pages and sources a scope shows."""
+"""Which of a snapshot's pages and sources a scope shows."""
 
 from collections import defaultdict
 
-from wiki_build.answering.edition import Edition
 from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped.notes import filed_answer, hidden_decisions
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.ledger.records import PageRecord
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.sources.copies import original_path
 from wiki_build.sources.note_kinds import is_decision, is_filed_answer
 
 
-class Sight:
-    def __init__(self, whole: Edition, scope: Scope) -> None:
+class ScopeView:
+    def __init__(self, whole: Snapshot, scope: Scope) -> None:
         self.whole, self.scope = whole, scope
         # By id, also of those that are gone.
         self.paths = {source: record.path for source, record in whole.ledger.sources.all().items()}

@@ -7,14 +7,14 @@ from functools import cached_property
 from wiki_build.answering.results import OnStep, Step
 from wiki_build.text.language import detect_language
 from wiki_build.text.phrases import phrase
-from wiki_build.walking.compass import Compass, Option
+from wiki_build.walking.scorer import Option, PageScorer
 
 
-class Expedition:
+class Walk:
     def __init__(
-        self, compass: Compass, explorers: int, pages: int, on_step: OnStep | None
+        self, scorer: PageScorer, explorers: int, pages: int, on_step: OnStep | None
     ) -> None:
-        self.compass, self.edition, self.explorers = compass, compass.edition, explorers
+        self.scorer, self.snapshot, self.explorers = scorer, scorer.snapshot, explorers
         self.pages_each = pages
         # Routes overlap, so each further explorer adds half as many.
         self.page_budget = pages + (explorers - 1) * ((pages + 1) // 2)
@@ -42,7 +42,7 @@ class Expedition:
         """After the walk: the pages read, in the order in which one explorer would take them."""
         pages, ordered = self.read, list[Option]()
         for _ in pages:
-            ordered += self.compass.options([option.page for option in ordered], 1, among=pages)
+            ordered += self.scorer.options([option.page for option in ordered], 1, among=pages)
         return ordered
 
     def pages_left(self, explorer: int) -> int:
@@ -64,7 +64,7 @@ class Expedition:
 
     def note(self, step: Step) -> None:
         """A step names pages by their ids here. One of a dismissed explorer is ignored."""
-        cards = self.edition.cards
+        cards = self.snapshot.cards
         if step.page:
             step = replace(step, page=cards[step.page].path, title=cards[step.page].title)
         if step.origin:
@@ -81,11 +81,11 @@ class Expedition:
     def is_out(self, explorer: int) -> bool:
         return explorer not in self._dismissed
 
-    def afresh(self, warning: str) -> "Expedition":
+    def afresh(self, warning: str) -> "Walk":
         """For another try, with the trail so far, which no explorer still out can touch."""
         self.note(Step("failed", "", warning, explorer=0))
         self.report()
-        other = Expedition(self.compass, self.explorers, self.pages_each, self._on_step)
+        other = Walk(self.scorer, self.explorers, self.pages_each, self._on_step)
         other.trail, other._reported, other.warnings = [*self.trail], len(self.trail), [warning]
         return other
 
@@ -96,7 +96,7 @@ class Expedition:
 
     def say(self, english: str, **values: object) -> str:
         """In the language of the question."""
-        return phrase(english, detect_language(self.compass.query.text), **values)
+        return phrase(english, detect_language(self.scorer.query.text), **values)
 
     def warn(self, warning: str) -> None:
         with self.changed:

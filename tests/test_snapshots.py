@@ -106,25 +106,25 @@ def test_a_request_outlasts_a_build_and_forgetting_reaches_the_disk(folder, monk
     monkeypatch.delattr(Ledger, "copy")
     folder.write(THREE).build()
     wiki, before = folder.reader(), folder.snapshot()
-    earlier = wiki.edition()
+    earlier = wiki.snapshot()
     assert folder.snapshot() == before
     folder.edit("kiln.md", "nine hours", "ten hours")
     folder.build()
     assert "nine hours" in str(read_page(earlier, "concepts/kiln.md"))
-    assert "ten hours" in str(read_page(wiki.edition(), "concepts/kiln.md"))
+    assert "ten hours" in str(read_page(wiki.snapshot(), "concepts/kiln.md"))
 
     folder.json("forget", "raw/kiln.md")
     stored = b"".join(file.read_bytes() for file in folder.root.glob(".wiki/**/ledger.db*"))
     assert b"nine hours" not in stored and b"ten hours" not in stored
-    assert "concepts/kiln.md" not in wiki.edition().ids
+    assert "concepts/kiln.md" not in wiki.snapshot().ids
 
 
 def test_reading_leaves_a_ledger_of_an_old_format_as_it_is(tmp_path):
     folder = Folder(unpacked(5, tmp_path))
     before, wiki = folder.snapshot(), folder.reader()
-    edition = wiki.edition()
-    assert edition is wiki.edition() and folder.snapshot() == before
-    paths = set(edition.ids)
+    snapshot = wiki.snapshot()
+    assert snapshot is wiki.snapshot() and folder.snapshot() == before
+    paths = set(snapshot.ids)
     folder.write({"loom.md": "# Loom\n\nThe loom weaves linen."}).build()
-    assert {page.path for page in edition.ledger.pages.all().values()} == paths
-    assert "concepts/loom.md" in wiki.edition().ids
+    assert {page.path for page in snapshot.ledger.pages.all().values()} == paths
+    assert "concepts/loom.md" in wiki.snapshot().ids
