@@ -68,6 +68,4 @@ class Reader:
         return int(min(left, self._gateway.reply_limit))
 
     def charge(self, spent: Spent) -> None:
-        self._budget.by_source[""] += Usage(
-            spent.calls, prompt_tokens=spent.tokens, cost=spent.cost
-        )
+        self._budget.charge("", Usage(spent.calls, prompt_tokens=spent.tokens, cost=spent.cost))

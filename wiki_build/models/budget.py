@@ -104,7 +104,9 @@ class Budget:
         self._held[call] = source, self.priced(most)
 
     def settle(self, call: object, usage: Usage) -> None:
-        source, _ = self._held.pop(call)
+        self.charge(self._held.pop(call)[0], usage)
+
+    def charge(self, source: str, usage: Usage) -> None:
         self.by_source[source] += usage
         self._total[0] += usage
 
