@@ -1,12 +1,12 @@
 """Reading commands out of the manual, and typing them as a reader would."""
 
-import importlib.util
 import os
 import re
 import shlex
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 from click.testing import CliRunner
 
@@ -17,8 +17,6 @@ from wiki_cli.main import cli
 PAGES = {
     file.stem: file.read_text("utf-8")
     for file in (REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md")))
-    # It shows a page of the sample, with that project's commands.
-    if file.name != "example-page.md"
 }
 _PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
 
@@ -29,10 +27,10 @@ def blocks(page, *languages):
     return [(language, text) for language, text in found if language in languages]
 
 
-def lines_of(language, text):
-    if language == "console":
-        return re.findall(r"(?m)^\$ (.*)", text)
-    return list(filter(None, text.replace("\\\n", "").splitlines()))
+def is_shown(shown, output):
+    """In what the manual shows, `…` stands for any lines, or for the rest of one."""
+    pattern = re.sub(r"(?m)^…\\\n", r"(?:.*\n)*", re.escape(shown)).replace("…", ".*")
+    return re.fullmatch(pattern, output) is not None
 
 
 class Terminal:
@@ -41,27 +39,51 @@ class Terminal:
     def __init__(self, home, patch, servers):
         self.home, self._patch, self._servers = home, patch, servers
         # What the manual says, and what a reader would type in its place.
-        self.instead = {"~/": f"{home}/", "[": "", "]": "", "--explorers N": "--explorers 2"}
+        self.instead = {"~/": f"{home}/"}
         self.allowed = {0}
         patch.setattr("serve.http.server.run_server", self._serve)
 
-    def type(self, line):
-        program = line.split()[0]
+    def follow(self, language, text):
+        """Does what a block of the manual tells its reader to do."""
+        if language == "python":
+            self._python(text)
+        elif language == "sh":
+            for line in filter(None, text.replace("\\\n", "").splitlines()):
+                self._type(line)
+        elif language == "console":
+            for line, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", text):
+                output = self._type(line)
+                assert is_shown(shown, output), f"{line}\n{output}"
+        elif language == "diff":
+            _edit(text)
+        elif language == "markdown":
+            assert any(text in page.read_text("utf-8") for page in Path("wiki").rglob("*.md"))
+        elif text.startswith("# wiki.toml\n"):
+            with Path("wiki.toml").open("a", encoding="utf-8") as settings:
+                settings.write(self._filled(text))
+
+    def _type(self, line):
+        program, *words = shlex.split(self._filled(line), comments=True)
         said = subprocess.run(["bash", "-n", "-c", line], capture_output=True, text=True).stderr
         assert not said
         if program == "wiki":
-            self._wiki(self._filled(line))
-        elif program == "curl":
+            return self._wiki(*words)
+        if program == "curl":
             assert "8700" not in self._filled(line), "No server is running."
             assert _shell(f"{self._filled(line)} --fail --silent --noproxy '*'").startswith("{")
         elif program == "export":
             self._export(line)
+        elif program == "cd":
+            self._patch.chdir(*words)
+        elif program in ("mkdir", "cp", "git"):
+            subprocess.run([program, *words], check=True, capture_output=True)
         else:
-            _CHECKS[program](*shlex.split(line, comments=True)[1:])
+            _CHECKS[program](*words)
+        return ""
 
-    def python(self, text):
+    def _python(self, text):
         if "8700" in text:
-            self._wiki("wiki serve")
+            self._wiki("serve")
         text = text.replace("http://127.0.0.1:8700", self.instead.get("http://127.0.0.1:8700", ""))
         exec(text.replace("my-project", "."), {"token": None})
 
@@ -70,16 +92,14 @@ class Terminal:
             line = line.replace(shown, typed)
         return line
 
-    def _wiki(self, line):
-        words = shlex.split(line, comments=True)[1:]
+    def _wiki(self, *words):
         # These never end, and `test_up.py` and `test_celery.py` run them.
-        words += {"up": ["--service"], "worker": ["--help"]}.get(words[-1], [])
+        words += {"up": ("--service",), "worker": ("--help",)}.get(words[-1], ())
         result = CliRunner().invoke(cli, words, catch_exceptions=False)
-        assert result.exit_code in self.allowed, f"{line}\n{result.output}"
+        assert result.exit_code in self.allowed, f"{words}\n{result.output}"
         if token := re.search(r"wikitok_\S+", result.stdout):
             self.instead["wikitok_…"] = token[0]
-        if words[0] == "ask" and (shown := line.partition("  # ")[2]):
-            assert shown.partition("…")[0].rstrip(".") in result.stdout
+        return result.output
 
     def _serve(self, wiki, host, port, token, on_ready):
         """On loopback and a free port, whatever was asked for."""
@@ -96,6 +116,14 @@ class Terminal:
             self._patch.setenv(name, _shell(f'{line}; printf %s "${name}"'))
 
 
+def _edit(diff):
+    header, *lines = diff.splitlines()
+    file = Path(header.removeprefix("--- "))
+    old, new = ("\n".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
+    assert file.read_text("utf-8").count(old) == 1
+    file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
+
+
 def _shell(line):
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
     return subprocess.check_output(["bash", "-c", line], env=os.environ | {"PATH": path}, text=True)
@@ -106,24 +134,11 @@ def _pip(*words):
     for word in words:
         for extras in re.findall(r"\[(.*?)\]", word):
             assert set(extras.split(",")) <= _PROJECT["optional-dependencies"].keys()
-        if word.endswith(".whl"):
-            assert word == f"wiki_build-{_PROJECT['version']}-py3-none-any.whl"
         assert not word.endswith(".txt") or (REPOSITORY / word).is_file()
 
 
 def _make(target):
     subprocess.run(["make", "--dry-run", target], cwd=REPOSITORY, check=True, capture_output=True)
-
-
-def _python(flag, module, *options):
-    found = importlib.util.find_spec(module)
-    assert flag == "-m" and found
-    source = (REPOSITORY / found.origin).read_text("utf-8")
-    assert all(f'"{option}"' in source for option in options if option.startswith("--"))
-
-
-def _pytest(*files):
-    assert all((REPOSITORY / file).is_file() for file in files)
 
 
 def _source(file):
@@ -138,8 +153,6 @@ def _sudo(*words):
 _CHECKS = {
     "pip": _pip,
     "make": _make,
-    "python": _python,
-    ".venv/bin/pytest": _pytest,
     "source": _source,
     "sudo": _sudo,
 }

@@ -10,7 +10,6 @@ FOLDER holds each request's body as NAME.request.json, and its reply as NAME.rep
 
 import hashlib
 import json
-import re
 import sys
 from pathlib import Path
 
@@ -47,14 +46,6 @@ def play_back(request):
     return json.dumps(
         {"links": [k | {"from": numbers[k["from"]], "to": numbers[k["to"]]} for k in links]}
     )
-
-
-def for_the_docs(page):
-    """A page's body, citing the sample from docs/. The pages that it links to are not there."""
-    body = (
-        page.partition("\n# ")[2].partition("\n<!-- wiki-build")[0].replace("../../raw/", "../raw/")
-    )
-    return "# " + re.sub(r"\[([^\]]+)\]\((?!\.\./raw/)[^)]*\)", r"*\1*", body)
 
 
 def record(folder):

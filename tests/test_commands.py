@@ -173,12 +173,12 @@ def test_the_docs_cover_every_command_option_and_setting():
         assert f"wiki {name}" in commands
         assert all(p.opts[-1] in commands for p in command.params if p.opts[-1].startswith("--"))
     settings = (REPOSITORY / "docs/settings.md").read_text("utf-8")
-    # A table of settings may be described on the page that it links to.
-    for page in set(re.findall(r"(?m)^\| `\[.*\]\((\w+\.md)", settings)):
-        settings += (REPOSITORY / "docs" / page).read_text("utf-8")
+    top, *tables = settings.split("\n## `[")
     for name in Settings.__struct_fields__:
+        own = "".join(table for table in tables if re.match(rf"{name}\b", table))
         inner = getattr(getattr(Settings(), name), "__struct_fields__", ())
-        assert all(f"`{key}" in settings for key in [f"{name}.{i}" for i in inner] or [name])
+        assert own or f"- `{name}" in top
+        assert all(f"- `{key}" in own or f"{name}.{key}]" in own for key in inner)
 
 
 def test_the_help_leads_with_five_commands_and_names_each_once():

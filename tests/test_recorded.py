@@ -10,7 +10,8 @@ from benchmarks.quotes import false_quotes
 from tests.conftest import REPOSITORY, Folder
 from tests.endpoint import Endpoint
 from tests.fake_model import settings_for
-from tests.recorded import for_the_docs, play_back
+from tests.manual import PAGES
+from tests.recorded import play_back
 
 GATEWAY = "entities/gateway.md"
 
@@ -61,8 +62,5 @@ def test_a_question_in_two_parts_is_answered_from_restated_claims(distilled):
 
 
 def test_the_docs_show_what_is_built(distilled):
-    def undated(text):
-        return re.sub(r"ingested \S+", "", text)
-
-    shown = (REPOSITORY / "docs/example-page.md").read_text("utf-8")
-    assert undated(for_the_docs(distilled.text(GATEWAY))) in undated(shown)
+    (shown,) = re.findall(r"(?m)^> (.*)", PAGES["tutorial"])
+    assert shown.replace("../raw/", "../../raw/") in distilled.text(GATEWAY).splitlines()

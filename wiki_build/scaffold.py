@@ -146,7 +146,7 @@ def _check_webhook(project: Project, notify: bool) -> list[Check]:
     try:
         webhook.check(settings)
         if not webhook.is_configured(settings):
-            return [Check("webhook", False, "None is set; docs/news.md says how.")] * notify
+            return [Check("webhook", False, "None is set; docs/unattended.md says how.")] * notify
         if notify:
             webhook.send(settings, f"Wiki {project.root.name}\nThis is a trial message.", {})
     except WikiError as error:

@@ -19,8 +19,20 @@ _UI_PORT = 3000
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True)
-@click.option("--ui-port", type=click.IntRange(1, 65535), default=_UI_PORT, show_default=True)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=DEFAULT_PORT,
+    show_default=True,
+    help="The viewer's port.",
+)
+@click.option(
+    "--ui-port",
+    type=click.IntRange(1, 65535),
+    default=_UI_PORT,
+    show_default=True,
+    help="The port of Dagster's UI.",
+)
 @click.option("--host", default=LOOPBACK, show_default=True, help="As for `wiki serve`.")
 @click.option(
     "--service", is_flag=True, help="Print a systemd unit or a launchd file that runs it."
@@ -50,7 +62,13 @@ def watch(root: Path) -> None:
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(1, 65535), default=_UI_PORT, show_default=True)
+@click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    default=_UI_PORT,
+    show_default=True,
+    help="The port of Dagster's UI.",
+)
 @click.option("--open/--no-open", "browse", default=None, help="Whether to open a browser.")
 @click.pass_obj
 def ui(root: Path, port: int, browse: bool | None) -> None:

@@ -62,7 +62,7 @@ def _what_could_serve() -> str:
     ]
     if not found:
         return "No provider's key or agent command was found for distill mode."
-    return f"Distill mode could use {' or '.join(found)}; see [models.writer] in docs/settings.md."
+    return f"Distill mode could use {' or '.join(found)}; see docs/models.md."
 
 
 def _trial(gateway: Gateway) -> Check:

@@ -1,4 +1,4 @@
-"""`wiki.toml`. Every setting has a default."""
+"""`wiki.toml`. Every setting has a default, and a docstring that docs/settings.md is made from."""
 
 import re
 import tomllib
@@ -26,10 +26,15 @@ Withheld = Literal["private", "drafts", "comments", "hidden", "speaker-notes"]
 
 
 class PageType(Table, frozen=True):
+    """A page type, which a source chooses with `type: NAME` in its front matter."""
+
     folder: Annotated[str, Meta(pattern=r"^(?!(meta|index|sources)\Z)\w[\w-]*\Z")]
+    """The folder of its pages."""
     sections: Annotated[tuple[Name, ...], Meta(min_length=1)]
-    # Tells the writer which subjects get this type.
+    """Its headings. In verbatim mode the opening text goes under the first, and the rest under the
+    second."""
     description: str = ""
+    """Tells the writer which subjects get this type."""
 
     @property
     def main_section(self) -> str:
@@ -48,51 +53,60 @@ BUILT_IN_TYPES = {
 
 
 class PageSettings(Table, frozen=True):
-    """Sizes are in characters; a Chinese character counts as three."""
+    """Where documents are cut. Sizes are in characters, and a Chinese one counts as three."""
 
     min_size: Annotated[int, Meta(ge=1)] = 600
+    """A smaller section stays on its parent's page."""
     split_size: Annotated[int, Meta(ge=1)] = 3000
+    """A larger document gives its sections pages. A section does so at twice this."""
     max_size: Annotated[int, Meta(ge=1000)] = 14000
+    """A larger page is cut between blocks."""
 
 
 class LinkSettings(Table, frozen=True):
     limit: Annotated[int, Meta(ge=0)] = 8
+    """The most related pages that a page lists, and the most links back."""
     min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    """A link with less confidence is not shown."""
 
 
 class EmbeddingSettings(Table, frozen=True):
     model: Name = "auto"
+    """A sentence-transformers model, by name or folder. With "auto", the first build chooses
+    all-MiniLM-L6-v2 for English sources, and otherwise paraphrase-multilingual-MiniLM-L12-v2."""
 
 
 class IndexSettings(Table, frozen=True):
     split_above: Annotated[int, Meta(ge=1)] = 1000
+    """With more pages, the index splits into a file for each category."""
 
 
 class AskingSettings(Table, frozen=True):
-    # The most that one explorer reads.
     pages: Annotated[int, Meta(ge=1, le=50)] = 6
-    # In seconds, for a chat model to plan and explore.
+    """The most pages that one explorer reads."""
     timeout: Annotated[float, Meta(gt=0, le=86400)] = 180
-    # Whether asking may save gaps, follow-ups and write-backs.
+    """The seconds that a navigator has to explore a question."""
     record: bool = True
-    # A cross-encoder by name or folder, or "none".
+    """Whether asking may save gaps, follow-ups and write-backs."""
     reranker: Name = "auto"
+    """A cross-encoder by name or folder, or "none". How sure an answer is was fitted for the two
+    that "auto" chooses from."""
 
 
 class ExperienceSettings(Table, frozen=True):
-    # An entry that nobody has used for so many days is stale.
     stale_after: Annotated[int, Meta(ge=1)] = 90
+    """An entry that has not worked for so many days is stale."""
 
 
 class ReadingSettings(Table, frozen=True):
-    """What is read of one file, and the limits on that."""
-
     include: tuple[Withheld, ...] = ()
-    # Keys of the front matter that pages show, "*" for all, or "!" before one that stays out.
+    """What is compiled although it is left out by default."""
     properties: tuple[Name, ...] = ()
+    """The keys of front matter that pages show. "*" is all, and "!salary" keeps one out."""
     megabytes: Annotated[float, Meta(gt=0, le=4096)] = 200
-    # For a small file. Each megabyte adds a tenth.
+    """A larger file fails."""
     seconds: Annotated[float, Meta(gt=0, le=86400)] = 120
+    """The time to convert a small file, and again to parse it. Each megabyte adds a tenth."""
 
     def seconds_for(self, size: int) -> float:
         return self.seconds * (1 + size // 2**20 / 10)
@@ -100,9 +114,14 @@ class ReadingSettings(Table, frozen=True):
 
 class Settings(Table, frozen=True):
     mode: Literal["verbatim", "distill"] = "verbatim"
+    """Whether pages hold the sources' own words, or a writer restates and merges them."""
     sources: tuple[Name, ...] = ()
+    """The source folders, which may lie outside the project. With none it is `raw/`, or without
+    that the project's own folder."""
     flavor: Flavor = "markdown"
+    """For which reader links and citations are written."""
     language: Literal["auto", "en", "zh"] = "auto"
+    """The language of what the build and the writer add. By default it is each page's own."""
     reading: ReadingSettings = ReadingSettings()
     pages: PageSettings = PageSettings()
     links: LinkSettings = LinkSettings()
@@ -110,19 +129,20 @@ class Settings(Table, frozen=True):
     index: IndexSettings = IndexSettings()
     asking: AskingSettings = AskingSettings()
     experience: ExperienceSettings = ExperienceSettings()
-    # Other names for a thing, which a search or a question may use.
     synonyms: dict[Name, tuple[Name, ...]] = field(default_factory=dict)
+    """Other names for a thing, as in `PTO = ["annual leave"]` under `[synonyms]`. They hold in both
+    directions, and need no build."""
     types: dict[str, PageType] = field(default_factory=dict)
     models: Models = Models()
     budget: BudgetSettings = BudgetSettings()
-    # The user's own instructions for the writer.
     guidance: str = ""
-    # Whether new pages and links wait for a person's approval.
+    """Your own instructions for the writer, such as "Give each person a page"."""
     review: bool = False
-    # Whether a Markdown source gets its ingest date in its front matter.
+    """Whether new pages and links wait for your approval in `wiki review`."""
     stamp: bool = False
-    # Whether each build is a commit.
+    """Whether a build adds `wiki_ingested: DATE` to the front matter of each Markdown source."""
     git: bool = False
+    """Whether each build that changes something ends in a git commit."""
     gate: GateSettings = GateSettings()
     mine: MiningSettings = field(default_factory=MiningSettings)
     retry: Retry = Retry()

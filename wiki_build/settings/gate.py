@@ -4,12 +4,12 @@ from wiki_build.settings.table import Name, Table
 
 
 class GateSettings(Table, frozen=True):
-    """With neither, every file is."""
+    """With one of these set, a file waits in the inbox until it meets either."""
 
-    # Keys of the front matter that must all be on.
     switches: tuple[Name, ...] = ()
-    # A line that admits a file instead.
+    """Keys of the front matter that must all be on, as with `true`, `yes` or `x`."""
     marker: str = ""
+    """A line of its own, such as `#wiki`, that admits a Markdown or text file."""
 
     def __post_init__(self) -> None:
         if not all(name.strip() for name in self.switches):

@@ -34,15 +34,21 @@ class ChatSource(Table, frozen=True):
 
 class MiningSettings(Table, frozen=True):
     sources: tuple[Name | ChatSource, ...] = ()
+    """Files and folders of chats, in place of the tools' own folders. With `{ path = "…", core =
+    true }`, each topic in one counts at once."""
     min_messages: Count = 5
-    # How far back the first run looks.
+    """A shorter conversation is passed over."""
     first_days: Annotated[int, Meta(ge=0, le=36500)] = 7
+    """How many days back the first run looks."""
     needs_title: bool = True
-    # In how many conversations a topic must have come up.
+    """Whether a conversation with no title is passed over."""
     times: Annotated[int, Meta(ge=1)] = 2
+    """In how many conversations a topic must come up."""
     categories: dict[Name, tuple[Name, ...]] = field(
         default_factory=lambda: {name: tuple(words.split()) for name, words in _CATEGORIES.items()}
     )
+    """Names with their keywords, as in `Pottery = ["kiln", "glaze"]`, in place of the eight that
+    are built in."""
 
     @property
     def all_sources(self) -> list[ChatSource]:

@@ -23,27 +23,36 @@ _RESERVED = {
 
 
 class ModelSettings(Table, frozen=True):
-    """A chat model: either a litellm `name`, or a `command` that reads a prompt."""
+    """A chat model, which needs either a `name` or a `command`."""
 
     name: str = ""
+    """The model, as litellm names it."""
     command: tuple[str, ...] = ()
+    """A program that reads a prompt and prints the reply. It runs in an empty folder, with no
+    shell."""
     api_base: str = ""
-    # The variable that holds the key, if it is not the provider's usual one.
+    """The endpoint, if it is not the provider's. It gets no key unless `key_variable` names one."""
     key_variable: str = ""
-    # In seconds, for one call.
+    """The environment variable that holds the key, if it is not the provider's usual one."""
     timeout: Annotated[float, Meta(gt=0)] = 300
-    # In tokens, prompt and reply together.
+    """The seconds for one call."""
     window: Annotated[int, Meta(ge=2048)] | None = None
+    """The tokens for a prompt and its reply. By default it is litellm's figure, or else 16,384, and
+    100,000 for a command."""
     parallel: Annotated[int, Meta(ge=1, le=256)] = 4
-    # For a million tokens.
+    """The most calls at once."""
     input_price: Amount | None = None
+    """The price of a million tokens of prompt."""
     output_price: Amount | None = None
-    # "off" is the least that the model allows, and "default" leaves it to the provider.
+    """The price of a million tokens of reply."""
     thinking: Literal["off", "low", "medium", "high", "default"] = "off"
-    # In tokens, thinking included.
+    """Thinking is paid for like a reply. "off" is the least that the model allows, and "default"
+    leaves it to the provider."""
     reply_limit: Annotated[int, Meta(ge=256)] | None = None
-    # Passed to litellm as they are.
+    """The tokens for one reply, with its thinking. By default it is half the window, up to
+    16,384."""
     parameters: dict[str, Any] = field(default_factory=dict)
+    """Anything else for litellm, such as `{ temperature = 0.2 }`."""
 
     def __post_init__(self) -> None:
         if bool(self.name) == bool(self.command):
@@ -63,8 +72,9 @@ class ModelSettings(Table, frozen=True):
 
 
 class JudgeSettings(ModelSettings, frozen=True):
-    # A local entailment model, by name or folder, which then judges the English claims.
     entailment: str = ""
+    """A local entailment model, such as `facebook/bart-large-mnli`, which then judges the English
+    claims. It catches far less than a large chat model."""
 
     def __post_init__(self) -> None:
         if self.name or self.command or not self.entailment:
@@ -90,16 +100,25 @@ class Models(Table, frozen=True):
 
 
 class BudgetSettings(Table, frozen=True):
-    """Caps on what the chat models may use. Costs are in the currency of the prices."""
+    """Caps on what chat models may use. Costs are in the prices' currency, by default US
+    dollars."""
 
     source_cost: Amount | None = None
+    """What one build may spend on one source."""
     run_cost: Amount | None = None
+    """What one build may spend."""
     day_cost: Amount | None = None
+    """What all builds and answers of a calendar day may spend."""
     question_cost: Amount | None = None
+    """What one question may spend."""
     source_tokens: Count | None = None
+    """As `source_cost`, in tokens."""
     run_tokens: Count | None = None
+    """As `run_cost`, in tokens."""
     day_tokens: Count | None = None
+    """As `day_cost`, in tokens."""
     question_tokens: Count | None = None
+    """As `question_cost`, in tokens."""
 
     @property
     def caps_cost(self) -> bool:

@@ -15,18 +15,22 @@ _Variable = Annotated[str, Meta(pattern=r"^\w*\Z")]
 
 
 class NotifySettings(Table, frozen=True):
+    """Where `wiki up` sends news."""
+
     url: str = ""
-    # The variable that holds the URL, if it is not the default one.
+    """The webhook's URL. It is a secret, so a variable is safer."""
     url_variable: _Variable = ""
+    """The variable that holds the URL, if it is not `WIKI_WEBHOOK_URL`."""
     service: ServiceName | Literal["auto"] = "auto"
-    # For Telegram.
+    """By default the URL decides, and an unknown host is sent JSON."""
     chat_id: int | str = ""
-    # The variable that holds the secret, for a Feishu or DingTalk bot that wants a signature.
+    """For Telegram, the chat's number or "@channel"."""
     secret_variable: _Variable = ""
-    # Opens each message, for a bot that accepts none without it.
+    """The variable with the secret of a Feishu, Lark or DingTalk bot that wants signatures."""
     keyword: Annotated[str, Meta(max_length=100)] = ""
-    # The least time between two messages about saved files.
+    """Opens each message, for a bot that requires it."""
     gap: str = "10m"
+    """The least time between two messages about saved files."""
 
     def __post_init__(self) -> None:
         seconds(self.gap, "gap")

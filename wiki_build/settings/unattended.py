@@ -22,10 +22,14 @@ _CRON_NAMES = {
 
 class Retry(Table, frozen=True):
     quick_retries: Count = 3
+    """How many retries come after the quick wait."""
     quick_wait: str = "1m"
+    """The wait before each of those."""
     slow_wait: str = "1h"
-    # A duration or a clock time.
+    """The wait before each further one."""
     guard: str = "6h"
+    """When to give up: a duration from the first failure or the schedule's start, or a clock time
+    such as "07:00"."""
 
     def __post_init__(self) -> None:
         for key in ("quick_wait", "slow_wait"):
@@ -46,30 +50,42 @@ class Retry(Table, frozen=True):
 
 
 class WatchSettings(Table, frozen=True):
-    # What a change to the sources sets off: all of a build, what costs nothing, or none.
     builds: Literal["all", "free", "none"] = "all"
-    # How long a file must lie unchanged before a chat model is asked about it.
+    """What a save sets off. With "free", whatever needs a chat model waits for a schedule or for
+    `wiki build`."""
     quiet: str = "30s"
+    """How long a file must lie unchanged before a chat model is asked about it, or an edited page
+    or setting starts a build."""
 
     def __post_init__(self) -> None:
         seconds(self.quiet, "quiet")
 
 
 class Schedule(Table, frozen=True):
+    """A job of `wiki up`. It needs `cron` or `after`, except that `mine` and `refresh` default to
+    weekly."""
+
     job: Literal["build", "health", "ask", "script", "mine", "refresh"] = "build"
+    """What to run."""
     cron: str = ""
-    # By default, the machine's.
+    """Five fields, or `@hourly`, `@daily`, `@weekly` or `@monthly`."""
     timezone: str = ""
-    # The schedule whose success starts it, instead of a time.
+    """A name such as `Asia/Shanghai`, in place of the machine's."""
     after: str = ""
+    """The schedule whose success starts this one."""
     question: str = ""
+    """What `ask` asks. `{output}` stands for the output of the job that it follows."""
     command: tuple[str, ...] = ()
+    """What `script` runs, in the project's folder and with no shell. It reads that output on
+    standard input."""
     timeout: str = "1h"
-    # Whether what it gives is news. A failure always is.
+    """After this a script gets SIGTERM, and is killed five seconds later."""
     tell: bool = True
-    # In place of the writer or of the navigator, and of the project's caps.
+    """Whether its result is news. A failure always is."""
     model: ModelSettings | None = None
+    """A chat model in place of the writer or the navigator."""
     budget: BudgetSettings = BudgetSettings()
+    """Caps that overrule the project's. A cap on a run covers its retries."""
 
     def __post_init__(self) -> None:
         if self.job in ("mine", "refresh") and not (self.cron or self.after):

@@ -18,11 +18,14 @@ BROKER_VARIABLE, DATABASE_VARIABLE = "WIKI_BROKER_URL", "WIKI_DATABASE_URL"
 
 class WorkerSettings(Table, frozen=True):
     executor: Literal["in_process", "processes", "celery"] = "in_process"
+    """Where files are converted and passages embedded. Celery workers also send the model
+    requests."""
     count: Annotated[int, Meta(ge=1, le=64)] = 2
-    # In characters, or a file's bytes. For less than this at once, starting workers does not pay.
+    """The size of the pool, or the number of Celery workers."""
     min_size: Count = 100_000
-    # With no Celery worker connected for twice as long, a build fails.
+    """Workers are used once this many characters, or bytes of files, wait together."""
     timeout: str = "30s"
+    """A build fails when no Celery worker has been connected for twice this time."""
 
     def __post_init__(self) -> None:
         if self.patience < 3:
@@ -41,8 +44,8 @@ def broker_url() -> SplitResult:
         if url.scheme in ("amqp", "amqps") and url.hostname and url.port != 0:
             return url
     upgrade = (
-        " PostgreSQL no longer carries the tasks. Install RabbitMQ as docs/workers.md shows, and "
-        f"keep {DATABASE_VARIABLE} where you build: it holds Dagster's history."
+        " PostgreSQL no longer carries the tasks. Install RabbitMQ as docs/unattended.md shows, "
+        f"and keep {DATABASE_VARIABLE} where you build: it holds Dagster's history."
     )
     advice = upgrade if DATABASE_VARIABLE in os.environ else ""
     raise UsageError(

@@ -90,7 +90,7 @@ def _load_apprise(address: Address) -> "Apprise":
     if service is None:
         raise UsageError(
             f"The webhook's URL in {address.kept_in} is not a web address, nor one that apprise "
-            "can use. Copy it again, whole; docs/news.md lists the forms."
+            "can use. Copy it again, whole; docs/unattended.md names the services."
         )
     if service.secure_protocol in ("dingtalk", "wecombot"):
         raise UsageError(

@@ -1,0 +1,130 @@
+"""Fills the marked sections of the reference pages from the code: `python docs/generate.py`."""
+
+import ast
+import inspect
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import msgspec.inspect as types
+
+from wiki_build.settings import Settings
+from wiki_build.sources.formats import FORMATS
+from wiki_cli.main import cli
+
+DOCS = Path(__file__).parent
+_SECTION = re.compile(r"(?s)(<!-- generated: (\w+) -->\n).*?(<!-- end -->)")
+
+
+def commands(
+    group: click.Group = cli, parent: click.Context | None = None, name: str = "wiki"
+) -> Iterator[str]:
+    own = click.Context(group, parent, name)
+    for name, command in sorted(group.commands.items()):
+        if isinstance(command, click.Group):
+            yield from commands(command, own, name)
+            continue
+        context = click.Context(command, own, name)
+        arguments = command.collect_usage_pieces(context)[1:]
+        yield f"### `{' '.join([context.command_path, *arguments])}`"
+        yield " ".join(inspect.cleandoc(command.help or "").split())
+        options = [each for each in command.params if isinstance(each, click.Option)]
+        yield "\n".join(_option(each, context) for each in options if "--json" not in each.opts)
+
+
+def _option(option: click.Option, context: click.Context) -> str:
+    assert option.help, f"`{context.command_path} {option.opts[-1]}` has no help."
+    usage = "/".join([*option.opts, *option.secondary_opts])
+    if not option.is_flag:
+        usage += " " + option.make_metavar(context).replace("INTEGER RANGE", "N")
+    default = f" The default is {option.default}." if option.show_default else ""
+    return f"- `{usage}`: {option.help}{default}"
+
+
+def settings() -> Iterator[str]:
+    top = types.type_info(Settings)
+    assert isinstance(top, types.StructType)
+    yield from _table("", top, {})
+
+
+def _table(name: str, table: types.StructType, listed: dict[type, str]) -> Iterator[str]:
+    """`listed` has the name under which each kind of table was first shown."""
+    descriptions = _descriptions(table.cls)
+    keys = [field for field in table.fields if field.name in descriptions]
+    inner = [(field, _inner(field.type)) for field in table.fields if field not in keys]
+    # The keys of a table that came before are not repeated.
+    like = next((listed[kind] for kind in table.cls.__mro__ if kind in listed), "")
+    listed.setdefault(table.cls, name)
+    if keys:
+        yield f"## `[{name}]`" if name else "## Above the first table"
+        yield " ".join((table.cls.__doc__ or "").split()) if not like else ""
+        yield f"It takes the keys of `[{like}]`." if like else ""
+        own = [field for field in keys if not (like and field.name in _keys_of(like, listed))]
+        yield "\n".join(_setting(field, descriptions[field.name]) for field in own)
+    for field, (suffix, each) in inner:
+        yield from _table(f"{name}.{field.name}{suffix}".lstrip("."), each, listed)
+
+
+def _keys_of(name: str, listed: dict[type, str]) -> dict[str, str]:
+    return next(_descriptions(kind) for kind, own in listed.items() if own == name)
+
+
+def _inner(kind: types.Type) -> tuple[str, types.StructType]:
+    """The table that a field holds, and what its name ends in."""
+    if isinstance(kind, types.DictType):
+        return ".NAME", _inner(kind.value_type)[1]
+    if isinstance(kind, types.UnionType):
+        return _inner(kind.types[0])
+    assert isinstance(kind, types.StructType), f"A setting of the type {kind} has no docstring."
+    return "", kind
+
+
+def _descriptions(table: type) -> dict[str, str]:
+    """The docstring under each field, which Python itself does not keep."""
+    found = {}
+    for kind in (kind for kind in table.__mro__ if kind.__module__.startswith("wiki_build")):
+        (definition,) = ast.parse(inspect.getsource(kind)).body
+        assert isinstance(definition, ast.ClassDef)
+        for pair in itertools.pairwise(definition.body):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[name] = " ".join(text.split())
+    return found
+
+
+def _setting(field: types.Field, description: str) -> str:
+    has_default = isinstance(field.default, bool | int | float | str) and field.default != ""
+    shown = f"{field.name} = {json.dumps(field.default)}" if has_default else field.name
+    others = [f"`{json.dumps(each)}`" for each in _choices(field.type) if each != field.default]
+    choices = f" ({'or ' * has_default}{', '.join(others)})" if others else ""
+    return f"- `{shown}`{choices}: {description}"
+
+
+def _choices(kind: types.Type) -> list[object]:
+    if isinstance(kind, types.VarTupleType):
+        return _choices(kind.item_type)
+    if isinstance(kind, types.UnionType):
+        return [choice for each in kind.types for choice in _choices(each)]
+    return list(kind.values) if isinstance(kind, types.LiteralType) else []
+
+
+def extensions() -> Iterator[str]:
+    yield " ".join(f"`{extension}`" for extension in sorted(FORMATS))
+
+
+_GENERATORS = {"commands": commands, "settings": settings, "extensions": extensions}
+
+
+def filled(page: str) -> str:
+    def section(found: re.Match[str]) -> str:
+        return "\n\n".join([found[1].rstrip(), *filter(None, _GENERATORS[found[2]]()), found[3]])
+
+    return _SECTION.sub(section, page)
+
+
+if __name__ == "__main__":
+    for file in DOCS.glob("*.md"):
+        file.write_text(filled(file.read_text("utf-8")), "utf-8")
