@@ -30,7 +30,10 @@ def commands(
         context = click.Context(command, own, name)
         arguments = command.collect_usage_pieces(context)[1:]
         yield f"### `{' '.join([context.command_path, *arguments])}`"
-        yield " ".join(inspect.cleandoc(command.help or "").split())
+        # click keeps the lines of what follows a backspace.
+        prose, _, example = inspect.cleandoc(command.help or "").partition("\b\n")
+        yield " ".join(prose.split())
+        yield example and f"```text\n{example}\n```"
         options = [each for each in command.params if isinstance(each, click.Option)]
         yield "\n".join(_option(each, context) for each in options if "--json" not in each.opts)
 
@@ -41,7 +44,7 @@ def _option(option: click.Option, context: click.Context) -> str:
     if not option.is_flag:
         usage += " " + option.make_metavar(context).replace("INTEGER RANGE", "N")
     default = f" The default is {option.default}." if option.show_default else ""
-    return f"- `{usage}`: {option.help}{default}"
+    return f"- `{usage}`{' (repeatable)' * option.multiple}: {option.help}{default}"
 
 
 def settings() -> Iterator[str]:

@@ -1,4 +1,8 @@
-"""`notes/edits/`: one file for each edited page, with the person's words as they were typed."""
+"""`notes/edits/`: one file for each edited page, with the person's words as they were typed.
+
+A `<!-- page {…} -->` comment holds the `Note`. Each edit follows as an `<!-- edit {…} -->` comment
+with its `Change`, above the text. A person may change or delete that text, or a whole edit.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""The note of a filed answer: a question, statements, and the passages that they rest on."""
+"""The note of a filed answer: a question, statements, and the passages that they rest on.
+
+The front matter lists the `premises`, each with its `source` and `passage`. The question is the
+heading, and each statement below it ends in the numbers of its premises, as in `[1]`.
+"""
 
 import re
 from collections.abc import Collection, Iterator

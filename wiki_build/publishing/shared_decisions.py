@@ -1,4 +1,8 @@
-"""`meta/decisions.json`: people's decisions, for a clone that has another ledger or none."""
+"""`meta/decisions.json`: people's decisions, for a clone that has another ledger or none.
+
+There a decision misses a source that had been moved, or a subject that the writer now names
+differently.
+"""
 
 import msgspec
 from msgspec import Struct

@@ -1,4 +1,8 @@
-"""Reading a table of separated values. Values stay as they are written."""
+"""Reading a table of separated values. Values stay as they are written.
+
+The separator is the one that gives the most even rows, unless a first line such as `sep=;` names
+it. A file that is separated by spaces is one column.
+"""
 
 import csv
 import re

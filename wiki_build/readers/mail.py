@@ -1,4 +1,7 @@
-"""Mail: one message, a mailbox of them, or Outlook's file. A thread stands under its subject."""
+"""Mail: one message, a mailbox of them, or Outlook's file. A thread stands under its subject.
+
+`Bcc` and pictures from the web are left out. Spam and deleted messages count as hidden.
+"""
 
 import re
 from collections import defaultdict

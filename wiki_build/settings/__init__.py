@@ -140,7 +140,8 @@ class Settings(Table, frozen=True):
     review: bool = False
     """Whether new pages and links wait for your approval in `wiki review`."""
     stamp: bool = False
-    """Whether a build adds `wiki_ingested: DATE` to the front matter of each Markdown source."""
+    """Whether a build adds `wiki_ingested: DATE` to the front matter of each Markdown source that
+    is writable. Turning it off leaves those lines."""
     git: bool = False
     """Whether each build that changes something ends in a git commit."""
     gate: GateSettings = GateSettings()

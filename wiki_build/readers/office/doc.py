@@ -1,4 +1,7 @@
-"""A Word 97 document, without what it hides. Offsets and codes are those of [MS-DOC]."""
+"""A Word 97 document, without what it hides. Offsets and codes are those of [MS-DOC].
+
+Text boxes and pictures that float beside the text come at the end.
+"""
 
 import re
 from bisect import bisect_right

@@ -1,4 +1,7 @@
-"""A PowerPoint 97 presentation, without what it hides. Records' codes are those of [MS-PPT]."""
+"""A PowerPoint 97 presentation, without what it hides. Records' codes are those of [MS-PPT].
+
+Text comes in the order in which it was drawn, and a table's cells one after another.
+"""
 
 import struct
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""A workbook's sheets, without their hidden rows and columns, whichever format they came in."""
+"""A workbook's sheets, without their hidden rows and columns, whichever format they came in.
+
+A filter is only a view, so its rows are read. Excel marks them as it marks rows hidden by hand, so
+a hidden row in a filtered range stays out only if it plainly passes the filter. Conditional formats
+are not worked out.
+"""
 
 import fnmatch
 import operator
