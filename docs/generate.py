@@ -7,10 +7,14 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 import click
 import msgspec.inspect as types
 
+from serve.declaring import Operation
+from serve.operations import operations as table_of_operations
+from wiki_build.answering.results import Answer, Citation, Excerpt, Step
 from wiki_build.settings import Settings
 from wiki_build.sources.formats import FORMATS
 from wiki_cli.main import cli
@@ -118,7 +122,44 @@ def extensions() -> Iterator[str]:
     yield " ".join(f"`{extension}`" for extension in sorted(FORMATS))
 
 
-_GENERATORS = {"commands": commands, "settings": settings, "extensions": extensions}
+def operations() -> Iterator[str]:
+    for each in table_of_operations():
+        parameters = [p.replace(annotation=p.empty) for p in each.signature.parameters.values()]
+        yield f"### `{each.name}`"
+        yield " ".join(each.description.partition("\n\n")[0].split())
+        call = f"Python: `{each.name}{inspect.Signature(parameters)} -> {_type_name(each.result)}`"
+        yield "\n".join(f"- {fact}" for fact in (call, *_facts(each)))
+
+
+def _facts(operation: Operation) -> Iterator[str]:
+    query = ", ".join(f"`{new}` for `{old}`" for old, new in operation.query_names.items())
+    route = f"`{operation.method} {operation.path}`" + (f", with {query}" if query else "")
+    yield f"HTTP: {route}." + (f" The list is under `{operation.key}`." if operation.key else "")
+    if operation.tool:
+        yield f"MCP: `{operation.tool_name}`{', among the rarer tools' * operation.tool.is_rare}."
+    needs = ["may write"] * operation.writes + ["has all folders"] * operation.needs_all_folders
+    if needs:
+        yield f"It needs a token that {' and '.join(needs)}."
+
+
+def _type_name(kind: type) -> str:
+    return f"list[{get_args(kind)[0].__name__}]" if get_args(kind) else kind.__name__
+
+
+def results() -> Iterator[str]:
+    """What the operations return, and the parts of an answer."""
+    returned = [(get_args(each.result) or [each.result])[0] for each in table_of_operations()]
+    rows = []
+    for kind in dict.fromkeys([Answer, Citation, Step, Excerpt, *returned]):
+        record = types.type_info(kind)
+        assert isinstance(record, types.DataclassType | types.StructType)
+        rows.append(f"- `{kind.__name__}`: {', '.join(f'`{f.name}`' for f in record.fields)}.")
+    yield "\n".join(sorted(rows))
+
+
+_GENERATORS = {
+    each.__name__: each for each in (commands, settings, extensions, operations, results)
+}
 
 
 def filled(page: str) -> str:
