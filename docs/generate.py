@@ -62,21 +62,18 @@ def _table(name: str, table: types.StructType, listed: dict[type, str]) -> Itera
     descriptions = _descriptions(table.cls)
     keys = [field for field in table.fields if field.name in descriptions]
     inner = [(field, _inner(field.type)) for field in table.fields if field not in keys]
-    # The keys of a table that came before are not repeated.
-    like = next((listed[kind] for kind in table.cls.__mro__ if kind in listed), "")
+    earlier = next((kind for kind in table.cls.__mro__ if kind in listed), None)
     listed.setdefault(table.cls, name)
     if keys:
         yield f"## `[{name}]`" if name else "## Above the first table"
-        yield " ".join((table.cls.__doc__ or "").split()) if not like else ""
-        yield f"It takes the keys of `[{like}]`." if like else ""
-        own = [field for field in keys if not (like and field.name in _keys_of(like, listed))]
-        yield "\n".join(_setting(field, descriptions[field.name]) for field in own)
+        if earlier:
+            yield f"It takes the keys of `[{listed[earlier]}]`."
+            keys = [field for field in keys if field.name not in _descriptions(earlier)]
+        else:
+            yield " ".join((table.cls.__doc__ or "").split())
+        yield "\n".join(_setting(field, descriptions[field.name]) for field in keys)
     for field, (suffix, each) in inner:
         yield from _table(f"{name}.{field.name}{suffix}".lstrip("."), each, listed)
-
-
-def _keys_of(name: str, listed: dict[type, str]) -> dict[str, str]:
-    return next(_descriptions(kind) for kind, own in listed.items() if own == name)
 
 
 def _inner(kind: types.Type) -> tuple[str, types.StructType]:
