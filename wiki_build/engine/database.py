@@ -10,9 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-import msgspec
-
-from wiki_build.engine.graph import Graph, RuleState, is_alike
+from wiki_build.engine.graph import Graph, RuleState, encode, is_alike
 from wiki_build.engine.reasons import NEW_CODE, Explainer
 from wiki_build.engine.results import decoded, published_result
 from wiki_build.engine.rules import Input, Kind, Rule, RuleSet
@@ -27,7 +25,6 @@ Tracker = Callable[[Rule[Any], list[str]], Iterable[str]]
 
 # A hash in a trace is only ever compared with the next one of the same key.
 _HASH_LENGTH = 12
-_encode = msgspec.json.Encoder(order="deterministic").encode
 
 
 @dataclass(slots=True)
@@ -101,7 +98,7 @@ class Database:
         for item in (*differing, *(table.digests.keys() - values.keys())):
             digest = ""
             if item in values:
-                digest = _hash(_encode(version(values[item]) if version else values[item]))
+                digest = _hash(encode(version(values[item]) if version else values[item]))
             if digest != table.digests.get(item, ""):
                 self._revision += 1
                 self._set_input(table, item, digest)
@@ -136,7 +133,7 @@ class Database:
         table = self._current(kind)
         self._load(table)
         if self._reads is not None:
-            table.whole_digest = table.whole_digest or _hash(_encode(table.digests))
+            table.whole_digest = table.whole_digest or _hash(encode(table.digests))
             self._reads[f"{kind.name}/all:"] = table.whole_digest
         return table.values
 
@@ -147,7 +144,7 @@ class Database:
             holders = self._holders(table, key)
             items = sorted(holders) if len(holders) <= (index.most or 0) else ()
             entries = {item: self._value(table, item)[key] for item in items}
-            table.found[key] = entries, _hash(_encode(entries)) if entries else ""
+            table.found[key] = entries, _hash(encode(entries)) if entries else ""
         entries, digest = table.found[key]
         if self._reads is not None:
             self._reads[sys.intern(f"{index.name}/find:{key}")] = digest
@@ -198,7 +195,8 @@ class Database:
 
     def encoded(self, rule: Rule[Any], item: str) -> bytes | None:
         """As it would be stored, for a target that ran."""
-        return self._graph.results.get(rule.key(item))
+        result = self._graph.results.get(rule.key(item))
+        return None if result is None else encode(result)
 
     def commit(self) -> None:
         """Within a transaction."""
@@ -265,14 +263,14 @@ class Database:
     def _run(self, rule: Rule[Any], table: _Table, item: str, demand: str) -> None:
         key, graph, explainer = sys.intern(rule.key(item)), self._graph, self._explainer
         before, stored = graph.trace(key), graph.stored(key)
-        trace = value = result = None
+        trace = value = None
         causes: tuple[str, ...] = (f"{explainer.name_of(item)} was removed",)
         if self._exists(rule, item):
             self.runs += 1
             value, reads = self._call(rule, item)
             if rule.most is not None:
-                reads |= {f"{rule.name}/has:{k}": _hash(_encode(v)) for k, v in value.items()}
-            result = None if value is None else _encode(reads if rule.keeps == "nothing" else value)
+                reads |= {f"{rule.name}/has:{k}": _hash(encode(v)) for k, v in value.items()}
+            result = None if value is None else encode(reads if rule.keeps == "nothing" else value)
             digest = digest_bytes(result) if result else ""
             reason, causes = explainer.why(stored.inputs if stored else None, reads, demand)
             # What ran earlier in this build may have come back to what it was.
@@ -282,7 +280,7 @@ class Database:
                 trace = Trace(reads, digest, reason, causes, self._generation)
             else:
                 trace = Trace(reads, digest, "", (), self._generation)
-        graph.put(key, trace, result if rule.keeps == "result" else None)
+        graph.put(key, trace, value if rule.keeps == "result" else None)
         table.touched.add(item)
         _store(table, item, trace.digest[:_HASH_LENGTH] if trace else "", value)
         if (before.digest if before else "") != (trace.digest if trace else ""):

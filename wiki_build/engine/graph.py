@@ -17,6 +17,8 @@ from wiki_build.ledger.store import Ledger
 
 # The row of the results that has a `_Summary`.
 _SUMMARY = ":summary"
+_AT_ONCE = 1000
+encode = msgspec.json.Encoder(order="deterministic").encode
 
 
 class RuleState(Struct):
@@ -43,7 +45,7 @@ class Graph:
         self.rules = summary.rules if summary and self._has_edges else {}
         # What this build has made or dropped, and what the ledger has for those keys.
         self.new: dict[str, Trace | None] = {}
-        self.results: dict[str, bytes] = {}
+        self.results: dict[str, object] = {}
         self._stored: dict[str, Trace | None] = {}
         self._new_edges: dict[str, list[str]] = defaultdict(list)
         self._is_committed = False
@@ -59,7 +61,7 @@ class Graph:
     def trace(self, key: str) -> Trace | None:
         return self.new[key] if key in self.new else self.stored(key)
 
-    def put(self, key: str, trace: Trace | None, result: bytes | None = None) -> None:
+    def put(self, key: str, trace: Trace | None, result: object = None) -> None:
         before = self.trace(key)
         known = before.inputs if before else {}
         for read in trace.inputs if trace else ():
@@ -103,8 +105,11 @@ class Graph:
         ledger.traces.delete(key for key, trace in self.new.items() if trace is None)
         ledger.traces.put({key: trace for key, trace in sorted(self.new.items()) if trace})
         ledger.results.delete([key for key in self.new.keys() - self.results if self.stored(key)])
-        summary = msgspec.json.encode(_Summary(self._count, self.rules), order="deterministic")
-        ledger.results.put(dict(sorted(self.results.items())) | {_SUMMARY: summary})
+        # Encoded only now, and in parts, since together they would take much memory.
+        keys = sorted(self.results)
+        for start in range(0, len(keys), _AT_ONCE):
+            ledger.results.put({k: encode(self.results[k]) for k in keys[start : start + _AT_ONCE]})
+        ledger.results.put({_SUMMARY: encode(_Summary(self._count, self.rules))})
         self._has_edges, self._is_committed, self.is_blank = True, True, False
 
     def clear(self) -> bool:
