@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import product
-from typing import Literal
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -14,7 +13,7 @@ from msgspec.structs import replace
 from wiki_build.documents import logseq
 from wiki_build.links.namesakes import Namesakes
 from wiki_build.links.sites import SiteAddresses, served_folder
-from wiki_build.pages.outline import Outline, Target, Topic
+from wiki_build.pages.outline import Destination, Outline, Target, Topic
 from wiki_build.sources.credentials import is_named_for_credentials, may_hold_credentials
 from wiki_build.sources.notion import id_in
 from wiki_build.sources.scan import folder_of, is_within
@@ -31,18 +30,6 @@ _ENDINGS = (
 )
 # Folders whose files a site serves at its root.
 _SERVED_AT_ROOT = ("content", "static", "public")
-
-
-class Destination(Struct, frozen=True, omit_defaults=True):
-    kind: Literal["page", "file", "web", "nowhere"]
-    # A page's id, a path from the project, or an address.
-    where: str = ""
-    # On a page; for a file, the fragment as it was written.
-    heading: str = ""
-    # Set when the author should be told, even if the link could be kept.
-    problem: str = ""
-    # Those of the block that a reference stands for.
-    words: str = ""
 
 
 class LinkableSource(Struct, frozen=True):

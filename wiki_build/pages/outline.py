@@ -3,6 +3,7 @@
 import posixpath
 from collections import Counter
 from collections.abc import Mapping
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,6 +32,18 @@ class Target(Struct, frozen=True, order=True, array_like=True):
     @classmethod
     def of(cls, ref: Ref) -> "Target":
         return cls(ref.target, ref.is_wikilink, ref.fallback)
+
+
+class Destination(Struct, frozen=True, omit_defaults=True):
+    kind: Literal["page", "file", "web", "nowhere"]
+    # A page's id, a path from the project, or an address.
+    where: str = ""
+    # On a page; for a file, the fragment as it was written.
+    heading: str = ""
+    # Set when the author should be told, even if the link could be kept.
+    problem: str = ""
+    # Those of the block that a reference stands for.
+    words: str = ""
 
 
 class Topic(Struct, frozen=True):

@@ -9,8 +9,7 @@ from wiki_build.documents.logseq import BORROWED, UNKNOWN_WORDS
 from wiki_build.documents.model import Parts, Ref, without_refs
 from wiki_build.documents.passages import plain_text
 from wiki_build.ledger.records import Problem
-from wiki_build.links.resolver import Destination
-from wiki_build.pages.outline import Target
+from wiki_build.pages.outline import Destination, Target
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.linking import Linker
 from wiki_build.text.language import Language

@@ -21,8 +21,7 @@ from wiki_build.editing.layout import Layout
 from wiki_build.editing.notes import Change
 from wiki_build.editing.overlay import Overlay
 from wiki_build.editing.pieces import joined, pieces_of
-from wiki_build.links.resolver import Destination
-from wiki_build.pages.outline import Target
+from wiki_build.pages.outline import Destination, Target
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.publishing.linking import linked_path
 from wiki_build.publishing.page import Card, PageFrame, Related, render_page

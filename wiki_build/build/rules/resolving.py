@@ -24,8 +24,8 @@ from wiki_build.build.rules.placing import pages_in_of, plan_for
 from wiki_build.build.rules.reading import distilled, outline_of
 from wiki_build.engine.database import Database
 from wiki_build.engine.rules import ONCE
-from wiki_build.links.resolver import Destination, LinkableSource, Resolver
-from wiki_build.pages.outline import Outline, Target
+from wiki_build.links.resolver import LinkableSource, Resolver
+from wiki_build.pages.outline import Destination, Outline, Target
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.sources.copies import FIGURE, figure_path
 from wiki_build.sources.formats import is_code
