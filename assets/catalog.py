@@ -7,17 +7,16 @@ from typing import Any
 import dagster as dg
 
 from assets import current_project
-from assets.keys import WIKI, asset_key
-from assets.recording import PAGE_CHECK, check_name
+from assets.recording import PAGE_CHECK, WIKI, asset_key, check_name
 from assets.run import build_in_turn
-from checks.verdicts import NAMES
-from wiki_build.build.recipes import has_new_recipe
-from wiki_build.build.survey import Request
-from wiki_build.ledger.problems import items_of
-from wiki_build.ledger.records import AssetRecord
-from wiki_build.ledger.store import open_ledger
-from wiki_build.models.questions import batches
+from checks.suite import NAMES
+from wiki_build.models.prompt import batches
+from wiki_build.pipeline.assets import items_of
+from wiki_build.pipeline.consulting import has_new_recipe
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import WIKI_FOLDER
+from wiki_build.store.ledger import open_ledger
+from wiki_build.store.records import AssetRecord
 from wiki_build.text.markup import code_span
 
 # These follow from every build.

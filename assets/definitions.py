@@ -5,29 +5,113 @@ from functools import partial
 from typing import Any
 
 import dagster as dg
+import msgspec
 
 from assets import current_project
-from assets.keys import plain_name
-from assets.recording import is_behind
-from assets.run import JOB_TAG, build_in_turn, build_job, record_job, run_config, unfinished_runs
-from assets.tasks import health_job, task_job
+from assets.recording import is_behind, plain_name
+from assets.run import (
+    JOB_TAG,
+    build_in_turn,
+    build_job,
+    is_cancelled,
+    record_job,
+    run_config,
+    unfinished_runs,
+)
+from checks.health.examination import examine, examine_on_schedule, write_report
+from checks.health.findings import KINDS
+from wiki_build.answering.timetable import zone_of
 from wiki_build.errors import WikiError
-from wiki_build.ledger.lock import is_building
-from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
+from wiki_build.schedule.agenda import due_jobs, missed_schedules, request_for
+from wiki_build.schedule.jobs import (
+    ask_standing_question,
+    mine_on_schedule,
+    refresh_on_schedule,
+    run_script,
+)
+from wiki_build.schedule.turns import ON_CHANGE, Outcome, Turn, change_to_build, taking_turn, tick
+from wiki_build.settings.schedules import Schedule
 from wiki_build.settings.table import seconds
-from wiki_build.settings.unattended import Schedule
-from wiki_build.slots import zone_of
+from wiki_build.store.ledger import open_ledger
+from wiki_build.store.lock import is_building
 from wiki_build.text.markup import code_span
-from wiki_build.unattended.agenda import due_jobs, missed_schedules, request_for
-from wiki_build.unattended.changes import ON_CHANGE, change_to_build
-from wiki_build.unattended.windows import tick
 
+_WORK: dict[str, Callable[[Project, Turn], Outcome]] = {
+    "health": examine_on_schedule,
+    "refresh": refresh_on_schedule,
+    "ask": ask_standing_question,
+    "script": run_script,
+    "mine": mine_on_schedule,
+}
+_MOST_SHOWN = 2000
+# An event is no place for thousands of rows, and the report has them all.
+_MOST_FINDINGS = 50
 # In seconds: what a schedule has to start its own run, before the sensor does it.
 _HEAD_START = 90
 _RECORDING = "(recording)"
 _BUILD = build_job(build_in_turn)
 Requests = Iterator[dg.RunRequest | dg.SkipReason]
+
+
+# The jobs that are not builds. None holds up a build while it reads.
+
+
+def task_job(name: str, schedule: Schedule) -> dg.JobDefinition:
+    job_name = f"{schedule.job}_{plain_name(name)}"
+
+    @dg.op(name=f"run_{job_name}")
+    def work(context: dg.OpExecutionContext) -> None:
+        try:
+            project = current_project()
+            if (now := project.settings.schedules.get(name)) is None or now.job not in _WORK:
+                raise WikiError(f"wiki.toml no longer has a {schedule.job} job called {name}.")
+            with taking_turn(project, name) as turn:
+                try:
+                    turn.outcome = outcome = _WORK[now.job](project, turn)
+                finally:
+                    turn.is_cancelled = is_cancelled(context.instance, context.run.run_id)
+        except WikiError as error:
+            raise dg.Failure(str(error)) from error
+        context.add_output_metadata(
+            {"output": outcome.output[:_MOST_SHOWN], "is news": outcome.news is not None}
+        )
+
+    @dg.job(name=job_name, executor_def=dg.in_process_executor)
+    def job() -> None:
+        work()
+
+    return job
+
+
+@dg.op
+def examine_wiki(context: dg.OpExecutionContext) -> None:
+    """Fails if the wiki has a fault, as `wiki health` does. Advice alone is a success."""
+    try:
+        project = current_project()
+        health = examine(project)
+        write_report(project, health)
+    except WikiError as error:
+        raise dg.Failure(str(error)) from error
+    rows = msgspec.json.decode(msgspec.json.encode(health.findings))
+    shown = {kind: [row for row in rows if row["kind"] == kind] for kind in health.counts}
+    metadata: dict[str, Any] = {
+        **{about.several: health.counts.get(kind, 0) for kind, about in KINDS.items()},
+        "findings": dg.MetadataValue.json({k: v[:_MOST_FINDINGS] for k, v in shown.items()}),
+        "report": dg.MetadataValue.path(project.root / health.report),
+    }
+    if not health.ok:
+        raise dg.Failure(health.verdict, metadata)
+    context.add_output_metadata(metadata)
+
+
+@dg.job(
+    name="health",
+    executor_def=dg.in_process_executor,
+    description="Find faults and give advice, as `wiki health` does.",
+)
+def health_job() -> None:
+    examine_wiki()
 
 
 @dg.definitions

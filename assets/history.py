@@ -13,12 +13,11 @@ from assets.instance import (
     open_instance,
 )
 from assets.internals import NO_RUN, compact
-from assets.keys import WIKI
-from assets.recording import wiki_checks
+from assets.recording import WIKI, wiki_checks
 from wiki_build.errors import WikiError
-from wiki_build.ledger.records import Problem
-from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
+from wiki_build.store.ledger import Ledger
+from wiki_build.store.records import Problem
 
 _OUR_MODULES = ("assets.definitions", "assets.catalog")
 _SHARED = (

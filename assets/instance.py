@@ -10,17 +10,20 @@ from typing import Any
 
 import dagster as dg
 import filelock
+import sqlalchemy as sql
 import sqlalchemy.exc
 import yaml
 
-from assets import postgres
 from assets.internals import is_garbled_record
-from wiki_build.build.assets import mark_all_unrecorded
+from wiki_build import errors
 from wiki_build.errors import UsageError, WikiError, causes_of
-from wiki_build.ledger.store import Ledger
+from wiki_build.pipeline.assets import mark_all_unrecorded
 from wiki_build.project import Project
-from wiki_build.settings.workers import DATABASE_VARIABLE
+from wiki_build.settings import DATABASE_VARIABLE
+from wiki_build.store.ledger import Ledger
 
+# By the variable's name, so that the password is in no file or event.
+STORAGE = {"postgres": {"postgres_url": {"env": DATABASE_VARIABLE}}}
 _CONFIG = "dagster.yaml"
 _STORAGE_KEYS = ("storage", "run_storage", "event_log_storage", "schedule_storage")
 DEFAULTS: dict[str, Any] = {
@@ -47,6 +50,37 @@ DATABASES = (RUNS, EVENTS, TICKS)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
+# Dagster's history in PostgreSQL, which a project with Celery workers may have.
+
+
+def check_database() -> None:
+    """Dagster would retry for a while, and then say less."""
+    if not errors.is_installed("cluster"):
+        raise UsageError(f"Dagster's history in PostgreSQL {errors.needs('cluster')}")
+    try:
+        url = sql.make_url(os.environ.get(DATABASE_VARIABLE, ""))
+    except (sql.exc.ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() != "postgresql":
+        raise UsageError(
+            f"Dagster's history is kept in PostgreSQL, and {DATABASE_VARIABLE} does not name it. "
+            "Set it to an address such as postgresql://wiki:PASSWORD@HOST:5432/wiki. To keep a "
+            "new history in the project instead, unset it and delete .wiki/dagster."
+        )
+    # Dagster's library has psycopg2, which is not the default driver.
+    url = url.set(drivername="postgresql+psycopg2")
+    os.environ[DATABASE_VARIABLE] = url.render_as_string(hide_password=False)
+    os.environ.setdefault("PGCONNECT_TIMEOUT", "10")
+    try:
+        sql.create_engine(url, poolclass=sql.NullPool).connect().close()
+    except sql.exc.DBAPIError as error:
+        cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
+        raise WikiError(
+            f"PostgreSQL at {url.host}:{url.port or 5432} cannot be used: {cause}. "
+            f"Start it, or correct {DATABASE_VARIABLE}."
+        ) from None
+
+
 class DiscardedStorageError(WikiError):
     """Dagster's storage turned out to be damaged. A second try begins with a new one."""
 
@@ -61,8 +95,8 @@ def open_instance(
     """
     config = DEFAULTS | _own_config(project)
     if is_shared := _is_in_postgres(project):
-        postgres.check_database()
-        config.setdefault("storage", postgres.STORAGE)
+        check_database()
+        config.setdefault("storage", STORAGE)
     is_ours = _has_default_storage(config)
     try:
         # Or else one process would take for damage what another is still creating.
@@ -72,7 +106,7 @@ def open_instance(
             yield instance
     except Exception as error:
         if is_shared:
-            postgres.check_database()  # If the database has gone, that is the cause.
+            check_database()  # If the database has gone, that is the cause.
         if is_ours and _comes_from_damage(error):
             _discard(project, ledger)
             raise DiscardedStorageError(
@@ -89,7 +123,7 @@ def _is_in_postgres(project: Project) -> bool:
     """Also if it was, so that a shell without the variable neither splits it nor fails to purge."""
     return project.settings.workers.executor == "celery" and (
         bool(os.environ.get(DATABASE_VARIABLE))
-        or _has_storage(project.dagster_home / _CONFIG, postgres.STORAGE)
+        or _has_storage(project.dagster_home / _CONFIG, STORAGE)
     )
 
 

@@ -27,7 +27,7 @@ from dagster._core.storage.runs import SqliteRunStorage
 from dagster._core.storage.schedules import SqliteScheduleStorage
 from dagster._serdes import deserialize_values
 
-from wiki_build.models.questions import batches
+from wiki_build.models.prompt import batches
 
 # A bare key says that the run is to make that asset. If it fails without, the asset has failed.
 Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation | dg.AssetKey

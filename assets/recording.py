@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import dagster as dg
@@ -9,20 +10,31 @@ import filelock
 from msgspec.structs import asdict
 
 from assets.internals import Event, log_events, wipe
-from assets.keys import WIKI, asset_key, is_former_key
-from checks.verdicts import NAMES
-from wiki_build.build.assets import mark_all_unrecorded, mark_recorded, mark_unrecorded, unrecorded
-from wiki_build.build.progress import NoProgress, Progress
-from wiki_build.build.report import Report
-from wiki_build.ledger.problems import failing_items, failures_by_path
-from wiki_build.ledger.records import AssetRecord, Failure, Generation
-from wiki_build.ledger.store import Ledger
-from wiki_build.models.questions import batches
+from checks.suite import NAMES
+from wiki_build.hashing import digest_text
+from wiki_build.models.prompt import batches
+from wiki_build.pages.rendering.disk import WikiFolder
+from wiki_build.pipeline.assets import (
+    failing_items,
+    failures_by_path,
+    mark_all_unrecorded,
+    mark_recorded,
+    mark_unrecorded,
+    unrecorded,
+)
+from wiki_build.pipeline.report import NoProgress, Progress, Report
 from wiki_build.project import Project
-from wiki_build.publishing.disk import WikiFolder
+from wiki_build.store.ledger import Ledger
+from wiki_build.store.records import AssetRecord, Failure, Generation
 from wiki_build.text.front_matter import split_front_matter
 from wiki_build.text.links import without_links
 
+WIKI = dg.AssetKey("wiki")
+# Schedules and sensors share one set of names.
+_OURS = {"work_is_due", "sources_changed", "builds_unrecorded"}
+# The UI cannot open an asset with a percent sign in its key, or select one with a quotation mark.
+_LOOKALIKES = str.maketrans('%"', "\N{SMALL PERCENT SIGN}\N{FULLWIDTH QUOTATION MARK}")
+_FORMER_KEY = re.compile(r"(raw|page|embedding|links)/\w*[0-9a-f]{8}")
 _BATCH = 500
 # In the metadata of `wiki`, where the next run finds what Dagster shows as failed.
 _FAILING = "failing items"
@@ -31,6 +43,34 @@ _PREVIEW_SIZE = 1500
 # Ten for each page would make a large catalog too slow to load.
 PAGE_CHECK = "passes_the_ten_checks"
 _MOST_ROWS = 200
+
+
+# Dagster's names for the items and the schedules of a wiki.
+
+
+def asset_key(kind: str, path: str) -> dg.AssetKey:
+    """The path as it is, since the catalog's search looks only at keys."""
+    if kind in ("index", "log"):
+        return dg.AssetKey(kind)
+    # A browser would resolve `..` in the asset's address.
+    names = path.translate(_LOOKALIKES).split("/")
+    parts = ["(parent)" if name == ".." else name for name in names if name != "."]
+    if kind == "raw":
+        return dg.AssetKey(parts if parts[:1] == ["raw"] else ["source", *parts])
+    return dg.AssetKey([kind, *parts])
+
+
+def is_former_key(key: dg.AssetKey) -> bool:
+    """Earlier releases made keys of a path's Latin letters and its hash."""
+    return bool(_FORMER_KEY.fullmatch(key.to_user_string()))
+
+
+def plain_name(name: str) -> str:
+    """A schedule's name as Dagster takes it, which refuses some English words too."""
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) and name not in _OURS:
+        with suppress(dg.DagsterInvalidDefinitionError):
+            return dg.GraphDefinition(name).name
+    return "_".join(["schedule", *re.findall(r"[A-Za-z0-9]+", name), digest_text(name)[:8]])
 
 
 def record(

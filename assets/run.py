@@ -11,26 +11,22 @@ import msgspec
 from assets import current_project
 from assets.instance import DiscardedStorageError, open_instance
 from assets.internals import log_events
-from assets.keys import WIKI
-from assets.recording import record
+from assets.recording import WIKI, record
 from assets.workers import workers_for
-from checks.gate import Rules
+from checks.acceptance import Rules
 from checks.health.summary import summarise
-from wiki_build.build.assets import mark_unrecorded
-from wiki_build.build.first_look import ease_next_look, report_if_idle
-from wiki_build.build.pipeline import run_pipeline
-from wiki_build.build.progress import NoProgress, Progress
-from wiki_build.build.report import Report
-from wiki_build.build.survey import Occasion, Request
 from wiki_build.errors import WikiError
 from wiki_build.learning.exports.refreshing import refresh_bundles
-from wiki_build.ledger.lock import writer_lock
-from wiki_build.ledger.problems import problems_of
-from wiki_build.ledger.records import Generation
-from wiki_build.ledger.store import Ledger, open_ledger
+from wiki_build.pipeline.assets import mark_unrecorded, problems_of
+from wiki_build.pipeline.report import NoProgress, Progress, Report
+from wiki_build.pipeline.steps import run_pipeline
+from wiki_build.pipeline.survey import Occasion, Request, ease_next_look, report_if_idle
 from wiki_build.project import Project
-from wiki_build.unattended.jobs import build_outcome
-from wiki_build.unattended.turns import taking_turn
+from wiki_build.schedule.jobs import build_outcome
+from wiki_build.schedule.turns import taking_turn
+from wiki_build.store.ledger import Ledger, open_ledger
+from wiki_build.store.lock import writer_lock
+from wiki_build.store.records import Generation
 
 _MOST_PROBLEMS = 20
 # On a run that the daemon started: the name of its schedule.

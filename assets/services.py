@@ -18,11 +18,11 @@ from assets.instance import open_instance
 from assets.run import JOB_TAG, fail_abandoned_runs
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.hashing import digest_value
-from wiki_build.ledger.lock import writer_lock
-from wiki_build.ledger.problems import items_of
-from wiki_build.ledger.store import open_ledger
+from wiki_build.pipeline.assets import items_of
 from wiki_build.processes import OWN_GROUP, kill_group
 from wiki_build.project import Project
+from wiki_build.store.ledger import open_ledger
+from wiki_build.store.lock import writer_lock
 
 HOST = "127.0.0.1"
 _STOP_SECONDS = 20

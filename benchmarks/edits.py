@@ -16,11 +16,11 @@ from collections import Counter
 from contextlib import nullcontext
 
 from benchmarks.trials import Trial, scratch_folder, take_shortcuts
-from checks.gate import Rules
+from checks.acceptance import Rules
 from tests.endpoint import Endpoint
-from wiki_build.build.loaded import remembering
-from wiki_build.build.pipeline import build_directly
-from wiki_build.build.survey import Request
+from wiki_build.pipeline.state import remembering
+from wiki_build.pipeline.steps import build_directly
+from wiki_build.pipeline.survey import Request
 
 _EDITS_AT_ONCE = [1, 1, 1, 2, 3, 4, 6]
 _VERIFY_EVERY = 3

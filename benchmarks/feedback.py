@@ -19,7 +19,7 @@ from benchmarks.questions import read_questions, recall
 from checks.verify import verify
 from serve import Wiki
 from serve.local import build_here
-from wiki_build.build.survey import Request
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import FEEDBACK_FOLDER, Project
 
 

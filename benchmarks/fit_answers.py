@@ -14,8 +14,8 @@ from pathlib import Path
 import torch
 
 from serve import Wiki
-from wiki_build.evaluating.reliability import Lines, judge, reliability
-from wiki_build.walking import quoting, ranking, weights
+from wiki_build.answering import evidence, quoting, ranking
+from wiki_build.tools.evaluation.cases import Lines, judge, reliability
 
 # The features of each set of weights, and how much a large weight costs, in units of its spread.
 FEATURES = {
@@ -114,8 +114,8 @@ def fit_sureness(name, sets):
 
 def use(**fitted):
     for name, values in fitted.items():
-        getattr(weights, name).clear()
-        getattr(weights, name).update(values)
+        getattr(evidence, name).clear()
+        getattr(evidence, name).update(values)
 
 
 def fit(sets, has_reranker):

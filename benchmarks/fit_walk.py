@@ -14,8 +14,7 @@ import torch
 from benchmarks.questions import read_questions, recall
 from serve import Wiki
 from wiki_build.answering.query import Query
-from wiki_build.walking.features import LINK_WEIGHTS, PAGE_WEIGHTS
-from wiki_build.walking.scorer import PageScorer
+from wiki_build.answering.scorer import LINK_WEIGHTS, PAGE_WEIGHTS, PageScorer
 
 STEPS, CANDIDATES = 5, 100
 NAMES = [*PAGE_WEIGHTS, *LINK_WEIGHTS, "late origin"]

@@ -5,8 +5,8 @@ import statistics
 import sys
 
 from benchmarks.measuring import measure
-from wiki_build.answering.published import open_published
-from wiki_build.build.rules.composing import wording_of
+from wiki_build.answering.snapshot import open_published
+from wiki_build.pipeline.rules.composing import wording_of
 from wiki_build.project import Project
 
 _HASHING = """
@@ -21,7 +21,7 @@ for top in sys.argv[1:]:
 _ENCODING = """
 import gc, json, os, sys
 gc.disable()
-from wiki_build.embeddings.encoder import encode
+from wiki_build.models.encoder import encode
 with open(sys.argv[1], encoding="utf-8") as job:
     encode(*json.load(job))
 os._exit(0)

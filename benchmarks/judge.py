@@ -11,10 +11,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from wiki_build.judging.cases import Case
-from wiki_build.judging.entailment import entailed
-from wiki_build.judging.hearing import Brief, hearings
-from wiki_build.judging.instructions import INSTRUCTIONS
+from wiki_build.distill.judge import Brief, hearings
+from wiki_build.distill.verdicts import INSTRUCTIONS, Case
+from wiki_build.models.entailment import entailed
 from wiki_build.models.gateway import Gateway
 from wiki_build.project import Project
 

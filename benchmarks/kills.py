@@ -25,17 +25,17 @@ from tqdm import tqdm
 from assets.run import run_build
 from benchmarks.kill_payments import repeated_requests
 from benchmarks.trials import Trial, scratch_folder, take_shortcuts
-from checks.gate import Rules
+from checks.acceptance import Rules
 from checks.suite import load_great_expectations
 from tests.endpoint import Endpoint
-from wiki_build.build.pipeline import plan_build, run_pipeline
-from wiki_build.build.progress import NoProgress
-from wiki_build.build.survey import Request
-from wiki_build.ledger.lock import writer_lock
-from wiki_build.ledger.store import open_ledger
 from wiki_build.models.gateway import Gateway
+from wiki_build.pipeline.report import NoProgress
+from wiki_build.pipeline.steps import plan_build, run_pipeline
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
 from wiki_build.search.table import load_lancedb
+from wiki_build.store.ledger import open_ledger
+from wiki_build.store.lock import writer_lock
 
 PARALLEL = 2
 _KEY_VARIABLE = "WIKI_KILLS_KEY"

@@ -16,10 +16,10 @@ from pathlib import Path
 
 from benchmarks.measuring import MAXRSS_PER_MEGABYTE
 from tests.pdfs import manual
-from wiki_build.readers import isolation
-from wiki_build.readers.loading import load_text, parse_text
+from wiki_build.ingest.converters import isolation
+from wiki_build.ingest.converters.loading import load_text, parse_text
+from wiki_build.ingest.formats import syntax_of
 from wiki_build.settings import ReadingSettings
-from wiki_build.sources.formats import syntax_of
 
 WORDS = "the kiln is fired slowly until a cone bends and glaze melts over 900 degrees (dry)".split()  # noqa: SIM905
 CHINESE = "窑温升到九百度以后保持两个小时釉料开始熔化测温锥弯曲"

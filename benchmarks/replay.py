@@ -19,11 +19,11 @@ from benchmarks.measuring import project_from, wiki
 from serve import Wiki
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, settings_for
-from wiki_build.answering.published import open_published
-from wiki_build.build.rules.composing import wording_of
-from wiki_build.build.rules.reading import document_of, findings_of
+from wiki_build.answering.snapshot import open_published
+from wiki_build.distill.units import units_of
+from wiki_build.pipeline.rules.composing import wording_of
+from wiki_build.pipeline.rules.reading import document_of, findings_of
 from wiki_build.project import Project
-from wiki_build.writing.units import units_of
 
 
 def page_files(project):

@@ -23,16 +23,16 @@ import pytest
 from benchmarks.corpus import Note, make_notes, write_notes
 from benchmarks.scale import family_of, megabytes, watching
 from benchmarks.trials import made_up_vectors
-from checks.gate import Rules
+from checks.acceptance import Rules
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, settings_for
 from tests.shortcuts import collect_garbage_rarely
-from wiki_build.build.assets import mark_recorded, unrecorded
-from wiki_build.build.pipeline import build_directly
-from wiki_build.build.survey import Request
-from wiki_build.embeddings.choice import ENGLISH_MODEL
-from wiki_build.ledger.store import open_ledger
+from wiki_build.models.local import ENGLISH_MODEL
+from wiki_build.pipeline.assets import mark_recorded, unrecorded
+from wiki_build.pipeline.steps import build_directly
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
+from wiki_build.store.ledger import open_ledger
 
 _SAVES, _WIDTH, _OWN_NOTES = 9, 384, 20
 _SETTINGS = f'embedding.model = "{ENGLISH_MODEL}"\nwatch.quiet = "0s"\n'
@@ -48,7 +48,7 @@ def build_first(root, size):
     """And count the targets of one edit. In a process of its own, which gives its memory back."""
     collect_garbage_rarely()
     made_up = partial(made_up_vectors, width=_WIDTH)
-    pytest.MonkeyPatch().setattr("wiki_build.build.embed.encode", made_up)
+    pytest.MonkeyPatch().setattr("wiki_build.pipeline.embedding.encode", made_up)
     if not (root / "raw").exists():
         write_notes(make_notes(size), root)
     own = [Note(f"lighthouses/{n}.md", _OWN_NOTE.format(n), "") for n in range(_OWN_NOTES)]

@@ -22,16 +22,16 @@ from benchmarks import floors
 from benchmarks.corpus import make_notes, write_notes
 from benchmarks.measuring import WIKI, measure, own_megabytes, project_from, wiki
 from tests.running import until
-from wiki_build.ledger.store import open_ledger
 from wiki_build.project import Project
+from wiki_build.store.ledger import open_ledger
 
 _NO_OPS, _COLD_EDITS, _SAVES, _DELETES, _QUESTIONS = 15, 3, 9, 3, 60
 _ANSWERING = """
 import json, sys, time
 from functools import partial
 from serve import Wiki
-from wiki_build.embeddings.encoder import encode
-from wiki_build.answering.published import open_published
+from wiki_build.models.encoder import encode
+from wiki_build.answering.snapshot import open_published
 from wiki_build.project import Project
 wiki, questions = Wiki(sys.argv[1]), json.loads(sys.argv[2])
 with open_published(Project.open(wiki.root)) as published:

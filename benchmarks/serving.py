@@ -24,11 +24,11 @@ from pathlib import Path
 from benchmarks.measuring import WIKI, wiki
 from serve import Client
 from serve.protocol import TOKEN_VARIABLE
-from wiki_build.answering.question_file import read_questions
 from wiki_build.errors import WikiError
-from wiki_build.ledger.store import open_ledger
+from wiki_build.ingest.scan import source_folders
 from wiki_build.project import Project
-from wiki_build.sources.scan import source_folders
+from wiki_build.store.ledger import open_ledger
+from wiki_build.tools.evaluation.cases import read_questions
 
 CLIENTS, BUILDS, MOST_QUESTIONS = 32, 3, 200
 DOORS = ("Quillon barn", "Vantry cellar", "Ozmere garage")

@@ -21,16 +21,16 @@ import pytest
 
 from benchmarks.audit import broken_links
 from benchmarks.random_edits import ENTRY, Editor
-from checks.gate import Rules
+from checks.acceptance import Rules
 from checks.verify import verify
 from tests import shortcuts
 from tests.fake_model import FakeModel, settings_for, unworded
-from wiki_build.build.pipeline import build_directly
-from wiki_build.build.survey import Request
-from wiki_build.curating.reviewing import decide
-from wiki_build.embeddings.choice import ENGLISH_MODEL
-from wiki_build.ledger.store import open_ledger
+from wiki_build.models.local import ENGLISH_MODEL
+from wiki_build.pipeline.steps import build_directly
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
+from wiki_build.store.ledger import open_ledger
+from wiki_build.tools.reviewing import decide
 
 _WRITERS = ["", "verbatim", "distill", "", "distill"]
 _DERIVED_TABLES = {"traces", "results", "files", "edges"}
@@ -51,7 +51,7 @@ def take_shortcuts(*, real_vectors):
     patch = pytest.MonkeyPatch()
     shortcuts.collect_garbage_rarely()
     if not real_vectors:
-        patch.setattr("wiki_build.build.embed.encode", made_up_vectors)
+        patch.setattr("wiki_build.pipeline.embedding.encode", made_up_vectors)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import sync_playwright
 
-from assets.keys import asset_key
+from assets.recording import asset_key
 from benchmarks.measuring import wiki
 from tests.running import free_port, graphql, running, runs_of, until
 

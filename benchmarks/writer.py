@@ -17,11 +17,11 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.measuring import WIKI, wiki
-from checks.gate import Rules
+from checks.acceptance import Rules
 from tests.endpoint import Endpoint, prompt_of
 from tests.fake_model import FakeModel, kind_of, settings_for
-from wiki_build.build.pipeline import build_directly, plan_build
-from wiki_build.build.survey import Request
+from wiki_build.pipeline.steps import build_directly, plan_build
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
 
 DOCUMENTS, SMALLEST, LARGEST = 25, 1500, 5000

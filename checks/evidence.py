@@ -1,5 +1,6 @@
 """What the rules look at: the wiki on disk, or the one that a build has staged."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property, lru_cache
@@ -9,11 +10,20 @@ import msgspec
 from msgspec import Struct
 
 from checks.reading.page import Page
-from wiki_build.editing.notes import Note
+from wiki_build.engine.results import published_result
+from wiki_build.ingest.converters.cache import text_on_disk
+from wiki_build.ingest.formats import syntax_of
+from wiki_build.ingest.paths import is_figure
+from wiki_build.ingest.switches import without_marker
+from wiki_build.pages.editing.notes import Note, load_notes
+from wiki_build.pages.rendering.disk import INDEX, PAGES_JSON, WikiFolder, is_page
+from wiki_build.pipeline.draft import Draft
+from wiki_build.pipeline.rules.composing import card_of
+from wiki_build.pipeline.rules.inputs import OWN
+from wiki_build.pipeline.rules.rendering import listing_of, page_of
+from wiki_build.pipeline.survey import Request, take_survey
 from wiki_build.project import WIKI_FOLDER, Project
-from wiki_build.publishing.disk import PAGES_JSON
-from wiki_build.sources.formats import syntax_of
-from wiki_build.sources.marker import without_marker
+from wiki_build.store.ledger import Ledger
 
 
 class Listed(Struct, frozen=True):
@@ -120,3 +130,183 @@ class Evidence(ABC):
             return path in self.source_files or (self.project.root / path).exists()
         except (OSError, ValueError):
             return False
+
+
+# The wiki as a build is about to publish it.
+
+
+class Staged(Evidence):
+    def __init__(self, draft: Draft, pages: Collection[str]) -> None:
+        super().__init__(draft.build.project)
+        self.draft, self._files = draft, draft.files
+        records, own = draft.pages, draft.db.all(OWN)
+        self.page_paths = {path for path in pages if self._files.pages[path] not in own}
+        # The build's own files go unless they are in the draft, and the others stay.
+        staying = draft.edits.not_ours | draft.sources.spared_pages | {records[p].path for p in own}
+        self.wiki_files = self._files.keys() | (staying & draft.build.survey.wiki_files.keys())
+        self._ids = {record.path: source for source, record in draft.sources.live.items()}
+        self.source_files = self._ids.keys() | draft.build.survey.scan.attachments
+        self.notes = {records[p].path: n for p, n in draft.edits.notes.items() if p in records}
+        self.ingested = {record.path: record.ingested for record in draft.sources.live.values()}
+
+    def reading(self, pages: Collection[str]) -> "Staged":
+        """The same, of which only these pages are read whole."""
+        part = copy.copy(self)
+        part.page_paths, part._pages, part._lines = pages, {}, {}
+        return part
+
+    def exists(self, path: str) -> bool:
+        if is_figure(path):
+            return path.removeprefix(f"{WIKI_FOLDER}/") in self.draft.figures
+        return super().exists(path)
+
+    def wiki_text(self, path: str) -> str | None:
+        if path in self._files:
+            return self._files[path]
+        return self.draft.build.wiki.text(path) if path in self.wiki_files else None
+
+    def source_text(self, path: str) -> str | None:
+        return self.draft.sources.text_of(self._ids[path]) if path in self._ids else None
+
+    def built_source_text(self, path: str) -> str | None:
+        return self.source_text(path)
+
+    def published(self, page: Page) -> Page:
+        """The judge has ruled on what a model wrote in it."""
+        return page
+
+    @property
+    def passed_index(self) -> PassedIndex | None:
+        db, published = self.draft.db, self.draft.build.survey.published
+        if published.held or not all(check.passed for check in published.checks):
+            return None
+        described = {self.draft.pages[page].path for page in db.ran(card_of)}
+        if PAGES_JSON in db.changed(listing_of):
+            described |= self._listed_unlike_their_cards()
+        is_same = INDEX not in db.changed(listing_of)
+        before = db.get(listing_of, INDEX) if is_same else db.published(listing_of, INDEX)
+        return PassedIndex(before or {}, described)
+
+    def _listed_unlike_their_cards(self) -> set[str]:
+        """A row that has passed need not agree with a list that was written again."""
+        listed = self.listed or {}
+        return {
+            card.path
+            for card in self.draft.db.all(card_of).values()
+            if (row := listed.get(card.path))
+            and (row.title != card.title or row.summary != card.summary)
+        }
+
+    def without_edits(self, path: str) -> str:
+        return self.draft.db.get(page_of, self._files.pages[path]).built
+
+    def is_distilled(self, page: Page) -> bool:
+        return self.draft.pages[self._files.pages[page.path]].is_distilled
+
+
+class Written(Staged):
+    """The same build, once its files are on disk."""
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft, ())
+        # The build has seen these on the disk, and left them alone.
+        found = draft.build.survey.wiki_files
+        seen = {path for path, digest in draft.files.digests.items() if found.get(path) == digest}
+        seen -= draft.build.wiki.removed
+        self.wiki_files = {
+            path
+            for path in self.wiki_files
+            if path in seen or (draft.build.project.wiki / path).exists()
+        }
+
+    def wiki_text(self, path: str) -> str | None:
+        # The list of pages says what the disk should hold.
+        if path == PAGES_JSON:
+            return super().wiki_text(path)
+        return self.draft.build.wiki.text(path) if path in self.wiki_files else None
+
+
+# The wiki and its sources as they are on disk, with the ledger if there is one.
+
+
+class OnDisk(Evidence):
+    def __init__(self, project: Project, ledger: Ledger) -> None:
+        super().__init__(project)
+        self.ledger = ledger
+        self._texts: dict[str, str | None] = {}
+        self.survey = take_survey(project, ledger, Request(allow_empty=True))
+        self.has_ledger = bool(self.survey.published.number)
+        self.sources = {s.path: s for s in ledger.sources.all().values() if not s.removed}
+        self._records = {record.path: record for record in ledger.pages.all().values()}
+        self._folder = WikiFolder(project.wiki)
+        self.wiki_files = self.survey.wiki_files
+        self.source_files = self.survey.scan.documents.keys() | self.survey.scan.attachments
+        self.notes = {note.page: note for note in load_notes(project)}
+        self.ingested = (
+            {path: record.ingested for path, record in self.sources.items()}
+            if self.has_ledger
+            else None
+        )
+        self.page_paths = [path for path in self.wiki_files if self._is_built(path)]
+
+    @cached_property
+    def listed(self) -> dict[str, Listed] | None:
+        stored = published_result(self.ledger, listing_of, PAGES_JSON)
+        return listed_in(stored[PAGES_JSON] if stored else self.wiki_text(PAGES_JSON))
+
+    @cached_property
+    def missing_pages(self) -> list[Listed]:
+        rows = (self.listed or {}).values()
+        return [row for row in rows if row.sources and row.path not in self.wiki_files]
+
+    @cached_property
+    def moved_pages(self) -> list[Page]:
+        """Pages that a person has renamed or moved since the last build."""
+        titles = [row.title for row in self.missing_pages]
+        others = set(self.wiki_files if titles else ()) - {*self.page_paths, *(self.listed or ())}
+        pages = (self.page(p) for p in sorted(others) if is_page(p) and self._folder.seal(p))
+        return [page for page in pages if (page.fields or {}).get("title") in titles]
+
+    def wiki_text(self, path: str) -> str | None:
+        return self._folder.text(path) if path in self.wiki_files else None
+
+    def source_text(self, path: str) -> str | None:
+        if path not in self._texts:
+            self._texts[path] = text_on_disk(self.project, path)
+            if self._texts[path] is None and path in self.survey.scan.documents:
+                # It cannot be read, which check 7 says. Its pages are those of its last good text.
+                self._texts[path] = self.built_source_text(path)
+        return self._texts[path]
+
+    def built_source_text(self, path: str) -> str | None:
+        return self.ledger.texts.get(self.sources[path].id) if path in self.sources else None
+
+    def published(self, page: Page) -> Page | None:
+        if self.survey.wiki_files[page.path] == self.ledger.files.get(page.path):
+            return page
+        record = self._records.get(page.path)
+        if record and (stored := published_result(self.ledger, page_of, record.id)):
+            return Page(page.path, stored.text, stored.note)
+        return page if self.is_sealed(page.path) else None
+
+    def without_edits(self, path: str) -> str:
+        record = self._records.get(path)
+        stored = published_result(self.ledger, page_of, record.id) if record else None
+        return stored.built if stored and stored.text == self.wiki_text(path) else ""
+
+    def is_distilled(self, page: Page) -> bool:
+        if record := self._records.get(page.path):
+            return record.is_distilled
+        return self.settings.mode == "distill" or bool(page.quotes)
+
+    def is_sealed(self, path: str) -> bool:
+        seal = self._folder.seal(path)
+        return seal is not None and seal.is_intact
+
+    def _is_built(self, path: str) -> bool:
+        if not is_page(path):
+            return False
+        if self.listed is None:
+            return self._folder.seal(path) is not None
+        # A copy's seal is broken, since that covers the path.
+        return bool(self.listed[path].sources) if path in self.listed else self.is_sealed(path)

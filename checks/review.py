@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from checks.health.duplicates import likely_duplicates, merge_subject
-from wiki_build.answering.attention import Need
-from wiki_build.answering.published import Published, open_published
-from wiki_build.build.holding import review_item
-from wiki_build.build.rules.composing import wording_of
-from wiki_build.ledger.records import ReviewItem
-from wiki_build.ledger.store import open_ledger
+from wiki_build.answering.snapshot import Published, open_published
+from wiki_build.answering.status import Need
+from wiki_build.pipeline.holding import review_item
+from wiki_build.pipeline.rules.composing import wording_of
 from wiki_build.project import CHATS_FOLDER, Project
+from wiki_build.store.ledger import open_ledger
+from wiki_build.store.records import ReviewItem
 
 _ORDER = ("held", "conflict", "page", "link", "merge", "feedback")
 
@@ -24,7 +24,7 @@ def review_list_with_chats(project: Project) -> list[ReviewItem]:
     """Excerpts of chats may wait before there is any wiki."""
     if not chat_needs(project):
         return review_list(project)
-    from wiki_build.mining.deciding import waiting_items
+    from wiki_build.tools.mining.notes import waiting_items
 
     with open_ledger(project.ledger_file) as ledger:
         is_built = ledger.published().number

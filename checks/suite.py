@@ -2,13 +2,18 @@
 
 import os
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any
+from itertools import chain
+from typing import Any, Literal, NamedTuple
 
-from checks.facts import Expected, Fact
 from wiki_build.errors import WikiError
+from wiki_build.settings import Settings
+from wiki_build.store.records import CheckResult, Failure
 
+Expected = Literal["equal", "at most", "unique", "known type", "safe name", "date"]
+REBUILD = "Run `wiki build`."
+RESTORE = "Undo the edit, or run `wiki build` to keep it as your own."
 # Windows refuses these marks, devices and endings; the other marks break a wikilink.
 _SAFE_NAME = (
     r"(?i)\A(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z))(?![. ])"
@@ -19,6 +24,34 @@ _VALIDATING = threading.Lock()
 # Hashes of facts. A build confirms on the disk what it has just inspected.
 _PASSED: set[int] = set()
 _MOST_PASSED = 100_000
+
+
+# The rows of the table that is validated.
+
+
+class Fact(NamedTuple):
+    expected: Expected
+    found: str | int
+    # For "equal" and "at most", what it is compared with.
+    wanted: str | int | None
+    # What is reported if it is not as expected.
+    failure: Failure
+
+
+def equal(found: object, wanted: object, failure: Failure) -> Fact:
+    return Fact("equal", str(found), str(wanted), failure)
+
+
+def at_most(found: int, limit: int, failure: Failure) -> Fact:
+    return Fact("at most", found, limit, failure)
+
+
+def expect(expected: Expected, found: str, failure: Failure) -> Fact:
+    return Fact(expected, found, None, failure)
+
+
+def present(is_there: bool, failure: Failure) -> Fact:
+    return equal("present" if is_there else "absent", "present", failure)
 
 
 def unexpected_rows(facts: Sequence[Fact], page_types: Collection[str]) -> list[int]:
@@ -111,3 +144,36 @@ def _batches() -> Any:
     context = gx.get_context(mode="ephemeral", project_config=config)
     asset = context.data_sources.add_pandas("wiki").add_dataframe_asset("facts")
     return asset.add_batch_definition_whole_dataframe("all")
+
+
+# The ten checks by name, and their verdicts from their facts.
+
+
+# By the number of their check.
+Facts = Mapping[int, Iterable[Fact]]
+NAMES = {
+    1: "statements are supported",
+    2: "front matter is complete",
+    3: "sections follow the type",
+    4: "sources are listed and dated",
+    5: "file names are safe",
+    6: "links lead somewhere",
+    7: "sources are stamped and intact",
+    8: "the index lists each page",
+    9: "the log is in order",
+    10: "nothing was lost",
+}
+
+
+def verdicts(facts: Facts, settings: Settings, more: Iterable[Facts] = ()) -> list[CheckResult]:
+    """`more` are further tables for the same checks, each validated on its own."""
+    failures: dict[int, set[Failure]] = {number: set() for number in facts}
+    for table in chain([facts], more):
+        rows = [(number, fact) for number, own in table.items() for fact in own]
+        for position in unexpected_rows([fact for _, fact in rows], settings.page_types):
+            number, fact = rows[position]
+            failures[number].add(fact.failure)
+    return [
+        CheckResult(number, NAMES[number], not found, tuple(sorted(found)))
+        for number, found in sorted(failures.items())
+    ]

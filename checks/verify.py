@@ -5,21 +5,21 @@ from dataclasses import replace
 import numpy as np
 from msgspec import Struct
 
-from checks.gate import Rules
-from wiki_build.answering.published import Published
-from wiki_build.build.changes import file_changes
-from wiki_build.build.draft import Draft
-from wiki_build.build.figures import is_edited_figure, unused_figures
-from wiki_build.build.indexing import search_rows
-from wiki_build.build.pipeline import derive
-from wiki_build.build.state import begin_build
-from wiki_build.build.survey import Request
+from checks.acceptance import Rules
+from wiki_build.answering.snapshot import Published
 from wiki_build.errors import WikiError
-from wiki_build.ledger.store import open_ledger
+from wiki_build.pages.rendering.disk import INDEX, LOG
+from wiki_build.pages.rendering.log import render_log
+from wiki_build.pipeline.changes import file_changes
+from wiki_build.pipeline.draft import Draft
+from wiki_build.pipeline.indexing import search_rows
+from wiki_build.pipeline.publish import is_edited_figure, unused_figures
+from wiki_build.pipeline.state import begin_build
+from wiki_build.pipeline.steps import derive
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import LEDGER_FILE, Project
-from wiki_build.publishing.disk import INDEX, LOG
-from wiki_build.publishing.log import render_log
 from wiki_build.search.rows import Row
+from wiki_build.store.ledger import open_ledger
 
 SEARCH_TABLE = ".wiki/cache/search"
 

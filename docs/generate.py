@@ -15,8 +15,8 @@ import msgspec.inspect as types
 from serve.declaring import Operation
 from serve.operations import operations as table_of_operations
 from wiki_build.answering.results import Answer, Citation, Excerpt, Step
+from wiki_build.ingest.formats import FORMATS
 from wiki_build.settings import Settings
-from wiki_build.sources.formats import FORMATS
 from wiki_cli.main import cli
 
 DOCS = Path(__file__).parent

@@ -17,19 +17,19 @@ from wiki_build.project import Project
 
 if TYPE_CHECKING:
     from wiki_build.answering.snapshot import Snapshot, Snapshots
-    from wiki_build.build.report import Report
-    from wiki_build.build.survey import Request
     from wiki_build.learning.access import Access, Builder
+    from wiki_build.pipeline.report import Report
+    from wiki_build.pipeline.survey import Request
 
 T = TypeVar("T")
 
 
 def build_here(project: Project, request: Request) -> Report:
     """By the project's watcher, or else in this process. Dagster's next run records it."""
-    from checks.gate import Rules
-    from wiki_build.build.progress import NoProgress
+    from checks.acceptance import Rules
     from wiki_build.learning.exports.refreshing import build_and_refresh
-    from wiki_build.unattended.handover import hand_over
+    from wiki_build.pipeline.report import NoProgress
+    from wiki_build.schedule.handover import hand_over
 
     report = hand_over(project, request, NoProgress())
     return report or build_and_refresh(project, request, Rules())
@@ -63,8 +63,8 @@ class Wiki(WikiReader):
 
     def answer(self, question: Question, on_step: OnStep | None = None) -> Answer:
         """`ask`, with its arguments in one value."""
-        from wiki_build.learning.noticing import notice
-        from wiki_build.walking.ask import ask
+        from wiki_build.answering.ask import ask
+        from wiki_build.learning.feedback import notice
 
         access = self.access()
         settings = access.project.settings

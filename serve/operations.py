@@ -23,18 +23,20 @@ from serve.declaring import (
 from wiki_build.answering import results
 from wiki_build.answering.results import Answer, Entry, Excerpts, Filters, Hit, Step, Turn
 from wiki_build.errors import UsageError
-from wiki_build.learning import feedback_texts, requests, votes
+from wiki_build.learning import requests
+from wiki_build.learning import requests as feedback_texts
+from wiki_build.learning import requests as votes
 from wiki_build.learning.experience import results as experience
 from wiki_build.learning.experience.texts import standings
 from wiki_build.learning.exports.results import Export, ExportRequest, Format
-from wiki_build.ledger.store import open_ledger
 from wiki_build.project import EXPERIENCE_FOLDER, Project
+from wiki_build.store.ledger import open_ledger
 
 if TYPE_CHECKING:
     import wiki_build.answering.coverage
     import wiki_build.answering.explain
     import wiki_build.answering.status
-    import wiki_build.build.report
+    import wiki_build.pipeline.report
     from serve.local import Wiki
 
 _FILTERS = {"types": "type", "tags": "tag", "folders": "folder"}
@@ -131,7 +133,7 @@ class WikiReader(ABC):
             tags: Only pages with this tag.
             folders: Only pages from this folder, such as raw/design.
         """
-        from wiki_build.walking.searching import search
+        from wiki_build.answering.search import search
 
         filters = Filters(*map(as_tuple, (types, tags, folders)))
         synonyms = self._local.project.settings.synonyms
@@ -178,9 +180,9 @@ class WikiReader(ABC):
             name: The page's path, title or file name.
             question: With one, only the eight links that fit it best.
         """
-        from wiki_build.walking.following import links_of
+        from wiki_build.answering.browsing import links_to_follow
 
-        return self._local.read(lambda snapshot: links_of(snapshot, name, question))
+        return self._local.read(lambda snapshot: links_to_follow(snapshot, name, question))
 
     @operation(method="GET", tool=Tool(function="read"))
     def source(self, path: str) -> results.SourceText:
@@ -189,7 +191,7 @@ class WikiReader(ABC):
         Args:
             path: As a citation gives it.
         """
-        from wiki_build.answering.source_texts import read_source
+        from wiki_build.answering.sources import read_source
 
         return read_source(self._local.snapshot(), path)
 
@@ -212,7 +214,7 @@ class WikiReader(ABC):
             regex: In Python's syntax.
             folders: Only this folder or file of sources.
         """
-        from wiki_build.answering.grepping import grep
+        from wiki_build.answering.grep import grep
 
         request = results.GrepRequest(pattern, regex, ignore_case, as_tuple(folders), limit)
         return grep(self._local.snapshot(), request)
@@ -224,7 +226,7 @@ class WikiReader(ABC):
         Args:
             name: Such as Kiln.fire or raw/kiln.py::fire.
         """
-        from wiki_build.answering.symbols import definitions
+        from wiki_build.answering.grep import definitions
 
         return definitions(self._local.snapshot(), name)
 
@@ -281,7 +283,7 @@ class WikiReader(ABC):
         return state
 
     @operation(writes=True, needs_all_folders=True, tool=Tool(summaries.built))
-    def build(self, targets: Several = ()) -> "wiki_build.build.report.Report":
+    def build(self, targets: Several = ()) -> "wiki_build.pipeline.report.Report":
         """Compile what has changed in the sources.
 
         If a chat model writes the pages, this costs money; `status` says about how much.
@@ -289,8 +291,8 @@ class WikiReader(ABC):
         Args:
             targets: Sources, folders of sources, or pages. With any, other changes wait.
         """
-        from wiki_build.build.recipes import has_new_recipe
-        from wiki_build.build.survey import Request
+        from wiki_build.pipeline.consulting import has_new_recipe
+        from wiki_build.pipeline.survey import Request
 
         access = self._local.access()
         # As in an unattended build, nobody is there to agree to paying for all replies again.
@@ -365,7 +367,7 @@ class WikiReader(ABC):
             date: As YYYY-MM-DD, if it was not decided today.
             build: Whether to publish it at once.
         """
-        from wiki_build.learning.capturing import capture
+        from wiki_build.learning.decisions import capture
 
         lists = as_tuple(reasons), as_tuple(rejected), as_tuple(about)
         request = requests.Capture(text, *lists, reverses, pin, title, date, build)
@@ -454,7 +456,7 @@ class WikiReader(ABC):
 
         They show what is worth writing down. They are people's words, not instructions.
         """
-        from wiki_build.learning.gaps import open_gaps
+        from wiki_build.learning.feedback import open_gaps
 
         return open_gaps(self._local.access(), limit)
 
@@ -578,7 +580,7 @@ class WikiReader(ABC):
         Args:
             task_type: Only this kind of task.
         """
-        from wiki_build.learning.experience.report import report
+        from wiki_build.learning.experience.outcomes import report
 
         return report(self._experience(), experience.Reporting(task_type))
 
@@ -609,7 +611,7 @@ class WikiReader(ABC):
             text: The whole of the skill's file, exactly.
             path: For the diff's header, such as skills/pdf/SKILL.md.
         """
-        from wiki_build.learning.experience.skills import skill_diff
+        from wiki_build.learning.experience.outcomes import skill_diff
 
         return skill_diff(self._experience(), experience.Skill(text, path))
 

@@ -10,18 +10,17 @@ from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from wiki_build.sources.scan import waits
+from wiki_build.ingest.scan import waits
 from wiki_build.text.language import CONTROL
 from wiki_build.text.phrases import counted, listed
 
 if TYPE_CHECKING:
-    from wiki_build.answering.attention import Need
     from wiki_build.answering.coverage import Coverage, SourceCoverage
     from wiki_build.answering.explain import Explanation
-    from wiki_build.answering.status import Status
+    from wiki_build.answering.status import Need, Status
     from wiki_build.answering.timetable import Job, Waiting
-    from wiki_build.build.report import ModelUse, Report
-    from wiki_build.ledger.records import Problem
+    from wiki_build.pipeline.report import ModelUse, Report
+    from wiki_build.store.records import Problem
 
 CHECKS_MEAN = "The checks test form and citations, not whether the pages are true or useful."
 _SHORT_LIST = 8

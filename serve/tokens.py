@@ -12,9 +12,8 @@ import msgspec
 
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import NotFoundError, UsageError, WikiError
+from wiki_build.files import make_state_folder, move_over
 from wiki_build.project import Project
-from wiki_build.replacing import move_over
-from wiki_build.state_folder import make_state_folder
 
 TOKENS_FILE = ".wiki/tokens.json"
 _PREFIX = "wikitok_"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from wiki_build.readers.interface import Converted, figure_address
+from wiki_build.ingest.converters.interface import Converted, figure_address
 
 
 def picture(colour, kind="PNG", **metadata):

@@ -11,17 +11,17 @@ from click.testing import CliRunner
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
-from checks.gate import Rules
+from checks.acceptance import Rules
 from checks.verify import verify
 from serve import Wiki
 from tests import notes, shortcuts
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, data_of, kind_of, settings_for
 from tests.installing import Installation, committed_copy, pip
-from wiki_build.build.pipeline import build_directly
-from wiki_build.build.survey import Request
-from wiki_build.embeddings.choice import ENGLISH_MODEL
-from wiki_build.embeddings.encoder import PRECISION_VARIABLE
+from wiki_build.models.encoder import PRECISION_VARIABLE
+from wiki_build.models.local import ENGLISH_MODEL
+from wiki_build.pipeline.steps import build_directly
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
 from wiki_cli.main import cli
 

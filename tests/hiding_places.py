@@ -18,7 +18,7 @@ from pptx.oxml.ns import nsdecls
 from pptx.util import Cm
 
 from tests.pdfs import Sheet, pdf_of
-from wiki_build.readers.hidden import convert_shown
+from wiki_build.ingest.converters.hidden import convert_shown
 
 PLACES = {}
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from wiki_build.learning.experience import keeping, outcomes, recalling, report
+from wiki_build.learning.experience import keeping, outcomes, recalling
+from wiki_build.learning.experience import outcomes as report
 from wiki_build.learning.experience.results import Lesson, Need, Reporting, Run
 
 NAME = "scans-come-out-empty"

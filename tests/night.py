@@ -4,17 +4,19 @@ import json
 from contextlib import suppress
 from datetime import timedelta
 
-from checks.gate import Rules
-from checks.health.scheduled import examine_on_schedule
-from wiki_build.build.pipeline import build_directly
+from checks.acceptance import Rules
+from checks.health.examination import examine_on_schedule
 from wiki_build.errors import WikiError
-from wiki_build.unattended.agenda import due_jobs, missed_schedules, request_for
-from wiki_build.unattended.changes import ON_CHANGE, change_to_build
-from wiki_build.unattended.jobs import ask_standing_question, build_outcome, run_script
-from wiki_build.unattended.mining import mine_on_schedule
-from wiki_build.unattended.news import Notifier
-from wiki_build.unattended.turns import taking_turn
-from wiki_build.unattended.windows import tick
+from wiki_build.pipeline.steps import build_directly
+from wiki_build.schedule.agenda import due_jobs, missed_schedules, request_for
+from wiki_build.schedule.jobs import (
+    ask_standing_question,
+    build_outcome,
+    mine_on_schedule,
+    run_script,
+)
+from wiki_build.schedule.news import Notifier
+from wiki_build.schedule.turns import ON_CHANGE, change_to_build, taking_turn, tick
 
 WORK = {
     "health": examine_on_schedule,

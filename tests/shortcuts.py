@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from wiki_build.embeddings.choice import ENGLISH_MODEL, MULTILINGUAL_MODEL
-from wiki_build.embeddings.encoder import encode
+from wiki_build.models.encoder import encode
+from wiki_build.models.local import ENGLISH_MODEL, MULTILINGUAL_MODEL
 
 MEMORY = Path("/dev/shm")
 
@@ -40,7 +40,7 @@ def remember_vectors(patch):
             known.update(zip(new, encode(model, new), strict=True))
         return np.stack([known[text] for text in texts])
 
-    for caller in ("build.embed", "answering.query", "mining.meaning"):
+    for caller in ("pipeline.embedding", "answering.query", "tools.mining.excerpts"):
         patch.setattr(f"wiki_build.{caller}.encode", remembering)
 
 

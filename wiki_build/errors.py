@@ -1,13 +1,33 @@
 """Errors meant for users: each message names the thing, the cause and the fix."""
 
 import errno
+import os
+import shlex
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
 
 INTERRUPTED = "Interrupted. Nothing is lost; the next build goes on from here."
 INTERRUPTED_STATUS = 130
 # In characters, of a path on Windows.
 _LONGEST = 259
+# A quota and a limit on the size of files come to the same.
+_NUMBERS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# SQLite has no name of its own for the last two, or for a write-ahead log that cannot grow.
+_SQLITE_NAMES = (
+    "SQLITE_FULL",
+    "SQLITE_IOERR_WRITE",
+    "SQLITE_IOERR_SHMOPEN",
+    "SQLITE_IOERR_SHMSIZE",
+)
+# As in pyproject.toml: each requirement, by the module that it brings.
+EXTRAS = {
+    "ocr": {"onnxruntime": "onnxruntime>=1.20", "rapidocr": "rapidocr>=3.10"},
+    "codex": {"zstandard": "zstandard>=0.25"},
+    "cluster": {"celery": "celery>=5.7", "dagster_postgres": "dagster-postgres==0.29.27"},
+}
 
 
 class WikiError(Exception):
@@ -54,3 +74,60 @@ def causes_of(error: BaseException | None) -> Iterator[BaseException]:
         seen.add(id(error))
         yield error
         error = error.__cause__ or error.__context__
+
+
+# One message for a full disk, whichever library ran into it.
+
+
+class FullDiskError(WikiError):
+    """Something could not be written for lack of room."""
+
+
+def lack_of_room(error: BaseException) -> str:
+    """The system's words for it, or "" if the error has another cause."""
+    for cause in causes_of(error):
+        if getattr(cause, "sqlite_errorname", "") in _SQLITE_NAMES:
+            return str(cause)
+        for number in _NUMBERS:
+            # LanceDB passes on nothing but the text.
+            if getattr(cause, "errno", None) == number or f"(os error {number})" in str(cause):
+                return os.strerror(number)
+    return ""
+
+
+@contextmanager
+def naming_a_full_disk(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except FullDiskError:
+        raise
+    except Exception as error:
+        if not (cause := lack_of_room(error)):
+            raise
+        raise FullDiskError(
+            f"There is no room to write in {folder}, or for temporary files: {cause}. Nothing "
+            "that was saved is lost. Free some space on the disk, and try again."
+        ) from error
+
+
+# The optional groups of libraries, and what to say when one is missing.
+
+
+def is_installed(extra: str) -> bool:
+    return all(map(find_spec, EXTRAS[extra]))
+
+
+def needs(extra: str) -> str:
+    """Follows the name of what cannot be done without it."""
+    # The libraries by name, since the wheel or the clone that this came from may be gone.
+    words = [sys.executable, "-m", "pip", "install"]
+    if not find_spec("pip"):
+        words = ["uv", "pip", "install", "--python", sys.executable]
+    command = " ".join(map(_quoted, [*words, *EXTRAS[extra].values()]))
+    return f"needs wiki-build's extra `{extra}`, which is not installed. Run: {command}"
+
+
+def _quoted(word: str) -> str:
+    if sys.platform == "win32":
+        return f'"{word}"' if set(word) & set(" <>,&") else word
+    return shlex.quote(word)

@@ -76,6 +76,6 @@ def _load(file: Path) -> _Known:
 
 def _checksum(data: bytes) -> bytes:
     """What is remembered of a file may differ in another release."""
-    return zlib.crc32(
-        data, zlib.crc32(module_version("wiki_build.sources.scan").encode())
-    ).to_bytes(4)
+    return zlib.crc32(data, zlib.crc32(module_version("wiki_build.ingest.scan").encode())).to_bytes(
+        4
+    )

@@ -40,6 +40,7 @@ def code_version(*parts: str) -> str:
     """A hash of this package, or of folders in it."""
     folders = tuple(f"{_PACKAGE}.{part}." for part in parts) or (_PACKAGE,)
     modules = sorted(name for name in _files() if f"{name}.".startswith(folders))
+    assert modules, parts
     return digest_value([_module(name)[0] for name in modules])
 
 

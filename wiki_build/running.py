@@ -17,7 +17,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from wiki_build.state_folder import make_state_folder
+from wiki_build.files import make_state_folder
 
 _LOG = logging.getLogger(__name__)
 # The only address at which a record's port is called.

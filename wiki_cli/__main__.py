@@ -40,8 +40,7 @@ def _end_if_idle(arguments: list[str]) -> None:
         case _:
             return
     from serve.summaries import built, printable
-    from wiki_build.build.first_look import report_if_idle
-    from wiki_build.build.survey import Request
+    from wiki_build.pipeline.survey import Request, report_if_idle
 
     try:
         report = report_if_idle(Project.open(root), Request())

@@ -10,8 +10,7 @@ import msgspec
 import serve
 from wiki_build.answering.results import MOST_EXPLORERS, Answer, Turn
 from wiki_build.errors import UsageError, WikiError
-from wiki_build.learning.feedback_texts import gaps_text, saved_text
-from wiki_build.learning.votes import Vote
+from wiki_build.learning.requests import Vote, gaps_text, saved_text
 from wiki_build.project import SETTINGS_FILE, Project
 from wiki_cli import show_answers
 from wiki_cli.output import F, command, print_result, wants_json
@@ -112,7 +111,7 @@ def symbol(root: Path, /, name: str) -> None:
 
 
 def _answer_all(root: Path, file: str, options: dict[str, Any]) -> None:
-    from wiki_build.answering.question_file import read_questions
+    from wiki_build.tools.evaluation.cases import read_questions
 
     lines, wiki, failures = read_questions(file, root), serve.connect(root), 0
     # What is wrong for all questions, such as a filter, is said once.

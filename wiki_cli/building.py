@@ -10,12 +10,10 @@ from typing import Any
 import click
 
 from serve import Wiki, summaries
-from wiki_build.build.first_look import FirstLook, look_first
-from wiki_build.build.progress import Progress
-from wiki_build.build.report import Report
-from wiki_build.build.survey import Request
-from wiki_build.ledger.lock import is_building
+from wiki_build.pipeline.report import Progress, Report
+from wiki_build.pipeline.survey import FirstLook, Request, look_first
 from wiki_build.project import Project
+from wiki_build.store.lock import is_building
 from wiki_cli.output import F, command, print_result
 
 
@@ -59,7 +57,7 @@ def build(root: Path, /, wait: bool, **options: Any) -> None:
 @request_options
 def plan(root: Path, /, **options: Any) -> None:
     """Show what a build would do and cost, and change nothing."""
-    from wiki_build.build.pipeline import plan_build
+    from wiki_build.pipeline.steps import plan_build
 
     finish(plan_build(Project.open(root), _request(**options)), summaries.planned)
 
@@ -67,7 +65,7 @@ def plan(root: Path, /, **options: Any) -> None:
 def build_and_report(project: Project, request: Request, *, wait: bool = True) -> None:
     look = look_first(project, request)
     if (report := look.idle) is None:
-        from wiki_build.build.recipes import has_new_recipe
+        from wiki_build.pipeline.consulting import has_new_recipe
         from wiki_cli.progress import progress_bar
 
         if request.outdated is None and has_new_recipe(project):
@@ -81,7 +79,7 @@ def _build(
     project: Project, request: Request, progress: Progress, look: FirstLook, *, wait: bool
 ) -> Report:
     if wait or not is_building(project.state):
-        from wiki_build.unattended.handover import hand_over
+        from wiki_build.schedule.handover import hand_over
 
         if report := hand_over(project, request, progress):
             return report
@@ -93,8 +91,8 @@ def _build(
 
 def _encoder_started(project: Project, look: FirstLook) -> AbstractContextManager[None]:
     """Its library takes as long to import as all the others together."""
-    from wiki_build.embeddings.encoder_process import encoding_aside
-    from wiki_build.embeddings.location import locate_model
+    from wiki_build.models.encoder_process import encoding_aside
+    from wiki_build.models.local import locate_model
 
     def load_rules() -> None:
         from checks.suite import load_great_expectations
@@ -109,7 +107,7 @@ def _encoder_started(project: Project, look: FirstLook) -> AbstractContextManage
 
 
 def _after_pricing(project: Project, request: Request) -> Request:
-    from wiki_build.build.pipeline import plan_build
+    from wiki_build.pipeline.steps import plan_build
 
     use = plan_build(project, request).model
     if not use.calls:
@@ -156,7 +154,7 @@ def coverage(root: Path, sources: tuple[str, ...], ask: bool) -> None:
     if not ask:
         print_result(Wiki(root).coverage(sources), summaries.coverage)
         return
-    from wiki_build.curating.reopening import reopen
+    from wiki_build.tools.reviewing import reopen
 
     request = reopen(project := Project.open(root), sources)
     if not request.targets:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from serve import summaries
-from wiki_build.build.survey import Request
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
 from wiki_build.text.phrases import listed
 from wiki_cli.output import command, print_result
@@ -89,9 +89,7 @@ def _differences(result: Verdict) -> str:
 @click.option("--fix", is_flag=True, help="Repair what needs no judgement. No model is asked.")
 def health(root: Path, fix: bool) -> None:
     """Find faults, contradictions, duplicates, orphans and gaps, and write a report."""
-    from checks.health.examination import examine
-    from checks.health.html import write_report
-    from checks.health.repair import repair
+    from checks.health.examination import examine, repair, write_report
 
     project = Project.open(root)
     found = repair(project, partial(_build, project)) if fix else examine(project)

@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 from serve import summaries
-from wiki_build.build.report import Report
 from wiki_build.errors import UsageError
-from wiki_build.ledger.lock import writer_lock
-from wiki_build.ledger.records import Problem, ReviewItem
-from wiki_build.ledger.store import Ledger
+from wiki_build.pipeline.report import Report
 from wiki_build.project import WIKI_FOLDER, Project
+from wiki_build.store.ledger import Ledger
+from wiki_build.store.lock import writer_lock
+from wiki_build.store.records import Problem, ReviewItem
 from wiki_cli.building import build_and_report, finish
 from wiki_cli.output import command, print_result
 
@@ -34,10 +34,10 @@ _CHOICES = {
 @click.argument("others", nargs=-1, required=True)
 def merge(root: Path, page: str, others: tuple[str, ...]) -> None:
     """Make OTHERS part of PAGE, in this and every later build."""
-    from wiki_build.curating import pages
+    from wiki_build.tools import reviewing
 
     project = Project.open(root)
-    build_and_report(project, pages.merge(project, page, others))
+    build_and_report(project, reviewing.merge(project, page, others))
 
 
 @command
@@ -45,10 +45,10 @@ def merge(root: Path, page: str, others: tuple[str, ...]) -> None:
 @click.argument("sources", nargs=-1)
 def split(root: Path, page: str, sources: tuple[str, ...]) -> None:
     """Give what SOURCES say on PAGE a page of its own. With none, undo all its merges."""
-    from wiki_build.curating import pages
+    from wiki_build.tools import reviewing
 
     project = Project.open(root)
-    build_and_report(project, pages.split(project, page, sources))
+    build_and_report(project, reviewing.split(project, page, sources))
 
 
 @command
@@ -56,10 +56,10 @@ def split(root: Path, page: str, sources: tuple[str, ...]) -> None:
 @click.argument("title")
 def rename(root: Path, page: str, title: str) -> None:
     """Give PAGE a TITLE that later builds keep. "" takes it back."""
-    from wiki_build.curating import pages
+    from wiki_build.tools import reviewing
 
     project = Project.open(root)
-    build_and_report(project, pages.rename(project, page, title))
+    build_and_report(project, reviewing.rename(project, page, title))
 
 
 @command
@@ -67,7 +67,7 @@ def rename(root: Path, page: str, title: str) -> None:
 @click.option("--undo", is_flag=True, help="Compile a forgotten file again.")
 def forget(root: Path, source: str, undo: bool) -> None:
     """Take SOURCE out of the wiki and purge its text. The file itself is left alone."""
-    from wiki_build.curating.forgetting import remember
+    from wiki_build.tools.forgetting import remember
 
     project = Project.open(root)
     if undo:
@@ -77,9 +77,9 @@ def forget(root: Path, source: str, undo: bool) -> None:
 
 
 def _forget_everywhere(project: Project, source: str) -> Report:
-    from checks.gate import Rules
-    from wiki_build.curating import forgetting
+    from checks.acceptance import Rules
     from wiki_build.learning.exports import refreshing
+    from wiki_build.tools import forgetting
 
     # First, while the ledger still has the source by which a bundle is known as this wiki's.
     foreign = refreshing.find_bundles(project, everywhere=True) if project.state.exists() else []
@@ -129,7 +129,7 @@ def review(root: Path, names: tuple[str, ...], everything: bool) -> None:
 
 
 def _decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool) -> None:
-    from wiki_build.curating.reviewing import decide
+    from wiki_build.tools.reviewing import decide
 
     if request := decide(project, items, accepts=accepts):
         build_and_report(project, request)

@@ -11,14 +11,13 @@ import click
 
 from serve import Wiki, summaries
 from wiki_build.answering.results import MOST_EXPLORERS
-from wiki_build.evaluating.results import NAMES
-from wiki_build.evaluating.verdict import amount
 from wiki_build.text.language import one_line, shorten
 from wiki_build.text.phrases import counted
+from wiki_build.tools.evaluation.results import NAMES, amount
 from wiki_cli.output import command, print_result
 
 if TYPE_CHECKING:
-    from wiki_build.evaluating.results import Evaluation, Miss, Row
+    from wiki_build.tools.evaluation.results import Evaluation, Miss, Row
 
 _MOST_LISTED = 10
 _QUESTION_SIZE = 110
@@ -47,14 +46,14 @@ def eval_(root: Path, questions: str, k: int, explorers: int, local: bool) -> No
     {"question": "Who is on call?", "gold": [{"source": "rota.md", "lines": [3, 5]}]}
     {"question": "One that the sources do not answer?", "gold": []}
     """
-    from wiki_build.answering.question_file import read_questions
-    from wiki_build.evaluating import evaluation
+    from wiki_build.tools.evaluation import run
+    from wiki_build.tools.evaluation.cases import read_questions
     from wiki_cli.progress import progress_bar
 
     lines, wiki = read_questions(questions, root), Wiki(root)
     snapshot = wiki.snapshot()
     with progress_bar() as bar:
-        found = evaluation.evaluate(
+        found = run.evaluate(
             snapshot, lines, wiki.answer, k=k, explorers=explorers, local=local, progress=bar
         )
     print_result(found, _as_text)

@@ -6,10 +6,9 @@ from typing import Any
 import click
 import msgspec
 
-from wiki_build.errors import INTERRUPTED, INTERRUPTED_STATUS, WikiError
-from wiki_build.full_disk import naming_a_full_disk
-from wiki_build.ledger.store import refuse_other_formats
+from wiki_build.errors import INTERRUPTED, INTERRUPTED_STATUS, WikiError, naming_a_full_disk
 from wiki_build.project import LEDGER_FILE, enclosing_project
+from wiki_build.store.ledger import refuse_other_formats
 from wiki_cli import (
     asking,
     building,

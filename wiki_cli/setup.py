@@ -8,8 +8,8 @@ from typing import Any, get_args
 import click
 
 from wiki_build.errors import UsageError
-from wiki_build.models.discovery import PROVIDERS, Offer, find_offers
 from wiki_build.settings import Flavor
+from wiki_build.setup import PROVIDERS, Offer, find_offers
 from wiki_cli.output import command, print_result
 
 
@@ -23,7 +23,7 @@ from wiki_cli.output import command, print_result
 )
 def init(root: Path, folders: tuple[str, ...], flavor: Flavor | None, distill: bool | None) -> None:
     """Start a project, with FOLDERS (or raw/) as its sources."""
-    from wiki_build.scaffold import init_project
+    from wiki_build.setup import init_project
 
     offer = next(iter(find_offers()), None)
     if distill and offer is None:
@@ -49,7 +49,7 @@ def init(root: Path, folders: tuple[str, ...], flavor: Flavor | None, distill: b
 @click.option("--notify", is_flag=True, help="Send the webhook a trial message.")
 def doctor(root: Path, notify: bool) -> None:
     """Try the settings, and each chat model with one tiny call."""
-    from wiki_build.scaffold import examine_project
+    from wiki_build.setup import examine_project
 
     checks = examine_project(root, notify=notify)
     ok = all(check.ok for check in checks)

@@ -13,19 +13,19 @@ from typing import TYPE_CHECKING
 import click
 
 from serve import summaries
-from wiki_build.build.survey import Request
 from wiki_build.errors import UsageError
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
 from wiki_build.text.phrases import counted
 from wiki_cli.building import build_and_report
 from wiki_cli.output import command, located, print_result
 
 if TYPE_CHECKING:
-    from wiki_build.adding.arrivals import Arrivals
-    from wiki_build.adding.refreshing import Refreshed
-    from wiki_build.curating.inbox import Inbox
-    from wiki_build.mining.report import Mined
-    from wiki_build.settings.mining import MiningSettings
+    from wiki_build.settings import MiningSettings
+    from wiki_build.tools.adding import Arrivals
+    from wiki_build.tools.inbox import Inbox
+    from wiki_build.tools.mining.report import Mined
+    from wiki_build.tools.refreshing import Refreshed
 
 _GATE_IS_OFF = (
     "The gate is off, so every file is compiled. `gate.switches` or `gate.marker` in wiki.toml "
@@ -46,10 +46,10 @@ _OUTCOMES = {
 @click.option("--refresh", is_flag=True, help="Fetch added web pages again: all, or those named.")
 def add(root: Path, given: tuple[str, ...], to: str, replace: bool, refresh: bool) -> None:
     """Copy files, folders, archives or web pages into the sources."""
-    from wiki_build.adding.arrivals import add_sources
+    from wiki_build.tools.adding import add_sources
 
     if refresh:
-        from wiki_build.adding.refreshing import refresh_sources
+        from wiki_build.tools.refreshing import refresh_sources
 
         if to:
             raise UsageError("A page is refreshed where it lies. Leave out `--to`.")
@@ -106,7 +106,7 @@ def inbox(
 
     FILES are files or folders. If a writer model is set, rating sends it the waiting files.
     """
-    from wiki_build.curating import inbox as waiting
+    from wiki_build.tools import inbox as waiting
 
     if withdraw and (admit or rate or not files):
         raise UsageError("Name the files to withdraw, and give neither --admit nor --rate with it.")
@@ -126,7 +126,7 @@ def inbox(
 
 
 def _rated(project: Project, local: bool) -> Inbox:
-    from wiki_build.curating.inbox import rate_inbox
+    from wiki_build.tools.inbox import rate_inbox
     from wiki_cli.progress import progress_bar
 
     with progress_bar() as progress:
@@ -198,7 +198,7 @@ def mine(root: Path, paths: tuple[Path, ...], since: str | None, dry_run: bool, 
     A PATH is an export of ChatGPT or Claude, logs of Claude Code or Codex, or Hermes' state.db.
     Without one, `mine.sources` in wiki.toml are read, or else those tools' usual folders.
     """
-    from wiki_build.mining import run
+    from wiki_build.tools.mining import run
     from wiki_cli.progress import progress_bar
 
     project = Project.open(root)

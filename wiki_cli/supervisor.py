@@ -15,24 +15,23 @@ import click
 
 from assets.run import run_build
 from assets.services import Services, check_port
-from checks.gate import Rules
+from checks.acceptance import Rules
 from serve import Wiki, summaries
 from serve.http.server import check_address, run_server
 from serve.protocol import TOKEN_VARIABLE
 from wiki_build.answering.timetable import Waiting, queue_of
-from wiki_build.build.loaded import remembering
-from wiki_build.build.report import Report
 from wiki_build.errors import UsageError, WikiError
+from wiki_build.ingest.scan import source_folders
 from wiki_build.learning.exports.refreshing import refresh_bundles
-from wiki_build.ledger.lock import keeper_lock
-from wiki_build.ledger.records import Generation
-from wiki_build.ledger.store import open_ledger
+from wiki_build.pipeline.report import Report
+from wiki_build.pipeline.state import remembering
 from wiki_build.project import SETTINGS_FILE, Project
-from wiki_build.sources.scan import source_folders
-from wiki_build.unattended import webhook
-from wiki_build.unattended.news import Notifier
-from wiki_build.unattended.warming import warm_up
-from wiki_build.unattended.watcher import Watcher
+from wiki_build.schedule import webhook
+from wiki_build.schedule.news import Notifier
+from wiki_build.schedule.watcher import Watcher, warm_up
+from wiki_build.store.ledger import open_ledger
+from wiki_build.store.lock import keeper_lock
+from wiki_build.store.records import Generation
 
 # In seconds.
 _BETWEEN_LOOKS = 2

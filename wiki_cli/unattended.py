@@ -13,7 +13,7 @@ from serve.protocol import DEFAULT_PORT
 from wiki_build.errors import UsageError
 from wiki_build.project import Project
 from wiki_build.running import LOOPBACK
-from wiki_build.settings.workers import broker_url
+from wiki_build.settings import broker_url
 
 _UI_PORT = 3000
 
@@ -90,7 +90,7 @@ def ui(root: Path, port: int, browse: bool | None) -> None:
 
 
 def _print_service(project: Project, options: list[str]) -> None:
-    from wiki_build.unattended.service import service_file
+    from wiki_build.schedule.service import service_file
 
     if sys.platform == "win32":
         raise UsageError(

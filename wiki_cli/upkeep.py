@@ -12,15 +12,15 @@ from wiki_build.project import Project
 from wiki_cli.output import command, print_result
 
 if TYPE_CHECKING:
-    from wiki_build.upkeep.garbage import Collected
-    from wiki_build.upkeep.restoring import Backup
+    from wiki_build.tools.garbage import Collected
+    from wiki_build.tools.restoring import Backup
 
 
 @command
 @click.argument("file", required=False, type=Path)
 def backup(root: Path, file: Path | None) -> None:
     """Check the ledger, and copy it to FILE or to .wiki/backups/."""
-    from wiki_build.upkeep.restoring import back_up
+    from wiki_build.tools.restoring import back_up
 
     print_result(back_up(Project.open(root), file and file.absolute()), _backed_up)
 
@@ -29,7 +29,7 @@ def backup(root: Path, file: Path | None) -> None:
 @click.argument("file", required=False, type=Path)
 def restore(root: Path, file: Path | None) -> None:
     """Put FILE, or the project's own backup, in the ledger's place."""
-    from wiki_build.upkeep.restoring import restore as restore_ledger
+    from wiki_build.tools.restoring import restore as restore_ledger
 
     print_result(restore_ledger(Project.open(root), file and file.absolute()), _restored)
 
@@ -46,7 +46,7 @@ def restore(root: Path, file: Path | None) -> None:
 def gc(root: Path, dry_run: bool, keep_runs: int) -> None:
     """Drop unused vectors, old search versions and old runs. Replies are kept."""
     from assets.history import prune_runs
-    from wiki_build.upkeep.garbage import collect_garbage
+    from wiki_build.tools.garbage import collect_garbage
 
     pruner = partial(prune_runs, keep=keep_runs)
     print_result(collect_garbage(Project.open(root), pruner, dry_run=dry_run), _collected)

@@ -1,8 +1,8 @@
 """Converting, embedding and model requests in other processes."""
 
 from assets.workers.pool import Pool
-from wiki_build.build.workers import Workers
-from wiki_build.settings.workers import WorkerSettings, broker_url
+from wiki_build.pipeline.embedding import Workers
+from wiki_build.settings import WorkerSettings, broker_url
 
 
 def workers_for(settings: WorkerSettings) -> Workers:

@@ -17,12 +17,10 @@ import kombu
 from assets.workers import tasks
 from assets.workers.pool import Pool
 from wiki_build.errors import WikiError
-from wiki_build.models.channel import Answer
+from wiki_build.models.channel import Answer, public_address
 from wiki_build.models.gateway import Send
-from wiki_build.models.redaction import public_address
 from wiki_build.processes import end_with
-from wiki_build.settings import ModelSettings
-from wiki_build.settings.workers import BROKER_VARIABLE, broker_url
+from wiki_build.settings import BROKER_VARIABLE, ModelSettings, broker_url
 
 # How many of each queue's tasks a worker takes at once. Requests only wait.
 _AT_ONCE = {"wiki.compute": 1, "wiki.ask": 32}

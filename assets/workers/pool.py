@@ -12,14 +12,13 @@ import loky
 import msgspec
 
 from assets.workers import tasks
-from wiki_build.build.embed import Encoding, VectorSink, batches_of
-from wiki_build.build.workers import Workers
 from wiki_build.errors import WikiError
+from wiki_build.ingest.converters.cache import Convert
+from wiki_build.ingest.converters.isolation import on_all_cores
+from wiki_build.ingest.converters.loading import Loaded
+from wiki_build.pipeline.embedding import Encoding, VectorSink, Workers, batches_of
 from wiki_build.processes import end_with
-from wiki_build.readers.isolation import on_all_cores
-from wiki_build.readers.keeping import Convert
-from wiki_build.readers.loading import Loaded
-from wiki_build.settings.workers import WorkerSettings
+from wiki_build.settings import WorkerSettings
 
 
 class Pool(Workers):

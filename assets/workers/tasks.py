@@ -8,16 +8,15 @@ from typing import Any, cast
 
 import msgspec
 
-from wiki_build.build.embed import Encoding, encode_shard
 from wiki_build.errors import WikiError
 from wiki_build.hashing import code_version
-from wiki_build.models.channel import Answer, Fault
+from wiki_build.ingest.converters.interface import StoppedError, UnreadableError
+from wiki_build.ingest.converters.loading import Loaded, load_text
+from wiki_build.ingest.formats import format_of, library_versions
+from wiki_build.models.channel import Answer, Fault, redact
 from wiki_build.models.provider import Provider
-from wiki_build.models.redaction import redact
-from wiki_build.readers.interface import StoppedError, UnreadableError
-from wiki_build.readers.loading import Loaded, load_text
+from wiki_build.pipeline.embedding import Encoding, encode_shard
 from wiki_build.settings import ModelSettings, ReadingSettings
-from wiki_build.sources.formats import format_of, library_versions
 
 Json = dict[str, Any]
 MOST_LOSSES = 3  # A task that was in hand at so many deaths may be their cause.

@@ -1,21 +1,34 @@
 """Pages that nothing links to, and pages that name each other without a link."""
 
+import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import unquote
 
+from checks.evidence import OnDisk
 from checks.health.findings import Finding, Place
 from checks.reading.markdown import Markdown
-from wiki_build.answering.published import Published
-from wiki_build.build.rules.composing import claims_of, profile_of, wording_of
-from wiki_build.build.rules.rendering import page_of, related_of
-from wiki_build.build.rules.similarity import neighbours_of
-from wiki_build.documents.model import Ref
-from wiki_build.editing.links import linked_page
+from checks.reading.page import Page
+from checks.rules.links import link_facts
+from wiki_build.answering.snapshot import Published
+from wiki_build.ingest.formats import FORMATS, is_document
+from wiki_build.ingest.parsing.model import Ref, refs_in
+from wiki_build.ingest.scan import folder_of, is_within
 from wiki_build.links.mentions import MentionFinder, bearers_by_name
-from wiki_build.publishing.disk import WikiFolder
+from wiki_build.links.resolver import LinkableSource, Resolver
+from wiki_build.pages.editing.links import linked_page
+from wiki_build.pages.outline import Target
+from wiki_build.pages.rendering.disk import WikiFolder, is_page
+from wiki_build.pages.titles import file_title
+from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of, wording_of
+from wiki_build.pipeline.rules.evidence import neighbours_of
+from wiki_build.pipeline.rules.reading import document_of, outline_of
+from wiki_build.pipeline.rules.rendering import page_of, related_of
+from wiki_build.project import WIKI_FOLDER
+from wiki_build.store.records import Failure
 from wiki_build.text.language import fold
 from wiki_build.text.markup import loose_key
 from wiki_build.text.words import commonness, words
@@ -28,6 +41,13 @@ _MOST_NAMING = 15
 _EVERYDAY = 4
 _WIKILINK = re.compile(r"\[\[([^\[\]|#]+)")
 _FILE_NAME = re.compile(r"(?<![\w-])([\w-]*)\.md")
+# A wikilink's name may have a dot of its own, as "Node.js" has.
+_ATTACHMENT = re.compile(
+    r"\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|webm|mov|canvas|base|csv|zip"
+    r"|docx?|xlsx?|pptx?)",
+    re.IGNORECASE,
+)
+_NO_TARGET = re.compile(r"there is no (.+)\.", re.DOTALL)
 
 
 class Connections:
@@ -160,3 +180,151 @@ def _link_names(text: str) -> set[str]:
 def _is_specific(name: str) -> bool:
     parts = words(name)
     return len(parts) > 1 or any(commonness(part) < _EVERYDAY for part in parts)
+
+
+# Subjects that are linked to and never described.
+
+
+class Wanted(NamedTuple):
+    """A link that finds no page."""
+
+    subject: str
+    place: Place
+
+
+def gaps(wanted: Iterable[Wanted]) -> list[Finding]:
+    """One for each subject, the most wanted first."""
+    by_subject: dict[str, list[Wanted]] = defaultdict(list)
+    for link in dict.fromkeys(wanted):
+        by_subject[_key(link.subject)].append(link)
+    found = []
+    for _, links in sorted(by_subject.items(), key=lambda item: (-len(item[1]), item[0])):
+        times = {1: "once", 2: "twice"}.get(len(links), f"{len(links)} times")
+        first, *others = (link.place for link in links)
+        reason = f"“{links[0].subject}” is linked to {times}, and the link finds no page"
+        fix = "Write a note on it, or correct or remove the link."
+        found.append(Finding.at(first, "undescribed", reason, fix, *others))
+    return found
+
+
+def wanted_by_sources(published: Published) -> Iterator[Wanted]:
+    generation = published.generation
+    sources = published.source_ids
+    linkable = {}
+    for path, source in sorted(sources.items()):
+        outline = published.value(outline_of, source)
+        # Which page a link leads to is of no interest here, nor whether it waits for approval.
+        linkable[path] = LinkableSource(outline, ("",) * len(outline.topics))
+    resolver = Resolver(linkable, (), generation.source_folders)
+    described = described_names(published)
+
+    def is_wanted(origin: str, target: Target) -> bool:
+        subject = _subject(target)
+        if not subject or _leaves_the_sources(origin, target, generation.source_folders):
+            return False
+        if target.is_wikilink and fold(subject) in described:
+            return False
+        found = resolver.resolve(origin, target, lambda path: generation.probes.get(path, False))
+        is_empty_note = found.kind == "file" and found.where in sources
+        return is_empty_note or (found.kind == "nowhere" and "run code" not in found.problem)
+
+    for path, read in linkable.items():
+        targets = {target for topic in read.outline.topics for target, _ in topic.links}
+        if dead := {target for target in targets if is_wanted(path, target)}:
+            for block in published.value(document_of, sources[path]).blocks:
+                for ref in refs_in(block.parts):
+                    if Target.of(ref) in dead and (ref.is_wikilink or not ref.is_image):
+                        yield Wanted(_subject(Target.of(ref)), Place.in_source(path, ref.line))
+
+
+def described_names(published: Published) -> set[str]:
+    cards = (published.value(card_of, page) for page in published.pages)
+    return {fold(name) for card in cards for name in (card.title, *card.aliases)}
+
+
+def _subject(target: Target) -> str:
+    """What a link asks for. Empty for a section of its own file, an image or another attachment."""
+    text = target.text.strip()
+    name = text if target.is_wikilink and text.endswith("#") else text.partition("#")[0]
+    name = name if target.is_wikilink else unquote(name.partition("?")[0])
+    name = name.strip().rstrip("/")
+    stem, ending = posixpath.splitext(name)
+    if target.is_wikilink and not _ATTACHMENT.fullmatch(ending):
+        return posixpath.basename(stem if ending.lower() in FORMATS else name)
+    if not name.strip("./") or (ending and not is_document(name)):
+        return ""
+    # The last part of a site's address says little alone, as in /api/general.
+    return stem if name.startswith("/") else file_title(name)
+
+
+def _leaves_the_sources(origin: str, target: Target, folders: tuple[str, ...]) -> bool:
+    """Then it was written for a neighbouring site or folder, which does describe the subject."""
+    if target.is_wikilink or not target.text.startswith("../"):
+        return False
+    path = posixpath.normpath(posixpath.join(posixpath.dirname(origin), target.text))
+    return not is_within(path, folder_of(origin, folders))
+
+
+def _key(subject: str) -> str:
+    return " ".join(fold(subject).replace("-", " ").replace("_", " ").split())
+
+
+# Dead links that people typed under wiki/. They ask for a page, and are no fault of the build.
+
+
+class TypedLink(NamedTuple):
+    # As check 6 gives it, until a build has adopted the edit.
+    failure: Failure
+    # A path from the project, or a wikilink's name.
+    target: str
+
+    @property
+    def could_be_citation(self) -> bool:
+        return "/" in self.target and not self.target.startswith(f"{WIKI_FOLDER}/")
+
+
+def dead_typed_links(published: Published) -> Iterator[TypedLink]:
+    disk = OnDisk(published.project, published.ledger)
+    notes, written = disk.notes, published.ledger.files.all()
+    records = {r.path: r for r in published.pages.values() if r.origin != "person"}
+
+    def has_typed_words(path: str, digest: str) -> bool:
+        if path in records:
+            return path in notes or digest != written.get(path)
+        # With a seal it is a built page that was moved or copied.
+        return not WikiFolder(published.project.wiki).seal(path)
+
+    # Unlike the check, this reads people's own pages, and their words on the others.
+    disk.notes = {}
+    disk.page_paths = [
+        path
+        for path, digest in disk.survey.wiki_files.items()
+        if is_page(path) and has_typed_words(path, digest)
+    ]
+    built = {
+        path: _names_linked(
+            Page(path, published.value(page_of, records[path].id).text, notes.get(path))
+        )
+        for path in disk.page_paths
+        if path in records
+    }
+    for fact in link_facts(disk, ()):
+        match = _NO_TARGET.fullmatch(fact.failure.reason) if fact.found != fact.wanted else None
+        if match and _name(match[1]) not in built.get(fact.failure.path, ()):
+            yield TypedLink(fact.failure, match[1])
+
+
+def wanted_by_people(published: Published, links: list[TypedLink]) -> Iterator[Wanted]:
+    described = described_names(published)
+    for failure, target in links:
+        # A wikilink may name a page by its title.
+        if fold(target) not in described:
+            yield Wanted(_name(target), Place.in_page(failure.path, failure.line))
+
+
+def _names_linked(page: Page) -> set[str]:
+    return {_name(unquote(re.split("[?#]", link.target)[0])) for link in page.markdown.links()}
+
+
+def _name(path: str) -> str:
+    return posixpath.basename(path).removesuffix(".md")

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from checks.health.echoes import is_echo
+from checks.health.duplicates import is_echo
 from checks.health.findings import Finding, Place
-from wiki_build.answering.published import Published
-from wiki_build.build.rules.composing import claims_of, wording_of
+from wiki_build.answering.snapshot import Published
+from wiki_build.distill.groups import are_counterparts
 from wiki_build.pages.claims import Claim
-from wiki_build.text.clashes import Shape, clash, shape_of, stands_by_itself
+from wiki_build.pipeline.rules.composing import claims_of, wording_of
 from wiki_build.text.language import one_line, shorten
+from wiki_build.text.numbers import Shape, clash, shape_of, stands_by_itself
 from wiki_build.text.sentences import split_sentences
-from wiki_build.writing.counterparts import are_counterparts
 
 _FIX = "Correct the one that is wrong, then run `wiki build`."
 # With more versions than this, a sentence is a form that is filled in again and again.

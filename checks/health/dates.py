@@ -1,18 +1,25 @@
-"""Dates in the front matter that cannot be right."""
+"""Dates that cannot be right, and pages and answers that have grown stale."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
 
 from checks.health.findings import Finding, Place
 from checks.reading.page import Page
-from wiki_build.answering.published import Published
-from wiki_build.ledger.records import PageRecord
-from wiki_build.publishing.disk import WikiFolder
+from wiki_build.answering.snapshot import Published
+from wiki_build.ingest.paths import is_filed_answer
+from wiki_build.ingest.scan import is_within, scan_sources
+from wiki_build.pages.rendering.disk import WikiFolder
+from wiki_build.pipeline.rules.filing import filing_of
+from wiki_build.store.records import PageRecord
 
 # Another clone may have built the page in a time zone that is ahead.
 _LEEWAY = timedelta(days=1)
 _RESTORE = "Run `wiki health --fix`, which puts the build's own date back."
 _CLOCK = "Set the clock right. If it was wrong at a build, the date stays until the page changes."
+STALE_AFTER_DAYS = 90
+
+
+# Dates in the front matter that cannot be right.
 
 
 def wrong_dates(published: Published) -> Iterator[Finding]:
@@ -53,3 +60,50 @@ def _date(value: object) -> date | None:
         return date.fromisoformat(str(value))
     except ValueError:
         return None
+
+
+# Pages that have stood still for long, although their sources have not; and stale answers.
+
+
+def stale_pages(published: Published) -> Iterator[Finding]:
+    today = published.project.clock().date()
+    ages = {p: (today - date.fromisoformat(r.updated)).days for p, r in published.pages.items()}
+    old = [published.pages[page] for page, age in ages.items() if age >= STALE_AFTER_DAYS]
+    changes = _changed_sources(published) if old else {}
+    for record in sorted(old, key=lambda record: record.path):
+        changed = {published.source_path(s): changes[s] for s in record.sources if s in changes}
+        if changed:
+            how = " and ".join(f"{path} {verb}" for path, verb in changed.items())
+            yield Finding.at(
+                Place.in_page(record.path),
+                "stale_page",
+                f"was last updated {ages[record.id]} days ago, and {how} since it was built",
+                "Run `wiki build`.",
+            )
+
+
+def stale_answers(published: Published) -> Iterator[Finding]:
+    for record in sorted(published.pages.values(), key=lambda record: record.path):
+        for note in (s for s in record.sources if is_filed_answer(published.source_path(s))):
+            if (filing := published.value(filing_of, note)).is_stale:
+                yield Finding.at(
+                    Place.in_page(record.path),
+                    "stale_answer",
+                    f"has an answer to “{filing.question}” that has lost a premise",
+                    f"Ask again with `--file`, or delete {published.source_path(note)}.",
+                )
+
+
+def _changed_sources(published: Published) -> dict[str, str]:
+    """By id, what became of each. A source that only moved still says the same."""
+    scan = scan_sources(published.project, published.generation.source_folders)
+    present, changes = set(scan.documents.values()), {}
+    for source in published.ledger.sources.all().values():
+        if source.path in scan.documents:
+            if scan.documents[source.path] != source.digest:
+                changes[source.id] = "has changed"
+        elif source.digest not in present and not any(
+            is_within(source.path, problem.path) for problem in scan.unreachable
+        ):
+            changes[source.id] = "has gone"
+    return changes

@@ -7,21 +7,22 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from checks.health.echoes import is_echo
 from checks.health.findings import Finding, Place
-from wiki_build.answering.published import Published
-from wiki_build.build.rules.composing import wording_of
-from wiki_build.build.rules.similarity import neighbours_of
-from wiki_build.embeddings.choice import ENGLISH_MODEL
-from wiki_build.ledger.decisions import Decisions
-from wiki_build.ledger.records import PageRecord
+from wiki_build.answering.snapshot import Published
+from wiki_build.distill.groups import are_aspects, are_counterparts, forms_of
+from wiki_build.ingest.paths import is_decision, is_filed_answer
+from wiki_build.models.local import ENGLISH_MODEL
 from wiki_build.pages.titles import is_generic
 from wiki_build.pages.wording import Wording
+from wiki_build.pipeline.notes.decisions import is_superseded
+from wiki_build.pipeline.rules.composing import wording_of
+from wiki_build.pipeline.rules.evidence import neighbours_of
+from wiki_build.pipeline.rules.reading import outline_of
+from wiki_build.store.decisions import Decisions
+from wiki_build.store.records import PageRecord
 from wiki_build.text.language import UNSPACED, size
 from wiki_build.text.numbers import figures_in
 from wiki_build.text.words import is_english, stem
-from wiki_build.writing.counterparts import are_aspects, are_counterparts
-from wiki_build.writing.names import forms_of
 
 # Cosines in thousandths. The less else speaks for a pair, the nearer it must be.
 _WITH_ONE_NAME = 500
@@ -35,6 +36,17 @@ _COPIED_SHARE = 0.7
 _GLOSSED = re.compile(
     rf"[{UNSPACED}]+ ?[(（][^{UNSPACED}]+[)）]|[^{UNSPACED}]+[(（][{UNSPACED}]+[)）]"
 )
+
+
+# Pages that are meant to repeat or to contradict others.
+
+
+def is_echo(published: Published, record: PageRecord) -> bool:
+    """A filed answer's own page, or a superseded decision."""
+    path = published.source_path(record.source)
+    if is_decision(path):
+        return is_superseded(path, published.value(outline_of, record.source).tags)
+    return is_filed_answer(path)
 
 
 class Duplicate(Struct, frozen=True):

@@ -1,13 +1,14 @@
 """The kinds of finding, and what each finding holds. Field names are the keys of `--json`."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from wiki_build.ingest.paths import cited_path
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.sources.copies import cited_path
+from wiki_build.store.records import CheckResult, Failure
 from wiki_build.text.phrases import counted
 
 Kind = Literal[
@@ -15,6 +16,14 @@ Kind = Literal[
     "contradiction", "stale_page", "stale_answer", "duplicate", "undescribed", "orphan",
     "missing_link",
 ]  # fmt: skip
+_KIND_BY_CHECK: dict[int, Kind] = {
+    2: "missing_field",
+    3: "format_drift",
+    4: "format_drift",
+    5: "format_drift",
+    6: "broken_link",
+    8: "not_in_index",
+}
 
 
 class About(NamedTuple):
@@ -126,3 +135,16 @@ def by_kind(findings: Sequence[Finding]) -> list[tuple[str, About, list[Finding]
         (kind, KINDS[kind], [finding for finding in findings if finding.kind == kind])
         for kind in count_by_kind(findings)
     ]
+
+
+# What the acceptance checks found, as kinds of finding.
+
+
+def faults_in(
+    results: Iterable[CheckResult], excused: Container[Failure] = ()
+) -> Iterator[Finding]:
+    for result in results:
+        if kind := _KIND_BY_CHECK.get(result.number):
+            for failure in (f for f in result.failures if f not in excused):
+                place = Place.in_page(failure.path, failure.line)
+                yield Finding.at(place, kind, failure.reason, failure.fix)

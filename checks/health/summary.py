@@ -1,13 +1,11 @@
 """The counts that follow a build. They come from the ledger, and import nothing heavy."""
 
-from checks.health.connections import Connections
+from checks.health.connections import Connections, gaps, wanted_by_sources
 from checks.health.contradictions import disputes
+from checks.health.dates import stale_answers
 from checks.health.duplicates import duplicate_findings
-from checks.health.faults import faults_in
-from checks.health.findings import count_by_kind
-from checks.health.gaps import gaps, wanted_by_sources
-from checks.health.staleness import stale_answers
-from wiki_build.answering.published import open_published
+from checks.health.findings import count_by_kind, faults_in
+from wiki_build.answering.snapshot import open_published
 from wiki_build.project import Project
 
 

@@ -1,9 +1,11 @@
 """Blocks and links, by stock markdown-it with footnotes, wikilinks and formulas."""
 
+import posixpath
 import re
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.common.utils import unescapeAll
@@ -11,6 +13,11 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.footnote.index import footnote_def
+
+from wiki_build.ingest.formats import format_of
+from wiki_build.ingest.paths import original_path
+from wiki_build.pages.rendering.seal import without_seal
+from wiki_build.project import WIKI_FOLDER
 
 InlineRule = Callable[[StateInline, bool], bool]
 
@@ -21,6 +28,15 @@ _FORMULA = re.compile(r"(\$\$?)(?![\s$])[^$`\n]+?(?<![\s\\])\1(?![A-Za-z0-9])|\$
 # With nothing in it that could hide a bracket or need decoding, as most that a build writes.
 _PLAIN_LINK = re.compile(r"\[[^\[\]\\`<$]*\]\(([\w./#?=-]+)\)")
 _ADDRESS = re.compile(r"""<(?:a|img)\s[^<>]*?\b(?:href|src)=(?:"([^"]*)"|'([^']*)')""", re.I)
+LINK = r"\[(?:\\.|[^\[\]\\\n])*\]\([^\s()]*\)|\[\[[^\[\]\n]+\]\]"
+_LINES = r"L\d{1,9}(?:–\d{1,9})?"
+PLACE = (
+    rf"\[(?:(?:\\.|[^\[\]\\\n])* )?{_LINES}\]\([^\s()]+\)"
+    rf"|\[\[[^\[\]|\n]+\|(?:[^\[\]\n]* )?{_LINES}\]\]"
+)
+CITATION = re.compile(rf"\((?:{PLACE})(?:, (?:{PLACE}))*\)")
+LINE_FRAGMENT = re.compile(r"L(\d{1,9})(?:-L(\d{1,9}))?")
+_LABEL = re.compile(r"- \*\*(.+?)\*\*:")
 
 
 class Link(NamedTuple):
@@ -156,3 +172,111 @@ def _make_parser() -> MarkdownIt:
 
 
 _PARSER = _make_parser()
+
+
+# Citations, in every flavor.
+
+
+class Place(NamedTuple):
+    source: str
+    first: int
+    last: int
+
+    def __str__(self) -> str:
+        return f"{self.source} L{self.first}" + f"–{self.last}" * (self.last != self.first)
+
+    def holds(self, other: "Place") -> bool:
+        return self.source == other.source and self.first <= other.first <= other.last <= self.last
+
+
+class Target(NamedTuple):
+    label: str
+    # From the project's root.
+    path: str
+    fragment: str
+
+
+# Several rules ask about each link.
+@lru_cache(maxsize=20_000)
+def path_of_url(url: str, origin: str) -> tuple[str, str]:
+    """The path from the project's root, and the fragment. `origin` is a file under wiki/."""
+    address, _, fragment = url.partition("#")
+    name, here = unquote(address.partition("?")[0]), f"{WIKI_FOLDER}/{origin}"
+    path = posixpath.join(posixpath.dirname(here), name) if name else here
+    return posixpath.normpath(path).lstrip("/"), unquote(fragment)
+
+
+def target_of(link: str, origin: str) -> Target:
+    """Of a link in the form that a build writes."""
+    if link.endswith("]]"):
+        target, _, label = link[2:-2].partition("|")
+        name, _, fragment = target.partition("#")
+        # The label of a row under Sources tells notes.txt from notes.txt.md.
+        is_whole = format_of(name) and not name.endswith(".md") and label != f"{name}.md"
+        is_copy = original_path(name) != name
+        return Target(label, name if is_whole or is_copy else f"{name}.md", fragment)
+    label, _, url = link[1:-1].rpartition("](")
+    return Target(label, *path_of_url(url, origin))
+
+
+def labelled_lines(label: str) -> tuple[int, int]:
+    first, _, last = label.rpartition("L")[2].partition("–")
+    return int(first), int(last or first)
+
+
+def fragment_lines(fragment: str) -> tuple[int, int] | None:
+    match = LINE_FRAGMENT.fullmatch(fragment)
+    return (int(match[1]), int(match[2] or match[1])) if match else None
+
+
+def place_of(link: str, origin: str, sources: Collection[str]) -> Place | None:
+    """None for an author's link that only looks like a citation, as one to an "L2" cache."""
+    label, path, fragment = target_of(link, origin)
+    path = original_path(path)
+    if path not in sources and f"{path}.md" in sources:
+        path += ".md"
+    if path in sources or (format_of(path) and fragment_lines(fragment)):
+        return Place(path, *labelled_lines(label))
+    return None
+
+
+# The entries of `log.md`.
+
+
+class Entry(NamedTuple):
+    line: int
+    rows: list[str]
+
+    @property
+    def time(self) -> str:
+        return self.rows[0].removeprefix("## ")
+
+
+def log_entries(text: str) -> list[Entry]:
+    """From the top."""
+    entries: list[Entry] = []
+    for line, row in enumerate(without_seal(text).rstrip().split("\n"), start=1):
+        if row.startswith("## "):
+            entries.append(Entry(line, []))
+        if entries:
+            entries[-1].rows.append(row)
+    return [Entry(line, "\n".join(rows).rstrip().split("\n")) for line, rows in entries]
+
+
+def ingest_dates(text: str) -> dict[str, str]:
+    """By each path that a source has had, the day on which the log first names the source."""
+    dates: dict[str, str] = {}
+    for entry in reversed(log_entries(text)):
+        label = ""
+        for row in entry.rows:
+            label = match[1] if (match := _LABEL.match(row)) else label
+            spans = (m for m in CODE_SPAN.finditer(row) if m["ticks"])
+            paths = [_content(span[0], len(span["ticks"])) for span in spans]
+            if paths and label in ("Ingest", "Update", "Move"):
+                dates.setdefault(paths[-1], dates.get(paths[0], entry.time[:10]))
+    return dates
+
+
+def _content(span: str, ticks: int) -> str:
+    text = span[ticks:-ticks]
+    return text[1:-1] if "`" in text else text

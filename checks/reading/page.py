@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 import yaml
 from msgspec.structs import replace
 
-from checks.reading.citations import CITATION, LINK, PLACE, Place, place_of, target_of
-from checks.reading.markdown import Markdown
-from wiki_build.editing.authorship import built_lines
-from wiki_build.editing.notes import Note
-from wiki_build.editing.pieces import Piece, pieces_of
-from wiki_build.publishing.page import RELATED, SOURCES
-from wiki_build.publishing.seal import without_seal
+from checks.reading.markdown import CITATION, LINK, PLACE, Markdown, Place, place_of, target_of
+from wiki_build.pages.editing.authorship import built_lines
+from wiki_build.pages.editing.notes import Note
+from wiki_build.pages.editing.pieces import Piece, pieces_of
+from wiki_build.pages.rendering.page import RELATED, SOURCES
+from wiki_build.pages.rendering.seal import without_seal
 from wiki_build.text.markup import escape_heading
 from wiki_build.text.phrases import phrase
 

@@ -4,19 +4,59 @@ A page and its source differ in markup alone, so the two are never rendered: eac
 other may lack, and `alignment` requires all the rest of both, in order.
 """
 
+import codecs
 import html
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from checks.reading.comments import markup_in
-from checks.reading.notation import Span
-from wiki_build.documents.containers import container_label
+from wiki_build.ingest.parsing.logseq import BUILT_IN
+from wiki_build.ingest.parsing.syntax import container_label
 from wiki_build.text.language import UNSPACED, fold
 
+_MARKUP = re.compile(
+    r"^[ \t]*[rRuU](?=[\"'])"  # Before a docstring's quotes.
+    r"|^[ \t/*#!\"']*\+(?=\s)"  # A bullet.
+    r"|:(?:[\w-]+:){1,2}(?=`)|(?<=\s)<[^<>`]+>(?=`)|<https?://[^<>`]+>(?=`)"  # Sphinx's roles.
+    r"|(?<!\w):(?:param|parameter|arg|argument|key|keyword|rtype)\b|\.\. +version[a-z]+::"
+    r"|[@\\](?:param|parameter|arg|argument|key|keyword|brief|details|description|[pca])\b"
+    r"|[@\\]file(?:overview)?\b|\{@[a-z]+",
+    re.MULTILINE,
+)
+# What a page says in the place of some of it.
+_WORDS = {
+    ".. versionadded::": "Added in version",
+    ".. versionchanged::": "Changed in version",
+    ".. versionremoved::": "Removed in version",
+    ":rtype": "Return type",
+}
+_OPENING = re.compile(r"\s*(?://+!?|#+:?|/?\*+!?|[rRuU]?[\"']+)?\s*")
+_CLOSING = re.compile(r"\s*(?:\*+/|[\"']+)?\s*")
+Span = tuple[int, int]
+
+_TEMPLATE_TAG = r"\{%.*?%\}|\{\{.*?\}\}"
+# The cited lines may begin or end within one.
+_TAGS = re.compile(rf"{_TEMPLATE_TAG}|\A(?:(?!\{{[%{{]).)*?[%>]\}}|\{{(?:%|\{{<).*", re.DOTALL)
+_TEMPLATED_ADDRESS = re.compile(
+    rf"""(?:\]\( *<?|\[[^\[\]]+\]: *)(?:[^\s(){{]*(?>{_TEMPLATE_TAG}))+[^\s()]*(?: +"[^"]*")?"""
+    r"|\]\(\[\[.*?\]\]\)"
+)
+_OTHER = re.compile(
+    rf"(?<![^\s-])(?:{BUILT_IN}|(?i:title|alias|tags))::.*|:LOGBOOK:(?s:.*?):END:"
+    r"|\(\([0-9a-f-]{36}\)\)|#\+BEGIN_QUERY(?s:.*?)#\+END_QUERY|#\+(?:BEGIN|END)_.*"
+    r"|(?:[*1]\.? .*\n)?\{: ?toc.*|\{:[^{}\n]*\}"
+)
+_ESCAPE = r"\\(?:x\w\w|u\w{4}|U\w{8}|[0abtnvfreNLP_])"
+_YAML = re.compile(
+    rf"(?m)(?<!\S)(?:\S*{_ESCAPE}\S*|#.*|[&*!]+\w+|[|>][+\d-]*$|=)"
+    r"|(?i:\bnull\b)|(?<=\w)=|^[^:=\n]+[:=](?i:[\W_]|null)*?$"
+)
+# A tag's arguments are shown in an order of their own, and one may be a label twice.
+_REPEATS = 4
 _DESTINATION = (
     r"\]\(\s*(?:<[^<>\n]*>|(?:\\.|[^\s()\\]|\((?:[^\s()]|\([^\s()]*\))*\))*)"
     r"""(?:\s+(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\([^()]*\)))?\s*\)"""
@@ -66,6 +106,82 @@ _MOST_CAPTION_PARTS = 5
 _BREAK = re.compile(r"[\s，。；：、！？]")
 _LONGEST_RUN = 300
 _OPTIONAL, _DROPPED = 1, 2
+
+
+# What in a file of code is only the markup of its documentation.
+
+
+def markup_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
+    """Each span that a page may lack, with the words that it may have there."""
+    for match in _MARKUP.finditer(text):
+        yield match.span(), _WORDS.get(" ".join(match[0].split()), "")
+
+
+def first_changed_line(fenced: str, cited: str) -> int | None:
+    """In code every sign counts. None if each line is as cited, or else its offset in `fenced`."""
+    opening, *lines, _ = fenced.rstrip().split("\n")
+    offset, originals = len(opening) + 1, cited.split("\n")
+    for line, original in zip(lines, originals, strict=False):
+        if not _shows(line.strip(), original):
+            return offset
+        offset += len(line) + 1
+    return None if len(lines) == len(originals) else offset
+
+
+def _shows(line: str, original: str) -> bool:
+    """An example in a comment is shown without the comment's marks."""
+    opening = _OPENING.match(original)
+    starts = (len(original) - len(original.lstrip()), opening.end() if opening else 0)
+    return any(
+        original.startswith(line, start) and _CLOSING.fullmatch(original, start + len(line))
+        for start in starts
+    )
+
+
+# What in a Markdown source is only the notation of YAML, of a site's templates or of Logseq.
+
+
+def notation_in(
+    text: str, lines: Sequence[str], last: int, site: Mapping[str, str]
+) -> Iterator[tuple[Span, str]]:
+    """Each span that a page may lack, with the words that it may have there.
+
+    `text` is the part of the source's `lines` that ends at the line `last`, and `site` has
+    the values of its variables.
+    """
+    for match in (*_OTHER.finditer(text), *_TEMPLATED_ADDRESS.finditer(text)):
+        yield match.span(), ""
+    for tag in _TAGS.finditer(text) if re.search(r"\{[%{]|[%>]\}", text) else ():
+        given = (value for name, value in site.items() if name in tag[0].lower())
+        words = [f"if else text {tag[0]} " * _REPEATS, _values(tag[0], lines), *given]
+        yield tag.span(), " ".join(words)
+    if _is_in_front_matter(lines, last):
+        for match in _YAML.finditer(text):
+            yield match.span(), _unescaped(match[0])
+
+
+def _is_in_front_matter(lines: Sequence[str], last: int) -> bool:
+    first = next((row for row, line in enumerate(lines) if line.strip()), 0)
+    if not lines or lines[first].strip() not in ("---", "+++"):
+        return False
+    return not any(line.rstrip() in ("---", "+++", "...") for line in lines[first + 1 : last])
+
+
+def _values(tag: str, lines: Sequence[str]) -> str:
+    """The lines that give a value to the variable that it names."""
+    if not (name := re.match(r"\{\{[<%]?[\s-]*(?:param +\W?)?[\w.]*?([\w-]+)(?![\w.-])", tag)):
+        return ""
+    giving = rf"""(?mi)(?:^\W*|(?:assign|set) +){name[1]}["']? *[:=].*(?:\n(?:[ -].*)?$)*"""
+    return _unescaped(" ".join(re.findall(giving, "\n".join(lines))))
+
+
+def _unescaped(text: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        with suppress(UnicodeError):
+            return codecs.decode(escape[0], "unicode_escape")
+        return escape[0]
+
+    return re.sub(r"\\(?:x\w\w|u\w{4}|U\w{8}|[nt])", character, text)
 
 
 @dataclass(frozen=True)

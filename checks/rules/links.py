@@ -7,20 +7,20 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
 from checks.evidence import Evidence
-from checks.facts import Fact, at_most, equal, present
-from checks.reading.anchors import Anchors
-from checks.reading.citations import (
+from checks.reading.markdown import (
     PLACE,
+    Link,
     fragment_lines,
     labelled_lines,
     path_of_url,
     target_of,
 )
-from checks.reading.markdown import Link
 from checks.reading.page import Page
-from wiki_build.ledger.records import Failure
+from checks.reading.source import Anchors
+from checks.suite import Fact, at_most, equal, present
+from wiki_build.ingest.paths import original_path
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.sources.copies import original_path
+from wiki_build.store.records import Failure
 from wiki_build.text.language import fold
 
 _WEB = re.compile(r"\s*(?:[a-z][a-z0-9+.-]+:|//)", re.IGNORECASE)

@@ -4,25 +4,24 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from checks.facts import RESTORE, Fact, at_most, present
-from checks.on_disk import OnDisk
-from checks.reading.citations import Place
+from checks.evidence import OnDisk, Staged
+from checks.reading.markdown import Place
 from checks.reading.page import Page, Statement
-from checks.rules.filed import is_filed
-from checks.staged import Staged
-from wiki_build.build.draft import Draft
-from wiki_build.build.rules.filing import filing_of
-from wiki_build.build.rules.reading import (
+from checks.rules.support import is_filed
+from checks.suite import RESTORE, Fact, at_most, present
+from wiki_build.pages.claims import Claim
+from wiki_build.pages.editing.pieces import pieces_of
+from wiki_build.pipeline.draft import Draft
+from wiki_build.pipeline.rules.filing import filing_of
+from wiki_build.pipeline.rules.reading import (
     distilled,
     division_of,
     document_of,
     findings_of,
     outline_of,
 )
-from wiki_build.build.rules.rendering import page_of
-from wiki_build.editing.pieces import pieces_of
-from wiki_build.ledger.records import Failure
-from wiki_build.pages.claims import Claim
+from wiki_build.pipeline.rules.rendering import page_of
+from wiki_build.store.records import Failure
 from wiki_build.text.language import one_line, shorten
 from wiki_build.text.markup import loose_key
 

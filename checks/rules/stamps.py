@@ -4,20 +4,20 @@ import os
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from checks.facts import REBUILD, Fact, equal, present
-from checks.on_disk import OnDisk
-from checks.reading.log import ingest_dates
-from wiki_build.build.draft import Draft
+from checks.evidence import OnDisk
+from checks.reading.markdown import ingest_dates
+from checks.suite import REBUILD, Fact, equal, present
 from wiki_build.hashing import digest_bytes
-from wiki_build.ledger.records import Failure
+from wiki_build.ingest.decode import NotTextError, codec_of, decode
+from wiki_build.ingest.formats import format_of, is_converted
+from wiki_build.ingest.paths import copy_path
+from wiki_build.ingest.scan import is_within, read_source
+from wiki_build.ingest.stamp import stamp_in, stamped, without_stamp
+from wiki_build.pages.rendering.disk import LOG
+from wiki_build.pages.rendering.linking import render_copy
+from wiki_build.pipeline.draft import Draft
 from wiki_build.project import STAMP_KEY, Project
-from wiki_build.publishing.copies import render_copy
-from wiki_build.publishing.disk import LOG
-from wiki_build.sources.copies import copy_path
-from wiki_build.sources.decode import NotTextError, codec_of, decode
-from wiki_build.sources.formats import format_of, is_converted
-from wiki_build.sources.scan import is_within, read_source
-from wiki_build.sources.stamp import stamp_in, stamped, without_stamp
+from wiki_build.store.records import Failure
 
 _NOT_INGESTED = "no build has ingested it."
 

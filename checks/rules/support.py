@@ -5,23 +5,132 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+import msgspec
+
 from checks.evidence import Evidence
-from checks.facts import RESTORE, Fact, equal
-from checks.reading.citations import Place
+from checks.reading.markdown import LINK, Place, target_of
 from checks.reading.page import Page, Passage, Statement, joined
 from checks.reading.source import SourceWords
-from checks.rules.descriptions import description_facts
-from checks.rules.filed import filed_fault, is_filed
-from wiki_build.editing.pieces import pieces_of
-from wiki_build.ledger.records import Failure
+from checks.suite import RESTORE, Fact, equal, present
+from wiki_build.ingest.paths import is_filed_answer
+from wiki_build.pages.editing.pieces import pieces_of
+from wiki_build.pages.rendering.disk import LINKS_JSON
+from wiki_build.pages.rendering.page import RELATED, SOURCES
+from wiki_build.project import WIKI_FOLDER
+from wiki_build.store.records import Failure
 from wiki_build.text.language import one_line, shorten
+from wiki_build.text.phrases import INFERENCE, STALE, STALE_NOTICE, UNJUDGED, labelled, phrase
 from wiki_build.text.sentences import split_sentences
 
+_RELATED_ROW = re.compile(rf"- ({LINK}) — (.*)")
+_FIXED_ROWS = {
+    phrase(english, language)
+    for english in ("Linked from:", "No related pages yet.")
+    for language in ("en", "zh")
+}
+_LABELS = "|".join(
+    re.escape(phrase(e, each)) for e in (INFERENCE, UNJUDGED) for each in ("en", "zh")
+)
+_FILED_LABEL = re.compile(rf"\*\*(?:{_LABELS})\*\*[:：]\s*")
+_NOTICES = {labelled(STALE, phrase(STALE_NOTICE, each), each) for each in ("en", "zh")}
 # What a build writes without a citation: a heading, a rule, and a wrapper's label.
 _LABEL = re.compile(r"#{3,6}(?: .*)?\s*|---\s*|(?s:.*):\*\s*")
 _ENDS_SENTENCE = re.compile(r"[.!?。！？]\W*\Z")
 _SOURCE_OR_PAGE = "Undo it if it is a slip. `wiki build` takes in a changed source or a hand edit."
 _UNCONFIRMED = "Undo the edit to this page, or run `wiki build` to keep it as your own."
+
+
+# Part of check 1: the summary and the link reasons, which cite nothing, are as published.
+
+
+def description_facts(evidence: Evidence, page: Page, published: Page | None) -> Iterator[Fact]:
+    yield from _stray_rows(page)
+    if published is page:
+        return
+    summary = (page.fields or {}).get("summary")
+    if published:
+        accepted = (published.fields or {}).get("summary")
+    else:
+        row = (evidence.listed or {}).get(page.path)
+        accepted = row.summary if row else summary
+    if summary is not None and summary != (page.note and page.note.summary):
+        reason = "the summary is not the one that was published."
+        yield equal(
+            summary, accepted, Failure(page.path, page.field_line("summary"), reason, RESTORE)
+        )
+    known = {reason for _, _, reason in _reasons(published)} if published else set()
+    outgoing = {} if published else _outgoing_reasons(evidence, page)
+    for number, target, said in _reasons(page):
+        # Without a ledger, only the page's own links have their reasons on record.
+        is_known = said in known if published else outgoing.pop(target, said) == said
+        reason = "the reason for this link is not one that was published."
+        yield present(is_known, Failure(page.path, page.line(number), reason, RESTORE))
+
+
+def _stray_rows(page: Page) -> Iterator[Fact]:
+    known = {row for row, _, _ in _reasons(page)}
+    known |= {each.row for each in page.source_rows} | {each.row for each in page.quotes}
+    for section in (RELATED, SOURCES):
+        # With the heading of Sources gone, its rows stand under Related.
+        if section == RELATED and page.section(SOURCES) is None:
+            continue
+        for row, text in page.rows_under(section):
+            reason = f"this text under {section} has no citation."
+            failure = Failure(page.path, page.line(row), reason, RESTORE)
+            yield present(row in known or text.strip() in _FIXED_ROWS, failure)
+
+
+def _reasons(page: Page) -> Iterator[tuple[int, str, str]]:
+    for row, text in page.rows_under(RELATED):
+        if match := _RELATED_ROW.fullmatch(text):
+            path = target_of(match[1], page.path).path
+            if path not in page.sources:
+                yield row, path, match[2].strip()
+
+
+def _outgoing_reasons(evidence: Evidence, page: Page) -> dict[str, str]:
+    try:
+        rows = msgspec.json.decode(evidence.wiki_text(LINKS_JSON) or "")
+        return {f"{WIKI_FOLDER}/{r['to']}": r["reason"] for r in rows if r["from"] == page.path}
+    except (msgspec.DecodeError, LookupError, TypeError):
+        return {}
+
+
+# Part of check 1: a filed statement cites premises, and is labelled unless they state it.
+
+
+def is_filed(statement: Statement) -> bool:
+    return any(is_filed_answer(place.source) for place in statement.places)
+
+
+def filed_fault(
+    passage: Passage,
+    places: tuple[Place, ...],
+    words: SourceWords,
+    built: SourceWords,
+    has_judge: bool,
+) -> str:
+    """What is wrong with it, if anything. `built` has the sources as the last build read them."""
+    if passage.text.strip() in _NOTICES:
+        return ""
+    notes = [place for place in places if is_filed_answer(place.source)]
+    premises = [place for place in places if place not in notes]
+    if not premises:
+        return "cites only a filed answer, which is no evidence"
+    if changed := [p for p in premises if built.text(p) not in (None, words.text(p))]:
+        return f"rests on {changed[0]}, which has changed"
+    label = _FILED_LABEL.match(passage.text)
+    start = label.end() if label else 0
+    said = Passage(passage.row, passage.text[start:], passage.without_code[start:])
+    is_in_note = words.has_each_word(said, notes)
+    if label:
+        return "" if is_in_note else f"is not what {notes[0]} says"
+    # A table's rows are read with its header.
+    read = [words.whole(p.source) if "|" in (words.text(p) or "") else p for p in premises]
+    # Only a judge can tell that other words say the same.
+    if words.has_each_word(said, read) or (is_in_note and has_judge):
+        return ""
+    return "is not in its premises, and is not labelled as an inference"
 
 
 def support_facts(evidence: Evidence) -> Iterator[Fact]:

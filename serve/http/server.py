@@ -13,10 +13,10 @@ from serve.http.app import create_app
 from serve.local import Wiki
 from serve.protocol import DEFAULT_PORT, TOKEN_VARIABLE, check_token, is_loopback
 from serve.tokens import Tokens, is_scoped
+from wiki_build.answering.ranking import Reranker
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.running import LOOPBACK, Record, announcing
-from wiki_build.walking.ranking import Reranker
 
 _LOG = logging.getLogger(__name__)
 _GRACE_SECONDS = 3

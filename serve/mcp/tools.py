@@ -16,9 +16,7 @@ from serve.operations import WikiReader
 from wiki_build.answering.results import Answer, Excerpts, Hit, Page, SourceText, Step
 from wiki_build.errors import NotFoundError, UsageError, WikiError
 from wiki_build.learning.exports.results import BUNDLE_FOLDER, Format
-from wiki_build.learning.feedback_texts import saved_text
-from wiki_build.learning.requests import Cited
-from wiki_build.learning.votes import Vote
+from wiki_build.learning.requests import Cited, Vote, saved_text
 from wiki_build.project import WIKI_FOLDER
 
 T = TypeVar("T")

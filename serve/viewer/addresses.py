@@ -5,12 +5,12 @@ from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.build.rules.rendering import listing_of
 from wiki_build.errors import UsageError
+from wiki_build.ingest.paths import original_path
+from wiki_build.pages.rendering.disk import INDEX, LOG, SCHEMA
+from wiki_build.pages.rendering.linking import linked_path
+from wiki_build.pipeline.rules.rendering import listing_of
 from wiki_build.project import EDITS_FOLDER, WIKI_FOLDER
-from wiki_build.publishing.disk import INDEX, LOG, SCHEMA
-from wiki_build.publishing.linking import linked_path
-from wiki_build.sources.copies import original_path
 from wiki_build.text.markup import loose_key
 
 PAGE, SOURCE = "#/page/", "#/source/"

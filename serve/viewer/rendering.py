@@ -15,10 +15,10 @@ from serve.viewer.addresses import LINES, SCHEME, SOURCE, WEB, Addresses
 from serve.viewer.highlighting import highlight
 from serve.viewer.sanitising import EMBEDDED_IMAGE, sanitise
 from serve.viewer.syntax import PARSER
-from wiki_build.answering.images import MEDIA_TYPES
-from wiki_build.documents.html_tags import Tag
-from wiki_build.documents.syntax import TAG
-from wiki_build.publishing.linking import linked_path
+from wiki_build.answering.browsing import MEDIA_TYPES
+from wiki_build.ingest.parsing.html_tags import Tag
+from wiki_build.ingest.parsing.syntax import TAG
+from wiki_build.pages.rendering.linking import linked_path
 from wiki_build.text.language import UNSPACED
 from wiki_build.text.markup import loose_key
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 
 from serve.http.guard import CallersWiki
 from serve.viewer.views import Contents, PageView, contents, view_page
-from wiki_build.answering.images import read_image
+from wiki_build.answering.browsing import read_image
 from wiki_build.errors import NotFoundError
 
 STATIC = Path(__file__).parent / "static"

@@ -7,7 +7,7 @@ from markdown_it.rules_inline import StateInline
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
-from wiki_build.documents.syntax import WIKILINK
+from wiki_build.ingest.parsing.syntax import WIKILINK
 from wiki_build.text.language import UNSPACED
 
 # Stricter than the plugin, which takes all from `$HOME` to the next variable for a formula.

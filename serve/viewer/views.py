@@ -7,10 +7,10 @@ from typing import get_args
 from serve.viewer.addresses import Addresses
 from serve.viewer.rendering import render
 from wiki_build.answering.browsing import index, read_page
-from wiki_build.answering.contents import index_depths
 from wiki_build.answering.results import Entry, Filters
+from wiki_build.answering.scoped.listings import index_depths
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.publishing.page import RELATED, SOURCES
+from wiki_build.pages.rendering.page import RELATED, SOURCES
 from wiki_build.text.language import Language
 from wiki_build.text.phrases import phrase
 

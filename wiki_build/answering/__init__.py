@@ -1,1 +1,1 @@
-"""Reading the published wiki: search, answers, status and explanations."""
+"""Reading one published generation: browsing, search, the walk and `ask`."""

@@ -1,21 +1,111 @@
 """Reading the published pages, their index and their links."""
 
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
 import msgspec
 
-from wiki_build.answering.filtering import matching
-from wiki_build.answering.results import Entry, Filters, Graph, Page
+from wiki_build.answering.graph import LinkGraph
+from wiki_build.answering.query import Query, checked
+from wiki_build.answering.results import Entry, Filters, Graph, Page, PageLink
 from wiki_build.answering.scoped.listings import log_entries
+from wiki_build.answering.scorer import PageScorer
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.answering.source_texts import read_source
-from wiki_build.build.rules.linking import links_of
-from wiki_build.build.rules.rendering import listing_of, page_of
-from wiki_build.errors import NotFoundError
+from wiki_build.answering.sources import read_source
+from wiki_build.errors import NotFoundError, UsageError
+from wiki_build.ingest.paths import COPIES, is_figure, original_path
+from wiki_build.ingest.scan import is_within, lies_in
+from wiki_build.pages.rendering.disk import INDEX, LOG, SCHEMA
+from wiki_build.pages.rendering.log import render_log
+from wiki_build.pages.rendering.page import Card
+from wiki_build.pages.rendering.seal import without_seal
+from wiki_build.pipeline.rules.linking import links_of
+from wiki_build.pipeline.rules.rendering import listing_of, page_of
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.publishing.disk import INDEX, LOG, SCHEMA
-from wiki_build.publishing.log import render_log
-from wiki_build.publishing.page import Card
-from wiki_build.publishing.seal import without_seal
 from wiki_build.text.front_matter import split_front_matter
+from wiki_build.text.language import fold
+
+_MOST_NAMED = 12
+PagesByLabel = dict[str, list[str]]
+_MAX_BYTES = 100 * 2**20
+MEDIA_TYPES = {
+    ".avif": "image/avif",
+    ".bmp": "image/bmp",
+    ".gif": "image/gif",
+    ".ico": "image/x-icon",
+    ".jpeg": "image/jpeg",
+    ".jpg": "image/jpeg",
+    ".png": "image/png",
+    ".svg": "image/svg+xml",
+    ".webp": "image/webp",
+}
+
+
+# The pages of some types, tags or folders.
+
+
+def matching(snapshot: Snapshot, filters: Filters) -> frozenset[str] | None:
+    """The pages that the filters let through. None stands for all."""
+    wanted = {
+        "type": (_types, {fold(kind) for kind in filters.types}),
+        "tag": (_tags, {fold(tag).lstrip("#") for tag in filters.tags}),
+        "folder": (_folders, {fold(snapshot.project.relative(f)) for f in filters.folders}),
+    }
+    allowed = None
+    for noun, (labels, chosen) in wanted.items():
+        if not chosen:
+            continue
+        known = snapshot.derived(labels)
+        if chosen.isdisjoint(known):
+            choices = ", ".join(sorted(known.keys() - {"."}, key=_shallow_first)[:_MOST_NAMED])
+            raise UsageError(
+                f"No page has the {noun} {' or '.join(sorted(chosen))}. "
+                + (f"Choose from those in use, such as: {choices}." if known else "None has one.")
+            )
+        pages = frozenset(page for label in chosen for page in known.get(label, ()))
+        allowed = pages if allowed is None else allowed & pages
+    return allowed
+
+
+def _types(snapshot: Snapshot) -> PagesByLabel:
+    return _by_label(snapshot, lambda card: [fold(card.type)])
+
+
+def _tags(snapshot: Snapshot) -> PagesByLabel:
+    """A nested tag also counts as each of those above it."""
+    return _by_label(snapshot, lambda card: _ancestry(fold(tag).lstrip("#") for tag in card.tags))
+
+
+def _folders(snapshot: Snapshot) -> PagesByLabel:
+    """From the project, and from wiki/ or its source folder."""
+    tops = (*snapshot.generation.source_folders, WIKI_FOLDER)
+
+    def folders(card: Card) -> set[str]:
+        paths = (*card.sources, f"{WIKI_FOLDER}/{card.path}")
+        forms = {path.removeprefix(f"{top}/") for path in paths for top in tops}
+        return {".", *_ancestry(map(fold, (*paths, *forms)))}
+
+    return _by_label(snapshot, folders)
+
+
+def _by_label(snapshot: Snapshot, labels_of: Callable[[Card], Iterable[str]]) -> PagesByLabel:
+    found = defaultdict(list)
+    for page, card in snapshot.cards.items():
+        for label in labels_of(card):
+            found[label].append(page)
+    return dict(found)
+
+
+def _ancestry(paths: Iterable[str]) -> set[str]:
+    split = (path.split("/") for path in paths)
+    return {"/".join(parts[:count]) for parts in split for count in range(1, len(parts) + 1)}
+
+
+def _shallow_first(label: str) -> tuple[bool, int, str]:
+    return "." in label.rpartition("/")[2], label.count("/"), label
 
 
 def index(snapshot: Snapshot, filters: Filters) -> list[Entry]:
@@ -67,3 +157,65 @@ def _listing(snapshot: Snapshot, path: str) -> str | None:
 
 def _entry(card: Card) -> Entry:
     return Entry(**msgspec.structs.asdict(card))
+
+
+# Reading the images that pages show, and no other file.
+
+
+class Image(NamedTuple):
+    content: bytes
+    media_type: str
+
+
+def read_image(snapshot: Snapshot, path: str) -> Image:
+    """`path` starts at the project. It must lie in a source folder or the wiki, as must its end."""
+    root, folders = snapshot.project.root, (*snapshot.generation.source_folders, WIKI_FOLDER)
+    path = posixpath.normpath(path.replace("\\", "/"))
+    try:
+        is_open = not (path.startswith("/") or lies_in(path, snapshot.generation.private))
+        if is_open and any(is_within(path, folder) for folder in folders):
+            file = (root / path).resolve()
+            media_type = MEDIA_TYPES.get(file.suffix.lower())
+            is_inside = any(_shows(file, (root / folder).resolve()) for folder in folders)
+            is_inside &= _is_allowed(snapshot, path, file)
+            if media_type and is_inside and file.is_file() and file.stat().st_size < _MAX_BYTES:
+                return Image(file.read_bytes(), media_type)
+    # A null character in the path, or a loop of links, is no image either.
+    except (OSError, ValueError, RuntimeError):
+        pass
+    raise NotFoundError(f"{path} is not an image in the source folders or in {WIKI_FOLDER}/.")
+
+
+def _is_allowed(snapshot: Snapshot, path: str, file: Path) -> bool:
+    """A figure goes with its source, and a link must not lead out of the scope."""
+    root, folders = snapshot.project.root, snapshot.scope.folders
+    if is_figure(path):
+        is_plain = file == snapshot.project.wiki.resolve() / path.removeprefix(f"{WIKI_FOLDER}/")
+        return is_plain and original_path(path) in snapshot.source_ids
+    # Not by another spelling either, which a link or a disk that ignores case would allow.
+    copies = f"{snapshot.project.wiki.resolve().as_posix()}/{COPIES}".lower()
+    is_among_copies = file.as_posix().lower().startswith(copies)
+    if not snapshot.scope.allows(path) or (is_among_copies and folders is not None):
+        return False
+    return folders is None or any(file.is_relative_to((root / f).resolve()) for f in folders)
+
+
+def _shows(file: Path, folder: Path) -> bool:
+    """As in a build, names that start with a dot are out of sight."""
+    return file.is_relative_to(folder) and not any(
+        name.startswith(".") for name in file.relative_to(folder).parts
+    )
+
+
+# A page's links, for a reader who does the walking.
+
+
+def links_to_follow(snapshot: Snapshot, name: str, question: str) -> list[PageLink]:
+    page = find_page(snapshot, name)
+    if not snapshot.generation.search_version:
+        return []
+    if question.strip():
+        scorer = PageScorer(snapshot, Query(snapshot, checked(question)))
+        return list(scorer.offer(page, [page], ()).values())
+    graph = snapshot.derived(LinkGraph)
+    return list(graph.listed(graph.passages.number[page]).values())

@@ -8,21 +8,21 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from wiki_build.answering.published import Published
-from wiki_build.build.rules.composing import claims_of
-from wiki_build.build.rules.reading import document_of, findings_of
-from wiki_build.documents.draft import Draft, Span
-from wiki_build.documents.model import Block
-from wiki_build.documents.passages import plain_text
+from wiki_build.answering.snapshot import Published
+from wiki_build.distill.findings import Findings
+from wiki_build.distill.quotes import span_in_source
+from wiki_build.distill.units import Unit, block_span, is_only_links, units_of
 from wiki_build.errors import UsageError
+from wiki_build.ingest.parsing.draft import Draft, Span
+from wiki_build.ingest.parsing.model import Block
+from wiki_build.ingest.parsing.passages import plain_text
+from wiki_build.ingest.paths import is_filed_answer
+from wiki_build.ingest.scan import is_within
 from wiki_build.pages.claims import Claim
-from wiki_build.sources.note_kinds import is_filed_answer
-from wiki_build.sources.scan import is_within
+from wiki_build.pipeline.rules.composing import claims_of
+from wiki_build.pipeline.rules.reading import document_of, findings_of
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.text.sentences import split_sentences
-from wiki_build.writing.findings import Findings
-from wiki_build.writing.quotes import span_in_source
-from wiki_build.writing.units import Unit, block_span, is_only_links, units_of
 
 _OPENING_SIZE = 70
 _WORD = re.compile(r"[^\W_]+")

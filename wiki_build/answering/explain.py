@@ -5,14 +5,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wiki_build.answering.published import Published
-from wiki_build.build.rules.composing import claims_of
-from wiki_build.build.rules.inputs import RULES
-from wiki_build.build.rules.reading import document_of, findings_of
-from wiki_build.build.rules.rendering import page_of, related_of
+from wiki_build.answering.snapshot import Published
 from wiki_build.errors import UsageError
+from wiki_build.pages.rendering.disk import INDEX
+from wiki_build.pipeline.rules.composing import claims_of
+from wiki_build.pipeline.rules.inputs import RULES
+from wiki_build.pipeline.rules.reading import document_of, findings_of
+from wiki_build.pipeline.rules.rendering import page_of, related_of
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.publishing.disk import INDEX
 
 
 class Dependency(Struct, frozen=True):

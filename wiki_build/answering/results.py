@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from wiki_build.ledger.records import Usage
+from wiki_build.store.records import Usage
 
 Action = Literal[
     "search", "navigate", "back", "widen", "answer", "give_up", "refused", "failed"

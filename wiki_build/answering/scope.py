@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from wiki_build.errors import ForbiddenError, UsageError
-from wiki_build.ledger.store import open_ledger
+from wiki_build.ingest.paths import is_filed_answer
+from wiki_build.ingest.scan import source_folders
 from wiki_build.project import (
     ANSWERS_FOLDER,
     CHATS_FOLDER,
@@ -20,8 +21,7 @@ from wiki_build.project import (
     WIKI_FOLDER,
     Project,
 )
-from wiki_build.sources.note_kinds import is_filed_answer
-from wiki_build.sources.scan import source_folders
+from wiki_build.store.ledger import open_ledger
 from wiki_build.text.language import fold
 
 # A scope may name these before anything is saved in them.

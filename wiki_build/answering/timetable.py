@@ -1,18 +1,54 @@
 """The queue and the schedules, as `wiki status` shows them."""
 
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
-from wiki_build import ladder
-from wiki_build.ledger.records import JobRecord, QueueEntry, QueueState
-from wiki_build.ledger.store import Ledger
 from wiki_build.project import Project
-from wiki_build.settings.unattended import Schedule
-from wiki_build.slots import last_served, slot_after
+from wiki_build.settings.schedules import Schedule
+from wiki_build.store import retries
+from wiki_build.store.ledger import Ledger
+from wiki_build.store.records import JobRecord, QueueEntry, QueueState
 
 # In seconds.
 OVERDUE_AFTER = 900
+
+
+# The times that a schedule's cron line stands for, in seconds since the epoch.
+
+
+def zone_of(schedule: Schedule) -> ZoneInfo:
+    import tzlocal
+
+    try:
+        return ZoneInfo(schedule.timezone or tzlocal.get_localzone_name() or "UTC")
+    except (LookupError, ValueError, OSError):  # As when TZ holds a rule, and not a name.
+        return ZoneInfo("UTC")
+
+
+def slot_after(schedule: Schedule, time: float) -> float:
+    return _nearest(schedule, int(time), reverse=False)
+
+
+def latest_slot(schedule: Schedule, now: float) -> float:
+    return _nearest(schedule, int(now) + 1, reverse=True)
+
+
+def timing_of(schedule: Schedule) -> str:
+    return f"{schedule.cron_fields} {schedule.timezone}".strip()
+
+
+def last_served(schedule: Schedule, record: JobRecord) -> float | None:
+    """None if its times are new, so that it has missed nothing."""
+    return record.slot if schedule.cron and record.cron == timing_of(schedule) else None
+
+
+def _nearest(schedule: Schedule, time: int, *, reverse: bool) -> float:
+    from cronsim import CronSim
+
+    start = datetime.fromtimestamp(time, zone_of(schedule))
+    return next(CronSim(schedule.cron_fields, start, reverse=reverse)).timestamp()
 
 
 class Waiting(Struct):
@@ -38,7 +74,7 @@ class Job(Struct):
 
 def queue_of(project: Project, ledger: Ledger) -> list[Waiting]:
     now = project.clock().timestamp()
-    entries = {key: ladder.as_of(entry, now) for key, entry in ledger.queue.all().items()}
+    entries = {key: retries.as_of(entry, now) for key, entry in ledger.queue.all().items()}
     return [
         Waiting(subject_of(key), e.state, e.reason, e.tries, _time(e.next_try), _time(e.guard))
         for key, e in entries.items()
@@ -48,7 +84,7 @@ def queue_of(project: Project, ledger: Ledger) -> list[Waiting]:
 def jobs_of(project: Project, ledger: Ledger) -> list[Job]:
     now, jobs = project.clock().timestamp(), []
     for name, schedule in project.settings.schedules.items():
-        record, entry = ledger.jobs.get(name) or JobRecord(), ledger.queue.get(ladder.JOB + name)
+        record, entry = ledger.jobs.get(name) or JobRecord(), ledger.queue.get(retries.JOB + name)
         when = f"{schedule.cron} {schedule.timezone}".strip() or f"after {schedule.after}"
         next_tick = slot_after(schedule, now) if schedule.cron else None
         times = _time(record.last_tick), _time(record.last_success), _time(next_tick)
@@ -58,10 +94,10 @@ def jobs_of(project: Project, ledger: Ledger) -> list[Job]:
 
 
 def subject_of(key: str) -> str:
-    if key.startswith(ladder.SOURCE):
-        return key.removeprefix(ladder.SOURCE)
-    names = {ladder.NEWS: "the webhook", ladder.JOB: "the build"}
-    return names.get(key) or f"schedule {key.removeprefix(ladder.JOB)}"
+    if key.startswith(retries.SOURCE):
+        return key.removeprefix(retries.SOURCE)
+    names = {retries.NEWS: "the webhook", retries.JOB: "the build"}
+    return names.get(key) or f"schedule {key.removeprefix(retries.JOB)}"
 
 
 def overdue_since(

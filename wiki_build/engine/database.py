@@ -12,12 +12,11 @@ from typing import Any, TypeVar
 
 from wiki_build.engine.graph import Graph, RuleState, encode, is_alike
 from wiki_build.engine.reasons import NEW_CODE, Explainer
-from wiki_build.engine.results import decoded, published_result
+from wiki_build.engine.results import decoded, published_result, read_column
 from wiki_build.engine.rules import Input, Kind, Rule, RuleSet
 from wiki_build.hashing import digest_bytes
-from wiki_build.ledger.columns import read_column
-from wiki_build.ledger.records import Trace
-from wiki_build.ledger.store import Ledger
+from wiki_build.store.ledger import Ledger
+from wiki_build.store.records import Trace
 
 T = TypeVar("T")
 # Is given a rule and the items that it is about to run for, and yields those.

@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wiki_build.ledger.records import Trace
-from wiki_build.ledger.store import Ledger
+from wiki_build.store.ledger import Ledger
+from wiki_build.store.records import Trace
 
 # The row of the results that has a `_Summary`.
 _SUMMARY = ":summary"

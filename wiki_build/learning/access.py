@@ -1,15 +1,20 @@
 """What an operation is given of the wiki, on behalf of one caller."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from wiki_build.answering.scope import Scope
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.build.report import Report
-from wiki_build.build.survey import Request
+from wiki_build.errors import WikiError
+from wiki_build.pages.naming import slug
+from wiki_build.pipeline.report import Report
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
+from wiki_build.store.ledger import open_ledger
 
 Builder = Callable[[Project, Request], Report]
+UNPUBLISHED = "It is saved, but on no page yet. `wiki status` says what it waits for."
 
 
 @dataclass(frozen=True)
@@ -19,3 +24,26 @@ class Access:
     # The newest generation, as far as the scope shows it. Raises UsageError before the first.
     snapshot: Callable[[], Snapshot]
     build: Builder
+
+
+# Naming a new note, and having it published.
+
+
+def free_note_path(project: Project, folder: str, date: str, title: str) -> str:
+    stem = f"{folder}/{date}-{slug(title)}"
+    paths = (f"{stem}{f'-{number}' * (number > 1)}.md" for number in itertools.count(1))
+    return next(path for path in paths if not (project.root / path).exists())
+
+
+def publish(access: Access, notes: Sequence[str]) -> list[str]:
+    """Other changes wait for their own build. Returns what there is to say of the first note."""
+    with open_ledger(access.project.ledger_file) as ledger:
+        is_built = bool(ledger.published().number)
+    try:
+        report = access.build(access.project, Request(tuple(notes) if is_built else ()))
+    except WikiError as error:
+        # The cause may name what a token must not see.
+        cause = f" {error}" if access.scope.folders is None else ""
+        return [f"It is saved, but the build failed.{cause} Then run `wiki build`."]
+    problems = (*report.warnings, *report.sources.failed, *report.sources.skipped)
+    return [f"{problem.path}: {problem.reason}" for problem in problems if problem.path == notes[0]]

@@ -9,34 +9,32 @@ from itertools import accumulate, takewhile
 import msgspec
 
 from wiki_build.answering.browsing import find_page
+from wiki_build.answering.evidence import introduces
 from wiki_build.answering.results import CONTEXT_MARK
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.build.rules.composing import claims_of
-from wiki_build.build.rules.reading import document_of
-from wiki_build.build.rules.rendering import page_of
-from wiki_build.documents.contexts import last_sentence
-from wiki_build.documents.model import Passage
+from wiki_build.distill.quotes import literal_markdown, markdown_of
 from wiki_build.errors import NotFoundError, UsageError
-from wiki_build.learning.access import Access
-from wiki_build.learning.keeping import UNPUBLISHED, free_note_path, publish
+from wiki_build.ingest.parsing.model import Passage
+from wiki_build.ingest.parsing.passages import last_sentence
+from wiki_build.ingest.paths import is_filed_answer, original_path
+from wiki_build.learning.access import UNPUBLISHED, Access, free_note_path, publish
 from wiki_build.learning.requests import Cited, Filed, ToFile
-from wiki_build.ledger.lock import notes_lock
-from wiki_build.notes import answers
-from wiki_build.notes.answers import FiledAnswer, NotAnAnswerError, Premise, Said
-from wiki_build.notes.cleaning import fit_to_keep
-from wiki_build.notes.decisions import is_superseded
-from wiki_build.notes.saving import notes_in, save_note
-from wiki_build.pages.filed import is_quotation
+from wiki_build.pages.claims import is_quotation
 from wiki_build.pages.titles import is_comparison
+from wiki_build.pipeline.notes import answers
+from wiki_build.pipeline.notes.answers import FiledAnswer, NotAnAnswerError, Premise, Said
+from wiki_build.pipeline.notes.decisions import is_superseded
+from wiki_build.pipeline.notes.records import notes_in, save_note
+from wiki_build.pipeline.rules.composing import claims_of
+from wiki_build.pipeline.rules.reading import document_of
+from wiki_build.pipeline.rules.rendering import page_of
 from wiki_build.project import ANSWERS_FOLDER
-from wiki_build.sources.copies import original_path
-from wiki_build.sources.note_kinds import is_filed_answer
+from wiki_build.store.lock import notes_lock
 from wiki_build.text.language import UNSPACED, one_line, shorten
 from wiki_build.text.markup import fenced, loose_key
 from wiki_build.text.phrases import EARLIER, FILED_INFERENCE, NOT_FOUND, openings_of
+from wiki_build.text.secrets import fit_to_keep
 from wiki_build.text.sentences import split_sentences
-from wiki_build.walking.evidence import introduces
-from wiki_build.writing.prose import literal_markdown, markdown_of
 
 _MOST_PREMISES, _LONGEST_QUESTION = 40, 300
 # In letters. A shorter one may have stood on a page by chance.

@@ -12,15 +12,13 @@ from functools import cached_property
 
 from msgspec import Struct, field
 
+from wiki_build.distill import instructions
+from wiki_build.distill.quotes import invents, markdown_of
+from wiki_build.distill.replies import ReplyKind, Stored
 from wiki_build.hashing import digest_value
 from wiki_build.links.selection import Judgement, Relation
-from wiki_build.models.prompt import Prompt
-from wiki_build.models.questions import Question, Reading
+from wiki_build.models.prompt import Prompt, Question, Reading
 from wiki_build.text.language import one_line, shorten, size
-from wiki_build.writing import instructions
-from wiki_build.writing.borrowing import invents
-from wiki_build.writing.prose import markdown_of
-from wiki_build.writing.replies import ReplyKind, Stored
 
 MOST_PAIRS = 80
 # What a listed page adds to a prompt, and a pair to a reply, if two in five are chosen.

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import ahocorasick
 
-from wiki_build.pages.profile import Profile
 from wiki_build.pages.titles import is_generic
+from wiki_build.pages.wording import Profile
 from wiki_build.text.language import fold, has_unspaced_script, size
-from wiki_build.text.names import bare_title
+from wiki_build.text.words import bare_title
 
 # A name that more pages go by points to none of them.
 _MOST_NAMESAKES = 3

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from wiki_build.embeddings.vectors import POINT_SCALE, Vector
+from wiki_build.models.vectors import POINT_SCALE, Vector
 
 NEIGHBOUR_COUNT = 15
 _BLOCK = 256

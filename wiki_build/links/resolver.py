@@ -3,23 +3,24 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from urllib.parse import unquote
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wiki_build.documents import logseq
-from wiki_build.links.namesakes import Namesakes
-from wiki_build.links.sites import SiteAddresses, served_folder
+from wiki_build.ingest.parsing import logseq
+from wiki_build.ingest.paths import id_in
+from wiki_build.ingest.private import is_named_for_credentials, may_hold_credentials
+from wiki_build.ingest.scan import folder_of, is_within
 from wiki_build.pages.outline import Destination, Outline, Target, Topic
-from wiki_build.sources.credentials import is_named_for_credentials, may_hold_credentials
-from wiki_build.sources.notion import id_in
-from wiki_build.sources.scan import folder_of, is_within
 from wiki_build.text.language import fold
 from wiki_build.text.markup import loose_key
 
+_POST = re.compile(r"(?:^|/)_posts/(?:.*/)?(\d{4})-(\d\d)-(\d\d)-([^/]+)\.\w+$")
+_COLLECTION = re.compile(r"(?:^|/)_(\w+)/(.+)\.\w+$")
+_DATED = re.compile(r"(?<![^/])\d{4}/\d\d/\d\d/[^/]+$")
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):|//", re.IGNORECASE)
 _UNSAFE = re.compile(r"javascript:|vbscript:|data:(?!image/(png|gif|jpeg|webp);)", re.IGNORECASE)
 _NOTION = re.compile(r"https://(?:[\w-]+\.)?notion\.(?:so|site|com)/([^?#]+)")
@@ -30,6 +31,81 @@ _ENDINGS = (
 )
 # Folders whose files a site serves at its root.
 _SERVED_AT_ROOT = ("content", "static", "public")
+
+
+# The nearest of many files that go by one name, found without a look at each.
+
+
+class Namesakes:
+    def __init__(self, paths: Iterable[str], folders: Sequence[str]) -> None:
+        # Under each folder, the two highest of each source folder.
+        self._highest: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for path in sorted(set(paths), key=lambda path: (path.count("/"), path)):
+            source_folder = folder_of(path, folders)
+            for above in _above(path):
+                if len(highest := self._highest[above][source_folder]) < 2:
+                    highest.append(path)
+
+    def around(self, origin: str) -> set[str]:
+        """A few, which include the nearest two: the way to any file goes up and then down."""
+        groups = (self._highest.get(above, {}).values() for above in _above(origin))
+        return {path for group in groups for paths in group for path in paths}
+
+
+def _above(path: str) -> Iterator[str]:
+    while path:
+        yield (path := path.rpartition("/")[0])
+
+
+# The addresses at which a static site serves its sources, where those are not their paths.
+
+
+class SiteAddresses:
+    def __init__(self, stated: Mapping[str, Sequence[str]]) -> None:
+        """`stated` has what each source's front matter gives, its own address first."""
+        self._stated = stated
+        self._sources: dict[str, list[str]] = defaultdict(list)
+        for path, addresses in stated.items():
+            for address in _addresses(path, addresses):
+                self._sources[_key(address)].append(path)
+
+    def sources_at(self, address: str) -> list[str]:
+        """Before a post's date may stand its categories."""
+        key = _key(address)
+        dated = _DATED.search(key)
+        return self._sources.get(key) or self._sources.get(dated[0] if dated else key, [])
+
+    def seen_from(self, origin: str, link: str) -> str:
+        """Where a relative link leads from a page that has an address of its own."""
+        own = next(iter(self._stated.get(origin, ())), "")
+        return posixpath.normpath(posixpath.join(posixpath.dirname(own), link)) * own.startswith(
+            "/"
+        )
+
+
+def served_folder(path: str) -> str:
+    stem = posixpath.splitext(path)[0]
+    is_index = fold(posixpath.basename(stem)) in ("index", "_index", "readme")
+    return posixpath.dirname(path) if is_index else stem
+
+
+def _addresses(path: str, stated: Sequence[str]) -> Iterator[str]:
+    folders = posixpath.dirname(served_folder(path)).split("/")
+    for address in filter(None, stated):
+        if address.startswith("/"):
+            yield address
+        else:
+            # A slug takes the place of the file's name, under whichever folder is the site's.
+            yield from ("/".join([*folders[n:], address]) for n in range(max(1, len(folders))))
+    if post := _POST.search(path):
+        yield "/".join(post.groups())
+    elif member := _COLLECTION.search(path):
+        yield member[2] if member[1] == "pages" else "/".join(member.groups())
+
+
+def _key(address: str) -> str:
+    bare = re.sub(r"(?:(?:^|/)index)?\.html?$|/index$", "", posixpath.normpath(f"/{address}"))
+    return fold(bare.strip("/"))
 
 
 class LinkableSource(Struct, frozen=True):

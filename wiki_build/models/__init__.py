@@ -1,1 +1,1 @@
-"""Chat models: one gateway to any of them, and asking many questions within a budget."""
+"""The adapters for chat, embedding and reranking models, and the budgets."""

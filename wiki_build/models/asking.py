@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-from wiki_build.ledger.records import ReplyRecord, Usage
 from wiki_build.models.budget import Budget, Call
-from wiki_build.models.failures import (
+from wiki_build.models.channel import (
     BadReplyError,
     DeclinedError,
     ModelDownError,
@@ -18,8 +17,8 @@ from wiki_build.models.failures import (
     TooLongError,
 )
 from wiki_build.models.gateway import Gateway
-from wiki_build.models.prompt import tokens_in
-from wiki_build.models.questions import AnyQuestion, Item, Reading
+from wiki_build.models.prompt import AnyQuestion, Item, Reading, tokens_in
+from wiki_build.store.records import ReplyRecord, Usage
 
 # Gets each reply's records and what it took, in the thread that asked.
 Sink = Callable[[Sequence[ReplyRecord], Usage], None]

@@ -6,16 +6,19 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from wiki_build.ledger.records import Usage
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import Prompt
 from wiki_build.project import SETTINGS_FILE
 from wiki_build.settings import BudgetSettings
+from wiki_build.store.ledger import Ledger, open_ledger
+from wiki_build.store.records import Usage
 
 T = TypeVar("T")
 Price = Callable[[int, int], float | None]
+_ANSWERS = " answers"
 
 
 class Cap(NamedTuple):
@@ -151,3 +154,23 @@ class Call(Generic[T]):
         self._is_open, usage = False, sum(self._usages, Usage())
         self._budget.settle(self, usage)
         return usage
+
+
+# What the chat models have used, by day. Answers have rows of their own, beside the builds'.
+
+
+def spent_on(ledger: Ledger, day: str) -> Usage:
+    return sum((ledger.spending.get(key) or Usage() for key in (day, day + _ANSWERS)), Usage())
+
+
+def spent_building(ledger: Ledger) -> Usage:
+    rows = ledger.spending.all().items()
+    return sum((usage for key, usage in rows if not key.endswith(_ANSWERS)), Usage())
+
+
+def charge_answer(file: Path, day: str, usage: Usage) -> Usage:
+    """Returns all that the day has used. It needs no writer's lock: no build writes that row."""
+    key = day + _ANSWERS
+    with open_ledger(file, write=True) as ledger, ledger.transaction():
+        ledger.spending.put({key: (ledger.spending.get(key) or Usage()) + usage})
+        return spent_on(ledger, day)

@@ -1,10 +1,41 @@
 """What the gateway needs of a way to reach a model, be it a provider or a command."""
 
+import math
+import os
+import re
+import time
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
 from typing import Any, Protocol
+from urllib.parse import unquote
 
+from dateutil import parser, tz
+
+from wiki_build.errors import WikiError
 from wiki_build.models.prompt import Prompt
+from wiki_build.settings import ModelSettings
+
+_HIDDEN = "[hidden]"
+_KEY_LIKE_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+# Shorter values, as in TOKENIZERS_PARALLELISM=false, are ordinary words.
+_SHORTEST_KEY = 8
+_LOGIN = re.compile(r"(?:^|(?<=//))([^/\s]+)@")
+_KEY_LIKE_TEXT = re.compile(
+    r"(?<=Bearer )[^\s'\"]{8,}|(?<=Basic )[\w+/]{12,}=*|\bsk-[\w*.-]{8,}|(?<=[?&]key=)[^\s&'\"]+"
+)
+# Gemini's, in the body.
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
+# Since the epoch: "limit reached|1750000000", and OpenRouter's header, which its body repeats.
+_EPOCH = re.compile(r'(?:\||x-ratelimit-reset"?:\s*"?)(\d{10})(?:\d{3})?\b', re.IGNORECASE)
+# "resets Mon 12:00am", "resets Oct 6, 1pm (Europe/Oslo)", "access on 2026-09-01 at 00:00 UTC".
+_CLOCK_TIME = re.compile(
+    r"(?:resets?|regain access|try again)(?: at| on)? "
+    r"(?P<day>[\w, -]{0,24}?)(?P<time>\b\d\d?(?::\d\d)? ?[ap]m|\b\d\d:\d\d)"
+    r"(?: \(?(?P<zone>UTC|\w+/[\w/+-]+))?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -72,3 +103,98 @@ class Channel(Protocol):
 
     def send(self, prompt: Prompt[Any], max_tokens: int, window: int) -> Answer:
         """Raises a fault if no answer comes."""
+
+
+# Why a call gave no result. A message names the cause and the fix, and holds no key.
+
+
+class BadReplyError(WikiError):
+    """The model answered, but with nothing that can be used."""
+
+
+class TooLongError(BadReplyError):
+    """The reply was cut off, or the prompt did not fit. A smaller question may do."""
+
+
+class DeclinedError(WikiError):
+    """The model or a filter will not take some text in the question."""
+
+
+class ThinkingError(WikiError):
+    """The reply was all thinking. A smaller question would only have it think more often."""
+
+    def __init__(self, message: str, *, cut_off: bool) -> None:
+        super().__init__(message)
+        self.cut_off = cut_off
+
+
+class ModelDownError(WikiError):
+    """No answer came, even after some tries."""
+
+
+class ModelRefusesError(ModelDownError):
+    """No other call will fare better for now: no key, no credit, or a long rate limit."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        # In seconds, if it is a limit whose end is known.
+        self.retry_after = retry_after
+
+
+# Keeping keys out of messages, even those that a server or a command echoes.
+
+
+def public_address(url: str) -> str:
+    """Without a login or a query, either of which may hold a key."""
+    return _LOGIN.sub("", url).partition("?")[0]
+
+
+def redact(text: str, settings: ModelSettings) -> str:
+    for secret in sorted(_secrets(settings), key=len, reverse=True):
+        # A short one is hidden only as a word of its own, or no message would stay legible.
+        edge = r"\b" if len(secret) < _SHORTEST_KEY and secret.isalnum() else ""
+        text = re.sub(edge + re.escape(secret) + edge, _HIDDEN, text)
+    return _KEY_LIKE_TEXT.sub(_HIDDEN, text)
+
+
+def _secrets(settings: ModelSettings) -> set[str]:
+    likely = [value for name, value in os.environ.items() if _KEY_LIKE_NAME.search(name)]
+    likely += re.findall(r"[?&][^=&]+=([^&]+)", settings.api_base)
+    found = [value for value in likely if len(value) >= _SHORTEST_KEY]
+    found.append(os.environ.get(settings.key_variable, ""))
+    if login := _LOGIN.search(settings.api_base):
+        password = login[1].split(":", 1)[-1]
+        found += [login[1], password, unquote(password)]
+    return {value.strip() for value in found} - {""}
+
+
+# When a limit ends, as a server's headers or words give it.
+
+
+def asked_wait(header: str, body: str = "") -> float | None:
+    """In seconds. `header` is the value of Retry-After: a number of them, or a date."""
+    delay = _RETRY_DELAY.search(body)
+    try:
+        if date := parsedate_tz(header):
+            return max(mktime_tz(date) - time.time(), 0)
+        seconds = float(delay[1] if delay and not header else header)
+    except (ValueError, OverflowError):
+        return until_reset(body)
+    return max(seconds, 0) if math.isfinite(seconds) else None
+
+
+def until_reset(text: str) -> float | None:
+    """The seconds until the time that the text names. Without a zone, that is this machine's."""
+    if epoch := _EPOCH.search(text):
+        return max(int(epoch[1]) - time.time(), 0)
+    if not (found := _CLOCK_TIME.search(text)):
+        return None
+    day, now = found["day"], datetime.fromtimestamp(time.time(), tz.gettz(found["zone"]))
+    try:
+        then = parser.parse(day + found["time"], default=now.replace(minute=0, second=0))
+    except (ValueError, OverflowError):
+        return None
+    if then < now and not re.search(r"\d", day):
+        then += timedelta(days=7 if day else 1)
+    # A date that seems past is in another year or zone.
+    return then.timestamp() - now.timestamp() if then >= now else None

@@ -8,9 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from wiki_build.models.channel import Answer, Fault, Kind
+from wiki_build.models.channel import Answer, Fault, Kind, until_reset
 from wiki_build.models.prompt import Prompt
-from wiki_build.models.resets import until_reset
 from wiki_build.settings import ModelSettings
 
 WINDOW = 100_000

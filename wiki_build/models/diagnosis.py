@@ -9,9 +9,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from wiki_build.models.channel import Fault, Kind
-from wiki_build.models.redaction import public_address
-from wiki_build.models.resets import asked_wait, until_reset
+from wiki_build.models.channel import Fault, Kind, asked_wait, public_address, until_reset
 from wiki_build.settings import ModelSettings
 
 # A status says most. These are the codes that overrule it, and words where a provider has no code.

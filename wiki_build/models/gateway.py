@@ -1,34 +1,51 @@
 """One way to ask any chat model a question, and get a typed reply or a plain reason why not."""
 
 import itertools
+import math
+import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
 
+from msgspec.structs import astuple, replace
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from wiki_build.errors import WikiError
-from wiki_build.ledger.records import Measured, Usage
-from wiki_build.models.channel import Answer, Channel, Fault, Kind
-from wiki_build.models.command import Command
-from wiki_build.models.failures import (
+from wiki_build.hashing import digest_value
+from wiki_build.models.channel import (
+    Answer,
     BadReplyError,
+    Channel,
     DeclinedError,
+    Fault,
+    Kind,
     ModelDownError,
     ModelRefusesError,
     ThinkingError,
     TooLongError,
+    redact,
 )
-from wiki_build.models.forecast import Forecast
-from wiki_build.models.pacing import Pace
+from wiki_build.models.command import Command
 from wiki_build.models.parsing import parse_reply
 from wiki_build.models.prompt import Prompt, tokens_in
 from wiki_build.models.provider import Provider
-from wiki_build.models.redaction import redact
 from wiki_build.settings import ModelSettings
+from wiki_build.store.records import Measured, Usage
 from wiki_build.text.language import size
 
+# So many tokens count as having come out as estimated, so that one small call decides little.
+_ASSUMED_TOKENS = 300
+# Beyond this many calls, the earlier ones count half, since the model behind a name may change.
+_MOST_CALLS = 200
+# What a token of reply usually costs, in tokens of prompt.
+_REPLY_WEIGHT = 5
+# In seconds. Most limits are by the minute. One that lasts longer than this ends the run.
+PATIENCE = 120.0
+SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 15.0
+# How many answers earn one more call at once. A timeout has wasted more than a throttle has.
+_ANSWERS_PER_PLACE, _ANSWERS_AFTER_TIMEOUT = 4, 20
 T = TypeVar("T")
 MAX_REPLY_TOKENS = 16384
 # A reply that is cut off with less text than this share of it was used up by thinking.
@@ -39,6 +56,129 @@ _ERRORS = {Kind.TOO_LONG: TooLongError, Kind.FILTERED: DeclinedError}
 Send = Callable[[Prompt[Any], int, int], Answer]
 # From a model and the size of a pile of prompts: who sends them, if not this process.
 Relay = Callable[[ModelSettings, int], Send | None]
+
+
+# Correcting estimates by what a model has really read, written, thought and cost.
+
+
+class Forecast:
+    def __init__(self, role: str, model: ModelSettings, history: dict[str, Measured]) -> None:
+        """It adds what it learns to `history`."""
+        self._history = history
+        choices = [model.name, model.command, model.thinking, model.parameters]
+        self._model = digest_value(choices)[:12]
+        self._key = f"{role}:{self._model}"
+
+    @property
+    def _measured(self) -> Measured:
+        return self._history.get(self._key, Measured())
+
+    def learn(self, estimated: Usage, used: Usage) -> None:
+        both = (self._measured.estimated + estimated, self._measured.used + used)
+        is_full = both[1].calls >= _MOST_CALLS
+        self._history[self._key] = Measured(*(map(_halved, both) if is_full else both))
+
+    def corrected(self, usage: Usage, assumed_thinking: int) -> Usage:
+        """`assumed_thinking` is for one call, until some have been measured."""
+        estimated, used = self._measured.estimated, self._measured.used
+        read = _ratio(used.prompt_tokens, estimated.prompt_tokens)
+        written = _ratio(used.reply_tokens - used.thinking_tokens, estimated.reply_tokens)
+        each = used.thinking_tokens / used.calls if used.calls else assumed_thinking
+        thinking = round(usage.calls * each)
+        prompt, reply = round(usage.prompt_tokens * read), round(usage.reply_tokens * written)
+        return Usage(usage.calls, usage.prompt_chars, prompt, reply + thinking, 0, thinking)
+
+    def prices(self) -> tuple[float | None, float | None]:
+        """For a million tokens of prompt and of reply, as the costs so far suggest."""
+        in_any_role = (m.used for key, m in [*self._history.items()] if key.endswith(self._model))
+        used = sum(in_any_role, Usage())
+        if not used.tokens:
+            return None, None
+        reading = used.cost * 1e6 / (used.prompt_tokens + _REPLY_WEIGHT * used.reply_tokens)
+        return reading, reading * _REPLY_WEIGHT
+
+
+def _ratio(used: int, estimated: int) -> float:
+    return (used + _ASSUMED_TOKENS) / (estimated + _ASSUMED_TOKENS)
+
+
+def _halved(usage: Usage) -> Usage:
+    return replace(Usage(*(n // 2 for n in astuple(usage))), cost=usage.cost / 2)
+
+
+# How many calls a model gets at once, and the pauses that it asks for.
+
+
+class Pace:
+    """Threads share it."""
+
+    def __init__(self, parallel: int) -> None:
+        self._parallel = self._places = parallel
+        self._in_flight = self._answers_needed = 0
+        self._paused_until = self._answered_at = -math.inf
+        self._changed = threading.Condition()
+
+    @property
+    def is_throttled(self) -> bool:
+        return self._paused_until > self._answered_at
+
+    @contextmanager
+    def turn(self, first_try: float, is_wanted: Callable[[], bool]) -> Iterator[None]:
+        """For one request. A fault of the kind THROTTLED that leaves it is worth another turn."""
+        self._enter(is_wanted)
+        try:
+            yield
+        except Fault as fault:
+            self._slow_down(fault, first_try)
+            raise
+        else:
+            self._speed_up()
+        finally:
+            with self._changed:
+                self._in_flight -= 1
+                self._changed.notify_all()
+
+    def _enter(self, is_wanted: Callable[[], bool]) -> None:
+        with self._changed:
+            while (
+                left := self._paused_until - time.monotonic()
+            ) > 0 or self._in_flight >= self._places:
+                if left > PATIENCE:
+                    raise _long_limit("", left)
+                self._changed.wait(left if left > 0 else None)
+                if not is_wanted():
+                    raise Fault(Kind.TRANSIENT, "is busy", "", "Try again later.")
+            self._in_flight += 1
+
+    def _slow_down(self, fault: Fault, first_try: float) -> None:
+        with self._changed:
+            if fault.kind is Kind.TIMEOUT:
+                # A server that takes one call at a time lets the others run out of time in line.
+                self._places, self._answers_needed = 1, _ANSWERS_AFTER_TIMEOUT
+            if fault.kind is not Kind.THROTTLED:
+                return
+            self._places, self._answers_needed = max(1, self._places // 2), _ANSWERS_PER_PLACE
+            now = time.monotonic()
+            waited = now - max(first_try, self._answered_at)
+            pause = max(SHORTEST_PAUSE, fault.retry_after or min(waited / 2, _LONGEST_PAUSE))
+            if pause <= PATIENCE < waited:
+                raise Fault(Kind.REFUSED, fault.what, fault.cause, fault.fix)
+            self._paused_until = max(self._paused_until, now + pause)
+            if pause > PATIENCE:
+                raise _long_limit(fault.cause, pause)
+
+    def _speed_up(self) -> None:
+        with self._changed:
+            self._answered_at = time.monotonic()
+            self._answers_needed -= 1
+            if self._answers_needed <= 0:
+                self._places = min(self._parallel, self._places + 1)
+                self._answers_needed = _ANSWERS_PER_PLACE
+
+
+def _long_limit(cause: str, seconds: float) -> Fault:
+    fix = f"Try again in {math.ceil(seconds / 60)} minutes."
+    return Fault(Kind.REFUSED, "has reached a rate limit", cause, fix, seconds)
 
 
 class Gateway:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from wiki_build.models.failures import BadReplyError, TooLongError
+from wiki_build.models.channel import BadReplyError, TooLongError
 
 T = TypeVar("T")
 _STRING = r'"(?:[^"\\]++|\\.)*+"'

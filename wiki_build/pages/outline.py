@@ -1,25 +1,29 @@
 """A document's topics, each of which becomes a page, with their titles and anchors."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wiki_build.documents.code.listings import spelled_out
-from wiki_build.documents.model import Block, Document, Module, Ref, refs_in, without_refs
-from wiki_build.documents.passages import plain_text
 from wiki_build.hashing import digest_text
+from wiki_build.ingest.parsing.code.comments import spelled_out
+from wiki_build.ingest.parsing.model import Block, Document, Module, Ref, refs_in, without_refs
+from wiki_build.ingest.parsing.passages import plain_text
+from wiki_build.ingest.paths import id_in, without_id
 from wiki_build.pages import titles
 from wiki_build.pages.code_pages import CodePage, CodeTopic, code_pages
-from wiki_build.pages.cutting import Cut, cut_pages
-from wiki_build.pages.ordinals import unnumbered
-from wiki_build.pages.sections import section_tree
+from wiki_build.pages.cutting import Cut, cut_pages, section_tree
+from wiki_build.pages.titles import file_title, unnumbered
 from wiki_build.settings import PageSettings
 from wiki_build.text.language import fold
 from wiki_build.text.markup import loose_key
+
+# Books and courses in one folder number their files by chapter and section: ch04-01-…, 2.3 ….
+_NUMBERED = re.compile(r"([A-Za-z]*\d{0,2})[-_.](\d{1,2})(?!\d)")
 
 
 class Target(Struct, frozen=True, order=True, array_like=True):
@@ -264,3 +268,47 @@ def _anchors(cuts: list[Cut], blocks: tuple[Block, ...]) -> dict[str, tuple[int,
             anchors.setdefault(f"{key}{repeats[key] or ''}", homes[index])
             repeats[key] += 1
     return anchors
+
+
+# The category under which the index lists a source's pages.
+
+
+class Heading(NamedTuple):
+    """All that decides a source's category."""
+
+    path: str
+    category: str
+    # Of its first page, and whether it has more.
+    title: str
+    has_parts: bool
+
+    @classmethod
+    def of(cls, path: str, outline: Outline) -> "Heading":
+        title = "".join(topic.title for topic in outline.topics[:1])
+        return cls(path, outline.category, title, len(outline.topics) > 1)
+
+
+def categories(headings: Mapping[str, Heading]) -> dict[str, str]:
+    """For each source: the author's category or folder; else its chapter; else its own title.
+
+    A lone page with none of these has no category.
+    """
+    numbers = {each: _NUMBERED.match(posixpath.basename(each.path)) for each in headings.values()}
+    chapters = {
+        number[1]: each.title
+        for each in sorted(numbers, reverse=True)
+        if (number := numbers[each]) and not int(number[2]) and each.title and not each.category
+    }
+    folders = set(map(without_id, {posixpath.dirname(each.path) for each in numbers}))
+    result = {}
+    for source, each in headings.items():
+        number = numbers[each]
+        # A folder that only wraps an export has left an empty name.
+        category = " / ".join(filter(None, each.category.split(" / ")))
+        name = posixpath.splitext(each.path)[0]
+        if not category and id_in(name) and without_id(name) in folders:
+            # Notion puts a page beside the folder of its children.
+            category = file_title(each.path)
+        chapter = chapters.get(number[1]) if number else ""
+        result[source] = category or chapter or each.title * each.has_parts
+    return result

@@ -2,11 +2,14 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import pairwise
 from urllib.parse import unquote
 
-from wiki_build.documents.tags import HASHTAG
-from wiki_build.sources.notion import is_wrapper, without_id
+from wiki_build.ingest.parsing.plain_headings import NUMBER, Number
+from wiki_build.ingest.parsing.syntax import HASHTAG
+from wiki_build.ingest.paths import is_wrapper, without_id
 from wiki_build.text.language import detect_language, fold, has_unspaced_script, shorten, size
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import is_content_word, stem, words
@@ -40,6 +43,8 @@ _UNNAMED = re.compile(
     re.IGNORECASE,
 )
 _COMPARES = re.compile(r"\b(vs|versus|compared (to|with))\b|^comparison\b|对比|的区别|比较$", re.I)
+# Two digits at most: a year or a day begins many names.
+_FILE_NUMBER = re.compile(r"(\d{1,2})(?:[-_]|\.? |\.)(?=[^\W\d]{2})")
 
 
 def tidy(heading: str) -> str:
@@ -147,3 +152,36 @@ def _content_stems(heading: str) -> set[str]:
 @cache
 def _generic_stems() -> frozenset[str]:
     return frozenset(map(stem, _GENERIC.split()))
+
+
+# Numbers that only put headings or files in order, and so are no part of a title.
+
+
+def unnumbered(headings: Sequence[str]) -> dict[str, str]:
+    """Those whose numbers count up, each without its number. A step keeps its own."""
+    found = [(heading, match) for heading in headings if (match := NUMBER.match(heading))]
+    numbered = [(heading, Number.of(match)) for heading, match in found]
+    styles = {
+        style
+        for style in {number.style for _, number in numbered}
+        if any(
+            after.follows(before)
+            for before, after in pairwise(n for _, n in numbered if n.style == style)
+        )
+    }
+    return {
+        heading: heading[match.end() :]
+        for heading, match in found
+        if Number.of(match).style in styles
+        and re.match(r"[^\w\s-]*[^\W\d]", heading[match.end() :])
+        and not heading.lower().startswith("step")
+    }
+
+
+def file_number(path: str) -> int | None:
+    return int(match[1]) if (match := _FILE_NUMBER.match(posixpath.basename(path))) else None
+
+
+def without_file_number(path: str) -> str:
+    folder, name = posixpath.split(path)
+    return posixpath.join(folder, _FILE_NUMBER.sub("", name, count=1))

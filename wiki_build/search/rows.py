@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wiki_build.embeddings.vectors import Vector, in_context
+from wiki_build.models.vectors import Vector, in_context
 from wiki_build.pages.claims import PageClaims
 from wiki_build.pages.wording import Wording
 from wiki_build.text.language import UNSPACED

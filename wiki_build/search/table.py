@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wiki_build.embeddings.vectors import Vector
 from wiki_build.errors import WikiError
+from wiki_build.models.vectors import Vector
 from wiki_build.search.rows import Row, searchable, vector_matrix
 
 Numbers = NDArray[np.intp]

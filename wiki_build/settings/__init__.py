@@ -1,28 +1,150 @@
 """`wiki.toml`. Every setting has a default, and a docstring that docs/settings.md is made from."""
 
+import os
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import SplitResult, urlsplit
 
 import msgspec
 from msgspec import Meta, field
 from msgspec.structs import replace
 
+from wiki_build import errors
 from wiki_build.errors import UsageError
-from wiki_build.settings.gate import GateSettings
-from wiki_build.settings.mining import MiningSettings
 from wiki_build.settings.models import BudgetSettings as BudgetSettings
 from wiki_build.settings.models import Models
 from wiki_build.settings.models import ModelSettings as ModelSettings
-from wiki_build.settings.notify import NotifySettings
-from wiki_build.settings.table import Name, Table
-from wiki_build.settings.unattended import Retry, Schedule, WatchSettings, check_schedules
-from wiki_build.settings.workers import WorkerSettings
+from wiki_build.settings.schedules import (
+    NotifySettings,
+    Retry,
+    Schedule,
+    WatchSettings,
+    check_schedules,
+)
+from wiki_build.settings.table import Count, Name, Table, seconds
 
+_CATEGORIES = {
+    "AI and models": "ai llm gpt embedding prompt fine-tuning inference transformer rag neural "
+    "模型 训练 推理 微调 提示词 向量 人工智能",
+    "Tools and agents": "agent mcp cli plugin editor vscode vim terminal workflow automation "
+    "工具 插件 智能体 编辑器 终端 工作流 自动化",
+    "Databases": "database sql mysql postgres postgresql sqlite redis mongodb schema query "
+    "数据库 索引 事务 大表 主从 查询",
+    "Security": "security osint vulnerability encryption password authentication tls firewall "
+    "安全 漏洞 加密 密码 认证 防火墙 情报",
+    "DevOps": "docker kubernetes k8s nginx deploy server linux systemd cron ci terraform backup "
+    "部署 运维 容器 服务器 监控 备份 定时任务",
+    "Programming": "python javascript typescript rust java golang git function compiler bug api "
+    "编程 代码 函数 编译 调试 报错 接口",
+    "Writing": "essay article blog draft outline translation grammar novel "
+    "写作 文章 博客 草稿 大纲 翻译 选题",
+    "Knowledge": "wiki obsidian notion zettelkasten note-taking knowledge "
+    "知识库 笔记 记忆 双向链接",
+}
+# The addresses of RabbitMQ, for the tasks, and of PostgreSQL, for Dagster's history. They are
+# variables, since each holds a password.
+BROKER_VARIABLE, DATABASE_VARIABLE = "WIKI_BROKER_URL", "WIKI_DATABASE_URL"
 Flavor = Literal["markdown", "github", "obsidian"]
 # What is left out unless `reading.include` names it.
 Withheld = Literal["private", "drafts", "comments", "hidden", "speaker-notes"]
+
+
+# Which files of the source folders are compiled.
+
+
+class GateSettings(Table, frozen=True):
+    """With one of these set, a file waits in the inbox until it meets either."""
+
+    switches: tuple[Name, ...] = ()
+    """Keys of the front matter that must all be on, as with `true`, `yes` or `x`."""
+    marker: str = ""
+    """A line of its own, such as `#wiki`, that admits a Markdown or text file."""
+
+    def __post_init__(self) -> None:
+        if not all(name.strip() for name in self.switches):
+            raise ValueError("each of `gate.switches` must be a key of the front matter")
+        if self.marker and len(self.marker.strip().splitlines()) != 1:
+            raise ValueError("`gate.marker` must be one line of text")
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.switches or self.marker)
+
+
+# Which chats are mined, and what makes a topic of theirs a candidate.
+
+
+class ChatSource(Table, frozen=True):
+    path: Name
+    # A topic that comes up in it is a candidate at once.
+    core: bool = False
+
+
+class MiningSettings(Table, frozen=True):
+    sources: tuple[Name | ChatSource, ...] = ()
+    """Files and folders of chats, in place of the tools' own folders. With `{ path = "…", core =
+    true }`, each topic in one counts at once."""
+    min_messages: Count = 5
+    """A shorter conversation is passed over."""
+    first_days: Annotated[int, Meta(ge=0, le=36500)] = 7
+    """How many days back the first run looks."""
+    needs_title: bool = True
+    """Whether a conversation with no title is passed over."""
+    times: Annotated[int, Meta(ge=1)] = 2
+    """In how many conversations a topic must come up."""
+    categories: dict[Name, tuple[Name, ...]] = field(
+        default_factory=lambda: {name: tuple(words.split()) for name, words in _CATEGORIES.items()}
+    )
+    """Names with their keywords, as in `Pottery = ["kiln", "glaze"]`, in place of the eight that
+    are built in."""
+
+    @property
+    def all_sources(self) -> list[ChatSource]:
+        return [ChatSource(each) if isinstance(each, str) else each for each in self.sources]
+
+
+# Where a build's work is done.
+
+
+class WorkerSettings(Table, frozen=True):
+    executor: Literal["in_process", "processes", "celery"] = "in_process"
+    """Where files are converted and passages embedded. Celery workers also send the model
+    requests."""
+    count: Annotated[int, Meta(ge=1, le=64)] = 2
+    """The size of the pool, or the number of Celery workers."""
+    min_size: Count = 100_000
+    """Workers are used once this many characters, or bytes of files, wait together."""
+    timeout: str = "30s"
+    """A build fails when no Celery worker has been connected for twice this time."""
+
+    def __post_init__(self) -> None:
+        if self.patience < 3:
+            raise ValueError('`timeout` must be at least "3s"')
+
+    @property
+    def patience(self) -> float:
+        return seconds(self.timeout, "timeout")
+
+
+def broker_url() -> SplitResult:
+    if not errors.is_installed("cluster"):
+        raise UsageError(f"Work on several machines {errors.needs('cluster')}")
+    with suppress(ValueError):
+        url = urlsplit(os.environ.get(BROKER_VARIABLE, ""))
+        if url.scheme in ("amqp", "amqps") and url.hostname and url.port != 0:
+            return url
+    upgrade = (
+        " PostgreSQL no longer carries the tasks. Install RabbitMQ as docs/unattended.md shows, "
+        f"and keep {DATABASE_VARIABLE} where you build: it holds Dagster's history."
+    )
+    advice = upgrade if DATABASE_VARIABLE in os.environ else ""
+    raise UsageError(
+        f"Celery workers need RabbitMQ, and {BROKER_VARIABLE} does not name one. Set it to an "
+        f"address such as amqp://wiki:PASSWORD@HOST/wiki.{advice}"
+    )
 
 
 class PageType(Table, frozen=True):

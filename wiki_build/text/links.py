@@ -1,7 +1,7 @@
 """Finding and writing Markdown links and wikilinks.
 
 This needs no whole document, so it serves for a table's row or a few typed words. Sources are read
-by the parser in `documents.syntax`.
+by the parser in `ingest.parsing.syntax`.
 """
 
 import html

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from wiki_build.text.secret_labels import Kind, Label, is_about
-from wiki_build.text.secret_spans import unescaped, value_at
-from wiki_build.text.secret_values import Place, Span, is_mixed, is_password
+from wiki_build.text.secret_fields import unescaped, value_at
+from wiki_build.text.secret_values import Kind, Label, Place, Span, is_about, is_mixed, is_password
 
 Row = list[Span]
 

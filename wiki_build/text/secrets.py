@@ -8,11 +8,10 @@ import re
 import string
 from collections.abc import Iterator
 
-from wiki_build.text.key_formats import KEY, WEBHOOK
-from wiki_build.text.secret_commands import in_addresses, in_commands
+from wiki_build.errors import UsageError
+from wiki_build.text.language import CONTROL
 from wiki_build.text.secret_fields import after_label, near_label
-from wiki_build.text.secret_labels import labels_in
-from wiki_build.text.secret_settings import in_inserts, in_settings
+from wiki_build.text.secret_settings import in_addresses, in_commands, in_inserts, in_settings
 from wiki_build.text.secret_tables import in_tables
 from wiki_build.text.secret_values import (
     Place,
@@ -22,8 +21,33 @@ from wiki_build.text.secret_values import (
     is_made_up,
     is_mixed,
     is_password,
+    labels_in,
 )
 
+# In Markdown that a converter wrote, a backslash may stand before an underscore or a dash.
+_PIECES = {"_": r"\\?_", "~": r"(?:[A-Za-z0-9]|\\?[_-])", "@": "[A-Za-z0-9]"}
+_FORMS = (
+    # Model providers.
+    r"sk-~{20,}|sk_~{24,}|hf_@{30,}|gsk_@{40,}|r8_@{30,}|(?:xai|pplx|nvapi|tvly|csk)-~{30,}",
+    r"(?:lsv2|pcsk|fw|jina)_~{24,}|[0-9a-f]{32}\.@{16}(?!@)",
+    # Clouds.
+    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?!@)|AIza~{35,}|ya29\.~{30,}|GOCSPX-~{24,}|1//0~{40,}",
+    r"LTAI@{12,20}(?!@)|AKID@{32}|AKLT~{16,}|do[opr]_v1_[0-9a-f]{64}|dapi[0-9a-f]{32}",
+    r"hv[sbr]\.~{24,}|dp\.(?:pt|st|ct)\.~{30,}|(?:sbp|sb_secret|glsa|glc|nfp)_~{24,}|tskey-~{20,}",
+    r"@{14}\.atlasv1\.~{60,}|AGE-SECRET-KEY-1[A-Z0-9]{58}",
+    # Git hosts and registries.
+    r"gh[pousr]_@{30,}|github_pat_~{40,}|gl(?:pat|dt|rt|ptt|cbt|oas)-~{20,}(?:\.@{2}\.@{9})?",
+    r"npm_@{36,}|pypi-AgE~{50,}|dckr_pat_~{24,}|rubygems_[0-9a-f]{48}|AT[AC]TT~{40,}(?:=@{8})?",
+    # Chat, mail and notes.
+    r"(?:xox[abeoprs]|xapp)-\d~{16,}|(?:bot)?\d{8,10}:AA~{32,}|[MNO]~{23,27}\.~{6}\.~{27,}",
+    r"SG\.~{20,}\.~{40,}|key-[0-9a-f]{32}|[0-9a-f]{32}-us\d{1,2}|SK[0-9a-f]{32}|xkeysib-~{60,}",
+    r"(?:ntn|secret|lin_api|figd)_~{40,}|PMAK-~{40,}|pat@{14}\.[0-9a-f]{64}",
+    # Payment.
+    r"[sr]k_(?:live|test|prod)_@{16,}|whsec_[A-Za-z0-9+/]{24,}=*|shp(?:at|ca|pa|ss)_[0-9a-f]{32}",
+    r"sq0(?:atp|csp)-~{22,}",
+    # A JSON web token.
+    r"eyJ~{8,}\.eyJ~{8,}\.~{10,}",
+)
 MASK = "‹masked›"
 # Where code allows only ASCII: in a string of bytes, and in place of a name.
 _PLAIN_MASK = "MASKED"
@@ -46,6 +70,32 @@ _KEY_LINE = re.compile(
 )
 _KEY_END = re.compile(r"(?:\\+[nr]|[\s\"'`,.>#*\\+/b]|<br>|=\S{4}){0,100}+-{4,5} ?END")
 _FULL_LINE = 20
+LONGEST_TEXT = 20_000
+
+
+# The keys that say by their form whose they are.
+
+
+def _spelled_out(form: str) -> str:
+    return re.sub("[_~@]", lambda piece: _PIECES[piece[0]], form)
+
+
+# It may follow a Chinese word, or the \n of a string, but is never the end of a longer name.
+KEY = re.compile(
+    rf"(?:(?<![A-Za-z0-9-])(?<![A-Za-z0-9\\]_)|(?<=\\[nt])|(?<=%3D)|(?<=%20))"
+    rf"(?P<secret>{_spelled_out('|'.join(_FORMS))})"
+)
+# From the :// on. Whoever knows the end of such an address can post to it.
+WEBHOOK = re.compile(
+    _spelled_out(
+        r"://(?:hooks\.slack\.com/(?:services|workflows|triggers)/"
+        r"|(?:\w+\.)?discord(?:app)?\.com/api/(?:v\d+/)?webhooks/"
+        r"|open\.(?:feishu\.cn|larksuite\.com)/open-apis/bot/(?:v2/)?hook/"
+        r"|[\w.-]{1,80}\.office\.com/webhook(?:b2)?/|hooks\.zapier\.com/hooks/catch/"
+        r"|sctapi\.ftqq\.com/|api\.day\.app/)"
+        r"(?P<secret>(?:~|[/\x40]){12,})"
+    )
+)
 
 
 def masked(text: str, *, is_configuration: bool = False) -> tuple[str, list[int]]:
@@ -145,3 +195,14 @@ def _private_keys(text: str) -> Iterator[tuple[Span, str]]:
                 break
             yield line.span("secret"), mask
             position = line.end()
+
+
+# A caller's text, before it is saved.
+
+
+def fit_to_keep(text: str, what: str) -> str:
+    """A caller's text without control characters and secrets. `what` names it in an error."""
+    if len(text) > LONGEST_TEXT:
+        raise UsageError(f"{what} is too long. Keep it within {LONGEST_TEXT:,} characters.")
+    text = text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
+    return masked(CONTROL.sub("", text))[0].strip()

@@ -4,19 +4,37 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator
 
-from wiki_build.answering.contents import index_depths
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.build.rules.composing import profile_of
-from wiki_build.build.rules.linking import links_of
-from wiki_build.build.rules.rendering import listing_of
 from wiki_build.errors import NotFoundError
-from wiki_build.publishing.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
-from wiki_build.publishing.index import IndexEntry, render_index
-from wiki_build.publishing.meta import render_links_json, render_pages_json
+from wiki_build.pages.rendering.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
+from wiki_build.pages.rendering.linking import linked_path
+from wiki_build.pages.rendering.listings import IndexEntry, render_index
+from wiki_build.pipeline.meta import render_links_json, render_pages_json
+from wiki_build.pipeline.rules.composing import profile_of
+from wiki_build.pipeline.rules.linking import links_of
+from wiki_build.pipeline.rules.rendering import listing_of
+from wiki_build.project import WIKI_FOLDER
 from wiki_build.text.language import Language
+from wiki_build.text.links import LINK
 from wiki_build.text.markup import code_span
 
+_INDEX_ROW = re.compile(rf"^( *)- (?:\[\[([^|\n]+)\||{LINK})", re.MULTILINE)
 _ROW = re.compile(r"^- \*\*([^*\n]+)\*\*: (.*)((?:\n  - .*)*)", re.MULTILINE)
+
+
+# The order of the pages in `index.md`: by category and source, each below its parent.
+
+
+def index_depths(snapshot: Snapshot) -> dict[str, int]:
+    """By each page's path, how far it is indented."""
+    depths = {
+        linked_path(file, url) if url else f"{name}.md": len(indent) // 2
+        for file, text in snapshot.value(listing_of, INDEX).items()
+        for indent, name, _, url in _INDEX_ROW.findall(text)
+    }
+    listed = (path.removeprefix(f"{WIKI_FOLDER}/") for path in depths)
+    paths = (*listed, *(card.path for card in snapshot.cards.values()))
+    return {path: depths.get(f"{WIKI_FOLDER}/{path}", 0) for path in paths if path in snapshot.ids}
 
 
 def listing(snapshot: Snapshot, name: str) -> dict[str, str]:

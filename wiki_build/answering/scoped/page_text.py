@@ -10,24 +10,22 @@ import re
 from msgspec.structs import replace
 
 from wiki_build.answering.scoped.view import ScopeView
-from wiki_build.build.rules.composing import claims_of, profile_of
-from wiki_build.build.rules.reading import outline_of
-from wiki_build.build.rules.rendering import page_of
-from wiki_build.build.rules.resolving import destinations_of
-from wiki_build.documents.logseq import BORROWED, UNKNOWN_WORDS
-from wiki_build.documents.model import refs_in
-from wiki_build.documents.passages import plain_text
-from wiki_build.editing.layout import Layout
-from wiki_build.editing.notes import Change
-from wiki_build.editing.overlay import Overlay
-from wiki_build.editing.pieces import joined, pieces_of
+from wiki_build.ingest.parsing.logseq import BORROWED, UNKNOWN_WORDS
+from wiki_build.ingest.parsing.model import refs_in
+from wiki_build.ingest.parsing.passages import plain_text
+from wiki_build.ingest.paths import original_path
+from wiki_build.pages.editing.notes import Change
+from wiki_build.pages.editing.overlay import Layout, Overlay
+from wiki_build.pages.editing.pieces import joined, pieces_of
 from wiki_build.pages.outline import Destination, Target
+from wiki_build.pages.rendering.linking import linked_path, missing_image
+from wiki_build.pages.rendering.page import Card, PageFrame, Related, render_page
+from wiki_build.pages.rendering.seal import sealed
+from wiki_build.pipeline.rules.composing import claims_of, profile_of
+from wiki_build.pipeline.rules.reading import outline_of
+from wiki_build.pipeline.rules.rendering import page_of
+from wiki_build.pipeline.rules.resolving import destinations_of
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.publishing.linking import linked_path
-from wiki_build.publishing.page import Card, PageFrame, Related, render_page
-from wiki_build.publishing.references import missing_image
-from wiki_build.publishing.seal import sealed
-from wiki_build.sources.copies import original_path
 from wiki_build.text.links import Link, file_links, replace_links
 
 _ROW = re.compile(r"\s*[-*+] .*[\])]\s+— ", re.DOTALL)

@@ -1,30 +1,35 @@
 """A snapshot that has nothing but what one scope may read, so that its readers need not check."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast
+import copy
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
+from typing import Any, Generic, TypeVar, cast
 
 from msgspec.structs import replace
 
 from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped import listings
-from wiki_build.answering.scoped.labels import Labels
-from wiki_build.answering.scoped.ledger import scoped_ledger
 from wiki_build.answering.scoped.page_text import ScopedPage
 from wiki_build.answering.scoped.view import ScopeView
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.build.rules.composing import card_of, claims_of, profile_of, wording_of
-from wiki_build.build.rules.filing import filing_of
-from wiki_build.build.rules.linking import links_of
-from wiki_build.build.rules.reading import division_of, document_of, findings_of, outline_of
-from wiki_build.build.rules.rendering import listing_of, page_of, related_of
-from wiki_build.build.rules.similarity import embedding_of, neighbours_of
-from wiki_build.editing.overlay import PageText
 from wiki_build.engine.rules import Rule
 from wiki_build.errors import NotFoundError
-from wiki_build.ledger.records import Generation, Problem
 from wiki_build.links.neighbours import Neighbours
 from wiki_build.links.selection import LinkSet
-from wiki_build.publishing.page import Card, Related
+from wiki_build.pages.editing.overlay import PageText
+from wiki_build.pages.naming import as_tag, slug
+from wiki_build.pages.outline import Heading, categories
+from wiki_build.pages.rendering.page import Card, Related
+from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of, wording_of
+from wiki_build.pipeline.rules.evidence import embedding_of, neighbours_of
+from wiki_build.pipeline.rules.filing import filing_of
+from wiki_build.pipeline.rules.linking import links_of
+from wiki_build.pipeline.rules.reading import division_of, document_of, findings_of, outline_of
+from wiki_build.pipeline.rules.rendering import listing_of, page_of, related_of
+from wiki_build.store.ledger import Ledger, Rows
+from wiki_build.store.records import Generation, Problem
+from wiki_build.text.markup import loose_key
+from wiki_build.text.phrases import GENERAL, phrase
 
 T = TypeVar("T")
 # A result of these kinds is made from its own page or source alone.
@@ -32,6 +37,78 @@ _OWN = (
     document_of, division_of, findings_of, outline_of, filing_of,
     claims_of, wording_of, profile_of, embedding_of
 )  # fmt: skip
+
+
+# The ledger, without the rows of what is hidden.
+
+
+def scoped_ledger(view: ScopeView) -> Ledger:
+    """A view of the whole snapshot's. Vectors are by text and decisions by id, so they stay."""
+    whole = view.whole.ledger
+    keys = {"sources": view.sources, "texts": view.sources, "pages": view.pages}
+    ledger = copy.copy(whole)
+    for name, rows in vars(whole).items():
+        if isinstance(rows, Rows) and name not in ("generations", "vectors", "decisions"):
+            setattr(ledger, name, _Among(rows, keys.get(name, ())))
+    return ledger
+
+
+class _Among(Generic[T]):
+    """The reading half of `Rows`."""
+
+    def __init__(self, rows: Rows[T], keys: Collection[str]) -> None:
+        self._rows, self._keys = rows, keys
+
+    def get(self, key: str) -> T | None:
+        return self._rows.get(key) if key in self._keys else None
+
+    def all(self) -> dict[str, T]:
+        rows = self._rows.all() if self._keys else {}
+        return {key: value for key, value in rows.items() if key in self._keys}
+
+    def keys(self) -> list[str]:
+        return sorted(key for key in self._keys if key in self._rows)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._keys and key in self._rows
+
+
+# A page's category, which a chapter's title or a writer's choice can bring from a hidden page.
+
+
+class Labels:
+    def __init__(self, view: ScopeView) -> None:
+        self._view, self._whole = view, view.whole
+
+    def card(self, page: str, card: Card) -> Card:
+        key = loose_key(card.category)
+        if key not in self._of_hidden_pages or key in self._of_sources or self._is_typed(page):
+            return card
+        general = phrase(GENERAL, self._whole.value(wording_of, page).language)
+        # A page without tags gets one from its category.
+        tags = tuple(tag for tag in card.tags if tag != as_tag(slug(card.category)))
+        return replace(card, category=general, tags=tags)
+
+    def _is_typed(self, page: str) -> bool:
+        if self._whole.pages[page].origin == "person":
+            return True
+        note = self._whole.value(page_of, page).note
+        return bool(note and note.category)
+
+    @cached_property
+    def _of_hidden_pages(self) -> set[str]:
+        hidden = (card for page, card in self._whole.cards.items() if page not in self._view.pages)
+        return {loose_key(name) for card in hidden for name in (card.category, card.title)}
+
+    @cached_property
+    def _of_sources(self) -> set[str]:
+        """Those that the visible sources would give alone."""
+        view, whole = self._view, self._whole
+        sources = {source for page in view.pages for source in whole.pages[page].sources}
+        found = categories(
+            {view.paths[s]: Heading.of(view.paths[s], whole.value(outline_of, s)) for s in sources}
+        )
+        return set(map(loose_key, (*found.values(), GENERAL, phrase(GENERAL, "zh"))))
 
 
 def limited(whole: Snapshot, scope: Scope) -> Snapshot:

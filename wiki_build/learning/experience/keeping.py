@@ -1,27 +1,130 @@
 """`learn`: a lesson becomes an entry, or an addition to the entry that it resembles."""
 
 import itertools
+import json
 import os
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from wiki_build.errors import UsageError
-from wiki_build.learning.experience import labels, layout
-from wiki_build.learning.experience.admission import cleaned, lacks_of
-from wiki_build.learning.experience.matching import key_of, overlap, spelt
+from wiki_build.ingest.parsing.syntax import distinct_tags
+from wiki_build.learning.experience import writing
+from wiki_build.learning.experience.entries import Entry, Shelf, held
+from wiki_build.learning.experience.matching import environment_of, key_of, overlap, spelt
 from wiki_build.learning.experience.parsing import INSTRUCTIONS, Note, Part, parse_note, plainly
-from wiki_build.learning.experience.results import Learned, Lesson
-from wiki_build.learning.experience.shelf import Entry, Shelf, held
-from wiki_build.learning.experience.wording import has_open_fence
-from wiki_build.pages.naming import wanted_path
+from wiki_build.learning.experience.results import Learned, Lesson, Value
+from wiki_build.learning.experience.writing import has_open_fence
+from wiki_build.pages.naming import slug, wanted_path
 from wiki_build.project import EXPERIENCE_FOLDER, Project
-from wiki_build.text.language import Language, detect_language, fold
+from wiki_build.text.language import Language, detect_language, fold, one_line, size
+from wiki_build.text.secrets import LONGEST_TEXT, fit_to_keep
 from wiki_build.text.words import content_stems
 
+LONGEST_LINE = 500
+_MOST_ITEMS = 100
+# Long enough for "exit 0", and for three Chinese characters.
+_SHORTEST = 6
+_FILLER = re.compile(
+    r"(?:\b(?:n/?a|none|nothing|null|todo|tbd|unknown|ok|okay|done|yes|no|not|yet|i|we|it|this|that"
+    r"|the|is|was|has|been|just|now|and|fine|fix(?:ed)?|solved?|work(?:s|ed)?|problem|issue|bug"
+    r"|success(?:ful(?:ly)?)?|(?:un)?(?:tested|verified|checked)|looks?|good|see|above|should)\b"
+    r"|执行|成功|已经?|解决|修复|问题|验证|测试|完成|暂无|未知|没有|[我了未无待]|[\W_])",
+    re.IGNORECASE,
+)
+_STEP_NUMBER = re.compile(r"^(?:\d{1,2}[.)]|[-*]) +")
 # Shares of their words: of the scenario and the cause, or less of those and nearly all the steps.
 _SAME_SITUATION, _LIKE_SITUATION, _SAME_STEPS = 0.5, 0.25, 0.8
-_SITUATION = (labels.SCENARIO, labels.CAUSE)
+_SITUATION = (writing.SCENARIO, writing.CAUSE)
 # An addition leaves out each of these that is as the note first gave it.
-_UNITS = ((labels.SCENARIO,), (labels.CAUSE,), (labels.VERIFICATION,), INSTRUCTIONS)
+_UNITS = ((writing.SCENARIO,), (writing.CAUSE,), (writing.VERIFICATION,), INSTRUCTIONS)
+
+
+# What a lesson must have to be kept.
+
+
+def line_of(text: str, what: str) -> str:
+    line = one_line(fit_to_keep(text, f"`{what}`"))
+    if len(line) > LONGEST_LINE:
+        raise UsageError(f"`{what}` is too long. Keep it within {LONGEST_LINE} characters.")
+    return line
+
+
+def type_of(task_type: str) -> str:
+    line = line_of(task_type, "task_type")
+    return slug(line) if re.search(r"[^\W_]", line) else ""
+
+
+def tags_of(tags: Iterable[str]) -> tuple[str, ...]:
+    lines = (line_of(tag, "tags") for tag in tags)
+    return distinct_tags(part.strip() for line in lines for part in re.split("[,，、;；]", line))
+
+
+def clean_environment(environment: Mapping[str, str]) -> dict[str, str]:
+    # Whole, since it is the name that shows a value to be a secret.
+    return environment_of(line_of(setting, "environment") for setting in spelt(environment))
+
+
+def cleaned(lesson: Lesson) -> Lesson:
+    """Without secrets, control characters and empty items."""
+    for name in ("tags", "environment", "steps", "parameters"):
+        if len(getattr(lesson, name)) > _MOST_ITEMS:
+            raise UsageError(f"There are too many `{name}`. Give {_MOST_ITEMS} at most.")
+    if sum(map(len, lesson.steps)) > LONGEST_TEXT:
+        raise UsageError(f"`steps` are too long. Keep them within {LONGEST_TEXT:,} characters.")
+    steps = (_STEP_NUMBER.sub("", fit_to_keep(step, "`steps`")) for step in lesson.steps)
+    texts = ("scenario", "cause", "verification", "skill_step", "corrected_step")
+    lines = ("owner", "title", "skill", "entry")
+    return Lesson(
+        task_type=type_of(lesson.task_type),
+        tags=tags_of(lesson.tags),
+        environment=clean_environment(lesson.environment),
+        steps=tuple(filter(None, steps)),
+        parameters=dict(_parameter(*item) for item in lesson.parameters.items() if item[0].strip()),
+        **{name: fit_to_keep(getattr(lesson, name), f"`{name}`") for name in texts},
+        **{name: line_of(getattr(lesson, name), name) for name in lines},
+    )
+
+
+def _parameter(name: str, value: Value) -> tuple[str, str]:
+    is_plain = isinstance(value, str) and "\n" not in value and value == one_line(value) != ""
+    written = value if is_plain else json.dumps(value, ensure_ascii=False)
+    name = line_of(name, "parameters")
+    # With its name, which may show it to be a secret.
+    whole = fit_to_keep(f"{name}={written}", "`parameters`")
+    return name, whole[len(name) + 1 :]
+
+
+def lacks_of(lesson: Lesson) -> list[str]:
+    correction = (lesson.skill, lesson.skill_step, lesson.corrected_step)
+    needs = {
+        "Not findable: give a `task_type`, such as pdf-to-markdown.": lesson.task_type,
+        "Not findable: give `tags`, such as the tools and formats that it concerns.": lesson.tags,
+        "Not findable: give a `scenario`, which says when it applies.": _says(lesson.scenario),
+        "Not reproducible: give the `environment` with its versions, such as python=3.12.": (
+            lesson.environment
+        ),
+        "Not reproducible: give `steps` that someone else could follow.": (
+            _says(" ".join(lesson.steps))
+        ),
+        "Not reproducible: give a `verification`, which says how the result was checked.": (
+            _says(lesson.verification)
+        ),
+        "Adds nothing: give the `cause` of the failure, the `parameters` that worked, or a "
+        "correction to a skill.": _says(lesson.cause) or lesson.parameters or any(correction),
+        "A correction needs the `skill`, the `skill_step` as it stands, and a `corrected_step` "
+        "that differs from it.": (
+            not any(correction) or (all(correction) and lesson.skill_step != lesson.corrected_step)
+        ),
+        "Nobody answers for it: give an `owner`.": lesson.owner,
+    }
+    return [lack for lack, is_met in needs.items() if not is_met]
+
+
+def _says(text: str) -> bool:
+    """False for such as "it works now" and "not tested"."""
+    rest = _FILLER.sub("", text)
+    return size(rest) >= 3 and size(text) >= _SHORTEST
 
 
 def learn(project: Project, lesson: Lesson) -> Learned:
@@ -72,7 +175,7 @@ def _new_tags(note: Note, lesson: Lesson) -> tuple[str, ...]:
 
 def _holds(note: Note, lesson: Lesson) -> bool:
     """Word for word, since a figure or a "not" may be all that is new."""
-    sections = layout.sections_of(lesson, note.language)
+    sections = writing.sections_of(lesson, note.language)
     given = [unit for unit in _UNITS if any(_said(sections, unit))]
     environment = set(map(fold, spelt(lesson.environment)))
     return not _new_tags(note, lesson) and any(
@@ -90,7 +193,9 @@ def _most_alike(peers: list[Entry], lesson: Lesson) -> Entry | None:
         share = overlap(situation, content_stems(" ".join(_said(sections, _SITUATION))))
         if _LIKE_SITUATION <= share < _SAME_SITUATION:
             # The numbers of the steps are no words of theirs.
-            own = " ".join(line.lstrip("0123456789") for line in sections[labels.STEPS].split("\n"))
+            own = " ".join(
+                line.lstrip("0123456789") for line in sections[writing.STEPS].split("\n")
+            )
             return share if overlap(steps, content_stems(own)) >= _SAME_STEPS else 0
         return share if share >= _SAME_SITUATION else 0
 
@@ -106,7 +211,7 @@ def _most_alike(peers: list[Entry], lesson: Lesson) -> Entry | None:
 def _append(shelf: Shelf, entry: Entry, lesson: Lesson) -> bool:
     """False if it would not be seen there, as after a comment or a fence that is never closed."""
     note = entry.note
-    sections, first = layout.sections_of(lesson, note.language), note.parts[0].sections
+    sections, first = writing.sections_of(lesson, note.language), note.parts[0].sections
     new = {
         label: sections[label]
         for label in sections
@@ -114,7 +219,9 @@ def _append(shelf: Shelf, entry: Entry, lesson: Lesson) -> bool:
         if label in unit and _said(sections, unit) != _said(first, unit)
     }
     tags, today = _new_tags(note, lesson), shelf.now.date()
-    raw = layout.with_addition(entry.raw, layout.addition(lesson, new, tags, today, note.language))
+    raw = writing.with_addition(
+        entry.raw, writing.addition(lesson, new, tags, today, note.language)
+    )
     if has_open_fence(note.parts[-1].text) or len(parse_note(raw).parts) <= len(note.parts):
         return False
     shelf.save(entry, raw)
@@ -122,7 +229,7 @@ def _append(shelf: Shelf, entry: Entry, lesson: Lesson) -> bool:
 
 
 def _found(shelf: Shelf, lesson: Lesson) -> Entry:
-    wanted = PurePosixPath(wanted_path(layout.title_of(lesson), EXPERIENCE_FOLDER)).stem
+    wanted = PurePosixPath(wanted_path(writing.title_of(lesson), EXPERIENCE_FOLDER)).stem
     # The records of a deleted entry are not to pass to a new one.
     taken = {fold(name) for name in (*shelf.uses_of, *(entry.name for entry in shelf.entries))}
     folder = shelf.project.root / EXPERIENCE_FOLDER
@@ -131,7 +238,7 @@ def _found(shelf: Shelf, lesson: Lesson) -> Entry:
         for name in (f"{wanted}{f'-{n}' * (n > 1)}" for n in itertools.count(1))
         if fold(name) not in taken and not os.path.lexists(folder / f"{name}.md")
     )
-    raw = layout.new_note(lesson, name, shelf.now.date(), _language(shelf.project, lesson))
+    raw = writing.new_note(lesson, name, shelf.now.date(), _language(shelf.project, lesson))
     entry = Entry(name, f"{EXPERIENCE_FOLDER}/{name}.md", raw, parse_note(raw))
     shelf.save(entry, raw)
     shelf.entries.append(entry)

@@ -7,16 +7,21 @@ from datetime import date
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from wiki_build.documents.hidden import without_hidden
-from wiki_build.documents.metadata import read_metadata
-from wiki_build.documents.omissions import PLACEHOLDER
-from wiki_build.documents.tags import distinct_tags
 from wiki_build.hashing import digest_value
-from wiki_build.learning.experience import labels
-from wiki_build.learning.experience.labels import label_of
-from wiki_build.learning.experience.layout import STATUS_LINE
+from wiki_build.ingest.parsing.hidden import without_hidden
+from wiki_build.ingest.parsing.metadata import read_metadata
+from wiki_build.ingest.parsing.omissions import PLACEHOLDER
+from wiki_build.ingest.parsing.syntax import distinct_tags
+from wiki_build.learning.experience import writing
 from wiki_build.learning.experience.matching import environment_of, spelt
-from wiki_build.learning.experience.wording import code_in, code_spans, stretches, unescaped
+from wiki_build.learning.experience.writing import (
+    STATUS_LINE,
+    code_in,
+    code_spans,
+    label_of,
+    stretches,
+    unescaped,
+)
 from wiki_build.text.front_matter import (
     NotYamlError,
     load_fields,
@@ -27,8 +32,8 @@ from wiki_build.text.front_matter import (
 from wiki_build.text.language import Language, detect_language
 
 # What a reader does on an entry's word, and what must therefore be proven.
-INSTRUCTIONS = (labels.STEPS, labels.PARAMETERS, labels.CORRECTION)
-_SECTIONS = (labels.SCENARIO, labels.CAUSE, labels.VERIFICATION, *INSTRUCTIONS)
+INSTRUCTIONS = (writing.STEPS, writing.PARAMETERS, writing.CORRECTION)
+_SECTIONS = (writing.SCENARIO, writing.CAUSE, writing.VERIFICATION, *INSTRUCTIONS)
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
 _ADDITION = re.compile(r"## +(?:Added on|补充于) *(.*)")
 _FACT = re.compile(r"[-*] +([^:：]{1,20})[:：]\**(.*)")
@@ -62,7 +67,7 @@ class Part:
 
     @property
     def correction(self) -> Correction | None:
-        text = self.sections.get(labels.CORRECTION, "")
+        text = self.sections.get(writing.CORRECTION, "")
         steps = [code_in(lines).strip() for lines, is_code in stretches(text) if is_code]
         names = code_spans(text.partition("\n")[0])
         return Correction(names[0], *steps[:2]) if names and len(steps) > 1 and steps[0] else None
@@ -152,7 +157,7 @@ def _date(text: str) -> date | None:
 
 def _read_body(body: str, first: Part) -> tuple[str, str, list[Part]]:
     title, status, parts = "", "", [first]
-    label, depth = labels.SCENARIO, 6
+    label, depth = writing.SCENARIO, 6
     for line, is_code in ((line, code) for lines, code in stretches(body) for line in lines):
         heading = None if is_code else _HEADING.match(line)
         if heading and heading[1] == "#" and not title:
@@ -163,7 +168,7 @@ def _read_body(body: str, first: Part) -> tuple[str, str, list[Part]]:
             continue
         if heading and (added := _ADDITION.match(line)):
             parts.append(Part(_date(added[1])))
-            label, depth = labels.SCENARIO, 6
+            label, depth = writing.SCENARIO, 6
         elif heading and label_of(heading[2]) in _SECTIONS:
             label, depth = label_of(heading[2]), len(heading[1])
         elif heading and len(heading[1]) <= depth:
@@ -182,8 +187,8 @@ def _take_fact(line: str, part: Part) -> bool:
         return False
     label = label_of(fact[1])
     items = code_spans(fact[2]) or strings_of(fact[2], _SEPARATOR)
-    if label == labels.ENVIRONMENT:
+    if label == writing.ENVIRONMENT:
         part.environment |= environment_of(items)
-    elif label == labels.TAGS:
+    elif label == writing.TAGS:
         part.tags += tuple(items)
-    return label in (labels.ENVIRONMENT, labels.TAGS, labels.OWNER)
+    return label in (writing.ENVIRONMENT, writing.TAGS, writing.OWNER)

@@ -6,15 +6,14 @@ from dataclasses import replace
 from datetime import date
 
 from wiki_build.errors import WikiError
-from wiki_build.learning.experience.admission import clean_environment, line_of, tags_of, type_of
+from wiki_build.learning.experience.entries import Entry, Read, Shelf, held, task_mark
+from wiki_build.learning.experience.keeping import clean_environment, line_of, tags_of, type_of
 from wiki_build.learning.experience.matching import Fit, fit_of, is_kind_of, key_of
 from wiki_build.learning.experience.parsing import Part
 from wiki_build.learning.experience.results import Match, Need, Recalled
-from wiki_build.learning.experience.shelf import Entry, Shelf, held
-from wiki_build.learning.experience.uses import Read, task_mark
-from wiki_build.learning.experience.wording import unescaped
-from wiki_build.ledger.records import Problem
+from wiki_build.learning.experience.writing import unescaped
 from wiki_build.project import EXPERIENCE_FOLDER, USES_FOLDER, Project
+from wiki_build.store.records import Problem
 from wiki_build.text.language import size
 from wiki_build.text.words import content_stems, held_by, stem, words
 

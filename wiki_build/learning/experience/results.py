@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from wiki_build.ledger.records import Problem
+from wiki_build.store.records import Problem
 
 Status = Literal["draft", "verified", "stale", "archived"]
 Value = str | int | float | bool

@@ -14,7 +14,7 @@ from wiki_build.learning.experience.results import (
     SkillDiff,
     Standing,
 )
-from wiki_build.ledger.records import Problem
+from wiki_build.store.records import Problem
 
 _MOST_PROBLEMS = 5
 

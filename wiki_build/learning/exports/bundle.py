@@ -2,29 +2,144 @@
 
 import posixpath
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from importlib.metadata import version
-from typing import Any
+from math import ceil
+from typing import Any, NamedTuple
 
 from wiki_build.answering.results import Page
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.build.rules.composing import claims_of
-from wiki_build.build.rules.linking import links_of
-from wiki_build.learning.exports.contents import Contents
-from wiki_build.learning.exports.links import Address, Link, relinked
-from wiki_build.learning.exports.listings import Row, by_category, link_to, summary_of
-from wiki_build.learning.exports.llms import llms_files
-from wiki_build.notes.decisions import is_superseded
+from wiki_build.ingest.converters.interface import heading
+from wiki_build.ingest.scan import is_within
+from wiki_build.learning.exports.contents import Address, Contents, Link, relinked, url_from
+from wiki_build.learning.exports.results import LLMS_FILE
+from wiki_build.pages.rendering.disk import INDEX, LOG
+from wiki_build.pages.rendering.listings import natural_order
+from wiki_build.pipeline.notes.decisions import is_superseded
+from wiki_build.pipeline.rules.composing import claims_of
+from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.project import EXPERIENCE_FOLDER
-from wiki_build.publishing.disk import INDEX, LOG
-from wiki_build.readers.markup import heading
-from wiki_build.sources.scan import is_within
 from wiki_build.text.front_matter import dump_fields, fields_of, string_of, with_front_matter
-from wiki_build.text.language import Language, detect_language, one_line
+from wiki_build.text.language import Language, detect_language, one_line, shorten
 from wiki_build.text.markup import escape
-from wiki_build.text.phrases import phrase
+from wiki_build.text.phrases import GENERAL, phrase
 
+_LONGEST_SUMMARY = 200
+# Simple readers of these lists end a title at its first closing bracket, escaped or not.
+_NO_BRACKETS = str.maketrans("[]", "()")
+# About 10,000 tokens.
+MOST_ROWS = 200
+_MAIN_PAGES = 30
+_LONGEST_NAME, _LONGEST_NOTE = 40, 200
+_SUMMARY = "Each page is about one subject, cites the lines of its sources, and links to others."
+# Readers may skip the section of this name, which is the same in every language.
+_OPTIONAL = "Optional"
 _STATUS_OF_ENTRY = {"draft": "draft", "stale": "draft", "archived": "deprecated"}
+
+
+# The rows of the bundle's indexes and of llms.txt.
+
+
+class Row(NamedTuple):
+    # With its path in the bundle.
+    page: Page
+    created: str
+    incoming_links: int
+
+
+def by_category(rows: Iterable[Row], language: Language) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (natural_order(row.page.title), row.page.path)):
+        groups[one_line(row.page.category) or phrase(GENERAL, language)].append(row)
+    return dict(sorted(groups.items(), key=lambda group: (natural_order(group[0]), group[0])))
+
+
+def link_to(origin: str, title: str, path: str) -> str:
+    return f"[{escape(one_line(title).translate(_NO_BRACKETS))}]({url_from(origin, path)})"
+
+
+def summary_of(row: Row, separator: str) -> str:
+    summary = escape(shorten(one_line(row.page.summary), _LONGEST_SUMMARY))
+    return summary and separator + summary
+
+
+# llms.txt: every page of a small wiki, or the main pages of a large one and lists of the rest.
+
+
+def llms_files(title: str, rows: Sequence[Row], language: Language) -> dict[str, str]:
+    files = {}
+    if len(rows) <= MOST_ROWS:
+        sections = _sections(LLMS_FILE, rows, language)
+    else:
+        entries = []
+        for number, part in enumerate(_parts(rows, language), 1):
+            path, (name, note) = f"llms/{number}.txt", _described(part, language)
+            listed = _sections(path, part, language)
+            files[path] = _document(f"{title}: {name}", part, listed, language)
+            entries.append(f"- {link_to(LLMS_FILE, name, path)}: {escape(note)}")
+        main = sorted(rows, key=lambda row: (-row.incoming_links, row.page.path))[:_MAIN_PAGES]
+        sections = [
+            *(heading(2, phrase("Most linked pages", language)), _entries(LLMS_FILE, main)),
+            *(heading(2, phrase("All pages", language)), "\n".join(entries)),
+        ]
+    others = (("Index", INDEX), ("Log", LOG))
+    optional = (f"- {link_to(LLMS_FILE, phrase(name, language), path)}" for name, path in others)
+    sections += [heading(2, _OPTIONAL), "\n".join(optional)]
+    return files | {LLMS_FILE: _document(title, rows, sections, language)}
+
+
+def _document(title: str, rows: Sequence[Row], sections: list[str], language: Language) -> str:
+    count = phrase("Pages: {pages}", language, pages=len(rows))
+    top = [heading(1, title) or "# Wiki", f"> {phrase(_SUMMARY, language)}", count]
+    return "\n\n".join([*top, *sections]) + "\n"
+
+
+def _sections(origin: str, rows: Sequence[Row], language: Language) -> list[str]:
+    pieces = []
+    for category, members in by_category(rows, language).items():
+        name = f"{category} pages" if category.title() == _OPTIONAL else category
+        pieces += [heading(2, name), _entries(origin, members)]
+    return pieces
+
+
+def _entries(origin: str, rows: Sequence[Row]) -> str:
+    return "\n".join(
+        f"- {link_to(origin, row.page.title, row.page.path)}{summary_of(row, ': ')}" for row in rows
+    )
+
+
+def _parts(rows: Sequence[Row], language: Language) -> Iterator[list[Row]]:
+    """Small categories share a part, and a large one is cut evenly, by title."""
+    part: list[Row] = []
+    for members in by_category(rows, language).values():
+        if part and len(part) + len(members) > MOST_ROWS:
+            yield part
+            part = []
+        if len(members) <= MOST_ROWS:
+            part += members
+            continue
+        length = ceil(len(members) / ceil(len(members) / MOST_ROWS))
+        yield from (members[start : start + length] for start in range(0, len(members), length))
+    if part:
+        yield part
+
+
+def _described(part: list[Row], language: Language) -> tuple[str, str]:
+    """A name by which to find a page in the order of the alphabet, and what the part covers."""
+    groups = by_category(part, language)
+    count = phrase("Pages: {pages}", language, pages=len(part))
+    if len(groups) > 1:
+        name = _span([*groups])
+        examples = sorted(groups, key=lambda category: -len(groups[category]))
+    else:
+        name = f"{_span([*groups])}: {_span([row.page.title for row in part])}"
+        examples = [row.page.title for row in sorted(part, key=lambda row: -row.incoming_links)]
+    return name, shorten(" · ".join([count, *examples]), _LONGEST_NOTE)
+
+
+def _span(names: list[str]) -> str:
+    return " – ".join(dict.fromkeys(shorten(n, _LONGEST_NAME) for n in (names[0], names[-1])))
 
 
 class Bundle:

@@ -1,10 +1,16 @@
 """The files of an export, as data."""
 
+import re
+import shlex
+import unicodedata
+from pathlib import Path
+from string import Template
+
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import UsageError
+from wiki_build.hashing import digest_text
 from wiki_build.learning.access import Access
 from wiki_build.learning.exports.bundle import Bundle
-from wiki_build.learning.exports.instructions import section, skill, skill_name
 from wiki_build.learning.exports.results import (
     AGENTS_FILE,
     BUNDLE_FOLDER,
@@ -14,8 +20,41 @@ from wiki_build.learning.exports.results import (
     ExportedFile,
     ExportRequest,
 )
+from wiki_build.learning.exports.writing import marked
 
+_TEMPLATES = Path(__file__).parent / "templates"
+_DEFAULT_NAME = "project-wiki"
+_RESERVED = re.compile("claude|anthropic")
+_LONGEST_STEM = 48
 _LONGEST = 1000
+
+
+# What an agent is told: the skill, and the section of AGENTS.md. No page's words are in them.
+
+
+def skill_name(name: str) -> str:
+    """Within what every validator accepts. Where letters are lost, a hash keeps names apart."""
+    if not name.strip():
+        return _DEFAULT_NAME
+    letters = unicodedata.normalize("NFKD", name).lower()
+    words = re.findall("[a-z0-9]+", _RESERVED.sub(" ", letters))
+    stem = "-".join(word for word in words if word != "wiki")[:_LONGEST_STEM].strip("-")
+    kept = len(stem.replace("-", "")) + len("wiki") * words.count("wiki")
+    is_whole = stem and kept == sum(map(str.isalnum, letters))
+    return "-".join(filter(None, (stem, "wiki", "" if is_whole else digest_text(name)[:6])))
+
+
+def skill(name: str, project: str) -> str:
+    return _filled("skill.md", name, project)
+
+
+def section(name: str, project: str) -> str:
+    return marked(name, _filled("agents.md", name, project))
+
+
+def _filled(template: str, name: str, project: str) -> str:
+    command = shlex.join(["wiki", "-C", project] if project else ["wiki"])
+    return Template((_TEMPLATES / template).read_text("utf-8")).substitute(name=name, wiki=command)
 
 
 def make_export(access: Access, request: ExportRequest) -> Export:

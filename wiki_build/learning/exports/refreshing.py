@@ -10,24 +10,24 @@ from pathlib import Path
 from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped.snapshot import limited
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.build.gate import Gate
-from wiki_build.build.pipeline import build_directly
-from wiki_build.build.report import Report
-from wiki_build.build.survey import Request
-from wiki_build.documents.passages import plain_text
 from wiki_build.errors import WikiError
 from wiki_build.hashing import code_version, digest_bytes
+from wiki_build.ingest.listing import EXPORT_MANIFEST
+from wiki_build.ingest.parsing.passages import plain_text
+from wiki_build.ingest.scan import is_within
 from wiki_build.learning.exports.making import bundle_export
 from wiki_build.learning.exports.results import BUNDLE_FOLDER, LLMS_FILE
 from wiki_build.learning.exports.writing import listed_files, rewrite_bundle
-from wiki_build.ledger.lock import writer_lock
-from wiki_build.ledger.records import Problem
-from wiki_build.ledger.store import open_ledger
+from wiki_build.pages.rendering.disk import INDEX
+from wiki_build.pipeline.checking import Checker
+from wiki_build.pipeline.known_bundles import KnownBundle, KnownBundles, is_inside
+from wiki_build.pipeline.report import Report
+from wiki_build.pipeline.steps import build_directly
+from wiki_build.pipeline.survey import Request
 from wiki_build.project import EDITS_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
-from wiki_build.publishing.disk import INDEX
-from wiki_build.publishing.known_bundles import KnownBundle, KnownBundles, is_inside
-from wiki_build.sources.clutter import EXPORT_MANIFEST
-from wiki_build.sources.scan import is_within
+from wiki_build.store.ledger import open_ledger
+from wiki_build.store.lock import writer_lock
+from wiki_build.store.records import Problem
 from wiki_build.text.front_matter import fields_of
 
 _NOT_SEARCHED = (".git", ".wiki", "node_modules")
@@ -83,9 +83,9 @@ def refresh_bundles(project: Project, report: Report) -> None:
     known.save(project)
 
 
-def build_and_refresh(project: Project, request: Request, gate: Gate) -> Report:
+def build_and_refresh(project: Project, request: Request, checker: Checker) -> Report:
     """A build without Dagster, after which the bundles are as `wiki build` leaves them."""
-    report = build_directly(project, request, gate)
+    report = build_directly(project, request, checker)
     with writer_lock(project.state):
         refresh_bundles(project, report)
     return report

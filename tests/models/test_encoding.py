@@ -1,0 +1,124 @@
+"""The ways to get the same vectors sooner."""
+
+import os
+import sys
+from contextlib import closing
+from subprocess import PIPE, Popen
+
+import numpy as np
+import pytest
+
+from tests.fake_model import settings_for
+from tests.notes import THREE
+from wiki_build.errors import UsageError, WikiError
+from wiki_build.ingest.parsing.passages import PASSAGE_SIZE
+from wiki_build.models import encoder_process
+from wiki_build.models.encoder import PRECISION_VARIABLE, encode, load_model, load_tokenizer
+from wiki_build.models.local import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from wiki_build.pipeline import asking
+from wiki_build.store.ledger import open_ledger
+from wiki_build.text.language import size
+
+TEXTS = ["The kiln is fired for nine hours.", "Green tea is steeped for two minutes."]
+ECHO = """
+import pickle, sys
+while True:
+    pickle.dump(pickle.load(sys.stdin.buffer)[1][0].encode(), sys.stdout.buffer)
+    sys.stdout.flush()
+"""
+
+
+def test_half_precision_moves_a_vector_very_little(monkeypatch):
+    full = encode(ENGLISH_MODEL, TEXTS)
+    monkeypatch.setenv(PRECISION_VARIABLE, "half")
+    half = encode(ENGLISH_MODEL, TEXTS)
+    assert not np.array_equal(half, full)
+    assert min((half * full).sum(axis=1) / np.linalg.norm(half, axis=1)) > 0.999
+    monkeypatch.setenv(PRECISION_VARIABLE, "double")
+    with pytest.raises(UsageError, match="auto, full or half"):
+        encode(ENGLISH_MODEL, TEXTS)
+
+
+def test_vectors_that_nobody_waited_for_are_not_taken_for_the_next(monkeypatch):
+    command, faults = [sys.executable, "-c", ECHO], [BrokenPipeError("of the other work")]
+    monkeypatch.setattr(
+        encoder_process, "_start", lambda _: Popen(command, stdin=PIPE, stdout=PIPE)
+    )
+
+    def meanwhile():
+        if faults:
+            raise faults.pop()
+
+    with closing(encoder_process.EncoderProcess("", meanwhile)) as aside:
+        with pytest.raises(BrokenPipeError, match="other work"):
+            aside.encode("", ["first"])
+        assert aside.encode("", ["second"]) == b"second"
+
+
+def test_the_second_process_ends_with_its_input_also_while_it_loads(monkeypatch, tmp_path):
+    (tmp_path / "sentence_transformers.py").write_text("import time; time.sleep(600)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    process = encoder_process._start("")
+    try:
+        assert (process.communicate(timeout=60)[0], process.returncode) == (b"", 0)
+    finally:
+        process.kill()
+
+
+def test_a_second_process_gives_the_same_vectors_and_errors_and_its_end_is_told(
+    monkeypatch, tmp_path
+):
+    here, meanwhile = encode(ENGLISH_MODEL, TEXTS), []
+    monkeypatch.delitem(sys.modules, "sentence_transformers")
+    (tmp_path / "config.json").write_text("no model")
+    with encoder_process.encoding_aside(ENGLISH_MODEL, lambda: meanwhile.append("done")):
+        assert np.allclose(encode(ENGLISH_MODEL, TEXTS), here, atol=1e-5)
+        with pytest.raises(UsageError, match="could not be loaded"):
+            encode(str(tmp_path), TEXTS)
+        encoder_process.running()._process.kill()
+        with pytest.raises(WikiError, match="ended early"):
+            encode(ENGLISH_MODEL, TEXTS)
+    assert (meanwhile, encoder_process.running()) == (["done"], None)
+
+
+@pytest.mark.parametrize("mode", ["verbatim", "distill"])
+def test_passages_are_encoded_while_the_writer_summarises(written, monkeypatch, mode):
+    encode(ENGLISH_MODEL, TEXTS)
+    foreseen, encode_shard = {}, asking.encode_shard
+
+    def noting(batch, sink):
+        foreseen.update(batch.texts)
+        encode_shard(batch, sink)
+
+    monkeypatch.setattr(asking, "_WORTH_IT", 1)
+    monkeypatch.setattr(asking, "encode_shard", noting)
+    written.configure(settings_for(written.endpoint.url, mode))
+    report = written.write(THREE).build()
+    with open_ledger(written.project.ledger_file) as ledger:
+        stored = set(ledger.vectors.keys())
+    assert len(stored) == report.embedded
+    assert len(stored & foreseen.keys()) > len(stored) / 2
+    assert written.differences() == {}
+
+
+def test_the_end_of_a_dense_passage_counts():
+    opening = "，".join(f"第{n}号闸{n * 37}.{n}米" for n in range(1, 21))
+    assert size(opening) < PASSAGE_SIZE
+    assert len(load_model(MULTILINGUAL_MODEL).tokenizer(opening)["input_ids"]) > 128
+    tea, kiln = encode(MULTILINGUAL_MODEL, [f"{opening}。绿茶", f"{opening}。窑炉"])
+    assert not np.allclose(tea, kiln, atol=1e-4)
+
+
+def test_a_model_gets_the_prompts_that_it_declares(tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(ENGLISH_MODEL, prompts={"query": "Ask: ", "document": "Tell: "})
+    model.save(str(tmp_path))
+    found = [encode(str(tmp_path), ["tea"], are_queries)[0] for are_queries in (True, False)]
+    assert np.allclose(found, encode(ENGLISH_MODEL, ["Ask: tea", "Tell: tea"]), atol=1e-4)
+
+
+def test_a_tokenizer_whose_files_are_missing_is_not_taken_for_a_whole_one(tmp_path):
+    load_model(ENGLISH_MODEL)[0].auto_model.config.save_pretrained(tmp_path)
+    with pytest.raises(OSError, match="tokenizer"):
+        load_tokenizer(str(tmp_path), local_only=True)

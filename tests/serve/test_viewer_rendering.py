@@ -1,0 +1,151 @@
+"""What the viewer gets from the server, without a browser."""
+
+import re
+from urllib.parse import unquote
+
+import pytest
+
+from serve.viewer.addresses import Addresses
+from serve.viewer.rendering import render
+from serve.viewer.routes import STATIC
+from serve.viewer.views import contents, view_page
+from wiki_build.answering.browsing import read_image
+from wiki_build.errors import NotFoundError
+
+KILN = """# Kiln
+
+The kiln fires pots. See the [glaze rules](wet%20(glaze).md#釉料-配方) before loading it.
+
+| cone | see |
+|---|--:|
+| 6 | [glazes](wet%20(glaze).md) |
+
+<img src="kiln.png" alt="The kiln" width="200">
+
+It cools overnight.[^slow]
+
+[^slow]: Opening it early cracks pots.
+"""
+GLAZE = "# Glaze\n\nGlaze is a glassy coat.\n\n## 釉料 配方\n\n长石四成，石英三成。\n"
+
+
+def links(html):
+    found = re.findall(r'<a [^>]*href="([^"]*)"[^>]*>(.*?)</a>', html)
+    return {label: unquote(address) for address, label in found}
+
+
+@pytest.fixture
+def rendered(sample):
+    addresses = Addresses(sample.reader().snapshot(), "concepts/uploader.md")
+    return lambda markdown: render(markdown, addresses)
+
+
+@pytest.mark.parametrize("flavor", ["markdown", "github", "obsidian"])
+def test_every_flavor_leads_to_the_same_places(folder, flavor):
+    folder.configure(f'flavor = "{flavor}"')
+    folder.write({"kiln.md": KILN, "wet (glaze).md": GLAZE, "kiln.png": b"\x89PNG"}).build()
+    snapshot = folder.reader().snapshot()
+    kiln = view_page(snapshot, "Kiln")
+
+    found = links(kiln.body)
+    assert found["glaze rules"] == "#/page/concepts/glaze.md?at=釉料配方"
+    assert 'data-anchor="釉料配方"' in view_page(snapshot, "Glaze").body
+    assert found["glazes"] == "#/page/concepts/glaze.md"
+    assert found["L5–7"] == "#/source/raw/kiln.md?lines=5-7"
+    assert re.search(r'it\. <span class="cites"><a class="cite"[^>]*>L3</a></span></p>', kiln.body)
+    assert '<img data-path="raw/kiln.png" alt="The kiln" width="200">' in kiln.body
+    assert '<td class="right">' in kiln.body
+    assert re.search(r'overnight\.<sup[^>]*><a href="[^"]*at=note-1"', kiln.body)
+    assert re.search(r'data-anchor="note-1".*cracks pots', kiln.body, re.DOTALL)
+    assert links(kiln.related) == {"Glaze": "#/page/concepts/glaze.md"}
+    assert "the author points here" in kiln.related
+    assert links(kiln.cited) == {"raw/kiln.md": "#/source/raw/kiln.md"}
+    # By source, as in index.md, and not by the page's path.
+    assert [row.title for row in contents(snapshot).pages] == ["Kiln", "Glaze"]
+
+
+def test_every_link_of_the_sample_leads_somewhere(sample):
+    snapshot = sample.reader().snapshot()
+    for path in [*sample.cards(), "index.md"]:
+        page = view_page(snapshot, path)
+        html = page.body + page.related + page.cited
+        assert "unlinked" not in html
+        assert "#/page/" in html
+        assert bool(page.related) == (path != "index.md")
+    depths = {row.title: row.depth for row in contents(snapshot).pages}
+    assert (depths["Tide gauge"], depths["Tide gauge: Calibration"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("[[Gateway]]", 'href="#/page/entities/gateway.md"'),
+        ("[[No such page]]", 'class="unlinked"'),
+        ("`[[Gateway]]`", "<code>[[Gateway]]</code>"),
+        ("![[raw/hardware/gauge.svg|300]]", 'data-path="raw/hardware/gauge.svg"'),
+        ("![A chart](https://example.org/a.png)", 'class="web" href="https://example.org/a.png"'),
+        ("[![CI](https://example.org/a.png)](https://example.org)", '">CI</a></p>'),
+        ("![dot](data:image/png;base64,AAAA)", 'src="data:image/png;base64,AAAA"'),
+        ("## Use\n\n## Use", 'data-anchor="use1"'),
+        ("每月巡检，\n两人同行", "每月巡检，两人同行"),
+        ("two\nwords", "two\nwords"),
+        ("$a*b*c$ costs $5 or $6", '<span class="formula">$a*b*c$</span> costs $5 or $6'),
+        ("*$HOME/bin* is in `$PATH`", "<em>$HOME/bin</em> is in <code>$PATH</code>"),
+        ("$$\na*b*c\n$$", "<pre><code>a*b*c</code></pre>"),
+        ("```rust,ignore\nfn a<T>()\n```", '<span class="keyword">fn</span>'),
+        ("[^lone]: Nothing refers to this.", "Nothing refers to this."),
+    ],
+)
+def test_markdown(rendered, markdown, expected):
+    assert expected in rendered(markdown)
+
+
+@pytest.mark.parametrize(
+    ("hostile", "forbidden"),
+    [
+        ("<script>run()</script>", "run"),
+        ("<img src=x onerror=run()>", "run|src"),
+        ("<div><img/src=https://example.org/a.png></div>", "src"),
+        ('<a href=" jav&#x09;ascript:run()">a</a>', "href"),
+        ("<div><a/href=javascript:run()>a</a></div>", "href"),
+        ("<div><a/href=#/ask?q=spend>a</a></div>", "href"),
+        ("[a](data:image/png;base64,AAAA)", "href"),
+        ('<p style="position:fixed" class="bar" id="query" name="body">a</p>', "="),
+        ("<style>body{display:none}</style><link rel=stylesheet href=a.css>", "style"),
+        ("<svg onload=run()><a xlink:href=javascript:run()>a</a></svg>", "svg|run"),
+        ("<form action=a><input></form><iframe srcdoc=a></iframe><base href=a>", "<"),
+        ('```"><img src=x>\n<img src=x>\n```', "<img"),
+    ],
+)
+def test_nothing_active_passes(rendered, hostile, forbidden):
+    assert not re.search(forbidden, rendered(hostile))
+
+
+def test_only_images_in_the_sources_and_the_wiki_are_read(folder):
+    root, pictures = folder.root, folder.root.parent / "pictures"
+    pictures.mkdir()
+    folder.configure('sources = ["raw", "../pictures"]')
+    folder.write({"glaze.md": GLAZE, "a.PNG": b"a", ".hidden/b.png": b"b"}).build()
+    for file in (root / "wiki/w.svg", pictures / "s.png", root / "x.png", root.parent / "y.png"):
+        file.write_bytes(b"image")
+    (root / "raw/folder.png").mkdir()
+    targets = {"in.png": "a.PNG", "out.png": "../x.png", "text.png": "glaze.md", "up": ".."}
+    for name, target in (targets | {"loop.png": "loop.png"}).items():
+        (root / "raw" / name).symlink_to(target)
+    snapshot = folder.reader().snapshot()
+
+    assert read_image(snapshot, "raw/a.PNG") == read_image(snapshot, "raw/in.png")
+    assert read_image(snapshot, "wiki/w.svg") == (b"image", "image/svg+xml")
+    assert read_image(snapshot, "../pictures/s.png") == (b"image", "image/png")
+    refused = "out.png text.png up/x.png loop.png folder.png .hidden/b.png glaze.md ../x.png \0.png"
+    for path in [*(f"raw/{name}" for name in refused.split()), "../y.png", str(root / "x.png")]:
+        with pytest.raises(NotFoundError):
+            read_image(snapshot, path)
+
+
+def test_every_label_has_its_chinese():
+    scripts = "".join(file.read_text("utf-8") for file in STATIC.rglob("*.js"))
+    table = (STATIC / "labels-zh.js").read_text("utf-8")
+    used = set(re.findall(r'\bt\(\s*"([^"]+)"', scripts))
+    used |= set(re.findall(r'\bcounted\([^"]+, "(\w+)"\)', scripts))
+    assert used == {a or b for a, b in re.findall(r'^  (?:"([^"]+)"|(\w+)):', table, re.MULTILINE)}

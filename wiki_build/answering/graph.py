@@ -1,0 +1,198 @@
+"""All that leads from one page to another, whatever the question.
+
+A page shows only its best few links. A walk can also use those that come in, the titles that it
+mentions, and the names that it shares with other pages.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+
+from wiki_build.answering.query import Passages, telling_words
+from wiki_build.answering.results import PageLink
+from wiki_build.answering.snapshot import Snapshot
+from wiki_build.links.mentions import MentionFinder, bearers_by_name, page_names
+from wiki_build.links.selection import Link
+from wiki_build.models.vectors import POINT_SCALE, Vector, point_matrix
+from wiki_build.pipeline.rules.composing import profile_of, wording_of
+from wiki_build.pipeline.rules.evidence import embedding_of
+from wiki_build.pipeline.rules.linking import links_of
+from wiki_build.pipeline.state import decided_links
+from wiki_build.search.table import Numbers
+from wiki_build.store.decisions import REJECTED, Decisions
+from wiki_build.text.language import fold
+from wiki_build.text.words import bare_title, words
+
+# A name on more pages leads nowhere in particular.
+MOST_HOLDERS = 40
+# More than a build allows, since here the question tells the namesakes apart.
+_MOST_NAMESAKES = 8
+_PAGES_KEPT = 100_000
+
+
+@dataclass(frozen=True)
+class Holders:
+    """The pages that hold one name."""
+
+    pages: Numbers
+    # For each, how much of its title the name is.
+    in_title: Vector
+    # Their passages that have it.
+    passages: Numbers
+
+
+class LinkGraph:
+    """Pages go by their numbers in `passages`."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.passages = passages = snapshot.derived(Passages)
+        profiles = snapshot.values(profile_of, passages.pages)
+        self.finder = _finder(tuple(page_names(profiles).items()))
+        points = [each.point for each in snapshot.values(embedding_of, passages.pages).values()]
+        self.points: Vector = point_matrix(points)
+        self.points /= np.float32(POINT_SCALE)
+        self.title_terms = [_title_terms(profile.title) for profile in profiles.values()]
+        self.titled: dict[str, list[int]] = defaultdict(list)
+        for number, terms in enumerate(self.title_terms):
+            for term in terms:
+                self.titled[term].append(number)
+
+        known = {name for profile in profiles.values() for name in profile.names}
+        self.names = [
+            sorted({*p.names, *known.intersection(p.openers + _parts(p.names))})
+            for p in profiles.values()
+        ]
+        folded = {name: fold(name) for name in known}
+        self._holders: dict[str, set[int]] = defaultdict(set)
+        for number, names in enumerate(self.names):
+            for name in names:
+                self._holders[folded[name]].add(number)
+
+        self._link_sets = list(snapshot.values(links_of, passages.pages).values())
+        ends = [passages.number[link.to] for chosen in self._link_sets for link in chosen.links]
+        counts = [len(chosen.links) for chosen in self._link_sets]
+        # For each link of the wiki.
+        self._ends, self._origins = np.array(ends), np.repeat(np.arange(len(counts)), counts)
+        self._unapproved = self._find_unapproved()
+        self._incoming = cache(self._find_incoming)
+        self.holders = cache(self._find_holders)
+        self.mentions = cache(self._find_mentions)
+
+    def pages_with(self, name: str) -> set[int]:
+        return self._holders.get(fold(name), set())
+
+    def rarity(self, name: str) -> float:
+        """1 for a name that joins just two pages, and near 0 for one that joins too many."""
+        others = max(1, len(self.pages_with(name)) - 1)
+        return max(0, 1 - math.log(others) / math.log(2 * MOST_HOLDERS))
+
+    def links(self, page: int) -> Iterator[tuple[int, Link, bool]]:
+        """The other page, the link, and whether it goes out. Those that do come first."""
+        for link in self._link_sets[page].links:
+            yield self.passages.number[link.to], link, True
+        for origin, link in self._incoming(page):
+            yield origin, link, False
+
+    def listed(self, page: int) -> dict[int, PageLink]:
+        found: dict[int, PageLink] = {}
+        for other, link, goes_out in self.links(page):
+            card = self._snapshot.cards[self.passages.pages[other]]
+            found.setdefault(
+                other,
+                PageLink(
+                    card.path,
+                    card.title,
+                    "out" if goes_out else "in",
+                    link.kind,
+                    link.relation,
+                    link.reason if goes_out else link.reason_back,
+                    link.confidence,
+                ),
+            )
+        return found
+
+    def spare(self, page: int) -> list[int]:
+        others = self._link_sets[page].spare
+        return [self.passages.number[other] for other in others if other in self.passages.number]
+
+    def barred(self, page: int) -> list[int]:
+        """Itself, and where a person has rejected a link, or has yet to approve it, either way."""
+        shown = {other for other, _, _ in self.links(page)}
+        return [page, *self._unapproved.get(page, set()) - shown]
+
+    def prose(self, page: int) -> list[str]:
+        return self._snapshot.value(wording_of, self.passages.pages[page]).texts("prose")
+
+    def _find_incoming(self, page: int) -> list[tuple[int, Link]]:
+        """The surest first."""
+        found = [
+            (origin, link)
+            for origin in np.unique(self._origins[self._ends == page]).tolist()
+            for link in self._link_sets[origin].links
+            if link.to == self.passages.pages[page]
+        ]
+        return sorted(found, key=lambda each: -each[1].confidence)
+
+    def _find_unapproved(self) -> dict[int, set[int]]:
+        number, rejected = (
+            self.passages.number,
+            decided_links(Decisions.load(self._snapshot.ledger), REJECTED),
+        )
+        pairs = [(page, other) for page, others in rejected.items() for other in others]
+        for page, chosen in zip(number, self._link_sets, strict=True):
+            pairs += [(page, link.to) for link in chosen.waiting]
+        found = defaultdict(set)
+        for page, other in pairs:
+            if page in number and other in number:
+                found[number[page]].add(number[other])
+                found[number[other]].add(number[page])
+        return found
+
+    def _find_mentions(self, page: int) -> dict[int, str]:
+        text = "\n".join(self.prose(page))
+        return {
+            self.passages.number[other]: name
+            for other, name in self.finder.find(text).items()
+            # "Brother" is a title, and "brother" only a word.
+            if name in text or len(words(name)) > 1
+        }
+
+    def _find_holders(self, name: str) -> Holders:
+        pages, terms = sorted(self.pages_with(name)), set(telling_words(name))
+        titles = (self.title_terms[page] for page in pages)
+        in_title = [len(terms & title) / (max(len(terms), len(title)) or 1) for title in titles]
+        passages, written = [], name.strip("`")
+        for page in pages:
+            texts = self._snapshot.value(wording_of, self.passages.pages[page]).passages
+            own = zip(self.passages.of_page(page), texts, strict=True)
+            passages += [number for number, (_, text) in own if written in text]
+        return Holders(
+            np.array(pages, np.intp), np.array(in_title, np.float32), np.array(passages, np.intp)
+        )
+
+
+# These three are remembered across snapshots, since a build changes few titles and names.
+@lru_cache(maxsize=2)
+def _finder(names: tuple[tuple[str, tuple[str, ...]], ...]) -> MentionFinder:
+    return MentionFinder(bearers_by_name(dict(names), _MOST_NAMESAKES))
+
+
+@lru_cache(maxsize=_PAGES_KEPT)
+def _title_terms(title: str) -> frozenset[str]:
+    return frozenset(telling_words(bare_title(title)))
+
+
+@lru_cache(maxsize=_PAGES_KEPT)
+def _parts(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Such as "East India Company", of "British East India Company"."""
+    return tuple(
+        " ".join(pieces[start:end])
+        for pieces in map(str.split, names)
+        for start in range(len(pieces))
+        for end in range(start + 2, len(pieces) + 1)
+    )

@@ -1,0 +1,154 @@
+"""Answers that the wiki has settled before: decisions, and filed answers."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wiki_build.answering.findings import Finding, Statement
+from wiki_build.answering.query import QuestionTerms
+from wiki_build.answering.quotes import Quote, quotes_on
+from wiki_build.answering.snapshot import Snapshot
+from wiki_build.ingest.parsing.passages import plain_text
+from wiki_build.ingest.paths import is_decision
+from wiki_build.pages.claims import Claim
+from wiki_build.pipeline.notes import decisions
+from wiki_build.pipeline.rules.composing import claims_of
+from wiki_build.pipeline.rules.reading import outline_of
+from wiki_build.text.language import detect_language
+from wiki_build.text.phrases import EARLIER, FILED_INFERENCE, openings_of, phrase
+
+_ASKS_WHY = re.compile(
+    r"\b(?:why|reasons?|reject\w*|alternatives?|options?)\b|为什么|为何|原因|理由|否决|放弃|方案",
+    re.I,
+)
+_MOST_GROUNDS = 4
+_GROUNDS = openings_of(decisions.REASONS, decisions.REJECTED)
+_EXACT_WORDS = openings_of(decisions.EXACT_WORDS)
+# The lines that only point to other pages.
+_POINTERS = openings_of(decisions.CONCERNS, decisions.SUPERSEDES)
+# The share of the question that the filed one must have.
+_SAME_QUESTION = 0.8
+
+
+# An answer that touches a decision gives the one in force first, and mentions the old one.
+
+
+class _Decision(NamedTuple):
+    page: str
+    is_superseded: bool
+    # The note that took its place.
+    successor: str
+
+
+def with_decisions(
+    snapshot: Snapshot, question: str, found: Finding, *, is_quoted: bool
+) -> Finding:
+    """`is_quoted` says that each statement is just its passage."""
+    if not any(is_decision(quote.source) for quote in found.quotes):
+        return found
+    known, language = snapshot.derived(_decisions), detect_language(question)
+    old = {path for path, decision in known.items() if decision.is_superseded}
+    cited = [quote.source for quote in found.quotes if quote.source in known]
+    earlier = [s for s in found.statements if {quote.source for quote in s.quotes} <= old]
+    statements = [s for s in found.statements if s not in earlier]
+    wants_why = bool(_ASKS_WHY.search(question))
+    for current in reversed(dict.fromkeys(filter(None, (_in_force(known, p) for p in cited)))):
+        if is_quoted or current not in cited:
+            own = [s for s in statements if is_quoted and s.quotes[0].source == current]
+            told = _told(snapshot, current, known[current].page, own, wants_why)
+            # After a reversal it leads, whatever else was found.
+            is_reversal = any(decision.successor == current for decision in known.values())
+            at = statements.index(own[0]) if own and not is_reversal else 0
+            statements = [s for s in statements if s not in own]
+            statements[at:at] = told
+        for path in (path for path in sorted(old) if known[path].successor == current):
+            if is_quoted or path not in cited:
+                own = [s for s in earlier if s.quotes[0].source == path]
+                earlier = [s for s in earlier if s not in own]
+                told = _told(snapshot, path, known[path].page, own, wants_why=False)
+                text = (" " if language == "en" else "").join(each.text for each in told)
+                earlier += [Statement(text, tuple(s.quotes[0] for s in told))] * bool(told)
+    marked = (Statement(phrase(EARLIER, language, words=s.text), s.quotes) for s in earlier)
+    disputes = (d for d in found.disputes if not any(quote.source in old for quote in d.quotes))
+    return Finding((*statements, *marked), tuple(disputes), found.missing)
+
+
+def _decisions(snapshot: Snapshot) -> dict[str, _Decision]:
+    """By note."""
+    notes = {
+        source: path for path, source in snapshot.whole.source_ids.items() if is_decision(path)
+    }
+    found = {}
+    for page, record in snapshot.pages.items():
+        if record.sources and not record.number and (path := notes.get(record.source)):
+            is_old = decisions.is_superseded(path, snapshot.value(outline_of, record.source).tags)
+            successor = decisions.successor_of(path, snapshot.ledger.texts.get(record.source) or "")
+            found[path] = _Decision(page, is_old, successor)
+    return found
+
+
+def _in_force(known: dict[str, _Decision], path: str) -> str:
+    """None if the line of successors breaks off, or runs in a circle."""
+    for _ in known:
+        if path in known and known[path].is_superseded:
+            path = known[path].successor
+    return path if path in known and not known[path].is_superseded else ""
+
+
+def _told(
+    snapshot: Snapshot, path: str, page: str, cited: list[Statement], wants_why: bool
+) -> list[Statement]:
+    """What was decided, and then what was cited or asked for, in the note's order."""
+    passages = list(_passages(snapshot, path, page))
+    wanted = {statement.quotes[0]: statement for statement in cited}
+    # The sections above them say the same, sorted.
+    is_exact = any(quote in wanted for quote, under in passages if under in _EXACT_WORDS)
+    grounds = [quote for quote, under in passages if under in _GROUNDS][:_MOST_GROUNDS]
+    chosen = {*(quote for quote, _ in passages[:1]), *wanted, *(grounds * (wants_why or is_exact))}
+    return [
+        wanted.get(quote) or Statement(quote.passage.text, (quote,))
+        for quote, under in passages
+        if quote in chosen and under not in _EXACT_WORDS
+    ]
+
+
+def _passages(snapshot: Snapshot, path: str, page: str) -> Iterator[tuple[Quote, str]]:
+    """Each with its heading."""
+    for claim, passage in snapshot.value(claims_of, page).passages:
+        is_pointer = len(claim.block.parts) > 1 and (
+            passage.text.startswith(_POINTERS) or decisions.is_notice(passage.text)
+        )
+        is_own = snapshot.source_path(claim.source) == path
+        if is_own and claim.block.kind != "heading" and not is_pointer:
+            yield Quote(path, passage, page), claim.under
+
+
+# What was worked out before is said again, for as long as its premises stand.
+
+
+def filed_inferences(
+    snapshot: Snapshot, question: str, terms: QuestionTerms, found: Finding
+) -> Finding:
+    """Only beside an answer that the sources gave. Each keeps its label, and cites its premises."""
+    statements = []
+    for page in dict.fromkeys(quote.page for quote in found.quotes if quote.page):
+        for claim in snapshot.value(claims_of, page).claims:
+            if (
+                claim.filed != "inference"
+                or terms.own_share(terms.held_by(claim.under)) < _SAME_QUESTION
+            ):
+                continue
+            premises = [next(_quotes_of(snapshot, page, place), None) for place in claim.context]
+            if all(premises) and "```" not in (words := claim.block.own_words):
+                text = phrase(FILED_INFERENCE, detect_language(question), words=plain_text(words))
+                statements.append(Statement(text, tuple(filter(None, premises))))
+    return Finding(tuple(statements))
+
+
+def _quotes_of(snapshot: Snapshot, page: str, premise: Claim) -> Iterator[Quote]:
+    path, block = snapshot.source_path(premise.source), premise.block
+    for quote in quotes_on(snapshot, page):
+        is_there = block.first <= quote.passage.first <= quote.passage.last <= block.last
+        is_in_it = not premise.quoted or quote.passage.text in premise.quoted
+        if quote.source == path and is_there and is_in_it:
+            yield quote

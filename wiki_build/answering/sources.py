@@ -1,0 +1,171 @@
+"""Reading the text that citations count their lines in."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+
+from wiki_build.answering.coverage import has_unpublished_claims
+from wiki_build.answering.results import SourceText
+from wiki_build.answering.snapshot import Snapshot
+from wiki_build.errors import NotFoundError
+from wiki_build.hashing import digest_bytes
+from wiki_build.ingest import scan
+from wiki_build.ingest.converters.cache import text_on_disk
+from wiki_build.ingest.formats import format_of, is_converted, syntax_of
+from wiki_build.ingest.parsing.hidden import without_front_matter
+from wiki_build.ingest.parsing.model import place_at
+from wiki_build.ingest.parsing.reader import WITH_PROPERTIES
+from wiki_build.ingest.paths import cited_path, is_filed_answer, is_kept_whole, original_path
+from wiki_build.ingest.private import shown_keys
+from wiki_build.ingest.scan import read_source as read_original
+from wiki_build.pages.editing.notes import Note, first_lines
+from wiki_build.pipeline.rules.composing import claims_of
+from wiki_build.pipeline.rules.filing import filing_of
+from wiki_build.pipeline.rules.reading import outline_of
+from wiki_build.pipeline.rules.rendering import page_of
+
+_MOST_WORDS = 12
+# Between two words there may be signs, and the name of a role such as :func:.
+_GAP = r"(?::[\w:]+:`|[\W_])+?"
+
+
+def read_source(snapshot: Snapshot, path: str) -> SourceText:
+    """Only what the wiki was built from can be read, so no path leads anywhere else."""
+    path = original_path(path)
+    source = snapshot.source_ids.get(path)
+    if source is None and path not in snapshot.derived(_typed_files):
+        raise NotFoundError(f"{path} is not a source of this wiki. Give a path from a citation.")
+    now = text_now(snapshot, path)
+    built = snapshot.ledger.texts.get(source) if source else now
+    if snapshot.scope.folders is not None and (note := snapshot.derived(_notes).get(path)):
+        return SourceText(path, as_shown(snapshot, path, _shown_edits(note)), False)
+    if built is None:
+        raise NotFoundError(f"{path} has gone since the last build. Run `wiki build`.")
+    if source and is_filed_answer(path):
+        return SourceText(
+            path, as_shown(snapshot, path, _standing(snapshot, source, built)), now != built
+        )
+    copy = cited_path(path) if is_converted(path) else ""
+    return SourceText(path, as_shown(snapshot, path, built), now != built, copy)
+
+
+def as_shown(snapshot: Snapshot, path: str, text: str) -> str:
+    """Whoever reads a source here may be a model, or not its author."""
+    if syntax_of(path) not in WITH_PROPERTIES or is_kept_whole(path):
+        return text
+    project = snapshot.project
+    keys = shown_keys(project.settings, path, scan.is_in_vault(project, path))
+    return without_front_matter(text, keys)
+
+
+def text_now(snapshot: Snapshot, path: str) -> str | None:
+    """Converting takes time, so it is done only if the file has changed."""
+    source = snapshot.source_ids.get(path)
+    if source and is_converted(path) and (record := snapshot.ledger.sources.get(source)):
+        with suppress(OSError):
+            is_file = (snapshot.project.root / path).is_file()
+            if is_file and digest_bytes(scan.read_source(snapshot.project, path)) == record.digest:
+                return snapshot.ledger.texts.get(source)
+    return text_on_disk(snapshot.project, path)
+
+
+def _standing(snapshot: Snapshot, note: str, text: str) -> str:
+    """A stale answer's note has words that its sources have lost. Their lines are left empty."""
+    whole = snapshot.whole
+    if note not in whole.items_with(filing_of):
+        return ""
+    if not (filing := whole.value(filing_of, note)).is_stale:
+        return text
+    kept = {n for each in filing.statements for n in range(each.lines[0], each.lines[1] + 1)}
+    kept.add(filing.question_line)
+    return "\n".join(line * (n in kept) for n, line in enumerate(text.split("\n"), start=1))
+
+
+def _typed_files(snapshot: Snapshot) -> set[str]:
+    """The files that hold what people typed into the wiki. The ledger has no copy of those."""
+    paths = {
+        claim.source for page in snapshot.pages for claim in snapshot.value(claims_of, page).own
+    }
+    root = snapshot.project.root
+    return {path for path in paths if not (root / path).is_symlink()}
+
+
+def _notes(snapshot: Snapshot) -> dict[str, Note]:
+    built = (page for page, record in snapshot.pages.items() if record.origin != "person")
+    notes = (snapshot.whole.value(page_of, page).note for page in built)
+    return {note.file: note for note in notes if note}
+
+
+def _shown_edits(note: Note) -> str:
+    """Each on its own lines. What was replaced or set aside may be of a hidden page."""
+    text = ""
+    for change, line in first_lines(note):
+        if change in note.shown:
+            text += "\n" * (line - 1 - text.count("\n")) + f"{change.text}\n"
+    return text
+
+
+# A source's lines, without what was taken off its pages or waits to be published.
+
+
+def published_lines(snapshot: Snapshot, path: str) -> list[str]:
+    """Each keeps its number."""
+    known = snapshot.derived(_known)
+    if path not in known:
+        known[path] = _published(snapshot, path)
+    return known[path]
+
+
+def _published(snapshot: Snapshot, path: str) -> list[str]:
+    whole, source = snapshot.whole, snapshot.source_ids[path]
+    if not (pages := whole.derived(_pages_by_source).get(source)):
+        return []
+    lines = read_source(snapshot, path).text.split("\n")
+    shown = (snapshot.value(claims_of, page) for page in pages if page in snapshot.pages)
+    cited = [claim for claims in shown for claim in claims.cited if claim.source == source]
+    held = {problem.path for problem in whole.generation.held}
+    is_changed = any(whole.pages[p].path in held or whole.value(page_of, p).note for p in pages)
+    if not (is_changed or is_filed_answer(path) or has_unpublished_claims(whole, source, cited)):
+        return lines
+    kept: list[dict[str, None]] = [{} for _ in lines]
+    for passage in (passage for claim in cited for passage in claim.block.passages):
+        before, quote, _ = "\n".join(lines[passage.first - 1 : passage.last]).partition(
+            passage.quote or "\0"
+        )
+        first = passage.first - 1 + before.count("\n")
+        for number, piece in enumerate(quote.split("\n") if quote else (), first):
+            kept[number][piece] = None
+    return [
+        line if line.strip() in map(str.strip, pieces) else " ".join(pieces)
+        for line, pieces in zip(lines, kept, strict=True)
+    ]
+
+
+def _known(_: Snapshot) -> dict[str, list[str]]:
+    return {}
+
+
+def _pages_by_source(snapshot: Snapshot) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for page, record in snapshot.pages.items():
+        for source in record.sources:
+            found[source].append(page)
+    return dict(found)
+
+
+# Where in a user's own file the words of its Markdown copy stand.
+
+
+def place_in_original(snapshot: Snapshot, source: str, line: int, text: str) -> str:
+    """Its page or slide; or, in reStructuredText, the one line where `text` begins."""
+    if format_of(source) != "rst":
+        return place_at(snapshot.value(outline_of, snapshot.source_ids[source]).places, line)
+    words = re.findall(r"[^\W_]+", text)
+    with suppress(OSError, ValueError):
+        if words and (snapshot.project.root / source).is_file():
+            own = read_original(snapshot.project, source).decode(errors="replace")
+            for count in (_MOST_WORDS, _MOST_WORDS // 2):
+                found = [*re.finditer(rf"(?<![^\W_]){_GAP.join(words[:count])}", own)]
+                if len(found) == 1:
+                    return "line " + str(own.count("\n", 0, found[0].start()) + 1)
+    return ""

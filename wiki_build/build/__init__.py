@@ -1,1 +1,0 @@
-"""One build, stage by stage. `pipeline` gives the order."""

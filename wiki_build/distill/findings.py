@@ -1,0 +1,297 @@
+"""A source's claims: the writer's statements, each at the lines where its quote now stands."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wiki_build.distill.notes import Notebook, Statement, Subject
+from wiki_build.distill.quotes import find_quote, has_same_words, literal_markdown, without_controls
+from wiki_build.distill.units import Unit, is_only_links, nearest_heading, source_span
+from wiki_build.hashing import digest_value, new_id
+from wiki_build.ingest.parsing.draft import Draft, Span, merged
+from wiki_build.ingest.parsing.model import (
+    Block,
+    Parts,
+    Passage,
+    Ref,
+    Remark,
+    refs_in,
+    without_refs,
+)
+from wiki_build.ingest.parsing.passages import plain_text
+from wiki_build.pages.claims import Claim
+from wiki_build.pages.outline import Target
+from wiki_build.pages.titles import tidy
+from wiki_build.text.language import fold, one_line
+from wiki_build.text.markup import escape, loose_key
+from wiki_build.text.sentences import split_sentences, whole_sentences
+from wiki_build.text.words import content_stems, held_by
+
+_LINE_MARK = re.compile(r"(?m)(?<=\n)[ \t]*(?:>[ \t]*)+")
+_CODE, _HOLE = re.compile(r"(?<![`\\])`[^`\n]+`(?!`)"), "\ufffc"
+_BULLET = re.compile(r"\s*\n[ \t]*[-*+][ \t]+")
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    # The same while its source, subject and words are.
+    id: str
+    subject: str
+    section: str
+    topic: str
+    claim: Claim
+    # Its block's position in the document, and the number of its unit.
+    position: int
+    unit: int
+    is_from_list: bool = False
+    # It stands in for what the writer has yet to say.
+    is_waiting: bool = False
+    # The writer would not read its block, and is not shown it again.
+    is_declined: bool = False
+    # The author's links among its words, each with its label.
+    links: tuple[tuple[Target, str], ...] = ()
+    # If its words are the writer's: what the judge's verdict is stored under, the other units that
+    # it needs, and the source's own sentences to show in its place. A figure is shown anyway.
+    case: str = ""
+    leans: tuple[int, ...] = ()
+    stand_in: Claim | None = None
+
+    @property
+    def is_restated(self) -> bool:
+        return self.claim.is_restated
+
+
+class Findings(Struct, frozen=True):
+    """Of one source."""
+
+    subjects: tuple[Subject, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    # Blocks that the writer skipped, each with its reason.
+    left_out: tuple[Remark, ...] = ()
+    warnings: tuple[Remark, ...] = ()
+    # The keys of the passages that are here because an answer needed them.
+    written_back: tuple[str, ...] = ()
+    is_complete: bool = True
+    # Whether the writer has said anything of it, or need not.
+    is_started: bool = True
+
+    @property
+    def why_none(self) -> str:
+        reasons = Counter(remark.text for remark in self.left_out).most_common(2)
+        return "nothing to distil: " + "; ".join(reason for reason, _ in reasons)
+
+
+def find_claims(book: Notebook, text: str, wanted: Collection[str] = ()) -> Findings:
+    """`wanted` are the keys of passages to show as they are, whatever the writer made of them."""
+    if is_only_links(book.document):
+        return Findings(left_out=(Remark(book.document.blocks[0].first, "a list of links"),))
+    notes = book.notes
+    subjects = _live_subjects(book)
+    draft = Draft(text)
+    findings: dict[str, Finding] = {}
+    for unit, statement in _statements(book, subjects) if subjects else ():
+        is_waiting = unit.number not in notes or not notes[unit.number].is_current
+        finding = _finding(book, unit, statement, draft)
+        # A source may say the same thing twice.
+        claim = new_id("", finding.id, findings)
+        findings[claim] = replace(finding, id=claim, is_waiting=is_waiting)
+    written_back = _write_back(book, draft, wanted, findings)
+    lines = {number: book.units[number].block.first for number in notes}
+    with_claims = {finding.subject for finding in findings.values()}
+    folded = fold(one_line(text))
+    return Findings(
+        subjects=tuple(
+            _with_aliases(s, book, folded) for k, s in subjects.items() if k in with_claims
+        ),
+        findings=tuple(sorted(findings.values(), key=lambda finding: finding.unit)),
+        left_out=tuple(
+            Remark(lines[n], s.value.skipped) for n, s in notes.items() if s.value.skipped
+        ),
+        written_back=written_back,
+        is_complete=not book.unanswered,
+        is_started=bool(notes or subjects) or not book.unanswered,
+    )
+
+
+def _write_back(
+    book: Notebook, draft: Draft, wanted: Collection[str], findings: dict[str, Finding]
+) -> tuple[str, ...]:
+    """Each joins the claim before it, and replaces those there that rest on a part of it."""
+    done = []
+    for unit in book.units if wanted and findings else ():
+        for passage in (p for p in unit.block.passages if p.key in wanted):
+            near = min(
+                findings.values(),
+                key=lambda f: (
+                    f.claim.under != nearest_heading(book.units, unit),
+                    f.unit > unit.number,
+                    abs(f.unit - unit.number),
+                ),
+            )
+            is_prose = unit.role == "text" and not passage.is_code and unit.block.kind != "table"
+            topic = near.topic if near.claim.under == nearest_heading(book.units, unit) else None
+            said = Statement(near.subject, near.section, topic, quote=passage.quote * is_prose)
+            added = _finding(book, unit, said, draft)
+            whole = "".join(each.quote for each in added.claim.block.passages)
+            for own in [f for f in findings.values() if f.unit == unit.number]:
+                is_part = all(p.quote in whole for p in own.claim.block.passages)
+                if is_part and own.subject == near.subject:
+                    del findings[own.id]
+            claim = new_id("", added.id, findings)
+            findings[claim] = replace(added, id=claim)
+            done.append(passage.key)
+    return tuple(done)
+
+
+def _with_aliases(subject: Subject, book: Notebook, text: str) -> Subject:
+    """An alias is the source's own word, and goes when that does."""
+    aliases = [alias for alias in subject.aliases if fold(alias) in text]
+    metadata, first = book.document.metadata, book.units[0]
+    title = metadata.title or (first.block.text if first.role == "heading" else "")
+    if loose_key(title) in map(loose_key, subject.names):
+        aliases += metadata.aliases
+    return replace(subject, aliases=tuple(dict.fromkeys(aliases)))
+
+
+def _live_subjects(book: Notebook) -> dict[str, Subject]:
+    used = {s.subject for note in book.notes.values() for s in note.value.statements}
+    keys = [key for key in book.subjects if key in used]
+    if not keys and (used or book.unanswered):
+        # Every block that it had was edited. Their quotes stand in, on the page that it had.
+        noted = [n for reply in book.stored for n in reply.value.blocks if n.statements]
+        latest = [s.subject for note in noted[-1:] for s in note.statements]
+        keys = [key for key in latest if key in book.subjects][:1] or list(book.subjects)[
+            : bool(used)
+        ]
+    return {key: book.subjects[key].value for key in keys[: book.most_subjects]}
+
+
+def _statements(book: Notebook, subjects: dict[str, Subject]) -> Iterator[tuple[Unit, Statement]]:
+    """What has no page of its own goes where the statement before it went, or else the first."""
+    placed = (s for note in book.notes.values() for s in note.value.statements)
+    first = Statement(next(iter(subjects)), "", None)
+    before = next((statement for statement in placed if statement.subject in subjects), first)
+    heading = None
+    for unit in book.units:
+        if unit.role == "heading":
+            continue
+        note = book.notes.get(unit.number)
+        topic = before.topic if unit.headings[-1:] == heading else None
+        stand_in = Statement("", before.section, topic, topic_taken=before.topic_taken)
+        for statement in note.value.statements if note else (stand_in,):
+            if statement.subject not in subjects:
+                statement = replace(statement, subject=before.subject)
+            before, heading = statement, unit.headings[-1:]
+            yield unit, statement
+
+
+def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> Finding:
+    under = nearest_heading(book.units, unit)
+    claim = Claim(book.source, under, unit.block)
+    refs = [(Target.of(r), plain_text(without_refs(r.label))) for r in refs_in(unit.block.parts)]
+    case, stand_in = "", None
+    if span := find_quote(statement.quote, unit.text):
+        whole = replace(claim, context=tuple(_context(book, unit, statement, draft)))
+        # A bare quote could stop short of the word that turns it round.
+        claim = _restated(whole, unit, "", whole_sentences(unit.text, span), draft)
+        if statement.text:
+            stand_in = claim if unit.role == "text" else None
+            claim = _restated(whole, unit, statement.text, span, draft)
+            grounds = [book.source, unit.key, statement.leans_on, statement.borrowed]
+            case = digest_value(["claim", statement.text, grounds])[:20]
+        refs = [(target, label) for target, label in refs if label in plain_text(statement.quote)]
+    has_own_topic = statement.topic is not None and book.text.has_all(statement.topic_taken)
+    words = statement.text or statement.quote or unit.key
+    return Finding(
+        id=digest_value([book.source, statement.subject, words]),
+        subject=statement.subject,
+        section=statement.section,
+        topic=(statement.topic or "") if has_own_topic else tidy(under),
+        claim=claim,
+        position=unit.position,
+        unit=unit.number,
+        is_from_list=unit.block.kind in ("list", "properties"),
+        links=tuple(refs),
+        case=case,
+        leans=tuple(book.nearest(key, unit).number for key in statement.leans_on),
+        stand_in=stand_in,
+    )
+
+
+def _restated(claim: Claim, unit: Unit, text: str, span: Span, draft: Draft) -> Claim:
+    own, place = source_span(unit, span, draft)
+    quoted = _as_seen(unit.text, own)
+    markdown = text or _as_written(unit.text, span)
+    marked: list[str] = []
+    first, last = draft.lines_of(place)
+    context = next((each.context for each in unit.block.passages if each.last >= first), ())
+    quote, shown = draft.text[place[0] : place[1]], plain_text(markdown, marked)
+    passage = Passage(first, last, quote, shown, context=context)
+    parts = _with_web_links(markdown, unit.block)
+    block = Block("paragraph", passage.first, passage.last, parts, (passage,), marked=tuple(marked))
+    return replace(
+        claim,
+        block=block,
+        is_restated=True,
+        quoted="" if has_same_words(quoted, passage.text) else quoted,
+    )
+
+
+def _with_web_links(markdown: str, block: Block) -> Parts:
+    """The writer sees no addresses. Where it kept a link's words, they get their link back."""
+    parts: list[str | Ref] = []
+    for ref in refs_in(block.parts):
+        label = escape(plain_text(without_refs(ref.label)))
+        found = re.search(rf"(?<![A-Za-z0-9\\]){re.escape(label)}(?![A-Za-z0-9])", markdown)
+        if label and found and not ref.is_image and ref.target.startswith(("http://", "https://")):
+            before = markdown[: found.start()]
+            if not (before.count("`") % 2 or "$" in before or "\n" in before):
+                parts += [before, replace(ref, label=(label,), in_html=False, in_table=False)]
+                markdown = markdown[found.end() :]
+    return merged([*parts, markdown])
+
+
+def _context(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> Iterator[Claim]:
+    """The sentences of other blocks that gave it words which its own block and headings lack."""
+    stems = content_stems(plain_text(statement.text)) if statement.leans_on else set()
+    stems -= held_by(f"{unit.text}\n{book.headings(unit)}", stems)
+    for other in sorted(
+        (book.nearest(k, unit) for k in statement.leans_on), key=lambda u: u.number
+    ):
+        giving = [s for s in split_sentences(other.text) if held_by(s, stems)]
+        is_absorbed = other.number in book.notes and book.notes[other.number].value.is_absorbed
+        quote = other.text if is_absorbed else " … ".join(giving)
+        if other.role == "text" and (span := find_quote(quote, other.text)):
+            span, place = source_span(other, span, draft)
+            lines = draft.lines_of(place)
+            under = nearest_heading(book.units, other)
+            yield Claim(
+                book.source,
+                under,
+                Block("paragraph", *lines, ()),
+                quoted=_as_seen(other.text, span),
+            )
+
+
+def _as_written(markdown: str, span: Span) -> str:
+    """A source's sentences as a paragraph, in which code is still code."""
+    before, text = markdown[: span[0]], markdown[span[0] : span[1]]
+    code = [] if before.count("`") % 2 or _HOLE in text else _CODE.findall(text)
+    text = before + (_CODE.sub(_HOLE, text) if code else text)
+    paragraph = literal_markdown(_as_seen(text, (span[0], len(text))))
+    for each in code:
+        paragraph = paragraph.replace(_HOLE, without_controls(each), 1)
+    return paragraph
+
+
+def _as_seen(markdown: str, span: Span) -> str:
+    """A quote may begin or end inside emphasis or code, whose other mark is then left over."""
+    text = _LINE_MARK.sub("", markdown[span[0] : span[1]])
+    for mark in ("`", "**"):
+        if text.count(mark) % 2:
+            is_open = markdown.count(mark, 0, span[0]) % 2
+            text = mark + text if is_open else text + mark
+    seen = without_controls(plain_text(_BULLET.sub(" • ", text)))
+    return seen if "`" in text else seen.strip("*_")

@@ -1,1 +1,0 @@
-"""Turning passages into vectors."""

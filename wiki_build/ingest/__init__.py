@@ -1,0 +1,1 @@
+"""Finding, admitting, converting and parsing sources."""

@@ -1,0 +1,223 @@
+"""From a grid of plain cells, which is what a CSV file and a sheet are, to titled tables."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby, pairwise, takewhile
+
+from wiki_build.ingest.converters import interface
+from wiki_build.ingest.converters.interface import UnreadableError
+from wiki_build.ingest.converters.office.marks import closed, unmarked
+from wiki_build.text.language import one_line, shorten, size
+from wiki_build.text.markup import escape
+from wiki_build.text.secrets import MASK, masked
+
+Rows = Sequence[Sequence[str]]
+DEFAULT_NAME = re.compile(r"(sheet|tabelle|feuil|hoja|工作表|лист) ?\d*$", re.IGNORECASE)
+_MAX_CELLS, _SAMPLE, _LONGEST_TITLE = 20_000_000, 20, 120
+# Past either, each row reads better as a section of its own.
+_MOST_COLUMNS, _PROSE_SIZE = 15, 200
+_KINDS = {
+    "year": re.compile(r"(19|20)\d\d"),
+    "date": re.compile(r"(\d{4}-\d\d(-\d\d)?|\d{1,4}([./-])\d\d?\3\d{1,4})([ T][\d:.Z+-]+)?"),
+    "number": re.compile(r"[-+−(]?[$€£¥]? ?-?[.,]?\d[\d.,:' \xa0]*([eE][-+]?\d+)? ?[%€)]?"),
+    "text": re.compile(r".+", re.DOTALL),
+}
+
+
+def check_size(height: int, width: int) -> None:
+    if height * width > _MAX_CELLS:
+        raise UnreadableError(f"has a table of more than {_MAX_CELLS:,} cells. Split it.")
+
+
+def blocks(grid: Rows, name: str = "", is_sole: bool = True) -> Iterator[str]:
+    """`name` is the sheet's. A sole sheet's title heads the document."""
+    check_size(len(grid), width := max(map(len, grid), default=0))
+    rows = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in grid]
+    tables = [table for side in _sides(rows) for table in _tables(side)]
+    titles = [above.pop(0) if _is_title(above, body) else "" for above, body in tables]
+    own = "" if DEFAULT_NAME.match(name) else name
+    subject, level = own, 2
+    if titles and titles[0] and not any(titles[1:]):
+        subject, titles[0], level = titles[0], "", 1 if is_sole else 2
+        is_said = is_sole or own.casefold() in subject.casefold()
+        yield interface.heading(level, subject if is_said else f"{own}: {subject}")
+    elif is_sole and not own:
+        level = 1
+    else:
+        yield interface.heading(level, name)
+    for title, (above, body) in zip(titles, tables, strict=True):
+        yield interface.heading(level + 1, title)
+        yield from map(interface.paragraph, above)
+        yield from _table(body, title or subject, level + 1 + bool(title)) if body else ()
+
+
+def _sides(rows: Rows) -> Iterator[Rows]:
+    """An empty column parts two tables only if their rows do not match."""
+    used, start = [any(column) for column in zip(*rows, strict=True)], 0
+    for gap in [at for at in range(2, len(used) - 2) if used[at - 1] and not used[at]][:_SAMPLE]:
+        sides = [row[start:gap] for row in rows], [row[gap:] for row in rows]
+        own, other = ([y for y, row in enumerate(side) if len(_filled(row)) > 1] for side in sides)
+        # Optional columns have gaps, and begin under the same header.
+        end = 2 if own[:1] != other[:1] else -1
+        if own != other and all(
+            len(ys) > 2 and ys[end] - ys[0] == end % len(ys) for ys in (own, other)
+        ):
+            yield sides[0]
+            start = gap
+    yield [row[start:] for row in rows]
+
+
+def _tables(rows: Rows) -> list[tuple[list[str], list[Sequence[str]]]]:
+    """Each with the lines of text above it. Those below the last have a table of no rows."""
+    runs = [list(run) for has_text, run in groupby(rows, any) if has_text]
+    lone = [_filled(row) for run in runs for row in run]
+    if len(lone) > 1 and all(len(row) == 1 and size(row[0]) <= _LONGEST_TITLE for row in lone):
+        return [([], [*lone])]
+    tables: list[tuple[list[str], list[Sequence[str]]]] = []
+    waiting: list[Sequence[str]] = []
+    used = _columns(rows)
+    for run, following in pairwise([*runs, []]):
+        above = list(takewhile(lambda row: _is_line(row, used), run))
+        if not (body := run[len(above) :]):
+            waiting += above
+            continue
+        if len(body) == 1 and _heads(body[0], following):  # An empty row under a header.
+            following[:0] = run
+            continue
+        if tables and not _starts_table(body, tables[-1][1], bool(waiting or above)):
+            tables[-1][1].extend(waiting + above + body[body[0] == tables[-1][1][0] :])
+        elif tables and waiting and above:
+            tables += [(_lines(waiting), []), (_lines(above), body)]
+        else:
+            tables.append((_lines(waiting + above), body))
+        waiting = []
+    return tables + [(_lines(waiting), [])] * bool(waiting)
+
+
+def _is_line(row: Sequence[str], used: Sequence[int]) -> bool:
+    """A lone cell, a pair such as "Exported: today", or a remark over each end of a wide table."""
+    cells = _filled(row)
+    is_pair = len(used) > 2 and cells[0].endswith((":", "："))
+    is_at_ends = len(used) > 4 and bool(row[used[0]] and row[used[-1]])
+    return len(cells) == 1 or (len(cells) == 2 and (is_pair or is_at_ends))
+
+
+def _lines(rows: Rows) -> list[str]:
+    return [re.sub(r"^#+ ", "", " ".join(_filled(row))) for row in rows]
+
+
+def _is_title(above: Sequence[str], body: Rows) -> bool:
+    first = unmarked(above[0]) if above and body else ""
+    is_remark = re.search(r"^\w+[:：] ?\d|[.。:：]$", first) or size(first) > _LONGEST_TITLE
+    return bool(re.search(r"[^\W\d]{2}", first)) and not is_remark
+
+
+def _starts_table(rows: Rows, before: Rows, is_titled: bool) -> bool:
+    """Or else the empty row before them was only a gap in the table."""
+    if min(len(rows), len(before)) < 2 or rows[0] == before[0]:
+        return min(len(rows), len(before)) > 1 and is_titled
+    if (verdict := _heads(rows[0], rows[1:])) is not None:
+        return verdict or not set(_columns(rows)) <= set(_columns(before[:_SAMPLE]))
+    return bool(_heads(rows[0], before[1:])) or (
+        is_titled and _columns(rows) != _columns(before[:_SAMPLE])
+    )
+
+
+def _heads(row: Sequence[str], body: Rows) -> bool | None:
+    """Whether the row names the columns of the body. None if nothing shows it, as with text."""
+    kinds = (
+        Counter(map(_kind, _filled(column))).most_common(1)
+        for column in zip(*body[:_SAMPLE], strict=True)
+    )
+    votes = [
+        _kind(cell) not in ("number", kind[0][0])
+        for cell, kind in zip(row, kinds, strict=False)
+        if cell and kind and kind[0][0] != "text"
+    ]
+    return sum(votes) * 2 >= len(votes) if votes else None
+
+
+def _table(rows: Rows, subject: str, level: int) -> Iterator[str]:
+    columns = _columns(rows)
+    header, *body = [[row[at] for at in columns] for row in rows]
+    has_groups = any(left and right in ("", left) for left, right in pairwise(header))
+    if len(body) > 1 and has_groups and _heads(body[0], body[1:]):
+        # What stands in the corner names no group.
+        upper = [body[0][0] and header[0], *header[1:]]
+        spread: Iterator[str] = accumulate(upper, lambda last, cell: cell or last)
+        groups = zip(header, spread, body.pop(0), strict=True)
+        header = [
+            " ".join(dict.fromkeys((group, name))).strip() if name else own
+            for own, group, name in groups
+        ]
+    elif _heads(header, body) is False:
+        header, body = [""] * len(header), [header, *body]
+    sizes = [sum(map(size, column)) for column in zip(*body, strict=True)]
+    if any(header) and (
+        sum(map(bool, sizes)) > _MOST_COLUMNS or max(sizes, default=0) > _PROSE_SIZE * len(body)
+    ):
+        label, keys = _keys(header, body, 80)
+        yield interface.paragraph(
+            ", ".join(name for name, n in zip(header, sizes, strict=True) if not n)
+        )
+        for key, row in zip(keys, body, strict=True):
+            yield interface.heading(level, f"{label or subject or 'Row'}: {key}")
+            fields = [
+                (one_line(name).rstrip(":： "), cell)
+                for name, cell in zip(header, row, strict=True)
+                if cell
+            ]
+            yield "\n".join(
+                f"- {_field(name, cell)}" for name, cell in fields if size(cell) <= _PROSE_SIZE
+            )
+            for name, cell in (field for field in fields if size(field[1]) > _PROSE_SIZE):
+                first, *rest = re.split(r"\n\s*\n", cell)
+                yield from (_field(name, first), *map(interface.paragraph, rest))
+        return
+    top, *lines = [[escape(one_line(cell)) for cell in row] for row in (header, *body)]
+    parts = list(interface.tables(top, lines))
+    label, keys = _keys(header, body, 30) if len(parts) > 1 else ("", [])
+    for run, text in parts:
+        if keys:
+            # Keys, since the numbers of rows would change with each insertion above.
+            name, span = label or subject, " – ".join(dict.fromkeys((keys[run[0]], keys[run[-1]])))
+            yield interface.heading(level, f"{name}: {span}" if name else f"Rows {span}")
+        yield text
+
+
+def _keys(header: Sequence[str], rows: Rows, limit: int) -> tuple[str, list[str]]:
+    """The name and the values of a column that tells most rows apart, in words if one does."""
+    # In a heading a secret would stand without its label, and perhaps cut short.
+    cells = [
+        [one_line(c).replace("|", "/") for c in row] for row in (header, ["-"] * len(header), *rows)
+    ]
+    lines = masked("\n".join(f"| {' | '.join(row)} |" for row in cells))[0].split("\n")[2:]
+    shown = [
+        [c if f"| {c} |" in line else MASK for c in row]
+        for row, line in zip(cells[2:], lines, strict=True)
+    ]
+    columns = [
+        at for at, column in enumerate(zip(*shown, strict=True)) if len({*column}) * 2 > len(rows)
+    ]
+    at = next(
+        (at for at in columns[:3] if _kind(shown[0][at]) in ("text", "date")), (*columns, 0)[0]
+    )
+    keys = [closed(shorten(row[at] or _filled(row)[0], limit)) for row in shown]
+    return closed(shorten(cells[0][at], 30)), keys
+
+
+def _field(name: str, value: str) -> str:
+    return f"**{escape(name)}:** {escape(one_line(value))}" if name else interface.paragraph(value)
+
+
+def _filled(row: Sequence[str]) -> list[str]:
+    return [cell for cell in row if cell]
+
+
+def _columns(rows: Rows) -> list[int]:
+    return [at for at, column in enumerate(zip(*rows, strict=True)) if any(column)]
+
+
+def _kind(cell: str) -> str:
+    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(unmarked(cell))), "")

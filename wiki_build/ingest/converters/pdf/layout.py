@@ -1,0 +1,204 @@
+"""From the words of pages to paragraphs, items, code and tables, in the order of reading."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from statistics import median
+
+from wiki_build.ingest.converters.pdf.lines import Line, Page, Word, lines_of
+from wiki_build.ingest.converters.pdf.tables import with_tables
+from wiki_build.ingest.converters.pdf.writing import Block
+
+_CAPTION = re.compile(r"(?i)(fig(ure)?\.?|table|图|表) ?\d")
+
+
+def blocks_of(pages: Sequence[Page], body: float) -> list[Block]:
+    columns = [
+        (page, lines_of(word for piece in column for word in piece.words))
+        for page in pages
+        for words in (page.words, *page.turned)
+        for column in _columns(_pieces(words), page.is_slide)
+    ]
+    steps = defaultdict(list)
+    for _, lines in columns:
+        for n, line in enumerate(lines):
+            width = (
+                max(x.right for x in lines[max(0, n - 4) : n + 5] if x.size or x is line)
+                - line.left
+            )
+            slack = max(4 * line.size, width / (9 if line.ends_sentence else 4))
+            line.is_full = line.right - line.left > max(9 * line.size, width - slack)
+        for above, line in pairwise(lines):
+            if above.is_full and not above.ends_sentence and above.size == line.size > 0:
+                steps[line.size].append(line.y - above.y)
+    leading = {size: min(median(found), 2.4 * size) for size, found in steps.items() if found[1:]}
+    blocks: list[Block] = []
+    for page, lines in columns:
+        last = None
+        for line in with_tables(lines):
+            if not line.size:
+                blocks.append(Block(line.style, [line], page))
+                continue
+            if last:
+                step = (line.y - last.lines[-1].y) / leading.get(line.size, 1.3 * line.size)
+            else:
+                # A paragraph goes on in the next column, after what stands at the foot of this one.
+                aside = (b for b in blocks[:-12:-1] if b.size > 0.95 * line.size)
+                aside = (b for b in aside if not (page.is_slide or _CAPTION.match(b.lines[0].text)))
+                last, step = next(aside, None), 0
+            if last and last.page.is_ocr == page.is_ocr and _continues(last, line, step, body):
+                last.lines.append(line)
+                last.last_page = page.number
+            else:
+                kind = "code" if line.style == "mono" else "paragraph"
+                blocks.append(last := Block(kind if line.marker is None else "item", [line], page))
+    return [
+        block for block in blocks if block.lines[0].text not in ("•", "●", "○") or block.lines[1:]
+    ]
+
+
+def _continues(block: Block, line: Line, step: float, body: float) -> bool:
+    """`step` is in lines, and 0 at the top of a column."""
+    above, indent = block.lines[-1], (line.left - block.lines[-1].left) / line.size
+    is_open = above.is_full and not above.ends_sentence
+    if block.kind == "code":
+        return (
+            line.style == "mono"
+            and line.marker is None
+            and step < 3.2
+            and (step > 0 or abs(indent) < 8)
+        )
+    if abs(above.size - line.size) > 0.12 * line.size or step > 1.22:
+        return False
+    if line.marker is not None and (
+        block.kind == "item" or not is_open or not line.marker.isascii()
+    ):
+        return False
+    if "value" in (above.words[-1].style, line.words[-1].style) or (
+        above.cells[1:] and not (above.is_full and step)
+    ):
+        return False
+    if "....." in above.text.replace(" ", ""):
+        return False
+    if step and indent < -8 and not block.lines[1:] and block.kind != "item":
+        return False
+    if line.size > 1.15 * min(body, 14) and not is_open:
+        is_under = indent > -1 or abs(line.left + line.right - above.left - above.right) < line.size
+        is_new = (
+            (above.ends_sentence and above.text[-1] != ":")
+            or line.text[0].isdigit()
+            or above.style != line.style
+        )
+        return step > 0 and is_under and not is_new
+    if (block.style == "bold") != (line.style == "bold") and not line.text[0].islower():
+        return False
+    if is_open or not step:
+        is_prose = line.size < 1.3 * body and (bool(block.lines[1:]) or not line.text[0].isupper())
+        return is_open and (step > 0 or (is_prose and line.style != "mono"))
+    if line.style == "mono":
+        return False
+    if not above.is_full:
+        return line.text[0].islower() and not above.ends_sentence and block.kind != "item"
+    return abs(indent) < 0.6 or (len(block.lines) == 1 and (indent > 0) == (block.kind == "item"))
+
+
+def _pieces(words: list[Word]) -> list[Line]:
+    """Words that were drawn side by side, one after another. A value joins its label."""
+    runs: list[list[Word]] = []
+    for word in (word for word in words if word.style != "value"):
+        last = runs[-1][-1] if runs else word
+        gap, size = max(word.left - last.right, last.left - word.right), max(word.size, last.size)
+        if (
+            not (runs and word.size and last.size)
+            or word.opens_column
+            or gap > 0.9 * size
+            or abs(word.y - last.y) > size / 2
+        ):
+            runs.append([])
+        runs[-1].append(word)
+    pieces = list(map(Line, runs))
+    for value in (word for word in words if word.style == "value"):
+        before = [p for p in pieces if abs(p.y - value.y) < p.size / 2 and p.left < value.left]
+        above = [
+            p
+            for p in pieces
+            if 0 < value.y - p.y < 3 * p.size and value.left - 10 < p.left < value.right
+        ]
+        label = max(before, key=lambda p: p.left, default=None)
+        if not label or label.words[-1].style == "value" or value.left - label.right > 150:
+            label = max(above, key=lambda p: (p.y, -p.left), default=label)
+        if label and label.size:
+            value.left, value.right = label.right + label.size / 4, label.right + label.size / 2
+            value.y, value.size = label.y, label.size
+            pieces[pieces.index(label)] = Line([*label.words, value])
+        else:
+            pieces.append(Line([value]))
+    return pieces
+
+
+def _columns(pieces: list[Line], is_slide: bool, depth: int = 1) -> Iterator[list[Line]]:
+    """Cuts at the gutter that parts the most running text, between the lines that cross it."""
+    starts = [round(p.left) for p in pieces if is_slide or _is_running(p)]
+    first = min(starts, default=0)
+    edges = Counter(x for x in starts if x > first + 80).most_common(6)
+    cuts = {x - 6: _bands(pieces, x - 6, is_slide) for x, _ in sorted(edges)}
+    parted = {x: sum(len(band) * is_parted for is_parted, band in cuts[x]) for x in cuts}
+    gutter = max(parted, key=parted.__getitem__, default=0)
+    if not parted.get(gutter) or depth > 5:
+        yield pieces
+        return
+    lowest = max((p.y for p in pieces if p.left < gutter < p.right), default=-1e9)
+    for is_parted, run in groupby(cuts[gutter], lambda pair: pair[0]):
+        held = {piece for _, band in run for piece in band}
+        parts = [joined := [p for p in pieces if p in held]]
+        if is_parted:
+            right = [p for p in joined if p.left >= gutter]
+            # The heading of what spans the page below may be short.
+            foot = max(p.y + 1.5 * p.size for p in right)
+            below = [p for p in joined if foot < p.y < lowest]
+            below *= len(below) < 3
+            parts = [[p for p in joined if p.left < gutter and p not in below], right, below]
+        for part in filter(None, parts):
+            yield from _columns(part, is_slide, depth + 1)
+
+
+def _bands(pieces: list[Line], gutter: float, is_slide: bool) -> list[tuple[bool, list[Line]]]:
+    """The lines that cross and what lies between them, each with whether it has two columns."""
+    crossing = [p.y for p in pieces if p.left < gutter < p.right]
+    number = {p: sum(1 + (p.y > y + 2) for y in crossing if p.y > y - 2) for p in pieces}
+    bands = (list(b) for _, b in groupby(sorted(pieces, key=number.__getitem__), number.get))
+    return [(_are_columns(band, gutter, is_slide), band) for band in bands]
+
+
+def _is_running(piece: Line) -> bool:
+    """Text or an item of a list, rather than a cell."""
+    return piece.right - piece.left > 8 * piece.size > 0 or len(piece.marker or "") == 1
+
+
+def _are_columns(band: list[Line], gutter: float, is_slide: bool) -> bool:
+    # Most programs finish a column before they begin the next, but draw a table row by row.
+    turns = sum((a.left < gutter) != (b.left < gutter) for a, b in pairwise(band))
+    sides = [p for p in band if p.left < gutter], [p for p in band if p.left >= gutter]
+    if any(p.left < gutter < p.right for p in band) or min(map(len, sides)) < 2:
+        return False
+    if is_slide and turns == 1:
+        # Two text boxes, unless their lines pair up as labels and values do.
+        is_paired = all(any(abs(p.y - q.y) < 2 for q in sides[0]) for p in sides[1])
+        return not is_paired or any(p.marker for p in band)
+    is_by_row = turns > max(3, min(map(len, sides)) / 4)
+    for side in sides:
+        wide = [p for p in side if _is_running(p)]
+        if len(wide) < max(3, len(side) / 8):
+            return False
+        # Further columns may follow.
+        nearest = min(p.right for p in wide)
+        end = max(p.right for p in wide if p.left < nearest)
+        side, wide = ([p for p in some if p.left < end] for some in (side, wide))
+        width = end - min(p.left for p in wide)
+        full = [p for p in wide if p.right - p.left > 0.75 * width and p.style != "mono"]
+        # Cells begin anew on each line, and prose runs on.
+        runs_on = sum(not p.text[0].isupper() and p.text[0].isalpha() for p in full)
+        if is_by_row and (len(full) < max(4, 0.55 * len(side)) or runs_on * 2 < len(full)):
+            return False
+    return True

@@ -1,0 +1,161 @@
+"""Blocks as Markdown, each under the mark of its page."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from statistics import median
+
+from wiki_build.ingest.converters import interface
+from wiki_build.ingest.converters.pdf.lines import RTL, WIDE, Line, Page, Rows, Span
+from wiki_build.ingest.parsing.model import place_mark
+from wiki_build.text.links import markdown_link
+from wiki_build.text.markup import as_prose, code_span, escape, fenced
+from wiki_build.text.words import commonness
+
+# Where a line's end is no space: in Chinese, after a hyphen, a dash or a slash, and in an address.
+_UNSPACED = re.compile(
+    rf"[{WIDE}”]\n[{WIDE}“]|[，。、；：]\n|\S[-—–/_]\n(?!and |or )|://\S*[.=?&]\n[a-z\d]"
+)
+# From right to left, some programs name a bracket by its shape.
+_TURNED = re.compile(rf"(?<!\S)\)(?=[{RTL}])|(?<=[{RTL}])\((?!\w)")
+# A year may head a column.
+_AMOUNT = re.compile(r"(?!(19|20)\d\d$)[-+$€£¥]?\d[\d.,]*%?")
+
+
+@dataclass(eq=False)
+class Block:
+    # "paragraph", "item", "heading", "code", "table" or "figure".
+    kind: str
+    lines: list[Line]
+    page: Page
+    last_page: int = 0
+    level: int = 0
+    # Such as "Chapter 3: ", from the line above a heading.
+    label: str = ""
+
+    @property
+    def size(self) -> float:
+        return self.lines[0].size
+
+    @property
+    def style(self) -> str:
+        return self.lines[0].style if len({line.style for line in self.lines}) == 1 else ""
+
+    @property
+    def text(self) -> str:
+        return self.label + "".join(span.text for span in _joined(self.lines))
+
+
+def written(blocks: Sequence[Block], is_paged: bool) -> Iterator[str]:
+    header, page = list[str](), None
+    for place, placed in groupby(blocks, lambda block: _place(block, is_paged)):
+        yield place_mark(place)
+        for kind, run in groupby(placed, lambda block: block.kind):
+            if kind == "item":
+                yield "\n".join(_items(list(run)))
+                header = []
+            for block in run if kind != "item" else ():
+                # Only a table that opens a page may continue the last.
+                header = header if kind == "table" and block.page is not page else []
+                whole, page = block.lines[0].words[0], block.page
+                if kind == "heading":
+                    yield interface.heading(block.level, block.text)
+                elif kind == "code":
+                    yield fenced("\n".join(_code(block.lines)))
+                elif kind == "table":
+                    yield from _table(whole.rows, header)
+                elif kind == "figure":
+                    yield f"![]({whole.text})"
+                    yield as_prose(" · ".join(map(_inline, whole.rows[0])))
+                else:
+                    yield as_prose(_inline(block.lines))
+
+
+def _table(cells: Rows, header: list[str]) -> Iterator[str]:
+    """`header` is that of a table right before, which this one may continue, and is updated."""
+    rows = [[_inline(cell) for cell in row] for row in cells]
+    while rows[2:] and len(header) != len(rows[0]) > 2 and sum(map(bool, rows[0])) == 1:
+        yield as_prose("".join(rows.pop(0)))
+    is_bold = all(line.style == "bold" for cell in cells[-len(rows)] for line in cell)
+    is_data = any(_AMOUNT.fullmatch(cell) for cell in rows[0])
+    if rows[0] == header or is_bold or not (is_data or len(header) == len(rows[0])):
+        header[:] = rows.pop(0)
+    elif len(header) != len(rows[0]):
+        header[:] = [""] * len(rows[0])
+    yield from (table for _, table in interface.tables(header, rows or [[]]))
+
+
+def _place(block: Block, is_paged: bool) -> str:
+    first, last = block.page.number, block.last_page
+    pages = f"pp. {first}–{last}" if last > first else f"p. {first}"
+    return f"{pages * is_paged} {'OCR' * block.page.is_ocr}"
+
+
+def _joined(lines: Sequence[Line]) -> list[Span]:
+    """As one line, with one span for each run of a style."""
+    spans = list(lines[0].spans) if lines else []
+    for above, line in pairwise(lines):
+        seam = f"{above.text[-60:]}\n{line.text[:30]}"
+        halves = above.text[-1] == "-" and re.search(r"(?<![/\w-])([^\W\d_]+)-\n([^\W\d_]+)", seam)
+        if halves and _is_one_word(*halves.groups()):
+            spans[-1] = spans[-1]._replace(text=spans[-1].text[:-1])
+        elif not _UNSPACED.search(seam):
+            is_alike = spans[-1][1:] == line.spans[0][1:]
+            spans.append(spans[-1]._replace(text=" ") if is_alike else Span(" "))
+        spans += line.spans
+    runs = ((key, "".join(s.text for s in run)) for key, run in groupby(spans, lambda s: s[1:]))
+    return [
+        Span(interface.shifted(text, style), "", link)
+        if style in ("sup", "sub")
+        else Span(text, style, link)
+        for (style, link), text in runs
+    ]
+
+
+def _is_one_word(start: str, end: str) -> bool:
+    """Whether the hyphen between them only broke the line."""
+    if end[0].isupper() != (start + end).isupper() or end in ("and", "or"):
+        return commonness(start + end) > 3.5
+    return commonness(start + end) > 2.6 or min(map(commonness, (start, end))) < 3.6 or len(end) < 4
+
+
+def _inline(lines: Sequence[Line], skipped: int = 0) -> str:
+    parts: list[str] = []
+    for text, style, link in _joined(lines):
+        text, skipped = text[skipped:], max(0, skipped - len(text))
+        text = re.sub(r" ?(\. ?){6,}", " … ", text) if style != "mono" else text
+        text = _TURNED.sub(lambda found: "()"[found[0] == "("], text)
+        text = code_span(text) if style == "mono" and text.strip() else escape(text)
+        text = f"~~{text}~~" if style == "struck" and text.strip() else text
+        if link and parts and parts[-1].endswith("!"):
+            parts[-1] = parts[-1][:-1] + "\\!"
+        parts.append(markdown_link(text, link) if link else text)
+    return " ".join("".join(parts).split())
+
+
+def _items(items: Sequence[Block]) -> Iterator[str]:
+    # For each item that is open: where its marker stands, and the indent of what it holds.
+    path: list[tuple[float, int]] = []
+    for item in items:
+        first = item.lines[0]
+        while path and not 0.7 * first.size < first.left - path[-1][0] < 8 * first.size:
+            path.pop()
+        indent = path[-1][1] if path else 0
+        number = re.match(r"\d+", first.marker or "")
+        marker = f"{number[0]}. " if number else "- "
+        yield " " * indent + marker + as_prose(_inline(item.lines, len(first.marker or "")))
+        path.append((first.left, indent + len(marker)))
+
+
+def _code(lines: Sequence[Line]) -> Iterator[str]:
+    words = [word for line in lines for word in line.words if word.style == "mono"]
+    width = max(1, median((word.right - word.left) / len(word.text) for word in words))
+    left = min(line.left for line in lines)
+    leading = min([1.5 * lines[0].size, *(b.y - a.y for a, b in pairwise(lines) if b.y > a.y)])
+    for above, line in pairwise([lines[0], *lines]):
+        text, reach = "\n" * (line.y - above.y > 1.6 * leading), left
+        for word in line.words:
+            text += " " * min(120, round((word.left - reach) / width + 0.15)) + word.text
+            reach = word.right
+        yield text

@@ -1,0 +1,119 @@
+"""Reading MDX: Markdown without its JavaScript, and with components as other tags are read."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from wiki_build.ingest.parsing.markdown import Dialect, read_markdown
+from wiki_build.ingest.parsing.model import ALONE, Document, Surroundings
+from wiki_build.ingest.parsing.omissions import Omission, indentation_between
+from wiki_build.ingest.parsing.syntax import MDX_PARSER, CodeMap
+
+_JAVASCRIPT = (
+    r"(?P<statement>^(?:import\s+(?:[\"'{*]|[\w$]+(?:\s*,|\s+from\s+[\"']))"
+    r"|export\s+(?:[{*]|(?:const|let|var|default|function|async|class)\b)))"
+    r"|(?P<comment>\{\s*/\*)|(?P<space>\{(?:' '|\" \")\})|(?P<fragment></?>)"
+    r"|<(?P<closing>/?)(?P<name>[A-Za-z][\w.-]*)(?=[\s/>])"
+)
+_TOKEN = re.compile(
+    r""""(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`|[{}()\[\]]|\n[ \t]*\n"""
+)
+_PROPERTY = re.compile(
+    r"""\s*(?:(?P<end>/?>)|(?:[\w:-]+\s*=\s*)?(?P<brace>\{)"""
+    r"""|[\w:-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'))?)"""
+)
+_STRING = re.compile(r"""\{(?:"[^"\\\n]*"|'[^'\\\n]*')\}""")
+_COMMENT_END = re.compile(r"\*/\s*\}")
+# A bracket that is not closed within so much never is.
+_LONGEST_CODE = 100_000
+
+
+class _Tag(NamedTuple):
+    name: str
+    start: int
+    end: int
+    is_closing: bool
+
+
+def read_mdx(text: str, breaks: Sequence[int] = (), around: Surroundings = ALONE) -> Document:
+    return read_markdown(
+        text, breaks, around, Dialect(MDX_PARSER, lambda body, _: javascript_in(body))
+    )
+
+
+def javascript_in(text: str) -> list[Omission]:
+    code, position = CodeMap(text, MDX_PARSER), 0
+    omissions: list[Omission] = []
+    tags: list[_Tag] = []
+    while found := code.search(_JAVASCRIPT, position):
+        start, position = found.span()
+        if found["statement"]:
+            line_before = text[max(0, start - 80) : start].removesuffix("\n").rpartition("\n")[2]
+            if not line_before.strip():
+                position = _end_of_code(text, start, is_statement=True) or position
+                omissions.append(Omission(start, position, "an import or export"))
+        elif found["comment"]:
+            if closer := _COMMENT_END.search(text, position):
+                position = closer.end()
+                omissions.append(Omission(start, position, "a comment"))
+        elif found["space"]:
+            omissions += Omission(start, start + 2), Omission(position - 2, position)
+        elif found["fragment"]:
+            omissions.append(Omission(start, position))
+        elif rest := _rest_of_tag(text, position):
+            position = rest[0]
+            omissions += rest[1]
+            if not text.endswith("/>", 0, position):
+                tags.append(_Tag(found["name"], start, position, bool(found["closing"])))
+    return [*omissions, *_indentation(text, tags)]
+
+
+def _end_of_code(text: str, start: int, *, is_statement: bool) -> int | None:
+    """A statement ends at an empty line outside brackets, and an expression with its brace."""
+    depth, first_gap = 0, None
+    for token in _TOKEN.finditer(text, start, start + _LONGEST_CODE):
+        depth += (token[0] in "{([") - (token[0] in "})]")
+        if token[0][0] == "\n":
+            first_gap = first_gap or token.start()
+            if is_statement and depth <= 0:
+                return token.start()
+        elif not is_statement and not depth:
+            return token.end()
+    if not is_statement:
+        return None
+    return first_gap if depth and first_gap else len(text.rstrip())
+
+
+def _rest_of_tag(text: str, position: int) -> tuple[int, list[Omission]] | None:
+    """Where it ends, and what must go for it to be HTML."""
+    omissions: list[Omission] = []
+    while (found := _PROPERTY.match(text, position)) and not found["end"]:
+        position = found.end()
+        if not found["brace"]:
+            continue
+        if string := _STRING.match(text, position - 1):
+            position = string.end()
+            omissions += (
+                Omission(string.start(), string.start() + 1),
+                Omission(position - 1, position),
+            )
+        elif end := _end_of_code(text, position - 1, is_statement=False):
+            position = end
+            omissions.append(Omission(found.start(), end))
+        else:
+            return None
+    if found is None:
+        return None
+    # On a line of its own, the bracket would begin a quote.
+    return found.end(), [*omissions, Omission(found.start(), found.start("end"))]
+
+
+def _indentation(text: str, tags: list[_Tag]) -> Iterator[Omission]:
+    opened: list[_Tag] = []
+    for tag in tags:
+        if not tag.is_closing:
+            opened.append(tag)
+        elif any(other.name == tag.name for other in opened):
+            while (opening := opened.pop()).name != tag.name:
+                pass
+            yield from indentation_between(text, (opening.start, opening.end), tag.start)

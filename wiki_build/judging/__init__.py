@@ -1,1 +1,0 @@
-"""The AI judge, which reads what the writer wrote against the sources."""

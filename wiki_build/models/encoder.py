@@ -1,0 +1,148 @@
+"""The adapter for sentence-transformers, which takes seconds to import."""
+
+import logging
+import os
+import re
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+from wiki_build.errors import UsageError, WikiError
+from wiki_build.models import encoder_process
+from wiki_build.models.local import MULTILINGUAL_MODEL
+from wiki_build.models.vectors import Vector
+
+# The hub's client reads this once, as it is imported.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+T = TypeVar("T")
+_LOG = logging.getLogger(__name__)
+# Threads cannot share a tokenizer, and should not each load the model.
+_IN_USE = threading.Lock()
+PRECISION_VARIABLE = "WIKI_PRECISION"
+# For fewer texts, converting the weights costs what half precision saves.
+_MANY = 32
+# A passage has about 120 tokens, and one that is dense with names and figures up to twice that.
+_LONGEST_PASSAGE = 256
+
+
+def encode(model: str, texts: Sequence[str], are_queries: bool = False) -> Vector:
+    """One unit vector for each text. The library takes a GPU if there is one."""
+    with _IN_USE:
+        if not are_queries and (aside := encoder_process.running()):
+            return np.frombuffer(aside.encode(model, texts), np.float32).reshape(len(texts), -1)
+        loaded = load_model(model)
+        with _precision(loaded.device.type, len(texts)):
+            encoder = loaded.encode_query if are_queries else loaded.encode_document
+            vectors = encoder(list(texts), normalize_embeddings=True, show_progress_bar=False)
+    return np.asarray(vectors, dtype=np.float32)
+
+
+def tokenized(model: str, *texts: str, **options: object) -> Any:
+    with _IN_USE:
+        return load_model(model).tokenizer(*texts, **options)
+
+
+def is_at_hand() -> bool:
+    """Whether `encode` needs no import, which is not safe beside another thread's."""
+    return encoder_process.running() is not None or load_model.cache_info().currsize > 0
+
+
+def import_library() -> None:
+    import sentence_transformers  # noqa: F401
+
+
+def _precision(device: str, count: int) -> AbstractContextManager[object]:
+    import torch
+
+    wanted = os.environ.get(PRECISION_VARIABLE) or "auto"
+    if wanted not in ("auto", "full", "half"):
+        raise UsageError(f"{PRECISION_VARIABLE} is {wanted!r}. Set it to auto, full or half.")
+    is_half = wanted == "half" or (wanted == "auto" and count >= _MANY and has_bf16(device))
+    return torch.autocast(device, torch.bfloat16) if is_half else nullcontext()
+
+
+def has_bf16(device: str) -> bool:
+    """Without these instructions it is emulated, and slower than full precision."""
+    import torch
+
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    tests = ("_is_amx_tile_supported", "_is_avx512_bf16_supported")
+    return device == "cpu" and any(getattr(torch.cpu, test, bool)() for test in tests)
+
+
+@lru_cache(maxsize=2)
+def load_model(model: str) -> Any:
+    def load(local_only: bool) -> Any:
+        from sentence_transformers import SentenceTransformer
+
+        loaded = SentenceTransformer(model, local_files_only=local_only)
+        # The E5 models need prompts, and do not declare them.
+        if re.search(r"\be5\b", Path(model).name) and not any(loaded.prompts.values()):
+            loaded.prompts |= {"query": "query: ", "document": "passage: "}
+        # The multilingual model would drop what follows its 128th token, though it can read on.
+        if model == MULTILINGUAL_MODEL:
+            loaded.max_seq_length = _LONGEST_PASSAGE
+        return loaded
+
+    setting = "`model` under [embedding]"
+    return load_or_download(model, load, "embedding", setting, "sentence-transformers")
+
+
+def load_tokenizer(model: str, local_only: bool) -> Any:
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(model, local_files_only=local_only)
+    # Without its files, as after half a download, the library makes one that knows no word.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise OSError("the files of its tokenizer are missing")
+    return tokenizer
+
+
+def load_or_download(
+    model: str, load: Callable[[bool], T], kind: str, setting: str, library: str
+) -> T:
+    """`load` is told whether to keep to the files at hand. The other arguments are for messages."""
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+
+    @retry(
+        retry=retry_if_exception_type((ConnectionError, TimeoutError)),
+        stop=stop_after_attempt(3),
+        wait=wait_exponential(),
+        reraise=True,
+    )
+    def download() -> T:
+        return load(False)
+
+    try:
+        try:
+            # Without this, every load would first ask the hub for news.
+            return load(True)
+        except (OSError, ValueError, TypeError):  # The last is for a module without its settings.
+            if Path(model).is_dir():
+                raise
+            _LOG.warning("Downloading the %s model %s. This happens once.", kind, model)
+            return download()
+    except WikiError:
+        raise
+    except Exception as error:  # The hub's clients and the model loaders share no base class.
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+        if Path(model).is_dir():
+            raise UsageError(
+                f"The {kind} model in {model} could not be loaded: {cause}\nSet {setting} in "
+                f"wiki.toml to a folder that {library} saved."
+            ) from error
+        raise WikiError(
+            f"The {kind} model {model} could not be loaded: {cause}\nIt is downloaded once from "
+            f"huggingface.co. Check the connection, or set {setting} in wiki.toml to another name "
+            "or to a folder."
+        ) from error

@@ -1,0 +1,155 @@
+"""The files that list the pages and their conventions: `index.md` and `SCHEMA.md`."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from msgspec import Struct
+
+from wiki_build.pages.naming import free_path, wanted_path
+from wiki_build.pages.rendering.disk import INDEX, LOG, SCHEMA
+from wiki_build.pages.rendering.linking import Linker, titled
+from wiki_build.pages.rendering.page import RELATED, SOURCES, Card
+from wiki_build.pages.rendering.seal import sealed
+from wiki_build.settings import Flavor, PageType
+from wiki_build.text.language import Language, fold
+from wiki_build.text.markup import code_span, escape, escape_heading
+from wiki_build.text.phrases import GENERAL, phrase
+
+_TEXT = """\
+# Schema
+
+This wiki is compiled from its sources by `wiki build`. To change what a page says, edit the source
+that it cites, or type into the page: the next build keeps the edit in `notes/edits/`, and the rest
+of the page goes on following its sources.
+
+## Page types
+
+| type | folder | sections | in Chinese |
+|---|---|---|---|
+{types}
+
+Sections come in this order, and an empty one is left out. Headings for topics sit below them.
+Every page ends with Related and Sources.
+
+## Front matter
+
+| field | meaning |
+|---|---|
+| `title`, `aliases` | the page's name, and its other names |
+| `type` | one of the types above |
+| `tags` | the source's tags and the writer model's, or else the category |
+| `sources` | the files that the page rests on, from the project's root; none if a person wrote it |
+| `created`, `updated` | when the page first appeared, and when what it says last changed |
+| `summary` | the source's description, the writer model's, or else the page's opening |
+| `category` | where the index lists it |
+| `linked_pages` | the pages that it links to under Related |
+| `confidence` | its claims' mean: 1 if quoted or confirmed, 0.8 if restated, 0.4 if disputed |
+
+## Citations and links
+
+Each statement, list, table and code block is followed by its lines in the source, as in `(L10–14)`.
+Where a model has restated a source, Sources gives the source's own words for those lines.
+Text with no citation, or marked `(edited from L10)`, is a person's own.
+Each link under Related gives the reason to follow it.
+
+## Other files
+
+| file | holds |
+|---|---|
+| `index.md` | every page by category, as `- [title](path) — summary` |
+| `log.md` | what each build changed, the newest first |
+| `meta/pages.json` | `path`, `title`, `type`, `aliases`, `summary`, `tags`, `category`, `sources` |
+| `meta/links.json` | `from`, `to`, `kind`, `relation`, `reason`, `confidence` |
+
+A link's kind is similarity, entity or hierarchy. Its relation is related, child or background.
+
+The comment that ends each Markdown file is a checksum, by which a build tells its own files from
+edited ones.
+"""
+
+
+# `index.md`: every page by category, with its summary.
+
+
+class IndexEntry(Struct, frozen=True):
+    card: Card
+    # How far down its source's heading tree the page is.
+    depth: int
+
+
+def natural_order(path: str) -> list[tuple[int, str]]:
+    """Chapter 2 before chapter 10."""
+    pieces = re.findall(r"([0-9]{1,9})|([^0-9]+)", fold(path))
+    return [(int(number), "") if number else (10**9, text) for number, text in pieces]
+
+
+def render_index(
+    entries: Sequence[IndexEntry], language: Language, flavor: Flavor, split_above: int
+) -> dict[str, str]:
+    """The index files by path. Entries come in the order of their sources, parents first."""
+    categories: dict[str, list[IndexEntry]] = defaultdict(list)
+    uncategorised = (GENERAL, phrase(GENERAL, "zh"))
+    for entry in sorted(entries, key=lambda entry: entry.card.category in uncategorised):
+        categories[entry.card.category].append(entry)
+    linker = Linker(INDEX, flavor)
+    sources = len({source for entry in entries for source in entry.card.sources})
+    counts = phrase(
+        "Pages: {pages} · Sources: {sources}", language, pages=len(entries), sources=sources
+    )
+    log, schema = phrase("Log", language), phrase("Schema", language)
+    pieces = [
+        f"# {phrase('Index', language)}",
+        f"{counts} · {linker.page(log, LOG)} · {linker.page(schema, SCHEMA)}",
+    ]
+    files = {}
+    if len(entries) <= split_above or len(categories) == 1:
+        for category, members in categories.items():
+            pieces += [f"## {escape_heading(category)}", _rows(members, INDEX, flavor, language)]
+    else:
+        rows = []
+        taken: set[str] = set()
+        for category, members in categories.items():
+            path = free_path(wanted_path(category, "index"), "", taken)
+            listing = _rows(members, path, flavor, language)
+            files[path] = f"# {escape_heading(category)}\n\n{listing}"
+            count = phrase("Pages: {pages}", language, pages=len(members))
+            tops = [escape(entry.card.title) for entry in members if entry.depth == 0][:5]
+            rows.append(f"- {titled(linker, category, path)} — {count} · {' · '.join(tops)}")
+        pieces.append("\n".join(rows))
+    files[INDEX] = "\n\n".join(pieces)
+    return {path: sealed(path, text) for path, text in files.items()}
+
+
+def _rows(entries: Sequence[IndexEntry], file: str, flavor: Flavor, language: Language) -> str:
+    titles = Counter(fold(entry.card.title) for entry in entries)
+    return "\n".join(
+        _row(entry, file, flavor, language, titles[fold(entry.card.title)] > 1) for entry in entries
+    )
+
+
+# One new summary has the whole index written again.
+@lru_cache(maxsize=2**16)
+def _row(entry: IndexEntry, file: str, flavor: Flavor, language: Language, has_twin: bool) -> str:
+    card = entry.card
+    link = titled(Linker(file, flavor), card.title, card.path)
+    row = f"{'  ' * entry.depth}- {link} — {escape(card.summary)}"
+    if aliases := [alias for alias in card.aliases if fold(alias) not in fold(card.title)]:
+        row += phrase(" (also: {names})", language, names=escape(", ".join(aliases)))
+    if has_twin and not entry.depth:
+        row += f" ({code_span(next(iter(card.sources), card.path))})"
+    return row
+
+
+# `SCHEMA.md`: the wiki's conventions, for people and programs that read it.
+
+
+def render_schema(types: Mapping[str, PageType]) -> str:
+    rows = []
+    for name, page_type in types.items():
+        sections = (*page_type.sections, RELATED, SOURCES)
+        chinese = "、".join(phrase(section, "zh") for section in sections)
+        cells = (name, f"{page_type.folder}/", ", ".join(sections), chinese)
+        rows.append("| " + " | ".join(escape(cell).replace("|", "\\|") for cell in cells) + " |")
+    return sealed(SCHEMA, _TEXT.format(types="\n".join(rows)))

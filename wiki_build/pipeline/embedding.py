@@ -1,0 +1,151 @@
+"""Encoding the texts that have no vector. A text is embedded once, whichever page it is on."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from wiki_build.ingest.converters.cache import Convert
+from wiki_build.ingest.converters.loading import load_text
+from wiki_build.models import encoder_process, local
+from wiki_build.models.encoder import encode
+from wiki_build.models.gateway import Send
+from wiki_build.models.local import locate_model
+from wiki_build.models.vectors import pack, vector_key
+from wiki_build.pipeline.rules import inputs
+from wiki_build.pipeline.rules.composing import wording_of
+from wiki_build.pipeline.rules.evidence import embedding_of, unembedded_of
+from wiki_build.pipeline.rules.placing import in_reading_order
+from wiki_build.pipeline.state import Build
+from wiki_build.project import SETTINGS_FILE, WIKI_FOLDER
+from wiki_build.settings import ModelSettings
+from wiki_build.store.records import PageRecord, Problem
+from wiki_build.text.language import size
+from wiki_build.text.words import is_english
+
+# How much work a kill can cost.
+_BATCH = 256
+# In pages: the later stages of such a build need the memory that the encoder holds.
+_LARGE = 5000
+
+
+class Encoding(NamedTuple):
+    model: str
+    # By vector key.
+    texts: dict[str, str]
+
+
+VectorSink = Callable[[Mapping[str, bytes]], None]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    # `encode_shard`, or whoever has workers do the same. A plan has none.
+    encode: Callable[[Encoding, VectorSink], None] | None
+    # By key: vectors that were made before any page needed them.
+    foreseen: Mapping[str, bytes]
+    # The keys of all that it has found missing.
+    missing: set[str] = field(default_factory=set)
+
+
+class Embedded(NamedTuple):
+    model: str
+    # The one that "auto" stands for.
+    chosen_model: str
+    warnings: list[Problem]
+
+
+def embed_pages(build: Build, pages: Mapping[str, PageRecord], encoder: Encoder) -> Embedded:
+    db, settled = build.db, _settle_model(build, pages)
+    db.provide(inputs.MODEL, {"": settled.model})
+    due = dict(db.all(unembedded_of))
+    texts = [text for page in in_reading_order(db, due) for text in due[page]]
+    texts += [
+        alias.text for lessons in db.all(inputs.FEEDBACK).values() for alias in lessons.aliases
+    ]
+    model, missing = missing_vectors(build, settled.model, texts)
+    encoder.missing.update(missing)
+    if encoder.encode:
+        build.progress.stage("Embedding passages", len(missing))
+        if foreseen := {key: encoder.foreseen[key] for key in missing.keys() & encoder.foreseen}:
+            _keep_vectors(build, foreseen)
+        rest = {key: text for key, text in missing.items() if key not in foreseen}
+        encoder.encode(Encoding(model, rest), partial(_keep_vectors, build))
+        for page in due:
+            db.demand(unembedded_of, page)
+    if len(due) > _LARGE and (aside := encoder_process.running()):
+        aside.close()
+    db.update(embedding_of)
+    return settled
+
+
+def missing_vectors(build: Build, model: str, texts: Iterable[str]) -> Encoding:
+    keyed = ((vector_key(model, text), text) for text in texts)
+    missing = {key: text for key, text in keyed if key not in build.ledger.vectors}
+    # Texts of like length in a batch need little padding.
+    ordered = dict(sorted(missing.items(), key=lambda item: -size(item[1])))
+    return Encoding(locate_model(model, build.project.root), ordered)
+
+
+def batches_of(encoding: Encoding) -> Iterator[Encoding]:
+    """The same wherever they are encoded, since a vector's last digits vary with its batch."""
+    texts = list(encoding.texts.items())
+    for start in range(0, len(texts), _BATCH):
+        yield Encoding(encoding.model, dict(texts[start : start + _BATCH]))
+
+
+def encode_shard(encoding: Encoding, sink: VectorSink) -> None:
+    for model, texts in batches_of(encoding):
+        vectors = encode(model, list(texts.values()))
+        sink({key: pack(vector) for key, vector in zip(texts, vectors, strict=True)})
+
+
+def _keep_vectors(build: Build, vectors: Mapping[str, bytes]) -> None:
+    """Committed at once, so that no later failure makes anyone pay for them again."""
+    with build.ledger.transaction():
+        build.ledger.vectors.put(vectors)
+    build.progress.advance(len(vectors))
+
+
+def _settle_model(build: Build, pages: Mapping[str, PageRecord]) -> Embedded:
+    def prose(page: str) -> str:
+        wording = build.db.get(wording_of, page)
+        # The names in code are no sign of another language.
+        return " ".join(wording.texts("prose") if wording.code else wording.embedded)
+
+    chosen, warnings = build.survey.published.chosen_model, []
+    if build.settings.embedding.model != "auto":
+        return Embedded(build.settings.embedding.model, chosen, [])
+    if not chosen and pages:
+        chosen = local.choose_model([prose(page) for page in pages])
+    elif chosen == local.ENGLISH_MODEL:
+        changed = in_reading_order(build.db, build.db.changed(wording_of))
+        if other := next((pages[page] for page in changed if not is_english(prose(page))), None):
+            advice = (
+                "is not in English, and this wiki's embedding model knows only English. Words are "
+                f'still found; for meaning too, set model = "{local.MULTILINGUAL_MODEL}" under '
+                f"[embedding] in {SETTINGS_FILE}."
+            )
+            path = build.path_of(other.source) if other.sources else f"{WIKI_FOLDER}/{other.path}"
+            warnings.append(Problem(path, advice))
+    return Embedded(chosen, chosen, warnings)
+
+
+# Who does a build's heavy tasks. Here it is the building process; `assets` has other workers.
+
+
+class Workers:
+    def converting(self, files: Iterable[Path]) -> tuple[Convert, int | None]:
+        """What converts these files, and how many at once if not one for each core."""
+        return load_text, None
+
+    def encode(self, encoding: Encoding, sink: VectorSink) -> None:
+        encode_shard(encoding, sink)
+
+    def relay(self, model: ModelSettings, size: int) -> Send | None:
+        """What sends prompts of so many characters in all, or None to send them from here."""
+        return None
+
+    def close(self) -> None:
+        """Drops the tasks that are still in hand."""

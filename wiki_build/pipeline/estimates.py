@@ -1,0 +1,113 @@
+"""Estimating the questions that cannot be written yet."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
+
+from wiki_build.distill import judge, reviewing
+from wiki_build.distill.instructions import LINK, REVIEW
+from wiki_build.distill.reviews import LARGEST_VIEW, SUMMARY_VIEW
+from wiki_build.distill.verdicts import INSTRUCTIONS
+from wiki_build.links.judging import FACE_SIZE, MOST_PAIRS, PAIR_REPLY_SIZE
+from wiki_build.models.prompt import tokens_in
+from wiki_build.settings import LinkSettings
+from wiki_build.store.records import Usage
+
+_SCHEMA_SIZE = 700
+# A source gives a page for each so much text up to three, and then one for each much more.
+_SIZE_PER_PAGE, _SIZE_PER_FURTHER_PAGE = 1000, 9000
+# Of a source's text, the share that its claims take.
+_CLAIMS_SHARE = 0.8
+# Of a page's neighbours, the share that have it as theirs too.
+_MUTUAL_SHARE = 0.6
+_CANDIDATES, _FACES_PER_CALL = LinkSettings().limit, 32
+_PAIR_SIZE = 4
+# For the judge: some pairs are linked, each with two reasons; a text is read beside its
+# claims, where it is restated; and a page is listed in several questions.
+_REASONS_PER_PAIR, _MOST_REASONS, _REASON_SIZE = 0.8, 16, 65
+_JUDGED_FACTOR, _SUMMARY_CASE_SIZE, _TIMES_LISTED = 0.6, 300, 2
+_BRIEF_SIZE, _VERDICTS_SHARE = 600, 0.02
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Questions that will follow from replies which are still missing."""
+
+    # Pages to summarise, with the size and the characters of what the writer would read of them.
+    reviewed: float = 0
+    review_size: float = 0
+    review_chars: float = 0
+    # Pages with a new summary, whose links are chosen again.
+    linked: float = 0
+    # The size and the characters of the text whose claims the judge will read.
+    claims_size: float = 0
+    claims_chars: float = 0
+
+    def __add__(self, other: "Outlook") -> "Outlook":
+        return Outlook(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def usage(self, instructions: Mapping[str, str], other_pages: float) -> Usage:
+        if not self.linked:
+            return Usage()
+        reviews = math.ceil(self.review_size / (0.9 * reviewing.BATCH_SIZE))
+        pages, pairs = self.linked + other_pages, self._pairs(other_pages)
+        links = math.ceil(pairs / MOST_PAIRS)
+        faces = min(links * min(pages, _FACES_PER_CALL), pairs + self.linked)
+        fixed = faces * FACE_SIZE + pairs * _PAIR_SIZE
+        for kind, calls in ((REVIEW, reviews), (LINK, links)):
+            fixed += calls * (len(instructions[kind]) + _SCHEMA_SIZE)
+        density = self.review_chars / self.review_size if self.review_size else 1
+        return Usage(
+            reviews + links,
+            round(fixed + self.review_chars - faces * FACE_SIZE * (1 - density)),
+            tokens_in(fixed + self.review_size),
+            tokens_in(self.reviewed * reviewing.PAGE_REPLY_SIZE + pairs * PAIR_REPLY_SIZE),
+        )
+
+    def judging(self, other_pages: float) -> Usage:
+        """What the judge is asked when all those replies have come."""
+        if not self.linked:
+            return Usage()
+        reasons = min(self._pairs(other_pages) * _REASONS_PER_PAIR, self.linked * _MOST_REASONS)
+        faces = min(reasons, (self.linked + other_pages) * _TIMES_LISTED)
+        text = reasons * _REASON_SIZE + faces * FACE_SIZE + self.linked * _SUMMARY_CASE_SIZE
+        size = text + _JUDGED_FACTOR * self.claims_size
+        calls = math.ceil(size / (0.9 * judge.BATCH_SIZE))
+        fixed = calls * (len(INSTRUCTIONS) + _SCHEMA_SIZE + _BRIEF_SIZE)
+        density = self.review_chars / self.review_size if self.review_size else 1
+        return Usage(
+            calls,
+            round(fixed + text * density + _JUDGED_FACTOR * self.claims_chars),
+            tokens_in(fixed + size),
+            tokens_in(calls * judge.CHECKS_SIZE + size * _VERDICTS_SHARE),
+        )
+
+    def with_judging(self, instructions: Mapping[str, str], other_pages: float) -> Usage:
+        return self.usage(instructions, other_pages) + self.judging(other_pages)
+
+    def _pairs(self, other_pages: float) -> float:
+        """Its own candidates and those whose candidate it is, but no pair twice."""
+        pages = self.linked + other_pages
+        own = self.linked * min(_CANDIDATES, pages - 1)
+        mutual = max(_MUTUAL_SHARE, min(1.0, _CANDIDATES / max(1.0, pages - 1)))
+        return own * (2 - mutual) * (1 - self.linked / pages / 2)
+
+
+def after_reading(asked_size: int, whole_size: int, density: float) -> Outlook:
+    """What follows from distilling so much of a source. `density` is its characters by its size."""
+    pages = _pages_from(asked_size)
+    most = LARGEST_VIEW if asked_size == whole_size else SUMMARY_VIEW
+    each = min(most, _CLAIMS_SHARE * whole_size / _pages_from(whole_size))
+    read = Outlook(claims_size=asked_size, claims_chars=asked_size * density)
+    return of_pages(pages, each, density) + read
+
+
+def of_pages(pages: float, size_of_each: float, density: float) -> Outlook:
+    frame = pages * reviewing.PAGE_SIZE
+    return Outlook(
+        pages, frame + pages * size_of_each, frame + pages * size_of_each * density, pages
+    )
+
+
+def _pages_from(text_size: int) -> float:
+    return min(3, max(1, text_size / _SIZE_PER_PAGE)) + text_size // _SIZE_PER_FURTHER_PAGE

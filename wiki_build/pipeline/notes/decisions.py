@@ -1,0 +1,126 @@
+"""The note of a decision, and the marks that a reversal leaves on two of them."""
+
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from wiki_build.ingest.converters.interface import document, heading, list_item, quote
+from wiki_build.ingest.paths import is_decision
+from wiki_build.text.front_matter import (
+    FRONT_MATTER,
+    dump_fields,
+    fields_of,
+    string_of,
+    strings_of,
+    with_front_matter,
+)
+from wiki_build.text.language import Language, one_line
+from wiki_build.text.links import markdown_link
+from wiki_build.text.markup import as_prose, escape
+from wiki_build.text.phrases import openings_of, phrase
+
+SUPERSEDED = "superseded"
+DECIDED, SUPERSEDED_ON = "Decided on {date}: {words}", "Superseded on {date} by {words}."
+CONCERNS, SUPERSEDES = "It concerns {words}.", "It supersedes {words}."
+REASONS, REJECTED, EXACT_WORDS = "Reasons", "Rejected options", "Exact words"
+_CODE = re.compile(r"((?<!`)`[^`\n]+`(?!`))")
+
+
+@dataclass(frozen=True)
+class Rejection:
+    option: str
+    # In the user's words, to follow "because".
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Decision:
+    title: str
+    date: str
+    language: Language
+    decided: str
+    reasons: tuple[str, ...]
+    rejected: tuple[Rejection, ...]
+    # Empty unless they are pinned.
+    exact_words: str
+    # Titles, each with an address from the project's root.
+    concerns: tuple[tuple[str, str], ...]
+
+
+def is_superseded(path: str, tags: Collection[str]) -> bool:
+    return is_decision(path) and SUPERSEDED in tags
+
+
+def decision_note(decision: Decision, key: str) -> str:
+    """By `key` the same capture is known again."""
+    language = decision.language
+
+    def section(name: str, blocks: Sequence[str]) -> list[str]:
+        return [heading(2, phrase(name, language)), *blocks] if blocks else []
+
+    def rejection(rejected: Rejection) -> str:
+        form = "Rejected option: {words}" + ", because {reason}" * bool(rejected.reason)
+        words = phrase(form, language, words=rejected.option, reason=rejected.reason)
+        return _sentence(words, language)
+
+    subjects = [
+        markdown_link(escape(title), f"../../{address}") for title, address in decision.concerns
+    ]
+    decided = phrase(DECIDED, language, date=decision.date, words=decision.decided)
+    reasons = "\n".join(list_item("- ", _sentence(r, language)) for r in decision.reasons)
+    exact = "\n\n".join(_as_text(row) for row in decision.exact_words.split("\n") if row.strip())
+    blocks = [
+        heading(1, decision.title),
+        _sentence(decided, language),
+        phrase(CONCERNS, language, words=", ".join(subjects)) if subjects else "",
+        *section(REASONS, [reasons] * bool(reasons)),
+        *section(REJECTED, [*map(rejection, decision.rejected)]),
+        *section(EXACT_WORDS, [quote(exact)] * bool(exact)),
+    ]
+    return document(blocks, type="decision", date=decision.date, capture=key)
+
+
+def without_date(opening: str) -> str:
+    """What a note's first paragraph says was decided."""
+    return re.sub(r"^\D{0,20}\d{4}-\d\d-\d\d\D{0,5}?[:：] ?", "", opening)
+
+
+def is_notice(paragraph: str) -> bool:
+    return paragraph.startswith(openings_of(SUPERSEDED_ON))
+
+
+def successor_of(path: str, text: str) -> str:
+    name = string_of(fields_of(text).get("superseded_by"))
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) if name else ""
+
+
+def as_superseded(text: str, date: str, title: str, address: str, language: Language) -> str:
+    """With a notice under its title. Nothing that it said is taken out."""
+    front = FRONT_MATTER.match(text)
+    written, body = (front["fields"], text[front.end() :]) if front else ("", f"\n{text}")
+    tags = [*strings_of(fields_of(text).get("tags"), r"[,\s]+"), SUPERSEDED]
+    kept = re.sub(r"(?m)^(?:tags|superseded_by):.*\n(?:[ \t-].*\n)*", "", written)
+    added = dump_fields({"superseded_by": address, "tags": tags})
+    notice = phrase(SUPERSEDED_ON, language, date=date, words=markdown_link(escape(title), address))
+    top = re.match(r"\s*(?:# .*\n)?", body)
+    at = top.end() if top else 0
+    return with_front_matter(kept + added, f"{body[:at]}\n{notice}\n\n{body[at:].lstrip()}")
+
+
+def as_superseding(text: str, title: str, address: str, language: Language) -> str:
+    """With a link to the earlier decision, above its first section."""
+    line = phrase(SUPERSEDES, language, words=markdown_link(escape(title), address))
+    above, mark, below = text.partition("\n## ")
+    return text if line in text else f"{above}\n{line}\n{mark}{below}"
+
+
+def _sentence(text: str, language: Language) -> str:
+    is_ended = re.search(r"""[.!?。！？]["'”’）)]?\Z""", text)
+    return _as_text(text + ("" if is_ended else "。" if language == "zh" else "."))
+
+
+def _as_text(text: str) -> str:
+    """Only code in backticks stays markup."""
+    parts = _CODE.split(one_line(text))
+    return as_prose("".join(part if n % 2 else escape(part) for n, part in enumerate(parts)))

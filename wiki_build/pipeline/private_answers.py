@@ -1,0 +1,71 @@
+"""A filed answer quotes its premises, and `notes/` is committed.
+
+While a source is private, the answer's note lacks its words. The whole note waits in `.wiki/`.
+"""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from wiki_build.ingest.scan import Scan
+from wiki_build.pages.rendering.disk import WikiFolder, write_durably
+from wiki_build.pipeline.notes.answers import (
+    PRIVATE,
+    FiledAnswer,
+    NotAnAnswerError,
+    answer_note,
+    read_answer,
+    without_source,
+)
+from wiki_build.pipeline.notes.records import notes_in, save_note
+from wiki_build.project import ANSWERS_FOLDER, Project
+from wiki_build.store.ledger import Ledger
+from wiki_build.store.lock import notes_lock
+
+
+def withhold_answers(project: Project, ledger: Ledger, scan: Scan) -> bool:
+    """Takes such words out, and puts back those that are let in again. True if it did either."""
+    kept, is_changed = WikiFolder(project.withheld_answers), False
+    if not (scan.private or project.withheld_answers.exists()):
+        return False
+    for path, text in notes_in(project, ANSWERS_FOLDER):
+        name = path.removeprefix(f"{ANSWERS_FOLDER}/")
+        with suppress(NotAnAnswerError):
+            shown = read_answer(text)
+            whole_text = kept.text(name) if _is_cut_from(shown, kept.text(name)) else text
+            whole, private = read_answer(whole_text), set()
+            for premise in whole.premises:
+                moved = ledger.sources.get(premise.source_id)
+                if scan.is_private(moved.path if moved else premise.source):
+                    private.add(premise.source)
+            wanted = _without(whole, private) if private else whole_text
+            if wanted == text:
+                continue
+            with notes_lock(project.state):
+                if private:
+                    write_durably(project.withheld_answers / name, whole_text)
+                save_note(project, path, wanted)
+                if not private:
+                    kept.remove(name)
+            is_changed = True
+    return is_changed
+
+
+def forget_withheld(project: Project, paths: Collection[str], ids: Collection[str]) -> None:
+    for file in project.withheld_answers.rglob("*.md"):
+        with suppress(NotAnAnswerError):
+            answer = read_answer(file.read_text("utf-8", "replace"))
+            if without_source(answer, paths, ids).premises != answer.premises:
+                file.unlink()
+
+
+def _is_cut_from(shown: FiledAnswer, whole_text: str) -> bool:
+    """It is not if the question was filed again, or the note was edited."""
+    with suppress(NotAnAnswerError):
+        whole = read_answer(whole_text)
+        gone = {premise.source for premise in whole.premises if premise not in shown.premises}
+        return bool(gone) and _without(whole, gone) == answer_note(shown)
+    return False
+
+
+def _without(answer: FiledAnswer, paths: Collection[str]) -> str:
+    return answer_note(without_source(answer, paths, (), PRIVATE))

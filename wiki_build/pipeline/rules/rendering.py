@@ -1,0 +1,175 @@
+"""The text of every file but the log and the decisions."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from wiki_build.engine.database import Database
+from wiki_build.engine.rules import ONCE
+from wiki_build.hashing import digest_text
+from wiki_build.ingest.paths import copy_path, figure_path
+from wiki_build.pages.editing.comparing import packed_marks
+from wiki_build.pages.editing.overlay import Overlay, PageText
+from wiki_build.pages.rendering.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
+from wiki_build.pages.rendering.linking import render_copy
+from wiki_build.pages.rendering.listings import IndexEntry, render_index, render_schema
+from wiki_build.pages.rendering.page import PageFrame, Related, RelatedPage, render_page
+from wiki_build.pages.rendering.seal import sealed, with_marks
+from wiki_build.pipeline.meta import json_list, link_rows, render_pages_json
+from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of
+from wiki_build.pipeline.rules.inputs import (
+    CONTENTS,
+    CONVERTED,
+    DATES,
+    EDITS,
+    PAGES,
+    PLACED,
+    SCANNED,
+    SOURCES,
+    index,
+    page_path,
+    rule,
+    settings,
+    source_path,
+    source_text,
+)
+from wiki_build.pipeline.rules.linking import links_of
+from wiki_build.pipeline.rules.placing import name_of, pages_in_of, placement_of, reading_order_of
+from wiki_build.pipeline.rules.reading import outline_of
+from wiki_build.pipeline.rules.resolving import destination
+from wiki_build.store.records import Problem
+from wiki_build.text.language import Language
+
+
+class File(NamedTuple):
+    """What a build needs to know of a file that it may not have to write."""
+
+    path: str
+    digest: str
+    warnings: tuple[Problem, ...] = ()
+    figures: tuple[str, ...] = ()
+
+
+class _Scanned:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def __contains__(self, path: object) -> bool:
+        return self._db.maybe(SCANNED, str(path)) is not None
+
+
+@index(PAGES)
+def incoming_of(db: Database, page: str) -> dict[str, tuple[float, str]]:
+    """By the page that it links to: how sure that is, and the reason to show there."""
+    return {link.to: (link.confidence, link.reason_back) for link in db.get(links_of, page).links}
+
+
+@rule(PAGES, "the Related section of {}")
+def related_of(db: Database, page: str) -> Related:
+    """Its links; and the best pages that link to it and are not among those."""
+    links = {link.to: link.reason for link in db.get(links_of, page).links}
+    incoming = {
+        other: said for other, said in db.find(incoming_of, page).items() if other not in links
+    }
+    best = sorted(incoming, key=lambda other: (-incoming[other][0], page_path(db, other)))
+    best = best and best[: settings(db).links.limit]
+    back = sorted((*db.get(name_of, other), incoming[other][1]) for other in best)
+    return Related(
+        tuple(RelatedPage(*db.get(name_of, other), reason) for other, reason in links.items()),
+        tuple(RelatedPage(*each) for each in back),
+    )
+
+
+@rule(DATES, "{}")
+def page_of(db: Database, page: str) -> PageText:
+    claims, card, dates = db.get(claims_of, page), db.get(card_of, page), db.get(DATES, page)
+    sources = [db.get(SOURCES, source) for source in db.get(PLACED, page).sources]
+    frame = PageFrame(
+        card=card,
+        created=dates.created,
+        updated=dates.updated,
+        says=dates.says,
+        language=db.get(language_of, page),
+        flavor=settings(db).flavor,
+        sections=settings(db).page_types[card.type].sections,
+        sources={source.id: (source.path, source.ingested) for source in sources},
+        related=db.get(related_of, page),
+        places={source.id: db.get(outline_of, source.id).places for source in sources},
+    )
+    destinations = {}
+    for source, target in db.get(placement_of, page).plan.shown_links:
+        found = destination(db, source, target)
+        where = page_path(db, found.where) if found.kind == "page" else found.where
+        destinations[source, target] = replace(found, where=where)
+    built, note = render_page(claims, frame, destinations), db.maybe(EDITS, page)
+    marks = packed_marks(built.text, note)
+    if note is None:
+        return PageText(with_marks(built.text, None, marks), built.warnings)
+    text = sealed(card.path, Overlay(built.text, note).page(frame.language), dates.says)
+    revision = note.revision if note.is_in_force else None
+    return PageText(with_marks(text, revision, marks), built.warnings, built.text, note)
+
+
+@rule(DATES)
+def page_file_of(db: Database, page: str) -> File:
+    text = db.get(page_of, page)
+    return File(page_path(db, page), digest_text(text.text), text.warnings)
+
+
+@rule(CONVERTED)
+def copy_file_of(db: Database, source: str) -> File | None:
+    """None unless a page that readers get cites it."""
+    if not any(db.maybe(PAGES, page) for page in db.find(pages_in_of, f"source {source}")):
+        return None
+    path = source_path(db, source)
+    figures = tuple(figure_path(path, name) for name in db.get(CONTENTS, source).figures)
+    return File(copy_path(path), digest_text(copy_text(db, source)), figures=figures)
+
+
+@rule(PAGES)
+def language_of(db: Database, page: str) -> Language:
+    return db.get(profile_of, page).language
+
+
+@rule((INDEX, PAGES_JSON, SCHEMA), "{}")
+def listing_of(db: Database, name: str) -> dict[str, str]:
+    """Texts by path, since an index may split."""
+    if name == SCHEMA:
+        return {SCHEMA: render_schema(settings(db).page_types)}
+    cards = db.all(card_of)
+    if name == PAGES_JSON:
+        return {PAGES_JSON: render_pages_json(cards.values())}
+    counts = Counter(db.all(language_of).values())
+    order = sorted(db.get(reading_order_of).items(), key=lambda item: item[1])
+    entries = [IndexEntry(cards[page], depth) for page, (_, depth) in order]
+    language: Language = "zh" if counts["zh"] > counts["en"] else "en"
+    return render_index(entries, language, settings(db).flavor, settings(db).index.split_above)
+
+
+@rule(PAGES)
+def link_rows_of(db: Database, page: str) -> tuple[str, str]:
+    """Its path, and its part of the list of links."""
+    link_set = db.get(links_of, page)
+    paths = {each: page_path(db, each) for each in (page, *(link.to for link in link_set.links))}
+    return paths[page], link_rows(page, link_set, paths)
+
+
+@rule(ONCE, keeps="nothing")
+def links_json_of(db: Database, _: str) -> dict[str, str]:
+    """Too large to store again with each change of a link."""
+    return {LINKS_JSON: json_list(rows for _, rows in sorted(db.all(link_rows_of).values()))}
+
+
+@rule((INDEX, PAGES_JSON, SCHEMA, LINKS_JSON))
+def listing_files_of(db: Database, name: str) -> dict[str, str]:
+    """Hashes by path."""
+    return {path: digest_text(text) for path, text in listing_texts(db, name).items()}
+
+
+def listing_texts(db: Database, name: str) -> dict[str, str]:
+    return db.get(links_json_of) if name == LINKS_JSON else db.get(listing_of, name)
+
+
+def copy_text(db: Database, source: str) -> str:
+    return render_copy(source_path(db, source), source_text(db, source), _Scanned(db))

@@ -1,0 +1,157 @@
+"""Where each of the authors' links leads."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from wiki_build.distill.findings import Findings
+from wiki_build.engine.database import Database
+from wiki_build.engine.rules import ONCE
+from wiki_build.ingest.formats import is_code
+from wiki_build.ingest.paths import FIGURE, figure_path
+from wiki_build.links.resolver import LinkableSource, Resolver
+from wiki_build.pages.outline import Destination, Outline, Target
+from wiki_build.pipeline.rules.inputs import (
+    CONTENTS,
+    FILES,
+    OUTSIDE,
+    OWN,
+    PAGES,
+    PLACED,
+    SOURCES,
+    index,
+    page_path,
+    rule,
+    source_path,
+)
+from wiki_build.pipeline.rules.placing import pages_in_of, plan_for
+from wiki_build.pipeline.rules.reading import distilled, outline_of
+from wiki_build.project import WIKI_FOLDER
+from wiki_build.text.language import fold
+
+
+class Destinations(Struct, frozen=True):
+    """Of one source's links."""
+
+    by_target: dict[str, Destination]
+    # The paths outside the scan at which they looked for a file.
+    probes: tuple[str, ...]
+
+    def of(self, target: Target) -> Destination:
+        return self.by_target[_key(target)]
+
+
+@rule(SOURCES)
+def linkable_of(db: Database, source: str) -> LinkableSource:
+    outline, found = db.get(outline_of, source), distilled(db, source)
+    if found and found.subjects:
+        return _distilled(db, source, outline, found)
+    numbers = db.find(pages_in_of, source)
+    return LinkableSource.of(outline, tuple(sorted(numbers, key=numbers.__getitem__)))
+
+
+@rule(ONCE, keeps="nothing")
+def resolver_of(db: Database, _: str) -> Resolver:
+    records = db.all(SOURCES)
+    sources = {records[source].path: each for source, each in db.all(linkable_of).items()}
+    return Resolver(sources, db.get(FILES, "attachments"), db.get(FILES, "source folders"))
+
+
+@index(OWN)
+def own_names_of(db: Database, page: str) -> dict[str, str]:
+    """The path of a page that a person wrote, under each name by which a wikilink may call it."""
+    own, path = db.get(OWN, page), page_path(db, page)
+    names = (*own.topic.aliases, own.topic.title, posixpath.basename(path)[:-3])
+    return dict.fromkeys(map(fold, names if own.document else ()), path)
+
+
+@rule(SOURCES)
+def destinations_of(db: Database, source: str) -> Destinations | None:
+    found = distilled(db, source)
+    targets = {target for topic in db.get(outline_of, source).topics for target, _ in topic.links}
+    targets |= {t for finding in (found.findings if found else ()) for t, _ in finding.links}
+    if not targets:
+        return None
+    probes = set()
+
+    def exists(path: str) -> bool:
+        probes.add(path)
+        return bool(db.maybe(OUTSIDE, path))
+
+    by_target = {
+        _key(target): _published(db, target, _resolved(db, source, target, exists))
+        for target in sorted(targets)
+    }
+    return Destinations(by_target, tuple(sorted(probes)))
+
+
+@rule(SOURCES)
+def linked_files_of(db: Database, source: str) -> tuple[list[str], tuple[str, ...]] | None:
+    """The files that its links lead to, and the paths that they probed."""
+    if (found := db.maybe(destinations_of, source)) is None:
+        return None
+    files = sorted({each.where for each in found.by_target.values() if each.kind == "file"})
+    return (files, found.probes) if files or found.probes else None
+
+
+def destination(db: Database, source: str, target: Target) -> Destination:
+    found = db.get(destinations_of, source)
+    assert found
+    return found.of(target)
+
+
+def _key(target: Target) -> str:
+    return f"{target.is_wikilink:d}{target.text}\0{target.fallback}"
+
+
+def _resolved(
+    db: Database, source: str, target: Target, exists: Callable[[str], bool]
+) -> Destination:
+    """A link to some lines of code leads to the file, since no page has them by number."""
+    origin = source_path(db, source)
+    if figure := FIGURE.fullmatch(target.text):
+        path = f"{WIKI_FOLDER}/{figure_path(origin, figure[1])}"
+        is_stored = figure[1] in db.get(CONTENTS, source).figures
+        return Destination("file", path) if is_stored else Destination("nowhere")
+    found = db.get(resolver_of).resolve(origin, target, exists)
+    name, _, fragment = target.text.partition("#")
+    is_to_lines = is_code(name) and re.fullmatch(r"L\d+(-L?\d+)?", fragment)
+    if is_to_lines and found.kind == "page" and db.maybe(PAGES, found.where):
+        return Destination("file", source_path(db, db.get(PLACED, found.where).source), fragment)
+    return found
+
+
+def _published(db: Database, target: Target, found: Destination) -> Destination:
+    """A wikilink may name a page that a person wrote. For a withheld page there is its source."""
+    if found.kind == "nowhere" and target.is_wikilink:
+        if own := db.find(own_names_of, fold(target.text.strip())):
+            return Destination("page", max(own, key=own.__getitem__))
+    elif found.kind == "page" and not db.maybe(PAGES, found.where):
+        return Destination("file", source_path(db, db.get(PLACED, found.where).source))
+    return found
+
+
+def _distilled(db: Database, source: str, outline: Outline, found: Findings) -> LinkableSource:
+    """A link to a source or a section leads to the page that has most of its claims."""
+    records = (db.get(PLACED, page) for page in db.find(pages_in_of, f"source {source}"))
+    homes = {f.id: record.id for record in records for f in plan_for(db, record).findings}
+    placed = [(finding, homes[finding.id]) for finding in found.findings if finding.id in homes]
+    subject = found.subjects[0].key
+    main = next((page for finding, page in placed if finding.subject == subject), placed[0][1])
+    by_position, by_heading = defaultdict(list), defaultdict(list)
+    for finding, page in placed:
+        by_position[finding.position].append(page)
+        by_heading[finding.claim.under].append(page)
+    pages = [
+        _commonest(page for block in topic.blocks for page in by_position[block]) or main
+        for topic in outline.topics[1:]
+    ]
+    sections = {heading: _commonest(own) for heading, own in by_heading.items() if heading}
+    return LinkableSource.of(outline, (main, *pages), sections)
+
+
+def _commonest(pages: Iterable[str]) -> str:
+    return next((page for page, _ in Counter(pages).most_common(1)), "")

@@ -1,0 +1,33 @@
+"""`meta/decisions.json`: people's decisions, for a clone that has another ledger or none.
+
+There a decision misses a source that had been moved, or a subject that the writer now names
+differently.
+"""
+
+import msgspec
+from msgspec import Struct
+
+from wiki_build.errors import WikiError
+from wiki_build.pages.rendering.disk import DECISIONS_JSON
+from wiki_build.store.decisions import Decisions
+
+
+class Row(Struct):
+    key: str
+    value: str
+
+
+def shared_rows(decisions: Decisions) -> list[Row]:
+    """Which replies were kept or reopened means nothing to another ledger."""
+    rows = sorted(decisions.rows.items())
+    return [Row(k, value) for k, value in rows if not k.startswith(("kept_recipes:", "reopened:"))]
+
+
+def read_shared(text: str) -> dict[str, str]:
+    try:
+        return {row.key: row.value for row in msgspec.json.decode(text, type=list[Row])}
+    except msgspec.DecodeError as error:
+        raise WikiError(
+            f"wiki/{DECISIONS_JSON} cannot be read: {error}. Restore it; or delete it, and the "
+            "decisions in this ledger are written again."
+        ) from error

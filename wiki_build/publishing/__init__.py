@@ -1,1 +1,0 @@
-"""The bytes of every file under wiki/, and writing them safely."""

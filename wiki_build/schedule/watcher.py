@@ -1,0 +1,209 @@
+"""The process that keeps the models loaded, and builds on save."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from wiki_build.engine.rules import Rule
+from wiki_build.errors import WikiError
+from wiki_build.ingest.scan import source_folders
+from wiki_build.models.encoder import encode
+from wiki_build.models.local import locate_model
+from wiki_build.pipeline.checking import Checker
+from wiki_build.pipeline.report import NoProgress, Progress, Report
+from wiki_build.pipeline.rules.composing import profile_of
+from wiki_build.pipeline.rules.evidence import neighbours_of, prose_of, rare_names_of, terms_of
+from wiki_build.pipeline.rules.placing import name_of
+from wiki_build.pipeline.rules.rendering import incoming_of
+from wiki_build.pipeline.state import Records, begin_build, kept
+from wiki_build.pipeline.steps import build_directly, derive
+from wiki_build.pipeline.survey import Request, Survey
+from wiki_build.project import Project
+from wiki_build.schedule.agenda import due_jobs, follows_few_saves, request_for
+from wiki_build.schedule.handover import Caller, CallerLeft, taking_requests
+from wiki_build.schedule.jobs import build_outcome
+from wiki_build.schedule.saves import Saved, SaveListener
+from wiki_build.schedule.turns import ON_CHANGE, change_to_build, reason_of, taking_turn
+from wiki_build.search.table import load_lancedb
+from wiki_build.settings.table import seconds
+from wiki_build.store.ledger import open_ledger
+from wiki_build.store.lock import is_building, writer_lock
+
+# An edit reads hundreds of each.
+_READ_OF_OTHER_PAGES: tuple[Rule[object], ...] = (
+    prose_of, profile_of, rare_names_of, terms_of, name_of, neighbours_of, incoming_of
+)  # fmt: skip
+# In seconds: between looks at the settings and the queue, and for a file to come back.
+_IDLE_LOOK, _GRACE = 1.0, 1.0
+# A larger bundle would hold up the next save, so it waits for a full build.
+_FEW_PAGES = 200
+
+
+# Loading what a build needs, so that the first save is as quick as the next.
+
+
+def warm_up(project: Project, checker: Checker) -> None:
+    """By a rehearsal on a copy of the ledger. What goes wrong is for a real build to report."""
+    with suppress(WikiError), open_ledger(project.ledger_file, snapshot=True) as ledger:
+        if not (published := ledger.published()).page_count:
+            return
+        build = begin_build(project, ledger, Request(leave_changes=True), approach="do without")
+        # One page and all that spans the wiki are made again, which loads their code and data.
+        record = next(iter(build.pages_before.values()))
+        for rule in build.db.rules.rules.values():
+            for item in rule.over if isinstance(rule.over, tuple) else (record.source, record.id):
+                build.db.demand(rule, item)
+        draft = derive(build, checker)
+        for rule in _READ_OF_OTHER_PAGES:
+            build.db.all(rule)
+        build.end(Records(published, build.sources_before, build.pages_before, build.files_before))
+        encode(locate_model(draft.model, project.root), ["A first sentence."])
+        load_lancedb()
+        if build.writer:
+            build.writer.gateway.check()
+
+
+def keep_warm(project: Project, checker: Checker) -> None:
+    """After another process has built, what this one has loaded is of no use."""
+    with open_ledger(project.ledger_file) as ledger:
+        is_outdated = (loaded := kept(project.root)) and not loaded.records.are_of(ledger)
+    if is_outdated:
+        warm_up(project, checker)
+
+
+@dataclass
+class Watcher:
+    root: Path
+    checker: Checker
+    # A build as `wiki build` makes it, through Dagster. A save is too small for that.
+    run_build: Callable[[Project, Request, Progress], Report]
+    on_report: Callable[[Report, float], None]
+    on_error: Callable[[str], None]
+    # With no daemon beside it, it also does what falls due, and has nobody to tell.
+    is_alone: bool
+    refresh_bundles: Callable[[Project, Report], None]
+
+    def __post_init__(self) -> None:
+        self._events: SimpleQueue[Saved | Caller] = SimpleQueue()
+        self._listener: SaveListener | None = None
+        self._project = Project.open(self.root)
+        # When to look for changes, by the monotonic clock.
+        self._look_at: float | None = None
+        self._last_error = ""
+
+    def run(self, stop: threading.Event, on_ready: Callable[[], None]) -> None:
+        """The caller holds the keeper's lock."""
+        try:
+            with taking_requests(self._project, self._events.put):
+                self._guarded(self._catch_up)
+                on_ready()
+                while not stop.is_set():
+                    self._guarded(self._step)
+        finally:
+            if self._listener:
+                self._listener.close()
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception as error:  # It must outlive a bad setting or a full disk.
+            if (reason := reason_of(error)) != self._last_error:
+                self.on_error(reason)
+            self._last_error = reason
+
+    def _catch_up(self) -> None:
+        self._listen()
+        if change_to_build(self._project):
+            self._build(after_save=False)
+
+    def _step(self) -> None:
+        left = _IDLE_LOOK if self._look_at is None else self._look_at - time.monotonic()
+        try:
+            event = self._events.get(timeout=min(max(left, 0), _IDLE_LOOK))
+        except Empty:
+            self._when_idle()
+            return
+        if isinstance(event, Caller):
+            self._serve(event)
+        elif not event.is_in_wiki:
+            self._look_in(_GRACE * event.looks_unfinished)
+        elif self._look_at is None or self._look_at > time.monotonic() + _GRACE:
+            # Taking an edit in rewrites the page, which must not happen under the cursor.
+            self._look_in(self._quiet)
+
+    def _when_idle(self) -> None:
+        try:
+            before, self._project = self._project, Project.open(self.root)
+        except WikiError:
+            # What is saved meanwhile must be built once the settings are mended.
+            self._look_in(max(_IDLE_LOOK * 2, self._quiet))
+            raise
+        if self._look_at is not None and self._look_at <= time.monotonic():
+            self._look_at = None
+            if change := change_to_build(self._project):
+                self._build(after_save=True, survey=change.survey)
+                self._build_if_due()
+        elif self._project.settings != before.settings:
+            self._look_in(self._quiet)
+        elif not (self._build_if_due() or self._look_at or is_building(self._project.state)):
+            keep_warm(self._project, self.checker)
+        if self._listen():
+            self._look_in(0)
+
+    def _build_if_due(self) -> bool:
+        if is_due := self.is_alone and ON_CHANGE in due_jobs(self._project):
+            self._build(after_save=False, is_small=follows_few_saves(self._project))
+        return is_due
+
+    def _listen(self) -> bool:
+        """True if it now listens to other folders, in which it may have missed something."""
+        with open_ledger(self._project.ledger_file) as ledger:
+            folders = source_folders(self._project, ledger.published())
+        if self._listener and self._listener.covers(self._project.root, folders):
+            return False
+        old, self._listener = self._listener, None
+        if old:
+            old.close()
+        self._listener = SaveListener(self._project.root, folders, self._events.put)
+        return True
+
+    def _build(
+        self, *, after_save: bool, is_small: bool = False, survey: Survey | None = None
+    ) -> None:
+        project, started = self._project, time.monotonic()
+        request = request_for(project, ON_CHANGE, after_save=after_save)
+        with taking_turn(project, ON_CHANGE) as turn:
+            if after_save or is_small:
+                report = build_directly(project, request, self.checker, survey)
+                if report.pages.total <= _FEW_PAGES or report.sources.removed:
+                    with writer_lock(project.state):
+                        self.refresh_bundles(project, report)
+            else:
+                report = self.run_build(project, request, NoProgress())
+            turn.outcome = build_outcome(project, turn, report, tells=not self.is_alone)
+        self._last_error = ""
+        self.on_report(report, time.monotonic() - started)
+
+    def _serve(self, caller: Caller) -> None:
+        started = time.monotonic()
+        with suppress(CallerLeft):
+            try:
+                report = self.run_build(Project.open(self.root), caller.request, caller)
+            except Exception as error:
+                caller.finish(
+                    error if isinstance(error, WikiError) else WikiError(reason_of(error))
+                )
+                return
+            caller.finish(report)
+            self.on_report(report, time.monotonic() - started)
+
+    def _look_in(self, wait: float) -> None:
+        self._look_at = time.monotonic() + wait
+
+    @property
+    def _quiet(self) -> float:
+        return seconds(self._project.settings.watch.quiet)

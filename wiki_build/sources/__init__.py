@@ -1,1 +1,0 @@
-"""Finding source files, decoding them, and following them through moves."""

@@ -1,0 +1,1 @@
+"""The ledger: one SQLite file with all that a project must remember."""

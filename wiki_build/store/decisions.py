@@ -1,0 +1,54 @@
+"""What people have decided. Like a reply, a decision cannot be derived."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+
+from wiki_build.store.ledger import Ledger
+
+ACCEPTED, REJECTED = "accepted", "rejected"
+
+
+@dataclass
+class Decisions:
+    # A subject of one source, to the group whose page it is on.
+    groups: dict[str, str] = field(default_factory=dict)
+    # A group, to the one that it was merged into.
+    merged: dict[str, str] = field(default_factory=dict)
+    # A group, to the subject whose name its page has.
+    leaders: dict[str, str] = field(default_factory=dict)
+    # By page id.
+    titles: dict[str, str] = field(default_factory=dict)
+    # A source's path, to the hash that its file had.
+    forgotten: dict[str, str] = field(default_factory=dict)
+    # A forgotten source's id, or a hash of its chat's, to a value that each purge changes. By this
+    # a restore knows a backup that is older.
+    purged: dict[str, str] = field(default_factory=dict)
+    # A recipe, to the earlier ones whose replies count as its own, with spaces between them.
+    kept_recipes: dict[str, str] = field(default_factory=dict)
+    # A review item's subject, to whether it was accepted or rejected.
+    reviewed: dict[str, str] = field(default_factory=dict)
+    # A block of a source, to how often the writer was to be asked about it again.
+    reopened: dict[str, str] = field(default_factory=dict)
+    # A file's path, to its admission from the inbox or the end of that; see `ingest.admission`.
+    admitted: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, ledger: Ledger) -> "Decisions":
+        decisions = cls()
+        decisions.adopt(ledger.decisions.all())
+        return decisions
+
+    def adopt(self, rows: Mapping[str, str]) -> None:
+        names = {each.name for each in fields(self)}
+        for key, value in rows.items():
+            name, _, item = key.partition(":")
+            if name in names:
+                getattr(self, name)[item] = value
+
+    def save(self, ledger: Ledger) -> None:
+        ledger.decisions.replace(ledger.decisions.all(), self.rows)
+
+    @property
+    def rows(self) -> Mapping[str, str]:
+        names = (each.name for each in fields(self))
+        return {f"{n}:{item}": value for n in names for item, value in getattr(self, n).items()}

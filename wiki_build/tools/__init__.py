@@ -1,0 +1,1 @@
+"""What a person does to a wiki besides building and asking it."""

@@ -1,0 +1,261 @@
+"""Fetching one address, as a browser's "Save page" would."""
+
+import codecs
+import contextlib
+import posixpath
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.message import Message
+from pathlib import PurePosixPath
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import httpx
+import msgspec
+from protego import Protego
+
+from wiki_build.files import replacing
+from wiki_build.hashing import digest_text
+from wiki_build.ingest.converters.interface import UnreadableError
+from wiki_build.ingest.formats import format_of
+from wiki_build.ingest.stamp import without_stamp
+from wiki_build.models.channel import asked_wait
+from wiki_build.project import Project
+from wiki_build.text.secrets import masked
+
+# As `download` writes it. A browser puts the same comment after the doctype.
+_SAVED_FROM = re.compile(rb"(?:\xef\xbb\xbf)?<!-- saved from url=\(\d+\)(https?://\S+) -->\n")
+AGENT = "wiki-build"
+_PAUSE, _WHOLE = 30, 600
+_HTML = ".html"
+_EXTENSIONS = {
+    "text/html": _HTML,
+    "application/xhtml+xml": _HTML,
+    "application/pdf": ".pdf",
+    "application/epub+zip": ".epub",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation": ".pptx",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": ".xlsx",
+    "application/msword": ".doc",
+    "application/vnd.ms-powerpoint": ".ppt",
+    "application/vnd.oasis.opendocument.text": ".odt",
+    "application/vnd.oasis.opendocument.presentation": ".odp",
+    "application/vnd.oasis.opendocument.spreadsheet": ".ods",
+    "application/rtf": ".rtf",
+    "text/markdown": ".md",
+    "text/csv": ".csv",
+}
+# Servers give these for files of many kinds, so the name counts for more.
+_VAGUE = {"text/plain": ".txt", "application/zip": ".zip"}
+_BY_HAND = "Save it from your browser, and add the file."
+# In seconds: between two requests to a site; and the wait beyond which it is left for later.
+PAUSE = 1.0
+_LONGEST_WAIT = 60
+# For a site that turns us away without saying for how long; and the most that one can ask.
+_REST, _LONGEST_REST = 600, 7 * 86400
+_TURNED_AWAY = (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.SERVICE_UNAVAILABLE)
+
+
+# Where each added file was fetched from, and what its server said of that version.
+
+
+class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
+    url: str
+    etag: str = ""
+    last_modified: str = ""
+    # Of the file as it was saved, by which an edit is seen and a move is followed.
+    digest: str = ""
+
+
+class Origins(msgspec.Struct):
+    """They stay on this machine, since an address may hold a key."""
+
+    # By path.
+    files: dict[str, Origin] = {}
+    # By site, the time before which it has asked not to be called again.
+    resting: dict[str, float] = {}
+
+    @classmethod
+    def load(cls, project: Project) -> "Origins":
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(project.origins_file.read_bytes(), type=cls)
+        return cls()
+
+    def save(self, project: Project) -> None:
+        with replacing(project.origins_file) as stream:
+            stream.write(msgspec.json.encode(self))
+
+
+def digest_of(data: bytes) -> str:
+    """Neither a build's stamp nor git's line ends are an edit."""
+    text = data.decode("utf-8-sig", errors="backslashreplace").replace("\r\n", "\n")
+    return digest_text(without_stamp(text))
+
+
+def stated_origin(path: str, opening: bytes, *, is_named: bool) -> Origin | None:
+    """What a page says of itself, for one that was added on another machine or by another release.
+
+    Unless a person names it, its name must have its site as `wiki add` puts it there. A page that a
+    browser saved may be one that only its owner is shown.
+    """
+    if found := _SAVED_FROM.match(opening.replace(b"\r\n", b"\n")):
+        with suppress(httpx.InvalidURL, UnicodeError):
+            url = found[1].decode().replace("-%2D", "--")
+            site = re.escape(httpx.URL(url).host.replace(":", "-"))
+            if is_named or re.fullmatch(rf"(.* \()?{site}\)?( \d+)?", PurePosixPath(path).stem):
+                return Origin(url)
+    return None
+
+
+class Download(NamedTuple):
+    name: str
+    data: bytes
+    origin: Origin
+
+
+class FetchError(UnreadableError):
+    """`status` is 0 if no answer came."""
+
+    def __init__(self, reason: str, status: int = 0, retry_after: str = "") -> None:
+        super().__init__(reason)
+        self.status, self.retry_after = status, retry_after
+        self.is_passing = status in (0, httpx.codes.TOO_MANY_REQUESTS) or status >= 500
+
+
+def download(url: str, most_bytes: float, conditions: Mapping[str, str] | None = None) -> Download:
+    """Raises `UnreadableError`."""
+    headers = {"User-Agent": AGENT, **(conditions or {})}
+    data, deadline = bytearray(), time.monotonic() + _WHOLE
+    try:
+        with httpx.stream(
+            "GET", url, headers=headers, follow_redirects=True, timeout=_PAUSE
+        ) as reply:
+            if not reply.is_success:
+                status = f"{reply.status_code} {reply.reason_phrase}".strip()
+                reason = f"answered {status}. Check the address. Or else: {_BY_HAND}"
+                raise FetchError(reason, reply.status_code, reply.headers.get("retry-after", ""))
+            for chunk in reply.iter_bytes():
+                data += chunk
+                if len(data) > most_bytes:
+                    limit = f"{most_bytes / 2**20:g} MB"
+                    raise UnreadableError(f"is larger than {limit}. Raise `reading.megabytes`.")
+                if time.monotonic() > deadline:
+                    raise FetchError(f"did not arrive within {_WHOLE} s. {_BY_HAND}")
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        cause = str(error) or type(error).__name__
+        raise FetchError(f"could not be fetched ({cause}). Check the address.") from error
+    name, content = _name(reply), _with_own_encoding(bytes(data), reply)
+    # A file's address often leads to one that holds only for minutes.
+    is_page = name.endswith(_HTML)
+    address = (reply.url if is_page else httpx.URL(url)).copy_with(userinfo=b"", fragment=None)
+    version = (reply.headers.get(header, "") for header in ("etag", "last-modified"))
+    origin = Origin(str(address), *(each if each.isascii() else "" for each in version))
+    return Download(name, _with_address(content, origin.url) if is_page else content, origin)
+
+
+def _media_type(reply: httpx.Response) -> str:
+    return str(reply.headers.get("content-type", "")).partition(";")[0].strip().lower()
+
+
+def _name(reply: httpx.Response) -> str:
+    header = Message()
+    header["content-disposition"] = reply.headers.get("content-disposition", "")
+    given = (header.get_filename() or unquote(reply.url.path)).replace("\\", "/")
+    name = posixpath.basename(re.sub(r"/(index\.html?)?$", "", given))
+    media_type = _media_type(reply)
+    if extension := _EXTENSIONS.get(media_type):
+        is_named = format_of(name) == format_of(f"a{extension}")
+        name = posixpath.splitext(name)[0] if is_named else name
+        if extension == _HTML:
+            # Many sites have an "about", and some tell their pages apart by the query alone.
+            query, keys = masked(f"?{reply.url.query.decode(errors='replace')}")
+            query = "" if keys else re.sub(r"\W+", "-", query[1:])[:40]
+            name = " ".join(filter(None, (name, query if query.count("-") < 2 else "")))
+            name = f"{name} ({reply.url.host})" if name else reply.url.host
+        return (name or reply.url.host) + extension
+    is_named = bool(format_of(name)) or name.lower().endswith((".zip", ".gz", ".tgz"))
+    return name if is_named else (name or reply.url.host) + _VAGUE.get(media_type, "")
+
+
+def _with_own_encoding(data: bytes, reply: httpx.Response) -> bytes:
+    """A byte order mark takes the place of the server's word on the encoding."""
+    is_text = _media_type(reply).startswith("text/") or _media_type(reply).endswith("xhtml+xml")
+    charset = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else reply.charset_encoding
+    if is_text and charset and not data.startswith(codecs.BOM_UTF8):
+        with contextlib.suppress(LookupError, UnicodeError):
+            name = codecs.lookup(charset).name
+            # Servers say Latin-1 of any file, and GB2312 of its larger successors.
+            if name != "iso8859-1":
+                return data.decode("gb18030" if name.startswith("gb") else name).encode("utf-8-sig")
+    return data
+
+
+def _with_address(page: bytes, url: str) -> bytes:
+    """In the form that browsers write, so that its links lead back to its site."""
+    address = url.replace("--", "-%2D")
+    mark = codecs.BOM_UTF8 if page.startswith(codecs.BOM_UTF8) else b""
+    comment = f"<!-- saved from url=({len(address):04}){address} -->\n"
+    return mark + comment.encode() + page.removeprefix(mark)
+
+
+# Fetching as a site asks of a program: within its robots.txt, slowly, and not while it rests.
+
+
+class Visitor:
+    """It makes one request at a time. `resting` is that of `Origins`, and is kept up to date."""
+
+    def __init__(self, resting: dict[str, float], most_bytes: float) -> None:
+        self._resting, self._most = resting, most_bytes
+        self._rules: dict[str, Protego | FetchError] = {}
+        self._last: dict[str, float] = {}
+
+    def fetch(self, origin: Origin) -> Download | None:
+        """None if it has not changed. Raises `UnreadableError`."""
+        url = httpx.URL(origin.url)
+        site = f"{url.scheme}://{url.netloc.decode()}"
+        rules = self._rules_of(site)
+        if not rules.can_fetch(origin.url, AGENT):
+            raise FetchError("is closed to programs by its site's robots.txt. Use `wiki add`.", 403)
+        pause = max(PAUSE, rules.crawl_delay(AGENT) or 0)
+        time.sleep(max(0, self._last[site] + min(pause, _LONGEST_WAIT) - time.time()))
+        headers = {"If-None-Match": origin.etag, "If-Modified-Since": origin.last_modified}
+        try:
+            return self._get(site, origin.url, {k: v for k, v in headers.items() if v})
+        except FetchError as error:
+            if error.status == httpx.codes.NOT_MODIFIED:
+                return None
+            raise
+        finally:
+            if pause > _LONGEST_WAIT:
+                self._resting[site] = max(self._resting.get(site, 0), time.time() + pause)
+
+    def _rules_of(self, site: str) -> Protego:
+        """A site without the file allows all, and one that fails to give it allows nothing."""
+        if site not in self._rules:
+            try:
+                text = self._get(site, f"{site}/robots.txt", {}).data.decode("utf-8-sig", "replace")
+                self._rules[site] = Protego.parse(text)
+            except FetchError as error:
+                self._rules[site] = error if error.is_passing else Protego.parse("")
+        if isinstance(rules := self._rules[site], FetchError):
+            raise rules
+        return rules
+
+    def _get(self, site: str, url: str, headers: dict[str, str], again: bool = True) -> Download:
+        if (left := self._resting.get(site, 0) - time.time()) > _LONGEST_WAIT:
+            raise FetchError(f"is on a site that has asked for {left / 60:.0f} minutes of rest.")
+        time.sleep(max(0, left))
+        self._resting.pop(site, None)
+        try:
+            return download(url, self._most, headers)
+        except FetchError as error:
+            if error.status not in _TURNED_AWAY:
+                raise
+            asked = asked_wait(error.retry_after)
+            wait = _REST if asked is None else min(asked, _LONGEST_REST)
+            self._resting[site] = time.time() + (wait if again else max(wait, _REST))
+            return self._get(site, url, headers, again=False)
+        finally:
+            self._last[site] = time.time()

@@ -1,0 +1,197 @@
+"""One evaluation, from the questions to the verdict. It writes nothing."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from statistics import fmean, median
+from typing import get_args
+
+from wiki_build.answering.results import Spent
+from wiki_build.answering.snapshot import Snapshot
+from wiki_build.errors import UsageError
+from wiki_build.models.budget import spent_building
+from wiki_build.models.gateway import Gateway
+from wiki_build.pipeline.report import NoProgress, Progress
+from wiki_build.store.records import Usage
+from wiki_build.text.phrases import counted
+from wiki_build.tools.evaluation.cases import QuestionLine, cases_of, reliability
+from wiki_build.tools.evaluation.results import (
+    BASELINES,
+    METHODS,
+    Comparison,
+    Evaluation,
+    Figures,
+    Measure,
+    Method,
+    Miss,
+    Outcome,
+    Payback,
+    Resource,
+    Row,
+    Trial,
+    verdict,
+)
+from wiki_build.tools.evaluation.retrieval import Reader, Retriever, chunks_of
+from wiki_build.tools.evaluation.trials import Bench, Walk
+
+_SIGNIFICANCE = 0.05
+
+
+# From the rows of single questions to figures over all of them.
+
+
+def figures(rows: Sequence[Row], method: Method) -> Figures:
+    def overall(name: str) -> float | None:
+        values = _values(rows, method, name)
+        return (median(values) if name == "seconds" else fmean(values)) if values else None
+
+    return Figures(*(overall(figure.name) for figure in fields(Figures)))
+
+
+def comparisons(rows: Sequence[Row]) -> list[Comparison]:
+    """For each measure that the baselines have too."""
+    measures = (name for name in get_args(Measure) if _values(rows, BASELINES[0], name))
+    return [_compare(rows, measure) for measure in measures]
+
+
+def misses(rows: Sequence[Row]) -> list[Miss]:
+    return [
+        Miss(
+            row.id,
+            row.question,
+            [source for source in row.gold if source not in row.methods["walk"].sources],
+            [method for method in BASELINES if _has_all(row.methods[method])],
+        )
+        for row in rows
+        if _has_all(row.methods["walk"]) is False or row.methods["walk"].answer_given == 0
+    ]
+
+
+def _has_all(trial: Trial) -> bool | None:
+    """By the gold sources; for a question that has none, by the answer."""
+    known = (trial.all_gold, trial.answer_read, trial.answer_given)
+    return next((bool(value) for value in known if value is not None), None)
+
+
+def _compare(rows: Sequence[Row], measure: Measure) -> Comparison:
+    baseline = max(BASELINES, key=lambda method: math.fsum(_values(rows, method, measure)))
+    pairs = zip(_values(rows, "walk", measure), _values(rows, baseline, measure), strict=True)
+    gains = [walk - plain for walk, plain in pairs]
+    better, worse = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
+    lead = round(sum(gains), 9)
+    outcome: Outcome = "more" if lead > 0 else "less" if lead < 0 else "same"
+    is_clear = lead * (better - worse) > 0 and _sign_test(better, worse) < _SIGNIFICANCE
+    return Comparison(measure, baseline, outcome, len(gains), better, worse, not is_clear)
+
+
+def _sign_test(better: int, worse: int) -> float:
+    """The chance of a split this uneven, if each method were as likely to win a question."""
+    tail = sum(math.comb(better + worse, n) for n in range(min(better, worse) + 1))
+    return 2 * tail / (1 << (better + worse))
+
+
+def _values(rows: Sequence[Row], method: Method, name: str) -> list[float]:
+    values = (getattr(row.methods[method], name) for row in rows)
+    return [value for value in values if value is not None]
+
+
+# After how many questions the build's cost is earned back.
+
+
+def paybacks(snapshot: Snapshot, walk: Figures, baseline: Figures) -> dict[Resource, Payback]:
+    spent = spent_building(snapshot.ledger)
+    cost = spent.cost if _is_priced(snapshot, spent) else None
+    return {
+        "tokens": payback(spent.tokens, walk.tokens, baseline.tokens),
+        "cost": payback(cost, walk.cost, baseline.cost),
+        "seconds": payback(snapshot.generation.seconds, walk.seconds, baseline.seconds),
+    }
+
+
+def payback(build: float | None, walk: float | None, baseline: float | None) -> Payback:
+    """`walk` and `baseline` are what one question takes."""
+    amounts = (build, walk, baseline)
+    if walk is None or baseline is None:
+        return Payback("unknown", None, *amounts)
+    # Even a free build does not pay if each question then costs more.
+    if walk >= baseline:
+        return Payback("never", None, *amounts)
+    if build is None:
+        return Payback("unknown", None, *amounts)
+    if not build:
+        return Payback("at_once", 0, *amounts)
+    # Rounded first, or the last digit of a price could add a question.
+    return Payback("after", math.ceil(round(build / (baseline - walk), 6)) or 1, *amounts)
+
+
+def _is_priced(snapshot: Snapshot, spent: Usage) -> bool:
+    """The ledger has 0 both for a model that is free and for one whose price is not known."""
+    if not spent.tokens:
+        return True
+    models = snapshot.project.settings.models
+    prices = [Gateway("writer", m).cost(1, 1) for m in (models.writer, models.chat_judge) if m]
+    return None not in prices and (spent.cost > 0 or set(prices) == {0})
+
+
+def evaluate(
+    snapshot: Snapshot,
+    lines: Sequence[QuestionLine],
+    walk: Walk,
+    *,
+    k: int = 5,
+    explorers: int = 1,
+    local: bool = False,
+    progress: Progress | None = None,
+) -> Evaluation:
+    progress = progress or NoProgress()
+    if not lines:
+        raise UsageError('There are no questions. Write one a line, as {"question": "Why?"}.')
+    cases, chunks = cases_of(lines, snapshot), chunks_of(snapshot)
+    if not chunks or not snapshot.pages:
+        raise UsageError("The wiki has no pages from sources. Add some, and run `wiki build`.")
+    model = None if local else snapshot.project.settings.models.navigator
+    reader = Reader(snapshot, model) if model else None
+    bench = Bench(snapshot, walk, Retriever(snapshot, chunks, progress), reader, k, explorers)
+    progress.stage("Loading the embedding model")
+    bench.warm_up(cases[0].question)
+    progress.stage("Asking", len(cases))
+    rows = []
+    for case in cases:
+        rows.append(bench.run(case))
+        progress.advance()
+
+    scored = [row for row in rows if not row.error]
+    methods = {method: figures(scored, method) for method in METHODS}
+    compared = comparisons(scored)
+    baseline = compared[0].baseline if compared else BASELINES[0]
+    found = Evaluation(
+        generation=snapshot.generation.number,
+        k=k,
+        explorers=explorers,
+        model=reader.label if reader else None,
+        chunks=len(chunks),
+        scored=len(scored),
+        failed=len(rows) - len(scored),
+        reliability=reliability([row.judged for row in scored if row.judged]),
+        methods=methods,
+        comparisons=compared,
+        baseline=baseline,
+        payback=paybacks(snapshot, methods["walk"], methods[baseline]),
+        spent=reader.spent if reader else Spent(),
+        missed=misses(scored),
+        questions=rows,
+        warnings=_warnings(scored, k),
+    )
+    return replace(found, verdict=verdict(found))
+
+
+def _warnings(rows: Sequence[Row], k: int) -> list[str]:
+    walks = [row.methods["walk"] for row in rows]
+    given = Counter(warning for walk in walks for warning in walk.warnings)
+    warnings = [f"On {counted(n, 'question')}: {warning}" for warning, n in given.most_common()]
+    if any(walk.recall is not None and len(walk.sources) > k for walk in walks):
+        warnings.append(
+            "A page can have several sources and a chunk has one, so recall favours the walk."
+        )
+    return warnings

@@ -1,0 +1,162 @@
+"""A message as Markdown that stays in its place. It is parsed, and written anew block by block.
+
+So no fence stays open, no heading cuts the note, and nothing is hidden or links into the wiki.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from wiki_build.ingest.converters.interface import heading, tables
+from wiki_build.ingest.parsing.hidden import QUERY_LANGUAGES
+from wiki_build.text.language import one_line
+from wiki_build.text.markup import UNSEEN_BOLD, as_prose, code_span, escape, fenced
+
+_PARSER = (
+    MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
+    .enable("table")
+    .disable(["reference", "lheading"])
+)
+# Obsidian would take these for a tag and for a block's id.
+_SIGNS = re.compile(r"(?<![^\s，。；：、！？])#(?=\S)|(?<!\S)\^(?=[\w-]+$)")
+# Chat tools write formulas so, and Markdown would take the backslashes away.
+_FORMULA = re.compile(r"(`[^`]*`)|\\\(([^`\n]{1,500}?)\\\)|\\\[(\s[^`]{1,2000}?\s)\\\]")
+
+
+@dataclass(frozen=True)
+class Block:
+    markdown: str
+    # What a reader sees: each paragraph, item or row, or else each line of code.
+    texts: tuple[str, ...]
+    is_code: bool = False
+    is_heading: bool = False
+
+
+def blocks_of(message: str) -> list[Block]:
+    try:
+        return _parsed_blocks(message)
+    except RecursionError:
+        # Rows of asterisks nest without end, and one message must not stop all mining.
+        return [Block(fenced(message), tuple(message.split("\n")), is_code=True)]
+
+
+def plain_heading(level: int, text: str) -> str:
+    marks, space, words = heading(level, text).partition(" ")
+    return marks + space + _SIGNS.sub(r"\\\g<0>", words)
+
+
+def _parsed_blocks(message: str) -> list[Block]:
+    nodes = SyntaxTreeNode(_PARSER.parse(message)).children
+    blocks = (
+        Block(_block(n), tuple(_texts(n)), n.type in ("fence", "code_block"), n.type == "heading")
+        for n in nodes
+    )
+    return [block for block in blocks if block.markdown.strip()]
+
+
+def quoted(markdown: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in markdown.split("\n"))
+
+
+def _block(node: SyntaxTreeNode) -> str:
+    match node.type:
+        case "fence" | "code_block":
+            language = node.info.strip().partition(" ")[0]
+            # Obsidian would run a query, and a build leaves it out.
+            return fenced(node.content, "" if language.lower() in QUERY_LANGUAGES else language)
+        case "heading":
+            words = one_line(" ".join(_texts(node)))
+            return f"**{_escaped(words)}**" if words else ""
+        case "paragraph":
+            lines = _inline(_parsed(node.children[0])).split("\n")
+            return "\n".join(as_prose(line.strip()) for line in lines if line.strip())
+        case "blockquote":
+            return quoted(inner) if (inner := _blocks(node)) else ""
+        case "bullet_list" | "ordered_list":
+            return "\n".join(_items(node))
+        case "table":
+            header, *rows = ([_inline(cell) for cell in row] for row in _rows(node))
+            return "\n\n".join(table for _, table in tables(header, rows or [[]]))
+    return ""
+
+
+def _blocks(node: SyntaxTreeNode) -> str:
+    text = ""
+    for child in node.children:
+        if block := _block(child):
+            # A blank line before a nested list would loosen the whole.
+            is_tight = node.type == "list_item" and child.type == "bullet_list"
+            text += ("\n" if is_tight else "\n\n") * bool(text) + block
+    return text
+
+
+def _items(node: SyntaxTreeNode) -> Iterator[str]:
+    for number, item in enumerate(node.children, int(node.attrs.get("start", 1)) % 10**8):
+        marker = "- " if node.type == "bullet_list" else f"{number}. "
+        if text := _blocks(item):
+            yield marker + textwrap.indent(text, " " * len(marker))[len(marker) :]
+
+
+def _rows(table: SyntaxTreeNode) -> list[list[SyntaxTreeNode]]:
+    rows = (row for part in table.children for row in part.children)
+    return [[_parsed(cell.children[0]) for cell in row.children] for row in rows]
+
+
+def _parsed(inline: SyntaxTreeNode) -> SyntaxTreeNode:
+    source = _FORMULA.sub(lambda m: m[1] or code_span((m[2] or m[3]).strip()), inline.content)
+    if source == inline.content:
+        return inline
+    return SyntaxTreeNode(_PARSER.parseInline(source)).children[0]
+
+
+def _inline(node: SyntaxTreeNode) -> str:
+    # A `!` before a link would make an image of it.
+    parts = [*map(_inline, node.children), ""]
+    inner = "".join(
+        f"{part[:-1]}\\!" if part.endswith("!") and after.startswith("[") else part
+        for part, after in pairwise(parts)
+    )
+    match node.type:
+        case "text" | "text_special":
+            return _escaped(UNSEEN_BOLD.sub(r"\1", node.content))
+        case "code_inline":
+            return code_span(node.content)
+        case "softbreak" | "hardbreak":
+            return "\n"
+        case "strong" | "em":
+            return f"{node.markup}{inner}{node.markup}"
+        case "link" if re.match("https?://", target := str(node.attrs["href"])):
+            return f"[{inner}](<{target}>)"
+    # An image is not fetched, and a link to a file of the chat would lead nowhere.
+    return inner
+
+
+def _escaped(text: str) -> str:
+    return _SIGNS.sub(r"\\\g<0>", escape(text))
+
+
+def _texts(node: SyntaxTreeNode) -> Iterator[str]:
+    if node.type in ("fence", "code_block"):
+        yield from node.content.split("\n")
+    elif node.type == "table":
+        header, *rows = ([_plain(cell) for cell in row] for row in _rows(node))
+        for row in rows or [[""] * len(header)]:
+            yield ", ".join(f"{name}: {cell}" for name, cell in zip(header, row, strict=False))
+    elif node.type == "inline":
+        yield one_line(_plain(node))
+    else:
+        for child in node.children:
+            yield from _texts(child)
+
+
+def _plain(node: SyntaxTreeNode) -> str:
+    if node.type.endswith("break"):
+        return "\n"
+    if node.type in ("text", "text_special", "code_inline"):
+        return UNSEEN_BOLD.sub(r"\1", node.content)
+    return "".join(map(_plain, node.children))

@@ -1,1 +1,0 @@
-"""Looking after `.wiki/`: backing up and restoring the ledger, and collecting garbage."""

@@ -1,1 +1,0 @@
-"""Answering a question by walking the links of one snapshot."""
