@@ -37,17 +37,17 @@ from wiki_build.store.ledger import open_ledger
 _SAVES, _WIDTH, _OWN_NOTES = 9, 384, 20
 _SETTINGS = f'embedding.model = "{ENGLISH_MODEL}"\nwatch.quiet = "0s"\n'
 # The same in every project, so that the same edit can be made at each size.
-_OWN_NOTE = """# Lighthouse number {0}
+_OWN_NOTE = """# Lighthouse {0}
 
-The lamp of lighthouse number {0} burns rapeseed oil, and its keeper trims the wick at midnight.
+The lamp of lighthouse {0} burns rapeseed oil, and its keeper trims the wick towards midnight.
 """
-_ADDED = "\nThe fog bell of lighthouse number {0} was rung {1} times in the winter of the storm.\n"
+_ADDED = "\nThe fog bell of lighthouse {0} was rung {1} times in the winter of the storm.\n"
 
 
 def build_first(root, size):
     """And count the targets of one edit. In a process of its own, which gives its memory back."""
     collect_garbage_rarely()
-    made_up = partial(made_up_vectors, width=_WIDTH)
+    made_up = partial(made_up_vectors, width=_WIDTH, noise=0)
     pytest.MonkeyPatch().setattr("wiki_build.pipeline.embedding.encode", made_up)
     if not (root / "raw").exists():
         write_notes(make_notes(size), root)

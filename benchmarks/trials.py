@@ -37,9 +37,9 @@ _DERIVED_TABLES = {"traces", "results", "files", "edges"}
 _WIDTH, _NOISE = 64, 0.01
 
 
-def made_up_vectors(model, texts, width=_WIDTH):
-    noise = np.random.default_rng(zlib.crc32("\0".join(texts).encode()))
-    vectors = noise.normal(0, _NOISE, (len(texts), width)).astype(np.float32)
+def made_up_vectors(model, texts, width=_WIDTH, noise=_NOISE):
+    chance = np.random.default_rng(zlib.crc32("\0".join(texts).encode()))
+    vectors = chance.normal(0, noise, (len(texts), width)).astype(np.float32)
     for vector, text in zip(vectors, texts, strict=True):
         for word in re.findall(r"[a-z]+|\w", text.lower()):
             vector[zlib.crc32(word.encode()) % width] += 1

@@ -50,8 +50,8 @@ def test_three_steps(harbour):
     assert "4,200" in answer.answer
 
 
-def test_the_rules_hold_for_any_question(built_harbour):
-    wiki = built_harbour.reader()
+def test_the_rules_hold_for_any_question(harbour):
+    wiki = harbour.reader()
     vocabulary = [
         "ferry",
         "pier",
@@ -94,7 +94,7 @@ def test_the_rules_hold_for_any_question(built_harbour):
         assert answer.found == (answer.confidence == "high")
         assert bool(answer.citations) == (answer.confidence != "none")
         for citation in answer.citations:
-            lines = (built_harbour.root / citation.source).read_text("utf-8").split("\n")
+            lines = (harbour.root / citation.source).read_text("utf-8").split("\n")
             assert citation.quote in "\n".join(lines[citation.lines[0] - 1 : citation.lines[1]])
 
     check()
@@ -185,8 +185,8 @@ def test_the_wider_search_shows_nothing_of_a_held_page(written):
         ({"folders": "raw/firms", "tags": "boats"}, set()),
     ],
 )
-def test_filters_bound_the_walk_the_search_and_the_index(built_harbour, filters, expected):
-    wiki = built_harbour.reader()
+def test_filters_bound_the_walk_the_search_and_the_index(harbour, filters, expected):
+    wiki = harbour.reader()
     answer = wiki.ask(INHABITANTS, explorers=2, **filters)
     assert set(paths(answer)) == {entry.path for entry in wiki.index(**filters)} == expected
     assert {citation.page for citation in answer.citations} <= expected
@@ -217,16 +217,14 @@ def test_a_follow_up_with_no_words_of_its_own(sample, follow_up):
 
 
 @pytest.mark.parametrize("earlier", ["", "\ud800", "kiln " * 9000])
-def test_an_odd_history_does_no_harm(built_harbour, earlier):
-    answer = built_harbour.reader().ask(FOUNDED, history=[Turn(earlier, earlier, ("gone.md",))])
+def test_an_odd_history_does_no_harm(harbour, earlier):
+    answer = harbour.reader().ask(FOUNDED, history=[Turn(earlier, earlier, ("gone.md",))])
     assert b"1921" in msgspec.json.encode(answer)
     assert len(msgspec.json.encode(answer.history)) < 3000
 
 
-def test_a_part_with_no_answer_is_named_and_costs_the_other_nothing(built_harbour):
-    answer = built_harbour.reader().ask(
-        "Who built the night ferry, and who painted the Sistine Chapel?"
-    )
+def test_a_part_with_no_answer_is_named_and_costs_the_other_nothing(harbour):
+    answer = harbour.reader().ask("Who built the night ferry, and who painted the Sistine Chapel?")
     assert [citation.page for citation in answer.citations] == [NIGHT]
     assert answer.answer.endswith("Not found: who painted the Sistine Chapel?")
 

@@ -29,19 +29,19 @@ PHOTO = Image.effect_noise((200, 150), 60).resize((800, 600))
 
 
 def test_a_scan_is_read_and_cited_as_ocr(folder):
-    note = "# Checker\n\nThe checker shows this notice.\n\n![The notice](checker.png)\n"
+    note = "# Gate\n\nThe gate shows this notice.\n\n![The notice](gate.png)\n"
     files = {
-        "checker.md": note,
-        "checker.png": saved(NOTICE, "png"),
+        "gate.md": note,
+        "gate.png": saved(NOTICE, "png"),
         "hours.pdf": saved(NOTICE, "pdf"),
     }
     files["notice.webp"] = saved(printed(Sheet().write(*LEFT)), "webp")
     assert folder.write(files).build().ok
-    assert folder.titles() == ["Checker", "Hours", "Notice"]
+    assert folder.titles() == ["Gate", "Hours", "Notice"]
     assert f"{' '.join(LINES)} ([p. 1 OCR L" in folder.text("concepts/hours.md")
     assert f"{' '.join(LEFT)} ([OCR L" in folder.text("concepts/notice.md")
     assert "ocr" in folder.text("concepts/notice.md").split("---")[1]
-    assert "![The notice](../../raw/checker.png)" in folder.text("concepts/checker.md")
+    assert "![The notice](../../raw/gate.png)" in folder.text("concepts/gate.md")
     assert folder.json("check")["ok"]
 
 

@@ -312,6 +312,8 @@ def release(monkeypatch):
         hashing.code_version.cache_clear()
 
     def release(name):
+        assert f"wiki_build.{name}" in hashing._files() or installed(name)
+
         def changed(each):
             digest, imports = module(each)
             return digest + "2" * (each == f"wiki_build.{name}"), imports
@@ -324,7 +326,7 @@ def release(monkeypatch):
     forget_versions()
 
 
-@pytest.mark.parametrize("name", ["unattended.webhook", "answering.browsing", "apprise", "fastapi"])
+@pytest.mark.parametrize("name", ["schedule.webhook", "answering.browsing", "apprise", "fastapi"])
 def test_a_release_of_the_notifier_or_the_viewer_rebuilds_nothing(built, release, name):
     release(name)
     with open_ledger(built.project.ledger_file) as ledger:
@@ -336,8 +338,8 @@ def test_a_release_of_the_notifier_or_the_viewer_rebuilds_nothing(built, release
     ("name", "first", "spared"),
     [
         ("markdown_it", "document", ""),
-        ("links.symbols", "links", "embedding"),
-        ("publishing.schema", "listing", "links"),
+        ("links.code", "links", "embedding"),
+        ("pages.rendering.listings", "listing", "links"),
     ],
 )
 def test_new_code_reruns_the_rules_that_use_it_and_rewrites_nothing(

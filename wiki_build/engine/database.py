@@ -39,6 +39,8 @@ class _Table:
     # The revision at which it was up to date, and how often it has changed.
     revision: int = -1
     changes: int = 0
+    # Of an input: what it was last provided with.
+    stamp: object = None
     # The items to run, each with the reason if that is no change in what it reads; or all, and why.
     dirty: dict[str, str] = field(default_factory=dict)
     all_dirty: str = ""
@@ -88,9 +90,15 @@ class Database:
         self._revision = self._began = self._revision + 1
         self.runs = 0
 
-    def provide(self, source: Input[T], values: Mapping[str, T]) -> None:
-        """All of an input's values. None of them may be changed afterwards."""
+    def provide(self, source: Input[T], values: Mapping[str, T], stamp: object = None) -> None:
+        """All of an input's values, which must not be changed afterwards.
+
+        A caller who can tell that they are those of last time gives an equal `stamp`.
+        """
         table, version = self._tables[source.name], source.version
+        last, table.stamp, table.revision = table.stamp, stamp, self._revision
+        if stamp is not None and stamp == last:
+            return
         self._load(table)
         known, table.values = table.values.get, dict(values)
         differing = [k for k, v in values.items() if known(k) is not v and known(k) != v]

@@ -16,11 +16,11 @@ from wiki_build.distill.boundaries import BOUNDARIES
 from wiki_build.distill.groups import MERGES, Regrouping
 from wiki_build.distill.instructions import instructions_for, recipes_for
 from wiki_build.distill.notes import NOTES
-from wiki_build.distill.replies import Refusals, Replies
+from wiki_build.distill.replies import Refusals, Replies, ReplyKind
 from wiki_build.distill.reviews import REVIEWS
 from wiki_build.distill.verdicts import INSTRUCTIONS, JUDGE, Verdicts, judge_recipes
 from wiki_build.engine.database import Database
-from wiki_build.engine.rules import Rule
+from wiki_build.engine.rules import Input, Rule
 from wiki_build.links.judging import LINK_VERDICTS
 from wiki_build.models.budget import Budget, spent_on
 from wiki_build.models.gateway import Gateway, Relay
@@ -294,11 +294,17 @@ def presume(build: Build, is_presuming: bool) -> None:
 
 def provide_replies(build: Build) -> None:
     db, writer = build.db, build.writer
-    db.provide(inputs.NOTES, writer.replies.by_key(NOTES) if writer else {})
-    db.provide(inputs.BOUNDARIES, writer.replies.by_key(BOUNDARIES) if writer else {})
-    db.provide(inputs.MERGES, writer.replies.by_key(MERGES) if writer else {})
-    db.provide(inputs.REVIEWS, writer.replies.by_key(REVIEWS) if writer else {})
-    db.provide(inputs.LINK_VERDICTS, writer.replies.by_key(LINK_VERDICTS) if writer else {})
+    kinds: dict[Input[Any], ReplyKind[Any]] = {
+        inputs.NOTES: NOTES,
+        inputs.BOUNDARIES: BOUNDARIES,
+        inputs.MERGES: MERGES,
+        inputs.REVIEWS: REVIEWS,
+        inputs.LINK_VERDICTS: LINK_VERDICTS,
+    }
+    for source, kind in kinds.items():
+        # Replies are only added to.
+        stamp = writer and (writer.replies, writer.replies.count_of(kind.name))
+        db.provide(source, writer.replies.by_key(kind) if writer else {}, stamp)
     refusals = {"": Refusals(writer.replies, writer.gateway.settings)} if writer else {}
     db.provide(inputs.REFUSALS, refusals)
     verdicts = {"": Verdicts(writer.replies)} if writer else {}

@@ -1,5 +1,6 @@
 """The process that keeps the models loaded, and builds on save."""
 
+import gc
 import threading
 import time
 from collections.abc import Callable
@@ -147,6 +148,8 @@ class Watcher:
             if change := change_to_build(self._project):
                 self._build(after_save=True, survey=change.survey)
                 self._build_if_due()
+                # A build leaves few objects, but large ones, so the collector would wait long.
+                gc.collect()
         elif self._project.settings != before.settings:
             self._look_in(self._quiet)
         elif not (self._build_if_due() or self._look_at or is_building(self._project.state)):

@@ -187,7 +187,7 @@ class Body:
 def _as_whole_words(title: str) -> str:
     before = rf"(?<!{_LATIN})(?<![./-])" if regex.match(_LATIN, title) else ""
     after = rf"s?(?!{_LATIN}|[+#]|[./-]\w)" if regex.match(_LATIN, title[-1:]) else ""
-    return before + regex.escape(title) + after
+    return f"{before}{regex.escape(title)}{after}"
 
 
 def _file_names(paths: Mapping[str, str]) -> dict[str, str]:
