@@ -46,10 +46,10 @@ class Wiki(WikiReader):
         self.root = project.root
         self.scope = (scope or Scope()).found_in(project)
         self._build = build
-        self._snapshots = cache(_new_editions)
+        self._snapshots = cache(_new_snapshots)
 
     def close(self) -> None:
-        self._snapshots = cache(_new_editions)
+        self._snapshots = cache(_new_snapshots)
 
     def within(self, scope: Scope) -> Self:
         """The same wiki, as far as both scopes allow. They share what is loaded."""
@@ -107,7 +107,7 @@ class Wiki(WikiReader):
         return self
 
 
-def _new_editions() -> Snapshots:
+def _new_snapshots() -> Snapshots:
     from wiki_build.answering.snapshot import Snapshots
 
     return Snapshots()
