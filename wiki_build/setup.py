@@ -1,8 +1,6 @@
 """Starting a project, and trying whether it is set up right."""
 
 import json
-import os
-import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -13,27 +11,17 @@ from msgspec.structs import asdict
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ingest.scan import holds_documents, scan_sources, source_folders
 from wiki_build.models.channel import BadReplyError
+from wiki_build.models.discovery import Offer, find_offers
 from wiki_build.models.entailment import entailed
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.local import locate_model
 from wiki_build.models.prompt import Prompt
 from wiki_build.project import DEFAULT_SOURCE_FOLDER, SETTINGS_FILE, Project
 from wiki_build.schedule import webhook
-from wiki_build.settings import BudgetSettings, Flavor, ModelSettings, Settings
+from wiki_build.settings import BudgetSettings, Flavor, Settings
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.records import Generation, Usage
 
-# Each provider's key, and a model of its that is cheap and keeps to a schema. An alias such as
-# "latest" would change its price and its replies unseen.
-PROVIDERS = {
-    "ANTHROPIC_API_KEY": "anthropic/claude-haiku-5-5",
-    "OPENAI_API_KEY": "openai/gpt-6-luna",
-    "GEMINI_API_KEY": "gemini/gemini-3.5-flash-lite",
-    "MISTRAL_API_KEY": "mistral/mistral-small-2603",
-    "DEEPSEEK_API_KEY": "deepseek/deepseek-flash",
-}
-# Only agents whose flags can take away every tool, since a source may hold instructions.
-COMMANDS = (("claude", "-p", "--tools", "", "--strict-mcp-config", "--no-session-persistence"),)
 TEMPLATE = """\
 # Every setting is optional.
 sources = {sources}
@@ -59,29 +47,6 @@ _NO_OFFER = """
 # [models.navigator]  # words the answers of `wiki ask`
 # name = "ollama_chat/MODEL"
 """
-
-
-# Finding a chat model that the user already has access to. Nothing is called.
-
-
-class Offer(Struct, frozen=True):
-    # In words, such as "the key in OPENAI_API_KEY".
-    found: str
-    model: ModelSettings
-
-
-def find_offers() -> list[Offer]:
-    """Keys come first: a provider is quicker than a command, and keeps to a schema."""
-    keys = [
-        Offer(f"the key in {variable}", ModelSettings(name=name))
-        for variable, name in PROVIDERS.items()
-        if os.environ.get(variable, "").strip()
-    ]
-    return keys + [
-        Offer(f"the command {command[0]}", ModelSettings(command=command))
-        for command in COMMANDS
-        if shutil.which(command[0])
-    ]
 
 
 # Trying each configured model with one tiny call.

@@ -8,8 +8,8 @@ from typing import Any, get_args
 import click
 
 from wiki_build.errors import UsageError
+from wiki_build.models.discovery import PROVIDERS, Offer, find_offers
 from wiki_build.settings import Flavor
-from wiki_build.setup import PROVIDERS, Offer, find_offers
 from wiki_cli.output import command, print_result
 
 

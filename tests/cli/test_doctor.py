@@ -9,9 +9,9 @@ from click.testing import CliRunner
 
 from tests.endpoint import Endpoint
 from wiki_build.errors import UsageError
+from wiki_build.models.discovery import COMMANDS, PROVIDERS
 from wiki_build.models.gateway import Gateway
 from wiki_build.settings import ModelSettings, load_settings
-from wiki_build.setup import COMMANDS, PROVIDERS
 from wiki_cli.setup import doctor, init
 
 KEY = "open-sesame-1234"

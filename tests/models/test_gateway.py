@@ -27,12 +27,12 @@ from wiki_build.models.channel import (
     ThinkingError,
     TooLongError,
 )
+from wiki_build.models.discovery import PROVIDERS
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.parsing import parse_reply
 from wiki_build.models.prompt import Prompt
 from wiki_build.models.provider import Provider
 from wiki_build.settings import ModelSettings
-from wiki_build.setup import PROVIDERS
 from wiki_build.store.records import Usage
 
 

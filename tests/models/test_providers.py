@@ -35,9 +35,9 @@ from wiki_build.models.channel import (
     ThinkingError,
     until_reset,
 )
+from wiki_build.models.discovery import PROVIDERS
 from wiki_build.models.gateway import Gateway
 from wiki_build.settings import ModelSettings, load_settings
-from wiki_build.setup import PROVIDERS
 
 # ruff: noqa: F811
 CLAUDE, GEMINI = PROVIDERS["ANTHROPIC_API_KEY"], PROVIDERS["GEMINI_API_KEY"]

@@ -15,7 +15,8 @@ from wiki_build.models.gateway import Gateway
 from wiki_build.pipeline.report import NoProgress, Progress
 from wiki_build.store.records import Usage
 from wiki_build.text.phrases import counted
-from wiki_build.tools.evaluation.cases import QuestionLine, cases_of, reliability
+from wiki_build.tools.evaluation.cases import QuestionLine, cases_of
+from wiki_build.tools.evaluation.reliability import reliability
 from wiki_build.tools.evaluation.results import (
     BASELINES,
     METHODS,

@@ -12,7 +12,8 @@ from wiki_build.models.channel import ModelRefusesError, ThinkingError
 from wiki_build.models.prompt import tokens_in
 from wiki_build.pipeline.rules.composing import wording_of
 from wiki_build.text.language import size
-from wiki_build.tools.evaluation.cases import Case, Judged, holds_answer, is_yes_or_no, judge
+from wiki_build.tools.evaluation.cases import Case, holds_answer, is_yes_or_no
+from wiki_build.tools.evaluation.reliability import Judged, judge
 from wiki_build.tools.evaluation.results import METHODS, NAMES, Method, Row, Trial
 from wiki_build.tools.evaluation.retrieval import Reader, Retriever
 
