@@ -26,7 +26,12 @@ _SQLITE_NAMES = (
 EXTRAS = {
     "ocr": {"onnxruntime": "onnxruntime>=1.20", "rapidocr": "rapidocr>=3.10"},
     "codex": {"zstandard": "zstandard>=0.25"},
-    "cluster": {"celery": "celery>=5.7", "dagster_postgres": "dagster-postgres==0.29.27"},
+    "cluster": {
+        "celery": "celery>=5.7",
+        "kombu": "kombu>=5.7",
+        "amqp": "amqp>=5.4",
+        "dagster_postgres": "dagster-postgres==0.29.27",
+    },
 }
 
 

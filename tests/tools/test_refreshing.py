@@ -47,6 +47,7 @@ def site(folder, monkeypatch):
         site.pages, site.once, site.asked, site.slept = {"/firing": page()}, {}, [], []
         site.url, start = f"http://127.0.0.1:{site.server_port}", int(time.time())
         clock = SimpleNamespace(time=lambda: start + sum(site.slept), sleep=site.slept.append)
+        clock.monotonic = time.monotonic
         monkeypatch.setattr(download, "time", clock)
         site.path = folder.json("add", f"{site.url}/firing")["added"][0]["path"]
         site.file = folder.root / site.path

@@ -172,9 +172,8 @@ class Body:
         names = "|".join(f"({_as_whole_words(title)})" for title in titles)
 
         def link(match: re.Match[str]) -> str:
-            title = next(
-                (t for t, said in zip(titles, match.groups()[1:], strict=True) if said), ""
-            )
+            groups = zip(titles, match.groups()[-len(titles) :], strict=True)
+            title = next((title for title, said in groups if said), "")
             # After "!" a link would be an image.
             if title not in self._unlinked or text.endswith("!", 0, match.start()):
                 return match[0]
