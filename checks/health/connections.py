@@ -24,9 +24,9 @@ from wiki_build.pages.outline import Target
 from wiki_build.pages.rendering.disk import WikiFolder, is_page
 from wiki_build.pages.titles import file_title
 from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of, wording_of
-from wiki_build.pipeline.rules.evidence import neighbours_of
 from wiki_build.pipeline.rules.reading import document_of, outline_of
 from wiki_build.pipeline.rules.rendering import page_of, related_of
+from wiki_build.pipeline.rules.similarity import neighbours_of
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.store.records import Failure
 from wiki_build.text.language import fold

@@ -16,8 +16,8 @@ from wiki_build.pages.titles import is_generic
 from wiki_build.pages.wording import Wording
 from wiki_build.pipeline.notes.decisions import is_superseded
 from wiki_build.pipeline.rules.composing import wording_of
-from wiki_build.pipeline.rules.evidence import neighbours_of
 from wiki_build.pipeline.rules.reading import outline_of
+from wiki_build.pipeline.rules.similarity import neighbours_of
 from wiki_build.store.decisions import Decisions
 from wiki_build.store.records import PageRecord
 from wiki_build.text.language import UNSPACED, size

@@ -22,7 +22,7 @@ from tests.conftest import REPOSITORY
 from tests.notes import KILN, TEA, note
 from wiki_build.answering.snapshot import open_published
 from wiki_build.models.local import ENGLISH_MODEL
-from wiki_build.pipeline.rules.evidence import neighbours_of
+from wiki_build.pipeline.rules.similarity import neighbours_of
 from wiki_build.pipeline.steps import build_directly
 from wiki_build.store.lock import writer_lock
 from wiki_build.tools import reviewing

@@ -339,7 +339,7 @@ def test_a_release_of_the_notifier_or_the_viewer_rebuilds_nothing(built, release
     [
         ("markdown_it", "document", ""),
         ("links.code", "links", "embedding"),
-        ("pages.rendering.listings", "listing", "links"),
+        ("pipeline.meta", "listing", "links"),
     ],
 )
 def test_new_code_reruns_the_rules_that_use_it_and_rewrites_nothing(

@@ -19,8 +19,8 @@ from wiki_build.links.mentions import MentionFinder, bearers_by_name, page_names
 from wiki_build.links.selection import Link
 from wiki_build.models.vectors import POINT_SCALE, Vector, point_matrix
 from wiki_build.pipeline.rules.composing import profile_of, wording_of
-from wiki_build.pipeline.rules.evidence import embedding_of
 from wiki_build.pipeline.rules.linking import links_of
+from wiki_build.pipeline.rules.similarity import embedding_of
 from wiki_build.pipeline.state import decided_links
 from wiki_build.search.table import Numbers
 from wiki_build.store.decisions import REJECTED, Decisions

@@ -11,11 +11,11 @@ from wiki_build.engine.rules import Rule
 from wiki_build.pages.rendering.disk import INDEX, LOG
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.rules.composing import card_of, claims_of
-from wiki_build.pipeline.rules.evidence import embedding_of, neighbours_of
 from wiki_build.pipeline.rules.inputs import SOURCES
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.pipeline.rules.rendering import incoming_of, listing_of, page_of, related_of
+from wiki_build.pipeline.rules.similarity import embedding_of, neighbours_of
 from wiki_build.store.ledger import Ledger
 from wiki_build.store.records import AssetRecord, Failure, Generation, Problem, Trace
 

@@ -15,8 +15,8 @@ from wiki_build.models.local import locate_model
 from wiki_build.models.vectors import pack, vector_key
 from wiki_build.pipeline.rules import inputs
 from wiki_build.pipeline.rules.composing import wording_of
-from wiki_build.pipeline.rules.evidence import embedding_of, unembedded_of
 from wiki_build.pipeline.rules.placing import in_reading_order
+from wiki_build.pipeline.rules.similarity import embedding_of, unembedded_of
 from wiki_build.pipeline.state import Build
 from wiki_build.project import SETTINGS_FILE, WIKI_FOLDER
 from wiki_build.settings import ModelSettings

@@ -17,9 +17,10 @@ from wiki_build.models.local import locate_model
 from wiki_build.pipeline.checking import Checker
 from wiki_build.pipeline.report import NoProgress, Progress, Report
 from wiki_build.pipeline.rules.composing import profile_of
-from wiki_build.pipeline.rules.evidence import neighbours_of, prose_of, rare_names_of, terms_of
+from wiki_build.pipeline.rules.evidence import prose_of, rare_names_of, terms_of
 from wiki_build.pipeline.rules.placing import name_of
 from wiki_build.pipeline.rules.rendering import incoming_of
+from wiki_build.pipeline.rules.similarity import neighbours_of
 from wiki_build.pipeline.state import Records, begin_build, kept
 from wiki_build.pipeline.steps import build_directly, derive
 from wiki_build.pipeline.survey import Request, Survey

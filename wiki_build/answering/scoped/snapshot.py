@@ -21,11 +21,11 @@ from wiki_build.pages.naming import as_tag, slug
 from wiki_build.pages.outline import Heading, categories
 from wiki_build.pages.rendering.page import Card, Related
 from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of, wording_of
-from wiki_build.pipeline.rules.evidence import embedding_of, neighbours_of
 from wiki_build.pipeline.rules.filing import filing_of
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.pipeline.rules.reading import division_of, document_of, findings_of, outline_of
 from wiki_build.pipeline.rules.rendering import listing_of, page_of, related_of
+from wiki_build.pipeline.rules.similarity import embedding_of, neighbours_of
 from wiki_build.store.ledger import Ledger, Rows
 from wiki_build.store.records import Generation, Problem
 from wiki_build.text.markup import loose_key

@@ -21,7 +21,7 @@ from wiki_build.pipeline.rules.composing import (
     profile_of,
     wording_of,
 )
-from wiki_build.pipeline.rules.evidence import evidence_of, neighbours_of
+from wiki_build.pipeline.rules.evidence import evidence_of
 from wiki_build.pipeline.rules.inputs import (
     APPROVED,
     EXPECTED,
@@ -37,6 +37,7 @@ from wiki_build.pipeline.rules.inputs import (
     settings,
 )
 from wiki_build.pipeline.rules.placing import placement_of
+from wiki_build.pipeline.rules.similarity import neighbours_of
 from wiki_build.pipeline.rules.verdicts import Cases
 
 # Beyond the nearest pages: those that it links to, names, or is a part of.

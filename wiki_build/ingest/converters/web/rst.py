@@ -202,7 +202,7 @@ def _parse(text: str) -> nodes.document:
         if not _LEFT_TO_DOCUTILS.fullmatch(name):
             directives.register_directive(name, AnyDirective)
     inliner = states.Inliner()
-    inliner.interpreted = lambda _, escaped, role, line: ([role(role.lower(), escaped)], [])
+    inliner.interpreted = lambda _, escaped, name, line: ([role(name.lower(), escaped)], [])
     # This also bounds what substitutions expand to.
     settings = _SETTINGS | {"line_length_limit": max(10_000, len(text))}
     text = _BUILD_FIELDS.sub(lambda fields: "\n" * fields[0].count("\n"), text)
