@@ -91,7 +91,7 @@ def test_a_fault_is_found_and_repaired(healthy, what):
     assert kind in health.counts
     assert all(finding.reason and finding.fix for finding in health.findings)
 
-    repaired = repair(healthy.project, partial(build_directly, healthy.project, gate=Rules()))
+    repaired = repair(healthy.project, partial(build_directly, healthy.project, checker=Rules()))
     assert (repaired.findings, repaired.fixed) == ([], health.findings)
     assert healthy.text(path) == before
 

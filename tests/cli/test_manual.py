@@ -85,7 +85,8 @@ def zipped(file, name, text):
         archive.writestr(name, text)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, *RUNNABLE)])
+# The architecture's rule is run in tests/pipeline/test_narrow.py.
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, *RUNNABLE) and p != "architecture"])
 def test_a_pages_commands_work(page, request, tmp_path, monkeypatch):
     built = request.getfixturevalue("sample" if page in ON_THE_SAMPLE else "one_note")
     folder = Folder(shutil.copytree(built.root, tmp_path / "project"))
