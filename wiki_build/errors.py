@@ -119,7 +119,8 @@ def naming_a_full_disk(folder: Path) -> Iterator[None]:
 
 
 def is_installed(extra: str) -> bool:
-    return all(map(find_spec, EXTRAS[extra]))
+    # Once it is imported, kombu has no spec.
+    return all(sys.modules.get(module) or find_spec(module) for module in EXTRAS[extra])
 
 
 def needs(extra: str) -> str:
