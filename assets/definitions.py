@@ -54,9 +54,7 @@ _BUILD = build_job(build_in_turn)
 Requests = Iterator[dg.RunRequest | dg.SkipReason]
 
 
-# The jobs that are not builds. None holds up a build while it reads.
-
-
+# For the jobs that are not builds. None holds up a build while it reads.
 def task_job(name: str, schedule: Schedule) -> dg.JobDefinition:
     job_name = f"{schedule.job}_{plain_name(name)}"
 

@@ -50,9 +50,7 @@ DATABASES = (RUNS, EVENTS, TICKS)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
-# Dagster's history in PostgreSQL, which a project with Celery workers may have.
-
-
+# For Dagster's history in PostgreSQL, which a project with Celery workers may have.
 def check_database() -> None:
     """Dagster would retry for a while, and then say less."""
     if not errors.is_installed("cluster"):

@@ -45,9 +45,6 @@ PAGE_CHECK = "passes_the_ten_checks"
 _MOST_ROWS = 200
 
 
-# Dagster's names for the items and the schedules of a wiki.
-
-
 def asset_key(kind: str, path: str) -> dg.AssetKey:
     """The path as it is, since the catalog's search looks only at keys."""
     if kind in ("index", "log"):

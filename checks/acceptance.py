@@ -24,7 +24,7 @@ from wiki_build.store.records import CheckResult
 _AT_ONCE = 500
 
 
-# The ten checks as the gate of a build.
+# On what a build would publish, and on what it has just written.
 
 
 class Rules:
@@ -73,13 +73,13 @@ def _log_facts(staged: Staged) -> Iterator[Fact]:
     return log_facts(staged.wiki_text(LOG), entries, len(entries) - len(earlier))
 
 
-# The ten checks, on the wiki as it is on disk. Nothing is written, and no model is asked.
+# On the wiki as it is on disk. Nothing is written, and no model is asked.
 
 
 class CheckReport(Struct):
     ok: bool
     checks: list[CheckResult]
-    # The judge of the last build; empty if only rules ran.
+    # The judge of the last build; empty if the checks ran without one.
     judged_by: str = ""
     # Without a ledger, seals and the log stand in for it.
     has_ledger: bool = True

@@ -1,4 +1,4 @@
-"""What the rules look at: the wiki on disk, or the one that a build has staged."""
+"""What the checks look at: the wiki on disk, or the one that a build has staged."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -133,8 +133,6 @@ class Evidence(ABC):
 
 
 # The wiki as a build is about to publish it.
-
-
 class Staged(Evidence):
     def __init__(self, draft: Draft, pages: Collection[str]) -> None:
         super().__init__(draft.build.project)
@@ -227,8 +225,6 @@ class Written(Staged):
 
 
 # The wiki and its sources as they are on disk, with the ledger if there is one.
-
-
 class OnDisk(Evidence):
     def __init__(self, project: Project, ledger: Ledger) -> None:
         super().__init__(project)

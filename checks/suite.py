@@ -1,4 +1,4 @@
-"""The Great Expectations adapter: one table of facts, validated once."""
+"""The ten checks' verdicts, from one table of facts that Great Expectations validates once."""
 
 import os
 import threading
@@ -24,9 +24,6 @@ _VALIDATING = threading.Lock()
 # Hashes of facts. A build confirms on the disk what it has just inspected.
 _PASSED: set[int] = set()
 _MOST_PASSED = 100_000
-
-
-# The rows of the table that is validated.
 
 
 class Fact(NamedTuple):
@@ -144,9 +141,6 @@ def _batches() -> Any:
     context = gx.get_context(mode="ephemeral", project_config=config)
     asset = context.data_sources.add_pandas("wiki").add_dataframe_asset("facts")
     return asset.add_batch_definition_whole_dataframe("all")
-
-
-# The ten checks by name, and their verdicts from their facts.
 
 
 # By the number of their check.

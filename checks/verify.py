@@ -42,7 +42,7 @@ def verify(project: Project) -> Verdict:
         if not ledger.published().number:
             return Verdict(False, [INDEX], {INDEX: "nothing has been built yet"})
         build = begin_build(project, ledger, Request(), is_trusting=False, approach="do without")
-        # The rules are slow to load, and matter only if they have held something back.
+        # The checks are slow to load, and matter only if they have held something back.
         draft = derive(build, Rules() if ledger.review.keys() or build.decisions.reviewed else None)
         draft = replace(
             draft, files=draft.files.with_text(LOG, render_log(ledger.log.all().values()))

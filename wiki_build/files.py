@@ -14,9 +14,6 @@ _HELD = (5, 32, 33)
 _PAUSES = (0.02, 0.1, 0.3, 0.6, 1, 2)
 
 
-# Replacing a file in one step, so that neither a reader nor a crash meets half of it.
-
-
 def move_over(new: Path, file: Path) -> None:
     """On Windows it waits for a virus scanner, an indexer or a sync client to let go of either."""
     for pause in _PAUSES:
@@ -30,6 +27,7 @@ def move_over(new: Path, file: Path) -> None:
     new.replace(file)
 
 
+# In one step, so that neither a reader nor a crash meets half of the file.
 @contextmanager
 def replacing(file: Path) -> Iterator[BinaryIO]:
     """It keeps its permissions. Writers need no lock, since each has a hidden file of its own."""
@@ -48,8 +46,6 @@ def replacing(file: Path) -> Iterator[BinaryIO]:
 
 
 # `.wiki/` holds what sources hide and what people asked, so it has git ignore all of it.
-
-
 def make_state_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not ignores_itself(folder):

@@ -147,6 +147,9 @@ def _price(gateway: Gateway, budget: BudgetSettings) -> Check:
     return Check(name, True, f"Not known, so only tokens are counted. {fix} to count costs.")
 
 
+# Starting a project, and examining one.
+
+
 def init_project(
     root: Path,
     folders: Sequence[str] = (),

@@ -1,4 +1,4 @@
-"""Pages that nothing links to, and pages that name each other without a link."""
+"""Missing links and pages: orphans, mentions without a link, and links that lead nowhere."""
 
 import posixpath
 import re

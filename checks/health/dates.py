@@ -19,9 +19,6 @@ _CLOCK = "Set the clock right. If it was wrong at a build, the date stays until 
 STALE_AFTER_DAYS = 90
 
 
-# Dates in the front matter that cannot be right.
-
-
 def wrong_dates(published: Published) -> Iterator[Finding]:
     wiki, today = WikiFolder(published.project.wiki), published.project.clock().date()
     written = published.ledger.files.all()
@@ -62,9 +59,7 @@ def _date(value: object) -> date | None:
         return None
 
 
-# Pages that have stood still for long, although their sources have not; and stale answers.
-
-
+# Pages that have stood still for long, although their sources have not.
 def stale_pages(published: Published) -> Iterator[Finding]:
     today = published.project.clock().date()
     ages = {p: (today - date.fromisoformat(r.updated)).days for p, r in published.pages.items()}

@@ -38,9 +38,7 @@ _GLOSSED = re.compile(
 )
 
 
-# Pages that are meant to repeat or to contradict others.
-
-
+# Such pages are meant to repeat or to contradict others.
 def is_echo(published: Published, record: PageRecord) -> bool:
     """A filed answer's own page, or a superseded decision."""
     path = published.source_path(record.source)

@@ -1,4 +1,4 @@
-"""Every rule, on the wiki as it is on disk and as it was last built."""
+"""Examining the wiki as it is on disk and as it was last built, and acting on the report."""
 
 from collections import Counter
 from collections.abc import Callable

@@ -138,8 +138,6 @@ def by_kind(findings: Sequence[Finding]) -> list[tuple[str, About, list[Finding]
 
 
 # What the acceptance checks found, as kinds of finding.
-
-
 def faults_in(
     results: Iterable[CheckResult], excused: Container[Failure] = ()
 ) -> Iterator[Finding]:

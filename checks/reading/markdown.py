@@ -1,4 +1,4 @@
-"""Blocks and links, by stock markdown-it with footnotes, wikilinks and formulas."""
+"""Blocks, links, citations and the log, by markdown-it with footnotes, wikilinks and formulas."""
 
 import posixpath
 import re
@@ -196,7 +196,7 @@ class Target(NamedTuple):
     fragment: str
 
 
-# Several rules ask about each link.
+# Several checks ask about each link.
 @lru_cache(maxsize=20_000)
 def path_of_url(url: str, origin: str) -> tuple[str, str]:
     """The path from the project's root, and the fragment. `origin` is a file under wiki/."""

@@ -1,4 +1,4 @@
-"""Looking for a page's words in the lines of a source."""
+"""Looking in a source for a page's words, and for the places that its links name."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -26,8 +26,6 @@ _MOST_HEADING_LINES = 10
 
 
 # Whether a page's words are its source's, in order, with none added and none left out.
-
-
 def departure(said: Wording, source: Wording, *, may_be_part: bool) -> int | None:
     """None if they agree, or else the offset in the page's text up to which they do."""
     ours, theirs = said.letters, source.letters
@@ -142,8 +140,6 @@ def _lines_of(text: str | None) -> list[str]:
 
 
 # The places in a Markdown file that a link's fragment can name.
-
-
 class Anchors:
     """Tools make different slugs of one heading, so only its words are compared."""
 

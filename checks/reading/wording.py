@@ -1,7 +1,7 @@
 """Text as the words and signs that it says, with those that may be only markup set apart.
 
 A page and its source differ in markup alone, so the two are never rendered: each marks what the
-other may lack, and `alignment` requires all the rest of both, in order.
+other may lack, and `source.departure` requires all the rest of both, in order.
 """
 
 import codecs
@@ -109,8 +109,6 @@ _OPTIONAL, _DROPPED = 1, 2
 
 
 # What in a file of code is only the markup of its documentation.
-
-
 def markup_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
     """Each span that a page may lack, with the words that it may have there."""
     for match in _MARKUP.finditer(text):
@@ -139,8 +137,6 @@ def _shows(line: str, original: str) -> bool:
 
 
 # What in a Markdown source is only the notation of YAML, of a site's templates or of Logseq.
-
-
 def notation_in(
     text: str, lines: Sequence[str], last: int, site: Mapping[str, str]
 ) -> Iterator[tuple[Span, str]]:

@@ -1,1 +1,1 @@
-"""One module for each check. Each gathers facts, and `checks.suite` rules on them."""
+"""The ten checks. Each gathers facts, and `checks.suite` gives the verdicts."""

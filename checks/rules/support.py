@@ -40,7 +40,7 @@ _SOURCE_OR_PAGE = "Undo it if it is a slip. `wiki build` takes in a changed sour
 _UNCONFIRMED = "Undo the edit to this page, or run `wiki build` to keep it as your own."
 
 
-# Part of check 1: the summary and the link reasons, which cite nothing, are as published.
+# The summary and the link reasons, which cite nothing, are as published.
 
 
 def description_facts(evidence: Evidence, page: Page, published: Page | None) -> Iterator[Fact]:
@@ -96,7 +96,7 @@ def _outgoing_reasons(evidence: Evidence, page: Page) -> dict[str, str]:
         return {}
 
 
-# Part of check 1: a filed statement cites premises, and is labelled unless they state it.
+# A filed statement cites premises, and is labelled unless they state it.
 
 
 def is_filed(statement: Statement) -> bool:
@@ -131,6 +131,9 @@ def filed_fault(
     if words.has_each_word(said, read) or (is_in_note and has_judge):
         return ""
     return "is not in its premises, and is not labelled as an inference"
+
+
+# The check as a whole, statement by statement.
 
 
 def support_facts(evidence: Evidence) -> Iterator[Fact]:

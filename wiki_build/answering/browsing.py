@@ -1,4 +1,4 @@
-"""Reading the published pages, their index and their links."""
+"""Reading the published pages, their index, their links and their images."""
 
 import posixpath
 from collections import defaultdict
@@ -42,9 +42,6 @@ MEDIA_TYPES = {
     ".svg": "image/svg+xml",
     ".webp": "image/webp",
 }
-
-
-# The pages of some types, tags or folders.
 
 
 def matching(snapshot: Snapshot, filters: Filters) -> frozenset[str] | None:
@@ -159,14 +156,12 @@ def _entry(card: Card) -> Entry:
     return Entry(**msgspec.structs.asdict(card))
 
 
-# Reading the images that pages show, and no other file.
-
-
 class Image(NamedTuple):
     content: bytes
     media_type: str
 
 
+# Only the images that pages show can be read, and no other file.
 def read_image(snapshot: Snapshot, path: str) -> Image:
     """`path` starts at the project. It must lie in a source folder or the wiki, as must its end."""
     root, folders = snapshot.project.root, (*snapshot.generation.source_folders, WIKI_FOLDER)
@@ -205,9 +200,6 @@ def _shows(file: Path, folder: Path) -> bool:
     return file.is_relative_to(folder) and not any(
         name.startswith(".") for name in file.relative_to(folder).parts
     )
-
-
-# A page's links, for a reader who does the walking.
 
 
 def links_to_follow(snapshot: Snapshot, name: str, question: str) -> list[PageLink]:

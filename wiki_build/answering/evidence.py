@@ -1,4 +1,4 @@
-"""What shows that a passage answers a question, as far as they need no reranker."""
+"""Weighing how well a passage answers a question, by the features that need no reranker."""
 
 import math
 from collections import defaultdict
@@ -24,6 +24,7 @@ from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.pipeline.rules.rendering import page_of
 from wiki_build.text.language import fold, size
 
+# How much each feature counts. `benchmarks.fit_answers` gives these, one set for all wikis.
 NOMINATING = {
     "meaning": 12.44,
     "words": 1.38,
@@ -69,9 +70,6 @@ _LABEL = 25
 # Each must be embedded first.
 _FROM_SOURCES = 6
 _SIFTED = 60
-
-
-# How much each feature counts. `benchmarks.fit_answers` gives these, one set for all wikis.
 
 
 def weighed(weights: Mapping[str, float], features: Mapping[str, float]) -> float:

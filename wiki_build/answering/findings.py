@@ -1,4 +1,4 @@
-"""What explorers find: statements, each with the passages that it rests on."""
+"""What explorers find, and merging it into one text with numbered citations."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -34,9 +34,6 @@ class Finding:
     def quotes(self) -> list[Quote]:
         parts = (*self.statements, *self.disputes)
         return list(dict.fromkeys(quote for part in parts for quote in part.quotes))
-
-
-# From several findings to one text with numbered citations.
 
 
 class Written(NamedTuple):

@@ -1,4 +1,4 @@
-"""The lines of sources that hold a string or match a regular expression."""
+"""Finding lines in the sources: by a string, a regular expression or the name of a definition."""
 
 import math
 import re
@@ -107,9 +107,6 @@ def _matches(snapshot: Snapshot, pattern: _Pattern, paths: list[str]) -> Iterato
             if line and (offset := pattern.offset_in(line)) is not None:
                 start = max(0, min(offset - _LONGEST_LINE // 4, len(line) - _LONGEST_LINE))
                 yield excerpt(snapshot, path, (number, number), line[start : start + _LONGEST_LINE])
-
-
-# The code of a function, a class or a method, found by its name.
 
 
 def definitions(snapshot: Snapshot, name: str) -> Excerpts:

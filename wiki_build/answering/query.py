@@ -38,9 +38,6 @@ _LEANING = 0.5
 _MORE_PAGES = 10
 
 
-# How much of a question a text covers.
-
-
 def telling_words(text: str) -> dict[str, str]:
     """By stem, without function words."""
     return {
@@ -50,6 +47,7 @@ def telling_words(text: str) -> dict[str, str]:
     }
 
 
+# How much of a question a text covers.
 class QuestionTerms:
     """The question's content words, each weighted by how rare it is in the language."""
 
@@ -84,8 +82,6 @@ class QuestionTerms:
 
 
 # A snapshot's search table, with its pages and passages numbered so that scores are arrays.
-
-
 class Passages:
     """Pages go by path and passages by position, so no tie depends on the order of past builds.
 

@@ -1,4 +1,4 @@
-"""A passage that can be cited, on a page or not."""
+"""Passages that can be cited, on a page or not, and whether their sources still hold."""
 
 import os
 import posixpath
@@ -29,9 +29,7 @@ _SHOWN = 600
 _SENTENCE_END = r"[.!?。！？]"
 
 
-# Which sources no longer hold: those that are superseded, and those changed since the build.
-
-
+# A source no longer holds if it is superseded, or has changed since the build.
 def status_of(snapshot: Snapshot, path: str) -> Status:
     if path in snapshot.whole.derived(successors):
         return "superseded"

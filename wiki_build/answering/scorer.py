@@ -69,9 +69,6 @@ _AUTHORS_ODDS = 1.0
 _SAME_QUESTION_BONUS = 30
 
 
-# What speaks for reading a page next: features of the page itself, and of a link to it.
-
-
 @dataclass(frozen=True)
 class Leads:
     """The pages that one page leads to."""
@@ -85,6 +82,7 @@ class Leads:
     authored: list[int]
 
 
+# What speaks for reading a page next: features of the page itself, and of a link to it.
 class PageFeatures:
     def __init__(self, graph: LinkGraph, query: Query) -> None:
         self._graph, self._query = graph, query

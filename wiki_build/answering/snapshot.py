@@ -126,9 +126,7 @@ def open_published(project: Project) -> Iterator[Published]:
         yield Published(project, ledger)
 
 
-# One generation, which threads can read for as long as they like.
-
-
+# Threads can read it for as long as they like.
 class Snapshot(Published):
     """No build waits for it, and none changes it."""
 

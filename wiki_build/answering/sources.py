@@ -106,8 +106,6 @@ def _shown_edits(note: Note) -> str:
 
 
 # A source's lines, without what was taken off its pages or waits to be published.
-
-
 def published_lines(snapshot: Snapshot, path: str) -> list[str]:
     """Each keeps its number."""
     known = snapshot.derived(_known)
@@ -154,8 +152,6 @@ def _pages_by_source(snapshot: Snapshot) -> dict[str, list[str]]:
 
 
 # Where in a user's own file the words of its Markdown copy stand.
-
-
 def place_in_original(snapshot: Snapshot, source: str, line: int, text: str) -> str:
     """Its page or slide; or, in reStructuredText, the one line where `text` begins."""
     if format_of(source) != "rst":

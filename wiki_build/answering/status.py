@@ -1,4 +1,4 @@
-"""The state of a project at a glance."""
+"""A project's state at a glance, and what needs a person, with the command that settles it."""
 
 from collections.abc import Callable, Sequence
 
@@ -17,8 +17,6 @@ from wiki_build.store.decisions import Decisions
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.lock import keeper
 from wiki_build.store.records import Generation, Problem, ReviewItem, Usage
-
-# All that needs a person, each with the command that settles it.
 
 
 class Need(Struct, frozen=True):

@@ -1,4 +1,7 @@
-"""The queue and the schedules, as `wiki status` shows them."""
+"""The times that schedules stand for, and the queue and the jobs as `wiki status` shows them.
+
+A cron line's times are in seconds since the epoch.
+"""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -13,9 +16,6 @@ from wiki_build.store.records import JobRecord, QueueEntry, QueueState
 
 # In seconds.
 OVERDUE_AFTER = 900
-
-
-# The times that a schedule's cron line stands for, in seconds since the epoch.
 
 
 def zone_of(schedule: Schedule) -> ZoneInfo:

@@ -1,4 +1,4 @@
-"""What the explorers of one question share: the pages read, the budget and the trail."""
+"""The walk for one question: its explorers, and the pages, budget and trail that they share."""
 
 import threading
 from dataclasses import dataclass, field, replace
@@ -117,8 +117,6 @@ class Walk:
 
 
 # One explorer's route, and the rules that hold for it whichever policy steers.
-
-
 @dataclass
 class Explorer:
     walk: Walk

@@ -141,9 +141,6 @@ def boundary_questions(
     return [Divide(instructions, recipe, (item,), page_size, int(room * 0.8)) for item in items]
 
 
-# A document read again, with its paragraphs broken where the writer says that topics begin.
-
-
 class Division(Struct, frozen=True):
     is_complete: bool
     # None where nothing divides it.
@@ -152,6 +149,7 @@ class Division(Struct, frozen=True):
     starts: tuple[tuple[int, str], ...] = ()
 
 
+# A document read again, with its paragraphs broken where the writer says that topics begin.
 def divide(
     stretches: Sequence[Stretch],
     stored: Sequence[Stored[Boundaries]],

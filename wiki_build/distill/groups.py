@@ -105,6 +105,9 @@ def _are_alike(one: Form, other: Form) -> bool:
     return SequenceMatcher(None, "".join(one), "".join(other)).ratio() >= _SPELLING_LIKENESS
 
 
+# The groups, and who joins which.
+
+
 class MergeVerdict(Struct, frozen=True):
     member: str
     # The id of its founder, unless a person made it.

@@ -57,7 +57,7 @@ class Brief:
 
     # By page id.
     pages: Mapping[str, StagedPage]
-    # By check number, what the rules found.
+    # By check number, what the checks found without a model.
     failed: Mapping[int, str]
     log_entry: str
 
@@ -111,7 +111,7 @@ class Hearing(Question[Case, JudgeReply]):
         for number in passed:
             self.on_opinion(Opinion(number, True, "no fault found", False))
         for check in faults.values():
-            # Check 1 is settled statement by statement, and what the rules failed is failed.
+            # Check 1 is settled statement by statement, and a check that has failed stays failed.
             is_own = check.n != 1 and check.n not in self.brief.failed
             named = [p for n, p in enumerate(self._pages, start=1) if n in check.pages]
             self.on_opinion(Opinion(check.n, False, _reason(check), is_own and not named))

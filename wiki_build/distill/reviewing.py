@@ -35,9 +35,6 @@ BATCH_SIZE = 9000
 PAGE_SIZE, PAGE_REPLY_SIZE = 110, 330
 
 
-# Checking the writer's reply about a page, and noting which claims each part of it rests on.
-
-
 class MoveReply(Struct):
     claims: list[int]
     heading: str
@@ -70,6 +67,7 @@ class ExcerptsReply(Struct):
     pages: list[ExcerptReply]
 
 
+# Checks the writer's reply about a page, and notes which claims each part of it rests on.
 def review_from(item: PageItem, view: list[Line], reply: PageReply) -> Review | str:
     """The review, or what is wrong with the reply."""
     arrangement = (

@@ -1,4 +1,4 @@
-"""A document as the writer sees it: its blocks, with a long paragraph in several."""
+"""A document as the writer sees it: its blocks as numbered rows, a long paragraph in several."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -125,9 +125,6 @@ def _pieces(block: Block) -> Iterator[Block]:
         passages = block.passages[run.start : run.stop]
         text = literal_markdown(" ".join(passage.text for passage in passages))
         yield Block("paragraph", passages[0].first, passages[-1].last, (text,), passages)
-
-
-# The numbered rows that the writer is shown of a source, and which of them a claim restates.
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""What a judge has ruled."""
+"""What a judge is told and asked, and what it has ruled."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -30,6 +30,7 @@ negation, condition, scope, time, cause and attribution. Leaving things out is f
 not. `blurbs` are alike, but only say what joins the two pages in their passages: refuse one \
 that states a fact which neither gives. Go through the numbers in order, and put each in `ok` or \
 else in `refused`, with `why`."""
+# The judge's instructions. It never sees the writer's.
 INSTRUCTIONS = f"""\
 {_ON_STATEMENTS}
 Then put each of ten checks in `passed` or else in `faults`: 1 statements are supported; 2 \
@@ -60,9 +61,6 @@ Reply with JSON only:
 _ON_PAGES = ""
 # Of a longer passage, a summary is shown only the sentences that it shares most words with.
 _PASSAGE_SIZE = 500
-
-
-# The judge's instructions. It never sees the writer's.
 
 
 def judge_recipes(settings: Settings) -> dict[str, str]:
@@ -128,8 +126,6 @@ class Verdicts:
 
 
 # Something that the writer wrote, beside the passages that it must rest on.
-
-
 @dataclass(frozen=True)
 class Case:
     # A hash of its words and of those that they rest on, with no path, line or date.

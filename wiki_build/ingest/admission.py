@@ -25,8 +25,6 @@ WITHDRAWN, LAPSED = "withdrawn", ""
 
 
 # What a file itself says about being compiled, under `[gate]`.
-
-
 @dataclass(frozen=True)
 class Signals:
     # What it lacks and what to do, or "" if it admits itself.

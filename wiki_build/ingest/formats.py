@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Converter(NamedTuple):
-    """What gives a format its Markdown copy. A name that begins with a dot is in `readers`."""
+    """What gives a format its Markdown copy. A name that begins with a dot is in `converters`."""
 
     extensions: str
     # A module with a `convert`, or `module:function`.

@@ -27,8 +27,6 @@ _CASE = re.IGNORECASE if sys.platform in ("darwin", "win32") else re.NOFLAG
 
 
 # The files from which git takes its patterns, besides the `.gitignore` of a folder itself.
-
-
 def files_above(folder: Path, project: Path) -> list[tuple[Path, Path]]:
     """Each with the folder from which its patterns count, the weakest first.
 

@@ -56,9 +56,6 @@ DEEPEST = 50
 _CLOUD_PLACEHOLDER = re.compile(r"\.(.+)\.icloud")
 
 
-# Files and folders that systems, editors and other programs leave among a person's own.
-
-
 # A watcher asks about the same names after each save.
 @lru_cache(maxsize=2**15)
 def is_clutter(name: str) -> bool:

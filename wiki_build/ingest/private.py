@@ -1,7 +1,7 @@
-"""Notes whose front matter says that they are not to be published, and which of its keys are.
+"""What is not to be published: private notes, keys of front matter, and files of credentials.
 
-The keys are found by their lines and not by a parser, so that a fault elsewhere in the front
-matter cannot publish a private note.
+The keys that mark a note as private are found by their lines and not by a parser, so that a fault
+elsewhere in the front matter cannot publish it.
 """
 
 import json

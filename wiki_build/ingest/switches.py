@@ -1,4 +1,4 @@
-"""The switches in a Markdown source's front matter. Every survey reads them all."""
+"""The switches in a Markdown source's front matter, and its marker. Every survey reads them all."""
 
 import re
 import tomllib

@@ -1,4 +1,4 @@
-"""What an operation is given of the wiki, on behalf of one caller."""
+"""What an operation is given of the wiki on behalf of one caller, and publishing a new note."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -24,9 +24,6 @@ class Access:
     # The newest generation, as far as the scope shows it. Raises UsageError before the first.
     snapshot: Callable[[], Snapshot]
     build: Builder
-
-
-# Naming a new note, and having it published.
 
 
 def free_note_path(project: Project, folder: str, date: str, title: str) -> str:

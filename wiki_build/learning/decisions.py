@@ -195,6 +195,9 @@ def _capitalised(text: str) -> str:
     return text[:1].upper() + text[1:] if first.isalpha() and first.islower() else text
 
 
+# Saving the decision, and finding the one that it reverses.
+
+
 @dataclass(frozen=True)
 class _Earlier:
     path: str

@@ -1,4 +1,4 @@
-"""Saving votes and follow-up questions, each with the path that its answer took."""
+"""Saving what questions teach: votes, follow-ups, gaps, and source text that no page held."""
 
 import re
 from collections import defaultdict
@@ -66,11 +66,8 @@ _RELATED_QUESTION = 0.45
 _MOST_PAGES = 20
 
 
-# Telling a failed question that is asked again in other words from one that moves on.
-#
-# A wrong alias gives wrong answers, and a missed one only leaves a gap, so a doubt goes to review.
-
-
+# Tells a failed question that is asked again in other words from one that moves on. A wrong alias
+# gives wrong answers, and a missed one only leaves a gap, so a doubt goes to review.
 def kind_of_follow_up(snapshot: Snapshot, before: Turn, question: str) -> RecordKind:
     """For one that was answered."""
     failures = openings_of("Nothing found.", UNSURE)
@@ -91,6 +88,7 @@ def kind_of_follow_up(snapshot: Snapshot, before: Turn, question: str) -> Record
     return "possible rewording" if cosine >= _RELATED_QUESTION else "follow-up"
 
 
+# A vote or a follow-up is saved with the path that its answer took.
 def save_vote(access: Access, given: Feedback) -> FeedbackSaved:
     access.scope.require(FEEDBACK_FOLDER)
     if given.vote not in get_args(Vote):

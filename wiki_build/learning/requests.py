@@ -1,4 +1,4 @@
-"""What a caller gives to have a decision or an answer kept, and what they get back."""
+"""What a caller gives to have a decision, an answer or feedback kept, and what they get back."""
 
 from dataclasses import dataclass, field
 from typing import Literal

@@ -34,8 +34,6 @@ _SERVED_AT_ROOT = ("content", "static", "public")
 
 
 # The nearest of many files that go by one name, found without a look at each.
-
-
 class Namesakes:
     def __init__(self, paths: Iterable[str], folders: Sequence[str]) -> None:
         # Under each folder, the two highest of each source folder.
@@ -58,8 +56,6 @@ def _above(path: str) -> Iterator[str]:
 
 
 # The addresses at which a static site serves its sources, where those are not their paths.
-
-
 class SiteAddresses:
     def __init__(self, stated: Mapping[str, Sequence[str]]) -> None:
         """`stated` has what each source's front matter gives, its own address first."""

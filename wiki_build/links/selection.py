@@ -1,4 +1,4 @@
-"""Choosing a page's links from its candidates: as the writer judged, or else by rules."""
+"""Choosing a page's links, each with its reason: as the writer judged, or else by heuristics."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -176,7 +176,7 @@ def _spaced(reason: str) -> str:
     return re.sub(r"(?<=[了及])(?=[A-Za-z`])", " ", reason)
 
 
-# How far feedback can move a link.
+# Weighing the candidates, and how far feedback can move one.
 
 
 def weight_of(votes: float) -> float:

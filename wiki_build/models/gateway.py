@@ -58,9 +58,7 @@ Send = Callable[[Prompt[Any], int, int], Answer]
 Relay = Callable[[ModelSettings, int], Send | None]
 
 
-# Correcting estimates by what a model has really read, written, thought and cost.
-
-
+# Corrects estimates by what a model has really read, written, thought and cost.
 class Forecast:
     def __init__(self, role: str, model: ModelSettings, history: dict[str, Measured]) -> None:
         """It adds what it learns to `history`."""
@@ -107,8 +105,6 @@ def _halved(usage: Usage) -> Usage:
 
 
 # How many calls a model gets at once, and the pauses that it asks for.
-
-
 class Pace:
     """Threads share it."""
 

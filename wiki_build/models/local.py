@@ -13,16 +13,10 @@ MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 _OTHER_LANGUAGES_SHARE = 0.03
 
 
-# Choosing the local models for the sources' languages.
-
-
 def choose_model(page_texts: Sequence[str]) -> str:
     others = sum(not is_english(text) for text in page_texts)
     needs_more = others > _OTHER_LANGUAGES_SHARE * len(page_texts)
     return MULTILINGUAL_MODEL if needs_more else ENGLISH_MODEL
-
-
-# Where a model is.
 
 
 def locate_model(model: str, project_root: Path) -> str:

@@ -48,8 +48,6 @@ _IMPORT_LOCK = threading.Lock()
 
 
 # The parts of a request that servers differ on, and what to send when one is rejected.
-
-
 @dataclass(frozen=True)
 class Dialect:
     """Of each list, the first is sent and the rest are left to try. Then nothing is sent."""

@@ -65,6 +65,9 @@ def _python_parts(folders: list[str], stem: str) -> list[str]:
     return [*parts, stem][: -1 if stem == "__init__" else None] if parts else []
 
 
+# The pages.
+
+
 class CodeTopic(Struct, frozen=True):
     kind: CodeKind
     # The class that it is about; or, for a module, its other definitions.

@@ -28,9 +28,6 @@ _POINTS_ON = re.compile(
 _FIELDS = re.compile(r"[\w-]+: .*\n[\w-]+:|[a-z_-]+: ")
 
 
-# A document's heading tree.
-
-
 @dataclass
 class Section:
     heading: str = ""

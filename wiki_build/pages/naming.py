@@ -1,4 +1,4 @@
-"""File names that are legal, readable and distinct on every system."""
+"""File names that are legal, readable and distinct on every system, and that outlast an edit."""
 
 import itertools
 import posixpath

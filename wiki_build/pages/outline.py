@@ -1,4 +1,4 @@
-"""A document's topics, each of which becomes a page, with their titles and anchors."""
+"""A document's topics, each of which becomes a page, with their titles, anchors and category."""
 
 import posixpath
 import re

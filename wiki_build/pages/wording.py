@@ -1,4 +1,4 @@
-"""A page's words without their lines, so that a shifted line number goes no further."""
+"""A page's words and terms without their lines, so that a shifted line number goes no further."""
 
 import math
 import re

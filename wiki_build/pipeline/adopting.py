@@ -1,4 +1,4 @@
-"""Taking people's edits out of the pages, and into notes."""
+"""Taking people's edits out of the pages and the copies, and into notes."""
 
 import re
 from collections.abc import Iterator

@@ -234,6 +234,9 @@ def _texts(build: Build, plan: PagePlan) -> list[str]:
     return [p.gist or p.text for block in blocks for p in block.passages if p.gist or not p.is_code]
 
 
+# Planning the pages, and asking for their reviews.
+
+
 def plan_pages(build: Build, sources: Sources) -> tuple[Sources, dict[str, bytes]]:
     """The sources with what the rules have to say of them; and vectors that were made meanwhile."""
     db, writer, is_distilling = build.db, build.writer, build.settings.mode == "distill"

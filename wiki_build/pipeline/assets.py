@@ -1,4 +1,4 @@
-"""Each item's version, kept in the ledger until a scheduler has recorded it."""
+"""Each item's version, kept in the ledger until a scheduler has recorded it; and what fails."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence

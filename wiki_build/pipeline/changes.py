@@ -1,4 +1,4 @@
-"""Which files to write, to remove, and to leave to their editors."""
+"""Which files a build writes, removes or leaves to their editors, and its report and log entry."""
 
 import posixpath
 import re
@@ -110,6 +110,9 @@ def _shown_words(draft: Draft, source: str) -> set[str]:
 
 def _words(text: str) -> set[str]:
     return set(_WORD.findall(text))
+
+
+# What becomes of each file, and the report of it.
 
 
 @dataclass

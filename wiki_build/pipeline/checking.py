@@ -33,8 +33,6 @@ _DATED = re.compile(r" — \S+ \d{4}-\d\d-\d\d$")
 
 
 # What publishing needs of the acceptance checks, which `checks/` supplies.
-
-
 class Checker(Protocol):
     def inspect(self, draft: Draft, pages: Collection[str]) -> list[CheckResult]:
         """All ten. Of the pages, only those with these paths are read whole."""
@@ -83,7 +81,7 @@ def _unheard(db: Database) -> dict[str, Case]:
 
 
 def verdict(draft: Draft, confirmed: list[CheckResult]) -> list[CheckResult]:
-    """The judge can fail what the rules passed, and never the reverse."""
+    """The judge can fail what the checks passed, and never the reverse."""
     failures: dict[int, list[Failure]] = defaultdict(list)
     for check in (*draft.checks, *confirmed):
         failures[check.number] += [f for f in check.failures if not is_overruled(draft, f.path)]

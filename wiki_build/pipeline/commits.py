@@ -64,9 +64,7 @@ _URL_IN_COMMENT = re.compile(r"""^\s*#\s*(notify\.)?url\s*=\s*["']http""", re.MU
 _PASSWORD_IN_URL = re.compile(r"://[^\s/:@]*:[^\s/@]+@")
 
 
-# A commit's message, from the build's entry in the log.
-
-
+# From the build's entry in the log.
 def commit_message(entry: str) -> str:
     """A subject that sums the entry up, and then the entry as it is."""
     deeds = [(*_DEEDS[label], what) for label, what in _LINE.findall(entry) if label in _DEEDS]

@@ -1,4 +1,4 @@
-"""What the steps of a build find. None of it is stored before publishing."""
+"""What the steps of a build find, and the wiki's files. None of it is stored before publishing."""
 
 from collections.abc import Iterator, KeysView, Mapping
 from dataclasses import dataclass, field
@@ -200,9 +200,6 @@ class Draft:
             if entry is None or entry.is_failure:
                 failures.append(Problem(build.path_of(source), entry.reason if entry else why))
         return sorted(failures)
-
-
-# Gathering the files that the wiki should hold.
 
 
 def render_files(build: Build) -> tuple[Files, dict[str, str], list[Problem]]:

@@ -133,8 +133,6 @@ def _settle_model(build: Build, pages: Mapping[str, PageRecord]) -> Embedded:
 
 
 # Who does a build's heavy tasks. Here it is the building process; `assets` has other workers.
-
-
 class Workers:
     def converting(self, files: Iterable[Path]) -> tuple[Convert, int | None]:
         """What converts these files, and how many at once if not one for each core."""

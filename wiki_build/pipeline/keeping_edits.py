@@ -30,14 +30,13 @@ from wiki_build.store.records import PageRecord, Problem
 from wiki_build.text.language import fold, one_line, shorten
 from wiki_build.text.subjects import Subject, is_version_of
 
-# Whether a planned page is about what an earlier one was.
-
 
 def planned_subject(build: Build, plan: PagePlan) -> Subject:
     blocks = divided(build.db, plan.sources[0]).blocks
     return _subject(plan.topic.context, plan.topic.place, (blocks[n] for n in plan.topic.blocks))
 
 
+# Whether a planned page is about what an earlier one was.
 def continues(build: Build, plan: PagePlan, record: PageRecord) -> bool:
     page = build.db.published(claims_of, record.id)
     if page is None or record.marks == plan.topic.marks:

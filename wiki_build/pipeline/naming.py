@@ -146,6 +146,9 @@ def _read(naming: Naming, path: str) -> Document:
         return Document()
 
 
+# The ids, names and dates of the planned pages.
+
+
 def name_pages(
     build: Build, sources: Sources, edits: Edits, holds: Mapping[str, Hold], named: set[str]
 ) -> Naming:

@@ -221,6 +221,9 @@ def _links(draft: Draft, page: str) -> Iterator[ReviewItem]:
         yield review_item("link", link_subject(page, link.to), build.path_of(page), reason, "", row)
 
 
+# Writing the files, and committing the generation.
+
+
 def publish(draft: Draft, checker: Checker) -> Report:
     build, planned = draft.build, file_changes(draft)
     done = FileChanges(held=planned.held, waiting=planned.waiting)

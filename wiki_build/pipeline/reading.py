@@ -1,4 +1,4 @@
-"""Settling which sources there are, and reading those that have changed."""
+"""Settling which sources there are, reading those that have changed, and stamping them."""
 
 import contextlib
 import dataclasses
@@ -160,6 +160,9 @@ def _swap(file: Path, before: bytes, after: bytes) -> bool:
         return now in (before, after)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+# Reading the sources.
 
 
 class _Read(NamedTuple):

@@ -64,7 +64,7 @@ class Report(Struct):
     taken_out: list[Problem] = []
     # Every target that ran, as `kind:path`.
     ran: list[str] = []
-    # The verdict on the ten checks, and the models that had a say in it beside the rules.
+    # The verdict on the ten checks, and the models that had a say in it.
     checks: list[CheckResult] = []
     judged_by: str = ""
     # What the judge has just rejected of the writer's text, by page.

@@ -110,6 +110,9 @@ def keep(root: Path, loaded: Loaded | None) -> None:
         _KEPT.get()[root] = loaded
 
 
+# One build's starting point.
+
+
 @dataclass(frozen=True)
 class Build:
     project: Project

@@ -1,4 +1,4 @@
-"""What a build, a standing question and a user's script have to say."""
+"""The work of each kind of scheduled job, and what it has to say."""
 
 import os
 import shlex
@@ -90,9 +90,6 @@ def run_script(project: Project, turn: Turn) -> Outcome:
     return Outcome(output, news if output else None)
 
 
-# Mining on a schedule, and what it has to say.
-
-
 def mine_on_schedule(project: Project, turn: Turn) -> Outcome:
     mined, lines = mine(project, schedule=turn.name), []
     for outcome, label in (("kept", "Kept from chats"), ("review", "For `wiki review`")):
@@ -109,9 +106,6 @@ def mine_on_schedule(project: Project, turn: Turn) -> Outcome:
             add_news(ledger, news)
     first, more = mined.failed[0], len(mined.failed) - 1
     raise WikiError(f"{first.path} {first.reason}" + f" And {more} more failed." * bool(more))
-
-
-# Fetching added web pages again on a schedule, and what that has to say.
 
 
 def refresh_on_schedule(project: Project, turn: Turn) -> Outcome:

@@ -1,4 +1,7 @@
-"""When there is news, and telling it once."""
+"""When there is news, how it is worded, and telling it once.
+
+News is plain text, which each service escapes in its own way.
+"""
 
 import math
 from collections import defaultdict
@@ -34,9 +37,6 @@ _BROKEN_FOR = 600
 _SETTINGS = f"{retries.SOURCE}all work"
 _MOST_KEPT = 200
 _OVERDUE = "it should have run or ended by now. Look at it in Dagster's UI."
-
-
-# The wording of news. It is plain text, which each service escapes in its own way.
 
 
 class Message(NamedTuple):

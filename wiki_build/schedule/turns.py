@@ -1,4 +1,4 @@
-"""One try of a job. It is in the queue while it runs, so that even a kill counts as a failure."""
+"""When a job is due, and each try of it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -157,6 +157,9 @@ def _has_waiting_sources(ledger: Ledger, now: float) -> bool:
     """A file that cannot be read waits for no tick, and a tick hurries no ladder."""
     entries = retries.of_kind(ledger.queue.all(), retries.SOURCE).values()
     return any(e.is_due(now) or (e.needs_model and e.next_try is None) for e in entries)
+
+
+# One try of a job. It is in the queue while it runs, so that even a kill counts as a failure.
 
 
 class Outcome(NamedTuple):

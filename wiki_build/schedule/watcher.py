@@ -45,9 +45,7 @@ _IDLE_LOOK, _GRACE = 1.0, 1.0
 _FEW_PAGES = 200
 
 
-# Loading what a build needs, so that the first save is as quick as the next.
-
-
+# Loads what a build needs, so that the first save is as quick as the next.
 def warm_up(project: Project, checker: Checker) -> None:
     """By a rehearsal on a copy of the ledger. What goes wrong is for a real build to report."""
     with suppress(WikiError), open_ledger(project.ledger_file, snapshot=True) as ledger:

@@ -174,6 +174,9 @@ def _read(variable: str, key: str, content: str) -> str:
     )
 
 
+# The request, and the service's reply.
+
+
 def request_for(
     address: Address, text: str, details: Mapping[str, object], now: float
 ) -> tuple[httpx.URL, bytes]:

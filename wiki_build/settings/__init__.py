@@ -52,9 +52,6 @@ Flavor = Literal["markdown", "github", "obsidian"]
 Withheld = Literal["private", "drafts", "comments", "hidden", "speaker-notes"]
 
 
-# Which files of the source folders are compiled.
-
-
 class GateSettings(Table, frozen=True):
     """With one of these set, a file waits in the inbox until it meets either."""
 
@@ -72,9 +69,6 @@ class GateSettings(Table, frozen=True):
     @property
     def is_on(self) -> bool:
         return bool(self.switches or self.marker)
-
-
-# Which chats are mined, and what makes a topic of theirs a candidate.
 
 
 class ChatSource(Table, frozen=True):
@@ -104,9 +98,6 @@ class MiningSettings(Table, frozen=True):
     @property
     def all_sources(self) -> list[ChatSource]:
         return [ChatSource(each) if isinstance(each, str) else each for each in self.sources]
-
-
-# Where a build's work is done.
 
 
 class WorkerSettings(Table, frozen=True):

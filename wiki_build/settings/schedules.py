@@ -1,4 +1,4 @@
-"""When work is done while nobody is there: on schedules, on changes, and again after a failure."""
+"""When work is done while nobody is there, how it is tried again, and where its news goes."""
 
 import re
 from collections.abc import Mapping
@@ -150,9 +150,6 @@ def check_schedules(schedules: Mapping[str, Schedule], models: Models) -> None:
             if leader in chain:
                 raise ValueError(f"`after` leads in a circle: {', '.join([*chain, leader])}")
             chain.append(leader)
-
-
-# Where news goes.
 
 
 class NotifySettings(Table, frozen=True):

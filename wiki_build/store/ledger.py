@@ -106,6 +106,9 @@ def _is_first_build(connection: sqlite3.Connection) -> bool:
     return connection.execute(query).fetchone() is None
 
 
+# The tables, and opening the file.
+
+
 class DamagedLedgerError(WikiError):
     def __init__(self, file: Path, cause: object) -> None:
         super().__init__(

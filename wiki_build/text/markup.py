@@ -1,4 +1,4 @@
-"""Putting users' text into Markdown so that it stays text."""
+"""Putting users' text into Markdown so that it stays text, and reading its inline marks as text."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""The numbers in a text, however they are spelt."""
+"""The numbers in a text, however they are spelt, and statements that contradict each other."""
 
 import re
 import unicodedata

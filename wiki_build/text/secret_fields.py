@@ -1,4 +1,4 @@
-"""Where a label's value stands: after a sign or a verb, on the next line, or near it."""
+"""Finding a label's secret value: after a sign or a verb, on the next line, or near it."""
 
 import re
 from collections.abc import Iterator
@@ -193,6 +193,9 @@ def _end_of_phrase(text: str, first: Span, kind: Kind, place: Place) -> int | No
     words = unescaped(text[start : more.end()])
     is_long = kind == "phrase" and place > Place.PROSE and is_phrase(words)
     return more.end() if is_long or is_password(words, min(place, Place.FIELD)) else None
+
+
+# Where a label's value stands.
 
 
 def after_label(text: str, label: Label) -> Iterator[Span]:

@@ -1,4 +1,4 @@
-"""Secrets in configuration, scripts and SQL, where a name alone says that its value is one.
+"""Secrets in configuration, scripts and SQL, where a name or a place alone marks a value as one.
 
 Such files are read by their lines, since templates, comments and embedded scripts defeat a parser.
 """

@@ -73,13 +73,11 @@ _FULL_LINE = 20
 LONGEST_TEXT = 20_000
 
 
-# The keys that say by their form whose they are.
-
-
 def _spelled_out(form: str) -> str:
     return re.sub("[_~@]", lambda piece: _PIECES[piece[0]], form)
 
 
+# The keys that say by their form whose they are.
 # It may follow a Chinese word, or the \n of a string, but is never the end of a longer name.
 KEY = re.compile(
     rf"(?:(?<![A-Za-z0-9-])(?<![A-Za-z0-9\\]_)|(?<=\\[nt])|(?<=%3D)|(?<=%20))"
@@ -195,9 +193,6 @@ def _private_keys(text: str) -> Iterator[tuple[Span, str]]:
                 break
             yield line.span("secret"), mask
             position = line.end()
-
-
-# A caller's text, before it is saved.
 
 
 def fit_to_keep(text: str, what: str) -> str:

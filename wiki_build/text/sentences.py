@@ -1,4 +1,4 @@
-"""Where sentences and clauses end."""
+"""Where sentences and clauses end, and where to cut a long run of text."""
 
 import re
 import zlib

@@ -1,4 +1,4 @@
-"""Words, their stems, and how rare they are in the language at large.
+"""Words, their stems, how rare they are in the language at large, and which are proper names.
 
 Rarity comes from fixed tables and never from the wiki, so that one edit changes no other page.
 """

@@ -203,6 +203,9 @@ def _tarred(data: bytes) -> Iterator[tuple[str, bytes]]:
             archive.fileobj.read(2**21)
 
 
+# Adding what was given.
+
+
 class Arrival(Struct, frozen=True):
     given: str
     path: str

@@ -1,4 +1,4 @@
-"""Fetching one address, as a browser's "Save page" would."""
+"""Fetching an address as a browser's "Save page" would, and noting where each file came from."""
 
 import codecs
 import contextlib
@@ -107,6 +107,9 @@ def stated_origin(path: str, opening: bytes, *, is_named: bool) -> Origin | None
             if is_named or re.fullmatch(rf"(.* \()?{site}\)?( \d+)?", PurePosixPath(path).stem):
                 return Origin(url)
     return None
+
+
+# Fetching one address.
 
 
 class Download(NamedTuple):

@@ -70,7 +70,7 @@ _EVERYDAY = 4
 _IN_ITS_PLACE = "(forgotten)"
 
 
-# Part of forgetting: the notes of hand edits keep only what people typed.
+# The notes of hand edits keep only what people typed.
 
 
 def forget_edits(draft: Draft, sources: set[str]) -> None:
@@ -96,7 +96,7 @@ def forget_edits(draft: Draft, sources: set[str]) -> None:
             WikiFolder(project.root).remove(note.file)
 
 
-# Part of forgetting: a page's path is made of its source's words, and feedback names pages.
+# A page's path is made of its source's words, and feedback names pages.
 
 
 def forget_feedback(draft: Draft, sources: Collection[str], names: Collection[str]) -> None:
@@ -142,7 +142,7 @@ def _mended_line(line: str, mend: Mend) -> str | None:
     return line if mended == record else msgspec.json.encode(mended).decode()
 
 
-# Part of forgetting: a saved question may have the source's words, though it names no page.
+# A saved question may have the source's words, though it names no page.
 
 
 def forget_questions(project: Project, ledger: Ledger, sources: Collection[str]) -> None:
@@ -177,6 +177,9 @@ def _own_words(ledger: Ledger, sources: Collection[str]) -> set[str]:
     others = (text for source, text in texts.items() if not is_filed_answer(records[source].path))
     rare = {word for word in words(fold("\n".join(own))) if commonness(word) < _EVERYDAY}
     return rare.difference(word for text in others for word in words(fold(text)))
+
+
+# Forgetting a source, and taking it back.
 
 
 def forget(

@@ -1,4 +1,4 @@
-"""The writer's opinion of a waiting file. One file a question, so that none can sway another's."""
+"""How much a waiting file is worth: by its share of prose, and in the writer's opinion."""
 
 import re
 from collections import Counter
@@ -71,7 +71,7 @@ _MOST_SENT = 6000
 _REASON_SIZE = 200
 
 
-# How much knowledge a document holds, by rules: the prose in it, against all else.
+# How much knowledge a document holds, without a model: the prose in it, against all else.
 
 
 class Worth(NamedTuple):
@@ -145,6 +145,9 @@ def _kind_of(sentence: str) -> Kind:
     is_words = sum(char.isalpha() or char == " " for char in sentence) * 10 > len(sentence) * 7
     least = _SENTENCE_SIZE if _STOP.search(sentence) else _UNSTOPPED_SIZE
     return "prose" if is_words and length >= least else "scraps"
+
+
+# The writer's opinion. One file a question, so that none can sway another's.
 
 
 class Reply(Struct):

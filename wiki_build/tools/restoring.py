@@ -91,6 +91,9 @@ def _purge_sources(backup: Ledger, sources: set[str]) -> set[str]:
     return gone
 
 
+# Making a backup, and restoring one.
+
+
 class Backup(Struct):
     file: str
     generation: int

@@ -1,4 +1,4 @@
-"""Recording a person's decision on what waits for review. Accepting applies the item's diff."""
+"""Recording a person's decisions: on what waits for review, and on merges, splits and titles."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ from wiki_build.store.lock import writer_lock
 from wiki_build.store.records import PageRecord, ReviewItem
 from wiki_build.text.language import one_line, size
 
-# Recording a merge, a split or a new title. Each returns the request that publishes it.
+# A merge, a split or a new title. Each returns the request that publishes it.
 
 
 @contextmanager
@@ -147,6 +147,9 @@ def _request(published: Published, pages: Sequence[PageRecord]) -> Request:
     return Request(
         tuple(map(published.source_path, _sources(published, pages))), leave_changes=True
     )
+
+
+# What waits for review. Accepting applies the item's diff.
 
 
 def decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool) -> Request | None:

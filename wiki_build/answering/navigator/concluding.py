@@ -37,8 +37,6 @@ _LARGEST_PROMPT = 12_000
 
 
 # What a chat model starts from: the passages that an answer without it would choose among.
-
-
 def choices_for(
     walk: Walk, scorer: PageScorer, reranker: Reranker, context: Context
 ) -> list[Choice]:
@@ -65,8 +63,6 @@ def best_passages(choices: Sequence[Choice], room: int) -> list[Quote]:
 
 
 # A model's answer as far as its passages support it, by the rules for a writer's claims.
-
-
 def supported(walk: Walk, navigator: Navigator, question: str, found: Finding) -> Finding:
     """Nothing, if the direct answer is unsupported or no longer holds."""
     snapshot = walk.snapshot

@@ -1,4 +1,4 @@
-"""One explorer that a chat model steers. Code checks each action before it is taken."""
+"""The explorers that a chat model steers. Code checks each action before it is taken."""
 
 import threading
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""The navigator's chat model, for one question: its calls, under its own caps and the day's."""
+"""The navigator's chat model, for one question: its prompts, its replies and its capped calls.
+
+A call counts against the question's own caps and the day's.
+"""
 
 import re
 import threading
@@ -249,7 +252,7 @@ def _line_to(role: str, model: ModelSettings) -> _Line:
     return _Line(Gateway(role, model), threading.Semaphore(model.parallel))
 
 
-# What the navigator's model is told, and the replies that it may give.
+# The replies that the model may give.
 
 
 class Route(Struct, frozen=True):

@@ -23,8 +23,6 @@ _ROW = re.compile(r"^- \*\*([^*\n]+)\*\*: (.*)((?:\n  - .*)*)", re.MULTILINE)
 
 
 # The order of the pages in `index.md`: by category and source, each below its parent.
-
-
 def index_depths(snapshot: Snapshot) -> dict[str, int]:
     """By each page's path, how far it is indented."""
     depths = {

@@ -40,8 +40,6 @@ _OWN = (
 
 
 # The ledger, without the rows of what is hidden.
-
-
 def scoped_ledger(view: ScopeView) -> Ledger:
     """A view of the whole snapshot's. Vectors are by text and decisions by id, so they stay."""
     whole = view.whole.ledger
@@ -74,8 +72,6 @@ class _Among(Generic[T]):
 
 
 # A page's category, which a chapter's title or a writer's choice can bring from a hidden page.
-
-
 class Labels:
     def __init__(self, view: ScopeView) -> None:
         self._view, self._whole = view, view.whole

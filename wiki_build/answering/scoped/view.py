@@ -1,4 +1,7 @@
-"""Which of a snapshot's pages and sources a scope shows."""
+"""Which of a snapshot's pages and sources a scope shows.
+
+The wiki itself puts words of other files into some notes. These are hidden with those files.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -15,9 +18,6 @@ from wiki_build.text.links import file_links, path_from
 from wiki_build.text.phrases import openings_of
 
 _POINTERS = openings_of(CONCERNS, SUPERSEDES, SUPERSEDED_ON)
-
-
-# Notes into which the wiki itself has put words of other files. They are hidden with those.
 
 
 def hidden_decisions(notes: Mapping[str, str], scope: Scope) -> set[str]:

@@ -16,9 +16,8 @@ from wiki_build.ingest.parsing.model import place_mark
 from wiki_build.settings import Withheld
 from wiki_build.text.phrases import counted
 
+
 # What one file hides: the count of what stays out, and the comments that are let in.
-
-
 @dataclass
 class Findings:
     include: tuple[Withheld, ...]

@@ -1,4 +1,4 @@
-"""What a format's reader gives.
+"""What a format's reader gives, and what readers share: opening archives and writing Markdown.
 
 A reader is `convert(data: bytes) -> Converted`. It is not told the file's name, so that a move
 changes no word. It writes links as the original has them, relative to the original's folder.

@@ -45,12 +45,9 @@ _ORIENTATION = 0x0112
 _METADATA = {"exif", "xmp", "comment", "photoshop"}
 
 
-# Moving a copy's links to other files into definitions at its end.
-#
-# The copy lies in another folder than its original. This way only lines that nothing cites differ
-# between the text that is compiled and the one that is published.
-
-
+# Moves a copy's links to other files into definitions at its end. The copy lies in another folder
+# than its original, and this way only lines that nothing cites differ between the text that is
+# compiled and the one that is published.
 def with_definitions(markdown: str) -> str:
     # Labels are told apart without case.
     targets: dict[str, str] = {}
@@ -67,9 +64,7 @@ def with_definitions(markdown: str) -> str:
     return f"{text}\n{definitions}" if definitions else text
 
 
-# Comparing a copy with the text that its file shows, whatever the format.
-
-
+# Compares a copy with the text that its file shows, whatever the format.
 def loss_warnings(own_text: str, markdown: str) -> tuple[str, ...]:
     """It quotes nothing, since what a converter dropped may be hidden or secret."""
     own = [words for line in own_text.splitlines() if (words := _words(line))]

@@ -159,6 +159,9 @@ def _is_percent_sign(text: str, at: int) -> bool:
     return not rest.count("%%") % 2 or follows_number(at + 2 + rest.find("%%"))
 
 
+# Finding all that is hidden, and taking it out.
+
+
 class Visible(NamedTuple):
     text: str
     warnings: tuple[str, ...] = ()

@@ -76,9 +76,6 @@ _PROPERTIES = re.compile(r"(?:[^\W\d][\w ]{0,30}(?:::? |：).+(?:\n|\Z)){2,}")
 _DRAWING = re.compile(r"^excalidraw-plugin:", re.MULTILINE)
 
 
-# Walking one top-level Markdown block for the paragraphs, rows and code inside it.
-
-
 def rows_of(node: SyntaxTreeNode) -> tuple[int, int]:
     assert node.map, node
     return node.map
@@ -95,6 +92,7 @@ def _opens_quote(inline: SyntaxTreeNode) -> bool:
     return quote is not None and quote.type == "blockquote" and quote.children[0] is paragraph
 
 
+# Walks one top-level block for the paragraphs, rows and code inside it.
 class LeafWalker:
     def __init__(self, draft: Draft, inline: InlineReader) -> None:
         self._draft = draft

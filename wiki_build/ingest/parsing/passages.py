@@ -1,4 +1,4 @@
-"""Splitting blocks into passages that an embedding model reads whole."""
+"""Splitting blocks into passages that an embedding model reads whole, each with its context."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

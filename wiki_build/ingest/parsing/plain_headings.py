@@ -177,6 +177,9 @@ def _english_signs(sentence: str) -> Iterator[tuple[int, float]]:
         yield found.end(), weight
 
 
+# Headings on lines of their own.
+
+
 class Heading(NamedTuple):
     span: Span
     level: int

@@ -22,9 +22,8 @@ from wiki_build.ingest.parsing.model import (
 from wiki_build.ingest.parsing.passages import with_contexts
 from wiki_build.ingest.parsing.plain_text import read_plain_text
 
-# Reading the Markdown copy of a converted source, in which Obsidian's signs are only text.
 
-
+# In the Markdown copy of a converted source, Obsidian's signs are only text.
 def read_copy(text: str, breaks: Sequence[int] = ()) -> Document:
     document, places = read_markdown(text, breaks, dialect=Dialect()), places_in(text)
     marks = {line for line, _ in places}

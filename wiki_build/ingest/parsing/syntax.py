@@ -92,9 +92,6 @@ _CHINESE_NAMES = {
 }
 
 
-# Telling a `#tag` from the other uses of that sign.
-
-
 def distinct_tags(tags: Iterable[str]) -> tuple[str, ...]:
     """Each in its first spelling."""
     spellings: dict[str, str] = {}

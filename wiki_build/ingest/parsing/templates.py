@@ -1,4 +1,8 @@
-"""A site's Markdown without its template tags, as the site's reader sees it."""
+"""A site's Markdown without its template tags, as the site's reader sees it.
+
+The tags are Liquid's, Jinja's or Hugo's. A site defines tags of its own, so most are known only by
+the form of their arguments.
+"""
 
 import posixpath
 import re
@@ -73,11 +77,6 @@ _JEKYLL, _MKDOCS = ("_config.yml", "_config.yaml"), ("mkdocs.yml", "mkdocs.yaml"
 _HUGO = ("hugo.toml", "hugo.yaml", "config.toml", "config.yaml")
 _DATA_ENDINGS = (".yml", ".yaml", ".json")
 _SITE_VARIABLE = re.compile(r"""\{\{(?:[<%]\s*param\s+["']?|-?\s*)(\.?[A-Za-z_][\w.-]*)""")
-
-
-# One tag of Liquid, Jinja or Hugo, and what a site would show for it.
-#
-# A site defines tags of its own, so most are known only by the form of their arguments.
 
 
 @dataclass(frozen=True)

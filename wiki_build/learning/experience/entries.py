@@ -120,6 +120,9 @@ def tally_of(name: str, revision: str, uses: Iterable[Use]) -> Tally:
     return tally
 
 
+# The entries.
+
+
 @dataclass
 class Entry:
     name: str

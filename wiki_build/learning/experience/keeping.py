@@ -127,6 +127,9 @@ def _says(text: str) -> bool:
     return size(rest) >= 3 and size(text) >= _SHORTEST
 
 
+# Keeping it.
+
+
 def learn(project: Project, lesson: Lesson) -> Learned:
     lesson = cleaned(lesson)
     if lacks := lacks_of(lesson):

@@ -1,4 +1,4 @@
-"""How a task ended, and the end of an entry."""
+"""How tasks ended, and what follows: archiving, a report on what helps, and diffs to skills."""
 
 import difflib
 import re

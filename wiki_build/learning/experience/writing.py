@@ -1,4 +1,7 @@
-"""Writing a note, an addition to it, and its status. `parsing` reads them back."""
+"""Writing a note, an addition to it, and its status. `parsing` reads them back.
+
+Notes are read by their fixed words, so a heading or label must never change.
+"""
 
 import re
 from collections.abc import Iterator
@@ -56,9 +59,6 @@ _TAG_SIGN = re.compile(r"(?<![^\s，。；：、！？])#(?=\S)")
 _ESCAPE_OR_CODE = re.compile(rf"\\(?P<sign>[!-/:-@\[-`{{-~])|{_CODE_SPAN.removeprefix('(?<!`)')}")
 _TITLE_SIZE = 72
 STATUS_LINE = re.compile(r"> \*\*(?:Status: [a-z]+\.|状态：\w+)\*\*")
-
-
-# The fixed words of a note. Notes are read by them, so a heading or label must never change.
 
 
 def say(label: str, language: Language, **values: object) -> str:
@@ -157,6 +157,9 @@ def unescaped(markdown: str) -> str:
 
 def code_spans(markdown: str) -> list[str]:
     return [span["code"].strip() for span in re.finditer(_CODE_SPAN, markdown)]
+
+
+# A note and its parts.
 
 
 def title_of(lesson: Lesson) -> str:

@@ -142,6 +142,9 @@ def _span(names: list[str]) -> str:
     return " – ".join(dict.fromkeys(shorten(n, _LONGEST_NAME) for n in (names[0], names[-1])))
 
 
+# The bundle itself.
+
+
 class Bundle:
     def __init__(self, snapshot: Snapshot, title: str) -> None:
         self._snapshot, self._title = snapshot, title

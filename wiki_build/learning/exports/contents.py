@@ -150,6 +150,9 @@ def url_from(origin: str, path: str) -> str:
     return Linker(origin, "markdown").url(f"{WIKI_FOLDER}/{path}")
 
 
+# The bundle's files and their names.
+
+
 class Contents:
     """Paths that are keys start at the project, and those that are values at the bundle."""
 

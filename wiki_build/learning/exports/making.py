@@ -57,6 +57,9 @@ def _filled(template: str, name: str, project: str) -> str:
     return Template((_TEMPLATES / template).read_text("utf-8")).substitute(name=name, wiki=command)
 
 
+# The export as a whole.
+
+
 def make_export(access: Access, request: ExportRequest) -> Export:
     _check(request)
     formats, name = request.formats or FORMATS, skill_name(request.name)

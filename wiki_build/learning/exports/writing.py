@@ -70,6 +70,9 @@ def _check(body: str) -> str:
     return digest_text(" ".join(body.encode(errors="replace").decode().split()))[:16]
 
 
+# Writing the files.
+
+
 @dataclass
 class Placed:
     format: Format

@@ -213,6 +213,9 @@ def as_rows(block: Block, header: tuple[str, ...]) -> Block:
     return with_header(table, header)
 
 
+# The page with its edits, and whose each line is.
+
+
 def built_lines(text: str, note: Note | None) -> list[tuple[int, str]]:
     """A page's lines by number, without the words that its note has."""
     lines: dict[int, str] = dict(enumerate(text.split("\n"), start=1))

@@ -70,6 +70,9 @@ def unpacked_marks(packed: str) -> tuple[set[str], set[str]]:
     return fields, pieces
 
 
+# Comparing the edited file with the page as it was built.
+
+
 def adopted(
     note: Note, built: str, shown: Note, edited: str, retargeted: Retargeted, *, is_certain: bool
 ) -> Note:

@@ -139,6 +139,9 @@ def _space(token: re.Match[str]) -> str:
     return token[0][len(token[1]) :]
 
 
+# The note as a whole.
+
+
 def in_step(note: Note, layout: Layout | None, summary: str = "") -> Note:
     """`layout` and `summary` are as the sources give them, if they still give the page."""
     changes = [_in_its_section(change, layout) for change in note.changes]

@@ -25,9 +25,7 @@ ALIKE = 0.5
 _APART = "\n\n"
 
 
-# A page as the build made it, and finding in it the places that edits were pinned to.
-
-
+# A page as the build made it, in which to find the places that edits were pinned to.
 class Layout:
     def __init__(self, built: str) -> None:
         front_matter, self.pieces = parts_of(built)

@@ -68,8 +68,6 @@ _RESTYLINGS = [
 
 
 # A block of code without what a formatter changes in it.
-
-
 def code_form(block: str) -> str:
     opening, *lines = block.split("\n")[:-1]
     depth = opening.count(">", 0, len(opening) - len(opening.lstrip(" \t>")))

@@ -206,9 +206,7 @@ def _plain_bytes(file: str | Path) -> bytes:
     return data.replace(b"\r\n", b"\n") if b"\r" in data else data
 
 
-# Writing many files safely. Synced one by one, they would wait for the disk once each.
-
-
+# Synced one by one, many files would wait for the disk once each.
 @contextmanager
 def staged_files(folder: Path, texts: Mapping[str, str]) -> Iterator[dict[str, Path]]:
     """For each, a file that is on the disk and only needs its name. None if they are few."""

@@ -70,9 +70,6 @@ edited ones.
 """
 
 
-# `index.md`: every page by category, with its summary.
-
-
 class IndexEntry(Struct, frozen=True):
     card: Card
     # How far down its source's heading tree the page is.
@@ -140,9 +137,6 @@ def _row(entry: IndexEntry, file: str, flavor: Flavor, language: Language, has_t
     if has_twin and not entry.depth:
         row += f" ({code_span(next(iter(card.sources), card.path))})"
     return row
-
-
-# `SCHEMA.md`: the wiki's conventions, for people and programs that read it.
 
 
 def render_schema(types: Mapping[str, PageType]) -> str:

@@ -31,8 +31,6 @@ _NO_SOURCES = "Its sources are gone; the rest was written by hand."
 
 
 # A page's claims as Markdown, each with its citations.
-
-
 class Body:
     def __init__(
         self,

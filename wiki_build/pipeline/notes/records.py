@@ -1,4 +1,7 @@
-"""Records of what happened, such as feedback: JSON Lines, in a file for each month."""
+"""Reading and writing notes, and records of what happened: JSON Lines, in a file for each month.
+
+A caller that writes holds `notes_lock`.
+"""
 
 import heapq
 import os
@@ -18,9 +21,6 @@ from wiki_build.project import RECORD_SUFFIX, Project
 from wiki_build.store.records import Problem
 
 T = TypeVar("T")
-
-
-# Reading and writing notes. A caller that writes holds `notes_lock`.
 
 
 def notes_in(project: Project, folder: str) -> Iterator[tuple[str, str]]:
@@ -111,9 +111,7 @@ def record_files(project: Project, folder: str, problems: list[Problem]) -> dict
     return found
 
 
-# Records of the passages that an answer needed and no page held.
-
-
+# The record of a passage that an answer needed and no page held.
 class WriteBack(Struct, frozen=True):
     source: str
     # A hash, so that no words of a source outlive it here.

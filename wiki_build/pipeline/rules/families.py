@@ -149,6 +149,9 @@ def _named_members(db: Database) -> list[Member]:
     ]
 
 
+# Each family's pages.
+
+
 class Rank(Struct, frozen=True, array_like=True):
     """Where a family stands in reading order."""
 

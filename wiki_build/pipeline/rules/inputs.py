@@ -29,9 +29,7 @@ RULES = RuleSet()
 rule, index = RULES.rule, RULES.index
 
 
-# A page on its way through a build: first planned, then placed among the others.
-
-
+# On its way through a build a page is first planned, and then placed among the others.
 @dataclass(frozen=True)
 class PagePlan:
     """A page before it has an id and a name."""

@@ -38,9 +38,6 @@ _ARTICLE = re.compile(r"(?<![\w.])(?:a|an|the)\s+(?=\W*\w)")
 _YES_OR_NO = (["yes"], ["no"])
 
 
-# Reading a file of questions: JSON Lines, with a `question` on each line.
-
-
 @dataclass(frozen=True)
 class QuestionLine:
     file: str
@@ -58,6 +55,7 @@ class QuestionLine:
         return _error(self.file, self.number, cause_and_fix)
 
 
+# The file is JSON Lines, with a `question` on each line.
 def read_questions(file: Path | str, project: Path = Path()) -> list[QuestionLine]:
     """All lines are checked before any is used, so that a slip at the end wastes no run.
 

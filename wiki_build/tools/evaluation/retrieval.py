@@ -42,9 +42,6 @@ begin with that word.
 _SHORTEST_REPLY = 100
 
 
-# The sources' own text in ordinary chunks. Nothing here comes from a page.
-
-
 @dataclass(frozen=True)
 class Chunk:
     source: str
@@ -59,6 +56,7 @@ class Chunk:
         return f"{self.heading}\n{self.body}"
 
 
+# The sources' own text in ordinary chunks. Nothing here comes from a page.
 def chunks_of(snapshot: Snapshot) -> list[Chunk]:
     """From the text that the last build read, so that both sides have the same."""
     limit = snapshot.project.settings.pages.split_size

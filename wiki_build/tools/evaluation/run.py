@@ -135,6 +135,9 @@ def _is_priced(snapshot: Snapshot, spent: Usage) -> bool:
     return None not in prices and (spent.cost > 0 or set(prices) == {0})
 
 
+# The evaluation as a whole.
+
+
 def evaluate(
     snapshot: Snapshot,
     lines: Sequence[QuestionLine],

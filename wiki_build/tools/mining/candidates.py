@@ -129,6 +129,9 @@ def _prose(markdown: str) -> str:
     return one_line(" ".join(sentence for sentence in sentences if not is_courtesy(sentence)))
 
 
+# The candidates.
+
+
 def find_candidates(
     project: Project,
     ledger: Ledger,

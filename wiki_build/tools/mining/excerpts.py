@@ -255,6 +255,9 @@ def _numbers(text: str) -> set[object]:
     return {number for number in numbers_in(text) if number != 1} | set(figures_in(text))
 
 
+# The sections of a note.
+
+
 @dataclass(frozen=True)
 class _Part:
     block: Block

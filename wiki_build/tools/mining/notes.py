@@ -1,4 +1,4 @@
-"""The notes in notes/chats/. Once a person has changed one, it is theirs."""
+"""Deciding on candidates, and their notes in notes/chats/. One that a person changes is theirs."""
 
 import itertools
 import re

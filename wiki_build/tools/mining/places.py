@@ -1,4 +1,4 @@
-"""Where chats are looked for, and reading all that lies there."""
+"""Where chats are looked for, which of them are read, and what in each is new."""
 
 import os
 import re

@@ -26,9 +26,7 @@ _FIRST_RUN = "first mining"
 _EARLIEST = date(1971, 1, 1)
 
 
-# Reading the chats into the records of conversations. Nothing is counted twice.
-
-
+# Reads the chats into the records of conversations. Nothing is counted twice.
 class Gathering:
     def __init__(self, project: Project, records: dict[str, ChatRecord], since: float) -> None:
         self._project, self._records, self._since = project, records, since

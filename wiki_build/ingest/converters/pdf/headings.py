@@ -1,4 +1,4 @@
-"""Headings, from the bookmarks, the type and the numbering, and the document's title."""
+"""A PDF's title and headings, told from its body and from what only repeats or lists them."""
 
 import re
 from collections import Counter, defaultdict
@@ -123,6 +123,9 @@ def _drop_contents(page: Page, lines: list[Line], goes_on: bool) -> bool:
     for line in lines[start:end]:
         _drop(page, line)
     return end > len(lines) - 3
+
+
+# The headings, from the bookmarks, the type and the numbering; and the title.
 
 
 def title_key(heading: str) -> str:

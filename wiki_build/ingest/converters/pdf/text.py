@@ -1,4 +1,4 @@
-"""A page's words, links and form fields, from PDFium."""
+"""A page's visible words, links, comments and form fields, from PDFium."""
 
 import ctypes
 import math
@@ -50,11 +50,8 @@ _TEX_LIGATURES = dict(
 )
 
 
-# A PDF's page without text that lies off it or is invisible, and its comments.
-#
-# The page is changed in memory only: PDFium loses the spacing of letters when it saves one.
-
-
+# Takes out text that lies off the page or is invisible. The page is changed in memory only: PDFium
+# loses the spacing of letters when it saves one.
 def clear_page(findings: Findings, page: Any, number: int) -> dict[Any, Edges]:
     """Gives what the page still draws, and where."""
     for note, _, _ in annotations(page):

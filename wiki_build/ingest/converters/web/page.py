@@ -210,6 +210,9 @@ def _drop(part: Element) -> None:
     part.replace_with(Element("div"))
 
 
+# The page as a whole: its title and its addresses.
+
+
 def convert(data: bytes, findings: Findings) -> Converted:
     text, guess = decode(data)
     is_declared = re.search(r"(?i)(charset|encoding)=['\"]?(?!utf)\w", text[:2000])

@@ -1,4 +1,7 @@
-"""Reading reStructuredText, through docutils' HTML."""
+"""Reading reStructuredText, through docutils' HTML.
+
+Sphinx's usual roles and directives become docutils' nodes. An unknown one keeps its words.
+"""
 
 import re
 from dataclasses import replace
@@ -51,9 +54,6 @@ _SETTINGS = {
 }
 _LEFT_TO_DOCUTILS = re.compile(r"(list-|csv-)?table|image|figure|replace|unicode")
 _BUILD_FIELDS = re.compile(r"\A(\s*:(orphan|tocdepth|no-?search|nocomments):.*\n)+")
-
-
-# Sphinx's usual roles and directives as docutils' nodes. An unknown one keeps its words.
 
 
 _NUMBERED |= dict.fromkeys(("issue", "gh", "bpo", "bug", "ticket"), "issue ")

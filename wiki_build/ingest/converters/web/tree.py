@@ -85,9 +85,7 @@ _NOTE_MARK = re.compile(r"[\[(（〔]?\s*((?:note |注 ?)?\d{1,4}|[a-z]|[*†‡
 _NOTE_NAME = re.compile(r"(?i)(foot|end|rear)note|noteref|cite[_-]note|(?<![a-z])(fn|ftn|edn)")
 
 
-# HTML without what its markup or its own styles hide. Styled strikes and the like become tags.
-
-
+# Takes out what markup or the page's own styles hide. Styled strikes and the like become tags.
 def apply_styles(root: Element, keeps_hidden: bool) -> None:
     """A hidden passage leaves an empty `wiki-hidden`, to be counted if it is in the article."""
     styles, body = _styles(root), root.find("body") or root

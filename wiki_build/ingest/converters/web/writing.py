@@ -1,4 +1,8 @@
-"""HTML as Markdown. Pages, books, reStructuredText and mail all end here."""
+"""HTML as Markdown. Pages, books, reStructuredText and mail all end here.
+
+Tables are written here, since the library keeps one with spanning cells as HTML, and cuts no long
+one.
+"""
 
 import io
 import re
@@ -63,9 +67,6 @@ _OPTIONS = Markdown(
         "rt": lambda _, inner: f"({inner})",
     },
 )
-
-
-# HTML's tables. The library keeps one with spanning cells as HTML, and cuts no long one.
 
 
 def is_layout(table: Element) -> bool:

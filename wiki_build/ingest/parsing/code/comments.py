@@ -1,4 +1,4 @@
-"""Comments and docstrings that stand on lines of their own, and their words without the marks."""
+"""Comments and docstrings on lines of their own, without their marks; and code as listings."""
 
 import re
 import textwrap

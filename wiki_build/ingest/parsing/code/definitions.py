@@ -1,4 +1,4 @@
-"""What a file defines, as a tree of runs of whole lines."""
+"""What a file defines, as a tree of runs of whole lines, and what it imports."""
 
 import re
 from collections.abc import Iterator, Sequence

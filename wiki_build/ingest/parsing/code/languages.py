@@ -156,7 +156,7 @@ LANGUAGES = {
             scopes="body_statement singleton_class",
             has_file_per_class=True,
         ),
-        # These have no grammar: `sections` reads them.
+        # These have no grammar: `reader.sections_of` reads them.
         *(Language(title.lower(), title) for title in ("TOML", "YAML", "JSON", "SQL", "shell")),
     )
 }

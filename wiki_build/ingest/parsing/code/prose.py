@@ -269,6 +269,9 @@ def _markdown(match: re.Match[str]) -> str | Ref:
     return code_span(code) if (code := one_line(code)) else " "
 
 
+# The whole comment as blocks.
+
+
 def prose_blocks(comment: Comment, source: Sequence[str], language: str) -> list[Block]:
     """`source` has the lines of the whole file."""
     writer = _Writer(comment, source)

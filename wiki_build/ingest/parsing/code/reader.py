@@ -149,6 +149,9 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
+# The whole file as blocks.
+
+
 def read_code(text: str, syntax: str) -> Document:
     if why := _why_no_page(text):
         return Document(left_out=(Remark(1, why),))
