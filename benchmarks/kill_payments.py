@@ -6,14 +6,18 @@ from benchmarks.random_edits import ENTRY
 from tests.fake_model import blocks_of, data_of, kind_of
 
 
-def repeated_requests(requests, senders, sources):
+def repeated_requests(requests, senders, sources, remade=None):
     """By sender: for each of its requests of which something was asked again, one such thing.
 
-    `sources` has, by sender, the text of the source that each entry then stood in.
+    `sources` has, by sender, the text of the source that each entry then stood in, and `remade`
+    how often that may have become another source, which is rightly asked about anew.
     """
     last_asked, repeated, by_sender = {}, {}, defaultdict(list)
     for number, request in enumerate(requests):
         items = _items(request, sources[senders[number]])
+        if remade and kind_of(request) == "review":
+            times = remade[senders[number]]
+            items = [(*item, [times[n] for n in ENTRY.findall(str(item))]) for item in items]
         for item in {f"{kind_of(request)} {item}" for item in items}:
             if item in last_asked:
                 repeated[last_asked[item]] = f"{item}, by {senders[number]}"

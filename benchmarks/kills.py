@@ -66,7 +66,7 @@ class Killer:
         self._spans = {route: {_START: 0.02, _PUBLISHING: 0.1} for route in _ROUTES}
         # By build of this seed, whose name is the key that it sends: how many calls it stored,
         # and the sources that it found.
-        self._stored, self._sources = {}, {}
+        self._stored, self._sources, self._remade = {}, {}, {}
 
     def run_seed(self, trial, kills):
         self._stored, wanted = {}, self.kills.total() + kills
@@ -107,7 +107,7 @@ class Killer:
     def _fork(self, trial, work, stage=None, seconds=0):
         """Kills it so long after that stage begins. Returns its stages, with their times."""
         name, (reading, writing) = f"build-{len(self._stored)}", os.pipe()
-        self._sources[name] = trial.editor.entries()
+        self._sources[name], self._remade[name] = trial.editor.entries(), trial.editor.remade.copy()
         if not (child := os.fork()):
             _work_and_exit(work, trial.project, name, writing)
         os.close(writing)
@@ -129,7 +129,9 @@ class Killer:
 
     def _check_payments(self):
         sent = Counter(self._endpoint.keys)
-        repeated = repeated_requests(self._endpoint.requests, self._endpoint.keys, self._sources)
+        repeated = repeated_requests(
+            self._endpoint.requests, self._endpoint.keys, self._sources, self._remade
+        )
         for name, stored in self._stored.items():
             lost, again = sent[name] - stored, repeated[name]
             assert len(again) <= lost <= PARALLEL, f"{name} lost {lost} calls; asked again: {again}"

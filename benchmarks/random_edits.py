@@ -43,6 +43,8 @@ class Editor:
         self._settings = {key: dice.choice(values) for key, values in _SETTINGS.items()}
         # What was typed into pages, and the entries that a person has made their own by rewording.
         self.remarks, self.reworded = [], set()
+        # By entry, how often its file was moved with an edit, which may make it another source.
+        self.remade = Counter()
         self.counts = Counter()
         self._save_settings()
         for _ in range(sources):
@@ -105,7 +107,9 @@ class Editor:
             self._rename(old, new := self._dice.choice(free))
             self._earlier.pop(old, None)
             self._earlier.pop(new, None)
+            entries = ENTRY.findall(self._read(new))
             is_edited = self._dice.random() < 0.4 and self._edit(new)
+            self.remade.update(entries if is_edited else ())
             return f"{old} to {new}{', with an edit' * bool(is_edited)}"
         return None
 

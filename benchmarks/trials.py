@@ -15,6 +15,7 @@ from collections import Counter
 from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -142,7 +143,7 @@ class Trial:
             link
             for link in broken_links(self.root)
             if not re.search(r"^wiki/sources/|/raw/.*#(?!L\d)", link)
-            and f"{re.split('[/ ]', link)[-1]})" not in notes
+            and unquote(f"{re.split('[/ ]', link)[-1]})") not in unquote(notes)
         ]
         assert not broken, f"links are broken: {broken}"
 

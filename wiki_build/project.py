@@ -103,6 +103,11 @@ class Project:
         return self.state / "cache" / "conversions"
 
     @property
+    def unfinished_seals(self) -> Path:
+        """Those of the pages that builds have written since the last commit."""
+        return self.state / "unfinished-seals"
+
+    @property
     def staging_folder(self) -> Path:
         return self.state / "cache" / "staged"
 

@@ -50,6 +50,28 @@ def change_much(folder):
     folder.write({"loom.md": note("Loom", "The loom weaves linen.")})
 
 
+@pytest.mark.parametrize("then", ["retitled", "moved"])
+def test_a_page_of_a_killed_build_is_no_copy_once_it_is_edited(folder, monkeypatch, then):
+    folder.write(THREE).build()
+    folder.write({"loom.md": note("Loom", "The loom weaves linen.")})
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("wiki_build.pipeline.publish._commit", lambda *_: 1 / 0)
+        folder.build()
+    path = "concepts/loom.md"
+    folder.type(path, "\n\n## ", "\n\nMy remark.\n\n## ")
+    if then == "moved":
+        (folder.root / "wiki" / path).rename(folder.root / "wiki" / (path := "concepts/mine.md"))
+    else:
+        folder.write({"loom.md": note("Spindle", "It spins wool.")})
+    assert folder.build().ok and not (folder.root / "wiki/concepts/mine.md").exists()
+    assert ("weaves linen" in folder.text("concepts/loom.md")) == (then == "moved")
+    assert any(
+        "My remark." in f.read_text("utf-8") for f in folder.root.glob("notes/edits/**/*.md")
+    )
+    assert "My remark." in folder.text("concepts/loom.md")
+    assert not folder.differences() and not folder.project.unfinished_seals.exists()
+
+
 @contextmanager
 def before_each_step(act):
     """A step syncs, renames or removes a file, or begins or commits a change to a database."""

@@ -21,6 +21,7 @@ from wiki_build.pages.rendering.linking import render_copy, wording_hash
 from wiki_build.pages.rendering.log import render_log
 from wiki_build.pages.rendering.seal import seal_of, without_seal
 from wiki_build.pipeline.draft import Draft, Edits
+from wiki_build.pipeline.recovery import unfinished
 from wiki_build.pipeline.rules.composing import card_of
 from wiki_build.pipeline.rules.placing import name_of
 from wiki_build.pipeline.rules.rendering import listing_of, page_of
@@ -89,13 +90,16 @@ def _ahead_of_their_notes(build: Build, edits: Edits) -> Iterator[str]:
 
 
 def _orphans(draft: Draft) -> list[str]:
-    """Edited pages that came from elsewhere, and that no source gives now. A copy is none."""
+    """Edited pages from a clone or a killed build, which no source gives now. A copy is none."""
     build, is_first = draft.build, not draft.build.survey.published.number
+    paths = sorted(filter(is_page, draft.edits.not_ours))
+    seals = {path: seal for path in paths if (seal := build.wiki.seal(path)) and seal.marks}
+    checks = unfinished(build.project) if seals else set()
+    killed = {p for p, seal in seals.items() if seal.check in checks}
     edited = [
         path
-        for path in sorted(filter(is_page, draft.edits.not_ours))
-        if (seal := build.wiki.seal(path)) and seal.marks
-        if is_first or seal.is_intact or path in build.files_before
+        for path, seal in seals.items()
+        if is_first or seal.is_intact or path in build.files_before or path in killed
     ]
     if not edited:
         return []
@@ -103,7 +107,8 @@ def _orphans(draft: Draft) -> list[str]:
     taken = {record.path for record in records} | draft.sources.spared_pages
     names = build.db.all(name_of)
     named = {(build.path_of(r.source), names[p].title) for p, r in draft.pages.items() if r.source}
-    return [p for p in edited if p not in taken and _source_and_title(build, p) not in named]
+    untaken = (path for path in edited if path not in taken)
+    return [p for p in untaken if p in killed or _source_and_title(build, p) not in named]
 
 
 def _adopt_orphan(draft: Draft, path: str) -> None:

@@ -47,6 +47,7 @@ from wiki_build.pipeline.indexing import SearchState, renew_search_table, sync_s
 from wiki_build.pipeline.keeping_edits import save_notes
 from wiki_build.pipeline.naming import withheld_ids
 from wiki_build.pipeline.reading import write_stamps
+from wiki_build.pipeline.recovery import note_unfinished
 from wiki_build.pipeline.report import Report
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.pipeline.rules.placing import name_of
@@ -233,6 +234,7 @@ def publish(draft: Draft, checker: Checker) -> Report:
         save_notes(draft)
         write_figures(draft)
         texts = {path: draft.files[path] for path in planned.write}
+        note_unfinished(build.project, texts)
         with staged_files(build.project.staging_folder, texts) as staged:
             for path in planned.write:
                 _write(draft, path, done, staged.get(path))
@@ -265,6 +267,7 @@ def publish(draft: Draft, checker: Checker) -> Report:
     items = review_items(draft, done, report.checks)
     report.rejected, report.to_review = rejected, len(items)
     records = _commit(draft, done, report, items, search_table)
+    build.project.unfinished_seals.unlink(missing_ok=True)
     build.survey.hashes.save()
     drop_private_conversions(draft)
     if warning := commit_build(build.project, own_entry(draft)):

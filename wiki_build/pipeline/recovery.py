@@ -1,13 +1,14 @@
 """Reading names and dates back from a wiki whose ledger is missing, as in a fresh clone."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
 from wiki_build.errors import WikiError
-from wiki_build.pages.rendering.disk import WikiFolder, is_page
+from wiki_build.pages.rendering.disk import WikiFolder, is_page, write_durably
+from wiki_build.pages.rendering.seal import seal_of
 from wiki_build.project import Project
 from wiki_build.store.decisions import Decisions
 from wiki_build.store.ledger import Ledger, open_ledger
@@ -87,3 +88,17 @@ def _time_of_paid_backup(project: Project) -> str:
         if backup.replies.last():
             return backup.published().time.replace("T", " ")
     return ""
+
+
+def note_unfinished(project: Project, texts: Mapping[str, str]) -> None:
+    """Before they are written. Once such a page is edited, nothing else tells it from a copy."""
+    seals = (seal_of(path, text) for path, text in texts.items() if is_page(path))
+    if checks := {seal.check for seal in seals if seal}:
+        write_durably(project.unfinished_seals, "\n".join(sorted(checks | unfinished(project))))
+
+
+def unfinished(project: Project) -> set[str]:
+    try:
+        return set(project.unfinished_seals.read_text("ascii", errors="replace").split())
+    except FileNotFoundError:
+        return set()
