@@ -113,6 +113,12 @@ def _orphans(draft: Draft) -> list[str]:
 
 def _adopt_orphan(draft: Draft, path: str) -> None:
     build, edits = draft.build, draft.edits
+    # A killed build had saved its note, and the page has got another name since.
+    files = {note.file for note in edits.stored.values() if note.page == path}
+    for page, note in edits.notes.items():
+        if note.file in files and page in draft.pages and draft.pages[page].sources:
+            _adopt(build, edits, page, path, build.db.get(page_of, page), is_certain=False)
+            return
     source, title = _source_and_title(build, path)
     pages = (page for page, note in edits.notes.items() if note.page == path)
     page = next(pages, None) or new_id("p", path, {*draft.pages, *edits.notes})
