@@ -11,6 +11,7 @@ import pytest
 
 from tests.fake_model import blocks_of, data_of, kind_of
 from tests.notes import KILN, THREE, filler
+from wiki_build.store.ledger import open_ledger
 
 KILN_PAGE = "concepts/kiln.md"
 PRICES = {"input_price": 10, "output_price": 30}
@@ -348,6 +349,26 @@ def test_replies_follow_a_move_that_comes_before_the_first_publishing(written, m
     written.move("kiln.md", "studio/kiln.md")
     assert len(written.build().sources.added) == 3
     assert written.asked() == []
+
+
+@pytest.mark.parametrize("is_stamped", [False, True])
+@pytest.mark.parametrize("is_new", [False, True])
+@pytest.mark.parametrize("added", ["", "\nIt is kept beside the door.\n"])
+def test_replies_follow_a_rewritten_file_that_moves_after_a_crash(
+    written, monkeypatch, is_stamped, is_new, added
+):
+    written.use(top=f"stamp = {str(is_stamped).lower()}\n")
+    written.write(THREE | ({} if is_new else {"tongs.md": "# Tongs\n\nThey are lost.\n"})).build()
+    text = f"# Tongs\n\n{filler('tongs', 6)}\n"
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("wiki_build.pipeline.steps.publish", lambda *_: 1 / 0)
+        written.write({"tongs.md": text}).build()
+    written.move("tongs.md", "studio/tongs.md")
+    report = written.write({"studio/tongs.md": text + added}).build()
+    assert asked_blocks(written) == [added.strip()] * bool(added)
+    assert report.sources.removed == []
+    with open_ledger(written.project.ledger_file) as ledger:
+        assert not any(record.unpublished for record in ledger.sources.all().values())
 
 
 def test_many_namesakes_that_are_not_one_leave_nothing_to_ask(written):

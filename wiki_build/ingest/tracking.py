@@ -53,18 +53,18 @@ def track_sources(
     new_text: Callable[[str], str],
 ) -> dict[str, SourceRecord]:
     """Records by id for `present` (path to hash). `old_text` takes an id, the others a path."""
-    records = dict(before)
-    live = {record.path: record for record in before.values() if not record.removed}
+    records, last_read = _as_last_read(before, present)
+    live = {record.path: record for record in records.values() if not record.removed}
     gone = {path: record for path, record in live.items() if path not in present}
     arrived = {path: digest for path, digest in sorted(present.items()) if path not in live}
     moves = _exact_moves(gone, arrived, {present[path] for path in live.keys() - gone.keys()})
     moved = set(moves.values())
-    left = {path: old_text(record.id) for path, record in gone.items() if path not in moved}
+    left = {p: last_read.get(r.id) or old_text(r.id) for p, r in gone.items() if p not in moved}
     if left:
         texts = {path: new_text(path) for path in arrived if path not in moves}
         moves |= edited_moves(left, texts, live, lambda path: old_text(live[path].id))
     retired = {
-        key: record for record in before.values() if record.removed
+        key: record for record in records.values() if record.removed
         for key in (record.path, record.digest)
     }  # fmt: skip
 
@@ -83,6 +83,24 @@ def track_sources(
         subject = _subject(path, left[path]).packed
         records[gone[path].id] = replace(gone[path], removed=True, subject=subject)
     return records
+
+
+def _as_last_read(
+    before: Mapping[str, SourceRecord], present: Mapping[str, str]
+) -> tuple[dict[str, SourceRecord], dict[str, str]]:
+    """Records and texts as if an interrupted build had published, so its replies follow a move."""
+    records, texts = dict(before), {}
+    interrupted = [(record, read) for record in before.values() if (read := record.unpublished)]
+    taken = {r.path for r in before.values() if not r.removed} if interrupted else set()
+    for record, read in interrupted:
+        records[record.id] = record = replace(record, unpublished=None)
+        is_in_place = not record.removed and record.path in present
+        is_free = read.path not in taken or (not record.removed and read.path == record.path)
+        if is_free and not is_in_place:
+            records[record.id] = replace(record, path=read.path, digest=read.digest, removed=False)
+            texts[record.id] = read.text
+            taken.add(read.path)
+    return records, texts
 
 
 def changes_between(

@@ -32,6 +32,7 @@ from wiki_build.pipeline.embedding import batches_of, encode_shard, missing_vect
 from wiki_build.pipeline.estimates import Outlook, after_reading, of_pages
 from wiki_build.pipeline.notes.answers import NotAnAnswerError, Premise, read_answer
 from wiki_build.pipeline.notes.records import WriteBack, read_records
+from wiki_build.pipeline.reading import unpublished_records
 from wiki_build.pipeline.rules import inputs
 from wiki_build.pipeline.rules.families import (
     Reviewing,
@@ -250,8 +251,7 @@ def plan_pages(build: Build, sources: Sources) -> tuple[Sources, dict[str, bytes
     db.update(document_of)
     foreseen: dict[str, bytes] = {}
     if writer:
-        new = sources.records.keys() - build.sources_before.keys()
-        writer.desk.newcomers.update({source: sources.records[source] for source in new})
+        writer.desk.unpublished.update(unpublished_records(build, sources))
         build.turns.take(sources.live, sources.new_texts)
         if is_distilling:
             distil_sources(build, writer, sources)

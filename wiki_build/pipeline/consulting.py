@@ -6,8 +6,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from msgspec.structs import replace
-
 from wiki_build.distill.instructions import recipes_for
 from wiki_build.distill.judge import Brief, Opinion, hearings, rulings_of
 from wiki_build.distill.replies import Refusals, Replies, recipe_order
@@ -61,8 +59,8 @@ class Desk:
     replies: Replies
     budget: Budget
     turns: Turns
-    # Sources that the ledger does not know yet.
-    newcomers: dict[str, SourceRecord] = field(default_factory=dict)
+    # By source, the record to store with its first reply.
+    unpublished: dict[str, SourceRecord] = field(default_factory=dict)
     # What stopped a model in one role would stop it in the next.
     states: dict[ModelSettings, ModelState] = field(default_factory=dict)
     # Whether something made by rule can take the place of a reply that is declined.
@@ -209,12 +207,11 @@ class Consultation:
         """Committed at once, so that no later failure makes anyone pay for it again."""
         if not (usage.calls or records):
             return
-        ledger, today, newcomers = self.desk.ledger, self.desk.today, self.desk.newcomers
+        ledger, today, unpublished = self.desk.ledger, self.desk.today, self.desk.unpublished
         with ledger.transaction():
             ledger.replies.put(self.replies.add(records))
-            # Known as gone until it is published, it keeps its id and its replies through a move.
-            for source in {s for record in records for s in record.sources} & newcomers.keys():
-                ledger.sources.put({source: replace(newcomers.pop(source), removed=True)})
+            concerned = {source for record in records for source in record.sources}
+            ledger.sources.put({s: unpublished.pop(s) for s in concerned if s in unpublished})
             ledger.spending.put({today: (ledger.spending.get(today) or Usage()) + usage})
             self.desk.turns.note_spent(usage)
 

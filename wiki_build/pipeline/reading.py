@@ -29,7 +29,6 @@ from wiki_build.ingest.stamp import (
     UnstampableError,
     stamp_in,
     stamp_or_refuse,
-    stamped,
     without_stamp,
 )
 from wiki_build.ingest.tracking import changes_between, track_sources
@@ -41,7 +40,7 @@ from wiki_build.pipeline.rules import inputs
 from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.pipeline.state import Build
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.store.records import Problem, SourceRecord
+from wiki_build.store.records import Problem, SourceRecord, Unpublished
 
 _READING = "wiki_build.ingest.converters.loading"
 _FORCED = "a rebuild was forced"
@@ -167,8 +166,6 @@ def _swap(file: Path, before: bytes, after: bytes) -> bool:
 
 class _Read(NamedTuple):
     digest: str
-    # Empty for a converted file, which takes no stamp.
-    data: bytes
     loaded: Loaded
 
 
@@ -203,6 +200,19 @@ def read_sources(build: Build, workers: Workers) -> Sources:
     return sources
 
 
+def unpublished_records(build: Build, sources: Sources) -> dict[str, SourceRecord]:
+    """For the ledger to keep with the first reply about each source that is new or changed."""
+    records = {}
+    for source, text in sources.new_texts.items():
+        now, before = sources.records[source], build.sources_before.get(source)
+        if before is None or before.removed or before.digest != now.digest:
+            # As it is on the disk, since the stamp is written last.
+            digest = build.survey.scan.documents[now.path]
+            read = Unpublished(now.path, digest, without_stamp(text))
+            records[source] = replace(before or replace(now, removed=True), unpublished=read)
+    return records
+
+
 def _retry_failed_readings(build: Build, sources: Sources) -> None:
     """A reader may have been stopped only because the machine was busy."""
     failed = {problem.path for problem in build.survey.published.failed}
@@ -231,16 +241,10 @@ def _track(build: Build, sources: Sources, workers: Workers) -> None:
     outcomes = _read_all(build, stale, workers)
     loaded: dict[str, Loaded] = {}
     present = {}
-    gone = {r.digest: r.ingested for r in build.sources_before.values() if r.removed}
-    latest = max(gone.values(), default="") if build.settings.stamp else ""
     for path, digest in scan.documents.items():
         try:
             if path in outcomes:
-                digest, data, loaded[path] = outcomes[path]()
-                if latest and data and path not in known:
-                    # An interrupted build knew it, and stored its replies, as if it were stamped.
-                    as_stamped = digest_bytes(stamped(data, latest) or data)
-                    digest = as_stamped if as_stamped in gone else digest
+                digest, loaded[path] = outcomes[path]()
             present[path] = digest
         except UnreadableError as error:
             sources.failed.append(Problem(path, str(error)))
@@ -327,7 +331,7 @@ def _read(build: Build, path: str, convert: Convert = load_text) -> _Read:
         raise
     # The pictures of all files together may not fit in memory.
     loaded = dataclasses.replace(loaded, figures=dict.fromkeys(loaded.figures, b""))
-    return _Read(digest, b"" if is_converted(path) else data, loaded)
+    return _Read(digest, loaded)
 
 
 def _apply_request(build: Build, sources: Sources) -> None:

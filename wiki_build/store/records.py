@@ -88,6 +88,14 @@ class ReplyRecord(Struct, frozen=True):
     value: Raw
 
 
+class Unpublished(Struct, frozen=True):
+    """A source as a build read it that has stored replies about it, and has not published."""
+
+    path: str
+    digest: str
+    text: str
+
+
 class SourceRecord(Struct, frozen=True):
     id: str
     path: str
@@ -102,6 +110,7 @@ class SourceRecord(Struct, frozen=True):
     subject: str = ""
     # The file names of the pictures that its copy shows.
     figures: tuple[str, ...] = ()
+    unpublished: Unpublished | None = None
 
 
 class PageRecord(Struct, frozen=True):
