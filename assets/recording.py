@@ -39,7 +39,6 @@ _BATCH = 500
 # In the metadata of `wiki`, where the next run finds what Dagster shows as failed.
 _FAILING = "failing items"
 _PREVIEW_SIZE = 1500
-# Their targets lead nowhere in Dagster's UI, and an image would be fetched.
 # Ten for each page would make a large catalog too slow to load.
 PAGE_CHECK = "passes_the_ten_checks"
 _MOST_ROWS = 200
@@ -93,7 +92,7 @@ def record(
         pending = unrecorded(ledger)
         gone = [item for item in pending if not item.version]
         made = [item for item in pending if item.version and item.key not in reasons]
-        progress.stage("Recording in Dagster", len(gone) + len(made) + len(failing))
+        progress.stage("Updating the build history", len(gone) + len(made) + len(failing))
         wipe(context.instance, [asset_key(item.kind, item.path) for item in gone])
         mark_recorded(ledger, gone)
         progress.advance(len(gone))
@@ -169,6 +168,7 @@ def _tags(version: str) -> dict[str, str]:
 
 
 def _preview(text: str) -> str:
+    """Without links, which lead nowhere in Dagster's UI, and images, which it would fetch."""
     body = split_front_matter(text)[1].partition("\n<!--")[0]
     plain = without_links(body[: _PREVIEW_SIZE * 4]).replace("![", "[").strip()
     return plain if len(plain) <= _PREVIEW_SIZE else f"{plain[:_PREVIEW_SIZE]}…"

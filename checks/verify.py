@@ -12,8 +12,8 @@ from wiki_build.pages.rendering.disk import INDEX, LOG
 from wiki_build.pages.rendering.log import render_log
 from wiki_build.pipeline.changes import file_changes
 from wiki_build.pipeline.draft import Draft
+from wiki_build.pipeline.figures import is_edited_figure, unused_figures
 from wiki_build.pipeline.indexing import search_rows
-from wiki_build.pipeline.publish import is_edited_figure, unused_figures
 from wiki_build.pipeline.state import begin_build
 from wiki_build.pipeline.steps import derive
 from wiki_build.pipeline.survey import Request

@@ -1,7 +1,7 @@
 """Converting, embedding and model requests in other processes."""
 
 from assets.workers.pool import Pool
-from wiki_build.pipeline.embedding import Workers
+from wiki_build.pipeline.workers import Workers
 from wiki_build.settings import WorkerSettings, broker_url
 
 

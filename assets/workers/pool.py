@@ -16,7 +16,8 @@ from wiki_build.errors import WikiError
 from wiki_build.ingest.converters.cache import Convert
 from wiki_build.ingest.converters.isolation import on_all_cores
 from wiki_build.ingest.converters.loading import Loaded
-from wiki_build.pipeline.embedding import Encoding, VectorSink, Workers, batches_of
+from wiki_build.pipeline.embedding import Encoding, VectorSink, batches_of
+from wiki_build.pipeline.workers import Workers
 from wiki_build.processes import end_with
 from wiki_build.settings import WorkerSettings
 

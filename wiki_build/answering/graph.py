@@ -21,9 +21,8 @@ from wiki_build.models.vectors import POINT_SCALE, Vector, point_matrix
 from wiki_build.pipeline.rules.composing import profile_of, wording_of
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.pipeline.rules.similarity import embedding_of
-from wiki_build.pipeline.state import decided_links
 from wiki_build.search.table import Numbers
-from wiki_build.store.decisions import REJECTED, Decisions
+from wiki_build.store.decisions import REJECTED, Decisions, decided_links
 from wiki_build.text.language import fold
 from wiki_build.text.words import bare_title, words
 

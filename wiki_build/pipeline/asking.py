@@ -1,11 +1,8 @@
 """Asking the writer what decides which pages there are, and for its review of each."""
 
 import posixpath
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
 
@@ -18,17 +15,16 @@ from wiki_build.distill.replies import in_order
 from wiki_build.distill.reviewing import review_questions
 from wiki_build.distill.reviews import QUOTED_VIEW, PageItem
 from wiki_build.engine.database import Database
-from wiki_build.errors import WikiError
 from wiki_build.ingest.paths import is_filed_answer, is_kept_whole
 from wiki_build.ingest.scan import is_within
 from wiki_build.links.mentions import MentionFinder, bearers_by_name
-from wiki_build.models import encoder
 from wiki_build.models.asking import estimate
-from wiki_build.models.local import choose_model
 from wiki_build.pages.titles import file_title
 from wiki_build.pipeline.consulting import Consultation
 from wiki_build.pipeline.draft import Sources
-from wiki_build.pipeline.embedding import batches_of, encode_shard, missing_vectors
+from wiki_build.pipeline.embedding import (
+    encoding_meanwhile,
+)
 from wiki_build.pipeline.estimates import Outlook, after_reading, of_pages
 from wiki_build.pipeline.notes.answers import NotAnAnswerError, Premise, read_answer
 from wiki_build.pipeline.notes.records import WriteBack, read_records
@@ -44,7 +40,6 @@ from wiki_build.pipeline.rules.families import (
 from wiki_build.pipeline.rules.inputs import PagePlan
 from wiki_build.pipeline.rules.reading import (
     distilled,
-    divided,
     document_of,
     notebook,
     outline_of,
@@ -60,8 +55,6 @@ from wiki_build.text.language import size
 # An edit to fewer blocks is not invited to take up another subject.
 _LEAST_FOR_HINTS = 4
 _MOST_SUBJECT_HINTS = 8
-# Fewer take a second or two, whenever they are encoded.
-_WORTH_IT = 200
 _MOST_CATEGORY_HINTS = 16
 
 
@@ -187,52 +180,6 @@ def _outlook_of_pages(pages: float, text: str) -> Outlook:
     return of_pages(
         pages, min(QUOTED_VIEW, size(text) / max(1, pages)), len(text) / (size(text) or 1)
     )
-
-
-# Encoding the pages' passages while the writer is asked for their summaries.
-
-
-@contextmanager
-def encoding_meanwhile(
-    build: Build, sources: Sources, plans: list[PagePlan]
-) -> Iterator[dict[str, bytes]]:
-    """Gives the vectors by key. It is a guess: one reaches the ledger only once a page needs it."""
-    is_asking = build.writer and build.writer.approach == "ask" and encoder.is_at_hand()
-    new = (plan for plan in plans if is_asking and sources.new_texts.keys() & plan.sources)
-    pages, foreseen = [_texts(build, plan) for plan in new], dict[str, bytes]()
-    if sum(map(len, pages)) < _WORTH_IT:
-        yield foreseen
-        return
-    model = build.settings.embedding.model
-    if model == "auto":
-        model = build.survey.published.chosen_model or choose_model(
-            [" ".join(texts) for texts in pages]
-        )
-    encoding = missing_vectors(build, model, (text for texts in pages for text in texts))
-    stop = threading.Event()
-
-    def work() -> None:
-        # The stage of embedding meets the same fault, and reports it.
-        with suppress(WikiError):
-            for batch in batches_of(encoding):
-                if not stop.is_set():
-                    encode_shard(batch, foreseen.update)
-
-    with ThreadPoolExecutor(1) as thread:
-        done = thread.submit(work)
-        try:
-            yield foreseen
-        finally:
-            stop.set()
-    done.result()
-
-
-def _texts(build: Build, plan: PagePlan) -> list[str]:
-    blocks = [finding.claim.block for finding in plan.findings]
-    if not blocks:
-        document = divided(build.db, plan.sources[0])
-        blocks = [document.blocks[position] for position in plan.topic.blocks]
-    return [p.gist or p.text for block in blocks for p in block.passages if p.gist or not p.is_code]
 
 
 # Planning the pages, and asking for their reviews.

@@ -18,12 +18,12 @@ from wiki_build.pipeline.changes import file_changes, with_log
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.holding import is_overruled, judge_says, statement_hash
 from wiki_build.pipeline.keeping_edits import follow_passages, move_strayed_edits, repin_edits
+from wiki_build.pipeline.providing import presume
 from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.pipeline.rules.families import family_of
 from wiki_build.pipeline.rules.linking import candidate_of, docket_of, links_of
 from wiki_build.pipeline.rules.placing import in_reading_order, placement_of
 from wiki_build.pipeline.rules.rendering import page_of
-from wiki_build.pipeline.state import presume
 from wiki_build.store.records import CheckResult, Failure, Problem
 from wiki_build.text.language import one_line, shorten
 

@@ -1,25 +1,29 @@
 """Encoding the texts that have no vector. A text is embedded once, whichever page it is on."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
-from wiki_build.ingest.converters.cache import Convert
-from wiki_build.ingest.converters.loading import load_text
+from wiki_build.errors import WikiError
 from wiki_build.models import encoder_process, local
-from wiki_build.models.encoder import encode
-from wiki_build.models.gateway import Send
-from wiki_build.models.local import locate_model
+from wiki_build.models.encoder import encode, is_at_hand
+from wiki_build.models.local import choose_model, locate_model
 from wiki_build.models.vectors import pack, vector_key
+from wiki_build.pipeline.draft import Sources
 from wiki_build.pipeline.rules import inputs
 from wiki_build.pipeline.rules.composing import wording_of
+from wiki_build.pipeline.rules.inputs import PagePlan
 from wiki_build.pipeline.rules.placing import in_reading_order
+from wiki_build.pipeline.rules.reading import (
+    divided,
+)
 from wiki_build.pipeline.rules.similarity import embedding_of, unembedded_of
 from wiki_build.pipeline.state import Build
 from wiki_build.project import SETTINGS_FILE, WIKI_FOLDER
-from wiki_build.settings import ModelSettings
 from wiki_build.store.records import PageRecord, Problem
 from wiki_build.text.language import size
 from wiki_build.text.words import is_english
@@ -28,6 +32,8 @@ from wiki_build.text.words import is_english
 _BATCH = 256
 # In pages: the later stages of such a build need the memory that the encoder holds.
 _LARGE = 5000
+# Fewer passages take a second or two, whenever they are encoded.
+_WORTH_IT = 200
 
 
 class Encoding(NamedTuple):
@@ -132,18 +138,47 @@ def _settle_model(build: Build, pages: Mapping[str, PageRecord]) -> Embedded:
     return Embedded(chosen, chosen, warnings)
 
 
-# Who does a build's heavy tasks. Here it is the building process; `assets` has other workers.
-class Workers:
-    def converting(self, files: Iterable[Path]) -> tuple[Convert, int | None]:
-        """What converts these files, and how many at once if not one for each core."""
-        return load_text, None
+@contextmanager
+def encoding_meanwhile(
+    build: Build, sources: Sources, plans: list[PagePlan]
+) -> Iterator[dict[str, bytes]]:
+    """Encodes these pages while the writer summarises them, and gives the vectors by key.
 
-    def encode(self, encoding: Encoding, sink: VectorSink) -> None:
-        encode_shard(encoding, sink)
+    It is a guess: a vector reaches the ledger only once a page needs it.
+    """
+    is_asking = build.writer and build.writer.approach == "ask" and is_at_hand()
+    new = (plan for plan in plans if is_asking and sources.new_texts.keys() & plan.sources)
+    pages, foreseen = [_texts(build, plan) for plan in new], dict[str, bytes]()
+    if sum(map(len, pages)) < _WORTH_IT:
+        yield foreseen
+        return
+    model = build.settings.embedding.model
+    if model == "auto":
+        model = build.survey.published.chosen_model or choose_model(
+            [" ".join(texts) for texts in pages]
+        )
+    encoding = missing_vectors(build, model, (text for texts in pages for text in texts))
+    stop = threading.Event()
 
-    def relay(self, model: ModelSettings, size: int) -> Send | None:
-        """What sends prompts of so many characters in all, or None to send them from here."""
-        return None
+    def work() -> None:
+        # The stage of embedding meets the same fault, and reports it.
+        with suppress(WikiError):
+            for batch in batches_of(encoding):
+                if not stop.is_set():
+                    encode_shard(batch, foreseen.update)
 
-    def close(self) -> None:
-        """Drops the tasks that are still in hand."""
+    with ThreadPoolExecutor(1) as thread:
+        done = thread.submit(work)
+        try:
+            yield foreseen
+        finally:
+            stop.set()
+    done.result()
+
+
+def _texts(build: Build, plan: PagePlan) -> list[str]:
+    blocks = [finding.claim.block for finding in plan.findings]
+    if not blocks:
+        document = divided(build.db, plan.sources[0])
+        blocks = [document.blocks[position] for position in plan.topic.blocks]
+    return [p.gist or p.text for block in blocks for p in block.passages if p.gist or not p.is_code]

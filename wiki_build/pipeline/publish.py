@@ -5,224 +5,38 @@ same work, and knows the files that were already written by their seals.
 """
 
 import dataclasses
-import posixpath
-import shutil
-import time
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections import Counter
 from pathlib import Path
-from typing import TypeVar
 
 from wiki_build.errors import WikiError, fix_in_system
-from wiki_build.hashing import digest_value
-from wiki_build.ingest.converters.cache import kept_conversion, load_source
-from wiki_build.ingest.converters.interface import UnreadableError
-from wiki_build.ingest.formats import known_extensions
-from wiki_build.ingest.paths import copy_path, original_path
-from wiki_build.ingest.scan import read_source
-from wiki_build.pages.editing.notes import Change
-from wiki_build.pages.editing.overlay import Overlay
 from wiki_build.pages.rendering.disk import LINKS_JSON, LOG, staged_files
 from wiki_build.pages.rendering.log import verdict_line
-from wiki_build.pipeline.assets import note_assets
 from wiki_build.pipeline.changes import (
     FileChanges,
     consider,
     drop_private_conversions,
     file_changes,
-    is_spared_copy,
     make_report,
     own_entry,
     with_log,
 )
 from wiki_build.pipeline.checking import Checker, rejections, verdict
 from wiki_build.pipeline.commits import commit_build
-from wiki_build.pipeline.consulting import all_recipes
 from wiki_build.pipeline.draft import Draft
-from wiki_build.pipeline.feedback import feedback_items
+from wiki_build.pipeline.figures import (
+    remove_figures,
+    write_figures,
+)
+from wiki_build.pipeline.generation import commit_generation
 from wiki_build.pipeline.git import tracked_state
-from wiki_build.pipeline.holding import review_item
-from wiki_build.pipeline.indexing import SearchState, renew_search_table, sync_search_table
+from wiki_build.pipeline.indexing import renew_search_table, sync_search_table
 from wiki_build.pipeline.keeping_edits import save_notes
-from wiki_build.pipeline.naming import withheld_ids
 from wiki_build.pipeline.reading import write_stamps
 from wiki_build.pipeline.recovery import note_unfinished
 from wiki_build.pipeline.report import Report
-from wiki_build.pipeline.rules.linking import links_of
-from wiki_build.pipeline.rules.placing import name_of
-from wiki_build.pipeline.rules.rendering import page_of
-from wiki_build.pipeline.state import Records, link_subject
-from wiki_build.pipeline.survey import folder_fingerprint, inputs_fingerprint
-from wiki_build.project import WIKI_FOLDER
+from wiki_build.pipeline.review import review_items
 from wiki_build.store.backups import renew_backup_if_due
-from wiki_build.store.ledger import generation_key
-from wiki_build.store.records import CheckResult, Generation, Problem, QueueEntry, ReviewItem, Usage
-
-_BOTH_CHANGED = "has a passage that was changed both by hand and in its source."
-_PASSAGE_GONE = "had a hand edit at a passage that its source no longer has."
-_DOUBTFUL = "was edited from an unknown version, so this may be a person's text or an old source's."
-_SOURCES_GONE = "has lost its sources, and stays for the sake of a hand edit."
-T = TypeVar("T")
-
-
-# The figures beside the copies.
-#
-# A figure is named by its hash, so its name proves it to be the build's own, as a seal does a page.
-
-
-def write_figures(draft: Draft) -> None:
-    build = draft.build
-    missing = defaultdict(list)
-    for path in draft.figures.keys() - build.survey.figures.keys():
-        missing[draft.figures[path]].append(path)
-    for source, paths in missing.items():
-        pictures = _pictures(draft, source)
-        for path in paths:
-            if picture := pictures.get(name := posixpath.basename(path)):
-                build.wiki.write(path, picture)
-                build.survey.figures[path] = name.partition(".")[0]
-
-
-def remove_figures(draft: Draft) -> list[Problem]:
-    """Returns warnings."""
-    build = draft.build
-    warnings = []
-    for path in unused_figures(draft):
-        if is_edited_figure(draft, path):
-            (aside := build.project.edited_copies / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(build.project.wiki / path, aside)
-            place = build.project.relative(aside)
-            reason = f"was edited, and is no longer shown. It is kept in {place}."
-            warnings.append(Problem(f"{WIKI_FOLDER}/{path}", reason))
-        build.wiki.remove(path)
-        del build.survey.figures[path]
-    return warnings
-
-
-def unused_figures(draft: Draft) -> list[str]:
-    return [
-        path
-        for path in sorted(draft.build.survey.figures.keys() - draft.figures.keys())
-        if not is_spared_copy(draft, copy_path(original_path(f"{WIKI_FOLDER}/{path}")))
-    ]
-
-
-def is_edited_figure(draft: Draft, path: str) -> bool:
-    return draft.build.survey.figures[path] != posixpath.basename(path).partition(".")[0]
-
-
-def _pictures(draft: Draft, source: str) -> dict[str, bytes]:
-    """Empty if the conversion is no longer kept, and the file has since become unreadable."""
-    project, record = draft.build.project, draft.sources.records[source]
-    with suppress(OSError, UnreadableError):
-        kept = kept_conversion(project, record.path, record.digest)
-        return (
-            kept or load_source(project, record.path, read_source(project, record.path))
-        ).figures
-    return {}
-
-
-# The sources that a build leaves in the queue.
-
-
-def commit_queue(draft: Draft) -> None:
-    sources = draft.sources
-    out_of_scope = sources.live.keys() - sources.in_scope
-    untouched = {draft.build.path_of(source) for source in out_of_scope} | sources.deferred
-    draft.build.turns.commit(_entries(draft), untouched)
-
-
-def _entries(draft: Draft) -> dict[str, QueueEntry]:
-    build, sources = draft.build, draft.sources
-    turns = build.turns
-    entries: dict[str, QueueEntry] = {}
-    for source, reason in build.waiting.items():
-        path = build.path_of(source)
-        problem, digest, behind = (
-            Problem(path, reason),
-            sources.live[source].digest,
-            build.behind(source),
-        )
-        if build.writer and build.writer.approach != "ask":
-            entries[path] = turns.later(path, digest)
-        elif resting := turns.resting(behind):
-            entries[path] = turns.behind(resting, path, digest)
-        elif behind:
-            entries[path] = turns.after_cap(problem, digest)
-        else:
-            assert build.writer and build.judge
-            waits = build.judge.chat.waits | build.writer.waits
-            entries[path] = turns.after_failure(problem, digest, waits.get(source))
-    live = sources.live.values() if sources.failed else ()
-    digests = build.survey.scan.documents | {record.path: record.digest for record in live}
-    for problem in sources.failed:
-        entries[problem.path] = turns.after_bad_file(problem, digests.get(problem.path, ""))
-    return entries
-
-
-# All that waits for a person to accept or reject it.
-
-
-def review_items(
-    draft: Draft, done: FileChanges, checks: Sequence[CheckResult]
-) -> list[ReviewItem]:
-    items = [hold.item for hold in draft.holds.values() if not hold.is_confirmed]
-    for path, reason in done.held.items():
-        staged = draft.files.get(path, "")
-        items.append(
-            review_item("held", f"file:{path}", path, reason, draft.build.wiki.text(path), staged)
-        )
-    for check in checks:
-        for failure in check.failures:
-            if failure.path == LOG and LOG not in done.held:
-                reason = f"fails check {check.number}: {failure.reason}"
-                items.append(review_item("held", f"opinion:{check.number}", LOG, reason, "", ""))
-    for page in (
-        draft.pages if draft.build.settings.review else draft.edits.notes.keys() & draft.pages
-    ):
-        items += [*_conflicts(draft, page), *_links(draft, page)]
-    for page, note in draft.edits.notes.items():
-        for change in (change for change in note.changes if change.is_lapsed and change.text):
-            reason = _DOUBTFUL if change.is_doubtful else _PASSAGE_GONE
-            subject = conflict_subject(page, change)
-            items.append(review_item("conflict", subject, note.page, reason, change.text, ""))
-    items += feedback_items(draft)
-    return list({item.id: item for item in items}.values())
-
-
-def conflict_subject(page: str, change: Change) -> str:
-    return f"conflict:{page}:{change.first_digest or change.digest}"
-
-
-def _conflicts(draft: Draft, page: str) -> Iterator[ReviewItem]:
-    if (note := draft.edits.notes.get(page)) is None:
-        return
-    record, text = draft.pages[page], draft.db.get(page_of, page)
-    if record.origin == "edits":
-        if not note.is_kept:
-            yield review_item(
-                "conflict", f"remnant:{page}", record.path, _SOURCES_GONE, text.text, ""
-            )
-        return
-    overlay = Overlay(text.built, note)
-    for conflict in overlay.conflicts:
-        change, successor = conflict.change, conflict.successor
-        theirs = "" if successor is None else overlay.layout.pieces[successor].words
-        reason = _DOUBTFUL if change.is_doubtful else _BOTH_CHANGED if theirs else _PASSAGE_GONE
-        subject = conflict_subject(page, change)
-        yield review_item("conflict", subject, record.path, reason, change.text, theirs)
-
-
-def _links(draft: Draft, page: str) -> Iterator[ReviewItem]:
-    build = draft.build
-    for link in draft.db.get(links_of, page).waiting if build.settings.review else ():
-        reason = f"would link to {build.path_of(link.to)}."
-        row = f"- {draft.db.get(name_of, link.to).title} — {link.reason}"
-        yield review_item("link", link_subject(page, link.to), build.path_of(page), reason, "", row)
-
-
-# Writing the files, and committing the generation.
+from wiki_build.store.records import Problem
 
 
 def publish(draft: Draft, checker: Checker) -> Report:
@@ -266,7 +80,7 @@ def publish(draft: Draft, checker: Checker) -> Report:
     report.checks, report.judged_by = verdict(draft, checker.confirm(draft)), _judges(draft)
     items = review_items(draft, done, report.checks)
     report.rejected, report.to_review = rejected, len(items)
-    records = _commit(draft, done, report, items, search_table)
+    records = commit_generation(draft, done, report, items, search_table)
     build.project.unfinished_seals.unlink(missing_ok=True)
     build.survey.hashes.save()
     drop_private_conversions(draft)
@@ -308,123 +122,3 @@ def _new_rejections(draft: Draft) -> list[Problem]:
     return sorted(
         (Counter(rejections(draft)) - Counter(draft.build.survey.published.rejected)).elements()
     )
-
-
-def _recipes_taken_up(draft: Draft) -> dict[str, str]:
-    """Only a build that asks about every source settles a change of model or prompt."""
-    build = draft.build
-    if (writer := build.writer) is None or writer.approach != "ask" or draft.sources.is_partial:
-        return {}
-    recipes = all_recipes(build.settings)
-    return {f"{build.settings.mode}:{k}": recipes[k] for k in recipes if writer.replies.count_of(k)}
-
-
-def _versions_replaced(draft: Draft) -> dict[str, bytes]:
-    changed = draft.db.changed(page_of) & draft.build.pages_before.keys()
-    stored = {page: draft.build.ledger.results.get(page_of.key(page)) for page in changed}
-    return {page: result for page, result in stored.items() if result}
-
-
-def _seconds_so_far(draft: Draft) -> float | None:
-    published = draft.build.survey.published
-    before = published.seconds if published.number else 0.0
-    return None if before is None else round(before + time.monotonic() - draft.build.started, 3)
-
-
-def _fingerprints(draft: Draft, done: FileChanges) -> tuple[str, str]:
-    """The generation's `inputs` and `seen`."""
-    build = draft.build
-    published, now = (
-        build.survey.published,
-        inputs_fingerprint(build.project, build.survey),
-    )
-    if not draft.sources.is_partial:
-        return "" if build.waiting else now, now
-    # Targets that came out the same leave the others no further work.
-    is_same = published.seen == now and not (done.write or done.remove or build.waiting)
-    return (published.inputs, now) if is_same else ("", "")
-
-
-def _commit(
-    draft: Draft,
-    done: FileChanges,
-    report: Report,
-    items: list[ReviewItem],
-    search_table: SearchState,
-) -> Records:
-    build, sources = draft.build, draft.sources
-    ledger, survey, writer = build.ledger, build.survey, build.writer
-    files = _without(draft.files.digests, done.held)
-    files |= {path: build.files_before[path] for path in done.held if path in build.files_before}
-    on_disk = _without(survey.wiki_files, done.remove) | {path: files[path] for path in done.write}
-    recipes = all_recipes(build.settings).values()
-    inputs, seen = _fingerprints(draft, done)
-    generation = Generation(
-        number=survey.published.number + 1,
-        time=build.now.isoformat(timespec="seconds"),
-        inputs=inputs,
-        seen=seen,
-        outputs=digest_value(on_disk),
-        figures=digest_value(survey.figures),
-        search_files=folder_fingerprint(build.project.search_folder),
-        search_table=search_table.table,
-        search_version=search_table.version,
-        search_recent=search_table.recent,
-        search_has_recent=True,
-        page_count=len(draft.pages),
-        withheld=withheld_ids(draft.withheld.values()),
-        probes=draft.probes,
-        source_folders=survey.scan.folders,
-        private=tuple(sorted(survey.scan.private)),
-        # Sources that are yet to come should have their say in it.
-        chosen_model=survey.published.chosen_model if sources.unstarted else draft.chosen_model,
-        model=draft.model,
-        extensions=survey.published.extensions
-        if sources.deferred and survey.published.number
-        else known_extensions(),
-        skipped=tuple(sorted(draft.skipped)),
-        failed=tuple(draft.failures),
-        held=tuple(
-            Problem(path, reason) for path, reason in sorted((done.held | done.waiting).items())
-        ),
-        warnings=tuple(draft.warnings),
-        recipes=survey.published.recipes | _recipes_taken_up(draft),
-        used_recipes=tuple(dict.fromkeys((*recipes, *survey.published.used_recipes))),
-        spent=writer.budget.spent if writer else Usage(),
-        measured=build.measured,
-        checks=tuple(report.checks),
-        judged_by=report.judged_by,
-        rejected=tuple(rejections(draft)),
-        seconds=_seconds_so_far(draft),
-    )
-    with ledger.transaction():
-        # A source that the writer has not begun is not ingested yet, and stays new.
-        started = _without(sources.records, sources.unstarted)
-        ledger.sources.replace(build.sources_before, records := build.sources_before | started)
-        ledger.texts.put({s: text for s, text in sources.new_texts.items() if s in started})
-        build.decisions.save(ledger)
-        ledger.texts.delete(sources.records.keys() - sources.live.keys())
-        ledger.pages.replace(build.pages_before, draft.pages)
-        gone = (build.pages_before[page] for page in sorted(draft.gone_pages))
-        ledger.retired.put({record.retired_key: record for record in gone if record.sources})
-        ledger.earlier.delete(draft.gone_pages)
-        ledger.earlier.put(_versions_replaced(draft))
-        ledger.review.replace(ledger.review.all(), {item.id: item for item in items})
-        ledger.files.replace(build.files_before, files)
-        ledger.log.put(draft.log_entries)
-        draft.db.commit()
-        note_assets(draft, files, done.write)
-        commit_queue(draft)
-        # The traces describe only the newest generation, so no other is kept.
-        ledger.generations.delete([generation_key(survey.published.number)])
-        ledger.generations.put({generation_key(generation.number): generation})
-        if report.taken_out:
-            ledger.drop_superseded()
-    return Records(generation, records, draft.pages, files)
-
-
-def _without(table: dict[str, T], keys: Iterable[str]) -> dict[str, T]:
-    rest = dict(table)
-    for key in keys:
-        rest.pop(key, None)
-    return rest

@@ -34,11 +34,11 @@ from wiki_build.ingest.stamp import (
 from wiki_build.ingest.tracking import changes_between, track_sources
 from wiki_build.pages.rendering.disk import TEMPORARY_NAME
 from wiki_build.pipeline.draft import Sources
-from wiki_build.pipeline.embedding import Workers
 from wiki_build.pipeline.recovery import missing_ledger
 from wiki_build.pipeline.rules import inputs
 from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.pipeline.state import Build
+from wiki_build.pipeline.workers import Workers
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.store.records import Problem, SourceRecord, Unpublished
 

@@ -1,47 +1,38 @@
 """What a build starts from. No step changes it: each returns what it has found."""
 
-import json
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wiki_build.distill.boundaries import BOUNDARIES
-from wiki_build.distill.groups import MERGES, Regrouping
 from wiki_build.distill.instructions import instructions_for, recipes_for
-from wiki_build.distill.notes import NOTES
-from wiki_build.distill.replies import Refusals, Replies, ReplyKind
-from wiki_build.distill.reviews import REVIEWS
-from wiki_build.distill.verdicts import INSTRUCTIONS, JUDGE, Verdicts, judge_recipes
+from wiki_build.distill.replies import Replies
+from wiki_build.distill.verdicts import INSTRUCTIONS, JUDGE, judge_recipes
 from wiki_build.engine.database import Database
-from wiki_build.engine.rules import Input, Rule
-from wiki_build.links.judging import LINK_VERDICTS
+from wiki_build.engine.rules import Rule
 from wiki_build.models.budget import Budget, spent_on
 from wiki_build.models.gateway import Gateway, Relay
 from wiki_build.models.local import locate_model
-from wiki_build.models.vectors import stored_vector
-from wiki_build.pages.rendering.disk import LINKS_JSON, WikiFolder
+from wiki_build.pages.rendering.disk import WikiFolder
 from wiki_build.pipeline.consulting import Approach, Consultation, Desk, Judge, stored_replies
 from wiki_build.pipeline.private_answers import withhold_answers
 from wiki_build.pipeline.queue import Turns
 from wiki_build.pipeline.recovery import Recovered, recover
 from wiki_build.pipeline.report import NoProgress, Progress
-from wiki_build.pipeline.rules import inputs
 from wiki_build.pipeline.rules.composing import claims_of
-from wiki_build.pipeline.rules.inputs import PLACED, RULES, SOURCES, LinkDecisions
+from wiki_build.pipeline.rules.inputs import PLACED, RULES, SOURCES
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.pipeline.rules.rendering import page_of
 from wiki_build.pipeline.survey import Request, Survey, take_survey
 from wiki_build.project import Project
 from wiki_build.settings import Settings
-from wiki_build.store.decisions import ACCEPTED, REJECTED, Decisions
+from wiki_build.store.decisions import Decisions
 from wiki_build.store.ledger import Ledger
 from wiki_build.store.records import Generation, Measured, PageRecord, SourceRecord
 
@@ -248,107 +239,3 @@ def _tracked(progress: Progress, rule: Rule[Any], items: list[str]) -> Iterable[
     for item in items:
         yield item
         progress.advance()
-
-
-# Giving the rules the settings, people's decisions and the models' replies.
-
-
-def provide_start(build: Build) -> None:
-    """All that is known before any source is read."""
-    db, decisions, scan = build.db, build.decisions, build.survey.scan
-    settings = {name: getattr(build.settings, name) for name in inputs.SETTINGS_READ}
-    db.provide(inputs.SETTING, settings | {inputs.WRITER: bool(build.writer)})
-    files = {"vaults": tuple(sorted(scan.vaults)), "attachments": tuple(sorted(scan.attachments))}
-    db.provide(inputs.FILES, files | {"source folders": scan.folders})
-    db.provide(inputs.VECTORS, {"": lambda model, text: stored_vector(build.ledger, model, text)})
-
-    reopened: dict[str, dict[str, int]] = defaultdict(dict)
-    for key, times in decisions.reopened.items():
-        source, _, block = key.partition(":")
-        reopened[source][block] = int(times)
-    db.provide(inputs.REOPENED, reopened)
-    db.provide(inputs.TITLES, decisions.titles)
-    regrouping = Regrouping(*map(dict, (decisions.groups, decisions.merged, decisions.leaders)))
-    db.provide(inputs.REGROUPING, {"": regrouping})
-    accepted, rejected = (decided_links(decisions, which) for which in (ACCEPTED, REJECTED))
-    db.provide(
-        inputs.LINK_DECISIONS,
-        {
-            p: LinkDecisions(frozenset(accepted[p]), frozenset(rejected[p]))
-            for p in accepted | rejected
-        },
-    )
-    db.provide(inputs.APPROVED, {"": _Approvals(build).has})
-
-    before = list(build.pages_before.values()) if build.settings.mode == "distill" else []
-    db.provide(inputs.QUOTED, {r.source: True for r in before if r.sources and not r.is_distilled})
-    db.provide(inputs.ESTABLISHED, {m: True for r in before if r.is_distilled for m in r.marks})
-    db.provide(inputs.EXPECTED, {})
-    presume(build, bool(build.writer and build.writer.approach != "do without"))
-    provide_replies(build)
-    if build.writer:
-        build.writer.desk.listeners.append(partial(provide_replies, build))
-
-
-def presume(build: Build, is_presuming: bool) -> None:
-    """Whether what has no verdict counts as accepted."""
-    build.db.provide(inputs.PRESUMING, {"": is_presuming})
-
-
-def provide_replies(build: Build) -> None:
-    db, writer = build.db, build.writer
-    kinds: dict[Input[Any], ReplyKind[Any]] = {
-        inputs.NOTES: NOTES,
-        inputs.BOUNDARIES: BOUNDARIES,
-        inputs.MERGES: MERGES,
-        inputs.REVIEWS: REVIEWS,
-        inputs.LINK_VERDICTS: LINK_VERDICTS,
-    }
-    for source, kind in kinds.items():
-        # Replies are only added to.
-        stamp = writer and (writer.replies, writer.replies.count_of(kind.name))
-        db.provide(source, writer.replies.by_key(kind) if writer else {}, stamp)
-    refusals = {"": Refusals(writer.replies, writer.gateway.settings)} if writer else {}
-    db.provide(inputs.REFUSALS, refusals)
-    verdicts = {"": Verdicts(writer.replies)} if writer else {}
-    db.provide(inputs.VERDICTS, verdicts)
-    db.provide(inputs.HEARD, {key: each.count for key, each in verdicts.items()})
-
-
-def link_subject(origin: str, target: str) -> str:
-    return f"link:{origin}:{target}"
-
-
-def decided_links(decisions: Decisions, wanted: str) -> dict[str, set[str]]:
-    """For each page, those that its links lead to."""
-    links = defaultdict(set)
-    for subject, decision in decisions.reviewed.items():
-        if subject.startswith("link:") and decision == wanted:
-            origin, _, target = subject.removeprefix("link:").partition(":")
-            links[origin].add(target)
-    return links
-
-
-class _Approvals:
-    """The links of a new page, both ways, are approved with it."""
-
-    def __init__(self, build: Build) -> None:
-        self._build = build
-        self._published = cache(partial(build.db.published, links_of))
-
-    def has(self, page: str, other: str) -> bool:
-        build = self._build
-        if not (build.was_published(page) and build.was_published(other)):
-            return True
-        if before := self._published(page):
-            return any(link.to == other for link in before.links)
-        return (build.path_of(page), build.path_of(other)) in self._on_disk
-
-    @cached_property
-    def _on_disk(self) -> set[tuple[str, str]]:
-        """A clone has no other record of the links that were approved with their pages."""
-        try:
-            rows = json.loads(self._build.wiki.text(LINKS_JSON))
-            return {(row["from"], row["to"]) for row in rows}
-        except (ValueError, LookupError, TypeError):
-            return set()

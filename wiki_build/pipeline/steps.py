@@ -12,16 +12,18 @@ from wiki_build.pipeline.changes import file_changes, make_report
 from wiki_build.pipeline.checking import Checker, follow_edits, hear_judge, inspected
 from wiki_build.pipeline.consulting import has_new_recipe
 from wiki_build.pipeline.draft import Draft, Edits, Hold, Sources, render_files
-from wiki_build.pipeline.embedding import Encoder, Workers, embed_pages
+from wiki_build.pipeline.embedding import Encoder, embed_pages
 from wiki_build.pipeline.feedback import take_in_feedback
 from wiki_build.pipeline.holding import further_holds
 from wiki_build.pipeline.linking import link_pages
 from wiki_build.pipeline.naming import date_pages, name_pages
+from wiki_build.pipeline.providing import presume, provide_start
 from wiki_build.pipeline.publish import publish
 from wiki_build.pipeline.reading import read_sources
 from wiki_build.pipeline.report import Progress, Report
-from wiki_build.pipeline.state import Build, begin_build, presume, provide_start
+from wiki_build.pipeline.state import Build, begin_build
 from wiki_build.pipeline.survey import Request, Survey, report_if_idle
+from wiki_build.pipeline.workers import Workers
 from wiki_build.project import Project
 from wiki_build.store.ledger import Ledger, open_ledger
 from wiki_build.store.lock import writer_lock

@@ -1,5 +1,6 @@
 """What people have decided. Like a reply, a decision cannot be derived."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 
@@ -52,3 +53,17 @@ class Decisions:
     def rows(self) -> Mapping[str, str]:
         names = (each.name for each in fields(self))
         return {f"{n}:{item}": value for n in names for item, value in getattr(self, n).items()}
+
+
+def link_subject(origin: str, target: str) -> str:
+    return f"link:{origin}:{target}"
+
+
+def decided_links(decisions: Decisions, wanted: str) -> dict[str, set[str]]:
+    """For each page, those that its links lead to."""
+    links = defaultdict(set)
+    for subject, decision in decisions.reviewed.items():
+        if subject.startswith("link:") and decision == wanted:
+            origin, _, target = subject.removeprefix("link:").partition(":")
+            links[origin].add(target)
+    return links

@@ -22,7 +22,6 @@ from wiki_build.pages.rendering.disk import LOG, WikiFolder
 from wiki_build.pages.rendering.log import render_log
 from wiki_build.pipeline.checking import Checker
 from wiki_build.pipeline.draft import Draft
-from wiki_build.pipeline.embedding import Workers
 from wiki_build.pipeline.notes.answers import (
     NotAnAnswerError,
     answer_note,
@@ -41,6 +40,7 @@ from wiki_build.pipeline.rules.rendering import page_of
 from wiki_build.pipeline.state import Build, begin_build
 from wiki_build.pipeline.steps import derive
 from wiki_build.pipeline.survey import Request
+from wiki_build.pipeline.workers import Workers
 from wiki_build.project import (
     ANSWERS_FOLDER,
     EDITS_FOLDER,

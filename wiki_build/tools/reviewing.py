@@ -15,7 +15,7 @@ from wiki_build.pages.editing.notes import Change, Note, load_notes, write_note
 from wiki_build.pages.editing.overlay import Conflict, Overlay
 from wiki_build.pages.rendering.disk import WikiFolder
 from wiki_build.pages.titles import MAX_TITLE_SIZE
-from wiki_build.pipeline.publish import conflict_subject
+from wiki_build.pipeline.review import conflict_subject
 from wiki_build.pipeline.rules.reading import findings_of
 from wiki_build.pipeline.rules.rendering import page_of
 from wiki_build.pipeline.survey import Request
