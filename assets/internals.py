@@ -1,7 +1,7 @@
 """All that rests on private parts of Dagster, whose version is pinned.
 
 Its public API commits each event by itself, which is too slow for a large build (see
-docs/benchmarks.md). Here Dagster's own statements share a transaction. The files are the same.
+docs/benchmarks.md). Here a batch of events shares a transaction. The files are the same.
 """
 
 import shutil
@@ -9,9 +9,11 @@ import tempfile
 import time
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,9 +25,11 @@ from dagster._core.events import (
     StepMaterializationData,
 )
 from dagster._core.storage.event_log import SqliteEventLogStorage
+from dagster._core.storage.event_log.schema import AssetKeyTable, SqlEventLogStorageTable
 from dagster._core.storage.runs import SqliteRunStorage
 from dagster._core.storage.schedules import SqliteScheduleStorage
 from dagster._serdes import deserialize_values
+from sqlalchemy.dialects.sqlite import insert
 
 from wiki_build.models.prompt import batches
 
@@ -42,10 +46,14 @@ _HELD: ContextVar[dict[str, sql.Connection]] = ContextVar("held")
 def log_events(context: dg.OpExecutionContext, events: Sequence[Event]) -> None:
     """`log_event` takes no key and no check, and keeps all in memory until the run ends."""
     step, run, job = context.get_step_execution_context().step, context.run.run_id, context.job_name
-    with _one_transaction(context.instance, run):
-        for kind, data in map(_typed, events):
-            event = dg.DagsterEvent(kind, job, step.handle, event_specific_data=data)
-            entry = dg.EventLogEntry(None, "DEBUG", "", run, time.time(), step.key, job, event)
+    entries = []
+    for kind, data in map(_typed, events):
+        event = dg.DagsterEvent(kind, job, step.handle, event_specific_data=data)
+        entries.append(dg.EventLogEntry(None, "DEBUG", "", run, time.time(), step.key, job, event))
+    if isinstance(storage := context.instance.event_log_storage, EventLog):
+        storage.store_event_batch(entries)
+    else:
+        for entry in entries:
             context.instance.handle_new_event(entry)
 
 
@@ -60,15 +68,11 @@ def _typed(event: Event) -> tuple[str, Any]:
 
 
 def wipe(instance: dg.DagsterInstance, keys: Sequence[dg.AssetKey]) -> None:
+    storage = instance.event_log_storage
     # In parts, so that no other process waits long for the files.
     for batch in batches(keys, lambda _: 1, 500):
-        with _one_transaction(instance, NO_RUN):
+        with storage.holding(NO_RUN) if isinstance(storage, EventLog) else nullcontext():
             instance.wipe_assets(list(batch))
-
-
-def _one_transaction(instance: dg.DagsterInstance, run: str) -> AbstractContextManager[None]:
-    storage = instance.event_log_storage
-    return storage.holding(run) if isinstance(storage, EventLog) else nullcontext()
 
 
 def compact(instance: dg.DagsterInstance, runs: Sequence[str]) -> None:
@@ -107,7 +111,29 @@ class EventLog(SqliteEventLogStorage):
 
     def store_event_batch(self, events: Sequence[dg.EventLogEntry]) -> None:
         with self.holding(events[0].run_id):
-            super().store_event_batch(events)
+            for kind, alike in groupby(events, attrgetter("dagster_event_type")):
+                if kind == dg.DagsterEventType.ASSET_MATERIALIZATION:
+                    self._store_materializations(list(alike))
+                else:
+                    super().store_event_batch(list(alike))
+
+    def _store_materializations(self, events: Sequence[dg.EventLogEntry]) -> None:
+        """What `store_event` does for each, with one statement for each table."""
+        index, log = _HELD.get()[_INDEX], _HELD.get()[events[0].run_id]
+        rows, add = list(map(self._event_to_row, events)), SqlEventLogStorageTable.insert()
+        log.execute(add, rows)
+        index.execute(add, rows)
+        # No other writer can have come between them.
+        last = index.execute(sql.select(sql.func.last_insert_rowid())).scalar_one()
+        ids = range(last - len(rows) + 1, last + 1)
+        self._store_asset_event_tags(index, events, ids)
+        latest = [
+            self._get_asset_entry_values(event, number, True) | {"asset_key": row["asset_key"]}
+            for event, number, row in zip(events, ids, rows, strict=True)
+        ]
+        put = insert(AssetKeyTable)
+        columns = {name: put.excluded[name] for name in latest[0]}
+        index.execute(put.on_conflict_do_update(["asset_key"], set_=columns), latest)
 
     # Dagster asks these for each event, in case an older version of it made the files.
     def has_table(self, table_name: str) -> bool:

@@ -99,8 +99,10 @@ def record(
 
         def tell(items: Iterable[AssetRecord]) -> None:
             for batch in batches(items, lambda _: 1, _BATCH):
-                events = (_events(item, wiki, reasons, failures) for item in batch)
-                log_events(context, [event for own in events for event in own])
+                events = [event for item in batch for event in _events(item, wiki, reasons)]
+                pages = (item.path for item in batch if item.kind == "page")
+                checks = (_page_check(path, failures.get(path, [])) for path in pages)
+                log_events(context, [*events, *checks])
                 mark_recorded(ledger, batch)
                 progress.advance(len(batch))
 
@@ -140,12 +142,7 @@ def _figures(report: Report | None) -> dict[str, Any]:
     }
 
 
-def _events(
-    item: AssetRecord,
-    wiki: WikiFolder,
-    reasons: Mapping[str, str],
-    failures: Mapping[str, list[Failure]],
-) -> Iterator[Event]:
+def _events(item: AssetRecord, wiki: WikiFolder, reasons: Mapping[str, str]) -> Iterator[Event]:
     key = asset_key(item.kind, item.path)
     metadata: dict[str, Any] = {"path": item.path, "reason": item.reason}
     if item.kind in ("raw", "page"):
@@ -159,8 +156,6 @@ def _events(
         yield dg.AssetObservation(key, problem, {"problem": problem} | known)
     else:
         yield dg.AssetMaterialization(key, metadata=metadata, tags=_tags(item.version))
-    if item.kind == "page":
-        yield page_check(key, failures.get(item.path, []))
 
 
 def _tags(version: str) -> dict[str, str]:
@@ -185,7 +180,8 @@ def wiki_checks(published: Generation) -> Iterator[dg.AssetCheckEvaluation]:
         yield dg.AssetCheckEvaluation(WIKI, check_name(check.number), check.passed, metadata)
 
 
-def page_check(key: dg.AssetKey, failures: Sequence[Failure]) -> dg.AssetCheckEvaluation:
+def _page_check(path: str, failures: Sequence[Failure]) -> dg.AssetCheckEvaluation:
+    key = asset_key("page", path)
     return dg.AssetCheckEvaluation(key, PAGE_CHECK, not failures, _table(failures))
 
 
