@@ -16,8 +16,7 @@ from serve.viewer.highlighting import highlight
 from serve.viewer.sanitising import EMBEDDED_IMAGE, sanitise
 from serve.viewer.syntax import PARSER
 from wiki_build.answering.browsing import MEDIA_TYPES
-from wiki_build.ingest.parsing.html_tags import Tag
-from wiki_build.ingest.parsing.syntax import TAG
+from wiki_build.ingest.parsing.syntax import TAG, Tag
 from wiki_build.pages.rendering.linking import linked_path
 from wiki_build.text.language import UNSPACED
 from wiki_build.text.markup import loose_key

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from wiki_build.ingest.converters.cache import drop_conversions_except
 from wiki_build.ingest.formats import is_converted
+from wiki_build.ingest.parsing.draft import PLACEHOLDER
 from wiki_build.ingest.parsing.hidden import COMMENT, HIDDEN_TEXT
-from wiki_build.ingest.parsing.omissions import PLACEHOLDER
 from wiki_build.ingest.paths import COPIES, original_path
 from wiki_build.ingest.scan import is_within
 from wiki_build.pages.rendering.disk import INDEX, LINKS_JSON, LOG, PAGES_JSON, is_page

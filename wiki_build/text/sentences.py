@@ -1,4 +1,4 @@
-"""Where sentences and clauses end, and where to cut a long run of text."""
+"""Where lines, sentences and clauses end, and where to cut a long run of text."""
 
 import re
 import zlib
@@ -20,6 +20,15 @@ _ITEM = re.compile(r"(?m)^[ \t>]*(?:[-*+]|\d+[.)])[ \t]+")
 
 # From the best place to cut to the worst.
 BOUNDARIES = (_SENTENCE_END, _CLAUSE_END, _WORD_END, _ANYWHERE)
+
+
+def line_before(text: str, at: int, reach: int = 200) -> str:
+    """What stands before the offset in its line. The reach keeps a giant line quick to read."""
+    return text[max(0, at - reach) : at].rpartition("\n")[2]
+
+
+def line_after(text: str, at: int, reach: int = 200) -> str:
+    return text[at : at + reach].partition("\n")[0]
 
 
 def split_sentences(text: str) -> list[str]:

@@ -6,25 +6,26 @@ stays where it was, and a placeholder says what stood there.
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from wiki_build.ingest.parsing.html_tags import VOID, Tag
+from wiki_build.ingest.parsing.draft import QUERY, Draft, Omission, placeholder, spliced
 from wiki_build.ingest.parsing.mdx import javascript_in
-from wiki_build.ingest.parsing.metadata import (
-    origin_of,
-    read_metadata,
-    shown_entries,
-    without_remarks,
-)
+from wiki_build.ingest.parsing.metadata import cited_lines, front_and_body, without_remarks
 from wiki_build.ingest.parsing.model import MARK
-from wiki_build.ingest.parsing.omissions import QUERY, Omission, placeholder
-from wiki_build.ingest.parsing.syntax import HIDDEN, MDX_PARSER, PARSER, TAG, CodeMap, is_in_formula
+from wiki_build.ingest.parsing.syntax import (
+    HIDDEN,
+    TAG,
+    VOID,
+    CodeMap,
+    Tag,
+    is_in_formula,
+    parser_for,
+)
 from wiki_build.ingest.parsing.templates import CODE_TAGS
 from wiki_build.settings import Withheld
 from wiki_build.text.links import WIKILINK
+from wiki_build.text.sentences import line_after, line_before
 
-_REACH = 200
 _AFTER_NUMBER = re.compile(r"(?:\d|%[\d.]*[dfs])\Z")
 _LINE_OPENING = r"[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?"
 _STARTS = re.compile(rf"{_LINE_OPENING}|.*[.!?。！？][\"”’)）*_]*\s*")
@@ -97,7 +98,7 @@ _LET_IN = "hidden HTML was left out. `reading.include` lets it in."
 # command or an operator, so it hides text only where a pair stands as a comment's would.
 
 
-def comment_end(text: str, at: int, code: CodeMap, *, in_vault: bool) -> int | None:
+def _comment_end(text: str, at: int, code: CodeMap, *, in_vault: bool) -> int | None:
     """Where the comment ends that the `%%` at `at` opens; None if it opens none."""
     if _is_percent_sign(text, at):
         return None
@@ -141,8 +142,7 @@ def _is_pair(text: str, opener: int, closer: int, code: CodeMap) -> bool:
 
 
 def _around(text: str, at: int) -> tuple[str, str]:
-    before, after = text[max(0, at - _REACH) : at], text[at + 2 : at + 10 * _REACH]
-    return before.rpartition("\n")[2], after.partition("\n")[0]
+    return line_before(text, at), line_after(text, at + 2, 2000)
 
 
 def _is_percent_sign(text: str, at: int) -> bool:
@@ -174,40 +174,37 @@ def without_hidden(
     unmarked = MARK.sub("", text) if syntax == "copy" else text
     if syntax not in _SYNTAXES or not (syntax == "mdx" or _SIGN_OF_ANY.search(unmarked)):
         return Visible(text)
-    *head, body = text.split("\n", read_metadata(text)[1])
-    pieces, position, line = [f"{row}\n" for row in head], 0, len(head) + 1
+    front_matter, body = front_and_body(text)
+    draft = Draft(body, first_line=front_matter.count("\n") + 1)
+    parts: list[Omission] = []
     warnings: dict[str, list[int]] = {}
-    for start, end, what, warning, _ in _hidden_parts(body, syntax, "hidden" in include, in_vault):
-        if start < position:
+    for part in _hidden_parts(body, syntax, "hidden" in include, in_vault):
+        if parts and part.start < parts[-1].end:
             continue
-        line += body.count("\n", position, start)
-        part = body[start:end]
-        if what == COMMENT and "comments" in include:
-            pieces += body[position:start], _in_brackets(part)
+        written = body[part.start : part.end]
+        if part.what == COMMENT and "comments" in include:
+            parts.append(part._replace(new=_in_brackets(written)))
         else:
-            pieces += body[position:start], placeholder(what, part.count("\n"))
-            warnings.setdefault(warning, []).append(line)
-        position, line = end, line + part.count("\n")
+            parts.append(part._replace(new=placeholder(part.what, written.count("\n"))))
+            warnings.setdefault(part.warning, []).append(draft.line_at(part.start))
     said = (f"{_at(lines)}: {warning}" for warning, lines in warnings.items() if warning)
-    return Visible("".join([*pieces, body[position:]]), tuple(said))
+    return Visible(front_matter + spliced(body, parts), tuple(said))
 
 
 def without_hidden_fields(text: str) -> str:
     """The same for front matter, of which a page may quote a part."""
-    *head, body = text.split("\n", read_metadata(text)[1])
-    return "\n".join([without_remarks("\n".join(head)), body]) if head else text
+    front_matter, body = front_and_body(text)
+    return without_remarks(front_matter) + body
 
 
 def without_front_matter(text: str, keys: Sequence[str] = ()) -> str:
     """For a reader of the source. Only the lines that a page may cite stay."""
-    *head, body = text.split("\n", read_metadata(text)[1])
-    if not head:
+    front_matter, body = front_and_body(text)
+    if not front_matter:
         return text
-    cited = {block.first for block in origin_of("\n".join(head))}
-    for entry in shown_entries("\n".join(head), keys):
-        cited.update(range(entry.first, entry.last + 1))
-    rows = [row if line in cited else "" for line, row in enumerate(head, 1)]
-    return "\n".join([placeholder("front matter"), *rows[1:], body])
+    cited = cited_lines(front_matter, keys)
+    rows = [row if line in cited else "" for line, row in enumerate(front_matter.split("\n"), 1)]
+    return "\n".join([placeholder("front matter"), *rows[1:]]) + body
 
 
 def _at(lines: list[int]) -> str:
@@ -220,7 +217,7 @@ def _in_brackets(comment: str) -> str:
 
 
 def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) -> list[Omission]:
-    parser = MDX_PARSER if syntax == "mdx" else PARSER
+    parser = parser_for(syntax)
     code, position = CodeMap(text, parser), 0
     found: list[Omission] = []
     selectors = _hiding_selectors(text, code)
@@ -255,7 +252,7 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
 
 
 def _percent_comment(text: str, start: int, code: CodeMap, in_vault: bool) -> Omission | None:
-    if (end := comment_end(text, start, code, in_vault=in_vault)) is None:
+    if (end := _comment_end(text, start, code, in_vault=in_vault)) is None:
         return None
     if text.find("%%", start + 2) < 0:
         return Omission(start, len(text.rstrip()), COMMENT, f"this %% comment {_NEVER_CLOSED}")
@@ -294,7 +291,7 @@ def _tag_at(text: str, start: int, syntax: str) -> Tag | None:
     written = found[0]
     if syntax == "mdx":
         written = _JSX_VALUE.sub(as_html, written).replace("className=", "class=")
-    return replace(Tag.parse(written, start), end=found.end()) if TAG.fullmatch(written) else None
+    return Tag.parse(written, start)._replace(end=found.end()) if TAG.fullmatch(written) else None
 
 
 def _element(text: str, tag: Tag, code: CodeMap, is_hidden: bool) -> Omission | None:
@@ -346,16 +343,13 @@ def _end_of_element(tag: Tag, code: CodeMap) -> int | None:
 
 
 def _opens_line(text: str, at: int) -> bool:
-    return not text[max(0, at - 80) : at].rpartition("\n")[2].strip(" \t>")
+    return not line_before(text, at).strip(" \t>")
 
 
 def _blotted(text: str, parts: list[Omission]) -> str:
-    pieces: list[str] = []
-    position = 0
-    for start, end, *_ in parts:
-        pieces += text[position:start], re.sub("[`~$<]", "x", text[start:end])
-        position = end
-    return "".join([*pieces, text[position:]])
+    return spliced(
+        text, (p._replace(new=re.sub("[`~$<]", "x", text[p.start : p.end])) for p in parts)
+    )
 
 
 def _queries(text: str, code: CodeMap, in_vault: bool) -> Iterator[Omission]:

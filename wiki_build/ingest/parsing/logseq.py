@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from wiki_build.ingest.parsing.model import Block, Document
-from wiki_build.ingest.parsing.omissions import QUERY, Omission
-from wiki_build.ingest.parsing.syntax import CodeMap, distinct_tags
+from wiki_build.ingest.parsing.draft import QUERY, Omission
+from wiki_build.ingest.parsing.model import Block, Document, distinct_tags
+from wiki_build.ingest.parsing.syntax import PARSER, CodeMap
 from wiki_build.text.language import shorten
 
 _ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -49,11 +48,11 @@ _MARKUP = "|".join(
 _LONGEST_REFERENCE = 600
 
 
-def markup_in(text: str, parser: MarkdownIt) -> Iterator[Omission]:
+def markup_in(text: str) -> Iterator[Omission]:
     """Other programs write `key:: value` too, and there it stays as it is."""
     if not _ANY_SIGN.search(text):
         return
-    code, position, is_outline = CodeMap(text, parser), 0, _is_outline(text)
+    code, position, is_outline = CodeMap(text, PARSER), 0, _is_outline(text)
     names_end = max((entry.end() for entry in _page_properties(text)), default=0)
     while found := code.search(_MARKUP, position):
         start, position = found.span()
@@ -72,9 +71,8 @@ def markup_in(text: str, parser: MarkdownIt) -> Iterator[Omission]:
             yield Omission(*found.span("late"), new=" ")
         elif found["kind"]:
             is_code = found["kind"] in ("SRC", "EXAMPLE", "EXPORT")
-            opening = (
-                f"```{(found['language'] or '').strip()}" if is_code else f":::{found['kind']}"
-            )
+            language = (found["language"] or "").strip()
+            opening = f"```{language}" if is_code else f":::{found['kind']}"
             first_line_end = start + len(found[0].partition("\n")[0])
             yield Omission(start, first_line_end if is_code else found.end("kind"), new=opening)
             yield Omission(*found.span("end"), new=opening[:3])

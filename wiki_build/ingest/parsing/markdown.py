@@ -1,46 +1,44 @@
-"""Reading Markdown."""
+"""Reading Markdown: a note, a page in MDX, or the copy of a converted source."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from msgspec.structs import replace
 
 from wiki_build.ingest.parsing import logseq
-from wiki_build.ingest.parsing.draft import Draft, Span, merged, stripped, substituted
-from wiki_build.ingest.parsing.html_tags import InlineFacts
-from wiki_build.ingest.parsing.inline import InlineReader
-from wiki_build.ingest.parsing.metadata import (
-    origin_of,
-    property_blocks,
-    read_metadata,
-    shown_entries,
-    values_in,
+from wiki_build.ingest.parsing.draft import (
+    PLACEHOLDER,
+    QUERY,
+    AbridgedDraft,
+    Draft,
+    Omission,
+    Span,
+    merged,
+    stripped,
+    substituted,
 )
+from wiki_build.ingest.parsing.inline import InlineFacts, InlineReader
+from wiki_build.ingest.parsing.mdx import javascript_in
+from wiki_build.ingest.parsing.metadata import front_blocks, read_metadata, values_in
 from wiki_build.ingest.parsing.model import (
     ALONE,
     Block,
     BlockKind,
     Document,
     Parts,
+    Ref,
     Remark,
     Surroundings,
+    distinct_tags,
     without_refs,
-)
-from wiki_build.ingest.parsing.omissions import (
-    PLACEHOLDER,
-    QUERY,
-    AbridgedDraft,
-    Omission,
-    placeholders_in,
 )
 from wiki_build.ingest.parsing.passages import (
     BLOCK_SIZE,
     Leaf,
     cells_of,
+    passages_of,
     plain_text,
     split_paragraph,
 )
@@ -48,10 +46,9 @@ from wiki_build.ingest.parsing.syntax import (
     CALLOUT,
     DEEPEST,
     PARSER,
-    container_edges,
+    CodeMap,
     container_label,
-    distinct_tags,
-    quoted,
+    parser_for,
 )
 from wiki_build.ingest.parsing.templates import tags_in
 from wiki_build.text.language import detect_language, size
@@ -76,206 +73,79 @@ _PROPERTIES = re.compile(r"(?:[^\W\d][\w ]{0,30}(?:::? |：).+(?:\n|\Z)){2,}")
 _DRAWING = re.compile(r"^excalidraw-plugin:", re.MULTILINE)
 
 
-def rows_of(node: SyntaxTreeNode) -> tuple[int, int]:
-    assert node.map, node
-    return node.map
-
-
-def is_closed_fence(node: SyntaxTreeNode) -> bool:
-    first, end = rows_of(node)
-    return end - first == len(node.content.removesuffix("\n").split("\n")) + 1 + bool(node.content)
-
-
-def _opens_quote(inline: SyntaxTreeNode) -> bool:
-    paragraph = inline.parent
-    quote = paragraph and paragraph.parent
-    return quote is not None and quote.type == "blockquote" and quote.children[0] is paragraph
-
-
-# Walks one top-level block for the paragraphs, rows and code inside it.
-class LeafWalker:
-    def __init__(self, draft: Draft, inline: InlineReader) -> None:
-        self._draft = draft
-        self._inline = inline
-        self._language = detect_language(draft.text)
-
-    def walk(self, node: SyntaxTreeNode, facts: InlineFacts, *, quoted: bool = False) -> list[Leaf]:
-        if node.type in ("fence", "code_block", "formula"):
-            first, end = rows_of(node)
-            if node.type == "fence":
-                first, end = first + 1, end - is_closed_fence(node)
-            return [Leaf(self._draft.span_of_rows(first, end), is_code=True)] if first < end else []
-        if node.type == "table":
-            return self._table(node, facts)
-        if node.type == "definition":
-            if node.level:
-                span = self._draft.span_of_rows(*rows_of(node))
-                self._draft.replace(self._draft.text.index("[", span[0]), span[1])
-            return []
-        if node.type in ("inline", "html_block", "container_marker"):
-            is_heading = node.parent is not None and node.parent.type == "heading"
-            return [Leaf(self._text(node, facts), quoted=quoted, is_heading=is_heading)]
-        quoted |= node.type == "blockquote"
-        return [leaf for child in node.children for leaf in self.walk(child, facts, quoted=quoted)]
-
-    def _text(self, node: SyntaxTreeNode, facts: InlineFacts) -> Span:
-        start, source = self._locate(node)
-        end = start + len(source)
-        if node.type == "container_marker":
-            label, title_at = container_label(source, self._language)
-            # Inside a list, a hard break keeps the label off the line that follows.
-            ending = "  " if node.level and label and title_at == len(source) else ""
-            self._draft.replace(start, start + title_at, label + ending)
-            self._inline.read(source[title_at:], start + title_at, facts)
-        elif node.type == "html_block" and node.tag in ("table", "pre"):
-            self._inline.read_html(source, start, facts)
-        elif node.parent and node.parent.type == "heading":
-            return self._heading(node.parent, start, source, facts)
-        elif _opens_quote(node) and (callout := CALLOUT.match(source)):
-            self._callout(callout, start, facts)
-        else:
-            self._inline.read(source, start, facts)
-        return start, end
-
-    def _callout(self, callout: re.Match[str], start: int, facts: InlineFacts) -> None:
-        source, title_end = callout.string, start + callout.end()
-        label, title_at = container_label(source, self._language)
-        facts.labels.append(label.strip("* ·"))
-        self._draft.replace(start, start + title_at, label)
-        self._inline.read(source[title_at:], start + title_at, facts)
-        if callout.end() < len(source) and self._draft.can_cut(title_end):
-            # A hard break keeps the title off the line that follows.
-            self._draft.replace(title_end, title_end, "  ")
-
-    def _heading(self, node: SyntaxTreeNode, start: int, source: str, facts: InlineFacts) -> Span:
-        if explicit := _HEADING_ID.search(source):
-            facts.anchors.append(explicit[1])
-            self._draft.replace(start + explicit.start(), start + len(source))
-            source = source[: explicit.start()]
-        self._inline.read(source, start, facts)
-        span = start, start + len(source)
-        if node.level:
-            facts.anchors.append(plain_text(without_refs(self._draft.parts(span))))
-            if node.markup in ("#", "##") and source:
-                # The top two levels belong to the page.
-                marker = self._draft.text.rindex(node.markup, 0, start)
-                self._draft.replace(marker, marker + len(node.markup), "###")
-        return span
-
-    def _table(self, node: SyntaxTreeNode, facts: InlineFacts) -> list[Leaf]:
-        leaves: list[Leaf] = []
-        header: tuple[str, ...] = ()
-        for row in (row for section in node.children for row in section.children):
-            start, end = self._draft.span_of_rows(*rows_of(row))
-            source = self._draft.text[start:end].lstrip(" \t>")
-            span = end - len(source), end
-            self._inline.read(source, span[0], facts, in_table=True)
-            leaves.append(Leaf(span, header=header))
-            if len(leaves) == 1:
-                header = tuple(map(plain_text, cells_of(without_refs(self._draft.parts(span)))))
-        return leaves
-
-    def _locate(self, node: SyntaxTreeNode) -> tuple[int, str]:
-        """Where a node's content starts, and its text from there with markers blanked."""
-        start, end = self._draft.span_of_rows(*rows_of(node))
-        text = self._draft.text[start:end]
-        lines, contents = text.split("\n"), node.content.split("\n")
-        if len(lines) == len(contents):
-            is_heading = node.parent is not None and node.parent.type == "heading"
-            for index, (line, content) in enumerate(zip(lines, contents, strict=True)):
-                content = content.strip()
-                if is_heading:
-                    line = re.sub(r"\s+#+$", "", line)
-                at = max(0, line.rfind(content))
-                lines[index] = " " * at + line[at:]
-            text = "\n".join(lines).rstrip()
-        source = text.lstrip()
-        return start + len(text) - len(source), source
-
-
-@dataclass(frozen=True)
-class Dialect:
-    parser: MarkdownIt = PARSER
-    # What is no part of the text besides the placeholders, found before that is parsed. It is
-    # given the values that a tag may name too.
-    omissions: Callable[[str, Mapping[str, str]], list[Omission]] = lambda *_: []
-    # Whether it has Obsidian's tags, highlights and inline footnotes.
-    is_note: bool = False
-
-
-def _notation_in(text: str, values: Mapping[str, str]) -> list[Omission]:
-    # A placeholder's further lines are not indented, and would end the list that it stands in.
-    text = PLACEHOLDER.sub(lambda found: re.sub(".", " ", found[0]), text)
-    return [*logseq.markup_in(text, PARSER), *tags_in(text, PARSER, values)]
-
-
-NOTE = Dialect(omissions=_notation_in, is_note=True)
-
-
 def read_markdown(
-    text: str, breaks: Sequence[int] = (), around: Surroundings = ALONE, dialect: Dialect = NOTE
+    text: str, breaks: Sequence[int] = (), around: Surroundings = ALONE, syntax: str = "markdown"
 ) -> Document:
+    """Only in a note, whose syntax is "markdown", are the signs of Obsidian and Logseq markup."""
     metadata, rows, warnings = read_metadata(text, around.values)
     front_matter = "\n".join(text.split("\n", rows)[:rows])
     if _DRAWING.search(front_matter):
         return Document(left_out=(Remark(1, "a drawing"),))
     body = re.sub(".", " ", front_matter) + text[len(front_matter) :]
     values = around.values | values_in(front_matter) if "{" in body else {}
-    reader = _BlockReader(body, breaks, dialect, values)
+    reader = _BlockReader(body, breaks, syntax, _omissions(body, syntax, values))
     blocks = reader.read()
-    blocks[:0] = _front_blocks(front_matter, around.keys, blocks, reader.left_out)
+    has_text = any(block.kind not in ("heading", "rule") for block in blocks)
+    has_query = any(remark.text == QUERY for remark in reader.left_out)
+    blocks[:0] = front_blocks(front_matter, around.keys, has_text=has_text, has_query=has_query)
     metadata = replace(metadata, tags=distinct_tags((*metadata.tags, *reader.hashtags)))
     left_out = [Remark(1, "front matter")] * bool(rows) + reader.left_out
     left_out.sort(key=lambda remark: remark.line)
     document = Document(tuple(blocks), metadata, (*warnings, *reader.warnings), tuple(left_out))
-    return logseq.with_properties(document, body) if dialect is NOTE else document
+    return logseq.with_properties(document, body) if syntax == "markdown" else document
 
 
-def _front_blocks(
-    front_matter: str, keys: Sequence[str], body: list[Block], left_out: list[Remark]
-) -> list[Block]:
-    has_text = any(block.kind not in ("heading", "rule") for block in body)
-    has_query = any(remark.text == QUERY for remark in left_out)
-    origin = origin_of(front_matter) if has_text else []
-    cited = {block.first for block in origin}
-    entries = [entry for entry in shown_entries(front_matter, keys) if entry.first not in cited]
-    properties = property_blocks(entries, has_text=has_text, has_query=has_query)
-    return sorted([*origin, *properties], key=lambda block: block.first)
+def _omissions(text: str, syntax: str, values: Mapping[str, str]) -> list[Omission]:
+    """What is no part of the text. `values` are those that a template's tag may name."""
+    found: list[Omission] = []
+    if PLACEHOLDER.search(text):
+        code = CodeMap(text, parser_for(syntax))
+        while each := code.search(PLACEHOLDER.pattern, found[-1].end if found else 0):
+            found.append(Omission(*each.span(), each["what"]))
+    if syntax == "markdown":
+        # A placeholder's further lines are not indented, and would end the list that it stands in.
+        text = PLACEHOLDER.sub(lambda each: re.sub(".", " ", each[0]), text)
+        return [*found, *logseq.markup_in(text), *tags_in(text, PARSER, values)]
+    return found + javascript_in(text) if syntax == "mdx" else found
 
 
 class _BlockReader:
     def __init__(
-        self, text: str, breaks: Sequence[int], dialect: Dialect, values: Mapping[str, str]
+        self, text: str, breaks: Sequence[int], syntax: str, omissions: list[Omission]
     ) -> None:
         environment: dict[str, Any] = {}
-        omissions = [*placeholders_in(text, dialect.parser), *dialect.omissions(text, values)]
         self._draft = draft = AbridgedDraft(text, omissions, breaks)
-        tokens = dialect.parser.parse(draft.text, environment)
+        tokens = parser_for(syntax).parse(draft.text, environment)
         if any(token.level > DEEPEST for token in tokens):
             raise RecursionError  # The parser passes over whatever lies deeper than its limit.
         self._tree = SyntaxTreeNode(tokens)
-        self._inline = InlineReader(draft, environment, is_note=dialect.is_note)
-        self._walker = LeafWalker(draft, self._inline)
+        self._inline = InlineReader(draft, environment, is_note=syntax == "markdown")
+        self._walker = _LeafWalker(draft, self._inline)
         self._found: list[Block] = []
         # Anchors that stood alone, and so name the block after them.
         self._loose_anchors: list[str] = []
-        self.hashtags = self._inline.hashtags
-        self.left_out = self._inline.left_out
-        self.left_out += [draft.remark(o, o.what) for o in omissions if o.what]
+        self.hashtags, self.left_out = self._inline.hashtags, self._inline.left_out
+        self.left_out += [
+            Remark(draft.written_line_at(o.start), o.what) for o in omissions if o.what
+        ]
         self.warnings: list[Remark] = []
 
     def read(self) -> list[Block]:
         blocks = self._found
+        # Where each open container begins: a `:::` one, or Notion's `<aside>`.
         opened: list[int] = []
         for node in self._tree.children:
-            span = self._draft.span_of_rows(*rows_of(node))
-            opens, closes = container_edges(node.type, self._draft.text[span[0] : span[1]])
-            opened += [len(blocks)] * opens
-            if not (closes and node.type == "container_marker"):
+            span = _span_of(self._draft, node)
+            source, is_marker = self._draft.text[slice(*span)], node.type == "container_marker"
+            closes = not source.strip(": \t") if is_marker else source.endswith("</aside>")
+            is_aside = node.type == "paragraph" and source.startswith("<aside>")
+            if is_aside or (is_marker and not closes):
+                opened.append(len(blocks))
+            if not (closes and is_marker):
                 blocks += self._blocks(node)
             if closes and opened:
                 first = opened.pop()
-                blocks[first:] = quoted(blocks[first:], self._draft.lines_of(span)[1])
+                blocks[first:] = _quoted(blocks[first:], self._draft.lines_of(span)[1])
         if blocks:
             self._name_last_block()
         for node in self._tree.children:
@@ -289,7 +159,7 @@ class _BlockReader:
         self._loose_anchors = []
 
     def _remark(self, node: SyntaxTreeNode, text: str) -> Remark:
-        return Remark(self._draft.line_of_row(rows_of(node)[0]), text)
+        return Remark(self._draft.line_at(_span_of(self._draft, node)[0]), text)
 
     def _blocks(self, node: SyntaxTreeNode) -> list[Block]:
         if node.type == "definition":
@@ -298,7 +168,7 @@ class _BlockReader:
             return self._list(node)
         facts = InlineFacts()
         leaves = self._walker.walk(node, facts)
-        span = self._draft.span_of_rows(*rows_of(node))
+        span = _span_of(self._draft, node)
         is_html = node.type == "html_block" and node.tag in ("table", "pre")
         kind = "html" if is_html else _KINDS.get(node.type, "paragraph")
         if kind == "paragraph":
@@ -338,16 +208,11 @@ class _BlockReader:
         if facts.unwrapped:
             parts = substituted(parts, r"[ \t]*\n\s*", "\n")
         parts = stripped(substituted(parts, rf"(?m)(?<=\n)[ \t]*{_ACCIDENTAL_BLOCK}", r"\\\1"))
-        if (
-            parts
-            and isinstance(parts[0], str)
-            and re.match(_ACCIDENTAL_BLOCK, parts[0], re.MULTILINE)
-        ):
-            return merged(("\\", *parts))
-        return parts
+        opening = parts[0] if parts and isinstance(parts[0], str) else ""
+        return merged(("\\", *parts)) if re.match(f"(?m){_ACCIDENTAL_BLOCK}", opening) else parts
 
     def _list(self, node: SyntaxTreeNode) -> list[Block]:
-        items = [self._draft.span_of_rows(*rows_of(item)) for item in node.children]
+        items = [_span_of(self._draft, item) for item in node.children]
         texts = [self._draft.text[start:end] for start, end in items]
         blocks = []
         for run in local_cuts([Piece(text, size(text)) for text in texts], BLOCK_SIZE):
@@ -367,18 +232,151 @@ class _BlockReader:
                 self._name_last_block()
             return []
         marked: list[str] = []
-        passages = self._draft.passages(leaves, marked)
+        passages = passages_of(self._draft, leaves, marked)
         anchors, self._loose_anchors = tuple(self._loose_anchors), []
-        return [
-            Block(
-                kind,
-                *self._draft.lines_of(span),
-                parts,
-                passages,
-                anchors=anchors,
-                footnotes=tuple(dict.fromkeys(facts.footnotes)),
-                marked=()
-                if kind == "caption"
-                else tuple(m for m in marked if m not in facts.labels),
-            )
-        ]
+        terms = () if kind == "caption" else tuple(m for m in marked if m not in facts.labels)
+        block = Block(kind, *self._draft.lines_of(span), parts, passages, anchors=anchors)
+        return [replace(block, footnotes=tuple(dict.fromkeys(facts.footnotes)), marked=terms)]
+
+
+def _quoted(blocks: list[Block], last_line: int) -> list[Block]:
+    """A container's label and content as one quote, unless that would alter code or a heading."""
+    if not blocks or any(b.kind not in ("caption", "paragraph", "list", "quote") for b in blocks):
+        return blocks
+    if any(passage.is_code for block in blocks for passage in block.passages):
+        return blocks
+    parts: list[str | Ref] = []
+    for block in blocks:
+        parts += ["\n>\n> " if parts else "> ", *substituted(block.parts, r"\n", "\n> ")]
+    return [
+        replace(
+            blocks[0],
+            kind="quote",
+            last=last_line,
+            parts=merged(parts),
+            passages=tuple(passage for block in blocks for passage in block.passages),
+            anchors=tuple(anchor for block in blocks for anchor in block.anchors),
+            footnotes=tuple(label for block in blocks for label in block.footnotes),
+            marked=tuple(phrase for block in blocks[1:] for phrase in block.marked),
+        )
+    ]
+
+
+def _rows_of(node: SyntaxTreeNode) -> tuple[int, int]:
+    assert node.map, node
+    return node.map
+
+
+def _span_of(draft: Draft, node: SyntaxTreeNode) -> Span:
+    return draft.span_of_rows(*_rows_of(node))
+
+
+def is_closed_fence(node: SyntaxTreeNode) -> bool:
+    first, end = _rows_of(node)
+    return end - first == len(node.content.removesuffix("\n").split("\n")) + 1 + bool(node.content)
+
+
+def _opens_quote(inline: SyntaxTreeNode) -> bool:
+    paragraph = inline.parent
+    quote = paragraph and paragraph.parent
+    return quote is not None and quote.type == "blockquote" and quote.children[0] is paragraph
+
+
+class _LeafWalker:
+    """Walks one top-level block for the paragraphs, rows and code inside it."""
+
+    def __init__(self, draft: Draft, inline: InlineReader) -> None:
+        self._draft = draft
+        self._inline = inline
+        self._language = detect_language(draft.text)
+
+    def walk(self, node: SyntaxTreeNode, facts: InlineFacts, *, quoted: bool = False) -> list[Leaf]:
+        if node.type in ("fence", "code_block", "formula"):
+            first, end = _rows_of(node)
+            if node.type == "fence":
+                first, end = first + 1, end - is_closed_fence(node)
+            return [Leaf(self._draft.span_of_rows(first, end), is_code=True)] if first < end else []
+        if node.type == "table":
+            return self._table(node, facts)
+        if node.type == "definition":
+            if node.level:
+                span = _span_of(self._draft, node)
+                self._draft.replace(self._draft.text.index("[", span[0]), span[1])
+            return []
+        if node.type in ("inline", "html_block", "container_marker"):
+            return [Leaf(self._text(node, facts), quoted=quoted)]
+        if node.type == "heading":
+            return [Leaf(self._heading(node, facts), quoted=quoted, is_heading=True)]
+        quoted |= node.type == "blockquote"
+        return [leaf for child in node.children for leaf in self.walk(child, facts, quoted=quoted)]
+
+    def _text(self, node: SyntaxTreeNode, facts: InlineFacts) -> Span:
+        start, source = self._locate(node)
+        if node.type == "container_marker":
+            label, title_at = container_label(source, self._language)
+            # Inside a list, a hard break keeps the label off the line that follows.
+            ending = "  " if node.level and label and title_at == len(source) else ""
+            self._draft.replace(start, start + title_at, label + ending)
+            self._inline.read(source[title_at:], start + title_at, facts)
+        elif node.type == "html_block" and node.tag in ("table", "pre"):
+            self._inline.read_html(source, start, facts)
+        elif _opens_quote(node) and (callout := CALLOUT.match(source)):
+            self._callout(callout, start, facts)
+        else:
+            self._inline.read(source, start, facts)
+        return start, start + len(source)
+
+    def _callout(self, callout: re.Match[str], start: int, facts: InlineFacts) -> None:
+        source, title_end = callout.string, start + callout.end()
+        label, title_at = container_label(source, self._language)
+        facts.labels.append(label.strip("* ·"))
+        self._draft.replace(start, start + title_at, label)
+        self._inline.read(source[title_at:], start + title_at, facts)
+        if callout.end() < len(source) and self._draft.can_cut(title_end):
+            # A hard break keeps the title off the line that follows.
+            self._draft.replace(title_end, title_end, "  ")
+
+    def _heading(self, node: SyntaxTreeNode, facts: InlineFacts) -> Span:
+        start, source = self._locate(node.children[0], is_heading=True)
+        if explicit := _HEADING_ID.search(source):
+            facts.anchors.append(explicit[1])
+            self._draft.replace(start + explicit.start(), start + len(source))
+            source = source[: explicit.start()]
+        self._inline.read(source, start, facts)
+        span = start, start + len(source)
+        if node.level:
+            facts.anchors.append(plain_text(without_refs(self._draft.parts(span))))
+            if node.markup in ("#", "##") and source:
+                # The top two levels belong to the page.
+                marker = self._draft.text.rindex(node.markup, 0, start)
+                self._draft.replace(marker, marker + len(node.markup), "###")
+        return span
+
+    def _table(self, node: SyntaxTreeNode, facts: InlineFacts) -> list[Leaf]:
+        leaves: list[Leaf] = []
+        header: tuple[str, ...] = ()
+        for row in (row for section in node.children for row in section.children):
+            start, end = _span_of(self._draft, row)
+            source = self._draft.text[start:end].lstrip(" \t>")
+            span = end - len(source), end
+            self._inline.read(source, span[0], facts, in_table=True)
+            leaves.append(Leaf(span, header=header))
+            if len(leaves) == 1:
+                header = tuple(map(plain_text, cells_of(without_refs(self._draft.parts(span)))))
+        return leaves
+
+    def _locate(self, node: SyntaxTreeNode, *, is_heading: bool = False) -> tuple[int, str]:
+        """Where a node's content starts, and its text from there with markers blanked."""
+        start, end = _span_of(self._draft, node)
+        text = self._draft.text[start:end]
+        lines, contents = text.split("\n"), node.content.split("\n")
+        if len(lines) == len(contents):
+            for index, (line, content) in enumerate(zip(lines, contents, strict=True)):
+                content = content.strip()
+                if is_heading:
+                    line = re.sub(r"\s+#+$", "", line)
+                at = max(0, line.rfind(content))
+                lines[index] = " " * at + line[at:]
+            text = "\n".join(lines).rstrip()
+        source = text.lstrip()
+        return start + len(text) - len(source), source

@@ -1,13 +1,11 @@
-"""Reading MDX: Markdown without its JavaScript, and with components as other tags are read."""
+"""The JavaScript in MDX. Without it, components are read as other tags are."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from wiki_build.ingest.parsing.markdown import Dialect, read_markdown
-from wiki_build.ingest.parsing.model import ALONE, Document, Surroundings
-from wiki_build.ingest.parsing.omissions import Omission, indentation_between
+from wiki_build.ingest.parsing.draft import Omission, Span, indentation_between
 from wiki_build.ingest.parsing.syntax import MDX_PARSER, CodeMap
+from wiki_build.text.sentences import line_before
 
 _JAVASCRIPT = (
     r"(?P<statement>^(?:import\s+(?:[\"'{*]|[\w$]+(?:\s*,|\s+from\s+[\"']))"
@@ -28,28 +26,14 @@ _COMMENT_END = re.compile(r"\*/\s*\}")
 _LONGEST_CODE = 100_000
 
 
-class _Tag(NamedTuple):
-    name: str
-    start: int
-    end: int
-    is_closing: bool
-
-
-def read_mdx(text: str, breaks: Sequence[int] = (), around: Surroundings = ALONE) -> Document:
-    return read_markdown(
-        text, breaks, around, Dialect(MDX_PARSER, lambda body, _: javascript_in(body))
-    )
-
-
 def javascript_in(text: str) -> list[Omission]:
     code, position = CodeMap(text, MDX_PARSER), 0
     omissions: list[Omission] = []
-    tags: list[_Tag] = []
+    opened: list[tuple[str, Span]] = []
     while found := code.search(_JAVASCRIPT, position):
         start, position = found.span()
         if found["statement"]:
-            line_before = text[max(0, start - 80) : start].removesuffix("\n").rpartition("\n")[2]
-            if not line_before.strip():
+            if not line_before(text, max(0, start - 1)).strip():
                 position = _end_of_code(text, start, is_statement=True) or position
                 omissions.append(Omission(start, position, "an import or export"))
         elif found["comment"]:
@@ -63,9 +47,11 @@ def javascript_in(text: str) -> list[Omission]:
         elif rest := _rest_of_tag(text, position):
             position = rest[0]
             omissions += rest[1]
-            if not text.endswith("/>", 0, position):
-                tags.append(_Tag(found["name"], start, position, bool(found["closing"])))
-    return [*omissions, *_indentation(text, tags)]
+            if found["closing"]:
+                omissions += _indentation(text, opened, found["name"], start)
+            elif not text.endswith("/>", 0, position):
+                opened.append((found["name"], (start, position)))
+    return omissions
 
 
 def _end_of_code(text: str, start: int, *, is_statement: bool) -> int | None:
@@ -93,10 +79,7 @@ def _rest_of_tag(text: str, position: int) -> tuple[int, list[Omission]] | None:
             continue
         if string := _STRING.match(text, position - 1):
             position = string.end()
-            omissions += (
-                Omission(string.start(), string.start() + 1),
-                Omission(position - 1, position),
-            )
+            omissions += [Omission(brace, brace + 1) for brace in (string.start(), position - 1)]
         elif end := _end_of_code(text, position - 1, is_statement=False):
             position = end
             omissions.append(Omission(found.start(), end))
@@ -108,12 +91,10 @@ def _rest_of_tag(text: str, position: int) -> tuple[int, list[Omission]] | None:
     return found.end(), [*omissions, Omission(found.start(), found.start("end"))]
 
 
-def _indentation(text: str, tags: list[_Tag]) -> Iterator[Omission]:
-    opened: list[_Tag] = []
-    for tag in tags:
-        if not tag.is_closing:
-            opened.append(tag)
-        elif any(other.name == tag.name for other in opened):
-            while (opening := opened.pop()).name != tag.name:
-                pass
-            yield from indentation_between(text, (opening.start, opening.end), tag.start)
+def _indentation(
+    text: str, opened: list[tuple[str, Span]], name: str, at: int
+) -> Iterator[Omission]:
+    """Of what the closing tag at `at` ends. Those that were opened since are closed with it."""
+    if places := [place for place, (other, _) in enumerate(opened) if other == name]:
+        yield from indentation_between(text, opened[places[-1]][1], at)
+        del opened[places[-1] :]

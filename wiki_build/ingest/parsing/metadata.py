@@ -1,6 +1,5 @@
 """A source's front matter."""
 
-import contextlib
 import html
 import re
 import tomllib
@@ -12,8 +11,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from wiki_build.ingest.parsing.draft import Draft
-from wiki_build.ingest.parsing.html_tags import InlineFacts
-from wiki_build.ingest.parsing.inline import InlineReader
+from wiki_build.ingest.parsing.inline import InlineFacts, InlineReader
 from wiki_build.ingest.parsing.model import (
     Block,
     Item,
@@ -22,10 +20,10 @@ from wiki_build.ingest.parsing.model import (
     Passage,
     Ref,
     Remark,
+    distinct_tags,
     without_refs,
 )
 from wiki_build.ingest.parsing.passages import PASSAGE_SIZE, plain_text
-from wiki_build.ingest.parsing.syntax import distinct_tags
 from wiki_build.ingest.parsing.templates import without_tags
 from wiki_build.project import STAMP_KEY
 from wiki_build.text.front_matter import (
@@ -49,7 +47,7 @@ _PROSE = re.compile(r"^(?![\s#-]|[a-z_][\w-]*:|$)", re.MULTILINE)
 _ADDRESS = re.compile(r"""^(source|url): *["']?(https?://[^\s"]+?)["']? *$""", re.I | re.MULTILINE)
 _COMMENT = re.compile(r"<!--.*?-->|(?<!\d)%%(?:.*?(?:(?<! )%%|%%(?![A-Za-z]))| .*)")
 _NO_LONGER_HOLDS = re.compile(r"superseded|deprecated|obsolete|已?(?:废弃|弃用|过时|被取代)", re.I)
-_NO_VALUE = re.compile(r".*<%.*%>.*|\{\{[^{}]*\}\}")
+_UNFILLED = re.compile(r"<%.*%>|^\{\{[^{}]*\}\}$")
 _ALL = "*"
 # A page has these as its own title, tags and aliases.
 _TAGS = ("tags", "tag")
@@ -64,7 +62,6 @@ _KEY = r"""(?P<indent>[ \t]*)(?P<quote>["']?)(?P<key>[^\s#"'{}\[\]-].*?)(?P=quot
 _YAML_KEY = re.compile(rf"""{_KEY}:(?=\s|$|(?<=["']:))""")
 _TOML_KEY = re.compile(rf"{_KEY}=")
 _NOTHING = re.compile(r"""[\s,"'\[\]{}~-]*(?:null,?)?\s*""", re.IGNORECASE)
-_UNFILLED = re.compile(r"<%.*%>|^\{\{[^{}]*\}\}$")
 _LINK = re.compile(rf"({WIKILINK}|\[[^\[\]]*\]\([^()\s]+\)|(?<!\S)https?://[^\s<>]*[^\s<>.,;])")
 _REMARK = re.compile(r"<!--.*?-->|(?<!\d)%%(?:.*?%%| [^\n]*)", re.DOTALL)
 _YAML_COMMENT = re.compile(
@@ -84,7 +81,7 @@ def read_metadata(text: str, site: Mapping[str, str] = {}) -> tuple[Metadata, in
     written = front["fields"]
     rows = (gap + written).count("\n") + 2
     if front["toml"] and not gap:
-        with contextlib.suppress(tomllib.TOMLDecodeError):
+        with suppress(tomllib.TOMLDecodeError):
             return _metadata(tomllib.loads(written), site), rows, []
     has_keys = OPENS_WITH_KEY.match(written) or _OPENS_AS_JSON.match(written)
     if front["toml"] or ((written.strip() or gap) and not has_keys):
@@ -99,6 +96,13 @@ def read_metadata(text: str, site: Mapping[str, str] = {}) -> tuple[Metadata, in
         return _metadata(_entries(written, bool), site), rows, [Remark(1, message)]
 
 
+def front_and_body(text: str) -> tuple[str, str]:
+    """Its front matter, which may be empty, and the rest from the end of that line."""
+    rows = read_metadata(text)[1]
+    front_matter = "\n".join(text.split("\n", rows)[:rows])
+    return front_matter, text[len(front_matter) :]
+
+
 def html_as_served(text: str) -> str:
     """A page of a site's sources may be HTML with front matter and tags."""
     metadata, rows, _ = read_metadata(text)
@@ -108,7 +112,7 @@ def html_as_served(text: str) -> str:
     return f"<title>{html.escape(metadata.title)}</title>{body}" if metadata.title else body
 
 
-def origin_of(front_matter: str) -> list[Block]:
+def _origin(front_matter: str) -> list[Block]:
     """The web page that a note was clipped from, as a line of its own."""
     if not (found := _ADDRESS.search(front_matter)):
         return []
@@ -120,7 +124,7 @@ def origin_of(front_matter: str) -> list[Block]:
 
 def _without_tag_signs(entry: re.Match[str]) -> str:
     """To YAML, `tags: #clay` is a comment."""
-    is_tags = entry["key"].lower() in ("tags", "tag")
+    is_tags = entry["key"].lower() in _TAGS
     return re.sub(r"(?<=[\s\[,])#(?=[^\s#])", "", entry[0]) if is_tags else entry[0]
 
 
@@ -174,7 +178,7 @@ def _metadata(written: dict[str, Any], site: Mapping[str, str]) -> Metadata:
         type=first("type").lower(),
         category=first("category"),
         description=shown("description", "summary"),
-        tags=distinct_tags(every(("tags", "tag"), r"[,，、;；\s]+")),
+        tags=distinct_tags(every(_TAGS, r"[,，、;；\s]+")),
         aliases=tuple(alias for alias in aliases if not alias.startswith("/")),
         keywords=tuple(every(("keywords", "keyword"), r"[,，、;；]")),
         is_superseded=bool(successor or _NO_LONGER_HOLDS.match(first("status"))),
@@ -192,7 +196,7 @@ def _texts(value: object, separator: str = "") -> list[str]:
     text = one_line(_COMMENT.sub("", without_wikilinks(string_of(value))))
     # A title or a description is shown as plain text.
     text = plain_text(text) if as_read(text) != text else text
-    if _NO_VALUE.fullmatch(text):
+    if _UNFILLED.search(text):
         return []
     parts = re.split(separator, text) if separator else [text]
     return [part.strip() for part in parts if part.strip()]
@@ -244,7 +248,7 @@ def values_in(front_matter: str) -> dict[str, str]:
     return {e.key.lower(): e.value for e in entries_in(front_matter) if e.key != STAMP_KEY}
 
 
-def shown_entries(front_matter: str, keys: Sequence[str]) -> list[Entry]:
+def _shown_entries(front_matter: str, keys: Sequence[str]) -> list[Entry]:
     listed = set(map(fold, keys))
 
     def is_shown(entry: Entry) -> bool:
@@ -269,7 +273,23 @@ def without_remarks(front_matter: str) -> str:
     return "\n".join(rows)
 
 
-def property_blocks(entries: Sequence[Entry], *, has_text: bool, has_query: bool) -> list[Block]:
+def cited_lines(front_matter: str, keys: Sequence[str]) -> set[int]:
+    """Those that a page may cite."""
+    shown: list[Block | Entry] = [*_origin(front_matter), *_shown_entries(front_matter, keys)]
+    return {line for each in shown for line in range(each.first, each.last + 1)}
+
+
+def front_blocks(
+    front_matter: str, keys: Sequence[str], *, has_text: bool, has_query: bool
+) -> list[Block]:
+    origin = _origin(front_matter) if has_text else []
+    cited = {block.first for block in origin}
+    entries = [entry for entry in _shown_entries(front_matter, keys) if entry.first not in cited]
+    properties = _property_blocks(entries, has_text=has_text, has_query=has_query)
+    return sorted([*origin, *properties], key=lambda block: block.first)
+
+
+def _property_blocks(entries: Sequence[Entry], *, has_text: bool, has_query: bool) -> list[Block]:
     """A list for each run of entries. A note's names are listed only if it has nothing else."""
     telling = [entry for entry in entries if entry.value and fold(entry.key) not in _NAMES]
     if not has_text and has_query and all(_DATES.fullmatch(fold(e.key)) for e in telling):
@@ -313,6 +333,6 @@ def _linked(value: str, line: int) -> Parts:
     pieces = _LINK.split(value)
     pieces[::2] = map(escape, pieces[::2])
     pieces[1::2] = (link if link[0] == "[" else f"<{link}>" for link in pieces[1::2])
-    draft = Draft("\n" * (line - 1) + "".join(pieces))
-    InlineReader(draft, {}, is_note=False).read(draft.text[line - 1 :], line - 1, InlineFacts())
-    return draft.parts((line - 1, len(draft.text)))
+    draft = Draft("".join(pieces), first_line=line)
+    InlineReader(draft, {}, is_note=False).read(draft.text, 0, InlineFacts())
+    return draft.parts((0, len(draft.text)))

@@ -2,13 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from wiki_build.hashing import digest_text
-from wiki_build.text.language import one_line, shorten
+from wiki_build.text.language import fold, one_line, shorten
 
 BlockKind = Literal[
     "heading", "paragraph", "caption", "list", "table", "quote", "code", "html", "rule", "footnote",
@@ -173,6 +173,14 @@ class Document(Struct, frozen=True):
     code: Module | None = None
     # The words of the blocks that other notes can refer to, by their ids.
     referable: dict[str, str] = {}
+
+
+def distinct_tags(tags: Iterable[str]) -> tuple[str, ...]:
+    """Each in its first spelling."""
+    spellings: dict[str, str] = {}
+    for tag in filter(None, (tag.strip("#/ ").replace(" ", "-") for tag in tags)):
+        spellings.setdefault(fold(tag), tag)
+    return tuple(spellings.values())
 
 
 def refs_in(parts: Parts) -> list[Ref]:

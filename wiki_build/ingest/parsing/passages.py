@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from wiki_build.ingest.parsing.draft import Draft, Span
 from wiki_build.ingest.parsing.model import Block, Document, Item, Passage, without_refs
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.text.markup import UNSEEN_BOLD, as_read, code_span
-from wiki_build.text.sentences import BOUNDARIES, Piece, local_cuts, split_sentences
+from wiki_build.text.sentences import BOUNDARIES, Piece, line_before, local_cuts, split_sentences
 
 # About 120 tokens: the multilingual model was trained on texts of up to 128.
 PASSAGE_SIZE = 440
@@ -25,6 +25,7 @@ _FOOTNOTE_MARK = re.compile(r"(?<!\\)\[\^[^\]\s]+\]")
 _MARKER = re.compile(r"(?: ?> ?)*(?P<indent> *)(?:[-*+]|(?P<number>\d+[.)])) +")
 # The size at which an item is given above those nested in it.
 _PARENT = 200
+_ENDS_SENTENCE = re.compile(r"[.!?。！？][\"”’)）*_]*\s*\Z")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _LONGEST = 300
 _BOLD_LINE = re.compile(r"(?:\*\*|__|<b>)([^*_\n]+?)(?:\*\*|__|</b>)[:：]?")
@@ -33,8 +34,7 @@ _BOLD_LEVEL = 7
 _INTRODUCED = ("list", "table", "code", "html")
 
 
-@dataclass(frozen=True)
-class Leaf:
+class Leaf(NamedTuple):
     """A paragraph, a table row or a piece of code, wherever it is nested."""
 
     span: Span
@@ -76,36 +76,32 @@ def cells_of(row: str) -> list[str]:
     return _CELL_BORDER.split(row.strip().removeprefix("|").removesuffix("|"))
 
 
-def passages_of(
-    draft: Draft, leaves: Sequence[Leaf], marked: list[str], above: list[Item] | None = None
-) -> tuple[Passage, ...]:
-    """Short neighbours share a passage; long ones are cut at the best boundary there is.
-
-    `above` are the items of a list that are open before the first leaf. It is kept up to date.
-    """
+def passages_of(draft: Draft, leaves: Sequence[Leaf], marked: list[str]) -> tuple[Passage, ...]:
+    """Short neighbours share a passage; long ones are cut at the best boundary there is."""
     passages: list[Passage] = []
-    start, above = 0, [] if above is None else above
+    # The span of the last passage, and the items of a list that are open.
+    start, end, above = 0, 0, list[Item]()
     for leaf in leaves:
         marker = _marker(draft, leaf)
         while marker and above and _depth(above[-1].marker) >= _depth(marker):
             above.pop()
         for span, text, cells in _pieces(draft, leaf, marked):
-            item = Item(*draft.lines_of(span), text, marker, cells)
-            last = passages[-1] if passages and not leaf.is_code else None
+            item, header = Item(*draft.lines_of(span), text, marker, cells), leaf.header or ()
+            is_apart = leaf.is_code or draft.gaps_in((end - 1, span[0] + 1))
+            last, end = passages[-1] if passages and not is_apart else None, span[1]
             if last and not last.is_code and size(last.text) + size(text) < PASSAGE_SIZE:
                 passages[-1] = replace(
                     last,
                     last=item.last,
-                    quote=draft.text[start : span[1]],
+                    quote=draft.quote((start, end)),
                     text=joined_text((last.text, text)),
                     items=(*last.items, item),
-                    header=last.header or leaf.header or (),
+                    header=last.header or header,
                 )
             else:
                 start, context = span[0], tuple(as_parent(each.text) for each in above)
-                passage = Passage(item.first, item.last, draft.text[start : span[1]], text)
-                fields = {"context": context, "items": (item,), "header": leaf.header or ()}
-                passages.append(replace(passage, is_code=leaf.is_code, **fields))
+                passage = Passage(item.first, item.last, draft.quote(span), text, leaf.is_code)
+                passages.append(replace(passage, context=context, items=(item,), header=header))
             above += [item] * bool(marker)
             marker = ""
     return tuple(
@@ -125,8 +121,7 @@ def as_parent(text: str) -> str:
 
 
 def _marker(draft: Draft, leaf: Leaf) -> str:
-    start = leaf.span[0]
-    before = draft.text[max(0, start - 200) : start].rpartition("\n")[2]
+    before = line_before(draft.text, leaf.span[0])
     found = None if leaf.is_code else _MARKER.fullmatch(before.expandtabs(4))
     return f"{found['indent']}{found['number'] or '-'} " if found else ""
 
@@ -164,23 +159,38 @@ def _pieces(
     draft: Draft, leaf: Leaf, marked: list[str]
 ) -> Iterator[tuple[Span, str, tuple[str, ...]]]:
     """Each with its text, and its cells if it is a row."""
-    for span in _code_spans(draft, leaf.span) if leaf.is_code else _prose_spans(draft, leaf.span):
-        span, cells = draft.trimmed(span), list[str]()
-        if leaf.is_code:
-            text = draft.text[span[0] : span[1]]
-        else:
-            markdown = without_refs(draft.parts(span))
-            if leaf.quoted:
-                markdown = re.sub(r"(?m)^[ \t>]*>", "", markdown)
-            if leaf.is_heading:
-                markdown = as_read(markdown, keeps_struck=True)
-            if leaf.header is None:
-                text = plain_text(markdown, marked)
-            else:
-                cells = [plain_text(cell, marked) for cell in cells_of(markdown)]
-                text = row_text(cells, leaf.header)
-        if text:
-            yield span, text, tuple(cells)
+    cut = _code_spans if leaf.is_code else _prose_spans
+    for stretch in _between_gaps(draft, leaf):
+        for span in map(draft.trimmed, cut(draft, stretch)):
+            text, cells = _as_text(draft, leaf, span, marked)
+            if text:
+                yield span, text, cells
+
+
+def _between_gaps(draft: Draft, leaf: Leaf) -> Iterator[Span]:
+    """A passage ends where something was left out, unless that is within a sentence or a row."""
+    start, end = leaf.span
+    for gap in draft.gaps_in(leaf.span) if leaf.header is None else ():
+        if draft.can_cut(gap) and _ENDS_SENTENCE.search(draft.text, max(start, gap - 20), gap):
+            yield start, gap
+            start = gap
+    yield start, end
+
+
+def _as_text(
+    draft: Draft, leaf: Leaf, span: Span, marked: list[str]
+) -> tuple[str, tuple[str, ...]]:
+    if leaf.is_code:
+        return draft.text[span[0] : span[1]], ()
+    markdown = without_refs(draft.parts(span))
+    if leaf.quoted:
+        markdown = re.sub(r"(?m)^[ \t>]*>", "", markdown)
+    if leaf.is_heading:
+        markdown = as_read(markdown, keeps_struck=True)
+    if leaf.header is None:
+        return plain_text(markdown, marked), ()
+    cells = tuple(plain_text(cell, marked) for cell in cells_of(markdown))
+    return row_text(cells, leaf.header), cells
 
 
 def row_text(cells: Sequence[str], header: tuple[str, ...]) -> str:

@@ -10,7 +10,7 @@ from wiki_build.ingest.parsing.model import Block, BlockKind, Document, Remark
 from wiki_build.ingest.parsing.passages import BLOCK_SIZE, Leaf, passages_of, split_paragraph
 from wiki_build.ingest.parsing.plain_headings import ENDS_SENTENCE, find_headings
 from wiki_build.text.language import size
-from wiki_build.text.markup import INLINE_SPECIAL, backticks_around
+from wiki_build.text.markup import backticks_around
 
 _LINE = re.compile(r"\S(?:.*\S)?")
 # Brackets count in pairs, and Chinese only where a path or a value begins with it.
@@ -38,22 +38,19 @@ def read_plain_text(text: str, breaks: Sequence[int] = ()) -> Document:
     for heading in find_headings(text, list(_lines(text, (0, len(text))))):
         blocks += _text_blocks(draft, (position, heading.span[0]))
         # A draft of its own, since these words may stand in the text below too.
-        own = Draft(text[slice(*heading.span)])
+        own = Draft(text[slice(*heading.span)], first_line=draft.line_at(heading.span[0]))
         _escape_inline(own, whole := (0, len(own.text)))
-        kind: BlockKind = "heading" if heading.level else "caption"
-        block, line = _block(own, kind, whole), draft.line_at(heading.span[0])
-        passages = tuple(replace(each, first=line, last=line) for each in block.passages)
-        blocks.append(replace(block, first=line, last=line, passages=passages, level=heading.level))
+        block = _block(own, "heading" if heading.level else "caption", whole)
+        blocks.append(replace(block, level=heading.level))
         position = heading.resumes
     return Document((*blocks, *_text_blocks(draft, (position, len(text)))))
 
 
 def _lists_packages(text: str) -> bool:
     """As pip's requirement files do."""
-    lines = (line for line in map(re.Match.group, _LINE.finditer(text)) if not line.startswith("#"))
-    return bool(re.search(r"\w(?:==|>=|~=)\d", text[:10_000])) and all(
-        map(_REQUIREMENT.fullmatch, lines)
-    )
+    lines = (line[0] for line in _LINE.finditer(text) if not line[0].startswith("#"))
+    has_version = re.search(r"\w(?:==|>=|~=)\d", text[:10_000]) is not None
+    return has_version and all(map(_REQUIREMENT.fullmatch, lines))
 
 
 def _lines(text: str, span: Span) -> Iterator[Span]:
@@ -93,9 +90,10 @@ def _is_break(text: str, above: Span, below: Span) -> bool:
     if text.count("\n", above[1], below[0]) > 1:
         return True
     previous = text[slice(*above)]
-    if (text[above[0]] == "|" == text[above[1] - 1]) != (
-        text[below[0]] == "|" == text[below[1] - 1]
-    ):
+    above_is_row, below_is_row = (
+        text[start] == "|" == text[end - 1] for start, end in (above, below)
+    )
+    if above_is_row != below_is_row:
         # A table's edge, unless it is drawn.
         return not re.match(r"[+=-]{2}", previous) and not text.startswith(("+-", "+="), below[0])
     return size(previous) > _WRAP_SIZE and ENDS_SENTENCE.search(previous[-4:]) is not None
@@ -126,12 +124,11 @@ def _preformatted(draft: Draft, lines: list[Span]) -> Block:
 
 def _escape_inline(draft: Draft, span: Span) -> None:
     position = span[0]
-    for url in [*_URL.finditer(draft.text, *span), None]:
-        for match in INLINE_SPECIAL.finditer(draft.text, position, url.start() if url else span[1]):
-            draft.replace(*match.span(), "\\" + match[0])
-        if url:
-            draft.replace(*url.span(), f"<{url[0]}>")
-            position = url.end()
+    for url in _URL.finditer(draft.text, *span):
+        draft.escape(position, url.start())
+        draft.replace(*url.span(), f"<{url[0]}>")
+        position = url.end()
+    draft.escape(position, span[1])
 
 
 def _block(draft: Draft, kind: BlockKind, span: Span) -> Block:

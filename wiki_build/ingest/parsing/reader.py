@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from wiki_build.ingest.parsing.code.languages import LANGUAGES
-from wiki_build.ingest.parsing.markdown import Dialect, read_markdown
-from wiki_build.ingest.parsing.mdx import read_mdx
+from wiki_build.ingest.parsing.markdown import read_markdown
 from wiki_build.ingest.parsing.metadata import read_metadata
 from wiki_build.ingest.parsing.model import (
     ALONE,
@@ -23,9 +23,8 @@ from wiki_build.ingest.parsing.passages import with_contexts
 from wiki_build.ingest.parsing.plain_text import read_plain_text
 
 
-# In the Markdown copy of a converted source, Obsidian's signs are only text.
 def read_copy(text: str, breaks: Sequence[int] = ()) -> Document:
-    document, places = read_markdown(text, breaks, dialect=Dialect()), places_in(text)
+    document, places = read_markdown(text, breaks, syntax="copy"), places_in(text)
     marks = {line for line, _ in places}
     left_out = tuple(remark for remark in document.left_out if remark.line not in marks)
     blocks = _with_page_anchors(document.blocks, places)
@@ -46,7 +45,7 @@ def _with_page_anchors(blocks: tuple[Block, ...], places: Places) -> tuple[Block
 WITH_PROPERTIES = ("markdown", "mdx")
 READERS: dict[str, Callable[..., Document]] = {
     "markdown": read_markdown,
-    "mdx": read_mdx,
+    "mdx": partial(read_markdown, syntax="mdx"),
     "text": read_plain_text,
     "copy": read_copy,
 }

@@ -3,22 +3,21 @@
 markdown-it gives no offsets inside a line, so the inline rules are wrapped to note what they find.
 """
 
+import html
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_block import StateBlock, reference
 from markdown_it.rules_inline import StateInline
 from mdit_py_plugins.footnote.index import footnote_def
-from msgspec.structs import replace
 
-from wiki_build.ingest.parsing.draft import Draft, merged, substituted
-from wiki_build.ingest.parsing.model import Block, Ref
-from wiki_build.text.language import UNSPACED, Language, fold
+from wiki_build.ingest.parsing.draft import Draft
+from wiki_build.text.language import UNSPACED, Language, one_line
 from wiki_build.text.markup import CLOSING_TILDE, escape
+from wiki_build.text.sentences import line_after, line_before
 
 # Letters with their marks, digits, emoji and what joins them.
 _IN_TAG = (
@@ -35,20 +34,6 @@ HASHTAG = re.compile(
     rf"(?<![^\s，。；：、！？])#(?![/-])(?!(?:{_NO_TAG})(?![{_IN_TAG}]))[{_IN_TAG}]*[{_IN_TAG}](?<![/_-])",
     re.IGNORECASE,
 )
-FindKind = Literal[
-    "link",
-    "image",
-    "wikilink",
-    "footnote",
-    "aside",
-    "tag",
-    "hashtag",
-    "mark",
-    "hidden",
-    "code",
-    "stray",
-    "sign",
-]
 # The deepest nesting that is read as Markdown. Each level of a list counts twice.
 DEEPEST = 80
 InlineRule = Callable[[StateInline, bool], bool]
@@ -58,11 +43,14 @@ TAG = re.compile(
     r"""(?P<attributes>(?:\s+[\w:@#.\[\]-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>`]+))?)*)"""
     r"\s*(?P<empty>/?)>"
 )
+_ATTRIBUTE = re.compile(r"""([\w:@#.\[\]-]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'<>`]+)))?""")
+VOID = {"br", "hr", "img", "input", "wbr", "source", "track", "col", "meta", "link", "embed"}
 HIDDEN = re.compile(r"<!--.*?-->|<(script|style)\b[^>]*>.*?</\1\s*>", re.DOTALL | re.IGNORECASE)
 WIKILINK = re.compile(r"(!?)\[\[([^\[\]\n]+)\]\](?!\()")
 CONTAINER = re.compile(r":{3,}[ \t]*([\w-]*)[ \t]*(.*)")
 _FOOTNOTE = re.compile(r"\[\^([^\]\s]+)\]")
 _MARK = re.compile(r"(?<!=)==(?!=)")
+_STRAY = re.compile(r"<(?=[A-Za-z/!?])")
 # Obsidian would take the first for a comment, and GitHub the second for the end of a strike.
 _SIGN = re.compile(rf"%(?=%)|(?<!~){CLOSING_TILDE}(?!~)")
 _RAW_OPENING = re.compile(r"<!--|\$\$(?!.*\$\$)|<(script|style|pre|table)(?=[\s>]|$)", re.I)
@@ -92,17 +80,9 @@ _CHINESE_NAMES = {
 }
 
 
-def distinct_tags(tags: Iterable[str]) -> tuple[str, ...]:
-    """Each in its first spelling."""
-    spellings: dict[str, str] = {}
-    for tag in filter(None, (tag.strip("#/ ").replace(" ", "-") for tag in tags)):
-        spellings.setdefault(fold(tag), tag)
-    return tuple(spellings.values())
-
-
-@dataclass(frozen=True)
-class Find:
-    kind: FindKind
+class Find(NamedTuple):
+    # The name of the inline rule that found it.
+    kind: str
     start: int
     end: int
     target: str = ""
@@ -111,38 +91,56 @@ class Find:
     definition: str = ""
 
 
-@dataclass
-class _Finds:
-    source: str
-    items: list[Find] = field(default_factory=list)
+class Tag(NamedTuple):
+    start: int
+    end: int
+    name: str
+    closing: bool
+    empty: bool
+    attributes: dict[str, str]
+
+    @classmethod
+    def parse(cls, source: str, start: int) -> "Tag":
+        match = TAG.fullmatch(source)
+        assert match, source
+        attributes = {
+            found[1].lower(): html.unescape(one_line(found[2] or found[3] or found[4] or ""))
+            for found in _ATTRIBUTE.finditer(match["attributes"])
+        }
+        closing, empty = bool(match["closing"]), bool(match["empty"])
+        return cls(start, start + len(source), match["name"], closing, empty, attributes)
+
+    @property
+    def is_strike(self) -> bool:
+        is_styled = "line-through" in self.attributes.get("style", "").lower()
+        return is_styled or self.name.lower() in ("del", "s", "strike")
 
 
 def find_inline(source: str, environment: dict[str, Any]) -> list[Find]:
     """The links, tags and code spans in one paragraph, in order."""
-    if not re.search(r"[\[<`$#~]|==|%%", source):
-        return []
-    finds = _Finds(source)
-    PARSER.inline.parse(source, PARSER, {**environment, "finds": finds}, [])
-    return sorted(finds.items, key=lambda find: find.start)
+    finds: list[Find] = []
+    if re.search(r"[\[<`$#~]|==|%%", source):
+        PARSER.inline.parse(source, PARSER, {**environment, "source": source, "finds": finds}, [])
+    return sorted(finds, key=lambda find: find.start)
 
 
 def is_in_formula(text: str, at: int) -> bool:
     """Whether the offset lies in a formula within its line."""
-    start = max(text.rfind("\n", max(0, at - 500), at) + 1, at - 500)
-    for found in _ANY_FORMULA.finditer(text[start : at + 500].partition("\n")[0]):
+    before = line_before(text, at, 500)
+    for found in _ANY_FORMULA.finditer(before + line_after(text, at, 500)):
         # As in "$5 or more in US$".
-        if found.start() < at - start < found.end() and not re.match(r"\$\d.*\s.*\w\w", found[0]):
+        if found.start() < len(before) < found.end() and not re.match(r"\$\d.*\s.*\w\w", found[0]):
             return True
     return False
 
 
 def _note(state: StateInline, find: Find) -> None:
     # An image's description is parsed apart, with offsets of its own.
-    if state.src is state.env["finds"].source:
-        state.env["finds"].items.append(find)
+    if state.src is state.env["source"]:
+        state.env["finds"].append(find)
 
 
-def _noting_link(kind: Literal["link", "image"], rule: InlineRule) -> InlineRule:
+def _noting_link(kind: str, rule: InlineRule) -> InlineRule:
     def noting(state: StateInline, silent: bool) -> bool:
         start, count = state.pos, len(state.tokens)
         if not rule(state, silent):
@@ -192,7 +190,7 @@ def _hashtag(state: StateInline, silent: bool) -> bool:
     return False
 
 
-def _pattern_rule(kind: FindKind, openers: str, pattern: re.Pattern[str]) -> InlineRule:
+def _pattern_rule(kind: str, openers: str, pattern: re.Pattern[str]) -> InlineRule:
     def rule(state: StateInline, silent: bool) -> bool:
         if state.src[state.pos] not in openers:
             return False
@@ -251,9 +249,7 @@ def _raw_block(state: StateBlock, row: int, end: int, silent: bool) -> bool:
 def _definition(state: StateBlock, row: int, end: int, silent: bool) -> bool:
     """`[TODO]: tomorrow` has the form of a link definition, but nothing uses it: it is a remark."""
     remark = re.fullmatch(r"(\[[^\]]+\]):\s*[^\s/.#:<]+\s*", _row(state, row))
-    if remark and state.src.lower().count(remark[1].lower()) <= state.src.lower().count(
-        f"{remark[1].lower()}:"
-    ):
+    if remark and not re.search(f"{re.escape(remark[1])}(?!:)", state.src, re.IGNORECASE):
         return False
     return reference(state, row, end, silent)
 
@@ -288,15 +284,17 @@ def _make_parser() -> MarkdownIt:
     rules.before("link", "mark", _pattern_rule("mark", "=", _MARK))
     rules.before("link", "sign", _pattern_rule("sign", "%~", _SIGN))
     rules.before("link", "formula", _pattern_rule("code", "$", _FORMULA))
-    rules.after(
-        "html_inline", "stray", _pattern_rule("stray", "<", re.compile(r"<(?=[A-Za-z/!?])"))
-    )
+    rules.after("html_inline", "stray", _pattern_rule("stray", "<", _STRAY))
     return parser
 
 
 PARSER = _make_parser()
 # MDX has no indented code.
 MDX_PARSER = _make_parser().disable("code")
+
+
+def parser_for(syntax: str) -> MarkdownIt:
+    return MDX_PARSER if syntax == "mdx" else PARSER
 
 
 # Where a Markdown text has code, in which nothing is markup.
@@ -343,9 +341,6 @@ class CodeMap:
         return None
 
 
-# `:::tip` containers and `> [!tip]` callouts as labelled quotes, which every program reads.
-
-
 def container_label(marker: str, language: Language) -> tuple[str, int]:
     """The bold name that replaces an opening marker, and where the author's title begins."""
     match = CONTAINER.fullmatch(marker) or CALLOUT.match(marker)
@@ -356,35 +351,3 @@ def container_label(marker: str, language: Language) -> tuple[str, int]:
     if not name or title.startswith(name):
         return "", match.start(2)
     return f"**{escape(name)}**" + (" · " if title else ""), match.start(2)
-
-
-def container_edges(node_type: str, source: str) -> tuple[bool, bool]:
-    """Whether a top-level block opens a container, and whether it closes one."""
-    if node_type == "container_marker":
-        is_bare = not source.strip(": \t")
-        return not is_bare, is_bare
-    # Notion's callouts.
-    return node_type == "paragraph" and source.startswith("<aside>"), source.endswith("</aside>")
-
-
-def quoted(blocks: list[Block], last_line: int) -> list[Block]:
-    """A container's label and content as one quote, unless that would alter code or a heading."""
-    if not blocks or any(b.kind not in ("caption", "paragraph", "list", "quote") for b in blocks):
-        return blocks
-    if any(passage.is_code for block in blocks for passage in block.passages):
-        return blocks
-    parts: list[str | Ref] = []
-    for block in blocks:
-        parts += ["\n>\n> " if parts else "> ", *substituted(block.parts, r"\n", "\n> ")]
-    return [
-        replace(
-            blocks[0],
-            kind="quote",
-            last=last_line,
-            parts=merged(parts),
-            passages=tuple(passage for block in blocks for passage in block.passages),
-            anchors=tuple(anchor for block in blocks for anchor in block.anchors),
-            footnotes=tuple(label for block in blocks for label in block.footnotes),
-            marked=tuple(phrase for block in blocks[1:] for phrase in block.marked),
-        )
-    ]

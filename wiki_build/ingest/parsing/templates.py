@@ -9,17 +9,18 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import NamedTuple
 
 import yaml
 from markdown_it import MarkdownIt
 
-from wiki_build.ingest.parsing.omissions import Omission, indentation_between
+from wiki_build.ingest.parsing.draft import Omission, indentation_between, spliced
 from wiki_build.ingest.parsing.syntax import MDX_PARSER, CodeMap, is_in_formula
 from wiki_build.text.front_matter import string_of
 from wiki_build.text.language import one_line
 from wiki_build.text.markup import backticks_around, code_span, escape
+from wiki_build.text.sentences import line_after, line_before
 
 TAG = (
     r"\{%(?:(?!\{%|\n\n)(?s:.)){1,3000}?%\}"
@@ -79,37 +80,31 @@ _DATA_ENDINGS = (".yml", ".yaml", ".json")
 _SITE_VARIABLE = re.compile(r"""\{\{(?:[<%]\s*param\s+["']?|-?\s*)(\.?[A-Za-z_][\w.-]*)""")
 
 
-@dataclass(frozen=True)
+class _Argument(NamedTuple):
+    key: str
+    value: str
+    is_quoted: bool
+
+
 class Tag:
-    source: str
-
-    @cached_property
-    def inner(self) -> str:
-        inner = self.source[2:-2]
-        return (inner[1:-1] if self.is_hugo else inner).strip("-+ \t\n").removesuffix(" /")
-
-    @property
-    def is_hugo(self) -> bool:
-        return self.source.startswith(("{{<", "{{%"))
-
-    @property
-    def is_output(self) -> bool:
-        """Such as `{{ name }}`, but not a call such as `{{ figure("a.png") }}`."""
-        return self.source[1] == "{" and not self.is_hugo and not re.match(r"[\w.]+\(", self.inner)
-
-    @property
-    def name(self) -> str:
-        return "" if self.is_output else self._parts[0].replace(" ", "").lower()
-
-    @property
-    def closes(self) -> str:
-        """The name of the tag that it ends, if it does."""
-        found = re.fullmatch(r"/(.+)" if self.is_hugo else r"end_?(.*)", self.name)
-        return found[1] or "?" if found else ""
-
-    @property
-    def rest(self) -> str:
-        return self._parts[1].strip()
+    def __init__(self, source: str) -> None:
+        self.is_hugo = source.startswith(("{{<", "{{%"))
+        inner = source[3:-3] if self.is_hugo else source[2:-2]
+        self.inner = inner = inner.strip("-+ \t\n").removesuffix(" /")
+        # Such as `{{ name }}`, but not a call such as `{{ figure("a.png") }}`.
+        self.is_output = source[1] == "{" and not self.is_hugo and not re.match(r"[\w.]+\(", inner)
+        name, rest = _PARTS.findall(inner)[0]
+        self.name, self.rest = "" if self.is_output else name.replace(" ", "").lower(), rest.strip()
+        ending = re.fullmatch(r"/(.+)" if self.is_hugo else r"end_?(.*)", self.name)
+        # The name of the tag that it ends, if it does.
+        self.closes = (ending[1] or "?") if ending else ""
+        self._arguments = [
+            _Argument(
+                (each["key"] or "").lower(), each["bare"] or each["quoted"], bool(each["mark"])
+            )
+            for each in _ARGUMENT.finditer(inner if self.is_output else self.rest)
+        ]
+        self._values = [argument.value for argument in self._arguments]
 
     @property
     def is_of_a_site(self) -> bool:
@@ -125,8 +120,7 @@ class Tag:
     @property
     def callout(self) -> str:
         """Its kind, if it opens a box such as a warning."""
-        names = (*(value for _, value, _ in self._arguments), self.name)
-        return next(filter(_CALLOUTS.fullmatch, names), "")
+        return next(filter(_CALLOUTS.fullmatch, (*self._values, self.name)), "")
 
     @property
     def code_label(self) -> str:
@@ -147,13 +141,13 @@ class Tag:
 
     def blank(self) -> str:
         """In place of a value that only the running site has."""
-        *owners, name = (self._arguments[0][1] if self._arguments else self.name).split(".")
+        *owners, name = (self._values[0] if self._values else self.name).split(".")
         words = re.sub(r"[\W_]+", " ", f"site {name}" if owners == ["site"] else name)
         return escape(f"[{words.strip()}]")
 
     def address(self, variables: Mapping[str, str]) -> str | None:
         """What it gives as a part of a link's address, if that is known."""
-        first = self._arguments[0][1] if self._arguments else self.name
+        first = self._values[0] if self._values else self.name
         if self.is_variable or not self._arguments:
             return "/" if _SITE_ROOT.fullmatch(first.lower()) else self.value(variables)
         if "://" in first:
@@ -166,8 +160,7 @@ class Tag:
 
     def shown(self, *, needs_words: bool) -> str:
         """As Markdown. It `needs_words` in a sentence, which would have a hole otherwise."""
-        values = [value for _, value, _ in self._arguments]
-        words = " · ".join(dict.fromkeys(self._words()))
+        values, words = self._values, " · ".join(dict.fromkeys(self._words()))
         if image := next(filter(_IMAGE.fullmatch, values), ""):
             named = {key: value for key, value, _ in self._arguments}
             alt = named.get("alt", "") if any(named) else next(reversed(self._words()), "")
@@ -183,9 +176,8 @@ class Tag:
             return words if is_given_words else f"[{words or escape(page)}](<{page}>)"
         if words or not needs_words or _INCLUDES.fullmatch(self.name):
             return words
-        said = " ".join(value for key, value, _ in self._arguments if not key) or "".join(
-            values[:1]
-        )
+        unnamed = " ".join(value for key, value, _ in self._arguments if not key)
+        said = unnamed or "".join(values[:1])
         is_name = not said or re.match(r"[a-z]+[A-Z.]", self.rest)
         return self.blank() if is_name else escape(said)
 
@@ -200,20 +192,6 @@ class Tag:
             or (not _LAYOUT.fullmatch(key) and re.search(r"\s|^[A-Z][a-z]|[^\x00-\x7f]", value))
         ]
 
-    @cached_property
-    def _parts(self) -> tuple[str, str]:
-        found = _PARTS.match(self.inner)
-        assert found
-        return found[1], found[2]
-
-    @cached_property
-    def _arguments(self) -> list[tuple[str, str, bool]]:
-        """Each with its key if it has one, and whether it is in quotes."""
-        return [
-            ((each["key"] or "").lower(), each["bare"] or each["quoted"], bool(each["mark"]))
-            for each in _ARGUMENT.finditer(self.inner if self.is_output else self.rest)
-        ]
-
 
 def tags_in(text: str, parser: MarkdownIt, fields: Mapping[str, str]) -> list[Omission]:
     """`fields` are the values in its front matter and its site's settings."""
@@ -224,11 +202,8 @@ def tags_in(text: str, parser: MarkdownIt, fields: Mapping[str, str]) -> list[Om
 
 def without_tags(text: str, fields: Mapping[str, str]) -> str:
     """Of a title or of HTML, where what stands for a tag must be no Markdown."""
-    pieces, position = list[str](), 0
-    for start, end, *_, new in sorted(tags_in(text, MDX_PARSER, fields)):
-        pieces += text[position:start], _MARKDOWN.sub("", new)
-        position = max(position, end)
-    return "".join([*pieces, text[position:]])
+    tags = sorted(tags_in(text, MDX_PARSER, fields))
+    return spliced(text, (tag._replace(new=_MARKDOWN.sub("", tag.new)) for tag in tags))
 
 
 class _Template:
@@ -303,9 +278,8 @@ class _Template:
             yield Omission(*closer.span(), new=fence)
         elif tag.name in (*_BLOCKS, *_VERBATIM):
             inner = (t for at, t in self._tags.items() if opener.end() <= at < closer.start())
-            has_branches = tag.name in ("if", "ifversion") and any(
-                each.name in _BRANCHES for each in inner
-            )
+            is_condition = tag.name in ("if", "ifversion")
+            has_branches = is_condition and any(each.name in _BRANCHES for each in inner)
             yield self._branch(opener) if has_branches and is_alone else self._gone(opener)
             yield self._gone(closer)
         elif is_alone:
@@ -323,7 +297,7 @@ class _Template:
     def _single(self, found: re.Match[str], *, is_within: bool) -> Iterator[Omission]:
         tag, is_alone = self._tags[found.start()], self._is_alone(found)
         if tag.inner.startswith("/*"):  # Hugo's way to show a tag.
-            yield Omission(*found.span(), new=re.sub(r"/\*|\*/", "", tag.source))
+            yield Omission(*found.span(), new=re.sub(r"/\*|\*/", "", found[0]))
         elif tag.is_variable:
             if value := tag.value(self._variables):
                 yield Omission(*found.span(), new=value)
@@ -350,17 +324,16 @@ class _Template:
         if re.match(r"\s*(?:\||[-*+] |\d+[.)] )", self._text[found.end() : found.end() + 80]):
             return self._gone(found)  # A label would break the table or the list.
         condition = one_line(self._tags[found.start()].rest)
-        return Omission(
-            *found.span(), new=f"*If* {code_span(condition)}:" if condition else "*Else:*"
-        )
+        label = f"*If* {code_span(condition)}:" if condition else "*Else:*"
+        return Omission(*found.span(), new=label)
 
     def _gone(self, found: re.Match[str]) -> Omission:
         return Omission(*found.span(), _LEFT_OUT * self._is_alone(found))
 
     def _around(self, found: re.Match[str]) -> tuple[str, str]:
         """What else its line has, other tags aside."""
-        before = self._text[max(0, found.start() - 500) : found.start()].rpartition("\n")[2]
-        after = self._text[found.end() : found.end() + 500].partition("\n")[0]
+        before = line_before(self._text, found.start(), 500)
+        after = line_after(self._text, found.end(), 500)
         return re.sub(r"\{%.*?%\}", "", before), re.sub(r"\{%.*?%\}", "", after)
 
     def _is_alone(self, found: re.Match[str]) -> bool:
@@ -389,9 +362,8 @@ def _pairs(tags: list[tuple[re.Match[str], Tag]]) -> dict[int, re.Match[str]]:
     opened: dict[str, list[int]] = {}
     for found, tag in tags:
         if not tag.closes:
-            opened.setdefault("if" if tag.name == "ifversion" else tag.name, []).append(
-                found.start()
-            )
+            name = "if" if tag.name == "ifversion" else tag.name
+            opened.setdefault(name, []).append(found.start())
         elif opened.get(tag.closes):
             closers[opened[tag.closes].pop()] = found
     return closers

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from wiki_build.errors import UsageError
-from wiki_build.ingest.parsing.syntax import distinct_tags
+from wiki_build.ingest.parsing.model import distinct_tags
 from wiki_build.learning.experience import writing
 from wiki_build.learning.experience.entries import Entry, Shelf, held
 from wiki_build.learning.experience.matching import environment_of, key_of, overlap, spelt

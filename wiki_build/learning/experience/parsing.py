@@ -8,10 +8,10 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from wiki_build.hashing import digest_value
+from wiki_build.ingest.parsing.draft import PLACEHOLDER
 from wiki_build.ingest.parsing.hidden import without_hidden
 from wiki_build.ingest.parsing.metadata import read_metadata
-from wiki_build.ingest.parsing.omissions import PLACEHOLDER
-from wiki_build.ingest.parsing.syntax import distinct_tags
+from wiki_build.ingest.parsing.model import distinct_tags
 from wiki_build.learning.experience import writing
 from wiki_build.learning.experience.matching import environment_of, spelt
 from wiki_build.learning.experience.writing import (

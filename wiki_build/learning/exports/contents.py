@@ -16,9 +16,8 @@ from wiki_build.answering.results import Page
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.sources import read_source
 from wiki_build.errors import UsageError
-from wiki_build.ingest.parsing.html_tags import Tag
 from wiki_build.ingest.parsing.passages import plain_text
-from wiki_build.ingest.parsing.syntax import PARSER, TAG, Find, find_inline
+from wiki_build.ingest.parsing.syntax import PARSER, TAG, Find, Tag, find_inline
 from wiki_build.ingest.paths import original_path
 from wiki_build.pages.naming import free_path, name_key, wanted_path
 from wiki_build.pages.rendering.disk import INDEX
