@@ -11,8 +11,8 @@ from wiki_build.answering.snapshot import Published
 from wiki_build.distill.groups import are_counterparts
 from wiki_build.pages.claims import Claim
 from wiki_build.pipeline.rules.composing import claims_of, wording_of
+from wiki_build.text.contradictions import Shape, clash, shape_of, stands_by_itself
 from wiki_build.text.language import one_line, shorten
-from wiki_build.text.numbers import Shape, clash, shape_of, stands_by_itself
 from wiki_build.text.sentences import split_sentences
 
 _FIX = "Correct the one that is wrong, then run `wiki build`."

@@ -10,8 +10,8 @@ from wiki_build.answering.quotes import Quote, quotes_on
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.distill.groups import are_counterparts
 from wiki_build.pipeline.rules.composing import claims_of, wording_of
+from wiki_build.text.contradictions import clash, shape_of, stands_by_itself
 from wiki_build.text.language import detect_language, shorten
-from wiki_build.text.numbers import clash, shape_of, stands_by_itself
 from wiki_build.text.phrases import phrase
 from wiki_build.text.sentences import split_sentences
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from wiki_build.answering.quotes import Quote
 from wiki_build.answering.results import Disagreement
+from wiki_build.text.contradictions import shape_of
 from wiki_build.text.language import Language
-from wiki_build.text.numbers import figures_in, shape_of
+from wiki_build.text.numbers import figures_in
 from wiki_build.text.phrases import phrase
 from wiki_build.text.words import proper_names, tagged_words
 

@@ -13,10 +13,10 @@ from wiki_build.ingest import scan
 from wiki_build.ingest.converters.cache import text_on_disk
 from wiki_build.ingest.formats import format_of, is_converted, syntax_of
 from wiki_build.ingest.parsing.hidden import without_front_matter
+from wiki_build.ingest.parsing.metadata import shown_keys
 from wiki_build.ingest.parsing.model import place_at
 from wiki_build.ingest.parsing.reader import WITH_PROPERTIES
 from wiki_build.ingest.paths import cited_path, is_filed_answer, is_kept_whole, original_path
-from wiki_build.ingest.private import shown_keys
 from wiki_build.ingest.scan import read_source as read_original
 from wiki_build.pages.editing.notes import Note, first_lines
 from wiki_build.pipeline.rules.composing import claims_of

@@ -1,6 +1,7 @@
 """What `.wikiignore` files and git leave out."""
 
 import os
+import posixpath
 import re
 import subprocess
 import sys
@@ -8,7 +9,8 @@ import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,10 +28,10 @@ _ABOVE = r"(?:\.\./)+"
 _CASE = re.IGNORECASE if sys.platform in ("darwin", "win32") else re.NOFLAG
 
 
-# The files from which git takes its patterns, besides the `.gitignore` of a folder itself.
 def files_above(folder: Path, project: Path) -> list[tuple[Path, Path]]:
-    """Each with the folder from which its patterns count, the weakest first.
+    """The files from which git takes its patterns, besides the `.gitignore` of the folder itself.
 
+    Each comes with the folder from which its patterns count, the weakest first.
     A project that is in no repository yet may well be put in one, so its own files count too.
     """
     above = (folder, *folder.parents)
@@ -72,12 +74,16 @@ class Rule(NamedTuple):
         return self.pattern.startswith("!")
 
     @property
+    def is_general(self) -> bool:
+        """`!*.pdf` is about a type of file, and opens no folder that is left out."""
+        return bool(re.match(r"!(\*\*/)?[^/]*[*?\[][^/]*/?$", self.pattern))
+
+    @property
     def is_own(self) -> bool:
         return self.file.endswith(WIKIIGNORE)
 
 
-@dataclass(frozen=True)
-class _IgnoreFile:
+class _IgnoreFile(NamedTuple):
     # It holds in this folder, which its patterns know as `prefix`.
     folder: str
     prefix: str
@@ -88,6 +94,27 @@ class _IgnoreFile:
         below = "" if path == self.folder else path.removeprefix(f"{self.folder}/")
         inner = self.prefix + re.sub(f"^{_ABOVE}", "", below)
         return unicodedata.normalize("NFC", inner).removesuffix("/")
+
+    def match(self, inner: str, is_folder: bool) -> Rule | None:
+        for rule, regex in self.rules:
+            # The whole path: what matches a folder above it was decided there.
+            if (is_folder or not rule.pattern.endswith("/")) and regex.fullmatch(inner):
+                return rule
+        return None
+
+    def leaves_out(self, folder: str) -> bool:
+        """It, or a folder above it."""
+        above = accumulate(filter(None, self.inner(folder).split("/")), posixpath.join)
+        return any((rule := self.match(each, True)) and not rule.includes for each in above)
+
+    def without_catch_all(self, folder: str) -> "_IgnoreFile":
+        anything = f"{self.inner(folder)}/{_ANY_NAME}".lstrip("/")
+        kept = [
+            (rule, regex)
+            for rule, regex in self.rules
+            if rule.pattern.endswith("/") or not regex.fullmatch(anything)
+        ]
+        return self._replace(rules=kept)
 
     def exceptions_in(self, folder: str) -> list[Rule]:
         """The `!` patterns that may match something below the folder."""
@@ -113,21 +140,21 @@ class Ignoring:
 
     def at_top(self, folder: str, real: Path) -> "Ignoring":
         """With git's files from above a source folder. Raises `OSError`."""
-        gits = (
-            self._read(file, folder, f"{real.relative_to(base).as_posix()}/")
-            for base, file in reversed(files_above(real, self.root))
-        )
-        return replace(self, gits=tuple(gits), inherited=None)
+        gits: tuple[_IgnoreFile, ...] = ()
+        for base, file in files_above(real, self.root):
+            gits = self._read(file, folder, f"{real.relative_to(base).as_posix()}/") + gits
+        return replace(self, gits=gits, inherited=None)
 
     def within(self, folder: str, names: Collection[str]) -> "Ignoring":
         """With those among the folder's `names`. Raises `OSError`."""
         own, gits, here = self.own, self.gits, self.root / folder
         if WIKIIGNORE in names:
-            own = (self._read(here / WIKIIGNORE, folder), *own)
+            own = self._read(here / WIKIIGNORE, folder) + own
         if ".git" in names:
-            gits = tuple(self._read(file, folder) for file in reversed(repository_files(here)))
+            everywhere, local = (self._read(file, folder) for file in repository_files(here))
+            gits = local + everywhere
         if GITIGNORE in names:
-            gits = (self._read(here / GITIGNORE, folder), *gits)
+            gits = self._read(here / GITIGNORE, folder) + gits
         return replace(self, own=own, gits=gits)
 
     def for_named(self, folder: str) -> "Ignoring":
@@ -135,29 +162,19 @@ class Ignoring:
         exceptions = (rule for file in self.gits for rule in file.exceptions_in(folder))
         chooses = any(self._chooses(rule, folder) for rule in exceptions)
         # Git sees no exception in a folder that it ignores.
-        if chooses and not any(_leaves_out_folder(file, folder) for file in self.gits):
+        if chooses and not any(file.leaves_out(folder) for file in self.gits):
             return self
-        return replace(self, gits=tuple(_without_catch_all(file, folder) for file in self.gits))
-
-    @cached_property
-    def _with_rules(self) -> tuple[list[_IgnoreFile], list[_IgnoreFile]]:
-        """Most of those that could be there are not."""
-        return [file for file in self.own if file.rules], [file for file in self.gits if file.rules]
+        return replace(self, gits=tuple(file.without_catch_all(folder) for file in self.gits))
 
     def rule_for(self, path: str, *, is_folder: bool) -> Rule | None:
-        own, gits = self._with_rules
-        if not (own or gits):
-            return self.inherited
-        for file in own:
-            if rule := _match(file, file.inner(path), is_folder):
-                # `!*.pdf` is about a type of file, and opens no folder that is left out.
-                is_general = _is_general(rule) and self.inherited
-                return self.inherited if is_general else rule
-        matches = (_match(file, file.inner(path), is_folder) for file in gits)
+        for file in self.own:
+            if rule := file.match(file.inner(path), is_folder):
+                return self.inherited if self.inherited and rule.is_general else rule
+        matches = (file.match(file.inner(path), is_folder) for file in self.gits)
         return self.inherited or next(filter(None, matches), None)
 
     def has_exception_in(self, folder: str) -> bool:
-        return any(not _is_general(r) for file in self.own for r in file.exceptions_in(folder))
+        return any(not r.is_general for file in self.own for r in file.exceptions_in(folder))
 
     def _chooses(self, exception: Rule, folder: str) -> bool:
         """`!*.py` says nothing about a folder of documents that holds no such file."""
@@ -169,7 +186,8 @@ class Ignoring:
         is_prose = is_document(name) and not is_code(name)
         return is_prose or any((self.root / folder).rglob(files[1]))
 
-    def _read(self, file: Path, folder: str, prefix: str = "") -> _IgnoreFile:
+    def _read(self, file: Path, folder: str, prefix: str = "") -> tuple[_IgnoreFile, ...]:
+        """Empty if it has no patterns, as most of those that could be there do not."""
         try:
             text = decode(file.read_bytes())[0] if file.is_file() else ""
         except NotTextError as error:
@@ -177,37 +195,8 @@ class Ignoring:
         lines = unicodedata.normalize("NFC", text).split("\n")
         patterns = [line for line in lines if line.strip() and not line.startswith("#")]
         name = Path(os.path.relpath(file, self.root) if file.drive == self.root.drive else file)
-        return _IgnoreFile(folder, prefix, _compiled(name.as_posix(), patterns) if patterns else [])
-
-
-def _match(file: _IgnoreFile, inner: str, is_folder: bool) -> Rule | None:
-    for rule, regex in file.rules:
-        # The whole path: what matches a folder above it was decided there.
-        if (is_folder or not rule.pattern.endswith("/")) and regex.fullmatch(inner):
-            return rule
-    return None
-
-
-def _is_general(rule: Rule) -> bool:
-    return bool(re.match(r"!(\*\*/)?[^/]*[*?\[][^/]*/?$", rule.pattern))
-
-
-def _leaves_out_folder(file: _IgnoreFile, folder: str) -> bool:
-    parts = file.inner(folder).split("/")
-    rules = (_match(file, "/".join(parts[: n + 1]), True) for n in range(len(parts)) if parts[0])
-    return any(rule and not rule.includes for rule in rules)
-
-
-def _without_catch_all(file: _IgnoreFile, folder: str) -> _IgnoreFile:
-    anything = f"{file.inner(folder)}/{_ANY_NAME}".lstrip("/")
-    return replace(
-        file,
-        rules=[
-            (rule, regex)
-            for rule, regex in file.rules
-            if rule.pattern.endswith("/") or not regex.fullmatch(anything)
-        ],
-    )
+        rules = _compiled(name.as_posix(), patterns) if patterns else []
+        return (_IgnoreFile(folder, prefix, rules),) if rules else ()
 
 
 def _compiled(name: str, patterns: list[str]) -> list[tuple[Rule, re.Pattern[str]]]:

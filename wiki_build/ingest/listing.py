@@ -1,6 +1,5 @@
-"""Walking the source folders: which files are a person's own, and why the others are not taken."""
+"""Walking the source folders, past what is ignored, is clutter or holds credentials."""
 
-import json
 import os
 import posixpath
 import re
@@ -8,13 +7,13 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 
+from wiki_build.ingest.clutter import is_clutter, template_folders, why_folder_is_clutter
+from wiki_build.ingest.credentials import holds_credentials
 from wiki_build.ingest.formats import is_document
 from wiki_build.ingest.ignoring import WIKIIGNORE, Ignoring, Rule
 from wiki_build.ingest.paths import fuller_twin
-from wiki_build.ingest.private import holds_credentials
 from wiki_build.project import (
     EDITS_FOLDER,
     NOTES_FOLDER,
@@ -28,71 +27,8 @@ from wiki_build.project import (
 from wiki_build.store.records import Problem
 from wiki_build.text.language import fold
 
-# It lists the files in a folder that `wiki export` wrote.
-EXPORT_MANIFEST = ".wiki-export"
-_SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
-# Of Vim, Emacs, Office, JetBrains' editors and browsers, and of saving in one step.
-_TEMPORARY = re.compile(
-    r"4913|#.*#|~\$.*|.*(~|___jb_(tmp|old)___|\.(swp|swx|tmp|crswap|crdownload|part))"
-    r"|.*\.(md|txt)\.(tmp\.[\d.]+|sb-[\w-]+)",
-    re.IGNORECASE | re.DOTALL,
-)
-_TOOL_FOLDERS = {"node_modules", "bower_components", "__pycache__", "site-packages"}
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
-_LOGSEQ_MARKS = ("config.edn", "bak", "version-files")
-_JEKYLL = ("_config.yml", "_config.yaml", ".eleventy.js", "eleventy.config.js")
-# Each with the files beside it that show what it is.
-_SITE_FOLDERS = {
-    **dict.fromkeys(("_layouts", "_site"), _JEKYLL),
-    **dict.fromkeys(("layouts", "archetypes", "themes"), ("hugo.toml", "hugo.yaml")),
-}
-# A browser names the folder in its own language.
-_PAGE_PARTS = re.compile(r"(.+)[_.-](files|Dateien|fichiers|archivos|arquivos|bestanden|file|文件)")
-_TEMPLATE_SETTINGS = {
-    "templates.json": "folder",
-    "plugins/templater-obsidian/data.json": "templates_folder",
-}
 DEEPEST = 50
 _CLOUD_PLACEHOLDER = re.compile(r"\.(.+)\.icloud")
-
-
-# A watcher asks about the same names after each save.
-@lru_cache(maxsize=2**15)
-def is_clutter(name: str) -> bool:
-    return name.lower() in _SYSTEM_FILES or _TEMPORARY.fullmatch(name) is not None
-
-
-def whose_folder(folder: Path, beside: Collection[str]) -> str:
-    """What a folder is, if a program filled it."""
-    if folder.name in _TOOL_FOLDERS or folder.name.endswith((".egg-info", ".dist-info")):
-        return "a folder of installed or generated code"
-    if any((folder / mark).exists() for mark in _ENVIRONMENT_MARKS):
-        return "a virtual environment"
-    if (folder / EXPORT_MANIFEST).exists():
-        return "the output of `wiki export`"
-    if folder.name == "logseq" and any((folder / mark).exists() for mark in _LOGSEQ_MARKS):
-        return "Logseq's settings and backups"
-    if folder.name in _SITE_FOLDERS and any(name in beside for name in _SITE_FOLDERS[folder.name]):
-        return "a site's layouts, or its built copy"
-    if folder.name == "__MACOSX":
-        return "what macOS adds to a ZIP file"
-    if parts := _PAGE_PARTS.fullmatch(folder.name):
-        for page in (f"{parts[1]}.{ending}" for ending in ("html", "htm", "HTML", "HTM")):
-            if page in beside:
-                return f"the images and scripts of {page}, which can be linked to but are not read"
-    return ""
-
-
-def template_folders(vault: Path) -> list[str]:
-    """Those that Obsidian's settings name, from the vault."""
-    found = []
-    for name, key in _TEMPLATE_SETTINGS.items():
-        try:
-            folder = json.loads((vault / ".obsidian" / name).read_bytes())[key].strip("/")
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
-            continue
-        found.append(posixpath.normpath(folder))
-    return found
 
 
 @dataclass
@@ -160,9 +96,7 @@ class _Walk:
     def _report_own_notes(self) -> None:
         """A folder of the user's may happen to have the name of the product's."""
         notes = self._project.root / NOTES_FOLDER
-        if not notes.is_dir() or any(
-            notes.resolve().is_relative_to(t) for t in self._tops.values()
-        ):
+        if not notes.is_dir() or any(map(notes.resolve().is_relative_to, self._tops.values())):
             return
         known = (*self._tops, *RECORD_FOLDERS, EDITS_FOLDER)
         names = (f.name for f in notes.iterdir() if f.name[0] != "." and not is_clutter(f.name))
@@ -264,15 +198,14 @@ class _Walk:
                 return ""
             if path in self._templates:
                 return "the vault's templates"
-            return whose_folder(Path(entry.path), beside)
+            return why_folder_is_clutter(Path(entry.path), beside)
         if not entry.is_file():
             return "not a regular file"
         if not is_named and holds_credentials(entry.path, entry.name):
             return f"holds credentials. If it does not, put `!{entry.name}` in {WIKIIGNORE}."
         if entry.name.lower().endswith(".zip"):
-            return (
-                f"a ZIP file. To compile what is in it, run `{shlex.join(['wiki', 'add', path])}`."
-            )
+            command = shlex.join(["wiki", "add", path])
+            return f"a ZIP file. To compile what is in it, run `{command}`."
         if (twin := fuller_twin(entry.name)) in beside:
             return f"its rows are also in {twin}"
         return ""
@@ -294,11 +227,8 @@ class _Walk:
                 "a link to a file outside the source folders. Copy the file here, or list its "
                 f"folder as `sources` in {SETTINGS_FILE}."
             )
-        is_attachment = (
-            not is_document(path)
-            and target.is_file()
-            and not holds_credentials(target, target.name)
-        )
+        is_file = not is_document(path) and target.is_file()
+        is_attachment = is_file and not holds_credentials(target, target.name)
         return "" if is_attachment else f"a link to {home}, which is read only where it lies"
 
     def _skip(self, path: str, reason: str) -> None:

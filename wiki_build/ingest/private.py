@@ -1,19 +1,16 @@
-"""What is not to be published: private notes, keys of front matter, and files of credentials.
+"""Notes that are marked as private or as drafts.
 
-The keys that mark a note as private are found by their lines and not by a parser, so that a fault
+The keys that mark them are found by their lines and not by a parser, so that a fault
 elsewhere in the front matter cannot publish it.
 """
 
 import json
-import posixpath
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from wiki_build.ingest.decode import NotTextError, decode
-from wiki_build.ingest.paths import is_saved_note
-from wiki_build.settings import Settings, Withheld
+from wiki_build.settings import Withheld
 
 _ON, _OFF = "true yes y on 1 是 ✅", "false no n off 0 否 ❌"
 # Each key, with the values that keep a note out and the name under which it can be let in.
@@ -41,25 +38,6 @@ _TOML_TABLE = re.compile(r"^\[(?!params\]|extra\]).*(?:\n(?!\[).*)*", re.MULTILI
 _NAMES_A_KEY = re.compile(rb"p\0*r\0*i\0*v|d\0*r\0*a\0*f|p\0*u\0*b\0*l", re.IGNORECASE)
 _FORMATS = ("markdown", "mdx", "text", "rst", "notebook", "html")
 _LONGEST = 2**16
-_DATA = "json|ya?ml|toml|ini|cfg|conf|properties|xml|csv|tsv|xlsx|py|js|ts|php|rb|sh"
-_NAME = (
-    r"(?i)id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]*)?"
-    r"|.*\.(pem|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx?|1pux|1pif|ovpn|env|tfvars|tfstate)"
-    r"|\.env\..*|\.envrc|[._]netrc|\.(npmrc|pypirc|pgpass|git-credentials)|\.?htpasswd|kubeconfig"
-    rf"|(credentials|secrets?)(\.(\w+\.)?({_DATA}|txt))?|(passwords|(账号)?密码)\.(txt|csv|xlsx)"
-    r"|.*[_.-](credentials|secrets)\.(json|ya?ml|toml|csv)|.*_accesskeys\.csv"
-    r"|(client_secret|service[_-]?account|bitwarden_export).*\.(json|csv)|(token|auth)\.json"
-)
-# What a browser, a file manager or `wiki add` puts on the name of a second copy.
-_COPY_MARK = re.compile(r"(?: ?\(\d+\)| \d+|(?: -)? (?:copy|副本))+(?=\.\w+$|$)", re.IGNORECASE)
-_TABLES = (".csv", ".tsv")
-# These are told by what is in them.
-_DOUBTFUL = (".key", *_TABLES)
-_PASSWORD_COLUMN = re.compile(r"(login.)?password|secret access key|密码|密碼")
-_ACCOUNT_COLUMN = re.compile(
-    r"(login.)?(user ?(name)?|ur[il]|name)|login|account|e-?mail|web ?site|access key id"
-    r"|用户名|账号|帐号|网址|网站"
-)
 
 
 def private_marks(data: bytes, source_format: str | None) -> list[str]:
@@ -84,14 +62,6 @@ def why_private(marks: list[str], include: Collection[Withheld]) -> str:
                 f'or add "{kind}" to `reading.include`.'
             )
     return ""
-
-
-def shown_keys(settings: Settings, path: str, in_vault: bool) -> tuple[str, ...]:
-    """As `reading.properties` has them: a key, `*` for all, or `!` before one that stays out."""
-    keys = (*["*"] * in_vault, *settings.reading.properties)
-    if not keys or is_saved_note(path):
-        return ()
-    return (*keys, *(f"!{switch}" for switch in settings.gate.switches))
 
 
 def _entries(text: str) -> Iterator[tuple[str, str]]:
@@ -122,44 +92,3 @@ def _first_cell(notebook: str) -> str:
         return "".join(json.loads(notebook)["cells"][0]["source"])
     except (ValueError, LookupError, TypeError, RecursionError):
         return ""
-
-
-# Files that exist to hold keys and passwords. They are never read, and no link leads to them.
-
-
-def is_named_for_credentials(path: str) -> bool:
-    return _is_name(posixpath.basename(path))
-
-
-def may_hold_credentials(path: str) -> bool:
-    return is_named_for_credentials(path) or path.lower().endswith(_DOUBTFUL)
-
-
-def holds_credentials(file: str | Path, name: str) -> bool:
-    if (is_named := _is_name(name)) or not name.lower().endswith(_DOUBTFUL):
-        return is_named
-    with Path(file).open("rb") as stream:
-        opening = stream.read(1024)
-    if name.lower().endswith(_TABLES):
-        return any(map(_heads_passwords, _readings(opening)))
-    # A Keynote presentation is a ZIP file.
-    return not opening.startswith(b"PK\3\4")
-
-
-def _is_name(name: str) -> bool:
-    # The test is slow, and most files are notes, which only one of the names can match.
-    if name.endswith(".md") and not name.lower().startswith(".env."):
-        return False
-    return re.fullmatch(_NAME, _COPY_MARK.sub("", name)) is not None
-
-
-def _readings(opening: bytes) -> list[str]:
-    if opening.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return [opening.decode("utf-16", errors="replace")]
-    return [opening.decode(codec, errors="replace") for codec in ("utf-8-sig", "gb18030")]
-
-
-def _heads_passwords(text: str) -> bool:
-    header = re.split(r"[\r\n]", text.lstrip(), maxsplit=1)[0].lower()
-    columns = [column.strip(' "') for column in re.split(r"[,;\t]", header)]
-    return all(any(map(kind.fullmatch, columns)) for kind in (_PASSWORD_COLUMN, _ACCOUNT_COLUMN))

@@ -3,31 +3,26 @@
 import errno
 import os
 import posixpath
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import starmap
 from pathlib import Path
 
 from wiki_build.errors import UsageError, fix_in_system
 from wiki_build.file_hashes import FileHashes
 from wiki_build.hashing import digest_bytes
-from wiki_build.ingest import selection
+from wiki_build.ingest import clutter, pictures
 from wiki_build.ingest.formats import format_of, is_configuration, is_document
 from wiki_build.ingest.ignoring import WIKIIGNORE
 from wiki_build.ingest.listing import list_files
 from wiki_build.ingest.private import private_marks, why_private
-from wiki_build.project import (
-    DEFAULT_SOURCE_FOLDER,
-    SETTINGS_FILE,
-    WIKI_FOLDER,
-    Project,
-)
+from wiki_build.project import DEFAULT_SOURCE_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
 from wiki_build.store.records import Generation, Problem
 
 # How the reason begins for a file that `[gate]` keeps back.
 WAITS = "waits in the inbox: "
+_UNREAD_PICTURE = "a picture that is not read as text, and no source links to it"
 
 
 @dataclass
@@ -54,15 +49,6 @@ class Scan:
 
     def is_in_vault(self, path: str) -> bool:
         return any(is_within(path, vault) for vault in self.vaults)
-
-    def pass_over(self, path: str, what: str) -> None:
-        reason = f"{what}. To compile it, put `!{posixpath.basename(path)}` in {WIKIIGNORE}."
-        if what == selection.CREDENTIALS:
-            self.skipped.append(Problem(path, reason))
-            self.private.add(path)
-        else:
-            self.attachments.add(path)
-            self.not_read[path] = reason
 
     def keep_back(self, path: str, lack: str) -> None:
         del self.documents[path]
@@ -150,93 +136,123 @@ def scan_sources(
     hashes: FileHashes | None = None,
 ) -> Scan:
     """`on_read` is shown each document's bytes, so that nobody has to read them again."""
-    listing = list_files(project, folders)
-    scan = Scan(folders, private=listing.private, vaults=listing.vaults)
-    scan.vaults.update(folder for folder in folders if is_in_vault(project, folder))
-    errors, root = listing.errors, f"{project.root}/"
-    kept = hashes or FileHashes()
-    hashes = FileHashes() if on_read else kept
-    most, include = project.settings.reading.megabytes, project.settings.reading.include
+    return _Scanner(project, folders, on_read, hashes or FileHashes()).run()
 
-    def compute(file: str) -> str:
-        """Its marks are remembered with its hash, so that an idle look reads no file."""
-        data = _read(file, most)
-        if on_read:
-            on_read(file.removeprefix(root), data)
+
+class _Scanner:
+    """What it learns from a file is remembered with its hash, so that an idle look reads none."""
+
+    def __init__(
+        self,
+        project: Project,
+        folders: tuple[str, ...],
+        on_read: Callable[[str, bytes], None] | None,
+        hashes: FileHashes,
+    ) -> None:
+        self._root, self._limits = f"{project.root}/", project.settings.reading
+        self._on_read, self._hashes = on_read, hashes
+        self._document_hashes = FileHashes() if on_read else hashes
+        self._listing = listing = list_files(project, folders)
+        vaults = listing.vaults | {folder for folder in folders if is_in_vault(project, folder)}
+        self._scan = Scan(folders, skipped=listing.skipped, private=listing.private, vaults=vaults)
+        self._files = set(listing.files)
+        self._chats = {project.relative(place.path) for place in project.settings.mine.all_sources}
+        # The pictures that documents name.
+        self._mentions: set[str] = set()
+
+    def run(self) -> Scan:
+        scan, errors = self._scan, self._listing.errors
+        for path in self._listing.files:
+            try:
+                if is_configuration(path):
+                    self._take_configuration(path)
+                elif is_document(path):
+                    self._take_document(path)
+                else:
+                    scan.attachments.add(path)
+            except OSError as error:
+                errors[path] = error
+        self._take_pictures(sorted(path for path in scan.attachments if format_of(path) == "image"))
+        scan.skipped = sorted(set(scan.skipped))
+        scan.unreachable = sorted({*self._listing.refused, *starmap(unreadable, errors.items())})
+        return scan
+
+    def _take_document(self, path: str) -> None:
+        status = os.stat(self._root + path)  # noqa: PTH116 (a Path for each file is slow)
+        _check_size(status, self._limits.megabytes)
+        digest, *marks = self._hash(path, status).split(",")
+        if marks:
+            self._mentions.update(mark for mark in marks if mark.startswith(pictures.MENTION))
+            marks = [mark for mark in marks if mark not in self._mentions]
+        if path not in self._listing.named and (why := why_private(marks, self._limits.include)):
+            self._withhold(path, why)
+        else:
+            self._scan.documents[path] = digest
+
+    def _take_configuration(self, path: str) -> None:
+        status, is_named = Path(self._root, path).stat(), path in self._listing.named
+        what = clutter.why_not_by_path(path, status.st_size)
+        if clutter.beside_chats(path, self._files) or lies_in(path, self._chats):
+            what = clutter.CHATS
+        if is_named or not what:
+            digest, what = self._hash(path, status).split(",", 1)
+            if is_named or not what:
+                self._scan.documents[path] = digest
+                return
+        reason = f"{what}. To compile it, put `!{posixpath.basename(path)}` in {WIKIIGNORE}."
+        if what == clutter.CREDENTIALS:
+            self._withhold(path, reason)
+        else:
+            self._scan.attachments.add(path)
+            self._scan.not_read[path] = reason
+
+    def _take_pictures(self, paths: list[str]) -> None:
+        self._scan.not_read |= dict.fromkeys(paths, _UNREAD_PICTURE)
+        free = pictures.unused(paths, self._mentions) if paths else []
+        if scans := [path for path in free if self._recall(self._root + path, "?", _as_scan)]:
+            # A picture that a private note embeds is as private as that note.
+            scans = pictures.unused(scans, self._mentions_outside_sources())
+        for path in sorted({*scans, *self._listing.named.intersection(paths)}):
+            with suppress(OSError):
+                self._take_document(path)
+                self._scan.attachments.remove(path)
+
+    def _mentions_outside_sources(self) -> Iterator[str]:
+        listing = self._listing
+        for place in {*listing.private, *listing.hidden, *listing.errors, *self._scan.attachments}:
+            for note in pictures.notes_in(self._root + place):
+                yield from self._recall(note, "@", _mentions_in).split(",")
+
+    def _withhold(self, path: str, reason: str) -> None:
+        self._scan.skipped.append(Problem(path, reason))
+        self._scan.private.add(path)
+
+    def _hash(self, path: str, status: os.stat_result) -> str:
+        """With what else there is to know of it, after commas."""
+        return self._document_hashes.digest(self._root + path, status, self._examine)
+
+    def _examine(self, file: str) -> str:
+        data = _read(file, self._limits.megabytes)
+        if self._on_read:
+            self._on_read(file.removeprefix(self._root), data)
         if is_configuration(file):
-            return f"{digest_bytes(data)},{selection.why_not_by_content(file, data)}"
-        marks = *private_marks(data, format_of(file)), *selection.mentions(file, data)
+            return f"{digest_bytes(data)},{clutter.why_not_by_content(file, data)}"
+        marks = *private_marks(data, format_of(file)), *pictures.mentions(file, data)
         return ",".join([digest_bytes(data), *marks])
 
-    def take_document(path: str) -> None:
-        status = os.stat(root + path)  # noqa: PTH116 (a Path for each file is slow)
-        _check_size(status, most)
-        digest, *marks = hashes.digest(root + path, status, compute).split(",")
-        if marks:
-            mentioned.update(mark for mark in marks if mark.startswith(selection.MENTION))
-            marks = [mark for mark in marks if mark not in mentioned]
-        if marks and path not in listing.named and (why := why_private(marks, include)):
-            listing.skipped.append(Problem(path, why))
-            scan.private.add(path)
-        else:
-            scan.documents[path] = digest
-
-    def is_scan(path: str) -> bool:
-        file, status = root + path, os.stat(root + path)  # noqa: PTH116
-        return bool(kept.digest(f"{file}?", status, lambda _: "text" * selection.is_scan(file)))
-
-    @cache
-    def free_of_other_notes() -> set[str]:
-        """A picture that a private note embeds is as private as that note."""
-        places = {*listing.private, *listing.hidden, *scan.attachments, *errors}
-        for file in (note for place in places for note in selection.notes_in(root + place)):
-            with suppress(OSError):
-                status = os.stat(file)  # noqa: PTH116
-                mentioned.update(kept.digest(f"{file}@", status, _mentions).split(","))
-        return set(selection.unused(free, mentioned))
-
-    def take_configuration(path: str) -> None:
-        status, is_named = os.stat(root + path), path in listing.named  # noqa: PTH116
-        what = selection.why_not_by_path(path, status.st_size)
-        if selection.beside_chats(path, files) or lies_in(path, chats):
-            what = selection.CHATS
-        if is_named or not what:
-            digest, what = hashes.digest(root + path, status, compute).split(",", 1)
-            if is_named or not what:
-                scan.documents[path] = digest
-                return
-        scan.pass_over(path, what)
-
-    files, mentioned = set(listing.files), set[str]()
-    chats = {project.relative(place.path) for place in project.settings.mine.all_sources}
-    for path in listing.files:
-        try:
-            if is_configuration(path):
-                take_configuration(path)
-            elif is_document(path):
-                take_document(path)
-            else:
-                scan.attachments.add(path)
-        except OSError as error:
-            errors[path] = error
-    images = sorted(path for path in scan.attachments if format_of(path) == "image")
-    free = set(selection.unused(images, mentioned) if images else ())
-    for path in images:
-        scan.not_read[path] = "a picture that is not read as text, and no source links to it"
+    def _recall(self, file: str, sign: str, find: Callable[[str], str]) -> str:
+        """What `find` says of it, which is remembered under the sign. Empty if it is unreadable."""
         with suppress(OSError):
-            if path in listing.named or (
-                path in free and is_scan(path) and path in free_of_other_notes()
-            ):
-                take_document(path)
-                scan.attachments.remove(path)
-    scan.skipped = sorted({*scan.skipped, *listing.skipped})
-    scan.unreachable = sorted({*listing.refused, *starmap(unreadable, errors.items())})
-    return scan
+            return self._hashes.digest(file + sign, Path(file).stat(), lambda _: find(file))
+        return ""
 
 
-def _mentions(key: str) -> str:
-    file = key.removesuffix("@")
-    return ",".join(selection.mentions(file, Path(file).read_bytes()))
+def _as_scan(file: str) -> str:
+    return "text" if pictures.is_scan(file) else ""
+
+
+def _mentions_in(file: str) -> str:
+    return ",".join(pictures.mentions(file, Path(file).read_bytes()))
 
 
 def read_source(project: Project, path: str) -> bytes:

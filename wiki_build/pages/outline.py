@@ -10,7 +10,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wiki_build.hashing import digest_text
-from wiki_build.ingest.parsing.code.comments import spelled_out
 from wiki_build.ingest.parsing.model import Block, Document, Module, Ref, refs_in, without_refs
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.ingest.paths import id_in, without_id
@@ -21,6 +20,7 @@ from wiki_build.pages.titles import file_title, unnumbered
 from wiki_build.settings import PageSettings
 from wiki_build.text.language import fold
 from wiki_build.text.markup import loose_key
+from wiki_build.text.words import spelled_out
 
 # Books and courses in one folder number their files by chapter and section: ch04-01-…, 2.3 ….
 _NUMBERED = re.compile(r"([A-Za-z]*\d{0,2})[-_.](\d{1,2})(?!\d)")

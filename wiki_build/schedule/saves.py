@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from wiki_build.ingest.clutter import is_clutter
 from wiki_build.ingest.formats import format_of
 from wiki_build.ingest.ignoring import IGNORE_FILES, WIKIIGNORE, files_above
-from wiki_build.ingest.listing import is_clutter
 from wiki_build.project import EDITS_FOLDER, FOLLOW_UPS_FOLDER, NOTES_FOLDER, WIKI_FOLDER
 
 _LOG = logging.getLogger(__name__)

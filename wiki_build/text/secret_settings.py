@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from wiki_build.text.secret_labels import is_about
 from wiki_build.text.secret_values import (
     Place,
     Span,
-    is_about,
     is_mixed,
     is_password,
     is_placeholder,

@@ -3,8 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from wiki_build.text.secret_fields import unescaped, value_at
-from wiki_build.text.secret_values import Kind, Label, Place, Span, is_about, is_mixed, is_password
+from wiki_build.text.secret_labels import Label, is_about
+from wiki_build.text.secret_values import (
+    Kind,
+    Place,
+    Span,
+    is_mixed,
+    is_password,
+    unescaped,
+    value_at,
+)
 
 Row = list[Span]
 
@@ -96,11 +104,8 @@ def _end_of_line(text: str, start: int) -> int:
 def _cells(text: str, start: int, end: int, divider: re.Pattern[str]) -> Row:
     if _JIRA_HEADER.fullmatch(text, start, end):
         divider = re.compile(r"\|\|")
-    edges = [
-        start,
-        *(at for found in divider.finditer(text, start, end) for at in found.span()),
-        end,
-    ]
+    borders = [at for found in divider.finditer(text, start, end) for at in found.span()]
+    edges = [start, *borders, end]
     cells = [_trimmed(text, *cell) for cell in zip(edges[::2], edges[1::2], strict=True)]
     # A row of a Markdown table may or may not begin with a bar.
     has_edge = divider is not _DIVIDERS[1] and text[slice(*cells[0])] in ("", ">")
@@ -156,9 +161,8 @@ def _in_table(text: str, rows: Sequence[Row], named: dict[int, Label]) -> Iterat
         is_list = kind == "password" and any(found.values())
         for cell, spans in found.items():
             value = unescaped(text[slice(*cell)])
-            is_word = (
-                value.isascii() and not _NOT_PLAIN.search(value) and (not spans or " " not in value)
-            )
+            is_plain = value.isascii() and not _NOT_PLAIN.search(value)
+            is_word = is_plain and (not spans or " " not in value)
             yield from [cell] if is_list and is_word and is_password(value, Place.SYNTAX) else spans
 
 

@@ -1,7 +1,7 @@
-"""Telling a real key or password from a word, a figure, and what stands for one in a manual."""
+"""Where a value ends, and whether it is a real key or password, and no word, figure or stand-in."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import Literal
 
@@ -10,68 +10,6 @@ from wiki_build.text.words import commonness
 Span = tuple[int, int]
 # A "word" is one such as "secret" or "pass", which names a password only in some sentences.
 Kind = Literal["password", "phrase", "word", "pin", "key", "login", "owner"]
-
-_SIGNS = (
-    *("pass", "pw", "psw", "psk", "secret", "token", "key", "cred", "auth", "bearer ", "sig"),
-    *("pin", "code", "combination", "phrase", "mnemonic", "login", "account", "kennwort", "p/w"),
-    *("session", "cookie", "mot de passe", "contrase", "senha", "パスワード", "비밀번호"),
-    *("密", "口令", "秘钥", "金鑰", "令牌", "授权码", "提取码", "访问码", "助记词"),
-    *("账号", "帐号", "账户", "用户名", "登录", "user", "root", "admin", "ssid", "wifi", "wi-fi"),
-)
-_LABEL = re.compile(
-    r"(?P<phrase>pass ?phrase|助记词)"
-    r"|(?P<password>pass(?: ?(?:words?|code)|wd|wort)"
-    r"|mot de passe|contraseña|senha|パスワード|비밀번호"
-    r"|kennwort|p/w|pwd?|psw(?:or)?d?|psk"
-    r"|密[ \u3000]{0,2}[码碼]|口令|授权码|提取码|访问码)"
-    r"|(?P<word>pass|secret)|(?P<pin>pin(?: ?code)?)"
-    r"|(?P<lock>code|combination)|(?P<seed>phrase|mnemonic)|(?P<login>login|account|[账帐][号户]|登录)"
-    r"|(?P<owner>user(?:name)?|用户名|root|admin|ssid|wi-?fi)"
-    r"|(?P<creds>cred(?:ential)?s?)|(?P<weak>key(?:\\?_base)?|sig(?:nature)?)"
-    r"|token|cookie|session_?id(?==)|auth(?:orization)?|bearer(?= )|[密秘]钥|[密金]鑰|令牌",
-    re.IGNORECASE,
-)
-# These words name a secret only after certain others.
-_NEEDED_BEFORE = {
-    "weak": re.compile(
-        r"(?:(?i:api|access|secret|private|app|client|account|auth|signing|encryption|master|admin"
-        r"|licen[cs]e|subscription|service|shared|product|recovery|activation|network|security"
-        r"|wi-?fi|wpa2?|stream|deploy)(?:\\?[_ .-])?|[?&]|&amp;|Amz-)\Z"
-        r"|(?:[\u4e00-\u9fff] ?|(?:\A|\n)(?:- )?\**)\Z"
-        r"|(?<!PUBLIC)(?<!PUB)(?<!CACHE)(?<=[A-Z])\\?_\Z"
-    ),
-    "lock": re.compile(
-        r"(?i)(?:\b(?:door|gate|alarm|safe|entry|access|recovery|backup|wi-?fi)|lock|box|pad) \Z"
-    ),
-    "seed": re.compile(r"(?i)(?:seed|recovery|secret|wallet)[ _-]?\Z"),
-}
-_NO_SECRET = re.compile(
-    r"(?i)(?:next|page|continuation|client|idempotency|proxy|boarding|low|high|band|first|second)"
-    r"[ _-]?\Z"
-)
-_KINDS: dict[str | None, Kind] = {
-    "password": "password", "phrase": "phrase", "seed": "phrase",
-    "word": "word", "pin": "pin", "lock": "pin",
-    "login": "login", "creds": "login", "owner": "owner",
-}  # fmt: skip
-# The rest of a name, as in PASSWORD_PROD, and then whose or which secret it is.
-_TAIL = re.compile(
-    r"(?P<suffix>(?:(?:\\?[_-]){1,2}[A-Za-z\d]{1,20}|(?<=[a-z])[A-Z][a-z]{1,20}|\d{1,2}){0,4}+)"
-    r"(?![A-Za-z])"
-)
-# With one of these, the label names something about a secret.
-_ABOUT = re.compile(
-    r"(?<![a-z])(?:file|path|dir|ur[il]|endpoint|name|id|len|length|min|max|size|count|limit|ttl"
-    r"|age|days|time\w*|date|expir\w+|polic\w+|rules?|hint|hash\w*|algo\w*|method|type|mode|format"
-    r"|field|label|prompt|regex|pattern|reset|changed?|updated|last|manage\w+|strength|history|env"
-    r"|var|ref|arn|version|header|prefix|error|required|enabled|attempts|rotation|stdin|command"
-    r"|iterations|rounds|encod\w+|encryption|storage|store|provider|class|owner|ticket|page|rate"
-    r"|number|status|check|valid\w+|auth\w+|protect\w+|requirements?|complexity|address|port"
-    r"|through)s?"
-    r"(?![a-z])|长度|位数|期|时间|错误|算法|规则|策略|学|加密|文件|提示|强度|管理器|次数|要求|格式"
-    r"|字段|类型|方式|接口|页面|版本|编号|电话|桶|位置",
-    re.IGNORECASE,
-)
 
 
 class Place(IntEnum):
@@ -153,6 +91,120 @@ _SETTING = re.compile(r"[A-Za-z_][a-z_A-Z]{2,}=\S*")
 _SHORTEST_KEY, _SHORTEST_PASSWORD, _SHORTEST_PIN = 16, 6, 4
 # On the Zipf scale, where "the" is 7.7, "blue" 5.1 and "monkey" 4.1.
 _FUNCTION_WORD, _EVERYDAY_WORD, _RARE_WORD = 5.7, 4.5, 3.0
+_SCHEME = re.compile(r"[\"'`]?(Bearer|Basic|Token|Bot) +(?=[!-~])")
+_LETTER = r"!-~\u00a1-\u024f\u0400-\u04ff€"
+# Only so much of a value is judged, which keeps a text that is all labels quick to read.
+_JUDGED = 200
+_REST = re.compile(r"[\w+/=~%-]{0,8192}(?:(?:\.|\\_)[\w+/=~%-]{1,8192}){0,9}", re.ASCII)
+_VALUE = re.compile(
+    r"(?:[bruN@]?\\?(?P<quote>[\"'`])(?P<quoted>(?! |(?P=quote))"
+    rf"(?:\\[\"'](?=\w)|''(?=\w)|[ {_LETTER}]){{1,500}}?)\\?(?P=quote)(?![A-Za-z\d]|'\w)"
+    rf"|(?:[“「‘【]|(?<=\w=)\{{(?=[^{{}}\n]{{0,99}};))"
+    rf"(?P<curly>[ {_LETTER}]{{1,500}}?)(?:[”」’】]|\}}(?=;))"
+    rf"|(?P<emphasis>\*\*?|__)(?P<stressed>[{_LETTER}]{{1,200}}?)(?P=emphasis)(?![\w*])"
+    # It ends at a tag, or where the string around it does.
+    r"|(?:[\"'](?=[\w+/=.-]{500}))?(?P<bare>(?![\"'`|])(?:(?![\"'`](?![A-Za-z\d])|&amp;|</|<br|\]\]>"
+    rf"|\\[nr](?![a-z])|\]\()[{_LETTER}]){{1,{_JUDGED}}}))"
+)
+_NEXT_SETTING = re.compile(r"(?:[;,][A-Za-z]|&)[A-Za-z_][A-Za-z_. -]{0,30}=")
+_MORE_WORDS = re.compile(
+    r"(?: (?!#)[\w\\\[\]!?#$%&*@'-]{1,20}+){1,23}(?=[ \t\r]{0,9}(?:$| #| \()|[，。])", re.M | re.A
+)
+_CLAUSE_END = re.compile(
+    r"[ \t\r]{0,40}(?:$|[^\w\s=:(\[{+*/%&?-]|(?<= )[(-])|[\u4e00-\u9fff]", re.M
+)
+_UNIT = re.compile(r" ?(?:[位个次天年条种秒分小]|(?:char|digit|bit|byte|time|day|second|word))")
+_DIGITS = re.compile(
+    r"(?:\d{3,8}(?: \d{2,8}){1,7}|\d{3}-\d{3,4}|\d{4}-\d{4}|\d\d-\d\d-\d\d|[#*]?\d{4,64}[#*A-Z]?)"
+    r"(?=[\"'`*.,;)\]]{0,3}(?![!-~])|</|[\"'][,;)}]|[;&]\w+=)"
+)
+_ACCOUNT = re.compile(r"`?[\w.@\\-]{1,60}`?(?: ?[/／] ?|:|, )")
+
+
+def value_at(
+    text: str, at: int, kind: Kind, place: Place, *, among_code: bool = False
+) -> Iterator[Span]:
+    """The value that begins there, if it is a secret."""
+    if kind == "login" and (account := _ACCOUNT.match(text, at)):
+        yield from value_at(text, account.end(), "word", Place.PROSE)
+    scheme = _SCHEME.match(text, at)
+    if not (found := _VALUE.match(text, scheme.end() if scheme else at)):
+        return
+    start, end = _extent(text, found)
+    value, among_code = unescaped(text[start:end]), among_code and not _MORE_WORDS.match(text, end)
+    if scheme and scheme[1] == "Basic":
+        is_encoded = re.fullmatch(r"(?=.*[a-z][A-Z])[A-Za-z0-9+/]{9,}=*", value)
+        is_secret = bool(is_encoded) and len(value) % 4 == 0 and not is_placeholder(value)
+    elif found["bare"] and is_code(value, among_code=among_code):
+        is_secret = False
+    elif kind == "login":
+        is_secret = "cred" in text[max(0, at - 14) : at].lower() and is_key(value)
+    elif kind == "key":
+        is_literal = found["quoted"] and place == Place.FIELD
+        is_secret = is_key(value, Place.SYNTAX if is_literal else place)
+        is_secret |= place > Place.PROSE and is_striking(value.rpartition(":")[2])
+    elif kind == "word":
+        is_term = place == Place.PROSE and re.search(r"^\d|-", value) and not is_striking(value)
+        is_likely = is_mixed(value) and is_password(value, Place.PROSE) and not is_term
+        is_secret = is_likely or is_key(value)
+    elif digits := _DIGITS.match(text, start):
+        # In "pin 1234 of the board", more follows.
+        is_sure = kind == "pin" and not text.endswith("pin ", 0, at)
+        end = digits.end()
+        is_secret = bool(is_sure or end - start > 5 or _CLAUSE_END.match(text, end))
+        is_secret &= not _UNIT.match(text, end)
+    elif kind == "pin":
+        is_secret = is_key(value) or is_striking(value)
+    elif found["quoted"] or found["curly"]:
+        is_secret = _is_quoted_password(value, found["quote"], place)
+    elif phrase_end := _end_of_phrase(text, (start, end), kind, place):
+        end, is_secret = phrase_end, True
+    else:
+        # After an option, other arguments follow.
+        is_argument = re.search(r"(?:=|--[a-z-]+ )\Z", text[max(0, at - 30) : at])
+        is_whole = is_argument or _CLAUSE_END.match(text, end)
+        is_secret = bool(is_whole or is_mixed(value)) and is_password(value, place)
+    if is_secret:
+        rest = len(found["bare"] or "") == _JUDGED and _REST.match(text, found.end())
+        yield start, rest.end() if rest and end >= found.end() - 2 else end
+
+
+def unescaped(value: str) -> str:
+    return re.sub(r"\\(?=[!-/:-@\[-`{-~])", "", value)
+
+
+def _extent(text: str, found: re.Match[str]) -> Span:
+    """Without the quotes, or the punctuation of the sentence, around it."""
+    group = next(name for name in ("quoted", "curly", "stressed", "bare") if found[name])
+    start, end = found.span(group)
+    if group != "bare":
+        return start, end
+    # In `a=b;c=d`, the next setting follows without a space.
+    if text[start - 1] == "=" and (setting := _NEXT_SETTING.search(text, start, end + 30)):
+        end = min(end, setting.start())
+    value = text[start:end].rstrip(".,;:?\\|")
+    for opening, closing in ("()", "[]", "{}", "<>"):
+        if opening not in value:
+            value = value.rstrip(closing + ".,;")
+    return start, start + len(value.removesuffix("**"))
+
+
+def _is_quoted_password(value: str, quote: str | None, place: Place) -> bool:
+    if quote == "`":
+        # Backticks hold a name as often as a value.
+        is_name = is_code(value, among_code=place == Place.PROSE)
+        return not is_name and is_password(value, Place.FIELD)
+    return is_password(value, Place.SYNTAX if place > Place.PROSE or " " in value else Place.FIELD)
+
+
+def _end_of_phrase(text: str, first: Span, kind: Kind, place: Place) -> int | None:
+    start, end = first
+    is_command = text[start - 1] == "=" and is_mixed(text[start:end])
+    if is_command or not (more := _MORE_WORDS.match(text, end)):
+        return None
+    words = unescaped(text[start : more.end()])
+    is_long = kind == "phrase" and place > Place.PROSE and is_phrase(words)
+    return more.end() if is_long or is_password(words, min(place, Place.FIELD)) else None
 
 
 def is_placeholder(value: str) -> bool:
@@ -257,28 +309,22 @@ def is_striking(value: str) -> bool:
 def is_phrase(value: str) -> bool:
     """After a label that asks for several words."""
     parts = value.split()
-    return (
-        len(parts) > 3 and sum(not _are_chosen_words([part]) for part in parts) * 5 < len(parts) * 2
-    )
+    ordinary = sum(not _are_chosen_words([part]) for part in parts)
+    return len(parts) > 3 and ordinary * 5 < len(parts) * 2
 
 
 def _is_passphrase(parts: list[str], place: Place) -> bool:
     if place == Place.SYNTAX:
         # Or else it is the text of a form, such as "Enter your password".
         is_text = parts[-1].endswith((".", ":")) or _is_remark(parts[0])
-        return not is_text and not any(
-            re.match(r"(?i)pass(?:w|e?$|phr)|token|key$", p) for p in parts
-        )
-    if not all(re.search(r"[^\W_]", part) for part in parts) or not re.match(
-        r"[^\W\d_]|\d+[a-z]", parts[0]
-    ):
+        has_label = any(re.match(r"(?i)pass(?:w|e?$|phr)|token|key$", part) for part in parts)
+        return not (is_text or has_label)
+    are_words = all(re.search(r"[^\W_]", part) for part in parts)
+    if not (are_words and re.match(r"[^\W\d_]|\d+[a-z]", parts[0])):
         return False
     if len(parts) == 2 and place == Place.FIELD and is_mixed(parts[1]):
-        return (
-            is_password(parts[1], Place.PROSE)
-            and len(parts[0]) > 2
-            and _are_chosen_words(parts[1:])
-        )
+        is_likely = is_password(parts[1], Place.PROSE) and _are_chosen_words(parts[1:])
+        return is_likely and len(parts[0]) > 2
     is_enough = len(parts) > 2
     return is_enough and not any(map(_FIGURE.fullmatch, parts)) and _are_chosen_words(parts)
 
@@ -300,58 +346,3 @@ def _is_wordy(value: str, share: float) -> bool:
     letters = sum(map(len, _RUNS.findall(value)))
     words = (word for word in _WORDS.findall(value) if re.search("[aeiouy]", word, re.IGNORECASE))
     return sum(map(len, words)) >= share * letters
-
-
-# The words that name a secret.
-
-
-@dataclass(frozen=True)
-class Label:
-    start: int
-    end: int
-    kind: Kind
-    has_suffix: bool
-
-
-def labels_in(text: str, shadow: bytes) -> list[Label]:
-    starts = {
-        found.start()
-        for sign in _SIGNS
-        for found in (
-            re.finditer(sign.encode(), shadow) if sign.isascii() else re.finditer(sign, text)
-        )
-    }
-    return [label for start in sorted(starts) if (label := _label_at(text, start))]
-
-
-def is_about(words: str) -> bool:
-    """Whether they make "password" the name of something else, such as its length or its file."""
-    return bool(_ABOUT.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", words)))
-
-
-def _label_at(text: str, start: int) -> Label | None:
-    if not (name := _LABEL.match(text, start)):
-        return None
-    group, before = name.lastgroup, text[max(0, start - 16) : start]
-    if group in _NEEDED_BEFORE and not _NEEDED_BEFORE[group].search(before):
-        return None
-    if _NO_SECRET.search(before) and name[0].lower() in ("token", "pass"):
-        return None
-    kind = _KINDS.get(group, "key")
-    if not name[0].isascii():
-        return Label(start, name.end(), kind, has_suffix=False)
-    if not (tail := _TAIL.match(text, name.end())) or is_about(tail["suffix"]):
-        return None
-    is_joined = bool(re.search(r"[A-Za-z]\Z", before)) and not name[0].istitle()
-    is_short = len(name[0]) <= 4 and group != "weak" and name[0].lower() != "pwd"
-    if (
-        is_joined
-        and is_short
-        and not re.search(r"(?i)(?:db|root|admin|user|ssh|bind|require|master)\Z", before)
-    ):
-        return None
-    if kind == "word" and re.search(
-        r"(?i)(?:[a-z][_.]|(?:client|app|api|shared|--)[ -]?)\Z", before
-    ):
-        kind = "password"
-    return Label(start, tail.end(), kind, bool(tail["suffix"]))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from wiki_build.errors import UsageError
 from wiki_build.text.language import CONTROL
-from wiki_build.text.secret_fields import after_label, near_label
+from wiki_build.text.secret_labels import after_label, labels_in, near_label
 from wiki_build.text.secret_settings import in_addresses, in_commands, in_inserts, in_settings
 from wiki_build.text.secret_tables import in_tables
 from wiki_build.text.secret_values import (
@@ -21,7 +21,6 @@ from wiki_build.text.secret_values import (
     is_made_up,
     is_mixed,
     is_password,
-    labels_in,
 )
 
 # In Markdown that a converter wrote, a backslash may stand before an underscore or a dash.
@@ -79,12 +78,12 @@ def _spelled_out(form: str) -> str:
 
 # The keys that say by their form whose they are.
 # It may follow a Chinese word, or the \n of a string, but is never the end of a longer name.
-KEY = re.compile(
+_KEY = re.compile(
     rf"(?:(?<![A-Za-z0-9-])(?<![A-Za-z0-9\\]_)|(?<=\\[nt])|(?<=%3D)|(?<=%20))"
     rf"(?P<secret>{_spelled_out('|'.join(_FORMS))})"
 )
 # From the :// on. Whoever knows the end of such an address can post to it.
-WEBHOOK = re.compile(
+_WEBHOOK = re.compile(
     _spelled_out(
         r"://(?:hooks\.slack\.com/(?:services|workflows|triggers)/"
         r"|(?:\w+\.)?discord(?:app)?\.com/api/(?:v\d+/)?webhooks/"
@@ -148,15 +147,13 @@ def _known_keys(text: str, shadow: bytes) -> Iterator[Span]:
     for run in _LONG_RUN.finditer(shadow.translate(_KEY_CHARACTERS)):
         # A longer run is an image or the like, in which any prefix turns up by chance.
         if run.end() - run.start() <= _LONGEST_KEY:
-            for key in KEY.finditer(text, *run.span()):
+            for key in _KEY.finditer(text, *run.span()):
                 if not is_made_up(key[0].replace("\\", "")):
                     yield key.span()
 
 
 def _webhooks(text: str) -> Iterator[Span]:
-    for sign in re.finditer("://", text):
-        if (found := WEBHOOK.match(text, sign.start())) and is_drawn(found["secret"]):
-            yield found.span("secret")
+    return (found.span("secret") for found in _WEBHOOK.finditer(text) if is_drawn(found["secret"]))
 
 
 def _repeats(text: str, secrets: set[str]) -> Iterator[Span]:
@@ -181,10 +178,8 @@ def _private_keys(text: str) -> Iterator[tuple[Span, str]]:
     """Line by line, so that the quotes and escapes between them stay."""
     position = 0
     for opening in _KEY_BLOCK.finditer(text):
-        if (
-            opening.start() < position
-            or "END" in text[max(0, opening.start() - 16) : opening.end()]
-        ):
+        is_end = "END" in text[max(0, opening.start() - 16) : opening.end()]
+        if is_end or opening.start() < position:
             continue
         mask, position = _mask_at(text, opening.start()), opening.end()
         while line := _KEY_LINE.match(text, position):

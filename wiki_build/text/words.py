@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from wiki_build.text.language import UNSPACED, fold, has_unspaced_script, size
 
 _WORD = re.compile(rf"[{UNSPACED}]+|[^\W{UNSPACED}]+(?:['’][a-z]+|\+\+|#(?!\w))?")
+_WORD_IN_NAME = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|[^\W\d_A-Za-z]+")
 # On the Zipf scale: "the" is 7.7, "example" 5.3, "borrow" 4.0, and an unlisted word 2.5.
 _UNLISTED = 2.5
 _FUNCTION_WORD = 5.6
@@ -37,6 +38,11 @@ def words(text: str) -> list[str]:
     if text.isascii():
         return _WORD.findall(text)
     return [word for word, _, _ in tagged_words(text)]
+
+
+def spelled_out(code: str) -> list[str]:
+    """`parseHTTPDate` is three words."""
+    return [word.lower() for word in _WORD_IN_NAME.findall(code)]
 
 
 def tagged_words(text: str) -> list[tuple[str, str, int]]:

@@ -19,6 +19,7 @@ from msgspec import Struct, structs
 
 from wiki_build.errors import UsageError, fix_in_system
 from wiki_build.files import replacing
+from wiki_build.ingest.clutter import why_not_by_content, why_not_by_path
 from wiki_build.ingest.converters.cache import load_source
 from wiki_build.ingest.converters.interface import (
     MAX_MEMBERS,
@@ -26,10 +27,9 @@ from wiki_build.ingest.converters.interface import (
     UnreadableError,
     open_archive,
 )
+from wiki_build.ingest.credentials import holds_credentials
 from wiki_build.ingest.formats import format_of, is_configuration
-from wiki_build.ingest.private import holds_credentials
 from wiki_build.ingest.scan import is_within, source_folders
-from wiki_build.ingest.selection import why_not_by_content, why_not_by_path
 from wiki_build.models.channel import public_address
 from wiki_build.project import DEFAULT_SOURCE_FOLDER, Project
 from wiki_build.store.ledger import open_ledger

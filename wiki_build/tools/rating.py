@@ -15,8 +15,8 @@ from wiki_build.hashing import digest_text
 from wiki_build.ingest.converters.cache import text_on_disk
 from wiki_build.ingest.converters.loading import parse_text
 from wiki_build.ingest.formats import syntax_of
+from wiki_build.ingest.parsing.metadata import shown_keys
 from wiki_build.ingest.parsing.model import Block, Document, Surroundings, refs_in, without_refs
-from wiki_build.ingest.private import shown_keys
 from wiki_build.ingest.scan import is_in_vault
 from wiki_build.models.prompt import Prompt, Question, Reading
 from wiki_build.pipeline.consulting import writer_for

@@ -8,7 +8,7 @@ from wiki_build import errors
 from wiki_build.ingest.converters.interface import Converted
 from wiki_build.ingest.converters.pdf import laid_out
 from wiki_build.ingest.converters.pdf.ocr import has_text, read_page
-from wiki_build.ingest.selection import KINDS, on_white
+from wiki_build.ingest.pictures import KINDS, on_white
 
 
 def convert(data: bytes) -> Converted:

@@ -25,7 +25,9 @@ from wiki_build.ingest.parsing.model import (
 )
 from wiki_build.ingest.parsing.passages import PASSAGE_SIZE, plain_text
 from wiki_build.ingest.parsing.templates import without_tags
+from wiki_build.ingest.paths import is_saved_note
 from wiki_build.project import STAMP_KEY
+from wiki_build.settings import Settings
 from wiki_build.text.front_matter import (
     FRONT_MATTER,
     OPENS_WITH_KEY,
@@ -246,6 +248,14 @@ def entries_in(front_matter: str) -> Iterator[Entry]:
 def values_in(front_matter: str) -> dict[str, str]:
     """A stamp must not change how its note is read."""
     return {e.key.lower(): e.value for e in entries_in(front_matter) if e.key != STAMP_KEY}
+
+
+def shown_keys(settings: Settings, path: str, in_vault: bool) -> tuple[str, ...]:
+    """As `reading.properties` has them: a key, `*` for all, or `!` before one that stays out."""
+    keys = (*[_ALL] * in_vault, *settings.reading.properties)
+    if not keys or is_saved_note(path):
+        return ()
+    return (*keys, *(f"!{switch}" for switch in settings.gate.switches))
 
 
 def _shown_entries(front_matter: str, keys: Sequence[str]) -> list[Entry]:

@@ -12,7 +12,7 @@ from wiki_build.answering.scoped.snapshot import limited
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import WikiError
 from wiki_build.hashing import code_version, digest_bytes
-from wiki_build.ingest.listing import EXPORT_MANIFEST
+from wiki_build.ingest.clutter import EXPORT_MANIFEST
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.ingest.scan import is_within
 from wiki_build.learning.exports.making import bundle_export

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.files import replacing
 from wiki_build.hashing import digest_bytes, digest_text
-from wiki_build.ingest.listing import EXPORT_MANIFEST, is_clutter
+from wiki_build.ingest.clutter import EXPORT_MANIFEST, is_clutter
 from wiki_build.ingest.parsing.hidden import EXPORTED_SECTION
 from wiki_build.learning.exports.results import (
     AGENTS_FILE,

@@ -17,11 +17,11 @@ from wiki_build.engine.database import Database
 from wiki_build.engine.rules import ONCE
 from wiki_build.ingest.converters.loading import parse_text
 from wiki_build.ingest.formats import format_of, syntax_of
+from wiki_build.ingest.parsing.metadata import shown_keys
 from wiki_build.ingest.parsing.model import Document, Remark, Surroundings
 from wiki_build.ingest.parsing.reader import read_document
 from wiki_build.ingest.parsing.templates import site_values
 from wiki_build.ingest.paths import is_filed_answer, is_kept_whole
-from wiki_build.ingest.private import shown_keys
 from wiki_build.ingest.scan import folder_of, is_within
 from wiki_build.ingest.switches import without_marker
 from wiki_build.pages.outline import Outline, make_outline

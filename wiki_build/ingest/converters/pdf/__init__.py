@@ -39,7 +39,7 @@ from wiki_build.ingest.converters.pdf.text import (
     words_of,
 )
 from wiki_build.ingest.converters.pdf.writing import written
-from wiki_build.ingest.selection import shows_print
+from wiki_build.ingest.pictures import shows_print
 
 _DAMAGED = "is a damaged or incomplete PDF. Download or export it again, or repair it with qpdf."
 _REFUSALS = {

@@ -1,17 +1,12 @@
-"""Comments and docstrings on lines of their own, without their marks; and code as listings."""
+"""Comments and docstrings on lines of their own, without their marks."""
 
 import re
-import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
 from wiki_build.ingest.parsing.code.languages import rows_of
-from wiki_build.ingest.parsing.model import Block, Passage
-from wiki_build.ingest.parsing.passages import BLOCK_SIZE, CODE_PASSAGE_SIZE, PASSAGE_SIZE
-from wiki_build.text.language import shorten
-from wiki_build.text.markup import backticks_around
 
 _LINE_MARK = re.compile(r"\s*(?://+!?|#+:?)")
 _BLOCK_OPENING = re.compile(r"\s*(?:/\*+!?|=begin.*)")
@@ -34,16 +29,6 @@ _LICENCE = re.compile(
 
 # In words.
 _LONG_TEXT = 25
-# Enough for a short function, or for one step of a long one.
-_PASSAGE_SIZE = 700
-_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|[^\W\d_A-Za-z]+")
-_KEYWORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """self this cls def fn func function let var const mut pub public private protected static
-        final void if else elif end return none null nil true false str int bool any""",
-    )
-)
 
 
 @dataclass(frozen=True)
@@ -94,21 +79,19 @@ class Source:
 
     def comments(self, nodes: Sequence[Node]) -> list[Comment]:
         """Neighbouring lines with the same mark are one comment."""
-        found: list[Comment] = []
-        run: list[str] = []
-        start, last_mark = 0, ""
-        for node in (*filter(self.has_own_lines, nodes), None):
-            rows = rows_of(node) if node else range(0)
-            line = self.lines[rows[0]] if node else ""
-            mark = None if _DIRECTIVE.match(line) else _LINE_MARK.match(line)
-            if run and not (mark and mark[0][-1] == last_mark and rows[0] == start + len(run)):
-                found.append(Comment(start, tuple(run), is_inner=last_mark == "!"))
-                run = []
-            if mark:
-                start, last_mark = start if run else rows[0], mark[0][-1]
-                run += [_blanked(self.lines[row], _LINE_MARK) for row in rows]
-            elif node and not _DIRECTIVE.match(line):
+        found, last_mark = list[Comment](), ""
+        for rows in map(rows_of, filter(self.has_own_lines, nodes)):
+            if _DIRECTIVE.match(self.lines[rows[0]]):
+                continue
+            mark = opening[0][-1] if (opening := _LINE_MARK.match(self.lines[rows[0]])) else ""
+            lines = tuple(_blanked(self.lines[row], _LINE_MARK) for row in rows)
+            if not mark:
                 found.append(self._block_comment(rows))
+            elif mark == last_mark and found[-1].rows.stop == rows[0]:
+                found[-1] = replace(found[-1], lines=found[-1].lines + lines)
+            else:
+                found.append(Comment(rows[0], lines, is_inner=mark == "!"))
+            last_mark = mark
         return found
 
     def docstring(self, node: Node) -> Comment | None:
@@ -138,62 +121,3 @@ class Source:
 def _blanked(line: str, mark: re.Pattern[str]) -> str:
     end = found.end() if (found := mark.match(line)) else 0
     return re.sub(r"\S", " ", line[:end]) + line[end:]
-
-
-# Lines of code as fenced blocks, whose passages can be found by meaning.
-
-
-def listing(
-    source: Sequence[str], first: int, shown: Sequence[str], language: str, about: str | None = None
-) -> list[Block]:
-    """`shown` are the source's lines from row `first`, perhaps without the marks of a comment.
-
-    Code that is `about` something, such as its function's name, is given a gist.
-    """
-    blocks = []
-    for block in _runs(shown, range(len(shown)), BLOCK_SIZE):
-        passages = []
-        for rows in _runs(shown, block, _PASSAGE_SIZE):
-            lines = first + rows.start + 1, first + rows.stop
-            quote = "\n".join(source[lines[0] - 1 : lines[1]]).strip()[:CODE_PASSAGE_SIZE]
-            text = _dedented(shown, rows).strip("\n")[:CODE_PASSAGE_SIZE]
-            gist = "" if about is None else _gist(about, text)
-            passages.append(Passage(*lines, quote, text, is_code=True, gist=gist))
-        fence = backticks_around(text := _dedented(shown, block), 3)
-        parts = (f"{fence}{language}\n{text}\n{fence}",)
-        lines = first + block.start + 1, first + block.stop
-        blocks.append(Block("code", *lines, parts, tuple(passages)))
-    return blocks
-
-
-def spelled_out(code: str) -> list[str]:
-    """`parseHTTPDate` is three words."""
-    return [word.lower() for word in _WORD.findall(code)]
-
-
-def _gist(about: str, code: str) -> str:
-    said = [word for word in spelled_out(code) if len(word) > 1 and word not in _KEYWORDS]
-    words = " ".join(dict.fromkeys(said))
-    return shorten(f"{' '.join(spelled_out(about))}: {words}", PASSAGE_SIZE) if said else ""
-
-
-def _dedented(lines: Sequence[str], rows: range) -> str:
-    return textwrap.dedent("\n".join(lines[row].rstrip() for row in rows))
-
-
-def _runs(lines: Sequence[str], rows: range, limit: int) -> Iterator[range]:
-    """Without blank lines at their ends, and cut at a blank line where there is one."""
-    start, gap, filled = None, None, 0
-    last = rows.start
-    for row in rows:
-        if not (length := len(lines[row].strip())):
-            continue
-        if start is not None and row > last + 1:
-            gap = last + 1, row, filled
-        if start is not None and filled + length > limit:
-            end, following, before = gap if gap and gap[2] > limit // 4 else (last + 1, row, filled)
-            yield range(start, end)
-            start, gap, filled = following, None, filled - before
-        start, last, filled = row if start is None else start, row, filled + length
-    if start is not None:
-        yield range(start, last + 1)

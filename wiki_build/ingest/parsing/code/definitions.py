@@ -1,8 +1,9 @@
-"""What a file defines, as a tree of runs of whole lines, and what it imports."""
+"""What a file defines, as a tree of runs of whole lines."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby, pairwise, starmap
 from typing import Literal
 
 from tree_sitter import Node
@@ -11,20 +12,42 @@ from wiki_build.ingest.parsing.code.comments import Comment, Source
 from wiki_build.ingest.parsing.code.languages import (
     Language,
     every_node,
-    holds_function,
-    name_node,
+    field_text,
+    is_a,
     rows_of,
     text_of,
 )
-from wiki_build.ingest.parsing.model import Import
 from wiki_build.text.language import one_line, shorten
 
 Kind = Literal["module", "class", "function", "value", "tests"]
 _LONGEST_NAME = 80
+_NAMES = ("identifier", "constant", "destructor_name", "operator_name", "scope_resolution")
+_HOLDERS = (
+    *("declarator", "_spec", "_spec_list", "_alias"),
+    *("assignment", "assignment_expression", "variable_declaration"),
+)
+_FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function"}
 # These stand before a definition, as nodes of their own.
 _PREFIXES = ("attribute_item", "decorator")
-_PACKAGE = re.compile(r"(?:package|namespace)\s+([\w.]+)")
-_QUOTED = re.compile(r"[\"'`]([^\"'`\n]+)[\"'`]")
+
+# The row on which a section is named, and its name. One with no name is the file's own.
+_Start = tuple[int, str]
+
+_COMMENT = re.compile(r"\s*(?:#(?!!)|--(?!-\s*$)|//)[#/-]*")
+_SETTING = re.compile(r"\s*(?:-\s|-\*-|\[|[\w.-]+\s*=|[a-z_-][\w.-]*:|shellcheck )")
+_TABLE = re.compile(r"\[\[?\s*([\w\"'][^\[\]#=,]*?)\s*\]\]?\s*(?:#.*)?$")
+_KEY = re.compile(
+    r"""(?:- name: *["']?([^"'#]*\w)|["']?([\w$/@.][^"'#]*?)["']?\s*:(?:\s|$|\{|\[))"""
+)
+_KIND = re.compile(r"(?:kind|name): *[\"']?([\w.-]+)")
+_FUNCTION = re.compile(r"function\s+([\w:.-]+)|([\w:.-]+)\s*\(\)")
+_STATEMENT = re.compile(
+    r"(?i)(?:(?:create|alter|drop)\s+(?:[\w=]+\s+){0,4}?(?:table|view|function|procedure|trigger|type"
+    r"|schema|sequence)\s+(?:if\s+(?:not\s+)?exists\s+|only\s+)?|create\s+(?:unique\s+)?index\b.*?\son\s+"
+    r"|insert\s+into\s+|delete\s+from\s+|update\s+|-- name:\s*)[`\"\[]?(\w+(?:\.\w+)*)"
+)
+# In lines. A shorter file needs no headings, and a shorter section none inside it.
+_SHORT, _LONG = 12, 25
 
 
 @dataclass
@@ -113,7 +136,7 @@ class DefinitionFinder:
             inner = self._unwrapped(node)
             if inner.type == "expression_statement" and inner.named_child_count == 1:
                 inner = inner.named_children[0]
-            is_scope = self._language.is_a(self._language.scopes, inner.type)
+            is_scope = is_a(inner, self._language.scopes)
             if is_scope or node.type == "ERROR" or _only_holds_classes(node):
                 labels = [inner.child_by_field_name(name) for name in ("name", "condition")]
                 yield from self._flattened([c for c in inner.named_children if c not in labels])
@@ -121,16 +144,15 @@ class DefinitionFinder:
                 yield node
 
     def _unwrapped(self, node: Node) -> Node:
-        while self._language.is_a(self._language.wrappers, node.type) and node.named_children:
-            node = [c for c in node.named_children if c.type != "comment"][-1:][0]
+        while is_a(node, self._language.wrappers) and node.named_children:
+            node = [c for c in node.named_children if c.type != "comment"][-1]
         return node
 
     def _definition(self, whole: Node, start: int, docs: list[Comment]) -> Definition | None:
         language, node = self._language, self._unwrapped(whole)
-        groups = (language.classes, language.functions, language.values)
-        if not any(language.is_a(group, node.type) for group in groups):
+        if not is_a(node, f"{language.classes} {language.functions} {language.values}"):
             return None
-        named = node.child_by_field_name("type") if node.type == "impl_item" else name_node(node)
+        named = node.child_by_field_name("type") if node.type == "impl_item" else _name_node(node)
         if named is None or not (name := one_line(text_of(named)).lstrip(":")):
             return None
         kind = self._kind(node, named, start)
@@ -158,11 +180,11 @@ class DefinitionFinder:
 
     def _kind(self, node: Node, named: Node, start: int) -> Kind:
         language = self._language
-        if language.is_a(language.classes, node.type):
+        if is_a(node, language.classes):
             return "class" if _has_members(node) else "value"
         if node.type == "mod_item" and node.child_by_field_name("body"):
             return "tests" if "cfg(test)" in self._source.lines[start] else "class"
-        is_function = language.is_a(language.functions, node.type) or holds_function(named)
+        is_function = is_a(node, language.functions) or _holds_function(named)
         return "function" if is_function else "value"
 
     def _document_function(self, function: Definition, node: Node) -> None:
@@ -195,106 +217,127 @@ def _only_holds_classes(node: Node) -> bool:
 
 
 def _owner(node: Node, name: str) -> str:
-    if receiver := re.search(r"(\w+)(?:\[.*\])?\)$", text_of(node.child_by_field_name("receiver"))):
+    if receiver := re.search(r"(\w+)(?:\[.*\])?\)$", field_text(node, "receiver")):
         return receiver[1]
     if node.type == "impl_item":
         return "".join(re.findall(r"\w+", name.partition("<")[0])[-1:])
     return found[1] if (found := re.match(r"(\w+)(?:::|\.prototype\.)", name)) else ""
 
 
-# What a file imports, as it is written. `links.code` finds out where that is.
+def _name_node(node: Node) -> Node | None:
+    """The name that a definition gives, however deep in its declarator."""
+    if node.type.endswith(_NAMES) or node.type == "member_expression":
+        return node
+    if node.type == "call":  # As in Ruby's `attr_reader :size`.
+        arguments = node.child_by_field_name("arguments")
+        first = arguments.named_child(0) if arguments and arguments.named_child_count else None
+        return first if first and first.type == "simple_symbol" else None
+    if name := node.child_by_field_name("name") or node.child_by_field_name("property"):
+        return name
+    inner = node.child_by_field_name("declarator") or node.child_by_field_name("left")
+    holders = _HOLDERS + _NAMES if node.type.endswith("declarator") else _HOLDERS
+    inner = inner or next((c for c in node.named_children if c.type.endswith(holders)), None)
+    return _name_node(inner) if inner else None
 
 
-def imports_in(root: Node, language: Language) -> tuple[str, tuple[Import, ...]]:
-    """The package that the file says it is in, and its imports."""
-    package, names = "", dict[str, dict[str, None]]()
-    for node in every_node(root):
-        if not language.is_a(language.imports, node.type):
-            continue
-        if node.type.startswith("package") or "namespace" in node.type:
-            package = package or "".join(_PACKAGE.findall(text_of(node))[:1])
-        else:
-            for module, name in _READERS.get(language.name, _javascript)(node, root):
-                names.setdefault(module, {})[name] = None
-    return package, tuple(Import(module, tuple(own)) for module, own in names.items())
+def _holds_function(name: Node) -> bool:
+    """As in `const f = () => {}`, or a C prototype."""
+    if (holder := name.parent) is None:
+        return False
+    value = holder.child_by_field_name("value") or holder.child_by_field_name("right")
+    return holder.type == "function_declarator" or bool(value and value.type in _FUNCTION_VALUES)
 
 
-def _python(node: Node, root: Node) -> Iterator[tuple[str, str]]:
-    module = "".join(text_of(node.child_by_field_name("module_name")).split())
-    named = node.children_by_field_name("name")
-    names = [text_of(each.child_by_field_name("name") or each) for each in named]
-    yield from ((module, name) if module else (name, "") for name in names or [""])
+# The sections of a configuration file or a script. They are told by their lines, since a template
+# of one, or a dialect of SQL, follows no grammar.
 
 
-def _javascript(node: Node, root: Node) -> Iterator[tuple[str, str]]:
-    if node.type == "call_expression":
-        function = node.child_by_field_name("function")
-        if function and function.child_count < 2 and text_of(function) in ("require", "import"):
-            bound = node.parent.child_by_field_name("name") if node.parent else None
-            for module in _QUOTED.findall(text_of(node))[:1]:
-                yield from ((module, name) for name in re.findall(r"\w+", text_of(bound)) or [""])
-    elif source := node.child_by_field_name("source"):
-        clause = re.sub(r"(?s)//[^\n]*|/\*.*?\*/|\bas\s+[\w$]+", "", text_of(node))
-        words = re.findall(r"[\w$]+", re.split(r"[\"']", clause)[0])
-        names = [word for word in words if word not in ("import", "export", "type", "from")]
-        yield from ((text_of(source)[1:-1], name) for name in names or [""])
+def sections_of(lines: Sequence[str], language: str) -> Definition:
+    header = _header(lines)
+    file = Definition("module", "", range(len(lines)), docs=[header] if header else [])
+    body = range(header.rows.stop if header else 0, len(lines))
+    if language == "shell":
+        file.members = [*_functions(lines, body)]
+    elif language == "sql" or (language == "toml" and len(body) > _SHORT):
+        pattern = _STATEMENT if language == "sql" else _TABLE
+        starts = [(row, found[1]) for row in body if (found := pattern.match(lines[row]))]
+        firsts = [next(run) for _, run in groupby(starts, key=lambda start: start[1])]
+        file.members = _between(firsts, lines, body)
+    elif len(body) > _SHORT:
+        file.members = _documents(lines, body) or _keys(lines, body, 2)
+    return file
 
 
-def _go(node: Node, root: Node) -> Iterator[tuple[str, str]]:
-    path = text_of(node.child_by_field_name("path"))[1:-1]
-    name = text_of(node.child_by_field_name("name")) or re.sub(r".*/(?!v\d+$)|/v\d+$", "", path)
-    used = re.findall(rf"\b{re.escape(name)}\.([A-Z]\w*)", text_of(root))
-    yield from ((path, each) for each in used or [""])
+def _header(lines: Sequence[str]) -> Comment | None:
+    """The comment at the top, if it is sentences about the file, and no setting turned off."""
+    rows = (row for row, line in enumerate(lines) if line.strip() not in ("", "---"))
+    first = next((row for row in rows if not lines[row].startswith("#!")), len(lines))
+    words = []
+    for line in lines[first:]:
+        if not (mark := _COMMENT.match(line)):
+            break
+        words.append(" " * mark.end() + line[mark.end() :])
+    header = Comment(first, tuple(words))
+    is_text = header.is_prose and not any(map(_SETTING.match, words)) and len(words) < 60
+    return header if is_text or header.is_licence else None
 
 
-def _rust(node: Node, root: Node) -> Iterator[tuple[str, str]]:
-    if node.type == "mod_item":
-        if not node.child_by_field_name("body"):
-            yield "self", text_of(node.child_by_field_name("name"))
-        return
-    # In a module inside the file, `super` is the file itself.
-    is_nested = node.parent is not None and node.parent.type == "declaration_list"
-    tree = re.sub(r"//.*|\s+as\s+\w+", "", text_of(node.child_by_field_name("argument")))
-    prefixes = [""]
-    for path, mark in re.findall(r"([^{},]*)([{},]|$)", "".join(tree.split())):
-        if mark == "{":
-            prefixes.append(prefixes[-1] + path)
-        elif path:
-            module, _, name = (prefixes[-1] + path).rpartition("::")
-            if module and not (is_nested and module.startswith("super")):
-                yield module, "" if name in ("self", "*") else name
-        if mark == "}" and len(prefixes) > 1:
-            prefixes.pop()
+def _between(starts: list[_Start], lines: Sequence[str], rows: range) -> list[Definition]:
+    """Each reaches to the next, and has the comment above it."""
+    tops = [_top(lines, row, rows.start) for row, _ in starts]
+    return [
+        Definition("value", shorten(name, _LONGEST_NAME), range(*ends), row)
+        for (row, name), ends in zip(starts, pairwise([*tops, rows.stop]), strict=True)
+        if name and ends[0] < ends[1]
+    ]
 
 
-def _java(node: Node, root: Node) -> Iterator[tuple[str, str]]:
-    if found := re.search(r"\s((?:[a-z_]\w*\.)+)([A-Z]\w*|\*)", text_of(node)):
-        yield found[1][:-1], found[2].strip("*")
+def _top(lines: Sequence[str], row: int, limit: int) -> int:
+    while row > limit and _COMMENT.match(lines[row - 1]) and not _STATEMENT.match(lines[row - 1]):
+        row -= 1
+    return row
 
 
-def _csharp(node: Node, root: Node) -> Iterator[tuple[str, str]]:
-    yield from ((module, "") for module in re.findall(r"([\w.]+)\s*;", text_of(node)))
+def _documents(lines: Sequence[str], rows: range) -> list[Definition]:
+    """Of a YAML file that holds several, each by its kind, or else its name."""
+    borders = [rows.start, *(row for row in rows if lines[row].rstrip() == "---"), rows.stop]
+    found = []
+    for own in starmap(range, pairwise(borders)):
+        named = ((row, name[1]) for row in own if (name := _KIND.match(lines[row])))
+        found += [Definition("value", name, own, row) for row, name in named][:1]
+    return found if len(found) > 1 else []
 
 
-def _c(node: Node, root: Node) -> Iterator[tuple[str, str]]:
-    """The quotes or brackets are kept, since they say where to look."""
-    yield text_of(node.child_by_field_name("path")).strip(), ""
+def _keys(lines: Sequence[str], rows: range, levels: int) -> list[Definition]:
+    """Those of YAML or JSON that are least indented, and have lines under them."""
+    keyed = {row: found for row in rows if (found := _KEY.match(lines[row].lstrip()))}
+    least = min((_indent(lines[row]) for row in keyed), default=0)
+    outer = [row for row in keyed if _indent(lines[row]) == least]
+    # A list may stand as far left as its key.
+    outer = [row for row in outer if not keyed[row][1]] or outer
+    starts = [(row, "".join(keyed[row].groups(""))) for row in outer]
+    sections = [
+        section
+        for section in _between(starts, lines, rows)
+        if any(lines[row].strip(" \t}],") for row in range(section.named_at + 1, section.rows.stop))
+    ]
+    for section in sections:
+        if levels > 1 and len(section.rows) > _LONG:
+            inner = range(section.named_at + 1, section.rows.stop)
+            section.members = _keys(lines, inner, levels - 1)
+    return sections
 
 
-def _ruby(node: Node, root: Node) -> Iterator[tuple[str, str]]:
-    method = text_of(node.child_by_field_name("method"))
-    if method in ("require", "require_relative", "autoload"):
-        for path in _QUOTED.findall(text_of(node))[:1]:
-            yield f"./{path}" if method == "require_relative" else path, ""
+def _functions(lines: Sequence[str], rows: range) -> Iterator[Definition]:
+    free, opened = rows.start, None
+    for row in rows:
+        if found := _FUNCTION.match(lines[row]):
+            opened = row, found[1] or found[2]
+        if opened and re.match(r"[})]\s*(?:#.*)?$", lines[row]):
+            own = range(_top(lines, opened[0], free), row + 1)
+            yield Definition("function", opened[1], own, opened[0])
+            free, opened = own.stop, None
 
 
-_READERS = {
-    "python": _python,
-    "go": _go,
-    "rust": _rust,
-    "java": _java,
-    "csharp": _csharp,
-    "c": _c,
-    "cpp": _c,
-    "ruby": _ruby,
-}
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

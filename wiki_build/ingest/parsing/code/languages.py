@@ -1,18 +1,18 @@
-"""What each language's grammar calls the things that a page is made of."""
+"""What each language's grammar calls the things that a page is made of, and how it imports."""
 
 import importlib
-from dataclasses import dataclass, replace
-from functools import cache
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from tree_sitter import Parser
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+import tree_sitter
 from tree_sitter import Node
 
-_NAMES = ("identifier", "constant", "destructor_name", "operator_name", "scope_resolution")
-_FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function"}
+from wiki_build.ingest.parsing.model import Import
+
+_PACKAGE = re.compile(r"(?:package|namespace)\s+([\w.]+)")
+_QUOTED = re.compile(r"[\"'`]([^\"'`\n]+)[\"'`]")
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,11 @@ class Language:
     has_file_per_class: bool = False
     has_macros: bool = False
 
-    def is_a(self, group: str, node_type: str) -> bool:
-        return node_type in _as_set(group)
+    @cached_property
+    def parser(self) -> tree_sitter.Parser:
+        module, _, function = self.grammar.partition(".")
+        grammar = getattr(importlib.import_module(module), function)()
+        return tree_sitter.Parser(tree_sitter.Language(grammar))
 
 
 _JAVASCRIPT = Language(
@@ -156,27 +159,21 @@ LANGUAGES = {
             scopes="body_statement singleton_class",
             has_file_per_class=True,
         ),
-        # These have no grammar: `reader.sections_of` reads them.
+        # These have no grammar: `definitions.sections_of` reads them.
         *(Language(title.lower(), title) for title in ("TOML", "YAML", "JSON", "SQL", "shell")),
     )
 }
 
 
-@cache
-def parser_for(language: Language) -> "Parser":
-    import tree_sitter
-
-    module, _, function = language.grammar.partition(".")
-    grammar = getattr(importlib.import_module(module), function)()
-    return tree_sitter.Parser(tree_sitter.Language(grammar))
-
-
-@cache
-def _as_set(group: str) -> frozenset[str]:
-    return frozenset(group.split())
-
-
 # Small questions about a syntax tree. Rows count from 0.
+
+
+def is_a(node: Node, types: str) -> bool:
+    return node.type in types.split()
+
+
+def field_text(node: Node, name: str) -> str:
+    return text_of(node.child_by_field_name(name))
 
 
 def text_of(node: Node | None) -> str:
@@ -197,33 +194,97 @@ def every_node(root: Node) -> Iterator[Node]:
         pending += reversed(node.named_children)
 
 
-def name_node(node: Node) -> Node | None:
-    """The name that a definition gives, however deep in its declarator."""
-    if node.type.endswith(_NAMES) or node.type == "member_expression":
-        return node
-    if node.type == "call":  # As in Ruby's `attr_reader :size`.
-        arguments = node.child_by_field_name("arguments")
-        first = arguments.named_child(0) if arguments and arguments.named_child_count else None
-        return first if first and first.type == "simple_symbol" else None
-    if name := node.child_by_field_name("name") or node.child_by_field_name("property"):
-        return name
-    inner = node.child_by_field_name("declarator") or node.child_by_field_name("left")
-    holders = ("declarator", "_spec", "_spec_list", "_alias", "assignment", "variable_declaration")
-    inner = inner or next(
-        (
-            child
-            for child in node.named_children
-            if child.type.endswith((*holders, "assignment_expression"))
-            or (node.type.endswith("declarator") and child.type.endswith(_NAMES))
-        ),
-        None,
-    )
-    return name_node(inner) if inner else None
+# What a file imports, as it is written. `links.code` finds out where that is.
 
 
-def holds_function(name: Node) -> bool:
-    """As in `const f = () => {}`, or a C prototype."""
-    if (holder := name.parent) is None:
-        return False
-    value = holder.child_by_field_name("value") or holder.child_by_field_name("right")
-    return holder.type == "function_declarator" or bool(value and value.type in _FUNCTION_VALUES)
+def imports_in(root: Node, language: Language) -> tuple[str, tuple[Import, ...]]:
+    """The package that the file says it is in, and its imports."""
+    package, names, types = "", dict[str, dict[str, None]](), language.imports.split()
+    for node in (node for node in every_node(root) if node.type in types):
+        if node.type.startswith("package") or "namespace" in node.type:
+            package = package or "".join(_PACKAGE.findall(text_of(node))[:1])
+        else:
+            for module, name in _READERS.get(language.name, _javascript)(node, root):
+                names.setdefault(module, {})[name] = None
+    return package, tuple(Import(module, tuple(own)) for module, own in names.items())
+
+
+def _python(node: Node, root: Node) -> Iterator[tuple[str, str]]:
+    module = "".join(field_text(node, "module_name").split())
+    named = node.children_by_field_name("name")
+    names = [text_of(each.child_by_field_name("name") or each) for each in named]
+    yield from ((module, name) if module else (name, "") for name in names or [""])
+
+
+def _javascript(node: Node, root: Node) -> Iterator[tuple[str, str]]:
+    if node.type == "call_expression":
+        function = node.child_by_field_name("function")
+        if function and function.child_count < 2 and text_of(function) in ("require", "import"):
+            bound = node.parent.child_by_field_name("name") if node.parent else None
+            for module in _QUOTED.findall(text_of(node))[:1]:
+                yield from ((module, name) for name in re.findall(r"\w+", text_of(bound)) or [""])
+    elif source := node.child_by_field_name("source"):
+        clause = re.sub(r"(?s)//[^\n]*|/\*.*?\*/|\bas\s+[\w$]+", "", text_of(node))
+        words = re.findall(r"[\w$]+", re.split(r"[\"']", clause)[0])
+        names = [word for word in words if word not in ("import", "export", "type", "from")]
+        yield from ((text_of(source)[1:-1], name) for name in names or [""])
+
+
+def _go(node: Node, root: Node) -> Iterator[tuple[str, str]]:
+    path = field_text(node, "path")[1:-1]
+    name = field_text(node, "name") or re.sub(r".*/(?!v\d+$)|/v\d+$", "", path)
+    used = re.findall(rf"\b{re.escape(name)}\.([A-Z]\w*)", text_of(root))
+    yield from ((path, each) for each in used or [""])
+
+
+def _rust(node: Node, root: Node) -> Iterator[tuple[str, str]]:
+    if node.type == "mod_item":
+        if not node.child_by_field_name("body"):
+            yield "self", field_text(node, "name")
+        return
+    # In a module inside the file, `super` is the file itself.
+    is_nested = node.parent is not None and node.parent.type == "declaration_list"
+    tree = re.sub(r"//.*|\s+as\s+\w+", "", field_text(node, "argument"))
+    prefixes = [""]
+    for path, mark in re.findall(r"([^{},]*)([{},]|$)", "".join(tree.split())):
+        if mark == "{":
+            prefixes.append(prefixes[-1] + path)
+        elif path:
+            module, _, name = (prefixes[-1] + path).rpartition("::")
+            if module and not (is_nested and module.startswith("super")):
+                yield module, "" if name in ("self", "*") else name
+        if mark == "}" and len(prefixes) > 1:
+            prefixes.pop()
+
+
+def _java(node: Node, root: Node) -> Iterator[tuple[str, str]]:
+    if found := re.search(r"\s((?:[a-z_]\w*\.)+)([A-Z]\w*|\*)", text_of(node)):
+        yield found[1][:-1], found[2].strip("*")
+
+
+def _csharp(node: Node, root: Node) -> Iterator[tuple[str, str]]:
+    yield from ((module, "") for module in re.findall(r"([\w.]+)\s*;", text_of(node)))
+
+
+def _c(node: Node, root: Node) -> Iterator[tuple[str, str]]:
+    """The quotes or brackets are kept, since they say where to look."""
+    yield field_text(node, "path").strip(), ""
+
+
+def _ruby(node: Node, root: Node) -> Iterator[tuple[str, str]]:
+    method = field_text(node, "method")
+    if method in ("require", "require_relative", "autoload"):
+        for path in _QUOTED.findall(text_of(node))[:1]:
+            yield f"./{path}" if method == "require_relative" else path, ""
+
+
+_READERS = {
+    "python": _python,
+    "go": _go,
+    "rust": _rust,
+    "java": _java,
+    "csharp": _csharp,
+    "c": _c,
+    "cpp": _c,
+    "ruby": _ruby,
+}

@@ -1,20 +1,25 @@
-"""A comment or a docstring as paragraphs, lists and examples, each of whole lines."""
+"""Lines of a program as blocks: comments as paragraphs, lists and examples, and code in fences."""
 
 import html
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from wiki_build.ingest.parsing.code.comments import Comment, listing
+from wiki_build.ingest.parsing.code.comments import Comment
 from wiki_build.ingest.parsing.draft import Draft, Span, merged, stripped, substituted
 from wiki_build.ingest.parsing.model import Block, BlockKind, Parts, Passage, Ref, without_refs
-from wiki_build.ingest.parsing.passages import Leaf, passages_of
-from wiki_build.text.language import one_line
-from wiki_build.text.markup import INLINE_SPECIAL, as_prose, code_span, escape
+from wiki_build.ingest.parsing.passages import (
+    BLOCK_SIZE,
+    CODE_PASSAGE_SIZE,
+    PASSAGE_SIZE,
+    Leaf,
+    passages_of,
+)
+from wiki_build.text.language import one_line, shorten
+from wiki_build.text.markup import as_prose, backticks_around, code_span, escape
+from wiki_build.text.words import spelled_out
 
 _BULLET = re.compile(r"(?:[-*+]|(\d{1,3})[.)])\s+(?=\S)|<li>|<item>")
 _FIELD = re.compile(r":(?P<tag>[A-Za-z]+)(?: +(?P<name>[^:`]{1,100}))?:(?:\s+|$)")
@@ -76,6 +81,12 @@ _MARKUP = re.compile(
 # What these roles name is read as words, and not as code.
 _PROSE_ROLES = re.compile(r":(?:doc|ref|term|abbr|dfn|guilabel|emphasis|strong):")
 _NUMBERED_ROLES = {":pep:": "PEP ", ":rfc:": "RFC ", ":issue:": "issue ", ":pr:": "PR "}
+# Enough for a short function, or for one step of a long one.
+_PASSAGE_SIZE = 700
+_KEYWORD = re.compile(
+    "self|this|cls|def|fn|func|function|let|var|const|mut|pub|public|private|protected|static|final"
+    "|void|if|else|elif|end|return|none|null|nil|true|false|str|int|bool|any"
+)
 
 
 # Lines that begin an entry in documentation: a parameter, a result, a note on a version.
@@ -137,6 +148,11 @@ class Run:
     @property
     def bullet(self) -> str:
         return self.entry.bullet if self.entry else ""
+
+    def is_in_list_of(self, first: "Run") -> bool:
+        if not (first.bullet and self.bullet):
+            return False
+        return self.depth > first.depth + 1 or self.bullet[-2] == first.bullet[-2]
 
 
 class Splitter:
@@ -232,16 +248,14 @@ class Splitter:
 def mark_up(draft: Draft, span: Span) -> None:
     """Notes the replacements that make the span Markdown."""
     position, last_code = span[0], -1
-    for match in (*_MARKUP.finditer(draft.text, *span), None):
-        end = match.start() if match else span[1]
-        for special in INLINE_SPECIAL.finditer(draft.text, position, end):
-            draft.replace(*special.span(), "\\" + special[0])
-        if match:
-            new = _markdown(match)
-            is_code = isinstance(new, str) and new.startswith("`")
-            # Two code spans that touch would be read as one.
-            draft.replace(*match.span(), f" {new}" if is_code and last_code == end else new)
-            position, last_code = match.end(), match.end() if is_code else -1
+    for match in _MARKUP.finditer(draft.text, *span):
+        draft.escape(position, match.start())
+        new = _markdown(match)
+        is_code = isinstance(new, str) and new.startswith("`")
+        # Two code spans that touch would be read as one.
+        draft.replace(*match.span(), f" {new}" if is_code and last_code == match.start() else new)
+        position, last_code = match.end(), match.end() if is_code else -1
+    draft.escape(position, span[1])
 
 
 def _markdown(match: re.Match[str]) -> str | Ref:
@@ -274,79 +288,56 @@ def _markdown(match: re.Match[str]) -> str | Ref:
 
 def prose_blocks(comment: Comment, source: Sequence[str], language: str) -> list[Block]:
     """`source` has the lines of the whole file."""
-    writer = _Writer(comment, source)
-    blocks: list[Block | None] = []
+    # With its marks it has the same offsets.
+    written = "\n".join(source[comment.rows.start : comment.rows.stop])
+    draft = Draft("\n".join(comment.lines), written=written, first_line=comment.first + 1)
+    blocks: list[Block] = []
     for runs in _grouped(Splitter(comment).runs()):
-        if (run := runs[0]).kind == "code":
-            shown = comment.lines[run.rows.start : run.rows.stop]
-            blocks += listing(source, comment.first + run.rows.start, shown, language)
+        run, first = runs[0], comment.first + runs[0].rows.start
+        if run.kind == "code":
+            blocks += listing(
+                source, first, comment.lines[run.rows.start : run.rows.stop], language
+            )
+        elif words := run.caption.strip():
+            passage = Passage(line := first + 1, line, words, f"{words[0].upper()}{words[1:]}:")
+            blocks.append(Block("caption", line, line, (f"*{escape(passage.text)}*",), (passage,)))
         else:
-            blocks.append(writer.caption(run) if run.caption else writer.text(runs))
-    return [block for block in blocks if block]
+            blocks += _text_block(draft, runs, (first + 1, comment.first + runs[-1].rows.stop))
+    return blocks
 
 
 def _grouped(runs: Iterator[Run]) -> list[list[Run]]:
     """The items of one list stay together, with those that are nested in them."""
     groups: list[list[Run]] = []
     for run in runs:
-        first = groups[-1][0] if groups else None
-        if (
-            first
-            and first.bullet
-            and run.bullet
-            and (run.depth > first.depth + 1 or run.bullet[-2] == first.bullet[-2])
-        ):
+        if groups and run.is_in_list_of(groups[-1][0]):
             groups[-1].append(run)
         else:
             groups.append([run])
     return groups
 
 
-class _Writer:
-    def __init__(self, comment: Comment, source: Sequence[str]) -> None:
-        self._lines, self._first = comment.lines, comment.first
-        self._draft = Draft("\n".join(comment.lines))
-        # With its marks, and so with the same offsets.
-        self._original = "\n".join(source[comment.rows.start : comment.rows.stop])
-        self._starts = [0, *accumulate(len(line) + 1 for line in comment.lines)]
-
-    def caption(self, run: Run) -> Block:
-        line, words = self._first + run.rows.start + 1, run.caption.strip()
-        passage = Passage(line, line, words, f"{words[0].upper()}{words[1:]}:")
-        return Block("caption", line, line, (f"*{escape(passage.text)}*",), (passage,))
-
-    def text(self, runs: list[Run]) -> Block | None:
-        parts: list[str | Ref] = []
-        passages: list[Passage] = []
-        marked: list[str] = []
-        depths: list[int] = []
-        for run in runs:
-            depths = [*(depth for depth in depths if depth + 1 < run.depth), run.depth]
-            span = self._draft.trimmed(
-                (self._starts[run.rows.start], self._starts[run.rows.stop] - 1)
-            )
-            words = span[0] + (run.entry.length if run.entry else 0)
-            if run.entry:
-                is_bare = words >= span[1]
-                label = (
-                    re.sub(r":(\*\*)? $", r"\1", run.entry.label) if is_bare else run.entry.label
-                )
-                self._draft.replace(span[0], words, label)
-            mark_up(self._draft, (words, span[1]))
-            own = _as_text(stripped(substituted(self._draft.parts(span), r"\s+", " ")))
-            parts += ["\n" * bool(parts), "    " * (len(depths) - 1), run.bullet, *own]
-            position = span[0]
-            for passage in passages_of(self._draft, [Leaf(span)], marked):
-                start = self._draft.text.index(passage.quote, position)
-                position = start + len(passage.quote)
-                first, last = passage.first + self._first, passage.last + self._first
-                quote = self._original[start:position]
-                passages.append(replace(passage, first=first, last=last, quote=quote))
-        if not passages or not without_refs(tuple(parts)).strip():
-            return None
-        first, last = self._first + runs[0].rows.start + 1, self._first + runs[-1].rows.stop
-        kind: BlockKind = "list" if runs[0].bullet else "paragraph"
-        return Block(kind, first, last, merged(parts), tuple(passages), marked=tuple(marked))
+def _text_block(draft: Draft, runs: list[Run], lines: tuple[int, int]) -> list[Block]:
+    """One, or none if there is only markup."""
+    parts: list[str | Ref] = []
+    passages: list[Passage] = []
+    marked: list[str] = []
+    depths: list[int] = []
+    for run in runs:
+        depths = [*(depth for depth in depths if depth + 1 < run.depth), run.depth]
+        span = draft.trimmed(draft.span_of_rows(run.rows.start, run.rows.stop))
+        words = span[0] + (run.entry.length if run.entry else 0)
+        if run.entry:
+            label, is_bare = run.entry.label, words >= span[1]
+            draft.replace(span[0], words, re.sub(r":(\*\*)? $", r"\1", label) if is_bare else label)
+        mark_up(draft, (words, span[1]))
+        own = _as_text(stripped(substituted(draft.parts(span), r"\s+", " ")))
+        parts += ["\n" * bool(parts), "    " * (len(depths) - 1), run.bullet, *own]
+        passages += passages_of(draft, [Leaf(span)], marked)
+    if not passages or not without_refs(tuple(parts)).strip():
+        return []
+    kind: BlockKind = "list" if runs[0].bullet else "paragraph"
+    return [Block(kind, *lines, merged(parts), tuple(passages), marked=tuple(marked))]
 
 
 def _as_text(parts: Parts) -> Parts:
@@ -354,3 +345,57 @@ def _as_text(parts: Parts) -> Parts:
     if parts and isinstance(parts[0], str):
         return (as_prose(parts[0]), *parts[1:])
     return parts
+
+
+# Lines of code as fenced blocks, whose passages can be found by meaning.
+
+
+def listing(
+    source: Sequence[str], first: int, shown: Sequence[str], language: str, about: str | None = None
+) -> list[Block]:
+    """`shown` are the source's lines from row `first`, perhaps without the marks of a comment.
+
+    Code that is `about` something, such as its function's name, is given a gist.
+    """
+    blocks = []
+    for block in _runs(shown, range(len(shown)), BLOCK_SIZE):
+        passages = []
+        for rows in _runs(shown, block, _PASSAGE_SIZE):
+            lines = first + rows.start + 1, first + rows.stop
+            quote = "\n".join(source[lines[0] - 1 : lines[1]]).strip()[:CODE_PASSAGE_SIZE]
+            text = _dedented(shown, rows).strip("\n")[:CODE_PASSAGE_SIZE]
+            gist = "" if about is None else _gist(about, text)
+            passages.append(Passage(*lines, quote, text, is_code=True, gist=gist))
+        fence = backticks_around(text := _dedented(shown, block), 3)
+        parts = (f"{fence}{language}\n{text}\n{fence}",)
+        lines = first + block.start + 1, first + block.stop
+        blocks.append(Block("code", *lines, parts, tuple(passages)))
+    return blocks
+
+
+def _gist(about: str, code: str) -> str:
+    said = [word for word in spelled_out(code) if len(word) > 1 and not _KEYWORD.fullmatch(word)]
+    words = " ".join(dict.fromkeys(said))
+    return shorten(f"{' '.join(spelled_out(about))}: {words}", PASSAGE_SIZE) if said else ""
+
+
+def _dedented(lines: Sequence[str], rows: range) -> str:
+    return textwrap.dedent("\n".join(lines[row].rstrip() for row in rows))
+
+
+def _runs(lines: Sequence[str], rows: range, limit: int) -> Iterator[range]:
+    """Without blank lines at their ends, and cut at a blank line where there is one."""
+    start, gap, filled = None, None, 0
+    last = rows.start
+    for row in rows:
+        if not (length := len(lines[row].strip())):
+            continue
+        if start is not None and row > last + 1:
+            gap = last + 1, row, filled
+        if start is not None and filled + length > limit:
+            end, following, before = gap if gap and gap[2] > limit // 4 else (last + 1, row, filled)
+            yield range(start, end)
+            start, gap, filled = following, None, filled - before
+        start, last, filled = row if start is None else start, row, filled + length
+    if start is not None:
+        yield range(start, last + 1)
