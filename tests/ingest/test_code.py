@@ -14,6 +14,7 @@ from tests.conftest import Folder
 from wiki_build.ingest.formats import FORMATS, format_of, is_code, syntax_of
 from wiki_build.ingest.parsing.code.languages import LANGUAGES
 from wiki_build.ingest.parsing.code.reader import read_code
+from wiki_build.ingest.parsing.model import refs_in
 from wiki_build.ingest.parsing.reader import read_document
 from wiki_build.links.code import ImportResolver
 from wiki_build.pages.code_pages import is_test, module_names
@@ -391,3 +392,9 @@ def test_code_compiles_with_a_writer(written, mode):
     assert report.ok
     assert "kiln.py L10" in written.everything()
     assert not written.differences()
+
+
+def test_a_link_in_a_docstring_has_its_line_in_the_file():
+    text = 'x = 1\n\n\ndef f():\n    """See [the guide](https://example.org)."""\n'
+    blocks = read_code(text, "python").blocks
+    assert [ref.line for block in blocks for ref in refs_in(block.parts)] == [5]

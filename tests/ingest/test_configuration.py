@@ -177,6 +177,8 @@ api_key: os.environ/SHOP_KEY
 "jsonwebtoken": "^9.0.0"
 }""",
     "tools.toml": 'a = { user = "ann", password = "«pw»" }\n[api_keys]\nmaps = "«abcd»"\n[b]\nc = "d"',
+    "long.toml": 'token = [\n  "«elm»", "«oak»",\n]\napi_keys = ["«ash»",\n  "«yew»"]\ntrees = [\n  "fir",\n]\npassword = """\n«pine»\n«larch»"""',
+    "wrapped.json": '{\n  "token":\n    "«alder»",\n  "tree":\n    "birch"\n}',
     "job.yaml": "env:\n  - value: «fir»\n    name: DB_PASSWORD\n  - value: dark\n    name: THEME\n  - name: API_TOKEN\n    values:\n    - value: «box»",
     "task.json": '{"env": [{"value": "«fir»", "name": "DB_PASSWORD"}, {"value": "dark", "name": "THEME"}]}',
     "seed.sql": """\

@@ -8,7 +8,7 @@ import pytest
 
 from tests.ingest.test_gate import idle_report
 from wiki_build.errors import NotFoundError
-from wiki_build.ingest.parsing.hidden import without_hidden
+from wiki_build.ingest.parsing.hidden import without_hidden, without_hidden_fields
 from wiki_build.ingest.parsing.reader import read_document
 from wiki_build.ingest.private import private_marks
 
@@ -145,6 +145,12 @@ def test_an_ignored_image_is_neither_linked_nor_served(folder):
         '<span class="note d-none">hush</span>',
         '<img hidden src="hush.png" alt="hush">',
         '<input type="hidden" value="hush">',
+        '<span x-show="n > 1" style="display:none">hush</span>',
+        '<div hidden><div v-if="a < b">hush</div> hush</div>',
+        "<div hidden><div title='</div>'>hush</div><!-- </div> --> hush</div>",
+        '<p style="display: /* for now */ none">hush</p>',
+        '<style>/* Drafts. */ .draft {display: none}</style><b class="draft">hush</b>',
+        "<pre hidden>hush</pre>",
         "<template>hush</template>",
         "<dialog>hush</dialog>",
         '<style>p, .aside {\n display: none\n}</style><b class="aside">hush</b>',
@@ -202,6 +208,25 @@ def test_outside_a_vault_these_hide_nothing(text):
 )
 def test_hidden_elements_in_mdx(attributes, is_shown):
     assert said(f"<div {attributes}>One.</div>\n\nTwo.", "mdx") == "One. | " * is_shown + "Two."
+
+
+def test_tags_and_comments_hide_in_preformatted_html_too():
+    text = "<pre>\nls <!-- hush -->\n<span hidden>hush</span>pwd %%a%% <?php b ?>\n</pre>"
+    assert "hush" not in without_hidden(text, in_vault=True).text
+    assert said(text, in_vault=True) == "ls pwd %%a%% <?php b ?>"
+
+
+def test_a_comment_in_mdx_may_be_of_either_kind():
+    assert said("One. {/* hush */}\n\n{\n  // hush\n  // hush\n}\n\nTwo.", "mdx") == "One. | Two."
+
+
+def test_an_empty_element_in_a_hidden_one_opens_nothing():
+    assert said("<div hidden><div onClick={() => a} /> hush</div>\n\nTwo.", "mdx") == "Two."
+
+
+@pytest.mark.parametrize("entry", ["secret: hush", "origin: Longquan # hush"])
+def test_the_last_entry_is_cleared_in_a_file_that_ends_with_its_front_matter(entry):
+    assert "hush" not in without_hidden_fields(f"---\n{entry}\n---")
 
 
 def test_a_site_s_page_may_be_private_and_a_description_may_have_a_comment(folder):

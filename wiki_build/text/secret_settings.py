@@ -6,6 +6,7 @@ Such files are read by their lines, since templates, comments and embedded scrip
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 from wiki_build.text.secret_labels import is_about
 from wiki_build.text.secret_values import (
@@ -67,6 +68,10 @@ _FIELD = re.compile(
 )
 _PART = re.compile(rf"""{_QUOTED}|(?P<bare>[^"';]+)""")
 _REST = re.compile(rf"{_QUOTED}|(?P<bare>[^\s#{{\[].*?)(?<!\s)(?=,?\s*$|\s+#)")
+# A line of nothing but strings, which goes on with the setting above it.
+_STRINGS = re.compile(r"""(?:(?:"[^"]*"|'[^']*')[\s,\]]*+)++(?:#.*)?""")
+_OPENS_BELOW = re.compile(r"[{\[]?|[|>][+-]?|\"{3}|'{3}")
+_LINE = re.compile(r"(?m)^([ \t]*(?:- +)?)(\S.*)")
 _AROUND = re.compile(r"(?:Bearer|Basic|Token) (.+)|\$\{\w+:?[-=](.*)\}")
 _SECTION = re.compile(r"\[+([\w.-]+)\]+\s*(?:#.*)?")
 _STATEMENT = re.compile(
@@ -204,7 +209,7 @@ def _by_name(text: str, named_after: set[int]) -> Iterator[Span]:
     """`named_after` are the offsets of values whose names follow them."""
     # What the line stands under: each with its indentation, and whether it opens a block of text.
     parents, named, done = [(-1, "", False)], "", 0
-    for line in re.finditer(r"(?m)^([ \t]*(?:- +)?)(\S.*)", text):
+    for line in _LINE.finditer(text):
         indent, (start, end) = len(line[1]), line.span(2)
         while parents[-1][0] >= indent:
             parents.pop()
@@ -212,6 +217,9 @@ def _by_name(text: str, named_after: set[int]) -> Iterator[Span]:
         settings = list(_NAME.finditer(text, start, end))
         if section := _SECTION.fullmatch(line[2]):
             parents = [(-1, section[1], False)]
+        elif not is_block and _STRINGS.fullmatch(line[2]) and _holds_secrets(parent):
+            yield from _items(text, start, end)
+            continue
         elif _is_secret(parent) if is_block else not settings and _is_list(parent):
             yield from _value(_REST.match(text, start, end))
             continue
@@ -221,17 +229,17 @@ def _by_name(text: str, named_after: set[int]) -> Iterator[Span]:
                 text[max(start, setting.start() - 200) : setting.start()],
             )
             rest = text[setting.end() : min(end, setting.end() + 500)].rstrip()
-            if re.fullmatch(r"[{\[]?|[|>][+-]?|\"{3}|'{3}", rest):
-                # TOML does not indent a text of several lines, so only its first is taken.
+            if _OPENS_BELOW.fullmatch(rest):
                 if rest.startswith(("'", '"')) and _is_secret(name):
-                    yield from _value(_REST.match(text, end + 1, text.find("\n", end + 1)))
+                    yield from _lines_until(text, end, rest)
                 parents.append((indent, name, rest.startswith(("|", ">"))))
                 continue
             if rest[0] == "{":
                 parent = name
-            elif rest[0] == "[" and (_is_list(name) or _is_secret(name)):
-                for item in _FIELD.finditer(text, setting.end(), setting.end() + rest.find("]")):
-                    yield from _value(item)
+            elif rest[0] == "[" and _holds_secrets(name):
+                if (closer := text.find("]", setting.end(), end)) < 0:
+                    parents.append((indent, name, False))
+                yield from _items(text, setting.end(), end if closer < 0 else closer)
             form = _form(setting["sign"], before, is_item="-" in line[1])
             if not (found := form and form.match(text, setting.end(), end)):
                 continue
@@ -247,6 +255,19 @@ def _by_name(text: str, named_after: set[int]) -> Iterator[Span]:
             is_likely = is_login or (_DOUBTFUL.search(own) and _DRAWN.fullmatch(value))
             if is_entry or is_likely or _is_secret(f"{parent}_key" if own == "key" else name):
                 yield from _value(found)
+
+
+def _items(text: str, start: int, end: int) -> Iterator[Span]:
+    for item in _FIELD.finditer(text, start, end):
+        yield from _value(item)
+
+
+def _lines_until(text: str, start: int, closer: str) -> Iterator[Span]:
+    """Those of a text in three quotes, which TOML does not indent. If unclosed, only the first."""
+    end = text.find(closer, start, start + 8192)
+    lines = _LINE.finditer(text, start, len(text) if end < 0 else end)
+    for line in islice(lines, 1 if end < 0 else None):
+        yield from _value(_REST.match(text, *line.span(2)))
 
 
 def _form(sign: str, before: str, is_item: bool) -> re.Pattern[str] | None:
@@ -277,6 +298,10 @@ def _is_secret(name: str) -> bool:
     return bool(is_variable or _SECRET.search(_plain(name))) and not _NO_SECRET.search(_plain(name))
 
 
+def _holds_secrets(name: str) -> bool:
+    return _is_secret(name) or _is_list(name)
+
+
 def _is_list(name: str) -> bool:
     """A list called `secrets` holds their names."""
     return bool(_GROUP.search(name := _plain(name))) and not name.endswith("secrets")
@@ -300,10 +325,8 @@ def in_commands(text: str, shadow: bytes) -> Iterator[Span]:
     for found in _ANY_OPTION.finditer(text):
         value = found[group := "quoted" if found["quoted"] else "bare"]
         has_user = _USER_OPTION.search(text, max(0, found.start() - 80), found.start())
-        is_likely = (
-            has_user and value[0].isalpha() and is_mixed(value) and is_password(value, Place.PROSE)
-        )
-        if is_likely or is_striking(value):
+        is_likely = value[0].isalpha() and is_mixed(value) and has_user
+        if (is_likely and is_password(value, Place.PROSE)) or is_striking(value):
             yield found.span(group)
 
 

@@ -57,7 +57,9 @@ _OPENING = (
 _SIGN_OF_ANY = re.compile(
     r"%%|<%|<\?php|<!--|\{[%#]|\{\{/\*|\]: *(?:#|<>)|#\+BEGIN_COMMENT|\.base\b|`\$?="
     r"|<(?:script|style|template|dialog|del|s|strike)\b"
-    rf"|<[a-z][^<>]*(?:hidden|style|d-none)|(?:```|~~~) *(?:{'|'.join(QUERY_LANGUAGES)})",
+    # After a bracket in an attribute's value, it takes a parser to tell what the tag has.
+    r"""|<[a-z][^<>]*(?:hidden|style|d-none|=\s*"[^"<>]*[<>]|=\s*'[^'<>]*[<>])"""
+    rf"|(?:```|~~~) *(?:{'|'.join(QUERY_LANGUAGES)})",
     re.IGNORECASE,
 )
 _COMMAND = re.compile(
@@ -82,10 +84,12 @@ _HIDING_STYLE = re.compile(
     r"|(?:opacity|font-size) *: *0(?:\.0+)?[a-z%]* *(?:[;!]|$))",
     re.IGNORECASE,
 )
+_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 # Only the plainest rules of a style sheet, and none that holds on some screens alone.
 _STYLE_RULE = re.compile(r"@[^{}]*\{(?:[^{}]|\{[^{}]*\})*+\}|([^{}]*+)\{([^{}]*)\}")
 _JSX_VALUE = re.compile(r"=\s*\{(?:[^{}]|\{[^{}]*\})*+\}")
 _JSX_TAG = re.compile(rf"""<[\w.-]+(?:{_JSX_VALUE.pattern}|"[^"]*"|'[^']*'|[^<>"']){{0,2000}}+>""")
+_ATTRIBUTES = rf"""(?:\s(?:{_JSX_VALUE.pattern}|=\s*"[^"]*"|=\s*'[^']*'|[^<>])*+)?"""
 _PARAGRAPH_END = re.compile(r"\n[ \t>]*\n|\Z")
 _NEVER_CLOSED = "is never closed, so what follows is left out. Close it, or put \\ before it."
 _PERCENTS = "text between %% was left out as a comment. If it is none, write \\%%."
@@ -221,7 +225,7 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
     code, position = CodeMap(text, parser), 0
     found: list[Omission] = []
     selectors = _hiding_selectors(text, code)
-    while opening := code.search(_OPENING, position):
+    while opening := code.search(_OPENING, position, in_pre=True):
         position, start = opening.end(), opening.start()
         if opening[0] == "%%":
             is_note = syntax == "markdown" and not is_in_formula(text, start)
@@ -243,7 +247,7 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
         if part:
             found.append(part)
             position = part.end
-            if code.block_at(position - 1):
+            if (block := code.block_at(position - 1)) and block.start > start:
                 # A fence that opened in it has turned what follows inside out.
                 code = CodeMap(_blotted(text, found), parser)
     found += _queries(text, code, in_vault) if syntax == "markdown" else ()
@@ -273,7 +277,7 @@ def _hiding_selectors(text: str, code: CodeMap) -> set[str]:
     found, position = set[str](), 0
     while opening := code.search(r"(?i:<style)\b[^<>]*>(?P<sheet>[^<]*)", position):
         position = opening.end()
-        for selectors, block in _STYLE_RULE.findall(opening["sheet"]):
+        for selectors, block in _STYLE_RULE.findall(_CSS_COMMENT.sub("", opening["sheet"])):
             if _HIDING_STYLE.search(" ".join(block.split())):
                 found.update(map(str.strip, selectors.split(",")))
     return found
@@ -324,7 +328,7 @@ def _is_hidden(tag: Tag, selectors: set[str]) -> bool:
     by_class = re.search(r"(?<!\S)(?:hidden|d-none)(?!\S)", get("class", ""))
     return bool(
         get("hidden") not in (None, "until-found", "false")
-        or _HIDING_STYLE.search(get("style", ""))
+        or _HIDING_STYLE.search(_CSS_COMMENT.sub("", get("style", "")))
         or (by_class and not re.search(r":|d-\w\w-", get("class", "")))
         or any(name in selectors or tag.name + name in selectors for name in names)
         or (tag.name == "dialog" and get("open") is None)
@@ -335,10 +339,12 @@ def _is_hidden(tag: Tag, selectors: set[str]) -> bool:
 
 
 def _end_of_element(tag: Tag, code: CodeMap) -> int | None:
-    pattern = rf"<(?P<closing>/?)(?i:{re.escape(tag.name)})(?:\s[^<>]*)?(?<!/)>"
+    pattern = rf"<!--(?s:.){{0,20000}}?-->|<(?P<closing>/?)(?i:{re.escape(tag.name)}){_ATTRIBUTES}>"
     depth, position = 1, tag.end
-    while depth and (found := code.search(pattern, position)):
-        depth, position = depth + (-1 if found["closing"] else 1), found.end()
+    while depth and (found := code.search(pattern, position, in_pre=True)):
+        position = found.end()
+        if found["closing"] is not None and not found[0].endswith("/>"):
+            depth += -1 if found["closing"] else 1
     return None if depth else position
 
 
@@ -353,7 +359,7 @@ def _blotted(text: str, parts: list[Omission]) -> str:
 
 
 def _queries(text: str, code: CodeMap, in_vault: bool) -> Iterator[Omission]:
-    for start, end, language in code.blocks:
+    for start, end, language, _ in code.blocks:
         if language in QUERY_LANGUAGES and (in_vault or language != "query"):
             fence = re.compile("[`~]").search(text, start)
             yield Omission(fence.start() if fence else start, end, QUERY)

@@ -10,7 +10,7 @@ from wiki_build.text.sentences import line_before
 _JAVASCRIPT = (
     r"(?P<statement>^(?:import\s+(?:[\"'{*]|[\w$]+(?:\s*,|\s+from\s+[\"']))"
     r"|export\s+(?:[{*]|(?:const|let|var|default|function|async|class)\b)))"
-    r"|(?P<comment>\{\s*/\*)|(?P<space>\{(?:' '|\" \")\})|(?P<fragment></?>)"
+    r"|(?P<comment>\{\s*/\*|\{(?:\s*+//.*)++\s*\})|(?P<space>\{(?:' '|\" \")\})|(?P<fragment></?>)"
     r"|<(?P<closing>/?)(?P<name>[A-Za-z][\w.-]*)(?=[\s/>])"
 )
 _TOKEN = re.compile(
@@ -36,6 +36,8 @@ def javascript_in(text: str) -> list[Omission]:
             if not line_before(text, max(0, start - 1)).strip():
                 position = _end_of_code(text, start, is_statement=True) or position
                 omissions.append(Omission(start, position, "an import or export"))
+        elif found["comment"] and found[0].endswith("}"):
+            omissions.append(Omission(start, position, "a comment"))
         elif found["comment"]:
             if closer := _COMMENT_END.search(text, position):
                 position = closer.end()

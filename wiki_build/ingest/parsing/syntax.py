@@ -304,6 +304,8 @@ class CodeBlock(NamedTuple):
     start: int
     end: int
     language: str
+    # Whether it is a `<pre>`.
+    is_html: bool
 
 
 class CodeMap:
@@ -314,7 +316,7 @@ class CodeMap:
         parsed = parser.parse(re.sub(r"(?m)(?<=\t)-$", "x", text))
         tokens = [(t, draft.span_of_rows(*t.map)) for t in parsed if t.map]
         self.blocks = [
-            CodeBlock(*span, token.info.strip().lower())
+            CodeBlock(*span, token.info.strip().lower(), token.tag == "pre")
             for token, span in tokens
             if token.type in ("fence", "code_block", "formula") or token.tag == "pre"
         ]
@@ -325,12 +327,15 @@ class CodeMap:
         index = bisect_right(self.blocks, offset, key=lambda block: block.start) - 1
         return self.blocks[index] if index >= 0 and offset < self.blocks[index].end else None
 
-    def search(self, pattern: str, position: int) -> re.Match[str] | None:
-        """The next match that is neither in code nor escaped."""
+    def search(self, pattern: str, position: int, *, in_pre: bool = False) -> re.Match[str] | None:
+        """The next match that is neither in code nor escaped. A tag may also stand `in_pre`."""
         wanted = re.compile(f"{_ESCAPE_OR_TICKS}|{pattern}", re.MULTILINE)
         while found := wanted.search(self._text, position):
-            position = found.end()
-            if block := self.block_at(found.start()):
+            position, block = found.end(), self.block_at(found.start())
+            if block and block.is_html and in_pre:
+                if re.match("<[A-Za-z/!]", found[0]):
+                    return found
+            elif block:
                 position = max(position, block.end)
             elif found["ticks"]:
                 end = self._ends[bisect_right(self._ends, found.start())]
