@@ -170,8 +170,10 @@ class Ignoring:
         for file in self.own:
             if rule := file.match(file.inner(path), is_folder):
                 return self.inherited if self.inherited and rule.is_general else rule
-        matches = (file.match(file.inner(path), is_folder) for file in self.gits)
-        return self.inherited or next(filter(None, matches), None)
+        for file in self.gits:
+            if rule := self.inherited or file.match(file.inner(path), is_folder):
+                return rule
+        return self.inherited
 
     def has_exception_in(self, folder: str) -> bool:
         return any(not r.is_general for file in self.own for r in file.exceptions_in(folder))

@@ -54,14 +54,14 @@ def turns_a_sign(said: str, evidence: str) -> bool:
 
 def numbers_in(text: str) -> set[Decimal]:
     """Also those in words, and months, which a restatement may well give in digits."""
-    spelt = {_han_value(run) for run in _HAN_NUMBER.findall(text)}
+    spelt = {han_value(run) for run in _HAN_NUMBER.findall(text)}
     for compound in re.findall(r"[a-z]+(?:-[a-z]+)?", text.lower()):
         values = [_WORDS[word] for word in compound.split("-") if word in _WORDS]
         spelt |= {*values, sum(values)} if values else set()
     return figures_in(text) | set(map(Decimal, spelt))
 
 
-def _han_value(run: str) -> int:
+def han_value(run: str) -> int:
     total = group = digits = 0
     for character in run[:20]:
         if character in _HAN_DIGITS:

@@ -143,10 +143,10 @@ class Label(NamedTuple):
     has_suffix: bool
 
 
-def labels_in(text: str, shadow: bytes) -> list[Label]:
+def labels_in(text: str, lowered: bytes) -> list[Label]:
     starts = set[int]()
     for sign in _SIGNS:
-        found = re.finditer(sign.encode(), shadow) if sign.isascii() else re.finditer(sign, text)
+        found = re.finditer(sign.encode(), lowered) if sign.isascii() else re.finditer(sign, text)
         starts.update(each.start() for each in found)
     return [label for start in sorted(starts) if (label := _label_at(text, start))]
 

@@ -314,10 +314,10 @@ def _plain(name: str) -> str:
 # Passwords that are known by their place in a command, a statement or an address.
 
 
-def in_commands(text: str, shadow: bytes) -> Iterator[Span]:
+def in_commands(text: str, lowered: bytes) -> Iterator[Span]:
     for programs, pattern in _AFTER_PROGRAM.items():
         for program in programs.split():
-            for sign in re.finditer(re.escape(program).encode(), shadow):
+            for sign in re.finditer(re.escape(program).encode(), lowered):
                 if found := _compiled(pattern).match(text, sign.end()):
                     group = "quoted" if found.groupdict().get("quoted") else "bare"
                     if is_password(found[group].replace("\\", ""), Place.SYNTAX):

@@ -109,15 +109,15 @@ def masked(text: str, *, is_configuration: bool = False) -> tuple[str, list[int]
 def _secrets(text: str, is_configuration: bool) -> dict[Span, str]:
     """Each with its mask."""
     # One byte a character, so that offsets hold.
-    shadow = text.encode("ascii", errors="replace").lower()
-    labels = labels_in(text, shadow)
+    lowered = text.encode("ascii", errors="replace").lower()
+    labels = labels_in(text, lowered)
     spans = {
-        *_known_keys(text, shadow),
+        *_known_keys(text, lowered),
         *_webhooks(text),
         *in_addresses(text),
-        *in_commands(text, shadow),
+        *in_commands(text, lowered),
         *in_tables(text, labels),
-        *(in_inserts(text) if b"insert" in shadow or b"replace into" in shadow else ()),
+        *(in_inserts(text) if b"insert" in lowered or b"replace into" in lowered else ()),
         *(in_settings(text) if is_configuration else ()),
         *(span for label in labels for span in after_label(text, label)),
         *(span for label in labels for span in near_label(text, label)),
@@ -143,8 +143,8 @@ def _mask_at(text: str, start: int) -> str:
     return _PLAIN_MASK if _NEEDS_PLAIN.search(text, max(0, start - 100), start) else MASK
 
 
-def _known_keys(text: str, shadow: bytes) -> Iterator[Span]:
-    for run in _LONG_RUN.finditer(shadow.translate(_KEY_CHARACTERS)):
+def _known_keys(text: str, lowered: bytes) -> Iterator[Span]:
+    for run in _LONG_RUN.finditer(lowered.translate(_KEY_CHARACTERS)):
         # A longer run is an image or the like, in which any prefix turns up by chance.
         if run.end() - run.start() <= _LONGEST_KEY:
             for key in _KEY.finditer(text, *run.span()):

@@ -56,7 +56,9 @@ def markup_in(text: str) -> Iterator[Omission]:
     names_end = max((entry.end() for entry in _page_properties(text)), default=0)
     while found := code.search(_MARKUP, position):
         start, position = found.span()
-        if found["key"] and is_outline:
+        if not is_outline and (found["key"] or found["empty"] or found["late"]):
+            continue
+        if found["key"]:
             is_name = found["key"].lower() in _NAMES and start < names_end
             if is_name or re.fullmatch(BUILT_IN, found["key"]):
                 position = len(text) if (end := text.find("\n", position)) < 0 else end
@@ -65,9 +67,9 @@ def markup_in(text: str) -> Iterator[Omission]:
                 yield Omission(found.end("key"), found.end("key") + 1)
                 if found["lead"].isspace():
                     yield Omission(start - 1, start, new="  \n")
-        elif found["empty"] and is_outline:
+        elif found["empty"]:
             yield Omission(found.start("empty"), position, "an empty item")
-        elif found["late"] and is_outline:  # An item's text may begin on the line below its bullet.
+        elif found["late"]:  # An item's text may begin on the line below its bullet.
             yield Omission(*found.span("late"), new=" ")
         elif found["kind"]:
             is_code = found["kind"] in ("SRC", "EXAMPLE", "EXPORT")
@@ -79,7 +81,7 @@ def markup_in(text: str) -> Iterator[Omission]:
             position = position if is_code else found.end("kind")
         elif found["log"] or found["query"]:
             yield Omission(start, position, QUERY if found["query"] else "a log of times")
-        elif not (found["key"] or found["empty"] or found["late"]):
+        else:
             yield Omission(start, position, new=_inline(found))
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from wiki_build.ingest.parsing.draft import Span
 from wiki_build.text.language import has_unspaced_script, shorten, size
+from wiki_build.text.numbers import han_value
 from wiki_build.text.words import commonness, is_content_word, tagged_words
 
-_DIGITS = "零一二三四五六七八九"
 _CHINESE = "[一二三四五六七八九十]{1,3}"
 # Each captures the number. Only the first may have several parts.
 _STYLES = (
@@ -54,6 +54,19 @@ _GIANT = 1500
 _TITLE, _PLAIN = "title", "plain"
 
 
+class Heading(NamedTuple):
+    span: Span
+    level: int
+    # Where the text goes on: after an underline, or at the heading itself if its end is a guess.
+    resumes: int
+
+
+class _Candidate(NamedTuple):
+    span: Span
+    style: Hashable
+    resumes: int
+
+
 # The numbers that people put before headings: "2.1", "三、", "Chapter 4".
 
 
@@ -88,23 +101,13 @@ class Number(NamedTuple):
 def _value(number: str) -> int:
     if number.isdecimal():
         return int(number)
-    if number.isascii():
-        return ord(number) - ord("A") + 1
-    tens, ten, ones = number.rpartition("十")
-    return (max(1, _DIGITS.find(tens[:1])) * 10 if ten else 0) + _DIGITS.find(ones[:1])
+    return ord(number) - ord("A") + 1 if number.isascii() else han_value(number)
 
 
 # Finding numbered headings in a text that has lost its line breaks, as pasted text often has.
 
 
-class RunIn(NamedTuple):
-    span: Span
-    number: Number
-    # Or else its end is a guess, and its words also stay in the text below it.
-    is_certain: bool
-
-
-def run_in_headings(text: str, line: Span) -> Iterator[RunIn]:
+def _run_in_headings(text: str, line: Span) -> Iterator[_Candidate]:
     marks = _outline(text, line)
     if len(marks) < _LEAST_HEADINGS:
         return
@@ -113,7 +116,8 @@ def run_in_headings(text: str, line: Span) -> Iterator[RunIn]:
     ends = [*(mark.start() for mark in marks[1:]), line[1]]
     for mark, end in zip(marks, ends, strict=True):
         length, is_certain = _heading_length(text[mark.end() : min(end, mark.end() + 400)])
-        yield RunIn((mark.start(), mark.end() + length), Number.of(mark), is_certain)
+        start, stop = mark.start(), mark.end() + length
+        yield _Candidate((start, stop), Number.of(mark).rank, stop if is_certain else start)
 
 
 def _outline(text: str, line: Span) -> list[re.Match[str]]:
@@ -180,19 +184,6 @@ def _english_signs(sentence: str) -> Iterator[tuple[int, float]]:
 # Headings on lines of their own.
 
 
-class Heading(NamedTuple):
-    span: Span
-    level: int
-    # Where the text goes on: after an underline, or at the heading itself if its end is a guess.
-    resumes: int
-
-
-class _Candidate(NamedTuple):
-    span: Span
-    style: Hashable
-    resumes: int
-
-
 def find_headings(text: str, lines: Sequence[Span]) -> list[Heading]:
     found = sorted(_Lines(text, lines).candidates())
     if [each.style for each in found[:2]] == [_TITLE] * 2 and found[1].span == lines[1]:
@@ -222,8 +213,7 @@ class _Lines:
         numbered: dict[Hashable, list[list[tuple[int, Number]]]] = {}
         for row, span in enumerate(self._spans):
             if span[1] - span[0] > _GIANT:
-                for each in run_in_headings(self._text, span):
-                    yield _Candidate(each.span, each.number.rank, each.span[each.is_certain])
+                yield from _run_in_headings(self._text, span)
             elif span[1] - span[0] > _NUMBERED_SIZE:
                 continue
             elif style := self._marked_style(row):

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
+from urllib.parse import quote
 
 import yaml
 from markdown_it import MarkdownIt
@@ -22,7 +23,7 @@ from wiki_build.text.language import one_line
 from wiki_build.text.markup import backticks_around, code_span, escape
 from wiki_build.text.sentences import line_after, line_before
 
-TAG = (
+_TAG = (
     r"\{%(?:(?!\{%|\n\n)(?s:.)){1,3000}?%\}"
     r"|\{\{[<%](?:(?!\{\{|\n\n)(?s:.)){1,3000}?[>%]\}\}"
     r"|(?<![$\w^}{])\{\{[^{}\n]{1,300}\}\}|(?<=[^\x00-\x7f}])\{\{[^{}\n]{1,300}\}\}"
@@ -53,10 +54,10 @@ _CALLOUTS = re.compile(
 )
 _LEFT_OUT = "a template's tag"
 _IN_ADDRESS = r"""[^\s(){"'<>]*"""
-_ANY_TAG = rf"{TAG}|\{{\{{[^{{}}\n]{{1,300}}\}}\}}"
+_ANY_TAG = rf"{_TAG}|\{{\{{[^{{}}\n]{{1,300}}\}}\}}"
 _MARKUP = (
     r"""(?:\]\([ \t]*<?|^ {0,3}\[(?!\^)[^\]\n]+\]:[ \t]*|\b(?:href|src)=["'])"""
-    rf"(?P<address>{_IN_ADDRESS}(?:(?:{_ANY_TAG}){_IN_ADDRESS})+)|(?P<tag>{TAG})"
+    rf"(?P<address>{_IN_ADDRESS}(?:(?:{_ANY_TAG}){_IN_ADDRESS})+)|(?P<tag>{_TAG})"
     # Kramdown's attributes, which Jekyll's pages have.
     r"""|(?P<attributes>(?:^[*1]\.? .*\n(?=\{: ?toc))?\{: ?(?:[.#:]|toc|\w+=["'])[^{}\n]*\})"""
 )
@@ -86,7 +87,7 @@ class _Argument(NamedTuple):
     is_quoted: bool
 
 
-class Tag:
+class TemplateTag:
     def __init__(self, source: str) -> None:
         self.is_hugo = source.startswith(("{{<", "{{%"))
         inner = source[3:-3] if self.is_hugo else source[2:-2]
@@ -213,7 +214,7 @@ class _Template:
         # Within a pair of tags, indentation makes no code.
         self._code = CodeMap(text, parser)
         self._found = list(self._search(CodeMap(text, MDX_PARSER)))
-        tags = [(found, Tag(found["tag"])) for found in self._found if found["tag"]]
+        tags = [(found, TemplateTag(found["tag"])) for found in self._found if found["tag"]]
         self._closers = _pairs(tags)
         self._paired = {*self._closers, *(closer.start() for closer in self._closers.values())}
         self._tags = {found.start(): tag for found, tag in tags}
@@ -230,7 +231,7 @@ class _Template:
             position = found.end()
             if not is_in_formula(self._text, found.start()):
                 yield found
-            name = Tag(found["tag"]).name if found["tag"] else ""
+            name = TemplateTag(found["tag"]).name if found["tag"] else ""
             if name in (*_VERBATIM, *CODE_TAGS):
                 # What it holds is no Markdown, or has no tags.
                 closer = re.compile(rf"\{{\{{?[%<]-? *(?:end|/){name}\b")
@@ -256,12 +257,13 @@ class _Template:
 
     def _address(self, found: re.Match[str]) -> Iterator[Omission]:
         pieces = re.split(f"({_ANY_TAG})", found["address"])
-        tags = list(map(Tag, pieces[1::2]))
+        tags = list(map(TemplateTag, pieces[1::2]))
         values = [tag.address(self._variables) for tag in tags]
         if None not in values:
             pieces[1::2] = map(str, values)
             address = re.sub(r"(?<!:)//+", "/", "".join(pieces))
-            yield Omission(*found.span("address"), new=re.sub(r"[\s()]", _encoded, address))
+            address = re.sub(r"[\s()]", lambda special: quote(special[0]), address)
+            yield Omission(*found.span("address"), new=address)
         elif self._has_tags or any(tag.is_of_a_site for tag in tags):
             # With a hole in it, it leads nowhere, and the build says so.
             address = re.sub(r"""[\s()"'<>]""", "", found["address"])
@@ -342,7 +344,7 @@ class _Template:
     def _is_in_text(self, found: re.Match[str]) -> bool:
         """Whether its line goes on from the one before, as where a paragraph is wrapped."""
         before = self._text[max(0, found.start() - 200) : found.start()]
-        return bool(re.search(r"\S *\n[ \t]*\Z", before)) and bool(Tag(found[0]).rest)
+        return bool(re.search(r"\S *\n[ \t]*\Z", before)) and bool(TemplateTag(found[0]).rest)
 
     def _is_mentioned(self, found: re.Match[str]) -> bool:
         """Whether the prose is about it, so that it has to stay."""
@@ -356,7 +358,7 @@ class _Template:
         return bool(_SUBJECT.search(line))
 
 
-def _pairs(tags: list[tuple[re.Match[str], Tag]]) -> dict[int, re.Match[str]]:
+def _pairs(tags: list[tuple[re.Match[str], TemplateTag]]) -> dict[int, re.Match[str]]:
     """The closing tags, by where those that they close begin."""
     closers: dict[int, re.Match[str]] = {}
     opened: dict[str, list[int]] = {}
@@ -367,10 +369,6 @@ def _pairs(tags: list[tuple[re.Match[str], Tag]]) -> dict[int, re.Match[str]]:
         elif opened.get(tag.closes):
             closers[opened[tag.closes].pop()] = found
     return closers
-
-
-def _encoded(character: re.Match[str]) -> str:
-    return f"%{ord(character[0]):02X}"
 
 
 # The values that a page takes from its site's settings and data, as in `{{ site.title }}`.
