@@ -6,25 +6,26 @@ stays where it was, and a placeholder says what stood there.
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from wiki_build.ingest.parsing.html_tags import VOID, Tag
+from wiki_build.ingest.parsing.draft import QUERY, Draft, Omission, placeholder, spliced
 from wiki_build.ingest.parsing.mdx import javascript_in
-from wiki_build.ingest.parsing.metadata import (
-    origin_of,
-    read_metadata,
-    shown_entries,
-    without_remarks,
-)
+from wiki_build.ingest.parsing.metadata import cited_lines, front_and_body, without_remarks
 from wiki_build.ingest.parsing.model import MARK
-from wiki_build.ingest.parsing.omissions import QUERY, Omission, placeholder
-from wiki_build.ingest.parsing.syntax import HIDDEN, MDX_PARSER, PARSER, TAG, CodeMap, is_in_formula
+from wiki_build.ingest.parsing.syntax import (
+    HIDDEN,
+    TAG,
+    VOID,
+    CodeMap,
+    Tag,
+    is_in_formula,
+    parser_for,
+)
 from wiki_build.ingest.parsing.templates import CODE_TAGS
 from wiki_build.settings import Withheld
 from wiki_build.text.links import WIKILINK
+from wiki_build.text.sentences import line_after, line_before
 
-_REACH = 200
 _AFTER_NUMBER = re.compile(r"(?:\d|%[\d.]*[dfs])\Z")
 _LINE_OPENING = r"[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?"
 _STARTS = re.compile(rf"{_LINE_OPENING}|.*[.!?。！？][\"”’)）*_]*\s*")
@@ -56,7 +57,9 @@ _OPENING = (
 _SIGN_OF_ANY = re.compile(
     r"%%|<%|<\?php|<!--|\{[%#]|\{\{/\*|\]: *(?:#|<>)|#\+BEGIN_COMMENT|\.base\b|`\$?="
     r"|<(?:script|style|template|dialog|del|s|strike)\b"
-    rf"|<[a-z][^<>]*(?:hidden|style|d-none)|(?:```|~~~) *(?:{'|'.join(QUERY_LANGUAGES)})",
+    # After a bracket in an attribute's value, it takes a parser to tell what the tag has.
+    r"""|<[a-z][^<>]*(?:hidden|style|d-none|=\s*"[^"<>]*[<>]|=\s*'[^'<>]*[<>])"""
+    rf"|(?:```|~~~) *(?:{'|'.join(QUERY_LANGUAGES)})",
     re.IGNORECASE,
 )
 _COMMAND = re.compile(
@@ -81,10 +84,12 @@ _HIDING_STYLE = re.compile(
     r"|(?:opacity|font-size) *: *0(?:\.0+)?[a-z%]* *(?:[;!]|$))",
     re.IGNORECASE,
 )
+_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 # Only the plainest rules of a style sheet, and none that holds on some screens alone.
 _STYLE_RULE = re.compile(r"@[^{}]*\{(?:[^{}]|\{[^{}]*\})*+\}|([^{}]*+)\{([^{}]*)\}")
 _JSX_VALUE = re.compile(r"=\s*\{(?:[^{}]|\{[^{}]*\})*+\}")
 _JSX_TAG = re.compile(rf"""<[\w.-]+(?:{_JSX_VALUE.pattern}|"[^"]*"|'[^']*'|[^<>"']){{0,2000}}+>""")
+_ATTRIBUTES = rf"""(?:\s(?:{_JSX_VALUE.pattern}|=\s*"[^"]*"|=\s*'[^']*'|[^<>])*+)?"""
 _PARAGRAPH_END = re.compile(r"\n[ \t>]*\n|\Z")
 _NEVER_CLOSED = "is never closed, so what follows is left out. Close it, or put \\ before it."
 _PERCENTS = "text between %% was left out as a comment. If it is none, write \\%%."
@@ -97,7 +102,7 @@ _LET_IN = "hidden HTML was left out. `reading.include` lets it in."
 # command or an operator, so it hides text only where a pair stands as a comment's would.
 
 
-def comment_end(text: str, at: int, code: CodeMap, *, in_vault: bool) -> int | None:
+def _comment_end(text: str, at: int, code: CodeMap, *, in_vault: bool) -> int | None:
     """Where the comment ends that the `%%` at `at` opens; None if it opens none."""
     if _is_percent_sign(text, at):
         return None
@@ -141,8 +146,7 @@ def _is_pair(text: str, opener: int, closer: int, code: CodeMap) -> bool:
 
 
 def _around(text: str, at: int) -> tuple[str, str]:
-    before, after = text[max(0, at - _REACH) : at], text[at + 2 : at + 10 * _REACH]
-    return before.rpartition("\n")[2], after.partition("\n")[0]
+    return line_before(text, at), line_after(text, at + 2, 2000)
 
 
 def _is_percent_sign(text: str, at: int) -> bool:
@@ -174,40 +178,37 @@ def without_hidden(
     unmarked = MARK.sub("", text) if syntax == "copy" else text
     if syntax not in _SYNTAXES or not (syntax == "mdx" or _SIGN_OF_ANY.search(unmarked)):
         return Visible(text)
-    *head, body = text.split("\n", read_metadata(text)[1])
-    pieces, position, line = [f"{row}\n" for row in head], 0, len(head) + 1
+    front_matter, body = front_and_body(text)
+    draft = Draft(body, first_line=front_matter.count("\n") + 1)
+    parts: list[Omission] = []
     warnings: dict[str, list[int]] = {}
-    for start, end, what, warning, _ in _hidden_parts(body, syntax, "hidden" in include, in_vault):
-        if start < position:
+    for part in _hidden_parts(body, syntax, "hidden" in include, in_vault):
+        if parts and part.start < parts[-1].end:
             continue
-        line += body.count("\n", position, start)
-        part = body[start:end]
-        if what == COMMENT and "comments" in include:
-            pieces += body[position:start], _in_brackets(part)
+        written = body[part.start : part.end]
+        if part.what == COMMENT and "comments" in include:
+            parts.append(part._replace(new=_in_brackets(written)))
         else:
-            pieces += body[position:start], placeholder(what, part.count("\n"))
-            warnings.setdefault(warning, []).append(line)
-        position, line = end, line + part.count("\n")
+            parts.append(part._replace(new=placeholder(part.what, written.count("\n"))))
+            warnings.setdefault(part.warning, []).append(draft.line_at(part.start))
     said = (f"{_at(lines)}: {warning}" for warning, lines in warnings.items() if warning)
-    return Visible("".join([*pieces, body[position:]]), tuple(said))
+    return Visible(front_matter + spliced(body, parts), tuple(said))
 
 
 def without_hidden_fields(text: str) -> str:
     """The same for front matter, of which a page may quote a part."""
-    *head, body = text.split("\n", read_metadata(text)[1])
-    return "\n".join([without_remarks("\n".join(head)), body]) if head else text
+    front_matter, body = front_and_body(text)
+    return without_remarks(front_matter) + body
 
 
 def without_front_matter(text: str, keys: Sequence[str] = ()) -> str:
     """For a reader of the source. Only the lines that a page may cite stay."""
-    *head, body = text.split("\n", read_metadata(text)[1])
-    if not head:
+    front_matter, body = front_and_body(text)
+    if not front_matter:
         return text
-    cited = {block.first for block in origin_of("\n".join(head))}
-    for entry in shown_entries("\n".join(head), keys):
-        cited.update(range(entry.first, entry.last + 1))
-    rows = [row if line in cited else "" for line, row in enumerate(head, 1)]
-    return "\n".join([placeholder("front matter"), *rows[1:], body])
+    cited = cited_lines(front_matter, keys)
+    rows = [row if line in cited else "" for line, row in enumerate(front_matter.split("\n"), 1)]
+    return "\n".join([placeholder("front matter"), *rows[1:]]) + body
 
 
 def _at(lines: list[int]) -> str:
@@ -220,11 +221,11 @@ def _in_brackets(comment: str) -> str:
 
 
 def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) -> list[Omission]:
-    parser = MDX_PARSER if syntax == "mdx" else PARSER
+    parser = parser_for(syntax)
     code, position = CodeMap(text, parser), 0
     found: list[Omission] = []
     selectors = _hiding_selectors(text, code)
-    while opening := code.search(_OPENING, position):
+    while opening := code.search(_OPENING, position, in_pre=True):
         position, start = opening.end(), opening.start()
         if opening[0] == "%%":
             is_note = syntax == "markdown" and not is_in_formula(text, start)
@@ -246,7 +247,7 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
         if part:
             found.append(part)
             position = part.end
-            if code.block_at(position - 1):
+            if (block := code.block_at(position - 1)) and block.start > start:
                 # A fence that opened in it has turned what follows inside out.
                 code = CodeMap(_blotted(text, found), parser)
     found += _queries(text, code, in_vault) if syntax == "markdown" else ()
@@ -255,7 +256,7 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
 
 
 def _percent_comment(text: str, start: int, code: CodeMap, in_vault: bool) -> Omission | None:
-    if (end := comment_end(text, start, code, in_vault=in_vault)) is None:
+    if (end := _comment_end(text, start, code, in_vault=in_vault)) is None:
         return None
     if text.find("%%", start + 2) < 0:
         return Omission(start, len(text.rstrip()), COMMENT, f"this %% comment {_NEVER_CLOSED}")
@@ -276,7 +277,7 @@ def _hiding_selectors(text: str, code: CodeMap) -> set[str]:
     found, position = set[str](), 0
     while opening := code.search(r"(?i:<style)\b[^<>]*>(?P<sheet>[^<]*)", position):
         position = opening.end()
-        for selectors, block in _STYLE_RULE.findall(opening["sheet"]):
+        for selectors, block in _STYLE_RULE.findall(_CSS_COMMENT.sub("", opening["sheet"])):
             if _HIDING_STYLE.search(" ".join(block.split())):
                 found.update(map(str.strip, selectors.split(",")))
     return found
@@ -294,7 +295,7 @@ def _tag_at(text: str, start: int, syntax: str) -> Tag | None:
     written = found[0]
     if syntax == "mdx":
         written = _JSX_VALUE.sub(as_html, written).replace("className=", "class=")
-    return replace(Tag.parse(written, start), end=found.end()) if TAG.fullmatch(written) else None
+    return Tag.parse(written, start)._replace(end=found.end()) if TAG.fullmatch(written) else None
 
 
 def _element(text: str, tag: Tag, code: CodeMap, is_hidden: bool) -> Omission | None:
@@ -327,7 +328,7 @@ def _is_hidden(tag: Tag, selectors: set[str]) -> bool:
     by_class = re.search(r"(?<!\S)(?:hidden|d-none)(?!\S)", get("class", ""))
     return bool(
         get("hidden") not in (None, "until-found", "false")
-        or _HIDING_STYLE.search(get("style", ""))
+        or _HIDING_STYLE.search(_CSS_COMMENT.sub("", get("style", "")))
         or (by_class and not re.search(r":|d-\w\w-", get("class", "")))
         or any(name in selectors or tag.name + name in selectors for name in names)
         or (tag.name == "dialog" and get("open") is None)
@@ -338,28 +339,27 @@ def _is_hidden(tag: Tag, selectors: set[str]) -> bool:
 
 
 def _end_of_element(tag: Tag, code: CodeMap) -> int | None:
-    pattern = rf"<(?P<closing>/?)(?i:{re.escape(tag.name)})(?:\s[^<>]*)?(?<!/)>"
+    pattern = rf"<!--(?s:.){{0,20000}}?-->|<(?P<closing>/?)(?i:{re.escape(tag.name)}){_ATTRIBUTES}>"
     depth, position = 1, tag.end
-    while depth and (found := code.search(pattern, position)):
-        depth, position = depth + (-1 if found["closing"] else 1), found.end()
+    while depth and (found := code.search(pattern, position, in_pre=True)):
+        position = found.end()
+        if found["closing"] is not None and not found[0].endswith("/>"):
+            depth += -1 if found["closing"] else 1
     return None if depth else position
 
 
 def _opens_line(text: str, at: int) -> bool:
-    return not text[max(0, at - 80) : at].rpartition("\n")[2].strip(" \t>")
+    return not line_before(text, at).strip(" \t>")
 
 
 def _blotted(text: str, parts: list[Omission]) -> str:
-    pieces: list[str] = []
-    position = 0
-    for start, end, *_ in parts:
-        pieces += text[position:start], re.sub("[`~$<]", "x", text[start:end])
-        position = end
-    return "".join([*pieces, text[position:]])
+    return spliced(
+        text, (p._replace(new=re.sub("[`~$<]", "x", text[p.start : p.end])) for p in parts)
+    )
 
 
 def _queries(text: str, code: CodeMap, in_vault: bool) -> Iterator[Omission]:
-    for start, end, language in code.blocks:
+    for start, end, language, _ in code.blocks:
         if language in QUERY_LANGUAGES and (in_vault or language != "query"):
             fence = re.compile("[`~]").search(text, start)
             yield Omission(fence.start() if fence else start, end, QUERY)
