@@ -611,7 +611,7 @@ class WikiReader(ABC):
             text: The whole of the skill's file, exactly.
             path: For the diff's header, such as skills/pdf/SKILL.md.
         """
-        from wiki_build.learning.experience.outcomes import skill_diff
+        from wiki_build.learning.experience.skills import skill_diff
 
         return skill_diff(self._experience(), experience.Skill(text, path))
 

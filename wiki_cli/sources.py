@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from wiki_build.settings import MiningSettings
     from wiki_build.tools.adding import Arrivals
     from wiki_build.tools.inbox import Inbox
-    from wiki_build.tools.mining.report import Mined
+    from wiki_build.tools.mining.run import Mined
     from wiki_build.tools.refreshing import Refreshed
 
 _GATE_IS_OFF = (

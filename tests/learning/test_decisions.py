@@ -12,6 +12,7 @@ from tests.serve.test_mcp import call
 from tests.serving import serving
 from wiki_build.errors import NotFoundError, UsageError
 from wiki_build.ingest.parsing.reader import read_document
+from wiki_build.ingest.parsing.syntax import HASHTAG
 from wiki_build.learning.decisions import sort_words
 from wiki_build.text.words import words
 
@@ -196,3 +197,11 @@ def test_the_first_capture_builds_a_new_project(tmp_path, built_harbour):
     result = folder.run("capture", "-", typed="Fire the kiln on Mondays.\n")
     assert "as wiki/decisions/fire-the-kiln-on-mondays.md" in result.stdout
     assert folder.titles() == ["Fire the kiln on Mondays", "Kiln"]
+
+
+def test_a_hash_sign_in_a_decision_makes_no_tag(folder):
+    folder.json("capture", "We post in #alerts, because #general is loud.", "--pin", "--no-build")
+    (note,) = notes_of(folder)
+    text = note.read_text("utf-8")
+    assert not HASHTAG.search(text)
+    assert read_document(text, "markdown").blocks[0].text == "We post in #alerts"

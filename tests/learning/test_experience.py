@@ -9,12 +9,12 @@ from markdown_it import MarkdownIt
 
 from tests.lessons import CHINESE, LOCKED, NAME, SCANS, Agent
 from wiki_build.errors import NotFoundError, UsageError, WikiError
-from wiki_build.learning.experience import writing
+from wiki_build.learning.experience import notes
 from wiki_build.learning.experience.keeping import cleaned
+from wiki_build.learning.experience.notes import parse_note
 from wiki_build.learning.experience.outcomes import archive, chance_of
-from wiki_build.learning.experience.parsing import parse_note
 from wiki_build.learning.experience.results import Archiving, Lesson
-from wiki_build.learning.experience.writing import unescaped
+from wiki_build.pipeline.notes.markup import unescaped
 
 BY_HAND = """\
 ---
@@ -164,18 +164,18 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=10).map(lambda parts: f"a{''.
 @example("rm *.tmp \\\n&& echo $HOME\\_x", "a `b\\*` c*")
 def test_any_words_stay_in_their_place_and_come_back_as_they_were(one, other):
     lesson = cleaned(replace(SCANS, scenario=one, cause=other, steps=(one, other), owner=other))
-    raw = writing.new_note(lesson, NAME, date(2030, 1, 1), "en")
+    raw = notes.new_note(lesson, NAME, date(2030, 1, 1), "en")
     note = parse_note(raw)
     (part,) = note.parts
     assert note.status_line.startswith("> **Status: draft.**")
     assert part.environment == SCANS.environment
-    assert unescaped(part.sections[writing.VERIFICATION]) == SCANS.verification
+    assert unescaped(part.sections[notes.VERIFICATION]) == SCANS.verification
     tokens = MarkdownIt().parse(raw.partition("\n---\n")[2])
     assert sum(token.type == "heading_open" for token in tokens) == 5
     inner = {child.type for token in tokens for child in token.children or ()}
     assert not inner & {"html_inline", "link_open", "image", "em_open"}
     if not re.search(r"```|~~~|\n\s|\s\n", other):
-        assert unescaped(part.sections[writing.CAUSE]) == other
+        assert unescaped(part.sections[notes.CAUSE]) == other
 
 
 def test_recall_goes_by_type_then_tags_and_gives_two_at_most(agent):

@@ -4,8 +4,8 @@ import pytest
 
 from tests.lessons import LOCKED, NAME, Agent
 from wiki_build.errors import UsageError
-from wiki_build.learning.experience.outcomes import skill_diff
 from wiki_build.learning.experience.results import Skill
+from wiki_build.learning.experience.skills import skill_diff
 
 SKILL = """\
 ---

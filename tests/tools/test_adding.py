@@ -107,6 +107,19 @@ def test_archives_and_folders_keep_their_trees(folder, tmp_path):
     assert sources(folder) == ["Export/a/b-.md", "Export/陶器.md", "shop-1.0/tea.md", "shop/tea.md"]
 
 
+def test_credentials_in_a_folder_or_an_archive_are_named_and_not_copied(folder, tmp_path):
+    files = {"tea.md": TEA, "keys/id_rsa": "x", "logins.csv": "name,password\nme,sesame\n"}
+    for path, text in files.items():
+        (tmp_path / "shop" / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "shop" / path).write_text(text)
+    (tmp_path / "stall.zip").write_bytes(zipped(files))
+    for name in ("shop", "stall.zip"):
+        refused = folder.json("add", given := str(tmp_path / name), status=1)["refused"]
+        assert [each["path"] for each in refused] == [f"{given}/keys/id_rsa", f"{given}/logins.csv"]
+        assert all("holds credentials" in each["reason"] for each in refused)
+    assert sources(folder) == ["shop/tea.md", "stall/tea.md"]
+
+
 def test_names_that_some_disks_take_for_one_are_kept_apart(folder):
     twins = ["Todo.md", "todo.md", "caf\u00e9.md", "cafe\u0301.md", "A/b.md", "a/b.md"]
     add(folder, "lists.zip", zipped({name: f"It is {name!a}." for name in twins}))

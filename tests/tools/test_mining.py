@@ -16,14 +16,15 @@ from tests.chats import BALCONY, BIG_TABLE, BLOAT, ONLINE_DDL, SOURDOUGH, THANKS
 from tests.conftest import Folder
 from tests.night import REJECTED, Night
 from tests.store.test_formats import unpacked
+from wiki_build.ingest.converters.interface import quote
 from wiki_build.ingest.parsing.syntax import PARSER, find_inline
 from wiki_build.settings import MiningSettings
 from wiki_build.store.ledger import open_ledger
 from wiki_build.tools.mining.excerpts import Knowledge
-from wiki_build.tools.mining.markdown import blocks_of, quoted
+from wiki_build.tools.mining.markdown import blocks_of
 from wiki_build.tools.mining.notes import waiting_items
-from wiki_build.tools.mining.places import category_of
 from wiki_build.tools.mining.run import mine
+from wiki_build.tools.mining.selecting import category_of
 from wiki_build.tools.reviewing import decide
 
 KEY = "sk-proj-Zq81mVx0Lr5TbN7cYw3HdK9aFs2JgU6e"
@@ -385,7 +386,7 @@ PIECES += [
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_a_message_stays_in_its_place(message):
     body = "\n\n".join(block.markdown for block in blocks_of(message))
-    for section in (body, quoted(body)):
+    for section in (body, quote(body)):
         tokens = PARSER.parse(f"## One\n\n{section}\n\n## Two\n", environment := {})
         assert [
             tokens[n + 1].content for n, t in enumerate(tokens) if t.type == "heading_open"

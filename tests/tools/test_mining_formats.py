@@ -15,17 +15,23 @@ from tests import chats
 from tests.chats import BIG_TABLE, BLOAT, VACUUM, code_line, codex_item, insert, node, save
 from wiki_build.store.records import Problem
 from wiki_build.tools.mining.formats import chatgpt, claude, claude_code, codex, interface
-from wiki_build.tools.mining.formats.interface import Chat, Message, Oddities
-from wiki_build.tools.mining.places import Place, chats_in, mark_of, unread_exchanges
+from wiki_build.tools.mining.formats.interface import Chat, Message, Record, Skipped
+from wiki_build.tools.mining.places import Place, chats_in
+from wiki_build.tools.mining.selecting import mark_of, unread_exchanges
 
 
 def read(path):
-    oddities = Oddities()
-    found = list(chats_in(Place(path), oddities))
+    skipped = Skipped()
+    found = list(chats_in(Place(path), skipped))
     problems = {
         each.path.rpartition("/")[2]: each.reason for each in found if isinstance(each, Problem)
     }
-    return [each for each in found if isinstance(each, Chat)], problems, +oddities
+    return [each for each in found if isinstance(each, Chat)], problems, +skipped
+
+
+def read_as(format, content, *more):
+    records = Record(content) if isinstance(content, dict) else map(Record, content)
+    return format.read(records, *more)
 
 
 def said(chat):
@@ -78,7 +84,7 @@ def test_every_kind_is_told_by_its_content_and_one_bad_file_stops_no_other(tmp_p
     save(tmp_path / "tsconfig.json", "[1, oops")
     before = sorted(tmp_path.rglob("*"))
 
-    found, problems, oddities = read(tmp_path)
+    found, problems, skipped = read(tmp_path)
     assert {chat.id: chat.tool for chat in found} == {
         **dict.fromkeys(("part0", "part1", "cut"), "ChatGPT"),
         **dict.fromkeys(("nested", "bom"), "Claude"),
@@ -88,7 +94,7 @@ def test_every_kind_is_told_by_its_content_and_one_bad_file_stops_no_other(tmp_p
     assert {(c.title, *said(c), c.last_active) for c in found} == {
         (BIG_TABLE.title, *BIG_TABLE.texts, last)
     }
-    assert set(problems) == {"conversations.json", "broken.zip", "broken.db"} and not oddities
+    assert set(problems) == {"conversations.json", "broken.zip", "broken.db"} and not skipped
     assert "is cut off" in problems["conversations.json"]
     assert sorted(tmp_path.rglob("*")) == before
 
@@ -119,6 +125,14 @@ def test_half_an_emoji_and_a_bad_byte_spoil_nothing_else(tmp_path):
     data = json.dumps([chats.chatgpt(BLOAT.but(texts=texts))]).encode().replace(b"BYTE", b"a\xffb")
     (chat,), _, _ = read(save(tmp_path / "c.json", data))
     assert said(chat) == ["cut \ufffd", "\ufffd whole 😀 \\ud83d", "a\ufffdb", texts[3]]
+
+
+def test_no_escape_is_cut_in_two_wherever_the_reader_pauses(tmp_path):
+    text = "窑😀\\" * 12_000
+    for shift in range(20):
+        content = json.dumps([chats.chatgpt(BLOAT.but(texts=("a" * shift + text, "So.")))])
+        (chat,), _, _ = read(save(tmp_path / "c.json", content))
+        assert said(chat) == ["a" * shift + text, "So."]
 
 
 def test_chatgpt_gives_the_visible_branch():
@@ -155,13 +169,13 @@ def test_chatgpt_gives_the_visible_branch():
         "A draft.",
     ]
     for leaf in ("11", "dangling", None):
-        oddities = Oddities()
-        chat = chatgpt.read(
-            {"conversation_id": "c", "mapping": mapping, "current_node": leaf}, oddities
+        skipped = Skipped()
+        chat = read_as(
+            chatgpt, {"conversation_id": "c", "mapping": mapping, "current_node": leaf}, skipped
         )
-        assert (said(chat), chat.id, oddities.total()) == (expected, "c", 1)
+        assert (said(chat), chat.id, skipped.total()) == (expected, "c", 1)
     circle = node("a", "b", "user", "One") | node("b", "a", "assistant", "Two")
-    assert said(chatgpt.read({"mapping": circle}, oddities)) == ["One", "Two"]
+    assert said(read_as(chatgpt, {"mapping": circle}, skipped)) == ["One", "Two"]
 
 
 def test_claude_gives_the_newest_branch_from_its_blocks():
@@ -189,17 +203,17 @@ def test_claude_gives_the_newest_branch_from_its_blocks():
         {"type": "tool_use", "name": "str_replace", "input": {"new_str": "x = 2"}},
         {"type": "tool_result", "text": "Done"},
     ]
-    assert said(claude.read(record, Oddities())) == [
+    assert said(read_as(claude, record, Skipped())) == [
         "Edited?",
         "Cone 6.\n\nA plan.\n\n```py\nx = 1\n```",
     ]
-    assert said(claude.read(record | {"current_leaf_message_uuid": "m1"}, Oddities())) == [
+    assert said(read_as(claude, record | {"current_leaf_message_uuid": "m1"}, Skipped())) == [
         "Why?",
         "First try.",
     ]
     for message in record["chat_messages"]:
         del message["parent_message_uuid"]
-    assert len(said(claude.read(record, Oddities()))) == 4
+    assert len(said(read_as(claude, record, Skipped()))) == 4
 
 
 def test_claude_code_gives_the_live_thread_through_a_compaction(tmp_path):
@@ -251,12 +265,12 @@ def test_claude_code_gives_the_live_thread_through_a_compaction(tmp_path):
         code_line("team", "9", "user", "A teammate.", teamName="t"),
     ]
     file = save(tmp_path / "s1.jsonl", "not json\n" + chats.as_lines(lines))
-    (chat,), _, oddities = read(file)
+    (chat,), _, skipped = read(file)
     assert said(chat) == ["Why?", "One.\n\nTwo.", "And the lid?", "Go on."]
-    assert (chat.id, chat.title, chat.folder, oddities.total()) == ("s1", "Why?", "/a/b", 1)
+    assert (chat.id, chat.title, chat.folder, skipped.total()) == ("s1", "Why?", "/a/b", 1)
     for field in ("summary", "lastPrompt", "aiTitle", "customTitle"):
         lines = [{field: "Earlier"}, {field: field}, *lines]
-        assert claude_code.read(lines, file, oddities).title == field
+        assert read_as(claude_code, lines, file, skipped).title == field
 
 
 def test_codex_gives_each_turn_once_without_what_was_injected_or_undone(tmp_path):
@@ -278,7 +292,7 @@ def test_codex_gives_each_turn_once_without_what_was_injected_or_undone(tmp_path
         {"type": "response_item", "payload": {"type": "function_call_output", "output": "x"}},
     ]
     file = tmp_path / "rollout-2029-12-31T09-00-00-thread_again.jsonl"
-    chat = codex.read(lines, file, Oddities())
+    chat = read_as(codex, lines, file, Skipped())
     assert (said(chat), chat.id, chat.title, chat.origin) == (
         ["Why?", "Because.", "And then?"],
         "bloat",
@@ -287,8 +301,8 @@ def test_codex_gives_each_turn_once_without_what_was_injected_or_undone(tmp_path
     )
     (early,), _, _ = read(save(file, [codex_item("user", "Bare")["payload"]]))
     assert (said(early), early.id) == (["Bare"], "thread")
-    assert codex.read(
-        chats.codex(BLOAT, source={"subagent": "review"}), file, Oddities()
+    assert read_as(
+        codex, chats.codex(BLOAT, source={"subagent": "review"}), file, Skipped()
     ).is_automatic
 
 
@@ -350,7 +364,7 @@ def test_a_field_of_any_type_crashes_no_reader(tmp_path_factory, data):
         value[key] = spoiled(value[key])
         return value
 
-    file, oddities = tmp_path_factory.getbasetemp() / "log.jsonl", Oddities()
+    file, skipped = tmp_path_factory.getbasetemp() / "log.jsonl", Skipped()
     for module, write in (
         (chatgpt, chats.chatgpt),
         (claude, chats.claude),
@@ -360,9 +374,11 @@ def test_a_field_of_any_type_crashes_no_reader(tmp_path_factory, data):
         content = write(VACUUM)
         spoiled(content)
         if isinstance(content, dict):
-            chat = module.read(content, oddities)
+            chat = read_as(module, content, skipped)
         else:
-            chat = module.read([line for line in content if isinstance(line, dict)], file, oddities)
+            chat = read_as(
+                module, [line for line in content if isinstance(line, dict)], file, skipped
+            )
         assert all(isinstance(text, str) for text in (chat.id, chat.title, *said(chat)))
         assert 0 <= chat.last_active < 1e11
 
@@ -380,12 +396,12 @@ PASTED = [
 
 
 def codex_chat(*lines):
-    return codex.read([*lines, codex_item("assistant", "So.")], Path("a.jsonl"), Oddities())
+    return read_as(codex, [*lines, codex_item("assistant", "So.")], Path("a.jsonl"), Skipped())
 
 
 def code_chat(*contents, **labels):
     lines = [code_line(str(n), None, "user", each, **labels) for n, each in enumerate(contents)]
-    return claude_code.read(lines, Path("a.jsonl"), Oddities())
+    return read_as(claude_code, lines, Path("a.jsonl"), Skipped())
 
 
 def hermes_chat(tmp_path, *rows):
@@ -454,14 +470,14 @@ def test_claude_code_notices_are_left_out_and_a_paste_loses_only_its_marks():
         code_line("2", "1", "user", "A timer fired.", promptSource="system"),
         {"type": "last-prompt", "lastPrompt": paste},
     ]
-    chat = claude_code.read(lines, Path("a.jsonl"), Oddities())
+    chat = read_as(claude_code, lines, Path("a.jsonl"), Skipped())
     assert (said(chat), chat.title) == (["Why?"], "It failed.")
 
 
 def test_claude_warns_of_no_injected_block():
-    record, oddities = chats.claude(BLOAT), Oddities()
+    record, skipped = chats.claude(BLOAT), Skipped()
     record["chat_messages"][0]["content"].append({"type": "injected_prompt_block", "text": "Hush"})
-    assert (said(claude.read(record, oddities)), oddities) == ([*BLOAT.texts], {})
+    assert (said(read_as(claude, record, skipped)), skipped) == ([*BLOAT.texts], {})
 
 
 def test_hermes_gives_the_words_inside_its_frames(tmp_path):
@@ -492,7 +508,7 @@ def test_what_was_mined_with_the_tools_text_in_it_is_not_mined_again():
         "# Context:\nA file\n## My request:\nWhy?",
         "So.\n<oai-mem-citation>a</oai-mem-citation>",
     )
-    chat = codex.read(chats.codex(BLOAT.but(texts=texts)), Path("a.jsonl"), Oddities())
+    chat = read_as(codex, chats.codex(BLOAT.but(texts=texts)), Path("a.jsonl"), Skipped())
     seen = {mark_of(Message(True, texts[0])), mark_of(Message(False, texts[1]))}
     assert said(chat) == ["Why?", "So."]
     assert unread_exchanges(chat, seen, 0, 0) == [] != unread_exchanges(chat, set(), 0, 0)

@@ -10,7 +10,7 @@ import pytest
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text
 from wiki_build.schedule.jobs import refresh_on_schedule
-from wiki_build.tools import download
+from wiki_build.tools import refreshing
 
 DATE = "Tue, 01 Jan 2030 00:00:00 GMT"
 STEPS = "".join(f"<p>In step {n} the kiln climbs by {n}0 degrees, and then rests.</p>" for n in range(1, 9))  # fmt: skip
@@ -47,8 +47,7 @@ def site(folder, monkeypatch):
         site.pages, site.once, site.asked, site.slept = {"/firing": page()}, {}, [], []
         site.url, start = f"http://127.0.0.1:{site.server_port}", int(time.time())
         clock = SimpleNamespace(time=lambda: start + sum(site.slept), sleep=site.slept.append)
-        clock.monotonic = time.monotonic
-        monkeypatch.setattr(download, "time", clock)
+        monkeypatch.setattr(refreshing, "time", clock)
         site.path = folder.json("add", f"{site.url}/firing")["added"][0]["path"]
         site.file = folder.root / site.path
         site.asked.clear()
@@ -119,6 +118,17 @@ def test_a_page_that_the_first_release_added_is_refreshed_and_a_browsers_is_not(
     assert (result["changed"], result["unchanged"]) == ([site.path], [])
     (folder.root / ".wikiignore").write_text("firing*")
     assert refresh(folder)["unchanged"] == []
+
+
+def test_a_key_in_an_address_stays_out_of_the_sources_and_is_still_sent(folder, site):
+    key = "Zq81mVx0Lr5TbN7cYw3HdK9a"
+    site.pages[address := f"/glazes?id=7&token={key}"] = page(title="Glazes")
+    path = folder.json("add", site.url + address)["added"][0]["path"]
+    saved = (folder.root / path).read_text("utf-8")
+    assert f"{site.url}/glazes?id=7" in saved and key not in saved
+    site.pages[address] += "<p>It cools overnight.</p>"
+    assert refresh(folder, path)["changed"] == [path]
+    assert key not in (folder.root / path).read_text("utf-8")
 
 
 def test_robots_txt_and_retry_after_are_obeyed(folder, site):

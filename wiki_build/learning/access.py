@@ -1,13 +1,13 @@
 """What an operation is given of the wiki on behalf of one caller, and publishing a new note."""
 
-import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from wiki_build.answering.scope import Scope
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import WikiError
 from wiki_build.pages.naming import slug
+from wiki_build.pipeline.notes.records import numbered
 from wiki_build.pipeline.report import Report
 from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
@@ -27,17 +27,22 @@ class Access:
 
 
 def free_note_path(project: Project, folder: str, date: str, title: str) -> str:
-    stem = f"{folder}/{date}-{slug(title)}"
-    paths = (f"{stem}{f'-{number}' * (number > 1)}.md" for number in itertools.count(1))
+    paths = (f"{name}.md" for name in numbered(f"{folder}/{date}-{slug(title)}"))
     return next(path for path in paths if not (project.root / path).exists())
 
 
+def request_for(project: Project, notes: Iterable[str], asks_about: Iterable[str] = ()) -> Request:
+    """Other changes wait for their own build, unless this is the first."""
+    with open_ledger(project.ledger_file) as ledger:
+        is_built = ledger.published().number
+    return Request(tuple(notes) if is_built else (), asks_about=tuple(asks_about))
+
+
 def publish(access: Access, notes: Sequence[str]) -> list[str]:
-    """Other changes wait for their own build. Returns what there is to say of the first note."""
-    with open_ledger(access.project.ledger_file) as ledger:
-        is_built = bool(ledger.published().number)
+    """Returns what there is to say of the first note."""
+    request = request_for(access.project, notes)
     try:
-        report = access.build(access.project, Request(tuple(notes) if is_built else ()))
+        report = access.build(access.project, request)
     except WikiError as error:
         # The cause may name what a token must not see.
         cause = f" {error}" if access.scope.folders is None else ""

@@ -3,6 +3,7 @@
 import datetime
 import posixpath
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote
@@ -17,11 +18,10 @@ from wiki_build.learning.requests import Capture, Captured
 from wiki_build.pages.titles import file_title
 from wiki_build.pipeline.notes import decisions
 from wiki_build.pipeline.notes.decisions import Decision, Rejection
-from wiki_build.pipeline.notes.records import notes_in, save_note
+from wiki_build.pipeline.notes.records import changing_notes, notes_in, save_note
 from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.project import DECISIONS_FOLDER, WIKI_FOLDER
-from wiki_build.store.lock import notes_lock
 from wiki_build.text.front_matter import fields_of
 from wiki_build.text.language import detect_language, fold, one_line, shorten
 from wiki_build.text.markup import heading_slug
@@ -30,7 +30,7 @@ from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import is_content_word, rarity, stem, words
 
 _TITLE_SIZE = 90
-_BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 _BECAUSE = re.compile(
     r",?\s+(?<!not )(?<!just )(?<!only )because\s+|,\s+(?:since|as)\s+(?=it |they |we |the |our )"
     r"|[，,]?\s*(?<!不是)(?:是?因为|由于|原因是|理由是)[：:]?\s*",
@@ -110,7 +110,7 @@ class Sorted:
 
 
 def sort_words(text: str) -> Sorted:
-    rows = (_BULLET.sub("", row, 1) if _BULLET.match(row) else row for row in _rows(text))
+    rows = (_BULLET.sub("", row) for row in _rows(text))
     parts = [_head_and_reason(each) for row in rows for each in split_sentences(one_line(row))]
     against = [next(filter(None, (p.search(head) for p in _AGAINST)), None) for head, _ in parts]
     # The decision is the first sentence that does more than turn something down.
@@ -134,19 +134,13 @@ def sort_words(text: str) -> Sorted:
     return found
 
 
-def rejection_from(words: str) -> Rejection:
+def _option_and_reason(words: str) -> Sequence[str]:
     """From "OPTION: REASON", or the same with "because"."""
     option, reason = _head_and_reason(one_line(words))
-    if not reason:
-        option, reason = [*re.split(r":\s+|：", option, maxsplit=1), ""][:2]
-    return Rejection(option, reason)
+    return (option, reason) if reason else re.split(r":\s+|：", option, maxsplit=1)
 
 
-def speaks_of_reversal(text: str) -> bool:
-    return bool(_REVERSES.search(text))
-
-
-def title_for(decided: str) -> str:
+def _title_for(decided: str) -> str:
     rest = decided[match.end() :] if (match := _PREAMBLE.match(decided)) else decided
     return shorten(_capitalised(rest or decided).replace("`", ""), _TITLE_SIZE)
 
@@ -213,7 +207,7 @@ def capture(access: Access, request: Capture) -> Captured:
     project, text = access.project, fit_to_keep(request.text, "The decision")
     decision = _decision(access, request, text)
     key = digest_value([text, decision.reasons, [r.option for r in decision.rejected]])[:12]
-    with notes_lock(project.state):
+    with changing_notes(project):
         notes = dict(notes_in(project, DECISIONS_FOLDER))
         hidden = hidden_decisions(notes, access.scope)
         known = [_earlier(path, note) for path, note in notes.items() if path not in hidden]
@@ -221,7 +215,7 @@ def capture(access: Access, request: Capture) -> Captured:
         same = next((each for each in twins if not each.is_superseded), None)
         others = [each for each in known if each is not same]
         old, warnings = _reversed(access, request.reverses.strip(), text, decision, others)
-        if request.pin or old or decision.rejected or speaks_of_reversal(text):
+        if request.pin or old or decision.rejected or _REVERSES.search(text):
             decision = replace(decision, exact_words=text)
         if same:
             path, note, title = same.path, same.text, same.title
@@ -229,17 +223,15 @@ def capture(access: Access, request: Capture) -> Captured:
         else:
             path = free_note_path(project, DECISIONS_FOLDER, decision.date, decision.title)
             note, title = decisions.decision_note(decision, key), decision.title
-        # The new one first, so that the notice on the old one never leads nowhere.
         if old:
-            note = decisions.as_superseding(
-                note, old.title, _from(path, old.path), decision.language
-            )
-        if old or not same:
-            save_note(project, path, note)
-        if old:
+            # The new one first, so that the notice on the old one never leads nowhere.
+            address, language = _from(path, old.path), decision.language
+            save_note(project, path, decisions.as_superseding(note, old.title, address, language))
             address, language = _from(old.path, path), detect_language(old.decided)
             marked = decisions.as_superseded(old.text, decision.date, title, address, language)
             save_note(project, old.path, marked)
+        elif not same:
+            save_note(project, path, note)
     options = [each.option for each in decision.rejected]
     is_pinned = bool(decision.exact_words)
     result = Captured(path, "", title, warnings, options, is_pinned, old.path if old else "")
@@ -250,18 +242,15 @@ def _decision(access: Access, request: Capture, text: str) -> Decision:
     if not any(map(str.isalnum, text)):
         raise UsageError('Say what was decided, as in "We chose A over B, because …".')
     try:
-        date = datetime.date.fromisoformat(
-            request.date or access.project.clock().date().isoformat()
-        )
+        date = datetime.date.fromisoformat(request.date or f"{access.project.clock():%Y-%m-%d}")
     except ValueError as error:
         raise UsageError(f"{request.date[:40]} is not a date. Write it as 2030-01-31.") from error
     found = sort_words(text)
     found.reasons += filter(None, (fit_to_keep(each, "A reason") for each in request.reasons))
     for given in filter(None, (fit_to_keep(each, "An option") for each in request.rejected)):
-        rejection = rejection_from(given)
-        found.reject(rejection.option, rejection.reason)
+        found.reject(*_option_and_reason(given))
     return Decision(
-        title=one_line(fit_to_keep(request.title, "The title")) or title_for(found.decided),
+        title=one_line(fit_to_keep(request.title, "The title")) or _title_for(found.decided),
         date=date.isoformat(),
         language=detect_language(text),
         decided=found.decided,
@@ -281,10 +270,9 @@ def _concern(access: Access, name: str) -> tuple[str, str]:
         return title, quote(f"{WIKI_FOLDER}/{record.path}")
     claims = snapshot.value(claims_of, page).claims
     under = next((claim.under for claim in claims if claim.source == record.source), "")
-    fragment = (
-        f"#{quote(heading_slug(under))}" if under and (record.number or record.is_distilled) else ""
-    )
-    return title, quote(snapshot.source_path(record.source)) + fragment
+    address = quote(snapshot.source_path(record.source))
+    is_section = under and (record.number or record.is_distilled)
+    return title, f"{address}#{quote(heading_slug(under))}" if is_section else address
 
 
 def _earlier(path: str, text: str) -> _Earlier:
@@ -310,7 +298,7 @@ def _reversed(
     if not shares:
         return None, []
     best, *rest = sorted(shares, key=lambda each: -shares[each])
-    is_said = speaks_of_reversal(text)
+    is_said = _REVERSES.search(text)
     if shares[best] < _SAME_MATTER / (2 if is_said else 1):
         return None, []
     is_clear = shares[best] >= _SAME_MATTER and all(
@@ -365,16 +353,10 @@ def _published(access: Access, result: Captured) -> Captured:
     page, related = "", []
     with suppress(UsageError):
         snapshot = access.snapshot()
-        for own, record in snapshot.pages.items():
-            if (
-                record.sources
-                and not record.number
-                and snapshot.source_path(record.source) == result.note
-            ):
-                links = snapshot.value(links_of, own).links
-                page = record.path
-                related = [
-                    snapshot.pages[link.to].path for link in links if link.to in snapshot.pages
-                ]
+        source, pages = snapshot.source_ids.get(result.note), snapshot.pages
+        for own, record in pages.items():
+            if record.sources and record.source == source and not record.number:
+                page, links = record.path, snapshot.value(links_of, own).links
+                related = [pages[link.to].path for link in links if link.to in pages]
     warnings += [UNPUBLISHED] * (not page and not warnings)
     return replace(result, page=page, related=related, warnings=result.warnings + warnings)

@@ -22,6 +22,7 @@ from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.learning.access import Access
 from wiki_build.learning.requests import Feedback, FeedbackSaved, Gap, Gaps, Vote
+from wiki_build.pipeline.notes import records
 from wiki_build.pipeline.notes.feedback import (
     WITHHELD,
     FeedbackRecord,
@@ -32,13 +33,7 @@ from wiki_build.pipeline.notes.feedback import (
     passage_mark,
     wording_key,
 )
-from wiki_build.pipeline.notes.records import (
-    WriteBack,
-    append_records,
-    read_records,
-    read_together,
-    saving,
-)
+from wiki_build.pipeline.notes.records import WriteBack
 from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.project import (
     FEEDBACK_FOLDER,
@@ -48,7 +43,6 @@ from wiki_build.project import (
     WRITE_BACK_FOLDER,
     Project,
 )
-from wiki_build.store.lock import notes_lock
 from wiki_build.text.language import detect_language
 from wiki_build.text.phrases import UNSURE, WRITTEN_BACK, openings_of, phrase
 from wiki_build.text.secrets import fit_to_keep
@@ -66,10 +60,11 @@ _RELATED_QUESTION = 0.45
 _MOST_PAGES = 20
 
 
-# Tells a failed question that is asked again in other words from one that moves on. A wrong alias
-# gives wrong answers, and a missed one only leaves a gap, so a doubt goes to review.
 def kind_of_follow_up(snapshot: Snapshot, before: Turn, question: str) -> RecordKind:
-    """For one that was answered."""
+    """Whether an answered question asks a failed one again in other words, or moves on.
+
+    A wrong alias gives wrong answers, and a missed one only a gap, so a doubt goes to review.
+    """
     failures = openings_of("Nothing found.", UNSURE)
     if before.pages or not before.answer.startswith(failures):
         return "follow-up"
@@ -88,8 +83,8 @@ def kind_of_follow_up(snapshot: Snapshot, before: Turn, question: str) -> Record
     return "possible rewording" if cosine >= _RELATED_QUESTION else "follow-up"
 
 
-# A vote or a follow-up is saved with the path that its answer took.
 def save_vote(access: Access, given: Feedback) -> FeedbackSaved:
+    """With the path that its answer took."""
     access.scope.require(FEEDBACK_FOLDER)
     if given.vote not in get_args(Vote):
         raise UsageError(f"{given.vote} is not a vote. Give up or down.")
@@ -105,23 +100,19 @@ def save_vote(access: Access, given: Feedback) -> FeedbackSaved:
     follows = WITHHELD if given.follows.strip() and leans(question) else ""
     comment, trail = fit_to_keep(given.comment, "The comment"), _trail(snapshot, given.trail)
     record = FeedbackRecord(
-        now(access.project), given.vote, question, follows, comment, cited, expected, trail
+        _now(access.project), given.vote, question, follows, comment, cited, expected, trail
     )
-    file = save_record(access.project, FEEDBACK_FOLDER, record)
-    reading, cards = (
-        Reading(record, PageFinder(snapshot.pages, snapshot.source_path)),
-        snapshot.cards,
-    )
-    aliased, to_review = (
-        sorted(cards[page].path for page in pages) for pages in (reading.aliased, reading.to_review)
-    )
+    file = _save_record(access.project, FEEDBACK_FOLDER, record)
+    reading = Reading(record, PageFinder(snapshot.pages, snapshot.source_path))
+    aliased = sorted(snapshot.pages[page].path for page in reading.aliased)
+    to_review = sorted(snapshot.pages[page].path for page in reading.to_review)
     return FeedbackSaved(file, aliased, to_review)
 
 
-def save_follow_up(project: Project, snapshot: Snapshot, question: str, answer: Answer) -> None:
+def _save_follow_up(project: Project, snapshot: Snapshot, question: str, answer: Answer) -> None:
     *earlier, before, last = answer.history
     record = FeedbackRecord(
-        now(project),
+        _now(project),
         "follow-up",
         fit_to_keep(question, "The question"),
         fit_to_keep(before.question, "The question before it"),
@@ -134,23 +125,22 @@ def save_follow_up(project: Project, snapshot: Snapshot, question: str, answer: 
     if is_own and (kind := kind_of_follow_up(snapshot, before, question)) != "follow-up":
         quotes = dict.fromkeys(passage_mark(citation.quote) for citation in answer.citations)
         record = replace(record, kind=kind, passages=tuple(quotes))
-    save_record(project, FOLLOW_UPS_FOLDER, record)
+    _save_record(project, FOLLOW_UPS_FOLDER, record)
 
 
-def save_record(project: Project, folder: str, record: object) -> str:
-    with saving(f"{project.relative(project.state)}/notes.lock"), notes_lock(project.state):
-        return append_records(project, folder, [record])
+def _save_record(project: Project, folder: str, record: object) -> str:
+    with records.changing_notes(project):
+        return records.append_records(project, folder, [record])
 
 
-def now(project: Project) -> str:
+def _now(project: Project) -> str:
     return project.clock().isoformat(timespec="seconds")
 
 
 def _marks(snapshot: Snapshot, pages: Iterable[str | None]) -> tuple[PageMark, ...]:
-    records = (snapshot.pages[page] for page in dict.fromkeys(pages) if page)
-    return tuple(
-        PageMark(r.path, r.id, snapshot.source_path(r.source) if r.sources else "") for r in records
-    )
+    found = (snapshot.pages[page] for page in dict.fromkeys(pages) if page)
+    path_of = snapshot.source_path
+    return tuple(PageMark(r.path, r.id, path_of(r.source) if r.sources else "") for r in found)
 
 
 def _trail(snapshot: Snapshot, steps: Sequence[Step]) -> tuple[PageMark, ...]:
@@ -181,17 +171,17 @@ def save_gap(project: Project, snapshot: Snapshot, asked: Question, answer: Answ
     before = asked.history[-1].question if asked.history and leans(question) else ""
     follows = fit_to_keep(before, "The question before it")
     quoted = _quoted(project, snapshot, question, follows) if answer.policy == "model" else set()
-    record = GapRecord(now(project), question, follows, answer.generation, tuple(sorted(quoted)))
-    save_record(project, PRIVATE_GAPS_FOLDER, record)
+    record = GapRecord(_now(project), question, follows, answer.generation, tuple(sorted(quoted)))
+    _save_record(project, PRIVATE_GAPS_FOLDER, record)
 
 
 def open_gaps(access: Access, limit: int) -> Gaps:
     access.scope.require(GAPS_FOLDER)
     if limit < 1:
         raise UsageError(f"A limit of {limit} leaves no questions. Give 1 or more.")
-    records = read_together(access.project, (GAPS_FOLDER, PRIVATE_GAPS_FOLDER), GapRecord)
+    saved = records.read_together(access.project, (GAPS_FOLDER, PRIVATE_GAPS_FOLDER), GapRecord)
     repeats = defaultdict(list)
-    for record in records.rows:
+    for record in saved.rows:
         if key := wording_key(record.question):
             repeats[key, wording_key(record.follows)].append(record)
     ranked = sorted(repeats.values(), key=lambda same: (len(same), same[-1].time), reverse=True)
@@ -201,7 +191,7 @@ def open_gaps(access: Access, limit: int) -> Gaps:
         Gap(same[-1].question, len(same), same[0].time, same[-1].time, same[-1].follows)
         for same in islice(still_open, min(limit, len(ranked)) + 1)
     ]
-    warnings = [f"{problem.path}: {problem.reason}" for problem in records.problems]
+    warnings = [f"{problem.path}: {problem.reason}" for problem in saved.problems]
     return Gaps(gaps[:limit], len(gaps) > limit, warnings)
 
 
@@ -224,7 +214,7 @@ def _quoted(project: Project, snapshot: Snapshot, question: str, follows: str) -
 # Noting the source text that an answer needed, so that the next build puts it on a page.
 
 
-def write_back(access: Access, snapshot: Snapshot, answer: Answer) -> Answer:
+def _write_back(access: Access, snapshot: Snapshot, answer: Answer) -> Answer:
     """The record says nothing but what the caller may read, so it needs no folder in the scope."""
     project, marks = access.project, ""
     wanted: dict[tuple[str, str], str] = {}
@@ -239,12 +229,12 @@ def write_back(access: Access, snapshot: Snapshot, answer: Answer) -> Answer:
     if not wanted:
         return answer
     today = project.clock().date().isoformat()
-    with notes_lock(project.state):
-        known = read_records(project, WRITE_BACK_FOLDER, WriteBack).rows
+    with records.changing_notes(project):
+        known = records.read_records(project, WRITE_BACK_FOLDER, WriteBack).rows
         new = wanted.keys() - {(row.source_id, row.passage) for row in known}
         rows = [WriteBack(wanted[source, key], key, source, today) for source, key in sorted(new)]
         if rows:
-            append_records(project, WRITE_BACK_FOLDER, rows)
+            records.append_records(project, WRITE_BACK_FOLDER, rows)
     notice = phrase(WRITTEN_BACK, detect_language(answer.history[-1].question), words=marks)
     return replace_fields(answer, warnings=[*answer.warnings, notice])
 
@@ -255,18 +245,15 @@ def _is_on_hidden_page(snapshot: Snapshot, source: str) -> bool:
     return any(source in snapshot.whole.pages[page].sources for page in hidden)
 
 
-# What is kept of a question without anyone asking for that.
-
-
 def notice(access: Access, snapshot: Snapshot, question: Question, answer: Answer) -> Answer:
-    """A project that cannot be written to can still be asked."""
+    """Keeps what a question teaches. A project that cannot be written to can still be asked."""
     # What a filter kept out of reach is not missing from the wiki.
     if not answer.found and question.filters == Filters() and access.scope.allows(GAPS_FOLDER):
         with suppress(WikiError):
             save_gap(access.project, snapshot, question, answer)
     if len(answer.history) > 1 and access.scope.allows(FEEDBACK_FOLDER):
         with suppress(WikiError):
-            save_follow_up(access.project, snapshot, question.question, answer)
-    with suppress(WikiError, OSError):
-        return write_back(access, snapshot, answer)
+            _save_follow_up(access.project, snapshot, question.question, answer)
+    with suppress(WikiError):
+        return _write_back(access, snapshot, answer)
     return answer

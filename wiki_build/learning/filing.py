@@ -24,12 +24,11 @@ from wiki_build.pages.titles import is_comparison
 from wiki_build.pipeline.notes import answers
 from wiki_build.pipeline.notes.answers import FiledAnswer, NotAnAnswerError, Premise, Said
 from wiki_build.pipeline.notes.decisions import is_superseded
-from wiki_build.pipeline.notes.records import notes_in, save_note
+from wiki_build.pipeline.notes.records import changing_notes, notes_in, save_note
 from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.pipeline.rules.rendering import page_of
 from wiki_build.project import ANSWERS_FOLDER
-from wiki_build.store.lock import notes_lock
 from wiki_build.text.language import UNSPACED, one_line, shorten
 from wiki_build.text.markup import fenced, loose_key
 from wiki_build.text.phrases import EARLIER, FILED_INFERENCE, NOT_FOUND, openings_of
@@ -72,21 +71,16 @@ def file_answer(access: Access, request: ToFile) -> Filed:
     if len(premises) > _MOST_PREMISES:
         raise UsageError(f"The answer cites over {_MOST_PREMISES} passages. Cite fewer lines.")
     title = one_line(fit_to_keep(request.title, "The title"))
-    with notes_lock(project.state):
-        today = project.clock().date().isoformat()
-        path = _earlier_note(access, question) or free_note_path(
-            project, ANSWERS_FOLDER, today, title or question
-        )
+    weighs_up = any(is_comparison(text) or _WEIGHS_UP.search(text) for text in (question, title))
+    statements = (Said(text, tuple(premises.index(each) + 1 for each in own)) for text, own in said)
+    today = project.clock().date().isoformat()
+    with changing_notes(project):
+        path = _earlier_note(access, question)
+        path = path or free_note_path(project, ANSWERS_FOLDER, today, title or question)
         host = "" if title else _host(snapshot, request.page, premises, path)
-        weighs_up = any(
-            is_comparison(text) or _WEIGHS_UP.search(text) for text in (question, title)
-        )
         answer = FiledAnswer(
             question=question,
-            statements=tuple(
-                Said(markdown, tuple(premises.index(each) + 1 for each in own))
-                for markdown, own in said
-            ),
+            statements=tuple(statements),
             filed=today,
             title=title,
             type="comparison" if weighs_up else "synthesis",
@@ -103,12 +97,11 @@ def file_answer(access: Access, request: ToFile) -> Filed:
 
 def _statements(snapshot: Snapshot, request: ToFile) -> Iterator[tuple[str, list[_Found]]]:
     """Each as Markdown, with its premises."""
-    paragraphs = [*answers.paragraphs(fit_to_keep(request.answer, "The answer"))]
     # What an answer says of itself, or of another, is not filed with it.
     asides = openings_of(NOT_FOUND, FILED_INFERENCE, EARLIER)
     paragraphs = [
         (re.sub(r" ?((?:\[\d{1,4}\])+)([.。])\Z", r"\2\1", text), lines)
-        for text, lines in paragraphs
+        for text, lines in answers.paragraphs(fit_to_keep(request.answer, "The answer"))
         if not text.startswith(asides)
     ]
     for said in answers.statements(paragraphs):
@@ -180,11 +173,15 @@ def _lead_in(snapshot: Snapshot, own: Sequence[_Found]) -> list[_Found]:
 
 def _is_restated(snapshot: Snapshot, text: str, own: Sequence[_Found]) -> bool:
     """Whether it has a distilled page's own words for those sources."""
-    sources, shown = {each.source for each in own}, loose_key(text)
-    pages = (page for page in snapshot.cards if sources.intersection(snapshot.pages[page].sources))
+    pages, shown = _pages_citing(snapshot, own), loose_key(text)
     claims = (claim for page in pages for claim in snapshot.value(claims_of, page).compiled)
     said = (s for claim in claims if claim.is_restated for s in split_sentences(claim.block.text))
     return any(loose_key(sentence) in shown for sentence in said)
+
+
+def _pages_citing(snapshot: Snapshot, found: Sequence[_Found]) -> list[str]:
+    sources = {each.source for each in found}
+    return [page for page in snapshot.cards if sources.intersection(snapshot.pages[page].sources)]
 
 
 def _cited(snapshot: Snapshot, citations: Sequence[Cited], numbers: Sequence[int]) -> list[_Found]:
@@ -239,9 +236,7 @@ def _is_cut_quote(text: str, citations: Sequence[Cited], own: Sequence[_Found]) 
 
 def _repeats_old_text(snapshot: Snapshot, text: str, own: Sequence[_Found]) -> bool:
     """Whether a page had one of its sentences before its last change, and nothing has it now."""
-    sources = {each.source for each in own}
-    pages = [page for page in snapshot.cards if sources.intersection(snapshot.pages[page].sources)]
-    was = []
+    pages, was = _pages_citing(snapshot, own), []
     for stored in filter(None, map(snapshot.whole.ledger.earlier.get, pages)):
         # What stands under a label was never a source's, and may be filed again.
         lines = msgspec.json.decode(stored)["text"].split("\n")
@@ -269,14 +264,11 @@ def _host(snapshot: Snapshot, name: str, premises: Sequence[_Found], note: str) 
         return "" if snapshot.source_path(record.source) == note else page
 
     def holds(page: str, found: _Found) -> bool:
-        first, last = found.passage.first, found.passage.last
-        places = (
-            c.block for c in snapshot.value(claims_of, page).compiled if c.source == found.source
-        )
-        return any(place.first <= last and first <= place.last for place in places)
+        claims, passage = snapshot.value(claims_of, page).compiled, found.passage
+        blocks = (claim.block for claim in claims if claim.source == found.source)
+        return any(block.first <= passage.last and passage.first <= block.last for block in blocks)
 
-    sources = {each.source for each in premises}
-    pages = (page for page in snapshot.cards if sources <= set(snapshot.pages[page].sources))
+    pages = _pages_citing(snapshot, premises[:1])
     return next((page for page in pages if all(holds(page, each) for each in premises)), "")
 
 
@@ -288,11 +280,8 @@ def _earlier_note(access: Access, question: str) -> str:
         with suppress(NotAnAnswerError):
             earlier = answers.read_answer(text)
             is_seen = all(access.scope.allows(premise.source) for premise in earlier.premises)
-            if (
-                is_seen
-                and path not in hidden
-                and loose_key(earlier.question) == loose_key(question)
-            ):
+            is_same = loose_key(earlier.question) == loose_key(question)
+            if is_same and is_seen and path not in hidden:
                 if earlier.hash != earlier.content_hash:
                     raise UsageError(
                         f"{path} answers this question, and was edited by hand. Delete it, or "

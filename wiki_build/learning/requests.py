@@ -140,6 +140,5 @@ def gaps_text(found: Gaps) -> str:
 
 def _row(gap: Gap) -> str:
     question, before = (shorten(one_line(t), _LONGEST_SHOWN) for t in (gap.question, gap.follows))
-    return f"{gap.count:>5}  {gap.last_asked[:10]}  {question}" + f" (after “{before}”)" * bool(
-        before
-    )
+    after = f" (after “{before}”)" if before else ""
+    return f"{gap.count:>5}  {gap.last_asked[:10]}  {question}{after}"

@@ -47,9 +47,8 @@ def pages_with_new_feedback(draft: Draft) -> list[str]:
     """The paths of those whose aliases, link weights or votes in review have changed."""
     ledger, path_of = draft.build.ledger, draft.build.path_of
     taught = {key.partition(":")[2] for key in ledger.traces.keys(lessons_of.key(""))}
-    pages = draft.db.changed(lessons_of) | (
-        (taught & draft.pages.keys()) - draft.db.all(FEEDBACK).keys()
-    )
+    untaught = (taught & draft.pages.keys()) - draft.db.all(FEEDBACK).keys()
+    pages = draft.db.changed(lessons_of) | untaught
     paths = {item.path for item in feedback_items(draft) if item.id not in ledger.review}
     return sorted(paths.union(map(path_of, pages)))
 
@@ -101,8 +100,8 @@ def _told(draft: Draft, reading: Reading) -> str:
 
 def _question_before(draft: Draft, vote: FeedbackRecord) -> str:
     """The machine on which it was asked has it in the record of the follow-up."""
-    rows = (
-        each.record for each in reversed([*draft.feedback.values()]) if vote.follows == WITHHELD
-    )
+    if vote.follows != WITHHELD:
+        return vote.follows
+    rows = (each.record for each in reversed([*draft.feedback.values()]))
     same = (r for r in rows if r.question == vote.question and r.time <= vote.time)
     return next((r.follows for r in same if r.follows not in ("", WITHHELD)), vote.follows)

@@ -1,6 +1,6 @@
-"""A filed answer quotes its premises, and `notes/` is committed.
+"""A filed answer quotes its premises, so its note loses the words of a private or forgotten source.
 
-While a source is private, the answer's note lacks its words. The whole note waits in `.wiki/`.
+While a source is only private, the whole note waits in `.wiki/`, which is not committed.
 """
 
 from collections.abc import Collection
@@ -16,10 +16,9 @@ from wiki_build.pipeline.notes.answers import (
     read_answer,
     without_source,
 )
-from wiki_build.pipeline.notes.records import notes_in, save_note
+from wiki_build.pipeline.notes.records import changing_notes, notes_in, save_note
 from wiki_build.project import ANSWERS_FOLDER, Project
 from wiki_build.store.ledger import Ledger
-from wiki_build.store.lock import notes_lock
 
 
 def withhold_answers(project: Project, ledger: Ledger, scan: Scan) -> bool:
@@ -40,7 +39,7 @@ def withhold_answers(project: Project, ledger: Ledger, scan: Scan) -> bool:
             wanted = _without(whole, private) if private else whole_text
             if wanted == text:
                 continue
-            with notes_lock(project.state):
+            with changing_notes(project):
                 if private:
                     write_durably(project.withheld_answers / name, whole_text)
                 save_note(project, path, wanted)
@@ -50,12 +49,26 @@ def withhold_answers(project: Project, ledger: Ledger, scan: Scan) -> bool:
     return is_changed
 
 
-def forget_withheld(project: Project, paths: Collection[str], ids: Collection[str]) -> None:
-    for file in project.withheld_answers.rglob("*.md"):
+def forget_in_answers(project: Project, paths: Collection[str], ids: Collection[str]) -> list[str]:
+    """Returns the notes that it changed."""
+
+    def pruned(text: str) -> str | None:
         with suppress(NotAnAnswerError):
-            answer = read_answer(file.read_text("utf-8", "replace"))
-            if without_source(answer, paths, ids).premises != answer.premises:
+            answer = read_answer(text)
+            if (left := without_source(answer, paths, ids)).premises != answer.premises:
+                return answer_note(left)
+        return None
+
+    changed = []
+    with changing_notes(project):
+        for file in project.withheld_answers.rglob("*.md"):
+            if pruned(file.read_text("utf-8", "replace")):
                 file.unlink()
+        for path, text in notes_in(project, ANSWERS_FOLDER):
+            if left := pruned(text):
+                save_note(project, path, left)
+                changed.append(path)
+    return changed
 
 
 def _is_cut_from(shown: FiledAnswer, whole_text: str) -> bool:

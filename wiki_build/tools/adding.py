@@ -2,7 +2,6 @@
 
 import filecmp
 import io
-import itertools
 import lzma
 import os
 import posixpath
@@ -13,7 +12,9 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 
 from msgspec import Struct, structs
 
@@ -31,13 +32,12 @@ from wiki_build.ingest.private import holds_credentials
 from wiki_build.ingest.scan import is_within, source_folders
 from wiki_build.ingest.selection import why_not_by_content, why_not_by_path
 from wiki_build.models.channel import public_address
+from wiki_build.pipeline.notes.records import numbered
 from wiki_build.project import DEFAULT_SOURCE_FOLDER, Project
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.records import Problem
 from wiki_build.text.language import fold
-from wiki_build.tools.download import Origins, digest_of, download
-
-Content = bytes | Path
+from wiki_build.tools.download import Origin, Origins, digest_of, download, too_large
 
 _LONGEST_STEM = 180
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
@@ -46,7 +46,7 @@ _RESERVED = re.compile(
     r"(con|prn|aux|nul|(com|lpt)\d)(\..*)?|(agents|claude|gemini|skill)(\.local|\.override)?\.md",
     re.IGNORECASE,
 )
-ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+_ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 # Notion puts a large export into archives within the archive.
 _PART = re.compile(r"(?:^|/)[^/]*-Part-\d+\.zip$")
 _UTF8_NAME = 0x800
@@ -58,13 +58,14 @@ _TOO_LARGE = f"unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MB or {MAX_MEM
 _SPARE_FOLDER = "notes/added"
 _WEB = re.compile(r"https?://", re.IGNORECASE)
 _CHATS = re.compile(r"conversations(-\d+)?\.json")
+_CREDENTIALS = "holds credentials. If it does not, copy it in by hand."
 _MINE = "is an export of chats. Give it to `wiki mine`."
 
 
 # Putting files among the sources, under names that are safe and that overwrite nothing.
 
 
-def safe_name(name: str) -> str:
+def _safe_name(name: str) -> str:
     name = _UNSAFE.sub("-", name.encode(errors="replace").decode()).rstrip(". ") or "file"
     if _RESERVED.fullmatch(name):
         name = f"copy of {name}"
@@ -72,68 +73,47 @@ def safe_name(name: str) -> str:
     return stem.encode()[:_LONGEST_STEM].decode(errors="ignore") + extension[:40]
 
 
-def shelve_file(folder: Path, name: str, data: bytes, *, replace: bool) -> tuple[Path, bool]:
-    """Where it is, and whether it had to be written."""
-    stem, extension = posixpath.splitext(safe_name(name.lstrip(".")))
-    taken = {fold(path.name): path for path in folder.glob("*")}
-    for number in itertools.count(1):
-        name = stem + f" {number}" * (number > 1) + extension
-        file = taken.get(fold(name), folder / name)
-        if _holds(file, data):
-            return file, False
-        if fold(name) not in taken or (replace and file.is_file() and file.name == name):
-            break
-    _write(file, data)
-    return file, True
-
-
-def shelve_tree(
-    folder: Path, name: str, files: Mapping[str, Content], *, replace: bool
-) -> tuple[Path, bool]:
-    """With `replace`, a namesake's other files stay: they may be the user's own."""
-    safe: dict[str, Content] = {}
+def _safe_paths(files: Mapping[str, Path]) -> dict[str, Path]:
+    safe = {}
     # Many disks take names that differ in case, or in how an accent is stored, for one.
     used = {fold(str(above)) for path in files for above in PurePosixPath(path).parents}
-    for path, content in files.items():
-        stem, extension = posixpath.splitext("/".join(map(safe_name, path.split("/"))))
-        names = (stem + f" {number}" * (number > 1) + extension for number in itertools.count(1))
-        free = next(each for each in names if fold(each) not in used)
-        used.add(fold(free))
-        safe[free] = content
+    for path, file in files.items():
+        stem, extension = posixpath.splitext("/".join(map(_safe_name, path.split("/"))))
+        free = next(name for name in numbered(stem, " ") if fold(name + extension) not in used)
+        used.add(fold(free + extension))
+        safe[free + extension] = file
+    return safe
+
+
+def _copy(folder: Path, name: str, files: Mapping[str, Path], replace: bool) -> tuple[Path, bool]:
+    """Returns where it is, and whether it had to be written. A single file has the path "".
+
+    With `replace`, the other files in a folder of that name stay: they may be the user's own.
+    """
+    name, is_file = _safe_name(name.lstrip(".")), "" in files
+    stem, extension = posixpath.splitext(name) if is_file else (name, "")
     taken = {fold(path.name): path for path in folder.glob("*")}
-    for number in itertools.count(1):
-        wanted = folder / (safe_name(name.lstrip(".")) + f" {number}" * (number > 1))
-        top = taken.get(fold(wanted.name), wanted)
-        new = {path: content for path, content in safe.items() if not _holds(top / path, content)}
-        if not new or not top.exists() or (replace and top.is_dir() and top.name == wanted.name):
+    for name in (each + extension for each in numbered(stem, " ")):
+        top = taken.get(fold(name), folder / name)
+        new = {path: file for path, file in files.items() if not _is_copy(top / path, file)}
+        is_replaced = replace and top.name == name and (top.is_file() if is_file else top.is_dir())
+        if not new or fold(name) not in taken or is_replaced:
             break
-    for path, content in new.items():
-        _write(top / path, content)
+    for path, file in new.items():
+        # In one step, since a watcher may be building.
+        with file.open("rb") as original, replacing(top / path) as copy:
+            shutil.copyfileobj(original, copy)
     return top, bool(new)
 
 
-def _holds(file: Path, content: Content) -> bool:
-    if not file.is_file():
-        return False
-    if isinstance(content, Path):
-        return filecmp.cmp(file, content, shallow=False)
-    return file.stat().st_size == len(content) and file.read_bytes() == content
-
-
-def _write(file: Path, content: Content) -> None:
-    """In one step, since a watcher may be building."""
-    with replacing(file) as stream:
-        if isinstance(content, Path):
-            with content.open("rb") as original:
-                shutil.copyfileobj(original, stream)
-        else:
-            stream.write(content)
+def _is_copy(copy: Path, original: Path) -> bool:
+    return copy.is_file() and filecmp.cmp(copy, original, shallow=False)
 
 
 # The files of an archive or a folder, each with its path inside it.
 
 
-def files_in_folder(folder: Path) -> dict[str, Path]:
+def _files_in_folder(folder: Path) -> dict[str, Path]:
     """Links are not followed."""
     files = {}
     for parent, folders, names in os.walk(folder):
@@ -219,22 +199,10 @@ class Arrivals(Struct):
 
 
 def add_sources(project: Project, given: Iterable[str], to: str = "", *, replace: bool) -> Arrivals:
-    folders = _source_folders(project)
-    folder, arrivals = _destination(project, folders, to), Arrivals()
+    adder = _Adder(project, to, replace)
     for each in given:
-        shown = public_address(each) if _WEB.match(each) else each
-        try:
-            path, is_new = _add(project, folders, each, project.root / folder, replace)
-            arrivals.added.append(Arrival(shown, project.relative(path), is_new))
-        except UnreadableError as error:
-            arrivals.refused.append(Problem(shown, str(error)))
-        except OSError as error:
-            cause = f"{error.strerror or error}" + (
-                f" ({error.filename})" if error.filename else ""
-            )
-            fix = fix_in_system(error) or "Put that right."
-            arrivals.refused.append(Problem(shown, f"was not copied: {cause}. {fix}"))
-    return arrivals
+        adder.add(each)
+    return adder.arrivals
 
 
 def _source_folders(project: Project) -> tuple[str, ...]:
@@ -253,58 +221,87 @@ def _destination(project: Project, folders: tuple[str, ...], to: str) -> str:
         if any(is_within(project.relative(to), each) for each in (*folders, _SPARE_FOLDER)):
             return project.relative(to)
         raise UsageError(f"{to} is not in a source folder. Name one in {', '.join(folders)}.")
-    own = (
-        folder
-        for folder in folders
-        if not folder.startswith("..") and not (project.root / folder / ".obsidian").exists()
-    )
-    return next(own, _SPARE_FOLDER)
+    inside = (folder for folder in folders if not folder.startswith(".."))
+    return next((f for f in inside if not (project.root / f / ".obsidian").exists()), _SPARE_FOLDER)
 
 
-def _add(
-    project: Project, folders: tuple[str, ...], given: str, to: Path, replace: bool
-) -> tuple[Path, bool]:
-    most = project.settings.reading.megabytes * 2**20
-    origin = None
-    if _WEB.match(given):
-        name, data, origin = download(given, most)
-    else:
+class _Adder:
+    def __init__(self, project: Project, to: str, replace: bool) -> None:
+        self._project, self._replace = project, replace
+        self._folders = _source_folders(project)
+        self._to = project.root / _destination(project, self._folders, to)
+        self._most = project.settings.reading.megabytes * 2**20
+        self.arrivals = Arrivals()
+
+    def add(self, given: str) -> None:
+        shown = public_address(given) if _WEB.match(given) else given
+        try:
+            if _WEB.match(given):
+                path, is_new = self._add_content(shown, *download(given, self._most))
+            else:
+                path, is_new = self._add_local(given)
+            self.arrivals.added.append(Arrival(shown, self._project.relative(path), is_new))
+        except UnreadableError as error:
+            self.arrivals.refused.append(Problem(shown, str(error)))
+        except OSError as error:
+            cause = f"{error.strerror or error}" + f" ({error.filename})" * bool(error.filename)
+            fix = fix_in_system(error) or "Put that right."
+            self.arrivals.refused.append(Problem(shown, f"was not copied: {cause}. {fix}"))
+
+    def _add_local(self, given: str) -> tuple[Path, bool]:
         file = Path(given).expanduser().resolve()
         if not (file.is_file() or file.is_dir()):
             raise UnreadableError("is no file, folder or http(s) address. Check its spelling.")
-        is_archive = file.is_file() and ARCHIVE.search(file.name)
-        if not is_archive and any(is_within(project.relative(file), f) for f in folders):
+        is_archive = file.is_file() and _ARCHIVE.search(file.name)
+        path = self._project.relative(file)
+        if not is_archive and any(is_within(path, folder) for folder in self._folders):
             return file, False
         if file.is_dir():
-            if to.resolve().is_relative_to(file):
+            if self._to.resolve().is_relative_to(file):
                 raise UnreadableError("holds this project. List it as `sources` in wiki.toml.")
-            return _add_tree(to, file.name, files_in_folder(file), replace)
+            return self._add_tree(given, file.name, _files_in_folder(file))
         if holds_credentials(file, file.name):
-            raise UnreadableError("holds credentials. If it does not, copy it in by hand.")
-        if file.stat().st_size > most and not is_archive:
-            raise UnreadableError(f"is larger than {most / 2**20:g} MB. Raise `reading.megabytes`.")
-        name, data = file.name, file.read_bytes()
-    if ARCHIVE.search(name):
-        return _add_tree(to, ARCHIVE.sub("", name), files_in_archive(name, data), replace)
-    _try_reading(project, name, data)
-    file, is_new = shelve_file(to, name, data, replace=replace)
-    origins, path = Origins.load(project), project.relative(file)
-    if origin:
-        origins.files[path] = structs.replace(origin, digest=digest_of(data))
-    if origin or (is_new and origins.files.pop(path, None)):
-        origins.save(project)
-    return file, is_new
+            raise UnreadableError(_CREDENTIALS)
+        if file.stat().st_size > self._most and not is_archive:
+            raise too_large(self._most)
+        return self._add_content(given, file.name, file.read_bytes())
+
+    def _add_content(
+        self, shown: str, name: str, data: bytes, origin: Origin | None = None
+    ) -> tuple[Path, bool]:
+        if _ARCHIVE.search(name):
+            with _on_disk(files_in_archive(name, data)) as files:
+                return self._add_tree(shown, _ARCHIVE.sub("", name), files)
+        _try_reading(self._project, name, data)
+        with _on_disk({"": data}) as files:
+            file, is_new = _copy(self._to, name, files, self._replace)
+        origins, path = Origins.load(self._project), self._project.relative(file)
+        if origin:
+            origins.files[path] = structs.replace(origin, digest=digest_of(data))
+        if origin or (is_new and origins.files.pop(path, None)):
+            origins.save(self._project)
+        return file, is_new
+
+    def _add_tree(self, shown: str, name: str, files: Mapping[str, Path]) -> tuple[Path, bool]:
+        # Only at the top: a repository may have such a file among its samples.
+        if any(map(_CHATS.fullmatch, files)):
+            raise UnreadableError(_MINE)
+        # A build would skip them, but the sources are often committed.
+        kept = {p: f for p, f in files.items() if not holds_credentials(f, posixpath.basename(p))}
+        for path in sorted(files.keys() - kept.keys()):
+            self.arrivals.refused.append(Problem(posixpath.join(shown, path), _CREDENTIALS))
+        if not any(map(format_of, kept)):
+            raise UnreadableError("holds no file in a format that is read. See docs/sources.md.")
+        return _copy(self._to, name, _safe_paths(kept), self._replace)
 
 
-def _add_tree(
-    to: Path, name: str, files: Mapping[str, Content], replace: bool
-) -> tuple[Path, bool]:
-    # Only at the top: a repository may have such a file among its samples.
-    if any(map(_CHATS.fullmatch, files)):
-        raise UnreadableError(_MINE)
-    if not any(map(format_of, files)):
-        raise UnreadableError("holds no file in a format that is read. See docs/sources.md.")
-    return shelve_tree(to, name, files, replace=replace)
+@contextmanager
+def _on_disk(contents: Mapping[str, bytes]) -> Iterator[dict[str, Path]]:
+    with TemporaryDirectory() as folder:
+        files = {path: Path(folder, str(number)) for number, path in enumerate(contents)}
+        for path, file in files.items():
+            file.write_bytes(contents[path])
+        yield files
 
 
 def _try_reading(project: Project, name: str, data: bytes) -> None:

@@ -1,7 +1,6 @@
 """Fetching an address as a browser's "Save page" would, and noting where each file came from."""
 
 import codecs
-import contextlib
 import posixpath
 import re
 import time
@@ -14,21 +13,20 @@ from urllib.parse import unquote
 
 import httpx
 import msgspec
-from protego import Protego
 
 from wiki_build.files import replacing
 from wiki_build.hashing import digest_text
 from wiki_build.ingest.converters.interface import UnreadableError
 from wiki_build.ingest.formats import format_of
 from wiki_build.ingest.stamp import without_stamp
-from wiki_build.models.channel import asked_wait
 from wiki_build.project import Project
 from wiki_build.text.secrets import masked
 
 # As `download` writes it. A browser puts the same comment after the doctype.
 _SAVED_FROM = re.compile(rb"(?:\xef\xbb\xbf)?<!-- saved from url=\(\d+\)(https?://\S+) -->\n")
 AGENT = "wiki-build"
-_PAUSE, _WHOLE = 30, 600
+# In seconds: for the next bytes, and for all of them.
+_TIMEOUT, _DEADLINE = 30, 600
 _HTML = ".html"
 _EXTENSIONS = {
     "text/html": _HTML,
@@ -50,12 +48,6 @@ _EXTENSIONS = {
 # Servers give these for files of many kinds, so the name counts for more.
 _VAGUE = {"text/plain": ".txt", "application/zip": ".zip"}
 _BY_HAND = "Save it from your browser, and add the file."
-# In seconds: between two requests to a site; and the wait beyond which it is left for later.
-PAUSE = 1.0
-_LONGEST_WAIT = 60
-# For a site that turns us away without saying for how long; and the most that one can ask.
-_REST, _LONGEST_REST = 600, 7 * 86400
-_TURNED_AWAY = (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.SERVICE_UNAVAILABLE)
 
 
 # Where each added file was fetched from, and what its server said of that version.
@@ -127,13 +119,17 @@ class FetchError(UnreadableError):
         self.is_passing = status in (0, httpx.codes.TOO_MANY_REQUESTS) or status >= 500
 
 
+def too_large(most_bytes: float) -> UnreadableError:
+    return UnreadableError(f"is larger than {most_bytes / 2**20:g} MB. Raise `reading.megabytes`.")
+
+
 def download(url: str, most_bytes: float, conditions: Mapping[str, str] | None = None) -> Download:
     """Raises `UnreadableError`."""
     headers = {"User-Agent": AGENT, **(conditions or {})}
-    data, deadline = bytearray(), time.monotonic() + _WHOLE
+    data, deadline = bytearray(), time.monotonic() + _DEADLINE
     try:
         with httpx.stream(
-            "GET", url, headers=headers, follow_redirects=True, timeout=_PAUSE
+            "GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT
         ) as reply:
             if not reply.is_success:
                 status = f"{reply.status_code} {reply.reason_phrase}".strip()
@@ -142,10 +138,9 @@ def download(url: str, most_bytes: float, conditions: Mapping[str, str] | None =
             for chunk in reply.iter_bytes():
                 data += chunk
                 if len(data) > most_bytes:
-                    limit = f"{most_bytes / 2**20:g} MB"
-                    raise UnreadableError(f"is larger than {limit}. Raise `reading.megabytes`.")
+                    raise too_large(most_bytes)
                 if time.monotonic() > deadline:
-                    raise FetchError(f"did not arrive within {_WHOLE} s. {_BY_HAND}")
+                    raise FetchError(f"did not arrive within {_DEADLINE} s. {_BY_HAND}")
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         cause = str(error) or type(error).__name__
         raise FetchError(f"could not be fetched ({cause}). Check the address.") from error
@@ -187,7 +182,7 @@ def _with_own_encoding(data: bytes, reply: httpx.Response) -> bytes:
     is_text = _media_type(reply).startswith("text/") or _media_type(reply).endswith("xhtml+xml")
     charset = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else reply.charset_encoding
     if is_text and charset and not data.startswith(codecs.BOM_UTF8):
-        with contextlib.suppress(LookupError, UnicodeError):
+        with suppress(LookupError, UnicodeError):
             name = codecs.lookup(charset).name
             # Servers say Latin-1 of any file, and GB2312 of its larger successors.
             if name != "iso8859-1":
@@ -197,68 +192,8 @@ def _with_own_encoding(data: bytes, reply: httpx.Response) -> bytes:
 
 def _with_address(page: bytes, url: str) -> bytes:
     """In the form that browsers write, so that its links lead back to its site."""
-    address = url.replace("--", "-%2D")
+    # The page is often committed, so only its `Origin` may have a key that is in the address.
+    address = masked(url)[0].encode("ascii", "ignore").decode().replace("--", "-%2D")
     mark = codecs.BOM_UTF8 if page.startswith(codecs.BOM_UTF8) else b""
     comment = f"<!-- saved from url=({len(address):04}){address} -->\n"
     return mark + comment.encode() + page.removeprefix(mark)
-
-
-# Fetching as a site asks of a program: within its robots.txt, slowly, and not while it rests.
-
-
-class Visitor:
-    """It makes one request at a time. `resting` is that of `Origins`, and is kept up to date."""
-
-    def __init__(self, resting: dict[str, float], most_bytes: float) -> None:
-        self._resting, self._most = resting, most_bytes
-        self._rules: dict[str, Protego | FetchError] = {}
-        self._last: dict[str, float] = {}
-
-    def fetch(self, origin: Origin) -> Download | None:
-        """None if it has not changed. Raises `UnreadableError`."""
-        url = httpx.URL(origin.url)
-        site = f"{url.scheme}://{url.netloc.decode()}"
-        rules = self._rules_of(site)
-        if not rules.can_fetch(origin.url, AGENT):
-            raise FetchError("is closed to programs by its site's robots.txt. Use `wiki add`.", 403)
-        pause = max(PAUSE, rules.crawl_delay(AGENT) or 0)
-        time.sleep(max(0, self._last[site] + min(pause, _LONGEST_WAIT) - time.time()))
-        headers = {"If-None-Match": origin.etag, "If-Modified-Since": origin.last_modified}
-        try:
-            return self._get(site, origin.url, {k: v for k, v in headers.items() if v})
-        except FetchError as error:
-            if error.status == httpx.codes.NOT_MODIFIED:
-                return None
-            raise
-        finally:
-            if pause > _LONGEST_WAIT:
-                self._resting[site] = max(self._resting.get(site, 0), time.time() + pause)
-
-    def _rules_of(self, site: str) -> Protego:
-        """A site without the file allows all, and one that fails to give it allows nothing."""
-        if site not in self._rules:
-            try:
-                text = self._get(site, f"{site}/robots.txt", {}).data.decode("utf-8-sig", "replace")
-                self._rules[site] = Protego.parse(text)
-            except FetchError as error:
-                self._rules[site] = error if error.is_passing else Protego.parse("")
-        if isinstance(rules := self._rules[site], FetchError):
-            raise rules
-        return rules
-
-    def _get(self, site: str, url: str, headers: dict[str, str], again: bool = True) -> Download:
-        if (left := self._resting.get(site, 0) - time.time()) > _LONGEST_WAIT:
-            raise FetchError(f"is on a site that has asked for {left / 60:.0f} minutes of rest.")
-        time.sleep(max(0, left))
-        self._resting.pop(site, None)
-        try:
-            return download(url, self._most, headers)
-        except FetchError as error:
-            if error.status not in _TURNED_AWAY:
-                raise
-            asked = asked_wait(error.retry_after)
-            wait = _REST if asked is None else min(asked, _LONGEST_REST)
-            self._resting[site] = time.time() + (wait if again else max(wait, _REST))
-            return self._get(site, url, headers, again=False)
-        finally:
-            self._last[site] = time.time()

@@ -3,13 +3,14 @@
 import shutil
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
 
 from wiki_build.engine.graph import drop_traces
-from wiki_build.engine.results import load_result
-from wiki_build.errors import UsageError
+from wiki_build.engine.results import published_result
+from wiki_build.errors import UsageError, WikiError
 from wiki_build.hashing import digest_bytes, digest_text
 from wiki_build.ingest.converters.cache import drop_conversions_except
 from wiki_build.ingest.formats import format_of
@@ -18,31 +19,25 @@ from wiki_build.ingest.scan import is_within
 from wiki_build.models.vectors import vector_key
 from wiki_build.pages.editing.lapsing import without_traces
 from wiki_build.pages.editing.notes import write_note
-from wiki_build.pages.rendering.disk import LOG, WikiFolder
+from wiki_build.pages.rendering.disk import DECISIONS_JSON, LOG, WikiFolder
 from wiki_build.pages.rendering.log import render_log
 from wiki_build.pipeline.checking import Checker
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.embedding import Workers
-from wiki_build.pipeline.notes.answers import (
-    NotAnAnswerError,
-    answer_note,
-    read_answer,
-    without_source,
-)
 from wiki_build.pipeline.notes.feedback import FeedbackRecord, PageFinder, PageMark
-from wiki_build.pipeline.notes.records import notes_in, record_files, save_note
-from wiki_build.pipeline.private_answers import forget_withheld
+from wiki_build.pipeline.notes.records import changing_notes, rewrite_records
+from wiki_build.pipeline.private_answers import forget_in_answers
 from wiki_build.pipeline.publish import publish
 from wiki_build.pipeline.reading import read_sources
 from wiki_build.pipeline.report import Report
 from wiki_build.pipeline.rules.composing import claims_of, wording_of
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.pipeline.rules.rendering import page_of
-from wiki_build.pipeline.state import Build, begin_build
+from wiki_build.pipeline.shared_decisions import read_shared
+from wiki_build.pipeline.state import begin_build
 from wiki_build.pipeline.steps import derive
 from wiki_build.pipeline.survey import Request
 from wiki_build.project import (
-    ANSWERS_FOLDER,
     EDITS_FOLDER,
     FEEDBACK_FOLDER,
     FOLLOW_UPS_FOLDER,
@@ -54,13 +49,13 @@ from wiki_build.project import (
 from wiki_build.store.backups import start_backups_afresh
 from wiki_build.store.decisions import Decisions
 from wiki_build.store.ledger import Ledger, open_ledger
-from wiki_build.store.lock import mining_lock, notes_lock, writer_lock
-from wiki_build.store.records import PageRecord, Problem
+from wiki_build.store.lock import mining_lock, writer_lock
+from wiki_build.store.records import Problem
 from wiki_build.text.language import fold
 from wiki_build.text.markup import code_span
 from wiki_build.text.words import commonness, words
-from wiki_build.tools.mining.notes import forget_chats, purge_mark
-from wiki_build.tools.rating import drop_spare_ratings
+from wiki_build.tools.mining.notes import forget_chats, purge_chats, purge_mark
+from wiki_build.tools.opinions import RATING, drop_spare_ratings
 from wiki_build.tools.reviewing import deciding
 
 # Gives what takes a mark's place, if anything does.
@@ -73,7 +68,7 @@ _IN_ITS_PLACE = "(forgotten)"
 # The notes of hand edits keep only what people typed.
 
 
-def forget_edits(draft: Draft, sources: set[str]) -> None:
+def _forget_edits(draft: Draft, sources: set[str]) -> None:
     """The build that took the sources out has let the edits of their passages lapse."""
     build = draft.build
     project = build.project
@@ -99,7 +94,7 @@ def forget_edits(draft: Draft, sources: set[str]) -> None:
 # A page's path is made of its source's words, and feedback names pages.
 
 
-def forget_feedback(draft: Draft, sources: Collection[str], names: Collection[str]) -> None:
+def _forget_feedback(draft: Draft, sources: Collection[str], names: Collection[str]) -> None:
     """`sources` are ids, and `names` the paths of the pages that were named for them."""
     build = draft.build
     project, finder = build.project, PageFinder(draft.pages, build.path_of)
@@ -112,16 +107,11 @@ def forget_feedback(draft: Draft, sources: Collection[str], names: Collection[st
             return replace(mark, path=build.path_of(page), id=page, source="")
         return None
 
-    with notes_lock(project.state):
-        files = (record_files(project, f, []) for f in (FEEDBACK_FOLDER, FOLLOW_UPS_FOLDER))
-        for path, data in (item for each in files for item in each.items()):
-            lines = data.decode("utf-8-sig", errors="replace").split("\n")
-            mended = [_mended_line(line, mend) for line in lines]
-            if mended != lines:
-                save_note(project, path, "\n".join(line for line in mended if line is not None))
+    with changing_notes(project):
+        rewrite_records(project, (FEEDBACK_FOLDER, FOLLOW_UPS_FOLDER), partial(_mended_line, mend))
 
 
-def _mended_line(line: str, mend: Mend) -> str | None:
+def _mended_line(mend: Mend, line: str) -> str | None:
     try:
         record = msgspec.json.decode(line, type=FeedbackRecord)
     except ValueError:
@@ -145,17 +135,15 @@ def _mended_line(line: str, mend: Mend) -> str | None:
 # A saved question may have the source's words, though it names no page.
 
 
-def forget_questions(project: Project, ledger: Ledger, sources: Collection[str]) -> None:
+def _forget_questions(project: Project, ledger: Ledger, sources: Collection[str]) -> None:
     """Those go that have a rare word which no other source has."""
-    folders = (GAPS_FOLDER, PRIVATE_GAPS_FOLDER, FOLLOW_UPS_FOLDER)
-    with notes_lock(project.state):
-        files = {p: data for f in folders for p, data in record_files(project, f, []).items()}
-        own = _own_words(ledger, sources) if files else set()
-        for path, data in files.items():
-            lines = data.decode("utf-8-sig", errors="replace").split("\n")
-            kept = [line for line in lines if own.isdisjoint(words(fold(_asked_in(line))))]
-            if kept != lines:
-                save_note(project, path, "\n".join(kept))
+    own = _own_words(ledger, sources)
+
+    def kept(line: str) -> str | None:
+        return line if own.isdisjoint(words(fold(_asked_in(line)))) else None
+
+    with changing_notes(project):
+        rewrite_records(project, (GAPS_FOLDER, PRIVATE_GAPS_FOLDER, FOLLOW_UPS_FOLDER), kept)
 
 
 def _asked_in(line: str) -> str:
@@ -213,6 +201,7 @@ def forget(
         if is_there:
             decisions.forgotten[path] = digest_bytes(file.read_bytes())
         known = [looking.sources_before[s].path for s in sources & looking.sources_before.keys()]
+        built = published.source_ids
     with (
         mining_lock(project.state),
         writer_lock(project.state),
@@ -220,16 +209,17 @@ def forget(
     ):
         # First, so that the source is still known if this fails and is tried again.
         warnings = clear_history(project, ledger)
-        forget_questions(project, ledger, sources)
-        _drop_replies(ledger, sources)
+        _forget_questions(project, ledger, sources)
         forget_chats(project, ledger, moved_too=True)
-        _note_purge(ledger, sources)
-        known += _prune_answers(looking, {path, *known}, sources)
+        with ledger.transaction():
+            _drop_replies(ledger, sources)
+            _note_purge(ledger, sources)
+        answers = forget_in_answers(project, {path, *known}, sources)
+        known += [path for path in built if path in answers]
         request = Request(tuple(known), allow_empty=True, leave_changes=True)
         draft, report = _build(project, ledger, request, checker)
-        forget_edits(draft, sources)
+        _forget_edits(draft, sources)
         _purge(draft, sources)
-        drop_spare_ratings(project, ledger, draft.build.survey.scan.waiting)
         # With no sound trace left, all is derived again, and no old reason names it.
         _build(project, ledger, Request(leave_changes=True), checker)
         ledger.earlier.delete(ledger.earlier.keys())
@@ -257,33 +247,12 @@ def _build(
 
 
 def _note_purge(ledger: Ledger, sources: set[str]) -> None:
-    with ledger.transaction():
-        decisions = Decisions.load(ledger)
-        for source in sources:
-            decisions.purged[source] = digest_text(decisions.purged.get(source, ""))[:8]
-        chats = (key for key, chat in ledger.chats.all().items() if chat.is_forgotten)
-        decisions.purged |= dict.fromkeys(map(purge_mark, chats), "")
-        decisions.save(ledger)
-
-
-def _drop_replies(ledger: Ledger, sources: set[str]) -> None:
-    with ledger.transaction():
-        replies = ledger.replies.all()
-        ledger.replies.delete(key for key in replies if sources.intersection(replies[key].sources))
-
-
-def _prune_answers(build: Build, paths: set[str], sources: set[str]) -> list[str]:
-    """A filed answer quotes its premises. Returns the built notes that were changed."""
-    project, changed = build.project, []
-    with notes_lock(project.state):
-        forget_withheld(project, paths, sources)
-        for path, text in notes_in(project, ANSWERS_FOLDER):
-            with suppress(NotAnAnswerError):
-                answer = read_answer(text)
-                if (left := without_source(answer, paths, sources)).premises != answer.premises:
-                    save_note(project, path, answer_note(left))
-                    changed.append(path)
-    return [r.path for r in build.sources_before.values() if r.path in changed and not r.removed]
+    decisions = Decisions.load(ledger)
+    for source in sources:
+        decisions.purged[source] = digest_text(decisions.purged.get(source, ""))[:8]
+    chats = (key for key, chat in ledger.chats.all().items() if chat.is_forgotten)
+    decisions.purged |= dict.fromkeys(map(purge_mark, chats), "")
+    decisions.save(ledger)
 
 
 def _purge(draft: Draft, sources: set[str]) -> None:
@@ -294,49 +263,95 @@ def _purge(draft: Draft, sources: set[str]) -> None:
         file.unlink(missing_ok=True)
     # Its earlier versions have conversions too, which do not say whose they are.
     drop_conversions_except(project, set(build.survey.scan.documents.values()))
-    all_retired = ledger.retired.all()
-    retired = {key: r for key, r in all_retired.items() if sources.intersection(r.sources)}
     # A page's file name is made of its source's words.
-    log = ledger.log.all()
-    names = {record.path for record in retired.values()}
-    tables = [(ledger.pages, draft.pages), (ledger.retired, all_retired)]
-    for record in (record for _, records in tables for record in records.values()):
+    retired, log = ledger.retired.all().values(), ledger.log.all()
+    names = {record.path for record in retired if sources.intersection(record.sources)}
+    for record in (*draft.pages.values(), *retired):
         names |= {path for path, source in record.former_paths if source in sources}
     for name in names - {page.path for page in draft.pages.values()}:
         log = {key: entry.replace(code_span(name), _IN_ITS_PLACE) for key, entry in log.items()}
-    forget_feedback(draft, sources, names)
-    # A vector does not say whose text it was, so all that no page uses must go.
-    wordings = (load_result(ledger, wording_of, page) for page in draft.pages)
-    in_use = {vector_key(draft.model, text) for w in wordings for text in w.model_input}
+    _forget_feedback(draft, sources, names)
+    # What is published now is still needed, to hold it.
+    kept = [rule.key(page) for rule in (claims_of, links_of, page_of) for page in draft.pages]
     with ledger.transaction():
-        ledger.sources.delete(sources)
-        for table, records in tables:
-            table.replace(
-                records, {key: _without(record, sources) for key, record in records.items()}
-            )
-        ledger.retired.delete(retired)
-        ledger.vectors.delete(set(ledger.vectors.keys()) - in_use)
-        # Traces name what they were made from. What is published now is still needed, to hold it.
-        drop_traces(
-            ledger, [r.key(page) for r in (claims_of, links_of, page_of) for page in draft.pages]
-        )
-        # An answer or a script's output may quote it.
-        jobs = ledger.jobs.all()
-        ledger.jobs.put({name: replace(job, output="") for name, job in jobs.items()})
-        for derived in (ledger.assets, ledger.review, ledger.news):
-            derived.delete(derived.keys())
-        build.decisions.titles = {
-            page: title
-            for page, title in build.decisions.titles.items()
-            if page in draft.pages or all(page != record.id for record in retired.values())
-        }
-        build.decisions.save(ledger)
+        _purge_ledger(ledger, sources, build.decisions, kept)
+        drop_spare_ratings(project, ledger, build.survey.scan.waiting)
         ledger.log.put(log)
         if build.wiki.is_untouched(LOG, ledger.files.get(LOG)):
             build.wiki.write(LOG, text := render_log(log.values()))
             ledger.files.put({LOG: digest_text(text)})
 
 
-def _without(record: PageRecord, sources: set[str]) -> PageRecord:
-    former = tuple(entry for entry in record.former_paths if entry[1] not in sources)
-    return replace(record, former_paths=former)
+# Purging a ledger: the project's own, or a backup from before something was forgotten.
+
+
+def _drop_replies(ledger: Ledger, sources: set[str]) -> None:
+    replies = ledger.replies.all()
+    ledger.replies.delete(key for key in replies if sources.intersection(replies[key].sources))
+
+
+def _purge_ledger(
+    ledger: Ledger, sources: set[str], decisions: Decisions, kept_results: Collection[str] = ()
+) -> None:
+    """Once the sources have no page. It saves `decisions`, less the titles of their old pages."""
+    ledger.sources.delete(sources)
+    retired = {key: r for key, r in ledger.retired.all().items() if sources.intersection(r.sources)}
+    ledger.retired.delete(retired)
+    for record in retired.values():
+        if record.id not in ledger.pages:
+            decisions.titles.pop(record.id, None)
+    decisions.save(ledger)
+    for table in (ledger.pages, ledger.retired):
+        for key, record in table.all().items():
+            former = tuple(each for each in record.former_paths if each[1] not in sources)
+            if former != record.former_paths:
+                table.put({key: replace(record, former_paths=former)})
+    # A vector does not say whose text it was, so all that no page uses must go.
+    model, pages = ledger.published().model, ledger.pages.keys()
+    wordings = filter(None, (published_result(ledger, wording_of, page) for page in pages))
+    in_use = {vector_key(model, text) for wording in wordings for text in wording.model_input}
+    ledger.vectors.delete(set(ledger.vectors.keys()) - in_use)
+    # Traces name what they were made from. A job's answer or a script's output may quote it.
+    drop_traces(ledger, kept_results)
+    ledger.jobs.put({name: replace(job, output="") for name, job in ledger.jobs.all().items()})
+    for derived in (ledger.assets, ledger.review, ledger.news):
+        derived.delete(derived.keys())
+
+
+def purge_backup(project: Project, backup: Ledger) -> bool:
+    """Whether there was anything to purge. `backup` is a copy that can be written to."""
+    now, then = _decisions_now(project), Decisions.load(backup)
+    since = {mark for mark, _ in now.purged.items() - then.purged.items()}
+    if not since:
+        return False
+    then.purged |= now.purged
+    then.forgotten |= now.forgotten
+    with backup.transaction():
+        purge_chats(backup, {key for key in backup.chats.all() if purge_mark(key) in since})
+        _drop_replies(backup, since)
+        # A rating names no source.
+        backup.replies.delete(k for k, r in backup.replies.all().items() if r.kind == RATING.name)
+        for page, record in backup.pages.all().items():
+            if since.intersection(record.sources):
+                backup.pages.delete([page])
+                then.titles.pop(page, None)
+        # A filed answer quotes its premises, and is read again.
+        answers = {key for key, each in backup.sources.all().items() if is_filed_answer(each.path)}
+        backup.sources.delete(answers)
+        backup.texts.delete(since | answers)
+        _purge_ledger(backup, since, then)
+        # Any result may quote the pages that went, so the next build derives all.
+        for derived in (backup.generations, backup.earlier, backup.files, backup.log):
+            derived.delete(derived.keys())
+    backup.compact()
+    return True
+
+
+def _decisions_now(project: Project) -> Decisions:
+    """The ledger may be lost or damaged, and the wiki may be too."""
+    decisions, wiki = Decisions(), WikiFolder(project.wiki)
+    with suppress(WikiError, OSError):
+        decisions.adopt(read_shared(wiki.text(DECISIONS_JSON)))
+    with suppress(WikiError), open_ledger(project.ledger_file) as ledger:
+        decisions.adopt(ledger.decisions.all())
+    return decisions

@@ -19,7 +19,8 @@ from wiki_build.pipeline.survey import Request, Survey, take_survey
 from wiki_build.project import SETTINGS_FILE, Project
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.lock import writer_lock
-from wiki_build.tools.rating import ask_writer, read_waiting, sentence_keys, worth_of
+from wiki_build.tools.opinions import ON_FILES, texts_of_files
+from wiki_build.tools.rating import read_waiting, sentence_keys, worth_of
 
 # Any two texts on a subject may share less than this.
 _REPEATED_SHARE = 0.3
@@ -58,7 +59,8 @@ def list_inbox(project: Project) -> Inbox:
     scan, rows = survey.scan, survey.decisions.admitted
     declined = {path for path, row in rows.items() if row == WITHDRAWN}
     for path in compiled & scan.waiting.keys():
-        declined |= {path} if "off" in _look_again(project, path)[1].switches.values() else set()
+        if "off" in _look_again(project, path)[1].switches.values():
+            declined.add(path)
     return Inbox(
         True,
         [Waiting(path, lack, path in declined) for path, lack in sorted(scan.waiting.items())],
@@ -71,18 +73,19 @@ def rate_inbox(project: Project, *, local: bool, progress: Progress | None = Non
     """The best first. With a writer, and unless `local`, the files are sent to it."""
     inbox = list_inbox(project)
     documents = read_waiting(project, (each.path for each in inbox.waiting))
-    given = {}
-    if documents and not local and (writer := project.settings.models.writer):
-        opinions = ask_writer(project, writer, documents, progress or NoProgress())
-        given, inbox.model = opinions.given, ModelUse.of(opinions.spent, priced=opinions.is_priced)
-        causes = Counter(why.partition(". ")[2] for why in opinions.missing.values())
-        inbox.warnings += [
-            f"Rules rated {count} of the files in the writer's place. {cause}"
-            for cause, count in causes.items()
-        ]
     for each in inbox.waiting:
-        each.score, each.why = given.get(each.path) or worth_of(documents[each.path])
-        each.rated_by = "model" if each.path in given else "rules"
+        each.score, each.why = worth_of(documents[each.path])
+        each.rated_by = "rules"
+    if documents and not local and project.settings.models.writer:
+        with open_ledger(project.ledger_file, write=True) as ledger:
+            texts = texts_of_files(documents)
+            opinions = ON_FILES.ask(project, ledger, texts, progress or NoProgress())
+        for each in inbox.waiting:
+            for rating in opinions.given.get(each.path, ()):
+                each.score, each.why, each.rated_by = rating.score, rating.reason, "model"
+        inbox.model = opinions.use
+        for cause, count in Counter(opinions.missing.values()).items():
+            inbox.warnings += [f"Rules rated {count} of the files in the writer's place. {cause}"]
     inbox.waiting.sort(key=_rank)
     if documents:
         _discount_repeats(project, inbox.waiting, documents)

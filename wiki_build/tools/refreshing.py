@@ -1,11 +1,13 @@
 """Fetching added web pages again. A copy is replaced only by a newer version of the same page."""
 
 import re
+import time
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
+import httpx
 from msgspec import Struct
 from msgspec.structs import replace
+from protego import Protego
 
 from wiki_build.errors import UsageError
 from wiki_build.files import replacing
@@ -14,18 +16,20 @@ from wiki_build.ingest.converters.interface import UnreadableError
 from wiki_build.ingest.formats import format_of
 from wiki_build.ingest.scan import is_within
 from wiki_build.ingest.stamp import without_stamp
+from wiki_build.models.channel import asked_wait
 from wiki_build.pipeline.survey import Request, take_survey
 from wiki_build.project import Project
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.records import Problem
 from wiki_build.text.markup import loose_key
 from wiki_build.tools.download import (
+    AGENT,
     Download,
     FetchError,
     Origin,
     Origins,
-    Visitor,
     digest_of,
+    download,
     stated_origin,
 )
 
@@ -39,7 +43,77 @@ _WALL = re.compile(
     re.IGNORECASE,
 )
 _PASSWORD_FIELD = re.compile(rb"""type=["']?password""", re.IGNORECASE)
+# In seconds: between two requests to a site; and the wait beyond which it is left for later.
+_PAUSE = 1.0
+_LONGEST_WAIT = 60
+# For a site that turns us away without saying for how long; and the most that one can ask.
+_REST, _LONGEST_REST = 600, 7 * 86400
+_TURNED_AWAY = (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.SERVICE_UNAVAILABLE)
 _ANYWAY = "If the new one is right, run `wiki add --refresh --replace` with this path."
+
+
+# Fetching as a site asks of a program: within its robots.txt, slowly, and not while it rests.
+
+
+class _Crawler:
+    """It makes one request at a time. `resting` is that of `Origins`, and is kept up to date."""
+
+    def __init__(self, resting: dict[str, float], most_bytes: float) -> None:
+        self._resting, self._most = resting, most_bytes
+        self._rules: dict[str, Protego | FetchError] = {}
+        self._last: dict[str, float] = {}
+
+    def fetch(self, origin: Origin) -> Download | None:
+        """None if it has not changed. Raises `UnreadableError`."""
+        url = httpx.URL(origin.url)
+        site = f"{url.scheme}://{url.netloc.decode()}"
+        rules = self._rules_of(site)
+        if not rules.can_fetch(origin.url, AGENT):
+            raise FetchError("is closed to programs by its site's robots.txt. Use `wiki add`.", 403)
+        pause = max(_PAUSE, rules.crawl_delay(AGENT) or 0)
+        time.sleep(max(0, self._last[site] + min(pause, _LONGEST_WAIT) - time.time()))
+        headers = {"If-None-Match": origin.etag, "If-Modified-Since": origin.last_modified}
+        try:
+            return self._get(site, origin.url, {k: v for k, v in headers.items() if v})
+        except FetchError as error:
+            if error.status == httpx.codes.NOT_MODIFIED:
+                return None
+            raise
+        finally:
+            if pause > _LONGEST_WAIT:
+                self._resting[site] = max(self._resting.get(site, 0), time.time() + pause)
+
+    def _rules_of(self, site: str) -> Protego:
+        """A site without the file allows all, and one that fails to give it allows nothing."""
+        if site not in self._rules:
+            try:
+                text = self._get(site, f"{site}/robots.txt", {}).data.decode("utf-8-sig", "replace")
+                self._rules[site] = Protego.parse(text)
+            except FetchError as error:
+                self._rules[site] = error if error.is_passing else Protego.parse("")
+        if isinstance(rules := self._rules[site], FetchError):
+            raise rules
+        return rules
+
+    def _get(self, site: str, url: str, headers: dict[str, str], again: bool = True) -> Download:
+        if (left := self._resting.get(site, 0) - time.time()) > _LONGEST_WAIT:
+            raise FetchError(f"is on a site that has asked for {left / 60:.0f} minutes of rest.")
+        time.sleep(max(0, left))
+        self._resting.pop(site, None)
+        try:
+            return download(url, self._most, headers)
+        except FetchError as error:
+            if error.status not in _TURNED_AWAY:
+                raise
+            asked = asked_wait(error.retry_after)
+            wait = _REST if asked is None else min(asked, _LONGEST_REST)
+            self._resting[site] = time.time() + (wait if again else max(wait, _REST))
+            return self._get(site, url, headers, again=False)
+        finally:
+            self._last[site] = time.time()
+
+
+# Refreshing the copies.
 
 
 class Refreshed(Struct):
@@ -54,7 +128,7 @@ class Refreshed(Struct):
 def refresh_sources(project: Project, named: Sequence[str], *, force: bool = False) -> Refreshed:
     """`named` are files or folders; with none, all. `force` puts up with edits and doubts."""
     origins, result = Origins.load(project), Refreshed()
-    visitor = Visitor(origins.resting, project.settings.reading.megabytes * 2**20)
+    crawler = _Crawler(origins.resting, project.settings.reading.megabytes * 2**20)
     found = dict(_fetched_files(project, origins, [*map(project.relative, named)]))
     for name in named:
         if not any(is_within(path, project.relative(name)) for path in found):
@@ -64,7 +138,7 @@ def refresh_sources(project: Project, named: Sequence[str], *, force: bool = Fal
             )
     for path, origin in sorted(found.items(), key=lambda item: item[1].url):
         try:
-            origin, has_changed = _refresh(project, visitor, path, origin, force)
+            origin, has_changed = _refresh(project, crawler, path, origin, force)
             (result.changed if has_changed else result.unchanged).append(path)
         except UnreadableError as error:
             result.kept.append(Problem(path, str(error)))
@@ -98,12 +172,12 @@ def _fetched_files(
 
 
 def _refresh(
-    project: Project, visitor: Visitor, path: str, origin: Origin, force: bool
+    project: Project, crawler: _Crawler, path: str, origin: Origin, force: bool
 ) -> tuple[Origin, bool]:
-    file: Path = project.root / path
+    file = project.root / path
     old = file.read_bytes()
     is_edited = origin.digest not in ("", digest_of(old))
-    new = visitor.fetch(Origin(origin.url) if is_edited else origin)
+    new = crawler.fetch(Origin(origin.url) if is_edited else origin)
     if new is None:
         return origin, False
     if format_of(new.name) != format_of(path):

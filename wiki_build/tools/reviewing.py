@@ -11,6 +11,7 @@ from wiki_build.answering.snapshot import Published
 from wiki_build.distill.groups import members_of
 from wiki_build.errors import UsageError
 from wiki_build.hashing import new_id
+from wiki_build.learning.access import request_for
 from wiki_build.pages.editing.notes import Change, Note, load_notes, write_note
 from wiki_build.pages.editing.overlay import Conflict, Overlay
 from wiki_build.pages.rendering.disk import WikiFolder
@@ -25,6 +26,7 @@ from wiki_build.store.ledger import generation_key, open_ledger
 from wiki_build.store.lock import writer_lock
 from wiki_build.store.records import PageRecord, ReviewItem
 from wiki_build.text.language import one_line, size
+from wiki_build.tools.mining.notes import decide_on_chats
 
 # A merge, a split or a new title. Each returns the request that publishes it.
 
@@ -51,11 +53,11 @@ def merge(project: Project, into: str, others: Sequence[str]) -> Request:
         pages = [_subject_page(published, name) for name in (into, *others)]
         if len({page.id for page in pages}) < len(pages):
             raise UsageError("A page cannot be merged with itself. Name different pages.")
-        merge_groups(decisions, pages)
+        _merge_groups(decisions, pages)
         return _request(published, pages)
 
 
-def merge_groups(decisions: Decisions, pages: Sequence[PageRecord]) -> None:
+def _merge_groups(decisions: Decisions, pages: Sequence[PageRecord]) -> None:
     """Into the first, or into whichever that has just been merged into."""
     groups = [decisions.merged.get(page.place[0], page.place[0]) for page in pages]
     group, gone = groups[0], set(groups[1:]) - {groups[0]}
@@ -111,7 +113,8 @@ def rename(project: Project, name: str, title: str) -> Request:
             if note.id == page.id and note.title:
                 write_note(project, replace(note, title="", is_placed=False))
         decisions.titles.pop(page.id, None)
-        decisions.titles |= {page.id: title} if title else {}
+        if title:
+            decisions.titles[page.id] = title
         return _request(published, [page])
 
 
@@ -144,9 +147,8 @@ def _sources(published: Published, pages: Sequence[PageRecord]) -> list[str]:
 
 
 def _request(published: Published, pages: Sequence[PageRecord]) -> Request:
-    return Request(
-        tuple(map(published.source_path, _sources(published, pages))), leave_changes=True
-    )
+    paths = map(published.source_path, _sources(published, pages))
+    return Request(tuple(paths), leave_changes=True)
 
 
 # What waits for review. Accepting applies the item's diff.
@@ -156,18 +158,9 @@ def decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool) -> R
     """Returns the request that publishes it, if one must. Changes to other sources wait."""
     chats, others = ([i for i in items if (i.kind == "chat") == wanted] for wanted in (True, False))
     request = _decide_on_pages(project, others, accepts) if others or not chats else None
-    if not chats:
-        return request
-    # Imported here because it loads numpy.
-    from wiki_build.tools.mining.notes import decide_on_chats
-
-    if not (notes := decide_on_chats(project, chats, accepts=accepts)):
-        return request
-    with open_ledger(project.ledger_file) as ledger:
-        is_built = ledger.published().number
-    return Request(
-        tuple(notes) if is_built else (), asks_about=request.asks_about if request else ()
-    )
+    if chats and (notes := decide_on_chats(project, chats, accepts=accepts)):
+        return request_for(project, notes, asks_about=request.asks_about if request else ())
+    return request
 
 
 def _decide_on_pages(project: Project, items: Sequence[ReviewItem], accepts: bool) -> Request:
@@ -186,7 +179,7 @@ def _decide_on_pages(project: Project, items: Sequence[ReviewItem], accepts: boo
                 _settle(published, about.partition(":")[0], item, accepts)
             elif kind == "merge" and accepts:
                 pair = (published.pages[page] for page in about.split("+"))
-                merge_groups(decisions, sorted(pair, key=lambda page: page.path != item.path))
+                _merge_groups(decisions, sorted(pair, key=lambda page: page.path != item.path))
             elif kind != "opinion":
                 decisions.reviewed[item.subject] = ACCEPTED if accepts else REJECTED
         # The writer and the judge may have questions on a page that now takes its place.

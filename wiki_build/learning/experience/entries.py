@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,18 +15,19 @@ from msgspec import Struct
 from wiki_build.errors import NotFoundError, WikiError
 from wiki_build.hashing import digest_text
 from wiki_build.ingest.decode import NotTextError, codec_of
-from wiki_build.learning.experience import writing
-from wiki_build.learning.experience.parsing import NoEntryError, Note, parse_note
+from wiki_build.learning.experience import notes
 from wiki_build.learning.experience.results import Standing, Status
-from wiki_build.learning.experience.writing import status_line, with_status
-from wiki_build.pipeline.notes.records import append_records, read_records, save_note, saving
+from wiki_build.pages.naming import slug
+from wiki_build.pipeline.notes import records
 from wiki_build.project import EXPERIENCE_FOLDER, USES_FOLDER, Project
-from wiki_build.store.lock import notes_lock
 from wiki_build.store.records import Problem
 from wiki_build.text.language import Language, fold
 from wiki_build.text.markup import loose_key
+from wiki_build.text.words import stem
 
-TASKS_TO_VERIFY, FAILURES_TO_DOUBT, TASKS_TO_ARCHIVE = 2, 2, 4
+TASKS_TO_VERIFY, FAILURES_TO_DOUBT = 2, 2
+# The stemmer leaves a word without vowels as it is, such as "pdfs".
+_PLURAL_OF_INITIALS = re.compile(r"^([b-df-hj-np-tv-z]{3,})(?<!s)s$")
 
 
 # The records in notes/uses, and what they say of an entry's present steps.
@@ -61,6 +61,12 @@ class Archived(Event, frozen=True, tag="archive"):
 Use = Read | Outcome | Archived
 
 
+def key_of(name: str) -> str:
+    """Equal for "PDF conversions" and "pdf-conversion". The order of the words counts."""
+    parts = slug(name).split("-") if name.strip() else []
+    return "-".join(stem(_PLURAL_OF_INITIALS.sub(r"\1", part)) for part in parts)
+
+
 def task_key(task: str) -> str:
     """Case and punctuation make no other task, but "1.12" is not "11.2"."""
     return loose_key(re.sub(r"(?<=\d)[\W_]+(?=\d)", "x", task))
@@ -73,6 +79,8 @@ def task_mark(task: str) -> str:
 
 @dataclass
 class Tally:
+    """How the present steps of an entry have fared."""
+
     reads: int = 0
     worked: int = 0
     failed: int = 0
@@ -80,44 +88,24 @@ class Tally:
     # The different tasks that it has worked on, and each failure since the last success.
     tasks: set[str] = field(default_factory=set)
     streak: list[str] = field(default_factory=list)
-    # Of any revision.
-    first_seen: date | None = None
-    last_worked: date | None = None
 
     @property
     def is_failing(self) -> bool:
         return len(self.streak) >= FAILURES_TO_DOUBT
 
-    def add(self, outcome: Outcome) -> None:
-        if outcome.worked:
+    def add(self, use: Read | Outcome) -> None:
+        if isinstance(use, Read):
+            self.reads += 1
+        elif use.worked:
             self.worked += 1
-            self.tasks.add(task_key(outcome.task))
+            self.tasks.add(task_key(use.task))
             self.streak = []
-            return
-        self.failed += 1
-        self.last_failure = outcome.note or self.last_failure
-        self.streak.append(task_key(outcome.task))
-        if self.is_failing:
-            self.tasks = set()
-
-
-def tally_of(name: str, revision: str, uses: Iterable[Use]) -> Tally:
-    """`uses` are those that name the entry."""
-    tally = Tally()
-    for use in uses:
-        day = use.time.date()
-        tally.first_seen = tally.first_seen or day
-        if isinstance(use, Outcome) and use.worked:
-            tally.last_worked = max(day, tally.last_worked or day)
-        if isinstance(use, Archived):
-            tally = Tally(first_seen=tally.first_seen, last_worked=tally.last_worked)
-        elif use.entries[name] != revision:
-            continue
-        elif isinstance(use, Outcome):
-            tally.add(use)
         else:
-            tally.reads += 1
-    return tally
+            self.failed += 1
+            self.last_failure = use.note or self.last_failure
+            self.streak.append(task_key(use.task))
+            if self.is_failing:
+                self.tasks = set()
 
 
 # The entries.
@@ -127,28 +115,46 @@ def tally_of(name: str, revision: str, uses: Iterable[Use]) -> Tally:
 class Entry:
     name: str
     path: str
-    # With its BOM and its line ends.
-    raw: str
-    note: Note
+    # With its BOM, if it has one. Each "\n" stands for `line_end` in the file.
+    text: str
+    note: notes.Note
+    line_end: str = "\n"
+    # The records that name it, the oldest first.
+    uses: list[Use] = field(default_factory=list)
 
     @property
     def is_archived(self) -> bool:
         return self.note.status == "archived"
 
+    @property
+    def tally(self) -> Tally:
+        tally = Tally()
+        for use in self.uses:
+            if isinstance(use, Archived):
+                # It starts afresh only when it is brought back.
+                tally = tally if self.is_archived else Tally()
+            elif use.entries[self.name] == self.note.revision:
+                tally.add(use)
+        return tally
 
-class Shelf:
-    """Change it only within `held`."""
+    @property
+    def last_alive(self) -> date | None:
+        """When it was last added to or worked, or else was first used."""
+        worked = (use.time.date() for use in self.uses if isinstance(use, Outcome) and use.worked)
+        days = [*(part.date for part in self.note.parts if part.date), *worked]
+        return max(days, default=self.uses[0].time.date() if self.uses else None)
+
+
+class Experience:
+    """All that a project has learnt. Change it only within `changing`."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
         self.now = project.clock().replace(microsecond=0)
-        records = read_records(project, USES_FOLDER, cast("type[Use]", Use))
-        self.problems: list[Problem] = records.problems
-        self.uses: list[Use] = []
-        self.uses_of: dict[str, list[Use]] = defaultdict(list)
-        for use in records.rows:
-            self._enter(use)
+        found = records.read_records(project, USES_FOLDER, cast("type[Use]", Use))
+        self.uses, self.problems = found.rows, found.problems
         self.entries = _named(list(self._read_notes()))
+        self._enter(self.uses)
 
     def find(self, name: str) -> Entry:
         """By its name, its note's path or its title."""
@@ -160,31 +166,20 @@ class Shelf:
         fix = f"Did you mean {near[0]}?" if near else "Give its name as `recall` does."
         raise NotFoundError(f"No entry in {EXPERIENCE_FOLDER}/ is called {name}. {fix}")
 
-    def tally(self, entry: Entry) -> Tally:
-        uses = self.uses_of.get(entry.name, [])
-        # It starts afresh only when it is brought back.
-        counted = [u for u in uses if not isinstance(u, Archived)] if entry.is_archived else uses
-        return tally_of(entry.name, entry.note.revision, counted)
-
-    def last_alive(self, entry: Entry) -> date | None:
-        tally = self.tally(entry)
-        days = [*(part.date for part in entry.note.parts), tally.last_worked]
-        return max(filter(None, days), default=tally.first_seen)
-
     def status(self, entry: Entry, language: Language = "en") -> tuple[Status, str]:
-        tally, alive = self.tally(entry), self.last_alive(entry)
+        tally, alive = entry.tally, entry.last_alive
         if entry.is_archived:
-            return "archived", entry.note.reason or writing.say(writing.NO_REASON, language)
+            return "archived", entry.note.reason or notes.say(notes.NO_REASON, language)
         if tally.is_failing:
-            return "stale", writing.say(writing.FAILING, language)
+            return "stale", notes.say(notes.FAILING, language)
         if alive and (self.now.date() - alive).days >= self.project.settings.experience.stale_after:
-            return "stale", writing.say(writing.UNUSED, language, date=alive)
+            return "stale", notes.say(notes.UNUSED, language, date=alive)
         if len(tally.tasks) >= TASKS_TO_VERIFY:
-            return "verified", writing.say(writing.PROVEN, language)
-        return "draft", writing.say(writing.UNPROVEN, language)
+            return "verified", notes.say(notes.PROVEN, language)
+        return "draft", notes.say(notes.UNPROVEN, language)
 
     def standing(self, entry: Entry) -> Standing:
-        note, tally = entry.note, self.tally(entry)
+        note, tally = entry.note, entry.tally
         skills = (part.correction.skill for part in note.parts if part.correction)
         return Standing(
             entry.name,
@@ -201,26 +196,26 @@ class Shelf:
         )
 
     def record(self, use: Use) -> None:
-        append_records(self.project, USES_FOLDER, [use])
-        self._enter(use)
+        records.append_records(self.project, USES_FOLDER, [use])
+        self._enter([use])
 
-    def save(self, entry: Entry, raw: str) -> None:
+    def save(self, entry: Entry, text: str) -> None:
         try:
-            note = parse_note(raw)
-        except NoEntryError as error:
+            note = notes.parse_note(text)
+        except notes.NoEntryError as error:
             raise WikiError(
                 f"{entry.path} was left as it is, since its front matter cannot take a change. "
                 "Write each key at the start of a line."
             ) from error
-        save_note(self.project, entry.path, raw)
-        entry.raw, entry.note = raw, note
+        records.save_note(self.project, entry.path, text.replace("\n", entry.line_end))
+        entry.text, entry.note = text, note
 
     def set_archived(self, entry: Entry, reason: str) -> None:
         """With no reason, it is brought back."""
         status: Status = "archived" if reason else "draft"
         language = entry.note.language
-        line = status_line(status, reason or writing.say(writing.UNPROVEN, language), language)
-        self.save(entry, with_status(entry.raw, line, {"status": status, "reason": reason}))
+        line = notes.status_line(status, reason or notes.say(notes.UNPROVEN, language), language)
+        self.save(entry, notes.with_status(entry.text, line, {"status": status, "reason": reason}))
 
     def show_statuses(self) -> None:
         """A note is written only when its status changes, so a use rebuilds no page."""
@@ -229,40 +224,39 @@ class Shelf:
             status, reason = self.status(entry, note.language)
             # A person's note that claims nothing is left alone while it is a draft.
             is_unmarked = status == "draft" and not (note.status or note.status_line)
-            line = status_line(status, reason, note.language)
+            line = notes.status_line(status, reason, note.language)
             if not is_unmarked and (note.status, note.status_line) != (status, line):
                 try:
-                    self.save(entry, with_status(entry.raw, line, {"status": status}))
+                    self.save(entry, notes.with_status(entry.text, line, {"status": status}))
                 except WikiError as error:
                     cause = str(error).removeprefix(entry.path).strip()
                     self.problems.append(Problem(entry.path, cause))
 
-    def _enter(self, use: Use) -> None:
-        self.uses.append(use)
-        for name in use.entries:
-            self.uses_of[name].append(use)
+    def _enter(self, uses: Iterable[Use]) -> None:
+        by_name = {entry.name: entry for entry in self.entries}
+        for use in uses:
+            for name in use.entries.keys() & by_name.keys():
+                by_name[name].uses.append(use)
 
     def _read_notes(self) -> Iterator[Entry]:
-        for file in _note_files(self.project.root / EXPERIENCE_FOLDER):
-            path = file.relative_to(self.project.root).as_posix()
+        files = _note_files(self.project.root / EXPERIENCE_FOLDER)
+        for path, data in records.read_files(self.project, files, self.problems):
             try:
-                if file.is_symlink() or not file.is_file():
-                    raise OSError(0, "it is not a plain file")
-                data = file.read_bytes()
                 raw = data.decode(codec_of(data))
-                note = parse_note(raw)
-                yield Entry(note.id or file.stem, path, raw, note)
-            except OSError as error:
-                reason = f"cannot be read: {error.strerror}. Put a readable file in its place."
-                self.problems.append(Problem(path, reason))
-            except (NotTextError, NoEntryError) as error:
+                note = notes.parse_note(text := re.sub(r"\r\n?", "\n", raw))
+                yield Entry(note.id or Path(path).stem, path, text, note, line_end_of(raw))
+            except (NotTextError, notes.NoEntryError) as error:
                 self.problems.append(Problem(path, f"is never recalled: it {error}"))
 
 
 @contextmanager
-def held(project: Project) -> Iterator[Shelf]:
-    with saving(".wiki/notes.lock"), notes_lock(project.state):
-        yield Shelf(project)
+def changing(project: Project) -> Iterator[Experience]:
+    with records.changing_notes(project):
+        yield Experience(project)
+
+
+def line_end_of(text: str) -> str:
+    return found[0] if (found := re.search(r"\r\n?|\n", text)) else "\n"
 
 
 def _note_files(folder: Path) -> list[Path]:

@@ -1,6 +1,5 @@
 """`learn`: a lesson becomes an entry, or an addition to the entry that it resembles."""
 
-import itertools
 import json
 import os
 import re
@@ -9,13 +8,13 @@ from pathlib import PurePosixPath
 
 from wiki_build.errors import UsageError
 from wiki_build.ingest.parsing.syntax import distinct_tags
-from wiki_build.learning.experience import writing
-from wiki_build.learning.experience.entries import Entry, Shelf, held
-from wiki_build.learning.experience.matching import environment_of, key_of, overlap, spelt
-from wiki_build.learning.experience.parsing import INSTRUCTIONS, Note, Part, parse_note, plainly
+from wiki_build.learning.experience import notes
+from wiki_build.learning.experience.entries import Entry, Experience, changing, key_of
+from wiki_build.learning.experience.notes import Note, Part
 from wiki_build.learning.experience.results import Learned, Lesson, Value
-from wiki_build.learning.experience.writing import has_open_fence
 from wiki_build.pages.naming import slug, wanted_path
+from wiki_build.pipeline.notes.markup import has_open_fence
+from wiki_build.pipeline.notes.records import numbered
 from wiki_build.project import EXPERIENCE_FOLDER, Project
 from wiki_build.text.language import Language, detect_language, fold, one_line, size
 from wiki_build.text.secrets import LONGEST_TEXT, fit_to_keep
@@ -35,9 +34,9 @@ _FILLER = re.compile(
 _STEP_NUMBER = re.compile(r"^(?:\d{1,2}[.)]|[-*]) +")
 # Shares of their words: of the scenario and the cause, or less of those and nearly all the steps.
 _SAME_SITUATION, _LIKE_SITUATION, _SAME_STEPS = 0.5, 0.25, 0.8
-_SITUATION = (writing.SCENARIO, writing.CAUSE)
+_SITUATION = (notes.SCENARIO, notes.CAUSE)
 # An addition leaves out each of these that is as the note first gave it.
-_UNITS = ((writing.SCENARIO,), (writing.CAUSE,), (writing.VERIFICATION,), INSTRUCTIONS)
+_UNITS = ((notes.SCENARIO,), (notes.CAUSE,), (notes.VERIFICATION,), notes.INSTRUCTIONS)
 
 
 # What a lesson must have to be kept.
@@ -62,7 +61,9 @@ def tags_of(tags: Iterable[str]) -> tuple[str, ...]:
 
 def clean_environment(environment: Mapping[str, str]) -> dict[str, str]:
     # Whole, since it is the name that shows a value to be a secret.
-    return environment_of(line_of(setting, "environment") for setting in spelt(environment))
+    return notes.environment_of(
+        line_of(setting, "environment") for setting in notes.spelt(environment)
+    )
 
 
 def cleaned(lesson: Lesson) -> Lesson:
@@ -136,19 +137,19 @@ def learn(project: Project, lesson: Lesson) -> Learned:
         return Learned("refused", lacks=tuple(lacks))
     # The tables of words are slow to load, and other writers need not wait for that.
     content_stems(f"{lesson.scenario} {lesson.cause}")
-    with held(project) as shelf:
+    with changing(project) as known:
         kind = key_of(lesson.task_type)
-        peers = [entry for entry in shelf.entries if key_of(entry.note.task_type) == kind]
-        named = shelf.find(lesson.entry) if lesson.entry else None
+        peers = [entry for entry in known.entries if key_of(entry.note.task_type) == kind]
+        named = known.find(lesson.entry) if lesson.entry else None
         if named and named.is_archived:
-            raise UsageError(f"{named.name} is archived. Leave out `entry`, to found a new one.")
+            raise UsageError(f"{named.name} is archived. Leave out `entry`, to start a new one.")
         if twin := next((e for e in ([named] if named else peers) if _holds(e.note, lesson)), None):
-            return Learned("refused", shelf.standing(twin), (_nothing_new(twin),))
+            return Learned("refused", known.standing(twin), (_nothing_new(twin),))
         entry = named or _most_alike(peers, lesson)
-        is_appended = entry is not None and _append(shelf, entry, lesson)
-        entry = entry if entry and is_appended else _found(shelf, lesson)
-        shelf.show_statuses()
-        standing, problems = shelf.standing(entry), tuple(shelf.problems)
+        is_appended = entry is not None and _append(known, entry, lesson)
+        entry = entry if entry and is_appended else _create(known, lesson)
+        known.show_statuses()
+        standing, problems = known.standing(entry), tuple(known.problems)
         return Learned("appended" if is_appended else "created", standing, problems=problems)
 
 
@@ -159,7 +160,7 @@ def _nothing_new(twin: Entry) -> str:
 
 
 def _said(sections: dict[str, str], unit: tuple[str, ...]) -> list[str]:
-    return [plainly(sections.get(label, "")) for label in unit]
+    return [notes.plainly(sections.get(label, "")) for label in unit]
 
 
 def _in_full(note: Note, part: Part) -> dict[str, str]:
@@ -172,17 +173,17 @@ def _in_full(note: Note, part: Part) -> dict[str, str]:
 
 
 def _new_tags(note: Note, lesson: Lesson) -> tuple[str, ...]:
-    known = set(map(key_of, note.tags))
-    return tuple(tag for tag in lesson.tags if key_of(tag) not in known)
+    own = set(map(key_of, note.tags))
+    return tuple(tag for tag in lesson.tags if key_of(tag) not in own)
 
 
 def _holds(note: Note, lesson: Lesson) -> bool:
     """Word for word, since a figure or a "not" may be all that is new."""
-    sections = writing.sections_of(lesson, note.language)
+    sections = notes.sections_of(lesson, note.language)
     given = [unit for unit in _UNITS if any(_said(sections, unit))]
-    environment = set(map(fold, spelt(lesson.environment)))
+    environment = set(map(fold, notes.spelt(lesson.environment)))
     return not _new_tags(note, lesson) and any(
-        environment <= set(map(fold, spelt(part.environment)))
+        environment <= set(map(fold, notes.spelt(part.environment)))
         and all(_said(sections, unit) == _said(_in_full(note, part), unit) for unit in given)
         for part in note.parts
     )
@@ -193,13 +194,11 @@ def _most_alike(peers: list[Entry], lesson: Lesson) -> Entry | None:
     steps = content_stems(" ".join(lesson.steps))
 
     def likeness(sections: dict[str, str]) -> float:
-        share = overlap(situation, content_stems(" ".join(_said(sections, _SITUATION))))
+        share = _overlap(situation, content_stems(" ".join(_said(sections, _SITUATION))))
         if _LIKE_SITUATION <= share < _SAME_SITUATION:
             # The numbers of the steps are no words of theirs.
-            own = " ".join(
-                line.lstrip("0123456789") for line in sections[writing.STEPS].split("\n")
-            )
-            return share if overlap(steps, content_stems(own)) >= _SAME_STEPS else 0
+            own = re.sub(r"(?m)^\d+", "", sections[notes.STEPS])
+            return share if _overlap(steps, content_stems(own)) >= _SAME_STEPS else 0
         return share if share >= _SAME_SITUATION else 0
 
     scored = [
@@ -211,40 +210,36 @@ def _most_alike(peers: list[Entry], lesson: Lesson) -> Entry | None:
     return best if score else None
 
 
-def _append(shelf: Shelf, entry: Entry, lesson: Lesson) -> bool:
+def _overlap(one: set[str], other: set[str]) -> float:
+    return len(one & other) / max(1, len(one | other))
+
+
+def _append(known: Experience, entry: Entry, lesson: Lesson) -> bool:
     """False if it would not be seen there, as after a comment or a fence that is never closed."""
     note = entry.note
-    sections, first = writing.sections_of(lesson, note.language), note.parts[0].sections
-    new = {
-        label: sections[label]
-        for label in sections
-        for unit in _UNITS
-        if label in unit and _said(sections, unit) != _said(first, unit)
-    }
-    tags, today = _new_tags(note, lesson), shelf.now.date()
-    raw = writing.with_addition(
-        entry.raw, writing.addition(lesson, new, tags, today, note.language)
-    )
-    if has_open_fence(note.parts[-1].text) or len(parse_note(raw).parts) <= len(note.parts):
+    sections, first = notes.sections_of(lesson, note.language), note.parts[0].sections
+    same = [unit for unit in _UNITS if _said(sections, unit) == _said(first, unit)]
+    new = {label: text for label, text in sections.items() if all(label not in u for u in same)}
+    added = notes.addition(lesson, new, _new_tags(note, lesson), known.now.date(), note.language)
+    text = notes.with_addition(entry.text, added)
+    if has_open_fence(note.parts[-1].text) or len(notes.parse_note(text).parts) <= len(note.parts):
         return False
-    shelf.save(entry, raw)
+    known.save(entry, text)
     return True
 
 
-def _found(shelf: Shelf, lesson: Lesson) -> Entry:
-    wanted = PurePosixPath(wanted_path(writing.title_of(lesson), EXPERIENCE_FOLDER)).stem
+def _create(known: Experience, lesson: Lesson) -> Entry:
+    wanted = PurePosixPath(wanted_path(notes.title_of(lesson), EXPERIENCE_FOLDER)).stem
     # The records of a deleted entry are not to pass to a new one.
-    taken = {fold(name) for name in (*shelf.uses_of, *(entry.name for entry in shelf.entries))}
-    folder = shelf.project.root / EXPERIENCE_FOLDER
-    name = next(
-        name
-        for name in (f"{wanted}{f'-{n}' * (n > 1)}" for n in itertools.count(1))
-        if fold(name) not in taken and not os.path.lexists(folder / f"{name}.md")
-    )
-    raw = writing.new_note(lesson, name, shelf.now.date(), _language(shelf.project, lesson))
-    entry = Entry(name, f"{EXPERIENCE_FOLDER}/{name}.md", raw, parse_note(raw))
-    shelf.save(entry, raw)
-    shelf.entries.append(entry)
+    taken = {fold(name) for use in known.uses for name in use.entries}
+    taken.update(fold(entry.name) for entry in known.entries)
+    folder = known.project.root / EXPERIENCE_FOLDER
+    free = (name for name in numbered(wanted) if not os.path.lexists(folder / f"{name}.md"))
+    name = next(name for name in free if fold(name) not in taken)
+    text = notes.new_note(lesson, name, known.now.date(), _language(known.project, lesson))
+    entry = Entry(name, f"{EXPERIENCE_FOLDER}/{name}.md", text, notes.parse_note(text))
+    known.save(entry, text)
+    known.entries.append(entry)
     return entry
 
 

@@ -1,25 +1,33 @@
 """`recall`: by task type, then by tags and environment, to one or two entries."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
 
 from wiki_build.errors import WikiError
-from wiki_build.learning.experience.entries import Entry, Read, Shelf, held, task_mark
+from wiki_build.learning.experience.entries import (
+    Entry,
+    Experience,
+    Read,
+    changing,
+    key_of,
+    task_mark,
+)
 from wiki_build.learning.experience.keeping import clean_environment, line_of, tags_of, type_of
-from wiki_build.learning.experience.matching import Fit, fit_of, is_kind_of, key_of
-from wiki_build.learning.experience.parsing import Part
+from wiki_build.learning.experience.notes import Part
 from wiki_build.learning.experience.results import Match, Need, Recalled
-from wiki_build.learning.experience.writing import unescaped
+from wiki_build.pipeline.notes.markup import unescaped
 from wiki_build.project import EXPERIENCE_FOLDER, USES_FOLDER, Project
 from wiki_build.store.records import Problem
-from wiki_build.text.language import size
+from wiki_build.text.language import fold, has_unspaced_script, size
 from wiki_build.text.words import content_stems, held_by, stem, words
 
 _MOST_ENTRIES, _MOST_TAGS = 2, 12
 # In characters, for the additions to one entry.
 _ROOM = 4000
+_VERSION = re.compile(r"v?(\d+(?:\.\d+)*)(.*)")
 
 
 def recall(project: Project, need: Need, *, record: bool = True) -> Recalled:
@@ -29,14 +37,14 @@ def recall(project: Project, need: Need, *, record: bool = True) -> Recalled:
         clean_environment(need.environment),
         line_of(need.task, "task"),
     )
-    shelf = Shelf(project)
-    chosen, reason = _route(shelf, need)
-    matches = tuple(_match(shelf, entry, need) for entry in chosen)
-    problems = list(shelf.problems)
-    if record and shelf.entries:
+    known = Experience(project)
+    chosen, reason = _route(known, need)
+    matches = tuple(_match(known, entry, need) for entry in chosen)
+    problems = list(known.problems)
+    if record and known.entries:
         read = {entry.name: entry.note.revision for entry in chosen}
         try:
-            with held(project) as now:
+            with changing(project) as now:
                 if read:
                     kind, mark = chosen[0].note.task_type, task_mark(need.task)
                     now.record(Read(time=now.now, entries=read, task_type=kind, mark=mark))
@@ -46,22 +54,28 @@ def recall(project: Project, need: Need, *, record: bool = True) -> Recalled:
             # A project that cannot be written to can still be read.
             problems.append(Problem(USES_FOLDER, f"has no record of this use: {error}"))
     found = Recalled(matches, reason, problems=tuple(problems))
-    return found if matches else replace(found, task_types=_task_types(shelf))
+    return found if matches else replace(found, task_types=_task_types(known))
 
 
-def of_type(entries: list[Entry], task_type: str) -> list[Entry]:
+def _of_type(entries: list[Entry], task_type: str) -> list[Entry]:
     kind = key_of(task_type)
     same = [entry for entry in entries if key_of(entry.note.task_type) == kind]
-    return same or [e for e in entries if is_kind_of(kind, key_of(e.note.task_type))]
+    return same or [e for e in entries if _is_kind_of(kind, key_of(e.note.task_type))]
 
 
-def _route(shelf: Shelf, need: Need) -> tuple[list[Entry], str]:
+def _is_kind_of(one: str, other: str) -> bool:
+    """Whether either task type's key is part of the other, as "sql" is of "sql-report"."""
+    short, long = sorted((one, other), key=len)
+    return f"-{short}-" in f"-{long}-" or (has_unspaced_script(short) and short in long)
+
+
+def _route(known: Experience, need: Need) -> tuple[list[Entry], str]:
     """The entries, or why there is none."""
-    if not shelf.entries:
+    if not known.entries:
         return [], f"Nothing has been learnt yet: {EXPERIENCE_FOLDER}/ has no entry."
     if not need.task_type:
         return [], "No task type was named."
-    typed = of_type([entry for entry in shelf.entries if not entry.is_archived], need.task_type)
+    typed = _of_type([entry for entry in known.entries if not entry.is_archived], need.task_type)
     if not typed:
         return [], f"No entry in use has the task type {need.task_type}."
     shared = {entry.name: _shared_tags(entry, need.tags) for entry in typed}
@@ -80,10 +94,10 @@ def _route(shelf: Shelf, need: Need) -> tuple[list[Entry], str]:
     asked = content_stems(need.task) if len(usable) > 1 else set()
 
     def rank(entry: Entry) -> tuple[object, ...]:
-        status = shelf.status(entry)[0]
+        status = known.status(entry)[0]
         alike = len(held_by(_situation(entry), asked)) if asked else 0
         by_fit = (shared[entry.name], status != "stale", fits[entry.name].score, alike)
-        return (*by_fit, status == "verified", shelf.last_alive(entry) or date.min)
+        return (*by_fit, status == "verified", entry.last_alive or date.min)
 
     return sorted(usable, key=rank, reverse=True)[:_MOST_ENTRIES], ""
 
@@ -103,21 +117,12 @@ def _shared_tags(entry: Entry, tags: tuple[str, ...]) -> float:
     return shared
 
 
-def _best_fit(entry: Entry, environment: Mapping[str, str]) -> Fit:
-    fits = (fit_of(environment, _environment(entry, part)) for part in entry.note.parts)
-    return max(fits, key=lambda fit: (not fit.conflicts, fit.score))
-
-
-def _environment(entry: Entry, part: Part) -> dict[str, str]:
-    return part.environment or entry.note.parts[0].environment
-
-
-def _match(shelf: Shelf, entry: Entry, need: Need) -> Match:
+def _match(known: Experience, entry: Entry, need: Need) -> Match:
     """Of many additions, it shows the newest that suit the environment."""
     first, *added = entry.note.parts
     shown: set[int] = set()
     room = _ROOM
-    conflicts = [fit_of(need.environment, _environment(entry, part)).conflicts for part in added]
+    conflicts = [_fit(entry, part, need.environment).conflicts for part in added]
     for number in sorted(range(len(added)), key=lambda n: (conflicts[n], -n)):
         if not shown or size(added[number].text) <= room:
             shown.add(number)
@@ -126,15 +131,57 @@ def _match(shelf: Shelf, entry: Entry, need: Need) -> Match:
     if len(shown) < len(added):
         texts.append(f"[Additions not shown: {len(added) - len(shown)}. They are in {entry.path}.]")
     differences = _best_fit(entry, need.environment).differences
-    return Match(shelf.standing(entry), unescaped("\n\n".join(texts)), differences)
+    return Match(known.standing(entry), unescaped("\n\n".join(texts)), differences)
 
 
-def _task_types(shelf: Shelf) -> dict[str, tuple[str, ...]]:
+def _task_types(known: Experience) -> dict[str, tuple[str, ...]]:
     spellings: dict[str, str] = {}
     tags: dict[str, Counter[str]] = defaultdict(Counter)
-    for note in (entry.note for entry in shelf.entries if not entry.is_archived):
+    for note in (entry.note for entry in known.entries if not entry.is_archived):
         tags[spellings.setdefault(key_of(note.task_type), note.task_type)].update(note.tags)
     return {
         kind: tuple(tag for tag, _ in counts.most_common(_MOST_TAGS))
         for kind, counts in sorted(tags.items())
     }
+
+
+# How well an entry's environment suits the caller's.
+
+
+@dataclass(frozen=True)
+class Fit:
+    # Another value, or another major version.
+    conflicts: bool
+    score: float
+    differences: tuple[str, ...]
+
+
+def _best_fit(entry: Entry, wanted: Mapping[str, str]) -> Fit:
+    fits = (_fit(entry, part, wanted) for part in entry.note.parts)
+    return max(fits, key=lambda fit: (not fit.conflicts, fit.score))
+
+
+def _fit(entry: Entry, part: Part, wanted: Mapping[str, str]) -> Fit:
+    """What only one of the two names says nothing either way."""
+    own = part.environment or entry.note.parts[0].environment
+    values = {fold(name): value for name, value in own.items()}
+    scores, differences = [], []
+    for name, value in wanted.items():
+        if (theirs := values.get(fold(name))) is not None:
+            scores.append(_likeness(fold(value), fold(theirs)))
+            differences += [f"{name} is {theirs} there, and {value} here"] * (scores[-1] < 1)
+    return Fit(0 in scores, sum(scores), tuple(differences))
+
+
+def _likeness(one: str, other: str) -> float:
+    if not (one and other) or one == other:
+        return 1
+    first, second = _VERSION.fullmatch(one), _VERSION.fullmatch(other)
+    if not (first and second):
+        return 0
+    pairs = zip(first[1].split("."), second[1].split("."), strict=False)
+    same = [a.lstrip("0") == b.lstrip("0") for a, b in pairs]
+    if all(same) and (first[2] == second[2] or {first[2], second[2]} == {"", ".x"}):
+        return 1
+    agreeing = [*same, False].index(False)
+    return agreeing / (agreeing + 1)

@@ -9,10 +9,9 @@ from math import ceil
 from typing import Any, NamedTuple
 
 from wiki_build.answering.results import Page
-from wiki_build.answering.snapshot import Snapshot
-from wiki_build.ingest.converters.interface import heading
+from wiki_build.ingest.converters.interface import document, heading
 from wiki_build.ingest.scan import is_within
-from wiki_build.learning.exports.contents import Address, Contents, Link, relinked, url_from
+from wiki_build.learning.exports.contents import Contents, url_from
 from wiki_build.learning.exports.results import LLMS_FILE
 from wiki_build.pages.rendering.disk import INDEX, LOG
 from wiki_build.pages.rendering.listings import natural_order
@@ -29,7 +28,7 @@ _LONGEST_SUMMARY = 200
 # Simple readers of these lists end a title at its first closing bracket, escaped or not.
 _NO_BRACKETS = str.maketrans("[]", "()")
 # About 10,000 tokens.
-MOST_ROWS = 200
+_MOST_ROWS = 200
 _MAIN_PAGES = 30
 _LONGEST_NAME, _LONGEST_NOTE = 40, 200
 _SUMMARY = "Each page is about one subject, cites the lines of its sources, and links to others."
@@ -38,7 +37,7 @@ _OPTIONAL = "Optional"
 _STATUS_OF_ENTRY = {"draft": "draft", "stale": "draft", "archived": "deprecated"}
 
 
-# The rows of the bundle's indexes and of llms.txt.
+# Lists of pages: the indexes and the log.
 
 
 class Row(NamedTuple):
@@ -48,78 +47,113 @@ class Row(NamedTuple):
     incoming_links: int
 
 
-def by_category(rows: Iterable[Row], language: Language) -> dict[str, list[Row]]:
+class Style(NamedTuple):
+    heading_level: int
+    bullet: str
+    before_summary: str
+
+
+_INDEX_STYLE, _LLMS_STYLE = Style(1, "*", " - "), Style(2, "-", ": ")
+
+
+def _by_category(rows: Iterable[Row], language: Language) -> dict[str, list[Row]]:
     groups: dict[str, list[Row]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: (natural_order(row.page.title), row.page.path)):
         groups[one_line(row.page.category) or phrase(GENERAL, language)].append(row)
     return dict(sorted(groups.items(), key=lambda group: (natural_order(group[0]), group[0])))
 
 
-def link_to(origin: str, title: str, path: str) -> str:
+def _sections(origin: str, rows: Iterable[Row], language: Language, style: Style) -> Iterator[str]:
+    for category, members in _by_category(rows, language).items():
+        is_reserved = style == _LLMS_STYLE and category.title() == _OPTIONAL
+        yield heading(style.heading_level, f"{category} pages" if is_reserved else category)
+        yield "\n".join(_page_entry(origin, row.page, style) for row in members)
+
+
+def _page_entry(origin: str, page: Page, style: Style) -> str:
+    summary = shorten(one_line(page.summary), _LONGEST_SUMMARY)
+    return _entry(origin, page.title, page.path, summary, style)
+
+
+def _entry(origin: str, title: str, path: str, note: str, style: Style) -> str:
+    after = style.before_summary + escape(note) if note else ""
+    return f"{style.bullet} {_link(origin, title, path)}{after}"
+
+
+def _link(origin: str, title: str, path: str) -> str:
     return f"[{escape(one_line(title).translate(_NO_BRACKETS))}]({url_from(origin, path)})"
 
 
-def summary_of(row: Row, separator: str) -> str:
-    summary = escape(shorten(one_line(row.page.summary), _LONGEST_SUMMARY))
-    return summary and separator + summary
+def _count(rows: Sequence[Row], language: Language) -> str:
+    return phrase("Pages: {pages}", language, pages=len(rows))
+
+
+def _indexes(title: str, rows: Sequence[Row], language: Language) -> dict[str, str]:
+    folders: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        folders[posixpath.dirname(row.page.path)].append(row)
+    at_top = _sections(INDEX, folders.pop("", []), language, _INDEX_STYLE)
+    files, entries = {}, []
+    for folder, own in sorted(folders.items()):
+        path = f"{folder}/{INDEX}"
+        files[path] = document(_sections(path, own, language, _INDEX_STYLE))
+        entries.append(_entry(INDEX, folder, path, _count(own, language), _INDEX_STYLE))
+    top = [heading(1, title) or "# Wiki", "\n".join(entries), *at_top]
+    return files | {INDEX: document(['---\nokf_version: "0.2"\n---', *top])}
+
+
+def _log(rows: Sequence[Row], language: Language) -> str:
+    """From the pages' dates. The wiki's own log also names what is gone, or out of scope."""
+    days: dict[str, list[str]] = defaultdict(list)
+    for row in rows:
+        link = _link(LOG, row.page.title, row.page.path)
+        days[row.created].append(f"* **Creation**: {link}")
+        if row.page.updated > row.created:
+            days[row.page.updated].append(f"* **Update**: {link}")
+    entries = ("\n".join([f"## {day}", "", *days[day]]) for day in sorted(days, reverse=True))
+    return document([f"# {phrase('Log', language)}", *entries])
 
 
 # llms.txt: every page of a small wiki, or the main pages of a large one and lists of the rest.
 
 
 def llms_files(title: str, rows: Sequence[Row], language: Language) -> dict[str, str]:
-    files = {}
-    if len(rows) <= MOST_ROWS:
-        sections = _sections(LLMS_FILE, rows, language)
+    files, sections = {}, list[str]()
+    if len(rows) <= _MOST_ROWS:
+        sections += _sections(LLMS_FILE, rows, language, _LLMS_STYLE)
     else:
         entries = []
         for number, part in enumerate(_parts(rows, language), 1):
             path, (name, note) = f"llms/{number}.txt", _described(part, language)
-            listed = _sections(path, part, language)
-            files[path] = _document(f"{title}: {name}", part, listed, language)
-            entries.append(f"- {link_to(LLMS_FILE, name, path)}: {escape(note)}")
+            listed = _sections(path, part, language, _LLMS_STYLE)
+            files[path] = _llms_file(f"{title}: {name}", part, listed, language)
+            entries.append(_entry(LLMS_FILE, name, path, note, _LLMS_STYLE))
         main = sorted(rows, key=lambda row: (-row.incoming_links, row.page.path))[:_MAIN_PAGES]
-        sections = [
-            *(heading(2, phrase("Most linked pages", language)), _entries(LLMS_FILE, main)),
-            *(heading(2, phrase("All pages", language)), "\n".join(entries)),
-        ]
+        most_linked = "\n".join(_page_entry(LLMS_FILE, row.page, _LLMS_STYLE) for row in main)
+        sections += heading(2, phrase("Most linked pages", language)), most_linked
+        sections += heading(2, phrase("All pages", language)), "\n".join(entries)
     others = (("Index", INDEX), ("Log", LOG))
-    optional = (f"- {link_to(LLMS_FILE, phrase(name, language), path)}" for name, path in others)
-    sections += [heading(2, _OPTIONAL), "\n".join(optional)]
-    return files | {LLMS_FILE: _document(title, rows, sections, language)}
+    optional = (f"- {_link(LLMS_FILE, phrase(name, language), path)}" for name, path in others)
+    sections += heading(2, _OPTIONAL), "\n".join(optional)
+    return files | {LLMS_FILE: _llms_file(title, rows, sections, language)}
 
 
-def _document(title: str, rows: Sequence[Row], sections: list[str], language: Language) -> str:
-    count = phrase("Pages: {pages}", language, pages=len(rows))
-    top = [heading(1, title) or "# Wiki", f"> {phrase(_SUMMARY, language)}", count]
-    return "\n\n".join([*top, *sections]) + "\n"
-
-
-def _sections(origin: str, rows: Sequence[Row], language: Language) -> list[str]:
-    pieces = []
-    for category, members in by_category(rows, language).items():
-        name = f"{category} pages" if category.title() == _OPTIONAL else category
-        pieces += [heading(2, name), _entries(origin, members)]
-    return pieces
-
-
-def _entries(origin: str, rows: Sequence[Row]) -> str:
-    return "\n".join(
-        f"- {link_to(origin, row.page.title, row.page.path)}{summary_of(row, ': ')}" for row in rows
-    )
+def _llms_file(title: str, rows: Sequence[Row], sections: Iterable[str], language: Language) -> str:
+    top = [heading(1, title) or "# Wiki", f"> {phrase(_SUMMARY, language)}", _count(rows, language)]
+    return document([*top, *sections])
 
 
 def _parts(rows: Sequence[Row], language: Language) -> Iterator[list[Row]]:
     """Small categories share a part, and a large one is cut evenly, by title."""
     part: list[Row] = []
-    for members in by_category(rows, language).values():
-        if part and len(part) + len(members) > MOST_ROWS:
+    for members in _by_category(rows, language).values():
+        if part and len(part) + len(members) > _MOST_ROWS:
             yield part
             part = []
-        if len(members) <= MOST_ROWS:
+        if len(members) <= _MOST_ROWS:
             part += members
             continue
-        length = ceil(len(members) / ceil(len(members) / MOST_ROWS))
+        length = ceil(len(members) / ceil(len(members) / _MOST_ROWS))
         yield from (members[start : start + length] for start in range(0, len(members), length))
     if part:
         yield part
@@ -127,15 +161,14 @@ def _parts(rows: Sequence[Row], language: Language) -> Iterator[list[Row]]:
 
 def _described(part: list[Row], language: Language) -> tuple[str, str]:
     """A name by which to find a page in the order of the alphabet, and what the part covers."""
-    groups = by_category(part, language)
-    count = phrase("Pages: {pages}", language, pages=len(part))
+    groups = _by_category(part, language)
     if len(groups) > 1:
         name = _span([*groups])
         examples = sorted(groups, key=lambda category: -len(groups[category]))
     else:
         name = f"{_span([*groups])}: {_span([row.page.title for row in part])}"
         examples = [row.page.title for row in sorted(part, key=lambda row: -row.incoming_links)]
-    return name, shorten(" · ".join([count, *examples]), _LONGEST_NOTE)
+    return name, shorten(" · ".join([_count(part, language), *examples]), _LONGEST_NOTE)
 
 
 def _span(names: list[str]) -> str:
@@ -145,115 +178,55 @@ def _span(names: list[str]) -> str:
 # The bundle itself.
 
 
-class Bundle:
-    def __init__(self, snapshot: Snapshot, title: str) -> None:
-        self._snapshot, self._title = snapshot, title
-        self._contents = Contents(snapshot)
-        self._maker = f"wiki-build/{version('wiki-build')}"
-        self.warnings = self._contents.warnings
-        incoming = Counter(
-            link.to for page in snapshot.cards for link in snapshot.value(links_of, page).links
-        )
-        self._rows = []
-        for page in self._contents.pages.values():
-            key = snapshot.ids[page.path]
-            listed = replace(page, path=self._contents.path_of(page))
-            self._rows.append(Row(listed, snapshot.pages[key].created, incoming[key]))
-        languages = Counter(detect_language(r.page.title + r.page.summary) for r in self._rows)
-        self._language: Language = "zh" if languages["zh"] > languages["en"] else "en"
+def bundle_files(contents: Contents, title: str) -> dict[str, str | bytes]:
+    snapshot, concepts, rows = contents.snapshot, {}, []
+    links = (link for page in snapshot.cards for link in snapshot.value(links_of, page).links)
+    incoming, maker = Counter(link.to for link in links), f"wiki-build/{version('wiki-build')}"
+    for page in contents.pages.values():
+        key, path = snapshot.ids[page.path], contents.path_of(page)
+        concepts[path] = _concept(contents, page, maker)
+        rows.append(Row(replace(page, path=path), snapshot.pages[key].created, incoming[key]))
+    languages = Counter(detect_language(row.page.title + row.page.summary) for row in rows)
+    language: Language = "zh" if languages["zh"] > languages["en"] else "en"
+    lists = _indexes(title, rows, language) | llms_files(title, rows, language)
+    return {**concepts, **contents.references, **lists, LOG: _log(rows, language)}
 
-    def files(self) -> dict[str, str | bytes]:
-        pages = self._contents.pages.values()
-        concepts = {self._contents.path_of(page): self._concept(page) for page in pages}
-        return {
-            **concepts,
-            **self._contents.references,
-            **self._indexes(),
-            LOG: self._log(),
-            **llms_files(self._title, self._rows, self._language),
-        }
 
-    def _concept(self, page: Page) -> str:
-        contents, lost = self._contents, set()
+def _concept(contents: Contents, page: Page, maker: str) -> str:
+    body = contents.text_in_bundle(page)
+    sources = [
+        {"id": contents.source_id(page, source), "resource": url, "title": source}
+        for source in page.sources
+        if (url := contents.source_url(page, source))
+    ]
+    footnotes = "".join(
+        f"[^{each['id']}]: [{escape(each['title'])}]({each['resource']})\n"
+        for each in sources
+        if f"[^{each['id']}]" in body
+    )
+    fields: dict[str, Any] = {
+        "type": page.type,
+        "title": one_line(page.title),
+        "description": one_line(page.summary),
+        "tags": [*map(one_line, page.tags)],
+        "aliases": [*map(one_line, page.aliases)],
+        "category": one_line(page.category),
+        "status": _status(contents, page),
+        # The format wants a person's id for what a person wrote, and we know none.
+        "generated": page.sources and {"by": maker, "at": f"{page.updated}T00:00:00Z"},
+        "sources": sources,
+    }
+    written = dump_fields({key: value for key, value in fields.items() if value})
+    return "\n".join(filter(None, (with_front_matter(written, ""), body, footnotes)))
 
-        def resolve(link: Link) -> Address:
-            address = contents.address(page, link)
-            lost.update([] if address.url else [link.target])
-            return address
 
-        body = relinked(page.text, resolve)
-        if lost:
-            self.warnings.append(
-                f"{page.path}: links to what the bundle does not hold became text ({len(lost)})."
-            )
-        sources = [
-            {"id": contents.source_id(page, source), "resource": url, "title": source}
-            for source in page.sources
-            if (url := contents.source_url(page, source))
-        ]
-        footnotes = "".join(
-            f"[^{each['id']}]: [{escape(each['title'])}]({each['resource']})\n"
-            for each in sources
-            if f"[^{each['id']}]" in body
-        )
-        fields: dict[str, Any] = {
-            "type": page.type,
-            "title": one_line(page.title),
-            "description": one_line(page.summary),
-            "tags": [*map(one_line, page.tags)],
-            "aliases": [*map(one_line, page.aliases)],
-            "category": one_line(page.category),
-            "status": self._status(page),
-            # The format wants a person's id for what a person wrote, and we know none.
-            "generated": page.sources and {"by": self._maker, "at": f"{page.updated}T00:00:00Z"},
-            "sources": sources,
-        }
-        written = dump_fields({key: value for key, value in fields.items() if value})
-        return "\n".join(filter(None, (with_front_matter(written, ""), body, footnotes)))
-
-    def _status(self, page: Page) -> str:
-        """Without one, it counts as stable. A page of another type may only cite such a note."""
-        for source in page.sources:
-            if page.type == "decision" and is_superseded(source, page.tags):
-                return "deprecated"
-            if page.type == "experience" and is_within(source, EXPERIENCE_FOLDER):
-                status = string_of(fields_of(self._contents.text_of(source)).get("status"))
-                return _STATUS_OF_ENTRY.get(status.lower(), "")
-        return "draft" * self._snapshot.value(claims_of, self._snapshot.ids[page.path]).is_stale
-
-    def _indexes(self) -> dict[str, str]:
-        folders: dict[str, list[Row]] = defaultdict(list)
-        for row in self._rows:
-            folders[posixpath.dirname(row.page.path)].append(row)
-        at_top = self._sections(INDEX, folders.pop("", []))
-        files = {f"{name}/{INDEX}": rows for name, rows in sorted(folders.items())}
-        entries = [
-            f"* {link_to(INDEX, posixpath.dirname(path), path)} - "
-            + phrase("Pages: {pages}", self._language, pages=len(rows))
-            for path, rows in files.items()
-        ]
-        top = ['---\nokf_version: "0.2"\n---', heading(1, self._title) or "# Wiki"]
-        texts = {path: self._sections(path, rows) for path, rows in files.items()}
-        texts[INDEX] = [*top, "\n".join(entries), *at_top]
-        return {path: "\n\n".join(filter(None, pieces)) + "\n" for path, pieces in texts.items()}
-
-    def _sections(self, origin: str, rows: list[Row]) -> list[str]:
-        pieces = []
-        for category, members in by_category(rows, self._language).items():
-            entries = (
-                f"* {link_to(origin, row.page.title, row.page.path)}{summary_of(row, ' - ')}"
-                for row in members
-            )
-            pieces += [heading(1, category), "\n".join(entries)]
-        return pieces
-
-    def _log(self) -> str:
-        """From the pages' dates. The wiki's own log also names what is gone, or out of scope."""
-        days: dict[str, list[str]] = defaultdict(list)
-        for row in self._rows:
-            link = link_to(LOG, row.page.title, row.page.path)
-            days[row.created].append(f"* **Creation**: {link}")
-            if row.page.updated > row.created:
-                days[row.page.updated].append(f"* **Update**: {link}")
-        entries = ("\n".join([f"## {day}", "", *days[day]]) for day in sorted(days, reverse=True))
-        return "\n\n".join([f"# {phrase('Log', self._language)}", *entries]) + "\n"
+def _status(contents: Contents, page: Page) -> str:
+    """Without one, it counts as stable. A page of another type may only cite such a note."""
+    for source in page.sources:
+        if page.type == "decision" and is_superseded(source, page.tags):
+            return "deprecated"
+        if page.type == "experience" and is_within(source, EXPERIENCE_FOLDER):
+            status = string_of(fields_of(contents.text_of(source)).get("status"))
+            return _STATUS_OF_ENTRY.get(status.lower(), "")
+    snapshot = contents.snapshot
+    return "draft" if snapshot.value(claims_of, snapshot.ids[page.path]).is_stale else ""

@@ -61,7 +61,7 @@ class Address(NamedTuple):
 Resolve = Callable[[Link], Address]
 
 
-def relinked(text: str, resolve: Resolve) -> str:
+def _relinked(text: str, resolve: Resolve) -> str:
     """Code and formulas stay as they are."""
     pieces: list[str] = []
     position = 0
@@ -72,10 +72,10 @@ def relinked(text: str, resolve: Resolve) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def headings(text: str) -> list[str]:
+def _headings(text: str) -> list[str]:
     tokens = PARSER.parse(text)
     found = (tokens[at + 1] for at, token in enumerate(tokens) if token.type == "heading_open")
-    return [plain_text(relinked(each.content, lambda _: Address())) for each in found]
+    return [plain_text(_relinked(each.content, lambda _: Address())) for each in found]
 
 
 def _edits(text: str, resolve: Resolve) -> Iterator[_Edit]:
@@ -157,7 +157,7 @@ class Contents:
     """Paths that are keys start at the project, and those that are values at the bundle."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        self.snapshot = snapshot
         self.warnings: list[str] = []
         self.pages: dict[str, Page] = {}
         for card in snapshot.cards.values():
@@ -190,7 +190,21 @@ class Contents:
             label = f"_{label}"
         return label
 
-    def address(self, page: Page, link: Link) -> Address:
+    def text_in_bundle(self, page: Page) -> str:
+        lost = set()
+
+        def resolve(link: Link) -> Address:
+            if not (address := self._address(page, link)).url:
+                lost.add(link.target)
+            return address
+
+        text = _relinked(page.text, resolve)
+        if lost:
+            warning = f"links to what the bundle does not hold became text ({len(lost)})."
+            self.warnings.append(f"{page.path}: {warning}")
+        return text
+
+    def _address(self, page: Page, link: Link) -> Address:
         if not link.is_wikilink and _SCHEME.match(link.target):
             return Address("" if _SCRIPT.match(link.target) else web_url(link.target))
         name, _, fragment = link.target.partition("#")
@@ -213,7 +227,7 @@ class Contents:
 
     def _page_paths(self) -> dict[str, str]:
         """The build's names are safe. A person may have chosen one such as AGENTS.md."""
-        own = {r.path for r in self._snapshot.pages.values() if r.origin == "person"}
+        own = {r.path for r in self.snapshot.pages.values() if r.origin == "person"}
         paths = {path: page.path for path, page in self.pages.items() if page.path not in own}
         taken = set(map(name_key, paths.values()))
         for path, page in self.pages.items():
@@ -228,7 +242,7 @@ class Contents:
         paths, taken = {}, {"llms.md"}
         for source in sorted({source for page in self.pages.values() for source in page.sources}):
             try:
-                text = read_source(self._snapshot, source).text
+                text = read_source(self.snapshot, source).text
             except UsageError as error:
                 self.warnings.append(f"A source was left out: {error}")
                 continue
@@ -240,7 +254,7 @@ class Contents:
         if path not in self._images:
             self._images[path] = ""
             with suppress(UsageError):
-                data = read_image(self._snapshot, path).content
+                data = read_image(self.snapshot, path).content
                 if len(data) > _LARGEST_IMAGE:
                     self.warnings.append(f"{path} was left out, since it is over 10 MB.")
                 elif data:
@@ -273,7 +287,7 @@ class Contents:
         if path not in self._anchors:
             anchors = self._anchors[path] = {}
             seen: Counter[str] = Counter()
-            for slug in map(heading_slug, headings(self.pages[path].text)):
+            for slug in map(heading_slug, _headings(self.pages[path].text)):
                 anchor = f"{slug}-{seen[slug]}" if seen[slug] else slug
                 anchors.setdefault(loose_key(anchor), anchor)
                 seen[slug] += 1

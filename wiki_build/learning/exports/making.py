@@ -10,7 +10,8 @@ from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_text
 from wiki_build.learning.access import Access
-from wiki_build.learning.exports.bundle import Bundle
+from wiki_build.learning.exports.bundle import bundle_files
+from wiki_build.learning.exports.contents import Contents
 from wiki_build.learning.exports.results import (
     AGENTS_FILE,
     BUNDLE_FOLDER,
@@ -76,11 +77,11 @@ def make_export(access: Access, request: ExportRequest) -> Export:
 
 
 def bundle_export(snapshot: Snapshot, name: str) -> Export:
-    bundle, files = Bundle(snapshot, name.strip() or snapshot.project.root.name), []
-    for path, content in sorted(bundle.files().items()):
+    contents, title, files = Contents(snapshot), name.strip() or snapshot.project.root.name, []
+    for path, content in sorted(bundle_files(contents, title).items()):
         text, data = (content, b"") if isinstance(content, str) else ("", content)
         files.append(ExportedFile("bundle", f"{BUNDLE_FOLDER}/{path}", text, data))
-    return Export(files, bundle.warnings, snapshot.generation.number)
+    return Export(files, contents.warnings, snapshot.generation.number)
 
 
 def _check(request: ExportRequest) -> None:

@@ -101,13 +101,16 @@ def write_export(export: Export, to: Path | str) -> list[Placed]:
                     places.append(_Folder(kind, home / name, f"{SKILLS_FOLDER}/{name}/", files))
             else:
                 places.append(_Folder(kind, to / BUNDLE_FOLDER, f"{BUNDLE_FOLDER}/", files))
+        for place in places:
+            if isinstance(place, _Folder):
+                place.refuse_edits()
         return [place.write() for place in places]
 
 
 def rewrite_bundle(export: Export, folder: Path) -> tuple[Placed, list[str]]:
     """All but the files that were edited, which it returns."""
     with _explained(folder):
-        place = _Folder("bundle", folder, f"{BUNDLE_FOLDER}/", export.files, skips_edited=True)
+        place = _Folder("bundle", folder, f"{BUNDLE_FOLDER}/", export.files)
         return place.write(), place.edited
 
 
@@ -145,37 +148,27 @@ class _Section:
 class _Folder:
     """Its manifest has the hash of each file that we wrote. Other files in it are left alone."""
 
-    def __init__(
-        self,
-        kind: Format,
-        root: Path,
-        prefix: str,
-        files: list[ExportedFile],
-        *,
-        skips_edited: bool = False,
-    ) -> None:
+    def __init__(self, kind: Format, root: Path, prefix: str, files: list[ExportedFile]) -> None:
         self._kind, self._root = kind, root
-        self._files = {
-            _inside(file.path.removeprefix(prefix)): file.data or file.text.encode()
-            for file in files
-        }
+        paths = (_inside(file.path.removeprefix(prefix)) for file in files)
+        self._files = {p: f.data or f.text.encode() for p, f in zip(paths, files, strict=True)}
         self._wanted = {path: _digest(data) for path, data in self._files.items()}
-        ours = self._manifest()
-        self._found, self.edited = {}, list[str]()
+        self._found, self.edited, ours = {}, list[str](), self._manifest()
         for path in sorted({*self._files, *(path for _, path in ours)}):
-            if (digest := self._digest_of(path)) is None:
-                continue
-            if (digest, path) not in ours and digest != self._wanted.get(path):
-                if skips_edited:
-                    self.edited.append(path)
-                    self._wanted.pop(path, None)
-                    continue
-                was_ours = any(path == known for _, known in ours)
-                cause = "has been edited" if was_ours else "is not from `wiki export`"
-                raise UsageError(f"{root / path} {cause}. Move it away or delete it, {_ELSEWHERE}.")
-            self._found[path] = digest
-        # So that it is known as edited next time too.
+            digest = self._digest_of(path)
+            if digest and (digest, path) not in ours and digest != self._wanted.get(path):
+                self.edited.append(path)
+                self._wanted.pop(path, None)
+            elif digest:
+                self._found[path] = digest
+        # They stay listed, so that they are known as edited next time too.
         self._skipped = {path: digest for digest, path in sorted(ours) if path in self.edited}
+
+    def refuse_edits(self) -> None:
+        for path in self.edited:
+            cause = "has been edited" if path in self._skipped else "is not from `wiki export`"
+            fix = f"Move it away or delete it, {_ELSEWHERE}."
+            raise UsageError(f"{self._root / path} {cause}. {fix}")
 
     def write(self) -> Placed:
         written = [path for path, new in self._wanted.items() if self._found.get(path) != new]
@@ -210,10 +203,8 @@ class _Folder:
         return _digest(file.read_bytes()) if file.exists() else None
 
     def _save_manifest(self, *versions: Mapping[str, str]) -> None:
-        entries = sorted(
-            {entry for version in (*versions, self._skipped) for entry in version.items()}
-        )
-        data = "".join(f"{digest}  {path}\n" for path, digest in entries).encode()
+        entries = {entry for version in (*versions, self._skipped) for entry in version.items()}
+        data = "".join(f"{digest}  {path}\n" for path, digest in sorted(entries)).encode()
         file = self._root / EXPORT_MANIFEST
         if not file.is_file() or file.read_bytes() != data:
             _replace(file, data)

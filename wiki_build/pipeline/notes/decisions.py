@@ -7,24 +7,16 @@ from dataclasses import dataclass
 
 from wiki_build.ingest.converters.interface import document, heading, list_item, quote
 from wiki_build.ingest.paths import is_decision
-from wiki_build.text.front_matter import (
-    FRONT_MATTER,
-    dump_fields,
-    fields_of,
-    string_of,
-    strings_of,
-    with_front_matter,
-)
+from wiki_build.pipeline.notes.markup import escaped, plain_heading, prose_line
+from wiki_build.text import front_matter
 from wiki_build.text.language import Language, one_line
 from wiki_build.text.links import markdown_link
-from wiki_build.text.markup import as_prose, escape
 from wiki_build.text.phrases import openings_of, phrase
 
 SUPERSEDED = "superseded"
 DECIDED, SUPERSEDED_ON = "Decided on {date}: {words}", "Superseded on {date} by {words}."
 CONCERNS, SUPERSEDES = "It concerns {words}.", "It supersedes {words}."
 REASONS, REJECTED, EXACT_WORDS = "Reasons", "Rejected options", "Exact words"
-_CODE = re.compile(r"((?<!`)`[^`\n]+`(?!`))")
 
 
 @dataclass(frozen=True)
@@ -65,13 +57,14 @@ def decision_note(decision: Decision, key: str) -> str:
         return _sentence(words, language)
 
     subjects = [
-        markdown_link(escape(title), f"../../{address}") for title, address in decision.concerns
+        markdown_link(escaped(title), f"../../{address}") for title, address in decision.concerns
     ]
     decided = phrase(DECIDED, language, date=decision.date, words=decision.decided)
     reasons = "\n".join(list_item("- ", _sentence(r, language)) for r in decision.reasons)
-    exact = "\n\n".join(_as_text(row) for row in decision.exact_words.split("\n") if row.strip())
+    rows = filter(None, map(one_line, decision.exact_words.split("\n")))
+    exact = "\n\n".join(map(prose_line, rows))
     blocks = [
-        heading(1, decision.title),
+        plain_heading(1, decision.title),
         _sentence(decided, language),
         phrase(CONCERNS, language, words=", ".join(subjects)) if subjects else "",
         *section(REASONS, [reasons] * bool(reasons)),
@@ -91,36 +84,33 @@ def is_notice(paragraph: str) -> bool:
 
 
 def successor_of(path: str, text: str) -> str:
-    name = string_of(fields_of(text).get("superseded_by"))
+    name = front_matter.string_of(front_matter.fields_of(text).get("superseded_by"))
     return posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) if name else ""
 
 
 def as_superseded(text: str, date: str, title: str, address: str, language: Language) -> str:
     """With a notice under its title. Nothing that it said is taken out."""
-    front = FRONT_MATTER.match(text)
+    front = front_matter.FRONT_MATTER.match(text)
     written, body = (front["fields"], text[front.end() :]) if front else ("", f"\n{text}")
-    tags = [*strings_of(fields_of(text).get("tags"), r"[,\s]+"), SUPERSEDED]
+    tags = front_matter.strings_of(front_matter.fields_of(text).get("tags"), r"[,\s]+")
     kept = re.sub(r"(?m)^(?:tags|superseded_by):.*\n(?:[ \t-].*\n)*", "", written)
-    added = dump_fields({"superseded_by": address, "tags": tags})
-    notice = phrase(SUPERSEDED_ON, language, date=date, words=markdown_link(escape(title), address))
+    added = front_matter.dump_fields({"superseded_by": address, "tags": [*tags, SUPERSEDED]})
+    notice = phrase(
+        SUPERSEDED_ON, language, date=date, words=markdown_link(escaped(title), address)
+    )
     top = re.match(r"\s*(?:# .*\n)?", body)
     at = top.end() if top else 0
-    return with_front_matter(kept + added, f"{body[:at]}\n{notice}\n\n{body[at:].lstrip()}")
+    body = f"{body[:at]}\n{notice}\n\n{body[at:].lstrip()}"
+    return front_matter.with_front_matter(kept + added, body)
 
 
 def as_superseding(text: str, title: str, address: str, language: Language) -> str:
     """With a link to the earlier decision, above its first section."""
-    line = phrase(SUPERSEDES, language, words=markdown_link(escape(title), address))
+    line = phrase(SUPERSEDES, language, words=markdown_link(escaped(title), address))
     above, mark, below = text.partition("\n## ")
     return text if line in text else f"{above}\n{line}\n{mark}{below}"
 
 
 def _sentence(text: str, language: Language) -> str:
     is_ended = re.search(r"""[.!?。！？]["'”’）)]?\Z""", text)
-    return _as_text(text + ("" if is_ended else "。" if language == "zh" else "."))
-
-
-def _as_text(text: str) -> str:
-    """Only code in backticks stays markup."""
-    parts = _CODE.split(one_line(text))
-    return as_prose("".join(part if n % 2 else escape(part) for n, part in enumerate(parts)))
+    return prose_line(one_line(text) + ("" if is_ended else "。" if language == "zh" else "."))

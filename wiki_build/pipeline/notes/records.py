@@ -1,13 +1,15 @@
 """Reading and writing notes, and records of what happened: JSON Lines, in a file for each month.
 
-A caller that writes holds `notes_lock`.
+A caller writes within `changing_notes`.
 """
 
 import heapq
+import itertools
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from operator import attrgetter
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
@@ -18,28 +20,53 @@ from wiki_build.hashing import digest_bytes
 from wiki_build.ingest.decode import NotTextError, decode
 from wiki_build.pages.rendering.disk import write_durably
 from wiki_build.project import RECORD_SUFFIX, Project
+from wiki_build.store.lock import notes_lock
 from wiki_build.store.records import Problem
 
 T = TypeVar("T")
 
 
+def read_files(
+    project: Project, files: Iterable[Path], problems: list[Problem]
+) -> Iterator[tuple[str, bytes]]:
+    """Paths and contents. A link is not followed, and is among the `problems`."""
+    for file in files:
+        path = file.relative_to(project.root).as_posix()
+        try:
+            if file.is_symlink() or not file.is_file():
+                raise OSError(0, "it is not a plain file")
+            yield path, file.read_bytes()
+        except OSError as error:
+            reason = f"cannot be read: {error.strerror}. Put a readable file in its place."
+            problems.append(Problem(path, reason))
+
+
 def notes_in(project: Project, folder: str) -> Iterator[tuple[str, str]]:
     """Paths and texts. The build reports those that cannot be read."""
-    for file in sorted((project.root / folder).rglob("[!.]*.md")):
-        try:
-            if file.is_file() and not file.is_symlink():
-                yield file.relative_to(project.root).as_posix(), decode(file.read_bytes())[0]
-        except (OSError, NotTextError):
-            continue
+    for path, data in read_files(project, sorted((project.root / folder).rglob("[!.]*.md")), []):
+        with suppress(NotTextError):
+            yield path, decode(data)[0]
+
+
+def numbered(stem: str, joint: str = "-") -> Iterator[str]:
+    """The names to try for a new file: "kiln", "kiln-2" and so on."""
+    yield stem
+    yield from (f"{stem}{joint}{number}" for number in itertools.count(2))
+
+
+@contextmanager
+def changing_notes(project: Project) -> Iterator[None]:
+    with _saving(".wiki/notes.lock"), notes_lock(project.state):
+        yield
 
 
 def save_note(project: Project, path: str, text: str) -> None:
-    with saving(path):
+    with _saving(path):
         write_durably(project.root / path, text)
 
 
 @contextmanager
-def saving(path: str) -> Iterator[None]:
+def _saving(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -57,9 +84,9 @@ class Records(msgspec.Struct, Generic[T]):
 
 
 def append_records(project: Project, folder: str, rows: Iterable[object]) -> str:
-    """Returns the file's path. The caller holds `notes_lock`."""
+    """Returns the file's path."""
     path = f"{folder}/{project.clock():%Y-%m}{RECORD_SUFFIX}"
-    with saving(path):
+    with _saving(path):
         (project.root / folder).mkdir(parents=True, exist_ok=True)
         if (project.root / path).is_symlink():
             raise OSError(0, "it is a link")
@@ -75,7 +102,7 @@ def append_records(project: Project, folder: str, rows: Iterable[object]) -> str
 
 def read_records(project: Project, folder: str, kind: type[T]) -> Records[T]:
     found, decoder = Records[T]([], []), msgspec.json.Decoder(kind)
-    for path, data in record_files(project, folder, found.problems).items():
+    for path, data in read_files(project, _record_files(project, [folder]), found.problems):
         for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
             try:
                 found.rows += [decoder.decode(line)] if line.strip() else []
@@ -92,23 +119,24 @@ def read_together(project: Project, folders: Iterable[str], kind: type[T]) -> Re
     return Records(list(rows), [problem for records in each for problem in records.problems])
 
 
+def rewrite_records(
+    project: Project, folders: Iterable[str], change: Callable[[str], str | None]
+) -> None:
+    """Line by line. A line goes if `change` gives None."""
+    for path, data in read_files(project, _record_files(project, folders), []):
+        lines = data.decode("utf-8-sig", errors="replace").split("\n")
+        if (changed := [new for new in map(change, lines) if new is not None]) != lines:
+            save_note(project, path, "\n".join(changed))
+
+
 def record_digests(project: Project, folders: Iterable[str]) -> dict[str, str]:
-    files = (item for folder in folders for item in record_files(project, folder, []).items())
+    files = read_files(project, _record_files(project, folders), [])
     return {path: digest_bytes(data) for path, data in files}
 
 
-def record_files(project: Project, folder: str, problems: list[Problem]) -> dict[str, bytes]:
-    found = {}
-    for file in sorted((project.root / folder).glob(f"[!.]*{RECORD_SUFFIX}")):
-        path = f"{folder}/{file.name}"
-        try:
-            if file.is_symlink() or not file.is_file():
-                raise OSError(0, "it is not a plain file")
-            found[path] = file.read_bytes()
-        except OSError as error:
-            reason = f"cannot be read: {error.strerror}. Put a readable file in its place."
-            problems.append(Problem(path, reason))
-    return found
+def _record_files(project: Project, folders: Iterable[str]) -> Iterator[Path]:
+    for folder in folders:
+        yield from sorted((project.root / folder).glob(f"[!.]*{RECORD_SUFFIX}"))
 
 
 # The record of a passage that an answer needed and no page held.

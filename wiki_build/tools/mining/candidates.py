@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from wiki_build.ingest.parsing.passages import PASSAGE_SIZE
+from wiki_build.models.prompt import batches
 from wiki_build.pipeline.report import Progress
 from wiki_build.project import Project
 from wiki_build.store.ledger import Ledger
@@ -15,8 +16,13 @@ from wiki_build.store.records import Candidate, ChatRecord, Exchange, Topic
 from wiki_build.text.language import detect_language, one_line, shorten, size
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import commonness, stem, words
-from wiki_build.tools.mining.excerpts import Knowledge, Meaning, is_courtesy, model_for, sections_of
-from wiki_build.tools.mining.report import Mined
+from wiki_build.tools.mining.excerpts import (
+    Embedder,
+    Knowledge,
+    is_courtesy,
+    model_for,
+    sections_of,
+)
 
 _PLACEHOLDER = re.compile(
     r"(?:untitled|new)(?: (?:chat|conversation|session|thread))?(?: \d+)?"
@@ -56,7 +62,7 @@ def title_cues(record: ChatRecord) -> list[str]:
     return [] if is_placeholder(record.title) else [record.title]
 
 
-def add_exchanges(record: ChatRecord, exchanges: Sequence[Exchange], meaning: Meaning) -> None:
+def add_exchanges(record: ChatRecord, exchanges: Sequence[Exchange], embedder: Embedder) -> None:
     """Each goes to the conversation's topic that it is most like. Their cues must be stored."""
     if not record.topics:
         record.topics.append(Topic(title_cues(record), dict(_terms(title_cues(record)))))
@@ -65,13 +71,13 @@ def add_exchanges(record: ChatRecord, exchanges: Sequence[Exchange], meaning: Me
         cues, terms = cues_of(exchange), _terms([exchange.question, *exchange.answers])
         # The first exchange is what the title stands for.
         if cues and len(topic.cues) > 1:
-            vector = meaning.mean(cues)
+            vector = embedder.mean(cues)
             recent = record.topics[-_MOST_OPEN:]
-            scores = [meaning.mean(t.cues) @ vector + _share(terms, t.terms) for t in recent]
+            scores = [embedder.mean(t.cues) @ vector + _share(terms, t.terms) for t in recent]
             topic = recent[int(np.argmax(scores))]
             # A question that names little leans on what came before it.
             stands_alone = len(_terms([exchange.question])) > 1
-            if stands_alone and max(scores) < meaning.cosine_for(_FOLLOWS):
+            if stands_alone and max(scores) < embedder.cosine_for(_FOLLOWS):
                 record.topics.append(topic := Topic())
         topic.cues = [*topic.cues, *cues][:_MOST_CUES]
         topic.terms = dict((Counter(topic.terms) + terms).most_common(_MOST_TERMS))
@@ -79,7 +85,7 @@ def add_exchanges(record: ChatRecord, exchanges: Sequence[Exchange], meaning: Me
 
 
 def sightings(
-    records: Mapping[str, ChatRecord], meaning: Meaning, enough: int
+    records: Mapping[str, ChatRecord], embedder: Embedder, enough: int
 ) -> Iterator[tuple[str, Topic, list[str]]]:
     """Each topic that holds exchanges, its conversation, and up to `enough` others that had it."""
     placed = [(key, topic) for key, r in records.items() for topic in r.topics if topic.cues]
@@ -88,28 +94,27 @@ def sightings(
         yield from ((key, t, []) for t in record.topics if t.exchanges and not t.cues)
     if not waiting:
         return
-    vectors = np.array([meaning.mean(topic.cues) for _, topic in placed])
-    for start in range(0, len(waiting), _ROWS_AT_ONCE):
-        rows = waiting[start : start + _ROWS_AT_ONCE]
-        for row, cosines in zip(rows, vectors[rows] @ vectors.T, strict=True):
+    vectors = np.array([embedder.mean(topic.cues) for _, topic in placed])
+    for rows in batches(waiting, lambda _: 1, _ROWS_AT_ONCE):
+        for row, cosines in zip(rows, vectors[[*rows]] @ vectors.T, strict=True):
             key, topic = placed[row]
-            near = np.flatnonzero(cosines >= meaning.cosine_for(_NEAR))
+            near = np.flatnonzero(cosines >= embedder.cosine_for(_NEAR))
             counted, others = set(records[key].kin), list[str]()
             for other in near[np.argsort(-cosines[near], kind="stable")][: enough * _MOST_TRIED]:
                 if len(others) >= enough:
                     break
                 name, theirs = placed[other]
                 is_further = counted.isdisjoint(records[name].kin)
-                if is_further and _is_same(topic, theirs, float(cosines[other]), meaning):
+                if is_further and _is_same(topic, theirs, float(cosines[other]), embedder):
                     counted.update(records[name].kin)
                     others.append(name)
             yield key, topic, others
 
 
-def _is_same(one: Topic, other: Topic, cosine: float, meaning: Meaning) -> bool:
+def _is_same(one: Topic, other: Topic, cosine: float, embedder: Embedder) -> bool:
     languages = {detect_language(topic.cues[0]) for topic in (one, other)}
     needed = (_TRANSLATED if len(languages) > 1 else _ALIKE) - _share(one.terms, other.terms)
-    return cosine >= meaning.cosine_for(needed)
+    return cosine >= embedder.cosine_for(needed)
 
 
 def _share(one: Mapping[str, int], other: Mapping[str, int]) -> float:
@@ -137,38 +142,37 @@ def find_candidates(
     ledger: Ledger,
     records: Mapping[str, ChatRecord],
     unread: Mapping[str, list[Exchange]],
-    report: Mined,
     progress: Progress,
-) -> dict[str, Candidate]:
-    """The records give up the exchanges that are ripe, and hold the others for a later run."""
+) -> tuple[dict[str, Candidate], int]:
+    """Also returns how many more had nothing new. The records hold the rest for a later run."""
     cues = {key: [cue for t in record.topics for cue in t.cues] for key, record in records.items()}
     for key, exchanges in unread.items():
         cues[key] += [*title_cues(records[key]), *(c for e in exchanges for c in cues_of(e))]
     model = model_for(project, ledger, (" ".join(own) for own in cues.values()))
-    meaning = Meaning(project, ledger, model, progress)
-    meaning.store(cue for own in cues.values() for cue in own)
+    embedder = Embedder(project, ledger, model, progress)
+    embedder.store(cue for own in cues.values() for cue in own)
     for key, exchanges in unread.items():
-        add_exchanges(records[key], exchanges, meaning)
+        add_exchanges(records[key], exchanges, embedder)
 
-    ripe: dict[str, list[Exchange]] = defaultdict(list)
+    recurring: dict[str, list[Exchange]] = defaultdict(list)
     reasons, enough = {}, project.settings.mine.times - 1
-    for key, topic, others in sightings(records, meaning, enough):
+    for key, topic, others in sightings(records, embedder, enough):
         if records[key].is_core or len(others) >= enough:
-            ripe[key] += topic.exchanges
+            recurring[key] += topic.exchanges
             reasons[key] = _reason(records[key], [records[other] for other in others])
             topic.exchanges = []
 
+    if not recurring:
+        return {}, 0
     knowledge, candidates = Knowledge(project, ledger), {}
-    progress.stage("Comparing with the wiki", len(ripe))
-    for key, exchanges in ripe.items():
+    progress.stage("Comparing with the wiki", len(recurring))
+    for key, exchanges in recurring.items():
         exchanges.sort(key=lambda exchange: exchange.number)
         if sections := sections_of(exchanges, knowledge):
             time = max(exchange.time for exchange in exchanges)
             candidates[key] = Candidate(reasons[key], time, tuple(sections))
         progress.advance()
-    report.known = len(ripe) - len(candidates)
-    report.remembered = sum(any(t.exchanges for t in r.topics) for r in records.values())
-    return candidates
+    return candidates, len(recurring) - len(candidates)
 
 
 def _reason(record: ChatRecord, others: list[ChatRecord]) -> str:

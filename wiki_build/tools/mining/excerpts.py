@@ -1,17 +1,20 @@
 """An exchange as a section of a note, less what the wiki says already and less the courtesies."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from wiki_build.answering.snapshot import Published
+from wiki_build.engine.results import load_result
+from wiki_build.ingest.converters.interface import quote
 from wiki_build.models.encoder import encode
 from wiki_build.models.local import ENGLISH_MODEL, MULTILINGUAL_MODEL, locate_model
+from wiki_build.models.prompt import batches
 from wiki_build.models.vectors import Vector, pack, stored_vector, vector_key
+from wiki_build.pipeline.notes.markup import plain_heading
 from wiki_build.pipeline.report import NoProgress, Progress
 from wiki_build.pipeline.rules.composing import wording_of
 from wiki_build.project import Project
@@ -21,7 +24,7 @@ from wiki_build.text.language import fold, one_line, shorten, size
 from wiki_build.text.numbers import figures_in, numbers_in
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import commonness, held_by, is_content_word, is_english, stem, words
-from wiki_build.tools.mining.markdown import Block, blocks_of, plain_heading, quoted
+from wiki_build.tools.mining.markdown import Block, blocks_of
 
 _COURTESY = re.compile(
     r"\W*(?:(?:ok(?:ay)?|great|perfect|sure|good|got it|now|next|first)\W+)*"
@@ -38,6 +41,7 @@ _COURTESY = re.compile(
 _COURTESY_SIZE = 120
 # On the Zipf scale. Small talk has no word that is rarer.
 _EVERYDAY = 4.9
+# How many texts are encoded at once.
 _BATCH = 256
 _UNRELATED = (
     "The ferry leaves the island at dawn.",
@@ -48,7 +52,6 @@ _UNRELATED = (
     "Owls hunt mice by their sound.",
 )
 _NEAREST = 6
-_AT_ONCE = 256
 # A restatement in other words is at least so alike, and has no more than this share of new words.
 _RESTATED, _NEW_WORDS = 0.8, 0.5
 # On the Zipf scale: a more common word says nothing, and a rarer one is a term and no synonym.
@@ -103,7 +106,7 @@ def model_for(project: Project, ledger: Ledger, texts: Iterable[str]) -> str:
     return model if is_enough else MULTILINGUAL_MODEL
 
 
-class Meaning:
+class Embedder:
     def __init__(self, project: Project, ledger: Ledger, model: str, progress: Progress) -> None:
         self._ledger, self._model, self._progress = ledger, model, progress
         self._location = locate_model(model, project.root)
@@ -111,13 +114,12 @@ class Meaning:
     def store(self, texts: Iterable[str]) -> None:
         """Committed batch by batch, so that no later run embeds them again."""
         keys = {vector_key(self._model, text): text for text in texts}
-        missing = sorted(
-            (k for k in keys if k not in self._ledger.vectors), key=lambda k: len(keys[k])
-        )
+        missing = [key for key in keys if key not in self._ledger.vectors]
+        # Texts of like length in a batch need little padding.
+        missing.sort(key=lambda key: len(keys[key]))
         self._progress.stage("Embedding chats", len(missing))
-        for start in range(0, len(missing), _BATCH):
-            batch = missing[start : start + _BATCH]
-            vectors = self.passing([keys[key] for key in batch])
+        for batch in batches(missing, lambda _: 1, _BATCH):
+            vectors = self.encode([keys[key] for key in batch])
             with self._ledger.transaction():
                 self._ledger.vectors.put(dict(zip(batch, map(pack, vectors), strict=True)))
             self._progress.advance(len(batch))
@@ -128,8 +130,8 @@ class Meaning:
         total = np.sum([np.frombuffer(row, "<f2") for row in rows], axis=0, dtype=np.float32)
         return np.asarray(total / (np.linalg.norm(total) or 1), np.float32)
 
-    def passing(self, texts: Sequence[str]) -> Vector:
-        """For texts that are compared once."""
+    def encode(self, texts: Sequence[str]) -> Vector:
+        """Without storing them."""
         return encode(self._location, texts)
 
     def cosine_for(self, likeness: float) -> float:
@@ -156,52 +158,41 @@ class _Passage(NamedTuple):
 
 class Knowledge:
     def __init__(self, project: Project, ledger: Ledger) -> None:
-        self._project, self._ledger = project, ledger
-        self._model = ledger.published().model
-        self._meaning = Meaning(project, ledger, self._model, NoProgress())
+        model = ledger.published().model
+        self._embedder = Embedder(project, ledger, model, NoProgress())
+        self._passages: list[_Passage] = []
+        self._code: set[str] = set()
+        vectors = []
+        with ledger.transaction():
+            for wording in (load_result(ledger, wording_of, page) for page in ledger.pages.all()):
+                names = [wording.title, wording.context, *wording.aliases]
+                context = " ".join([*names, *wording.texts("heading")])
+                self._code.update(map(str.strip, "\n".join(wording.texts("code")).split("\n")))
+                for text in wording.texts("prose"):
+                    if (vector := stored_vector(ledger, model, text)) is not None:
+                        self._passages.append(_Passage(text, context))
+                        vectors.append(vector)
+        self._vectors = np.array(vectors, np.float32)
 
     def has_code(self, lines: Iterable[str]) -> bool:
-        return all(line.strip() in self._contents[2] for line in lines if line.strip())
+        return all(line.strip() in self._code for line in lines if line.strip())
 
     def known_among(self, statements: Iterable[str]) -> set[str]:
-        passages, vectors, _ = self._contents
-        asked, known = list(dict.fromkeys(statements)) if passages else [], set()
-        for start in range(0, len(asked), _AT_ONCE):
-            batch = asked[start : start + _AT_ONCE]
-            own, doubtful = self._meaning.passing(batch), []
-            for statement, vector in zip(batch, own, strict=True):
-                nearest = [passages[n] for n in np.argsort(-(vectors @ vector))[:_NEAREST]]
-                for sentence, is_certain in _sayings(statement, nearest):
-                    if is_certain:
-                        known.add(statement)
-                    else:
-                        doubtful.append((statement, vector, sentence))
-            doubtful = [each for each in doubtful if each[0] not in known]
-            theirs = self._meaning.passing([each[2] for each in doubtful]) if doubtful else ()
+        asked, known = dict.fromkeys(statements if self._passages else ()), set()
+        for batch in batches(asked, lambda _: 1, _BATCH):
+            doubtful = []
+            for statement, vector in zip(batch, self._embedder.encode(batch), strict=True):
+                nearest = np.argsort(-(self._vectors @ vector))[:_NEAREST]
+                sayings = list(_sayings(statement, [self._passages[n] for n in nearest]))
+                if any(is_certain for _, is_certain in sayings):
+                    known.add(statement)
+                else:
+                    doubtful += [(statement, vector, sentence) for sentence, _ in sayings]
+            theirs = self._embedder.encode([each[2] for each in doubtful]) if doubtful else ()
             for (statement, vector, _), other in zip(doubtful, theirs, strict=True):
-                if vector @ other >= self._meaning.cosine_for(_RESTATED):
+                if vector @ other >= self._embedder.cosine_for(_RESTATED):
                     known.add(statement)
         return known
-
-    @cached_property
-    def _contents(self) -> tuple[list[_Passage], Vector, set[str]]:
-        """The passages with the vectors that the build stored, and every line of code."""
-        passages, vectors, code = [], [], set[str]()
-        with self._ledger.transaction():
-            is_built = self._ledger.published().number
-            published = Published(self._project, self._ledger) if is_built else None
-            for page in published.pages if published else ():
-                assert published
-                wording = published.value(wording_of, page)
-                context = " ".join([wording.context, *wording.aliases, *wording.texts("heading")])
-                code |= {
-                    line.strip() for text in wording.texts("code") for line in text.split("\n")
-                }
-                for text in wording.texts("prose"):
-                    if (vector := stored_vector(self._ledger, self._model, text)) is not None:
-                        passages.append(_Passage(text, f"{wording.title} {context}"))
-                        vectors.append(vector)
-        return passages, np.array(vectors, np.float32), code
 
 
 def _sayings(statement: str, passages: Sequence[_Passage]) -> Iterable[tuple[str, bool]]:
@@ -308,21 +299,21 @@ def _section(parts: Sequence[_Part], known: set[str]) -> str:
         questions = (s for s in sentences if is_question(s) and size(s) >= _LEAST_QUESTION)
         title = shorten(next(questions, sentences[0] if sentences else "…"), _HEADING_SIZE)
         question = "\n\n".join(part.block.markdown for part in asked)
-        opening = [plain_heading(2, title), *[quoted(question)] * bool(asked)]
+        opening = [plain_heading(2, title), *[quote(question)] * bool(asked)]
     return "\n\n".join([*opening, *_replies(parts[len(asked) :], known)])
 
 
-def _replies(parts: Sequence[_Part], known: Container[str]) -> Iterator[str]:
+def _replies(parts: Sequence[_Part], known: set[str]) -> Iterator[str]:
     waiting = ""
     for part in parts:
         # A label goes with what it introduces, and is left out with it.
         is_label = part.block.is_heading or _LABEL.fullmatch(part.block.markdown)
         if _is_idle(part):
             continue
-        if part.statements and all(each in known for each in part.statements) and not is_label:
+        if is_label and known.issuperset(part.statements):
+            waiting += f"{part.block.markdown}\n\n"
+        elif part.statements and known.issuperset(part.statements):
             waiting = ""
-        elif is_label and not any(each not in known for each in part.statements):
-            waiting = f"{waiting}{part.block.markdown}\n\n"
         else:
             yield waiting + part.block.markdown
             waiting = ""

@@ -4,7 +4,6 @@ So no fence stays open, no heading cuts the note, and nothing is hidden or links
 """
 
 import re
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,18 +11,16 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from wiki_build.ingest.converters.interface import heading, tables
-from wiki_build.ingest.parsing.hidden import QUERY_LANGUAGES
+from wiki_build.ingest.converters.interface import list_item, quote, tables
+from wiki_build.pipeline.notes.markup import code_block, escaped
 from wiki_build.text.language import one_line
-from wiki_build.text.markup import UNSEEN_BOLD, as_prose, code_span, escape, fenced
+from wiki_build.text.markup import UNSEEN_BOLD, as_prose, code_span, fenced
 
 _PARSER = (
     MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
     .enable("table")
     .disable(["reference", "lheading"])
 )
-# Obsidian would take these for a tag and for a block's id.
-_SIGNS = re.compile(r"(?<![^\s，。；：、！？])#(?=\S)|(?<!\S)\^(?=[\w-]+$)")
 # Chat tools write formulas so, and Markdown would take the backslashes away.
 _FORMULA = re.compile(r"(`[^`]*`)|\\\(([^`\n]{1,500}?)\\\)|\\\[(\s[^`]{1,2000}?\s)\\\]")
 
@@ -38,45 +35,30 @@ class Block:
 
 
 def blocks_of(message: str) -> list[Block]:
+    blocks = []
     try:
-        return _parsed_blocks(message)
+        for node in SyntaxTreeNode(_PARSER.parse(message)).children:
+            if (markdown := _block(node)).strip():
+                is_code = node.type in ("fence", "code_block")
+                blocks.append(Block(markdown, tuple(_texts(node)), is_code, node.type == "heading"))
     except RecursionError:
         # Rows of asterisks nest without end, and one message must not stop all mining.
         return [Block(fenced(message), tuple(message.split("\n")), is_code=True)]
-
-
-def plain_heading(level: int, text: str) -> str:
-    marks, space, words = heading(level, text).partition(" ")
-    return marks + space + _SIGNS.sub(r"\\\g<0>", words)
-
-
-def _parsed_blocks(message: str) -> list[Block]:
-    nodes = SyntaxTreeNode(_PARSER.parse(message)).children
-    blocks = (
-        Block(_block(n), tuple(_texts(n)), n.type in ("fence", "code_block"), n.type == "heading")
-        for n in nodes
-    )
-    return [block for block in blocks if block.markdown.strip()]
-
-
-def quoted(markdown: str) -> str:
-    return "\n".join(f"> {line}".rstrip() for line in markdown.split("\n"))
+    return blocks
 
 
 def _block(node: SyntaxTreeNode) -> str:
     match node.type:
         case "fence" | "code_block":
-            language = node.info.strip().partition(" ")[0]
-            # Obsidian would run a query, and a build leaves it out.
-            return fenced(node.content, "" if language.lower() in QUERY_LANGUAGES else language)
+            return code_block(node.content, node.info.strip().partition(" ")[0])
         case "heading":
             words = one_line(" ".join(_texts(node)))
-            return f"**{_escaped(words)}**" if words else ""
+            return f"**{escaped(words)}**" if words else ""
         case "paragraph":
             lines = _inline(_parsed(node.children[0])).split("\n")
             return "\n".join(as_prose(line.strip()) for line in lines if line.strip())
         case "blockquote":
-            return quoted(inner) if (inner := _blocks(node)) else ""
+            return quote(_blocks(node))
         case "bullet_list" | "ordered_list":
             return "\n".join(_items(node))
         case "table":
@@ -99,7 +81,7 @@ def _items(node: SyntaxTreeNode) -> Iterator[str]:
     for number, item in enumerate(node.children, int(node.attrs.get("start", 1)) % 10**8):
         marker = "- " if node.type == "bullet_list" else f"{number}. "
         if text := _blocks(item):
-            yield marker + textwrap.indent(text, " " * len(marker))[len(marker) :]
+            yield list_item(marker, text)
 
 
 def _rows(table: SyntaxTreeNode) -> list[list[SyntaxTreeNode]]:
@@ -123,7 +105,7 @@ def _inline(node: SyntaxTreeNode) -> str:
     )
     match node.type:
         case "text" | "text_special":
-            return _escaped(UNSEEN_BOLD.sub(r"\1", node.content))
+            return escaped(UNSEEN_BOLD.sub(r"\1", node.content))
         case "code_inline":
             return code_span(node.content)
         case "softbreak" | "hardbreak":
@@ -134,10 +116,6 @@ def _inline(node: SyntaxTreeNode) -> str:
             return f"[{inner}](<{target}>)"
     # An image is not fetched, and a link to a file of the chat would lead nowhere.
     return inner
-
-
-def _escaped(text: str) -> str:
-    return _SIGNS.sub(r"\\\g<0>", escape(text))
 
 
 def _texts(node: SyntaxTreeNode) -> Iterator[str]:

@@ -1,18 +1,18 @@
 """Deciding on candidates, and their notes in notes/chats/. One that a person changes is theirs."""
 
-import itertools
 import re
 from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text
 from wiki_build.ingest.converters.interface import document
 from wiki_build.pages.naming import slug
-from wiki_build.pages.rendering.disk import WikiFolder, write_durably
+from wiki_build.pages.rendering.disk import WikiFolder
 from wiki_build.pipeline.holding import review_item
+from wiki_build.pipeline.notes.markup import plain_heading
+from wiki_build.pipeline.notes.records import numbered, save_note
 from wiki_build.project import CHATS_FOLDER, Project
 from wiki_build.store.decisions import Decisions
 from wiki_build.store.ledger import Ledger, open_ledger
@@ -20,7 +20,6 @@ from wiki_build.store.lock import mining_lock
 from wiki_build.store.records import Candidate, ChatRecord, ReviewItem
 from wiki_build.text.language import one_line
 from wiki_build.tools.mining.candidates import is_placeholder
-from wiki_build.tools.mining.markdown import plain_heading
 
 _LEGEND = "<!-- Headings and quotations are the person's words, the rest the assistant's. -->"
 _STAMP = re.compile(r"^wiki_ingested: .*\n", re.MULTILINE)
@@ -50,12 +49,10 @@ def planned_path(project: Project, record: ChatRecord, candidate: Candidate) -> 
     # The date and the mark make it unique, and no name that a coding agent would load.
     mark = digest_text(f"{record.tool}:{record.id}")[:6]
     stem = f"{CHATS_FOLDER}/{date_of(candidate)}-{slug(shown_title(record, candidate))}-{mark}"
-    paths = (f"{stem}{f'-{n}' * (n > 1)}.md" for n in itertools.count(1))
-    return next(
-        path
-        for path in paths
-        if not (project.root / path).exists() or not _lacking(folder.text(path), candidate)
-    )
+    paths = (f"{name}.md" for name in numbered(stem))
+    # After a crash, a note may be there already with all of it.
+    free = (p for p in paths if not (folder.digest(p) and _lacking(folder.text(p), candidate)))
+    return next(free)
 
 
 def note_text(record: ChatRecord, candidate: Candidate) -> str:
@@ -79,13 +76,8 @@ def write_note(project: Project, record: ChatRecord, candidate: Candidate) -> st
     added = _lacking(before, candidate)
     text = "\n".join([before, *(f"{section}\n" for section in added)])
     text = text if before else note_text(record, candidate)
-    try:
-        if added:
-            write_durably(folder.root / path, text)
-    except OSError as error:
-        raise WikiError(
-            f"{path} cannot be written: {error.strerror}. Make {CHATS_FOLDER}/ a writable folder."
-        ) from error
+    if added:
+        save_note(project, path, text)
     # A file that was found there may have a person's words, and is never added to.
     is_ours = added or text == note_text(record, candidate) or record.notes.get(path)
     record.notes[path] = _digest(text) if is_ours else ""
@@ -109,15 +101,10 @@ def waiting_items(project: Project) -> list[ReviewItem]:
         for key, candidate in ledger.candidates.all().items():
             if record := ledger.chats.get(key):
                 about = ", ".join(filter(None, (record.tool, date_of(candidate), record.category)))
-                reason = f"would keep from “{shown_title(record, candidate)}” ({about})."
-                item = review_item(
-                    "held",
-                    _SUBJECT + key,
-                    planned_path(project, record, candidate),
-                    f"{reason} {candidate.reason}",
-                    "",
-                    "\n\n".join(candidate.sections),
-                )
+                title, text = shown_title(record, candidate), "\n\n".join(candidate.sections)
+                reason = f"would keep from “{title}” ({about}). {candidate.reason}"
+                path = planned_path(project, record, candidate)
+                item = review_item("held", _SUBJECT + key, path, reason, "", text)
                 items.append(replace(item, kind="chat"))
     return items
 

@@ -1,34 +1,51 @@
-"""Where chats are looked for, which of them are read, and what in each is new."""
+"""Finding conversations in folders, archives and files, whose kind is told from their content."""
 
+import codecs
+import io
+import itertools
 import os
-import re
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import IO, NamedTuple, cast
 
-from wiki_build.hashing import digest_text
+from wiki_build import errors
 from wiki_build.project import Project
-from wiki_build.settings import MiningSettings
-from wiki_build.store.records import ChatRecord, Exchange, Problem
-from wiki_build.text.language import CONTROL, TERMINAL_ESCAPE, UNSPACED, fold, one_line, shorten
-from wiki_build.text.secrets import masked
-from wiki_build.tools.mining.formats.interface import Chat, Message, Oddities
-from wiki_build.tools.mining.formats.recognising import ENDINGS, Found, read_file
+from wiki_build.store.records import Problem
+from wiki_build.tools.mining.formats import chatgpt, claude, claude_code, codex, hermes
+from wiki_build.tools.mining.formats.interface import (
+    Chat,
+    NotChatsError,
+    Skipped,
+    UnreadableChatsError,
+    json_items,
+    json_lines,
+)
+
+# Only these are looked into, of the files in a folder or an archive.
+_ENDINGS = (".json", ".jsonl", ".zst", ".zip", ".db", ".sqlite")
+Found = Iterator[Chat | Problem]
 
 _HOMES = (".claude", ".codex", ".hermes")
 _NO_CHATS_IN = {"subagents", "tool-results", "node_modules", "site-packages", "__MACOSX"}
-Reason = Literal["automatic", "short", "untitled", "old", "unchanged", "deleted"]
-# In characters. No assistant writes so much at once, so a longer message is a pasted log or file.
-MAX_MESSAGE = 500_000
-_TITLE_SIZE = 80
-_SURROGATE = re.compile("[\ud800-\udfff]")
-# A keyword in the title counts as so many in the text.
-_TITLE_WEIGHT = 3
+_EXPORTS = (chatgpt, claude)
+_LOGS = (claude_code, codex)
+_ZIP, _ZSTANDARD = b"PK", b"\x28\xb5\x2f\xfd"
+# A file is not ours if none of so many records at its start is.
+_MOST_STRANGE = 200
+# An export may come as archives in an archive.
+_MOST_NESTED = 2
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+_DAMAGED = "is damaged ({}). Download or copy it again."
+_NOT_OURS = (
+    "holds no conversations of ChatGPT, Claude, Claude Code, Codex or Hermes. Name an export's "
+    "ZIP or its conversations.json, a log, or a state.db."
+)
+_MANIFEST = "only lists the parts of an export. Download the one with the conversations."
 
 
 class Place(NamedTuple):
@@ -52,15 +69,15 @@ def places_for(project: Project, named: Sequence[Path], *, is_core: bool) -> lis
     ]
 
 
-def chats_in(place: Place, oddities: Oddities) -> Found:
+def chats_in(place: Place, skipped: Skipped) -> Found:
     if place.path.is_dir():
         unlisted: list[OSError] = []
         for file in _files(place.path, unlisted):
-            yield from read_file(file, oddities, is_named=False)
+            yield from _read_file(file, skipped, is_named=False)
         for error in unlisted:
             yield Problem(error.filename, f"cannot be read: {error.strerror}. Make it readable.")
     elif place.path.is_file():
-        yield from read_file(place.path, oddities, is_named=True)
+        yield from _read_file(place.path, skipped, is_named=True)
     elif not place.is_guess:
         yield Problem(str(place.path), "is no file or folder. Correct the path.")
 
@@ -94,112 +111,107 @@ def _files(folder: Path, unlisted: list[OSError]) -> Iterator[Path]:
         folders[:] = sorted(set(shown) - _NO_CHATS_IN)
         for name in sorted(names):
             file = Path(parent, name)
-            if name.lower().endswith(ENDINGS) and not name.startswith(".") and file.is_file():
+            if name.lower().endswith(_ENDINGS) and not name.startswith(".") and file.is_file():
                 yield file
 
 
-# Which conversations are read, and what in each has not been read before.
+def _read_file(file: Path, skipped: Skipped, *, is_named: bool) -> Found:
+    return _guarded(lambda: file.open("rb"), file, skipped, is_named=is_named, depth=0)
 
 
-def objection(chat: Chat, settings: MiningSettings, since: float) -> Reason | None:
-    """Age comes last, so that each conversation counted as old is one that `--since` would read."""
-    if chat.is_automatic:
-        return "automatic"
-    if len(chat.messages) < max(1, settings.min_messages):
-        return "short"
-    if settings.needs_title and not chat.title.strip():
-        return "untitled"
-    return "old" if 0 < chat.last_active < since else None
+def _guarded(
+    opener: Callable[[], IO[bytes]], file: Path, skipped: Skipped, *, is_named: bool, depth: int
+) -> Found:
+    """A fault is given as a problem, after all that could be read."""
+    is_expected = is_named or file.name.lower().startswith("conversations")
+    try:
+        with opener() as stream:
+            yield from _read(stream, file, skipped, is_expected, depth)
+    except NotChatsError as error:
+        if is_named or (is_expected and file.suffix.lower() == ".json"):
+            yield Problem(str(file), _MANIFEST if "manifest" in file.name else str(error))
+    except UnreadableChatsError as error:
+        yield Problem(str(file), str(error))
+    except _DAMAGE as error:
+        yield Problem(str(file), _DAMAGED.format(error))
+    except OSError as error:
+        yield Problem(str(file), f"cannot be read: {error.strerror or error}. Check the file.")
 
 
-def key_of(chat: Chat) -> str:
-    return f"{chat.tool}:{_name(chat.id) or _opening(chat)}"
+def _read(stream: IO[bytes], file: Path, skipped: Skipped, is_expected: bool, depth: int) -> Found:
+    head = cast(io.BufferedReader, stream).peek(64)
+    if head.startswith(hermes.SIGNATURE) and not depth:
+        yield from hermes.read(file, skipped)
+    elif head.startswith(_ZIP) and depth < _MOST_NESTED:
+        yield from _archive(stream, file, skipped, depth + 1)
+    elif head.startswith(_ZSTANDARD) and depth < _MOST_NESTED:
+        yield from _packed(stream, file, skipped, is_expected)
+    elif head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise NotChatsError("is saved as UTF-16. Name the file as the tool wrote it.")
+    elif head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
+        yield from _export(stream, skipped, is_expected)
+    elif is_expected or file.suffix.lower() in (".jsonl", ".zst"):
+        yield _log(stream, file, skipped)
+    else:
+        raise NotChatsError(_NOT_OURS)
 
 
-def record_for(chat: Chat) -> ChatRecord:
-    kin = [key_of(chat), _opening(chat)]
-    kin += [key_of(replace(chat, id=chat.origin))] if chat.origin else []
-    folder = re.split(r"[/\\]", chat.folder.rstrip("/\\"))[-1]
-    return ChatRecord(chat.tool, key_of(chat).partition(":")[2], folder=_name(folder), kin=kin)
+def _packed(stream: IO[bytes], file: Path, skipped: Skipped, is_expected: bool) -> Found:
+    if not errors.is_installed("codex"):
+        raise UnreadableChatsError(errors.needs("codex"))
+    import zstandard
+
+    unpacked = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
+    plain = io.BufferedReader(cast(io.RawIOBase, unpacked))
+    try:
+        yield from _read(plain, file, skipped, is_expected, _MOST_NESTED)
+    except zstandard.ZstdError as error:
+        raise UnreadableChatsError(_DAMAGED.format(error)) from error
 
 
-def title_of(chat: Chat) -> str:
-    return shorten(one_line(clean(chat.title[:MAX_MESSAGE])), _TITLE_SIZE)
+def _archive(stream: IO[bytes], file: Path, skipped: Skipped, depth: int) -> Found:
+    is_empty = True
+    with zipfile.ZipFile(stream) as archive:
+        for member in sorted(archive.infolist(), key=lambda member: member.filename):
+            inner = file / member.filename.lstrip("/")
+            if inner.name.startswith(".") or not inner.name.lower().endswith(_ENDINGS):
+                continue
+            if member.flag_bits & 1:
+                raise UnreadableChatsError("has a password. Unpack it, and name the folder.")
+            opener = partial(archive.open, member)
+            is_empty &= not inner.name.startswith("conversations")
+            for found in _guarded(opener, inner, skipped, is_named=False, depth=depth):
+                is_empty = False
+                yield found
+    if is_empty:
+        raise NotChatsError(_NOT_OURS)
 
 
-def clean(text: str) -> str:
-    """Fit to be stored, shown and sent."""
-    text = re.sub("\r\n?|[\u2028\u2029]", "\n", _SURROGATE.sub("\ufffd", text))
-    return masked(CONTROL.sub("", TERMINAL_ESCAPE.sub("", text)))[0]
+def _export(stream: IO[bytes], skipped: Skipped, is_expected: bool) -> Found:
+    strange, is_ours = 0, False
+    try:
+        for record in json_items(stream):
+            if export := next((each for each in _EXPORTS if each.is_own(record)), None):
+                is_ours = True
+                yield export.read(record, skipped)
+            elif (strange := strange + 1) > _MOST_STRANGE and not is_ours:
+                break
+    except UnreadableChatsError as error:
+        if is_ours or is_expected:
+            raise
+        raise NotChatsError(_NOT_OURS) from error
+    if strange and not is_ours:
+        raise NotChatsError(_NOT_OURS)
+    skipped["records that are not conversations"] += strange
 
 
-def mark_of(message: Message) -> str:
-    """By content, since exports change a message without changing its time."""
-    return digest_text(f"{message.is_person}{_SURROGATE.sub('', message.text.strip())}")[:12]
-
-
-def unread_exchanges(chat: Chat, seen: set[str], first_number: int, now: float) -> list[Exchange]:
-    """A question that was read before comes again with its further replies."""
-    exchanges: list[Exchange] = []
-    for turn in _turns(chat.messages):
-        if unread := [message for message in turn if not _is_seen(message, seen)]:
-            question = "\n\n".join(_fitted(message) for message in turn if message.is_person)
-            answers = tuple(_fitted(message) for message in unread if not message.is_person)
-            time = max(message.time for message in unread) or chat.last_active or now
-            exchanges.append(Exchange(question, answers, time, first_number + len(exchanges)))
-    return exchanges
-
-
-def category_of(title: str, texts: Iterable[str], categories: Mapping[str, Sequence[str]]) -> str:
-    """The one whose keywords come most often, or ""."""
-    heading, body = fold(title), fold("\n".join(texts))
-    counts: Counter[str] = Counter()
-    for name, keywords in categories.items():
-        if keywords:
-            find = _finder(tuple(keywords)).findall
-            counts[name] = _TITLE_WEIGHT * len(find(heading)) + len(find(body))
-    return next((name for name, count in counts.most_common(1) if count), "")
-
-
-@cache
-def _finder(keywords: tuple[str, ...]) -> re.Pattern[str]:
-    """A word is found whole, so that "ai" is not in "rain". Chinese has no such borders."""
-    letter = f"[^\\W{UNSPACED}]"
-    patterns = (
-        re.escape(word) + (f"(?<!{letter}.{{{len(word)}}})" * bool(re.match(letter, word)))
-        + (f"s?(?!{letter})" * bool(re.match(letter, word[-1])))
-        for word in map(fold, keywords)
-    )  # fmt: skip
-    return re.compile("|".join(patterns))
-
-
-def _is_seen(message: Message, seen: set[str]) -> bool:
-    return any(mark_of(message._replace(text=t)) in seen for t in {message.text, message.logged})
-
-
-def _turns(messages: Sequence[Message]) -> Iterator[list[Message]]:
-    turn: list[Message] = []
-    for message in messages:
-        if message.is_person and turn and not turn[-1].is_person:
-            yield turn
-            turn = []
-        turn.append(message)
-    yield turn
-
-
-def _fitted(message: Message) -> str:
-    # Masked first, since half a key would not be recognised.
-    text = clean(message.text)
-    if len(text) <= MAX_MESSAGE:
-        return text
-    return f"{text[:MAX_MESSAGE]}\n\n({len(text) - MAX_MESSAGE:,} more characters are left out)"
-
-
-def _opening(chat: Chat) -> str:
-    """A branch or a resumed session begins with the same words at the same moment."""
-    first = chat.messages[:2]
-    return digest_text(f"{[*map(mark_of, first)]}{(first and first[0].time) or chat.id!a}")[:16]
-
-
-def _name(text: str) -> str:
-    return one_line(clean(text[:200]))
+def _log(stream: IO[bytes], file: Path, skipped: Skipped) -> Chat:
+    own, opening = Skipped(), []
+    records = json_lines(stream, own)
+    for record in itertools.islice(records, _MOST_STRANGE):
+        opening.append(record)
+        if log := next((each for each in _LOGS if each.is_own(record)), None):
+            chat: Chat = log.read(itertools.chain(opening, records), file, own)
+            skipped.update(own)
+            return chat
+    raise NotChatsError(_NOT_OURS)

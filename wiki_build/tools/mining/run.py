@@ -1,33 +1,77 @@
 """One run of mining, from the places to the notes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
-from wiki_build.pipeline.report import NoProgress, Progress
+from wiki_build.pipeline.report import ModelUse, NoProgress, Progress
 from wiki_build.project import Project
 from wiki_build.store.ledger import Ledger, open_ledger
 from wiki_build.store.lock import mining_lock
 from wiki_build.store.records import Candidate, ChatRecord, Exchange, Problem
-from wiki_build.tools.mining import places as selecting
+from wiki_build.tools.mining import selecting
 from wiki_build.tools.mining.candidates import find_candidates
-from wiki_build.tools.mining.formats.interface import Chat, Oddities
+from wiki_build.tools.mining.formats.interface import Chat, Skipped
 from wiki_build.tools.mining.notes import date_of, forget_chats, is_deleted, settle, shown_title
 from wiki_build.tools.mining.places import Place, chats_in, places_for
-from wiki_build.tools.mining.report import Excerpt, Looked, Mined
-from wiki_build.tools.mining.worth import Opinions, ask_writer
+from wiki_build.tools.opinions import ON_CHATS, texts_of_chat
 
+# A dry run leaves each a "candidate".
+Outcome = Literal["kept", "review", "dropped", "candidate"]
 _FIRST_RUN = "first mining"
 _EARLIEST = date(1971, 1, 1)
 
 
-# Reads the chats into the records of conversations. Nothing is counted twice.
-class Gathering:
+class Looked(Struct):
+    path: str
+    core: bool
+    exists: bool
+    conversations: int = 0
+
+
+class Excerpt(Struct, frozen=True):
+    tool: str
+    conversation: str
+    title: str
+    date: str
+    category: str
+    # Why it is a candidate, or the writer's reason for its verdict.
+    reason: str
+    outcome: Outcome
+    note: str = ""
+
+
+class Mined(Struct):
+    dry_run: bool
+    # The day from which conversations were read, or "" for all.
+    since: str
+    sources: list[Looked] = []
+    # Counts of conversations: those with something unread, and the others by the reason.
+    read: int = 0
+    passed_over: dict[str, int] = {}
+    # Those whose topic is yet to come up often enough, and those that had nothing new.
+    remembered: int = 0
+    known: int = 0
+    candidates: list[Excerpt] = []
+    # All that wait in `wiki review`, from earlier runs too.
+    to_review: int = 0
+    failed: list[Problem] = []
+    warnings: list[Problem] = []
+    model: ModelUse = field(default_factory=ModelUse)
+
+    def having(self, outcome: str) -> list[Excerpt]:
+        return [excerpt for excerpt in self.candidates if excerpt.outcome == outcome]
+
+
+class _ChatReader:
+    """Takes chats into the records of conversations. Nothing is counted twice."""
+
     def __init__(self, project: Project, records: dict[str, ChatRecord], since: float) -> None:
         self._project, self._records, self._since = project, records, since
         self._settings = project.settings.mine
@@ -41,11 +85,8 @@ class Gathering:
     def read(self, places: Sequence[Place], report: Mined, progress: Progress) -> None:
         progress.stage("Reading chats")
         for place in places:
-            looked, oddities = (
-                Looked(str(place.path), place.is_core, place.path.exists()),
-                Oddities(),
-            )
-            for found in chats_in(place, oddities):
+            looked, skipped = Looked(str(place.path), place.is_core, place.path.exists()), Skipped()
+            for found in chats_in(place, skipped):
                 if isinstance(found, Problem):
                     report.failed.append(Problem(selecting.clean(found.path), found.reason))
                 else:
@@ -54,7 +95,7 @@ class Gathering:
             report.sources.append(looked)
             report.warnings += [
                 Problem(looked.path, f"{what} were left out ({count:,}).")
-                for what, count in sorted((+oddities).items())
+                for what, count in sorted((+skipped).items())
             ]
         reasons = (why for key, why in self._passed_over.items() if key not in self.unread)
         report.read, report.passed_over = len(self.unread), dict(Counter(reasons).most_common())
@@ -115,9 +156,10 @@ def mine(
         report = Mined(dry_run, since.isoformat() if since > _EARLIEST else "")
         forget_chats(project, ledger)
         records, waiting = ledger.chats.all(), ledger.candidates.all()
-        gathering = Gathering(project, records, datetime.combine(since, time()).timestamp())
-        gathering.read(places, report, progress)
-        found = find_candidates(project, ledger, records, gathering.unread, report, progress)
+        reader = _ChatReader(project, records, datetime.combine(since, time()).timestamp())
+        reader.read(places, report, progress)
+        found, report.known = find_candidates(project, ledger, records, reader.unread, progress)
+        report.remembered = sum(any(t.exchanges for t in r.topics) for r in records.values())
         candidates = waiting | {key: _joined(waiting.get(key), found[key]) for key in found}
         candidates = {k: c for k, c in candidates.items() if not is_deleted(project, records[k])}
         # From here on, whatever fails leaves the candidates waiting for review.
@@ -126,15 +168,14 @@ def mine(
             ledger.chats.put({k: r for k, r in records.items() if r != ledger.chats.get(k)})
             ledger.candidates.replace(waiting, candidates)
         if dry_run:
-            report.candidates = [
-                _excerpt(records[k], c, "candidate") for k, c in candidates.items()
-            ]
+            report.candidates += (
+                _excerpt(records[k], candidates[k], "candidate") for k in candidates
+            )
         else:
-            opinions = ask_writer(project, ledger, candidates, records, schedule, progress)
-            _follow(project, ledger, opinions, records, report)
+            _let_writer_decide(project, ledger, report, schedule, progress)
             left = (key for key in found if key in ledger.candidates)
-            report.candidates += [_excerpt(records[k], candidates[k], "review") for k in left]
-            report.to_review = len(ledger.candidates.keys())
+            report.candidates += (_excerpt(records[k], candidates[k], "review") for k in left)
+            report.to_review = ledger.candidates.count()
     report.candidates.sort(key=lambda each: (not each.category, each.category, each.date))
     return report
 
@@ -144,14 +185,12 @@ def _joined(earlier: Candidate | None, later: Candidate) -> Candidate:
     return replace(later, sections=tuple(dict.fromkeys(sections)))
 
 
-def _follow(
-    project: Project,
-    ledger: Ledger,
-    opinions: Opinions,
-    records: Mapping[str, ChatRecord],
-    report: Mined,
+def _let_writer_decide(
+    project: Project, ledger: Ledger, report: Mined, schedule: str, progress: Progress
 ) -> None:
-    candidates = ledger.candidates.all()
+    records, candidates = ledger.chats.all(), ledger.candidates.all()
+    texts = {k: texts_of_chat(k, records[k].title, each.sections) for k, each in candidates.items()}
+    opinions = ON_CHATS.ask(project, ledger, texts, progress, schedule)
     for key, verdicts in opinions.given.items():
         candidate = candidates[key]
         kept = [(s, v) for s, v in zip(candidate.sections, verdicts, strict=True) if v.is_kept]
@@ -164,12 +203,7 @@ def _follow(
         problems.append(Problem("the writer", f"gave no verdict, so candidates wait. {cause}"))
 
 
-def _excerpt(
-    record: ChatRecord,
-    candidate: Candidate,
-    outcome: Literal["kept", "review", "dropped", "candidate"],
-    note: str = "",
-) -> Excerpt:
+def _excerpt(record: ChatRecord, candidate: Candidate, outcome: Outcome, note: str = "") -> Excerpt:
     title, day = shown_title(record, candidate), date_of(candidate)
     return Excerpt(
         record.tool, record.id, title, day, record.category, candidate.reason, outcome, note

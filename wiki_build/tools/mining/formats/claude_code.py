@@ -9,15 +9,11 @@ from typing import NamedTuple
 from wiki_build.tools.mining.formats.interface import (
     Chat,
     Message,
-    Oddities,
     Record,
+    Skipped,
     joined,
     own_words,
-    record_of,
-    records_of,
-    text_of,
     thread,
-    time_of,
 )
 
 # In the order in which Claude Code prefers them.
@@ -56,14 +52,14 @@ def is_own(record: Record) -> bool:
     return record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
 
 
-def read(records: Iterable[Record], file: Path, oddities: Oddities) -> Chat:
+def read(records: Iterable[Record], file: Path, skipped: Skipped) -> Chat:
     session, fields = _Session(), {}
     for number, record in enumerate(records):
         for name in (*_TITLE_FIELDS, "sessionId", "cwd"):
-            if value := joined(_own([text_of(record.get(name))], None)):
+            if value := joined(_own([record.text(name)], None)):
                 fields[name] = value
         if not (record.get("isSidechain") or record.get("teamName")):
-            _take(session, record, str(number), oddities)
+            _take(session, record, str(number), skipped)
     messages = _messages(session)
     prompts = (message.text for message in messages if message.is_person)
     title = next((fields[name] for name in _TITLE_FIELDS if name in fields), next(prompts, ""))
@@ -71,25 +67,26 @@ def read(records: Iterable[Record], file: Path, oddities: Oddities) -> Chat:
     return Chat("Claude Code", name, title, messages, folder=folder, is_automatic=not session.leaf)
 
 
-def _take(session: _Session, record: Record, number: str, oddities: Oddities) -> None:
-    time = time_of(record.get("timestamp"))
+def _take(session: _Session, record: Record, number: str, skipped: Skipped) -> None:
+    time = record.time("timestamp")
     if record.get("type") == "queue-operation" and record.get("operation") == "enqueue":
-        blocks = _blocks(record.get("content"), oddities)
+        blocks = _blocks(record, skipped)
         typed = Message(True, joined(_own(blocks, None)), time, joined(blocks))
         session.lines.append(_Line(session.leaf, typed, is_queued=True))
     if not (is_own(record) or "uuid" in record):
         return
-    own = text_of(record.get("uuid")) or number
+    own = record.text("uuid") or number
     # Compaction cuts the chain, and names the record before it in another field.
-    parent = text_of(record.get("parentUuid")) or text_of(record.get("logicalParentUuid"))
+    parent = record.text("parentUuid") or record.text("logicalParentUuid")
     is_torn = parent not in session.parents and (parent or record.get("type") == "system")
     session.parents.setdefault(own, session.latest if is_torn else parent)
     session.latest, session.is_chained = own, session.is_chained or bool(parent)
     if is_own(record):
-        message, is_person = record_of(record["message"]), record["type"] == "user"
-        session.leaf, session.replies[own] = own, text_of(message.get("id"))
-        blocks = _blocks(message.get("content"), oddities)
-        session.sent.update([joined(blocks)] * is_person)
+        message, is_person = record.record("message"), record["type"] == "user"
+        session.leaf, session.replies[own] = own, message.text("id")
+        blocks = _blocks(message, skipped)
+        if is_person:
+            session.sent.add(joined(blocks))
         if not (any(map(record.get, _NOT_WORDS)) or message.get("model") == "<synthetic>"):
             text = joined(_own(blocks, _is_typed(record)) if is_person else blocks)
             said = Message(is_person, text, time, joined(blocks) if is_person else "")
@@ -97,7 +94,7 @@ def _take(session: _Session, record: Record, number: str, oddities: Oddities) ->
 
 
 def _is_typed(record: Record) -> bool | None:
-    source, origin = record.get("promptSource"), record_of(record.get("origin")).get("kind")
+    source, origin = record.get("promptSource"), record.record("origin").get("kind")
     if source == "system" or origin not in (None, "human"):
         return False
     return True if origin or source in ("typed", "queued") else None
@@ -115,20 +112,19 @@ def _messages(session: _Session) -> list[Message]:
     sent = {line.message.text for line in session.lines if not line.is_queued}
     merged: dict[str | int, list[Message]] = {}
     for number, line in enumerate(lines):
-        if not (
-            line.is_queued and (line.message.text in sent or line.message.logged in session.sent)
-        ):
+        is_repeat = line.message.text in sent or line.message.logged in session.sent
+        if not (line.is_queued and is_repeat):
             merged.setdefault(line.reply or number, []).append(line.message)
     return [own[0]._replace(text=joined([part.text for part in own])) for own in merged.values()]
 
 
-def _blocks(content: object, oddities: Oddities) -> list[str]:
-    texts = [text_of(content)]
-    for block in records_of(content):
+def _blocks(message: Record, skipped: Skipped) -> list[str]:
+    texts = [message.text("content")]
+    for block in message.records("content"):
         if block.get("type") == "text":
-            texts.append(text_of(block.get("text")))
+            texts.append(block.text("text"))
         elif block.get("type") not in _NOT_SPOKEN:
-            oddities["Claude Code blocks of an unknown kind"] += 1
+            skipped["Claude Code blocks of an unknown kind"] += 1
     return texts
 
 

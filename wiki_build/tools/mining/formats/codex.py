@@ -10,16 +10,11 @@ from typing import NamedTuple
 from wiki_build.tools.mining.formats.interface import (
     Chat,
     Message,
-    Oddities,
     Record,
+    Skipped,
     joined,
     json_lines,
-    list_of,
     own_words,
-    record_of,
-    records_of,
-    text_of,
-    time_of,
 )
 
 _INSTRUCTIONS = "# AGENTS.md instructions"
@@ -55,31 +50,31 @@ def is_own(record: Record) -> bool:
     return is_wrapped or (kind == "message" and "role" in record)
 
 
-def read(records: Iterable[Record], file: Path, oddities: Oddities) -> Chat:
-    meta: Record = {}
+def read(records: Iterable[Record], file: Path, skipped: Skipped) -> Chat:
+    meta = Record()
     items: list[_Turn] = []
     events: list[_Turn] = []
     # What was submitted has an event. The context that Codex adds has none.
     submitted: set[str] = set()
     for record in records:
-        payload, time = record_of(record.get("payload", record)), time_of(record.get("timestamp"))
-        kind = text_of(payload.get("type"))
+        payload, time = Record.of(record.get("payload", record)), record.time("timestamp")
+        kind = payload.text("type")
         if record.get("type") == "session_meta" or ("type" not in record and "id" in record):
             # A fork repeats its parent's after its own.
             meta = meta or payload
         elif kind == "message" and payload.get("role") in ("user", "assistant"):
-            items.append(_turn(payload, time, oddities))
+            items.append(_turn(payload, time, skipped))
         elif kind in _EVENTS:
-            events.append(_Turn(_EVENTS[kind], [text_of(payload.get("message"))], time))
+            events.append(_Turn(_EVENTS[kind], [payload.text("message")], time))
             submitted.update(events[-1].blocks if _EVENTS[kind] else ())
-        elif (item := record_of(payload.get("item"))).get("type") == "UserMessage":
-            submitted.update(text_of(part.get("text")) for part in records_of(item.get("content")))
+        elif (item := payload.record("item")).get("type") == "UserMessage":
+            submitted.update(part.text("text") for part in item.records("content"))
         elif kind == "thread_rolled_back":
             for turns in (items, events):
                 _undo(turns, payload.get("num_turns"), submitted)
     messages = [each for turn in items or events if (each := _message(turn, submitted)).text]
     named = _THREAD_ID.match(file.name)
-    name = text_of(meta.get("id")) or (named[1] if named else file.stem)
+    name = meta.text("id") or (named[1] if named else file.stem)
     # Most threads are never named, and Codex then lists them by their first prompt.
     prompts = (message.text for message in messages if message.is_person)
     return Chat(
@@ -87,20 +82,20 @@ def read(records: Iterable[Record], file: Path, oddities: Oddities) -> Chat:
         name,
         _title(file, name) or next(prompts, ""),
         messages,
-        time_of(meta.get("timestamp")),
-        origin=text_of(meta.get("forked_from_id")),
-        folder=text_of(meta.get("cwd")),
-        is_automatic="subagent" in record_of(meta.get("source")),
+        meta.time("timestamp"),
+        origin=meta.text("forked_from_id"),
+        folder=meta.text("cwd"),
+        is_automatic="subagent" in meta.record("source"),
     )
 
 
-def _turn(payload: Record, time: float, oddities: Oddities) -> _Turn:
-    blocks = records_of(payload.get("content"))
+def _turn(payload: Record, time: float, skipped: Skipped) -> _Turn:
+    blocks = payload.records("content")
     if unknown := sum("text" not in b and b.get("type") != "input_image" for b in blocks):
-        oddities["Codex blocks of an unknown kind"] += unknown
-    texts = [text_of(block.get("text")) for block in blocks] or [text_of(payload.get("content"))]
-    about = record_of(payload.get("internal_chat_message_metadata_passthrough"))
-    kinds = [*map(text_of, list_of(about.get("content_item_kinds")))]
+        skipped["Codex blocks of an unknown kind"] += unknown
+    texts = [block.text("text") for block in blocks] or [payload.text("content")]
+    about = payload.record("internal_chat_message_metadata_passthrough")
+    kinds = [kind for kind in about.array("content_item_kinds") if isinstance(kind, str)]
     if payload["role"] != "user" or len(kinds) != len(texts) or not all("." in k for k in kinds):
         return _Turn(payload["role"] == "user", texts, time)
     typed = [text for text, kind in zip(texts, kinds, strict=True) if kind.startswith("user.")]
@@ -151,5 +146,5 @@ def _title(file: Path, thread: str) -> str:
 @lru_cache(maxsize=4)
 def _titles(index: Path, *_version: int) -> dict[str, str]:
     with index.open("rb") as stream:
-        entries = json_lines(stream, Oddities())
-        return {text_of(entry.get("id")): text_of(entry.get("thread_name")) for entry in entries}
+        entries = json_lines(stream, Skipped())
+        return {entry.text("id"): entry.text("thread_name") for entry in entries}

@@ -16,21 +16,16 @@ from wiki_build.tools.mining.formats.interface import (
     Chat,
     Message,
     NotChatsError,
-    Oddities,
     Record,
+    Skipped,
     UnreadableChatsError,
     joined,
-    list_of,
-    record_of,
-    records_of,
-    text_of,
-    time_of,
+    words_in,
 )
 
 SIGNATURE = b"SQLite format 3\0"
 _NEEDED = {"id", "session_id", "role", "content"}
-_OF_MESSAGES = ("role", "content", "timestamp", "active", "compacted", "_compressed_summary")
-_OF_SESSIONS = ("id", "title", "source", "model_config", "parent_session_id", "end_reason")
+_MESSAGES = "SELECT * FROM messages WHERE rowid IN (SELECT value FROM json_each(?)) ORDER BY id"
 _ENCODED = "\0json:"
 _NEW_STARTS = ("_branched_from", "_reset_from", "_delegate_from")
 _NOT_PEOPLE = ("cron", "subagent", "tool", "kanban")
@@ -59,10 +54,10 @@ _FRAMES = [
 ]
 
 
-def read(file: Path, oddities: Oddities) -> Iterator[Chat]:
+def read(file: Path, skipped: Skipped) -> Iterator[Chat]:
     try:
         with _readable(file.resolve()) as path, closing(_connect(path)) as database:
-            yield from _chats(database, oddities)
+            yield from _chats(database, skipped)
     except sqlite3.Error as error:
         raise UnreadableChatsError(
             f"cannot be read as a database: {error}. Try again when Hermes has stopped."
@@ -92,6 +87,7 @@ def _readable(file: Path) -> Iterator[Path]:
 def _connect(file: Path) -> sqlite3.Connection:
     """In one transaction, which sees the rows that are only in the write-ahead log too."""
     database = sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, isolation_level=None)
+    database.row_factory = sqlite3.Row
     database.text_factory = lambda data: data.decode(errors="replace")
     try:
         database.execute("BEGIN")
@@ -102,41 +98,33 @@ def _connect(file: Path) -> sqlite3.Connection:
     return database
 
 
-def _chats(database: sqlite3.Connection, oddities: Oddities) -> Iterator[Chat]:
-    columns = {
-        table: {row[1] for row in database.execute(f"PRAGMA table_info({table})")}
-        for table in ("sessions", "messages")
-    }
-    if not (columns["messages"] >= _NEEDED and "id" in columns["sessions"]):
+def _chats(database: sqlite3.Connection, skipped: Skipped) -> Iterator[Chat]:
+    def columns(table: str) -> set[str]:
+        return {row["name"] for row in database.execute(f"PRAGMA table_info({table})")}
+
+    if not (columns("messages") >= _NEEDED and "id" in columns("sessions")):
         raise NotChatsError("is a database, but not that of Hermes. Name its state.db.")
-
-    def select(table: str, wanted: tuple[str, ...], rest: str = "", *values: str) -> list[Record]:
-        names = [name for name in wanted if name in columns[table]]
-        rows = database.execute(f"SELECT {', '.join(names)} FROM {table} {rest}", values)
-        return [dict(zip(names, row, strict=True)) for row in rows]
-
-    found = select("sessions", (*_OF_SESSIONS, "started_at", "cwd", "hidden"))
+    # The prompts are long, and of no use here.
+    found = (Record(row, system_prompt="") for row in database.execute("SELECT * FROM sessions"))
     sessions = {str(session["id"]): session for session in found}
     rows_of, parts_of = defaultdict(list), defaultdict(list)
     for row, session in database.execute("SELECT rowid, session_id FROM messages"):
         rows_of[str(session)].append(row)
-    for name in sorted(sessions, key=lambda name: time_of(sessions[name].get("started_at"))):
+    for name in sorted(sessions, key=lambda name: sessions[name].time("started_at")):
         parts_of[_beginning(name, sessions)].append(name)
     for name, parts in parts_of.items():
         first, own = sessions[name], json.dumps([row for part in parts for row in rows_of[part]])
-        among = "WHERE rowid IN (SELECT value FROM json_each(?)) ORDER BY id"
-        wanted = (*_OF_MESSAGES, "display_kind", "codex_message_items")
-        rows = filter(_is_visible, select("messages", wanted, among, own))
+        rows = filter(_is_visible, map(Record, database.execute(_MESSAGES, [own])))
         # Compaction inserts the messages that it keeps once more.
-        messages = {each[:3]: each for each in (_message(row, oddities) for row in rows)}
+        messages = {each[:3]: each for each in (_message(row, skipped) for row in rows)}
         yield Chat(
             "Hermes",
             name,
-            next(filter(None, (text_of(sessions[part].get("title")) for part in parts)), ""),
+            next(filter(None, (sessions[part].text("title") for part in parts)), ""),
             [message for message in messages.values() if message.text],
-            time_of(sessions[parts[-1]].get("started_at")),
-            origin=text_of(_configuration(first).get("_branched_from")),
-            folder=text_of(first.get("cwd")),
+            sessions[parts[-1]].time("started_at"),
+            origin=_configuration(first).text("_branched_from"),
+            folder=first.text("cwd"),
             is_automatic=_is_automatic(first),
         )
 
@@ -148,7 +136,7 @@ def _beginning(name: str, sessions: dict[str, Record]) -> str:
         passed.add(name)
         parent, marks = str(sessions[name].get("parent_session_id")), _configuration(sessions[name])
         is_apart = any(map(marks.get, _NEW_STARTS)) or sessions[name].get("source") == "subagent"
-        if not is_apart and sessions.get(parent, {}).get("end_reason") == "compression":
+        if not is_apart and sessions.get(parent, Record()).get("end_reason") == "compression":
             name = parent
     return name
 
@@ -166,34 +154,29 @@ def _is_visible(row: Record) -> bool:
     return row["role"] in ("user", "assistant") and is_said and not is_left_out
 
 
-def _message(row: Record, oddities: Oddities) -> Message:
+def _message(row: Record, skipped: Skipped) -> Message:
     content = row["content"]
-    text = content.decode(errors="replace") if isinstance(content, bytes) else text_of(content)
+    text = content.decode(errors="replace") if isinstance(content, bytes) else row.text("content")
     if text.startswith(_ENCODED):
         parts = _decoded(text.removeprefix(_ENCODED))
-        oddities["Hermes messages that are not JSON"] += parts is None
-        text = _words(parts)
+        skipped["Hermes messages that are not JSON"] += parts is None
+        text = words_in(parts)
     if not text.strip():
-        items = records_of(_decoded(row.get("codex_message_items")))
-        text = joined([_words(item.get("content")) for item in items])
+        items = Record(items=_decoded(row.text("codex_message_items"))).records("items")
+        text = joined([words_in(item.get("content")) for item in items])
     is_person, said = row["role"] == "user", text
     for frame in (_SUMMARY, *_FRAMES) if is_person else (_SUMMARY,):
         if found := frame.match(said.lstrip()):
             said = "".join(found.groups("")).strip()
-    return Message(is_person, said, time_of(row.get("timestamp")), text)
-
-
-def _words(content: object) -> str:
-    parts = list_of(content) or [content]
-    return joined([text_of(part) or text_of(record_of(part).get("text")) for part in parts])
+    return Message(is_person, said, row.time("timestamp"), text)
 
 
 def _configuration(session: Record) -> Record:
-    return record_of(_decoded(session.get("model_config")))
+    return Record.of(_decoded(session.text("model_config")))
 
 
-def _decoded(value: object) -> object:
+def _decoded(text: str) -> object:
     try:
-        return json.loads(text_of(value))
+        return json.loads(text)
     except (ValueError, RecursionError):
         return None

@@ -2,27 +2,23 @@
 
 import codecs
 import json
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from decimal import Decimal
 from typing import IO, Any, NamedTuple
 
 import ijson
 
-Record = Mapping[str, Any]
 # What could not be read, by count. Each key completes "left out 3 …".
-Oddities = Counter[str]
+Skipped = Counter[str]
 # In the year 5000. A later time is in milliseconds.
 _LAST_SECOND = 1e11
 # Of one conversation in an export, or one line of a log; and of one file, unpacked.
 MAX_RECORD_BYTES = 128 * 2**20
 MAX_FILE_BYTES = 16 * 2**30
-_CHUNK = 2**16
-_LONGEST_ESCAPE = 12
+_LONGEST_ESCAPE, _READ_ON = 12, 256
 # Exports hold halves of emoji where a text was cut, which the parser cannot decode. The first
 # two alternatives pass over an escaped backslash and a whole pair.
 _ESCAPE = re.compile(
@@ -82,40 +78,48 @@ class NotChatsError(UnreadableChatsError):
     """In a folder or an archive, such a file is none of our business."""
 
 
-def record_of(value: object) -> Record:
-    return value if isinstance(value, dict) else {}
+class Record(dict[str, Any]):
+    """A JSON object. A field that is missing, or of another type than is asked for, is empty."""
+
+    @classmethod
+    def of(cls, value: object) -> "Record":
+        return cls(value) if isinstance(value, dict) else cls()
+
+    def record(self, name: str) -> "Record":
+        return Record.of(self.get(name))
+
+    def array(self, name: str) -> list[Any]:
+        return value if isinstance(value := self.get(name), list) else []
+
+    def records(self, name: str) -> list["Record"]:
+        return [Record(item) for item in self.array(name) if isinstance(item, dict)]
+
+    def text(self, name: str) -> str:
+        return value if isinstance(value := self.get(name), str) else ""
+
+    def time(self, name: str) -> float:
+        """From seconds, milliseconds or ISO 8601."""
+        written = str(self.get(name))
+        try:
+            seconds = float(written)
+        except ValueError:
+            try:
+                moment = datetime.fromisoformat(written)
+            except ValueError:
+                return 0
+            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        seconds = seconds / 1000 if seconds > _LAST_SECOND else seconds
+        return seconds if 0 < seconds < _LAST_SECOND else 0
 
 
-def list_of(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def records_of(value: object) -> list[Record]:
-    return [item for item in list_of(value) if isinstance(item, dict)]
-
-
-def text_of(value: object) -> str:
-    return value if isinstance(value, str) else ""
+def words_in(content: object) -> str:
+    """Of one part or a list of them. An object is an image, or else has its words under `text`."""
+    parts = content if isinstance(content, list) else [content]
+    return joined([p if isinstance(p, str) else Record.of(p).text("text") for p in parts])
 
 
 def joined(texts: list[str]) -> str:
     return "\n\n".join(text.strip("\n") for text in texts if text.strip())
-
-
-def time_of(value: object) -> float:
-    """From seconds, milliseconds or ISO 8601."""
-    if not isinstance(value, str | int | float | Decimal):
-        return 0
-    try:
-        seconds = float(value)
-    except (ValueError, OverflowError):
-        try:
-            moment = datetime.fromisoformat(str(value))
-        except ValueError:
-            return 0
-        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    seconds = seconds / 1000 if seconds > _LAST_SECOND else seconds
-    return seconds if math.isfinite(seconds) and 0 < seconds < _LAST_SECOND else 0
 
 
 def thread(parents: Mapping[str, str], leaf: str) -> list[str]:
@@ -133,32 +137,28 @@ class _Feed:
     """A stream for the parser, with every character whole, and a limit on each record."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self._held = stream, b""
+        self._stream = stream
         self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
         self.total = self.record_start = 0
 
     def read(self, size: int) -> bytes:
-        while size and (chunk := self._stream.read(_CHUNK)):
-            self.total += len(chunk)
-            _check_size(self.total)
-            if self.total - self.record_start > MAX_RECORD_BYTES:
-                raise UnreadableChatsError(
-                    f"has a conversation of more than {MAX_RECORD_BYTES // 2**20} MB, so it was "
-                    "read only up to there. Take that one out."
-                )
-            data = self._held + self._decoder.decode(chunk).encode()
-            # No escape may be cut in two, and none has a quote or a space inside it.
-            is_clear = b"\\" not in data[-_LONGEST_ESCAPE:]
-            cut = len(data) if is_clear else max(data.rfind(b'"'), data.rfind(b" ")) + 1
-            self._held = data[cut:]
-            if cut:
-                return _mended(data[:cut])
-        rest, self._held = (self._held, b"") if size else (b"", self._held)
-        return _mended(rest)
+        data = bytearray(self._take(size))
+        # No escape may be cut in two.
+        while b"\\" in data[-_LONGEST_ESCAPE:] and (more := self._take(_READ_ON)):
+            data += more
+        whole = self._decoder.decode(data).encode()
+        return _ESCAPE.sub(lambda found: found[1] or rb"\ufffd", whole)
 
-
-def _mended(data: bytes) -> bytes:
-    return _ESCAPE.sub(lambda found: found[1] or rb"\ufffd", data)
+    def _take(self, size: int) -> bytes:
+        chunk = self._stream.read(size)
+        self.total += len(chunk)
+        _check_size(self.total)
+        if self.total - self.record_start > MAX_RECORD_BYTES:
+            raise UnreadableChatsError(
+                f"has a conversation of more than {MAX_RECORD_BYTES // 2**20} MB, so it was "
+                "read only up to there. Take that one out."
+            )
+        return chunk
 
 
 def json_items(stream: IO[bytes]) -> Iterator[Record]:
@@ -167,7 +167,7 @@ def json_items(stream: IO[bytes]) -> Iterator[Record]:
     try:
         for item in ijson.items(feed, "item"):
             feed.record_start = feed.total
-            yield record_of(item)
+            yield Record.of(item)
     except (ijson.JSONError, ValueError, ArithmeticError) as error:
         raise UnreadableChatsError(
             "is cut off or is not valid JSON, so it was read only up to the fault. "
@@ -175,16 +175,16 @@ def json_items(stream: IO[bytes]) -> Iterator[Record]:
         ) from error
 
 
-def json_lines(stream: IO[bytes], oddities: Oddities) -> Iterator[Record]:
+def json_lines(stream: IO[bytes], skipped: Skipped) -> Iterator[Record]:
     total = 0
     while line := stream.readline(MAX_RECORD_BYTES):
         _check_size(total := total + len(line))
         try:
-            yield record_of(json.loads(line.decode("utf-8-sig", "replace")))
+            yield Record.of(json.loads(line.decode("utf-8-sig", "replace")))
         except (ValueError, RecursionError):
             # A last line without its end is still being written.
             is_whole = line.endswith(b"\n") or len(line) == MAX_RECORD_BYTES
-            oddities["lines that are not JSON"] += is_whole and not line.isspace()
+            skipped["lines that are not JSON"] += is_whole and not line.isspace()
 
 
 def _check_size(total: int) -> None:
