@@ -280,6 +280,20 @@ def test_what_the_wiki_says_is_dropped_and_a_changed_fact_is_new(folder):
         assert "45" not in repr(ledger.chats.get("ChatGPT:changed").topics)
 
 
+def test_a_chat_whose_note_was_deleted_first_is_forgotten_too(folder):
+    folder.write({"tea.md": "# Tea\n\nGreen tea is steeped for two minutes."})
+    mined(folder, BLOAT, is_core=True)
+    accept_all(folder)
+    folder.build()
+    (name,) = notes(folder)
+    (folder.root / "notes/chats" / name).unlink()
+    folder.build()
+    opening = BLOAT.texts[0][:30].encode()
+    assert opening in folder.project.ledger_file.read_bytes()
+    folder.json("forget", f"notes/chats/{name}")
+    assert opening not in folder.project.ledger_file.read_bytes()
+
+
 def test_the_writer_decides_weekly_and_is_tried_again_after_an_outage(written):
     idle = Talk("idle", "Mood", ("Say something.", "Lovely sunny weather for a picnic.") * 3)
     export(written, BLOAT.grown(f"Is {KEY} safe?", "Rotate that token within 1 hour."), idle)

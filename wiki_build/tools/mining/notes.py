@@ -135,8 +135,7 @@ def forget_chats(project: Project, ledger: Ledger, *, moved_too: bool = False) -
 
     Its record does not say where a note has been moved to, so any that is missing may be that one.
     """
-    if not (forgotten := Decisions.load(ledger).forgotten.keys()):
-        return
+    forgotten = Decisions.load(ledger).forgotten.keys()
     with ledger.transaction():
         records = ledger.chats.all()
         gone = {
