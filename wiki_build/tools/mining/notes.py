@@ -51,8 +51,7 @@ def planned_path(project: Project, record: ChatRecord, candidate: Candidate) -> 
     stem = f"{CHATS_FOLDER}/{date_of(candidate)}-{slug(shown_title(record, candidate))}-{mark}"
     paths = (f"{name}.md" for name in numbered(stem))
     # After a crash, a note may be there already with all of it.
-    free = (p for p in paths if not (folder.digest(p) and _lacking(folder.text(p), candidate)))
-    return next(free)
+    return next(p for p in paths if not (folder.digest(p) and _lacking(folder.text(p), candidate)))
 
 
 def note_text(record: ChatRecord, candidate: Candidate) -> str:

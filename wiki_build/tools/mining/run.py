@@ -168,9 +168,8 @@ def mine(
             ledger.chats.put({k: r for k, r in records.items() if r != ledger.chats.get(k)})
             ledger.candidates.replace(waiting, candidates)
         if dry_run:
-            report.candidates += (
-                _excerpt(records[k], candidates[k], "candidate") for k in candidates
-            )
+            for key, candidate in candidates.items():
+                report.candidates.append(_excerpt(records[key], candidate, "candidate"))
         else:
             _let_writer_decide(project, ledger, report, schedule, progress)
             left = (key for key in found if key in ledger.candidates)
