@@ -18,7 +18,8 @@ from wiki_build.models.local import locate_model
 from wiki_build.models.prompt import Prompt
 from wiki_build.project import DEFAULT_SOURCE_FOLDER, SETTINGS_FILE, Project
 from wiki_build.schedule import webhook
-from wiki_build.settings import BudgetSettings, Flavor, Settings
+from wiki_build.settings import Flavor, Settings
+from wiki_build.settings.models import BudgetSettings
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.records import Generation, Usage
 

@@ -20,7 +20,8 @@ from wiki_build.errors import WikiError
 from wiki_build.models.channel import Answer, public_address
 from wiki_build.models.gateway import Send
 from wiki_build.processes import end_with
-from wiki_build.settings import BROKER_VARIABLE, ModelSettings, broker_url
+from wiki_build.settings import BROKER_VARIABLE, broker_url
+from wiki_build.settings.models import ModelSettings
 
 # How many of each queue's tasks a worker takes at once. Requests only wait.
 _AT_ONCE = {"wiki.compute": 1, "wiki.ask": 32}

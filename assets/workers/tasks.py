@@ -16,7 +16,8 @@ from wiki_build.ingest.formats import format_of, library_versions
 from wiki_build.models.channel import Answer, Fault, redact
 from wiki_build.models.provider import Provider
 from wiki_build.pipeline.embedding import Encoding, encode_shard
-from wiki_build.settings import ModelSettings, ReadingSettings
+from wiki_build.settings import ReadingSettings
+from wiki_build.settings.models import ModelSettings
 
 Json = dict[str, Any]
 MOST_LOSSES = 3  # A task that was in hand at so many deaths may be their cause.

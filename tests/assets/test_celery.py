@@ -14,7 +14,8 @@ from tests.notes import THREE
 from tests.pdfs import Sheet, pdf_of
 from wiki_build.errors import WikiError
 from wiki_build.ingest.converters.loading import Loaded
-from wiki_build.settings import ModelSettings, ReadingSettings, WorkerSettings
+from wiki_build.settings import ReadingSettings, WorkerSettings
+from wiki_build.settings.models import ModelSettings
 
 PDF = pdf_of(Sheet().heading("Glaze").paragraph("The blue glaze is fired twice."))
 SOURCES = THREE | {"glaze.pdf": PDF, "damaged.pdf": b"%PDF-1.4 and no more"}

@@ -25,7 +25,8 @@ from wiki_build.ingest.converters.loading import Loaded, load_text
 from wiki_build.models.channel import Answer, Fault, Kind
 from wiki_build.models.local import ENGLISH_MODEL, locate_model
 from wiki_build.pipeline.embedding import Encoding, encode_shard
-from wiki_build.settings import ModelSettings, ReadingSettings, WorkerSettings, broker_url
+from wiki_build.settings import ReadingSettings, WorkerSettings, broker_url
+from wiki_build.settings.models import ModelSettings
 from wiki_build.store.ledger import open_ledger
 
 PDF = ("a.pdf", pdf_of(Sheet().paragraph("The glaze is fired twice.")), ReadingSettings())

@@ -11,7 +11,8 @@ from tests.endpoint import Endpoint
 from wiki_build.errors import UsageError
 from wiki_build.models.discovery import COMMANDS, PROVIDERS
 from wiki_build.models.gateway import Gateway
-from wiki_build.settings import ModelSettings, load_settings
+from wiki_build.settings import load_settings
+from wiki_build.settings.models import ModelSettings
 from wiki_cli.setup import doctor, init
 
 KEY = "open-sesame-1234"

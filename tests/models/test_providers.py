@@ -37,7 +37,8 @@ from wiki_build.models.channel import (
 )
 from wiki_build.models.discovery import PROVIDERS
 from wiki_build.models.gateway import Gateway
-from wiki_build.settings import ModelSettings, load_settings
+from wiki_build.settings import load_settings
+from wiki_build.settings.models import ModelSettings
 
 # ruff: noqa: F811
 CLAUDE, GEMINI = PROVIDERS["ANTHROPIC_API_KEY"], PROVIDERS["GEMINI_API_KEY"]

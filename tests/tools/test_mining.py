@@ -16,14 +16,15 @@ from tests.chats import BALCONY, BIG_TABLE, BLOAT, ONLINE_DDL, SOURDOUGH, THANKS
 from tests.conftest import Folder
 from tests.night import REJECTED, Night
 from tests.store.test_formats import unpacked
+from wiki_build.ingest.converters.interface import quote
 from wiki_build.ingest.parsing.syntax import PARSER, find_inline
 from wiki_build.settings import MiningSettings
 from wiki_build.store.ledger import open_ledger
 from wiki_build.tools.mining.excerpts import Knowledge
-from wiki_build.tools.mining.markdown import blocks_of, quoted
+from wiki_build.tools.mining.markdown import blocks_of
 from wiki_build.tools.mining.notes import waiting_items
-from wiki_build.tools.mining.places import category_of
 from wiki_build.tools.mining.run import mine
+from wiki_build.tools.mining.selecting import category_of
 from wiki_build.tools.reviewing import decide
 
 KEY = "sk-proj-Zq81mVx0Lr5TbN7cYw3HdK9aFs2JgU6e"
@@ -279,6 +280,20 @@ def test_what_the_wiki_says_is_dropped_and_a_changed_fact_is_new(folder):
         assert "45" not in repr(ledger.chats.get("ChatGPT:changed").topics)
 
 
+def test_a_chat_whose_note_was_deleted_first_is_forgotten_too(folder):
+    folder.write({"tea.md": "# Tea\n\nGreen tea is steeped for two minutes."})
+    mined(folder, BLOAT, is_core=True)
+    accept_all(folder)
+    folder.build()
+    (name,) = notes(folder)
+    (folder.root / "notes/chats" / name).unlink()
+    folder.build()
+    opening = BLOAT.texts[0][:30].encode()
+    assert opening in folder.project.ledger_file.read_bytes()
+    folder.json("forget", f"notes/chats/{name}")
+    assert opening not in folder.project.ledger_file.read_bytes()
+
+
 def test_the_writer_decides_weekly_and_is_tried_again_after_an_outage(written):
     idle = Talk("idle", "Mood", ("Say something.", "Lovely sunny weather for a picnic.") * 3)
     export(written, BLOAT.grown(f"Is {KEY} safe?", "Rotate that token within 1 hour."), idle)
@@ -385,7 +400,7 @@ PIECES += [
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_a_message_stays_in_its_place(message):
     body = "\n\n".join(block.markdown for block in blocks_of(message))
-    for section in (body, quoted(body)):
+    for section in (body, quote(body)):
         tokens = PARSER.parse(f"## One\n\n{section}\n\n## Two\n", environment := {})
         assert [
             tokens[n + 1].content for n, t in enumerate(tokens) if t.type == "heading_open"

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from wiki_build.hashing import digest_bytes, digest_value
 from wiki_build.models.prompt import Item
-from wiki_build.settings import ModelSettings
+from wiki_build.settings.models import ModelSettings
 from wiki_build.store.ledger import Ledger
 from wiki_build.store.records import ReplyRecord
 

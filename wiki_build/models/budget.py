@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import Prompt
 from wiki_build.project import SETTINGS_FILE
-from wiki_build.settings import BudgetSettings
+from wiki_build.settings.models import BudgetSettings
 from wiki_build.store.ledger import Ledger, open_ledger
 from wiki_build.store.records import Usage
 

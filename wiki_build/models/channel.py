@@ -15,7 +15,7 @@ from dateutil import parser, tz
 
 from wiki_build.errors import WikiError
 from wiki_build.models.prompt import Prompt
-from wiki_build.settings import ModelSettings
+from wiki_build.settings.models import ModelSettings
 
 _HIDDEN = "[hidden]"
 _KEY_LIKE_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)

@@ -10,7 +10,7 @@ from typing import Any
 
 from wiki_build.models.channel import Answer, Fault, Kind, until_reset
 from wiki_build.models.prompt import Prompt
-from wiki_build.settings import ModelSettings
+from wiki_build.settings.models import ModelSettings
 
 WINDOW = 100_000
 # An agent that finds one of these bills it, and not its subscription.

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wiki_build.models.channel import Fault, Kind, asked_wait, public_address, until_reset
-from wiki_build.settings import ModelSettings
+from wiki_build.settings.models import ModelSettings
 
 # A status says most. These are the codes that overrule it, and words where a provider has no code.
 _NO_CREDIT = re.compile(

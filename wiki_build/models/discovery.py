@@ -5,7 +5,7 @@ import shutil
 
 from msgspec import Struct
 
-from wiki_build.settings import ModelSettings
+from wiki_build.settings.models import ModelSettings
 
 # Each provider's key, and a model of its that is cheap and keeps to a schema. An alias such as
 # "latest" would change its price and its replies unseen.

@@ -31,7 +31,7 @@ from wiki_build.models.command import Command
 from wiki_build.models.parsing import parse_reply
 from wiki_build.models.prompt import Prompt, tokens_in
 from wiki_build.models.provider import Provider
-from wiki_build.settings import ModelSettings
+from wiki_build.settings.models import ModelSettings
 from wiki_build.store.records import Measured, Usage
 from wiki_build.text.language import size
 

@@ -18,7 +18,7 @@ from typing import Any
 from wiki_build.models.channel import Answer, Fault, Kind, public_address
 from wiki_build.models.diagnosis import diagnose
 from wiki_build.models.prompt import Prompt, tokens_in
-from wiki_build.settings import ModelSettings
+from wiki_build.settings.models import ModelSettings
 from wiki_build.text.language import size
 
 _NAMES_LIMIT = re.compile(r"max_completion_tokens", re.IGNORECASE)

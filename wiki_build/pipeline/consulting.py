@@ -29,7 +29,8 @@ from wiki_build.pipeline.queue import Turns
 from wiki_build.pipeline.report import Progress
 from wiki_build.pipeline.survey import Request, Survey
 from wiki_build.project import Project
-from wiki_build.settings import ModelSettings, Settings
+from wiki_build.settings import Settings
+from wiki_build.settings.models import ModelSettings
 from wiki_build.store.ledger import Ledger, open_ledger
 from wiki_build.store.records import ReplyRecord, SourceRecord, Usage
 from wiki_build.text.words import is_english

@@ -7,7 +7,7 @@ from wiki_build.ingest.converters.cache import Convert
 from wiki_build.ingest.converters.loading import load_text
 from wiki_build.models.gateway import Send
 from wiki_build.pipeline.embedding import Encoding, VectorSink, encode_shard
-from wiki_build.settings import ModelSettings
+from wiki_build.settings.models import ModelSettings
 
 
 class Workers:

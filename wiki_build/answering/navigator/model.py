@@ -23,7 +23,8 @@ from wiki_build.models.budget import Budget, Call, charge_answer
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN, Prompt
 from wiki_build.project import SETTINGS_FILE, Project
-from wiki_build.settings import BudgetSettings, ModelSettings, Settings
+from wiki_build.settings import Settings
+from wiki_build.settings.models import BudgetSettings, ModelSettings
 from wiki_build.store.records import Usage
 from wiki_build.text.language import size
 

@@ -22,7 +22,7 @@ from wiki_build.models.vectors import Vector, page_point, point_matrix, stored_v
 from wiki_build.pipeline.report import Progress
 from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.project import SETTINGS_FILE
-from wiki_build.settings import ModelSettings
+from wiki_build.settings.models import ModelSettings
 from wiki_build.store.records import Usage
 from wiki_build.text.language import fold, size
 from wiki_build.text.words import stem, words
