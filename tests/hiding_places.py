@@ -18,7 +18,7 @@ from pptx.oxml.ns import nsdecls
 from pptx.util import Cm
 
 from tests.pdfs import Sheet, pdf_of
-from wiki_build.ingest.converters.hidden import convert_shown
+from wiki_build.ingest.converters.loading import run_reader
 
 PLACES = {}
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
@@ -26,7 +26,7 @@ WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 
 def reading(source_format, include=()):
     """A format's `convert`, after the step that takes out what a file hides."""
-    return partial(convert_shown, source_format, include=include)
+    return partial(run_reader, source_format, include=include)
 
 
 def saved(document):
@@ -213,6 +213,8 @@ for _name, _body in {
     "first-row-style": _TABLE % "Top",
     "deletion": "<w:p><w:del><w:r><w:delText>MARK</w:delText></w:r></w:del></w:p>",
     "deleted-row": f"<w:tbl><w:tr><w:trPr><w:del/></w:trPr><w:tc><w:p>{_RUN}</w:p></w:tc></w:tr></w:tbl>",
+    "group": f'<w:p><w:r><w:drawing><grpSp><cNvPr hidden="1"/><wsp><w:txbxContent><w:p>{_RUN}</w:p></w:txbxContent></wsp></grpSp></w:drawing></w:r></w:p>',
+    "old-group": f'<w:p><w:r><w:pict><group style="visibility:hidden"><rect><w:txbxContent><w:p>{_RUN}</w:p></w:txbxContent></rect></group></w:pict></w:r></w:p>',
     "text-box": f'<w:p><w:r><w:pict><shape style="visibility:hidden"><w:txbxContent><w:p>{_RUN}</w:p></w:txbxContent></shape></w:pict></w:r></w:p>',
 }.items():
     _in_word(_name, _body, styles=_STYLES)
@@ -271,6 +273,11 @@ _in_page(
 )
 _in_page("no-size", '<p style="font-size:0">MARK</p>')
 _in_page("transparent", '<p style="opacity:0">MARK</p>')
+_in_page("no-height", '<p style="max-height:0;overflow-y:clip">MARK</p>')
+_in_page("scaled-away", '<p style="transform:scale(0)">MARK</p>')
+_in_page("clipped-away", '<p style="clip-path:inset(50%)">MARK</p>')
+_in_page("not-rendered", '<p style="content-visibility:hidden">MARK</p>')
+_in_page("off-to-the-right", '<p style="position:absolute;right:-999px">MARK</p>')
 _in_page("clear-ink", '<p style="color:transparent">MARK</p>')
 _in_page("answer-that-nothing-shows", '<div class="answer" hidden>MARK</div>')
 _in_page("long-block", f"<script></script><div hidden><p>MARK {'and so on, ' * 90}</p></div>")
@@ -288,6 +295,12 @@ def _pdf_comment(marker, visible):
     return pdf_of(sheet)
 
 
+def _pdf_layer(marker, visible):
+    sheet = Sheet().in_layer("on").paragraph(visible).end_layer()
+    return pdf_of(sheet.in_layer("off").paragraph(marker).end_layer())
+
+
+_add("pdf-layer", "pdf", _pdf_layer)
 _add("epub-class", "epub", _book)
 _add("rst-comment", "rst", lambda m, v: f"Plans\n=====\n\n{v}\n\n.. {m}\n".encode())
 _add("pdf-comment", "pdf", _pdf_comment)

@@ -61,6 +61,15 @@ class Sheet:
         self.y += 6 + 12 * max(len(cell.splitlines()) for cell in cells)
         return self
 
+    def in_layer(self, name):
+        """A viewer shows the layer "on", and not the layer "off"."""
+        self.commands.append(f"/OC /{name} BDC")
+        return self
+
+    def end_layer(self):
+        self.commands.append("EMC")
+        return self
+
     def picture(self):
         """Over the whole page."""
         image = "BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID c0> EI"
@@ -122,7 +131,10 @@ def pdf_of(*sheets, title="", outline=(), locked=False):
         key: f"<</Type/Font/Subtype/Type1/BaseFont/{name}/Encoding/WinAnsiEncoding>>"
         for key, name in FONTS.items()
     } | {"wide": _composite_font(f"/ToUnicode {unicode_map}"), "unmapped": _composite_font("")}
-    resources = add(f"<</Font<<{''.join(f'/{key} {add(font)}' for key, font in fonts.items())}>>>>")
+    named = "".join(f"/{key} {add(font)}" for key, font in fonts.items())
+    on, off = add("<</Type/OCG/Name(Questions)>>"), add("<</Type/OCG/Name(Answers)>>")
+    layers = f"/OCProperties<</OCGs[{on} {off}]/D<</OFF[{off}]>>>>"
+    resources = add(f"<</Font<<{named}>>/Properties<</on {on}/off {off}>>>>")
     pages = []
     for sheet in sheets:
         # A turned page is drawn on its side, so that it is upright when shown.
@@ -139,7 +151,7 @@ def pdf_of(*sheets, title="", outline=(), locked=False):
             add(f"<</Type/Page/Parent 2 0 R{geometry}/Resources {resources}/Contents {content}>>")
         )
     objects[0] = (
-        f"<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[]>>/Outlines {add(f'<<{bookmarks(outline)}>>')}>>".encode()
+        f"<</Type/Catalog/Pages 2 0 R{layers}/AcroForm<</Fields[]>>/Outlines {add(f'<<{bookmarks(outline)}>>')}>>".encode()
     )
     objects[1] = f"<</Type/Pages/Count {len(pages)}/Kids[{' '.join(pages)}]>>".encode()
     trailer = f"/Root 1 0 R/Info {add(f'<</Title{_text(title)}>>')}"

@@ -1,6 +1,7 @@
 """What a converted file hides stays out of its copy, and its strikes and raised text get there."""
 
 import json
+import re
 
 import openpyxl
 import pytest
@@ -176,6 +177,29 @@ def test_slides_keep_their_numbers_their_marks_and_what_is_partly_shown():
     ]
 
 
+def test_a_power_stays_one_in_speaker_notes_and_in_comments():
+    deck = Presentation()
+    notes = deck.slides.add_slide(deck.slide_layouts[5]).notes_slide.notes_text_frame
+    notes.text = "Up to 10"
+    run = notes.paragraphs[0].add_run()
+    run.text = "6"
+    run.font._element.set("baseline", "30000")
+    assert "Up to 10<sup>6</sup>" in converted("pptx", saved(deck), ("speaker-notes",)).text
+    power = word_run("Up to 10") + word_run("6", '<w:vertAlign w:val="superscript"/>')
+    comment = f'<w:comment w:id="1"><w:p>{power}</w:p></w:comment>'
+    data = word_file(f"<w:p>{word_run(SHOWN)}</w:p>", comments=comment)
+    assert "Up to 10⁶" in converted("docx", data, ("comments",)).text
+
+
+def test_a_hidden_layer_is_told_from_a_shown_one_on_each_page():
+    pages = [
+        Sheet().in_layer(layer).paragraph(f"The {layer} layer of page {n}.").end_layer()
+        for n, layer in enumerate(("off", "on", "off", "on"), 1)
+    ]
+    text = converted("pdf", pdf_of(*(page.paragraph(SHOWN) for page in pages))).text
+    assert re.findall(r"The (\w+) layer of page (\d)", text) == [("on", "2"), ("on", "4")]
+
+
 def test_word_gives_marks_by_style_and_a_run_may_undo_its_style():
     looks = {"Old": "<w:dstrike/>", "Up": '<w:vertAlign w:val="superscript"/>', "No": "<w:vanish/>"}
     styles = (f'<w:style w:styleId="{k}"><w:rPr>{v}</w:rPr></w:style>' for k, v in looks.items())
@@ -225,6 +249,9 @@ def test_a_notebook_keeps_its_numbers_and_what_is_only_folded():
         (".a{display:none}", "<svg><title>Tip</title><defs><text>Spare</text></defs><text>One</text><text class=a>Two</text><g opacity=0><text>Three</text></g><switch><foreignObject><p>Four</p></foreignObject><text>Fo…</text></switch></svg>", "One · Four"),
         ("", "<button>Show</button><div class=answer hidden>Two</div>", "Two"),
         ("", "<p>One <input value=Two> <input hidden value=Three>", "One Two"),
+        (".a{flex:1;width:0;overflow:hidden} .a:hover{transform:scale(0)}", "<p class=a>One", "One"),
+        (".a{transform:scale(0)} p.a:hover{transform:none}", "<p class=a>One</p><div class=a>Two</div>", "One"),
+        ("", "<p style='backface-visibility:hidden'>One", "One"),
         (".a br{display:none}", "<p class=a>One<br>Two", "One  \nTwo"),
         (".b .a{display:none} .a::after{display:none}", "<p class=a>One", "One"),
         ("", "<p style='opacity:0'>One</p><script>show()</script>", "One"),

@@ -15,8 +15,7 @@ from PIL import Image
 from tests import web_pages as pages
 from tests.hiding_places import reading
 from tests.web_pages import CHINESE, MENU, STORY
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import figure_address
+from wiki_build.ingest.converters.interface import Findings, figure_address
 from wiki_build.ingest.converters.loading import converted
 from wiki_build.ingest.converters.web.writing import convert_html
 from wiki_build.ingest.decode import NotTextError
@@ -134,6 +133,8 @@ def test_doubtful_text_is_reported_and_a_menu_is_not():
             "<table><caption>Prices</caption><tr><th rowspan=2>Tea<th colspan=2>Price<tr><th>kg<th>g<tr><td rowspan=2>a|b<td>7<td><ul><li>x<li>y</ul><tr><td colspan=2><pre>p|q</pre></table>",
             "Prices\n\n| Tea | Price / kg | Price / g |\n| --- | --- | --- |\n| a\\|b | 7 | • x<br>• y |\n| a\\|b | `p\\|q` | `p\\|q` |",
         ),
+        ("<table><tr><td>Oolong<td>4.3<tr><td>1. Sencha<td>5.0</table>", "|  |  |\n| --- | --- |\n| Oolong | 4.3 |\n| 1. Sencha | 5.0 |"),
+        ("<p>4.3 kg of <b>green_tea 2.0</b><pre>4\\.3</pre>", "4.3 kg of **green_tea 2.0**\n\n```\n4\\.3\n```"),
         ("<table><tr><td><h2>Tea</h2>Dry.<td>Cool.</table>", "## Tea\n\nDry.\n\nCool."),
         ("<span class='katex'><math><semantics><mi>x</mi><annotation encoding='application/x-tex'>a&lt;b_1</annotation></semantics></math><span>ab1</span></span>", "$a< b_1$"),
         ("<math display='block'><mfrac><mn>1</mn><msup><mi>x</mi><mn>2</mn></msup></mfrac></math>", "$$\\frac{1}{x^{2}}$$"),

@@ -25,10 +25,13 @@ def read(source_format, data, *include):
     return converted(source_format, data.encode() if isinstance(data, str) else data, include)
 
 
-def outlook_file(texts):
-    """A compound file with one stream for each property, each too long for the mini stream."""
-    entries = b"".join(struct.pack("<HHIII", 0x1F, key, 6, 4098, 0) for key in texts)
-    streams = {f"__substg1.0_{key:04X}001F": text.ljust(2048).encode("utf-16-le") for key, text in texts.items()}  # fmt: skip
+def outlook_file(texts, numbers=(), attached=""):
+    """A compound file with one stream for each text, each too long for the mini stream."""
+    kinds = {key: 0x1F if isinstance(text, str) else 0x1E for key, text in texts.items()}
+    entries = b"".join(struct.pack("<HHIII", kinds[key], key, 6, 4098, 0) for key in texts)
+    entries += b"".join(struct.pack("<HHIQ", 0x40 if n >> 32 else 3, key, 6, n) for key, n in numbers)  # fmt: skip
+    padded = {key: t.ljust(2048).encode("utf-16-le") if isinstance(t, str) else t.ljust(4096) for key, t in texts.items()}  # fmt: skip
+    streams = {f"__substg1.0_{key:04X}{kinds[key]:04X}": padded[key] for key in texts}
     streams["__properties_version1.0"] = (bytes(32) + entries).ljust(4096, b"\0")
     end, none, count = 0xFFFFFFFE, 0xFFFFFFFF, len(streams)
 
@@ -39,8 +42,14 @@ def outlook_file(texts):
     directory = entry("Root Entry", 5, none, 1, end, 0)
     table = [0xFFFFFFFD, 2, end]
     for number, name in enumerate(streams, 1):
-        directory += entry(name, 2, number + 1 if number < count else none, none, len(table), 4096)
+        following = number + 1 if number < count or attached else none
+        directory += entry(name, 2, following, none, len(table), 4096)
         table += [*range(len(table) + 1, len(table) + 8), end]
+    if attached:
+        directory += entry("__attach_version1.0_#00000000", 1, none, count + 2, 0, 0)
+        directory += entry("__substg1.0_3707001F", 2, none, none, len(table), 4096)
+        table += [*range(len(table) + 1, len(table) + 8), end]
+        streams[attached] = attached.ljust(2048).encode("utf-16-le")
     header = struct.pack("<8s16x5H6x10I", bytes.fromhex("d0cf11e0a1b11ae1"), 0x3E, 3, 0xFFFE, 9, 6, 0, 1, 1, 0, 4096, end, 0, end, 0, 0)  # fmt: skip
     sectors = struct.pack(f"<{len(table)}I", *table).ljust(512, b"\xff") + directory.ljust(1024, b"\0")  # fmt: skip
     return header.ljust(512, b"\xff") + sectors + b"".join(streams.values())
@@ -90,6 +99,45 @@ def test_outlooks_file_reads_as_any_mail():
     copy = read("outlook", outlook_file({0x37: "窑炉 report", 0xE04: "Shop", 0x1000: BODY}))
     assert copy.text == f"# 窑炉 report\n\n{BODY}\n\n- **To:** Shop\n"
     assert read("outlook", "int32 count").why_empty == "is not a mail that Outlook saved."
+
+
+def test_outlooks_file_names_its_sender_its_time_and_its_files():
+    texts = {0x37: "Kiln", 0x1013: f"<p>{BODY}", 0xC1A: "Studio", 0xC1F: "studio@example.org"}
+    sent = [(0x39, 132223104000000000)]
+    fields = '- **From:** "Studio" \\<studio@example.org>\n- **Date:** 2020-01-01 00:00:00+00:00\n'
+    assert read("outlook", outlook_file(texts, sent)).text == f"# Kiln\n\n{BODY}\n\n{fields}"
+    assert (
+        "**Attachments:** 曲线.pdf\n" in read("outlook", outlook_file(texts, (), "曲线.pdf")).text
+    )
+    texts[0x7D] = "Received: by example.org\r\nFrom: shop@example.org\r\n"
+    assert "**From:** shop@example.org\n" in read("outlook", outlook_file(texts)).text
+
+
+TRADITIONAL = "窯爐在九個小時以後達到了預定的溫度，我們明天早上開窯，請大家準時來工作室幫忙。"
+
+
+@pytest.mark.parametrize(
+    ("body", "encoding", "code_pages"),
+    [
+        (TRADITIONAL, "big5", [(0x3FFD, 950)]),
+        (TRADITIONAL, "big5", [(0x3FDE, 950)]),
+        (TRADITIONAL, "big5", [(0x3FDE, 20127)]),
+        (TRADITIONAL, "big5", []),
+        ("镕炉已经点火。", "gbk", [(0x3FFD, 936)]),
+        ("①窯は六番に達した。", "cp932", [(0x3FFD, 932), (0x3FDE, 50220)]),
+        ("Печь остыла.", "koi8-r", [(0x3FDE, 20866)]),
+    ],
+    ids=range(7),
+)
+def test_an_older_outlook_file_is_read_in_its_code_page(body, encoding, code_pages):
+    texts = {0x37: body[:2].encode(encoding), 0x1000: body.encode(encoding)}
+    assert read("outlook", outlook_file(texts, code_pages)).text == f"# {body[:2]}\n\n{body}\n"
+
+
+@pytest.mark.parametrize("opening", ["\ufeffFrom - Mon Jan 1 09:00:00 2024", "From studio"])
+def test_a_mailbox_keeps_its_first_message_however_it_opens(opening):
+    text = f"{opening}\n{mail()}\nFrom - Mon Jan 1 10:00:00 2024\n{mail('Tea', 'Sencha.')}"
+    assert BODY in read("mail", text).text and "Sencha." in read("mail", text).text
 
 
 @pytest.mark.parametrize(

@@ -135,6 +135,14 @@ def test_rtf_as_word_writes_it():
     )
 
 
+def test_a_page_that_confluence_exports_to_word():
+    head = "Subject: Exported From Confluence\nMIME-Version: 1.0\nContent-Type: multipart/related; boundary=b"
+    part = "Content-Type: text/html; charset=UTF-8\nContent-Transfer-Encoding: quoted-printable"
+    page = '<html><h1>Caf=C3=A9</h1><p>Open da=\nily.<p style=3D"display:none">Veiled'
+    result = read("doc", data=f"{head}\n\n--b\n{part}\n\n{page}\n--b--".encode())
+    assert result.markdown == "---\ntitle: Café\n---\n\n# Café\n\nOpen daily.\n"
+
+
 def test_symbols_and_hidden_shapes_in_rtf():
     fonts = r"{\fonttbl{\f0 Arial;}{\f1\fnil\fcharset2{\*\panose 05}Symbol;}}"
     field = r'{\field{\*\fldinst SYMBOL 176 \\f "Symbol" \\s 12}{\fldrslt\f1}}'

@@ -14,7 +14,6 @@ from openpyxl.chart import BarChart, Reference
 from openpyxl.comments import Comment
 
 from tests.hiding_places import reading
-from wiki_build.ingest.converters import csv as csv_reader
 from wiki_build.ingest.converters.interface import UnreadableError
 from wiki_build.ingest.converters.office.sheets import shown
 from wiki_build.ingest.parsing.reader import read_document
@@ -25,7 +24,7 @@ ROWS = [["Tea", "Price", "Note"], ["Oolong", 7, "Dark roast"], ["Sencha", 9, "St
 
 
 def read(text):
-    return csv_reader.convert(text.encode())
+    return reading("csv")(text.encode())
 
 
 def workbook(*rows):
@@ -269,7 +268,7 @@ def test_the_same_table_gives_the_same_page_from_either_format(folder):
 
 
 def test_a_table_without_a_header_is_still_a_table():
-    [block] = read_document(csv_reader.convert(b"1,2\n3,4").markdown, "copy").blocks
+    [block] = read_document(reading("csv")(b"1,2\n3,4").markdown, "copy").blocks
     assert block.kind == "table"
 
 

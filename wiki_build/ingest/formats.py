@@ -30,7 +30,7 @@ CONVERTERS = {
     # Pages of fixed layout.
     "pdf": Converter(".pdf", ".pdf", f"pypdfium2 tablers {_OCR}"),
     # Only some are sources: see `selection`.
-    "image": Converter(".png .jpg .jpeg .tif .tiff .webp", ".image", _OCR),
+    "image": Converter(".png .jpg .jpeg .tif .tiff .webp", ".pdf:convert_image", _OCR),
     # Office files and tables. One reader takes each by what it holds.
     "docx": Converter(".docx .docm .dotx .dotm .doc .odt .ott .rtf", ".office", _OFFICE),
     "pptx": Converter(
@@ -40,7 +40,7 @@ CONVERTERS = {
     "csv": Converter(".csv .tsv", ".csv"),
     # Mail and subtitles.
     "mail": Converter(".eml .mbox", ".mail", _HTML),
-    "outlook": Converter(".msg", ".mail:convert_outlook", f"{_HTML} python-oxmsg"),
+    "outlook": Converter(".msg", ".mail:convert_outlook", f"{_HTML} olefile"),
     "subtitles": Converter(".srt .vtt", ".subtitles"),
 }
 

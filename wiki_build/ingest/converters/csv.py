@@ -9,8 +9,7 @@ import re
 from collections import Counter
 
 from wiki_build.ingest.converters import grids, interface
-from wiki_build.ingest.converters.interface import Converted
-from wiki_build.ingest.decode import decode, guess_warnings
+from wiki_build.ingest.converters.interface import Converted, Findings
 
 # In the order that settles a tie: a comma is the likeliest to be part of a value.
 _SEPARATORS = {"\0": "nothing", "\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
@@ -18,41 +17,32 @@ _DECLARATION = re.compile(r'"?sep=([^\w\n"])"?[,;\t]*\n', re.IGNORECASE)
 _FENCED = re.compile(r"\A```\w*\n(.*\n)```\s*\Z", re.DOTALL)
 
 
-def convert(data: bytes) -> Converted:
-    text, guess = decode(data)
+def convert(data: bytes, findings: Findings) -> Converted:
     # A table copied from a chat or a README may still have its fence.
-    text = _FENCED.sub(r"\n\1", text)
+    text = _FENCED.sub(r"\n\1", findings.decode(data))
     if declared := _DECLARATION.match(text):
         text = text[declared.end() - 1 :]
     lines = [f"{line}\n" for line in text.split("\n")]
-    fits = {
-        separator: _fit(lines[:500], separator)
-        for separator in (declared[1] if declared else _SEPARATORS)
-    }
+    fits = {each: _fit(lines[:500], each) for each in (declared[1] if declared else _SEPARATORS)}
     separator = max(fits, key=fits.__getitem__)
     rows, doubts = _read(lines, separator)
     filled = [row for row in rows if "".join(row).strip(" ,;|\t")]
-    if not filled or (len(filled) == 1 and len(filled[0]) > 1 and not re.search(r"\d", text)):
-        return Converted(
-            "", why_empty="has a header and no rows" if filled else "has only empty cells"
-        )
-    warnings = [f"line {at + 1}: {doubt}" for doubt, at in doubts.items()]
+    if not filled:
+        return Converted("", why_empty="has only empty cells")
+    if len(filled) == 1 and len(filled[0]) > 1 and not re.search(r"\d", text):
+        return Converted("", why_empty="has a header and no rows")
+    findings.warnings += (f"line {at + 1}: {doubt}" for doubt, at in doubts.items())
+    tied = [_SEPARATORS.get(each, each) for each in fits if fits[each][0] == fits[separator][0] > 0]
     # Commas in numbers and in sentences part nothing.
-    has_bare_comma = re.search(r"(?<!\d),(?! )|,(?![\d ])", text)
-    tied = [
-        s for s in fits if fits[s][0] == fits[separator][0] > 0 and (s != "," or has_bare_comma)
-    ]
+    if "commas" in tied and not re.search(r"(?<!\d),(?! )|,(?![\d ])", text):
+        tied.remove("commas")
     if len(tied) > 1:
-        warnings.append(
-            f"could be separated by {' or '.join(_SEPARATORS[each] for each in tied)}, and was "
-            f"read with {_SEPARATORS[separator]}. If that is wrong, add a first line such as sep=;"
+        findings.warnings.append(
+            f"could be separated by {' or '.join(tied)}, and was read with "
+            f"{_SEPARATORS[separator]}. If that is wrong, add a first line such as sep=;"
         )
     own_text = "\n".join(map(" ".join, rows))
-    return Converted(
-        interface.document(grids.blocks(rows)),
-        (*guess_warnings(guess), *warnings),
-        own_text=own_text,
-    )
+    return Converted(interface.document(grids.blocks(rows)), own_text=own_text)
 
 
 def _fit(lines: list[str], separator: str) -> tuple[float, int]:
@@ -68,12 +58,11 @@ def _fit(lines: list[str], separator: str) -> tuple[float, int]:
 def _read(lines: list[str], separator: str) -> tuple[list[list[str]], dict[str, int]]:
     """The rows, and the first line of each kind that may be misread."""
     csv.field_size_limit(2**31 - 1)
+    skips = separator != " "
     rows, doubts, at, width = [], dict[str, int](), 0, 0
     while at < len(lines):
         start, rest = at, (lines[number] for number in range(at, len(lines)))
-        reader = csv.reader(
-            rest, delimiter=separator, skipinitialspace=separator != " ", strict=True
-        )
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=skips, strict=True)
         try:
             for row in reader:
                 span = lines[at : start + reader.line_num]

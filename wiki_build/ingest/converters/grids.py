@@ -1,13 +1,13 @@
 """From a grid of plain cells, which is what a CSV file and a sheet are, to titled tables."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby, pairwise, takewhile
+from itertools import groupby, pairwise, takewhile
+from statistics import mode
 
 from wiki_build.ingest.converters import interface
 from wiki_build.ingest.converters.interface import UnreadableError
-from wiki_build.ingest.converters.office.marks import closed, unmarked
+from wiki_build.ingest.converters.marks import closed, unmarked
 from wiki_build.text.language import one_line, shorten, size
 from wiki_build.text.markup import escape
 from wiki_build.text.secrets import MASK, masked
@@ -60,9 +60,8 @@ def _sides(rows: Rows) -> Iterator[Rows]:
         own, other = ([y for y, row in enumerate(side) if len(_filled(row)) > 1] for side in sides)
         # Optional columns have gaps, and begin under the same header.
         end = 2 if own[:1] != other[:1] else -1
-        if own != other and all(
-            len(ys) > 2 and ys[end] - ys[0] == end % len(ys) for ys in (own, other)
-        ):
+        unbroken = (len(ys) > 2 and ys[end] - ys[0] == end % len(ys) for ys in (own, other))
+        if own != other and all(unbroken):
             yield sides[0]
             start = gap
     yield [row[start:] for row in rows]
@@ -117,24 +116,18 @@ def _starts_table(rows: Rows, before: Rows, is_titled: bool) -> bool:
     """Or else the empty row before them was only a gap in the table."""
     if min(len(rows), len(before)) < 2 or rows[0] == before[0]:
         return min(len(rows), len(before)) > 1 and is_titled
+    own, earlier = set(_columns(rows)), set(_columns(before[:_SAMPLE]))
     if (verdict := _heads(rows[0], rows[1:])) is not None:
-        return verdict or not set(_columns(rows)) <= set(_columns(before[:_SAMPLE]))
-    return bool(_heads(rows[0], before[1:])) or (
-        is_titled and _columns(rows) != _columns(before[:_SAMPLE])
-    )
+        return verdict or not own <= earlier
+    return bool(_heads(rows[0], before[1:])) or (is_titled and own != earlier)
 
 
 def _heads(row: Sequence[str], body: Rows) -> bool | None:
     """Whether the row names the columns of the body. None if nothing shows it, as with text."""
-    kinds = (
-        Counter(map(_kind, _filled(column))).most_common(1)
-        for column in zip(*body[:_SAMPLE], strict=True)
-    )
-    votes = [
-        _kind(cell) not in ("number", kind[0][0])
-        for cell, kind in zip(row, kinds, strict=False)
-        if cell and kind and kind[0][0] != "text"
-    ]
+    votes = []
+    for cell, column in zip(row, zip(*body[:_SAMPLE], strict=True), strict=False):
+        if cell and (usual := mode([*map(_kind, _filled(column))] or ["text"])) != "text":
+            votes.append(_kind(cell) not in ("number", usual))
     return sum(votes) * 2 >= len(votes) if votes else None
 
 
@@ -143,37 +136,15 @@ def _table(rows: Rows, subject: str, level: int) -> Iterator[str]:
     header, *body = [[row[at] for at in columns] for row in rows]
     has_groups = any(left and right in ("", left) for left, right in pairwise(header))
     if len(body) > 1 and has_groups and _heads(body[0], body[1:]):
-        # What stands in the corner names no group.
-        upper = [body[0][0] and header[0], *header[1:]]
-        spread: Iterator[str] = accumulate(upper, lambda last, cell: cell or last)
-        groups = zip(header, spread, body.pop(0), strict=True)
-        header = [
-            " ".join(dict.fromkeys((group, name))).strip() if name else own
-            for own, group, name in groups
-        ]
+        header = list(_under_groups(header, body.pop(0)))
     elif _heads(header, body) is False:
         header, body = [""] * len(header), [header, *body]
     sizes = [sum(map(size, column)) for column in zip(*body, strict=True)]
-    if any(header) and (
-        sum(map(bool, sizes)) > _MOST_COLUMNS or max(sizes, default=0) > _PROSE_SIZE * len(body)
-    ):
-        label, keys = _keys(header, body, 80)
-        yield interface.paragraph(
-            ", ".join(name for name, n in zip(header, sizes, strict=True) if not n)
-        )
-        for key, row in zip(keys, body, strict=True):
-            yield interface.heading(level, f"{label or subject or 'Row'}: {key}")
-            fields = [
-                (one_line(name).rstrip(":： "), cell)
-                for name, cell in zip(header, row, strict=True)
-                if cell
-            ]
-            yield "\n".join(
-                f"- {_field(name, cell)}" for name, cell in fields if size(cell) <= _PROSE_SIZE
-            )
-            for name, cell in (field for field in fields if size(field[1]) > _PROSE_SIZE):
-                first, *rest = re.split(r"\n\s*\n", cell)
-                yield from (_field(name, first), *map(interface.paragraph, rest))
+    is_prose = max(sizes, default=0) > _PROSE_SIZE * len(body)
+    if any(header) and (is_prose or sum(map(bool, sizes)) > _MOST_COLUMNS):
+        unused = (name for name, amount in zip(header, sizes, strict=True) if not amount)
+        yield interface.paragraph(", ".join(unused))
+        yield from _as_sections(header, body, subject, level)
         return
     top, *lines = [[escape(one_line(cell)) for cell in row] for row in (header, *body)]
     parts = list(interface.tables(top, lines))
@@ -186,25 +157,41 @@ def _table(rows: Rows, subject: str, level: int) -> Iterator[str]:
         yield text
 
 
+def _under_groups(upper: Sequence[str], lower: Sequence[str]) -> Iterator[str]:
+    """One header of two rows, of which the upper names each group at its first column."""
+    group = ""
+    for at, (own, name) in enumerate(zip(upper, lower, strict=True)):
+        if own and (at or name):  # What stands in the corner names no group.
+            group = own
+        yield " ".join(dict.fromkeys((group, name))).strip() if name else own
+
+
+def _as_sections(header: Sequence[str], rows: Rows, subject: str, level: int) -> Iterator[str]:
+    """One for each row, with a list of its short cells, and then its long ones as paragraphs."""
+    label, keys = _keys(header, rows, 80)
+    names = [one_line(name).rstrip(":： ") for name in header]
+    for key, row in zip(keys, rows, strict=True):
+        yield interface.heading(level, f"{label or subject or 'Row'}: {key}")
+        fields = [(name, cell) for name, cell in zip(names, row, strict=True) if cell]
+        yield "\n".join(f"- {_field(n, cell)}" for n, cell in fields if size(cell) <= _PROSE_SIZE)
+        for name, cell in fields:
+            if size(cell) > _PROSE_SIZE:
+                first, *rest = re.split(r"\n\s*\n", cell)
+                yield from (_field(name, first), *map(interface.paragraph, rest))
+
+
 def _keys(header: Sequence[str], rows: Rows, limit: int) -> tuple[str, list[str]]:
     """The name and the values of a column that tells most rows apart, in words if one does."""
     # In a heading a secret would stand without its label, and perhaps cut short.
-    cells = [
-        [one_line(c).replace("|", "/") for c in row] for row in (header, ["-"] * len(header), *rows)
-    ]
-    lines = masked("\n".join(f"| {' | '.join(row)} |" for row in cells))[0].split("\n")[2:]
-    shown = [
-        [c if f"| {c} |" in line else MASK for c in row]
-        for row, line in zip(cells[2:], lines, strict=True)
-    ]
-    columns = [
-        at for at, column in enumerate(zip(*shown, strict=True)) if len({*column}) * 2 > len(rows)
-    ]
-    at = next(
-        (at for at in columns[:3] if _kind(shown[0][at]) in ("text", "date")), (*columns, 0)[0]
-    )
+    top, *cells = [[one_line(c).replace("|", "/") for c in row] for row in (header, *rows)]
+    table = "\n".join(f"| {' | '.join(row)} |" for row in (top, ["-"] * len(top), *cells))
+    lines = zip(cells, masked(table)[0].split("\n")[2:], strict=True)
+    shown = [[c if f"| {c} |" in line else MASK for c in row] for row, line in lines]
+    telling = [at for at in range(len(top)) if len({row[at] for row in shown}) * 2 > len(rows)]
+    worded = [at for at in telling[:3] if _kind(shown[0][at]) in ("text", "date")]
+    at = [*worded, *telling, 0][0]
     keys = [closed(shorten(row[at] or _filled(row)[0], limit)) for row in shown]
-    return closed(shorten(cells[0][at], 30)), keys
+    return closed(shorten(top[at], 30)), keys
 
 
 def _field(name: str, value: str) -> str:

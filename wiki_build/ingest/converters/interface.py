@@ -1,23 +1,33 @@
-"""What a format's reader gives, and what readers share: opening archives and writing Markdown.
+"""What a format's reader is given and gives, and what readers share: archives and Markdown.
 
-A reader is `convert(data: bytes) -> Converted`. It is not told the file's name, so that a move
-changes no word. It writes links as the original has them, relative to the original's folder.
+A reader is `convert(data, findings) -> Converted`, and one from another package is given only
+`data`. It is not told the file's name, so that a move changes no word. It writes links as the
+original has them, relative to the original's folder.
 """
 
 import hashlib
 import io
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
+from wiki_build.ingest.decode import decode, guess_warnings
+from wiki_build.ingest.parsing.model import place_mark
+from wiki_build.ingest.paths import FIGURE
+from wiki_build.settings import Withheld
 from wiki_build.text.front_matter import dump_fields, with_front_matter
 from wiki_build.text.language import one_line, size
-from wiki_build.text.markup import as_prose, as_read, escape, escape_heading
+from wiki_build.text.markup import as_prose, escape, escape_heading
+from wiki_build.text.phrases import counted
 from wiki_build.text.sentences import Piece, local_cuts
 
 MAX_UNPACKED_BYTES = 1024 * 2**20
 MAX_MEMBERS = 100_000
+# The kinds that a browser shows.
+PICTURE_KINDS = ("PNG", "JPEG", "GIF", "WEBP")
 _BARE_BAR = re.compile(r"(?<!\\)((?:\\\\)*)\|")
 # A table is cited whole and never cut between pages, so a long one is written as several.
 _TABLE_SIZE = 3000
@@ -49,11 +59,73 @@ class StoppedError(UnreadableError):
     """The reader hung, crashed or ran out of memory."""
 
 
-# Opening a ZIP archive, which is what docx, pptx, xlsx and EPUB files are, within limits.
+class Findings:
+    """What a reader meets in one file besides its text: hidden things, pictures and faults.
+
+    Slides, cells and rows keep their numbers when others stay out, and what `reading.include` lets
+    in is made plainly visible.
+    """
+
+    def __init__(self, include: tuple[Withheld, ...] = ()) -> None:
+        self.include, self.keeps_hidden = include, "hidden" in include
+        self.warnings: list[str] = []
+        self.figures: dict[str, bytes] = {}
+        # By their nouns: what the file hides, and what it shows that cannot be read.
+        self.withheld: Counter[str] = Counter()
+        self.lost: Counter[str] = Counter()
+        self._comments: list[str] = []
+
+    def withholds(self, noun: str, count: int = 1, kind: Withheld = "hidden") -> bool:
+        """Whether things of this kind stay out. If so, these are counted."""
+        if kind not in self.include:
+            self.withheld[noun] += count
+        return kind not in self.include
+
+    def comment(self, text: str, subject: str = "", place: str = "") -> None:
+        """`subject` is what it is about, and `place` is what a citation of it names."""
+        if text.strip() and not self.withholds("comment", kind="comments"):
+            label = paragraph(f"Comment on {subject}" if subject else "Comment")
+            mark = place_mark(place) if place else ""
+            self._comments += [mark, quote(f"**{label}:** {paragraph(text)}")]
+
+    def decode(self, data: bytes) -> str:
+        """With a warning if the encoding had to be guessed."""
+        text, guess = decode(data)
+        self.warnings += guess_warnings(guess)
+        return text
+
+    def figure(self, picture: bytes) -> str:
+        """Keeps it and gives its address, unless it is an icon or of a kind that is not shown."""
+        from PIL import Image
+
+        with suppress(OSError, ValueError, Image.DecompressionBombError):
+            image = Image.open(io.BytesIO(picture), formats=PICTURE_KINDS)
+            if max(image.size) > 48 and min(image.size) > 8:
+                kind = "jpg" if image.format in ("JPEG", "MPO") else str(image.format).lower()
+                self.figures[address := figure_address(picture, kind)] = picture
+                return address
+        return ""
+
+    def added_to(self, result: Converted) -> Converted:
+        markdown, warnings = result.markdown, [*self.warnings, *result.warnings]
+        if withheld := +self.withheld:
+            them = "it" if withheld.total() == 1 else "them"
+            warnings.insert(0, f"{_without(withheld.items())}. `reading.include` lets {them} in.")
+        if lost := +self.lost:
+            warnings.append(_without(sorted(lost.items())))
+        if self._comments and markdown:
+            markdown = document([markdown, heading(2, "Comments"), *self._comments])
+        shown = {found[0] for found in FIGURE.finditer(markdown)}
+        figures = {a: data for a, data in (self.figures | result.figures).items() if a in shown}
+        return replace(result, markdown=markdown, warnings=tuple(warnings), figures=figures)
+
+
+def _without(counts: Iterable[tuple[str, int]]) -> str:
+    return f"was read without {', '.join(counted(count, noun) for noun, count in counts)}"
 
 
 def open_archive(data: bytes, kind: str) -> zipfile.ZipFile:
-    """`kind` is for messages, as in "a Word document". No member gives more than it declares."""
+    """A ZIP file, within limits. `kind` is for messages, as in "a Word document"."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
@@ -63,6 +135,7 @@ def open_archive(data: bytes, kind: str) -> zipfile.ZipFile:
     members = archive.infolist()
     if len(members) > MAX_MEMBERS:
         raise UnreadableError(f"holds more than {MAX_MEMBERS:,} files. Split it.")
+    # No member gives more than it declares.
     if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
         raise UnreadableError(f"unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MB. Split it.")
     return archive
@@ -86,17 +159,6 @@ def heading(level: int, text: str) -> str:
 
 def paragraph(text: str) -> str:
     return as_prose(escape(one_line(text)))
-
-
-def shifted(text: str, tag: str) -> str:
-    """A superscript or a subscript where no tag can stand, so that 10⁶ does not become 106."""
-
-    def written(part: re.Match[str]) -> str:
-        return as_read(f"<{tag}>{part[0]}</{tag}>").replace("\\_", "_")
-
-    # A list of notes, as in ¹,², keeps its commas, and a note's star stays beside its number.
-    is_list = re.fullmatch(r"[\d\s,*∗†‡–-]+", text)
-    return re.sub(r"[\d–-]+" if is_list else r"[\w+−–(.-](?:[^<>\n]*[^<>\s])?", written, text)
 
 
 def quote(markdown: str) -> str:

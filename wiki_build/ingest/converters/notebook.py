@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -12,10 +11,8 @@ from urllib.parse import unquote
 from markdown_it.tree import SyntaxTreeNode
 
 from wiki_build.ingest.converters import interface
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted, UnreadableError
-from wiki_build.ingest.converters.web.writing import convert_html, figure_of
-from wiki_build.ingest.decode import decode, guess_warnings
+from wiki_build.ingest.converters.interface import Converted, Findings, UnreadableError
+from wiki_build.ingest.converters.web.writing import convert_html
 from wiki_build.ingest.formats import COPY
 from wiki_build.ingest.parsing.hidden import without_hidden
 from wiki_build.ingest.parsing.markdown import is_closed_fence
@@ -23,7 +20,6 @@ from wiki_build.ingest.parsing.model import place_mark
 from wiki_build.ingest.parsing.syntax import PARSER
 from wiki_build.text.language import TERMINAL_ESCAPE
 from wiki_build.text.markup import fenced
-from wiki_build.text.phrases import counted
 
 Json = dict[str, Any]
 
@@ -48,9 +44,8 @@ _CELL_MAGIC = re.compile(r"%%(bash|sh|sql|html|javascript|js|ruby|perl|latex|R)\
 
 
 def convert(data: bytes, findings: Findings) -> Converted:
-    text, guess = decode(data)
     try:
-        notebook = json.loads(text)
+        notebook = json.loads(findings.decode(data))
     except json.JSONDecodeError as error:
         raise UnreadableError(f"is not valid JSON at line {error.lineno}. {_FIX}") from error
     if not isinstance(notebook, dict) or not {"cells", "worksheets"} & notebook.keys():
@@ -59,18 +54,17 @@ def convert(data: bytes, findings: Findings) -> Converted:
     metadata = notebook.get("metadata") or {}
     language = (metadata.get("kernelspec") or {}).get("language")
     language = language or (metadata.get("language_info") or {}).get("name") or ""
-    lost, figures, blocks, sources = Counter[str](), dict[str, bytes](), [], []
+    blocks, sources = [], []
     for number, cell in enumerate(cells, 1):
         source, outputs = _shown(cell, findings)
-        own = [_cell(cell, source, language, figures), *_outputs(outputs, findings, figures, lost)]
-        blocks += [place_mark(f"cell {number}"), *own] * bool("".join(own).strip())
+        own = [_cell(cell, source, language, findings), *_outputs(outputs, findings)]
+        if "".join(own).strip():
+            blocks += [place_mark(f"cell {number}"), *own]
         sources.append(_NOT_WORDS.sub("", _BASE64.sub("", source)))
-    counts = ", ".join(counted(count, noun) for noun, count in sorted(lost.items()))
-    warnings = (*guess_warnings(guess), *[f"was read without {counts}"] * bool(counts))
     title = metadata.get("title")
     markdown = interface.document(blocks, title=title if isinstance(title, str) else "")
     why_empty = "" if markdown else "has no cell with text"
-    return Converted(markdown, warnings, why_empty, "\n".join(sources), figures)
+    return Converted(markdown, why_empty=why_empty, own_text="\n".join(sources))
 
 
 def _shown(cell: Json, findings: Findings) -> tuple[str, list[Json]]:
@@ -80,18 +74,18 @@ def _shown(cell: Json, findings: Findings) -> tuple[str, list[Json]]:
     parts = set() if findings.keeps_hidden else set(_REMOVING.findall(tags))
     if parts & {"cell", "input", "source", "code"}:
         source = ""
-        findings.count("hidden cell" if "cell" in parts else "hidden input")
+        findings.withheld["hidden cell" if "cell" in parts else "hidden input"] += 1
     kept = [o for o in outputs if not parts & {"cell", "output", o.get("name", o.get("stream"))}]
-    findings.count("hidden output", len(kept) < len(outputs) and "cell" not in parts)
+    findings.withheld["hidden output"] += len(kept) < len(outputs) and "cell" not in parts
     return source, kept
 
 
-def _cell(cell: Json, source: str, language: str, figures: dict[str, bytes]) -> str:
+def _cell(cell: Json, source: str, language: str, findings: Findings) -> str:
     def figure(image: re.Match[str]) -> str:
         kind, _, name = (image[2] or image[3]).partition(":")
         forms = (cell.get("attachments") or {}).get(unquote(name), {})
         forms = forms if kind == "attachment" else {"png": name.partition(",")[2]}
-        return _figure(forms, image[1] or "", figures)
+        return _figure(forms, image[1] or "", findings)
 
     match cell.get("cell_type"):
         case "markdown":
@@ -105,11 +99,11 @@ def _cell(cell: Json, source: str, language: str, figures: dict[str, bytes]) -> 
     return fenced(source)
 
 
-def _figure(forms: Json, description: str, figures: dict[str, bytes]) -> str:
+def _figure(forms: Json, description: str, findings: Findings) -> str:
     description = "" if re.fullmatch(r"image|.*\.\w{3,4}", description) else description
     for encoded in (forms[form] for form in forms if re.search("(png|jpeg|gif|webp)$", form)):
         with suppress(ValueError):
-            if address := figure_of(base64.b64decode(_joined(encoded)), figures):
+            if address := findings.figure(base64.b64decode(_joined(encoded))):
                 return f"![{description}]({address})"
     return description
 
@@ -131,9 +125,7 @@ def _contained(source: str) -> str:
     return "\n".join(lines)
 
 
-def _outputs(
-    outputs: list[Json], findings: Findings, figures: dict[str, bytes], lost: Counter[str]
-) -> Iterator[str]:
+def _outputs(outputs: list[Json], findings: Findings) -> Iterator[str]:
     # How a stream is divided among outputs is a matter of timing.
     printed, rendered = "", []
     for output in outputs:
@@ -141,24 +133,23 @@ def _outputs(
         plain = _joined(forms.get("text/plain", forms.get("text")))
         if kind in ("error", "pyerr"):
             printed += f"{output.get('ename', '')}: {output.get('evalue', '')}\n"
-        elif figure := _figure(forms, "", figures):
+        elif figure := _figure(forms, "", findings):
             rendered.append(figure)
         elif "text/markdown" in forms:
             whole = _contained(_joined(forms["text/markdown"]))
             rendered.append(without_hidden(whole, COPY, findings.include).text)
-            findings.count("hidden passage", rendered[-1] != whole)
-        elif kind == "stream" or (
-            plain and not _PLACEHOLDER.fullmatch(plain) and _WIDGET not in forms
-        ):
-            printed += plain + "\n" * (kind != "stream")
+            findings.withheld["hidden passage"] += rendered[-1] != whole
+        elif kind == "stream":
+            printed += plain
+        elif plain and not _PLACEHOLDER.fullmatch(plain) and _WIDGET not in forms:
+            printed += f"{plain}\n"
         elif "text/latex" in forms and "text/html" not in forms:
             rendered.append(fenced(_joined(forms["text/latex"]), "latex"))
-        elif (shown := convert_html(_joined(forms.get("text/html")), findings)).markdown:
-            rendered.append(shown.markdown)
-            figures |= shown.figures
+        elif shown := convert_html(_joined(forms.get("text/html")), findings).markdown:
+            rendered.append(shown)
         elif any(re.search("html|json|image|svg", form) for form in forms):
-            lost["rich output"] += 1
-    yield from (fenced(_cut(_as_displayed(printed), lost), "output"), *rendered)
+            findings.lost["rich output"] += 1
+    yield from (fenced(_cut(_as_displayed(printed), findings), "output"), *rendered)
 
 
 def _as_displayed(text: str) -> list[str]:
@@ -168,11 +159,11 @@ def _as_displayed(text: str) -> list[str]:
     return [line.rstrip().rpartition("\r")[2] for line in text.strip("\n").split("\n")]
 
 
-def _cut(lines: list[str], lost: Counter[str]) -> str:
+def _cut(lines: list[str], findings: Findings) -> str:
     """The end is kept too, since that is where results stand."""
     if len(lines) > _MOST_LINES + 1:
         head, tail = lines[: _MOST_LINES * 2 // 3], lines[-_MOST_LINES // 3 :]
-        lost["output line"] += len(lines) - _MOST_LINES
+        findings.lost["output line"] += len(lines) - _MOST_LINES
         lines = [*head, f"[… {len(lines) - _MOST_LINES:,} lines left out]", *tail]
     return "\n".join(
         f"{line[:_LONGEST_LINE]} […]" if len(line) > _LONGEST_LINE else line for line in lines

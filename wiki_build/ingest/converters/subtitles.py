@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 
 from wiki_build.ingest.converters import interface
-from wiki_build.ingest.converters.interface import Converted
-from wiki_build.ingest.decode import decode, guess_warnings
+from wiki_build.ingest.converters.interface import Converted, Findings
 from wiki_build.ingest.parsing.model import place_mark
 from wiki_build.text.language import size
 
@@ -22,11 +21,11 @@ _TURN = re.compile(r"(>>|[-–](?![\d-]))? *(?:([A-Z][A-Z .'-]{1,30}\d?): )?")
 _NAMED = re.compile(r"(>>)? *([^:：\n<>]{1,40})(?:: |：)")
 
 
-def convert(data: bytes) -> Converted:
-    text, guess = decode(data)
+def convert(data: bytes, findings: Findings) -> Converted:
+    # Each with its start in seconds, its speaker and its lines.
     paragraphs: list[tuple[int, str, list[str]]] = []
     last_end, length = 0, 0
-    for start, end, name, is_turn, words in _lines(text):
+    for start, end, name, is_turn, words in _lines(findings.decode(data)):
         _, speaker, said = paragraphs[-1] if paragraphs else (0, "", [])
         is_full = length > (500 if said and said[-1][-1] in ".?!。？！" else 1000)
         if not said or is_turn or name not in ("", speaker) or start - last_end > 4 or is_full:
@@ -42,7 +41,7 @@ def convert(data: bytes) -> Converted:
         blocks += [place_mark(time), f"{who}({time}) {interface.paragraph(joined)}"]
     own_text = "\n".join(line for *_, said in paragraphs for line in said)
     why_empty = "has no subtitles with their times. If it is plain text, end its name in .txt."
-    return Converted(interface.document(blocks), guess_warnings(guess), why_empty, own_text)
+    return Converted(interface.document(blocks), why_empty=why_empty, own_text=own_text)
 
 
 def _lines(text: str) -> Iterator[tuple[int, int, str, bool, str]]:

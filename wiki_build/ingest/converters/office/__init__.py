@@ -4,37 +4,42 @@ anydoc reads documents and slides. It shows all that a file hides and knows no s
 format's module first takes out the one and marks the other.
 """
 
-import importlib
+import email
 import re
-from dataclasses import replace
+from typing import cast
 
 import anydoc
 
 from wiki_build.ingest.converters import csv
-from wiki_build.ingest.converters.hidden import Findings, convert_shown
-from wiki_build.ingest.converters.interface import Converted, UnreadableError
+from wiki_build.ingest.converters.interface import Converted, Findings, UnreadableError
+from wiki_build.ingest.converters.office import doc, docx, excel, odf, ppt, pptx, rtf
 
-_MODULES = {"odt": "odf", "odp": "odf", "ods": "odf", "xlsx": "excel"}
+_READERS = {"doc": doc.read, "docx": docx.read, "ppt": ppt.read, "pptx": pptx.read}
+_READERS |= {"xlsx": excel.read, "rtf": rtf.read} | dict.fromkeys(("odt", "odp", "ods"), odf.read)
 _PASSWORD = "has a password. Save a copy without it."
 
 
 def convert(data: bytes, findings: Findings) -> Converted:
-    kind, opening = anydoc.format_from_bytes(data), data[:4096].lower()
+    kind = anydoc.format_from_bytes(data)
     if kind is None and data.startswith(b"PK") and re.search(rb"xl[/\\]workbook", data):
         kind = "xlsx"
-    if kind is None and re.match(rb"[^\0]{0,200}<(!doctype html|html|table)", opening):
-        return convert_shown("html", data, findings.include)
-    if kind is None and re.match(rb"[^\0<{]*[\t,;][^\0]*\Z|\xff\xfe[^<]", opening):
-        return csv.convert(data)
+    if kind is None and (page := _web_page_in(data)):
+        from wiki_build.ingest.converters.web.page import convert as convert_page
+
+        return convert_page(page, findings)
+    if kind is None and re.match(rb"[^\0<{]*[\t,;][^\0]*\Z|\xff\xfe[^<]", data[:4096]):
+        return csv.convert(data, findings)
     if not data.startswith(b"PK") and "EncryptedPackage".encode("utf-16-le") in data:
         raise UnreadableError(_PASSWORD)
-    if kind is None or kind in ("pdf", "epub"):
+    if kind is None or kind not in _READERS:
         raise UnreadableError(
             "is damaged, or is not an office file. Save it again, or give it its true extension."
         )
-    reader = importlib.import_module(f"{__name__}.{_MODULES.get(kind, kind)}")
+    if re.search(rb"(?i)charts/chartEx|word/afchunk", data):
+        warning = "was read without its inserted files, or its charts of the newest kinds"
+        findings.warnings.append(warning)
     try:
-        converted: Converted = reader.read(data, findings)
+        return _READERS[kind](data, findings)
     except anydoc.EncryptedError as error:
         raise UnreadableError(_PASSWORD) from error
     except anydoc.ResourceLimitError as error:
@@ -43,7 +48,12 @@ def convert(data: bytes, findings: Findings) -> Converted:
         raise UnreadableError(
             "is damaged, or older than Office 97. Open it and save it in a current format."
         ) from error
-    if re.search(rb"(?i)charts/chartEx|word/afchunk", data):
-        warning = "was read without its inserted files, or its charts of the newest kinds"
-        return replace(converted, warnings=(*converted.warnings, warning))
-    return converted
+
+
+def _web_page_in(data: bytes) -> bytes:
+    """Confluence's export to Word, and Office's web archives, wrap the page as a mail does."""
+    if re.search(rb"(?im)^MIME-Version:", data[:1024]):
+        parts = email.message_from_bytes(data).walk()
+        page = next((part for part in parts if part.get_content_type() == "text/html"), None)
+        return cast(bytes, page.get_payload(decode=True)) if page else b""
+    return data if re.match(rb"(?i)[^\0]{0,200}<(!doctype html|html|table)", data) else b""

@@ -14,8 +14,10 @@ from wiki_build.ingest.converters.office.writing import Node
 _NOTHING = 0x1F
 # A code of [MS-ODRAW] or [MS-PPT], and where the record's content lies.
 Record = tuple[int, slice]
-# A group, and one shape.
-SHAPES = 0xF003, 0xF004
+Data = bytes | bytearray
+SHAPES = GROUP, SHAPE = 0xF003, 0xF004
+# The setting of a shape that numbers its picture.
+PICTURE = 0x104
 
 
 class Compound:
@@ -53,24 +55,20 @@ def _translated(node: Node, table: dict[int, str]) -> Node:
     return SimpleNamespace(**{name: _translated(getattr(node, name), table) for name in names})
 
 
-def records_in(main: bytes | bytearray, within: slice, depth: int = 0) -> Iterator[Record]:
+def records_in(main: Data, within: slice, depth: int = 0) -> Iterator[Record]:
     at = within.start
     while at + 8 <= min(within.stop, len(main)) and depth < 64:
-        code, span = (
-            number(main, at + 2, 2),
-            slice(at + 8, min(at + 8 + number(main, at + 4), within.stop)),
-        )
+        code, length = number(main, at + 2, 2), number(main, at + 4)
+        span = slice(at + 8, min(at + 8 + length, within.stop))
         yield code, span
         if main[at] & 15 == 15 or code == 0x138B:  # The last holds what later versions added.
             yield from records_in(main, span, depth + 1)
         at = span.stop
 
 
-def described(
-    data: bytes | bytearray, code: int, span: slice
-) -> tuple[dict[int, int], dict[int, int]]:
+def described(data: Data, code: int, span: slice) -> tuple[dict[int, int], dict[int, int]]:
     """Where a shape's records begin, and its settings. A group's are those of its first member."""
-    end = span.start + 8 + number(data, span.start + 4) if code == SHAPES[0] else span.stop
+    end = span.start + 8 + number(data, span.start + 4) if code == GROUP else span.stop
     own = {kind: within.start for kind, within in records_in(data, slice(span.start, end))}
     count = number(data, own[0xF00B] - 8, 2) >> 4 if 0xF00B in own else 0
     places = range(own.get(0xF00B, 0), len(data), 6)[:count]
@@ -81,9 +79,7 @@ def is_hidden(settings: dict[int, int]) -> bool:
     return settings.get(0x3BF, 0) & 0x20002 == 0x20002
 
 
-def pictures_in(
-    data: bytes | bytearray, records: Iterable[Record], stream: bytes
-) -> dict[int, bytes]:
+def pictures_in(data: Data, records: Iterable[Record], stream: bytes) -> dict[int, bytes]:
     """By the numbers that shapes give them. One of a kind that is not shown is empty."""
     starts = (number(data, span.start + 28) for code, span in records if code == 0xF007)
     saved = (stream[at + 25 : at + 8 + number(stream, at + 4)] for at in starts)
@@ -91,5 +87,5 @@ def pictures_in(
     return {key: picture[1] if picture else b"" for key, picture in enumerate(found, 1)}
 
 
-def number(data: bytes | bytearray, offset: int, length: int = 4, signed: bool = False) -> int:
+def number(data: Data, offset: int, length: int = 4, signed: bool = False) -> int:
     return int.from_bytes(data[offset : offset + length], "little", signed=signed)

@@ -11,22 +11,19 @@ from itertools import accumulate, pairwise
 
 import anydoc
 
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted
-from wiki_build.ingest.converters.office import marks, writing
-from wiki_build.ingest.converters.office.compound import (
-    SHAPES,
-    Compound,
-    described,
-    is_hidden,
-    number,
-    pictures_in,
-    records_in,
-)
+from wiki_build.ingest.converters import marks
+from wiki_build.ingest.converters.interface import Converted, Findings
+from wiki_build.ingest.converters.office import compound, writing
+from wiki_build.ingest.converters.office.compound import Compound, number, records_in
 
 Look = dict[int, int]
 _DELETED, _HIDDEN, _SHIFT, _STYLE, _DATA = 0x0800, 0x083C, 0x2A48, 0x4A30, 0x6A03
 _DOUBLE_STRIKE, _FONT, _SYMBOL = 0x2A53, 0x4A4F, 0x6A09
+# Where the file's head says that each of its tables lies.
+_PIECES, _RUNS, _PARAGRAPHS, _STYLES, _FONTS = 0x1A2, 0xFA, 0x102, 0xA2, 0x112
+_ANCHORS, _TEXT_BOXES, _DRAWINGS = 0x1DA, 0x25A, 0x22A
+# Those of the notes' marks, and of their texts.
+_FOOTNOTES, _ENDNOTES = (0xAA, 0xB2), (0x20A, 0x212)
 # What a built-in style is for. The key is ours.
 _ROLE, _TITLE, _CONTENTS = 0, 62, range(19, 28)
 # The ends of paragraphs and cells, and the marks of fields.
@@ -45,22 +42,22 @@ def read(data: bytes, findings: Findings) -> Converted:
     def part(entry: int) -> bytes:
         return table[number(main, entry) :][: number(main, entry + 4)]
 
-    places = list(_places(part(0x1A2), len(main)))
+    places = list(_places(part(_PIECES), len(main)))
     text = [
         chr(number(main, at, 2)) if width == 2 else main[at : at + 1].decode("cp1252", "replace")
         for at, width, _ in places
     ]
     # Where the text, footnotes, headers, macros, comments, endnotes and text boxes each begin.
     starts = [0, *accumulate(number(main, at) for at in range(0x4C, 0x68, 4))]
-    looks = _looks(main, places, text, part(0xFA), part(0x102), _styles(part(0xA2)))
-    for references, notes, start in ((0xAA, 0xB2, starts[1]), (0x20A, 0x212, starts[5])):
+    looks = _looks(main, places, text, part(_RUNS), part(_PARAGRAPHS), _styles(part(_STYLES)))
+    for references, notes, start in ((*_FOOTNOTES, starts[1]), (*_ENDNOTES, starts[5])):
         spans = pairwise(start + at for at in _numbers(part(notes), 4, closed=True))
         for at, (first, last) in zip(_numbers(part(references), 6), spans, strict=False):
             if looks[at].get(_HIDDEN) or looks[at].get(_DELETED):  # A note is as its mark is.
                 looks[first:last] = [looks[at]] * (last - first)
-    whole, previous, fonts = "".join(text), "", _fonts(part(0x112))
-    anchors, gone = _numbers(part(0x1DA), 30), set[int]()
-    ids = {at: number(part(0x1DA), 4 * len(anchors) + 4 + 26 * n) for n, at in enumerate(anchors)}
+    whole, previous, fonts = "".join(text), "", _fonts(part(_FONTS))
+    anchors, gone = _numbers(anchored := part(_ANCHORS), 30), set[int]()
+    ids = {at: number(anchored, 4 * len(anchors) + 4 + 26 * n) for n, at in enumerate(anchors)}
     for index, (look, (at, width, _)) in enumerate(zip(looks, places, strict=True)):
         sign = text[index]
         noun = "tracked deletion" if look.get(_DELETED) else "hidden passage" * look.get(_HIDDEN, 0)
@@ -69,13 +66,8 @@ def read(data: bytes, findings: Findings) -> Converted:
             gone.add(ids.get(index, 0))
             text[index] = sign * (sign in _STRUCTURE)
         elif sign > " ":
-            # A symbol is saved apart from the bracket that stands for it.
-            drawn, font = divmod(look.get(_SYMBOL, 0) * (sign == "("), 2**16)
-            name = fonts.get(font if drawn else look.get(_FONT, -1), "")
-            shift = {1: "sup", 2: "sub"}.get(look.get(_SHIFT, 0), "")
-            is_title = look.get(_ROLE) == _TITLE and whole[index - 1 : index] in ("", "\r")
-            text[index] = marks.marked(marks.as_drawn(chr(drawn) if drawn else sign, name), [shift])
-            text[index] += marks.TITLE * is_title
+            opens_title = look.get(_ROLE) == _TITLE and whole[index - 1 : index] in ("", "\r")
+            text[index] = _marked(sign, look, fonts) + marks.TITLE * opens_title
         previous = noun if is_new or not noun else previous
         if text[index] != sign:
             file.put(at, width, text[index])
@@ -86,17 +78,27 @@ def read(data: bytes, findings: Findings) -> Converted:
             file.put(*places[index][:2], sign * (index == box.start()))
     body, footnotes, _, _, comments, *_ = (_paragraphs(text[a:b]) for a, b in pairwise(starts))
     for comment in comments:
-        findings.comment(marks.unmarked(comment))
+        findings.comment(marks.as_plain(comment))
     # anydoc reads nothing that floats beside the text.
-    boxes = [starts[6] + at for at in _numbers(part(0x25A), 26, closed=True)]
-    art, floating = part(0x22A), list[str | bytes]()
-    store = pictures_in(art, records_in(art, slice(0, 8 + number(art, 4))), bytes(main))
+    boxes = [starts[6] + at for at in _numbers(part(_TEXT_BOXES), 26, closed=True)]
+    art, floating = part(_DRAWINGS), list[str | bytes]()
+    store = compound.pictures_in(art, records_in(art, slice(0, 8 + number(art, 4))), bytes(main))
     for shape in _shapes(art, gone, findings):
         if 0 < (n := shape.get(0x80, 0) >> 16) < len(boxes):
             floating += _paragraphs(text[boxes[n - 1] : boxes[n]])
-        floating += [store[shape[0x104]]] if shape.get(0x104) in store else []
+        if (picture := shape.get(compound.PICTURE, 0)) in store:
+            floating.append(store[picture])
     main[6:8] = main[0x3C:0x3E] = b"\x09\x04"  # So that one-byte text is read as Western.
-    return writing.prose(file.document("doc", whole), "\n".join(body + footnotes), floating)
+    own_text = "\n".join(body + footnotes)
+    return writing.prose(file.document("doc", whole), own_text, findings, floating)
+
+
+def _marked(sign: str, look: Look, fonts: dict[int, str]) -> str:
+    font = look.get(_FONT, -1)
+    if sign == "(" and look.get(_SYMBOL, 0) >> 16:  # The bracket only stands for a symbol.
+        sign, font = chr(look[_SYMBOL] >> 16), look[_SYMBOL] & 0xFFFF
+    drawn = marks.as_drawn(sign, fonts.get(font, ""))
+    return marks.marked(drawn, [marks.SHIFTS.get(look.get(_SHIFT), "")])
 
 
 def _shapes(art: bytes, gone: set[int], findings: Findings) -> Iterator[dict[int, int]]:
@@ -106,12 +108,12 @@ def _shapes(art: bytes, gone: set[int], findings: Findings) -> Iterator[dict[int
         at += 9 + number(art, at + 5)
     skipped = 0
     for code, span in records_in(art, slice(at + 1, at + 9 + number(art, at + 5))):
-        if code in SHAPES and span.start > skipped:
-            own, settings = described(art, code, span)
+        if code in compound.SHAPES and span.start > skipped:
+            own, settings = compound.described(art, code, span)
             is_gone = number(art, own.get(0xF00A, 0)) in gone
-            if is_gone or (is_hidden(settings) and findings.withholds("hidden shape")):
+            if is_gone or (compound.is_hidden(settings) and findings.withholds("hidden shape")):
                 skipped = span.stop
-            elif code == SHAPES[1]:
+            elif code == compound.SHAPE:
                 yield settings
 
 
@@ -126,7 +128,7 @@ def _fonts(table: bytes) -> dict[int, str]:
 def _tick_box(data: bytes, at: int) -> str:
     field = data[at + 68 : at + 268]
     state, default = number(field, 4, 2) >> 2 & 31, number(field, 14 + 2 * number(field, 10, 2), 2)
-    return "☒ " if (default if state == 25 else state) else "☐ "
+    return marks.tick_box(default if state == 25 else state)
 
 
 def _paragraphs(units: list[str]) -> list[str]:
@@ -204,9 +206,8 @@ def _styles(sheet: bytes) -> dict[int, Look]:
         kind, base = number(entry, 2, 2) & 15, number(entry, 2, 2) >> 4
         for _ in range({1: 1, 3: 2}.get(kind, 0)):  # Those of paragraphs and tables come first.
             at += 2 + (number(entry, at, 2) + 1) // 2 * 2
-        inherited = (
-            look(entries[base], depth + 1) if entry and base < len(entries) and depth < 20 else {}
-        )
+        has_base = entry and base < len(entries) and depth < 20
+        inherited = look(entries[base], depth + 1) if has_base else {}
         own = _properties(entry[at + 2 :][: number(entry, at, 2)])
         return _applied(inherited, own) | {_ROLE: number(entry, 0, 2) & 0xFFF}
 

@@ -6,9 +6,9 @@ from functools import cache
 import anydoc
 from lxml import etree
 
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted
-from wiki_build.ingest.converters.office import marks, writing
+from wiki_build.ingest.converters import marks
+from wiki_build.ingest.converters.interface import Converted, Findings
+from wiki_build.ingest.converters.office import writing
 from wiki_build.ingest.converters.office.package import (
     ON,
     Element,
@@ -23,6 +23,9 @@ from wiki_build.ingest.converters.office.pptx import settle_charts
 from wiki_build.text.language import one_line, shorten
 
 Look = dict[str, str]
+# As new programs and old ones draw them, alone or in groups.
+_SHAPES = [f"{{*}}{name}" for name in ("drawing", "wsp", "grpSp", "pic", "group", "shape", "rect")]
+_SHAPE_NAMES = "*/{*}docPr", "{*}cNvPr", "{*}nvPicPr/{*}cNvPr"
 _OFF = ("0", "false", "off")
 # Word stores its own styles under English names. Other programs and templates do not.
 _HEADING = re.compile(
@@ -39,33 +42,30 @@ def read(data: bytes, findings: Findings) -> Converted:
     body, looks = package.tree(main), _Styles(styles)
     for root in (body, *notes):
         _settle(root, looks, findings)
-    kept = {
-        (name_of(e), get(e, "id")) for e in body.iter("{*}footnoteReference", "{*}endnoteReference")
-    }
-    remove(
-        *(n for root in notes for n in root if (f"{name_of(n)}Reference", get(n, "id")) not in kept)
-    )
+    # A note goes with the hidden text that referred to it.
+    for root, kind in zip(notes, ("footnote", "endnote"), strict=True):
+        cited = {get(mark, "id") for mark in body.iter(f"{{*}}{kind}Reference")}
+        remove(*(note for note in root if get(note, "id") not in cited))
     _settle_numbering(numbering, body)
     settle_charts(package, main)
     subjects = {
-        get(mark, "id"): marks.unmarked(words_in(paragraph))
+        get(mark, "id"): marks.as_plain(words_in(paragraph))
         for paragraph in body.iter("{*}p")
         for mark in paragraph.iter("{*}commentReference")
     }
     _settle(comments, looks, Findings(findings.include))
     for comment in comments:
         subject = shorten(one_line(subjects.get(get(comment, "id"), "")), 60)
-        findings.comment(marks.unmarked(words_in(comment)), subject and f"“{subject}”")
+        findings.comment(marks.as_plain(words_in(comment)), subject and f"“{subject}”")
     own_text = "\n".join(map(words_in, (body, *notes)))
-    return writing.prose(anydoc.to_document(package.saved(), "docx"), own_text)
+    return writing.prose(anydoc.to_document(package.saved(), "docx"), own_text, findings)
 
 
 class _Styles:
     def __init__(self, root: Element) -> None:
         self._styles = {get(style, "styleId"): style for style in root.iter("{*}style")}
-        self._usual = {
-            get(s, "type"): n for n, s in self._styles.items() if get(s, "default") in ON
-        }
+        defaults = (style for style in self._styles.values() if get(style, "default") in ON)
+        self._usual = {get(style, "type"): get(style, "styleId") for style in defaults}
         self._base = _properties(next(root.iter("{*}rPrDefault"), None))
         self.named = cache(self._named)
 
@@ -119,20 +119,18 @@ def _settle(root: Element, styles: _Styles, findings: Findings) -> None:
         for run in deleted.iter("{*}r"):
             _put(run, "1", "rPr", "strike")
         mark.tag = mark.tag.replace("}del", "}ins")
-    for drawing in list(root.iter("{*}drawing", "{*}wsp", "{*}shape")):
-        names = (*drawing.iterfind("*/{*}docPr"), *drawing.iterfind("{*}cNvPr"))
-        is_hidden = re.search(r"visibility: ?hidden", drawing.get("style", ""))
-        if (is_hidden or any(n.get("hidden") in ON for n in names)) and findings.withholds(
-            "hidden shape"
-        ):
-            remove(drawing)
+    for shape in list(root.iter(*_SHAPES)):
+        names = (name for path in _SHAPE_NAMES for name in shape.iterfind(path))
+        is_hidden = any(name.get("hidden") in ON for name in names)
+        is_hidden |= bool(re.search(r"visibility: ?hidden", shape.get("style", "")))
+        if is_hidden and root in shape.iterancestors() and findings.withholds("hidden shape"):
+            remove(shape)
     for paragraph in list(root.iter("{*}p")):
         if root in paragraph.iterancestors():
             _settle_paragraph(paragraph, styles, findings)
     texts = [text for text in root.iter("{*}t") if text.text]
-    if 5 * sum(len(t.text) for t in texts if marks.CODE in t.text) > 4 * sum(
-        len(t.text) for t in texts
-    ):
+    fixed = sum(len(text.text) for text in texts if marks.CODE in text.text)
+    if fixed > 0.8 * sum(len(text.text) for text in texts):
         for text in texts:  # A fixed width marks no code where most of the document has it.
             text.text = text.text.replace(marks.CODE, "")
 
@@ -151,7 +149,7 @@ def _settle_paragraph(paragraph: Element, styles: _Styles, findings: Findings) -
             run[:] = [part for part in run if name_of(part) in ("fldChar", "instrText")]
         elif "wordprocessingml" in run.tag:
             _mark_run(run, look, bool(marks.TITLE_STYLE.fullmatch(style)))
-    findings.withholds("hidden passage", has_hidden)
+    findings.withheld["hidden passage"] += has_hidden
     if marks.CONTENTS_STYLE.fullmatch(style):
         remove(paragraph)
     if heading := _HEADING.fullmatch(style.lower()):
@@ -167,7 +165,7 @@ def _settle_paragraph(paragraph: Element, styles: _Styles, findings: Findings) -
 def _mark_run(run: Element, look: Look, is_title: bool) -> None:
     for ruby in run.findall("{*}ruby"):
         ruby.tag, ruby.text, ruby[:] = f"{run.tag[:-1]}t", words_in(ruby), []
-    shift = {"superscript": "sup", "subscript": "sub"}.get(look.get("vertAlign", ""), "")
+    shift = marks.SHIFTS.get(look.get("vertAlign"), "")
     # A few characters, set two points or more above or below the line by hand.
     if re.fullmatch(r"-?([4-9]|[1-9]\d)", look.get("position", "")) and len(words_in(run)) < 5:
         shift = shift or ("sub" if "-" in look["position"] else "sup")
@@ -179,7 +177,7 @@ def _mark_run(run: Element, look: Look, is_title: bool) -> None:
             text = chr(int(get(part, "char") or "20", 16))
         elif (box := part.find("{*}ffData/{*}checkBox")) is not None:
             states = [*box.iterfind("{*}checked"), *box.iterfind("{*}default")]
-            text, font = "☒ " if states and get(states[0]) not in _OFF else "☐ ", ""
+            text, font = marks.tick_box(states and get(states[0]) not in _OFF), ""
         elif entries := part.findall("{*}ffData/{*}ddList/{*}listEntry"):
             text = get(entries[int(get(part.find(".//{*}result")) or 0) % len(entries)])
         elif name == "noBreakHyphen":
@@ -188,23 +186,19 @@ def _mark_run(run: Element, look: Look, is_title: bool) -> None:
             continue
         text = marks.as_drawn(text, font)
         part.addprevious(written := part.makeelement(f"{run.tag[:-1]}t"))
-        size = marks.sized(int(look["sz"]) if look.get("sz", "").isdigit() else 20)
-        signs = (marks.TITLE if is_title else size) + marks.CODE * bool(
-            marks.FIXED_WIDTH.search(font)
-        )
-        written.text = marks.marked(text, [shift]) + signs if text.strip() else text + signs[1:]
-        remove(*[part] * (name != "fldChar"))
+        size = marks.sized(int(look["sz"]) if look.get("sz", "").isdigit() else 20, is_title)
+        written.text = marks.marked(text, [shift]) + size if text.strip() else text
+        written.text += marks.CODE if marks.FIXED_WIDTH.search(font) else ""
+        if name != "fldChar":
+            remove(part)
 
 
 def _settle_numbering(numbering: Element, body: Element) -> None:
     for level in numbering.iter("{*}lvl"):
         if re.match("chinese|japaneseCounting|taiwanese", get(level.find("{*}numFmt"))):
             slot = f"%{int(get(level, 'ilvl') or 0) + 1}"
-            _put(
-                level,
-                get(level.find("{*}lvlText")).replace(slot, slot.join([marks.CHINESE] * 2)),
-                "lvlText",
-            )
+            label = get(level.find("{*}lvlText"))
+            _put(level, label.replace(slot, marks.CHINESE + slot + marks.CHINESE), "lvlText")
     # Lists of one kind count on from one another, unless one says where it starts.
     lists = {get(each, "numId"): each for each in numbering.iter("{*}num")}
     current: dict[str, str] = {}

@@ -9,7 +9,6 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -19,9 +18,9 @@ import olefile
 import xlrd
 from lxml import etree
 
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted
-from wiki_build.ingest.converters.office.marks import marked
+from wiki_build.ingest.converters.interface import Converted, Findings
+from wiki_build.ingest.converters.marks import SHIFTS, marked
+from wiki_build.ingest.converters.office import sheets
 from wiki_build.ingest.converters.office.package import (
     ON,
     Element,
@@ -32,15 +31,7 @@ from wiki_build.ingest.converters.office.package import (
     remove,
     words_in,
 )
-from wiki_build.ingest.converters.office.sheets import (
-    COMPARISONS,
-    Area,
-    Rule,
-    Sheet,
-    shown,
-    slot_text,
-    workbook,
-)
+from wiki_build.ingest.converters.office.sheets import COMPARISONS, Area, Rule, Sheet, shown
 from wiki_build.ingest.converters.office.writing import plain
 from wiki_build.text.phrases import counted
 
@@ -68,14 +59,8 @@ class _Cell(NamedTuple):
 
 
 def read(data: bytes, findings: Findings) -> Converted:
-    unsaved: list[str] = []
-    sheets = _xlsx(data, findings, unsaved) if data.startswith(b"PK") else _xls(data, findings)
-    result = workbook(list(sheets), findings)
-    warning = (
-        f"has {counted(len(unsaved), 'formula')} with no saved result, shown as written. "
-        "Open it in a spreadsheet program, recalculate it and save it."
-    )
-    return replace(result, warnings=(*result.warnings, warning)) if unsaved else result
+    found = _xlsx(data, findings) if data.startswith(b"PK") else _xls(data, findings)
+    return sheets.workbook(list(found), findings)
 
 
 def _fill(sheet: Sheet, cells: Iterator[_Cell], from_1904: bool, findings: Findings) -> None:
@@ -101,7 +86,7 @@ def _xls(data: bytes, findings: Findings) -> Iterator[Sheet]:
         for block in anydoc.to_document(data, "xlsx").blocks:
             name = plain(block.content) or name
             rows = enumerate(block.table.grid if block.table else ())
-            yield Sheet(name, {y: dict(enumerate(map(slot_text, row))) for y, row in rows})
+            yield Sheet(name, {y: dict(enumerate(map(sheets.slot_text, row))) for y, row in rows})
         return
     records = _records(data)
     for own in book.sheets():
@@ -113,9 +98,8 @@ def _xls(data: bytes, findings: Findings) -> Iterator[Sheet]:
         sheet.comments = [(*cell, note.text) for cell, note in own.cell_note_map.items()]
         _fill(sheet, _xls_cells(book, own), bool(book.datemode), findings)
         rest = records.get(own.number, [])
-        sheet.lost.update(
-            _OBJECTS[r[4]] for code, r in rest if code == _OBJECT and r[4] in _OBJECTS
-        )
+        kinds = (record[4] for code, record in rest if code == _OBJECT)
+        sheet.lost.update(_OBJECTS[kind] for kind in kinds if kind in _OBJECTS)
         # A filter's range is a name, which xlrd cannot always follow.
         with suppress(LookupError, xlrd.XLRDError):
             name = book.name_and_scope_map["_filterdatabase", own.number]
@@ -157,10 +141,7 @@ def _xls_rule(code: int, record: bytes) -> Rule:
 
 
 def _xls_cells(book: xlrd.Book, sheet: xlrd.sheet.Sheet) -> Iterator[_Cell]:
-    shifts = {1: "sup", 2: "sub"}
-    fonts = {
-        f.font_index: [shifts.get(f.escapement, ""), "del" * f.struck_out] for f in book.font_list
-    }
+    fonts = {f.font_index: _marks(f.escapement, f.struck_out) for f in book.font_list}
     for y, row in enumerate(sheet.get_rows()):
         for x, cell in enumerate(row):
             style, text = book.xf_list[cell.xf_index], str(cell.value)
@@ -176,7 +157,7 @@ def _xls_cells(book: xlrd.Book, sheet: xlrd.sheet.Sheet) -> Iterator[_Cell]:
             yield _Cell(y, x, text, isinstance(cell.value, float), code, tags)
 
 
-def _xlsx(data: bytes, findings: Findings, unsaved: list[str]) -> Iterator[Sheet]:
+def _xlsx(data: bytes, findings: Findings) -> Iterator[Sheet]:
     package = Package(data)
     main = package.first("", "officeDocument", "xl/workbook.xml")
     kinds = ("styles", "sharedStrings")
@@ -189,6 +170,7 @@ def _xlsx(data: bytes, findings: Findings, unsaved: list[str]) -> Iterator[Sheet
         styles[str(at)] = codes.get(key) or int(key), fonts.get(style.get("fontId"), [])
     strings = {str(at): _runs(item) for at, item in enumerate(shared)}
     from_1904 = any(each.get("date1904") in ON for each in book.iter("{*}workbookPr"))
+    unsaved: list[str] = []
 
     def cells(rows: Iterator[tuple[str, Element]], sheet: Sheet) -> Iterator[_Cell]:
         y = -1
@@ -221,6 +203,11 @@ def _xlsx(data: bytes, findings: Findings, unsaved: list[str]) -> Iterator[Sheet
             _fill(sheet, cells(rows, sheet), from_1904, findings)
             _add_rest(sheet, rows.root, package, path)
             yield sheet
+    if unsaved:
+        findings.warnings.append(
+            f"has {counted(len(unsaved), 'formula')} with no saved result, shown as written. "
+            "Open it in a spreadsheet program, recalculate it and save it."
+        )
 
 
 def _add_rest(sheet: Sheet, root: Element, package: Package, path: str) -> None:
@@ -276,8 +263,11 @@ def _runs(item: Element) -> list[tuple[str, list[str] | None]]:
 
 def _tags(font: Element) -> list[str]:
     look = {name_of(each): each.get("val", "1") for each in font}
-    shift = {"superscript": "sup", "subscript": "sub"}.get(look.get("vertAlign", ""), "")
-    return [shift, "del" * (look.get("strike") in ON)]
+    return _marks(look.get("vertAlign"), look.get("strike") in ON)
+
+
+def _marks(position: object, is_struck: bool) -> list[str]:
+    return [SHIFTS.get(position, ""), "del" if is_struck else ""]
 
 
 def _area(reference: str) -> Area:

@@ -7,12 +7,11 @@ from itertools import product
 import anydoc
 from lxml import etree
 
+from wiki_build.ingest.converters import marks
 from wiki_build.ingest.converters.grids import check_size
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted
-from wiki_build.ingest.converters.office import marks, writing
+from wiki_build.ingest.converters.interface import Converted, Findings
+from wiki_build.ingest.converters.office import slides, writing
 from wiki_build.ingest.converters.office.package import Element, Package, get, name_of, remove
-from wiki_build.ingest.converters.office.pptx import Box, in_reading_order
 from wiki_build.ingest.converters.office.sheets import Sheet, workbook
 
 Look = dict[str, str]
@@ -20,6 +19,7 @@ _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _SPACES, _BOXES = ("s", "tab", "line-break"), ("control", "fieldmark")
 _UNREAD = ("annotation", "script", "forms", "note-citation")
+_UNSHOWN = {"none", "false", "printer"}
 _FURNITURE = ("page-number", "date-time", "footer", "header")
 _POINTS = {"cm": 28.35, "mm": 2.835, "in": 72, "pt": 1, "pc": 12}
 
@@ -36,9 +36,8 @@ def read(data: bytes, findings: Findings) -> Converted:
         for number, page in enumerate(body.iterfind("{*}page"), 1):
             _settle_slide(page, f"slide {number}", rules, common)
         document = anydoc.to_document(package.saved(), "odp")
-        return writing.slides(document, writing.split_slides(document), _words(body))
-    remove(*body.iter("{*}table-of-content"))
-    remove(*body.iterfind("{*}tracked-changes"))
+        return slides.written(document, slides.split(document)[1:], _words(body), findings)
+    remove(*body.iter("{*}table-of-content"), *body.iterfind("{*}tracked-changes"))
     rules.settle(body, {})
     # anydoc reads only the shapes that are frames, and that stand in a paragraph.
     for shape in list(body.iter(f"{_DRAW}custom-shape", f"{_DRAW}rect", f"{_DRAW}ellipse")):
@@ -48,7 +47,7 @@ def read(data: bytes, findings: Findings) -> Converted:
     for shape in body.findall(f"{_DRAW}*"):
         shape.addprevious(holder := shape.makeelement(f"{_TEXT}p"))
         holder.append(shape)
-    return writing.prose(anydoc.to_document(package.saved(), "odt"), _words(body))
+    return writing.prose(anydoc.to_document(package.saved(), "odt"), _words(body), findings)
 
 
 class _Rules:
@@ -85,9 +84,9 @@ class _Rules:
                 element.text = marks.marked(deleted, ["del"])
         elif name == "control" and (box := self._boxes.get(get(element, "control"))) is not None:
             is_ticked = get(box, "current-state") == "checked"
-            element.text = f"{'☒' if is_ticked else '☐'} {get(box, 'label')} "
+            element.text = f"{marks.tick_box(is_ticked)}{get(box, 'label')} "
         elif name == "fieldmark" and get(element, "type").endswith("CHECKBOX"):
-            element.text = "☒ " if any(get(part, "value") == "true" for part in element) else "☐ "
+            element.text = marks.tick_box(any(get(part, "value") == "true" for part in element))
         elif element.tag.startswith(_TEXT):
             element.text = self._marked(element.text, look)
         for child in element:
@@ -95,14 +94,10 @@ class _Rules:
             child.tail = self._marked(child.tail, look)
 
     def _hides(self, element: Element, look: Look) -> bool:
-        displays = (
-            get(element, "display"),
-            look.get("display"),
-            self._layers.get(get(element, "layer")),
-        )
+        of_layer = self._layers.get(get(element, "layer"))
         fields = (element, *element.iterfind("{*}hidden-paragraph"))
         return (
-            bool({*displays} & {"none", "false", "printer"})
+            bool({get(element, "display"), look.get("display"), of_layer} & _UNSHOWN)
             or any(get(field, "is-hidden") == "true" for field in fields)
             or (self._is_deleting and element.tag.startswith(_DRAW))
         )
@@ -115,10 +110,10 @@ class _Rules:
         position = look.get("text-position", "0").split()[0].strip("0%.")
         shift = position and ("sub" if position.startswith(("sub", "-")) else "sup")
         strike = look.get("text-line-through-style") or look.get("text-line-through-type", "none")
-        size = marks.sized(2 * _length(look.get("font-size", "")) or 24)
+        size = marks.sized(2 * _length(look.get("font-size", "")) or 24, "role" in look)
         text = marks.as_drawn(text, look.get("font-name", "").rstrip("1"))
         text = marks.marked(text, [shift, "del" * (self._is_deleting or strike != "none")])
-        return text + (marks.TITLE if "role" in look else size)
+        return text + size
 
 
 def _settle_slide(page: Element, place: str, rules: _Rules, common: Element) -> None:
@@ -140,10 +135,10 @@ def _settle_slide(page: Element, place: str, rules: _Rules, common: Element) -> 
     for shape in page:
         moved = re.findall(r"translate ?\((\S+) (\S+)\)", get(shape, "transform")) or [("", "")]
         x, y = (_length(get(shape, side) or own) for side, own in zip("xy", moved[0], strict=True))
-        box = Box(x, y, x + _length(get(shape, "width")), y + _length(get(shape, "height")))
+        box = slides.Box(x, y, x + _length(get(shape, "width")), y + _length(get(shape, "height")))
         if not (box.is_outside(width, height) and findings.withholds("off-slide shape")):
             boxes[shape] = box
-    page[:] = [page.makeelement(f"{_DRAW}frame"), *in_reading_order(boxes)]
+    page[:] = [page.makeelement(f"{_DRAW}frame"), *slides.in_reading_order(boxes)]
     # As the first of the slide's titles, since those are read first.
     page[0].set("{urn:oasis:names:tc:opendocument:xmlns:presentation:1.0}class", "title")
     etree.SubElement(etree.SubElement(page[0], f"{_DRAW}text-box"), f"{_TEXT}p").text = marks.SLIDE
@@ -186,11 +181,8 @@ def _add_attached(sheet: Sheet, y: int, x: int, cell: Element, package: Package)
 
 
 def _cell_text(cell: Element, style: str, rules: _Rules) -> str:
-    cell[:] = (
-        [*cell.iterfind("{*}p"), *cell.iterfind("{*}control")]
-        if name_of(cell) == "table-cell"
-        else []
-    )
+    is_covered = name_of(cell) != "table-cell"
+    cell[:] = [] if is_covered else [*cell.iterfind("{*}p"), *cell.iterfind("{*}control")]
     rules.settle(cell, rules.look(style))
     text, value = marks.LOOKS.sub("", _words(cell)), get(cell, "value") or get(cell, "string-value")
     if text or value in ("", "0") or rules.findings.withholds("hidden cell"):

@@ -1,15 +1,13 @@
 """A presentation, without speaker notes, comments, and slides and shapes that are never shown."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
 
 import anydoc
 from lxml import etree
 
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted
-from wiki_build.ingest.converters.office import marks, writing
+from wiki_build.ingest.converters import marks
+from wiki_build.ingest.converters.interface import Converted, Findings
+from wiki_build.ingest.converters.office import slides
 from wiki_build.ingest.converters.office.package import (
     ON,
     Element,
@@ -21,6 +19,7 @@ from wiki_build.ingest.converters.office.package import (
     words_in,
 )
 from wiki_build.ingest.converters.office.sheets import shown
+from wiki_build.ingest.converters.office.slides import Box
 
 _GRAPHICS = ("pic", "graphicFrame")
 _FURNITURE = ("ftr", "hdr", "sldNum", "dt", "sldImg")
@@ -30,17 +29,6 @@ _START = (
 )
 _PLACEHOLDER = "*/{*}nvPr/{*}ph"
 _TITLES = ("title", "ctrTitle")
-
-
-class Box(NamedTuple):
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    def is_outside(self, width: float, height: float) -> bool:
-        sides = ((self.left, self.right, width), (self.top, self.bottom, height))
-        return any(start >= length > 0 or (end <= 0 and start < 0) for start, end, length in sides)
 
 
 def read(data: bytes, findings: Findings) -> Converted:
@@ -55,16 +43,18 @@ def read(data: bytes, findings: Findings) -> Converted:
             raise ValueError(path)
         if slide.get("show", "1") not in ON and findings.withholds("hidden slide"):
             # It stays, empty, so that the others keep their numbers. Nothing of it is let in.
-            tree[:], own = [], Findings(())
+            tree[:], own = [], Findings()
         choose_forms(slide)
         patterns = [package.tree(layout), package.tree(package.first(layout, "slideMaster"))]
         _settle(tree, patterns, size, own)
+        _mark_runs(tree)
         texts.append(words_in(tree))
         settle_charts(package, path)
         notes = package.tree(package.first(path, "notesSlide"))
         remove(*(shape for shape in notes.iter("{*}sp") if _kind(shape) in _FURNITURE))
         if own.withholds("speaker note", bool(words_in(notes)), "speaker-notes"):
             notes.clear()
+        _mark_runs(notes)
         for comments in package.related(path, "/comments").values():
             for text in package.tree(comments).iter("{*}text", "{*}txBody"):
                 own.comment(words_in(text) or text.text or "", f"slide {number}", f"slide {number}")
@@ -72,7 +62,7 @@ def read(data: bytes, findings: Findings) -> Converted:
     if not texts:
         return Converted("", why_empty="has no slides")
     document = anydoc.to_document(package.saved(), "pptx")
-    return writing.slides(document, writing.split_slides(document), "\n".join(texts))
+    return slides.written(document, slides.split(document)[1:], "\n".join(texts), findings)
 
 
 def _settle(
@@ -94,38 +84,22 @@ def _settle(
             noun = "off-slide shape"
         if not (noun and findings.withholds(noun)):
             boxes[shape] = box
-    tree[:] = in_reading_order(boxes)
+    tree[:] = slides.in_reading_order(boxes)
+
+
+def _mark_runs(tree: Element) -> None:
     for run in tree.iterfind(".//{*}r[{*}rPr][{*}t]"):
         shift, text = run.find("{*}rPr").get("baseline", "0"), run.find("{*}t")
         tags = ["sub" if "-" in shift else "sup"] if shift.strip("0%") else []
         for font in run.iter("{*}sym"):
-            drawn = partial(marks.as_drawn, font=font.get("typeface"))
-            text.text = "".join(
-                drawn(c) if "\uf020" <= c <= "\uf0ff" else c for c in text.text or ""
-            )
+            face, own = font.get("typeface"), text.text or ""
+            text.text = "".join(marks.as_drawn(c, face) if marks.is_symbol(c) else c for c in own)
         is_code = any(marks.FIXED_WIDTH.search(f.get("typeface", "")) for f in run.iter("{*}latin"))
         text.text = marks.marked(text.text or "", tags) + marks.CODE * is_code
 
 
 def _shapes_in(group: Element) -> list[Element]:
     return [s for own in group for s in (_shapes_in(own) if name_of(own) == "grpSp" else [own])]
-
-
-def in_reading_order(boxes: dict[Element, Box]) -> list[Element]:
-    """Cut at the widest gap, again and again, so that a column stays under its label."""
-    cuts = []
-    for axis in (1, 0):
-        shapes, reach = sorted(boxes, key=lambda shape: boxes[shape][axis]), float("-inf")
-        for at, shape in enumerate(shapes):
-            start, end = boxes[shape][axis], boxes[shape][axis + 2]
-            # Boxes that overlap a little still count as apart.
-            if at and start + (end - start) / 10 >= reach:
-                cuts.append((start - reach, shapes[:at], shapes[at:]))
-            reach = max(reach, end)
-    if not cuts or len(boxes) > 200:
-        return sorted(boxes, key=lambda shape: (boxes[shape].top, boxes[shape].left))
-    _, *sides = max(cuts, key=lambda cut: cut[0])
-    return [shape for side in sides for shape in in_reading_order({s: boxes[s] for s in side})]
 
 
 def _box(shape: Element, patterns: Sequence[Element]) -> Box:
@@ -136,10 +110,8 @@ def _box(shape: Element, patterns: Sequence[Element]) -> Box:
         holders += [each for each in others if each.find(_PLACEHOLDER).get("idx") == own.get("idx")]
         kind = "title" if _kind(shape) in _TITLES else "body"
         holders += [each for each in master.iter("{*}sp") if _kind(each) == kind]
-    frames = (
-        f for each in holders for path in ("{*}xfrm", "*/{*}xfrm") for f in each.iterfind(path)
-    )
-    frame = next(frames, shape)
+    paths = "{*}xfrm", "*/{*}xfrm"
+    frame = next((f for each in holders for path in paths for f in each.iterfind(path)), shape)
     start, span = _pair(frame, "off", "x", "y"), _pair(frame, "ext", "cx", "cy")
     if 45 < float(frame.get("rot", 0)) / 60_000 % 180 < 135:
         start, span = [start[a] + (span[a] - span[1 - a]) / 2 for a in (0, 1)], span[::-1]
@@ -158,19 +130,22 @@ def settle_charts(package: Package, part: str) -> None:
     for chart in map(package.tree, package.related(part, "/chart").values()):
         for source in chart.iter("{*}cat", "{*}val", "{*}xVal", "{*}yVal"):
             levels = source.findall(".//{*}lvl") or [source]
-            points = {int(p.get("idx")): p.findtext("{*}v") or "" for p in levels[0].iter("{*}pt")}
+            points = _points(levels[0])
             values = [points.get(at, "") for at in range(min(max(points, default=-1) + 1, 100_000))]
             if code := source.findtext(".//{*}formatCode"):
                 values = shown([(value, code) for value in values])
             for level in levels[1:]:  # A group of categories is named at its first one.
-                groups = {int(p.get("idx")): p.findtext("{*}v") for p in level.iter("{*}pt")}
-                values = [
-                    f"{groups.get(max(g for g in (-1, *groups) if g <= at), '')} {v}"
-                    for at, v in enumerate(values)
-                ]
+                groups, group = _points(level), ""
+                for at, value in enumerate(values):
+                    group = groups.get(at, group)
+                    values[at] = f"{group} {value}"
             source[:], source.tag = [], source.tag.replace("xVal", "cat").replace("yVal", "val")
             for value in values:
                 etree.SubElement(source, f"{source.tag[:-3]}v").text = value
+
+
+def _points(holder: Element) -> dict[int, str]:
+    return {int(point.get("idx")): point.findtext("{*}v") or "" for point in holder.iter("{*}pt")}
 
 
 def _kind(shape: Element) -> str:

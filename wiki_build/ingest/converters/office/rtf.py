@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import anydoc
 from striprtf.striprtf import rtf_to_text
 
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted
-from wiki_build.ingest.converters.office import marks, writing
+from wiki_build.ingest.converters import marks
+from wiki_build.ingest.converters.interface import Converted, Findings
+from wiki_build.ingest.converters.office import writing
 
 _TOKEN = re.compile(
     r"(?P<text>(?:\\u-?\d+ ?|\\'..|\\[\\{}~_-]|"
@@ -31,20 +31,17 @@ _WITHIN = ("shptxt", "result", "footnote")
 
 def read(data: bytes, findings: Findings) -> Converted:
     source = _BOX.sub(_box, data.decode("latin-1"))
-    source = _SYMBOL.sub(
-        lambda field: _written(marks.as_drawn(chr(int(field[1])), field[2])), source
-    )
+    source = _SYMBOL.sub(lambda said: _written(marks.as_drawn(chr(int(said[1])), said[2])), source)
     source = "".join(_settled(source, findings))
     own_text = re.sub("[\ud800-\udfff]", "", rtf_to_text(source, errors="ignore"))
     pictures = [bytes.fromhex(digits) for digits in _FLOATING.findall(source)]
-    return writing.prose(anydoc.to_document(source.encode("latin-1"), "rtf"), own_text, pictures)
+    document = anydoc.to_document(source.encode("latin-1"), "rtf")
+    return writing.prose(document, own_text, findings, pictures)
 
 
 def _box(field: re.Match[str]) -> str:
-    is_ticked = re.search(r"ffres1\b", field[1]) or (
-        "ffdefres1" in field[1] and "ffres0" not in field[1]
-    )
-    return _written("☒ " if is_ticked else "☐ ")
+    is_by_default = "ffdefres1" in field[1] and "ffres0" not in field[1]
+    return _written(marks.tick_box(re.search(r"ffres1\b", field[1]) or is_by_default))
 
 
 def _settled(source: str, findings: Findings) -> Iterator[str]:
@@ -53,27 +50,17 @@ def _settled(source: str, findings: Findings) -> Iterator[str]:
     stack: list[dict[str, str]] = [{}]
     at, counted, fonts = 0, "", dict(_FONT.findall(source.partition("\\par")[0]))
     while token := _TOKEN.match(source, at):
-        look, word, number, text, at = (
-            stack[-1],
-            token["word"],
-            token["number"],
-            token[0],
-            token.end(),
-        )
-        noun = (
-            "tracked deletion"
-            if look.get("deleted", "0") != "0"
-            else "hidden passage" * (look.get("v", "0") != "0")
-        )
+        look, word, number = stack[-1], token["word"], token["number"]
+        text, at = token[0], token.end()
+        noun = "hidden passage" if look.get("v", "0") != "0" else ""
+        noun = "tracked deletion" if look.get("deleted", "0") != "0" else noun
         if word == "bin":
             text += source[at : (at := at + max(0, int(number or 0)))]
         elif text == "{":
-            stack.append(look | {"Start": str(token.start()), "Comment": ""})
+            stack.append(look | {"Comment": ""})
         elif text == "}" and len(stack) > 1:
-            if stack.pop().get("Comment"):
-                findings.comment(
-                    rtf_to_text("{" + source[int(look["Comment"]) : at], errors="ignore")
-                )
+            if start := stack.pop().get("Comment"):
+                findings.comment(rtf_to_text("{" + source[int(start) : at], errors="ignore"))
         elif word in ("plain", "nosupersub"):
             for name in ("super", "sub", *(("v", "deleted", "fs", "f") if word == "plain" else ())):
                 look.pop(name, None)
@@ -95,21 +82,20 @@ def _settled(source: str, findings: Findings) -> Iterator[str]:
         elif token["text"] and not look.get("Apart") and text.strip("\r\n"):
             if noun and findings.withholds(noun, noun != counted and not look.get("Gone")):
                 text = ""
-            if font := fonts.get(look.get("f", "")):
-                letters = rtf_to_text(f"{{\\uc{look.get('uc', 1)} {text}}}", errors="ignore")
-                text = _written(marks.as_drawn(letters, font))
-            counted, style = noun, look.get("Style", "")
-            shift = "sup" if "super" in look else "sub" * ("sub" in look)
-            start, end = marks.marked("-", [shift, "del" * (noun == "tracked deletion")]).split("-")
-            end += (
-                marks.TITLE
-                if marks.TITLE_STYLE.fullmatch(style)
-                else marks.sized(int(look.get("fs", 24)))
-            )
-            if marks.CONTENTS_STYLE.fullmatch(style):
-                text = ""
-            text = f"{_written(start)}{text}{_written(end)}" if text.strip() else text
+            text, counted = _marked(text, look, fonts, noun == "tracked deletion"), noun
         yield "" if look.get("Gone") and text not in "{}" else text
+
+
+def _marked(text: str, look: dict[str, str], fonts: dict[str, str], is_deleted: bool) -> str:
+    if font := fonts.get(look.get("f", "")):
+        letters = rtf_to_text(f"{{\\uc{look.get('uc', 1)} {text}}}", errors="ignore")
+        text = _written(marks.as_drawn(letters, font))
+    if marks.CONTENTS_STYLE.fullmatch(style := look.get("Style", "")):
+        return ""
+    shift = "sup" if "super" in look else "sub" * ("sub" in look)
+    start, end = marks.marked("-", [shift, "del" * is_deleted]).split("-")
+    end += marks.sized(int(look.get("fs", 24)), bool(marks.TITLE_STYLE.fullmatch(style)))
+    return f"{_written(start)}{text}{_written(end)}" if text.strip() else text
 
 
 def _written(text: str) -> str:

@@ -20,10 +20,8 @@ from xml.sax.saxutils import escape, quoteattr
 
 import anydoc
 
-from wiki_build.ingest.converters import grids
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted
-from wiki_build.ingest.converters.office import marks
+from wiki_build.ingest.converters import grids, marks
+from wiki_build.ingest.converters.interface import Converted, Findings
 from wiki_build.ingest.converters.office.writing import Node, Writer, plain
 from wiki_build.ingest.parsing.model import place_mark
 
@@ -31,13 +29,12 @@ from wiki_build.ingest.parsing.model import place_mark
 Area = tuple[int, int, int, int]
 # In the order in which an .xls file numbers them.
 COMPARISONS = {"lessThan": "lt", "equal": "eq", "lessThanOrEqual": "le", "greaterThan": "gt"}
+COMPARISONS |= {"notEqual": "ne", "greaterThanOrEqual": "ge"}
 _SPACE = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
 _RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006/relationships"
+_NEGATIVE_BY_COLOUR = re.compile(r"^([^;]+?)((?:_.)?);\[(?!\$)\w+\](?=\1(?:_.)?(?:;|$))")
 _BUILT_IN: dict[str | int, str] = {17: "mmm-yy", 18: "h:mm", 20: "h:mm", 22: "d h:mm"}
-
-
-COMPARISONS |= {"notEqual": "ne", "greaterThanOrEqual": "ge"}
 
 
 class Rule(NamedTuple):
@@ -70,7 +67,7 @@ class Sheet:
         return row not in self.hidden_rows and column not in self.hidden_columns
 
     def unfilter(self, area: Area, rules: Sequence[Rule]) -> None:
-        """A filter is only a view, but it marks a row just as hiding it by hand does."""
+        """Shows the rows that the filter may be what hides."""
         top, left, bottom, _ = area
         for y in [y for y in self.hidden_rows if top < y <= bottom]:
             if not all(_passes(rule, self.cells[y].get(left + rule.column, "")) for rule in rules):
@@ -90,8 +87,8 @@ def _passes(rule: Rule, cell: str) -> bool:
 
 
 def workbook(sheets: Sequence[Sheet], findings: Findings) -> Converted:
-    writer, blocks, texts = Writer(), [], []
-    writer.lost = sum((sheet.lost for sheet in sheets), writer.lost)
+    writer, blocks, texts = Writer(findings), [], []
+    findings.lost = sum((sheet.lost for sheet in sheets), findings.lost)
     shown = [(sheet, grid) for sheet in sheets if (grid := _grid(sheet, findings)) or sheet.drawn]
     for sheet, grid in shown:
         place = sheet.name if grids.DEFAULT_NAME.match(sheet.name) else f"sheet {sheet.name}"
@@ -112,16 +109,17 @@ def _grid(sheet: Sheet, findings: Findings) -> list[list[str]]:
     rows, used = sorted(cells), sorted({column for row in cells.values() for column in row})
     grids.check_size(len(rows), len(used))
     lost = {column for column in used if column in sheet.hidden_columns}
-    findings.withholds("hidden row", sum(bool(cells[row]) for row in sheet.hidden_rows & {*rows}))
-    findings.withholds("hidden column", len(lost))
+    findings.withheld["hidden row"] += sum(bool(cells[row]) for row in sheet.hidden_rows & {*rows})
+    findings.withheld["hidden column"] += len(lost)
     # A merged value holds for each cell that it covers, unless it stands alone as a title does.
     for top, left, bottom, right in sheet.merged:
         text = cells.get(top, {}).get(left)
         down = rows[bisect_left(rows, top) : bisect_right(rows, bottom)]
         across = used[bisect_left(used, left) : bisect_right(used, right)]
         is_alone = sum(len(cells[row]) for row in down) == 1 and sheet.shows(top, left)
-        for row in down if text and not is_alone else ():
-            cells[row].update(dict.fromkeys(across, text or ""))
+        if text and not is_alone:
+            for row in down:
+                cells[row].update(dict.fromkeys(across, text))
     rows = [row for row in rows if row not in sheet.hidden_rows and cells[row].keys() - lost]
     columns = _with_gaps({*used} - lost, sheet.hidden_columns)
     lines = (cells.pop(y, {}) for y in _with_gaps(rows, sheet.hidden_rows))
@@ -183,9 +181,7 @@ def _workbook(values: Sequence[tuple[str, str | int]], from_1904: bool) -> bytes
     for code, at in styles.items():
         if isinstance(code, str):
             # Where only its colour shows that a number is negative, it needs a sign here.
-            signed = re.sub(
-                r"^([^;]+?)((?:_.)?);\[(?!\$)\w+\](?=\1(?:_.)?(?:;|$))", r"\1\2;-", code
-            )
+            signed = _NEGATIVE_BY_COLOUR.sub(r"\1\2;-", code)
             codes += f'<numFmt numFmtId="{1000 + at}" formatCode={quoteattr(signed)}/>'
         uses += f'<xf numFmtId="{1000 + at if isinstance(code, str) else code}"/>'
     # The first cell keeps a row whose number is shown as nothing.

@@ -1,4 +1,4 @@
-"""Markdown from anydoc's model of a document or of slides."""
+"""Markdown from anydoc's model of a document."""
 
 import re
 from collections import Counter
@@ -7,15 +7,11 @@ from itertools import accumulate, groupby
 from operator import itemgetter
 from typing import Any
 
-from wiki_build.ingest.converters import interface
-from wiki_build.ingest.converters.interface import Converted
-from wiki_build.ingest.converters.office import marks
-from wiki_build.ingest.converters.web.writing import figure_of
-from wiki_build.ingest.parsing.model import place_mark
-from wiki_build.text.language import detect_language, one_line, size
+from wiki_build.ingest.converters import interface, marks
+from wiki_build.ingest.converters.interface import Converted, Findings
+from wiki_build.text.language import one_line, size
 from wiki_build.text.links import LABEL, markdown_link
-from wiki_build.text.markup import as_prose, as_read, code_span, escape, fenced
-from wiki_build.text.phrases import counted
+from wiki_build.text.markup import as_prose, code_span, escape, fenced
 
 # Every field of anydoc's blocks and inlines is optional, whatever their kind.
 Node = Any
@@ -28,18 +24,15 @@ _NO_DESCRIPTION = re.compile(
 )
 _ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _LONGEST_HEADING = 100
-# A shorter title over nothing only opens a section.
-_STATEMENT_SIZE, _COVER_SIZE = 25, 400
 _SECTION_NUMBER = re.compile(r"\d+((?:\.\d+)*)|(（[一二三四五六七八九十]+）|第.{1,4}节)")
 
 
 class Writer:
-    def __init__(self, document: Node = None) -> None:
+    def __init__(self, findings: Findings, document: Node = None) -> None:
+        self._findings = findings
         self._assets = document.assets if document else []
         self._notes = {note.id: note.blocks for note in document.notes} if document else {}
         self._cited: list[str] = []
-        self._figures: dict[str, bytes] = {}
-        self.lost: Counter[str] = Counter()
 
     def finish(self, blocks: Iterable[str], own_text: str, title: str = "") -> Converted:
         written = [block for block in blocks if block.strip()]
@@ -51,16 +44,11 @@ class Writer:
         text = re.sub(r"(?m)^(- \**[☐☑☒].*\n)\n(?=- \**[☐☑☒])", r"\1", text)
         text = re.sub(f"{marks.CHINESE}(\\d+){marks.CHINESE}", _in_chinese, text)
         uses = Counter(address for _, address in _FIGURE.findall(text))
-        figures = {name: self._figures[name] for name in self._figures if uses[name] < _LOGO_USES}
-        text = _FIGURE.sub(lambda found: found[0] if found[2] in figures else found[1], text)
-        lost = ", ".join(counted(count, noun) for noun, count in sorted((+self.lost).items()))
-        warnings = (f"was read without {lost}",) if lost else ()
+        text = _FIGURE.sub(lambda found: found[0 if uses[found[2]] < _LOGO_USES else 1], text)
         if not re.search(r"\w", _FIGURE.sub(r"\1", re.sub(r"(?m)^<!-- at: .*", "", text))):
-            return Converted("", warnings, "has no text. If it holds scans, save it as a PDF.")
-        markdown = interface.document(
-            [marks.with_tags(text)], title=as_read(marks.with_tags(title)).strip()
-        )
-        return Converted(markdown, warnings, own_text=marks.unmarked(own_text), figures=figures)
+            return Converted("", why_empty="has no text. If it holds scans, save it as a PDF.")
+        markdown = interface.document([marks.with_tags(text)], title=marks.as_plain(title).strip())
+        return Converted(markdown, own_text=marks.unmarked(own_text))
 
     def blocks(self, blocks: Sequence[Node]) -> Iterator[str]:
         """A typewriter's font makes lines code, with the empty ones between them."""
@@ -71,7 +59,7 @@ class Writer:
                 code = "\n".join(block.text or plain(block.content) for _, block in run)
                 code = re.sub(f"[{marks.STRIKE}]", "~~", marks.LOOKS.sub("", code))
                 code = re.sub(r"(?m)[ \t]+$", "", code)
-                yield fenced(marks.SHIFTED.sub(lambda m: as_read(marks.with_tags(m[0])), code))
+                yield fenced(marks.SHIFTED.sub(lambda found: marks.as_plain(found[0]), code))
             else:
                 yield from (text for _, block in run for text in self._block(block) if text.strip())
 
@@ -100,11 +88,8 @@ class Writer:
     def _list(self, listed: Node, is_nested: bool = False) -> str:
         items, gap = [], "\n"
         for number, item in enumerate(listed.items, listed.start):
-            parts = (
-                [self._list(block.list, True)] if block.list else self.blocks([block])
-                for block in item.blocks
-            )
-            text = "\n\n".join(text for part in parts for text in part)
+            own = ([self._list(b.list, True)] if b.list else self.blocks([b]) for b in item.blocks)
+            text = "\n\n".join(text for part in own for text in part)
             label = item.marker_label or _label(listed.marker, number)
             if not label or re.fullmatch(r"\d{1,8}[.)、．]?", label):
                 text = re.sub(r"\n\n(?=- |1\. )", "\n", text)
@@ -195,11 +180,11 @@ class Writer:
 
     def figure(self, data: bytes, description: str = "") -> str:
         if description.startswith("Embedded object: "):
-            self.lost["embedded object"] += 1
+            self._findings.lost["embedded object"] += 1
             return ""
         words = "" if _NO_DESCRIPTION.search(description) else escape(one_line(description))
-        self.lost["picture"] += not _PICTURE.match(data)
-        return f"![{words}]({address})" if (address := figure_of(data, self._figures)) else words
+        self._findings.lost["picture"] += not _PICTURE.match(data)
+        return f"![{words}]({address})" if (address := self._findings.figure(data)) else words
 
 
 def plain(inlines: Sequence[Node] | None) -> str:
@@ -240,12 +225,11 @@ def _in_chinese(number: re.Match[str]) -> str:
     return re.sub("^一十", "十", text.strip("零")) if len(number[1]) < 4 else number[1]
 
 
-# The title and the headings of a document, and the sections of a presentation.
-
-
-def prose(document: Node, own_text: str, last: Sequence[str | bytes] = ()) -> Converted:
+def prose(
+    document: Node, own_text: str, findings: Findings, last: Sequence[str | bytes] = ()
+) -> Converted:
     """`last` are further paragraphs in plain text, and pictures."""
-    writer, blocks = Writer(document), document.blocks
+    writer, blocks = Writer(findings, document), document.blocks
     texts = {at: text for at, block in enumerate(blocks) if (text := plain(block.content)).strip()}
     title = next((at for at, text in texts.items() if marks.TITLE in text), None)
     levels = {at: blocks[at].level for at in texts if blocks[at].kind == "heading" and at != title}
@@ -270,90 +254,23 @@ def prose(document: Node, own_text: str, last: Sequence[str | bytes] = ()) -> Co
 
 def _heading_looks(blocks: Sequence[Node], texts: Mapping[int, str]) -> dict[int, tuple[int, ...]]:
     """Of short lines that are larger than the text, or all bold. The least is the most striking."""
-    sizes = {
-        at: min(re.findall(f"[{marks.SIZE}-{marks.TITLE}]", t) or " ") for at, t in texts.items()
-    }
-    amounts: Counter[str] = Counter()
+    sizes, amounts = dict[int, int](), Counter[int]()
     for at, text in texts.items():
+        sizes[at] = ord(min(re.findall(f"[{marks.SIZE}-{marks.TITLE}]", text) or " "))
         amounts[sizes[at]] += len(text)
-    looks: dict[int, tuple[int, ...]] = {}
+    usual, looks = max(amounts, key=amounts.__getitem__, default=0), dict[int, tuple[int, ...]]()
     for at in texts.keys() - {len(blocks) - 1}:
-        text, excess = (
-            marks.unmarked(texts[at]).strip(),
-            ord(sizes[at]) - ord(amounts.most_common(1)[0][0]),
-        )
-        is_bold = all(
-            each.style and each.style.bold for each in blocks[at].content if plain([each]).strip()
-        )
-        if _is_short(text) and (excess > 1 or (is_bold and excess >= 0)):
+        text, excess = marks.unmarked(texts[at]).strip(), sizes[at] - usual
+        runs = (each for each in blocks[at].content if plain([each]).strip())
+        is_bold = all(each.style and each.style.bold for each in runs)
+        if could_be_heading(text) and (excess > 1 or (is_bold and excess >= 0)):
             number = _SECTION_NUMBER.match(text)
             depth = (number[1] or "").count(".") + bool(number[2]) if number else 0
             looks[at] = -excess, not is_bold, depth
     return looks
 
 
-def _is_short(text: str) -> bool:
-    """Whether it could be a heading."""
+def could_be_heading(text: str) -> bool:
     text = marks.unmarked(text).strip()
     is_sentence = text.endswith((*".。,，;；!！:：",)) or size(text) > _LONGEST_HEADING
     return not is_sentence and bool(re.search(r"[^\W\d]", text))
-
-
-def _is_cover(blocks: Sequence[Node]) -> bool:
-    """Whether there is little more on the slide than its title."""
-    kinds = {block.kind for block in blocks}
-    return (
-        not kinds & {"list", "table"} and sum(size(plain(b.content)) for b in blocks) < _COVER_SIZE
-    )
-
-
-def split_slides(document: Node) -> list[list[Node]]:
-    """Each begins after a paragraph that holds only the mark."""
-    found: list[list[Node]] = [[]]
-    for block in document.blocks:
-        if plain(block.content) == marks.SLIDE:
-            found.append([])
-        else:
-            found[-1].append(block)
-    return found[1:]
-
-
-def slides(
-    document: Node,
-    contents: Sequence[Sequence[Node]],
-    own_text: str,
-    pictures: Mapping[int, Sequence[bytes]] | None = None,
-) -> Converted:
-    """`pictures` are by slide, where the model does not place them."""
-    writer, pictures = Writer(document), pictures or {}
-
-    def sections() -> Iterator[str]:
-        previous, level = "", 2
-        for number, blocks in enumerate(contents, 1):
-            # Slides made on an empty layout have their title in a box at the top.
-            tops = [block for block in blocks[:1] if blocks[1:] and _is_short(plain(block.content))]
-            heading = next(
-                iter([block for block in blocks if block.kind == "heading"] + tops), None
-            )
-            title = one_line(plain(heading.content)) if heading else ""
-            rest = [block for block in blocks if block is not heading]
-            body = [*writer.blocks([block for block in rest if block.kind != "block_quote"])]
-            body += filter(None, map(writer.figure, pictures.get(number, ())))
-            for notes in (block.blocks for block in rest if block.kind == "block_quote"):
-                text = "\n\n".join(writer.blocks(notes))
-                label = "备注：" if detect_language(text) == "zh" else "Speaker notes:"
-                gap = "\n\n" if text.startswith(("- ", "1. ")) else " "
-                body.append(interface.quote(f"**{label}**{gap}{text}"))
-            is_cover = number == 1 and _is_cover(rest)
-            if not body and not is_cover and size(title) >= _STATEMENT_SIZE:
-                # Headings alone are not cited, and here the title is all that the slide says.
-                body = [interface.paragraph(title)]
-            yield from [place_mark(f"slide {number}")] * bool(title or body)
-            # A slide without a title, or with that of the one before, goes on with its subject.
-            if title not in ("", previous):
-                opens_section = not (body or rest or is_cover or pictures.get(number))
-                yield writer.heading(1 if is_cover else 2 if opens_section else level, heading)
-                previous, level = title, 3 if opens_section else level
-            yield from body
-
-    return writer.finish(sections(), own_text)

@@ -1,10 +1,14 @@
-"""Reading a PDF. PDFium gives the words and their places, and tablers the ruled tables."""
+"""Reading pages of fixed layout: a PDF, or a scan or photo of text.
 
+`text`, `graphics` and `ocr` find a page's words, and `running_headers` drops those of its margins.
+`layout` and `tables` make blocks of the rest, `headings` ranks them, and `writing` gives Markdown.
+"""
+
+import io
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median
 from typing import Any
@@ -12,34 +16,20 @@ from typing import Any
 import pypdfium2
 import pypdfium2.raw as pdfium
 import tablers
+from PIL import Image, ImageOps, ImageSequence
 
 from wiki_build import errors
 from wiki_build.ingest.converters import interface
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted, UnreadableError
+from wiki_build.ingest.converters.interface import Converted, Findings, UnreadableError
+from wiki_build.ingest.converters.pdf import headings, ocr, text
 from wiki_build.ingest.converters.pdf.graphics import Graphics, area
-from wiki_build.ingest.converters.pdf.headings import (
-    Bookmarks,
-    drop_margins,
-    mark_headings,
-    title_key,
-    usual_size,
-)
 from wiki_build.ingest.converters.pdf.layout import blocks_of
 from wiki_build.ingest.converters.pdf.lines import Page, phrases
-from wiki_build.ingest.converters.pdf.ocr import LONGEST_SIDE, evened, has_text, read_page
+from wiki_build.ingest.converters.pdf.running_headers import drop_running_headers
 from wiki_build.ingest.converters.pdf.tables import add_ruled_tables
-from wiki_build.ingest.converters.pdf.text import (
-    UNKNOWN,
-    Frame,
-    add_annotations,
-    clear_page,
-    is_invisible,
-    utf16,
-    words_of,
-)
+from wiki_build.ingest.converters.pdf.text import UNKNOWN, Frame, is_invisible, utf16
 from wiki_build.ingest.converters.pdf.writing import written
-from wiki_build.ingest.selection import shows_print
+from wiki_build.ingest.selection import KINDS, on_white, shows_print
 
 _DAMAGED = "is a damaged or incomplete PDF. Download or export it again, or repair it with qpdf."
 _REFUSALS = {
@@ -66,78 +56,78 @@ def convert(data: bytes, findings: Findings) -> Converted:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
         raise UnreadableError(_REFUSALS.get(error.err_code, _DAMAGED)) from error
-    pages, faults, figures = [], defaultdict(list), dict[str, bytes]()
+    pages, faults, bookmarks = [], defaultdict(list), {}
     with closing(document), tablers.Document(bytes=data) as ruled:
         document.init_forms()
         for number in range(1, len(document) + 1):
             try:
                 with closing(document[number - 1]) as source:
-                    page, fault = _page(source, number, ruled, figures, findings)
+                    page, fault = _page(source, number, ruled, findings)
                 pages.append(page)
             except pypdfium2.PdfiumError:
                 fault = "damaged"
             faults[fault].append(number)
         stated = utf16(pdfium.FPDF_GetMetaText, document, b"Title")
-        bookmarks = {
-            (index + 1, title_key(utf16(pdfium.FPDFBookmark_GetTitle, entry))): entry.level + 1
-            for entry in document.get_toc()
-            if (target := entry.get_dest()) and (index := target.get_index()) is not None
-        }
+        for entry in document.get_toc():
+            if (target := entry.get_dest()) and (index := target.get_index()) is not None:
+                key = headings.title_key(utf16(pdfium.FPDFBookmark_GetTitle, entry))
+                bookmarks[index + 1, key] = entry.level + 1
     if not pages:
         raise UnreadableError(_DAMAGED)
     fix = "cannot be read there." if errors.is_installed("ocr") else errors.needs("ocr")
-    warnings = tuple(
-        said.format(pages=_page_list(faults[fault]), fix=fix)
-        for fault, said in _FAULTS.items()
-        if faults[fault]
-    )
-    result = laid_out(pages, bookmarks, stated)
+    said = [_FAULTS[f].format(pages=_page_list(faults[f]), fix=fix) for f in _FAULTS if faults[f]]
+    result = _laid_out(pages, bookmarks, stated, is_paged=True)
     if not result.own_text:
-        why = "has only pictures, with no text." if figures else "has only blank pages."
-        return Converted("", why_empty=warnings[0] if warnings else why)
-    return replace(result, warnings=warnings, figures=figures)
+        why = "has only pictures, with no text." if findings.figures else "has only blank pages."
+        return Converted("", why_empty=said[0] if said else why)
+    findings.warnings += said
+    return result
 
 
-def laid_out(
-    pages: Sequence[Page],
-    bookmarks: Bookmarks | None = None,
-    stated: str = "",
-    is_paged: bool = True,
+def convert_image(data: bytes, findings: Findings) -> Converted:
+    """A TIFF file may have several pages."""
+    if not errors.is_installed("ocr"):
+        return Converted("", why_empty=f"looks like a scan, and so {errors.needs('ocr')}")
+    file = Image.open(io.BytesIO(data), formats=KINDS)
+    frames = ImageSequence.Iterator(file) if file.format == "TIFF" else [file]
+    pictures = (on_white(ImageOps.exif_transpose(frame)) for frame in frames)
+    pages = [ocr.read_page(number, picture) for number, picture in enumerate(pictures, 1)]
+    if not any(map(ocr.has_text, pages)):
+        return Converted("", why_empty="is a picture with too little text to make a page.")
+    return _laid_out(pages, {}, "", is_paged=len(pages) > 1)
+
+
+def _laid_out(
+    pages: Sequence[Page], bookmarks: headings.Bookmarks, stated: str, is_paged: bool
 ) -> Converted:
+    """`stated` is the title in the file's properties."""
     words = [word for page in pages for word in page.words if word.size]
     mono = "".join(word.text for word in words if word.style == "mono")
     # Where nearly all is monospaced and reads as sentences, that is no sign of code.
-    if (
-        0.9 * sum(len(w.text) for w in words)
-        < len(mono)
-        > 50 * len(re.findall("[{}=;()_<>]", mono))
-    ):
+    is_typed = len(mono) > 0.9 * sum(len(word.text) for word in words)
+    if is_typed and len(mono) > 50 * len(re.findall("[{}=;()_<>]", mono)):
         for word in words:
             word.style = word.style.replace("mono", "")
-    body = usual_size(pages)
-    drop_margins(pages, body)
+    body = headings.usual_size(pages)
+    drop_running_headers(pages, body)
     words = [word for page in pages for part in (page.words, *page.turned) for word in part]
     cells = [line for word in words for row in word.rows for cell in row for line in cell]
     own_text = "\n".join([word.text for word in words if word.size] + [line.text for line in cells])
     blocks = blocks_of(pages, body)
-    title = mark_headings(blocks, body, bookmarks or {}, stated)
-    tags = ["ocr"] * (2 * sum(block.page.is_ocr for block in blocks) > len(blocks))
+    title = headings.mark_headings(blocks, body, bookmarks, stated)
+    tags = ["ocr"] if 2 * sum(block.page.is_ocr for block in blocks) > len(blocks) else []
     markdown = interface.document(written(blocks, is_paged), title=title, tags=tags)
     return Converted(markdown, own_text=own_text)
 
 
-def _page(
-    source: Any, number: int, ruled: Any, figures: dict[str, bytes], findings: Findings
-) -> tuple[Page, str]:
+def _page(source: Any, number: int, ruled: Any, findings: Findings) -> tuple[Page, str]:
     """With what keeps it from being read, if anything."""
-    objects = clear_page(findings, source, number)
-    rotation = source.get_rotation()
+    objects, rotation = text.clear_page(source, number, findings), source.get_rotation()
     source.set_rotation(0)
-    found = words_of(source, objects)
+    found, sheet = text.words_of(source, objects), source.get_bbox()
     frame = max(found, key=lambda f: sum(len(w.text) for w in found[f]), default=Frame(0, False))
     words, graphics = found.pop(frame, []), Graphics(source, objects, frame)
-    left, top, right, bottom = frame.box(source.get_bbox())
-    pictured = sum(map(area, graphics.images)) / max(1, area(source.get_bbox()))
+    pictured = sum(map(area, graphics.images)) / max(1, area(sheet))
     # The file's own OCR text lies over the scan, unseen.
     is_ocr = pictured > 0.5 and 2 * sum(map(is_invisible, objects)) > len(objects)
     letters = sum(len(word.text) for word in words)
@@ -147,35 +137,32 @@ def _page(
         is_scan = pictured > 0.5
     else:
         # A larger stamp on a scan, or a slide with a background.
-        large = (d for d in objects if area(objects[d]) > 0.7 * area(source.get_bbox()))
+        large = (d for d in objects if area(objects[d]) > 0.7 * area(sheet))
         images = (d.get_bitmap().to_pil() for d in large if d.type == pdfium.FPDF_PAGEOBJ_IMAGE)
         is_scan = letters < 4 * _MOST_STAMPED and not is_ocr
         is_scan = is_scan and any(shows_print(image, _MORE_THAN_A_LOGO) for image in images)
     is_unmapped = sum(UNKNOWN * 3 in word.text for word in words) > min(4, len(words) / 4)
-    fault = "unmapped" if is_unmapped else "scan" * is_scan
+    fault = "unmapped" if is_unmapped else "scan" if is_scan else ""
     if fault and errors.is_installed("ocr"):
-        scale = LONGEST_SIDE / max(source.get_size())
-        page = read_page(number, source.render(scale, rotation).to_pil())
-        if has_text(page) or (page.words and not words and pictured > 0.9):
+        scale = ocr.LONGEST_SIDE / max(source.get_size())
+        page = ocr.read_page(number, source.render(scale, rotation).to_pil())
+        if ocr.has_text(page) or (page.words and not words and pictured > 0.9):
             return page, ""
-        fault = "unmapped" * (fault == "unmapped")
+        fault = "unmapped" if is_unmapped else ""
     # A lone symbol within a line stays, as a sign of the gap.
     pairs = pairwise(words[:1] + words)
     words = [w for last, w in pairs if w.text.strip(UNKNOWN) or (w.y == last.y and not fault)]
     # Large words that run aslant are a watermark.
-    turned = [
-        [w for w in some if f.direction % 90 == 0 or w.size < 24] for f, some in found.items()
-    ]
-    words = [] if fault == "scan" else evened(words) if is_ocr else words
-    add_annotations(source, frame, words, findings)
+    turned = [[w for w in found[f] if f.direction % 90 == 0 or w.size < 24] for f in found]
+    words = [] if fault == "scan" else ocr.evened(words) if is_ocr else words
+    text.add_annotations(source, frame, words, findings)
     graphics.add_marks(words)
     graphics.add_rules(words)
     if words and graphics.may_have_table:
-        graphics.tables = add_ruled_tables(
-            words, ruled.get_page(number - 1), source.get_bbox(), frame
-        )
-    graphics.add_figures(words, figures)
+        graphics.tables = add_ruled_tables(words, ruled.get_page(number - 1), sheet, frame)
+    graphics.add_figures(words, findings)
     # A slide is wide, and has no room for many lines of its type.
+    left, top, right, bottom = frame.box(sheet)
     sizes = [word.size for word in words if word.size] or [0]
     is_slide = right - left > bottom - top and 45 * median(sizes) > bottom - top
     return Page(number, phrases(words), top, bottom, turned, is_ocr, is_slide), fault

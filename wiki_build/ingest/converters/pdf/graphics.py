@@ -6,7 +6,7 @@ from typing import Any
 
 import pypdfium2.raw as pdfium
 
-from wiki_build.ingest.converters.interface import figure_address
+from wiki_build.ingest.converters.interface import Findings
 from wiki_build.ingest.converters.pdf.lines import Word, lines_of, replace, within
 from wiki_build.ingest.converters.pdf.text import Edges, Frame, add_word, touch
 from wiki_build.text.language import size
@@ -33,12 +33,7 @@ class Graphics:
         self.tables: list[Edges] = []
         self._curved: set[Edges] = set()
         for drawn, edges in objects.items():
-            if (
-                drawn.type == pdfium.FPDF_PAGEOBJ_TEXT
-                or not touch(edges, self._sheet)
-                or edges[0] > edges[2]
-                or edges[1] > edges[3]
-            ):
+            if _shorter_side(edges) < 0 or not touch(edges, self._sheet):  # Cropped away.
                 continue
             if drawn.type == pdfium.FPDF_PAGEOBJ_IMAGE:
                 self.images.append(edges)
@@ -87,20 +82,16 @@ class Graphics:
         for left, top, right, bottom in rules if len(rules) < 300 else ():
             y = (top + bottom) / 2
             row = [word for word in words if -2 < word.y - y < 0.45 * word.size]
-            struck = [
-                w for w in row if w.y - y > w.size / 6 and left < (w.left + w.right) / 2 < right
-            ]
-            if (
-                struck
-                and right - left < abs(struck[-1].right - struck[0].left) + 2 * struck[0].size
-            ):
+            struck = [w for w in row if w.y - y > w.size / 6 and left < w.middle < right]
+            width = abs(struck[-1].right - struck[0].left) + 2 * struck[0].size if struck else 0
+            if right - left < width:
                 for word in struck:
                     word.style = "struck"
             for word, following in pairwise(row) if right - left < 12 and not struck else ():
                 if word.right < (left + right) / 2 < following.left < word.right + word.size:
                     word.text, word.right = f"{word.text}_", following.left
 
-    def add_figures(self, words: list[Word], figures: dict[str, bytes]) -> None:
+    def add_figures(self, words: list[Word], findings: Findings) -> None:
         """Each is a picture of part of the page, so what is cropped or covered stays unseen."""
         for edges in self._drawings(words):
             left, top, right, _ = box = self._frame.box(edges)
@@ -120,8 +111,7 @@ class Graphics:
             if not picture.getcolors(1):
                 kind = "png" if picture.getcolors(4000) else "jpeg"
                 picture.save(file := io.BytesIO(), kind, quality=88)
-                address = figure_address(file.getvalue(), kind.replace("jpeg", "jpg"))
-                figures[address] = file.getvalue()
+                address = findings.figure(file.getvalue())
                 inside = [word for [cell] in labels for word in cell.words]
                 replace(words, inside, Word(address, left, right, top, 0, "figure", rows=[labels]))
 
@@ -133,10 +123,8 @@ class Graphics:
         for path in self.paths[:2000]:
             box = self._frame.box(path)
             if not any(touch(box, table) for table in self.tables):
-                is_shape = _shorter_side(box) > 3 and (
-                    path in self._curved or not within(words, box)
-                )
-                parts.append((path, is_shape))
+                is_thick = _shorter_side(box) > 3
+                parts.append((path, is_thick and (path in self._curved or not within(words, box))))
         groups: dict[Edges, int] = {}
         # So is what fills the page.
         most = area(self._sheet) * (0.8 if words else 99)
@@ -153,7 +141,6 @@ class Graphics:
     def _picture(self, edges: Edges) -> Any:
         sheet = self._sheet
         cuts = edges[0] - sheet[0], edges[1] - sheet[1], sheet[2] - edges[2], sheet[3] - edges[3]
-        scale = min(
-            max(2, 30 / (edges[2] - edges[0])), 2000 / max(edges[2] - edges[0], edges[3] - edges[1])
-        )
+        width, height = edges[2] - edges[0], edges[3] - edges[1]
+        scale = min(max(2, 30 / width), 2000 / max(width, height))
         return self._page.render(scale, crop=[max(0, cut) for cut in cuts]).to_pil()

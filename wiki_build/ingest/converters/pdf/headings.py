@@ -1,21 +1,15 @@
-"""A PDF's title and headings, told from its body and from what only repeats or lists them."""
+"""A PDF's title and headings, from its bookmarks, the type and the numbering."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise, takewhile
 
-from wiki_build.ingest.converters.pdf.lines import Line, Page, lines_of
+from wiki_build.ingest.converters.pdf.lines import Page
 from wiki_build.ingest.converters.pdf.writing import Block
 from wiki_build.text.language import one_line, size
 from wiki_build.text.markup import loose_key
 
-_PAGE_NUMBER = re.compile(
-    r"(?i)[-–—\[( ]*(?:page|p\.|第)? *(?:(?:\d+-)?(\d{1,4})|[ivx]{1,6}) *页?"
-    r"( *(/|of|，?共) *\d+ *页?)?[-–—\]) ]*"
-)
-_CONTENTS = re.compile(r"(?i)(table of )?contents|list of (tables|figures)|目 *[录錄次]")
-_ENTRY = re.compile(r"(?:[.·…] ?){3} ?(\d{1,4}|[ivxl]{1,6})$")
 # Levels, by page and `title_key`.
 Bookmarks = Mapping[tuple[int, str], int]
 _CHAPTER = r"(?i:chapter|part|appendix) \w{1,5}|第 ?\w{1,4} ?[章节篇]"
@@ -32,100 +26,11 @@ _NO_TITLE = re.compile(
 )
 
 
-# Leaving out running headers, page numbers, repeated logos and the table of contents.
-
-
 def usual_size(pages: Iterable[Page]) -> float:
     sizes = Counter[float]()
     for word in (word for page in pages for word in page.words if word.size):
         sizes[word.size] += len(word.text) * (1 if word.style == "mono" else 4)
     return max(sizes, key=sizes.__getitem__, default=10)
-
-
-def drop_margins(pages: Sequence[Page], body: float) -> None:
-    """A header may name its section, so all go that stand where most lines repeat or count."""
-    places = defaultdict(list)
-    is_in_contents = False
-    for page in pages:
-        lines = [line for line in lines_of(page.words) if line.size]
-        for inward, edge in ((lines, page.top), (lines[::-1], page.bottom)):
-            for line in _at_edge(page, inward, edge, body):
-                places[round((line.y - edge) / 4), round(line.size)].append((page, line))
-        is_in_contents = bool(pages[2:]) and _drop_contents(page, lines, is_in_contents)
-    found = {x: set(_signs(page, x)) for alike in places.values() for page, x in alike}
-    seen = Counter(sign for signs in found.values() for sign in signs)
-    for (height, _), alike in places.items():
-        counts = [max(seen[sign] for sign in found[line]) for _, line in alike]
-        is_place = sum(count > 1 for count in counts) > max(1, len(alike) / 2, len(pages) / 5)
-        for (page, line), count in zip(alike, counts, strict=True):
-            is_number = _PAGE_NUMBER.fullmatch(line.text) and (count > 1 or -20 < height < 0)
-            is_title = page is pages[0] and line.size > 1.2 * body
-            if (is_place or is_number or count > max(2, len(pages) / 2)) and not is_title:
-                _drop(page, line)
-    figures = Counter(w.text for page in pages for w in page.words if w.style == "figure")
-    for page in pages:
-        page.words = [w for w in page.words if figures[w.text] < 2 or (w.rows and w.rows[0])]
-
-
-def _at_edge(page: Page, inward: list[Line], edge: float, body: float) -> Iterator[Line]:
-    """The lines that stand apart from the page's body."""
-    for count, line in enumerate(inward[:3], 1):
-        depth = abs(line.y - edge) / (page.bottom - page.top or 1)
-        looks_like_body = line.size > 1.05 * body or line.style or line.ends_sentence
-        if depth > (0.09 if looks_like_body else 0.18) or line.cells[3:]:
-            return
-        following = inward[count : count + 1]
-        # The rows of a table stand apart too.
-        is_row = following and len(line.cells) == len(following[0].cells) > 1
-        if _PAGE_NUMBER.fullmatch(line.text) or all(
-            abs(x.y - line.y) > (3.5 if is_row else 1.8) * min(line.size, body) for x in following
-        ):
-            yield from inward[:count]
-            return
-
-
-def _signs(page: Page, line: Line) -> Iterator[object]:
-    """What a line would share with its like on another page."""
-    yield line.text
-    for cell in line.cells:
-        if number := _PAGE_NUMBER.fullmatch(cell.text):
-            yield int(number[1]) - page.number if number[1] else "roman"
-    for digits in re.finditer(r"\d{1,5}", line.text):
-        yield line.text[: digits.start()], line.text[digits.end() :], int(digits[0]) - page.number
-
-
-def _drop(page: Page, line: Line) -> None:
-    gone = set(line.words)
-    # With what was printed twice.
-    page.words = [w for w in page.words if w not in gone and (w.y, w.size) != (line.y, line.size)]
-
-
-def _drop_contents(page: Page, lines: list[Line], goes_on: bool) -> bool:
-    """Gives whether it may continue on the next page."""
-    headings = [
-        n
-        for n, x in enumerate(lines)
-        if x.right - x.left < 12 * x.size and _CONTENTS.fullmatch(x.text)
-    ]
-    start = end = headings[0] if headings else 0
-    targets = []
-    for number, line in enumerate(lines[start:] if headings or goes_on else (), start):
-        if entry := _ENTRY.search(line.text) or (
-            line.cells[1:] and _PAGE_NUMBER.fullmatch(line.cells[-1].text)
-        ):
-            end = number + 1
-            targets += [int(entry[1])] if (entry[1] or "").isdigit() else []
-        elif number - end > 1 or line.ends_sentence:
-            break
-    # The contents of a box are no table of contents.
-    if end - start < 4 - 2 * goes_on or targets != sorted(targets):
-        return False
-    for line in lines[start:end]:
-        _drop(page, line)
-    return end > len(lines) - 3
-
-
-# The headings, from the bookmarks, the type and the numbering; and the title.
 
 
 def title_key(heading: str) -> str:
@@ -188,11 +93,10 @@ def _title(blocks: Sequence[Block], body: float, stated: str) -> Block | None:
     top = max(shown, key=lambda block: block.size, default=None)
     if not top or (top.size < 1.13 * usual and stated):
         return None
-    peers = [
-        b for b in texts if b.kind == "heading" and b is not top and abs(b.size - top.size) < 0.3
-    ]
+    others = (block for block in texts if block.kind == "heading" and block is not top)
+    has_peers = any(abs(block.size - top.size) < 0.3 for block in others)
     is_cover = texts[-1].page.number > 2 and not any(b.lines[1:] for b in cover if _is_body(b))
-    return None if peers and (_NUMBER.match(top.text) or not is_cover) else top
+    return None if has_peers and (_NUMBER.match(top.text) or not is_cover) else top
 
 
 def _demote_byline(blocks: Sequence[Block], title: Block) -> None:

@@ -20,13 +20,12 @@ def blocks_of(pages: Sequence[Page], body: float) -> list[Block]:
         for words in (page.words, *page.turned)
         for column in _columns(_pieces(words), page.is_slide)
     ]
+    # By the size of type, how far apart the lines of a paragraph are.
     steps = defaultdict(list)
     for _, lines in columns:
         for n, line in enumerate(lines):
-            width = (
-                max(x.right for x in lines[max(0, n - 4) : n + 5] if x.size or x is line)
-                - line.left
-            )
+            around = lines[max(0, n - 4) : n + 5]
+            width = max(x.right for x in around if x.size or x is line) - line.left
             slack = max(4 * line.size, width / (9 if line.ends_sentence else 4))
             line.is_full = line.right - line.left > max(9 * line.size, width - slack)
         for above, line in pairwise(lines):
@@ -53,9 +52,7 @@ def blocks_of(pages: Sequence[Page], body: float) -> list[Block]:
             else:
                 kind = "code" if line.style == "mono" else "paragraph"
                 blocks.append(last := Block(kind if line.marker is None else "item", [line], page))
-    return [
-        block for block in blocks if block.lines[0].text not in ("•", "●", "○") or block.lines[1:]
-    ]
+    return [b for b in blocks if b.lines[0].text not in ("•", "●", "○") or b.lines[1:]]
 
 
 def _continues(block: Block, line: Line, step: float, body: float) -> bool:
@@ -63,33 +60,25 @@ def _continues(block: Block, line: Line, step: float, body: float) -> bool:
     above, indent = block.lines[-1], (line.left - block.lines[-1].left) / line.size
     is_open = above.is_full and not above.ends_sentence
     if block.kind == "code":
-        return (
-            line.style == "mono"
-            and line.marker is None
-            and step < 3.2
-            and (step > 0 or abs(indent) < 8)
-        )
+        is_near = step < 3.2 and (step > 0 or abs(indent) < 8)
+        return is_near and line.style == "mono" and line.marker is None
     if abs(above.size - line.size) > 0.12 * line.size or step > 1.22:
         return False
-    if line.marker is not None and (
-        block.kind == "item" or not is_open or not line.marker.isascii()
-    ):
+    # A dash or a number may open a line in the middle of a sentence.
+    may_run_on = is_open and block.kind != "item"
+    if line.marker is not None and not (may_run_on and line.marker.isascii()):
         return False
-    if "value" in (above.words[-1].style, line.words[-1].style) or (
-        above.cells[1:] and not (above.is_full and step)
-    ):
+    is_row = above.cells[1:] and not (above.is_full and step)
+    if is_row or "value" in (above.words[-1].style, line.words[-1].style):
         return False
     if "....." in above.text.replace(" ", ""):
         return False
     if step and indent < -8 and not block.lines[1:] and block.kind != "item":
         return False
-    if line.size > 1.15 * min(body, 14) and not is_open:
+    if line.size > 1.15 * min(body, 14) and not is_open:  # A heading of several lines?
         is_under = indent > -1 or abs(line.left + line.right - above.left - above.right) < line.size
-        is_new = (
-            (above.ends_sentence and above.text[-1] != ":")
-            or line.text[0].isdigit()
-            or above.style != line.style
-        )
+        has_ended = above.ends_sentence and above.text[-1] != ":"
+        is_new = has_ended or line.text[0].isdigit() or above.style != line.style
         return step > 0 and is_under and not is_new
     if (block.style == "bold") != (line.style == "bold") and not line.text[0].islower():
         return False
@@ -109,22 +98,15 @@ def _pieces(words: list[Word]) -> list[Line]:
     for word in (word for word in words if word.style != "value"):
         last = runs[-1][-1] if runs else word
         gap, size = max(word.left - last.right, last.left - word.right), max(word.size, last.size)
-        if (
-            not (runs and word.size and last.size)
-            or word.opens_column
-            or gap > 0.9 * size
-            or abs(word.y - last.y) > size / 2
-        ):
+        is_apart = word.opens_column or gap > 0.9 * size or abs(word.y - last.y) > size / 2
+        if is_apart or not (runs and word.size and last.size):
             runs.append([])
         runs[-1].append(word)
     pieces = list(map(Line, runs))
     for value in (word for word in words if word.style == "value"):
         before = [p for p in pieces if abs(p.y - value.y) < p.size / 2 and p.left < value.left]
-        above = [
-            p
-            for p in pieces
-            if 0 < value.y - p.y < 3 * p.size and value.left - 10 < p.left < value.right
-        ]
+        aligned = (p for p in pieces if value.left - 10 < p.left < value.right)
+        above = [p for p in aligned if 0 < value.y - p.y < 3 * p.size]
         label = max(before, key=lambda p: p.left, default=None)
         if not label or label.words[-1].style == "value" or value.left - label.right > 150:
             label = max(above, key=lambda p: (p.y, -p.left), default=label)

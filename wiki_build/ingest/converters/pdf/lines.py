@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from wiki_build.text.language import UNSPACED
@@ -21,6 +22,7 @@ _MARKER = re.compile(
     r"|(?=[☐☒☑□✓✔](?!.*[☐☒☑□✓✔√])|(?:\[\d{1,3}\]|\(\d{1,3}\)|\(?(?:[a-z]|[ivx]{1,4})\)"
     r"|[a-z]\.) |（.{1,2}）)"
 )
+_look = attrgetter("y", "size", "style", "link")
 
 
 @dataclass(slots=True, eq=False)
@@ -41,6 +43,10 @@ class Word:
     opens_column: bool = False
     # A table's cells, or a figure's labels.
     rows: "Rows" = ()
+
+    @property
+    def middle(self) -> float:
+        return (self.left + self.right) / 2
 
 
 class Span(NamedTuple):
@@ -122,12 +128,10 @@ class Line:
     @cached_property
     def cells(self) -> list["Line"]:
         """Its parts between wide gaps. A bullet stays with its item."""
-        cells = [[self.words[0]]]
+        cells = [[first := self.words[0]]]
         for word in self.words[1:]:
             last = cells[-1][-1]
-            is_marker = (
-                last is self.words[0] and len(last.text) < 6 and _MARKER.match(f"{last.text} ")
-            )
+            is_marker = last is first and len(last.text) < 6 and _MARKER.match(f"{last.text} ")
             if word.left - last.right > (3 if is_marker else 0.8) * self.size:
                 cells.append([])
             cells[-1].append(word)
@@ -163,14 +167,9 @@ def phrases(words: Iterable[Word]) -> list[Word]:
     joined: list[Word] = []
     for word in words:
         last = joined[-1] if joined else word
-        is_alike = (last.y, last.size, last.style, last.link) == (
-            word.y,
-            word.size,
-            word.style,
-            word.link,
-        )
         is_prose = word.follows_space and word.style != "mono" and last.flow >= 0
-        if is_alike and is_prose and 0.1 * word.size < word.left - last.right < 0.5 * word.size:
+        is_next = 0.1 * word.size < word.left - last.right < 0.5 * word.size
+        if is_prose and is_next and _look(last) == _look(word):
             last.text, last.right = f"{last.text} {word.text}", word.right
         else:
             joined.append(word)
@@ -180,16 +179,14 @@ def phrases(words: Iterable[Word]) -> list[Word]:
 def within(words: Iterable[Word], box: tuple[float, float, float, float]) -> list[Word]:
     left, top, right, bottom = box
     row = (word for word in words if top <= word.y - word.size / 3 < bottom)
-    return [word for word in row if left <= (word.left + word.right) / 2 < right]
+    return [word for word in row if left <= word.middle < right]
 
 
 def replace(words: list[Word], parts: Iterable[Word], whole: Word) -> None:
     """In the order of drawing, the whole goes where its parts or the nearest word were."""
     gone = set(parts)
-    near = next((word for word in words if word in gone), None)
-    near = near or min(
-        words, key=lambda w: abs(w.y - whole.y) + abs(w.left - whole.left), default=None
-    )
+    nearest = min(words, key=lambda w: abs(w.y - whole.y) + abs(w.left - whole.left), default=None)
+    near = next((word for word in words if word in gone), nearest)
     words.insert(words.index(near) if near else 0, whole)
     words[:] = (word for word in words if word not in gone)
 

@@ -88,11 +88,8 @@ def _parts(pixels: Any, corners: Any, text: str, score: float, words: Any) -> It
         between = pixels[int(one[1][1] + height / 5) : int(one[2][1] - height / 5), left:right]
         inked = np.flatnonzero(np.ptp(between, axis=0) > 60) if between.size else np.zeros(0)
         blanks = np.diff([0, *inked, right - left])
-        if (
-            blanks.max() > _GUTTER * height
-            and word[-1:] not in "，。、；："
-            and box[0].real < left < right < box[1].real
-        ):
+        is_gutter = blanks.max() > _GUTTER * height and word[-1:] not in "，。、；："
+        if is_gutter and box[0].real < left < right < box[1].real:
             blank = left + [0, *inked][blanks.argmax()] - box[0].real
             along = (box[1] - box[0]) / (box[1] - box[0]).real
             # Each part gets the margin that the model leaves around a line.
@@ -122,12 +119,5 @@ def _engine() -> Any:
         f"{step}.model_path": next(str(m) for m in models if f"_{step.lower()}_" in m.name)
         for step in ("Det", "Rec")
     }
-    return RapidOCR(
-        params=paths
-        | {
-            "Global.use_cls": False,
-            "Global.text_score": 0,
-            "Det.limit_side_len": 320,
-            "Global.log_level": "error",
-        }
-    )
+    settings = {"Global.use_cls": False, "Global.text_score": 0, "Det.limit_side_len": 320}
+    return RapidOCR(params=paths | settings | {"Global.log_level": "error"})

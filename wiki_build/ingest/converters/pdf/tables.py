@@ -12,6 +12,7 @@ from wiki_build.ingest.converters.pdf.lines import Line, Rows, Word, lines_of, r
 from wiki_build.ingest.converters.pdf.text import Edges, Frame
 
 _ITEM = re.compile(r"\d\d?(\.\d+)*\.?")
+_FINDING = {"min_rows": 2, "min_columns": 2, "close_unclosed_boundaries": True}
 _Row = list[list[Line]]
 _Spans = list[tuple[float, float]]
 
@@ -24,18 +25,13 @@ def add_ruled_tables(words: list[Word], page: Any, sheet: Edges, frame: Frame) -
         return frame.box((edges[0], height - edges[3], edges[2], height - edges[1]))
 
     places = []
-    for table in tablers.find_tables(
-        page, False, min_rows=2, min_columns=2, close_unclosed_boundaries=True
-    ):
+    for table in tablers.find_tables(page, False, **_FINDING):
         place, cells = box(table.bbox), [box(cell.bbox) for cell in table.cells]
         free, held = [word for word in within(words, place) if word.size], {}
         for cell in cells:
             # A frame around several cells counts as a cell too.
-            is_frame = any(
-                cell[0] <= c[0] < cell[2] and cell[1] <= c[1] < cell[3]
-                for c in cells
-                if c is not cell
-            )
+            corners = (other[:2] for other in cells if other is not cell)
+            is_frame = any(cell[0] <= x < cell[2] and cell[1] <= y < cell[3] for x, y in corners)
             if not is_frame and (inside := within(free, cell)):
                 held[cell] = inside
         xs, ys = (sorted({cell[side] for cell in held}) for side in (0, 1))
@@ -49,9 +45,8 @@ def add_ruled_tables(words: list[Word], page: Any, sheet: Edges, frame: Frame) -
             for line in lines_of(inside):
                 for part in line.cells:
                     x = corner[0] if corner and not line.cells[1:] else (part.left + part.right) / 2
-                    grid[bisect(ys, corner[1] if corner else part.y) - 1][bisect(xs, x) - 1].append(
-                        part
-                    )
+                    y = corner[1] if corner else part.y
+                    grid[bisect(ys, y) - 1][bisect(xs, x) - 1].append(part)
         rows = [row for ruled in grid for row in _parted(ruled)]
         whole = Word("", place[0], place[2], ys[0], 0, "table", rows=rows)
         replace(words, [*taken, *loose], whole)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from wiki_build.ingest.converters.hidden import Findings
+from wiki_build.ingest.converters.interface import Findings
 from wiki_build.ingest.converters.pdf.lines import RTL, Word
 from wiki_build.text.language import CONTROL
 from wiki_build.text.words import commonness
@@ -22,6 +22,7 @@ Edges = tuple[float, float, float, float]
 _SEGMENTS_OF_A_LETTER = 20
 _COMMENTS = pdfium.FPDF_ANNOT_TEXT, pdfium.FPDF_ANNOT_HIGHLIGHT
 _UNSEEN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
+_LAYER = "OC\0".encode("utf-16-le")
 UNKNOWN = "\ufffd"
 _IS_RTL = re.compile(f"[{RTL}]")
 _JOINED = re.compile(f"[{RTL}]{{2}}")
@@ -50,21 +51,22 @@ _TEX_LIGATURES = dict(
 )
 
 
-# Takes out text that lies off the page or is invisible. The page is changed in memory only: PDFium
-# loses the spacing of letters when it saves one.
-def clear_page(findings: Findings, page: Any, number: int) -> dict[Any, Edges]:
-    """Gives what the page still draws, and where."""
+def clear_page(page: Any, number: int, findings: Findings) -> dict[Any, Edges]:
+    """Takes out the text that a viewer does not show. Gives what the page still draws, and where.
+
+    The page is changed in memory only: PDFium loses the spacing of letters when it saves one.
+    """
     for note, _, _ in annotations(page):
         if pdfium.FPDFAnnot_GetSubtype(note) in _COMMENTS:
             text = utf16(pdfium.FPDFAnnot_GetStringValue, note, b"Contents")
             findings.comment(text, f"page {number}", f"p. {number}")
     objects = {drawn: _edges(drawn) for drawn in page.get_objects()}
-    if findings.keeps_hidden or not (unseen := _unseen(objects, page.get_bbox())):
+    if findings.keeps_hidden or not (unseen := _unseen(objects, page)):
         return objects
     with closing(page.get_textpage()) as layer:
         # More than one character, and the two bytes that end a text.
         worded = [d for d in unseen if pdfium.FPDFTextObj_GetText(d, layer, None, 0) > 4]
-    findings.withholds("hidden passage", len({round(objects[drawn][1] / 10) for drawn in worded}))
+    findings.withheld["hidden passage"] += len({round(objects[drawn][1] / 10) for drawn in worded})
     for drawn in unseen:
         del objects[drawn]
         page.remove_obj(drawn)
@@ -72,10 +74,12 @@ def clear_page(findings: Findings, page: Any, number: int) -> dict[Any, Edges]:
     return objects
 
 
-def _unseen(objects: dict[Any, Edges], sheet: Edges) -> list[Any]:
+def _unseen(objects: dict[Any, Edges], page: Any) -> list[Any]:
     texts = [drawn for drawn in objects if drawn.type == pdfium.FPDF_PAGEOBJ_TEXT]
-    unseen = [drawn for drawn in texts if not touch(objects[drawn], sheet)]
-    invisible = [d for d in texts if is_invisible(d) and touch(objects[d], sheet)]
+    sheet, switched_off = page.get_bbox(), _in_hidden_layers(texts, page.pdf)
+    is_gone = {d: d in switched_off or not touch(objects[d], sheet) for d in texts}
+    unseen = [drawn for drawn in texts if is_gone[drawn]]
+    invisible = [drawn for drawn in texts if not is_gone[drawn] and is_invisible(drawn)]
     # It is an OCR layer if it is all that the page has, or lies on a scan or on drawn letters.
     if 0 < len(invisible) < len(texts):
         pictures = [
@@ -86,6 +90,38 @@ def _unseen(objects: dict[Any, Edges], sheet: Edges) -> list[Any]:
         ]
         unseen += (d for d in invisible if not any(touch(objects[d], p) for p in pictures))
     return unseen
+
+
+def _in_hidden_layers(texts: list[Any], document: Any) -> set[Any]:
+    """PDFium tells whether a layer is on only by drawing it, so each is tried on a spare page."""
+    layers: dict[bytes, tuple[Any, list[Any]]] = {}
+    for text in texts:
+        for mark in _layers_of(text):
+            layers.setdefault(bytes(mark), (mark, []))[1].append(text)
+    if not layers:
+        return set()
+    with closing(document.new_page(len(layers), 1)) as spare:
+        for x, (mark, _) in enumerate(layers.values()):
+            dot = pdfium.FPDFPageObj_CreateNewRect(x, 0, 1, 1)
+            pdfium.FPDFPath_SetDrawMode(dot, pdfium.FPDF_FILLMODE_WINDING, False)
+            pdfium.FPDFPageObj_AddExistingMark(dot, mark)
+            pdfium.FPDFPage_InsertObject(spare, dot)
+        shades = spare.render().to_pil().convert("L").tobytes()
+    document.del_page(len(document) - 1)
+    dots = zip(shades, layers.values(), strict=True)
+    return {text for shade, (_, members) in dots if shade > 127 for text in members}
+
+
+def _layers_of(drawn: Any) -> Iterator[Any]:
+    """The marks that put it, or a group that holds it, into a layer."""
+    for index in range(pdfium.FPDFPageObj_CountMarks(drawn)):
+        mark = pdfium.FPDFPageObj_GetMark(drawn, index)
+        name, length = (ctypes.c_ushort * 3)(), ctypes.c_ulong()
+        pdfium.FPDFPageObjMark_GetName(mark, name, ctypes.sizeof(name), length)
+        if length.value == len(_LAYER) and bytes(name) == _LAYER:
+            yield mark
+    if drawn.container:
+        yield from _layers_of(drawn.container)
 
 
 def is_invisible(text: Any) -> bool:
@@ -182,16 +218,11 @@ def words_of(page: Any, objects: dict[Any, Edges]) -> dict[Frame, list[Word]]:
         token, left, right, flow = text[start:end], first.left, last.right, 1
         if frame != (0, False) or right < left:
             left, bottom = min(left, last.left), min(first.bottom, last.bottom)
-            left, _, right, _ = frame.box(
-                (left, bottom, max(first.right, right), max(first.top, last.top))
-            )
+            right, top = max(first.right, right), max(first.top, last.top)
+            left, _, right, _ = frame.box((left, bottom, right, top))
         widest = 1.1 if token.isalpha() or not token.isascii() else 0.63
-        if (
-            end - start > 1
-            and size > 2
-            and right - left > (widest * (end - start) + 0.3) * size
-            and max(token) < "\ud800"
-        ):
+        is_spread = size > 2 and right - left > (widest * len(token) + 0.3) * size
+        if is_spread and len(token) > 1 and max(token) < "\ud800":
             # Wide spacing of letters may part two cells, with no space between them.
             tokens += ((index, index + 1, drawn) for index in reversed(range(start, end)))
             continue
@@ -266,60 +297,56 @@ def _guess(unmapped: list[Word]) -> None:
     known = sum(len(w.text) > 1 and w.text.isalpha() and commonness(w.text) > 4 for w in unmapped)
     unknown = "[^ -~]" if known * 5 > len(unmapped) else "."
     for word in unmapped:
-        word.text = re.sub(
-            unknown, UNKNOWN, word.text.translate(_TEX_LIGATURES).replace("\ufffe", "-")
-        )
+        text = word.text.translate(_TEX_LIGATURES).replace("\ufffe", "-")
+        word.text = re.sub(unknown, UNKNOWN, text)
 
 
 def add_annotations(page: Any, frame: Frame, words: list[Word], findings: Findings) -> None:
     """Gives words their links, and adds what a form's fields show."""
-    form = page.formenv
     for note, edges, is_shown in annotations(page):
-        left, top, right, bottom = frame.box(edges)
+        left, top, right, bottom = box = frame.box(edges)
         kind, text, style = pdfium.FPDFAnnot_GetSubtype(note), "", "value"
         if kind == pdfium.FPDF_ANNOT_LINK:
             action = pdfium.FPDFLink_GetAction(pdfium.FPDFAnnot_GetLink(note))
             address = ctypes.create_string_buffer(2048)
             pdfium.FPDFAction_GetURIPath(page.pdf, action, address, len(address))
             for word in words if re.match(b"(?i)https?://", address.value) else ():
-                if left < (word.left + word.right) / 2 < right and top < word.y - 2 < bottom:
+                if left < word.middle < right and top < word.y - 2 < bottom:
                     word.link = address.value.decode(errors="replace")
         elif kind == pdfium.FPDF_ANNOT_FREETEXT:
             text = utf16(pdfium.FPDFAnnot_GetStringValue, note, b"Contents")
-        elif kind == pdfium.FPDF_ANNOT_WIDGET and form:
-            kind = pdfium.FPDFAnnot_GetFormFieldType(form, note)
-            if kind in (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON):
-                text, style = "☒" if pdfium.FPDFAnnot_IsChecked(form, note) else "☐", ""
-            elif kind in (pdfium.FPDF_FORMFIELD_COMBOBOX, pdfium.FPDF_FORMFIELD_LISTBOX):
-                text = ", ".join(
-                    utf16(pdfium.FPDFAnnot_GetOptionLabel, form, note, option)
-                    for option in range(pdfium.FPDFAnnot_GetOptionCount(form, note))
-                    if pdfium.FPDFAnnot_IsOptionSelected(form, note, option)
-                ) or utf16(pdfium.FPDFAnnot_GetFormFieldValue, form, note)
-            elif (
-                not pdfium.FPDFAnnot_GetFormFieldFlags(form, note)
-                & pdfium.FPDF_FORMFLAG_TEXT_PASSWORD
-            ):
-                text = utf16(pdfium.FPDFAnnot_GetFormFieldValue, form, note)
+        elif kind == pdfium.FPDF_ANNOT_WIDGET and page.formenv:
+            text, style = _field(page.formenv, note)
         text = " ".join(text.split())
         if text and (is_shown or not findings.withholds("hidden field")):
-            add_word(words, text, (left, top, right, bottom), style)
+            add_word(words, text, box, style)
+
+
+def _field(*field: Any) -> tuple[str, str]:
+    """Given a form and one of its annotations: what that shows, and in which style."""
+    kind = pdfium.FPDFAnnot_GetFormFieldType(*field)
+    if kind in (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON):
+        return "☒" if pdfium.FPDFAnnot_IsChecked(*field) else "☐", ""
+    value = utf16(pdfium.FPDFAnnot_GetFormFieldValue, *field)
+    if kind in (pdfium.FPDF_FORMFIELD_COMBOBOX, pdfium.FPDF_FORMFIELD_LISTBOX):
+        options = range(pdfium.FPDFAnnot_GetOptionCount(*field))
+        chosen = (n for n in options if pdfium.FPDFAnnot_IsOptionSelected(*field, n))
+        labels = (utf16(pdfium.FPDFAnnot_GetOptionLabel, *field, n) for n in chosen)
+        return ", ".join(labels) or value, "value"
+    is_password = pdfium.FPDFAnnot_GetFormFieldFlags(*field) & pdfium.FPDF_FORMFLAG_TEXT_PASSWORD
+    return "" if is_password else value, "value"
 
 
 def add_word(words: list[Word], text: str, box: Edges, style: str = "") -> None:
     """On the line of the nearest word beside it, and next to that in the order of drawing."""
     left, top, right, bottom = box
     beside = [word for word in words if top - 1 < word.y - word.size / 3 < bottom + 1]
-    near = min(
-        beside, key=lambda w: (w.y - top > 25, abs(w.left + w.right - 2 * left)), default=None
-    )
+    near = min(beside, key=lambda word: (word.y - top > 25, abs(word.middle - left)), default=None)
     y, size = (near.y, near.size) if near else (min(top + 10, bottom), 10)
     if len(text) == 1 and not style:
         right = min(right, (left + right) / 2)
         # The same box, printed under the field.
-        words[:] = (
-            w for w in words if w not in beside or w.text not in "☐□" or abs(w.left - left) > 5
-        )
-    words.insert(
-        words.index(near) if near in words else len(words), Word(text, left, right, y, size, style)
-    )
+        printed = [word for word in beside if word.text in "☐□" and abs(word.left - left) <= 5]
+        words[:] = (word for word in words if word not in printed)
+    at = words.index(near) if near in words else len(words)
+    words.insert(at, Word(text, left, right, y, size, style))

@@ -10,7 +10,7 @@ from wiki_build.ingest.converters import interface
 from wiki_build.ingest.converters.pdf.lines import RTL, WIDE, Line, Page, Rows, Span
 from wiki_build.ingest.parsing.model import place_mark
 from wiki_build.text.links import markdown_link
-from wiki_build.text.markup import as_prose, code_span, escape, fenced
+from wiki_build.text.markup import as_prose, as_read, code_span, escape, fenced
 from wiki_build.text.words import commonness
 
 # Where a line's end is no space: in Chinese, after a hyphen, a dash or a slash, and in an address.
@@ -55,7 +55,8 @@ def written(blocks: Sequence[Block], is_paged: bool) -> Iterator[str]:
             if kind == "item":
                 yield "\n".join(_items(list(run)))
                 header = []
-            for block in run if kind != "item" else ():
+                continue
+            for block in run:
                 # Only a table that opens a page may continue the last.
                 header = header if kind == "table" and block.page is not page else []
                 whole, page = block.lines[0].words[0], block.page
@@ -106,11 +107,20 @@ def _joined(lines: Sequence[Line]) -> list[Span]:
         spans += line.spans
     runs = ((key, "".join(s.text for s in run)) for key, run in groupby(spans, lambda s: s[1:]))
     return [
-        Span(interface.shifted(text, style), "", link)
-        if style in ("sup", "sub")
-        else Span(text, style, link)
-        for (style, link), text in runs
+        Span(_shifted(text, tag), "", link) if tag in ("sup", "sub") else Span(text, tag, link)
+        for (tag, link), text in runs
     ]
+
+
+def _shifted(text: str, tag: str) -> str:
+    """A superscript or a subscript where no tag can stand, so that 10⁶ does not become 106."""
+
+    def written(part: re.Match[str]) -> str:
+        return as_read(f"<{tag}>{part[0]}</{tag}>").replace("\\_", "_")
+
+    # A list of notes, as in ¹,², keeps its commas, and a note's star stays beside its number.
+    is_list = re.fullmatch(r"[\d\s,*∗†‡–-]+", text)
+    return re.sub(r"[\d–-]+" if is_list else r"[\w+−–(.-](?:[^<>\n]*[^<>\s])?", written, text)
 
 
 def _is_one_word(start: str, end: str) -> bool:

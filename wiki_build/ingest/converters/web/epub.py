@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from urllib.parse import quote, unquote
 from zipfile import ZipFile
@@ -11,8 +10,12 @@ from zipfile import ZipFile
 from turbohtml import Element, Text
 
 from wiki_build.ingest.converters import interface
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted, UnreadableError, open_archive
+from wiki_build.ingest.converters.interface import (
+    Converted,
+    Findings,
+    UnreadableError,
+    open_archive,
+)
 from wiki_build.ingest.converters.web import tree
 from wiki_build.ingest.converters.web.page import is_contents
 from wiki_build.ingest.converters.web.tree import HEADINGS, made, text_of
@@ -40,16 +43,12 @@ def convert(data: bytes, findings: Findings) -> Converted:
         return Converted("", why_empty="has no text, only pictures. Run OCR on it first.")
     title = next(iter(book.said("title")), "")
     _head_chapters(root, title, book.entries())
-    result = written(
-        root, findings, lambda address: book.read(address.removeprefix("cid:")) or None
-    )
-    about = text_of(tree.parse(" ".join(book.said("description"))))
-    fields = {"title": title, "description": about, "tags": book.said("subject")}
-    missing = len(book.spine.keys() - book.names)
-    warnings = (f"lacks the text of {missing} of its {len(book.spine)} parts",) * bool(missing)
-    return replace(
-        result, markdown=interface.document([result.markdown], **fields), warnings=warnings
-    )
+    result = written(root, findings, lambda name: book.read(name.removeprefix("cid:")) or None)
+    if missing := len(book.spine.keys() - book.names):
+        findings.warnings.append(f"lacks the text of {missing} of its {len(book.spine)} parts")
+    about, tags = text_of(tree.parse(" ".join(book.said("description")))), book.said("subject")
+    markdown = interface.document([result.markdown], title=title, description=about, tags=tags)
+    return Converted(markdown, own_text=result.own_text)
 
 
 class _Book:

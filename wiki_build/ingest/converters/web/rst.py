@@ -4,7 +4,6 @@ Sphinx's usual roles and directives become docutils' nodes. An unknown one keeps
 """
 
 import re
-from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -12,11 +11,9 @@ from docutils import core, nodes, utils
 from docutils.parsers import rst
 from docutils.parsers.rst import directives, states
 
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted
+from wiki_build.ingest.converters.interface import Converted, Findings
 from wiki_build.ingest.converters.web import tree
 from wiki_build.ingest.converters.web.writing import written
-from wiki_build.ingest.decode import decode, guess_warnings
 from wiki_build.text.phrases import counted
 
 _UNSHOWN = re.compile(
@@ -46,16 +43,6 @@ _LABELS = {
     "deprecated": "Deprecated since version",
 }
 _NUMBERED = {"pep": "PEP ", "rfc": "RFC ", "cve": "CVE-", "pr": "pull request "}
-# No other file is read, and a fault in the markup stops nothing.
-_SETTINGS = {
-    **dict.fromkeys(("file_insertion_enabled", "raw_enabled", "embed_stylesheet"), False),
-    **dict.fromkeys(("doctitle_xform", "docinfo_xform", "warning_stream"), False),
-    **{"_disable_config": True, "report_level": 5, "halt_level": 5, "math_output": "mathjax"},
-}
-_LEFT_TO_DOCUTILS = re.compile(r"(list-|csv-)?table|image|figure|replace|unicode")
-_BUILD_FIELDS = re.compile(r"\A(\s*:(orphan|tocdepth|no-?search|nocomments):.*\n)+")
-
-
 _NUMBERED |= dict.fromkeys(("issue", "gh", "bpo", "bug", "ticket"), "issue ")
 _STYLES = {"sub": "subscript", "sup": "superscript", "dfn": "emphasis"}
 _STYLES |= {name: name for name in ("strong", *_STYLES.values())}
@@ -63,9 +50,82 @@ _CODE_ROLES = re.compile(
     r"\w+:.*|class|func|meth|mod|exc|attr|data|const|obj|type|member|macro|var|struct|enum|any"
     r"|file|kbd|command|program|option|envvar|keyword|token|expr|regexp|manpage|setting|confval"
 )
+# No other file is read, and a fault in the markup stops nothing.
+_SETTINGS = {
+    **dict.fromkeys(("file_insertion_enabled", "raw_enabled", "embed_stylesheet"), False),
+    **dict.fromkeys(("doctitle_xform", "docinfo_xform", "warning_stream"), False),
+    **{"_disable_config": True, "report_level": 5, "halt_level": 5, "math_output": "mathjax"},
+}
+_LEFT_TO_DOCUTILS = re.compile(r"(list-|csv-)?table|image|figure|replace|unicode")
+_TABLE_FROM_FILE = re.compile(r'(?s)access deactivated.*"csv-table"')
+_BUILD_FIELDS = re.compile(r"\A(\s*:(orphan|tocdepth|no-?search|nocomments):.*\n)+")
 
 
-def role(written: str, escaped: str) -> nodes.Node:
+def convert(data: bytes, findings: Findings) -> Converted:
+    document = _parse(findings.decode(data))
+    faults = _settle(document, findings)
+    # A function's name is never the document's title.
+    level = 1 + any("described" in part["classes"] for part in document.children[:1])
+    settings = _SETTINGS | {"initial_header_level": level}
+    page = core.publish_from_doctree(document, writer="html5", settings_overrides=settings)
+    body = tree.shown(tree.parse(page.decode()), keeps_hidden=True).remove(".colon")
+    left_out = [box["left_out"] for box in document.findall(nodes.container) if "left_out" in box]
+    names = ", ".join(sorted(set(left_out)))
+    if not (tree.has_prose(body) or body.select_one("img, wiki-raw")):
+        why = f"has nothing but directives that take their text from elsewhere ({names})"
+        return Converted("", why_empty=why if names else "has no text but headings or comments")
+    if left_out:
+        count = counted(len(left_out), "directive")
+        findings.warnings.append(f"has {count} whose content was left out ({names})")
+    if faults:
+        count = counted(len(faults), "malformed block")
+        findings.warnings.append(f"has {count}, kept as written (first at line {faults[0]})")
+    return written(body, findings, linked_to=True)
+
+
+def _parse(text: str) -> nodes.document:
+    # docutils has no hook for unknown directives, so each name in the text is made known.
+    for name in {name.lower() for name in re.findall(r"(?<![\w.+:-])([\w.+:-]+) ?::(?!\S)", text)}:
+        if not _LEFT_TO_DOCUTILS.fullmatch(name):
+            directives.register_directive(name, _AnyDirective)
+    inliner = states.Inliner()
+    inliner.interpreted = lambda _, escaped, name, line: ([_role(name.lower(), escaped)], [])
+    # This also bounds what substitutions expand to.
+    settings = _SETTINGS | {"line_length_limit": max(10_000, len(text))}
+    text = _BUILD_FIELDS.sub(lambda fields: "\n" * fields[0].count("\n"), text)
+    parser = rst.Parser(inliner=inliner)
+    return core.publish_doctree(text, parser=parser, settings_overrides=settings)
+
+
+def _settle(document: nodes.document, findings: Findings) -> list[int]:
+    """Keeps the text that docutils would drop for a fault, and gives the lines of those."""
+    faults = []
+    for node in list(document.findall(nodes.Element)):
+        match node.tagname:
+            case "comment":
+                findings.comment(node.astext())
+                node.clear()
+            case "system_message" if _TABLE_FROM_FILE.search(node.astext()):
+                node.parent.replace(node, nodes.container(left_out="csv-table"))
+            case "system_message":
+                source = list(node.findall(nodes.literal_block)) if node["level"] > 2 else []
+                faults += [node.get("line", 1)] * len(source)
+                node.parent.replace(node, source)
+            case "problematic":  # Most often a name from another file.
+                words = re.sub(r"(?s)^`?(.*?)`?__?$", r"\1", node.astext())
+                node.parent.replace(node, nodes.Text(words))
+            case "classifier":
+                node[:] = [nodes.Text(f" ({node.astext()})")]
+            case "image":  # For either, docutils would open the file.
+                node.delattr("scale")
+                node.delattr("loading")
+            case "reference":
+                if isinstance(target := document.ids.get(node.get("named_by")), nodes.section):
+                    node[:] = [nodes.Text(target[0].astext())]
+    return faults
+
+
+def _role(written: str, escaped: str) -> nodes.Node:
     name, escaped = written.rpartition(":")[2], " ".join(escaped.split())
     titled = re.fullmatch(r"(.+?) ?(?<!\x00)<([^<>]+)>", escaped)
     title, target = map(utils.unescape, titled.groups() if titled else ("", escaped))
@@ -90,7 +150,7 @@ def role(written: str, escaped: str) -> nodes.Node:
     return getattr(nodes, _STYLES.get(name, "inline"))("", title or target)
 
 
-class AnyDirective(rst.Directive):  # type: ignore[misc]
+class _AnyDirective(rst.Directive):  # type: ignore[misc]
     """It takes its whole block as content, so that no argument or option can be an error."""
 
     has_content = True
@@ -127,13 +187,11 @@ class AnyDirective(rst.Directive):  # type: ignore[misc]
         lines, gap = list(self.content), self.content_offset - self.lineno
         end = [*map(str.strip, lines), ""].index("") if gap <= 0 else 0
         head, *pairs = re.split(r"(?m)^:([\w-]+):(?!\S)", "\n".join(lines[:end]))
-        options = [
-            self._line(
-                f"{key.capitalize()}: " * (key not in ("caption", "synopsis")) + value.strip()
-            )
-            for key, value in zip(pairs[::2], pairs[1::2], strict=True)
-            if value.strip() and not _LAYOUT.fullmatch(key)
-        ]
+        options: list[nodes.Node] = []
+        for key, value in zip(pairs[::2], pairs[1::2], strict=True):
+            if value.strip() and not _LAYOUT.fullmatch(key):
+                label = "" if key in ("caption", "synopsis") else f"{key.capitalize()}: "
+                options.append(self._line(label + value.strip()))
         further = head.splitlines()
         return further.pop(0) if gap < 0 and further else "", further, options, lines[end:]
 
@@ -171,72 +229,3 @@ def _described(kind: str, signatures: list[str], body: list[nodes.Node]) -> node
     shown = [nodes.paragraph("", "", nodes.literal("", s)) for s in signatures if s not in name]
     title = nodes.title("", "", nodes.literal("", name))
     return nodes.section("", title, *shown, *body, classes=["described"])
-
-
-def convert(data: bytes, findings: Findings) -> Converted:
-    text, guess = decode(data)
-    document, warnings = _parse(text), list(guess_warnings(guess))
-    faults = _settle(document, findings)
-    # A function's name is never the document's title.
-    level = 1 + any("described" in part["classes"] for part in document.children[:1])
-    settings = _SETTINGS | {"initial_header_level": level}
-    page = core.publish_from_doctree(document, writer="html5", settings_overrides=settings)
-    body = tree.shown(tree.parse(page.decode()), keeps_hidden=True).remove(".colon")
-    left_out = [box["left_out"] for box in document.findall(nodes.container) if "left_out" in box]
-    names = ", ".join(sorted(set(left_out)))
-    if not (tree.has_prose(body) or body.select_one("img, wiki-raw")):
-        why = f"has nothing but directives that take their text from elsewhere ({names})"
-        return Converted("", why_empty=why if names else "has no text but headings or comments")
-    if left_out:
-        count = counted(len(left_out), "directive")
-        warnings.append(f"has {count} whose content was left out ({names})")
-    if faults:
-        count = counted(len(faults), "malformed block")
-        warnings.append(f"has {count}, kept as written (first at line {faults[0]})")
-    return replace(written(body, findings, linked_to=True), warnings=tuple(warnings))
-
-
-def _parse(text: str) -> nodes.document:
-    # docutils has no hook for unknown directives, so each name in the text is made known.
-    for name in {name.lower() for name in re.findall(r"(?<![\w.+:-])([\w.+:-]+) ?::(?!\S)", text)}:
-        if not _LEFT_TO_DOCUTILS.fullmatch(name):
-            directives.register_directive(name, AnyDirective)
-    inliner = states.Inliner()
-    inliner.interpreted = lambda _, escaped, name, line: ([role(name.lower(), escaped)], [])
-    # This also bounds what substitutions expand to.
-    settings = _SETTINGS | {"line_length_limit": max(10_000, len(text))}
-    text = _BUILD_FIELDS.sub(lambda fields: "\n" * fields[0].count("\n"), text)
-    return core.publish_doctree(
-        text, parser=rst.Parser(inliner=inliner), settings_overrides=settings
-    )
-
-
-def _settle(document: nodes.document, findings: Findings) -> list[int]:
-    """Keeps the text that docutils would drop for a fault, and gives the lines of those."""
-    faults = []
-    for node in list(document.findall(nodes.Element)):
-        match node.tagname:
-            case "comment":
-                findings.comment(node.astext())
-                node.clear()
-            case "system_message" if re.search(
-                r'(?s)access deactivated.*"csv-table"', node.astext()
-            ):
-                node.parent.replace(node, nodes.container(left_out="csv-table"))
-            case "system_message":
-                source = list(node.findall(nodes.literal_block)) if node["level"] > 2 else []
-                faults += [node.get("line", 1)] * len(source)
-                node.parent.replace(node, source)
-            case "problematic":  # Most often a name from another file.
-                words = re.sub(r"(?s)^`?(.*?)`?__?$", r"\1", node.astext())
-                node.parent.replace(node, nodes.Text(words))
-            case "classifier":
-                node[:] = [nodes.Text(f" ({node.astext()})")]
-            case "image":  # For either, docutils would open the file.
-                node.delattr("scale")
-                node.delattr("loading")
-            case "reference" if isinstance(
-                to := document.ids.get(node.get("named_by")), nodes.section
-            ):
-                node[:] = [nodes.Text(to[0].astext())]
-    return faults

@@ -4,22 +4,19 @@ Tables are written here, since the library keeps one with spanning cells as HTML
 one.
 """
 
-import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import cast
 from urllib.parse import quote, unquote
 from urllib.request import DataHandler, Request
 
-from PIL import Image
 from turbohtml import Element, Markdown, Text
 
 from wiki_build.ingest.converters import interface
-from wiki_build.ingest.converters.hidden import Findings
-from wiki_build.ingest.converters.interface import Converted, figure_address
+from wiki_build.ingest.converters.interface import Converted, Findings
 from wiki_build.ingest.converters.web import tree
 from wiki_build.ingest.converters.web.tree import HEADINGS, found, made, rename, text_of
 from wiki_build.text.language import one_line
@@ -30,10 +27,14 @@ _NO_HEADER = re.compile(r"^(?!(19|20)\d\d$)[-+$€£¥]?[\d.,]+%?$|[:：]$|.{60}
 # The bytes of a picture that the file holds under an address, such as a mail's `cid:logo`.
 Pictures = Callable[[str], bytes | None]
 
-# Unicode keeps these for a program's own use. They pass the library's escaping, which knows
-# nothing of a wiki's syntax and puts a backslash into snake_case.
-_ESCAPED, _UNDERSCORE, _AFTER_NOTE = "\ufdd0", "\ufdd1", "\ufdd2"
+# The library's escaping knows nothing of a wiki's syntax, and puts a backslash into snake_case and
+# 4.3. These follow a character that is to have one, or none. Beyond ASCII, they would make the
+# library write the emphasis around them as tags, which only the end of a note needs.
+_ESCAPED, _UNESCAPED, _AFTER_NOTE = "\x01", "\x02", "\ufdd2"
 _WIKI_SYNTAX = re.compile(r"%(?=%)|=(?==\S)|\$(?=[^\s\d])|(?<!\S)\^(?=[\w-]+\s*$)|\{(?=#)")
+_HARMLESS = re.compile(r"(?<=[^\W_])_(?=[^\W_])|(?<=\d)[.)](?=\S)")
+# A backslash that a cell does not need, since no block can open there.
+_KEPT_FROM_OPENING = re.compile(r"(?m)^(\d*)\\(?=[-+#>.)])")
 _NOWHERE = re.compile(r"(?i)(javascript|vbscript|data|blob|about|cid|figure):|$")
 _INVISIBLE = re.compile("[\0-\x08\x0e-\x1a\u00ad\u200b\u2060\ufeff\ufdd0-\ufdd2]")
 _KINDS = "note|tip|hint|warning|caution|important|danger|attention"
@@ -55,6 +56,8 @@ _TASKS = {"☑": "[x] ", "☒": "[x] ", "☐": "[ ] "}
 _PLACES = "section, .section, dt, table, figure, span:empty, a:empty, a[name]"
 # Numbered by a program, for an index or for scripts.
 _GENERATED = re.compile(r"index-.*|(id[mp]?|cb|_Hlk|OLE_LINK)[\d.-]+|[0-9a-f-]{32,36}")
+_NOTE_MARK = re.compile(r"[\[(（〔]?\s*((?:note |注 ?)?\d{1,4}|[a-z]|[*†‡§①-⑳]{1,3})[\])）〕.]?")
+_NOTE_NAME = re.compile(r"(?i)(foot|end|rear)note|noteref|cite[_-]note|(?<![a-z])(fn|ftn|edn)")
 _OPTIONS = Markdown(
     links=Markdown.Links(autolink=False),
     inline=Markdown.Inline(quote_open="“", quote_close="”"),
@@ -69,51 +72,6 @@ _OPTIONS = Markdown(
 )
 
 
-def is_layout(table: Element) -> bool:
-    rows = _rows(table)
-    if len(rows) < 2 or table.matches("[role=presentation], table table"):
-        return True
-    if all(len(row) == 1 for row in rows):
-        return not table.find("thead")
-    cells = [cell for row in rows for cell in row]
-    is_grid = len(rows) > 2 and len(set(map(len, rows))) == 1
-    has_blocks = table.select_one(f"table, {HEADINGS}") or any(len(c.text) > 2000 for c in cells)
-    is_headed = any(cell.tag == "th" for cell in cells)
-    return not is_headed and bool(table.select_one("h1, h2") or (has_blocks and not is_grid))
-
-
-def write(table: Element, markdown_of: Callable[[Element], str]) -> None:
-    """Leaves it empty, with its Markdown in the attribute `markdown`."""
-    for caption in table.select("caption"):
-        table.insert_before(Element("p", None, list(caption)))
-    rename(table, f"pre, blockquote, {HEADINGS}", "div")
-    rows = _rows(table.remove("hr"))
-    for cell in (cell for row in rows for cell in row):
-        text = re.sub(r"(?m)^ *[-*] ", "• ", markdown_of(Element("div", None, list(cell))))
-        cell.text = re.sub(r"\s*\n\s*", "<br>", re.sub(r"(?m)^\\(?=[-+#>])", "", text))
-    # A spanning cell is repeated, so that each row is true alone, unless it fills its row.
-    lines = zip(rows, filter(None, table.rows()), strict=False)
-    grid = [line[:1] if len(row) == len(set(line)) == 1 else line for row, line in lines]
-    are_marked = [all(c.matches("th, thead *") or not c.text for c in row) for row in rows[:-1]]
-    # Most authors mark no header, so the first row is one unless it looks like the others.
-    is_data = any(cell.tag == "th" or _NO_HEADER.search(cell.text) for cell in rows[0])
-    top = [*are_marked[:3], False].index(False) or int(not is_data)
-    columns = (
-        [cell for line in grid[:top] for cell in line[at : at + 1] if cell]
-        for at in range(max(map(len, grid)))
-    )
-    header = [" / ".join(dict.fromkeys(column)) for column in columns]
-    parts = [
-        part for _, part in interface.tables(header, [line for line in grid[top:] if any(line)])
-    ]
-    table.clear()
-    table.attrs["markdown"] = "\n\n".join(parts or [" ".join(header)])
-
-
-def _rows(table: Element) -> list[list[Element]]:
-    return [found(row, "td | th") for row in found(table, "*/tr[td | th]")]
-
-
 def convert_html(text: str, findings: Findings, pictures: Pictures = lambda _: None) -> Converted:
     """All that it shows, with no search for an article."""
     return written(tree.shown(tree.parse(text), findings.keeps_hidden), findings, pictures)
@@ -123,11 +81,11 @@ def written(
     root: Element, findings: Findings, pictures: Pictures = lambda _: None, linked_to: bool = False
 ) -> Converted:
     """Of a tree from `tree.shown`. `linked_to` keeps the anchors that other files may use."""
-    findings.count("hidden passage", len(root.select("wiki-hidden")))
+    findings.withheld["hidden passage"] += len(root.select("wiki-hidden"))
     root = Element("div", None, list(root.remove("wiki-hidden")))
-    notes = tree.take_footnotes(root)
+    notes = _take_footnotes(root)
     whole = Element("div", None, [root, *notes.values()])
-    figures = _settle_pictures(whole, pictures)
+    _settle_pictures(whole, findings, pictures)
     _settle_blocks(whole)
     own_text = whole.to_text()
     _settle_links(whole, root, linked_to)
@@ -135,13 +93,13 @@ def written(
         text.data = _INVISIBLE.sub("", text.data).replace("\xa0", " ")
         if not text.closest("pre, code, kbd, samp"):
             line = _WIKI_SYNTAX.sub(rf"\g<0>{_ESCAPED}", one_line(f"|{text.data}|")[1:-1])
-            text.data = re.sub(r"(?<=[^\W_])_(?=[^\W_])", _UNDERSCORE, line)
+            text.data = _HARMLESS.sub(rf"\g<0>{_UNESCAPED}", line)
     for table in whole.select("table"):
-        write(table, _markdown)
+        _write_table(table)
     blocks = list(_blocks(root))
     for label, note in notes.items():
         blocks.append(f"[^{label}]: {interface.list_item('    ', _markdown(note)).lstrip()}")
-    return Converted(interface.document(blocks), own_text=own_text, figures=figures)
+    return Converted(interface.document(blocks), own_text=own_text)
 
 
 def _blocks(parent: Element) -> Iterator[str]:
@@ -153,25 +111,14 @@ def _blocks(parent: Element) -> Iterator[str]:
 
 
 def _markdown(element: Element) -> str:
-    text = element.to_markdown(_OPTIONS)
+    text = re.sub(rf"\\?(.){_UNESCAPED}", r"\1", element.to_markdown(_OPTIONS))
     text = re.sub(f"(.){_ESCAPED}|{_AFTER_NOTE}([(:])|^(:)", r"\\\1\2\3", text)
     text = re.sub(r"(?m)^([ >]*[-*] )([☑☒☐]) ", lambda m: m[1] + _TASKS[m[2]], text)
-    return text.replace(_UNDERSCORE, "_").replace(_AFTER_NOTE, "")
+    return text.replace(_AFTER_NOTE, "")
 
 
-def figure_of(picture: bytes, figures: dict[str, bytes]) -> str:
-    """Adds it and gives its address, unless it is an icon or of a kind that is not shown."""
-    with suppress(OSError, ValueError, Image.DecompressionBombError):
-        image = Image.open(io.BytesIO(picture), formats=("PNG", "JPEG", "GIF", "WEBP"))
-        if max(image.size) > 48 and min(image.size) > 8:
-            kind = (image.format or "").lower().replace("mpo", "jpg").replace("jpeg", "jpg")
-            figures[address := figure_address(picture, kind)] = picture
-            return address
-    return ""
-
-
-def _settle_pictures(root: Element, pictures: Pictures) -> dict[str, bytes]:
-    figures, uses = dict[str, bytes](), Counter(image.attr("src") for image in root.select("img"))
+def _settle_pictures(root: Element, findings: Findings, pictures: Pictures) -> None:
+    uses = Counter(image.attr("src") for image in root.select("img"))
     for image in root.select("img"):
         source, alt = (image.attr("src") or "").strip(), one_line(image.attr("alt") or "")
         alt = "" if re.fullmatch(r"\S+\.\w{3,4}|(?i:image|cover|img)", alt) else alt
@@ -181,11 +128,10 @@ def _settle_pictures(root: Element, pictures: Pictures) -> dict[str, bytes]:
                 picture = DataHandler().data_open(Request(source)).read()
         if picture is not None or re.match(r"(?i)(data|cid|blob|figure):", source):
             is_ornament = uses[image.attr("src")] > 3
-            source = figure_of(picture, figures) if picture and not is_ornament else ""
+            source = findings.figure(picture) if picture and not is_ornament else ""
         is_shown = source and not re.search("emoji|emoticon|smiley", image.attr("class") or "")
         shown = made("img", src=_address(source), alt=alt) if is_shown else Text(alt)
         image.replace_with(shown)
-    return figures
 
 
 def _address(address: str) -> str:
@@ -197,7 +143,7 @@ def _settle_blocks(root: Element) -> None:
     # DocBook sets an icon beside a note with a table.
     root.remove(f":is({_BOXES}) > table td[rowspan]:has(> img)")
     for table in root.select("table"):
-        for part in tree.found(table, ". | * | */tr | */tr/*") if is_layout(table) else ():
+        for part in found(table, ". | * | */tr | */tr/*") if _is_layout(table) else ():
             part.tag = "div"
     for box in root.select(_BOXES):
         kind = re.search(rf"(?<![a-z])({_KINDS})(?![a-z])", box.attr("class") or "")
@@ -212,7 +158,7 @@ def _settle_blocks(root: Element) -> None:
     # A term is cited together with its definition.
     for definition in root.select("dt + dd"):
         term = next(node for node in definition.previous_siblings if isinstance(node, Element))
-        for opening in tree.found(definition, _OPENING):
+        for opening in found(definition, _OPENING):
             term.extend([Element("br"), *opening])
     for heading in root.select(HEADINGS):
         if len(text_of(heading)) > 300:  # Its tag was left open, or only made the text large.
@@ -272,3 +218,78 @@ def _settle_links(whole: Element, root: Element, linked_to: bool) -> None:
             safe = re.sub(r"[^\w.:-]", "-", name)
             mark = made("wiki-raw", markdown=f'<a id="{safe}"></a>')
             [element, *outer][-1].insert_before(Element("p", None, [mark]))
+
+
+def _take_footnotes(root: Element) -> dict[str, Element]:
+    """The notes by label, taken out of the tree. Every program marks them in its own way."""
+    targets, order = tree.by_anchor(root), {e: at for at, e in enumerate(root.iter_elements())}
+    labels: dict[Element, str] = {}
+    for link in root.select("a[href^='#']"):
+        mark, target = _NOTE_MARK.fullmatch(text_of(link)), targets.get(_target(link))
+        note = target and order[target] > order[link] and target.closest("li, p, div, aside, dt")
+        if not (mark and note) or note in link.ancestors or note.select_one(HEADINGS):
+            continue
+        if note.matches(":is(li, aside, div.footnote) > p:first-child"):
+            note = note.closest("li, aside, div") or note
+        own = {link.attr("id"), link.attr("name"), (link.closest("sup") or link).attr("id")}
+        is_named = _NOTE_NAME.search(f"{dict(link.attrs)} {dict(note.attrs)}")
+        if is_named or own.intersection(map(_target, note.select("a[href^='#']"))):
+            label = re.sub(r"[^a-z0-9]", "", mark[1]) or "note"
+            label += f"-{len(labels)}" * (label in labels.values())
+            call = link.closest("sup") or link
+            call = call if text_of(call).strip("[]") == text_of(link).strip("[]") else link
+            call.replace_with(made("wiki-note", label=labels.setdefault(note, label)))
+    left, notes = tree.by_anchor(root), {}
+    for note, label in labels.items():
+        for text in found(note, "self::dt/following-sibling::dd[1]"):
+            note.clear()
+            note.extend(list(text))
+        for back in note.select("a[href^='#'], .mw-cite-backlink, span.label, .backrefs"):
+            if _target(back) not in left and len(text_of(back)) < 40:
+                back.extract()
+        notes[label], note.tag = note.extract(), "div"
+    return notes
+
+
+def _target(link: Element) -> str:
+    return unquote((link.attr("href") or "")[1:])
+
+
+def _is_layout(table: Element) -> bool:
+    rows = _rows(table)
+    if len(rows) < 2 or table.matches("[role=presentation], table table"):
+        return True
+    if all(len(row) == 1 for row in rows):
+        return not table.find("thead")
+    cells = [cell for row in rows for cell in row]
+    is_grid = len(rows) > 2 and len(set(map(len, rows))) == 1
+    has_blocks = table.select_one(f"table, {HEADINGS}") or any(len(c.text) > 2000 for c in cells)
+    is_headed = any(cell.tag == "th" for cell in cells)
+    return not is_headed and bool(table.select_one("h1, h2") or (has_blocks and not is_grid))
+
+
+def _write_table(table: Element) -> None:
+    """Leaves it empty, with its Markdown in the attribute `markdown`."""
+    for caption in table.select("caption"):
+        table.insert_before(Element("p", None, list(caption)))
+    rename(table, f"pre, blockquote, {HEADINGS}", "div")
+    rows = _rows(table.remove("hr"))
+    for cell in (cell for row in rows for cell in row):
+        text = re.sub(r"(?m)^ *[-*] ", "• ", _markdown(Element("div", None, list(cell))))
+        cell.text = re.sub(r"\s*\n\s*", "<br>", _KEPT_FROM_OPENING.sub(r"\1", text))
+    # A spanning cell is repeated, so that each row is true alone, unless it fills its row.
+    lines = zip(rows, filter(None, table.rows()), strict=False)
+    grid = [line[:1] if len(row) == len(set(line)) == 1 else line for row, line in lines]
+    are_marked = [all(c.matches("th, thead *") or not c.text for c in row) for row in rows[:-1]]
+    # Most authors mark no header, so the first row is one unless it looks like the others.
+    is_data = any(cell.tag == "th" or _NO_HEADER.search(cell.text) for cell in rows[0])
+    top = [*are_marked[:3], False].index(False) or int(not is_data)
+    columns = zip_longest(*grid[:top], fillvalue="")
+    header = [" / ".join(dict.fromkeys(filter(None, column))) for column in columns]
+    parts = [part for _, part in interface.tables(header, list(filter(any, grid[top:])))]
+    table.clear()
+    table.attrs["markdown"] = "\n\n".join(parts or [" ".join(header)])
+
+
+def _rows(table: Element) -> list[list[Element]]:
+    return [found(row, "td | th") for row in found(table, "*/tr[td | th]")]

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable
 
 from wiki_build.text.language import one_line
+from wiki_build.text.markup import as_read
 
 _TAGS = ("del", "sup", "sub")
 _OPENING, _CLOSING = "\ufdd0\ufdd1\ufdd2", "\ufdd3\ufdd4\ufdd5"
 STRIKE = _OPENING[0] + _CLOSING[0]
+# As Office names a raised or lowered run, and as its older files number one.
+SHIFTS: dict[object, str] = {"superscript": "sup", "subscript": "sub", 1: "sup", 2: "sub"}
 # A run in a typewriter's font; a slide's start; the sides of a number to be counted in Chinese.
 CODE, SLIDE, CHINESE = "\ufdd6\ufdd7\ufdd8"
 # A size of type is the character so many half points after the first of these.
@@ -34,8 +37,12 @@ _SYMBOLS = {
 _PRIVATE = {code + 0xF000: code for code in range(0x20, 0x100)}
 
 
+def is_symbol(sign: str) -> bool:
+    """Such a font's letter may be saved in the range that Unicode keeps for private use."""
+    return ord(sign) in _PRIVATE
+
+
 def as_drawn(text: str, font: str) -> str:
-    """Such a letter may be saved in the range that Unicode keeps for private use."""
     return text.translate(_PRIVATE).translate(_SYMBOLS[font]) if font in _SYMBOLS else text
 
 
@@ -46,8 +53,12 @@ def marked(text: str, tags: Iterable[str]) -> str:
     return text
 
 
-def sized(half_points: float) -> str:
-    return chr(ord(SIZE) + max(0, min(int(half_points), 999)))
+def sized(half_points: float, is_title: bool) -> str:
+    return TITLE if is_title else chr(ord(SIZE) + max(0, min(int(half_points), 999)))
+
+
+def tick_box(is_ticked: object) -> str:
+    return "☒ " if is_ticked else "☐ "
 
 
 def unmarked(text: str) -> str:
@@ -64,3 +75,8 @@ def with_tags(markdown: str) -> str:
     markdown = _SEAM.sub("", _SEAM.sub("", LOOKS.sub("", markdown)))
     # A backslash that ends a run would escape the tag after it.
     return re.sub(rf"(?<!\\)\\(?={_MARK.pattern})", r"\\\\", markdown).translate(_WRITTEN)
+
+
+def as_plain(text: str) -> str:
+    """For where no tag can stand: 10⁶ keeps its power, and what is struck out goes."""
+    return as_read(with_tags(text))
