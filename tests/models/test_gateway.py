@@ -149,6 +149,16 @@ def test_what_is_not_asked_again(endpoint, name, fault, kind, words, paid):
     assert (len(endpoint.requests), len(used)) == (1, paid)
 
 
+@pytest.mark.parametrize(
+    "words",
+    ["Current length is 9000 while limit is 8192", "Input tokens exceed the configured limit"],
+)
+def test_an_overflow_in_words_that_litellm_knows_asks_for_a_smaller_question(endpoint, words):
+    endpoint.fault = lambda request: (400, "invalid_request_error", words, {})
+    assert "`window`" in str(failure(gateway_to(endpoint), TooLongError))
+    assert len(endpoint.requests) == 1
+
+
 def test_a_small_limit_cuts_the_reply_off(endpoint):
     with pytest.raises(TooLongError):
         gateway_to(endpoint).ask(PROMPT, lambda usage: None, 4)
@@ -225,6 +235,13 @@ def test_an_echoed_key_is_hidden(endpoint, monkeypatch, variable):
     gateway = gateway_to(endpoint, key_variable=variable)
     assert "provided: [hidden]" in str(failure(gateway, ModelRefusesError))
     assert endpoint.keys == [KEY]
+
+
+@pytest.mark.parametrize("header", [{"x-api-key": KEY}, {"Authorization": f"Bearer {KEY}"}])
+def test_an_echoed_key_from_the_parameters_is_hidden(endpoint, header):
+    endpoint.play((401, "invalid_key", f"Unknown: {KEY}", {}))
+    gateway = gateway_to(endpoint, parameters={"extra_headers": header})
+    assert "Unknown: [hidden]" in str(failure(gateway, ModelRefusesError))
 
 
 @pytest.mark.parametrize("name", ["openai/fake", "anthropic/fake", "deepseek/fake"])

@@ -64,25 +64,18 @@ def estimate(question: AnyQuestion) -> Usage:
 
 class Asker:
     def __init__(
-        self,
-        gateway: Gateway,
-        state: ModelState,
-        budget: Budget,
-        sink: Sink,
-        objection: Objection,
+        self, gateway: Gateway, state: ModelState, budget: Budget, sink: Sink, objection: Objection
     ) -> None:
-        self._gateway = gateway
+        self._gateway, self._state, self._budget = gateway, state, budget
+        self._sink, self._objection = sink, objection
         self._parallel = gateway.settings.parallel
-        self._state = state
-        self._budget = budget
-        self._sink = sink
-        self._objection = objection
+        # By item key: its tries, why the last failed, and how long to wait, as `ModelState.wait`.
         self._tries: Counter[str] = Counter()
         self._causes: dict[str, str] = {}
+        self._waits: dict[str, float | None] = {}
+        # Each with the number of times that it was halved.
         self._waiting: deque[tuple[AnyQuestion, int]] = deque()
         self._bad_in_a_row = self._down_in_a_row = 0
-        # By item key, as `ModelState.wait`.
-        self._waits: dict[str, float | None] = {}
         # The keys of the items that a cap kept from being asked about.
         self.unaffordable: set[str] = set()
 
@@ -139,7 +132,7 @@ class Asker:
 
     def _start(self, allowance: int, finished: SimpleQueue[_Try]) -> None:
         question, halvings = self._waiting.popleft()
-        prompt, is_retry = question.prompt, any(self._tries[item.key] for item in question.items)
+        prompt, is_retry = question.prompt, self._tries_of(question) > 0
         if is_retry:
             prompt = replace(prompt, instructions=prompt.instructions + _REMINDER)
         call = Call(self._gateway, self._budget, prompt, allowance, _payer(question))
@@ -151,30 +144,30 @@ class Asker:
         question, reply, usage = tried.question, tried.call.reply, tried.call.settle()
         outcome = reply.exception() or question.read(reply.result(), is_retry=tried.is_retry)
         self._sink(outcome.records if isinstance(outcome, Reading) else (), usage)
-        if isinstance(outcome, ModelDownError):
-            self._note_down(question, outcome)
-            return 0
-        self._down_in_a_row = 0
-        if isinstance(outcome, ThinkingError):
-            self._note_thinking(tried, outcome)
-            return 0
-        if isinstance(outcome, DeclinedError):
-            self._narrow_down(tried, str(outcome), decline)
-            return 0
-        if usage.calls:
+        self._down_in_a_row = self._down_in_a_row + 1 if isinstance(outcome, ModelDownError) else 0
+        if usage.calls and not isinstance(outcome, ThinkingError | DeclinedError):
             self._state.writes, self._state.all_thinking = True, 0
-        if isinstance(outcome, BadReplyError):
-            self._ask_again(tried, outcome)
-            return 0
-        if isinstance(outcome, BaseException):
-            raise outcome
-        self._gateway.forecast.learn(estimate(question), usage)
-        if outcome.is_step:
-            return 0
+        match outcome:
+            case Reading():
+                self._gateway.forecast.learn(estimate(question), usage)
+                return 0 if outcome.is_step else self._note_reading(question, outcome)
+            case ModelDownError():
+                self._note_down(question, outcome)
+            case ThinkingError():
+                self._note_thinking(tried, outcome)
+            case DeclinedError():
+                self._narrow_down(tried, str(outcome), decline)
+            case BadReplyError():
+                self._ask_again(tried, outcome)
+            case _:
+                raise outcome
+        return 0
+
+    def _note_reading(self, question: AnyQuestion, reading: Reading) -> int:
         # Counted for all, so that asking ends even if an answer somehow leaves its item open.
         for item in question.items:
-            self._note_try(item.key, outcome.faults.get(item.key, "it settled nothing"))
-        answered = len(question.items) - len(outcome.faults)
+            self._note_try(item.key, reading.faults.get(item.key, "it settled nothing"))
+        answered = len(question.items) - len(reading.faults)
         if answered:
             self._bad_in_a_row = 0
         else:
@@ -190,8 +183,7 @@ class Asker:
         for item in question.items:
             self._note_try(item.key, str(error))
         self._note_bad(question)
-        tries = max(self._tries[item.key] for item in question.items)
-        if tries < MOST_TRIES:
+        if (tries := self._tries_of(question)) < MOST_TRIES:
             parts = question.halves() if is_too_long or tries > 1 else [question]
             self._waiting.extendleft((part, tried.halvings) for part in parts)
 
@@ -202,7 +194,7 @@ class Asker:
         if state.all_thinking >= _MOST_ALL_THINKING:
             state.stopped, state.wait = str(error), wait
         self._tries.update(item.key for item in question.items)
-        if error.cut_off or max(self._tries[item.key] for item in question.items) >= MOST_TRIES:
+        if error.cut_off or self._tries_of(question) >= MOST_TRIES:
             self._close(question, str(error), wait)
         else:
             self._waiting.appendleft((question, tried.halvings))
@@ -216,6 +208,9 @@ class Asker:
         self._sink([decline(question.items[0], message)], Usage())
         self._close(question, message)
         self._note_bad(question)
+
+    def _tries_of(self, question: AnyQuestion) -> int:
+        return max(self._tries[item.key] for item in question.items)
 
     def _note_try(self, key: str, fault: str) -> None:
         self._tries[key] += 1
@@ -231,7 +226,6 @@ class Asker:
     def _note_down(self, question: AnyQuestion, error: ModelDownError) -> None:
         wait = error.retry_after if isinstance(error, ModelRefusesError) else None
         self._close(question, str(error), wait)
-        self._down_in_a_row += 1
         if isinstance(error, ModelRefusesError) or self._down_in_a_row > self._parallel + 1:
             self._state.stopped, self._state.wait = str(error), wait
 

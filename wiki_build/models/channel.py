@@ -1,14 +1,16 @@
-"""What the gateway needs of a way to reach a model, be it a provider or a command."""
+"""What a provider and a command have in common: their answers, and the ways in which they fail."""
 
 import math
 import os
 import re
 import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import unquote
 
 from dateutil import parser, tz
@@ -17,8 +19,10 @@ from wiki_build.errors import WikiError
 from wiki_build.models.prompt import Prompt
 from wiki_build.settings import ModelSettings
 
+# For a million tokens of prompt, and of reply.
+Prices = tuple[float | None, float | None]
 _HIDDEN = "[hidden]"
-_KEY_LIKE_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+_KEY_LIKE_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTHORIZATION", re.IGNORECASE)
 # Shorter values, as in TOKENIZERS_PARALLELISM=false, are ordinary words.
 _SHORTEST_KEY = 8
 _LOGIN = re.compile(r"(?:^|(?<=//))([^/\s]+)@")
@@ -76,31 +80,48 @@ class Fault(Exception):
     # Goes on from "The writer (NAME)".
     what: str
     cause: str
-    fix: str
+    fix: str = "Try again later."
     retry_after: float | None = None
 
+    @classmethod
+    def declined(cls, cause: str) -> "Fault":
+        return cls(Kind.FILTERED, "declined the text", cause, "")
 
-class Channel(Protocol):
+    @classmethod
+    def too_long(cls, cause: str) -> "Fault":
+        fix = "Lower `window` under [models] in wiki.toml."
+        return cls(Kind.TOO_LONG, "cannot take so long a prompt", cause, fix)
+
+
+class Channel(ABC):
+    """A way to reach a model."""
+
     # Whether each answer says what it cost.
-    reports_cost: bool
+    reports_cost = False
 
+    @abstractmethod
     def window(self) -> int:
         """In tokens, for when the settings give none."""
 
-    def output_limit(self) -> int | None: ...
+    def output_limit(self) -> int | None:
+        return None
 
-    def prices(self) -> tuple[float | None, float | None]:
-        """For a million tokens of prompt, and of reply."""
+    @abstractmethod
+    def prices(self) -> Prices: ...
 
     def table_age(self) -> str:
         """In a sentence, if the prices come from a table."""
+        return ""
 
     def usual_thinking(self) -> int:
         """A guess at the tokens of one call."""
+        return 0
 
+    @abstractmethod
     def check(self) -> None:
         """Raises a fault that is plain without a request."""
 
+    @abstractmethod
     def send(self, prompt: Prompt[Any], max_tokens: int, window: int) -> Answer:
         """Raises a fault if no answer comes."""
 
@@ -158,7 +179,7 @@ def redact(text: str, settings: ModelSettings) -> str:
 
 
 def _secrets(settings: ModelSettings) -> set[str]:
-    likely = [value for name, value in os.environ.items() if _KEY_LIKE_NAME.search(name)]
+    likely = [*_likely_keys(os.environ), *_likely_keys(settings.parameters)]
     likely += re.findall(r"[?&][^=&]+=([^&]+)", settings.api_base)
     found = [value for value in likely if len(value) >= _SHORTEST_KEY]
     found.append(os.environ.get(settings.key_variable, ""))
@@ -166,6 +187,14 @@ def _secrets(settings: ModelSettings) -> set[str]:
         password = login[1].split(":", 1)[-1]
         found += [login[1], password, unquote(password)]
     return {value.strip() for value in found} - {""}
+
+
+def _likely_keys(named: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in named.items():
+        if isinstance(value, dict):
+            yield from _likely_keys(value)
+        elif isinstance(value, str) and _KEY_LIKE_NAME.search(name):
+            yield value.removeprefix("Bearer ")
 
 
 # When a limit ends, as a server's headers or words give it.

@@ -8,11 +8,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from wiki_build.models.channel import Answer, Fault, Kind, until_reset
+from wiki_build.models.channel import Answer, Channel, Fault, Kind, Prices, until_reset
 from wiki_build.models.prompt import Prompt
 from wiki_build.settings import ModelSettings
 
-WINDOW = 100_000
+_WINDOW = 100_000
 # An agent that finds one of these bills it, and not its subscription.
 _KEY = re.compile(r".*_API_KEY|ANTHROPIC_AUTH_TOKEN")
 # These send Claude's calls to a paid service. They stay, since they say where the text may go.
@@ -35,26 +35,15 @@ _OPENS_WITH_ERROR = re.compile(r"\s*(API )?Error\b", re.IGNORECASE)
 _LONGEST_NOTICE, _LAST_LINES = 600, 5
 
 
-class Command:
-    reports_cost = False
-
+class Command(Channel):
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
 
     def window(self) -> int:
-        return WINDOW
+        return _WINDOW
 
-    def output_limit(self) -> None:
-        return None
-
-    def prices(self) -> tuple[float | None, float | None]:
+    def prices(self) -> Prices:
         return (None, None) if self._is_billed() else (0.0, 0.0)
-
-    def table_age(self) -> str:
-        return ""
-
-    def usual_thinking(self) -> int:
-        return 0
 
     def check(self) -> None:
         self._program()
@@ -64,10 +53,8 @@ class Command:
         out, err = (raw.decode(errors="replace").strip() for raw in (done.stdout, done.stderr))
         if done.returncode:
             # The reason comes last, after any banner or echo of the prompt.
-            notice = "\n".join(
-                line for text in (out, err) for line in text.splitlines()[-_LAST_LINES:]
-            )
-            notice = "\n".join(line for line in notice.splitlines() if line != prompt.data_text)
+            lines = (*out.splitlines()[-_LAST_LINES:], *err.splitlines()[-_LAST_LINES:])
+            notice = "\n".join(line for line in lines if line != prompt.data_text)
             fix = "Try the `command` under [models] in wiki.toml; any path in it must be absolute."
             what = f"failed with exit status {done.returncode}"
             raise _known_fault(notice) or Fault(Kind.TRANSIENT, what, notice, fix)
@@ -127,13 +114,12 @@ def _may_be_notice(out: str) -> bool:
 
 def _known_fault(notice: str) -> Fault | None:
     if _TOO_LONG.search(notice):
-        fix = "Lower `window` under [models] in wiki.toml."
-        return Fault(Kind.TOO_LONG, "cannot take so long a prompt", notice, fix)
+        return Fault.too_long(notice)
     if _DECLINED.search(notice):
-        return Fault(Kind.FILTERED, "declined the text", notice, "")
+        return Fault.declined(notice)
     wait = until_reset(notice)
     if _THROTTLED.search(notice) and wait is None:
-        return Fault(Kind.THROTTLED, "has reached a rate limit", notice, "Try again later.")
+        return Fault(Kind.THROTTLED, "has reached a rate limit", notice)
     if _LIMIT.search(notice):
         fix = "Try again when the limit is reset."
         return Fault(Kind.REFUSED, "has reached its usage limit", notice, fix, wait)

@@ -1,9 +1,7 @@
 """The adapter for a local entailment (NLI) model. transformers takes seconds to import."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
 
 from wiki_build.errors import UsageError
 from wiki_build.models.encoder import load_or_download, load_tokenizer
@@ -16,12 +14,26 @@ _USUAL_WINDOW = 512
 _SHORT_STRETCH = 96
 
 
-@dataclass(frozen=True)
 class _Classifier:
-    tokenizer: Any
-    network: Any
-    entailment_label: int
-    window: int
+    def __init__(self, model: str, local_only: bool) -> None:
+        from transformers import AutoConfig, AutoModelForSequenceClassification
+
+        config = AutoConfig.from_pretrained(model, local_files_only=local_only)
+        labels = {str(name).lower(): int(number) for number, name in config.id2label.items()}
+        self.label = next((n for name, n in labels.items() if name.startswith("entail")), None)
+        if self.label is None or len(labels) < 2:
+            some = ", ".join(list(labels)[:5])
+            raise UsageError(
+                f"{model} is not an entailment model: its labels are {some}. "
+                f"Set {_SETTING} in wiki.toml to an NLI model, such as facebook/bart-large-mnli."
+            )
+        load = AutoModelForSequenceClassification.from_pretrained
+        self.network = load(model, local_files_only=local_only).eval()
+        self.tokenizer = load_tokenizer(model, local_only)
+        # Some models keep two positions for themselves.
+        positions = getattr(config, "max_position_embeddings", 0) - 2
+        longest = self.tokenizer.model_max_length
+        self.window = min(longest, positions if positions > 0 else _USUAL_WINDOW)
 
     def supports(self, evidence: str, sentence: str) -> bool:
         """Whether some stretch of the evidence entails it."""
@@ -31,7 +43,7 @@ class _Classifier:
         for stretch in self._stretches(evidence, sentence):
             with torch.inference_mode():
                 scores = self.network(**{name: torch.tensor([v]) for name, v in stretch.items()})
-            if int(scores.logits[0].argmax()) == self.entailment_label:
+            if int(scores.logits[0].argmax()) == self.label:
                 return True
         return False
 
@@ -66,23 +78,5 @@ def entailed(model: str, pairs: Sequence[tuple[str, str]]) -> list[bool]:
 
 @lru_cache(maxsize=1)
 def _load(model: str) -> _Classifier:
-    return load_or_download(model, partial(_open, model), "entailment", _SETTING, "transformers")
-
-
-def _open(model: str, local_only: bool) -> _Classifier:
-    from transformers import AutoConfig, AutoModelForSequenceClassification
-
-    config = AutoConfig.from_pretrained(model, local_files_only=local_only)
-    labels = {str(name).lower(): int(number) for number, name in config.id2label.items()}
-    label = next((number for name, number in labels.items() if name.startswith("entail")), None)
-    if label is None or len(labels) < 2:
-        raise UsageError(
-            f"{model} is not an entailment model: its labels are {', '.join(list(labels)[:5])}. "
-            f"Set {_SETTING} in wiki.toml to an NLI model, such as facebook/bart-large-mnli."
-        )
-    network = AutoModelForSequenceClassification.from_pretrained(model, local_files_only=local_only)
-    tokenizer = load_tokenizer(model, local_only)
-    # Some models keep two positions for themselves.
-    positions = getattr(config, "max_position_embeddings", 0)
-    window = min(tokenizer.model_max_length, positions - 2 if positions > 2 else _USUAL_WINDOW)
-    return _Classifier(tokenizer, network.eval(), label, window)
+    load = partial(_Classifier, model)
+    return load_or_download(model, load, "entailment", _SETTING, "transformers")

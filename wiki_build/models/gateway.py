@@ -23,6 +23,7 @@ from wiki_build.models.channel import (
     Kind,
     ModelDownError,
     ModelRefusesError,
+    Prices,
     ThinkingError,
     TooLongError,
     redact,
@@ -58,8 +59,9 @@ Send = Callable[[Prompt[Any], int, int], Answer]
 Relay = Callable[[ModelSettings, int], Send | None]
 
 
-# Corrects estimates by what a model has really read, written, thought and cost.
 class Forecast:
+    """Corrects estimates by what a model has really read, written, thought and cost."""
+
     def __init__(self, role: str, model: ModelSettings, history: dict[str, Measured]) -> None:
         """It adds what it learns to `history`."""
         self._history = history
@@ -86,8 +88,8 @@ class Forecast:
         prompt, reply = round(usage.prompt_tokens * read), round(usage.reply_tokens * written)
         return Usage(usage.calls, usage.prompt_chars, prompt, reply + thinking, 0, thinking)
 
-    def prices(self) -> tuple[float | None, float | None]:
-        """For a million tokens of prompt and of reply, as the costs so far suggest."""
+    def prices(self) -> Prices:
+        """As the costs so far suggest."""
         in_any_role = (m.used for key, m in [*self._history.items()] if key.endswith(self._model))
         used = sum(in_any_role, Usage())
         if not used.tokens:
@@ -104,9 +106,8 @@ def _halved(usage: Usage) -> Usage:
     return replace(Usage(*(n // 2 for n in astuple(usage))), cost=usage.cost / 2)
 
 
-# How many calls a model gets at once, and the pauses that it asks for.
 class Pace:
-    """Threads share it."""
+    """How many calls a model gets at once, and the pauses that it asks for. Threads share it."""
 
     def __init__(self, parallel: int) -> None:
         self._parallel = self._places = parallel
@@ -117,6 +118,10 @@ class Pace:
     @property
     def is_throttled(self) -> bool:
         return self._paused_until > self._answered_at
+
+    @property
+    def _is_full(self) -> bool:
+        return self._in_flight >= self._places
 
     @contextmanager
     def turn(self, first_try: float, is_wanted: Callable[[], bool]) -> Iterator[None]:
@@ -136,14 +141,12 @@ class Pace:
 
     def _enter(self, is_wanted: Callable[[], bool]) -> None:
         with self._changed:
-            while (
-                left := self._paused_until - time.monotonic()
-            ) > 0 or self._in_flight >= self._places:
+            while (left := self._paused_until - time.monotonic()) > 0 or self._is_full:
                 if left > PATIENCE:
                     raise _long_limit("", left)
                 self._changed.wait(left if left > 0 else None)
                 if not is_wanted():
-                    raise Fault(Kind.TRANSIENT, "is busy", "", "Try again later.")
+                    raise Fault(Kind.TRANSIENT, "is busy", "")
             self._in_flight += 1
 
     def _slow_down(self, fault: Fault, first_try: float) -> None:
@@ -191,6 +194,9 @@ class Gateway:
         self.settings = settings
         self.forecast = Forecast(role, settings, {} if history is None else history)
         self._channel: Channel = Command(settings) if settings.command else Provider(settings)
+        self.reports_cost = self._channel.reports_cost
+        self._own_prices = settings.input_price, settings.output_price
+        self._subject = f"The {role} ({settings.label})"
         self._relay = relay
         self._relayed: Send | None = None
         self._pace = Pace(settings.parallel)
@@ -209,10 +215,6 @@ class Gateway:
     @property
     def usual_thinking(self) -> int:
         return self._channel.usual_thinking()
-
-    @property
-    def reports_cost(self) -> bool:
-        return self._channel.reports_cost
 
     @property
     def is_throttled(self) -> bool:
@@ -272,24 +274,18 @@ class Gateway:
         self.takes_schema = answer.had_schema
         on_usage(self._usage(prompt, answer))
         if answer.refusal:
-            raise self._error(Fault(Kind.FILTERED, "declined the text", answer.refusal, ""))
+            raise self._error(Fault.declined(answer.refusal))
         if _is_all_thinking(answer):
             raise self._thinking_error(answer, limit)
+        if answer.cut_off:
+            raise TooLongError(f"{self._subject} was cut off at the limit for a reply.")
         try:
-            return _read(answer, prompt.reply_type)
+            return parse_reply(answer.text, prompt.reply_type)
         except BadReplyError as error:
             failure = type(error)(f"{self._subject} {redact(str(error), self.settings)}.")
         raise failure
 
-    @property
-    def _subject(self) -> str:
-        return f"The {self.role} ({self.settings.label})"
-
-    @property
-    def _own_prices(self) -> tuple[float | None, float | None]:
-        return self.settings.input_price, self.settings.output_price
-
-    def _usual_prices(self) -> tuple[float | None, float | None]:
+    def _usual_prices(self) -> Prices:
         listed = self._channel.prices()
         return self.forecast.prices() if None in listed and self.reports_cost else listed
 
@@ -350,9 +346,3 @@ def _is_all_thinking(answer: Answer) -> bool:
         # Some providers neither show their thinking nor count it apart.
         return tokens_in(size(answer.text)) <= answer.reply_tokens * _LEAST_TEXT
     return bool(answer.thinking_tokens) and not answer.text.strip()
-
-
-def _read(answer: Answer, reply_type: type[T]) -> T:
-    if answer.cut_off:
-        raise TooLongError("was cut off at the limit for a reply")
-    return parse_reply(answer.text, reply_type)

@@ -13,10 +13,18 @@ from datetime import date
 from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from wiki_build.models.channel import Answer, Fault, Kind, public_address
-from wiki_build.models.diagnosis import diagnose
+from wiki_build.models.channel import (
+    Answer,
+    Channel,
+    Fault,
+    Kind,
+    Prices,
+    asked_wait,
+    public_address,
+    until_reset,
+)
 from wiki_build.models.prompt import Prompt, tokens_in
 from wiki_build.settings import ModelSettings
 from wiki_build.text.language import size
@@ -24,7 +32,7 @@ from wiki_build.text.language import size
 _NAMES_LIMIT = re.compile(r"max_completion_tokens", re.IGNORECASE)
 _NAMES_THINKING = re.compile(r"reasoning|think|effort", re.IGNORECASE)
 _NAMES_FORMAT = re.compile(r"(response|output)[_ .](format|config)|json|schema|grammar", re.I)
-UNKNOWN_WINDOW = 16384
+_UNKNOWN_WINDOW = 16384
 _OLLAMA = "ollama_chat"
 # Clients insist on a key, even for a local server that wants none.
 _PLACEHOLDER_KEY = "none"
@@ -46,11 +54,37 @@ _USUAL_THINKING = {"low": 1024, "medium": 2048, "high": 4096}
 _REPORTED_COST = "llm_provider-x-litellm-response-cost"
 _IMPORT_LOCK = threading.Lock()
 
+# A status says most. These are the codes that overrule it, and words where a provider has no code.
+_NO_CREDIT = re.compile(
+    r"insufficient[_ ](quota|balance|credit|funds)|credit balance is too low|arrearage"
+)
+# DashScope and OpenRouter word these throttles as a lack of credit.
+_ONLY_A_THROTTLE = re.compile(r"#token-limit|allocated quota|throttling\.|in_flight_budget")
+_SPEND_LIMIT = re.compile(r"(spend|hard)[_ ]limit|api usage limits|key limit exceeded")
+_DAILY_QUOTA = re.compile(r'"quotaid":\s*"\w*perday')
+_REGION = re.compile(r"unsupported_country|location is not supported")
+_BAD_KEY = re.compile(r"api.key.(not valid|invalid)|(incorrect|invalid|missing) .{0,20}api.key")
+_NO_MODEL = re.compile(r"model_not_found|invalid model|model not exist|not a valid model")
+_TOO_LONG = re.compile(
+    r"context[_ ](length|size|window|limit)|(prompt|input) is too long|request too large"
+    r"|input token count.{0,40}exceeds"
+)
+_FILTERED = re.compile(
+    r"content[_ ](policy|filter|management|exists risk)|data_?inspection_?failed"
+    r'|"flagged_input"|"invalid_prompt"'
+)
+_SCHEMA = re.compile(r"response_format|json[_ ]schema|grammar")
+# Anthropic's for being overloaded, and a local server's while it loads its model.
+_BUSY = (529, 503)
+_LITELLM_PREFIX = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]\s*)+")
 
-# The parts of a request that servers differ on, and what to send when one is rejected.
+
 @dataclass(frozen=True)
 class Dialect:
-    """Of each list, the first is sent and the rest are left to try. Then nothing is sent."""
+    """The parts of a request that servers differ on.
+
+    Of each list, the first is sent and the rest are left to try. Then nothing is sent.
+    """
 
     efforts: tuple[str, ...]
     formats: tuple[str, ...]
@@ -84,9 +118,9 @@ class Dialect:
         if shape == "output_config":
             schema = {"type": "json_schema", "schema": response_format["json_schema"]["schema"]}
             # It takes the place of litellm's own, which would have held the effort.
-            sent[shape] = {"format": schema} | (
-                {} if effort in ("", "none") else {"effort": effort}
-            )
+            sent[shape] = {"format": schema}
+            if effort not in ("", "none"):
+                sent[shape]["effort"] = effort
         elif shape:
             sent["response_format"] = response_format if self.has_schema else {"type": shape}
         return sent
@@ -99,9 +133,8 @@ class Dialect:
             return replace(self, efforts=self.efforts[1:])
         # Servers word their objections in many ways, and an answer without the part is proof.
         if self.formats:
-            return replace(
-                self, formats=self.formats[1:] if _NAMES_FORMAT.search(objection) else ()
-            )
+            left = self.formats[1:] if _NAMES_FORMAT.search(objection) else ()
+            return replace(self, formats=left)
         return replace(self, efforts=()) if self.efforts else None
 
 
@@ -137,26 +170,27 @@ def _host(address: str) -> str:
     return found[1] if found else ""
 
 
-@dataclass(frozen=True)
-class _Route:
-    provider: str
-    model: str
+class _Route(NamedTuple):
+    # Empty if litellm knows none by that name.
+    provider: str = ""
+    model: str = ""
     usual_base: str = ""
 
 
-class Provider:
+class Provider(Channel):
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
         self._is_ollama = settings.name.startswith(("ollama/", f"{_OLLAMA}/"))
+        self._is_plain_server = settings.name.startswith(("openai/", "azure/", "lm_studio/"))
         self.reports_cost = settings.name.startswith("openrouter/")
 
     def window(self) -> int:
-        return int(self._entry.get("max_input_tokens") or UNKNOWN_WINDOW)
+        return int(self._entry.get("max_input_tokens") or _UNKNOWN_WINDOW)
 
     def output_limit(self) -> int | None:
         return self._entry.get("max_output_tokens")
 
-    def prices(self) -> tuple[float | None, float | None]:
+    def prices(self) -> Prices:
         if self._is_ollama:
             name, host = self._settings.name, _host(self._settings.api_base)
             is_hosted = name.endswith((":cloud", "-cloud")) or host.endswith("ollama.com")
@@ -215,15 +249,10 @@ class Provider:
 
     @cached_property
     def _dialect(self) -> Dialect:
-        provider = self._route.provider if self._route else ""
-        return Dialect.of(provider, self._entry, self._settings.thinking)
-
-    @property
-    def _is_plain_server(self) -> bool:
-        return self._settings.name.startswith(("openai/", "azure/", "lm_studio/"))
+        return Dialect.of(self._route.provider, self._entry, self._settings.thinking)
 
     @cached_property
-    def _route(self) -> _Route | None:
+    def _route(self) -> _Route:
         if self._is_ollama:
             # litellm's plain "ollama" flattens the messages, bypassing the model's chat template.
             return _Route(_OLLAMA, self._settings.name.partition("/")[2])
@@ -231,13 +260,13 @@ class Provider:
         try:
             model, provider, _, usual_base = litellm.get_llm_provider(self._settings.name)
         except litellm.BadRequestError:
-            return None
+            return _Route()
         return _Route(provider, model, usual_base or "")
 
     @cached_property
     def _entry(self) -> dict[str, Any]:
         """Read from the table itself, since `get_model_info` may ask a server."""
-        if self._route is None:
+        if not self._route.provider:
             return {}
         table, model = _litellm().model_cost, self._route.model
         provider = self._route.provider.removesuffix("_chat")
@@ -252,7 +281,7 @@ class Provider:
 
     def _connection(self) -> dict[str, Any]:
         base = self._settings.api_base
-        if self._route is None:
+        if not self._route.provider:
             fix = (
                 "Begin `name` under [models] in wiki.toml with one, such as anthropic/ or "
                 "ollama_chat/; openai/ suits any server that is compatible with OpenAI."
@@ -278,10 +307,10 @@ class Provider:
             missing = [variable if is_name else "the variable that `key_variable` names"]
         elif self._settings.api_base and not self._is_providers_own(self._settings.api_base):
             return _PLACEHOLDER_KEY
+        elif self._is_ollama:
+            return None
         else:
-            wanted = (
-                [] if self._is_ollama else _litellm().validate_environment(name)["missing_keys"]
-            )
+            wanted = _litellm().validate_environment(name)["missing_keys"]
             # Cloud providers have other ways to log in, which only a call can try.
             missing = [v for v in wanted if v.endswith("_API_KEY") and not os.environ.get(v)]
             if not missing:
@@ -290,7 +319,6 @@ class Provider:
         raise Fault(Kind.REFUSED, "has no key", "", fix)
 
     def _is_providers_own(self, base: str) -> bool:
-        assert self._route
         domains = (*_OWN_DOMAINS.get(self._route.provider, ()), _host(self._route.usual_base))
         return any(f".{_host(base)}".endswith(f".{domain}") for domain in domains if domain)
 
@@ -299,9 +327,9 @@ class Provider:
         try:
             response = _litellm().completion(**{"drop_params": True} | request | fixed)
         except Exception as error:  # Not all that litellm lets through are of its own classes.
-            raise diagnose(error, self._settings) from None
+            raise _diagnose(error, self._settings) from None
         if not response.choices:
-            raise Fault(Kind.TRANSIENT, "sent no reply", "", "Try again later.")
+            raise Fault(Kind.TRANSIENT, "sent no reply", "")
         return response
 
 
@@ -323,9 +351,8 @@ def _answer(response: Any, *, had_schema: bool) -> Answer:
     is_filtered = choice.finish_reason == "content_filter"
     notes = response._hidden_params
     # litellm gives 0 for some models whose price it does not know.
-    cost = notes.get("additional_headers", {}).get(
-        _REPORTED_COST, notes.get("response_cost") or None
-    )
+    by_table = notes.get("response_cost") or None
+    cost = notes.get("additional_headers", {}).get(_REPORTED_COST, by_table)
     return Answer(
         text,
         cut_off,
@@ -343,3 +370,104 @@ def _is_json_object(text: str) -> bool:
         return isinstance(json.loads(text, strict=False), dict)
     except (ValueError, RecursionError):
         return False
+
+
+# What an error means. litellm files the same fault under different classes for different providers,
+# so this goes by the HTTP response or the network error at the root of it.
+
+
+def _diagnose(error: BaseException, settings: ModelSettings) -> Fault:
+    chain = _chain(error)
+    # By name, as each client library has classes of its own.
+    named: dict[str, Any] = {type(link).__name__: link for link in chain}
+    at = f" at {public_address(settings.api_base)}" if settings.api_base else ""
+    # litellm makes up a response for its own errors; the true one is on the innermost.
+    if "HTTPStatusError" in named:
+        response = named["HTTPStatusError"].response
+        fault = _of_status(response.status_code, response.text, response.headers, at)
+        # litellm knows how many more servers word this.
+        is_too_long = fault.kind is Kind.REJECTED and "ContextWindowExceededError" in named
+        return Fault.too_long(fault.cause) if is_too_long else fault
+    timed_out = any("Timeout" in name for name in named)
+    if timed_out and "ConnectTimeout" not in named:
+        fix = "Raise `timeout` or lower `parallel` under [models] in wiki.toml."
+        return Fault(Kind.TIMEOUT, f"gave no answer{at} in {settings.timeout:g} s", "", fix)
+    if network := [link for link in chain if isinstance(link, OSError)]:
+        cause = network[-1].strerror or str(network[-1])
+        fix = (
+            "Start the server, or correct `api_base` under [models] in wiki.toml."
+            if at or settings.name.startswith("ollama")
+            else "Check the connection."
+        )
+        kind = Kind.TIMEOUT if timed_out else Kind.TRANSIENT
+        return Fault(kind, f"cannot be reached{at}", cause, fix)
+    text = _LITELLM_PREFIX.sub("", str(error)).partition("\n")[0]
+    return _of_status(getattr(error, "status_code", 500), text, {}, at)
+
+
+def _chain(error: BaseException | None) -> list[BaseException]:
+    chain: list[BaseException] = []
+    while error is not None and error not in chain:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return chain
+
+
+def _of_status(status: int, body: str, headers: Mapping[str, str], at: str) -> Fault:
+    text, cause = body.lower(), _message_in(body) or f"status {status}"
+    # First, since such a body may quote the text, whatever that says.
+    if _FILTERED.search(text):
+        return Fault.declined(cause)
+    if fault := _of_limit(status, text, cause, asked_wait(headers.get("retry-after", ""), body)):
+        return fault
+    if _REGION.search(text):
+        fix = "Choose another provider under [models] in wiki.toml."
+        return Fault(Kind.REFUSED, "does not serve this country", cause, fix)
+    if status in (401, 403) or _BAD_KEY.search(text):
+        fix = "Put a valid one in the provider's variable, or in the one `key_variable` names."
+        if at:
+            fix = (
+                "Put a valid one in a variable, and name that under [models] in wiki.toml, as in "
+                'key_variable = "MY_KEY". The provider\'s usual key goes only to its own hosts.'
+            )
+        return Fault(Kind.REFUSED, f"does not accept the key{at}", cause, fix)
+    if status == 404 or _NO_MODEL.search(text):
+        fix = "Correct `name` or `api_base` under [models] in wiki.toml."
+        return Fault(Kind.REFUSED, f"was not found{at}", cause, fix)
+    if status == 413 or _TOO_LONG.search(text):
+        return Fault.too_long(cause)
+    if (status >= 500 or status in (408, 409)) and not _SCHEMA.search(text):
+        return Fault(Kind.TRANSIENT, f"failed{at}", cause)
+    return Fault(Kind.REJECTED, f"rejected the request{at}", cause, "Check [models] in wiki.toml.")
+
+
+def _of_limit(status: int, text: str, cause: str, wait: float | None) -> Fault | None:
+    """If it is a limit on money or on calls, and not a fault of the request."""
+    is_throttle = _ONLY_A_THROTTLE.search(text)
+    if _SPEND_LIMIT.search(text):
+        fix = "Raise it with the provider, or wait for its reset."
+        return Fault(Kind.REFUSED, "has reached its spend limit", cause, fix, wait)
+    if _DAILY_QUOTA.search(text):
+        # The delay that Gemini gives with it is that of the minute.
+        wait = until_reset("resets 00:00 America/Los_Angeles")
+        fix = "It is renewed at midnight, Pacific time."
+        return Fault(Kind.REFUSED, "has used up its quota for the day", cause, fix, wait)
+    if (status == 402 or _NO_CREDIT.search(text)) and not is_throttle:
+        return Fault(Kind.REFUSED, "has no credit left", cause, "Add credit with the provider.")
+    if is_throttle or (status == 429 and not _TOO_LONG.search(text)):
+        fix = "Try again later, or lower `parallel` under [models] in wiki.toml."
+        return Fault(Kind.THROTTLED, "has reached a rate limit", cause, fix, wait)
+    if status in _BUSY or (status >= 500 and wait is not None):
+        return Fault(Kind.THROTTLED, "is busy", cause, retry_after=wait)
+    return None
+
+
+def _message_in(body: str) -> str:
+    try:
+        found: Any = json.loads(body)
+    except ValueError:
+        return body
+    for key in ("error", "message", "detail"):
+        if isinstance(found, dict):
+            found = found.get(key, found)
+    return found if isinstance(found, str) else body
