@@ -11,8 +11,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from wiki_build.distill.judge import Brief, hearings
-from wiki_build.distill.verdicts import INSTRUCTIONS, Case
+from wiki_build.distill.judge import INSTRUCTIONS, Brief, Case, hearings
 from wiki_build.models.entailment import entailed
 from wiki_build.models.gateway import Gateway
 from wiki_build.project import Project

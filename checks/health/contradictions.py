@@ -8,7 +8,7 @@ from typing import NamedTuple
 from checks.health.duplicates import is_echo
 from checks.health.findings import Finding, Place
 from wiki_build.answering.snapshot import Published
-from wiki_build.distill.groups import are_counterparts
+from wiki_build.distill.names import are_counterparts
 from wiki_build.pages.claims import Claim
 from wiki_build.pipeline.rules.composing import claims_of, wording_of
 from wiki_build.text.language import one_line, shorten

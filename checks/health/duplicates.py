@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from checks.health.findings import Finding, Place
 from wiki_build.answering.snapshot import Published
-from wiki_build.distill.groups import are_aspects, are_counterparts, forms_of
+from wiki_build.distill.names import are_aspects, are_counterparts, forms_of
 from wiki_build.ingest.paths import is_decision, is_filed_answer
 from wiki_build.models.local import ENGLISH_MODEL
 from wiki_build.pages.titles import is_generic

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tests.fake_model import parts_of
-from wiki_build.distill.quotes import find_quote, markdown_of, plain_line, span_in_source
+from wiki_build.distill.quotes import find_quote, invents, markdown_of, plain_line, span_in_source
 from wiki_build.text.numbers import figures_in, numbers_in
 
 PIECES = [
@@ -207,3 +207,19 @@ def test_any_history_ends_as_a_fresh_derivation_with_no_deleted_fact(written, mo
                 said in written.everything() for _, facts in sources.values() for said in facts
             )
             assert written.build(force=True).model.calls == 0
+
+
+@pytest.mark.parametrize(
+    ("address", "is_invented"),
+    [
+        ("https://www.kilns.example", False),
+        ("www.kilns.example/gas", False),
+        ("https://glaze.test", False),
+        ("https://www.kilns.ex", True),
+        ("https://www.kilns", True),
+        ("https://clay.test", True),
+    ],
+)
+def test_the_start_of_a_sources_address_is_another_address(address, is_invented):
+    evidence = "See https://www.kilns.example/gas. 另见https://glaze.test网站。"
+    assert invents(f"It is at {address}.", evidence) == is_invented

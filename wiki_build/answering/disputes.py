@@ -8,7 +8,7 @@ from wiki_build.answering.findings import Finding, Statement
 from wiki_build.answering.query import QuestionTerms
 from wiki_build.answering.quotes import Quote, quotes_on
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.distill.groups import are_counterparts
+from wiki_build.distill.names import are_counterparts
 from wiki_build.pipeline.rules.composing import claims_of, wording_of
 from wiki_build.text.language import detect_language, shorten
 from wiki_build.text.numbers import clash, shape_of, stands_by_itself

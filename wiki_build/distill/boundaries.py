@@ -100,7 +100,7 @@ class TopicsReply(Struct):
 
 
 @dataclass(frozen=True)
-class Divide(Question[Stretch, TopicsReply]):
+class BoundariesQuestion(Question[Stretch, TopicsReply]):
     page_size: int
     room: int
 
@@ -122,11 +122,9 @@ class Divide(Question[Stretch, TopicsReply]):
         (stretch,) = self.items
         starts = []
         for topic in reply.topics:
-            named = stretch.units[topic.block - 1 : topic.block]
+            title, named = plain_line(topic.title), stretch.units[topic.block - 1 : topic.block]
             for unit in (*named, *stretch.units):
-                if (span := find_quote(topic.opens, unit.text)) and (
-                    title := plain_line(topic.title)
-                ):
+                if title and (span := find_quote(topic.opens, unit.text)):
                     starts.append(Start(unit.text[span[0] : span[1]], unit.key, tidy(title)))
                     break
         if len(starts) < len(reply.topics) and not (is_retry and starts):
@@ -137,8 +135,9 @@ class Divide(Question[Stretch, TopicsReply]):
 
 def boundary_questions(
     items: Sequence[Stretch], instructions: str, recipe: str, room: int, page_size: int
-) -> list[Divide]:
-    return [Divide(instructions, recipe, (item,), page_size, int(room * 0.8)) for item in items]
+) -> list[BoundariesQuestion]:
+    room = int(room * 0.8)
+    return [BoundariesQuestion(instructions, recipe, (item,), page_size, room) for item in items]
 
 
 class Division(Struct, frozen=True):
@@ -149,14 +148,13 @@ class Division(Struct, frozen=True):
     starts: tuple[tuple[int, str], ...] = ()
 
 
-# A document read again, with its paragraphs broken where the writer says that topics begin.
 def divide(
     stretches: Sequence[Stretch],
     stored: Sequence[Stored[Boundaries]],
     text: str,
     read_again: Callable[[Sequence[int]], Document],
 ) -> Division:
-    """`read_again` parses the text with a paragraph ending at each of some offsets."""
+    """`read_again` parses the text with a paragraph ending at each offset where a topic begins."""
     settled = [stretch.settle(stored) for stretch in stretches]
     is_complete = all(is_settled for _, is_settled in settled)
     draft = Draft(text)

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 from wiki_build.distill.grounding import DistilReply, Grounder
-from wiki_build.distill.instructions import ON_DEMAND
+from wiki_build.distill.instructions import ON_DEMAND, WANTED
 from wiki_build.distill.notes import NOTES, Notebook, Notes, unquoted
-from wiki_build.distill.units import Row, Unit, nearest_heading
+from wiki_build.distill.units import Row, Unit
 from wiki_build.models.prompt import Prompt, Question, Reading, batches
 from wiki_build.settings import PageType
 from wiki_build.text.language import shorten, size
@@ -21,11 +22,6 @@ _FRAME_SIZE, _CLAIM_FRAME_SIZE = 300, 40
 _BATCH_SIZE, _ROOM_FACTOR = 9000, 3.5
 _CODE_SIZE, _TABLE_SIZE, _CONTEXT_SIZE = 240, 1500, 400
 _ROW_SIZE = 24
-# No part of the recipe: it is said only of reopened blocks, and must outdate no other reply.
-_WANTED = (
-    "\nThe wiki's owner wants the rows numbered in `wanted` on its pages, and no claim covers them "
-    "yet. Skip none of them."
-)
 
 
 @dataclass(frozen=True)
@@ -43,9 +39,8 @@ class BlockItem:
 
     @property
     def wording(self) -> str:
-        return " ".join(
-            [self.book.source, self.unit.key, *(self.book.units[n].key for n in self.unit.headings)]
-        )
+        headings = (self.book.units[number].key for number in self.unit.headings)
+        return " ".join([self.book.source, self.unit.key, *headings])
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -53,7 +48,7 @@ class BlockItem:
 
 
 @dataclass(frozen=True)
-class Distil(Question[BlockItem, DistilReply]):
+class DistilQuestion(Question[BlockItem, DistilReply]):
     types: Mapping[str, PageType]
     # The most of one block that fits.
     most_shown: int
@@ -61,7 +56,7 @@ class Distil(Question[BlockItem, DistilReply]):
     is_skim: bool = False
     is_bare: bool = False
 
-    def bare(self) -> "Distil":
+    def bare(self) -> Self:
         return replace(self, is_bare=True)
 
     @property
@@ -89,7 +84,7 @@ class Distil(Question[BlockItem, DistilReply]):
         added = "".join(ON_DEMAND[key] for key in data if key in ON_DEMAND)
         if not self.is_skim and (wanted := list(self._wanted())):
             data["wanted"] = wanted
-            added += _WANTED
+            added += WANTED
         return Prompt(self.instructions + added, data, DistilReply)
 
     def reply_size(self) -> float:
@@ -123,7 +118,7 @@ class Distil(Question[BlockItem, DistilReply]):
         topics: dict[str, dict[str, None]] = defaultdict(dict)
         for number, note in book.notes.items():
             for statement in note.value.statements if note.is_current else ():
-                heading = nearest_heading(book.units, book.units[number])
+                heading = book.units[number].nearest_heading
                 topic = heading if statement.topic is None else statement.topic
                 topics[statement.subject][topic] = None
         return topics
@@ -175,10 +170,10 @@ class Distil(Question[BlockItem, DistilReply]):
         chosen = headings[:: len(headings) // most + 1] + texts[:: len(texts) // most + 1]
         each = max(100, self.most_shown * 2 // 3 // max(1, len(chosen)))
         for unit in sorted(chosen, key=lambda unit: unit.number):
-            is_heading = unit.role == "heading"
-            yield (
-                _heading_row(unit) if is_heading else Row(unit, "context", shorten(unit.text, each))
-            )
+            if unit.role == "heading":
+                yield _heading_row(unit)
+            else:
+                yield Row(unit, "context", shorten(unit.text, each))
 
 
 def shown(unit: Unit, most: int) -> str:
@@ -198,7 +193,7 @@ def distil_questions(
     types: Mapping[str, PageType],
     skim_instructions: str,
     all_at_once: bool = False,
-) -> list[Distil]:
+) -> list[DistilQuestion]:
     """A long source gets only its skim at first, unless `all_at_once`, as for an estimate."""
     limit = int(min(_BATCH_SIZE, room / _ROOM_FACTOR))
     by_source = defaultdict(list)
@@ -209,11 +204,10 @@ def distil_questions(
         parts = list(batches(own, lambda item: _size_in_rows(shown(item.unit, limit)), limit))
         needs_skim = len(parts) > 1 and not _are_skimmed(own)
         if needs_skim:
-            questions.append(
-                Distil(skim_instructions, recipe, tuple(own), types, limit, is_skim=True)
-            )
+            skim = DistilQuestion(skim_instructions, recipe, tuple(own), types, limit, is_skim=True)
+            questions.append(skim)
         if all_at_once or not needs_skim:
-            questions += [Distil(instructions, recipe, part, types, limit) for part in parts]
+            questions += [DistilQuestion(instructions, recipe, p, types, limit) for p in parts]
     return questions
 
 

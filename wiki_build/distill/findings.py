@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from wiki_build.distill.notes import Notebook, Statement, Subject
 from wiki_build.distill.quotes import find_quote, has_same_words, literal_markdown, without_controls
-from wiki_build.distill.units import Unit, is_only_links, nearest_heading, source_span
+from wiki_build.distill.units import Unit, is_only_links, source_span
 from wiki_build.hashing import digest_value, new_id
 from wiki_build.ingest.parsing.draft import Draft, Span, merged
 from wiki_build.ingest.parsing.model import (
@@ -93,26 +93,25 @@ def find_claims(book: Notebook, text: str, wanted: Collection[str] = ()) -> Find
     findings: dict[str, Finding] = {}
     for unit, statement in _statements(book, subjects) if subjects else ():
         is_waiting = unit.number not in notes or not notes[unit.number].is_current
-        finding = _finding(book, unit, statement, draft)
-        # A source may say the same thing twice.
-        claim = new_id("", finding.id, findings)
-        findings[claim] = replace(finding, id=claim, is_waiting=is_waiting)
+        _add(findings, replace(_finding(book, unit, statement, draft), is_waiting=is_waiting))
     written_back = _write_back(book, draft, wanted, findings)
-    lines = {number: book.units[number].block.first for number in notes}
-    with_claims = {finding.subject for finding in findings.values()}
-    folded = fold(one_line(text))
+    with_claims, folded = {f.subject for f in findings.values()}, fold(one_line(text))
+    named = (subject for key, subject in subjects.items() if key in with_claims)
+    skipped = {number: note.value.skipped for number, note in notes.items() if note.value.skipped}
     return Findings(
-        subjects=tuple(
-            _with_aliases(s, book, folded) for k, s in subjects.items() if k in with_claims
-        ),
+        subjects=tuple(_with_aliases(subject, book, folded) for subject in named),
         findings=tuple(sorted(findings.values(), key=lambda finding: finding.unit)),
-        left_out=tuple(
-            Remark(lines[n], s.value.skipped) for n, s in notes.items() if s.value.skipped
-        ),
+        left_out=tuple(Remark(book.units[n].block.first, why) for n, why in skipped.items()),
         written_back=written_back,
         is_complete=not book.unanswered,
         is_started=bool(notes or subjects) or not book.unanswered,
     )
+
+
+def _add(findings: dict[str, Finding], finding: Finding) -> None:
+    # A source may say the same thing twice.
+    claim = new_id("", finding.id, findings)
+    findings[claim] = replace(finding, id=claim)
 
 
 def _write_back(
@@ -121,17 +120,14 @@ def _write_back(
     """Each joins the claim before it, and replaces those there that rest on a part of it."""
     done = []
     for unit in book.units if wanted and findings else ():
+        under, at = unit.nearest_heading, unit.number
         for passage in (p for p in unit.block.passages if p.key in wanted):
             near = min(
                 findings.values(),
-                key=lambda f: (
-                    f.claim.under != nearest_heading(book.units, unit),
-                    f.unit > unit.number,
-                    abs(f.unit - unit.number),
-                ),
+                key=lambda f: (f.claim.under != under, f.unit > at, abs(f.unit - at)),
             )
             is_prose = unit.role == "text" and not passage.is_code and unit.block.kind != "table"
-            topic = near.topic if near.claim.under == nearest_heading(book.units, unit) else None
+            topic = near.topic if near.claim.under == under else None
             said = Statement(near.subject, near.section, topic, quote=passage.quote * is_prose)
             added = _finding(book, unit, said, draft)
             whole = "".join(each.quote for each in added.claim.block.passages)
@@ -139,8 +135,7 @@ def _write_back(
                 is_part = all(p.quote in whole for p in own.claim.block.passages)
                 if is_part and own.subject == near.subject:
                     del findings[own.id]
-            claim = new_id("", added.id, findings)
-            findings[claim] = replace(added, id=claim)
+            _add(findings, added)
             done.append(passage.key)
     return tuple(done)
 
@@ -162,9 +157,9 @@ def _live_subjects(book: Notebook) -> dict[str, Subject]:
         # Every block that it had was edited. Their quotes stand in, on the page that it had.
         noted = [n for reply in book.stored for n in reply.value.blocks if n.statements]
         latest = [s.subject for note in noted[-1:] for s in note.statements]
-        keys = [key for key in latest if key in book.subjects][:1] or list(book.subjects)[
-            : bool(used)
-        ]
+        keys = [key for key in latest if key in book.subjects][:1]
+        if used and not keys:
+            keys = list(book.subjects)[:1]
     return {key: book.subjects[key].value for key in keys[: book.most_subjects]}
 
 
@@ -188,7 +183,7 @@ def _statements(book: Notebook, subjects: dict[str, Subject]) -> Iterator[tuple[
 
 
 def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> Finding:
-    under = nearest_heading(book.units, unit)
+    under = unit.nearest_heading
     claim = Claim(book.source, under, unit.block)
     refs = [(Target.of(r), plain_text(without_refs(r.label))) for r in refs_in(unit.block.parts)]
     case, stand_in = "", None
@@ -231,12 +226,8 @@ def _restated(claim: Claim, unit: Unit, text: str, span: Span, draft: Draft) -> 
     passage = Passage(first, last, quote, shown, context=context)
     parts = _with_web_links(markdown, unit.block)
     block = Block("paragraph", passage.first, passage.last, parts, (passage,), marked=tuple(marked))
-    return replace(
-        claim,
-        block=block,
-        is_restated=True,
-        quoted="" if has_same_words(quoted, passage.text) else quoted,
-    )
+    quoted = "" if has_same_words(quoted, passage.text) else quoted
+    return replace(claim, block=block, is_restated=True, quoted=quoted)
 
 
 def _with_web_links(markdown: str, block: Block) -> Parts:
@@ -257,22 +248,16 @@ def _context(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
     """The sentences of other blocks that gave it words which its own block and headings lack."""
     stems = content_stems(plain_text(statement.text)) if statement.leans_on else set()
     stems -= held_by(f"{unit.text}\n{book.headings(unit)}", stems)
-    for other in sorted(
-        (book.nearest(k, unit) for k in statement.leans_on), key=lambda u: u.number
-    ):
+    others = (book.nearest(key, unit) for key in statement.leans_on)
+    for other in sorted(others, key=lambda other: other.number):
         giving = [s for s in split_sentences(other.text) if held_by(s, stems)]
         is_absorbed = other.number in book.notes and book.notes[other.number].value.is_absorbed
         quote = other.text if is_absorbed else " … ".join(giving)
         if other.role == "text" and (span := find_quote(quote, other.text)):
             span, place = source_span(other, span, draft)
-            lines = draft.lines_of(place)
-            under = nearest_heading(book.units, other)
-            yield Claim(
-                book.source,
-                under,
-                Block("paragraph", *lines, ()),
-                quoted=_as_seen(other.text, span),
-            )
+            block = Block("paragraph", *draft.lines_of(place), ())
+            quoted = _as_seen(other.text, span)
+            yield Claim(book.source, other.nearest_heading, block, quoted=quoted)
 
 
 def _as_written(markdown: str, span: Span) -> str:

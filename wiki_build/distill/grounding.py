@@ -1,12 +1,13 @@
 """Checking the writer's reply about a source. Only what code can place in that source is kept."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import chain
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from wiki_build.distill.groups import forms_of
+from wiki_build.distill.names import forms_of
 from wiki_build.distill.notes import (
     BlockNote,
     Notebook,
@@ -26,7 +27,7 @@ from wiki_build.distill.quotes import (
     tokens_of,
     words_from,
 )
-from wiki_build.distill.units import Row, Unit, nearest_heading, quote_of, restated_by, runs_of
+from wiki_build.distill.units import Row, Unit, quote_of, restated_by, runs_of
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.pages.titles import tidy
 from wiki_build.settings import PageType
@@ -78,11 +79,9 @@ class Grounder:
         rows: Mapping[int, Row],
         file_title: str,
     ) -> None:
-        self._book = book
-        self._types = types
-        self._room = room
-        self._rows = rows
-        self._file_title = file_title
+        """`room` is how many subjects may be added, and `rows` are what the writer was shown."""
+        self._book, self._types, self._room = book, types, room
+        self._rows, self._file_title = rows, file_title
         self._subjects = {k: known.value for k, known in book.subjects.items() if known.is_current}
         self._new_subjects: list[Subject] = []
 
@@ -105,80 +104,75 @@ class Grounder:
     ) -> tuple[Notes, dict[int, str]]:
         """The notes on the blocks that were answered well, and what is wrong with the others."""
         self.add_subjects(reply.subjects)
-        asked = {unit.number: unit for unit in units}
-        offered = [row for row in self._rows.values() if row.unit.number in asked]
-        statements: dict[int, list[Statement]] = defaultdict(list)
-        # A figure that a claim only draws on is shown where that claim is.
-        figures: dict[int, Statement] = {}
-        parts = [(self._subject(each.name), part) for each in reply.subjects for part in each.parts]
-        for subject, part in parts:
-            for claim in part.claims if self._subjects else ():
-                named = self._named(claim.rows)
-                if not claim.text.strip():
-                    shown = runs_of(named, offered)
-                else:
-                    shown = list(filter(None, [restated_by(claim.text, named, offered)]))
-                for rows in shown:
-                    statement = self._statement(
-                        claim, self._place(part, subject, rows[0].unit), rows
-                    )
-                    statements[rows[0].unit.number].append(statement)
-                for unit in (row.unit for row in named if row.role == "figure"):
-                    figures[unit.number] = self._place(part, subject, unit)
+        statements, figures = self._claims(reply, {unit.number for unit in units})
         skipped = {
             row.unit.number: plain_line(skip.why) or "the writer gave no reason"
             for skip in reply.skipped
             for row in self._named(skip.rows)
         }
-        notes, faults = [], {}
         drawing_on: dict[str, str] = defaultdict(str)
-        for statement in (statement for own in statements.values() for statement in own):
+        for statement in chain(*statements.values()):
             for key in statement.leans_on:
                 drawing_on[key] += f" {statement.text}"
-        for number, unit in asked.items():
+        notes, faults = [], {}
+        for unit in units:
+            number, own = unit.number, statements[unit.number]
             earlier = self._book.note_to_extend(unit)
-            is_answered = statements[number] or number in skipped
-            if earlier and earlier.statements and (is_answered or is_retry):
-                notes.append(self._extended(earlier, unit, statements[number]))
-            elif statements[number]:
-                notes.append(self._note(unit, _joined(unit, statements[number])))
+            if earlier and earlier.statements and (own or number in skipped or is_retry):
+                notes.append(self._extended(earlier, unit, own))
+            elif own:
+                notes.append(self._note(unit, _joined(unit, own)))
             elif _is_taken_in(unit, drawing_on[unit.key]):
                 notes.append(BlockNote(unit.key, self._book.under(unit), is_absorbed=True))
             elif number in skipped:
                 notes.append(BlockNote(unit.key, self._book.under(unit), skipped=skipped[number]))
             elif number in figures:
                 notes.append(self._note(unit, [figures[number]]))
-            else:
-                faults[number] = f"it left out the block at line {unit.block.first}"
-            if number in faults and earlier and is_retry:
+            elif earlier and is_retry:
                 # It was answered before, so a writer with nothing to add holds up no build.
                 notes.append(earlier)
-                del faults[number]
+            else:
+                faults[number] = f"it left out the block at line {unit.block.first}"
         notes = [replace(n, reopened=self._book.reopened.get(n.key, 0)) for n in notes]
         return Notes(self.founded(notes), tuple(notes)), faults
+
+    def _claims(
+        self, reply: DistilReply, asked: Container[int]
+    ) -> tuple[dict[int, list[Statement]], dict[int, Statement]]:
+        """By unit: its statements, and for a figure that a claim draws on, that claim's place."""
+        offered = [row for row in self._rows.values() if row.unit.number in asked]
+        statements, figures = defaultdict(list), {}
+        parts = [(self._subject(each.name), part) for each in reply.subjects for part in each.parts]
+        for subject, part in parts if self._subjects else ():
+            for claim in part.claims:
+                named = self._named(claim.rows)
+                if claim.text.strip():
+                    runs = [restated_by(claim.text, named, offered)]
+                else:
+                    runs = runs_of(named, offered)
+                for rows in filter(None, runs):
+                    whole = self._place(part, subject, rows[0].unit)
+                    statements[rows[0].unit.number].append(self._statement(claim, whole, rows))
+                for unit in (row.unit for row in named if row.role == "figure"):
+                    figures[unit.number] = self._place(part, subject, unit)
+        return statements, figures
 
     def founded(self, notes: Sequence[BlockNote] = ()) -> tuple[Subject, ...]:
         """The new subjects. Each succeeds the outdated one with its name, or most of its blocks."""
         outdated = {k: s.value for k, s in self._book.subjects.items() if not s.is_current}
         earlier = [note for reply in self._book.stored for note in reply.value.blocks]
-        founded = []
+        founded = {subject.key: subject for subject in self._new_subjects}
         for subject in sorted(self._new_subjects, key=lambda new: new.key not in outdated):
             blocks = {n.key for n in notes if any(s.subject == subject.key for s in n.statements)}
             shared = Counter(
                 key for n in earlier if n.key in blocks for key in {s.subject for s in n.statements}
             )
-            alike = (
-                key
-                for key, old in outdated.items()
-                if forms_of(old.names) & forms_of(subject.names)
-            )
+            forms = forms_of(subject.names)
+            alike = (key for key, old in outdated.items() if forms_of(old.names) & forms)
             covering = (key for key, count in shared.most_common() if 2 * count > len(blocks))
-            old = next((key for key in (subject.key, *alike, *covering) if key in outdated), "")
-            founded.append(
-                replace(subject, formerly=outdated.pop(old).identity) if old else subject
-            )
-        order = [subject.key for subject in self._new_subjects]
-        return tuple(sorted(founded, key=lambda subject: order.index(subject.key)))
+            if old := next((k for k in (subject.key, *alike, *covering) if k in outdated), ""):
+                founded[subject.key] = replace(subject, formerly=outdated.pop(old).identity)
+        return tuple(founded.values())
 
     def _subject(self, name: str) -> Subject | None:
         key = subject_key(tidy(plain_line(name)))
@@ -194,7 +188,7 @@ class Grounder:
         section = section_named(part.section, page_type) or page_type.main_section
         topic = tidy(plain_line(part.topic))
         whole = Statement(subject.key if subject else "", section, None)
-        if not topic or loose_key(topic) != loose_key(nearest_heading(self._book.units, unit)):
+        if not topic or loose_key(topic) != loose_key(unit.nearest_heading):
             return replace(whole, topic=topic, topic_taken=self._taken(topic, unit))
         return whole
 

@@ -4,108 +4,26 @@ A newcomer is judged against a whole group and joins it. Groups never join each 
 of near-equals can form, and a group outlives the source that founded it.
 """
 
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from functools import cached_property
 
 from msgspec import Struct
 
 from wiki_build.distill import instructions
 from wiki_build.distill.findings import Finding, Findings
+from wiki_build.distill.names import Form, NameIndex, forms_of, have_other_numbers
 from wiki_build.distill.notes import Subject
 from wiki_build.distill.replies import ReplyKind, Stored
 from wiki_build.hashing import new_id
 from wiki_build.models.prompt import Prompt, Question, Reading, batches
-from wiki_build.pages.wording import Wording
-from wiki_build.text.language import has_unspaced_script, shorten
-from wiki_build.text.markup import loose_key
-from wiki_build.text.words import stem, words
+from wiki_build.text.language import shorten
 
-_IDLE_WORDS = {"the", "a", "an", "ltd", "limited", "inc", "corp", "co", "llc", "gmbh", "plc"}
-_IDLE_ENDING = re.compile("(股份)?(有限)?公司$")
-_BRACKETED = re.compile(r"\(([^()]*)\)")
-_SPELLING_LIKENESS = 0.85
-# A word that more names share says nothing about any two of them.
-_MOST_SHARING = 30
-EQUAL, ALIKE = 2, 1
-
-Form = tuple[str, ...]
 # After so many refusals a subject is not put forward again, though others may still join it.
 _MOST_REFUSALS = 4
-# A segmenter may cut one Chinese word in two.
-_LONGEST_DIFFERENCE = 2
 _EVIDENCE_SIZE = 300
 _BATCH_SIZE = 12_000
-
-
-# Which names are alike enough to ask whether they mean one thing. Likeness alone never merges.
-
-
-def forms_of(names: Iterable[str]) -> set[Form]:
-    """Each name as stems. "热泵 (heat pump)" is also each of its halves."""
-    forms = set()
-    for name in (unicodedata.normalize("NFKC", name) for name in names):
-        for part in (name, _BRACKETED.sub("", name), *_BRACKETED.findall(name)):
-            found = words(_IDLE_ENDING.sub("", part.strip()).replace("_", " "))
-            # "Plan A" keeps its letter.
-            telling = [
-                w for i, w in enumerate(found) if w.lower() not in _IDLE_WORDS or (i and w == "A")
-            ]
-            forms.add(tuple(map(stem, telling or found)))
-    return forms - {()}
-
-
-def have_other_numbers(one: str, other: str) -> bool:
-    """As "Pump 3" and "Pump 4" have, which no verdict can make one."""
-    ours, theirs = (re.findall(r"\d+", unicodedata.normalize("NFKC", n)) for n in (one, other))
-    return bool(ours and theirs) and not (set(ours) <= set(theirs) or set(theirs) <= set(ours))
-
-
-class NameIndex:
-    def __init__(self) -> None:
-        self._bearers: dict[str, list[tuple[str, Form]]] = defaultdict(list)
-
-    def add(self, owner: str, forms: Iterable[Form]) -> None:
-        for form in forms:
-            for key in {_joined(form), *_hints(form)}:
-                self._bearers[key].append((owner, form))
-
-    def like(self, forms: Iterable[Form]) -> dict[str, int]:
-        """The owners of like names, each with EQUAL or ALIKE."""
-        found: dict[str, int] = {}
-        for form in forms:
-            found |= {owner: EQUAL for owner, _ in self._bearers.get(_joined(form), ())}
-            for bearers in (self._bearers.get(hint, []) for hint in _hints(form)):
-                if len({other for _, other in bearers}) <= _MOST_SHARING:
-                    found = {o: ALIKE for o, other in bearers if _are_alike(form, other)} | found
-        return found
-
-
-def _joined(form: Form) -> str:
-    return "=" + stem("".join(form))
-
-
-def _hints(form: Form) -> Iterator[str]:
-    """What like names have in common: their last word, or how they start."""
-    yield f"ends {form[-1]}"
-    yield f"starts {''.join(form)[: 2 if has_unspaced_script(form[0]) else 4]}"
-
-
-@lru_cache(maxsize=2**18)
-def _are_alike(one: Form, other: Form) -> bool:
-    shorter, longer = sorted((one, other), key=len)
-    # "Gauge" may be short for "Tide gauge", and "Foam" for "Foam extension".
-    if shorter in (longer[1:], longer[:-1]):
-        return True
-    return SequenceMatcher(None, "".join(one), "".join(other)).ratio() >= _SPELLING_LIKENESS
-
-
-# The groups, and who joins which.
 
 
 class MergeVerdict(Struct, frozen=True):
@@ -262,73 +180,15 @@ class Grouping:
 
 def _fits(member: Member, others: Sequence[Member]) -> bool:
     """The writer has already told two subjects of one source apart."""
-    names = {other.subject.name for other in others}
-    return all(other.source != member.source for other in others) and not any(
-        have_other_numbers(member.subject.name, name) for name in names
+    return not any(
+        other.source == member.source or have_other_numbers(member.subject.name, other.subject.name)
+        for other in others
     )
 
 
 def _weight(member: Member) -> tuple[int, str]:
     """The one that says most comes first. A path would not do: a move must change nothing."""
     return -len(member.findings), member.id
-
-
-# Pages whose names set them apart, however alike their words are.
-
-
-class _Overlap(NamedTuple):
-    """Two names: how many words they start and end with alike, and what lies between."""
-
-    start: int
-    end: int
-    ours: Form
-    theirs: Form
-
-    @property
-    def is_contrast(self) -> bool:
-        return all(0 < len(rest) <= _LONGEST_DIFFERENCE for rest in (self.ours, self.theirs))
-
-
-def are_counterparts(one: Wording, other: Wording) -> bool:
-    """Two things of one kind: "Pump 3" and "Pump 4", "Draft lease" and "Final lease"."""
-    return _by_title_or_parent(_name_two_of_a_kind, one, other)
-
-
-def are_aspects(one: Wording, other: Wording) -> bool:
-    """Two sides of one thing: "Kiln safety" and "Kiln repair"."""
-    return _by_title_or_parent(_name_two_sides, one, other)
-
-
-def _by_title_or_parent(test: Callable[[str, str], bool], one: Wording, other: Wording) -> bool:
-    return test(one.title, other.title) or test(one.within, other.within)
-
-
-def _name_two_of_a_kind(one: str, other: str) -> bool:
-    if have_other_numbers(one, other):
-        return True
-    overlap = _overlap(one, other)
-    # "Plan A" and "Plan B"; "C" and "C++".
-    is_lettered = all(len(loose_key("".join(rest))) == 1 for rest in (overlap.ours, overlap.theirs))
-    is_lettered &= "".join((*overlap.ours, *overlap.theirs)).isascii()
-    return overlap.is_contrast and (overlap.end > 0 or is_lettered)
-
-
-def _name_two_sides(one: str, other: str) -> bool:
-    overlap = _overlap(one, other)
-    return overlap.is_contrast and overlap.start > 0
-
-
-def _overlap(one: str, other: str) -> _Overlap:
-    ours, theirs = (max(sorted(forms_of([name])), key=len, default=()) for name in (one, other))
-    start = _shared_start(ours, theirs)
-    ours, theirs = ours[start:], theirs[start:]
-    end = _shared_start(ours[::-1], theirs[::-1])
-    return _Overlap(start, end, ours[: len(ours) - end], theirs[: len(theirs) - end])
-
-
-def _shared_start(one: Form, other: Form) -> int:
-    shorter = min(len(one), len(other))
-    return next((i for i in range(shorter) if one[i] != other[i]), shorter)
 
 
 # Asking the writer whether like-named subjects are one.
@@ -344,7 +204,7 @@ class MergeReply(Struct):
 
 
 @dataclass(frozen=True)
-class Merge(Question[Nomination, MergeReply]):
+class MergeQuestion(Question[Nomination, MergeReply]):
     def make_prompt(self) -> Prompt[MergeReply]:
         listed = {m.id: m for item in self.items for m in (item.member, item.group.members[0])}
         numbers = {member: number for number, member in enumerate(listed, start=1)}
@@ -372,9 +232,9 @@ class Merge(Question[Nomination, MergeReply]):
 
 def merge_questions(
     items: Sequence[Nomination], instructions: str, recipe: str, room: int
-) -> list[Merge]:
+) -> list[MergeQuestion]:
     parts = batches(items, lambda _: 2 * _EVIDENCE_SIZE, min(_BATCH_SIZE, room * 0.7))
-    return [Merge(instructions, recipe, part) for part in parts]
+    return [MergeQuestion(instructions, recipe, part) for part in parts]
 
 
 def _evidence(member: Member) -> str:

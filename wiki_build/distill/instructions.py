@@ -1,4 +1,4 @@
-"""The writer's instructions. A change to any of them makes its stored replies outdated."""
+"""The writer's prompts; the judge's are in `judge.py`. A change outdates the stored replies."""
 
 from functools import partial
 
@@ -56,6 +56,11 @@ ON_DEMAND = {
     "type": "\nThe author gave the main subject the `type`, with the `sections`, in the data.",
     "earlier": "\n`earlier` are the names that its subjects had. Keep each that meets these rules.",
 }
+# No part of the recipe: it is said only of reopened blocks, and must outdate no other reply.
+WANTED = (
+    "\nThe wiki's owner wants the rows numbered in `wanted` on its pages, and no claim covers them "
+    "yet. Skip none of them."
+)
 
 _BOUNDARIES = """\
 Find where the topic changes in a text that has no headings. {data}

@@ -10,7 +10,7 @@ from msgspec import Struct
 from wiki_build.distill import instructions
 from wiki_build.distill.quotes import Text, find_quote, tokens_of
 from wiki_build.distill.replies import ReplyKind, Stored
-from wiki_build.distill.units import Unit, heading_words, units_of
+from wiki_build.distill.units import Unit, units_of
 from wiki_build.ingest.parsing.draft import Span
 from wiki_build.ingest.parsing.model import Document
 from wiki_build.settings import PageType
@@ -147,23 +147,11 @@ class Notebook:
     @cached_property
     def notes(self) -> dict[int, Stored[BlockNote]]:
         """By unit number, for the units that have one which holds."""
-        holding = {
-            unit.number: sorted(
-                (note for note in self.earlier_notes(unit) if self._note_holds(note.value, unit)),
-                key=lambda note: (
-                    not note.is_current,
-                    -note.value.reopened,
-                    note.value.under != self.under(unit),
-                ),
-            )
-            for unit in self.units
-        }
-        hosts = (
-            next((n for n in notes if not n.value.is_absorbed), None) for notes in holding.values()
-        )
-        drawn_on = {
-            key for host in hosts if host for s in host.value.statements for key in s.leans_on
-        }
+        holding = {unit.number: self._holding(unit) for unit in self.units}
+        drawn_on: set[str] = set()
+        for notes in holding.values():
+            if host := next((n.value for n in notes if not n.value.is_absorbed), None):
+                drawn_on.update(key for each in host.statements for key in each.leans_on)
         found: dict[int, Stored[BlockNote]] = {}
         for number, notes in holding.items():
             for note in notes:
@@ -192,7 +180,7 @@ class Notebook:
         return min(self._by_text[key], key=lambda other: abs(other.number - unit.number))
 
     def headings(self, unit: Unit) -> str:
-        return heading_words(self.units, unit, self.document.metadata.title)
+        return unit.heading_words(self.document.metadata.title)
 
     def under(self, unit: Unit) -> str:
         return self.units[unit.headings[-1]].key[:8] if unit.headings else ""
@@ -200,6 +188,14 @@ class Notebook:
     def holds(self, statement: Statement, unit: Unit) -> bool:
         is_intact = all(key in self._by_text for key in statement.leans_on)
         return is_intact and self._stands_under(statement.borrowed, unit)
+
+    def _holding(self, unit: Unit) -> list[Stored[BlockNote]]:
+        """The best first."""
+        notes = (note for note in self.earlier_notes(unit) if self._note_holds(note.value, unit))
+        under = self.under(unit)
+        return sorted(
+            notes, key=lambda n: (not n.is_current, -n.value.reopened, n.value.under != under)
+        )
 
     def _note_holds(self, note: BlockNote, unit: Unit) -> bool:
         return self._stands_under(note.borrowed, unit) and all(

@@ -195,9 +195,12 @@ def words_from(text: Text, said: str) -> set[str]:
 
 def invents(said: str, evidence: str) -> bool:
     """Whether it has a figure, a web address or a block of code that its evidence lacks."""
-    literals = (*_ADDRESS.findall(said), *_FENCED.findall(said))
-    has_own_figure = not figures_in(said) <= numbers_in(evidence) or turns_a_sign(said, evidence)
-    return has_own_figure or any(literal.strip() not in evidence for literal in literals)
+    if not figures_in(said) <= numbers_in(evidence) or turns_a_sign(said, evidence):
+        return True
+    # A host's name must end where the evidence's does: example.co is not example.com.
+    hosts = (rf"(?a){re.escape(address)}(?![\w-]|\.\w)" for address in _ADDRESS.findall(said))
+    has_own_code = any(code.strip() not in evidence for code in _FENCED.findall(said))
+    return has_own_code or not all(re.search(host, evidence) for host in hosts)
 
 
 def _phrase(tokens: Iterable[str]) -> str:

@@ -33,8 +33,16 @@ class Unit:
     text: str
     # Equal wherever the words are, however they are wrapped.
     key: str
-    # The headings above it, from the top, by number.
+    # The headings above it, from the top: their numbers, and their words.
     headings: tuple[int, ...]
+    heading_texts: tuple[str, ...]
+
+    @property
+    def nearest_heading(self) -> str:
+        return self.heading_texts[-1] if self.headings else ""
+
+    def heading_words(self, title: str) -> str:
+        return "\n".join([title, *self.heading_texts])
 
 
 def units_of(document: Document) -> list[Unit]:
@@ -48,22 +56,14 @@ def units_of(document: Document) -> list[Unit]:
             role = _role(block)
             if block.kind != "code":
                 text = as_read(text, keeps_struck=role == "heading" or not block.passages)
-            text = text.strip()
-            text = text or " ".join(ref.target[:80] for ref in refs_in(block.parts))
+            text = text.strip() or " ".join(ref.target[:80] for ref in refs_in(block.parts))
             if role == "figure" and block.kind in ("paragraph", "caption") and refs_in(block.parts):
                 text = f"(image) {text}"
             key = digest_text(one_line(text))[:16]
-            units.append(Unit(len(units), position, block, role, text, key, above))
+            headings = tuple(units[number].block.text for number in above)
+            units.append(Unit(len(units), position, block, role, text, key, above, headings))
             above += (len(units) - 1,) if role == "heading" else ()
     return units
-
-
-def heading_words(units: Sequence[Unit], unit: Unit, title: str) -> str:
-    return "\n".join([title, *(units[number].block.text for number in unit.headings)])
-
-
-def nearest_heading(units: Sequence[Unit], unit: Unit) -> str:
-    return units[unit.headings[-1]].block.text if unit.headings else ""
 
 
 def block_span(block: Block, draft: Draft) -> Span:
@@ -160,13 +160,13 @@ def restated_by(text: str, named: Sequence[Row], asked: Sequence[Row]) -> list[R
     def held(rows: Iterable[Row]) -> int:
         return len(held_by(" ".join(row.text for row in rows), stems))
 
-    own = [row for row in named if row in asked]
     # An earlier sentence that is named after the others is only drawn on.
-    blocks = (
-        [row for row in own if row.unit is first.unit and asked.index(row) >= asked.index(first)]
-        for first in _first_of_each_block(own)
-    )
-    rows = max(blocks, key=lambda rows: (bool(rows[0].span), held(rows)), default=[])
+    blocks: dict[int, list[Row]] = {}
+    for row in (row for row in named if row in asked):
+        block = blocks.setdefault(row.unit.number, [])
+        if not block or asked.index(row) >= asked.index(block[0]):
+            block.append(row)
+    rows = max(blocks.values(), key=lambda rows: (bool(rows[0].span), held(rows)), default=[])
     if 3 * held(rows) < len(stems):
         best = max(asked, key=lambda row: held([row]))
         rows = [best] if held([best]) > max(2, len(stems) / 2, held(named)) else rows
@@ -174,10 +174,3 @@ def restated_by(text: str, named: Sequence[Row], asked: Sequence[Row]) -> list[R
         if held([*rows, row]) - held(rows) >= max(3, len(stems) / 3):
             rows = [*rows, row]
     return rows
-
-
-def _first_of_each_block(rows: Sequence[Row]) -> list[Row]:
-    firsts: dict[int, Row] = {}
-    for row in rows:
-        firsts.setdefault(row.unit.number, row)
-    return list(firsts.values())

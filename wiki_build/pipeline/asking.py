@@ -15,8 +15,7 @@ from wiki_build.distill.distilling import BlockItem, distil_questions, shown
 from wiki_build.distill.groups import Nomination, merge_questions
 from wiki_build.distill.notes import subject_key
 from wiki_build.distill.replies import in_order
-from wiki_build.distill.reviewing import review_questions
-from wiki_build.distill.reviews import QUOTED_VIEW, PageItem
+from wiki_build.distill.reviews import QUOTED_VIEW, PageItem, review_questions
 from wiki_build.engine.database import Database
 from wiki_build.errors import WikiError
 from wiki_build.ingest.paths import is_filed_answer, is_kept_whole

@@ -8,8 +8,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from wiki_build.distill.judge import Brief, Opinion, StagedPage
-from wiki_build.distill.verdicts import Case
+from wiki_build.distill.judge import Brief, Case, Opinion, StagedPage
 from wiki_build.engine.database import Database
 from wiki_build.pages.editing.pieces import parts_of
 from wiki_build.pages.rendering.disk import LOG, is_page

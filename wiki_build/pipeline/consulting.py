@@ -9,16 +9,19 @@ from typing import Literal, TypeVar
 from msgspec.structs import replace
 
 from wiki_build.distill.instructions import recipes_for
-from wiki_build.distill.judge import Brief, Opinion, hearings, rulings_of
-from wiki_build.distill.replies import Refusals, Replies, recipe_order
-from wiki_build.distill.verdicts import (
+from wiki_build.distill.judge import (
     ENTAILMENT,
     JUDGE,
     LOCAL_RULINGS,
+    Brief,
     Case,
+    Opinion,
     Verdicts,
+    hearings,
     judge_recipes,
+    rulings_of,
 )
+from wiki_build.distill.replies import Refusals, Replies, recipe_order
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_value
 from wiki_build.models.asking import Asker, ModelState, estimate

@@ -4,10 +4,16 @@ import math
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 
-from wiki_build.distill import judge, reviewing
+from wiki_build.distill import judge
 from wiki_build.distill.instructions import LINK, REVIEW
-from wiki_build.distill.reviews import LARGEST_VIEW, SUMMARY_VIEW
-from wiki_build.distill.verdicts import INSTRUCTIONS
+from wiki_build.distill.judge import INSTRUCTIONS
+from wiki_build.distill.reviews import (
+    BATCH_SIZE,
+    LARGEST_VIEW,
+    PAGE_REPLY_SIZE,
+    PAGE_SIZE,
+    SUMMARY_VIEW,
+)
 from wiki_build.links.judging import FACE_SIZE, MOST_PAIRS, PAIR_REPLY_SIZE
 from wiki_build.models.prompt import tokens_in
 from wiki_build.settings import LinkSettings
@@ -49,7 +55,7 @@ class Outlook:
     def usage(self, instructions: Mapping[str, str], other_pages: float) -> Usage:
         if not self.linked:
             return Usage()
-        reviews = math.ceil(self.review_size / (0.9 * reviewing.BATCH_SIZE))
+        reviews = math.ceil(self.review_size / (0.9 * BATCH_SIZE))
         pages, pairs = self.linked + other_pages, self._pairs(other_pages)
         links = math.ceil(pairs / MOST_PAIRS)
         faces = min(links * min(pages, _FACES_PER_CALL), pairs + self.linked)
@@ -61,7 +67,7 @@ class Outlook:
             reviews + links,
             round(fixed + self.review_chars - faces * FACE_SIZE * (1 - density)),
             tokens_in(fixed + self.review_size),
-            tokens_in(self.reviewed * reviewing.PAGE_REPLY_SIZE + pairs * PAIR_REPLY_SIZE),
+            tokens_in(self.reviewed * PAGE_REPLY_SIZE + pairs * PAIR_REPLY_SIZE),
         )
 
     def judging(self, other_pages: float) -> Usage:
@@ -103,7 +109,7 @@ def after_reading(asked_size: int, whole_size: int, density: float) -> Outlook:
 
 
 def of_pages(pages: float, size_of_each: float, density: float) -> Outlook:
-    frame = pages * reviewing.PAGE_SIZE
+    frame = pages * PAGE_SIZE
     return Outlook(
         pages, frame + pages * size_of_each, frame + pages * size_of_each * density, pages
     )

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 from wiki_build.distill.boundaries import BOUNDARIES
 from wiki_build.distill.groups import MERGES, Regrouping
 from wiki_build.distill.instructions import instructions_for, recipes_for
+from wiki_build.distill.judge import INSTRUCTIONS, JUDGE, Verdicts, judge_recipes
 from wiki_build.distill.notes import NOTES
 from wiki_build.distill.replies import Refusals, Replies, ReplyKind
 from wiki_build.distill.reviews import REVIEWS
-from wiki_build.distill.verdicts import INSTRUCTIONS, JUDGE, Verdicts, judge_recipes
 from wiki_build.engine.database import Database
 from wiki_build.engine.rules import Input, Rule
 from wiki_build.links.judging import LINK_VERDICTS

@@ -23,9 +23,8 @@ from wiki_build.answering.results import Step, Turn
 from wiki_build.answering.scorer import PageScorer
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.walk import Walk, walk_locally
-from wiki_build.distill.judge import StatementsReply, listed
+from wiki_build.distill.judge import ON_ANSWERS, Case, StatementsReply, listed
 from wiki_build.distill.quotes import invents
-from wiki_build.distill.verdicts import ON_ANSWERS, Case
 from wiki_build.errors import WikiError
 from wiki_build.ingest.paths import is_decision
 from wiki_build.models.channel import BadReplyError

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from wiki_build.distill.articles import article_of
 from wiki_build.distill.findings import Finding
+from wiki_build.distill.judge import Case, claim_case, summary_case, summary_key
 from wiki_build.distill.reviews import Summary
 from wiki_build.distill.units import Unit, units_of
-from wiki_build.distill.verdicts import Case, claim_case, summary_case, summary_key
 from wiki_build.engine.database import Database
 from wiki_build.engine.rules import ONCE
 from wiki_build.ingest.parsing.model import Document, without_refs

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from wiki_build.distill.judge import filed_case
 from wiki_build.distill.quotes import literal_markdown, markdown_of
-from wiki_build.distill.verdicts import filed_case
 from wiki_build.engine.database import Database
 from wiki_build.ingest.parsing.model import Document
 from wiki_build.pages.claims import Filing, Ground, Ruling, Statement

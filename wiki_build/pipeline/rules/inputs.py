@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, cast
 from wiki_build.distill.boundaries import Boundaries
 from wiki_build.distill.findings import Finding
 from wiki_build.distill.groups import MergeVerdict, Regrouping
+from wiki_build.distill.judge import Verdicts
 from wiki_build.distill.notes import Notes
 from wiki_build.distill.replies import Refusals, Reply
 from wiki_build.distill.reviews import Labels, Line, Review, Standing, Summary
-from wiki_build.distill.verdicts import Verdicts
 from wiki_build.engine.database import Database
 from wiki_build.engine.rules import Input, RuleSet
 from wiki_build.ingest.formats import format_of

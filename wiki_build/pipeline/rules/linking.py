@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from wiki_build.distill.judge import Case, reason_key
 from wiki_build.distill.replies import in_order
-from wiki_build.distill.verdicts import Case, reason_key
 from wiki_build.engine.database import Database
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.links.judging import Face, Pair, Verdicts

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from wiki_build.distill.verdicts import Case, Verdict, summary_key
+from wiki_build.distill.judge import Case, Verdict, summary_key
 from wiki_build.engine.database import Database
 from wiki_build.pages.titles import tidy
 from wiki_build.pipeline.rules.inputs import (
