@@ -9,7 +9,7 @@ import dagster as dg
 from assets import current_project
 from assets.recording import PAGE_CHECK, WIKI, asset_key, check_name
 from assets.run import build_in_turn
-from checks.suite import NAMES
+from checks.acceptance import CHECKS
 from wiki_build.models.prompt import batches
 from wiki_build.pipeline.assets import items_of
 from wiki_build.pipeline.consulting import has_new_recipe
@@ -91,8 +91,8 @@ def _specs(by_key: Mapping[dg.AssetKey, AssetRecord]) -> Iterator[dg.AssetSpec]:
 
 def _checks(key: dg.AssetKey) -> Iterator[dg.AssetCheckSpec]:
     if key == WIKI:
-        for number, name in NAMES.items():
-            about = f"Check {number}: {name}."
+        for number, check in CHECKS.items():
+            about = f"Check {number}: {check.name}."
             yield dg.AssetCheckSpec(check_name(number), asset=key, description=about)
     elif key.path[0] == "page":
         yield dg.AssetCheckSpec(PAGE_CHECK, asset=key, description=_ABOUT_CHECK)

@@ -10,7 +10,7 @@ import filelock
 from msgspec.structs import asdict
 
 from assets.internals import Event, log_events, wipe
-from checks.suite import NAMES
+from checks.acceptance import CHECKS
 from wiki_build.hashing import digest_text
 from wiki_build.models.prompt import batches
 from wiki_build.pages.rendering.disk import WikiFolder
@@ -175,7 +175,7 @@ def _preview(text: str) -> str:
 
 
 def check_name(number: int) -> str:
-    return f"{number:02d}_" + "_".join(re.findall(r"\w+", NAMES[number].lower()))
+    return f"{number:02d}_" + "_".join(re.findall(r"\w+", CHECKS[number].name.lower()))
 
 
 def wiki_checks(published: Generation) -> Iterator[dg.AssetCheckEvaluation]:

@@ -14,7 +14,7 @@ from assets.internals import log_events
 from assets.recording import WIKI, record
 from assets.workers import workers_for
 from checks.acceptance import Rules
-from checks.health.summary import summarise
+from checks.health.examination import summarise
 from wiki_build.errors import WikiError
 from wiki_build.learning.exports.refreshing import refresh_bundles
 from wiki_build.pipeline.assets import mark_unrecorded, problems_of

@@ -1,1 +1,1 @@
-"""Checks on a published wiki."""
+"""Checks on a wiki. `acceptance.py` lists the ten that every build must pass."""

@@ -1,79 +1,72 @@
-"""The ten checks, on what a build would publish and on the wiki as it is on disk."""
+"""The ten checks, on what a build would publish and on the wiki as it is on disk.
 
-from collections.abc import Collection, Iterator
+To add one, write a function that yields facts, and give it a row in `CHECKS`.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checks.evidence import OnDisk, Staged, Written
-from checks.rules.form import field_facts, name_facts, provenance_facts, section_facts
-from checks.rules.links import link_facts
-from checks.rules.listings import index_facts, index_files, log_facts
-from checks.rules.loss import loss_in_build, loss_on_disk
-from checks.rules.stamps import stamps_on_disk, stamps_staged, stamps_written
-from checks.rules.support import support_facts
-from checks.suite import Fact, verdicts
-from wiki_build.errors import WikiError
-from wiki_build.pages.rendering.disk import INDEX, LOG
+from checks import form, links, listings, loss, stamps, support
+from checks.evidence import Evidence, OnDisk, Staged, Written
+from checks.reading.page import Page
+from checks.suite import Fact, unexpected_rows
 from wiki_build.pipeline.draft import Draft
 from wiki_build.project import Project
 from wiki_build.store.ledger import open_ledger
-from wiki_build.store.records import CheckResult
+from wiki_build.store.records import CheckResult, Failure
 
-# A page that has been read takes a hundred times its size.
-_AT_ONCE = 500
+# Facts are validated in tables of about this length, which bounds the memory.
+_MOST_FACTS = 50_000
 
 
-# On what a build would publish, and on what it has just written.
+class Check(NamedTuple):
+    name: str
+    # The facts about one page, both in a build and in `wiki check`.
+    page: Callable[[Evidence, Page], Iterable[Fact]] | None = None
+    # Those about the whole wiki: before a build writes, after that, and in `wiki check`.
+    staged: Callable[[Staged], Iterable[Fact]] | None = None
+    written: Callable[[Written], Iterable[Fact]] | None = None
+    on_disk: Callable[[OnDisk], Iterable[Fact]] | None = None
+
+
+CHECKS = {
+    1: Check("statements are supported", support.facts),
+    2: Check("front matter is complete", form.fields, on_disk=form.fields_of_moved_pages),
+    3: Check("sections follow the type", form.sections),
+    4: Check("sources are listed and dated", form.sources),
+    5: Check("file names are safe", staged=form.names_staged, on_disk=form.names_on_disk),
+    6: Check("links lead somewhere", links.in_page, on_disk=links.in_index),
+    7: Check(
+        "sources are stamped and intact",
+        staged=stamps.staged,
+        written=stamps.written,
+        on_disk=stamps.on_disk,
+    ),
+    8: Check(
+        "the index lists each page",
+        staged=listings.index,
+        written=listings.index_written,
+        on_disk=listings.index,
+    ),
+    9: Check(
+        "the log is in order", staged=listings.log, written=listings.log, on_disk=listings.log
+    ),
+    10: Check("nothing was lost", loss.in_page, staged=loss.staged, on_disk=loss.on_disk),
+}
 
 
 class Rules:
     def inspect(self, draft: Draft, pages: Collection[str]) -> list[CheckResult]:
         staged = Staged(draft, pages)
-        of_the_whole = {
-            7: stamps_staged(draft),
-            8: index_facts(staged),
-            9: _log_facts(staged),
-            10: loss_in_build(staged),
-        }
-        paths = sorted(staged.page_paths)
-        parts = [paths[start : start + _AT_ONCE] for start in range(0, len(paths), _AT_ONCE)]
-        tables = (_page_facts(staged.reading(part)) for part in parts[1:])
-        first = _page_facts(staged.reading(parts[0] if parts else ())) | of_the_whole
-        return verdicts(first, draft.build.settings, tables)
+        facts = {n: check.staged(staged) if check.staged else () for n, check in CHECKS.items()}
+        return _results(staged, facts)
 
     def confirm(self, draft: Draft) -> list[CheckResult]:
         written = Written(draft)
-        # The index is left as it is while it lists pages whose sources wait for the writer.
-        is_index_spared = draft.sources.unstarted and draft.sources.spared_pages
-        facts = {
-            7: stamps_written(draft),
-            8: iter(()) if is_index_spared else index_facts(written),
-            9: _log_facts(written),
-        }
-        return verdicts(facts, draft.build.settings)
-
-
-def _page_facts(staged: Staged) -> dict[int, Iterator[Fact]]:
-    draft = staged.draft
-    return {
-        1: support_facts(staged),
-        2: field_facts(staged.pages, draft.build.settings.page_types),
-        3: section_facts(staged),
-        4: provenance_facts(staged),
-        5: name_facts(staged.pages, draft.files),
-        6: link_facts(staged, ()),
-    }
-
-
-def _log_facts(staged: Staged) -> Iterator[Fact]:
-    draft = staged.draft
-    earlier = draft.build.ledger.log.all()
-    entries = list({**earlier, **draft.log_entries}.values())
-    return log_facts(staged.wiki_text(LOG), entries, len(entries) - len(earlier))
-
-
-# On the wiki as it is on disk. Nothing is written, and no model is asked.
+        return _results(written, {n: c.written(written) for n, c in CHECKS.items() if c.written})
 
 
 class CheckReport(Struct):
@@ -86,34 +79,44 @@ class CheckReport(Struct):
 
 
 def check_wiki(project: Project) -> CheckReport:
-    if not project.wiki.is_dir():
-        raise _no_wiki(project)
+    """Nothing is written, and no model is asked."""
     with open_ledger(project.ledger_file, snapshot=True) as ledger:
         disk = OnDisk(project, ledger)
-        if not (disk.has_ledger or disk.page_paths or INDEX in disk.wiki_files):
-            raise _no_wiki(project)
-        pages = [*disk.pages, *disk.moved_pages]
-        recorded = list(ledger.log.all().values()) if disk.has_ledger else None
-        facts = {
-            1: support_facts(disk),
-            2: field_facts(pages, project.settings.page_types),
-            3: section_facts(disk),
-            4: provenance_facts(disk),
-            5: name_facts(pages, [page.path for page in pages]),
-            6: link_facts(disk, index_files(disk)),
-            7: stamps_on_disk(disk),
-            8: index_facts(disk),
-            9: log_facts(disk.wiki_text(LOG), recorded),
-            10: loss_on_disk(disk),
-        }
-        results = verdicts(facts, project.settings)
+        results = check_disk(disk)
     generation = disk.survey.published
     reasons = {check.number: check.judge for check in generation.checks}
     checks = [replace(check, judge=reasons.get(check.number, "")) for check in results]
-    return CheckReport(
-        all(check.passed for check in checks), checks, generation.judged_by, disk.has_ledger
-    )
+    ok = all(check.passed for check in checks)
+    return CheckReport(ok, checks, generation.judged_by, disk.has_ledger)
 
 
-def _no_wiki(project: Project) -> WikiError:
-    return WikiError(f"There is no wiki in {project.root} to check. Run `wiki build` first.")
+def check_disk(disk: OnDisk) -> list[CheckResult]:
+    return _results(disk, {n: c.on_disk(disk) if c.on_disk else () for n, c in CHECKS.items()})
+
+
+def _results(evidence: Evidence, of_wiki: Mapping[int, Iterable[Fact]]) -> list[CheckResult]:
+    """Of the checks in `of_wiki`, which has their facts about the whole."""
+    failures: dict[int, set[Failure]] = {number: set() for number in of_wiki}
+    for table in _tables(evidence, of_wiki):
+        for row in unexpected_rows([fact for _, fact in table], evidence.settings.page_types):
+            number, fact = table[row]
+            failures[number].add(fact.failure)
+    return [
+        CheckResult(number, CHECKS[number].name, not found, tuple(sorted(found)))
+        for number, found in failures.items()
+    ]
+
+
+def _tables(
+    evidence: Evidence, of_wiki: Mapping[int, Iterable[Fact]]
+) -> Iterator[list[tuple[int, Fact]]]:
+    """The facts about the whole share one, since a value is unique only within its table."""
+    table = [(number, fact) for number, facts in of_wiki.items() for fact in facts]
+    for page in evidence.pages:
+        if len(table) > _MOST_FACTS:
+            yield table
+            table = []
+        for number, check in CHECKS.items():
+            if check.page:
+                table += [(number, fact) for fact in check.page(evidence, page)]
+    yield table

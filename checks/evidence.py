@@ -1,22 +1,26 @@
 """What the checks look at: the wiki on disk, or the one that a build has staged."""
 
-import copy
+import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property, lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
+from checks.reading.markdown import ingest_dates
 from checks.reading.page import Page
+from checks.reading.source import Anchors, SourceWords
 from wiki_build.engine.results import published_result
+from wiki_build.errors import WikiError
 from wiki_build.ingest.converters.cache import text_on_disk
 from wiki_build.ingest.formats import syntax_of
 from wiki_build.ingest.paths import is_figure
 from wiki_build.ingest.switches import without_marker
 from wiki_build.pages.editing.notes import Note, load_notes
-from wiki_build.pages.rendering.disk import INDEX, PAGES_JSON, WikiFolder, is_page
+from wiki_build.pages.rendering.disk import INDEX, LOG, PAGES_JSON, WikiFolder, is_page
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.rules.composing import card_of
 from wiki_build.pipeline.rules.inputs import OWN
@@ -24,6 +28,10 @@ from wiki_build.pipeline.rules.rendering import listing_of, page_of
 from wiki_build.pipeline.survey import Request, take_survey
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.store.ledger import Ledger
+from wiki_build.text.language import fold
+
+# A page that has been read takes a hundred times its size.
+_MOST_KEPT = 500
 
 
 class Listed(Struct, frozen=True):
@@ -52,35 +60,35 @@ class PassedIndex(NamedTuple):
 
 
 class Evidence(ABC):
-    project: Project
-    # The files under wiki/, and the pages among them that are to be read whole.
+    # The files under wiki/, and the pages among them that are to be checked.
     wiki_files: Collection[str]
     page_paths: Collection[str]
     # The sources and the files beside them, from the project's root.
     source_files: Collection[str]
     # By the page's path.
     notes: Mapping[str, Note]
-    # By source; None without a ledger.
-    ingested: Mapping[str, str] | None
+    # By source, the date. Without a ledger, it is what the pages that nobody has edited say.
+    ingested: Mapping[str, str]
+    has_ledger = True
+    # The entries that the log should have, the oldest first, and how many of the last are new.
+    log_entries: Sequence[str]
+    new_entries = 0
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, most_kept: int | None) -> None:
+        """`most_kept` is how many pages or sources may stay in memory once they are read."""
         self.project, self.settings = project, project.settings
-        self._pages: dict[str, Page] = {}
-        self._lines: dict[str, list[str] | None] = {}
+        self.page = lru_cache(most_kept)(self._read_page)
+        self.anchors = lru_cache(most_kept)(self._read_anchors)
+        self.exists = cache(self._exists)
+        # The sources as they are, and as they were when the pages were made from them.
+        self.words = SourceWords(partial(self._unmarked, self.source_text), most_kept)
+        self.built_words = SourceWords(partial(self._unmarked, self.built_source_text), most_kept)
 
     @abstractmethod
     def wiki_text(self, path: str) -> str | None: ...
 
     @abstractmethod
     def source_text(self, path: str) -> str | None: ...
-
-    @abstractmethod
-    def built_source_text(self, path: str) -> str | None:
-        """The text that the pages were made from, if that is known."""
-
-    @abstractmethod
-    def published(self, page: Page) -> Page | None:
-        """The version that a build accepted: the page itself, an earlier one, or none known."""
 
     @abstractmethod
     def without_edits(self, path: str) -> str:
@@ -92,36 +100,40 @@ class Evidence(ABC):
     @abstractmethod
     def is_distilled(self, page: Page) -> bool: ...
 
-    @property
+    def built_source_text(self, path: str) -> str | None:
+        """The text that the pages were made from, if that is known."""
+        return self.source_text(path)
+
+    def published(self, page: Page) -> Page | None:
+        """The version that a build accepted: the page itself, an earlier one, or none known."""
+        return page
+
     def passed_index(self) -> PassedIndex | None:
         return None
+
+    @property
+    def pages(self) -> Iterable[Page]:
+        return map(self.page, sorted(self.page_paths))
 
     @cached_property
     def listed(self) -> dict[str, Listed] | None:
         """None if the list of pages is missing or damaged."""
         return listed_in(self.wiki_text(PAGES_JSON))
 
-    @property
-    def pages(self) -> Iterable[Page]:
-        return map(self.page, sorted(self.page_paths))
+    @cached_property
+    def logged_dates(self) -> dict[str, str]:
+        return ingest_dates(self.wiki_text(LOG) or "")
 
-    def page(self, path: str) -> Page:
-        if path not in self._pages:
-            text, note = self.wiki_text(path) or "", self.notes.get(path)
-            self._pages[path] = Page(path, text, note, self.without_edits(path) if note else "")
-        return self._pages[path]
+    @cached_property
+    def files_by_name(self) -> dict[str, list[str]]:
+        """From the project's root, the wiki's first."""
+        paths = defaultdict(list)
+        pages = (f"{WIKI_FOLDER}/{path}" for path in self.wiki_files)
+        for path in (*sorted(pages), *sorted(self.source_files)):
+            paths[fold(posixpath.basename(path))].append(path)
+        return paths
 
-    def source_lines(self, path: str) -> list[str] | None:
-        if path not in self._lines:
-            text = self.unmarked(path, self.source_text(path))
-            self._lines[path] = None if text is None else text.removesuffix("\n").split("\n")
-        return self._lines[path]
-
-    def unmarked(self, path: str, text: str | None) -> str | None:
-        """A source's text without the gate's marker, which a cited list may have in its midst."""
-        return text and without_marker(text, self.settings.gate.marker, syntax_of(path))
-
-    def exists(self, path: str) -> bool:
+    def _exists(self, path: str) -> bool:
         """`path` starts at the project."""
         inside = path.removeprefix(f"{WIKI_FOLDER}/")
         if inside != path and path.endswith(".md"):
@@ -131,11 +143,32 @@ class Evidence(ABC):
         except (OSError, ValueError):
             return False
 
+    def _read_page(self, path: str) -> Page:
+        text, note = self.wiki_text(path) or "", self.notes.get(path)
+        return Page(path, text, note, self.without_edits(path) if note else "")
 
-# The wiki as a build is about to publish it.
+    def _read_anchors(self, path: str) -> Anchors | None:
+        inside = path.removeprefix(f"{WIKI_FOLDER}/")
+        text = self.source_text(path) if inside == path else self.wiki_text(inside)
+        if text is None:
+            return None
+        # A person's change to a heading must not hold back the pages that link to it.
+        if inside in self.notes:
+            struck = (piece.text for piece in self.page(inside).struck)
+            text = "\n\n".join([text, self.without_edits(inside), *struck])
+        return Anchors(text)
+
+    def _unmarked(self, text_of: Callable[[str], str | None], path: str) -> str | None:
+        """A source's text without the gate's marker, which a cited list may have in its midst."""
+        text = text_of(path)
+        return text and without_marker(text, self.settings.gate.marker, syntax_of(path))
+
+
 class Staged(Evidence):
+    """The wiki as a build is about to publish it. The judge has ruled on what a model wrote."""
+
     def __init__(self, draft: Draft, pages: Collection[str]) -> None:
-        super().__init__(draft.build.project)
+        super().__init__(draft.build.project, _MOST_KEPT)
         self.draft, self._files = draft, draft.files
         records, own = draft.pages, draft.db.all(OWN)
         self.page_paths = {path for path in pages if self._files.pages[path] not in own}
@@ -146,17 +179,14 @@ class Staged(Evidence):
         self.source_files = self._ids.keys() | draft.build.survey.scan.attachments
         self.notes = {records[p].path: n for p, n in draft.edits.notes.items() if p in records}
         self.ingested = {record.path: record.ingested for record in draft.sources.live.values()}
+        earlier = draft.build.ledger.log.all()
+        self.log_entries = list({**earlier, **draft.log_entries}.values())
+        self.new_entries = len(self.log_entries) - len(earlier)
 
-    def reading(self, pages: Collection[str]) -> "Staged":
-        """The same, of which only these pages are read whole."""
-        part = copy.copy(self)
-        part.page_paths, part._pages, part._lines = pages, {}, {}
-        return part
-
-    def exists(self, path: str) -> bool:
+    def _exists(self, path: str) -> bool:
         if is_figure(path):
             return path.removeprefix(f"{WIKI_FOLDER}/") in self.draft.figures
-        return super().exists(path)
+        return super()._exists(path)
 
     def wiki_text(self, path: str) -> str | None:
         if path in self._files:
@@ -166,14 +196,6 @@ class Staged(Evidence):
     def source_text(self, path: str) -> str | None:
         return self.draft.sources.text_of(self._ids[path]) if path in self._ids else None
 
-    def built_source_text(self, path: str) -> str | None:
-        return self.source_text(path)
-
-    def published(self, page: Page) -> Page:
-        """The judge has ruled on what a model wrote in it."""
-        return page
-
-    @property
     def passed_index(self) -> PassedIndex | None:
         db, published = self.draft.db, self.draft.build.survey.published
         if published.held or not all(check.passed for check in published.checks):
@@ -224,26 +246,33 @@ class Written(Staged):
         return self.draft.build.wiki.text(path) if path in self.wiki_files else None
 
 
-# The wiki and its sources as they are on disk, with the ledger if there is one.
 class OnDisk(Evidence):
+    """The wiki and its sources as they are on disk, with the ledger if there is one."""
+
     def __init__(self, project: Project, ledger: Ledger) -> None:
-        super().__init__(project)
+        super().__init__(project, most_kept=None)
+        no_wiki = WikiError(f"There is no wiki in {project.root} to check. Run `wiki build` first.")
+        if not project.wiki.is_dir():
+            raise no_wiki
         self.ledger = ledger
         self._texts: dict[str, str | None] = {}
         self.survey = take_survey(project, ledger, Request(allow_empty=True))
         self.has_ledger = bool(self.survey.published.number)
         self.sources = {s.path: s for s in ledger.sources.all().values() if not s.removed}
         self._records = {record.path: record for record in ledger.pages.all().values()}
-        self._folder = WikiFolder(project.wiki)
+        self.folder = WikiFolder(project.wiki)
         self.wiki_files = self.survey.wiki_files
+        self.page_paths = [path for path in self.wiki_files if self._is_built(path)]
+        if not (self.has_ledger or self.page_paths or INDEX in self.wiki_files):
+            raise no_wiki
         self.source_files = self.survey.scan.documents.keys() | self.survey.scan.attachments
         self.notes = {note.page: note for note in load_notes(project)}
-        self.ingested = (
-            {path: record.ingested for path, record in self.sources.items()}
-            if self.has_ledger
-            else None
-        )
-        self.page_paths = [path for path in self.wiki_files if self._is_built(path)]
+        self.log_entries = list(ledger.log.all().values())
+        if self.has_ledger:
+            self.ingested = {path: record.ingested for path, record in self.sources.items()}
+        else:
+            sealed = (page for page in self.pages if self.is_sealed(page.path))
+            self.ingested = {row.source: row.date for page in sealed for row in page.source_rows}
 
     @cached_property
     def listed(self) -> dict[str, Listed] | None:
@@ -260,11 +289,11 @@ class OnDisk(Evidence):
         """Pages that a person has renamed or moved since the last build."""
         titles = [row.title for row in self.missing_pages]
         others = set(self.wiki_files if titles else ()) - {*self.page_paths, *(self.listed or ())}
-        pages = (self.page(p) for p in sorted(others) if is_page(p) and self._folder.seal(p))
-        return [page for page in pages if (page.fields or {}).get("title") in titles]
+        pages = (self.page(p) for p in sorted(others) if is_page(p) and self.folder.seal(p))
+        return [page for page in pages if page.field("title") in titles]
 
     def wiki_text(self, path: str) -> str | None:
-        return self._folder.text(path) if path in self.wiki_files else None
+        return self.folder.text(path) if path in self.wiki_files else None
 
     def source_text(self, path: str) -> str | None:
         if path not in self._texts:
@@ -296,13 +325,13 @@ class OnDisk(Evidence):
         return self.settings.mode == "distill" or bool(page.quotes)
 
     def is_sealed(self, path: str) -> bool:
-        seal = self._folder.seal(path)
+        seal = self.folder.seal(path)
         return seal is not None and seal.is_intact
 
     def _is_built(self, path: str) -> bool:
         if not is_page(path):
             return False
         if self.listed is None:
-            return self._folder.seal(path) is not None
+            return self.folder.seal(path) is not None
         # A copy's seal is broken, since that covers the path.
         return bool(self.listed[path].sources) if path in self.listed else self.is_sealed(path)

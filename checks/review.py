@@ -41,12 +41,11 @@ def chat_needs(project: Project) -> list[Need]:
 
 
 def _proposed_merges(published: Published) -> Iterator[ReviewItem]:
-    """Only distilled pages can be merged."""
     if not any(page.is_distilled for page in published.pages.values()):
         return
     for duplicate in likely_duplicates(published):
         one, other = published.pages[duplicate.one], published.pages[duplicate.other]
-        if all(page.is_distilled and page.sources for page in (one, other)):
+        if duplicate.can_merge:
             ours, theirs = (published.value(wording_of, p.id).texts("prose") for p in (one, other))
             merged = "\n".join(dict.fromkeys((*ours, *theirs)))
             reason = f"would take in {other.path}: {duplicate.reason}."

@@ -1,15 +1,14 @@
-"""The ten checks' verdicts, from one table of facts that Great Expectations validates once."""
+"""The facts that the checks gather, and the adapter for Great Expectations, which tests them."""
 
 import os
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
-from itertools import chain
 from typing import Any, Literal, NamedTuple
 
+from checks.reading.page import Page
 from wiki_build.errors import WikiError
-from wiki_build.settings import Settings
-from wiki_build.store.records import CheckResult, Failure
+from wiki_build.store.records import Failure
 
 Expected = Literal["equal", "at most", "unique", "known type", "safe name", "date"]
 REBUILD = "Run `wiki build`."
@@ -33,6 +32,10 @@ class Fact(NamedTuple):
     wanted: str | int | None
     # What is reported if it is not as expected.
     failure: Failure
+
+
+def failure_at(page: Page, row: int, reason: str, fix: str = RESTORE) -> Failure:
+    return Failure(page.path, page.line(row), reason, fix)
 
 
 def equal(found: object, wanted: object, failure: Failure) -> Fact:
@@ -69,11 +72,17 @@ def unexpected_rows(facts: Sequence[Fact], page_types: Collection[str]) -> list[
 def _validate(facts: Sequence[Fact], page_types: Collection[str]) -> list[int]:
     load_great_expectations()
     import great_expectations as gx
+    import pandas
 
-    kinds = {fact.expected for fact in facts}
+    kinds, columns = {fact.expected for fact in facts}, {}
+    # A fact fills only the columns of its expectation, which passes over empty cells.
+    for kind in kinds:
+        columns[str(kind)] = [f.found if f.expected == kind else None for f in facts]
+        columns[f"{kind} wanted"] = [f.wanted if f.expected == kind else None for f in facts]
     wanted = [each for kind, each in _expectations(page_types).items() if kind in kinds]
     with _VALIDATING:
-        outcome = _batch(facts, kinds).validate(
+        batch = _batches().get_batch({"dataframe": pandas.DataFrame(columns, dtype=object)})
+        outcome = batch.validate(
             gx.ExpectationSuite("acceptance", expectations=wanted),
             result_format={
                 "result_format": "COMPLETE",
@@ -117,17 +126,6 @@ def _expectations(page_types: Collection[str]) -> dict[Expected, Any]:
     }
 
 
-def _batch(facts: Sequence[Fact], kinds: Collection[Expected]) -> Any:
-    """A fact fills only the columns of its expectation, which passes over empty cells."""
-    import pandas
-
-    columns = {}
-    for kind in kinds:
-        columns[str(kind)] = [f.found if f.expected == kind else None for f in facts]
-        columns[f"{kind} wanted"] = [f.wanted if f.expected == kind else None for f in facts]
-    return _batches().get_batch({"dataframe": pandas.DataFrame(columns, dtype=object)})
-
-
 @cache
 def _batches() -> Any:
     import great_expectations as gx
@@ -141,33 +139,3 @@ def _batches() -> Any:
     context = gx.get_context(mode="ephemeral", project_config=config)
     asset = context.data_sources.add_pandas("wiki").add_dataframe_asset("facts")
     return asset.add_batch_definition_whole_dataframe("all")
-
-
-# By the number of their check.
-Facts = Mapping[int, Iterable[Fact]]
-NAMES = {
-    1: "statements are supported",
-    2: "front matter is complete",
-    3: "sections follow the type",
-    4: "sources are listed and dated",
-    5: "file names are safe",
-    6: "links lead somewhere",
-    7: "sources are stamped and intact",
-    8: "the index lists each page",
-    9: "the log is in order",
-    10: "nothing was lost",
-}
-
-
-def verdicts(facts: Facts, settings: Settings, more: Iterable[Facts] = ()) -> list[CheckResult]:
-    """`more` are further tables for the same checks, each validated on its own."""
-    failures: dict[int, set[Failure]] = {number: set() for number in facts}
-    for table in chain([facts], more):
-        rows = [(number, fact) for number, own in table.items() for fact in own]
-        for position in unexpected_rows([fact for _, fact in rows], settings.page_types):
-            number, fact = rows[position]
-            failures[number].add(fact.failure)
-    return [
-        CheckResult(number, NAMES[number], not found, tuple(sorted(found)))
-        for number, found in sorted(failures.items())
-    ]

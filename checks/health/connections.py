@@ -10,9 +10,9 @@ from urllib.parse import unquote
 
 from checks.evidence import OnDisk
 from checks.health.findings import Finding, Place
+from checks.links import no_target, targets
 from checks.reading.markdown import Markdown
 from checks.reading.page import Page
-from checks.rules.links import link_facts
 from wiki_build.answering.snapshot import Published
 from wiki_build.ingest.formats import FORMATS, is_document
 from wiki_build.ingest.parsing.model import Ref, refs_in
@@ -47,7 +47,6 @@ _ATTACHMENT = re.compile(
     r"|docx?|xlsx?|pptx?)",
     re.IGNORECASE,
 )
-_NO_TARGET = re.compile(r"there is no (.+)\.", re.DOTALL)
 
 
 class Connections:
@@ -58,18 +57,11 @@ class Connections:
 
     def orphans(self) -> Iterator[Finding]:
         listed = {path for paths in self._related.values() for path in paths}
-        for page, record in self._pages.items():
-            if (
-                len(self._pages) > 1
-                and record.path not in listed
-                and not self._has_link_in_text(page)
-            ):
-                yield Finding.at(
-                    Place.in_page(record.path),
-                    "orphan",
-                    "no other page links to it",
-                    "Link to it from a related source or page, then run `wiki build`.",
-                )
+        reason = "no other page links to it"
+        fix = "Link to it from a related source or page, then run `wiki build`."
+        for page, record in self._pages.items() if len(self._pages) > 1 else ():
+            if record.path not in listed and not self._has_link_in_text(page):
+                yield Finding.at(Place.in_page(record.path), "orphan", reason, fix)
 
     def missing_links(self) -> Iterator[Finding]:
         published, reported = self._published, set()
@@ -83,9 +75,8 @@ class Connections:
                 pair = frozenset((page, other))
                 if other == page or pair in reported or fame[other] > _MOST_NAMING:
                     continue
-                is_meant = (
-                    near.get(other, 0) >= _SAME_FIELD or fold(prose[page]).count(fold(name)) > 1
-                )
+                is_near = near.get(other, 0) >= _SAME_FIELD
+                is_meant = is_near or fold(prose[page]).count(fold(name)) > 1
                 if is_meant and not self._are_connected(page, other):
                     reported.add(pair)
                     yield self._missing_link(page, other, name)
@@ -114,14 +105,10 @@ class Connections:
             for claim, passage in published.value(claims_of, page).passages
             if claim.source in record.sources and fold(name) in fold(passage.text)
         ]
-        return Finding.at(
-            Place.in_page(record.path),
-            "missing_link",
-            f"names “{name}”, and neither page links to the other",
-            "Make the name a link where it is written, then run `wiki build`.",
-            Place.in_page(target.path),
-            *places[:1],
-        )
+        reason = f"names “{name}”, and neither page links to the other"
+        fix = "Make the name a link where it is written, then run `wiki build`."
+        others = Place.in_page(target.path), *places[:1]
+        return Finding.at(Place.in_page(record.path), "missing_link", reason, fix, *others)
 
     @cached_property
     def _related(self) -> dict[str, set[str]]:
@@ -208,15 +195,13 @@ def gaps(wanted: Iterable[Wanted]) -> list[Finding]:
 
 
 def wanted_by_sources(published: Published) -> Iterator[Wanted]:
-    generation = published.generation
-    sources = published.source_ids
-    linkable = {}
+    generation, sources, linkable = published.generation, published.source_ids, {}
     for path, source in sorted(sources.items()):
         outline = published.value(outline_of, source)
         # Which page a link leads to is of no interest here, nor whether it waits for approval.
         linkable[path] = LinkableSource(outline, ("",) * len(outline.topics))
     resolver = Resolver(linkable, (), generation.source_folders)
-    described = described_names(published)
+    described = _described_names(published)
 
     def is_wanted(origin: str, target: Target) -> bool:
         subject = _subject(target)
@@ -229,15 +214,15 @@ def wanted_by_sources(published: Published) -> Iterator[Wanted]:
         return is_empty_note or (found.kind == "nowhere" and "run code" not in found.problem)
 
     for path, read in linkable.items():
-        targets = {target for topic in read.outline.topics for target, _ in topic.links}
-        if dead := {target for target in targets if is_wanted(path, target)}:
+        linked = {target for topic in read.outline.topics for target, _ in topic.links}
+        if dead := {target for target in linked if is_wanted(path, target)}:
             for block in published.value(document_of, sources[path]).blocks:
                 for ref in refs_in(block.parts):
                     if Target.of(ref) in dead and (ref.is_wikilink or not ref.is_image):
                         yield Wanted(_subject(Target.of(ref)), Place.in_source(path, ref.line))
 
 
-def described_names(published: Published) -> set[str]:
+def _described_names(published: Published) -> set[str]:
     cards = (published.value(card_of, page) for page in published.pages)
     return {fold(name) for card in cards for name in (card.title, *card.aliases)}
 
@@ -283,39 +268,27 @@ class TypedLink(NamedTuple):
         return "/" in self.target and not self.target.startswith(f"{WIKI_FOLDER}/")
 
 
-def dead_typed_links(published: Published) -> Iterator[TypedLink]:
-    disk = OnDisk(published.project, published.ledger)
-    notes, written = disk.notes, published.ledger.files.all()
+def dead_typed_links(published: Published, disk: OnDisk) -> Iterator[TypedLink]:
+    """Unlike check 6, this reads people's own pages, and their words on the others."""
+    written = published.ledger.files.all()
     records = {r.path: r for r in published.pages.values() if r.origin != "person"}
-
-    def has_typed_words(path: str, digest: str) -> bool:
-        if path in records:
-            return path in notes or digest != written.get(path)
-        # With a seal it is a built page that was moved or copied.
-        return not WikiFolder(published.project.wiki).seal(path)
-
-    # Unlike the check, this reads people's own pages, and their words on the others.
-    disk.notes = {}
-    disk.page_paths = [
-        path
-        for path, digest in disk.survey.wiki_files.items()
-        if is_page(path) and has_typed_words(path, digest)
-    ]
-    built = {
-        path: _names_linked(
-            Page(path, published.value(page_of, records[path].id).text, notes.get(path))
-        )
-        for path in disk.page_paths
-        if path in records
-    }
-    for fact in link_facts(disk, ()):
-        match = _NO_TARGET.fullmatch(fact.failure.reason) if fact.found != fact.wanted else None
-        if match and _name(match[1]) not in built.get(fact.failure.path, ()):
-            yield TypedLink(fact.failure, match[1])
+    for path in sorted(filter(is_page, disk.wiki_files)):
+        built: set[str] = set()
+        if record := records.get(path):
+            if path not in disk.notes and disk.survey.wiki_files[path] == written.get(path):
+                continue
+            text = published.value(page_of, record.id).text
+            built = _names_linked(Page(path, text, disk.notes.get(path)))
+        elif disk.folder.seal(path):
+            continue  # It is a built page that was moved or copied.
+        page = Page(path, disk.wiki_text(path) or "")
+        for row, target, _ in targets(disk, page):
+            if not disk.exists(target) and _name(target) not in built:
+                yield TypedLink(no_target(page, row, target), target)
 
 
 def wanted_by_people(published: Published, links: list[TypedLink]) -> Iterator[Wanted]:
-    described = described_names(published)
+    described = _described_names(published)
     for failure, target in links:
         # A wikilink may name a page by its title.
         if fold(target) not in described:

@@ -22,15 +22,13 @@ STALE_AFTER_DAYS = 90
 def wrong_dates(published: Published) -> Iterator[Finding]:
     wiki, today = WikiFolder(published.project.wiki), published.project.clock().date()
     written = published.ledger.files.all()
-    for record in sorted(published.pages.values(), key=lambda record: record.path):
-        if record.origin == "person":
-            continue
+    for record in (record for record in _by_path(published) if record.origin != "person"):
         recorded = {"created": _date(record.created), "updated": _date(record.updated)}
         is_untouched = wiki.digest(record.path) == written.get(record.path)
         if is_untouched and not any(_errors(recorded, record, today)):
             continue
         page = Page(record.path, wiki.text(record.path))
-        shown = {name: _date((page.fields or {}).get(name)) for name in recorded}
+        shown = {name: _date(page.field(name)) for name in recorded}
         for name, reason in _errors(shown, record, today):
             place = Place.in_page(record.path, page.field_line(name))
             yield Finding.at(place, "wrong_date", reason, _CLOCK if shown == recorded else _RESTORE)
@@ -59,34 +57,32 @@ def _date(value: object) -> date | None:
         return None
 
 
-# Pages that have stood still for long, although their sources have not.
 def stale_pages(published: Published) -> Iterator[Finding]:
+    """Those that have stood still for long, although their sources have not."""
     today = published.project.clock().date()
     ages = {p: (today - date.fromisoformat(r.updated)).days for p, r in published.pages.items()}
-    old = [published.pages[page] for page, age in ages.items() if age >= STALE_AFTER_DAYS]
+    old = [record for record in _by_path(published) if ages[record.id] >= STALE_AFTER_DAYS]
     changes = _changed_sources(published) if old else {}
-    for record in sorted(old, key=lambda record: record.path):
-        changed = {published.source_path(s): changes[s] for s in record.sources if s in changes}
-        if changed:
-            how = " and ".join(f"{path} {verb}" for path, verb in changed.items())
-            yield Finding.at(
-                Place.in_page(record.path),
-                "stale_page",
-                f"was last updated {ages[record.id]} days ago, and {how} since it was built",
-                "Run `wiki build`.",
-            )
+    for record in old:
+        changed = (
+            f"{published.source_path(s)} {changes[s]}" for s in record.sources if s in changes
+        )
+        if how := " and ".join(changed):
+            reason = f"was last updated {ages[record.id]} days ago, and {how} since it was built"
+            yield Finding.at(Place.in_page(record.path), "stale_page", reason, "Run `wiki build`.")
 
 
 def stale_answers(published: Published) -> Iterator[Finding]:
-    for record in sorted(published.pages.values(), key=lambda record: record.path):
+    for record in _by_path(published):
         for note in (s for s in record.sources if is_filed_answer(published.source_path(s))):
             if (filing := published.value(filing_of, note)).is_stale:
-                yield Finding.at(
-                    Place.in_page(record.path),
-                    "stale_answer",
-                    f"has an answer to “{filing.question}” that has lost a premise",
-                    f"Ask again with `--file`, or delete {published.source_path(note)}.",
-                )
+                reason = f"has an answer to “{filing.question}” that has lost a premise"
+                fix = f"Ask again with `--file`, or delete {published.source_path(note)}."
+                yield Finding.at(Place.in_page(record.path), "stale_answer", reason, fix)
+
+
+def _by_path(published: Published) -> list[PageRecord]:
+    return sorted(published.pages.values(), key=lambda record: record.path)
 
 
 def _changed_sources(published: Published) -> dict[str, str]:

@@ -38,9 +38,8 @@ _GLOSSED = re.compile(
 )
 
 
-# Such pages are meant to repeat or to contradict others.
 def is_echo(published: Published, record: PageRecord) -> bool:
-    """A filed answer's own page, or a superseded decision."""
+    """A filed answer's page or a superseded decision, which is meant to repeat or contradict."""
     path = published.source_path(record.source)
     if is_decision(path):
         return is_superseded(path, published.value(outline_of, record.source).tags)
@@ -52,6 +51,8 @@ class Duplicate(Struct, frozen=True):
     one: str
     other: str
     reason: str
+    # Only distilled pages can.
+    can_merge: bool
 
 
 def merge_subject(one: str, other: str) -> str:
@@ -65,11 +66,11 @@ def likely_duplicates(published: Published) -> list[Duplicate]:
     for score, one, other in _near_pairs(published):
         if _are_kin(one, other) or _were_kept_apart(one, other, decisions):
             continue
+        ours, theirs = (published.value(wording_of, page.id) for page in (one, other))
         reason = _evidence(published, one.id, other.id, score)
-        if reason and not are_counterparts(
-            *(published.value(wording_of, p.id) for p in (one, other))
-        ):
-            found.append(Duplicate(one.id, other.id, reason))
+        if reason and not are_counterparts(ours, theirs):
+            can_merge = all(page.is_distilled and page.sources for page in (one, other))
+            found.append(Duplicate(one.id, other.id, reason, can_merge))
     return found
 
 
@@ -77,16 +78,12 @@ def duplicate_findings(published: Published) -> Iterator[Finding]:
     for duplicate in likely_duplicates(published):
         one, other = published.pages[duplicate.one], published.pages[duplicate.other]
         fix = "If they are one, keep the text in one place, then run `wiki build`."
-        if all(page.is_distilled and page.sources for page in (one, other)):
+        if duplicate.can_merge:
             merge = shlex.join(["wiki", "merge", one.path, other.path])
             fix = f"Run `{merge}`, or reject the merge in `wiki review`."
-        yield Finding.at(
-            Place.in_page(other.path),
-            "duplicate",
-            f"may repeat “{published.value(wording_of, one.id).title}”: {duplicate.reason}",
-            fix,
-            Place.in_page(one.path),
-        )
+        reason = f"may repeat “{published.value(wording_of, one.id).title}”: {duplicate.reason}"
+        older, newer = Place.in_page(one.path), Place.in_page(other.path)
+        yield Finding.at(newer, "duplicate", reason, fix, older)
 
 
 def _near_pairs(published: Published) -> Iterator[tuple[int, PageRecord, PageRecord]]:

@@ -1,23 +1,15 @@
 """Examining the wiki as it is on disk and as it was last built, and acting on the report."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from importlib.resources import files
 from urllib.parse import quote
 
 import jinja2
 
-from checks.acceptance import check_wiki
-from checks.health.connections import (
-    Connections,
-    dead_typed_links,
-    gaps,
-    wanted_by_people,
-    wanted_by_sources,
-)
-from checks.health.contradictions import clashing_sentences, disputes
-from checks.health.dates import stale_answers, stale_pages, wrong_dates
-from checks.health.duplicates import duplicate_findings
+from checks.acceptance import check_disk
+from checks.evidence import OnDisk
+from checks.health import connections, contradictions, dates, duplicates
 from checks.health.findings import (
     KINDS,
     Finding,
@@ -27,7 +19,7 @@ from checks.health.findings import (
     counts_in_words,
     faults_in,
 )
-from wiki_build.answering.snapshot import Published
+from wiki_build.answering.snapshot import Published, open_published
 from wiki_build.errors import WikiError
 from wiki_build.files import replacing
 from wiki_build.hashing import digest_value
@@ -59,27 +51,42 @@ def examine(project: Project) -> Health:
         )
 
 
-def _findings(published: Published) -> list[Finding]:
-    checks = check_wiki(published.project).checks
+def summarise(project: Project) -> dict[str, int]:
+    """The counts that follow a build, by kind. They come from the ledger alone."""
+    with open_published(project) as published:
+        # What was held is not on the disk, and is for `wiki review`.
+        checks, held = published.generation.checks, {p.path for p in published.generation.held}
+        staged_only = {f for check in checks for f in check.failures if f.path in held}
+        return count_by_kind([*faults_in(checks, excused=staged_only), *_quick_advice(published)])
+
+
+def _findings(published: Published) -> Iterator[Finding]:
+    disk = OnDisk(published.project, published.ledger)
+    checks = check_disk(disk)
     failures = {failure for check in checks for failure in check.failures}
     typed = [
         link
-        for link in dead_typed_links(published)
+        for link in connections.dead_typed_links(published, disk)
         if not (link.could_be_citation and link.failure in failures)
     ]
-    connections = Connections(published)
-    return [
-        *faults_in(checks, excused={link.failure for link in typed}),
-        *wrong_dates(published),
-        *disputes(published),
-        *clashing_sentences(published),
-        *stale_pages(published),
-        *stale_answers(published),
-        *duplicate_findings(published),
-        *gaps([*wanted_by_sources(published), *wanted_by_people(published, typed)]),
-        *connections.orphans(),
-        *connections.missing_links(),
-    ]
+    yield from faults_in(checks, excused={link.failure for link in typed})
+    yield from _quick_advice(published, connections.wanted_by_people(published, typed))
+    yield from dates.wrong_dates(published)
+    yield from dates.stale_pages(published)
+    yield from contradictions.clashing_sentences(published)
+
+
+def _quick_advice(
+    published: Published, typed: Iterable[connections.Wanted] = ()
+) -> Iterator[Finding]:
+    """What is quick enough for every build. Comparing all sentences is not."""
+    yield from contradictions.disputes(published)
+    yield from dates.stale_answers(published)
+    yield from duplicates.duplicate_findings(published)
+    yield from connections.gaps([*connections.wanted_by_sources(published), *typed])
+    links = connections.Connections(published)
+    yield from links.orphans()
+    yield from links.missing_links()
 
 
 # The report as one HTML file, which needs no other.

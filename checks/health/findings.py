@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -11,22 +11,8 @@ from wiki_build.project import WIKI_FOLDER
 from wiki_build.store.records import CheckResult, Failure
 from wiki_build.text.phrases import counted
 
-Kind = Literal[
-    "broken_link", "missing_field", "format_drift", "wrong_date", "not_in_index",
-    "contradiction", "stale_page", "stale_answer", "duplicate", "undescribed", "orphan",
-    "missing_link",
-]  # fmt: skip
-_KIND_BY_CHECK: dict[int, Kind] = {
-    2: "missing_field",
-    3: "format_drift",
-    4: "format_drift",
-    5: "format_drift",
-    6: "broken_link",
-    8: "not_in_index",
-}
 
-
-class About(NamedTuple):
+class Kind(NamedTuple):
     one: str
     several: str
     # A fault is the build's own output gone wrong. The rest is advice.
@@ -38,19 +24,27 @@ class About(NamedTuple):
 
 
 # In the order in which they are shown.
-KINDS: dict[str, About] = {
-    "broken_link": About("broken link or citation", "broken links and citations", True),
-    "missing_field": About("missing or wrong field", "missing or wrong fields", True),
-    "format_drift": About("departure from the format", "departures from the format", True),
-    "wrong_date": About("wrong date", "wrong dates", True),
-    "not_in_index": About("fault in the index", "faults in the index", True),
-    "contradiction": About("contradiction", "contradictions"),
-    "stale_page": About("stale page", "stale pages"),
-    "stale_answer": About("stale answer", "stale answers"),
-    "duplicate": About("likely duplicate", "likely duplicates"),
-    "undescribed": About("undescribed subject", "undescribed subjects"),
-    "orphan": About("orphan", "orphans"),
-    "missing_link": About("missing cross-reference", "missing cross-references"),
+KINDS: dict[str, Kind] = {
+    "broken_link": Kind("broken link or citation", "broken links and citations", True),
+    "missing_field": Kind("missing or wrong field", "missing or wrong fields", True),
+    "format_drift": Kind("departure from the format", "departures from the format", True),
+    "wrong_date": Kind("wrong date", "wrong dates", True),
+    "not_in_index": Kind("fault in the index", "faults in the index", True),
+    "contradiction": Kind("contradiction", "contradictions"),
+    "stale_page": Kind("stale page", "stale pages"),
+    "stale_answer": Kind("stale answer", "stale answers"),
+    "duplicate": Kind("likely duplicate", "likely duplicates"),
+    "undescribed": Kind("undescribed subject", "undescribed subjects"),
+    "orphan": Kind("orphan", "orphans"),
+    "missing_link": Kind("missing cross-reference", "missing cross-references"),
+}
+_KIND_BY_CHECK = {
+    2: "missing_field",
+    3: "format_drift",
+    4: "format_drift",
+    5: "format_drift",
+    6: "broken_link",
+    8: "not_in_index",
 }
 
 
@@ -74,7 +68,8 @@ class Place(Struct, frozen=True, order=True):
 
 
 class Finding(Struct, frozen=True):
-    kind: Kind
+    # One of `KINDS`.
+    kind: str
     path: str
     file: str
     line: int | None
@@ -84,7 +79,7 @@ class Finding(Struct, frozen=True):
     others: tuple[Place, ...] = ()
 
     @classmethod
-    def at(cls, place: Place, kind: Kind, reason: str, fix: str, *others: Place) -> "Finding":
+    def at(cls, place: Place, kind: str, reason: str, fix: str, *others: Place) -> "Finding":
         return cls(kind, place.path, place.file, place.line, reason, fix, others)
 
     @property
@@ -130,17 +125,15 @@ def counts_in_words(counts: dict[str, int]) -> str:
     )
 
 
-def by_kind(findings: Sequence[Finding]) -> list[tuple[str, About, list[Finding]]]:
+def by_kind(findings: Sequence[Finding]) -> list[tuple[str, Kind, list[Finding]]]:
     return [
         (kind, KINDS[kind], [finding for finding in findings if finding.kind == kind])
         for kind in count_by_kind(findings)
     ]
 
 
-# What the acceptance checks found, as kinds of finding.
-def faults_in(
-    results: Iterable[CheckResult], excused: Container[Failure] = ()
-) -> Iterator[Finding]:
+def faults_in(results: Iterable[CheckResult], excused: Container[Failure]) -> Iterator[Finding]:
+    """What the acceptance checks found."""
     for result in results:
         if kind := _KIND_BY_CHECK.get(result.number):
             for failure in (f for f in result.failures if f not in excused):

@@ -12,6 +12,7 @@ import yaml
 from msgspec.structs import replace
 
 from checks.reading.markdown import CITATION, LINK, PLACE, Markdown, Place, place_of, target_of
+from wiki_build.ingest.paths import is_filed_answer
 from wiki_build.pages.editing.authorship import built_lines
 from wiki_build.pages.editing.notes import Note
 from wiki_build.pages.editing.pieces import Piece, pieces_of
@@ -33,6 +34,11 @@ class Passage(NamedTuple):
     # The same length, with code blanked.
     without_code: str
 
+    @property
+    def forms(self) -> list[str]:
+        """Of its pieces, which are the same wherever its links lead."""
+        return [piece.form for piece in pieces_of(self.text.strip())]
+
 
 class Statement(NamedTuple):
     """All that stands before a citation, back to the citation or the section before it."""
@@ -42,6 +48,15 @@ class Statement(NamedTuple):
     places: tuple[Place, ...]
     row: int
     is_opening: bool
+
+    @property
+    def forms(self) -> list[str]:
+        return [form for block in self.blocks for form in block.forms]
+
+    @property
+    def is_filed(self) -> bool:
+        """Whether it comes from a filed answer, and so cites premises."""
+        return any(is_filed_answer(place.source) for place in self.places)
 
 
 class Section(NamedTuple):
@@ -101,6 +116,9 @@ class Page:
             return None
         return fields if isinstance(fields, dict) else None
 
+    def field(self, name: str) -> Any:
+        return (self.fields or {}).get(name)
+
     def field_line(self, name: str) -> int:
         front = self._front[0] if self._front else ""
         return self.line(front.count("\n", 0, front.find(f"\n{name}:") + 1))
@@ -108,7 +126,7 @@ class Page:
     @cached_property
     def declared_sources(self) -> list[str] | None:
         """None if the field is not a list."""
-        value = (self.fields or {}).get("sources")
+        value = self.field("sources")
         return [str(source) for source in value] if isinstance(value, list) else None
 
     @cached_property

@@ -1,19 +1,16 @@
 """Looking in a source for a page's words, and for the places that its links name."""
 
+import codecs
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
 
 from checks.reading.markdown import Place
 from checks.reading.page import Passage
-from checks.reading.wording import (
-    Wording,
-    first_changed_line,
-    notation_in,
-    page_wording,
-    source_wording,
-)
+from checks.reading.wording import Span, Wording, departure, page_wording, source_wording
 from wiki_build.ingest import formats
+from wiki_build.ingest.parsing.logseq import BUILT_IN
 from wiki_build.ingest.parsing.passages import BLOCK_SIZE
 from wiki_build.ingest.parsing.templates import site_values
 from wiki_build.text.markup import loose_key
@@ -23,67 +20,57 @@ _HEADING = re.compile(r"(?m)^[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)*#{1,6}(?:[ \t]+(
 _UNDERLINE = re.compile(r"[ \t>]*(?:=+|-+)[ \t]*")
 _MISSING_IMAGE = re.compile(r"\*\((?:image: |图片：)(.*?)\)\*")
 _MOST_HEADING_LINES = 10
-
-
-# Whether a page's words are its source's, in order, with none added and none left out.
-def departure(said: Wording, source: Wording, *, may_be_part: bool) -> int | None:
-    """None if they agree, or else the offset in the page's text up to which they do."""
-    ours, theirs = said.letters, source.letters
-    if said.required == source.required or (may_be_part and not said.required):
-        return None
-    starts = [0]
-    if may_be_part:
-        # Each place where the first word stands; the search steps over what is optional before it.
-        firsts = {ours[at] for at in _leading(said) if at < len(ours)}
-        starts = [at for at, letter in enumerate(theirs) if letter in firsts]
-        starts = [at for at in starts if _is_boundary(source, at)]
-    pending = [(0, start) for start in reversed(starts)]
-    forks: set[tuple[int, int]] = set()
-    furthest = 0
-    while pending:
-        here, there = pending.pop()
-        while True:
-            if here in said.skips or there in source.skips:
-                if (here, there) in forks:
-                    break
-                forks.add((here, there))
-                pending += [(said.skips[here], there)] if here in said.skips else []
-                pending += [(here, source.skips[there])] if there in source.skips else []
-            furthest = max(furthest, here)
-            if here == len(ours):
-                if there == len(theirs) or (may_be_part and _is_boundary(source, there)):
-                    return None
-                break
-            if there == len(theirs) or ours[here] != theirs[there]:
-                break
-            here, there = here + 1, there + 1
-    return max((offset for at, offset in said.offsets.items() if at <= furthest), default=0)
-
-
-def _leading(said: Wording) -> list[int]:
-    """The starts of its tokens, up to the first that is required."""
-    starts = [0]
-    while starts[-1] in said.skips:
-        starts.append(said.skips[starts[-1]])
-    return starts
-
-
-def _is_boundary(source: Wording, at: int) -> bool:
-    return at in source.offsets or at == len(source.letters) or source.is_unbroken
+_MARKUP = re.compile(
+    r"^[ \t]*[rRuU](?=[\"'])"  # Before a docstring's quotes.
+    r"|^[ \t/*#!\"']*\+(?=\s)"  # A bullet.
+    r"|:(?:[\w-]+:){1,2}(?=`)|(?<=\s)<[^<>`]+>(?=`)|<https?://[^<>`]+>(?=`)"  # Sphinx's roles.
+    r"|(?<!\w):(?:param|parameter|arg|argument|key|keyword|rtype)\b|\.\. +version[a-z]+::"
+    r"|[@\\](?:param|parameter|arg|argument|key|keyword|brief|details|description|[pca])\b"
+    r"|[@\\]file(?:overview)?\b|\{@[a-z]+",
+    re.MULTILINE,
+)
+# What a page says in the place of some of it.
+_WORDS = {
+    ".. versionadded::": "Added in version",
+    ".. versionchanged::": "Changed in version",
+    ".. versionremoved::": "Removed in version",
+    ":rtype": "Return type",
+}
+_OPENING = re.compile(r"\s*(?://+!?|#+:?|/?\*+!?|[rRuU]?[\"']+)?\s*")
+_CLOSING = re.compile(r"\s*(?:\*+/|[\"']+)?\s*")
+_TEMPLATE_TAG = r"\{%.*?%\}|\{\{.*?\}\}"
+# The cited lines may begin or end within one.
+_TAGS = re.compile(rf"{_TEMPLATE_TAG}|\A(?:(?!\{{[%{{]).)*?[%>]\}}|\{{(?:%|\{{<).*", re.DOTALL)
+_TEMPLATED_ADDRESS = re.compile(
+    rf"""(?:\]\( *<?|\[[^\[\]]+\]: *)(?:[^\s(){{]*(?>{_TEMPLATE_TAG}))+[^\s()]*(?: +"[^"]*")?"""
+    r"|\]\(\[\[.*?\]\]\)"
+)
+_OTHER = re.compile(
+    rf"(?<![^\s-])(?:{BUILT_IN}|(?i:title|alias|tags))::.*|:LOGBOOK:(?s:.*?):END:"
+    r"|\(\([0-9a-f-]{36}\)\)|#\+BEGIN_QUERY(?s:.*?)#\+END_QUERY|#\+(?:BEGIN|END)_.*"
+    r"|(?:[*1]\.? .*\n)?\{: ?toc.*|\{:[^{}\n]*\}"
+)
+_ESCAPE = r"\\(?:x\w\w|u\w{4}|U\w{8}|[0abtnvfreNLP_])"
+_YAML = re.compile(
+    rf"(?m)(?<!\S)(?:\S*{_ESCAPE}\S*|#.*|[&*!]+\w+|[|>][+\d-]*$|=)"
+    r"|(?i:\bnull\b)|(?<=\w)=|^[^:=\n]+[:=](?i:[\W_]|null)*?$"
+)
+# A tag's arguments are shown in an order of their own, and one may be a label twice.
+_REPEATS = 4
 
 
 class SourceWords:
-    def __init__(self, text_of: Callable[[str], str | None]) -> None:
-        self._lines = cache(lambda source: _lines_of(text_of(source)))
+    def __init__(self, text_of: Callable[[str], str | None], most_kept: int | None = None) -> None:
+        self.lines = lru_cache(most_kept)(lambda source: _lines_of(text_of(source)))
         # The statements that share a giant line come one after another.
         self._wording = lru_cache(maxsize=16)(self._read)
 
     def text(self, place: Place) -> str | None:
-        lines = self._lines(place.source)
+        lines = self.lines(place.source)
         return "\n".join(lines[max(0, place.first - 1) : place.last]) if lines else None
 
     def whole(self, source: str) -> Place:
-        return Place(source, 1, len(self._lines(source)))
+        return Place(source, 1, len(self.lines(source)))
 
     def is_all_of(self, passage: Passage, place: Place) -> bool:
         if passage.text.split() == (self.text(place) or "").split():
@@ -105,7 +92,7 @@ class SourceWords:
 
     def is_in_long_paragraph(self, place: Place) -> bool:
         """Only such a one is ever cut in the middle of a line."""
-        lines = self._lines(place.source)
+        lines = self.lines(place.source)
         first, last = min(max(0, place.first - 1), len(lines)), place.last
         while first and lines[first - 1].strip():
             first -= 1
@@ -120,28 +107,49 @@ class SourceWords:
             return 0
         is_code, in_program = bool(_FENCE.fullmatch(passage.text)), formats.is_code(place.source)
         if is_code and in_program and not may_be_part:
-            return first_changed_line(passage.text, cited)
+            return _first_changed_line(passage.text, cited)
         said = page_wording(
             passage.text, passage.without_code, is_exact=is_exact, in_program=in_program
         )
         return departure(said, self._wording(place, is_exact, is_code), may_be_part=may_be_part)
 
     def _read(self, place: Place, is_exact: bool, is_code: bool) -> Wording:
-        text, in_program = self.text(place) or "", formats.is_code(place.source)
-        site = site_values(place.source, text, lambda path: "\n".join(self._lines(path)))
-        notation = notation_in(text, self._lines(place.source), place.last, site)
-        return source_wording(
-            text, is_exact=is_exact, is_code=is_code, in_program=in_program, notation=notation
-        )
+        text = self.text(place) or ""
+        if formats.is_code(place.source):
+            notation = _markup_in(text)
+        else:
+            site = site_values(place.source, text, lambda path: "\n".join(self.lines(path)))
+            notation = _notation_in(text, self.lines(place.source), place.last, site)
+        return source_wording(text, is_exact=is_exact, is_code=is_code, notation=notation)
 
 
 def _lines_of(text: str | None) -> list[str]:
-    return [] if text is None else text.split("\n")
+    return [] if text is None else text.removesuffix("\n").split("\n")
 
 
-# The places in a Markdown file that a link's fragment can name.
+def _first_changed_line(fenced: str, cited: str) -> int | None:
+    """In code every sign counts. None if each line is as cited, or else its offset in `fenced`."""
+    opening, *lines, _ = fenced.rstrip().split("\n")
+    offset, originals = len(opening) + 1, cited.split("\n")
+    for line, original in zip(lines, originals, strict=False):
+        if not _shows(line.strip(), original):
+            return offset
+        offset += len(line) + 1
+    return None if len(lines) == len(originals) else offset
+
+
+def _shows(line: str, original: str) -> bool:
+    """An example in a comment is shown without the comment's marks."""
+    opening = _OPENING.match(original)
+    starts = (len(original) - len(original.lstrip()), opening.end() if opening else 0)
+    return any(
+        original.startswith(line, start) and _CLOSING.fullmatch(original, start + len(line))
+        for start in starts
+    )
+
+
 class Anchors:
-    """Tools make different slugs of one heading, so only its words are compared."""
+    """What a link's fragment can name. Tools slug a heading variously, so only its words count."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -173,3 +181,56 @@ def _underlined(lines: list[str]) -> Iterator[str]:
                 if not lines[first].strip():
                     break
                 yield "\n".join(lines[first:end])
+
+
+# What in a source is only notation. Each span that a page may lack comes with the words that it may
+# have there.
+
+
+def _markup_in(text: str) -> Iterator[tuple[Span, str]]:
+    """Of the documentation in a file of code."""
+    for match in _MARKUP.finditer(text):
+        yield match.span(), _WORDS.get(" ".join(match[0].split()), "")
+
+
+def _notation_in(
+    text: str, lines: Sequence[str], last: int, site: Mapping[str, str]
+) -> Iterator[tuple[Span, str]]:
+    """Of YAML, of a site's templates and of Logseq, in Markdown.
+
+    `text` is the part of the source's `lines` that ends at the line `last`, and `site` has
+    the values of its variables.
+    """
+    for match in (*_OTHER.finditer(text), *_TEMPLATED_ADDRESS.finditer(text)):
+        yield match.span(), ""
+    for tag in _TAGS.finditer(text) if re.search(r"\{[%{]|[%>]\}", text) else ():
+        given = (value for name, value in site.items() if name in tag[0].lower())
+        words = [f"if else text {tag[0]} " * _REPEATS, _values(tag[0], lines), *given]
+        yield tag.span(), " ".join(words)
+    if _is_in_front_matter(lines, last):
+        for match in _YAML.finditer(text):
+            yield match.span(), _unescaped(match[0])
+
+
+def _is_in_front_matter(lines: Sequence[str], last: int) -> bool:
+    first = next((row for row, line in enumerate(lines) if line.strip()), 0)
+    if not lines or lines[first].strip() not in ("---", "+++"):
+        return False
+    return not any(line.rstrip() in ("---", "+++", "...") for line in lines[first + 1 : last])
+
+
+def _values(tag: str, lines: Sequence[str]) -> str:
+    """The lines that give a value to the variable that it names."""
+    if not (name := re.match(r"\{\{[<%]?[\s-]*(?:param +\W?)?[\w.]*?([\w-]+)(?![\w.-])", tag)):
+        return ""
+    giving = rf"""(?mi)(?:^\W*|(?:assign|set) +){name[1]}["']? *[:=].*(?:\n(?:[ -].*)?$)*"""
+    return _unescaped(" ".join(re.findall(giving, "\n".join(lines))))
+
+
+def _unescaped(text: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        with suppress(UnicodeError):
+            return codecs.decode(escape[0], "unicode_escape")
+        return escape[0]
+
+    return re.sub(r"\\(?:x\w\w|u\w{4}|U\w{8}|[nt])", character, text)

@@ -1,62 +1,21 @@
 """Text as the words and signs that it says, with those that may be only markup set apart.
 
 A page and its source differ in markup alone, so the two are never rendered: each marks what the
-other may lack, and `source.departure` requires all the rest of both, in order.
+other may lack, and `departure` requires all the rest of both, in order.
 """
 
-import codecs
 import html
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from wiki_build.ingest.parsing.logseq import BUILT_IN
 from wiki_build.ingest.parsing.syntax import container_label
 from wiki_build.text.language import UNSPACED, fold
 
-_MARKUP = re.compile(
-    r"^[ \t]*[rRuU](?=[\"'])"  # Before a docstring's quotes.
-    r"|^[ \t/*#!\"']*\+(?=\s)"  # A bullet.
-    r"|:(?:[\w-]+:){1,2}(?=`)|(?<=\s)<[^<>`]+>(?=`)|<https?://[^<>`]+>(?=`)"  # Sphinx's roles.
-    r"|(?<!\w):(?:param|parameter|arg|argument|key|keyword|rtype)\b|\.\. +version[a-z]+::"
-    r"|[@\\](?:param|parameter|arg|argument|key|keyword|brief|details|description|[pca])\b"
-    r"|[@\\]file(?:overview)?\b|\{@[a-z]+",
-    re.MULTILINE,
-)
-# What a page says in the place of some of it.
-_WORDS = {
-    ".. versionadded::": "Added in version",
-    ".. versionchanged::": "Changed in version",
-    ".. versionremoved::": "Removed in version",
-    ":rtype": "Return type",
-}
-_OPENING = re.compile(r"\s*(?://+!?|#+:?|/?\*+!?|[rRuU]?[\"']+)?\s*")
-_CLOSING = re.compile(r"\s*(?:\*+/|[\"']+)?\s*")
 Span = tuple[int, int]
-
-_TEMPLATE_TAG = r"\{%.*?%\}|\{\{.*?\}\}"
-# The cited lines may begin or end within one.
-_TAGS = re.compile(rf"{_TEMPLATE_TAG}|\A(?:(?!\{{[%{{]).)*?[%>]\}}|\{{(?:%|\{{<).*", re.DOTALL)
-_TEMPLATED_ADDRESS = re.compile(
-    rf"""(?:\]\( *<?|\[[^\[\]]+\]: *)(?:[^\s(){{]*(?>{_TEMPLATE_TAG}))+[^\s()]*(?: +"[^"]*")?"""
-    r"|\]\(\[\[.*?\]\]\)"
-)
-_OTHER = re.compile(
-    rf"(?<![^\s-])(?:{BUILT_IN}|(?i:title|alias|tags))::.*|:LOGBOOK:(?s:.*?):END:"
-    r"|\(\([0-9a-f-]{36}\)\)|#\+BEGIN_QUERY(?s:.*?)#\+END_QUERY|#\+(?:BEGIN|END)_.*"
-    r"|(?:[*1]\.? .*\n)?\{: ?toc.*|\{:[^{}\n]*\}"
-)
-_ESCAPE = r"\\(?:x\w\w|u\w{4}|U\w{8}|[0abtnvfreNLP_])"
-_YAML = re.compile(
-    rf"(?m)(?<!\S)(?:\S*{_ESCAPE}\S*|#.*|[&*!]+\w+|[|>][+\d-]*$|=)"
-    r"|(?i:\bnull\b)|(?<=\w)=|^[^:=\n]+[:=](?i:[\W_]|null)*?$"
-)
-# A tag's arguments are shown in an order of their own, and one may be a label twice.
-_REPEATS = 4
 _DESTINATION = (
     r"\]\(\s*(?:<[^<>\n]*>|(?:\\.|[^\s()\\]|\((?:[^\s()]|\([^\s()]*\))*\))*)"
     r"""(?:\s+(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\([^()]*\)))?\s*\)"""
@@ -108,78 +67,6 @@ _LONGEST_RUN = 300
 _OPTIONAL, _DROPPED = 1, 2
 
 
-# What in a file of code is only the markup of its documentation.
-def markup_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
-    """Each span that a page may lack, with the words that it may have there."""
-    for match in _MARKUP.finditer(text):
-        yield match.span(), _WORDS.get(" ".join(match[0].split()), "")
-
-
-def first_changed_line(fenced: str, cited: str) -> int | None:
-    """In code every sign counts. None if each line is as cited, or else its offset in `fenced`."""
-    opening, *lines, _ = fenced.rstrip().split("\n")
-    offset, originals = len(opening) + 1, cited.split("\n")
-    for line, original in zip(lines, originals, strict=False):
-        if not _shows(line.strip(), original):
-            return offset
-        offset += len(line) + 1
-    return None if len(lines) == len(originals) else offset
-
-
-def _shows(line: str, original: str) -> bool:
-    """An example in a comment is shown without the comment's marks."""
-    opening = _OPENING.match(original)
-    starts = (len(original) - len(original.lstrip()), opening.end() if opening else 0)
-    return any(
-        original.startswith(line, start) and _CLOSING.fullmatch(original, start + len(line))
-        for start in starts
-    )
-
-
-# What in a Markdown source is only the notation of YAML, of a site's templates or of Logseq.
-def notation_in(
-    text: str, lines: Sequence[str], last: int, site: Mapping[str, str]
-) -> Iterator[tuple[Span, str]]:
-    """Each span that a page may lack, with the words that it may have there.
-
-    `text` is the part of the source's `lines` that ends at the line `last`, and `site` has
-    the values of its variables.
-    """
-    for match in (*_OTHER.finditer(text), *_TEMPLATED_ADDRESS.finditer(text)):
-        yield match.span(), ""
-    for tag in _TAGS.finditer(text) if re.search(r"\{[%{]|[%>]\}", text) else ():
-        given = (value for name, value in site.items() if name in tag[0].lower())
-        words = [f"if else text {tag[0]} " * _REPEATS, _values(tag[0], lines), *given]
-        yield tag.span(), " ".join(words)
-    if _is_in_front_matter(lines, last):
-        for match in _YAML.finditer(text):
-            yield match.span(), _unescaped(match[0])
-
-
-def _is_in_front_matter(lines: Sequence[str], last: int) -> bool:
-    first = next((row for row, line in enumerate(lines) if line.strip()), 0)
-    if not lines or lines[first].strip() not in ("---", "+++"):
-        return False
-    return not any(line.rstrip() in ("---", "+++", "...") for line in lines[first + 1 : last])
-
-
-def _values(tag: str, lines: Sequence[str]) -> str:
-    """The lines that give a value to the variable that it names."""
-    if not (name := re.match(r"\{\{[<%]?[\s-]*(?:param +\W?)?[\w.]*?([\w-]+)(?![\w.-])", tag)):
-        return ""
-    giving = rf"""(?mi)(?:^\W*|(?:assign|set) +){name[1]}["']? *[:=].*(?:\n(?:[ -].*)?$)*"""
-    return _unescaped(" ".join(re.findall(giving, "\n".join(lines))))
-
-
-def _unescaped(text: str) -> str:
-    def character(escape: re.Match[str]) -> str:
-        with suppress(UnicodeError):
-            return codecs.decode(escape[0], "unicode_escape")
-        return escape[0]
-
-    return re.sub(r"\\(?:x\w\w|u\w{4}|U\w{8}|[nt])", character, text)
-
-
 @dataclass(frozen=True)
 class Wording:
     # Its tokens, with nothing between them: taking out a tag can join two words.
@@ -196,13 +83,54 @@ class Wording:
         return [self.letters[start:end] for start, end in pairs if start not in self.skips]
 
 
+def departure(said: Wording, source: Wording, *, may_be_part: bool) -> int | None:
+    """None if the page has the source's words in order, or else the offset up to which it does."""
+    ours, theirs = said.letters, source.letters
+    if said.required == source.required or (may_be_part and not said.required):
+        return None
+    starts = [0]
+    if may_be_part:
+        # Each place where the first word stands; the search steps over what is optional before it.
+        firsts = {ours[at] for at in _leading(said) if at < len(ours)}
+        starts = [at for at, letter in enumerate(theirs) if letter in firsts]
+        starts = [at for at in starts if _is_boundary(source, at)]
+    pending = [(0, start) for start in reversed(starts)]
+    forks: set[tuple[int, int]] = set()
+    furthest = 0
+    while pending:
+        here, there = pending.pop()
+        while True:
+            if here in said.skips or there in source.skips:
+                if (here, there) in forks:
+                    break
+                forks.add((here, there))
+                pending += [(said.skips[here], there)] if here in said.skips else []
+                pending += [(here, source.skips[there])] if there in source.skips else []
+            furthest = max(furthest, here)
+            if here == len(ours):
+                if there == len(theirs) or (may_be_part and _is_boundary(source, there)):
+                    return None
+                break
+            if there == len(theirs) or ours[here] != theirs[there]:
+                break
+            here, there = here + 1, there + 1
+    return max((offset for at, offset in said.offsets.items() if at <= furthest), default=0)
+
+
+def _leading(said: Wording) -> list[int]:
+    """The starts of its tokens, up to the first that is required."""
+    starts = [0]
+    while starts[-1] in said.skips:
+        starts.append(said.skips[starts[-1]])
+    return starts
+
+
+def _is_boundary(source: Wording, at: int) -> bool:
+    return at in source.offsets or at == len(source.letters) or source.is_unbroken
+
+
 def source_wording(
-    text: str,
-    *,
-    is_exact: bool,
-    is_code: bool = False,
-    in_program: bool = False,
-    notation: Iterable[tuple[Span, str]] = (),
+    text: str, *, is_exact: bool, is_code: bool = False, notation: Iterable[tuple[Span, str]] = ()
 ) -> Wording:
     """Signs, but for a minus, count only if it `is_exact`: a model may write them otherwise.
 
@@ -220,7 +148,7 @@ def source_wording(
         for match in _CONTAINER.finditer(text):
             _mark(marks, match.span(), _OPTIONAL)
             extras[match.start()] = container_label(match[0], "zh")[0]
-    for span, words in markup_in(text) if in_program else notation:
+    for span, words in notation:
         _mark(marks, span, _OPTIONAL)
         extras[span[0]] = extras.get(span[0], "") + words
     for match in () if is_exact else _NOT_IN_QUOTES.finditer(text):
@@ -242,7 +170,7 @@ def page_wording(
     return _wording(text, marks, {}, is_exact)
 
 
-def _mark(marks: bytearray, span: tuple[int, int], mark: int) -> None:
+def _mark(marks: bytearray, span: Span, mark: int) -> None:
     marks[span[0] : span[1]] = bytes([mark]) * (span[1] - span[0])
 
 

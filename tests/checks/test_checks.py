@@ -9,7 +9,9 @@ from contextlib import contextmanager
 import pytest
 from msgspec.structs import replace
 
-from checks.acceptance import Rules, check_wiki
+from checks import acceptance
+from checks.acceptance import CHECKS, Check, Rules, check_wiki
+from checks.suite import failure_at, present
 from tests.conftest import Folder, WrittenFolder
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, kind_of, parts_of
@@ -316,6 +318,26 @@ def test_an_unharmed_wiki_passes_and_is_not_written_to(wiki, name, clone):
     assert [check.number for check in report.checks] == list(range(1, 11))
     assert bool(report.judged_by) == (name in ("distilled", "quoted") and not clone)
     assert folder.snapshot() == before
+
+
+def test_facts_in_several_tables_give_the_same_failures(wiki, monkeypatch):
+    folder = wiki()
+    for fault in ("a row twice", "a changed number", "a broken link", "a page gone"):
+        FAULTS[fault][2](folder.root)
+    found = on_disk(folder)
+    monkeypatch.setattr(acceptance, "_MOST_FACTS", 1)
+    assert on_disk(folder) == found and found.keys() == {1, 6, 8, 10}
+
+
+def test_a_new_check_is_a_function_and_a_row(wiki, monkeypatch):
+    def no_propane(evidence, page):
+        yield present("propane" not in page.markdown.text, failure_at(page, 0, "it burns."))
+
+    monkeypatch.setitem(CHECKS, 11, Check("nothing burns", no_propane))
+    folder = wiki()
+    assert (KILN_PAGE, 1) in on_disk(folder)[11]
+    with staged(folder) as draft:
+        assert inspected(draft, KILN_PAGE) == {11: {(KILN_PAGE, 1)}}
 
 
 def test_a_broken_seal_alone_fails_no_quoted_statement(wiki):

@@ -16,8 +16,7 @@ from assets.definitions import defs
 from checks.acceptance import Rules
 from checks.health.connections import Connections
 from checks.health.duplicates import likely_duplicates, merge_subject
-from checks.health.examination import examine, repair
-from checks.health.summary import summarise
+from checks.health.examination import examine, repair, summarise
 from tests.conftest import REPOSITORY
 from tests.notes import KILN, TEA, note
 from wiki_build.answering.snapshot import open_published
@@ -362,7 +361,7 @@ def test_the_command_reports_and_hostile_text_stays_text(folder):
 
 def test_the_summary_imports_nothing_heavy(healthy):
     code = (
-        "import sys; from checks.health.summary import Project, summarise;"
+        "import sys; from checks.health.examination import Project, summarise;"
         "summarise(Project.open(sys.argv[1])); print(*sys.modules)"
     )
     modules = subprocess.check_output(

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from checks.reading.source import departure
-from checks.reading.wording import page_wording, source_wording
+from checks.reading.wording import departure, page_wording, source_wording
 from wiki_build.distill.quotes import markdown_of
 from wiki_build.ingest.parsing.hidden import without_hidden
 from wiki_build.ingest.parsing.model import without_refs

@@ -1,11 +1,10 @@
 """Check 7: each source is stamped, in the ledger and perhaps in its text, and otherwise intact."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
-from checks.evidence import OnDisk
-from checks.reading.markdown import ingest_dates
+from checks.evidence import OnDisk, Staged, Written
 from checks.suite import REBUILD, Fact, equal, present
 from wiki_build.hashing import digest_bytes
 from wiki_build.ingest.decode import NotTextError, codec_of, decode
@@ -15,32 +14,28 @@ from wiki_build.ingest.scan import is_within, read_source
 from wiki_build.ingest.stamp import stamp_in, stamped, without_stamp
 from wiki_build.pages.rendering.disk import LOG
 from wiki_build.pages.rendering.linking import render_copy
-from wiki_build.pipeline.draft import Draft
 from wiki_build.project import STAMP_KEY, Project
 from wiki_build.store.records import Failure
 
 _NOT_INGESTED = "no build has ingested it."
 
 
-def stamps_on_disk(disk: OnDisk) -> Iterator[Fact]:
-    scan = disk.survey.scan
+def on_disk(disk: OnDisk) -> Iterator[Fact]:
+    scan, cited = disk.survey.scan, {source for page in disk.pages for source in page.sources}
     for problem in scan.unreachable:
         yield present(False, Failure(problem.path, 1, problem.reason, "Then run `wiki build`."))
     yield from _ledger_facts(disk) if disk.has_ledger else _log_facts(disk)
-    yield from _copy_facts(disk)
-    for path in sorted(filter(scan.is_private, {s for page in disk.pages for s in page.sources})):
+    yield from _copy_facts(disk, filter(is_converted, cited))
+    for path in filter(scan.is_private, cited):
         yield present(False, Failure(path, 1, "it is private or ignored, and has pages.", REBUILD))
-    if disk.settings.stamp:
-        pages = (page for page in disk.pages if disk.is_sealed(page.path))
-        listed = {row.source: row.date for page in pages for row in page.source_rows}
-        dates = listed if disk.ingested is None else disk.ingested
-        for path in scan.documents.keys() & dates.keys():
-            yield from _stamp_facts(disk.project, path, disk.source_text(path) or "", dates[path])
+    for path, date in disk.ingested.items() if disk.settings.stamp else ():
+        if path in scan.documents:
+            yield from _stamp_facts(disk.project, path, disk.source_text(path) or "", date)
 
 
-def _copy_facts(disk: OnDisk) -> Iterator[Fact]:
+def _copy_facts(disk: OnDisk, converted: Iterable[str]) -> Iterator[Fact]:
     """Citations lead to a converted source's copy, which must say what the source says."""
-    for source in sorted(filter(is_converted, {s for page in disk.pages for s in page.sources})):
+    for source in converted:
         path, text = copy_path(source), disk.source_text(source)
         if text and (found := disk.wiki_text(path)) is not None:
             wanted = render_copy(source, text, disk.survey.scan.documents)
@@ -70,15 +65,13 @@ def _ledger_facts(disk: OnDisk) -> Iterator[Fact]:
 
 def _log_facts(disk: OnDisk) -> Iterator[Fact]:
     # A log that is gone is for check 9 to report.
-    if (log := disk.wiki_text(LOG)) is not None:
-        named = ingest_dates(log)
-        for path in disk.survey.scan.documents:
-            is_named = " ".join(path.splitlines()) in named
-            yield present(is_named, Failure(path, 1, "the log does not name it.", REBUILD))
+    for path in disk.survey.scan.documents if LOG in disk.wiki_files else ():
+        is_named = " ".join(path.splitlines()) in disk.logged_dates
+        yield present(is_named, Failure(path, 1, "the log does not name it.", REBUILD))
 
 
-def stamps_staged(draft: Draft) -> Iterator[Fact]:
-    build, sources = draft.build, draft.sources
+def staged(evidence: Staged) -> Iterator[Fact]:
+    build, sources = evidence.draft.build, evidence.draft.sources
     records = {record.path: record for record in sources.live.values()}
     for path, digest in build.survey.scan.documents.items():
         record = records.get(path)
@@ -91,26 +84,21 @@ def stamps_staged(draft: Draft) -> Iterator[Fact]:
         yield present(record is not None, Failure(path, 1, _NOT_INGESTED, REBUILD))
         if record is None:
             continue
-        if path in sources.stamps:
-            before, after = sources.stamps[path]
-            yield from _intact_facts(path, before, after)
-            digest = digest_bytes(after)
+        if stamp := sources.stamps.get(path):
+            yield _intact_fact(path, *stamp)
+            digest = digest_bytes(stamp[1])
         failure = Failure(path, 1, "the ledger would have another hash than the file.", REBUILD)
         yield equal(record.digest, digest, failure)
         # The others have their stamps from an earlier build, or cannot take one.
         if build.settings.stamp and record.id in sources.new_texts:
-            text = (
-                _text(sources.stamps[path][1])
-                if path in sources.stamps
-                else sources.text_of(record.id)
-            )
+            text = _text(stamp[1]) if stamp else sources.text_of(record.id)
             yield from _stamp_facts(build.project, path, text, record.ingested)
 
 
-def stamps_written(draft: Draft) -> Iterator[Fact]:
-    build = draft.build
-    waiting = {build.path_of(source) for source in draft.sources.unstarted}
-    for path, (before, after) in draft.sources.stamps.items():
+def written(evidence: Written) -> Iterator[Fact]:
+    build, sources = evidence.draft.build, evidence.draft.sources
+    waiting = {build.path_of(source) for source in sources.unstarted}
+    for path, (before, after) in sources.stamps.items():
         data = _bytes(build.project, path)
         # One that was saved or moved meanwhile was rightly left alone.
         is_left = data != before and not build.survey.scan.documents.get(path)
@@ -121,12 +109,12 @@ def stamps_written(draft: Draft) -> Iterator[Fact]:
             yield equal(digest_bytes(data), digest_bytes(after), failure)
 
 
-def _intact_facts(path: str, before: bytes, after: bytes) -> Iterator[Fact]:
+def _intact_fact(path: str, before: bytes, after: bytes) -> Fact:
     # With their own line ends, which must stay too.
     old, new = (without_stamp(data.decode(codec_of(before), "replace")) for data in (before, after))
     fix = "Set `stamp = false` in wiki.toml, and report it as a fault of wiki-build."
     reason = "stamping would change more than the stamp."
-    yield present(old == new, Failure(path, _first_change(old, new), reason, fix))
+    return present(old == new, Failure(path, _first_change(old, new), reason, fix))
 
 
 def _stamp_facts(project: Project, path: str, text: str, date: str) -> Iterator[Fact]:

@@ -2,13 +2,11 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from checks.evidence import Evidence
-from checks.reading.markdown import ingest_dates
+from checks.evidence import Evidence, OnDisk, Staged
 from checks.reading.page import Page, spellings
-from checks.suite import RESTORE, Fact, at_most, equal, expect, present
-from wiki_build.pages.rendering.disk import LOG
+from checks.suite import RESTORE, Fact, at_most, equal, expect, failure_at, present
 from wiki_build.pages.rendering.page import RELATED, SOURCES
 from wiki_build.settings import PageType
 from wiki_build.store.records import Failure
@@ -34,15 +32,18 @@ _NAME_FIX = "Rename the page, with `wiki rename` if a build named it."
 # Check 2: the six fields are there and well formed, and the type matches the folder.
 
 
-def field_facts(pages: Iterable[Page], types: Mapping[str, PageType]) -> Iterator[Fact]:
-    for page in pages:
-        reason = "the front matter is missing, or is not valid YAML."
-        yield present(page.fields is not None, Failure(page.path, 1, reason, _FIELD_FIX))
-        if page.fields is not None:
-            for name, form in _FORMS.items():
-                yield _field_fact(page, name, page.fields.get(name), form)
-            if isinstance(kind := page.fields.get("type"), str):
-                yield from _type_facts(page, kind, types)
+def fields(evidence: Evidence, page: Page) -> Iterator[Fact]:
+    reason = "the front matter is missing, or is not valid YAML."
+    yield present(page.fields is not None, Failure(page.path, 1, reason, _FIELD_FIX))
+    if page.fields is not None:
+        for name, form in _FORMS.items():
+            yield _field_fact(page, name, page.fields.get(name), form)
+        if isinstance(kind := page.fields.get("type"), str):
+            yield from _type_facts(page, kind, evidence.settings.page_types)
+
+
+def fields_of_moved_pages(disk: OnDisk) -> Iterator[Fact]:
+    return (fact for page in disk.moved_pages for fact in fields(disk, page))
 
 
 def _field_fact(page: Page, name: str, value: object, form: str) -> Fact:
@@ -74,67 +75,60 @@ def _type_facts(page: Page, kind: str, types: Mapping[str, PageType]) -> Iterato
 # Check 3: the sections of the page's type, in order, and no others.
 
 
-def section_facts(evidence: Evidence) -> Iterator[Fact]:
-    for page in evidence.pages:
-        if page_type := _type_of(page, evidence.settings.page_types):
-            yield from _order_facts(page, (*page_type.sections, RELATED, SOURCES))
-        yield from _required_facts(page)
-
-
-def _type_of(page: Page, types: Mapping[str, PageType]) -> PageType | None:
-    """A type that is unknown is for check 2 to report."""
-    by_folder = (each for each in types.values() if each.folder == posixpath.dirname(page.path))
-    return types.get(str((page.fields or {}).get("type"))) or next(by_folder, None)
+def sections(evidence: Evidence, page: Page) -> Iterator[Fact]:
+    types, folder = evidence.settings.page_types, posixpath.dirname(page.path)
+    # A type that is unknown is for check 2 to report.
+    by_folder = next((each for each in types.values() if each.folder == folder), None)
+    if page_type := types.get(str(page.field("type")), by_folder):
+        yield from _order_facts(page, (*page_type.sections, RELATED, SOURCES))
+    yield from _required_facts(page)
 
 
 def _order_facts(page: Page, names: tuple[str, ...]) -> Iterator[Fact]:
     fix = f"The sections are {', '.join(names)}; a heading of your own takes `###`. {RESTORE}"
     before = -1
     for number, section in enumerate(page.sections[1:]):
-        line = page.line(section.row)
         if section.level == 1:
             reason = "a page has one title, above its sections."
-            yield at_most(number, 0, Failure(page.path, line, reason, RESTORE))
+            yield at_most(number, 0, failure_at(page, section.row, reason))
             continue
         ranks = [rank for rank, name in enumerate(names) if section.name in spellings(name)]
         reason = f"“{section.name}” is no section of this type of page."
-        yield present(bool(ranks), Failure(page.path, line, reason, fix))
+        yield present(bool(ranks), failure_at(page, section.row, reason, fix))
         if ranks:
             rank = next((rank for rank in ranks if rank > before), ranks[0])
             reason = f"the section “{section.name}” is out of order, or is there twice."
-            yield at_most(before + 1, rank, Failure(page.path, line, reason, fix))
+            yield at_most(before + 1, rank, failure_at(page, section.row, reason, fix))
             before = rank
 
 
 def _required_facts(page: Page) -> Iterator[Fact]:
     if not any(piece.level == 1 for piece in page.struck):
         has_title = any(section.level == 1 for section in page.sections)
-        first = page.line(next(iter(page.markdown.block_starts), 0))
-        yield present(has_title, Failure(page.path, first, "the title is missing.", RESTORE))
-    sources = page.section(SOURCES)
-    line = page.line(sources.row if sources else page.markdown.text.rstrip().count("\n"))
+        first = next(iter(page.markdown.block_starts), 0)
+        yield present(has_title, failure_at(page, first, "the title is missing."))
+    last = page.section(SOURCES)
+    row = last.row if last else page.markdown.text.rstrip().count("\n")
     for name in (RELATED, SOURCES):
-        if not page.is_section_struck(name):
-            failure = Failure(page.path, line, f"the section {name} is missing.", RESTORE)
-            yield present(page.section(name) is not None, failure)
+        is_there = page.section(name) is not None or page.is_section_struck(name)
+        yield present(is_there, failure_at(page, row, f"the section {name} is missing."))
 
 
 # Check 4: Sources lists each source, with its ingest date.
 
 
-def provenance_facts(evidence: Evidence) -> Iterator[Fact]:
-    dates = _dates_on_disk(evidence) if evidence.ingested is None else evidence.ingested
-    for page in evidence.pages:
-        is_as_built = evidence.published(page) is page
-        yield from _listing_facts(page, is_as_built)
-        yield from _date_facts(page, {} if is_as_built and evidence.ingested is None else dates)
-
-
-def _dates_on_disk(evidence: Evidence) -> dict[str, str]:
-    """What the pages that nobody has edited say, or else the log."""
-    sealed = (page for page in evidence.pages if evidence.published(page) is page)
-    dates = {row.source: row.date for page in sealed for row in page.source_rows}
-    return ingest_dates(evidence.wiki_text(LOG) or "") | dates
+def sources(evidence: Evidence, page: Page) -> Iterator[Fact]:
+    is_as_built = evidence.published(page) is page
+    yield from _listing_facts(page, is_as_built)
+    for source, date, row in page.source_rows:
+        wanted = evidence.ingested.get(source)
+        if not evidence.has_ledger:
+            wanted = None if is_as_built else wanted or evidence.logged_dates.get(source)
+        if wanted:
+            reason = f"{source} was ingested on {wanted}, and this gives {date or 'no date'}."
+            yield equal(date, wanted, failure_at(page, row, reason, "Put that date back."))
+        else:
+            yield expect("date", date, failure_at(page, row, f"{source} has no valid ingest date."))
 
 
 def _listing_facts(page: Page, is_as_built: bool) -> Iterator[Fact]:
@@ -148,7 +142,8 @@ def _listing_facts(page: Page, is_as_built: bool) -> Iterator[Fact]:
     # Where the field is unreadable, check 2 says so.
     declared = page.declared_sources or list(cited or rows)
     for source in declared:
-        if not (page.is_section_struck(SOURCES) or _is_row_struck(page, source)):
+        is_row_struck = any(source in piece.text.replace("\\", "") for piece in page.struck)
+        if not (is_row_struck or page.is_section_struck(SOURCES)):
             reason = f"Sources lists {source} {rows[source]} times, and not once."
             reason = reason if rows[source] else f"Sources does not list {source}."
             yield equal(rows[source], 1, failure(heading, reason))
@@ -164,27 +159,22 @@ def _listing_facts(page: Page, is_as_built: bool) -> Iterator[Fact]:
         yield present(row.source in declared, failure(page.line(row.row), reason))
 
 
-def _is_row_struck(page: Page, source: str) -> bool:
-    return any(source in piece.text.replace("\\", "") for piece in page.struck)
-
-
-def _date_facts(page: Page, dates: Mapping[str, str]) -> Iterator[Fact]:
-    for source, date, row in page.source_rows:
-        line = page.line(row)
-        if wanted := dates.get(source):
-            reason = f"{source} was ingested on {wanted}, and this gives {date or 'no date'}."
-            yield equal(date, wanted, Failure(page.path, line, reason, "Put that date back."))
-        else:
-            reason = f"{source} has no valid ingest date."
-            yield expect("date", date, Failure(page.path, line, reason, RESTORE))
-
-
 # Check 5: the file's name is safe on every system.
 
 
-def name_facts(pages: Iterable[Page], all_pages: Collection[str]) -> Iterator[Fact]:
+def names_staged(staged: Staged) -> Iterator[Fact]:
+    return _name_facts(staged, staged.page_paths, staged.draft.files)
+
+
+def names_on_disk(disk: OnDisk) -> Iterator[Fact]:
+    paths = [*disk.page_paths, *(page.path for page in disk.moved_pages)]
+    return _name_facts(disk, paths, paths)
+
+
+def _name_facts(evidence: Evidence, due: Iterable[str], all_pages: Iterable[str]) -> Iterator[Fact]:
     """`all_pages` leaves out people's own files, which must hold no page back."""
-    paths = [page.path for page in pages if not (page.note and page.note.is_placed)]
+    placed = {path for path, note in evidence.notes.items() if note.is_placed}
+    paths = set(due) - placed
     namesakes: dict[str, list[str]] = {fold(path): [] for path in paths}
     for path in (path for path in all_pages if fold(path) in namesakes):
         namesakes[fold(path)].append(path)

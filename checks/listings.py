@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import pairwise
 
-from checks.evidence import Evidence, Listed
+from checks.evidence import Evidence, Written
 from checks.reading.markdown import LINK, Entry, log_entries, target_of
-from checks.suite import Fact, equal, expect, present
+from checks.suite import REBUILD, Fact, equal, expect, present
 from wiki_build.pages.rendering.disk import INDEX, LOG, PAGES_JSON
 from wiki_build.pages.rendering.seal import seal_of
 from wiki_build.project import WIKI_FOLDER
@@ -21,7 +21,7 @@ _ITEM = re.compile(rf"\s*(?:[-*+]|\d+[.)])\s.*|.*(?:{LINK}).*")
 # Aliases, and the source of a page that shares its title, follow the summary.
 _AFTER = re.compile(r" *(?:\(also: |（又名：|\(`)")
 _Rows = dict[str, list[tuple[int, str]]]
-# By file.
+# By file. A build reads the index twice, and little of it is new.
 _LAST_READ: dict[str, tuple[str, _Rows]] = {}
 _FIX = "Delete the index and run `wiki build`, which writes it afresh."
 _HEADING = re.compile(r"## \d{4}-\d\d-\d\d \d\d:\d\d")
@@ -43,17 +43,23 @@ def index_files(evidence: Evidence) -> list[str]:
     return [path for path in (INDEX, *parts) if path in evidence.wiki_files]
 
 
-def index_facts(evidence: Evidence) -> Iterator[Fact]:
+def index_written(written: Written) -> Iterator[Fact]:
+    # The index is left as it is while it lists pages whose sources wait for the writer.
+    if not (written.draft.sources.unstarted and written.draft.sources.spared_pages):
+        yield from index(written)
+
+
+def index(evidence: Evidence) -> Iterator[Fact]:
     reason = "the list of pages is missing or damaged."
-    yield present(evidence.listed is not None, Failure(PAGES_JSON, 1, reason, "Run `wiki build`."))
+    yield present(evidence.listed is not None, Failure(PAGES_JSON, 1, reason, REBUILD))
     files, listed = index_files(evidence), evidence.listed or {}
-    yield present(INDEX in files, Failure(INDEX, 1, "the index is missing.", "Run `wiki build`."))
+    yield present(INDEX in files, Failure(INDEX, 1, "the index is missing.", REBUILD))
     texts = {file: evidence.wiki_text(file) or "" for file in files}
     by_file = {file: _rows_in(text, file) for file, text in texts.items()}
     seen = set[str]().union(*by_file.values())
     is_each_once = len(seen) == sum(len(rows) for own in by_file.values() for rows in own.values())
     doubted = seen
-    if is_each_once and (passed := evidence.passed_index):
+    if is_each_once and (passed := evidence.passed_index()):
         new_rows = (
             (row, file)
             for file, text in texts.items()
@@ -67,26 +73,21 @@ def index_facts(evidence: Evidence) -> Iterator[Fact]:
             for line, text in own[path]:
                 # The line of counts links to the log.
                 if path in listed or not path or text.lstrip().startswith("- "):
-                    yield from _row_facts(evidence, file, line, text, path, listed.get(path))
+                    yield from _row_facts(evidence, file, line, text, path)
     for path in sorted({*listed, *evidence.page_paths} - seen) if files else ():
         if path in evidence.wiki_files:
             yield present(False, Failure(path, 1, "the index has no row for it.", _FIX))
 
 
 def _rows_in(text: str, file: str) -> _Rows:
-    """A build reads the index twice, and little of it is new."""
-    if file not in _LAST_READ or _LAST_READ[file][0] != text:
-        _LAST_READ[file] = text, _read_rows(text, file)
-    return _LAST_READ[file][1]
-
-
-def _read_rows(text: str, file: str) -> _Rows:
     """By the path that they lead to: the items, each with its line."""
-    rows = defaultdict(list)
-    for line, row in enumerate(text.split("\n"), start=1):
-        if (path := _leads_to(row, file)) is not None:
-            rows[path].append((line, row))
-    return dict(rows)
+    if file not in _LAST_READ or _LAST_READ[file][0] != text:
+        rows = defaultdict(list)
+        for line, row in enumerate(text.split("\n"), start=1):
+            if (path := _leads_to(row, file)) is not None:
+                rows[path].append((line, row))
+        _LAST_READ[file] = text, dict(rows)
+    return _LAST_READ[file][1]
 
 
 @lru_cache(maxsize=2**16)
@@ -98,24 +99,19 @@ def _leads_to(text: str, file: str) -> str | None:
     return _path(link[0], file) if link else ""
 
 
-def _row_facts(
-    evidence: Evidence, file: str, line: int, text: str, path: str, page: Listed | None
-) -> Iterator[Fact]:
+def _row_facts(evidence: Evidence, file: str, line: int, text: str, path: str) -> Iterator[Fact]:
     def failure(reason: str) -> Failure:
         return Failure(file, line, reason, _FIX)
 
-    row = _ROW.fullmatch(text)
+    row, is_there = _ROW.fullmatch(text), path in evidence.wiki_files
     yield present(row is not None, failure("the row is not `- [title](path) — summary`."))
     if path:
-        yield present(
-            path in evidence.wiki_files, failure(f"the row is for {path}, which is gone.")
-        )
+        yield present(is_there, failure(f"the row is for {path}, which is gone."))
         yield expect("unique", f"row of {path}", failure(f"{path} has more than one row."))
-    if row and page:
-        label, summary = target_of(row[1], file).label, escape(page.summary).strip()
-        yield equal(
-            label.strip(), escape(page.title).strip(), failure(f"{path} has another title.")
-        )
+    if row and (page := (evidence.listed or {}).get(path)):
+        title, summary = escape(page.title).strip(), escape(page.summary).strip()
+        label = target_of(row[1], file).label.strip()
+        yield equal(label, title, failure(f"{path} has another title."))
         said = (row[2] or "").strip()
         said = summary if said.startswith(summary) and _AFTER.match(said, len(summary)) else said
         yield equal(said, summary, failure(f"{path} has another summary."))
@@ -128,34 +124,30 @@ def _path(link: str, origin: str) -> str:
 # Check 9: the log has the newest entry on top, and the old ones intact.
 
 
-def log_facts(text: str | None, recorded: Sequence[str] | None, new: int = 0) -> Iterator[Fact]:
-    """`recorded` are the entries that it should have, the oldest first; the last `new` are new."""
-    fix = _FROM_HISTORY if recorded is None else _FROM_LEDGER
+def log(evidence: Evidence) -> Iterator[Fact]:
+    text, fix = evidence.wiki_text(LOG), _FROM_LEDGER if evidence.has_ledger else _FROM_HISTORY
     yield present(text is not None, Failure(LOG, 1, "the log is missing.", fix))
     if text is None:
         return
-    entries = log_entries(text)
+    entries, last_line = log_entries(text), text.rstrip().count("\n") + 1
     for entry in entries:
         failure = Failure(LOG, entry.line, "an entry's heading is not a date and a time.", fix)
         yield present(bool(_HEADING.fullmatch(entry.rows[0])), failure)
-    if recorded is None:
-        yield _seal_fact(text, entries)
+    if evidence.has_ledger:
+        yield from _entry_facts(evidence, entries, last_line)
     else:
-        yield from _entry_facts(entries, recorded[::-1], new, text.rstrip().count("\n") + 1)
+        # Times alone prove nothing, since clones have different clocks; but they may show where.
+        misplaced = (above.line for above, below in pairwise(entries) if above.time < below.time)
+        failure = Failure(
+            LOG, next(misplaced, last_line), "the log is not as a build wrote it.", fix
+        )
+        seal = seal_of(LOG, text)
+        yield present(seal is not None and seal.is_intact, failure)
 
 
-def _seal_fact(text: str, entries: Sequence[Entry]) -> Fact:
-    """Times alone prove nothing, since clones have different clocks; but they may show where."""
-    seal = seal_of(LOG, text)
-    misplaced = (above.line for above, below in pairwise(entries) if above.time < below.time)
-    line = next(misplaced, text.rstrip().count("\n") + 1)
-    failure = Failure(LOG, line, "the log is not as a build wrote it.", _FROM_HISTORY)
-    return present(seal is not None and seal.is_intact, failure)
+def _entry_facts(evidence: Evidence, entries: Sequence[Entry], last_line: int) -> Iterator[Fact]:
+    recorded, new = evidence.log_entries[::-1], evidence.new_entries
 
-
-def _entry_facts(
-    entries: Sequence[Entry], recorded: Sequence[str], new: int, last_line: int
-) -> Iterator[Fact]:
     def body(rows: Sequence[str], position: int) -> str:
         # The verdict is added to a new entry once it is known.
         return "\n".join(r for r in rows if position >= new or not r.startswith(_VERDICT)).strip()

@@ -1,1 +1,0 @@
-"""The ten checks. Each gathers facts, and `checks.suite` gives the verdicts."""
