@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.resources import files
 from urllib.parse import quote
 
-import jinja2
-
 from checks.acceptance import check_disk
 from checks.evidence import OnDisk
 from checks.health import connections, contradictions, dates, duplicates
@@ -105,6 +103,8 @@ def write_report(project: Project, health: Health) -> None:
 
 
 def _render(project: Project, health: Health) -> str:
+    import jinja2  # Each build imports this module for its counts.
+
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
