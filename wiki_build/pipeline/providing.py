@@ -7,10 +7,10 @@ from typing import Any
 
 from wiki_build.distill.boundaries import BOUNDARIES
 from wiki_build.distill.groups import MERGES, Regrouping
+from wiki_build.distill.judge import Verdicts
 from wiki_build.distill.notes import NOTES
 from wiki_build.distill.replies import Refusals, ReplyKind
 from wiki_build.distill.reviews import REVIEWS
-from wiki_build.distill.verdicts import Verdicts
 from wiki_build.engine.rules import Input
 from wiki_build.links.judging import LINK_VERDICTS
 from wiki_build.models.vectors import stored_vector

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wiki_build.distill.instructions import instructions_for, recipes_for
+from wiki_build.distill.judge import INSTRUCTIONS, JUDGE, judge_recipes
 from wiki_build.distill.replies import Replies
-from wiki_build.distill.verdicts import INSTRUCTIONS, JUDGE, judge_recipes
 from wiki_build.engine.database import Database
 from wiki_build.engine.rules import Rule
 from wiki_build.models.budget import Budget, spent_on
