@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 
 from serve import Wiki
-from wiki_build.answering import evidence, quoting, ranking
+from wiki_build.answering import quoting, ranking, sureness
 from wiki_build.tools.evaluation.reliability import Lines, judge, reliability
 
 # The features of each set of weights, and how much a large weight costs, in units of its spread.
@@ -49,11 +49,11 @@ class Trial:
         self.is_whole = len(seen[0]) == 1
         self.judged = judge(self.answer, self.gold)
 
+    def is_gold(self, quote):
+        return Lines(quote.source, quote.passage.first, quote.passage.last).is_among(self.gold)
+
     def labelled(self, found):
-        spans = ((e.features, e.quote.source, e.quote.passage) for e in found)
-        return [
-            (features, Lines(s, p.first, p.last).is_among(self.gold)) for features, s, p in spans
-        ]
+        return [(each.features, self.is_gold(each.quote)) for each in found]
 
 
 def minimised(loss, rows):
@@ -100,10 +100,13 @@ def fit_order(name, lists):
 def fit_sureness(name, sets):
     """Logistic regression, with the threshold at which `PRECISION` is just reached."""
     trials = [
-        t for each in sets for t in each if t.is_whole and t.choice.features and not t.choice.doubt
+        t
+        for each in sets
+        for t in each
+        if t.is_whole and t.choice.features and not t.choice.lacking
     ]
     features = matrix(name, [trial.choice.features for trial in trials])
-    right = torch.tensor([any(g for _, g in t.labelled(t.choice.chosen)) for t in trials]).float()
+    right = torch.tensor([any(map(t.is_gold, t.choice.quotes)) for t in trials]).float()
     logistic = torch.nn.functional.binary_cross_entropy_with_logits
     found = minimised(lambda found: logistic(features @ found, right), [features])
     scores, order = (features @ found).sort(descending=True)
@@ -114,8 +117,9 @@ def fit_sureness(name, sets):
 
 def use(**fitted):
     for name, values in fitted.items():
-        getattr(evidence, name).clear()
-        getattr(evidence, name).update(values)
+        weights = getattr(sureness if name.startswith("SURENESS") else ranking, name)
+        weights.clear()
+        weights.update(values)
 
 
 def fit(sets, has_reranker):
@@ -123,7 +127,7 @@ def fit(sets, has_reranker):
     trials = [trial for each in sets for trial in each]
     if not has_reranker:
         return {"SURENESS_WITHOUT_RERANKER": fit_sureness("SURENESS_WITHOUT_RERANKER", sets)}
-    nominees = [t.labelled(t.choice.ranking.reader.nominees(60)) for t in trials if t.gold]
+    nominees = [t.labelled(t.choice.ranking.scorer.nominees(60)) for t in trials if t.gold]
     return {
         "NOMINATING": fit_order("NOMINATING", nominees),
         "RANKING": fit_order("RANKING", [t.labelled(t.choice.ranked) for t in trials]),

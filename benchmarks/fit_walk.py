@@ -25,7 +25,7 @@ PENALTY = 1e-3
 class Case:
     def __init__(self, snapshot, row):
         self.row, self.cards = row, list(snapshot.cards.values())
-        self.scorer = PageScorer(snapshot, Query(snapshot, row["question"]))
+        self.scorer = PageScorer(Query(snapshot, row["question"]))
 
     def walk(self, weights, seen=None):
         """Its recall. With no weights it takes only gold pages. Each step is noted in `seen`."""

@@ -83,7 +83,7 @@ class Wiki(WikiReader):
 
     def snapshot(self) -> Snapshot:
         """The newest generation, for several reads that must agree."""
-        from wiki_build.answering.scoped.snapshot import limited
+        from wiki_build.answering.scoped import limited
 
         return limited(self._snapshots().newest(self.project), self.scope)
 

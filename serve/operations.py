@@ -226,7 +226,7 @@ class WikiReader(ABC):
         Args:
             name: Such as Kiln.fire or raw/kiln.py::fire.
         """
-        from wiki_build.answering.grep import definitions
+        from wiki_build.answering.definitions import definitions
 
         return definitions(self._local.snapshot(), name)
 

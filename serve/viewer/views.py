@@ -8,7 +8,7 @@ from serve.viewer.addresses import Addresses
 from serve.viewer.rendering import render
 from wiki_build.answering.browsing import index, read_page
 from wiki_build.answering.results import Entry, Filters
-from wiki_build.answering.scoped.listings import index_depths
+from wiki_build.answering.scoped_files import index_depths
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.pages.rendering.page import RELATED, SOURCES
 from wiki_build.text.language import Language

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wiki_build.answering.quotes import compared
+from wiki_build.answering.freshness import compared
 from wiki_build.answering.results import Citation
 
 QUESTION = "How hot does a glaze firing get?"

@@ -166,9 +166,7 @@ def test_a_wrong_answer_is_corrected_until_that_is_voted_down_too(harbour):
 def test_votes_move_a_link_within_bounds_and_deleting_them_restores_it(harbour):
     def weights():
         snapshot = Wiki(harbour.root).snapshot()
-        scorer = PageScorer(
-            snapshot, Query(snapshot, "Who started the firm behind the night ferry?")
-        )
+        scorer = PageScorer(Query(snapshot, "Who started the firm behind the night ferry?"))
         (option,) = scorer.options([snapshot.ids[FERRY]], 1, among=[snapshot.ids[YARD]])
         link = {(each["from"], each["to"]): each for each in harbour.links()}[FERRY, YARD]
         return link["confidence"], option.odds

@@ -28,14 +28,14 @@ _RARE = 4.3
 
 
 class Led(NamedTuple):
-    """By page id."""
+    """Where feedback leads one question, by page id."""
 
     # The alias that is the same question.
     aliases: dict[str, Alias]
     # Those among them that it is sure to have been missed for.
     corrected: list[str]
-    # The question's words that no page has, but its aliases do.
-    terms: dict[str, frozenset[str]]
+    # The share of the question that is in its aliases, and on no page.
+    shares: dict[str, float]
 
 
 def lessons_in(snapshot: Snapshot) -> dict[str, Lessons]:
@@ -63,7 +63,6 @@ def is_understood(snapshot: Snapshot, text: str) -> bool:
 
 class Aliases:
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
         self._pages: dict[str, dict[str, Alias]] = defaultdict(dict)
         self._holders: dict[str, set[str]] = defaultdict(set)
         texts = {}
@@ -82,28 +81,25 @@ class Aliases:
         self._vectors = np.array([vectors[key] for key, _ in self._texts], np.float32)
 
     def led_by(self, query: Query) -> Led:
-        if not self._pages:
-            return Led({}, [], {})
         key, is_sure = self._same_question(query)
-        found = {p: alias for p, alias in self._pages.get(key, {}).items() if _allows(query, p)}
-        terms: dict[str, frozenset[str]] = {}
-        for term in query.terms.spellings:
-            for page in self._holders.get(term, ()) if query.spread[term] == 0 else ():
-                if _allows(query, page):
-                    terms[page] = terms.get(page, frozenset()) | {term}
-        corrected = [p for p, alias in found.items() if alias.is_correction and is_sure]
-        return Led(found, corrected, terms)
+        found = {p: alias for p, alias in self._pages.get(key, {}).items() if query.allows(p)}
+        corrected = [page for page, alias in found.items() if alias.is_correction and is_sure]
+        terms: dict[str, frozenset[str]] = defaultdict(frozenset)
+        for term in query.unknown:
+            for page in filter(query.allows, self._holders.get(term, ())):
+                terms[page] |= {term}
+        return Led(found, corrected, {page: query.terms.share(own) for page, own in terms.items()})
 
     def _same_question(self, query: Query) -> tuple[str, bool]:
         """The key of the nearest alias that is, and whether that is sure."""
         if (own := wording_key(query.text)) in self._pages or not self._texts:
             return own, True
         cosines = (self._vectors @ query.vector).round(3)
-        least_share = _SAME_SHARE if is_understood(self._snapshot, query.text) else 1
+        least_share = _SAME_SHARE if is_understood(query.snapshot, query.text) else 1
         near = np.flatnonzero(cosines >= _SAME_COSINE)
         for number in sorted(near, key=lambda number: -cosines[number]):
             key, text = self._texts[number]
-            wordings = [self._snapshot.value(wording_of, page) for page in self._pages[key]]
+            wordings = [query.snapshot.value(wording_of, page) for page in self._pages[key]]
             known = "\n".join([text, *(t for w in wordings for t in (w.title, *w.texts("prose")))])
             share = query.terms.own_share(query.terms.held_by(known))
             if share >= least_share and not _asks_of_another(query.text, text, known):
@@ -113,7 +109,3 @@ class Aliases:
 
 def _asks_of_another(question: str, alias: str, known: str) -> bool:
     return differ_in_particulars(question, known) or differ_in_particulars(alias, question)
-
-
-def _allows(query: Query, page: str) -> bool:
-    return query.allowed_pages is None or page in query.allowed_pages

@@ -4,29 +4,27 @@ from collections import defaultdict
 from dataclasses import replace
 
 from wiki_build.answering.browsing import matching
-from wiki_build.answering.disputes import disputes_over
-from wiki_build.answering.findings import Finding, merged, written
-from wiki_build.answering.follow_ups import context_of, remembered
-from wiki_build.answering.navigator.concluding import ask_the_model
+from wiki_build.answering.findings import Finding, with_disputes
+from wiki_build.answering.freshness import verified
+from wiki_build.answering.navigator.concluding import ModelAnswer
 from wiki_build.answering.navigator.model import Navigator
 from wiki_build.answering.query import Query, checked
-from wiki_build.answering.quotes import verified
 from wiki_build.answering.quoting import quote_an_answer
 from wiki_build.answering.ranking import Reranker
 from wiki_build.answering.results import (
     MOST_EXPLORERS,
     Answer,
     Citation,
+    Disagreement,
     OnStep,
     PageRead,
     Question,
     Spent,
-    Step,
     Turn,
 )
+from wiki_build.answering.rewriting import context_of, corrected, remembered, with_synonyms
 from wiki_build.answering.scorer import ENTRY_PAGES, PageScorer
-from wiki_build.answering.search import corrected, with_synonyms
-from wiki_build.answering.settled import filed_inferences, with_decisions
+from wiki_build.answering.settled import with_decisions, with_filed_inferences
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.walk import Walk, walk_locally
 from wiki_build.errors import UsageError, WikiError
@@ -56,7 +54,7 @@ def ask(snapshot: Snapshot, asked: Question, settings: Settings, on_step: OnStep
     synonyms = with_synonyms(text, settings.synonyms)[:_MOST_SYNONYMS]
     typed, text = text, text if synonyms else corrected(snapshot, text, completes=False)
     context = context_of(snapshot, text, asked.history, synonyms)
-    scorer = PageScorer(snapshot, Query(snapshot, text, allowed, context.texts), context.favoured)
+    scorer = PageScorer(Query(snapshot, text, allowed, context))
     walk = Walk(scorer, asked.explorers, settings.asking.pages, on_step)
 
     reranker = Reranker(snapshot, settings.asking.reranker, text)
@@ -64,13 +62,13 @@ def ask(snapshot: Snapshot, asked: Question, settings: Settings, on_step: OnStep
     if (model := settings.models.navigator) and not asked.local:
         try:
             navigator = Navigator(model, settings, snapshot.project)
-            finding = ask_the_model(walk, navigator, reranker, context, asked.history)
+            finding = ModelAnswer(walk, navigator, reranker).find(asked.history)
         except WikiError as error:
             walk = walk.afresh(f"Answered without the model. {error}")
     is_local = finding is None
     if finding is None:
         walk_locally(walk)
-        finding = quote_an_answer(walk, reranker, context)
+        finding = quote_an_answer(walk, reranker)
     if text != typed:
         walk.warn(walk.say("The question was read as “{words}”.", words=text))
     if reranker.failure:
@@ -80,31 +78,29 @@ def ask(snapshot: Snapshot, asked: Question, settings: Settings, on_step: OnStep
 
 def _answer(walk: Walk, asked: Question, finding: Finding, is_local: bool, spent: Spent) -> Answer:
     snapshot, query = walk.snapshot, walk.scorer.query
-    walked, language = [option.page for option in walk.ranked], detect_language(query.text)
+    walked = [option.page for option in walk.ranked]
     seen = [*dict.fromkeys([*walked, *walk.glimpsed])]
     if found := finding.is_sure and bool(finding.quotes):
-        finding = merged([finding, disputes_over(snapshot, query.terms, finding.quotes, seen)])
-        finding = with_decisions(snapshot, query.text, finding, is_quoted=is_local)
-        finding = merged([finding, filed_inferences(snapshot, query.text, query.terms, finding)])
-    text, quotes, disagreements = written(finding, language)
+        finding = with_disputes(query, finding, seen)
+        finding = with_decisions(query, finding, is_quoted=is_local)
+        finding = with_filed_inferences(query, finding)
+    text, quotes = finding.as_text(walk.language), finding.quotes
     cited = [quote.page for quote in quotes if quote.page]
     # Passages that are merely close say less about a page than the walk does.
-    cards = [
-        snapshot.cards[p] for p in dict.fromkeys([*cited[: None if found else 1], *seen, *cited])
-    ]
+    leading = cited if found else cited[:1]
+    cards = [snapshot.cards[page] for page in dict.fromkeys([*leading, *seen, *cited])]
     pages = [PageRead(card.path, card.title, card.sources) for card in cards]
     for page in dict.fromkeys(page for page in cited if page not in walked):
-        walk.note(Step("search", page, walk.say("one of its passages fits"), explorer=0))
-    citations = [quote.citation(snapshot) for quote in quotes]
+        walk.note("search", walk.say("one of its passages fits"), page)
+    citations = [quote.citation() for quote in quotes]
     if asked.verify:
         citations = [verified(snapshot, citation) for citation in citations]
     _warn_of_changes(walk, citations)
     if found:
-        reason = walk.say("passages cited: {count}", count=len(quotes))
+        walk.note("answer", walk.say("passages cited: {count}", count=len(quotes)))
     else:
-        text = f"{phrase(UNSURE, language)}\n\n{text}" if quotes else _not_found(walk, pages)
-        reason = walk.say("nothing answers it")
-    walk.note(Step("answer" if found else "give_up", "", reason, explorer=0))
+        text = f"{walk.say(UNSURE)}\n\n{text}" if quotes else _not_found(walk, pages)
+        walk.note("give_up", walk.say("nothing answers it"))
     walk.report()
     paths = tuple(dict.fromkeys(citation.page for citation in citations if citation.page))
     turn = Turn(query.text, text, paths) if found else Turn(query.text, text.partition("\n")[0])
@@ -114,7 +110,7 @@ def _answer(walk: Walk, asked: Question, finding: Finding, is_local: bool, spent
         citations=citations,
         pages=pages,
         trail=walk.trail,
-        disagreements=disagreements,
+        disagreements=[Disagreement(d.text, finding.numbers_of(d)) for d in finding.disputes],
         warnings=walk.warnings,
         policy="local" if is_local else "model",
         model=spent,
@@ -137,8 +133,7 @@ def _warn_of_changes(walk: Walk, citations: list[Citation]) -> None:
 
 
 def _not_found(walk: Walk, pages: list[PageRead]) -> str:
-    language = detect_language(walk.scorer.query.text)
-    nearest = listed([f"“{page.title}”" for page in pages[:ENTRY_PAGES]], language)
+    nearest = listed([f"“{page.title}”" for page in pages[:ENTRY_PAGES]], walk.language)
     tried = " Neither the pages read ({count}) nor a wider search of the sources gave an answer."
     return (
         walk.say("Nothing found.")

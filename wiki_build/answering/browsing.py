@@ -11,7 +11,7 @@ import msgspec
 from wiki_build.answering.graph import LinkGraph
 from wiki_build.answering.query import Query, checked
 from wiki_build.answering.results import Entry, Filters, Graph, Page, PageLink
-from wiki_build.answering.scoped.listings import log_entries
+from wiki_build.answering.scoped_files import log_entries
 from wiki_build.answering.scorer import PageScorer
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.sources import read_source
@@ -107,7 +107,8 @@ def _shallow_first(label: str) -> tuple[bool, int, str]:
 
 def index(snapshot: Snapshot, filters: Filters) -> list[Entry]:
     allowed = matching(snapshot, filters)
-    return [_entry(c) for page, c in snapshot.cards.items() if allowed is None or page in allowed]
+    cards = (card for page, card in snapshot.cards.items() if allowed is None or page in allowed)
+    return [Entry(**msgspec.structs.asdict(card)) for card in cards]
 
 
 def graph(snapshot: Snapshot) -> Graph:
@@ -152,22 +153,17 @@ def _listing(snapshot: Snapshot, path: str) -> str | None:
     return snapshot.value(listing_of, SCHEMA if path == SCHEMA else INDEX).get(path)
 
 
-def _entry(card: Card) -> Entry:
-    return Entry(**msgspec.structs.asdict(card))
-
-
 class Image(NamedTuple):
     content: bytes
     media_type: str
 
 
-# Only the images that pages show can be read, and no other file.
 def read_image(snapshot: Snapshot, path: str) -> Image:
     """`path` starts at the project. It must lie in a source folder or the wiki, as must its end."""
     root, folders = snapshot.project.root, (*snapshot.generation.source_folders, WIKI_FOLDER)
     path = posixpath.normpath(path.replace("\\", "/"))
     try:
-        is_open = not (path.startswith("/") or lies_in(path, snapshot.generation.private))
+        is_open = not (path.startswith("/") or lies_in(path, snapshot.whole.generation.private))
         if is_open and any(is_within(path, folder) for folder in folders):
             file = (root / path).resolve()
             media_type = MEDIA_TYPES.get(file.suffix.lower())
@@ -207,7 +203,7 @@ def links_to_follow(snapshot: Snapshot, name: str, question: str) -> list[PageLi
     if not snapshot.generation.search_version:
         return []
     if question.strip():
-        scorer = PageScorer(snapshot, Query(snapshot, checked(question)))
+        scorer = PageScorer(Query(snapshot, checked(question)))
         return list(scorer.offer(page, [page], ()).values())
     graph = snapshot.derived(LinkGraph)
     return list(graph.listed(graph.passages.number[page]).values())

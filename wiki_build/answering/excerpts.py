@@ -3,16 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
-from wiki_build.answering.evidence import introduces
+from msgspec import structs
+
 from wiki_build.answering.findings import Statement
 from wiki_build.answering.forms import asks_how, has_the_form
 from wiki_build.answering.query import QuestionTerms
-from wiki_build.answering.quotes import STATUS_LABELS, Quote, quotes_on, referred_to, status_of
+from wiki_build.answering.quotes import STATUS_LABELS, Quote, quotes_on, referred_to
 from wiki_build.answering.ranking import Ranking
 from wiki_build.answering.results import CONTEXT_MARK
-from wiki_build.answering.snapshot import Snapshot
 from wiki_build.ingest.parsing.model import Item, Passage
 from wiki_build.ingest.parsing.passages import is_question
 from wiki_build.text.language import Language, detect_language, one_line, size
@@ -35,23 +35,23 @@ _CLEAR_LEAD = 1
 _FEW_ROWS = 4
 
 
-def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list[Statement]:
+def excerpts(ranking: Ranking, quotes: Sequence[Quote], *, is_answer: bool) -> list[Statement]:
     """Only an answer has marks."""
-    snapshot, question = ranking.reader.snapshot, ranking.reader.query.text
+    question = ranking.query.text
     language, runs = detect_language(question), list[list[Quote]]()
-    quotes = [each for quote in quotes for each in (quote, *referred_to(snapshot, quote))]
+    quotes = [each for quote in quotes for each in (quote, *referred_to(quote))]
     for quote in quotes:
         if not any(quote in run for run in runs):
-            run = _run(snapshot, quote, is_answer and not runs and asks_how(question))
+            run = _run(quote, is_answer and not runs and asks_how(question))
             runs.append([each for each in run if not any(each in other for other in runs)])
     statements: list[Statement] = []
     for run in runs:
         own = next(quote for quote in quotes if quote in run)
         answer = _answering(ranking, own) if is_answer and not statements else ""
-        if answer and (row := _only_row(own, answer, ranking.reader.query.terms)):
+        if answer and (row := _only_row(own, answer, ranking.query.terms)):
             own, run = row, [row]
-        context = run[0].context(snapshot) or [run[0].source]
-        label = STATUS_LABELS.get(status_of(snapshot, own.source))
+        context = run[0].context or [run[0].source]
+        label = STATUS_LABELS.get(own.status)
         heading = f"({phrase(label, language)}) " if label else ""
         body = _body([quote.passage for quote in run], answer, language)
         text = f"{CONTEXT_MARK}{heading}{one_line(' › '.join(context))}\n{body}"
@@ -59,9 +59,9 @@ def excerpts(ranking: Ranking, quotes: Sequence[Quote], is_answer: bool) -> list
     return statements
 
 
-def _run(snapshot: Snapshot, quote: Quote, wants_steps: bool) -> list[Quote]:
+def _run(quote: Quote, wants_steps: bool) -> list[Quote]:
     """With the rest of its sentence, what it goes back to, and what it announces."""
-    on_page = quotes_on(snapshot, quote.page) if quote.page else [quote]
+    on_page = quotes_on(quote.snapshot, quote.page) if quote.page else [quote]
     first = last = on_page.index(quote)
 
     def are_joined(place: int, *, forwards: bool) -> bool:
@@ -75,7 +75,7 @@ def _run(snapshot: Snapshot, quote: Quote, wants_steps: bool) -> list[Quote]:
             if is_cut or (goes_back and not forwards):
                 return True
         is_announced = one.text.endswith((":", "：")) or is_question(one.text) or wants_steps
-        filled = sum(size(each.passage.text) for each in on_page[first : place + 1])
+        filled = sum(size(each.text) for each in on_page[first : place + 1])
         is_step = wants_steps and _opens_item(other) and other.first - one.last <= 2
         goes_on = (is_announced and introduces(one, other)) or is_step
         return forwards and goes_on and filled < _STEPS_SIZE
@@ -87,24 +87,22 @@ def _run(snapshot: Snapshot, quote: Quote, wants_steps: bool) -> list[Quote]:
     return on_page[first : last + 1]
 
 
+def introduces(passage: Passage, following: Passage) -> bool:
+    return any(passage.text.endswith(above.lstrip("…")) for above in following.context[-2:])
+
+
 def _only_row(quote: Quote, answer: str, terms: QuestionTerms) -> Quote | None:
     """Of a long table: the row that answers, if no other has as much of the question."""
     passage, lines = quote.passage, quote.passage.quote.split("\n")
     rows = [item for item in passage.items if item.cells]
     if len(rows) <= _FEW_ROWS or len(lines) != passage.last - passage.first + 1:
         return None
-    rival, row = sorted(rows, key=lambda row: terms.share(terms.held_by(row.text)))[-2:]
+    rival, row = sorted(rows, key=lambda row: terms.share_in(row.text))[-2:]
     if row.text != answer or terms.held_by(row.text) <= terms.held_by(rival.text):
         return None
     line = lines[row.first - passage.first]
-    narrow = Passage(
-        row.first,
-        row.last,
-        line,
-        answer,
-        context=passage.context,
-        items=(row,),
-        header=passage.header,
+    narrow = structs.replace(
+        passage, first=row.first, last=row.last, quote=line, text=answer, items=(row,)
     )
     return replace(quote, passage=narrow)
 
@@ -115,19 +113,18 @@ def _opens_item(passage: Passage) -> bool:
 
 def _answering(ranking: Ranking, quote: Quote) -> str:
     """The sentence, item or row that answers best."""
-    passage, query, terms = quote.passage, ranking.reader.query, ranking.reader.query.terms
+    passage, query, terms = quote.passage, ranking.query, ranking.query.terms
     pieces = [item.text for item in passage.items] or split_sentences(passage.text)
     if passage.is_code or len(pieces) < 2:
         return "" if passage.is_code else passage.text
     # A question in a FAQ is not its own answer.
-    shares = {text: terms.share(terms.held_by(text)) for text in pieces if not is_question(text)}
+    shares = {text: terms.share_in(text) for text in pieces if not is_question(text)}
     for question, answer in pairwise(pieces):
         if is_question(question) and answer in shares:
-            shares[answer] = terms.share(terms.held_by(f"{question} {answer}"))
+            shares[answer] = terms.share_in(f"{question} {answer}")
     worth = {t: _WORDS * s + _FORM * has_the_form(query.text, t) for t, s in shares.items()}
     likely = sorted(worth, key=lambda text: -worth[text])[:_SENTENCES_READ]
-    scores = ranking.relevance([ranking.as_read(quote, text) for text in likely])
-    for text, score in zip(likely, scores, strict=False):
+    for text, score in zip(likely, ranking.relevance(quote, likely), strict=False):
         worth[text] += score
     likely.sort(key=lambda text: -worth[text])
     # A list is read whole, and a mark on a doubtful item would lead away from the right one.
@@ -137,20 +134,18 @@ def _answering(ranking: Ranking, quote: Quote) -> str:
 
 def _body(run: Sequence[Passage], answer: str, language: Language) -> str:
     lines: list[str] = []
-    prose = ""
     header: tuple[str, ...] = ()
-    for passage in (*run, None):
-        if passage and not (passage.is_code or passage.items):
-            prose = one_line(f"{prose}\n{passage.text}")
+    for is_prose, group in groupby(run, key=lambda passage: not (passage.is_code or passage.items)):
+        passages = list(group)
+        if is_prose:
+            text = one_line("\n".join(passage.text for passage in passages))
+            lines.append(_prose(text, answer, language, may_reorder=len(passages) == len(run)))
             continue
-        lines += [_prose(prose, answer, language, may_reorder=not lines and not passage)] * bool(
-            prose
-        )
-        prose = ""
-        if passage and passage.is_code:
-            fence = backticks_around(passage.text, 3)
-            lines.append(f"{fence}\n{passage.text}\n{fence}")
-        elif passage:
+        for passage in passages:
+            if passage.is_code:
+                fence = backticks_around(passage.text, 3)
+                lines.append(f"{fence}\n{passage.text}\n{fence}")
+                continue
             if passage.header and passage.header != header:
                 lines += [_row(passage.header), _row(["---"] * len(passage.header))]
             header = passage.header

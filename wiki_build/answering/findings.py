@@ -1,15 +1,24 @@
-"""What explorers find, and merging it into one text with numbered citations."""
+"""What is found for a question: statements with their quotes, and where those disagree."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import product
 
-from wiki_build.answering.quotes import Quote
-from wiki_build.answering.results import Disagreement
-from wiki_build.text.language import Language
-from wiki_build.text.numbers import figures_in, shape_of
+from wiki_build.answering.query import Query
+from wiki_build.answering.quotes import Quote, quotes_on
+from wiki_build.answering.snapshot import Snapshot
+from wiki_build.distill.groups import are_counterparts
+from wiki_build.pipeline.rules.composing import claims_of, wording_of
+from wiki_build.text.language import Language, detect_language, shorten
+from wiki_build.text.numbers import clash, shape_of, stands_by_itself
 from wiki_build.text.phrases import phrase
-from wiki_build.text.words import proper_names, tagged_words
+from wiki_build.text.sentences import split_sentences
+
+_CLAUSE_END = re.compile(r"[,;]\s+|[，；]")
+# A clause with less of the question may be about anything: "The population was 314".
+_ON_THE_POINT = 0.6
+_SHOWN = 200
 
 
 @dataclass(frozen=True)
@@ -35,19 +44,29 @@ class Finding:
         parts = (*self.statements, *self.disputes)
         return list(dict.fromkeys(quote for part in parts for quote in part.quotes))
 
+    def numbers_of(self, statement: Statement) -> tuple[int, ...]:
+        """Of its citations, from 1."""
+        return tuple(n for n, quote in enumerate(self.quotes, 1) if quote in statement.quotes)
 
-class Written(NamedTuple):
-    text: str
-    # In the order of their numbers.
-    quotes: list[Quote]
-    disagreements: list[Disagreement]
+    def as_text(self, language: Language) -> str:
+        def cited(text: str, statement: Statement) -> str:
+            marks = "".join(f"[{number}]" for number in self.numbers_of(statement))
+            return text + ("" if text.endswith("\n") else " ") + marks
+
+        paragraphs = [cited(statement.text, statement) for statement in self.statements]
+        for dispute in self.disputes:
+            text = phrase("The sources disagree: {words}", language, words=dispute.text)
+            paragraphs.append(cited(text, dispute))
+        paragraphs += [phrase("Not found: {words}", language, words=m) for m in self.missing]
+        return "\n\n".join(paragraphs)
 
 
 def merged(findings: Sequence[Finding]) -> Finding:
     """What is said twice is said once, with the citations of both."""
     statements: dict[str, Statement] = {}
     for statement in (statement for finding in findings for statement in finding.statements):
-        first = statements.setdefault(key := _sameness(statement), statement)
+        key = " ".join(statement.text.casefold().split()).rstrip(".。")
+        first = statements.setdefault(key, statement)
         statements[key] = replace(first, quotes=(*dict.fromkeys(first.quotes + statement.quotes),))
     disputes: list[Statement] = []
     for dispute in (dispute for finding in findings for dispute in finding.disputes):
@@ -57,45 +76,54 @@ def merged(findings: Sequence[Finding]) -> Finding:
     return Finding(tuple(statements.values()), tuple(disputes), tuple(missing))
 
 
-def distinct(findings: list[Finding]) -> list[Finding]:
-    """Without those that only repeat another in other words, which need no call to merge them."""
-    kept: list[Finding] = []
-    for finding in sorted(findings, key=lambda each: (-len(each.quotes), -len(each.disputes))):
-        if not any(_repeats(finding, other) for other in kept):
-            kept.append(finding)
-    return sorted(kept, key=findings.index)
+def with_disputes(query: Query, found: Finding, read: Sequence[str]) -> Finding:
+    """Adds those that its pages show, and those that rules find on the pages that were `read`."""
+    cited = found.quotes
+    disputes = (*_shown_on_pages(query.snapshot, cited), *_clashes(query, cited, read))
+    return merged([found, Finding(disputes=disputes)])
 
 
-def _repeats(one: Finding, other: Finding) -> bool:
-    ours, theirs = (" ".join(s.text for s in finding.statements) for finding in (one, other))
-    return (
-        set(one.quotes) <= set(other.quotes)
-        and bool(one.missing) == bool(other.missing)
-        and len(one.disputes) <= len(other.disputes)
-        and shape_of(ours).is_negated == shape_of(theirs).is_negated
-        and figures_in(ours) <= figures_in(theirs)
-        and proper_names(ours, tagged_words(ours)) <= proper_names(theirs, tagged_words(theirs))
-    )
+def _shown_on_pages(snapshot: Snapshot, cited: Sequence[Quote]) -> Iterator[Statement]:
+    for page in dict.fromkeys(quote.page for quote in cited if quote.page):
+        for group in snapshot.value(claims_of, page).disputes:
+            sides = [
+                Quote(snapshot, snapshot.source_path(claim.source), passage, page)
+                for claim in group
+                for passage in claim.block.passages[:1]
+            ]
+            if len(sides) > 1 and any(side in cited for side in sides):
+                yield _dispute({side: side.text for side in sides})
 
 
-def written(finding: Finding, language: Language) -> Written:
-    numbers = {quote: number for number, quote in enumerate(finding.quotes, 1)}
-
-    def cited(text: str, quotes: Iterable[Quote]) -> str:
-        marks = "".join(f"[{number}]" for number in sorted({numbers[q] for q in quotes}))
-        return text + ("" if text.endswith("\n") else " ") + marks
-
-    paragraphs = [cited(statement.text, statement.quotes) for statement in finding.statements]
-    for dispute in finding.disputes:
-        text = phrase("The sources disagree: {words}", language, words=dispute.text)
-        paragraphs.append(cited(text, dispute.quotes))
-    paragraphs += [phrase("Not found: {words}", language, words=m) for m in finding.missing]
-    disagreements = [
-        Disagreement(dispute.text, tuple(sorted({numbers[quote] for quote in dispute.quotes})))
-        for dispute in finding.disputes
+def _clashes(query: Query, cited: Sequence[Quote], read: Sequence[str]) -> Iterator[Statement]:
+    on_the_point = [
+        (quote, clause, shape_of(clause))
+        for quote in cited
+        for clause in _clauses(quote)
+        if query.terms.share_in(clause) >= _ON_THE_POINT
     ]
-    return Written("\n\n".join(paragraphs), list(numbers), disagreements)
+    quotes = (quote for page in read for quote in quotes_on(query.snapshot, page) if on_the_point)
+    rivals = [(quote, clause, shape_of(clause)) for quote in quotes for clause in _clauses(quote)]
+    for (quote, clause, ours), (rival, other, theirs) in product(on_the_point, rivals):
+        if clash(ours, theirs) and _speaks_of_the_same(quote, rival):
+            yield _dispute({quote: clause, rival: other})
 
 
-def _sameness(statement: Statement) -> str:
-    return " ".join(statement.text.casefold().split()).rstrip(".。")
+def _speaks_of_the_same(quote: Quote, rival: Quote) -> bool:
+    if rival.source == quote.source:
+        return False
+    if quote.page in ("", rival.page):
+        return True
+    return not are_counterparts(*(q.snapshot.value(wording_of, q.page) for q in (quote, rival)))
+
+
+def _clauses(quote: Quote) -> list[str]:
+    """Only a sentence's first: a later one may depend on a condition before it."""
+    sentences = [] if quote.passage.is_code else split_sentences(quote.text)
+    found = (part for text in sentences for part in (_CLAUSE_END.split(text)[0], text))
+    return [clause for clause in dict.fromkeys(found) if stands_by_itself(clause)]
+
+
+def _dispute(sides: dict[Quote, str]) -> Statement:
+    against = phrase(" against ", detect_language(" ".join(sides.values())))
+    return Statement(against.join(f"“{shorten(s, _SHOWN)}”" for s in sides.values()), tuple(sides))

@@ -1,7 +1,7 @@
 """What the form of a question tells: its parts, and what an answer to each looks like."""
 
 import re
-from itertools import islice
+from collections.abc import Iterable
 
 from wiki_build.text.language import fold
 from wiki_build.text.numbers import figures_in, numbers_in
@@ -16,33 +16,30 @@ _HOW_MANY = re.compile(r"\bhow many (\w{3,})", re.IGNORECASE)
 _HAS_DONE = re.compile(
     r"\bafter (\w{3,})ing\b|\b(?:I|we)(?:['’]ve| have| just| already| \w+ly)* (\w{3,})ed\b", re.I
 )
-# What is asked, and what a passage that answers it is likely to have.
-_FEATURES = [
-    (re.compile(asked, re.IGNORECASE), re.compile(given, re.IGNORECASE))
-    for asked, given in (
-        (
-            r"\bwhy\b|\breason\b|为什么|为何|原因",
-            r"\b(because|since|so that|due to)\b|因为|由于|为了|以免",
-        ),
-        (
-            r"^\W*when\b|\b(what|which) (year|date)\b|何时|什么时候|哪一?年",
-            r"\b\d{4}\b|\d[年月]|\d:\d\d",
-        ),
-        (
-            r"\bhow (often|frequently)\b|多久.{0,6}一次|频率",
-            r"\b(every|each|per|once|twice|times|(dai|week|month|year|hour|quarter|annual)ly)\b"
-            r"|[每次]",
-        ),
-        (
-            r"\bhow (many|much|long|old|soon)\b|多[少久长]|几",
-            rf"{_COUNT}|[半二两三四五六七八九十百千]",
-        ),
-        (
-            r"\bhow (far|big|large|close|high|hot|fast)\b|多[大高紧远深重](?![都也])",
-            r"\d|[二两三四五六七八九十百千]",
-        ),
-    )
-]
+# By kind of question: how it is asked, and what a passage that answers it is likely to have.
+_FORMS = {
+    "why": (
+        r"\bwhy\b|\breason\b|为什么|为何|原因",
+        r"\b(because|since|so that|due to)\b|因为|由于|为了|以免",
+    ),
+    "when": (
+        r"^\W*when\b|\b(what|which) (year|date)\b|何时|什么时候|哪一?年",
+        r"\b\d{4}\b|\d[年月]|\d:\d\d",
+    ),
+    "how often": (
+        r"\bhow (often|frequently)\b|多久.{0,6}一次|频率",
+        r"\b(every|each|per|once|twice|times|(dai|week|month|year|hour|quarter|annual)ly)\b|[每次]",
+    ),
+    "how many": (
+        r"\bhow (many|much|long|old|soon)\b|多[少久长]|几",
+        rf"{_COUNT}|[半二两三四五六七八九十百千]",
+    ),
+    "how big": (
+        r"\bhow (far|big|large|close|high|hot|fast)\b|多[大高紧远深重](?![都也])",
+        r"\d|[二两三四五六七八九十百千]",
+    ),
+}
+_HOW_TO = re.compile(r"\bhow (to|(do|can|should) (I|we|you))\b|如何|怎么|怎样", re.IGNORECASE)
 _WHAT_IS = re.compile(
     r"\bwhat(?:['’]s| (is|are|was|were)) .*?(\w+)\W*$|(\w\w)是(?:什么|多少)", re.I
 )
@@ -60,16 +57,26 @@ def parts_of(question: str) -> list[str]:
 
 def has_the_form(question: str, text: str) -> bool:
     """Of an answer: a reason for "why", a figure for "how many", "X is" for "what is X"."""
-    wanted = (given for asked, given in _FEATURES if asked.search(question))
-    return states_it(question, text) or any(given.search(text) for given in islice(wanted, 1))
+    return states_it(question, text) or bool(_fits(question, text, _FORMS))
+
+
+def lacks_its_figure(question: str, text: str) -> bool:
+    return _fits(question, text, ("how often", "how many")) is False
+
+
+def _fits(question: str, text: str, kinds: Iterable[str]) -> bool | None:
+    """None if the question is of none of those kinds."""
+    for asked, given in map(_FORMS.__getitem__, kinds):
+        if re.search(asked, question, re.IGNORECASE):
+            return bool(re.search(given, text, re.IGNORECASE))
+    return None
 
 
 def states_it(question: str, text: str) -> bool:
     """In so many words: "the fare is" for "what is the fare", "two piers" for "how many piers"."""
     if match := _WHAT_IS.search(question):
-        return fold(f"{match[3]}是" if match[3] else f"{match[2]} {match[1] or 'is'} ") in fold(
-            text
-        )
+        opening = f"{match[3]}是" if match[3] else f"{match[2]} {match[1] or 'is'} "
+        return fold(opening) in fold(text)
     if match := _HOW_MANY.search(question):
         return bool(re.search(rf"(?:{_COUNT}) {match[1][:-1]}", text, re.IGNORECASE))
     return False
@@ -85,12 +92,6 @@ def fit_to_event(question: str, text: str) -> int:
     return -2 * bool(re.search(rf"\b(do not|don['’]t|never) {verb}e?\b", text, re.IGNORECASE))
 
 
-def lacks_its_figure(question: str, text: str) -> bool:
-    """Which "how many" or "how often" asks for."""
-    wanted = (given for asked, given in _FEATURES[2:4] if asked.search(question))
-    return any(not given.search(text) for given in islice(wanted, 1))
-
-
 def differ_in_particulars(question: str, other: str) -> bool:
     """Whether it has a name or a figure that the other lacks, which vectors hardly notice."""
     names = proper_names(question, tagged_words(question))
@@ -100,6 +101,4 @@ def differ_in_particulars(question: str, other: str) -> bool:
 
 def asks_how(question: str) -> bool:
     """For steps to take, and not for a fact."""
-    return bool(
-        re.search(r"\bhow (to|(do|can|should) (I|we|you))\b|如何|怎么|怎样", question, re.I)
-    )
+    return bool(_HOW_TO.search(question))

@@ -6,9 +6,10 @@ mentions, and the names that it shares with other pages.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import Literal
 
 import numpy as np
 
@@ -74,12 +75,15 @@ class LinkGraph:
                 self._holders[folded[name]].add(number)
 
         self._link_sets = list(snapshot.values(links_of, passages.pages).values())
-        ends = [passages.number[link.to] for chosen in self._link_sets for link in chosen.links]
-        counts = [len(chosen.links) for chosen in self._link_sets]
-        # For each link of the wiki.
-        self._ends, self._origins = np.array(ends), np.repeat(np.arange(len(counts)), counts)
-        self._unapproved = self._find_unapproved()
-        self._incoming = cache(self._find_incoming)
+        self._incoming: dict[str, list[tuple[int, Link]]] = defaultdict(list)
+        self._unapproved: dict[str, set[str]] = defaultdict(set)
+        rejected = decided_links(Decisions.load(snapshot.ledger), REJECTED)
+        for origin, (page, chosen) in enumerate(zip(passages.pages, self._link_sets, strict=True)):
+            for link in chosen.links:
+                self._incoming[link.to].append((origin, link))
+            for other in (*rejected.get(page, ()), *(link.to for link in chosen.waiting)):
+                self._unapproved[page].add(other)
+                self._unapproved[other].add(page)
         self.holders = cache(self._find_holders)
         self.mentions = cache(self._find_mentions)
 
@@ -95,63 +99,35 @@ class LinkGraph:
         """The other page, the link, and whether it goes out. Those that do come first."""
         for link in self._link_sets[page].links:
             yield self.passages.number[link.to], link, True
-        for origin, link in self._incoming(page):
+        incoming = self._incoming.get(self.passages.pages[page], ())
+        for origin, link in sorted(incoming, key=lambda each: -each[1].confidence):
             yield origin, link, False
 
     def listed(self, page: int) -> dict[int, PageLink]:
         found: dict[int, PageLink] = {}
         for other, link, goes_out in self.links(page):
             card = self._snapshot.cards[self.passages.pages[other]]
-            found.setdefault(
-                other,
-                PageLink(
-                    card.path,
-                    card.title,
-                    "out" if goes_out else "in",
-                    link.kind,
-                    link.relation,
-                    link.reason if goes_out else link.reason_back,
-                    link.confidence,
-                ),
-            )
+            direction: Literal["out", "in"] = "out" if goes_out else "in"
+            reason = link.reason if goes_out else link.reason_back
+            shown = direction, link.kind, link.relation, reason, link.confidence
+            found.setdefault(other, PageLink(card.path, card.title, *shown))
         return found
 
     def spare(self, page: int) -> list[int]:
-        others = self._link_sets[page].spare
-        return [self.passages.number[other] for other in others if other in self.passages.number]
+        return self._numbers(self._link_sets[page].spare)
 
     def barred(self, page: int) -> list[int]:
         """Itself, and where a person has rejected a link, or has yet to approve it, either way."""
         shown = {other for other, _, _ in self.links(page)}
-        return [page, *self._unapproved.get(page, set()) - shown]
+        unapproved = self._numbers(self._unapproved.get(self.passages.pages[page], ()))
+        return [page, *set(unapproved) - shown]
 
     def prose(self, page: int) -> list[str]:
         return self._snapshot.value(wording_of, self.passages.pages[page]).texts("prose")
 
-    def _find_incoming(self, page: int) -> list[tuple[int, Link]]:
-        """The surest first."""
-        found = [
-            (origin, link)
-            for origin in np.unique(self._origins[self._ends == page]).tolist()
-            for link in self._link_sets[origin].links
-            if link.to == self.passages.pages[page]
-        ]
-        return sorted(found, key=lambda each: -each[1].confidence)
-
-    def _find_unapproved(self) -> dict[int, set[int]]:
-        number, rejected = (
-            self.passages.number,
-            decided_links(Decisions.load(self._snapshot.ledger), REJECTED),
-        )
-        pairs = [(page, other) for page, others in rejected.items() for other in others]
-        for page, chosen in zip(number, self._link_sets, strict=True):
-            pairs += [(page, link.to) for link in chosen.waiting]
-        found = defaultdict(set)
-        for page, other in pairs:
-            if page in number and other in number:
-                found[number[page]].add(number[other])
-                found[number[other]].add(number[page])
-        return found
+    def _numbers(self, pages: Iterable[str]) -> list[int]:
+        """Of those that are published."""
+        return [self.passages.number[page] for page in pages if page in self.passages.number]
 
     def _find_mentions(self, page: int) -> dict[int, str]:
         text = "\n".join(self.prose(page))

@@ -5,7 +5,9 @@ Figures over the whole wiki, such as how rare a word is there, exist only here a
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +18,11 @@ from wiki_build.models.encoder import encode
 from wiki_build.models.local import locate_model
 from wiki_build.models.vectors import Vector
 from wiki_build.search.table import Numbers
-from wiki_build.text.language import has_unspaced_script, one_line
+from wiki_build.text.language import has_unspaced_script
 from wiki_build.text.words import commonness, held_by, rarity, stem, words
 
+Mask = NDArray[np.bool_]
+# On the Zipf scale.
 _TOO_COMMON = 6.0
 # Common in questions, and so rare enough elsewhere to pass for content.
 _ASKING = re.compile(
@@ -28,14 +32,11 @@ _SPLITS_WORD = re.compile(r"['’]s\b|_")
 # Each costs a search.
 _MOST_TERMS = 32
 _CONTEXT_WEIGHT = 0.5
-Mask = NDArray[np.bool_]
 _NEAREST = 1000
 _HIDDEN = -1
 LONGEST_QUERY = 10_000
 # Context that counts this much says what the question is about.
 _LEANING = 0.5
-# In a tiny wiki any word is on much of it, so it is taken to have this many more pages.
-_MORE_PAGES = 10
 
 
 def telling_words(text: str) -> dict[str, str]:
@@ -47,12 +48,11 @@ def telling_words(text: str) -> dict[str, str]:
     }
 
 
-# How much of a question a text covers.
 class QuestionTerms:
     """The question's content words, each weighted by how rare it is in the language."""
 
-    def __init__(self, question: str, context: str = "", spread: Mapping[str, float] = {}) -> None:
-        """The words of `context` count for less. So do those spread over much of the wiki."""
+    def __init__(self, question: str, context: str = "") -> None:
+        """The words of `context` count for less."""
         found = telling_words(question)
         if not (found or context):
             found = {stem(word): word.lower() for word in words(question)}
@@ -61,7 +61,6 @@ class QuestionTerms:
         self.spellings = {term: word for term, word in found.items() if term in rarest}
         self.weights = {
             term: max(0.5, min(rarity(word), 3.5))
-            * max(0.1, (1 - spread.get(term, 0)) ** 2)
             * (1 if term in self.spellings else _CONTEXT_WEIGHT)
             for term, word in (telling_words(context) | self.spellings).items()
         }
@@ -72,6 +71,9 @@ class QuestionTerms:
     def share(self, terms: frozenset[str]) -> float:
         return self._share(terms, self.weights)
 
+    def share_in(self, text: str) -> float:
+        return self.share(self.held_by(text))
+
     def own_share(self, terms: frozenset[str]) -> float:
         """Without the context, unless the question has no words of its own."""
         return self._share(terms, self.spellings or self.weights)
@@ -81,10 +83,10 @@ class QuestionTerms:
         return held / (sum(self.weights[term] for term in among) or 1)
 
 
-# A snapshot's search table, with its pages and passages numbered so that scores are arrays.
 class Passages:
-    """Pages go by path and passages by position, so no tie depends on the order of past builds.
+    """A snapshot's search table, with its pages and passages numbered so that scores are arrays.
 
+    Pages go by path and passages by position, so no tie depends on the order of past builds.
     Under a scope, the rows of hidden pages get no number, and so are never found.
     """
 
@@ -97,7 +99,7 @@ class Passages:
         shown = np.flatnonzero(page_of != _HIDDEN)
         rows = shown[np.lexsort((table.positions[shown], page_of[shown]))]
         self.page_of: Numbers = page_of[rows]
-        self.position_of: Numbers = table.positions[rows]
+        self._positions: Numbers = table.positions[rows]
         self._by_row = np.full(len(page_of), _HIDDEN)
         self._by_row[rows] = np.arange(len(shown))
         self._starts = np.searchsorted(self.page_of, np.arange(len(self.pages) + 1))
@@ -108,6 +110,10 @@ class Passages:
 
     def __len__(self) -> int:
         return len(self.page_of)
+
+    def place(self, passage: int) -> tuple[str, int]:
+        """The id of its page, and its position there."""
+        return self.pages[self.page_of[passage]], int(self._positions[passage])
 
     def of_page(self, page: int) -> range:
         return range(self._starts[page], self._starts[page + 1])
@@ -158,15 +164,24 @@ def checked(text: str) -> str:
     return text
 
 
-def cut_to_fit(text: str) -> str:
-    """A query that a model wrote is not refused for its length."""
-    return one_line(text)[:LONGEST_QUERY]
-
-
 def embed(snapshot: Snapshot, texts: list[str], *, are_queries: bool = True) -> Vector:
     return encode(
         locate_model(snapshot.generation.model, snapshot.project.root), texts, are_queries
     )
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a question takes over from the conversation before it, and from synonyms."""
+
+    # Texts, each with how much it counts beside the question.
+    texts: dict[str, float] = field(default_factory=dict)
+    # Page ids, each with what is added to its score.
+    favoured: dict[str, float] = field(default_factory=dict)
+    # Other ways to put the question, for the reranker.
+    wordings: list[str] = field(default_factory=list)
+    # The last answer, which another question should not get again.
+    said: str = ""
 
 
 class Query:
@@ -175,23 +190,23 @@ class Query:
         snapshot: Snapshot,
         text: str,
         allowed: frozenset[str] | None = None,
-        context: Mapping[str, float] = {},
+        context: Context | None = None,
     ) -> None:
-        """`context` has other texts, such as earlier questions, and how much each counts."""
-        self.leans_on = " ".join(other for other, stress in context.items() if stress >= _LEANING)
-        self.snapshot, self.text, self.terms = snapshot, text, QuestionTerms(text, self.leans_on)
+        """`allowed` are the pages that the filters let through. None stands for all."""
+        self.snapshot, self.text, self.allowed = snapshot, text, allowed
+        self.context = context or Context()
+        others = self.context.texts
+        self.terms = QuestionTerms(text, " ".join(t for t in others if others[t] >= _LEANING))
         self.passages = passages = snapshot.derived(Passages)
-        self.allowed_pages = allowed
-        self.allowed: Mask = np.ones(len(passages.pages), bool)
-        if allowed is not None:
-            self.allowed = np.array([page in allowed for page in passages.pages])
+        self.page_mask: Mask = np.array([*map(self.allows, passages.pages)])
+        self.passage_mask: Mask = self.page_mask[passages.page_of]
 
-        mixed = np.array([1, *context.values()], np.float32) @ embed(snapshot, [text, *context])
+        mixed = np.array([1, *others.values()], np.float32) @ embed(snapshot, [text, *others])
         self.vector: Vector = mixed / np.float32(np.linalg.norm(mixed) or 1)
         self.cosines = passages.cosines(self.vector, allowed)
 
         stressed = {term: (word, 1.0) for term, word in self.terms.spellings.items()}
-        for other, stress in context.items():
+        for other, stress in others.items():
             for term, word in QuestionTerms(other).spellings.items():
                 stressed.setdefault(term, (word, stress))
         # These stand in the order of `stems`, with a row for each.
@@ -203,21 +218,26 @@ class Query:
         self.page_scores: Vector = np.array(rows, "f4").reshape(shape) * self._stress[:, None]
         self.held: Vector = (self.page_scores > 0).astype(np.float32)
         holders = self.held.sum(axis=1)
-        # The share of the pages that hold each.
-        self.spread = dict(
-            zip(self.stems, (holders / (shape[1] + _MORE_PAGES)).tolist(), strict=True)
-        )
         self.rarity: Vector = self._stress * np.log1p((shape[1] - holders + 0.5) / (holders + 0.5))
         # Each term's share of the question.
         self.shares: Vector = self.rarity / (self.rarity.sum() or 1)
 
+        # The question's own terms that no page has.
+        self.unknown = frozenset(compress(self.stems, holders == 0)) & set(self.terms.spellings)
         evenly = np.ones(len(self.stems), np.float32)
         self.word_scores = self._scores_on(evenly)
         self._with_words = np.flatnonzero(self.word_scores)
         self.page_words = self.best_scores_on(evenly)
-        best = highest(self.page_words * self.allowed, 3)
+        best = highest(self.page_words * self.page_mask, 3)
         # Where even the best pages have few of the words, as across languages, meaning decides.
         self.word_trust = float((self.shares @ self.held)[best].max())
+
+    def allows(self, page: str) -> bool:
+        return self.allowed is None or page in self.allowed
+
+    def turned_to(self, text: str, context: Context | None = None) -> "Query":
+        """With the same filters."""
+        return Query(self.snapshot, text, self.allowed, context)
 
     @cached_property
     def character_scores(self) -> Vector:

@@ -1,135 +1,85 @@
-"""Passages that can be cited, on a page or not, and whether their sources still hold."""
+"""Passages that can be cited, on a page or not."""
 
-import os
-import posixpath
 import re
-from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
-from functools import lru_cache
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
-from wiki_build.answering.results import Citation, CitationState, Status
+from wiki_build.answering.freshness import status_of, verified
+from wiki_build.answering.results import Citation, Status
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.answering.sources import as_shown, place_in_original, text_now
-from wiki_build.hashing import digest_bytes
+from wiki_build.answering.sources import place_in_original
 from wiki_build.ingest.formats import is_converted
 from wiki_build.ingest.parsing.logseq import BLOCK_REFERENCE
 from wiki_build.ingest.parsing.model import Passage
 from wiki_build.ingest.paths import cited_path
-from wiki_build.pipeline.notes.decisions import is_superseded
 from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.pipeline.rules.reading import outline_of
-from wiki_build.text.language import fold, shorten
 from wiki_build.text.markup import loose_key
 
 STATUS_LABELS = {"superseded": "Superseded", "stale": "Changed since the last build"}
-# Words beside a quote can change its sense, as "20" does in "200".
-_MARGIN = 30
-_SHOWN = 600
-_SENTENCE_END = r"[.!?。！？]"
-
-
-# A source no longer holds if it is superseded, or has changed since the build.
-def status_of(snapshot: Snapshot, path: str) -> Status:
-    if path in snapshot.whole.derived(successors):
-        return "superseded"
-    source = snapshot.source_ids.get(path)
-    record = snapshot.ledger.sources.get(source) if source else None
-    return "stale" if record and _digest_now(snapshot.project.root / path) != record.digest else ""
-
-
-def successors(snapshot: Snapshot) -> dict[str, str]:
-    """By superseded source, the one that took its place, or "" if none is known."""
-    outlines = snapshot.values(outline_of, snapshot.source_ids.values())
-    found: dict[str, str] = {}
-    for path, source in snapshot.source_ids.items():
-        outline = outlines[source]
-        if outline.is_superseded or is_superseded(path, outline.tags):
-            found[path] = found.get(path) or _named(snapshot, outline.superseded_by, path)
-        for name in outline.supersedes:
-            found[_named(snapshot, name, path)] = path
-    return {old: new for old, new in found.items() if old and old != new}
-
-
-def _named(snapshot: Snapshot, name: str, origin: str) -> str:
-    """A path from the note, the project or a source folder; or the start of a file's name."""
-    if not name:
-        return ""
-    known, folder = snapshot.source_ids, posixpath.dirname(origin)
-    for base in (folder, "", *snapshot.generation.source_folders):
-        for ending in ("", ".md"):
-            if (path := posixpath.normpath(posixpath.join(base, name + ending))) in known:
-                return path
-    stem = fold(posixpath.basename(name))
-    alike = [
-        path
-        for path in known
-        if (own := fold(posixpath.basename(path))).startswith(stem)
-        and not own[len(stem) : len(stem) + 1].isalnum()
-    ]
-    alike = [path for path in alike if posixpath.dirname(path) == folder] or alike
-    return alike[0] if len(alike) == 1 else ""
-
-
-def _digest_now(file: Path) -> str:
-    try:
-        return _digest(file, _signature(file.stat())) if file.is_file() else ""
-    except OSError:
-        return ""
-
-
-def _signature(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-
-
-@lru_cache(maxsize=4096)
-def _digest(file: Path, signature: tuple[int, ...]) -> str:
-    return digest_bytes(file.read_bytes())
 
 
 @dataclass(frozen=True)
 class Quote:
+    snapshot: Snapshot = field(compare=False, repr=False)
     source: str
     passage: Passage
     # The id of its page; empty for a source's text that no page holds.
     page: str = ""
 
-    def context(self, snapshot: Snapshot) -> list[str]:
-        """From the title down, with nothing said twice."""
-        title = snapshot.cards[self.page].title if self.page else ""
-        above = [text for text in dict.fromkeys(self.passage.context) if text != self.passage.text]
-        named = loose_key(" ".join(above))
-        is_new = not all(loose_key(part) in named for part in re.split(": |：", title))
-        if is_new:
-            above = [title, *(text for text in above if loose_key(text) not in loose_key(title))]
-        return above
+    @property
+    def text(self) -> str:
+        return self.passage.text
 
-    def citation(self, snapshot: Snapshot) -> Citation:
-        path = snapshot.cards[self.page].path if self.page else ""
+    @property
+    def context(self) -> list[str]:
+        """From the title down, with nothing said twice."""
+        title = self.snapshot.cards[self.page].title if self.page else ""
+        above = [text for text in dict.fromkeys(self.passage.context) if text != self.text]
+        named = loose_key(" ".join(above))
+        if all(loose_key(part) in named for part in re.split(": |：", title)):
+            return above
+        return [title, *(text for text in above if loose_key(text) not in loose_key(title))]
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.snapshot, self.source)
+
+    @property
+    def is_old(self) -> bool:
+        """A passage still holds if its source has changed only elsewhere."""
+        if (status := self.status) == "stale":
+            return verified(self.snapshot, self.citation()).state in ("changed", "missing")
+        return bool(status)
+
+    def citation(self) -> Citation:
+        path = self.snapshot.cards[self.page].path if self.page else ""
         lines, header = (self.passage.first, self.passage.last), " | ".join(self.passage.header)
+        under = " › ".join(filter(None, (*self.context, header)))
         cited = Citation(
-            self.source,
-            lines,
-            self.passage.quote,
-            path,
-            context=" › ".join(filter(None, (*self.context(snapshot), header))),
-            status=status_of(snapshot, self.source),
+            self.source, lines, self.passage.quote, path, context=under, status=self.status
         )
         if not is_converted(self.source):
             return cited
-        place = place_in_original(snapshot, self.source, lines[0], self.passage.text)
+        place = place_in_original(self.snapshot, self.source, lines[0], self.text)
         return replace(cited, source=cited_path(self.source), original=self.source, place=place)
 
 
 def quote_at(snapshot: Snapshot, page: str, position: int) -> Quote:
     claim, passage = snapshot.value(claims_of, page).passages[position]
-    return Quote(snapshot.source_path(claim.source), passage, page)
+    return Quote(snapshot, snapshot.source_path(claim.source), passage, page)
 
 
-def referred_to(snapshot: Snapshot, quote: Quote) -> list[Quote]:
+def quotes_on(snapshot: Snapshot, page: str) -> list[Quote]:
+    """By position."""
+    passages = snapshot.value(claims_of, page).passages
+    paths = {s: snapshot.source_path(s) for s in {claim.source for claim, _ in passages}}
+    return [Quote(snapshot, paths[claim.source], passage, page) for claim, passage in passages]
+
+
+def referred_to(quote: Quote) -> list[Quote]:
     """The blocks for which Logseq's references in it stand."""
     ids = dict.fromkeys(BLOCK_REFERENCE.findall(quote.passage.quote))
-    return [found for each in ids if (found := snapshot.derived(_by_anchor).get(each))]
+    return [found for each in ids if (found := quote.snapshot.derived(_by_anchor).get(each))]
 
 
 def _by_anchor(snapshot: Snapshot) -> dict[str, Quote]:
@@ -142,66 +92,3 @@ def _by_anchor(snapshot: Snapshot) -> dict[str, Quote]:
                 if words and anchor not in found and words[:60] in passage.text:
                     found[anchor] = quote_at(snapshot, page, position)
     return found
-
-
-def quotes_on(snapshot: Snapshot, page: str) -> list[Quote]:
-    """By position."""
-    passages = snapshot.value(claims_of, page).passages
-    paths = {s: snapshot.source_path(s) for s in {claim.source for claim, _ in passages}}
-    return [Quote(paths[claim.source], passage, page) for claim, passage in passages]
-
-
-# Reading a cited span again, in its source as that is now.
-
-
-def verified(snapshot: Snapshot, citation: Citation) -> Citation:
-    path = citation.original or citation.source
-    now = text_now(snapshot, path)
-    if now is None:
-        return replace(citation, state="missing")
-    source = snapshot.source_ids.get(path)
-    # Of a person's words, the ledger has only the passages.
-    built = snapshot.ledger.texts.get(source) if source else None
-    if built == now:
-        return replace(citation, state="unchanged")
-    return compared(citation, as_shown(snapshot, path, built or ""), as_shown(snapshot, path, now))
-
-
-def compared(citation: Citation, built: str, now: str) -> Citation:
-    """The lines of a moved quote become those where it now stands."""
-    (first, last), old, new = citation.lines, built.split("\n"), now.split("\n")
-    before, is_there, after = "\n".join(old[first - 1 : last]).partition(citation.quote)
-    if is_there:
-        # The line feeds stand for the edges of the lines.
-        left, right = re.escape(f"\n{before}"[-_MARGIN:]), re.escape(f"{after}\n"[:_MARGIN])
-    else:
-        left = rf"(?:\n[^\w\n]*(?:\d+[.)] )?|{_SENTENCE_END}[^\w\n]*)"
-        right = rf"(?<={_SENTENCE_END})|[^\w\n]*\n"
-    offset = before.count("\n")
-    changes = SequenceMatcher(None, old, new)
-    # The same words may always have stood elsewhere too, about something else.
-    was = {
-        b + n + 1: a + n + 1 for a, b, size in changes.get_matching_blocks() for n in range(size)
-    }
-    text = f"\n{now}\n"
-    found = re.finditer(f"(?=(?:{left})({re.escape(citation.quote)})(?:{right}))", text)
-    lines = (text.count("\n", 0, match.start(1)) for match in found)
-    if starts := [n - offset for n in lines if was.get(n, first + offset) == first + offset]:
-        start = min(starts, key=lambda line: abs(line - first))
-        state: CitationState = "unchanged" if start == first else "moved"
-        return replace(citation, state=state, lines=(start, start + last - first))
-    standing = _in_its_place(changes, new, first, last) if built else ""
-    return replace(citation, state="changed", now=shorten(standing.strip(), _SHOWN))
-
-
-def _in_its_place(changes: "SequenceMatcher[str]", new: list[str], first: int, last: int) -> str:
-    lines = []
-    for _, start, end, new_start, new_end in changes.get_opcodes():
-        if start < last and end >= first:
-            if end - start == new_end - new_start:
-                new_start, new_end = (
-                    new_start + max(0, first - 1 - start),
-                    new_end - max(0, end - last),
-                )
-            lines += new[new_start:new_end]
-    return "\n".join(lines)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from wiki_build.answering.aliases import Aliases, lessons_in
 from wiki_build.answering.graph import MOST_HOLDERS, LinkGraph
 from wiki_build.answering.query import Query, highest, telling_words
 from wiki_build.answering.results import PageLink
-from wiki_build.answering.snapshot import Snapshot
 from wiki_build.links.selection import MOST_ODDS, Basis, reason_to
 from wiki_build.models.vectors import Vector, row_products
 from wiki_build.pipeline.rules.composing import profile_of
@@ -53,14 +53,14 @@ LINK_WEIGHTS = {
     "question names": 1.8,
 }
 # For the logarithm of the origin's place in the route.
-LATE_ORIGIN_WEIGHT = -1.5
+_LATE_ORIGIN_WEIGHT = -1.5
 # The later a page was read, the less sure it is that it settles the words which it holds.
 _SETTLED = (1.0, 0.8, 0.6, 0.5, 0.4)
 # The sum of its words' rarities at which a title in a question is surely meant as one.
 _SURELY_A_TITLE = 8
 _LONGEST_NAME = 7
 ENTRY_PAGES = 3
-LINKS_OFFERED = 8
+_LINKS_OFFERED = 8
 # A link whose odds are lower added little to a page that a search would have found anyway.
 _TELLING_ODDS = 0.5
 # At least, for a link that the author made. The question sets have too few to fit this on.
@@ -82,8 +82,9 @@ class Leads:
     authored: list[int]
 
 
-# What speaks for reading a page next: features of the page itself, and of a link to it.
 class PageFeatures:
+    """What speaks for reading a page next: features of the page itself, and of a link to it."""
+
     def __init__(self, graph: LinkGraph, query: Query) -> None:
         self._graph, self._query = graph, query
         passages = query.passages
@@ -154,9 +155,8 @@ class PageFeatures:
                 continue
             holders, strength = graph.holders(name), new * graph.rarity(name)
             pages, passages = holders.pages, holders.passages
-            bridges |= dict.fromkeys(
-                pages[features["shared name"][pages] < strength].tolist(), name
-            )
+            closer = pages[features["shared name"][pages] < strength]
+            bridges |= dict.fromkeys(closer.tolist(), name)
             np.maximum.at(features["shared name"], pages, strength)
             np.maximum.at(features["full name"], pages, new * (" " in name))
             np.maximum.at(features["name is title"], pages, new * holders.in_title)
@@ -166,15 +166,14 @@ class PageFeatures:
 
     def _point(self, origin: int, features: dict[str, Vector]) -> dict[int, str]:
         graph, terms = self._graph, self._query.terms
-        labels = dict(graph.mentions(origin))
+        labels, pointed = dict(graph.mentions(origin)), features["pointed to"]
         for page, name in labels.items():
-            features["pointed to"][page] = self._news(name) * graph.rarity(name)
+            pointed[page] = self._news(name) * graph.rarity(name)
         for page, link, goes_out in graph.links(origin):
             if link.label is not None:
-                features["pointed to"][page] = max(
-                    features["pointed to"][page], 1 if goes_out else 0.5
-                )
-                labels |= {page: link.label} if goes_out and link.label else {}
+                pointed[page] = max(pointed[page], 1 if goes_out else 0.5)
+            if goes_out and link.label:
+                labels[page] = link.label
         own = graph.title_terms[origin]
         sentences = [s for text in graph.prose(origin) for s in split_sentences(text)]
         folded = {fold(s): terms.share(terms.held_by(s) - own) for s in sentences if labels}
@@ -235,23 +234,22 @@ class Option:
 
 
 class PageScorer:
-    def __init__(
-        self, snapshot: Snapshot, query: Query, favoured: Mapping[str, float] = {}
-    ) -> None:
-        """`favoured` pages get that much added to their scores."""
-        self.snapshot, self.query = snapshot, query
-        self._graph = snapshot.derived(LinkGraph)
+    def __init__(self, query: Query) -> None:
+        self.snapshot, self.query = query.snapshot, query
+        self._graph = self.snapshot.derived(LinkGraph)
         self._pages, self._number = query.passages.pages, query.passages.number
         self.features = PageFeatures(self._graph, query)
-        self._leads: dict[int, Leads] = {}
-        self._outlooks: dict[tuple[int, ...], tuple[Vector, Vector, Vector]] = {}
-        self._start = np.where(query.allowed, 0, -np.inf).astype(np.float32)
-        for page, bonus in favoured.items():
+        self.leads = cache(self.features.of_links)
+        # Ranking a walk's pages goes over its routes again.
+        self._outlook = cache(self._find_outlook)
+
+        self._start = np.where(query.page_mask, 0, -np.inf).astype(np.float32)
+        for page, bonus in query.context.favoured.items():
             self._start[self._number[page]] += bonus
-        led = snapshot.derived(Aliases).led_by(query)
+        led = self.snapshot.derived(Aliases).led_by(query)
         self._start[[self._number[page] for page in led.aliases]] += _SAME_QUESTION_BONUS
-        for page, terms in led.terms.items():
-            self._start[self._number[page]] += PAGE_WEIGHTS["open words"] * query.terms.share(terms)
+        for page, share in led.shares.items():
+            self._start[self._number[page]] += PAGE_WEIGHTS["open words"] * share
 
     @property
     def first_scores(self) -> Vector:
@@ -260,9 +258,7 @@ class PageScorer:
 
     def turned_to(self, question: str) -> "PageScorer":
         """With the same filters."""
-        if question == self.query.text:
-            return self
-        return PageScorer(self.snapshot, Query(self.snapshot, question, self.query.allowed_pages))
+        return self if question == self.query.text else PageScorer(self.query.turned_to(question))
 
     def options(
         self, route: Sequence[str], count: int, among: Collection[str] | None = None
@@ -295,13 +291,13 @@ class PageScorer:
         leads, own = self.leads(number), self._scores([self._number[page] for page in route])
         own[[self._number[page] for page in visited]] = -np.inf
         scores = own[leads.pages] + np.log1p(self._odds([number])[0, leads.pages])
-        pages = [self._pages[leads.pages[n]] for n in _best(scores, LINKS_OFFERED)]
+        pages = [self._pages[leads.pages[n]] for n in _best(scores, _LINKS_OFFERED)]
         return {page: self.link(origin, page) for page in pages}
 
     def page_at(self, path: str) -> str | None:
         """Unless the filters hide it."""
         page = self.snapshot.ids.get(path.strip().removeprefix(f"{WIKI_FOLDER}/"))
-        return page if page and self.query.allowed[self._number[page]] else None
+        return page if page and self.query.allows(page) else None
 
     def leads_to(self, origin: str, page: str) -> bool:
         return self._number[page] in self.leads(self._number[origin]).pages
@@ -319,19 +315,12 @@ class PageScorer:
         card, kind = self.snapshot.cards[page], "entity" if bridge else "similarity"
         return PageLink(card.path, card.title, "out", kind, "related", reason, 0.0)
 
-    def leads(self, origin: int) -> Leads:
-        if origin not in self._leads:
-            self._leads[origin] = self.features.of_links(origin)
-        return self._leads[origin]
-
-    def _outlook(self, read: tuple[int, ...]) -> tuple[Vector, Vector, Vector]:
-        """Each page's odds, score and chance. Ranking a walk's pages goes over its routes again."""
-        if read not in self._outlooks:
-            odds = self._odds([*read])
-            scores = self._scores([*read]) + np.log1p(odds.sum(axis=0))
-            chances = np.exp(scores - scores.max(initial=-1e9))
-            self._outlooks[read] = odds, scores, chances / (chances.sum() or 1)
-        return self._outlooks[read]
+    def _find_outlook(self, read: tuple[int, ...]) -> tuple[Vector, Vector, Vector]:
+        """Each page's odds, score and chance."""
+        odds = self._odds([*read])
+        scores = self._scores([*read]) + np.log1p(odds.sum(axis=0))
+        chances = np.exp(scores - scores.max(initial=-1e9))
+        return odds, scores, chances / (chances.sum() or 1)
 
     def _scores(self, read: list[int]) -> Vector:
         scores: Vector = self._start + self.features.of_pages(read) @ _weights(PAGE_WEIGHTS)
@@ -342,17 +331,13 @@ class PageScorer:
         """By how much each read page's links multiply each page's chance."""
         odds = np.zeros((len(read), len(self._pages)), np.float32)
         for place, leads in enumerate(map(self.leads, read)):
-            lateness = LATE_ORIGIN_WEIGHT * np.log1p(place)
+            lateness = _LATE_ORIGIN_WEIGHT * np.log1p(place)
             odds[place, leads.pages] = np.exp(leads.features @ _weights(LINK_WEIGHTS) + lateness)
             odds[place, leads.authored] = np.maximum(odds[place, leads.authored], _AUTHORS_ODDS)
-            for other, weight in self._voted(read[place]):
-                odds[place, other] *= MOST_ODDS**weight
+            if lessons := self.snapshot.derived(lessons_in).get(self._pages[read[place]]):
+                for page, votes in lessons.weights.items():
+                    odds[place, self._number[page]] *= MOST_ODDS**votes
         return odds
-
-    def _voted(self, origin: int) -> list[tuple[int, float]]:
-        lessons = self.snapshot.derived(lessons_in).get(self._pages[origin])
-        weights = lessons.weights.items() if lessons else ()
-        return [(self._number[page], weight) for page, weight in weights]
 
 
 def _weights(named: Mapping[str, float]) -> Vector:

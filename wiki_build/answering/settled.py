@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wiki_build.answering.findings import Finding, Statement
-from wiki_build.answering.query import QuestionTerms
+from wiki_build.answering.findings import Finding, Statement, merged
+from wiki_build.answering.query import Query
 from wiki_build.answering.quotes import Quote, quotes_on
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.ingest.parsing.passages import plain_text
@@ -30,9 +30,6 @@ _POINTERS = openings_of(decisions.CONCERNS, decisions.SUPERSEDES)
 _SAME_QUESTION = 0.8
 
 
-# An answer that touches a decision gives the one in force first, and mentions the old one.
-
-
 class _Decision(NamedTuple):
     page: str
     is_superseded: bool
@@ -40,18 +37,20 @@ class _Decision(NamedTuple):
     successor: str
 
 
-def with_decisions(
-    snapshot: Snapshot, question: str, found: Finding, *, is_quoted: bool
-) -> Finding:
-    """`is_quoted` says that each statement is just its passage."""
+def with_decisions(query: Query, found: Finding, *, is_quoted: bool) -> Finding:
+    """An answer that touches a decision gives the one in force first, and mentions the old one.
+
+    `is_quoted` says that each statement is just its passage.
+    """
     if not any(is_decision(quote.source) for quote in found.quotes):
         return found
-    known, language = snapshot.derived(_decisions), detect_language(question)
+    snapshot, language = query.snapshot, detect_language(query.text)
+    known = snapshot.derived(_decisions)
     old = {path for path, decision in known.items() if decision.is_superseded}
     cited = [quote.source for quote in found.quotes if quote.source in known]
     earlier = [s for s in found.statements if {quote.source for quote in s.quotes} <= old]
     statements = [s for s in found.statements if s not in earlier]
-    wants_why = bool(_ASKS_WHY.search(question))
+    wants_why = bool(_ASKS_WHY.search(query.text))
     for current in reversed(dict.fromkeys(filter(None, (_in_force(known, p) for p in cited)))):
         if is_quoted or current not in cited:
             own = [s for s in statements if is_quoted and s.quotes[0].source == current]
@@ -106,7 +105,7 @@ def _told(
     grounds = [quote for quote, under in passages if under in _GROUNDS][:_MOST_GROUNDS]
     chosen = {*(quote for quote, _ in passages[:1]), *wanted, *(grounds * (wants_why or is_exact))}
     return [
-        wanted.get(quote) or Statement(quote.passage.text, (quote,))
+        wanted.get(quote) or Statement(quote.text, (quote,))
         for quote, under in passages
         if quote in chosen and under not in _EXACT_WORDS
     ]
@@ -120,35 +119,27 @@ def _passages(snapshot: Snapshot, path: str, page: str) -> Iterator[tuple[Quote,
         )
         is_own = snapshot.source_path(claim.source) == path
         if is_own and claim.block.kind != "heading" and not is_pointer:
-            yield Quote(path, passage, page), claim.under
+            yield Quote(snapshot, path, passage, page), claim.under
 
 
-# What was worked out before is said again, for as long as its premises stand.
-
-
-def filed_inferences(
-    snapshot: Snapshot, question: str, terms: QuestionTerms, found: Finding
-) -> Finding:
-    """Only beside an answer that the sources gave. Each keeps its label, and cites its premises."""
-    statements = []
+def with_filed_inferences(query: Query, found: Finding) -> Finding:
+    """What was worked out before is said again, with its label, while its premises stand."""
+    snapshot, terms, statements = query.snapshot, query.terms, []
     for page in dict.fromkeys(quote.page for quote in found.quotes if quote.page):
-        for claim in snapshot.value(claims_of, page).claims:
-            if (
-                claim.filed != "inference"
-                or terms.own_share(terms.held_by(claim.under)) < _SAME_QUESTION
-            ):
-                continue
+        inferences = (c for c in snapshot.value(claims_of, page).claims if c.filed == "inference")
+        for claim in inferences:
+            is_asked = terms.own_share(terms.held_by(claim.under)) >= _SAME_QUESTION
             premises = [next(_quotes_of(snapshot, page, place), None) for place in claim.context]
-            if all(premises) and "```" not in (words := claim.block.own_words):
-                text = phrase(FILED_INFERENCE, detect_language(question), words=plain_text(words))
+            if is_asked and all(premises) and "```" not in (words := claim.block.own_words):
+                text = phrase(FILED_INFERENCE, detect_language(query.text), words=plain_text(words))
                 statements.append(Statement(text, tuple(filter(None, premises))))
-    return Finding(tuple(statements))
+    return merged([found, Finding(tuple(statements))])
 
 
 def _quotes_of(snapshot: Snapshot, page: str, premise: Claim) -> Iterator[Quote]:
     path, block = snapshot.source_path(premise.source), premise.block
     for quote in quotes_on(snapshot, page):
         is_there = block.first <= quote.passage.first <= quote.passage.last <= block.last
-        is_in_it = not premise.quoted or quote.passage.text in premise.quoted
+        is_in_it = not premise.quoted or quote.text in premise.quoted
         if quote.source == path and is_there and is_in_it:
             yield quote

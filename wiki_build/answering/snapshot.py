@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar, cast
@@ -126,9 +126,8 @@ def open_published(project: Project) -> Iterator[Published]:
         yield Published(project, ledger)
 
 
-# Threads can read it for as long as they like.
 class Snapshot(Published):
-    """No build waits for it, and none changes it."""
+    """Threads can read it for as long as they like: no build waits for it, and none changes it."""
 
     def __init__(self, project: Project, ledger: Ledger | None = None) -> None:
         if ledger is None:
@@ -138,7 +137,7 @@ class Snapshot(Published):
                 ledger = pinned_ledger(project.ledger_file) if can_pin else original.copy()
         super().__init__(project, ledger)
         self.scope = Scope()
-        self._derived: dict[Callable[[Snapshot], Any], Any] = {}
+        self._derived: dict[Hashable, Any] = {}
         self._lock = threading.RLock()
 
     @property
@@ -146,13 +145,13 @@ class Snapshot(Published):
         """The same with no scope. Nothing that only this has may reach the caller."""
         return self
 
-    def derived(self, make: "Callable[[Snapshot], T]") -> T:
-        """Something over the whole wiki, such as its link graph, made once for each snapshot."""
-        if make not in self._derived:
+    def derived(self, make: Callable[..., T], *arguments: Hashable) -> T:
+        """`make(self, *arguments)`, such as the wiki's link graph, made once for each snapshot."""
+        if (key := (make, arguments)) not in self._derived:
             with self._lock:
-                if make not in self._derived:
-                    self._derived[make] = make(self)
-        return cast(T, self._derived[make])
+                if key not in self._derived:
+                    self._derived[key] = make(self, *arguments)
+        return cast(T, self._derived[key])
 
 
 class Snapshots:

@@ -1,8 +1,9 @@
-"""Reading the text that citations count their lines in."""
+"""The text of the sources, as far as readers may see it. Citations count their lines in this."""
 
 import re
 from collections import defaultdict
 from contextlib import suppress
+from typing import NamedTuple
 
 from wiki_build.answering.coverage import has_unpublished_claims
 from wiki_build.answering.results import SourceText
@@ -13,16 +14,16 @@ from wiki_build.ingest import scan
 from wiki_build.ingest.converters.cache import text_on_disk
 from wiki_build.ingest.formats import format_of, is_converted, syntax_of
 from wiki_build.ingest.parsing.hidden import without_front_matter
-from wiki_build.ingest.parsing.model import place_at
+from wiki_build.ingest.parsing.model import Passage, place_at
 from wiki_build.ingest.parsing.reader import WITH_PROPERTIES
 from wiki_build.ingest.paths import cited_path, is_filed_answer, is_kept_whole, original_path
 from wiki_build.ingest.private import shown_keys
-from wiki_build.ingest.scan import read_source as read_original
 from wiki_build.pages.editing.notes import Note, first_lines
 from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.pipeline.rules.filing import filing_of
-from wiki_build.pipeline.rules.reading import outline_of
+from wiki_build.pipeline.rules.reading import document_of, outline_of
 from wiki_build.pipeline.rules.rendering import page_of
+from wiki_build.text.language import fold
 
 _MOST_WORDS = 12
 # Between two words there may be signs, and the name of a role such as :func:.
@@ -42,9 +43,8 @@ def read_source(snapshot: Snapshot, path: str) -> SourceText:
     if built is None:
         raise NotFoundError(f"{path} has gone since the last build. Run `wiki build`.")
     if source and is_filed_answer(path):
-        return SourceText(
-            path, as_shown(snapshot, path, _standing(snapshot, source, built)), now != built
-        )
+        standing = _standing(snapshot, source, built)
+        return SourceText(path, as_shown(snapshot, path, standing), now != built)
     copy = cited_path(path) if is_converted(path) else ""
     return SourceText(path, as_shown(snapshot, path, built), now != built, copy)
 
@@ -105,31 +105,21 @@ def _shown_edits(note: Note) -> str:
     return text
 
 
-# A source's lines, without what was taken off its pages or waits to be published.
 def published_lines(snapshot: Snapshot, path: str) -> list[str]:
-    """Each keeps its number."""
-    known = snapshot.derived(_known)
-    if path not in known:
-        known[path] = _published(snapshot, path)
-    return known[path]
-
-
-def _published(snapshot: Snapshot, path: str) -> list[str]:
+    """Each keeps its number. What was taken off its pages, or waits to be published, is gone."""
     whole, source = snapshot.whole, snapshot.source_ids[path]
     if not (pages := whole.derived(_pages_by_source).get(source)):
         return []
     lines = read_source(snapshot, path).text.split("\n")
     shown = (snapshot.value(claims_of, page) for page in pages if page in snapshot.pages)
     cited = [claim for claims in shown for claim in claims.cited if claim.source == source]
-    held = {problem.path for problem in whole.generation.held}
-    is_changed = any(whole.pages[p].path in held or whole.value(page_of, p).note for p in pages)
-    if not (is_changed or is_filed_answer(path) or has_unpublished_claims(whole, source, cited)):
+    is_altered = any(_is_altered(whole, page) for page in pages)
+    if not (is_altered or is_filed_answer(path) or has_unpublished_claims(whole, source, cited)):
         return lines
     kept: list[dict[str, None]] = [{} for _ in lines]
     for passage in (passage for claim in cited for passage in claim.block.passages):
-        before, quote, _ = "\n".join(lines[passage.first - 1 : passage.last]).partition(
-            passage.quote or "\0"
-        )
+        span = "\n".join(lines[passage.first - 1 : passage.last])
+        before, quote, _ = span.partition(passage.quote or "\0")
         first = passage.first - 1 + before.count("\n")
         for number, piece in enumerate(quote.split("\n") if quote else (), first):
             kept[number][piece] = None
@@ -139,8 +129,51 @@ def _published(snapshot: Snapshot, path: str) -> list[str]:
     ]
 
 
-def _known(_: Snapshot) -> dict[str, list[str]]:
-    return {}
+class LeftOut(NamedTuple):
+    source: str
+    passage: Passage
+    # With its context, and folded.
+    words: str
+
+
+def left_out_passages(snapshot: Snapshot) -> list[LeftOut]:
+    """Those of the sources that distilled pages do not show as they are.
+
+    What a person took off a page, or what waits for review, must not come back this way, even
+    if a scope hides that page. The rest of a hidden page's text is as if no page held it.
+    """
+    whole, found = snapshot.whole, []
+    for source in sorted(snapshot.source_ids.values()):
+        pages = [
+            p
+            for p in whole.derived(_pages_by_source).get(source, ())
+            if whole.pages[p].is_distilled
+        ]
+        claims = (
+            (page, claim) for page in pages for claim in whole.value(claims_of, page).compiled
+        )
+        cited = [(page, claim) for page, claim in claims if claim.source == source]
+        if not cited or any(_is_altered(whole, page) for page in pages):
+            continue
+        if has_unpublished_claims(whole, source, [claim for _, claim in cited]):
+            continue
+        shown = {p.text for page, c in cited if page in snapshot.pages for p in c.block.passages}
+        blocks = snapshot.value(document_of, source).blocks
+        for passage in (p for block in blocks if block.kind != "heading" for p in block.passages):
+            if passage.text not in shown:
+                words = fold(" ".join((*passage.context, passage.text)))
+                found.append(LeftOut(source, passage, words))
+    return found
+
+
+def _is_altered(whole: Snapshot, page: str) -> bool:
+    """Whether it is held back or edited by hand, so that it may lack what its sources say."""
+    is_held = whole.pages[page].path in whole.derived(_held_paths)
+    return is_held or bool(whole.value(page_of, page).note)
+
+
+def _held_paths(whole: Snapshot) -> set[str]:
+    return {problem.path for problem in whole.generation.held}
 
 
 def _pages_by_source(snapshot: Snapshot) -> dict[str, list[str]]:
@@ -151,15 +184,14 @@ def _pages_by_source(snapshot: Snapshot) -> dict[str, list[str]]:
     return dict(found)
 
 
-# Where in a user's own file the words of its Markdown copy stand.
 def place_in_original(snapshot: Snapshot, source: str, line: int, text: str) -> str:
-    """Its page or slide; or, in reStructuredText, the one line where `text` begins."""
+    """Where a Markdown copy's `text` stands: the page or slide, or in reStructuredText the line."""
     if format_of(source) != "rst":
         return place_at(snapshot.value(outline_of, snapshot.source_ids[source]).places, line)
     words = re.findall(r"[^\W_]+", text)
     with suppress(OSError, ValueError):
         if words and (snapshot.project.root / source).is_file():
-            own = read_original(snapshot.project, source).decode(errors="replace")
+            own = scan.read_source(snapshot.project, source).decode(errors="replace")
             for count in (_MOST_WORDS, _MOST_WORDS // 2):
                 found = [*re.finditer(rf"(?<![^\W_]){_GAP.join(words[:count])}", own)]
                 if len(found) == 1:

@@ -2,13 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
 
-from wiki_build.answering.evidence import SURENESS, SURENESS_WITHOUT_RERANKER, Evidence, weighed
 from wiki_build.answering.forms import lacks_its_figure, states_it
+from wiki_build.answering.freshness import successors
 from wiki_build.answering.query import Query
-from wiki_build.answering.quotes import successors
-from wiki_build.answering.ranking import BEHIND
+from wiki_build.answering.quotes import Quote
+from wiki_build.answering.ranking import BEHIND, Candidate, weighed
 from wiki_build.answering.search import has_literally
 from wiki_build.ingest.paths import is_decision
 from wiki_build.text.language import detect_language, fold, has_unspaced_script
@@ -16,6 +15,24 @@ from wiki_build.text.numbers import MONTHS, numbers_in
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import commonness, held_by, stem
 
+# How much each feature counts. `benchmarks.fit_answers` gives these, one set for all wikis.
+SURENESS = {
+    "base": -1.29,
+    "clear relevance": 0.15,
+    "meaning": 0.24,
+    "quotes' share": 1.45,
+    "page's share": 0.67,
+    "unknown words": -1.24,
+    "states it": 0.47,
+}
+SURENESS_WITHOUT_RERANKER = {
+    "base": -2.58,
+    "meaning": 1.05,
+    "covered": 0.45,
+    "quotes' share": 1.16,
+    "page's share": 0.87,
+    "unknown words": -1.21,
+}
 # On the Zipf scale. A word this rare has few synonyms, so a text without it lacks its subject.
 _SPECIFIC = 4.3
 # "May" is also a verb.
@@ -34,60 +51,52 @@ _NEAR_COSINE, _NEAR_SHARE = 0.25, 0.3
 _NO_ANSWER, _NO_ANSWER_WITHOUT_RERANKER = 2.0, 8.0
 
 
-def features_of(
-    query: Query, ranked: Sequence[Evidence], chosen: Sequence[Evidence]
-) -> dict[str, float]:
-    best = ranked[0]
-    ranked = [_as_support(query, each, best) for each in ranked]
-    terms, said = query.terms, " ".join(_as_shown(query, each) for each in chosen)
-    held, odds = terms.held_by(said), [math.exp(each.score - best.score) for each in ranked]
-    on_page = (
-        o for o, each in zip(odds, ranked, strict=True) if each.quote.page == best.quote.page
-    )
-    is_translated = detect_language(best.quote.passage.text) != detect_language(query.text)
-    is_translated &= not best.quote.passage.is_code
-    unknown = frozenset(term for term in terms.spellings if not query.spread[term]) - held
-    quotes = [each.quote for each in chosen]
-    quoted = (o for o, each in zip(odds, ranked, strict=True) if each.quote in quotes)
+def features_of(query: Query, ranked: list[Candidate], quotes: list[Quote]) -> dict[str, float]:
+    """`quotes` are those that were chosen of the `ranked`."""
+    best, terms = ranked[0], query.terms
+    odds = _odds(ranked)
     unanswered = _NO_ANSWER if "relevance" in best.features else _NO_ANSWER_WITHOUT_RERANKER
-    whole = sum(odds) + math.exp(unanswered - best.score)
+    whole = sum(odds.values()) + math.exp(unanswered - best.score)
+    is_translated = detect_language(best.quote.text) != detect_language(query.text)
+    is_translated &= not best.quote.passage.is_code
+    unknown = query.unknown - terms.held_by(" ".join(map(_as_shown, quotes)))
     return best.features | {
         "base": 1,
         "clear relevance": max(best.features.get("relevance", 0), 0),
-        "quotes' share": sum(quoted) / whole,
-        "page's share": sum(on_page) / whole,
-        "states it": float(states_it(query.text, best.quote.passage.text)),
+        "quotes' share": sum(odds[quote] for quote in odds if quote in quotes) / whole,
+        "page's share": sum(odds[quote] for quote in odds if quote.page == best.quote.page) / whole,
+        "states it": states_it(query.text, best.quote.text),
         "unknown words": 0 if is_translated else terms.own_share(unknown),
     }
 
 
-def _as_support(query: Query, evidence: Evidence, best: Evidence) -> Evidence:
-    """A decision is given together with the one that it reversed, which is thus no rival."""
-    source = evidence.quote.source
-    if (
-        is_decision(source)
-        and query.snapshot.whole.derived(successors).get(source) == best.quote.source
-    ):
-        return Evidence(best.quote, evidence.features, evidence.score + BEHIND["superseded"])
-    return evidence
+def _odds(ranked: list[Candidate]) -> dict[Quote, float]:
+    """Against the best. A decision is given with the one that it reversed, which is no rival."""
+    best, odds = ranked[0], dict[Quote, float]()
+    replaced = best.quote.snapshot.whole.derived(successors)
+    for each in ranked:
+        if is_decision(each.quote.source) and replaced.get(each.quote.source) == best.quote.source:
+            odds[best.quote] += math.exp(each.score + BEHIND["superseded"] - best.score)
+        else:
+            odds[each.quote] = math.exp(each.score - best.score)
+    return odds
 
 
 def is_sure(features: dict[str, float]) -> bool:
     return weighed(SURENESS if "relevance" in features else SURENESS_WITHOUT_RERANKER, features) > 0
 
 
-def is_near(ranked: Sequence[Evidence]) -> bool:
+def is_near(ranked: list[Candidate]) -> bool:
     return any(
         each.features["meaning"] >= _NEAR_COSINE or each.features["covered"] >= _NEAR_SHARE
         for each in ranked[:3]
     )
 
 
-def is_vague(query: Query, chosen: Sequence[Evidence]) -> bool:
+def is_vague(query: Query, quotes: list[Quote]) -> bool:
     """Whether no figure that is asked for comes with the question's words, or after them."""
     terms, relevant = query.terms, []
-    for each in chosen:
-        passage = each.quote.passage
+    for passage in (quote.passage for quote in quotes):
         sentences = [passage.text] if passage.items else split_sentences(passage.text)
         in_context = terms.held_by(" ".join(passage.context))
         shares = [terms.own_share(terms.held_by(text) - in_context) for text in sentences]
@@ -95,10 +104,10 @@ def is_vague(query: Query, chosen: Sequence[Evidence]) -> bool:
     return lacks_its_figure(query.text, " ".join(relevant))
 
 
-def lacking(query: Query, chosen: Sequence[Evidence]) -> list[str]:
+def lacking(query: Query, quotes: list[Quote]) -> list[str]:
     """The dates, versions and names in the question that those passages are not about."""
-    sources = list(dict.fromkeys(each.quote.source for each in chosen))
-    near = " ".join([*sources, *(_as_shown(query, each) for each in chosen)])
+    sources = list(dict.fromkeys(quote.source for quote in quotes))
+    near = " ".join([*sources, *map(_as_shown, quotes)])
     ids = filter(None, map(query.snapshot.source_ids.get, sources))
     texts = [query.snapshot.ledger.texts.get(source) or "" for source in ids]
     whole = " ".join([near, *texts])
@@ -139,6 +148,5 @@ def _has_version(text: str, version: str) -> bool:
     return bool(later) or has_literally(text, version)
 
 
-def _as_shown(query: Query, evidence: Evidence) -> str:
-    passage = evidence.quote.passage
-    return " ".join((*evidence.quote.context(query.snapshot), passage.text, passage.gist))
+def _as_shown(quote: Quote) -> str:
+    return " ".join((*quote.context, quote.text, quote.passage.gist))

@@ -1,10 +1,8 @@
 """The walk for one question: its explorers, and the pages, budget and trail that they share."""
 
 import threading
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from wiki_build.answering.findings import Finding
 from wiki_build.answering.results import Action, OnStep, Step
 from wiki_build.answering.scorer import Option, PageScorer
 from wiki_build.ingest.parsing.passages import plain_text
@@ -17,6 +15,7 @@ class Walk:
         self, scorer: PageScorer, explorers: int, pages: int, on_step: OnStep | None
     ) -> None:
         self.scorer, self.snapshot, self.explorers = scorer, scorer.snapshot, explorers
+        self.language = detect_language(scorer.query.text)
         self.pages_each = pages
         # Routes overlap, so each further explorer adds half as many.
         self.page_budget = pages + (explorers - 1) * ((pages + 1) // 2)
@@ -28,8 +27,6 @@ class Walk:
         self.changed = threading.Condition()
         self._read: dict[str, int] = {}
         self._dismissed: set[int] = set()
-        # Whether the question is answered, so that no explorer need make another call.
-        self.is_recalled = False
         self._on_step = on_step
         self._reported = 0
 
@@ -50,9 +47,8 @@ class Walk:
     def pages_left(self, explorer: int) -> int:
         readers = list(self.read.values())
         # The others must not use up the pages that the first would have had alone.
-        promised = (
-            0 if explorer == 1 or 1 in self._dismissed else self.pages_each - readers.count(1)
-        )
+        must_share = explorer > 1 and self.is_out(1)
+        promised = self.pages_each - readers.count(1) if must_share else 0
         own = self.pages_each - readers.count(explorer)
         return max(0, min(own, self.page_budget - len(readers) - promised))
 
@@ -64,28 +60,28 @@ class Walk:
             self._read[page] = explorer
             return True
 
-    def note(self, step: Step) -> None:
-        """A step names pages by their ids here. One of a dismissed explorer is ignored."""
+    def note(
+        self, action: Action, reason: str, page: str = "", origin: str = "", explorer: int = 0
+    ) -> None:
+        """Pages go by their ids here. A step of a dismissed explorer is ignored."""
         cards = self.snapshot.cards
-        if step.page:
-            step = replace(step, page=cards[step.page].path, title=cards[step.page].title)
-        if step.origin:
-            step = replace(step, origin=cards[step.origin].path)
+        path, title = (cards[page].path, cards[page].title) if page else ("", "")
+        step = Step(action, path, reason, title, origin and cards[origin].path, explorer)
         with self.changed:
-            if self.is_out(step.explorer):
+            if self.is_out(explorer):
                 self.trail.append(step)
                 self.changed.notify_all()
 
     def note_wider_search(self) -> None:
         if not any(step.action == "widen" for step in self.trail[-1:]):
-            self.note(Step("widen", "", self.say("a wider search"), explorer=0))
+            self.note("widen", self.say("a wider search"))
 
     def is_out(self, explorer: int) -> bool:
         return explorer not in self._dismissed
 
     def afresh(self, warning: str) -> "Walk":
         """For another try, with the trail so far, which no explorer still out can touch."""
-        self.note(Step("failed", "", warning, explorer=0))
+        self.note("failed", warning)
         self.report()
         other = Walk(self.scorer, self.explorers, self.pages_each, self._on_step)
         other.trail, other._reported, other.warnings = [*self.trail], len(self.trail), [warning]
@@ -98,11 +94,12 @@ class Walk:
 
     def say(self, english: str, **values: object) -> str:
         """In the language of the question."""
-        return phrase(english, detect_language(self.scorer.query.text), **values)
+        return phrase(english, self.language, **values)
 
     def warn(self, warning: str) -> None:
         with self.changed:
-            self.warnings += [warning] * (warning not in self.warnings)
+            if warning not in self.warnings:
+                self.warnings.append(warning)
 
     @property
     def has_news(self) -> bool:
@@ -116,16 +113,14 @@ class Walk:
                 self._on_step(self.trail[self._reported - 1])
 
 
-# One explorer's route, and the rules that hold for it whichever policy steers.
-@dataclass
 class Explorer:
-    walk: Walk
-    number: int
-    question: str
-    # The pages that it has been on, in order, and the one where it is.
-    route: list[str] = field(default_factory=list)
-    at: str = ""
-    finding: Finding | None = None
+    """One route, and the rules that hold for it whether the scorer or a chat model steers."""
+
+    def __init__(self, walk: Walk, number: int) -> None:
+        self.walk, self.number = walk, number
+        # The pages that it has been on, in order, and the one where it is.
+        self.route: list[str] = []
+        self.at = ""
 
     @property
     def pages_left(self) -> int:
@@ -146,7 +141,7 @@ class Explorer:
         if origin:
             self.return_to(origin, walk.say("a link from here fits better"))
             reason = reason or plain_text(walk.scorer.link(origin, page).reason)
-        walk.note(Step("navigate" if origin else "search", page, reason, "", origin, self.number))
+        walk.note("navigate" if origin else "search", reason, page, origin, self.number)
         self.route.append(page)
         self.at = page
         return True
@@ -154,23 +149,20 @@ class Explorer:
     def return_to(self, page: str, reason: str) -> None:
         if page != self.at:
             self.note("back", reason, page)
-        self.route += [page] * (page not in self.route)
+        if page not in self.route:
+            self.route.append(page)
         self.at = page
 
     def note(self, action: Action, reason: str, page: str = "") -> None:
-        self.walk.note(Step(action, page, reason, explorer=self.number))
-
-
-# Walking without a chat model: always to the page that the scorer scores highest.
+        self.walk.note(action, reason, page, explorer=self.number)
 
 
 def walk_locally(walk: Walk) -> None:
-    """Steps are pure computation, so explorers take turns, and the outcome is always the same."""
-    scorer = walk.scorer
-    entries = scorer.options([], walk.explorers)
-    explorers = [Explorer(walk, n, scorer.query.text) for n, _ in enumerate(entries, 1)]
-    for explorer, entry in zip(explorers, entries, strict=True):
-        explorer.go(entry.page, "", walk.say("among the best search hits"))
+    """Always to the page that scores highest. Explorers take turns, so the outcome never varies."""
+    explorers = []
+    for number, entry in enumerate(walk.scorer.options([], walk.explorers), 1):
+        explorers.append(Explorer(walk, number))
+        explorers[-1].go(entry.page, "", walk.say("among the best search hits"))
     # One that is out of pages may get more, when the first joins another's page and saves its own.
     while sum(map(_advance, explorers)):
         walk.report()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from wiki_build.answering.browsing import find_page
-from wiki_build.answering.scoped.view import hidden_decisions
+from wiki_build.answering.scoped import hidden_decisions
 from wiki_build.errors import NotFoundError, UsageError
 from wiki_build.hashing import digest_value
 from wiki_build.ingest.parsing.reader import read_document

@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from wiki_build.answering.aliases import is_understood
 from wiki_build.answering.ask import ask
 from wiki_build.answering.browsing import find_page
-from wiki_build.answering.follow_ups import leans, refers_back
 from wiki_build.answering.forms import differ_in_particulars
 from wiki_build.answering.query import LONGEST_QUERY, cleaned, embed, telling_words
 from wiki_build.answering.results import Answer, Filters, Question, Step, Turn
+from wiki_build.answering.rewriting import leans, refers_back
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.learning.access import Access

@@ -9,7 +9,7 @@ from itertools import accumulate, takewhile
 import msgspec
 
 from wiki_build.answering.browsing import find_page
-from wiki_build.answering.evidence import introduces
+from wiki_build.answering.excerpts import introduces
 from wiki_build.answering.results import CONTEXT_MARK
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.distill.quotes import literal_markdown, markdown_of

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wiki_build.answering.scope import Scope
-from wiki_build.answering.scoped.snapshot import limited
+from wiki_build.answering.scoped import limited
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import WikiError
 from wiki_build.hashing import code_version, digest_bytes

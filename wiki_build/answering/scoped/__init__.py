@@ -1,1 +1,0 @@
-"""A snapshot as far as a scope shows it."""
