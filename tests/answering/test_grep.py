@@ -158,3 +158,10 @@ def test_what_comes_from_a_copy_names_the_file_and_the_line_to_edit(built):
         assert "line 10 of raw/guide.rst" in call(built, tool, **{given: question})
         assert "raw/guide.rst, line 10" in built.run(tool, question).stdout
     assert call(built, "grep", pattern="celadon").startswith("line 10 of raw/guide.rst")
+
+
+def test_a_pattern_sees_one_line_at_a_time(folder):
+    folder.write({"list.md": "# List\n\nBuy clay\n\nFire the kiln.\n"}).build()
+    for pattern in (r"\ABuy", r"clay\Z", r"clay(?!\s)", r"(?<!\s)Buy", r"clay\s*+$"):
+        found = folder.reader().grep(pattern, regex=True).excerpts
+        assert [each.text for each in found] == ["Buy clay"], pattern

@@ -118,6 +118,14 @@ def test_the_old_is_not_given_as_current(folder):
     assert "wiki build" in answer.warnings[0]
 
 
+def test_a_superseded_figure_does_not_stand_in_for_one_that_is_lacking(folder):
+    old = "---\nstatus: superseded\n---\n# Jobs\n\nA failed job is retried 4 times by the queue.\n"
+    new = "# Jobs\n\nA failed job is retried several times by the queue.\n"
+    folder.write({"jobs-1.md": old, "jobs-2.md": new}).build()
+    answer = folder.reader().ask("How many times is a failed job retried?")
+    assert not answer.found and answer.citations[0].source == "raw/jobs-2.md"
+
+
 def test_without_a_reranker_it_answers_and_says_so(folder, monkeypatch):
     monkeypatch.setattr(reranker, "_FAILED", {})
     folder.write(THREE).build()

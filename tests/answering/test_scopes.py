@@ -22,6 +22,7 @@ from tests.notes import filler, note
 from tests.serve.test_http import web
 from tests.serving import agent_at, serving
 from wiki_build.answering import query
+from wiki_build.answering.browsing import read_image
 from wiki_build.errors import ForbiddenError, NotFoundError, UsageError
 from wiki_build.pipeline.rules.composing import card_of
 from wiki_build.pipeline.rules.inputs import DATES, PAGES, RULES
@@ -418,3 +419,12 @@ def test_a_narrower_wiki_is_never_wider(built, team):
     assert team.within(Scope()).scope == team.within(Scope(["raw"])).scope == team.scope
     assert team.within(Scope(["raw/team-private"])).index() == []
     assert re.search("zqx", repr(Wiki(built.root).within(Scope(["raw"])).index()))
+
+
+def test_a_scope_does_not_open_an_ignored_image(folder):
+    files = {"team/kiln.md": note("Kiln", "It burns propane."), "team/.gitignore": "plan.png"}
+    folder.write(files | {"team/plan.png": "A", "team/door.png": "B"}).build()
+    snapshot = Wiki(folder.root, scope=Scope(["raw/team"])).snapshot()
+    assert read_image(snapshot, "raw/team/door.png").content == b"B"
+    with pytest.raises(NotFoundError):
+        read_image(snapshot, "raw/team/plan.png")

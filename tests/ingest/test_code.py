@@ -15,7 +15,7 @@ from wiki_build.ingest.formats import FORMATS, format_of, is_code, syntax_of
 from wiki_build.ingest.parsing.code.languages import LANGUAGES
 from wiki_build.ingest.parsing.code.reader import read_code
 from wiki_build.ingest.parsing.reader import read_document
-from wiki_build.links.code import ImportResolver
+from wiki_build.links.imports import ImportResolver
 from wiki_build.pages.code_pages import is_test, module_names
 from wiki_build.pages.outline import make_outline
 from wiki_build.settings import PageSettings

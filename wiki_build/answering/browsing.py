@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +29,6 @@ from wiki_build.text.front_matter import split_front_matter
 from wiki_build.text.language import fold
 
 _MOST_NAMED = 12
-PagesByLabel = dict[str, list[str]]
 _MAX_BYTES = 100 * 2**20
 MEDIA_TYPES = {
     ".avif": "image/avif",
@@ -47,15 +46,15 @@ MEDIA_TYPES = {
 def matching(snapshot: Snapshot, filters: Filters) -> frozenset[str] | None:
     """The pages that the filters let through. None stands for all."""
     wanted = {
-        "type": (_types, {fold(kind) for kind in filters.types}),
-        "tag": (_tags, {fold(tag).lstrip("#") for tag in filters.tags}),
-        "folder": (_folders, {fold(snapshot.project.relative(f)) for f in filters.folders}),
+        "type": {fold(kind) for kind in filters.types},
+        "tag": {fold(tag).lstrip("#") for tag in filters.tags},
+        "folder": {fold(snapshot.project.relative(folder)) for folder in filters.folders},
     }
     allowed = None
-    for noun, (labels, chosen) in wanted.items():
+    for noun, chosen in wanted.items():
         if not chosen:
             continue
-        known = snapshot.derived(labels)
+        known = snapshot.derived(_pages_by_label, noun)
         if chosen.isdisjoint(known):
             choices = ", ".join(sorted(known.keys() - {"."}, key=_shallow_first)[:_MOST_NAMED])
             raise UsageError(
@@ -67,33 +66,25 @@ def matching(snapshot: Snapshot, filters: Filters) -> frozenset[str] | None:
     return allowed
 
 
-def _types(snapshot: Snapshot) -> PagesByLabel:
-    return _by_label(snapshot, lambda card: [fold(card.type)])
-
-
-def _tags(snapshot: Snapshot) -> PagesByLabel:
-    """A nested tag also counts as each of those above it."""
-    return _by_label(snapshot, lambda card: _ancestry(fold(tag).lstrip("#") for tag in card.tags))
-
-
-def _folders(snapshot: Snapshot) -> PagesByLabel:
-    """From the project, and from wiki/ or its source folder."""
-    tops = (*snapshot.generation.source_folders, WIKI_FOLDER)
-
-    def folders(card: Card) -> set[str]:
-        paths = (*card.sources, f"{WIKI_FOLDER}/{card.path}")
-        forms = {path.removeprefix(f"{top}/") for path in paths for top in tops}
-        return {".", *_ancestry(map(fold, (*paths, *forms)))}
-
-    return _by_label(snapshot, folders)
-
-
-def _by_label(snapshot: Snapshot, labels_of: Callable[[Card], Iterable[str]]) -> PagesByLabel:
+def _pages_by_label(snapshot: Snapshot, noun: str) -> dict[str, list[str]]:
     found = defaultdict(list)
     for page, card in snapshot.cards.items():
-        for label in labels_of(card):
+        for label in _labels(snapshot, card, noun):
             found[label].append(page)
     return dict(found)
+
+
+def _labels(snapshot: Snapshot, card: Card, noun: str) -> set[str]:
+    """A nested tag or folder also counts as each of those above it."""
+    if noun == "type":
+        return {fold(card.type)}
+    if noun == "tag":
+        return _ancestry(fold(tag).lstrip("#") for tag in card.tags)
+    # A folder goes from the project, and from wiki/ or its source folder.
+    tops = (*snapshot.generation.source_folders, WIKI_FOLDER)
+    paths = (*card.sources, f"{WIKI_FOLDER}/{card.path}")
+    forms = {path.removeprefix(f"{top}/") for path in paths for top in tops}
+    return {".", *_ancestry(map(fold, (*paths, *forms)))}
 
 
 def _ancestry(paths: Iterable[str]) -> set[str]:

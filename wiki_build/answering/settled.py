@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from wiki_build.answering.findings import Finding, Statement, merged
+from wiki_build.answering.freshness import successors
 from wiki_build.answering.query import Query
 from wiki_build.answering.quotes import Quote, quotes_on
 from wiki_build.answering.snapshot import Snapshot
@@ -13,7 +13,6 @@ from wiki_build.ingest.paths import is_decision
 from wiki_build.pages.claims import Claim
 from wiki_build.pipeline.notes import decisions
 from wiki_build.pipeline.rules.composing import claims_of
-from wiki_build.pipeline.rules.reading import outline_of
 from wiki_build.text.language import detect_language
 from wiki_build.text.phrases import EARLIER, FILED_INFERENCE, openings_of, phrase
 
@@ -30,13 +29,6 @@ _POINTERS = openings_of(decisions.CONCERNS, decisions.SUPERSEDES)
 _SAME_QUESTION = 0.8
 
 
-class _Decision(NamedTuple):
-    page: str
-    is_superseded: bool
-    # The note that took its place.
-    successor: str
-
-
 def with_decisions(query: Query, found: Finding, *, is_quoted: bool) -> Finding:
     """An answer that touches a decision gives the one in force first, and mentions the old one.
 
@@ -45,60 +37,51 @@ def with_decisions(query: Query, found: Finding, *, is_quoted: bool) -> Finding:
     if not any(is_decision(quote.source) for quote in found.quotes):
         return found
     snapshot, language = query.snapshot, detect_language(query.text)
-    known = snapshot.derived(_decisions)
-    old = {path for path, decision in known.items() if decision.is_superseded}
-    cited = [quote.source for quote in found.quotes if quote.source in known]
-    earlier = [s for s in found.statements if {quote.source for quote in s.quotes} <= old]
+    pages, replaced = snapshot.derived(_decision_pages), snapshot.whole.derived(successors)
+    old = sorted(pages.keys() & replaced.keys())
+    cited = [quote.source for quote in found.quotes if quote.source in pages]
+    earlier = [s for s in found.statements if all(quote.source in old for quote in s.quotes)]
     statements = [s for s in found.statements if s not in earlier]
     wants_why = bool(_ASKS_WHY.search(query.text))
-    for current in reversed(dict.fromkeys(filter(None, (_in_force(known, p) for p in cited)))):
+    in_force = dict.fromkeys(_in_force(replaced, path) for path in cited)
+    for current in reversed([path for path in in_force if path in pages]):
+        reversed_by_it = [path for path in old if replaced[path] == current]
         if is_quoted or current not in cited:
             own = [s for s in statements if is_quoted and s.quotes[0].source == current]
-            told = _told(snapshot, current, known[current].page, own, wants_why)
             # After a reversal it leads, whatever else was found.
-            is_reversal = any(decision.successor == current for decision in known.values())
-            at = statements.index(own[0]) if own and not is_reversal else 0
+            at = statements.index(own[0]) if own and not reversed_by_it else 0
             statements = [s for s in statements if s not in own]
-            statements[at:at] = told
-        for path in (path for path in sorted(old) if known[path].successor == current):
-            if is_quoted or path not in cited:
-                own = [s for s in earlier if s.quotes[0].source == path]
-                earlier = [s for s in earlier if s not in own]
-                told = _told(snapshot, path, known[path].page, own, wants_why=False)
+            statements[at:at] = _told(snapshot, current, own, wants_why)
+        for path in (path for path in reversed_by_it if is_quoted or path not in cited):
+            own = [s for s in earlier if s.quotes[0].source == path]
+            earlier = [s for s in earlier if s not in own]
+            if told := _told(snapshot, path, own, wants_why=False):
                 text = (" " if language == "en" else "").join(each.text for each in told)
-                earlier += [Statement(text, tuple(s.quotes[0] for s in told))] * bool(told)
+                earlier.append(Statement(text, tuple(each.quotes[0] for each in told)))
     marked = (Statement(phrase(EARLIER, language, words=s.text), s.quotes) for s in earlier)
     disputes = (d for d in found.disputes if not any(quote.source in old for quote in d.quotes))
     return Finding((*statements, *marked), tuple(disputes), found.missing)
 
 
-def _decisions(snapshot: Snapshot) -> dict[str, _Decision]:
-    """By note."""
-    notes = {
-        source: path for path, source in snapshot.whole.source_ids.items() if is_decision(path)
-    }
-    found = {}
-    for page, record in snapshot.pages.items():
-        if record.sources and not record.number and (path := notes.get(record.source)):
-            is_old = decisions.is_superseded(path, snapshot.value(outline_of, record.source).tags)
-            successor = decisions.successor_of(path, snapshot.ledger.texts.get(record.source) or "")
-            found[path] = _Decision(page, is_old, successor)
-    return found
+def _decision_pages(snapshot: Snapshot) -> dict[str, str]:
+    """By the path of each note."""
+    notes = {note: path for path, note in snapshot.whole.source_ids.items() if is_decision(path)}
+    firsts = (record for record in snapshot.pages.values() if record.sources and not record.number)
+    return {notes[record.source]: record.id for record in firsts if record.source in notes}
 
 
-def _in_force(known: dict[str, _Decision], path: str) -> str:
-    """None if the line of successors breaks off, or runs in a circle."""
-    for _ in known:
-        if path in known and known[path].is_superseded:
-            path = known[path].successor
-    return path if path in known and not known[path].is_superseded else ""
+def _in_force(replaced: dict[str, str], path: str) -> str:
+    """Empty if the line of successors breaks off, or runs in a circle."""
+    for _ in replaced:
+        path = replaced.get(path, path)
+    return "" if path in replaced else path
 
 
 def _told(
-    snapshot: Snapshot, path: str, page: str, cited: list[Statement], wants_why: bool
+    snapshot: Snapshot, path: str, cited: list[Statement], wants_why: bool
 ) -> list[Statement]:
     """What was decided, and then what was cited or asked for, in the note's order."""
-    passages = list(_passages(snapshot, path, page))
+    passages = list(_passages(snapshot, path))
     wanted = {statement.quotes[0]: statement for statement in cited}
     # The sections above them say the same, sorted.
     is_exact = any(quote in wanted for quote, under in passages if under in _EXACT_WORDS)
@@ -111,8 +94,9 @@ def _told(
     ]
 
 
-def _passages(snapshot: Snapshot, path: str, page: str) -> Iterator[tuple[Quote, str]]:
+def _passages(snapshot: Snapshot, path: str) -> Iterator[tuple[Quote, str]]:
     """Each with its heading."""
+    page = snapshot.derived(_decision_pages)[path]
     for claim, passage in snapshot.value(claims_of, page).passages:
         is_pointer = len(claim.block.parts) > 1 and (
             passage.text.startswith(_POINTERS) or decisions.is_notice(passage.text)

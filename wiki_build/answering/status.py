@@ -26,7 +26,7 @@ class Need(Struct, frozen=True):
     command: str
 
 
-def needs(published: Generation, pending: Report, items: Sequence[ReviewItem]) -> list[Need]:
+def _needs(published: Generation, pending: Report, items: Sequence[ReviewItem]) -> list[Need]:
     # A plan asks no model, and so does not know that one was down.
     failed = pending.sources.failed or (published.failed if pending.model.calls else ())
     found = [
@@ -45,7 +45,7 @@ def needs(published: Generation, pending: Report, items: Sequence[ReviewItem]) -
     return found
 
 
-def with_queue(found: Sequence[Need], queue: Sequence[Waiting], *, is_kept: bool) -> list[Need]:
+def _with_queue(found: Sequence[Need], queue: Sequence[Waiting], *, is_kept: bool) -> list[Need]:
     """What will be tried again needs nobody, and a job that was given up does."""
     in_hand = {entry.path for entry in queue if is_kept and entry.next_try}
     paths = {need.path for need in found}
@@ -127,7 +127,7 @@ def project_status(project: Project, review_list: Callable[[Project], list[Revie
             spent=Spent(*map(_use, (published.spent, today, sum(by_day.values(), Usage())))),
             judge=judge.label if writer and (judge := project.settings.models.chat_judge) else None,
             rejected=list(published.rejected),
-            needs_you=with_queue(needs(published, pending, items), queue, is_kept=bool(kept_by)),
+            needs_you=_with_queue(_needs(published, pending, items), queue, is_kept=bool(kept_by)),
             queue=queue,
             jobs=jobs_of(project, ledger),
             kept_by=kept_by,

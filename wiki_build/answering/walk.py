@@ -23,8 +23,8 @@ class Walk:
         self.warnings: list[str] = []
         # The pages of the best passages that a chat model was shown before any walk.
         self.glimpsed: list[str] = []
-        # Guards all of this, and is notified of each change.
-        self.changed = threading.Condition()
+        # A chat model's explorers have a thread each.
+        self._lock = threading.RLock()
         self._read: dict[str, int] = {}
         self._dismissed: set[int] = set()
         self._on_step = on_step
@@ -33,7 +33,7 @@ class Walk:
     @property
     def read(self) -> dict[str, int]:
         """Each page, in order, with the explorer that read it."""
-        with self.changed:
+        with self._lock:
             return dict(self._read)
 
     @cached_property
@@ -54,7 +54,7 @@ class Walk:
 
     def take(self, page: str, explorer: int) -> bool:
         """False if the page is taken, or the explorer may read no more."""
-        with self.changed:
+        with self._lock:
             if page in self._read or not self.pages_left(explorer) or not self.is_out(explorer):
                 return False
             self._read[page] = explorer
@@ -67,10 +67,9 @@ class Walk:
         cards = self.snapshot.cards
         path, title = (cards[page].path, cards[page].title) if page else ("", "")
         step = Step(action, path, reason, title, origin and cards[origin].path, explorer)
-        with self.changed:
+        with self._lock:
             if self.is_out(explorer):
                 self.trail.append(step)
-                self.changed.notify_all()
 
     def note_wider_search(self) -> None:
         if not any(step.action == "widen" for step in self.trail[-1:]):
@@ -88,26 +87,20 @@ class Walk:
         return other
 
     def dismiss(self, explorer: int) -> None:
-        with self.changed:
+        with self._lock:
             self._dismissed.add(explorer)
-            self.changed.notify_all()
 
     def say(self, english: str, **values: object) -> str:
         """In the language of the question."""
         return phrase(english, self.language, **values)
 
     def warn(self, warning: str) -> None:
-        with self.changed:
-            if warning not in self.warnings:
-                self.warnings.append(warning)
-
-    @property
-    def has_news(self) -> bool:
-        return self._reported < len(self.trail)
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
     def report(self) -> None:
         """Only the asker's own thread calls this, so the listener needs no lock."""
-        while self.has_news:
+        while self._reported < len(self.trail):
             self._reported += 1
             if self._on_step:
                 self._on_step(self.trail[self._reported - 1])

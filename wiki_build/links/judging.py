@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from wiki_build.distill import instructions
 from wiki_build.distill.quotes import invents, markdown_of
@@ -125,9 +126,7 @@ class Verdicts:
             link, is_origin = verdict.link, verdict.origin == pair.one.key
         else:
             verdict = self._first[pair.names]
-            link = verdict.link and Judgement(
-                verdict.link.relation, verdict.link.confidence, "", ""
-            )
+            link = verdict.link and replace(verdict.link, reason="", reason_back="")
             is_origin = verdict.origin_name == pair.one.name
         if link is None or is_origin:
             return link
@@ -159,14 +158,10 @@ class ChooseLinks(Question[Pair, LinksReply]):
         left = _LISTING_SIZE - sum(size(face.title) + _ROW_SIZE for face in self._numbers)
         each = max(_SHORTEST_SUMMARY, min(_LONGEST_SUMMARY, left // len(self._numbers)))
         pairs = Counter(face for pair in self.items for face in (pair.one, pair.other))
-        pages = [
-            (
-                number,
-                face.title,
-                shorten(face.summary, each if pairs[face] < 3 else _LONGEST_SUMMARY),
-            )
-            for face, number in self._numbers.items()
-        ]
+        pages = []
+        for face, number in self._numbers.items():
+            room = each if pairs[face] < 3 else _LONGEST_SUMMARY
+            pages.append((number, face.title, shorten(face.summary, room)))
         candidates = defaultdict(list)
         for pair in self.items:
             candidates[self._numbers[pair.one]].append(self._numbers[pair.other])
@@ -179,9 +174,8 @@ class ChooseLinks(Question[Pair, LinksReply]):
         said = {frozenset((link.origin, link.to)): link for link in reversed(reply.links)}
         offered = {frozenset((self._numbers[p.one], self._numbers[p.other])): p for p in self.items}
         if said and not said.keys() & offered.keys():
-            return Reading(
-                faults={p.key: "it named only pairs that were not offered" for p in self.items}
-            )
+            fault = "it named only pairs that were not offered"
+            return Reading(faults={pair.key: fault for pair in self.items})
         reading, unlinked = Reading(), []
         for numbers, pair in offered.items():
             if (link := said.get(numbers)) is None:

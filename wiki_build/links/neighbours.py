@@ -45,10 +45,9 @@ class Space:
         """Every page, with its score against the nearest of `pages`, and which that is."""
         best, which = np.zeros(len(self._ids), dtype=int), np.zeros(len(self._ids), dtype=int)
         for rows, scores in self._scores(pages):
-            which = np.where(
-                scores.max(axis=0) > best, np.array(rows)[scores.argmax(axis=0)], which
-            )
-            best = np.maximum(best, scores.max(axis=0))
+            highest = scores.max(axis=0)
+            which = np.where(highest > best, np.array(rows)[scores.argmax(axis=0)], which)
+            best = np.maximum(best, highest)
         nearest = (self._ids[row] for row in which.tolist())
         return zip(self._ids, best.tolist(), nearest, strict=True)
 

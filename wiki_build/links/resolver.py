@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import product
+from itertools import chain, product
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -33,8 +33,9 @@ _ENDINGS = (
 _SERVED_AT_ROOT = ("content", "static", "public")
 
 
-# The nearest of many files that go by one name, found without a look at each.
 class Namesakes:
+    """The nearest of many files that go by one name, found without a look at each."""
+
     def __init__(self, paths: Iterable[str], folders: Sequence[str]) -> None:
         # Under each folder, the two highest of each source folder.
         self._highest: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -55,8 +56,9 @@ def _above(path: str) -> Iterator[str]:
         yield (path := path.rpartition("/")[0])
 
 
-# The addresses at which a static site serves its sources, where those are not their paths.
 class SiteAddresses:
+    """The addresses at which a static site serves its sources, where those are not their paths."""
+
     def __init__(self, stated: Mapping[str, Sequence[str]]) -> None:
         """`stated` has what each source's front matter gives, its own address first."""
         self._stated = stated
@@ -74,19 +76,18 @@ class SiteAddresses:
     def seen_from(self, origin: str, link: str) -> str:
         """Where a relative link leads from a page that has an address of its own."""
         own = next(iter(self._stated.get(origin, ())), "")
-        return posixpath.normpath(posixpath.join(posixpath.dirname(own), link)) * own.startswith(
-            "/"
-        )
+        joined = posixpath.normpath(posixpath.join(posixpath.dirname(own), link))
+        return joined if own.startswith("/") else ""
 
 
-def served_folder(path: str) -> str:
+def _served_folder(path: str) -> str:
     stem = posixpath.splitext(path)[0]
     is_index = fold(posixpath.basename(stem)) in ("index", "_index", "readme")
     return posixpath.dirname(path) if is_index else stem
 
 
 def _addresses(path: str, stated: Sequence[str]) -> Iterator[str]:
-    folders = posixpath.dirname(served_folder(path)).split("/")
+    folders = posixpath.dirname(_served_folder(path)).split("/")
     for address in filter(None, stated):
         if address.startswith("/"):
             yield address
@@ -228,9 +229,8 @@ class Resolver:
             return Destination("page", source.pages[found[0]], found[1])
         if is_origin:
             return Destination("nowhere", problem="names no section of this file; shown as text")
-        return Destination(
-            "page", source.pages[0], problem="names no section of that file; led to its top"
-        )
+        problem = "names no section of that file; led to its top"
+        return Destination("page", source.pages[0], problem=problem)
 
     def _by_url(self, origin: str, name: str) -> str | None:
         if name.startswith("/"):
@@ -260,16 +260,14 @@ class Resolver:
         if beside and (not name.endswith("/") or fold(beside).endswith("/readme.md")):
             return beside
         stated = self._site.seen_from(origin, name)
-        deeper = posixpath.join(served_folder(origin), name)
+        deeper = posixpath.join(_served_folder(origin), name)
         mounted = self._from_site_root(origin, stated) if stated else ()
+        from_roots = (posixpath.relpath(deeper, root) for root in self._roots(origin))
         readings = (
             stated and self._served(origin, stated),
             *(path for mount, _, path in mounted if not mount or mount in self._mounts),
             self._file(deeper),
-            *(
-                self._served(origin, posixpath.relpath(deeper, root))
-                for root in self._roots(origin)
-            ),
+            *(self._served(origin, address) for address in from_roots),
         )
         return next((path for path in readings if path and path != origin), beside)
 
@@ -300,9 +298,7 @@ class Resolver:
         """The prefixes under which the sources were served, as longer links prove them."""
         mounts = set()
         for origin, source in self._sources.items():
-            for target, _ in (
-                link for topic in source.outline.topics for link in _from_root(topic)
-            ):
+            for target, _ in chain.from_iterable(map(_from_root, source.outline.topics)):
                 reading = next(self._from_site_root(origin, _split(target)[0]), None)
                 if reading and "/" in reading[1]:
                     mounts.add(reading[0])

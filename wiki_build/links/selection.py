@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,8 +17,50 @@ from wiki_build.text.words import commonness, is_full_name, words
 
 CodeBasis = Literal["imports", "uses", "tests", "names", "named", "project"]
 Basis = Literal["parent", "child", "author", "mention", "name", "similar"] | CodeBasis
-MOST_TERMS = 3
+Kind = Literal["similarity", "entity", "hierarchy"]
+Relation = Literal["related", "child", "background"]
+
+
+class _Meaning(NamedTuple):
+    # The confidence of a link that is a fact. That of a guess is weighed.
+    certainty: float = 0
+    kind: Kind = "entity"
+    relation: Relation = "related"
+
+
+# In the order in which a page shows them.
+_BASES: dict[Basis, _Meaning] = {
+    "parent": _Meaning(1.0, "hierarchy", "background"),
+    "child": _Meaning(0.95, "hierarchy", "child"),
+    "author": _Meaning(0.9),
+    "imports": _Meaning(0.9),
+    "uses": _Meaning(0.9),
+    # Low, so that tests come last among the pages that link to a module.
+    "tests": _Meaning(0.7),
+    "named": _Meaning(0.92),
+    "names": _Meaning(0.88),
+    "mention": _Meaning(),
+    "name": _Meaning(),
+    "similar": _Meaning(kind="similarity"),
+    "project": _Meaning(relation="background"),
+}
+_ORDER = {basis: rank for rank, basis in enumerate(_BASES)}
+_CERTAIN = {basis: meaning.certainty for basis, meaning in _BASES.items() if meaning.certainty}
+# The most that is added to a link's confidence, or taken from it.
+MOST_CONFIDENCE = 0.15
+# The most that a walk multiplies or divides its odds by.
+MOST_ODDS = 2.0
+# So many votes in one direction go half of the way.
+_HALF_WAY = 2
+# A module's page links to its classes in its text, so under Related they give way to its imports.
+_CLASS_OF_MODULE = 0.89
+_PROJECT = 0.6
+_SUREST_GUESS = 0.89
+# Vectors alone can be near for the wrong reasons, such as a common style.
+_UNCONFIRMED = 0.12
+_MOST_TERMS = 3
 _LABEL_SIZE = 60
+# How a reason begins.
 _OPENINGS: dict[Basis, str] = {
     "parent": "the wider topic that this page is part of",
     "child": "goes deeper into one part of this topic",
@@ -35,148 +77,6 @@ _IN_CODE: dict[Basis, tuple[str, str]] = {
     "names": ("defines {words}, which this page mentions", "mentions {words}"),
     "named": ("mentions {words}", "defines {words}, which this page mentions"),
 }
-# The most that is added to a link's confidence, or taken from it.
-MOST_CONFIDENCE = 0.15
-# The most that a walk multiplies or divides its odds by.
-MOST_ODDS = 2.0
-# So many votes in one direction go half of the way.
-_HALF_WAY = 2
-Kind = Literal["similarity", "entity", "hierarchy"]
-Relation = Literal["related", "child", "background"]
-
-# In the order in which a page shows them.
-_MEANINGS: dict[Basis, tuple[Kind, Relation]] = {
-    "parent": ("hierarchy", "background"),
-    "child": ("hierarchy", "child"),
-    "author": ("entity", "related"),
-    "imports": ("entity", "related"),
-    "uses": ("entity", "related"),
-    "tests": ("entity", "related"),
-    "named": ("entity", "related"),
-    "names": ("entity", "related"),
-    "mention": ("entity", "related"),
-    "name": ("entity", "related"),
-    "similar": ("similarity", "related"),
-    "project": ("entity", "background"),
-}
-_ORDER = {basis: rank for rank, basis in enumerate(_MEANINGS)}
-_CERTAIN: dict[Basis, float] = {
-    "parent": 1.0,
-    "child": 0.95,
-    "named": 0.92,
-    "author": 0.9,
-    "imports": 0.9,
-    "uses": 0.9,
-    "names": 0.88,
-    # So that tests come last among the pages that link to a module.
-    "tests": 0.7,
-}
-# A module's page links to its classes in its text, so under Related they give way to its imports.
-_CLASS_OF_MODULE = 0.89
-_PROJECT = 0.6
-_SUREST_GUESS = 0.89
-# Vectors alone can be near for the wrong reasons, such as a common style.
-_UNCONFIRMED = 0.12
-
-
-# One line that tells a reader why to follow a link.
-#
-# A reason names terms and headings and never quotes a sentence of another page, so that editing a
-# sentence rewrites only the pages that hold it.
-
-
-def reason_to(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:
-    """Markdown, in the language of the page `here` that shows it."""
-    if basis in _IN_CODE:
-        return _in_code(basis, words, here, there, is_back=False)
-    if basis in ("name", "similar") and words:
-        text = phrase("also discusses {words}", here.language, words=_list(words, here))
-        says_enough = len(words) > 1 and not there.is_superseded
-        return _spaced(text + ("" if says_enough else _coverage(here, there, words)))
-    opening = _OPENINGS[basis]
-    if basis == "parent" and here.code == "class" and there.code == "module":
-        opening = "the module that defines this class"
-    elif basis == "child" and here.code == "module" and there.code == "class":
-        opening = "a class of this module"
-    elif basis == "similar" and here.within and here.within == there.within:
-        opening = "another part of the same topic"
-    elif basis == "author" and _adds_to_title(words[0], there.title):
-        opening = "the author points here at {words}"
-    text = phrase(opening, here.language, words=_quoted(words[:1], here))
-    coverage = _coverage(here, there, words)
-    if not coverage and opening == _OPENINGS["similar"] and there.terms:
-        # Alone it would say next to nothing, so lesser terms will do.
-        terms = _list(sorted(there.terms[:2], key=fold), here)
-        coverage = phrase("; covers {words}", here.language, words=terms)
-    return _spaced(text + coverage)
-
-
-def reason_back(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:
-    """For the page `here`, on a link that `there` makes to it."""
-    if basis in _IN_CODE:
-        return _in_code(basis, words, here, there, is_back=True)
-    if basis in ("author", "mention"):
-        opening = "mentions {words}" if basis == "mention" else "its author points to this page"
-        text = phrase(opening, here.language, words=_quoted(words[:1], here))
-        return _spaced(text + _coverage(here, there, words))
-    reverse: dict[Basis, Basis] = {"parent": "child", "child": "parent"}
-    return reason_to(reverse.get(basis, basis), words, here, there)
-
-
-def _in_code(
-    basis: Basis, words: Sequence[str], here: Profile, there: Profile, *, is_back: bool
-) -> str:
-    opening, under = _IN_CODE[basis][is_back], ""
-    if basis in ("names", "named"):
-        words, under = words[:1], words[1]
-    names = [code_span(name) for name in words[:MOST_TERMS] or [(here if is_back else there).title]]
-    names += [phrase("more", here.language)] * (len(words) > MOST_TERMS)
-    text = phrase(opening, here.language, words=listed(names, here.language))
-    if opening == "mentions {words}" and under:
-        return _spaced(text + phrase(" under {words}", here.language, words=_quoted([under], here)))
-    return _spaced(text)
-
-
-def _adds_to_title(label: str, title: str) -> bool:
-    key = loose_key(label)
-    repeats = key in loose_key(title) or loose_key(title) in key
-    return not (repeats or key.isdigit() or size(label) > _LABEL_SIZE)
-
-
-def _coverage(here: Profile, there: Profile, said: Sequence[str]) -> str:
-    """What a reader will find there, beyond what the title and the reason have said."""
-    if there.is_superseded:
-        return phrase("; superseded, and no longer in force", here.language)
-    headings = [
-        heading for heading in dict.fromkeys(there.headings) if size(heading) <= _LABEL_SIZE
-    ]
-    known = set(term_key(" ".join((there.title, *said)).replace("`", "")).split())
-    terms = [t for t in there.highlights if not set(term_key(t.strip("`")).split()) <= known]
-    if len(headings) > 1 or (headings and not terms):
-        return phrase("; covers {words}", here.language, words=_quoted(headings[:2], here))
-    if terms:
-        shown = sorted(terms[:MOST_TERMS], key=fold)
-        return phrase("; covers {words}", here.language, words=_list(shown, here))
-    is_family = there.title == here.within or there.within in (here.title, here.within)
-    if not is_family and there.within not in there.title:
-        return phrase("; part of {words}", here.language, words=_quoted([there.within], here))
-    return ""
-
-
-def _list(terms: Sequence[str], here: Profile) -> str:
-    return listed([t if t.startswith("`") else escape(t) for t in terms], here.language)
-
-
-def _quoted(labels: Sequence[str], here: Profile) -> str:
-    return listed([f"“{escape(shorten(text, _LABEL_SIZE))}”" for text in labels], here.language)
-
-
-def _spaced(reason: str) -> str:
-    """Chinese sets Latin words and code off by a space."""
-    return re.sub(r"(?<=[了及])(?=[A-Za-z`])", " ", reason)
-
-
-# Weighing the candidates, and how far feedback can move one.
 
 
 def weight_of(votes: float) -> float:
@@ -298,13 +198,12 @@ def select_links(
     kept = kept[: settings.limit]
     links = []
     # Shown in a fixed order, so that a small change of score rewrites nothing.
-    for other in sorted(
-        kept, key=lambda o: (_ORDER[candidates[o].basis], position.get(o, 0), paths[o])
-    ):
+    kept.sort(key=lambda o: (_ORDER[candidates[o].basis], position.get(o, 0), paths[o]))
+    for other in kept:
         basis, said = candidates[other].basis, candidates[other].words
-        kind, relation = _MEANINGS[basis]
+        _, kind, relation = _BASES[basis]
         reason = reason_to(basis, said, profiles[page], profiles[other])
-        back = reason_back(basis, said, profiles[other], profiles[page])
+        back = _reason_back(basis, said, profiles[other], profiles[page])
         if verdict := judged.get(other):
             reason, back = verdict.reason or reason, verdict.reason_back or back
             relation = relation if kind == "hierarchy" else verdict.relation
@@ -331,18 +230,17 @@ def _weigh(other: str, profile: Profile, evidence: Evidence, cosine: float) -> _
         return _Candidate(tie.basis, _CERTAIN[tie.basis], tie.words)
     terms = evidence.terms.get(other, ())
     likeness = min(cosine, 0.85) - (0 if terms else _UNCONFIRMED)
-    options = [_Candidate("similar", round(likeness, 2), terms[:MOST_TERMS])]
+    options = [_Candidate("similar", round(likeness, 2), terms[:_MOST_TERMS])]
     if name := evidence.mentioned.get(other):
         has_namesake = [*map(fold, evidence.mentioned.values())].count(fold(name)) > 1
         is_telling = _is_specific(name, profile) and not has_namesake
         confidence = max(0.62 + 0.3 * cosine if is_telling else 0, cosine)
-        options.insert(0, _Candidate("mention", round(min(confidence, 0.89), 2), (name,)))
+        options.insert(0, _Candidate("mention", round(min(confidence, _SUREST_GUESS), 2), (name,)))
     if names := evidence.names.get(other):
-        confidence = max(0.45 if any(map(is_full_name, names)) else 0.35, cosine) + 0.06 * min(
-            len(names), 3
-        )
+        least = 0.45 if any(map(is_full_name, names)) else 0.35
+        confidence = max(least, cosine) + 0.06 * min(len(names), 3)
         shown = {term_key(term.strip("`")): term for term in (*terms, *names)}
-        said = tuple(sorted(shown.values(), key=lambda term: term not in names))[:MOST_TERMS]
+        said = tuple(sorted(shown.values(), key=lambda term: term not in names))[:_MOST_TERMS]
         options.append(_Candidate("name", round(min(confidence, 0.86), 2), said))
     return max(options, key=lambda option: option.confidence)
 
@@ -354,3 +252,98 @@ def _is_specific(name: str, profile: Profile) -> bool:
     if profile.within and name != profile.title:
         return len(parts) > 1 and is_rare
     return len(parts) > 1 or is_rare
+
+
+def reason_to(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:
+    """Why to follow a link: a line of Markdown, in the language of the page `here` that shows it.
+
+    It names terms and headings and never quotes a sentence of another page, so that editing a
+    sentence rewrites only the pages that hold it.
+    """
+    if basis in _IN_CODE:
+        return _in_code(basis, words, here, there, is_back=False)
+    if basis in ("name", "similar") and words:
+        text = phrase("also discusses {words}", here.language, words=_list(words, here))
+        says_enough = len(words) > 1 and not there.is_superseded
+        return _spaced(text + ("" if says_enough else _coverage(here, there, words)))
+    opening = _OPENINGS[basis]
+    if basis == "parent" and here.code == "class" and there.code == "module":
+        opening = "the module that defines this class"
+    elif basis == "child" and here.code == "module" and there.code == "class":
+        opening = "a class of this module"
+    elif basis == "similar" and here.within and here.within == there.within:
+        opening = "another part of the same topic"
+    elif basis == "author" and _adds_to_title(words[0], there.title):
+        opening = "the author points here at {words}"
+    text = phrase(opening, here.language, words=_quoted(words[:1], here))
+    coverage = _coverage(here, there, words)
+    if not coverage and opening == _OPENINGS["similar"] and there.terms:
+        # Alone it would say next to nothing, so lesser terms will do.
+        terms = _list(sorted(there.terms[:2], key=fold), here)
+        coverage = phrase("; covers {words}", here.language, words=terms)
+    return _spaced(text + coverage)
+
+
+def _reason_back(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:
+    """For the page `here`, on a link that `there` makes to it."""
+    if basis in _IN_CODE:
+        return _in_code(basis, words, here, there, is_back=True)
+    if basis in ("author", "mention"):
+        opening = "mentions {words}" if basis == "mention" else "its author points to this page"
+        text = phrase(opening, here.language, words=_quoted(words[:1], here))
+        return _spaced(text + _coverage(here, there, words))
+    reverse: dict[Basis, Basis] = {"parent": "child", "child": "parent"}
+    return reason_to(reverse.get(basis, basis), words, here, there)
+
+
+def _in_code(
+    basis: Basis, words: Sequence[str], here: Profile, there: Profile, *, is_back: bool
+) -> str:
+    opening, under = _IN_CODE[basis][is_back], ""
+    if basis in ("names", "named"):
+        words, under = words[:1], words[1]
+    names = [
+        code_span(name) for name in words[:_MOST_TERMS] or [(here if is_back else there).title]
+    ]
+    names += [phrase("more", here.language)] * (len(words) > _MOST_TERMS)
+    text = phrase(opening, here.language, words=listed(names, here.language))
+    if opening == "mentions {words}" and under:
+        return _spaced(text + phrase(" under {words}", here.language, words=_quoted([under], here)))
+    return _spaced(text)
+
+
+def _adds_to_title(label: str, title: str) -> bool:
+    key = loose_key(label)
+    repeats = key in loose_key(title) or loose_key(title) in key
+    return not (repeats or key.isdigit() or size(label) > _LABEL_SIZE)
+
+
+def _coverage(here: Profile, there: Profile, said: Sequence[str]) -> str:
+    """What a reader will find there, beyond what the title and the reason have said."""
+    if there.is_superseded:
+        return phrase("; superseded, and no longer in force", here.language)
+    headings = [text for text in dict.fromkeys(there.headings) if size(text) <= _LABEL_SIZE]
+    known = set(term_key(" ".join((there.title, *said)).replace("`", "")).split())
+    terms = [t for t in there.highlights if not set(term_key(t.strip("`")).split()) <= known]
+    if len(headings) > 1 or (headings and not terms):
+        return phrase("; covers {words}", here.language, words=_quoted(headings[:2], here))
+    if terms:
+        shown = sorted(terms[:_MOST_TERMS], key=fold)
+        return phrase("; covers {words}", here.language, words=_list(shown, here))
+    is_family = there.title == here.within or there.within in (here.title, here.within)
+    if not is_family and there.within not in there.title:
+        return phrase("; part of {words}", here.language, words=_quoted([there.within], here))
+    return ""
+
+
+def _list(terms: Sequence[str], here: Profile) -> str:
+    return listed([t if t.startswith("`") else escape(t) for t in terms], here.language)
+
+
+def _quoted(labels: Sequence[str], here: Profile) -> str:
+    return listed([f"“{escape(shorten(text, _LABEL_SIZE))}”" for text in labels], here.language)
+
+
+def _spaced(reason: str) -> str:
+    """Chinese sets Latin words and code off by a space."""
+    return re.sub(r"(?<=[了及])(?=[A-Za-z`])", " ", reason)

@@ -1,1 +1,1 @@
-"""Hybrid search: a LanceDB table, and the pages that have changed since it was written."""
+"""The search table in LanceDB, which has a row for each passage."""

@@ -5,7 +5,7 @@ ledger, so that a search can show nothing but what is published.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,9 +52,8 @@ def rows_of(
         # A name in code is found whole, and by the words in it.
         words = f"{text}\n{passages[position][1].text}" if role == "gist" else text
         keywords = wording.keywords if position == opening else ()
-        rows.append(
-            Row(page, position, searchable("\n".join((names, *keywords, *under, words))), vector)
-        )
+        searched = searchable("\n".join((names, *keywords, *under, words)))
+        rows.append(Row(page, position, searched, vector))
     return rows
 
 
@@ -70,13 +69,3 @@ def searchable(text: str) -> str:
         return f" {' '.join([*run, *(run[i : i + 2] for i in range(len(run) - 1))])} "
 
     return text if text.isascii() else _UNSPACED_RUN.sub(spread, text.translate(_AS_TYPED))
-
-
-def vector_matrix(rows: Sequence[Row], width: int) -> Vector:
-    """A row without a vector has zeros."""
-    width = next((len(row.vector) for row in rows if row.vector is not None), width)
-    matrix = np.zeros((len(rows), width), np.float32)
-    for number, row in enumerate(rows):
-        if row.vector is not None:
-            matrix[number] = row.vector
-    return matrix

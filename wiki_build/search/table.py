@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from wiki_build.errors import WikiError
 from wiki_build.models.vectors import Vector
-from wiki_build.search.rows import Row, searchable, vector_matrix
+from wiki_build.search.rows import Row, searchable
 
 Numbers = NDArray[np.intp]
 # LanceDB has no errors of its own.
@@ -75,9 +75,8 @@ class SearchTable:
         with _reading():
             rows = self._all("text", "vector")
         vectors = (v.values.to_numpy() if v.is_valid else None for v in rows["vector"])
-        return list(
-            map(Row, self.pages, self.positions.tolist(), rows["text"].to_pylist(), vectors)
-        )
+        texts = rows["text"].to_pylist()
+        return list(map(Row, self.pages, self.positions.tolist(), texts, vectors))
 
     def nearest(
         self, vector: Vector, count: int, among: Collection[str] | None
@@ -154,11 +153,13 @@ def _reading() -> Iterator[None]:
 def _arrow(rows: Sequence[Row], width: int = 1) -> Any:
     import pyarrow as pa
 
-    matrix, is_null = vector_matrix(rows, width), pa.array([row.vector is None for row in rows])
+    width = next((len(row.vector) for row in rows if row.vector is not None), width)
+    zeros, is_null = np.zeros(width, np.float32), pa.array([row.vector is None for row in rows])
+    flat = np.concatenate([zeros if row.vector is None else row.vector for row in rows], dtype="f4")
     columns = {
         "page": pa.array([row.page for row in rows], pa.string()),
         "position": pa.array([row.position for row in rows], pa.int32()),
         "text": pa.array([row.text for row in rows], pa.string()),
-        "vector": pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1], mask=is_null),
+        "vector": pa.FixedSizeListArray.from_arrays(flat, width, mask=is_null),
     }
     return pa.Table.from_batches(pa.table(columns).to_batches(4096))

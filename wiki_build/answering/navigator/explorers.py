@@ -1,12 +1,12 @@
 """The explorers that a chat model steers. Code checks each action before it is taken."""
 
-import threading
 from collections.abc import Sequence
 from functools import cached_property
+from threading import Thread
 from typing import Any
 
 from wiki_build.answering.findings import Finding
-from wiki_build.answering.navigator.model import CalledOffError, Navigator, OutOfTimeError
+from wiki_build.answering.navigator.model import GLANCE, CalledOffError, Navigator, OutOfTimeError
 from wiki_build.answering.navigator.prompts import (
     STEP,
     Move,
@@ -59,13 +59,14 @@ class ExplorerPool:
                 reason = route.question if is_part else walk.say("chosen as a start")
                 explorers[-1].go(route.page, "", reason)
             walk.report()
-            for explorer in explorers:
-                threading.Thread(target=self._run, args=(explorer,), daemon=True).start()
+            threads = [Thread(target=self._run, args=(each,), daemon=True) for each in explorers]
+            for thread in threads:
+                thread.start()
             # The navigator's clock ends each of them.
-            while self._is_anyone_out():
-                with walk.changed:
-                    walk.changed.wait_for(lambda: walk.has_news or not self._is_anyone_out())
-                walk.report()
+            for thread in threads:
+                while thread.is_alive():
+                    thread.join(GLANCE)
+                    walk.report()
         finally:
             for explorer in explorers:
                 walk.dismiss(explorer.number)
@@ -91,9 +92,6 @@ class ExplorerPool:
             self._crash = error
         finally:
             self.walk.dismiss(explorer.number)
-
-    def _is_anyone_out(self) -> bool:
-        return any(self.walk.is_out(explorer.number) for explorer in self._explorers)
 
     def _is_settled(self) -> bool:
         """By one explorer on the whole question, or by one on each part."""

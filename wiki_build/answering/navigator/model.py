@@ -22,7 +22,7 @@ _LONGEST_REPLY, _SHORTEST_REPLY = 4096, 200
 # The instructions, the schema, and the error of counting tokens by characters.
 _OVERHEAD = 4000
 # How often, in seconds, one that waits looks at the clock.
-_GLANCE = 0.05
+GLANCE = 0.05
 
 
 class OutOfTimeError(WikiError):
@@ -79,7 +79,7 @@ class Navigator:
         return self._ask(self._judge, prompt, lambda: True)
 
     def _ask(self, endpoint: _Endpoint, prompt: Prompt[T], is_wanted: Callable[[], bool]) -> T:
-        while not endpoint.slots.acquire(timeout=_GLANCE):
+        while not endpoint.slots.acquire(timeout=GLANCE):
             self._go_on(is_wanted)
         try:
             return self._await(self._start(endpoint.gateway, prompt, is_wanted))
@@ -89,7 +89,7 @@ class Navigator:
     def _await(self, call: Call[T]) -> T:
         start = time.monotonic()
         try:
-            while not wait([call.reply], _GLANCE).done:
+            while not wait([call.reply], GLANCE).done:
                 self._go_on(lambda: True)
         finally:
             with self._settled:

@@ -9,7 +9,8 @@ from wiki_build.engine.database import Database
 from wiki_build.engine.rules import ONCE
 from wiki_build.ingest.formats import is_code
 from wiki_build.ingest.parsing.model import Module
-from wiki_build.links.code import Found, ImportResolver, Mention, SymbolFinder
+from wiki_build.links.imports import Found, ImportResolver
+from wiki_build.links.mentions import Mention, SymbolFinder
 from wiki_build.links.selection import Basis, Tie
 from wiki_build.pages.outline import Topic
 from wiki_build.pipeline.rules.composing import wording_of

@@ -2,11 +2,9 @@
 
 import difflib
 import posixpath
-import re
 import sys
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,8 +15,8 @@ from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import UsageError
 from wiki_build.ingest.decode import NotTextError, decode
 from wiki_build.ingest.scan import folder_of
-from wiki_build.text.language import UNSPACED, fold
-from wiki_build.tools.evaluation.reliability import Lines
+from wiki_build.text.language import fold
+from wiki_build.tools.evaluation.grading import Lines
 
 STANDARD_INPUT = "-"
 _FORM = 'Write one object a line, such as {"question": "Why?"}.'
@@ -26,16 +24,6 @@ _MOST_NAMED = 5
 # A year or a numeric id may lack its quotes.
 _TEXTS = (str, int, float)
 _GOLD_FORM = 'Write "gold": ["a.md"], or "gold": [{"source": "a.md", "lines": [3, 5]}].'
-# Thai has no spaces either, and Korean joins its particles to the noun.
-_BY_CHARACTER = f"{UNSPACED}\u0e00-\u0e7f\uac00-\ud7a3"
-# A decimal point, and the signs of C++ and C#, are part of their word.
-_WORD = re.compile(
-    rf"(?=\w)[{_BY_CHARACTER}]|(?:[^\W_{_BY_CHARACTER}]|(?<=\d)\.(?=\d))+(?:\+\+|#(?![a-z\d]))?"
-)
-_THOUSANDS = re.compile(r"(?<!\d)\d{1,3}(?:,\d{3})+(?!\d)")
-# The A that ends "vitamin A" is none.
-_ARTICLE = re.compile(r"(?<![\w.])(?:a|an|the)\s+(?=\W*\w)")
-_YES_OR_NO = (["yes"], ["no"])
 
 
 @dataclass(frozen=True)
@@ -52,12 +40,11 @@ class QuestionLine:
         return self.fields.get("id")
 
     def error(self, cause_and_fix: str) -> UsageError:
-        return _error(self.file, self.number, cause_and_fix)
+        return UsageError(f"{self.file}, line {self.number}: {cause_and_fix}")
 
 
-# The file is JSON Lines, with a `question` on each line.
 def read_questions(file: Path | str, project: Path = Path()) -> list[QuestionLine]:
-    """All lines are checked before any is used, so that a slip at the end wastes no run.
+    """From JSON Lines. All are checked before any is used, so a slip at the end wastes no run.
 
     A path starts at the current folder or, if there is no such file, at the project.
     """
@@ -78,23 +65,19 @@ def read_questions(file: Path | str, project: Path = Path()) -> list[QuestionLin
     return [_parse(name, number, line) for number, line in enumerate(lines, start=1) if line]
 
 
-def _parse(file: str, number: int, line: str) -> QuestionLine:
+def _parse(file: str, number: int, text: str) -> QuestionLine:
     try:
-        fields = msgspec.json.decode(line)
+        fields = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:
-        cause = str(error).removeprefix("JSON is malformed: ").lower()
-        raise _error(file, number, f"it is not valid JSON: {cause}. {_FORM}") from error
-    if not isinstance(fields, dict):
-        raise _error(file, number, f"it is not a JSON object. {_FORM}")
-    question = fields.get("question")
-    if not isinstance(question, str) or not question.strip():
-        cause = "is missing" if question is None else "holds no text"
-        raise _error(file, number, f"`question` {cause}. {_FORM}")
-    return QuestionLine(file, number, question, fields)
-
-
-def _error(file: str, number: int, cause_and_fix: str) -> UsageError:
-    return UsageError(f"{file}, line {number}: {cause_and_fix}")
+        fault = "it is not valid JSON: " + str(error).removeprefix("JSON is malformed: ").lower()
+    else:
+        if not isinstance(fields, dict):
+            fault = "it is not a JSON object"
+        elif isinstance(question := fields.get("question"), str) and question.strip():
+            return QuestionLine(file, number, question, fields)
+        else:
+            fault = "`question` is missing" if question is None else "`question` holds no text"
+    raise UsageError(f"{file}, line {number}: {fault}. {_FORM}")
 
 
 @dataclass(frozen=True)
@@ -186,54 +169,3 @@ class _SourceNames:
                 f"{example}, or run `wiki build` if the file is new."
             )
         return found[0]
-
-
-# Whether a text holds a right answer, whatever its case, punctuation, articles and width.
-
-
-def holds_answer(text: str, answers: Iterable[str]) -> bool:
-    text = _plain(text)
-    whole, bare = _words(text), _words(_ARTICLE.sub(" ", text))
-    for answer in map(_plain, answers):
-        wanted = _words(answer)
-        if not wanted:  # An operator, say.
-            is_held = bool(answer) and answer in text
-        elif wanted in _YES_OR_NO:  # Any long text has a "no" somewhere.
-            is_held = whole[:1] == wanted
-        else:
-            is_held = _spells(whole, wanted) or _spells(bare, _words(_ARTICLE.sub(" ", answer)))
-        if is_held:
-            return True
-    return False
-
-
-def is_yes_or_no(answer: str) -> bool:
-    return _words(_plain(answer)) in _YES_OR_NO
-
-
-def _plain(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).casefold().strip()
-    return _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text)
-
-
-def _words(text: str) -> list[str]:
-    return _WORD.findall(text)
-
-
-def _spells(words: list[str], wanted: list[str]) -> bool:
-    """Whether a run of whole words does, however it is divided: "U.S." is "US"."""
-    if not wanted:
-        return False
-    (text, starts, ends), (sought, _, _) = _joined(words), _joined(wanted)
-    return any(text.startswith(sought, at) and at + len(sought) in ends for at in starts)
-
-
-def _joined(words: list[str]) -> tuple[str, list[int], set[int]]:
-    text, starts, ends = "", [], set()
-    for word in words:
-        if text[-1:].isdigit() and word[0].isdigit():  # "1, 2" is not "12".
-            text += " "
-        starts.append(len(text))
-        text += word
-        ends.add(len(text))
-    return text, starts, ends

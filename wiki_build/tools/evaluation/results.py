@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from wiki_build.answering.results import Spent
 from wiki_build.text.phrases import counted
-from wiki_build.tools.evaluation.reliability import Judged, Reliability
+from wiki_build.tools.evaluation.grading import Judged, Reliability
 
 Method = Literal["walk", "bm25", "hybrid"]
 Measure = Literal["recall", "answer_read", "answer_given"]

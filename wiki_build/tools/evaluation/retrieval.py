@@ -56,9 +56,8 @@ class Chunk:
         return f"{self.heading}\n{self.body}"
 
 
-# The sources' own text in ordinary chunks. Nothing here comes from a page.
 def chunks_of(snapshot: Snapshot) -> list[Chunk]:
-    """From the text that the last build read, so that both sides have the same."""
+    """Of the sources as the last build read them, so that both sides have the same text."""
     limit = snapshot.project.settings.pages.split_size
     return [
         chunk
@@ -112,12 +111,9 @@ class Retriever:
         self._bm25 = bm25s.BM25()
         self._bm25.index(terms, show_progress=False)
         vectors = self._vectors(snapshot, progress)
-        self._points = point_matrix(
-            [
-                page_point([(vectors[t], size(t)) for t in c.prose], vectors[c.heading])
-                for c in chunks
-            ]
-        )
+        weighted = ([(vectors[text], size(text)) for text in chunk.prose] for chunk in chunks)
+        headings = (vectors[chunk.heading] for chunk in chunks)
+        self._points = point_matrix([*map(page_point, weighted, headings)])
 
     def bm25(self, question: str, limit: int) -> list[Chunk]:
         return [self._chunks[number] for number in self._by_words(question, limit)]
@@ -156,16 +152,16 @@ def _terms(text: str) -> list[str]:
     return [stem(word) for word in words(text) if fold(word) not in _STOP_WORDS]
 
 
-# The navigator's model as plain retrieval would use it: one call over the chunks.
-
-
 class Reply(Struct):
     answer: str
     found: bool
 
 
-class Reader:
-    """An evaluation is one run: its walks and these calls share the caps of `[budget]`."""
+class ChunkReader:
+    """The navigator's model as plain retrieval would use it: one call over the chunks.
+
+    An evaluation is one run: its walks and these calls share the caps of `[budget]`.
+    """
 
     def __init__(self, snapshot: Snapshot, model: ModelSettings) -> None:
         self._project = project = snapshot.project

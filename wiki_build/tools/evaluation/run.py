@@ -16,7 +16,7 @@ from wiki_build.pipeline.report import NoProgress, Progress
 from wiki_build.store.records import Usage
 from wiki_build.text.phrases import counted
 from wiki_build.tools.evaluation.cases import QuestionLine, cases_of
-from wiki_build.tools.evaluation.reliability import reliability
+from wiki_build.tools.evaluation.grading import reliability
 from wiki_build.tools.evaluation.results import (
     BASELINES,
     METHODS,
@@ -33,16 +33,65 @@ from wiki_build.tools.evaluation.results import (
     Trial,
     verdict,
 )
-from wiki_build.tools.evaluation.retrieval import Reader, Retriever, chunks_of
-from wiki_build.tools.evaluation.trials import Bench, Walk
+from wiki_build.tools.evaluation.retrieval import ChunkReader, Retriever, chunks_of
+from wiki_build.tools.evaluation.trials import Trials, Walk
 
 _SIGNIFICANCE = 0.05
 
 
-# From the rows of single questions to figures over all of them.
+def evaluate(
+    snapshot: Snapshot,
+    lines: Sequence[QuestionLine],
+    walk: Walk,
+    *,
+    k: int = 5,
+    explorers: int = 1,
+    local: bool = False,
+    progress: Progress | None = None,
+) -> Evaluation:
+    progress = progress or NoProgress()
+    if not lines:
+        raise UsageError('There are no questions. Write one a line, as {"question": "Why?"}.')
+    cases, chunks = cases_of(lines, snapshot), chunks_of(snapshot)
+    if not chunks or not snapshot.pages:
+        raise UsageError("The wiki has no pages from sources. Add some, and run `wiki build`.")
+    model = None if local else snapshot.project.settings.models.navigator
+    reader = ChunkReader(snapshot, model) if model else None
+    trials = Trials(snapshot, walk, Retriever(snapshot, chunks, progress), reader, k, explorers)
+    progress.stage("Loading the embedding model")
+    trials.warm_up(cases[0].question)
+    progress.stage("Asking", len(cases))
+    rows = []
+    for case in cases:
+        rows.append(trials.run(case))
+        progress.advance()
+
+    scored = [row for row in rows if not row.error]
+    methods = {method: _figures(scored, method) for method in METHODS}
+    compared = _comparisons(scored)
+    baseline = compared[0].baseline if compared else BASELINES[0]
+    found = Evaluation(
+        generation=snapshot.generation.number,
+        k=k,
+        explorers=explorers,
+        model=reader.label if reader else None,
+        chunks=len(chunks),
+        scored=len(scored),
+        failed=len(rows) - len(scored),
+        reliability=reliability([row.judged for row in scored if row.judged]),
+        methods=methods,
+        comparisons=compared,
+        baseline=baseline,
+        payback=_paybacks(snapshot, methods["walk"], methods[baseline]),
+        spent=reader.spent if reader else Spent(),
+        missed=_misses(scored),
+        questions=rows,
+        warnings=_warnings(scored, k),
+    )
+    return replace(found, verdict=verdict(found))
 
 
-def figures(rows: Sequence[Row], method: Method) -> Figures:
+def _figures(rows: Sequence[Row], method: Method) -> Figures:
     def overall(name: str) -> float | None:
         values = _values(rows, method, name)
         return (median(values) if name == "seconds" else fmean(values)) if values else None
@@ -50,13 +99,13 @@ def figures(rows: Sequence[Row], method: Method) -> Figures:
     return Figures(*(overall(figure.name) for figure in fields(Figures)))
 
 
-def comparisons(rows: Sequence[Row]) -> list[Comparison]:
+def _comparisons(rows: Sequence[Row]) -> list[Comparison]:
     """For each measure that the baselines have too."""
     measures = (name for name in get_args(Measure) if _values(rows, BASELINES[0], name))
     return [_compare(rows, measure) for measure in measures]
 
 
-def misses(rows: Sequence[Row]) -> list[Miss]:
+def _misses(rows: Sequence[Row]) -> list[Miss]:
     return [
         Miss(
             row.id,
@@ -97,10 +146,7 @@ def _values(rows: Sequence[Row], method: Method, name: str) -> list[float]:
     return [value for value in values if value is not None]
 
 
-# After how many questions the build's cost is earned back.
-
-
-def paybacks(snapshot: Snapshot, walk: Figures, baseline: Figures) -> dict[Resource, Payback]:
+def _paybacks(snapshot: Snapshot, walk: Figures, baseline: Figures) -> dict[Resource, Payback]:
     spent = spent_building(snapshot.ledger)
     cost = spent.cost if _is_priced(snapshot, spent) else None
     return {
@@ -111,7 +157,7 @@ def paybacks(snapshot: Snapshot, walk: Figures, baseline: Figures) -> dict[Resou
 
 
 def payback(build: float | None, walk: float | None, baseline: float | None) -> Payback:
-    """`walk` and `baseline` are what one question takes."""
+    """When building is earned back. `walk` and `baseline` are what one question takes."""
     amounts = (build, walk, baseline)
     if walk is None or baseline is None:
         return Payback("unknown", None, *amounts)
@@ -133,61 +179,6 @@ def _is_priced(snapshot: Snapshot, spent: Usage) -> bool:
     models = snapshot.project.settings.models
     prices = [Gateway("writer", m).cost(1, 1) for m in (models.writer, models.chat_judge) if m]
     return None not in prices and (spent.cost > 0 or set(prices) == {0})
-
-
-# The evaluation as a whole.
-
-
-def evaluate(
-    snapshot: Snapshot,
-    lines: Sequence[QuestionLine],
-    walk: Walk,
-    *,
-    k: int = 5,
-    explorers: int = 1,
-    local: bool = False,
-    progress: Progress | None = None,
-) -> Evaluation:
-    progress = progress or NoProgress()
-    if not lines:
-        raise UsageError('There are no questions. Write one a line, as {"question": "Why?"}.')
-    cases, chunks = cases_of(lines, snapshot), chunks_of(snapshot)
-    if not chunks or not snapshot.pages:
-        raise UsageError("The wiki has no pages from sources. Add some, and run `wiki build`.")
-    model = None if local else snapshot.project.settings.models.navigator
-    reader = Reader(snapshot, model) if model else None
-    bench = Bench(snapshot, walk, Retriever(snapshot, chunks, progress), reader, k, explorers)
-    progress.stage("Loading the embedding model")
-    bench.warm_up(cases[0].question)
-    progress.stage("Asking", len(cases))
-    rows = []
-    for case in cases:
-        rows.append(bench.run(case))
-        progress.advance()
-
-    scored = [row for row in rows if not row.error]
-    methods = {method: figures(scored, method) for method in METHODS}
-    compared = comparisons(scored)
-    baseline = compared[0].baseline if compared else BASELINES[0]
-    found = Evaluation(
-        generation=snapshot.generation.number,
-        k=k,
-        explorers=explorers,
-        model=reader.label if reader else None,
-        chunks=len(chunks),
-        scored=len(scored),
-        failed=len(rows) - len(scored),
-        reliability=reliability([row.judged for row in scored if row.judged]),
-        methods=methods,
-        comparisons=compared,
-        baseline=baseline,
-        payback=paybacks(snapshot, methods["walk"], methods[baseline]),
-        spent=reader.spent if reader else Spent(),
-        missed=misses(scored),
-        questions=rows,
-        warnings=_warnings(scored, k),
-    )
-    return replace(found, verdict=verdict(found))
 
 
 def _warnings(rows: Sequence[Row], k: int) -> list[str]:

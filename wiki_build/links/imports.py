@@ -1,14 +1,12 @@
-"""What code imports, and where prose names it."""
+"""Finding the files and classes that code imports. What is outside the sources is passed over."""
 
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from wiki_build.ingest.parsing.model import Import, Module
 from wiki_build.pages.code_pages import SOURCE_ROOTS, without_version
-from wiki_build.pages.wording import Wording
 
 # A file's path, and the name that is taken from it ("" for all of it).
 Found = tuple[str, str]
@@ -16,13 +14,6 @@ Found = tuple[str, str]
 _SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts")
 # How often a name may be passed on, as by a package's `__init__.py`.
 _MOST_HOPS = 3
-_NAME = re.compile(r"[A-Za-z_]\w*(?:(?:\.|::|/)[A-Za-z_]\w*)*", re.ASCII)
-_JOINT = re.compile(r"(\.|::|/)")
-# No sentence has such a word by chance.
-_PLAINLY_CODE = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[^\W_](?:_|\.|::)\w")
-
-
-# Finding the files and classes that code imports. What is outside the sources is passed over.
 
 
 class ImportResolver:
@@ -55,10 +46,8 @@ class ImportResolver:
         assert module
         packages = [posixpath.dirname(path)] if module.language == "go" else []
         if module.language in ("java", "csharp"):
-            packages = [
-                *(each.module for each in module.imports if "" in each.names),
-                module.package,
-            ]
+            opened = (each.module for each in module.imports if "" in each.names)
+            packages = [*opened, module.package]
         reached = [self._packages.get((module.language, package), {}) for package in packages]
         return {name: file for names in reached for name, file in names.items()}
 
@@ -67,9 +56,8 @@ class ImportResolver:
         module = self._modules[path]
         if module and name and name not in module.defines and hops:
             for written in (each for each in module.imports if name in each.names):
-                for further in self._resolve(
-                    path, module.language, Import(written.module, (name,))
-                ):
+                only = Import(written.module, (name,))
+                for further in self._resolve(path, module.language, only):
                     return self._followed(further, hops - 1)
         return found
 
@@ -102,18 +90,13 @@ class ImportResolver:
             return self._beside(origin, *(f"./{'../' * (dots - 1)}{e}" for e in endings))
         # An import starts above the packages. A lone module there must be near, or `import json`
         # would lead to any json.py.
-        return _nearest(
-            origin,
-            [
-                path
-                for ending in endings
-                for root, path in self._ending_in(ending)
-                if f"{root}/__init__.py" not in self._modules
-                if "/" in ending
-                or origin.startswith(f"{root}/")
-                or posixpath.basename(root) in SOURCE_ROOTS
-            ],
-        )
+        candidates = []
+        for ending in endings:
+            for root, path in self._ending_in(ending):
+                is_near = origin.startswith(f"{root}/") or posixpath.basename(root) in SOURCE_ROOTS
+                if f"{root}/__init__.py" not in self._modules and ("/" in ending or is_near):
+                    candidates.append(path)
+        return _nearest(origin, candidates)
 
     def _rust(self, origin: str, module: str) -> str | None:
         folder, file = posixpath.split(origin)
@@ -158,10 +141,8 @@ class ImportResolver:
     def _required(self, origin: str, file: str) -> str | None:
         if file.startswith("."):
             return self._beside(origin, file)
-        found = self._ending_in(file)
-        return _nearest(
-            origin, [path for root, path in found if "/" in file or root.endswith("/lib")]
-        )
+        found = [p for root, p in self._ending_in(file) if "/" in file or root.endswith("/lib")]
+        return _nearest(origin, found)
 
     def _script(self, origin: str, module: str) -> str | None:
         if not module.startswith("."):
@@ -186,51 +167,3 @@ def _crate_name(root: str) -> str:
 
 def _nearest(origin: str, paths: list[str]) -> str | None:
     return max(paths, key=lambda path: len(posixpath.commonprefix([origin, path])), default=None)
-
-
-# Finding the names of classes, functions and modules in prose.
-#
-# Unlike a title, such a name counts only in its own case, and an ordinary word only if set as code.
-
-
-class Mention(NamedTuple):
-    name: str
-    # The heading under which it first stands, and how often the page has it.
-    under: str
-    times: int
-
-
-class SymbolFinder:
-    def __init__(self, pages: Mapping[str, str]) -> None:
-        """`pages` has the one that defines each name."""
-        self._pages = pages
-
-    def find(self, wording: Wording) -> dict[str, Mention]:
-        """By page."""
-        in_code = {
-            n for phrase in wording.marked if phrase[:1] == "`" for n in _NAME.findall(phrase)
-        }
-        found: dict[str, Mention] = {}
-        under = ""
-        for role, text in wording.passages:
-            for written in _NAME.findall(text) if role in ("prose", "heading") else ():
-                name = self._known_part(written)
-                # `open` or `run` may be anybody's.
-                if name and (
-                    _PLAINLY_CODE.search(name) or (written in in_code and not name.islower())
-                ):
-                    before = found.get(self._pages[name], Mention(name, under, 0))
-                    found[self._pages[name]] = before._replace(times=before.times + 1)
-            under = text if role == "heading" else under
-        return found
-
-    def _known_part(self, written: str) -> str:
-        """The longest start of it that is known: `Signer.sign` names `Signer`.
-
-        Or its end, if it starts with a known package, which may have passed the name on.
-        """
-        pieces = _JOINT.split(written)
-        starts = ("".join(pieces[:end]) for end in range(len(pieces), 0, -2))
-        start = next((name for name in starts if name in self._pages), "")
-        after = _JOINT.split(written[len(start) :])[2:3]
-        return after[0] if start.islower() and after and after[0] in self._pages else start
