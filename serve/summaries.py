@@ -17,8 +17,7 @@ from wiki_build.text.phrases import counted, listed
 if TYPE_CHECKING:
     from wiki_build.answering.coverage import Coverage, SourceCoverage
     from wiki_build.answering.explain import Explanation
-    from wiki_build.answering.status import Need, Status
-    from wiki_build.answering.timetable import Job, Waiting
+    from wiki_build.answering.status import Job, Need, Status, Waiting
     from wiki_build.pipeline.report import ModelUse, Report
     from wiki_build.store.records import Problem
 

@@ -19,7 +19,7 @@ from checks.acceptance import Rules
 from serve import Wiki, summaries
 from serve.http.server import check_address, run_server
 from serve.protocol import TOKEN_VARIABLE
-from wiki_build.answering.timetable import Waiting, queue_of
+from wiki_build.answering.status import Waiting, queue_of
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ingest.scan import source_folders
 from wiki_build.learning.exports.refreshing import refresh_bundles

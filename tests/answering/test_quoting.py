@@ -119,7 +119,7 @@ def test_the_old_is_not_given_as_current(folder):
 
 
 def test_a_superseded_figure_does_not_stand_in_for_one_that_is_lacking(folder):
-    old = "---\nstatus: superseded\n---\n# Jobs\n\nA failed job is retried 4 times by the queue.\n"
+    old = "---\nsuperseded_by: jobs-2.md\n---\n# Jobs\n\nA failed job is retried 4 times by the queue.\n"
     new = "# Jobs\n\nA failed job is retried several times by the queue.\n"
     folder.write({"jobs-1.md": old, "jobs-2.md": new}).build()
     answer = folder.reader().ask("How many times is a failed job retried?")

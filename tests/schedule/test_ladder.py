@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from tests.night import REJECTED, Night, failing_on
 from tests.notes import BICYCLE, KILN, TEA, THREE
-from wiki_build.answering.timetable import queue_of
+from wiki_build.answering.status import queue_of
 from wiki_build.settings.schedules import Retry
 from wiki_build.store import retries
 from wiki_build.store.ledger import open_ledger

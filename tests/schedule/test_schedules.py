@@ -10,7 +10,7 @@ from tests.hook import Hook
 from tests.night import REJECTED, Night
 from tests.notes import BICYCLE, KILN, TEA
 from tests.schedule.test_ladder import NIGHTLY, queue
-from wiki_build.answering.timetable import jobs_of
+from wiki_build.answering.status import jobs_of
 from wiki_build.schedule.news import Notifier
 from wiki_build.store.ledger import open_ledger
 

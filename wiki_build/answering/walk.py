@@ -47,15 +47,15 @@ class Walk:
     def pages_left(self, explorer: int) -> int:
         readers = list(self.read.values())
         # The others must not use up the pages that the first would have had alone.
-        must_share = explorer > 1 and self.is_out(1)
-        promised = self.pages_each - readers.count(1) if must_share else 0
+        must_leave_some = explorer > 1 and self.is_active(1)
+        promised = self.pages_each - readers.count(1) if must_leave_some else 0
         own = self.pages_each - readers.count(explorer)
         return max(0, min(own, self.page_budget - len(readers) - promised))
 
     def take(self, page: str, explorer: int) -> bool:
         """False if the page is taken, or the explorer may read no more."""
         with self._lock:
-            if page in self._read or not self.pages_left(explorer) or not self.is_out(explorer):
+            if page in self._read or not self.pages_left(explorer) or not self.is_active(explorer):
                 return False
             self._read[page] = explorer
             return True
@@ -68,18 +68,18 @@ class Walk:
         path, title = (cards[page].path, cards[page].title) if page else ("", "")
         step = Step(action, path, reason, title, origin and cards[origin].path, explorer)
         with self._lock:
-            if self.is_out(explorer):
+            if self.is_active(explorer):
                 self.trail.append(step)
 
     def note_wider_search(self) -> None:
         if not any(step.action == "widen" for step in self.trail[-1:]):
             self.note("widen", self.say("a wider search"))
 
-    def is_out(self, explorer: int) -> bool:
+    def is_active(self, explorer: int) -> bool:
         return explorer not in self._dismissed
 
     def afresh(self, warning: str) -> "Walk":
-        """For another try, with the trail so far, which no explorer still out can touch."""
+        """For another try, with the trail so far, which none of this walk's explorers can touch."""
         self.note("failed", warning)
         self.report()
         other = Walk(self.scorer, self.explorers, self.pages_each, self._on_step)
@@ -165,7 +165,7 @@ def _advance(explorer: Explorer) -> bool:
     walk, read = explorer.walk, explorer.walk.read
     if explorer.number == 1 and len(explorer.route) >= walk.pages_each:
         walk.dismiss(1)
-    if not (explorer.pages_left and walk.is_out(explorer.number)):
+    if not (explorer.pages_left and walk.is_active(explorer.number)):
         return False
     # The first keeps to the route that it would take alone. The others put their own pages
     # ahead of all but its entry, and so follow links that it would not.

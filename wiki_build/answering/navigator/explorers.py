@@ -63,10 +63,10 @@ class ExplorerPool:
             for thread in threads:
                 thread.start()
             # The navigator's clock ends each of them.
-            for thread in threads:
-                while thread.is_alive():
-                    thread.join(GLANCE)
-                    walk.report()
+            while threads:
+                threads[0].join(GLANCE)
+                threads = [thread for thread in threads if thread.is_alive()]
+                walk.report()
         finally:
             for explorer in explorers:
                 walk.dismiss(explorer.number)
@@ -140,7 +140,7 @@ class ModelExplorer(Explorer):
         raise WikiError(f"The navigator's model could not follow the rules: {objection}")
 
     def _is_wanted(self) -> bool:
-        return not self._pool.is_answered and self.walk.is_out(self.number)
+        return not self._pool.is_answered and self.walk.is_active(self.number)
 
     def _take(self, move: Move, turns_left: int) -> bool:
         """True if the walk ends with it."""

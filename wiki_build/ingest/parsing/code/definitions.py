@@ -202,7 +202,7 @@ def _owner(node: Node, name: str) -> str:
     return found[1] if (found := re.match(r"(\w+)(?:::|\.prototype\.)", name)) else ""
 
 
-# What a file imports, as it is written. `links.code` finds out where that is.
+# What a file imports, as it is written. `links.imports` finds out where that is.
 
 
 def imports_in(root: Node, language: Language) -> tuple[str, tuple[Import, ...]]:
