@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import msgspec
 from wiki_build.answering.graph import LinkGraph
 from wiki_build.answering.query import Query, checked
 from wiki_build.answering.results import Entry, Filters, Graph, Page, PageLink
-from wiki_build.answering.scoped.listings import log_entries
+from wiki_build.answering.scoped_files import log_entries
 from wiki_build.answering.scorer import PageScorer
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.sources import read_source
@@ -29,7 +29,6 @@ from wiki_build.text.front_matter import split_front_matter
 from wiki_build.text.language import fold
 
 _MOST_NAMED = 12
-PagesByLabel = dict[str, list[str]]
 _MAX_BYTES = 100 * 2**20
 MEDIA_TYPES = {
     ".avif": "image/avif",
@@ -47,15 +46,15 @@ MEDIA_TYPES = {
 def matching(snapshot: Snapshot, filters: Filters) -> frozenset[str] | None:
     """The pages that the filters let through. None stands for all."""
     wanted = {
-        "type": (_types, {fold(kind) for kind in filters.types}),
-        "tag": (_tags, {fold(tag).lstrip("#") for tag in filters.tags}),
-        "folder": (_folders, {fold(snapshot.project.relative(f)) for f in filters.folders}),
+        "type": {fold(kind) for kind in filters.types},
+        "tag": {fold(tag).lstrip("#") for tag in filters.tags},
+        "folder": {fold(snapshot.project.relative(folder)) for folder in filters.folders},
     }
     allowed = None
-    for noun, (labels, chosen) in wanted.items():
+    for noun, chosen in wanted.items():
         if not chosen:
             continue
-        known = snapshot.derived(labels)
+        known = snapshot.derived(_pages_by_label, noun)
         if chosen.isdisjoint(known):
             choices = ", ".join(sorted(known.keys() - {"."}, key=_shallow_first)[:_MOST_NAMED])
             raise UsageError(
@@ -67,33 +66,25 @@ def matching(snapshot: Snapshot, filters: Filters) -> frozenset[str] | None:
     return allowed
 
 
-def _types(snapshot: Snapshot) -> PagesByLabel:
-    return _by_label(snapshot, lambda card: [fold(card.type)])
-
-
-def _tags(snapshot: Snapshot) -> PagesByLabel:
-    """A nested tag also counts as each of those above it."""
-    return _by_label(snapshot, lambda card: _ancestry(fold(tag).lstrip("#") for tag in card.tags))
-
-
-def _folders(snapshot: Snapshot) -> PagesByLabel:
-    """From the project, and from wiki/ or its source folder."""
-    tops = (*snapshot.generation.source_folders, WIKI_FOLDER)
-
-    def folders(card: Card) -> set[str]:
-        paths = (*card.sources, f"{WIKI_FOLDER}/{card.path}")
-        forms = {path.removeprefix(f"{top}/") for path in paths for top in tops}
-        return {".", *_ancestry(map(fold, (*paths, *forms)))}
-
-    return _by_label(snapshot, folders)
-
-
-def _by_label(snapshot: Snapshot, labels_of: Callable[[Card], Iterable[str]]) -> PagesByLabel:
+def _pages_by_label(snapshot: Snapshot, noun: str) -> dict[str, list[str]]:
     found = defaultdict(list)
     for page, card in snapshot.cards.items():
-        for label in labels_of(card):
+        for label in _labels(snapshot, card, noun):
             found[label].append(page)
     return dict(found)
+
+
+def _labels(snapshot: Snapshot, card: Card, noun: str) -> set[str]:
+    """A nested tag or folder also counts as each of those above it."""
+    if noun == "type":
+        return {fold(card.type)}
+    if noun == "tag":
+        return _ancestry(fold(tag).lstrip("#") for tag in card.tags)
+    # A folder goes from the project, and from wiki/ or its source folder.
+    tops = (*snapshot.generation.source_folders, WIKI_FOLDER)
+    paths = (*card.sources, f"{WIKI_FOLDER}/{card.path}")
+    forms = {path.removeprefix(f"{top}/") for path in paths for top in tops}
+    return {".", *_ancestry(map(fold, (*paths, *forms)))}
 
 
 def _ancestry(paths: Iterable[str]) -> set[str]:
@@ -107,7 +98,8 @@ def _shallow_first(label: str) -> tuple[bool, int, str]:
 
 def index(snapshot: Snapshot, filters: Filters) -> list[Entry]:
     allowed = matching(snapshot, filters)
-    return [_entry(c) for page, c in snapshot.cards.items() if allowed is None or page in allowed]
+    cards = (card for page, card in snapshot.cards.items() if allowed is None or page in allowed)
+    return [Entry(**msgspec.structs.asdict(card)) for card in cards]
 
 
 def graph(snapshot: Snapshot) -> Graph:
@@ -152,22 +144,17 @@ def _listing(snapshot: Snapshot, path: str) -> str | None:
     return snapshot.value(listing_of, SCHEMA if path == SCHEMA else INDEX).get(path)
 
 
-def _entry(card: Card) -> Entry:
-    return Entry(**msgspec.structs.asdict(card))
-
-
 class Image(NamedTuple):
     content: bytes
     media_type: str
 
 
-# Only the images that pages show can be read, and no other file.
 def read_image(snapshot: Snapshot, path: str) -> Image:
     """`path` starts at the project. It must lie in a source folder or the wiki, as must its end."""
     root, folders = snapshot.project.root, (*snapshot.generation.source_folders, WIKI_FOLDER)
     path = posixpath.normpath(path.replace("\\", "/"))
     try:
-        is_open = not (path.startswith("/") or lies_in(path, snapshot.generation.private))
+        is_open = not (path.startswith("/") or lies_in(path, snapshot.whole.generation.private))
         if is_open and any(is_within(path, folder) for folder in folders):
             file = (root / path).resolve()
             media_type = MEDIA_TYPES.get(file.suffix.lower())
@@ -207,7 +194,7 @@ def links_to_follow(snapshot: Snapshot, name: str, question: str) -> list[PageLi
     if not snapshot.generation.search_version:
         return []
     if question.strip():
-        scorer = PageScorer(snapshot, Query(snapshot, checked(question)))
+        scorer = PageScorer(Query(snapshot, checked(question)))
         return list(scorer.offer(page, [page], ()).values())
     graph = snapshot.derived(LinkGraph)
     return list(graph.listed(graph.passages.number[page]).values())

@@ -194,7 +194,7 @@ def every_node(root: Node) -> Iterator[Node]:
         pending += reversed(node.named_children)
 
 
-# What a file imports, as it is written. `links.code` finds out where that is.
+# What a file imports, as it is written. `links.imports` finds out where that is.
 
 
 def imports_in(root: Node, language: Language) -> tuple[str, tuple[Import, ...]]:
