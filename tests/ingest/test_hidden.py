@@ -151,6 +151,7 @@ def test_an_ignored_image_is_neither_linked_nor_served(folder):
         '<p style="display: /* for now */ none">hush</p>',
         '<style>/* Drafts. */ .draft {display: none}</style><b class="draft">hush</b>',
         "<pre hidden>hush</pre>",
+        "<div hidden/>hush</div>",
         "<template>hush</template>",
         "<dialog>hush</dialog>",
         '<style>p, .aside {\n display: none\n}</style><b class="aside">hush</b>',
@@ -214,6 +215,19 @@ def test_tags_and_comments_hide_in_preformatted_html_too():
     text = "<pre>\nls <!-- hush -->\n<span hidden>hush</span>pwd %%a%% <?php b ?>\n</pre>"
     assert "hush" not in without_hidden(text, in_vault=True).text
     assert said(text, in_vault=True) == "ls pwd %%a%% <?php b ?>"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '> Fire it <span\n> style="display:none">hush</span> slowly.',
+        "> > <div\n> > hidden>hush</div>\n\nFire it slowly.",
+        "| a | b | c |\n|-|-|-|\n| 5` | <!-- hush --> | `slowly |",
+    ],
+)
+def test_neither_a_quote_nor_a_stray_backtick_keeps_text_from_being_hidden(text):
+    assert "hush" not in without_hidden(text).text
+    assert "slowly" in said(text)
 
 
 def test_a_comment_in_mdx_may_be_of_either_kind():

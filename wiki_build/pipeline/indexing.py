@@ -5,7 +5,7 @@ was written. Once those are many, it is written again.
 """
 
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -98,8 +98,11 @@ def _write_table(draft: Draft, name: str, value: Callable[[Rule[Any], str], Any]
     return SearchState(name, write_table(draft.build.project.search_folder / name, rows))
 
 
-def _rows(draft: Draft, pages: Iterable[str], value: Callable[[Rule[Any], str], Any]) -> list[Row]:
+def _rows(
+    draft: Draft, pages: Iterable[str], value: Callable[[Rule[Any], str], Any]
+) -> Iterator[Row]:
     ledger, model = draft.build.ledger, draft.model
     # Or else SQLite would take and release its lock for each vector.
     with ledger.transaction():
-        return [row for page in pages for row in search_rows(page, value, ledger, model)]
+        for page in pages:
+            yield from search_rows(page, value, ledger, model)

@@ -5,10 +5,11 @@ Each change makes a new version, so a reader keeps the one that it has opened.
 
 import os
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from importlib.util import find_spec, module_from_spec
+from itertools import tee
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wiki_build.errors import WikiError
+from wiki_build.models.prompt import batches
 from wiki_build.models.vectors import Vector
 from wiki_build.search.rows import Row, searchable
 
@@ -31,28 +33,29 @@ _WORDS_KEPT = 4096
 _MANY_ROWS = 3000
 
 
-def write_table(folder: Path, rows: Sequence[Row]) -> int:
+def write_table(folder: Path, rows: Iterable[Row]) -> int:
     """In place of all rows that it had. Returns the table's version, or 0 if there are no rows."""
-    if not rows:
+    if (data := _arrow(rows)) is None:
         return 0
     connection = load_lancedb().connect(folder)
     from lancedb.index import FTS, IvfFlat
 
-    table = connection.create_table(_TABLE, _arrow(rows), mode="overwrite", on_bad_vectors="null")
+    table = connection.create_table(_TABLE, data, mode="overwrite", on_bad_vectors="null")
+    vectors = len(data) - data["vector"].null_count
+    del data  # Indexing needs the memory.
     table.create_index("text", config=FTS(**_TOKENS))
-    if sum(row.vector is not None for row in rows) >= _MANY_ROWS:
+    if vectors >= _MANY_ROWS:
         # With one partition it is exact, and ten times as quick as reading the column.
         table.create_index("vector", config=IvfFlat(distance_type="dot", num_partitions=1))
     return int(table.version)
 
 
-def replace_pages(folder: Path, pages: Collection[str], rows: Sequence[Row]) -> int:
+def replace_pages(folder: Path, pages: Collection[str], rows: Iterable[Row]) -> int:
     """The new rows are in no index, which would take as long to update as to write again."""
     table = load_lancedb().connect(folder).open_table(_TABLE)
     table.delete(_among(pages))
-    if rows:
-        width = table.schema.field("vector").type.list_size
-        table.add(_arrow(rows, width), on_bad_vectors="null")
+    if (data := _arrow(rows, table.schema.field("vector").type.list_size)) is not None:
+        table.add(data, on_bad_vectors="null")
     return int(table.version)
 
 
@@ -150,10 +153,20 @@ def _reading() -> Iterator[None]:
         ) from error
 
 
-def _arrow(rows: Sequence[Row], width: int = 1) -> Any:
+def _arrow(rows: Iterable[Row], width: int = 1) -> Any:
+    """None if there are none. They are taken in parts, since as objects they need much memory."""
     import pyarrow as pa
 
-    width = next((len(row.vector) for row in rows if row.vector is not None), width)
+    rows, ahead = tee(rows)
+    width = next((len(row.vector) for row in ahead if row.vector is not None), width)
+    del ahead
+    parts = [_record_batch(part, width) for part in batches(rows, lambda _: 1, 4096)]
+    return pa.Table.from_batches(parts) if parts else None
+
+
+def _record_batch(rows: Sequence[Row], width: int) -> Any:
+    import pyarrow as pa
+
     zeros, is_null = np.zeros(width, np.float32), pa.array([row.vector is None for row in rows])
     flat = np.concatenate([zeros if row.vector is None else row.vector for row in rows], dtype="f4")
     columns = {
@@ -162,4 +175,4 @@ def _arrow(rows: Sequence[Row], width: int = 1) -> Any:
         "text": pa.array([row.text for row in rows], pa.string()),
         "vector": pa.FixedSizeListArray.from_arrays(flat, width, mask=is_null),
     }
-    return pa.Table.from_batches(pa.table(columns).to_batches(4096))
+    return pa.record_batch(columns)

@@ -57,8 +57,8 @@ _OPENING = (
 _SIGN_OF_ANY = re.compile(
     r"%%|<%|<\?php|<!--|\{[%#]|\{\{/\*|\]: *(?:#|<>)|#\+BEGIN_COMMENT|\.base\b|`\$?="
     r"|<(?:script|style|template|dialog|del|s|strike)\b"
-    # After a bracket in an attribute's value, it takes a parser to tell what the tag has.
-    r"""|<[a-z][^<>]*(?:hidden|style|d-none|=\s*"[^"<>]*[<>]|=\s*'[^'<>]*[<>])"""
+    # After a bracket in an attribute's value or a quote's mark, it takes a parser to tell.
+    r"""|<[a-z][^<>]*(?:hidden|style|d-none|\n[ \t]*>|=\s*"[^"<>]*[<>]|=\s*'[^'<>]*[<>])"""
     rf"|(?:```|~~~) *(?:{'|'.join(QUERY_LANGUAGES)})",
     re.IGNORECASE,
 )
@@ -240,7 +240,7 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
         elif opening[0].startswith("<"):
             tag = _tag_at(text, start, syntax)
             is_hidden = bool(tag and not shows_hidden and _is_hidden(tag, selectors))
-            part = _element(text, tag, code, is_hidden) if tag else None
+            part = _element(text, tag, code, syntax, is_hidden) if tag else None
         else:
             other = _OTHER_COMMENT.match(text, start)
             part = other and Omission(*other.span(), COMMENT)
@@ -290,21 +290,28 @@ def _tag_at(text: str, start: int, syntax: str) -> Tag | None:
         bare = re.sub(r"""[={}"'`]""", "", value[0]).replace(",", ";")
         return f'="{bare.replace("fontSize", "font-size").strip()}"'
 
-    if not (found := (_JSX_TAG if syntax == "mdx" else TAG).match(text, start)):
+    pattern, rest, at = _JSX_TAG if syntax == "mdx" else TAG, text, start
+    if quoted := re.match(r"(?: *>)+", line_before(text, start)):
+        # The quote's marks on its further lines do not end it.
+        mark = quoted[0]
+        rest, at = text[start : start + 2000].replace(f"\n{mark}", f"\n{' ' * len(mark)}"), 0
+    if not (found := pattern.match(rest, at)):
         return None
-    written = found[0]
+    written, end = found[0], start + len(found[0])
     if syntax == "mdx":
         written = _JSX_VALUE.sub(as_html, written).replace("className=", "class=")
-    return Tag.parse(written, start)._replace(end=found.end()) if TAG.fullmatch(written) else None
+    return Tag.parse(written, start)._replace(end=end) if TAG.fullmatch(written) else None
 
 
-def _element(text: str, tag: Tag, code: CodeMap, is_hidden: bool) -> Omission | None:
+def _element(text: str, tag: Tag, code: CodeMap, syntax: str, is_hidden: bool) -> Omission | None:
     name, start = tag.name.lower(), tag.start
     if name in ("script", "style") and (script := HIDDEN.match(text, start)):
         return Omission(*script.span(), "a script or style sheet")
     if not (is_hidden or tag.is_strike):
         return None
-    end = tag.end if tag.empty or name in VOID else _end_of_element(tag, code)
+    end = tag.end if name in VOID else _end_of_element(tag, code)
+    if tag.empty:  # A browser takes no notice of the slash, if a closing tag follows.
+        end = (syntax != "mdx" and end) or tag.end
     paragraph = _PARAGRAPH_END.search(text, start)
     assert paragraph
     if not is_hidden:

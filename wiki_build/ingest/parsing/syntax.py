@@ -48,6 +48,7 @@ VOID = {"br", "hr", "img", "input", "wbr", "source", "track", "col", "meta", "li
 HIDDEN = re.compile(r"<!--.*?-->|<(script|style)\b[^>]*>.*?</\1\s*>", re.DOTALL | re.IGNORECASE)
 WIKILINK = re.compile(r"(!?)\[\[([^\[\]\n]+)\]\](?!\()")
 CONTAINER = re.compile(r":{3,}[ \t]*([\w-]*)[ \t]*(.*)")
+_CELL_END = re.compile(r"(?<!\\)\|")
 _FOOTNOTE = re.compile(r"\[\^([^\]\s]+)\]")
 _MARK = re.compile(r"(?<!=)==(?!=)")
 _STRAY = re.compile(r"<(?=[A-Za-z/!?])")
@@ -320,8 +321,10 @@ class CodeMap:
             for token, span in tokens
             if token.type in ("fence", "code_block", "formula") or token.tag == "pre"
         ]
-        # A code span ends with its paragraph, item or row.
-        self._ends = sorted({len(text), *(span[1] for _, span in tokens)})
+        # A code span ends with its paragraph, item or cell.
+        rows = (span for token, span in tokens if token.type == "tr_open")
+        cells = (bar.start() for row in rows for bar in _CELL_END.finditer(text, *row))
+        self._ends = sorted({len(text), *cells, *(span[1] for _, span in tokens)})
 
     def block_at(self, offset: int) -> CodeBlock | None:
         index = bisect_right(self.blocks, offset, key=lambda block: block.start) - 1
