@@ -19,9 +19,9 @@ from wiki_build.ingest.parsing.model import Ref, refs_in
 from wiki_build.ingest.scan import folder_of, is_within
 from wiki_build.links.mentions import MentionFinder, bearers_by_name
 from wiki_build.links.resolver import LinkableSource, Resolver
-from wiki_build.pages.editing.links import linked_page
 from wiki_build.pages.outline import Target
 from wiki_build.pages.rendering.disk import WikiFolder, is_page
+from wiki_build.pages.rendering.linking import linked_page
 from wiki_build.pages.titles import file_title
 from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of, wording_of
 from wiki_build.pipeline.rules.reading import document_of, outline_of

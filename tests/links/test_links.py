@@ -11,7 +11,7 @@ from wiki_build.ingest.parsing.markdown import read_markdown
 from wiki_build.links.neighbours import Space
 from wiki_build.links.resolver import LinkableSource, Resolver
 from wiki_build.models.vectors import page_point, point_matrix
-from wiki_build.pages.editing.links import following
+from wiki_build.pages.editing.rebasing import following
 from wiki_build.pages.outline import Target, make_outline
 from wiki_build.settings import PageSettings
 from wiki_build.text.words import proper_names, tagged_words

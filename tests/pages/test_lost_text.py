@@ -7,8 +7,8 @@ import pytest
 
 from tests.notes import KILN, THREE, note
 from tests.pages.test_hand_edits import FIRST, NOTE, PAGE, SECOND, body, line_with, settled
-from wiki_build.pages.editing.lapsing import carried_over, patch_of, patched, typed_words
 from wiki_build.pages.editing.pieces import Piece
+from wiki_build.pages.editing.word_diff import carried_over, patch_of, patched, typed_words
 
 COPY = "sources/raw/deal.html.md"
 DEAL = "<h1>Deal</h1><p>We rent the <em>quarry</em> in May.</p><ol><li>Sign<li>Pay</ol>"

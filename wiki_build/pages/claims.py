@@ -114,9 +114,8 @@ def verbatim_claims(source: str, document: Document, outline: Outline, number: i
         if block.kind == "heading":
             open_levels = [*(level for level in open_levels if level < block.level), block.level]
             block, under = replace(block, level=len(open_levels)), block.text
-        claims.append(
-            Claim(source, _heading_before(document, index) if block.defines else under, block)
-        )
+        heading = _heading_before(document, index) if block.defines else under
+        claims.append(Claim(source, heading, block))
     return PageClaims(
         context=topic.context,
         description=document.metadata.description if topic.parent is None else "",
@@ -220,7 +219,7 @@ def answer_page(filing: Filing, rulings: Sequence[Ruling], section: str) -> Page
         context=filing.question,
         claims=claims,
         sections=((0, section),),
-        description=_notice(language, as_markdown=False) if filing.is_stale else first,
+        description=plain_text(_notice(language)) if filing.is_stale else first,
         is_stale=filing.is_stale,
     )
 
@@ -228,9 +227,11 @@ def answer_page(filing: Filing, rulings: Sequence[Ruling], section: str) -> Page
 def _claims(filing: Filing, rulings: Sequence[Ruling], *, are_searched: bool) -> Iterator[Claim]:
     language, at = detect_language(filing.question), (filing.question_line,) * 2
     label = phrase("Filed on {date}", language, date=escape(filing.filed))
-    yield _claim(filing, f"*{label}:*", at, "frame", kind="caption")
+    yield Claim(
+        filing.note, filing.question, Block("caption", *at, (f"*{label}:*",)), filed="frame"
+    )
     if filing.is_stale:
-        yield _claim(filing, _notice(language, as_markdown=True), at, "frame")
+        yield _claim(filing, _notice(language), at, "frame")
     seen: set[Ground] = set()
     shown: set[str] = set()
 
@@ -258,20 +259,13 @@ def _claims(filing: Filing, rulings: Sequence[Ruling], *, are_searched: bool) ->
             yield replace(claim, context=tuple(places(grounds, is_quoted=is_quoted)))
 
 
-def _claim(
-    filing: Filing,
-    markdown: str,
-    lines: tuple[int, int],
-    role: FiledRole,
-    kind: Literal["paragraph", "caption"] = "paragraph",
-) -> Claim:
+def _claim(filing: Filing, markdown: str, lines: tuple[int, int], role: FiledRole) -> Claim:
     """With no passage, so that it is neither searched nor quoted."""
-    return Claim(filing.note, filing.question, Block(kind, *lines, (markdown,)), filed=role)
+    return Claim(filing.note, filing.question, Block("paragraph", *lines, (markdown,)), filed=role)
 
 
-def _notice(language: Language, *, as_markdown: bool) -> str:
-    notice = labelled(STALE, phrase(STALE_NOTICE, language), language)
-    return notice if as_markdown else plain_text(notice)
+def _notice(language: Language) -> str:
+    return labelled(STALE, phrase(STALE_NOTICE, language), language)
 
 
 def _is_plain(passage: Passage) -> bool:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from wiki_build.ingest.parsing.model import Block, Document
-from wiki_build.pages import titles
-from wiki_build.pages.titles import is_generic, is_unnamed, tidy
+from wiki_build.pages.titles import is_generic, is_unnamed, restates, tidy
 from wiki_build.settings import PageSettings
 from wiki_build.text.language import detect_language, shorten, size
 from wiki_build.text.phrases import phrase
@@ -79,9 +78,8 @@ def _title_block(document: Document, file_title: str) -> int | None:
     if not headings:
         return None
     index, first = headings[0]
-    if is_unnamed(first.text) or (
-        first.last > first.first and _FIELDS.match(first.passages[0].quote)
-    ):
+    is_underlined = first.last > first.first
+    if is_unnamed(first.text) or (is_underlined and _FIELDS.match(first.passages[0].quote)):
         return None
     if first.level > 1 and any(block.kind == "properties" for block in document.blocks[:index]):
         return None
@@ -154,13 +152,13 @@ def _place_section(
     only_leads_in = not section.has_statement and section.own_size < sizes.min_size / 2
     for child in section.children:
         assert child.heading_block is not None
-        generic = titles.is_generic(child.heading)
+        generic = is_generic(child.heading)
         is_peer = section is root and child.level <= root.level and not generic
         # No page is left hollow, and an introduction belongs to what it introduces.
         opens_parent = child is first_with_text and (
             not section.has_body or (generic and is_thin) or (only_leads_in and not is_peer)
         )
-        is_the_subject = is_thin and titles.restates(child.heading, cuts[at].heading)
+        is_the_subject = is_thin and restates(child.heading, cuts[at].heading)
         is_substantial = (is_peer and child.size > 0) or (splits and child.size >= sizes.min_size)
         if is_substantial and not (opens_parent or is_the_subject):
             place = (*cuts[at].place, child.heading)
@@ -169,6 +167,10 @@ def _place_section(
         else:
             cuts[at].blocks.append(child.heading_block)
             _place_section(child, at, cuts, sizes, root)
+
+
+def _has_text(run: list[int], blocks: Sequence[Block]) -> bool:
+    return any(blocks[index].kind not in ("heading", "rule") for index in run)
 
 
 def _split_at_starts(
@@ -183,7 +185,7 @@ def _split_at_starts(
     cuts[at].blocks = []
     current = cuts[at]
     for run in runs:
-        has_text = any(blocks[index].kind not in ("heading", "rule") for index in cuts[at].blocks)
+        has_text = _has_text(cuts[at].blocks, blocks)
         if blocks[run[0]].kind == "heading":
             current = cuts[at]
         elif run[0] in starts and has_text and sum(block_size(blocks[i]) for i in run) >= least:
@@ -201,25 +203,22 @@ def split_giant(at: int, cuts: list[Cut], blocks: Sequence[Block], limit: int) -
     ]
     runs: list[list[int]] = []
     for run in local_cuts(pieces, limit):
-        if runs and all(blocks[i].kind in ("heading", "rule") for i in runs[-1]):
+        if runs and not _has_text(runs[-1], blocks):
             runs[-1] += whole[run.start : run.stop]
         else:
             runs.append(whole[run.start : run.stop])
-    if len(runs) > 1 and all(blocks[i].kind in ("heading", "rule") for i in runs[-1]):
+    if len(runs) > 1 and not _has_text(runs[-1], blocks):
         runs[-2:] = [runs[-2] + runs[-1]]
     cuts[at].blocks = runs[0]
     for part in runs[1:]:
         opening = blocks[part[0]]
         if opening.kind == "heading" and opening.text:
-            cut = Cut(titles.tidy(opening.text), (), at, part[0], part[1:])
+            cut = Cut(tidy(opening.text), (), at, part[0], part[1:])
         else:
             # Among several, its first words name it: a number would change with each cut before it.
             start = " ".join(opening.text[:200].split())
-            heading = (
-                shorten(start, 45)
-                if len(runs) > 2 and start
-                else phrase("continued", detect_language(start))
-            )
+            continued = phrase("continued", detect_language(start))
+            heading = shorten(start, 45) if len(runs) > 2 and start else continued
             cut = Cut(heading, (), at, None, part, is_continuation=True)
         cut.place = (*cuts[at].place, cut.heading)
         cuts.append(cut)

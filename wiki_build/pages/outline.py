@@ -17,7 +17,6 @@ from wiki_build.ingest.paths import id_in, without_id
 from wiki_build.pages import titles
 from wiki_build.pages.code_pages import CodePage, CodeTopic, code_pages
 from wiki_build.pages.cutting import Cut, cut_pages, section_tree
-from wiki_build.pages.titles import file_title, unnumbered
 from wiki_build.settings import PageSettings
 from wiki_build.text.language import fold
 from wiki_build.text.markup import loose_key
@@ -115,7 +114,7 @@ def make_outline(
     title = own_title or _makeshift_title(document, place)
     cuts = cut_pages(root, title, document.blocks, sizes, starts or {})
 
-    bare = unnumbered([titles.tidy(b.text) for b in document.blocks if b.kind == "heading"])
+    bare = titles.unnumbered([titles.tidy(b.text) for b in document.blocks if b.kind == "heading"])
     for cut in cuts:
         cut.heading = bare.get(cut.heading, cut.heading)
     names = _titles(cuts, document.blocks, titles.name_as_title(posixpath.basename(folder)))
@@ -125,19 +124,19 @@ def make_outline(
         for cut, name in zip(cuts, names, strict=True)
     )
     metadata, anchors = document.metadata, _anchors(cuts, document.blocks)
-    stated = metadata.keywords, metadata.is_superseded, metadata.superseded_by, metadata.supersedes
-    category = metadata.category or folders
-    linkable = metadata.addresses, document.referable
     return Outline(
         topics,
-        category,
+        metadata.category or folders,
         metadata.tags,
         warnings,
         anchors,
         document.places,
-        None,
-        *stated,
-        *linkable,
+        keywords=metadata.keywords,
+        is_superseded=metadata.is_superseded,
+        superseded_by=metadata.superseded_by,
+        supersedes=metadata.supersedes,
+        addresses=metadata.addresses,
+        referable=document.referable,
     )
 
 
@@ -179,10 +178,9 @@ def _titles(cuts: list[Cut], blocks: tuple[Block, ...], folder: str) -> list[str
     for cut in cuts[1:]:
         context = subjects[cut.parent or 0]
         alone = cut.is_peer or (
-            titles.stands_alone(cut.heading, context) and not cut.is_continuation
+            not cut.is_continuation and titles.stands_alone(cut.heading, context)
         )
-        is_unique = repeats[fold(cut.heading)] == 1
-        is_unique &= not titles.is_unnamed(cut.heading)
+        is_unique = repeats[fold(cut.heading)] == 1 and not titles.is_unnamed(cut.heading)
         if cut.blocks and blocks[cut.blocks[0]].kind == "table" and titles.is_range(cut.heading):
             names.append(titles.part_of_table(cut.heading, context))
         elif (alone and is_unique) or fold(cut.heading) == fold(context):
@@ -308,7 +306,7 @@ def categories(headings: Mapping[str, Heading]) -> dict[str, str]:
         name = posixpath.splitext(each.path)[0]
         if not category and id_in(name) and without_id(name) in folders:
             # Notion puts a page beside the folder of its children.
-            category = file_title(each.path)
+            category = titles.file_title(each.path)
         chapter = chapters.get(number[1]) if number else ""
-        result[source] = category or chapter or each.title * each.has_parts
+        result[source] = category or chapter or (each.title if each.has_parts else "")
     return result

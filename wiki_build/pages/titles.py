@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import pairwise
 from urllib.parse import unquote
 
 from wiki_build.ingest.parsing.plain_headings import NUMBER, Number
@@ -56,20 +55,18 @@ def tidy(heading: str) -> str:
 
 def tidy_stated(heading: str) -> str:
     """For a title in front matter, where `#` is no tag."""
-    return shorten(
-        re.sub(r"(\s+\*+|[:：。]|(?<=[a-z]{4})\.)$", "", heading).strip() or heading, MAX_TITLE_SIZE
-    )
+    bare = re.sub(r"(\s+\*+|[:：。]|(?<=[a-z]{4})\.)$", "", heading).strip()
+    return shorten(bare or heading, MAX_TITLE_SIZE)
 
 
-def subject_stems(heading: str) -> set[str]:
+def _subject_stems(heading: str) -> set[str]:
     return _content_stems(heading) - _generic_stems()
 
 
 @lru_cache(maxsize=50_000)
 def is_generic(heading: str) -> bool:
-    return not subject_stems(heading) and any(
-        stem(word) in _generic_stems() for word in words(heading)
-    )
+    has_generic_word = any(stem(word) in _generic_stems() for word in words(heading))
+    return has_generic_word and not _subject_stems(heading)
 
 
 def is_unnamed(title: str) -> bool:
@@ -88,7 +85,7 @@ def part_of_table(heading: str, table: str) -> str:
 
 def restates(heading: str, title: str) -> bool:
     """As "Types of leave" does "Leave types"."""
-    return bool(subject_stems(title)) and _content_stems(heading) == _content_stems(title)
+    return bool(_subject_stems(title)) and _content_stems(heading) == _content_stems(title)
 
 
 def stands_alone(heading: str, context: str) -> bool:
@@ -98,21 +95,18 @@ def stands_alone(heading: str, context: str) -> bool:
         return False
     # A long context would bury the heading, so less is asked of it then.
     needed = _SELF_STANDING_WORDS - (size(context) > _LONG_CONTEXT)
-    return bool(own & around) or len(subject_stems(heading)) >= needed
+    return bool(own & around) or len(_subject_stems(heading)) >= needed
 
 
 def in_context(heading: str, context: str) -> str:
     main_title = re.split("：|: ", context)[0]
-    if size(context) > _LONG_CONTEXT and len(subject_stems(main_title)) > 1:
+    if size(context) > _LONG_CONTEXT and len(_subject_stems(main_title)) > 1:
         context = main_title
     if detect_language(context + heading) == "zh":
-        pattern = (
-            "{heading}（{context}）" if re.search("[:：？?！]", context) else "{context}：{heading}"
-        )
-    else:
-        awkward = re.search("[:?!]", context) or ":" in heading
-        pattern = "{heading} ({context})" if awkward else "{context}: {heading}"
-    return pattern.format(heading=heading, context=context)
+        is_awkward = re.search("[:：？?！]", context)
+        return f"{heading}（{context}）" if is_awkward else f"{context}：{heading}"
+    is_awkward = re.search("[:?!]", context) or re.search(":", heading)
+    return f"{heading} ({context})" if is_awkward else f"{context}: {heading}"
 
 
 def name_as_title(name: str) -> str:
@@ -160,19 +154,16 @@ def _generic_stems() -> frozenset[str]:
 def unnumbered(headings: Sequence[str]) -> dict[str, str]:
     """Those whose numbers count up, each without its number. A step keeps its own."""
     found = [(heading, match) for heading in headings if (match := NUMBER.match(heading))]
-    numbered = [(heading, Number.of(match)) for heading, match in found]
-    styles = {
-        style
-        for style in {number.style for _, number in numbered}
-        if any(
-            after.follows(before)
-            for before, after in pairwise(n for _, n in numbered if n.style == style)
-        )
-    }
+    last: dict[object, Number] = {}
+    counting = set()
+    for number in (Number.of(match) for _, match in found):
+        if number.style in last and number.follows(last[number.style]):
+            counting.add(number.style)
+        last[number.style] = number
     return {
         heading: heading[match.end() :]
         for heading, match in found
-        if Number.of(match).style in styles
+        if Number.of(match).style in counting
         and re.match(r"[^\w\s-]*[^\W\d]", heading[match.end() :])
         and not heading.lower().startswith("step")
     }

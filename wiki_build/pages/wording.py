@@ -32,7 +32,7 @@ from wiki_build.text.words import (
     words,
 )
 
-SUMMARY_SIZE = 200
+_SUMMARY_SIZE = 200
 _DESCRIPTION_SIZE = 360
 _SHORT_SUMMARY = 60
 _OPENS_PAGE = re.compile(
@@ -138,23 +138,23 @@ def _summary(blocks: list[Block], page: PageClaims) -> str:
     best = next((block for block in prose[:8] if _is_statement(block)), None)
     headings = [block.text for block in blocks if block.kind == "heading"]
     if prose and prose[0].kind == "properties":
-        return shorten(" · ".join(p.text for b in prose for p in b.passages), SUMMARY_SIZE)
+        return shorten(" · ".join(p.text for b in prose for p in b.passages), _SUMMARY_SIZE)
     if best is None and len(headings) > 1:
-        return shorten(" · ".join(headings), SUMMARY_SIZE)
+        return shorten(" · ".join(headings), _SUMMARY_SIZE)
     best = best or next(iter(prose), None)
     if best and best.kind == "table" and (columns := _columns(best)):
-        return shorten(columns, SUMMARY_SIZE)
+        return shorten(columns, _SUMMARY_SIZE)
     summary = ""
     for sentence in split_sentences(best.text[:1000]) if best else ():
         joined = f"{summary}{' ' if summary[-1:].isascii() else ''}{sentence}".strip()
-        if summary and (size(summary) >= _SHORT_SUMMARY or size(joined) > SUMMARY_SIZE):
+        if summary and (size(summary) >= _SHORT_SUMMARY or size(joined) > _SUMMARY_SIZE):
             break
         summary = joined
     # Under "Myths" or "Do not:", it is no statement of the page's own.
     under = _within_page(best.passages[0], page.title) if best and not page.code else ()
     labels = [shorten(above, _SHORT_SUMMARY).rstrip(":：.。") for above in under[-2:]]
     shown = (label for label in labels if not _OPENS_PAGE.fullmatch(label))
-    return shorten(": ".join([*shown, summary]), SUMMARY_SIZE).rstrip(":：")
+    return shorten(": ".join([*shown, summary]), _SUMMARY_SIZE).rstrip(":：")
 
 
 def _columns(table: Block) -> str:
@@ -171,7 +171,7 @@ def _is_statement(block: Block) -> bool:
         return False
     if block.kind == "list":
         # A long list is the page's substance, and a paragraph after it only an afterthought.
-        return own_size >= 2 * SUMMARY_SIZE
+        return own_size >= 2 * _SUMMARY_SIZE
     return block.kind == "paragraph" and own_size >= 25 and bool(is_sentence)
 
 
@@ -226,22 +226,18 @@ def make_profile(page: Wording) -> Profile:
         own = set(map(stem, words(term)))
         if len(terms) < _MOST_TERMS and not any(own & set(map(stem, words(t))) for t in terms):
             terms.append(term)
+    headings = [
+        h for h in page.texts("heading") if not (h[:1] == "_" if page.code else _is_frame(h))
+    ]
+    phrases = [term for term in terms if len(words(term)) > 1 and counts[term_key(term)] > 2]
     return Profile(
         title=page.title,
         within=page.within,
         aliases=page.aliases,
         language=page.language,
-        headings=tuple(
-            tidy(text)
-            for text in page.texts("heading")
-            if not (text.startswith("_") if page.code else _is_frame(text))
-        ),
+        headings=tuple(map(tidy, headings)),
         terms=tuple(terms),
-        highlights=tuple(
-            t
-            for t in terms
-            if t in code or t in stressed or (len(words(t)) > 1 and counts[term_key(t)] > 2)
-        ),
+        highlights=tuple(term for term in terms if term in (*code, *stressed, *phrases)),
         names=tuple(sorted({*filter(is_distinctive, code), *proper})),
         openers=tuple(sorted(openers(prose) - proper)),
         code=page.code,

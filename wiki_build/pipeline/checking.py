@@ -13,11 +13,9 @@ from wiki_build.distill.verdicts import Case
 from wiki_build.engine.database import Database
 from wiki_build.pages.editing.pieces import parts_of
 from wiki_build.pages.rendering.disk import LOG, is_page
-from wiki_build.pipeline.adopting import adopt_copies, adopt_remaining_edits
 from wiki_build.pipeline.changes import file_changes, with_log
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.holding import is_overruled, judge_says, statement_hash
-from wiki_build.pipeline.keeping_edits import follow_passages, move_strayed_edits, repin_edits
 from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.pipeline.rules.families import family_of
 from wiki_build.pipeline.rules.linking import candidate_of, docket_of, links_of
@@ -39,12 +37,6 @@ class Checker(Protocol):
 
     def confirm(self, draft: Draft) -> list[CheckResult]:
         """Checks 7 to 9, on the disk, before the generation is committed."""
-
-
-def follow_edits(draft: Draft) -> bool:
-    """True if a note has changed, so that the draft must be made again."""
-    steps = (adopt_remaining_edits, adopt_copies, repin_edits, move_strayed_edits, follow_passages)
-    return any(step(draft) for step in steps)
 
 
 def inspected(draft: Draft, checker: Checker | None) -> Draft:

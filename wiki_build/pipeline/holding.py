@@ -24,7 +24,7 @@ def further_holds(draft: Draft) -> dict[str, Hold]:
     build = draft.build
     decided = {
         name: decision
-        for subject, decision in draft.build.decisions.reviewed.items()
+        for subject, decision in build.decisions.reviewed.items()
         for name in subject.split(":")[1:]
         if subject.startswith("page:")
     }
@@ -106,9 +106,8 @@ def _for_approval(draft: Draft, record: PageRecord, decided: Mapping[str, str]) 
     file = posixpath.basename(draft.build.path_of(record.source))
     name = digest_value([file, draft.db.get(placement_of, record.id).plan.title])[:12]
     decision = decided.get(record.id) or decided.get(name)
-    if decision == ACCEPTED or not (decision or draft.build.settings.review):
-        return None
-    if _was_published(draft, record):
+    needs_approval = decision != ACCEPTED and (decision or draft.build.settings.review)
+    if not needs_approval or _was_published(draft, record):
         return None
     subject, reason = f"page:{record.id}:{name}", "is new, and waits for approval."
     item = review_item("page", subject, record.path, reason, "", draft.files[record.path])
@@ -116,10 +115,10 @@ def _for_approval(draft: Draft, record: PageRecord, decided: Mapping[str, str]) 
 
 
 def _was_published(draft: Draft, record: PageRecord) -> bool:
-    if draft.build.was_published(record.id):
-        return True
     in_its_place = (old for old in draft.build.pages_before.values() if old.path == record.path)
-    return any(old.source in record.sources for old in in_its_place)
+    return draft.build.was_published(record.id) or any(
+        old.source in record.sources for old in in_its_place
+    )
 
 
 def _rule_failures(draft: Draft, record: PageRecord) -> Iterator[tuple[int, Failure]]:

@@ -1,4 +1,4 @@
-"""Giving each planned page its id, its name and its dates."""
+"""Giving each page its id, its name and its dates."""
 
 import posixpath
 from collections import defaultdict
@@ -25,7 +25,6 @@ from wiki_build.pipeline.keeping_edits import (
     continues,
     follow_pages,
     is_for_another,
-    is_retitled,
     note_for,
     pass_on_notes,
 )
@@ -53,102 +52,6 @@ _COPY = (
 )
 
 
-# Pages with no source. A person wrote them, or only their edits are left.
-
-
-def add_own_pages(naming: Naming) -> None:
-    """A sealed file is a copy of a page, and would keep its source's words after they went."""
-    build = naming.build
-    taken = {record.path for record in naming.pages.values()} if naming.edits.not_ours else set()
-    spared = naming.sources.spared_pages
-    for path in sorted(filter(is_page, naming.edits.not_ours - taken)):
-        if build.wiki.seal(path):
-            naming.warnings += [Problem(f"{WIKI_FOLDER}/{path}", _COPY)] * (path not in spared)
-            continue
-        if not (document := _read(naming, path)).blocks:
-            continue
-        page, metadata = new_id("o", path, naming.pages), document.metadata
-        heading = next((block.text for block in document.blocks[:1] if block.level == 1), "")
-        title = tidy_stated(metadata.title) or tidy(heading) or file_title(posixpath.basename(path))
-        new = PageRecord(page, "", path, path, (), (), build.today, build.today, origin="person")
-        labels = Labels(tags=metadata.tags, category=metadata.category)
-        kind = (
-            metadata.type if metadata.type in build.settings.page_types else _type_at(naming, path)
-        )
-        naming.pages[page] = build.pages_before.get(page, new)
-        naming.own[page] = OwnPage(_topic(title, metadata.aliases, kind), labels, document)
-
-
-def add_remnants(naming: Naming) -> None:
-    """A page whose sources are gone stays for the sake of what a person typed into it."""
-    build, edits = naming.build, naming.edits
-    spared = naming.sources.spared_pages
-    has_any = edits.notes.keys() - naming.pages.keys()
-    taken = {name_key(record.path) for record in naming.pages.values()} if has_any else set()
-    for page, note in sorted(edits.notes.items()):
-        if page in naming.pages or not note.has_words or note.page in spared:
-            continue
-        before = build.pages_before.get(page)
-        source = note.source or build.path_of(before.source if before else "")
-        if note.is_private or build.survey.scan.is_private(source):
-            name = note.name or _last_title(naming, page)
-            edits.notes[page] = replace(note, source=source, name=name, is_private=True)
-            naming.warnings.append(Problem(note.file or note.page, _PRIVATE))
-            continue
-        # The title and the file's name are the source's words too.
-        is_forgotten = bool(before and before.source in build.decisions.purged)
-        is_renamed = is_forgotten and note.name != _AFTER_FORGETTING
-        note = replace(note, name=_AFTER_FORGETTING) if is_renamed else note
-        title = note.title or note.name or _last_title(naming, page)
-        kind = _type_at(naming, note.page)
-        wanted = wanted_path(title, build.settings.page_types[kind].folder)
-        record = build.pages_before.get(page) or PageRecord(
-            page, "", "", wanted, (), (), *_dates(naming, note.page)
-        )
-        is_foreign = note.page in edits.not_ours and not build.wiki.seal(note.page)
-        is_taken = name_key(note.page) in taken or is_foreign
-        taken.add(name_key(note.page))
-        edits.notes[page] = replace(note, name=note.name or title)
-        if is_renamed:
-            record, is_taken = replace(record, wanted_path=wanted, place=(), marks=()), True
-        naming.pages[page] = replace(record, path="" if is_taken else note.page, origin="edits")
-        naming.own[page] = OwnPage(_topic(title, edited_list(note, "aliases", ()), kind), Labels())
-
-
-def _topic(title: str, aliases: tuple[str, ...], kind: str) -> Topic:
-    return Topic(title, (), title, aliases, kind, None, (), (), ())
-
-
-def _type_at(naming: Naming, path: str) -> str:
-    types = naming.build.settings.page_types
-    return next((name for name in types if path.startswith(f"{types[name].folder}/")), "concept")
-
-
-def _last_title(naming: Naming, page: str) -> str:
-    card = naming.build.db.published(card_of, page)
-    return card.title if card else file_title(posixpath.basename(naming.edits.notes[page].page))
-
-
-def _dates(naming: Naming, path: str) -> tuple[str, str, str]:
-    build = naming.build
-    found = build.recovered.by_path.get(path)
-    return (found.created, found.updated, found.says) if found else (build.today, build.today, "")
-
-
-def _read(naming: Naming, path: str) -> Document:
-    file = naming.build.project.wiki / path
-    try:
-        text = decode(file.read_bytes() if file.is_file() else b"")[0]
-        return read_document(masked(without_hidden(text).text)[0], "markdown")
-    except (NotTextError, OSError) as error:
-        cause = error if isinstance(error, NotTextError) else f"cannot be read: {error.strerror}."
-        naming.warnings.append(Problem(f"{WIKI_FOLDER}/{path}", f"{cause} It was not indexed."))
-        return Document()
-
-
-# The ids, names and dates of the planned pages.
-
-
 def name_pages(
     build: Build, sources: Sources, edits: Edits, holds: Mapping[str, Hold], named: set[str]
 ) -> Naming:
@@ -160,14 +63,14 @@ def name_pages(
         _provide_notes(build, edits)
         families = db.all(is_named_of)
         named.update(family for family, is_named in families.items() if not is_named)
-        namer = _Namer(Naming(build, sources, edits), families.keys() - named)
-        naming = namer.name(sorted(named & families.keys(), key=namer.rank))
+        naming = Naming(build, sources, edits)
+        depths = _Namer(naming, families.keys() - named).name(named & families.keys())
         # A note that has gone to another page may give that a title.
         if not pass_on_notes(naming):
             break
-    add_remnants(naming)
-    add_own_pages(naming)
-    _name_the_rest(naming, namer.depths)
+    _add_pages_of_edits(naming)
+    _add_own_pages(naming)
+    _name_the_rest(naming, depths)
     follow_pages(naming)
     for page, record in naming.pages.items():
         if (before := build.pages_before.get(page)) and before.path != record.path:
@@ -183,10 +86,8 @@ def name_pages(
     db.provide(inputs.OWN, naming.own)
     db.provide(inputs.ANSWERS, naming.answers)
     accepted = {page: db.published(claims_of, page) for page in holds}
-    db.provide(
-        inputs.HELD,
-        {p: frozenset(map(claim_key, c.cited if c else ())) for p, c in accepted.items()},
-    )
+    keys = {page: frozenset(map(claim_key, c.cited if c else ())) for page, c in accepted.items()}
+    db.provide(inputs.HELD, keys)
     _provide_notes(build, edits)
     return naming
 
@@ -201,9 +102,7 @@ def date_pages(build: Build, named: dict[str, PageRecord]) -> dict[str, PageReco
             found = build.recovered.pages.get(name)
             updated = found.updated if found and found.says == says else build.today
             pages[page] = replace(record, says=says, updated=updated)
-    db.provide(
-        inputs.DATES, {p: record for p, record in pages.items() if record.origin != "person"}
-    )
+    db.provide(inputs.DATES, {page: r for page, r in pages.items() if r.origin != "person"})
     return pages
 
 
@@ -231,22 +130,20 @@ class _Namer:
         """The pages of the `settled` families keep their records."""
         self._naming, self._build, self._edits = naming, naming.build, naming.edits
         before = self._build.pages_before
-        naming.pages.update(
-            {p: r for p, r in before.items() if r.origin == "sources" and r.family in settled}
-        )
+        naming.pages |= {p: r for p, r in before.items() if r.sources and r.family in settled}
         others = (before[page] for page in sorted(before.keys() - naming.pages.keys()))
         self._others = sorted(others, key=attrgetter("number"))
         # A page may take over the name and the dates of one that goes, as when the mode changes.
         self._leaving: dict[str, PageRecord] = {}
-        # Of the pages that it names.
-        self.depths: dict[str, int] = {}
 
-    def rank(self, family: str) -> tuple[int, ...]:
-        return self._build.db.get(family_of, family).rank.key(self._build.db.get(source_order_of))
-
-    def name(self, families: Sequence[str]) -> Naming:
+    def name(self, families: Iterable[str]) -> dict[str, int]:
+        """Returns how deep each of their pages stands in its family."""
         db, naming = self._build.db, self._naming
-        planned = {family: db.get(family_of, family).plans for family in families}
+        depths: dict[str, int] = {}
+        ranked = sorted(
+            families, key=lambda f: db.get(family_of, f).rank.key(db.get(source_order_of))
+        )
+        planned = {family: db.get(family_of, family).plans for family in ranked}
         matches = self._matches(planned)
         matched = {record.id for record in matches.values()}
         self._leaving = {r.wanted_path: r for r in self._others if r.id not in matched}
@@ -260,11 +157,11 @@ class _Namer:
                 record = self._record(plan, number, matches.get((family, number)), matched)
                 naming.pages[record.id] = record
                 parent = plan.topic.parent
-                self.depths[record.id] = 0 if parent is None else self.depths[pages[parent]] + 1
+                depths[record.id] = 0 if parent is None else depths[pages[parent]] + 1
                 pages.append(record.id)
             if filing:
                 _add_answer(naming, pages[0], filing)
-        return naming
+        return depths
 
     @cached_property
     def _ids(self) -> set[str]:
@@ -295,13 +192,11 @@ class _Namer:
     def _match_family(
         self, plans: Sequence[PagePlan], before: Sequence[PageRecord]
     ) -> dict[int, PageRecord]:
+        build, topics = self._build, [plan.topic for plan in plans]
         is_changed = plans[0].sources[0] in self._naming.sources.new_texts
-        return match_pages(
-            [plan.topic for plan in plans],
-            before,
-            lambda number, record: continues(self._build, plans[number], record),
-            is_changed and is_retitled(self._build, plans[0], before),
-        )
+        firsts = (build.db.published(claims_of, record.id) for record in before if not record.place)
+        is_retitled = is_changed and any(p and p.context != topics[0].context for p in firsts)
+        return match_pages(topics, before, lambda n, r: continues(build, plans[n], r), is_retitled)
 
     def _record(
         self, plan: PagePlan, number: int, match: PageRecord | None, matched: set[str]
@@ -328,23 +223,17 @@ class _Namer:
         while True:
             earlier = next((page for page in withheld if page not in self._ids), None)
             self._ids.add(page := earlier or new_id("p", seed, self._ids))
-            if page not in notes or not is_for_another(self._naming, notes[page], plan):
+            if page not in notes or not is_for_another(self._build, notes[page], plan):
                 return page
 
     def _new_record(self, page: str, plan: PagePlan, topic: Topic) -> PageRecord:
         """One that was here before, by the ledger or by its file, gets its name and dates back."""
         build, edits, source = self._build, self._edits, plan.sources[0]
         wanted, dates = wanted_for(build.db, topic), (build.today, build.today)
-        record = PageRecord(
-            page, source, "", wanted, (), (), *dates, is_distilled=bool(plan.findings)
-        )
-        old = self._leaving.get(wanted)
-        if (
-            old
-            and (old.is_distilled or record.is_distilled)
-            and set(old.sources) & set(plan.sources)
-        ):
+        is_distilled, old = bool(plan.findings), self._leaving.get(wanted)
+        if old and (old.is_distilled or is_distilled) and set(old.sources) & set(plan.sources):
             return replace(self._leaving.pop(wanted), id=page)
+        record = PageRecord(page, source, "", wanted, (), (), *dates, is_distilled=is_distilled)
         found = build.recovered.pages.get((build.path_of(source), topic.title))
         if found and found.path != wanted and found.path in edits.not_ours:
             # An edited file under another name is somebody's copy, unless it is all there is.
@@ -355,10 +244,8 @@ class _Namer:
         earlier = found or build.ledger.retired.get(record.retired_key)
         if earlier is None:
             return record
-        is_foreign = (
-            not found and earlier.path in edits.not_ours and earlier.path not in build.files_before
-        )
-        is_free = name_key(earlier.path) not in self._names_in_use and not is_foreign
+        is_foreign = earlier.path in edits.not_ours and earlier.path not in build.files_before
+        is_free = name_key(earlier.path) not in self._names_in_use and (found or not is_foreign)
         path = earlier.path if is_free and is_named_for(earlier.path, wanted) else ""
         self._names_in_use.add(name_key(path))
         return replace(
@@ -380,15 +267,15 @@ class _Namer:
         """A note may come from a clone in which its path was free."""
         records = (self._build.pages_before | self._naming.pages).values()
         holders = (r for r in records if r.id != record.id and fold(r.path) == fold(note.page))
-        # It may have had another id in the last build. A person may have renamed the other away.
-        return all(
-            other.id == note.id or (other.path in self._edits.adopted and self._has_left(other))
-            for other in holders
-        )
 
-    def _has_left(self, record: PageRecord) -> bool:
-        note = self._edits.notes.get(record.id)
-        return note is None or note.page != record.path or not note.is_placed
+        def has_left(other: PageRecord) -> bool:
+            """A person has renamed it away."""
+            theirs = self._edits.notes.get(other.id)
+            stays = theirs and theirs.is_placed and theirs.page == other.path
+            return other.path in self._edits.adopted and not stays
+
+        # It may have had another id in the last build.
+        return all(other.id == note.id or has_left(other) for other in holders)
 
 
 def _host_of(naming: Naming, filing: Filing) -> str:
@@ -422,8 +309,98 @@ def _name_the_rest(naming: Naming, depths: Mapping[str, int]) -> None:
         if not record.path:
             path = free_path(record.wanted_path, naming.build.path_of(record.source), taken)
             record = pages[page] = replace(record, path=path)
-        if record.path not in (record.wanted_path, *placed) and (
-            clash := others.get(name_key(record.wanted_path))
-        ):
+        clash = others.get(name_key(record.wanted_path))
+        if clash and record.path not in (record.wanted_path, *placed):
             reason = f"is not the build's own file, so the page of that name is {record.path}"
-            naming.warnings.append(Problem(f"wiki/{clash}", reason))
+            naming.warnings.append(Problem(f"{WIKI_FOLDER}/{clash}", reason))
+
+
+# Pages with no source. A person wrote them, or only their edits are left.
+
+
+def _add_pages_of_edits(naming: Naming) -> None:
+    """A page whose sources are gone stays for the sake of what a person typed into it."""
+    build, edits = naming.build, naming.edits
+    left = sorted(edits.notes.keys() - naming.pages.keys())
+    taken = {name_key(record.path) for record in naming.pages.values()} if left else set()
+    for page in left:
+        note, before = edits.notes[page], build.pages_before.get(page)
+        if not note.has_words or note.page in naming.sources.spared_pages:
+            continue
+        source = note.source or build.path_of(before.source if before else "")
+        name = note.name or _last_title(build, page, note.page)
+        if note.is_private or build.survey.scan.is_private(source):
+            edits.notes[page] = replace(note, source=source, name=name, is_private=True)
+            naming.warnings.append(Problem(note.file or note.page, _PRIVATE))
+            continue
+        # The title and the file's name are the source's words too.
+        is_renamed = (
+            before and before.source in build.decisions.purged and name != _AFTER_FORGETTING
+        )
+        name = _AFTER_FORGETTING if is_renamed else note.name or note.title or name
+        edits.notes[page] = replace(note, name=name)
+        title, kind = note.title or name, _type_at(build, note.page)
+        wanted = wanted_path(title, build.settings.page_types[kind].folder)
+        record = before or PageRecord(page, "", "", wanted, (), (), *_dates(build, note.page))
+        if is_renamed:
+            record = replace(record, wanted_path=wanted, place=(), marks=())
+        is_foreign = note.page in edits.not_ours and not build.wiki.seal(note.page)
+        path = "" if is_renamed or is_foreign or name_key(note.page) in taken else note.page
+        taken.add(name_key(note.page))
+        naming.pages[page] = replace(record, path=path, origin="edits")
+        naming.own[page] = OwnPage(_topic(title, edited_list(note, "aliases", ()), kind), Labels())
+
+
+def _add_own_pages(naming: Naming) -> None:
+    """A sealed file is a copy of a page, and would keep its source's words after they went."""
+    build, types = naming.build, naming.build.settings.page_types
+    taken = {record.path for record in naming.pages.values()} if naming.edits.not_ours else set()
+    for path in sorted(filter(is_page, naming.edits.not_ours - taken)):
+        if build.wiki.seal(path):
+            if path not in naming.sources.spared_pages:
+                naming.warnings.append(Problem(f"{WIKI_FOLDER}/{path}", _COPY))
+        elif (document := _read(naming, path)).blocks:
+            page, metadata, first = (
+                new_id("o", path, naming.pages),
+                document.metadata,
+                document.blocks[0],
+            )
+            title = tidy_stated(metadata.title) or tidy(first.text if first.level == 1 else "")
+            title = title or file_title(posixpath.basename(path))
+            kind = metadata.type if metadata.type in types else _type_at(build, path)
+            labels = Labels(tags=metadata.tags, category=metadata.category)
+            new = PageRecord(
+                page, "", path, path, (), (), build.today, build.today, origin="person"
+            )
+            naming.pages[page] = build.pages_before.get(page, new)
+            naming.own[page] = OwnPage(_topic(title, metadata.aliases, kind), labels, document)
+
+
+def _topic(title: str, aliases: tuple[str, ...], kind: str) -> Topic:
+    return Topic(title, (), title, aliases, kind, None, (), (), ())
+
+
+def _type_at(build: Build, path: str) -> str:
+    types = build.settings.page_types
+    return next((name for name in types if path.startswith(f"{types[name].folder}/")), "concept")
+
+
+def _last_title(build: Build, page: str, path: str) -> str:
+    card = build.db.published(card_of, page)
+    return card.title if card else file_title(posixpath.basename(path))
+
+
+def _dates(build: Build, path: str) -> tuple[str, str, str]:
+    found = build.recovered.by_path.get(path)
+    return (found.created, found.updated, found.says) if found else (build.today, build.today, "")
+
+
+def _read(naming: Naming, path: str) -> Document:
+    file = naming.build.project.wiki / path
+    try:
+        text = decode(file.read_bytes() if file.is_file() else b"")[0]
+        return read_document(masked(without_hidden(text).text)[0], "markdown")
+    except (NotTextError, OSError) as error:
+        cause = error if isinstance(error, NotTextError) else f"cannot be read: {error.strerror}."
+        naming.warnings.append(Problem(f"{WIKI_FOLDER}/{path}", f"{cause} It was not indexed."))
+        return Document()

@@ -208,7 +208,7 @@ def _conflicts(draft: Draft, page: str) -> Iterator[ReviewItem]:
     overlay = Overlay(text.built, note)
     for conflict in overlay.conflicts:
         change, successor = conflict.change, conflict.successor
-        theirs = "" if successor is None else overlay.layout.pieces[successor].words
+        theirs = "" if successor is None else overlay.built.pieces[successor].words
         reason = _DOUBTFUL if change.is_doubtful else _BOTH_CHANGED if theirs else _PASSAGE_GONE
         subject = conflict_subject(page, change)
         yield review_item("conflict", subject, record.path, reason, change.text, theirs)

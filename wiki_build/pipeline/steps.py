@@ -9,12 +9,13 @@ from dataclasses import replace
 from wiki_build.pipeline.adopting import adopt_edits
 from wiki_build.pipeline.asking import plan_pages
 from wiki_build.pipeline.changes import file_changes, make_report
-from wiki_build.pipeline.checking import Checker, follow_edits, hear_judge, inspected
+from wiki_build.pipeline.checking import Checker, hear_judge, inspected
 from wiki_build.pipeline.consulting import has_new_recipe
 from wiki_build.pipeline.draft import Draft, Edits, Hold, Sources, render_files
 from wiki_build.pipeline.embedding import Encoder, Workers, embed_pages
 from wiki_build.pipeline.feedback import take_in_feedback
 from wiki_build.pipeline.holding import further_holds
+from wiki_build.pipeline.keeping_edits import follow_edits
 from wiki_build.pipeline.linking import link_pages
 from wiki_build.pipeline.naming import date_pages, name_pages
 from wiki_build.pipeline.publish import publish

@@ -16,8 +16,8 @@ from wiki_build.ingest.formats import format_of
 from wiki_build.ingest.paths import copy_path, figure_path, is_filed_answer, original_path
 from wiki_build.ingest.scan import is_within
 from wiki_build.models.vectors import vector_key
-from wiki_build.pages.editing.lapsing import without_traces
 from wiki_build.pages.editing.notes import write_note
+from wiki_build.pages.editing.rebasing import without_traces
 from wiki_build.pages.rendering.disk import LOG, WikiFolder
 from wiki_build.pages.rendering.log import render_log
 from wiki_build.pipeline.checking import Checker

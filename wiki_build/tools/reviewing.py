@@ -241,8 +241,8 @@ def _outcome(overlay: Overlay, conflict: Conflict, accepts: bool) -> Iterator[Ch
     elif place is None:
         yield _as_own(change)
     else:
-        above, below = overlay.layout.anchors(place - 1, place + 1)
-        was = overlay.layout.pieces[place].words
+        above, below = overlay.built.anchors(place - 1, place + 1)
+        was = overlay.built.pieces[place].words
         yield Change(change.kind, change.text, was, above, below, section=change.section)
 
 

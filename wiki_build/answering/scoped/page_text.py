@@ -15,7 +15,7 @@ from wiki_build.ingest.parsing.model import refs_in
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.ingest.paths import original_path
 from wiki_build.pages.editing.notes import Change
-from wiki_build.pages.editing.overlay import Layout, Overlay
+from wiki_build.pages.editing.overlay import BuiltPage, Overlay
 from wiki_build.pages.editing.pieces import joined, pieces_of
 from wiki_build.pages.outline import Destination, Target
 from wiki_build.pages.rendering.linking import linked_path, missing_image
@@ -61,7 +61,7 @@ class ScopedPage:
         built = render_page(claims, frame, {link: self._destination(*link) for link in links}).text
         if not (note := (published := whole.value(page_of, self._page)).note):
             return built
-        layouts = Layout(published.built), Layout(built)
+        layouts = BuiltPage(published.built), BuiltPage(built)
         note = replace(note, changes=tuple(self._change(c, *layouts) for c in note.changes))
         return sealed(card.path, Overlay(built, note).page(self._language), record.says)
 
@@ -77,7 +77,7 @@ class ScopedPage:
                 return found
         return Destination("nowhere")
 
-    def _change(self, change: Change, whole: Layout, shown: Layout) -> Change:
+    def _change(self, change: Change, whole: BuiltPage, shown: BuiltPage) -> Change:
         """Typed words may have been copied from the built page, with its links and its rows."""
         place = whole.find(change, ()) if change.was else None
         is_statement = place is not None and place < whole.related

@@ -1,4 +1,4 @@
-"""Whose words are whose on an edited page."""
+"""Whose words are whose on an edited page, for search, quotes and the checks."""
 
 import re
 from collections import defaultdict
@@ -21,36 +21,137 @@ from wiki_build.ingest.parsing.reader import read_document
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.pages.editing.notes import Change, Note, first_lines
 from wiki_build.pages.editing.overlay import TITLE
-from wiki_build.pages.editing.pieces import HEADING, Piece, parts_of, pieces_of
+from wiki_build.pages.editing.pieces import HEADING, Piece, key_of, parts_of, pieces_of
 from wiki_build.text.links import without_targets
 from wiki_build.text.markup import loose_key
 from wiki_build.text.secrets import masked
 from wiki_build.text.words import content_stems
 
 # A list or a table has its citation on a line of its own, which tells no place from another.
-_CITATION_ALONE = Piece("", "").key
+_CITATION_ALONE = key_of("")
 # By the key of a text in a context, what stands in its place; nothing if it was removed.
 Renames = Mapping[str, str]
 # More than a summary looks at.
 _LEAD_BLOCKS = 24
 
 
+def with_edits(page: PageClaims, note: Note, renames: Renames) -> PageClaims:
+    """For search: a person's words are found in their note, and those they struck out nowhere.
+
+    `renames` are those of the pages above it.
+    """
+    finder = _Finder(page.claims)
+    struck = {change: finder.struck_by(change) for change in note.changes if change.strikes}
+    # The title and the sections of a distilled page are no claims.
+    elsewhere = tuple(change for change, found in struck.items() if not found)
+    renames = {**renames, **renamed_headings([replace(note, changes=elsewhere)])}
+    claims, homes = [], []
+    for number, claim in enumerate(page.claims):
+        gone = {unit: change for change, found in struck.items() for unit in found.get(number, ())}
+        renames = _renames_after(claim, gone, renames)
+        block = _under(claim.block, renames)
+        homes.append(_with_typed_header(block, gone))
+        block = _with_typed_header(_without_units(block, gone.keys()), gone)
+        claims.append(_with_places(replace(claim, block=block), renames, is_struck=bool(gone)))
+
+    headings = {b.text for b in homes if b.kind == "heading"} | {*renames.values()}
+    own = {}
+    for change, line in first_lines(note):
+        if change not in note.shown:
+            continue
+        blocks = read_document("\n" * (line - 1) + _readable(change.text), "markdown").blocks
+        near = [homes[n] for n in (*struck.get(change, ()), *finder.beside(change))]
+        own[change] = [_placed(block, near, headings) for block in blocks]
+    typed = tuple(Claim(note.file, "", block) for blocks in own.values() for block in blocks)
+    reading: list[Block] = []
+    for number, claim in enumerate(claims):
+        reading += (b for change in own if number in struck.get(change, ()) for b in own[change])
+        reading.append(claim.block)
+    lead = (*reading, *(claim.block for claim in typed))[:_LEAD_BLOCKS]
+    edited = replace(page, claims=tuple(claims), own=typed, lead=lead)
+    return _without_overruled_summary(edited, note)
+
+
+def _renames_after(claim: Claim, gone: Mapping[Item, Change], renames: Renames) -> Renames:
+    """An edit holds for what follows, until the page says the same again."""
+    after = dict(renames)
+    for unit in (unit for p in claim.block.passages for unit in _units_of(p, claim.block)):
+        if change := gone.get(unit):
+            for was in filter(None, (unit.text, claim.quoted)):
+                after |= _renames_of(was, _wording_now(change))
+        elif not claim.is_restated:
+            for key in _renames_of(unit.text):
+                after.pop(key, None)
+    return after
+
+
+def _with_typed_header(block: Block, gone: Mapping[Item, Change]) -> Block:
+    headers = {passage.header for passage in block.passages} - {()}
+    for unit, change in gone.items():
+        if unit.cells in headers:
+            return _with_header(block, _cells_typed(change.text))
+    return block
+
+
+def _with_places(claim: Claim, renames: Renames, *, is_struck: bool) -> Claim:
+    """The other places that a statement cites are quoted too, and go with it."""
+
+    def edited(place: Claim) -> Claim:
+        block = _under(place.block, renames)
+        kept = (p for p in block.passages if not is_struck and loose_key(p.text) not in renames)
+        place = replace(place, block=replace(block, passages=tuple(kept)))
+        return _with_places(place, renames, is_struck=is_struck)
+
+    context, repeats = (tuple(map(edited, each)) for each in (claim.context, claim.repeats))
+    return replace(claim, context=context, repeats=repeats)
+
+
+def _placed(block: Block, near: Sequence[Block], headings: Set[str]) -> Block:
+    """A person's item under "Do not:" needs that context as much as the source's items do."""
+    homes = [home for home in near if home.passages]
+    if table := next((home for home in homes if home.kind == "table"), None):
+        block = _as_rows(block, table.passages[-1].header)
+    alike = [home for home in homes if home.kind == block.kind and block.kind != "paragraph"]
+    context = next((home.passages[0].context for home in (*alike, *homes)), ())
+    above = [text for text in context if alike or text in headings]
+    passages = (replace(p, context=(*above, *p.context)) for p in block.passages)
+    return replace(block, passages=tuple(passages))
+
+
+def _without_overruled_summary(page: PageClaims, note: Note) -> PageClaims:
+    """A summary may put a statement in other words, so any word in common counts against it."""
+    struck, cited = [c for c in note.changes if c.strikes], _Finder(page.opening_cites)
+    stems = content_stems(" ".join(_as_seen(c.was) for c in struck)) - content_stems(page.title)
+    is_cited = any(map(cited.struck_by, struck))
+
+    def is_overruled(summary: str) -> bool:
+        return is_cited or not stems.isdisjoint(content_stems(summary))
+
+    # One that the person has edited too stays as they left it.
+    is_edited = any(change.strikes and change.above[:1] == (TITLE,) for change in note.changes)
+    if not is_edited and is_overruled(page.opening):
+        page = replace(page, opening="", opening_cites=())
+    if not note.summary and is_overruled(f"{page.description} {page.gloss}"):
+        page = replace(page, description="", gloss="")
+    return page
+
+
 # Finding the statements, items and rows that a person took off a page, and doing without them.
 
 
-class Finder:
+class _Finder:
     """Where on a page a change was made. Claims go by their positions."""
 
     def __init__(self, claims: Sequence[Claim]) -> None:
         self._claims = claims
-        self._units = [[u for p in c.block.passages for u in units_of(p, c.block)] for c in claims]
+        self._units = [[u for p in c.block.passages for u in _units_of(p, c.block)] for c in claims]
         self._holders: dict[str, set[int]] = defaultdict(set)
         for number, claim in enumerate(claims):
             for piece in pieces_of(without_refs(claim.block.parts)):
                 self._holders[piece.key].add(number)
 
     def struck_by(self, change: Change) -> dict[int, list[Item]]:
-        words = as_seen(change.was)
+        words = _as_seen(change.was)
         # "C" and "C++" differ, unless the page has neither as it was typed.
         for key in (_tight_key, loose_key):
             if found := {
@@ -63,10 +164,11 @@ class Finder:
 
     def beside(self, change: Change) -> list[int]:
         """Those right above and below it."""
-        sides = (
-            [k for k in side if k != _CITATION_ALONE][:1] for side in (change.above, change.below)
+        above, below = (
+            [k for k in s if k != _CITATION_ALONE] for s in (change.above, change.below)
         )
-        return [n for side in sides for k in side for n in self._nearest(self._holders[k], change)]
+        keys = above[:1] + below[:1]
+        return [number for key in keys for number in self._nearest(self._holders[key], change)]
 
     def _nearest(self, numbers: Set[int], change: Change) -> list[int]:
         """A page may say the same twice, so what stands around the change decides."""
@@ -83,14 +185,18 @@ class Finder:
         return [n for n, fit in fits.items() if fit == max(fits.values())]
 
 
-def as_seen(markdown: str) -> str:
+def _readable(typed: str) -> str:
+    return masked(without_hidden(typed).text)[0]
+
+
+def _as_seen(markdown: str) -> str:
     if Piece("", markdown).is_code:
         return markdown.partition("\n")[2].rpartition("\n")[0]
     words = re.sub(r"(?m)^[ \t>#]*(?:(?:[-*+]|\d+[.)]) )?", "", without_targets(markdown))
     return plain_text(re.sub(r"(?<!\\)[\[\]]|(?<=\])\([^()\s]*\)", "", words))
 
 
-def units_of(passage: Passage, block: Block) -> Sequence[Item]:
+def _units_of(passage: Passage, block: Block) -> Sequence[Item]:
     """The parts of it that can be edited one by one."""
     if passage.items:
         return passage.items
@@ -99,16 +205,16 @@ def units_of(passage: Passage, block: Block) -> Sequence[Item]:
         return [Item(passage.first, passage.last, passage.text)]
     firsts = [passage.first + piece.line - 1 for piece in pieces]
     return [
-        Item(first, first + piece.text.count("\n"), as_seen(piece.text))
+        Item(first, first + piece.text.count("\n"), _as_seen(piece.text))
         for first, piece in zip(firsts, pieces, strict=True)
     ]
 
 
-def without_units(block: Block, struck: Set[Item]) -> Block:
+def _without_units(block: Block, struck: Set[Item]) -> Block:
     """A quote is what stands in its lines, so a passage that loses its middle becomes two."""
     passages: list[Passage] = []
     for passage in block.passages:
-        units = units_of(passage, block)
+        units = _units_of(passage, block)
         if struck.isdisjoint(units):
             passages.append(passage)
             continue
@@ -150,18 +256,17 @@ def _spelling(
             yield units[start]
 
 
-# What the passages of an edited page stand under: the person's headings, lead-ins and headers.
+# What the passages of an edited page stand _under: the person's headings, lead-ins and headers.
 
 
-def renames_of(was: str, now: str = "") -> dict[str, str]:
+def _renames_of(was: str, now: str = "") -> dict[str, str]:
     """For each form that a text can have in a context."""
     return {loose_key(form(was)): form(now) for form in (last_sentence, as_parent)}
 
 
-def wording_now(change: Change) -> str:
+def _wording_now(change: Change) -> str:
     """Of several lines that took the place of one, the last leads in to what follows."""
-    typed = masked(without_hidden(change.text).text)[0]
-    return "".join(as_seen(piece.text) for piece in pieces_of(typed)[-1:])
+    return "".join(_as_seen(piece.text) for piece in pieces_of(_readable(change.text))[-1:])
 
 
 def renamed_headings(notes: Iterable[Note]) -> dict[str, str]:
@@ -172,25 +277,24 @@ def renamed_headings(notes: Iterable[Note]) -> dict[str, str]:
             renames[loose_key(name)] = masked(note.title)[0]
         for change in note.changes:
             if change.strikes and HEADING.match(change.was):
-                renames[loose_key(as_seen(change.was))] = wording_now(change)
+                renames[loose_key(_as_seen(change.was))] = _wording_now(change)
     return renames
 
 
-def renamed(context: Sequence[str], renames: Renames) -> tuple[str, ...]:
-    return tuple(filter(None, (renames.get(loose_key(text), text) for text in context)))
+def _under(block: Block, renames: Renames) -> Block:
+    def renamed(passage: Passage) -> Passage:
+        context = (renames.get(loose_key(text), text) for text in passage.context)
+        return replace(passage, context=tuple(filter(None, context)))
+
+    return replace(block, passages=tuple(map(renamed, block.passages)))
 
 
-def under(block: Block, renames: Renames) -> Block:
-    passages = (replace(p, context=renamed(p.context, renames)) for p in block.passages)
-    return replace(block, passages=tuple(passages))
-
-
-def cells_typed(markdown: str) -> tuple[str, ...]:
-    row = masked(without_hidden(markdown).text)[0].partition("\n")[0].strip()
+def _cells_typed(markdown: str) -> tuple[str, ...]:
+    row = _readable(markdown).partition("\n")[0].strip()
     return tuple(map(plain_text, cells_of(row))) if row.startswith("|") else ()
 
 
-def with_header(block: Block, header: tuple[str, ...]) -> Block:
+def _with_header(block: Block, header: tuple[str, ...]) -> Block:
     def rows(passage: Passage) -> Passage:
         items = tuple(replace(i, text=row_text(i.cells, header)) for i in passage.items)
         return replace(passage, items=items, header=header, text=joined_text(i.text for i in items))
@@ -199,21 +303,21 @@ def with_header(block: Block, header: tuple[str, ...]) -> Block:
     return replace(block, passages=tuple(passages))
 
 
-def as_rows(block: Block, header: tuple[str, ...]) -> Block:
+def _as_rows(block: Block, header: tuple[str, ...]) -> Block:
     """Rows that were typed into a table are read without it, as a paragraph."""
     passages = []
     for passage in block.passages:
         lines = enumerate(passage.quote.split("\n"), start=passage.first)
-        rows = [Item(n, n, "", cells=cells_typed(line)) for n, line in lines]
+        rows = [Item(n, n, "", cells=_cells_typed(line)) for n, line in lines]
         if not all(row.cells for row in rows):
             return block
         items = (row for row in rows if row.cells != header and "".join(row.cells).strip("-: "))
         passages.append(replace(passage, items=tuple(items)))
     table = replace(block, kind="table", passages=tuple(p for p in passages if p.items))
-    return with_header(table, header)
+    return _with_header(table, header)
 
 
-# The page with its edits, and whose each line is.
+# Whose each line of the published page is.
 
 
 def built_lines(text: str, note: Note | None) -> list[tuple[int, str]]:
@@ -250,107 +354,3 @@ def _positions(change: Change, pieces: list[Piece], taken: set[int]) -> list[int
     # It has been edited again since.
     places = ([n for n, form in enumerate(forms) if form == each] for each in wanted)
     return [max(found, key=fit) for found in places if found]
-
-
-def with_edits(page: PageClaims, note: Note, renames: Renames) -> PageClaims:
-    """For search: a person's words are found in their note, and those they struck out nowhere.
-
-    `renames` are those of the pages above it.
-    """
-    finder = Finder(page.claims)
-    struck = {change: finder.struck_by(change) for change in note.changes if change.strikes}
-    # The title and the sections of a distilled page are no claims.
-    elsewhere = tuple(change for change, found in struck.items() if not found)
-    renames = {**renames, **renamed_headings([replace(note, changes=elsewhere)])}
-    claims, homes = [], []
-    for number, claim in enumerate(page.claims):
-        gone = {unit: change for change, found in struck.items() for unit in found.get(number, ())}
-        renames = _renames_after(claim, gone, renames)
-        homes.append(_with_typed_header(under(claim.block, renames), gone))
-        block = _with_typed_header(without_units(under(claim.block, renames), gone.keys()), gone)
-        claims.append(_with_places(replace(claim, block=block), renames, is_struck=bool(gone)))
-
-    headings = {b.text for b in homes if b.kind == "heading"} | {*renames.values()}
-    own = {}
-    for change, blocks in _own_blocks(note):
-        near = [homes[n] for n in (*struck.get(change, ()), *finder.beside(change))]
-        own[change] = [_placed(block, near, headings) for block in blocks]
-    typed = tuple(Claim(note.file, "", block) for blocks in own.values() for block in blocks)
-    reading: list[Block] = []
-    for number, claim in enumerate(claims):
-        reading += (b for change in own if number in struck.get(change, ()) for b in own[change])
-        reading.append(claim.block)
-    lead = (*reading, *(claim.block for claim in typed))[:_LEAD_BLOCKS]
-    edited = replace(page, claims=tuple(claims), own=typed, lead=lead)
-    return _without_overruled_summary(edited, note)
-
-
-def _renames_after(claim: Claim, gone: Mapping[Item, Change], renames: Renames) -> Renames:
-    """An edit holds for what follows, until the page says the same again."""
-    after = dict(renames)
-    for unit in (unit for p in claim.block.passages for unit in units_of(p, claim.block)):
-        if change := gone.get(unit):
-            for was in filter(None, (unit.text, claim.quoted)):
-                after |= renames_of(was, wording_now(change))
-        elif not claim.is_restated:
-            for key in renames_of(unit.text):
-                after.pop(key, None)
-    return after
-
-
-def _with_typed_header(block: Block, gone: Mapping[Item, Change]) -> Block:
-    headers = {passage.header for passage in block.passages} - {()}
-    for unit, change in gone.items():
-        if unit.cells in headers:
-            return with_header(block, cells_typed(change.text))
-    return block
-
-
-def _with_places(claim: Claim, renames: Renames, *, is_struck: bool) -> Claim:
-    """The other places that a statement cites are quoted too, and go with it."""
-
-    def edited(place: Claim) -> Claim:
-        block = under(place.block, renames)
-        kept = (p for p in block.passages if not is_struck and loose_key(p.text) not in renames)
-        place = replace(place, block=replace(block, passages=tuple(kept)))
-        return _with_places(place, renames, is_struck=is_struck)
-
-    context, repeats = (tuple(map(edited, each)) for each in (claim.context, claim.repeats))
-    return replace(claim, context=context, repeats=repeats)
-
-
-def _placed(block: Block, near: Sequence[Block], headings: Set[str]) -> Block:
-    """A person's item under "Do not:" needs that context as much as the source's items do."""
-    homes = [home for home in near if home.passages]
-    if table := next((home for home in homes if home.kind == "table"), None):
-        block = as_rows(block, table.passages[-1].header)
-    alike = [home for home in homes if home.kind == block.kind and block.kind != "paragraph"]
-    context = next((home.passages[0].context for home in (*alike, *homes)), ())
-    above = [text for text in context if alike or text in headings]
-    passages = (replace(p, context=(*above, *p.context)) for p in block.passages)
-    return replace(block, passages=tuple(passages))
-
-
-def _without_overruled_summary(page: PageClaims, note: Note) -> PageClaims:
-    """A summary may put a statement in other words, so any word in common counts against it."""
-    struck, cited = [c for c in note.changes if c.strikes], Finder(page.opening_cites)
-    stems = content_stems(" ".join(as_seen(c.was) for c in struck)) - content_stems(page.title)
-    is_cited = any(map(cited.struck_by, struck))
-
-    def is_overruled(summary: str) -> bool:
-        return is_cited or not stems.isdisjoint(content_stems(summary))
-
-    # One that the person has edited too stays as they left it.
-    is_edited = any(change.strikes and change.above[:1] == (TITLE,) for change in note.changes)
-    if not is_edited and is_overruled(page.opening):
-        page = replace(page, opening="", opening_cites=())
-    if not note.summary and is_overruled(f"{page.description} {page.gloss}"):
-        page = replace(page, description="", gloss="")
-    return page
-
-
-def _own_blocks(note: Note) -> Iterator[tuple[Change, Sequence[Block]]]:
-    for change, line in first_lines(note):
-        if change in note.shown:
-            text = masked(without_hidden(change.text).text)[0]
-            yield change, read_document("\n" * (line - 1) + text, "markdown").blocks

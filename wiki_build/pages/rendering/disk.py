@@ -1,15 +1,15 @@
 """The wiki folder: what is in it, whose it is, and replacing a file in one step."""
 
-import contextlib
 import errno
-import json
 import os
 import shutil
 import unicodedata
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import msgspec
 
 from wiki_build.file_hashes import FileHashes
 from wiki_build.files import move_over
@@ -41,7 +41,7 @@ def write_durably(file: Path, text: str) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     _replace(file, text, file.with_name(TEMPORARY_NAME))
     # Windows cannot open a folder, and some file systems cannot sync one.
-    with contextlib.suppress(OSError):
+    with suppress(OSError):
         folder = os.open(file.parent, os.O_RDONLY)
         try:
             os.fsync(folder)
@@ -49,7 +49,7 @@ def write_durably(file: Path, text: str) -> None:
             os.close(folder)
 
 
-def write_synced(file: Path, text: str | bytes) -> None:
+def _write_synced(file: Path, text: str | bytes) -> None:
     with file.open("wb") as stream:
         stream.write(text.encode() if isinstance(text, str) else text)
         stream.flush()
@@ -58,10 +58,10 @@ def write_synced(file: Path, text: str | bytes) -> None:
 
 def _replace(file: Path, text: str | bytes, temporary: Path) -> None:
     try:
-        write_synced(temporary, text)
+        _write_synced(temporary, text)
         move_over(temporary, file)
     except OSError as error:
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             temporary.unlink()
         error.filename = str(file)
         raise
@@ -75,37 +75,22 @@ class WikiFolder:
     def scan(self, hashes: FileHashes | None = None) -> dict[str, str]:
         """The hash of everything that has a name which we might want."""
         hashes, found = hashes or FileHashes(), {}
-
-        def compute(name: str) -> str:
-            return digest_bytes(_plain_bytes(name))
-
         for path, entry in self._entries(os.fspath(self.root), "", (".md", ".json")):
-            name = self._name(path)
-            try:
-                is_plain = entry.is_file(follow_symlinks=False)
-                found[name] = (
-                    hashes.digest(entry.path, entry.stat(), compute)
-                    if is_plain
-                    else _NOT_A_PLAIN_FILE
-                )
-            except OSError:
-                found[name] = _NOT_A_PLAIN_FILE
+            digest = _NOT_A_PLAIN_FILE
+            with suppress(OSError):
+                if entry.is_file(follow_symlinks=False):
+                    digest = hashes.digest(entry.path, entry.stat(), _text_digest)
+            found[self._name(path)] = digest
         return found
 
     def figures(self, hashes: FileHashes) -> dict[str, str]:
         """Each with the start of its hash, which is its name unless someone has changed it."""
-
-        def compute(name: str) -> str:
-            return digest_bytes(Path(name).read_bytes())
-
         found = {}
         for path, entry in self._entries(os.fspath(self.root / COPIES), COPIES, ("",)):
-            if ".figures/" in path and is_figure(f"{WIKI_FOLDER}/{path}"):
-                with contextlib.suppress(OSError):
-                    if entry.is_file():
-                        found[self._name(path)] = hashes.digest(entry.path, entry.stat(), compute)[
-                            :16
-                        ]
+            with suppress(OSError):
+                if ".figures/" in path and is_figure(f"{WIKI_FOLDER}/{path}") and entry.is_file():
+                    digest = hashes.digest(entry.path, entry.stat(), _file_digest)
+                    found[self._name(path)] = digest[:16]
         return found
 
     def digest(self, path: str) -> str | None:
@@ -156,7 +141,7 @@ class WikiFolder:
     def remove(self, path: str) -> None:
         self.removed.add(path)
         (self.root / path).unlink(missing_ok=True)
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             for folder in Path(path).parents[:-1]:
                 (self.root / folder).rmdir()
 
@@ -189,14 +174,19 @@ class WikiFolder:
                 yield prefix + name, entry
 
     def _looks_like_meta(self, path: str) -> bool:
-        keys = _META_KEYS[path]
         try:
-            rows = json.loads(self.text(path))
-        except ValueError:
+            rows = msgspec.json.decode(self.text(path), type=list[dict[str, object]])
+        except msgspec.DecodeError:
             return False
-        return isinstance(rows, list) and all(
-            isinstance(r, dict) and keys <= r.keys() for r in rows
-        )
+        return all(_META_KEYS[path] <= row.keys() for row in rows)
+
+
+def _text_digest(file: str) -> str:
+    return digest_bytes(_plain_bytes(file))
+
+
+def _file_digest(file: str) -> str:
+    return digest_bytes(Path(file).read_bytes())
 
 
 def _plain_bytes(file: str | Path) -> bytes:
@@ -206,16 +196,15 @@ def _plain_bytes(file: str | Path) -> bytes:
     return data.replace(b"\r\n", b"\n") if b"\r" in data else data
 
 
-# Synced one by one, many files would wait for the disk once each.
 @contextmanager
 def staged_files(folder: Path, texts: Mapping[str, str]) -> Iterator[dict[str, Path]]:
-    """For each, a file that is on the disk and only needs its name. None if they are few."""
+    """If they are many, a file for each that only needs its name. One by one, syncing is slow."""
     files = {path: folder / str(number) for number, path in enumerate(texts)}
     try:
         if len(files) >= _MANY:
             folder.mkdir(parents=True, exist_ok=True)
             with ThreadPoolExecutor(_AT_ONCE) as threads:
-                list(threads.map(write_synced, files.values(), texts.values()))
+                list(threads.map(_write_synced, files.values(), texts.values()))
         yield files if len(files) >= _MANY else {}
     finally:
         # Also what a build that was killed has left.

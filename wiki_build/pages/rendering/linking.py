@@ -4,7 +4,7 @@ import html
 import posixpath
 import re
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
 from urllib.parse import quote, unquote
@@ -20,8 +20,8 @@ from wiki_build.pages.rendering.seal import sealed, without_seal
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.settings import Flavor
 from wiki_build.store.records import Problem
-from wiki_build.text.language import Language, detect_language
-from wiki_build.text.links import html_image, path_from, split_address, web_url, with_title
+from wiki_build.text.language import Language, detect_language, fold
+from wiki_build.text.links import Link, html_image, path_from, split_address, web_url, with_title
 from wiki_build.text.markup import escape, heading_slug
 from wiki_build.text.phrases import phrase
 
@@ -41,8 +41,8 @@ class Linker:
     origin: str
     flavor: Flavor
 
-    def page(self, label: str, page: str) -> str:
-        return self.file(label, f"{WIKI_FOLDER}/{page}")
+    def titled(self, title: str, page: str) -> str:
+        return self.file(escape(title), f"{WIKI_FOLDER}/{page}")
 
     def file(self, label: str, path: str, heading: str = "", *, in_table: bool = False) -> str:
         # A wikilink's label is shown as it is, so one with markup needs the Markdown form.
@@ -69,10 +69,8 @@ class Linker:
         url = _relative_url(path, posixpath.dirname(self.origin))
         if not heading:
             return url
-        fragment = (
-            _obsidian_heading(heading) if self.flavor == "obsidian" else heading_slug(heading)
-        )
-        return f"{url}#{_encoded(fragment)}"
+        name = _obsidian_heading(heading) if self.flavor == "obsidian" else heading_slug(heading)
+        return f"{url}#{_encoded(name)}"
 
 
 def linked_path(origin: str, url: str) -> str:
@@ -80,8 +78,24 @@ def linked_path(origin: str, url: str) -> str:
     return path_from(f"{WIKI_FOLDER}/{origin}", url)
 
 
-def titled(linker: Linker, title: str, page: str) -> str:
-    return linker.page(escape(title), page)
+def target_of(link: Link, origin: str) -> str:
+    """The same for a link of either form. A wikilink may give only the end of the path."""
+    return link.name.strip() if link.is_wikilink else linked_path(origin, link.name)
+
+
+def is_named(path: str, name: str) -> bool:
+    """Whether a wikilink with that name can lead to that Markdown file."""
+    return f"/{fold(path)}".endswith(f"/{fold(name.strip()).removesuffix('.md')}.md")
+
+
+def linked_page(ref: Ref, origin: str, titles: Mapping[str, str]) -> str | None:
+    """`titles` are by path, and so is the page that it leads to."""
+    if ref.is_wikilink:
+        name = ref.target.partition("#")[0]
+        named = (path for path in titles if is_named(f"{WIKI_FOLDER}/{path}", name))
+        return next(named, None) or next((p for p in titles if fold(titles[p]) == fold(name)), None)
+    wanted = fold(linked_path(origin, ref.target))
+    return next((path for path in titles if fold(f"{WIKI_FOLDER}/{path}") == wanted), None)
 
 
 @lru_cache(maxsize=50_000)
@@ -102,35 +116,27 @@ def _obsidian_heading(heading: str) -> str:
 # A source's Markdown, with its links and images pointed at where they now are.
 
 
+@dataclass
 class References:
-    def __init__(
-        self,
-        linker: Linker,
-        destinations: Destinations,
-        paths: Mapping[str, str],
-        language: Language,
-    ) -> None:
-        self._linker = linker
-        self._destinations = destinations
-        self._paths = paths
-        self._language = language
-        self.warnings: list[Problem] = []
+    linker: Linker
+    destinations: Destinations
+    # Of the sources, by id.
+    paths: Mapping[str, str]
+    language: Language
+    warnings: list[Problem] = field(default_factory=list)
 
     def markdown(self, parts: Parts, source: str) -> str:
         text = ""
         for part in parts:
             piece = part if isinstance(part, str) else self._reference(part, source)
-            if (
-                isinstance(part, Ref)
-                and piece.startswith("[")
-                and re.search(r"(?<!\\)!\Z", text[-2:])
-            ):
+            is_link = isinstance(part, Ref) and piece.startswith("[")
+            if is_link and text.endswith("!") and not text.endswith("\\!"):
                 text = text[:-1] + "\\!"  # Or the link would turn into an image.
             text += piece
         return text
 
     def _reference(self, ref: Ref, source: str) -> str:
-        destination = self._destinations[source, Target.of(ref)]
+        destination = self.destinations[source, Target.of(ref)]
         label = self.markdown(ref.label, source)
         if destination.words and label == UNKNOWN_WORDS:
             label = BORROWED + escape(destination.words).replace("|", "\\|")
@@ -139,17 +145,17 @@ class References:
         if destination.problem:
             what = "image" if ref.is_image else "link"
             message = f"line {ref.line}: the {what} “{ref.target[:120]}” {destination.problem}"
-            self.warnings.append(Problem(self._paths[source], message))
+            self.warnings.append(Problem(self.paths[source], message))
         if destination.kind == "nowhere":
             return self._missing_image(ref) if ref.is_image else label
 
         path = destination.where
         path = f"{WIKI_FOLDER}/{path}" if destination.kind == "page" else path
         is_web = destination.kind == "web"
-        url = web_url(path) if is_web else self._linker.url(path, destination.heading)
+        url = web_url(path) if is_web else self.linker.url(path, destination.heading)
         if destination.kind == "file" and destination.heading:
-            url = f"{self._linker.url(path)}#{web_url(destination.heading)}"
-        is_obsidian = self._linker.flavor == "obsidian"
+            url = f"{self.linker.url(path)}#{web_url(destination.heading)}"
+        is_obsidian = self.linker.flavor == "obsidian"
         if ref.is_image and ref.width.isdigit() and is_obsidian and not ref.in_html:
             label += ("\\|" if ref.in_table else "|") + ref.width
         elif ref.is_image and (ref.in_html or ref.width):
@@ -160,11 +166,11 @@ class References:
             return f'<a href="{html.escape(url)}">{label}</a>'
         if is_web or (destination.kind == "file" and destination.heading):
             return f"[{label.strip()}]({with_title(url, ref.title)})"
-        return self._linker.file(label.strip(), path, destination.heading, in_table=ref.in_table)
+        return self.linker.file(label.strip(), path, destination.heading, in_table=ref.in_table)
 
     def _missing_image(self, ref: Ref) -> str:
         words = plain_text(without_refs(ref.label)) or posixpath.basename(ref.target)[:80]
-        return missing_image(words, self._language, in_html=ref.in_html)
+        return missing_image(words, self.language, in_html=ref.in_html)
 
 
 def missing_image(words: str, language: Language, *, in_html: bool = False) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from wiki_build.pages.naming import free_path, wanted_path
 from wiki_build.pages.rendering.disk import INDEX, LOG, SCHEMA
-from wiki_build.pages.rendering.linking import Linker, titled
+from wiki_build.pages.rendering.linking import Linker
 from wiki_build.pages.rendering.page import RELATED, SOURCES, Card
 from wiki_build.pages.rendering.seal import sealed
 from wiki_build.settings import Flavor, PageType
@@ -98,7 +98,7 @@ def render_index(
     log, schema = phrase("Log", language), phrase("Schema", language)
     pieces = [
         f"# {phrase('Index', language)}",
-        f"{counts} · {linker.page(log, LOG)} · {linker.page(schema, SCHEMA)}",
+        f"{counts} · {linker.titled(log, LOG)} · {linker.titled(schema, SCHEMA)}",
     ]
     files = {}
     if len(entries) <= split_above or len(categories) == 1:
@@ -113,7 +113,7 @@ def render_index(
             files[path] = f"# {escape_heading(category)}\n\n{listing}"
             count = phrase("Pages: {pages}", language, pages=len(members))
             tops = [escape(entry.card.title) for entry in members if entry.depth == 0][:5]
-            rows.append(f"- {titled(linker, category, path)} — {count} · {' · '.join(tops)}")
+            rows.append(f"- {linker.titled(category, path)} — {count} · {' · '.join(tops)}")
         pieces.append("\n".join(rows))
     files[INDEX] = "\n\n".join(pieces)
     return {path: sealed(path, text) for path, text in files.items()}
@@ -130,7 +130,7 @@ def _rows(entries: Sequence[IndexEntry], file: str, flavor: Flavor, language: La
 @lru_cache(maxsize=2**16)
 def _row(entry: IndexEntry, file: str, flavor: Flavor, language: Language, has_twin: bool) -> str:
     card = entry.card
-    link = titled(Linker(file, flavor), card.title, card.path)
+    link = Linker(file, flavor).titled(card.title, card.path)
     row = f"{'  ' * entry.depth}- {link} — {escape(card.summary)}"
     if aliases := [alias for alias in card.aliases if fold(alias) not in fold(card.title)]:
         row += phrase(" (also: {names})", language, names=escape(", ".join(aliases)))

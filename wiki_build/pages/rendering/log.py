@@ -34,18 +34,16 @@ def log_entry(
     written_back: Sequence[str] = (),
 ) -> str:
     moves = [f"{code_span(old)} → {code_span(new)}" for new, old in sources.moved.items()]
-    lines = [
-        *_lines("Ingest", "sources", [*map(code_span, sources.added)]),
-        *_lines("Update", "sources", [*map(code_span, sources.changed)]),
-        *_lines("Update by write-back", "sources", [*map(code_span, written_back)]),
-        *_lines("Move", "sources", moves),
-        *_lines("Remove", "sources", [*map(code_span, sources.removed)]),
-        *_lines("Hand edits", "pages", [*map(code_span, pages.adopted)]),
-        *_lines("Pages written", "pages", [*map(code_span, pages.written)]),
-        *_lines("Pages removed", "pages", [*map(code_span, pages.removed)]),
-        *_lines("Pages held", "pages", [*map(code_span, pages.held)]),
-        *[f"- **Checks**: {escape(verdict)}"] * bool(verdict),
-    ]
+    lines = _lines("Ingest", "sources", map(code_span, sources.added))
+    lines += _lines("Update", "sources", map(code_span, sources.changed))
+    lines += _lines("Update by write-back", "sources", map(code_span, written_back))
+    lines += _lines("Move", "sources", moves)
+    lines += _lines("Remove", "sources", map(code_span, sources.removed))
+    labels = ("Hand edits", "Pages written", "Pages removed", "Pages held")
+    for label, paths in zip(labels, pages, strict=True):
+        lines += _lines(label, "pages", map(code_span, paths))
+    if verdict:
+        lines.append(f"- **Checks**: {escape(verdict)}")
     body = "\n".join(lines)
     return f"## {time:%Y-%m-%d %H:%M}\n\n{body}"
 
@@ -79,8 +77,8 @@ def is_with_fewer_names(entry: str, earlier: str) -> bool:
     return all(now["name"] in (None, was["name"]) for now, was in pairs)
 
 
-def _lines(label: str, noun: str, items: Sequence[str]) -> list[str]:
-    if len(items) <= 1:
+def _lines(label: str, noun: str, names: Iterable[str]) -> list[str]:
+    if len(items := list(names)) <= 1:
         return [f"- **{label}**: {item}" for item in items]
     shown = items if noun == "sources" else items[:_MOST_NAMED]
     rest = [f"  - and {len(items) - len(shown)} more"] if len(items) > len(shown) else []

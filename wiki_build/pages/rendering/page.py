@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 
 import regex
@@ -13,7 +13,7 @@ from wiki_build.ingest.formats import is_code
 from wiki_build.ingest.parsing.model import Places, place_at
 from wiki_build.ingest.paths import is_filed_answer
 from wiki_build.pages.claims import Claim, PageClaims
-from wiki_build.pages.rendering.linking import Destinations, Linker, References, titled
+from wiki_build.pages.rendering.linking import Destinations, Linker, References
 from wiki_build.pages.rendering.seal import sealed
 from wiki_build.settings import Flavor
 from wiki_build.store.records import Problem
@@ -28,189 +28,6 @@ _NOT_PROSE = rf"(`+).+?\1|{LINK}|\$\$?[^$]+\$|\\."
 _LATIN = rf"[^\W{UNSPACED}]"
 RELATED, SOURCES = "Related", "Sources"
 _NO_SOURCES = "Its sources are gone; the rest was written by hand."
-
-
-# A page's claims as Markdown, each with its citations.
-class Body:
-    def __init__(
-        self,
-        linker: Linker,
-        destinations: Destinations,
-        paths: Mapping[str, str],
-        language: Language,
-        related: Mapping[str, str],
-        places: Mapping[str, Places],
-    ) -> None:
-        """`paths` are those of its sources by id, and `related` those of pages by title."""
-        self._linker = linker
-        self._paths = paths
-        self._places = places
-        self._language = language
-        notes = {s: phrase("filed", language) for s, p in paths.items() if is_filed_answer(p)}
-        cited = {source: path for source, path in paths.items() if source not in notes}
-        self._names = _short_names(cited) | _file_names(cited) | notes
-        self._unlinked = dict(related)
-        self.references = References(linker, destinations, paths, language)
-
-    def heading(self, name: str) -> str:
-        return f"## {escape_heading(phrase(name, self._language))}"
-
-    def excerpt(self, page: PageClaims, sections: Sequence[str]) -> list[str]:
-        """The opening text goes under the type's first section, and the rest under its second."""
-        pieces: list[str] = []
-        current, has_opened = None, False
-        for claim in page.claims:
-            is_later_part = claim.block.level == 1 and has_opened
-            has_opened |= claim.block.kind != "heading"
-            wanted = sections[:2][-1] if is_later_part else current or sections[0]
-            if wanted != current:
-                current = wanted
-                pieces.append(self.heading(wanted))
-            pieces.append(self._cited(claim, self._text(claim)))
-        return pieces
-
-    def article(self, page: PageClaims) -> list[str]:
-        pieces = [f"{page.opening} {self._citations(page.opening_cites)}"] if page.opening else []
-        sections = dict(page.sections)
-        for position, claim in enumerate(page.claims):
-            if position in sections:
-                pieces.append(self.heading(sections[position]))
-            text = self._text(claim)
-            text = self._with_links(text, page.title) if claim.is_restated else text
-            after = page.claims[position + 1 : position + 2]
-            # Sentences from the same lines share one citation.
-            if not (
-                after and after[0].layout == "runs on" and self._is_cited_alike(claim, after[0])
-            ):
-                text = self._cited(claim, text)
-            self._lay_out(claim, text, page.claims[position - 1], pieces)
-        return pieces
-
-    def quotes(self, page: PageClaims, source: str) -> list[str]:
-        """The source's own words behind each restatement, as the rows of a list."""
-        by_lines: dict[tuple[int, int], list[Claim]] = {}
-        for claim in page.cited:
-            if claim.source == source and claim.quoted:
-                by_lines.setdefault((claim.block.first, claim.block.last), []).append(claim)
-        rows = []
-        for lines, claims in sorted(by_lines.items()):
-            words = dict.fromkeys(f"“{escape(claim.quoted)}”" for claim in claims)
-            link = self._citation(source, *lines, claims[0].under, "")
-            rows.append(f"  - {link} {' '.join(words)}")
-        return rows
-
-    def _lay_out(self, claim: Claim, text: str, before: Claim, pieces: list[str]) -> None:
-        if claim.layout == "runs on":
-            pieces[-1] += ("" if pieces[-1].endswith(("。", "！", "？")) else " ") + text
-        elif claim.layout == "bullet" and before.layout == "bullet" and pieces[-1][0] == "-":
-            pieces[-1] += f"\n- {text}"
-        elif claim.layout == "bullet":
-            pieces.append(f"- {text}")
-        elif claim.layout == "apart":
-            pieces.append(text)
-        else:
-            if claim.layout == "dispute":
-                pieces.append(f"> **{phrase('The sources disagree', self._language)}**\n>")
-            pieces[-1] += "\n> - " + text.replace("\n", "\n>   ")
-
-    def _text(self, claim: Claim) -> str:
-        text = self.references.markdown(claim.block.parts, claim.source)
-        return text.strip() if claim.block.kind in ("paragraph", "caption") else text
-
-    def _cited(self, claim: Claim, text: str) -> str:
-        block = claim.block
-        if block.kind == "heading":
-            return f"{'#' * min(6, block.level + 2)} {text}"
-        if block.kind == "rule" or (block.kind == "caption" and text.endswith(":*")):
-            return text
-        citations = self._citations([claim])
-        ends_in_prose = not block.passages or not block.passages[-1].is_code
-        # A formula's closing $$ must end its line, and so must a fence.
-        is_closed = text.endswith(("$$", "```"))
-        if block.kind in ("paragraph", "caption", "footnote") and ends_in_prose and not is_closed:
-            return f"{text} {citations}"
-        return f"{text}\n\n{citations}"
-
-    def _is_cited_alike(self, one: Claim, other: Claim) -> bool:
-        return self._citations([one]) == self._citations([other])
-
-    def _citations(self, claims: Iterable[Claim]) -> str:
-        """Each source is named once, and spans that touch are joined."""
-        spans: dict[str, list[tuple[int, int, str]]] = {}
-        places = [place for claim in claims for place in claim.places]
-        # A filed statement's premises come before its note.
-        for place in sorted(places, key=lambda place: place.filed not in ("", "premise")):
-            spans.setdefault(place.source, []).append(
-                (place.block.first, place.block.last, place.under)
-            )
-        links = []
-        for source, own in spans.items():
-            joined: list[tuple[int, int, str]] = []
-            for first, last, under in sorted(own):
-                if joined and first <= joined[-1][1] + 1:
-                    first, before, under = joined.pop()
-                    last = max(last, before)
-                joined.append((first, last, under))
-            for number, span in enumerate(joined):
-                name = "" if number else self._names[source]
-                links.append(self._citation(source, *span, name))
-        return f"({', '.join(links)})"
-
-    def _citation(self, source: str, first: int, last: int, under: str, name: str) -> str:
-        name = " ".join(filter(None, (name, place_at(self._places[source], first))))
-        return self._linker.citation(self._paths[source], first, last, under, name)
-
-    def _with_links(self, text: str, own_title: str) -> str:
-        """The first mention of a related page's title links to it."""
-        folded = text.casefold()
-        titles = [title for title in self._unlinked if title.casefold() in folded]
-        if not titles or "\n" in text:
-            return text
-        titles = sorted((*titles, own_title), key=len, reverse=True)
-        names = "|".join(f"({_as_whole_words(title)})" for title in titles)
-
-        def link(match: re.Match[str]) -> str:
-            groups = zip(titles, match.groups()[-len(titles) :], strict=True)
-            title = next((title for title, said in groups if said), "")
-            # After "!" a link would be an image.
-            if title not in self._unlinked or text.endswith("!", 0, match.start()):
-                return match[0]
-            return titled(self._linker, match[0], self._unlinked.pop(title))
-
-        # `re` takes 5 ms for each title to compile such wide classes.
-        return str(regex.sub(f"{_NOT_PROSE}|{names}", link, text, flags=regex.IGNORECASE))
-
-
-def _as_whole_words(title: str) -> str:
-    before = rf"(?<!{_LATIN})(?<![./-])" if regex.match(_LATIN, title) else ""
-    after = rf"s?(?!{_LATIN}|[+#]|[./-]\w)" if regex.match(_LATIN, title[-1:]) else ""
-    return f"{before}{regex.escape(title)}{after}"
-
-
-def _file_names(paths: Mapping[str, str]) -> dict[str, str]:
-    """Code is always cited by its file's name, with the folder if two have the same."""
-    names = {s: posixpath.basename(path) for s, path in paths.items() if is_code(path)}
-    counts = Counter(names.values())
-    return {
-        s: n if counts[n] == 1 else "/".join(paths[s].split("/")[-2:]) for s, n in names.items()
-    }
-
-
-def _short_names(paths: Mapping[str, str]) -> dict[str, str]:
-    """What tells a page's sources apart in a citation: nothing if it has one, else file names."""
-    if len(paths) == 1:
-        return dict.fromkeys(paths, "")
-    names = {}
-    for source, path in paths.items():
-        name = posixpath.splitext(posixpath.basename(path))[0]
-        # With spaces, a long name is cut between its words.
-        is_long = size(name) > _NAME_SIZE
-        names[source] = shorten(re.sub("[-_]", " ", name), _NAME_SIZE) if is_long else name
-    counts = Counter(names.values())
-    return {
-        s: name if counts[name] == 1 else paths[s].partition("/")[2] or paths[s]
-        for s, name in names.items()
-    }
 
 
 class Card(Struct, frozen=True):
@@ -259,17 +76,14 @@ class RenderedPage(Struct, frozen=True):
 
 
 def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) -> RenderedPage:
-    card, linker = frame.card, Linker(frame.card.path, frame.flavor)
-    paths = {source: path for source, (path, _) in frame.sources.items()}
-    related = {other.title: other.path for other in frame.related.links}
-    writer = Body(linker, destinations, paths, frame.language, related, frame.places)
+    card, writer = frame.card, _Writer(frame, destinations)
     body = [
         f"# {escape_heading(card.title)}",
-        *(writer.article(page) if page.sections else writer.excerpt(page, frame.sections)),
+        *(writer.article(page) if page.sections else writer.excerpt(page)),
         writer.heading(RELATED),
-        *_related(frame, linker),
+        *writer.related(),
         writer.heading(SOURCES),
-        "\n".join(_sources(page, frame, linker, writer)) or phrase(_NO_SOURCES, frame.language),
+        writer.sources(page),
     ]
     fields = {
         "title": card.title,
@@ -291,18 +105,184 @@ def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) 
     return RenderedPage(sealed(card.path, text, frame.says), warnings)
 
 
-def _related(frame: PageFrame, linker: Linker) -> list[str]:
-    def listed(pages: tuple[RelatedPage, ...]) -> str:
-        return "\n".join(f"- {titled(linker, p.title, p.path)} — {p.reason}" for p in pages)
+class _Writer:
+    """A page's claims as Markdown, each with its citations, and its last two sections."""
 
-    pieces = [listed(frame.related.links)] if frame.related.links else []
-    if frame.related.linked_from:
-        pieces += [phrase("Linked from:", frame.language), listed(frame.related.linked_from)]
-    return pieces or [phrase("No related pages yet.", frame.language)]
+    def __init__(self, frame: PageFrame, destinations: Destinations) -> None:
+        self._frame, self._language = frame, frame.language
+        self._linker = Linker(frame.card.path, frame.flavor)
+        self._paths = {source: path for source, (path, _) in frame.sources.items()}
+        self._names = _source_names(self._paths, frame.language)
+        self._unlinked = {other.title: other.path for other in frame.related.links}
+        self.references = References(self._linker, destinations, self._paths, frame.language)
+
+    def heading(self, name: str) -> str:
+        return f"## {escape_heading(phrase(name, self._language))}"
+
+    def excerpt(self, page: PageClaims) -> list[str]:
+        """The opening text goes under the type's first section, and the rest under its second."""
+        pieces: list[str] = []
+        sections, current, has_opened = self._frame.sections, None, False
+        for claim in page.claims:
+            is_later_part = claim.block.level == 1 and has_opened
+            has_opened |= claim.block.kind != "heading"
+            wanted = sections[:2][-1] if is_later_part else current or sections[0]
+            if wanted != current:
+                current = wanted
+                pieces.append(self.heading(wanted))
+            pieces.append(self._cited(claim, self._text(claim)))
+        return pieces
+
+    def article(self, page: PageClaims) -> list[str]:
+        pieces = [f"{page.opening} {self._citations(page.opening_cites)}"] if page.opening else []
+        sections = dict(page.sections)
+        for position, claim in enumerate(page.claims):
+            if position in sections:
+                pieces.append(self.heading(sections[position]))
+            text = self._text(claim)
+            text = self._with_links(text, page.title) if claim.is_restated else text
+            # Sentences from the same lines share one citation.
+            after = [c for c in page.claims[position + 1 : position + 2] if c.layout == "runs on"]
+            if not after or self._citations(after) != self._citations([claim]):
+                text = self._cited(claim, text)
+            self._lay_out(claim, text, page.claims[position - 1], pieces)
+        return pieces
+
+    def related(self) -> list[str]:
+        def listed(pages: tuple[RelatedPage, ...]) -> str:
+            return "\n".join(
+                f"- {self._linker.titled(p.title, p.path)} — {p.reason}" for p in pages
+            )
+
+        related = self._frame.related
+        pieces = [listed(related.links)] if related.links else []
+        if related.linked_from:
+            pieces += [phrase("Linked from:", self._language), listed(related.linked_from)]
+        return pieces or [phrase("No related pages yet.", self._language)]
+
+    def sources(self, page: PageClaims) -> str:
+        rows = []
+        for source, (path, day) in sorted(self._frame.sources.items(), key=lambda item: item[1]):
+            when = phrase("ingested {date}", self._language, date=day)
+            rows += [
+                f"- {self._linker.file(escape(path), path)} — {when}",
+                *self._quotes(page, source),
+            ]
+        return "\n".join(rows) or phrase(_NO_SOURCES, self._language)
+
+    def _quotes(self, page: PageClaims, source: str) -> Iterator[str]:
+        """The source's own words behind each restatement, as the rows of a list."""
+        by_lines: dict[tuple[int, int], list[Claim]] = {}
+        for claim in page.cited:
+            if claim.source == source and claim.quoted:
+                by_lines.setdefault((claim.block.first, claim.block.last), []).append(claim)
+        for lines, claims in sorted(by_lines.items()):
+            words = dict.fromkeys(f"“{escape(claim.quoted)}”" for claim in claims)
+            link = self._citation(source, *lines, claims[0].under, "")
+            yield f"  - {link} {' '.join(words)}"
+
+    def _lay_out(self, claim: Claim, text: str, before: Claim, pieces: list[str]) -> None:
+        if claim.layout == "runs on":
+            pieces[-1] += ("" if pieces[-1].endswith(("。", "！", "？")) else " ") + text
+        elif claim.layout == "bullet" and before.layout == "bullet" and pieces[-1][0] == "-":
+            pieces[-1] += f"\n- {text}"
+        elif claim.layout == "bullet":
+            pieces.append(f"- {text}")
+        elif claim.layout == "apart":
+            pieces.append(text)
+        else:
+            if claim.layout == "dispute":
+                pieces.append(f"> **{phrase('The sources disagree', self._language)}**\n>")
+            pieces[-1] += "\n> - " + text.replace("\n", "\n>   ")
+
+    def _text(self, claim: Claim) -> str:
+        text = self.references.markdown(claim.block.parts, claim.source)
+        return text.strip() if claim.block.kind in ("paragraph", "caption") else text
+
+    def _cited(self, claim: Claim, text: str) -> str:
+        block = claim.block
+        if block.kind == "heading":
+            return f"{'#' * min(6, block.level + 2)} {text}"
+        if block.kind == "rule" or (block.kind == "caption" and text.endswith(":*")):
+            return text
+        citations = self._citations([claim])
+        ends_in_prose = not block.passages or not block.passages[-1].is_code
+        # A formula's closing $$ must end its line, and so must a fence.
+        is_closed = text.endswith(("$$", "```"))
+        if block.kind in ("paragraph", "caption", "footnote") and ends_in_prose and not is_closed:
+            return f"{text} {citations}"
+        return f"{text}\n\n{citations}"
+
+    def _citations(self, claims: Iterable[Claim]) -> str:
+        """Each source is named once, and spans that touch are joined."""
+        spans: dict[str, list[tuple[int, int, str]]] = {}
+        places = [place for claim in claims for place in claim.places]
+        # A filed statement's premises come before its note.
+        for place in sorted(places, key=lambda place: place.filed not in ("", "premise")):
+            span = place.block.first, place.block.last, place.under
+            spans.setdefault(place.source, []).append(span)
+        links = []
+        for source, own in spans.items():
+            joined: list[tuple[int, int, str]] = []
+            for first, last, under in sorted(own):
+                if joined and first <= joined[-1][1] + 1:
+                    first, before, under = joined.pop()
+                    last = max(last, before)
+                joined.append((first, last, under))
+            for number, span in enumerate(joined):
+                name = "" if number else self._names[source]
+                links.append(self._citation(source, *span, name))
+        return f"({', '.join(links)})"
+
+    def _citation(self, source: str, first: int, last: int, under: str, name: str) -> str:
+        name = " ".join(filter(None, (name, place_at(self._frame.places[source], first))))
+        return self._linker.citation(self._paths[source], first, last, under, name)
+
+    def _with_links(self, text: str, own_title: str) -> str:
+        """The first mention of a related page's title links to it."""
+        folded = text.casefold()
+        titles = [title for title in self._unlinked if title.casefold() in folded]
+        if not titles or "\n" in text:
+            return text
+        titles = sorted((*titles, own_title), key=len, reverse=True)
+        names = "|".join(f"({_as_whole_words(title)})" for title in titles)
+
+        def link(match: re.Match[str]) -> str:
+            groups = zip(titles, match.groups()[-len(titles) :], strict=True)
+            title = next((title for title, said in groups if said), "")
+            # After "!" a link would be an image.
+            if title not in self._unlinked or text.endswith("!", 0, match.start()):
+                return match[0]
+            return self._linker.titled(match[0], self._unlinked.pop(title))
+
+        # `re` takes 5 ms for each title to compile such wide classes.
+        return str(regex.sub(f"{_NOT_PROSE}|{names}", link, text, flags=regex.IGNORECASE))
 
 
-def _sources(page: PageClaims, frame: PageFrame, linker: Linker, writer: Body) -> Iterator[str]:
-    for source, (path, ingested) in sorted(frame.sources.items(), key=lambda item: item[1]):
-        when = phrase("ingested {date}", frame.language, date=ingested)
-        yield f"- {linker.file(escape(path), path)} — {when}"
-        yield from writer.quotes(page, source)
+def _as_whole_words(title: str) -> str:
+    before = rf"(?<!{_LATIN})(?<![./-])" if regex.match(_LATIN, title) else ""
+    after = rf"s?(?!{_LATIN}|[+#]|[./-]\w)" if regex.match(_LATIN, title[-1:]) else ""
+    return f"{before}{regex.escape(title)}{after}"
+
+
+def _source_names(paths: Mapping[str, str], language: Language) -> dict[str, str]:
+    """What tells a page's sources apart in a citation. A lone one has no name, unless of code."""
+    cited = {source: path for source, path in paths.items() if not is_filed_answer(path)}
+    files = Counter(posixpath.basename(path) for path in cited.values() if is_code(path))
+    short = Counter(map(_short_name, cited.values()))
+
+    def name(path: str) -> str:
+        if is_code(path):
+            file = posixpath.basename(path)
+            return file if files[file] == 1 else "/".join(path.split("/")[-2:])
+        if short[_short_name(path)] > 1:
+            return path.partition("/")[2] or path
+        return _short_name(path) if len(cited) > 1 else ""
+
+    return {s: name(cited[s]) if s in cited else phrase("filed", language) for s in paths}
+
+
+def _short_name(path: str) -> str:
+    name = posixpath.splitext(posixpath.basename(path))[0]
+    # With spaces, a long name is cut between its words.
+    return shorten(re.sub("[-_]", " ", name), _NAME_SIZE) if size(name) > _NAME_SIZE else name

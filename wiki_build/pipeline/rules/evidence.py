@@ -8,7 +8,7 @@ from wiki_build.ingest.parsing.model import Document, refs_in
 from wiki_build.ingest.paths import is_decision
 from wiki_build.links.mentions import MentionFinder, Names, bearers_by_name, page_names
 from wiki_build.links.selection import Evidence
-from wiki_build.pages.editing.links import linked_page
+from wiki_build.pages.rendering.linking import linked_page
 from wiki_build.pages.wording import term_key
 from wiki_build.pipeline.rules.code import ties_from
 from wiki_build.pipeline.rules.composing import profile_of, wording_of

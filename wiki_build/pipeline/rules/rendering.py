@@ -9,8 +9,7 @@ from wiki_build.engine.database import Database
 from wiki_build.engine.rules import ONCE
 from wiki_build.hashing import digest_text
 from wiki_build.ingest.paths import copy_path, figure_path
-from wiki_build.pages.editing.comparing import packed_marks
-from wiki_build.pages.editing.overlay import Overlay, PageText
+from wiki_build.pages.editing.overlay import Overlay, PageText, marks_of
 from wiki_build.pages.rendering.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
 from wiki_build.pages.rendering.linking import render_copy
 from wiki_build.pages.rendering.listings import IndexEntry, render_index, render_schema
@@ -103,7 +102,7 @@ def page_of(db: Database, page: str) -> PageText:
         where = page_path(db, found.where) if found.kind == "page" else found.where
         destinations[source, target] = replace(found, where=where)
     built, note = render_page(claims, frame, destinations), db.maybe(EDITS, page)
-    marks = packed_marks(built.text, note)
+    marks = marks_of(built.text, note)
     if note is None:
         return PageText(with_marks(built.text, None, marks), built.warnings)
     text = sealed(card.path, Overlay(built.text, note).page(frame.language), dates.says)
