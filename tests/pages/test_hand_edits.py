@@ -160,6 +160,16 @@ def test_a_conflict_ends_when_the_source_is_put_back_or_one_side_is_deleted(buil
     assert "(edited from" in line_with(built, "eleven")
 
 
+def test_the_sources_side_of_a_conflict_can_be_edited_too(folder):
+    folder.write({"kiln.md": note("Kiln", "It takes nine hours.")}).build()
+    folder.type(PAGE, "nine hours. (", "eleven hours. (")
+    folder.edit("kiln.md", "nine", "ten")
+    settled(folder, to_review=1)
+    folder.type(PAGE, "ten hours. (", "ten long hours. (")
+    settled(folder, to_review=1)
+    assert "eleven hours" in body(folder) and "ten long hours. (edited from" in body(folder)
+
+
 def test_when_the_sources_go_only_the_persons_text_stays_until_they_return(built):
     built.type(PAGE, "## Related", "My remark on zebras.\n\n## Related")
     built.delete("kiln.md")

@@ -200,6 +200,19 @@ def test_a_clone_drops_what_the_source_of_an_edited_page_has_lost(folder, is_fil
     assert is_gone(folder, "propane") and "My zebra remark." in body(folder)
 
 
+def test_a_clone_keeps_the_typed_fields_of_a_page_whose_source_is_gone(built):
+    built.type(PAGE, "tags: []", "tags: [pottery]")
+    built.type(PAGE, "category: General", "category: Studio")
+    built.delete("kiln.md")
+    clone(built)
+    settled(built, to_review=1)
+    built.type(PAGE, "## Related", "Mine.\n\n## Related")
+    settled(built, to_review=1)
+    card = built.cards()[PAGE]
+    assert (card["tags"], card["category"]) == (["pottery"], "Studio")
+    assert built.text(PAGE).count("\ntags:") == 1
+
+
 @pytest.mark.parametrize("has_marks", [True, False])
 def test_what_a_clone_cannot_tell_waits_off_the_page(built, has_marks):
     built.type(PAGE, "nine hours", "eleven hours")

@@ -50,13 +50,18 @@ def change_much(folder):
     folder.write({"loom.md": note("Loom", "The loom weaves linen.")})
 
 
-@pytest.mark.parametrize("then", ["retitled", "moved"])
-def test_a_page_of_a_killed_build_is_no_copy_once_it_is_edited(folder, monkeypatch, then):
-    folder.write(THREE).build()
-    folder.write({"loom.md": note("Loom", "The loom weaves linen.")})
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+def killed_build(folder):
+    """It has written the notes and the pages."""
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr("wiki_build.pipeline.publish._commit", lambda *_: 1 / 0)
         folder.build()
+
+
+@pytest.mark.parametrize("then", ["retitled", "moved"])
+def test_a_page_of_a_killed_build_is_no_copy_once_it_is_edited(folder, then):
+    folder.write(THREE).build()
+    folder.write({"loom.md": note("Loom", "The loom weaves linen.")})
+    killed_build(folder)
     path = "concepts/loom.md"
     folder.type(path, "\n\n## ", "\n\nMy remark.\n\n## ")
     if then == "moved":
@@ -70,6 +75,45 @@ def test_a_page_of_a_killed_build_is_no_copy_once_it_is_edited(folder, monkeypat
     )
     assert "My remark." in folder.text("concepts/loom.md")
     assert not folder.differences() and not folder.project.unfinished_seals.exists()
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+@pytest.mark.parametrize("title", ["Kiln", "Big kiln", "Old kiln"])
+def test_a_page_that_a_killed_build_renamed_ends_with_one_note(folder, title, is_moved):
+    folder.write(THREE).build()
+    folder.type(PAGE, "## Related", "First remark.\n\n## Related")
+    folder.build()
+    folder.edit("kiln.md", "# Kiln", "# Big kiln")
+    killed_build(folder)
+    folder.type("concepts/big-kiln.md", "## Related", "Second remark.\n\n## Related")
+    if is_moved:
+        folder.file("concepts/big-kiln.md").rename(folder.file("concepts/mine.md"))
+    folder.edit("kiln.md", "# Big kiln", f"# {title}")
+    report = folder.build()
+    assert (report.ok, report.to_review, report.warnings) == (True, 0, [])
+    (path,) = (path for path, text in folder.wiki_files().items() if "First remark." in text)
+    assert folder.cards()[path]["title"] == title and len(folder.cards()) == 3
+    assert folder.text(path).count("remark.") == 2 and "Second remark." in folder.text(path)
+    assert len(list(folder.root.glob("notes/edits/**/*.md"))) == 1 and not folder.differences()
+
+
+def test_a_copy_of_a_page_of_a_killed_build_is_left_alone(folder):
+    folder.write(THREE).build()
+    folder.edit("kiln.md", "nine", "ten")
+    killed_build(folder)
+    folder.file("Mine.md").write_text(copy := f"{folder.text(PAGE)}Mine.\n", "utf-8")
+    assert "is a copy" in folder.build().warnings[0].reason and folder.text("Mine.md") == copy
+
+
+def test_a_link_that_a_killed_build_wrote_is_no_edit_once_its_page_is_moved(folder):
+    folder.write(THREE | {"studio.md": note("Studio", "The [kiln](kiln.md) is ours.")}).build()
+    folder.edit("studio.md", "ours.", "ours.\n\nIt is warm.")
+    killed_build(folder)
+    folder.type("concepts/studio.md", "## Related", "Mine.\n\n## Related")
+    folder.file(PAGE).rename(folder.file("concepts/Oven.md"))
+    assert folder.build().ok and "[kiln](Oven.md) is ours. ([L3]" in folder.text(
+        "concepts/studio.md"
+    )
 
 
 @contextmanager

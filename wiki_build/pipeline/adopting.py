@@ -106,8 +106,8 @@ def _adopt_page(
     if seal.is_intact and not seal.marks:
         edited = comparing.without_old_statements(edited, base.text)
     origin = build.pages_before[page].path if page in build.pages_before else path
-    exists = partial(is_file, build.project)
-    retargeted = partial(comparing.is_retargeted, origin=origin, exists=exists)
+    exists, is_gone = partial(is_file, build.project), partial(_is_gone, build)
+    retargeted = partial(comparing.is_retargeted, origin=origin, exists=exists, is_gone=is_gone)
     old, shown = edits.notes.get(page) or Note(path, page), base.note or Note(path)
     new = comparing.adopted(old, base.unedited, shown, edited, retargeted, is_certain=is_certain)
     if new == old and path == origin:
@@ -119,6 +119,11 @@ def _adopt_page(
         is_placed=old.is_placed or new.title != old.title,
         revision=max(old.revision, seal.revision or 0) + (new != old and not seal.is_intact),
     )
+
+
+def _is_gone(build: Build, path: str) -> bool:
+    name = path.removeprefix(f"{WIKI_FOLDER}/")
+    return name in build.files_before and name not in build.survey.wiki_files
 
 
 def _ahead_of_their_notes(build: Build, edits: Edits) -> Iterator[str]:

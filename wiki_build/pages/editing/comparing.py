@@ -47,6 +47,7 @@ _MOST_PAIRS = 2500
 _SAME = 0.8
 # The fields that change from one build to the next with no edit.
 _AGEING = ("sources", "created", "updated", "linked_pages", "confidence")
+_BUILT_FIELDS = ("type", *TEXT_FIELDS, *LIST_FIELDS, *_AGEING)
 
 
 def adopted(
@@ -85,11 +86,17 @@ def adopted(
     return replace(note, changes=tuple(unique))
 
 
-def is_retargeted(before: str, after: str, origin: str, exists: Callable[[str], bool]) -> bool:
-    """Whether a link was typed into, and did not just follow a file that moved."""
-    for old, new in zip(file_links(before), file_links(after), strict=False):
-        path = target_of(old, origin)
-        is_other = _stem(path) != _stem(target_of(new, origin))
+def is_retargeted(
+    built: str,
+    edited: str,
+    origin: str,
+    exists: Callable[[str], bool],
+    is_gone: Callable[[str], bool],
+) -> bool:
+    """Whether a link was typed into. Either text may instead be from before its file was moved."""
+    for old, new in zip(file_links(built), file_links(edited), strict=False):
+        path, other = target_of(old, origin), target_of(new, origin)
+        is_other = _stem(path) != _stem(other) and not (is_gone(other) or is_gone(f"{other}.md"))
         if is_other and (exists(path) or exists(f"{path}.md")):
             return True
         if ("#" in new.part and "#" not in old.part) or new.title not in ("", old.title):
@@ -137,12 +144,13 @@ def _with_fields(
 ) -> tuple[Note, list[str]]:
     """The note with the edited front matter in it, and the entries that cannot stay on the page."""
     theirs, ours = entries_of(edited), entries_of(published)
-    built = {key: value for entry, (key, value) in ours.items() if entry not in note.fields}
+    built: dict[str | None, Any] = dict.fromkeys(_BUILT_FIELDS, "")
+    built.update(read for entry, read in ours.items() if entry not in note.fields)
     fields, aside = [], [line for line in ENTRY.sub("", edited).splitlines() if line.strip()]
     for entry, (key, value) in theirs.items():
         if key is None:
             aside.append(entry)
-        elif not key or key not in built:
+        elif not key or key not in built or entry in note.fields:
             fields.append(entry)
         elif entry not in ours:
             taken = _with_value(note, key, built[key], value, is_certain)

@@ -55,6 +55,11 @@ class Change(Struct, frozen=True):
         return self.kind != "set aside" and not self.is_lapsed
 
     @property
+    def is_pinned(self) -> bool:
+        """Whether it is in force on the piece that says `was`."""
+        return self.is_in_force and bool(self.was) and not self.is_doubtful
+
+    @property
     def digest(self) -> str:
         return digest_value([self.was, self.text])[:12]
 

@@ -129,6 +129,16 @@ class BuiltPage:
         free = [n for n in places if n not in taken and self.is_editable(n)]
         return max(free, key=lambda n: self._fit(change, n - 1, n + 1), default=None)
 
+    def places_of(self, changes: Sequence[Change]) -> tuple[list[int | None], dict[int, Change]]:
+        """The piece of each, and who replaces each piece. A disputed one only stands beside it."""
+        places: list[int | None] = []
+        replaced: dict[int, Change] = {}
+        for change in changes:
+            places.append(place := self.find(change, replaced) if change.is_pinned else None)
+            if place is not None and not change.is_disputed:
+                replaced[place] = change
+        return places, replaced
+
     def has_place_of(self, change: Change) -> bool:
         """Whether it has the passage that was edited, or the statement that was added to."""
         if change.is_lapsed or self.section_now(change) is None:
@@ -232,21 +242,14 @@ class Overlay:
 
     def __init__(self, built: str, note: Note) -> None:
         self.built, self._note = BuiltPage(built), note
-        # By position: the change that takes a piece from there, and those that go before it. A
-        # moved piece goes with its old position.
-        self._replaced: dict[int, Change] = {}
+        changes = [change for change in note.changes if change.is_in_force]
+        places, self._replaced = self.built.places_of(changes)
+        # By position, the changes that go before a piece. A move has the position that it left.
         self._inserted: dict[int, list[tuple[Change, int | None]]] = defaultdict(list)
         self.conflicts: list[Conflict] = []
         # Removals and moves of text that the page does not have now.
         self.unapplied: list[Change] = []
-        places = []
-        for change in (change for change in note.changes if change.is_in_force):
-            is_pinned = change.was and not change.is_doubtful
-            place = self.built.find(change, self._replaced) if is_pinned else None
-            places.append((change, place))
-            if place is not None and not change.is_disputed:
-                self._replaced[place] = change
-        for change, place in places:
+        for change, place in zip(changes, places, strict=True):
             if place is None or change.is_disputed:
                 self._insert(change, place)
             elif change.kind == "moved":

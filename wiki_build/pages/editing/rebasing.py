@@ -107,19 +107,13 @@ def _in_its_section(change: Change, page: BuiltPage | None) -> Change:
 
 
 def _on_their_passages(changes: list[Change], page: BuiltPage) -> Iterator[Change]:
-    taken: set[int] = set()
-    lost = []
-    for number, change in enumerate(changes):
-        if change.was and change.kind != "set aside":
-            if (place := page.find(change, taken)) is None:
-                lost.append(number)
-            else:
-                taken.add(place)
-    for number, change in enumerate(changes):
+    places = page.places_of(changes)[0]
+    taken = {place for place in places if place is not None}
+    for change, place in zip(changes, places, strict=True):
         was = Piece("", change.was)
         if was.is_code and was.form == Piece("", change.text).form:
             continue  # Only a formatter was at work.
-        if number not in lost:
+        if place is not None or not change.is_pinned:
             yield change
         elif change.kind == "moved" or (place := page.successor(change, taken)) is None:
             yield _lapsed(change)
