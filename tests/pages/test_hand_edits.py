@@ -290,6 +290,25 @@ def test_an_edit_saved_from_an_older_version_is_told_from_the_sources_change(bui
     assert "Mine." in body(built) and "nine" not in body(built)
 
 
+def test_saving_a_much_older_version_loses_no_field_that_was_typed_since(built):
+    built.type(PAGE, "category: General", "category: Shed")
+    built.type(PAGE, "tags: []", "tags: [clay]")
+    built.build()
+    stale = built.text(PAGE)
+    built.type(PAGE, "category: Shed", "category: Studio\nshelf: B2")
+    built.type(PAGE, "- clay", "- clay\n- pottery")
+    built.build()
+    built.edit("kiln.md", "nine", "ten")
+    built.build()
+    built.file(PAGE).write_text(stale.replace("## Related", "Mine.\n\n## Related"), "utf-8")
+    settled(built)
+    fields = built.fields(PAGE)
+    assert (fields["shelf"], fields["tags"]) == ("B2", ["clay", "pottery"]) and "Mine." in body(
+        built
+    )
+    assert "Studio" in (built.root / NOTE).read_text("utf-8")
+
+
 def test_a_clone_keeps_the_edits_and_tells_them_from_old_source_text(built):
     built.type(PAGE, "## Related", "Adopted.\n\n## Related")
     built.file(PAGE).rename(built.file("Oven.md"))

@@ -203,6 +203,7 @@ def test_a_clone_drops_what_the_source_of_an_edited_page_has_lost(folder, is_fil
 def test_a_clone_keeps_the_typed_fields_of_a_page_whose_source_is_gone(built):
     built.type(PAGE, "tags: []", "tags: [pottery]")
     built.type(PAGE, "category: General", "category: Studio")
+    built.type(PAGE, "summary: The kiln stands", "summary: The kiln squats")
     built.delete("kiln.md")
     clone(built)
     settled(built, to_review=1)
@@ -211,6 +212,7 @@ def test_a_clone_keeps_the_typed_fields_of_a_page_whose_source_is_gone(built):
     card = built.cards()[PAGE]
     assert (card["tags"], card["category"]) == (["pottery"], "Studio")
     assert built.text(PAGE).count("\ntags:") == 1
+    assert "propane" not in built.everything() and "squats" in notes(built)
 
 
 @pytest.mark.parametrize("has_marks", [True, False])

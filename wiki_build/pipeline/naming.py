@@ -140,9 +140,8 @@ class _Namer:
         """Returns how deep each of their pages stands in its family."""
         db, naming = self._build.db, self._naming
         depths: dict[str, int] = {}
-        ranked = sorted(
-            families, key=lambda f: db.get(family_of, f).rank.key(db.get(source_order_of))
-        )
+        order = db.get(source_order_of)
+        ranked = sorted(families, key=lambda family: db.get(family_of, family).rank.key(order))
         planned = {family: db.get(family_of, family).plans for family in ranked}
         matches = self._matches(planned)
         matched = {record.id for record in matches.values()}
@@ -214,7 +213,7 @@ class _Namer:
             place=topic.place,
             marks=topic.marks,
         )
-        return self._following(record, wanted_for(self._build.db, topic))
+        return self._with_path(record, wanted_for(self._build.db, topic))
 
     def _new_id(self, plan: PagePlan) -> str:
         seed = _seed("" if plan.findings else plan.sources[0], plan.topic.place)
@@ -252,7 +251,7 @@ class _Namer:
             record, path=path, created=earlier.created, updated=earlier.updated, says=earlier.says
         )
 
-    def _following(self, record: PageRecord, wanted: str) -> PageRecord:
+    def _with_path(self, record: PageRecord, wanted: str) -> PageRecord:
         """A page gives up its path with its title, unless a person chose it or typed there."""
         notes = self._edits.notes
         if (note := notes.get(record.id)) and note.is_placed and self._is_vacant(note, record):

@@ -45,6 +45,7 @@ def with_edits(page: PageClaims, note: Note, renames: Renames) -> PageClaims:
     # The title and the sections of a distilled page are no claims.
     elsewhere = tuple(change for change, found in struck.items() if not found)
     renames = {**renames, **renamed_headings([replace(note, changes=elsewhere)])}
+    # `homes` are the blocks with nothing struck out, by which typed ones get their context.
     claims, homes = [], []
     for number, claim in enumerate(page.claims):
         gone = {unit: change for change, found in struck.items() for unit in found.get(number, ())}
@@ -63,6 +64,7 @@ def with_edits(page: PageClaims, note: Note, renames: Renames) -> PageClaims:
         near = [homes[n] for n in (*struck.get(change, ()), *finder.beside(change))]
         own[change] = [_placed(block, near, headings) for block in blocks]
     typed = tuple(Claim(note.file, "", block) for blocks in own.values() for block in blocks)
+    # In the order of reading, a correction stands where the struck words stood.
     reading: list[Block] = []
     for number, claim in enumerate(claims):
         reading += (b for change in own if number in struck.get(change, ()) for b in own[change])
@@ -164,10 +166,8 @@ class _Finder:
 
     def beside(self, change: Change) -> list[int]:
         """Those right above and below it."""
-        above, below = (
-            [k for k in s if k != _CITATION_ALONE] for s in (change.above, change.below)
-        )
-        keys = above[:1] + below[:1]
+        sides = (change.above, change.below)
+        keys = [next((key for key in side if key != _CITATION_ALONE), "") for side in sides]
         return [number for key in keys for number in self._nearest(self._holders[key], change)]
 
     def _nearest(self, numbers: Set[int], change: Change) -> list[int]:

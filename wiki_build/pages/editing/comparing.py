@@ -16,8 +16,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from wiki_build.ingest.parsing.passages import plain_text
-from wiki_build.pages.editing.notes import LIST_FIELDS, TEXT_FIELDS, Change, Note
-from wiki_build.pages.editing.overlay import Overlay, marks_of
+from wiki_build.pages.editing.notes import LIST_FIELDS, TEXT_FIELDS, Change, Note, combined
+from wiki_build.pages.editing.overlay import Overlay
 from wiki_build.pages.editing.pieces import (
     ALIKE,
     CITATION,
@@ -59,6 +59,8 @@ def adopted(
     front_matter, pieces = parts_of(_with_sound_front_matter(edited, published))
     marks = Marks.unpacked(seal.marks) if seal and seal.marks and not is_certain else None
     is_certain |= marks is not None
+    is_outdated = marks and seal and (seal.revision is None or seal.revision < note.revision)
+    stored = note
     aside: list[str] = []
     if front_matter is not None:
         before = parts_of(published).front_matter or ""
@@ -67,9 +69,7 @@ def adopted(
     if not seal and _is_cut_off(edited, published):
         is_certain = False
 
-    may_have_lost_text = bool(marks and not marks.pieces <= _marks_in(built, pieces))
-    pieces = _to_compare(pieces, overlay, marks, Note("") if is_certain else note)
-    body = _Comparison(overlay, pieces, retargeted, is_certain, marks, may_have_lost_text)
+    body = _Comparison(overlay, note, pieces, retargeted, is_certain, marks)
     if body.title is not None:
         if note.title not in (shown.title, body.title):
             aside.append(f"title: {note.title}")
@@ -78,7 +78,8 @@ def adopted(
         else:
             aside.append(body.title)
 
-    is_outdated = marks and seal and (seal.revision is None or seal.revision < note.revision)
+    if is_outdated:  # What the file lacks was typed since, and not deleted.
+        note = combined(note, stored)
     seen = shown.changes if is_certain and not is_outdated else ()
     changes = [*body.changes, *body.still_standing(note, seen)]
     changes += [Change("set aside", t if is_certain else masked(t)[0]) for t in aside + body.aside]
@@ -173,6 +174,8 @@ def _with_value(note: Note, key: str, before: Any, after: Any, is_certain: bool)
     if not (key in TEXT_FIELDS and is_certain and isinstance(after, str)):
         return None
     if key == "summary":
+        if not before:  # The page has lost its source, whose words it may repeat.
+            return note if after == note.summary else None
         old = set(note.borrowed) if note.summary else word_hashes(words(str(before)))
         kept = word_hashes(words(after)) & old
         note = replace(note, borrowed=tuple(sorted(kept)) if 2 * len(kept) >= len(old) else ())
@@ -205,47 +208,25 @@ def _is_cut_off(edited: str, published: str) -> bool:
     return set(headings[-2:]).isdisjoint(edited.split("\n"))
 
 
-def _marks_in(built: str, pieces: list[Piece]) -> frozenset[str]:
-    return marks_of(built, None).pieces | Marks.of((), (piece.form for piece in pieces)).pieces
-
-
-def _to_compare(
-    pieces: list[Piece], overlay: Overlay, marks: Marks | None, unchanged: Note
-) -> list[Piece]:
-    """Without those that only an earlier build wrote, or that a note already has."""
-    forms = {piece.form for piece in overlay.built.pieces}
-    noted = {piece.form for change in unchanged.shown for piece in pieces_of(change.text)}
-
-    def was_built(piece: Piece) -> bool:
-        return piece.form in forms or bool(marks and marks.has_piece(piece.form))
-
-    def unfenced(piece: Piece) -> list[Piece]:
-        """A formatter may have put indented code between fences."""
-        opening, *lines = piece.text.split("\n")
-        if not piece.is_code or opening.strip("`~ ") or was_built(piece):
-            return [piece]
-        inner = pieces_of(piece.lead + textwrap.indent("\n".join(lines[:-1]), "    "))
-        return inner if inner and all(map(was_built, inner)) else [piece]
-
-    found = (each for piece in pieces for each in unfenced(piece))
-    return [p for p in found if p.form in forms or not (was_built(p) or p.form in noted)]
-
-
 class _Comparison:
     """The pieces of an edited file beside those of the built page. Both go by their positions."""
 
     def __init__(
         self,
         overlay: Overlay,
+        note: Note,
         pieces: list[Piece],
         retargeted: Retargeted,
         is_certain: bool,
         marks: Marks | None,
-        may_have_lost_text: bool,
     ) -> None:
         self._overlay, self._page, self._built = overlay, overlay.built, overlay.built.pieces
         self._retargeted, self._is_certain, self._marks = retargeted, is_certain, marks
-        self._may_have_lost_text = may_have_lost_text
+        self._built_forms = {piece.form for piece in self._built}
+        # If a piece that was built is in neither, a typed one may be a version of lost text.
+        found = Marks.of((), [*self._built_forms, *(piece.form for piece in pieces)])
+        self._may_have_lost_text = marks is not None and not marks.pieces <= found.pieces
+        pieces = self._to_compare(pieces, note)
         published = overlay.page("en")
         self._citations = {found[1] for found in CITATION.finditer(published)}
         self._known = {piece.form for piece in parts_of(published).pieces}
@@ -287,6 +268,29 @@ class _Comparison:
             # The note may have come another way than the page, and have words that it never had.
             elif self._marks and change.text not in self._new_text:
                 yield Change("set aside", change.text, change.was)
+
+    def _to_compare(self, pieces: list[Piece], note: Note) -> list[Piece]:
+        """Without those that only an earlier build wrote. In doubt, the note's stay as they are."""
+        shown = [] if self._is_certain else note.shown
+        noted = {piece.form for change in shown for piece in pieces_of(change.text)}
+        return [
+            each
+            for piece in pieces
+            for each in self._unfenced(piece)
+            if each.form in self._built_forms or not (self._was_built(each) or each.form in noted)
+        ]
+
+    def _unfenced(self, piece: Piece) -> list[Piece]:
+        """A formatter may have put indented code between fences."""
+        opening, *lines = piece.text.split("\n")
+        if not piece.is_code or opening.strip("`~ ") or self._was_built(piece):
+            return [piece]
+        inner = pieces_of(piece.lead + textwrap.indent("\n".join(lines[:-1]), "    "))
+        return inner if inner and all(map(self._was_built, inner)) else [piece]
+
+    def _was_built(self, piece: Piece) -> bool:
+        is_marked = self._marks is not None and self._marks.has_piece(piece.form)
+        return is_marked or piece.form in self._built_forms
 
     def _aligned(self) -> Iterator[tuple[int, int]]:
         places = [n for n, piece in enumerate(self._built) if piece.words]

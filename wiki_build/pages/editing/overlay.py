@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from wiki_build.pages.editing.notes import TEXT_FIELDS, Change, Note
 from wiki_build.pages.editing.pieces import (
@@ -87,10 +87,10 @@ class BuiltPage:
         """The one that puts that text in the place of a piece. With no text, it removes it."""
         piece, section = self.pieces[number], self.section_at(number)
         above, below = self.anchors(number - 1, number + 1)
-        change = Change("removed", "", piece.words, above, below, section=section)
         if not text:
-            return change
-        return structs.replace(change, kind="changed", text=text, lead=piece.lead, trail=piece.lead)
+            return Change("removed", "", piece.words, above, below, section=section)
+        space = piece.lead
+        return Change("changed", text, piece.words, above, below, space, space, section=section)
 
     def section_at(self, number: int) -> tuple[str, ...]:
         """As a change stores it. A heading that the page repeats does not name its section."""
