@@ -160,6 +160,16 @@ def test_a_conflict_ends_when_the_source_is_put_back_or_one_side_is_deleted(buil
     assert "(edited from" in line_with(built, "eleven")
 
 
+def test_the_sources_side_of_a_conflict_can_be_edited_too(folder):
+    folder.write({"kiln.md": note("Kiln", "It takes nine hours.")}).build()
+    folder.type(PAGE, "nine hours. (", "eleven hours. (")
+    folder.edit("kiln.md", "nine", "ten")
+    settled(folder, to_review=1)
+    folder.type(PAGE, "ten hours. (", "ten long hours. (")
+    settled(folder, to_review=1)
+    assert "eleven hours" in body(folder) and "ten long hours. (edited from" in body(folder)
+
+
 def test_when_the_sources_go_only_the_persons_text_stays_until_they_return(built):
     built.type(PAGE, "## Related", "My remark on zebras.\n\n## Related")
     built.delete("kiln.md")
@@ -278,6 +288,25 @@ def test_an_edit_saved_from_an_older_version_is_told_from_the_sources_change(bui
     built.file(PAGE).write_text(stale.replace("## Related", "Mine.\n\n## Related"), "utf-8")
     settled(built)
     assert "Mine." in body(built) and "nine" not in body(built)
+
+
+def test_saving_a_much_older_version_loses_no_field_that_was_typed_since(built):
+    built.type(PAGE, "category: General", "category: Shed")
+    built.type(PAGE, "tags: []", "tags: [clay]")
+    built.build()
+    stale = built.text(PAGE)
+    built.type(PAGE, "category: Shed", "category: Studio\nshelf: B2")
+    built.type(PAGE, "- clay", "- clay\n- pottery")
+    built.build()
+    built.edit("kiln.md", "nine", "ten")
+    built.build()
+    built.file(PAGE).write_text(stale.replace("## Related", "Mine.\n\n## Related"), "utf-8")
+    settled(built)
+    fields = built.fields(PAGE)
+    assert (fields["shelf"], fields["tags"]) == ("B2", ["clay", "pottery"]) and "Mine." in body(
+        built
+    )
+    assert "Studio" in (built.root / NOTE).read_text("utf-8")
 
 
 def test_a_clone_keeps_the_edits_and_tells_them_from_old_source_text(built):

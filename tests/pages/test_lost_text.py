@@ -7,8 +7,8 @@ import pytest
 
 from tests.notes import KILN, THREE, note
 from tests.pages.test_hand_edits import FIRST, NOTE, PAGE, SECOND, body, line_with, settled
-from wiki_build.pages.editing.lapsing import carried_over, patch_of, patched, typed_words
 from wiki_build.pages.editing.pieces import Piece
+from wiki_build.pages.editing.word_diff import carried_over, patch_of, patched, typed_words
 
 COPY = "sources/raw/deal.html.md"
 DEAL = "<h1>Deal</h1><p>We rent the <em>quarry</em> in May.</p><ol><li>Sign<li>Pay</ol>"
@@ -198,6 +198,21 @@ def test_a_clone_drops_what_the_source_of_an_edited_page_has_lost(folder, is_fil
     clone(folder)
     settled(folder, to_review=int(is_file_gone))
     assert is_gone(folder, "propane") and "My zebra remark." in body(folder)
+
+
+def test_a_clone_keeps_the_typed_fields_of_a_page_whose_source_is_gone(built):
+    built.type(PAGE, "tags: []", "tags: [pottery]")
+    built.type(PAGE, "category: General", "category: Studio")
+    built.type(PAGE, "summary: The kiln stands", "summary: The kiln squats")
+    built.delete("kiln.md")
+    clone(built)
+    settled(built, to_review=1)
+    built.type(PAGE, "## Related", "Mine.\n\n## Related")
+    settled(built, to_review=1)
+    card = built.cards()[PAGE]
+    assert (card["tags"], card["category"]) == (["pottery"], "Studio")
+    assert built.text(PAGE).count("\ntags:") == 1
+    assert "propane" not in built.everything() and "squats" in notes(built)
 
 
 @pytest.mark.parametrize("has_marks", [True, False])
