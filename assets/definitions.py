@@ -23,14 +23,14 @@ from checks.health.findings import KINDS
 from wiki_build.answering.timetable import zone_of
 from wiki_build.errors import WikiError
 from wiki_build.project import Project
-from wiki_build.schedule.agenda import due_jobs, missed_schedules, request_for
 from wiki_build.schedule.jobs import (
     ask_standing_question,
     mine_on_schedule,
     refresh_on_schedule,
     run_script,
 )
-from wiki_build.schedule.turns import ON_CHANGE, Outcome, Turn, change_to_build, taking_turn, tick
+from wiki_build.schedule.turns import Outcome, Turn, due_jobs, request_for, taking_turn
+from wiki_build.schedule.windows import ON_CHANGE, change_to_build, missed_schedules, tick
 from wiki_build.settings.schedules import Schedule
 from wiki_build.settings.table import seconds
 from wiki_build.store.ledger import open_ledger

@@ -15,7 +15,7 @@ import sqlalchemy.exc
 import yaml
 
 from assets.internals import is_garbled_record
-from wiki_build import errors
+from wiki_build import extras
 from wiki_build.errors import UsageError, WikiError, causes_of
 from wiki_build.pipeline.assets import mark_all_unrecorded
 from wiki_build.project import Project
@@ -53,8 +53,8 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 # For Dagster's history in PostgreSQL, which a project with Celery workers may have.
 def check_database() -> None:
     """Dagster would retry for a while, and then say less."""
-    if not errors.is_installed("cluster"):
-        raise UsageError(f"Dagster's history in PostgreSQL {errors.needs('cluster')}")
+    if not extras.is_installed("cluster"):
+        raise UsageError(f"Dagster's history in PostgreSQL {extras.needs('cluster')}")
     try:
         url = sql.make_url(os.environ.get(DATABASE_VARIABLE, ""))
     except (sql.exc.ArgumentError, ValueError):

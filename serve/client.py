@@ -3,8 +3,8 @@
 import hmac
 import json
 import secrets
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,11 +17,13 @@ from serve.declaring import ON_STEP, Arguments, Operation
 from serve.local import Wiki
 from serve.operations import WikiReader
 from serve.protocol import PROOF_PATH, Failure, StreamFailure, check_token, error_for, is_loopback
-from wiki_build.answering.results import OnStep, Step
+from wiki_build.answering.results import Step
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.running import LOOPBACK, Record, live_records
 
 T = TypeVar("T")
+# Its name, and its data.
+Event = tuple[bytes, bytes]
 # A walk's stream is never silent for this long, however slow the model is.
 _TIMEOUT = httpx.Timeout(300, connect=10)
 # What writes may build, which is silent for as long as it takes.
@@ -48,33 +50,24 @@ class Client(WikiReader):
         self._http.close()
 
     def perform(self, operation: Operation, arguments: Arguments) -> Any:
-        given = {
-            each.name: arguments[each.name] for each in operation.fields if each.name in arguments
-        }
-        with self._request(operation, given) as response:
-            if operation.streams:
-                return self._follow(response, operation.result, arguments.get(ON_STEP))
-            with self._reaching():
-                reply = self._decode(response.read(), operation.reply)
+        reply, on_step = None, arguments.get(ON_STEP)
+        with closing(self._exchange(operation, arguments)) as events:
+            # To their end, so that the connection can be used again.
+            for name, data in events:
+                if name == b"step" and on_step:
+                    on_step(self._decode(data, Step))
+                elif name == b"answer":
+                    reply = self._decode(data, operation.reply)
+                elif name == b"error":
+                    failure = self._decode(data, StreamFailure)
+                    raise error_for(failure.status, failure.error)
+        if reply is None:
+            raise WikiError(f"The reply from {self.url} ended without an answer. Ask again.")
         return getattr(reply, operation.key) if operation.key else reply
 
-    def _follow(self, response: httpx.Response, kind: type[T], on_step: OnStep | None) -> T:
-        answer = None
-        # To its end, so that the connection can be used again.
-        for name, data in self._events(response):
-            if name == b"step" and on_step:
-                on_step(self._decode(data, Step))
-            elif name == b"answer":
-                answer = self._decode(data, kind)
-            elif name == b"error":
-                failure = self._decode(data, StreamFailure)
-                raise error_for(failure.status, failure.error)
-        if answer is None:
-            raise WikiError(f"The reply from {self.url} ended without an answer. Ask again.")
-        return answer
-
-    @contextmanager
-    def _request(self, operation: Operation, given: Arguments) -> Iterator[httpx.Response]:
+    def _exchange(self, operation: Operation, arguments: Arguments) -> Generator[Event]:
+        """A reply that is no stream counts as the one event `answer`."""
+        given = {name: value for name, value in arguments.items() if name != ON_STEP}
         path, body = operation.path + "/stream" * operation.streams, b""
         if operation.method == "GET":
             path += f"?{_query(operation, given)}"
@@ -83,33 +76,16 @@ class Client(WikiReader):
             body = _encoded(json.dumps(plain, ensure_ascii=False))
         headers = {"Content-Type": "application/json"} if body else {}
         timeout = _BUILD_TIMEOUT if operation.writes else _TIMEOUT
-        with self._reaching():
-            request = self._http.build_request(
-                operation.method, path, content=body, headers=headers, timeout=timeout
-            )
-            response = self._http.send(request, stream=True)
-        with closing(response):
-            if not response.is_success:
-                with self._reaching():
-                    raise self._refusal(response.status_code, response.read())
-            yield response
-
-    def _events(self, response: httpx.Response) -> Iterator[tuple[bytes, bytes]]:
-        """httpx's own lines also end at U+2028 and its kin, which JSON leaves unescaped."""
-        name = rest = b""
-        with self._reaching():
-            for chunk in response.iter_bytes():
-                *lines, rest = (rest + chunk).split(b"\n")
-                for field, _, value in (line.partition(b": ") for line in lines):
-                    if field == b"event":
-                        name = value
-                    elif field == b"data":
-                        yield name, value
-
-    @contextmanager
-    def _reaching(self) -> Iterator[None]:
         try:
-            yield
+            with self._http.stream(
+                operation.method, path, content=body, headers=headers, timeout=timeout
+            ) as response:
+                if not response.is_success:
+                    raise self._refusal(response.status_code, response.read())
+                if operation.streams:
+                    yield from _events(response)
+                else:
+                    yield b"answer", response.read()
         except httpx.InvalidURL as error:
             raise UsageError(f"The request cannot be sent: {error}. Shorten it.") from error
         except httpx.HTTPError as error:
@@ -162,6 +138,18 @@ def _is_proven(root: Path, record: Record) -> bool:
         return False
     finally:
         connection.close()
+
+
+def _events(response: httpx.Response) -> Iterator[Event]:
+    """httpx's own lines also end at U+2028 and its kin, which JSON leaves unescaped."""
+    name = rest = b""
+    for chunk in response.iter_bytes():
+        *lines, rest = (rest + chunk).split(b"\n")
+        for field, _, value in (line.partition(b": ") for line in lines):
+            if field == b"event":
+                name = value
+            elif field == b"data":
+                yield name, value
 
 
 def _parse(url: str) -> httpx.URL:

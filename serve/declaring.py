@@ -6,15 +6,19 @@ Its parameters are the request, its return type is the result, and its docstring
 import inspect
 import pkgutil
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
-from typing import Any, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 import msgspec
 
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import ForbiddenError
+
+if TYPE_CHECKING:
+    from serve.local import Wiki
 
 F = TypeVar("F", bound=Callable[..., Any])
 Arguments = dict[str, Any]
@@ -55,7 +59,7 @@ class Field:
 class Tool:
     """How agents are offered an operation. The tool has its name, description and fields."""
 
-    # It gets the result, and then any arguments that it names. With none, the agent gets JSON.
+    # It gets the result, and then any fields that it names. With none, the agent gets JSON.
     text: Callable[..., str] | None = None
     # Fields that the tool does without.
     omit: tuple[str, ...] = ()
@@ -73,46 +77,45 @@ class Tool:
     function: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(kw_only=True)
 class Operation:
-    # The method as it was written. Only a wiki on this machine runs it.
-    run: Callable[..., Any]
-    method: Literal["GET", "POST"]
-    path: str
-    # What a query string calls the fields that it calls otherwise.
-    query_names: Mapping[str, str]
-    # The key under which JSON has a result that is a list.
-    key: str
-    writes: bool
-    needs_all_folders: bool
-    tool: Tool | None
+    """Decorates a method of `WikiReader`, which from then on goes through `perform`."""
 
-    @property
-    def name(self) -> str:
-        return self.run.__name__
+    method: Literal["GET", "POST"] = "POST"
+    # It is served at /api/ROUTE, or else under its own name.
+    route: str = ""
+    # What a query string calls the fields that it calls otherwise.
+    query_names: Mapping[str, str] = field(default_factory=dict)
+    # The key under which JSON has a result that is a list.
+    key: str = ""
+    writes: bool = False
+    needs_all_folders: bool = False
+    tool: Tool | None = field(default_factory=Tool)
+
+    def __call__(self, run: F) -> F:
+        # The method as it was written. Only a wiki on this machine runs it.
+        self.run: Callable[..., Any] = run
+        self.name = run.__name__
+        self.path = f"/api/{self.route or self.name}"
+        self.description, _, self._args = (inspect.getdoc(run) or "").partition("\n\nArgs:\n")
+        _, *parameters = inspect.signature(run).parameters.values()
+        self.signature = inspect.signature(run).replace(parameters=parameters)
+        self.streams = ON_STEP in self.signature.parameters
+
+        @wraps(run)
+        def perform(wiki: Performer, /, *positional: Any, **named: Any) -> Any:
+            return wiki.perform(self, self.bind(*positional, **named))
+
+        vars(perform)["operation"] = self
+        return cast(F, perform)
 
     @property
     def tool_name(self) -> str | None:
         return (self.tool.function or self.name) if self.tool else None
 
-    @property
-    def description(self) -> str:
-        return (inspect.getdoc(self.run) or "").partition("\n\nArgs:\n")[0]
-
-    @property
-    def streams(self) -> bool:
-        return ON_STEP in self.signature.parameters
-
-    @cached_property
-    def signature(self) -> inspect.Signature:
-        """Without `self`."""
-        whole = inspect.signature(self.run)
-        return whole.replace(parameters=list(whole.parameters.values())[1:])
-
     @cached_property
     def fields(self) -> list[Field]:
-        listed = (inspect.getdoc(self.run) or "").partition("\n\nArgs:\n")[2]
-        described = dict(re.findall(r"(?m)^    (\w+): (.*(?:\n {5}.*)*)", listed))
+        described = dict(re.findall(r"(?m)^    (\w+): (.*(?:\n {5}.*)*)", self._args))
         parameters = (each for each in self.signature.parameters.values() if each.name != ON_STEP)
         return [_field(each, described.get(each.name, "")) for each in parameters]
 
@@ -158,6 +161,18 @@ class Operation:
         return method(*bound.args, **bound.kwargs)
 
 
+class Performer(ABC):
+    """What has operations among its methods."""
+
+    @abstractmethod
+    def perform(self, operation: Operation, arguments: Arguments) -> Any:
+        """Run an operation here, or have a server run it."""
+
+    @property
+    def _local(self) -> "Wiki":
+        raise TypeError("Only a Wiki runs the body of an operation.")
+
+
 def _field(parameter: inspect.Parameter, description: str) -> Field:
     kind: Any = parameter.annotation
     default = parameter.default
@@ -166,34 +181,3 @@ def _field(parameter: inspect.Parameter, description: str) -> Field:
     elif kind in _IN_JSON:
         kind = _IN_JSON[kind][0]
     return Field(parameter.name, kind, default, " ".join(description.split()))
-
-
-_AS_JSON = Tool()
-
-
-def operation(
-    *,
-    method: Literal["GET", "POST"] = "POST",
-    route: str = "",
-    query_names: Mapping[str, str] | None = None,
-    key: str = "",
-    writes: bool = False,
-    needs_all_folders: bool = False,
-    tool: Tool | None = _AS_JSON,
-) -> Callable[[F], F]:
-    """For a method of `WikiReader`. It is served at /api/ROUTE, or else under its own name."""
-
-    def declare(run: F) -> F:
-        path = f"/api/{route or run.__name__}"
-        declared = Operation(
-            run, method, path, query_names or {}, key, writes, needs_all_folders, tool
-        )
-
-        @wraps(run)
-        def perform(self: Any, /, *positional: Any, **named: Any) -> Any:
-            return self.perform(declared, declared.bind(*positional, **named))
-
-        vars(perform)["operation"] = declared
-        return cast(F, perform)
-
-    return declare

@@ -18,15 +18,8 @@ from wiki_build.answering.results import (
     Status,
 )
 from wiki_build.errors import UsageError
-from wiki_build.learning.experience import texts as experience_texts
-from wiki_build.learning.experience.results import (
-    ExperienceReport,
-    Learned,
-    Recalled,
-    Recorded,
-    SkillDiff,
-)
 from wiki_build.learning.requests import Captured, Kept
+from wiki_build.messages import grouped
 from wiki_build.text.language import fold, one_line, shorten
 
 # Some 3,000 tokens of English, and under the 10,000 at which agents complain even in Chinese.
@@ -35,14 +28,6 @@ _MOST_LABELS = 20
 _NO_CATEGORY = "Other"
 _MORE = "There are more. Ask more narrowly."
 _STATUSES = {"superseded": "SUPERSEDED", "stale": "STALE: changed since the last build"}
-_CALLS = experience_texts.Calls(
-    recall="`recall`",
-    learn="`learn`",
-    add_to='`learn` and entry="{}"',
-    outcome="`outcome`",
-    outcome_of='`outcome` and entries=["{}"]',
-    diff="`skill_diff`, or the command `wiki experience diff SKILL`",
-)
 
 
 def in_parts(text: str, part: int) -> str:
@@ -72,9 +57,8 @@ def in_category(entries: Sequence[Entry], category: str) -> list[Entry]:
 
 
 def index(entries: Sequence[Entry], category: str) -> str:
-    groups: dict[str, list[Entry]] = {}
-    for entry in sorted(entries, key=lambda entry: entry.category):
-        groups.setdefault(entry.category or _NO_CATEGORY, []).append(entry)
+    ordered = sorted(entries, key=lambda entry: entry.category)
+    groups = grouped(ordered, lambda entry: entry.category or _NO_CATEGORY)
     listing = "\n\n".join(
         "\n".join([f"## {name}", *map(_entry, group)]) for name, group in groups.items()
     )
@@ -179,30 +163,6 @@ def kept(done: Kept, remark: str) -> str:
         *(f"Warning: {warning}" for warning in done.warnings),
     ]
     return "\n".join(filter(None, lines))
-
-
-def recalled(result: Recalled) -> str:
-    return experience_texts.recalled(result, _CALLS)
-
-
-def learned(result: Learned) -> str:
-    text = experience_texts.learned(result, _CALLS)
-    if result.action == "refused":
-        raise UsageError(text)
-    return text
-
-
-def recorded(result: Recorded, worked: bool) -> str:
-    return experience_texts.recorded(result, worked, _CALLS)
-
-
-def experience_report(result: ExperienceReport) -> str:
-    return experience_texts.report(result, _CALLS)
-
-
-def skill_diff(result: SkillDiff) -> str:
-    onward = "\nNext: show this diff to the skill's owner; `git apply` takes it.\n\n"
-    return experience_texts.diff_remarks(result) + (onward + result.diff) * bool(result.diff)
 
 
 def status_label(status: Status) -> str:

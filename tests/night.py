@@ -8,7 +8,6 @@ from checks.acceptance import Rules
 from checks.health.examination import examine_on_schedule
 from wiki_build.errors import WikiError
 from wiki_build.pipeline.steps import build_directly
-from wiki_build.schedule.agenda import due_jobs, missed_schedules, request_for
 from wiki_build.schedule.jobs import (
     ask_standing_question,
     build_outcome,
@@ -16,7 +15,8 @@ from wiki_build.schedule.jobs import (
     run_script,
 )
 from wiki_build.schedule.news import Notifier
-from wiki_build.schedule.turns import ON_CHANGE, change_to_build, taking_turn, tick
+from wiki_build.schedule.turns import due_jobs, request_for, taking_turn
+from wiki_build.schedule.windows import ON_CHANGE, change_to_build, missed_schedules, tick
 
 WORK = {
     "health": examine_on_schedule,

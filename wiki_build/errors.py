@@ -2,37 +2,24 @@
 
 import errno
 import os
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 
 INTERRUPTED = "Interrupted. Nothing is lost; the next build goes on from here."
 INTERRUPTED_STATUS = 130
 # In characters, of a path on Windows.
-_LONGEST = 259
+_LONGEST_PATH = 259
 # A quota and a limit on the size of files come to the same.
-_NUMBERS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # SQLite has no name of its own for the last two, or for a write-ahead log that cannot grow.
-_SQLITE_NAMES = (
+_NO_ROOM_IN_SQLITE = (
     "SQLITE_FULL",
     "SQLITE_IOERR_WRITE",
     "SQLITE_IOERR_SHMOPEN",
     "SQLITE_IOERR_SHMSIZE",
 )
-# As in pyproject.toml: each requirement, by the module that it brings.
-EXTRAS = {
-    "ocr": {"onnxruntime": "onnxruntime>=1.20", "rapidocr": "rapidocr>=3.10"},
-    "codex": {"zstandard": "zstandard>=0.25"},
-    "cluster": {
-        "celery": "celery>=5.7",
-        "kombu": "kombu>=5.7",
-        "amqp": "amqp>=5.4",
-        "dagster_postgres": "dagster-postgres==0.29.27",
-    },
-}
 
 
 class WikiError(Exception):
@@ -55,12 +42,16 @@ class ForbiddenError(UsageError):
     """The caller's token does not allow it."""
 
 
+class FullDiskError(WikiError):
+    """Something could not be written for lack of room."""
+
+
 def fix_in_system(error: OSError) -> str:
     """What to do, if Windows or macOS refuses a file for a reason that its error does not give."""
     # A new folder must leave room for a short name.
-    if sys.platform == "win32" and len(str(error.filename2 or error.filename)) > _LONGEST - 12:
+    if sys.platform == "win32" and len(str(error.filename2 or error.filename)) > _LONGEST_PATH - 12:
         return (
-            f"Windows refuses paths of over {_LONGEST} characters by default. Turn on its "
+            f"Windows refuses paths of over {_LONGEST_PATH} characters by default. Turn on its "
             "setting LongPathsEnabled, or move the project to a folder with a shorter path."
         )
     if sys.platform == "darwin" and error.errno == errno.EPERM:
@@ -81,19 +72,12 @@ def causes_of(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-# One message for a full disk, whichever library ran into it.
-
-
-class FullDiskError(WikiError):
-    """Something could not be written for lack of room."""
-
-
 def lack_of_room(error: BaseException) -> str:
     """The system's words for it, or "" if the error has another cause."""
     for cause in causes_of(error):
-        if getattr(cause, "sqlite_errorname", "") in _SQLITE_NAMES:
+        if getattr(cause, "sqlite_errorname", "") in _NO_ROOM_IN_SQLITE:
             return str(cause)
-        for number in _NUMBERS:
+        for number in _NO_ROOM:
             # LanceDB passes on nothing but the text.
             if getattr(cause, "errno", None) == number or f"(os error {number})" in str(cause):
                 return os.strerror(number)
@@ -102,6 +86,7 @@ def lack_of_room(error: BaseException) -> str:
 
 @contextmanager
 def naming_a_full_disk(folder: Path) -> Iterator[None]:
+    """One message for it, whichever library ran into it."""
     try:
         yield
     except FullDiskError:
@@ -113,27 +98,3 @@ def naming_a_full_disk(folder: Path) -> Iterator[None]:
             f"There is no room to write in {folder}, or for temporary files: {cause}. Nothing "
             "that was saved is lost. Free some space on the disk, and try again."
         ) from error
-
-
-# The optional groups of libraries, and what to say when one is missing.
-
-
-def is_installed(extra: str) -> bool:
-    # Once it is imported, kombu has no spec.
-    return all(sys.modules.get(module) or find_spec(module) for module in EXTRAS[extra])
-
-
-def needs(extra: str) -> str:
-    """Follows the name of what cannot be done without it."""
-    # The libraries by name, since the wheel or the clone that this came from may be gone.
-    words = [sys.executable, "-m", "pip", "install"]
-    if not find_spec("pip"):
-        words = ["uv", "pip", "install", "--python", sys.executable]
-    command = " ".join(map(_quoted, [*words, *EXTRAS[extra].values()]))
-    return f"needs wiki-build's extra `{extra}`, which is not installed. Run: {command}"
-
-
-def _quoted(word: str) -> str:
-    if sys.platform == "win32":
-        return f'"{word}"' if set(word) & set(" <>,&") else word
-    return shlex.quote(word)

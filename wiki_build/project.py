@@ -57,11 +57,42 @@ def enclosing_project(folder: Path) -> Path:
     )
 
 
+class _InProject:
+    """An attribute of a project: this path, below its root."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __get__(self, project: "Project | None", _: type) -> Path:
+        if project is None:  # Asked of the class, as `help` and `dataclass` do.
+            raise AttributeError(self._path)
+        return project.root / self._path
+
+
 @dataclass(frozen=True)
 class Project:
     root: Path
     settings: Settings
     clock: Callable[[], datetime] = datetime.now
+
+    wiki = _InProject(WIKI_FOLDER)
+    state = _InProject(".wiki")
+    ledger_file = _InProject(LEDGER_FILE)
+    backup_file = _InProject(".wiki/backups/ledger.db")
+    edited_copies = _InProject(".wiki/edited")
+    withheld_answers = _InProject(".wiki/withheld-answers")
+    # Those of the pages that builds have written since the last commit.
+    unfinished_seals = _InProject(".wiki/unfinished-seals")
+    health_report = _InProject(".wiki/health.html")
+    bundles_file = _InProject(".wiki/bundles.json")
+    origins_file = _InProject(".wiki/origins.json")
+    dagster_home = _InProject(".wiki/dagster")
+    search_folder = _InProject(".wiki/cache/search")
+    conversions = _InProject(".wiki/cache/conversions")
+    staging_folder = _InProject(".wiki/cache/staged")
+    hashes_file = _InProject(".wiki/cache/hashes")
+    conversation_file = _InProject(".wiki/cache/conversation.json")
+    last_answer_file = _InProject(".wiki/cache/answer.json")
 
     @classmethod
     def open(cls, root: Path | str, clock: Callable[[], datetime] = datetime.now) -> "Project":
@@ -69,75 +100,6 @@ class Project:
         if not root.is_dir():
             raise UsageError(f"{root} is not a folder. Create it with `wiki -C {root} init`.")
         return cls(root, load_settings(root / SETTINGS_FILE), clock)
-
-    @property
-    def wiki(self) -> Path:
-        return self.root / WIKI_FOLDER
-
-    @property
-    def state(self) -> Path:
-        return self.root / ".wiki"
-
-    @property
-    def ledger_file(self) -> Path:
-        return self.root / LEDGER_FILE
-
-    @property
-    def edited_copies(self) -> Path:
-        return self.state / "edited"
-
-    @property
-    def withheld_answers(self) -> Path:
-        return self.state / "withheld-answers"
-
-    @property
-    def backup_file(self) -> Path:
-        return self.state / "backups" / "ledger.db"
-
-    @property
-    def search_folder(self) -> Path:
-        return self.state / "cache" / "search"
-
-    @property
-    def conversions(self) -> Path:
-        return self.state / "cache" / "conversions"
-
-    @property
-    def unfinished_seals(self) -> Path:
-        """Those of the pages that builds have written since the last commit."""
-        return self.state / "unfinished-seals"
-
-    @property
-    def staging_folder(self) -> Path:
-        return self.state / "cache" / "staged"
-
-    @property
-    def hashes_file(self) -> Path:
-        return self.state / "cache" / "hashes"
-
-    @property
-    def conversation_file(self) -> Path:
-        return self.state / "cache" / "conversation.json"
-
-    @property
-    def last_answer_file(self) -> Path:
-        return self.state / "cache" / "answer.json"
-
-    @property
-    def health_report(self) -> Path:
-        return self.state / "health.html"
-
-    @property
-    def bundles_file(self) -> Path:
-        return self.state / "bundles.json"
-
-    @property
-    def origins_file(self) -> Path:
-        return self.state / "origins.json"
-
-    @property
-    def dagster_home(self) -> Path:
-        return self.state / "dagster"
 
     def relative(self, path: Path | str) -> str:
         """A path as the ledger writes it: from the project, with forward slashes."""

@@ -39,7 +39,7 @@ def _end_if_idle(arguments: list[str]) -> None:
             root = enclosing_project(Path())
         case _:
             return
-    from serve.summaries import built, printable
+    from wiki_build.messages import built, printable
     from wiki_build.pipeline.survey import Request, report_if_idle
 
     try:

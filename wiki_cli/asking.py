@@ -1,5 +1,6 @@
 """The commands that ask, search and vote. They use the project's server while one is running."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,16 @@ from wiki_build.errors import UsageError, WikiError
 from wiki_build.learning.requests import Vote, gaps_text, saved_text
 from wiki_build.project import SETTINGS_FILE, Project
 from wiki_cli import show_answers
-from wiki_cli.output import F, command, print_result, wants_json
+from wiki_cli.output import (
+    F,
+    command,
+    list_option,
+    number_option,
+    print_aside,
+    print_json,
+    print_result,
+    wants_json,
+)
 
 
 def _filter_options(run: F) -> F:
@@ -22,18 +32,14 @@ def _filter_options(run: F) -> F:
         ("--tag", "tags", "Only pages with this tag."),
         ("--type", "types", "Only pages of this type."),
     ):
-        metavar = flag[2:].upper()
-        run = click.option(flag, name, multiple=True, metavar=metavar, help=text)(run)
+        run = list_option(flag, name, each=flag[2:].upper(), help=text)(run)
     return run
 
 
 @command
 @click.argument("words", metavar="QUESTION", nargs=-1)
-@click.option(
-    "--explorers",
-    type=click.IntRange(1, MOST_EXPLORERS),
-    default=1,
-    help="How many take different routes at once.",
+@number_option(
+    "--explorers", default=1, most=MOST_EXPLORERS, help="How many take different routes at once."
 )
 @click.option("--verify", is_flag=True, help="Read each citation again in its source.")
 @click.option("-f", "--follow-up", is_flag=True, help="Go on from the last question.")
@@ -66,7 +72,7 @@ def ask(
     if not wants_json():
         click.echo(show_answers.answer(answer, with_walk=walk))
     elif not is_filed:
-        print_result(answer, str)
+        print_json(answer)
     if not options["local"]:
         _mention_the_navigator(project)
     if is_filed:
@@ -77,9 +83,7 @@ def ask(
 
 @command
 @click.argument("query", nargs=-1, required=True)
-@click.option(
-    "-n", "--limit", type=click.IntRange(min=1), default=10, help="The most pages to show."
-)
+@number_option("-n", "--limit", default=10, help="The most pages to show.")
 @_filter_options
 def search(root: Path, /, query: tuple[str, ...], limit: int, **filters: tuple[str, ...]) -> None:
     """Find pages by their words and their meaning."""
@@ -92,12 +96,8 @@ def search(root: Path, /, query: tuple[str, ...], limit: int, **filters: tuple[s
 @click.argument("pattern")
 @click.option("-E", "--regex", is_flag=True, help="Take PATTERN as a regular expression.")
 @click.option("-i", "--ignore-case", is_flag=True, help="Let capitals and small letters match.")
-@click.option(
-    "--folder", "folders", multiple=True, metavar="PATH", help="Only this folder or file."
-)
-@click.option(
-    "-n", "--limit", type=click.IntRange(min=1), default=100, help="The most lines to show."
-)
+@list_option("--folder", "folders", each="PATH", help="Only this folder or file.")
+@number_option("-n", "--limit", default=100, help="The most lines to show.")
 def grep(root: Path, /, pattern: str, **options: Any) -> None:
     """Find the lines of sources that have exactly PATTERN."""
     print_result(serve.connect(root).grep(pattern, **options), show_answers.matches)
@@ -121,16 +121,14 @@ def _answer_all(root: Path, file: str, options: dict[str, Any]) -> None:
             row = msgspec.to_builtins(wiki.ask(line.question, record=False, **options))
         except WikiError as error:
             row, failures = {"error": str(error)}, failures + 1
-            click.echo(f"Error: {line.error(str(error))}", err=True)
-        click.echo(msgspec.json.encode({"id": line.id, **row}).decode())
-    click.get_current_context().exit(1 if failures else 0)
+            print_aside(f"Error: {line.error(str(error))}")
+        print_json({"id": line.id, **row})
+    sys.exit(1 if failures else 0)
 
 
 @command
 @click.argument("vote", type=click.Choice(["up", "down"]))
-@click.option(
-    "--page", "pages", multiple=True, metavar="PAGE", help="A page that should have been found."
-)
+@list_option("--page", "pages", each="PAGE", help="A page that should have been found.")
 @click.option("-m", "--comment", default="", help="What was wrong, for whoever reviews it.")
 def feedback(root: Path, vote: Vote, pages: tuple[str, ...], comment: str) -> None:
     """Vote on the last answer of `wiki ask`. The next build takes it in."""
@@ -140,7 +138,7 @@ def feedback(root: Path, vote: Vote, pages: tuple[str, ...], comment: str) -> No
 
 
 @command
-@click.option("-n", "--limit", type=click.IntRange(min=1), default=50, help="The most to show.")
+@number_option("-n", "--limit", default=50, help="The most to show.")
 def gaps(root: Path, limit: int) -> None:
     """List the questions that found nothing, and still do, the most asked first."""
     print_result(serve.connect(root).gaps(limit), gaps_text)
@@ -160,10 +158,9 @@ def _mention_the_navigator(project: Project) -> None:
     if project.settings.models.writer and not project.settings.models.navigator:
         with suppress(OSError):
             project.conversation_file.with_name("navigator-mentioned").touch(exist_ok=False)
-            click.echo(
+            print_aside(
                 "For answers in a model's words, copy the lines of [models.writer] under "
-                f"[models.navigator] in {SETTINGS_FILE}. Questions are then sent to that model.",
-                err=True,
+                f"[models.navigator] in {SETTINGS_FILE}. Questions are then sent to that model."
             )
 
 

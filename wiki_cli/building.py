@@ -1,7 +1,8 @@
-"""The commands that build, and that say what a build would do or has done, and why."""
+"""The commands that build, and that say what a build would do or has done, and why.
 
-import sys
-from collections.abc import Callable
+What they print is worded in `wiki_build/messages.py`.
+"""
+
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +10,16 @@ from typing import Any
 
 import click
 
-from serve import Wiki, summaries
+from serve import Wiki
+from wiki_build import messages
 from wiki_build.pipeline.report import Progress, Report
 from wiki_build.pipeline.survey import FirstLook, Request, look_first
 from wiki_build.project import Project
 from wiki_build.store.lock import is_building
-from wiki_cli.output import F, command, print_result
+from wiki_cli.output import F, command, is_attended, print_aside, print_result, progress_bar
 
 
-def request_options(run: F) -> F:
+def _request_options(run: F) -> F:
     for option in (
         click.option(
             "--redo/--keep",
@@ -37,13 +39,12 @@ def request_options(run: F) -> F:
 def _request(
     targets: tuple[str, ...], force: bool, allow_empty: bool, redo: bool | None
 ) -> Request:
-    return Request(
-        targets, force, allow_empty, None if redo is None else "redo" if redo else "keep"
-    )
+    request = Request(targets, force, allow_empty)
+    return request if redo is None else replace(request, outdated="redo" if redo else "keep")
 
 
 @command
-@request_options
+@_request_options
 @click.option("--wait/--no-wait", default=True, help="Whether to wait for another running build.")
 def build(root: Path, /, wait: bool, **options: Any) -> None:
     """Compile what has changed.
@@ -54,35 +55,35 @@ def build(root: Path, /, wait: bool, **options: Any) -> None:
 
 
 @command
-@request_options
+@_request_options
 def plan(root: Path, /, **options: Any) -> None:
     """Show what a build would do and cost, and change nothing."""
     from wiki_build.pipeline.steps import plan_build
 
-    finish(plan_build(Project.open(root), _request(**options)), summaries.planned)
+    report = plan_build(Project.open(root), _request(**options))
+    print_result(report, messages.planned, ok=report.ok)
 
 
 def build_and_report(project: Project, request: Request, *, wait: bool = True) -> None:
     look = look_first(project, request)
     if (report := look.idle) is None:
         from wiki_build.pipeline.consulting import has_new_recipe
-        from wiki_cli.progress import progress_bar
 
         if request.outdated is None and has_new_recipe(project):
             request = _after_pricing(project, request)
         with progress_bar() as progress:
             report = _build(project, request, progress, look, wait=wait)
-    finish(report, summaries.built)
+    print_result(report, messages.built, ok=report.ok)
 
 
 def _build(
     project: Project, request: Request, progress: Progress, look: FirstLook, *, wait: bool
 ) -> Report:
-    if wait or not is_building(project.state):
-        from wiki_build.schedule.handover import hand_over
+    from wiki_build.schedule.handover import hand_over
 
-        if report := hand_over(project, request, progress):
-            return report
+    may_hand_over = wait or not is_building(project.state)
+    if may_hand_over and (report := hand_over(project, request, progress)):
+        return report
     with _encoder_started(project, look):
         from assets.run import run_build
 
@@ -113,34 +114,25 @@ def _after_pricing(project: Project, request: Request) -> Request:
     if not use.calls:
         return request
     news = "A model or its instructions have changed. Asking it again takes about"
-    click.echo(f"{news} {summaries.model_use(use)}.", err=True)
-    if not _is_attended():
-        click.echo("Going on; `wiki build --keep` would keep the earlier replies.", err=True)
+    print_aside(f"{news} {messages.model_use(use)}.")
+    if not is_attended():
+        print_aside("Going on; `wiki build --keep` would keep the earlier replies.")
     elif not click.confirm("Ask it again? No keeps the earlier replies.", err=True):
         return replace(request, outdated="keep")
     return request
 
 
-def _is_attended() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
-
-
-def finish(report: Report, as_text: Callable[[Report], str]) -> None:
-    print_result(report, as_text)
-    sys.exit(0 if report.ok else 1)
-
-
 @command
 def status(root: Path) -> None:
     """Show the last build, what is pending, and all that needs you."""
-    print_result(Wiki(root).status(), summaries.status)
+    print_result(Wiki(root).status(), messages.status)
 
 
 @command
 @click.argument("name", metavar="PAGE|SOURCE")
 def explain(root: Path, name: str) -> None:
     """Show what it rests on, what rests on it, and why it was last rebuilt."""
-    print_result(Wiki(root).explain(name), summaries.explanation)
+    print_result(Wiki(root).explain(name), messages.explanation)
 
 
 @command
@@ -152,11 +144,11 @@ def coverage(root: Path, sources: tuple[str, ...], ask: bool) -> None:
     SOURCES are sources or folders of sources; with none, all.
     """
     if not ask:
-        print_result(Wiki(root).coverage(sources), summaries.coverage)
+        print_result(Wiki(root).coverage(sources), messages.coverage)
         return
     from wiki_build.tools.reviewing import reopen
 
     request = reopen(project := Project.open(root), sources)
     if not request.targets:
-        click.echo("The writer left nothing out, so there is nothing to ask again.", err=True)
+        print_aside("The writer left nothing out, so there is nothing to ask again.")
     build_and_report(project, request)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from serve import summaries
+from wiki_build import messages
 from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
 from wiki_build.text.phrases import listed
-from wiki_cli.output import command, print_result
+from wiki_cli.output import command, print_aside, print_result, progress_bar
 
 if TYPE_CHECKING:
     from checks.acceptance import CheckReport
@@ -31,8 +30,7 @@ def check(root: Path) -> None:
     from checks.acceptance import check_wiki
 
     report = check_wiki(Project.open(root))
-    print_result(report, _checked)
-    sys.exit(0 if report.ok else 1)
+    print_result(report, _checked, ok=report.ok)
 
 
 def _checked(report: CheckReport) -> str:
@@ -49,7 +47,7 @@ def _checked(report: CheckReport) -> str:
     if report.judged_by:
         ruled = f"Rules ran now, and {report.judged_by} judged the last build."
     lines.append(f"{passed} of {len(report.checks)} checks passed. {ruled}")
-    lines.append(summaries.CHECKS_MEAN)
+    lines.append(messages.CHECKS_MEAN)
     if not report.has_ledger:
         lines.append(
             "This folder has no record of its builds (.wiki/), so the pages' own hashes and the "
@@ -64,14 +62,13 @@ def verify(root: Path) -> None:
     from checks.verify import verify as verify_project
 
     verdict = verify_project(Project.open(root))
-    print_result(verdict, _differences)
-    sys.exit(0 if verdict.ok else 1)
+    print_result(verdict, _differences, ok=verdict.ok)
 
 
 def _differences(result: Verdict) -> str:
     if result.ok:
         return "The wiki is exactly what a full rebuild gives."
-    lines = summaries.listing("Differences", [f"{p}: {why}" for p, why in result.reasons.items()])
+    lines = messages.listing("Differences", [f"{p}: {why}" for p, why in result.reasons.items()])
     if result.left_alone:
         lines.append(
             f"No build writes over {listed(result.left_alone, 'en')}. Move your words to a source "
@@ -88,24 +85,22 @@ def _differences(result: Verdict) -> str:
 @command
 @click.option("--fix", is_flag=True, help="Repair what needs no judgement. No model is asked.")
 def health(root: Path, fix: bool) -> None:
-    """Find faults, contradictions, duplicates, orphans and gaps, and write a report."""
+    """Find faults, contradictions, duplicates and missing links, and write a report."""
     from checks.health.examination import examine, repair, write_report
 
     project = Project.open(root)
     found = repair(project, partial(_build, project)) if fix else examine(project)
     write_report(project, found)
-    print_result(found, partial(_examined, project, has_tried=fix))
-    sys.exit(0 if found.ok else 1)
+    print_result(found, partial(_examined, project, has_tried=fix), ok=found.ok)
 
 
 def _build(project: Project, request: Request) -> None:
     from assets.run import run_build
-    from wiki_cli.progress import progress_bar
 
     with progress_bar() as progress:
         report = run_build(project, request, progress)
     for path in report.pages.adopted:
-        click.echo(f"The edits in wiki/{path} are now kept as yours; look them over.", err=True)
+        print_aside(f"The edits in wiki/{path} are now kept as yours; look them over.")
 
 
 def _examined(project: Project, found: Health, *, has_tried: bool) -> str:
@@ -131,9 +126,7 @@ def _group(heading: str, findings: list[Finding], *, with_fixes: bool = True) ->
     for finding in shown:
         lines.append(f"  {finding.place}: {finding.reason}")
         if others := [str(place) for place in finding.others]:
-            rest = len(others) - _MOST_OTHERS
-            more = f" and {rest} more" if rest > 0 else ""
-            lines.append(f"    see also {', '.join(others[:_MOST_OTHERS])}{more}")
+            lines.append(f"    see also {messages.some(others, _MOST_OTHERS)}")
         lines += [f"    Fix: {finding.fix}"] * (with_fixes and not has_one_fix)
     if rest := len(findings) - len(shown):
         lines.append(f"  and {rest} more, in the report")

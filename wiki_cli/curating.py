@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from serve import summaries
+from wiki_build import messages
 from wiki_build.errors import UsageError
 from wiki_build.pipeline.report import Report
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.store.ledger import Ledger
 from wiki_build.store.lock import writer_lock
 from wiki_build.store.records import Problem, ReviewItem
-from wiki_cli.building import build_and_report, finish
+from wiki_cli.building import build_and_report
 from wiki_cli.output import command, print_result
 
 _MOST_LINES = 12
@@ -73,7 +73,8 @@ def forget(root: Path, source: str, undo: bool) -> None:
     if undo:
         build_and_report(project, remember(project, source))
     else:
-        finish(_forget_everywhere(project, source), summaries.forgotten)
+        report = _forget_everywhere(project, source)
+        print_result(report, messages.forgotten, ok=report.ok)
 
 
 def _forget_everywhere(project: Project, source: str) -> Report:
@@ -95,10 +96,8 @@ def _forget_everywhere(project: Project, source: str) -> Report:
 
 def _clear_history(project: Project, ledger: Ledger) -> list[Problem]:
     """By default all of it is in `.wiki/`, and Dagster need not be loaded."""
-    if (
-        project.settings.workers.executor != "celery"
-        and not (project.root / "dagster.yaml").exists()
-    ):
+    has_own_settings = (project.root / "dagster.yaml").exists()
+    if project.settings.workers.executor != "celery" and not has_own_settings:
         return []
     from assets.history import clear_history
 
@@ -149,24 +148,21 @@ def _chosen(items: Sequence[ReviewItem], names: Sequence[str]) -> list[ReviewIte
 
 
 def _listed(items: Sequence[ReviewItem], *, is_whole: bool) -> str:
-    entries = []
-    for item in items:
-        diff = [line for line in item.diff.splitlines() if not line.startswith("@@")]
-        if not is_whole and len(diff) > _MOST_LINES:
-            # Of a page that comes or goes, the text tells more than the front matter.
-            has_fields = diff[0] in ("+---", "----") and diff[0] in diff[1:]
-            start = diff.index(diff[0], 1) + 2 if has_fields else 0
-            rest = f"(`wiki review {item.id}` shows all {len(diff)} lines)"
-            diff = [*diff[start : start + _MOST_LINES], rest]
-        accepting, rejecting = _CHOICES[
-            "remnant" if item.subject.startswith("remnant:") else item.kind
-        ]
-        choice = f"`wiki review accept {item.id}` to {accepting}"
-        if not item.subject.startswith(("file:", "opinion:")):
-            choice += f", or `wiki review reject {item.id}` to {rejecting}"
-        path = item.path if item.kind == "chat" else f"{WIKI_FOLDER}/{item.path}"
-        heading = f"{item.id}  {item.kind}: {path} {item.reason}"
-        entries.append(
-            "\n".join([heading, *(f"    {line}".rstrip() for line in diff), f"  {choice}."])
-        )
-    return "\n\n".join(entries) or "Nothing waits for review."
+    return "\n\n".join(_item(item, is_whole) for item in items) or "Nothing waits for review."
+
+
+def _item(item: ReviewItem, is_whole: bool) -> str:
+    diff = [line for line in item.diff.splitlines() if not line.startswith("@@")]
+    if not is_whole and len(diff) > _MOST_LINES:
+        # Of a page that comes or goes, the text tells more than the front matter.
+        has_fields = diff[0] in ("+---", "----") and diff[0] in diff[1:]
+        start = diff.index(diff[0], 1) + 2 if has_fields else 0
+        rest = f"(`wiki review {item.id}` shows all {len(diff)} lines)"
+        diff = [*diff[start : start + _MOST_LINES], rest]
+    accepting, rejecting = _CHOICES["remnant" if item.subject.startswith("remnant:") else item.kind]
+    choice = f"`wiki review accept {item.id}` to {accepting}"
+    if not item.subject.startswith(("file:", "opinion:")):
+        choice += f", or `wiki review reject {item.id}` to {rejecting}"
+    path = item.path if item.kind == "chat" else f"{WIKI_FOLDER}/{item.path}"
+    heading = f"{item.id}  {item.kind}: {path} {item.reason}"
+    return "\n".join([heading, *(f"    {line}".rstrip() for line in diff), f"  {choice}."])

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from serve import Wiki, summaries
+from serve import Wiki
+from wiki_build import messages
 from wiki_build.answering.results import MOST_EXPLORERS
 from wiki_build.text.language import one_line, shorten
 from wiki_build.text.phrases import counted
 from wiki_build.tools.evaluation.results import NAMES, amount
-from wiki_cli.output import command, print_result
+from wiki_cli.output import command, number_option, print_result, progress_bar
 
 if TYPE_CHECKING:
     from wiki_build.tools.evaluation.results import Evaluation, Miss, Row
@@ -25,16 +25,8 @@ _QUESTION_SIZE = 110
 
 @command
 @click.argument("questions")
-@click.option(
-    "-k",
-    type=click.IntRange(min=1),
-    default=5,
-    show_default=True,
-    help="How many pages or chunks count.",
-)
-@click.option(
-    "--explorers", type=click.IntRange(1, MOST_EXPLORERS), default=1, help="How many walk at once."
-)
+@number_option("-k", default=5, help="How many pages or chunks count.")
+@number_option("--explorers", default=1, most=MOST_EXPLORERS, help="How many walk at once.")
 @click.option("--local", is_flag=True, help="Do without the chat model.")
 def eval_(root: Path, questions: str, k: int, explorers: int, local: bool) -> None:
     """Score answers to your own questions, beside plain retrieval.
@@ -48,7 +40,6 @@ def eval_(root: Path, questions: str, k: int, explorers: int, local: bool) -> No
     """
     from wiki_build.tools.evaluation import run
     from wiki_build.tools.evaluation.cases import read_questions
-    from wiki_cli.progress import progress_bar
 
     lines, wiki = read_questions(questions, root), Wiki(root)
     snapshot = wiki.snapshot()
@@ -56,8 +47,7 @@ def eval_(root: Path, questions: str, k: int, explorers: int, local: bool) -> No
         found = run.evaluate(
             snapshot, lines, wiki.answer, k=k, explorers=explorers, local=local, progress=bar
         )
-    print_result(found, _as_text)
-    sys.exit(1 if found.failed else 0)
+    print_result(found, _as_text, ok=not found.failed)
 
 
 def _as_text(found: Evaluation) -> str:
@@ -148,9 +138,8 @@ def _named(case: Miss | Row) -> str:
 
 def _miss(miss: Miss) -> str:
     rivals = " and ".join(NAMES[method] for method in miss.found_by)
-    return f"{_named(miss)}\n    lacks {', '.join(miss.lacks) or 'the answer'}" + (
-        f"; found by {rivals}" if rivals else ""
-    )
+    lack = f"{_named(miss)}\n    lacks {', '.join(miss.lacks) or 'the answer'}"
+    return f"{lack}; found by {rivals}" if rivals else lack
 
 
 def _failures(found: Evaluation) -> list[str]:
@@ -166,4 +155,4 @@ def _id(given: Any) -> str:
 
 
 def _listing(heading: str, items: list[str]) -> list[str]:
-    return summaries.listing(heading, items, _MOST_LISTED, "`--json` lists them all")
+    return messages.listing(heading, items, _MOST_LISTED, "`--json` lists them all")

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from serve import Wiki, summaries
+from serve import Wiki
+from wiki_build import messages
 from wiki_build.errors import UsageError
 from wiki_build.learning.exports.results import FORMATS, Format
 from wiki_build.project import Project
@@ -70,7 +71,7 @@ def _way_to(root: Path, folder: Path) -> str:
 
 def _told(result: dict[str, Any]) -> str:
     lines = [*map(_line, result["exported"])]
-    lines += summaries.listing(
+    lines += messages.listing(
         "Warnings", result["warnings"], _MOST_WARNINGS, "`--json` lists them all"
     )
     if any(placed.format == "bundle" for placed in result["exported"]):

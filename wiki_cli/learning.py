@@ -11,12 +11,22 @@ import click
 import msgspec
 
 import serve
-from serve import Wiki, summaries
+from serve import Wiki
+from wiki_build import messages
 from wiki_build.errors import UsageError
 from wiki_build.learning.experience import texts
 from wiki_build.learning.experience.results import Lesson
 from wiki_cli import show_answers
-from wiki_cli.output import F, command, located, print_result, wants_json
+from wiki_cli.output import (
+    F,
+    command,
+    list_option,
+    located,
+    print_aside,
+    print_json,
+    print_result,
+    wants_json,
+)
 
 _CALLS = texts.Calls(
     recall="`wiki recall`",
@@ -34,17 +44,12 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
     return {name: value for name, _, value in (each.partition("=") for each in given)}
 
 
-_tag_option = click.option(
-    "--tag", "tags", multiple=True, metavar="TAG", help="A tool, format or symptom involved."
-)
-
-
-_environment_option = click.option(
+_tag_option = list_option("--tag", "tags", each="TAG", help="A tool, format or symptom involved.")
+_environment_option = list_option(
     "--env",
     "environment",
-    multiple=True,
+    each="NAME=VALUE",
     callback=_pairs,
-    metavar="NAME=VALUE",
     help="Where it runs, such as python=3.12.",
 )
 
@@ -72,13 +77,8 @@ def recall(root: Path, /, **need: Any) -> None:
 @_environment_option
 @_text_option("--cause", "Why the task failed at first.")
 @click.option("--step", "steps", multiple=True, help="What worked; once for each step.")
-@click.option(
-    "--param",
-    "parameters",
-    multiple=True,
-    callback=_pairs,
-    metavar="NAME=VALUE",
-    help="A setting that worked.",
+@list_option(
+    "--param", "parameters", each="NAME=VALUE", callback=_pairs, help="A setting that worked."
 )
 @_text_option("--verification", "How the result was checked.")
 @_text_option("--owner", "Who answers for it.", "NAME")
@@ -96,8 +96,7 @@ def learn(root: Path, /, file: str, **options: Any) -> None:
     if not (file or given or sys.stdin.isatty()):
         file = "-"
     result = Wiki(root).learn(**(vars(_read_lesson(root, file)) if file else {}) | given)
-    print_result(result, lambda found: texts.learned(found, _CALLS))
-    sys.exit(1 if result.action == "refused" else 0)
+    print_result(result, lambda found: texts.learned(found, _CALLS), ok=result.action != "refused")
 
 
 def _read_lesson(root: Path, file: str) -> Lesson:
@@ -125,9 +124,7 @@ def _read(file: Path) -> bytes:
 @command
 @click.argument("task")
 @click.option("--worked/--failed", default=None, help="How it ended.")
-@click.option(
-    "--entry", "entries", multiple=True, metavar="NAME", help="An entry that was followed."
-)
+@list_option("--entry", "entries", each="NAME", help="An entry that was followed.")
 @_text_option("--skill", "The skill that was followed.", "NAME")
 @_text_option("--task-type", "The kind of task, if no entry says it.", "TYPE")
 @click.option("--seconds", type=float, metavar="N", help="How long it took.")
@@ -173,17 +170,15 @@ def diff(root: Path, skill: str) -> None:
         raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
     result = Wiki(root).skill_diff(text, file.relative_to(base).as_posix())
     if wants_json():
-        print_result(result, texts.diff_remarks)
+        print_json(result)
         return
-    is_shown = sys.stdout.isatty()
-    # For another program, byte for byte.
-    shown = (
-        summaries.printable(result.diff.replace("\r\n", "\n")) if is_shown else result.diff.encode()
-    )
-    click.echo(shown, nl=False)
+    if sys.stdout.isatty():
+        click.echo(messages.printable(result.diff.replace("\r\n", "\n")), nl=False)
+    else:  # For another program, byte for byte.
+        click.echo(result.diff.encode(), nl=False)
     where = "" if base == Path.cwd() else f" in {base}"
     onward = f"\nTo take them, pipe this to `git apply` or `patch -p1`{where}." * bool(result.diff)
-    click.echo(summaries.printable(texts.diff_remarks(result) + onward), err=True)
+    print_aside(texts.diff_remarks(result) + onward)
 
 
 experience = click.Group(
@@ -195,11 +190,9 @@ experience = click.Group(
 
 @command
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
-@click.option("--why", "reasons", multiple=True, metavar="REASON", help="A further reason.")
-@click.option(
-    "--rejected", multiple=True, metavar="OPTION", help='A rejected option, or "option: why".'
-)
-@click.option("--about", multiple=True, metavar="PAGE", help="A page that it concerns.")
+@list_option("--why", "reasons", each="REASON", help="A further reason.")
+@list_option("--rejected", each="OPTION", help='A rejected option, or "option: why".')
+@list_option("--about", each="PAGE", help="A page that it concerns.")
 @click.option(
     "--reverses", default="", metavar="DECISION", help='The one that it supersedes, or "none".'
 )

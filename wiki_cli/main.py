@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
 from wiki_build.errors import INTERRUPTED, INTERRUPTED_STATUS, WikiError, naming_a_full_disk
 from wiki_build.project import LEDGER_FILE, enclosing_project
@@ -23,7 +22,7 @@ from wiki_cli import (
     unattended,
     upkeep,
 )
-from wiki_cli.output import json_option, wants_json
+from wiki_cli.output import json_option, print_aside, print_json, wants_json
 
 # The first section says what each command does, and the others only name theirs.
 _SECTIONS = {
@@ -59,11 +58,11 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except WikiError as error:
             if has_json_option or wants_json():
-                click.echo(msgspec.json.encode({"error": str(error)}).decode())
-            click.echo(f"Error: {error}", err=True)
+                print_json({"error": str(error)})
+            print_aside(f"Error: {error}")
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
-            click.echo(INTERRUPTED, err=True)
+            print_aside(INTERRUPTED)
             ctx.exit(INTERRUPTED_STATUS)
 
 

@@ -13,33 +13,28 @@ from serve.protocol import DEFAULT_PORT, TOKEN_VARIABLE
 from serve.tokens import Grant, Tokens
 from wiki_build.project import Project
 from wiki_build.running import LOOPBACK
-from wiki_cli.output import F, command, print_result
+from wiki_cli.output import F, command, list_option, number_option, print_aside, print_result
 from wiki_cli.unattended import until_stopped
 
 
-def scope_options(run: F) -> F:
+def _scope_options(run: F) -> F:
     run = click.option("--read-only", is_flag=True, help="Let it save nothing.")(run)
-    return click.option(
-        "--folder",
-        "folders",
-        multiple=True,
-        metavar="FOLDER",
-        help="Show only what comes from this folder, such as raw/public. It can be repeated.",
-    )(run)
+    text = "Show only what comes from this folder, such as raw/public. It can be repeated."
+    return list_option("--folder", "folders", each="FOLDER", help=text)(run)
 
 
 @command
 @click.argument("name")
-@scope_options
+@_scope_options
 def add(root: Path, name: str, folders: tuple[str, ...], read_only: bool) -> None:
     """Make a token called NAME, and print it. It is shown only this once."""
     tokens = _tokens(root)
     is_first = not tokens.are_in_use
     secret, grant = tokens.add(name, Scope(folders or None, read_only))
     print_result({"token": secret, **msgspec.structs.asdict(grant)}, lambda _: secret)
-    click.echo(f"{name} {_rights(grant)}. Keep the token now: only its hash is stored.", err=True)
+    print_aside(f"{name} {_rights(grant)}. Keep the token now: only its hash is stored.")
     if is_first:
-        click.echo("From now on, this project's servers refuse callers without a token.", err=True)
+        print_aside("From now on, this project's servers refuse callers without a token.")
 
 
 @command
@@ -86,13 +81,7 @@ def _rights(grant: Grant) -> str:
     show_default=True,
     help=f"Any but a loopback address needs {TOKEN_VARIABLE}, or a `wiki token`.",
 )
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=DEFAULT_PORT,
-    show_default=True,
-    help="0 takes any free port.",
-)
+@number_option("--port", default=DEFAULT_PORT, least=0, most=65535, help="0 takes any free port.")
 @click.pass_obj
 def serve(root: Path, host: str, port: int) -> None:
     """Serve the viewer, the HTTP API, and MCP for agents at /mcp.
@@ -113,7 +102,7 @@ def serve(root: Path, host: str, port: int) -> None:
 
 
 @click.command()
-@scope_options
+@_scope_options
 @click.option(
     "--url", default="", metavar="URL", help=f"Use this server, with the token in {TOKEN_VARIABLE}."
 )

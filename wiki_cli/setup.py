@@ -1,6 +1,5 @@
 """The commands that set a project up and try its configuration."""
 
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -10,7 +9,7 @@ import click
 from wiki_build.errors import UsageError
 from wiki_build.models.discovery import PROVIDERS, Offer, find_offers
 from wiki_build.settings import Flavor
-from wiki_cli.output import command, print_result
+from wiki_cli.output import command, is_attended, print_result
 
 
 @command
@@ -49,23 +48,20 @@ def init(root: Path, folders: tuple[str, ...], flavor: Flavor | None, distill: b
 @click.option("--notify", is_flag=True, help="Send the webhook a trial message.")
 def doctor(root: Path, notify: bool) -> None:
     """Try the settings, and each chat model with one tiny call."""
-    from wiki_build.setup import examine_project
+    from wiki_build.doctor import examine_project
 
     checks = examine_project(root, notify=notify)
     ok = all(check.ok for check in checks)
-    print_result({"ok": ok, "checks": checks}, _examined)
-    sys.exit(0 if ok else 1)
+    print_result({"ok": ok, "checks": checks}, _examined, ok=ok)
 
 
 def _ask(offer: Offer) -> bool:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        return False
     question = (
         f"Found {offer.found}. In distill mode {offer.model.label} writes the pages and words "
         "the answers: your sources and questions are sent to its provider, at your expense. "
         "Use distill mode?"
     )
-    return click.confirm(question, err=True)
+    return is_attended() and click.confirm(question, err=True)
 
 
 def _started(project: Mapping[str, Any]) -> str:

@@ -5,7 +5,6 @@ import textwrap
 
 import click
 
-from serve.summaries import printable
 from serve.texts import correction, snippet, status_label
 from wiki_build.answering.results import (
     CONTEXT_MARK,
@@ -17,6 +16,7 @@ from wiki_build.answering.results import (
     Step,
 )
 from wiki_build.learning.requests import Captured, Filed, Kept
+from wiki_build.messages import printable
 from wiki_build.text.language import one_line
 
 _MARKED = re.compile(r"\*\*\S.*\*\*")

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from pathlib import Path
@@ -12,13 +10,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from serve import summaries
+from wiki_build import messages
 from wiki_build.errors import UsageError
 from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
 from wiki_build.text.phrases import counted
 from wiki_cli.building import build_and_report
-from wiki_cli.output import command, located, print_result
+from wiki_cli.output import command, located, number_option, print_aside, print_result, progress_bar
 
 if TYPE_CHECKING:
     from wiki_build.settings import MiningSettings
@@ -48,19 +46,18 @@ def add(root: Path, given: tuple[str, ...], to: str, replace: bool, refresh: boo
     """Copy files, folders, archives or web pages into the sources."""
     from wiki_build.tools.adding import add_sources
 
+    if refresh and to:
+        raise UsageError("A page is refreshed where it lies. Leave out `--to`.")
     if refresh:
         from wiki_build.tools.refreshing import refresh_sources
 
-        if to:
-            raise UsageError("A page is refreshed where it lies. Leave out `--to`.")
         result = refresh_sources(Project.open(root), given, force=replace)
-        print_result(result, _refreshed)
-        sys.exit(1 if result.kept else 0)
-    if not given:
+        print_result(result, _refreshed, ok=not result.kept)
+    elif given:
+        arrivals = add_sources(Project.open(root), given, to, replace=replace)
+        print_result(arrivals, _told, ok=not arrivals.refused)
+    else:
         raise UsageError("Name a file, a folder or an address, or give `--refresh`.")
-    arrivals = add_sources(Project.open(root), given, to, replace=replace)
-    print_result(arrivals, _told)
-    sys.exit(1 if arrivals.refused else 0)
 
 
 def _refreshed(result: Refreshed) -> str:
@@ -84,12 +81,8 @@ def _told(arrivals: Arrivals) -> str:
 @click.option("--rate", is_flag=True, help="Score each by the knowledge in it, the best first.")
 @click.option("--admit", is_flag=True, help="Admit FILES, or with none the worthy, and build.")
 @click.option("--withdraw", is_flag=True, help="Take back the admission of FILES, and build.")
-@click.option(
-    "--min-score",
-    type=click.IntRange(0, 100),
-    default=50,
-    show_default=True,
-    help="The score from which a file is worthy.",
+@number_option(
+    "--min-score", default=50, least=0, most=100, help="The score from which a file is worthy."
 )
 @click.option("--local", is_flag=True, help="Rate by rules, and send nothing to the writer.")
 def inbox(
@@ -127,7 +120,6 @@ def inbox(
 
 def _rated(project: Project, local: bool) -> Inbox:
     from wiki_build.tools.inbox import rate_inbox
-    from wiki_cli.progress import progress_bar
 
     with progress_bar() as progress:
         return rate_inbox(project, local=local, progress=progress)
@@ -136,24 +128,20 @@ def _rated(project: Project, local: bool) -> Inbox:
 def _worthy(project: Project, least: int, local: bool) -> list[str]:
     found = _rated(project, local)
     if found.waiting:
-        click.echo(summaries.printable("\n".join([*_scores(found), *_remarks(found)])), err=True)
+        print_aside("\n".join([*_scores(found), *_remarks(found)]))
     return found.worthy(least)
 
 
 def _announce(verb: str, paths: Sequence[str]) -> None:
-    click.echo(f"{verb}: {counted(len(paths), 'file')}.", err=True)
+    print_aside(f"{verb}: {counted(len(paths), 'file')}.")
 
 
 def _listing(found: Inbox) -> str:
-    by_reason = defaultdict(list)
-    for each in found.waiting:
-        by_reason[each.reason].append(each.path)
     lines = []
-    for reason, paths in by_reason.items():
-        lines += [reason[0].upper() + reason[1:], *(f"  {path}" for path in paths)]
-    if found.admitted:
-        lines.append("Admitted with `--admit`, until `--withdraw` or a switch takes them out:")
-        lines += [f"  {path}" for path in found.admitted]
+    for reason, files in messages.grouped(found.waiting, lambda each: each.reason).items():
+        lines += [reason[0].upper() + reason[1:], *(f"  {each.path}" for each in files)]
+    admitted = "Admitted with `--admit`, until `--withdraw` or a switch takes them out"
+    lines += messages.listing(admitted, found.admitted)
     advice = "`wiki inbox --rate` scores them, and `wiki inbox --admit FILE` admits one."
     return "\n".join([*lines, *_remarks(found), _ending(found, advice)])
 
@@ -177,8 +165,7 @@ def _scores(found: Inbox) -> list[str]:
 
 
 def _remarks(found: Inbox) -> list[str]:
-    use = [f"Chat models: {summaries.model_use(found.model)}"] * bool(found.model.calls)
-    return [*(f"Warning: {warning}" for warning in found.warnings), *use]
+    return [f"Warning: {warning}" for warning in found.warnings] + messages.spending(found.model)
 
 
 def _ending(found: Inbox, advice: str) -> str:
@@ -199,7 +186,6 @@ def mine(root: Path, paths: tuple[Path, ...], since: str | None, dry_run: bool, 
     Without one, `mine.sources` in wiki.toml are read, or else those tools' usual folders.
     """
     from wiki_build.tools.mining import run
-    from wiki_cli.progress import progress_bar
 
     project = Project.open(root)
     day = None if since is None else _day(since, project.clock().date())
@@ -208,8 +194,8 @@ def mine(root: Path, paths: tuple[Path, ...], since: str | None, dry_run: bool, 
         mined = run.mine(
             project, paths, since=day, is_core=core, dry_run=dry_run, progress=progress
         )
-    print_result(mined, lambda _: "\n".join(_mined(mined, project.settings.mine)))
-    sys.exit(1 if mined.failed else 0)
+    lines = _mined(mined, project.settings.mine)
+    print_result(mined, lambda _: "\n".join(lines), ok=not mined.failed)
 
 
 def _day(when: str, today: date) -> date:
@@ -233,9 +219,8 @@ def _mined(mined: Mined, settings: MiningSettings) -> Iterator[str]:
     if not any(source.conversations for source in mined.sources) and not mined.failed:
         yield "No chats were found. Name an export, or a folder of logs: `wiki mine PATH`."
     else:
-        yield f"Read {counted(mined.read, 'conversation')}." + " Passed over:" * bool(
-            mined.passed_over
-        )
+        others = " Passed over:" if mined.passed_over else ""
+        yield f"Read {counted(mined.read, 'conversation')}.{others}"
     reasons = {
         "old": f"from before {mined.since}; `--since all` or `--since DATE` reads them",
         "short": f"with fewer than {settings.min_messages} messages (`mine.min_messages`)",
@@ -255,8 +240,7 @@ def _mined(mined: Mined, settings: MiningSettings) -> Iterator[str]:
     yield from _excerpts(mined)
     yield from (f"Warning: {problem.path}: {problem.reason}" for problem in mined.warnings)
     yield from (f"Failed: {problem.path} {problem.reason}" for problem in mined.failed)
-    if mined.model.calls:
-        yield f"Chat models: {summaries.model_use(mined.model)}"
+    yield from messages.spending(mined.model)
     if mined.dry_run:
         yield "This was a dry run, so nothing was written or remembered."
     if mined.having("kept"):

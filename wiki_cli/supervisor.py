@@ -16,13 +16,13 @@ import click
 from assets.run import run_build
 from assets.services import Services, check_port
 from checks.acceptance import Rules
-from serve import Wiki, summaries
+from serve import Wiki
 from serve.http.server import check_address, run_server
 from serve.protocol import TOKEN_VARIABLE
+from wiki_build import messages
 from wiki_build.answering.timetable import Waiting, queue_of
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ingest.scan import source_folders
-from wiki_build.learning.exports.refreshing import refresh_bundles
 from wiki_build.pipeline.report import Report
 from wiki_build.pipeline.state import remembering
 from wiki_build.project import SETTINGS_FILE, Project
@@ -141,7 +141,7 @@ def _tell_news(project: Project, stop: threading.Event) -> None:
                 _complain(last_error := str(error))
             continue
         if new := [entry for entry in retrying if shown.get(entry.path) != entry]:
-            _say("\n".join(summaries.queue(new)))
+            _say("\n".join(messages.queue(new)))
         shown = {entry.path: entry for entry in retrying}
 
 
@@ -156,12 +156,12 @@ def _looks(project: Project, stop: threading.Event) -> Iterator[tuple[Project, s
 
 
 def _watcher(project: Project, *, is_alone: bool) -> Watcher:
-    return Watcher(project.root, Rules(), run_build, _report, _complain, is_alone, refresh_bundles)
+    return Watcher(project.root, Rules(), run_build, _report, _complain, is_alone)
 
 
 def _report(report: Report, seconds: float) -> None:
     if report.has_changes or not report.ok:
-        _say(f"Built in {seconds:.1f} s.\n{summaries.watched(report)}")
+        _say(f"Built in {seconds:.1f} s.\n{messages.watched(report)}")
 
 
 def _begin_watching() -> None:
@@ -179,5 +179,5 @@ def _complain(reason: str) -> None:
 
 
 def _say(text: str, *, err: bool = False) -> None:
-    lines = summaries.printable(text).replace("\n", "\n  ")
+    lines = messages.printable(text).replace("\n", "\n  ")
     click.echo(f"{datetime.now():%Y-%m-%d %H:%M:%S} {lines}", err=err)

@@ -14,25 +14,14 @@ from wiki_build.errors import UsageError
 from wiki_build.project import Project
 from wiki_build.running import LOOPBACK
 from wiki_build.settings import broker_url
+from wiki_cli.output import number_option, print_aside
 
 _UI_PORT = 3000
 
 
 @click.command()
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=DEFAULT_PORT,
-    show_default=True,
-    help="The viewer's port.",
-)
-@click.option(
-    "--ui-port",
-    type=click.IntRange(1, 65535),
-    default=_UI_PORT,
-    show_default=True,
-    help="The port of Dagster's UI.",
-)
+@number_option("--port", default=DEFAULT_PORT, least=0, most=65535, help="The viewer's port.")
+@number_option("--ui-port", default=_UI_PORT, most=65535, help="The port of Dagster's UI.")
 @click.option("--host", default=LOOPBACK, show_default=True, help="As for `wiki serve`.")
 @click.option(
     "--service", is_flag=True, help="Print a systemd unit or a launchd file that runs it."
@@ -62,13 +51,7 @@ def watch(root: Path) -> None:
 
 
 @click.command()
-@click.option(
-    "--port",
-    type=click.IntRange(1, 65535),
-    default=_UI_PORT,
-    show_default=True,
-    help="The port of Dagster's UI.",
-)
+@number_option("--port", default=_UI_PORT, most=65535, help="The port of Dagster's UI.")
 @click.option("--open/--no-open", "browse", default=None, help="Whether to open a browser.")
 @click.pass_obj
 def ui(root: Path, port: int, browse: bool | None) -> None:
@@ -99,7 +82,7 @@ def _print_service(project: Project, options: list[str]) -> None:
     command = [sys.executable, "-P", "-m", "wiki_cli", "-C", str(project.root), "up", *options]
     found = service_file(project, command, "launchd" if sys.platform == "darwin" else "systemd")
     click.echo(found.text, nl=False)
-    click.echo(found.advice, err=True)
+    print_aside(found.advice)
 
 
 @contextmanager

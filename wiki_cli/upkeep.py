@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from wiki_build.project import Project
-from wiki_cli.output import command, print_result
+from wiki_cli.output import command, number_option, print_result
 
 if TYPE_CHECKING:
     from wiki_build.tools.garbage import Collected
@@ -36,13 +36,7 @@ def restore(root: Path, file: Path | None) -> None:
 
 @command
 @click.option("--dry-run", is_flag=True, help="Count what would go, and drop nothing.")
-@click.option(
-    "--keep-runs",
-    type=click.IntRange(min=1),
-    default=50,
-    show_default=True,
-    help="How many of Dagster's newest runs stay.",
-)
+@number_option("--keep-runs", default=50, help="How many of Dagster's newest runs stay.")
 def gc(root: Path, dry_run: bool, keep_runs: int) -> None:
     """Drop unused vectors, old search versions and old runs. Replies are kept."""
     from assets.history import prune_runs
@@ -81,9 +75,8 @@ def _collected(done: Collected) -> str:
     }
     lines = [f"  {what}: {count:,}" for what, count in counts.items() if count]
     heading = "Would drop:" if done.dry_run else "Dropped:"
-    size = f".wiki/ takes {done.bytes_before / 1e6:,.1f} MB."
+    before = f"{done.bytes_before / 1e6:,.1f}"
+    size = f".wiki/ takes {before} MB."
     if done.bytes_after is not None:
-        size = (
-            f".wiki/ went from {done.bytes_before / 1e6:,.1f} to {done.bytes_after / 1e6:,.1f} MB."
-        )
+        size = f".wiki/ went from {before} to {done.bytes_after / 1e6:,.1f} MB."
     return "\n".join([heading if lines else "Nothing to drop.", *lines, *done.warnings, size])

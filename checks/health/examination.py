@@ -24,9 +24,9 @@ from checks.health.findings import (
     Health,
     by_kind,
     count_by_kind,
-    counts_in_words,
     faults_in,
 )
+from wiki_build import messages
 from wiki_build.answering.snapshot import Published
 from wiki_build.errors import WikiError
 from wiki_build.files import replacing
@@ -145,7 +145,7 @@ def examine_on_schedule(project: Project, turn: Turn) -> Outcome:
     known = set(turn.before.gist)
     new = [finding for key, finding in found.items() if key not in known]
     told = [
-        f"New: {counts_in_words(count_by_kind(new))}.",
+        f"New: {messages.findings(count_by_kind(new))}.",
         *map(_line, new[:_MOST_TOLD]),
         f"In all: {health.verdict} `wiki health` lists them.",
     ]

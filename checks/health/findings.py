@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from wiki_build.ingest.paths import cited_path
+from wiki_build.messages import FINDINGS
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.store.records import CheckResult, Failure
 from wiki_build.text.phrases import counted
@@ -37,21 +38,8 @@ class About(NamedTuple):
         return self.several[0].upper() + self.several[1:]
 
 
-# In the order in which they are shown.
-KINDS: dict[str, About] = {
-    "broken_link": About("broken link or citation", "broken links and citations", True),
-    "missing_field": About("missing or wrong field", "missing or wrong fields", True),
-    "format_drift": About("departure from the format", "departures from the format", True),
-    "wrong_date": About("wrong date", "wrong dates", True),
-    "not_in_index": About("fault in the index", "faults in the index", True),
-    "contradiction": About("contradiction", "contradictions"),
-    "stale_page": About("stale page", "stale pages"),
-    "stale_answer": About("stale answer", "stale answers"),
-    "duplicate": About("likely duplicate", "likely duplicates"),
-    "undescribed": About("undescribed subject", "undescribed subjects"),
-    "orphan": About("orphan", "orphans"),
-    "missing_link": About("missing cross-reference", "missing cross-references"),
-}
+_FAULTS = ("broken_link", "missing_field", "format_drift", "wrong_date", "not_in_index")
+KINDS = {kind: About(*words, is_fault=kind in _FAULTS) for kind, words in FINDINGS.items()}
 
 
 class Place(Struct, frozen=True, order=True):
@@ -121,13 +109,6 @@ class Health(Struct):
 def count_by_kind(findings: Iterable[Finding]) -> dict[str, int]:
     counts: Counter[str] = Counter(finding.kind for finding in findings)
     return {kind: counts[kind] for kind in KINDS if counts[kind]}
-
-
-def counts_in_words(counts: dict[str, int]) -> str:
-    return ", ".join(
-        f"{count} {KINDS[kind].one if count == 1 else KINDS[kind].several}"
-        for kind, count in counts.items()
-    )
 
 
 def by_kind(findings: Sequence[Finding]) -> list[tuple[str, About, list[Finding]]]:

@@ -19,7 +19,7 @@ from starlette.types import Receive, Scope, Send
 from serve.declaring import ON_STEP, Operation
 from serve.http import streaming
 from serve.http.guard import CALLERS_WIKI, Callers, CallersWiki, Guard
-from serve.http.messages import MOST_BYTES, Json, RequestReader, handle_errors
+from serve.http.payloads import MOST_BYTES, Json, RequestReader, handle_errors
 from serve.local import Wiki
 from serve.mcp.server import serve_wiki
 from serve.operations import operations

@@ -10,7 +10,7 @@ from fastapi import Depends, Request, Response
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from serve.http.messages import Json, failure_of, refusal
+from serve.http.payloads import Json, failure_of, refusal
 from serve.local import Wiki
 from serve.protocol import PROOF_PATH, TOKEN_VARIABLE, is_loopback
 from serve.tokens import Tokens, is_scoped

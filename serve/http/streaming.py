@@ -11,7 +11,7 @@ from fastapi import Request
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from starlette.requests import ClientDisconnect
 
-from serve.http.messages import failure_of
+from serve.http.payloads import failure_of
 from wiki_build.answering.results import OnStep, Step
 
 _PING_SECONDS = 15

@@ -151,7 +151,8 @@ class _Server(MCPServer):
 def _generated(operation: Operation, tool: Tool) -> Callable[..., str]:
     """A function like those of `serve.mcp.tools`."""
     as_text = tool.text or (lambda result: msgspec.json.encode(result).decode())
-    _, *wanted = inspect.signature(as_text).parameters
+    _, *named = inspect.signature(as_text).parameters
+    wanted = [field.name for field in operation.fields if field.name in named]
 
     def run(session: Session, part: int = 1, **given: Any) -> str:
         for name, single in tool.single.items():

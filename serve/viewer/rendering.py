@@ -4,20 +4,27 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from html import escape
 from itertools import takewhile
 
+from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Comment, Keyword, Name, Number, String
+from pygments.util import ClassNotFound
 
 from serve.viewer.addresses import LINES, SCHEME, SOURCE, WEB, Addresses
-from serve.viewer.highlighting import highlight
 from serve.viewer.sanitising import EMBEDDED_IMAGE, sanitise
-from serve.viewer.syntax import PARSER
 from wiki_build.answering.browsing import MEDIA_TYPES
 from wiki_build.ingest.parsing.html_tags import Tag
-from wiki_build.ingest.parsing.syntax import TAG
+from wiki_build.ingest.parsing.syntax import TAG, WIKILINK
 from wiki_build.pages.rendering.linking import linked_path
 from wiki_build.text.language import UNSPACED
 from wiki_build.text.markup import loose_key
@@ -27,16 +34,68 @@ _CITE = r'<a class="cite"[^<>]*>[^<>]*</a>'
 _CITATIONS = re.compile(rf"\(({_CITE}(?:, {_CITE})*)\)")
 _CITATIONS_ALONE = re.compile(rf'<p>(?=<span class="cites">(?:{_CITE} ?)+</span></p>)')
 _UNSPACED = re.compile(f"[{UNSPACED}，。；：、！？（）《》]")
+# Stricter than the plugin, which takes all from `$HOME` to the next variable for a formula.
+_FORMULA = re.compile(rf"(\$\$?)(?![\s$])[^$`<\n{UNSPACED}]+?(?<![\s\\])\1(?![A-Za-z0-9])")
+_COLOURS = {
+    Comment.Preproc: "name",
+    Comment: "comment",
+    Keyword: "keyword",
+    Name.Tag: "keyword",
+    String: "string",
+    Number: "number",
+    Name.Function: "name",
+    Name.Class: "name",
+    Name.Attribute: "name",
+    Name.Builtin: "name",
+}
+# Pygments' own lexer for Vue knows only whole components.
+_LEXER_FOR = {"vue": "html", "vue-html": "html"}
+# Lexers are slow, and some are much slower on text that is not in their language.
+_LONGEST_COLOURED = 10_000
 
 
 def render(markdown: str, addresses: Addresses) -> str:
     env: EnvType = {}
-    html = _Renderer(addresses).render(PARSER.parse(markdown, env), PARSER.options, env)
+    html = _Renderer(addresses).render(_parser().parse(markdown, env), _parser().options, env)
     # As chips, citations need no brackets or commas.
     html = _CITATIONS.sub(
         lambda match: f'<span class="cites">{match[1].replace("</a>, ", "</a> ")}</span>', html
     )
     return sanitise(_CITATIONS_ALONE.sub('<p class="cited">', html))
+
+
+def _formula(state: StateInline, silent: bool) -> bool:
+    match = _FORMULA.match(state.src, state.pos, state.posMax)
+    if match is None:
+        return False
+    if not silent:
+        state.push("formula", "", 0).content = match[0]
+    state.pos = match.end()
+    return True
+
+
+def _wikilink(state: StateInline, silent: bool) -> bool:
+    match = WIKILINK.match(state.src, state.pos, state.posMax)
+    if match is None:
+        return False
+    if not silent:
+        target, _, label = match[2].partition("|")
+        token = state.push("wikilink", "", 0)
+        token.content, token.info, token.markup = label or target, target, match[1]
+    state.pos = match.end()
+    return True
+
+
+@cache
+def _parser() -> MarkdownIt:
+    """CommonMark with tables, footnotes, formulas and wikilinks."""
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    # Moved to the end, a footnote that nothing refers to would be dropped.
+    footnote_plugin(parser, inline=False, move_to_end=False)
+    dollarmath_plugin(parser, allow_labels=False, allow_blank_lines=False)
+    parser.inline.ruler.at("math_inline", _formula)
+    parser.inline.ruler.before("link", "wikilink", _wikilink)
+    return parser
 
 
 def _words(tokens: Tokens) -> str:
@@ -89,7 +148,7 @@ class _Renderer(RendererHTML):
 
     def fence(self, tokens: Tokens, idx: int, options: OptionsDict, env: EnvType) -> str:
         language = re.split(r"[^\w+#-]", tokens[idx].info.strip())[0]
-        return f"<pre><code>{highlight(tokens[idx].content, language)}</code></pre>\n"
+        return f"<pre><code>{_coloured(tokens[idx].content, language)}</code></pre>\n"
 
     def softbreak(self, tokens: Tokens, idx: int, options: OptionsDict, env: EnvType) -> str:
         """A browser would show a space where a line of Chinese was wrapped."""
@@ -160,3 +219,22 @@ class _Renderer(RendererHTML):
     def _depth(self) -> int:
         """How far below the project the page lies."""
         return self._addresses.origin.count("/") + 1
+
+
+def _coloured(code: str, language: str) -> str:
+    lexer = _lexer(language.lower()) if language and len(code) <= _LONGEST_COLOURED else None
+    if lexer is None:
+        return escape(code)
+    pieces = []
+    for token, text in lexer.get_tokens(code):
+        name = next((name for kind, name in _COLOURS.items() if token in kind), None)
+        pieces.append(f'<span class="{name}">{escape(text)}</span>' if name else escape(text))
+    return "".join(pieces)
+
+
+@lru_cache(maxsize=256)
+def _lexer(language: str) -> Lexer | None:
+    try:
+        return get_lexer_by_name(_LEXER_FOR.get(language, language), stripnl=False)
+    except ClassNotFound:
+        return None

@@ -1,13 +1,23 @@
 """The viewer's files, and what it reads beyond the API that all clients share."""
 
+import re
+from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from fastapi import APIRouter, Response
 
 from serve.http.guard import CallersWiki
-from serve.viewer.views import Contents, PageView, contents, view_page
-from wiki_build.answering.browsing import read_image
+from serve.viewer.addresses import Addresses
+from serve.viewer.rendering import render
+from wiki_build.answering.browsing import index, read_image, read_page
+from wiki_build.answering.results import Entry, Filters
+from wiki_build.answering.scoped.listings import index_depths
+from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import NotFoundError
+from wiki_build.pages.rendering.page import RELATED, SOURCES
+from wiki_build.text.language import Language
+from wiki_build.text.phrases import phrase
 
 STATIC = Path(__file__).parent / "static"
 # Not from `mimetypes`, which on Windows believes whatever the registry says of scripts.
@@ -24,6 +34,28 @@ _VIEWER_POLICY = (
 )
 # Opened by its address, an SVG image is a document, and could have scripts.
 _IMAGE_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'"
+_DASH_BEFORE_REASON = re.compile(r"(?<=</a>) — ")
+
+
+@dataclass(frozen=True)
+class Row(Entry):
+    depth: int
+
+
+@dataclass(frozen=True)
+class Contents:
+    # Of the project's folder.
+    name: str
+    pages: list[Row]
+
+
+@dataclass(frozen=True)
+class PageView(Entry):
+    updated: str
+    # Sanitised HTML. A page that a person wrote may be all body.
+    body: str
+    related: str
+    cited: str
 
 
 def router() -> APIRouter:
@@ -63,3 +95,29 @@ def _respond(content: bytes, media_type: str, policy: str) -> Response:
     # A browser would otherwise look up the hosts of a page's links ahead of any click.
     headers = {"Content-Security-Policy": policy, "X-DNS-Prefetch-Control": "off"}
     return Response(content, media_type=media_type, headers=headers)
+
+
+def contents(snapshot: Snapshot) -> Contents:
+    entries = {entry.path: entry for entry in index(snapshot, Filters())}
+    depths = snapshot.derived(index_depths)
+    rows = [Row(**vars(entries[path]), depth=depth) for path, depth in depths.items()]
+    return Contents(snapshot.project.root.name, rows)
+
+
+def view_page(snapshot: Snapshot, name: str) -> PageView:
+    page = read_page(snapshot, name)
+    addresses = Addresses(snapshot, page.path)
+    body, related, cited = (render(part, addresses) for part in _parts(page.text))
+    fields = {field: getattr(page, field) for field in Entry.__dataclass_fields__}
+    related = _DASH_BEFORE_REASON.sub(" ", related)
+    return PageView(**fields, updated=page.updated, body=body, related=related, cited=cited)
+
+
+def _parts(text: str) -> tuple[str, str, str]:
+    """Without the title. The closing sections are sought from the end, as code may look alike."""
+    text = re.sub(r"\A# .*", "", text)
+    for language in get_args(Language):
+        related, sources = (text.rfind(f"\n## {phrase(s, language)}\n") for s in (RELATED, SOURCES))
+        if 0 <= related < sources and text.count("\n## ", related) == 2:
+            return text[:related], text[related:sources], text[sources:]
+    return text, "", ""

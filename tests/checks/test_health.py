@@ -330,7 +330,7 @@ def test_the_command_reports_and_hostile_text_stays_text(folder):
     folder.write({**LINKED, '茶 "#1" <b>.md': note("Notes", body)}).build()
     result = folder.run("health")
     assert result.exit_code == 0
-    assert "Undescribed subjects (21):" in result.stdout
+    assert "Pages that are linked to but missing (21):" in result.stdout
     assert "and 13 more, in the report" in result.stdout
     report = folder.root / ".wiki/health.html"
     assert str(report) in result.stdout
@@ -381,7 +381,8 @@ def test_the_job_runs_while_a_build_holds_the_lock(folder, monkeypatch):
         result = job.execute_in_process()
     (output,) = (event for event in result.all_events if event.is_successful_output)
     metadata = {key: entry.value for key, entry in output.step_output_data.metadata.items()}
-    assert (metadata["undescribed subjects"], metadata["orphans"]) == (1, 0)
+    assert metadata["pages that are linked to but missing"] == 1
+    assert metadata["pages that no other links to"] == 0
     assert metadata["findings"]["undescribed"][0]["path"] == "raw/tea.md"
     assert "Matcha" in (folder.root / metadata["report"]).read_text("utf-8")
 

@@ -112,6 +112,19 @@ def test_init(folder):
     assert "already exists" in folder.json("init", status=2)["error"]
 
 
+@pytest.mark.parametrize("taken", ["new", "new/raw"])
+def test_init_says_when_a_file_is_in_the_way(tmp_path, taken):
+    (tmp_path / taken).parent.mkdir(exist_ok=True)
+    (tmp_path / taken).touch()
+    result = CliRunner().invoke(cli, ["-C", str(tmp_path / "new"), "init"])
+    assert result.exit_code == 2 and "No project can be started" in result.stderr
+
+
+def test_no_error_drives_the_terminal(folder):
+    result = folder.run("build", "raw/\x1b]0;title\x07.md")
+    assert result.exit_code == 2 and "raw/\ufffd]0;title\ufffd.md" in result.stderr
+
+
 def test_a_plain_folder_of_notes_needs_no_setup(folder):
     (folder.root / "raw").rmdir()
     assert "There is no folder raw/" in folder.json("build", status=2)["error"]
@@ -143,7 +156,9 @@ def test_sources_outside_the_project(folder):
         ("sources = [", "not valid TOML"),
         ("sources = ['absent']", "There is no folder absent/"),
         ("sources = ['wiki']", "cannot be a source"),
-        ("[types.x]\nfolder = '../up'\nsections = ['A']", "folder"),
+        ("[types.x]\nfolder = '../up'\nsections = ['A']", "`types.x.folder`"),
+        ("[synonyms]\ntea = ['cuppa']\nkiln = 'oven'", "`synonyms.kiln`"),
+        ("[links]\nflavor = 'github'", "above the first [table]"),
     ],
 )
 def test_bad_settings(folder, settings, message):

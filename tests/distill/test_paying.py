@@ -315,7 +315,7 @@ def test_a_new_prompt_can_be_declined_and_taken_up_later(built):
 
 
 def test_on_a_terminal_the_user_is_asked(built, monkeypatch):
-    monkeypatch.setattr("wiki_cli.building._is_attended", lambda: True)
+    monkeypatch.setattr("wiki_cli.building.is_attended", lambda: True)
     built.use(name="openai/better").endpoint.reset()
     assert "Ask it again?" in built.run("build", typed="n\n").stderr
     assert built.asked() == [] and built.json("status")["keeps_outdated"]

@@ -10,7 +10,7 @@ import zstandard
 
 from tests import chats
 from tests.conftest import REPOSITORY
-from wiki_build.errors import EXTRAS, is_installed
+from wiki_build.extras import EXTRAS, is_installed
 
 
 @contextmanager

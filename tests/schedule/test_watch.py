@@ -13,7 +13,6 @@ from checks.acceptance import Rules
 from tests.conftest import Folder
 from tests.notes import KILN, TEA
 from tests.running import until
-from wiki_build.learning.exports.refreshing import refresh_bundles
 from wiki_build.pipeline.report import NoProgress
 from wiki_build.pipeline.survey import Request
 from wiki_build.running import Record, announcing
@@ -34,7 +33,6 @@ def watching(folder):
         lambda report, _: reports.append(report),
         errors.append,
         True,
-        refresh_bundles,
     )
     watcher.reports, watcher.errors = reports, errors
     thread = threading.Thread(target=watcher.run, args=(stop, ready.set))

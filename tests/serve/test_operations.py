@@ -14,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from serve import Client, Scope, Wiki, WikiReader, connect
-from serve.declaring import Several, as_tuple, operation
+from serve.declaring import Operation, Several, as_tuple
 from serve.mcp.server import create_server
 from serve.operations import operations
 from serve.tokens import Tokens
@@ -56,7 +56,7 @@ class Count:
 
 @pytest.mark.parametrize("method", ["GET", "POST"])
 def test_a_new_reading_operation_takes_one_declaration_and_one_command(harbour, monkeypatch, method):  # fmt: skip
-    @operation(method=method)
+    @Operation(method=method)
     def count(self, name: str, *, words: Several = "the") -> Count:
         """Count words on a page.
 

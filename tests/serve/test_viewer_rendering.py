@@ -7,8 +7,7 @@ import pytest
 
 from serve.viewer.addresses import Addresses
 from serve.viewer.rendering import render
-from serve.viewer.routes import STATIC
-from serve.viewer.views import contents, view_page
+from serve.viewer.routes import STATIC, contents, view_page
 from wiki_build.answering.browsing import read_image
 from wiki_build.errors import NotFoundError
 

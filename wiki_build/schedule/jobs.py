@@ -11,6 +11,7 @@ from wiki_build.answering.results import Answer, Question
 from wiki_build.answering.snapshot import Snapshots
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_text
+from wiki_build.messages import some
 from wiki_build.pipeline.report import Report
 from wiki_build.processes import run_in_group
 from wiki_build.project import SETTINGS_FILE, Project
@@ -94,8 +95,7 @@ def mine_on_schedule(project: Project, turn: Turn) -> Outcome:
     mined, lines = mine(project, schedule=turn.name), []
     for outcome, label in (("kept", "Kept from chats"), ("review", "For `wiki review`")):
         if titles := [excerpt.title for excerpt in mined.having(outcome)]:
-            rest = f" and {len(titles) - _MOST_NAMED} more" * (len(titles) > _MOST_NAMED)
-            lines.append(f"{label} ({len(titles)}): {'; '.join(titles[:_MOST_NAMED])}{rest}")
+            lines.append(f"{label} ({len(titles)}): {some(titles, _MOST_NAMED, '; ')}")
     text, now = "\n".join(lines), project.clock().timestamp()
     news = NewsItem(now, turn.name, text, cost=mined.model.cost) if lines else None
     if not mined.failed:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from wiki_build.answering.timetable import overdue_since, subject_of
 from wiki_build.errors import WikiError
 from wiki_build.hashing import digest_value
+from wiki_build.messages import by_reason, some
 from wiki_build.project import Project
 from wiki_build.schedule import webhook
 from wiki_build.settings.table import seconds
@@ -69,7 +70,7 @@ def compose(
 
 def changes_in_words(changes: Mapping[str, Sequence[str]], most: int | None) -> list[str]:
     return [
-        f"{label} ({len(changes[what])}): {_named(changes[what], most)}"
+        f"{label} ({len(changes[what])}): {some(changes[what], most)}"
         for what, label in _LABELS.items()
         if what in changes
     ]
@@ -85,18 +86,9 @@ def _gathered(items: Iterable[NewsItem]) -> dict[str, list[str]]:
 
 
 def _problems(label: str, problems: Iterable[Problem]) -> list[str]:
-    """One outage can stop hundreds of sources."""
-    by_reason = defaultdict(list)
-    for problem in problems:
-        by_reason[problem.reason].append(problem.path)
-    lines = [f"{label} {_named(paths, _MOST_NAMED)}: {why}" for why, paths in by_reason.items()]
+    lines = [f"{label} {line}" for line in by_reason(problems, _MOST_NAMED)]
     rest = len(lines) - _MOST_NAMED
     return lines[:_MOST_NAMED] + [f"And {rest} more; see `wiki status`."] * (rest > 0)
-
-
-def _named(paths: Sequence[str], most: int | None) -> str:
-    rest = len(paths) - len(paths[:most])
-    return ", ".join(paths[:most]) + f" and {rest} more" * bool(rest)
 
 
 class Notifier:
@@ -159,13 +151,9 @@ class Notifier:
             return False
         if now >= retries.guard_after(built[0].time, settings.retry):
             return True
-        for entry in queue.values():
-            if entry.job in settings.build_jobs and entry.state in (
-                "running",
-                "retrying",
-                "settling",
-            ):
-                return False
+        states = {entry.state for entry in queue.values() if entry.job in settings.build_jobs}
+        if states & {"running", "retrying", "settling"}:
+            return False
         is_calm = now - built[-1].time >= seconds(settings.watch.quiet)
         has_waited = now - self._last_sent >= seconds(settings.notify.gap)
         return any(item.job for item in built) or (is_calm and has_waited)

@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ class SaveListener:
     ) -> None:
         self._on_save = on_save
         self._own = [root / WIKI_FOLDER, root / EDITS_FOLDER]
-        self._folders = watched_folders(root, folders)
+        self._folders = _watched_folders(root, folders)
         self._ignored = _ignore_files(root, folders)
         self._stop, self._is_listening = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._listen, daemon=True)
@@ -41,10 +42,8 @@ class SaveListener:
 
     def covers(self, root: Path, folders: Sequence[str]) -> bool:
         """The project's root is not watched, so a change to an ignore file there shows here."""
-        return (self._folders, self._ignored) == (
-            watched_folders(root, folders),
-            _ignore_files(root, folders),
-        )
+        has_the_folders = self._folders == _watched_folders(root, folders)
+        return has_the_folders and self._ignored == _ignore_files(root, folders)
 
     def close(self) -> None:
         self._stop.set()
@@ -95,14 +94,12 @@ class SaveListener:
         return Saved(any(map(_is_gone_or_empty, documents)), not sources)
 
 
-def watched_folders(root: Path, folders: Sequence[str]) -> dict[Path, int]:
+def _watched_folders(root: Path, folders: Sequence[str]) -> dict[Path, int]:
     """Each with its inode: a folder that was replaced must be watched anew."""
     found = {}
     for folder in (*folders, WIKI_FOLDER, NOTES_FOLDER, EDITS_FOLDER, FOLLOW_UPS_FOLDER):
-        try:
+        with suppress(OSError):
             found[(root / folder).resolve()] = (root / folder).stat().st_ino
-        except OSError:
-            continue
     return found
 
 

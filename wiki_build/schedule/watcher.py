@@ -10,8 +10,9 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from wiki_build.engine.rules import Rule
-from wiki_build.errors import WikiError
+from wiki_build.errors import UsageError, WikiError
 from wiki_build.ingest.scan import source_folders
+from wiki_build.learning.exports.refreshing import refresh_bundles
 from wiki_build.models.encoder import encode
 from wiki_build.models.local import locate_model
 from wiki_build.pipeline.checking import Checker
@@ -25,11 +26,11 @@ from wiki_build.pipeline.state import Records, begin_build, kept
 from wiki_build.pipeline.steps import build_directly, derive
 from wiki_build.pipeline.survey import Request, Survey
 from wiki_build.project import Project
-from wiki_build.schedule.agenda import due_jobs, follows_few_saves, request_for
+from wiki_build.schedule import turns
 from wiki_build.schedule.handover import Caller, CallerLeft, taking_requests
 from wiki_build.schedule.jobs import build_outcome
 from wiki_build.schedule.saves import Saved, SaveListener
-from wiki_build.schedule.turns import ON_CHANGE, change_to_build, reason_of, taking_turn
+from wiki_build.schedule.windows import ON_CHANGE, change_to_build
 from wiki_build.search.table import load_lancedb
 from wiki_build.settings.table import seconds
 from wiki_build.store.ledger import open_ledger
@@ -45,9 +46,11 @@ _IDLE_LOOK, _GRACE = 1.0, 1.0
 _FEW_PAGES = 200
 
 
-# Loads what a build needs, so that the first save is as quick as the next.
 def warm_up(project: Project, checker: Checker) -> None:
-    """By a rehearsal on a copy of the ledger. What goes wrong is for a real build to report."""
+    """Loads what a build needs, so that the first save is as quick as the next.
+
+    It is a rehearsal on a copy of the ledger. What goes wrong is for a real build to report.
+    """
     with suppress(WikiError), open_ledger(project.ledger_file, snapshot=True) as ledger:
         if not (published := ledger.published()).page_count:
             return
@@ -85,7 +88,6 @@ class Watcher:
     on_error: Callable[[str], None]
     # With no daemon beside it, it also does what falls due, and has nobody to tell.
     is_alone: bool
-    refresh_bundles: Callable[[Project, Report], None]
 
     def __post_init__(self) -> None:
         self._events: SimpleQueue[Saved | Caller] = SimpleQueue()
@@ -111,7 +113,7 @@ class Watcher:
         try:
             work()
         except Exception as error:  # It must outlive a bad setting or a full disk.
-            if (reason := reason_of(error)) != self._last_error:
+            if (reason := turns.reason_of(error)) != self._last_error:
                 self.on_error(reason)
             self._last_error = reason
 
@@ -157,8 +159,8 @@ class Watcher:
             self._look_in(0)
 
     def _build_if_due(self) -> bool:
-        if is_due := self.is_alone and ON_CHANGE in due_jobs(self._project):
-            self._build(after_save=False, is_small=follows_few_saves(self._project))
+        if is_due := self.is_alone and ON_CHANGE in turns.due_jobs(self._project):
+            self._build(after_save=False, is_small=turns.follows_few_saves(self._project))
         return is_due
 
     def _listen(self) -> bool:
@@ -177,13 +179,13 @@ class Watcher:
         self, *, after_save: bool, is_small: bool = False, survey: Survey | None = None
     ) -> None:
         project, started = self._project, time.monotonic()
-        request = request_for(project, ON_CHANGE, after_save=after_save)
-        with taking_turn(project, ON_CHANGE) as turn:
+        request = turns.request_for(project, ON_CHANGE, after_save=after_save)
+        with turns.taking_turn(project, ON_CHANGE) as turn:
             if after_save or is_small:
                 report = build_directly(project, request, self.checker, survey)
                 if report.pages.total <= _FEW_PAGES or report.sources.removed:
                     with writer_lock(project.state):
-                        self.refresh_bundles(project, report)
+                        refresh_bundles(project, report)
             else:
                 report = self.run_build(project, request, NoProgress())
             turn.outcome = build_outcome(project, turn, report, tells=not self.is_alone)
@@ -196,9 +198,8 @@ class Watcher:
             try:
                 report = self.run_build(Project.open(self.root), caller.request, caller)
             except Exception as error:
-                caller.finish(
-                    error if isinstance(error, WikiError) else WikiError(reason_of(error))
-                )
+                kind = UsageError if isinstance(error, UsageError) else WikiError
+                caller.finish(kind(turns.reason_of(error)))
                 return
             caller.finish(report)
             self.on_report(report, time.monotonic() - started)

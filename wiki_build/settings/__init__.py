@@ -5,14 +5,14 @@ import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_type_hints
 from urllib.parse import SplitResult, urlsplit
 
 import msgspec
 from msgspec import Meta, field
 from msgspec.structs import replace
 
-from wiki_build import errors
+from wiki_build import extras
 from wiki_build.errors import UsageError
 from wiki_build.settings.models import BudgetSettings as BudgetSettings
 from wiki_build.settings.models import Models
@@ -121,8 +121,8 @@ class WorkerSettings(Table, frozen=True):
 
 
 def broker_url() -> SplitResult:
-    if not errors.is_installed("cluster"):
-        raise UsageError(f"Work on several machines {errors.needs('cluster')}")
+    if not extras.is_installed("cluster"):
+        raise UsageError(f"Work on several machines {extras.needs('cluster')}")
     with suppress(ValueError):
         url = urlsplit(os.environ.get(BROKER_VARIABLE, ""))
         if url.scheme in ("amqp", "amqps") and url.hostname and url.port != 0:
@@ -290,13 +290,11 @@ class Settings(Table, frozen=True):
         return name if name in self.build_jobs else ""
 
 
+_ABOVE_THE_TABLES = ("flavor", "git", "guidance", "language", "mode", "review", "sources", "stamp")
 _HINTS = {
     "at `mode`": 'It can be "verbatim" or "distill".',
     "called `api_key`": "Keys are read from the environment; `key_variable` can name the variable.",
-    **{
-        f"called `{key}`": "It must stand above the first [table]."
-        for key in ("git", "guidance", "mode", "review", "stamp")
-    },
+    **{f"called `{key}`": "It must stand above the first [table]." for key in _ABOVE_THE_TABLES},
 }
 
 
@@ -316,8 +314,8 @@ def load_settings(file: Path) -> Settings:
         cause = re.sub(r"`\$\.?", "`", str(error)).replace(
             "Object contains unknown field", "No setting is called"
         )
-        if "`schedules[...]" in cause:
-            cause = cause.replace("[...]", f".{_bad_schedule(tables['schedules'])}", 1)
+        if unnamed := re.search(r"`(schedules|types|synonyms)\[\.\.\.\]", cause):
+            cause = cause.replace("[...]", f".{_bad_entry(unnamed[1], tables[unnamed[1]])}", 1)
         hint = next((f" {text}" for mark, text in _HINTS.items() if mark in cause), "")
         raise UsageError(
             f"{file.name}: {cause}.{hint} Correct or remove it; "
@@ -325,11 +323,11 @@ def load_settings(file: Path) -> Settings:
         ) from error
 
 
-def _bad_schedule(schedules: dict[str, object]) -> str:
+def _bad_entry(table: str, entries: dict[str, object]) -> str:
     """msgspec's error does not name the key."""
-    for name, table in schedules.items():
+    for name, entry in entries.items():
         try:
-            msgspec.convert(table, Schedule)
+            msgspec.convert({name: entry}, get_type_hints(Settings, include_extras=True)[table])
         except msgspec.ValidationError:
             return name
     return "NAME"

@@ -1,6 +1,6 @@
 // Starts the viewer, and follows the server's builds.
 
-import { checkHealth, health } from "./edition.js";
+import { checkHealth, health } from "./generation.js";
 import { announce, drawFrame } from "./frame.js";
 import { t } from "./labels.js";
 import { isFailing, show, start } from "./router.js";

@@ -5,7 +5,7 @@
 // or focus on a first visit.
 
 import { routeOf } from "./addresses.js";
-import { checkHealth, contents, health } from "./edition.js";
+import { checkHealth, contents, health } from "./generation.js";
 import { fill } from "./dom.js";
 import { main, markView, setName } from "./frame.js";
 import { askView } from "./views/ask.js";

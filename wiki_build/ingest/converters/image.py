@@ -4,7 +4,7 @@ import io
 
 from PIL import Image, ImageOps, ImageSequence
 
-from wiki_build import errors
+from wiki_build import extras
 from wiki_build.ingest.converters.interface import Converted
 from wiki_build.ingest.converters.pdf import laid_out
 from wiki_build.ingest.converters.pdf.ocr import has_text, read_page
@@ -12,8 +12,8 @@ from wiki_build.ingest.selection import KINDS, on_white
 
 
 def convert(data: bytes) -> Converted:
-    if not errors.is_installed("ocr"):
-        return Converted("", why_empty=f"looks like a scan, and so {errors.needs('ocr')}")
+    if not extras.is_installed("ocr"):
+        return Converted("", why_empty=f"looks like a scan, and so {extras.needs('ocr')}")
     file = Image.open(io.BytesIO(data), formats=KINDS)
     frames = ImageSequence.Iterator(file) if file.format == "TIFF" else [file]
     pages = [read_page(n, on_white(ImageOps.exif_transpose(f))) for n, f in enumerate(frames, 1)]

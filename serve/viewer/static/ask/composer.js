@@ -1,7 +1,7 @@
 // The box for a question, and its options.
 
 import { fill, h } from "../dom.js";
-import { health } from "../edition.js";
+import { health } from "../generation.js";
 import { filterMenus } from "../filters.js";
 import { icon } from "../icons.js";
 import { counted, t } from "../labels.js";

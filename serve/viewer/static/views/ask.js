@@ -7,7 +7,7 @@ import { changes, pose, startAfresh, turns } from "../ask/conversation.js";
 import { makeReactions } from "../ask/reactions.js";
 import { makeWalk } from "../ask/walk.js";
 import { fill, h, worded } from "../dom.js";
-import { contents, health } from "../edition.js";
+import { contents, health } from "../generation.js";
 import { chosenFilters } from "../filters.js";
 import { icon } from "../icons.js";
 import { t } from "../labels.js";

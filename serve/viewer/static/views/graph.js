@@ -3,7 +3,7 @@
 import { address, pageAddress, replaceAddress } from "../addresses.js";
 import { ApiError } from "../api.js";
 import { fill, h, worded } from "../dom.js";
-import { graph } from "../edition.js";
+import { graph } from "../generation.js";
 import { Camera } from "../graph/camera.js";
 import { makeLayout } from "../graph/layout.js";
 import { colour, networkOf } from "../graph/network.js";

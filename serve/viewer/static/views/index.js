@@ -2,7 +2,7 @@
 
 import { indexAddress, pageAddress, replaceAddress } from "../addresses.js";
 import { fill, h, worded } from "../dom.js";
-import { contents, health } from "../edition.js";
+import { contents, health } from "../generation.js";
 import { filterMenus, passes } from "../filters.js";
 import { counted, dateOf, t, typeName, written } from "../labels.js";
 import { debounced, emptyState, searchField } from "../parts.js";

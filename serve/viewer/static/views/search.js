@@ -3,7 +3,7 @@
 import { address, pageAddress, replaceAddress } from "../addresses.js";
 import { get } from "../api.js";
 import { fill, h, languageOf, worded } from "../dom.js";
-import { contents } from "../edition.js";
+import { contents } from "../generation.js";
 import { chosenFilters, filterMenus } from "../filters.js";
 import { counted, t } from "../labels.js";
 import { debounced, emptyState, notice, placeLink, searchField, statusLabel } from "../parts.js";

@@ -3,7 +3,7 @@
 import { pageAddress } from "../addresses.js";
 import { get } from "../api.js";
 import { h, languageOf, worded } from "../dom.js";
-import { contents } from "../edition.js";
+import { contents } from "../generation.js";
 import { icon } from "../icons.js";
 import { counted, t } from "../labels.js";
 import { linesLabel, notice } from "../parts.js";

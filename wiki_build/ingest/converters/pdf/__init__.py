@@ -13,7 +13,7 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 import tablers
 
-from wiki_build import errors
+from wiki_build import extras
 from wiki_build.ingest.converters import interface
 from wiki_build.ingest.converters.hidden import Findings
 from wiki_build.ingest.converters.interface import Converted, UnreadableError
@@ -85,7 +85,7 @@ def convert(data: bytes, findings: Findings) -> Converted:
         }
     if not pages:
         raise UnreadableError(_DAMAGED)
-    fix = "cannot be read there." if errors.is_installed("ocr") else errors.needs("ocr")
+    fix = "cannot be read there." if extras.is_installed("ocr") else extras.needs("ocr")
     warnings = tuple(
         said.format(pages=_page_list(faults[fault]), fix=fix)
         for fault, said in _FAULTS.items()
@@ -153,7 +153,7 @@ def _page(
         is_scan = is_scan and any(shows_print(image, _MORE_THAN_A_LOGO) for image in images)
     is_unmapped = sum(UNKNOWN * 3 in word.text for word in words) > min(4, len(words) / 4)
     fault = "unmapped" if is_unmapped else "scan" * is_scan
-    if fault and errors.is_installed("ocr"):
+    if fault and extras.is_installed("ocr"):
         scale = LONGEST_SIDE / max(source.get_size())
         page = read_page(number, source.render(scale, rotation).to_pil())
         if has_text(page) or (page.words and not words and pictured > 0.9):

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
-from wiki_build import errors
+from wiki_build import extras
 from wiki_build.store.records import Problem
 from wiki_build.tools.mining.formats import chatgpt, claude, claude_code, codex, hermes
 from wiki_build.tools.mining.formats.interface import (
@@ -86,8 +86,8 @@ def _read(
 
 
 def _packed(stream: IO[bytes], file: Path, oddities: Oddities, is_expected: bool) -> Found:
-    if not errors.is_installed("codex"):
-        raise UnreadableChatsError(errors.needs("codex"))
+    if not extras.is_installed("codex"):
+        raise UnreadableChatsError(extras.needs("codex"))
     import zstandard
 
     unpacked = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)

@@ -1,4 +1,4 @@
-"""What a build did and how a wiki stands, in words, for a person and for an agent alike.
+"""What `wiki build`, `plan`, `status`, `explain` and `coverage` print, and an agent is told.
 
 A build with nothing to do imports this, so it must stay light.
 """
@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 from wiki_build.ingest.scan import waits
 from wiki_build.text.language import CONTROL
@@ -22,14 +22,25 @@ if TYPE_CHECKING:
     from wiki_build.pipeline.report import ModelUse, Report
     from wiki_build.store.records import Problem
 
+T = TypeVar("T")
+Key = TypeVar("Key")
 CHECKS_MEAN = "The checks test form and citations, not whether the pages are true or useful."
 _SHORT_LIST = 8
 _EXAMPLES = 2
 _ALL_IN_STATUS = "`wiki status` lists them all"
 # What differs between two warnings of one kind: quotes, paths, and numbers or lists of them.
 _PARTICULARS = r"“.*”|`[^`]*`|\S*[/.]\w\S*|(lines? )?\d[\d,– ]*(and \d+( more)?)?"
-# For the findings whose names in `wiki health` mean little without their explanations.
-_FINDINGS = {
+# One and several of each kind that `wiki health` finds, in the order in which they are shown.
+FINDINGS = {
+    "broken_link": ("broken link or citation", "broken links and citations"),
+    "missing_field": ("missing or wrong field", "missing or wrong fields"),
+    "format_drift": ("departure from the format", "departures from the format"),
+    "wrong_date": ("wrong date", "wrong dates"),
+    "not_in_index": ("fault in the index", "faults in the index"),
+    "contradiction": ("contradiction", "contradictions"),
+    "stale_page": ("stale page", "stale pages"),
+    "stale_answer": ("stale answer", "stale answers"),
+    "duplicate": ("likely duplicate", "likely duplicates"),
     "undescribed": ("page that is linked to but missing", "pages that are linked to but missing"),
     "orphan": ("page that no other links to", "pages that no other links to"),
     "missing_link": ("link that could be added", "links that could be added"),
@@ -101,6 +112,10 @@ def model_use(use: ModelUse) -> str:
     return f"{counted(use.calls, 'call')}, {use.tokens:,} tokens, {cost}"
 
 
+def spending(use: ModelUse) -> list[str]:
+    return [f"Chat models: {model_use(use)}"] if use.calls else []
+
+
 def status(state: Status) -> str:
     lines = ["Nothing has been built yet."]
     if state.built:
@@ -162,19 +177,15 @@ def coverage(found: Coverage) -> str:
 
 def queue(entries: Sequence[Waiting], said_elsewhere: Container[str] = ()) -> list[str]:
     """Those that have one cause and one next try share their lines."""
-    paths = defaultdict(list)
-    for entry in entries:
-        paths[_standing(entry), entry.reason].append(entry.path)
     lines = []
-    for (standing, reason), own in paths.items():
-        lines.append(f"{_some(own, _SHORT_LIST)}: {standing}")
+    for (standing, reason), own in grouped(entries, lambda e: (_standing(e), e.reason)).items():
+        lines.append(f"{some([entry.path for entry in own], _SHORT_LIST)}: {standing}")
         lines += [f"  {reason}"] * bool(reason and reason not in said_elsewhere)
     return lines
 
 
 def _done(report: Report) -> list[str]:
-    spent = [f"Chat models: {model_use(report.model)}"] * bool(report.model.calls)
-    return _changes(report, _SHORT_LIST, is_done=True) + spent
+    return _changes(report, _SHORT_LIST, is_done=True) + spending(report.model)
 
 
 def _changes(report: Report, limit: int | None, *, is_done: bool) -> list[str]:
@@ -215,23 +226,15 @@ def _quality(report: Report) -> list[str]:
         if report.judged_by:
             lines.append(f"{report.judged_by} compared what the writer wrote with the sources.")
     if report.health:
-        lines.append(f"Worth a look: {_findings(report.health)}; `wiki health` says where")
+        lines.append(f"Worth a look: {findings(report.health)}; `wiki health` says where")
     return lines
 
 
-def _findings(counts: Mapping[str, int]) -> str:
-    from checks.health.findings import KINDS
-
-    names = {kind: (about.one, about.several) for kind, about in KINDS.items()} | _FINDINGS
-    return ", ".join(f"{count} {names[kind][count != 1]}" for kind, count in counts.items())
+def findings(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {FINDINGS[kind][count != 1]}" for kind, count in counts.items())
 
 
 def _needs_you(report: Report, limit: int | None) -> list[str]:
-    # One outage or one cap can stop hundreds of sources.
-    by_reason = defaultdict(list)
-    for problem in report.sources.failed:
-        by_reason[problem.reason].append(problem.path)
-    failed = [f"{_some(paths, limit)}: {reason}" for reason, paths in by_reason.items()]
     faults = [
         f"{failure.path}:{failure.line}: check {check.number}: {failure.reason} {failure.fix}"
         for check in report.checks
@@ -239,7 +242,7 @@ def _needs_you(report: Report, limit: int | None) -> list[str]:
     ]
     review = f"To review: {counted(report.to_review, 'item')}; `wiki review` shows the choices"
     lines = [
-        *listing("Sources that failed", failed),
+        *listing("Sources that failed", by_reason(report.sources.failed, limit)),
         *listing("Pages held back", _held(report), limit),
         *listing("Checks that failed", faults, limit),
         *[review] * bool(report.to_review),
@@ -253,11 +256,8 @@ def _held(report: Report) -> list[str]:
 
 def _by_kind(heading: str, problems: Sequence[Problem]) -> list[str]:
     """Examples of each kind, so that a hundred of one do not hide the only one of another."""
-    kinds = defaultdict(list)
-    for problem in problems:
-        kinds[re.sub(_PARTICULARS, "", problem.reason)].append(problem)
     lines = []
-    for alike in kinds.values():
+    for alike in grouped(problems, lambda p: re.sub(_PARTICULARS, "", p.reason)).values():
         shown = alike if len(alike) <= _EXAMPLES + 1 else alike[:_EXAMPLES]
         lines += [f"{problem.path}: {problem.reason}" for problem in shown]
         if rest := alike[len(shown) :]:
@@ -268,10 +268,10 @@ def _by_kind(heading: str, problems: Sequence[Problem]) -> list[str]:
 
 def _needs(needs: Sequence[Need]) -> list[str]:
     """Those that have one cause and one command share a line."""
-    paths = defaultdict(list)
-    for need in needs:
-        paths[need.reason, need.command].append(need.path)
-    return [f"{', '.join(own)}: {reason} → {command}" for (reason, command), own in paths.items()]
+    return [
+        f"{', '.join(need.path for need in own)}: {reason} → {command}"
+        for (reason, command), own in grouped(needs, lambda n: (n.reason, n.command)).items()
+    ]
 
 
 def _omissions(source: SourceCoverage) -> list[str]:
@@ -310,9 +310,24 @@ def _time(time: str | None) -> str:
     return time[:19].replace("T", " ") if time else "never"
 
 
-def _some(names: Sequence[str], limit: int | None) -> str:
+def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def by_reason(problems: Iterable[Problem], limit: int | None) -> list[str]:
+    """A line for each, since one outage or one cap can stop hundreds of sources."""
+    return [
+        f"{some([problem.path for problem in own], limit)}: {reason}"
+        for reason, own in grouped(problems, lambda problem: problem.reason).items()
+    ]
+
+
+def some(names: Sequence[str], limit: int | None, joint: str = ", ") -> str:
     rest = len(names) - len(names[:limit])
-    return ", ".join(names[:limit]) + f" and {rest} more" * bool(rest)
+    return joint.join(names[:limit]) + f" and {rest} more" * bool(rest)
 
 
 def _problems(heading: str, problems: Sequence[Problem]) -> list[str]:

@@ -102,6 +102,8 @@ def refusal(status: int, message: str, headers: Mapping[str, str] | None = None)
 def failure_of(error: Exception) -> StreamFailure:
     if isinstance(error, WikiError):
         return StreamFailure(str(error).encode(errors="replace").decode(), status_of(error))
+    if isinstance(error, ClientDisconnect):
+        return StreamFailure("The request broke off.", 400)
     _LOG.error("A request failed.", exc_info=error)
     return StreamFailure("The server met an error of its own. Its log has the cause.", 500)
 
@@ -121,6 +123,8 @@ def _in_words(faults: Iterable[Mapping[str, Any]]) -> str:
 
 
 def handle_errors(app: FastAPI) -> None:
+    """Those that FastAPI would answer in a form of its own. The guard answers the rest."""
+
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
         return refusal(422, _in_words(error.errors()))
@@ -131,12 +135,3 @@ def handle_errors(app: FastAPI) -> None:
         if message in ("Not Found", "Method Not Allowed"):
             message = f"There is no {request.method} at this path. /openapi.json lists the routes."
         return refusal(error.status_code, message, error.headers)
-
-    @app.exception_handler(ClientDisconnect)
-    async def gone(_: Request, error: ClientDisconnect) -> Response:
-        return refusal(400, "The request broke off.")
-
-    @app.exception_handler(WikiError)
-    async def failed(_: Request, error: WikiError) -> Response:
-        failure = failure_of(error)
-        return refusal(failure.status, failure.error)
