@@ -93,7 +93,7 @@ def record(
         pending = unrecorded(ledger)
         gone = [item for item in pending if not item.version]
         made = [item for item in pending if item.version and item.key not in reasons]
-        progress.stage("Recording in Dagster", len(gone) + len(made) + len(failing))
+        progress.stage("Saving the build's history", len(gone) + len(made) + len(failing))
         wipe(context.instance, [asset_key(item.kind, item.path) for item in gone])
         mark_recorded(ledger, gone)
         progress.advance(len(gone))

@@ -15,7 +15,8 @@ from serve.experience import ExperienceOperations
 from wiki_build import messages
 from wiki_build.answering import results
 from wiki_build.answering.results import Answer, Entry, Excerpts, Filters, Hit, Step, Turn
-from wiki_build.errors import UsageError
+from wiki_build.errors import NotFoundError, UsageError
+from wiki_build.ingest.scan import is_within
 from wiki_build.learning import requests
 from wiki_build.learning.exports.results import Export, ExportRequest, Format
 from wiki_build.store.ledger import open_ledger
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     import wiki_build.answering.explain
     import wiki_build.answering.status
     import wiki_build.pipeline.report
+    from wiki_build.answering.snapshot import Snapshot
 
 _FILTERS = {"types": "type", "tags": "tag", "folders": "folder"}
 
@@ -293,7 +295,10 @@ class WikiReader(ExperienceOperations):
         """
         from wiki_build.answering.explain import explain
 
-        return explain(self._local.snapshot(), name)
+        snapshot = self._local.snapshot()
+        if self._local.scope.is_read_only and not snapshot.page_named(name):
+            _require_compiled(snapshot, name)
+        return explain(snapshot, name)
 
     @Operation(
         method="GET",
@@ -310,9 +315,11 @@ class WikiReader(ExperienceOperations):
         from wiki_build.answering.coverage import coverage
 
         snapshot = self._local.snapshot()
-        found = coverage(snapshot, as_tuple(sources))
         if not self._local.scope.is_read_only:
-            return found
+            return coverage(snapshot, as_tuple(sources))
+        for name in as_tuple(sources):
+            _require_compiled(snapshot, name)
+        found = coverage(snapshot, as_tuple(sources))
         # Among the others are private and ignored files.
         return replace(found, sources=[s for s in found.sources if s.path in snapshot.source_ids])
 
@@ -439,3 +446,10 @@ class WikiReader(ExperienceOperations):
         from wiki_build.learning.feedback import open_gaps
 
         return open_gaps(self._local.access(), limit)
+
+
+def _require_compiled(snapshot: "Snapshot", name: str) -> None:
+    """To a caller who may only read, a private or ignored file is the same as a missing one."""
+    path = snapshot.project.relative(name)
+    if not any(is_within(source, path) for source in snapshot.source_ids):
+        raise NotFoundError(f"The wiki has nothing called {name}. `search` finds pages.")

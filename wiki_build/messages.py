@@ -285,7 +285,7 @@ def _omissions(source: SourceCoverage) -> list[str]:
 
 
 def _job(job: Job) -> str:
-    times = f"last tick {_time(job.last_tick)}, last success {_time(job.last_success)}"
+    times = f"last due {_time(job.last_tick)}, last success {_time(job.last_success)}"
     if job.overdue:
         times += "; overdue"
     elif job.next_tick:

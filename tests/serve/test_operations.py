@@ -170,6 +170,19 @@ def test_a_reader_is_not_told_the_names_of_private_files(folder):
             call(owner.within(Scope(["raw"])))
 
 
+@pytest.mark.parametrize("call", [Wiki.explain, Wiki.coverage])
+def test_to_a_reader_a_private_file_is_the_same_as_a_missing_one(folder, call):
+    folder.write({"kiln.md": KILN, "diary.md": "---\nprivate: true\n---\nDear diary."}).build()
+    owner = Wiki(folder.root)
+    reader = owner.within(Scope(is_read_only=True))
+    assert "diary" in repr(call(owner, "raw/diary.md"))
+    assert call(reader, "raw/kiln.md") == call(owner, "raw/kiln.md")
+    for name in ("raw/diary.md", "raw/absent.md"):
+        with pytest.raises(NotFoundError, match=f"nothing called {name}"):
+            call(reader, name)
+    assert reader.explain("Kiln").kind == "page" and len(reader.coverage("raw").sources) == 1
+
+
 def test_mcp_over_http_stands_behind_the_guard(folder):
     with serving(folder.root) as url, web(url) as http:
 

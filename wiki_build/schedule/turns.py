@@ -28,7 +28,7 @@ _CANCELLED = "was stopped in Dagster's UI."
 
 
 class Outcome(NamedTuple):
-    # For a follower, and for `wiki status --json`.
+    # For a follower, and for Dagster's UI.
     output: str
     news: NewsItem | None = None
     # What the next outcome is compared with.
