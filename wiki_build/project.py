@@ -64,7 +64,7 @@ class _InProject:
         self._path = path
 
     def __get__(self, project: "Project | None", _: type) -> Path:
-        if project is None:  # Asked of the class, as `help` and `dataclass` do.
+        if project is None:  # Asked of the class, as `help` does.
             raise AttributeError(self._path)
         return project.root / self._path
 
