@@ -363,7 +363,7 @@ def test_pages_are_linked_by_imports_and_mentions(built):
     assert reasons["tests.test_kiln", "KilnController"] == "these tests use `KilnController`"
     assert reasons["pottery/setup.py", "Pottery"].startswith("describes the project")
     assert "tests.test_kiln" not in {to for _, to in reasons}
-    assert "orphan" not in built.json("health")["counts"]
+    assert "no other links to" not in built.run("health").output
 
 
 def test_an_answer_cites_the_lines_of_code_and_not_its_test(built):
