@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from wiki_build.ingest.paths import cited_path
+from wiki_build.messages import FINDINGS
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.store.records import CheckResult, Failure
 from wiki_build.text.phrases import counted
@@ -23,21 +24,8 @@ class Kind(NamedTuple):
         return self.several[0].upper() + self.several[1:]
 
 
-# In the order in which they are shown.
-KINDS: dict[str, Kind] = {
-    "broken_link": Kind("broken link or citation", "broken links and citations", True),
-    "missing_field": Kind("missing or wrong field", "missing or wrong fields", True),
-    "format_drift": Kind("departure from the format", "departures from the format", True),
-    "wrong_date": Kind("wrong date", "wrong dates", True),
-    "not_in_index": Kind("fault in the index", "faults in the index", True),
-    "contradiction": Kind("contradiction", "contradictions"),
-    "stale_page": Kind("stale page", "stale pages"),
-    "stale_answer": Kind("stale answer", "stale answers"),
-    "duplicate": Kind("likely duplicate", "likely duplicates"),
-    "undescribed": Kind("undescribed subject", "undescribed subjects"),
-    "orphan": Kind("orphan", "orphans"),
-    "missing_link": Kind("missing cross-reference", "missing cross-references"),
-}
+_FAULTS = ("broken_link", "missing_field", "format_drift", "wrong_date", "not_in_index")
+KINDS = {kind: Kind(*words, is_fault=kind in _FAULTS) for kind, words in FINDINGS.items()}
 _KIND_BY_CHECK = {
     2: "missing_field",
     3: "format_drift",
@@ -116,13 +104,6 @@ class Health(Struct):
 def count_by_kind(findings: Iterable[Finding]) -> dict[str, int]:
     counts: Counter[str] = Counter(finding.kind for finding in findings)
     return {kind: counts[kind] for kind in KINDS if counts[kind]}
-
-
-def counts_in_words(counts: dict[str, int]) -> str:
-    return ", ".join(
-        f"{count} {KINDS[kind].one if count == 1 else KINDS[kind].several}"
-        for kind, count in counts.items()
-    )
 
 
 def by_kind(findings: Sequence[Finding]) -> list[tuple[str, Kind, list[Finding]]]:

@@ -14,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from serve import Client, Scope, Wiki, WikiReader, connect
-from serve.declaring import Several, as_tuple, operation
+from serve.declaring import Operation, Several, as_tuple
 from serve.mcp.server import create_server
 from serve.operations import operations
 from serve.tokens import Tokens
@@ -56,7 +56,7 @@ class Count:
 
 @pytest.mark.parametrize("method", ["GET", "POST"])
 def test_a_new_reading_operation_takes_one_declaration_and_one_command(harbour, monkeypatch, method):  # fmt: skip
-    @operation(method=method)
+    @Operation(method=method)
     def count(self, name: str, *, words: Several = "the") -> Count:
         """Count words on a page.
 
@@ -168,6 +168,19 @@ def test_a_reader_is_not_told_the_names_of_private_files(folder):
         assert "diary" not in repr(call(owner.within(Scope(is_read_only=True))))
         with pytest.raises(ForbiddenError):
             call(owner.within(Scope(["raw"])))
+
+
+@pytest.mark.parametrize("call", [Wiki.explain, Wiki.coverage])
+def test_to_a_reader_a_private_file_is_the_same_as_a_missing_one(folder, call):
+    folder.write({"kiln.md": KILN, "diary.md": "---\nprivate: true\n---\nDear diary."}).build()
+    owner = Wiki(folder.root)
+    reader = owner.within(Scope(is_read_only=True))
+    assert "diary" in repr(call(owner, "raw/diary.md"))
+    assert call(reader, "raw/kiln.md") == call(owner, "raw/kiln.md")
+    for name in ("raw/diary.md", "raw/absent.md"):
+        with pytest.raises(NotFoundError, match=f"nothing called {name}"):
+            call(reader, name)
+    assert reader.explain("Kiln").kind == "page" and len(reader.coverage("raw").sources) == 1
 
 
 def test_mcp_over_http_stands_behind_the_guard(folder):

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
-from wiki_build import errors
+from wiki_build import extras
 from wiki_build.project import Project
 from wiki_build.store.records import Problem
 from wiki_build.tools.mining.formats import chatgpt, claude, claude_code, codex, hermes
@@ -157,8 +157,8 @@ def _read(stream: IO[bytes], file: Path, skipped: Skipped, is_expected: bool, de
 
 
 def _packed(stream: IO[bytes], file: Path, skipped: Skipped, is_expected: bool) -> Found:
-    if not errors.is_installed("codex"):
-        raise UnreadableChatsError(errors.needs("codex"))
+    if not extras.is_installed("codex"):
+        raise UnreadableChatsError(extras.needs("codex"))
     import zstandard
 
     unpacked = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)

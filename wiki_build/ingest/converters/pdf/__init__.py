@@ -18,7 +18,7 @@ import pypdfium2.raw as pdfium
 import tablers
 from PIL import Image, ImageOps, ImageSequence
 
-from wiki_build import errors
+from wiki_build import extras
 from wiki_build.ingest.converters import interface
 from wiki_build.ingest.converters.interface import Converted, Findings, UnreadableError
 from wiki_build.ingest.converters.pdf import headings, ocr, text
@@ -74,7 +74,7 @@ def convert(data: bytes, findings: Findings) -> Converted:
                 bookmarks[index + 1, key] = entry.level + 1
     if not pages:
         raise UnreadableError(_DAMAGED)
-    fix = "cannot be read there." if errors.is_installed("ocr") else errors.needs("ocr")
+    fix = "cannot be read there." if extras.is_installed("ocr") else extras.needs("ocr")
     said = [_FAULTS[f].format(pages=_page_list(faults[f]), fix=fix) for f in _FAULTS if faults[f]]
     result = _laid_out(pages, bookmarks, stated, is_paged=True)
     if not result.own_text:
@@ -86,8 +86,8 @@ def convert(data: bytes, findings: Findings) -> Converted:
 
 def convert_image(data: bytes, findings: Findings) -> Converted:
     """A TIFF file may have several pages."""
-    if not errors.is_installed("ocr"):
-        return Converted("", why_empty=f"looks like a scan, and so {errors.needs('ocr')}")
+    if not extras.is_installed("ocr"):
+        return Converted("", why_empty=f"looks like a scan, and so {extras.needs('ocr')}")
     file = Image.open(io.BytesIO(data), formats=KINDS)
     frames = ImageSequence.Iterator(file) if file.format == "TIFF" else [file]
     pictures = (on_white(ImageOps.exif_transpose(frame)) for frame in frames)
@@ -143,7 +143,7 @@ def _page(source: Any, number: int, ruled: Any, findings: Findings) -> tuple[Pag
         is_scan = is_scan and any(shows_print(image, _MORE_THAN_A_LOGO) for image in images)
     is_unmapped = sum(UNKNOWN * 3 in word.text for word in words) > min(4, len(words) / 4)
     fault = "unmapped" if is_unmapped else "scan" if is_scan else ""
-    if fault and errors.is_installed("ocr"):
+    if fault and extras.is_installed("ocr"):
         scale = ocr.LONGEST_SIDE / max(source.get_size())
         page = ocr.read_page(number, source.render(scale, rotation).to_pil())
         if ocr.has_text(page) or (page.words and not words and pictured > 0.9):
