@@ -13,7 +13,7 @@ from assets.instance import DiscardedStorageError, open_instance
 from assets.internals import log_events
 from assets.recording import WIKI, record
 from assets.workers import workers_for
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from checks.health.examination import summarise
 from wiki_build.errors import WikiError
 from wiki_build.learning.exports.refreshing import refresh_bundles
@@ -75,7 +75,7 @@ def _build(
 ) -> Report:
     """The caller holds the writer's lock."""
     with closing(workers_for(project.settings.workers)) as workers:
-        report = run_pipeline(project, ledger, request, Rules(), progress, workers)
+        report = run_pipeline(project, ledger, request, AcceptanceChecks(), progress, workers)
     refresh_bundles(project, report)
     return report
 

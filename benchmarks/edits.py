@@ -16,7 +16,7 @@ from collections import Counter
 from contextlib import nullcontext
 
 from benchmarks.trials import Trial, scratch_folder, take_shortcuts
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from tests.endpoint import Endpoint
 from wiki_build.pipeline.state import remembering
 from wiki_build.pipeline.steps import build_directly
@@ -30,7 +30,7 @@ def run_seed(trial, edits, counts):
     def build(request):
         trial.steps.append(f"build {request.occasion} {' '.join(request.targets)}")
         counts["builds"] += 1
-        report = build_directly(trial.project, request, Rules())
+        report = build_directly(trial.project, request, AcceptanceChecks())
         assert not report.sources.failed, report.sources.failed
         counts["rejected by the judge"] += len(report.rejected)
         return report

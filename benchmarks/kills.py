@@ -25,7 +25,7 @@ from tqdm import tqdm
 from assets.run import run_build
 from benchmarks.kill_payments import repeated_requests
 from benchmarks.trials import Trial, scratch_folder, take_shortcuts
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from checks.suite import load_great_expectations
 from tests.endpoint import Endpoint
 from wiki_build.models.gateway import Gateway
@@ -49,7 +49,7 @@ _START, _PUBLISHING, _DONE = "Starting", "Publishing", "Done"
 
 def _directly(project, progress):
     with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
-        return run_pipeline(project, ledger, Request(), Rules(), progress)
+        return run_pipeline(project, ledger, Request(), AcceptanceChecks(), progress)
 
 
 _ROUTES = {

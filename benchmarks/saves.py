@@ -23,7 +23,7 @@ import pytest
 from benchmarks.corpus import Note, make_notes, write_notes
 from benchmarks.scale import family_of, megabytes, watching
 from benchmarks.trials import made_up_vectors
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, settings_for
 from tests.shortcuts import collect_garbage_rarely
@@ -53,7 +53,7 @@ def build_first(root, size):
         write_notes(make_notes(size), root)
     own = [Note(f"lighthouses/{n}.md", _OWN_NOTE.format(n), "") for n in range(_OWN_NOTES)]
     write_notes(own, root)
-    build = partial(build_directly, Project.open(root), Request(), Rules())
+    build = partial(build_directly, Project.open(root), Request(), AcceptanceChecks())
     build()
     (root / "raw" / own[0].path).write_text(own[0].text + _ADDED.format(0, 7), encoding="utf-8")
     print(size, "targets", dict(Counter(key.partition(":")[0] for key in build().ran)), flush=True)

@@ -22,7 +22,7 @@ import pytest
 
 from benchmarks.audit import broken_links
 from benchmarks.random_edits import ENTRY, Editor
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from checks.verify import verify
 from tests import shortcuts
 from tests.fake_model import FakeModel, settings_for, unworded
@@ -167,7 +167,7 @@ def differences_from_a_rebuild(project, kept=()):
         tables = {name for (name,) in ledger.execute("SELECT name FROM sqlite_master")}
         for table in tables & _DERIVED_TABLES:
             ledger.execute(f"DELETE FROM {table}")
-    report = build_directly(Project.open(copy, project.clock), Request(), Rules())
+    report = build_directly(Project.open(copy, project.clock), Request(), AcceptanceChecks())
     assert not (report.model.calls or report.embedded), "a full rebuild paid for something"
     found, full = _wiki_files(root), _wiki_files(copy)
     return [path for path in found | full if found.get(path) != full.get(path)]

@@ -17,7 +17,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.measuring import WIKI, wiki
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from tests.endpoint import Endpoint, prompt_of
 from tests.fake_model import FakeModel, kind_of, settings_for
 from wiki_build.pipeline.steps import build_directly, plan_build
@@ -47,7 +47,7 @@ class Bench:
     def sent(self, project):
         """By a build in this process, which sends what the command sends and starts sooner."""
         self.endpoint.reset()
-        report = build_directly(Project.open(project), Request(), Rules())
+        report = build_directly(Project.open(project), Request(), AcceptanceChecks())
         assert report.ok, report.sources.failed
         return len(self.endpoint.requests), self.endpoint.chars
 

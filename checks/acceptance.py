@@ -58,7 +58,7 @@ CHECKS = {
 }
 
 
-class Rules:
+class AcceptanceChecks:
     def inspect(self, draft: Draft, pages: Collection[str]) -> list[CheckResult]:
         staged = Staged(draft, pages)
         facts = {n: check.staged(staged) if check.staged else () for n, check in CHECKS.items()}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import Struct
 
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from wiki_build.answering.snapshot import Published
 from wiki_build.errors import WikiError
 from wiki_build.pages.rendering.disk import INDEX, LOG
@@ -43,7 +43,9 @@ def verify(project: Project) -> Verdict:
             return Verdict(False, [INDEX], {INDEX: "nothing has been built yet"})
         build = begin_build(project, ledger, Request(), is_trusting=False, approach="do without")
         # The checks are slow to load, and matter only if they have held something back.
-        draft = derive(build, Rules() if ledger.review.keys() or build.decisions.reviewed else None)
+        draft = derive(
+            build, AcceptanceChecks() if ledger.review.keys() or build.decisions.reviewed else None
+        )
         draft = replace(
             draft, files=draft.files.with_text(LOG, render_log(ledger.log.all().values()))
         )

@@ -26,13 +26,13 @@ T = TypeVar("T")
 
 def build_here(project: Project, request: Request) -> Report:
     """By the project's watcher, or else in this process. Dagster's next run records it."""
-    from checks.acceptance import Rules
+    from checks.acceptance import AcceptanceChecks
     from wiki_build.learning.exports.refreshing import build_and_refresh
     from wiki_build.pipeline.report import NoProgress
     from wiki_build.schedule.handover import hand_over
 
     report = hand_over(project, request, NoProgress())
-    return report or build_and_refresh(project, request, Rules())
+    return report or build_and_refresh(project, request, AcceptanceChecks())
 
 
 class Wiki(WikiReader):

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from checks.verify import verify
 from serve import Wiki
 from tests import notes, shortcuts
@@ -124,7 +124,7 @@ class Folder:
 
     def build(self, *targets, **options):
         """The stages without Dagster, which the tests of the command line and of assets cover."""
-        return build_directly(self.project, Request(targets, **options), Rules())
+        return build_directly(self.project, Request(targets, **options), AcceptanceChecks())
 
     def run(self, *arguments, typed=None):
         arguments = ["-C", str(self.root), *arguments]

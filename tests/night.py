@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from datetime import timedelta
 
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from checks.health.examination import examine_on_schedule
 from wiki_build.errors import WikiError
 from wiki_build.pipeline.steps import build_directly
@@ -87,7 +87,7 @@ class Night:
             if job in WORK:
                 turn.outcome = WORK[job](project, turn)
             else:
-                self.report = build_directly(project, request, Rules())
+                self.report = build_directly(project, request, AcceptanceChecks())
                 turn.outcome = build_outcome(project, turn, self.report)
 
     @property

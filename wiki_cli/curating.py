@@ -78,13 +78,13 @@ def forget(root: Path, source: str, undo: bool) -> None:
 
 
 def _forget_everywhere(project: Project, source: str) -> Report:
-    from checks.acceptance import Rules
+    from checks.acceptance import AcceptanceChecks
     from wiki_build.learning.exports import refreshing
     from wiki_build.tools import forgetting
 
     # First, while the ledger still has the source by which a bundle is known as this wiki's.
     foreign = refreshing.find_bundles(project, everywhere=True) if project.state.exists() else []
-    report = forgetting.forget(project, source, Rules(), _clear_history)
+    report = forgetting.forget(project, source, AcceptanceChecks(), _clear_history)
     with writer_lock(project.state):
         refreshing.refresh_bundles(project, report)
     left = dict.fromkeys(foreign, "seems to be of another wiki")

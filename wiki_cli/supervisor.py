@@ -15,7 +15,7 @@ import click
 
 from assets.run import run_build
 from assets.services import Services, check_port
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from serve import Wiki
 from serve.http.server import check_address, run_server
 from serve.protocol import TOKEN_VARIABLE
@@ -41,7 +41,7 @@ _TO_STOP = 30
 def watch_alone(project: Project) -> None:
     with _running_alone(project, "watch"):
         _say("Loading the models.")
-        warm_up(project, Rules())
+        warm_up(project, AcceptanceChecks())
         _watcher(project, is_alone=True).run(threading.Event(), _begin_watching)
 
 
@@ -68,7 +68,7 @@ def keep_alive(project: Project, host: str, port: int, ui_port: int) -> None:
             threads.start(partial(_run_dagster, services, project, threads.stop, _announce_ui))
             threads.start(partial(_tell_news, project, threads.stop))
             # Before the server, since two threads cannot safely import the same libraries.
-            warm_up(project, Rules())
+            warm_up(project, AcceptanceChecks())
             # It would advise a build, which the watcher is about to make.
             logging.getLogger(run_server.__module__).setLevel(logging.ERROR)
             serve = partial(run_server, Wiki(project.root), host, port, token, stop=threads.stop)
@@ -156,7 +156,7 @@ def _looks(project: Project, stop: threading.Event) -> Iterator[tuple[Project, s
 
 
 def _watcher(project: Project, *, is_alone: bool) -> Watcher:
-    return Watcher(project.root, Rules(), run_build, _report, _complain, is_alone)
+    return Watcher(project.root, AcceptanceChecks(), run_build, _report, _complain, is_alone)
 
 
 def _report(report: Report, seconds: float) -> None:

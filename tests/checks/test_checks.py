@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from checks import acceptance
-from checks.acceptance import CHECKS, Check, Rules, check_wiki
+from checks.acceptance import CHECKS, AcceptanceChecks, Check, check_wiki
 from checks.suite import failure_at, present
 from tests.conftest import Folder, WrittenFolder
 from tests.endpoint import Endpoint
@@ -409,7 +409,7 @@ def staged(folder, request=None):
 
 
 def inspected(draft, *pages):
-    return failures(Rules().inspect(draft, pages or list(draft.files.pages)))
+    return failures(AcceptanceChecks().inspect(draft, pages or list(draft.files.pages)))
 
 
 @pytest.mark.parametrize(
@@ -476,7 +476,7 @@ def test_the_gate_catches_a_stamp_that_harms_its_source_or_is_not_written(wiki):
     folder = wiki("stamped").write({"clay.md": "Clay is dug in May.\n"})
     with staged(folder) as draft:
         assert inspected(draft) == {}
-        assert failures(Rules().confirm(draft))[7] == {("raw/clay.md", 1)}
+        assert failures(AcceptanceChecks().confirm(draft))[7] == {("raw/clay.md", 1)}
         before, after = draft.sources.stamps["raw/clay.md"]
         draft.sources.stamps["raw/clay.md"] = before, after.replace(b"\n", b"\r\n")
         for source, record in draft.sources.live.items():
@@ -489,7 +489,10 @@ def test_the_gate_catches_a_stamp_that_harms_its_source_or_is_not_written(wiki):
 def test_the_index_and_the_log_are_confirmed_on_the_disk(wiki):
     folder = wiki()
     with staged(folder) as draft:
-        assert failures(Rules().confirm(draft)) == {}
+        assert failures(AcceptanceChecks().confirm(draft)) == {}
         edit(INDEX, r"- \[Kiln.*\n", "")(folder.root)
         delete(LOG)(folder.root)
-        assert failures(Rules().confirm(draft)) == {8: {(KILN_PAGE, 1)}, 9: {("log.md", 1)}}
+        assert failures(AcceptanceChecks().confirm(draft)) == {
+            8: {(KILN_PAGE, 1)},
+            9: {("log.md", 1)},
+        }

@@ -13,7 +13,7 @@ import pytest
 
 from assets import PROJECT_VARIABLE
 from assets.definitions import defs
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from checks.health.connections import Connections
 from checks.health.duplicates import likely_duplicates, merge_subject
 from checks.health.examination import examine, repair, summarise
@@ -90,7 +90,9 @@ def test_a_fault_is_found_and_repaired(healthy, what):
     assert kind in health.counts
     assert all(finding.reason and finding.fix for finding in health.findings)
 
-    repaired = repair(healthy.project, partial(build_directly, healthy.project, checker=Rules()))
+    repaired = repair(
+        healthy.project, partial(build_directly, healthy.project, checker=AcceptanceChecks())
+    )
     assert (repaired.findings, repaired.fixed) == ([], health.findings)
     assert healthy.text(path) == before
 
@@ -272,7 +274,9 @@ def test_a_dispute_is_one_contradiction_and_split_pages_are_no_duplicates(writte
     assert sorted(places(clash)) == ["raw/kiln.md:5", "raw/other.md:5", f"wiki/{PAGE}"]
     assert summarise(written.project) == {"contradiction": 1}
 
-    build_directly(written.project, reviewing.split(written.project, "Kiln", []), Rules())
+    build_directly(
+        written.project, reviewing.split(written.project, "Kiln", []), AcceptanceChecks()
+    )
     assert len(written.titles()) == 2
     assert duplicates(written) == set()
     assert "differ only in a figure" in found(written, "contradiction")[0].reason

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from tests.tools.test_adding import add, sources, zipped
 from wiki_build.errors import UsageError
 from wiki_build.ingest.converters.interface import UnreadableError
@@ -51,9 +51,9 @@ def test_forgetting_reaches_the_chat_behind_a_note_and_the_source_behind_a_copy(
         waiting = Candidate("Its topic also came up in “zebrafinch”.", 1, ("## Owls",))
         ledger.candidates.put({"moved": waiting, "other": waiting})
     with pytest.raises(UsageError, match="not a source"):
-        forget(harbour.project, f"wiki/{next(iter(harbour.cards()))}", Rules())
+        forget(harbour.project, f"wiki/{next(iter(harbour.cards()))}", AcceptanceChecks())
 
-    forget(harbour.project, "wiki/sources/raw/tax.csv.md", Rules())
+    forget(harbour.project, "wiki/sources/raw/tax.csv.md", AcceptanceChecks())
     assert not any(b"zebrafinch" in f.read_bytes() for f in harbour.root.glob(".wiki/ledger*"))
     with open_ledger(harbour.project.ledger_file) as ledger, ledger.transaction():
         assert list(Decisions.load(ledger).forgotten) == ["raw/tax.csv"]

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from assets.run import run_build
-from checks.acceptance import Rules
+from checks.acceptance import AcceptanceChecks
 from tests.conftest import Folder
 from tests.notes import KILN, TEA
 from tests.running import until
@@ -28,7 +28,7 @@ def watching(folder):
     reports, errors, stop, ready = [], [], threading.Event(), threading.Event()
     watcher = Watcher(
         folder.root,
-        Rules(),
+        AcceptanceChecks(),
         run_build,
         lambda report, _: reports.append(report),
         errors.append,
@@ -49,7 +49,7 @@ def watching(folder):
 def test_saves_are_built_however_an_editor_makes_them(folder):
     folder.write({"kiln.md": KILN}).build()
     raw, before = folder.root / "raw", folder.snapshot()
-    warm_up(folder.project, Rules())
+    warm_up(folder.project, AcceptanceChecks())
     assert folder.snapshot() == before
     with watching(folder) as watcher:
         folder.edit("kiln.md", "nine", "ten")

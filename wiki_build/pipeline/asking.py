@@ -197,7 +197,7 @@ def plan_pages(build: Build, sources: Sources) -> tuple[Sources, dict[str, bytes
     db.update(document_of)
     foreseen: dict[str, bytes] = {}
     if writer:
-        writer.desk.unpublished.update(unpublished_records(build, sources))
+        writer.shared.unpublished.update(unpublished_records(build, sources))
         build.turns.take(sources.live, sources.new_texts)
         if is_distilling:
             distil_sources(build, writer, sources)

@@ -54,7 +54,7 @@ _MEANWHILE = "Meanwhile the source's own words stand in."
 
 
 @dataclass(frozen=True)
-class Desk:
+class SharedState:
     """What the roles of one build share."""
 
     ledger: Ledger
@@ -76,19 +76,19 @@ class Desk:
 class Consultation:
     def __init__(
         self,
-        desk: Desk,
+        shared: SharedState,
         gateway: Gateway,
         instructions: Mapping[str, str],
         recipes: Mapping[str, str],
         approach: Approach,
     ) -> None:
-        self.desk = desk
+        self.shared = shared
         self.gateway = gateway
         self.instructions = instructions
         self.recipes = recipes
         self.approach = approach
-        self.replies = desk.replies
-        self.budget = desk.budget.at(gateway.cost)
+        self.replies = shared.replies
+        self.budget = shared.budget.at(gateway.cost)
         # Sources that the budget keeps from starting, each with the reason.
         self._unaffordable: dict[str, str] = {}
         # Sources that lack a reply, each with what it lacks and why.
@@ -97,7 +97,7 @@ class Consultation:
         self.behind: dict[str, str] = {}
         # For some of them, the seconds until another try is of use.
         self.waits: dict[str, float] = {}
-        self.refusals = Refusals(desk.replies, gateway.settings)
+        self.refusals = Refusals(shared.replies, gateway.settings)
         # Sources that do without a reply for good, each with what it lacks and why.
         self.declined: dict[str, str] = {}
         # In a plan, what the missing replies of each kind would take, and what would follow.
@@ -106,8 +106,8 @@ class Consultation:
 
     @cached_property
     def _asker(self) -> Asker:
-        state = self.desk.states.setdefault(self.gateway.settings, ModelState())
-        asker = Asker(self.gateway, state, self.budget, self.keep, self.desk.turns.objection)
+        state = self.shared.states.setdefault(self.gateway.settings, ModelState())
+        asker = Asker(self.gateway, state, self.budget, self.keep, self.shared.turns.objection)
         asker.check()
         return asker
 
@@ -122,7 +122,7 @@ class Consultation:
 
     def bar(self, source: str) -> str:
         """Why the queue or the budget keeps a source from starting, or ""."""
-        entry = self.desk.turns.resting(source)
+        entry = self.shared.turns.resting(source)
         return entry.reason if entry else self._unaffordable.get(source, "")
 
     def priced(self, estimate: Usage) -> Usage:
@@ -157,7 +157,7 @@ class Consultation:
             open_items = [item for item in allowed if self._asker.is_open(item.key)]
             if not open_items:
                 break
-            progress = self.desk.progress
+            progress = self.shared.progress
             progress.stage(f"Asking the {self.gateway.role} for {what}", len(open_items))
             questions = self.questions(kind, open_items, batch)
             self._asker.ask_all(questions, progress.advance, partial(self.refusals.add, kind))
@@ -176,11 +176,11 @@ class Consultation:
                 self._note_declined(item, what, message)
 
     def announce(self) -> None:
-        for listener in self.desk.listeners:
+        for listener in self.shared.listeners:
             listener()
 
     def _note_declined(self, item: Item, what: str, message: str) -> None:
-        if not self.desk.has_stand_ins:
+        if not self.shared.has_stand_ins:
             for source in item.sources:
                 self.waiting[source], self.behind[source] = f"waiting for {what}. {message}", source
         # Of the sources that share a question, one that was declined before is the likely cause.
@@ -192,7 +192,7 @@ class Consultation:
         barred = [source for source in item.sources if self.bar(source)]
         if len(barred) == len(item.sources):
             return barred
-        resting = self.desk.turns.resting
+        resting = self.shared.turns.resting
         return [s for s in barred if not ((entry := resting(s)) and entry.is_failure)]
 
     def _barred_by(self, item: Item, source: str) -> str:
@@ -211,13 +211,13 @@ class Consultation:
         """Committed at once, so that no later failure makes anyone pay for it again."""
         if not (usage.calls or records):
             return
-        ledger, today, unpublished = self.desk.ledger, self.desk.today, self.desk.unpublished
+        ledger, today, unpublished = self.shared.ledger, self.shared.today, self.shared.unpublished
         with ledger.transaction():
             ledger.replies.put(self.replies.add(records))
             concerned = {source for record in records for source in record.sources}
             ledger.sources.put({s: unpublished.pop(s) for s in concerned if s in unpublished})
             ledger.spending.put({today: (ledger.spending.get(today) or Usage()) + usage})
-            self.desk.turns.note_spent(usage)
+            self.shared.turns.note_spent(usage)
 
 
 # Which model and instructions each kind of reply should come from.
@@ -273,8 +273,8 @@ def writer_for(
     today = project.clock().date().isoformat()
     gateway, replies = Gateway("writer", model), Replies(ledger.replies.all(), [recipe], ())
     budget = Budget(turns.budget, spent_on(ledger, today), gateway.cost)
-    desk = Desk(ledger, today, progress, replies, budget, turns, has_stand_ins=False)
-    return Consultation(desk, gateway, {kind: instructions}, {kind: recipe}, "ask")
+    shared = SharedState(ledger, today, progress, replies, budget, turns, has_stand_ins=False)
+    return Consultation(shared, gateway, {kind: instructions}, {kind: recipe}, "ask")
 
 
 # Asking the judge, and a local model for the claims that it can read.
@@ -322,7 +322,7 @@ class Judge:
         return is_english(case.text) and is_english(" ".join(case.evidence))
 
     def _ask_local_model(self, cases: list[Case]) -> None:
-        progress = self.chat.desk.progress
+        progress = self.chat.shared.progress
         progress.stage("Judging claims", len(cases))
         for batch in batches(cases, lambda _: 1, _LOCAL_BATCH):
             try:

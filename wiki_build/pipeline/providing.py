@@ -56,7 +56,7 @@ def provide_start(build: Build) -> None:
     presume(build, bool(build.writer and build.writer.approach != "do without"))
     provide_replies(build)
     if build.writer:
-        build.writer.desk.listeners.append(partial(provide_replies, build))
+        build.writer.shared.listeners.append(partial(provide_replies, build))
 
 
 def presume(build: Build, is_presuming: bool) -> None:

@@ -19,7 +19,13 @@ from wiki_build.models.budget import Budget, spent_on
 from wiki_build.models.gateway import Gateway, Relay
 from wiki_build.models.local import locate_model
 from wiki_build.pages.rendering.disk import WikiFolder
-from wiki_build.pipeline.consulting import Approach, Consultation, Desk, Judge, stored_replies
+from wiki_build.pipeline.consulting import (
+    Approach,
+    Consultation,
+    Judge,
+    SharedState,
+    stored_replies,
+)
 from wiki_build.pipeline.private_answers import withhold_answers
 from wiki_build.pipeline.queue import Turns
 from wiki_build.pipeline.recovery import Recovered, recover
@@ -201,7 +207,9 @@ def begin_build(
         )
         today = now.date().isoformat()
         budget = Budget(turns.budget, spent_on(ledger, today), writing.cost)
-        consult = partial(Consultation, Desk(ledger, today, progress, replies, budget, turns))
+        consult = partial(
+            Consultation, SharedState(ledger, today, progress, replies, budget, turns)
+        )
         writer = consult(writing, instructions_for(settings), recipes_for(settings), approach)
         chat = consult(judging, {JUDGE: INSTRUCTIONS}, judge_recipes(settings), approach)
         judge = Judge(chat, models.entailment and locate_model(models.entailment, project.root))

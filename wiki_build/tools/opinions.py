@@ -118,7 +118,7 @@ class Inquiry(Generic[T]):
         with writer_lock(project.state):
             writer = writer_for(name, self.instructions, model, project, ledger, turns, progress)
             writer.settle(name, self.what, lambda: unanswered(writer.replies), self.questions)
-        given, missing, spent = {}, {}, writer.desk.budget.spent
+        given, missing, spent = {}, {}, writer.shared.budget.spent
         for source, own in texts.items():
             if lacking := [distinct[text.key] for text in own if text.key not in stored]:
                 missing[source] = writer.waiting[lacking[0].sources[0]].partition(". ")[2]
