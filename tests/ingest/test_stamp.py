@@ -209,7 +209,7 @@ def test_turning_it_on_changes_no_source_and_asks_nothing(written, mode):
     assert raw(written, "kiln.md") == STAMP + KILN
 
 
-@pytest.mark.parametrize("step", ["write_stamps", "_commit"])
+@pytest.mark.parametrize("step", ["write_stamps", "commit_generation"])
 def test_a_crash_around_the_stamp_is_repaired_with_no_page_rewritten(
     stamping_on, monkeypatch, step
 ):

@@ -15,7 +15,7 @@ from wiki_build.ingest.parsing.passages import PASSAGE_SIZE
 from wiki_build.models import encoder_process
 from wiki_build.models.encoder import PRECISION_VARIABLE, encode, load_model, load_tokenizer
 from wiki_build.models.local import ENGLISH_MODEL, MULTILINGUAL_MODEL
-from wiki_build.pipeline import asking
+from wiki_build.pipeline import embedding
 from wiki_build.store.ledger import open_ledger
 from wiki_build.text.language import size
 
@@ -84,14 +84,14 @@ def test_a_second_process_gives_the_same_vectors_and_errors_and_its_end_is_told(
 @pytest.mark.parametrize("mode", ["verbatim", "distill"])
 def test_passages_are_encoded_while_the_writer_summarises(written, monkeypatch, mode):
     encode(ENGLISH_MODEL, TEXTS)
-    foreseen, encode_shard = {}, asking.encode_shard
+    foreseen, encode_shard = {}, embedding.encode_shard
 
     def noting(batch, sink):
         foreseen.update(batch.texts)
         encode_shard(batch, sink)
 
-    monkeypatch.setattr(asking, "_WORTH_IT", 1)
-    monkeypatch.setattr(asking, "encode_shard", noting)
+    monkeypatch.setattr(embedding, "_WORTH_IT", 1)
+    monkeypatch.setattr(embedding, "encode_shard", noting)
     written.configure(settings_for(written.endpoint.url, mode))
     report = written.write(THREE).build()
     with open_ledger(written.project.ledger_file) as ledger:

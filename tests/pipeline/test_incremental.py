@@ -338,7 +338,7 @@ def test_a_release_of_the_notifier_or_the_viewer_rebuilds_nothing(built, release
     ("name", "first", "spared"),
     [
         ("markdown_it", "document", ""),
-        ("links.code", "links", "embedding"),
+        ("links.imports", "links", "embedding"),
         ("pipeline.meta", "listing", "links"),
     ],
 )

@@ -53,7 +53,7 @@ def change_much(folder):
 def killed_build(folder):
     """It has written the notes and the pages."""
     with pytest.MonkeyPatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("wiki_build.pipeline.publish._commit", lambda *_: 1 / 0)
+        patch.setattr("wiki_build.pipeline.publish.commit_generation", lambda *_: 1 / 0)
         folder.build()
 
 
