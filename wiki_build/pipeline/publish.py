@@ -21,7 +21,6 @@ from wiki_build.pipeline.changes import (
     with_log,
 )
 from wiki_build.pipeline.checking import Checker, rejections, verdict
-from wiki_build.pipeline.commits import commit_build
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.figures import (
     remove_figures,
@@ -29,6 +28,7 @@ from wiki_build.pipeline.figures import (
 )
 from wiki_build.pipeline.generation import commit_generation
 from wiki_build.pipeline.git import tracked_state
+from wiki_build.pipeline.git_commits import commit_build
 from wiki_build.pipeline.indexing import renew_search_table, sync_search_table
 from wiki_build.pipeline.keeping_edits import save_notes
 from wiki_build.pipeline.reading import write_stamps

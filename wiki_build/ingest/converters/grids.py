@@ -81,7 +81,7 @@ def _tables(rows: Rows) -> list[tuple[list[str], list[Sequence[str]]]]:
         if not (body := run[len(above) :]):
             waiting += above
             continue
-        if len(body) == 1 and _heads(body[0], following):  # An empty row under a header.
+        if len(body) == 1 and _is_header(body[0], following):  # An empty row under a header.
             following[:0] = run
             continue
         if tables and not _starts_table(body, tables[-1][1], bool(waiting or above)):
@@ -117,12 +117,12 @@ def _starts_table(rows: Rows, before: Rows, is_titled: bool) -> bool:
     if min(len(rows), len(before)) < 2 or rows[0] == before[0]:
         return min(len(rows), len(before)) > 1 and is_titled
     own, earlier = set(_columns(rows)), set(_columns(before[:_SAMPLE]))
-    if (verdict := _heads(rows[0], rows[1:])) is not None:
+    if (verdict := _is_header(rows[0], rows[1:])) is not None:
         return verdict or not own <= earlier
-    return bool(_heads(rows[0], before[1:])) or (is_titled and own != earlier)
+    return bool(_is_header(rows[0], before[1:])) or (is_titled and own != earlier)
 
 
-def _heads(row: Sequence[str], body: Rows) -> bool | None:
+def _is_header(row: Sequence[str], body: Rows) -> bool | None:
     """Whether the row names the columns of the body. None if nothing shows it, as with text."""
     votes = []
     for cell, column in zip(row, zip(*body[:_SAMPLE], strict=True), strict=False):
@@ -135,9 +135,9 @@ def _table(rows: Rows, subject: str, level: int) -> Iterator[str]:
     columns = _columns(rows)
     header, *body = [[row[at] for at in columns] for row in rows]
     has_groups = any(left and right in ("", left) for left, right in pairwise(header))
-    if len(body) > 1 and has_groups and _heads(body[0], body[1:]):
+    if len(body) > 1 and has_groups and _is_header(body[0], body[1:]):
         header = list(_under_groups(header, body.pop(0)))
-    elif _heads(header, body) is False:
+    elif _is_header(header, body) is False:
         header, body = [""] * len(header), [header, *body]
     sizes = [sum(map(size, column)) for column in zip(*body, strict=True)]
     is_prose = max(sizes, default=0) > _PROSE_SIZE * len(body)
