@@ -64,16 +64,19 @@ def installed_as(library: str) -> list[str]:
 
     `importlib.metadata` would know, but takes longer than a build with nothing to do.
     """
-    return [name for name in _distributions() if library.lower() in name.partition("-")[0]]
+    wanted = library.lower()
+    return [whole for name, whole in _distributions() if wanted in name]
 
 
 @cache
-def _distributions() -> list[str]:
+def _distributions() -> list[tuple[str, str]]:
+    """Each one's name, alone and with its version."""
     names: list[str] = []
     for folder in sys.path:
         with suppress(OSError):
             names += os.listdir(folder)  # noqa: PTH208 (a Path for each is slow)
-    return [name.lower() for name in names if name.endswith((".dist-info", ".egg-info"))]
+    found = (name.lower() for name in names if name.endswith((".dist-info", ".egg-info")))
+    return [(whole.partition("-")[0], whole) for whole in found]
 
 
 @cache
