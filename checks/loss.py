@@ -10,6 +10,7 @@ from checks.reading.page import Page, Statement
 from checks.suite import REBUILD, Fact, at_most, failure_at, present
 from wiki_build.pages.claims import Claim
 from wiki_build.pipeline.draft import Draft
+from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.pipeline.rules.filing import filing_of
 from wiki_build.pipeline.rules.reading import (
     distilled,
@@ -126,6 +127,10 @@ def _uncited_lines(evidence: Staged, source: str, place: Place, home: str) -> se
         lost -= _lines_at_judges_word(evidence.draft, source)
     for record in evidence.draft.pages.values() if lost else ():
         if source in record.sources:
+            # A superseded source is not cited for what a current one says too.
+            for claim in evidence.draft.db.get(claims_of, record.id).unchanged:
+                blocks = (each.block for each in claim.places if each.source == source)
+                lost -= {n for block in blocks for n in range(block.first, block.last + 1)}
             lost -= cited_in(record.path)
     return lost
 

@@ -1,7 +1,8 @@
-"""All that waits for a person: what the last build set aside, and pages that may be one."""
+"""All that waits for a person: what the last build set aside, and what its pages suggest."""
 
 from collections.abc import Iterator
 
+from checks.currency import open_disputes, proposed_versions
 from checks.health.duplicates import likely_duplicates, merge_subject
 from wiki_build.answering.snapshot import Published, open_published
 from wiki_build.answering.status import Need
@@ -11,12 +12,13 @@ from wiki_build.project import CHATS_FOLDER, Project
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.records import ReviewItem
 
-_ORDER = ("held", "conflict", "page", "link", "merge", "feedback")
+_ORDER = ("held", "conflict", "page", "link", "merge", "version", "dispute", "feedback")
 
 
 def review_list(project: Project) -> list[ReviewItem]:
     with open_published(project) as published:
         items = [*published.ledger.review.all().values(), *_proposed_merges(published)]
+        items += [*proposed_versions(published), *open_disputes(published)]
     return sorted(items, key=lambda item: (_ORDER.index(item.kind), item.path, item.reason))
 
 

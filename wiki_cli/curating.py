@@ -24,6 +24,8 @@ _CHOICES = {
     "page": ("publish it", "never publish it"),
     "link": ("add the link", "never add it"),
     "merge": ("merge them", "keep them apart"),
+    "version": ("mark the older as superseded", "keep both in force"),
+    "dispute": ("choose who is right", "let all stand"),
     "feedback": ("let the feedback count", "discard it, with all its effects"),
     "chat": ("write the note", "drop it for good"),
 }
@@ -107,11 +109,12 @@ def _clear_history(project: Project, ledger: Ledger) -> list[Problem]:
 @command
 @click.argument("names", nargs=-1, metavar="[accept|reject] [ITEM]...")
 @click.option("--all", "everything", is_flag=True, help="Decide on all that is listed.")
-def review(root: Path, names: tuple[str, ...], everything: bool) -> None:
+@click.option("--side", type=int, default=0, metavar="N", help="The side of a dispute to accept.")
+def review(root: Path, names: tuple[str, ...], everything: bool, side: int) -> None:
     """List what waits for you, with a diff, or accept or reject it.
 
-    An ITEM is an id from the list, a path, or a kind: held, conflict, page, link, merge, feedback
-    or chat.
+    An ITEM is an id from the list, a path, or a kind: held, conflict, page, link, merge, version,
+    dispute, feedback or chat.
     """
     from checks.review import review_list_with_chats
 
@@ -124,13 +127,17 @@ def review(root: Path, names: tuple[str, ...], everything: bool) -> None:
     elif not (names or everything):
         raise UsageError(f"Name what to {verb}, by an id from `wiki review`, or add --all.")
     else:
-        _decide(project, chosen, accepts=verb == "accept")
+        if verb == "accept" and not side:
+            # Disputes wait, unless they were named alone: each needs its own choice.
+            others = [item for item in chosen if item.kind != "dispute"]
+            chosen = others if others or not names else chosen
+        _decide(project, chosen, accepts=verb == "accept", side=side)
 
 
-def _decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool) -> None:
+def _decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool, side: int) -> None:
     from wiki_build.tools.reviewing import decide
 
-    if request := decide(project, items, accepts=accepts):
+    if request := decide(project, items, accepts=accepts, side=side):
         build_and_report(project, request)
     else:
         rejected = [item.id for item in items]
@@ -160,7 +167,8 @@ def _item(item: ReviewItem, is_whole: bool) -> str:
         rest = f"(`wiki review {item.id}` shows all {len(diff)} lines)"
         diff = [*diff[start : start + _MOST_LINES], rest]
     accepting, rejecting = _CHOICES["remnant" if item.subject.startswith("remnant:") else item.kind]
-    choice = f"`wiki review accept {item.id}` to {accepting}"
+    side = " --side N" * (item.kind == "dispute")
+    choice = f"`wiki review accept {item.id}{side}` to {accepting}"
     if not item.subject.startswith(("file:", "opinion:")):
         choice += f", or `wiki review reject {item.id}` to {rejecting}"
     path = item.path if item.kind == "chat" else f"{WIKI_FOLDER}/{item.path}"

@@ -59,8 +59,11 @@ def _twins(published: Published) -> Iterator[list[_Sentence]]:
     for page in sorted(published.pages, key=lambda page: published.pages[page].path):
         if is_echo(published, published.pages[page]):
             continue
+        claims = published.value(claims_of, page)
         for passage in published.value(wording_of, page).texts("prose"):
-            for text in split_sentences(passage):
+            for text in (
+                () if passage in (*claims.past, *claims.settled) else split_sentences(passage)
+            ):
                 if stands_by_itself(text):
                     shape = shape_of(text)
                     by_frame[shape.frame].append(_Sentence(page, text, shape))

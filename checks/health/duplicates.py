@@ -15,7 +15,7 @@ from wiki_build.models.local import ENGLISH_MODEL
 from wiki_build.pages.titles import is_generic
 from wiki_build.pages.wording import Wording
 from wiki_build.pipeline.notes.decisions import is_superseded
-from wiki_build.pipeline.rules.composing import wording_of
+from wiki_build.pipeline.rules.composing import profile_of, wording_of
 from wiki_build.pipeline.rules.reading import outline_of
 from wiki_build.pipeline.rules.similarity import neighbours_of
 from wiki_build.store.decisions import Decisions
@@ -39,11 +39,11 @@ _GLOSSED = re.compile(
 
 
 def is_echo(published: Published, record: PageRecord) -> bool:
-    """A filed answer's page or a superseded decision, which is meant to repeat or contradict."""
+    """A filed answer's page or a superseded one, which is meant to repeat or contradict."""
     path = published.source_path(record.source)
     if is_decision(path):
         return is_superseded(path, published.value(outline_of, record.source).tags)
-    return is_filed_answer(path)
+    return is_filed_answer(path) or published.value(profile_of, record.id).is_superseded
 
 
 class Duplicate(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import tomllib
 
 import pytest
 
@@ -205,3 +206,14 @@ def test_a_hash_sign_in_a_decision_makes_no_tag(folder):
     text = note.read_text("utf-8")
     assert not HASHTAG.search(text)
     assert read_document(text, "markdown").blocks[0].text == "We post in #alerts"
+
+
+def test_toml_front_matter_stays_toml_when_it_is_superseded(folder):
+    (notes := folder.root / "notes/decisions").mkdir(parents=True)
+    own = '+++\ntitle = "Oars"\ntags = [\n  "boats",\n]\n[extra]\ntags = ["mine"]\n+++\nWe row.\n'
+    (notes / "oars.md").write_text(own)
+    Wiki(folder.root).capture("We sail.", reverses="Oars", build=False)
+    text = (notes / "oars.md").read_text()
+    fields = tomllib.loads(text.split("+++")[1])
+    assert (notes / fields.pop("superseded_by")).exists() and text.endswith("We row.\n")
+    assert fields == {"title": "Oars", "tags": ["boats", "superseded"], "extra": {"tags": ["mine"]}}

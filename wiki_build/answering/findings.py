@@ -105,8 +105,14 @@ def _clashes(query: Query, cited: Sequence[Quote], read: Sequence[str]) -> Itera
     quotes = (quote for page in read for quote in quotes_on(query.snapshot, page) if on_the_point)
     rivals = [(quote, clause, shape_of(clause)) for quote in quotes for clause in _clauses(quote)]
     for (quote, clause, ours), (rival, other, theirs) in product(on_the_point, rivals):
-        if clash(ours, theirs) and _speaks_of_the_same(quote, rival):
+        if clash(ours, theirs) and _speaks_of_the_same(quote, rival) and _is_open(quote, rival):
             yield _dispute({quote: clause, rival: other})
+
+
+def _is_open(quote: Quote, rival: Quote) -> bool:
+    """Not if the rival no longer holds, or a person has let both stand."""
+    settled = rival.snapshot.value(claims_of, rival.page).settled
+    return rival.status != "superseded" and not {quote.text, rival.text} <= set(settled)
 
 
 def _speaks_of_the_same(quote: Quote, rival: Quote) -> bool:

@@ -1,6 +1,5 @@
 """Whether a source still holds: it may be superseded, or have changed since the build."""
 
-import posixpath
 import re
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -8,12 +7,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from wiki_build.answering.results import Citation, CitationState, Status
-from wiki_build.answering.snapshot import Snapshot
+from wiki_build.answering.snapshot import Published, Snapshot
 from wiki_build.answering.sources import as_shown, text_now
 from wiki_build.hashing import digest_bytes
-from wiki_build.pipeline.notes.decisions import is_superseded
+from wiki_build.pages.editions import find_successors
+from wiki_build.pipeline.rules.editions import stated_in
 from wiki_build.pipeline.rules.reading import outline_of
-from wiki_build.text.language import fold, shorten
+from wiki_build.store.decisions import Decisions, supersessions
+from wiki_build.text.language import shorten
 
 # Words beside a quote can change its sense, as "20" does in "200".
 _MARGIN = 30
@@ -29,37 +30,14 @@ def status_of(snapshot: Snapshot, path: str) -> Status:
     return "stale" if record and _digest_now(snapshot.project.root / path) != record.digest else ""
 
 
-def successors(snapshot: Snapshot) -> dict[str, str]:
-    """By superseded source, the one that took its place, or "" if none is known."""
-    outlines = snapshot.values(outline_of, snapshot.source_ids.values())
-    found: dict[str, str] = {}
-    for path, source in snapshot.source_ids.items():
-        outline = outlines[source]
-        if outline.is_superseded or is_superseded(path, outline.tags):
-            found[path] = found.get(path) or _named(snapshot, outline.superseded_by, path)
-        for name in outline.supersedes:
-            found[_named(snapshot, name, path)] = path
-    return {old: new for old, new in found.items() if old and old != new}
-
-
-def _named(snapshot: Snapshot, name: str, origin: str) -> str:
-    """A path from the note, the project or a source folder; or the start of a file's name."""
-    if not name:
-        return ""
-    known, folder = snapshot.source_ids, posixpath.dirname(origin)
-    for base in (folder, "", *snapshot.generation.source_folders):
-        for ending in ("", ".md"):
-            if (path := posixpath.normpath(posixpath.join(base, name + ending))) in known:
-                return path
-    stem = fold(posixpath.basename(name))
-    alike = [
-        path
-        for path in known
-        if (own := fold(posixpath.basename(path))).startswith(stem)
-        and not own[len(stem) : len(stem) + 1].isalnum()
-    ]
-    alike = [path for path in alike if posixpath.dirname(path) == folder] or alike
-    return alike[0] if len(alike) == 1 else ""
+def successors(published: Published) -> dict[str, str]:
+    """By path, as a build finds them. An earlier release's ledger has all that this needs."""
+    paths = {source: path for path, source in published.source_ids.items()}
+    outlines = published.values(outline_of, paths)
+    stated = {s: said for s, path in paths.items() if (said := stated_in(path, outlines[s]))}
+    decided = supersessions(Decisions.load(published.ledger))
+    found = find_successors(stated, decided, paths, published.generation.source_folders)
+    return {paths[old]: paths.get(new, "") for old, new in found.items()}
 
 
 def _digest_now(file: Path) -> str:

@@ -42,7 +42,8 @@ class Quote:
 
     @property
     def status(self) -> Status:
-        return status_of(self.snapshot, self.source)
+        is_past = self.page and self.text in self.snapshot.value(claims_of, self.page).past
+        return "superseded" if is_past else status_of(self.snapshot, self.source)
 
     @property
     def is_old(self) -> bool:

@@ -100,6 +100,7 @@ class ScopedSnapshot(Snapshot):
             return Related(
                 tuple(other for other in value.links if other.path in self.ids),
                 tuple(other for other in value.linked_from if other.path in self.ids),
+                value.successors and tuple(s for s in value.successors if s.path in self.ids),
             )
         raise KeyError(kind.name)
 

@@ -37,6 +37,8 @@ from wiki_build.text.markup import code_span
 _INDEX_ROW = re.compile(rf"^( *)- (?:\[\[([^|\n]+)\||{LINK})", re.MULTILINE)
 _LOG_ROW = re.compile(r"^- \*\*([^*\n]+)\*\*: (.*)((?:\n  - .*)*)", re.MULTILINE)
 _RELATED_ROW = re.compile(r"\s*[-*+] .*[\])]\s+— ", re.DOTALL)
+# That a page is superseded, and by which.
+_NOTICE = re.compile(r"\s*> \*\*.*\)[.。]? \*[^*]+:\*", re.DOTALL)
 # As a build writes them.
 _TAG = re.compile(r'<(a href|img src)="([^"]*)"(?: alt="([^"]*)")?[^<>]*>')
 
@@ -99,13 +101,18 @@ class ScopedPage:
         kept = [
             piece
             for piece in pieces_of(change.text)
-            if is_statement or not self._is_hidden_row(piece.text, is_related=is_related)
+            if (is_statement and not _NOTICE.match(piece.text))
+            or not self._is_hidden_row(piece.text, is_related=is_related)
         ]
         return replace(change, text=self._unlinked(joined(kept)))
 
     def _is_hidden_row(self, text: str, *, is_related: bool) -> bool:
         """A person may have typed into a row, or pasted it elsewhere."""
-        is_row = _RELATED_ROW.match(text) or (is_related and re.match(r"\s*[-*+] ", text))
+        is_row = (
+            _RELATED_ROW.match(text)
+            or _NOTICE.match(text)
+            or (is_related and re.match(r"\s*[-*+] ", text))
+        )
         paths = map(self._path, file_links(text, in_code_too=True) if is_row else ())
         return any(map(self._hides_page, paths))
 

@@ -112,7 +112,12 @@ def published_lines(snapshot: Snapshot, path: str) -> list[str]:
         return []
     lines = read_source(snapshot, path).text.split("\n")
     shown = (snapshot.value(claims_of, page) for page in pages if page in snapshot.pages)
-    cited = [claim for claims in shown for claim in claims.cited if claim.source == source]
+    cited = [
+        claim
+        for claims in shown
+        for claim in (*claims.cited, *claims.unchanged)
+        if claim.source == source
+    ]
     is_altered = any(_is_altered(whole, page) for page in pages)
     if not (is_altered or is_filed_answer(path) or has_unpublished_claims(whole, source, cited)):
         return lines

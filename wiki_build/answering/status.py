@@ -174,7 +174,8 @@ def _way_to_try(subject: str) -> str:
 
 def _to_review(item: ReviewItem) -> Need:
     reason = f"{item.reason} `wiki review {item.id}` shows the choice."
-    return Need(f"{WIKI_FOLDER}/{item.path}", reason, f"wiki review accept {item.id}")
+    verb = "review" if item.kind == "dispute" else "review accept"
+    return Need(f"{WIKI_FOLDER}/{item.path}", reason, f"wiki {verb} {item.id}")
 
 
 def _use(usage: Usage) -> ModelUse:

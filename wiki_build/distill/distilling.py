@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Self
 
 from wiki_build.distill.grounding import DistilReply, Grounder
-from wiki_build.distill.instructions import ON_DEMAND, WANTED
+from wiki_build.distill.instructions import DATED, ON_DEMAND, WANTED
 from wiki_build.distill.notes import NOTES, Notebook, Notes, unquoted
 from wiki_build.distill.units import Row, Unit
 from wiki_build.models.prompt import Prompt, Question, Reading, batches
+from wiki_build.pages.editions import Edition
 from wiki_build.settings import PageType
 from wiki_build.text.language import shorten, size
 from wiki_build.text.sentences import sentence_spans
@@ -32,6 +33,7 @@ class BlockItem:
     file_title: str
     # Subjects of other sources that this one mentions. A hint, on which no stored reply depends.
     elsewhere: tuple[str, ...]
+    edition: Edition = Edition()  # noqa: RUF009 (frozen)
 
     @property
     def key(self) -> str:
@@ -82,6 +84,10 @@ class DistilQuestion(Question[BlockItem, DistilReply]):
             data["earlier"] = earlier[-book.most_subjects :]
         data["blocks"] = [(n, row.role, row.text) for n, row in self._rows.items()]
         added = "".join(ON_DEMAND[key] for key in data if key in ON_DEMAND)
+        # A date that stands in the title is before the writer already.
+        if (edition := self.items[0].edition).version or edition.date[:4] not in edition.title:
+            data["edition"] = Edition("", edition.date, edition.version)
+            added += DATED
         if not self.is_skim and (wanted := list(self._wanted())):
             data["wanted"] = wanted
             added += WANTED

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -57,6 +58,10 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     case: str = ""
     leans: tuple[int, ...] = ()
     stand_in: Claim | None = None
+    # On a page: why it is not in the article. Its source is superseded, by one that has the same
+    # words or not; or a person chose against it. Else, the numbers of the decisions that let it be.
+    fate: Literal["", "unchanged", "superseded", "overruled"] = ""
+    settled: tuple[int, ...] = ()
 
     @property
     def is_restated(self) -> bool:

@@ -61,6 +61,18 @@ WANTED = (
     "\nThe wiki's owner wants the rows numbered in `wanted` on its pages, and no claim covers them "
     "yet. Skip none of them."
 )
+# Nor are these, which are said only of sources that have a date, a version or a successor.
+DATED = (
+    "\n`edition` has the document's date or version. If it is one edition of a text, name its "
+    "subjects as all editions would. Put neither in a claim whose rows lack it."
+)
+OLD_CLAIMS = "(superseded)"
+EDITIONS = (
+    "\n`sources` says what each source is. Claims under the heading "
+    f'"{OLD_CLAIMS}" no longer hold: keep them out of the summary and of `moves`. Where a current '
+    "claim says the same as one of them, list both in `same`, the current one first; where it "
+    "has changed what that said, list both in `conflicts`."
+)
 
 _BOUNDARIES = """\
 Find where the topic changes in a text that has no headings. {data}

@@ -5,8 +5,8 @@ Of several that hold, the earliest counts, so that a revert gives the same page 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from wiki_build.distill.replies import ReplyKind, Stored
 from wiki_build.hashing import digest_value
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.models.prompt import Prompt, Question, Reading, batches
+from wiki_build.pages.editions import Edition
 from wiki_build.pages.naming import slug
 from wiki_build.pages.titles import tidy
 from wiki_build.text.language import one_line, shorten, size
@@ -137,11 +138,12 @@ class Reviews:
                 self._holders[review.basis, claim].append(number)
 
     def standing(
-        self, basis: str, claims: Collection[str], *, has_several_sources: bool
+        self, basis: str, claims: Collection[str], old: Set[str], *, has_several_sources: bool
     ) -> Standing:
+        """No summary or label may rest on the `old` ones among the claims."""
         ids = set(claims)
         numbers = sorted({n for claim in ids for n in self._holders.get((basis, claim), ())})
-        standings = [_standing(self._stored[n], ids, has_several_sources) for n in numbers]
+        standings = [_standing(self._stored[n], ids, old, has_several_sources) for n in numbers]
         settled = next((standing for standing in standings if standing.is_settled), None)
         return settled or max(
             reversed(standings),
@@ -150,12 +152,14 @@ class Reviews:
         )
 
 
-def _standing(stored: Stored[Review], ids: set[str], has_several_sources: bool) -> Standing:
+def _standing(
+    stored: Stored[Review], ids: set[str], old: Set[str], has_several_sources: bool
+) -> Standing:
     review, arrangement = stored.value, stored.value.arrangement.among(ids)
     among = set(review.summary.among)
     is_alike = len(ids & among) >= _LEAST_SHARE * len(ids | among)
-    has_summary = _holds(review.summary.support, ids)
-    has_labels = _holds(review.labels.support, ids)
+    has_summary = _holds(review.summary.support, ids - old)
+    has_labels = _holds(review.labels.support, ids - old)
     is_summarised = stored.is_current and has_summary and has_labels and is_alike
     is_compared = not has_several_sources or ids.issubset(arrangement.compared)
     return Standing(
@@ -195,6 +199,9 @@ class PageItem:
     standing: Standing
     # Of `verbatim` mode, where there is nothing to arrange.
     is_quoted: bool
+    # The ids of the superseded claims; and by source, what it is.
+    old: frozenset[str] = frozenset()
+    editions: Mapping[str, Edition] = field(default_factory=dict)
 
     @cached_property
     def key(self) -> str:
@@ -305,20 +312,21 @@ def _review_from(item: PageItem, view: list[Line], reply: PageReply) -> Review |
         return Review(item.basis, item.standing.summary, item.standing.labels, arrangement)
     markdown = markdown_of(one_line(reply.summary))
     words = plain_text(markdown)
-    everything = " ".join((item.title, *(f"{line.heading} {line.text}" for line in item.lines)))
+    cited = [line for line in _lines(reply.cites, view) if line.id not in item.old]
+    view = [line for line in view if line.id not in item.old] or view
+    current = [line for line in item.lines if line.id not in item.old]
+    everything = " ".join((item.title, *(f"{line.heading} {line.text}" for line in current)))
     if not words or size(words) > _LONGEST_SUMMARY:
         return "a summary is empty or far too long"
     if invents(words, everything):
         return "a summary has a figure or an address that its page lacks"
     stems = content_stems(words)
-    cited = _lines(reply.cites, view)[:_MOST_CITES] or [
-        max(view, key=lambda line: len(held_by(line.text, stems)))
-    ]
+    cited = cited[:_MOST_CITES] or [max(view, key=lambda line: len(held_by(line.text, stems)))]
     # A model may use more than it cites, so the words that it took tie the summary down too.
     rest = stems - held_by(" ".join((item.title, *(line.text for line in cited))), stems)
     cites = tuple(line.id for line in cited)
     support: Support = tuple((claim,) for claim in cites)
-    support += _support(rest, view) + _figure_support(words, cited, item.lines)
+    support += _support(rest, view) + _figure_support(words, cited, current)
     summary = Summary(markdown, cites, support, tuple(line.id for line in item.lines))
     return Review(item.basis, summary, _labels(item, view, reply, everything), arrangement)
 
@@ -395,7 +403,7 @@ class ReviewQuestion(Question[PageItem, Any]):
         return [item.view(self.most_shown) for item in self.items]
 
     def make_prompt(self) -> Prompt[Any]:
-        pages = []
+        pages, added = [], ""
         for number, (item, view) in enumerate(zip(self.items, self._views, strict=True), start=1):
             letters = {source: f"s{place}" for place, source in enumerate(item.sources, start=1)}
             claims: dict[str, list[tuple[object, ...]]] = {}
@@ -403,8 +411,14 @@ class ReviewQuestion(Question[PageItem, Any]):
                 source = [letters[line.source]] if len(letters) > 1 else []
                 claims.setdefault(line.heading, []).append((place, *source, line.text))
             pages.append({"page": number, "title": item.title, "claims": claims})
+            known = sum(bool(each.date or each.version) for each in item.editions.values())
+            if len(letters) > 1 and (item.old or known > 1):
+                pages[-1]["sources"] = {
+                    letters[source]: item.editions[source] for source in letters
+                }
+                added = instructions.EDITIONS
         reply_type = ExcerptsReply if self.items[0].is_quoted else ArticlesReply
-        return Prompt(self.instructions, {**self.hints, "pages": pages}, reply_type)
+        return Prompt(self.instructions + added, {**self.hints, "pages": pages}, reply_type)
 
     def reply_size(self) -> float:
         return PAGE_REPLY_SIZE * len(self.items)

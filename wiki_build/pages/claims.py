@@ -71,6 +71,11 @@ class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
     gloss: str = ""
     # Whether a filed answer on it has lost a premise.
     is_stale: bool = False
+    # A superseded source's claims that it leaves out, since a current one says the same.
+    unchanged: tuple[Claim, ...] = ()
+    # The texts of the passages that no longer hold, and of those that a person has let stand.
+    past: tuple[str, ...] = ()
+    settled: tuple[str, ...] = ()
 
     @property
     def cited(self) -> list[Claim]:
@@ -78,8 +83,8 @@ class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def compiled(self) -> list[Claim]:
-        """The same without filed answers."""
-        return [place for place in self.cited if not place.filed]
+        """All that it stands for, without filed answers."""
+        return [place for place in (*self.cited, *self.unchanged) if not place.filed]
 
     @property
     def disputes(self) -> list[list[Claim]]:

@@ -95,7 +95,8 @@ def make_wording(page: PageClaims, language: Language | Literal["auto"]) -> Word
     prose = " ".join(passage.text for _, passage in page.passages if not passage.is_code)
     blocks = [claim.block for claim in (*page.claims, *page.own)]
     said = [without_refs(block.parts) for block in blocks]
-    opening = list(page.lead) or blocks
+    current = (b for b in page.lead or blocks if not any(p.text in page.past for p in b.passages))
+    opening = list(current)
     if page.code:  # What follows its first paragraph is about a detail.
         opening = [block for block in opening if block.kind == "paragraph"][:1]
     return Wording(

@@ -29,6 +29,7 @@ from wiki_build.pipeline.notes.answers import NotAnAnswerError, Premise, read_an
 from wiki_build.pipeline.notes.records import WriteBack, read_records
 from wiki_build.pipeline.reading import unpublished_records
 from wiki_build.pipeline.rules import inputs
+from wiki_build.pipeline.rules.editions import edition_of
 from wiki_build.pipeline.rules.families import (
     Reviewing,
     family_of,
@@ -103,7 +104,10 @@ def _unanswered(build: Build, writer: Consultation, sources: Sources) -> dict[st
             ranked = sorted(mentions, key=lambda name: (-mentions[name], name))
             hints = [name for name in ranked if subject_key(name) not in own][:_MOST_SUBJECT_HINTS]
         title = file_title(posixpath.basename(build.path_of(source)))
-        own_items = (BlockItem(book, unit, title, tuple(hints)) for unit in book.unanswered)
+        edition = db.get(edition_of, source)
+        own_items = (
+            BlockItem(book, unit, title, tuple(hints), edition) for unit in book.unanswered
+        )
         items[source] = [i for i in own_items if not writer.refusals.of(instructions.NOTES, i)]
     return items
 
@@ -306,7 +310,15 @@ def _due_plans(build: Build) -> Iterator[PagePlan]:
 
 def _unreviewed(build: Build, sources: Sources, *, even_if_waiting: bool) -> list[PageItem]:
     return [
-        PageItem(plan.topic.title, plan.basis, plan.lines, plan.standing, not plan.findings)
+        PageItem(
+            plan.topic.title,
+            plan.basis,
+            plan.lines,
+            plan.standing,
+            not plan.findings,
+            plan.superseded,
+            {source: build.db.get(edition_of, source) for source in plan.sources},
+        )
         for plan in _due_plans(build)
         if (even_if_waiting or not plan.is_waiting) and sources.in_scope.intersection(plan.sources)
     ]

@@ -47,7 +47,7 @@ def further_holds(draft: Draft) -> dict[str, Hold]:
 
 
 def review_item(
-    kind: Literal["held", "conflict", "page", "link", "merge", "feedback"],
+    kind: Literal["held", "conflict", "page", "link", "merge", "version", "dispute", "feedback"],
     subject: str,
     path: str,
     reason: str,

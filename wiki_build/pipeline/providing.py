@@ -19,7 +19,7 @@ from wiki_build.pipeline.rules import inputs
 from wiki_build.pipeline.rules.inputs import LinkDecisions
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.pipeline.state import Build
-from wiki_build.store.decisions import ACCEPTED, REJECTED, decided_links
+from wiki_build.store.decisions import ACCEPTED, REJECTED, decided_links, settlements, supersessions
 
 
 def provide_start(build: Build) -> None:
@@ -39,6 +39,8 @@ def provide_start(build: Build) -> None:
     db.provide(inputs.TITLES, decisions.titles)
     regrouping = Regrouping(*map(dict, (decisions.groups, decisions.merged, decisions.leaders)))
     db.provide(inputs.REGROUPING, {"": regrouping})
+    db.provide(inputs.SUPERSESSIONS, {"": supersessions(decisions)})
+    db.provide(inputs.SETTLEMENTS, {"": settlements(decisions)})
     accepted, rejected = (decided_links(decisions, which) for which in (ACCEPTED, REJECTED))
     db.provide(
         inputs.LINK_DECISIONS,

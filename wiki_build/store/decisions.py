@@ -1,8 +1,9 @@
 """What people have decided. Like a reply, a decision cannot be derived."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from typing import NamedTuple
 
 from wiki_build.store.ledger import Ledger
 
@@ -26,7 +27,7 @@ class Decisions:
     purged: dict[str, str] = field(default_factory=dict)
     # A recipe, to the earlier ones whose replies count as its own, with spaces between them.
     kept_recipes: dict[str, str] = field(default_factory=dict)
-    # A review item's subject, to whether it was accepted or rejected.
+    # A review item's subject, to whether it was accepted or rejected, or to the side that won.
     reviewed: dict[str, str] = field(default_factory=dict)
     # A block of a source, to how often the writer was to be asked about it again.
     reopened: dict[str, str] = field(default_factory=dict)
@@ -57,6 +58,39 @@ class Decisions:
 
 def link_subject(origin: str, target: str) -> str:
     return f"link:{origin}:{target}"
+
+
+def version_subject(old: str, new: str) -> str:
+    return f"version:{old}:{new}"
+
+
+def supersessions(decisions: Decisions) -> dict[str, str]:
+    """By source, the one that a person has agreed to be its successor."""
+    accepted = (s.split(":") for s, said in sorted(decisions.reviewed.items()) if said == ACCEPTED)
+    return {parts[1]: parts[-1] for parts in accepted if parts[0] == "version"}
+
+
+class Settlement(NamedTuple):
+    """A person's word on a dispute, in hashes of the sources' sentences."""
+
+    sides: tuple[frozenset[str], ...]
+    # Empty if the dispute was dismissed.
+    overruled: frozenset[str]
+
+
+def dispute_subject(sides: Iterable[Iterable[str]]) -> str:
+    return ":".join(["dispute", *("+".join(sorted(side)) for side in sides)])
+
+
+def settlements(decisions: Decisions) -> list[Settlement]:
+    found = []
+    for subject, decision in sorted(decisions.reviewed.items()):
+        if subject.startswith("dispute:"):
+            sides = tuple(frozenset(side.split("+")) for side in subject.split(":")[1:])
+            chosen = (side for number, side in enumerate(sides, 1) if str(number) == decision)
+            said = frozenset[str]().union(*sides)
+            found.append(Settlement(sides, said - next(chosen, said)))
+    return found
 
 
 def decided_links(decisions: Decisions, wanted: str) -> dict[str, set[str]]:

@@ -37,11 +37,13 @@ class ReviewItem(Struct, frozen=True):
     """Something that a person can accept or reject."""
 
     id: str
-    kind: Literal["held", "conflict", "page", "link", "merge", "chat", "feedback"]
+    kind: Literal[
+        "held", "conflict", "page", "link", "merge", "version", "dispute", "chat", "feedback"
+    ]
     # From wiki/, or for an excerpt of a chat, from the project.
     path: str
     reason: str
-    # What accepting it changes; for feedback, what was said.
+    # What accepting it changes; for feedback or a dispute, what was said.
     diff: str
     # What a decision on it is remembered under.
     subject: str

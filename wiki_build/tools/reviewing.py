@@ -154,16 +154,31 @@ def _request(published: Published, pages: Sequence[PageRecord]) -> Request:
 # What waits for review. Accepting applies the item's diff.
 
 
-def decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool) -> Request | None:
-    """Returns the request that publishes it, if one must. Changes to other sources wait."""
+def decide(
+    project: Project, items: Sequence[ReviewItem], *, accepts: bool, side: int = 0
+) -> Request | None:
+    """Returns the request that publishes it, if one must. Changes to other sources wait.
+
+    To accept a dispute is to choose a `side`, from 1.
+    """
+    if side and (not accepts or [item.kind for item in items] != ["dispute"]):
+        raise UsageError("--side settles one dispute. Give it with `accept` and that one's id.")
+    for item in (item for item in items if accepts and item.kind == "dispute"):
+        if side not in range(1, (count := item.subject.count(":")) + 1):
+            raise UsageError(
+                f"{item.id} is a dispute. Choose who is right with --side, from 1 to {count}; "
+                f"`wiki review {item.id}` shows them."
+            )
     chats, others = ([i for i in items if (i.kind == "chat") == wanted] for wanted in (True, False))
-    request = _decide_on_pages(project, others, accepts) if others or not chats else None
+    request = _decide_on_pages(project, others, accepts, side) if others or not chats else None
     if chats and (notes := decide_on_chats(project, chats, accepts=accepts)):
         return request_for(project, notes, asks_about=request.asks_about if request else ())
     return request
 
 
-def _decide_on_pages(project: Project, items: Sequence[ReviewItem], accepts: bool) -> Request:
+def _decide_on_pages(
+    project: Project, items: Sequence[ReviewItem], accepts: bool, side: int
+) -> Request:
     files = [item for item in items if item.subject.startswith("file:")]
     if files and not accepts:
         raise UsageError(
@@ -180,13 +195,15 @@ def _decide_on_pages(project: Project, items: Sequence[ReviewItem], accepts: boo
             elif kind == "merge" and accepts:
                 pair = (published.pages[page] for page in about.split("+"))
                 _merge_groups(decisions, sorted(pair, key=lambda page: page.path != item.path))
+            elif kind == "dispute" and accepts:
+                decisions.reviewed[item.subject] = str(side)
             elif kind != "opinion":
                 decisions.reviewed[item.subject] = ACCEPTED if accepts else REJECTED
         # The writer and the judge may have questions on a page that now takes its place.
         paths = {item.path for item in items}
         pages = (page for page in published.pages.values() if page.path in paths)
         known = {s for page in pages for s in page.sources}
-        if any(item.kind in ("page", "merge") for item in items):
+        if any(item.kind in ("page", "merge", "version") for item in items):
             known = {s.id for s in published.ledger.sources.all().values() if not s.removed}
         return Request(leave_changes=True, asks_about=tuple(sorted(known)))
 

@@ -168,6 +168,11 @@ def _metadata(written: dict[str, Any], site: Mapping[str, str]) -> Metadata:
     def every(keys: tuple[str, str], separator: str) -> list[str]:
         return [text for key in keys for text in _texts(fields.get(key), separator)]
 
+    def scalar(*keys: str) -> str:
+        """In TOML, a date or a number is no string."""
+        found = (fields[key] for key in keys if fields.get(key))
+        return string_of(next((str(v) for v in found if not isinstance(v, list | dict)), ""))
+
     successor = first("superseded_by", "superseded-by")
     # Hugo's aliases are addresses.
     aliases = dict.fromkeys(every(("aliases", "alias"), r"[,，]"))
@@ -183,6 +188,8 @@ def _metadata(written: dict[str, Any], site: Mapping[str, str]) -> Metadata:
         tags=distinct_tags(every(_TAGS, r"[,，、;；\s]+")),
         aliases=tuple(alias for alias in aliases if not alias.startswith("/")),
         keywords=tuple(every(("keywords", "keyword"), r"[,，、;；]")),
+        date=scalar("effective", "effective_date", "date", "updated"),
+        version=scalar("version", "revision", "edition"),
         is_superseded=bool(successor or _NO_LONGER_HOLDS.match(first("status"))),
         superseded_by=successor,
         supersedes=tuple(every(("supersedes", "replaces"), ",")),

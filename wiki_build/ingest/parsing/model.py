@@ -115,6 +115,8 @@ class Metadata(Struct, frozen=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
+    date: str = ""
+    version: str = ""
     is_superseded: bool = False
     # Other sources, as its author named them.
     superseded_by: str = ""

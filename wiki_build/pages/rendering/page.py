@@ -20,7 +20,7 @@ from wiki_build.store.records import Problem
 from wiki_build.text.front_matter import dump_fields, with_front_matter
 from wiki_build.text.language import UNSPACED, Language, shorten, size
 from wiki_build.text.links import LINK
-from wiki_build.text.markup import escape, escape_heading
+from wiki_build.text.markup import code_span, escape, escape_heading
 from wiki_build.text.phrases import phrase
 
 _NAME_SIZE = 16
@@ -52,6 +52,8 @@ class RelatedPage(Struct, frozen=True):
 class Related(Struct, frozen=True):
     links: tuple[RelatedPage, ...]
     linked_from: tuple[RelatedPage, ...]
+    # None unless it is superseded. Each has its source's path as the reason.
+    successors: tuple[RelatedPage, ...] | None = None
 
 
 class PageFrame(Struct, frozen=True):
@@ -79,6 +81,7 @@ def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) 
     card, writer = frame.card, _Writer(frame, destinations)
     body = [
         f"# {escape_heading(card.title)}",
+        *writer.notice(),
         *(writer.article(page) if page.sections else writer.excerpt(page)),
         writer.heading(RELATED),
         *writer.related(),
@@ -118,6 +121,19 @@ class _Writer:
 
     def heading(self, name: str) -> str:
         return f"## {escape_heading(phrase(name, self._language))}"
+
+    def notice(self) -> list[str]:
+        """It ends as a caption does, since it cites nothing."""
+        if (successors := self._frame.related.successors) is None:
+            return []
+        named = (
+            f"{self._linker.titled(p.title, p.path)} ({code_span(p.reason)})" for p in successors
+        )
+        label = phrase(
+            "Superseded by" if successors else "Superseded or deprecated", self._language
+        )
+        words = f"**{label}** {', '.join(named)}".rstrip()
+        return [f"> {words}. *{phrase('What its source said', self._language)}:*"]
 
     def excerpt(self, page: PageClaims) -> list[str]:
         """The opening text goes under the type's first section, and the rest under its second."""

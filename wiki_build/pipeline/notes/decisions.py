@@ -1,11 +1,14 @@
 """The note of a decision, and the marks that a reversal leaves on two of them."""
 
+import json
 import posixpath
 import re
+import tomllib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from wiki_build.ingest.converters.interface import document, heading, list_item, quote
+from wiki_build.ingest.parsing.metadata import read_metadata
 from wiki_build.ingest.paths import is_decision
 from wiki_build.pipeline.notes.markup import escaped, plain_heading, prose_line
 from wiki_build.text import front_matter
@@ -84,24 +87,41 @@ def is_notice(paragraph: str) -> bool:
 
 
 def successor_of(path: str, text: str) -> str:
-    name = front_matter.string_of(front_matter.fields_of(text).get("superseded_by"))
+    name = read_metadata(text)[0].superseded_by
     return posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) if name else ""
 
 
 def as_superseded(text: str, date: str, title: str, address: str, language: Language) -> str:
     """With a notice under its title. Nothing that it said is taken out."""
     front = front_matter.FRONT_MATTER.match(text)
+    if front and front["toml"] and not read_metadata(text)[1]:  # Faulty, and so read as text.
+        front = None
     written, body = (front["fields"], text[front.end() :]) if front else ("", f"\n{text}")
-    tags = front_matter.strings_of(front_matter.fields_of(text).get("tags"), r"[,\s]+")
-    kept = re.sub(r"(?m)^(?:tags|superseded_by):.*\n(?:[ \t-].*\n)*", "", written)
-    added = front_matter.dump_fields({"superseded_by": address, "tags": [*tags, SUPERSEDED]})
     notice = phrase(
         SUPERSEDED_ON, language, date=date, words=markdown_link(escaped(title), address)
     )
     top = re.match(r"\s*(?:# .*\n)?", body)
     at = top.end() if top else 0
     body = f"{body[:at]}\n{notice}\n\n{body[at:].lstrip()}"
+    if front and front["toml"]:
+        return f"+++\n{_marked_toml(written, address)}+++\n{body}"
+    tags = front_matter.strings_of(front_matter.fields_of(text).get("tags"), r"[,\s]+")
+    kept = re.sub(r"(?m)^(?:tags|superseded_by):.*\n(?:[ \t-].*\n)*", "", written)
+    added = front_matter.dump_fields({"superseded_by": address, "tags": [*tags, SUPERSEDED]})
     return front_matter.with_front_matter(kept + added, body)
+
+
+def _marked_toml(written: str, address: str) -> str:
+    """The new keys come first: below a table's name they would belong to that."""
+    tags = front_matter.strings_of(tomllib.loads(written).get("tags"), r"[,\s]+")
+    top, *tables = re.split(r"(?m)^(?=[ \t]*\[)", written, maxsplit=1)
+    array = r"""\[(?:"(?:\\.|[^"\\])*"|'[^']*'|[^]"'])*\]"""
+    kept = re.sub(
+        rf"""(?m)^[ \t]*"?(?:tags|superseded_by)"?[ \t]*=[ \t]*(?:{array})?.*\n""", "", top
+    )
+    fields = {"superseded_by": address, "tags": [*tags, SUPERSEDED]}
+    added = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
+    return "".join([*added, kept, *tables])
 
 
 def as_superseding(text: str, title: str, address: str, language: Language) -> str:

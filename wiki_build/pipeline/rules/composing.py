@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from wiki_build.distill.articles import article_of
 from wiki_build.distill.findings import Finding
+from wiki_build.distill.history import in_force, with_history
 from wiki_build.distill.judge import Case, claim_case, summary_case, summary_key
 from wiki_build.distill.reviews import Summary
 from wiki_build.distill.units import Unit, units_of
@@ -29,7 +30,9 @@ from wiki_build.pages.outline import Heading, categories
 from wiki_build.pages.rendering.page import Card
 from wiki_build.pages.titles import file_title
 from wiki_build.pages.wording import Profile, Wording, make_profile, make_wording
+from wiki_build.pipeline.notes.decisions import is_superseded
 from wiki_build.pipeline.notes.feedback import Lessons
+from wiki_build.pipeline.rules.editions import edition_name, successor_of
 from wiki_build.pipeline.rules.filing import filing_of, rulings_on
 from wiki_build.pipeline.rules.inputs import (
     ANSWERS,
@@ -52,8 +55,9 @@ from wiki_build.pipeline.rules.placing import placement_of
 from wiki_build.pipeline.rules.reading import divided, outline_of
 from wiki_build.pipeline.rules.verdicts import Cases, stems_not_in
 from wiki_build.project import WIKI_FOLDER
+from wiki_build.text.language import detect_language
 from wiki_build.text.markup import loose_key
-from wiki_build.text.phrases import GENERAL, phrase
+from wiki_build.text.phrases import EARLIER, GENERAL, phrase
 
 _MOST_TAGS = 8
 
@@ -83,7 +87,20 @@ def wording_of(db: Database, page: str) -> Wording:
 
 @rule(PAGES, "the list of terms of {}")
 def profile_of(db: Database, page: str) -> Profile:
-    return make_profile(db.get(wording_of, page))
+    profile = make_profile(db.get(wording_of, page))
+    return profile if db.get(replaced_by_of, page) is None else replace(profile, is_superseded=True)
+
+
+@rule(PAGES)
+def replaced_by_of(db: Database, page: str) -> tuple[str, ...] | None:
+    """Its sources' known successors. None if one is in force, or is a decision, which says so."""
+    sources = db.get(placement_of, page).plan.sources
+    newer = [db.entry(successor_of, source) for source in sources]
+    if not newer or None in newer:
+        return None
+    if is_superseded(source_path(db, sources[0]), db.get(outline_of, sources[0]).tags):
+        return None
+    return tuple(dict.fromkeys(each for each in newer if each and each not in sources))
 
 
 @rule(FEEDBACK, "the feedback on {}")
@@ -121,13 +138,15 @@ def card_of(db: Database, page: str) -> Card:
     more = placement.plan.standing.labels.tags[: max(0, _MOST_TAGS - len(own_tags))]
     tags = tuple(dict.fromkeys((*own_tags, *map(as_tag, more))))
     tags = tags or ((as_tag(slug(category)),) if category else ())
-    note = db.maybe(EDITS, page) or Note("")
+    note, summary = db.maybe(EDITS, page) or Note(""), wording.summary
+    if db.get(replaced_by_of, page) is not None:
+        summary = phrase(EARLIER, wording.language, words=summary)
     return Card(
         path=record.path,
         title=placement.topic.title,
         type=placement.topic.type,
         aliases=placement.topic.aliases,
-        summary=note.summary or wording.summary,
+        summary=note.summary or summary,
         tags=edited_list(note, "tags", tags),
         category=note.category or category or phrase(GENERAL, wording.language),
         sources=tuple(sorted(source_path(db, source) for source in record.sources)),
@@ -255,9 +274,10 @@ def _article(db: Database, page: str) -> PageClaims:
     absent = {finding.id for finding in plan.findings} - {finding.id for finding in findings}
     # A false claim must neither stand for a true one nor dispute it.
     arrangement = plan.standing.arrangement.without({*admitted.refused, *absent})
-    article = article_of(findings, settings(db).page_types[plan.topic.type], arrangement)
+    kind, current = settings(db).page_types[plan.topic.type], [f for f in findings if not f.fate]
+    article = article_of(current, kind, in_force(findings, arrangement))
     by_id = {finding.id: finding.claim for finding in (*plan.findings, *findings)}
-    return PageClaims(
+    body = PageClaims(
         context=plan.topic.context,
         keywords=tuple(k for s in plan.sources for k in db.get(outline_of, s).keywords),
         claims=article.claims,
@@ -266,3 +286,9 @@ def _article(db: Database, page: str) -> PageClaims:
         opening_cites=tuple(by_id[claim] for claim in summary.cites) if summary else (),
         confidence=article.confidence,
     )
+    names = {f.claim.source: edition_name(db, f.claim.source) for f in findings if f.fate}
+    chosen = settings(db).language
+    language = (
+        detect_language(" ".join(line.text for line in plan.lines)) if chosen == "auto" else chosen
+    )
+    return with_history(body, findings, arrangement, names, kind.sections[-1], language)

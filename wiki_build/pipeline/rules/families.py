@@ -12,6 +12,7 @@ from wiki_build.distill import instructions
 from wiki_build.distill.articles import parts_of
 from wiki_build.distill.findings import Finding
 from wiki_build.distill.groups import Group, Grouping, Member, Nomination, members_of
+from wiki_build.distill.history import beside_their_likes
 from wiki_build.distill.notes import Subject
 from wiki_build.distill.replies import in_order
 from wiki_build.distill.reviews import Line, Reviews
@@ -22,6 +23,7 @@ from wiki_build.ingest.parsing.model import without_refs
 from wiki_build.ingest.paths import is_filed_answer
 from wiki_build.pages.outline import Topic
 from wiki_build.pages.titles import in_context
+from wiki_build.pipeline.rules.editions import fated_findings
 from wiki_build.pipeline.rules.filing import filing_of
 from wiki_build.pipeline.rules.inputs import (
     DISTILLED,
@@ -46,6 +48,7 @@ from wiki_build.pipeline.rules.reading import (
     outline_of,
 )
 from wiki_build.pipeline.rules.verdicts import verdict_on, without_made_up_words
+from wiki_build.settings import PageType
 from wiki_build.text.language import detect_language, fold
 from wiki_build.text.phrases import phrase
 
@@ -199,7 +202,10 @@ def family_of(db: Database, family: str) -> Family:
     reviews = Reviews(in_order(*(db.maybe(REVIEWS, source) for source in seats)))
     for number, plan in enumerate(plans):
         ids = [line.id for line in plan.lines]
-        standing = reviews.standing(plan.basis, ids, has_several_sources=len(plan.sources) > 1)
+        has_several = len({line.source for line in plan.lines}) > 1
+        standing = reviews.standing(
+            plan.basis, ids, plan.superseded, has_several_sources=has_several
+        )
         plans[number] = dataclasses.replace(plan, standing=standing)
     sound = without_made_up_words(db, plans)
     return Family(rank, sound, () if sound is plans else plans)
@@ -267,7 +273,7 @@ def _distilled_pages(db: Database, group: Group, is_undecided: bool) -> Iterator
     names = {fold(name): name for m in reversed(group.members) for name in m.subject.names}
     aliases = tuple(sorted(name for key, name in names.items() if key != fold(subject.name)))
     seen: Counter[str] = Counter()
-    for number, findings in enumerate(parts_of(group, types[kind], settings(db).pages.max_size)):
+    for number, findings in enumerate(_parts(db, group, types[kind])):
         title, part = subject.name, ""
         if number:
             part = findings[0].topic or phrase("continued", detect_language(title))
@@ -287,7 +293,8 @@ def _distilled_pages(db: Database, group: Group, is_undecided: bool) -> Iterator
             marks=tuple(member.id for member in (members if number else group.members)),
             links=(),
         )
-        lines = tuple(_line(db, finding) for finding in findings if not finding.is_declined)
+        read = (f for f in findings if not f.is_declined and f.fate in ("", "superseded"))
+        lines = tuple(_line(db, finding) for finding in read)
         yield PagePlan(
             topic,
             tuple(dict.fromkeys(member.source for member in members)),
@@ -298,9 +305,23 @@ def _distilled_pages(db: Database, group: Group, is_undecided: bool) -> Iterator
         )
 
 
+def _parts(db: Database, group: Group, kind: PageType) -> list[list[Finding]]:
+    """Only what is in force decides where a long page is cut."""
+    fated = {finding.id: finding for finding in fated_findings(db, group)}
+    current = {claim: f for claim, f in fated.items() if not f.fate}
+    if not current:  # Decisions have overruled each other.
+        return parts_of(group, kind, settings(db).pages.max_size)
+    members = tuple(
+        dataclasses.replace(m, findings=tuple(current[f.id] for f in m.findings if f.id in current))
+        for m in group.members
+    )
+    parts = parts_of(Group(group.id, members), kind, settings(db).pages.max_size)
+    return beside_their_likes(parts, [finding for finding in fated.values() if finding.fate])
+
+
 def _line(db: Database, finding: Finding) -> Line:
     """The writer is not shown again what the judge has rejected."""
     is_rejected = finding.case and verdict_on(db, finding.case).objection
     claim = (finding.stand_in if is_rejected else None) or finding.claim
-    heading = finding.topic or finding.section
+    heading = instructions.OLD_CLAIMS if finding.fate else finding.topic or finding.section
     return Line(finding.id, claim.source, heading, claim.block.text, not finding.is_restated)

@@ -23,6 +23,7 @@ from wiki_build.pages.outline import Target, Topic
 from wiki_build.pipeline.notes.answers import FiledAnswer
 from wiki_build.pipeline.notes.feedback import Lessons
 from wiki_build.settings import Settings
+from wiki_build.store.decisions import Settlement
 from wiki_build.store.records import PageRecord, SourceRecord
 
 RULES = RuleSet()
@@ -49,6 +50,11 @@ class PagePlan:
     @property
     def title(self) -> str:
         return self.standing.labels.title or self.topic.title
+
+    @property
+    def superseded(self) -> frozenset[str]:
+        """The ids of the claims that the writer may compare, but not sum up."""
+        return frozenset(finding.id for finding in self.findings if finding.fate == "superseded")
 
     @property
     def links(self) -> list[tuple[str, Target, str]]:
@@ -182,6 +188,8 @@ HEARD: Input[int] = RULES.input("heard", "the judge's verdict")
 PRESUMING: Input[bool] = RULES.input("presuming", "the judge's verdict")
 
 REGROUPING: Input[Regrouping] = RULES.input("regrouping", "a decision on merging")
+SUPERSESSIONS: Input[dict[str, str]] = RULES.input("supersessions", "a decision on versions")
+SETTLEMENTS: Input[list[Settlement]] = RULES.input("settlements", "a decision on a dispute")
 # The subjects that have a published page.
 ESTABLISHED = _set_of("established", "the page of a subject")
 # The paths of pages and of sources that a note of hand edits names.

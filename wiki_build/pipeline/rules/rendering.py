@@ -16,7 +16,7 @@ from wiki_build.pages.rendering.listings import IndexEntry, render_index, render
 from wiki_build.pages.rendering.page import PageFrame, Related, RelatedPage, render_page
 from wiki_build.pages.rendering.seal import sealed, with_marks
 from wiki_build.pipeline.meta import json_list, link_rows, render_pages_json
-from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of
+from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of, replaced_by_of
 from wiki_build.pipeline.rules.inputs import (
     CONTENTS,
     CONVERTED,
@@ -39,6 +39,7 @@ from wiki_build.pipeline.rules.reading import outline_of
 from wiki_build.pipeline.rules.resolving import destination
 from wiki_build.store.records import Problem
 from wiki_build.text.language import Language
+from wiki_build.text.words import content_stems
 
 
 class File(NamedTuple):
@@ -74,10 +75,28 @@ def related_of(db: Database, page: str) -> Related:
     best = sorted(incoming, key=lambda other: (-incoming[other][0], page_path(db, other)))
     best = best and best[: settings(db).links.limit]
     back = sorted((*db.get(name_of, other), incoming[other][1]) for other in best)
+    newer = db.get(replaced_by_of, page)
     return Related(
         tuple(RelatedPage(*db.get(name_of, other), reason) for other, reason in links.items()),
         tuple(RelatedPage(*each) for each in back),
+        None if newer is None else tuple(p for s in newer for p in _counterpart(db, page, s)),
     )
+
+
+def _counterpart(db: Database, page: str, source: str) -> list[RelatedPage]:
+    """Of that source's pages, the one whose title is most like this one's, if it has any."""
+    numbers, own = (
+        db.find(pages_in_of, f"source {source}"),
+        content_stems(db.get(name_of, page).title),
+    )
+
+    def distance(other: str) -> tuple[int, int, str]:
+        name = db.get(name_of, other)
+        return len(own ^ content_stems(name.title)), numbers[other], name.path
+
+    shown = [other for other in numbers if db.maybe(PAGES, other) is not None]
+    shown.sort(key=distance)
+    return [RelatedPage(*db.get(name_of, other), source_path(db, source)) for other in shown[:1]]
 
 
 @rule(DATES, "{}")
