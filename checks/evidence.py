@@ -25,10 +25,10 @@ from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.rules.composing import card_of
 from wiki_build.pipeline.rules.inputs import OWN
 from wiki_build.pipeline.rules.rendering import listing_of, page_of
-from wiki_build.pipeline.survey import Request, take_survey
+from wiki_build.pipeline.survey import Request, Survey, take_survey
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.store.ledger import Ledger
-from wiki_build.text.language import fold
+from wiki_build.text.language import Phrasebook, fold
 
 # A page that has been read takes a hundred times its size.
 _MOST_KEPT = 500
@@ -73,6 +73,7 @@ class Evidence(ABC):
     # The entries that the log should have, the oldest first, and how many of the last are new.
     log_entries: Sequence[str]
     new_entries = 0
+    survey: Survey
 
     def __init__(self, project: Project, most_kept: int | None) -> None:
         """`most_kept` is how many pages or sources may stay in memory once they are read."""
@@ -121,6 +122,11 @@ class Evidence(ABC):
         return listed_in(self.wiki_text(PAGES_JSON))
 
     @cached_property
+    def books(self) -> list[Phrasebook]:
+        """The words of its headings, which a clone has in `meta/decisions.json`."""
+        return list(self.settings.phrasebooks(self.survey.decisions.phrases).values())
+
+    @cached_property
     def logged_dates(self) -> dict[str, str]:
         return ingest_dates(self.wiki_text(LOG) or "")
 
@@ -145,7 +151,7 @@ class Evidence(ABC):
 
     def _read_page(self, path: str) -> Page:
         text, note = self.wiki_text(path) or "", self.notes.get(path)
-        return Page(path, text, note, self.without_edits(path) if note else "")
+        return Page(path, text, note, self.without_edits(path) if note else "", self.books)
 
     def _read_anchors(self, path: str) -> Anchors | None:
         inside = path.removeprefix(f"{WIKI_FOLDER}/")
@@ -169,7 +175,7 @@ class Staged(Evidence):
 
     def __init__(self, draft: Draft, pages: Collection[str]) -> None:
         super().__init__(draft.build.project, _MOST_KEPT)
-        self.draft, self._files = draft, draft.files
+        self.draft, self._files, self.survey = draft, draft.files, draft.build.survey
         records, own = draft.pages, draft.db.all(OWN)
         self.page_paths = {path for path in pages if self._files.pages[path] not in own}
         # The build's own files go unless they are in the draft, and the others stay.
@@ -311,7 +317,7 @@ class OnDisk(Evidence):
             return page
         record = self._records.get(page.path)
         if record and (stored := published_result(self.ledger, page_of, record.id)):
-            return Page(page.path, stored.text, stored.note)
+            return Page(page.path, stored.text, stored.note, books=self.books)
         return page if self.is_sealed(page.path) else None
 
     def without_edits(self, path: str) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from checks.evidence import Evidence, OnDisk, Staged
-from checks.reading.page import Page, spellings
+from checks.reading.page import Page
 from checks.suite import RESTORE, Fact, at_most, equal, expect, failure_at, present
 from wiki_build.pages.rendering.page import RELATED, SOURCES
 from wiki_build.settings import PageType
@@ -92,7 +92,7 @@ def _order_facts(page: Page, names: tuple[str, ...]) -> Iterator[Fact]:
             reason = "a page has one title, above its sections."
             yield at_most(number, 0, failure_at(page, section.row, reason))
             continue
-        ranks = [rank for rank, name in enumerate(names) if section.name in spellings(name)]
+        ranks = [rank for rank, name in enumerate(names) if section.name in page.spellings(name)]
         reason = f"“{section.name}” is no section of this type of page."
         yield present(bool(ranks), failure_at(page, section.row, reason, fix))
         if ranks:

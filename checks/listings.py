@@ -14,12 +14,13 @@ from wiki_build.pages.rendering.disk import INDEX, LOG, PAGES_JSON
 from wiki_build.pages.rendering.seal import seal_of
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.store.records import Failure
+from wiki_build.text.language import Language
 from wiki_build.text.markup import escape
+from wiki_build.text.phrases import ALSO, phrase
 
 _ROW = re.compile(rf"(?:  )*- ({LINK}) —(?: (.*))?")
 _ITEM = re.compile(rf"\s*(?:[-*+]|\d+[.)])\s.*|.*(?:{LINK}).*")
 # Aliases, and the source of a page that shares its title, follow the summary.
-_AFTER = re.compile(r" *(?:\(also: |（又名：|\(`)")
 _Rows = dict[str, list[tuple[int, str]]]
 # By file. A build reads the index twice, and little of it is new.
 _LAST_READ: dict[str, tuple[str, _Rows]] = {}
@@ -113,7 +114,11 @@ def _row_facts(evidence: Evidence, file: str, line: int, text: str, path: str) -
         label = target_of(row[1], file).label.strip()
         yield equal(label, title, failure(f"{path} has another title."))
         said = (row[2] or "").strip()
-        said = summary if said.startswith(summary) and _AFTER.match(said, len(summary)) else said
+        languages: list[Language] = ["en", "zh", *evidence.books]
+        also = (phrase(ALSO, each).partition("{")[0] for each in languages)
+        after = ("(`", *(opening.lstrip() for opening in also))
+        is_followed = said.startswith(summary) and said[len(summary) :].lstrip().startswith(after)
+        said = summary if is_followed else said
         yield equal(said, summary, failure(f"{path} has another summary."))
 
 

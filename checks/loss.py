@@ -75,7 +75,7 @@ def staged(evidence: Staged) -> Iterator[Fact]:
         if stored is None:
             continue
         ids = {draft.build.sources_before[source].path: source for source in kept}
-        earlier = Page(before.path, stored.built or stored.text)
+        earlier = Page(before.path, stored.built or stored.text, books=evidence.books)
         for row, place in _owed(earlier, ids, is_judged=draft.build.judge is not None):
             if source := ids.get(place.source):
                 place = place._replace(source=draft.build.path_of(source))

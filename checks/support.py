@@ -9,7 +9,7 @@ import msgspec
 
 from checks.evidence import Evidence
 from checks.reading.markdown import LINK, Place, target_of
-from checks.reading.page import Page, Passage, Statement, joined, spellings
+from checks.reading.page import Page, Passage, Statement, joined
 from checks.suite import RESTORE, Fact, equal, failure_at, present
 from wiki_build.ingest.paths import is_filed_answer
 from wiki_build.pages.editing.pieces import pieces_of
@@ -22,10 +22,7 @@ from wiki_build.text.phrases import INFERENCE, STALE, STALE_NOTICE, UNJUDGED, la
 from wiki_build.text.sentences import split_sentences
 
 _RELATED_ROW = re.compile(rf"- ({LINK}) — (.*)")
-_FIXED_ROWS = spellings("Linked from:") | spellings("No related pages yet.")
-_LABELS = "|".join(map(re.escape, sorted(spellings(INFERENCE) | spellings(UNJUDGED))))
-_FILED_LABEL = re.compile(rf"\*\*(?:{_LABELS})\*\*[:：]\s*")
-_NOTICES = {labelled(STALE, phrase(STALE_NOTICE, each), each) for each in ("en", "zh")}
+_FILED_LABEL = re.compile(r"\*\*([^*]+)\*\*[:：]\s*")
 # What a build writes without a citation: a heading, a rule, and a wrapper's label.
 _LABEL = re.compile(r"#{3,6}(?: .*)?\s*|---\s*|(?s:.*):\*\s*")
 _ENDS_SENTENCE = re.compile(r"[.!?。！？]\W*\Z")
@@ -85,7 +82,10 @@ class _Support:
 
     def _filed_fault(self, passage: Passage, places: tuple[Place, ...]) -> str:
         """A filed statement cites premises, and is labelled unless they state it."""
-        if passage.text.strip() not in _NOTICES and (fault := self._premise_fault(passage, places)):
+        notices = (
+            labelled(STALE, phrase(STALE_NOTICE, each), each) for each in self._page.languages
+        )
+        if passage.text.strip() not in notices and (fault := self._premise_fault(passage, places)):
             return fault
         is_accepted = self._is_accepted(passage, places)
         return "" if is_accepted else "is not the filed statement that was published"
@@ -99,6 +99,10 @@ class _Support:
         if changed := self._changed(premises):
             return f"rests on {changed[0]}, which has changed"
         label = _FILED_LABEL.match(passage.text)
+        if label and label[1] not in self._page.spellings(INFERENCE) | self._page.spellings(
+            UNJUDGED
+        ):
+            label = None
         start = label.end() if label else 0
         said = Passage(passage.row, passage.text[start:], passage.without_code[start:])
         is_in_note = words.has_each_word(said, notes)
@@ -227,13 +231,14 @@ def _description_facts(evidence: Evidence, page: Page, published: Page | None) -
 def _stray_rows(page: Page) -> Iterator[Fact]:
     known = {row for row, _, _ in _reasons(page)}
     known |= {each.row for each in page.source_rows} | {each.row for each in page.quotes}
+    fixed = page.spellings("Linked from:") | page.spellings("No related pages yet.")
     for section in (RELATED, SOURCES):
         # With the heading of Sources gone, its rows stand under Related.
         if section == RELATED and page.section(SOURCES) is None:
             continue
         for row, text in page.rows_under(section):
             failure = failure_at(page, row, f"this text under {section} has no citation.")
-            yield present(row in known or text.strip() in _FIXED_ROWS, failure)
+            yield present(row in known or text.strip() in fixed, failure)
 
 
 def _reasons(page: Page) -> Iterator[tuple[int, str, str]]:

@@ -153,6 +153,12 @@ class FakeModel(FakeNavigator):
         pairs = data["pairs"]
         return {"pairs": [{"pair": n, "same": bool(names[a] & names[b])} for n, a, b in pairs]}
 
+    def translate(self, data):
+        """It knows the words of its glossary, and leaves the others as they are."""
+        rows = [row for under in data["texts"].values() for row in under]
+        known = GLOSSARY if data["into"] == "English" else {}
+        return {"texts": [{"n": n, "text": known.get(text, text)} for n, text in rows]}
+
     def review(self, data):
         pages = []
         for page in data["pages"]:
@@ -295,6 +301,7 @@ def kind_of(request):
         "word": "trial",
         "room": "notes",
         "pairs": "merge",
+        "into": "translate",
         "categories": "review",
         "candidates": "link",
         "every": "boundaries",

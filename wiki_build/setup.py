@@ -14,7 +14,7 @@ _TEMPLATE = """\
 # Every setting is optional.
 sources = {sources}
 flavor = "{flavor}"  # how links are written: "markdown", "github" or "obsidian"
-# language = "auto"  # of the headings that the build adds: "auto", "en" or "zh"
+# language = "auto"  # of what the build adds; or a tag, such as "en", "zh" or "de"
 {writer}
 # [embedding]
 # model = "auto"  # or any sentence-transformers model, by name or folder

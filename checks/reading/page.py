@@ -2,9 +2,9 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -18,11 +18,12 @@ from wiki_build.pages.editing.notes import Note
 from wiki_build.pages.editing.pieces import Piece, pieces_of
 from wiki_build.pages.rendering.page import RELATED, SOURCES
 from wiki_build.pages.rendering.seal import without_seal
+from wiki_build.text.language import Language, Phrasebook
 from wiki_build.text.markup import escape_heading
-from wiki_build.text.phrases import phrase
+from wiki_build.text.phrases import INGESTED, phrase
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:.*\n)*?)---[ \t]*(?=\n|\Z)")
-_SOURCE_ROW = re.compile(rf"- ({LINK})(?: — (?:ingested|收录于) (\S+))?\s*")
+_SOURCE_ROW = re.compile(rf"- ({LINK})(?: — (.+) (\S+))?\s*")
 _QUOTE_ROW = re.compile(rf"\s+- ({PLACE}) “(.*)”\s*")
 
 
@@ -85,17 +86,21 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
-@cache
-def spellings(section: str) -> frozenset[str]:
-    return frozenset(escape_heading(phrase(section, language)).strip() for language in ("en", "zh"))
-
-
 class Page:
     """Rows count the lines that a build wrote, from 0; `line` gives their numbers in the file."""
 
-    def __init__(self, path: str, text: str, note: Note | None = None, under: str = "") -> None:
+    def __init__(
+        self,
+        path: str,
+        text: str,
+        note: Note | None = None,
+        under: str = "",
+        books: Iterable[Phrasebook] = (),
+    ) -> None:
         """`under` is the page that the note was laid over to give this very text, if known."""
         self.path, self.note = path, replace(note, changes=()) if note and under else note
+        # It may have been built under an earlier setting.
+        self.languages: tuple[Language, ...] = ("en", "zh", *books)
         lines = _numbered_as(under, text) if under else built_lines(text, note)
         self._numbers, rows = zip(*lines or [(1, "")], strict=True)
         built = without_seal("\n".join(rows)).removeprefix("\ufeff")
@@ -103,6 +108,9 @@ class Page:
         front = self._front[0] if self._front else ""
         self.markdown = Markdown("\n" * front.count("\n") + built[len(front) :])
         self._starts = [0, *accumulate(len(row) + 1 for row in self.markdown.rows)]
+
+    def spellings(self, english: str) -> set[str]:
+        return {escape_heading(phrase(english, each)).strip() for each in self.languages}
 
     def line(self, row: int) -> int:
         return int(self._numbers[min(row, len(self._numbers) - 1)])
@@ -141,7 +149,9 @@ class Page:
         return [piece for c in changes if c.kind in kinds for piece in pieces_of(c.was)]
 
     def is_section_struck(self, section: str) -> bool:
-        return any(piece.text.removeprefix("## ") in spellings(section) for piece in self.struck)
+        return any(
+            piece.text.removeprefix("## ") in self.spellings(section) for piece in self.struck
+        )
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -155,7 +165,7 @@ class Page:
         return [Section(*heading, end) for heading, end in zip(found, ends, strict=True)]
 
     def section(self, name: str) -> Section | None:
-        names = spellings(name)
+        names = self.spellings(name)
         return next((s for s in reversed(self.sections) if s.level == 2 and s.name in names), None)
 
     def rows_under(self, name: str) -> list[tuple[int, str]]:
@@ -166,7 +176,9 @@ class Page:
     @cached_property
     def source_rows(self) -> list[SourceRow]:
         matches = ((row, _SOURCE_ROW.fullmatch(text)) for row, text in self.rows_under(SOURCES))
-        return [SourceRow(target_of(m[1], self.path).path, m[2] or "", n) for n, m in matches if m]
+        labels = {None, *self.spellings(INGESTED)}
+        found = ((row, match) for row, match in matches if match and match[2] in labels)
+        return [SourceRow(target_of(m[1], self.path).path, m[3] or "", row) for row, m in found]
 
     @cached_property
     def quotes(self) -> list[Quote]:

@@ -18,7 +18,7 @@ from wiki_build.text.markup import loose_key
 _FENCE = re.compile(r"(`{3,}|~{3,}).*\n(?:(?!\s*\1).*\n)*\s*\1+\s*")
 _HEADING = re.compile(r"(?m)^[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)*#{1,6}(?:[ \t]+(.*))?$")
 _UNDERLINE = re.compile(r"[ \t>]*(?:=+|-+)[ \t]*")
-_MISSING_IMAGE = re.compile(r"\*\((?:image: |图片：)(.*?)\)\*")
+_MISSING_IMAGE = re.compile(r"\*\((?:image: |图片：|▣ (?:[^:：)]*[:：])?)(.*?)\)\*")
 _MOST_HEADING_LINES = 10
 _MARKUP = re.compile(
     r"^[ \t]*[rRuU](?=[\"'])"  # Before a docstring's quotes.

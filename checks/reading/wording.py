@@ -47,10 +47,10 @@ _NOT_IN_QUOTES = re.compile(
 _PAGE_ADDRESSES = re.compile(rf"(?<!\\)(?:({_DESTINATION})|(\[\[[^\[\]|\n]*\|)[^\[\]\n]*\]\])")
 _PAGE_MARKUP = re.compile(
     r"(?<!\\)</?[a-z]+(?: [a-z]+=\"[^\"]*\")*>|\|\d+\](?=\()"
-    r"|\*\((?:image: |图片：).*?\)\*|\((?:image: |图片：)[^)]*\)"
+    r"|\*\((?:image: |图片：|▣ ).*?\)\*|\((?:image: |图片：|▣ )[^)]*\)"
     r"|(?<=[\[|])↪ (?:\\.|[^\]\\])*"
     r"|\*\*(?:提示|信息|说明|警告|注意|危险|详情|重要|问题|示例|摘要|引用|待办)\*\*"
-    r"|\A> \*\*(?:The sources disagree|来源说法不一)\*\*"
+    r"|\A> \*\*(?:The sources disagree|来源说法不一|⚠ [^*]+)\*\*"
 )
 _PAGE_LABELS = re.compile(r"\A(?:`{3,}text$|\(?image\))", re.MULTILINE)
 _FENCE_LABEL = re.compile(r"^ *`{3,}[a-z]+$", re.MULTILINE)

@@ -1,9 +1,9 @@
 """The viewer's files, and what it reads beyond the API that all clients share."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 from fastapi import APIRouter, Response
 
@@ -107,16 +107,17 @@ def contents(snapshot: Snapshot) -> Contents:
 def view_page(snapshot: Snapshot, name: str) -> PageView:
     page = read_page(snapshot, name)
     addresses = Addresses(snapshot, page.path)
-    body, related, cited = (render(part, addresses) for part in _parts(page.text))
+    parts = _parts(page.text, ("en", "zh", *snapshot.whole.phrasebooks.values()))
+    body, related, cited = (render(part, addresses) for part in parts)
     fields = {field: getattr(page, field) for field in Entry.__dataclass_fields__}
     related = _DASH_BEFORE_REASON.sub(" ", related)
     return PageView(**fields, updated=page.updated, body=body, related=related, cited=cited)
 
 
-def _parts(text: str) -> tuple[str, str, str]:
+def _parts(text: str, languages: Iterable[Language]) -> tuple[str, str, str]:
     """Without the title. The closing sections are sought from the end, as code may look alike."""
     text = re.sub(r"\A# .*", "", text)
-    for language in get_args(Language):
+    for language in languages:
         related, sources = (text.rfind(f"\n## {phrase(s, language)}\n") for s in (RELATED, SOURCES))
         if 0 <= related < sources and text.count("\n## ", related) == 2:
             return text[:related], text[related:sources], text[sources:]

@@ -114,7 +114,7 @@ class ScopedSnapshot(Snapshot):
             return card
         if (note := whole.value(page_of, page).note) and note.category:
             return card
-        general = phrase(GENERAL, whole.value(wording_of, page).language)
+        general = phrase(GENERAL, whole.with_words(whole.value(wording_of, page).language))
         # A page without tags gets one from its category.
         tags = tuple(tag for tag in card.tags if tag != as_tag(slug(card.category)))
         return replace(card, category=general, tags=tags)

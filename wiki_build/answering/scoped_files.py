@@ -3,7 +3,6 @@
 import html
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
@@ -30,7 +29,7 @@ from wiki_build.pipeline.rules.reading import outline_of
 from wiki_build.pipeline.rules.rendering import listing_of, page_of, related_of
 from wiki_build.pipeline.rules.resolving import destinations_of
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.text.language import Language
+from wiki_build.text.language import commonest, tag_of
 from wiki_build.text.links import LINK, Link, file_links, replace_links
 from wiki_build.text.markup import code_span
 
@@ -49,7 +48,7 @@ class ScopedPage:
     def __init__(self, snapshot: Snapshot, page: str, hidden_decisions: Container[str]) -> None:
         self._snapshot, self._whole, self._page = snapshot, snapshot.whole, page
         self._hidden_decisions = hidden_decisions
-        self._language = snapshot.value(profile_of, page).language
+        self._language = self._whole.with_words(snapshot.value(profile_of, page).language)
 
     def text(self) -> str:
         card = self._snapshot.value(card_of, self._page)
@@ -229,7 +228,7 @@ def _index(snapshot: Snapshot) -> dict[str, str]:
         for path, depth in depths.items()
         if path in snapshot.ids
     ]
-    counts = Counter(snapshot.value(profile_of, page).language for page in snapshot.cards)
-    language: Language = "zh" if counts["zh"] > counts["en"] else "en"
+    tags = (tag_of(snapshot.value(profile_of, page).language) for page in snapshot.cards)
+    language = snapshot.whole.with_words(commonest(tags))
     settings = snapshot.project.settings
     return render_index(entries, language, settings.flavor, settings.index.split_above)

@@ -15,10 +15,11 @@ from wiki_build.pages.rendering.page import Card
 from wiki_build.pipeline.rules.composing import card_of
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.search.table import SearchTable
+from wiki_build.store.decisions import Decisions
 from wiki_build.store.ledger import Ledger, open_ledger
 from wiki_build.store.pinned import pinned_ledger
 from wiki_build.store.records import PageRecord
-from wiki_build.text.language import fold
+from wiki_build.text.language import Language, Phrasebook, fold, tag_of
 
 T = TypeVar("T")
 
@@ -62,6 +63,14 @@ class Published:
         """A person's words have a path in place of an id."""
         record = self.ledger.sources.get(source)
         return record.path if record else source
+
+    def with_words(self, language: Language) -> Language:
+        """For `phrase`, as the pages have it."""
+        return self.phrasebooks.get(tag_of(language), language)
+
+    @cached_property
+    def phrasebooks(self) -> dict[str, Phrasebook]:
+        return self.project.settings.phrasebooks(Decisions.load(self.ledger).phrases)
 
     def page_named(self, name: str) -> str | None:
         """The id of the page with that path, title or file name."""

@@ -176,7 +176,7 @@ def _layouts(run: Sequence[Finding], disputes: set[str]) -> Iterator[Layout]:
             filled = 0
         for finding in same_block:
             is_prose = finding.is_restated and "\n" not in finding.claim.block.own_words
-            if not is_prose or finding.id in disputes or is_list:
+            if not is_prose or finding.id in disputes or is_list or finding.claim.is_foreign:
                 filled = 0
                 yield "bullet" if is_prose and is_list else "apart"
             else:

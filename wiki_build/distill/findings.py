@@ -195,10 +195,10 @@ def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
     if span := find_quote(statement.quote, unit.text):
         whole = replace(claim, context=tuple(_context(book, unit, statement, draft)))
         # A bare quote could stop short of the word that turns it round.
-        claim = _restated(whole, unit, "", whole_sentences(unit.text, span), draft)
+        claim = restated(whole, unit, "", whole_sentences(unit.text, span), draft)
         if statement.text:
             stand_in = claim if unit.role == "text" else None
-            claim = _restated(whole, unit, statement.text, span, draft)
+            claim = restated(whole, unit, statement.text, span, draft)
             grounds = [book.source, unit.key, statement.leans_on, statement.borrowed]
             case = digest_value(["claim", statement.text, grounds])[:20]
         refs = [(target, label) for target, label in refs if label in plain_text(statement.quote)]
@@ -220,7 +220,7 @@ def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
     )
 
 
-def _restated(claim: Claim, unit: Unit, text: str, span: Span, draft: Draft) -> Claim:
+def restated(claim: Claim, unit: Unit, text: str, span: Span, draft: Draft) -> Claim:
     own, place = source_span(unit, span, draft)
     quoted = _as_seen(unit.text, own)
     markdown = text or _as_written(unit.text, span)

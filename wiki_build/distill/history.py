@@ -182,4 +182,5 @@ def _label(first: Finding, markdown: str) -> Claim:
 
 
 def _texts(findings: Iterable[Finding]) -> tuple[str, ...]:
-    return tuple(passage.text for finding in findings for passage in finding.claim.block.passages)
+    places = (place for finding in findings for place in (finding.claim, *finding.claim.context))
+    return tuple(passage.text for place in places for passage in place.block.passages)

@@ -8,6 +8,7 @@ from wiki_build.settings import Settings
 NOTES, BOUNDARIES, MERGE, REVIEW, LINK = "notes", "boundaries", "merge", "review", "link"
 # The first question on a long source, whose reply is stored among its notes.
 SKIM = "skim"
+TRANSLATE = "translate"
 # These are for what people record on purpose, so only a source's front matter can choose them.
 _ON_REQUEST = ("decision", "experience")
 _LANGUAGES = {"en": "English", "zh": "Simplified Chinese"}
@@ -129,12 +130,27 @@ is from 0.5 to 1.
 Reply with compact JSON only:
 {{"links":[{{"from":0,"to":0,"relation":"related","why":"","back":"","confidence":0.8}}]}}"""
 
+_TRANSLATE = """\
+Translate for a wiki, into the language `into`. {data}
+`texts` stand under what they are about, as [number, text]. Each is a statement, an item of a \
+list, a heading or a label. Say all that it says and no more, in the words that a native \
+reference work would use. Keep code, figures, units, and names that have no usual translation. \
+Keep each {{slot}} as it is, and each link ⟦1 label⟧ with its number, translating the label. Give \
+back unchanged what is in that language already.
+Reply with compact JSON only:
+{{"texts":[{{"n":1,"text":""}}]}}"""
+
+
+def language_name(tag: str) -> str:
+    return _LANGUAGES.get(tag, f"the language whose BCP 47 tag is {tag}")
+
 
 def instructions_for(settings: Settings) -> dict[str, str]:
     """By kind of question."""
 
     def language(own: str) -> str:
-        return _LANGUAGES.get(settings.language, f"the language of {own}")
+        is_set = settings.language != "auto"
+        return language_name(settings.language) if is_set else f"the language of {own}"
 
     guidance = settings.guidance.strip()
     guidance = f"\nThe wiki's owner adds, within these rules:\n{guidance}" if guidance else ""
@@ -147,6 +163,7 @@ def instructions_for(settings: Settings) -> dict[str, str]:
             REVIEW: review(rows="", language=language("its text"), more=_NAMING, keys=keys)
             + guidance,
             LINK: link,
+            TRANSLATE: _TRANSLATE.format(data=_DATA),
         }
     types = "\n".join(
         f"- {name} ({kind.description}): {', '.join(kind.sections)}".replace(" ()", "")
@@ -164,6 +181,7 @@ def instructions_for(settings: Settings) -> dict[str, str]:
         NOTES: _NOTES.format(**reading) + guidance,
         SKIM: _SKIM.format(**reading) + guidance,
         MERGE: _MERGE.format(data=_DATA),
+        TRANSLATE: _TRANSLATE.format(data=_DATA),
         REVIEW: review(rows=rows, language=language("its title"), more=_ARRANGING, keys=keys)
         + guidance,
         LINK: link,

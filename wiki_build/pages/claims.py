@@ -11,7 +11,7 @@ from wiki_build.ingest.parsing.model import Block, Document, Passage, Ref
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.pages.code_pages import CodeKind, CodeTopic
 from wiki_build.pages.outline import Outline, page_anchor
-from wiki_build.text.language import Language, detect_language, fold, one_line
+from wiki_build.text.language import Language, fold, one_line
 from wiki_build.text.markup import escape, escape_heading, loose_key
 from wiki_build.text.phrases import INFERENCE, STALE, STALE_NOTICE, UNJUDGED, labelled, phrase
 from wiki_build.text.sentences import split_sentences
@@ -41,6 +41,8 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     repeats: "tuple[Claim, ...]" = ()
     # Its part in a filed answer, if it has one.
     filed: FiledRole = ""
+    # Whether it is in another language than its page, and so shares no paragraph.
+    is_foreign: bool = False
 
     @property
     def places(self) -> "list[Claim]":
@@ -76,6 +78,8 @@ class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
     # The texts of the passages that no longer hold, and of those that a person has let stand.
     past: tuple[str, ...] = ()
     settled: tuple[str, ...] = ()
+    # The tag of its language, unless its own words are to tell.
+    language: str = ""
 
     @property
     def cited(self) -> list[Claim]:
@@ -204,20 +208,23 @@ def is_quotation(text: str, passages: Sequence[Passage]) -> bool:
     return _form(text) in known or (bool(sentences) and all(_form(s) in known for s in sentences))
 
 
-def with_answer(page: PageClaims, filing: Filing, rulings: Sequence[Ruling]) -> PageClaims:
+def with_answer(
+    page: PageClaims, filing: Filing, rulings: Sequence[Ruling], language: Language
+) -> PageClaims:
     """Below all that the page says, under its question."""
     line, question = filing.question_line, filing.question
     passage = Passage(line, line, f"# {escape_heading(question)}", question)
     block = Block("heading", line, line, (escape_heading(question),), (passage,), level=1)
     heading = Claim(filing.note, question, block, filed="frame")
-    claims = (*page.claims, heading, *_claims(filing, rulings, are_searched=False))
+    claims = (*page.claims, heading, *_claims(filing, rulings, language, are_searched=False))
     return replace(page, claims=claims, is_stale=page.is_stale or filing.is_stale)
 
 
-def answer_page(filing: Filing, rulings: Sequence[Ruling], section: str) -> PageClaims:
+def answer_page(
+    filing: Filing, rulings: Sequence[Ruling], section: str, language: Language
+) -> PageClaims:
     """It is found by its question and its premises."""
-    claims = tuple(_claims(filing, rulings, are_searched=True))
-    language = detect_language(filing.question)
+    claims = tuple(_claims(filing, rulings, language, are_searched=True))
     said = (c.block.own_words for c in claims if c.filed != "frame")
     first = next((plain_text(words) for words in said if "```" not in words), "")
     return PageClaims(
@@ -229,8 +236,10 @@ def answer_page(filing: Filing, rulings: Sequence[Ruling], section: str) -> Page
     )
 
 
-def _claims(filing: Filing, rulings: Sequence[Ruling], *, are_searched: bool) -> Iterator[Claim]:
-    language, at = detect_language(filing.question), (filing.question_line,) * 2
+def _claims(
+    filing: Filing, rulings: Sequence[Ruling], language: Language, *, are_searched: bool
+) -> Iterator[Claim]:
+    at = (filing.question_line,) * 2
     label = phrase("Filed on {date}", language, date=escape(filing.filed))
     yield Claim(
         filing.note, filing.question, Block("caption", *at, (f"*{label}:*",)), filed="frame"

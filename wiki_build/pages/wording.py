@@ -62,7 +62,7 @@ class Wording(Struct, frozen=True):
     context: str
     within: str
     aliases: tuple[str, ...]
-    language: Language
+    language: str
     summary: str
     # In the order of `PageClaims.passages`.
     passages: tuple[tuple[Role, str], ...]
@@ -91,7 +91,7 @@ class Wording(Struct, frozen=True):
         return list(filter(None, (self.context, *self.embedded)))
 
 
-def make_wording(page: PageClaims, language: Language | Literal["auto"]) -> Wording:
+def make_wording(page: PageClaims, language: str) -> Wording:
     prose = " ".join(passage.text for _, passage in page.passages if not passage.is_code)
     blocks = [claim.block for claim in (*page.claims, *page.own)]
     said = [without_refs(block.parts) for block in blocks]
@@ -99,12 +99,14 @@ def make_wording(page: PageClaims, language: Language | Literal["auto"]) -> Word
     opening = list(current)
     if page.code:  # What follows its first paragraph is about a detail.
         opening = [block for block in opening if block.kind == "paragraph"][:1]
+    if language == "auto":
+        language = page.language or detect_language(f"{page.context} {prose}")
     return Wording(
         title=page.title,
         context=page.context,
         within=page.within,
         aliases=page.aliases,
-        language=detect_language(f"{page.context} {prose}") if language == "auto" else language,
+        language=language,
         summary=shortened(page.description or page.gloss) or _summary(opening, page) or page.title,
         passages=tuple((_role(claim.block, p), p.gist or p.text) for claim, p in page.passages),
         marked=tuple(phrase for block in blocks for phrase in block.marked),
@@ -183,6 +185,7 @@ class Profile(Struct, frozen=True):
     title: str
     within: str
     aliases: tuple[str, ...]
+    # As it is stored, a tag.
     language: Language
     headings: tuple[str, ...]
     # The most telling first. Code keeps its backticks.

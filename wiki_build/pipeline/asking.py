@@ -48,6 +48,7 @@ from wiki_build.pipeline.rules.reading import (
 )
 from wiki_build.pipeline.rules.remarks import incomplete, remarks_of
 from wiki_build.pipeline.state import Build
+from wiki_build.pipeline.translating import translate
 from wiki_build.project import WRITE_BACK_FOLDER
 from wiki_build.store.records import Problem, Usage
 from wiki_build.text.language import size
@@ -209,6 +210,7 @@ def plan_pages(build: Build, sources: Sources) -> tuple[Sources, dict[str, bytes
             divide_sources(
                 build, writer, sources, _unreviewed(build, sources, even_if_waiting=True)
             )
+        translate(build, writer, sources)
         with encoding_meanwhile(build, sources, list(_due_plans(build))) as foreseen:
             writer.settle(
                 instructions.REVIEW,

@@ -26,7 +26,7 @@ from wiki_build.text.language import one_line, shorten
 
 _GENERAL_FIX = "Look into it, and then accept it with `wiki review`."
 _LOG_SIZE, _FINDING_SIZE = 120, 160
-_DATED = re.compile(r" — \S+ \d{4}-\d\d-\d\d$")
+_DATED = re.compile(r" — .+ \d{4}-\d\d-\d\d$")
 
 
 # What publishing needs of the acceptance checks, which `checks/` supplies.

@@ -11,6 +11,7 @@ from wiki_build.distill.judge import Verdicts
 from wiki_build.distill.notes import NOTES
 from wiki_build.distill.replies import Refusals, ReplyKind
 from wiki_build.distill.reviews import REVIEWS
+from wiki_build.distill.translations import TRANSLATIONS
 from wiki_build.engine.rules import Input
 from wiki_build.links.judging import LINK_VERDICTS
 from wiki_build.models.vectors import stored_vector
@@ -56,9 +57,15 @@ def provide_start(build: Build) -> None:
     db.provide(inputs.ESTABLISHED, {m: True for r in before if r.is_distilled for m in r.marks})
     db.provide(inputs.EXPECTED, {})
     presume(build, bool(build.writer and build.writer.approach != "do without"))
+    provide_languages(build)
     provide_replies(build)
     if build.writer:
         build.writer.shared.listeners.append(partial(provide_replies, build))
+
+
+def provide_languages(build: Build) -> None:
+    build.db.provide(inputs.KEPT_LANGUAGE, build.decisions.languages)
+    build.db.provide(inputs.PHRASEBOOKS, build.settings.phrasebooks(build.decisions.phrases))
 
 
 def presume(build: Build, is_presuming: bool) -> None:
@@ -72,6 +79,7 @@ def provide_replies(build: Build) -> None:
         inputs.NOTES: NOTES,
         inputs.BOUNDARIES: BOUNDARIES,
         inputs.MERGES: MERGES,
+        inputs.TRANSLATIONS: TRANSLATIONS,
         inputs.REVIEWS: REVIEWS,
         inputs.LINK_VERDICTS: LINK_VERDICTS,
     }

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal, get_type_hints
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 
 from wiki_build import extras
 from wiki_build.errors import UsageError
+from wiki_build.settings.languages import check_languages
 from wiki_build.settings.models import BudgetSettings as BudgetSettings
 from wiki_build.settings.models import Models
 from wiki_build.settings.models import ModelSettings as ModelSettings
@@ -25,6 +27,8 @@ from wiki_build.settings.schedules import (
     check_schedules,
 )
 from wiki_build.settings.table import Count, Name, Table, seconds
+from wiki_build.text.language import Phrasebook
+from wiki_build.text.phrases import phrasebooks
 
 _CATEGORIES = {
     "AI and models": "ai llm gpt embedding prompt fine-tuning inference transformer rag neural "
@@ -233,8 +237,12 @@ class Settings(Table, frozen=True):
     that the project's own folder."""
     flavor: Flavor = "markdown"
     """For which reader links and citations are written."""
-    language: Literal["auto", "en", "zh"] = "auto"
-    """The language of what the build and the writer add. By default it is each page's own."""
+    language: str = "auto"
+    """The language of what the build and the writer add, as a tag such as "de" or "pt-BR". By
+    default it is each page's own."""
+    phrases: dict[Name, dict[str, str]] = field(default_factory=dict)
+    """Your words for the build's headings and labels, as in `Sources = "Quellen"` under
+    `[phrases.de]`."""
     reading: ReadingSettings = ReadingSettings()
     pages: PageSettings = PageSettings()
     links: LinkSettings = LinkSettings()
@@ -269,10 +277,15 @@ class Settings(Table, frozen=True):
         if self.mode == "distill" and self.models.writer is None:
             raise ValueError('`mode = "distill"` needs a model under [models.writer]')
         check_schedules(self.schedules, self.models)
+        check_languages(self.language, self.phrases)
 
     @property
     def page_types(self) -> dict[str, PageType]:
         return BUILT_IN_TYPES | self.types
+
+    def phrasebooks(self, said: Mapping[str, str]) -> dict[str, Phrasebook]:
+        """By tag, from `[phrases]` and from what the writer has `said`."""
+        return phrasebooks(said, self.phrases, [self.language])
 
     @property
     def for_pages(self) -> "Settings":
@@ -314,7 +327,7 @@ def load_settings(file: Path) -> Settings:
         cause = re.sub(r"`\$\.?", "`", str(error)).replace(
             "Object contains unknown field", "No setting is called"
         )
-        if unnamed := re.search(r"`(schedules|types|synonyms)\[\.\.\.\]", cause):
+        if unnamed := re.search(r"`(schedules|types|synonyms|phrases)\[\.\.\.\]", cause):
             cause = cause.replace("[...]", f".{_bad_entry(unnamed[1], tables[unnamed[1]])}", 1)
         hint = next((f" {text}" for mark, text in _HINTS.items() if mark in cause), "")
         raise UsageError(

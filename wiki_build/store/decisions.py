@@ -33,6 +33,10 @@ class Decisions:
     reopened: dict[str, str] = field(default_factory=dict)
     # A file's path, to its admission from the inbox or the end of that; see `ingest.admission`.
     admitted: dict[str, str] = field(default_factory=dict)
+    # A build makes these two, which a clone must not make anew. A subject of one source, to the
+    # language of its page, if that is not its own; and "tag:phrase", to the writer's words for it.
+    languages: dict[str, str] = field(default_factory=dict)
+    phrases: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def load(cls, ledger: Ledger) -> "Decisions":

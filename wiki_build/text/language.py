@@ -2,10 +2,23 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Literal
 
-Language = Literal["en", "zh"]
+
+@dataclass(frozen=True)
+class Phrasebook:
+    """A language with the words that a person or the writer gave for the build's phrases."""
+
+    tag: str
+    # By the English phrase.
+    words: Mapping[str, str] = field(hash=False)
+
+
+# A tag alone, such as "en" or "pt-BR", has only the phrases that are built in.
+Language = str | Phrasebook
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ffff"
 KANA = "\u3040-\u30ff"
@@ -31,8 +44,26 @@ def has_unspaced_script(text: str) -> bool:
     return _compiled(_UNSPACED).search(text) is not None
 
 
-def detect_language(text: str) -> Language:
-    """The language for headings: Chinese where the text is, otherwise English."""
+def tag_of(language: Language) -> str:
+    return language if isinstance(language, str) else language.tag
+
+
+def primary(language: Language) -> str:
+    """Without its script or region."""
+    return tag_of(language).partition("-")[0].lower()
+
+
+def is_unspaced(language: Language) -> bool:
+    return primary(language) in ("zh", "ja")
+
+
+def commonest(tags: Iterable[str]) -> str:
+    counts = Counter(tags)
+    return min(counts, key=lambda tag: (-counts[tag], tag != "en", tag), default="en")
+
+
+def detect_language(text: str) -> str:
+    """Chinese where the text is, otherwise English. `words.language_in` knows more, and is slow."""
     han = _count(_HAN, text)
     is_chinese = han and _count(_KANA, text) * 5 <= han and han > _count(_LATIN_WORD, text) / 2
     return "zh" if is_chinese else "en"

@@ -1,10 +1,12 @@
 """The words that the build adds to a page, in the page's language."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
-from wiki_build.text.language import Language
+from wiki_build.text.language import CONTROL, Language, Phrasebook, is_unspaced, primary
 
 GENERAL, EDITED_FROM = "General", "edited from"
+INGESTED, ALSO = "ingested", " (also: {names})"
 INFERENCE, UNJUDGED, STALE = "Inference", "Inference, not judged", "Stale"
 STALE_NOTICE = (
     "A passage that this answer rested on has changed or gone, so what followed from it is left "
@@ -46,7 +48,7 @@ _CHINESE = {
     "Sources": "来源",
     "Linked from:": "链接到本页：",
     "No related pages yet.": "暂无相关页面。",
-    "ingested {date}": "收录于 {date}",
+    INGESTED: "收录于",
     "image: {words}": "图片：{words}",
     "The sources disagree": "来源说法不一",
     "What changed": "变更",
@@ -65,7 +67,7 @@ _CHINESE = {
     "General": "综合",
     "Pages: {pages} · Sources: {sources}": "页面：{pages} · 来源：{sources}",
     "Pages: {pages}": "页面：{pages}",
-    " (also: {names})": "（又名：{names}）",
+    ALSO: "（又名：{names}）",
     "Log": "日志",
     "All pages": "全部页面",
     "Most linked pages": "被链接最多的页面",
@@ -142,16 +144,26 @@ _CHINESE = {
     "; covers {words}": "；涉及{words}",
 }
 
+PHRASES = _CHINESE.keys()
+_BUILT_IN = re.compile(r"en(-.*)?|zh(-(cn|sg|hans.*))?", re.IGNORECASE)
+_SLOT = re.compile(r"\{\w+\}")
+_MARKUP = re.compile(r"[][<>{}`*_\\|#$~&%=\t\n]|^\s*(?:[-+]|\d+[.)])\s|://")
+_LONGEST = 300
+# These stand among a page's statements. In other words than ours, parsers know them by a sign.
+SIGNS = {EDITED_FROM: "✎", "image: {words}": "▣", "The sources disagree": "⚠"}
+
 
 def phrase(english: str, language: Language, **values: object) -> str:
     """A phrase with no translation, such as a user's own section name, stays as it is."""
-    text = _CHINESE.get(english, english) if language == "zh" else english
+    text = _CHINESE.get(english, english) if primary(language) == "zh" else english
+    if isinstance(language, Phrasebook):
+        text = language.words.get(english, text)
     return text.format(**values) if values else text
 
 
 def listed(items: Sequence[str], language: Language) -> str:
-    if language == "zh":
-        return "、".join(items)
+    if primary(language) != "en":
+        return ("、" if is_unspaced(language) else ", ").join(items)
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
@@ -162,7 +174,7 @@ def counted(count: int, noun: str) -> str:
 
 def labelled(label: str, markdown: str, language: Language) -> str:
     """The colon stands outside the bold, which would not close after a Chinese one."""
-    colon = "：" if language == "zh" else ": "
+    colon = "：" if is_unspaced(language) else ": "
     joint = f"{colon.strip()}\n\n" if markdown.startswith("```") else colon
     return f"**{phrase(label, language)}**{joint}{markdown}"
 
@@ -170,3 +182,46 @@ def labelled(label: str, markdown: str, language: Language) -> str:
 def openings_of(*phrases: str) -> tuple[str, ...]:
     """How each begins, in every language."""
     return tuple(form.partition("{")[0] for each in phrases for form in (each, _CHINESE[each]))
+
+
+# The words for a language that is not built in.
+
+
+def is_built_in(tag: str) -> bool:
+    return bool(_BUILT_IN.fullmatch(tag))
+
+
+def fault_in(english: str, words: str) -> str:
+    """Why the words cannot stand for the phrase, or "". Pages take them as they are."""
+    slots = sorted(_SLOT.findall(english))
+    if sorted(_SLOT.findall(words)) != slots:
+        return f"must have {' and '.join(slots) or 'nothing in braces'}"
+    added = set(_MARKUP.findall(_SLOT.sub("x", words))) - set(_SLOT.sub("", english))
+    if added or CONTROL.search(words) or not 0 < len(words.strip()) <= _LONGEST:
+        return "must be one short line of plain text"
+    return ""
+
+
+def phrasebooks(
+    said: Mapping[str, str], given: Mapping[str, Mapping[str, str]], more: Iterable[str] = ()
+) -> dict[str, Phrasebook]:
+    """By tag. What a person has `given` overrules what the writer `said`, by "tag:phrase"."""
+    tables = {tag.lower(): table for tag, table in given.items()}
+    books: dict[str, dict[str, str]] = {tag: {} for tag in (*tables, *more)}
+    for key, words in said.items():
+        tag, _, english = key.partition(":")
+        if not fault_in(english, words):
+            books.setdefault(tag, {})[english] = words
+    for tag, book in books.items():
+        book |= {**tables.get(primary(tag), {}), **tables.get(tag.lower(), {})}
+        # One that follows another keeps the space between them.
+        book |= {
+            e: " " * (e[:1] == " ") + w.strip() + " " * (e[-1:] == " ") for e, w in book.items()
+        }
+        book |= {e: f"{SIGNS[e]} {re.sub('[()]', '', book[e])}" for e in SIGNS if e in book}
+        # A page's last two sections are found by their names.
+        for section in ("Related", "Sources"):
+            names = [phrase(each, Phrasebook(tag, book)) for each in PHRASES]
+            if names.count(book.get(section, "")) > 1:
+                del book[section]
+    return {tag: Phrasebook(tag, book) for tag, book in books.items() if book}

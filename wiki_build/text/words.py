@@ -7,8 +7,17 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
+from itertools import islice
 
-from wiki_build.text.language import UNSPACED, fold, has_unspaced_script, size
+from wiki_build.text.language import (
+    KANA,
+    UNSPACED,
+    detect_language,
+    fold,
+    has_unspaced_script,
+    is_unspaced,
+    size,
+)
 
 _WORD = re.compile(rf"[{UNSPACED}]+|[^\W{UNSPACED}]+(?:['’][a-z]+|\+\+|#(?!\w))?")
 _WORD_IN_NAME = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|[^\W\d_A-Za-z]+")
@@ -30,6 +39,7 @@ _JOINT = re.compile(r" (?:of the|of|the) ")
 _CHINESE_NAMES = {"nr", "nrt", "nrfg", "ns", "nt", "nz"}
 _QUALIFIER = re.compile(r"\s*[(（][^()（）]*[)）]$")
 _LONGEST = 72
+_COMMONEST_WORDS, _LEAST_WORDS = 200, 8
 # On the Zipf scale, whose table ends at 3. "Iowa" is 4.2, "Boston" 4.6 and "English" 5.2.
 _LISTED, _RARE, _UNCOMMON, _EVERYDAY = 3.0, 4.0, 4.5, 5.2
 
@@ -107,6 +117,42 @@ def is_english(text: str) -> bool:
     lower_case = [word for word in found if word.islower()]
     known = sum(commonness(word) >= 4 for word in lower_case)
     return len(lower_case) < 8 or known * 2 >= len(lower_case)
+
+
+def language_in(text: str) -> str:
+    """By its script, or by its commonest words. English where it shows no other language."""
+    if (chinese := detect_language(text)) == "zh":
+        return chinese
+    found = [word for word in _WORD.findall(text) if word.isalpha()]
+    if 4 * len(re.findall(f"[{KANA}]", text)) > len(found):
+        return "ja"
+
+    def count(language: str) -> tuple[int, int]:
+        """Words with a capital are passed over, as in Los Angeles."""
+        held = [word for word in found if word in _commonest_words(language)]
+        return len(held), len(set(held))
+
+    english, _ = count("en")
+    if 4 * english >= len(found) or len(found) < _LEAST_WORDS:
+        return "en"
+    import wordfreq
+
+    best = max(sorted(wordfreq.available_languages("small")), key=count)
+    hits, kinds = count(best)
+    # In another script, few common words are enough.
+    share = 15 if 2 * sum(word > "\u0370" for word in found) > len(found) else 5
+    is_shown = share * hits >= len(found) and hits > 2 * english and kinds > 3
+    return best if is_shown and not is_unspaced(best) else "en"
+
+
+@cache
+def _commonest_words(language: str) -> frozenset[str]:
+    """Read apart, since wordfreq would keep each whole table. A lone letter says nothing."""
+    import wordfreq
+
+    bands = wordfreq.read_cBpack(wordfreq.available_languages("small")[language])
+    listed = (word for band in bands for word in band if len(word) > 1 or not word.isascii())
+    return frozenset(islice(listed, _COMMONEST_WORDS))
 
 
 @cache

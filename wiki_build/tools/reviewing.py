@@ -62,6 +62,8 @@ def _merge_groups(decisions: Decisions, pages: Sequence[PageRecord]) -> None:
     groups = [decisions.merged.get(page.place[0], page.place[0]) for page in pages]
     group, gone = groups[0], set(groups[1:]) - {groups[0]}
     decisions.groups |= {member: group for page in pages for member in page.marks}
+    for member in (member for page in pages[1:] for member in page.marks):
+        decisions.languages.pop(member, None)
     # For sources that are away now, and may come back.
     gone |= {old for old, new in decisions.merged.items() if new in gone}
     decisions.merged |= dict.fromkeys(gone, group)
@@ -94,6 +96,7 @@ def split(project: Project, name: str, sources: Sequence[str]) -> Request:
             )
         taken_out = [member for member in page.marks if paths[member] in named]
         decisions.groups |= dict.fromkeys(page.marks, page.place[0])
+        decisions.languages = {m: t for m, t in decisions.languages.items() if m not in page.marks}
         for members in [taken_out] if named else ([member] for member in page.marks[1:]):
             group = new_id("g", members[0], set(decisions.groups.values()))
             decisions.groups |= dict.fromkeys(members, group)

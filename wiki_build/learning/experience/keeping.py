@@ -16,7 +16,7 @@ from wiki_build.pages.naming import slug, wanted_path
 from wiki_build.pipeline.notes.markup import has_open_fence
 from wiki_build.pipeline.notes.records import numbered
 from wiki_build.project import EXPERIENCE_FOLDER, Project
-from wiki_build.text.language import Language, detect_language, fold, one_line, size
+from wiki_build.text.language import Language, detect_language, fold, one_line, primary, size
 from wiki_build.text.secrets import LONGEST_TEXT, fit_to_keep
 from wiki_build.text.words import content_stems
 
@@ -244,5 +244,5 @@ def _create(known: Experience, lesson: Lesson) -> Entry:
 
 
 def _language(project: Project, lesson: Lesson) -> Language:
-    chosen = project.settings.language
+    chosen = primary(project.settings.language)
     return detect_language(f"{lesson.scenario} {lesson.cause}") if chosen == "auto" else chosen

@@ -13,7 +13,7 @@ from wiki_build.hashing import digest_text
 from wiki_build.pages.editing.formatting import code_form, prose_form, restyled
 from wiki_build.pages.rendering.seal import without_seal
 from wiki_build.text.front_matter import load_fields, split_front_matter
-from wiki_build.text.phrases import EDITED_FROM, phrase
+from wiki_build.text.phrases import EDITED_FROM, SIGNS, phrase
 
 _LINES = r"L\d+(?:–\d+)?"
 _PLACE = (
@@ -21,6 +21,7 @@ _PLACE = (
     rf"|\[\[[^\]|\n]*\|(?:[^\]\n]* )?{_LINES}\]\]"
 )
 _EDITED = "|".join(f"{phrase(EDITED_FROM, each)} ".replace(" ", r"\s+") for each in ("en", "zh"))
+_EDITED += rf"|{SIGNS[EDITED_FROM]}[^()\[\]]*\s"
 CITATION = re.compile(rf"\((?:{_EDITED})?((?:{_PLACE})(?:,\s+(?:{_PLACE}))*)\)")
 _MARKER = r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]"
 _FENCE = re.compile(rf"(?:{_MARKER})?[ \t>]*(`{{3,}}(?!.*`)|~{{3,}})")

@@ -87,7 +87,7 @@ def render_index(
 ) -> dict[str, str]:
     """The index files by path. Entries come in the order of their sources, parents first."""
     categories: dict[str, list[IndexEntry]] = defaultdict(list)
-    uncategorised = (GENERAL, phrase(GENERAL, "zh"))
+    uncategorised = (GENERAL, phrase(GENERAL, "zh"), phrase(GENERAL, language))
     for entry in sorted(entries, key=lambda entry: entry.card.category in uncategorised):
         categories[entry.card.category].append(entry)
     linker = Linker(INDEX, flavor)

@@ -21,7 +21,7 @@ from wiki_build.text.front_matter import dump_fields, with_front_matter
 from wiki_build.text.language import UNSPACED, Language, shorten, size
 from wiki_build.text.links import LINK
 from wiki_build.text.markup import code_span, escape, escape_heading
-from wiki_build.text.phrases import phrase
+from wiki_build.text.phrases import INGESTED, phrase
 
 _NAME_SIZE = 16
 _NOT_PROSE = rf"(`+).+?\1|{LINK}|\$\$?[^$]+\$|\\."
@@ -179,7 +179,7 @@ class _Writer:
     def sources(self, page: PageClaims) -> str:
         rows = []
         for source, (path, day) in sorted(self._frame.sources.items(), key=lambda item: item[1]):
-            when = phrase("ingested {date}", self._language, date=day)
+            when = f"{phrase(INGESTED, self._language)} {day}"
             rows += [
                 f"- {self._linker.file(escape(path), path)} — {when}",
                 *self._quotes(page, source),

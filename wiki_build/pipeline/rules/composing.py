@@ -51,11 +51,12 @@ from wiki_build.pipeline.rules.inputs import (
     settings,
     source_path,
 )
+from wiki_build.pipeline.rules.languages import third_language_of, with_words
 from wiki_build.pipeline.rules.placing import placement_of
 from wiki_build.pipeline.rules.reading import divided, outline_of
 from wiki_build.pipeline.rules.verdicts import Cases, stems_not_in
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.text.language import detect_language
+from wiki_build.text.language import Language, detect_language
 from wiki_build.text.markup import loose_key
 from wiki_build.text.phrases import EARLIER, GENERAL, phrase
 
@@ -140,7 +141,7 @@ def card_of(db: Database, page: str) -> Card:
     tags = tags or ((as_tag(slug(category)),) if category else ())
     note, summary = db.maybe(EDITS, page) or Note(""), wording.summary
     if db.get(replaced_by_of, page) is not None:
-        summary = phrase(EARLIER, wording.language, words=summary)
+        summary = phrase(EARLIER, with_words(db, wording.language), words=summary)
     return Card(
         path=record.path,
         title=placement.topic.title,
@@ -148,7 +149,7 @@ def card_of(db: Database, page: str) -> Card:
         aliases=placement.topic.aliases,
         summary=note.summary or summary,
         tags=edited_list(note, "tags", tags),
-        category=note.category or category or phrase(GENERAL, wording.language),
+        category=note.category or category or phrase(GENERAL, with_words(db, wording.language)),
         sources=tuple(sorted(source_path(db, source) for source in record.sources)),
     )
 
@@ -240,14 +241,23 @@ def _is_shown(db: Database, page: str) -> Callable[[Claim], bool]:
 def _with_answers(db: Database, page: str) -> PageClaims:
     if not (answers := answers_on(db, Cases(db), page)):
         return _body(db, page)
-    own = db.get(PLACED, page).source
+    own, chosen = db.get(PLACED, page).source, settings(db).language
+
+    def language(tag: str) -> Language:
+        return with_words(db, tag if chosen == "auto" else chosen)
+
     if own in answers:
         kind = settings(db).page_types[db.get(placement_of, page).topic.type]
-        body = answer_page(db.get(filing_of, own), answers[own], kind.main_section)
+        filing = db.get(filing_of, own)
+        tag = db.maybe(third_language_of, own) or detect_language(filing.question)
+        body = answer_page(filing, answers[own], kind.main_section, language(tag))
+        body = replace(body, language=tag)
     else:
         body = _body(db, page)
     for note in (note for note in answers if note != own):
-        body = with_answer(body, db.get(filing_of, note), answers[note])
+        filing = db.get(filing_of, note)
+        tag = body.language or detect_language(filing.question)
+        body = with_answer(body, filing, answers[note], language(tag))
     is_shown = _is_shown(db, page)
     return replace(body, claims=tuple(c for c in body.claims if not c.filed or is_shown(c)))
 
@@ -264,7 +274,10 @@ def _body(db: Database, page: str) -> PageClaims:
         return _article(db, page)
     outline = db.get(outline_of, record.source)
     excerpt = verbatim_claims(record.source, divided(db, record.source), outline, record.number)
-    return replace(excerpt, claims=tuple(filter(_is_shown(db, page), excerpt.claims)))
+    claims = tuple(filter(_is_shown(db, page), excerpt.claims))
+    return replace(
+        excerpt, claims=claims, language=db.maybe(third_language_of, record.source) or ""
+    )
 
 
 def _article(db: Database, page: str) -> PageClaims:
@@ -285,10 +298,8 @@ def _article(db: Database, page: str) -> PageClaims:
         opening=summary.markdown if summary else "",
         opening_cites=tuple(by_id[claim] for claim in summary.cites) if summary else (),
         confidence=article.confidence,
+        language=plan.language,
     )
     names = {f.claim.source: edition_name(db, f.claim.source) for f in findings if f.fate}
-    chosen = settings(db).language
-    language = (
-        detect_language(" ".join(line.text for line in plan.lines)) if chosen == "auto" else chosen
-    )
+    language = with_words(db, plan.language)
     return with_history(body, findings, arrangement, names, kind.sections[-1], language)

@@ -40,6 +40,7 @@ from wiki_build.pipeline.rules.inputs import (
     settings,
     source_path,
 )
+from wiki_build.pipeline.rules.languages import Translating, in_one_language, with_words
 from wiki_build.pipeline.rules.reading import (
     distilled,
     divided,
@@ -49,7 +50,7 @@ from wiki_build.pipeline.rules.reading import (
 )
 from wiki_build.pipeline.rules.verdicts import verdict_on, without_made_up_words
 from wiki_build.settings import PageType
-from wiki_build.text.language import detect_language, fold
+from wiki_build.text.language import fold
 from wiki_build.text.phrases import phrase
 
 _QUOTED, _DISTILLED, _ANSWER, _ADDED_ANSWER = range(4)
@@ -176,6 +177,7 @@ class Family:
     plans: Sequence[PagePlan]
     # The same as the writer left them, if words that it made up were taken out of those.
     written: Sequence[PagePlan] = ()
+    translating: Translating | None = None
 
 
 class Reviewing(Struct, frozen=True, array_like=True):
@@ -189,9 +191,9 @@ class Reviewing(Struct, frozen=True, array_like=True):
 
 @rule(families_of, keeps="hash")
 def family_of(db: Database, family: str) -> Family:
-    seats = db.find(families_of, family)
+    seats, translating = db.find(families_of, family), None
     if family not in seats:
-        rank, plans = _of_group(db, family, seats)
+        rank, plans, translating = _of_group(db, family, seats)
     elif is_filed_answer(source_path(db, family)):
         return _of_answer(db, family)
     else:
@@ -208,7 +210,13 @@ def family_of(db: Database, family: str) -> Family:
         )
         plans[number] = dataclasses.replace(plan, standing=standing)
     sound = without_made_up_words(db, plans)
-    return Family(rank, sound, () if sound is plans else plans)
+    return Family(rank, sound, () if sound is plans else plans, translating)
+
+
+@rule(families_of)
+def translating_of(db: Database, family: str) -> Translating | None:
+    found = db.get(family_of, family).translating if has_writer(db) else None
+    return found if found and (found.wanted or found.foreign) else None
 
 
 @rule(families_of)
@@ -242,16 +250,17 @@ def _of_answer(db: Database, note: str) -> Family:
 
 def _of_group(
     db: Database, family: str, seats: Mapping[str, list[Seat]]
-) -> tuple[Rank, list[PagePlan]]:
+) -> tuple[Rank, list[PagePlan], Translating]:
     seated = [(seat, source) for source, own in seats.items() for seat in own]
     group = group_with(db, family, ((seat.member, source) for seat, source in seated))
+    group, translating = in_one_language(db, group)
     subjects = {source: db.get(subjects_of, source) for _, source in seated}
     places = tuple(
         (source, [*dict(subjects[source] or ())].index(seat.member)) for seat, source in seated
     )
-    is_undecided = any(seat.is_undecided for seat, _ in seated)
-    plans = list(_distilled_pages(db, group, is_undecided))
-    return Rank(_DISTILLED, group.members[0].source, places), plans
+    is_undecided = any(seat.is_undecided for seat, _ in seated) or bool(translating.wanted)
+    plans = list(_distilled_pages(db, group, is_undecided, translating.language))
+    return Rank(_DISTILLED, group.members[0].source, places), plans, translating
 
 
 def _quoted_page(db: Database, source: str, topic: Topic) -> PagePlan:
@@ -267,7 +276,9 @@ def _quoted_page(db: Database, source: str, topic: Topic) -> PagePlan:
     return PagePlan(topic, (source,), tuple(lines), digest_text(topic.context)[:8], is_waiting)
 
 
-def _distilled_pages(db: Database, group: Group, is_undecided: bool) -> Iterator[PagePlan]:
+def _distilled_pages(
+    db: Database, group: Group, is_undecided: bool, language: str
+) -> Iterator[PagePlan]:
     subject, types = group.members[0].subject, settings(db).page_types
     kind = subject.type if subject.type in types else "concept"
     names = {fold(name): name for m in reversed(group.members) for name in m.subject.names}
@@ -276,7 +287,7 @@ def _distilled_pages(db: Database, group: Group, is_undecided: bool) -> Iterator
     for number, findings in enumerate(_parts(db, group, types[kind])):
         title, part = subject.name, ""
         if number:
-            part = findings[0].topic or phrase("continued", detect_language(title))
+            part = findings[0].topic or phrase("continued", with_words(db, language))
             seen[fold(part)] += 1
             part += f" ({seen[fold(part)]})" if seen[fold(part)] > 1 else ""
             title = in_context(part, title)
@@ -302,6 +313,7 @@ def _distilled_pages(db: Database, group: Group, is_undecided: bool) -> Iterator
             digest_text(part)[:8],
             is_undecided or any(finding.is_waiting for finding in findings),
             tuple(findings),
+            language=language,
         )
 
 

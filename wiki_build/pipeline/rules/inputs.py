@@ -12,6 +12,7 @@ from wiki_build.distill.judge import Verdicts
 from wiki_build.distill.notes import Notes
 from wiki_build.distill.replies import Refusals, Reply
 from wiki_build.distill.reviews import Labels, Line, Review, Standing, Summary
+from wiki_build.distill.translations import Translations
 from wiki_build.engine.database import Database
 from wiki_build.engine.rules import Input, RuleSet
 from wiki_build.ingest.formats import format_of
@@ -25,6 +26,7 @@ from wiki_build.pipeline.notes.feedback import Lessons
 from wiki_build.settings import Settings
 from wiki_build.store.decisions import Settlement
 from wiki_build.store.records import PageRecord, SourceRecord
+from wiki_build.text.language import Phrasebook
 
 RULES = RuleSet()
 rule, index = RULES.rule, RULES.index
@@ -46,6 +48,8 @@ class PagePlan:
     # Of a distilled page.
     findings: tuple[Finding, ...] = ()
     standing: Standing = field(default_factory=Standing)
+    # Of a distilled page: the tag of its language.
+    language: str = ""
 
     @property
     def title(self) -> str:
@@ -176,6 +180,9 @@ BOUNDARIES: Input[Sequence[Reply[Boundaries]]] = RULES.input(
 REVIEWS: Input[Sequence[Reply[Review]]] = RULES.input(
     "reviews", "the writer's review of {}", _marks
 )
+TRANSLATIONS: Input[Sequence[Reply[Translations]]] = RULES.input(
+    "translations", "the writer's translation of {}", _marks
+)
 MERGES: Input[Sequence[Reply[MergeVerdict]]] = RULES.input("merges", "a verdict on merging", _marks)
 LINK_VERDICTS: Input[Sequence[Reply[LinkVerdicts]]] = RULES.input(
     "link_verdicts", "the writer's choice of links", _marks
@@ -190,6 +197,9 @@ PRESUMING: Input[bool] = RULES.input("presuming", "the judge's verdict")
 REGROUPING: Input[Regrouping] = RULES.input("regrouping", "a decision on merging")
 SUPERSESSIONS: Input[dict[str, str]] = RULES.input("supersessions", "a decision on versions")
 SETTLEMENTS: Input[list[Settlement]] = RULES.input("settlements", "a decision on a dispute")
+# By subject, the language that its page keeps; and by tag, the words for the build's phrases.
+KEPT_LANGUAGE: Input[str] = RULES.input("kept_language", "a page's language", is_consequence=True)
+PHRASEBOOKS: Input[Phrasebook] = RULES.input("phrasebook", "the list of phrases for `{}`")
 # The subjects that have a published page.
 ESTABLISHED = _set_of("established", "the page of a subject")
 # The paths of pages and of sources that a note of hand edits names.

@@ -11,7 +11,7 @@ from wiki_build.engine.database import Database
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.links.judging import Face, Pair, Verdicts
 from wiki_build.links.selection import Judgement, Link, LinkSet, select_links
-from wiki_build.pages.wording import shortened
+from wiki_build.pages.wording import Profile, shortened
 from wiki_build.pipeline.rules.composing import (
     admit,
     admitted_of,
@@ -36,9 +36,11 @@ from wiki_build.pipeline.rules.inputs import (
     rule,
     settings,
 )
+from wiki_build.pipeline.rules.languages import with_words
 from wiki_build.pipeline.rules.placing import placement_of
 from wiki_build.pipeline.rules.similarity import neighbours_of
 from wiki_build.pipeline.rules.verdicts import Cases
+from wiki_build.text.language import tag_of
 
 # Beyond the nearest pages: those that it links to, names, or is a part of.
 _MOST_FURTHER = 5
@@ -160,7 +162,7 @@ def links_of(db: Database, page: str) -> LinkSet:
         evidence,
         db.maybe(judged_of, page) or {},
         neighbours,
-        {other: db.get(profile_of, other) for other in others},
+        {other: _profile(db, other) for other in others},
         {other: page_path(db, other) for other in others},
         settings(db).links,
         decided.rejected,
@@ -176,6 +178,11 @@ def links_of(db: Database, page: str) -> LinkSet:
 
     shown = tuple(link for link in chosen.links if not waits(link))
     return replace(chosen, links=shown, waiting=tuple(filter(waits, chosen.links)))
+
+
+def _profile(db: Database, page: str) -> Profile:
+    profile = db.get(profile_of, page)
+    return replace(profile, language=with_words(db, tag_of(profile.language)))
 
 
 def _nearest(db: Database, page: str) -> tuple[tuple[str, int], ...]:

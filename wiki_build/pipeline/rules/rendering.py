@@ -1,6 +1,5 @@
 """The text of every file but the log and the decisions."""
 
-from collections import Counter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -33,12 +32,13 @@ from wiki_build.pipeline.rules.inputs import (
     source_path,
     source_text,
 )
+from wiki_build.pipeline.rules.languages import with_words
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.pipeline.rules.placing import name_of, pages_in_of, placement_of, reading_order_of
 from wiki_build.pipeline.rules.reading import outline_of
 from wiki_build.pipeline.rules.resolving import destination
 from wiki_build.store.records import Problem
-from wiki_build.text.language import Language
+from wiki_build.text.language import commonest, tag_of
 from wiki_build.text.words import content_stems
 
 
@@ -108,7 +108,7 @@ def page_of(db: Database, page: str) -> PageText:
         created=dates.created,
         updated=dates.updated,
         says=dates.says,
-        language=db.get(language_of, page),
+        language=with_words(db, db.get(language_of, page)),
         flavor=settings(db).flavor,
         sections=settings(db).page_types[card.type].sections,
         sources={source.id: (source.path, source.ingested) for source in sources},
@@ -146,8 +146,8 @@ def copy_file_of(db: Database, source: str) -> File | None:
 
 
 @rule(PAGES)
-def language_of(db: Database, page: str) -> Language:
-    return db.get(profile_of, page).language
+def language_of(db: Database, page: str) -> str:
+    return tag_of(db.get(profile_of, page).language)
 
 
 @rule((INDEX, PAGES_JSON, SCHEMA), "{}")
@@ -158,10 +158,9 @@ def listing_of(db: Database, name: str) -> dict[str, str]:
     cards = db.all(card_of)
     if name == PAGES_JSON:
         return {PAGES_JSON: render_pages_json(cards.values())}
-    counts = Counter(db.all(language_of).values())
     order = sorted(db.get(reading_order_of).items(), key=lambda item: item[1])
     entries = [IndexEntry(cards[page], depth) for page, (_, depth) in order]
-    language: Language = "zh" if counts["zh"] > counts["en"] else "en"
+    language = with_words(db, commonest(db.all(language_of).values()))
     return render_index(entries, language, settings(db).flavor, settings(db).index.split_above)
 
 

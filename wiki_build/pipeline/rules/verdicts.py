@@ -69,6 +69,9 @@ def without_made_up_words(db: Database, family: Sequence[PagePlan]) -> Sequence[
 
 def _rejected(db: Database, family: Sequence[PagePlan]) -> Iterator[str]:
     for plan in family:
+        # No source has the words of a translation.
+        if any(finding.stand_in and finding.stand_in.is_foreign for finding in plan.findings):
+            continue
         texts = {
             finding.case: finding.claim.block.text for finding in plan.findings if finding.case
         }
