@@ -25,7 +25,8 @@ _DATE = re.compile(
 )
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _SPELT = re.compile(rf"\b(?:(\d\d?) )?({'|'.join(_MONTHS)})[a-z]*\.? (?:(\d\d?),? )?(\d{{4}})\b")
-# A line of a title page.
+# Lines of a title page, which are no sentences.
+_LABELLED = re.compile(rf"(?:[A-Z]\S* )*(?i:{_NAMED}).*(?<![.。])")
 _DATED = re.compile(r"(?:effective|(?:last )?(?:updated|revised)|date|\w{0,4}日期).{0,30}", re.I)
 _STAGE = re.compile(r"(?<![a-z])(?:old|new|final|current|latest|archived?)(?![a-z])|[新旧]?版|归档")
 _UNFINISHED = re.compile(r"(?<![a-z])(?:alpha|beta|rc|draft|proposal)(?![a-z])|草案|草稿|征求意见")
@@ -57,7 +58,7 @@ def read_edition(document: Document, title: str, path: str) -> Edition:
     dated = [stated.date, *filter(_DATED.fullmatch, top), *names]
     date = next(filter(None, map(_DATE.search, map(_in_digits, dated))), None)
     versioned = [f"v{stated.version.lstrip('vV')}", title]
-    versioned += [*(line for line in top if re.match(_NAMED, line, re.I)), *names]
+    versioned += [*(line for line in top if _LABELLED.fullmatch(line)), *names]
     version = next(filter(None, map(_VERSION.search, versioned)), None)
     return Edition(
         title,
@@ -123,7 +124,7 @@ def likely_successors(editions: Mapping[str, Edition]) -> Iterator[tuple[str, st
     """Of those by path that are named and filed alike: the older, the next, and what tells."""
     series = defaultdict(list)
     for path, edition in sorted(editions.items()):
-        name = _bare(edition.title)
+        name = _bare(edition.title).removesuffix(loose_key(edition.version))
         if name and not _RECORD.search(fold(f"{path} {edition.title}")):
             series[_bare(posixpath.dirname(path)), name].append(path)
     for paths in (paths for paths in series.values() if len(paths) > 1):
