@@ -39,7 +39,7 @@ _JOINT = re.compile(r" (?:of the|of|the) ")
 _CHINESE_NAMES = {"nr", "nrt", "nrfg", "ns", "nt", "nz"}
 _QUALIFIER = re.compile(r"\s*[(（][^()（）]*[)）]$")
 _LONGEST = 72
-_COMMONEST_WORDS, _LEAST_WORDS = 200, 8
+_COMMONEST_WORDS, _LEAST_WORDS = 1000, 8
 # On the Zipf scale, whose table ends at 3. "Iowa" is 4.2, "Boston" 4.6 and "English" 5.2.
 _LISTED, _RARE, _UNCOMMON, _EVERYDAY = 3.0, 4.0, 4.5, 5.2
 
