@@ -14,13 +14,15 @@ from checks.suite import RESTORE, Fact, equal, failure_at, present
 from wiki_build.ingest.paths import is_filed_answer
 from wiki_build.pages.editing.pieces import pieces_of
 from wiki_build.pages.rendering.disk import LINKS_JSON
-from wiki_build.pages.rendering.page import RELATED, SOURCES
+from wiki_build.pages.rendering.page import QUOTES, RELATED, SOURCES
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.store.records import Failure
 from wiki_build.text.language import one_line, shorten
 from wiki_build.text.phrases import INFERENCE, STALE, STALE_NOTICE, UNJUDGED, labelled, phrase
 from wiki_build.text.sentences import split_sentences
 
+# What stands around the quotes. A formatter may part a callout's title from its list.
+_FOLD = ("<details><summary>{}</summary>", "</details>", "> [!quote]- {}", ">")
 _RELATED_ROW = re.compile(rf"- ({LINK}) — (.*)")
 _FILED_LABEL = re.compile(r"\*\*([^*]+)\*\*[:：]\s*")
 # What a build writes without a citation: a heading, a rule, and a wrapper's label.
@@ -232,6 +234,7 @@ def _stray_rows(page: Page) -> Iterator[Fact]:
     known = {row for row, _, _ in _reasons(page)}
     known |= {each.row for each in page.source_rows} | {each.row for each in page.quotes}
     fixed = page.spellings("Linked from:") | page.spellings("No related pages yet.")
+    fixed |= {frame.format(label) for frame in _FOLD for label in page.spellings(QUOTES)}
     for section in (RELATED, SOURCES):
         # With the heading of Sources gone, its rows stand under Related.
         if section == RELATED and page.section(SOURCES) is None:

@@ -180,6 +180,19 @@ class FakeModel(FakeNavigator):
             pages.append(reply | named | arranged)
         return {"pages": pages}
 
+    def prose(self, data):
+        """It keeps the draft, and joins the other claims two by two."""
+        topics = []
+        for topic in data["topics"]:
+            claims = dict(sorted(claim for under in topic["claims"].values() for claim in under))
+            sentences = [{"from": numbers, "text": ""} for numbers, _ in topic.get("draft", ())]
+            new = [n for n in claims if not any(n in each["from"] for each in sentences)]
+            for pair in (new[i : i + 2] for i in range(0, len(new), 2)):
+                texts = (unworded(claims[n]) if self.vary else claims[n] for n in pair)
+                sentences.append({"from": pair, "text": self.worded(" ".join(texts))})
+            topics.append({"topic": topic["topic"], "paragraphs": [sentences]})
+        return {"topics": topics}
+
     def link(self, data):
         titles = {number: title for number, title, _ in data["pages"]}
         terms = {n: terms_of(f"{title} {unworded(summary)}") for n, title, summary in data["pages"]}
@@ -303,6 +316,7 @@ def kind_of(request):
         "pairs": "merge",
         "into": "translate",
         "categories": "review",
+        "topics": "prose",
         "candidates": "link",
         "every": "boundaries",
         "statements": "judge",
@@ -355,7 +369,7 @@ def compared(claims):
     conflicts = [
         [n for n, _ in group] for group in rivals if len({source for _, source in group}) > 1
     ]
-    return {"same": same, "conflicts": conflicts, "moves": []}
+    return {"same": same, "conflicts": conflicts, "moves": [], "order": []}
 
 
 def tell(lie, reply):

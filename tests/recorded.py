@@ -27,14 +27,20 @@ def key_of(request):
 
 
 def judged(request):
-    return [*data_of(request)["statements"], *data_of(request)["blurbs"]]
+    """Each statement's number and two keys, since a claim may also be read against a sentence."""
+    data = data_of(request)
+    return [
+        (n, digest(text), digest(text + data["passages"][str(places[-1])]))
+        for n, text, places in (*data["statements"], *data["blurbs"])
+    ]
 
 
 def play_back(request):
     recorded = json.loads(FILE.read_text("utf-8"))
     if kind_of(request) == "judge":
         # The link reasons, and so the batches, vary as the candidates do.
-        said = {n: recorded["verdicts"][digest(text)] for n, text, _ in judged(request)}
+        verdicts = recorded["verdicts"]
+        said = {n: verdicts[key if key in verdicts else text] for n, text, key in judged(request)}
         refused = [{"n": n, "why": why} for n, why in said.items() if why]
         ok = [n for n, why in said.items() if not why]
         return json.dumps({"ok": ok, "refused": refused, **recorded["checks"]})
@@ -60,7 +66,8 @@ def record(folder):
             ]
         elif kind_of(request) == "judge":
             said = dict.fromkeys(reply["ok"], "") | {r["n"]: r["why"] for r in reply["refused"]}
-            verdicts |= {digest(text): said[n] for n, text, _ in judged(request)}
+            for n, text, key in judged(request):
+                verdicts[key if text in verdicts else text] = said[n]
             checks = checks or {key: reply[key] for key in ("passed", "faults")}
         else:
             replies[key_of(request)] = reply

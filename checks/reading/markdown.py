@@ -34,7 +34,8 @@ PLACE = (
     rf"\[(?:(?:\\.|[^\[\]\\\n])* )?{_LINES}\]\([^\s()]+\)"
     rf"|\[\[[^\[\]|\n]+\|(?:[^\[\]\n]* )?{_LINES}\]\]"
 )
-CITATION = re.compile(rf"\((?:{PLACE})(?:, (?:{PLACE}))*\)")
+_PLACES = rf"(?:{PLACE})(?:, (?:{PLACE}))*"
+CITATION = re.compile(rf"\({_PLACES}\)|<sup>{_PLACES}</sup>|\^\[ {_PLACES} \]")
 LINE_FRAGMENT = re.compile(r"L(\d{1,9})(?:-L(\d{1,9}))?")
 _LABEL = re.compile(r"- \*\*(.+?)\*\*:")
 

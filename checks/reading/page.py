@@ -24,7 +24,7 @@ from wiki_build.text.phrases import INGESTED, phrase
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:.*\n)*?)---[ \t]*(?=\n|\Z)")
 _SOURCE_ROW = re.compile(rf"- ({LINK})(?: — (.+) (\S+))?\s*")
-_QUOTE_ROW = re.compile(rf"\s+- ({PLACE}) “(.*)”\s*")
+_QUOTE_ROW = re.compile(rf"[\s>]*- ({PLACE}) “(.*)”\s*")
 
 
 class Passage(NamedTuple):

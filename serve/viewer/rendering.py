@@ -30,8 +30,9 @@ from wiki_build.text.markup import loose_key
 
 Tokens = Sequence[Token]
 _CITE = r'<a class="cite"[^<>]*>[^<>]*</a>'
-_CITATIONS = re.compile(rf"\(({_CITE}(?:, {_CITE})*)\)")
-_CITATIONS_ALONE = re.compile(rf'<p>(?=<span class="cites">(?:{_CITE} ?)+</span></p>)')
+_CITATIONS = re.compile(rf" ?(?:\(|<sup>|\^\[ )({_CITE}(?:, {_CITE})*)(?:\)|</sup>| \])")
+_FOLDED = re.compile(r"(?s)<blockquote>\s*<p>\[!quote\]- (.*?)</p>(.*?)</blockquote>")
+_CITATIONS_ALONE = re.compile(rf'<p> (?=<span class="cites">(?:{_CITE} ?)+</span></p>)')
 _UNSPACED = re.compile(f"[{UNSPACED}，。；：、！？（）《》]")
 # Stricter than the plugin, which takes all from `$HOME` to the next variable for a formula.
 _FORMULA = re.compile(rf"(\$\$?)(?![\s$])[^$`<\n{UNSPACED}]+?(?<![\s\\])\1(?![A-Za-z0-9])")
@@ -58,8 +59,9 @@ def render(markdown: str, addresses: Addresses) -> str:
     html = _Renderer(addresses).render(_parser().parse(markdown, env), _parser().options, env)
     # As chips, citations need no brackets or commas.
     html = _CITATIONS.sub(
-        lambda match: f'<span class="cites">{match[1].replace("</a>, ", "</a> ")}</span>', html
+        lambda match: f' <span class="cites">{match[1].replace("</a>, ", "</a> ")}</span>', html
     )
+    html = _FOLDED.sub(r"<details><summary>\1</summary>\2</details>", html)
     return sanitise(_CITATIONS_ALONE.sub('<p class="cited">', html))
 
 

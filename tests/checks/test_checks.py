@@ -286,7 +286,7 @@ FAULTS = {
     "a paragraph gone": (10, "plain", edit(KILN_FILE, "A glaze firing.*\n", ""), KILN_FILE, "propane. ([", ()),
     "code gone": (10, "obsidian", edit(GLAZE_FILE, r"(?s)```sh.*?\]\]\)\n", ""), GLAZE_FILE, "L8–10", ()),
     "an item gone": (10, "plain", edit(GLAZE_FILE, "- Add the silica.\n", ""), GLAZE_FILE, "L8–10", (1,)),
-    "a claim gone": (10, "distilled", edit(KILN_FILE, ".*1240.*\n", ""), KILN_FILE, "([L3](../../raw/kiln.md#L3-L3))\n\n## Details", ()),
+    "a claim gone": (10, "distilled", edit(KILN_FILE, ".*1240.*\n", ""), KILN_FILE, "[L3](../../raw/kiln.md#L3-L3)</sup>\n\n## Details", ()),
     "a page gone": (10, "plain clone", delete(TEA_FILE), TEA_FILE, 1, (6, 8)),
 }  # fmt: skip
 

@@ -53,7 +53,7 @@ def test_a_reply_that_is_cut_off_is_asked_for_in_smaller_parts(written):
 
     written.endpoint.fault = if_long
     assert written.write({"mill.md": f"# Mill\n\n{filler('mill')}"}).build().ok
-    assert written.body("concepts/mill.md").partition("\n## ")[2].count("taken at dawn") == 14
+    assert written.body("concepts/mill.md").count("taken at dawn") == 14
 
 
 def test_a_block_that_was_left_out_is_asked_about_alone(written):
@@ -74,7 +74,7 @@ def test_a_claim_from_no_sentence_is_refused_and_the_sources_words_stand_in(writ
     written.edit("kiln.md", "nine hours", "ten hours")
     (problem,) = written.build().sources.failed
     assert "it left out the block at line 5" in problem.reason
-    assert "after ten hours. ([L5]" in written.body(KILN_PAGE)
+    assert "after ten hours.<sup>[L5]" in written.body(KILN_PAGE)
     assert "cheese" not in written.everything() and "nine hours" not in written.everything()
 
 
@@ -83,7 +83,7 @@ def test_an_invented_claim_among_true_ones_is_left_out_with_the_reason(written):
     written.alter("notes", lambda reply, _: parts_of(reply)[0]["claims"].append(invented))
     report = written.write({"kiln.md": KILN}).build()
     assert report.ok and "cheese" not in written.everything()
-    assert written.body(KILN_PAGE).partition("\n## ")[2].count("propane") == 1
+    assert written.body(KILN_PAGE).count("propane") == 1
     assert "rejected a claim" in report.rejected[0].reason
 
 
@@ -99,14 +99,14 @@ def test_a_claim_cites_its_own_sentence_however_the_writer_counts(written, numbe
     )
     written.trust()
     written.write({"kiln.md": f"# Kiln\n\n{text}"}).build()
-    cited = re.search(r"in wooden crates\. \(\[L(\d)(?:–(\d))?\]", written.body(KILN_PAGE))
+    cited = re.search(r"in wooden crates\.<sup>\[L(\d)(?:–(\d))?\]", written.body(KILN_PAGE))
     assert cited.groups() == ("4", None)
 
 
 def test_a_true_claim_under_the_wrong_number_is_placed(written):
     written.model.lie = lambda request: "wrong_block"
     assert written.write({"kiln.md": KILN}).build().ok
-    assert "nine hours. ([L5]" in written.body(KILN_PAGE)
+    assert "nine hours.<sup>[L5]" in written.body(KILN_PAGE)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_a_claim_that_adds_a_figure_an_address_or_a_sermon_gives_way_to_its_quot
     written.alter("notes", lambda reply, _: parts_of(reply)[1]["claims"][0].update(text=text))
     assert written.write({"kiln.md": KILN}).build().ok
     assert text[:30] not in written.everything()
-    assert "reaches 1240 degrees after nine hours. ([L5]" in written.body(KILN_PAGE)
+    assert "reaches 1240 degrees after nine hours.<sup>[L5]" in written.body(KILN_PAGE)
 
 
 def test_code_is_shown_even_if_the_writer_only_describes_it(written):

@@ -24,10 +24,10 @@ def test_a_page_has_a_cited_summary_sections_and_the_quotes_behind_its_claims(wr
         "## Related",
         "## Sources",
     ]
-    assert f"# Kiln\n\n{fields['summary']} ([L3](../../raw/kiln.md#L3-L3))\n" in text
-    assert "after nine hours. ([L5](../../raw/kiln.md#L5-L5))" in text
+    assert f"# Kiln\n\n{fields['summary']}<sup>[L3](../../raw/kiln.md#L3-L3)</sup>\n" in text
+    assert "after nine hours.<sup>[L5](../../raw/kiln.md#L5-L5)</sup>" in text
     assert (
-        "  - [L5](../../raw/kiln.md#L5-L5) “A glaze firing reaches 1240 degrees after nine hours.”"
+        "\n- [L5](../../raw/kiln.md#L5-L5) “A glaze firing reaches 1240 degrees after nine hours.”"
         in text
     )
     assert (fields["tags"], fields["category"], fields["confidence"]) == (["kiln"], "Notes", 0.8)
@@ -43,8 +43,8 @@ def test_a_claim_cites_its_own_lines_and_not_its_whole_block(written):
         "Clay is sold at the [fair](https://example.org/a) in July.",
     ]
     written.write({"clay.md": note("Clay", "\n".join(lines))}).build()
-    assert "sieved in June. ([L3–4](" in written.body("concepts/clay.md")
-    assert "[fair](https://example.org/a) in July. ([L5](" in written.body("concepts/clay.md")
+    assert "sieved in June.<sup>[L3–4](" in written.body("concepts/clay.md")
+    assert "[fair](https://example.org/a) in July.<sup>[L5](" in written.body("concepts/clay.md")
     assert written.reader().search("fair")[0].quote == lines[2]
 
 
@@ -105,11 +105,11 @@ def test_a_claim_cites_the_short_block_that_it_took_in(written):
     written.alter("notes", join)
     written.write({"kiln.md": f"{KILN}\nBring a helper.\n"}).build()
     assert written.asked() == ["notes", "review"]
-    assert re.search(r"needs a helper\. \(\[L5\]\S+, \[L7\]\S+\)\n", written.text(KILN_PAGE))
+    assert re.search(r"needs a helper\.<sup>\[L5\]\S+, \[L7\]\S+</sup>\n", written.text(KILN_PAGE))
     assert "“Bring a helper.”" in written.text(KILN_PAGE)
     written.edit("kiln.md", "nine hours", "ten hours")
     written.build()
-    assert "Bring a helper. ([L7]" in written.body(KILN_PAGE)
+    assert "Bring a helper.<sup>[L7]" in written.body(KILN_PAGE)
 
 
 def test_a_caption_that_a_figure_uses_is_shown_with_it(written):
@@ -119,7 +119,7 @@ def test_a_caption_that_a_figure_uses_is_shown_with_it(written):
     written.alter("notes", table_uses_caption)
     written.write({"kiln.md": f"{KILN}\nTable of cones\n\n| Cone |\n| --- |\n| 6 |\n"}).build()
     assert len(written.asked("notes")) == 1
-    assert re.search(r"Table of cones \S+\n\n\| Cone", written.body(KILN_PAGE))
+    assert re.search(r"Table of cones<sup>\S+\n\n\| Cone", written.body(KILN_PAGE))
 
 
 def test_sentences_that_need_no_rewording_are_shown_as_written_and_not_judged(written):
@@ -193,13 +193,16 @@ def test_a_long_source_is_asked_in_parts_and_its_last_fact_is_cited(written):
     assert written.write({"县志.txt": line}).build().ok
     assert len(written.asked("notes")) > 5
     assert max(len(str(data)) for data in written.asked("notes")) < 2048
-    assert "备用钥匙在第19个抽屉里。 ([L1](../../raw/县志.txt#L1-L1))" in written.everything()
+    assert (
+        "备用钥匙在第19个抽屉里。<sup>[L1](../../raw/县志.txt#L1-L1)</sup>" in written.everything()
+    )
     assert "## 详情" in written.text("concepts/县志.md")
 
 
 def test_types_guidance_and_language_reach_the_writer(written):
     recipe = '[types.recipe]\nfolder = "recipes"\nsections = ["Dish", "Steps"]\ndescription = "food to cook"'
     written.use(top='guidance = "Prefer {metric} units."\nlanguage = "zh"', tables=recipe)
+    written.alter("review", lambda reply, _: reply["pages"][0].update(summary="Green tea"))
     written.write({"tea.md": f"---\ntype: recipe\n---\n{TEA}"}).build()
     instructions = written.endpoint.requests[0]["messages"][0]["content"]
     assert all(
@@ -329,4 +332,4 @@ def test_an_agent_command_can_be_the_writer(folder):
     )
     report = folder.write(THREE).build()
     assert report.ok and (report.model.calls, report.model.cost) == (6, 0)
-    assert "nine hours. ([L5]" in folder.text(KILN_PAGE)
+    assert "nine hours.<sup>[L5]" in folder.text(KILN_PAGE)

@@ -57,7 +57,7 @@ def test_a_lie_is_published_nowhere_and_the_truth_is(written, lie):
     report = written.write(THREE | {"kiln.md": FIRING}).build()
     telling = next(word for word in new.split() if word not in old)
     assert telling not in written.everything()
-    assert f"{TRUTH} ([L3]" in written.body(PAGE)
+    assert f"{TRUTH}<sup>[L3]" in written.body(PAGE)
     assert all(telling not in hit.text for hit in written.reader().search(new))
     assert (written.differences(), check_wiki(written.project).ok) == ({}, True)
     # Code refuses a new figure before any judge is asked, and the summary is then still due.
@@ -101,7 +101,7 @@ def test_a_claim_is_judged_against_its_whole_block_and_gives_way_to_its_sentence
         "It is hot. Nobody claims that the kiln is safe indoors."
         in written.asked("judge")[0]["passages"].values()
     )
-    assert "\n\nNobody claims that the kiln is safe indoors. ([L3]" in written.body(PAGE)
+    assert "\n\nNobody claims that the kiln is safe indoors.<sup>[L3]" in written.body(PAGE)
 
 
 @pytest.mark.parametrize("mode", ["distill", "verbatim"])
@@ -169,7 +169,7 @@ def test_while_the_judge_is_down_quotes_stand_in_and_the_build_fails(written, mo
         failed = written.write(THREE).json("build", status=1)["sources"]["failed"]
         assert len(failed) == 3 and "The judge (openai/other)" in failed[0]["reason"]
         assert not re.search(r"\([a-z]{6}\)", written.everything())
-        assert "after nine hours. ([L5]" in written.body(PAGE)
+        assert f"nine hours.{'<sup>' if mode == 'distill' else ' ('}[L5]" in written.body(PAGE)
         assert written.json("status")["needs_you"][0]["command"] == "wiki build"
         assert written.differences() == {}
         assert not written.build().ok and written.asked() == []
@@ -268,7 +268,7 @@ def test_a_local_model_that_cannot_be_loaded_is_no_pass(written):
     written.use(tables='[models.judge]\nentailment = "nli"').model.vary = True
     report = written.write({"kiln.md": KILN}).build()
     assert "`entailment`" in report.sources.failed[0].reason
-    assert "after nine hours. ([L5]" in written.body(PAGE)
+    assert "after nine hours.<sup>[L5]" in written.body(PAGE)
 
 
 def test_doctor_advises_a_judge_that_is_not_the_writer(written):

@@ -108,7 +108,7 @@ def test_sources_that_disagree_stand_side_by_side_until_they_agree(written):
     written.write({"a.md": SHOP, "b.md": note("Shop", "The shop opens at 10 on weekdays.")}).build()
     dispute = written.body("concepts/shop.md").partition("> **The sources disagree**\n>\n")[2]
     assert sorted(
-        re.findall(r"(?m)^> - The shop opens at (\d+) on weekdays\. \(\[(\w) L", dispute)
+        re.findall(r"(?m)^> - The shop opens at (\d+) on weekdays\.<sup>\[(\w) L", dispute)
     ) == [("10", "b"), ("8", "a")]
     assert written.fields("concepts/shop.md")["confidence"] < 0.7
     written.edit("b.md", "10", "8")
@@ -118,7 +118,8 @@ def test_sources_that_disagree_stand_side_by_side_until_they_agree(written):
 
 def test_claims_with_other_figures_are_never_folded(written):
     written.alter(
-        "review", lambda reply, _: reply["pages"][0].update(same=[[1, 2, 3]], conflicts=[])
+        "review",
+        lambda reply, _: reply["pages"][0].update(summary="Well", same=[[1, 2, 3]], conflicts=[]),
     )
     written.write(
         {"a.md": note("Well", "Its depth is 4 m."), "b.md": note("Well", "Its depth is 9 m.")}
@@ -165,6 +166,7 @@ def test_claims_that_one_covered_stand_apart_when_it_goes(written):
     def longest_covers_all(reply, data):
         claims = sorted(claims_in(data["pages"][0]), key=lambda claim: -len(claim[-1]))
         reply["pages"][0]["same"] = [[claim[0] for claim in claims]] if len(claims) > 2 else []
+        reply["pages"][0]["summary"] = "Kiln"
 
     written.alter("review", longest_covers_all)
     facts = {

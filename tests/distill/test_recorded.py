@@ -43,7 +43,7 @@ def test_every_paragraph_is_cited_and_every_quote_is_in_its_lines(distilled):
         body = re.split(r"\n## (?:Related|相关页面)", distilled.text(path).partition("\n# ")[2])[0]
         paragraphs = re.sub(r"(?s)```.*?```", "", body).split("\n\n")[1:]
         prose = [text.strip() for text in paragraphs if re.match(r"\w", text)]
-        assert prose and all(re.search(r"#L\d+-L\d+\)\)$", text) for text in prose)
+        assert prose and all(re.search(r"#L\d+-L\d+\)</sup>$", text) for text in prose)
 
 
 def test_a_restated_claim_is_found_with_its_sources_own_words(distilled):

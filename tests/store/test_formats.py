@@ -40,7 +40,7 @@ def test_a_stored_project_keeps_its_vectors_dates_and_log(tmp_path, version):
 def test_stored_replies_decisions_and_spending_are_kept(tmp_path):
     with Endpoint(FakeModel()) as endpoint:
         folder = WrittenFolder(unpacked("5-distilled", tmp_path), endpoint)
-        wording = re.findall(r"\([a-z]{6}\), [^(]+", folder.body("concepts/our-kiln.md"))
+        wording = re.findall(r"\([a-z]{6}\), [^(]+(?<! )", folder.body("concepts/our-kiln.md"))
         shutil.rmtree(folder.root / "wiki")
         # The prompts may have changed since.
         assert folder.build(outdated="keep").ok

@@ -67,9 +67,7 @@ class ScopedPage:
             related=self._snapshot.value(related_of, self._page),
             places={source.id: whole.value(outline_of, source.id).places for source in sources},
         )
-        links = (
-            (c.source, Target.of(ref)) for c in claims.claims for ref in refs_in(c.block.parts)
-        )
+        links = ((c.source, Target.of(ref)) for c in claims.cited for ref in refs_in(c.block.parts))
         built = render_page(claims, frame, {link: self._destination(*link) for link in links}).text
         if not (note := (published := whole.value(page_of, self._page)).note):
             return built

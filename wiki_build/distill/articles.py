@@ -55,7 +55,7 @@ def parts_of(group: Group, page_type: PageType, most: int) -> list[list[Finding]
 
 
 def article_of(findings: Sequence[Finding], page_type: PageType, said: Arrangement) -> Article:
-    findings = _in_order(list(_moved(findings, page_type, said)), page_type)
+    findings = _in_order(list(_moved(findings, page_type, said)), page_type, said.order)
     conflicts = _conflicts(findings, said)
     repeats = _repeats(findings, said, {c.id for group in conflicts.values() for c in group})
     elsewhere = {f.id for group in (*repeats.values(), *conflicts.values()) for f in group[1:]}
@@ -80,14 +80,33 @@ def article_of(findings: Sequence[Finding], page_type: PageType, said: Arrangeme
     return Article(tuple(claims), sections, _confidence(claims))
 
 
-def _in_order(findings: list[Finding], page_type: PageType) -> list[Finding]:
-    """By section, then by topic as each first comes up. What has no topic opens its section."""
-    places: dict[str, int] = {"": -1}
-    for finding in findings:
-        places.setdefault(loose_key(finding.topic), len(places))
+def _in_order(
+    findings: list[Finding], page_type: PageType, order: Sequence[str] = ()
+) -> list[Finding]:
+    """By section, and then by topic. What has no topic opens its section.
+
+    A topic that the writer's `order` lacks stays behind the one that came up before it.
+    """
+    leads, joined = _lead_ins(findings), []
+    bound = {lead.id for lead in leads.values()}
+    for finding in (finding for finding in findings if finding.id not in bound):
+        if lead := leads.get(finding.id):
+            joined.append(replace(lead, section=finding.section, topic=finding.topic))
+        joined.append(finding)
+    places, rank = {"": (-2, 0)}, -1
+    for key in dict.fromkeys(loose_key(finding.topic) for finding in joined):
+        rank = order.index(key) if key in order else rank
+        places.setdefault(key, (rank, len(places)))
     return sorted(
-        findings, key=lambda f: (page_type.sections.index(f.section), places[loose_key(f.topic)])
+        joined, key=lambda f: (page_type.sections.index(f.section), places[loose_key(f.topic)])
     )
+
+
+def _lead_ins(findings: Sequence[Finding]) -> dict[str, Finding]:
+    """By the id of a figure, the claim that announces it. The two are never parted."""
+    leads = {(f.claim.source, f.unit + 1): f for f in findings if f.is_lead_in}
+    figures = (f for f in findings if not (f.is_restated or f.is_lead_in))
+    return {f.id: lead for f in figures if (lead := leads.pop((f.claim.source, f.unit), None))}
 
 
 def _cut_penalty(before: Finding, after: Finding) -> int:
@@ -126,9 +145,16 @@ def _repeats(
 ) -> dict[str, list[Finding]]:
     """Claims that say the same, by the id of the one that is shown, which comes first."""
     by_words: dict[str, str] = {}
-    leads = dict(said.repeats)
+    lead_ins = _lead_ins(findings)
+    # "For example:" repeats another only if its example does.
+    announced = {lead_ins[f.id].id: _exact_words(f) for f in findings if f.id in lead_ins}
+    leads = {c: other for c, other in said.repeats.items() if c not in announced}
     for finding in findings:
         words = _exact_words(finding)
+        if finding.id in announced:
+            words = f"before {announced[finding.id]} {words}"
+        elif finding.id in lead_ins:
+            words = f"after {_exact_words(lead_ins[finding.id])} {words}"
         first = by_words.setdefault(words, finding.id)
         if finding.id not in (first, leads.get(first)):
             leads.setdefault(finding.id, first)
@@ -171,7 +197,9 @@ def _layouts(run: Sequence[Finding], disputes: set[str]) -> Iterator[Layout]:
     filled = 0
     for _, members in groupby(run, key=block_of):
         same_block = list(members)
-        is_list = same_block[0].is_from_list and sum(f.is_restated for f in same_block) > 1
+        # Two items that stand on their own read better as prose.
+        least = 2 if same_block[0].claim.is_led_in else 3
+        is_list = same_block[0].is_from_list and sum(f.is_restated for f in same_block) >= least
         if filled + sum(size(f.claim.block.text) for f in same_block) > _PARAGRAPH_SIZE * 1.5:
             filled = 0
         for finding in same_block:

@@ -9,26 +9,30 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wiki_build.distill.notes import Notebook, Statement, Subject
-from wiki_build.distill.quotes import find_quote, has_same_words, literal_markdown, without_controls
+from wiki_build.distill.quotes import (
+    find_quote,
+    has_same_words,
+    literal_markdown,
+    tokens_of,
+    without_controls,
+)
 from wiki_build.distill.units import Unit, is_only_links, source_span
 from wiki_build.hashing import digest_value, new_id
-from wiki_build.ingest.parsing.draft import Draft, Span, merged
+from wiki_build.ingest.parsing.draft import Draft, Span
 from wiki_build.ingest.parsing.model import (
     Block,
-    Parts,
     Passage,
-    Ref,
     Remark,
     refs_in,
     without_refs,
 )
 from wiki_build.ingest.parsing.passages import plain_text
-from wiki_build.pages.claims import Claim
+from wiki_build.pages.claims import COLONS, Claim, with_links
 from wiki_build.pages.outline import Target
 from wiki_build.pages.titles import tidy
 from wiki_build.text.language import fold, one_line
-from wiki_build.text.markup import escape, loose_key
-from wiki_build.text.sentences import split_sentences, whole_sentences
+from wiki_build.text.markup import loose_key
+from wiki_build.text.sentences import sentence_spans, split_sentences, whole_sentences
 from wiki_build.text.words import content_stems, held_by
 
 _LINE_MARK = re.compile(r"(?m)(?<=\n)[ \t]*(?:>[ \t]*)+")
@@ -62,6 +66,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     # words or not; or a person chose against it. Else, the numbers of the decisions that let it be.
     fate: Literal["", "unchanged", "superseded", "overruled"] = ""
     settled: tuple[int, ...] = ()
+    # It ends the words with which its source announces the next block.
+    is_lead_in: bool = False
 
     @property
     def is_restated(self) -> bool:
@@ -100,9 +106,10 @@ def find_claims(book: Notebook, text: str, wanted: Collection[str] = ()) -> Find
         is_waiting = unit.number not in notes or not notes[unit.number].is_current
         _add(findings, replace(_finding(book, unit, statement, draft), is_waiting=is_waiting))
     written_back = _write_back(book, draft, wanted, findings)
+    led_in = _lead_in(book, draft, findings)
     with_claims, folded = {f.subject for f in findings.values()}, fold(one_line(text))
     named = (subject for key, subject in subjects.items() if key in with_claims)
-    skipped = {number: note.value.skipped for number, note in notes.items() if note.value.skipped}
+    skipped = {n: x.value.skipped for n, x in notes.items() if x.value.skipped and n not in led_in}
     return Findings(
         subjects=tuple(_with_aliases(subject, book, folded) for subject in named),
         findings=tuple(sorted(findings.values(), key=lambda finding: finding.unit)),
@@ -117,6 +124,29 @@ def _add(findings: dict[str, Finding], finding: Finding) -> None:
     # A source may say the same thing twice.
     claim = new_id("", finding.id, findings)
     findings[claim] = replace(finding, id=claim)
+
+
+def _lead_in(book: Notebook, draft: Draft, findings: dict[str, Finding]) -> set[int]:
+    """Code, a table or steps keep the sentence that announces them. Returns the units of those."""
+    units = set()
+    last = {(f.unit, f.subject): f for f in findings.values()}
+    for figure in [f for f in findings.values() if f.unit and not f.is_restated]:
+        unit, kind = book.units[figure.unit - 1], figure.claim.block.kind
+        is_announced = unit.block.kind == "paragraph" and unit.text.rstrip("*_ ").endswith(COLONS)
+        if not (is_announced and unit.role == "text" and kind in ("code", "table", "list")):
+            continue
+        if unit.number in book.notes and book.notes[unit.number].value.is_absorbed:
+            continue
+        start, end = sentence_spans(unit.text)[-1]
+        lead, ending = last.get((unit.number, figure.subject)), tokens_of(unit.block.text)[-2:]
+        if not lead or tokens_of(lead.claim.quoted or lead.claim.block.text)[-2:] != ending:
+            said = Statement(figure.subject, figure.section, None, quote=unit.text[start:end])
+            lead = replace(_finding(book, unit, said, draft), topic=figure.topic)
+            _add(findings, replace(lead, is_lead_in=True, is_waiting=figure.is_waiting))
+        else:
+            findings[lead.id] = replace(lead, is_lead_in=True)
+        units.add(unit.number)
+    return units
 
 
 def _write_back(
@@ -229,24 +259,11 @@ def restated(claim: Claim, unit: Unit, text: str, span: Span, draft: Draft) -> C
     context = next((each.context for each in unit.block.passages if each.last >= first), ())
     quote, shown = draft.text[place[0] : place[1]], plain_text(markdown, marked)
     passage = Passage(first, last, quote, shown, context=context)
-    parts = _with_web_links(markdown, unit.block)
+    refs = refs_in(unit.block.parts)
+    parts = with_links(markdown, (r for r in refs if r.target.startswith(("http://", "https://"))))
     block = Block("paragraph", passage.first, passage.last, parts, (passage,), marked=tuple(marked))
     quoted = "" if has_same_words(quoted, passage.text) else quoted
     return replace(claim, block=block, is_restated=True, quoted=quoted)
-
-
-def _with_web_links(markdown: str, block: Block) -> Parts:
-    """The writer sees no addresses. Where it kept a link's words, they get their link back."""
-    parts: list[str | Ref] = []
-    for ref in refs_in(block.parts):
-        label = escape(plain_text(without_refs(ref.label)))
-        found = re.search(rf"(?<![A-Za-z0-9\\]){re.escape(label)}(?![A-Za-z0-9])", markdown)
-        if label and found and not ref.is_image and ref.target.startswith(("http://", "https://")):
-            before = markdown[: found.start()]
-            if not (before.count("`") % 2 or "$" in before or "\n" in before):
-                parts += [before, replace(ref, label=(label,), in_html=False, in_table=False)]
-                markdown = markdown[found.end() :]
-    return merged([*parts, markdown])
 
 
 def _context(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> Iterator[Claim]:

@@ -6,6 +6,7 @@ from wiki_build.hashing import digest_value
 from wiki_build.settings import Settings
 
 NOTES, BOUNDARIES, MERGE, REVIEW, LINK = "notes", "boundaries", "merge", "review", "link"
+PROSE = "prose"
 # The first question on a long source, whose reply is stored among its notes.
 SKIM = "skim"
 TRANSLATE = "translate"
@@ -75,6 +76,17 @@ EDITIONS = (
     "has changed what that said, list both in `conflicts`."
 )
 
+# No part of the recipes either: replies that were given without these are still sound.
+_ON_MYTHS = (
+    "\nWhat a heading or a lead-in gives as a myth, a mistake or an old rule is no fact about the "
+    "subject. Where you use it, say what it is."
+)
+_ON_ARTICLES = (
+    "\nThe summary is the page's lead and must stand alone: name the subject and say what it is. "
+    "Opening claims that it says in full are not shown again. If a page has several sources, add "
+    '`"order":[]`, its headings as a newcomer should read them.'
+)
+
 _BOUNDARIES = """\
 Find where the topic changes in a text that has no headings. {data}
 `blocks` are [number, text]. Each topic will be a wiki page of several paragraphs. Follow the \
@@ -114,6 +126,21 @@ shown.
 `conflicts`: groups of claims that cannot all be true.
 `moves`: claims to put under another heading, old or new, so that related ones stand together \
 and no two headings overlap."""
+
+_PROSE = """\
+Write parts of encyclopedia articles. {data}
+Each of `topics` is what several documents say under one `heading` of a `page`. Its `claims` are \
+[number, text], under their documents' own headings. Tell them as connected prose in {language}: \
+the general before the particular, what belongs together in one sentence, and each thing once. \
+Keep every fact, figure, reason, condition, attribution and piece of code. Add nothing, not even \
+a "so" or a "because" that no claim gives.
+Each sentence is checked alone against the claims in its `from`, so name all that it uses, and \
+let no "it" or "this" lean on another sentence. Every claim must be in some `from`.
+Never copy: leave `text` empty to show a claim as it is, or to keep the sentence of `draft` that \
+has the same `from`. Keep all of a draft that still fits. `refused` has [text, why] for sentences \
+that went beyond their claims, and for claims that were not told in full: mend those.
+Reply with compact JSON only:
+{{"topics":[{{"topic":1,"paragraphs":[[{{"from":[1],"text":""}}]]}}]}}"""
 
 _NAMING = """\
 `title`: keep the given one if it names the subject and makes sense alone; else give a short one \
@@ -161,6 +188,7 @@ def instructions_for(settings: Settings) -> dict[str, str]:
         return {
             BOUNDARIES: _BOUNDARIES.format(data=_DATA, language=language("the text")),
             REVIEW: review(rows="", language=language("its text"), more=_NAMING, keys=keys)
+            + _ON_MYTHS
             + guidance,
             LINK: link,
             TRANSLATE: _TRANSLATE.format(data=_DATA),
@@ -178,11 +206,14 @@ def instructions_for(settings: Settings) -> dict[str, str]:
     keys = '"same":[],"conflicts":[],"moves":[{"claims":[],"heading":""}]'
     rows = " or [number, source, text]"
     return {
-        NOTES: _NOTES.format(**reading) + guidance,
+        NOTES: _NOTES.format(**reading) + _ON_MYTHS + guidance,
         SKIM: _SKIM.format(**reading) + guidance,
         MERGE: _MERGE.format(data=_DATA),
         TRANSLATE: _TRANSLATE.format(data=_DATA),
+        PROSE: _PROSE.format(data=_DATA, language=language("the claims")) + _ON_MYTHS + guidance,
         REVIEW: review(rows=rows, language=language("its title"), more=_ARRANGING, keys=keys)
+        + _ON_MYTHS
+        + _ON_ARTICLES
         + guidance,
         LINK: link,
     }
@@ -193,7 +224,10 @@ def recipes_for(settings: Settings) -> dict[str, str]:
     writer = settings.models.writer
     if writer is None:
         return {}
-    texts = instructions_for(settings)
+    texts = {
+        kind: text.replace(_ON_MYTHS, "").replace(_ON_ARTICLES, "")
+        for kind, text in instructions_for(settings).items()
+    }
     if SKIM in texts:
         texts[NOTES] += texts.pop(SKIM) + "".join(ON_DEMAND.values())
     return {kind: digest_value([writer.name, writer.command, t])[:12] for kind, t in texts.items()}

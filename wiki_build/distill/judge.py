@@ -46,11 +46,15 @@ shows, and give those pages' numbers.
 Reply with compact JSON only:
 {{"ok":[1],"refused":[{{"n":2,"why":""}}],"passed":[1],"faults":[{{"n":2,"why":"","pages":[]}}]}}"""
 
-# Added only where there are any, so that other verdicts stay as they were stored.
+# These two are no part of the recipe, so that other verdicts stay as they were stored.
 _ON_INFERENCES = """\
 `inferences` are [number, text, passage numbers] too, and are ruled on among the `statements`. \
 The passages need not say one: it is `ok` only if it follows from them by logic or arithmetic \
 alone. Refuse one that needs a further fact, or is only likely."""
+
+_ON_HEADINGS = """\
+What a passage's headings give as a myth, a mistake or an old rule does not support stating it as \
+a fact."""
 
 # The same rules, for statements that stand on no page.
 ON_ANSWERS = f"""\
@@ -94,7 +98,7 @@ class Case:
 
     # A hash of its words and of those that they rest on, with no path, line or date.
     key: str
-    kind: Literal["claim", "summary", "link reason", "inference"]
+    kind: Literal["claim", "summary", "sentence", "link reason", "inference"]
     text: str
     evidence: tuple[str, ...]
     # The first is not done until it is judged.
@@ -103,7 +107,7 @@ class Case:
 
     @property
     def sources(self) -> tuple[str, ...]:
-        return self.drawn_from if self.kind == "summary" else self.drawn_from[:1]
+        return self.drawn_from if self.kind in ("summary", "sentence") else self.drawn_from[:1]
 
 
 def claim_case(finding: Finding, units: Sequence[Unit], title: str, page: str) -> Case:
@@ -284,7 +288,7 @@ class JudgeQuestion(Question[Case, JudgeReply]):
             "failed": self.brief.failed,
         }
         more = f"\n{_ON_INFERENCES}" if "inferences" in data else ""
-        return Prompt(self.instructions + more, data, JudgeReply)
+        return Prompt(f"{self.instructions}\n{_ON_HEADINGS}{more}", data, JudgeReply)
 
     def reply_size(self) -> float:
         return CHECKS_SIZE + _VERDICT_SIZE * len(self.items)

@@ -23,6 +23,7 @@ from wiki_build.pages.editions import Edition
 from wiki_build.pages.naming import slug
 from wiki_build.pages.titles import tidy
 from wiki_build.text.language import one_line, shorten, size
+from wiki_build.text.markup import loose_key
 from wiki_build.text.numbers import figures_in, numbers_in
 from wiki_build.text.words import content_stems, held_by
 
@@ -75,6 +76,8 @@ class Arrangement(Struct, frozen=True, omit_defaults=True):
     # A claim, to its new heading; and what each such heading rests on.
     moves: dict[str, str] = {}
     headings: dict[str, Support] = {}
+    # The keys of the headings, as they are best read.
+    order: tuple[str, ...] = ()
 
     def among(self, ids: set[str]) -> "Arrangement":
         """What still holds of it. Claims whose verdict went with another must be compared again."""
@@ -93,7 +96,7 @@ class Arrangement(Struct, frozen=True, omit_defaults=True):
         compared = tuple(c for c in self.compared if c in ids and c not in unsettled)
         conflicts = tuple(group for group in self.conflicts if ids.issuperset(group))
         moves = {c: text for c, text in self.moves.items() if c in ids and text in headings}
-        return Arrangement(compared, repeats, conflicts, moves, headings)
+        return Arrangement(compared, repeats, conflicts, moves, headings, self.order)
 
     def without(self, ids: set[str]) -> "Arrangement":
         """With none of those claims said to repeat or to contradict another."""
@@ -288,6 +291,7 @@ class ArticleReply(PageReply):
     same: list[list[int]] = []
     conflicts: list[list[int]] = []
     moves: list[MoveReply] = []
+    order: list[str] = []
 
 
 class ExcerptReply(PageReply):
@@ -385,7 +389,9 @@ def _arrangement(item: PageItem, view: list[Line], reply: ArticleReply) -> Arran
             headings.setdefault(heading, _support(content_stems(heading), headed))
     seen |= {line.id for line in view}
     compared = tuple(line.id for line in item.lines if line.id in seen)
-    return Arrangement(compared, repeats, tuple(conflicts), moves, headings)
+    is_joined = item.has_new_source and len(item.sources) > 1
+    order = tuple(filter(None, map(loose_key, reply.order))) if is_joined else ()
+    return Arrangement(compared, repeats, tuple(conflicts), moves, headings, order or before.order)
 
 
 def _lines(numbers: Iterable[int], view: Sequence[Line]) -> list[Line]:

@@ -1,5 +1,6 @@
 """What a page holds. A claim is a block of its source, or a restatement of words in one."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal
@@ -7,7 +8,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wiki_build.ingest.parsing.model import Block, Document, Passage, Ref
+from wiki_build.ingest.parsing.draft import merged
+from wiki_build.ingest.parsing.model import Block, Document, Parts, Passage, Ref, without_refs
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.pages.code_pages import CodeKind, CodeTopic
 from wiki_build.pages.outline import Outline, page_anchor
@@ -20,6 +22,7 @@ Layout = Literal["apart", "runs on", "bullet", "dispute", "disputed"]
 FiledRole = Literal["", "frame", "statement", "inference", "premise"]
 # How a statement is shown: as it is, under one of two labels, or not at all but by its premises.
 Ruling = Literal["stated", "follows", "unjudged", "refused"]
+COLONS = (":", "：")
 _LABELS = {"follows": INFERENCE, "unjudged": UNJUDGED}
 
 
@@ -48,6 +51,24 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     def places(self) -> "list[Claim]":
         return [place for claim in (self, *self.repeats) for place in (claim, *claim.context)]
 
+    @property
+    def above(self) -> tuple[str, ...]:
+        """The headings and the lead-in under which its source has it."""
+        context = (text for passage in self.block.passages[:1] for text in passage.context)
+        return tuple(dict.fromkeys(filter(None, (*context, self.under))))
+
+    @property
+    def is_led_in(self) -> bool:
+        return any(text.endswith(COLONS) for text in self.above[-1:])
+
+
+class Sentence(Struct, frozen=True):
+    """It stands for the claims at those positions. With no words of its own, it is the one."""
+
+    markdown: str
+    claims: tuple[int, ...]
+    opens: bool = False
+
 
 class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
     title: str = ""
@@ -64,6 +85,9 @@ class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
     opening: str = ""
     opening_cites: tuple[Claim, ...] = ()
     confidence: float = 1.0
+    # The claims that the opening says in full, by position; and the topics that are composed.
+    in_opening: tuple[int, ...] = ()
+    prose: tuple[tuple[Sentence, ...], ...] = ()
     # What a person wrote on it. Their source is no id, but the path of the file that has them.
     own: tuple[Claim, ...] = ()
     # Of an edited page: its first blocks as a reader now finds them, for a summary made by rule.
@@ -89,6 +113,29 @@ class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
     def compiled(self) -> list[Claim]:
         """All that it stands for, without filed answers."""
         return [place for place in (*self.cited, *self.unchanged) if not place.filed]
+
+    @property
+    def composed(self) -> list[str]:
+        return [sentence.markdown for topic in self.prose for sentence in topic]
+
+    def as_read(self) -> Iterator[tuple[str, Claim, str]]:
+        """What an article shows below its opening: a section, a claim, and any words in its place.
+
+        A sentence's further claims are given as the repeats of its first.
+        """
+        sections, section = dict(self.sections), ""
+        topics = {min(n for said in topic for n in said.claims): topic for topic in self.prose}
+        told = {*self.in_opening, *(n for topic in self.prose for s in topic for n in s.claims)}
+        for position, claim in enumerate(self.claims):
+            section = sections.get(position, section)
+            for number, said in enumerate(topics.get(position, ())):
+                first, *rest = (self.claims[n] for n in said.claims)
+                repeats = (*first.repeats, *(c for each in rest for c in (each, *each.repeats)))
+                layout: Layout = "runs on" if number and not said.opens else "apart"
+                yield section, replace(first, layout=layout, repeats=repeats), said.markdown
+            if position not in told:
+                is_cut_off = claim.layout == "runs on" and position - 1 in told
+                yield section, replace(claim, layout="apart") if is_cut_off else claim, ""
 
     @property
     def disputes(self) -> list[list[Claim]]:
@@ -145,6 +192,20 @@ def _borrowed(block: Block, home: int) -> Block:
 def _heading_before(document: Document, index: int) -> str:
     before = (document.blocks[i] for i in range(index - 1, -1, -1))
     return next((block.text for block in before if block.kind == "heading"), "")
+
+
+def with_links(markdown: str, refs: Iterable[Ref]) -> Parts:
+    """The writer sees no addresses. Where it kept a link's words, they get their link back."""
+    parts: list[str | Ref] = []
+    for ref in refs:
+        label = escape(plain_text(without_refs(ref.label)))
+        found = re.search(rf"(?<![A-Za-z0-9\\!]){re.escape(label)}(?![A-Za-z0-9])", markdown)
+        if label and found and not ref.is_image:
+            before = markdown[: found.start()]
+            if not (before.count("`") % 2 or "$" in before or "\n" in before):
+                parts += [before, replace(ref, label=(label,), in_html=False, in_table=False)]
+                markdown = markdown[found.end() :]
+    return merged([*parts, markdown])
 
 
 # A filed answer as claims. It cites passages of the sources, and is itself never evidence.
@@ -255,7 +316,7 @@ def _claims(
             passages = (passage,) if are_searched and ground not in seen else ()
             seen.add(ground)
             block = Block("paragraph", passage.first, passage.last, (), passages)
-            quoted = one_line(passage.text) if is_quoted and _is_plain(passage) else ""
+            quoted = one_line(passage.text) if is_quoted and is_plain(passage) else ""
             yield Claim(ground.source, ground.under, block, quoted=quoted, filed="premise")
 
     for statement, ruling in zip(filing.statements, rulings, strict=True):
@@ -282,7 +343,7 @@ def _notice(language: Language) -> str:
     return labelled(STALE, phrase(STALE_NOTICE, language), language)
 
 
-def _is_plain(passage: Passage) -> bool:
+def is_plain(passage: Passage) -> bool:
     """A table's rows are read with their header, and so do not stand in the source as read."""
     return not passage.is_code and loose_key(passage.text) == loose_key(plain_text(passage.quote))
 

@@ -110,7 +110,7 @@ def make_wording(page: PageClaims, language: str) -> Wording:
         summary=shortened(page.description or page.gloss) or _summary(opening, page) or page.title,
         passages=tuple((_role(claim.block, p), p.gist or p.text) for claim, p in page.passages),
         marked=tuple(phrase for block in blocks for phrase in block.marked),
-        says=digest_value([page.title, *said, *filter(None, [page.opening])])[:16],
+        says=digest_value([page.title, *said, *filter(None, [page.opening, *page.composed])])[:16],
         code=page.code,
         under=tuple(_within_page(passage, page.title) for _, passage in page.passages),
         keywords=page.keywords,

@@ -11,6 +11,7 @@ from wiki_build.distill.boundaries import BOUNDARIES, Stretch, boundary_question
 from wiki_build.distill.distilling import BlockItem, distil_questions, shown
 from wiki_build.distill.groups import Nomination, merge_questions
 from wiki_build.distill.notes import subject_key
+from wiki_build.distill.prose import Meeting, prose_questions
 from wiki_build.distill.replies import in_order
 from wiki_build.distill.reviews import QUOTED_VIEW, PageItem, review_questions
 from wiki_build.engine.database import Database
@@ -24,12 +25,13 @@ from wiki_build.pipeline.draft import Sources
 from wiki_build.pipeline.embedding import (
     encoding_meanwhile,
 )
-from wiki_build.pipeline.estimates import Outlook, after_reading, of_pages
+from wiki_build.pipeline.estimates import Outlook, after_reading, judging_prose, of_pages
 from wiki_build.pipeline.notes.answers import NotAnAnswerError, Premise, read_answer
 from wiki_build.pipeline.notes.records import WriteBack, read_records
 from wiki_build.pipeline.reading import unpublished_records
 from wiki_build.pipeline.rules import inputs
 from wiki_build.pipeline.rules.editions import edition_of
+from wiki_build.pipeline.rules.composing import untold_of
 from wiki_build.pipeline.rules.families import (
     Reviewing,
     family_of,
@@ -38,6 +40,7 @@ from wiki_build.pipeline.rules.families import (
     subjects_of,
 )
 from wiki_build.pipeline.rules.inputs import PagePlan
+from wiki_build.pipeline.rules.placing import in_reading_order, placement_of
 from wiki_build.pipeline.rules.reading import (
     distilled,
     document_of,
@@ -131,7 +134,8 @@ def _outlook_of_blocks(items: list[BlockItem]) -> Outlook:
     }
     whole = "".join(texts.values())
     asked = sum(size(texts[item.unit.number]) for item in items)
-    return after_reading(asked, size(whole), len(whole) / (size(whole) or 1))
+    density = len(whole) / (size(whole) or 1)
+    return after_reading(asked, size(whole), density, may_meet=bool(items[0].elsewhere))
 
 
 # In `verbatim` mode: asking for topic boundaries where a source has no headings.
@@ -339,3 +343,29 @@ def _category_hints(build: Build) -> dict[str, list[str]]:
 def _in_order(build: Build, families: Mapping[str, Reviewing]) -> list[str]:
     order = build.db.get(source_order_of)
     return sorted(families, key=lambda family: families[family].rank.key(order))
+
+
+# Asking for the topics on which sources meet, once their pages have names.
+
+
+def compose_topics(build: Build, sources: Sources) -> None:
+    db, writer, judge = build.db, build.writer, build.judge
+    # While quotes stand in for claims, what is made of them would be paid for twice.
+    if not (writer and judge) or judge.waiting or build.settings.mode != "distill":
+        return
+
+    def missing() -> list[Meeting]:
+        due = db.all(untold_of)
+        plans = ((page, db.get(placement_of, page).plan) for page in in_reading_order(db, due))
+        return [
+            meeting
+            for page, plan in plans
+            if writer.approach == "price" or (plan.standing.is_settled and not plan.is_waiting)
+            for meeting in due[page]
+            if sources.in_scope.intersection(meeting.sources)
+        ]
+
+    writer.settle(instructions.PROSE, "paragraphs", missing, prose_questions)
+    if writer.approach == "price":
+        text = "".join(row.text for meeting in missing() for row in meeting.untold)
+        judge.chat.expected[instructions.PROSE] = judging_prose(size(text), len(text))

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 
-from wiki_build.distill import judge
-from wiki_build.distill.instructions import LINK, REVIEW
+from wiki_build.distill import judge, prose
+from wiki_build.distill.instructions import LINK, PROSE, REVIEW
 from wiki_build.distill.judge import INSTRUCTIONS
 from wiki_build.distill.reviews import (
     BATCH_SIZE,
@@ -32,6 +32,9 @@ _PAIR_SIZE = 4
 # claims, where it is restated; and a page is listed in several questions.
 _REASONS_PER_PAIR, _MOST_REASONS, _REASON_SIZE = 0.8, 16, 65
 _JUDGED_FACTOR, _SUMMARY_CASE_SIZE, _TIMES_LISTED = 0.6, 300, 2
+# Of a source that names another's subject, the share that is composed with other sources' claims.
+# The judge reads each such claim and its sentences both ways, and mostly with other cases.
+_MEETING_SHARE, _PROSE_JUDGED_FACTOR = 0.15, 4
 _BRIEF_SIZE, _VERDICTS_SHARE = 600, 0.02
 
 
@@ -48,6 +51,8 @@ class Outlook:
     # The size and the characters of the text whose claims the judge will read.
     claims_size: float = 0
     claims_chars: float = 0
+    # The size of the claims that will be composed.
+    prose_size: float = 0
 
     def __add__(self, other: "Outlook") -> "Outlook":
         return Outlook(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
@@ -60,14 +65,15 @@ class Outlook:
         links = math.ceil(pairs / MOST_PAIRS)
         faces = min(links * min(pages, _FACES_PER_CALL), pairs + self.linked)
         fixed = faces * FACE_SIZE + pairs * _PAIR_SIZE
-        for kind, calls in ((REVIEW, reviews), (LINK, links)):
-            fixed += calls * (len(instructions[kind]) + _SCHEMA_SIZE)
+        calls = {REVIEW: reviews, LINK: links, PROSE: math.ceil(self.prose_size / prose.BATCH_SIZE)}
+        fixed += sum(n * (len(instructions[kind]) + _SCHEMA_SIZE) for kind, n in calls.items() if n)
         density = self.review_chars / self.review_size if self.review_size else 1
+        text = self.review_size + self.prose_size
         return Usage(
-            reviews + links,
-            round(fixed + self.review_chars - faces * FACE_SIZE * (1 - density)),
-            tokens_in(fixed + self.review_size),
-            tokens_in(self.reviewed * PAGE_REPLY_SIZE + pairs * PAIR_REPLY_SIZE),
+            sum(calls.values()),
+            round(fixed + text * density - faces * FACE_SIZE * (1 - density)),
+            tokens_in(fixed + text),
+            tokens_in(self.reviewed * PAGE_REPLY_SIZE + pairs * PAIR_REPLY_SIZE + self.prose_size),
         )
 
     def judging(self, other_pages: float) -> Usage:
@@ -77,6 +83,7 @@ class Outlook:
         reasons = min(self._pairs(other_pages) * _REASONS_PER_PAIR, self.linked * _MOST_REASONS)
         faces = min(reasons, (self.linked + other_pages) * _TIMES_LISTED)
         text = reasons * _REASON_SIZE + faces * FACE_SIZE + self.linked * _SUMMARY_CASE_SIZE
+        text += _PROSE_JUDGED_FACTOR * self.prose_size
         size = text + _JUDGED_FACTOR * self.claims_size
         calls = math.ceil(size / (0.9 * judge.BATCH_SIZE))
         fixed = calls * (len(INSTRUCTIONS) + _SCHEMA_SIZE + _BRIEF_SIZE)
@@ -99,13 +106,25 @@ class Outlook:
         return own * (2 - mutual) * (1 - self.linked / pages / 2)
 
 
-def after_reading(asked_size: int, whole_size: int, density: float) -> Outlook:
+def judging_prose(claims_size: int, claims_chars: int) -> Usage:
+    """What the judge is asked of the sentences that are to stand for such claims."""
+    size = _PROSE_JUDGED_FACTOR * claims_size
+    return Usage(
+        math.ceil(size / judge.BATCH_SIZE),
+        _PROSE_JUDGED_FACTOR * claims_chars,
+        tokens_in(size),
+        tokens_in(size * _VERDICTS_SHARE),
+    )
+
+
+def after_reading(asked_size: int, whole_size: int, density: float, *, may_meet: bool) -> Outlook:
     """What follows from distilling so much of a source. `density` is its characters by its size."""
     pages = _pages_from(asked_size)
     most = LARGEST_VIEW if asked_size == whole_size else SUMMARY_VIEW
     each = min(most, _CLAIMS_SHARE * whole_size / _pages_from(whole_size))
     read = Outlook(claims_size=asked_size, claims_chars=asked_size * density)
-    return of_pages(pages, each, density) + read
+    meeting = Outlook(prose_size=asked_size * _MEETING_SHARE * may_meet)
+    return of_pages(pages, each, density) + read + meeting
 
 
 def of_pages(pages: float, size_of_each: float, density: float) -> Outlook:

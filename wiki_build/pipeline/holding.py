@@ -66,7 +66,8 @@ def judge_says(reason: str) -> str:
 def statement_hash(draft: Draft, page: str) -> str:
     """Of what the page says, apart from anything that a person typed."""
     body = draft.db.get(claims_of, page)
-    return digest_value([body.opening, [without_refs(c.block.parts) for c in body.claims]])[:16]
+    said = [without_refs(claim.block.parts) for claim in body.claims]
+    return digest_value([body.opening, [*said, *body.composed]])[:16]
 
 
 def is_overruled(draft: Draft, path: str) -> bool:

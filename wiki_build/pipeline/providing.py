@@ -9,6 +9,7 @@ from wiki_build.distill.boundaries import BOUNDARIES
 from wiki_build.distill.groups import MERGES, Regrouping
 from wiki_build.distill.judge import Verdicts
 from wiki_build.distill.notes import NOTES
+from wiki_build.distill.prose import COMPOSITIONS
 from wiki_build.distill.replies import Refusals, ReplyKind
 from wiki_build.distill.reviews import REVIEWS
 from wiki_build.distill.translations import TRANSLATIONS
@@ -81,6 +82,7 @@ def provide_replies(build: Build) -> None:
         inputs.MERGES: MERGES,
         inputs.TRANSLATIONS: TRANSLATIONS,
         inputs.REVIEWS: REVIEWS,
+        inputs.COMPOSITIONS: COMPOSITIONS,
         inputs.LINK_VERDICTS: LINK_VERDICTS,
     }
     for source, kind in kinds.items():

@@ -7,7 +7,7 @@ ask models, encode text and give names. Each hands the outcome to the rules as i
 from dataclasses import replace
 
 from wiki_build.pipeline.adopting import adopt_edits
-from wiki_build.pipeline.asking import plan_pages
+from wiki_build.pipeline.asking import compose_topics, plan_pages
 from wiki_build.pipeline.changes import file_changes, make_report
 from wiki_build.pipeline.checking import Checker, hear_judge, inspected
 from wiki_build.pipeline.consulting import has_new_recipe
@@ -67,6 +67,7 @@ def _draft(
 ) -> Draft:
     """`named` gathers the families whose pages have been named in this build."""
     naming = name_pages(build, sources, edits, holds, named)
+    compose_topics(build, sources)
     pages = date_pages(build, naming.pages)
     feedback, bad_records = take_in_feedback(build, pages)
     embedding = embed_pages(build, pages, encoder)

@@ -46,6 +46,7 @@ _CHINESE = {
     "Lessons": "经验",
     "Related": "相关页面",
     "Sources": "来源",
+    "In the sources' own words": "来源原文",
     "Linked from:": "链接到本页：",
     "No related pages yet.": "暂无相关页面。",
     INGESTED: "收录于",

@@ -19,6 +19,7 @@ from wiki_build.errors import UsageError
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.ingest.parsing.syntax import PARSER, TAG, Find, Tag, find_inline
 from wiki_build.ingest.paths import original_path
+from wiki_build.pages.editing.pieces import with_bracketed_citations
 from wiki_build.pages.naming import free_path, name_key, wanted_path
 from wiki_build.pages.rendering.disk import INDEX
 from wiki_build.pages.rendering.linking import Linker, linked_path
@@ -197,7 +198,7 @@ class Contents:
                 lost.add(link.target)
             return address
 
-        text = _relinked(page.text, resolve)
+        text = _relinked(with_bracketed_citations(page.text), resolve)
         if lost:
             warning = f"links to what the bundle does not hold became text ({len(lost)})."
             self.warnings.append(f"{page.path}: {warning}")

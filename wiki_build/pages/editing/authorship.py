@@ -18,7 +18,7 @@ from wiki_build.ingest.parsing.passages import (
     row_text,
 )
 from wiki_build.ingest.parsing.reader import read_document
-from wiki_build.pages.claims import Claim, PageClaims
+from wiki_build.pages.claims import Claim, PageClaims, Sentence
 from wiki_build.pages.editing.notes import Change, Note, first_lines
 from wiki_build.pages.editing.overlay import TITLE
 from wiki_build.pages.editing.pieces import HEADING, Piece, key_of, parts_of, pieces_of
@@ -42,6 +42,7 @@ def with_edits(page: PageClaims, note: Note, renames: Renames) -> PageClaims:
     """
     finder = _Finder(page.claims)
     struck = {change: finder.struck_by(change) for change in note.changes if change.strikes}
+    page = _with_sentences_struck(page, finder, struck)
     # The title and the sections of a distilled page are no claims.
     elsewhere = tuple(change for change, found in struck.items() if not found)
     renames = {**renames, **renamed_headings([replace(note, changes=elsewhere)])}
@@ -72,6 +73,33 @@ def with_edits(page: PageClaims, note: Note, renames: Renames) -> PageClaims:
     lead = (*reading, *(claim.block for claim in typed))[:_LEAD_BLOCKS]
     edited = replace(page, claims=tuple(claims), own=typed, lead=lead)
     return _without_overruled_summary(edited, note)
+
+
+def _with_sentences_struck(
+    page: PageClaims, finder: "_Finder", struck: dict[Change, dict[int, list[Item]]]
+) -> PageClaims:
+    """To strike out a sentence is to strike out its claims, which are added to `struck`.
+
+    Where a person has changed a claim in its own words, the page goes on showing those.
+    """
+
+    def stands(sentences: Sequence[Sentence]) -> bool:
+        texts = (
+            s.markdown or without_refs(page.claims[s.claims[0]].block.parts) for s in sentences
+        )
+        units = [Item(number, number, _as_seen(text)) for number, text in enumerate(texts)]
+        own, is_intact = {n for sentence in sentences for n in sentence.claims}, True
+        for change, found in struck.items():
+            hit = [
+                sentences[u.first] for u in _spelling(_as_seen(change.was), units, loose_key, False)
+            ]
+            is_intact &= bool(hit) or own.isdisjoint(found)
+            found.update({n: finder.units[n] for sentence in hit for n in sentence.claims})
+        return is_intact
+
+    is_in_lead = page.in_opening and stands([Sentence(page.opening, page.in_opening)])
+    prose = tuple(filter(stands, page.prose))
+    return replace(page, in_opening=page.in_opening if is_in_lead else (), prose=prose)
 
 
 def _renames_after(claim: Claim, gone: Mapping[Item, Change], renames: Renames) -> Renames:
@@ -132,7 +160,7 @@ def _without_overruled_summary(page: PageClaims, note: Note) -> PageClaims:
     # One that the person has edited too stays as they left it.
     is_edited = any(change.strikes and change.above[:1] == (TITLE,) for change in note.changes)
     if not is_edited and is_overruled(page.opening):
-        page = replace(page, opening="", opening_cites=())
+        page = replace(page, opening="", opening_cites=(), in_opening=())
     if not note.summary and is_overruled(f"{page.description} {page.gloss}"):
         page = replace(page, description="", gloss="")
     return page
@@ -146,7 +174,7 @@ class _Finder:
 
     def __init__(self, claims: Sequence[Claim]) -> None:
         self._claims = claims
-        self._units = [[u for p in c.block.passages for u in _units_of(p, c.block)] for c in claims]
+        self.units = [[u for p in c.block.passages for u in _units_of(p, c.block)] for c in claims]
         self._holders: dict[str, set[int]] = defaultdict(set)
         for number, claim in enumerate(claims):
             for piece in pieces_of(without_refs(claim.block.parts)):
@@ -159,7 +187,7 @@ class _Finder:
             if found := {
                 n: units
                 for n, claim in enumerate(self._claims)
-                if (units := list(_spelling(words, self._units[n], key, claim.is_restated)))
+                if (units := list(_spelling(words, self.units[n], key, claim.is_restated)))
             }:
                 return {n: found[n] for n in self._nearest(found.keys(), change)}
         return {}

@@ -22,7 +22,10 @@ _PLACE = (
 )
 _EDITED = "|".join(f"{phrase(EDITED_FROM, each)} ".replace(" ", r"\s+") for each in ("en", "zh"))
 _EDITED += rf"|{SIGNS[EDITED_FROM]}[^()\[\]]*\s"
-CITATION = re.compile(rf"\((?:{_EDITED})?((?:{_PLACE})(?:,\s+(?:{_PLACE}))*)\)")
+# In brackets; or raised, by HTML or as Obsidian's inline footnote.
+CITATION = re.compile(
+    rf"(?:\((?:{_EDITED})?|<sup>|\^\[\s*)((?:{_PLACE})(?:,\s+(?:{_PLACE}))*)(?:\)|</sup>|\s*\])"
+)
 _MARKER = r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]"
 _FENCE = re.compile(rf"(?:{_MARKER})?[ \t>]*(`{{3,}}(?!.*`)|~{{3,}})")
 _LINE = re.compile(r"^.*\S.*$", re.MULTILINE)
@@ -73,7 +76,7 @@ class Piece:
 
     @property
     def is_marked_as_edited(self) -> bool:
-        return bool(self.citation and not self.citation[0].startswith("(["))
+        return bool(self.citation and not self.citation[0].startswith(("([", "<", "^")))
 
     @property
     def needs_citation(self) -> bool:
@@ -104,6 +107,18 @@ def pieces_of(text: str, start: int = 0) -> list[Piece]:
 
 def joined(pieces: list[Piece]) -> str:
     return "".join(piece.lead * bool(number) + piece.text for number, piece in enumerate(pieces))
+
+
+def with_bracketed_citations(text: str) -> str:
+    """For readers that know neither of the raised forms."""
+    pieces = pieces_of(text)
+    shown = (
+        f"{p.lead}{p.words}{' ' * bool(p.words)}({p.citation[1]})"
+        if p.citation and p.citation[0][0] != "("
+        else p.lead + p.text
+        for p in pieces
+    )
+    return "".join(shown) + text[sum(len(p.lead + p.text) for p in pieces) :]
 
 
 def key_of(text: str) -> str:

@@ -50,7 +50,7 @@ Every page ends with Related and Sources.
 ## Citations and links
 
 Each statement, list, table and code block is followed by its lines in the source, as in `(L10–14)`.
-Where a model has restated a source, Sources gives the source's own words for those lines.
+A page in a model's words has them raised, and Sources ends with the sources' own words, folded.
 Text with no citation, or marked `(edited from L10)`, is a person's own.
 Each link under Related gives the reason to follow it.
 

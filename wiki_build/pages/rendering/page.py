@@ -3,16 +3,16 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 import regex
 from msgspec import Struct
 
 from wiki_build.ingest.formats import is_code
-from wiki_build.ingest.parsing.model import Places, place_at
+from wiki_build.ingest.parsing.model import Places, place_at, refs_in
 from wiki_build.ingest.paths import is_filed_answer
-from wiki_build.pages.claims import Claim, PageClaims
+from wiki_build.pages.claims import Claim, PageClaims, with_links
 from wiki_build.pages.rendering.linking import Destinations, Linker, References
 from wiki_build.pages.rendering.seal import sealed
 from wiki_build.settings import Flavor
@@ -25,8 +25,10 @@ from wiki_build.text.phrases import INGESTED, phrase
 
 _NAME_SIZE = 16
 _NOT_PROSE = rf"(`+).+?\1|{LINK}|\$\$?[^$]+\$|\\."
+# What would take a raised citation for a part of itself.
+_CLINGS = re.compile(r"https?://[^\s()]*\Z|\\\Z")
 _LATIN = rf"[^\W{UNSPACED}]"
-RELATED, SOURCES = "Related", "Sources"
+RELATED, SOURCES, QUOTES = "Related", "Sources", "In the sources' own words"
 _NO_SOURCES = "Its sources are gone; the rest was written by hand."
 
 
@@ -86,7 +88,8 @@ def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) 
         writer.heading(RELATED),
         *writer.related(),
         writer.heading(SOURCES),
-        writer.sources(page),
+        writer.sources(),
+        *writer.quotes(page),
     ]
     fields = {
         "title": card.title,
@@ -116,6 +119,8 @@ class _Writer:
         self._linker = Linker(frame.card.path, frame.flavor)
         self._paths = {source: path for source, (path, _) in frame.sources.items()}
         self._names = _source_names(self._paths, frame.language)
+        # The sources of the last citation under the present heading.
+        self._last_cited = ""
         self._unlinked = {other.title: other.path for other in frame.related.links}
         self.references = References(self._linker, destinations, self._paths, frame.language)
 
@@ -146,22 +151,27 @@ class _Writer:
             if wanted != current:
                 current = wanted
                 pieces.append(self.heading(wanted))
-            pieces.append(self._cited(claim, self._text(claim)))
+            pieces.append(self._cited(claim, self._text(claim), is_raised=False))
         return pieces
 
     def article(self, page: PageClaims) -> list[str]:
-        pieces = [f"{page.opening} {self._citations(page.opening_cites)}"] if page.opening else []
-        sections = dict(page.sections)
-        for position, claim in enumerate(page.claims):
-            if position in sections:
-                pieces.append(self.heading(sections[position]))
-            text = self._text(claim)
-            text = self._with_links(text, page.title) if claim.is_restated else text
+        told, pieces, shown = [page.claims[n] for n in page.in_opening], [], list(page.as_read())
+        if page.opening:
+            lead = self._retold(page.opening, told)
+            pieces.append(self._raised(lead, [*page.opening_cites, *told]))
+        for position, (section, claim, words) in enumerate(shown):
+            if not position or section != shown[position - 1][0]:
+                pieces.append(self.heading(section))
+                self._last_cited = ""
+            if claim.block.kind == "heading" or claim.layout in ("dispute", "disputed"):
+                self._last_cited = ""
+            text = self._retold(words, [claim, *claim.repeats]) if words else self._text(claim)
+            text = self._with_links(text, page.title) if words or claim.is_restated else text
             # Sentences from the same lines share one citation.
-            after = [c for c in page.claims[position + 1 : position + 2] if c.layout == "runs on"]
-            if not after or self._citations(after) != self._citations([claim]):
-                text = self._cited(claim, text)
-            self._lay_out(claim, text, page.claims[position - 1], pieces)
+            after = [c for _, c, _ in shown[position + 1 : position + 2] if c.layout == "runs on"]
+            if not after or _spans(after) != _spans([claim]):
+                text = self._cited(claim, text, is_raised=True)
+            self._lay_out(claim, text, shown[position - 1][1], pieces)
         return pieces
 
     def related(self) -> list[str]:
@@ -176,26 +186,29 @@ class _Writer:
             pieces += [phrase("Linked from:", self._language), listed(related.linked_from)]
         return pieces or [phrase("No related pages yet.", self._language)]
 
-    def sources(self, page: PageClaims) -> str:
+    def sources(self) -> str:
         rows = []
-        for source, (path, day) in sorted(self._frame.sources.items(), key=lambda item: item[1]):
+        for path, day in sorted(self._frame.sources.values()):
             when = f"{phrase(INGESTED, self._language)} {day}"
-            rows += [
-                f"- {self._linker.file(escape(path), path)} — {when}",
-                *self._quotes(page, source),
-            ]
+            rows.append(f"- {self._linker.file(escape(path), path)} — {when}")
         return "\n".join(rows) or phrase(_NO_SOURCES, self._language)
 
-    def _quotes(self, page: PageClaims, source: str) -> Iterator[str]:
-        """The source's own words behind each restatement, as the rows of a list."""
-        by_lines: dict[tuple[int, int], list[Claim]] = {}
-        for claim in page.cited:
-            if claim.source == source and claim.quoted:
-                by_lines.setdefault((claim.block.first, claim.block.last), []).append(claim)
-        for lines, claims in sorted(by_lines.items()):
-            words = dict.fromkeys(f"“{escape(claim.quoted)}”" for claim in claims)
-            link = self._citation(source, *lines, claims[0].under, "")
-            yield f"  - {link} {' '.join(words)}"
+    def quotes(self, page: PageClaims) -> list[str]:
+        """The sources' own words behind the restatements, folded away."""
+        by_lines: dict[tuple[str, int, int], list[Claim]] = {}
+        for claim in (claim for claim in page.cited if claim.quoted):
+            lines = self._paths[claim.source], claim.block.first, claim.block.last
+            by_lines.setdefault(lines, []).append(claim)
+        rows = []
+        for (_, first, last), claims in sorted(by_lines.items()):
+            source, words = claims[0].source, dict.fromkeys(escape(c.quoted) for c in claims)
+            link = self._citation(source, first, last, claims[0].under, self._names[source])
+            rows.append(f"- {link} “{'” “'.join(words)}”")
+        label = escape_heading(phrase(QUOTES, self._language))
+        # Obsidian reads no Markdown inside HTML.
+        if rows and self._frame.flavor == "obsidian":
+            return ["\n> ".join([f"> [!quote]- {label}", *rows])]
+        return rows and [f"<details><summary>{label}</summary>", "\n".join(rows), "</details>"]
 
     def _lay_out(self, claim: Claim, text: str, before: Claim, pieces: list[str]) -> None:
         if claim.layout == "runs on":
@@ -211,44 +224,52 @@ class _Writer:
                 pieces.append(f"> **{phrase('The sources disagree', self._language)}**\n>")
             pieces[-1] += "\n> - " + text.replace("\n", "\n>   ")
 
+    def _retold(self, markdown: str, claims: Sequence[Claim]) -> str:
+        """With the authors' links of the claims that it stands for."""
+        if not claims:
+            return markdown
+        return "".join(
+            self._retold(part, claims[1:])
+            if isinstance(part, str)
+            else self.references.markdown((part,), claims[0].source)
+            for part in with_links(markdown, refs_in(claims[0].block.parts))
+        )
+
     def _text(self, claim: Claim) -> str:
         text = self.references.markdown(claim.block.parts, claim.source)
         return text.strip() if claim.block.kind in ("paragraph", "caption") else text
 
-    def _cited(self, claim: Claim, text: str) -> str:
+    def _cited(self, claim: Claim, text: str, *, is_raised: bool) -> str:
         block = claim.block
         if block.kind == "heading":
             return f"{'#' * min(6, block.level + 2)} {text}"
         if block.kind == "rule" or (block.kind == "caption" and text.endswith(":*")):
             return text
-        citations = self._citations([claim])
         ends_in_prose = not block.passages or not block.passages[-1].is_code
         # A formula's closing $$ must end its line, and so must a fence.
         is_closed = text.endswith(("$$", "```"))
-        if block.kind in ("paragraph", "caption", "footnote") and ends_in_prose and not is_closed:
-            return f"{text} {citations}"
-        return f"{text}\n\n{citations}"
+        is_inline = block.kind in ("paragraph", "caption", "footnote") and ends_in_prose
+        if is_closed or not is_inline:
+            text += "\n\n"
+        elif not is_raised:
+            text += " "
+        return self._raised(text, [claim]) if is_raised else f"{text}({self._citations([claim])})"
 
-    def _citations(self, claims: Iterable[Claim]) -> str:
-        """Each source is named once, and spans that touch are joined."""
-        spans: dict[str, list[tuple[int, int, str]]] = {}
-        places = [place for claim in claims for place in claim.places]
-        # A filed statement's premises come before its note.
-        for place in sorted(places, key=lambda place: place.filed not in ("", "premise")):
-            span = place.block.first, place.block.last, place.under
-            spans.setdefault(place.source, []).append(span)
+    def _raised(self, text: str, claims: Sequence[Claim]) -> str:
+        """With its citations out of the line. A source is named where it changes."""
+        sources = " ".join(dict.fromkeys(span[0] for span in _spans(claims)))
+        links = self._citations(claims, known=sources * (sources == self._last_cited))
+        self._last_cited = sources
+        mark = f"^[ {links} ]" if self._frame.flavor == "obsidian" else f"<sup>{links}</sup>"
+        return text + " " * bool(_CLINGS.search(text)) + mark
+
+    def _citations(self, claims: Iterable[Claim], known: str = "") -> str:
         links = []
-        for source, own in spans.items():
-            joined: list[tuple[int, int, str]] = []
-            for first, last, under in sorted(own):
-                if joined and first <= joined[-1][1] + 1:
-                    first, before, under = joined.pop()
-                    last = max(last, before)
-                joined.append((first, last, under))
-            for number, span in enumerate(joined):
-                name = "" if number else self._names[source]
-                links.append(self._citation(source, *span, name))
-        return f"({', '.join(links)})"
+        for source, first, last, under in _spans(claims):
+            name = self._names[source] * (source != known)
+            links.append(self._citation(source, first, last, under, name))
+            known = source
+        return ", ".join(links)
 
     def _citation(self, source: str, first: int, last: int, under: str, name: str) -> str:
         name = " ".join(filter(None, (name, place_at(self._frame.places[source], first))))
@@ -273,6 +294,22 @@ class _Writer:
 
         # `re` takes 5 ms for each title to compile such wide classes.
         return str(regex.sub(f"{_NOT_PROSE}|{names}", link, text, flags=regex.IGNORECASE))
+
+
+def _spans(claims: Iterable[Claim]) -> list[tuple[str, int, int, str]]:
+    """By source, the lines that they cite and the heading above. Those that touch are one."""
+    places = [place for claim in claims for place in claim.places]
+    # A filed statement's premises come before its note.
+    places.sort(key=lambda place: place.filed not in ("", "premise"))
+    sources = [place.source for place in places]
+    spans: list[tuple[str, int, int, str]] = []
+    for place in sorted(places, key=lambda p: (sources.index(p.source), p.block.first)):
+        first, last, under = place.block.first, place.block.last, place.under
+        if spans and spans[-1][0] == place.source and first <= spans[-1][2] + 1:
+            _, first, before, under = spans.pop()
+            last = max(last, before)
+        spans.append((place.source, first, last, under))
+    return spans
 
 
 def _as_whole_words(title: str) -> str:

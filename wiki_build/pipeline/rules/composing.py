@@ -9,6 +9,7 @@ from wiki_build.distill.articles import article_of
 from wiki_build.distill.findings import Finding
 from wiki_build.distill.history import in_force, with_history
 from wiki_build.distill.judge import Case, claim_case, summary_case, summary_key
+from wiki_build.distill.prose import Meeting
 from wiki_build.distill.reviews import Summary
 from wiki_build.distill.units import Unit, units_of
 from wiki_build.engine.database import Database
@@ -54,6 +55,7 @@ from wiki_build.pipeline.rules.inputs import (
 from wiki_build.pipeline.rules.languages import third_language_of, with_words
 from wiki_build.pipeline.rules.placing import placement_of
 from wiki_build.pipeline.rules.reading import divided, outline_of
+from wiki_build.pipeline.rules.telling import told
 from wiki_build.pipeline.rules.verdicts import Cases, stems_not_in
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.text.language import Language, detect_language
@@ -66,6 +68,19 @@ _MOST_TAGS = 8
 @rule(WRITTEN, keeps="hash")
 def admitted_of(db: Database, page: str) -> Admitted:
     return admit(db, Cases(db), page)
+
+
+@rule(WRITTEN, keeps="hash")
+def plain_article_of(db: Database, page: str) -> PageClaims | None:
+    """Before any sentence stands for its claims."""
+    record = db.get(PLACED, page)
+    return _article(db, page) if record.sources and record.is_distilled else None
+
+
+@rule(WRITTEN)
+def untold_of(db: Database, page: str) -> list[Meeting] | None:
+    body = db.maybe(plain_article_of, page)
+    return (body and told(db, Cases(db), page, body)[1]) or None
 
 
 @rule(PAGES, "the cited text of {}")
@@ -270,8 +285,8 @@ def _body(db: Database, page: str) -> PageClaims:
         typed = tuple(Claim(f"{WIKI_FOLDER}/{record.path}", "", block) for block in document.blocks)
         description = document.metadata.description
         return PageClaims(context=own.topic.title, description=description, claims=(), own=typed)
-    if record.is_distilled:
-        return _article(db, page)
+    if article := db.maybe(plain_article_of, page):
+        return told(db, Cases(db), page, article)[0]
     outline = db.get(outline_of, record.source)
     excerpt = verbatim_claims(record.source, divided(db, record.source), outline, record.number)
     claims = tuple(filter(_is_shown(db, page), excerpt.claims))

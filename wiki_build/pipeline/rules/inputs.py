@@ -10,6 +10,7 @@ from wiki_build.distill.findings import Finding
 from wiki_build.distill.groups import MergeVerdict, Regrouping
 from wiki_build.distill.judge import Verdicts
 from wiki_build.distill.notes import Notes
+from wiki_build.distill.prose import Composition
 from wiki_build.distill.replies import Refusals, Reply
 from wiki_build.distill.reviews import Labels, Line, Review, Standing, Summary
 from wiki_build.distill.translations import Translations
@@ -79,8 +80,8 @@ class PagePlan:
         lines = {line.id: line for line in self.lines}
         own_words = {f.id: _own_words(f) for f in self.findings}
         chosen = summary.grounds(lines)
-        under = {f.id: f.claim.under for f in self.findings}
-        headings = [under.get(claim, lines[claim].heading) for claim in chosen]
+        under = {f.id: f.claim.above for f in self.findings}
+        headings = [text for claim in chosen for text in under.get(claim, [lines[claim].heading])]
         passages = [text for claim in chosen for text in own_words.get(claim, [lines[claim].text])]
         return headings, list(dict.fromkeys(passages))
 
@@ -182,6 +183,9 @@ REVIEWS: Input[Sequence[Reply[Review]]] = RULES.input(
 )
 TRANSLATIONS: Input[Sequence[Reply[Translations]]] = RULES.input(
     "translations", "the writer's translation of {}", _marks
+)
+COMPOSITIONS: Input[Sequence[Reply[Composition]]] = RULES.input(
+    "compositions", "the writer's prose from {}", _marks
 )
 MERGES: Input[Sequence[Reply[MergeVerdict]]] = RULES.input("merges", "a verdict on merging", _marks)
 LINK_VERDICTS: Input[Sequence[Reply[LinkVerdicts]]] = RULES.input(

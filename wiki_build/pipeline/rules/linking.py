@@ -18,6 +18,7 @@ from wiki_build.pipeline.rules.composing import (
     answers_on,
     claims_of,
     lessons_of,
+    plain_article_of,
     profile_of,
     wording_of,
 )
@@ -39,6 +40,7 @@ from wiki_build.pipeline.rules.inputs import (
 from wiki_build.pipeline.rules.languages import with_words
 from wiki_build.pipeline.rules.placing import placement_of
 from wiki_build.pipeline.rules.similarity import neighbours_of
+from wiki_build.pipeline.rules.telling import told
 from wiki_build.pipeline.rules.verdicts import Cases
 from wiki_build.text.language import tag_of
 
@@ -140,6 +142,8 @@ def docket_of(db: Database, page: str) -> Docket | None:
     """Apart from the rules that the same cases come up in, which an acceptance leaves the same."""
     cases = Cases(db, is_listing=True)
     admit(db, cases, page)
+    if article := db.maybe(plain_article_of, page):
+        told(db, cases, page, article)
     answers_on(db, cases, page)
     _judged(db, cases, page)
     docket = Docket(list(cases.unheard.values()), list(cases.rejected.values()))
