@@ -258,3 +258,12 @@ def test_a_claim_that_a_person_has_corrected_is_not_composed_away(written):
     report = written.write(MEETING).build()
     assert report.ok and not report.to_review and is_sound(written)
     assert "1300" in written.body(PAGE) and "1240" not in written.body(PAGE)
+
+
+def test_what_no_longer_holds_is_not_composed(written):
+    old = {f"{n}.md": note("Kiln", f"The kiln had {n} flues.") for n in (3, 4)}
+    newer = "---\nsupersedes: [3.md, 4.md]\n---\n" + MEETING["a.md"]
+    composing(written, JOINED).write(MEETING | old | {"a.md": newer}).build()
+    article, _, history = written.body(PAGE).partition("### What changed")
+    assert JOINED in article and history.count("flues") == 2
+    assert "flues" not in str(written.asked("prose"))

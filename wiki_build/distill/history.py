@@ -111,6 +111,7 @@ def with_history(
         page,
         claims=(*page.claims, *below),
         sections=page.sections if is_open else (*page.sections, (len(page.claims), section)),
+        history_from=len(page.claims),
         unchanged=tuple(f.claim for f in findings if f.fate == "unchanged" or f.id in repeated),
         past=_texts((*old, *overruled)),
         settled=_texts(finding for finding in findings if finding.settled),

@@ -83,8 +83,8 @@ _ON_MYTHS = (
 )
 _ON_ARTICLES = (
     "\nThe summary is the page's lead and must stand alone: name the subject and say what it is. "
-    "Opening claims that it says in full are not shown again. If a page has several sources, add "
-    '`"order":[]`, its headings as a newcomer should read them.'
+    "Tell the opening claims in full if they fit, and they are not shown again. If a page has "
+    'several sources, add `"order":[]`, its headings as a newcomer should read them.'
 )
 
 _BOUNDARIES = """\

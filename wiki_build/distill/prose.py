@@ -106,7 +106,7 @@ def rows_of(page: PageClaims, title: str) -> Iterator[tuple[str, list[Row]]]:
     sections, heading = dict(page.sections), ""
     topics: dict[tuple[int, str], list[Row]] = defaultdict(list)
     start, stopped = 0, set[str]()
-    for position, claim in enumerate(page.claims):
+    for position, claim in enumerate(page.claims[: page.history_from]):
         if position in sections or claim.block.kind == "heading":
             heading = claim.block.text if claim.block.kind == "heading" else sections[position]
             start, stopped = position, set()

@@ -97,6 +97,8 @@ class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
     gloss: str = ""
     # Whether a filed answer on it has lost a premise.
     is_stale: bool = False
+    # The position from which its claims are history.
+    history_from: int | None = None
     # A superseded source's claims that it leaves out, since a current one says the same.
     unchanged: tuple[Claim, ...] = ()
     # The texts of the passages that no longer hold, and of those that a person has let stand.

@@ -30,8 +30,8 @@ from wiki_build.pipeline.notes.answers import NotAnAnswerError, Premise, read_an
 from wiki_build.pipeline.notes.records import WriteBack, read_records
 from wiki_build.pipeline.reading import unpublished_records
 from wiki_build.pipeline.rules import inputs
-from wiki_build.pipeline.rules.editions import edition_of
 from wiki_build.pipeline.rules.composing import untold_of
+from wiki_build.pipeline.rules.editions import edition_of
 from wiki_build.pipeline.rules.families import (
     Reviewing,
     family_of,
