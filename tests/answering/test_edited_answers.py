@@ -140,7 +140,7 @@ def test_a_distilled_statement_goes_with_the_places_that_repeat_it(written):
     [line] = [
         line for line in written.body(PAGE).split("\n") if "opens at 8" in line and "[b L" in line
     ]
-    written.type(PAGE, line[: line.index("))") + 2], "")
+    written.type(PAGE, line[: line.index("</sup>") + 6], "")
     settled(written)
     assert_gone(written, "weekdays")
     assert holding(written, "saws")
