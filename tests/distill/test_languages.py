@@ -173,7 +173,8 @@ def test_the_writer_is_asked_once_for_the_headings_and_a_clone_has_them(written,
     assert "Quellen" in view.cited and "Quellen" not in view.body
     assert "## Quellen" in Wiki(written.root, scope=Scope(("raw",))).page(OVEN).text
 
-    written.type(OVEN, "neun Stunden. ([", "zehn Stunden. ([")
+    cited = "<sup>" if mode == "distill" else " (["
+    written.type(OVEN, f"neun Stunden.{cited}", f"zehn Stunden.{cited}")
     assert written.build().ok and "(✎ bearbeitet nach [" in written.text(OVEN)
     written.next_day()
     assert as_clone(written).run("check").exit_code == 0

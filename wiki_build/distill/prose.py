@@ -126,14 +126,15 @@ def rows_of(page: PageClaims, title: str) -> Iterator[tuple[str, list[Row]]]:
 
 def _is_prose(claim: Claim) -> bool:
     block = claim.block
-    is_bound = claim.is_led_in or block.text.endswith(COLONS)
+    is_bound = claim.is_led_in or claim.is_foreign or block.text.endswith(COLONS)
     if is_bound or claim.layout not in ("apart", "runs on", "bullet"):
         return False
     if claim.is_restated:
         return "\n" not in block.own_words
     has_image = any(ref.is_image for ref in refs_in(block.parts))
     is_text = block.kind == "paragraph" and bool(block.passages) and "$$" not in block.own_words
-    return is_text and not has_image and all(map(is_plain, block.passages))
+    can_be_quoted = bool(claim.quoted) or all(map(is_plain, block.passages))
+    return is_text and can_be_quoted and not has_image
 
 
 def may_be_in(lead: str, row: Row) -> bool:
