@@ -16,18 +16,31 @@ from checks.reading.source import Anchors, SourceWords
 from wiki_build.engine.results import published_result
 from wiki_build.errors import WikiError
 from wiki_build.ingest.converters.cache import text_on_disk
-from wiki_build.ingest.formats import syntax_of
+from wiki_build.ingest.converters.loading import parse_text
+from wiki_build.ingest.formats import format_of, syntax_of
+from wiki_build.ingest.parsing.metadata import shown_keys
+from wiki_build.ingest.parsing.model import Document, Surroundings
+from wiki_build.ingest.parsing.templates import site_values
 from wiki_build.ingest.paths import is_figure
 from wiki_build.ingest.switches import without_marker
 from wiki_build.pages.editing.notes import Note, load_notes
-from wiki_build.pages.rendering.disk import INDEX, LOG, PAGES_JSON, WikiFolder, is_page
+from wiki_build.pages.rendering.disk import (
+    INDEX,
+    LOG,
+    PAGES_JSON,
+    SOURCES_JSON,
+    WikiFolder,
+    is_page,
+)
 from wiki_build.pipeline.draft import Draft
+from wiki_build.pipeline.manifest import rows_in
 from wiki_build.pipeline.rules.composing import card_of
 from wiki_build.pipeline.rules.inputs import OWN
 from wiki_build.pipeline.rules.rendering import listing_of, page_of
 from wiki_build.pipeline.survey import Request, Survey, take_survey
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.store.ledger import Ledger
+from wiki_build.store.records import ManifestRow
 from wiki_build.text.language import Phrasebook, fold
 
 # A page that has been read takes a hundred times its size.
@@ -261,7 +274,7 @@ class OnDisk(Evidence):
         if not project.wiki.is_dir():
             raise no_wiki
         self.ledger = ledger
-        self._texts: dict[str, str | None] = {}
+        self.text_on_disk = cache(partial(text_on_disk, project))
         self.survey = take_survey(project, ledger, Request(allow_empty=True))
         self.has_ledger = bool(self.survey.published.number)
         self.sources = {s.path: s for s in ledger.sources.all().values() if not s.removed}
@@ -286,6 +299,11 @@ class OnDisk(Evidence):
         return listed_in(stored[PAGES_JSON] if stored else self.wiki_text(PAGES_JSON))
 
     @cached_property
+    def manifest(self) -> Sequence[ManifestRow]:
+        text = self.wiki_text(SOURCES_JSON)
+        return rows_in(text) if text else self.survey.published.losses
+
+    @cached_property
     def missing_pages(self) -> list[Listed]:
         rows = (self.listed or {}).values()
         return [row for row in rows if row.sources and row.path not in self.wiki_files]
@@ -302,12 +320,22 @@ class OnDisk(Evidence):
         return self.folder.text(path) if path in self.wiki_files else None
 
     def source_text(self, path: str) -> str | None:
-        if path not in self._texts:
-            self._texts[path] = text_on_disk(self.project, path)
-            if self._texts[path] is None and path in self.survey.scan.documents:
-                # It cannot be read, which check 7 says. Its pages are those of its last good text.
-                self._texts[path] = self.built_source_text(path)
-        return self._texts[path]
+        if (text := self.text_on_disk(path)) is None and path in self.survey.scan.documents:
+            # It cannot be read, which check 7 says. Its pages are those of its last good text.
+            return self.built_source_text(path)
+        return text
+
+    def document(self, path: str, text: str) -> Document:
+        """As a build would read it, if the source had that text."""
+        scan, syntax = self.survey.scan, syntax_of(path)
+
+        def text_of(file: str) -> str | None:
+            return self.source_text(file) if file in scan.documents else None
+
+        values = site_values(path, text, text_of) if format_of(path) == "markdown" else {}
+        around = Surroundings(shown_keys(self.settings, path, scan.is_in_vault(path)), values)
+        unmarked = without_marker(text, self.settings.gate.marker, syntax)
+        return parse_text(unmarked, syntax, self.settings.reading, around)
 
     def built_source_text(self, path: str) -> str | None:
         return self.ledger.texts.get(self.sources[path].id) if path in self.sources else None

@@ -1,7 +1,7 @@
-"""Check 7: each source is stamped, in the ledger and perhaps in its text, and otherwise intact."""
+"""Check 7: each source is as it was built, and has its stamp if the settings ask for one."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import zip_longest
 
 from checks.evidence import OnDisk, Staged, Written
@@ -9,22 +9,24 @@ from checks.suite import REBUILD, Fact, equal, present
 from wiki_build.hashing import digest_bytes
 from wiki_build.ingest.decode import NotTextError, codec_of, decode
 from wiki_build.ingest.formats import format_of, is_converted
-from wiki_build.ingest.paths import copy_path
+from wiki_build.ingest.paths import copy_path, is_saved_note
 from wiki_build.ingest.scan import is_within, read_source
 from wiki_build.ingest.stamp import stamp_in, stamped, without_stamp
-from wiki_build.pages.rendering.disk import LOG
+from wiki_build.pages.rendering.disk import LOG, SCHEMA, SOURCES_JSON
 from wiki_build.pages.rendering.linking import render_copy
+from wiki_build.pipeline.manifest import row_of
 from wiki_build.project import STAMP_KEY, Project
 from wiki_build.store.records import Failure
 
 _NOT_INGESTED = "no build has ingested it."
+_CHANGED = "it has changed since it was ingested."
 
 
 def on_disk(disk: OnDisk) -> Iterator[Fact]:
     scan, cited = disk.survey.scan, {source for page in disk.pages for source in page.sources}
     for problem in scan.unreachable:
         yield present(False, Failure(problem.path, 1, problem.reason, "Then run `wiki build`."))
-    yield from _ledger_facts(disk) if disk.has_ledger else _log_facts(disk)
+    yield from _ledger_facts(disk) if disk.has_ledger else _clone_facts(disk)
     yield from _copy_facts(disk, filter(is_converted, cited))
     for path in filter(scan.is_private, cited):
         yield present(False, Failure(path, 1, "it is private or ignored, and has pages.", REBUILD))
@@ -50,17 +52,54 @@ def _ledger_facts(disk: OnDisk) -> Iterator[Fact]:
     for path, digest in scan.documents.items():
         record, line, reason = disk.sources.get(path), 1, _NOT_INGESTED
         if record and record.digest != digest:
-            line = _first_change(disk.built_source_text(path) or "", disk.source_text(path) or "")
-            reason = "it has changed since it was ingested."
+            old, new = disk.built_source_text(path) or "", disk.text_on_disk(path)
+            if new is not None and _says_the_same(disk, path, old, new):
+                continue
+            line, reason = _first_change(old, old if new is None else new), _CHANGED
         failure = Failure(path, line, reason, f"It {failed[path]}" if path in failed else REBUILD)
         yield equal(record and record.digest, digest, failure)
+    yield from _gone_facts(disk, disk.sources.keys())
+
+
+def _says_the_same(disk: OnDisk, path: str, old: str, new: str) -> bool:
+    # The front matter of a saved note is a record, which pages are made from too.
+    if old == new or is_saved_note(path):
+        return old == new
+    return _hash(disk, path, old) == _hash(disk, path, new)
+
+
+def _hash(disk: OnDisk, path: str, text: str) -> str:
+    return row_of(path, disk.document(path, text)).hash
+
+
+def _gone_facts(disk: OnDisk, built: Collection[str]) -> Iterator[Fact]:
+    scan = disk.survey.scan
     accounted = [*(problem.path for problem in (*scan.skipped, *scan.unreachable)), *scan.private]
-    for path in disk.sources.keys() - scan.documents.keys():
+    for path in set(built) - scan.documents.keys():
         fix = "Restore it, or run `wiki build`."
         failure = Failure(path, 1, "it was ingested, and is gone.", fix)
         yield present(any(is_within(path, other) for other in accounted), failure)
-    for path in disk.sources.keys() & scan.waiting.keys():
+    for path in scan.waiting.keys() & built:
         yield present(False, Failure(path, 1, "it was ingested, and is switched off.", REBUILD))
+
+
+def _clone_facts(disk: OnDisk) -> Iterator[Fact]:
+    if SOURCES_JSON not in disk.wiki_files:
+        # An earlier release wrote none, and so its description of the wiki names none.
+        is_due = SOURCES_JSON in (disk.wiki_text(SCHEMA) or "")
+        yield present(not is_due, Failure(SOURCES_JSON, 1, "it is missing.", REBUILD))
+        yield from _log_facts(disk)
+        return
+    built = {row.path: row.hash for row in disk.manifest if not row.lost}
+    for path in disk.survey.scan.documents:
+        if path not in built:
+            yield present(False, Failure(path, 1, _NOT_INGESTED, REBUILD))
+        elif (text := disk.source_text(path)) is None:
+            fix = "`wiki plan` says why, and what to do."
+            yield present(False, Failure(path, 1, "it cannot be read.", fix))
+        else:
+            yield equal(built[path], _hash(disk, path, text), Failure(path, 1, _CHANGED, REBUILD))
+    yield from _gone_facts(disk, built)
 
 
 def _log_facts(disk: OnDisk) -> Iterator[Fact]:

@@ -49,7 +49,8 @@ def verify(project: Project) -> Verdict:
         draft = replace(
             draft, files=draft.files.with_text(LOG, render_log(ledger.log.all().values()))
         )
-        reasons = _search_differences(draft) | _stored_differences(draft) | _file_differences(draft)
+        stored = _search_differences(draft) | _stored_differences(draft)
+        reasons = _without_consequences(draft, stored) | _file_differences(draft)
         reasons |= _figure_differences(draft)
     shown = draft.figures.keys() & draft.build.survey.figures.keys()
     left_alone = sorted(reasons.keys() & (draft.edits.not_ours | shown))
@@ -87,9 +88,26 @@ def _stored_differences(draft: Draft) -> dict[str, str]:
             old, new = ledger.traces.get(rule.key(item)), db.trace(rule, item)
             is_same = old and new and old.digest == new.digest
             if not is_same or ledger.results.get(rule.key(item)) != db.encoded(rule, item):
-                reason = f"its stored {rule.name} result is not the derived one"
-                reasons.setdefault(draft.build.path_of(item) or LEDGER_FILE, reason)
+                reason = "what the last build stored about it is out of date or damaged"
+                reasons[draft.build.path_of(item) or LEDGER_FILE] = reason
     return reasons
+
+
+def _without_consequences(draft: Draft, stored: dict[str, str]) -> dict[str, str]:
+    """An edit outdates much that is stored, and only the edit is worth telling."""
+    changes = draft.sources.changes
+    causes = {
+        path: f"{how} since the last build"
+        for paths, how in (
+            (changes.moved, "was moved"),
+            (changes.changed, "has changed"),
+            (changes.added, "was added"),
+            (changes.removed, "was removed"),
+            (draft.edits.adopted - draft.edits.reformatted, "was edited by hand"),
+        )
+        for path in paths
+    }
+    return causes if causes and stored else stored
 
 
 def _search_differences(draft: Draft) -> dict[str, str]:
@@ -108,7 +126,7 @@ def _search_differences(draft: Draft) -> dict[str, str]:
         if page in draft.pages:
             derived = search_rows(page, draft.db.get, build.ledger, draft.model)
         if len(found) != len(derived) or not all(map(_is_same_row, found, derived)):
-            reasons[build.path_of(page)] = "its search rows are not the derived ones"
+            reasons[build.path_of(page)] = "search does not have its present text"
     return reasons
 
 

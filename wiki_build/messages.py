@@ -36,6 +36,7 @@ FINDINGS = {
     "format_drift": ("departure from the format", "departures from the format"),
     "wrong_date": ("wrong date", "wrong dates"),
     "not_in_index": ("fault in the index", "faults in the index"),
+    "drift": ("mention of what the code has lost", "mentions of what the code has lost"),
     "contradiction": ("contradiction", "contradictions"),
     "stale_page": ("stale page", "stale pages"),
     "stale_answer": ("stale answer", "stale answers"),

@@ -50,8 +50,8 @@ def _checked(report: CheckReport) -> str:
     lines.append(messages.CHECKS_MEAN)
     if not report.has_ledger:
         lines.append(
-            "This folder has no record of its builds (.wiki/), so the pages' own hashes and the "
-            "log were used."
+            "This folder has no record of its builds (.wiki/), so the hashes and the log in "
+            "wiki/ were used."
         )
     return "\n".join(lines)
 
@@ -84,12 +84,14 @@ def _differences(result: Verdict) -> str:
 
 @command
 @click.option("--fix", is_flag=True, help="Repair what needs no judgement. No model is asked.")
-def health(root: Path, fix: bool) -> None:
-    """Find faults, contradictions, duplicates and missing links, and write a report."""
+@click.option("--strict", is_flag=True, help="Also exit with 1 if prose names what code has lost.")
+def health(root: Path, fix: bool, strict: bool) -> None:
+    """Find faults, drift, contradictions, duplicates and missing links, and write a report."""
     from checks.health.examination import examine, repair, write_report
 
     project = Project.open(root)
     found = repair(project, partial(_build, project)) if fix else examine(project)
+    found.ok &= not (strict and "drift" in found.counts)
     write_report(project, found)
     print_result(found, partial(_examined, project, has_tried=fix), ok=found.ok)
 
@@ -109,18 +111,21 @@ def _examined(project: Project, found: Health, *, has_tried: bool) -> str:
     groups = [_group("Fixed", found.fixed, with_fixes=False)] if found.fixed else []
     groups += [_group(about.heading, some) for _, about, some in by_kind(found.findings)]
     ending = [found.verdict]
-    if not has_tried and not found.ok:
+    if not has_tried and found.faults and found.generation:
         ending.append("`wiki health --fix` repairs what needs no judgement.")
     elif has_tried and not found.fixed:
         ending.append("Nothing could be repaired without you." if found.findings else "")
     if has_tried and "stale_page" in found.counts:
         ending.append("Stale pages need `wiki build`, because --fix takes in no changed source.")
+    if not found.generation:
+        ending.append("This folder has no .wiki/ledger.db, so only faults and drift were sought.")
     ending.append(f"The full report is {project.root / found.report}")
     return "\n\n".join([*groups, "\n".join(filter(None, ending))])
 
 
 def _group(heading: str, findings: list[Finding], *, with_fixes: bool = True) -> str:
-    shown = findings[:_SHORT_LIST]
+    # Each line that has drifted is to be mended, and the log of a CI has no report beside it.
+    shown = findings if findings[0].kind == "drift" else findings[:_SHORT_LIST]
     has_one_fix = len({finding.fix for finding in shown}) == 1
     lines = [f"{heading} ({len(findings)}):"]
     for finding in shown:

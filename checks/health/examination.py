@@ -18,8 +18,8 @@ from checks.health.findings import (
 )
 from wiki_build import messages
 from wiki_build.answering.snapshot import Published, open_published
-from wiki_build.errors import WikiError
-from wiki_build.files import replacing
+from wiki_build.errors import UsageError, WikiError
+from wiki_build.files import make_state_folder, replacing
 from wiki_build.hashing import digest_value
 from wiki_build.pages.rendering.disk import INDEX
 from wiki_build.pipeline.survey import Request
@@ -34,14 +34,20 @@ _MOST_TOLD = 3
 
 
 def examine(project: Project) -> Health:
+    """In a clone that has not been built, it finds faults and drift: the rest needs the ledger."""
+    from checks.health.drift import drift  # Each build imports this module for its counts.
+
     with open_ledger(project.ledger_file, snapshot=True) as ledger:
-        published = Published(project, ledger)
-        findings = sorted(_findings(published), key=lambda found: list(KINDS).index(found.kind))
+        is_clone = not ledger.published().number and (project.wiki / INDEX).is_file()
+        published = None if is_clone else Published(project, ledger)
+        disk = OnDisk(project, ledger)
+        found = _findings(published, disk) if published else faults_in(check_disk(disk), ())
+        findings = sorted([*found, *drift(disk)], key=lambda each: list(KINDS).index(each.kind))
         return Health(
             ok=not any(KINDS[finding.kind].is_fault for finding in findings),
-            generation=published.generation.number,
+            generation=disk.survey.published.number,
             examined=project.clock().isoformat(timespec="seconds"),
-            pages=len(published.pages),
+            pages=len(published.pages if published else disk.page_paths),
             counts=count_by_kind(findings),
             findings=findings,
             fixed=[],
@@ -58,8 +64,7 @@ def summarise(project: Project) -> dict[str, int]:
         return count_by_kind([*faults_in(checks, excused=staged_only), *_quick_advice(published)])
 
 
-def _findings(published: Published) -> Iterator[Finding]:
-    disk = OnDisk(published.project, published.ledger)
+def _findings(published: Published, disk: OnDisk) -> Iterator[Finding]:
     checks = check_disk(disk)
     failures = {failure for check in checks for failure in check.failures}
     typed = [
@@ -93,6 +98,7 @@ def _quick_advice(
 def write_report(project: Project, health: Health) -> None:
     file = project.root / health.report
     try:
+        make_state_folder(project.state)
         with replacing(file) as stream:
             stream.write(_render(project, health).encode(errors="replace"))
     except OSError as error:
@@ -127,6 +133,8 @@ def repair(project: Project, build: Callable[[Request], object]) -> Health:
     before = examine(project)
     if before.ok:
         return before
+    if not before.generation:
+        raise UsageError(f"Nothing has been built in {project.root} yet. Run `wiki build`.")
     build(Request(leave_changes=True))
     after = examine(project)
     left = Counter(map(_identity, after.findings))
@@ -162,9 +170,10 @@ def examine_on_schedule(project: Project, turn: Turn) -> Outcome:
 
 
 def _key(finding: Finding) -> str:
-    """Without its reason, which may count days, and its line, which may shift."""
+    """Without its line, which may shift, and a reason that may count days."""
     others = sorted({place.path for place in finding.others})
-    return digest_value([finding.kind, finding.path, others])[:16]
+    what = [finding.reason] * (finding.kind == "drift")
+    return digest_value([finding.kind, finding.path, others, *what])[:16]
 
 
 def _line(finding: Finding) -> str:

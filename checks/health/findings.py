@@ -76,8 +76,9 @@ class Finding(Struct, frozen=True):
 
 
 class Health(Struct):
-    # False if there is a fault. Advice leaves it true.
+    # False if there is a fault, or with `--strict` drift. Other advice leaves it true.
     ok: bool
+    # 0 in a clone that has not been built.
     generation: int
     examined: str
     pages: int

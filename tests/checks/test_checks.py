@@ -229,7 +229,7 @@ FAULTS = {
     "text under Sources": (1, "plain", edit(KILN_FILE, r"\Z", "It is blue.\n"), KILN_FILE, "It is blue", ()),
     "a made-up heading": (1, "plain", edit(GLAZE_FILE, "### Recipe", "### Recipe\n\n### Edible"), GLAZE_FILE, "Edible", ()),
     "other lines": (1, "plain", edit(KILN_FILE, r"\[L5\](.*)L5-L5", r"[L3]\1L3-L3"), KILN_FILE, "1240", ()),
-    "a changed source": (1, "plain clone", edit("raw/kiln.md", "nine", "ten"), KILN_FILE, "1240", ()),
+    "a changed source": (1, "plain clone", edit("raw/kiln.md", "nine", "ten"), KILN_FILE, "1240", (7,)),
     "a source's new first word": (1, "plain", edit("raw/kiln.md", "A glaze", "Not a glaze"), KILN_FILE, "1240", (7,)),
     "a summary": (1, "plain", edit(KILN_FILE, "summary: .*", "summary: It is blue."), KILN_FILE, "summary", ()),
     "a summary in a clone": (1, "plain clone", edit(KILN_FILE, "summary: .*", "summary: It is blue."), KILN_FILE, "summary", ()),
@@ -237,7 +237,7 @@ FAULTS = {
     "a restatement": (1, "distilled", edit(KILN_FILE, "1240", "1200"), KILN_FILE, "1200", ()),
     "a quote": (1, "distilled", edit(KILN_FILE, "hours.”", "days.”"), KILN_FILE, "days", ()),
     "a quote's source": (1, "distilled", edit("raw/kiln.md", "nine", "ten"), KILN_FILE, "hours.”", (7,)),
-    "a claim's source": (1, "quoted clone", edit("raw/kiln.md", "reaches", "never reaches"), KILN_FILE, "1240", ()),
+    "a claim's source": (1, "quoted clone", edit("raw/kiln.md", "reaches", "never reaches"), KILN_FILE, "1240", (7,)),
     "a field missing": (2, "plain", edit(KILN_FILE, "created: .*\n", ""), KILN_FILE, 1, ()),
     "an impossible date": (2, "plain", edit(KILN_FILE, "updated: .*", "updated: 2030-13-01"), KILN_FILE, "updated", ()),
     "tags that are no list": (2, "plain clone", edit(KILN_FILE, r"tags: \[\]", "tags: clay"), KILN_FILE, "tags", ()),
@@ -268,9 +268,14 @@ FAULTS = {
     "a citation that misleads": (6, "stamped", edit(KILN_FILE, "#L8-L8", "#L6-L6"), KILN_FILE, "1240", ()),
     "lines beyond the end": (6, "plain", edit(KILN_FILE, r"\[L5\](.*)L5-L5", r"[L5–95]\1L5-L95"), KILN_FILE, "1240", ()),
     "a source not ingested": (7, "plain", create("raw/new.md", "New."), "raw/new.md", 1, ()),
-    "a source not in the log": (7, "plain clone", create("raw/new.md", "New."), "raw/new.md", 1, ()),
+    "a source not ingested in a clone": (7, "plain clone", create("raw/new.md", "New."), "raw/new.md", 1, ()),
     "a source added to": (7, "plain", edit("raw/kiln.md", r"\Z", "It is blue.\n"), "raw/kiln.md", "blue", ()),
     "a source gone": (7, "plain", delete("raw/empty.md"), "raw/empty.md", 1, ()),
+    "a source added to in a clone": (7, "plain clone", edit("raw/kiln.md", r"\Z", "\nIt is blue.\n"), "raw/kiln.md", 1, ()),
+    "a distilled source added to": (7, "distilled clone", edit("raw/kiln.md", r"\Z", "\nIt is blue.\n"), "raw/kiln.md", 1, ()),
+    "a source's new tag": (7, "plain clone", edit("raw/odd.md", "type: recipe", "tags: [blue]"), "raw/odd.md", 1, ()),
+    "a source gone in a clone": (7, "plain clone", delete("raw/empty.md"), "raw/empty.md", 1, ()),
+    "no list of sources": (7, "plain clone", delete("wiki/meta/sources.json"), "wiki/meta/sources.json", 1, ()),
     "a wrong stamp": (7, "stamped clone", edit("raw/kiln.md", "2030-01-01", "2029-01-01"), "raw/kiln.md", "2029", ()),
     "no stamp": (7, "stamped clone", edit("raw/kiln.md", "wiki_ingested", "written"), "raw/kiln.md", 1, ()),
     "no row": (8, "plain", edit(INDEX, r"- \[Kiln.*\n", ""), KILN_FILE, 1, ()),
@@ -318,6 +323,45 @@ def test_an_unharmed_wiki_passes_and_is_not_written_to(wiki, name, clone):
     assert [check.number for check in report.checks] == list(range(1, 11))
     assert bool(report.judged_by) == (name in ("distilled", "quoted") and not clone)
     assert folder.snapshot() == before
+
+
+@pytest.mark.parametrize("name", ["plain", "plain clone", "distilled clone", "stamped clone"])
+def test_a_change_that_alters_nothing_passes(wiki, name):
+    folder = wiki(name)
+    for file in (*folder.root.glob("raw/*.md"), *folder.root.glob("wiki/**/*.*")):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    folder.edit("odd.md", "a remark", "another and longer remark")
+    edit("raw/tea.md", r"\Z", "\n\n<!-- To do: oolong. -->\n")(folder.root)
+    assert on_disk(folder) == {}
+
+
+def test_the_list_of_sources_is_the_same_whatever_they_hide(tmp_path):
+    lists = []
+    for word in ("4711", "820365"):
+        hiding = f"---\nsalary: {word}\n---\n{KILN}\nIt is blue.<!-- {word} -->\n\npassword: x{word}Zq9\n"
+        files = {"kiln.md": hiding, f"{word}.md": f"---\nprivate: true\n---\n{word}"}
+        files |= {"../.gitignore": "own_*", f"own_{word}.py": f"class Plan{word}: pass"}
+        folder = Folder(tmp_path / word).write(files)
+        assert folder.build().ok and word not in folder.everything()
+        lists.append(folder.text("meta/sources.json"))
+    assert lists[0] == lists[1] and "raw/kiln.md" in lists[0]
+
+
+def test_a_source_that_the_writer_has_not_begun_fails_in_a_clone_too(written):
+    written.write({"kiln.md": KILN}).build()
+    written.go_down()
+    assert not written.write({"tea.md": TEA}).build().ok
+    assert on_disk(written) == {7: {("raw/tea.md", 1)}}
+    shutil.rmtree(written.root / ".wiki")
+    assert on_disk(written) == {7: {("raw/tea.md", 1)}}
+
+
+def test_verify_names_the_edit_and_none_of_its_consequences(wiki):
+    folder = wiki()
+    folder.type(KILN_PAGE, "1240", "1200")
+    assert folder.differences() == {KILN_PAGE: "was edited by hand"}
+    folder.edit("tea.md", "tin", "jar")
+    assert folder.differences()["raw/tea.md"] == "has changed since the last build"
 
 
 def test_facts_in_several_tables_give_the_same_failures(wiki, monkeypatch):

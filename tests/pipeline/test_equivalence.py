@@ -97,4 +97,4 @@ def test_verify_finds_a_search_table_that_was_not_updated(folder, monkeypatch):
     stale = SearchState("1", folder.reader().snapshot().generation.search_version)
     monkeypatch.setattr("wiki_build.pipeline.publish.sync_search_table", lambda _: stale)
     folder.build()
-    assert folder.differences() == {"concepts/kiln.md": "its search rows are not the derived ones"}
+    assert folder.differences() == {"concepts/kiln.md": "search does not have its present text"}

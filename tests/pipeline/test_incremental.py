@@ -182,6 +182,7 @@ def test_deleting_the_only_source_leaves_no_page_or_hit(folder):
         "log.md",
         "meta/links.json",
         "meta/pages.json",
+        "meta/sources.json",
     ]
     assert folder.reader().search("tea") == []
     assert not folder.reader().ask("How is tea kept?").found

@@ -8,11 +8,20 @@ from wiki_build.engine.database import Database
 from wiki_build.hashing import digest_text
 from wiki_build.ingest.tracking import SourceChanges
 from wiki_build.pages.editing.notes import Note
-from wiki_build.pages.rendering.disk import DECISIONS_JSON, INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
+from wiki_build.pages.rendering.disk import (
+    DECISIONS_JSON,
+    INDEX,
+    LINKS_JSON,
+    PAGES_JSON,
+    SCHEMA,
+    SOURCES_JSON,
+)
+from wiki_build.pipeline.manifest import Present, rows_in
 from wiki_build.pipeline.meta import one_row_a_line
 from wiki_build.pipeline.notes.feedback import Reading
 from wiki_build.pipeline.rules.inputs import OwnPage
 from wiki_build.pipeline.rules.placing import in_reading_order
+from wiki_build.pipeline.rules.reading import manifest_row_of
 from wiki_build.pipeline.rules.rendering import (
     copy_file_of,
     copy_text,
@@ -27,6 +36,7 @@ from wiki_build.store.ledger import Ledger
 from wiki_build.store.records import (
     CheckResult,
     Failure,
+    ManifestRow,
     PageRecord,
     Problem,
     ReviewItem,
@@ -179,6 +189,8 @@ class Draft:
     probes: dict[str, bool]
     skipped: list[Problem]
     warnings: list[Problem]
+    # The names that the code has lost, and that sources still have.
+    losses: tuple[ManifestRow, ...]
     # This build's entries of the log, by key, and what the checks say of the files.
     log_entries: Mapping[str, str] = field(default_factory=dict)
     checks: list[CheckResult] = field(default_factory=list)
@@ -202,7 +214,22 @@ class Draft:
         return sorted(failures)
 
 
-def render_files(build: Build) -> tuple[Files, dict[str, str], list[Problem]]:
+def render_manifest(build: Build, sources: Sources) -> tuple[str, tuple[ManifestRow, ...]]:
+    """The text of `meta/sources.json`, and the losses in it, which follow from the last one."""
+    survey, ids = build.survey, {record.path: source for source, record in sources.live.items()}
+    text = build.wiki.text(SOURCES_JSON)
+    before = rows_in(text) if text else survey.published.losses
+    made = build.db.all(manifest_row_of)
+    rows = {row.path: row for source, row in made.items() if source not in sources.unstarted}
+    if sources.spared_pages:
+        # In a clone, those pages stay as they were built from these.
+        rows = {r.path: r for r in before if not r.lost and r.path in survey.scan.documents} | rows
+    present = Present(build.project, survey, ids, rows, lambda path: sources.text_of(ids[path]))
+    losses = tuple(present.losses(before))
+    return one_row_a_line([*map(rows.__getitem__, sorted(rows)), *losses]), losses
+
+
+def render_files(build: Build, manifest: str) -> tuple[Files, dict[str, str], list[Problem]]:
     """All but the log; the figures, each with its source; and the pages' warnings."""
     db, on_disk = build.db, build.survey.wiki_files
     if missing := build.files_before.keys() - on_disk.keys():
@@ -219,7 +246,7 @@ def render_files(build: Build) -> tuple[Files, dict[str, str], list[Problem]]:
         {file.path: page for page, file in pages.items()},
         {file.path: source for source, file in copies.items()},
         {path: name for name, own in listings.items() for path in own},
-    )
+    ).with_text(SOURCES_JSON, manifest)
     if (rows := shared_rows(build.decisions)) or DECISIONS_JSON in on_disk:
         files = files.with_text(DECISIONS_JSON, one_row_a_line(rows))
     figures = {path: source for source, file in copies.items() for path in file.figures}

@@ -73,6 +73,7 @@ def commit_generation(
         checks=tuple(report.checks),
         judged_by=report.judged_by,
         rejected=tuple(rejections(draft)),
+        losses=draft.losses,
         seconds=_seconds_so_far(draft),
     )
     with ledger.transaction():

@@ -11,7 +11,7 @@ from wiki_build.pipeline.asking import compose_topics, plan_pages
 from wiki_build.pipeline.changes import file_changes, make_report
 from wiki_build.pipeline.checking import Checker, hear_judge, inspected
 from wiki_build.pipeline.consulting import has_new_recipe
-from wiki_build.pipeline.draft import Draft, Edits, Hold, Sources, render_files
+from wiki_build.pipeline.draft import Draft, Edits, Hold, Sources, render_files, render_manifest
 from wiki_build.pipeline.embedding import Encoder, embed_pages
 from wiki_build.pipeline.feedback import take_in_feedback
 from wiki_build.pipeline.holding import further_holds
@@ -72,7 +72,8 @@ def _draft(
     feedback, bad_records = take_in_feedback(build, pages)
     embedding = embed_pages(build, pages, encoder)
     probes, unlinked = link_pages(build, sources)
-    files, figures, of_pages = render_files(build)
+    manifest, losses = render_manifest(build, sources)
+    files, figures, of_pages = render_files(build, manifest)
     warnings = [*sources.warnings, *naming.warnings, *bad_records, *embedding.warnings, *of_pages]
     return Draft(
         build=build,
@@ -90,6 +91,7 @@ def _draft(
         probes=probes,
         skipped=[*sources.skipped, *unlinked],
         warnings=warnings,
+        losses=losses,
     )
 
 

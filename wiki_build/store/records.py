@@ -253,6 +253,24 @@ class NewsItem(Struct, frozen=True):
     cost: float = 0
 
 
+class ManifestRow(Struct, frozen=True, omit_defaults=True):
+    """A row of `meta/sources.json`: a source, or a name that the code at `path` has lost."""
+
+    path: str
+    hash: str = ""
+    # Those that its code gives, with spaces between them.
+    names: str = ""
+    lost: str = ""
+    became: str = ""
+    # A source that has the lost name. While that does, no other is searched.
+    named_in: str = ""
+
+    @property
+    def is_file(self) -> bool:
+        """Whether what is lost is the file itself."""
+        return self.lost == self.path
+
+
 class Generation(Struct, frozen=True):
     """One published state of the wiki."""
 
@@ -299,6 +317,8 @@ class Generation(Struct, frozen=True):
     judged_by: str = ""
     # The writer's text that the judge keeps off the pages.
     rejected: tuple[Problem, ...] = ()
+    # What the code has lost, in case wiki/ is deleted.
+    losses: tuple[ManifestRow, ...] = ()
     # Of all builds so far, this one included. None if any of them did not record its time.
     seconds: float | None = None
     # A hash of the figures that it left in wiki/.

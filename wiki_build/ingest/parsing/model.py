@@ -175,6 +175,8 @@ class Document(Struct, frozen=True):
     code: Module | None = None
     # The words of the blocks that other notes can refer to, by their ids.
     referable: dict[str, str] = {}
+    # Of code: all that it gives a name to.
+    names: tuple[str, ...] = ()
 
 
 def distinct_tags(tags: Iterable[str]) -> tuple[str, ...]:

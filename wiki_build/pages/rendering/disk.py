@@ -20,11 +20,12 @@ from wiki_build.project import WIKI_FOLDER
 
 INDEX, LOG, SCHEMA = "index.md", "log.md", "SCHEMA.md"
 PAGES_JSON, LINKS_JSON = "meta/pages.json", "meta/links.json"
-DECISIONS_JSON = "meta/decisions.json"
+DECISIONS_JSON, SOURCES_JSON = "meta/decisions.json", "meta/sources.json"
 _META_KEYS = {
     PAGES_JSON: {"path", "title", "sources"},
     LINKS_JSON: {"from", "to", "reason"},
     DECISIONS_JSON: {"key", "value"},
+    SOURCES_JSON: {"path"},
 }
 _NOT_A_PLAIN_FILE = "not a plain file"
 TEMPORARY_NAME = ".wiki-build.tmp"

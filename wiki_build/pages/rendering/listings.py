@@ -62,6 +62,7 @@ Each link under Related gives the reason to follow it.
 | `log.md` | what each build changed, the newest first |
 | `meta/pages.json` | `path`, `title`, `type`, `aliases`, `summary`, `tags`, `category`, `sources` |
 | `meta/links.json` | `from`, `to`, `kind`, `relation`, `reason`, `confidence` |
+| `meta/sources.json` | `path`, `hash`, `names`; or what code has `lost`, and what it `became` |
 
 A link's kind is similarity, entity or hierarchy. Its relation is related, child or background.
 

@@ -27,6 +27,7 @@ from wiki_build.ingest.switches import without_marker
 from wiki_build.pages.outline import Outline, make_outline
 from wiki_build.pages.rendering.listings import natural_order
 from wiki_build.pages.titles import file_number, without_file_number
+from wiki_build.pipeline.manifest import row_of
 from wiki_build.pipeline.rules.inputs import (
     BOUNDARIES,
     CONTENTS,
@@ -48,6 +49,7 @@ from wiki_build.pipeline.rules.inputs import (
 )
 from wiki_build.project import NOTES_FOLDER
 from wiki_build.settings import PageSettings
+from wiki_build.store.records import ManifestRow
 
 _natural_order = lru_cache(maxsize=2**16)(natural_order)
 
@@ -79,6 +81,11 @@ def surroundings_of(db: Database, source: str) -> Surroundings:
 def document_of(db: Database, source: str) -> Document:
     text, around = _unmarked_text(db, source), db.get(surroundings_of, source)
     return parse_text(text, _syntax(db, source), settings(db).reading, around)
+
+
+@rule(SOURCES)
+def manifest_row_of(db: Database, source: str) -> ManifestRow:
+    return row_of(source_path(db, source), db.get(document_of, source))
 
 
 @rule(DIVIDED, "the list of topics of {}")

@@ -165,7 +165,7 @@ class DefinitionFinder:
         found = Definition(kind, shorten(name, _LONGEST_NAME), rows, named.start_point[0], docs)
         opening = (whole.text or b"")[: named.end_byte - whole.start_byte].decode(errors="replace")
         found.is_public = bool(re.search(language.public, opening))
-        found.owner = _owner(node, name)
+        found.owner = owner_of(node, name)
         if node.type == "impl_item":
             found.name = shorten(one_line(opening), _LONGEST_NAME)
         if kind == "class" and (body := node.child_by_field_name("body")):
@@ -216,7 +216,7 @@ def _only_holds_classes(node: Node) -> bool:
     return bool(inside & {"class", "module"})
 
 
-def _owner(node: Node, name: str) -> str:
+def owner_of(node: Node, name: str) -> str:
     if receiver := re.search(r"(\w+)(?:\[.*\])?\)$", field_text(node, "receiver")):
         return receiver[1]
     if node.type == "impl_item":

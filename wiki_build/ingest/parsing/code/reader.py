@@ -11,6 +11,7 @@ from wiki_build.ingest.parsing.code.blocks import listing, prose_blocks
 from wiki_build.ingest.parsing.code.comments import Comment, Source
 from wiki_build.ingest.parsing.code.definitions import Definition, DefinitionFinder, sections_of
 from wiki_build.ingest.parsing.code.languages import LANGUAGES, Language, every_node, imports_in
+from wiki_build.ingest.parsing.code.names import defined_in, defined_in_lines
 from wiki_build.ingest.parsing.model import Block, Class, Document, Import, Module, Passage, Remark
 from wiki_build.text.markup import code_span
 
@@ -47,15 +48,19 @@ def read_code(text: str, syntax: str) -> Document:
         root = _parsed(text, language)
         module, warnings = DefinitionFinder(source, language).module(root), _doubts(root, language)
         package, imports = imports_in(root, language)
+        names = defined_in(root, language)
     else:
         module = sections_of(source.lines, language.name)
+        names = defined_in_lines(source.lines, language.name, module)
     writer = _Writer(source.lines, language)
     classes = writer.write_module(module)
     defines = dict.fromkeys(m.name for m in module.members if not m.owner and m.kind != "tests")
     is_one_class = language.has_file_per_class and len(classes) == len(module.members) == 1
     code = Module(language.name, package, imports, tuple(defines), classes, is_one_class)
     left_out = tuple(sorted(writer.left_out, key=lambda remark: remark.line))
-    return Document(tuple(writer.blocks), warnings=warnings, left_out=left_out, code=code)
+    return Document(
+        tuple(writer.blocks), warnings=warnings, left_out=left_out, code=code, names=names
+    )
 
 
 def _parsed(text: str, language: Language) -> Node:
