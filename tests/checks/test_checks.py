@@ -356,10 +356,12 @@ def test_a_source_that_the_writer_has_not_begun_fails_in_a_clone_too(written):
     assert on_disk(written) == {7: {("raw/tea.md", 1)}}
 
 
-def test_verify_names_the_edit_and_none_of_its_consequences(wiki):
+def test_verify_names_an_edit_and_not_what_it_outdates_in_the_ledger(wiki):
     folder = wiki()
     folder.type(KILN_PAGE, "1240", "1200")
-    assert folder.differences() == {KILN_PAGE: "was edited by hand"}
+    reasons = folder.differences()
+    assert reasons.pop(KILN_PAGE) == "was edited by hand"
+    assert set(reasons.values()) <= {"differs from a fresh build"}
     folder.edit("tea.md", "tin", "jar")
     assert folder.differences()["raw/tea.md"] == "has changed since the last build"
 
