@@ -107,7 +107,9 @@ def _without_consequences(draft: Draft, stored: dict[str, str]) -> dict[str, str
         )
         for path in paths
     }
-    return causes if causes and stored else stored
+    if not (causes and stored):
+        return stored
+    return causes | {path: why for path, why in stored.items() if path == SEARCH_TABLE}
 
 
 def _search_differences(draft: Draft) -> dict[str, str]:
