@@ -136,6 +136,19 @@ def test_a_chinese_page_stays_chinese(written):
     assert sections(written, "concepts/热泵.md")[-1] == "来源"
 
 
+def test_the_writer_is_told_a_language_that_the_title_does_not_show(written):
+    written.write({"a.md": "# LoRa\n\n网关通过无线电接收每个测站的数据。", "b.md": ENGLISH}).build()
+    told = {p["title"]: p.get("language") for p in written.asked("review")[0]["pages"]}
+    assert told == {"LoRa": "Simplified Chinese", "Heat pump": None}
+
+
+def test_a_translation_that_is_struck_out_takes_its_original_along(mixed):
+    assert "压缩机" in mixed.reader().ask("热泵依靠什么工作？").citations[0].quote
+    mixed.type(PUMP, re.search(r"A heat pump relies.*?</sup>", mixed.text(PUMP))[0], "")
+    assert mixed.build().ok
+    assert "压缩机" not in str(mixed.reader().search("压缩机"))
+
+
 def test_a_split_gives_each_its_own_language_again(mixed):
     assert mixed.run("split", PUMP).exit_code == 0
     assert "热泵依靠压缩机工作。" in body(mixed, "concepts/热泵.md")

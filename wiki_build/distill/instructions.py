@@ -86,6 +86,7 @@ _ON_ARTICLES = (
     "Tell the opening claims in full if they fit, and they are not shown again. If a page has "
     'several sources, add `"order":[]`, its headings as a newcomer should read them.'
 )
+OWN_LANGUAGE = "\nWhere a page has a `language`, write in that."
 
 _BOUNDARIES = """\
 Find where the topic changes in a text that has no headings. {data}

@@ -22,7 +22,7 @@ from wiki_build.models.prompt import Prompt, Question, Reading, batches
 from wiki_build.pages.editions import Edition
 from wiki_build.pages.naming import slug
 from wiki_build.pages.titles import tidy
-from wiki_build.text.language import one_line, shorten, size
+from wiki_build.text.language import detect_language, one_line, shorten, size
 from wiki_build.text.markup import loose_key
 from wiki_build.text.numbers import figures_in, numbers_in
 from wiki_build.text.words import content_stems, held_by
@@ -205,6 +205,7 @@ class PageItem:
     # The ids of the superseded claims; and by source, what it is.
     old: frozenset[str] = frozenset()
     editions: Mapping[str, Edition] = field(default_factory=dict)
+    language: str = ""
 
     @cached_property
     def key(self) -> str:
@@ -409,7 +410,7 @@ class ReviewQuestion(Question[PageItem, Any]):
         return [item.view(self.most_shown) for item in self.items]
 
     def make_prompt(self) -> Prompt[Any]:
-        pages, added = [], ""
+        pages, added = [], dict[str, None]()
         for number, (item, view) in enumerate(zip(self.items, self._views, strict=True), start=1):
             letters = {source: f"s{place}" for place, source in enumerate(item.sources, start=1)}
             claims: dict[str, list[tuple[object, ...]]] = {}
@@ -422,9 +423,15 @@ class ReviewQuestion(Question[PageItem, Any]):
                 pages[-1]["sources"] = {
                     letters[source]: item.editions[source] for source in letters
                 }
-                added = instructions.EDITIONS
+                added[instructions.EDITIONS] = None
+            # A title such as "Docker" does not show it.
+            if item.language and item.language != detect_language(item.title):
+                pages[-1]["language"] = instructions.language_name(item.language)
+                added[instructions.OWN_LANGUAGE] = None
         reply_type = ExcerptsReply if self.items[0].is_quoted else ArticlesReply
-        return Prompt(self.instructions + added, {**self.hints, "pages": pages}, reply_type)
+        return Prompt(
+            self.instructions + "".join(added), {**self.hints, "pages": pages}, reply_type
+        )
 
     def reply_size(self) -> float:
         return PAGE_REPLY_SIZE * len(self.items)

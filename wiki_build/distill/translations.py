@@ -30,7 +30,10 @@ from wiki_build.text.language import (
 from wiki_build.text.phrases import fault_in
 
 # What the build's phrases stand under. They belong to no source.
-LABELS = "the headings, labels and link descriptions that a program adds to each page"
+LABELS = (
+    'the headings, labels and link descriptions that a program adds to pages. "ingested" stands '
+    'before a date, "edited from" before line numbers, and "filed" for a saved answer'
+)
 _MARKER = r"(?:[-*+]|\d{1,9}[.)])[ \t]+"
 # A fenced block; or a paragraph or an item, after its marks.
 _PROSE = re.compile(

@@ -324,6 +324,7 @@ def _unreviewed(build: Build, sources: Sources, *, even_if_waiting: bool) -> lis
             not plan.findings,
             plan.superseded,
             {source: build.db.get(edition_of, source) for source in plan.sources},
+            plan.language,
         )
         for plan in _due_plans(build)
         if (even_if_waiting or not plan.is_waiting) and sources.in_scope.intersection(plan.sources)
