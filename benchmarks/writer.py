@@ -25,6 +25,7 @@ from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
 
 DOCUMENTS, SMALLEST, LARGEST = 25, 1500, 5000
+SUBJECTS = ("Notes", "Links", "Publishing", "Commands", "Workspace")
 PROSE = re.compile(r"(?m)^[A-Z][^\n`|]{30,}?(?=\.(?: |$))")
 
 
@@ -52,8 +53,7 @@ class Bench:
         return len(self.endpoint.requests), self.endpoint.chars
 
 
-def first_build(bench):
-    project = bench.project("first")
+def first_build(bench, project):
     corpus = sum(len((project / "raw" / name).read_text("utf-8")) for name in bench.names)
     replies, model = [], bench.endpoint.reply
     bench.endpoint.reply = lambda request: (replies.append(said := model(request)), said)[1]
@@ -72,6 +72,16 @@ def first_build(bench):
         f"prompts and five times the replies: {(endpoint.chars + 5 * written) / corpus:.2f} times"
     )
     print(f"its plan: {planned} characters, {planned / endpoint.chars - 1:+.1%}")
+    return project
+
+
+def overlapping(bench):
+    """The same documents with no headings but a title, which five of them share."""
+    project = bench.project("overlapping")
+    for number, name in enumerate(bench.names):
+        file = project / "raw" / name
+        text = re.sub(r"(?s)\A---\n.*?\n---\n|(?m:^#+ [^\n]*\n)", "", file.read_text("utf-8"))
+        file.write_text(f"# {SUBJECTS[number % len(SUBJECTS)]}\n\n{text}", "utf-8")
     return project
 
 
@@ -158,7 +168,11 @@ def main():
     mode = sys.argv[2] if len(sys.argv) > 2 else "distill"
     with tempfile.TemporaryDirectory() as folder, Endpoint(FakeModel(vary=True)) as endpoint:
         bench = Bench(Path(sys.argv[1]), mode, Path(folder), endpoint)
-        project = first_build(bench)
+        if mode == "distill":
+            print("with five documents on each subject:")
+            edits(bench, first_build(bench, overlapping(bench)))
+            print("as they are:")
+        project = first_build(bench, bench.project("first"))
         edits(bench, project)
         free_changes(bench, project)
         kill_halfway(bench)
