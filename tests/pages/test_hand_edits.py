@@ -349,7 +349,7 @@ def test_edits_of_both_pages_outlast_a_merge(written):
 
 def test_an_edit_asks_no_model_and_is_sent_to_none(written):
     written.write(THREE).build()
-    written.type(PAGE, "nine hours. (", "secretly eleven hours. (")
+    written.type(PAGE, "nine hours.<", "secretly eleven hours.<")
     written.file("Mine.md").write_text("# Mine\n\nA secretly kept page on the kiln.", "utf-8")
     settled(written)
     assert written.endpoint.requests == []

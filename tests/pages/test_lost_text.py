@@ -120,6 +120,7 @@ def test_a_sources_summary_gives_way_to_a_correction(folder):
 
 
 def test_a_models_summary_gives_way_to_a_correction(written):
+    written.model.vary = True  # Or the summary would say all of the claim, and stand for it.
     written.write(THREE).build()
     opening, _, rest = written.text(PAGE).partition("\n## ")
     assert "propane" in opening.partition("\n# ")[2]
