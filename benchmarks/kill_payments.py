@@ -15,7 +15,7 @@ def repeated_requests(requests, senders, sources, remade=None):
     last_asked, repeated, by_sender = {}, {}, defaultdict(list)
     for number, request in enumerate(requests):
         items = _items(request, sources[senders[number]])
-        if remade and kind_of(request) in ("review", "prose"):
+        if remade and kind_of(request) in ("review", "prose", "introduce"):
             times = remade[senders[number]]
             items = [(*item, [times[n] for n in ENTRY.findall(str(item))]) for item in items]
         for item in {f"{kind_of(request)} {item}" for item in items}:
@@ -43,6 +43,8 @@ def _items(request, sources):
             return [(page["title"], page["claims"]) for page in data["pages"]]
         case "prose":
             return [(t["page"], t["claims"], t.get("refused")) for t in data["topics"]]
+        case "introduce":
+            return [(group.get("topic"), group["pages"]) for group in data["groups"]]
         case "link":
             pages = {number: rest for number, *rest in data["pages"]}
             pairs = data["candidates"].items()

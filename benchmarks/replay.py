@@ -30,6 +30,7 @@ def page_files(project):
     return {
         file.relative_to(project / "wiki").as_posix(): (file.read_bytes(), file.stat().st_mtime_ns)
         for file in (project / "wiki").glob("*/*.md")
+        if file.parent.name != "topics"
     }
 
 

@@ -47,9 +47,9 @@ CHECKS = {
     ),
     8: Check(
         "the index lists each page",
-        staged=listings.index,
+        staged=listings.index_staged,
         written=listings.index_written,
-        on_disk=listings.index,
+        on_disk=listings.index_on_disk,
     ),
     9: Check(
         "the log is in order", staged=listings.log, written=listings.log, on_disk=listings.log

@@ -30,6 +30,8 @@ from wiki_build.pages.rendering.disk import (
     PAGES_JSON,
     SOURCES_JSON,
     WikiFolder,
+    is_guide,
+    is_guides_place,
     is_page,
 )
 from wiki_build.pipeline.draft import Draft
@@ -304,6 +306,12 @@ class OnDisk(Evidence):
         return rows_in(text) if text else self.survey.published.losses
 
     @cached_property
+    def guides(self) -> list[str]:
+        """The overview and the hubs."""
+        places = sorted(filter(is_guides_place, self.wiki_files))
+        return [path for path in places if is_guide(path, self.folder.seal(path))]
+
+    @cached_property
     def missing_pages(self) -> list[Listed]:
         rows = (self.listed or {}).values()
         return [row for row in rows if row.sources and row.path not in self.wiki_files]
@@ -363,7 +371,7 @@ class OnDisk(Evidence):
         return seal is not None and seal.is_intact
 
     def _is_built(self, path: str) -> bool:
-        if not is_page(path):
+        if not is_page(path) or path in self.guides:
             return False
         if self.listed is None:
             return self.folder.seal(path) is not None

@@ -39,7 +39,7 @@ def in_page(evidence: Evidence, page: Page) -> Iterator[Fact]:
 
 
 def in_index(disk: OnDisk) -> Iterator[Fact]:
-    for path in index_files(disk):
+    for path in (*index_files(disk), *disk.guides):
         yield from _target_facts(disk, disk.page(path), ())
 
 

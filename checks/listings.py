@@ -2,15 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import pairwise
 
-from checks.evidence import Evidence, Written
+from checks.evidence import Evidence, OnDisk, Staged, Written
 from checks.reading.markdown import LINK, Entry, log_entries, target_of
 from checks.suite import REBUILD, Fact, equal, expect, present
-from wiki_build.pages.rendering.disk import INDEX, LOG, PAGES_JSON
+from wiki_build.pages.rendering.disk import INDEX, LOG, OVERVIEW, PAGES_JSON, is_guides_place
 from wiki_build.pages.rendering.seal import seal_of
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.store.records import Failure
@@ -25,6 +25,7 @@ _Rows = dict[str, list[tuple[int, str]]]
 # By file. A build reads the index twice, and little of it is new.
 _LAST_READ: dict[str, tuple[str, _Rows]] = {}
 _FIX = "Delete the index and run `wiki build`, which writes it afresh."
+_FIX_GUIDE = "Delete the overview or the hub and run `wiki build`, which writes it afresh."
 _HEADING = re.compile(r"## \d{4}-\d\d-\d\d \d\d:\d\d")
 _FROM_LEDGER = "Delete the log and run `wiki build`, which writes it again from the ledger."
 _FROM_HISTORY = "Restore the log from version control."
@@ -100,9 +101,11 @@ def _leads_to(text: str, file: str) -> str | None:
     return _path(link[0], file) if link else ""
 
 
-def _row_facts(evidence: Evidence, file: str, line: int, text: str, path: str) -> Iterator[Fact]:
+def _row_facts(
+    evidence: Evidence, file: str, line: int, text: str, path: str, fix: str = _FIX
+) -> Iterator[Fact]:
     def failure(reason: str) -> Failure:
-        return Failure(file, line, reason, _FIX)
+        return Failure(file, line, reason, fix)
 
     row, is_there = _ROW.fullmatch(text), path in evidence.wiki_files
     yield present(row is not None, failure("the row is not `- [title](path) — summary`."))
@@ -120,6 +123,39 @@ def _row_facts(evidence: Evidence, file: str, line: int, text: str, path: str) -
         is_followed = said.startswith(summary) and said[len(summary) :].lstrip().startswith(after)
         said = summary if is_followed else said
         yield equal(said, summary, failure(f"{path} has another summary."))
+
+
+# The overview and the hubs have such rows too, and between them lead to every page.
+
+
+def index_staged(staged: Staged) -> Iterator[Fact]:
+    yield from index(staged)
+    files, build = staged.draft.files, staged.draft.build
+    for file in filter(is_guides_place, files.texts):
+        if files.digests[file] != build.survey.wiki_files.get(file):
+            passed = set(build.wiki.text(file).split("\n"))
+            yield from _guide_facts(staged, file, passed)
+
+
+def index_on_disk(disk: OnDisk) -> Iterator[Fact]:
+    yield from index(disk)
+    listed, reached = disk.listed or {}, set[str]()
+    for file in disk.guides:
+        yield from _guide_facts(disk, file, ())
+        reached.update(_path(link, file) for link in re.findall(LINK, disk.wiki_text(file) or ""))
+    # Without a ledger, a wiki that has none may be an earlier release's.
+    for file in set(filter(is_guides_place, disk.ledger.files.keys())).difference(listed):
+        yield present(file in disk.wiki_files, Failure(file, 1, "it is missing.", REBUILD))
+    if disk.guides and OVERVIEW in disk.wiki_files:
+        for path in sorted(listed.keys() - reached):
+            yield present(False, Failure(path, 1, "no hub leads to it.", _FIX_GUIDE))
+
+
+def _guide_facts(evidence: Evidence, file: str, passed: Container[str]) -> Iterator[Fact]:
+    for line, text in enumerate((evidence.wiki_text(file) or "").split("\n"), start=1):
+        if text not in passed and (row := _ROW.fullmatch(text)):
+            facts = _row_facts(evidence, file, line, text, _path(row[1], file), _FIX_GUIDE)
+            yield from (fact for fact in facts if fact.expected != "unique")
 
 
 def _path(link: str, origin: str) -> str:

@@ -148,7 +148,7 @@ class WikiReader(ExperienceOperations):
         """Read a page's fields and its Markdown.
 
         Args:
-            name: Its path, title or file name.
+            name: Its path, title or file name. `overview.md` says what the wiki covers.
         """
         from wiki_build.answering.browsing import read_page
 

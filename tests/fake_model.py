@@ -218,6 +218,20 @@ class FakeModel(FakeNavigator):
                 )
         return {"links": links}
 
+    def introduce(self, data):
+        """Three sentences for each group, of which the last joins two pages."""
+        groups = []
+        for group in data["groups"]:
+            first = {
+                n: re.sub(r"\S*$", "", said[:90]) if len(said) > 90 and " " in said else said
+                for n, title, text in group["pages"]
+                for said in [(SENTENCE.findall(unworded(text)) or [title])[0].strip()]
+            }
+            cites = [own for own in ([1], [2], [3, 4]) if set(own) <= first.keys()]
+            said = [{"text": self.worded(" ".join(map(first.get, c))), "cites": c} for c in cites]
+            groups.append({"group": group["group"], "sentences": said})
+        return {"groups": groups}
+
     def boundaries(self, data):
         topics, filled = [], 0
         for number, text in data["blocks"]:
@@ -319,6 +333,7 @@ def kind_of(request):
         "topics": "prose",
         "candidates": "link",
         "every": "boundaries",
+        "groups": "introduce",
         "statements": "judge",
         "explorers": "plan",
         "pages_left": "step",

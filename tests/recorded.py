@@ -44,6 +44,9 @@ def play_back(request):
         refused = [{"n": n, "why": why} for n, why in said.items() if why]
         ok = [n for n, why in said.items() if not why]
         return json.dumps({"ok": ok, "refused": refused, **recorded["checks"]})
+    if kind_of(request) == "introduce":
+        groups = data_of(request)["groups"]
+        return json.dumps({"groups": [introduced(g, recorded["introductions"]) for g in groups]})
     if kind_of(request) != "link":
         return json.dumps(recorded["replies"][key_of(request)])
     # Vectors vary in their last digits, and with them the order of the candidates.
@@ -54,7 +57,16 @@ def play_back(request):
     )
 
 
+def introduced(group, introductions):
+    """The order of the pages follows the links, so they are recorded by their titles."""
+    numbers = {title: number for number, title, _ in group["pages"]}
+    said = introductions[group.get("topic", "the wiki")]
+    sentences = [s | {"cites": [numbers[title] for title in s["cites"]]} for s in said]
+    return {"group": group["group"], "sentences": sentences}
+
+
 def record(folder):
+    introductions = {}
     replies, links, verdicts, checks = {}, [], {}, []
     for file in sorted(folder.glob("*.request.json")):
         request = json.loads(file.read_text("utf-8"))
@@ -64,6 +76,12 @@ def record(folder):
             links += [
                 k | {"from": titles[k["from"]], "to": titles[k["to"]]} for k in reply["links"]
             ]
+        elif kind_of(request) == "introduce":
+            for group, said in zip(data_of(request)["groups"], reply["groups"], strict=True):
+                titles = {number: title for number, title, _ in group["pages"]}
+                introductions[group.get("topic", "the wiki")] = [
+                    s | {"cites": [titles[n] for n in s["cites"]]} for s in said["sentences"]
+                ]
         elif kind_of(request) == "judge":
             said = dict.fromkeys(reply["ok"], "") | {r["n"]: r["why"] for r in reply["refused"]}
             for n, text, key in judged(request):
@@ -72,7 +90,7 @@ def record(folder):
         else:
             replies[key_of(request)] = reply
     recorded = {"origin": "model-written", "replies": replies, "links": links}
-    recorded |= {"verdicts": verdicts, "checks": checks}
+    recorded |= {"verdicts": verdicts, "checks": checks, "introductions": introductions}
     FILE.write_text(json.dumps(recorded, ensure_ascii=False, indent=1) + "\n", "utf-8")
 
 

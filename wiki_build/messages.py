@@ -63,7 +63,7 @@ def built(report: Report) -> str:
         advice = ": put your documents in the source folder" * is_empty
         ending = f"The wiki has no pages{advice}."
     elif report.has_changes:
-        ending = f"The wiki has {total}; start at wiki/index.md."
+        ending = f"The wiki has {total}; start at wiki/overview.md."
     else:
         ending = f"Nothing changed; the wiki has {total}."
     lines = [*_done(report), *[report.prices] * bool(report.prices)]

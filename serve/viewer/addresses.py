@@ -5,6 +5,7 @@ from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from wiki_build.answering.snapshot import Snapshot
+from wiki_build.answering.themes import view_of
 from wiki_build.errors import UsageError
 from wiki_build.ingest.paths import original_path
 from wiki_build.pages.rendering.disk import INDEX, LOG, SCHEMA
@@ -67,5 +68,5 @@ def _page(path: str, anchor: str) -> str:
 
 def _page_paths(snapshot: Snapshot) -> set[str]:
     pages = (record.path for record in snapshot.pages.values())
-    listings = (LOG, SCHEMA, *snapshot.value(listing_of, INDEX))
+    listings = (LOG, SCHEMA, *snapshot.value(listing_of, INDEX), *snapshot.derived(view_of).texts)
     return {f"{WIKI_FOLDER}/{path}" for path in (*pages, *listings)}

@@ -61,6 +61,14 @@ def test_a_question_in_two_parts_is_answered_from_restated_claims(distilled):
     assert {citation.state for citation in answer.citations} == {"unchanged"}
 
 
+def test_the_overview_opens_with_cited_prose_that_answers_what_the_wiki_is_about(distilled):
+    prose = distilled.text("overview.md").split("\n\n")[2]
+    assert prose.startswith("Tidewatch is a network") and "../raw/overview.md#L" in prose
+    answer = distilled.reader().ask("What are the main themes?", verify=True)
+    assert answer.answer.startswith("Tidewatch is a network") and "**Hardware**" in answer.answer
+    assert {citation.state for citation in answer.citations} == {"unchanged"}
+
+
 def test_the_docs_show_what_is_built(distilled):
     (shown,) = re.findall(r"(?m)^> (.*)", PAGES["tutorial"])
     assert shown.replace("../raw/", "../../raw/") in distilled.text(GATEWAY).splitlines()

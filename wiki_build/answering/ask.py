@@ -26,6 +26,7 @@ from wiki_build.answering.rewriting import context_of, corrected, remembered, wi
 from wiki_build.answering.scorer import ENTRY_PAGES, PageScorer
 from wiki_build.answering.settled import with_decisions, with_filed_inferences
 from wiki_build.answering.snapshot import Snapshot
+from wiki_build.answering.themes import themes
 from wiki_build.answering.walk import Walk, walk_locally
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.settings import Settings
@@ -57,6 +58,8 @@ def ask(snapshot: Snapshot, asked: Question, settings: Settings, on_step: OnStep
     scorer = PageScorer(Query(snapshot, text, allowed, context))
     walk = Walk(scorer, asked.explorers, settings.asking.pages, on_step)
 
+    if overall := themes(walk, typed, allowed):
+        return _answer(walk, asked, overall, True, Spent())
     reranker = Reranker(snapshot, settings.asking.reranker, text)
     finding, navigator = None, None
     if (model := settings.models.navigator) and not asked.local:

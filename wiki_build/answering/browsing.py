@@ -15,6 +15,7 @@ from wiki_build.answering.scoped_files import log_entries
 from wiki_build.answering.scorer import PageScorer
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.sources import read_source
+from wiki_build.answering.themes import guide_text
 from wiki_build.errors import NotFoundError, UsageError
 from wiki_build.ingest.paths import COPIES, is_figure, original_path
 from wiki_build.ingest.scan import is_within, lies_in
@@ -119,7 +120,7 @@ def find_page(snapshot: Snapshot, name: str) -> str:
 
 
 def read_page(snapshot: Snapshot, name: str) -> Page:
-    """`name` is a page's path, title or file name, or the path of the index, log or schema."""
+    """`name` is a page's path, title or file name, or the path of a listing such as the index."""
     generation, path = snapshot.generation, name.removeprefix(f"{WIKI_FOLDER}/")
     if (listing := _listing(snapshot, path)) is not None:
         title = listing.partition("\n")[0].removeprefix("# ")
@@ -141,7 +142,8 @@ def read_page(snapshot: Snapshot, name: str) -> Page:
 def _listing(snapshot: Snapshot, path: str) -> str | None:
     if path == LOG:
         return render_log(log_entries(snapshot))
-    return snapshot.value(listing_of, SCHEMA if path == SCHEMA else INDEX).get(path)
+    listed = snapshot.value(listing_of, SCHEMA if path == SCHEMA else INDEX).get(path)
+    return listed or guide_text(snapshot, path)
 
 
 class Image(NamedTuple):

@@ -10,6 +10,7 @@ PROSE = "prose"
 # The first question on a long source, whose reply is stored among its notes.
 SKIM = "skim"
 TRANSLATE = "translate"
+INTRODUCE = "introduce"
 # These are for what people record on purpose, so only a source's front matter can choose them.
 _ON_REQUEST = ("decision", "experience")
 _LANGUAGES = {"en": "English", "zh": "Simplified Chinese"}
@@ -147,6 +148,17 @@ _NAMING = """\
 `title`: keep the given one if it names the subject and makes sense alone; else give a short one \
 that does. `aliases`: up to three other names that a reader might look for."""
 
+_INTRODUCE = """\
+Introduce a wiki and its topics to a newcomer. {data}
+Each of `groups` is a `topic`, or with `wiki` a sample of the whole. Its `pages` are [number, \
+title, opening], the most central first. For each, write one paragraph of two to four \
+`sentences` in {language}: first what it is about, then its main themes and how they fit \
+together. Speak of the subject, not of pages, and do not list them all. A sentence has at most \
+200 characters (70 if Chinese), is clear without the others, and says only what the one to three \
+pages in its `cites` say.
+Reply with compact JSON only:
+{{"groups":[{{"group":1,"sentences":[{{"text":"","cites":[1]}}]}}]}}"""
+
 _LINK = """\
 Choose links between wiki pages. {data}
 `pages` are [number, title, summary]. `candidates` pairs a page with others. List each pair, \
@@ -183,10 +195,12 @@ def instructions_for(settings: Settings) -> dict[str, str]:
     guidance = settings.guidance.strip()
     guidance = f"\nThe wiki's owner adds, within these rules:\n{guidance}" if guidance else ""
     link = _LINK.format(data=_DATA, language=language("its reader's page"))
+    introduce = _INTRODUCE.format(data=_DATA, language=language("most of its pages"))
     review = partial(_REVIEW.format, data=_DATA)
     if settings.mode == "verbatim":
         keys = '"title":"","aliases":[]'
         return {
+            INTRODUCE: introduce,
             BOUNDARIES: _BOUNDARIES.format(data=_DATA, language=language("the text")),
             REVIEW: review(rows="", language=language("its text"), more=_NAMING, keys=keys)
             + _ON_MYTHS
@@ -208,6 +222,7 @@ def instructions_for(settings: Settings) -> dict[str, str]:
     rows = " or [number, source, text]"
     return {
         NOTES: _NOTES.format(**reading) + _ON_MYTHS + guidance,
+        INTRODUCE: introduce,
         SKIM: _SKIM.format(**reading) + guidance,
         MERGE: _MERGE.format(data=_DATA),
         TRANSLATE: _TRANSLATE.format(data=_DATA),

@@ -98,7 +98,7 @@ class Case:
 
     # A hash of its words and of those that they rest on, with no path, line or date.
     key: str
-    kind: Literal["claim", "summary", "sentence", "link reason", "inference"]
+    kind: Literal["claim", "summary", "sentence", "link reason", "inference", "overview's sentence"]
     text: str
     evidence: tuple[str, ...]
     # The first is not done until it is judged.

@@ -25,6 +25,7 @@ from wiki_build.pages.rendering.seal import Seal, check_of, seal_of, without_sea
 from wiki_build.pipeline.draft import Draft, Edits
 from wiki_build.pipeline.recovery import unfinished
 from wiki_build.pipeline.rules.composing import card_of
+from wiki_build.pipeline.rules.overview import hub_guide_of, overview_of
 from wiki_build.pipeline.rules.placing import name_of
 from wiki_build.pipeline.rules.rendering import listing_of, page_of
 from wiki_build.pipeline.state import Build
@@ -141,11 +142,13 @@ def _ahead_of_their_notes(build: Build, edits: Edits) -> Iterator[str]:
 
 def _is_listing_without_edits(build: Build, path: str) -> bool:
     """It may have been formatted, or have lost lines, but has no word of a person's."""
-    if is_page(path) or path not in build.files_before:
+    guide = build.db.published(hub_guide_of, path) or build.db.published(overview_of, "")
+    above = {guide.path: guide.text} if guide else {}
+    if (is_page(path) and path not in above) or path not in build.files_before:
         return False
     if (text := _whole_text(build, path)) is None:
         return False
-    listing = build.db.published(listing_of, SCHEMA if path == SCHEMA else INDEX) or {}
+    listing = above | (build.db.published(listing_of, SCHEMA if path == SCHEMA else INDEX) or {})
     written = render_log(build.ledger.log.all().values()) if path == LOG else listing.get(path, "")
     found, known = ({p.form for p in pieces_of(without_seal(each))} for each in (text, written))
     return found <= known

@@ -140,11 +140,19 @@ def file_changes(draft: Draft) -> FileChanges:
             draft, path
         ):
             continue
+        if _is_spared_list(draft, path):
+            continue
         if path not in draft.edits.not_ours:
             changes.remove.append(path)
         elif path in build.files_before and build.wiki.seal(path):
             changes.held[path] = _ORPHANED
     return changes
+
+
+def _is_spared_list(draft: Draft, path: str) -> bool:
+    if not (draft.sources.unstarted and draft.sources.spared_pages):
+        return False
+    return path in (INDEX, PAGES_JSON, LINKS_JSON) or (is_page(path) and not draft.is_page(path))
 
 
 def is_spared_copy(draft: Draft, path: str) -> bool:
@@ -164,12 +172,7 @@ def consider(
     text, digest = draft.files[path], draft.files.digests[path]
     if on_disk == digest:
         return False
-    if (
-        path in (INDEX, PAGES_JSON, LINKS_JSON)
-        and on_disk
-        and draft.sources.unstarted
-        and draft.sources.spared_pages
-    ):
+    if on_disk and _is_spared_list(draft, path):
         changes.held[path] = _LISTS_SPARED
         return False
     if on_disk is None or is_ours:
@@ -180,14 +183,14 @@ def consider(
     has_same_seal = seal and wanted and seal.check == wanted.check
     if build.files_before.get(path) != digest and not has_same_seal:
         listing = _EDITED_COPY if path.startswith(COPIES) else _EDITED_LISTING
-        edited = _EDITED if is_page(path) else listing
+        edited = _EDITED if draft.is_page(path) else listing
         changes.held[path] = edited if seal or path in build.files_before else _FOREIGN
     return False
 
 
 def make_report(draft: Draft, changes: FileChanges) -> Report:
     sources, db = draft.sources.changes, draft.db
-    written, ran = sorted(filter(is_page, changes.write)), db.ran(page_of)
+    written, ran = sorted(filter(draft.is_page, changes.write)), db.ran(page_of)
     reasons = {
         path: "; ".join(trace.causes) if trace else "its file was out of date"
         for path in written
@@ -206,7 +209,7 @@ def make_report(draft: Draft, changes: FileChanges) -> Report:
         ),
         pages=PageReport(
             written,
-            sorted(filter(is_page, changes.remove)),
+            sorted(filter(draft.is_page, changes.remove)),
             sorted(changes.held | changes.waiting),
             sorted((draft.edits.adopted - draft.edits.reformatted) & draft.files.pages.keys()),
             pages_with_new_feedback(draft),
@@ -321,13 +324,16 @@ def _new_entries(draft: Draft, done: FileChanges, verdict: str) -> dict[str, str
         if entries and not (done.write or done.remove):
             return entries
     pages = draft.files.pages.keys() | {draft.pages[page].path for page in draft.db.all(OWN)}
-    written = set(filter(is_page, done.write))
+    written = set(filter(draft.is_page, done.write))
     if published.number:
         # An interrupted build may have written some of them.
         before, now = build.files_before, draft.files.digests
         written.update(path for path in draft.files.pages if before.get(path) != now[path])
     removed = {*done.remove, *(record.path for record in build.pages_before.values())} - pages
-    written, removed = written - done.held.keys(), set(filter(is_page, removed)) - done.held.keys()
+    written, removed = (
+        written - done.held.keys(),
+        set(filter(draft.is_page, removed)) - done.held.keys(),
+    )
     held = {*done.held, *done.waiting} - {problem.path for problem in published.held}
     if draft.sources.changes or written or removed or held:
         edited = (edits.adopted - edits.reformatted) & pages

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from wiki_build.distill.judge import Brief, Case, Opinion, StagedPage
 from wiki_build.engine.database import Database
 from wiki_build.pages.editing.pieces import parts_of
-from wiki_build.pages.rendering.disk import LOG, is_page
+from wiki_build.pages.rendering.disk import LOG
 from wiki_build.pipeline.changes import file_changes, with_log
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.holding import is_overruled, judge_says, statement_hash
@@ -19,6 +19,7 @@ from wiki_build.pipeline.providing import presume
 from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.pipeline.rules.families import family_of
 from wiki_build.pipeline.rules.linking import candidate_of, docket_of, links_of
+from wiki_build.pipeline.rules.overview import guides
 from wiki_build.pipeline.rules.placing import in_reading_order, placement_of
 from wiki_build.pipeline.rules.rendering import page_of
 from wiki_build.store.records import CheckResult, Failure, Problem
@@ -40,7 +41,7 @@ class Checker(Protocol):
 
 def inspected(draft: Draft, checker: Checker | None) -> Draft:
     changes = file_changes(draft)
-    draft, pages = with_log(draft, changes), [path for path in changes.write if is_page(path)]
+    draft, pages = with_log(draft, changes), list(filter(draft.is_page, changes.write))
     return dataclasses.replace(draft, checks=checker.inspect(draft, pages) if checker else [])
 
 
@@ -51,6 +52,7 @@ def hear_judge(draft: Draft) -> bool:
         return False
     # In this order, since nothing after the families may be read until their pages are named.
     before = {rule: db.changes(rule) for rule in (family_of, claims_of, candidate_of, links_of)}
+    texts = [guide.digest for guide in guides(db)]
     judge.hear(list(cases.values()), draft.sources.in_scope, _brief(draft, cases.values()))
     if judge.chat.approach == "price":
         return False
@@ -58,6 +60,7 @@ def hear_judge(draft: Draft) -> bool:
     if not all(verdicts.on(key).is_current for key in cases):
         presume(draft.build, False)
     has_changed = any(db.changes(rule) != count for rule, count in before.items())
+    has_changed = has_changed or texts != [guide.digest for guide in guides(db)]
     return has_changed or bool(_unheard(db).keys() - cases.keys())
 
 
@@ -68,7 +71,7 @@ def _unheard(db: Database) -> dict[str, Case]:
     cases, found = (case for page in due for case in dockets[page].unheard), dict[str, Case]()
     for case in sorted(cases, key=lambda case: case.kind == "link reason"):
         found.setdefault(case.key, case)
-    return found
+    return found | {case.key: case for guide in guides(db) for case in guide.unheard}
 
 
 def verdict(draft: Draft, confirmed: list[CheckResult]) -> list[CheckResult]:
@@ -103,7 +106,8 @@ def rejections(draft: Draft) -> list[Problem]:
     listed = (
         each for page in in_reading_order(draft.db, dockets) for each in dockets[page].rejected
     )
-    rejected = {case.key: (case, reason) for case, reason in listed}.values()
+    above = (each for guide in guides(draft.db) for each in guide.rejected)
+    rejected = {case.key: (case, reason) for case, reason in (*listed, *above)}.values()
     return sorted(
         Problem(
             draft.build.path_of(case.page),

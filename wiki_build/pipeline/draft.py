@@ -15,11 +15,14 @@ from wiki_build.pages.rendering.disk import (
     PAGES_JSON,
     SCHEMA,
     SOURCES_JSON,
+    is_guides_place,
+    is_page,
 )
 from wiki_build.pipeline.manifest import Present, rows_in
 from wiki_build.pipeline.meta import one_row_a_line
 from wiki_build.pipeline.notes.feedback import Reading
 from wiki_build.pipeline.rules.inputs import OwnPage
+from wiki_build.pipeline.rules.overview import guides
 from wiki_build.pipeline.rules.placing import in_reading_order
 from wiki_build.pipeline.rules.reading import manifest_row_of
 from wiki_build.pipeline.rules.rendering import (
@@ -199,6 +202,20 @@ class Draft:
     def db(self) -> Database:
         return self.build.db
 
+    def is_page(self, path: str) -> bool:
+        """By its path alone, the overview or a hub could be one."""
+        if not is_guides_place(path) or path in self.files.pages:
+            return is_page(path)
+        return not (path in self.files or path in self._guides_found)
+
+    @cached_property
+    def _guides_found(self) -> set[str]:
+        """Also those that this build removes."""
+        build = self.build
+        known = set(filter(is_guides_place, build.files_before))
+        pages = (record.path for record in build.pages_before.values())
+        return known.difference(pages).union(build.recovered.hubs)
+
     @cached_property
     def gone_pages(self) -> set[str]:
         return self.build.pages_before.keys() - self.pages.keys()
@@ -240,12 +257,14 @@ def render_files(build: Build, manifest: str) -> tuple[Files, dict[str, str], li
     # In the order of writing, so that no page is published before the lines that it cites.
     digests = {file.path: file.digest for files in (copies, pages) for file in files.values()}
     digests |= {path: digest for own in listings.values() for path, digest in own.items()}
+    above = guides(db)
     files = Files(
         db,
-        digests,
+        digests | {guide.path: guide.digest for guide in above},
         {file.path: page for page, file in pages.items()},
         {file.path: source for source, file in copies.items()},
         {path: name for name, own in listings.items() for path in own},
+        {guide.path: guide.text for guide in above},
     ).with_text(SOURCES_JSON, manifest)
     if (rows := shared_rows(build.decisions)) or DECISIONS_JSON in on_disk:
         files = files.with_text(DECISIONS_JSON, one_row_a_line(rows))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 
-from wiki_build.distill import judge, prose
+from wiki_build.distill import introductions, judge, prose
 from wiki_build.distill.instructions import LINK, PROSE, REVIEW
 from wiki_build.distill.judge import INSTRUCTIONS
 from wiki_build.distill.reviews import (
@@ -15,7 +15,7 @@ from wiki_build.distill.reviews import (
     SUMMARY_VIEW,
 )
 from wiki_build.links.judging import FACE_SIZE, MOST_PAIRS, PAIR_REPLY_SIZE
-from wiki_build.models.prompt import tokens_in
+from wiki_build.models.prompt import SIZE_PER_TOKEN, tokens_in
 from wiki_build.settings import LinkSettings
 from wiki_build.store.records import Usage
 
@@ -35,7 +35,7 @@ _JUDGED_FACTOR, _SUMMARY_CASE_SIZE, _TIMES_LISTED = 0.6, 300, 2
 # Of a source that names another's subject, the share that is composed with other sources' claims.
 # The judge reads each such claim and its sentences both ways, and mostly with other cases.
 _MEETING_SHARE, _PROSE_JUDGED_FACTOR = 0.15, 4
-_BRIEF_SIZE, _VERDICTS_SHARE = 600, 0.02
+_BRIEF_SIZE, _VERDICTS_SHARE, _CITED_SHARE = 600, 0.02, 0.35
 
 
 @dataclass(frozen=True)
@@ -115,6 +115,27 @@ def judging_prose(claims_size: int, claims_chars: int) -> Usage:
         tokens_in(size),
         tokens_in(size * _VERDICTS_SHARE),
     )
+
+
+def introducing(pages: float, instructions: str) -> Usage:
+    """For a first build, whose pages are not there yet."""
+    if pages < introductions.LEAST_MEMBERS:
+        return Usage()
+    topics = math.sqrt(pages) / 2
+    shown = min(pages, topics * introductions.MOST_OF_TOPIC) + min(
+        pages, introductions.MOST_OF_WIKI
+    )
+    calls = math.ceil(shown * FACE_SIZE / introductions.BATCH_SIZE)
+    chars = round(shown * FACE_SIZE + calls * (len(instructions) + _SCHEMA_SIZE))
+    return Usage(calls, chars, tokens_in(chars), tokens_in((topics + 1) * introductions.REPLY_SIZE))
+
+
+def judging_of(asked: Usage, instructions: str) -> Usage:
+    """Beside its other cases, the judge reads the replies and the openings that they cite."""
+    fixed = asked.calls * (len(instructions) + _SCHEMA_SIZE)
+    cited = _CITED_SHARE * max(0, asked.prompt_chars - fixed)
+    chars = round(cited + asked.reply_tokens * SIZE_PER_TOKEN)
+    return Usage(min(1, asked.calls), chars, tokens_in(chars))
 
 
 def after_reading(asked_size: int, whole_size: int, density: float, *, may_meet: bool) -> Outlook:

@@ -18,7 +18,7 @@ from wiki_build.pages.claims import Filing
 from wiki_build.pages.editing.notes import Note, edited_list
 from wiki_build.pages.naming import free_path, match_pages, match_subjects, name_key, wanted_path
 from wiki_build.pages.outline import Topic
-from wiki_build.pages.rendering.disk import is_page
+from wiki_build.pages.rendering.disk import is_guide, is_page
 from wiki_build.pages.titles import file_title, tidy, tidy_stated
 from wiki_build.pipeline.draft import Edits, Hold, Naming, Sources
 from wiki_build.pipeline.keeping_edits import (
@@ -247,6 +247,7 @@ class _Namer:
         is_free = name_key(earlier.path) not in self._names_in_use and (found or not is_foreign)
         path = earlier.path if is_free and is_named_for(earlier.path, wanted) else ""
         self._names_in_use.add(name_key(path))
+        record = replace(record, topic=earlier.topic if isinstance(earlier, PageRecord) else "")
         return replace(
             record, path=path, created=earlier.created, updated=earlier.updated, says=earlier.says
         )
@@ -355,8 +356,8 @@ def _add_own_pages(naming: Naming) -> None:
     build, types = naming.build, naming.build.settings.page_types
     taken = {record.path for record in naming.pages.values()} if naming.edits.not_ours else set()
     for path in sorted(filter(is_page, naming.edits.not_ours - taken)):
-        if build.wiki.seal(path):
-            if path not in naming.sources.spared_pages:
+        if seal := build.wiki.seal(path):
+            if path not in naming.sources.spared_pages and not is_guide(path, seal):
                 naming.warnings.append(Problem(f"{WIKI_FOLDER}/{path}", _COPY))
         elif (document := _read(naming, path)).blocks:
             page, metadata, first = (

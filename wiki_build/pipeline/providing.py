@@ -7,6 +7,7 @@ from typing import Any
 
 from wiki_build.distill.boundaries import BOUNDARIES
 from wiki_build.distill.groups import MERGES, Regrouping
+from wiki_build.distill.introductions import INTRODUCTIONS
 from wiki_build.distill.judge import Verdicts
 from wiki_build.distill.notes import NOTES
 from wiki_build.distill.prose import COMPOSITIONS
@@ -77,6 +78,7 @@ def presume(build: Build, is_presuming: bool) -> None:
 def provide_replies(build: Build) -> None:
     db, writer = build.db, build.writer
     kinds: dict[Input[Any], ReplyKind[Any]] = {
+        inputs.INTRODUCTIONS: INTRODUCTIONS,
         inputs.NOTES: NOTES,
         inputs.BOUNDARIES: BOUNDARIES,
         inputs.MERGES: MERGES,

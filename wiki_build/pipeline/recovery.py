@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from wiki_build.errors import WikiError
-from wiki_build.pages.rendering.disk import WikiFolder, is_page, write_durably
+from wiki_build.pages.rendering.disk import WikiFolder, is_guide, is_page, write_durably
 from wiki_build.pages.rendering.seal import seal_of
 from wiki_build.project import Project
 from wiki_build.store.decisions import Decisions
@@ -30,12 +30,14 @@ class Recovered:
     pages: dict[tuple[str, str], FoundPage] = field(default_factory=dict)
     by_path: dict[str, FoundPage] = field(default_factory=dict)
     ingested: dict[str, str] = field(default_factory=dict)
+    hubs: list[str] = field(default_factory=list)
 
 
 def recover(folder: WikiFolder, paths: Iterable[str]) -> Recovered:
     recovered = Recovered()
     retitled: dict[tuple[str, str], FoundPage] = {}
     seals = {path: seal for path in sorted(paths) if is_page(path) and (seal := folder.seal(path))}
+    recovered.hubs = [path for path, seal in seals.items() if is_guide(path, seal)]
     # A copy that someone made of a page must not be taken for the page.
     for path in sorted(seals, key=lambda path: not seals[path].is_intact):
         text = folder.text(path)

@@ -18,6 +18,7 @@ from wiki_build.pipeline.holding import further_holds
 from wiki_build.pipeline.keeping_edits import follow_edits
 from wiki_build.pipeline.linking import link_pages
 from wiki_build.pipeline.naming import date_pages, name_pages
+from wiki_build.pipeline.overview import place_pages
 from wiki_build.pipeline.providing import presume, provide_start
 from wiki_build.pipeline.publish import publish
 from wiki_build.pipeline.reading import read_sources
@@ -72,6 +73,7 @@ def _draft(
     feedback, bad_records = take_in_feedback(build, pages)
     embedding = embed_pages(build, pages, encoder)
     probes, unlinked = link_pages(build, sources)
+    pages = place_pages(naming, pages)
     manifest, losses = render_manifest(build, sources)
     files, figures, of_pages = render_files(build, manifest)
     warnings = [*sources.warnings, *naming.warnings, *bad_records, *embedding.warnings, *of_pages]

@@ -139,6 +139,8 @@ class PageRecord(Struct, frozen=True):
     former_paths: tuple[tuple[str, str], ...] = ()
     # Or else a person wrote the file, or only a person's edits are left of the page.
     origin: Literal["sources", "person", "edits"] = "sources"
+    # The title of its hub, unless it is part of another page.
+    topic: str = ""
 
     @property
     def sources(self) -> tuple[str, ...]:

@@ -70,6 +70,17 @@ _CHINESE = {
     "Pages: {pages}": "页面：{pages}",
     ALSO: "（又名：{names}）",
     "Log": "日志",
+    "Where to start": "从这里开始",
+    "Topics": "主题",
+    "Related topics": "相关主题",
+    "Pages": "页面",
+    "Other pages": "其他页面",
+    "Its parts: {words}": "包含：{words}",
+    "Leads to: {words}": "延伸：{words}",
+    "{name}, with pages such as {words}.": "{name}，包括{words}等页面。",
+    "These are the largest of {count} topics in the overview.": (
+        "概述中共有 {count} 个主题，这里只列出最大的几个。"
+    ),
     "All pages": "全部页面",
     "Most linked pages": "被链接最多的页面",
     "Each page is about one subject, cites the lines of its sources, and links to others.": (

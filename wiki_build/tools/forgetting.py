@@ -304,8 +304,10 @@ def _purge_ledger(
     for table in (ledger.pages, ledger.retired):
         for key, record in table.all().items():
             former = tuple(each for each in record.former_paths if each[1] not in sources)
-            if former != record.former_paths:
-                table.put({key: replace(record, former_paths=former)})
+            # A topic may be named in its words. The hubs have the names that are in use.
+            topic = record.topic if kept_results and table is ledger.pages else ""
+            if (former, topic) != (record.former_paths, record.topic):
+                table.put({key: replace(record, former_paths=former, topic=topic)})
     # A vector does not say whose text it was, so all that no page uses must go.
     model, pages = ledger.published().model, ledger.pages.keys()
     wordings = filter(None, (published_result(ledger, wording_of, page) for page in pages))

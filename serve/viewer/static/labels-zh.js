@@ -40,6 +40,7 @@ export const CHINESE = {
   "Filter pages": "筛选页面",
   "built {0}": "构建于 {0}",
   Log: "日志",
+  Overview: "概述",
   "The wiki has no pages yet": "知识库还没有页面",
   "No page matches": "没有符合条件的页面",
   "Clear the filters": "清除筛选",

@@ -19,6 +19,7 @@ from wiki_build.pages.rendering.seal import Seal, seal_of
 from wiki_build.project import WIKI_FOLDER
 
 INDEX, LOG, SCHEMA = "index.md", "log.md", "SCHEMA.md"
+OVERVIEW, TOPICS = "overview.md", "topics"
 PAGES_JSON, LINKS_JSON = "meta/pages.json", "meta/links.json"
 DECISIONS_JSON, SOURCES_JSON = "meta/decisions.json", "meta/sources.json"
 _META_KEYS = {
@@ -35,6 +36,16 @@ _MANY, _AT_ONCE = 64, 32
 def is_page(path: str) -> bool:
     is_listing = path in (INDEX, LOG, SCHEMA) or path.startswith(("meta/", "index/", COPIES))
     return path.lower().endswith(".md") and not is_listing
+
+
+def is_guides_place(path: str) -> bool:
+    """Where the overview and the hubs go. A page may be there too, and then they give way."""
+    return path.lower().startswith((OVERVIEW, f"{TOPICS}/"))
+
+
+def is_guide(path: str, seal: Seal | None) -> bool:
+    """Whether a file is the overview or a hub. A page's seal also tells what the page says."""
+    return is_guides_place(path) and seal is not None and not (seal.says or seal.marks)
 
 
 def write_durably(file: Path, text: str) -> None:

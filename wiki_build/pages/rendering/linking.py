@@ -65,6 +65,9 @@ class Linker:
         query = "?plain=1" if self.flavor == "github" and is_markdown else ""
         return f"[{label}]({self.url(source)}{query}#L{first}-L{last})"
 
+    def raised(self, citations: str) -> str:
+        return f"^[ {citations} ]" if self.flavor == "obsidian" else f"<sup>{citations}</sup>"
+
     def url(self, path: str, heading: str = "") -> str:
         url = _relative_url(path, posixpath.dirname(self.origin))
         if not heading:

@@ -58,6 +58,7 @@ Each link under Related gives the reason to follow it.
 
 | file | holds |
 |---|---|
+| `overview.md`, `topics/` | what the wiki covers and where to start; a hub for each topic |
 | `index.md` | every page by category, as `- [title](path) — summary` |
 | `log.md` | what each build changed, the newest first |
 | `meta/pages.json` | `path`, `title`, `type`, `aliases`, `summary`, `tags`, `category`, `sources` |

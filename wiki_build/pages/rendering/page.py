@@ -260,7 +260,7 @@ class _Writer:
         sources = " ".join(dict.fromkeys(span[0] for span in _spans(claims)))
         links = self._citations(claims, known=sources * (sources == self._last_cited))
         self._last_cited = sources
-        mark = f"^[ {links} ]" if self._frame.flavor == "obsidian" else f"<sup>{links}</sup>"
+        mark = self._linker.raised(links)
         return text + " " * bool(_CLINGS.search(text)) + mark
 
     def _citations(self, claims: Iterable[Claim], known: str = "") -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 from wiki_build.distill.boundaries import Boundaries
 from wiki_build.distill.findings import Finding
 from wiki_build.distill.groups import MergeVerdict, Regrouping
+from wiki_build.distill.introductions import Introduction
 from wiki_build.distill.judge import Verdicts
 from wiki_build.distill.notes import Notes
 from wiki_build.distill.prose import Composition
@@ -22,6 +23,7 @@ from wiki_build.links.judging import LinkVerdicts
 from wiki_build.models.vectors import Vector
 from wiki_build.pages.editing.notes import Note
 from wiki_build.pages.outline import Target, Topic
+from wiki_build.pages.rendering.overview import Place
 from wiki_build.pipeline.notes.answers import FiledAnswer
 from wiki_build.pipeline.notes.feedback import Lessons
 from wiki_build.settings import Settings
@@ -242,6 +244,13 @@ EXPECTED = _set_of("expected", "the summary of {}")
 MODEL: Input[str] = RULES.input("model", "the embedding model")
 # By model and text. A vector never changes, and none that is in use goes.
 VECTORS: Input[Callable[[str, str], Vector | None]] = RULES.input("vectors", "", _unversioned)
+
+# By page, its topic. The writer's introductions to the topics are all under one key.
+TOPIC: Input[Place] = RULES.input("topic", "the topic of {}", is_consequence=True)
+OVERVIEW_PATH: Input[str] = RULES.input("overview_path", "the place of the overview")
+INTRODUCTIONS: Input[Sequence[Reply[Introduction]]] = RULES.input(
+    "introductions", "the writer's introduction", _marks
+)
 
 # The settings that a rule may read, and one that says whether there is a writer.
 SETTINGS_READ = (

@@ -78,6 +78,7 @@ function heading(pages) {
     counted(pages.length, "page"),
     counted(sources, "source"),
     t("built {0}", dateOf(health.built)),
+    ...(pages.length ? [h("a", { href: pageAddress("overview.md") }, t("Overview"))] : []),
     h("a", { href: pageAddress("log.md") }, t("Log")),
   ];
   return h(
