@@ -117,12 +117,19 @@ def source_lines(text):
             yield row + 1, lines[row], True
 
 
+def body_of(page):
+    """Without its related pages, whose reasons may quote a sentence."""
+    return re.split(
+        r"(?s)\n## (?:Related|相关页面)\n(?!.*\n## (?:Related|相关页面)\n)", read(page)
+    )[0]
+
+
 def lost_lines(project):
     """The number of lines of prose and code, and those that are on none of their source's pages."""
     pages, total, lost = pages_by_source(project), 0, []
     for source in sorted((project / "raw").rglob("*.md")):
         path = source.relative_to(project).as_posix()
-        text = "\n".join(read(page).partition("\n---\n")[2] for page in pages[path])
+        text = "\n".join(body_of(page).partition("\n---\n")[2] for page in pages[path])
         squeezed = letters(text)
         for number, line, is_code in source_lines(read(source)):
             # Between two pieces of markup, the words must stand together and in order.
@@ -166,14 +173,14 @@ def misled_links(project):
     starts = defaultdict(list)
     for path, files in pages.items():
         for page in files:
-            cited = re.findall(r"#L(\d+)-L(\d+)\)\)", read(page))
-            starts[project / path] += [(int(last), page) for _, last in cited]
+            cited = [int(last) for last in re.findall(r"#L\d+-L(\d+)\)\)", read(page))]
+            # A parent repeats the opening of its child, which begins later and is the holder.
+            starts[project / path] += [(last, -min(cited), page) for last in cited]
     total, misled = 0, []
     for source in sources:
         led = defaultdict(set)
         for page in pages[source.relative_to(project).as_posix()]:
-            body = re.split(r"\n## (?:Related|相关页面)\n", read(page))[0]
-            for target, label, _ in links_in(body):
+            for target, label, _ in links_in(body_of(page)):
                 found = Path(os.path.normpath(page.parent / unquote(target.partition("#")[0])))
                 led[letters(label)].add(found)
                 led[""].add(found)
@@ -189,7 +196,7 @@ def misled_links(project):
                 continue
             total += 1
             # The page that holds the first cited text from that line on.
-            holder = min((s for s in starts[meant] if s[0] >= (line or 0)), default=(0, None))[1]
+            holder = min((s for s in starts[meant] if s[0] >= (line or 0)), default=(None,))[-1]
             if holder not in led[letters(label.rpartition("|")[2])]:
                 misled.append(f"{source.relative_to(project)}: {target}")
     return total, misled

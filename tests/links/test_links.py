@@ -1,6 +1,7 @@
 """The author's links, and the links that the build chooses."""
 
 import random
+import re
 from collections import Counter
 
 import numpy as np
@@ -149,7 +150,11 @@ def test_link_sets_of_the_sample(sample):
     for link in links:
         assert link["from"] != link["to"]
         assert 0.5 <= link["confidence"] <= 1
-        assert f") — {link['reason']}\n" in sample.text(link["from"])
+        text, file = sample.text(link["from"]), re.escape(link["to"].rpartition("/")[2])
+        if link["relation"] == "child":
+            assert re.search(rf"(?m)^#+ \[.*\]\((.*/)?{file}\)\n\n[>*]", text)
+        else:
+            assert f") — {link['reason']}\n" in text
 
 
 def test_scores_are_exact_and_ties_go_by_name():

@@ -33,8 +33,7 @@ aliases:
 - Oven
 summary: The kiln stands in the yard and burns gas.
 category: Studio
-linked_pages:
-- concepts/rota.md
+linked_pages: []
 confidence: 1.0
 ---
 
@@ -65,7 +64,9 @@ fire  --slow
 
 ## Related
 
-- [Rota](rota.md) — close in subject
+Linked from:
+
+- [Rota](rota.md) — “Rota: See kiln.”
 
 ## Sources
 

@@ -5,6 +5,7 @@ import random
 import re
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -84,6 +85,15 @@ def change_source(folder, dice, numbers, away):
         folder.write({name: "\n\n\n".join(blocks)})
 
 
+def without_former_titles(folder, path):
+    """These alone outlast their source's words."""
+    former = folder.fields(path).get("former_titles", ())
+    _, front, body = folder.text(path).split("---\n", 2)
+    for title in former:
+        front = front.replace(yaml.safe_dump([title], allow_unicode=True, width=999), "")
+    return front + body
+
+
 @pytest.mark.parametrize(
     ("seed", "mode"), [(0, "markdown"), (1, "github"), (127, "obsidian"), (3, "distill")]
 )
@@ -106,7 +116,7 @@ def test_hand_edits_mixed_with_source_edits(written, seed, mode):
         for _ in range(dice.randrange(3)):
             change_source(written, dice, numbers, away)
         assert written.build().ok
-        pages = "\n".join(written.text(path) for path in written.cards())
+        pages = "\n".join(without_former_titles(written, path) for path in written.cards())
         notes = "\n".join(file.read_text("utf-8") for file in written.root.glob("notes/**/*.md"))
         aside = "".join(re.findall(OFF_THE_PAGE, notes))
         assert typed <= set(TYPED.findall(pages + aside))

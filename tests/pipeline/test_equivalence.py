@@ -63,8 +63,8 @@ def test_verify_finds_a_corrupted_link_set(folder, hides_it):
     folder.write(THREE | {"studio.md": "# Studio\n\nThe [kiln](kiln.md) is ours."}).build()
     with sqlite3.connect(folder.root / ".wiki/ledger.db") as ledger:
         query = "SELECT key, value FROM results WHERE key LIKE 'links:%' AND instr(value, ?)"
-        ((key, value),) = ledger.execute(query, (b"the author points here",))
-        corrupted = value.replace(b"the author points here", b"a planted reason")
+        ((key, value),) = ledger.execute(query, (b"The kiln is ours.",))
+        corrupted = value.replace(b"The kiln is ours.", b"a planted reason")
         ledger.execute("UPDATE results SET value = ? WHERE key = ?", (corrupted, key))
         if hides_it:
             (trace,) = ledger.execute("SELECT value FROM traces WHERE key = ?", (key,)).fetchone()

@@ -147,7 +147,9 @@ def test_from_the_index_to_a_page_its_source_and_back(visit, site, sample):
     expect(rows).to_have_text([re.compile("Gateway.*the single receiver")])
     link(page, "Gateway").click()
     expect(page.locator("article header")).to_contain_text("entity#hardware#radioUpdated")
-    expect(page.locator(".related li").first).to_contain_text("Uploader the author points here")
+    expect(page.locator(".related li").first).to_contain_text(
+        re.compile("Uploader “.*The uploader empties it.”")
+    )
 
     link(page, "L35–36").scroll_into_view_if_needed()
     link(page, "L35–36").click()

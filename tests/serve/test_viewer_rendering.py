@@ -57,7 +57,7 @@ def test_every_flavor_leads_to_the_same_places(folder, flavor):
     assert re.search(r'overnight\.<sup[^>]*><a href="[^"]*at=note-1"', kiln.body)
     assert re.search(r'data-anchor="note-1".*cracks pots', kiln.body, re.DOTALL)
     assert links(kiln.related) == {"Glaze": "#/page/concepts/glaze.md"}
-    assert "the author points here" in kiln.related
+    assert "“Kiln: See the glaze rules before loading it.”" in kiln.related
     assert links(kiln.cited) == {"raw/kiln.md": "#/source/raw/kiln.md"}
     # By source, as in index.md, and not by the page's path.
     assert [row.title for row in contents(snapshot).pages] == ["Kiln", "Glaze"]

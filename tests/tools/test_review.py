@@ -59,7 +59,7 @@ def test_a_new_link_waits_and_the_decision_lasts(folder, verb):
     folder.edit("tea.md", "tin.", "tin, on the [bicycle](bicycle.md).")
     assert folder.json("build")["to_review"] == 1 and folder.links() == []
     assert (
-        "+- Bicycle — the author points here"
+        "+- Bicycle — “Green tea keeps best in a sealed tin, on the bicycle.”"
         in items(folder)["link", "concepts/green-tea.md"]["diff"]
     )
     folder.json("review", verb, "link")

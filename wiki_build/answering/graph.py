@@ -75,11 +75,14 @@ class LinkGraph:
 
         self._link_sets = list(snapshot.values(links_of, passages.pages).values())
         self._incoming: dict[str, list[tuple[int, Link]]] = defaultdict(list)
+        self._akin: dict[str, list[str]] = defaultdict(list)
         self._unapproved: dict[str, set[str]] = defaultdict(set)
         rejected = decided_links(Decisions.load(snapshot.ledger), REJECTED)
         for origin, (page, chosen) in enumerate(zip(passages.pages, self._link_sets, strict=True)):
             for link in chosen.links:
                 self._incoming[link.to].append((origin, link))
+            for other in chosen.unexplained:
+                self._akin[other].append(page)
             for other in (*rejected.get(page, ()), *(link.to for link in chosen.waiting)):
                 self._unapproved[page].add(other)
                 self._unapproved[other].add(page)
@@ -113,7 +116,8 @@ class LinkGraph:
         return found
 
     def spare(self, page: int) -> list[int]:
-        return self._numbers(self._link_sets[page].spare)
+        akin = self._akin.get(self.passages.pages[page], ())
+        return self._numbers((*self._link_sets[page].spare, *akin))
 
     def barred(self, page: int) -> list[int]:
         """Itself, and where a person has rejected a link, or has yet to approve it, either way."""

@@ -95,6 +95,7 @@ class ScopedSnapshot(Snapshot):
                 tuple(link for link in value.links if link.to in self.pages),
                 tuple(page for page in value.spare if page in self.pages),
                 tuple(link for link in value.waiting if link.to in self.pages),
+                tuple(page for page in value.unexplained if page in self.pages),
             )
         if kind is related_of:
             return Related(

@@ -21,10 +21,12 @@ from wiki_build.pages.rendering.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEM
 from wiki_build.pages.rendering.linking import linked_path, missing_image
 from wiki_build.pages.rendering.listings import IndexEntry, render_index
 from wiki_build.pages.rendering.page import PageFrame, render_page
+from wiki_build.pages.rendering.parts import links_in
 from wiki_build.pages.rendering.seal import sealed
 from wiki_build.pipeline.meta import render_links_json, render_pages_json
 from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of
 from wiki_build.pipeline.rules.linking import links_of
+from wiki_build.pipeline.rules.parts import parts_of
 from wiki_build.pipeline.rules.reading import outline_of
 from wiki_build.pipeline.rules.rendering import listing_of, page_of, related_of
 from wiki_build.pipeline.rules.resolving import destinations_of
@@ -55,6 +57,9 @@ class ScopedPage:
         whole, record = self._whole, self._whole.pages[self._page]
         settings, claims = whole.project.settings, whole.value(claims_of, self._page)
         sources = [each for each in map(whole.ledger.sources.get, record.sources) if each]
+        # A ledger of an earlier release has none until its next build.
+        has_parts = self._page in whole.items_with(parts_of)
+        parts = whole.value(parts_of, self._page) if has_parts else ()
         frame = PageFrame(
             card=card,
             created=record.created,
@@ -66,8 +71,11 @@ class ScopedPage:
             sources={source.id: (source.path, source.ingested) for source in sources},
             related=self._snapshot.value(related_of, self._page),
             places={source.id: whole.value(outline_of, source.id).places for source in sources},
+            parts=tuple(part for part in parts if part.path in self._snapshot.ids),
+            former_titles=record.titles[:-1],
         )
-        links = ((c.source, Target.of(ref)) for c in claims.cited for ref in refs_in(c.block.parts))
+        links = [(c.source, Target.of(r)) for c in claims.cited for r in refs_in(c.block.parts)]
+        links += links_in(frame.parts)
         built = render_page(claims, frame, {link: self._destination(*link) for link in links}).text
         if not (note := (published := whole.value(page_of, self._page)).note):
             return built

@@ -73,9 +73,11 @@ class Published:
         return self.project.settings.phrasebooks(Decisions.load(self.ledger).phrases)
 
     def page_named(self, name: str) -> str | None:
-        """The id of the page with that path, title or file name."""
+        """The id of the page with that path, title or file name; or else that former title."""
         path = self.project.relative(name).removeprefix(f"{WIKI_FOLDER}/")
         found = [self.ids[path]] if path in self.ids else self._by_short_name.get(fold(name), [])
+        renamed = (p for p, r in self.pages.items() if fold(name) in map(fold, r.titles[:-1]))
+        found = found or list(renamed)
         if len(found) > 1:
             choices = ", ".join(sorted(self.pages[page].path for page in found))
             raise UsageError(f"Several pages are called {name}. Name one of: {choices}.")

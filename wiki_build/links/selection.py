@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wiki_build.links.neighbours import Neighbours
-from wiki_build.pages.wording import Profile, term_key
+from wiki_build.links.subjects import Subjects
+from wiki_build.pages.wording import Profile
 from wiki_build.settings import LinkSettings
 from wiki_build.text.language import fold, shorten, size
 from wiki_build.text.markup import code_span, escape, loose_key
@@ -60,13 +61,16 @@ _SUREST_GUESS = 0.89
 _UNCONFIRMED = 0.12
 _MOST_TERMS = 3
 _LABEL_SIZE = 60
+CLOSE = "close in subject"
+# As a cosine. Between pages that are further apart, the same words may mean different things.
+_SAME_FIELD = 0.5
 # How a reason begins.
 _OPENINGS: dict[Basis, str] = {
     "parent": "the wider topic that this page is part of",
     "child": "goes deeper into one part of this topic",
     "author": "the author points here",
     "mention": "explains {words}, which this page mentions",
-    "similar": "close in subject",
+    "similar": CLOSE,
 }
 # As the page that links says it, and as the other does.
 _IN_CODE: dict[Basis, tuple[str, str]] = {
@@ -102,6 +106,8 @@ class Evidence(Struct, frozen=True):
     names: dict[str, tuple[str, ...]]
     terms: dict[str, tuple[str, ...]]
     ties: dict[str, Tie] = {}
+    # The author's sentence that has the link.
+    sentences: dict[str, str] = {}
 
     @property
     def named(self) -> list[str]:
@@ -145,6 +151,8 @@ class LinkSet(Struct, frozen=True):
     spare: tuple[str, ...]
     # Those that wait for a person's approval.
     waiting: tuple[Link, ...] = ()
+    # The spare ones that lack only a reason. A walk takes them from either end, as it does links.
+    unexplained: tuple[str, ...] = ()
 
 
 class _Candidate(Struct, frozen=True):
@@ -161,6 +169,7 @@ def select_links(
     profiles: Mapping[str, Profile],
     paths: Mapping[str, str],
     settings: LinkSettings,
+    subjects: Subjects,
     rejected: Collection[str] = (),
     weights: Mapping[str, float] = {},
 ) -> LinkSet:
@@ -184,26 +193,38 @@ def select_links(
         if other in weights and candidate.basis not in _CERTAIN:
             moved = _moved(candidates[other].confidence, weights[other], _SUREST_GUESS)
             candidates[other] = replace(candidate, confidence=moved)
+    here = profiles[page]
+    sure = {o for o, each in candidates.items() if each.confidence >= settings.min_confidence}
+    found = {
+        o: _reasons(o, candidates[o], evidence, subjects, profiles[o], cosines.get(o, 0))
+        for o in sorted(sure)
+    }
+    reasons = {other: both for other, both in found.items() if both}
+    # The writer's word that two pages belong together outlasts the reason that it gave.
+    for other in sure - reasons.keys():
+        if judged.get(other):
+            reasons[other] = _by_rule("similar", (), here, profiles[other])
     # A file of a repository that would have no link at all is led to its README.
-    if all(candidate.confidence < settings.min_confidence for candidate in candidates.values()):
+    if not reasons:
         homes = (
             o for o, tie in evidence.ties.items() if tie.basis == "project" and o in candidates
         )
-        candidates |= dict.fromkeys(homes, _Candidate("project", _PROJECT))
+        for home in list(homes) if settings.min_confidence <= _PROJECT else ():
+            candidates[home] = _Candidate("project", _PROJECT)
+            reasons[home] = _by_rule("project", (), here, profiles[home])
     position = {child: number for number, child in enumerate(evidence.children)}
     ranked = sorted(
         candidates, key=lambda o: (-candidates[o].confidence, position.get(o, 0), paths[o])
     )
-    kept = [o for o in ranked if candidates[o].confidence >= settings.min_confidence]
-    kept = kept[: settings.limit]
+    # A document's children stand in its text, so they crowd out no other link.
+    explained = (other for other in ranked if other in reasons)
+    kept = sorted(explained, key=lambda o: o in position and not here.code)[: settings.limit]
     links = []
     # Shown in a fixed order, so that a small change of score rewrites nothing.
     kept.sort(key=lambda o: (_ORDER[candidates[o].basis], position.get(o, 0), paths[o]))
     for other in kept:
-        basis, said = candidates[other].basis, candidates[other].words
+        basis, (reason, back) = candidates[other].basis, reasons[other]
         _, kind, relation = _BASES[basis]
-        reason = reason_to(basis, said, profiles[page], profiles[other])
-        back = _reason_back(basis, said, profiles[other], profiles[page])
         if verdict := judged.get(other):
             reason, back = verdict.reason or reason, verdict.reason_back or back
             relation = relation if kind == "hierarchy" else verdict.relation
@@ -211,7 +232,9 @@ def select_links(
         if other in weights and basis in _CERTAIN:
             confidence = _moved(confidence, weights[other], 1)
         links.append(Link(other, kind, relation, confidence, reason, back, label))
-    return LinkSet(tuple(links), tuple(other for other in ranked if other not in kept))
+    spare = tuple(other for other in ranked if other not in kept)
+    unexplained = (o for o in ranked[: settings.limit] if o in sure and o not in reasons)
+    return LinkSet(tuple(links), spare, unexplained=tuple(unexplained))
 
 
 def _moved(confidence: float, weight: float, ceiling: float) -> float:
@@ -230,23 +253,22 @@ def _weigh(other: str, profile: Profile, evidence: Evidence, cosine: float) -> _
         return _Candidate(tie.basis, _CERTAIN[tie.basis], tie.words)
     terms = evidence.terms.get(other, ())
     likeness = min(cosine, 0.85) - (0 if terms else _UNCONFIRMED)
-    options = [_Candidate("similar", round(likeness, 2), terms[:_MOST_TERMS])]
+    options = [_Candidate("similar", round(likeness, 2))]
     if name := evidence.mentioned.get(other):
-        has_namesake = [*map(fold, evidence.mentioned.values())].count(fold(name)) > 1
-        is_telling = _is_specific(name, profile) and not has_namesake
+        is_telling = _is_specific(name, profile, evidence)
         confidence = max(0.62 + 0.3 * cosine if is_telling else 0, cosine)
         options.insert(0, _Candidate("mention", round(min(confidence, _SUREST_GUESS), 2), (name,)))
     if names := evidence.names.get(other):
         least = 0.45 if any(map(is_full_name, names)) else 0.35
         confidence = max(least, cosine) + 0.06 * min(len(names), 3)
-        shown = {term_key(term.strip("`")): term for term in (*terms, *names)}
-        said = tuple(sorted(shown.values(), key=lambda term: term not in names))[:_MOST_TERMS]
-        options.append(_Candidate("name", round(min(confidence, 0.86), 2), said))
+        options.append(_Candidate("name", round(min(confidence, 0.86), 2)))
     return max(options, key=lambda option: option.confidence)
 
 
-def _is_specific(name: str, profile: Profile) -> bool:
+def _is_specific(name: str, profile: Profile, evidence: Evidence) -> bool:
     """An everyday word, or a heading that needed its context, counts only where subjects agree."""
+    if [*map(fold, evidence.mentioned.values())].count(fold(name)) > 1:
+        return False
     parts = words(name)
     is_rare = any(commonness(part) < 4 for part in parts)
     if profile.within and name != profile.title:
@@ -254,18 +276,57 @@ def _is_specific(name: str, profile: Profile) -> bool:
     return len(parts) > 1 or is_rare
 
 
-def reason_to(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:
-    """Why to follow a link: a line of Markdown, in the language of the page `here` that shows it.
+def _reasons(
+    other: str,
+    candidate: _Candidate,
+    evidence: Evidence,
+    subjects: Subjects,
+    there: Profile,
+    cosine: float,
+) -> tuple[str, str] | None:
+    """For the link and for the way back. None if the two pages are merely alike."""
+    here = subjects.profile
+    if candidate.basis == "author" and (sentence := evidence.sentences.get(other)):
+        quoted = f"“{escape(sentence)}”"
+        return quoted + _status(here, there), quoted + _status(there, here)
+    if candidate.basis in _CERTAIN:
+        return _by_rule(candidate.basis, candidate.words, here, there)
+    name = evidence.mentioned.get(other, "")
+    # A heading that needed its context is no name for its page.
+    is_name = name and (name == there.title or not there.within)
+    is_name = is_name and (cosine >= _SAME_FIELD or _is_specific(name, there, evidence))
+    if is_name and subjects.means(name):
+        reason, back = _by_rule("mention", [name], here, there)
+        reason += _under(subjects.heading_over(name), name, here) * (not there.is_superseded)
+        said = subjects.sentence_with(name)
+        return reason, f"“{escape(said)}”{_status(there, here)}" if said else back
+    if cosine >= _SAME_FIELD and (found := subjects.shared(there, evidence.mentioned.values())):
+        reason, back = _by_rule("name", [found.words], here, there)
+        reason += _under(found.under, found.words, here)
+        return reason, back + _under(subjects.heading_over(found.words), found.words, there)
+    names = [n for n in evidence.names.get(other, ()) if n in here.highlights]
+    names = [n for n in names if n in there.highlights]
+    names = [n for n in names if not any(n != longer and n in longer for longer in names)]
+    return _by_rule("name", names[:_MOST_TERMS], here, there) if names else None
 
-    It names terms and headings and never quotes a sentence of another page, so that editing a
-    sentence rewrites only the pages that hold it.
-    """
+
+def _under(heading: str, subject: str, here: Profile) -> str:
+    if not heading or loose_key(heading) == loose_key(subject):
+        return ""
+    return phrase(" under {words}", here.language, words=_quoted([heading], here))
+
+
+def _by_rule(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> tuple[str, str]:
+    return reason_to(basis, words, here, there), _reason_back(basis, words, there, here)
+
+
+def reason_to(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:
+    """Why to follow a link: Markdown, in the language of the page `here` that shows it."""
     if basis in _IN_CODE:
         return _in_code(basis, words, here, there, is_back=False)
     if basis in ("name", "similar") and words:
         text = phrase("also discusses {words}", here.language, words=_list(words, here))
-        says_enough = len(words) > 1 and not there.is_superseded
-        return _spaced(text + ("" if says_enough else _coverage(here, there, words)))
+        return _spaced(text + _status(here, there))
     opening = _OPENINGS[basis]
     if basis == "parent" and here.code == "class" and there.code == "module":
         opening = "the module that defines this class"
@@ -276,12 +337,9 @@ def reason_to(basis: Basis, words: Sequence[str], here: Profile, there: Profile)
     elif basis == "author" and _adds_to_title(words[0], there.title):
         opening = "the author points here at {words}"
     text = phrase(opening, here.language, words=_quoted(words[:1], here))
-    coverage = _coverage(here, there, words)
-    if not coverage and opening == _OPENINGS["similar"] and there.terms:
-        # Alone it would say next to nothing, so lesser terms will do.
-        terms = _list(sorted(there.terms[:2], key=fold), here)
-        coverage = phrase("; covers {words}", here.language, words=terms)
-    return _spaced(text + coverage)
+    # The title of a page that this one names, or is a part of, says what is there.
+    is_told = basis in ("mention", "parent") and not there.code
+    return _spaced(text + (_status(here, there) if is_told else _coverage(here, there)))
 
 
 def _reason_back(basis: Basis, words: Sequence[str], here: Profile, there: Profile) -> str:
@@ -291,7 +349,7 @@ def _reason_back(basis: Basis, words: Sequence[str], here: Profile, there: Profi
     if basis in ("author", "mention"):
         opening = "mentions {words}" if basis == "mention" else "its author points to this page"
         text = phrase(opening, here.language, words=_quoted(words[:1], here))
-        return _spaced(text + _coverage(here, there, words))
+        return _spaced(text + _status(here, there))
     reverse: dict[Basis, Basis] = {"parent": "child", "child": "parent"}
     return reason_to(reverse.get(basis, basis), words, here, there)
 
@@ -318,22 +376,16 @@ def _adds_to_title(label: str, title: str) -> bool:
     return not (repeats or key.isdigit() or size(label) > _LABEL_SIZE)
 
 
-def _coverage(here: Profile, there: Profile, said: Sequence[str]) -> str:
-    """What a reader will find there, beyond what the title and the reason have said."""
-    if there.is_superseded:
-        return phrase("; superseded, and no longer in force", here.language)
+def _status(here: Profile, there: Profile) -> str:
+    return phrase("; superseded, and no longer in force", here.language) * there.is_superseded
+
+
+def _coverage(here: Profile, there: Profile) -> str:
+    """What a reader will find there, beyond what the title says."""
     headings = [text for text in dict.fromkeys(there.headings) if size(text) <= _LABEL_SIZE]
-    known = set(term_key(" ".join((there.title, *said)).replace("`", "")).split())
-    terms = [t for t in there.highlights if not set(term_key(t.strip("`")).split()) <= known]
-    if len(headings) > 1 or (headings and not terms):
-        return phrase("; covers {words}", here.language, words=_quoted(headings[:2], here))
-    if terms:
-        shown = sorted(terms[:_MOST_TERMS], key=fold)
-        return phrase("; covers {words}", here.language, words=_list(shown, here))
-    is_family = there.title == here.within or there.within in (here.title, here.within)
-    if not is_family and there.within not in there.title:
-        return phrase("; part of {words}", here.language, words=_quoted([there.within], here))
-    return ""
+    if there.is_superseded or not headings:
+        return _status(here, there)
+    return phrase("; covers {words}", here.language, words=_quoted(headings[:2], here))
 
 
 def _list(terms: Sequence[str], here: Profile) -> str:

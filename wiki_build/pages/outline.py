@@ -63,6 +63,10 @@ class Topic(Struct, frozen=True):
     # The author's links and images, each with its label.
     links: tuple[tuple[Target, str], ...]
     code: CodeTopic | None = None
+    # The position of the heading that its title stands for.
+    heading: int | None = None
+    # False if its title is only a piece of its text, for want of a name.
+    is_named: bool = True
 
 
 class Outline(Struct, frozen=True):
@@ -123,6 +127,8 @@ def make_outline(
         _topic(cut, name, own_title, document, types, definitions)
         for cut, name in zip(cuts, names, strict=True)
     )
+    if not own_title and titles.is_unnamed(titles.file_title(place)):
+        topics = tuple(replace(topic, is_named=False) for topic in topics)
     metadata, anchors = document.metadata, _anchors(cuts, document.blocks)
     return Outline(
         topics,
@@ -177,8 +183,9 @@ def _titles(cuts: list[Cut], blocks: tuple[Block, ...], folder: str) -> list[str
     names, subjects = [root], [root]
     for cut in cuts[1:]:
         context = subjects[cut.parent or 0]
+        opening = next((blocks[i].text for i in cut.blocks[:2] if not blocks[i].level), "")
         alone = cut.is_peer or (
-            not cut.is_continuation and titles.stands_alone(cut.heading, context)
+            not cut.is_continuation and titles.stands_alone(cut.heading, context, opening)
         )
         is_unique = repeats[fold(cut.heading)] == 1 and not titles.is_unnamed(cut.heading)
         if cut.blocks and blocks[cut.blocks[0]].kind == "table" and titles.is_range(cut.heading):
@@ -237,6 +244,8 @@ def _topic(
             for index in held
             for ref in refs_in(blocks[index].parts)
         ),
+        heading=cut.heading_block,
+        is_named=is_root or (cut.heading_block is not None and not titles.is_range(cut.heading)),
     )
 
 

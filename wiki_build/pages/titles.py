@@ -11,12 +11,15 @@ from wiki_build.ingest.parsing.syntax import HASHTAG
 from wiki_build.ingest.paths import is_wrapper, without_id
 from wiki_build.text.language import detect_language, fold, has_unspaced_script, shorten, size
 from wiki_build.text.sentences import split_sentences
-from wiki_build.text.words import is_content_word, stem, words
+from wiki_build.text.words import bare_title, commonness, is_content_word, stem, words
 
 MAX_TITLE_SIZE = 120
 _SELF_STANDING_WORDS = 3
 _LONG_CONTEXT = 36
 _OPENING_SIZE = 60
+# On the Zipf scale, where "laptop" is 4.2.
+_EVERYDAY = 3.5
+_DEFINES = r" ?(?:[(（][^)）]*[)）] ?)?(?:(?:is|are|was|were|means|refers)\b|是|指)"
 # Words that say what kind of section this is, and nothing of its subject.
 _GENERIC = """
     summary overview introduction intro background conclusion example sample usage use option
@@ -26,7 +29,7 @@ _GENERIC = """
     limitation caveat getting started start quick guide instruction see also misc miscellaneous
     other table content toc appendix preface foreword index readme untitled log todo motivation
     goal purpose context result output input parameter argument syntax recap wrapping part
-    chapter section about additional information final thought recommendation command
+    chapter section about additional information final thought recommendation command rule
     总结 小结 概述 概览 总览 简介 介绍 背景 结论 示例 例子 案例 用法 使用 基本 基础 选项 配置 安装
     注意 事项 注意事项 说明 参考 资料 相关 下一步 步骤 进阶 高级 其他 常见 问题 常见问题 最佳 实践
     推荐 方案 前言 附录 目录 限制 目标 方法 方式 细节 快速 上手 开始 结语 备注 阅读 延伸 未命名
@@ -88,14 +91,26 @@ def restates(heading: str, title: str) -> bool:
     return bool(_subject_stems(title)) and _content_stems(heading) == _content_stems(title)
 
 
-def stands_alone(heading: str, context: str) -> bool:
-    """It does if it names its context's subject, or says enough without it."""
+def stands_alone(heading: str, context: str, opening: str) -> bool:
+    """It does if it names its context's subject, says enough without it, or is a term itself."""
     own, around = _content_stems(heading), _content_stems(context)
     if _DANGLING.match(heading) or is_generic(heading) or own <= around:
         return False
     # A long context would bury the heading, so less is asked of it then.
     needed = _SELF_STANDING_WORDS - (size(context) > _LONG_CONTEXT)
-    return bool(own & around) or len(_subject_stems(heading)) >= needed
+    return (
+        bool(own & around) or len(_subject_stems(heading)) >= needed or _is_term(heading, opening)
+    )
+
+
+def _is_term(heading: str, opening: str) -> bool:
+    """Its section begins by saying what it is, or writes it as a name."""
+    parts, name = words(bare_title(heading)), re.escape(bare_title(heading))
+    if not parts or (len(parts) == 1 and commonness(parts[0]) >= _EVERYDAY):
+        return False
+    is_capitalised = all(part[0].isupper() for part in parts)
+    is_name = is_capitalised and re.search(rf"[a-z,] {name}\b", opening)
+    return bool(is_name or re.match(rf"(?:(?:the|an?) )?{name}{_DEFINES}", opening, re.I))
 
 
 def in_context(heading: str, context: str) -> str:

@@ -15,6 +15,8 @@ from wiki_build.ingest.parsing.model import Block, Passage, without_refs
 from wiki_build.ingest.parsing.passages import cells_of, plain_text
 from wiki_build.pages.claims import PageClaims
 from wiki_build.pages.code_pages import CodeKind
+from wiki_build.pages.outline import Target
+from wiki_build.pages.pointers import pointers_in
 from wiki_build.pages.titles import is_generic, tidy
 from wiki_build.text.language import Language, detect_language, shorten, size
 from wiki_build.text.markup import loose_key
@@ -43,6 +45,7 @@ _OPENS_PAGE = re.compile(
 Role = Literal["prose", "heading", "caption", "code", "gist"]
 _MOST_TERMS = 12
 _TERM_SIZE = 36
+_SHORT_PAGE = 600
 _CODE_NAME = re.compile(r"`[<@#$]?[A-Za-z_][\w:.!/-]{1,30}(\(\)|<\w+>|>)?`")
 _NOT_A_NOUN = re.compile(r"(ed|ly|ing|ful|ous|ive|able)$")
 # Every record of a decision or of experience has these sections, whatever it is about.
@@ -73,6 +76,8 @@ class Wording(Struct, frozen=True):
     # For each passage, what it stands under within the page.
     under: tuple[tuple[str, ...], ...] = ()
     keywords: tuple[str, ...] = ()
+    # The author's links, each with the sentence that has it.
+    pointers: tuple[tuple[Target, str], ...] = ()
 
     def texts(self, *roles: Role) -> list[str]:
         return [text for role, text in self.passages if role in roles]
@@ -114,6 +119,7 @@ def make_wording(page: PageClaims, language: str) -> Wording:
         code=page.code,
         under=tuple(_within_page(passage, page.title) for _, passage in page.passages),
         keywords=page.keywords,
+        pointers=pointers_in(blocks),
     )
 
 
@@ -190,7 +196,7 @@ class Profile(Struct, frozen=True):
     headings: tuple[str, ...]
     # The most telling first. Code keeps its backticks.
     terms: tuple[str, ...]
-    # Those of them that say something alone: phrases, code, and what the author stressed.
+    # The names that it does not just drop in passing.
     highlights: tuple[str, ...]
     # Identifiers and proper names.
     names: tuple[str, ...]
@@ -233,7 +239,9 @@ def make_profile(page: Wording) -> Profile:
     headings = [
         h for h in page.texts("heading") if not (h[:1] == "_" if page.code else _is_frame(h))
     ]
-    phrases = [term for term in terms if len(words(term)) > 1 and counts[term_key(term)] > 2]
+    names = sorted({*filter(is_distinctive, code), *proper})
+    whole = (name for name in names if name in code or " " in name)
+    repeated_names = [name for name in whole if prose.count(name.strip("`")) > 2]
     return Profile(
         title=page.title,
         within=page.within,
@@ -241,8 +249,8 @@ def make_profile(page: Wording) -> Profile:
         language=page.language,
         headings=tuple(map(tidy, headings)),
         terms=tuple(terms),
-        highlights=tuple(term for term in terms if term in (*code, *stressed, *phrases)),
-        names=tuple(sorted({*filter(is_distinctive, code), *proper})),
+        highlights=tuple(names if size(prose) <= _SHORT_PAGE else repeated_names),
+        names=tuple(names),
         openers=tuple(sorted(openers(prose) - proper)),
         code=page.code,
         is_superseded=bool(_SUPERSEDED.match(prose)),

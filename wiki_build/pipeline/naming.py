@@ -33,7 +33,14 @@ from wiki_build.pipeline.rules.composing import card_of, claim_key, claims_of, w
 from wiki_build.pipeline.rules.families import family_of
 from wiki_build.pipeline.rules.filing import filing_of
 from wiki_build.pipeline.rules.inputs import OwnPage, PagePlan
-from wiki_build.pipeline.rules.placing import is_named_for, is_named_of, name_of, titled, wanted_for
+from wiki_build.pipeline.rules.placing import (
+    is_named_for,
+    is_named_of,
+    name_of,
+    titled,
+    titles_after,
+    wanted_for,
+)
 from wiki_build.pipeline.rules.reading import source_order_of
 from wiki_build.pipeline.state import Build
 from wiki_build.project import WIKI_FOLDER
@@ -202,7 +209,8 @@ class _Namer:
     ) -> PageRecord:
         page = match.id if match else self._new_id(plan)
         note = note_for(self._naming, page, plan, matched)
-        topic = titled(plan, self._build.decisions.titles.get(page), note)
+        given = (note and note.title) or self._build.decisions.titles.get(page)
+        topic = titled(plan, given, note)
         record = replace(
             match or self._new_record(page, plan, topic),
             source=plan.sources[0],
@@ -213,7 +221,25 @@ class _Namer:
             place=topic.place,
             marks=topic.marks,
         )
-        return self._with_path(record, wanted_for(self._build.db, topic))
+        titles = titles_after(self._titles(record, is_given=bool(given)), plan, given)
+        return self._with_path(replace(record, titles=titles), wanted_for(self._build.db, topic))
+
+    def _titles(self, record: PageRecord, *, is_given: bool) -> tuple[str, ...]:
+        """Those that it has had, but for one that its readers may no longer know."""
+        build, sources, source = self._build, self._naming.sources, record.source
+        if (before := build.sources_before.get(source)) is None:
+            return record.titles
+        titles, now = record.titles, sources.records[source]
+        is_same_file = before.digest == now.digest
+        if is_same_file and not (titles or is_given or build.writer):
+            # The ledger of an earlier release has the title only on its card.
+            card = build.db.published(card_of, record.id)
+            titles = (card.title,) if card else ()
+        # More of its text may be masked now, and a title may be made of a folder's name.
+        is_reread = is_same_file and source in sources.new_texts
+        is_masked = is_reread and sources.new_texts[source] != build.ledger.texts.get(source)
+        has_moved = posixpath.dirname(before.path) != posixpath.dirname(now.path)
+        return titles[:-1] if is_masked or has_moved else titles
 
     def _new_id(self, plan: PagePlan) -> str:
         seed = _seed("" if plan.findings else plan.sources[0], plan.topic.place)
@@ -248,9 +274,8 @@ class _Namer:
         path = earlier.path if is_free and is_named_for(earlier.path, wanted) else ""
         self._names_in_use.add(name_key(path))
         record = replace(record, topic=earlier.topic if isinstance(earlier, PageRecord) else "")
-        return replace(
-            record, path=path, created=earlier.created, updated=earlier.updated, says=earlier.says
-        )
+        record = replace(record, created=earlier.created, updated=earlier.updated)
+        return replace(record, path=path, says=earlier.says, titles=earlier.titles)
 
     def _with_path(self, record: PageRecord, wanted: str) -> PageRecord:
         """A page gives up its path with its title, unless a person chose it or typed there."""
@@ -343,7 +368,7 @@ def _add_pages_of_edits(naming: Naming) -> None:
         wanted = wanted_path(title, build.settings.page_types[kind].folder)
         record = before or PageRecord(page, "", "", wanted, (), (), *_dates(build, note.page))
         if is_renamed:
-            record = replace(record, wanted_path=wanted, place=(), marks=())
+            record = replace(record, wanted_path=wanted, place=(), marks=(), titles=())
         is_foreign = note.page in edits.not_ours and not build.wiki.seal(note.page)
         path = "" if is_renamed or is_foreign or name_key(note.page) in taken else note.page
         taken.add(name_key(note.page))

@@ -22,6 +22,8 @@ class FoundPage:
     created: str
     updated: str
     says: str
+    # Its former titles, and then the present one; none if it was never renamed.
+    titles: tuple[str, ...]
 
 
 @dataclass
@@ -47,7 +49,11 @@ def recover(folder: WikiFolder, paths: Iterable[str]) -> Recovered:
             created, updated = (str(date.fromisoformat(fields[k])) for k in ("created", "updated"))
         except (LookupError, TypeError, ValueError):
             continue
-        found = recovered.by_path[path] = FoundPage(path, created, updated, seals[path].says)
+        former = fields.get("former_titles")
+        titles = (*map(str, former), title) if isinstance(former, list) else ()
+        found = recovered.by_path[path] = FoundPage(
+            path, created, updated, seals[path].says, titles
+        )
         # A person's title leaves the source's as the first alias.
         aliases = fields.get("aliases") if seals[path].revision is not None else None
         for alias in aliases[:1] if isinstance(aliases, list) else ():

@@ -141,6 +141,8 @@ class PageRecord(Struct, frozen=True):
     origin: Literal["sources", "person", "edits"] = "sources"
     # The title of its hub, unless it is part of another page.
     topic: str = ""
+    # The titles that its author or a person has given it, the present one last.
+    titles: tuple[str, ...] = ()
 
     @property
     def sources(self) -> tuple[str, ...]:

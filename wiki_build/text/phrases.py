@@ -151,7 +151,6 @@ _CHINESE = {
     "more": "其他",
     "close in subject": "主题相近",
     "another part of the same topic": "同一主题的另一部分",
-    "; part of {words}": "；属于{words}",
     "; superseded, and no longer in force": "；已被取代，不再有效",
     "; covers {words}": "；涉及{words}",
 }

@@ -46,7 +46,7 @@ _MOST_PAIRS = 2500
 # A text is still itself after a small edit.
 _SAME = 0.8
 # The fields that change from one build to the next with no edit.
-_AGEING = ("sources", "created", "updated", "linked_pages", "confidence")
+_AGEING = ("sources", "created", "updated", "linked_pages", "confidence", "former_titles")
 _BUILT_FIELDS = ("type", *TEXT_FIELDS, *LIST_FIELDS, *_AGEING)
 
 

@@ -38,13 +38,14 @@ Every page ends with Related and Sources.
 | field | meaning |
 |---|---|
 | `title`, `aliases` | the page's name, and its other names |
+| `former_titles` | those of the aliases that were its title, if it was renamed |
 | `type` | one of the types above |
 | `tags` | the source's tags and the writer model's, or else the category |
 | `sources` | the files that the page rests on, from the project's root; none if a person wrote it |
 | `created`, `updated` | when the page first appeared, and when what it says last changed |
 | `summary` | the source's description, the writer model's, or else the page's opening |
 | `category` | where the index lists it |
-| `linked_pages` | the pages that it links to under Related |
+| `linked_pages` | the pages that it links to under Related, or shows as its sections |
 | `confidence` | its claims' mean: 1 if quoted or confirmed, 0.8 if restated, 0.4 if disputed |
 
 ## Citations and links

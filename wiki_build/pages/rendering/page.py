@@ -14,6 +14,7 @@ from wiki_build.ingest.parsing.model import Places, place_at, refs_in
 from wiki_build.ingest.paths import is_filed_answer
 from wiki_build.pages.claims import Claim, PageClaims, with_links
 from wiki_build.pages.rendering.linking import Destinations, Linker, References
+from wiki_build.pages.rendering.parts import Part, with_parts
 from wiki_build.pages.rendering.seal import sealed
 from wiki_build.settings import Flavor
 from wiki_build.store.records import Problem
@@ -49,6 +50,7 @@ class RelatedPage(Struct, frozen=True):
     path: str
     title: str
     reason: str
+    is_edited: bool = False
 
 
 class Related(Struct, frozen=True):
@@ -72,6 +74,8 @@ class PageFrame(Struct, frozen=True):
     sources: dict[str, tuple[str, str]]
     related: Related
     places: dict[str, Places]
+    parts: tuple[Part, ...] = ()
+    former_titles: tuple[str, ...] = ()
 
 
 class RenderedPage(Struct, frozen=True):
@@ -81,6 +85,8 @@ class RenderedPage(Struct, frozen=True):
 
 def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) -> RenderedPage:
     card, writer = frame.card, _Writer(frame, destinations)
+    linker = Linker(card.path, frame.flavor)
+    page = with_parts(page, frame.parts, linker, destinations, frame.language)
     body = [
         f"# {escape_heading(card.title)}",
         *writer.notice(),
@@ -104,6 +110,8 @@ def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) 
         "linked_pages": [related.path for related in frame.related.links],
         "confidence": page.confidence,
     }
+    if former := [title for title in frame.former_titles if title in card.aliases]:
+        fields["former_titles"] = former
     if page.is_stale:
         fields["stale"] = True
     text = with_front_matter(dump_fields(fields, quickly=True), "\n" + "\n\n".join(body))
@@ -175,15 +183,18 @@ class _Writer:
         return pieces
 
     def related(self) -> list[str]:
+        """Without the children that stand in its text, unless a person has typed in their rows."""
+
         def listed(pages: tuple[RelatedPage, ...]) -> str:
+            shown = (p for p in pages if p.is_edited or p.path not in in_place)
             return "\n".join(
-                f"- {self._linker.titled(p.title, p.path)} — {p.reason}" for p in pages
+                f"- {self._linker.titled(p.title, p.path)} — {p.reason}" for p in shown
             )
 
-        related = self._frame.related
-        pieces = [listed(related.links)] if related.links else []
-        if related.linked_from:
-            pieces += [phrase("Linked from:", self._language), listed(related.linked_from)]
+        related, in_place = self._frame.related, {part.path for part in self._frame.parts}
+        pieces = [rows] if (rows := listed(related.links)) else []
+        if rows := listed(related.linked_from):
+            pieces += [phrase("Linked from:", self._language), rows]
         return pieces or [phrase("No related pages yet.", self._language)]
 
     def sources(self) -> str:

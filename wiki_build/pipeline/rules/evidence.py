@@ -8,6 +8,7 @@ from wiki_build.ingest.parsing.model import Document, refs_in
 from wiki_build.ingest.paths import is_decision
 from wiki_build.links.mentions import MentionFinder, Names, bearers_by_name, page_names
 from wiki_build.links.selection import Evidence
+from wiki_build.links.subjects import heading_stems
 from wiki_build.pages.rendering.linking import linked_page
 from wiki_build.pages.wording import term_key
 from wiki_build.pipeline.rules.code import ties_from
@@ -33,6 +34,11 @@ def rare_names_of(db: Database, page: str) -> dict[str, str]:
 @index(PAGES, most=_MOST_TERM_HOLDERS)
 def terms_of(db: Database, page: str) -> dict[str, str]:
     return {term_key(term): term for term in db.get(profile_of, page).terms}
+
+
+@index(PAGES, most=_MOST_NAME_HOLDERS)
+def heading_words_of(db: Database, page: str) -> dict[str, bool]:
+    return dict.fromkeys(sorted(heading_stems(db.get(profile_of, page))), True)
 
 
 @rule(PAGES)
@@ -75,11 +81,12 @@ def mentions_of(db: Database, page: str) -> list[tuple[str, str]]:
 @rule(PAGES, keeps="hash")
 def evidence_of(db: Database, page: str) -> Evidence:
     placement = db.get(placement_of, page)
-    authored = {
-        found.where: label
-        for source, target, label in reversed(placement.plan.links)
-        if (found := destination(db, source, target)).kind == "page"
-    }
+    pointers = dict(db.get(wording_of, page).pointers)
+    authored, sentences = dict[str, str](), dict[str, str]()
+    for source, target, label in reversed(placement.plan.links):
+        if (found := destination(db, source, target)).kind == "page":
+            authored[found.where] = label
+            sentences |= {found.where: pointers[target]} if target in pointers else {}
     if (own := db.maybe(OWN, page)) and own.document:
         authored = _own_links(db, page, own.document)
     return Evidence(
@@ -90,6 +97,7 @@ def evidence_of(db: Database, page: str) -> Evidence:
         _shared(db, rare_names_of, page),
         _shared(db, terms_of, page),
         ties_from(db, page),
+        sentences,
     )
 
 

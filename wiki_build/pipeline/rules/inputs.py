@@ -217,7 +217,7 @@ PLACED: Input[PageRecord] = RULES.input(
     "the place of {}",
     attrgetter(
         "source", "other_sources", "is_distilled", "origin", "number", "place", "marks", "path",
-        "wanted_path",
+        "wanted_path", "titles",
     ),
     is_consequence=True,
 )  # fmt: skip

@@ -11,6 +11,7 @@ from wiki_build.engine.database import Database
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.links.judging import Face, Pair, Verdicts
 from wiki_build.links.selection import Judgement, Link, LinkSet, select_links
+from wiki_build.links.subjects import Subjects
 from wiki_build.pages.wording import Profile, shortened
 from wiki_build.pipeline.rules.composing import (
     admit,
@@ -22,7 +23,7 @@ from wiki_build.pipeline.rules.composing import (
     profile_of,
     wording_of,
 )
-from wiki_build.pipeline.rules.evidence import evidence_of
+from wiki_build.pipeline.rules.evidence import evidence_of, heading_words_of
 from wiki_build.pipeline.rules.inputs import (
     APPROVED,
     EXPECTED,
@@ -161,6 +162,11 @@ def links_of(db: Database, page: str) -> LinkSet:
     others = (page, *sorted(evidence.pages), *(other for other, _ in neighbours.scores))
     decided = db.maybe(LINK_DECISIONS, page) or LinkDecisions()
     weights = db.maybe(weights_of, page)
+    subjects = Subjects(
+        db.get(wording_of, page),
+        _profile(db, page),
+        lambda word: bool(db.find(heading_words_of, word)),
+    )
     chosen = select_links(
         page,
         evidence,
@@ -169,6 +175,7 @@ def links_of(db: Database, page: str) -> LinkSet:
         {other: _profile(db, other) for other in others},
         {other: page_path(db, other) for other in others},
         settings(db).links,
+        subjects,
         decided.rejected,
         weights or {},
     )

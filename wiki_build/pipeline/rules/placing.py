@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -33,6 +34,8 @@ from wiki_build.pipeline.rules.inputs import (
 from wiki_build.pipeline.rules.reading import source_order_of
 from wiki_build.store.records import PageRecord
 from wiki_build.text.language import fold
+
+_MOST_FORMER_TITLES = 3
 
 
 class Branch(NamedTuple):
@@ -78,7 +81,8 @@ def is_named_of(db: Database, family: str) -> bool:
         planned = plan.sources, plan.topic.place, plan.topic.marks, wanted
         if (record.sources, record.place, record.marks, record.wanted_path) != planned:
             return False
-        if not is_named_for(record.path, wanted):
+        titles = titles_after(record.titles, plan, db.maybe(TITLES, page))
+        if not is_named_for(record.path, wanted) or titles != record.titles:
             return False
     return True
 
@@ -124,7 +128,8 @@ def placement_of(db: Database, page: str) -> Placement:
     record = db.get(PLACED, page)
     plan = plan_for(db, record)
     branch = next(each for each in db.get(tree_of, record.family).branches if each.page == page)
-    return Placement(plan, titled(plan, db.maybe(TITLES, page), db.maybe(EDITS, page)), *branch[1:])
+    topic = titled(plan, db.maybe(TITLES, page), db.maybe(EDITS, page), record.titles[:-1])
+    return Placement(plan, topic, *branch[1:])
 
 
 @rule(PAGES)
@@ -140,14 +145,27 @@ def in_reading_order(db: Database, pages: Iterable[str]) -> list[str]:
     return sorted(pages, key=db.get(reading_order_of).__getitem__)
 
 
-def titled(plan: PagePlan, given: str | None, note: Note | None) -> Topic:
+def titles_after(earlier: tuple[str, ...], plan: PagePlan, given: str | None) -> tuple[str, ...]:
+    """Going back to a title forgets those since, so that a revert leaves no trace.
+
+    A writer's title, or a page's first words, must go with the text that they came from.
+    """
+    own = plan.topic.title * (plan.topic.is_named and not plan.findings)
+    title, earlier = given or own, earlier or (own,) * bool(own)
+    kept = tuple(takewhile(lambda each: fold(each) != fold(title), earlier))
+    return (*kept[-_MOST_FORMER_TITLES:], title) if title else ()
+
+
+def titled(
+    plan: PagePlan, given: str | None, note: Note | None, former: Iterable[str] = ()
+) -> Topic:
     """A person's title wins over the writer's, and that over the source's."""
     given = (note and note.title) or given
     topic, title = plan.topic, given or plan.title
     is_authors = bool(topic.context) and topic.parent is None
     others = [*[plan.title] * bool(given), *[topic.title] * is_authors]
     names = {fold(title): title}
-    for name in (*others, *topic.aliases, *plan.standing.labels.aliases):
+    for name in (*others, *topic.aliases, *plan.standing.labels.aliases, *former):
         names.setdefault(fold(name), name)
     aliases = edited_list(note, "aliases", list(names.values())[1:])
     return replace(topic, title=title, aliases=aliases)

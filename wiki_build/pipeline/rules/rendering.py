@@ -8,11 +8,13 @@ from wiki_build.engine.database import Database
 from wiki_build.engine.rules import ONCE
 from wiki_build.hashing import digest_text
 from wiki_build.ingest.paths import copy_path, figure_path
+from wiki_build.links.selection import CLOSE
 from wiki_build.pages.editing.overlay import Overlay, PageText, marks_of
 from wiki_build.pages.rendering.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
 from wiki_build.pages.rendering.linking import render_copy
 from wiki_build.pages.rendering.listings import IndexEntry, render_index, render_schema
 from wiki_build.pages.rendering.page import PageFrame, Related, RelatedPage, render_page
+from wiki_build.pages.rendering.parts import links_in
 from wiki_build.pages.rendering.seal import sealed, with_marks
 from wiki_build.pipeline.meta import json_list, link_rows, render_pages_json
 from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of, replaced_by_of
@@ -34,11 +36,14 @@ from wiki_build.pipeline.rules.inputs import (
 )
 from wiki_build.pipeline.rules.languages import with_words
 from wiki_build.pipeline.rules.linking import links_of
+from wiki_build.pipeline.rules.parts import parts_of
 from wiki_build.pipeline.rules.placing import name_of, pages_in_of, placement_of, reading_order_of
 from wiki_build.pipeline.rules.reading import outline_of
 from wiki_build.pipeline.rules.resolving import destination
 from wiki_build.store.records import Problem
 from wiki_build.text.language import commonest, tag_of
+from wiki_build.text.markup import escape
+from wiki_build.text.phrases import phrase
 from wiki_build.text.words import content_stems
 
 
@@ -68,16 +73,26 @@ def incoming_of(db: Database, page: str) -> dict[str, tuple[float, str]]:
 @rule(PAGES, "the Related section of {}")
 def related_of(db: Database, page: str) -> Related:
     """Its links; and the best pages that link to it and are not among those."""
-    links = {link.to: link.reason for link in db.get(links_of, page).links}
+    chosen, note = db.get(links_of, page), db.maybe(EDITS, page)
+    links = {link.to: link.reason for link in chosen.links}
     incoming = {
         other: said for other, said in db.find(incoming_of, page).items() if other not in links
     }
+    # A row that a person has typed in stays, with or without a reason of the build's.
+    typed = [change.was for change in note.changes if change.text] if note else []
+
+    def is_edited(other: str) -> bool:
+        title = escape(db.get(name_of, other).title) if typed else ""
+        return any(was.startswith("- [") and f"{title}]" in was for was in typed)
+
+    kept = (other for other in chosen.spare if other not in incoming and is_edited(other))
+    links |= {other: phrase(CLOSE, with_words(db, db.get(language_of, page))) for other in kept}
     best = sorted(incoming, key=lambda other: (-incoming[other][0], page_path(db, other)))
     best = best and best[: settings(db).links.limit]
-    back = sorted((*db.get(name_of, other), incoming[other][1]) for other in best)
     newer = db.get(replaced_by_of, page)
+    back = sorted((*db.get(name_of, o), incoming[o][1], is_edited(o)) for o in best)
     return Related(
-        tuple(RelatedPage(*db.get(name_of, other), reason) for other, reason in links.items()),
+        tuple(RelatedPage(*db.get(name_of, o), said, is_edited(o)) for o, said in links.items()),
         tuple(RelatedPage(*each) for each in back),
         None if newer is None else tuple(p for s in newer for p in _counterpart(db, page, s)),
     )
@@ -114,9 +129,11 @@ def page_of(db: Database, page: str) -> PageText:
         sources={source.id: (source.path, source.ingested) for source in sources},
         related=db.get(related_of, page),
         places={source.id: db.get(outline_of, source.id).places for source in sources},
+        parts=db.get(parts_of, page),
+        former_titles=db.get(PLACED, page).titles[:-1],
     )
     destinations = {}
-    for source, target in db.get(placement_of, page).plan.shown_links:
+    for source, target in (*db.get(placement_of, page).plan.shown_links, *links_in(frame.parts)):
         found = destination(db, source, target)
         where = page_path(db, found.where) if found.kind == "page" else found.where
         destinations[source, target] = replace(found, where=where)

@@ -60,12 +60,14 @@ def resolver_of(db: Database, _: str) -> Resolver:
     return Resolver(sources, db.get(FILES, "attachments"), db.get(FILES, "source folders"))
 
 
-@index(OWN)
-def own_names_of(db: Database, page: str) -> dict[str, str]:
-    """The path of a page that a person wrote, under each name by which a wikilink may call it."""
-    own, path = db.get(OWN, page), page_path(db, page)
-    names = (*own.topic.aliases, own.topic.title, posixpath.basename(path)[:-3])
-    return dict.fromkeys(map(fold, names if own.document else ()), path)
+@index(PAGES)
+def other_names_of(db: Database, page: str) -> dict[str, str]:
+    """Its path, under its former titles; or under all its names, if a person wrote it."""
+    own, path = db.maybe(OWN, page), page_path(db, page)
+    names = db.get(PLACED, page).titles[:-1]
+    if own and own.document:
+        names = (*own.topic.aliases, own.topic.title, posixpath.basename(path)[:-3])
+    return dict.fromkeys(map(fold, names), path)
 
 
 @rule(SOURCES)
@@ -125,9 +127,9 @@ def _resolved(
 
 
 def _published(db: Database, target: Target, found: Destination) -> Destination:
-    """A wikilink may name a page that a person wrote. For a withheld page there is its source."""
+    """A wikilink may use a name that no source gives. For a withheld page there is its source."""
     if found.kind == "nowhere" and target.is_wikilink:
-        if own := db.find(own_names_of, fold(target.text.strip())):
+        if own := db.find(other_names_of, fold(target.text.strip())):
             return Destination("page", max(own, key=own.__getitem__))
     elif found.kind == "page" and not db.maybe(PAGES, found.where):
         return Destination("file", source_path(db, db.get(PLACED, found.where).source))
