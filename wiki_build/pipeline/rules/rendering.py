@@ -66,8 +66,12 @@ class _Scanned:
 
 @index(PAGES)
 def incoming_of(db: Database, page: str) -> dict[str, tuple[float, str]]:
-    """By the page that it links to: how sure that is, and the reason to show there."""
-    return {link.to: (link.confidence, link.reason_back) for link in db.get(links_of, page).links}
+    """By the page that it links to: its rank there, and the reason to show.
+
+    A page's only link comes first, since nothing else may lead back to that page.
+    """
+    links = db.get(links_of, page).links
+    return {link.to: (link.confidence + (len(links) == 1), link.reason_back) for link in links}
 
 
 @rule(PAGES, "the Related section of {}")
