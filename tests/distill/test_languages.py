@@ -231,6 +231,7 @@ def test_the_checks_know_each_label_in_other_words(written):
     assert "▣ egami: Door" in written.everything() and "(osla: Kiln, Oven)" in written.text(
         "index.md"
     )
+    assert written.text("overview.md").startswith("# weivrevO\n")
     assert as_clone(written).run("check").exit_code == 0
 
 

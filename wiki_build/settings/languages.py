@@ -21,7 +21,7 @@ def check_languages(language: str, phrases: Mapping[str, Mapping[str, str]]) -> 
 
                 (nearest,) = get_close_matches(english, PHRASES, 1, 0)
                 raise ValueError(
-                    f'`[phrases.{tag}]` has "{english}", which the build never writes; '
+                    f'`[phrases.{tag}]` has "{english}", which no page has; '
                     f'the nearest is "{nearest}"'
                 )
             if fault := fault_in(english, words):

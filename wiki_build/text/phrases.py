@@ -16,19 +16,8 @@ NOT_FOUND, FILED_INFERENCE = "Not found: {words}", "From a filed answer: {words}
 EARLIER = "Superseded, and no longer in force: {words}"
 WRITTEN_BACK = "No page holds {words} yet. The next build adds it."
 UNSURE = "No passage clearly answers this. The closest are:"
-_CHINESE = {
-    WRITTEN_BACK: "{words} 尚未收入任何页面，下次构建时会补上。",
-    FILED_INFERENCE: "来自已归档的回答：{words}",
+_ON_PAGES = {
     EARLIER: "已被取代，不再有效：{words}",
-    "Decided on {date}: {words}": "{date} 决定：{words}",
-    "Superseded on {date} by {words}.": "已于 {date} 被{words}取代。",
-    "It supersedes {words}.": "本决定取代了{words}。",
-    "It concerns {words}.": "涉及{words}。",
-    "Reasons": "原因",
-    "Rejected options": "否决的方案",
-    "Rejected option: {words}": "否决的方案：{words}",
-    "Rejected option: {words}, because {reason}": "否决的方案：{words}，因为{reason}",
-    "Exact words": "原话",
     INFERENCE: "推论",
     UNJUDGED: "推论，未经评审",
     STALE: "已过时",
@@ -61,7 +50,6 @@ _CHINESE = {
     "Superseded or deprecated": "已被取代或废弃",
     "What its source said": "原文内容",
     "continued": "续",
-    "A copy of {file}. Edit the original.": "这是 {file} 的副本，请修改原文件。",
     "edited from": "改自",
     "Its sources are gone; the rest was written by hand.": "来源已不存在，其余为手写内容。",
     "Index": "索引",
@@ -77,6 +65,47 @@ _CHINESE = {
     "Other pages": "其他页面",
     "Its parts: {words}": "包含：{words}",
     "Leads to: {words}": "延伸：{words}",
+    "Schema": "格式说明",
+    "the wider topic that this page is part of": "本页所属的上级主题",
+    "goes deeper into one part of this topic": "深入讲解本主题的一个部分",
+    "the author points here": "作者在文中指向此页",
+    "the author points here at {words}": "作者在{words}处指向此页",
+    "its author points to this page": "其作者在文中指向本页",
+    "explains {words}, which this page mentions": "解释了本页提到的{words}",
+    "mentions {words}": "提到了{words}",
+    "also discusses {words}": "同样讨论了{words}",
+    "this module imports {words}": "本模块导入了{words}",
+    "imports {words}": "导入了{words}",
+    "this class uses {words}": "本类使用了{words}",
+    "uses {words}": "使用了{words}",
+    "these tests use {words}": "这些测试使用了{words}",
+    "has tests that use {words}": "其中的测试使用了{words}",
+    "defines {words}, which this page mentions": "定义了本页提到的{words}",
+    "the module that defines this class": "定义本类的模块",
+    "describes the project that this file is part of": "介绍本文件所属的项目",
+    "a file of this project": "本项目中的一个文件",
+    "a class of this module": "本模块中的一个类",
+    " under {words}": "，见{words}",
+    "more": "其他",
+    "close in subject": "主题相近",
+    "another part of the same topic": "同一主题的另一部分",
+    "; superseded, and no longer in force": "；已被取代，不再有效",
+    "; covers {words}": "；涉及{words}",
+}
+# Answers, notes, copies and exports are in English or Chinese.
+_ELSEWHERE = {
+    WRITTEN_BACK: "{words} 尚未收入任何页面，下次构建时会补上。",
+    FILED_INFERENCE: "来自已归档的回答：{words}",
+    "Decided on {date}: {words}": "{date} 决定：{words}",
+    "Superseded on {date} by {words}.": "已于 {date} 被{words}取代。",
+    "It supersedes {words}.": "本决定取代了{words}。",
+    "It concerns {words}.": "涉及{words}。",
+    "Reasons": "原因",
+    "Rejected options": "否决的方案",
+    "Rejected option: {words}": "否决的方案：{words}",
+    "Rejected option: {words}, because {reason}": "否决的方案：{words}，因为{reason}",
+    "Exact words": "原话",
+    "A copy of {file}. Edit the original.": "这是 {file} 的副本，请修改原文件。",
     "{name}, with pages such as {words}.": "{name}，包括{words}等页面。",
     "These are the largest of {count} topics in the overview.": (
         "概述中共有 {count} 个主题，这里只列出最大的几个。"
@@ -127,35 +156,11 @@ _CHINESE = {
         "引用 {words} 的来源 {source} 已删除、移走或无法读取。"
     ),
     " Run `wiki build`, and ask again.": "请运行 `wiki build` 后再问。",
-    "Schema": "格式说明",
-    "the wider topic that this page is part of": "本页所属的上级主题",
-    "goes deeper into one part of this topic": "深入讲解本主题的一个部分",
-    "the author points here": "作者在文中指向此页",
-    "the author points here at {words}": "作者在{words}处指向此页",
-    "its author points to this page": "其作者在文中指向本页",
-    "explains {words}, which this page mentions": "解释了本页提到的{words}",
-    "mentions {words}": "提到了{words}",
-    "also discusses {words}": "同样讨论了{words}",
-    "this module imports {words}": "本模块导入了{words}",
-    "imports {words}": "导入了{words}",
-    "this class uses {words}": "本类使用了{words}",
-    "uses {words}": "使用了{words}",
-    "these tests use {words}": "这些测试使用了{words}",
-    "has tests that use {words}": "其中的测试使用了{words}",
-    "defines {words}, which this page mentions": "定义了本页提到的{words}",
-    "the module that defines this class": "定义本类的模块",
-    "describes the project that this file is part of": "介绍本文件所属的项目",
-    "a file of this project": "本项目中的一个文件",
-    "a class of this module": "本模块中的一个类",
-    " under {words}": "，见{words}",
-    "more": "其他",
-    "close in subject": "主题相近",
-    "another part of the same topic": "同一主题的另一部分",
-    "; superseded, and no longer in force": "；已被取代，不再有效",
-    "; covers {words}": "；涉及{words}",
 }
+_CHINESE = _ON_PAGES | _ELSEWHERE
 
-PHRASES = _CHINESE.keys()
+# Those that can be given in any language.
+PHRASES = _ON_PAGES.keys()
 _BUILT_IN = re.compile(r"en(-.*)?|zh(-(cn|sg|hans.*))?", re.IGNORECASE)
 _SLOT = re.compile(r"\{\w+\}")
 _MARKUP = re.compile(r"[][<>{}`*_\\|#$~&%=\t\n]|^\s*(?:[-+]|\d+[.)])\s|://")
