@@ -16,19 +16,34 @@ from checks.reading.source import Anchors, SourceWords
 from wiki_build.engine.results import published_result
 from wiki_build.errors import WikiError
 from wiki_build.ingest.converters.cache import text_on_disk
-from wiki_build.ingest.formats import syntax_of
+from wiki_build.ingest.converters.loading import parse_text
+from wiki_build.ingest.formats import format_of, syntax_of
+from wiki_build.ingest.parsing.metadata import shown_keys
+from wiki_build.ingest.parsing.model import Document, Surroundings
+from wiki_build.ingest.parsing.templates import site_values
 from wiki_build.ingest.paths import is_figure
 from wiki_build.ingest.switches import without_marker
 from wiki_build.pages.editing.notes import Note, load_notes
-from wiki_build.pages.rendering.disk import INDEX, LOG, PAGES_JSON, WikiFolder, is_page
+from wiki_build.pages.rendering.disk import (
+    INDEX,
+    LOG,
+    PAGES_JSON,
+    SOURCES_JSON,
+    WikiFolder,
+    is_guide,
+    is_guides_place,
+    is_page,
+)
 from wiki_build.pipeline.draft import Draft
+from wiki_build.pipeline.manifest import rows_in
 from wiki_build.pipeline.rules.composing import card_of
 from wiki_build.pipeline.rules.inputs import OWN
 from wiki_build.pipeline.rules.rendering import listing_of, page_of
-from wiki_build.pipeline.survey import Request, take_survey
+from wiki_build.pipeline.survey import Request, Survey, take_survey
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.store.ledger import Ledger
-from wiki_build.text.language import fold
+from wiki_build.store.records import ManifestRow
+from wiki_build.text.language import Phrasebook, fold
 
 # A page that has been read takes a hundred times its size.
 _MOST_KEPT = 500
@@ -73,6 +88,7 @@ class Evidence(ABC):
     # The entries that the log should have, the oldest first, and how many of the last are new.
     log_entries: Sequence[str]
     new_entries = 0
+    survey: Survey
 
     def __init__(self, project: Project, most_kept: int | None) -> None:
         """`most_kept` is how many pages or sources may stay in memory once they are read."""
@@ -121,6 +137,11 @@ class Evidence(ABC):
         return listed_in(self.wiki_text(PAGES_JSON))
 
     @cached_property
+    def books(self) -> list[Phrasebook]:
+        """The words of its headings, which a clone has in `meta/decisions.json`."""
+        return list(self.settings.phrasebooks(self.survey.decisions.phrases).values())
+
+    @cached_property
     def logged_dates(self) -> dict[str, str]:
         return ingest_dates(self.wiki_text(LOG) or "")
 
@@ -145,7 +166,7 @@ class Evidence(ABC):
 
     def _read_page(self, path: str) -> Page:
         text, note = self.wiki_text(path) or "", self.notes.get(path)
-        return Page(path, text, note, self.without_edits(path) if note else "")
+        return Page(path, text, note, self.without_edits(path) if note else "", self.books)
 
     def _read_anchors(self, path: str) -> Anchors | None:
         inside = path.removeprefix(f"{WIKI_FOLDER}/")
@@ -169,7 +190,7 @@ class Staged(Evidence):
 
     def __init__(self, draft: Draft, pages: Collection[str]) -> None:
         super().__init__(draft.build.project, _MOST_KEPT)
-        self.draft, self._files = draft, draft.files
+        self.draft, self._files, self.survey = draft, draft.files, draft.build.survey
         records, own = draft.pages, draft.db.all(OWN)
         self.page_paths = {path for path in pages if self._files.pages[path] not in own}
         # The build's own files go unless they are in the draft, and the others stay.
@@ -255,7 +276,7 @@ class OnDisk(Evidence):
         if not project.wiki.is_dir():
             raise no_wiki
         self.ledger = ledger
-        self._texts: dict[str, str | None] = {}
+        self.text_on_disk = cache(partial(text_on_disk, project))
         self.survey = take_survey(project, ledger, Request(allow_empty=True))
         self.has_ledger = bool(self.survey.published.number)
         self.sources = {s.path: s for s in ledger.sources.all().values() if not s.removed}
@@ -280,6 +301,17 @@ class OnDisk(Evidence):
         return listed_in(stored[PAGES_JSON] if stored else self.wiki_text(PAGES_JSON))
 
     @cached_property
+    def manifest(self) -> Sequence[ManifestRow]:
+        text = self.wiki_text(SOURCES_JSON)
+        return rows_in(text) if text else self.survey.published.losses
+
+    @cached_property
+    def guides(self) -> list[str]:
+        """The overview and the hubs."""
+        places = sorted(filter(is_guides_place, self.wiki_files))
+        return [path for path in places if is_guide(path, self.folder.seal(path))]
+
+    @cached_property
     def missing_pages(self) -> list[Listed]:
         rows = (self.listed or {}).values()
         return [row for row in rows if row.sources and row.path not in self.wiki_files]
@@ -296,12 +328,22 @@ class OnDisk(Evidence):
         return self.folder.text(path) if path in self.wiki_files else None
 
     def source_text(self, path: str) -> str | None:
-        if path not in self._texts:
-            self._texts[path] = text_on_disk(self.project, path)
-            if self._texts[path] is None and path in self.survey.scan.documents:
-                # It cannot be read, which check 7 says. Its pages are those of its last good text.
-                self._texts[path] = self.built_source_text(path)
-        return self._texts[path]
+        if (text := self.text_on_disk(path)) is None and path in self.survey.scan.documents:
+            # It cannot be read, which check 7 says. Its pages are those of its last good text.
+            return self.built_source_text(path)
+        return text
+
+    def document(self, path: str, text: str) -> Document:
+        """As a build would read it, if the source had that text."""
+        scan, syntax = self.survey.scan, syntax_of(path)
+
+        def text_of(file: str) -> str | None:
+            return self.source_text(file) if file in scan.documents else None
+
+        values = site_values(path, text, text_of) if format_of(path) == "markdown" else {}
+        around = Surroundings(shown_keys(self.settings, path, scan.is_in_vault(path)), values)
+        unmarked = without_marker(text, self.settings.gate.marker, syntax)
+        return parse_text(unmarked, syntax, self.settings.reading, around)
 
     def built_source_text(self, path: str) -> str | None:
         return self.ledger.texts.get(self.sources[path].id) if path in self.sources else None
@@ -311,7 +353,7 @@ class OnDisk(Evidence):
             return page
         record = self._records.get(page.path)
         if record and (stored := published_result(self.ledger, page_of, record.id)):
-            return Page(page.path, stored.text, stored.note)
+            return Page(page.path, stored.text, stored.note, books=self.books)
         return page if self.is_sealed(page.path) else None
 
     def without_edits(self, path: str) -> str:
@@ -329,7 +371,7 @@ class OnDisk(Evidence):
         return seal is not None and seal.is_intact
 
     def _is_built(self, path: str) -> bool:
-        if not is_page(path):
+        if not is_page(path) or path in self.guides:
             return False
         if self.listed is None:
             return self.folder.seal(path) is not None

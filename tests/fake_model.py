@@ -153,6 +153,12 @@ class FakeModel(FakeNavigator):
         pairs = data["pairs"]
         return {"pairs": [{"pair": n, "same": bool(names[a] & names[b])} for n, a, b in pairs]}
 
+    def translate(self, data):
+        """It knows the words of its glossary, and leaves the others as they are."""
+        rows = [row for under in data["texts"].values() for row in under]
+        known = GLOSSARY if data["into"] == "English" else {}
+        return {"texts": [{"n": n, "text": known.get(text, text)} for n, text in rows]}
+
     def review(self, data):
         pages = []
         for page in data["pages"]:
@@ -173,6 +179,19 @@ class FakeModel(FakeNavigator):
             arranged = compared([c for c in claims if len(c) == 3])
             pages.append(reply | named | arranged)
         return {"pages": pages}
+
+    def prose(self, data):
+        """It keeps the draft, and joins the other claims two by two."""
+        topics = []
+        for topic in data["topics"]:
+            claims = dict(sorted(claim for under in topic["claims"].values() for claim in under))
+            sentences = [{"from": numbers, "text": ""} for numbers, _ in topic.get("draft", ())]
+            new = [n for n in claims if not any(n in each["from"] for each in sentences)]
+            for pair in (new[i : i + 2] for i in range(0, len(new), 2)):
+                texts = (unworded(claims[n]) if self.vary else claims[n] for n in pair)
+                sentences.append({"from": pair, "text": self.worded(" ".join(texts))})
+            topics.append({"topic": topic["topic"], "paragraphs": [sentences]})
+        return {"topics": topics}
 
     def link(self, data):
         titles = {number: title for number, title, _ in data["pages"]}
@@ -198,6 +217,20 @@ class FakeModel(FakeNavigator):
                     }
                 )
         return {"links": links}
+
+    def introduce(self, data):
+        """Three sentences for each group, of which the last joins two pages."""
+        groups = []
+        for group in data["groups"]:
+            first = {
+                n: re.sub(r"\S*$", "", said[:90]) if len(said) > 90 and " " in said else said
+                for n, title, text in group["pages"]
+                for said in [(SENTENCE.findall(unworded(text)) or [title])[0].strip()]
+            }
+            cites = [own for own in ([1], [2], [3, 4]) if set(own) <= first.keys()]
+            said = [{"text": self.worded(" ".join(map(first.get, c))), "cites": c} for c in cites]
+            groups.append({"group": group["group"], "sentences": said})
+        return {"groups": groups}
 
     def boundaries(self, data):
         topics, filled = [], 0
@@ -295,9 +328,12 @@ def kind_of(request):
         "word": "trial",
         "room": "notes",
         "pairs": "merge",
+        "into": "translate",
         "categories": "review",
+        "topics": "prose",
         "candidates": "link",
         "every": "boundaries",
+        "groups": "introduce",
         "statements": "judge",
         "explorers": "plan",
         "pages_left": "step",
@@ -348,7 +384,7 @@ def compared(claims):
     conflicts = [
         [n for n, _ in group] for group in rivals if len({source for _, source in group}) > 1
     ]
-    return {"same": same, "conflicts": conflicts, "moves": []}
+    return {"same": same, "conflicts": conflicts, "moves": [], "order": []}
 
 
 def tell(lie, reply):

@@ -27,17 +27,26 @@ def key_of(request):
 
 
 def judged(request):
-    return [*data_of(request)["statements"], *data_of(request)["blurbs"]]
+    """Each statement's number and two keys, since a claim may also be read against a sentence."""
+    data = data_of(request)
+    return [
+        (n, digest(text), digest(text + data["passages"][str(places[-1])]))
+        for n, text, places in (*data["statements"], *data["blurbs"])
+    ]
 
 
 def play_back(request):
     recorded = json.loads(FILE.read_text("utf-8"))
     if kind_of(request) == "judge":
         # The link reasons, and so the batches, vary as the candidates do.
-        said = {n: recorded["verdicts"][digest(text)] for n, text, _ in judged(request)}
+        verdicts = recorded["verdicts"]
+        said = {n: verdicts[key if key in verdicts else text] for n, text, key in judged(request)}
         refused = [{"n": n, "why": why} for n, why in said.items() if why]
         ok = [n for n, why in said.items() if not why]
         return json.dumps({"ok": ok, "refused": refused, **recorded["checks"]})
+    if kind_of(request) == "introduce":
+        groups = data_of(request)["groups"]
+        return json.dumps({"groups": [introduced(g, recorded["introductions"]) for g in groups]})
     if kind_of(request) != "link":
         return json.dumps(recorded["replies"][key_of(request)])
     # Vectors vary in their last digits, and with them the order of the candidates.
@@ -48,7 +57,16 @@ def play_back(request):
     )
 
 
+def introduced(group, introductions):
+    """The order of the pages follows the links, so they are recorded by their titles."""
+    numbers = {title: number for number, title, _ in group["pages"]}
+    said = introductions[group.get("topic", "the wiki")]
+    sentences = [s | {"cites": [numbers[title] for title in s["cites"]]} for s in said]
+    return {"group": group["group"], "sentences": sentences}
+
+
 def record(folder):
+    introductions = {}
     replies, links, verdicts, checks = {}, [], {}, []
     for file in sorted(folder.glob("*.request.json")):
         request = json.loads(file.read_text("utf-8"))
@@ -58,14 +76,21 @@ def record(folder):
             links += [
                 k | {"from": titles[k["from"]], "to": titles[k["to"]]} for k in reply["links"]
             ]
+        elif kind_of(request) == "introduce":
+            for group, said in zip(data_of(request)["groups"], reply["groups"], strict=True):
+                titles = {number: title for number, title, _ in group["pages"]}
+                introductions[group.get("topic", "the wiki")] = [
+                    s | {"cites": [titles[n] for n in s["cites"]]} for s in said["sentences"]
+                ]
         elif kind_of(request) == "judge":
             said = dict.fromkeys(reply["ok"], "") | {r["n"]: r["why"] for r in reply["refused"]}
-            verdicts |= {digest(text): said[n] for n, text, _ in judged(request)}
+            for n, text, key in judged(request):
+                verdicts[key if text in verdicts else text] = said[n]
             checks = checks or {key: reply[key] for key in ("passed", "faults")}
         else:
             replies[key_of(request)] = reply
     recorded = {"origin": "model-written", "replies": replies, "links": links}
-    recorded |= {"verdicts": verdicts, "checks": checks}
+    recorded |= {"verdicts": verdicts, "checks": checks, "introductions": introductions}
     FILE.write_text(json.dumps(recorded, ensure_ascii=False, indent=1) + "\n", "utf-8")
 
 

@@ -36,6 +36,7 @@ FINDINGS = {
     "format_drift": ("departure from the format", "departures from the format"),
     "wrong_date": ("wrong date", "wrong dates"),
     "not_in_index": ("fault in the index", "faults in the index"),
+    "drift": ("mention of what the code has lost", "mentions of what the code has lost"),
     "contradiction": ("contradiction", "contradictions"),
     "stale_page": ("stale page", "stale pages"),
     "stale_answer": ("stale answer", "stale answers"),
@@ -62,7 +63,7 @@ def built(report: Report) -> str:
         advice = ": put your documents in the source folder" * is_empty
         ending = f"The wiki has no pages{advice}."
     elif report.has_changes:
-        ending = f"The wiki has {total}; start at wiki/index.md."
+        ending = f"The wiki has {total}; start at wiki/overview.md."
     else:
         ending = f"Nothing changed; the wiki has {total}."
     lines = [*_done(report), *[report.prices] * bool(report.prices)]

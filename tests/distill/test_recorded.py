@@ -43,7 +43,7 @@ def test_every_paragraph_is_cited_and_every_quote_is_in_its_lines(distilled):
         body = re.split(r"\n## (?:Related|相关页面)", distilled.text(path).partition("\n# ")[2])[0]
         paragraphs = re.sub(r"(?s)```.*?```", "", body).split("\n\n")[1:]
         prose = [text.strip() for text in paragraphs if re.match(r"\w", text)]
-        assert prose and all(re.search(r"#L\d+-L\d+\)\)$", text) for text in prose)
+        assert prose and all(re.search(r"#L\d+-L\d+\)</sup>$", text) for text in prose)
 
 
 def test_a_restated_claim_is_found_with_its_sources_own_words(distilled):
@@ -58,6 +58,14 @@ def test_a_question_in_two_parts_is_answered_from_restated_claims(distilled):
         "What is the timeout, and why did we not raise it?", verify=True
     )
     assert "20 seconds" in answer.answer and "modem" in answer.answer
+    assert {citation.state for citation in answer.citations} == {"unchanged"}
+
+
+def test_the_overview_opens_with_cited_prose_that_answers_what_the_wiki_is_about(distilled):
+    prose = distilled.text("overview.md").split("\n\n")[2]
+    assert prose.startswith("Tidewatch is a network") and "../raw/overview.md#L" in prose
+    answer = distilled.reader().ask("What are the main themes?", verify=True)
+    assert answer.answer.startswith("Tidewatch is a network") and "**Hardware**" in answer.answer
     assert {citation.state for citation in answer.citations} == {"unchanged"}
 
 

@@ -95,11 +95,13 @@ class ScopedSnapshot(Snapshot):
                 tuple(link for link in value.links if link.to in self.pages),
                 tuple(page for page in value.spare if page in self.pages),
                 tuple(link for link in value.waiting if link.to in self.pages),
+                tuple(page for page in value.unexplained if page in self.pages),
             )
         if kind is related_of:
             return Related(
                 tuple(other for other in value.links if other.path in self.ids),
                 tuple(other for other in value.linked_from if other.path in self.ids),
+                value.successors and tuple(s for s in value.successors if s.path in self.ids),
             )
         raise KeyError(kind.name)
 
@@ -113,7 +115,7 @@ class ScopedSnapshot(Snapshot):
             return card
         if (note := whole.value(page_of, page).note) and note.category:
             return card
-        general = phrase(GENERAL, whole.value(wording_of, page).language)
+        general = phrase(GENERAL, whole.with_words(whole.value(wording_of, page).language))
         # A page without tags gets one from its category.
         tags = tuple(tag for tag in card.tags if tag != as_tag(slug(card.category)))
         return replace(card, category=general, tags=tags)

@@ -3,7 +3,6 @@
 import html
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
@@ -22,21 +21,25 @@ from wiki_build.pages.rendering.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEM
 from wiki_build.pages.rendering.linking import linked_path, missing_image
 from wiki_build.pages.rendering.listings import IndexEntry, render_index
 from wiki_build.pages.rendering.page import PageFrame, render_page
+from wiki_build.pages.rendering.parts import links_in
 from wiki_build.pages.rendering.seal import sealed
 from wiki_build.pipeline.meta import render_links_json, render_pages_json
 from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of
 from wiki_build.pipeline.rules.linking import links_of
+from wiki_build.pipeline.rules.parts import parts_of
 from wiki_build.pipeline.rules.reading import outline_of
 from wiki_build.pipeline.rules.rendering import listing_of, page_of, related_of
 from wiki_build.pipeline.rules.resolving import destinations_of
 from wiki_build.project import WIKI_FOLDER
-from wiki_build.text.language import Language
+from wiki_build.text.language import commonest, tag_of
 from wiki_build.text.links import LINK, Link, file_links, replace_links
 from wiki_build.text.markup import code_span
 
 _INDEX_ROW = re.compile(rf"^( *)- (?:\[\[([^|\n]+)\||{LINK})", re.MULTILINE)
 _LOG_ROW = re.compile(r"^- \*\*([^*\n]+)\*\*: (.*)((?:\n  - .*)*)", re.MULTILINE)
 _RELATED_ROW = re.compile(r"\s*[-*+] .*[\])]\s+— ", re.DOTALL)
+# That a page is superseded, and by which.
+_NOTICE = re.compile(r"\s*> \*\*.*\)[.。]? \*[^*]+:\*", re.DOTALL)
 # As a build writes them.
 _TAG = re.compile(r'<(a href|img src)="([^"]*)"(?: alt="([^"]*)")?[^<>]*>')
 
@@ -47,13 +50,16 @@ class ScopedPage:
     def __init__(self, snapshot: Snapshot, page: str, hidden_decisions: Container[str]) -> None:
         self._snapshot, self._whole, self._page = snapshot, snapshot.whole, page
         self._hidden_decisions = hidden_decisions
-        self._language = snapshot.value(profile_of, page).language
+        self._language = self._whole.with_words(snapshot.value(profile_of, page).language)
 
     def text(self) -> str:
         card = self._snapshot.value(card_of, self._page)
         whole, record = self._whole, self._whole.pages[self._page]
         settings, claims = whole.project.settings, whole.value(claims_of, self._page)
         sources = [each for each in map(whole.ledger.sources.get, record.sources) if each]
+        # A ledger of an earlier release has none until its next build.
+        has_parts = self._page in whole.items_with(parts_of)
+        parts = whole.value(parts_of, self._page) if has_parts else ()
         frame = PageFrame(
             card=card,
             created=record.created,
@@ -65,10 +71,11 @@ class ScopedPage:
             sources={source.id: (source.path, source.ingested) for source in sources},
             related=self._snapshot.value(related_of, self._page),
             places={source.id: whole.value(outline_of, source.id).places for source in sources},
+            parts=tuple(part for part in parts if part.path in self._snapshot.ids),
+            former_titles=record.titles[:-1],
         )
-        links = (
-            (c.source, Target.of(ref)) for c in claims.claims for ref in refs_in(c.block.parts)
-        )
+        links = [(c.source, Target.of(r)) for c in claims.cited for r in refs_in(c.block.parts)]
+        links += links_in(frame.parts)
         built = render_page(claims, frame, {link: self._destination(*link) for link in links}).text
         if not (note := (published := whole.value(page_of, self._page)).note):
             return built
@@ -99,13 +106,18 @@ class ScopedPage:
         kept = [
             piece
             for piece in pieces_of(change.text)
-            if is_statement or not self._is_hidden_row(piece.text, is_related=is_related)
+            if (is_statement and not _NOTICE.match(piece.text))
+            or not self._is_hidden_row(piece.text, is_related=is_related)
         ]
         return replace(change, text=self._unlinked(joined(kept)))
 
     def _is_hidden_row(self, text: str, *, is_related: bool) -> bool:
         """A person may have typed into a row, or pasted it elsewhere."""
-        is_row = _RELATED_ROW.match(text) or (is_related and re.match(r"\s*[-*+] ", text))
+        is_row = (
+            _RELATED_ROW.match(text)
+            or _NOTICE.match(text)
+            or (is_related and re.match(r"\s*[-*+] ", text))
+        )
         paths = map(self._path, file_links(text, in_code_too=True) if is_row else ())
         return any(map(self._hides_page, paths))
 
@@ -222,7 +234,7 @@ def _index(snapshot: Snapshot) -> dict[str, str]:
         for path, depth in depths.items()
         if path in snapshot.ids
     ]
-    counts = Counter(snapshot.value(profile_of, page).language for page in snapshot.cards)
-    language: Language = "zh" if counts["zh"] > counts["en"] else "en"
+    tags = (tag_of(snapshot.value(profile_of, page).language) for page in snapshot.cards)
+    language = snapshot.whole.with_words(commonest(tags))
     settings = snapshot.project.settings
     return render_index(entries, language, settings.flavor, settings.index.split_above)

@@ -15,10 +15,11 @@ from wiki_build.pages.rendering.page import Card
 from wiki_build.pipeline.rules.composing import card_of
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.search.table import SearchTable
+from wiki_build.store.decisions import Decisions
 from wiki_build.store.ledger import Ledger, open_ledger
 from wiki_build.store.pinned import pinned_ledger
 from wiki_build.store.records import PageRecord
-from wiki_build.text.language import fold
+from wiki_build.text.language import Language, Phrasebook, fold, tag_of
 
 T = TypeVar("T")
 
@@ -63,10 +64,20 @@ class Published:
         record = self.ledger.sources.get(source)
         return record.path if record else source
 
+    def with_words(self, language: Language) -> Language:
+        """For `phrase`, as the pages have it."""
+        return self.phrasebooks.get(tag_of(language), language)
+
+    @cached_property
+    def phrasebooks(self) -> dict[str, Phrasebook]:
+        return self.project.settings.phrasebooks(Decisions.load(self.ledger).phrases)
+
     def page_named(self, name: str) -> str | None:
-        """The id of the page with that path, title or file name."""
+        """The id of the page with that path, title or file name; or else that former title."""
         path = self.project.relative(name).removeprefix(f"{WIKI_FOLDER}/")
         found = [self.ids[path]] if path in self.ids else self._by_short_name.get(fold(name), [])
+        renamed = (p for p, r in self.pages.items() if fold(name) in map(fold, r.titles[:-1]))
+        found = found or list(renamed)
         if len(found) > 1:
             choices = ", ".join(sorted(self.pages[page].path for page in found))
             raise UsageError(f"Several pages are called {name}. Name one of: {choices}.")

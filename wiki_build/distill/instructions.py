@@ -6,8 +6,11 @@ from wiki_build.hashing import digest_value
 from wiki_build.settings import Settings
 
 NOTES, BOUNDARIES, MERGE, REVIEW, LINK = "notes", "boundaries", "merge", "review", "link"
+PROSE = "prose"
 # The first question on a long source, whose reply is stored among its notes.
 SKIM = "skim"
+TRANSLATE = "translate"
+INTRODUCE = "introduce"
 # These are for what people record on purpose, so only a source's front matter can choose them.
 _ON_REQUEST = ("decision", "experience")
 _LANGUAGES = {"en": "English", "zh": "Simplified Chinese"}
@@ -61,6 +64,30 @@ WANTED = (
     "\nThe wiki's owner wants the rows numbered in `wanted` on its pages, and no claim covers them "
     "yet. Skip none of them."
 )
+# Nor are these, which are said only of sources that have a date, a version or a successor.
+DATED = (
+    "\n`edition` has the document's date or version. If it is one edition of a text, name its "
+    "subjects as all editions would. Put neither in a claim whose rows lack it."
+)
+OLD_CLAIMS = "(superseded)"
+EDITIONS = (
+    "\n`sources` says what each source is. Claims under the heading "
+    f'"{OLD_CLAIMS}" no longer hold: keep them out of the summary and of `moves`. Where a current '
+    "claim says the same as one of them, list both in `same`, the current one first; where it "
+    "has changed what that said, list both in `conflicts`."
+)
+
+# No part of the recipes either: replies that were given without these are still sound.
+_ON_MYTHS = (
+    "\nWhat a heading or a lead-in gives as a myth, a mistake or an old rule is no fact about the "
+    "subject. Where you use it, say what it is."
+)
+_ON_ARTICLES = (
+    "\nThe summary is the page's lead and must stand alone: name the subject and say what it is. "
+    "Tell the opening claims in full if they fit, and they are not shown again. If a page has "
+    'several sources, add `"order":[]`, its headings as a newcomer should read them.'
+)
+OWN_LANGUAGE = "\nWhere a page has a `language`, write in that."
 
 _BOUNDARIES = """\
 Find where the topic changes in a text that has no headings. {data}
@@ -102,9 +129,35 @@ shown.
 `moves`: claims to put under another heading, old or new, so that related ones stand together \
 and no two headings overlap."""
 
+_PROSE = """\
+Write parts of encyclopedia articles. {data}
+Each of `topics` is what several documents say under one `heading` of a `page`. Its `claims` are \
+[number, text], under their documents' own headings. Tell them as connected prose in {language}: \
+the general before the particular, what belongs together in one sentence, and each thing once. \
+Keep every fact, figure, reason, condition, attribution and piece of code. Add nothing, not even \
+a "so" or a "because" that no claim gives.
+Each sentence is checked alone against the claims in its `from`, so name all that it uses, and \
+let no "it" or "this" lean on another sentence. Every claim must be in some `from`.
+Never copy: leave `text` empty to show a claim as it is, or to keep the sentence of `draft` that \
+has the same `from`. Keep all of a draft that still fits. `refused` has [text, why] for sentences \
+that went beyond their claims, and for claims that were not told in full: mend those.
+Reply with compact JSON only:
+{{"topics":[{{"topic":1,"paragraphs":[[{{"from":[1],"text":""}}]]}}]}}"""
+
 _NAMING = """\
 `title`: keep the given one if it names the subject and makes sense alone; else give a short one \
 that does. `aliases`: up to three other names that a reader might look for."""
+
+_INTRODUCE = """\
+Introduce a wiki and its topics to a newcomer. {data}
+Each of `groups` is a `topic`, or with `wiki` a sample of the whole. Its `pages` are [number, \
+title, opening], the most central first. For each, write one paragraph of two to four \
+`sentences` in {language}: first what it is about, then its main themes and how they fit \
+together. Speak of the subject, not of pages, and do not list them all. A sentence has at most \
+200 characters (70 if Chinese), is clear without the others, and says only what the one to three \
+pages in its `cites` say.
+Reply with compact JSON only:
+{{"groups":[{{"group":1,"sentences":[{{"text":"","cites":[1]}}]}}]}}"""
 
 _LINK = """\
 Choose links between wiki pages. {data}
@@ -117,24 +170,43 @@ is from 0.5 to 1.
 Reply with compact JSON only:
 {{"links":[{{"from":0,"to":0,"relation":"related","why":"","back":"","confidence":0.8}}]}}"""
 
+_TRANSLATE = """\
+Translate for a wiki, into the language `into`. {data}
+`texts` stand under what they are about, as [number, text]. Each is a statement, an item of a \
+list, a heading or a label. Say all that it says and no more, in the words that a native \
+reference work would use. Keep code, figures, units, and names that have no usual translation. \
+Keep each {{slot}} as it is, and each link ⟦1 label⟧ with its number, translating the label. Give \
+back unchanged what is in that language already.
+Reply with compact JSON only:
+{{"texts":[{{"n":1,"text":""}}]}}"""
+
+
+def language_name(tag: str) -> str:
+    return _LANGUAGES.get(tag, f"the language whose BCP 47 tag is {tag}")
+
 
 def instructions_for(settings: Settings) -> dict[str, str]:
     """By kind of question."""
 
     def language(own: str) -> str:
-        return _LANGUAGES.get(settings.language, f"the language of {own}")
+        is_set = settings.language != "auto"
+        return language_name(settings.language) if is_set else f"the language of {own}"
 
     guidance = settings.guidance.strip()
     guidance = f"\nThe wiki's owner adds, within these rules:\n{guidance}" if guidance else ""
     link = _LINK.format(data=_DATA, language=language("its reader's page"))
+    introduce = _INTRODUCE.format(data=_DATA, language=language("most of its pages"))
     review = partial(_REVIEW.format, data=_DATA)
     if settings.mode == "verbatim":
         keys = '"title":"","aliases":[]'
         return {
+            INTRODUCE: introduce,
             BOUNDARIES: _BOUNDARIES.format(data=_DATA, language=language("the text")),
             REVIEW: review(rows="", language=language("its text"), more=_NAMING, keys=keys)
+            + _ON_MYTHS
             + guidance,
             LINK: link,
+            TRANSLATE: _TRANSLATE.format(data=_DATA),
         }
     types = "\n".join(
         f"- {name} ({kind.description}): {', '.join(kind.sections)}".replace(" ()", "")
@@ -149,10 +221,15 @@ def instructions_for(settings: Settings) -> dict[str, str]:
     keys = '"same":[],"conflicts":[],"moves":[{"claims":[],"heading":""}]'
     rows = " or [number, source, text]"
     return {
-        NOTES: _NOTES.format(**reading) + guidance,
+        NOTES: _NOTES.format(**reading) + _ON_MYTHS + guidance,
+        INTRODUCE: introduce,
         SKIM: _SKIM.format(**reading) + guidance,
         MERGE: _MERGE.format(data=_DATA),
+        TRANSLATE: _TRANSLATE.format(data=_DATA),
+        PROSE: _PROSE.format(data=_DATA, language=language("the claims")) + _ON_MYTHS + guidance,
         REVIEW: review(rows=rows, language=language("its title"), more=_ARRANGING, keys=keys)
+        + _ON_MYTHS
+        + _ON_ARTICLES
         + guidance,
         LINK: link,
     }
@@ -163,7 +240,10 @@ def recipes_for(settings: Settings) -> dict[str, str]:
     writer = settings.models.writer
     if writer is None:
         return {}
-    texts = instructions_for(settings)
+    texts = {
+        kind: text.replace(_ON_MYTHS, "").replace(_ON_ARTICLES, "")
+        for kind, text in instructions_for(settings).items()
+    }
     if SKIM in texts:
         texts[NOTES] += texts.pop(SKIM) + "".join(ON_DEMAND.values())
     return {kind: digest_value([writer.name, writer.command, t])[:12] for kind, t in texts.items()}

@@ -1,5 +1,6 @@
 """What a page holds. A claim is a block of its source, or a restatement of words in one."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal
@@ -7,11 +8,12 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wiki_build.ingest.parsing.model import Block, Document, Passage, Ref
+from wiki_build.ingest.parsing.draft import merged
+from wiki_build.ingest.parsing.model import Block, Document, Parts, Passage, Ref, without_refs
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.pages.code_pages import CodeKind, CodeTopic
 from wiki_build.pages.outline import Outline, page_anchor
-from wiki_build.text.language import Language, detect_language, fold, one_line
+from wiki_build.text.language import Language, fold, one_line
 from wiki_build.text.markup import escape, escape_heading, loose_key
 from wiki_build.text.phrases import INFERENCE, STALE, STALE_NOTICE, UNJUDGED, labelled, phrase
 from wiki_build.text.sentences import split_sentences
@@ -20,6 +22,7 @@ Layout = Literal["apart", "runs on", "bullet", "dispute", "disputed"]
 FiledRole = Literal["", "frame", "statement", "inference", "premise"]
 # How a statement is shown: as it is, under one of two labels, or not at all but by its premises.
 Ruling = Literal["stated", "follows", "unjudged", "refused"]
+COLONS = (":", "：")
 _LABELS = {"follows": INFERENCE, "unjudged": UNJUDGED}
 
 
@@ -41,10 +44,30 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     repeats: "tuple[Claim, ...]" = ()
     # Its part in a filed answer, if it has one.
     filed: FiledRole = ""
+    # Whether it is in another language than its page, and so shares no paragraph.
+    is_foreign: bool = False
 
     @property
     def places(self) -> "list[Claim]":
         return [place for claim in (self, *self.repeats) for place in (claim, *claim.context)]
+
+    @property
+    def above(self) -> tuple[str, ...]:
+        """The headings and the lead-in under which its source has it."""
+        context = (text for passage in self.block.passages[:1] for text in passage.context)
+        return tuple(dict.fromkeys(filter(None, (*context, self.under))))
+
+    @property
+    def is_led_in(self) -> bool:
+        return any(text.endswith(COLONS) for text in self.above[-1:])
+
+
+class Sentence(Struct, frozen=True):
+    """It stands for the claims at those positions. With no words of its own, it is the one."""
+
+    markdown: str
+    claims: tuple[int, ...]
+    opens: bool = False
 
 
 class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
@@ -62,6 +85,9 @@ class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
     opening: str = ""
     opening_cites: tuple[Claim, ...] = ()
     confidence: float = 1.0
+    # The claims that the opening says in full, by position; and the topics that are composed.
+    in_opening: tuple[int, ...] = ()
+    prose: tuple[tuple[Sentence, ...], ...] = ()
     # What a person wrote on it. Their source is no id, but the path of the file that has them.
     own: tuple[Claim, ...] = ()
     # Of an edited page: its first blocks as a reader now finds them, for a summary made by rule.
@@ -71,6 +97,15 @@ class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
     gloss: str = ""
     # Whether a filed answer on it has lost a premise.
     is_stale: bool = False
+    # The position from which its claims are history.
+    history_from: int | None = None
+    # A superseded source's claims that it leaves out, since a current one says the same.
+    unchanged: tuple[Claim, ...] = ()
+    # The texts of the passages that no longer hold, and of those that a person has let stand.
+    past: tuple[str, ...] = ()
+    settled: tuple[str, ...] = ()
+    # The tag of its language, unless its own words are to tell.
+    language: str = ""
 
     @property
     def cited(self) -> list[Claim]:
@@ -78,8 +113,31 @@ class PageClaims(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def compiled(self) -> list[Claim]:
-        """The same without filed answers."""
-        return [place for place in self.cited if not place.filed]
+        """All that it stands for, without filed answers."""
+        return [place for place in (*self.cited, *self.unchanged) if not place.filed]
+
+    @property
+    def composed(self) -> list[str]:
+        return [sentence.markdown for topic in self.prose for sentence in topic]
+
+    def as_read(self) -> Iterator[tuple[str, Claim, str]]:
+        """What an article shows below its opening: a section, a claim, and any words in its place.
+
+        A sentence's further claims are given as the repeats of its first.
+        """
+        sections, section = dict(self.sections), ""
+        topics = {min(n for said in topic for n in said.claims): topic for topic in self.prose}
+        told = {*self.in_opening, *(n for topic in self.prose for s in topic for n in s.claims)}
+        for position, claim in enumerate(self.claims):
+            section = sections.get(position, section)
+            for number, said in enumerate(topics.get(position, ())):
+                first, *rest = (self.claims[n] for n in said.claims)
+                repeats = (*first.repeats, *(c for each in rest for c in (each, *each.repeats)))
+                layout: Layout = "runs on" if number and not said.opens else "apart"
+                yield section, replace(first, layout=layout, repeats=repeats), said.markdown
+            if position not in told:
+                is_cut_off = claim.layout == "runs on" and position - 1 in told
+                yield section, replace(claim, layout="apart") if is_cut_off else claim, ""
 
     @property
     def disputes(self) -> list[list[Claim]]:
@@ -136,6 +194,20 @@ def _borrowed(block: Block, home: int) -> Block:
 def _heading_before(document: Document, index: int) -> str:
     before = (document.blocks[i] for i in range(index - 1, -1, -1))
     return next((block.text for block in before if block.kind == "heading"), "")
+
+
+def with_links(markdown: str, refs: Iterable[Ref]) -> Parts:
+    """The writer sees no addresses. Where it kept a link's words, they get their link back."""
+    parts: list[str | Ref] = []
+    for ref in refs:
+        label = escape(plain_text(without_refs(ref.label)))
+        found = re.search(rf"(?<![A-Za-z0-9\\!]){re.escape(label)}(?![A-Za-z0-9])", markdown)
+        if label and found and not ref.is_image:
+            before = markdown[: found.start()]
+            if not (before.count("`") % 2 or "$" in before or "\n" in before):
+                parts += [before, replace(ref, label=(label,), in_html=False, in_table=False)]
+                markdown = markdown[found.end() :]
+    return merged([*parts, markdown])
 
 
 # A filed answer as claims. It cites passages of the sources, and is itself never evidence.
@@ -199,20 +271,23 @@ def is_quotation(text: str, passages: Sequence[Passage]) -> bool:
     return _form(text) in known or (bool(sentences) and all(_form(s) in known for s in sentences))
 
 
-def with_answer(page: PageClaims, filing: Filing, rulings: Sequence[Ruling]) -> PageClaims:
+def with_answer(
+    page: PageClaims, filing: Filing, rulings: Sequence[Ruling], language: Language
+) -> PageClaims:
     """Below all that the page says, under its question."""
     line, question = filing.question_line, filing.question
     passage = Passage(line, line, f"# {escape_heading(question)}", question)
     block = Block("heading", line, line, (escape_heading(question),), (passage,), level=1)
     heading = Claim(filing.note, question, block, filed="frame")
-    claims = (*page.claims, heading, *_claims(filing, rulings, are_searched=False))
+    claims = (*page.claims, heading, *_claims(filing, rulings, language, are_searched=False))
     return replace(page, claims=claims, is_stale=page.is_stale or filing.is_stale)
 
 
-def answer_page(filing: Filing, rulings: Sequence[Ruling], section: str) -> PageClaims:
+def answer_page(
+    filing: Filing, rulings: Sequence[Ruling], section: str, language: Language
+) -> PageClaims:
     """It is found by its question and its premises."""
-    claims = tuple(_claims(filing, rulings, are_searched=True))
-    language = detect_language(filing.question)
+    claims = tuple(_claims(filing, rulings, language, are_searched=True))
     said = (c.block.own_words for c in claims if c.filed != "frame")
     first = next((plain_text(words) for words in said if "```" not in words), "")
     return PageClaims(
@@ -224,8 +299,10 @@ def answer_page(filing: Filing, rulings: Sequence[Ruling], section: str) -> Page
     )
 
 
-def _claims(filing: Filing, rulings: Sequence[Ruling], *, are_searched: bool) -> Iterator[Claim]:
-    language, at = detect_language(filing.question), (filing.question_line,) * 2
+def _claims(
+    filing: Filing, rulings: Sequence[Ruling], language: Language, *, are_searched: bool
+) -> Iterator[Claim]:
+    at = (filing.question_line,) * 2
     label = phrase("Filed on {date}", language, date=escape(filing.filed))
     yield Claim(
         filing.note, filing.question, Block("caption", *at, (f"*{label}:*",)), filed="frame"
@@ -241,7 +318,7 @@ def _claims(filing: Filing, rulings: Sequence[Ruling], *, are_searched: bool) ->
             passages = (passage,) if are_searched and ground not in seen else ()
             seen.add(ground)
             block = Block("paragraph", passage.first, passage.last, (), passages)
-            quoted = one_line(passage.text) if is_quoted and _is_plain(passage) else ""
+            quoted = one_line(passage.text) if is_quoted and is_plain(passage) else ""
             yield Claim(ground.source, ground.under, block, quoted=quoted, filed="premise")
 
     for statement, ruling in zip(filing.statements, rulings, strict=True):
@@ -268,7 +345,7 @@ def _notice(language: Language) -> str:
     return labelled(STALE, phrase(STALE_NOTICE, language), language)
 
 
-def _is_plain(passage: Passage) -> bool:
+def is_plain(passage: Passage) -> bool:
     """A table's rows are read with their header, and so do not stand in the source as read."""
     return not passage.is_code and loose_key(passage.text) == loose_key(plain_text(passage.quote))
 

@@ -15,6 +15,8 @@ from wiki_build.ingest.parsing.model import Block, Passage, without_refs
 from wiki_build.ingest.parsing.passages import cells_of, plain_text
 from wiki_build.pages.claims import PageClaims
 from wiki_build.pages.code_pages import CodeKind
+from wiki_build.pages.outline import Target
+from wiki_build.pages.pointers import pointers_in
 from wiki_build.pages.titles import is_generic, tidy
 from wiki_build.text.language import Language, detect_language, shorten, size
 from wiki_build.text.markup import loose_key
@@ -43,6 +45,7 @@ _OPENS_PAGE = re.compile(
 Role = Literal["prose", "heading", "caption", "code", "gist"]
 _MOST_TERMS = 12
 _TERM_SIZE = 36
+_SHORT_PAGE = 600
 _CODE_NAME = re.compile(r"`[<@#$]?[A-Za-z_][\w:.!/-]{1,30}(\(\)|<\w+>|>)?`")
 _NOT_A_NOUN = re.compile(r"(ed|ly|ing|ful|ous|ive|able)$")
 # Every record of a decision or of experience has these sections, whatever it is about.
@@ -62,7 +65,7 @@ class Wording(Struct, frozen=True):
     context: str
     within: str
     aliases: tuple[str, ...]
-    language: Language
+    language: str
     summary: str
     # In the order of `PageClaims.passages`.
     passages: tuple[tuple[Role, str], ...]
@@ -73,6 +76,8 @@ class Wording(Struct, frozen=True):
     # For each passage, what it stands under within the page.
     under: tuple[tuple[str, ...], ...] = ()
     keywords: tuple[str, ...] = ()
+    # The author's links, each with the sentence that has it.
+    pointers: tuple[tuple[Target, str], ...] = ()
 
     def texts(self, *roles: Role) -> list[str]:
         return [text for role, text in self.passages if role in roles]
@@ -91,26 +96,30 @@ class Wording(Struct, frozen=True):
         return list(filter(None, (self.context, *self.embedded)))
 
 
-def make_wording(page: PageClaims, language: Language | Literal["auto"]) -> Wording:
+def make_wording(page: PageClaims, language: str) -> Wording:
     prose = " ".join(passage.text for _, passage in page.passages if not passage.is_code)
     blocks = [claim.block for claim in (*page.claims, *page.own)]
     said = [without_refs(block.parts) for block in blocks]
-    opening = list(page.lead) or blocks
+    current = (b for b in page.lead or blocks if not any(p.text in page.past for p in b.passages))
+    opening = list(current)
     if page.code:  # What follows its first paragraph is about a detail.
         opening = [block for block in opening if block.kind == "paragraph"][:1]
+    if language == "auto":
+        language = page.language or detect_language(f"{page.context} {prose}")
     return Wording(
         title=page.title,
         context=page.context,
         within=page.within,
         aliases=page.aliases,
-        language=detect_language(f"{page.context} {prose}") if language == "auto" else language,
+        language=language,
         summary=shortened(page.description or page.gloss) or _summary(opening, page) or page.title,
         passages=tuple((_role(claim.block, p), p.gist or p.text) for claim, p in page.passages),
         marked=tuple(phrase for block in blocks for phrase in block.marked),
-        says=digest_value([page.title, *said, *filter(None, [page.opening])])[:16],
+        says=digest_value([page.title, *said, *filter(None, [page.opening, *page.composed])])[:16],
         code=page.code,
         under=tuple(_within_page(passage, page.title) for _, passage in page.passages),
         keywords=page.keywords,
+        pointers=pointers_in(blocks),
     )
 
 
@@ -182,11 +191,12 @@ class Profile(Struct, frozen=True):
     title: str
     within: str
     aliases: tuple[str, ...]
+    # As it is stored, a tag.
     language: Language
     headings: tuple[str, ...]
     # The most telling first. Code keeps its backticks.
     terms: tuple[str, ...]
-    # Those of them that say something alone: phrases, code, and what the author stressed.
+    # The names that it does not just drop in passing.
     highlights: tuple[str, ...]
     # Identifiers and proper names.
     names: tuple[str, ...]
@@ -229,7 +239,9 @@ def make_profile(page: Wording) -> Profile:
     headings = [
         h for h in page.texts("heading") if not (h[:1] == "_" if page.code else _is_frame(h))
     ]
-    phrases = [term for term in terms if len(words(term)) > 1 and counts[term_key(term)] > 2]
+    names = sorted({*filter(is_distinctive, code), *proper})
+    whole = (name for name in names if name in code or " " in name)
+    repeated_names = [name for name in whole if prose.count(name.strip("`")) > 2]
     return Profile(
         title=page.title,
         within=page.within,
@@ -237,8 +249,8 @@ def make_profile(page: Wording) -> Profile:
         language=page.language,
         headings=tuple(map(tidy, headings)),
         terms=tuple(terms),
-        highlights=tuple(term for term in terms if term in (*code, *stressed, *phrases)),
-        names=tuple(sorted({*filter(is_distinctive, code), *proper})),
+        highlights=tuple(names if size(prose) <= _SHORT_PAGE else repeated_names),
+        names=tuple(names),
         openers=tuple(sorted(openers(prose) - proper)),
         code=page.code,
         is_superseded=bool(_SUPERSEDED.match(prose)),

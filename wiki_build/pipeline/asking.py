@@ -11,6 +11,7 @@ from wiki_build.distill.boundaries import BOUNDARIES, Stretch, boundary_question
 from wiki_build.distill.distilling import BlockItem, distil_questions, shown
 from wiki_build.distill.groups import Nomination, merge_questions
 from wiki_build.distill.notes import subject_key
+from wiki_build.distill.prose import Meeting, prose_questions
 from wiki_build.distill.replies import in_order
 from wiki_build.distill.reviews import QUOTED_VIEW, PageItem, review_questions
 from wiki_build.engine.database import Database
@@ -24,11 +25,13 @@ from wiki_build.pipeline.draft import Sources
 from wiki_build.pipeline.embedding import (
     encoding_meanwhile,
 )
-from wiki_build.pipeline.estimates import Outlook, after_reading, of_pages
+from wiki_build.pipeline.estimates import Outlook, after_reading, judging_prose, of_pages
 from wiki_build.pipeline.notes.answers import NotAnAnswerError, Premise, read_answer
 from wiki_build.pipeline.notes.records import WriteBack, read_records
 from wiki_build.pipeline.reading import unpublished_records
 from wiki_build.pipeline.rules import inputs
+from wiki_build.pipeline.rules.composing import untold_of
+from wiki_build.pipeline.rules.editions import edition_of
 from wiki_build.pipeline.rules.families import (
     Reviewing,
     family_of,
@@ -37,6 +40,7 @@ from wiki_build.pipeline.rules.families import (
     subjects_of,
 )
 from wiki_build.pipeline.rules.inputs import PagePlan
+from wiki_build.pipeline.rules.placing import in_reading_order, placement_of
 from wiki_build.pipeline.rules.reading import (
     distilled,
     document_of,
@@ -47,6 +51,7 @@ from wiki_build.pipeline.rules.reading import (
 )
 from wiki_build.pipeline.rules.remarks import incomplete, remarks_of
 from wiki_build.pipeline.state import Build
+from wiki_build.pipeline.translating import translate
 from wiki_build.project import WRITE_BACK_FOLDER
 from wiki_build.store.records import Problem, Usage
 from wiki_build.text.language import size
@@ -103,7 +108,10 @@ def _unanswered(build: Build, writer: Consultation, sources: Sources) -> dict[st
             ranked = sorted(mentions, key=lambda name: (-mentions[name], name))
             hints = [name for name in ranked if subject_key(name) not in own][:_MOST_SUBJECT_HINTS]
         title = file_title(posixpath.basename(build.path_of(source)))
-        own_items = (BlockItem(book, unit, title, tuple(hints)) for unit in book.unanswered)
+        edition = db.get(edition_of, source)
+        own_items = (
+            BlockItem(book, unit, title, tuple(hints), edition) for unit in book.unanswered
+        )
         items[source] = [i for i in own_items if not writer.refusals.of(instructions.NOTES, i)]
     return items
 
@@ -126,7 +134,8 @@ def _outlook_of_blocks(items: list[BlockItem]) -> Outlook:
     }
     whole = "".join(texts.values())
     asked = sum(size(texts[item.unit.number]) for item in items)
-    return after_reading(asked, size(whole), len(whole) / (size(whole) or 1))
+    density = len(whole) / (size(whole) or 1)
+    return after_reading(asked, size(whole), density, may_meet=bool(items[0].elsewhere))
 
 
 # In `verbatim` mode: asking for topic boundaries where a source has no headings.
@@ -205,6 +214,7 @@ def plan_pages(build: Build, sources: Sources) -> tuple[Sources, dict[str, bytes
             divide_sources(
                 build, writer, sources, _unreviewed(build, sources, even_if_waiting=True)
             )
+        translate(build, writer, sources)
         with encoding_meanwhile(build, sources, list(_due_plans(build))) as foreseen:
             writer.settle(
                 instructions.REVIEW,
@@ -306,7 +316,16 @@ def _due_plans(build: Build) -> Iterator[PagePlan]:
 
 def _unreviewed(build: Build, sources: Sources, *, even_if_waiting: bool) -> list[PageItem]:
     return [
-        PageItem(plan.topic.title, plan.basis, plan.lines, plan.standing, not plan.findings)
+        PageItem(
+            plan.topic.title,
+            plan.basis,
+            plan.lines,
+            plan.standing,
+            not plan.findings,
+            plan.superseded,
+            {source: build.db.get(edition_of, source) for source in plan.sources},
+            plan.language,
+        )
         for plan in _due_plans(build)
         if (even_if_waiting or not plan.is_waiting) and sources.in_scope.intersection(plan.sources)
     ]
@@ -325,3 +344,29 @@ def _category_hints(build: Build) -> dict[str, list[str]]:
 def _in_order(build: Build, families: Mapping[str, Reviewing]) -> list[str]:
     order = build.db.get(source_order_of)
     return sorted(families, key=lambda family: families[family].rank.key(order))
+
+
+# Asking for the topics on which sources meet, once their pages have names.
+
+
+def compose_topics(build: Build, sources: Sources) -> None:
+    db, writer, judge = build.db, build.writer, build.judge
+    # While quotes stand in for claims, what is made of them would be paid for twice.
+    if not (writer and judge) or judge.waiting or build.settings.mode != "distill":
+        return
+
+    def missing() -> list[Meeting]:
+        due = db.all(untold_of)
+        plans = ((page, db.get(placement_of, page).plan) for page in in_reading_order(db, due))
+        return [
+            meeting
+            for page, plan in plans
+            if writer.approach == "price" or (plan.standing.is_settled and not plan.is_waiting)
+            for meeting in due[page]
+            if sources.in_scope.intersection(meeting.sources)
+        ]
+
+    writer.settle(instructions.PROSE, "paragraphs", missing, prose_questions)
+    if writer.approach == "price":
+        text = "".join(row.text for meeting in missing() for row in meeting.untold)
+        judge.chat.expected[instructions.PROSE] = judging_prose(size(text), len(text))

@@ -8,11 +8,23 @@ from wiki_build.engine.database import Database
 from wiki_build.hashing import digest_text
 from wiki_build.ingest.tracking import SourceChanges
 from wiki_build.pages.editing.notes import Note
-from wiki_build.pages.rendering.disk import DECISIONS_JSON, INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
+from wiki_build.pages.rendering.disk import (
+    DECISIONS_JSON,
+    INDEX,
+    LINKS_JSON,
+    PAGES_JSON,
+    SCHEMA,
+    SOURCES_JSON,
+    is_guides_place,
+    is_page,
+)
+from wiki_build.pipeline.manifest import Present, rows_in
 from wiki_build.pipeline.meta import one_row_a_line
 from wiki_build.pipeline.notes.feedback import Reading
 from wiki_build.pipeline.rules.inputs import OwnPage
+from wiki_build.pipeline.rules.overview import guides
 from wiki_build.pipeline.rules.placing import in_reading_order
+from wiki_build.pipeline.rules.reading import manifest_row_of
 from wiki_build.pipeline.rules.rendering import (
     copy_file_of,
     copy_text,
@@ -27,6 +39,7 @@ from wiki_build.store.ledger import Ledger
 from wiki_build.store.records import (
     CheckResult,
     Failure,
+    ManifestRow,
     PageRecord,
     Problem,
     ReviewItem,
@@ -179,6 +192,8 @@ class Draft:
     probes: dict[str, bool]
     skipped: list[Problem]
     warnings: list[Problem]
+    # The names that the code has lost, and that sources still have.
+    losses: tuple[ManifestRow, ...]
     # This build's entries of the log, by key, and what the checks say of the files.
     log_entries: Mapping[str, str] = field(default_factory=dict)
     checks: list[CheckResult] = field(default_factory=list)
@@ -186,6 +201,20 @@ class Draft:
     @property
     def db(self) -> Database:
         return self.build.db
+
+    def is_page(self, path: str) -> bool:
+        """By its path alone, the overview or a hub could be one."""
+        if not is_guides_place(path) or path in self.files.pages:
+            return is_page(path)
+        return not (path in self.files or path in self._guides_found)
+
+    @cached_property
+    def _guides_found(self) -> set[str]:
+        """Also those that this build removes."""
+        build = self.build
+        known = set(filter(is_guides_place, build.files_before))
+        pages = (record.path for record in build.pages_before.values())
+        return known.difference(pages).union(build.recovered.hubs)
 
     @cached_property
     def gone_pages(self) -> set[str]:
@@ -202,7 +231,22 @@ class Draft:
         return sorted(failures)
 
 
-def render_files(build: Build) -> tuple[Files, dict[str, str], list[Problem]]:
+def render_manifest(build: Build, sources: Sources) -> tuple[str, tuple[ManifestRow, ...]]:
+    """The text of `meta/sources.json`, and the losses in it, which follow from the last one."""
+    survey, ids = build.survey, {record.path: source for source, record in sources.live.items()}
+    text = build.wiki.text(SOURCES_JSON)
+    before = rows_in(text) if text else survey.published.losses
+    made = build.db.all(manifest_row_of)
+    rows = {row.path: row for source, row in made.items() if source not in sources.unstarted}
+    if sources.spared_pages:
+        # In a clone, those pages stay as they were built from these.
+        rows = {r.path: r for r in before if not r.lost and r.path in survey.scan.documents} | rows
+    present = Present(build.project, survey, ids, rows, lambda path: sources.text_of(ids[path]))
+    losses = tuple(present.losses(before))
+    return one_row_a_line([*map(rows.__getitem__, sorted(rows)), *losses]), losses
+
+
+def render_files(build: Build, manifest: str) -> tuple[Files, dict[str, str], list[Problem]]:
     """All but the log; the figures, each with its source; and the pages' warnings."""
     db, on_disk = build.db, build.survey.wiki_files
     if missing := build.files_before.keys() - on_disk.keys():
@@ -213,13 +257,15 @@ def render_files(build: Build) -> tuple[Files, dict[str, str], list[Problem]]:
     # In the order of writing, so that no page is published before the lines that it cites.
     digests = {file.path: file.digest for files in (copies, pages) for file in files.values()}
     digests |= {path: digest for own in listings.values() for path, digest in own.items()}
+    above = guides(db)
     files = Files(
         db,
-        digests,
+        digests | {guide.path: guide.digest for guide in above},
         {file.path: page for page, file in pages.items()},
         {file.path: source for source, file in copies.items()},
         {path: name for name, own in listings.items() for path in own},
-    )
+        {guide.path: guide.text for guide in above},
+    ).with_text(SOURCES_JSON, manifest)
     if (rows := shared_rows(build.decisions)) or DECISIONS_JSON in on_disk:
         files = files.with_text(DECISIONS_JSON, one_row_a_line(rows))
     figures = {path: source for source, file in copies.items() for path in file.figures}

@@ -7,10 +7,13 @@ from typing import Any
 
 from wiki_build.distill.boundaries import BOUNDARIES
 from wiki_build.distill.groups import MERGES, Regrouping
+from wiki_build.distill.introductions import INTRODUCTIONS
 from wiki_build.distill.judge import Verdicts
 from wiki_build.distill.notes import NOTES
+from wiki_build.distill.prose import COMPOSITIONS
 from wiki_build.distill.replies import Refusals, ReplyKind
 from wiki_build.distill.reviews import REVIEWS
+from wiki_build.distill.translations import TRANSLATIONS
 from wiki_build.engine.rules import Input
 from wiki_build.links.judging import LINK_VERDICTS
 from wiki_build.models.vectors import stored_vector
@@ -19,7 +22,7 @@ from wiki_build.pipeline.rules import inputs
 from wiki_build.pipeline.rules.inputs import LinkDecisions
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.pipeline.state import Build
-from wiki_build.store.decisions import ACCEPTED, REJECTED, decided_links
+from wiki_build.store.decisions import ACCEPTED, REJECTED, decided_links, settlements, supersessions
 
 
 def provide_start(build: Build) -> None:
@@ -39,6 +42,8 @@ def provide_start(build: Build) -> None:
     db.provide(inputs.TITLES, decisions.titles)
     regrouping = Regrouping(*map(dict, (decisions.groups, decisions.merged, decisions.leaders)))
     db.provide(inputs.REGROUPING, {"": regrouping})
+    db.provide(inputs.SUPERSESSIONS, {"": supersessions(decisions)})
+    db.provide(inputs.SETTLEMENTS, {"": settlements(decisions)})
     accepted, rejected = (decided_links(decisions, which) for which in (ACCEPTED, REJECTED))
     db.provide(
         inputs.LINK_DECISIONS,
@@ -54,9 +59,15 @@ def provide_start(build: Build) -> None:
     db.provide(inputs.ESTABLISHED, {m: True for r in before if r.is_distilled for m in r.marks})
     db.provide(inputs.EXPECTED, {})
     presume(build, bool(build.writer and build.writer.approach != "do without"))
+    provide_languages(build)
     provide_replies(build)
     if build.writer:
         build.writer.shared.listeners.append(partial(provide_replies, build))
+
+
+def provide_languages(build: Build) -> None:
+    build.db.provide(inputs.KEPT_LANGUAGE, build.decisions.languages)
+    build.db.provide(inputs.PHRASEBOOKS, build.settings.phrasebooks(build.decisions.phrases))
 
 
 def presume(build: Build, is_presuming: bool) -> None:
@@ -67,10 +78,13 @@ def presume(build: Build, is_presuming: bool) -> None:
 def provide_replies(build: Build) -> None:
     db, writer = build.db, build.writer
     kinds: dict[Input[Any], ReplyKind[Any]] = {
+        inputs.INTRODUCTIONS: INTRODUCTIONS,
         inputs.NOTES: NOTES,
         inputs.BOUNDARIES: BOUNDARIES,
         inputs.MERGES: MERGES,
+        inputs.TRANSLATIONS: TRANSLATIONS,
         inputs.REVIEWS: REVIEWS,
+        inputs.COMPOSITIONS: COMPOSITIONS,
         inputs.LINK_VERDICTS: LINK_VERDICTS,
     }
     for source, kind in kinds.items():

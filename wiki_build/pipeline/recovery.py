@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from wiki_build.errors import WikiError
-from wiki_build.pages.rendering.disk import WikiFolder, is_page, write_durably
+from wiki_build.pages.rendering.disk import WikiFolder, is_guide, is_page, write_durably
 from wiki_build.pages.rendering.seal import seal_of
 from wiki_build.project import Project
 from wiki_build.store.decisions import Decisions
@@ -22,6 +22,8 @@ class FoundPage:
     created: str
     updated: str
     says: str
+    # Its former titles, and then the present one; none if it was never renamed.
+    titles: tuple[str, ...]
 
 
 @dataclass
@@ -30,12 +32,14 @@ class Recovered:
     pages: dict[tuple[str, str], FoundPage] = field(default_factory=dict)
     by_path: dict[str, FoundPage] = field(default_factory=dict)
     ingested: dict[str, str] = field(default_factory=dict)
+    hubs: list[str] = field(default_factory=list)
 
 
 def recover(folder: WikiFolder, paths: Iterable[str]) -> Recovered:
     recovered = Recovered()
     retitled: dict[tuple[str, str], FoundPage] = {}
     seals = {path: seal for path in sorted(paths) if is_page(path) and (seal := folder.seal(path))}
+    recovered.hubs = [path for path, seal in seals.items() if is_guide(path, seal)]
     # A copy that someone made of a page must not be taken for the page.
     for path in sorted(seals, key=lambda path: not seals[path].is_intact):
         text = folder.text(path)
@@ -45,7 +49,11 @@ def recover(folder: WikiFolder, paths: Iterable[str]) -> Recovered:
             created, updated = (str(date.fromisoformat(fields[k])) for k in ("created", "updated"))
         except (LookupError, TypeError, ValueError):
             continue
-        found = recovered.by_path[path] = FoundPage(path, created, updated, seals[path].says)
+        former = fields.get("former_titles")
+        titles = (*map(str, former), title) if isinstance(former, list) else ()
+        found = recovered.by_path[path] = FoundPage(
+            path, created, updated, seals[path].says, titles
+        )
         # A person's title leaves the source's as the first alias.
         aliases = fields.get("aliases") if seals[path].revision is not None else None
         for alias in aliases[:1] if isinstance(aliases, list) else ():

@@ -7,17 +7,18 @@ ask models, encode text and give names. Each hands the outcome to the rules as i
 from dataclasses import replace
 
 from wiki_build.pipeline.adopting import adopt_edits
-from wiki_build.pipeline.asking import plan_pages
+from wiki_build.pipeline.asking import compose_topics, plan_pages
 from wiki_build.pipeline.changes import file_changes, make_report
 from wiki_build.pipeline.checking import Checker, hear_judge, inspected
 from wiki_build.pipeline.consulting import has_new_recipe
-from wiki_build.pipeline.draft import Draft, Edits, Hold, Sources, render_files
+from wiki_build.pipeline.draft import Draft, Edits, Hold, Sources, render_files, render_manifest
 from wiki_build.pipeline.embedding import Encoder, embed_pages
 from wiki_build.pipeline.feedback import take_in_feedback
 from wiki_build.pipeline.holding import further_holds
 from wiki_build.pipeline.keeping_edits import follow_edits
 from wiki_build.pipeline.linking import link_pages
 from wiki_build.pipeline.naming import date_pages, name_pages
+from wiki_build.pipeline.overview import place_pages
 from wiki_build.pipeline.providing import presume, provide_start
 from wiki_build.pipeline.publish import publish
 from wiki_build.pipeline.reading import read_sources
@@ -67,11 +68,14 @@ def _draft(
 ) -> Draft:
     """`named` gathers the families whose pages have been named in this build."""
     naming = name_pages(build, sources, edits, holds, named)
+    compose_topics(build, sources)
     pages = date_pages(build, naming.pages)
     feedback, bad_records = take_in_feedback(build, pages)
     embedding = embed_pages(build, pages, encoder)
     probes, unlinked = link_pages(build, sources)
-    files, figures, of_pages = render_files(build)
+    pages = place_pages(naming, pages)
+    manifest, losses = render_manifest(build, sources)
+    files, figures, of_pages = render_files(build, manifest)
     warnings = [*sources.warnings, *naming.warnings, *bad_records, *embedding.warnings, *of_pages]
     return Draft(
         build=build,
@@ -89,6 +93,7 @@ def _draft(
         probes=probes,
         skipped=[*sources.skipped, *unlinked],
         warnings=warnings,
+        losses=losses,
     )
 
 

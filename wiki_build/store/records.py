@@ -37,11 +37,13 @@ class ReviewItem(Struct, frozen=True):
     """Something that a person can accept or reject."""
 
     id: str
-    kind: Literal["held", "conflict", "page", "link", "merge", "chat", "feedback"]
+    kind: Literal[
+        "held", "conflict", "page", "link", "merge", "version", "dispute", "chat", "feedback"
+    ]
     # From wiki/, or for an excerpt of a chat, from the project.
     path: str
     reason: str
-    # What accepting it changes; for feedback, what was said.
+    # What accepting it changes; for feedback or a dispute, what was said.
     diff: str
     # What a decision on it is remembered under.
     subject: str
@@ -137,6 +139,10 @@ class PageRecord(Struct, frozen=True):
     former_paths: tuple[tuple[str, str], ...] = ()
     # Or else a person wrote the file, or only a person's edits are left of the page.
     origin: Literal["sources", "person", "edits"] = "sources"
+    # The title of its hub, unless it is part of another page.
+    topic: str = ""
+    # The titles that its author or a person has given it, the present one last.
+    titles: tuple[str, ...] = ()
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -251,6 +257,24 @@ class NewsItem(Struct, frozen=True):
     cost: float = 0
 
 
+class ManifestRow(Struct, frozen=True, omit_defaults=True):
+    """A row of `meta/sources.json`: a source, or a name that the code at `path` has lost."""
+
+    path: str
+    hash: str = ""
+    # Those that its code gives, with spaces between them.
+    names: str = ""
+    lost: str = ""
+    became: str = ""
+    # A source that has the lost name. While that does, no other is searched.
+    named_in: str = ""
+
+    @property
+    def is_file(self) -> bool:
+        """Whether what is lost is the file itself."""
+        return self.lost == self.path
+
+
 class Generation(Struct, frozen=True):
     """One published state of the wiki."""
 
@@ -297,6 +321,8 @@ class Generation(Struct, frozen=True):
     judged_by: str = ""
     # The writer's text that the judge keeps off the pages.
     rejected: tuple[Problem, ...] = ()
+    # What the code has lost, in case wiki/ is deleted.
+    losses: tuple[ManifestRow, ...] = ()
     # Of all builds so far, this one included. None if any of them did not record its time.
     seconds: float | None = None
     # A hash of the figures that it left in wiki/.

@@ -115,6 +115,8 @@ class Metadata(Struct, frozen=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
+    date: str = ""
+    version: str = ""
     is_superseded: bool = False
     # Other sources, as its author named them.
     superseded_by: str = ""
@@ -173,6 +175,8 @@ class Document(Struct, frozen=True):
     code: Module | None = None
     # The words of the blocks that other notes can refer to, by their ids.
     referable: dict[str, str] = {}
+    # Of code: all that it gives a name to.
+    names: tuple[str, ...] = ()
 
 
 def distinct_tags(tags: Iterable[str]) -> tuple[str, ...]:

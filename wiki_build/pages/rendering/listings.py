@@ -38,19 +38,20 @@ Every page ends with Related and Sources.
 | field | meaning |
 |---|---|
 | `title`, `aliases` | the page's name, and its other names |
+| `former_titles` | those of the aliases that were its title, if it was renamed |
 | `type` | one of the types above |
 | `tags` | the source's tags and the writer model's, or else the category |
 | `sources` | the files that the page rests on, from the project's root; none if a person wrote it |
 | `created`, `updated` | when the page first appeared, and when what it says last changed |
 | `summary` | the source's description, the writer model's, or else the page's opening |
 | `category` | where the index lists it |
-| `linked_pages` | the pages that it links to under Related |
+| `linked_pages` | the pages that it links to under Related, or shows as its sections |
 | `confidence` | its claims' mean: 1 if quoted or confirmed, 0.8 if restated, 0.4 if disputed |
 
 ## Citations and links
 
 Each statement, list, table and code block is followed by its lines in the source, as in `(L10–14)`.
-Where a model has restated a source, Sources gives the source's own words for those lines.
+A page in a model's words has them raised, and Sources ends with the sources' own words, folded.
 Text with no citation, or marked `(edited from L10)`, is a person's own.
 Each link under Related gives the reason to follow it.
 
@@ -58,10 +59,12 @@ Each link under Related gives the reason to follow it.
 
 | file | holds |
 |---|---|
+| `overview.md`, `topics/` | what the wiki covers and where to start; a hub for each topic |
 | `index.md` | every page by category, as `- [title](path) — summary` |
 | `log.md` | what each build changed, the newest first |
 | `meta/pages.json` | `path`, `title`, `type`, `aliases`, `summary`, `tags`, `category`, `sources` |
 | `meta/links.json` | `from`, `to`, `kind`, `relation`, `reason`, `confidence` |
+| `meta/sources.json` | `path`, `hash`, `names`; or what code has `lost`, and what it `became` |
 
 A link's kind is similarity, entity or hierarchy. Its relation is related, child or background.
 
@@ -87,7 +90,7 @@ def render_index(
 ) -> dict[str, str]:
     """The index files by path. Entries come in the order of their sources, parents first."""
     categories: dict[str, list[IndexEntry]] = defaultdict(list)
-    uncategorised = (GENERAL, phrase(GENERAL, "zh"))
+    uncategorised = (GENERAL, phrase(GENERAL, "zh"), phrase(GENERAL, language))
     for entry in sorted(entries, key=lambda entry: entry.card.category in uncategorised):
         categories[entry.card.category].append(entry)
     linker = Linker(INDEX, flavor)

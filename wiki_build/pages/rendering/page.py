@@ -3,30 +3,33 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 import regex
 from msgspec import Struct
 
 from wiki_build.ingest.formats import is_code
-from wiki_build.ingest.parsing.model import Places, place_at
+from wiki_build.ingest.parsing.model import Places, place_at, refs_in
 from wiki_build.ingest.paths import is_filed_answer
-from wiki_build.pages.claims import Claim, PageClaims
+from wiki_build.pages.claims import Claim, PageClaims, with_links
 from wiki_build.pages.rendering.linking import Destinations, Linker, References
+from wiki_build.pages.rendering.parts import Part, with_parts
 from wiki_build.pages.rendering.seal import sealed
 from wiki_build.settings import Flavor
 from wiki_build.store.records import Problem
 from wiki_build.text.front_matter import dump_fields, with_front_matter
 from wiki_build.text.language import UNSPACED, Language, shorten, size
 from wiki_build.text.links import LINK
-from wiki_build.text.markup import escape, escape_heading
-from wiki_build.text.phrases import phrase
+from wiki_build.text.markup import code_span, escape, escape_heading
+from wiki_build.text.phrases import INGESTED, phrase
 
 _NAME_SIZE = 16
 _NOT_PROSE = rf"(`+).+?\1|{LINK}|\$\$?[^$]+\$|\\."
+# What would take a raised citation for a part of itself.
+_CLINGS = re.compile(r"https?://[^\s()]*\Z|\\\Z")
 _LATIN = rf"[^\W{UNSPACED}]"
-RELATED, SOURCES = "Related", "Sources"
+RELATED, SOURCES, QUOTES = "Related", "Sources", "In the sources' own words"
 _NO_SOURCES = "Its sources are gone; the rest was written by hand."
 
 
@@ -47,11 +50,14 @@ class RelatedPage(Struct, frozen=True):
     path: str
     title: str
     reason: str
+    is_edited: bool = False
 
 
 class Related(Struct, frozen=True):
     links: tuple[RelatedPage, ...]
     linked_from: tuple[RelatedPage, ...]
+    # None unless it is superseded. Each has its source's path as the reason.
+    successors: tuple[RelatedPage, ...] | None = None
 
 
 class PageFrame(Struct, frozen=True):
@@ -68,6 +74,8 @@ class PageFrame(Struct, frozen=True):
     sources: dict[str, tuple[str, str]]
     related: Related
     places: dict[str, Places]
+    parts: tuple[Part, ...] = ()
+    former_titles: tuple[str, ...] = ()
 
 
 class RenderedPage(Struct, frozen=True):
@@ -77,13 +85,17 @@ class RenderedPage(Struct, frozen=True):
 
 def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) -> RenderedPage:
     card, writer = frame.card, _Writer(frame, destinations)
+    linker = Linker(card.path, frame.flavor)
+    page = with_parts(page, frame.parts, linker, destinations, frame.language)
     body = [
         f"# {escape_heading(card.title)}",
+        *writer.notice(),
         *(writer.article(page) if page.sections else writer.excerpt(page)),
         writer.heading(RELATED),
         *writer.related(),
         writer.heading(SOURCES),
-        writer.sources(page),
+        writer.sources(),
+        *writer.quotes(page),
     ]
     fields = {
         "title": card.title,
@@ -98,6 +110,8 @@ def render_page(page: PageClaims, frame: PageFrame, destinations: Destinations) 
         "linked_pages": [related.path for related in frame.related.links],
         "confidence": page.confidence,
     }
+    if former := [title for title in frame.former_titles if title in card.aliases]:
+        fields["former_titles"] = former
     if page.is_stale:
         fields["stale"] = True
     text = with_front_matter(dump_fields(fields, quickly=True), "\n" + "\n\n".join(body))
@@ -113,11 +127,26 @@ class _Writer:
         self._linker = Linker(frame.card.path, frame.flavor)
         self._paths = {source: path for source, (path, _) in frame.sources.items()}
         self._names = _source_names(self._paths, frame.language)
+        # The sources of the last citation under the present heading.
+        self._last_cited = ""
         self._unlinked = {other.title: other.path for other in frame.related.links}
         self.references = References(self._linker, destinations, self._paths, frame.language)
 
     def heading(self, name: str) -> str:
         return f"## {escape_heading(phrase(name, self._language))}"
+
+    def notice(self) -> list[str]:
+        """It ends as a caption does, since it cites nothing."""
+        if (successors := self._frame.related.successors) is None:
+            return []
+        named = (
+            f"{self._linker.titled(p.title, p.path)} ({code_span(p.reason)})" for p in successors
+        )
+        label = phrase(
+            "Superseded by" if successors else "Superseded or deprecated", self._language
+        )
+        words = f"**{label}** {', '.join(named)}".rstrip()
+        return [f"> {words}. *{phrase('What its source said', self._language)}:*"]
 
     def excerpt(self, page: PageClaims) -> list[str]:
         """The opening text goes under the type's first section, and the rest under its second."""
@@ -130,56 +159,67 @@ class _Writer:
             if wanted != current:
                 current = wanted
                 pieces.append(self.heading(wanted))
-            pieces.append(self._cited(claim, self._text(claim)))
+            pieces.append(self._cited(claim, self._text(claim), is_raised=False))
         return pieces
 
     def article(self, page: PageClaims) -> list[str]:
-        pieces = [f"{page.opening} {self._citations(page.opening_cites)}"] if page.opening else []
-        sections = dict(page.sections)
-        for position, claim in enumerate(page.claims):
-            if position in sections:
-                pieces.append(self.heading(sections[position]))
-            text = self._text(claim)
-            text = self._with_links(text, page.title) if claim.is_restated else text
+        told, pieces, shown = [page.claims[n] for n in page.in_opening], [], list(page.as_read())
+        if page.opening:
+            lead = self._retold(page.opening, told)
+            pieces.append(self._raised(lead, [*page.opening_cites, *told]))
+        for position, (section, claim, words) in enumerate(shown):
+            if not position or section != shown[position - 1][0]:
+                pieces.append(self.heading(section))
+                self._last_cited = ""
+            if claim.block.kind == "heading" or claim.layout in ("dispute", "disputed"):
+                self._last_cited = ""
+            text = self._retold(words, [claim, *claim.repeats]) if words else self._text(claim)
+            text = self._with_links(text, page.title) if words or claim.is_restated else text
             # Sentences from the same lines share one citation.
-            after = [c for c in page.claims[position + 1 : position + 2] if c.layout == "runs on"]
-            if not after or self._citations(after) != self._citations([claim]):
-                text = self._cited(claim, text)
-            self._lay_out(claim, text, page.claims[position - 1], pieces)
+            after = [c for _, c, _ in shown[position + 1 : position + 2] if c.layout == "runs on"]
+            if not after or _spans(after) != _spans([claim]):
+                text = self._cited(claim, text, is_raised=True)
+            self._lay_out(claim, text, shown[position - 1][1], pieces)
         return pieces
 
     def related(self) -> list[str]:
+        """Without the children that stand in its text, unless a person has typed in their rows."""
+
         def listed(pages: tuple[RelatedPage, ...]) -> str:
+            shown = (p for p in pages if p.is_edited or p.path not in in_place)
             return "\n".join(
-                f"- {self._linker.titled(p.title, p.path)} — {p.reason}" for p in pages
+                f"- {self._linker.titled(p.title, p.path)} — {p.reason}" for p in shown
             )
 
-        related = self._frame.related
-        pieces = [listed(related.links)] if related.links else []
-        if related.linked_from:
-            pieces += [phrase("Linked from:", self._language), listed(related.linked_from)]
+        related, in_place = self._frame.related, {part.path for part in self._frame.parts}
+        pieces = [rows] if (rows := listed(related.links)) else []
+        if rows := listed(related.linked_from):
+            pieces += [phrase("Linked from:", self._language), rows]
         return pieces or [phrase("No related pages yet.", self._language)]
 
-    def sources(self, page: PageClaims) -> str:
+    def sources(self) -> str:
         rows = []
-        for source, (path, day) in sorted(self._frame.sources.items(), key=lambda item: item[1]):
-            when = phrase("ingested {date}", self._language, date=day)
-            rows += [
-                f"- {self._linker.file(escape(path), path)} — {when}",
-                *self._quotes(page, source),
-            ]
+        for path, day in sorted(self._frame.sources.values()):
+            when = f"{phrase(INGESTED, self._language)} {day}"
+            rows.append(f"- {self._linker.file(escape(path), path)} — {when}")
         return "\n".join(rows) or phrase(_NO_SOURCES, self._language)
 
-    def _quotes(self, page: PageClaims, source: str) -> Iterator[str]:
-        """The source's own words behind each restatement, as the rows of a list."""
-        by_lines: dict[tuple[int, int], list[Claim]] = {}
-        for claim in page.cited:
-            if claim.source == source and claim.quoted:
-                by_lines.setdefault((claim.block.first, claim.block.last), []).append(claim)
-        for lines, claims in sorted(by_lines.items()):
-            words = dict.fromkeys(f"“{escape(claim.quoted)}”" for claim in claims)
-            link = self._citation(source, *lines, claims[0].under, "")
-            yield f"  - {link} {' '.join(words)}"
+    def quotes(self, page: PageClaims) -> list[str]:
+        """The sources' own words behind the restatements, folded away."""
+        by_lines: dict[tuple[str, int, int], list[Claim]] = {}
+        for claim in (claim for claim in page.cited if claim.quoted):
+            lines = self._paths[claim.source], claim.block.first, claim.block.last
+            by_lines.setdefault(lines, []).append(claim)
+        rows = []
+        for (_, first, last), claims in sorted(by_lines.items()):
+            source, words = claims[0].source, dict.fromkeys(escape(c.quoted) for c in claims)
+            link = self._citation(source, first, last, claims[0].under, self._names[source])
+            rows.append(f"- {link} “{'” “'.join(words)}”")
+        label = escape_heading(phrase(QUOTES, self._language))
+        # Obsidian reads no Markdown inside HTML.
+        if rows and self._frame.flavor == "obsidian":
+            return ["\n> ".join([f"> [!quote]- {label}", *rows])]
+        return rows and [f"<details><summary>{label}</summary>", "\n".join(rows), "</details>"]
 
     def _lay_out(self, claim: Claim, text: str, before: Claim, pieces: list[str]) -> None:
         if claim.layout == "runs on":
@@ -195,44 +235,52 @@ class _Writer:
                 pieces.append(f"> **{phrase('The sources disagree', self._language)}**\n>")
             pieces[-1] += "\n> - " + text.replace("\n", "\n>   ")
 
+    def _retold(self, markdown: str, claims: Sequence[Claim]) -> str:
+        """With the authors' links of the claims that it stands for."""
+        if not claims:
+            return markdown
+        return "".join(
+            self._retold(part, claims[1:])
+            if isinstance(part, str)
+            else self.references.markdown((part,), claims[0].source)
+            for part in with_links(markdown, refs_in(claims[0].block.parts))
+        )
+
     def _text(self, claim: Claim) -> str:
         text = self.references.markdown(claim.block.parts, claim.source)
         return text.strip() if claim.block.kind in ("paragraph", "caption") else text
 
-    def _cited(self, claim: Claim, text: str) -> str:
+    def _cited(self, claim: Claim, text: str, *, is_raised: bool) -> str:
         block = claim.block
         if block.kind == "heading":
             return f"{'#' * min(6, block.level + 2)} {text}"
         if block.kind == "rule" or (block.kind == "caption" and text.endswith(":*")):
             return text
-        citations = self._citations([claim])
         ends_in_prose = not block.passages or not block.passages[-1].is_code
         # A formula's closing $$ must end its line, and so must a fence.
         is_closed = text.endswith(("$$", "```"))
-        if block.kind in ("paragraph", "caption", "footnote") and ends_in_prose and not is_closed:
-            return f"{text} {citations}"
-        return f"{text}\n\n{citations}"
+        is_inline = block.kind in ("paragraph", "caption", "footnote") and ends_in_prose
+        if is_closed or not is_inline:
+            text += "\n\n"
+        elif not is_raised:
+            text += " "
+        return self._raised(text, [claim]) if is_raised else f"{text}({self._citations([claim])})"
 
-    def _citations(self, claims: Iterable[Claim]) -> str:
-        """Each source is named once, and spans that touch are joined."""
-        spans: dict[str, list[tuple[int, int, str]]] = {}
-        places = [place for claim in claims for place in claim.places]
-        # A filed statement's premises come before its note.
-        for place in sorted(places, key=lambda place: place.filed not in ("", "premise")):
-            span = place.block.first, place.block.last, place.under
-            spans.setdefault(place.source, []).append(span)
+    def _raised(self, text: str, claims: Sequence[Claim]) -> str:
+        """With its citations out of the line. A source is named where it changes."""
+        sources = " ".join(dict.fromkeys(span[0] for span in _spans(claims)))
+        links = self._citations(claims, known=sources * (sources == self._last_cited))
+        self._last_cited = sources
+        mark = self._linker.raised(links)
+        return text + " " * bool(_CLINGS.search(text)) + mark
+
+    def _citations(self, claims: Iterable[Claim], known: str = "") -> str:
         links = []
-        for source, own in spans.items():
-            joined: list[tuple[int, int, str]] = []
-            for first, last, under in sorted(own):
-                if joined and first <= joined[-1][1] + 1:
-                    first, before, under = joined.pop()
-                    last = max(last, before)
-                joined.append((first, last, under))
-            for number, span in enumerate(joined):
-                name = "" if number else self._names[source]
-                links.append(self._citation(source, *span, name))
-        return f"({', '.join(links)})"
+        for source, first, last, under in _spans(claims):
+            name = self._names[source] * (source != known)
+            links.append(self._citation(source, first, last, under, name))
+            known = source
+        return ", ".join(links)
 
     def _citation(self, source: str, first: int, last: int, under: str, name: str) -> str:
         name = " ".join(filter(None, (name, place_at(self._frame.places[source], first))))
@@ -257,6 +305,22 @@ class _Writer:
 
         # `re` takes 5 ms for each title to compile such wide classes.
         return str(regex.sub(f"{_NOT_PROSE}|{names}", link, text, flags=regex.IGNORECASE))
+
+
+def _spans(claims: Iterable[Claim]) -> list[tuple[str, int, int, str]]:
+    """By source, the lines that they cite and the heading above. Those that touch are one."""
+    places = [place for claim in claims for place in claim.places]
+    # A filed statement's premises come before its note.
+    places.sort(key=lambda place: place.filed not in ("", "premise"))
+    sources = [place.source for place in places]
+    spans: list[tuple[str, int, int, str]] = []
+    for place in sorted(places, key=lambda p: (sources.index(p.source), p.block.first)):
+        first, last, under = place.block.first, place.block.last, place.under
+        if spans and spans[-1][0] == place.source and first <= spans[-1][2] + 1:
+            _, first, before, under = spans.pop()
+            last = max(last, before)
+        spans.append((place.source, first, last, under))
+    return spans
 
 
 def _as_whole_words(title: str) -> str:

@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from wiki_build.distill.articles import article_of
 from wiki_build.distill.findings import Finding
+from wiki_build.distill.history import in_force, with_history
 from wiki_build.distill.judge import Case, claim_case, summary_case, summary_key
+from wiki_build.distill.prose import Meeting
 from wiki_build.distill.reviews import Summary
 from wiki_build.distill.units import Unit, units_of
 from wiki_build.engine.database import Database
@@ -29,7 +31,9 @@ from wiki_build.pages.outline import Heading, categories
 from wiki_build.pages.rendering.page import Card
 from wiki_build.pages.titles import file_title
 from wiki_build.pages.wording import Profile, Wording, make_profile, make_wording
+from wiki_build.pipeline.notes.decisions import is_superseded
 from wiki_build.pipeline.notes.feedback import Lessons
+from wiki_build.pipeline.rules.editions import edition_name, successor_of
 from wiki_build.pipeline.rules.filing import filing_of, rulings_on
 from wiki_build.pipeline.rules.inputs import (
     ANSWERS,
@@ -48,12 +52,15 @@ from wiki_build.pipeline.rules.inputs import (
     settings,
     source_path,
 )
+from wiki_build.pipeline.rules.languages import third_language_of, with_words
 from wiki_build.pipeline.rules.placing import placement_of
 from wiki_build.pipeline.rules.reading import divided, outline_of
+from wiki_build.pipeline.rules.telling import told
 from wiki_build.pipeline.rules.verdicts import Cases, stems_not_in
 from wiki_build.project import WIKI_FOLDER
+from wiki_build.text.language import Language, detect_language
 from wiki_build.text.markup import loose_key
-from wiki_build.text.phrases import GENERAL, phrase
+from wiki_build.text.phrases import EARLIER, GENERAL, phrase
 
 _MOST_TAGS = 8
 
@@ -61,6 +68,19 @@ _MOST_TAGS = 8
 @rule(WRITTEN, keeps="hash")
 def admitted_of(db: Database, page: str) -> Admitted:
     return admit(db, Cases(db), page)
+
+
+@rule(WRITTEN, keeps="hash")
+def plain_article_of(db: Database, page: str) -> PageClaims | None:
+    """Before any sentence stands for its claims."""
+    record = db.get(PLACED, page)
+    return _article(db, page) if record.sources and record.is_distilled else None
+
+
+@rule(WRITTEN)
+def untold_of(db: Database, page: str) -> list[Meeting] | None:
+    body = db.maybe(plain_article_of, page)
+    return (body and told(db, Cases(db), page, body)[1]) or None
 
 
 @rule(PAGES, "the cited text of {}")
@@ -83,7 +103,20 @@ def wording_of(db: Database, page: str) -> Wording:
 
 @rule(PAGES, "the list of terms of {}")
 def profile_of(db: Database, page: str) -> Profile:
-    return make_profile(db.get(wording_of, page))
+    profile = make_profile(db.get(wording_of, page))
+    return profile if db.get(replaced_by_of, page) is None else replace(profile, is_superseded=True)
+
+
+@rule(PAGES)
+def replaced_by_of(db: Database, page: str) -> tuple[str, ...] | None:
+    """Its sources' known successors. None if one is in force, or is a decision, which says so."""
+    sources = db.get(placement_of, page).plan.sources
+    newer = [db.entry(successor_of, source) for source in sources]
+    if not newer or None in newer:
+        return None
+    if is_superseded(source_path(db, sources[0]), db.get(outline_of, sources[0]).tags):
+        return None
+    return tuple(dict.fromkeys(each for each in newer if each and each not in sources))
 
 
 @rule(FEEDBACK, "the feedback on {}")
@@ -121,15 +154,17 @@ def card_of(db: Database, page: str) -> Card:
     more = placement.plan.standing.labels.tags[: max(0, _MOST_TAGS - len(own_tags))]
     tags = tuple(dict.fromkeys((*own_tags, *map(as_tag, more))))
     tags = tags or ((as_tag(slug(category)),) if category else ())
-    note = db.maybe(EDITS, page) or Note("")
+    note, summary = db.maybe(EDITS, page) or Note(""), wording.summary
+    if db.get(replaced_by_of, page) is not None:
+        summary = phrase(EARLIER, with_words(db, wording.language), words=summary)
     return Card(
         path=record.path,
         title=placement.topic.title,
         type=placement.topic.type,
         aliases=placement.topic.aliases,
-        summary=note.summary or wording.summary,
+        summary=note.summary or summary,
         tags=edited_list(note, "tags", tags),
-        category=note.category or category or phrase(GENERAL, wording.language),
+        category=note.category or category or phrase(GENERAL, with_words(db, wording.language)),
         sources=tuple(sorted(source_path(db, source) for source in record.sources)),
     )
 
@@ -221,14 +256,23 @@ def _is_shown(db: Database, page: str) -> Callable[[Claim], bool]:
 def _with_answers(db: Database, page: str) -> PageClaims:
     if not (answers := answers_on(db, Cases(db), page)):
         return _body(db, page)
-    own = db.get(PLACED, page).source
+    own, chosen = db.get(PLACED, page).source, settings(db).language
+
+    def language(tag: str) -> Language:
+        return with_words(db, tag if chosen == "auto" else chosen)
+
     if own in answers:
         kind = settings(db).page_types[db.get(placement_of, page).topic.type]
-        body = answer_page(db.get(filing_of, own), answers[own], kind.main_section)
+        filing = db.get(filing_of, own)
+        tag = db.maybe(third_language_of, own) or detect_language(filing.question)
+        body = answer_page(filing, answers[own], kind.main_section, language(tag))
+        body = replace(body, language=tag)
     else:
         body = _body(db, page)
     for note in (note for note in answers if note != own):
-        body = with_answer(body, db.get(filing_of, note), answers[note])
+        filing = db.get(filing_of, note)
+        tag = body.language or detect_language(filing.question)
+        body = with_answer(body, filing, answers[note], language(tag))
     is_shown = _is_shown(db, page)
     return replace(body, claims=tuple(c for c in body.claims if not c.filed or is_shown(c)))
 
@@ -241,11 +285,14 @@ def _body(db: Database, page: str) -> PageClaims:
         typed = tuple(Claim(f"{WIKI_FOLDER}/{record.path}", "", block) for block in document.blocks)
         description = document.metadata.description
         return PageClaims(context=own.topic.title, description=description, claims=(), own=typed)
-    if record.is_distilled:
-        return _article(db, page)
+    if article := db.maybe(plain_article_of, page):
+        return told(db, Cases(db), page, article)[0]
     outline = db.get(outline_of, record.source)
     excerpt = verbatim_claims(record.source, divided(db, record.source), outline, record.number)
-    return replace(excerpt, claims=tuple(filter(_is_shown(db, page), excerpt.claims)))
+    claims = tuple(filter(_is_shown(db, page), excerpt.claims))
+    return replace(
+        excerpt, claims=claims, language=db.maybe(third_language_of, record.source) or ""
+    )
 
 
 def _article(db: Database, page: str) -> PageClaims:
@@ -255,9 +302,10 @@ def _article(db: Database, page: str) -> PageClaims:
     absent = {finding.id for finding in plan.findings} - {finding.id for finding in findings}
     # A false claim must neither stand for a true one nor dispute it.
     arrangement = plan.standing.arrangement.without({*admitted.refused, *absent})
-    article = article_of(findings, settings(db).page_types[plan.topic.type], arrangement)
+    kind, current = settings(db).page_types[plan.topic.type], [f for f in findings if not f.fate]
+    article = article_of(current, kind, in_force(findings, arrangement))
     by_id = {finding.id: finding.claim for finding in (*plan.findings, *findings)}
-    return PageClaims(
+    body = PageClaims(
         context=plan.topic.context,
         keywords=tuple(k for s in plan.sources for k in db.get(outline_of, s).keywords),
         claims=article.claims,
@@ -265,4 +313,8 @@ def _article(db: Database, page: str) -> PageClaims:
         opening=summary.markdown if summary else "",
         opening_cites=tuple(by_id[claim] for claim in summary.cites) if summary else (),
         confidence=article.confidence,
+        language=plan.language,
     )
+    names = {f.claim.source: edition_name(db, f.claim.source) for f in findings if f.fate}
+    language = with_words(db, plan.language)
+    return with_history(body, findings, arrangement, names, kind.sections[-1], language)

@@ -8,10 +8,13 @@ from typing import Any, NamedTuple, cast
 from wiki_build.distill.boundaries import Boundaries
 from wiki_build.distill.findings import Finding
 from wiki_build.distill.groups import MergeVerdict, Regrouping
+from wiki_build.distill.introductions import Introduction
 from wiki_build.distill.judge import Verdicts
 from wiki_build.distill.notes import Notes
+from wiki_build.distill.prose import Composition
 from wiki_build.distill.replies import Refusals, Reply
 from wiki_build.distill.reviews import Labels, Line, Review, Standing, Summary
+from wiki_build.distill.translations import Translations
 from wiki_build.engine.database import Database
 from wiki_build.engine.rules import Input, RuleSet
 from wiki_build.ingest.formats import format_of
@@ -20,10 +23,13 @@ from wiki_build.links.judging import LinkVerdicts
 from wiki_build.models.vectors import Vector
 from wiki_build.pages.editing.notes import Note
 from wiki_build.pages.outline import Target, Topic
+from wiki_build.pages.rendering.overview import Place
 from wiki_build.pipeline.notes.answers import FiledAnswer
 from wiki_build.pipeline.notes.feedback import Lessons
 from wiki_build.settings import Settings
+from wiki_build.store.decisions import Settlement
 from wiki_build.store.records import PageRecord, SourceRecord
+from wiki_build.text.language import Phrasebook
 
 RULES = RuleSet()
 rule, index = RULES.rule, RULES.index
@@ -45,10 +51,17 @@ class PagePlan:
     # Of a distilled page.
     findings: tuple[Finding, ...] = ()
     standing: Standing = field(default_factory=Standing)
+    # Of a distilled page: the tag of its language.
+    language: str = ""
 
     @property
     def title(self) -> str:
         return self.standing.labels.title or self.topic.title
+
+    @property
+    def superseded(self) -> frozenset[str]:
+        """The ids of the claims that the writer may compare, but not sum up."""
+        return frozenset(finding.id for finding in self.findings if finding.fate == "superseded")
 
     @property
     def links(self) -> list[tuple[str, Target, str]]:
@@ -69,8 +82,8 @@ class PagePlan:
         lines = {line.id: line for line in self.lines}
         own_words = {f.id: _own_words(f) for f in self.findings}
         chosen = summary.grounds(lines)
-        under = {f.id: f.claim.under for f in self.findings}
-        headings = [under.get(claim, lines[claim].heading) for claim in chosen]
+        under = {f.id: f.claim.above for f in self.findings}
+        headings = [text for claim in chosen for text in under.get(claim, [lines[claim].heading])]
         passages = [text for claim in chosen for text in own_words.get(claim, [lines[claim].text])]
         return headings, list(dict.fromkeys(passages))
 
@@ -170,6 +183,12 @@ BOUNDARIES: Input[Sequence[Reply[Boundaries]]] = RULES.input(
 REVIEWS: Input[Sequence[Reply[Review]]] = RULES.input(
     "reviews", "the writer's review of {}", _marks
 )
+TRANSLATIONS: Input[Sequence[Reply[Translations]]] = RULES.input(
+    "translations", "the writer's translation of {}", _marks
+)
+COMPOSITIONS: Input[Sequence[Reply[Composition]]] = RULES.input(
+    "compositions", "the writer's prose from {}", _marks
+)
 MERGES: Input[Sequence[Reply[MergeVerdict]]] = RULES.input("merges", "a verdict on merging", _marks)
 LINK_VERDICTS: Input[Sequence[Reply[LinkVerdicts]]] = RULES.input(
     "link_verdicts", "the writer's choice of links", _marks
@@ -182,6 +201,11 @@ HEARD: Input[int] = RULES.input("heard", "the judge's verdict")
 PRESUMING: Input[bool] = RULES.input("presuming", "the judge's verdict")
 
 REGROUPING: Input[Regrouping] = RULES.input("regrouping", "a decision on merging")
+SUPERSESSIONS: Input[dict[str, str]] = RULES.input("supersessions", "a decision on versions")
+SETTLEMENTS: Input[list[Settlement]] = RULES.input("settlements", "a decision on a dispute")
+# By subject, the language that its page keeps; and by tag, the words for the build's phrases.
+KEPT_LANGUAGE: Input[str] = RULES.input("kept_language", "a page's language", is_consequence=True)
+PHRASEBOOKS: Input[Phrasebook] = RULES.input("phrasebook", "the list of phrases for `{}`")
 # The subjects that have a published page.
 ESTABLISHED = _set_of("established", "the page of a subject")
 # The paths of pages and of sources that a note of hand edits names.
@@ -193,7 +217,7 @@ PLACED: Input[PageRecord] = RULES.input(
     "the place of {}",
     attrgetter(
         "source", "other_sources", "is_distilled", "origin", "number", "place", "marks", "path",
-        "wanted_path",
+        "wanted_path", "titles",
     ),
     is_consequence=True,
 )  # fmt: skip
@@ -220,6 +244,13 @@ EXPECTED = _set_of("expected", "the summary of {}")
 MODEL: Input[str] = RULES.input("model", "the embedding model")
 # By model and text. A vector never changes, and none that is in use goes.
 VECTORS: Input[Callable[[str, str], Vector | None]] = RULES.input("vectors", "", _unversioned)
+
+# By page, its topic. The writer's introductions to the topics are all under one key.
+TOPIC: Input[Place] = RULES.input("topic", "the topic of {}", is_consequence=True)
+OVERVIEW_PATH: Input[str] = RULES.input("overview_path", "the place of the overview")
+INTRODUCTIONS: Input[Sequence[Reply[Introduction]]] = RULES.input(
+    "introductions", "the writer's introduction", _marks
+)
 
 # The settings that a rule may read, and one that says whether there is a writer.
 SETTINGS_READ = (

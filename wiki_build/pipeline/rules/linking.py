@@ -11,17 +11,19 @@ from wiki_build.engine.database import Database
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.links.judging import Face, Pair, Verdicts
 from wiki_build.links.selection import Judgement, Link, LinkSet, select_links
-from wiki_build.pages.wording import shortened
+from wiki_build.links.subjects import Subjects
+from wiki_build.pages.wording import Profile, shortened
 from wiki_build.pipeline.rules.composing import (
     admit,
     admitted_of,
     answers_on,
     claims_of,
     lessons_of,
+    plain_article_of,
     profile_of,
     wording_of,
 )
-from wiki_build.pipeline.rules.evidence import evidence_of
+from wiki_build.pipeline.rules.evidence import evidence_of, heading_words_of
 from wiki_build.pipeline.rules.inputs import (
     APPROVED,
     EXPECTED,
@@ -36,9 +38,12 @@ from wiki_build.pipeline.rules.inputs import (
     rule,
     settings,
 )
+from wiki_build.pipeline.rules.languages import with_words
 from wiki_build.pipeline.rules.placing import placement_of
 from wiki_build.pipeline.rules.similarity import neighbours_of
+from wiki_build.pipeline.rules.telling import told
 from wiki_build.pipeline.rules.verdicts import Cases
+from wiki_build.text.language import tag_of
 
 # Beyond the nearest pages: those that it links to, names, or is a part of.
 _MOST_FURTHER = 5
@@ -138,6 +143,8 @@ def docket_of(db: Database, page: str) -> Docket | None:
     """Apart from the rules that the same cases come up in, which an acceptance leaves the same."""
     cases = Cases(db, is_listing=True)
     admit(db, cases, page)
+    if article := db.maybe(plain_article_of, page):
+        told(db, cases, page, article)
     answers_on(db, cases, page)
     _judged(db, cases, page)
     docket = Docket(list(cases.unheard.values()), list(cases.rejected.values()))
@@ -155,14 +162,20 @@ def links_of(db: Database, page: str) -> LinkSet:
     others = (page, *sorted(evidence.pages), *(other for other, _ in neighbours.scores))
     decided = db.maybe(LINK_DECISIONS, page) or LinkDecisions()
     weights = db.maybe(weights_of, page)
+    subjects = Subjects(
+        db.get(wording_of, page),
+        _profile(db, page),
+        lambda word: bool(db.find(heading_words_of, word)),
+    )
     chosen = select_links(
         page,
         evidence,
         db.maybe(judged_of, page) or {},
         neighbours,
-        {other: db.get(profile_of, other) for other in others},
+        {other: _profile(db, other) for other in others},
         {other: page_path(db, other) for other in others},
         settings(db).links,
+        subjects,
         decided.rejected,
         weights or {},
     )
@@ -176,6 +189,11 @@ def links_of(db: Database, page: str) -> LinkSet:
 
     shown = tuple(link for link in chosen.links if not waits(link))
     return replace(chosen, links=shown, waiting=tuple(filter(waits, chosen.links)))
+
+
+def _profile(db: Database, page: str) -> Profile:
+    profile = db.get(profile_of, page)
+    return replace(profile, language=with_words(db, tag_of(profile.language)))
 
 
 def _nearest(db: Database, page: str) -> tuple[tuple[str, int], ...]:
