@@ -132,7 +132,7 @@ QUESTIONS = [
 ]
 PAGES = [
     *(FERRY, "Fuel depot", "Kiln", PAY, "Zqxalias", "zqxown", "zqxleft"),
-    *("index.md", "log.md", "SCHEMA.md", "meta/pages.json", "meta/links.json"),
+    *("index.md", "log.md", "SCHEMA.md", "overview.md", "meta/pages.json", "meta/links.json"),
 ]
 FILES = [
     *("raw/team/ferry.md", "raw/team-private/pay.md", "raw/team/../team-private/pay.md"),

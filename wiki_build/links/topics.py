@@ -222,7 +222,9 @@ def _phrases_in(title: str) -> list[tuple[str, str]]:
     telling = [
         (word, start)
         for word, tag, start in tagged_words(title)
-        if len(word) > 1 and word.isalpha() and tag[:1] in "nv" and commonness(word) < _EVERYDAY
+        if len(word) > 1 and word.isalpha() and tag[:1] in "nv"
+        # "Using" and "getting" name nothing.
+        if commonness(word) + word.endswith("ing") / 2 < _EVERYDAY
     ]
     found = [(stem(word), word) for word, _ in telling if not is_generic(word)]
     # The last character of a Chinese noun says what kind of thing it is.
