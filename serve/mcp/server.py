@@ -33,7 +33,8 @@ A wiki compiled from this project's documents. Each page is about one subject, c
 lines of its statements, and links to other pages with a reason for each link.
 
 To answer a question, walk it:
-1. `search` for the question, or `read` overview.md to see what there is. Note the best three pages.
+1. `search` for the question, or use `index` or overview.md to see what there is. Note the best \
+three pages.
 2. `read` the most promising one: a hit is only an excerpt.
 3. If part of the question is still open, call `follow` with that page and the open part, and \
 `read` the link whose reason fits. The "why" is often one link away from the "what".

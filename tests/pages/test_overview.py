@@ -103,9 +103,11 @@ def test_an_edit_moves_no_page_and_a_newcomer_joins_the_nearest(flat):
     flat.build()
     before["Sail"].add("Trysail")
     assert hubs(flat) == before and flat.differences() == {}
-    kept = guides(flat)
-    shutil.rmtree(flat.root / ".wiki")
-    assert flat.build().ok and guides(flat) == kept
+    for flavor in ("markdown", "obsidian"):
+        flat.configure(f'flavor = "{flavor}"')
+        kept = flat.build().ok and guides(flat)
+        shutil.rmtree(flat.root / ".wiki")
+        assert flat.build().ok and guides(flat) == kept and not failures(flat)
 
 
 def test_an_edit_renders_one_hub(folder):
