@@ -92,13 +92,12 @@ def _clone_facts(disk: OnDisk) -> Iterator[Fact]:
         return
     built = {row.path: row.hash for row in disk.manifest if not row.lost}
     for path in disk.survey.scan.documents:
-        if path not in built:
-            yield present(False, Failure(path, 1, _NOT_INGESTED, REBUILD))
-        elif (text := disk.source_text(path)) is None:
+        if (text := disk.source_text(path)) is None:
             fix = "`wiki plan` says why, and what to do."
             yield present(False, Failure(path, 1, "it cannot be read.", fix))
         else:
-            yield equal(built[path], _hash(disk, path, text), Failure(path, 1, _CHANGED, REBUILD))
+            failure = Failure(path, 1, _CHANGED if path in built else _NOT_INGESTED, REBUILD)
+            yield equal(built.get(path, ""), _hash(disk, path, text), failure)
     yield from _gone_facts(disk, built)
 
 

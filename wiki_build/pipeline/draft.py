@@ -237,7 +237,7 @@ def render_manifest(build: Build, sources: Sources) -> tuple[str, tuple[Manifest
     text = build.wiki.text(SOURCES_JSON)
     before = rows_in(text) if text else survey.published.losses
     made = build.db.all(manifest_row_of)
-    rows = {row.path: row for source, row in made.items() if source not in sources.unstarted}
+    rows = {row.path: row for s, row in made.items() if row.hash and s not in sources.unstarted}
     if sources.spared_pages:
         # In a clone, those pages stay as they were built from these.
         rows = {r.path: r for r in before if not r.lost and r.path in survey.scan.documents} | rows

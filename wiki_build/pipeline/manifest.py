@@ -31,7 +31,12 @@ _ALIKE, _SAME_CONTENTS = 0.8, 0.6
 
 
 def row_of(path: str, document: Document) -> Row:
-    """The hash is of what pages are made from, so neither hidden text nor a line end is in it."""
+    """The hash is of what pages are made from, so neither hidden text nor a line end is in it.
+
+    A document with nothing to show has none, and is not listed.
+    """
+    if not (document.blocks or is_code(path)):
+        return Row(path)
     blocks = [(block.first, block.last, block.level, block.parts) for block in document.blocks]
     names = () if is_test(path) else document.names
     return Row(path, digest_value([document.metadata, blocks])[:16], " ".join(names))
