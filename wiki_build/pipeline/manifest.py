@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from wiki_build.hashing import digest_value
 from wiki_build.ingest.formats import format_of, is_code
+from wiki_build.ingest.parsing.hidden import EXPORTED
 from wiki_build.ingest.parsing.model import Document
 from wiki_build.ingest.scan import is_within
 from wiki_build.pages.code_pages import is_test
@@ -33,9 +34,9 @@ _ALIKE, _SAME_CONTENTS = 0.8, 0.6
 def row_of(path: str, document: Document) -> Row:
     """The hash is of what pages are made from, so neither hidden text nor a line end is in it.
 
-    A document with nothing to show has none, and is not listed.
+    A file that only `wiki export` wrote has none, and is not listed.
     """
-    if not (document.blocks or is_code(path)):
+    if not document.blocks and any(remark.text == EXPORTED for remark in document.left_out):
         return Row(path)
     blocks = [(block.first, block.last, block.level, block.parts) for block in document.blocks]
     names = () if is_test(path) else document.names

@@ -36,7 +36,7 @@ _OPERATOR = re.compile(r"(?<![\w'’])(?:\d+|[b-z]|\w+\(\w*\)) ?\0 ?(?:\d+|[b-z]
 _LITERAL = re.compile(r"`\0|\0`|([\"'*])\0\1|://\S*\0")
 _VARIABLE = re.compile(r"(?:^|[\s*_\"'(\[=/\\])\0[A-Za-z~]")
 _NAMED = re.compile(r"\w \0(?: (?:operator|signs?|symbol|and|or|is|to|for|in|as|means)\b|[,.;]\s)")
-COMMENT, HIDDEN_TEXT = "a comment", "hidden text"
+COMMENT, HIDDEN_TEXT, EXPORTED = "a comment", "hidden text", "an exported section"
 QUERY_LANGUAGES = ("dataview", "dataviewjs", "tasks", "base", "query")
 # An embedded base, or a line that is one of Dataview's expressions.
 _INLINE_QUERY = re.compile(
@@ -265,7 +265,7 @@ def _percent_comment(text: str, start: int, code: CodeMap, in_vault: bool) -> Om
 
 def _comment(text: str, start: int) -> Omission | None:
     if section := EXPORTED_SECTION.match(text, start):
-        return Omission(*section.span(), "an exported section")
+        return Omission(*section.span(), EXPORTED)
     if (closer := text.find("-->", start + 2)) >= 0:
         return Omission(start, closer + 3, COMMENT)
     # Within a line it is shown as text.
