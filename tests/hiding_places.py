@@ -272,6 +272,8 @@ _in_page(
     "nested-rule", '<div class="a"><p>MARK</p></div>', ".a { color: red; p { display: none } }"
 )
 _in_page("no-size", '<p style="font-size:0">MARK</p>')
+_in_page("no-font", '<p style="font:0/0 a">MARK</p>')
+_in_page("off-by-margin", '<p style="margin-left:-9999px">MARK</p>')
 _in_page("transparent", '<p style="opacity:0">MARK</p>')
 _in_page("no-height", '<p style="max-height:0;overflow-y:clip">MARK</p>')
 _in_page("scaled-away", '<p style="transform:scale(0)">MARK</p>')

@@ -19,7 +19,7 @@ Style = dict[str, str]
 _WANTED = re.compile(
     r"display|(content-)?visibility|opacity|font-size|color|.*background-clip|text-indent|position"
     r"|left|top|right|(max-)?height|overflow(-[xy])?|clip(-path)?|transform|animation.*"
-    r"|transition|text-decoration.*|vertical-align|mso-hide|--.*"
+    r"|transition|text-decoration.*|vertical-align|mso-hide|--.*|font|margin-left|padding(-left)?"
 )
 _EVERYWHERE = re.compile(r"(?s)layer .*|supports (?!not).*|media (only )?(screen|all) *(,.*)?")
 # What a click or a script can change.
@@ -202,10 +202,18 @@ def _is_hidden(element: Element, style: Style, has_scripts: bool) -> bool:
     if "display" not in style and (element.has_class("hidden") or element.has_class("d-none")):
         return not re.search(r":|\bd-\w\w-", element.attr("class") or "")
     is_placed = style.get("position", "static") != "static"
-    offsets = ("text-indent", *("left", "top", "right") * is_placed)
+    # A band across the whole window takes its margin back as padding.
+    is_padded = bool(re.search(r"(?m)^padding.*\d{3}", _written(style)))
+    offsets = (
+        "text-indent",
+        *("left", "top", "right") * is_placed,
+        "margin-left" * (not is_padded),
+    )
     if any(re.match(r"-(\d{4,}|999|\d{3}r?em)", style.get(name, "")) for name in offsets):
         return not element.closest("h1, h2, h3")  # Such a heading is shown as a picture.
     zero = {name for name, value in style.items() if re.fullmatch(r"0*\.?0+[a-z%]*", value)}
+    if "font-size" not in style and re.match(r"0[a-z]*[ /]", style.get("font", "")):
+        zero.add("font-size")
     # Letters may be cut out of a background, and what lies within may have a style of its own.
     is_clear = _CLEAR.fullmatch(style.get("color", "")) and "text" not in style.values()
     if "font-size" in zero or is_clear:
