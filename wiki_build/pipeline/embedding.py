@@ -12,6 +12,7 @@ from wiki_build.errors import WikiError
 from wiki_build.models import encoder_process, local
 from wiki_build.models.encoder import encode, is_at_hand
 from wiki_build.models.local import choose_model, locate_model
+from wiki_build.models.prompt import batches
 from wiki_build.models.vectors import pack, vector_key
 from wiki_build.pipeline.draft import Sources
 from wiki_build.pipeline.rules import inputs
@@ -96,9 +97,8 @@ def missing_vectors(build: Build, model: str, texts: Iterable[str]) -> Encoding:
 
 def batches_of(encoding: Encoding) -> Iterator[Encoding]:
     """The same wherever they are encoded, since a vector's last digits vary with its batch."""
-    texts = list(encoding.texts.items())
-    for start in range(0, len(texts), _BATCH):
-        yield Encoding(encoding.model, dict(texts[start : start + _BATCH]))
+    for batch in batches(encoding.texts.items(), lambda _: 1, _BATCH):
+        yield Encoding(encoding.model, dict(batch))
 
 
 def encode_shard(encoding: Encoding, sink: VectorSink) -> None:
