@@ -144,7 +144,7 @@ def test_only_images_in_the_sources_and_the_wiki_are_read(folder):
 
 def test_every_label_has_its_chinese():
     scripts = "".join(file.read_text("utf-8") for file in STATIC.rglob("*.js"))
-    table = (STATIC / "labels-zh.js").read_text("utf-8")
+    table = "".join(file.read_text("utf-8") for file in STATIC.rglob("labels-zh.js"))
     used = set(re.findall(r'\bt\(\s*"([^"]+)"', scripts))
     used |= set(re.findall(r'\bcounted\([^"]+, "(\w+)"\)', scripts))
     assert used == {a or b for a, b in re.findall(r'^  (?:"([^"]+)"|(\w+)):', table, re.MULTILINE)}

@@ -1,0 +1,3 @@
+// The words of adding, reviewing and correcting in Chinese, by their English.
+
+export const WORKING = {};
