@@ -1,14 +1,33 @@
 // Requests to the server. Addresses are relative, so that it can sit under a proxy's prefix.
 
-import { t } from "./labels.js";
+import { KINDS, MESSAGES } from "./errors-zh.js";
+import { CHINESE } from "./labels-zh.js";
+import { language, t } from "./labels.js";
 import { forTab } from "./storage.js";
 
 export class ApiError extends Error {
-  // A status of 0 means that no reply came.
-  constructor(message, status) {
+  // A status of 0 means that no reply came. `detail` is the server's English, if `message` is not.
+  constructor(message, status, detail = "") {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, detail });
   }
+}
+
+// The server writes English. Only a label with a full stop can stand for its first sentence.
+export function translated(english) {
+  if (language !== "zh") return english;
+  const sentences = Object.entries(CHINESE).filter(([label]) => label.endsWith("."));
+  for (const [opening, chinese] of [...Object.entries(MESSAGES), ...sentences]) {
+    const literal = opening.replace(/[.*+?^$()|[\]\\]/g, "\\$&");
+    const found = english.match(`^${literal.replace(/\{\d\}/g, "(.+?)")}(?!\\w)`);
+    if (found) return chinese.replace(/\{(\d)\}/g, (_, n) => found[Number(n) + 1]);
+  }
+  return null;
+}
+
+function refusal(english, status) {
+  const message = translated(english) ?? KINDS[status] ?? KINDS.other;
+  return new ApiError(message, status, message === english ? "" : english);
 }
 
 let token = forTab.get("token");
@@ -20,12 +39,12 @@ export function setToken(value) {
   forTab.set("token", value);
 }
 
-async function request(path, { headers, ...options } = {}) {
+export async function request(path, { headers, ...options } = {}) {
   if (token) headers = { ...headers, Authorization: `Bearer ${token}` };
   const response = await fetch(`api/${path}`, { ...options, headers }).catch(unreachable);
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
-  throw new ApiError(body.error ?? `${response.status} ${response.statusText}`, response.status);
+  throw refusal(body.error ?? `${response.status} ${response.statusText}`, response.status);
 }
 
 function unreachable() {
@@ -37,9 +56,12 @@ export function queryOf(values) {
   return query && `?${query}`;
 }
 
-export async function get(path, values = {}) {
-  return (await request(path + queryOf(values))).json();
-}
+let read = async (path, values) => (await request(path + queryOf(values))).json();
+
+export const get = (path, values = {}) => read(path, values);
+
+// A static site has files in place of a server.
+export const useData = (reader) => (read = reader);
 
 const posting = (body) => ({
   method: "POST",
@@ -67,7 +89,7 @@ export async function ask(question, onStep, signal) {
   for await (const [event, data] of events(response)) {
     if (event === "step") onStep(data);
     if (event === "answer") return data;
-    if (event === "error") throw new ApiError(data.error, 500);
+    if (event === "error") throw refusal(data.error, data.status);
   }
   return unreachable();
 }

@@ -1,7 +1,8 @@
 // Small things that several views show.
 
 import { sourceAddress } from "./addresses.js";
-import { h } from "./dom.js";
+import { translated } from "./api.js";
+import { h, worded } from "./dom.js";
 import { icon } from "./icons.js";
 import { t } from "./labels.js";
 
@@ -18,6 +19,17 @@ export const statusLabel = ({ status }) => status in STATUSES && h("span.state",
 
 export function notice(...content) {
   return h(".notice", { role: "note" }, icon("warning"), h("div", content));
+}
+
+export function errorWords({ message, detail }) {
+  const original = detail && h("details.detail", h("summary", t("Details")), worded("p", detail));
+  return [worded("span", message), original || null];
+}
+
+// For a warning or a reason that the server sends.
+export function serverWords(text) {
+  const message = translated(text) ?? text;
+  return errorWords({ message, detail: message !== text && text });
 }
 
 export function emptyState(symbol, heading, ...content) {

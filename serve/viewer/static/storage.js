@@ -11,7 +11,8 @@ function store(name) {
     },
     set(key, value) {
       try {
-        window[name].setItem(`wiki.${key}`, JSON.stringify(value));
+        if (value === null) window[name].removeItem(`wiki.${key}`);
+        else window[name].setItem(`wiki.${key}`, JSON.stringify(value));
       } catch {
         // It is then forgotten at the next reload.
       }

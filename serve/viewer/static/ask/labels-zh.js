@@ -11,6 +11,7 @@ export const ASKING = {
   "It walks from page to page along the links, and cites what it finds.":
     "沿着链接逐页查找，每个结论都注明出处。",
   Question: "问题",
+  Details: "详情",
   "Ask a question": "输入问题",
   "Ask a follow-up question": "继续追问",
   "New question": "新问题",
