@@ -30,6 +30,8 @@ settings.load_profile("seeded")
 
 # Recorded replies are for the neighbours that full precision gives, whatever the processor.
 os.environ[PRECISION_VARIABLE] = "full"
+# A command leaves no process behind, unless its test asks for one.
+os.environ["WIKI_DAEMON"] = "0"
 
 BROWSER_VARIABLE = "WIKI_TEST_BROWSER"
 REPOSITORY = Path(__file__).parent.parent

@@ -82,4 +82,5 @@ def files_in(folder):
 
 
 def _inherited():
-    return {name: value for name, value in os.environ.items() if not _NOT_INHERITED.search(name)}
+    kept = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.search(name)}
+    return kept | {"WIKI_DAEMON": "0"}
