@@ -55,8 +55,9 @@ class ScopedPage:
     def text(self) -> str:
         card = self._snapshot.value(card_of, self._page)
         whole, record = self._whole, self._whole.pages[self._page]
-        settings, claims = whole.project.settings, whole.value(claims_of, self._page)
-        sources = [each for each in map(whole.ledger.sources.get, record.sources) if each]
+        settings, claims = whole.project.settings, self._snapshot.value(claims_of, self._page)
+        known = filter(None, map(whole.ledger.sources.get, record.sources))
+        sources = [each for each in known if each.path in card.sources]
         # A ledger of an earlier release has none until its next build.
         has_parts = self._page in whole.items_with(parts_of)
         parts = whole.value(parts_of, self._page) if has_parts else ()
