@@ -5,13 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from serve.http.guard import CallersWiki
+from serve.local import Wiki
+from serve.tokens import is_scoped
 from serve.viewer.addresses import Addresses
 from serve.viewer.rendering import render
 from wiki_build.answering.browsing import index, read_image, read_page
 from wiki_build.answering.results import Entry, Filters
+from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped_files import index_depths
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import NotFoundError
@@ -43,8 +46,14 @@ class Row(Entry):
 
 
 @dataclass(frozen=True)
-class Contents:
+class About:
     # Of the project's folder.
+    name: str
+    is_owner: bool
+
+
+@dataclass(frozen=True)
+class Contents:
     name: str
     pages: list[Row]
 
@@ -76,6 +85,10 @@ def router() -> APIRouter:
             raise NotFoundError(f"The viewer has no file {name}.")
         return _respond(file.read_bytes(), _MEDIA_TYPES[file.suffix], _VIEWER_POLICY)
 
+    @routes.get("/api/view/about")
+    def about(wiki: CallersWiki, request: Request) -> About:
+        return About(wiki.root.name, _is_owner(wiki, request))
+
     @routes.get("/api/view/contents")
     def listing(wiki: CallersWiki) -> Contents:
         return wiki.snapshot().derived(contents)
@@ -89,6 +102,12 @@ def router() -> APIRouter:
         return _respond(*read_image(wiki.snapshot(), path), _IMAGE_POLICY)
 
     return routes
+
+
+def _is_owner(wiki: Wiki, request: Request) -> bool:
+    """A token that was given to someone else is not the owner's, whatever it reaches."""
+    token = request.headers.get("authorization", "").partition(" ")[2].strip()
+    return wiki.scope == Scope() and not is_scoped(token)
 
 
 def _respond(content: bytes, media_type: str, policy: str) -> Response:

@@ -1,5 +1,7 @@
 """What a reader does in the viewer, and the sample's names."""
 
+from axe_playwright_python.sync_playwright import Axe
+
 PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 UPLOADER, GATEWAY = "concepts/uploader.md", "entities/gateway.md"
 TIMEOUT = "What is the upload timeout?"
@@ -20,3 +22,13 @@ def ask(page, question):
 
 def look_for_builds(page):
     page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def assert_accessible(page):
+    """axe-core finds nothing serious on the screen as it is."""
+    # Its own requests for stylesheets would breach the viewer's policy.
+    options = {"resultTypes": ["violations"], "preload": False}
+    found = Axe().run(page, options=options).response["violations"]
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    faults = [(n["html"][:200], n["failureSummary"]) for each in serious for n in each["nodes"]]
+    assert faults == []

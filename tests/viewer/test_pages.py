@@ -6,16 +6,17 @@ from urllib.parse import quote
 import httpx
 from playwright.sync_api import expect
 
-from tests.viewer.steps import PHONE, TIMEOUT, link, look_for_builds, title
+from tests.viewer.steps import PHONE, TIMEOUT, assert_accessible, link, look_for_builds, title
 
 
 def test_from_the_index_to_a_page_its_source_and_back(visit, site, sample):
-    page = visit(site, viewport={"width": 1200, "height": 500})
+    page = visit(site, "#/index", viewport={"width": 1200, "height": 500})
     rows = page.locator(".rows li")
     expect(rows).to_have_count(len(sample.cards()))
     page.get_by_label("Folder").select_option("raw/hardware")
     page.get_by_label("Tag").select_option("radio")
     expect(rows).to_have_text([re.compile("Gateway.*the single receiver")])
+    assert_accessible(page)
     link(page, "Gateway").click()
     expect(page.locator("article header")).to_contain_text("entity#hardware#radioUpdated")
     expect(page.locator(".related li").first).to_contain_text(
@@ -44,7 +45,8 @@ def test_a_chinese_phone(visit, site):
     page = visit(site, locale="zh-CN", color_scheme="dark", **PHONE)
     expect(page.locator(".tabs a")).to_have_text(["索引", "提问", "搜索", "关系图"])
     views = {
-        "": ".rows",
+        "": "article .prose a",
+        "index": ".rows",
         "page/concepts/台风季准备.md": "article[lang=zh]",
         "page/concepts/packet-format.md": "article[lang=en] pre",
         "page/concepts/gauge-power-budget.md": "article table",
@@ -134,7 +136,7 @@ def test_hostile_html_stays_text(visit, serve, folder):
         assert page.evaluate("document.documentElement.scrollWidth") == 390
 
     views = {
-        "": ".rows",
+        "index": ".rows",
         "page/Tea": ".related",
         f"source/raw/{quote(name)}": ".source h1",
         "search?q=kiln": ".hits",

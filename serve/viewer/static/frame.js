@@ -8,7 +8,7 @@ import { forGood } from "./storage.js";
 
 const NOTICE_MS = 4000;
 const TABS = [
-  ["", "index", t("Index")],
+  ["index", "index", t("Index")],
   ["ask", "ask", t("Ask")],
   ["search", "search", t("Search")],
   ["graph", "graph", t("Graph")],
@@ -21,16 +21,16 @@ const tabs = new Map(
   TABS.map(([view, symbol, label]) => [view, h("a", { href: address(view) }, icon(symbol), label)]),
 );
 const root = document.documentElement;
-let toastTimer;
+let title, toastTimer;
 
 export function drawFrame() {
   root.lang = language;
   setTheme(forGood.get("theme"));
   const theme = { "aria-label": t("Light or dark"), title: t("Light or dark"), onclick: turnTheme };
   document.body.append(
-    h("button.skip", { onclick: () => main.focus() }, t("Skip to content")),
     h(
       "header.bar",
+      h("button.skip", { onclick: () => main.focus() }, t("Skip to content")),
       h("a.brand", { href: address("") }, h("img", { src: "viewer/icon.svg", alt: "" }), name),
       h("nav.tabs", { "aria-label": t("Views") }, [...tabs.values()]),
       h("button.round", theme, icon("theme")),
@@ -41,7 +41,15 @@ export function drawFrame() {
   addEventListener("keydown", searchOnSlash);
 }
 
-export const setName = (text) => fill(name, text);
+export function setName(text) {
+  fill(name, text);
+  setTitle(title);
+}
+
+export function setTitle(text) {
+  title = text;
+  document.title = [title, name.textContent].filter(Boolean).join(" · ");
+}
 
 export function markView(current) {
   for (const [view, tab] of tabs) tab.ariaCurrent = view === current ? "page" : null;
@@ -53,24 +61,24 @@ export function announce(text) {
   toastTimer = setTimeout(() => fill(toast), NOTICE_MS);
 }
 
-function setTheme(theme) {
+export function setTheme(theme) {
   root.dataset.theme = theme ?? "system";
   dispatchEvent(new Event("themechange"));
 }
 
 // A choice that agrees with the system is not kept, so that the viewer follows the system again.
-function turnTheme() {
+export function turnTheme() {
   const opposite = matchMedia("(prefers-color-scheme: dark)").matches ? "light" : "dark";
   const theme = root.dataset.theme === opposite ? null : opposite;
   forGood.set("theme", theme);
   setTheme(theme);
 }
 
-function searchOnSlash(event) {
+export function searchOnSlash(event) {
   if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
   if (event.target.matches("input, textarea, select")) return;
   event.preventDefault();
   const field = document.getElementById("query");
   if (field) field.focus();
-  else location.hash = address("search");
+  else location.assign(address("search"));
 }

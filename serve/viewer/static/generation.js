@@ -1,6 +1,7 @@
 // What is known of the published generation, kept until the server has a newer one.
 
 import { ApiError, get } from "./api.js";
+import { setName } from "./frame.js";
 
 export let health = null;
 let kept = new Map();
@@ -13,6 +14,8 @@ export async function checkHealth() {
   const isNew = now.generation !== health?.generation || now.built !== health?.built;
   health = now;
   if (isNew) kept = new Map();
+  // No view waits for the name.
+  if (isNew) about().then(({ name }) => setName(name), () => {});
   return isNew;
 }
 
@@ -25,5 +28,6 @@ function once(path) {
   return own.get(path);
 }
 
+export const about = () => once("view/about");
 export const contents = () => once("view/contents");
 export const graph = () => once("graph");

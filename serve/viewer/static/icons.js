@@ -26,6 +26,11 @@ const PATHS = {
   down: "M8 13V4H4v9zM8 13l3.5 7a2.5 2.5 0 0 0 2.5-2.5V14h4.5a2 2 0 0 0 2-2.4l-1.2-6a2 2 0 0 0-2-1.6H8",
   shelve: "M7 4h10v16l-5-4-5 4z",
   refused: `${ring(12, 12, 8)}M6.5 6.5l11 11`,
+  work: "M4 13l2.5-8h11l2.5 8v6H4zM4 13h5l1 2.5h4l1-2.5h5",
+  edit: "M4 20l1-4.5L16.5 4 20 7.5 8.5 19zM14 6.5l3.5 3.5",
+  history: `${ring(12, 12, 8)}M12 7.5V12l3 2`,
+  upload: "M12 15V4M7 9l5-5 5 5M5 15v5h14v-5",
+  download: "M12 4v11M7 10l5 5 5-5M5 15v5h14v-5",
   failed: "M7 7l10 10M17 7L7 17",
 };
 

@@ -3,7 +3,7 @@
 import { checkHealth, health } from "./generation.js";
 import { announce, drawFrame } from "./frame.js";
 import { t } from "./labels.js";
-import { isFailing, show, start } from "./router.js";
+import { followBuild, start } from "./router.js";
 
 const POLL_MS = 4000;
 
@@ -13,7 +13,7 @@ async function followBuilds() {
   try {
     const isNew = await checkHealth();
     if (isNew && hadWiki) announce(t("The wiki was rebuilt."));
-    if (isNew || isFailing()) await show({ inPlace: true });
+    await followBuild();
   } catch {
     // What is on the screen stays readable. The reader's next request will report the cause.
   }

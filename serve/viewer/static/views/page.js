@@ -46,7 +46,7 @@ export async function pageView({ path, values }) {
     element: h(".page", article, side),
     arrive,
     enter() {
-      if (page.path !== path) replaceAddress(pageAddress(page.path, values.at));
+      if (page.path !== path) replaceAddress(address("page", page.path, values));
       addEventListener("scroll", markPlace, { passive: true });
       markPlace();
     },

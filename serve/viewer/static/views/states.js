@@ -7,7 +7,7 @@ import { t } from "../labels.js";
 import { emptyState } from "../parts.js";
 
 function state(symbol, title, ...content) {
-  return { title, element: emptyState(symbol, h("h1", title), content) };
+  return { title, element: emptyState(symbol, h("h1", title), content), isStandIn: true };
 }
 
 const toIndex = () => h("a.button", { href: indexAddress() }, t("Go to the index"));
