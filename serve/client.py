@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 import httpx
 import msgspec
 
-from serve.declaring import ON_STEP, Arguments, Operation
+from serve.declaring import DATA, ON_STEP, Arguments, Operation
 from serve.local import Wiki
 from serve.operations import WikiReader
 from serve.protocol import PROOF_PATH, Failure, StreamFailure, check_token, error_for, is_loopback
@@ -69,12 +69,13 @@ class Client(WikiReader):
         """A reply that is no stream counts as the one event `answer`."""
         given = {name: value for name, value in arguments.items() if name != ON_STEP}
         path, body = operation.path + "/stream" * operation.streams, b""
-        if operation.method == "GET":
+        if operation.method == "GET" or operation.takes_file:
+            body = given.pop(DATA, b"")
             path += f"?{_query(operation, given)}"
         else:
             plain = msgspec.to_builtins(given, enc_hook=dict)
             body = _encoded(json.dumps(plain, ensure_ascii=False))
-        headers = {"Content-Type": "application/json"} if body else {}
+        headers = {"Content-Type": "application/json"} if body and not operation.takes_file else {}
         timeout = _BUILD_TIMEOUT if operation.writes else _TIMEOUT
         try:
             with self._http.stream(

@@ -28,6 +28,8 @@ Environment = Mapping[str, str] | None
 REQUIRED = inspect.Parameter.empty
 # A parameter of this name is no field. It is called with each step, which HTTP sends as an event.
 ON_STEP = "on_step"
+# One of this name holds a file's bytes. They are the whole body, and the others go in the query.
+DATA = "data"
 
 
 def as_tuple(given: Several) -> tuple[str, ...]:
@@ -101,6 +103,7 @@ class Operation:
         _, *parameters = inspect.signature(run).parameters.values()
         self.signature = inspect.signature(run).replace(parameters=parameters)
         self.streams = ON_STEP in self.signature.parameters
+        self.takes_file = DATA in self.signature.parameters
 
         @wraps(run)
         def perform(wiki: Performer, /, *positional: Any, **named: Any) -> Any:
@@ -116,7 +119,9 @@ class Operation:
     @cached_property
     def fields(self) -> list[Field]:
         described = dict(re.findall(r"(?m)^    (\w+): (.*(?:\n {5}.*)*)", self._args))
-        parameters = (each for each in self.signature.parameters.values() if each.name != ON_STEP)
+        parameters = (
+            p for p in self.signature.parameters.values() if p.name not in (ON_STEP, DATA)
+        )
         return [_field(each, described.get(each.name, "")) for each in parameters]
 
     @cached_property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from copy import copy
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -24,15 +25,42 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+@dataclass
+class Stage:
+    """A build's `Progress`, kept for whoever asks."""
+
+    description: str = ""
+    done: int = 0
+    total: int | None = None
+
+    def stage(self, description: str, total: int | None = None) -> None:
+        self.description, self.done, self.total = description, 0, total
+
+    def advance(self, count: int = 1) -> None:
+        self.done += count
+
+
+# By project, how far the build that this process started has come.
+STAGES: dict[Path, Stage] = {}
+
+
 def build_here(project: Project, request: Request) -> Report:
     """By the project's watcher, or else in this process. Dagster's next run records it."""
     from checks.acceptance import AcceptanceChecks
-    from wiki_build.learning.exports.refreshing import build_and_refresh
-    from wiki_build.pipeline.report import NoProgress
+    from wiki_build.learning.exports.refreshing import refresh_bundles
+    from wiki_build.pipeline.steps import build_directly
     from wiki_build.schedule.handover import hand_over
+    from wiki_build.store.lock import writer_lock
 
-    report = hand_over(project, request, NoProgress())
-    return report or build_and_refresh(project, request, AcceptanceChecks())
+    progress = STAGES.setdefault(project.root, Stage())
+    try:
+        if (report := hand_over(project, request, progress)) is None:
+            report = build_directly(project, request, AcceptanceChecks(), progress=progress)
+            with writer_lock(project.state):
+                refresh_bundles(project, report)
+        return report
+    finally:
+        progress.stage("")
 
 
 class Wiki(WikiReader):
@@ -97,10 +125,10 @@ class Wiki(WikiReader):
                 raise
         return read(newest)
 
-    def access(self) -> Access:
+    def access(self, may_spend: bool = True) -> Access:
         from wiki_build.learning.access import Access
 
-        return Access(self.project, self.scope, self.snapshot, self._build)
+        return Access(self.project, self.scope, self.snapshot, self._build, may_spend)
 
     @property
     def _local(self) -> Wiki:

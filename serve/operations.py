@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from serve import texts
 from serve.declaring import Operation, Several, Tool, as_tuple
 from serve.experience import ExperienceOperations
+from serve.working import WorkOperations
 from wiki_build import messages
 from wiki_build.answering import results
 from wiki_build.answering.results import Answer, Entry, Excerpts, Filters, Hit, Step, Turn
@@ -33,11 +34,11 @@ _FILTERS = {"types": "type", "tags": "tag", "folders": "folder"}
 
 def operations() -> list[Operation]:
     """In the order of their declarations."""
-    members = [*vars(WikiReader).values(), *vars(ExperienceOperations).values()]
+    members = (each for kind in WikiReader.__mro__ for each in vars(kind).values())
     return [each.operation for each in members if hasattr(each, "operation")]
 
 
-class WikiReader(ExperienceOperations):
+class WikiReader(WorkOperations, ExperienceOperations):
     """What a local wiki and a client both offer. A call reads the newest generation alone."""
 
     def __enter__(self) -> Self:
@@ -264,23 +265,21 @@ class WikiReader(ExperienceOperations):
             state.pending.sources.skipped, state.pending.taken_out = [], []
         return state
 
-    @Operation(writes=True, needs_all_folders=True, tool=Tool(messages.built))
-    def build(self, targets: Several = ()) -> "wiki_build.pipeline.report.Report":
+    @Operation(writes=True, needs_all_folders=True, tool=Tool(messages.built, omit=("spend",)))
+    def build(
+        self, targets: Several = (), *, spend: bool = True
+    ) -> "wiki_build.pipeline.report.Report":
         """Compile what has changed in the sources.
 
         If a chat model writes the pages, this costs money; `status` says about how much.
 
         Args:
             targets: Sources, folders of sources, or pages. With any, other changes wait.
+            spend: Whether it may ask a chat model. If not, what needs one waits.
         """
-        from wiki_build.pipeline.consulting import has_new_recipe
         from wiki_build.pipeline.survey import Request
 
-        access = self._local.access()
-        # As in an unattended build, nobody is there to agree to paying for all replies again.
-        is_outdated = has_new_recipe(access.project)
-        request = Request(as_tuple(targets), outdated="keep" if is_outdated else None)
-        return access.build(access.project, request)
+        return self._local.access(spend).build(Request(as_tuple(targets)))
 
     @Operation(
         method="GET",
@@ -325,7 +324,7 @@ class WikiReader(ExperienceOperations):
 
     # Decisions, answers and feedback
 
-    @Operation(writes=True, tool=Tool(texts.captured, omit=("title", "date", "build")))
+    @Operation(writes=True, tool=Tool(texts.captured, omit=("title", "date", "build", "spend")))
     def capture(
         self,
         text: str,
@@ -338,6 +337,7 @@ class WikiReader(ExperienceOperations):
         title: str = "",
         date: str = "",
         build: bool = True,
+        spend: bool = True,
     ) -> requests.Captured:
         """Record a decision that the user has made and that stands in no document.
 
@@ -353,12 +353,13 @@ class WikiReader(ExperienceOperations):
             title: Of its page.
             date: As YYYY-MM-DD, if it was not decided today.
             build: Whether to publish it at once.
+            spend: Whether the build may ask a chat model. If not, what needs one waits.
         """
         from wiki_build.learning.decisions import capture
 
         lists = as_tuple(reasons), as_tuple(rejected), as_tuple(about)
         request = requests.Capture(text, *lists, reverses, pin, title, date, build)
-        return capture(self._local.access(), request)
+        return capture(self._local.access(spend), request)
 
     @Operation(route="file", writes=True, tool=Tool(function="file"))
     def file_answer(
@@ -369,6 +370,7 @@ class WikiReader(ExperienceOperations):
         page: str = "",
         title: str = "",
         build: bool = True,
+        spend: bool = True,
     ) -> requests.Filed:
         """Add a cited answer to the page that covers it, or start a page for it.
 
@@ -378,11 +380,12 @@ class WikiReader(ExperienceOperations):
             page: The page to add it to. By default, one that fits.
             title: Of a new page for it.
             build: Whether to publish it at once.
+            spend: Whether the build may ask a chat model. If not, what needs one waits.
         """
         from wiki_build.learning.filing import file_answer
 
         request = requests.ToFile(question, answer, tuple(citations), page, title, build)
-        return file_answer(self._local.access(), request)
+        return file_answer(self._local.access(spend), request)
 
     def file(
         self,

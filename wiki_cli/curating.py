@@ -16,19 +16,6 @@ from wiki_cli.building import build_and_report
 from wiki_cli.output import command, print_result
 
 _MOST_LINES = 12
-# What accepting and rejecting do.
-_CHOICES = {
-    "held": ("publish it as the diff shows", "leave it"),
-    "conflict": ("follow the source", "keep the hand edit"),
-    "remnant": ("drop the page", "keep it"),
-    "page": ("publish it", "never publish it"),
-    "link": ("add the link", "never add it"),
-    "merge": ("merge them", "keep them apart"),
-    "version": ("mark the older as superseded", "keep both in force"),
-    "dispute": ("choose who is right", "let all stand"),
-    "feedback": ("let the feedback count", "discard it, with all its effects"),
-    "chat": ("write the note", "drop it for good"),
-}
 
 
 @command
@@ -117,11 +104,12 @@ def review(root: Path, names: tuple[str, ...], everything: bool, side: int) -> N
     dispute, feedback or chat.
     """
     from checks.review import review_list_with_chats
+    from wiki_build.tools.reviewing import items_named
 
     project = Project.open(root)
     verb = names[0] if names[:1] in (("accept",), ("reject",)) else ""
     names, items = names[bool(verb) :], review_list_with_chats(project)
-    chosen = _chosen(items, names) if names else items
+    chosen = items_named(items, names) if names else items
     if not verb:
         print_result({"items": chosen}, lambda _: _listed(chosen, is_whole=bool(names)))
     elif not (names or everything):
@@ -144,21 +132,13 @@ def _decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool, sid
         print_result({"rejected": rejected}, lambda _: f"Rejected: {', '.join(rejected)}.")
 
 
-def _chosen(items: Sequence[ReviewItem], names: Sequence[str]) -> list[ReviewItem]:
-    chosen: list[ReviewItem] = []
-    for name in names:
-        found = [i for i in items if name in (i.id, i.kind, i.path, f"{WIKI_FOLDER}/{i.path}")]
-        if not found:
-            raise UsageError(f"Nothing called {name} waits for review. `wiki review` lists it all.")
-        chosen += found
-    return list(dict.fromkeys(chosen))
-
-
 def _listed(items: Sequence[ReviewItem], *, is_whole: bool) -> str:
     return "\n\n".join(_item(item, is_whole) for item in items) or "Nothing waits for review."
 
 
 def _item(item: ReviewItem, is_whole: bool) -> str:
+    from wiki_build.tools.reviewing import choices_of
+
     diff = [line for line in item.diff.splitlines() if not line.startswith("@@")]
     if not is_whole and len(diff) > _MOST_LINES:
         # Of a page that comes or goes, the text tells more than the front matter.
@@ -166,10 +146,10 @@ def _item(item: ReviewItem, is_whole: bool) -> str:
         start = diff.index(diff[0], 1) + 2 if has_fields else 0
         rest = f"(`wiki review {item.id}` shows all {len(diff)} lines)"
         diff = [*diff[start : start + _MOST_LINES], rest]
-    accepting, rejecting = _CHOICES["remnant" if item.subject.startswith("remnant:") else item.kind]
+    accepting, rejecting = choices_of(item)
     side = " --side N" * (item.kind == "dispute")
     choice = f"`wiki review accept {item.id}{side}` to {accepting}"
-    if not item.subject.startswith(("file:", "opinion:")):
+    if rejecting:
         choice += f", or `wiki review reject {item.id}` to {rejecting}"
     path = item.path if item.kind == "chat" else f"{WIKI_FOLDER}/{item.path}"
     heading = f"{item.id}  {item.kind}: {path} {item.reason}"

@@ -87,7 +87,7 @@ def _add_routes(api: APIRouter, operation: Operation, reply: Any, slow: Executor
 
     async def call_for(wiki: Wiki, request: Request) -> Callable[..., object]:
         # The wiki's own method, which a subclass may have replaced.
-        method, arguments = getattr(wiki, operation.name), await reader.read(request)
+        method, arguments = getattr(wiki, operation.name), await reader.read(request, wiki)
         if operation.streams:
             return lambda on_step: operation.call(method, arguments | {ON_STEP: on_step})
         return partial(operation.call, method, arguments)

@@ -12,7 +12,8 @@ from pydantic import Field, TypeAdapter, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from serve.declaring import REQUIRED, Arguments, Operation
+from serve.declaring import DATA, REQUIRED, Arguments, Operation
+from serve.local import Wiki
 from serve.protocol import Failure, StreamFailure, status_of
 from wiki_build.errors import WikiError
 
@@ -26,7 +27,8 @@ class RequestReader:
     """For one operation. A misspelt key is refused, since ignoring it would drop a filter."""
 
     def __init__(self, operation: Operation) -> None:
-        self._is_query = operation.method == "GET"
+        self._operation = operation
+        self._is_query = operation.method == "GET" or operation.takes_file
         self._fields = {operation.query_names.get(f.name, f.name): f for f in operation.fields}
         members = []
         for key, each in self._fields.items():
@@ -36,16 +38,25 @@ class RequestReader:
             members.append((key, kind, field(default=default)))
         self._adapter = TypeAdapter[Any](make_dataclass(operation.name, members, kw_only=True))
 
-    async def read(self, request: Request) -> Arguments:
+    async def read(self, request: Request, wiki: Wiki) -> Arguments:
+        # First, so that no large file is read for a caller who may not send it.
+        self._operation.require(wiki.scope)
         try:
             if self._is_query:
                 value = self._adapter.validate_python(self._query(request), extra="forbid")
             else:
-                body = await _body(request)
+                body = await _body(request, MOST_BYTES, "The body is over 1 MB. Shorten its text.")
                 value = self._adapter.validate_json(body or b"{}", strict=True, extra="forbid")
         except ValidationError as error:
             raise HTTPException(422, _in_words(error.errors())) from error
-        return {each.name: getattr(value, key) for key, each in self._fields.items()}
+        arguments = {each.name: getattr(value, key) for key, each in self._fields.items()}
+        if self._operation.takes_file:
+            from wiki_build.tools.adding import most_bytes
+            from wiki_build.tools.download import too_large
+
+            most = most_bytes(wiki.project, value.name)
+            arguments[DATA] = bytes(await _body(request, most, f"The file {too_large(most)}"))
+        return arguments
 
     def described(self) -> dict[str, Any]:
         """For OpenAPI, which cannot see into `read`."""
@@ -59,7 +70,8 @@ class RequestReader:
             {"name": key, "in": "query", "required": key in required, "schema": each}
             for key, each in schema["properties"].items()
         ]
-        return {"parameters": parameters}
+        file = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+        return {"parameters": parameters, **(file if self._operation.takes_file else {})}
 
     def _query(self, request: Request) -> dict[str, Any]:
         """Where there is no field, no key can be a misspelt one."""
@@ -68,13 +80,13 @@ class RequestReader:
         return {k: given.getlist(k) if k in lists else given[k] for k in given if self._fields}
 
 
-async def _body(request: Request) -> bytearray:
+async def _body(request: Request, most: float, if_larger: str) -> bytearray:
     """It is read as JSON whatever the content type says, since `curl -d` calls it a form."""
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MOST_BYTES:
-            raise HTTPException(413, "The body is over 1 MB. Shorten its text.")
+        if len(body) > most:
+            raise HTTPException(413, if_larger)
     return body
 
 

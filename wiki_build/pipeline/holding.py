@@ -54,9 +54,12 @@ def review_item(
     before: str,
     after: str,
 ) -> ReviewItem:
+    return ReviewItem(digest_text(subject)[:7], kind, path, reason, diff_of(before, after), subject)
+
+
+def diff_of(before: str, after: str) -> str:
     old, new = (without_seal(text).strip("\n").splitlines() for text in (before, after))
-    diff = list(difflib.unified_diff(old, new, n=2, lineterm=""))[2:]
-    return ReviewItem(digest_text(subject)[:7], kind, path, reason, "\n".join(diff), subject)
+    return "\n".join(list(difflib.unified_diff(old, new, n=2, lineterm=""))[2:])
 
 
 def judge_says(reason: str) -> str:

@@ -133,8 +133,12 @@ def plan_build(project: Project, request: Request) -> Report:
 
 
 def build_directly(
-    project: Project, request: Request, checker: Checker, survey: Survey | None = None
+    project: Project,
+    request: Request,
+    checker: Checker,
+    survey: Survey | None = None,
+    progress: Progress | None = None,
 ) -> Report:
     """A build in this process, without Dagster. The next run there records what it changed."""
     with writer_lock(project.state), open_ledger(project.ledger_file, write=True) as ledger:
-        return run_pipeline(project, ledger, request, checker, survey=survey)
+        return run_pipeline(project, ledger, request, checker, progress, survey=survey)

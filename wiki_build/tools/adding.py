@@ -16,10 +16,11 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from wiki_build.errors import UsageError, fix_in_system
 from wiki_build.files import replacing
+from wiki_build.hashing import digest_bytes
 from wiki_build.ingest.clutter import why_not_by_content, why_not_by_path
 from wiki_build.ingest.converters.cache import load_source
 from wiki_build.ingest.converters.interface import (
@@ -29,15 +30,24 @@ from wiki_build.ingest.converters.interface import (
     open_archive,
 )
 from wiki_build.ingest.credentials import holds_credentials
-from wiki_build.ingest.formats import format_of, is_configuration
+from wiki_build.ingest.formats import format_of, is_code, is_configuration
 from wiki_build.ingest.scan import is_within, source_folders
 from wiki_build.models.channel import public_address
 from wiki_build.pipeline.notes.records import numbered
-from wiki_build.project import DEFAULT_SOURCE_FOLDER, Project
+from wiki_build.pipeline.survey import Request, take_survey
+from wiki_build.project import ADDED_FOLDER, DEFAULT_SOURCE_FOLDER, Project
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.records import Problem
 from wiki_build.text.language import fold
-from wiki_build.tools.download import Origin, Origins, digest_of, download, too_large
+from wiki_build.tools.download import (
+    Origin,
+    Origins,
+    digest_of,
+    download,
+    too_large,
+    without_stated_origin,
+)
+from wiki_build.tools.results import Arrival, Arrivals, Uploaded
 
 _LONGEST_STEM = 180
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
@@ -54,8 +64,6 @@ _NOT_COPIED = {"__MACOSX", "node_modules", "__pycache__"}
 _IGNORE_FILES = {".gitignore", ".wikiignore"}
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError)
 _TOO_LARGE = f"unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MB or {MAX_MEMBERS:,} files."
-# For a project whose source folders are all somebody else's to write in.
-_SPARE_FOLDER = "notes/added"
 _WEB = re.compile(r"https?://", re.IGNORECASE)
 _CHATS = re.compile(r"conversations(-\d+)?\.json")
 _CREDENTIALS = "holds credentials. If it does not, copy it in by hand."
@@ -186,23 +194,67 @@ def _tarred(data: bytes) -> Iterator[tuple[str, bytes]]:
 # Adding what was given.
 
 
-class Arrival(Struct, frozen=True):
-    given: str
-    path: str
-    # Or else it was there already, with the same bytes.
-    is_new: bool
-
-
-class Arrivals(Struct):
-    added: list[Arrival] = []
-    refused: list[Problem] = []
-
-
 def add_sources(project: Project, given: Iterable[str], to: str = "", *, replace: bool) -> Arrivals:
     adder = _Adder(project, to, replace)
     for each in given:
         adder.add(each)
     return adder.arrivals
+
+
+# A caller of the server names no path of its disk, and no address of its network.
+
+
+def add_address(project: Project, url: str) -> Arrivals:
+    if not _WEB.match(url := url.strip()):
+        raise UsageError("That is no web address. Give one that begins with https:// or http://.")
+    adder = _Adder(project, _folder_for_callers(project), replace=False, is_trusted=False)
+    adder.add(url)
+    return adder.arrivals
+
+
+def add_upload(
+    project: Project, name: str, data: bytes, replaces: str, keep_both: bool
+) -> Uploaded:
+    name = re.split(r"[/\\]", name)[-1]
+    documents = _replaceable(project)
+    adder = _Adder(project, _folder_for_callers(project), replace=False, is_trusted=False)
+    if replaces:
+        if replaces not in documents or format_of(name) != format_of(replaces):
+            raise UsageError(
+                f"{name} cannot replace {replaces}. Name a document among the sources, in the same "
+                "format. Code and settings are replaced only on the server's own disk."
+            )
+        adder.replace_in(posixpath.dirname(replaces))
+        name = posixpath.basename(replaces)
+    elif namesakes := [p for p in documents if fold(posixpath.basename(p)) == fold(name)]:
+        if same := next((p for p in namesakes if documents[p] == digest_bytes(data)), None):
+            return Uploaded([Arrival(name, same, False)])
+        if not keep_both:
+            return Uploaded(namesakes=namesakes)
+    adder.add(name, data)
+    return Uploaded(adder.arrivals.added, adder.arrivals.refused)
+
+
+def _replaceable(project: Project) -> dict[str, str]:
+    """Sources with their hashes. None is private, and none is code or settings, which may run."""
+    if not any((project.root / folder).exists() for folder in _source_folders(project)):
+        return {}
+    with open_ledger(project.ledger_file) as ledger, ledger.transaction():
+        sources = take_survey(project, ledger, Request(allow_empty=True)).scan.documents
+    names = {path: posixpath.basename(path) for path in sources if not is_code(path)}
+    return {path: sources[path] for path, name in names.items() if name == _safe_name(name)}
+
+
+def most_bytes(project: Project, name: str) -> float:
+    """An archive is measured by what it unpacks to."""
+    is_archive = _ARCHIVE.search(name)
+    return MAX_UNPACKED_BYTES if is_archive else project.settings.reading.megabytes * 2**20
+
+
+def _folder_for_callers(project: Project) -> str:
+    """In any other, such as a repository's top, a new file could be run or taken for settings."""
+    is_read = DEFAULT_SOURCE_FOLDER in _source_folders(project)
+    return DEFAULT_SOURCE_FOLDER if is_read else ADDED_FOLDER
 
 
 def _source_folders(project: Project) -> tuple[str, ...]:
@@ -218,26 +270,35 @@ def _source_folders(project: Project) -> tuple[str, ...]:
 
 def _destination(project: Project, folders: tuple[str, ...], to: str) -> str:
     if to:
-        if any(is_within(project.relative(to), each) for each in (*folders, _SPARE_FOLDER)):
+        if any(is_within(project.relative(to), each) for each in (*folders, ADDED_FOLDER)):
             return project.relative(to)
         raise UsageError(f"{to} is not in a source folder. Name one in {', '.join(folders)}.")
     inside = (folder for folder in folders if not folder.startswith(".."))
-    return next((f for f in inside if not (project.root / f / ".obsidian").exists()), _SPARE_FOLDER)
+    # That one is for a project whose source folders are all somebody else's to write in.
+    return next((f for f in inside if not (project.root / f / ".obsidian").exists()), ADDED_FOLDER)
 
 
 class _Adder:
-    def __init__(self, project: Project, to: str, replace: bool) -> None:
-        self._project, self._replace = project, replace
+    def __init__(self, project: Project, to: str, replace: bool, is_trusted: bool = True) -> None:
+        self._project, self._replace, self._is_trusted = project, replace, is_trusted
         self._folders = _source_folders(project)
         self._to = project.root / _destination(project, self._folders, to)
-        self._most = project.settings.reading.megabytes * 2**20
         self.arrivals = Arrivals()
 
-    def add(self, given: str) -> None:
+    def replace_in(self, folder: str) -> None:
+        self._to, self._replace = self._project.root / folder, True
+
+    def add(self, given: str, data: bytes | None = None) -> None:
+        """With `data`, what is given is only its name."""
         shown = public_address(given) if _WEB.match(given) else given
         try:
-            if _WEB.match(given):
-                path, is_new = self._add_content(shown, *download(given, self._most))
+            if data is not None:
+                with _on_disk({"": data}) as files:
+                    path, is_new = self._add_file(given, given, files[""])
+            elif _WEB.match(given):
+                most = most_bytes(self._project, "")
+                fetched = download(given, most, is_public_only=not self._is_trusted)
+                path, is_new = self._add_content(shown, *fetched)
             else:
                 path, is_new = self._add_local(given)
             self.arrivals.added.append(Arrival(shown, self._project.relative(path), is_new))
@@ -260,19 +321,29 @@ class _Adder:
             if self._to.resolve().is_relative_to(file):
                 raise UnreadableError("holds this project. List it as `sources` in wiki.toml.")
             return self._add_tree(given, file.name, _files_in_folder(file))
-        if holds_credentials(file, file.name):
+        return self._add_file(given, file.name, file)
+
+    def _add_file(self, shown: str, name: str, file: Path) -> tuple[Path, bool]:
+        if holds_credentials(file, name):
             raise UnreadableError(_CREDENTIALS)
-        if file.stat().st_size > self._most and not is_archive:
-            raise too_large(self._most)
-        return self._add_content(given, file.name, file.read_bytes())
+        if file.stat().st_size > (most := most_bytes(self._project, name)):
+            raise too_large(most)
+        return self._add_content(shown, name, file.read_bytes())
 
     def _add_content(
         self, shown: str, name: str, data: bytes, origin: Origin | None = None
     ) -> tuple[Path, bool]:
+        kept = (
+            bytes
+            if self._is_trusted or (origin and name.endswith(".html"))
+            else without_stated_origin
+        )
         if _ARCHIVE.search(name):
-            with _on_disk(files_in_archive(name, data)) as files:
+            with _on_disk(
+                {p: kept(each) for p, each in files_in_archive(name, data).items()}
+            ) as files:
                 return self._add_tree(shown, _ARCHIVE.sub("", name), files)
-        _try_reading(self._project, name, data)
+        _try_reading(self._project, name, data := kept(data))
         with _on_disk({"": data}) as files:
             file, is_new = _copy(self._to, name, files, self._replace)
         origins, path = Origins.load(self._project), self._project.relative(file)

@@ -3,10 +3,12 @@
 import codecs
 import posixpath
 import re
+import socket
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.message import Message
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -48,6 +50,12 @@ _EXTENSIONS = {
 # Servers give these for files of many kinds, so the name counts for more.
 _VAGUE = {"text/plain": ".txt", "application/zip": ".zip"}
 _BY_HAND = "Save it from your browser, and add the file."
+_NOT_PUBLIC = (
+    "leads to no public address, and the server fetches nothing from its own network. Check the "
+    f"address. Or else: {_BY_HAND}"
+)
+# All of IPv6 that is routed on the internet; and the addresses that a gateway turns into IPv4.
+_ROUTED, _TRANSLATED = IPv6Network("2000::/3"), IPv6Network("64:ff9b::/96")
 
 
 # Where each added file was fetched from, and what its server said of that version.
@@ -59,6 +67,8 @@ class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
     last_modified: str = ""
     # Of the file as it was saved, by which an edit is seen and a move is followed.
     digest: str = ""
+    # A caller of the server named it, so no later fetch may reach this machine's network either.
+    is_public_only: bool = False
 
 
 class Origins(msgspec.Struct):
@@ -101,6 +111,59 @@ def stated_origin(path: str, opening: bytes, *, is_named: bool) -> Origin | None
     return None
 
 
+def without_stated_origin(data: bytes) -> bytes:
+    """One line lower, the comment still gives the page its links, but has nothing fetched."""
+    is_stated = _SAVED_FROM.match(data[:8192].replace(b"\r\n", b"\n"))
+    return data.replace(b"<!--", b"\n<!--", 1) if is_stated else data
+
+
+# Reaching the internet, and not this machine or its network.
+
+
+def is_public(address: IPv4Address | IPv6Address) -> bool:
+    if isinstance(address, IPv6Address):
+        inner = IPv4Address(address.packed[-4:]) if address in _TRANSLATED else address.sixtofour
+        if inner or address not in _ROUTED:
+            return inner is not None and is_public(inner)
+    if not address.is_global or address.is_multicast:
+        return False
+    family = socket.AF_INET if address.version == 4 else socket.AF_INET6
+    # Only an address of this machine can be listened at.
+    with suppress(OSError), socket.socket(family) as own:
+        own.bind((str(address), 0))
+        return False
+    return True
+
+
+class _PublicTransport(httpx.HTTPTransport):
+    """Each redirect comes here too. It uses no proxy, which would look the name up itself."""
+
+    def __init__(self) -> None:
+        # A connection that was kept for one name must not serve another at the same address.
+        super().__init__(limits=httpx.Limits(max_keepalive_connections=0))
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        name, found = request.url.raw_host.decode(), []
+        # A name that is unknown gets the same words, so that none of the network's can be guessed.
+        with suppress(OSError):
+            found = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
+        addresses = [ip_address(each[4][0]) for each in found]
+        if not (addresses and all(map(is_public, addresses))):
+            raise FetchError(_NOT_PUBLIC)
+        extensions = {**request.extensions, "sni_hostname": name}
+
+        def send(address: IPv4Address | IPv6Address) -> httpx.Response:
+            # To the very address that was checked, since the name may give another next time.
+            url = request.url.copy_with(host=str(address))
+            pinned = httpx.Request("GET", url, headers=request.headers, extensions=extensions)
+            return httpx.HTTPTransport.handle_request(self, pinned)
+
+        for address in addresses[:-1]:
+            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+                return send(address)
+        return send(addresses[-1])
+
+
 # Fetching one address.
 
 
@@ -123,14 +186,23 @@ def too_large(most_bytes: float) -> UnreadableError:
     return UnreadableError(f"is larger than {most_bytes / 2**20:g} MB. Raise `reading.megabytes`.")
 
 
-def download(url: str, most_bytes: float, conditions: Mapping[str, str] | None = None) -> Download:
+def download(
+    url: str,
+    most_bytes: float,
+    conditions: Mapping[str, str] | None = None,
+    *,
+    is_public_only: bool = False,
+) -> Download:
     """Raises `UnreadableError`."""
     headers = {"User-Agent": AGENT, **(conditions or {})}
     data, deadline = bytearray(), time.monotonic() + _DEADLINE
     try:
-        with httpx.stream(
-            "GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT
-        ) as reply:
+        with (
+            httpx.Client(transport=_PublicTransport() if is_public_only else None) as http,
+            http.stream(
+                "GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT
+            ) as reply,
+        ):
             if not reply.is_success:
                 status = f"{reply.status_code} {reply.reason_phrase}".strip()
                 reason = f"answered {status}. Check the address. Or else: {_BY_HAND}"
@@ -149,7 +221,8 @@ def download(url: str, most_bytes: float, conditions: Mapping[str, str] | None =
     is_page = name.endswith(_HTML)
     address = (reply.url if is_page else httpx.URL(url)).copy_with(userinfo=b"", fragment=None)
     version = (reply.headers.get(header, "") for header in ("etag", "last-modified"))
-    origin = Origin(str(address), *(each if each.isascii() else "" for each in version))
+    etag, modified = (each if each.isascii() else "" for each in version)
+    origin = Origin(str(address), etag, modified, is_public_only=is_public_only)
     return Download(name, _with_address(content, origin.url) if is_page else content, origin)
 
 

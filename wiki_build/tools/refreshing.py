@@ -60,21 +60,21 @@ class _Crawler:
 
     def __init__(self, resting: dict[str, float], most_bytes: float) -> None:
         self._resting, self._most = resting, most_bytes
-        self._rules: dict[str, Protego | FetchError] = {}
+        self._rules: dict[Origin, Protego | FetchError] = {}
         self._last: dict[str, float] = {}
 
     def fetch(self, origin: Origin) -> Download | None:
         """None if it has not changed. Raises `UnreadableError`."""
         url = httpx.URL(origin.url)
         site = f"{url.scheme}://{url.netloc.decode()}"
-        rules = self._rules_of(site)
+        rules = self._rules_of(site, _at(origin, f"{site}/robots.txt"))
         if not rules.can_fetch(origin.url, AGENT):
             raise FetchError("is closed to programs by its site's robots.txt. Use `wiki add`.", 403)
         pause = max(_PAUSE, rules.crawl_delay(AGENT) or 0)
         time.sleep(max(0, self._last[site] + min(pause, _LONGEST_WAIT) - time.time()))
         headers = {"If-None-Match": origin.etag, "If-Modified-Since": origin.last_modified}
         try:
-            return self._get(site, origin.url, {k: v for k, v in headers.items() if v})
+            return self._get(site, origin, {k: v for k, v in headers.items() if v})
         except FetchError as error:
             if error.status == httpx.codes.NOT_MODIFIED:
                 return None
@@ -83,34 +83,41 @@ class _Crawler:
             if pause > _LONGEST_WAIT:
                 self._resting[site] = max(self._resting.get(site, 0), time.time() + pause)
 
-    def _rules_of(self, site: str) -> Protego:
+    def _rules_of(self, site: str, file: Origin) -> Protego:
         """A site without the file allows all, and one that fails to give it allows nothing."""
-        if site not in self._rules:
+        if file not in self._rules:
             try:
-                text = self._get(site, f"{site}/robots.txt", {}).data.decode("utf-8-sig", "replace")
-                self._rules[site] = Protego.parse(text)
+                text = self._get(site, file, {}).data.decode("utf-8-sig", "replace")
+                self._rules[file] = Protego.parse(text)
             except FetchError as error:
-                self._rules[site] = error if error.is_passing else Protego.parse("")
-        if isinstance(rules := self._rules[site], FetchError):
+                self._rules[file] = error if error.is_passing else Protego.parse("")
+        if isinstance(rules := self._rules[file], FetchError):
             raise rules
         return rules
 
-    def _get(self, site: str, url: str, headers: dict[str, str], again: bool = True) -> Download:
+    def _get(
+        self, site: str, file: Origin, headers: dict[str, str], again: bool = True
+    ) -> Download:
         if (left := self._resting.get(site, 0) - time.time()) > _LONGEST_WAIT:
             raise FetchError(f"is on a site that has asked for {left / 60:.0f} minutes of rest.")
         time.sleep(max(0, left))
         self._resting.pop(site, None)
         try:
-            return download(url, self._most, headers)
+            return download(file.url, self._most, headers, is_public_only=file.is_public_only)
         except FetchError as error:
             if error.status not in _TURNED_AWAY:
                 raise
             asked = asked_wait(error.retry_after)
             wait = _REST if asked is None else min(asked, _LONGEST_REST)
             self._resting[site] = time.time() + (wait if again else max(wait, _REST))
-            return self._get(site, url, headers, again=False)
+            return self._get(site, file, headers, again=False)
         finally:
             self._last[site] = time.time()
+
+
+def _at(origin: Origin, url: str) -> Origin:
+    """Of no known version, and trusted as far as `origin` is."""
+    return Origin(url, is_public_only=origin.is_public_only)
 
 
 # Refreshing the copies.
@@ -177,7 +184,7 @@ def _refresh(
     file = project.root / path
     old = file.read_bytes()
     is_edited = origin.digest not in ("", digest_of(old))
-    new = crawler.fetch(Origin(origin.url) if is_edited else origin)
+    new = crawler.fetch(_at(origin, origin.url) if is_edited else origin)
     if new is None:
         return origin, False
     if format_of(new.name) != format_of(path):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from wiki_build.answering.coverage import coverage
 from wiki_build.answering.snapshot import Published
 from wiki_build.distill.groups import members_of
-from wiki_build.errors import UsageError
+from wiki_build.errors import NotFoundError, UsageError
 from wiki_build.hashing import new_id
 from wiki_build.learning.access import request_for
 from wiki_build.pages.editing.notes import Change, Note, load_notes, write_note
@@ -20,13 +20,27 @@ from wiki_build.pipeline.review import conflict_subject
 from wiki_build.pipeline.rules.reading import findings_of
 from wiki_build.pipeline.rules.rendering import page_of
 from wiki_build.pipeline.survey import Request
-from wiki_build.project import SET_ASIDE_FOLDER, SETTINGS_FILE, Project
+from wiki_build.project import SET_ASIDE_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
 from wiki_build.store.decisions import ACCEPTED, REJECTED, Decisions
 from wiki_build.store.ledger import generation_key, open_ledger
 from wiki_build.store.lock import writer_lock
 from wiki_build.store.records import PageRecord, ReviewItem
 from wiki_build.text.language import one_line, size
 from wiki_build.tools.mining.notes import decide_on_chats
+
+# What accepting and rejecting do.
+_CHOICES = {
+    "held": ("publish it as the diff shows", "leave it"),
+    "conflict": ("follow the source", "keep the hand edit"),
+    "remnant": ("drop the page", "keep it"),
+    "page": ("publish it", "never publish it"),
+    "link": ("add the link", "never add it"),
+    "merge": ("merge them", "keep them apart"),
+    "version": ("mark the older as superseded", "keep both in force"),
+    "dispute": ("choose who is right", "let all stand"),
+    "feedback": ("let the feedback count", "discard it, with all its effects"),
+    "chat": ("write the note", "drop it for good"),
+}
 
 # A merge, a split or a new title. Each returns the request that publishes it.
 
@@ -155,6 +169,25 @@ def _request(published: Published, pages: Sequence[PageRecord]) -> Request:
 
 
 # What waits for review. Accepting applies the item's diff.
+
+
+def choices_of(item: ReviewItem) -> tuple[str, str]:
+    """What accepting does, and what rejecting does, if it can be rejected."""
+    accepting, rejecting = _CHOICES["remnant" if item.subject.startswith("remnant:") else item.kind]
+    return accepting, "" if item.subject.startswith(("file:", "opinion:")) else rejecting
+
+
+def items_named(items: Sequence[ReviewItem], names: Sequence[str]) -> list[ReviewItem]:
+    """Each name is an id, a kind or a path."""
+    chosen: list[ReviewItem] = []
+    for name in names:
+        found = [i for i in items if name in (i.id, i.kind, i.path, f"{WIKI_FOLDER}/{i.path}")]
+        if not found:
+            raise NotFoundError(
+                f"Nothing called {name} waits for review. `wiki review` lists it all."
+            )
+        chosen += found
+    return list(dict.fromkeys(chosen))
 
 
 def decide(

@@ -12,6 +12,7 @@ from wiki_build.errors import UsageError, WikiError
 from wiki_build.models.budget import Budget, Call, charge_answer
 from wiki_build.models.gateway import Gateway
 from wiki_build.models.prompt import SIZE_PER_TOKEN, Prompt
+from wiki_build.pipeline.report import ModelUse
 from wiki_build.project import SETTINGS_FILE, Project
 from wiki_build.settings import Settings
 from wiki_build.settings.models import BudgetSettings, ModelSettings
@@ -24,6 +25,8 @@ _LONGEST_REPLY, _SHORTEST_REPLY = 4096, 200
 _OVERHEAD = 4000
 # How often, in seconds, one that waits looks at the clock.
 GLANCE = 0.05
+# About what docs/benchmarks.md has for a question.
+_USUAL = Usage(calls=2, prompt_tokens=3800, reply_tokens=400)
 
 
 class OutOfTimeError(WikiError):
@@ -137,6 +140,13 @@ def check_model(gateway: Gateway, budget: Budget) -> None:
     gateway.check()
     if objection := budget.at(gateway.cost).unenforceable(is_reported=gateway.reports_cost):
         raise UsageError(objection)
+
+
+def usual_use(model: ModelSettings) -> ModelUse:
+    gateway = _endpoint("navigator", model).gateway
+    usage = gateway.likely(_USUAL)
+    cost = gateway.cost(usage.prompt_tokens, usage.reply_tokens)
+    return ModelUse.of(usage + Usage(cost=cost or 0), priced=cost is not None)
 
 
 def _longest_reply(gateway: Gateway) -> int:
