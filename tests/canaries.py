@@ -185,6 +185,15 @@ ROUTES = {
     "GET /api/coverage": [{}],
     "GET /api/status": [{}],
     "POST /api/build": [{}],
+    "GET /api/rights": [{}],
+    "GET /api/activity": [{}],
+    "GET /api/question_price": [{}],
+    "POST /api/upload": [{"name": "pay.md"}, {"name": "pay.pdf", "replaces": "raw/team-private/pay.md"}],
+    "POST /api/fetch": [{"url": "raw/team-private/pay.md"}],
+    "GET /api/review": [{}],
+    "POST /api/settle": [{"ids": ["0000000"], "accept": True}],
+    "GET /api/draft": [{"name": name} for name in (FERRY, PAY)],
+    "POST /api/edit": [{"name": name, "text": "So it is.", "was": "So it was."} for name in (FERRY, PAY)],
     "GET /api/health": [{}],
     "GET /api/proof": [{"challenge": "x"}],
     "GET /openapi.json": [{}],
@@ -218,6 +227,7 @@ TOOLS = {
 WORDLESS = {"POST /api/symbol", "GET /api/health", "GET /api/proof", "GET /openapi.json", "GET /", "GET /viewer/{name:path}"}  # fmt: skip
 # Nor have these, with nothing to build and nothing left out. A token with folders gets neither.
 WORDLESS |= {"build", "coverage"}
+WORDLESS |= {"GET /api/rights", "GET /api/activity", "GET /api/question_price", "POST /api/upload", "POST /api/fetch", "POST /api/settle"}  # fmt: skip
 
 
 def canaries_in(text):

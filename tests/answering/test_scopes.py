@@ -49,6 +49,10 @@ def team(built):
     return Wiki(built.root, scope=Scope([TEAM], is_read_only=True))
 
 
+def placed(method, path, given):
+    return {"json" if method == "POST" and path != "/api/upload" else "params": given}
+
+
 @dataclass
 class Served:
     folder: Folder
@@ -62,7 +66,7 @@ class Served:
 
             def send(route, given):
                 method, path = route.replace("{name:path}", "index.html").split()
-                reply = http.request(method, path, **{"json" if method == "POST" else "params": given})  # fmt: skip
+                reply = http.request(method, path, **placed(method, path, given))
                 assert reply.status_code in (200, 400, 403, 404), (route, given, reply.text)
                 return f"{reply.headers}\n{reply.text}"
 
@@ -162,7 +166,7 @@ def test_a_read_only_token_writes_nothing(served):
         assert not http.post("/api/ask", json={"question": "Who feeds the owl?"}).json()["found"]
         for operation in operations():
             for request in ROUTES[f"{operation.method} {operation.path}"]:
-                given = {"json" if operation.method == "POST" else "params": request}
+                given = placed(operation.method, operation.path, request)
                 reply = http.request(operation.method, operation.path, **given)
                 assert ("only read" in reply.text) == operation.writes, operation.name
     assert served.folder.snapshot() == before
