@@ -157,6 +157,7 @@ ROUTES = {
     "GET /api/links": [{"name": n, "question": q} for n in (FERRY, PAY) for q in ("", PAID)],
     "GET /api/source": [{"path": path} for path in FILES],
     "GET /api/graph": [{}],
+    "GET /api/view/about": [{}],
     "GET /api/view/contents": [{}],
     "GET /api/view/page": [{"name": name} for name in PAGES],
     "GET /api/view/image": [{"path": path} for path in IMAGES],
@@ -227,7 +228,7 @@ TOOLS = {
 WORDLESS = {"POST /api/symbol", "GET /api/health", "GET /api/proof", "GET /openapi.json", "GET /", "GET /viewer/{name:path}"}  # fmt: skip
 # Nor have these, with nothing to build and nothing left out. A token with folders gets neither.
 WORDLESS |= {"build", "coverage"}
-WORDLESS |= {"GET /api/rights", "GET /api/activity", "GET /api/question_price", "POST /api/upload", "POST /api/fetch", "POST /api/settle"}  # fmt: skip
+WORDLESS |= {"GET /api/view/about", "GET /api/rights", "GET /api/activity", "GET /api/question_price", "POST /api/upload", "POST /api/fetch", "POST /api/settle"}  # fmt: skip
 
 
 def canaries_in(text):

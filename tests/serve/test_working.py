@@ -131,3 +131,22 @@ def test_no_redirect_and_no_later_answer_of_a_name_leads_into_the_network(folder
     # By now the site's own name leads into the network.
     assert "no public address" in refreshing.refresh_sources(folder.project, ()).kept[0].reason
     assert sent == [(public, "site.test", "site.test")] * 2
+
+
+def test_an_edit_outlasts_shifted_lines_and_is_not_saved_over_other_words(folder):
+    wiki = Wiki(folder.write({"kiln.md": KILN}).root)
+    wiki.build()
+    was = wiki.draft("Kiln").text
+    assert was.startswith("# Kiln") and "## Related" not in was
+    folder.edit("kiln.md", "# Kiln\n", "# Kiln\n\n\n")
+    wiki.build()
+    assert wiki.edit("Kiln", was.replace("nine", "ten"), was).is_saved
+    assert "ten hours. (edited from [L7]" in wiki.page("Kiln").text
+    late = wiki.edit("Kiln", was.replace("yard", "shed"), was)
+    assert not late.is_saved and "shed" not in folder.text(late.path)
+    assert "shed" in late.merged and "ten hours" in late.merged
+    folder.file("mine.md").write_text("# Mine\n\nMy page. <!-- not for readers -->\n", "utf-8")
+    wiki.build()
+    for name in ("mine.md", "index.md", "../wiki.toml", "../raw/kiln.md"):
+        with pytest.raises(UsageError):
+            wiki.draft(name)

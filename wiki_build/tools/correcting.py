@@ -8,7 +8,7 @@ from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_text
 from wiki_build.learning.access import Access, publish_saved
 from wiki_build.pages.editing.overlay import BuiltPage
-from wiki_build.pages.editing.pieces import parts_of
+from wiki_build.pages.editing.pieces import CITATION, parts_of
 from wiki_build.pages.editing.word_diff import carried_over
 from wiki_build.pages.rendering.disk import WikiFolder
 from wiki_build.pipeline.holding import diff_of
@@ -39,12 +39,13 @@ def edit(access: Access, name: str, text: str, was: str) -> Edited:
     access.snapshot()  # Before anything is created in a folder that has no wiki.
     with writer_lock(access.project.state):
         file = _read(access.snapshot(), name)
+        # A line that has only shifted is no change, and a build puts its citation right.
+        now, old, new = (CITATION.sub("", each) for each in (file.text, was, text))
         # A caller who got no reply may send the same text again.
-        if file.text in (was, text):
-            WikiFolder(access.project.wiki).write(file.path, file.above + text + file.below)
-    if file.text not in (was, text):
-        merged = carried_over(was, text, file.text)
-        return Edited(False, file.path, [], file.text, diff_of(was, file.text), merged)
+        if now not in (old, new):
+            merged = carried_over(was, text, file.text)
+            return Edited(False, file.path, [], file.text, diff_of(old, now), merged)
+        WikiFolder(access.project.wiki).write(file.path, file.above + text + file.below)
     warnings = publish_saved(access, Request(leave_changes=True), f"{WIKI_FOLDER}/{file.path}")
     return Edited(True, file.path, warnings)
 
