@@ -160,6 +160,8 @@ ROUTES = {
     "GET /api/view/about": [{}],
     "GET /api/view/contents": [{}],
     "GET /api/view/page": [{"name": name} for name in PAGES],
+    "GET /api/view/cited": [{"path": path, "first": 1, "last": 99} for path in FILES],
+    "GET /api/view/original": [{"path": path} for path in FILES],
     "GET /api/view/image": [{"path": path} for path in IMAGES],
     "POST /api/feedback": [{"vote": "down", "question": PAID, "cited": [name]} for name in ("Kiln", FERRY, PAY)],
     "POST /api/grep": [{"pattern": ".", "regex": True, "limit": 5000}, {"pattern": "pay", "folders": ["team-private"]}],

@@ -29,6 +29,7 @@ class Addresses:
         self._snapshot = snapshot
         self._pages = snapshot.derived(_page_paths)
         self._sources = snapshot.source_ids
+        self._lines: dict[str, list[str]] = {}
 
     def of_url(self, url: str, label: str = "") -> str:
         url = f"https:{url}" if url.startswith("//") else url
@@ -51,15 +52,37 @@ class Addresses:
         return _page(self.origin, anchor)
 
     def _of_path(self, path: str, fragment: str, label: str) -> str:
+        path, snapshot = original_path(path), self._snapshot
+        is_page, lines = path in self._pages, LINES.search(fragment)
         # Obsidian cannot link to lines, so its citations have them in the label alone.
-        lines = LINES.search(fragment) or LINES.search(label)
-        path = original_path(path)
-        if path in self._pages and not LINES.search(label):
+        if snapshot.project.settings.flavor == "obsidian" and not lines:
+            page = snapshot.pages.get(snapshot.ids.get(path.removeprefix(f"{WIKI_FOLDER}/"), ""))
+            lines = None if page and page.origin != "person" else LINES.search(label)
+        if is_page and not (lines and LINES.search(label)):
             return _page(path.removeprefix(f"{WIKI_FOLDER}/"), loose_key(fragment))
-        if path in self._sources or path in self._pages or path.startswith(f"{EDITS_FOLDER}/"):
+        if path in self._sources or is_page or path.startswith(f"{EDITS_FOLDER}/"):
             span = f"?lines={lines[1]}-{lines[2] or lines[1]}" if lines else ""
-            return f"{SOURCE}{quote(path)}{span}"
+            return f"{SOURCE}{quote(path)}{span or _pdf_page(fragment)}"
         return ""
+
+    def pdf_behind(self, address: str, name: str) -> str:
+        """The address of the source with that file name, if `address` shows it or a page of it."""
+        path = unquote(address.partition("?")[0].removeprefix(PAGE).removeprefix(SOURCE))
+        card = self._snapshot.cards.get(self._snapshot.ids.get(path, ""))
+        named = (s for s in (card.sources if card else [path]) if f"/{s}".endswith(f"/{name}"))
+        return next((f"{SOURCE}{quote(source)}" for source in named), "")
+
+    def lines_of(self, path: str) -> list[str]:
+        """Of a source as the build read it. They may hold what its readers are not shown."""
+        if path not in self._lines:
+            text = self._snapshot.ledger.texts.get(self._sources.get(path, ""))
+            self._lines[path] = (text or "").split("\n")
+        return self._lines[path]
+
+
+def _pdf_page(fragment: str) -> str:
+    page = re.match(r"page=\d+", fragment)
+    return f"?{page[0]}" if page else ""
 
 
 def _page(path: str, anchor: str) -> str:

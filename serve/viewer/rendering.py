@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from html import escape
-from itertools import takewhile
+from itertools import islice, pairwise, takewhile
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
@@ -21,9 +21,12 @@ from pygments.token import Comment, Keyword, Name, Number, String
 from pygments.util import ClassNotFound
 
 from serve.viewer.addresses import LINES, SCHEME, SOURCE, WEB, Addresses
+from serve.viewer.drawing import diagram
+from serve.viewer.formulas import formula_html, read_formula
+from serve.viewer.restoring import restored
 from serve.viewer.sanitising import EMBEDDED_IMAGE, sanitise
 from wiki_build.answering.browsing import MEDIA_TYPES
-from wiki_build.ingest.parsing.syntax import TAG, WIKILINK, Tag
+from wiki_build.ingest.parsing.syntax import CALLOUT, TAG, WIKILINK, Tag
 from wiki_build.pages.rendering.linking import linked_path
 from wiki_build.text.language import UNSPACED
 from wiki_build.text.markup import loose_key
@@ -31,11 +34,24 @@ from wiki_build.text.markup import loose_key
 Tokens = Sequence[Token]
 _CITE = r'<a class="cite"[^<>]*>[^<>]*</a>'
 _CITATIONS = re.compile(rf" ?(?:\(|<sup>|\^\[ )({_CITE}(?:, {_CITE})*)(?:\)|</sup>| \])")
-_FOLDED = re.compile(r"(?s)<blockquote>\s*<p>\[!quote\]- (.*?)</p>(.*?)</blockquote>")
+_CALLOUT = re.compile(
+    r"(?s)<blockquote>\n<p>\[!([\w-]+)(?:\|[^\]\n]*)?\]([+-]?) *(.*?)(?:</p>|(<br />\n))"
+)
+# Obsidian's names for callouts, by their colour. Any other is a note.
+_CALLOUTS = {
+    name: names.split()[0]
+    for names in (
+        "tip hint important success check done",
+        "warning caution attention question help faq",
+        "danger error failure fail missing bug",
+        "example",
+        "quote cite details",
+    )
+    for name in names.split()
+}
+_TASK = re.compile(r"<li>(\n<p>)?\[([ xX])\] ")
 _CITATIONS_ALONE = re.compile(rf'<p> (?=<span class="cites">(?:{_CITE} ?)+</span></p>)')
 _UNSPACED = re.compile(f"[{UNSPACED}，。；：、！？（）《》]")
-# Stricter than the plugin, which takes all from `$HOME` to the next variable for a formula.
-_FORMULA = re.compile(rf"(\$\$?)(?![\s$])[^$`<\n{UNSPACED}]+?(?<![\s\\])\1(?![A-Za-z0-9])")
 _COLOURS = {
     Comment.Preproc: "name",
     Comment: "comment",
@@ -56,23 +72,38 @@ _LONGEST_COLOURED = 10_000
 
 def render(markdown: str, addresses: Addresses) -> str:
     env: EnvType = {}
-    html = _Renderer(addresses).render(_parser().parse(markdown, env), _parser().options, env)
-    # As chips, citations need no brackets or commas.
+    renderer, tokens = _Renderer(addresses), _parser().parse(markdown, env)
+    ends = [n for n, token in enumerate(tokens, 1) if token.level == 0 and token.nesting < 1]
+    blocks = [
+        _with_chips(renderer.render(tokens[start:end], _parser().options, env))
+        for start, end in pairwise([0, *ends])
+    ]
+    html = _CALLOUT.sub(_callout, restored(blocks, addresses))
+    return sanitise(_TASK.sub(_task, html))
+
+
+def _with_chips(html: str) -> str:
+    """As chips, citations need no brackets or commas."""
     html = _CITATIONS.sub(
         lambda match: f' <span class="cites">{match[1].replace("</a>, ", "</a> ")}</span>', html
     )
-    html = _FOLDED.sub(r"<details><summary>\1</summary>\2</details>", html)
-    return sanitise(_CITATIONS_ALONE.sub('<p class="cited">', html))
+    return _CITATIONS_ALONE.sub('<p class="cited">', html)
 
 
-def _formula(state: StateInline, silent: bool) -> bool:
-    match = _FORMULA.match(state.src, state.pos, state.posMax)
-    if match is None:
-        return False
-    if not silent:
-        state.push("formula", "", 0).content = match[0]
-    state.pos = match.end()
-    return True
+def _callout(match: re.Match[str]) -> str:
+    """The end of the quote also ends its fold."""
+    name, sign, title, has_more = match.groups()
+    title = title or name.capitalize()
+    head = f'<p class="callout">{title}</p>'
+    if sign:
+        head = f'<details{" open" * (sign == "+")}><summary class="callout">{title}</summary>'
+    kind = _CALLOUTS.get(name.lower(), "note")
+    return f'<blockquote data-callout="{kind}">{head}{"<p>" if has_more else ""}'
+
+
+def _task(match: re.Match[str]) -> str:
+    kind, box = ("task", "☐") if match[2] == " " else ("done", "☑")
+    return f'<li>{match[1] or ""}<span class="{kind}">{box}</span> '
 
 
 def _wikilink(state: StateInline, silent: bool) -> bool:
@@ -94,7 +125,7 @@ def _parser() -> MarkdownIt:
     # Moved to the end, a footnote that nothing refers to would be dropped.
     footnote_plugin(parser, inline=False, move_to_end=False)
     dollarmath_plugin(parser, allow_labels=False, allow_blank_lines=False)
-    parser.inline.ruler.at("math_inline", _formula)
+    parser.inline.ruler.at("math_inline", read_formula)
     parser.inline.ruler.before("link", "wikilink", _wikilink)
     return parser
 
@@ -149,10 +180,21 @@ class _Renderer(RendererHTML):
 
     def fence(self, tokens: Tokens, idx: int, options: OptionsDict, env: EnvType) -> str:
         language = re.split(r"[^\w+#-]", tokens[idx].info.strip())[0]
-        return f"<pre><code>{_coloured(tokens[idx].content, language)}</code></pre>\n"
+        code = tokens[idx].content
+        if language == "math":
+            return self.math_block(tokens, idx)
+        html = f"<pre><code>{_coloured(code, language)}</code></pre>\n"
+        if language == "mermaid" and (image := diagram(code)):
+            # Its text is for those who cannot see it, and for whoever searches the page.
+            text = f"<details><summary>Mermaid</summary>{html}</details>"
+            return f'<div class="diagram"><figure><img src="{image}" alt=""></figure>{text}</div>'
+        return html
 
     def softbreak(self, tokens: Tokens, idx: int, options: OptionsDict, env: EnvType) -> str:
         """A browser would show a space where a line of Chinese was wrapped."""
+        is_first = not any(token.type.endswith("break") for token in islice(tokens, idx))
+        if is_first and CALLOUT.match(tokens[0].content):
+            return "<br />\n"
         around = _words(tokens[idx - 1 : idx])[-1:] + _words(tokens[idx + 1 : idx + 2])[:1]
         return "" if around and all(map(_UNSPACED.match, around)) else "\n"
 
@@ -163,10 +205,10 @@ class _Renderer(RendererHTML):
     td_open = th_open
 
     def formula(self, tokens: Tokens, at: int, *_: object) -> str:
-        return f'<span class="formula">{escape(tokens[at].content)}</span>'
+        return formula_html(tokens[at].content, is_displayed=tokens[at].markup in ("$$", r"\["))
 
     def math_block(self, tokens: Tokens, at: int, *_: object) -> str:
-        return f"<pre><code>{escape(tokens[at].content.strip())}</code></pre>\n"
+        return f"<p>{formula_html(tokens[at].content, is_displayed=True)}</p>\n"
 
     def footnote_ref(self, tokens: Tokens, at: int, *_: object) -> str:
         return self._footnote_mark(tokens[at].meta["id"] + 1, "ref", "note")
@@ -186,7 +228,7 @@ class _Renderer(RendererHTML):
     def _link(self, address: str, label: str = "", title: str = "") -> str:
         if not address:
             return '<a class="unlinked">'
-        is_citation = address.startswith(SOURCE) and LINES.search(label)
+        is_citation = address.startswith(SOURCE) and "?lines=" in address and LINES.search(label)
         kind = "cite" if is_citation else "web" if WEB.match(address) else ""
         titled = f' title="{escape(title)}"' if title else ""
         return f'<a class="{kind}" href="{escape(address)}"{titled}>'

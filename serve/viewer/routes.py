@@ -3,21 +3,28 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
+from textwrap import dedent
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from serve.http.guard import CallersWiki
 from serve.local import Wiki
 from serve.tokens import is_scoped
 from serve.viewer.addresses import Addresses
+from serve.viewer.originals import Sheet, read_original, read_sheet
 from serve.viewer.rendering import render
 from wiki_build.answering.browsing import index, read_image, read_page
 from wiki_build.answering.results import Entry, Filters
 from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped_files import index_depths
 from wiki_build.answering.snapshot import Snapshot
-from wiki_build.errors import NotFoundError
+from wiki_build.answering.sources import read_source
+from wiki_build.errors import ForbiddenError, NotFoundError
+from wiki_build.ingest.formats import COPY, syntax_of
+from wiki_build.ingest.paths import cited_path, original_path
 from wiki_build.pages.rendering.page import RELATED, SOURCES
 from wiki_build.text.language import Language
 from wiki_build.text.phrases import phrase
@@ -38,6 +45,8 @@ _VIEWER_POLICY = (
 # Opened by its address, an SVG image is a document, and could have scripts.
 _IMAGE_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'"
 _DASH_BEFORE_REASON = re.compile(r"(?<=</a>) — ")
+_MOST_CITED = 60
+Line = Annotated[int, Query(ge=1)]
 
 
 @dataclass(frozen=True)
@@ -101,6 +110,22 @@ def router() -> APIRouter:
     def image(wiki: CallersWiki, path: str) -> Response:
         return _respond(*read_image(wiki.snapshot(), path), _IMAGE_POLICY)
 
+    @routes.get("/api/view/cited")
+    def cited(wiki: CallersWiki, path: str, first: Line, last: Line) -> str:
+        return cited_html(wiki.snapshot(), path, first, last)
+
+    @routes.get("/api/view/original", response_model=None)
+    def original(
+        wiki: CallersWiki, request: Request, path: str, page: Line | None = None
+    ) -> Sheet | Response:
+        if not _is_owner(wiki, request):
+            raise ForbiddenError("Only the wiki's owner can open an original. Read its copy.")
+        path = original_path(path)
+        if page:
+            return read_sheet(wiki.snapshot(), path, page)
+        content = read_original(wiki.snapshot(), path)
+        return _respond(content, "application/octet-stream", _IMAGE_POLICY)
+
     return routes
 
 
@@ -124,13 +149,34 @@ def contents(snapshot: Snapshot) -> Contents:
 
 
 def view_page(snapshot: Snapshot, name: str) -> PageView:
-    page = read_page(snapshot, name)
+    try:
+        page = read_page(snapshot, name)
+    except NotFoundError:
+        page = read_page(snapshot, snapshot.derived(_present_paths).get(name, name))
     addresses = Addresses(snapshot, page.path)
     parts = _parts(page.text, ("en", "zh", *snapshot.whole.phrasebooks.values()))
     body, related, cited = (render(part, addresses) for part in parts)
     fields = {field: getattr(page, field) for field in Entry.__dataclass_fields__}
     related = _DASH_BEFORE_REASON.sub(" ", related)
     return PageView(**fields, updated=page.updated, body=body, related=related, cited=cited)
+
+
+def _present_paths(snapshot: Snapshot) -> dict[str, str]:
+    """By each path that a page once had."""
+    records = snapshot.pages.values()
+    return {former: record.path for record in records for former, _ in record.former_paths}
+
+
+def cited_html(snapshot: Snapshot, path: str, first: int, last: int) -> str:
+    lines = read_source(snapshot, path).text.split("\n")
+    return lines_html(snapshot, path, lines[first - 1 : last])
+
+
+def lines_html(snapshot: Snapshot, path: str, lines: list[str]) -> str:
+    text = dedent("\n".join(lines[:_MOST_CITED])) + "\n\n…" * (len(lines) > _MOST_CITED)
+    if syntax_of(path) not in (COPY, "markdown", "mdx"):
+        return f"<pre>{escape(text)}</pre>"
+    return render(text, Addresses(snapshot, f"../{cited_path(path)}"))
 
 
 def _parts(text: str, languages: Iterable[Language]) -> tuple[str, str, str]:

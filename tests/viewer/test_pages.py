@@ -43,7 +43,7 @@ def test_from_the_index_to_a_page_its_source_and_back(visit, site, sample):
 
 def test_a_chinese_phone(visit, site):
     page = visit(site, locale="zh-CN", color_scheme="dark", **PHONE)
-    expect(page.locator(".tabs a")).to_have_text(["索引", "提问", "搜索", "关系图"])
+    expect(page.locator(".tabs a")).to_have_text(["索引", "提问", "搜索", "关系图", "管理"])
     views = {
         "": "article .prose a",
         "index": ".rows",
@@ -82,7 +82,7 @@ def test_a_token_is_asked_for_and_kept(visit, serve, sample):
 
 def test_it_follows_builds(visit, serve, folder):
     page = visit(serve(folder.root), "#/source/raw/kiln.txt?lines=3-3")
-    expect(title(page)).to_have_text("Nothing has been built yet")
+    expect(page.locator("main input[type=file]").first).to_be_attached()
     folder.write({"kiln.txt": "Kiln\n\nIt fires at cone six.\n"}).build()
     folder.edit("kiln.txt", "six", "ten")
     look_for_builds(page)
@@ -90,8 +90,9 @@ def test_it_follows_builds(visit, serve, folder):
     expect(page.locator(".notice")).to_contain_text("has changed")
     folder.build()
     look_for_builds(page)
-    expect(page.locator("mark")).to_have_text("It fires at cone ten.")
-    expect(page.locator(".notice")).to_have_count(0)
+    expect(page.locator(".line").last).to_have_text("It fires at cone ten.")
+    expect(page.locator(".notice")).to_have_text(re.compile("^The cited text has changed.*six"))
+    expect(page.locator("mark")).to_have_count(0)
 
 
 BAIT = "<img src=x onerror=window.ran=1>"

@@ -8,6 +8,7 @@ import pytest
 from serve.viewer.addresses import Addresses
 from serve.viewer.rendering import render
 from serve.viewer.routes import STATIC, contents, view_page
+from tests.conftest import REPOSITORY
 from wiki_build.answering.browsing import read_image
 from wiki_build.errors import NotFoundError
 
@@ -20,6 +21,11 @@ The kiln fires pots. See the [glaze rules](wet%20(glaze).md#釉料-配方) befor
 | 6 | [glazes](wet%20(glaze).md) |
 
 <img src="kiln.png" alt="The kiln" width="200">
+
+> [!danger]- Gas
+> It can leak.
+
+See the [glaze L2](wet%20(glaze).md).
 
 It cools overnight.[^slow]
 
@@ -50,6 +56,8 @@ def test_every_flavor_leads_to_the_same_places(folder, flavor):
     assert found["glaze rules"] == "#/page/concepts/glaze.md?at=釉料配方"
     assert 'data-anchor="釉料配方"' in view_page(snapshot, "Glaze").body
     assert found["glazes"] == "#/page/concepts/glaze.md"
+    assert found["glaze L2"] == "#/page/concepts/glaze.md"
+    assert '<blockquote data-callout="danger"><details><summary' in kiln.body
     assert found["L5–7"] == "#/source/raw/kiln.md?lines=5-7"
     assert re.search(r'it\. <span class="cites"><a class="cite"[^>]*>L3</a></span></p>', kiln.body)
     assert '<img data-path="raw/kiln.png" alt="The kiln" width="200">' in kiln.body
@@ -88,9 +96,20 @@ def test_every_link_of_the_sample_leads_somewhere(sample):
         ("## Use\n\n## Use", 'data-anchor="use1"'),
         ("每月巡检，\n两人同行", "每月巡检，两人同行"),
         ("two\nwords", "two\nwords"),
-        ("$a*b*c$ costs $5 or $6", '<span class="formula">$a*b*c$</span> costs $5 or $6'),
+        ("$a*b$ costs $5 or $6", "<mi>b</mi></math> costs $5 or $6"),
+        (r"$\text{速度}<1$", "<mtext>速度</mtext><mo>&lt;</mo>"),
+        (r"$\nosuch{<b}$", r'<span class="formula">\nosuch{&lt;b}</span>'),
+        (r"\(x\)", "<math><mi>x</mi></math>"),
+        (r"\[1\] \(see a_b\) \[--color=auto\] \[^a-z\]", "[1] (see a_b) [--color=auto] [^a-z]"),
+        (r"$$a \\ b \tag{7}$$", "(7)"),
+        ("```mermaid\nno diagram\n```", "<pre><code>no diagram"),
+        (
+            "> [!faq]+ 为何\n> 因为",
+            '<details open=""><summary class="callout">为何</summary><p>因为',
+        ),
+        ("> [!tip]- A\n> b\n\nc", "</details></blockquote>\n<p>c</p>"),
         ("*$HOME/bin* is in `$PATH`", "<em>$HOME/bin</em> is in <code>$PATH</code>"),
-        ("$$\na*b*c\n$$", "<pre><code>a*b*c</code></pre>"),
+        ("$$\na*b*c\n$$", '<math display="block"><mi>a</mi>'),
         ("```rust,ignore\nfn a<T>()\n```", '<span class="keyword">fn</span>'),
         ("[^lone]: Nothing refers to this.", "Nothing refers to this."),
     ],
@@ -113,6 +132,8 @@ def test_markdown(rendered, markdown, expected):
         ("<style>body{display:none}</style><link rel=stylesheet href=a.css>", "style"),
         ("<svg onload=run()><a xlink:href=javascript:run()>a</a></svg>", "svg|run"),
         ("<form action=a><input></form><iframe srcdoc=a></iframe><base href=a>", "<"),
+        ("<math href=a><mtext><img src=x onerror=run()></mtext><mi style=a>", "href|run|style"),
+        (r"$\text{<img src=x onerror=run()>}$", "<img"),
         ('```"><img src=x>\n<img src=x>\n```', "<img"),
     ],
 )
@@ -143,8 +164,16 @@ def test_only_images_in_the_sources_and_the_wiki_are_read(folder):
 
 
 def test_every_label_has_its_chinese():
-    scripts = "".join(file.read_text("utf-8") for file in STATIC.rglob("*.js"))
-    table = "".join(file.read_text("utf-8") for file in STATIC.rglob("labels-zh.js"))
+    def read(folder, pattern):
+        return "".join(file.read_text("utf-8") for file in folder.rglob(pattern))
+
+    scripts, table = read(REPOSITORY / "serve", "*.js"), read(STATIC, "labels-zh.js")
     used = set(re.findall(r'\bt\(\s*"([^"]+)"', scripts))
     used |= set(re.findall(r'\bcounted\([^"]+, "(\w+)"\)', scripts))
-    assert used == {a or b for a, b in re.findall(r'^  (?:"([^"]+)"|(\w+)):', table, re.MULTILINE)}
+    known = {a or b for a, b in re.findall(r'^  (?:"([^"]+)"|(\w+)):', table, re.MULTILINE)}
+    assert used - known == set()
+    # The others are what the server says, whose source may have them on several lines.
+    said = "".join(read(REPOSITORY / name, "*.py") for name in ("serve", "checks", "wiki_build"))
+    said = re.sub(r'"\n +f?"', "", said)
+    longest = {label: max(re.split(r"\{\d\}", label), key=len) for label in known - used}
+    assert [label for label, words in longest.items() if words.strip(" .") not in said] == []

@@ -25,10 +25,14 @@ const isShown = (value) => value !== false && value !== null && value !== undefi
 const rules = { createHTML: (html) => html };
 const policy = window.trustedTypes?.createPolicy("sanitised", rules) ?? rules;
 
-// Only for HTML from /api/view/page.
+// Only for HTML that the server has sanitised.
 export function sanitised(selector, html) {
   const element = h(selector);
   element.innerHTML = policy.createHTML(html);
+  // What may scroll sideways must be within reach of the keyboard.
+  for (const wide of element.querySelectorAll("pre, table, .diagram figure, math[display]")) {
+    wide.tabIndex = 0;
+  }
   return element;
 }
 

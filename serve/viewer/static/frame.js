@@ -12,26 +12,29 @@ const TABS = [
   ["ask", "ask", t("Ask")],
   ["search", "search", t("Search")],
   ["graph", "graph", t("Graph")],
+  ["work", "work", t("Work")],
 ];
 
 export const main = h("main", { tabindex: -1 });
 const name = h("span", "Wiki");
 const toast = h(".toast", { role: "status" });
-const tabs = new Map(
-  TABS.map(([view, symbol, label]) => [view, h("a", { href: address(view) }, icon(symbol), label)]),
-);
+export const tabs = new Map();
 const root = document.documentElement;
 let title, toastTimer;
 
 export function drawFrame() {
   root.lang = language;
   setTheme(forGood.get("theme"));
+  for (const [view, symbol, label] of TABS) {
+    if (address(view)) tabs.set(view, h("a", { href: address(view) }, icon(symbol), label));
+  }
+  const logo = h("img", { src: document.querySelector("link[rel=icon]").href, alt: "" });
   const theme = { "aria-label": t("Light or dark"), title: t("Light or dark"), onclick: turnTheme };
   document.body.append(
     h(
       "header.bar",
       h("button.skip", { onclick: () => main.focus() }, t("Skip to content")),
-      h("a.brand", { href: address("") }, h("img", { src: "viewer/icon.svg", alt: "" }), name),
+      h("a.brand", { href: address("") }, logo, name),
       h("nav.tabs", { "aria-label": t("Views") }, [...tabs.values()]),
       h("button.round", theme, icon("theme")),
     ),
@@ -52,7 +55,8 @@ export function setTitle(text) {
 }
 
 export function markView(current) {
-  for (const [view, tab] of tabs) tab.ariaCurrent = view === current ? "page" : null;
+  const own = ["review", "decide"].includes(current) ? "work" : current;
+  for (const [view, tab] of tabs) tab.ariaCurrent = view === own ? "page" : null;
 }
 
 export function announce(text) {
@@ -78,7 +82,7 @@ export function searchOnSlash(event) {
   if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
   if (event.target.matches("input, textarea, select")) return;
   event.preventDefault();
-  const field = document.getElementById("query");
+  const field = document.querySelector("input#query");
   if (field) field.focus();
   else location.assign(address("search"));
 }

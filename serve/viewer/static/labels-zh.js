@@ -59,6 +59,19 @@ export const CHINESE = {
   "cited: {0}": "引用位置：{0}",
   "This file has changed or gone since the last build. Here it is as the build read it.":
     "此文件在上次构建后已被修改或删除，这里显示的是构建时的内容。",
+  "This file has changed since the last build.": "此文件在上次构建后已被修改。",
+  "No text could be read from this file.": "未能从此文件中读出文字。",
+  "The cited text has changed or gone. It began: “{0}”": "引用的文字已被修改或删除。原文开头是：“{0}”",
+  "This passage is no longer on this page.": "这段文字已不在本页。",
+  "Show the text": "查看文本",
+  "Show the original": "查看原件",
+  "Download the original": "下载原件",
+  "Page {0} of {1}": "第 {0} 页，共 {1} 页",
+  Previous: "上一页",
+  Next: "下一页",
+  "Only the cited lines": "仅含被引用的行",
+  "The site's file {0} could not be loaded.": "无法加载站点文件 {0}。",
+  Citation: "引文",
   "The file has no line {0}.": "文件中没有第 {0} 行。",
 };
 

@@ -1,9 +1,10 @@
 // Starts the viewer, and follows the server's builds.
 
 import { checkHealth, health } from "./generation.js";
-import { announce, drawFrame } from "./frame.js";
+import { announce, drawFrame, tabs } from "./frame.js";
 import { t } from "./labels.js";
 import { followBuild, start } from "./router.js";
+import { startWork } from "./work/index.js";
 
 const POLL_MS = 4000;
 
@@ -20,6 +21,7 @@ async function followBuilds() {
 }
 
 drawFrame();
+startWork(tabs.get("work"), followBuilds);
 await start();
 setInterval(followBuilds, POLL_MS);
 document.addEventListener("visibilitychange", followBuilds);

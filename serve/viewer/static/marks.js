@@ -6,11 +6,17 @@ const INFERENCE = /^(Inference|推论)$/;
 const UNJUDGED = /^(Inference, not judged|推论，未经评审)$/;
 const STALE = /^(Stale|已过时)$/;
 const SUPERSEDED = /^(Superseded on|已于) \d{4}-/;
+const DISPUTE = /^(The sources disagree|来源说法不一|⚠)$/;
 const FILED = /^(Filed on|归档于) \d{4}-/;
 
 export const isSuperseded = ({ type, tags }) => type === "decision" && tags.includes("superseded");
 
 export function addMarks(article, page) {
+  for (const lead of article.querySelectorAll("blockquote > p:first-child")) {
+    if (!DISPUTE.test(lead.textContent)) continue;
+    lead.className = "callout";
+    lead.parentElement.dataset.callout = "warning";
+  }
   for (const paragraph of article.querySelectorAll(".prose > p")) {
     const lead = paragraph.firstChild;
     const label = lead?.localName === "strong" ? lead.textContent : "";

@@ -1,6 +1,6 @@
 // Where the reader is in a view, by its words, so that it is found again after the view has changed.
 
-const BLOCKS = "h2, h3, h4, p, li, tr, pre, summary, .line, .sheet";
+const BLOCKS = "h2, h3, h4, p, li, tr, pre, summary, .line";
 const CONTROLS = "a[href], button, summary, input, textarea, select";
 // Should the first block in sight be reworded, the next ones stand in for it.
 const MOST_BLOCKS = 8;

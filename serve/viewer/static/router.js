@@ -18,7 +18,8 @@ import { indexView } from "./views/index.js";
 import { pageView } from "./views/page.js";
 import { searchView } from "./views/search.js";
 import { sourceView } from "./views/source.js";
-import { errorView, unbuiltView, unknownView } from "./views/states.js";
+import { errorView, unknownView } from "./views/states.js";
+import { WORK_VIEWS, startView } from "./work/index.js";
 
 const MOST_MEMORIES = 50;
 const VIEWS = new Map([
@@ -29,6 +30,7 @@ const VIEWS = new Map([
   ["search", searchView],
   ["graph", graphView],
   ["ask", askView],
+  ...WORK_VIEWS,
 ]);
 
 // By entry of the history, the latest last.
@@ -102,7 +104,9 @@ async function load(route) {
   try {
     if (!health?.generation) await checkHealth();
     built = build();
-    const make = health.generation ? (VIEWS.get(route.view) ?? unknownView) : unbuiltView;
+    const isEmpty = !health.generation || (!health.pages && !route.view);
+    const isStart = isEmpty && !WORK_VIEWS.has(route.view);
+    const make = isStart ? startView : (VIEWS.get(route.view) ?? unknownView);
     return [await make(route), built];
   } catch (error) {
     return [errorView(error, route, () => show()), built];

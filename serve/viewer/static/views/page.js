@@ -1,121 +1,80 @@
-// One page, with its outline, related pages and sources.
+// One page, at the heading or the passage that its address names.
 
-import { address, indexAddress, pageAddress, replaceAddress, routeOf } from "../addresses.js";
+import { address, replaceAddress, routeOf } from "../addresses.js";
 import { get, imageAddress } from "../api.js";
-import { h, languageOf, sanitised, worded } from "../dom.js";
-import { icon } from "../icons.js";
-import { dateOf, t, typeName } from "../labels.js";
-import { addMarks, isSuperseded } from "../marks.js";
+import { drawArticle } from "../article.js";
+import { h } from "../dom.js";
+import { t } from "../labels.js";
+import { notice, placeLink } from "../parts.js";
+import { changedNotice, citing, locate, spanOf } from "../passages.js";
+import { pageActions } from "../work/index.js";
+import { citedHtml } from "./source.js";
 
 export async function pageView({ path, values }) {
   const page = await get("view/page", { name: path });
-  const article = h(
-    "article",
-    heading(page),
-    sanitised(".prose", page.body),
-    page.related && sanitised("section.prose.related", page.related),
-    page.cited && sanitised("section.prose.sources", page.cited),
-  );
-  const prose = [...article.querySelectorAll(".prose > p")].map((p) => p.textContent);
-  article.lang = languageOf([page.title, ...prose].join(" "));
-  addMarks(article, page);
-  const headings = [...article.querySelectorAll(".prose > :is(h2, h3)[data-anchor]")];
-  const side = outline(page, headings);
-  const loading = enliven(article, page);
+  const drawn = drawArticle(page, cardOf);
+  const article = drawn.element.querySelector("article");
+  article.querySelector("header").append(pageActions(page));
+  const loading = Promise.all([...article.querySelectorAll("img")].map(loadImage));
+  const sought = values.source ? await markPassage(article, values) : [];
 
   function arrive() {
     const anchors = [...article.querySelectorAll("[data-anchor]")];
-    const target = anchors.find((element) => element.dataset.anchor === values.at);
+    const target = sought[0] ?? anchors.find((element) => element.dataset.anchor === values.at);
     if (!target) return;
-    target.tabIndex = -1;
+    for (const fold of article.querySelectorAll("details")) {
+      const isAround = (block) => fold.contains(block) || block.contains(fold);
+      fold.open ||= [target, ...sought].some(isAround);
+    }
+    if (target.tabIndex < 0) target.tabIndex = -1;
     target.focus({ preventScroll: true });
-    target.scrollIntoView();
-  }
-
-  function markPlace() {
-    const passed = headings.findLastIndex((element) => element.getBoundingClientRect().top < 140);
-    side.querySelectorAll("li a").forEach((link, n) => {
-      link.ariaCurrent = n === Math.max(passed, 0) ? "location" : null;
-    });
+    const fits = sought.length && target.offsetHeight < innerHeight / 2;
+    target.scrollIntoView({ block: fits ? "center" : "start" });
   }
 
   // With the images in place, a heading or the reader's last position is where it will stay.
   await Promise.race([loading, new Promise((resolve) => setTimeout(resolve, 300))]);
   return {
+    ...drawn,
     title: page.title,
-    element: h(".page", article, side),
     arrive,
     enter() {
       if (page.path !== path) replaceAddress(address("page", page.path, values));
-      addEventListener("scroll", markPlace, { passive: true });
-      markPlace();
+      drawn.enter();
     },
-    leave: () => removeEventListener("scroll", markPlace),
   };
 }
 
-function heading(page) {
-  const { category, type, title } = page;
-  const aliases = page.aliases.filter(
-    (alias) => !title.toLowerCase().includes(alias.toLowerCase()),
-  );
-  const updated = t("Updated {0}", dateOf(page.updated));
-  return h(
-    "header",
-    category && worded("a.kicker", category, { href: indexAddress({ category }) }),
-    worded("h1", title),
-    aliases.length > 0 && worded("p.aliases", aliases.join(" · ")),
-    h(
-      "p.labels",
-      type !== "listing" && worded("a.badge", typeName(type), { href: indexAddress({ type }) }),
-      page.tags.map((tag) => {
-        const to = { href: indexAddress({ tag }) };
-        return tag === "superseded" && isSuperseded(page)
-          ? worded("a.badge.doubtful", t("superseded"), to)
-          : worded("a.tag", `#${tag}`, to);
-      }),
-      worded("time", updated, { datetime: page.updated }),
-    ),
-  );
+// If the page no longer has the passage, a notice says so.
+async function markPassage(article, values) {
+  const source = await get("source", { path: values.source }).catch(() => null);
+  const lines = source?.text.split("\n") ?? [];
+  const { first, last, hasChanged } = locate(lines, values);
+  const body = article.querySelector(".prose");
+  const blocks = hasChanged ? [] : citing(body, source?.path, [first, last], lines);
+  for (const block of blocks) block.classList.add("sought");
+  if (blocks.length) return blocks;
+
+  const { source: path, ...passage } = values;
+  const link = source && h("a", { href: address("source", path, passage) }, source.path);
+  const missing = notice(t("This passage is no longer on this page."), " ", link);
+  article.querySelector("header").after(hasChanged ? changedNotice(values) : missing);
+  return [];
 }
 
-function outline(page, headings) {
-  const item = ({ localName, textContent, dataset }) =>
-    h(
-      `li.${localName}`,
-      worded("a", textContent, { href: pageAddress(page.path, dataset.anchor) }),
-    );
-  const nearby = { href: address("graph", page.path) };
-  return h(
-    "aside.outline",
-    headings.length > 1 &&
-      h(
-        "nav",
-        { "aria-label": t("On this page") },
-        h("h2", t("On this page")),
-        h("ul", headings.map(item)),
-      ),
-    page.type !== "listing" && h("a.button", nearby, icon("graph"), t("Show in the graph")),
-  );
-}
-
-// Adds what the sanitiser lets no page carry itself. Resolves when the images have come.
-function enliven(article, page) {
-  const all = (selector) => [...article.querySelectorAll(selector)];
-  for (const link of all('.prose a[href]:not([href^="#"])')) link.target = "_blank";
-  for (const link of all("a.cite[href]")) link.title = routeOf(link.hash).path;
-  for (const element of all(":is(h2, h3, h4, h5, h6)[data-anchor]")) {
-    const href = pageAddress(page.path, element.dataset.anchor);
-    element.append(h("a.anchor", { href, "aria-hidden": "true", tabindex: -1 }));
-  }
-  return Promise.all(all("img[data-path]").map(loadImage));
+async function cardOf(chip) {
+  const { path, values } = routeOf(chip.hash);
+  const lines = spanOf(values);
+  const quote = await citedHtml(path, lines).catch((error) => notice(error.message));
+  return [quote, placeLink({ source: path, lines })];
 }
 
 async function loadImage(image) {
   try {
-    image.src = await imageAddress(image.dataset.path);
+    if (image.dataset.path) image.src = await imageAddress(image.dataset.path);
     await image.decode();
   } catch {
-    image.replaceWith(h("span.unlinked", t("(image: {0})", image.alt || image.dataset.path)));
+    const words = image.alt || image.dataset.path || "";
+    image.replaceWith(h("span.unlinked", t("(image: {0})", words)));
   }
 }

@@ -1,48 +1,55 @@
-// A source as the build read it, with the cited lines marked.
+// A source as the build read it, with the cited lines marked; or for its owner, a page of a PDF.
 
-import { pageAddress } from "../addresses.js";
-import { get } from "../api.js";
-import { h, languageOf, worded } from "../dom.js";
-import { contents } from "../generation.js";
+import { address, pageAddress, quoteValues, replaceAddress } from "../addresses.js";
+import { get, queryOf, request } from "../api.js";
+import { h, languageOf, sanitised, worded } from "../dom.js";
+import { announce } from "../frame.js";
+import { about, contents } from "../generation.js";
 import { icon } from "../icons.js";
 import { counted, t } from "../labels.js";
 import { linesLabel, notice } from "../parts.js";
+import { changedNotice, locate } from "../passages.js";
 
 // Lines shown on each side of a citation at first. A source can have millions.
 const REACH = 1500;
 const MOST_PAGES = 12;
+const PLACE = /^<!-- at: (.+) -->$/;
 
-export async function sourceView({ path, values }) {
-  const [source, { pages }] = await Promise.all([get("source", { path }), contents()]);
+export async function sourceView({ path, values, memory }) {
+  const [source, { pages }, { is_owner }] = await Promise.all([
+    get("source", { path }),
+    contents(),
+    about(),
+  ]);
   const lines = source.text.replace(/\n$/, "").split("\n");
-  const [first, last] = citedLines(source.text, values);
-
-  const row = (number) =>
-    h(
-      ".line",
-      { "data-number": number },
-      h(number >= first && number <= last ? "mark" : "span", lines[number - 1]),
-    );
-
-  // The lines of a range that are nearest to `focus`, and a button for those left on either side.
-  function rows(from, to, focus) {
-    const [start, end] = [Math.max(from, focus - REACH), Math.min(to, focus + REACH)];
-    const gap = (...range) => {
-      const onclick = ({ target }) => target.replaceWith(...rows(...range));
-      return range[0] <= range[1] ? [h("button.button.more", { onclick }, t("Show more"))] : [];
-    };
-    const shown = Array.from({ length: end - start + 1 }, (_, n) => row(start + n));
-    return [...gap(from, start - 1, start), ...shown, ...gap(end + 1, to, end)];
+  const { first, last, hasChanged } = locate(lines, values);
+  const isCited = first > 0 && !hasChanged;
+  // From here on the address names the words, and so follows them through later builds.
+  if (isCited && !values.quote) {
+    Object.assign(values, quoteValues(lines.slice(first - 1, last).join("\n")));
   }
+  const place = source.copy && placeOf(lines.slice(0, first));
+  const page = Math.max(parseInt(values.page) || pageIn(place), 1);
+  const start = values.page ? lines.findLastIndex((line) => startsBy(line, page)) + 1 : 0;
 
-  const focus = Math.min(first, lines.length);
-  const text = h(".lines", { lang: languageOf(source.text) }, rows(1, lines.length, focus));
-  const made = pages.filter((page) => page.sources.includes(source.path));
+  const hasOriginal = is_owner && Boolean(source.copy);
+  const isPdf = hasOriginal && /\.pdf$/i.test(source.path);
+  const to = (changes) => address("source", source.path, { ...values, ...changes });
+  let fault;
+  const sheet =
+    isPdf &&
+    values.as !== "text" &&
+    (await get("view/original", { path: source.path, page }).catch((e) => void (fault = e)));
+  const focus = Math.min(first || start, lines.length);
+  const body = sheet
+    ? await original(sheet, to, isCited && (await citedHtml(source.path, [first, last])))
+    : numbered(lines, focus, memory, (number) => isCited && number >= first && number <= last);
+
   const facts = [
-    source.copy && t("as Markdown"),
-    counted(lines.length, "line"),
-    first > 0 && t("cited: {0}", linesLabel([first, last])),
-    source.copy && placeOf(lines.slice(0, first)),
+    source.copy && !sheet && t("as Markdown"),
+    !sheet && counted(lines.length, "line"),
+    isCited && t("cited: {0}", linesLabel([first, last])),
+    isCited && place,
   ];
   // It stays in sight, as a citation may open the file far from its top.
   const heading = h(
@@ -55,45 +62,108 @@ export async function sourceView({ path, values }) {
         "p.facts",
         facts.map((fact) => fact && h("span", fact)),
       ),
+      sheet && h("a.button", { href: to({ as: "text" }) }, t("Show the text")),
+      isPdf && !sheet && !fault && h("a.button", { href: to({ as: "" }) }, t("Show the original")),
+      hasOriginal && downloadButton(source.path),
     ),
     source.is_outdated &&
       notice(
-        t("This file has changed or gone since the last build. Here it is as the build read it."),
+        sheet
+          ? t("This file has changed since the last build.")
+          : t("This file has changed or gone since the last build. Here it is as the build read it."),
       ),
-    first > lines.length && notice(t("The file has no line {0}.", first)),
+    fault && !source.is_outdated && notice(fault.message),
+    !sheet && !source.text.trim() && notice(t("No text could be read from this file.")),
+    hasChanged && changedNotice(values),
+    isCited && first > lines.length && notice(t("The file has no line {0}.", first)),
   );
+  const made = pages.filter((entry) => entry.sources.includes(source.path));
   const citing = made.length > 0 && h("p.labels", h("span", t("Cited by")), pageLinks(made));
-  const element = h(".source", heading, citing, text);
 
   function arrive() {
-    const marks = [...text.querySelectorAll("mark")];
-    if (!marks.length) return;
-    const [top, bottom] = [
-      marks[0].getBoundingClientRect().top,
-      marks.at(-1).getBoundingClientRect().bottom,
-    ];
+    const target = body.querySelector(`[data-number="${focus}"]`);
+    if (!target) return;
+    const end = [...body.querySelectorAll("mark")].at(-1) ?? target;
+    const [{ top }, { bottom }] = [target.getBoundingClientRect(), end.getBoundingClientRect()];
     // In the middle if it fits, and otherwise from its start.
-    scrollBy(0, top - Math.max((innerHeight - (bottom - top)) / 2, heading.offsetHeight + 96));
-    marks[0].tabIndex = -1;
-    marks[0].focus({ preventScroll: true });
+    const room = first ? (innerHeight - (bottom - top)) / 2 : 0;
+    scrollBy(0, top - Math.max(room, heading.offsetHeight + 96));
+    target.tabIndex = -1;
+    target.focus({ preventScroll: true });
   }
 
-  return { title: source.path, element, arrive };
+  const parts = sheet ? [body, citing] : [citing, body];
+  const enter = () => replaceAddress(to({}));
+  return { title: source.path, element: h(".source", heading, parts), arrive, enter };
+}
+
+// The lines that are nearest to `focus`, and a button for those left on either side.
+function numbered(lines, focus, memory, isMarked) {
+  const reach = (memory.reach ??= [REACH, REACH]);
+  const element = h(".lines", { lang: languageOf(lines.slice(0, 200).join(" ")) });
+  const range = () => [Math.max(1, focus - reach[0]), Math.min(lines.length, focus + reach[1])];
+  const row = (number) =>
+    h(".line", { "data-number": number }, h(isMarked(number) ? "mark" : "span", lines[number - 1]));
+  const rows = (from, to) => Array.from({ length: to - from + 1 }, (_, n) => row(from + n));
+
+  function more(side) {
+    function onclick({ target }) {
+      const [from, to] = range();
+      reach[side] += REACH;
+      if (side) target.replaceWith(...rows(to + 1, range()[1]), ...more(1));
+      else target.replaceWith(...more(0), ...rows(range()[0], from - 1));
+    }
+    const isAtEnd = range()[side] === [1, lines.length][side];
+    return isAtEnd ? [] : [h("button.button.more", { onclick }, t("Show more"))];
+  }
+
+  element.append(...more(0), ...rows(...range()), ...more(1));
+  return element;
+}
+
+async function original({ image, number, count }, to, quote) {
+  const label = t("Page {0} of {1}", number, count);
+  const picture = h("img.sheet", { src: image, alt: label });
+  await picture.decode();
+  // A long quote scrolls.
+  if (quote) quote.tabIndex = 0;
+  const turn = (page, words) =>
+    h("a.button", { href: page > 0 && page <= count && to({ page }) }, words);
+  return h(
+    ".original",
+    quote,
+    h(".actions", turn(number - 1, t("Previous")), h("span", label), turn(number + 1, t("Next"))),
+    picture,
+  );
+}
+
+export async function citedHtml(path, [first, last]) {
+  const element = sanitised(".prose", await get("view/cited", { path, first, last }));
+  element.lang = languageOf(element.textContent);
+  for (const image of element.querySelectorAll("img[data-path]")) image.replaceWith(image.alt);
+  for (const link of element.querySelectorAll("a.web")) link.target = "_blank";
+  return element;
+}
+
+// Saved as plain bytes, so that it is never opened as a document of the viewer's origin.
+function downloadButton(path) {
+  async function save() {
+    const href = URL.createObjectURL(await (await request(`view/original${queryOf({ path })}`)).blob());
+    h("a", { href, download: path.split("/").pop() }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+  const onclick = () => save().catch((error) => announce(error.message));
+  const label = t("Download the original");
+  return h("button.round", { onclick, title: label, "aria-label": label }, icon("download"));
 }
 
 // The page, slide or sheet of the original, by the last mark among a copy's lines.
-function placeOf(lines) {
-  return lines.map((line) => line.match(/^<!-- at: (.+) -->$/)?.[1]).findLast(Boolean);
-}
+const placeOf = (lines) => lines.map((line) => line.match(PLACE)?.[1]).findLast(Boolean);
+const pageIn = (place) => Number(/^pp?\. (\d+)/.exec(place)?.[1] ?? 0);
 
-// Zeros if none are. A `quote` says where lines that were counted in another version begin.
-function citedLines(text, { lines, quote }) {
-  const span = lines?.match(/^(\d+)(?:-(\d+))?$/);
-  if (!span) return [0, 0];
-  const [first, last] = [Number(span[1]), Number(span[2] ?? span[1])];
-  const offset = quote ? text.indexOf(quote) : -1;
-  const start = offset < 0 ? first : text.slice(0, offset).split("\n").length;
-  return [start, start + last - first];
+function startsBy(line, page) {
+  const own = pageIn(line.match(PLACE)?.[1]);
+  return own > 0 && own <= page;
 }
 
 function pageLinks(pages) {

@@ -4,18 +4,13 @@ import { address, indexAddress } from "../addresses.js";
 import { ApiError, hasToken, setToken } from "../api.js";
 import { h } from "../dom.js";
 import { t } from "../labels.js";
-import { emptyState } from "../parts.js";
+import { emptyState, errorWords } from "../parts.js";
 
 function state(symbol, title, ...content) {
   return { title, element: emptyState(symbol, h("h1", title), content), isStandIn: true };
 }
 
 const toIndex = () => h("a.button", { href: indexAddress() }, t("Go to the index"));
-
-export function unbuiltView() {
-  const advice = t("Run this in the project. The wiki will appear here when it is done.");
-  return state("index", t("Nothing has been built yet"), h("p", advice), h("code", "wiki build"));
-}
 
 export function unknownView() {
   return state("search", t("No such page"), h(".actions", toIndex()));
@@ -29,7 +24,7 @@ export function errorView(error, route, retry) {
   const view = state(
     "warning",
     t("That did not work"),
-    h("p", error.message),
+    h("div", errorWords(error)),
     h(".actions", again),
   );
   return { ...view, isFailure: error.status === 0 };
@@ -43,7 +38,7 @@ function missingView(error, { view, path }) {
     .replaceAll("-", " ");
   const search = h("a.button.primary", { href: address("search", "", { q }) }, t("Search for it"));
   const title = view === "source" ? t("No such source") : t("No such page");
-  return state("search", title, h("p", error.message), h(".actions", search, toIndex()));
+  return state("search", title, h("div", errorWords(error)), h(".actions", search, toIndex()));
 }
 
 function tokenView(retry) {
