@@ -20,10 +20,10 @@ from wiki_cli.output import command, located, number_option, print_aside, print_
 
 if TYPE_CHECKING:
     from wiki_build.settings import MiningSettings
-    from wiki_build.tools.adding import Arrivals
     from wiki_build.tools.inbox import Inbox
     from wiki_build.tools.mining.run import Mined
     from wiki_build.tools.refreshing import Refreshed
+    from wiki_build.tools.results import Arrivals
 
 _GATE_IS_OFF = (
     "The gate is off, so every file is compiled. `gate.switches` or `gate.marker` in wiki.toml "

@@ -150,3 +150,15 @@ def test_an_edit_outlasts_shifted_lines_and_is_not_saved_over_other_words(folder
     for name in ("mine.md", "index.md", "../wiki.toml", "../raw/kiln.md"):
         with pytest.raises(UsageError):
             wiki.draft(name)
+
+
+def test_a_build_that_may_not_spend_asks_nothing_on_behalf_of_a_source_that_is_gone(written):
+    written.write({"kiln.md": KILN, "tea.md": TEA}).build()
+    wiki = Wiki(written.root)
+    ids = wiki.snapshot().source_ids
+    # The build's own phrases are translated on behalf of the first source.
+    (written.root / min(ids, key=ids.get)).unlink()
+    written.use(top='language = "de"').endpoint.reset()
+    wiki.build(spend=False)
+    assert written.endpoint.requests == [] and wiki.status().pending.model.calls
+    assert wiki.build().ok and "translate" in written.asked()

@@ -71,6 +71,9 @@ class Turns:
 
     def objection(self, sources: Iterable[str]) -> str:
         """Why a question about them must not start any more, or ""."""
+        # Also one that no source which rests has a part in.
+        if self._request.occasion == "save":
+            return _FOR_SCHEDULE
         now = self._project.clock().timestamp() - self._slept
         records = (self._sources[s] for s in sources if s in self._sources and not self.resting(s))
         guards = (self._current(r.path, r.digest).guard or self._window().guard for r in records)

@@ -35,8 +35,9 @@ def _missing_phrases(build: Build, writer: Consultation, sources: Sources) -> li
         found = sorted(build.db.all(third_language_of).items())
         due = {tag: source for source, tag in found if source in sources.in_scope}
     else:
-        is_due = sources.in_scope and not is_built_in(settings.language)
-        due = {settings.language: min(sources.in_scope)} if is_due else {}
+        present = sources.in_scope & sources.live.keys()
+        is_due = present and not is_built_in(settings.language)
+        due = {settings.language: min(present)} if is_due else {}
     replies = reversed(in_order(writer.replies.by_key(TRANSLATIONS).get("")))
     said = {key: text for reply in replies for key, text in reply.value.texts.items()}
     given, missing = phrasebooks({}, settings.phrases, due), []
