@@ -32,7 +32,12 @@ export function decideView() {
     for (const each of fields) each.value = "";
     await session.follow();
     return [
-      h("p", t("Recorded:"), " ", worded(page ? "a" : "span", title, { href: page ? pageAddress(page) : null })),
+      h(
+        "p",
+        t("Recorded:"),
+        " ",
+        worded(page ? "a" : "span", title, { href: page ? pageAddress(page) : null }),
+      ),
       supersedes && h("p", t("It supersedes {0}.", supersedes)),
       warnings.map((each) => notice(serverWords(each))),
       await writerWaits(),
@@ -54,7 +59,10 @@ export function decideView() {
     field("rejected", t("Rejected options, one to a line (optional)"), t("Option: why not")),
     h(".actions", h("button.button.primary", t("Record it"))),
   );
-  const advice = h("p.advice", t("It becomes a page. An earlier decision that it reverses is marked as superseded."));
+  const advice = h(
+    "p.advice",
+    t("It becomes a page. An earlier decision that it reverses is marked as superseded."),
+  );
   const title = t("Record a decision");
   return { title, element: screen("decide", title, advice, form, status), rebuilt() {} };
 }

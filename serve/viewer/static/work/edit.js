@@ -9,7 +9,9 @@ import { notice, serverWords } from "../parts.js";
 import { session, typed } from "./session.js";
 import { attempt, button, diffView, failure } from "./shared.js";
 
-const CITATION = /(\((?:[^()[\]\n]* )?\[(?:[^[\]\n]* )?L\d[^\n]*?[)\]]\))/;
+// In brackets, or raised by HTML or as Obsidian's footnote. Each names its lines, as in `L7]`.
+const CITATION =
+  /((?:\((?:[^()[\]\n]* )?|<sup>|\^\[ ?)\[\[?[^[\]\n]*L[\d–]+\][^\n]*?(?:[)\]]\)|<\/sup>|[)\]] ?\]))/;
 
 export async function editView({ path }) {
   const key = `edit.${path}`;
@@ -30,7 +32,10 @@ export async function editView({ path }) {
   function keep() {
     typed.set(key, field.value === was ? null : { was, text: field.value });
     const parts = `${field.value}\n`.split(CITATION);
-    fill(veil, parts.map((part, n) => (n % 2 ? h("span", part) : part)));
+    fill(
+      veil,
+      parts.map((part, n) => (n % 2 ? h("span", part) : part)),
+    );
   }
 
   function close(to) {
@@ -76,7 +81,11 @@ export async function editView({ path }) {
       field.focus();
     };
     return [
-      notice(h("strong", t("Not saved: the page has changed since you began.")), " ", t("Your text is kept.")),
+      notice(
+        h("strong", t("Not saved: the page has changed since you began.")),
+        " ",
+        t("Your text is kept."),
+      ),
       diffView(diff, [t("When you began"), t("Now")]),
       h(
         ".actions",
@@ -95,7 +104,10 @@ export async function editView({ path }) {
       field.focus();
     };
     const summary = h("summary", t("What you typed over the older version"));
-    fill(earlier, text && h("details.group", summary, worded("pre", text), button(t("Discard it"), drop)));
+    fill(
+      earlier,
+      text && h("details.group", summary, worded("pre", text), button(t("Discard it"), drop)),
+    );
   }
 
   const events = {

@@ -7,10 +7,11 @@ import { health } from "../generation.js";
 import { icon } from "../icons.js";
 import { t } from "../labels.js";
 import { emptyState } from "../parts.js";
+import { forTab } from "../storage.js";
 import { decideView } from "./decide.js";
 import { editView } from "./edit.js";
 import { reviewView } from "./review.js";
-import { addFiles, loadRights, may, rights, session } from "./session.js";
+import { addFiles, loadRights, may, session } from "./session.js";
 import { sourcesView } from "./sources.js";
 import { whyView } from "./why.js";
 
@@ -64,7 +65,7 @@ export function startWork(tab, follow) {
   async function look() {
     await loadRights();
     tab.hidden = !may("capture");
-    if (!may("upload")) tab.href = address("decide");
+    tab.href = address(may("upload") ? "work" : "decide");
     if (!may("review")) return;
     const { needs_you } = await get("activity");
     tab.classList.toggle("needs-you", needs_you);
@@ -73,8 +74,9 @@ export function startWork(tab, follow) {
 
   // There is no health until a token has been given.
   setInterval(() => {
-    if (health && (!rights || seen !== health.generation)) look().catch(() => {});
-    seen = health?.generation;
+    const now = `${health?.generation} ${forTab.get("token")}`;
+    if (seen !== now && health) look().catch(() => {});
+    seen = now;
   }, LOOK_MS);
   catchDrops();
   look().catch(() => {});

@@ -5,7 +5,7 @@ import { get, post } from "../api.js";
 import { fill, h, worded } from "../dom.js";
 import { t } from "../labels.js";
 import { emptyState, notice, serverWords } from "../parts.js";
-import { session } from "./session.js";
+import { may, session } from "./session.js";
 import { attempt, button, diffView, screen } from "./shared.js";
 
 const AT_A_TIME = 30;
@@ -30,7 +30,7 @@ const LEGENDS = {
 const sentence = (words) => t(words[0].toUpperCase() + words.slice(1));
 
 export async function reviewView() {
-  const [list, status] = [h("div"), h(".outcome", { role: "status", tabindex: -1 })];
+  const [list, status] = [h("div"), h(".settled", { role: "status", tabindex: -1 })];
   let [most, drawn] = [AT_A_TIME, ""];
 
   async function refresh() {
@@ -67,11 +67,12 @@ export async function reviewView() {
 
   function card(item) {
     const { kind, path, diff, accepting, rejecting } = item;
-    const choice = (label, accept, side) => button(label, () => settle([item], accept, label, side));
+    const choice = (label, accept, side) =>
+      button(label, () => settle([item], accept, label, side));
     const sides = diff.split("\n").map((_, n) => choice(t("{0} is right", n + 1), true, n + 1));
     const href = !UNPUBLISHED.includes(kind) && pageAddress(path);
     return h(
-      "article.panel",
+      "article.box",
       h("h3", worded(href ? "a" : "span", path, { href })),
       h("div", serverWords(item.reason)),
       diff && diffView(diff, LEGENDS[accepting]),
@@ -90,7 +91,7 @@ export async function reviewView() {
 
 // A merged or accepted page may need the writer, which no choice here pays for.
 export async function writerWaits() {
-  const status = await get("status").catch(() => null);
+  const status = may("build") && (await get("status").catch(() => null));
   const link = h("a", { href: address("work") }, t("The writer has work left. See its price."));
-  return status?.pending.model.calls > 0 && h("p", link);
+  return Boolean(status && status.pending.model.calls) && h("p", link);
 }

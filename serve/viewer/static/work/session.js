@@ -2,11 +2,16 @@
 
 import { get, post, queryOf, request } from "../api.js";
 import { t } from "../labels.js";
-import { forGood } from "../storage.js";
+import { forGood, forTab } from "../storage.js";
 
 export let rights = null;
 export const may = (operation) => Boolean(rights?.operations.includes(operation));
-export const loadRights = async () => (rights ??= await get("rights"));
+let heldBy;
+
+export async function loadRights() {
+  const token = forTab.get("token");
+  if (!rights || heldBy !== token) [rights, heldBy] = [await get("rights"), token];
+}
 
 // Kept beyond the tab, and by project, since several may be served at one address in turn.
 export const typed = {

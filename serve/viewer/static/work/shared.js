@@ -58,7 +58,7 @@ export function diffView(diff, legend = []) {
   const key = legend.map((label, n) => h(n ? "span.new" : "span.old", `${"−+"[n]} ${label}`));
   return h(
     ".diff",
-    key.length > 0 && h("p.legend", key),
+    key.length > 0 && h("p.sides", key),
     rows,
     rest.length > 0 && h("details", h("summary", t("{0} more lines", rest.length)), rest),
   );

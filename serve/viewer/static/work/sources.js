@@ -15,9 +15,9 @@ const POLL_MS = 700;
 const MOST_NAMED = 8;
 
 export async function sourcesView() {
-  const [arrivals, problems] = [h("ul.rows", { "aria-live": "polite" }), h("div")];
+  const [arrivals, problems] = [h("ul.entries", { "aria-live": "polite" }), h("div")];
   const [words, bar, choices] = [h("div", { role: "status" }), h("progress"), h(".actions")];
-  const panel = h("section.panel", { "aria-label": t("Build"), tabindex: -1 }, words, bar, choices);
+  const panel = h("section.box", { "aria-label": t("Build"), tabindex: -1 }, words, bar, choices);
   bar.ariaLabel = t("Build");
   // Each is null while it is not known.
   let [status, activity, waiting, error] = [null, null, null, null];
@@ -31,7 +31,10 @@ export async function sourcesView() {
     if (activity?.total) bar.value = activity.done / activity.total;
     else bar.removeAttribute("value");
     // A screen reader would say it again, and a button would lose the focus.
-    const now = [content, actions].flat().map((each) => each?.textContent).join();
+    const now = [content, actions]
+      .flat()
+      .map((each) => each?.textContent)
+      .join();
     if (now === drawn) return;
     drawn = now;
     if (choices.contains(document.activeElement)) panel.focus();
@@ -128,7 +131,7 @@ function dropZone() {
 }
 
 const row = (symbol, name, ...content) =>
-  h(`li.${symbol}`, icon(symbol), h("div", worded("b", name), content));
+  h(`li.is-${symbol}`, icon(symbol), h("div", worded("b", name), content));
 
 // What needs an answer comes first. The files that went well share a row.
 function arrivalRows(arrivals) {
@@ -173,21 +176,36 @@ function standing(status, waiting) {
   const buildNow = button(t("Build"), () => build(), ".primary");
   if (!status) return [h("p", t("Looking for changes"))];
   const { model, sources, pages } = status.pending;
-  const changes = [sources.added, sources.changed, sources.moved, sources.removed, pages.adopted].flat();
+  const changes = [
+    sources.added,
+    sources.changed,
+    sources.moved,
+    sources.removed,
+    pages.adopted,
+  ].flat();
   const link = (href, label) => h("a.button", { href }, label);
   const onward = [
     waiting > 0 && link(address("review"), t("Review ({0})", waiting)),
     status.pages > 0 && link(indexAddress(), t("Read the wiki")),
   ];
-  const say = (lead, ...rest) => [h("p", h("strong", lead)), rest.map((each) => each && h("p", each))];
-  const named = changes.length > 0 && worded("small", some(changes));
+  const say = (lead, ...rest) => [
+    h("p", h("strong", lead)),
+    rest.map((each) => each && h("p", each)),
+  ];
+  const named = changes.length > 0 && worded("span.paths", some(changes));
   if (model.calls) {
-    const sent = t("The text is sent to {0}. This is an estimate, in the currency of its prices.", status.writer);
-    const alone = status.kept_by && t("{0} is running, and may spend this by itself.", status.kept_by);
+    const queued = new Set(status.queue.map(({ path }) => path));
+    const sent = t(
+      "The text is sent to {0}. The cost is in US dollars, unless you set other prices.",
+      status.writer,
+    );
+    const alone =
+      status.kept_by && t("{0} is running, and may spend this by itself.", status.kept_by);
     return [
       say(t("Waiting for the writer, which costs about {0}", priceOf(model)), named, sent, alone),
       button(t("Spend this, and build"), () => build(model), ".primary"),
-      changes.length > 0 && button(t("Build without the writer"), () => build()),
+      changes.some((path) => !queued.has(path)) &&
+        button(t("Build without the writer"), () => build()),
       ...onward,
     ];
   }
@@ -196,7 +214,11 @@ function standing(status, waiting) {
   if (!status.up_to_date) return [say(t("Not built yet"), named), buildNow, ...onward];
   const size = t("{0} from {1}", counted(status.pages, "page"), counted(status.sources, "source"));
   if (!failuresOf(status).length) return [say(t("Up to date"), size), ...onward];
-  return [say(t("Built, but for what failed"), size), button(t("Try again"), () => build()), ...onward];
+  return [
+    say(t("Built, but for what failed"), size),
+    button(t("Try again"), () => build()),
+    ...onward,
+  ];
 }
 
 function some(paths) {
@@ -225,9 +247,10 @@ function problemsOf(status) {
 function group(heading, problems, open = false) {
   const rows = [...Map.groupBy(problems, ({ reason }) => reason)].map(([reason, own]) => {
     const paths = own.map(({ path }) => path);
-    const all = paths.length > MOST_NAMED && h("details", h("summary", t("Show all")), paths.join(", "));
+    const all =
+      paths.length > MOST_NAMED && h("details", h("summary", t("Show all")), paths.join(", "));
     return h("li", h("div", worded("b", some(paths)), all, h("div", serverWords(reason))));
   });
   const summary = h("summary", h("h2", heading), " ", h("small", `${problems.length}`));
-  return rows.length > 0 && h("details.group", { open }, summary, h("ul.rows", rows));
+  return rows.length > 0 && h("details.group", { open }, summary, h("ul.entries", rows));
 }

@@ -16,7 +16,9 @@ function inWords(cause) {
 }
 
 export async function whyView({ path }) {
-  const [found, page] = await Promise.all(["explain", "page"].map((each) => get(each, { name: path })));
+  const [found, page] = await Promise.all(
+    ["explain", "page"].map((each) => get(each, { name: path })),
+  );
   const title = t("Why this page last changed");
 
   function dependency({ path, how }) {
@@ -35,22 +37,34 @@ export async function whyView({ path }) {
     );
   }
 
-  const section = (heading, rows) => rows.length > 0 && h("section", h("h2", heading), h("ul.rows", rows));
+  const section = (heading, rows) =>
+    rows.length > 0 && h("section", h("h2", heading), h("ul.entries", rows));
   const step = ({ target, generation, reason }) =>
-    h("li", h("div", h("b", target, " ", h("small", t("build {0}", generation))), worded("div", reason)));
+    h(
+      "li",
+      h("div", h("b", target, " ", h("small", t("build {0}", generation))), worded("div", reason)),
+    );
   const element = h(
     ".work",
     worded("a.kicker", page.title, { href: pageAddress(found.path) }),
     h("h1", title),
     h(
-      ".panel",
+      ".box",
       found.why.split("; ").map((cause) => h("p", h("strong", inWords(cause)))),
-      h("p.facts", h("span", t("build {0}", found.generation)), h("span", t("Updated {0}", dateOf(page.updated)))),
+      h(
+        "p.facts",
+        h("span", t("build {0}", found.generation)),
+        h("span", t("Updated {0}", dateOf(page.updated))),
+      ),
     ),
     found.warnings.map((each) => notice(serverWords(each))),
     section(t("It rests on"), found.rests_on.map(dependency)),
     section(t("It is used by"), found.used_by.map(dependency)),
-    h("details.group", h("summary", h("h2", t("The build's steps"))), h("ul.rows", found.targets.map(step))),
+    h(
+      "details.group",
+      h("summary", h("h2", t("The build's steps"))),
+      h("ul.entries", found.targets.map(step)),
+    ),
   );
   return { title, element };
 }
