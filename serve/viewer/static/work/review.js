@@ -27,7 +27,7 @@ const LEGENDS = {
   "mark the older as superseded": [t("Older"), t("Newer")],
 };
 
-const sentence = (words) => t(words[0].toUpperCase() + words.slice(1));
+const sentence = (words) => t(words).replace(/^./, (first) => first.toUpperCase());
 
 export async function reviewView() {
   const [list, status] = [h("div"), h(".settled", { role: "status", tabindex: -1 })];

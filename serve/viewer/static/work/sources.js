@@ -166,7 +166,7 @@ function refusalRows({ name, result, error }) {
 }
 
 function progressWords(activity) {
-  const stage = activity?.stage.replace(/^(Asking the \w+) .*/, "$1");
+  const stage = activity?.stage.replace(/^Asking the .*/, t("Asking the model"));
   const isAdding = session.arrivals.some(({ result, error }) => !result && !error);
   return h("p", h("strong", stage ? t(stage) : isAdding ? t("Adding…") : t("Building…")));
 }
