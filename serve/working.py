@@ -4,14 +4,17 @@ None is a tool: an agent must not overwrite a source, or decide what waits for a
 """
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from serve.declaring import Operation, Performer, Several, as_tuple
-from wiki_build.pipeline.report import ModelUse
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.lock import is_building
 from wiki_build.tools import results
+
+if TYPE_CHECKING:
+    import wiki_build.pipeline.report
 
 # What these save is built for all readers, and what they show was not published to any.
 _for_editors = partial(Operation, writes=True, needs_all_folders=True, tool=None)
@@ -43,9 +46,10 @@ class WorkOperations(Performer):
         return Rights(wiki.root.name, [o.name for o in operations() if o.is_open_to(wiki.scope)])
 
     @Operation(method="GET", tool=None)
-    def question_price(self) -> ModelUse:
+    def question_price(self) -> "wiki_build.pipeline.report.ModelUse":
         """Estimate what a simple question costs. With no chat model it takes no calls."""
         from wiki_build.answering.navigator.model import usual_use
+        from wiki_build.pipeline.report import ModelUse
 
         model = self._local.project.settings.models.navigator
         return usual_use(model) if model else ModelUse()

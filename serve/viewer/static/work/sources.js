@@ -153,7 +153,10 @@ function namesakeRow(arrival) {
   const choice = (label, options) => button(label, () => add([arrival], options));
   const replace = (path) => choice(t("Replace {0}", path), { replaces: path });
   const keep = choice(t("Keep both"), { keep_both: true });
-  const question = h("div", t("A source has this name already. Is this its new version?"));
+  const question = h(
+    "div",
+    t("A source has this name already. If you replace it, the old version is not kept."),
+  );
   const actions = h(".actions", arrival.result.namesakes.map(replace), keep);
   return row("file", arrival.name, question, actions);
 }
