@@ -85,7 +85,7 @@ def main():
     random.Random(options.seed).shuffle(rows)
     halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
     with tempfile.TemporaryDirectory() as folder:
-        left_out = shutil.ignore_patterns("dagster", "servers", "watchers")
+        left_out = shutil.ignore_patterns("dagster", "running")
         project = Project.open(shutil.copytree(options.project, f"{folder}/copy", ignore=left_out))
         shutil.rmtree(project.root / FEEDBACK_FOLDER, ignore_errors=True)
         build_here(project, Request())

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 __all__ = ["Client", "Scope", "Wiki", "WikiReader", "connect"]
 
 if TYPE_CHECKING:
-    from serve.client import Client, connect
+    from serve.client import Client
     from serve.local import Wiki
     from serve.operations import WikiReader
+    from serve.resident import connect
     from wiki_build.answering.scope import Scope
 else:
     _MODULES = {
@@ -16,7 +17,7 @@ else:
         "Scope": "wiki_build.answering.scope",
         "Wiki": "serve.local",
         "WikiReader": "serve.operations",
-        "connect": "serve.client",
+        "connect": "serve.resident",
     }
 
     def __getattr__(name):

@@ -1,12 +1,8 @@
-"""A wiki behind `wiki serve`, and finding the project's own server."""
+"""A wiki behind `wiki serve`."""
 
-import hmac
 import json
-import secrets
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException
-from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -14,12 +10,10 @@ import httpx
 import msgspec
 
 from serve.declaring import DATA, ON_STEP, Arguments, Operation
-from serve.local import Wiki
 from serve.operations import WikiReader
-from serve.protocol import PROOF_PATH, Failure, StreamFailure, check_token, error_for, is_loopback
+from serve.protocol import Failure, StreamFailure, check_token, error_for, is_loopback
 from wiki_build.answering.results import Step
 from wiki_build.errors import UsageError, WikiError
-from wiki_build.running import LOOPBACK, Record, live_records
 
 T = TypeVar("T")
 # Its name, and its data.
@@ -28,7 +22,6 @@ Event = tuple[bytes, bytes]
 _TIMEOUT = httpx.Timeout(300, connect=10)
 # What writes may build, which is silent for as long as it takes.
 _BUILD_TIMEOUT = httpx.Timeout(300, connect=10, read=None)
-_PROOF_SECONDS = 2
 
 
 class Client(WikiReader):
@@ -112,33 +105,6 @@ class Client(WikiReader):
                 f"The reply from {self.url} cannot be read: {error}. Check the address and the "
                 "token, and that the server is of the same release."
             ) from error
-
-
-def connect(root: Path | str = ".") -> WikiReader:
-    """A client of the project's server if one is running, or else the wiki itself."""
-    return find_server(root) or Wiki(root)
-
-
-def find_server(root: Path | str) -> Client | None:
-    root = Path(root).resolve()
-    for record in live_records(root, "servers"):
-        if _is_proven(root, record):
-            return Client(f"http://{LOOPBACK}:{record.port}", record.key)
-    return None
-
-
-def _is_proven(root: Path, record: Record) -> bool:
-    challenge = secrets.token_hex()
-    expected = record.proof(root, challenge).encode()
-    # This client knows no proxy and follows no redirect.
-    connection = HTTPConnection(LOOPBACK, record.port, timeout=_PROOF_SECONDS)
-    try:
-        connection.request("GET", f"{PROOF_PATH}?challenge={challenge}")
-        return hmac.compare_digest(connection.getresponse().read(len(expected)), expected)
-    except (OSError, HTTPException):
-        return False
-    finally:
-        connection.close()
 
 
 def _events(response: httpx.Response) -> Iterator[Event]:

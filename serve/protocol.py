@@ -7,7 +7,7 @@ from wiki_build.errors import ForbiddenError, NotFoundError, UsageError, WikiErr
 
 TOKEN_VARIABLE = "WIKI_TOKEN"
 DEFAULT_PORT = 8700
-PROOF_PATH, MCP_PATH = "/api/proof", "/mcp"
+MCP_PATH = "/mcp"
 # The narrowest first.
 _ERRORS = {404: NotFoundError, 403: ForbiddenError, 400: UsageError}
 

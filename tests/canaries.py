@@ -198,7 +198,6 @@ ROUTES = {
     "GET /api/draft": [{"name": name} for name in (FERRY, PAY)],
     "POST /api/edit": [{"name": name, "text": "So it is.", "was": "So it was."} for name in (FERRY, PAY)],
     "GET /api/health": [{}],
-    "GET /api/proof": [{"challenge": "x"}],
     "GET /openapi.json": [{}],
     "GET /": [{}],
     "GET /viewer/{name:path}": [{}],
@@ -227,7 +226,7 @@ TOOLS = {
     "export": [{"format": "bundle"}, {"format": "bundle", "file": "llms.txt"}, {"format": "skill"}],
 }  # fmt: skip
 # These have no word of this wiki, which has no code, for anyone.
-WORDLESS = {"POST /api/symbol", "GET /api/health", "GET /api/proof", "GET /openapi.json", "GET /", "GET /viewer/{name:path}"}  # fmt: skip
+WORDLESS = {"POST /api/symbol", "GET /api/health", "GET /openapi.json", "GET /", "GET /viewer/{name:path}"}  # fmt: skip
 # Nor have these, with nothing to build and nothing left out. A token with folders gets neither.
 WORDLESS |= {"build", "coverage"}
 WORDLESS |= {"GET /api/view/about", "GET /api/rights", "GET /api/activity", "GET /api/question_price", "POST /api/upload", "POST /api/fetch", "POST /api/settle"}  # fmt: skip

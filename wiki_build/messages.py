@@ -127,6 +127,8 @@ def status(state: Status) -> str:
     if state.writer:
         kept = " (with earlier replies kept; `wiki build --redo` asks again)"
         lines += [f"Writer: {state.writer}{kept * state.keeps_outdated}", f"Judge: {state.judge}"]
+    if state.background:
+        lines.append(f"Background process: {state.background} (`wiki stop` ends it)")
     if state.spent.total.calls:
         spent = state.spent
         periods = {"last build": spent.last_build, "today": spent.today, "in all": spent.total}

@@ -11,9 +11,13 @@ from wiki_build.errors import INTERRUPTED, INTERRUPTED_STATUS, WikiError
 from wiki_build.project import Project, enclosing_project
 
 
-def main() -> None:
-    # The heavy libraries leave millions of lasting objects, which each collection would visit.
+def collect_garbage_rarely() -> None:
+    """The heavy libraries leave millions of lasting objects, which each collection would visit."""
     gc.set_threshold(200_000, 20, 20)
+
+
+def main() -> None:
+    collect_garbage_rarely()
     for stream in (sys.stdout, sys.stderr):
         # A pipe on Windows, or a bare locale, would otherwise choke on Chinese.
         if isinstance(stream, io.TextIOWrapper):

@@ -12,10 +12,11 @@ import click
 
 from serve import Wiki
 from wiki_build import messages
-from wiki_build.pipeline.report import Progress, Report
+from wiki_build.pipeline.report import ModelUse, Progress, Report
 from wiki_build.pipeline.survey import FirstLook, Request, look_first
 from wiki_build.project import Project
-from wiki_build.store.lock import is_building
+from wiki_build.schedule.handover import NotDoneError, call, hand_over
+from wiki_build.store.lock import writer_lock
 from wiki_cli.output import F, command, is_attended, print_aside, print_result, progress_bar
 
 
@@ -67,9 +68,10 @@ def plan(root: Path, /, **options: Any) -> None:
 def build_and_report(project: Project, request: Request, *, wait: bool = True) -> None:
     look = look_first(project, request)
     if (report := look.idle) is None:
-        from wiki_build.pipeline.consulting import has_new_recipe
-
-        if request.outdated is None and has_new_recipe(project):
+        if not wait:
+            with writer_lock(project.state, wait=False):
+                pass  # It has raised if a build is running, for which another process would wait.
+        if request.outdated is None and project.settings.models.writer:
             request = _after_pricing(project, request)
         with progress_bar() as progress:
             report = _build(project, request, progress, look, wait=wait)
@@ -79,10 +81,7 @@ def build_and_report(project: Project, request: Request, *, wait: bool = True) -
 def _build(
     project: Project, request: Request, progress: Progress, look: FirstLook, *, wait: bool
 ) -> Report:
-    from wiki_build.schedule.handover import hand_over
-
-    may_hand_over = wait or not is_building(project.state)
-    if may_hand_over and (report := hand_over(project, request, progress)):
+    if report := hand_over(project, request, progress):
         return report
     with _encoder_started(project, look):
         from assets.run import run_build
@@ -107,10 +106,21 @@ def _encoder_started(project: Project, look: FirstLook) -> AbstractContextManage
     return encoding_aside(model and locate_model(model, project.root), load_rules)
 
 
-def _after_pricing(project: Project, request: Request) -> Request:
+def price_of_new_recipe(project: Project, request: Request) -> ModelUse:
+    from wiki_build.pipeline.consulting import has_new_recipe
+
+    if not has_new_recipe(project):
+        return ModelUse()
     from wiki_build.pipeline.steps import plan_build
 
-    use = plan_build(project, request).model
+    return plan_build(project, request).model
+
+
+def _after_pricing(project: Project, request: Request) -> Request:
+    try:
+        use: ModelUse = call(project, "price", request)
+    except NotDoneError:
+        use = price_of_new_recipe(project, request)
     if not use.calls:
         return request
     news = "A model or its instructions have changed. Asking it again takes about"

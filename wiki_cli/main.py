@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that the quick ones stay quick."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import click
 
 from wiki_build.errors import INTERRUPTED, INTERRUPTED_STATUS, WikiError, naming_a_full_disk
 from wiki_build.project import LEDGER_FILE, enclosing_project
+from wiki_build.schedule.handover import as_command
 from wiki_build.store.ledger import refuse_other_formats
 from wiki_cli import (
     asking,
@@ -36,8 +38,12 @@ _SECTIONS = {
     "Keep experience": (learning.recall, learning.learn, learning.outcome, learning.experience),
     "Look into it": (building.plan, building.explain, building.coverage),
     "Check it": (checking.check, checking.health, checking.verify, setup.doctor),
-    "Look after it": (upkeep.gc, upkeep.backup, upkeep.restore),
+    "Look after it": (upkeep.gc, upkeep.backup, upkeep.restore, upkeep.stop),
 }
+# These stay, and load all that they need.
+_STAYING = ("serve", "mcp", "up", "watch", "ui", "worker")
+# What these take out of the project must not live on in the background process's memory.
+_REMOVING = ("forget", "restore", "gc")
 
 
 class _Commands(click.Group):
@@ -79,3 +85,7 @@ def cli(ctx: click.Context, root: Path | None) -> None:
     """make for knowledge: compile documents into a linked, cited Markdown wiki."""
     ctx.obj = root or (Path() if ctx.invoked_subcommand == "init" else enclosing_project(Path()))
     refuse_other_formats(ctx.obj / LEDGER_FILE)
+    if ctx.invoked_subcommand in _REMOVING:
+        ctx.call_on_close(partial(upkeep.end_background, ctx.obj))
+    elif ctx.invoked_subcommand not in _STAYING:
+        ctx.with_resource(as_command(ctx.obj))

@@ -3,6 +3,7 @@
 import os
 import signal
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -86,19 +87,24 @@ def _rights(grant: Grant) -> str:
 def serve(root: Path, host: str, port: int) -> None:
     """Serve the viewer, the HTTP API, and MCP for agents at /mcp.
 
-    While it runs, `ask` and `search` use it, and are quick.
+    While it runs, `ask` and `search` use it, and so its keys.
     """
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
 
     def announce(url: str) -> None:
+        held.enter_context(serving_commands(wiki, "read"))
         needs = ", for callers with a token" if Tokens(root).are_in_use else ""
         needs = f", with the token in {TOKEN_VARIABLE}" if token else needs
         click.echo(f"The wiki is at {url} (Ctrl-C stops it){needs}.")
 
-    with until_stopped():
+    with until_stopped(), ExitStack() as held:
         from serve.http.server import run_server
+        from wiki_build.pipeline.state import remembering
+        from wiki_cli.resident import serving_commands
 
-        run_server(Wiki(root), host, port, token, on_ready=announce)
+        wiki = Wiki(root)
+        held.enter_context(remembering(wiki.root))
+        run_server(wiki, host, port, token, on_ready=announce, announce=False)
 
 
 @click.command()

@@ -32,6 +32,7 @@ from wiki_build.schedule.watcher import Watcher, warm_up
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.lock import keeper_lock
 from wiki_build.store.records import Generation
+from wiki_cli.resident import serving_commands
 
 # In seconds.
 _BETWEEN_LOOKS = 2
@@ -42,7 +43,8 @@ def watch_alone(project: Project) -> None:
     with _running_alone(project, "watch"):
         _say("Loading the models.")
         warm_up(project, AcceptanceChecks())
-        _watcher(project, is_alone=True).run(threading.Event(), _begin_watching)
+        with serving_commands(Wiki(project.root), "price", "build", on_built=_report):
+            _watcher(project, is_alone=True).run(threading.Event(), _begin_watching)
 
 
 def show_ui(project: Project, port: int, announce: Callable[[str], None]) -> None:
@@ -71,9 +73,11 @@ def keep_alive(project: Project, host: str, port: int, ui_port: int) -> None:
             warm_up(project, AcceptanceChecks())
             # It would advise a build, which the watcher is about to make.
             logging.getLogger(run_server.__module__).setLevel(logging.ERROR)
-            serve = partial(run_server, Wiki(project.root), host, port, token, stop=threads.stop)
+            wiki = Wiki(project.root)
+            serve = partial(run_server, wiki, host, port, token, stop=threads.stop, announce=False)
             threads.start(partial(serve, on_ready=lambda url: click.echo(f"The wiki is at {url}")))
-            _watcher(project, is_alone=False).run(threads.stop, _begin_watching)
+            with serving_commands(wiki, "read", "price", "build", on_built=_report):
+                _watcher(project, is_alone=False).run(threads.stop, _begin_watching)
         finally:
             _say("Stopping. What is unfinished goes on at the next start.")
             threads.end()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from wiki_build.project import Project
+from wiki_build.running import background_of, stop_background
 from wiki_cli.output import command, number_option, print_result
 
 if TYPE_CHECKING:
@@ -44,6 +45,20 @@ def gc(root: Path, dry_run: bool, keep_runs: int) -> None:
 
     pruner = partial(prune_runs, keep=keep_runs)
     print_result(collect_garbage(Project.open(root), pruner, dry_run=dry_run), _collected)
+
+
+@command
+def stop(root: Path) -> None:
+    """End the background process, which keeps the models loaded between commands."""
+    was_running = end_background(root)
+    text = "The background process has ended." if was_running else "No background process runs."
+    print_result({"stopped": was_running}, lambda _: text)
+
+
+def end_background(root: Path) -> bool:
+    if record := background_of(root := root.resolve()):
+        stop_background(root, record)
+    return record is not None
 
 
 def _backed_up(done: Backup) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
-from fastapi.responses import PlainTextResponse, StreamingResponse
+from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
 from mcp.server import MCPServer
 from mcp.server.transport_security import TransportSecuritySettings
@@ -23,24 +23,17 @@ from serve.http.payloads import MOST_BYTES, Json, RequestReader, handle_errors
 from serve.local import Wiki
 from serve.mcp.server import serve_wiki
 from serve.operations import operations
-from serve.protocol import MCP_PATH, PROOF_PATH, Failure
+from serve.protocol import MCP_PATH, Failure
 from serve.viewer import routes as viewer
-from wiki_build.running import Record
 
 _MOST_AT_ONCE = 32
 _EVENTS = "text/event-stream"
 _SCHEMAS = "#/components/schemas/{name}"
 
 
-def create_app(
-    wiki: Wiki, token: str | None = None, record: Record | None = None, *, is_exposed: bool = False
-) -> FastAPI:
-    """`record` is what this server tells the project's commands, so that they can use it.
-
-    One that `is_exposed` to other machines never does without tokens.
-    """
-    keys = [key for key in (token, record and record.key) if key]
-    callers = Callers(wiki, keys, is_closed=bool(token) or is_exposed)
+def create_app(wiki: Wiki, token: str | None = None, *, is_exposed: bool = False) -> FastAPI:
+    """One that `is_exposed` to other machines never does without tokens."""
+    callers = Callers(wiki, [token] if token else [], is_closed=bool(token) or is_exposed)
     app = FastAPI(
         title="wiki-build",
         version=version("wiki-build"),
@@ -70,13 +63,6 @@ def create_app(
     app.include_router(viewer.router())
     app.router.add_route(MCP_PATH, _McpRoute(slow), ["POST"], include_in_schema=False)  # type: ignore[arg-type]
     _add_schemas(app, schemas)
-
-    if record:
-
-        @app.get(PROOF_PATH, include_in_schema=False)
-        async def proof(challenge: str) -> Response:
-            return PlainTextResponse(record.proof(wiki.root, challenge))
-
     handle_errors(app)
     app.add_middleware(Guard, callers=callers)
     return app

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from serve.http.payloads import Json, failure_of, refusal
 from serve.local import Wiki
-from serve.protocol import PROOF_PATH, TOKEN_VARIABLE, is_loopback
+from serve.protocol import TOKEN_VARIABLE, is_loopback
 from serve.tokens import Tokens, is_scoped
 from wiki_build.answering import scope as scopes
 
@@ -115,8 +115,6 @@ class Guard:
         if _is_from_another_site(headers):
             return refusal(403, "Pages of other sites cannot call this server. Use its own viewer.")
         authorization = headers.get("authorization")
-        if path == PROOF_PATH:
-            return None
         if wiki := self._callers.wiki_for(authorization or ""):
             scope[CALLERS_WIKI] = wiki
             return None

@@ -5,6 +5,7 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -12,11 +13,13 @@ import uvicorn
 from serve.http.app import create_app
 from serve.local import Wiki
 from serve.protocol import DEFAULT_PORT, TOKEN_VARIABLE, check_token, is_loopback
+from serve.resident import read_for
 from serve.tokens import Tokens, is_scoped
 from wiki_build.answering.ranking import Reranker
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import UsageError, WikiError
-from wiki_build.running import LOOPBACK, Record, announcing
+from wiki_build.running import LOOPBACK
+from wiki_build.schedule.handover import Work, taking_calls
 
 _LOG = logging.getLogger(__name__)
 _GRACE_SECONDS = 3
@@ -42,15 +45,11 @@ def run_server(
     _check_exposure(wiki.root, host, token)
     # The project's commands must not find a wiki with pages missing.
     announce &= wiki.scope == Scope()
-    with ExitStack() as held, ExitStack() as announced:
-        sockets = [held.enter_context(_listen(host, port))]
-        address, port = sockets[0].getsockname()[:2]
-        if announce and address not in (LOOPBACK, "0.0.0.0"):
-            # The project's commands call no other address than this.
-            sockets.append(held.enter_context(_listen(LOOPBACK, 0)))
-        record = Record.new(sockets[-1].getsockname()[1])
+    work: Work = {"read": partial(read_for, wiki)}
+    with _listen(host, port) as listener, ExitStack() as announced:
+        address, port = listener.getsockname()[:2]
         config = uvicorn.Config(
-            create_app(wiki, token, record, is_exposed=not is_loopback(host)),
+            create_app(wiki, token, is_exposed=not is_loopback(host)),
             log_config=None,
             log_level="error",
             lifespan="off",
@@ -65,18 +64,14 @@ def run_server(
             async def startup(self, sockets: list[socket.socket] | None = None) -> None:
                 await super().startup(sockets)
                 if announce:
-                    announced.enter_context(announcing(wiki.root, "servers", record))
+                    calls = taking_calls(wiki.root, ("read",), lambda caller: caller.serve(work))
+                    announced.enter_context(calls)
                 on_ready(_url(address, port))
 
             async def on_tick(self, counter: int) -> bool:
                 return await super().on_tick(counter) or (stop is not None and stop.is_set())
 
-            async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-                # Before the port is free for another program to take.
-                announced.close()
-                await super().shutdown(sockets)
-
-        Server(config).run(sockets)
+        Server(config).run([listener])
 
 
 def check_address(root: Path, host: str, port: int, token: str | None) -> None:
@@ -119,7 +114,7 @@ def _listen(host: str, port: int) -> socket.socket:
 def _warm_up(wiki: Wiki) -> None:
     """Load the models and the links. Early callers wait at the socket, and get no false "ok"."""
     try:
-        for entry in wiki.index()[:1]:
+        for entry in wiki.index()[:1] if wiki.health().generation else ():
             wiki.links(entry.path, "wiki")
             setting, question = wiki.project.settings.asking.reranker, "What is it?"
             reranker = Reranker(wiki.snapshot(), setting, question)

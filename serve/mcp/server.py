@@ -4,7 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from importlib.metadata import version
 from inspect import Parameter
 from pathlib import Path
@@ -17,13 +17,14 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from serve import texts
-from serve.client import Client, find_server
+from serve.client import Client
 from serve.declaring import Operation, Tool
 from serve.local import Wiki
 from serve.mcp import tools
 from serve.mcp.tools import Part, Session
 from serve.operations import WikiReader, operations
 from serve.protocol import TOKEN_VARIABLE
+from serve.resident import ConnectedWiki
 from serve.tokens import Tokens, is_scoped
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import ForbiddenError, UsageError, WikiError
@@ -70,19 +71,10 @@ def create_server(
             )
         remote = Client(url, token)
         return _Server(lambda: nullcontext(remote), Scope(), None, all_tools)
-    local, token = Wiki(root, scope=scope), token if is_scoped(token) else ""
+    local, token = ConnectedWiki(root, scope=scope), token if is_scoped(token) else ""
 
-    @contextmanager
-    def open_wiki() -> Iterator[WikiReader]:
-        if token or local.scope != Scope():
-            # Never through the project's server, whose key allows everything.
-            yield local.within(_granted(local.root, token))
-        elif client := find_server(local.root):
-            # It has its model loaded already. It may come and go between calls.
-            with client:
-                yield client
-        else:
-            yield local
+    def open_wiki() -> AbstractContextManager[WikiReader]:
+        return nullcontext(local.within(_granted(local.root, token)))
 
     return _Server(open_wiki, local.scope & _granted(local.root, token), None, all_tools)
 

@@ -27,7 +27,6 @@ from wiki_build.errors import ForbiddenError, NotFoundError, UsageError
 from wiki_build.pipeline.rules.composing import card_of
 from wiki_build.pipeline.rules.inputs import DATES, PAGES, RULES
 from wiki_build.pipeline.rules.rendering import listing_of
-from wiki_build.running import Record
 
 MASTER = "open-sesame"
 # With the prefixes of the canaries that each must never see.
@@ -118,7 +117,7 @@ def leaks(replies, caller):
 
 
 def test_every_route_and_operation_has_example_requests(built):
-    routes = iter_route_contexts(create_app(Wiki(built.root), MASTER, Record.new(1)).routes)
+    routes = iter_route_contexts(create_app(Wiki(built.root), MASTER).routes)
     served = {f"{method} {r.path}" for r in routes for method in r.methods - {"HEAD"}}
     # MCP has its requests in TOOLS.
     assert served - {"POST /mcp"} == ROUTES.keys() >= {f"{o.method} {o.path}" for o in operations()}

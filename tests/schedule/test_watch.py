@@ -10,6 +10,7 @@ import pytest
 
 from assets.run import run_build
 from checks.acceptance import AcceptanceChecks
+from serve import Wiki
 from tests.conftest import Folder
 from tests.notes import KILN, TEA
 from tests.running import until
@@ -19,6 +20,7 @@ from wiki_build.running import Record, announcing
 from wiki_build.schedule.handover import hand_over
 from wiki_build.schedule.watcher import Watcher, warm_up
 from wiki_build.store.lock import keeper_lock
+from wiki_cli.resident import serving_commands
 
 PAGE = "concepts/kiln.md"
 
@@ -26,17 +28,15 @@ PAGE = "concepts/kiln.md"
 @contextmanager
 def watching(folder):
     reports, errors, stop, ready = [], [], threading.Event(), threading.Event()
-    watcher = Watcher(
-        folder.root,
-        AcceptanceChecks(),
-        run_build,
-        lambda report, _: reports.append(report),
-        errors.append,
-        True,
-    )
+
+    def report(built, _):
+        reports.append(built)
+
+    watcher = Watcher(folder.root, AcceptanceChecks(), run_build, report, errors.append, True)
     watcher.reports, watcher.errors = reports, errors
     thread = threading.Thread(target=watcher.run, args=(stop, ready.set))
-    with keeper_lock(folder.project.state, "watch"):
+    calls = serving_commands(Wiki(folder.root), "price", "build", on_built=report)
+    with keeper_lock(folder.project.state, "watch"), calls:
         thread.start()
         try:
             until(ready.is_set)
@@ -122,10 +122,10 @@ def test_a_build_is_handed_to_it(folder, tmp_path):
 
         copy = Folder(shutil.copytree(folder.root, tmp_path / "copy"))
         assert hand_over(copy.project, Request(), NoProgress()) is None
-        (file,) = folder.project.state.glob("watchers/*.json")
+        (file,) = folder.project.state.glob("running/*.json")
         record = file.read_bytes()
         # Even with the right key, and a lock that is held.
-        with announcing(copy.root, "watchers", Record(**json.loads(record))):
+        with announcing(copy.root, Record(**json.loads(record))):
             assert hand_over(copy.project, Request(), NoProgress()) is None
     # As a killed watcher leaves it.
     file.write_bytes(record)

@@ -8,16 +8,18 @@ import signal
 import stat
 import subprocess
 import sys
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Listener
 
 import pytest
 
-from serve import Client, Wiki, connect
+from serve import Client, Scope, Wiki, connect
 from tests.conftest import REPOSITORY, Folder
 from tests.serving import WIKI, serving, stranger
 from wiki_build.answering.results import Answer, Step
 from wiki_build.errors import UsageError, WikiError
-from wiki_build.running import Record, announcing
+from wiki_build.running import Record, announcing, live_records
 
 QUESTION = "What is the upload timeout, and why was it not raised?"
 
@@ -29,7 +31,7 @@ def client(sample):
 
 
 def records(folder):
-    return sorted((folder.root / ".wiki/servers").glob("*.json"))
+    return sorted((folder.root / ".wiki/running").glob("*.json"))
 
 
 def test_a_client_and_a_wiki_give_equal_results(client, sample):
@@ -58,6 +60,8 @@ def test_a_client_and_a_wiki_give_equal_results(client, sample):
     local = results(Wiki(sample.root))
     assert all(local)
     assert results(client) == local
+    with serving(sample.root, announce=True):
+        assert results(connect(sample.root)) == local
 
 
 @pytest.mark.parametrize(
@@ -74,7 +78,9 @@ def test_a_client_and_a_wiki_raise_equal_errors(client, sample, call):
         call(Wiki(sample.root))
     with pytest.raises(WikiError) as remote:
         call(client)
-    assert repr(remote.value) == repr(local.value)
+    with serving(sample.root, announce=True), pytest.raises(WikiError) as handed:
+        call(connect(sample.root))
+    assert repr(remote.value) == repr(handed.value) == repr(local.value)
 
 
 def test_unusual_line_breaks_survive_the_stream(folder, monkeypatch):
@@ -113,69 +119,89 @@ def test_a_bad_address_or_token_is_a_usage_error():
         Client("http://localhost:8700", "芝麻")
 
 
+class Marked(Wiki):
+    """Its replies show that they come from a server."""
+
+    def gaps(self, limit=50):
+        return "served"
+
+
+def is_served(folder):
+    with suppress(UsageError):
+        return connect(folder.root).gaps() == "served"
+    return False
+
+
 def test_the_quick_path_imports_nothing_heavy(folder):
     program = (
         "import sys, serve; wiki = serve.connect(sys.argv[1]); wiki.health(); "
-        "assert isinstance(wiki, serve.Client); print(*sys.modules)"
+        "assert wiki.gaps() == 'served'; print(*sys.modules)"
     )
-    with serving(folder.root, announce=True):
+    with serving(Marked(folder.root), announce=True):
         command = [sys.executable, "-c", program, folder.root]
         imported = subprocess.check_output(command, cwd=REPOSITORY, text=True).split()
     assert not {"numpy", "lancedb", "fastapi", "pydantic", "wiki_build.pipeline"} & set(imported)
 
 
 def test_a_server_is_found_while_it_runs_and_its_token_is_not_written_down(folder):
-    assert isinstance(connect(folder.root), Wiki)
-    with serving(folder.root, "open-sesame", announce=True) as url:
+    assert not is_served(folder)
+    with serving(Marked(folder.root), "open-sesame", announce=True):
         (record,) = records(folder)
         assert stat.S_IMODE(record.stat().st_mode) == 0o600
         assert "open-sesame" not in record.read_text()
-        with connect(folder.root) as client:
-            assert (client.url, client.health().generation) == (url, 0)
+        assert is_served(folder) and connect(folder.root).health().generation == 0
+        # It has the whole wiki, which a narrower one must not be shown.
+        with pytest.raises(UsageError):
+            connect(folder.root).within(Scope(["raw"], is_read_only=True)).gaps()
     assert list(record.parent.iterdir()) == []
-    assert isinstance(connect(folder.root), Wiki)
+    assert not is_served(folder)
 
 
 def test_two_servers_share_a_project(folder):
-    with serving(folder.root, announce=True) as first:
-        with serving(folder.root, announce=True) as second, connect(folder.root) as client:
-            assert len(records(folder)) == 2
-            assert client.url in (first, second)
-        with connect(folder.root) as client:
-            assert client.url == first
+    with serving(Marked(folder.root), announce=True):
+        with serving(Marked(folder.root), announce=True):
+            assert len(records(folder)) == 2 and is_served(folder)
+        assert is_served(folder)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems have one loopback address.")
 def test_a_server_at_another_address_is_found_too(folder):
-    with serving(folder.root, announce=True, host="127.0.0.2") as url, connect(folder.root) as near:
-        assert url.startswith("http://127.0.0.2:")
-        assert near.health().ok
+    with serving(Marked(folder.root), announce=True, host="127.0.0.2") as url:
+        assert url.startswith("http://127.0.0.2:") and is_served(folder)
 
 
 def test_another_projects_server_is_not_used(folder, tmp_path):
     copy = Folder(tmp_path / "copy")
-    with serving(folder.root, announce=True):
+    with serving(Marked(folder.root), announce=True):
         shutil.copytree(folder.root / ".wiki", copy.root / ".wiki")
-        assert isinstance(connect(copy.root), Wiki)
+        assert not is_served(copy)
         # Even with the right key, and a lock that is held.
-        with announcing(copy.root, "servers", Record(**json.loads(records(folder)[0].read_text()))):
-            assert isinstance(connect(copy.root), Wiki)
+        with announcing(copy.root, Record(**json.loads(records(folder)[0].read_text()))):
+            assert not is_served(copy)
 
 
 def test_a_program_that_took_the_port_learns_nothing(folder):
-    with stranger() as (port, heard):
-        record = Record.new(port)
-        with announcing(folder.root, "servers", record):
-            (file,) = records(folder)
-            left = file.read_text()
-            assert isinstance(connect(folder.root), Wiki)
-            assert len(heard) == 1 and record.key not in heard.pop()
-            for damaged in ("", "[]", '{"port": 99999, "key": ""}'):
+    def pose():
+        """It accepts any proof, and then has none of its own."""
+        with listener.accept() as line, suppress(EOFError):
+            for said in (b"#CHALLENGE#" + bytes(20), b"#WELCOME#", b"a guess"):
+                line.send_bytes(said)
+            while True:
+                heard.append(line.recv_bytes())
+
+    heard = []
+    with Listener(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
+        record = Record(listener.address[1], ("read",))
+        with announcing(folder.root, record) as file:
+            left, posing = file.read_text(), thread.submit(pose)
+            assert not is_served(folder)
+            posing.exception()
+            assert heard[2:] == [b"#FAILURE#"] and record.key.encode() not in b"".join(heard)
+            for damaged in ("", "[]", '{"port": 99999, "kinds": ["read"]}'):
                 file.write_text(damaged)
-                assert isinstance(connect(folder.root), Wiki)
+                assert list(live_records(folder.root)) == []
         file.write_text(left)
-        assert isinstance(connect(folder.root), Wiki)
-    assert heard == []
+        assert list(live_records(folder.root)) == []
 
 
 @contextmanager
@@ -203,7 +229,7 @@ def test_the_command_serves_until_a_signal_and_ends_cleanly(folder, ending):
             guesser.health()
         process.send_signal(ending)
         assert process.wait() == 0
-        assert process.stderr.read().endswith("Run `wiki build`.\n")
+        assert process.stderr.read() == ""
         with pytest.raises(WikiError, match="Check that `wiki serve` is running"):
             client.health()
     assert records(folder) == []
@@ -212,8 +238,7 @@ def test_the_command_serves_until_a_signal_and_ends_cleanly(folder, ending):
 def test_a_killed_servers_record_is_ignored_and_then_cleared(folder):
     with serve_command(folder):
         (left,) = records(folder)
-    assert left.exists()
-    assert isinstance(connect(folder.root), Wiki)
+    assert left.exists() and list(live_records(folder.root)) == []
     with serving(folder.root, announce=True):
         assert not left.exists()
 

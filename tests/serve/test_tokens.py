@@ -16,6 +16,7 @@ from serve.tokens import TOKENS_FILE, Tokens
 from tests.serve.test_http import error_of, web
 from tests.serving import serving
 from wiki_build.errors import UsageError
+from wiki_build.schedule.handover import call
 
 
 def bearing(token):
@@ -91,8 +92,7 @@ def test_a_running_server_follows_the_tokens_and_never_opens_again(harbour):
         assert pages_for(url, token) == 2
         assert "missing" in error_of(http.get("/api/index"), 401)
         assert http.get("/api/health").json() == {"ok": True}
-        with connect(harbour.root) as own:
-            assert isinstance(own, Client) and own.health().pages == 13
+        assert call(harbour.project, "read", "health", {}).pages == 13
 
         harbour.write({"fares/dogs.md": "# Dogs\n\nA dog needs a lead.\n"}).build()
         assert pages_for(url, token) == 3
@@ -148,7 +148,7 @@ def test_a_server_of_a_scoped_wiki_widens_it_for_nobody(harbour):
     wiki = Wiki(harbour.root, scope=Scope(["raw/fares"]))
     with serving(wiki, "open-sesame", announce=True) as url:
         assert pages_for(url, token) == pages_for(url, "open-sesame") == 2
-        assert isinstance(connect(harbour.root), Wiki)
+        assert connect(harbour.root).health().pages == 13
 
 
 def test_revoking_its_token_ends_an_agents_session(harbour):

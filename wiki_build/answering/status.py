@@ -13,6 +13,7 @@ from wiki_build.pipeline.report import ModelUse, Report
 from wiki_build.pipeline.steps import plan_build
 from wiki_build.pipeline.survey import Request
 from wiki_build.project import WIKI_FOLDER, Project
+from wiki_build.running import background_of
 from wiki_build.store import retries
 from wiki_build.store.decisions import Decisions
 from wiki_build.store.ledger import Ledger, open_ledger
@@ -78,6 +79,8 @@ class Status(Struct):
     jobs: list[Job]
     # The command that keeps it current, if one is running.
     kept_by: str | None
+    # The id of the background process, if one is running.
+    background: int | None = None
 
 
 def project_status(project: Project, review_list: Callable[[Project], list[ReviewItem]]) -> Status:
@@ -112,6 +115,7 @@ def project_status(project: Project, review_list: Callable[[Project], list[Revie
             queue=queue,
             jobs=jobs_of(project, ledger),
             kept_by=kept_by,
+            background=found.pid if (found := background_of(project.root)) else None,
         )
 
 

@@ -51,12 +51,12 @@ def repository_files(top: Path) -> list[Path]:
         git = top / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
         git /= os.fsdecode((git / "commondir").read_bytes()).strip()
     home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    named = _global_file(top)
+    named = global_file(top)
     return [top / named if named else home / "git" / "ignore", git / "info" / "exclude"]
 
 
 @cache
-def _global_file(top: Path) -> str:
+def global_file(top: Path) -> str:
     try:
         command = ["git", "-C", str(top), "config", "--path", "--get", "core.excludesFile"]
         found = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=10)

@@ -1,32 +1,193 @@
-"""`wiki build` handing its request to the watcher, which has the models loaded."""
+"""Handing work to a process that has the libraries and models loaded: both ends of the line.
 
+Only the work goes over. The caller reads, prompts and prints, so its terminal and pipes stay its
+own. A server takes any caller's reads, and a watcher any caller's builds, with their own keys.
+Other work is taken only from a command whose surroundings are the same.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import pickle
+import re
 import socket
+import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar, copy_context
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Connection, answer_challenge, deliver_challenge
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
-import msgspec
+from wiki_build import ENVIRONMENT, running
+from wiki_build.errors import WikiError, naming_a_full_disk
+from wiki_build.project import SETTINGS_FILE, Project
+from wiki_build.running import LOOPBACK, Record
 
-from wiki_build.errors import UsageError, WikiError
-from wiki_build.hashing import code_version
-from wiki_build.pipeline.report import Progress, Report
-from wiki_build.pipeline.survey import Request
-from wiki_build.project import Project
-from wiki_build.running import LOOPBACK, Record, announcing, live_records
+if TYPE_CHECKING:
+    from wiki_build.pipeline.report import Progress, Report
+    from wiki_build.pipeline.survey import Request
 
-_GREETING_SECONDS = 5
-_BROKEN_OFF = (OSError, EOFError, AssertionError, AuthenticationError, ValueError)
+Kind = Literal["read", "price", "build"]
+# Each function gets the `Caller`, and then its arguments.
+Work = Mapping[Kind, Callable[..., object]]
+_LOG = logging.getLogger(__name__)
+# In seconds. A process is hung if it neither speaks nor computes for one `_SILENCE`.
+_BEAT, _SILENCE, _MOST_SILENCES = 0.2, 3, 20
+_BROKEN_OFF = (OSError, EOFError, AssertionError, AuthenticationError, pickle.UnpicklingError)
+# The variables that Python or a library may read only once, or keep in a client.
+_READ_ONCE = re.compile(
+    r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|PROXY|CERT|BUNDLE|THREADS|OFFLINE|(HOME|PATH|URL|BASE)$"
+    r"|^(WIKI|PYTHON|LD_|DYLD_|LANG|LC_|TZ|TMPDIR|HF_|HUGGING|TRANSFORMERS|SENTENCE|(PY)?TORCH|CUDA"
+    r"|LITELLM|OPENAI|ANTHROPIC|AZURE|AWS|GOOGLE|VERTEX|DAGSTER|LANCE|GX_)",
+    re.IGNORECASE,
+)
+# The project of a command that is soon over, and so gains by a process that stays.
+_COMMAND: ContextVar[Path | None] = ContextVar("command", default=None)
 
 
-class _Message(msgspec.Struct, omit_defaults=True):
-    """One thing that the watcher says."""
+class _Line(Connection):
+    """It waits for the process `pid` only while that shows signs of life."""
 
-    stage: tuple[str, int | None] | None = None
-    advance: int = 0
-    report: Report | None = None
-    error: tuple[str, int] | None = None
+    def __init__(self, connection: socket.socket, pid: int | None = None) -> None:
+        connection.setblocking(True)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        super().__init__(connection.detach())
+        self._pid = pid
+
+    def recv_bytes(self, maxlength: int | None = None) -> bytes:
+        used: object = None
+        for _ in range(_MOST_SILENCES):
+            if self.poll(_SILENCE):
+                return super().recv_bytes(maxlength)
+            before, used = used, self._pid and running.about_process(self._pid, "cpu_times")
+            if used == before:
+                break
+        raise TimeoutError
+
+
+def _surroundings(root: Path) -> object:
+    """What a running process cannot take over from a caller. Settings can name a key's variable."""
+    named: list[str] = []
+    with suppress(OSError, ValueError):
+        named = re.findall(r"\w\w+", (root / SETTINGS_FILE).read_text("utf-8"))
+    fixed = {k: v for k, v in ENVIRONMENT.items() if _READ_ONCE.search(k) or k in named}
+    return fixed, _RIGHTS
+
+
+def _rights() -> object:
+    if sys.platform == "win32":
+        return None
+    os.umask(mask := os.umask(0o077))
+    return mask, os.nice(0), os.getegid(), os.getgroups()
+
+
+# Once, before there are threads that would make files meanwhile.
+_RIGHTS = _rights()
+
+
+# The caller's end.
+
+
+class NotDoneError(Exception):
+    """No other process has done the work, so the caller must."""
+
+    def __init__(self, *, was_begun: bool) -> None:
+        self.was_begun = was_begun
+
+
+@contextmanager
+def as_command(root: Path) -> Iterator[None]:
+    """Meanwhile, this project's work may go to its background process."""
+    is_off = os.environ.get("WIKI_DAEMON", "").lower() in ("0", "false", "no", "off")
+    is_ci = os.environ.get("CI", "").lower() not in ("", "0", "false")
+    token = _COMMAND.set(None if is_off or is_ci or sys.platform == "win32" else root.resolve())
+    try:
+        yield
+    finally:
+        _COMMAND.reset(token)
+
+
+def hand_over(project: Project, request: Request, progress: Progress) -> Report | None:
+    """None if the caller must build. That is safe after half a build, as after any crash."""
+    with suppress(NotDoneError):
+        report: Report = call(project, "build", request, listener=progress)
+        return report
+    return None
+
+
+def call(
+    project: Project, kind: Kind, *arguments: object, listener: object = None, is_heavy: bool = True
+) -> Any:
+    """`listener` hears of the progress. Light work neither starts a process nor waits for one."""
+    root = project.root
+    is_command = _COMMAND.get() == root and project.settings.background.enabled
+    records = [r for r in running.live_records(root) if is_command or kind in r.kinds]
+    records.sort(key=lambda record: (kind not in record.kinds, not record.kinds))
+
+    def candidates() -> Iterator[Record]:
+        yield from records
+        if is_command and is_heavy and (started := running.start_background(root, records)):
+            yield started
+
+    was_begun = False
+    for record in candidates():
+        with closing(_exchange(root, record, (kind, is_heavy, arguments))) as messages:
+            for name, *values in messages:
+                if name == "result":
+                    return values[0]
+                if name == "error":
+                    raise values[0]
+                if name == "begun":
+                    was_begun = True
+                elif name == "stderr":
+                    sys.stderr.write(*values)
+                else:
+                    getattr(listener, name)(*values)
+        if was_begun:
+            _LOG.warning("The process that had taken over has ended. Going on without it.")
+            break
+    if is_heavy or was_begun:
+        # The command now loads all by itself.
+        _COMMAND.set(None)
+    raise NotDoneError(was_begun=was_begun)
+
+
+def _exchange(root: Path, record: Record, request: object) -> Generator[Any]:
+    """What the process says. It says nothing if it declines, and stops early if it fails."""
+    has_begun = False
+    with (
+        suppress(*_BROKEN_OFF),
+        _Line(socket.create_connection((LOOPBACK, record.port), _SILENCE), record.pid) as line,
+    ):
+        try:
+            answer_challenge(line, record.secret(root))
+            deliver_challenge(line, record.secret(root))
+            line.send(running.installation())
+            line.send((request, _surroundings(root), ENVIRONMENT, _working_folder()))
+            while True:
+                if message := pickle.loads(line.recv_bytes()):
+                    has_begun |= message == ("begun",)
+                    yield message
+        except TimeoutError:
+            running.stop_background(root, record, at_once=True)
+        except KeyboardInterrupt:
+            if has_begun:
+                # So that the work has ended, and its locks are free, when this command has.
+                running.stop_background(root, record)
+            raise
+
+
+def _working_folder() -> Path:
+    with suppress(OSError):
+        return Path.cwd()
+    return Path("/")
+
+
+# The other end.
 
 
 class CallerLeft(BaseException):
@@ -34,88 +195,98 @@ class CallerLeft(BaseException):
 
 
 class Caller:
-    """A waiting `wiki build`, as the watcher sees it. It is that build's `Progress`."""
+    """A waiting command, as the process that does its work sees it. It is a build's `Progress`."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self.request = msgspec.json.decode(connection.recv_bytes(), type=Request)
+    def __init__(self, root: Path, line: _Line, kinds: tuple[Kind, ...]) -> None:
+        self._root, self._line, self._sending = root, line, threading.Lock()
+        self.fits = pickle.loads(line.recv_bytes()) == running.installation()
+        # From another release, this may be anything.
+        rest, self.is_heavy = line.recv_bytes(), True
+        if self.fits:
+            request, surroundings, self.environment, self.folder = pickle.loads(rest)
+            self.kind, self.is_heavy, self._arguments = request
+            self.fits = self.kind in kinds or surroundings == _surroundings(root)
+        self.is_done, self._has_left = threading.Event(), threading.Event()
+        # By default, the work ends at its next step.
+        self.on_leaving: Callable[[], None] = self._has_left.set
+        self._outcome: tuple[object, ...] = ()
+
+    def serve(self, work: Work) -> None:
+        """If it ends in any error but a `WikiError`, the caller does the work, and may meet it."""
+        if not self.fits or self.kind not in work or self._line.poll():
+            return
+        self.tell("begun")
+        try:
+            with naming_a_full_disk(self._root):
+                self._outcome = "result", work[self.kind](self, *self._arguments)
+        except WikiError as error:
+            kind = next(k for k in type(error).__mro__ if k.__module__ == WikiError.__module__)
+            self._outcome = "error", kind(str(error))
 
     def stage(self, description: str, total: int | None = None) -> None:
-        self._send(_Message(stage=(description, total)))
+        self._report("stage", description, total)
 
     def advance(self, count: int = 1) -> None:
-        self._send(_Message(advance=count))
+        self._report("advance", count)
 
-    def finish(self, outcome: Report | WikiError) -> None:
-        with self._connection, suppress(CallerLeft):
-            if isinstance(outcome, Report):
-                self._send(_Message(report=outcome))
-            else:
-                self._send(_Message(error=(str(outcome), outcome.exit_status)))
+    def step(self, step: object) -> None:
+        self._report("__call__", step)
 
-    def _send(self, message: _Message) -> None:
-        try:
-            # It sends nothing more, so whatever can be read is the end.
-            if self._connection.poll():
-                raise CallerLeft
-            self._connection.send_bytes(msgspec.json.encode(message))
-        except OSError:
-            raise CallerLeft from None
+    def _report(self, *message: object) -> None:
+        if self._has_left.is_set():
+            raise CallerLeft
+        self.tell(*message)
+
+    def tell(self, *message: object) -> None:
+        with self._sending, suppress(OSError):
+            self._line.send(message)
+
+    def attend(self) -> None:
+        """Until it is done. The caller sends nothing more, so whatever can be read is the end."""
+        is_there = True
+        while not self.is_done.wait(_BEAT):
+            self.tell()
+            if is_there and self._line.poll():
+                is_there = False
+                self.on_leaving()
+        self.tell(*self._outcome)
 
 
 @contextmanager
-def taking_requests(project: Project, on_call: Callable[[Caller], None]) -> Iterator[None]:
-    def greet(connection: Connection) -> None:
-        with suppress(*_BROKEN_OFF):
-            deliver_challenge(connection, secret)
-            answer_challenge(connection, secret)
-            on_call(Caller(connection))
+def taking_calls(
+    root: Path, kinds: tuple[Kind, ...], on_call: Callable[[Caller], None]
+) -> Iterator[Path]:
+    """Gives the file of its record. Each call has a thread, with this one's context."""
+    context = copy_context()
+    running.installation()
+
+    def serve(caller: Caller) -> None:
+        try:
+            with suppress(CallerLeft):
+                on_call(caller)
+        finally:
+            caller.is_done.set()
+
+    def greet(line: _Line) -> None:
+        with line, suppress(*_BROKEN_OFF):
+            deliver_challenge(line, record.secret(root))
+            answer_challenge(line, record.secret(root))
+            caller = Caller(root, line, kinds)
+            threading.Thread(target=context.copy().run, args=[serve, caller], daemon=True).start()
+            caller.attend()
 
     def accept() -> None:
         with suppress(OSError):
             while True:
-                connection = Connection(listener.accept()[0].detach())
-                threading.Thread(target=greet, args=[connection], daemon=True).start()
+                line = _Line(listener.accept()[0])
+                threading.Thread(target=greet, args=[line], daemon=True).start()
 
     with socket.create_server((LOOPBACK, 0)) as listener:
-        record = Record.new(listener.getsockname()[1])
-        secret = _secret(project, record)
+        record = Record(listener.getsockname()[1], kinds)
         threading.Thread(target=accept, daemon=True).start()
         try:
-            with announcing(project.root, "watchers", record):
-                yield
+            with running.announcing(root, record) as file:
+                yield file
         finally:
             with suppress(OSError):
                 listener.shutdown(socket.SHUT_RDWR)
-
-
-def hand_over(project: Project, request: Request, progress: Progress) -> Report | None:
-    """None if no watcher has done it, and the caller must."""
-    for record in live_records(project.root, "watchers"):
-        with (
-            suppress(*_BROKEN_OFF),
-            Connection(socket.create_connection((LOOPBACK, record.port)).detach()) as connection,
-        ):
-            if connection.poll(_GREETING_SECONDS):
-                answer_challenge(connection, secret := _secret(project, record))
-                deliver_challenge(connection, secret)
-                connection.send_bytes(msgspec.json.encode(request))
-                progress.stage("Handing over to the watcher")
-                return _follow(connection, progress)
-    return None
-
-
-def _secret(project: Project, record: Record) -> bytes:
-    """Each side proves that it has this. A copy of the folder, or another release, has another."""
-    return record.proof(project.root, code_version()).encode()
-
-
-def _follow(connection: Connection, progress: Progress) -> Report:
-    while not (message := msgspec.json.decode(connection.recv_bytes(), type=_Message)).report:
-        if message.error:
-            reason, status = message.error
-            raise (UsageError if status == UsageError.exit_status else WikiError)(reason)
-        if message.stage:
-            progress.stage(*message.stage)
-        progress.advance(message.advance)
-    return message.report

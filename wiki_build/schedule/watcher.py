@@ -10,7 +10,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from wiki_build.engine.rules import Rule
-from wiki_build.errors import UsageError, WikiError
+from wiki_build.errors import WikiError
 from wiki_build.ingest.scan import source_folders
 from wiki_build.learning.exports.refreshing import refresh_bundles
 from wiki_build.models.encoder import encode
@@ -27,7 +27,6 @@ from wiki_build.pipeline.steps import build_directly, derive
 from wiki_build.pipeline.survey import Request, Survey
 from wiki_build.project import Project
 from wiki_build.schedule import turns
-from wiki_build.schedule.handover import Caller, CallerLeft, taking_requests
 from wiki_build.schedule.jobs import build_outcome
 from wiki_build.schedule.saves import Saved, SaveListener
 from wiki_build.schedule.windows import ON_CHANGE, change_to_build
@@ -90,7 +89,7 @@ class Watcher:
     is_alone: bool
 
     def __post_init__(self) -> None:
-        self._events: SimpleQueue[Saved | Caller] = SimpleQueue()
+        self._events: SimpleQueue[Saved] = SimpleQueue()
         self._listener: SaveListener | None = None
         self._project = Project.open(self.root)
         # When to look for changes, by the monotonic clock.
@@ -100,11 +99,10 @@ class Watcher:
     def run(self, stop: threading.Event, on_ready: Callable[[], None]) -> None:
         """The caller holds the keeper's lock."""
         try:
-            with taking_requests(self._project, self._events.put):
-                self._guarded(self._catch_up)
-                on_ready()
-                while not stop.is_set():
-                    self._guarded(self._step)
+            self._guarded(self._catch_up)
+            on_ready()
+            while not stop.is_set():
+                self._guarded(self._step)
         finally:
             if self._listener:
                 self._listener.close()
@@ -129,9 +127,7 @@ class Watcher:
         except Empty:
             self._when_idle()
             return
-        if isinstance(event, Caller):
-            self._serve(event)
-        elif not event.is_in_wiki:
+        if not event.is_in_wiki:
             self._look_in(_GRACE * event.looks_unfinished)
         elif self._look_at is None or self._look_at > time.monotonic() + _GRACE:
             # Taking an edit in rewrites the page, which must not happen under the cursor.
@@ -191,18 +187,6 @@ class Watcher:
             turn.outcome = build_outcome(project, turn, report, tells=not self.is_alone)
         self._last_error = ""
         self.on_report(report, time.monotonic() - started)
-
-    def _serve(self, caller: Caller) -> None:
-        started = time.monotonic()
-        with suppress(CallerLeft):
-            try:
-                report = self.run_build(Project.open(self.root), caller.request, caller)
-            except Exception as error:
-                kind = UsageError if isinstance(error, UsageError) else WikiError
-                caller.finish(kind(turns.reason_of(error)))
-                return
-            caller.finish(report)
-            self.on_report(report, time.monotonic() - started)
 
     def _look_in(self, wait: float) -> None:
         self._look_at = time.monotonic() + wait

@@ -20,6 +20,7 @@ from wiki_build.settings.models import BudgetSettings as BudgetSettings
 from wiki_build.settings.models import Models
 from wiki_build.settings.models import ModelSettings as ModelSettings
 from wiki_build.settings.schedules import (
+    BackgroundSettings,
     NotifySettings,
     Retry,
     Schedule,
@@ -269,6 +270,7 @@ class Settings(Table, frozen=True):
     mine: MiningSettings = field(default_factory=MiningSettings)
     retry: Retry = Retry()
     schedules: dict[Name, Schedule] = field(default_factory=dict)
+    background: BackgroundSettings = BackgroundSettings()
     watch: WatchSettings = WatchSettings()
     notify: NotifySettings = NotifySettings()
     workers: WorkerSettings = WorkerSettings()
@@ -291,7 +293,7 @@ class Settings(Table, frozen=True):
     def for_pages(self) -> "Settings":
         """Without those that say only when and where to build, or how to search."""
         keys = ("git", "mine", "retry", "schedules", "watch", "notify", "workers", "synonyms")
-        return replace(self, **{key: getattr(Settings(), key) for key in keys})
+        return replace(self, **{key: getattr(Settings(), key) for key in (*keys, "background")})
 
     @property
     def build_jobs(self) -> set[str]:

@@ -68,6 +68,16 @@ class WatchSettings(Table, frozen=True):
         seconds(self.quiet, "quiet")
 
 
+class BackgroundSettings(Table, frozen=True):
+    enabled: bool = True
+    """Whether commands leave a process behind that keeps the models loaded for the next."""
+    idle: str = "10m"
+    """How long it stays after the last command."""
+
+    def __post_init__(self) -> None:
+        seconds(self.idle, "idle")
+
+
 class Schedule(Table, frozen=True):
     """A job of `wiki up`. It needs `cron` or `after`, except that `mine` and `refresh` default to
     weekly."""

@@ -1,0 +1,40 @@
+"""What a process that stays does for commands: a server, a watcher or the background process."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+
+from serve.local import Wiki
+from serve.resident import read_for
+from wiki_build.pipeline.report import Report
+from wiki_build.pipeline.survey import Request
+from wiki_build.schedule.handover import Caller, Kind, Work, taking_calls
+from wiki_cli.building import price_of_new_recipe
+
+# With the seconds that it took.
+OnBuilt = Callable[[Report, float], None]
+
+
+def work_for(wiki: Wiki, on_built: OnBuilt = lambda *_: None) -> Work:
+    def build(caller: Caller, request: Request) -> Report:
+        from assets.run import run_build
+
+        started = time.monotonic()
+        report = run_build(wiki.project, request, caller)
+        on_built(report, time.monotonic() - started)
+        return report
+
+    return {
+        "read": partial(read_for, wiki),
+        "price": lambda _, request: price_of_new_recipe(wiki.project, request),
+        "build": build,
+    }
+
+
+def serving_commands(
+    wiki: Wiki, *kinds: Kind, on_built: OnBuilt = lambda *_: None
+) -> AbstractContextManager[object]:
+    """For one in the foreground, which does those `kinds` of work for any caller."""
+    work = work_for(wiki, on_built)
+    return taking_calls(wiki.root, kinds, lambda caller: caller.serve(work))
