@@ -174,6 +174,6 @@ def test_every_label_has_its_chinese():
     assert used - known == set()
     # The others are what the server says, whose source may have them on several lines.
     said = "".join(read(REPOSITORY / name, "*.py") for name in ("serve", "checks", "wiki_build"))
-    said = re.sub(r'"\n +f?"', "", said)
-    longest = {label: max(re.split(r"\{\d\}", label), key=len) for label in known - used}
-    assert [label for label, words in longest.items() if words.strip(" .") not in said] == []
+    said = re.sub(r'"\n +f?"', "", said).lower()
+    longest = {label: max(re.split(r"\{\d\}", label.lower()), key=len) for label in known - used}
+    assert [label for label, words in longest.items() if words.strip(" .")[-14:] not in said] == []

@@ -62,7 +62,7 @@ export const CHINESE = {
   "This file has changed since the last build.": "此文件在上次构建后已被修改。",
   "No text could be read from this file.": "未能从此文件中读出文字。",
   "The cited text has changed or gone. It began: “{0}”": "引用的文字已被修改或删除。原文开头是：“{0}”",
-  "This passage is no longer on this page.": "这段文字已不在本页。",
+  "This passage is not on this page.": "这段文字不在本页。",
   "Show the text": "查看文本",
   "Show the original": "查看原件",
   "Download the original": "下载原件",

@@ -53,10 +53,13 @@ export function citing(body, source, [first, last], lines) {
   const letters = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
   const written = lines.slice(first - 1, last).join("\n");
   const words = letters(written.replace(/\]\([^()\s]*\)/g, ""));
-  const blocks = [...body.querySelectorAll("a.cite[href]")].flatMap((chip) => {
-    const { path, values } = routeOf(chip.hash);
-    const [from, to] = spanOf(values);
-    if (path !== source || to < first || from > last) return [];
+  const chips = [...body.querySelectorAll("a.cite[href]")]
+    .filter((chip) => routeOf(chip.hash).path === source)
+    .map((chip) => [chip, ...spanOf(routeOf(chip.hash).values)]);
+  const upTo = (end) => chips.filter(([, from, to]) => to >= first && from <= end);
+  // A caption or a heading has no citation, so the block below it stands in.
+  const next = lines.findIndex((line, index) => index >= last && line.trim()) + 1;
+  const blocks = upTo(upTo(last).length ? last : Math.max(next, last)).flatMap(([chip, from, to]) => {
     const own = chip.closest("p, li, td") ?? chip;
     const block = own.matches(".cited") ? (own.previousElementSibling ?? own) : own;
     const isNamed = (item) => letters(item.textContent) && words.includes(letters(item.textContent));

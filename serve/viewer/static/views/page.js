@@ -57,7 +57,7 @@ async function markPassage(article, values) {
 
   const { source: path, ...passage } = values;
   const link = source && h("a", { href: address("source", path, passage) }, source.path);
-  const missing = notice(t("This passage is no longer on this page."), " ", link);
+  const missing = notice(t("This passage is not on this page."), " ", link);
   article.querySelector("header").after(hasChanged ? changedNotice(values) : missing);
   return [];
 }
