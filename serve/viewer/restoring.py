@@ -14,7 +14,6 @@ from wiki_build.text.links import file_links
 from wiki_build.text.markup import loose_key
 
 _CITED = re.compile(rf'<a class="cite" href="{SOURCE}([^"?]+)\?lines=(\d+)-(\d+)"')
-_CITATION_ALONE = re.compile(r'<p class="cited">')
 _SUMMARY = re.compile(r"(?s)<p><b>(.*?)</b>(?:<br>)?(.*)")
 _LINK = re.compile(r'<a class="" href="(#/[^"]+)"[^<>]*>(.*?)</a>')
 _QUOTE = "<blockquote>\n<p>"
@@ -26,10 +25,7 @@ def restored(blocks: list[str], addresses: Addresses) -> str:
     pieces: list[str] = []
     # The source and the last line of each fold that is open.
     folds: list[tuple[str, int]] = []
-    for html, following in zip(blocks, [*blocks[1:], ""], strict=False):
-        cited = _CITED.findall(following if _CITATION_ALONE.match(following) else html)
-        path, first, last = cited[-1] if cited else ("", 0, 0)
-        path, first, last = unquote(path), int(first), int(last)
+    for html, (path, first, last) in zip(blocks, _origins(blocks), strict=True):
         while folds and (path != folds[-1][0] or first > folds[-1][1]):
             folds.pop()
             pieces.append("</details>")
@@ -42,6 +38,17 @@ def restored(blocks: list[str], addresses: Addresses) -> str:
                 html = _opened(summary[1], summary[2], is_open=fold[1])
         pieces.append(html)
     return "".join(pieces) + "</details>" * len(folds)
+
+
+def _origins(blocks: list[str]) -> list[tuple[str, int, int]]:
+    """A list, a quote or a caption has no citation within it, and goes by the next one."""
+    origins = [("", 0, 0)]
+    for html in reversed(blocks):
+        if cited := _CITED.findall(html):
+            origins.append((unquote(cited[-1][0]), int(cited[-1][1]), int(cited[-1][2])))
+        else:
+            origins.append(origins[0 if html.startswith("<h2") else -1])
+    return origins[:0:-1]
 
 
 def _with_callouts(html: str, lines: list[str]) -> str:

@@ -33,7 +33,11 @@ It takes $Q = m c \Delta T$. See the [cache L2](tea.md), [the fees](rules.pdf#pa
 <details>
 <summary>The log</summary>
 
+<div class="gas">
+
 Cone six was reached at noon.
+
+</div>
 
 </details>
 
@@ -89,7 +93,7 @@ def test_markup_citations_and_originals(visit, serve, folder):
     assert_accessible(page)
     page.keyboard.press("Escape")
     expect(card).to_have_count(0)
-    link(page, "L25").hover()
+    link(page, "L29").hover()
     expect(card).to_contain_text("It is swept on Fridays.")
 
     for name, label in (("a scan", "Page 1 of 1"), ("the fees", "Page 2 of 2")):

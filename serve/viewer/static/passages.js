@@ -57,15 +57,21 @@ export function citing(body, source, [first, last], lines) {
     .filter((chip) => routeOf(chip.hash).path === source)
     .map((chip) => [chip, ...spanOf(routeOf(chip.hash).values)]);
   const upTo = (end) => chips.filter(([, from, to]) => to >= first && from <= end);
-  // A caption or a heading has no citation, so the block below it stands in.
-  const next = lines.findIndex((line, index) => index >= last && line.trim()) + 1;
-  const blocks = upTo(upTo(last).length ? last : Math.max(next, last)).flatMap(([chip, from, to]) => {
-    const own = chip.closest("p, li, td") ?? chip;
-    const block = own.matches(".cited") ? (own.previousElementSibling ?? own) : own;
-    const isNamed = (item) => letters(item.textContent) && words.includes(letters(item.textContent));
-    const isPart = from < first || to > last;
+  const isNamed = (item) => letters(item.textContent) && words.includes(letters(item.textContent));
+  const blocks = upTo(last).flatMap(([chip, from, to]) => {
+    const [block, isPart] = [blockOf(chip), from < first || to > last];
     const items = isPart ? [...block.querySelectorAll("li, tbody tr")].filter(isNamed) : [];
     return items.length ? items : [block];
   });
-  return [...new Set(blocks)];
+  if (blocks.length) return [...new Set(blocks)];
+
+  // A caption or a heading has no citation, and is found by the block below it.
+  const next = lines.findIndex((line, index) => index >= last && line.trim()) + 1;
+  const above = upTo(next).map(([chip]) => blockOf(chip).previousElementSibling);
+  return above.filter((block) => block && (block.matches("p:not(:has(.cite))") || isNamed(block)));
+}
+
+function blockOf(chip) {
+  const own = chip.closest("p, li, td") ?? chip;
+  return own.matches(".cited") ? (own.previousElementSibling ?? own) : own;
 }

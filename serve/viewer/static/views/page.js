@@ -1,6 +1,6 @@
 // One page, at the heading or the passage that its address names.
 
-import { address, replaceAddress, routeOf } from "../addresses.js";
+import { address, indexAddress, replaceAddress, routeOf } from "../addresses.js";
 import { get, imageAddress } from "../api.js";
 import { drawArticle } from "../article.js";
 import { h } from "../dom.js";
@@ -15,6 +15,9 @@ export async function pageView({ path, values }) {
   const drawn = drawArticle(page, cardOf);
   const article = drawn.element.querySelector("article");
   article.querySelector("header").append(pageActions(page));
+  for (const link of article.querySelectorAll('a[href="#/page/index.md"]')) {
+    link.href = indexAddress();
+  }
   const loading = Promise.all([...article.querySelectorAll("img")].map(loadImage));
   const sought = values.source ? await markPassage(article, values) : [];
 
