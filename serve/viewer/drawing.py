@@ -14,7 +14,7 @@ _MOST_SECONDS = 30
 # Of a page's longer side.
 _PIXELS = 2200
 # An arrow would strike its own label through.
-_OPAQUE_LABELS = ".edgeLabel rect{opacity:1!important;fill:#eee!important}"
+_OPAQUE_LABELS = "[data-merman-source-classes~=edgeLabel] rect{fill:#eee}"
 
 
 @lru_cache(maxsize=256)
@@ -44,7 +44,8 @@ def _draw_diagram(mermaid: bytes) -> bytes:
 
     import mmdr
 
-    svg = mmdr.render(mermaid.decode()).svg()
+    # Nothing in an image can be clicked, and a node with a link would be drawn without its label.
+    svg = mmdr.render(re.sub(r"(?m)^[ \t]*click +\S+ +[\w\"].*", "", mermaid.decode())).svg()
     # As wide as its container, an image would have no size of its own.
     if box := re.match(r'<svg[^>]* viewBox="\S+ \S+ ([\d.]+) [\d.]+"', svg):
         svg = re.sub(r'\A(<svg[^>]*) width="100%"', rf'\1 width="{box[1]}"', svg)

@@ -25,6 +25,10 @@ export function drawArticle(page, cardOf) {
 
   // What the sanitiser lets no page carry itself.
   for (const link of all("a.web")) link.target = "_blank";
+  for (const image of all(".diagram img")) {
+    // A wide one scrolls before its words become too small to read.
+    image.onload = () => (image.style.minWidth = `${image.naturalWidth * 0.6}px`);
+  }
   for (const element of all(":is(h2, h3, h4, h5, h6)[data-anchor]")) {
     const href = pageAddress(page.path, element.dataset.anchor);
     element.append(h("a.anchor", { href, "aria-hidden": "true", tabindex: -1 }));
