@@ -1,71 +1,59 @@
-"""Pictures of Mermaid diagrams and of the pages of PDFs.
+"""Pictures of Mermaid diagrams and of the pages of PDFs, as addresses of images.
 
-Each is drawn by a process of its own, since native code can crash or never end, and PDFium
-cannot be shared between threads.
+They are drawn in another process, since native code can crash or never end, and PDFium cannot be
+shared between threads.
 """
 
-import subprocess
-import sys
+import re
 from base64 import b64encode
-from contextlib import suppress
 from functools import lru_cache
+from io import BytesIO
+
+from wiki_build.ingest.converters.interface import UnreadableError
+from wiki_build.ingest.converters.isolation import isolated
 
 _MOST_SECONDS = 30
 # Of a page's longer side.
 _PIXELS = 2200
 # An arrow would strike its own label through.
 _OPAQUE_LABELS = "[data-merman-source-classes~=edgeLabel] rect{fill:#eee}"
+# Nothing in an image can be clicked, and a node with a link would be drawn without its label.
+_CLICK = re.compile(r'(?m)^[ \t]*click +\S+ +[\w"].*')
 
 
 @lru_cache(maxsize=256)
 def diagram(mermaid: str) -> str:
-    """The address of an image, in which no script runs. Empty if it cannot be drawn."""
-    svg = _drawn(mermaid.encode())
-    return svg and f"data:image/svg+xml;base64,{svg}"
+    """Empty if it cannot be drawn."""
+    try:
+        return isolated(_MOST_SECONDS, _draw_diagram, _CLICK.sub("", mermaid))
+    except UnreadableError:
+        return ""
 
 
 def pdf_page(pdf: bytes, number: int) -> tuple[str, int]:
-    """The same, with the number of pages. One beyond the end gives the last."""
-    count, _, image = _drawn(pdf, str(number)).partition(" ")
-    return image and f"data:image/png;base64,{image}", int(count or 0)
+    """With the number of pages, which is 0 if it cannot be drawn. None lies beyond the last."""
+    try:
+        return isolated(_MOST_SECONDS, _draw_page, pdf, number)
+    except UnreadableError:
+        return "", 0
 
 
-def _drawn(data: bytes, *arguments: str) -> str:
-    command = [sys.executable, "-P", __file__, *arguments]
-    with suppress(subprocess.SubprocessError):
-        return subprocess.run(
-            command, input=data, capture_output=True, timeout=_MOST_SECONDS, check=True
-        ).stdout.decode()
-    return ""
-
-
-def _draw_diagram(mermaid: bytes) -> bytes:
-    import re
-
+def _draw_diagram(mermaid: str) -> str:
     import mmdr
 
-    # Nothing in an image can be clicked, and a node with a link would be drawn without its label.
-    svg = mmdr.render(re.sub(r"(?m)^[ \t]*click +\S+ +[\w\"].*", "", mermaid.decode())).svg()
+    svg = mmdr.render(mermaid).svg().replace("</style>", f"{_OPAQUE_LABELS}</style>", 1)
     # As wide as its container, an image would have no size of its own.
     if box := re.match(r'<svg[^>]* viewBox="\S+ \S+ ([\d.]+) [\d.]+"', svg):
         svg = re.sub(r'\A(<svg[^>]*) width="100%"', rf'\1 width="{box[1]}"', svg)
-    return b64encode(svg.replace("</style>", f"{_OPAQUE_LABELS}</style>", 1).encode())
+    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
 
 
-def _draw_page(pdf: bytes, number: int) -> bytes:
-    from io import BytesIO
-
+def _draw_page(pdf: bytes, number: int) -> tuple[str, int]:
     import pypdfium2
 
-    document, image = pypdfium2.PdfDocument(pdf), BytesIO()
-    document.init_forms()
-    page = document[min(number, len(document)) - 1]
-    page.render(_PIXELS / max(page.get_size())).to_pil().save(image, "PNG", compress_level=2)
-    return b"%d %b" % (len(document), b64encode(image.getvalue()))
-
-
-if __name__ == "__main__":
-    given = sys.stdin.buffer.read()
-    sys.stdout.buffer.write(
-        _draw_page(given, int(sys.argv[1])) if sys.argv[1:] else _draw_diagram(given)
-    )
+    image = BytesIO()
+    with pypdfium2.PdfDocument(pdf) as document:
+        document.init_forms()
+        page = document[min(number, len(document)) - 1]
+        page.render(_PIXELS / max(page.get_size())).to_pil().save(image, "PNG", compress_level=2)
+        return f"data:image/png;base64,{b64encode(image.getvalue()).decode()}", len(document)

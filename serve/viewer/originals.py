@@ -1,5 +1,6 @@
 """The files that sources were converted from. They hold what a build masks and hides."""
 
+import posixpath
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import NotFoundError, UsageError
 from wiki_build.ingest import scan
 from wiki_build.ingest.formats import format_of, is_converted
+from wiki_build.text.language import fold
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,15 @@ class Sheet:
     image: str
     number: int
     count: int
+
+
+def is_scan(snapshot: Snapshot, path: str) -> bool:
+    """Whether an image is itself a source, by any spelling that a disk may take for its path."""
+    return fold(posixpath.normpath(path.replace("\\", "/"))) in snapshot.derived(_scans)
+
+
+def _scans(snapshot: Snapshot) -> set[str]:
+    return {fold(path) for path in snapshot.source_ids if format_of(path) == "image"}
 
 
 def read_original(snapshot: Snapshot, path: str) -> bytes:

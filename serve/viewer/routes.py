@@ -14,7 +14,7 @@ from serve.http.guard import CallersWiki
 from serve.local import Wiki
 from serve.tokens import is_scoped
 from serve.viewer.addresses import Addresses
-from serve.viewer.originals import Sheet, read_original, read_sheet
+from serve.viewer.originals import Sheet, is_scan, read_original, read_sheet
 from serve.viewer.rendering import render
 from wiki_build.answering.browsing import index, read_image, read_page
 from wiki_build.answering.results import Entry, Filters
@@ -107,7 +107,9 @@ def router() -> APIRouter:
         return view_page(wiki.snapshot(), name)
 
     @routes.get("/api/view/image")
-    def image(wiki: CallersWiki, path: str) -> Response:
+    def image(wiki: CallersWiki, request: Request, path: str) -> Response:
+        if is_scan(wiki.snapshot(), path):
+            _require_owner(wiki, request)
         return _respond(*read_image(wiki.snapshot(), path), _IMAGE_POLICY)
 
     @routes.get("/api/view/cited")
@@ -118,8 +120,7 @@ def router() -> APIRouter:
     def original(
         wiki: CallersWiki, request: Request, path: str, page: Line | None = None
     ) -> Sheet | Response:
-        if not _is_owner(wiki, request):
-            raise ForbiddenError("Only the wiki's owner can open an original. Read its copy.")
+        _require_owner(wiki, request)
         path = original_path(path)
         if page:
             return read_sheet(wiki.snapshot(), path, page)
@@ -133,6 +134,11 @@ def _is_owner(wiki: Wiki, request: Request) -> bool:
     """A token that was given to someone else is not the owner's, whatever it reaches."""
     token = request.headers.get("authorization", "").partition(" ")[2].strip()
     return wiki.scope == Scope() and not is_scoped(token)
+
+
+def _require_owner(wiki: Wiki, request: Request) -> None:
+    if not _is_owner(wiki, request):
+        raise ForbiddenError("Only the wiki's owner can open an original. Read its copy.")
 
 
 def _respond(content: bytes, media_type: str, policy: str) -> Response:

@@ -4,6 +4,7 @@ import base64
 import re
 
 import httpx
+from PIL import Image
 from playwright.sync_api import expect
 
 from serve import Scope, Wiki
@@ -60,6 +61,8 @@ def test_markup_citations_and_originals(visit, serve, folder):
     first = Sheet().heading("Harbour Rules", size=20).paragraph("Boats enter from the south.")
     rules = pdf_of(first, Sheet().heading("Mooring fees").paragraph(FEES))
     files = {"kiln.md": MARKUP, "tea.md": TEA, "rules.pdf": rules, "scan.pdf": pdf_of(Sheet())}
+    Image.new("L", (40, 40), "white").save(folder.root / "raw/receipt.png")
+    files[".wikiignore"] = "!receipt.png\n"
     folder.write(files | {"own.html": "<h1>Own</h1><p>It is ours.</p><p hidden>Secret</p>"}).build()
     url = serve(folder.root, owner := "a-long-token-for-this-test-alone")
 
@@ -123,12 +126,14 @@ def test_markup_citations_and_originals(visit, serve, folder):
     expect(page.locator(".source header :is(button, a)")).to_have_count(0)
     assert_accessible(page)
 
-    def original(key, **query):
+    def original(key, route="original", **query):
         headers = {"Authorization": f"Bearer {key}"}
-        return httpx.get(f"{url}/api/view/original", params=query, headers=headers, trust_env=False)
+        return httpx.get(f"{url}/api/view/{route}", params=query, headers=headers, trust_env=False)
 
     assert original(token, path="raw/own.html").status_code == 403
     assert original(token, path="raw/rules.pdf", page=1).status_code == 403
+    scans = [original(key, "image", path="raw/./receipt.png") for key in (token, owner)]
+    assert [scan.status_code for scan in scans] == [403, 200]
     assert original(owner, path="wiki.toml").status_code == 404
     assert original(owner, path="raw/own.html", page=1).status_code == 400
     html = original(owner, path="raw/own.html")
