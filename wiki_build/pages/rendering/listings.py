@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate
+from pathlib import PurePosixPath
 
 from msgspec import Struct
 
@@ -17,6 +19,8 @@ from wiki_build.text.language import Language, fold
 from wiki_build.text.markup import code_span, escape, escape_heading
 from wiki_build.text.phrases import GENERAL, phrase
 
+# Titles and file names of a page that stands for its folder.
+FRONT = re.compile(r"_?index|readme|home|overview|about|introduction|概述|总览|首页|简介")
 _TEXT = """\
 # Schema
 
@@ -89,10 +93,7 @@ def render_index(
     entries: Sequence[IndexEntry], language: Language, flavor: Flavor, split_above: int
 ) -> dict[str, str]:
     """The index files by path. Entries come in the order of their sources, parents first."""
-    categories: dict[str, list[IndexEntry]] = defaultdict(list)
-    uncategorised = (GENERAL, phrase(GENERAL, "zh"), phrase(GENERAL, language))
-    for entry in sorted(entries, key=lambda entry: entry.card.category in uncategorised):
-        categories[entry.card.category].append(entry)
+    categories = _by_category(entries, language)
     linker = Linker(INDEX, flavor)
     sources = len({source for entry in entries for source in entry.card.sources})
     counts = phrase(
@@ -120,6 +121,36 @@ def render_index(
         pieces.append("\n".join(rows))
     files[INDEX] = "\n\n".join(pieces)
     return {path: sealed(path, text) for path, text in files.items()}
+
+
+def _by_category(entries: Sequence[IndexEntry], language: Language) -> dict[str, list[IndexEntry]]:
+    """Each before those below it, and with its front page first.
+
+    The pages that have no category come last, unless one of them is the front page of all.
+    """
+    fronts: dict[str, list[IndexEntry]] = defaultdict(list)
+    others: dict[str, list[IndexEntry]] = defaultdict(list)
+    is_front = False
+    for entry in entries:
+        if not entry.depth:
+            is_front = any(map(_is_front, entry.card.sources[:1]))
+        (fronts if is_front else others)[entry.card.category].append(entry)
+    uncategorised = (GENERAL, phrase(GENERAL, "zh"), phrase(GENERAL, language))
+    ranks: dict[str, int] = {}
+
+    def place(category: str) -> list[int]:
+        if category in uncategorised:
+            return [-1 if category in fronts else 1]
+        above = accumulate(category.split(" / "), "{} / {}".format)
+        return [0, *(ranks.setdefault(each, len(ranks)) for each in above)]
+
+    names = sorted(dict.fromkeys(entry.card.category for entry in entries), key=place)
+    return {name: fronts[name] + others[name] for name in names}
+
+
+@lru_cache(maxsize=2**16)
+def _is_front(source: str) -> bool:
+    return bool(FRONT.fullmatch(fold(PurePosixPath(source).stem)))
 
 
 def _rows(entries: Sequence[IndexEntry], file: str, flavor: Flavor, language: Language) -> str:

@@ -12,7 +12,7 @@ from wiki_build.pages.claims import PageClaims
 from wiki_build.pages.naming import wanted_path
 from wiki_build.pages.rendering.disk import INDEX, OVERVIEW, TOPICS
 from wiki_build.pages.rendering.linking import Linker
-from wiki_build.pages.rendering.listings import natural_order
+from wiki_build.pages.rendering.listings import FRONT, natural_order
 from wiki_build.pages.rendering.page import Card
 from wiki_build.pages.rendering.seal import sealed
 from wiki_build.project import NOTES_FOLDER
@@ -25,8 +25,7 @@ from wiki_build.text.words import content_stems, held_by
 # The topic of the pages that have no other.
 OTHERS = "Other pages"
 OTHERS_HUB = wanted_path(OTHERS, TOPICS)
-# Titles and file names by which authors say "begin here". The first kind stands for its folder.
-_FRONT = re.compile(r"_?index|readme|home|overview|about|introduction|概述|总览|首页|简介")
+# Titles and file names by which authors say "begin here".
 _FIRST_STEPS = re.compile(
     r"(?:[a-z]*[\d\W_]+)?(?:intro(?:duction)?|welcome|get(?:ting)?.started|quick.?start|start.here"
     r"|tutorial|onboarding)\b|.{0,8}(?:简介|入门|上手|前言)"
@@ -304,4 +303,4 @@ def _invitation(member: Member) -> int:
         fold(posixpath.splitext(posixpath.basename(_path(member)))[0]),
         fold(member.card.title),
     )
-    return 2 if any(map(_FRONT.fullmatch, names)) else any(map(_FIRST_STEPS.match, names))
+    return 2 if any(map(FRONT.fullmatch, names)) else any(map(_FIRST_STEPS.match, names))
