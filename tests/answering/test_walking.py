@@ -85,11 +85,14 @@ def test_the_rules_hold_for_any_question(harbour):
         walked = {step.page for step in reading(answer) if step.explorer}
         assert len(walked) <= 6 + 3 * (explorers - 1)
         assert set(read) - walked <= {citation.page for citation in answer.citations}
-        at = {}
+        at, readers = {}, {step.page: step.explorer for step in reading(answer)}
         for step in answer.trail:
             assert sum(0 != s.explorer == step.explorer for s in reading(answer)) <= 6
             if step.action == "navigate":
-                assert step.origin == at[step.explorer] and step.reason
+                is_own = readers[step.origin] == step.explorer
+                assert step.reason and (step.origin == at[step.explorer] or not is_own)
+            if step.action == "back":
+                assert readers[step.page] == step.explorer
             at[step.explorer] = step.page
         assert answer.found == (answer.confidence == "high")
         assert bool(answer.citations) == (answer.confidence != "none")

@@ -128,8 +128,7 @@ class Explorer:
         if not walk.take(page, self.number):
             if page not in walk.read:
                 return False
-            reader = walk.read[page]
-            self.return_to(page, walk.say("explorer {number} has read it", number=reader))
+            self.return_to(page, reason)
             return True
         if origin:
             self.return_to(origin, walk.say("a link from here fits better"))
@@ -140,7 +139,8 @@ class Explorer:
         return True
 
     def return_to(self, page: str, reason: str) -> None:
-        if page != self.at:
+        """Another's page is in that one's steps, and a link from it names it as its origin."""
+        if page != self.at and self.walk.read[page] == self.number:
             self.note("back", reason, page)
         if page not in self.route:
             self.route.append(page)

@@ -140,7 +140,6 @@ _ELSEWHERE = {
     "among the best search hits": "搜索结果中最相关的页面之一",
     "the best hit for what is still open": "与问题中尚未解答的部分最相关",
     "a link from here fits better": "此页有更合适的链接",
-    "explorer {number} has read it": "探索者 {number} 已读过此页",
     "The model's answer was not supported by its passages.": "模型的回答没有得到所引原文的支持。",
     "Statements left out, as their passages do not support them: {count}.": (
         "有 {count} 条陈述没有得到所引原文的支持，已略去。"
