@@ -93,10 +93,10 @@ def save_vote(access: Access, given: Feedback) -> FeedbackSaved:
     if max(len(given.cited), len(given.expected)) > _MOST_PAGES:
         raise UsageError(f"That is too many pages for one answer. Name {_MOST_PAGES} at most.")
     snapshot = access.snapshot()
-    cited, expected = (
-        _marks(snapshot, (find_page(snapshot, name) for name in names))
-        for names in (given.cited, given.expected)
-    )
+    # An answer gives paths, and such a page may have gone since.
+    remaining = (name for name in given.cited if snapshot.page_named(name) or name[-3:] != ".md")
+    cited = _marks(snapshot, (find_page(snapshot, name) for name in remaining))
+    expected = _marks(snapshot, (find_page(snapshot, name) for name in given.expected))
     follows = WITHHELD if given.follows.strip() and leans(question) else ""
     comment, trail = fit_to_keep(given.comment, "The comment"), _trail(snapshot, given.trail)
     record = FeedbackRecord(
