@@ -59,6 +59,10 @@ def test_a_question_in_two_parts_is_answered_from_restated_claims(distilled):
     )
     assert "20 seconds" in answer.answer and "modem" in answer.answer
     assert {citation.state for citation in answer.citations} == {"unchanged"}
+    # A citation reads as its source does, and not as the claim that was made of it.
+    for cited in answer.citations:
+        assert set(re.findall(r"\w+", cited.text)) <= set(re.findall(r"\w+", cited.quote))
+    assert not all(cited.text in answer.answer for cited in answer.citations)
 
 
 def test_the_overview_opens_with_cited_prose_that_answers_what_the_wiki_is_about(distilled):

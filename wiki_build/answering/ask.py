@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from wiki_build.answering.browsing import matching
+from wiki_build.answering.excerpts import as_read
 from wiki_build.answering.findings import Finding, with_disputes
 from wiki_build.answering.freshness import verified
 from wiki_build.answering.navigator.concluding import ModelAnswer
@@ -95,7 +96,7 @@ def _answer(walk: Walk, asked: Question, finding: Finding, is_local: bool, spent
     pages = [PageRead(card.path, card.title, card.sources) for card in cards]
     for page in dict.fromkeys(page for page in cited if page not in walked):
         walk.note("search", walk.say("one of its passages fits"), page)
-    citations = [quote.citation() for quote in quotes]
+    citations = [replace(quote.citation(), text=as_read(quote)) for quote in quotes]
     if asked.verify:
         citations = [verified(snapshot, citation) for citation in citations]
     _warn_of_changes(walk, citations)

@@ -15,6 +15,7 @@ from wiki_build.answering.ranking import Ranking
 from wiki_build.answering.results import CONTEXT_MARK
 from wiki_build.ingest.parsing.model import Item, Passage
 from wiki_build.ingest.parsing.passages import is_question
+from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.text.language import Language, detect_language, one_line, size
 from wiki_build.text.markup import backticks_around
 from wiki_build.text.phrases import phrase
@@ -57,6 +58,13 @@ def excerpts(ranking: Ranking, quotes: Sequence[Quote], *, is_answer: bool) -> l
         text = f"{CONTEXT_MARK}{heading}{one_line(' › '.join(context))}\n{body}"
         statements.append(Statement(text, (own, *(quote for quote in run if quote != own))))
     return statements
+
+
+def as_read(quote: Quote) -> str:
+    """In the source's own words, also where its page has a model's."""
+    on_page = quote.snapshot.value(claims_of, quote.page).passages if quote.page else ()
+    quoted = next((claim.quoted for claim, passage in on_page if passage == quote.passage), "")
+    return quoted or _body([quote.passage], "", "en").rstrip("\n")
 
 
 def _run(quote: Quote, wants_steps: bool) -> list[Quote]:

@@ -78,6 +78,8 @@ class Citation:
     # The title, headings, lead-in or table header that it stands under, joined by " › ".
     context: str = ""
     status: Status = ""
+    # The quote as it reads, laid out like an answer: a list with its items, a row with its header.
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,8 @@ class Hit:
     status: Status = ""
     # What was searched for instead, if a word of the query was misspelt or unfinished.
     corrected: str = ""
+    # Whether it has none of the words, and is only near in meaning.
+    is_near: bool = False
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ _SPARE = 5
 class Match(NamedTuple):
     quote: Quote
     score: float
+    is_near: bool = False
 
 
 def search(
@@ -72,15 +73,17 @@ def search(
             own = best[page].score if page in best else max(0, found.features["meaning"]) / 2
             # It goes that share of the way to a perfect score.
             best[page] = Match(found.quote, own + share * (1 - own))
-    hits = (_hit(*match, searched="" if text == typed else text) for match in best.values())
+    hits = (_hit(match, "" if text == typed else text) for match in best.values())
     return sorted(hits, key=lambda hit: (-hit.score, hit.path))[:limit]
 
 
-def _hit(quote: Quote, score: float, *, searched: str) -> Hit:
+def _hit(match: Match, searched: str) -> Hit:
+    quote = match.quote
     title, cited = quote.snapshot.cards[quote.page].title, quote.citation()
     where = cited.source, cited.lines, cited.quote, cited.original, cited.place
-    score = round(score * _WORTH[cited.status], 4)
-    return Hit(cited.page, title, score, quote.text, *where, cited.context, cited.status, searched)
+    score = round(match.score * _WORTH[cited.status], 4)
+    rest = cited.context, cited.status, searched, match.is_near
+    return Hit(cited.page, title, score, quote.text, *where, *rest)
 
 
 def best_matches(query: Query, limit: int) -> list[Match]:
@@ -107,7 +110,11 @@ def best_matches(query: Query, limit: int) -> list[Match]:
     hits = hits[np.argsort(-scores[hits], kind="stable")]
     _, firsts = np.unique(passages.page_of[hits], return_index=True)
     return [
-        Match(quote_at(query.snapshot, *passages.place(hit)), round(float(scores[hit]), 4))
+        Match(
+            quote_at(query.snapshot, *passages.place(hit)),
+            round(float(scores[hit]), 4),
+            not (count[hit] or exact[hit]),
+        )
         for hit in hits[np.sort(firsts)[:limit]]
     ]
 

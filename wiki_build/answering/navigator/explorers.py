@@ -191,7 +191,7 @@ class ModelExplorer(Explorer):
         if not text or fold(action) in map(fold, self._done):
             raise RefusalError("A search needs a `query` that you have not tried yet.")
         matches = best_matches(self._scorer.query.turned_to(text), len(read) + _HITS)
-        new = [quote for quote, _ in matches if quote.page not in read]
+        new = [match.quote for match in matches if match.quote.page not in read]
         self._hits = {quote.page: quote.text for quote in new[:_HITS]}
         self.note("search", f"“{text}”: {reason}" if reason else f"“{text}”")
         self._done.append(action)
