@@ -18,7 +18,7 @@ _SHAPES = (
     "Without a {}, the {} at {name} cannot tell one {} from another {}.",
 )
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
-_NOTES_PER_SUBJECT, _LONG_SHARE = 50, 0.1
+_NOTES_PER_SUBJECT = 50
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Note:
     question: str
 
 
-def make_notes(count, seed=0):
+def make_notes(count, seed=0, long_share=0.1):
     chance = random.Random(seed)
     words = [w for w in top_n_list("en", 20_000)[1500:] if w.isascii() and w.isalpha() and w[3:]]
 
@@ -65,7 +65,7 @@ def make_notes(count, seed=0):
             paragraph(3),
             f"See [{titles[linked]}](../{paths[linked]}), and compare {titles[mentioned]}.",
         ]
-        for _ in range(3 if chance.random() < _LONG_SHARE else 0):
+        for _ in range(3 if chance.random() < long_share else 0):
             blocks.append(f"## The {chance.choice(own)} and the {chance.choice(own)}")
             blocks += [paragraph(5) for _ in range(4)]
         question = f"How long does the {thing} of {title} last?"
