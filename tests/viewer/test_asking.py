@@ -1,9 +1,10 @@
-"""Asking, searching, the index and the graph in the viewer."""
+"""Asking in the viewer, and voting on and filing its answers."""
 
 import json
 import re
 import threading
 from dataclasses import replace
+from urllib.parse import quote
 
 from playwright.sync_api import expect
 
@@ -11,7 +12,17 @@ from serve import Scope, Wiki
 from serve.local import build_here
 from serve.tokens import Tokens
 from tests.notes import KILN, TEA
-from tests.viewer.steps import GATEWAY, PHONE, TIMEOUT, UPLOADER, ask, link, title
+from tests.viewer.steps import (
+    GATEWAY,
+    PHONE,
+    TIMEOUT,
+    UPLOADER,
+    ask,
+    assert_accessible,
+    link,
+    look_for_builds,
+    title,
+)
 from wiki_build.answering.results import Answer, Citation, Disagreement, Step, Turn
 from wiki_build.errors import WikiError
 from wiki_build.learning.requests import Cited
@@ -52,11 +63,13 @@ QUOTED = """\
 
 def test_quotes_keep_their_shape_and_an_unsure_answer_looks_unsure(visit, serve, sample):
     cited = [Citation("raw/a.md", (1, 1), "q", "", status=s) for s in ("", "superseded")]
+    cited[0] = replace(cited[0], context="Kiln › Do not:", text="- open it **hot** [1]")
     wiki = Scripted(sample.root, Answer(True, QUOTED, cited, [], [], confidence="high"), [])
     wiki.may_end.set()
     page = visit(serve(wiki), "#/ask")
     ask(page, "May I open it?")
     expect(page.locator(".answer .context")).to_have_text(["Kiln › Do not:", "Kiln › Cones"])
+    expect(page.locator(".verdict")).to_have_text("Answer Quoted from the wiki")
     expect(page.locator(".answer mark")).to_have_text(["Wait a day."])
     expect(page.locator(".answer ul > li > ol > li")).to_have_text(["Wait a day."])
     expect(page.locator(".answer ul > li").last).to_have_text("pass **kwargs or 2 ** 3 1")
@@ -66,27 +79,11 @@ def test_quotes_keep_their_shape_and_an_unsure_answer_looks_unsure(visit, serve,
     wiki.reply = replace(wiki.reply, found=False, confidence="low")
     ask(page, "And tomorrow?")
     expect(page.locator(".answer.unsure h3")).to_have_text("No clear answer")
-    expect(page.locator(".answer.unsure .context")).to_have_count(2)
-    expect(page.locator(".answer.unsure mark")).to_have_count(0)
-
-
-def test_a_search_shows_its_correction(visit, site):
-    page = visit(site, "#/search?q=batery")
-    expect(page.locator(".corrected")).to_have_text("Showing results for “battery”.")
-    expect(page.locator(".hits mark").first).to_have_text("battery", ignore_case=True)
-
-
-def test_a_long_index_grows_as_it_is_scrolled(visit, site, sample):
-    card = sample.cards()[GATEWAY] | {"depth": 0}
-    pages = [card | {"title": f"Page {number}"} for number in range(300)]
-    page = visit(site, "viewer/icon.svg")
-    page.route("**/contents", lambda route: route.fulfill(json={"name": "", "pages": pages}))
-    page.goto("/")
-    expect(page.locator(".rows li")).to_have_count(200)
-    page.keyboard.press("End")
-    expect(page.locator(".rows li")).to_have_count(300)
-    page.get_by_label("Filter pages").fill("page 299")
-    expect(page.locator(".rows .title")).to_have_text(["Page 299"])
+    unsure = page.locator(".turn").last
+    expect(unsure.locator(".closest .context")).to_have_text(["Kiln › Do not:"])
+    expect(unsure.locator(".closest .quote li")).to_have_text(["open it **hot** [1]"])
+    expect(unsure.locator("mark, .answer .prose, .shelve")).to_have_count(0)
+    assert_accessible(page)
 
 
 def test_search_and_a_real_answer(visit, site):
@@ -151,29 +148,160 @@ def test_the_walk_is_shown_before_its_answer(visit, serve, sample):
     assert [question.history for question in wiki.asked] == [(), history, ()]
 
 
-def test_the_graph_can_be_searched_dragged_and_clicked(visit, site):
-    page = visit(site, f"#/graph/{UPLOADER}")
-    expect(title(page)).to_have_text("Uploader")
-    expect(page.locator(".legend")).not_to_contain_text("现场")
-    link(page, "Whole wiki").click()
-    expect(page.locator(".legend")).to_contain_text("现场")
-    page.get_by_label("Colour").select_option("type")
-    expect(page.locator(".legend button")).to_have_text(["concept", "decision", "entity"])
-    expect(page.locator("canvas")).to_have_attribute("aria-busy", "false")
+def test_no_conversation_or_typed_word_is_lost(visit, serve, sample):
+    reply = Answer(True, "So.", [], [], [], confidence="high", history=(Turn("Why?", "So."),))
+    wiki = Scripted(sample.root, reply, [Step("search", UPLOADER, "a hit", "Uploader")])
+    page = visit(serve(wiki), "#/ask")
+    questions, field = page.locator(".turn h2"), page.locator("#question")
+    retry, new = (page.get_by_role("button", name=n) for n in ("Try again", "New question"))
 
-    # Finding a page puts it in the middle.
-    page.get_by_label("Find a page").fill("gateway")
-    page.get_by_label("Find a page").fill("")
-    box = page.locator("canvas").bounding_box()
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    page.mouse.move(x + 100, y + 100)
-    page.mouse.down()
-    page.mouse.move(x + 180, y + 140)
-    page.mouse.up()
-    page.mouse.move(x + 80, y + 40)
-    expect(page.locator(".card")).to_contain_text("the single receiver")
-    page.mouse.click(x + 80, y + 40)
-    expect(page.locator("article h1")).to_have_text("Gateway")
+    field.fill("One?")
+    page.locator(".send").dblclick()
+    expect(page.locator(".step")).to_have_count(1)
+    # Where the button is by now, as it is for a follow-up.
+    page.locator(".send").dispatch_event("click", {"detail": 2})
+    field.fill("Half a tho")
+    expect(page.locator(".waiting")).to_be_visible()
+    page.reload()
+    expect(page.locator(".notice")).to_have_text("This question was interrupted.")
+    expect(field).to_have_value("Half a tho")
+    assert len(wiki.asked) == 1
+    wiki.may_end.set()
+    retry.press("Enter")
+    expect(page.locator(".turn")).to_be_focused()
+    expect(page.locator(".answer")).to_have_count(1)
+
+    # The connection ends before the answer.
+    page.route("**/ask/stream", lambda route: route.fulfill(body=": ping\n\n"), times=1)
+    ask(page, "Two?")
+    expect(page.locator(".notice")).to_contain_text("does not answer")
+    retry.click()
+    expect(page.locator(".answer")).to_have_count(2)
+    assert (wiki.asked[-1].question, wiki.asked[-1].history) == ("Two?", reply.history)
+
+    new.click()
+    expect(page.locator(".earlier a")).to_have_text(["One?"])
+    for count, question in enumerate(("Three?", "Four?"), 1):
+        ask(page, question)
+        expect(page.locator(".answer")).to_have_count(count)
+    page.get_by_role("button", name="Bad").last.click()
+    page.get_by_label("What was wrong?").fill("Half a comm")
+    link(page, "Index").click()
+    expect(title(page)).to_have_text("Index")
+    first, second = ["One?", "Two?"], ["Three?", "Four?"]
+    for move, shown in ((page.go_back, second), (page.go_back, first), (page.reload, first)):
+        move()
+        expect(questions).to_have_text(shown)
+    page.go_forward()
+    expect(questions).to_have_text(second)
+    expect(page.get_by_label("What was wrong?")).to_have_value("Half a comm")
+    assert len(wiki.asked) == 5
+    assert_accessible(page)
+
+
+def test_filters_are_named_and_each_lane_has_its_own_steps(visit, site):
+    page = visit(site, "#/ask?type=decision&explorers=3")
+    ask(page, "Why LoRa?")
+    page.get_by_role("button", name="New question").click()
+    expect(page.locator(".turn")).to_have_count(0)
+    ask(page, "How heavy is the bag of desiccant?")
+    expect(page.locator(".not-found")).to_be_visible()
+    expect(page.locator(".filtered")).to_have_text("Only pages with type “decision”")
+    page.get_by_role("button", name="Ask without the filters").click()
+    expect(page.locator(".outcome")).to_contain_text("50 g")
+    expect(page.locator(".filtered")).to_have_count(0)
+    expect(page.get_by_label("Type")).to_have_value("")
+
+    lanes = page.locator(".lane:not([data-explorer='0'])").all()
+    assert len(lanes) == 3
+    for lane in lanes:
+        read, revisited = (
+            set(lane.locator(f".step{which} > a").all_inner_texts())
+            for which in (":not([data-action=back])", "[data-action=back]")
+        )
+        assert read and revisited <= read
+
+
+FIRING = """\
+# Firing
+
+## Cones
+
+| Cone | Heat |
+|---|---|
+| six | 1222 degrees |
+| ten | **1285** degrees |
+
+## Before a firing
+
+- Sweep the [shelves](kiln.md).
+- Check the gas hose for cracks.
+"""
+
+
+def test_an_answer_outlasts_builds(visit, serve, folder):
+    folder.write({"kiln.md": KILN, "tea.md": TEA, "firing.md": FIRING}).build()
+    page = visit(serve(folder.root), "#/ask?q=What heat is cone ten%3F")
+    card = page.locator(".citations > li").first
+    expect(card.locator("th, td").last).to_have_text("1285 degrees")
+    expect(card.locator("th")).to_have_text(["Cone", "Heat"])
+    page.goto("/#/ask?q=What do I check before a firing%3F")
+    expect(card.locator("li").last).to_have_text("Check the gas hose for cracks.")
+    expect(card).not_to_contain_text("](")
+
+    page.goto("/#/ask?q=" + quote("How long do I steep green tea? " * 11))
+    page.get_by_role("button", name="File this").click()
+    page.get_by_label("at most 300 characters").fill("How long is green tea steeped?")
+    page.keyboard.press("Enter")
+    expect(page.locator(".reactions")).to_contain_text("Filed on the page: Green tea")
+
+    page.goto("/#/ask?q=What does the kiln burn%3F")
+    page.get_by_role("button", name="Bad").click()
+    fields = page.locator("#question"), page.get_by_label("What was wrong?")
+    for field in fields:
+        field.fill("ad")
+        field.press("ArrowLeft")
+        page.keyboard.type("b")
+        folder.edit("kiln.md", "# Kiln\n", f"# Kiln\n\nIt has {fields.index(field) + 2} doors.\n")
+        folder.build()
+        with page.expect_response("**/view/contents"):
+            look_for_builds(page)
+        page.keyboard.type("c")
+        expect(field).to_have_value("abcd")
+    card.locator(".place").click()
+    expect(page.locator(".line mark")).to_have_text([re.compile("burns propane")])
+    page.go_back()
+    card.locator(".title").click()
+    expect(page.locator(".sought")).to_contain_text(["burns propane"])
+    page.go_back()
+
+    folder.delete("kiln.md")
+    folder.build()
+    page.get_by_role("button", name="Send").click()
+    expect(page.locator(".reactions .done")).to_have_text("Saved for the next build.")
+    [votes] = (folder.root / "notes/feedback").iterdir()
+    assert json.loads(votes.read_text())["comment"] == "abcd"
+
+
+def test_errors_and_small_targets_on_a_chinese_phone(visit, site):
+    page = visit(site, "#/ask?q=台风&tag=无", locale="zh-CN", color_scheme="dark", **PHONE)
+    notice = page.locator(".notice")
+    expect(notice.locator("span")).to_have_text("没有页面符合筛选条件“无”，请清除或更换筛选。")
+    notice.get_by_text("详情").tap()
+    expect(notice.get_by_text("No page has the tag 无.")).to_be_visible()
+    page.goto("/#/page/no.such.md")
+    expect(page.locator(".empty")).to_contain_text("没有名为 no.such.md 的页面。")
+    # One that has no translation.
+    page.goto("/#/search?q=%00")
+    expect(notice.locator("span")).to_have_text("服务器无法处理这个请求。")
+    expect(notice.locator("details")).to_contain_text("The query is empty.")
+
+    page.goto(f"/#/ask?q={quote(TIMEOUT)}")
+    mark = page.locator("a.mark").first
+    mark.scroll_into_view_if_needed()
+    size = "m => ['width', 'height'].map(s => parseFloat(getComputedStyle(m, '::after')[s]))"
+    assert min(mark.evaluate(size)) >= 44
+    assert_accessible(page)
 
 
 def test_voting_and_filing_by_keyboard_and_the_marks_on_pages(visit, serve, folder):

@@ -1,6 +1,6 @@
 // Choosing pages by type, tag and folder, as the server does.
 
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { t, typeName } from "./labels.js";
 
 const ancestry = (path) => path.split("/").map((_, n, parts) => parts.slice(0, n + 1).join("/"));
@@ -10,6 +10,7 @@ const FILTERS = [
   ["tag", t("Tag"), t("All tags"), (page) => page.tags.flatMap(ancestry)],
   ["folder", t("Folder"), t("All folders"), (page) => page.sources.flatMap(foldersOf)],
 ];
+export const NO_FILTERS = { type: "", tag: "", folder: "" };
 
 function foldersOf(source) {
   return ancestry(source)
@@ -17,7 +18,16 @@ function foldersOf(source) {
     .filter((folder) => !folder.endsWith(".."));
 }
 
+const shown = (key, name) => (key === "type" ? typeName(name) : name);
+
 export const chosenFilters = ({ type, tag, folder }) => ({ type, tag, folder });
+
+// Null if none is chosen.
+export function filterNames(values) {
+  const chosen = FILTERS.filter(([key]) => values[key]);
+  const names = chosen.map(([key, label]) => `${label.toLowerCase()} “${shown(key, values[key])}”`);
+  return names.join(" · ") || null;
+}
 
 export function passes(page, values) {
   return FILTERS.every(
@@ -25,29 +35,32 @@ export function passes(page, values) {
   );
 }
 
-// One menu for each filter that can tell pages apart. A choice is written into `values`.
-export function filterMenus(pages, values, onChange) {
-  return FILTERS.map(([key, label, all, labelsOf]) => {
-    const counts = new Map(values[key] ? [[values[key], 0]] : []);
-    for (const page of pages) {
-      for (const name of new Set(labelsOf(page))) counts.set(name, (counts.get(name) ?? 0) + 1);
-    }
-    const names = [...counts.keys()]
-      .filter((name) => counts.get(name) < pages.length || name === values[key])
-      .sort((a, b) => a.localeCompare(b));
-    const shown = key === "type" ? typeName : String;
-    const option = (name) =>
-      h(
-        "option",
-        { value: name, selected: name === values[key] },
-        `${shown(name)} (${counts.get(name)})`,
-      );
+// A choice is written into `values`. `offer(pages)` shows a menu for each filter that can tell
+// those apart, and keeps the menus themselves, one of which may have the focus.
+export function filterMenus(values, onChange) {
+  const menus = FILTERS.map(([key, label]) => {
     const onchange = ({ target }) => {
       values[key] = target.value;
       onChange();
     };
-    const attributes = { id: `filter-${key}`, "aria-label": label, onchange };
-    const options = [h("option", { value: "" }, all), names.map(option)];
-    return names.length ? h("select", attributes, options) : null;
-  }).filter(Boolean);
+    return h("select", { id: `filter-${key}`, "aria-label": label, hidden: true, onchange });
+  });
+
+  function offer(pages) {
+    FILTERS.forEach(([key, , all, labelsOf], n) => {
+      const counts = new Map(values[key] ? [[values[key], 0]] : []);
+      for (const page of pages) {
+        for (const name of new Set(labelsOf(page))) counts.set(name, (counts.get(name) ?? 0) + 1);
+      }
+      const options = [...counts.keys()]
+        .filter((name) => counts.get(name) < pages.length || name === values[key])
+        .sort(new Intl.Collator().compare)
+        .map((name) => h("option", { value: name }, `${shown(key, name)} (${counts.get(name)})`));
+      fill(menus[n], h("option", { value: "" }, all), options).hidden = !options.length;
+    });
+    update();
+  }
+
+  const update = () => FILTERS.forEach(([key], n) => (menus[n].value = values[key] ?? ""));
+  return { menus, offer, update };
 }

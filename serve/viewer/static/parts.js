@@ -1,6 +1,6 @@
 // Small things that several views show.
 
-import { sourceAddress } from "./addresses.js";
+import { citedAddress } from "./addresses.js";
 import { translated } from "./api.js";
 import { h, worded } from "./dom.js";
 import { icon } from "./icons.js";
@@ -10,8 +10,9 @@ const STATUSES = { superseded: t("superseded"), stale: t("changed since the last
 
 export const linesLabel = ([first, last]) => (first === last ? `L${first}` : `L${first}–${last}`);
 
-export function placeLink({ source, lines, original, place }) {
-  const [href, label] = [sourceAddress(source, lines), h("b", place || linesLabel(lines))];
+export function placeLink(cited) {
+  const { source, lines, original, place } = cited;
+  const [href, label] = [citedAddress(cited), h("b", place || linesLabel(lines))];
   return h("a.place", { href }, icon("file"), h("span", original || source), " ", label);
 }
 

@@ -1,9 +1,10 @@
-// An answer, with its citations and doubts.
+// An answer: how sure it is, what it says, and its citations and doubts.
 
-import { address, pageAddress, sourceAddress } from "../addresses.js";
+import { citedAddress, pageAddress, passageAddress } from "../addresses.js";
 import { h, languageOf, worded } from "../dom.js";
+import { icon } from "../icons.js";
 import { counted, t } from "../labels.js";
-import { notice, placeLink, statusLabel } from "../parts.js";
+import { notice, placeLink, serverWords, statusLabel } from "../parts.js";
 import { blocks } from "./blocks.js";
 
 const STATES = {
@@ -13,10 +14,11 @@ const STATES = {
   missing: t("source is gone"),
 };
 
-export function answerParts(answer, titles, reactions) {
+// `remedy` is shown unless the answer was found.
+export function answerParts(answer, titles, reactions, remedy) {
   const { citations, found, model } = answer;
-  const isUnsure = answer.confidence === "low";
   const cards = citations.map((citation, n) => card(citation, n + 1, titles));
+  const isQuoted = found && answer.policy !== "model";
 
   function mark(number) {
     const citation = citations[number - 1];
@@ -38,25 +40,24 @@ export function answerParts(answer, titles, reactions) {
     );
   }
 
-  const nearest = answer.pages.map((page) =>
-    worded("a.chip", page.title, { href: pageAddress(page.path) }),
-  );
+  const how = isQuoted ? t("Quoted from the wiki") : t("Written by the model");
+  const text = () => [
+    h("h3.verdict", icon("answer"), t("Answer"), " ", h("small", how)),
+    h(".prose", { lang: languageOf(answer.answer) }, blocks(withoutDisagreements(answer), mark)),
+  ];
   const facts = [
-    answer.policy === "model" ? t("Written by the model") : found && t("Quoted from the wiki"),
     model.calls > 0 && counted(model.calls, "call"),
     model.tokens > 0 && counted(model.tokens, "token"),
     model.cost > 0 && `$${model.cost.toFixed(4)}`,
   ];
+  const listed = cards.length > 0 && [
+    h("h3.caption", found ? t("Citations") : t("Closest passages")),
+    h(`ol.citations${isQuoted ? ".brief" : found ? "" : ".closest"}`, cards),
+  ];
   return [
     // First, since the end of a long answer may be out of sight.
-    answer.warnings.map((warning) => notice(worded("span", warning))),
-    h(
-      `.answer.prose${found ? "" : ".not-found"}${isUnsure ? ".unsure" : ""}`,
-      { lang: languageOf(answer.answer) },
-      !found && worded("h3", isUnsure ? t("No clear answer") : t("Not found")),
-      blocks(withoutDisagreements(answer), mark, found),
-      !found && nearest.length > 0 && h("p.labels", nearest),
-    ),
+    answer.warnings.map((warning) => notice(serverWords(warning))),
+    found ? h(".answer", text()) : unanswered(answer, remedy),
     answer.disagreements.map(({ about, citations: numbers }) =>
       notice(
         h("strong", t("The sources disagree")),
@@ -66,16 +67,32 @@ export function answerParts(answer, titles, reactions) {
         numbers.map(mark),
       ),
     ),
-    reactions,
-    cards.length > 0 && [
-      h("h3.caption", isUnsure ? t("Closest passages") : t("Citations")),
-      h("ol.citations", cards),
-    ],
+    found ? [reactions, listed] : [listed, reactions],
     h(
       "p.facts",
       facts.map((fact) => fact && h("span", fact)),
     ),
   ];
+}
+
+// It quotes nothing itself, so that no passage stands where an answer would.
+function unanswered({ confidence, pages }, remedy) {
+  const isUnsure = confidence === "low";
+  const nearest = pages.map((page) =>
+    worded("a.chip", page.title, { href: pageAddress(page.path) }),
+  );
+  const words = isUnsure
+    ? t("The passages below come closest, but may be about something else.")
+    : t("No passage comes near this question.");
+  return h(
+    `.answer.not-found${isUnsure ? ".unsure" : ""}`,
+    isUnsure
+      ? h("h3.verdict", icon("warning"), t("No clear answer"))
+      : h("h3.verdict", icon("failed"), t("Not found")),
+    h("p", words),
+    !isUnsure && nearest.length > 0 && h("p.labels", t("Pages read:"), nearest),
+    remedy,
+  );
 }
 
 // The text tells of each in a paragraph, for readers of text alone. Here each has a notice.
@@ -90,27 +107,25 @@ function withoutDisagreements({ answer, disagreements }) {
     .join("\n\n");
 }
 
-// A moved quote has the lines of the file as it is now, and the source view shows it as it was.
-function citedAddress({ source, lines, quote, state }) {
-  if (state !== "moved") return sourceAddress(source, lines);
-  return address("source", source, { lines: lines.join("-"), quote: quote.slice(0, 120) });
-}
-
 function card(citation, number, titles) {
-  const { page, state, quote, now } = citation;
-  const place = placeLink(citation);
-  place.href = citedAddress(citation);
+  const { page, state, context, now } = citation;
+  const [title, text] = [titles.get(page) ?? page, citation.text || citation.quote];
   return h(
     "li",
     h("span.mark", String(number)),
     h(
       ".where",
-      page && worded("a.title", titles.get(page) ?? page, { href: pageAddress(page) }),
-      place,
+      page && worded("a.title", title, { href: passageAddress(citation) }),
+      placeLink(citation),
       state in STATES && h("span.state", { "data-state": state }, STATES[state]),
       statusLabel(citation),
     ),
-    worded("blockquote", quote),
+    h(
+      ".quote.prose",
+      { lang: languageOf(text) },
+      !["", title].includes(context) && h("p.context", context),
+      blocks(text),
+    ),
     now && h("p.now", h("strong", t("Now:")), " ", worded("span", now)),
   );
 }

@@ -2,6 +2,8 @@
 
 import { h } from "../dom.js";
 
+// What may be wider than the window can be scrolled by keys.
+const SCROLLS = { tabindex: 0 };
 const CONTEXT = "§ ";
 const FENCED = /^(`{3,})[^`\n]*\n([^]*?)\n\1(?=\n|(?![^]))/m;
 // Marks end a paragraph and stand apart from its words, unlike the index in `a[1]`.
@@ -13,17 +15,24 @@ const RULE = /^\|( --- \|)+$/;
 const ANSWERING =
   /(?<=^|[.!?:"'”’)\]] |[。！？”])\*\*(\S(?:.*\S)?)\*\*(?=$| |\p{Script=Han}|(?<=[。！？]\*\*))/u;
 
-export function blocks(text, mark, isFound) {
+// Without `mark`, it is a quote alone, in which nothing is a citation or is marked.
+export function blocks(text, mark) {
   let isQuote = false;
 
   function words(line) {
-    const [before, answering, ...after] = isFound && isQuote ? line.split(ANSWERING) : [line];
+    const [before, answering, ...after] = mark && isQuote ? line.split(ANSWERING) : [line];
     return [before, answering && h("mark", answering), after];
   }
 
   function paragraph(piece) {
-    const marks = (piece.match(MARKS)?.[0].match(/\d+/g) ?? []).map(Number).map(mark);
-    const runs = runsOf(piece.replace(MARKS, "").split("\n").filter(Boolean));
+    const ending = (mark && piece.match(MARKS)?.[0]) || "";
+    const marks = (ending.match(/\d+/g) ?? []).map((number) => mark(Number(number)));
+    const runs = runsOf(
+      piece
+        .slice(0, piece.length - ending.length)
+        .split("\n")
+        .filter(Boolean),
+    );
     isQuote ||= runs[0]?.kind === "context";
     const made = runs.map(({ kind, lines }) => {
       if (kind === "context") return h("p.context", lines[0].slice(CONTEXT.length));
@@ -46,7 +55,10 @@ export function blocks(text, mark, isFound) {
     const pieces = rest.slice(0, fence?.index).split(/\n{2,}/);
     return [
       pieces.map((piece) => paragraph(piece.trimEnd())),
-      fence && [h("pre", h("code", fence[2])), parts(rest.slice(fence.index + fence[0].length))],
+      fence && [
+        h("pre", SCROLLS, h("code", fence[2])),
+        parts(rest.slice(fence.index + fence[0].length)),
+      ],
     ];
   }
 
@@ -90,5 +102,5 @@ function table(lines, words) {
     const made = cells.map((cell) => h(tag, words(cell.replaceAll("\\|", "|"))));
     return !RULE.test(line) && h("tr", made);
   };
-  return h("table", lines.map(row));
+  return h("table", SCROLLS, lines.map(row));
 }

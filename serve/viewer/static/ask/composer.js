@@ -5,12 +5,14 @@ import { health } from "../generation.js";
 import { filterMenus } from "../filters.js";
 import { icon } from "../icons.js";
 import { counted, t } from "../labels.js";
-import { isRunning, stop, turns } from "./conversation.js";
+import { questionPrice } from "../work/price.js";
 
 export const MOST_EXPLORERS = 8;
 
-// The reader's choices are written into `options`, and the unsent text into `draft`.
-export function makeComposer(pages, options, draft, send) {
+// The reader's choices and the unsent text are written into the conversation.
+export function makeComposer(talk) {
+  const { options } = talk;
+  const filters = filterMenus(options, () => {});
   const field = h("textarea", {
     id: "question",
     rows: 1,
@@ -18,11 +20,14 @@ export function makeComposer(pages, options, draft, send) {
     onkeydown,
     oninput,
   });
-  const button = h("button.send");
-  field.value = draft.text ?? "";
+  // The second click of a double one would stop the question that the first has sent.
+  const button = h("button.send", { onclick: (e) => e.detail > 1 && e.preventDefault() });
+  const cost = questionPrice();
+  field.value = talk.draft;
 
   function oninput() {
-    draft.text = field.value;
+    talk.draft = field.value;
+    talk.save();
   }
 
   // Enter also confirms a word in an input method. Safari tells that by the key code alone.
@@ -30,16 +35,16 @@ export function makeComposer(pages, options, draft, send) {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229)
       return;
     event.preventDefault();
-    if (!isRunning()) element.requestSubmit();
+    if (!talk.running) element.requestSubmit();
   }
 
   function onsubmit(event) {
     event.preventDefault();
     const question = field.value.trim();
-    if (isRunning()) stop();
+    if (talk.running) talk.stop();
     else if (question) {
-      field.value = draft.text = "";
-      send(question);
+      field.value = talk.draft = "";
+      talk.pose(question, options);
     } else field.focus();
   }
 
@@ -73,19 +78,28 @@ export function makeComposer(pages, options, draft, send) {
     h(".entry", field, button),
     h(
       ".options",
+      { onchange },
       explorers,
       toggle("verify", t("Verify"), t("Read each cited passage again in its source")),
       health.policy === "model" &&
         toggle("local", t("Without the model"), t("Answer with quotes, at no cost")),
-      filterMenus(pages, options, () => {}),
+      filters.menus,
+      cost,
     ),
   );
 
-  function update() {
-    field.placeholder = turns.length ? t("Ask a follow-up question") : t("Ask a question");
-    button.ariaLabel = button.title = isRunning() ? t("Stop") : t("Ask");
-    fill(button, icon(isRunning() ? "stop" : "send"));
+  function onchange() {
+    talk.save();
+    update();
   }
 
-  return { element, field, update };
+  function update() {
+    filters.update();
+    cost.hidden = options.local;
+    field.placeholder = talk.turns.length ? t("Ask a follow-up question") : t("Ask a question");
+    button.ariaLabel = button.title = talk.running ? t("Stop") : t("Ask");
+    fill(button, icon(talk.running ? "stop" : "send"));
+  }
+
+  return { element, field, update, offer: filters.offer };
 }

@@ -6,7 +6,20 @@ export const ASKING = {
   "Ask this instead": "改为提问",
   "Finds passages by their words and by their meaning.": "按字词和语义查找段落。",
   "Nothing found": "没有找到结果",
-  "Try other words, or fewer filters.": "请换个说法，或减少筛选条件。",
+  "Finds passages by their words.": "按字词查找段落。",
+  "Try other words.": "请换个说法。",
+  "Near in meaning, without these words": "意思相近，但不含这些字词",
+  "Only pages with {0}": "只查找符合这些条件的页面：{0}",
+  "Ask without the filters": "清除筛选后再问",
+  "What the wiki covers, and where to start.": "知识库包含什么，从哪里读起。",
+  "Earlier in this tab": "本标签页之前的提问",
+  "This question was interrupted.": "这次提问被中断了。",
+  Answer: "回答",
+  "The passages below come closest, but may be about something else.":
+    "下面的段落最接近，但说的可能是别的事。",
+  "No passage comes near this question.": "没有与这个问题相近的段落。",
+  "Pages read:": "已查看的页面：",
+  "The question, in at most {0} characters": "请把问题缩短到 {0} 个字符以内",
   "Ask the wiki": "向知识库提问",
   "It walks from page to page along the links, and cites what it finds.":
     "沿着链接逐页查找，每个结论都注明出处。",
@@ -58,7 +71,8 @@ export const ASKING = {
   Cancel: "取消",
   "Saving…": "正在保存…",
   "Saved for the next build.": "已保存，下次构建时生效。",
-  "Saved. After the next build, this question will lead to:": "已保存。下次构建后，这个问题会找到：",
+  "Saved. After the next build, this question will lead to:":
+    "已保存。下次构建后，这个问题会找到：",
   "The feedback was not saved.": "反馈未能保存。",
   "Your token does not allow feedback.": "你的令牌无权提交反馈。",
   "File this answer": "归档此回答",
@@ -68,8 +82,8 @@ export const ASKING = {
   "Filed on the page:": "已归档到页面：",
   "The answer was not filed.": "回答未能归档。",
   "Your token does not allow filing.": "你的令牌无权归档回答。",
-  "Links between pages. Arrow keys move, plus and minus zoom.":
-    "页面之间的链接。方向键移动，加号和减号缩放。",
+  "Links between pages. Arrow keys choose a page, Enter opens it, plus and minus zoom.":
+    "页面之间的链接。方向键选择页面，回车键打开，加号和减号缩放。",
   Colour: "着色方式",
   "By category": "按分类",
   "By type": "按类型",

@@ -5,19 +5,21 @@ import { post } from "../api.js";
 import { fill, h, worded } from "../dom.js";
 import { icon } from "../icons.js";
 import { t } from "../labels.js";
-import { notice } from "../parts.js";
-import { keepTurns, turns } from "./conversation.js";
+import { errorWords, notice, serverWords } from "../parts.js";
 
-// What is under way or half typed, by turn. A build draws the view anew, as filing makes one do.
+const LONGEST_FILED = 300;
+// What is under way, by turn. It outlasts the view, which the reader may leave and return to.
 const unsettled = new WeakMap();
 
-export function makeReactions(turn, titles) {
-  if (!unsettled.has(turn)) unsettled.set(turn, { vote: {}, filed: {}, typed: {}, open: "" });
+export function makeReactions(talk, turn, titles) {
+  if (!unsettled.has(turn)) unsettled.set(turn, { vote: {}, filed: {} });
   const state = unsettled.get(turn);
   const { answer } = turn;
-  const isFollowUp = answer.history.length > 1;
-  // By these the focus is found again after a build.
-  const id = (name) => `${name}-${turns.indexOf(turn)}`;
+  const typed = (turn.form ??= { open: "" });
+  const isTooLong = turn.question.length > LONGEST_FILED;
+  const needsWording = answer.history.length > 1 || isTooLong;
+  // By these the focus is found again after a reload.
+  const id = (name) => `${name}-${talk.turns.indexOf(turn)}`;
   const isOpenTo = (act) => !turn[act] && !state[act].isPending && !state[act].isRefused;
 
   function button(name, act, label, attributes, onclick) {
@@ -29,13 +31,16 @@ export function makeReactions(turn, titles) {
   const up = button("up", "vote", null, named(t("Good answer")), () => vote("up"));
   const down = button("down", "vote", null, named(t("Bad answer")), () => toggle("down"));
   const file = button("shelve", "filed", t("File this answer"), {}, () =>
-    isFollowUp ? toggle("shelve") : shelve(turn.question),
+    needsWording ? toggle("shelve") : shelve(turn.question),
   );
   const [panel, voteStatus, fileStatus] = [h("div"), status(), status()];
 
   function field(name, label, attributes) {
-    const oninput = ({ target }) => (state.typed[name] = target.value);
-    const own = { id: id(name), value: state.typed[name], autocomplete: "off", oninput };
+    const oninput = ({ target }) => {
+      typed[name] = target.value;
+      talk.save();
+    };
+    const own = { id: id(name), value: typed[name], autocomplete: "off", oninput };
     return h("label", label, h("span.field", h("input", { ...own, ...attributes })));
   }
 
@@ -45,9 +50,9 @@ export function makeReactions(turn, titles) {
         event.preventDefault();
         if (isOpenTo(act)) submit();
       },
-      onkeydown: ({ key, isComposing }) => key === "Escape" && !isComposing && toggle(state.open),
+      onkeydown: ({ key, isComposing }) => key === "Escape" && !isComposing && toggle(typed.open),
     };
-    const cancel = { type: "button", onclick: () => toggle(state.open) };
+    const cancel = { type: "button", onclick: () => toggle(typed.open) };
     const actions = [
       h("button.button.primary", { id: id("submit") }, label),
       h("button.button", cancel, t("Cancel")),
@@ -60,27 +65,31 @@ export function makeReactions(turn, titles) {
       form(
         "vote",
         t("Send"),
-        () => vote("down", state.typed),
+        () => vote("down", typed),
         field("page", t("Which page had it? (optional)"), { list: id("pages") }),
         h("datalist", { id: id("pages") }, pageOptions(titles)),
         field("comment", t("What was wrong? (optional)"), { maxlength: 2000 }),
       ),
     shelve() {
-      state.typed.wording ??= turn.question;
+      typed.wording ??= turn.question;
+      const label = isTooLong
+        ? t("The question, in at most {0} characters", LONGEST_FILED)
+        : t("The question, in words that stand alone");
       return form(
         "filed",
         t("File"),
-        () => shelve(state.typed.wording),
-        field("wording", t("The question, in words that stand alone"), { required: true }),
+        () => shelve(typed.wording),
+        field("wording", label, { required: true }),
       );
     },
   };
 
   function toggle(name) {
-    state.open = state.open === name ? "" : name;
+    typed.open = typed.open === name ? "" : name;
     state.vote.error = state.filed.error = null;
+    talk.save();
     draw();
-    if (state.open) panel.querySelector("input").focus();
+    if (typed.open) panel.querySelector("input").focus();
     else document.getElementById(id(name)).focus();
   }
 
@@ -90,16 +99,16 @@ export function makeReactions(turn, titles) {
     try {
       turn[act] = { name, ...(await post(route, body)) };
       state[act] = {};
-      keepTurns();
     } catch (error) {
       state[act] = { error, isRefused: error.status === 403 };
     }
     const isInForm = document.activeElement.closest(`#${id("reactions")} form`);
-    const isOwnForm = (state.open === "shelve") === (act === "filed");
-    if (state.open && isOwnForm && !isOpenTo(act)) {
-      state.open = "";
+    const isOwnForm = (typed.open === "shelve") === (act === "filed");
+    if (typed.open && isOwnForm && !isOpenTo(act)) {
+      typed.open = "";
       if (isInForm) document.getElementById(id(name)).focus();
     }
+    talk.save();
     state.draw();
   }
 
@@ -117,8 +126,13 @@ export function makeReactions(turn, titles) {
   }
 
   function shelve(question) {
-    const citations = answer.citations.map(({ source, lines, quote }) => ({ source, lines, quote }));
-    send("filed", "shelve", "file", { question, answer: answer.answer, citations });
+    const citations = answer.citations.map(({ source, lines, quote }) => ({
+      source,
+      lines,
+      quote,
+    }));
+    // What this leaves for a paid writer waits, with its price, among the work.
+    send("filed", "shelve", "file", { question, answer: answer.answer, citations, spend: false });
   }
 
   let shownForm = "";
@@ -128,9 +142,9 @@ export function makeReactions(turn, titles) {
     up.ariaPressed = turn.vote?.name === "up";
     down.ariaPressed = turn.vote?.name === "down";
     file.ariaDisabled = !isOpenTo("filed");
-    if (shownForm !== state.open) fill(panel, forms[(shownForm = state.open)]?.());
+    if (shownForm !== typed.open) fill(panel, forms[(shownForm = typed.open)]?.());
     const submit = panel.querySelector(".primary");
-    if (submit) submit.ariaDisabled = !isOpenTo(state.open === "down" ? "vote" : "filed");
+    if (submit) submit.ariaDisabled = !isOpenTo(typed.open === "down" ? "vote" : "filed");
     fill(voteStatus, turn.vote ? voted(turn.vote, titles) : progress(state.vote, VOTING));
     fill(fileStatus, turn.filed ? filed(turn.filed) : progress(state.filed, FILING));
   }
@@ -158,7 +172,7 @@ const FILING = {
 function progress({ isPending, isRefused, error }, words) {
   if (isPending) return h("p.waiting", words.pending);
   const heading = h("strong", isRefused ? words.refused : words.failed);
-  return error && notice(heading, " ", worded("span", error.message));
+  return error && notice(heading, " ", errorWords(error));
 }
 
 function voted({ name, aliased }, titles) {
@@ -172,7 +186,7 @@ function filed({ page, title, warnings }) {
     page
       ? done(t("Filed on the page:"), " ", pageLink(page, title))
       : done(t("Saved for the next build.")),
-    warnings.map((warning) => notice(worded("span", warning))),
+    warnings.map((warning) => notice(serverWords(warning))),
   ];
 }
 

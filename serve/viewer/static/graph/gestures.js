@@ -1,21 +1,22 @@
-// Mouse, touch and keys on the canvas, turned into moves of the camera, pointing and taps.
+// Mouse, touch and keys on the canvas, turned into moves of the camera, pointing, taps and steps.
 
 const TAP_SLACK = 6;
 const KEY_STEP = 60;
-const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ZOOMS = { "+": 1.3, "=": 1.3, "-": 1 / 1.3 };
 
-export function watchGestures(canvas, camera, { moved, pointed, tapped }) {
+export function watchGestures(canvas, camera, { moved, pointed, tapped, stepped, pressed }) {
   const pointers = new Map();
   const at = (event) => ({ x: event.offsetX, y: event.offsetY });
   const apart = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
   const on = (type, act) => canvas.addEventListener(type, act, { passive: false });
-  let travelled = 0;
+  let [travelled, isMouse] = [0, true];
 
   on("pointerdown", (event) => {
     if (event.button) return;
     canvas.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, at(event));
+    isMouse = event.pointerType === "mouse";
     travelled = pointers.size > 1 ? Infinity : 0;
   });
   on("pointermove", (event) => {
@@ -35,10 +36,9 @@ export function watchGestures(canvas, camera, { moved, pointed, tapped }) {
     camera.pan((now.x - before.x) / pointers.size, (now.y - before.y) / pointers.size);
     moved();
   });
-  on("pointerup", (event) => {
-    if (pointers.delete(event.pointerId) && travelled < TAP_SLACK)
-      tapped(at(event), event.pointerType === "mouse");
-  });
+  // Not on release: a finger's click comes later, and would land on what had appeared under it.
+  on("click", (event) => travelled < TAP_SLACK && tapped(at(event), isMouse));
+  on("pointerup", (event) => pointers.delete(event.pointerId));
   on("pointercancel", (event) => pointers.delete(event.pointerId));
   on("pointerleave", (event) => event.pointerType === "mouse" && pointed(null));
   on("wheel", (event) => {
@@ -50,10 +50,12 @@ export function watchGestures(canvas, camera, { moved, pointed, tapped }) {
   });
   on("keydown", (event) => {
     const [arrow, zoom] = [ARROWS[event.key], ZOOMS[event.key]];
-    if (!(arrow || zoom) || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!(arrow || zoom)) return pressed(event.key);
     event.preventDefault();
-    if (arrow) camera.pan(arrow[0] * KEY_STEP, arrow[1] * KEY_STEP);
-    else camera.zoom(zoom);
+    if (zoom) camera.zoom(zoom);
+    else if (event.shiftKey) camera.pan(-arrow[0] * KEY_STEP, -arrow[1] * KEY_STEP);
+    else stepped(...arrow);
     moved();
   });
 }

@@ -1,6 +1,7 @@
 // The server's pages and links as nodes and edges, and their groups for colouring.
 
-const HUES = 10;
+// Each round of the hues has a shape of its own.
+export const [HUES, SHAPES] = [10, 4];
 
 // With a `path`, only the pages within `reach` links of that one. `centre` is then its node.
 export function networkOf({ pages, links }, path, reach) {
@@ -27,7 +28,7 @@ export function networkOf({ pages, links }, path, reach) {
   return { nodes, edges, centre };
 }
 
-// Gives each node its `group` and `hue`, and returns the groups in use, the largest first.
+// Gives each node its `group`, `hue` and `shape`, and returns the groups in use, the largest first.
 // Hues go by all `pages`, so that a group keeps its own in every neighbourhood. 0 is for the rest.
 export function colour(nodes, pages, field) {
   const sizes = new Map();
@@ -36,12 +37,14 @@ export function colour(nodes, pages, field) {
   const ranked = [...sizes.keys()].sort((a, b) => sizes.get(b) - sizes.get(a));
   // With more groups than hues, those in sight come first.
   const names = ranked.length > HUES ? ranked.filter((name) => present.has(name)) : ranked;
-  const hues = new Map(names.slice(0, HUES).map((name, n) => [name, n + 1]));
-  for (const node of nodes) {
-    node.group = node.page[field];
-    node.hue = hues.get(node.group) ?? 0;
-  }
-  return names
-    .filter((name) => present.has(name))
-    .map((name) => ({ name, hue: hues.get(name) ?? 0 }));
+  const looks = new Map(
+    names.map((group, n) => [
+      group,
+      n < HUES * SHAPES
+        ? { group, hue: (n % HUES) + 1, shape: Math.floor(n / HUES) }
+        : { group, hue: 0, shape: 0 },
+    ]),
+  );
+  for (const node of nodes) Object.assign(node, looks.get(node.page[field]));
+  return [...looks.values()].filter(({ group }) => present.has(group));
 }

@@ -7,6 +7,28 @@ const LONGEST_LABEL = 170;
 // More lines than this would make a frame slow, so while things move the others wait.
 export const QUICK_EDGES = 2500;
 
+// The corners of a square, a triangle and a diamond, in radii. The first shape is a circle.
+const CORNERS = [
+  null,
+  [
+    [-0.9, -0.9],
+    [0.9, -0.9],
+    [0.9, 0.9],
+    [-0.9, 0.9],
+  ],
+  [
+    [0, -1.3],
+    [1.2, 0.9],
+    [-1.2, 0.9],
+  ],
+  [
+    [0, -1.3],
+    [1.1, 0],
+    [0, 1.3],
+    [-1.1, 0],
+  ],
+];
+
 export function radiusOf(node, scale) {
   return Math.max(
     (3.2 + Math.sqrt(Math.min(node.neighbours.size, 150)) * 0.9) * Math.min(scale, 1.3) ** 0.6,
@@ -31,6 +53,7 @@ export function paletteOf(element) {
 }
 
 // `nodes` come with the best linked first. `active` is pointed at, `centre` is ringed.
+// Returns the boxes of the labels.
 export function paint(context, { nodes, edges, active, centre, group }, camera, palette, isQuick) {
   const { width, height, scale } = camera;
   const isLit = (node) =>
@@ -67,16 +90,16 @@ export function paint(context, { nodes, edges, active, centre, group }, camera, 
   for (const node of seen) {
     context.globalAlpha = isLit(node) ? 1 : 0.18;
     context.fillStyle = palette.hues[node.hue];
-    circle(context, node, radiusOf(node, scale));
+    outline(context, node, radiusOf(node, scale));
     context.fill();
   }
   Object.assign(context, { strokeStyle: palette.ink, lineWidth: 1.5, globalAlpha: 1 });
   const marked = [...new Set([active, centre])].filter((node) => node?.isSeen);
   for (const node of marked) {
-    circle(context, node, radiusOf(node, scale) + 3);
+    outline(context, node, radiusOf(node, scale) + 3);
     context.stroke();
   }
-  label(context, new Set([...marked, ...seen.filter(isLit)]), marked, camera, palette);
+  return label(context, new Set([...marked, ...seen.filter(isLit)]), marked, camera, palette);
 }
 
 // As many as fit without touching, in the order given.
@@ -105,15 +128,20 @@ function label(context, nodes, marked, { scale, width }, palette) {
       dots.every(
         (dot) => dot === node || Math.abs(dot.left - x) > half || Math.abs(dot.top - y) > 11,
       );
-    const y = [node.top + offset, node.top - offset].find(
-      (y) => isFree(y) && (isClear(y) || marked.includes(node)),
-    );
+    // A label that is pointed at stays on its side.
+    const sides =
+      marked.includes(node) && node.isLabelAbove ? [-offset, offset] : [offset, -offset];
+    const y = sides
+      .map((side) => node.top + side)
+      .find((y) => isFree(y) && (isClear(y) || marked.includes(node)));
     if (y === undefined) continue;
+    node.isLabelAbove = y < node.top;
     context.fillStyle = marked.includes(node) ? palette.ink : palette.soft;
     context.strokeText(node.label.text, x, y);
     context.fillText(node.label.text, x, y);
-    if (boxes.push({ x, y, half }) >= most) return;
+    if (boxes.push({ x, y, half, node }) >= most) break;
   }
+  return boxes;
 }
 
 function shortened(context, title) {
@@ -133,7 +161,9 @@ function line(context, one, other) {
   context.stroke();
 }
 
-function circle(context, node, radius) {
+function outline(context, { left, top, shape }, radius) {
   context.beginPath();
-  context.arc(node.left, node.top, radius, 0, 2 * Math.PI);
+  if (!shape) context.arc(left, top, radius, 0, 2 * Math.PI);
+  for (const [x, y] of CORNERS[shape] ?? []) context.lineTo(left + x * radius, top + y * radius);
+  context.closePath();
 }

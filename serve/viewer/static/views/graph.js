@@ -6,7 +6,7 @@ import { fill, h, worded } from "../dom.js";
 import { graph } from "../generation.js";
 import { Camera } from "../graph/camera.js";
 import { makeLayout } from "../graph/layout.js";
-import { colour, networkOf } from "../graph/network.js";
+import { HUES, SHAPES, colour, networkOf } from "../graph/network.js";
 import { makeStage } from "../graph/stage.js";
 import { icon } from "../icons.js";
 import { counted, t, typeName } from "../labels.js";
@@ -33,10 +33,11 @@ export async function graphView({ path, values }) {
   const { network, layout, camera } = kept;
   const scene = { ...network, active: null, group: null };
   const [card, legend] = [h(".card", { "aria-live": "polite" }), h(".legend")];
+  const finder = searchField({ id: "find", placeholder: t("Find a page"), oninput: find });
   const stage = makeStage(scene, layout, camera, {
-    label: t("Links between pages. Arrow keys move, plus and minus zoom."),
-    onActive: (node) => fill(card, node && described(node.page)),
-    onOpen: (node) => (location.hash = pageAddress(node.page.path)),
+    label: t("Links between pages. Arrow keys choose a page, Enter opens it, plus and minus zoom."),
+    onActive: describe,
+    onOpen: (node) => location.assign(pageAddress(node.page.path)),
   });
 
   function recolour() {
@@ -47,14 +48,14 @@ export async function graphView({ path, values }) {
         key.ariaPressed = String(key === event.currentTarget && scene.group !== null);
       stage.redraw();
     };
-    const key = ({ name, hue }) =>
+    const key = ({ group: name, hue, shape }) =>
       h(
         "button",
-        { "data-hue": hue, "aria-pressed": "false", onclick: onclick(name) },
+        { "data-hue": hue, "data-shape": shape, "aria-pressed": "false", onclick: onclick(name) },
         worded("span", values.colour === "type" ? typeName(name) : name),
       );
     scene.group = null;
-    fill(legend, groups.slice(0, 40).map(key));
+    fill(legend, groups.slice(0, HUES * SHAPES).map(key));
   }
 
   function chooseColour({ target }) {
@@ -64,11 +65,18 @@ export async function graphView({ path, values }) {
     stage.redraw();
   }
 
-  function find({ target }) {
-    const words = target.value.trim().toLowerCase();
-    const titleOf = (node) => node.page.title.toLowerCase();
-    const found = words ? scene.nodes.filter((node) => titleOf(node).includes(words)) : [];
-    const node = found.find((candidate) => titleOf(candidate) === words) ?? found[0] ?? null;
+  // The card keeps to the half that the node is not in.
+  function describe(node) {
+    fill(card, node && described(node.page));
+    card.classList.toggle("high", Boolean(node) && camera.screenY(node) > camera.height / 2 + 1);
+  }
+
+  function find() {
+    const words = finder.control.value.trim().toLowerCase();
+    const namesOf = ({ page }) => [page.title, ...page.aliases].map((name) => name.toLowerCase());
+    const named = (test) => scene.nodes.find((node) => namesOf(node).some(test));
+    const node =
+      words && (named((name) => name === words) ?? named((name) => name.includes(words)));
     if (node)
       Object.assign(camera, {
         x: node.x,
@@ -76,8 +84,15 @@ export async function graphView({ path, values }) {
         scale: Math.max(camera.scale, 0.8),
         isFitting: false,
       });
-    stage.activate(node, true);
-    stage.redraw();
+    stage.activate(node || null);
+    if (words && !node) fill(card, h("p", t("No page matches")));
+  }
+
+  // From the card, Enter opens the page.
+  function onsubmit(event) {
+    event.preventDefault();
+    find();
+    card.querySelector("a")?.focus();
   }
 
   function control(symbol, label, act) {
@@ -105,7 +120,7 @@ export async function graphView({ path, values }) {
       h("span", counted(scene.edges.length, "link")),
     ),
     path && scopes(path, reach, values),
-    h(".tools", searchField({ id: "find", placeholder: t("Find a page"), oninput: find }), colours),
+    h("form.tools", { onsubmit }, finder, colours),
     legend,
   );
   const controls = h(

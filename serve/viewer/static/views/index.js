@@ -6,12 +6,16 @@ import { contents, health } from "../generation.js";
 import { filterMenus, passes } from "../filters.js";
 import { counted, dateOf, t, typeName, written } from "../labels.js";
 import { debounced, emptyState, searchField } from "../parts.js";
+import { placeIn, returnTo } from "../place.js";
 
 // Rows are added as the reader scrolls, so that thousands of pages open at once.
 const BATCH = 200;
 
 export async function indexView({ values, memory }) {
-  const { pages } = await contents();
+  let { pages } = await contents();
+  // The pages that have no row yet, each with its section.
+  let waiting = [];
+  const [header, filters] = [h("header"), filterMenus(values, change)];
   const categories = h("nav.side", { "aria-label": t("Categories") });
   const [list, count] = [h(".listing"), h("p.count", { role: "status" })];
   const more = h("button.button.more", { onclick: extend }, t("Show more"));
@@ -22,23 +26,46 @@ export async function indexView({ values, memory }) {
   function draw() {
     const matching = pages.filter((page) => passes(page, values) && holds(page, values.q));
     const chosen = matching.filter((page) => !values.category || page.category === values.category);
-    const groups = byCategory(chosen);
     const isWhole = matching.length === pages.length;
-    let room = (memory.rows ??= BATCH);
-    const sections = [...groups].map(([category, members]) => {
-      const rows = members.slice(0, Math.max(room, 0)).map((page) => row(page, isWhole));
-      room -= members.length;
+    waiting = [...byCategory(chosen)].flatMap(([category, members]) => {
       const heading = h("h2", worded("span", category), h("small", written(members.length)));
-      return rows.length > 0 && h("section", heading, h("ul.rows", rows));
+      const section = h("section", heading, h("ul.rows"));
+      return members.map((page) => ({ section, page, isWhole }));
     });
-    fill(list, chosen.length ? sections : nothing(pages.length));
+    const isUnfiltered = pages.length > 0 && chosen.length === pages.length;
+    fill(list, isUnfiltered && overviewRow(), !chosen.length && nothing(pages.length));
     fill(categories, categoryLinks(matching, values));
     fill(count, chosen.length < pages.length && t("{0} of {1} pages", chosen.length, pages.length));
-    more.hidden = room >= 0;
+    addRows((memory.rows ??= BATCH));
+    showCategory();
+  }
+
+  // Those that are there stay, as one may have the focus.
+  function addRows(number) {
+    for (const { section, page, isWhole } of waiting.splice(0, number)) {
+      if (!section.parentNode) list.append(section);
+      section.lastChild.append(row(page, isWhole));
+    }
+    more.hidden = !waiting.length;
   }
 
   function extend() {
     memory.rows += BATCH;
+    addRows(BATCH);
+  }
+
+  // Unlike `scrollIntoView`, it leaves the window where it is.
+  function showCategory() {
+    const link = categories.querySelector("[aria-current]");
+    if (!link || !categories.isConnected) return;
+    const [own, all] = [link.getBoundingClientRect(), categories.getBoundingClientRect()];
+    const offset = (start, size) => own[start] - all[start] - (all[size] - own[size]) / 2;
+    categories.scrollBy(offset("left", "width"), offset("top", "height"));
+  }
+
+  function drawAll() {
+    fill(header, heading(pages));
+    filters.offer(pages);
     draw();
   }
 
@@ -53,18 +80,27 @@ export async function indexView({ values, memory }) {
     values.q = target.value;
     changeSoon();
   };
-  draw();
+  drawAll();
   const field = searchField({
     id: "narrow",
     placeholder: t("Filter pages"),
     value: values.q,
     oninput,
   });
-  const tools = h(".tools", field, filterMenus(pages, values, change));
+  const tools = h(".tools", field, filters.menus);
   return {
     title: t("Index"),
-    element: h(".index", heading(pages), categories, h(".column", tools, count, list, more)),
-    enter: () => nearEnd.observe(more),
+    element: h(".index", header, categories, h(".column", tools, count, list, more)),
+    enter() {
+      nearEnd.observe(more);
+      showCategory();
+    },
+    async rebuilt() {
+      ({ pages } = await contents());
+      const place = placeIn(list);
+      drawAll();
+      returnTo(place, list);
+    },
     leave() {
       nearEnd.disconnect();
       changeSoon.cancel();
@@ -78,17 +114,15 @@ function heading(pages) {
     counted(pages.length, "page"),
     counted(sources, "source"),
     t("built {0}", dateOf(health.built)),
-    ...(pages.length ? [h("a", { href: pageAddress("overview.md") }, t("Overview"))] : []),
-    h("a", { href: pageAddress("log.md") }, t("Log")),
+    !health.is_site && h("a", { href: pageAddress("log.md") }, t("Log")),
   ];
-  return h(
-    "header",
-    h("h1", t("Index")),
-    h(
-      "p.facts",
-      facts.map((fact) => h("span", fact)),
-    ),
-  );
+  const spans = facts.map((fact) => fact && h("span", fact));
+  return [h("h1", t("Index")), h("p.facts", spans)];
+}
+
+function overviewRow() {
+  const link = h("a.title", { href: pageAddress("overview.md") }, t("Overview"));
+  return h(".rows.first", link, h("p", t("What the wiki covers, and where to start.")));
 }
 
 function holds(page, query = "") {

@@ -1,12 +1,20 @@
 // The best passage of each of the best pages.
 
-import { address, pageAddress, replaceAddress } from "../addresses.js";
+import { address, passageAddress, replaceAddress } from "../addresses.js";
 import { get } from "../api.js";
 import { fill, h, languageOf, worded } from "../dom.js";
-import { contents } from "../generation.js";
-import { chosenFilters, filterMenus } from "../filters.js";
+import { contents, health } from "../generation.js";
+import { chosenFilters, filterMenus, filterNames } from "../filters.js";
 import { counted, t } from "../labels.js";
-import { debounced, emptyState, notice, placeLink, searchField, statusLabel } from "../parts.js";
+import {
+  debounced,
+  emptyState,
+  errorWords,
+  notice,
+  placeLink,
+  searchField,
+  statusLabel,
+} from "../parts.js";
 
 const LIMIT = 20;
 const COMMON = new Set(
@@ -14,39 +22,44 @@ const COMMON = new Set(
 );
 
 export async function searchView({ values, memory }) {
-  const { pages } = await contents();
   const [results, count] = [h(".results"), h("p.count", { role: "status" })];
-  let latest = 0;
+  const filters = filterMenus(values, change);
+  const hint = health.is_site
+    ? t("Finds passages by their words.")
+    : t("Finds passages by their words and by their meaning.");
+  let [latest, drawn] = [0, ""];
 
   async function run() {
-    const [turn, q] = [++latest, values.q?.trim()];
-    results.ariaBusy = "true";
-    fill(count, q && t("Searching…"));
+    const [turn, q, chosen] = [++latest, values.q?.trim(), chosenFilters(values)];
     const outcome =
-      q &&
-      (await get("search", { q, limit: LIMIT, ...chosenFilters(values) }).catch((error) => ({
-        error,
-      })));
+      q && (await get("search", { q, limit: LIMIT, ...chosen }).catch((error) => ({ error })));
     if (turn !== latest) return;
     const asking =
-      q &&
-      h("a", { href: address("ask", "", { q, ...chosenFilters(values) }) }, t("Ask this instead"));
+      !health.is_site &&
+      h("a", { href: address("ask", "", { q, ...chosen }) }, t("Ask this instead"));
     results.ariaBusy = "false";
     fill(count, outcome?.hits && [h("span", counted(outcome.hits.length, "result")), asking]);
-    fill(
-      results,
-      q
-        ? listed(outcome, q)
-        : emptyState("search", h("p", t("Finds passages by their words and by their meaning."))),
-    );
+    // After a build that changed none of them, the results keep the focus and the selection.
+    const found = JSON.stringify([values, outcome]);
+    if (found !== drawn)
+      fill(results, q ? listed(outcome, values, change) : emptyState("search", h("p", hint)));
+    drawn = found;
+  }
+
+  function start() {
+    results.ariaBusy = "true";
+    fill(count, values.q?.trim() && t("Searching…"));
+    return run();
   }
 
   function change() {
     changeSoon.cancel();
     replaceAddress(address("search", "", values));
-    run();
+    start();
   }
 
+  // The list of all pages can be large, so the results come first. It fails if they do.
+  const offerFilters = () => contents().then(({ pages }) => filters.offer(pages), Boolean);
   const changeSoon = debounced(change, 250);
   const oninput = ({ target, isComposing }) => {
     values.q = target.value;
@@ -63,47 +76,57 @@ export async function searchView({ values, memory }) {
     oninput,
     oncompositionend: oninput,
   });
-  const form = h(
-    "form.tools",
-    { role: "search", onsubmit },
-    field,
-    filterMenus(pages, values, change),
-  );
-  const running = run();
-  // A position to return to needs the results. A first search may wait for a model to load.
-  if (memory.scroll !== undefined) await running;
+  const form = h("form.tools", { role: "search", onsubmit }, field, filters.menus);
+  const running = start();
+  running.then(offerFilters);
+  // A place to return to needs the results. A first search may wait for a model to load.
+  if (memory.place) await running;
   return {
     title: values.q || t("Search"),
     element: h(".search.column", h("h1", t("Search")), form, count, results),
     arrive: () => values.q || field.control.focus(),
+    rebuilt: () => run().then(offerFilters),
     leave: changeSoon.cancel,
   };
 }
 
-function listed({ hits, error }, query) {
-  if (error) return notice(error.message);
-  if (!hits.length)
-    return emptyState(
-      "search",
-      h("h2", t("Nothing found")),
-      h("p", t("Try other words, or fewer filters.")),
-    );
+function listed({ hits, error }, values, retry) {
+  if (error)
+    return [notice(errorWords(error)), h("button.button", { onclick: retry }, t("Try again"))];
+  if (!hits.length) return nothing(values);
   const { corrected } = hits[0];
-  const pattern = wordsPattern(corrected || query);
+  const pattern = wordsPattern(corrected || values.q);
   const row = (hit) =>
     h(
       "li",
-      worded("a.title", hit.title, { href: pageAddress(hit.path) }),
+      worded("a.title", hit.title, { href: passageAddress({ ...hit, page: hit.path }) }),
       " ",
       statusLabel(hit),
-      !["", hit.title].includes(hit.context) && worded(".context", hit.context),
-      h("p", { lang: languageOf(hit.text) }, marked(hit.text, pattern)),
-      placeLink(hit),
+      !["", hit.title].includes(hit.context) &&
+        h(".context", { lang: languageOf(hit.context) }, marked(hit.context, pattern)),
+      h("p", { lang: languageOf(hit.text) }, marked(snippet(hit.text, pattern), pattern)),
+      hit.source && placeLink(hit),
     );
+  const [holding, near] = [false, true].map((is) => hits.filter((hit) => !!hit.is_near === is));
   return [
-    corrected !== "" && h("p.corrected", t("Showing results for “{0}”.", corrected)),
-    h("ol.rows.hits", hits.map(row)),
+    corrected && h("p.corrected", t("Showing results for “{0}”.", corrected)),
+    holding.length > 0 && h("ol.rows.hits", holding.map(row)),
+    near.length > 0 && [
+      h("h2.caption", t("Near in meaning, without these words")),
+      h("ol.rows.hits.near", near.map(row)),
+    ],
   ];
+}
+
+function nothing(values) {
+  const filters = filterNames(values);
+  const unfiltered = { href: address("search", "", { q: values.q }) };
+  return emptyState(
+    "search",
+    h("h2", t("Nothing found")),
+    h("p", filters ? t("Only pages with {0}", filters) : t("Try other words.")),
+    filters && h("a.button", unfiltered, t("Clear the filters")),
+  );
 }
 
 function wordsPattern(query) {
@@ -122,6 +145,16 @@ function wordsPattern(query) {
     return /^\w+$/.test(word) ? `\\b${literal}${word.length > 3 ? "\\w*" : "\\b"}` : literal;
   });
   return choices.length ? new RegExp(`(${choices.join("|")})`, "i") : null;
+}
+
+// Only four lines are shown, so a word further down is brought up: with its sentence, if that fits.
+function snippet(text, pattern) {
+  const room = Math.min(innerWidth, 780) / (languageOf(text) === "en" ? 3.5 : 7);
+  const at = pattern ? text.search(pattern) : 0;
+  if (at <= room) return text;
+  const lead = text.slice(at - room, at);
+  const start = lead.match(/^.*(?:[.!?;] |[。！？；])/s) ?? lead.match(/^\S* /);
+  return `… ${text.slice(at - lead.length + (start?.[0].length ?? 0))}`;
 }
 
 function marked(text, pattern) {
