@@ -276,6 +276,12 @@ _in_page("no-font", '<p style="font:0/0 a">MARK</p>')
 _in_page("off-by-margin", '<p style="margin-left:-9999px">MARK</p>')
 _in_page("transparent", '<p style="opacity:0">MARK</p>')
 _in_page("no-height", '<p style="max-height:0;overflow-y:clip">MARK</p>')
+_in_page("no-width", '<p style="width:0;overflow:hidden">MARK</p>')
+_in_page(
+    "collapsed-column",
+    '<table><col span=2><col style="visibility:collapse"><tr><th colspan=2>Name<th><th>Desk'
+    "<tr><td rowspan=2>a<td>b<td><td>c<tr><td>d<td>MARK<td>e</table>",
+)
 _in_page("scaled-away", '<p style="transform:scale(0)">MARK</p>')
 _in_page("clipped-away", '<p style="clip-path:inset(50%)">MARK</p>')
 _in_page("not-rendered", '<p style="content-visibility:hidden">MARK</p>')

@@ -251,6 +251,7 @@ def test_a_notebook_keeps_its_numbers_and_what_is_only_folded():
         ("", "<p>One <input value=Two> <input hidden value=Three>", "One Two"),
         (".a{flex:1;width:0;overflow:hidden} .a:hover{transform:scale(0)}", "<p class=a>One", "One"),
         (".a{transform:scale(0)} p.a:hover{transform:none}", "<p class=a>One</p><div class=a>Two</div>", "One"),
+        ("", "<table><col><col style='display:none'><tr><th>A<th>B<th>C<tr><td>1<td>2<td>3</table>", "| A |  | C |\n| --- | --- | --- |\n| 1 |  | 3 |"),
         ("", "<p style='backface-visibility:hidden'>One", "One"),
         (".a br{display:none}", "<p class=a>One<br>Two", "One  \nTwo"),
         (".b .a{display:none} .a::after{display:none}", "<p class=a>One", "One"),

@@ -3,8 +3,9 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import count, product
 
 import tinycss2
 import turbohtml
@@ -20,6 +21,7 @@ _WANTED = re.compile(
     r"display|(content-)?visibility|opacity|font-size|color|.*background-clip|text-indent|position"
     r"|left|top|right|(max-)?height|overflow(-[xy])?|clip(-path)?|transform|animation.*"
     r"|transition|text-decoration.*|vertical-align|mso-hide|--.*|font|margin-left|padding(-left)?"
+    r"|(min-|max-)?width|flex(-grow)?"
 )
 _EVERYWHERE = re.compile(r"(?s)layer .*|supports (?!not).*|media (only )?(screen|all) *(,.*)?")
 # What a click or a script can change.
@@ -28,7 +30,7 @@ _STATE = re.compile(
     r"|\.(is-)?(active|open|shown?|selected|current|visible|expanded|on|in)(?![\w-])"
 )
 _SHOWING = re.compile(
-    r"display:(?!none).*|.*visibility:visible|(opacity|.*height|font-size):.*[1-9n].*"
+    r"display:(?!none).*|.*visibility:visible|(opacity|.*height|.*width|font-size):.*[1-9n].*"
     r"|(left|top|right):\w.*|clip:auto|clip-path:(?!inset\(50).*|transform:(?!scale.?\(0\)).*"
     r"|--[^:]*:(?!none|hidden|collapse|transparent|0[a-z%]*$).*"
 )
@@ -166,6 +168,9 @@ def _remove_hidden(root: Element, styles: dict[Element, Style]) -> None:
         and not element.matches(_NEVER_HIDDEN)
         and not (has_controls and _FOLDED.search(element.attr("class") or ""))
     }
+    for table in body.select("table:has(> colgroup)"):
+        for cell in list(_cells_under(table, hidden)):
+            hidden[_content(cell)] = 0
     # A site may hide its whole article until a script has run. It shows nothing else then.
     if has_scripts and hidden and hidden[article := max(hidden, key=hidden.__getitem__)] > 200:
         shown = "".join(e.text for e in _prose(body) if hidden.keys().isdisjoint(e.ancestors))
@@ -175,6 +180,31 @@ def _remove_hidden(root: Element, styles: dict[Element, Style]) -> None:
     for element in hidden:
         has_words = any(re.search(r"\w", text.text) for text in _prose(element))
         element.replace_with(Element("wiki-hidden" if has_words else "span"))
+
+
+def _cells_under(table: Element, hidden: Collection[Element]) -> Iterator[Element]:
+    """Those that lie wholly in hidden columns."""
+
+    def span(element: Element, name: str) -> int:
+        return next(map(int, re.findall(r"[1-9]\d{0,2}", element.attr(name) or "")), 1)
+
+    columns = found(table, "colgroup/col | colgroup[not(col)]")
+    flags = [c in hidden or c.parent in hidden for c in columns for _ in range(span(c, "span"))]
+    unseen, taken = {x for x, flag in enumerate(flags) if flag}, set[tuple[int, int]]()
+    for y, row in enumerate(found(table, "*/tr") if unseen else ()):
+        x = 0
+        for cell in found(row, "td | th"):
+            x = next(free for free in count(x) if (free, y) not in taken)
+            own = range(x, x + span(cell, "colspan"))
+            taken.update(product(own, range(y, y + span(cell, "rowspan"))))
+            yield from [cell] * unseen.issuperset(own)
+
+
+def _content(cell: Element) -> Element:
+    """What it holds, as one element. The cell itself must stay, or its row would shift."""
+    content = Element("span", None, [child.extract() for child in list(cell.children)])
+    cell.append(content)
+    return content
 
 
 def _styles_to_tags(styles: dict[Element, Style]) -> None:
@@ -218,9 +248,11 @@ def _is_hidden(element: Element, style: Style, has_scripts: bool) -> bool:
     is_clear = _CLEAR.fullmatch(style.get("color", "")) and "text" not in style.values()
     if "font-size" in zero or is_clear:
         return not element.select_one("[class], [style], a, img")
-    # A width of 0 is no sign, since layouts give it to text that is to fill its row.
+    # Layouts also give a width of 0 to text that is to fill its row or cell.
+    fills = style.keys() - zero & {"flex", "flex-grow", "min-width"} or element.matches("td, th")
+    sides = {"height", "max-height"} | (set() if fills else {"width", "max-width"})
     is_cut_off = re.search(r"(?m)^overflow.*:(hidden|clip)$", _written(style))
-    is_flat = bool(is_cut_off and zero & {"height", "max-height"})
+    is_flat = bool(is_cut_off and zero & sides)
     is_flat |= style.get("transform") in ("scale(0)", "scalex(0)", "scaley(0)")
     may_appear = has_scripts or style.keys() & {"animation", "animation-name", "transition"}
     return (is_flat or "opacity" in zero) and not may_appear
