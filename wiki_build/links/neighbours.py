@@ -10,6 +10,8 @@ from wiki_build.models.vectors import POINT_SCALE, Vector
 
 NEIGHBOUR_COUNT = 15
 _BLOCK = 256
+# Products this far apart cannot have the same score.
+_STEP = POINT_SCALE**2 // 1000 + 1
 
 
 class Neighbours(Struct, frozen=True):
@@ -34,28 +36,35 @@ class Space:
 
     def _nearest(self, pages: Sequence[str]) -> Iterator[tuple[str, Neighbours]]:
         count = min(NEIGHBOUR_COUNT, len(self._ids))
-        for rows, scores in self._scores(pages):
-            scores[np.arange(len(rows)), rows] = 0
-            for row, own in zip(rows, scores, strict=True):
-                near = np.flatnonzero(own >= max(1, np.partition(own, -count)[-count]))
-                best = near[np.argsort(-own[near], kind="stable")[:count]]
-                yield self._ids[row], Neighbours(tuple((self._ids[i], int(own[i])) for i in best))
+        for rows, products in self._products(pages):
+            products[np.arange(len(rows)), rows] = 0
+            for row, own in zip(rows, products, strict=True):
+                # Only those that may round to the last score of the list need a score.
+                near = np.flatnonzero(own > max(0, np.partition(own, -count)[-count] - _STEP))
+                scores = _scores(own[near])
+                best = (n for n in np.argsort(-scores, kind="stable")[:count] if scores[n] > 0)
+                found = tuple((self._ids[near[n]], int(scores[n])) for n in best)
+                yield self._ids[row], Neighbours(found)
 
     def best_scores_against(self, pages: Sequence[str]) -> Iterator[tuple[str, int, str]]:
         """Every page, with its score against the nearest of `pages`, and which that is."""
-        best, which = np.zeros(len(self._ids), dtype=int), np.zeros(len(self._ids), dtype=int)
-        for rows, scores in self._scores(pages):
-            highest = scores.max(axis=0)
-            which = np.where(highest > best, np.array(rows)[scores.argmax(axis=0)], which)
+        best, which = np.zeros(len(self._ids), np.float32), np.zeros(len(self._ids), dtype=int)
+        for rows, products in self._products(pages):
+            highest = products.max(axis=0)
+            nearer = np.flatnonzero(highest > best)
+            which[nearer] = np.array(rows)[products[:, nearer].argmax(axis=0)]
             best = np.maximum(best, highest)
         nearest = (self._ids[row] for row in which.tolist())
-        return zip(self._ids, best.tolist(), nearest, strict=True)
+        return zip(self._ids, _scores(best).tolist(), nearest, strict=True)
 
-    def _scores(self, pages: Sequence[str]) -> Iterator[tuple[list[int], NDArray[np.int64]]]:
+    def _products(self, pages: Sequence[str]) -> Iterator[tuple[list[int], Vector]]:
         for start in range(0, len(pages), _BLOCK):
             rows = [self._rows[page] for page in pages[start : start + _BLOCK]]
-            products = (self._points[rows] @ self._points.T).astype(np.int64)
-            yield rows, products * 1000 // POINT_SCALE**2
+            yield rows, self._points[rows] @ self._points.T
+
+
+def _scores(products: Vector) -> NDArray[np.int64]:
+    return products.astype(np.int64) * 1000 // POINT_SCALE**2
 
 
 def could_enter(neighbours: Neighbours, score: int) -> bool:
