@@ -130,6 +130,47 @@ def test_code_keeps_its_lead_in(written, fate):
     ]
 
 
+def test_a_lead_in_stays_before_its_code_whatever_words_it_borrows(written):
+    said = "A red propane tank for the yard kiln is ordered like this:"
+
+    def borrow(reply, data):
+        first, second = (n for n, _, text in data["blocks"] if text.endswith(":"))
+        for claim in (c for part in parts_of(reply) for c in part["claims"]):
+            claim.update({"from": [second, first], "text": said} if second in claim["from"] else {})
+
+    written.alter("notes", borrow)
+    examples = "Take a red propane tank for the yard kiln:\n\n```\ntank\n```\n\nOrder it so:\n\n```\norder\n```"
+    assert written.write({"kiln.md": note("Kiln", f"{OPENING}\n\n{examples}")}).build().ok
+    assert re.search(rf"(?s)```\ntank\n.*{said}<sup>[^\n]*\n\n```\norder", written.body(PAGE))
+
+
+def test_a_claim_stands_at_the_block_that_it_names_first(written):
+    said = "Potters keep copies of the signed kiln rental paperwork."
+
+    def borrow(reply, data):
+        *_, first, _, last = (n for n, role, _ in data["blocks"] if role == "text")
+        for claim in (c for part in parts_of(reply) for c in part["claims"]):
+            claim.update({"from": [last, first], "text": said} if last in claim["from"] else {})
+
+    written.alter("notes", borrow)
+    steps = "Send the signed kiln rental paperwork.\n\nWait a week.\n\nPotters keep copies."
+    assert written.write({"kiln.md": note("Kiln", f"{OPENING}\n\n{steps}")}).build().ok
+    assert written.body(PAGE).index(said) > written.body(PAGE).index("a week")
+
+
+def test_a_table_under_another_topic_keeps_its_heading(written):
+    def one_topic(reply, _):
+        claims = [claim for part in parts_of(reply) for claim in part["claims"]]
+        reply["subjects"][0]["parts"] = [{"topic": "Cones", "claims": claims}]
+
+    written.alter("notes", one_topic)
+    tables = (f"## {name}\n\n| Cone | Heat |\n|---|---|\n| {n} | {n}00 |\n\n" for name, n in (("Safe", 6), ("Never *use*", 9)))  # fmt: skip
+    assert written.write({"1.2/kiln.md": note("Kiln", "".join(tables))}).build().ok
+    page = written.text(PAGE)
+    assert re.findall(r"(?m)^(.+)\n\n\| Cone", page) == ["### Cones", "*Never use:*"]
+    assert "category: '1.2'" not in page and is_sound(written)
+
+
 def test_the_writer_orders_the_topics_of_several_sources(written):
     written.alter("review", lambda reply, _: reply["pages"][0].update(order=["Lighting", "Repair"]))
     repair = note("Kiln", f"{OPENING}\n\n## Repair\n\nPatch it.\n\n## Bricks\n\nThey are soft.")

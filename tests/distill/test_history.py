@@ -166,6 +166,9 @@ def test_a_decision_on_a_dispute_lasts_until_its_words_change(written, verb):
         ({"a.md": "# What's new in Kiln 3.11", "b.md": "# What's new in Kiln 3.12"}, []),
         ({"a.md": "# Budget 2023", "b.md": "# Budget 2024"}, []),
         ({"a.md": "# Pump 3", "b.md": "# Pump 4"}, []),
+        ({"1.0.1/README.md": "# wire-spec", "2.1/README.md": "# Wire Specification"}, [("1.0.1/README.md", "2.1/README.md")]),
+        ({"v1/a.md": "# Wire", "v2/a.md": "# Wire", "v2/b.md": "# Plugs"}, [("v1/a.md", "v2/a.md")]),
+        ({"1.1 Clay/a.md": "# Clay", "1.2 Glaze/a.md": "# Glaze"}, []),
         ({"uk/a.md": "# Leave policy 2023", "us/a.md": "# Leave policy 2024"}, []),
     ],
 )  # fmt: skip

@@ -16,13 +16,14 @@ from wiki_build.pages.claims import Claim, Layout
 from wiki_build.pages.titles import is_generic
 from wiki_build.settings import PageType
 from wiki_build.text.language import size
-from wiki_build.text.markup import escape_heading, loose_key
+from wiki_build.text.markup import escape, escape_heading, loose_key
 from wiki_build.text.numbers import figures_in, numbers_in
 from wiki_build.text.sentences import Piece, local_cuts
 
 # Claims from different blocks share a paragraph until it is this long.
 _PARAGRAPH_SIZE = 320
 _RESTATED, _DISPUTED = 0.8, 0.4
+_LABELS = ("heading", "caption")
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def article_of(findings: Sequence[Finding], page_type: PageType, said: Arrangeme
 
     claims: list[Claim] = []
     sections: dict[int, str] = {}
-    for (section, _), members in groupby(shown, key=lambda f: (f.section, loose_key(f.topic))):
+    for (section, topic), members in groupby(shown, key=lambda f: (f.section, loose_key(f.topic))):
         run = list(members)
         if section not in sections.values():
             sections[len(claims)] = section
@@ -75,6 +76,9 @@ def article_of(findings: Sequence[Finding], page_type: PageType, said: Arrangeme
             claims.append(_heading(run[0]))
         for finding, layout in zip(run, _layouts(run, set(conflicts)), strict=True):
             first, *rivals = conflicts.get(finding.id, [finding])
+            # Right under a heading, it needs no other.
+            if finding is not run[0] and loose_key(first.caption) not in ("", topic):
+                claims.append(label(first, escape(first.caption.rstrip(":："))))
             claims.append(claim_of(first, "dispute" if rivals else layout))
             claims += [claim_of(rival, "disputed") for rival in rivals]
     return Article(tuple(claims), sections, _confidence(claims))
@@ -226,6 +230,13 @@ def _heading(first: Finding) -> Claim:
     return Claim(first.claim.source, first.claim.under, heading)
 
 
+def label(first: Finding, markdown: str) -> Claim:
+    """A caption, which cites nothing."""
+    at = first.claim.block.first
+    block = Block("caption", at, at, (f"*{markdown}:*",))
+    return Claim(first.claim.source, first.claim.under, block)
+
+
 def _confidence(claims: Sequence[Claim]) -> float:
     def of(claim: Claim) -> float:
         if claim.layout in ("dispute", "disputed"):
@@ -233,5 +244,5 @@ def _confidence(claims: Sequence[Claim]) -> float:
         is_confirmed = any(other.source != claim.source for other in claim.repeats)
         return _RESTATED if claim.quoted and not is_confirmed else 1
 
-    scores = [of(claim) for claim in claims if claim.block.kind != "heading"]
+    scores = [of(claim) for claim in claims if claim.block.kind not in _LABELS]
     return round(sum(scores) / len(scores), 2) if scores else 1

@@ -37,6 +37,7 @@ from wiki_build.text.words import content_stems, held_by
 
 _LINE_MARK = re.compile(r"(?m)(?<=\n)[ \t]*(?:>[ \t]*)+")
 _CODE, _HOLE = re.compile(r"(?<![`\\])`[^`\n]+`(?!`)"), "\ufffc"
+_FIGURES = ("code", "table", "list")
 _BULLET = re.compile(r"\s*\n[ \t]*[-*+][ \t]+")
 
 
@@ -68,6 +69,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     settled: tuple[int, ...] = ()
     # It ends the words with which its source announces the next block.
     is_lead_in: bool = False
+    # Of code, a table or a list: the heading right above it, which alone says what it is.
+    caption: str = ""
 
     @property
     def is_restated(self) -> bool:
@@ -133,7 +136,7 @@ def _lead_in(book: Notebook, draft: Draft, findings: dict[str, Finding]) -> set[
     for figure in [f for f in findings.values() if f.unit and not f.is_restated]:
         unit, kind = book.units[figure.unit - 1], figure.claim.block.kind
         is_announced = unit.block.kind == "paragraph" and unit.text.rstrip("*_ ").endswith(COLONS)
-        if not (is_announced and unit.role == "text" and kind in ("code", "table", "list")):
+        if not (is_announced and unit.role == "text" and kind in _FIGURES):
             continue
         if unit.number in book.notes and book.notes[unit.number].value.is_absorbed:
             continue
@@ -234,6 +237,7 @@ def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
         refs = [(target, label) for target, label in refs if label in plain_text(statement.quote)]
     has_own_topic = statement.topic is not None and book.text.has_all(statement.topic_taken)
     words = statement.text or statement.quote or unit.key
+    is_headed = unit.block.kind in _FIGURES and unit.headings[-1:] == (unit.number - 1,)
     return Finding(
         id=digest_value([book.source, statement.subject, words]),
         subject=statement.subject,
@@ -245,6 +249,7 @@ def _finding(book: Notebook, unit: Unit, statement: Statement, draft: Draft) -> 
         is_from_list=unit.block.kind in ("list", "properties"),
         links=tuple(refs),
         case=case,
+        caption=tidy(under) if is_headed and not claim.is_restated else "",
         leans=tuple(book.nearest(key, unit).number for key in statement.leans_on),
         stand_in=stand_in,
     )

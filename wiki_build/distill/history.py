@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from wiki_build.distill.articles import label
 from wiki_build.distill.findings import Finding
 from wiki_build.distill.reviews import Arrangement
 from wiki_build.hashing import digest_text
@@ -148,7 +149,7 @@ def _changes(
         now = [current[claim] for claim in group if claim in current]
         if now and (before := [left.pop(claim) for claim in group if claim in left]):
             yield from _by_source(before, "Before, in {words}", names, language)
-            yield _label(now[0], phrase("Now", language))
+            yield label(now[0], phrase("Now", language))
             # It is found and quoted where it stands in the article.
             yield from (replace(c, block=replace(c.block, passages=())) for c in _listed(now))
     yield from _by_source(left.values(), "Also in the superseded {words}", names, language)
@@ -159,7 +160,7 @@ def _by_source(
 ) -> Iterator[Claim]:
     for source in dict.fromkeys(finding.claim.source for finding in findings):
         own = [finding for finding in findings if finding.claim.source == source]
-        yield _label(own[0], phrase(form, language, words=escape(names[source])))
+        yield label(own[0], phrase(form, language, words=escape(names[source])))
         yield from _listed(own)
 
 
@@ -173,13 +174,6 @@ def _heading(first: Finding, words: str) -> Claim:
     at = first.claim.block.first
     block = Block("heading", at, at, (escape_heading(words),), level=1)
     return Claim(first.claim.source, first.claim.under, block)
-
-
-def _label(first: Finding, markdown: str) -> Claim:
-    at = first.claim.block.first
-    return Claim(
-        first.claim.source, first.claim.under, Block("caption", at, at, (f"*{markdown}:*",))
-    )
 
 
 def _texts(findings: Iterable[Finding]) -> tuple[str, ...]:

@@ -126,7 +126,9 @@ def rows_of(page: PageClaims, title: str) -> Iterator[tuple[str, list[Row]]]:
 
 def _is_prose(claim: Claim) -> bool:
     block = claim.block
-    is_bound = claim.is_led_in or claim.is_foreign or block.text.endswith(COLONS)
+    # A restatement that cites its lead-in has taken that in.
+    needs_lead_in = claim.is_led_in and not claim.context
+    is_bound = needs_lead_in or claim.is_foreign or block.text.endswith(COLONS)
     if is_bound or claim.layout not in ("apart", "runs on", "bullet"):
         return False
     if claim.is_restated:

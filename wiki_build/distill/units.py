@@ -12,6 +12,7 @@ from wiki_build.distill.quotes import literal_markdown, span_in_source, tokens_o
 from wiki_build.hashing import digest_text
 from wiki_build.ingest.parsing.draft import Draft, Span, stripped, substituted
 from wiki_build.ingest.parsing.model import Block, Document, refs_in, without_refs
+from wiki_build.pages.claims import COLONS
 from wiki_build.text.language import one_line, size
 from wiki_build.text.markup import as_read, struck_spans
 from wiki_build.text.sentences import Piece, local_cuts, without_item_mark
@@ -166,7 +167,12 @@ def restated_by(text: str, named: Sequence[Row], asked: Sequence[Row]) -> list[R
         block = blocks.setdefault(row.unit.number, [])
         if not block or asked.index(row) >= asked.index(block[0]):
             block.append(row)
-    rows = max(blocks.values(), key=lambda rows: (bool(rows[0].span), held(rows)), default=[])
+    rows = next(iter(blocks.values()), [])
+    # A lead-in takes most of its words from elsewhere, and must stay before what it announces.
+    if rows and text.endswith(COLONS) and rows[-1].text.endswith(COLONS):
+        return rows
+    if not (rows and rows[0].span) or 3 * held(rows) < len(stems):
+        rows = max(blocks.values(), key=lambda rows: (bool(rows[0].span), held(rows)), default=[])
     if 3 * held(rows) < len(stems):
         best = max(asked, key=lambda row: held([row]))
         rows = [best] if held([best]) > max(2, len(stems) / 2, held(named)) else rows

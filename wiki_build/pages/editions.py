@@ -16,7 +16,7 @@ _NUMBER = r"\d+(?:\.\d+)*(?:-(?:alpha|beta|rc|draft)[.\d]*(?<!\.))?"
 _NAMED = rf"(?<![a-z])(?:version|revision|edition|rev\.?|v|版本)[ _:：-]*({_NUMBER})"
 _VERSION = re.compile(
     rf"{_NAMED}|(?<=[^\W\d][ _-])(?=\d{{1,3}}\.\d)({_NUMBER})"
-    r"|第 ?(\d+) ?版|(\d+)[a-z]{2} edition",
+    rf"|(?<![^/])(?=\d{{1,3}}\.\d)({_NUMBER})(?![^/])|第 ?(\d+) ?版|(\d+)[a-z]{2} edition",
     re.IGNORECASE,
 )
 _DATE = re.compile(
@@ -65,6 +65,10 @@ def read_edition(document: Document, title: str, path: str) -> Edition:
         "-".join(part.zfill(2) for part in date.groups() if part) if date else "",
         "".join(version.groups("")) if version else "",
     )
+
+
+def is_version(name: str) -> bool:
+    return bool(_VERSION.fullmatch(name))
 
 
 # What authors and reviewers have said.
@@ -122,11 +126,16 @@ def _named(name: str, origin: str, known: Collection[str], folders: Sequence[str
 
 def likely_successors(editions: Mapping[str, Edition]) -> Iterator[tuple[str, str, str]]:
     """Of those by path that are named and filed alike: the older, the next, and what tells."""
-    series = defaultdict(list)
+    series, seen = defaultdict(list), set()
     for path, edition in sorted(editions.items()):
-        name = _bare(edition.title).removesuffix(loose_key(edition.version))
-        if name and not _RECORD.search(fold(f"{path} {edition.title}")):
-            series[_bare(posixpath.dirname(path)), name].append(path)
+        if _RECORD.search(fold(f"{path} {edition.title}")):
+            continue
+        folder, file = posixpath.split(path)
+        if name := _bare(edition.title).removesuffix(loose_key(edition.version)):
+            series[_bare(folder), name].append(path)
+        # With a folder for each version, a file's name outlasts its title.
+        if _VERSION.search(folder):
+            series[_bare(folder), f"/{file}"].append(path)
     for paths in (paths for paths in series.values() if len(paths) > 1):
         told = {path: editions[path].version for path in paths if editions[path].version}
         what = "version"
@@ -138,7 +147,8 @@ def likely_successors(editions: Mapping[str, Edition]) -> Iterator[tuple[str, st
             p for p in told if not _UNFINISHED.search(fold(f"{p} {editions[p].title} {told[p]}"))
         ]
         for old in told:
-            if later := [path for path in done if ranks[path] > ranks[old]]:
+            if old not in seen and (later := [p for p in done if ranks[p] > ranks[old]]):
+                seen.add(old)
                 new = min(later, key=ranks.__getitem__)
                 yield old, new, f"its {what} is {told[new]}, against {told[old]}"
 

@@ -16,6 +16,7 @@ from wiki_build.ingest.paths import id_in, without_id
 from wiki_build.pages import titles
 from wiki_build.pages.code_pages import CodePage, CodeTopic, code_pages
 from wiki_build.pages.cutting import Cut, cut_pages, section_tree
+from wiki_build.pages.editions import is_version
 from wiki_build.settings import PageSettings
 from wiki_build.text.language import fold
 from wiki_build.text.markup import loose_key
@@ -105,7 +106,8 @@ def make_outline(
     if not root.size:
         return Outline(warnings=warnings)
     folder = posixpath.dirname(place)
-    folders = " / ".join(titles.name_as_title(part) for part in folder.split("/") if part)
+    shelves = (part for part in folder.split("/") if part and not is_version(part))
+    folders = " / ".join(map(titles.name_as_title, shelves))
     if document.code:
         pages = code_pages(document.blocks, document.code, place, sizes.max_size)
         anchors = _anchors([page.cut for page in pages], document.blocks)

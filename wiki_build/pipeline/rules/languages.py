@@ -117,7 +117,8 @@ class _Translator:
         claim = self._marked(finding.claim, self._into if is_told else self._own)
         if finding.is_waiting or finding.is_declined:
             return replace(finding, claim=claim)
-        finding, block = replace(finding, topic=self._heading(finding.topic)), claim.block
+        topic, caption = map(self._heading, (finding.topic, finding.caption))
+        finding, block = replace(finding, topic=topic, caption=caption), claim.block
         if not claim.is_foreign:
             return finding
         if not (parts := translated_parts(block.parts, self._text)):
