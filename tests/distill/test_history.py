@@ -1,5 +1,6 @@
 """What is current: superseded sources, and a person's word on versions and disputes."""
 
+import re
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from checks.acceptance import check_wiki
 from checks.health.examination import summarise
 from serve import Scope, Wiki
+from tests.fake_model import parts_of
 from tests.notes import note
 from wiki_build.ingest.parsing.reader import read_document
 from wiki_build.pages.editions import likely_successors, read_edition
@@ -57,6 +59,19 @@ def test_a_page_states_the_current_rule_and_then_what_changed(written):
     written.edit("leave-2024.md", "owner: office", "supersedes: leave-2022")
     assert written.build().model.calls == 0
     assert_current(written)
+
+
+def test_kept_paragraphs_and_listings_have_their_history_too(written):
+    def keep_all(reply, _):
+        for claim in (c for part in parts_of(reply) for c in part["claims"]):
+            claim["text"] = ""
+
+    written.alter("notes", keep_all)
+    old, new = (f"{text}\nAsk so:\n\n```\nleave {flag}\n```\n" for text, flag in ((OLD, "-o"), (NEW, "-n")))  # fmt: skip
+    files = {"leave-2022.md": old, "leave-2024.md": f"---\nsupersedes: leave-2022\n---\n{new}"}
+    assert written.write(files).build().ok
+    assert_current(written)
+    assert re.search(r"\n\nAsk so:<sup>.*\n\n```\nleave -o", written.body(PAGE))
 
 
 def test_an_accepted_proposal_takes_the_old_rule_from_the_summary_at_once(written):

@@ -91,7 +91,7 @@ def _in_order(
 
     A topic that the writer's `order` lacks stays behind the one that came up before it.
     """
-    leads, joined = _lead_ins(findings), []
+    leads, joined = lead_ins(findings), []
     bound = {lead.id for lead in leads.values()}
     for finding in (finding for finding in findings if finding.id not in bound):
         if lead := leads.get(finding.id):
@@ -106,7 +106,7 @@ def _in_order(
     )
 
 
-def _lead_ins(findings: Sequence[Finding]) -> dict[str, Finding]:
+def lead_ins(findings: Sequence[Finding]) -> dict[str, Finding]:
     """By the id of a figure, the claim that announces it. The two are never parted."""
     leads = {(f.claim.source, f.unit + 1): f for f in findings if f.is_lead_in}
     figures = (f for f in findings if not (f.is_restated or f.is_lead_in))
@@ -149,16 +149,16 @@ def _repeats(
 ) -> dict[str, list[Finding]]:
     """Claims that say the same, by the id of the one that is shown, which comes first."""
     by_words: dict[str, str] = {}
-    lead_ins = _lead_ins(findings)
+    leading = lead_ins(findings)
     # "For example:" repeats another only if its example does.
-    announced = {lead_ins[f.id].id: _exact_words(f) for f in findings if f.id in lead_ins}
+    announced = {leading[f.id].id: _exact_words(f) for f in findings if f.id in leading}
     leads = {c: other for c, other in said.repeats.items() if c not in announced}
     for finding in findings:
         words = _exact_words(finding)
         if finding.id in announced:
             words = f"before {announced[finding.id]} {words}"
-        elif finding.id in lead_ins:
-            words = f"after {_exact_words(lead_ins[finding.id])} {words}"
+        elif finding.id in leading:
+            words = f"after {_exact_words(leading[finding.id])} {words}"
         first = by_words.setdefault(words, finding.id)
         if finding.id not in (first, leads.get(first)):
             leads.setdefault(finding.id, first)

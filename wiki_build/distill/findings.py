@@ -76,6 +76,13 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     def is_restated(self) -> bool:
         return self.claim.is_restated
 
+    @property
+    def is_prose(self) -> bool:
+        """Whether the writer's or its source's."""
+        block = self.claim.block
+        has_image = any(ref.is_image for ref in refs_in(block.parts))
+        return block.kind == "paragraph" and bool(block.passages) and not has_image
+
 
 class Findings(Struct, frozen=True):
     """Of one source."""

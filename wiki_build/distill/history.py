@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from wiki_build.distill.articles import label
+from wiki_build.distill.articles import label, lead_ins
 from wiki_build.distill.findings import Finding
 from wiki_build.distill.reviews import Arrangement
 from wiki_build.hashing import digest_text
@@ -56,7 +56,11 @@ def with_fates(
         settled = (n for n, each in enumerate(holding) if any(said & side for side in each.sides))
         return replace(finding, settled=tuple(settled))
 
-    return list(map(fated, findings))
+    fates = {finding.id: fated(finding) for finding in findings}
+    for figure, lead in lead_ins(findings).items():
+        if fates[figure].fate == "superseded":
+            fates[lead.id] = replace(lead, fate="superseded")
+    return list(fates.values())
 
 
 def beside_their_likes(parts: list[list[Finding]], past: Sequence[Finding]) -> list[list[Finding]]:
@@ -66,10 +70,12 @@ def beside_their_likes(parts: list[list[Finding]], past: Sequence[Finding]) -> l
         for finding in part:
             for stem in content_stems(finding.claim.block.text):
                 homes[stem].append((number, finding.id))
-    joined = [list(part) for part in parts]
+    joined, by_id = [list(part) for part in parts], {finding.id: finding for finding in past}
+    announced = {lead.id: by_id[figure] for figure, lead in lead_ins(past).items()}
     for finding in past:
         scores: dict[tuple[int, str], float] = defaultdict(float)
-        for stem in sorted(content_stems(finding.claim.block.text) & homes.keys()):
+        words = announced.get(finding.id, finding).claim.block.text
+        for stem in sorted(content_stems(words) & homes.keys()):
             for home in homes[stem]:
                 scores[home] += 1 / len(homes[stem])
         joined[max(scores, key=scores.__getitem__, default=(0, ""))[0]].append(finding)
@@ -129,7 +135,8 @@ def _repeated(findings: Sequence[Finding], said: Arrangement) -> set[str]:
         for b, a in said.repeats.items()
         if a in old and b in new and size(old[a]) <= _AS_LONG * size(new[b])
     ]
-    return {a for a, b in pairs if figures_in(old[a]) <= numbers_in(new[b])}
+    leads = {lead.id for figure, lead in lead_ins(findings).items() if figure in old}
+    return {a for a, b in pairs if figures_in(old[a]) <= numbers_in(new[b])} - leads
 
 
 def _changes(
@@ -144,7 +151,7 @@ def _changes(
         yield _heading(old[0], phrase("What changed", language))
     left = {finding.id: finding for finding in old}
     # A table or a listing is not shown twice.
-    current = {f.id: f for f in findings if not f.fate and f.is_restated}
+    current = {f.id: f for f in findings if not f.fate and f.is_prose}
     for group in said.conflicts:
         now = [current[claim] for claim in group if claim in current]
         if now and (before := [left.pop(claim) for claim in group if claim in left]):
@@ -166,8 +173,9 @@ def _by_source(
 
 def _listed(findings: Iterable[Finding]) -> Iterator[Claim]:
     for finding in findings:
-        is_prose = finding.is_restated and "\n" not in finding.claim.block.own_words
-        yield replace(finding.claim, layout="bullet" if is_prose else "apart")
+        is_item = finding.is_prose and "\n" not in finding.claim.block.own_words.strip()
+        is_item &= not finding.is_lead_in
+        yield replace(finding.claim, layout="bullet" if is_item else "apart")
 
 
 def _heading(first: Finding, words: str) -> Claim:

@@ -192,6 +192,8 @@ class Line(NamedTuple):
     text: str
     # Code, a table or a list, which is never folded into another claim.
     is_whole: bool = False
+    # A whole block of its source, whose start is enough to tell what it is.
+    is_kept: bool = False
 
 
 @dataclass(frozen=True)
@@ -268,7 +270,7 @@ def _size_of(lines: Iterable[Line]) -> int:
 
 
 def _cut(line: Line, most: int) -> Line:
-    most = _CLAIM_SIZE // 2 if line.is_whole else most
+    most = _CLAIM_SIZE // 2 if line.is_kept else most
     return line._replace(text=shorten(one_line(line.text), most))
 
 

@@ -271,7 +271,9 @@ def _quoted_page(db: Database, source: str, topic: Topic) -> PagePlan:
         heading = block.text if block.kind == "heading" else heading
         if block.kind not in ("heading", "rule"):
             text = block.text or without_refs(block.parts)
-            lines.append(Line(source[-6:] + mark, source, heading, text, block.kind == "code"))
+            lines.append(
+                Line(source[-6:] + mark, source, heading, text, is_kept=block.kind == "code")
+            )
     is_waiting = not division.is_complete
     return PagePlan(topic, (source,), tuple(lines), digest_text(topic.context)[:8], is_waiting)
 
@@ -336,4 +338,5 @@ def _line(db: Database, finding: Finding) -> Line:
     is_rejected = finding.case and verdict_on(db, finding.case).objection
     claim = (finding.stand_in if is_rejected else None) or finding.claim
     heading = instructions.OLD_CLAIMS if finding.fate else finding.topic or finding.section
-    return Line(finding.id, claim.source, heading, claim.block.text, not finding.is_restated)
+    is_whole, is_kept = not finding.is_prose, not finding.is_restated
+    return Line(finding.id, claim.source, heading, claim.block.text, is_whole, is_kept)
