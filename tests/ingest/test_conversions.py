@@ -158,7 +158,7 @@ def test_only_pictures_that_are_shown_are_kept_and_without_their_metadata():
 
 
 def test_files_are_converted_side_by_side(folder, conversions, monkeypatch):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
     cards = {
         f"{n}.card": card(f"# {n}\n\nKeep the {n} dry.\n", waits_for=2) for n in ("tea", "clay")
     }
@@ -168,7 +168,7 @@ def test_files_are_converted_side_by_side(folder, conversions, monkeypatch):
 
 
 def test_an_interrupted_build_does_not_wait_for_a_reader(monkeypatch):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
 
     def task(seconds):
         return isolation.isolated(600, time.sleep, int(seconds))

@@ -73,9 +73,9 @@ def tagged_words(text: str) -> list[tuple[str, str, int]]:
 
 @lru_cache(maxsize=200_000)
 def stem(word: str) -> str:
-    import snowballstemmer
+    from Stemmer import Stemmer
 
-    return str(snowballstemmer.stemmer("english").stemWord(fold(word).replace("’", "'")))
+    return str(Stemmer("english").stemWord(fold(word).replace("’", "'")))
 
 
 @lru_cache(maxsize=200_000)

@@ -68,7 +68,7 @@ def on_all_cores(
 ) -> Iterator[tuple[Item, Future[T]]]:
     """For a task that waits for another process. Each item comes as soon as its task is done."""
     # Unlike `os`, it knows a container's share of the cores.
-    from joblib import cpu_count
+    from loky import cpu_count
 
     threads: list[int] = []
     count = count or min(cpu_count(), _MOST_PROCESSES)
