@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from checks.reading.page import Page
 from wiki_build.errors import WikiError
+from wiki_build.importing import import_without
 from wiki_build.store.records import Failure
 
 Expected = Literal["equal", "at most", "unique", "known type", "safe name", "date"]
@@ -128,6 +129,8 @@ def _expectations(page_types: Collection[str]) -> dict[Expected, Any]:
 
 @cache
 def _batches() -> Any:
+    # These serve expectations about distributions, and would take a third of the time.
+    import_without("great_expectations", "scipy.stats", "altair")
     import great_expectations as gx
     from great_expectations.data_context.types import base
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from contextlib import closing
-from subprocess import PIPE, Popen
+from subprocess import PIPE, Popen, run
 
 import numpy as np
 import pytest
@@ -37,6 +37,32 @@ def test_half_precision_moves_a_vector_very_little(monkeypatch):
     monkeypatch.setenv(PRECISION_VARIABLE, "double")
     with pytest.raises(UsageError, match="auto, full or half"):
         encode(ENGLISH_MODEL, TEXTS)
+
+
+def test_many_texts_of_all_lengths_each_get_their_own_vector():
+    texts = [f"{n} {'kiln ' * (n * 7 % 40)}{'窑' * (n % 3 * 9)}" for n in range(40)]
+    alone = [encode(ENGLISH_MODEL, [text])[0] for text in texts]
+    assert np.allclose(encode(ENGLISH_MODEL, texts), alone, atol=1e-5)
+
+
+def test_what_the_libraries_need_not_import_is_left_out_and_still_works():
+    program = f"""
+import os, sys
+from checks.suite import equal, unexpected_rows
+from wiki_build.models.encoder import encode
+
+encode({ENGLISH_MODEL!r}, ["tea"])
+assert unexpected_rows([equal(1, 1, None), equal(1, 2, None)], []) == [1]
+assert not sys.modules.keys() & {{"sklearn", "scipy.stats", "scipy.sparse", "altair"}}
+
+from great_expectations.expectations.core import expect_column_kl_divergence_to_be_less_than as kl
+from sentence_transformers.util import similarity
+
+assert similarity.pairwise_distances([[0, 0]], [[3, 4]]) == 5
+assert kl.stats.norm is sys.modules["scipy.stats"].norm
+os._exit(0)
+"""
+    run([sys.executable, "-c", program], check=True)
 
 
 def test_vectors_that_nobody_waited_for_are_not_taken_for_the_next(monkeypatch):

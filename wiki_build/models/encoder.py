@@ -14,6 +14,7 @@ import numpy as np
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from wiki_build.errors import UsageError, WikiError
+from wiki_build.importing import import_without
 from wiki_build.models import encoder_process
 from wiki_build.models.local import MULTILINGUAL_MODEL
 from wiki_build.models.vectors import Vector
@@ -28,6 +29,8 @@ _IN_USE = threading.Lock()
 PRECISION_VARIABLE = "WIKI_PRECISION"
 # For fewer texts, converting the weights costs what half precision saves.
 _MANY = 32
+# In tokens: about what another batch costs.
+_MOST_PADDING = 64
 # A passage has about 120 tokens, and one that is dense with names and figures up to twice that.
 _LONGEST_PASSAGE = 256
 
@@ -38,10 +41,31 @@ def encode(model: str, texts: Sequence[str], are_queries: bool = False) -> Vecto
         if not are_queries and (aside := encoder_process.running()):
             return np.frombuffer(aside.encode(model, texts), np.float32).reshape(len(texts), -1)
         loaded = load_model(model)
+        encoder = loaded.encode_query if are_queries else loaded.encode_document
+        vectors: dict[int, Vector] = {}
         with _precision(loaded.device.type, len(texts)):
-            encoder = loaded.encode_query if are_queries else loaded.encode_document
-            vectors = encoder(list(texts), normalize_embeddings=True, show_progress_bar=False)
-    return np.asarray(vectors, dtype=np.float32)
+            for group in _of_like_length(loaded, texts):
+                alike = [texts[place] for place in group]
+                made = encoder(alike, normalize_embeddings=True, show_progress_bar=False)
+                vectors.update(zip(group, made, strict=True))
+    return np.asarray([vectors[place] for place in range(len(texts))], dtype=np.float32)
+
+
+def _of_like_length(loaded: Any, texts: Sequence[str]) -> list[list[int]]:
+    """Their places. A batch is padded to its most tokens, but the library sorts by characters."""
+    tokenizer = getattr(loaded, "tokenizer", None)
+    if len(texts) < _MANY or loaded.device.type != "cpu" or not callable(tokenizer):
+        return [[*range(len(texts))]]
+    tokens = tokenizer(list(texts), truncation=True, max_length=loaded.max_seq_length)["input_ids"]
+    groups: list[list[int]] = []
+    longest = padding = 0
+    for place in sorted(range(len(texts)), key=lambda place: -len(tokens[place])):
+        padding += longest - len(tokens[place])
+        if not groups or padding > _MOST_PADDING:
+            groups.append([])
+            longest, padding = len(tokens[place]), 0
+        groups[-1].append(place)
+    return groups
 
 
 def tokenized(model: str, *texts: str, **options: object) -> Any:
@@ -55,6 +79,9 @@ def is_at_hand() -> bool:
 
 
 def import_library() -> None:
+    # These serve training and sparse models, and would take a quarter of the time.
+    unused = ("sklearn.metrics", "scipy.stats", "scipy.sparse", "scipy.optimize")
+    import_without("sentence_transformers", *unused)
     import sentence_transformers  # noqa: F401
 
 
@@ -110,6 +137,7 @@ def load_or_download(
     model: str, load: Callable[[bool], T], kind: str, setting: str, library: str
 ) -> T:
     """`load` is told whether to keep to the files at hand. The other arguments are for messages."""
+    import_library()
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()
