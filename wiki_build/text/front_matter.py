@@ -34,6 +34,10 @@ class _Strings(yaml.BaseLoader):
         return "" if is_null else super().construct_scalar(node)
 
 
+# Ten times as quick, but deep nesting would crash it.
+_FOR_OWN_TEXT = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
 def split_front_matter(text: str) -> tuple[str | None, str]:
     """Its YAML as it is written, or None if it has none; and the rest."""
     front = FRONT_MATTER.match(text)
@@ -51,6 +55,14 @@ def load_fields(written: str) -> dict[str, Any]:
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise NotYamlError(one_line(str(getattr(error, "problem", None) or error))) from error
     return fields if isinstance(fields, dict) else {}
+
+
+def own_fields(dumped: str) -> dict[str, Any]:
+    """Of what `dump_fields` has just written, with no None in it. None of them if it is faulty."""
+    try:
+        return yaml.load(dumped, _FOR_OWN_TEXT) or {}
+    except yaml.YAMLError:
+        return {}
 
 
 def fields_of(text: str) -> dict[str, Any]:

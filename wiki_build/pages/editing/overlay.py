@@ -13,7 +13,6 @@ from wiki_build.pages.editing.notes import TEXT_FIELDS, Change, Note
 from wiki_build.pages.editing.pieces import (
     ALIKE,
     Piece,
-    entries_of,
     joined,
     key_of,
     likeness,
@@ -23,7 +22,7 @@ from wiki_build.pages.editing.pieces import (
 from wiki_build.pages.naming import section_subject
 from wiki_build.pages.rendering.seal import Marks
 from wiki_build.store.records import Problem
-from wiki_build.text.front_matter import with_front_matter
+from wiki_build.text.front_matter import own_fields, with_front_matter
 from wiki_build.text.language import Language
 from wiki_build.text.links import without_targets
 from wiki_build.text.phrases import EDITED_FROM, phrase
@@ -51,7 +50,7 @@ def marks_of(built: str, note: Note | None) -> Marks:
     front_matter, pieces = parts_of(built)
     note = note or Note("")
     own = {*note.added, *note.dropped, *(key for key in TEXT_FIELDS if getattr(note, key))}
-    entries = (entry for entry in entries_of(front_matter or "").values() if entry[0] not in own)
+    entries = (entry for entry in own_fields(front_matter or "").items() if entry[0] not in own)
     return Marks.of(entries, (piece.form for piece in pieces[bool(note.title) :] if piece.words))
 
 

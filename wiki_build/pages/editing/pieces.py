@@ -150,7 +150,7 @@ def shares(one: Piece, other: Piece) -> tuple[float, float]:
 
 def entries_of(front_matter: str) -> dict[str, tuple[str | None, Any]]:
     """Each as it is written, with its key and value. Read alone, one slip spoils no other."""
-    found = (entry.rstrip() for entry in ENTRY.findall(front_matter))
+    found = (entry.rstrip(" \t\r\n") for entry in ENTRY.findall(front_matter))
     return {entry: read_entry(entry) for entry in found if entry}
 
 
