@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
 
 from msgspec import Struct
 
@@ -63,11 +63,12 @@ def merge_subject(one: str, other: str) -> str:
 def likely_duplicates(published: Published) -> list[Duplicate]:
     """The nearest pairs first, without those that a person has ruled on."""
     decisions, found = Decisions.load(published.ledger), []
+    can_compare = cache(partial(_can_compare, published))
     for score, one, other in _near_pairs(published):
         if _are_kin(one, other) or _were_kept_apart(one, other, decisions):
             continue
         ours, theirs = (published.value(wording_of, page.id) for page in (one, other))
-        reason = _evidence(published, one.id, other.id, score)
+        reason = _evidence(published, one.id, other.id, score, can_compare)
         if reason and not are_counterparts(ours, theirs):
             can_merge = all(page.is_distilled and page.sources for page in (one, other))
             found.append(Duplicate(one.id, other.id, reason, can_merge))
@@ -116,7 +117,9 @@ def _were_kept_apart(one: PageRecord, other: PageRecord, decisions: Decisions) -
     return was_split or decisions.reviewed.get(merge_subject(one.id, other.id)) == "rejected"
 
 
-def _evidence(published: Published, first: str, second: str, score: int) -> str:
+def _evidence(
+    published: Published, first: str, second: str, score: int, can_compare: Callable[[str], bool]
+) -> str:
     """Why two near pages seem to be one; empty if they do not."""
     one, other = published.value(wording_of, first), published.value(wording_of, second)
     likeness = f"similarity {min(score, 1000) / 1000:.2f}"
@@ -135,7 +138,7 @@ def _evidence(published: Published, first: str, second: str, score: int) -> str:
             _are_nearest(published, first, second) and _have_same_figures(one, other)
         )
         reason = f"they say nearly the same in two languages ({likeness})"
-    return reason if is_same and _can_compare(published.generation.model, one, other) else ""
+    return reason if is_same and can_compare(first) and can_compare(second) else ""
 
 
 def _are_nearest(published: Published, one: str, other: str) -> bool:
@@ -145,9 +148,10 @@ def _are_nearest(published: Published, one: str, other: str) -> bool:
     )
 
 
-def _can_compare(model: str, *pages: Wording) -> bool:
+def _can_compare(published: Published, page: str) -> bool:
     """To the English model, all texts in another script look alike."""
-    return model != ENGLISH_MODEL or all(is_english(" ".join(page.embedded)) for page in pages)
+    text = " ".join(published.value(wording_of, page).embedded)
+    return published.generation.model != ENGLISH_MODEL or is_english(text)
 
 
 def _shared_name(one: Wording, other: Wording) -> str:

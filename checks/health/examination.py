@@ -22,6 +22,10 @@ from wiki_build.errors import UsageError, WikiError
 from wiki_build.files import make_state_folder, replacing
 from wiki_build.hashing import digest_value
 from wiki_build.pages.rendering.disk import INDEX
+from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of, wording_of
+from wiki_build.pipeline.rules.reading import outline_of
+from wiki_build.pipeline.rules.rendering import related_of
+from wiki_build.pipeline.rules.similarity import neighbours_of
 from wiki_build.pipeline.survey import Request
 from wiki_build.project import WIKI_FOLDER, Project
 from wiki_build.schedule.turns import Outcome, Turn
@@ -83,6 +87,9 @@ def _quick_advice(
     published: Published, typed: Iterable[connections.Wanted] = ()
 ) -> Iterator[Finding]:
     """What is quick enough for every build. Comparing all sentences is not."""
+    # Each is needed for every page or source, and is read sooner in one pass.
+    for kind in (outline_of, claims_of, wording_of, profile_of, card_of, neighbours_of, related_of):
+        published.items_with(kind)
     yield from contradictions.disputes(published)
     yield from dates.stale_answers(published)
     yield from duplicates.duplicate_findings(published)
