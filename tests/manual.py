@@ -137,6 +137,12 @@ def _pip(*words):
         assert not word.endswith(".txt") or (REPOSITORY / word).is_file()
 
 
+def _uv(*words):
+    """With `--help` it reads its options, and does nothing."""
+    _pip(*words)
+    subprocess.run([sys.executable, "-m", "uv", *words, "--help"], check=True, capture_output=True)
+
+
 def _make(target):
     subprocess.run(["make", "--dry-run", target], cwd=REPOSITORY, check=True, capture_output=True)
 
@@ -152,6 +158,7 @@ def _sudo(*words):
 
 _CHECKS = {
     "pip": _pip,
+    "uv": _uv,
     "make": _make,
     "source": _source,
     "sudo": _sudo,
