@@ -82,9 +82,18 @@ def test_a_token_is_asked_for_and_kept(visit, serve, sample):
 
 def test_it_follows_builds(visit, serve, folder):
     page = visit(serve(folder.root), "#/source/raw/kiln.txt?lines=3-3")
-    expect(page.locator("main input[type=file]").first).to_be_attached()
+    field = page.locator("#address")
+    field.fill("half ped")
+    field.evaluate("field => field.setSelectionRange(5, 5)")
     folder.write({"kiln.txt": "Kiln\n\nIt fires at cone six.\n"}).build()
     folder.edit("kiln.txt", "six", "ten")
+    with page.expect_response("**/view/about"):
+        look_for_builds(page)
+    # This view would give way to the source, were nobody typing in it.
+    page.keyboard.type("ty", delay=300)
+    expect(field).to_have_value("half typed")
+    field.clear()
+    field.blur()
     look_for_builds(page)
     expect(page.locator("mark")).to_have_text("It fires at cone six.")
     expect(page.locator(".notice")).to_contain_text("has changed")
