@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
+from itertools import takewhile
 from pathlib import Path
 from textwrap import dedent
 from typing import Annotated
@@ -46,6 +47,8 @@ _VIEWER_POLICY = (
 _IMAGE_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'"
 _DASH_BEFORE_REASON = re.compile(r"(?<=</a>) — ")
 _MOST_CITED = 60
+_MARKDOWN = (COPY, "markdown", "mdx")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)")
 Line = Annotated[int, Query(ge=1)]
 
 
@@ -175,12 +178,29 @@ def _present_paths(snapshot: Snapshot) -> dict[str, str]:
 
 def cited_html(snapshot: Snapshot, path: str, first: int, last: int) -> str:
     lines = read_source(snapshot, path).text.split("\n")
-    return lines_html(snapshot, path, lines[first - 1 : last])
+    cited = lines[first - 1 : last]
+    if syntax_of(path) in _MARKDOWN:
+        cited = _opening(lines[: first - 1], cited) + cited
+    return lines_html(snapshot, path, cited)
+
+
+def _opening(before: list[str], cited: list[str]) -> list[str]:
+    """Rows are no table without their header, and code is no code without its fence."""
+    fence = None
+    for found in filter(None, map(_FENCE.fullmatch, before)):
+        if not fence:
+            fence = found
+        elif found[1].startswith(fence[1]) and not found[2].strip():
+            fence = None
+    if fence:
+        return [fence[0]]
+    rows = list(takewhile(lambda line: line.lstrip().startswith("|"), reversed(before + cited[:1])))
+    return rows[:0:-1][:2]
 
 
 def lines_html(snapshot: Snapshot, path: str, lines: list[str]) -> str:
     text = dedent("\n".join(lines[:_MOST_CITED])) + "\n\n…" * (len(lines) > _MOST_CITED)
-    if syntax_of(path) not in (COPY, "markdown", "mdx"):
+    if syntax_of(path) not in _MARKDOWN:
         return f"<pre>{escape(text)}</pre>"
     return render(text, Addresses(snapshot, f"../{cited_path(path)}"))
 

@@ -154,11 +154,12 @@ def test_the_place_outlasts_builds_reloads_and_a_new_name(visit, serve, folder):
         "hit => import('./viewer/addresses.js').then(m => [m.passageAddress(hit), m.citedAddress(hit)])",
         {"page": hit.path, "source": hit.source, "lines": hit.lines, "quote": hit.quote},
     )
-    page.goto(f"/{on_page}")
+    page.locator(".hits a").first.click()
     marked = page.locator(".sought")
     expect(marked).to_have_text([re.compile(sought)])
     expect(marked).to_be_in_viewport()
     page.get_by_text("Cooling").click()
+    page.mouse.move(0, 0)
     top = marked.bounding_box()["y"]
 
     def assert_in_place():

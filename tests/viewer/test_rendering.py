@@ -7,7 +7,7 @@ import pytest
 
 from serve.viewer.addresses import Addresses
 from serve.viewer.rendering import render
-from serve.viewer.routes import STATIC, contents, view_page
+from serve.viewer.routes import STATIC, cited_html, contents, view_page
 from tests.conftest import REPOSITORY
 from wiki_build.answering.browsing import read_image
 from wiki_build.errors import NotFoundError
@@ -26,6 +26,11 @@ The kiln fires pots. See the [glaze rules](wet%20(glaze).md#釉料-配方) befor
 > It can leak.
 
 See the [glaze L2](wet%20(glaze).md).
+
+````
+```
+*a* <b>
+````
 
 It cools overnight.[^slow]
 
@@ -67,6 +72,10 @@ def test_every_flavor_leads_to_the_same_places(folder, flavor):
     assert links(kiln.related) == {"Glaze": "#/page/concepts/glaze.md"}
     assert "“Kiln: See the glaze rules before loading it.”" in kiln.related
     assert links(kiln.cited) == {"raw/kiln.md": "#/source/raw/kiln.md"}
+    assert re.search(r"(?s)<th.*cone.*<td.*>6<", cited_html(snapshot, "raw/kiln.md", 7, 7))
+    code = KILN.split("\n").index("*a* <b>") + 1
+    assert cited_html(snapshot, "raw/kiln.md", code, code).startswith("<pre><code>*a* &lt;b&gt;")
+    assert cited_html(snapshot, "raw/kiln.md", code + 3, code + 3).startswith("<p>It cools")
     # By source, as in index.md, and not by the page's path.
     assert [row.title for row in contents(snapshot).pages] == ["Kiln", "Glaze"]
 

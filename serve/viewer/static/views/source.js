@@ -141,6 +141,7 @@ export async function citedHtml(path, [first, last]) {
   const element = sanitised(".prose", await get("view/cited", { path, first, last }));
   element.lang = languageOf(element.textContent);
   for (const image of element.querySelectorAll("img[data-path]")) image.replaceWith(image.alt);
+  for (const fold of element.querySelectorAll("[data-callout] > details")) fold.open = true;
   for (const link of element.querySelectorAll("a.web")) link.target = "_blank";
   return element;
 }
