@@ -7,11 +7,12 @@ import pytest
 
 from benchmarks.audit import broken_links
 from benchmarks.quotes import false_quotes
+from docs.generate import DOCS
 from tests.conftest import REPOSITORY, Folder
 from tests.endpoint import Endpoint
 from tests.fake_model import settings_for
-from tests.manual import PAGES
 from tests.recorded import play_back
+from wiki_build.pages.rendering.seal import without_seal
 
 GATEWAY = "entities/gateway.md"
 
@@ -74,5 +75,9 @@ def test_the_overview_opens_with_cited_prose_that_answers_what_the_wiki_is_about
 
 
 def test_the_docs_show_what_is_built(distilled):
-    (shown,) = re.findall(r"(?m)^> (.*)", PAGES["tutorial"])
-    assert shown.replace("../raw/", "../../raw/") in distilled.text(GATEWAY).splitlines()
+    page = without_seal(distilled.text(GATEWAY))
+    built = re.sub(r"(?s)## Related\n.*?(?=<details>)", "", page[page.index("# Gateway") :])
+    # The sample's sources are in the repository, but its pages are not.
+    built = re.sub(r"\[([^\[\]]*)\]\((?!\.\./\.\./raw/)[^()]*\)", r"\1", built)
+    shown = (DOCS / "example/gateway.md").read_text("utf-8").partition("\n---\n")[2]
+    assert shown.strip() == built.strip()
