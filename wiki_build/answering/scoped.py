@@ -52,9 +52,16 @@ def limited(whole: Snapshot, scope: Scope) -> Snapshot:
     return whole if scope.folders is None else whole.derived(ScopedSnapshot, Scope(scope.folders))
 
 
+def without_questions(whole: Snapshot, scope: Scope) -> Snapshot:
+    """As `limited`, and without filed answers, each of which shows what somebody asked."""
+    if any(map(is_filed_answer, whole.source_ids)):
+        return ScopedSnapshot(whole, scope, with_answers=False)
+    return limited(whole, scope)
+
+
 class ScopedSnapshot(Snapshot):
-    def __init__(self, whole: Snapshot, scope: Scope) -> None:
-        self._whole, self._visible = whole, _Visible(whole, scope)
+    def __init__(self, whole: Snapshot, scope: Scope, with_answers: bool = True) -> None:
+        self._whole, self._visible = whole, _Visible(whole, scope, with_answers)
         super().__init__(whole.project, _ledger_of(whole, self._visible))
         self.scope, self.generation = scope, self._generation(whole.generation)
 
@@ -84,6 +91,8 @@ class ScopedSnapshot(Snapshot):
             # Without its warnings, which may name other files, and its note, with what was struck.
             return PageText(ScopedPage(self, item, self._visible.hidden_decisions).text(), ())
         value = self._whole.value(kind, item)
+        if kind is claims_of and not self._visible.with_answers:
+            return replace(value, claims=tuple(c for c in value.claims if not c.filed))
         if kind in _OWN:
             return value
         if kind is card_of:
@@ -108,6 +117,11 @@ class ScopedSnapshot(Snapshot):
     def _card(self, page: str, card: Card) -> Card:
         """A chapter's title or a writer's choice can bring its category from a hidden page."""
         whole = self._whole
+        if not self._visible.with_answers and any(map(is_filed_answer, card.sources)):
+            claims = self.value(claims_of, page).compiled
+            cited = {whole.pages[page].source, *(claim.source for claim in claims)}
+            paths = set(map(self.source_path, cited))
+            card = replace(card, sources=tuple(path for path in card.sources if path in paths))
         if (
             loose_key(card.category) not in self._hidden_names
             or whole.pages[page].origin == "person"
@@ -148,8 +162,8 @@ class ScopedSnapshot(Snapshot):
 class _Visible:
     """Which of a snapshot's pages and sources a scope shows."""
 
-    def __init__(self, whole: Snapshot, scope: Scope) -> None:
-        self.whole, self.scope = whole, scope
+    def __init__(self, whole: Snapshot, scope: Scope, with_answers: bool) -> None:
+        self.whole, self.scope, self.with_answers = whole, scope, with_answers
         # By id, also of those that are gone.
         self.paths = {source: record.path for source, record in whole.ledger.sources.all().items()}
         texts = whole.ledger.texts
@@ -170,6 +184,8 @@ class _Visible:
             if scope.allows(path) and path not in self.hidden_decisions
             if source not in self._answers or (source in only_shown and self._shows_host(source))
         }
+        if not with_answers:
+            self.sources -= self._answers.keys()
         self.cited_sources = self.sources | shown
 
     def _pages(self) -> frozenset[str]:
@@ -185,6 +201,8 @@ class _Visible:
         """A page that has outlived its sources has none to be judged by, and so is hidden."""
         if record.origin == "person":
             return self.scope.allows(f"{WIKI_FOLDER}/{record.path}")
+        if record.source in self._answers and not self.with_answers:
+            return False
         paths = [self.paths[source] for source in record.sources]
         # A stale answer no longer cites what has changed, and is still about it.
         answers = (self._answers[source] for source in record.sources if source in self._answers)

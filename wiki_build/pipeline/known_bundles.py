@@ -23,6 +23,8 @@ class KnownBundles(Struct):
     by_path: dict[str, KnownBundle] = {}
     # The version of the code that last searched the project for others.
     searched_by: str = ""
+    # The folders of the sites that were exported, named as the bundles are.
+    sites: set[str] = set()
 
     @classmethod
     def load(cls, project: Project) -> "KnownBundles":

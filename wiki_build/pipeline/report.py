@@ -73,8 +73,9 @@ class Report(Struct):
     to_review: int = 0
     # How many findings of each kind `wiki health` would give, of those that are quick to find.
     health: dict[str, int] = {}
-    # The folders of the bundles that it brought up to date.
+    # The folders of the bundles and the sites that it brought up to date.
     bundles: list[str] = []
+    sites: list[str] = []
 
     @property
     def ok(self) -> bool:

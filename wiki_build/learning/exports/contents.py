@@ -4,7 +4,7 @@ import html
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate
@@ -34,7 +34,7 @@ _WIDTH = re.compile(r"(?:^|\\?\|)\d+(?:x\d+)?$")
 _Edit = tuple[int, int, str]
 _REFERENCES = "references"
 _LONGEST_NAME = 32
-_LARGEST_IMAGE = 10 * 2**20
+LARGEST_IMAGE = 10 * 2**20
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+:|//", re.IGNORECASE)
 _SCRIPT = re.compile(r"(javascript|vbscript|data(?!:image/)):", re.IGNORECASE)
 # At the end of a citation's label, and as the fragment of a link.
@@ -167,7 +167,8 @@ class Contents:
                 self.warnings.append(f"A page was left out: {error}")
         # Sources and images, by their paths in the bundle.
         self.references: dict[str, str | bytes] = {}
-        self._paths = self._page_paths()
+        names = page_paths(snapshot, [page.path for page in self.pages.values()]) | {INDEX: INDEX}
+        self._paths = {f"{WIKI_FOLDER}/{path}": name for path, name in names.items()}
         self._sources = self._add_sources()
         self._images: dict[str, str] = {}
         self._image_names: set[str] = set()
@@ -225,18 +226,6 @@ class Contents:
         footnote = f"[^{self.source_id(page, source)}]" if source in page.sources else ""
         return Address(f"{url}#L{lines[1]}-L{lines[2] or lines[1]}", footnote)
 
-    def _page_paths(self) -> dict[str, str]:
-        """The build's names are safe. A person may have chosen one such as AGENTS.md."""
-        own = {r.path for r in self.snapshot.pages.values() if r.origin == "person"}
-        paths = {path: page.path for path, page in self.pages.items() if page.path not in own}
-        taken = set(map(name_key, paths.values()))
-        for path, page in self.pages.items():
-            if path not in paths:
-                *folders, name = posixpath.splitext(page.path)[0].split("/")
-                folder = "/".join([".", *map(_safe, folders)])
-                paths[path] = posixpath.normpath(free_path(wanted_path(name, folder), "", taken))
-        return paths | {f"{WIKI_FOLDER}/{INDEX}": INDEX}
-
     def _add_sources(self) -> dict[str, str]:
         """As plain text, each keeps its line numbers, and is neither concept nor instructions."""
         paths, taken = {}, {"llms.md"}
@@ -246,7 +235,7 @@ class Contents:
             except UsageError as error:
                 self.warnings.append(f"A source was left out: {error}")
                 continue
-            paths[source] = _free_name(source, _REFERENCES, ".txt", taken)
+            paths[source] = free_name(source, _REFERENCES, ".txt", taken)
             self.references[paths[source]] = text
         return paths
 
@@ -255,12 +244,12 @@ class Contents:
             self._images[path] = ""
             with suppress(UsageError):
                 data = read_image(self.snapshot, path).content
-                if len(data) > _LARGEST_IMAGE:
+                if len(data) > LARGEST_IMAGE:
                     self.warnings.append(f"{path} was left out, since it is over 10 MB.")
                 elif data:
                     ending, folder = posixpath.splitext(path)[1].lower(), f"{_REFERENCES}/images"
                     ending = ending if ending[1:].isalnum() else ""
-                    self._images[path] = _free_name(path, folder, ending, self._image_names)
+                    self._images[path] = free_name(path, folder, ending, self._image_names)
                     self.references[self._images[path]] = data
         return self._images[path]
 
@@ -295,6 +284,21 @@ class Contents:
         return anchor and f"#{anchor}"
 
 
+def page_paths(
+    snapshot: Snapshot, paths: list[str], reserved: Iterable[str] = ()
+) -> dict[str, str]:
+    """The build's names are safe. A person may have chosen one such as AGENTS.md."""
+    own = {record.path for record in snapshot.pages.values() if record.origin == "person"}
+    safe = {path: path for path in paths if path not in own}
+    taken = set(map(name_key, (*safe, *reserved)))
+    for path in paths:
+        if path not in safe:
+            *folders, name = posixpath.splitext(path)[0].split("/")
+            folder = "/".join([".", *map(_safe, folders)])
+            safe[path] = posixpath.normpath(free_path(wanted_path(name, folder), "", taken))
+    return safe
+
+
 def _beside(page: Page, name: str) -> str:
     here = f"{WIKI_FOLDER}/{page.path}"
     return posixpath.normpath(posixpath.join(posixpath.dirname(here), name)) if name else here
@@ -304,7 +308,7 @@ def _safe(name: str) -> str:
     return posixpath.basename(wanted_path(name, ".")).removesuffix(".md")
 
 
-def _free_name(path: str, folder: str, ending: str, taken: set[str]) -> str:
+def free_name(path: str, folder: str, ending: str, taken: set[str]) -> str:
     """A short one, since each citation has it twice."""
     name = posixpath.splitext(posixpath.basename(path))[0]
     wanted = wanted_path(shorten(re.sub("[-_]", " ", name), _LONGEST_NAME), folder)

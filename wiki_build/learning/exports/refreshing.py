@@ -3,8 +3,9 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from wiki_build.answering.scope import Scope
@@ -16,17 +17,14 @@ from wiki_build.ingest.clutter import EXPORT_MANIFEST
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.ingest.scan import is_within
 from wiki_build.learning.exports.making import bundle_export
-from wiki_build.learning.exports.results import BUNDLE_FOLDER, LLMS_FILE
-from wiki_build.learning.exports.writing import listed_files, rewrite_bundle
+from wiki_build.learning.exports.results import BUNDLE_FOLDER, LLMS_FILE, Export
+from wiki_build.learning.exports.sites import known_path, outdated_sites
+from wiki_build.learning.exports.writing import listed_files, rewrite_folder
 from wiki_build.pages.rendering.disk import INDEX
-from wiki_build.pipeline.checking import Checker
 from wiki_build.pipeline.known_bundles import KnownBundle, KnownBundles, is_inside
 from wiki_build.pipeline.report import Report
-from wiki_build.pipeline.steps import build_directly
-from wiki_build.pipeline.survey import Request
 from wiki_build.project import EDITS_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
 from wiki_build.store.ledger import open_ledger
-from wiki_build.store.lock import writer_lock
 from wiki_build.store.records import Problem
 from wiki_build.text.front_matter import fields_of
 
@@ -37,8 +35,7 @@ _MAY_HOLD = "may hold text that the wiki no longer has"
 def note_bundle(project: Project, folder: Path, title: str, generation: int) -> None:
     """One that has just been written from the whole wiki."""
     known = KnownBundles.load(project)
-    path = project.relative(folder) if folder.is_relative_to(project.root) else str(folder)
-    known.by_path[path] = KnownBundle(title, _manifest(folder), generation)
+    known.by_path[known_path(project, folder)] = KnownBundle(title, _manifest(folder), generation)
     known.save(project)
 
 
@@ -47,7 +44,7 @@ def find_bundles(project: Project, *, everywhere: bool) -> list[str]:
     known, foreign = KnownBundles.load(project), []
     paths = {BUNDLE_FOLDER, *known.inside(project)}
     if everywhere or known.searched_by != code_version():
-        paths.update(_exported_folders(project))
+        paths.update(exported_folders(project))
         known.searched_by = code_version()
     for path in sorted(paths):
         folder, before = project.root / path, known.by_path.pop(path, None)
@@ -65,30 +62,30 @@ def find_bundles(project: Project, *, everywhere: bool) -> list[str]:
 def refresh_bundles(project: Project, report: Report) -> None:
     """After a build, to whose report it adds."""
     find_bundles(project, everywhere=bool(report.sources.removed))
+    if report.sources.removed:
+        told = {problem.path for problem in report.warnings}
+        outdated = outdated_sites(project, exported_folders(project))
+        report.warnings += [problem for problem in outdated if problem.path not in told]
     known = KnownBundles.load(project)
     if not (bundles := known.inside(project)):
         return
     whole = Snapshot(project)
     for path, bundle in bundles.items():
-        try:
-            export = bundle_export(_as_far_as(whole, bundle), bundle.title)
-            placed, edited = rewrite_bundle(export, project.root / path)
-        except WikiError as error:
-            report.warnings.append(Problem(path, f"{_MAY_HOLD}, and was not rewritten. {error}"))
-        else:
-            report.bundles += [path] * bool(placed.written or placed.removed)
-            reason = f"was edited, so it was not rewritten, and {_MAY_HOLD}. Move or delete it."
-            report.warnings += [Problem(f"{path}/{file}", reason) for file in edited]
+        rewrite(project, path, partial(_made_again, whole, bundle), report)
         bundle.manifest, bundle.generation = _manifest(project.root / path), whole.generation.number
     known.save(project)
 
 
-def build_and_refresh(project: Project, request: Request, checker: Checker) -> Report:
-    """A build without Dagster, after which the bundles are as `wiki build` leaves them."""
-    report = build_directly(project, request, checker)
-    with writer_lock(project.state):
-        refresh_bundles(project, report)
-    return report
+def rewrite(project: Project, path: str, make: Callable[[], Export], report: Report) -> None:
+    try:
+        placed, edited = rewrite_folder(make(), project.root / path)
+    except WikiError as error:
+        report.warnings.append(Problem(path, f"{_MAY_HOLD}, and was not rewritten. {error}"))
+    else:
+        if placed.written or placed.removed:
+            (report.sites if placed.format == "site" else report.bundles).append(path)
+        reason = f"was edited, so it was not rewritten, and {_MAY_HOLD}. Move or delete it."
+        report.warnings += [Problem(f"{path}/{file}", reason) for file in edited]
 
 
 def bundles_elsewhere(project: Project) -> list[str]:
@@ -96,13 +93,14 @@ def bundles_elsewhere(project: Project) -> list[str]:
     return [p for p in paths if not is_inside(project, p) and _manifest(project.root / p)]
 
 
-def _as_far_as(whole: Snapshot, bundle: KnownBundle) -> Snapshot:
+def _made_again(whole: Snapshot, bundle: KnownBundle) -> Export:
     """It may have been made for a token, and must gain nothing that the token could not see."""
     snapshot = limited(whole, Scope(bundle.folders))
-    return whole if len(snapshot.pages) == len(whole.pages) else snapshot
+    is_whole = len(snapshot.pages) == len(whole.pages)
+    return bundle_export(whole if is_whole else snapshot, bundle.title)
 
 
-def _exported_folders(project: Project) -> Iterator[str]:
+def exported_folders(project: Project) -> Iterator[str]:
     for parent, folders, names in os.walk(project.root):
         folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
         if EXPORT_MANIFEST in names:

@@ -5,8 +5,11 @@ from typing import Literal, get_args
 
 Format = Literal["skill", "agents", "bundle"]
 FORMATS: tuple[Format, ...] = get_args(Format)
+# A site is rendered by the viewer's code, and no operation offers it.
+Kind = Literal["skill", "agents", "bundle", "site"]
 SKILLS_FOLDER, AGENTS_FILE, BUNDLE_FOLDER = ".agents/skills", "AGENTS.md", "wiki-export"
-LLMS_FILE = "llms.txt"
+LLMS_FILE, SITE_FOLDER = "llms.txt", "wiki-site"
+FOLDERS = {"bundle": BUNDLE_FOLDER, "site": SITE_FOLDER}
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class ExportRequest:
 
 @dataclass(frozen=True)
 class ExportedFile:
-    format: Format
+    format: Kind
     # From the folder that gets the export. For AGENTS.md, `text` is the section alone.
     path: str
     text: str = ""

@@ -15,11 +15,11 @@ from wiki_build.ingest.clutter import EXPORT_MANIFEST, is_clutter
 from wiki_build.ingest.parsing.hidden import EXPORTED_SECTION
 from wiki_build.learning.exports.results import (
     AGENTS_FILE,
-    BUNDLE_FOLDER,
+    FOLDERS,
     SKILLS_FOLDER,
     Export,
     ExportedFile,
-    Format,
+    Kind,
 )
 
 _ELSEWHERE = "or export to another folder with `--to`"
@@ -75,7 +75,7 @@ def _check(body: str) -> str:
 
 @dataclass
 class Placed:
-    format: Format
+    format: Kind
     # Of the folder, or of AGENTS.md.
     path: str
     files: int = 1
@@ -100,17 +100,18 @@ def write_export(export: Export, to: Path | str) -> list[Placed]:
                 for home in dict.fromkeys(Path(os.path.realpath(home)) for home in homes):
                     places.append(_Folder(kind, home / name, f"{SKILLS_FOLDER}/{name}/", files))
             else:
-                places.append(_Folder(kind, to / BUNDLE_FOLDER, f"{BUNDLE_FOLDER}/", files))
+                places.append(_Folder(kind, to / FOLDERS[kind], f"{FOLDERS[kind]}/", files))
         for place in places:
             if isinstance(place, _Folder):
                 place.refuse_edits()
         return [place.write() for place in places]
 
 
-def rewrite_bundle(export: Export, folder: Path) -> tuple[Placed, list[str]]:
-    """All but the files that were edited, which it returns."""
+def rewrite_folder(export: Export, folder: Path) -> tuple[Placed, list[str]]:
+    """Of a bundle or a site: all but the files that were edited, which it returns."""
     with _explained(folder):
-        place = _Folder("bundle", folder, f"{BUNDLE_FOLDER}/", export.files)
+        kind = export.files[0].format
+        place = _Folder(kind, folder, f"{FOLDERS[kind]}/", export.files)
         return place.write(), place.edited
 
 
@@ -148,7 +149,7 @@ class _Section:
 class _Folder:
     """Its manifest has the hash of each file that we wrote. Other files in it are left alone."""
 
-    def __init__(self, kind: Format, root: Path, prefix: str, files: list[ExportedFile]) -> None:
+    def __init__(self, kind: Kind, root: Path, prefix: str, files: list[ExportedFile]) -> None:
         self._kind, self._root = kind, root
         paths = (_inside(file.path.removeprefix(prefix)) for file in files)
         self._files = {p: f.data or f.text.encode() for p, f in zip(paths, files, strict=True)}
