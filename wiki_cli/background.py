@@ -5,7 +5,6 @@ a time, in that caller's environment. If it cannot be as a new process would, it
 """
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -24,6 +23,7 @@ from wiki_build.files import make_state_folder
 from wiki_build.hashing import digest_bytes
 from wiki_build.ingest.converters.isolation import stop_idle
 from wiki_build.ingest.ignoring import global_file
+from wiki_build.models.encoder import import_library
 from wiki_build.pipeline.state import remembering
 from wiki_build.running import installation
 from wiki_build.schedule.handover import Caller, taking_calls
@@ -40,17 +40,6 @@ _MOST_PROCESSES = 2
 _MANY_MODULES = 100
 
 
-class _Errors(io.TextIOWrapper):
-    """One object for all callers, since libraries keep the standard error that they first met."""
-
-    caller: Caller | None = None
-
-    def write(self, text: str) -> int:
-        if caller := self.caller:
-            caller.tell("stderr", text)
-        return len(text)
-
-
 class _Background:
     def __init__(self, wiki: Wiki) -> None:
         self._wiki, self._work = wiki, work_for(wiki)
@@ -58,16 +47,25 @@ class _Background:
         self._turn = threading.Lock()
         self._callers: SimpleQueue[Caller] = SimpleQueue()
         self._environment = ENVIRONMENT
-        self._errors = sys.stderr = _Errors(io.FileIO(os.devnull, "w"), "utf-8")
+        # What it and its children write to standard error is for the caller.
+        self._errors, written = os.pipe()
+        os.dup2(written, 2)
+        os.set_blocking(self._errors, False)
 
     def run(self) -> None:
         root = self._wiki.root
         with remembering(root), taking_calls(root, (), self._line_up) as record:
             # One that does not fit is hung up on as this process ends, and then starts another.
             while (caller := self._next([record, *_mark_use(root)])) and caller.fits:
+                modules = len(sys.modules)
                 self._serve(caller)
                 self._turn.release()
                 caller.is_done.set()
+                if caller.kind == "build":
+                    # For the next one, if this had no new text, or had another process encode it.
+                    import_library()
+                if len(sys.modules) > modules + _MANY_MODULES:
+                    gc.freeze()
 
     def _line_up(self, caller: Caller) -> None:
         if caller.fits and caller.kind != "read":
@@ -84,14 +82,16 @@ class _Background:
         """None once it has been idle for long enough, or one of the files is gone."""
         os.chdir("/")
         end = time.time() + seconds(self._wiki.project.settings.background.idle)
-        for look in range(sys.maxsize):
+        has_collected = False
+        while True:
             with suppress(Empty):
                 return self._callers.get(timeout=_BETWEEN_LOOKS)
             if time.time() > end or not all(map(Path.exists, marks)):
-                break
-            if not look:
+                return None
+            if not has_collected:
+                # A build leaves few objects, but large ones, so the collector would wait long.
                 gc.collect()
-        return None
+                has_collected = True
 
     def _serve(self, caller: Caller) -> None:
         # Only what differs, since what libraries have set must stay.
@@ -101,12 +101,17 @@ class _Background:
         os.environ.update(caller.environment.items() - before.items())
         os.chdir(caller.folder)
         global_file.cache_clear()
-        caller.on_leaving, self._errors.caller, modules = _interrupt, caller, len(sys.modules)
+        self._overheard()
+        caller.on_leaving, caller.overheard = _interrupt, self._overheard
         caller.serve(self._work)
-        self._errors.caller = None
+        caller.tell()
+        caller.overheard = str
         stop_idle()
-        if len(sys.modules) > modules + _MANY_MODULES:
-            gc.freeze()
+
+    def _overheard(self) -> str:
+        with suppress(BlockingIOError):
+            return os.fsdecode(os.read(self._errors, 2**16))
+        return ""
 
 
 def _mark_use(root: Path) -> list[Path]:

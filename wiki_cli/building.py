@@ -74,15 +74,14 @@ def build_and_report(project: Project, request: Request, *, wait: bool = True) -
         if request.outdated is None and project.settings.models.writer:
             request = _after_pricing(project, request)
         with progress_bar() as progress:
-            report = _build(project, request, progress, look, wait=wait)
+            report = hand_over(project, request, progress)
+            report = report or build_alone(project, request, progress, look, wait=wait)
     print_result(report, messages.built, ok=report.ok)
 
 
-def _build(
-    project: Project, request: Request, progress: Progress, look: FirstLook, *, wait: bool
+def build_alone(
+    project: Project, request: Request, progress: Progress, look: FirstLook, *, wait: bool = True
 ) -> Report:
-    if report := hand_over(project, request, progress):
-        return report
     with _encoder_started(project, look):
         from assets.run import run_build
 
@@ -99,7 +98,7 @@ def _encoder_started(project: Project, look: FirstLook) -> AbstractContextManage
 
         load_great_expectations()
 
-    if not look.has_new_text:
+    if not look.new_texts:
         return nullcontext()
     named = project.settings.embedding.model
     model = look.model if named == "auto" else named

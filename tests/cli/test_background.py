@@ -101,6 +101,9 @@ def test_commands_are_the_same_through_it_whatever_becomes_of_it(written, tmp_pa
     for arguments in (("ask", "--local", QUESTION), ("build", "no.md"), ("search", "--tag=x", "a")):
         assert wiki(written, *arguments) == alone(twin, *arguments)
 
+    written.use(top='asking.reranker = "no such name!"', **settings)
+    assert "Downloading the reranking model" in wiki(written, "ask", QUESTION)[2]
+
     # A model that is a command is found from each caller's folder, and has its variables.
     written.use(tables='[models.navigator]\ncommand = ["bin/model"]', **settings)
     for name, variables in (("one", {"WHO": "me"}), ("two", {})):

@@ -219,7 +219,7 @@ def _doubt_empty_folders(project: Project, ledger: Ledger, survey: Survey) -> No
 class FirstLook(NamedTuple):
     # The report of a build with nothing to do, or None if there is work.
     idle: Report | None
-    has_new_text: bool = False
+    new_texts: int = 0
     # That of the last build.
     model: str = ""
 
@@ -235,8 +235,8 @@ def look_first(project: Project, request: Request) -> FirstLook:
         is_demanded = request.force or request.targets or request.outdated
         if is_demanded or request.occasion == "due" or not is_current(project, survey):
             known = {source.digest for source in ledger.sources.all().values()}
-            has_new_text = not known.issuperset(survey.scan.documents.values())
-            return FirstLook(None, has_new_text, survey.published.model)
+            new_texts = len(set(survey.scan.documents.values()) - known)
+            return FirstLook(None, new_texts, survey.published.model)
         if not project.dagster_home.exists() or ledger.assets.keys_holding(UNRECORDED):
             return FirstLook(None)
         if not ignores_itself(project.state) or has_bundle_behind(project, survey.published.number):

@@ -209,6 +209,8 @@ class Caller:
         self.is_done, self._has_left = threading.Event(), threading.Event()
         # By default, the work ends at its next step.
         self.on_leaving: Callable[[], None] = self._has_left.set
+        # Gives what has been written to standard error for it.
+        self.overheard: Callable[[], str] = str
         self._outcome: tuple[object, ...] = ()
 
     def serve(self, work: Work) -> None:
@@ -239,6 +241,8 @@ class Caller:
 
     def tell(self, *message: object) -> None:
         with self._sending, suppress(OSError):
+            if text := self.overheard():
+                self._line.send(("stderr", text))
             self._line.send(message)
 
     def attend(self) -> None:
