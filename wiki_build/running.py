@@ -132,7 +132,7 @@ def stop_background(root: Path, record: Record, *, at_once: bool = False) -> Non
         if not _is_background(root, record.pid):
             return
         with suppress(ProcessLookupError):
-            os.kill(record.pid, signal.SIGTERM) if is_gentle else kill_group(record.pid)
+            os.kill(record.pid, signal.SIGINT) if is_gentle else kill_group(record.pid)
         end = time.monotonic() + _TO_STOP
         while (_is_background(root, record.pid) or record in live_records(root)) and (
             time.monotonic() < end
