@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Container, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -128,16 +128,21 @@ def start_background(root: Path, tried: Container[Record]) -> Record | None:
 
 def stop_background(root: Path, record: Record, *, at_once: bool = False) -> None:
     """It has ended when this returns."""
-    for is_gentle in (False,) if at_once else (True, False):
-        if not _is_background(root, record.pid):
-            return
-        with suppress(ProcessLookupError):
-            os.kill(record.pid, signal.SIGINT) if is_gentle else kill_group(record.pid)
+
+    def wait_for_end() -> None:
         end = time.monotonic() + _TO_STOP
-        while (_is_background(root, record.pid) or record in live_records(root)) and (
-            time.monotonic() < end
-        ):
+        # Its lock outlasts its command line by a moment.
+        while time.monotonic() < end and (is_there() or record in live_records(root)):
             time.sleep(_BETWEEN_LOOKS)
+
+    is_there = partial(_is_background, root, record.pid)
+    if not at_once and is_there():
+        with suppress(ProcessLookupError):
+            os.kill(record.pid, signal.SIGINT)
+        wait_for_end()
+    if is_there():
+        kill_group(record.pid)
+        wait_for_end()
 
 
 def _is_background(root: Path, pid: int) -> bool:
