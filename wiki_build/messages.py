@@ -207,6 +207,7 @@ def _changes(report: Report, limit: int | None, *, is_done: bool) -> list[str]:
     lines += _summary(f"Pages {removed}", pages.removed, limit)
     lines += [f"Passages {indexed} for search: {report.embedded}"] * bool(report.embedded)
     lines += [f"Bundle brought up to date: {folder}" for folder in report.bundles]
+    lines += [f"Site brought up to date: {folder}" for folder in report.sites]
     if report.left_out:
         counts = listed([counted(n, _LEFT_OUT[kind]) for kind, n in report.left_out.items()], "en")
         lines.append(f"Left out: {counts}; `wiki explain SOURCE` says more")
