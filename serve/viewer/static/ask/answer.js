@@ -19,6 +19,8 @@ export function answerParts(answer, titles, reactions, remedy) {
   const { citations, found, model } = answer;
   const cards = citations.map((citation, n) => card(citation, n + 1, titles));
   const isQuoted = found && answer.policy !== "model";
+  // The other side of a disagreement stands only in its card.
+  const isRepeated = isQuoted && !answer.disagreements.length;
 
   function mark(number) {
     const citation = citations[number - 1];
@@ -52,7 +54,7 @@ export function answerParts(answer, titles, reactions, remedy) {
   ];
   const listed = cards.length > 0 && [
     h("h3.caption", found ? t("Citations") : t("Closest passages")),
-    h(`ol.citations${isQuoted ? ".brief" : found ? "" : ".closest"}`, cards),
+    h(`ol.citations${isRepeated ? ".brief" : found ? "" : ".closest"}`, cards),
   ];
   return [
     // First, since the end of a long answer may be out of sight.
