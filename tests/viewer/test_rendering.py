@@ -180,7 +180,9 @@ def test_every_label_has_its_chinese():
     used = set(re.findall(r'\bt\(\s*"([^"]+)"', scripts))
     used |= set(re.findall(r'\bcounted\([^"]+, "(\w+)"\)', scripts))
     known = {a or b for a, b in re.findall(r'^  (?:"([^"]+)"|(\w+)):', table, re.MULTILINE)}
+    used |= set(re.findall(r"data-label>([^<{]+)<", read(REPOSITORY / "serve", "*.html")))
     assert used - known == set()
+    known |= set(re.findall(r'^  "([^"]+)":', read(STATIC, "errors-zh.js"), re.MULTILINE))
     # The others are what the server says, whose source may have them on several lines.
     said = "".join(read(REPOSITORY / name, "*.py") for name in ("serve", "checks", "wiki_build"))
     said = re.sub(r'"\n +f?"', "", said).lower()

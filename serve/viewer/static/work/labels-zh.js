@@ -37,7 +37,6 @@ export const WORKING = {
   "Rendering pages": "正在生成页面",
   "Asking the model": "正在询问模型",
   "Judging claims": "正在核对陈述",
-  "Handing over to the watcher": "正在交给监视进程",
   Publishing: "正在发布",
   "Not built yet": "尚未构建",
   "Built, but for what failed": "已构建，但有失败项",
