@@ -28,6 +28,10 @@ os._exit(0)
 """
 
 
+def starting():
+    return _python("")
+
+
 def hashing(project):
     """Starting Python, and hashing the sources and the wiki."""
     return _python(_HASHING, project / "raw", project / "wiki")

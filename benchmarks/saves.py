@@ -1,9 +1,9 @@
-"""How long `wiki watch` takes over an edit when there is a writer and a judge, at several sizes.
+"""How long `wiki build` and `wiki watch` take over an edit with a writer and a judge.
 
 python -m benchmarks.saves [--mode distill|verbatim] [--keep FOLDER] [SIZE]...
 
-The chat model is the fake. To save time, the first build's vectors are made up; the watcher
-encodes with the real model. `--keep` leaves the projects there, and the next run takes them up.
+The chat model is the fake. To save time, the first build's vectors are made up; the edits
+are encoded by the real model. `--keep` leaves the projects there, and the next run takes them up.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.corpus import Note, make_notes, write_notes
-from benchmarks.scale import family_of, megabytes, watching
+from benchmarks.scale import Trial, family_of, megabytes, watching
 from benchmarks.trials import made_up_vectors
 from checks.acceptance import AcceptanceChecks
 from tests.endpoint import Endpoint
@@ -88,6 +88,7 @@ def measure(root, size, mode, endpoint):
     (root / "wiki.toml").write_text(settings_for(endpoint.url, mode, _SETTINGS), encoding="utf-8")
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         pool.submit(build_first, root, size).result()
+    Trial(root).commands()
     sources = sorted((root / "raw").rglob("*.md"))
     with watching(root) as process:
         saves = []

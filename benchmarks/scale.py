@@ -15,6 +15,7 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
@@ -23,6 +24,7 @@ from benchmarks.corpus import make_notes, write_notes
 from benchmarks.measuring import WIKI, measure, own_megabytes, project_from, wiki
 from tests.running import until
 from wiki_build.project import Project
+from wiki_build.running import background_of
 from wiki_build.store.ledger import open_ledger
 
 _NO_OPS, _COLD_EDITS, _SAVES, _DELETES, _QUESTIONS = 15, 3, 9, 3, 60
@@ -53,7 +55,7 @@ class Trial:
     def __init__(self, project):
         self.project, self._ledger = project, Project.open(project).ledger_file
         sources = sorted((project / "raw").rglob("*.md"))
-        count = 2 * (_COLD_EDITS + _DELETES) + _SAVES
+        count = 2 * (_COLD_EDITS + _DELETES + _SAVES) + 1
         # Each change is to another file, from all over the folder.
         self._victims = iter(sources[:: max(1, len(sources) // count)])
         self._sentences = (f"This sentence was added in trial {n}." for n in range(count))
@@ -74,8 +76,7 @@ class Trial:
         peak = own_megabytes(WIKI, "-C", str(self.project), "build")
         _show("no-op", [run.seconds for run, _ in pairs], hashing, peak)
 
-        floor = floors.encoding(self.project, ["This is one sentence."], _COLD_EDITS)
-        self._cold("one edit, new process", self._edit, _COLD_EDITS, floor)
+        self.commands(questions)
         self._cold("one delete, new process", self._delete, _DELETES, hashing)
         with watching(self.project) as process:
             for name, change, times in (
@@ -87,12 +88,34 @@ class Trial:
         if questions:
             self._answer(questions)
 
+    def commands(self, questions=()):
+        """Edits and questions: each in a new process, and then in the one that stays."""
+        floor = floors.encoding(self.project, ["This is one sentence."], _COLD_EDITS)
+        self._cold("one edit, new process", self._edit, _COLD_EDITS, floor)
+        if runs := [wiki(self.project, "ask", each)[0] for each in questions[:_COLD_EDITS]]:
+            peak = max(run.megabytes for run in runs)
+            _show("a question, new process", [run.seconds for run in runs], floor, peak)
+
+        def build_an_edit():
+            self._edit()
+            return wiki(self.project, "build")[0].seconds
+
+        with _in_background(self.project) as memory:
+            first, *later = (build_an_edit() for _ in range(1 + _SAVES))
+            _show("one edit, starting background", [first], floor, memory())
+            _show("one edit, background, whole", later, floors.hashing(self.project), memory())
+            asked = [wiki(self.project, "ask", each)[0].seconds for each in questions[:_NO_OPS]]
+            if asked[1:]:
+                _show("a question, background", asked[1:], floors.starting(), memory())
+
     def _cold(self, name, change, times, floor):
         runs = []
         for _ in range(times):
             change()
             runs.append(self._build())
-        _show(name, [published for published, _, _ in runs], floor, max(run[2] for run in runs))
+        published, whole, peaks = zip(*runs, strict=True)
+        _show(name, published, floor, max(peaks))
+        _show(f"{name}, whole", whole, floor, max(peaks))
 
     def _build(self):
         """Seconds until it had published, and until it ended; and its processes' peak together."""
@@ -157,6 +180,22 @@ def watching(project):
             process.wait()
 
 
+@contextmanager
+def _in_background(project):
+    """Commands leave a process behind, as they do for a person. Gives a gauge of its memory."""
+
+    def memory():
+        if not (record := background_of(Project.open(project).root)):
+            sys.exit("No background process stayed.")
+        return megabytes(family_of(psutil.Process(record.pid)))
+
+    with mock.patch.dict(os.environ, WIKI_DAEMON="1", CI=""):
+        try:
+            yield memory
+        finally:
+            wiki(project, "stop")
+
+
 def family_of(process):
     with suppress(psutil.NoSuchProcess):
         return [process, *process.children(recursive=True)]
@@ -174,7 +213,7 @@ def megabytes(processes):
 def _show(name, seconds, floor, peak):
     median = statistics.median(seconds)
     print(
-        f"  {name:<29}{median:8.3f} s  worst {max(seconds):8.3f} s  floor {floor:8.3f} s"
+        f"  {name:<32}{median:8.3f} s  worst {max(seconds):8.3f} s  floor {floor:8.3f} s"
         f"{median / floor:8.2f} x{peak:7,.0f} MB",
         flush=True,
     )
