@@ -90,10 +90,10 @@ class Linker:
         self.images: dict[str, bytes] = {}
         self.warnings: list[str] = []
 
-    def relink(self, tree: HtmlElement, here: str) -> None:
-        ids = {""}
+    def relink(self, tree: HtmlElement, here: str, ids: set[str]) -> None:
+        """`ids` are those that the file has so far."""
         for element in tree.xpath("//*[@data-anchor]"):
-            if (anchor := element.get("data-anchor")) not in ids:
+            if (anchor := element.get("data-anchor")) and anchor not in ids:
                 element.set("id", anchor)
                 ids.add(anchor)
         for image in tree.xpath("//img[@data-path]"):

@@ -114,10 +114,10 @@ class _Site:
         yield "assets/icon.svg", (STATIC / "icon.svg").read_bytes()
 
     def _page(self, file: str, page: PageView, words: WordIndex) -> Iterator[tuple[str, str]]:
-        parts = {}
+        parts, ids = {}, set[str]()
         for part in _PARTS:
             tree = _parsed(getattr(page, part))
-            self.linker.relink(tree, file)
+            self.linker.relink(tree, file, ids)
             if part == "body" and page.path in self.snapshot.ids:
                 passages = _passages(tree)
                 headings = (text for _, text, is_heading in passages if is_heading)

@@ -41,6 +41,10 @@ Cooling takes two days. The heat is $E = mc^2$, and `</script><script>alert(1)</
 ```mermaid
 graph LR; Clay --> Pot
 ```
+
+## Related
+
+A page has this heading again at its end.
 """
 GLAZE = "# Glaze\n\nA glaze is glass.\n\n## Mixing\n\n" + "".join(
     f"Bucket {n} is stirred by hand.\n\n" for n in range(40)
@@ -202,6 +206,10 @@ def test_forgetting_rewrites_each_site_as_it_was_exported(own, tmp_path):
     whole, limited = everything(own.root / "wiki-site"), everything(own.root / "a/wiki-site")
     assert "茶" not in whole + limited and "walrus" in whole
     assert "walrus" not in limited and "· Pots</title>" in limited
+    own.json("export", "site", "--to", str(own.root / "b"), "--folder", "raw/office")
+    own.json("forget", "raw/office/rent.md")
+    emptied = own.root / "b/wiki-site"
+    assert "walrus" not in everything(emptied) and broken_links(emptied) == []
 
 
 def test_a_reader_browses_searches_and_follows_citations_in_a_hosts_subfolder(pottery, visit):
