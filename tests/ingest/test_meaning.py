@@ -125,3 +125,12 @@ def test_check_one_misses_a_minus_on_a_distilled_page_but_not_a_hyphen():
     assert departs("Keep it at -5 degrees.", "Keep it at 5 degrees.")
     assert not departs("Keep it at -5 or -6.", "Keep it at -<b>5</b> or &#45;6.")
     assert not departs("Keep it at 2-5 degrees.", "Keep it at **2**-5 degrees.")
+
+
+@pytest.mark.parametrize("end", ["</details>", "</DETAILS>\n</div>"])
+def test_the_summary_of_a_fold_says_nothing_of_what_follows_it(end):
+    text = (
+        f"# Kiln\n\n<details>\n<summary>Before 2020</summary>\n\nUse wood.\n\n{end}\n\nUse gas.\n"
+    )
+    contexts = [block.passages[0].context for block in read_document(text, "markdown").blocks]
+    assert contexts[-2:] == [("Kiln", "Before 2020"), ("Kiln",)]

@@ -55,6 +55,7 @@ from wiki_build.text.language import detect_language, size
 from wiki_build.text.sentences import Piece, local_cuts
 
 _HEADING_ID = re.compile(r"\s*\{#([^\s{}]+)[^{}]*\}\Z")
+_ENDS_FOLD = re.compile(r"</details>(?:\s*</?\w[^<>]*>)*\s*\Z", re.IGNORECASE)
 _KINDS: dict[str, BlockKind] = {
     "heading": "heading",
     "table": "table",
@@ -143,6 +144,8 @@ class _BlockReader:
                 opened.append(len(blocks))
             if not (closes and is_marker):
                 blocks += self._blocks(node)
+            if blocks and _ENDS_FOLD.search(source[-200:]):
+                blocks[-1] = replace(blocks[-1], ends_fold=True)
             if closes and opened:
                 first = opened.pop()
                 blocks[first:] = _quoted(blocks[first:], self._draft.lines_of(span)[1])

@@ -91,6 +91,8 @@ class Block(Struct, frozen=True, omit_defaults=True):
     defines: str = ""
     # What the author set in code (kept in backticks), bold or italics.
     marked: tuple[str, ...] = ()
+    # It is the last in a `<details>`, whose summary says nothing of what follows.
+    ends_fold: bool = False
 
     @property
     def text(self) -> str:

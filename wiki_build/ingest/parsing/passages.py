@@ -258,6 +258,8 @@ def with_contexts(document: Document) -> Document:
         above = [*(text for _, text in headings), lead] if block.kind != "footnote" else []
         blocks.append(_under(block, tuple(filter(None, above))))
         headings += [(level, block.text)] * bool(level)
+        if block.ends_fold:
+            headings = [each for each in headings if each[0] < _BOLD_LEVEL]
     return replace(document, blocks=tuple(blocks))
 
 
