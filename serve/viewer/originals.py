@@ -27,7 +27,9 @@ def is_scan(snapshot: Snapshot, path: str) -> bool:
 
 
 def _scans(snapshot: Snapshot) -> set[str]:
-    return {fold(path) for path in snapshot.source_ids if format_of(path) == "image"}
+    """Also former ones: a scan is no source once a note embeds it, which any editor can do."""
+    paths = (source.path for source in snapshot.whole.ledger.sources.all().values())
+    return {fold(path) for path in paths if format_of(path) == "image"}
 
 
 def read_original(snapshot: Snapshot, path: str) -> bytes:

@@ -109,6 +109,5 @@ def test_a_damaged_tar_archive_is_refused(packing):
 )
 def test_a_key_in_an_address_does_not_name_the_file(monkeypatch, query, name):
     site = httpx.MockTransport(lambda _: httpx.Response(200, html="<p>Tea</p>"))
-    with httpx.Client(transport=site) as client:
-        monkeypatch.setattr(httpx, "stream", client.stream)
-        assert download(f"https://tea.test/doc?{query}", 1000).name == f"{name} (tea.test).html"
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", site.handle_request)
+    assert download(f"https://tea.test/doc?{query}", 1000).name == f"{name} (tea.test).html"

@@ -14,7 +14,8 @@ from serve.tokens import Tokens
 from tests.notes import KILN, TEA
 from tests.serve.test_http import error_of, web
 from tests.serving import serving, stranger
-from wiki_build.errors import ForbiddenError, UsageError
+from wiki_build.answering.browsing import read_image
+from wiki_build.errors import ForbiddenError, NotFoundError, UsageError
 from wiki_build.tools import refreshing
 from wiki_build.tools.download import is_public
 
@@ -70,15 +71,38 @@ def test_an_upload_is_held_to_the_limits_and_only_an_editor_sends_one(folder):
 
 def test_an_upload_replaces_only_a_document_and_never_lands_where_it_could_run(folder):
     folder.configure('sources = ["."]')
-    folder.write({"kiln.md": KILN, "diary.md": "---\nprivate: true\n---\nDear diary.", "a.py": "a = 1"})  # fmt: skip
+    folder.write({"kiln.md": KILN, "diary.md": "---\nprivate: true\n---\nDear diary.", "a.py": "a = 1", "requirements.txt": "clay"})  # fmt: skip
     wiki, before = Wiki(folder.root), folder.snapshot()
-    for path in ("wiki.toml", "raw/a.py", "raw/diary.md", "../outside.md", "raw/../raw/kiln.md"):
+    for path in (
+        "wiki.toml",
+        "raw/a.py",
+        "raw/requirements.txt",
+        "raw/diary.md",
+        "../outside.md",
+        "raw/../raw/kiln.md",
+    ):
         with pytest.raises(UsageError, match="cannot replace"):
             wiki.upload(path, b"a = 2", replaces=path)
     assert folder.snapshot().items() >= {(f, t) for f, t in before.items() if f.is_file()}
     assert wiki.upload("numpy.py", b"a = 2").added[0].path == "notes/added/numpy.py"
+    settings = b'mode = "distill"'
+    assert wiki.upload(".wiki.toml", settings).added[0].path == "notes/added/copy of wiki.toml"
+    assert wiki.upload("a.zip", zipped({"wiki.toml": settings, "b.md": TEA})).added
+    assert not list(folder.root.glob("notes/**/wiki.toml"))
+    broken = zipped({".gitignore": bytes(range(256)), "b.md": TEA})
+    assert "its .gitignore" in wiki.upload("b.zip", broken).refused[0].reason
     assert wiki.upload("new.md", TEA.encode(), replaces="raw/kiln.md").added[0].is_new
     assert (folder.root / "raw/kiln.md").read_text("utf-8") == TEA
+
+
+def test_a_picture_that_only_a_private_note_embeds_is_served_to_nobody(folder):
+    diary = "---\nprivate: true\n---\n![](img/rash.png) ![](img/kiln.png)"
+    pictures = dict.fromkeys(("img/rash.png", "img/kiln.png"), "pixels")
+    folder.write({"kiln.md": f"{KILN}\n![](img/kiln.png)", "diary.md": diary, **pictures}).build()
+    snapshot = folder.reader().snapshot()
+    assert read_image(snapshot, "raw/img/kiln.png").content == b"pixels"
+    with pytest.raises(NotFoundError):
+        read_image(snapshot, "raw/img/rash.png")
 
 
 def test_a_caller_has_nothing_read_from_the_servers_disk_or_network(folder):

@@ -66,9 +66,13 @@ def _is_clutter(folder: Path) -> bool:
 
 
 def unused(paths: Iterable[str], marks: Iterable[str]) -> list[str]:
+    return [path for path in unnamed(paths, marks) if not _IN_USE.search(path)]
+
+
+def unnamed(paths: Iterable[str], marks: Iterable[str]) -> list[str]:
     names = {unquote(mark[1:]) for mark in marks}
     names |= {name[m.end() :] for name in names for m in re.finditer(r"[^\w.-]", name)}
-    return [p for p in paths if fold(p.rpartition("/")[2]) not in names and not _IN_USE.search(p)]
+    return [p for p in paths if fold(p.rpartition("/")[2]) not in names]
 
 
 def is_scan(file: str) -> bool:

@@ -157,8 +157,9 @@ class _Scanner:
         self._scan = Scan(folders, skipped=listing.skipped, private=listing.private, vaults=vaults)
         self._files = set(listing.files)
         self._chats = {project.relative(place.path) for place in project.settings.mine.all_sources}
-        # The pictures that documents name.
+        # The pictures that documents name, and those that the published ones do.
         self._mentions: set[str] = set()
+        self._shown: set[str] = set()
 
     def run(self) -> Scan:
         scan, errors = self._scan, self._listing.errors
@@ -181,13 +182,15 @@ class _Scanner:
         status = os.stat(self._root + path)  # noqa: PTH116 (a Path for each file is slow)
         _check_size(status, self._limits.megabytes)
         digest, *marks = self._hash(path, status).split(",")
-        if marks:
-            self._mentions.update(mark for mark in marks if mark.startswith(pictures.MENTION))
+        named = [mark for mark in marks if mark.startswith(pictures.MENTION)] if marks else ()
+        if named:
+            self._mentions.update(named)
             marks = [mark for mark in marks if mark not in self._mentions]
         if path not in self._listing.named and (why := why_private(marks, self._limits.include)):
             self._withhold(path, why)
         else:
             self._scan.documents[path] = digest
+            self._shown.update(named)
 
     def _take_configuration(self, path: str) -> None:
         status, is_named = Path(self._root, path).stat(), path in self._listing.named
@@ -216,6 +219,9 @@ class _Scanner:
             with suppress(OSError):
                 self._take_document(path)
                 self._scan.attachments.remove(path)
+        if of_private := self._mentions - self._shown:
+            unseen = pictures.unnamed(set(paths) - self._listing.named, self._shown)
+            self._scan.private.update(set(unseen).difference(pictures.unnamed(unseen, of_private)))
 
     def _mentions_outside_sources(self) -> Iterator[str]:
         listing = self._listing

@@ -30,6 +30,7 @@ from wiki_build.ingest.converters.interface import (
     open_archive,
 )
 from wiki_build.ingest.credentials import holds_credentials
+from wiki_build.ingest.decode import NotTextError, decode
 from wiki_build.ingest.formats import format_of, is_code, is_configuration
 from wiki_build.ingest.scan import is_within, source_folders
 from wiki_build.models.channel import public_address
@@ -51,11 +52,14 @@ from wiki_build.tools.results import Arrival, Arrivals, Uploaded
 
 _LONGEST_STEM = 180
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
-# Windows devices, and what coding agents load as their instructions.
+# Windows devices, what coding agents load as their instructions, and what would make a project.
 _RESERVED = re.compile(
-    r"(con|prn|aux|nul|(com|lpt)\d)(\..*)?|(agents|claude|gemini|skill)(\.local|\.override)?\.md",
+    r"(con|prn|aux|nul|(com|lpt)\d)(\..*)?|(agents|claude|gemini|skill)(\.local|\.override)?\.md"
+    r"|wiki\.toml",
     re.IGNORECASE,
 )
+# They are read as plain text, but tools act on them.
+_FOR_TOOLS = re.compile(r"(cmakelists|.*(requirements|constraints).*)\.txt", re.IGNORECASE)
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 # Notion puts a large export into archives within the archive.
 _PART = re.compile(r"(?:^|/)[^/]*-Part-\d+\.zip$")
@@ -242,7 +246,8 @@ def _replaceable(project: Project) -> dict[str, str]:
     with open_ledger(project.ledger_file) as ledger, ledger.transaction():
         sources = take_survey(project, ledger, Request(allow_empty=True)).scan.documents
     names = {path: posixpath.basename(path) for path in sources if not is_code(path)}
-    return {path: sources[path] for path, name in names.items() if name == _safe_name(name)}
+    plain = (p for p, name in names.items() if name == _safe_name(name))
+    return {path: sources[path] for path in plain if not _FOR_TOOLS.fullmatch(names[path])}
 
 
 def most_bytes(project: Project, name: str) -> float:
@@ -357,6 +362,11 @@ class _Adder:
         # Only at the top: a repository may have such a file among its samples.
         if any(map(_CHATS.fullmatch, files)):
             raise UnreadableError(_MINE)
+        for path in (path for path in files if posixpath.basename(path) in _IGNORE_FILES):
+            try:
+                decode(files[path].read_bytes())
+            except NotTextError as error:
+                raise UnreadableError(f"would stop every build: its {path} {error}") from error
         # A build would skip them, but the sources are often committed.
         kept = {p: f for p, f in files.items() if not holds_credentials(f, posixpath.basename(p))}
         for path in sorted(files.keys() - kept.keys()):
@@ -376,7 +386,7 @@ def _on_disk(contents: Mapping[str, bytes]) -> Iterator[dict[str, Path]]:
 
 
 def _try_reading(project: Project, name: str, data: bytes) -> None:
-    if _CHATS.fullmatch(name):
+    if _CHATS.fullmatch(name.lstrip(".")):
         raise UnreadableError(_MINE)
     if not format_of(name):
         raise UnreadableError("is not in a format that is read. Save it as PDF, docx or text.")
