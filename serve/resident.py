@@ -1,13 +1,14 @@
 """A wiki that leaves its reading to a process that has the models loaded, if there is one."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from serve.declaring import ON_STEP, Arguments, Operation
 from serve.local import Wiki
 from wiki_build.answering.scope import Scope
-from wiki_build.schedule.handover import Caller, NotDoneError, call
+from wiki_build.schedule.handover import Caller, NotDoneError, Work, call
 
 _LOG = logging.getLogger(__name__)
 _NEED_MODELS = ("ask", "search", "gaps")
@@ -38,7 +39,14 @@ def connect(root: Path | str = ".") -> Wiki:
     return ConnectedWiki(root)
 
 
-def read_for(wiki: Wiki, caller: Caller, name: str, arguments: Arguments) -> object:
+def server_work(wiki: Wiki) -> Work:
+    return {
+        "read": partial(_read_for, wiki),
+        "publish": lambda _, request: wiki.access().builder(wiki.project, request),
+    }
+
+
+def _read_for(wiki: Wiki, caller: Caller, name: str, arguments: Arguments) -> object:
     """The other end. It calls the wiki's own method, which a subclass may have replaced."""
     operation: Operation = getattr(Wiki, name).operation
     steps = {ON_STEP: caller.step} if operation.streams else {}

@@ -74,7 +74,7 @@ def build_and_report(project: Project, request: Request, *, wait: bool = True) -
         if request.outdated is None and project.settings.models.writer:
             request = _after_pricing(project, request)
         with progress_bar() as progress:
-            report = hand_over(project, request, progress)
+            report = hand_over(project, request, progress, may_use_server=False)
             report = report or build_alone(project, request, progress, look, wait=wait)
     print_result(report, messages.built, ok=report.ok)
 

@@ -3,10 +3,9 @@
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import partial
 
 from serve.local import Wiki
-from serve.resident import read_for
+from serve.resident import server_work
 from wiki_build.models.encoder import is_at_hand
 from wiki_build.pipeline.report import Report
 from wiki_build.pipeline.survey import FirstLook, Request, look_first
@@ -29,7 +28,7 @@ def work_for(wiki: Wiki, on_built: OnBuilt = lambda *_: None) -> Work:
         return report
 
     return {
-        "read": partial(read_for, wiki),
+        **server_work(wiki),
         "price": lambda _, request: price_of_new_recipe(wiki.project, request),
         "build": build,
     }

@@ -92,7 +92,7 @@ def serve(root: Path, host: str, port: int) -> None:
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
 
     def announce(url: str) -> None:
-        held.enter_context(serving_commands(wiki, "read"))
+        held.enter_context(serving_commands(wiki, "read", "publish"))
         needs = ", for callers with a token" if Tokens(root).are_in_use else ""
         needs = f", with the token in {TOKEN_VARIABLE}" if token else needs
         click.echo(f"The wiki is at {url} (Ctrl-C stops it){needs}.")

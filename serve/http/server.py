@@ -5,7 +5,6 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -13,13 +12,13 @@ import uvicorn
 from serve.http.app import create_app
 from serve.local import Wiki
 from serve.protocol import DEFAULT_PORT, TOKEN_VARIABLE, check_token, is_loopback
-from serve.resident import read_for
+from serve.resident import server_work
 from serve.tokens import Tokens, is_scoped
 from wiki_build.answering.ranking import Reranker
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.running import LOOPBACK
-from wiki_build.schedule.handover import Work, taking_calls
+from wiki_build.schedule.handover import taking_calls
 
 _LOG = logging.getLogger(__name__)
 _GRACE_SECONDS = 3
@@ -45,7 +44,7 @@ def run_server(
     _check_exposure(wiki.root, host, token)
     # The project's commands must not find a wiki with pages missing.
     announce &= wiki.scope == Scope()
-    work: Work = {"read": partial(read_for, wiki)}
+    work = server_work(wiki)
     with _listen(host, port) as listener, ExitStack() as announced:
         address, port = listener.getsockname()[:2]
         config = uvicorn.Config(
@@ -64,7 +63,7 @@ def run_server(
             async def startup(self, sockets: list[socket.socket] | None = None) -> None:
                 await super().startup(sockets)
                 if announce:
-                    calls = taking_calls(wiki.root, ("read",), lambda caller: caller.serve(work))
+                    calls = taking_calls(wiki.root, tuple(work), lambda caller: caller.serve(work))
                     announced.enter_context(calls)
                 on_ready(_url(address, port))
 

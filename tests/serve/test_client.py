@@ -15,6 +15,7 @@ from multiprocessing.connection import Listener
 import pytest
 
 from serve import Client, Scope, Wiki, connect
+from serve.local import build_here
 from tests.conftest import REPOSITORY, Folder
 from tests.serving import WIKI, serving, stranger
 from wiki_build.answering.results import Answer, Step
@@ -155,6 +156,19 @@ def test_a_server_is_found_while_it_runs_and_its_token_is_not_written_down(folde
             connect(folder.root).within(Scope(["raw"], is_read_only=True)).gaps()
     assert list(record.parent.iterdir()) == []
     assert not is_served(folder)
+
+
+def test_a_programs_build_is_made_by_the_server_which_has_the_keys(harbour):
+    built = []
+
+    def build(project, request):
+        built.append(request.targets)
+        return build_here(project, request)
+
+    program = "import sys, serve; assert serve.connect(sys.argv[1]).build('raw/kiln.md').ok"
+    with serving(Wiki(harbour.root, build=build), announce=True):
+        subprocess.run([sys.executable, "-c", program, harbour.root], cwd=REPOSITORY, check=True)
+    assert built == [("raw/kiln.md",)]
 
 
 def test_two_servers_share_a_project(folder):

@@ -1,8 +1,8 @@
 """Handing work to a process that has the libraries and models loaded: both ends of the line.
 
 Only the work goes over. The caller reads, prompts and prints, so its terminal and pipes stay its
-own. A server takes any caller's reads, and a watcher any caller's builds, with their own keys.
-Other work is taken only from a command whose surroundings are the same.
+own. With their own keys, a server takes any caller's reads and the builds of a `Wiki`, and a
+watcher all builds. Other work is taken only from a command whose surroundings are the same.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from wiki_build.pipeline.report import Progress, Report
     from wiki_build.pipeline.survey import Request
 
-Kind = Literal["read", "price", "build"]
+Kind = Literal["read", "price", "build", "publish"]
 # Each function gets the `Caller`, and then its arguments.
 Work = Mapping[Kind, Callable[..., object]]
 _LOG = logging.getLogger(__name__)
@@ -111,10 +111,16 @@ def as_command(root: Path) -> Iterator[None]:
         _COMMAND.reset(token)
 
 
-def hand_over(project: Project, request: Request, progress: Progress) -> Report | None:
+def hand_over(
+    project: Project, request: Request, progress: Progress, *, may_use_server: bool = True
+) -> Report | None:
     """None if the caller must build. That is safe after half a build, as after any crash."""
+    servers = [r.pid for r in running.live_records(project.root) if "publish" in r.kinds]
+    # An agent or a program may have no keys, and relies on the server's.
+    is_for_server = may_use_server and servers and os.getpid() not in servers
     with suppress(NotDoneError):
-        report: Report = call(project, "build", request, listener=progress)
+        kind: Kind = "publish" if is_for_server else "build"
+        report: Report = call(project, kind, request, listener=progress)
         return report
     return None
 
