@@ -212,9 +212,9 @@ class Caller:
             request, surroundings, self.environment, self.folder = pickle.loads(rest)
             self.kind, self.is_heavy, self._arguments = request
             self.fits = self.kind in kinds or surroundings == _surroundings(root)
-        self.is_done, self._has_left = threading.Event(), threading.Event()
+        self.is_done = threading.Event()
         # By default, the work ends at its next step.
-        self.on_leaving: Callable[[], None] = self._has_left.set
+        self.on_leaving: Callable[[], None] | None = None
         # Gives what has been written to standard error for it.
         self.overheard: Callable[[], str] = str
         self._outcome: tuple[object, ...] = ()
@@ -241,7 +241,7 @@ class Caller:
         self._report("__call__", step)
 
     def _report(self, *message: object) -> None:
-        if self._has_left.is_set():
+        if not self.on_leaving and self._line.poll():
             raise CallerLeft
         self.tell(*message)
 
@@ -256,7 +256,7 @@ class Caller:
         is_there = True
         while not self.is_done.wait(_BEAT):
             self.tell()
-            if is_there and self._line.poll():
+            if is_there and self.on_leaving and self._line.poll():
                 is_there = False
                 self.on_leaving()
         self.tell(*self._outcome)
