@@ -19,10 +19,12 @@ from filelock import FileLock
 
 from serve.local import Wiki
 from wiki_build import ENVIRONMENT
+from wiki_build.answering.navigator import model as navigator
 from wiki_build.files import make_state_folder
 from wiki_build.hashing import digest_bytes
 from wiki_build.ingest.converters.isolation import stop_idle
 from wiki_build.ingest.ignoring import global_file
+from wiki_build.models import reranker
 from wiki_build.models.encoder import import_library
 from wiki_build.pipeline.state import remembering
 from wiki_build.running import installation
@@ -46,7 +48,7 @@ class _Background:
         self._state = wiki.project.state
         self._turn = threading.Lock()
         self._callers: SimpleQueue[Caller] = SimpleQueue()
-        self._environment = ENVIRONMENT
+        self._environment, self._last_caller = ENVIRONMENT, 0
         # What it and its children write to standard error is for the caller.
         self._errors, written = os.pipe()
         os.dup2(written, 2)
@@ -100,7 +102,12 @@ class _Background:
             os.environ.pop(name, None)
         os.environ.update(caller.environment.items() - before.items())
         os.chdir(caller.folder)
-        global_file.cache_clear()
+        if caller.pid != self._last_caller:
+            # A new process would know of no earlier failure or pause, and would ask git again.
+            reranker._FAILED.clear()
+            navigator._endpoint.cache_clear()
+            global_file.cache_clear()
+        self._last_caller = caller.pid
         self._overheard()
         caller.on_leaving, caller.overheard = _interrupt, self._overheard
         caller.serve(self._work)

@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that the quick ones stay quick."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +41,6 @@ _SECTIONS = {
 }
 # These stay, and load all that they need.
 _STAYING = ("serve", "mcp", "up", "watch", "ui", "worker")
-# What these take out of the project must not live on in the background process's memory.
-_REMOVING = ("forget", "restore", "gc")
 
 
 class _Commands(click.Group):
@@ -85,7 +82,7 @@ def cli(ctx: click.Context, root: Path | None) -> None:
     """make for knowledge: compile documents into a linked, cited Markdown wiki."""
     ctx.obj = root or (Path() if ctx.invoked_subcommand == "init" else enclosing_project(Path()))
     refuse_other_formats(ctx.obj / LEDGER_FILE)
-    if ctx.invoked_subcommand in _REMOVING:
-        ctx.call_on_close(partial(upkeep.end_background, ctx.obj))
+    if ctx.invoked_subcommand == "forget":
+        ctx.with_resource(upkeep.ending_background_if_changed(ctx.obj))
     elif ctx.invoked_subcommand not in _STAYING:
         ctx.with_resource(as_command(ctx.obj))

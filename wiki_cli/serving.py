@@ -3,7 +3,6 @@
 import os
 import signal
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -92,19 +91,14 @@ def serve(root: Path, host: str, port: int) -> None:
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
 
     def announce(url: str) -> None:
-        held.enter_context(serving_commands(wiki, "read", "publish"))
         needs = ", for callers with a token" if Tokens(root).are_in_use else ""
         needs = f", with the token in {TOKEN_VARIABLE}" if token else needs
         click.echo(f"The wiki is at {url} (Ctrl-C stops it){needs}.")
 
-    with until_stopped(), ExitStack() as held:
+    with until_stopped():
         from serve.http.server import run_server
-        from wiki_build.pipeline.state import remembering
-        from wiki_cli.resident import serving_commands
 
-        wiki = Wiki(root)
-        held.enter_context(remembering(wiki.root))
-        run_server(wiki, host, port, token, on_ready=announce, announce=False)
+        run_server(Wiki(root), host, port, token, on_ready=announce)
 
 
 @click.command()

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from wiki_build.project import Project
+from wiki_build.project import LEDGER_FILE, Project
 from wiki_build.running import background_of, stop_background
 from wiki_cli.output import command, number_option, print_result
 
@@ -32,7 +34,9 @@ def restore(root: Path, file: Path | None) -> None:
     """Put FILE, or the project's own backup, in the ledger's place."""
     from wiki_build.tools.restoring import restore as restore_ledger
 
-    print_result(restore_ledger(Project.open(root), file and file.absolute()), _restored)
+    done = restore_ledger(Project.open(root), file and file.absolute())
+    _end_background(root)
+    print_result(done, _restored)
 
 
 @command
@@ -44,18 +48,38 @@ def gc(root: Path, dry_run: bool, keep_runs: int) -> None:
     from wiki_build.tools.garbage import collect_garbage
 
     pruner = partial(prune_runs, keep=keep_runs)
-    print_result(collect_garbage(Project.open(root), pruner, dry_run=dry_run), _collected)
+    done = collect_garbage(Project.open(root), pruner, dry_run=dry_run)
+    if not dry_run and (done.vectors or done.search_versions):
+        _end_background(root)
+    print_result(done, _collected)
 
 
 @command
 def stop(root: Path) -> None:
     """End the background process, which keeps the models loaded between commands."""
-    was_running = end_background(root)
+    was_running = _end_background(root)
     text = "The background process has ended." if was_running else "No background process runs."
     print_result({"stopped": was_running}, lambda _: text)
 
 
-def end_background(root: Path) -> bool:
+@contextmanager
+def ending_background_if_changed(root: Path) -> Iterator[None]:
+    """What has left the ledger must not live on in that process, even if the command then fails."""
+
+    def written() -> int | None:
+        with suppress(OSError):
+            return (root / LEDGER_FILE).stat().st_mtime_ns
+        return None
+
+    before = written()
+    try:
+        yield
+    finally:
+        if written() != before:
+            _end_background(root)
+
+
+def _end_background(root: Path) -> bool:
     if record := background_of(root := root.resolve()):
         stop_background(root, record)
     return record is not None

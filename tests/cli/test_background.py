@@ -28,6 +28,7 @@ from tests.running import PATIENCE, running, until
 from wiki_build import ENVIRONMENT
 from wiki_build.errors import INTERRUPTED
 from wiki_build.running import background_of
+from wiki_build.store.ledger import open_ledger
 from wiki_build.store.lock import is_building
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="It has no background process.")
@@ -102,7 +103,8 @@ def test_commands_are_the_same_through_it_whatever_becomes_of_it(written, tmp_pa
         assert wiki(written, *arguments) == alone(twin, *arguments)
 
     written.use(top='asking.reranker = "no such name!"', **settings)
-    assert "Downloading the reranking model" in wiki(written, "ask", QUESTION)[2]
+    for _ in range(2):
+        assert "Downloading the reranking model" in wiki(written, "ask", QUESTION)[2]
 
     # A model that is a command is found from each caller's folder, and has its variables.
     written.use(tables='[models.navigator]\ncommand = ["bin/model"]', **settings)
@@ -159,7 +161,10 @@ def test_commands_are_the_same_through_it_whatever_becomes_of_it(written, tmp_pa
     written.use(tables=f'{navigator}\nkey_variable = "KILN"', **settings)
     written.recover()
     endpoint.reset()
-    assert json.loads(wiki(written, "ask", QUESTION, "--json")[1])["policy"] != "local"
+    # The pause that one command was asked for does not hold up the next.
+    endpoint.play("long_rate_limit")
+    for policy in ("local", "model"):
+        assert json.loads(wiki(written, "ask", QUESTION, "--json")[1])["policy"] == policy
     second = pid_of(written)
     assert set(endpoint.keys) == {"first"}
     signal_at(1, signal.SIGSTOP)
@@ -189,7 +194,7 @@ def test_it_is_replaced_when_it_could_differ_from_a_new_one(harbour, tmp_path):
     # Of two that start at once, one stays.
     both = [start(harbour, "gaps") for _ in range(2)]
     assert [ended(each)[0] for each in both] == [0, 0]
-    pid = served(harbour, variables={"WINDOWID": "2"}, cwd=tmp_path)
+    pid = served(harbour, variables={"WINDOWPATH": "2", "SHELL_SESSION_KEY": "2"}, cwd=tmp_path)
     assert len(list(harbour.project.state.glob("running/*.json"))) == 1
 
     def upgrade():
@@ -229,6 +234,9 @@ def test_only_its_owner_reaches_it_and_it_ends_when_told_or_not_needed(harbour, 
     assert harbour.json("stop") == {"stopped": False}
 
     pid = served(harbour)
+    for harmless in (("gc", "--help"), ("gc", "--dry-run"), ("forget", "raw/mistyped.md")):
+        harbour.run(*harmless)
+        assert is_alive(pid), harmless
     assert harbour.run("forget", "raw/kiln.md").exit_code == 0
     assert not is_alive(pid) and pid_of(harbour) is None
 
@@ -243,12 +251,14 @@ def test_only_its_owner_reaches_it_and_it_ends_when_told_or_not_needed(harbour, 
     assert not others[0].root.exists()
 
 
-def test_a_server_takes_its_place_unless_its_keys_are_others(folder):
+def test_a_server_answers_in_its_place_but_makes_no_typed_build(folder):
     program = (sys.executable, "-P", "-m", "wiki_cli")
     folder.write({"kiln.md": KILN})
     with running(folder.root, "serve", "--port", 0, program=program, env=ENVIRONMENT) as server:
         server.says("The wiki is at")
-        assert "neither a source nor a page" in wiki(folder, "build", "no.md")[2]
+        with open_ledger(folder.project.ledger_file, write=True):
+            pass  # With a ledger, a question would start the process.
+        assert "Nothing has been built" in wiki(folder, "ask", QUESTION)[2]
         assert pid_of(folder) is None
-        assert wiki(folder, "build", "no.md", variables={"OPENAI_API_KEY": "own"})[0] == 2
+        assert "neither a source nor a page" in wiki(folder, "build", "no.md")[2]
         assert pid_of(folder)

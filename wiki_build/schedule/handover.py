@@ -2,7 +2,7 @@
 
 Only the work goes over. The caller reads, prompts and prints, so its terminal and pipes stay its
 own. With their own keys, a server takes any caller's reads and the builds of a `Wiki`, and a
-watcher all builds. Other work is taken only from a command whose surroundings are the same.
+watcher all builds. The rest goes to the background process, if its surroundings are the caller's.
 """
 
 from __future__ import annotations
@@ -45,6 +45,8 @@ _READ_ONCE = re.compile(
     r"|LITELLM|OPENAI|ANTHROPIC|AZURE|AWS|GOOGLE|VERTEX|DAGSTER|LANCE|GX_)",
     re.IGNORECASE,
 )
+# These look like those, but differ from one terminal to the next.
+_OF_TERMINAL = re.compile(r"(SESSION_KEY|PUBLIC_KEY|WINDOWPATH)$")
 # The project of a command that is soon over, and so gains by a process that stays.
 _COMMAND: ContextVar[Path | None] = ContextVar("command", default=None)
 
@@ -74,7 +76,8 @@ def _surroundings(root: Path) -> object:
     named: list[str] = []
     with suppress(OSError, ValueError):
         named = re.findall(r"\w\w+", (root / SETTINGS_FILE).read_text("utf-8"))
-    fixed = {k: v for k, v in ENVIRONMENT.items() if _READ_ONCE.search(k) or k in named}
+    once = {k for k in ENVIRONMENT if _READ_ONCE.search(k) and not _OF_TERMINAL.search(k)}
+    fixed = {k: v for k, v in ENVIRONMENT.items() if k in once or k in named}
     return fixed, _RIGHTS
 
 
@@ -131,8 +134,10 @@ def call(
     """`listener` hears of the progress. Light work neither starts a process nor waits for one."""
     root = project.root
     is_command = _COMMAND.get() == root and project.settings.background.enabled
-    records = [r for r in running.live_records(root) if is_command or kind in r.kinds]
-    records.sort(key=lambda record: (kind not in record.kinds, not record.kinds))
+    records = [
+        r for r in running.live_records(root) if kind in r.kinds or (is_command and not r.kinds)
+    ]
+    records.sort(key=lambda record: not record.kinds)
 
     def candidates() -> Iterator[Record]:
         yield from records
@@ -141,7 +146,7 @@ def call(
 
     was_begun = False
     for record in candidates():
-        with closing(_exchange(root, record, (kind, is_heavy, arguments))) as messages:
+        with closing(_exchange(root, record, (os.getpid(), kind, is_heavy, arguments))) as messages:
             for name, *values in messages:
                 if name == "result":
                     return values[0]
@@ -210,8 +215,8 @@ class Caller:
         rest, self.is_heavy = line.recv_bytes(), True
         if self.fits:
             request, surroundings, self.environment, self.folder = pickle.loads(rest)
-            self.kind, self.is_heavy, self._arguments = request
-            self.fits = self.kind in kinds or surroundings == _surroundings(root)
+            self.pid, self.kind, self.is_heavy, self._arguments = request
+            self.fits = self.kind in kinds if kinds else surroundings == _surroundings(root)
         self.is_done = threading.Event()
         # By default, the work ends at its next step.
         self.on_leaving: Callable[[], None] | None = None
