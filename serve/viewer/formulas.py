@@ -6,7 +6,7 @@ from html import escape
 from markdown_it.rules_inline import StateInline
 from math_core import LatexError, LatexToMathML
 
-from wiki_build.text.language import UNSPACED
+from wiki_build.text.language import UNSPACED, one_line
 
 _LONGEST = 4000
 _WORDS = r"\\(?:text|mathrm)\w*\{[^{}$]*\}"
@@ -57,7 +57,9 @@ def formula_html(tex: str, *, is_displayed: bool) -> str:
             mathml = _CONVERTER.convert_with_local_state(whole, displaystyle=is_displayed)
             # The security policy allows no styles in a page, so a stylesheet looks at these.
             mathml = re.sub(r'<mrow style="color:(#\w+);"', r'<mrow mathcolor="\1"', mathml)
-            return re.sub(r'(<\w+[^<>]*) style="', r'\1 data-style="', mathml)
+            mathml = re.sub(r'(<\w+[^<>]*) style="', r'\1 data-style="', mathml)
+            # By this the viewer knows it in the plain text of an answer.
+            return f'<math alttext="{escape(one_line(tex))}"{mathml.removeprefix("<math")}'
     except LatexError:
         pass
     return f'<span class="formula">{escape(tex.strip())}</span>'

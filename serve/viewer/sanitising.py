@@ -17,7 +17,7 @@ _MATHML = """
     mspace msqrt mstyle msub msubsup msup mtable mtd mtext mtr munder munderover
 """
 _OF_MATHML = """
-    accent accentunder columnspan data-style depth display displaystyle form height largeop
+    accent accentunder alttext columnspan data-style depth display displaystyle form height largeop
     linethickness lspace mathcolor mathvariant maxsize minsize movablelimits notation rspace
     scriptlevel stretchy symmetric voffset width
 """

@@ -366,8 +366,6 @@ def test_voting_and_filing_by_keyboard_and_the_marks_on_pages(visit, serve, fold
     page = visit(url, "#/ask?q=What does the kiln burn%3F", locale="zh-CN", **PHONE)
     page.get_by_label("令牌").fill(token)
     page.keyboard.press("Enter")
-    for name, words in (("回答得好", "无权提交反馈"), ("归档此回答", "无权归档回答")):
-        page.get_by_role("button", name=name).click()
-        expect(page.locator(".reactions")).to_contain_text(words)
-        expect(page.get_by_role("button", name=name)).to_be_disabled()
+    expect(page.locator(".answer")).to_contain_text("propane")
+    expect(page.locator(".reactions button")).to_have_count(0)
     assert len(votes.read_text().splitlines()) == 1

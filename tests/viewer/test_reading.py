@@ -11,7 +11,7 @@ from serve import Scope, Wiki
 from serve.tokens import Tokens
 from tests.notes import note
 from tests.pdfs import Sheet, pdf_of
-from tests.viewer.steps import PHONE, assert_accessible, link, look_for_builds, title
+from tests.viewer.steps import PHONE, ask, assert_accessible, link, look_for_builds, title
 from wiki_build.learning.requests import Cited
 
 MARKUP = r"""# Kiln
@@ -98,6 +98,16 @@ def test_markup_citations_and_originals(visit, serve, folder):
     expect(card).to_have_count(0)
     link(page, "L29").hover()
     expect(card).to_contain_text("It is swept on Fridays.")
+
+    link(page, "Ask").click()
+    ask(page, "What does the kiln take?")
+    expect(page.locator(".citations math").first).to_have_attribute("alttext", r"Q = m c \Delta T")
+    assert "$" not in page.locator(".outcome").inner_text()
+    page.goto("/#/search?q=load")
+    expect(page.locator(".hits .prose li")).to_have_text(["☑ Load it", "☐ Fire it"])
+    expect(page.locator(".hits .prose mark")).to_have_text("Load")
+    link(page, "Kiln").click()
+    page.locator("summary", has_text="Cooling").click()
 
     for name, label in (("a scan", "Page 1 of 1"), ("the fees", "Page 2 of 2")):
         link(page, name).click()
@@ -191,6 +201,14 @@ def test_the_place_outlasts_builds_reloads_and_a_new_name(visit, serve, folder):
     expect(page.locator(".line", has_text="It is blue.")).to_have_count(1)
     expect(page.locator("mark")).to_have_text(sought)
     expect(page.locator("mark")).to_be_in_viewport()
+    (folder.root / "raw/kiln.md").rename(folder.root / "raw/oven.md")
+    folder.build()
+    look_for_builds(page)
+    expect(title(page)).to_have_text("raw/oven.md")
+    expect(page.locator("mark")).to_have_text(sought)
+    page.goto(f"/{on_page}")
+    expect(marked).to_have_text([re.compile(sought)])
+    (folder.root / "raw/oven.md").rename(folder.root / "raw/kiln.md")
     folder.edit("kiln.md", "cooled to 90", "cooled to 900")
     folder.build()
     look_for_builds(page)

@@ -67,6 +67,10 @@ def as_read(quote: Quote) -> str:
     return quoted or _body([quote.passage], "", "en").rstrip("\n")
 
 
+def rows_of(passage: Passage) -> str:
+    return _body([passage], "", "en").rstrip("\n") if len(passage.items) > 1 else ""
+
+
 def _run(quote: Quote, wants_steps: bool) -> list[Quote]:
     """With the rest of its sentence, what it goes back to, and what it announces."""
     on_page = quotes_on(quote.snapshot, quote.page) if quote.page else [quote]

@@ -160,6 +160,8 @@ class Hit:
     corrected: str = ""
     # Whether it has none of the words, and is only near in meaning.
     is_near: bool = False
+    # Of a list or a table: `text` with each item or row on a line of its own.
+    rows: str = ""
 
 
 @dataclass(frozen=True)

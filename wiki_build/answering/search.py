@@ -9,6 +9,7 @@ import numpy as np
 
 from wiki_build.answering.aliases import Aliases
 from wiki_build.answering.browsing import matching
+from wiki_build.answering.excerpts import rows_of
 from wiki_build.answering.query import Mask, Query, checked, highest
 from wiki_build.answering.quotes import Quote, quote_at
 from wiki_build.answering.ranking import PassageScorer
@@ -82,7 +83,7 @@ def _hit(match: Match, searched: str) -> Hit:
     title, cited = quote.snapshot.cards[quote.page].title, quote.citation()
     where = cited.source, cited.lines, cited.quote, cited.original, cited.place
     score = round(match.score * _WORTH[cited.status], 4)
-    rest = cited.context, cited.status, searched, match.is_near
+    rest = cited.context, cited.status, searched, match.is_near, rows_of(quote.passage)
     return Hit(cited.page, title, score, quote.text, *where, *rest)
 
 

@@ -1,5 +1,6 @@
 // Requests to the server. Addresses are relative, so that it can sit under a proxy's prefix.
 
+import { literally } from "./dom.js";
 import { KINDS, MESSAGES } from "./errors-zh.js";
 import { CHINESE } from "./labels-zh.js";
 import { language, t } from "./labels.js";
@@ -18,8 +19,7 @@ export function translated(english) {
   if (language !== "zh") return english;
   const sentences = Object.entries(CHINESE).filter(([label]) => label.endsWith("."));
   for (const [opening, chinese] of [...Object.entries(MESSAGES), ...sentences]) {
-    const literal = opening.replace(/[.*+?^$()|[\]\\]/g, "\\$&");
-    const found = english.match(`^${literal.replace(/\{\d\}/g, "(.+?)")}(?!\\w)`);
+    const found = english.match(`^${opening.split(/\{\d\}/).map(literally).join("(.+?)")}(?!\\w)`);
     if (found) return chinese.replace(/\{(\d)\}/g, (_, n) => found[Number(n) + 1]);
   }
   return null;

@@ -24,7 +24,6 @@ export function drawArticle(page, cardOf) {
   const side = outline(page, headings);
 
   // What the sanitiser lets no page carry itself.
-  for (const link of all("a.web")) link.target = "_blank";
   for (const image of all(".diagram img")) {
     // A wide one scrolls before its words become too small to read.
     image.onload = () => (image.style.minWidth = `${image.naturalWidth * 0.6}px`);

@@ -33,6 +33,7 @@ export function sanitised(selector, html) {
   for (const wide of element.querySelectorAll("pre, table, .diagram figure, math[display]")) {
     wide.tabIndex = 0;
   }
+  for (const link of element.querySelectorAll("a.web")) link.target = "_blank";
   return element;
 }
 
@@ -40,6 +41,9 @@ export function sanitised(selector, html) {
 export function worded(selector, text, attributes = {}) {
   return h(selector, { lang: languageOf(text), ...attributes }, text);
 }
+
+// For a regular expression.
+export const literally = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 
 export function languageOf(text) {
   const count = (pattern) => text.slice(0, 4000).match(pattern)?.length ?? 0;

@@ -65,20 +65,20 @@ export function announce(text) {
   toastTimer = setTimeout(() => fill(toast), NOTICE_MS);
 }
 
-export function setTheme(theme) {
+function setTheme(theme) {
   root.dataset.theme = theme ?? "system";
   dispatchEvent(new Event("themechange"));
 }
 
 // A choice that agrees with the system is not kept, so that the viewer follows the system again.
-export function turnTheme() {
+function turnTheme() {
   const opposite = matchMedia("(prefers-color-scheme: dark)").matches ? "light" : "dark";
   const theme = root.dataset.theme === opposite ? null : opposite;
   forGood.set("theme", theme);
   setTheme(theme);
 }
 
-export function searchOnSlash(event) {
+function searchOnSlash(event) {
   if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
   if (event.target.matches("input, textarea, select")) return;
   event.preventDefault();

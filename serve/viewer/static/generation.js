@@ -30,4 +30,6 @@ function once(path) {
 
 export const about = () => once("view/about");
 export const contents = () => once("view/contents");
+export const usualPrice = () => once("question_price");
+export const review = () => once("review");
 export const graph = () => once("graph");

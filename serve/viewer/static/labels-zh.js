@@ -34,8 +34,7 @@ export const CHINESE = {
   "Try again": "重试",
   Token: "令牌",
   "This wiki needs a token": "需要访问令牌",
-  "Enter the token that the server was started with. This tab will remember it.":
-    "请输入启动服务器时设置的令牌，本标签页会记住它。",
+  "Enter your token. This tab will remember it.": "请输入你的令牌。此标签页会记住它。",
   "The server refused that token.": "令牌不正确。",
   Open: "打开",
   Categories: "分类",
@@ -62,6 +61,7 @@ export const CHINESE = {
   "This file has changed since the last build.": "此文件在上次构建后已被修改。",
   "No text could be read from this file.": "未能从此文件中读出文字。",
   "The cited text has changed or gone. It began: “{0}”": "引用的文字已被修改或删除。原文开头是：“{0}”",
+  "{0} has moved or gone. The cited words now stand here.": "{0} 已移动或删除。引用的文字现在在这里。",
   "This passage is not on this page.": "这段文字不在本页。",
   "Show the text": "查看文本",
   "Show the original": "查看原件",

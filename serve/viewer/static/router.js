@@ -61,7 +61,7 @@ export async function followBuild() {
   followed = now;
 }
 
-export async function show({ inPlace = false } = {}) {
+async function show({ inPlace = false } = {}) {
   if (inPlace && isInUse(main)) return;
   const turn = ++latest;
   remember();

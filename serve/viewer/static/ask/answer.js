@@ -5,6 +5,7 @@ import { h, languageOf, worded } from "../dom.js";
 import { icon } from "../icons.js";
 import { counted, t } from "../labels.js";
 import { notice, placeLink, serverWords, statusLabel } from "../parts.js";
+import { amountOf } from "../work/price.js";
 import { blocks } from "./blocks.js";
 
 const STATES = {
@@ -50,7 +51,7 @@ export function answerParts(answer, titles, reactions, remedy) {
   const facts = [
     model.calls > 0 && counted(model.calls, "call"),
     model.tokens > 0 && counted(model.tokens, "token"),
-    model.cost > 0 && `$${model.cost.toFixed(4)}`,
+    model.cost > 0 && t("cost {0}", amountOf(model.cost)),
   ];
   const listed = cards.length > 0 && [
     h("h3.caption", found ? t("Citations") : t("Closest passages")),

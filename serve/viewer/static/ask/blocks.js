@@ -9,19 +9,20 @@ const FENCED = /^(`{3,})[^`\n]*\n([^]*?)\n\1(?=\n|(?![^]))/m;
 // Marks end a paragraph and stand apart from its words, unlike the index in `a[1]`.
 const MARKS = /(?<=^|\s)(?:\[\d+\])+$/;
 const ITEM = /^( *)(?:[-*+]|(\d+)[.)]) +(.*)/;
+const TASK = /^\[([ xX])\] (.*)/;
 const ROW = /^\| .* \|$/;
 const RULE = /^\|( --- \|)+$/;
 // A whole sentence, item or cell, unlike the stars of `**kwargs` or `2 ** 3`.
 const ANSWERING =
   /(?<=^|[.!?:"'”’)\]] |[。！？”])\*\*(\S(?:.*\S)?)\*\*(?=$| |\p{Script=Han}|(?<=[。！？]\*\*))/u;
 
-// Without `mark`, it is a quote alone, in which nothing is a citation or is marked.
-export function blocks(text, mark) {
+// Without `mark`, it is a quote alone, in which nothing is a citation, and only `show` marks words.
+export function blocks(text, mark, show = (words) => words) {
   let isQuote = false;
 
   function words(line) {
     const [before, answering, ...after] = mark && isQuote ? line.split(ANSWERING) : [line];
-    return [before, answering && h("mark", answering), after];
+    return [show(before), answering && h("mark", answering), after];
   }
 
   function paragraph(piece) {
@@ -90,7 +91,9 @@ function list(lines, words) {
       else tops.push(element);
       open.push({ depth, element });
     }
-    open.at(-1).element.append(h("li", words(text)));
+    const [, sign, rest = text] = text.match(TASK) ?? [];
+    const box = sign && [sign === " " ? h("span.task", "☐") : h("span.done", "☑"), " "];
+    open.at(-1).element.append(h("li", box, words(rest)));
   }
   return h("div", tops);
 }

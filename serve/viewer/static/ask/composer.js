@@ -5,12 +5,11 @@ import { health } from "../generation.js";
 import { filterMenus } from "../filters.js";
 import { icon } from "../icons.js";
 import { counted, t } from "../labels.js";
-import { questionPrice } from "../work/price.js";
 
 export const MOST_EXPLORERS = 8;
 
 // The reader's choices and the unsent text are written into the conversation.
-export function makeComposer(talk) {
+export function makeComposer(talk, cost) {
   const { options } = talk;
   const filters = filterMenus(options, () => {});
   const field = h("textarea", {
@@ -22,7 +21,6 @@ export function makeComposer(talk) {
   });
   // The second click of a double one would stop the question that the first has sent.
   const button = h("button.send", { onclick: (e) => e.detail > 1 && e.preventDefault() });
-  const cost = questionPrice();
   field.value = talk.draft;
 
   function oninput() {

@@ -60,6 +60,7 @@ export const ASKING = {
   "moved in the source": "位置已移动",
   "changed in the source": "来源已修改",
   "source is gone": "来源已不存在",
+  "cost {0}": "费用 {0}",
   "Now:": "现为：",
   "Written by the model": "由模型撰写",
   "Quoted from the wiki": "摘自知识库",
@@ -74,14 +75,12 @@ export const ASKING = {
   "Saved. After the next build, this question will lead to:":
     "已保存。下次构建后，这个问题会找到：",
   "The feedback was not saved.": "反馈未能保存。",
-  "Your token does not allow feedback.": "你的令牌无权提交反馈。",
   "File this answer": "归档此回答",
   "The question, in words that stand alone": "请把问题写完整，使它不依赖上文",
   File: "归档",
   "Filing, and building its page…": "正在归档并生成页面…",
   "Filed on the page:": "已归档到页面：",
   "The answer was not filed.": "回答未能归档。",
-  "Your token does not allow filing.": "你的令牌无权归档回答。",
   "Links between pages. Arrow keys choose a page, Enter opens it, plus and minus zoom.":
     "页面之间的链接。方向键选择页面，回车键打开，加号和减号缩放。",
   Colour: "着色方式",

@@ -6,6 +6,7 @@ import { fill, h, worded } from "../dom.js";
 import { icon } from "../icons.js";
 import { t } from "../labels.js";
 import { errorWords, notice, serverWords } from "../parts.js";
+import { may } from "../work/session.js";
 
 const LONGEST_FILED = 300;
 // What is under way, by turn. It outlasts the view, which the reader may leave and return to.
@@ -20,7 +21,7 @@ export function makeReactions(talk, turn, titles) {
   const needsWording = answer.history.length > 1 || isTooLong;
   // By these the focus is found again after a reload.
   const id = (name) => `${name}-${talk.turns.indexOf(turn)}`;
-  const isOpenTo = (act) => !turn[act] && !state[act].isPending && !state[act].isRefused;
+  const isOpenTo = (act) => !turn[act] && !state[act].isPending;
 
   function button(name, act, label, attributes, onclick) {
     const guarded = { id: id(name), onclick: () => isOpenTo(act) && onclick(), ...attributes };
@@ -100,7 +101,7 @@ export function makeReactions(talk, turn, titles) {
       turn[act] = { name, ...(await post(route, body)) };
       state[act] = {};
     } catch (error) {
-      state[act] = { error, isRefused: error.status === 403 };
+      state[act] = { error };
     }
     const isInForm = document.activeElement.closest(`#${id("reactions")} form`);
     const isOwnForm = (typed.open === "shelve") === (act === "filed");
@@ -151,28 +152,22 @@ export function makeReactions(talk, turn, titles) {
 
   state.draw = draw;
   draw();
-  const buttons = h(".actions", up, down, answer.found && file);
+  const buttons = h(".actions", may("vote") && [up, down], answer.found && may("file_answer") && file);
   return h(".reactions", { id: id("reactions") }, buttons, panel, voteStatus, fileStatus);
 }
 
 const status = () => h("div", { role: "status" });
 const done = (...content) => h("p.done", icon("answer"), h("span", content));
 
-const VOTING = {
-  pending: t("Saving…"),
-  refused: t("Your token does not allow feedback."),
-  failed: t("The feedback was not saved."),
-};
+const VOTING = { pending: t("Saving…"), failed: t("The feedback was not saved.") };
 const FILING = {
   pending: t("Filing, and building its page…"),
-  refused: t("Your token does not allow filing."),
   failed: t("The answer was not filed."),
 };
 
-function progress({ isPending, isRefused, error }, words) {
+function progress({ isPending, error }, words) {
   if (isPending) return h("p.waiting", words.pending);
-  const heading = h("strong", isRefused ? words.refused : words.failed);
-  return error && notice(heading, " ", errorWords(error));
+  return error && notice(h("strong", words.failed), " ", errorWords(error));
 }
 
 function voted({ name, aliased }, titles) {

@@ -6,18 +6,23 @@ import { MOST_EXPLORERS, makeComposer } from "../ask/composer.js";
 import { conversation, conversations, newId } from "../ask/conversation.js";
 import { makeReactions } from "../ask/reactions.js";
 import { makeWalk } from "../ask/walk.js";
+import { drawFormulas } from "../cited.js";
 import { fill, h, worded } from "../dom.js";
 import { contents, health } from "../generation.js";
 import { NO_FILTERS, chosenFilters, filterNames } from "../filters.js";
 import { icon } from "../icons.js";
 import { t } from "../labels.js";
 import { errorWords, notice } from "../parts.js";
+import { questionPrice } from "../work/price.js";
+import { loadRights } from "../work/session.js";
 
 const MOST_EARLIER = 20;
 const isNarrow = () => matchMedia("(max-width: 56rem)").matches;
 
 // The path is the conversation's id, which means nothing in another tab. There `q` is asked.
 export async function askView({ path, values }) {
+  // No question can be sent before its price is there to be seen.
+  const [price] = await Promise.all([questionPrice(), loadRights(), contents()]);
   const talk = conversation(path || (!values.q && conversations()[0]?.id) || newId());
   const titles = new Map();
   const list = h(".turns");
@@ -28,7 +33,7 @@ export async function askView({ path, values }) {
   // Any site can link here, and must not be able to spend the reader's money.
   const asksAtOnce = isNew && values.q && (health.policy === "local" || talk.options.local);
   if (isNew && !asksAtOnce) talk.draft = values.q ?? "";
-  const composer = makeComposer(talk);
+  const composer = makeComposer(talk, price);
   const element = h(
     ".ask",
     h(
@@ -102,7 +107,10 @@ export async function askView({ path, values }) {
     element,
     enter,
     rebuilt,
-    arrive: () => talk.turns.length || composer.field.focus(),
+    arrive() {
+      if (shown.length > 1) shown.at(-1).element.scrollIntoView();
+      if (!shown.length) composer.field.focus();
+    },
     leave: () => listening.abort(),
   };
 }
@@ -135,6 +143,7 @@ function makeTurn(talk, turn, titles) {
       ? answerParts(answer, titles, makeReactions(talk, turn, titles), unfiltered)
       : [notice(errorWords(error)), h(".actions", again(t("Try again"), {}), unfiltered)];
     fill(outcome, parts);
+    if (answer) drawFormulas([...outcome.querySelectorAll(".prose")], answer.citations);
     walk.element.hidden = !turn.steps.length;
     // There the walk stands above the answer, and would push it off the screen.
     if (isNarrow()) walk.element.open = false;

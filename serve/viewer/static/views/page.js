@@ -3,12 +3,12 @@
 import { address, indexAddress, replaceAddress, routeOf } from "../addresses.js";
 import { get, imageAddress } from "../api.js";
 import { drawArticle } from "../article.js";
+import { citedHtml, citedSource } from "../cited.js";
 import { h } from "../dom.js";
 import { t } from "../labels.js";
 import { notice, placeLink } from "../parts.js";
 import { changedNotice, citing, locate, spanOf } from "../passages.js";
 import { pageActions } from "../work/index.js";
-import { citedHtml } from "./source.js";
 
 export async function pageView({ path, values }) {
   const page = await get("view/page", { name: path });
@@ -50,7 +50,7 @@ export async function pageView({ path, values }) {
 
 // If the page no longer has the passage, a notice says so.
 async function markPassage(article, values) {
-  const source = await get("source", { path: values.source }).catch(() => null);
+  const source = await citedSource(values.source, values).catch(() => null);
   const lines = source?.text.split("\n") ?? [];
   const { first, last, hasChanged } = locate(lines, values);
   const body = article.querySelector(".prose");
@@ -58,8 +58,8 @@ async function markPassage(article, values) {
   for (const block of blocks) block.classList.add("sought");
   if (blocks.length) return blocks;
 
-  const { source: path, ...passage } = values;
-  const link = source && h("a", { href: address("source", path, passage) }, source.path);
+  const href = source && address("source", source.path, { ...values, source: "" });
+  const link = source && h("a", { href }, source.path);
   const missing = notice(t("This passage is not on this page."), " ", link);
   article.querySelector("header").after(hasChanged ? changedNotice(values) : missing);
   return [];

@@ -2,7 +2,8 @@
 
 import { address, passageAddress, replaceAddress } from "../addresses.js";
 import { get } from "../api.js";
-import { fill, h, languageOf, worded } from "../dom.js";
+import { blocks } from "../ask/blocks.js";
+import { fill, h, languageOf, literally, worded } from "../dom.js";
 import { contents, health } from "../generation.js";
 import { chosenFilters, filterMenus, filterNames } from "../filters.js";
 import { counted, t } from "../labels.js";
@@ -17,6 +18,8 @@ import {
 } from "../parts.js";
 
 const LIMIT = 20;
+const MOST_ROWS = 3;
+const LONG = /^(.{400}).+/su;
 const COMMON = new Set(
   "an and are as at be by do does for how in is it of on or the to was what why with".split(" "),
 );
@@ -104,7 +107,9 @@ function listed({ hits, error }, values, retry) {
       statusLabel(hit),
       !["", hit.title].includes(hit.context) &&
         h(".context", { lang: languageOf(hit.context) }, marked(hit.context, pattern)),
-      h("p", { lang: languageOf(hit.text) }, marked(snippet(hit.text, pattern), pattern)),
+      hit.rows
+        ? h(".prose", { lang: languageOf(hit.text) }, someRows(hit.rows, pattern))
+        : h("p", { lang: languageOf(hit.text) }, marked(snippet(hit.text, pattern), pattern)),
       hit.source && placeLink(hit),
     );
   const [holding, near] = [false, true].map((is) => hits.filter((hit) => !!hit.is_near === is));
@@ -141,8 +146,7 @@ function wordsPattern(query) {
     ? words.filter((word) => word.length > 1)
     : words;
   const choices = telling.map((word) => {
-    const literal = word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
-    return /^\w+$/.test(word) ? `\\b${literal}${word.length > 3 ? "\\w*" : "\\b"}` : literal;
+    return /^\w+$/.test(word) ? `\\b${word}${word.length > 3 ? "\\w*" : "\\b"}` : literally(word);
   });
   return choices.length ? new RegExp(`(${choices.join("|")})`, "i") : null;
 }
@@ -155,6 +159,21 @@ function snippet(text, pattern) {
   const lead = text.slice(at - room, at);
   const start = lead.match(/^.*(?:[.!?;] |[。！？；])/s) ?? lead.match(/^\S* /);
   return `… ${text.slice(at - lead.length + (start?.[0].length ?? 0))}`;
+}
+
+// Of a list or a table: the first row with the most of the words, and its neighbours.
+function someRows(text, pattern) {
+  const lines = text.split("\n");
+  const header = lines.splice(0, lines[1]?.startsWith("| --- ") ? 2 : 0);
+  const counts = lines.map((line) => (pattern ? line.split(pattern).length : 0));
+  const best = counts.indexOf(Math.max(...counts));
+  const start = Math.max(Math.min(best - 1, lines.length - MOST_ROWS), 0);
+  const shown = [...header, ...lines.slice(start, start + MOST_ROWS)].join("\n");
+  const rest = lines.length - MOST_ROWS;
+  return [
+    blocks(shown, null, (words) => marked(snippet(words, pattern).replace(LONG, "$1…"), pattern)),
+    rest > 0 && h("small", t("{0} more lines", rest)),
+  ];
 }
 
 function marked(text, pattern) {

@@ -2,7 +2,8 @@
 
 import { address, pageAddress, quoteValues, replaceAddress } from "../addresses.js";
 import { get, queryOf, request } from "../api.js";
-import { h, languageOf, sanitised, worded } from "../dom.js";
+import { citedHtml, citedSource } from "../cited.js";
+import { h, languageOf, worded } from "../dom.js";
 import { announce } from "../frame.js";
 import { about, contents } from "../generation.js";
 import { icon } from "../icons.js";
@@ -17,7 +18,7 @@ const PLACE = /^<!-- at: (.+) -->$/;
 
 export async function sourceView({ path, values, memory }) {
   const [source, { pages }, { is_owner }] = await Promise.all([
-    get("source", { path }),
+    citedSource(path, values),
     contents(),
     about(),
   ]);
@@ -66,6 +67,8 @@ export async function sourceView({ path, values, memory }) {
       isPdf && !sheet && !fault && h("a.button", { href: to({ as: "" }) }, t("Show the original")),
       hasOriginal && downloadButton(source.path),
     ),
+    source.formerly &&
+      notice(t("{0} has moved or gone. The cited words now stand here.", source.formerly)),
     source.is_outdated &&
       notice(
         sheet
@@ -135,15 +138,6 @@ async function original({ image, number, count }, to, quote) {
     h(".actions", turn(number - 1, t("Previous")), h("span", label), turn(number + 1, t("Next"))),
     picture,
   );
-}
-
-export async function citedHtml(path, [first, last]) {
-  const element = sanitised(".prose", await get("view/cited", { path, first, last }));
-  element.lang = languageOf(element.textContent);
-  for (const image of element.querySelectorAll("img[data-path]")) image.replaceWith(image.alt);
-  for (const fold of element.querySelectorAll("[data-callout] > details")) fold.open = true;
-  for (const link of element.querySelectorAll("a.web")) link.target = "_blank";
-  return element;
 }
 
 // Saved as plain bytes, so that it is never opened as a document of the viewer's origin.

@@ -58,7 +58,7 @@ function tokenView(retry) {
   };
   const advice = hasToken()
     ? h("p", { role: "alert" }, t("The server refused that token."))
-    : h("p", t("Enter the token that the server was started with. This tab will remember it."));
+    : h("p", t("Enter your token. This tab will remember it."));
   const open = h("button.button.primary", t("Open"));
   const form = h("form.actions", { onsubmit }, h("label.field", field), open);
   const view = state("lock", t("This wiki needs a token"), advice, form);

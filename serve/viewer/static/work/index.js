@@ -3,7 +3,7 @@
 import { address } from "../addresses.js";
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { health } from "../generation.js";
+import { health, review } from "../generation.js";
 import { icon } from "../icons.js";
 import { t } from "../labels.js";
 import { emptyState } from "../parts.js";
@@ -46,13 +46,23 @@ export function pageActions({ path, type }) {
   const action = (view, symbol, label) =>
     h("a.button", { href: address(view, path) }, icon(symbol), label);
   const actions = h(".actions.page-actions");
-  const draw = () =>
+
+  async function draw() {
+    await loadRights();
     fill(
       actions,
       may("edit") && action("edit", "edit", t("Edit")),
       may("explain") && action("why", "history", t("Why it changed")),
     );
-  if (type !== "listing") loadRights().then(draw, () => {});
+    // Until it is settled, the page shows the edit and the source's words side by side.
+    if (!may("review") || !(await get("activity")).needs_you) return;
+    if ((await review()).items.some((item) => item.kind === "conflict" && item.path === path)) {
+      const to = { href: address("review") };
+      actions.append(h("a.button.primary", to, icon("warning"), t("Settle the conflict")));
+    }
+  }
+
+  if (type !== "listing") draw().catch(() => {});
   return actions;
 }
 

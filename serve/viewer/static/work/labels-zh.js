@@ -38,6 +38,8 @@ export const WORKING = {
   "Asking the model": "正在询问模型",
   "Judging claims": "正在核对陈述",
   Publishing: "正在发布",
+  "All sources are built": "所有来源均已构建",
+  "The next build takes in what questions and votes have taught.": "下次构建会吸收提问和评价带来的反馈。",
   "Not built yet": "尚未构建",
   "Built, but for what failed": "已构建，但有失败项",
   "Up to date": "已是最新",
@@ -51,6 +53,7 @@ export const WORKING = {
 
   // Prices.
   "Waiting for the writer, which costs about {0}": "等待写作模型处理，费用约为 {0}",
+  "The price of a question is not known": "提问的费用未知",
   "A question costs about {0}": "每个问题的费用约为 {0}",
   "{0} for {1} tokens": "{0}（{1} 个词元）",
   "{0} tokens, at a price that is not known": "{0} 个词元（单价未知）",
@@ -137,6 +140,7 @@ export const WORKING = {
   "It supersedes {0}.": "它取代了 {0}。",
 
   // Why a page changed.
+  "Settle the conflict": "解决冲突",
   "Why it changed": "变更原因",
   "Why this page last changed": "此页上次变更的原因",
   "{0} changed": "{0} 有改动",

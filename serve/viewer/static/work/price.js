@@ -1,20 +1,22 @@
 // What a chat model's work would cost.
 
-import { get } from "../api.js";
-import { fill, h } from "../dom.js";
-import { health } from "../generation.js";
+import { h } from "../dom.js";
+import { health, usualPrice } from "../generation.js";
 import { language, t } from "../labels.js";
 
 // With no sign of a currency, since that is whichever the prices in wiki.toml are in.
-export function priceOf({ cost, tokens, priced }) {
-  if (!priced) return t("{0} tokens, at a price that is not known", tokens);
+export function amountOf(cost) {
   const digits = cost < 1 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 2 };
-  return t("{0} for {1} tokens", cost.toLocaleString(language, digits), tokens);
+  return cost.toLocaleString(language, digits);
 }
 
-export function questionPrice() {
-  const label = h("small.price");
-  const show = (use) => fill(label, t("A question costs about {0}", priceOf(use)));
-  if (health?.policy === "model") get("question_price").then(show, () => {});
-  return label;
+export function priceOf({ cost, tokens, priced }) {
+  if (!priced) return t("{0} tokens, at a price that is not known", tokens);
+  return t("{0} for {1} tokens", amountOf(cost), tokens);
+}
+
+export async function questionPrice() {
+  const known = (use) => t("A question costs about {0}", priceOf(use));
+  const unknown = () => t("The price of a question is not known");
+  return h("small.price", health.policy === "model" && (await usualPrice().then(known, unknown)));
 }

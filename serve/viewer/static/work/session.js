@@ -4,7 +4,7 @@ import { get, post, queryOf, request } from "../api.js";
 import { t } from "../labels.js";
 import { forGood, forTab } from "../storage.js";
 
-export let rights = null;
+let rights = null;
 export const may = (operation) => Boolean(rights?.operations.includes(operation));
 let heldBy;
 

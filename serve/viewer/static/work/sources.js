@@ -214,6 +214,10 @@ function standing(status, waiting) {
   }
   const isEmpty = !status.pages && !changes.length && !failuresOf(status).length;
   if (isEmpty) return [say(t("The wiki has no pages yet")), ...onward];
+  if (!changes.length && pages.feedback.length) {
+    const taught = t("The next build takes in what questions and votes have taught.");
+    return [say(t("All sources are built"), taught), button(t("Build"), () => build()), ...onward];
+  }
   if (!status.up_to_date) return [say(t("Not built yet"), named), buildNow, ...onward];
   const size = t("{0} from {1}", counted(status.pages, "page"), counted(status.sources, "source"));
   if (!failuresOf(status).length) return [say(t("Up to date"), size), ...onward];
