@@ -68,7 +68,7 @@ def test_citations_are_raised_and_quotes_are_folded(written, flavor, cited, fold
     assert cited in written.text(PAGE) and folded in written.text(PAGE)
     view = view_page(written.reader().snapshot(), PAGE)
     assert 'hours. <span class="cites"><a class="cite"' in view.body and "^[" not in view.body
-    assert re.search(r"(?s)<details><summary>.*“A glaze firing.*</details>", view.cited)
+    assert re.search(r"(?s)<details><summary[^>]*>.*“A glaze firing.*</details>", view.cited)
 
     written.type(PAGE, "“A glaze firing reaches 1240", "“A glaze firing reaches 1250")
     assert not check_wiki(written.project).ok

@@ -111,7 +111,11 @@ def hosting(folder):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Files, directory=folder)) as server:
+    class Server(ThreadingHTTPServer):
+        # A browser opens more connections at once than the default of five.
+        request_queue_size = 64
+
+    with Server(("127.0.0.1", 0), partial(Files, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
