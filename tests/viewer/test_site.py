@@ -111,11 +111,7 @@ def hosting(folder):
         def log_message(self, *_):
             pass
 
-    class Server(ThreadingHTTPServer):
-        # A browser opens more connections at once than the default of five.
-        request_queue_size = 64
-
-    with Server(("127.0.0.1", 0), partial(Files, directory=folder)) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Files, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
@@ -254,6 +250,8 @@ def test_a_reader_browses_searches_and_follows_citations_in_a_hosts_subfolder(po
         page.locator("#find").fill("oven")
         page.locator(".card .title").click()
         expect(page).to_have_url(re.compile(r"/pottery/wiki-site/\w+/kiln[\w-]*\.html$"))
+        # Before its host goes, from which it may still be loading.
+        page.close()
 
 
 def test_it_reads_without_scripts_and_searches_from_a_disk_in_chinese(pottery, visit):
