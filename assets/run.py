@@ -28,6 +28,9 @@ from wiki_build.store.ledger import Ledger, open_ledger
 from wiki_build.store.lock import writer_lock
 from wiki_build.store.records import Generation
 
+# The health counts read every page, so a small edit to a large wiki goes without them. In pages,
+# in all and for each that was written.
+_ALWAYS_EXAMINED, _MOST_EXAMINED_EACH = 2000, 10
 _MOST_PROBLEMS = 20
 # On a run that the daemon started: the name of its schedule.
 JOB_TAG = "wiki/job"
@@ -163,7 +166,9 @@ def run_build(
         with open_ledger(project.ledger_file, write=True) as ledger:
             report = _run(project, ledger, request, progress)
             ease_next_look(project, ledger, report)
-    report.health = summarise(project)
+    pages = report.pages
+    if pages.total <= max(_ALWAYS_EXAMINED, _MOST_EXAMINED_EACH * len(pages.written)):
+        report.health = summarise(project)
     return report
 
 

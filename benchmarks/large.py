@@ -3,7 +3,7 @@
 python -m benchmarks.large FOLDER [SIZE]
 
 The first build's vectors are made up; edits and queries use the real model. The project stays in
-FOLDER, and the next run takes it up. 100,000 notes need about 16 GB of memory.
+FOLDER, and the next run takes it up. 100,000 notes need 18 GB of memory, 25 GB of disk and an hour.
 """
 
 import json
@@ -25,7 +25,6 @@ from serve import Wiki
 from tests.running import until
 from tests.shortcuts import collect_garbage_rarely
 from wiki_build.models.local import ENGLISH_MODEL
-from wiki_build.pipeline.assets import mark_recorded, unrecorded
 from wiki_build.pipeline.steps import build_directly
 from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
@@ -40,8 +39,6 @@ def build_first(root):
     pytest.MonkeyPatch().setattr("wiki_build.pipeline.embedding.encode", made_up)
     project = Project.open(root)
     print(build_directly(project, Request(), AcceptanceChecks()).pages.total)
-    with open_ledger(project.ledger_file, write=True) as ledger:
-        mark_recorded(ledger, unrecorded(ledger))
 
 
 def search(root, *queries):
@@ -71,9 +68,10 @@ def main(root, size):
     if not (root / "raw").exists():
         write_notes(notes, root)
         (root / "wiki.toml").write_text(f'embedding.model = "{ENGLISH_MODEL}"\n', encoding="utf-8")
-    run = apart(build_first, root)
-    show(f"build of {int(run.output):,} pages", [run.seconds], run.megabytes)
+        run = apart(build_first, root)
+        show(f"build of {int(run.output):,} pages", [run.seconds], run.megabytes)
 
+    # The first of these tells Dagster of all the pages.
     runs = [wiki(root, "build")[0] for _ in range(1 + _TRIES)][1:]
     show("no-op", [run.seconds for run in runs], own_megabytes(WIKI, "-C", str(root), "build"))
     show("its floor", [floors.hashing(root) for _ in range(_TRIES)], 0)
