@@ -16,8 +16,23 @@ def collect_garbage_rarely() -> None:
     gc.set_threshold(200_000, 20, 20)
 
 
+def repeat_lost_interrupts() -> None:
+    """Python drops one that arrives while a finaliser runs, and the command would go on."""
+
+    def hook(lost: "sys.UnraisableHookArgs") -> None:
+        if lost.exc_type is not KeyboardInterrupt:
+            return sys.__unraisablehook__(lost)
+        import signal
+        import threading
+
+        return threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+
+    sys.unraisablehook = hook
+
+
 def main() -> None:
     collect_garbage_rarely()
+    repeat_lost_interrupts()
     for stream in (sys.stdout, sys.stderr):
         # A pipe on Windows, or a bare locale, would otherwise choke on Chinese.
         if isinstance(stream, io.TextIOWrapper):

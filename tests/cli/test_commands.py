@@ -219,3 +219,34 @@ def test_an_interrupt_is_one_line(folder, monkeypatch):
     result = folder.write(THREE).run("build")
     assert result.exit_code == 130
     assert result.stderr.splitlines()[-1].startswith("Interrupted.")
+
+
+INTERRUPTED_IN_A_FINALISER = """
+import signal, time
+from wiki_cli.__main__ import repeat_lost_interrupts
+class Litter:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+repeat_lost_interrupts()
+Litter()
+try:
+    for _ in range(300):
+        time.sleep(0.1)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+
+
+def test_an_interrupt_that_meets_a_finaliser_still_stops_the_command():
+    said = subprocess.check_output([sys.executable, "-c", INTERRUPTED_IN_A_FINALISER], text=True)
+    assert said == "stopped\n"
+
+
+def test_a_small_edit_to_a_large_wiki_goes_without_the_health_counts(folder, monkeypatch):
+    monkeypatch.setattr("assets.run._ALWAYS_EXAMINED", 1)
+    monkeypatch.setattr("assets.run._MOST_EXAMINED_EACH", 1)
+    notes = {"a.md": "# Kiln\n\nIt is hot. See [[Glaze]].", "b.md": "# Tea\n\nSee [[Glaze]]."}
+    assert folder.write(notes).json("build")["health"]
+    folder.edit("a.md", "hot", "warm")
+    assert folder.json("build")["health"] == {} and folder.json("health")["counts"]
