@@ -20,12 +20,13 @@ def repeat_lost_interrupts() -> None:
     """Python drops one that arrives while a finaliser runs, and the command would go on."""
 
     def hook(lost: "sys.UnraisableHookArgs") -> None:
-        if lost.exc_type is not KeyboardInterrupt:
-            return sys.__unraisablehook__(lost)
-        import signal
-        import threading
+        if lost.exc_type is KeyboardInterrupt:
+            import signal
+            import threading
 
-        return threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+            threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+        else:
+            sys.__unraisablehook__(lost)
 
     sys.unraisablehook = hook
 
