@@ -23,12 +23,12 @@ from benchmarks.trials import made_up_vectors
 from checks.acceptance import AcceptanceChecks
 from serve import Wiki
 from tests.running import until
-from tests.shortcuts import collect_garbage_rarely
 from wiki_build.models.local import ENGLISH_MODEL
 from wiki_build.pipeline.steps import build_directly
 from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
 from wiki_build.store.ledger import open_ledger
+from wiki_cli.__main__ import collect_garbage_rarely
 
 _WIDTH, _TRIES, _QUERIES = 384, 3, 20
 

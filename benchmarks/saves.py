@@ -26,13 +26,13 @@ from benchmarks.trials import made_up_vectors
 from checks.acceptance import AcceptanceChecks
 from tests.endpoint import Endpoint
 from tests.fake_model import FakeModel, settings_for
-from tests.shortcuts import collect_garbage_rarely
 from wiki_build.models.local import ENGLISH_MODEL
 from wiki_build.pipeline.assets import mark_recorded, unrecorded
 from wiki_build.pipeline.steps import build_directly
 from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
 from wiki_build.store.ledger import open_ledger
+from wiki_cli.__main__ import collect_garbage_rarely
 
 _SAVES, _WIDTH, _OWN_NOTES = 9, 384, 20
 _SETTINGS = f'embedding.model = "{ENGLISH_MODEL}"\nwatch.quiet = "0s"\n'

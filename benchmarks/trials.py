@@ -32,6 +32,7 @@ from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
 from wiki_build.store.ledger import open_ledger
 from wiki_build.tools.reviewing import decide
+from wiki_cli.__main__ import collect_garbage_rarely
 
 _WRITERS = ["", "verbatim", "distill", "", "distill"]
 _DERIVED_TABLES = {"traces", "results", "files", "edges"}
@@ -50,7 +51,7 @@ def made_up_vectors(model, texts, width=_WIDTH, noise=_NOISE):
 def take_shortcuts(*, real_vectors):
     """For the rest of this process."""
     patch = pytest.MonkeyPatch()
-    shortcuts.collect_garbage_rarely()
+    collect_garbage_rarely()
     if not real_vectors:
         patch.setattr("wiki_build.pipeline.embedding.encode", made_up_vectors)
 

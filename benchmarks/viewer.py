@@ -31,10 +31,10 @@ _PAINTED = """(sign) => new Promise(function look(resolve) {
 def build(project, notes):
     from benchmarks.trials import made_up_vectors
     from checks.acceptance import AcceptanceChecks
-    from tests.shortcuts import collect_garbage_rarely
     from wiki_build.pipeline.steps import build_directly
     from wiki_build.pipeline.survey import Request
     from wiki_build.project import Project
+    from wiki_cli.__main__ import collect_garbage_rarely
 
     collect_garbage_rarely()
     write_notes(notes, project)

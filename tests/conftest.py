@@ -23,6 +23,7 @@ from wiki_build.models.local import ENGLISH_MODEL
 from wiki_build.pipeline.steps import build_directly
 from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
+from wiki_cli.__main__ import collect_garbage_rarely
 from wiki_cli.main import cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -39,7 +40,7 @@ REPOSITORY = Path(__file__).parent.parent
 
 def pytest_configure():
     shortcuts.keep_files_in_memory()
-    shortcuts.collect_garbage_rarely()
+    collect_garbage_rarely()
 
 
 @pytest.fixture(scope="session", autouse=True)

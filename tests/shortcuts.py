@@ -1,6 +1,5 @@
 """What makes the suite quick. Every result still comes from the real part, though only once."""
 
-import gc
 import os
 import shutil
 from functools import cache
@@ -21,11 +20,6 @@ def keep_files_in_memory():
     # A container's is often small, and may not run scripts.
     if shutil.disk_usage(MEMORY).free > 4 * 2**30 and not os.statvfs(MEMORY).f_flag & os.ST_NOEXEC:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))
-
-
-def collect_garbage_rarely():
-    """As the `wiki` command does: the heavy libraries leave millions of objects to visit."""
-    gc.set_threshold(200_000, 20, 20)
 
 
 def remember_vectors(patch):
