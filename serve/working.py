@@ -76,7 +76,7 @@ class WorkOperations(Performer):
 
         Args:
             name: The file's name, whose ending tells its format.
-            replaces: The path of a source, if this is its new version.
+            replaces: The path of a source, if this is its new version. The old one is kept.
             keep_both: Add it even if a source has the same name.
         """
         from wiki_build.tools.adding import add_upload

@@ -105,7 +105,9 @@ def test_a_good_copy_is_never_replaced_by_a_failure_or_a_wall(folder, site, serv
 def test_an_edit_is_written_over_only_on_request(folder, site):
     site.file.write_text(site.file.read_text("utf-8") + "<p>My own remark.</p>", "utf-8")
     assert "edited" in refresh(folder, status=1)["kept"][0]["reason"]
-    assert refresh(folder, "--replace", site.path)["changed"] == [site.path]
+    edited, said = site.file.read_bytes(), refresh(folder, "--replace", site.path)
+    assert said["changed"] == [site.path]
+    assert (folder.root / said["old_versions"][site.path]).read_bytes() == edited
     assert "remark" not in site.file.read_text("utf-8")
     assert folder.run("add", "--refresh", "raw/none.html").exit_code == 2
 

@@ -6,7 +6,6 @@ import lzma
 import os
 import posixpath
 import re
-import shutil
 import stat
 import tarfile
 import zipfile
@@ -19,7 +18,6 @@ from tempfile import TemporaryDirectory
 from msgspec import structs
 
 from wiki_build.errors import UsageError, fix_in_system
-from wiki_build.files import replacing
 from wiki_build.hashing import digest_bytes
 from wiki_build.ingest.clutter import why_not_by_content, why_not_by_path
 from wiki_build.ingest.converters.cache import load_source
@@ -48,6 +46,7 @@ from wiki_build.tools.download import (
     too_large,
     without_stated_origin,
 )
+from wiki_build.tools.old_versions import SourceWriter
 from wiki_build.tools.results import Arrival, Arrivals, Uploaded
 
 _LONGEST_STEM = 180
@@ -74,7 +73,7 @@ _CREDENTIALS = "holds credentials. If it does not, copy it in by hand."
 _MINE = "is an export of chats. Give it to `wiki mine`."
 
 
-# Putting files among the sources, under names that are safe and that overwrite nothing.
+# Putting files among the sources, under names that are safe and that overwrite nothing unasked.
 
 
 def _safe_name(name: str) -> str:
@@ -97,8 +96,10 @@ def _safe_paths(files: Mapping[str, Path]) -> dict[str, Path]:
     return safe
 
 
-def _copy(folder: Path, name: str, files: Mapping[str, Path], replace: bool) -> tuple[Path, bool]:
-    """Returns where it is, and whether it had to be written. A single file has the path "".
+def _place_for(
+    folder: Path, name: str, files: Mapping[str, Path], replace: bool
+) -> tuple[Path, dict[str, Path]]:
+    """With those of the files that are not there yet. A single file has the path "".
 
     With `replace`, the other files in a folder of that name stay: they may be the user's own.
     """
@@ -111,11 +112,7 @@ def _copy(folder: Path, name: str, files: Mapping[str, Path], replace: bool) -> 
         is_replaced = replace and top.name == name and (top.is_file() if is_file else top.is_dir())
         if not new or fold(name) not in taken or is_replaced:
             break
-    for path, file in new.items():
-        # In one step, since a watcher may be building.
-        with file.open("rb") as original, replacing(top / path) as copy:
-            shutil.copyfileobj(original, copy)
-    return top, bool(new)
+    return top, new
 
 
 def _is_copy(copy: Path, original: Path) -> bool:
@@ -236,7 +233,7 @@ def add_upload(
         if not keep_both:
             return Uploaded(namesakes=namesakes)
     adder.add(name, data)
-    return Uploaded(adder.arrivals.added, adder.arrivals.refused)
+    return Uploaded(**structs.asdict(adder.arrivals))
 
 
 def _replaceable(project: Project) -> dict[str, str]:
@@ -289,6 +286,7 @@ class _Adder:
         self._folders = _source_folders(project)
         self._to = project.root / _destination(project, self._folders, to)
         self.arrivals = Arrivals()
+        self._writer = SourceWriter(project, self.arrivals.old_versions)
 
     def replace_in(self, folder: str) -> None:
         self._to, self._replace = self._project.root / folder, True
@@ -350,7 +348,7 @@ class _Adder:
                 return self._add_tree(shown, _ARCHIVE.sub("", name), files)
         _try_reading(self._project, name, data := kept(data))
         with _on_disk({"": data}) as files:
-            file, is_new = _copy(self._to, name, files, self._replace)
+            file, is_new = self._copy(name, files)
         origins, path = Origins.load(self._project), self._project.relative(file)
         if origin:
             origins.files[path] = structs.replace(origin, digest=digest_of(data))
@@ -373,7 +371,15 @@ class _Adder:
             self.arrivals.refused.append(Problem(posixpath.join(shown, path), _CREDENTIALS))
         if not any(map(format_of, kept)):
             raise UnreadableError("holds no file in a format that is read. See docs/sources.md.")
-        return _copy(self._to, name, _safe_paths(kept), self._replace)
+        return self._copy(name, _safe_paths(kept))
+
+    def _copy(self, name: str, files: Mapping[str, Path]) -> tuple[Path, bool]:
+        """Returns where it is, and whether it had to be written."""
+        top, new = _place_for(self._to, name, files, self._replace)
+        for path, file in new.items():
+            with file.open("rb") as stream:
+                self._writer.write(top / path, stream)
+        return top, bool(new)
 
 
 @contextmanager

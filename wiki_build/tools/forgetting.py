@@ -55,6 +55,7 @@ from wiki_build.text.language import fold
 from wiki_build.text.markup import code_span
 from wiki_build.text.words import commonness, words
 from wiki_build.tools.mining.notes import forget_chats, purge_chats, purge_mark
+from wiki_build.tools.old_versions import forget_old_versions
 from wiki_build.tools.opinions import RATING, drop_spare_ratings
 from wiki_build.tools.reviewing import deciding
 
@@ -209,6 +210,7 @@ def forget(
     ):
         # First, so that the source is still known if this fails and is tried again.
         warnings = clear_history(project, ledger)
+        forget_old_versions(project, ledger, path, sources, decisions.forgotten.get(path, ""))
         _forget_questions(project, ledger, sources)
         forget_chats(project, ledger, moved_too=True)
         with ledger.transaction():

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 
 import httpx
 from msgspec import Struct
@@ -10,7 +11,6 @@ from msgspec.structs import replace
 from protego import Protego
 
 from wiki_build.errors import UsageError
-from wiki_build.files import replacing
 from wiki_build.ingest.converters.cache import load_source
 from wiki_build.ingest.converters.interface import UnreadableError
 from wiki_build.ingest.formats import format_of
@@ -32,6 +32,7 @@ from wiki_build.tools.download import (
     download,
     stated_origin,
 )
+from wiki_build.tools.old_versions import SourceWriter
 
 # What a site says in place of a page.
 _WALL = re.compile(
@@ -130,12 +131,15 @@ class Refreshed(Struct):
     kept: list[Problem] = []
     # How many of these a later try may reach.
     unreachable: int = 0
+    # By the path of each that changed, where its old version is kept.
+    old_versions: dict[str, str] = {}
 
 
 def refresh_sources(project: Project, named: Sequence[str], *, force: bool = False) -> Refreshed:
     """`named` are files or folders; with none, all. `force` puts up with edits and doubts."""
     origins, result = Origins.load(project), Refreshed()
     crawler = _Crawler(origins.resting, project.settings.reading.megabytes * 2**20)
+    writer = SourceWriter(project, result.old_versions)
     found = dict(_fetched_files(project, origins, [*map(project.relative, named)]))
     for name in named:
         if not any(is_within(path, project.relative(name)) for path in found):
@@ -145,7 +149,7 @@ def refresh_sources(project: Project, named: Sequence[str], *, force: bool = Fal
             )
     for path, origin in sorted(found.items(), key=lambda item: item[1].url):
         try:
-            origin, has_changed = _refresh(project, crawler, path, origin, force)
+            origin, has_changed = _refresh(project, crawler, writer, path, origin, force)
             (result.changed if has_changed else result.unchanged).append(path)
         except UnreadableError as error:
             result.kept.append(Problem(path, str(error)))
@@ -179,7 +183,12 @@ def _fetched_files(
 
 
 def _refresh(
-    project: Project, crawler: _Crawler, path: str, origin: Origin, force: bool
+    project: Project,
+    crawler: _Crawler,
+    writer: SourceWriter,
+    path: str,
+    origin: Origin,
+    force: bool,
 ) -> tuple[Origin, bool]:
     file = project.root / path
     old = file.read_bytes()
@@ -202,8 +211,7 @@ def _refresh(
         raise UnreadableError(f"was fetched, but what came {doubt}. {_ANYWAY}")
     if file.read_bytes() != old:
         raise UnreadableError("was saved while it was being fetched.")
-    with replacing(file) as stream:
-        stream.write(new.data)
+    writer.write(file, BytesIO(new.data))
     return replace(new.origin, digest=digest_of(new.data)), True
 
 

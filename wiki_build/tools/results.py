@@ -15,6 +15,8 @@ class Arrival(Struct, frozen=True):
 class Arrivals(Struct):
     added: list[Arrival] = []
     refused: list[Problem] = []
+    # By the path of each source that was replaced, where its old version is kept.
+    old_versions: dict[str, str] = {}
 
 
 class Uploaded(Arrivals):
