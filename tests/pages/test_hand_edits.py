@@ -429,6 +429,8 @@ def test_broken_front_matter_does_not_become_the_persons_text(built, old, new):
     [
         ("([L3](../../raw/kiln.md#L3-L3))", "([zebra L12](https://example.org/a))"),
         ("([L3](../../raw/kiln.md#L3-L3))", "([zebra L12](../../raw/tea.md#L3-L3))"),
+        ("kiln.md#L3-L3", "kiln.md#L3-L3-zebra"),
+        ("kiln.md#L3-L3", "zebra/kiln.md#L3-L3"),
         ("linked_pages: []", "linked_pages: [zebra.md]"),
         ("type: concept", "type: concept  # zebra"),
         ("[raw/kiln.md](../../raw/kiln.md)", '[raw/kiln.md](../../raw/kiln.md "zebra")'),
@@ -438,6 +440,27 @@ def test_words_typed_into_the_builds_own_parts_are_kept_somewhere(built, old, ne
     built.type(PAGE, old, new)
     settled(built)
     assert "zebra" in (built.root / NOTE).read_text("utf-8")
+
+
+def test_a_clone_with_a_changed_source_keeps_what_was_typed_into_a_citations_target(built):
+    built.type(PAGE, "kiln.md#L3-L3", "kiln.md#L3-L3-zebra")
+    built.edit("kiln.md", "# Kiln\n", "# Kiln\n\n")
+    shutil.rmtree(built.root / ".wiki")
+    settled(built)
+    text = (built.root / NOTE).read_text("utf-8")
+    assert "zebra" in text and "L5" not in text and "zebra" not in built.text(PAGE)
+
+
+def test_a_citation_that_an_editor_repoints_is_told_from_one_that_was_typed_into(folder):
+    folder.configure('flavor = "obsidian"')
+    folder.write({"kiln.md": KILN.replace("A glaze", "## Firing\n\nA glaze")}).build()
+    folder.edit("kiln.md", "## Firing", "## Glazing")
+    folder.move("kiln.md", "studio/kiln.md")
+    text = folder.text(PAGE).replace("[[raw/", "[[raw/studio/").replace("#Firing|", "#Glazing|")
+    folder.file(PAGE).write_text(text.replace("#Kiln|", "#Kiln zebra|"), "utf-8")
+    settled(folder)
+    text = (folder.root / NOTE).read_text("utf-8")
+    assert "#Kiln zebra|" in text and "Glazing" not in text
 
 
 def test_a_remark_in_a_note_and_a_summary_of_unknown_age_are_kept(built):

@@ -27,6 +27,7 @@ from wiki_build.pipeline.recovery import unfinished
 from wiki_build.pipeline.rules.composing import card_of
 from wiki_build.pipeline.rules.overview import hub_guide_of, overview_of
 from wiki_build.pipeline.rules.placing import name_of
+from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.pipeline.rules.rendering import listing_of, page_of
 from wiki_build.pipeline.state import Build
 from wiki_build.pipeline.survey import is_file
@@ -110,7 +111,10 @@ def _adopt_page(
     exists, is_gone = partial(is_file, build.project), partial(_is_gone, build)
     retargeted = partial(comparing.is_retargeted, origin=origin, exists=exists, is_gone=is_gone)
     old, shown = edits.notes.get(page) or Note(path, page), base.note or Note(path)
-    new = comparing.adopted(old, base.unedited, shown, edited, retargeted, is_certain=is_certain)
+    headings = _source_headings(build, page)
+    new = comparing.adopted(
+        old, base.unedited, shown, edited, retargeted, is_certain=is_certain, headings=headings
+    )
     if new == old and path == origin:
         edits.reformatted.add(path)
     edits.notes[page] = replace(
@@ -120,6 +124,12 @@ def _adopt_page(
         is_placed=old.is_placed or new.title != old.title,
         revision=max(old.revision, seal.revision or 0) + (new != old and not seal.is_intact),
     )
+
+
+def _source_headings(build: Build, page: str) -> Iterator[str]:
+    for source in build.pages_before[page].sources if page in build.pages_before else ():
+        if document := build.db.maybe(document_of, source):
+            yield from (block.text for block in document.blocks if block.kind == "heading")
 
 
 def _is_gone(build: Build, path: str) -> bool:

@@ -8,14 +8,16 @@ Then nothing is certain: nothing counts as removed, and new text may be old text
 import posixpath
 import re
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Any
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
 from wiki_build.ingest.parsing.passages import plain_text
+from wiki_build.ingest.paths import COPIES
 from wiki_build.pages.editing.notes import LIST_FIELDS, TEXT_FIELDS, Change, Note, combined
 from wiki_build.pages.editing.overlay import Overlay
 from wiki_build.pages.editing.pieces import (
@@ -33,9 +35,11 @@ from wiki_build.pages.editing.pieces import (
 )
 from wiki_build.pages.rendering.linking import target_of
 from wiki_build.pages.rendering.seal import Marks, seal_of
+from wiki_build.project import WIKI_FOLDER
 from wiki_build.text.front_matter import string_of, strings_of
 from wiki_build.text.language import fold
 from wiki_build.text.links import file_links, without_targets
+from wiki_build.text.markup import loose_key
 from wiki_build.text.secrets import masked
 from wiki_build.text.subjects import word_hashes
 from wiki_build.text.words import words
@@ -48,12 +52,23 @@ _SAME = 0.8
 # The fields that change from one build to the next with no edit.
 _AGEING = ("sources", "created", "updated", "linked_pages", "confidence", "former_titles")
 _BUILT_FIELDS = ("type", *TEXT_FIELDS, *LIST_FIELDS, *_AGEING)
+_LINE_ANCHOR = re.compile(r"(?:\?plain=1)?#L\d+-L\d+")
 
 
 def adopted(
-    note: Note, built: str, shown: Note, edited: str, retargeted: Retargeted, *, is_certain: bool
+    note: Note,
+    built: str,
+    shown: Note,
+    edited: str,
+    retargeted: Retargeted,
+    *,
+    is_certain: bool,
+    headings: Iterable[str] = (),
 ) -> Note:
-    """If it `is_certain`, `edited` was made from `built` with `shown`. `note` may be newer."""
+    """If it `is_certain`, `edited` was made from `built` with `shown`. `note` may be newer.
+
+    `headings` are those that the page's sources have now.
+    """
     overlay, seal = Overlay(built, shown), seal_of("", edited)
     published = overlay.page("en")
     front_matter, pieces = parts_of(_with_sound_front_matter(edited, published))
@@ -77,12 +92,16 @@ def adopted(
             note = replace(note, title=body.title)
         else:
             aside.append(body.title)
+    aside += body.aside
+    if is_certain:
+        typed = _typed_citations(pieces, published, headings, is_older=marks is not None)
+        aside += [citation for citation in typed if citation not in body.new_text]
 
     if is_outdated:  # What the file lacks was typed since, and not deleted.
         note = combined(note, stored)
     seen = shown.changes if is_certain and not is_outdated else ()
     changes = [*body.changes, *body.still_standing(note, seen)]
-    changes += [Change("set aside", t if is_certain else masked(t)[0]) for t in aside + body.aside]
+    changes += [Change("set aside", t if is_certain else masked(t)[0]) for t in aside]
     unique = (c for n, c in enumerate(changes) if c.kind != "set aside" or c not in changes[:n])
     return replace(note, changes=tuple(unique))
 
@@ -107,6 +126,32 @@ def is_retargeted(
 
 def _stem(path: str) -> str:
     return fold(posixpath.basename(path)).removesuffix(".md")
+
+
+def _typed_citations(
+    pieces: list[Piece], published: str, headings: Iterable[str], *, is_older: bool
+) -> Iterator[str]:
+    """An editor that follows a moved file or a renamed heading types nothing.
+
+    Of an older version of the page, the labels, lines and headings that were built are not known.
+    """
+
+    def names_in(markdown: str) -> set[str]:
+        names = []
+        for link in file_links(markdown):
+            rest, anchors = _LINE_ANCHOR.subn("", link.part)
+            names += [*link.name.split("/"), rest * anchors if is_older else link.part]
+        return {loose_key(unquote(name).removesuffix(".md")) for name in names}
+
+    built = {found[1] for found in CITATION.finditer(published)}
+    labels = set(map(without_targets, built))
+    known = set(map(loose_key, ("", WIKI_FOLDER, COPIES, *headings)))
+    # A source that was moved has its new path under Sources too.
+    known = known.union(*map(names_in, (*built, *(piece.words for piece in pieces))))
+    for citation in (piece.citation for piece in pieces if piece.citation):
+        has_built_label = is_older or without_targets(citation[1]) in labels
+        if not (has_built_label and names_in(citation[1]) <= known):
+            yield citation[0]
 
 
 # The front matter.
@@ -244,11 +289,7 @@ class _Comparison:
         # What was typed where it cannot stay.
         self.aside: list[str] = []
         self.changes = list(self._changes())
-        self._new_text = "\n".join(change.text for change in self.changes)
-        if is_certain and not marks:
-            labels = set(map(without_targets, self._citations))
-            typed = (c for p in pieces if (c := p.citation) and without_targets(c[1]) not in labels)
-            self.aside += [citation[0] for citation in typed if citation[0] not in self._new_text]
+        self.new_text = "\n".join(change.text for change in self.changes)
 
     def still_standing(self, note: Note, seen: tuple[Change, ...]) -> Iterator[Change]:
         """The note's changes that the file does not replace. It showed those that were `seen`."""
@@ -266,7 +307,7 @@ class _Comparison:
             elif not is_seen:
                 yield change
             # The note may have come another way than the page, and have words that it never had.
-            elif self._marks and change.text not in self._new_text:
+            elif self._marks and change.text not in self.new_text:
                 yield Change("set aside", change.text, change.was)
 
     def _to_compare(self, pieces: list[Piece], note: Note) -> list[Piece]:
