@@ -261,6 +261,21 @@ def test_what_is_read_with_a_figure_stays_with_it(written):
     assert re.search(r"(?s)1240.*Light it[^\n]*\n\n```.*That opens", written.body(PAGE))
 
 
+@pytest.mark.parametrize("has_lead_in", [True, False])
+def test_an_item_is_composed_only_if_it_has_taken_in_its_lead_in(written, has_lead_in):
+    def restate(reply, data):
+        rows = {text: number for number, _, text in data["blocks"]}
+        if lead_in := rows.get("The kiln burns:"):
+            claim = {"from": [lead_in + 1, *[lead_in] * has_lead_in], "text": FUEL}
+            reply["subjects"][0]["parts"] = [{"claims": [{"from": [lead_in - 1]}, claim]}]
+            reply["skipped"] = [{"from": [lead_in], "why": "a lead-in"}]
+
+    listed = note("Kiln", f"{OPENING}\n\nThe kiln burns:\n\n- propane from a red tank")
+    written.alter("notes", restate)
+    assert written.write(MEETING | {"a.md": listed}).build().ok and FUEL in written.body(PAGE)
+    assert (FUEL in str(written.asked("prose"))) == has_lead_in
+
+
 def test_a_sentence_keeps_the_authors_links_and_its_markup_is_only_text(written):
     linked = FUEL.replace("red tank", "[red tank](https://example.org/tank)")
     composing(written, f"# {JOINED} <b>[kiln](javascript:a)").trust()
