@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from wiki_build.distill import instructions
 from wiki_build.distill.quotes import invents, markdown_of, plain_line
 from wiki_build.distill.replies import ReplyKind, Stored
-from wiki_build.hashing import digest_value
+from wiki_build.hashing import digest_text, digest_value
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.models.prompt import Prompt, Question, Reading, batches
 from wiki_build.pages.editions import Edition
@@ -111,6 +111,8 @@ class Review(Struct, frozen=True):
     summary: Summary
     labels: Labels
     arrangement: Arrangement = Arrangement()
+    # A hash of the page's title. Under the same one, the writer would be shown the same again.
+    title: str = ""
 
 
 REVIEWS = ReplyKind(instructions.REVIEW, Review)
@@ -134,19 +136,29 @@ class Standing:
 class Reviews:
     def __init__(self, stored: Sequence[Stored[Review]]) -> None:
         self._stored = stored
-        self._holders: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._holders: dict[str, list[int]] = defaultdict(list)
         for number, each in enumerate(stored):
             review = each.value
             for claim in {*review.summary.among, *review.arrangement.compared}:
-                self._holders[review.basis, claim].append(number)
+                self._holders[claim].append(number)
 
     def standing(
-        self, basis: str, claims: Collection[str], old: Set[str], *, has_several_sources: bool
+        self,
+        basis: str,
+        claims: Collection[str],
+        old: Set[str],
+        *,
+        has_several_sources: bool,
+        title: str = "",
     ) -> Standing:
         """No summary or label may rest on the `old` ones among the claims."""
-        ids = set(claims)
-        numbers = sorted({n for claim in ids for n in self._holders.get((basis, claim), ())})
-        standings = [_standing(self._stored[n], ids, old, has_several_sources) for n in numbers]
+        ids, title = set(claims), _title_hash(title)
+        numbers = sorted({n for claim in ids for n in self._holders.get(claim, ())})
+        standings = [
+            _standing(each, ids, old, has_several_sources)
+            for each in (self._stored[number] for number in numbers)
+            if each.value.basis == basis or each.value.title == title
+        ]
         settled = next((standing for standing in standings if standing.is_settled), None)
         return settled or max(
             reversed(standings),
@@ -174,6 +186,10 @@ def _standing(
         is_summarised,
         is_summarised and is_compared,
     )
+
+
+def _title_hash(title: str) -> str:
+    return digest_text(title)[:8]
 
 
 def _holds(support: Support, ids: set[str]) -> bool:
@@ -315,8 +331,9 @@ def _review_from(item: PageItem, view: list[Line], reply: PageReply) -> Review |
     arrangement = Arrangement()
     if isinstance(reply, ArticleReply):
         arrangement = _arrangement(item, view, reply)
-    if item.standing.summary and not item.needs_summary:
-        return Review(item.basis, item.standing.summary, item.standing.labels, arrangement)
+    standing, title = item.standing, _title_hash(item.title)
+    if standing.summary and not item.needs_summary:
+        return Review(item.basis, standing.summary, standing.labels, arrangement, title)
     markdown = markdown_of(one_line(reply.summary))
     words = plain_text(markdown)
     cited = [line for line in _lines(reply.cites, view) if line.id not in item.old]
@@ -335,7 +352,7 @@ def _review_from(item: PageItem, view: list[Line], reply: PageReply) -> Review |
     support: Support = tuple((claim,) for claim in cites)
     support += _support(rest, view) + _figure_support(words, cited, current)
     summary = Summary(markdown, cites, support, tuple(line.id for line in item.lines))
-    return Review(item.basis, summary, _labels(item, view, reply, everything), arrangement)
+    return Review(item.basis, summary, _labels(item, view, reply, everything), arrangement, title)
 
 
 def _labels(item: PageItem, view: list[Line], reply: PageReply, everything: str) -> Labels:
