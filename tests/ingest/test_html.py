@@ -17,7 +17,7 @@ from tests.hiding_places import reading
 from tests.web_pages import CHINESE, MENU, STORY
 from wiki_build.ingest.converters.interface import Findings, figure_address
 from wiki_build.ingest.converters.loading import converted
-from wiki_build.ingest.converters.web.writing import convert_html
+from wiki_build.ingest.converters.web import convert_html
 from wiki_build.ingest.decode import NotTextError
 from wiki_build.ingest.parsing.metadata import read_metadata
 from wiki_build.ingest.parsing.reader import read_document

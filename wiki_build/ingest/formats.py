@@ -29,7 +29,7 @@ CONVERTERS = {
     "notebook": Converter(".ipynb", ".notebook", _HTML),
     # Pages of fixed layout.
     "pdf": Converter(".pdf", ".pdf", f"pypdfium2 tablers {_OCR}"),
-    # Only some are sources: see `selection`.
+    # Only some are sources: see `pictures`.
     "image": Converter(".png .jpg .jpeg .tif .tiff .webp", ".pdf:convert_image", _OCR),
     # Office files and tables. One reader takes each by what it holds.
     "docx": Converter(".docx .docm .dotx .dotm .doc .odt .ott .rtf", ".office", _OFFICE),
@@ -37,7 +37,7 @@ CONVERTERS = {
         ".pptx .pptm .potx .potm .ppsx .ppsm .ppt .pps .odp .otp", ".office", _OFFICE
     ),
     "xlsx": Converter(".xlsx .xlsm .xltx .xltm .xls .xlt .ods .ots", ".office", _OFFICE),
-    "csv": Converter(".csv .tsv", ".csv"),
+    "csv": Converter(".csv .tsv", ".grids:convert_csv"),
     # Mail and subtitles.
     "mail": Converter(".eml .mbox", ".mail", _HTML),
     "outlook": Converter(".msg", ".mail:convert_outlook", f"{_HTML} olefile"),
@@ -106,7 +106,7 @@ def is_code(path: str) -> bool:
 
 
 def is_configuration(path: str) -> bool:
-    """Or a script. `selection` says which of these are read."""
+    """Or a script. `clutter` says which of these are read."""
     return format_of(path) in _CONFIGURATION
 
 

@@ -17,7 +17,7 @@ import olefile
 
 from wiki_build.ingest.converters import interface
 from wiki_build.ingest.converters.interface import Converted, Findings, UnreadableError
-from wiki_build.ingest.converters.web.writing import convert_html
+from wiki_build.ingest.converters.web import convert_html
 from wiki_build.ingest.decode import decode
 from wiki_build.ingest.parsing.model import place_mark
 from wiki_build.text.language import one_line, size

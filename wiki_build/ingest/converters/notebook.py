@@ -12,7 +12,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from wiki_build.ingest.converters import interface
 from wiki_build.ingest.converters.interface import Converted, Findings, UnreadableError
-from wiki_build.ingest.converters.web.writing import convert_html
+from wiki_build.ingest.converters.web import convert_html
 from wiki_build.ingest.formats import COPY
 from wiki_build.ingest.parsing.hidden import without_hidden
 from wiki_build.ingest.parsing.markdown import is_closed_fence

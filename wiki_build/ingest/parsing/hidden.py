@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from wiki_build.ingest.parsing.draft import QUERY, Draft, Omission, placeholder, spliced
-from wiki_build.ingest.parsing.mdx import javascript_in
 from wiki_build.ingest.parsing.metadata import cited_lines, front_and_body, without_remarks
 from wiki_build.ingest.parsing.model import MARK
 from wiki_build.ingest.parsing.syntax import (
@@ -21,7 +20,7 @@ from wiki_build.ingest.parsing.syntax import (
     is_in_formula,
     parser_for,
 )
-from wiki_build.ingest.parsing.templates import CODE_TAGS
+from wiki_build.ingest.parsing.templates import CODE_TAGS, javascript_in
 from wiki_build.settings import Withheld
 from wiki_build.text.links import WIKILINK
 from wiki_build.text.sentences import line_after, line_before

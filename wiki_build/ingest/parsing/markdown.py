@@ -20,7 +20,6 @@ from wiki_build.ingest.parsing.draft import (
     substituted,
 )
 from wiki_build.ingest.parsing.inline import InlineFacts, InlineReader
-from wiki_build.ingest.parsing.mdx import javascript_in
 from wiki_build.ingest.parsing.metadata import front_blocks, read_metadata, values_in
 from wiki_build.ingest.parsing.model import (
     ALONE,
@@ -50,7 +49,7 @@ from wiki_build.ingest.parsing.syntax import (
     container_label,
     parser_for,
 )
-from wiki_build.ingest.parsing.templates import tags_in
+from wiki_build.ingest.parsing.templates import javascript_in, tags_in
 from wiki_build.text.language import detect_language, size
 from wiki_build.text.sentences import Piece, local_cuts
 

@@ -10,12 +10,13 @@ from typing import cast
 
 import anydoc
 
-from wiki_build.ingest.converters import csv
+from wiki_build.ingest.converters.grids import convert_csv
 from wiki_build.ingest.converters.interface import Converted, Findings, UnreadableError
-from wiki_build.ingest.converters.office import doc, docx, excel, odf, ppt, pptx, rtf
+from wiki_build.ingest.converters.office import doc, docx, odf, ppt, rtf, sheets, slides
 
-_READERS = {"doc": doc.read, "docx": docx.read, "ppt": ppt.read, "pptx": pptx.read}
-_READERS |= {"xlsx": excel.read, "rtf": rtf.read} | dict.fromkeys(("odt", "odp", "ods"), odf.read)
+_READERS = {"doc": doc.read, "docx": docx.read, "rtf": rtf.read, "ppt": ppt.read}
+_READERS |= {"pptx": slides.read_pptx, "xlsx": sheets.read_excel}
+_READERS |= dict.fromkeys(("odt", "odp", "ods"), odf.read)
 _PASSWORD = "has a password. Save a copy without it."
 
 
@@ -28,7 +29,7 @@ def convert(data: bytes, findings: Findings) -> Converted:
 
         return convert_page(page, findings)
     if kind is None and re.match(rb"[^\0<{]*[\t,;][^\0]*\Z|\xff\xfe[^<]", data[:4096]):
-        return csv.convert(data, findings)
+        return convert_csv(data, findings)
     if not data.startswith(b"PK") and "EncryptedPackage".encode("utf-16-le") in data:
         raise UnreadableError(_PASSWORD)
     if kind is None or kind not in _READERS:

@@ -19,7 +19,7 @@ from wiki_build.ingest.converters.office.package import (
     remove,
     words_in,
 )
-from wiki_build.ingest.converters.office.pptx import settle_charts
+from wiki_build.ingest.converters.office.slides import settle_charts
 from wiki_build.text.language import one_line, shorten
 
 Look = dict[str, str]

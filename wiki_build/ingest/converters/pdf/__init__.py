@@ -1,7 +1,7 @@
 """Reading pages of fixed layout: a PDF, or a scan or photo of text.
 
 `text`, `graphics` and `ocr` find a page's words, and `running_headers` drops those of its margins.
-`layout` and `tables` make blocks of the rest, `headings` ranks them, and `writing` gives Markdown.
+`layout` makes blocks of the rest, and `blocks` finds the headings among them and gives Markdown.
 """
 
 import io
@@ -21,14 +21,19 @@ from PIL import Image, ImageOps, ImageSequence
 from wiki_build import extras
 from wiki_build.ingest.converters import interface
 from wiki_build.ingest.converters.interface import Converted, Findings, UnreadableError
-from wiki_build.ingest.converters.pdf import headings, ocr, text
+from wiki_build.ingest.converters.pdf import ocr, text
+from wiki_build.ingest.converters.pdf.blocks import (
+    Bookmarks,
+    mark_headings,
+    title_key,
+    usual_size,
+    written,
+)
 from wiki_build.ingest.converters.pdf.graphics import Graphics, area
-from wiki_build.ingest.converters.pdf.layout import blocks_of
+from wiki_build.ingest.converters.pdf.layout import add_ruled_tables, blocks_of
 from wiki_build.ingest.converters.pdf.lines import Page, phrases
 from wiki_build.ingest.converters.pdf.running_headers import drop_running_headers
-from wiki_build.ingest.converters.pdf.tables import add_ruled_tables
 from wiki_build.ingest.converters.pdf.text import UNKNOWN, Frame, is_invisible, utf16
-from wiki_build.ingest.converters.pdf.writing import written
 from wiki_build.ingest.pictures import KINDS, on_white, shows_print
 
 _DAMAGED = "is a damaged or incomplete PDF. Download or export it again, or repair it with qpdf."
@@ -70,7 +75,7 @@ def convert(data: bytes, findings: Findings) -> Converted:
         stated = utf16(pdfium.FPDF_GetMetaText, document, b"Title")
         for entry in document.get_toc():
             if (target := entry.get_dest()) and (index := target.get_index()) is not None:
-                key = headings.title_key(utf16(pdfium.FPDFBookmark_GetTitle, entry))
+                key = title_key(utf16(pdfium.FPDFBookmark_GetTitle, entry))
                 bookmarks[index + 1, key] = entry.level + 1
     if not pages:
         raise UnreadableError(_DAMAGED)
@@ -98,7 +103,7 @@ def convert_image(data: bytes, findings: Findings) -> Converted:
 
 
 def _laid_out(
-    pages: Sequence[Page], bookmarks: headings.Bookmarks, stated: str, is_paged: bool
+    pages: Sequence[Page], bookmarks: Bookmarks, stated: str, is_paged: bool
 ) -> Converted:
     """`stated` is the title in the file's properties."""
     words = [word for page in pages for word in page.words if word.size]
@@ -108,13 +113,13 @@ def _laid_out(
     if is_typed and len(mono) > 50 * len(re.findall("[{}=;()_<>]", mono)):
         for word in words:
             word.style = word.style.replace("mono", "")
-    body = headings.usual_size(pages)
+    body = usual_size(pages)
     drop_running_headers(pages, body)
     words = [word for page in pages for part in (page.words, *page.turned) for word in part]
     cells = [line for word in words for row in word.rows for cell in row for line in cell]
     own_text = "\n".join([word.text for word in words if word.size] + [line.text for line in cells])
     blocks = blocks_of(pages, body)
-    title = headings.mark_headings(blocks, body, bookmarks, stated)
+    title = mark_headings(blocks, body, bookmarks, stated)
     tags = ["ocr"] if 2 * sum(block.page.is_ocr for block in blocks) > len(blocks) else []
     markdown = interface.document(written(blocks, is_paged), title=title, tags=tags)
     return Converted(markdown, own_text=own_text)

@@ -16,10 +16,9 @@ from wiki_build.ingest.converters.interface import (
     UnreadableError,
     open_archive,
 )
-from wiki_build.ingest.converters.web import tree
+from wiki_build.ingest.converters.web import tree, written
 from wiki_build.ingest.converters.web.page import is_contents
 from wiki_build.ingest.converters.web.tree import HEADINGS, made, text_of
-from wiki_build.ingest.converters.web.writing import written
 from wiki_build.ingest.decode import decode
 from wiki_build.text.language import fold
 from wiki_build.text.markup import loose_key

@@ -11,9 +11,8 @@ from turbohtml import Element, Text
 
 from wiki_build.ingest.converters import interface
 from wiki_build.ingest.converters.interface import Converted, Findings
-from wiki_build.ingest.converters.web import tree
+from wiki_build.ingest.converters.web import tree, written
 from wiki_build.ingest.converters.web.tree import HEADINGS, made, text_of, texts
-from wiki_build.ingest.converters.web.writing import written
 from wiki_build.ingest.decode import decode, guess_warnings
 from wiki_build.ingest.parsing.metadata import html_as_served
 from wiki_build.text.language import UNSPACED, one_line, size

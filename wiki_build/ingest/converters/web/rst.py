@@ -12,8 +12,7 @@ from docutils.parsers import rst
 from docutils.parsers.rst import directives, states
 
 from wiki_build.ingest.converters.interface import Converted, Findings
-from wiki_build.ingest.converters.web import tree
-from wiki_build.ingest.converters.web.writing import written
+from wiki_build.ingest.converters.web import tree, written
 from wiki_build.text.phrases import counted
 
 _UNSHOWN = re.compile(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wiki_build.ingest.parsing.code.comments import Comment
+from wiki_build.ingest.parsing.code.definitions import Comment
 from wiki_build.ingest.parsing.draft import Draft, Span, merged, stripped, substituted
 from wiki_build.ingest.parsing.model import Block, BlockKind, Parts, Passage, Ref, without_refs
 from wiki_build.ingest.parsing.passages import (

@@ -8,8 +8,13 @@ from itertools import groupby
 from tree_sitter import Node
 
 from wiki_build.ingest.parsing.code.blocks import listing, prose_blocks
-from wiki_build.ingest.parsing.code.comments import Comment, Source
-from wiki_build.ingest.parsing.code.definitions import Definition, DefinitionFinder, sections_of
+from wiki_build.ingest.parsing.code.definitions import (
+    Comment,
+    Definition,
+    DefinitionFinder,
+    Source,
+    sections_of,
+)
 from wiki_build.ingest.parsing.code.languages import LANGUAGES, Language, every_node, imports_in
 from wiki_build.ingest.parsing.code.names import defined_in, defined_in_lines
 from wiki_build.ingest.parsing.model import Block, Class, Document, Import, Module, Passage, Remark
