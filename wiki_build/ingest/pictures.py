@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 KINDS = ("PNG", "JPEG", "TIFF", "WEBP")
 # Among a document's marks, it begins the end of a picture's name.
 MENTION = "@"
-_EXTENSION = re.compile(r"(?i)\.(?:png|jpe?g|tiff?|webp)\b")
+_EXTENSION = re.compile(r"(?i)\.(?:png|jpe?g|tiff?|webp|gif|svg|avif|bmp|ico)\b")
 _EMBEDDING = ("markdown", "mdx", "text", "html", "rst", "notebook")
 # Where programs put the pictures of notes and sites, whose users may be private or not sources.
 _IN_USE = re.compile(

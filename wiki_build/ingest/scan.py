@@ -17,12 +17,21 @@ from wiki_build.ingest.formats import format_of, is_configuration, is_document
 from wiki_build.ingest.ignoring import WIKIIGNORE
 from wiki_build.ingest.listing import list_files
 from wiki_build.ingest.private import private_marks, why_private
-from wiki_build.project import DEFAULT_SOURCE_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
+from wiki_build.project import (
+    ADDED_FOLDER,
+    DEFAULT_SOURCE_FOLDER,
+    SAVED_SOURCE_FOLDERS,
+    SETTINGS_FILE,
+    WIKI_FOLDER,
+    Project,
+)
 from wiki_build.store.records import Generation, Problem
 
 # How the reason begins for a file that `[gate]` keeps back.
 WAITS = "waits in the inbox: "
 _UNREAD_PICTURE = "a picture that is not read as text, and no source links to it"
+# Agents and tokens save notes here, and must not publish a picture by naming it.
+_SAVED_BY_CALLERS = frozenset(SAVED_SOURCE_FOLDERS) - {ADDED_FOLDER}
 
 
 @dataclass
@@ -40,6 +49,8 @@ class Scan:
     waiting: dict[str, str] = field(default_factory=dict)
     # Files and folders that are ignored or marked as private. They are among the skipped too.
     private: set[str] = field(default_factory=set)
+    # The pictures among them that only private notes name. A source that did would publish them.
+    private_pictures: set[str] = field(default_factory=set)
     # The folders in which Obsidian's comments hold.
     vaults: set[str] = field(default_factory=set)
 
@@ -157,8 +168,9 @@ class _Scanner:
         self._scan = Scan(folders, skipped=listing.skipped, private=listing.private, vaults=vaults)
         self._files = set(listing.files)
         self._chats = {project.relative(place.path) for place in project.settings.mine.all_sources}
-        # The pictures that documents name, and those that the published ones do.
+        # The pictures that documents name; those that private ones do, and the published ones.
         self._mentions: set[str] = set()
+        self._of_private: set[str] = set()
         self._shown: set[str] = set()
 
     def run(self) -> Scan:
@@ -188,9 +200,11 @@ class _Scanner:
             marks = [mark for mark in marks if mark not in self._mentions]
         if path not in self._listing.named and (why := why_private(marks, self._limits.include)):
             self._withhold(path, why)
+            self._of_private.update(named)
         else:
             self._scan.documents[path] = digest
-            self._shown.update(named)
+            if named and not lies_in(path, _SAVED_BY_CALLERS):
+                self._shown.update(named)
 
     def _take_configuration(self, path: str) -> None:
         status, is_named = Path(self._root, path).stat(), path in self._listing.named
@@ -219,9 +233,11 @@ class _Scanner:
             with suppress(OSError):
                 self._take_document(path)
                 self._scan.attachments.remove(path)
-        if of_private := self._mentions - self._shown:
-            unseen = pictures.unnamed(set(paths) - self._listing.named, self._shown)
-            self._scan.private.update(set(unseen).difference(pictures.unnamed(unseen, of_private)))
+        if self._of_private:
+            files = self._scan.attachments - self._listing.named
+            unseen = set(pictures.unnamed(files, self._shown))
+            self._scan.private_pictures = unseen - set(pictures.unnamed(unseen, self._of_private))
+            self._scan.private |= self._scan.private_pictures
 
     def _mentions_outside_sources(self) -> Iterator[str]:
         listing = self._listing
