@@ -64,7 +64,7 @@ def commonest(tags: Iterable[str]) -> str:
 
 def detect_language(text: str) -> str:
     """Chinese where the text is, otherwise English. `words.language_in` knows more, and is slow."""
-    han = _count(_HAN, text)
+    han = 0 if text.isascii() else _count(_HAN, text)
     is_chinese = han and _count(_KANA, text) * 5 <= han and han > _count(_LATIN_WORD, text) / 2
     return "zh" if is_chinese else "en"
 
@@ -80,7 +80,8 @@ def fold(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(_compiled(_WRAPPED).sub("", text).split())
+    joined = text if text.isascii() else _compiled(_WRAPPED).sub("", text)
+    return " ".join(joined.split())
 
 
 def shorten(text: str, limit: int) -> str:

@@ -26,6 +26,8 @@ _SIGN = (
     r"|(?P<closes>\])(?:\((?P<url><[^>\n]*>|[^()\s]+)(?P<title>\s+\"[^\n]*?\")?\))?"
 )
 _CODE = r"(?s:(?P<ticks>`+|~{3,})(?![`~]).+?(?P=ticks))"
+# The look-ahead is for speed.
+_SIGN_OR_CODE = rf"(?=[\\!\[\]`~])(?:{_CODE}|{_SIGN})"
 
 
 class Link(NamedTuple):
@@ -58,7 +60,7 @@ def replace_links(
     # The positions in `pieces` of the brackets that are open.
     opened: list[int] = []
     end = 0
-    for sign in re.finditer(_SIGN if in_code_too else f"{_CODE}|{_SIGN}", text):
+    for sign in re.finditer(_SIGN if in_code_too else _SIGN_OR_CODE, text):
         pieces += text[end : sign.start()], sign[0]
         start, end, link = len(pieces) - 1, sign.end(), None
         if sign["opens"]:

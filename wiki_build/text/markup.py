@@ -7,10 +7,11 @@ from wiki_build.text.language import fold
 
 # On GitHub, a single one can end a strike.
 CLOSING_TILDE = r"(?:(?<=\w)~|(?<=\S)~(?!\w))"
-# Each match is one character that needs a backslash before it.
+# Each match is one character that needs a backslash before it. The first look-ahead is for speed.
 INLINE_SPECIAL = re.compile(
-    r"[`*\[\]]|\\(?=[!-/:-@\[-`{-~]|$)|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)"
-    rf"|~(?=~)|{CLOSING_TILDE}|%(?=%)|=(?==\S)|\$(?=[^\s\d])|(?<!\S)\^(?=[A-Za-z0-9-]+$)",
+    r"(?=[`*\[\]\\<_&~%=$^])"
+    r"(?:[`*\[\]]|\\(?=[!-/:-@\[-`{-~]|$)|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)"
+    rf"|~(?=~)|{CLOSING_TILDE}|%(?=%)|=(?==\S)|\$(?=[^\s\d])|(?<!\S)\^(?=[A-Za-z0-9-]+$))",
     re.MULTILINE,
 )
 # CommonMark does not see bold that ends in Chinese punctuation, but its author did.
@@ -36,11 +37,15 @@ _UNSHIFTED = re.compile(r"st|nd|rd|th|[®™©†‡°]|TM|\\?\[.*\]|\\?\*+|", r
 
 
 def escape(text: str) -> str:
-    return INLINE_SPECIAL.sub(r"\\\g<0>", text)
+    return INLINE_SPECIAL.sub(_with_backslash, text)
 
 
 def escape_heading(text: str) -> str:
-    return re.sub(r"(?<= )#+$", r"\\\g<0>", escape(text))
+    return re.sub(r"(?<= )#+$", _with_backslash, escape(text))
+
+
+def _with_backslash(found: re.Match[str]) -> str:
+    return f"\\{found[0]}"
 
 
 def as_prose(line: str) -> str:

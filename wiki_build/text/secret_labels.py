@@ -13,6 +13,7 @@ from wiki_build.text.secret_values import (
     is_mixed,
     is_password,
     is_striking,
+    offsets_of,
     unescaped,
     value_at,
 )
@@ -143,11 +144,8 @@ class Label(NamedTuple):
     has_suffix: bool
 
 
-def labels_in(text: str, lowered: bytes) -> list[Label]:
-    starts = set[int]()
-    for sign in _SIGNS:
-        found = re.finditer(sign.encode(), lowered) if sign.isascii() else re.finditer(sign, text)
-        starts.update(each.start() for each in found)
+def labels_in(text: str, lowered: str) -> list[Label]:
+    starts = {at for sign in _SIGNS for at in offsets_of(sign, lowered if sign.isascii() else text)}
     return [label for start in sorted(starts) if (label := _label_at(text, start))]
 
 

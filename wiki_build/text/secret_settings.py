@@ -16,6 +16,7 @@ from wiki_build.text.secret_values import (
     is_password,
     is_placeholder,
     is_striking,
+    offsets_of,
 )
 
 # Names are compared in lower case, with an underscore between their words.
@@ -314,11 +315,11 @@ def _plain(name: str) -> str:
 # Passwords that are known by their place in a command, a statement or an address.
 
 
-def in_commands(text: str, lowered: bytes) -> Iterator[Span]:
+def in_commands(text: str, lowered: str) -> Iterator[Span]:
     for programs, pattern in _AFTER_PROGRAM.items():
         for program in programs.split():
-            for sign in re.finditer(re.escape(program).encode(), lowered):
-                if found := _compiled(pattern).match(text, sign.end()):
+            for at in offsets_of(program, lowered):
+                if found := _compiled(pattern).match(text, at + len(program)):
                     group = "quoted" if found.groupdict().get("quoted") else "bare"
                     if is_password(found[group].replace("\\", ""), Place.SYNTAX):
                         yield found.span(group)
@@ -331,8 +332,8 @@ def in_commands(text: str, lowered: bytes) -> Iterator[Span]:
 
 
 def in_addresses(text: str) -> Iterator[Span]:
-    for sign in re.finditer("://", text):
-        found = _IN_URL.match(text, sign.start())
+    for at in offsets_of("://", text):
+        found = _IN_URL.match(text, at)
         if found and not is_placeholder(found["secret"]):
             yield found.span("secret")
     for sign in _DSN_END.finditer(text):

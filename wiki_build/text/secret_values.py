@@ -169,6 +169,13 @@ def value_at(
         yield start, rest.end() if rest and end >= found.end() - 2 else end
 
 
+def offsets_of(sign: str, text: str) -> Iterator[int]:
+    at = text.find(sign)
+    while at >= 0:
+        yield at
+        at = text.find(sign, at + len(sign))
+
+
 def unescaped(value: str) -> str:
     return re.sub(r"\\(?=[!-/:-@\[-`{-~])", "", value)
 

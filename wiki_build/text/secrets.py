@@ -52,9 +52,9 @@ MASK = "‹masked›"
 _PLAIN_MASK = "MASKED"
 _NEEDS_PLAIN = re.compile(r"""(?:\b(?:b|br|rb)["']+[^"']*|\s=\s+)\Z""", re.IGNORECASE)
 
-_IN_KEY = (string.ascii_letters + string.digits + "_-\\.:/+=").encode()
-_KEY_CHARACTERS = bytes(ord("k" if code in _IN_KEY else " ") for code in range(256))
-_LONG_RUN = re.compile(b"k" * 16 + b"k*")
+_IN_KEY = string.ascii_lowercase + string.digits + "_-\\.:/+="
+_KEY_CHARACTERS = {code: "k" if chr(code) in _IN_KEY else " " for code in range(128)}
+_LONG_RUN = re.compile("k" * 16 + "k*")
 _LONGEST_KEY = 8192
 
 # A mask can change how its neighbours read, so a text is read again until nothing is found.
@@ -108,8 +108,8 @@ def masked(text: str, *, is_configuration: bool = False) -> tuple[str, list[int]
 
 def _secrets(text: str, is_configuration: bool) -> dict[Span, str]:
     """Each with its mask."""
-    # One byte a character, so that offsets hold.
-    lowered = text.encode("ascii", errors="replace").lower()
+    # In ASCII, where no lower case is longer, so that offsets hold.
+    lowered = text.encode("ascii", errors="replace").lower().decode()
     labels = labels_in(text, lowered)
     spans = {
         *_known_keys(text, lowered),
@@ -117,7 +117,7 @@ def _secrets(text: str, is_configuration: bool) -> dict[Span, str]:
         *in_addresses(text),
         *in_commands(text, lowered),
         *in_tables(text, labels),
-        *(in_inserts(text) if b"insert" in lowered or b"replace into" in lowered else ()),
+        *(in_inserts(text) if "insert" in lowered or "replace into" in lowered else ()),
         *(in_settings(text) if is_configuration else ()),
         *(span for label in labels for span in after_label(text, label)),
         *(span for label in labels for span in near_label(text, label)),
@@ -143,7 +143,7 @@ def _mask_at(text: str, start: int) -> str:
     return _PLAIN_MASK if _NEEDS_PLAIN.search(text, max(0, start - 100), start) else MASK
 
 
-def _known_keys(text: str, lowered: bytes) -> Iterator[Span]:
+def _known_keys(text: str, lowered: str) -> Iterator[Span]:
     for run in _LONG_RUN.finditer(lowered.translate(_KEY_CHARACTERS)):
         # A longer run is an image or the like, in which any prefix turns up by chance.
         if run.end() - run.start() <= _LONGEST_KEY:

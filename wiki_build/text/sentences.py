@@ -8,8 +8,8 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 _SENTENCE_END = re.compile(
-    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[A-Z])(?<!\b[DMS][rt])(?<!\bMrs)"
-    r"[.!?][\"'”’)\]*_]*\s+(?![\sa-z])"
+    r"[.!?](?<!\be\.g.)(?<!\bi\.e.)(?<!\bvs.)(?<!\b[A-Z].)(?<!\b[DMS][rt].)(?<!\bMrs.)"
+    r"[\"'”’)\]*_]*\s+(?![\sa-z])"
     r"|[。！？]+[”’」』）*_]*\s*"
 )
 _CLAUSE_END = re.compile(r"[,;:.!?]\s+|[，；：、]\s*")

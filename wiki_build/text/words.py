@@ -21,11 +21,12 @@ from wiki_build.text.language import (
 
 _WORD = re.compile(rf"[{UNSPACED}]+|[^\W{UNSPACED}]+(?:['’][a-z]+|\+\+|#(?!\w))?")
 _WORD_IN_NAME = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|[^\W\d_A-Za-z]+")
+_NOT_LATIN = re.compile("[^\0-\u024f]")
 # On the Zipf scale: "the" is 7.7, "example" 5.3, "borrow" 4.0, and an unlisted word 2.5.
 _UNLISTED = 2.5
 _FUNCTION_WORD = 5.6
 _CAPITALISED = re.compile(
-    r"\b[A-ZÀ-Þ][\w’'-]*(?: (?:(?:of|de|van|von|the|of the) )?[A-ZÀ-Þ][\w’'-]*)*"
+    r"[A-ZÀ-Þ](?<=\b.)[\w’'-]*(?: (?:(?:of|de|van|von|the|of the) )?[A-ZÀ-Þ][\w’'-]*)*"
 )
 _SENTENCE_START = re.compile(r"(^|[.!?:]\s*|\n)[“\"(]?$")
 _OPENER = re.compile(r"(?:^|[.!?:] )([A-ZÀ-Þ]\w+)\b(?! [A-ZÀ-Þ])", re.MULTILINE)
@@ -57,6 +58,8 @@ def spelled_out(code: str) -> list[str]:
 
 def tagged_words(text: str) -> list[tuple[str, str, int]]:
     """Each word, its part of speech (for Chinese only), and its offset."""
+    if text.isascii():
+        return [(match[0], "", match.start()) for match in _WORD.finditer(text)]
     found = []
     for match in _WORD.finditer(text):
         offset = match.start()
@@ -112,7 +115,7 @@ def is_english(text: str) -> bool:
     """False for other scripts, and for Latin text whose words English mostly lacks."""
     found = [word for word in _WORD.findall(text[:20_000]) if word.isalpha()]
     letters = "".join(found)
-    if sum(ord(letter) > 0x24F for letter in letters) * 10 > len(letters):
+    if len(_NOT_LATIN.findall(letters)) * 10 > len(letters):
         return False
     lower_case = [word for word in found if word.islower()]
     known = sum(commonness(word) >= 4 for word in lower_case)
@@ -129,7 +132,8 @@ def language_in(text: str) -> str:
 
     def count(language: str) -> tuple[int, int]:
         """Words with a capital are passed over, as in Los Angeles."""
-        held = [word for word in found if word in _commonest_words(language)]
+        common = _commonest_words(language)
+        held = [word for word in found if word in common]
         return len(held), len(set(held))
 
     english, _ = count("en")
