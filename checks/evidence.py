@@ -36,7 +36,6 @@ from wiki_build.pages.rendering.disk import (
 )
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.manifest import rows_in
-from wiki_build.pipeline.rules.composing import card_of
 from wiki_build.pipeline.rules.inputs import OWN
 from wiki_build.pipeline.rules.rendering import listing_of, page_of
 from wiki_build.pipeline.survey import Request, Survey, take_survey
@@ -49,7 +48,7 @@ from wiki_build.text.language import Phrasebook, fold
 _MOST_KEPT = 500
 
 
-class Listed(Struct, frozen=True):
+class Listed(Struct, frozen=True, gc=False):
     """A row of `meta/pages.json`. A page with no sources is a person's."""
 
     path: str
@@ -58,8 +57,8 @@ class Listed(Struct, frozen=True):
     summary: str = ""
 
 
-# A build reads it twice, and most leave it as it was.
-@lru_cache(maxsize=1)
+# A build reads its own and the last, each twice, and most leave it as it was.
+@lru_cache(maxsize=2)
 def listed_in(pages_json: str | None) -> dict[str, Listed] | None:
     try:
         return {row.path: row for row in msgspec.json.decode(pages_json or "", type=list[Listed])}
@@ -68,10 +67,10 @@ def listed_in(pages_json: str | None) -> dict[str, Listed] | None:
 
 
 class PassedIndex(NamedTuple):
-    """The index as it passed in the last build, and the pages that are described anew since."""
+    """The index as it passed in the last build, and the pages that it had to list."""
 
     files: Mapping[str, str]
-    described_anew: set[str]
+    listed: Mapping[str, Listed]
 
 
 class Evidence(ABC):
@@ -124,8 +123,8 @@ class Evidence(ABC):
         """The version that a build accepted: the page itself, an earlier one, or none known."""
         return page
 
-    def passed_index(self) -> PassedIndex | None:
-        return None
+    def passed_index(self) -> PassedIndex:
+        return PassedIndex({}, {})
 
     @property
     def pages(self) -> Iterable[Page]:
@@ -217,26 +216,15 @@ class Staged(Evidence):
     def source_text(self, path: str) -> str | None:
         return self.draft.sources.text_of(self._ids[path]) if path in self._ids else None
 
-    def passed_index(self) -> PassedIndex | None:
-        db, published = self.draft.db, self.draft.build.survey.published
-        if published.held or not all(check.passed for check in published.checks):
-            return None
-        described = {self.draft.pages[page].path for page in db.ran(card_of)}
-        if PAGES_JSON in db.changed(listing_of):
-            described |= self._listed_unlike_their_cards()
-        is_same = INDEX not in db.changed(listing_of)
-        before = db.get(listing_of, INDEX) if is_same else db.published(listing_of, INDEX)
-        return PassedIndex(before or {}, described)
-
-    def _listed_unlike_their_cards(self) -> set[str]:
-        """A row that has passed need not agree with a list that was written again."""
-        listed = self.listed or {}
-        return {
-            card.path
-            for card in self.draft.db.all(card_of).values()
-            if (row := listed.get(card.path))
-            and (row.title != card.title or row.summary != card.summary)
-        }
+    def passed_index(self) -> PassedIndex:
+        db, published = self.draft.db, self.survey.published
+        files, pages = (
+            (db.published if name in db.changed(listing_of) else db.get)(listing_of, name)
+            for name in (INDEX, PAGES_JSON)
+        )
+        has_passed = not published.held and all(check.passed for check in published.checks)
+        listed = listed_in(pages[PAGES_JSON]) if has_passed and pages else None
+        return PassedIndex(files, listed) if files and listed else super().passed_index()
 
     def without_edits(self, path: str) -> str:
         return self.draft.db.get(page_of, self._files.pages[path]).built

@@ -176,8 +176,9 @@ def _name_facts(evidence: Evidence, due: Iterable[str], all_pages: Iterable[str]
     placed = {path for path, note in evidence.notes.items() if note.is_placed}
     paths = set(due) - placed
     namesakes: dict[str, list[str]] = {fold(path): [] for path in paths}
-    for path in (path for path in all_pages if fold(path) in namesakes):
-        namesakes[fold(path)].append(path)
+    for path in all_pages if paths else ():
+        if (folded := fold(path)) in namesakes:
+            namesakes[folded].append(path)
     for path in paths:
         name = posixpath.basename(path)
         reason = "Windows, macOS or a wikilink cannot take this name."

@@ -1,13 +1,13 @@
 """Checks 8 and 9, on the index and the log."""
 
 import re
-from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
-from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
-from checks.evidence import Evidence, OnDisk, Staged, Written
+from checks.evidence import Evidence, Listed, OnDisk, Staged, Written
 from checks.reading.markdown import LINK, Entry, log_entries, target_of
 from checks.suite import REBUILD, Fact, equal, expect, present
 from wiki_build.pages.rendering.disk import INDEX, LOG, OVERVIEW, PAGES_JSON, is_guides_place
@@ -20,19 +20,23 @@ from wiki_build.text.phrases import ALSO, phrase
 
 _ROW = re.compile(rf"(?:  )*- ({LINK}) —(?: (.*))?")
 _ITEM = re.compile(rf"\s*(?:[-*+]|\d+[.)])\s.*|.*(?:{LINK}).*")
-# Aliases, and the source of a page that shares its title, follow the summary.
-_Rows = dict[str, list[tuple[int, str]]]
-# By file. A build reads the index twice, and little of it is new.
-_LAST_READ: dict[str, tuple[str, _Rows]] = {}
 _FIX = "Delete the index and run `wiki build`, which writes it afresh."
 _FIX_GUIDE = "Delete the overview or the hub and run `wiki build`, which writes it afresh."
-_HEADING = re.compile(r"## \d{4}-\d\d-\d\d \d\d:\d\d")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d")
 _FROM_LEDGER = "Delete the log and run `wiki build`, which writes it again from the ledger."
 _FROM_HISTORY = "Restore the log from version control."
-_VERDICT = "- **Checks**:"
+_VERDICT = re.compile(r"\n- \*\*Checks\*\*:.*")
 
 
 # Check 8: the index has each page's row, once and in format, and none for a page that is gone.
+
+
+class _Row(NamedTuple):
+    file: str
+    line: int
+    text: str
+    # Where it leads, or "".
+    path: str
 
 
 def index_files(evidence: Evidence) -> list[str]:
@@ -56,72 +60,69 @@ def index(evidence: Evidence) -> Iterator[Fact]:
     yield present(evidence.listed is not None, Failure(PAGES_JSON, 1, reason, REBUILD))
     files, listed = index_files(evidence), evidence.listed or {}
     yield present(INDEX in files, Failure(INDEX, 1, "the index is missing.", REBUILD))
-    texts = {file: evidence.wiki_text(file) or "" for file in files}
-    by_file = {file: _rows_in(text, file) for file, text in texts.items()}
-    seen = set[str]().union(*by_file.values())
-    is_each_once = len(seen) == sum(len(rows) for own in by_file.values() for rows in own.values())
-    doubted = seen
-    if is_each_once and (passed := evidence.passed_index()):
-        new_rows = (
-            (row, file)
-            for file, text in texts.items()
-            if text != passed.files.get(file)
-            for row in set(text.split("\n")).difference(passed.files.get(file, "").split("\n"))
-        )
-        doubted = passed.described_anew.union(_leads_to(*row) or "" for row in new_rows)
-        doubted |= seen.difference(listed) | seen.difference(evidence.wiki_files)
-    for file, own in by_file.items():
-        for path in own.keys() & doubted:
-            for line, text in own[path]:
-                # The line of counts links to the log.
-                if path in listed or not path or text.lstrip().startswith("- "):
-                    yield from _row_facts(evidence, file, line, text, path)
-    for path in sorted({*listed, *evidence.page_paths} - seen) if files else ():
+    rows, standing = _new_rows(evidence, {file: evidence.wiki_text(file) or "" for file in files})
+    for row in rows:
+        # The line of counts links to the log.
+        if row.path in listed or not row.path or row.text.lstrip().startswith("- "):
+            yield from _row_facts(evidence, row, _FIX)
+    lacking = {*listed, *evidence.page_paths} - standing - {row.path for row in rows}
+    for path in sorted(lacking) if files else ():
         if path in evidence.wiki_files:
             yield present(False, Failure(path, 1, "the index has no row for it.", _FIX))
 
 
-def _rows_in(text: str, file: str) -> _Rows:
-    """By the path that they lead to: the items, each with its line."""
-    if file not in _LAST_READ or _LAST_READ[file][0] != text:
-        rows = defaultdict(list)
-        for line, row in enumerate(text.split("\n"), start=1):
-            if (path := _leads_to(row, file)) is not None:
-                rows[path].append((line, row))
-        _LAST_READ[file] = text, dict(rows)
-    return _LAST_READ[file][1]
+def _new_rows(evidence: Evidence, texts: Mapping[str, str]) -> tuple[list[_Row], set[str]]:
+    """The rows that have not passed before, and the paths whose rows stand as they passed.
+
+    If one of those has since got a twin, or its page has changed or gone, all rows count as new.
+    """
+    passed, before = evidence.passed_index()
+    rows, listed = list(_rows_in(texts, but=passed)), evidence.listed or {}
+    standing = {*before, *passed} - {row.path for row in _rows_in(passed, but=texts)}
+    is_in_doubt = (
+        any(row.path in standing for row in rows)
+        or standing.difference(evidence.wiki_files)
+        or (listed is not before and not standing.isdisjoint(_described_anew(before, listed)))
+    )
+    return (list(_rows_in(texts, but={})), set()) if is_in_doubt else (rows, standing)
 
 
-@lru_cache(maxsize=2**16)
-def _leads_to(text: str, file: str) -> str | None:
-    """None for a line that is no item, and "" for one without a link."""
-    if text.startswith("#") or not _ITEM.fullmatch(text):
-        return None
-    link = re.search(LINK, text)
-    return _path(link[0], file) if link else ""
+def _described_anew(before: Mapping[str, Listed], now: Mapping[str, Listed]) -> Iterator[str]:
+    for path, old in before.items():
+        if not (new := now.get(path)) or new.title != old.title or new.summary != old.summary:
+            yield path
 
 
-def _row_facts(
-    evidence: Evidence, file: str, line: int, text: str, path: str, fix: str = _FIX
-) -> Iterator[Fact]:
+def _rows_in(texts: Mapping[str, str], *, but: Mapping[str, str]) -> Iterator[_Row]:
+    """The items of those files, less one for each line that the same file has in `but`."""
+    for file in (file for file in texts if texts[file] != but.get(file)):
+        known = Counter(but.get(file, "").split("\n"))
+        for line, text in enumerate(texts[file].split("\n"), start=1):
+            known[text] -= 1
+            if known[text] < 0 and not text.startswith("#") and _ITEM.fullmatch(text):
+                link = re.search(LINK, text)
+                yield _Row(file, line, text, _path(link[0], file) if link else "")
+
+
+def _row_facts(evidence: Evidence, row: _Row, fix: str) -> Iterator[Fact]:
     def failure(reason: str) -> Failure:
-        return Failure(file, line, reason, fix)
+        return Failure(row.file, row.line, reason, fix)
 
-    row, is_there = _ROW.fullmatch(text), path in evidence.wiki_files
-    yield present(row is not None, failure("the row is not `- [title](path) — summary`."))
+    parts, path = _ROW.fullmatch(row.text), row.path
+    yield present(parts is not None, failure("the row is not `- [title](path) — summary`."))
     if path:
+        is_there = path in evidence.wiki_files
         yield present(is_there, failure(f"the row is for {path}, which is gone."))
         yield expect("unique", f"row of {path}", failure(f"{path} has more than one row."))
-    if row and (page := (evidence.listed or {}).get(path)):
-        title, summary = escape(page.title).strip(), escape(page.summary).strip()
-        label = target_of(row[1], file).label.strip()
-        yield equal(label, title, failure(f"{path} has another title."))
-        said = (row[2] or "").strip()
-        languages: list[Language] = ["en", "zh", *evidence.books]
-        also = (phrase(ALSO, each).partition("{")[0] for each in languages)
-        after = ("(`", *(opening.lstrip() for opening in also))
-        is_followed = said.startswith(summary) and said[len(summary) :].lstrip().startswith(after)
-        said = summary if is_followed else said
+    if parts and (page := (evidence.listed or {}).get(path)):
+        label = target_of(parts[1], row.file).label.strip()
+        yield equal(label, escape(page.title).strip(), failure(f"{path} has another title."))
+        said, summary = (parts[2] or "").strip(), escape(page.summary).strip()
+        if said != summary and said.startswith(summary):
+            # Aliases, and the source of a page that shares its title, may follow it.
+            languages: list[Language] = ["en", "zh", *evidence.books]
+            also = (phrase(ALSO, each).partition("{")[0].lstrip() for each in languages)
+            said = summary if said[len(summary) :].lstrip().startswith(("(`", *also)) else said
         yield equal(said, summary, failure(f"{path} has another summary."))
 
 
@@ -154,7 +155,7 @@ def index_on_disk(disk: OnDisk) -> Iterator[Fact]:
 def _guide_facts(evidence: Evidence, file: str, passed: Container[str]) -> Iterator[Fact]:
     for line, text in enumerate((evidence.wiki_text(file) or "").split("\n"), start=1):
         if text not in passed and (row := _ROW.fullmatch(text)):
-            facts = _row_facts(evidence, file, line, text, _path(row[1], file), _FIX_GUIDE)
+            facts = _row_facts(evidence, _Row(file, line, text, _path(row[1], file)), _FIX_GUIDE)
             yield from (fact for fact in facts if fact.expected != "unique")
 
 
@@ -170,10 +171,10 @@ def log(evidence: Evidence) -> Iterator[Fact]:
     yield present(text is not None, Failure(LOG, 1, "the log is missing.", fix))
     if text is None:
         return
-    entries, last_line = log_entries(text), text.rstrip().count("\n") + 1
+    entries, last_line = list(log_entries(text)), text.rstrip().count("\n") + 1
     for entry in entries:
         failure = Failure(LOG, entry.line, "an entry's heading is not a date and a time.", fix)
-        yield present(bool(_HEADING.fullmatch(entry.rows[0])), failure)
+        yield present(bool(_TIME.fullmatch(entry.time)), failure)
     if evidence.has_ledger:
         yield from _entry_facts(evidence, entries, last_line)
     else:
@@ -189,18 +190,19 @@ def log(evidence: Evidence) -> Iterator[Fact]:
 def _entry_facts(evidence: Evidence, entries: Sequence[Entry], last_line: int) -> Iterator[Fact]:
     recorded, new = evidence.log_entries[::-1], evidence.new_entries
 
-    def body(rows: Sequence[str], position: int) -> str:
+    def body(entry: str, position: int) -> str:
         # The verdict is added to a new entry once it is known.
-        return "\n".join(r for r in rows if position >= new or not r.startswith(_VERDICT)).strip()
+        return (_VERDICT.sub("", entry) if position < new else entry).strip()
 
-    found = [body(entry.rows, position) for position, entry in enumerate(entries)]
-    wanted = [body(entry.split("\n"), position) for position, entry in enumerate(recorded)]
+    found = [body(entry.text, position) for position, entry in enumerate(entries)]
+    wanted = [body(entry, position) for position, entry in enumerate(recorded)]
     runs = SequenceMatcher(None, found, wanted, autojunk=False).get_opcodes()
     for _, first, end, wanted_first, wanted_end in runs:
         ours, theirs = "\n\n".join(found[first:end]), "\n\n".join(wanted[wanted_first:wanted_end])
         line = entries[first].line if first < len(entries) else last_line
-        rows = zip(ours.split("\n"), theirs.split("\n"), strict=False)
-        line += next((n for n, (one, other) in enumerate(rows) if one != other), 0)
+        if ours != theirs:
+            rows = zip(ours.split("\n"), theirs.split("\n"), strict=False)
+            line += next((n for n, (one, other) in enumerate(rows) if one != other), 0)
         if theirs:
             what = "was changed" if ours else "is missing here"
             reason = f"the entry of {theirs[3:19]} {what}."

@@ -142,7 +142,7 @@ def _formula_block(state: StateBlock, first: int, end: int, silent: bool) -> boo
     def row(number: int) -> str:
         return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]]
 
-    if state.is_code_block(first) or not re.match(r"\$\$(?!.*\$\$)", row(first)):
+    if not row(first).startswith("$$") or "$$" in row(first)[2:] or state.is_code_block(first):
         return False
     for last in range(first + 1, end):
         is_outside = row(last) and state.sCount[last] < state.blkIndent
@@ -246,30 +246,28 @@ def place_of(link: str, origin: str, sources: Collection[str]) -> Place | None:
 
 class Entry(NamedTuple):
     line: int
-    rows: list[str]
+    text: str
 
     @property
     def time(self) -> str:
-        return self.rows[0].removeprefix("## ")
+        return self.text.partition("\n")[0].removeprefix("## ")
 
 
-def log_entries(text: str) -> list[Entry]:
+def log_entries(text: str) -> Iterator[Entry]:
     """From the top."""
-    entries: list[Entry] = []
-    for line, row in enumerate(without_seal(text).rstrip().split("\n"), start=1):
-        if row.startswith("## "):
-            entries.append(Entry(line, []))
-        if entries:
-            entries[-1].rows.append(row)
-    return [Entry(line, "\n".join(rows).rstrip().split("\n")) for line, rows in entries]
+    line = 1
+    for part in re.split("\n(?=## )", without_seal(text).rstrip()):
+        if part.startswith("## "):
+            yield Entry(line, part.rstrip())
+        line += part.count("\n") + 1
 
 
 def ingest_dates(text: str) -> dict[str, str]:
     """By each path that a source has had, the day on which the log first names the source."""
     dates: dict[str, str] = {}
-    for entry in reversed(log_entries(text)):
+    for entry in reversed(list(log_entries(text))):
         label = ""
-        for row in entry.rows:
+        for row in entry.text.split("\n"):
             label = match[1] if (match := _LABEL.match(row)) else label
             spans = (m for m in CODE_SPAN.finditer(row) if m["ticks"])
             paths = [_content(span[0], len(span["ticks"])) for span in spans]

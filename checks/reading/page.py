@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -109,8 +109,8 @@ class Page:
         self.markdown = Markdown("\n" * front.count("\n") + built[len(front) :])
         self._starts = [0, *accumulate(len(row) + 1 for row in self.markdown.rows)]
 
-    def spellings(self, english: str) -> set[str]:
-        return {escape_heading(phrase(english, each)).strip() for each in self.languages}
+    def spellings(self, english: str) -> frozenset[str]:
+        return _spellings(english, self.languages)
 
     def line(self, row: int) -> int:
         return int(self._numbers[min(row, len(self._numbers) - 1)])
@@ -224,6 +224,11 @@ class Page:
 
     def _row(self, offset: int) -> int:
         return bisect_left(self._starts, offset + 1) - 1
+
+
+@lru_cache(maxsize=256)
+def _spellings(english: str, languages: tuple[Language, ...]) -> frozenset[str]:
+    return frozenset(escape_heading(phrase(english, each)).strip() for each in languages)
 
 
 def _numbered_as(under: str, text: str) -> list[tuple[int, str]]:

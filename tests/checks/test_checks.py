@@ -480,6 +480,23 @@ def test_the_gate_catches_a_staged_fault(built, number, name, path, pattern, new
         assert inspected(draft) == {number: {(path, line_of(draft.files[path], mark))}}
 
 
+@pytest.mark.parametrize(
+    ("path", "pattern", "new", "reason"),
+    [
+        ("index.md", r"(- \[Kiln.*\n)", r"\1\1", "more than one row"),
+        ("index.md", r"(- \[Kiln.*)\n", r"\1\n  \1\n", "more than one row"),
+        ("index.md", r"- \[Kiln.*\n", "", "no row"),
+        ("index.md", r"kiln\.md", "oven.md", "which is gone"),
+        ("meta/pages.json", "burns propane", "burns wood", "another summary"),
+    ],
+)
+def test_a_row_that_has_passed_can_fail_later(built, path, pattern, new, reason):
+    with staged(built["plain"]) as draft:
+        draft.files.texts[path] = changed(draft.files[path], pattern, new)
+        results = AcceptanceChecks().inspect(draft, [])
+    assert any(reason in failure.reason for failure in results[7].failures)
+
+
 def test_the_gate_reads_only_the_pages_that_it_is_given(built):
     with staged(built["plain"]) as draft:
         draft.files.texts[KILN_PAGE] = changed(draft.files[KILN_PAGE], "1240", "1200")
