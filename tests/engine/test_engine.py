@@ -9,7 +9,7 @@ import pytest
 
 from wiki_build import hashing
 from wiki_build.engine.database import Database
-from wiki_build.engine.graph import drop_traces
+from wiki_build.engine.graph import Graph, drop_traces
 from wiki_build.engine.rules import ONCE, RuleSet, Search
 from wiki_build.store.ledger import open_ledger
 
@@ -212,9 +212,25 @@ def test_any_changes_end_as_a_first_build_would(project, tmp_path, seed):
             project.build(changed(texts), stays=True, commits=False)
         project.build(*states, settings=settings, stays=dice.random() < 0.6)
         (clean := Project(tmp_path / f"{step}/ledger.db")).build(texts, settings=settings)
-        traces, _, edges = project.stored()
+        traces, _, _ = project.stored()
         assert project.stored() == clean.stored()
-        assert edges == {(read, key) for key, (reads, _) in traces.items() for read in reads}
+        edges = {(read, key) for key, (reads, _) in traces.items() for read in reads}
+        with open_ledger(project.file) as ledger:
+            readers, keys = Graph(ledger).readers, {*traces, *(read for read, _ in edges)}
+            assert {(key, reader) for key in keys for reader in readers(key)} == edges
+
+
+def test_edges_that_an_earlier_release_stored_are_replaced(project, tmp_path):
+    project.build(TEXTS)
+    with open_ledger(project.file, write=True) as ledger:
+        ledger.edges.clear()
+        ledger.edges.add((r, key) for key, t in ledger.traces.all().items() for r in t.inputs)
+        summary = ledger.results.get(":summary").replace(b'"traces":', b'"count":')
+        ledger.results.put({":summary": summary})
+    for texts in (TEXTS | {"e": "Salt"}, TEXTS | {"e": "red tea"}):
+        project.build(texts)
+        (clean := Project(tmp_path / texts["e"] / "ledger.db")).build(texts)
+        assert project.stored() == clean.stored()
 
 
 def test_every_library_that_the_core_imports_has_a_version():

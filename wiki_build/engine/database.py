@@ -130,7 +130,9 @@ class Database:
     def maybe(self, kind: Kind[T], item: str = "") -> T | None:
         """None if there is no such item, which is then a dependency too."""
         table = self._current(kind)
-        value: T | None = self._value(table, item)
+        value: T | None = table.values.get(item)
+        if value is None and not table.is_whole:
+            value = self._value(table, item)
         if self._reads is not None:
             self._reads[sys.intern(f"{kind.name}:{item}")] = table.digests.get(item, "")
         return value
@@ -227,11 +229,11 @@ class Database:
 
     def _current(self, kind: Kind[Any]) -> _Table:
         table = self._tables[kind.name]
-        if isinstance(kind, Input):
-            if table.revision < self._began:
+        if table.revision != self._revision:
+            if isinstance(kind, Rule):
+                self._update(kind, table)
+            elif table.revision < self._began:
                 raise RuntimeError(f"the input {kind.name} is read before it is provided")
-        elif isinstance(kind, Rule) and table.revision != self._revision:
-            self._update(kind, table)
         if self._reads is not None:
             self._graph.rules[self._updating[-1]].reads.add(kind.name)
         return table
@@ -271,8 +273,9 @@ class Database:
         key, graph, explainer = sys.intern(rule.key(item)), self._graph, self._explainer
         before, stored = graph.trace(key), graph.stored(key)
         trace = value = None
-        causes: tuple[str, ...] = (f"{explainer.name_of(item)} was removed",)
-        if self._exists(rule, item):
+        if not self._exists(rule, item):
+            causes: tuple[str, ...] = (f"{explainer.name_of(item)} was removed",)
+        else:
             self.runs += 1
             value, reads = self._call(rule, item)
             if rule.most is not None:

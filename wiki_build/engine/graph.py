@@ -3,10 +3,13 @@
 An edge leads from a key to a target whose trace has that key among its inputs. Besides the key of
 a target or an input, that may be `name/all:` for all of its kind, or `name/find:key` for the
 entries of an index. Under `name/has:key`, an item of an index names each of its keys.
+
+The ledger has fewer edges than that. All that a target reads of one item shares an edge from that
+item, and none is stored for its own. So those edges only say whose traces to look at.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable
 
 import msgspec
 from msgspec import Struct
@@ -29,7 +32,7 @@ class RuleState(Struct):
 
 class _Summary(Struct):
     # By this a missing trace is noticed.
-    count: int
+    traces: int
     rules: dict[str, RuleState]
 
 
@@ -41,7 +44,7 @@ class Graph:
         self.is_blank = not self._count
         summary = _summary_in(ledger) if ledger else None
         # Or else the traces say only what came out, and everything must run again.
-        self._has_edges = summary is not None and summary.count == self._count
+        self._has_edges = summary is not None and summary.traces == self._count
         self.rules = summary.rules if summary and self._has_edges else {}
         # What this build has made or dropped, and what the ledger has for those keys.
         self.new: dict[str, Trace | None] = {}
@@ -62,11 +65,11 @@ class Graph:
         return self.new[key] if key in self.new else self.stored(key)
 
     def put(self, key: str, trace: Trace | None, result: object = None) -> None:
-        before = self.trace(key)
+        before, edges = self.trace(key), self._new_edges
         known = before.inputs if before else {}
         for read in trace.inputs if trace else ():
             if read not in known:
-                self._new_edges[read].append(key)
+                edges[read].append(key)
         self.results.pop(key, None)
         if trace is self.stored(key):
             self.new.pop(key, None)
@@ -80,7 +83,16 @@ class Graph:
         return self.stored_readers(key) + self._new_edges.get(key, [])
 
     def stored_readers(self, key: str) -> list[str]:
-        return self.ledger.edges.readers(key) if self.ledger and self._has_edges else []
+        if not (self.ledger and self._has_edges):
+            return []
+        found = self.ledger.edges.readers(start := _start_of(key))
+        if start == key:
+            return found
+        kind = key.partition(":")[0]
+        names = [name for name, state in self.rules.items() if kind in state.reads]
+        found = [reader for reader in found if reader.partition(":")[0] in names]
+        found += [name + start for name in names]
+        return [each for each in found if (trace := self.stored(each)) and key in trace.inputs]
 
     def stored_keys(self, prefix: str) -> list[str]:
         """The rest of each key that begins so, and that a stored trace names."""
@@ -91,19 +103,11 @@ class Graph:
         ledger = self.ledger
         assert ledger
         self.new |= dict.fromkeys(ledger.traces.keys_outside(f"{name}:" for name in names))
-        if not self._has_edges:
-            ledger.edges.clear()
-        ledger.edges.delete(self._lost_edges())
-        # In the order of the keys, so that a kind lies together in the file.
-        ledger.edges.add(
-            (read, reader)
-            for read in sorted(self._new_edges)
-            for reader in self._new_edges[read]
-            if (trace := self.trace(reader)) and read in trace.inputs
-        )
+        self._commit_edges(ledger)
         self._count += sum(bool(self.new[key]) - bool(self.stored(key)) for key in self.new)
         ledger.traces.delete(key for key, trace in self.new.items() if trace is None)
-        ledger.traces.put({key: trace for key, trace in sorted(self.new.items()) if trace})
+        # In the order of the keys, so that a kind lies together in the file.
+        ledger.traces.put({key: trace for key in sorted(self.new) if (trace := self.new[key])})
         ledger.results.delete([key for key in self.new.keys() - self.results if self.stored(key)])
         # Encoded only now, and in parts, since together they would take much memory.
         keys = sorted(self.results)
@@ -124,11 +128,31 @@ class Graph:
     def is_as_stored(self, ledger: Ledger) -> bool:
         return _summary_in(ledger) == _Summary(self._count, self.rules)
 
-    def _lost_edges(self) -> Iterator[tuple[str, str]]:
-        for key, trace in self.new.items():
+    def _commit_edges(self, ledger: Ledger) -> None:
+        if not self._has_edges:
+            ledger.edges.clear()
+        lost: list[tuple[str, str]] = []
+        added: dict[str, list[str]] = defaultdict(list)
+        for key in sorted(self.new):
+            starts = _starts(key, self.new[key])
             if before := self.stored(key):
-                kept: Mapping[str, str] = trace.inputs if trace else {}
-                yield from ((read, key) for read in before.inputs if read not in kept)
+                old = _starts(key, before)
+                lost += ((start, key) for start in old - starts)
+                starts -= old
+            for start in starts:
+                added[start].append(key)
+        ledger.edges.delete(lost)
+        ledger.edges.add((start, key) for start in sorted(added) for key in added[start])
+
+
+def _start_of(read: str) -> str:
+    """Where the stored edge for it starts: at `:item`, if it names an item."""
+    kind, _, item = read.partition(":")
+    return f":{item}" if item and "/" not in kind else read
+
+
+def _starts(key: str, trace: Trace | None) -> set[str]:
+    return set(map(_start_of, trace.inputs)) - {key[key.index(":") :]} if trace else set()
 
 
 def is_alike(one: Trace | None, other: Trace | None) -> bool:

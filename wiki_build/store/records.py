@@ -158,7 +158,7 @@ class PageRecord(Struct, frozen=True):
         return f"{'' if self.is_distilled else self.source}:{self.wanted_path}"
 
 
-class Trace(Struct, frozen=True):
+class Trace(Struct, frozen=True, gc=False):
     """What a target was made from, what came out, and why it last ran."""
 
     inputs: dict[str, str]
