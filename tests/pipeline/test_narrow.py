@@ -66,6 +66,19 @@ def test_an_edit_runs_as_many_targets_in_a_larger_wiki(tmp_path, runs, monkeypat
     assert counted[0] == counted[1] and max(counted[0].values()) <= 2
 
 
+def test_a_file_that_comes_or_goes_reaches_only_links_that_could_mean_it(folder, runs, monkeypatch):
+    monkeypatch.setattr("wiki_build.pipeline.embedding.encode", made_up_vectors)
+    notes = {f"{n}.md": f"# Kiln {n}\n\nSee [[{n + 1}]] and [it](/a/b{n}/)." for n in range(6)}
+    folder.write(notes).build()
+    for change in (lambda: folder.write({"6.md": "# Oven\n\nHot."}), lambda: folder.delete("6.md")):
+        change()
+        runs.clear()
+        folder.build()
+        assert 1 <= runs["destinations"] <= 4
+        is_linked = "oven.md" in folder.body("concepts/kiln-5.md").partition("## Related")[0]
+        assert is_linked == (folder.root / "raw/6.md").exists() and folder.differences() == {}
+
+
 @pytest.mark.parametrize("kind", ["links", "profile", "incoming", "linkable"])
 def test_a_damaged_result_is_not_taken_for_one_that_said_nothing(folder, kind):
     folder.write(THREE | {"studio.md": "# Studio\n\nThe [kiln](kiln.md) is ours."}).build()

@@ -2,9 +2,11 @@
 
 import posixpath
 import re
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, product
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import product
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -14,7 +16,7 @@ from wiki_build.ingest.credentials import is_named_for_credentials, may_hold_cre
 from wiki_build.ingest.parsing import logseq
 from wiki_build.ingest.paths import id_in
 from wiki_build.ingest.scan import folder_of, is_within
-from wiki_build.pages.outline import Destination, Outline, Target, Topic
+from wiki_build.pages.outline import Destination, Outline, Target
 from wiki_build.text.language import fold
 from wiki_build.text.markup import loose_key
 
@@ -56,28 +58,40 @@ def _above(path: str) -> Iterator[str]:
         yield (path := path.rpartition("/")[0])
 
 
-class SiteAddresses:
-    """The addresses at which a static site serves its sources, where those are not their paths."""
+# The index in which links look. A file is under every key by which one could find it.
 
-    def __init__(self, stated: Mapping[str, Sequence[str]]) -> None:
-        """`stated` has what each source's front matter gives, its own address first."""
-        self._stated = stated
-        self._sources: dict[str, list[str]] = defaultdict(list)
-        for path, addresses in stated.items():
-            for address in _addresses(path, addresses):
-                self._sources[_key(address)].append(path)
 
-    def sources_at(self, address: str) -> list[str]:
-        """Before a post's date may stand its categories."""
-        key = _key(address)
-        dated = _DATED.search(key)
-        return self._sources.get(key) or self._sources.get(dated[0] if dated else key, [])
+def file_keys(path: str) -> dict[str, int]:
+    """One for each end of its path, such as /readme.md and /a/readme.md."""
+    parts = fold(path).split("/")
+    return {_end_key("/".join(["", *parts[start:]])): 0 for start in range(len(parts))}
 
-    def seen_from(self, origin: str, link: str) -> str:
-        """Where a relative link leads from a page that has an address of its own."""
-        own = next(iter(self._stated.get(origin, ())), "")
-        joined = posixpath.normpath(posixpath.join(posixpath.dirname(own), link))
-        return joined if own.startswith("/") else ""
+
+def source_keys(path: str, outline: Outline, *, has_pages: bool) -> dict[str, int]:
+    """With a title goes the number of the first topic that has it."""
+    keys = [f"block {block}" for block in outline.referable]
+    keys += [f"address {_key(address)}" for address in _addresses(path, outline.addresses)]
+    keys += [f"id {id_in(path)}"] if id_in(path) else []
+    found = file_keys(path) | dict.fromkeys(keys, 0)
+    for number, topic in enumerate(outline.topics if has_pages else ()):
+        for name in (topic.title, *topic.aliases):
+            found.setdefault(f"title {fold(name)}", number)
+    return found
+
+
+def _end_key(end: str) -> str:
+    """The many endings that a link is tried with share a key, so that it depends on few."""
+    stem = end.rpartition(".")[0] or end
+    return "end " + stem.removesuffix("/index").removesuffix("/_index").removesuffix("/readme")
+
+
+# Many links may mean one of many files.
+_namesakes = lru_cache(maxsize=256)(Namesakes)
+
+
+@lru_cache(maxsize=256)
+def _ending_in(paths: tuple[str, ...], end: str) -> tuple[str, ...]:
+    return tuple(sorted(path for path in paths if f"/{fold(path)}".endswith(end)))
 
 
 def _served_folder(path: str) -> str:
@@ -117,48 +131,36 @@ class LinkableSource(Struct, frozen=True):
         cls, outline: Outline, pages: tuple[str, ...], sections: Mapping[str, str] | None = None
     ) -> "LinkableSource":
         """With only as much of the outline as decides where a link leads."""
-        topics = tuple(
-            Topic(each.title, (), "", each.aliases, "", None, (), (), _from_root(each))
-            for each in outline.topics
-        )
         anchors, addresses, referable = outline.anchors, outline.addresses, outline.referable
-        bare = Outline(topics, anchors=anchors, addresses=addresses, referable=referable)
+        bare = Outline((), anchors=anchors, addresses=addresses, referable=referable)
         return cls(bare, pages, sections)
 
 
-class Resolver:
-    def __init__(
-        self,
-        sources: Mapping[str, LinkableSource],
-        attachments: Iterable[str],
-        folders: tuple[str, ...],
-    ) -> None:
-        self._sources = sources
+class BaseResolver(ABC):
+    """It looks files up by their keys, and never goes through all."""
+
+    def __init__(self, folders: tuple[str, ...]) -> None:
         self._folders = folders
-        self._paths = {*sources, *attachments}
-        self._by_path: dict[str, str] = {}
-        # By each end of a path, such as /readme.md and /a/readme.md.
-        self._by_end: dict[str, list[str]] = defaultdict(list)
-        # In each file, the first topic of that title.
-        self._by_title: dict[str, dict[str, int]] = defaultdict(dict)
-        self._namesakes: dict[tuple[str, str], Namesakes] = {}
-        for path in sorted(self._paths):
-            self._by_path.setdefault(fold(path), path)
-            end = ""
-            for part in reversed(fold(path).split("/")):
-                self._by_end[end := f"/{part}{end}"].append(path)
-        self._by_id = {id_in(path): path for path in sorted(sources, reverse=True) if id_in(path)}
-        for path, source in sorted(sources.items()):
-            for number, topic in enumerate(source.outline.topics if source.pages else ()):
-                for name in (topic.title, *topic.aliases):
-                    self._by_title[fold(name)].setdefault(path, number)
-        self._by_block = {
-            block: path
-            for path, source in sorted(sources.items(), reverse=True)
-            for block in source.outline.referable
-        }
-        self._site = SiteAddresses({path: each.outline.addresses for path, each in sources.items()})
-        self._mounts = self._find_mounts()
+
+    @abstractmethod
+    def filed(self, key: str) -> Mapping[str, int]:
+        """By path, what `source_keys` gives for it, or for an attachment `file_keys`."""
+
+    @abstractmethod
+    def source(self, path: str) -> LinkableSource | None:
+        """Of a link's origin, or of a path that was found."""
+
+    @abstractmethod
+    def mounts(self) -> Collection[str]:
+        """All that any source's links prove."""
+
+    def proven_mounts(self, origin: str, outline: Outline) -> Iterator[str]:
+        """The prefixes under which the sources were served, as its longer links prove them."""
+        for target, _ in (link for topic in outline.topics for link in topic.links):
+            if re.match("/[^/]", target.text) and not target.is_wikilink:
+                reading = next(self._from_site_root(origin, _split(target)[0]), None)
+                if reading and "/" in reading[1]:
+                    yield reading[0]
 
     def resolve(
         self, origin: str, target: Target, exists: Callable[[str], bool] = lambda _: False
@@ -168,12 +170,12 @@ class Resolver:
         if _UNSAFE.match(re.sub(r"[\x00-\x20]", "", text)):
             return Destination("nowhere", problem="would run code; shown as text")
         if _SCHEME.match(text) and (not target.is_wikilink or "://" in text):
-            exported = (page := _NOTION.match(text)) and self._by_id.get(id_in(f"-{page[1][-32:]}"))
+            exported = (page := _NOTION.match(text)) and self._by_id(f"-{page[1][-32:]}")
             return self._within(exported, "") if exported else Destination("web", text)
-        if (reference := logseq.BLOCK_REFERENCE.fullmatch(text)) and reference[1] in self._by_block:
-            home = self._by_block[reference[1]]
-            words = self._sources[home].outline.referable[reference[1]]
-            found = self._within(home, reference[1])
+        reference = logseq.BLOCK_REFERENCE.fullmatch(text)
+        if reference and (homes := self.filed(f"block {reference[1]}")):
+            words = self._known(min(homes)).outline.referable[reference[1]]
+            found = self._within(min(homes), reference[1])
             return replace(found, words=words if found.kind == "page" else "", problem="")
         name, fragment = _split(target)
         if not name:
@@ -183,7 +185,7 @@ class Resolver:
             named = self._named(origin, text, "") or self._named(origin, name, fragment)
             if named or target.fallback:
                 return named or self.resolve(origin, Target(target.fallback), exists)
-        elif path := self._by_url(origin, name) or self._by_id.get(id_in(name)):
+        elif path := self._by_url(origin, name) or self._by_id(name):
             return self._within(path, fragment)
         else:
             outside = posixpath.normpath(posixpath.join(posixpath.dirname(origin), name))
@@ -192,6 +194,18 @@ class Resolver:
         if is_named_for_credentials(name):
             return Destination("nowhere", problem="names a file of credentials; shown as text")
         return Destination("nowhere", problem="leads to nothing in the sources; shown as text")
+
+    def _known(self, path: str) -> LinkableSource:
+        source = self.source(path)
+        assert source, path
+        return source
+
+    def _by_id(self, name: str) -> str | None:
+        return min(self.filed(f"id {id_in(name)}"), default=None) if id_in(name) else None
+
+    def _by_end(self, end: str) -> tuple[str, ...]:
+        paths = self.filed(_end_key(end := fold(end)))
+        return _ending_in(tuple(paths), end) if paths else ()
 
     def _is_open(self, path: str) -> bool:
         """Whether a link may lead to a file that the scan did not list."""
@@ -207,14 +221,16 @@ class Resolver:
             if len(paths) > 1 and len({self._distance(origin, path) for path in paths[:2]}) == 1:
                 return replace(found, problem=f"could mean {paths[1]} too; taken as {paths[0]}")
             return found
-        if titled := self._by_title.get(fold(name)):
-            path = self._nearest(origin, ("title", fold(name)), _whole_files_first(titled))[0]
-            page = Destination("page", self._sources[path].pages[titled[path]])
+        if titled := self.filed(f"title {fold(name)}"):
+            # Sections count only if no file has the title.
+            whole = tuple(path for path, topic in titled.items() if not topic)
+            path = self._nearest(origin, whole or tuple(titled))[0]
+            page = Destination("page", self._known(path).pages[titled[path]])
             return self._within(path, fragment) if fragment else page
         return None
 
     def _within(self, path: str, fragment: str, *, is_origin: bool = False) -> Destination:
-        source = self._sources.get(path)
+        source = self.source(path)
         if source is None or not source.pages:
             return Destination("file", path, fragment)
         if not fragment:
@@ -239,8 +255,8 @@ class Resolver:
             for mount, rest, path in self._from_site_root(origin, name):
                 # One bare name under an unknown prefix may be a look-alike from another part
                 # of the site.
-                is_plausible = rest and not self._mounts and "/" not in mount
-                if not mount or mount in self._mounts or is_plausible:
+                is_plausible = rest and "/" not in mount
+                if not mount or mount in self.mounts() or (is_plausible and not self.mounts()):
                     return path
             return None
         found = self._relative(origin, name)
@@ -248,10 +264,8 @@ class Resolver:
             return found
         # Obsidian and Hugo also take paths from the root, and bare names.
         from_roots = (self._file(posixpath.join(root, name)) for root in self._roots(origin))
-        ends = (
-            self._by_end.get(fold(f"/{name}{end}")) for end in ("", ".md", ".markdown", "/index.md")
-        )
-        namesakes = [] if "/" in name else next(filter(None, ends), [])
+        ends = (self._by_end(f"/{name}{end}") for end in ("", ".md", ".markdown", "/index.md"))
+        namesakes = () if "/" in name else next(filter(None, ends), ())
         return next(filter(None, from_roots), namesakes[0] if len(namesakes) == 1 else None)
 
     def _relative(self, origin: str, name: str) -> str | None:
@@ -259,13 +273,16 @@ class Resolver:
         beside = self._file(posixpath.join(posixpath.dirname(origin), name))
         if beside and (not name.endswith("/") or fold(beside).endswith("/readme.md")):
             return beside
-        stated = self._site.seen_from(origin, name)
+        # A page may have an address of its own, which comes first among those that it states.
+        source, stated = self.source(origin), ""
+        if (own := "".join(source.outline.addresses[:1] if source else ())).startswith("/"):
+            stated = posixpath.normpath(posixpath.join(posixpath.dirname(own), name))
         deeper = posixpath.join(_served_folder(origin), name)
         mounted = self._from_site_root(origin, stated) if stated else ()
         from_roots = (posixpath.relpath(deeper, root) for root in self._roots(origin))
         readings = (
             stated and self._served(origin, stated),
-            *(path for mount, _, path in mounted if not mount or mount in self._mounts),
+            *(path for mount, _, path in mounted if not mount or mount in self.mounts()),
             self._file(deeper),
             *(self._served(origin, address) for address in from_roots),
         )
@@ -273,7 +290,10 @@ class Resolver:
 
     def _served(self, origin: str, address: str) -> str | None:
         """The source whose front matter or kind gives it this address."""
-        paths = self._site.sources_at(address)
+        paths = self.filed(f"address {_key(address)}")
+        # Before a post's date may stand its categories.
+        if not paths and (dated := _DATED.search(_key(address))):
+            paths = self.filed(f"address {dated[0]}")
         return min(paths, key=lambda path: (self._distance(origin, path), path), default=None)
 
     def _roots(self, origin: str) -> list[str]:
@@ -294,29 +314,17 @@ class Resolver:
                 if path := self._file(posixpath.join(root, rest)):
                     yield "/".join(segments[:dropped]), rest, path
 
-    def _find_mounts(self) -> set[str]:
-        """The prefixes under which the sources were served, as longer links prove them."""
-        mounts = set()
-        for origin, source in self._sources.items():
-            for target, _ in chain.from_iterable(map(_from_root, source.outline.topics)):
-                reading = next(self._from_site_root(origin, _split(target)[0]), None)
-                if reading and "/" in reading[1]:
-                    mounts.add(reading[0])
-        return mounts
-
     def _by_wiki_name(self, origin: str, name: str) -> list[str]:
         if name.startswith(("/", "./", "../")):
             return list(filter(None, [self._by_url(origin, name)]))
         for stem, ending in product((name, logseq.file_name(name)), ("", *_ENDINGS)):
-            if matches := self._by_end.get(end := fold(f"/{stem}{ending}")):
-                return self._nearest(origin, ("end", end), matches)
+            if matches := self._by_end(f"/{stem}{ending}"):
+                return self._nearest(origin, matches)
         return []
 
-    def _nearest(self, origin: str, key: tuple[str, str], paths: Iterable[str]) -> list[str]:
-        """The nearest two. `paths` are read only the first time that `key` comes."""
-        if key not in self._namesakes:
-            self._namesakes[key] = Namesakes(paths, self._folders)
-        around = self._namesakes[key].around(origin)
+    def _nearest(self, origin: str, paths: tuple[str, ...]) -> list[str]:
+        """The nearest two."""
+        around = _namesakes(paths, self._folders).around(origin)
         return sorted(around, key=lambda path: (self._distance(origin, path), path))[:2]
 
     def _file(self, path: str) -> str | None:
@@ -326,9 +334,8 @@ class Resolver:
         if posixpath.basename(bare) == "index":
             candidates.append(posixpath.normpath(f"{bare}/../readme.md"))
         for candidate in (path, *candidates):
-            found = candidate if candidate in self._paths else self._by_path.get(fold(candidate))
-            if found:
-                return found
+            if found := [p for p in self._by_end(f"/{candidate}") if fold(p) == fold(candidate)]:
+                return candidate if candidate in found else found[0]
         return None
 
     def _distance(self, origin: str, path: str) -> tuple[bool, bool, int]:
@@ -337,14 +344,31 @@ class Resolver:
         return not is_within(path, folder), is_apart, posixpath.relpath(path, folder).count("/")
 
 
-def _from_root(topic: Topic) -> tuple[tuple[Target, str], ...]:
-    """Its links that start at the root of a site, without their labels."""
-    return tuple((t, "") for t, _ in topic.links if re.match("/[^/]", t.text) and not t.is_wikilink)
+class Resolver(BaseResolver):
+    """Among files that are all at hand."""
 
+    def __init__(
+        self,
+        sources: Mapping[str, LinkableSource],
+        attachments: Collection[str],
+        folders: tuple[str, ...],
+    ) -> None:
+        super().__init__(folders)
+        self._sources, self._index = sources, defaultdict[str, dict[str, int]](dict)
+        files = {p: source_keys(p, s.outline, has_pages=bool(s.pages)) for p, s in sources.items()}
+        for path, keys in ({path: file_keys(path) for path in attachments} | files).items():
+            for key, number in keys.items():
+                self._index[key][path] = number
+        self._mounts = {m for p, s in sources.items() for m in self.proven_mounts(p, s.outline)}
 
-def _whole_files_first(titled: Mapping[str, int]) -> Iterator[str]:
-    """Sections count only if no file has the title."""
-    yield from [path for path, topic in titled.items() if not topic] or titled
+    def filed(self, key: str) -> Mapping[str, int]:
+        return self._index.get(key, {})
+
+    def source(self, path: str) -> LinkableSource | None:
+        return self._sources.get(path)
+
+    def mounts(self) -> Collection[str]:
+        return self._mounts
 
 
 def _split(target: Target) -> tuple[str, str]:

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 
 from msgspec import Struct
 
@@ -12,7 +13,7 @@ from wiki_build.engine.database import Database
 from wiki_build.engine.rules import ONCE
 from wiki_build.ingest.formats import is_code
 from wiki_build.ingest.paths import FIGURE, figure_path
-from wiki_build.links.resolver import LinkableSource, Resolver
+from wiki_build.links.resolver import BaseResolver, LinkableSource, file_keys, source_keys
 from wiki_build.pages.outline import Destination, Outline, Target
 from wiki_build.pipeline.rules.inputs import (
     CONTENTS,
@@ -53,11 +54,54 @@ def linkable_of(db: Database, source: str) -> LinkableSource:
     return LinkableSource.of(outline, tuple(sorted(numbers, key=numbers.__getitem__)))
 
 
-@rule(ONCE, keeps="nothing")
-def resolver_of(db: Database, _: str) -> Resolver:
-    records = db.all(SOURCES)
-    sources = {records[source].path: each for source, each in db.all(linkable_of).items()}
-    return Resolver(sources, db.get(FILES, "attachments"), db.get(FILES, "source folders"))
+@index(SOURCES)
+def link_keys_of(db: Database, source: str) -> dict[str, tuple[str, int]]:
+    path, has_pages = source_path(db, source), bool(db.get(linkable_of, source).pages)
+    keys = source_keys(path, db.get(outline_of, source), has_pages=has_pages)
+    return {key: (path, number) for key, number in keys.items()}
+
+
+@index(ONCE)
+def attachment_keys_of(db: Database, _: str) -> dict[str, dict[str, int]]:
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    for path in db.get(FILES, "attachments"):
+        for key in file_keys(path):
+            found[key][path] = 0
+    return dict(found)
+
+
+class _Resolver(BaseResolver):
+    """For the links of one source, which then depend only on what they have looked up."""
+
+    def __init__(self, db: Database, source: str) -> None:
+        super().__init__(db.get(FILES, "source folders"))
+        self._db, self._ids = db, {source_path(db, source): source}
+        self._filed: dict[str, dict[str, int]] = {}
+
+    def filed(self, key: str) -> Mapping[str, int]:
+        if key not in self._filed:
+            sources = self._db.find(link_keys_of, key)
+            self._ids |= {path: source for source, (path, _) in sources.items()}
+            others = self._db.entry(attachment_keys_of, key) if key.startswith("end ") else None
+            self._filed[key] = dict(sources.values()) | (others or {})
+        return self._filed[key]
+
+    def source(self, path: str) -> LinkableSource | None:
+        return self._db.get(linkable_of, self._ids[path]) if path in self._ids else None
+
+    def mounts(self) -> Collection[str]:
+        return self._db.get(mounts_of)
+
+
+@rule(SOURCES)
+def proven_mounts_of(db: Database, source: str) -> set[str] | None:
+    found = _Resolver(db, source).proven_mounts(source_path(db, source), db.get(outline_of, source))
+    return set(found) or None
+
+
+@rule(ONCE)
+def mounts_of(db: Database, _: str) -> set[str]:
+    return {mount for own in db.all(proven_mounts_of).values() for mount in own}
 
 
 @index(PAGES)
@@ -77,14 +121,15 @@ def destinations_of(db: Database, source: str) -> Destinations | None:
     targets |= {t for finding in (found.findings if found else ()) for t, _ in finding.links}
     if not targets:
         return None
-    probes = set()
+    probes, resolver = set(), _Resolver(db, source)
 
     def exists(path: str) -> bool:
         probes.add(path)
         return bool(db.maybe(OUTSIDE, path))
 
+    resolve = partial(resolver.resolve, source_path(db, source), exists=exists)
     by_target = {
-        _key(target): _published(db, target, _resolved(db, source, target, exists))
+        _key(target): _published(db, target, _resolved(db, source, target, resolve))
         for target in sorted(targets)
     }
     return Destinations(by_target, tuple(sorted(probes)))
@@ -110,15 +155,14 @@ def _key(target: Target) -> str:
 
 
 def _resolved(
-    db: Database, source: str, target: Target, exists: Callable[[str], bool]
+    db: Database, source: str, target: Target, resolve: Callable[[Target], Destination]
 ) -> Destination:
     """A link to some lines of code leads to the file, since no page has them by number."""
-    origin = source_path(db, source)
     if figure := FIGURE.fullmatch(target.text):
-        path = f"{WIKI_FOLDER}/{figure_path(origin, figure[1])}"
+        path = f"{WIKI_FOLDER}/{figure_path(source_path(db, source), figure[1])}"
         is_stored = figure[1] in db.get(CONTENTS, source).figures
         return Destination("file", path) if is_stored else Destination("nowhere")
-    found = db.get(resolver_of).resolve(origin, target, exists)
+    found = resolve(target)
     name, _, fragment = target.text.partition("#")
     is_to_lines = is_code(name) and re.fullmatch(r"L\d+(-L?\d+)?", fragment)
     if is_to_lines and found.kind == "page" and db.maybe(PAGES, found.where):
