@@ -1,7 +1,7 @@
 """What two pages are both about. A word that both happen to use is no subject."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -72,9 +72,8 @@ class Subjects:
         taken = _stems(". ".join((*titles, family)))
         found = []
         for number, text in enumerate(_headings(other)):
-            for run in _spans(text):
-                key = "".join(f" {word.stem} " for word in run)
-                if key not in self._prose or key in taken or not run[-1].is_noun:
+            for key, run in _noun_spans(text):
+                if key not in self._prose or key in taken:
                     continue
                 said = text[run[0].start : run[-1].end]
                 if len(run) > 1:
@@ -102,6 +101,7 @@ def _headings(page: Profile) -> tuple[str, ...]:
     return (parts[-1] if page.within else page.title, *page.headings)
 
 
+@lru_cache(maxsize=256)
 def _stems(text: str) -> str:
     """Each between spaces, with a mark wherever more than white space parts two words."""
     pieces, end = [], 0
@@ -111,9 +111,11 @@ def _stems(text: str) -> str:
     return "".join(pieces)
 
 
-def _spans(text: str) -> Iterator[tuple[_Word, ...]]:
-    for run in _runs(text):
-        yield from (run[a:b] for a in range(len(run)) for b in range(a + 1, len(run) + 1))
+@lru_cache(maxsize=4096)
+def _noun_spans(text: str) -> list[tuple[str, tuple[_Word, ...]]]:
+    """The parts of its runs that end in a noun, each after its stems."""
+    spans = (r[a:b] for r in _runs(text) for a in range(len(r)) for b in range(a + 1, len(r) + 1))
+    return [("".join(f" {w.stem} " for w in span), span) for span in spans if span[-1].is_noun]
 
 
 @lru_cache(maxsize=50_000)

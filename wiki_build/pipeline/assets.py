@@ -17,7 +17,7 @@ from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.pipeline.rules.rendering import incoming_of, listing_of, page_of, related_of
 from wiki_build.pipeline.rules.similarity import embedding_of, neighbours_of
 from wiki_build.store.ledger import Ledger
-from wiki_build.store.records import AssetRecord, Failure, Generation, Problem, Trace
+from wiki_build.store.records import UNRECORDED, AssetRecord, Failure, Generation, Problem, Trace
 
 _EVERY_PAGE = (("page", "*"),)
 
@@ -42,7 +42,7 @@ def note_assets(draft: Draft, files: Mapping[str, str], written: Collection[str]
 
 
 def unrecorded(ledger: Ledger) -> list[AssetRecord]:
-    return [asset for asset in ledger.assets.all().values() if not asset.recorded]
+    return ledger.assets.holding(UNRECORDED)
 
 
 def mark_recorded(ledger: Ledger, assets: Collection[AssetRecord]) -> None:

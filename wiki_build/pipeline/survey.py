@@ -237,7 +237,7 @@ def look_first(project: Project, request: Request) -> FirstLook:
             known = {source.digest for source in ledger.sources.all().values()}
             new_texts = len(set(survey.scan.documents.values()) - known)
             return FirstLook(None, new_texts, survey.published.model)
-        if not project.dagster_home.exists() or ledger.assets.keys_holding(UNRECORDED):
+        if not project.dagster_home.exists() or ledger.assets.holding(UNRECORDED):
             return FirstLook(None)
         if not ignores_itself(project.state) or has_bundle_behind(project, survey.published.number):
             return FirstLook(None)

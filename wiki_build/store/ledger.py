@@ -162,10 +162,10 @@ class Rows(Generic[T]):
         gaps = zip(bounds[::2], bounds[1::2], strict=True)
         return [key for gap in gaps for (key,) in self._execute(query, gap)]
 
-    def keys_holding(self, words: str) -> list[str]:
-        """Of the rows whose stored form has them."""
-        query = f"SELECT key FROM {self._table} WHERE instr(CAST(value AS BLOB), ?)"
-        return [key for (key,) in self._execute(query, (words.encode(),))]
+    def holding(self, words: str) -> list[T]:
+        """The rows whose stored form has them."""
+        query = f"SELECT key, value FROM {self._table} WHERE instr(CAST(value AS BLOB), ?)"
+        return [self.decode(row) for _, row in sorted(self._execute(query, (words.encode(),)))]
 
     def count(self) -> int:
         return int(self._execute(f"SELECT count(*) FROM {self._table}").fetchone()[0])
@@ -207,7 +207,7 @@ class Rows(Generic[T]):
 
 
 class Edges:
-    """For each key, the targets whose traces name it."""
+    """From what is read to the targets that read it; `engine.graph` gives them their meaning."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._execute = connection.execute
