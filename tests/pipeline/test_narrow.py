@@ -75,7 +75,7 @@ def test_a_file_that_comes_or_goes_reaches_only_links_that_could_mean_it(folder,
         runs.clear()
         folder.build()
         assert 1 <= runs["destinations"] <= 4
-        is_linked = "oven.md" in folder.body("concepts/kiln-5.md").partition("## Related")[0]
+        is_linked = "(oven.md) and it" in folder.text("concepts/kiln-5.md")
         assert is_linked == (folder.root / "raw/6.md").exists() and folder.differences() == {}
 
 
