@@ -206,7 +206,11 @@ def family_of(db: Database, family: str) -> Family:
         ids = [line.id for line in plan.lines]
         has_several = len({line.source for line in plan.lines}) > 1
         standing = reviews.standing(
-            plan.basis, ids, plan.superseded, has_several_sources=has_several
+            plan.basis,
+            ids,
+            plan.superseded,
+            has_several_sources=has_several,
+            title=plan.topic.title,
         )
         plans[number] = dataclasses.replace(plan, standing=standing)
     sound = without_made_up_words(db, plans)
