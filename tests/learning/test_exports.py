@@ -21,8 +21,7 @@ from tests.serving import serving
 from wiki_build.answering.results import Page
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.learning.exports import writing
-from wiki_build.learning.exports.bundle import Row, llms_files
-from wiki_build.learning.exports.making import section, skill, skill_name
+from wiki_build.learning.exports.making import Row, llms_files, section, skill, skill_name
 from wiki_build.learning.exports.results import Export, ExportedFile
 from wiki_build.learning.exports.writing import with_section, write_export
 from wiki_build.models.local import ENGLISH_MODEL

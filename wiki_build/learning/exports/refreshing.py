@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,13 +18,12 @@ from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.ingest.scan import is_within
 from wiki_build.learning.exports.making import bundle_export
 from wiki_build.learning.exports.results import BUNDLE_FOLDER, LLMS_FILE, Export
-from wiki_build.learning.exports.sites import known_path, outdated_sites
+from wiki_build.learning.exports.sites import known_path, outdated_sites, source_paths
 from wiki_build.learning.exports.writing import listed_files, rewrite_folder
 from wiki_build.pages.rendering.disk import INDEX
 from wiki_build.pipeline.known_bundles import KnownBundle, KnownBundles, is_inside
 from wiki_build.pipeline.report import Report
 from wiki_build.project import EDITS_FOLDER, SETTINGS_FILE, WIKI_FOLDER, Project
-from wiki_build.store.ledger import open_ledger
 from wiki_build.store.records import Problem
 from wiki_build.text.front_matter import fields_of
 
@@ -41,10 +40,15 @@ def note_bundle(project: Project, folder: Path, title: str, generation: int) -> 
 
 def find_bundles(project: Project, *, everywhere: bool) -> list[str]:
     """Notes those that other programs wrote. Returns those that seem to be of another wiki."""
+    return _take_stock(project, exported_folders(project) if everywhere else None)
+
+
+def _take_stock(project: Project, exported: Iterable[str] | None) -> list[str]:
+    """Without the `exported` folders, only a new version of the code searches for them."""
     known, foreign = KnownBundles.load(project), []
     paths = {BUNDLE_FOLDER, *known.inside(project)}
-    if everywhere or known.searched_by != code_version():
-        paths.update(exported_folders(project))
+    if exported is not None or known.searched_by != code_version():
+        paths.update(exported_folders(project) if exported is None else exported)
         known.searched_by = code_version()
     for path in sorted(paths):
         folder, before = project.root / path, known.by_path.pop(path, None)
@@ -61,11 +65,11 @@ def find_bundles(project: Project, *, everywhere: bool) -> list[str]:
 
 def refresh_bundles(project: Project, report: Report) -> None:
     """After a build, to whose report it adds."""
-    find_bundles(project, everywhere=bool(report.sources.removed))
-    if report.sources.removed:
+    exported = list(exported_folders(project)) if report.sources.removed else None
+    _take_stock(project, exported)
+    if exported is not None:
         told = {problem.path for problem in report.warnings}
-        outdated = outdated_sites(project, exported_folders(project))
-        report.warnings += [problem for problem in outdated if problem.path not in told]
+        report.warnings += [p for p in outdated_sites(project, exported) if p.path not in told]
     known = KnownBundles.load(project)
     if not (bundles := known.inside(project)):
         return
@@ -121,10 +125,8 @@ def _recognised(project: Project, folder: Path) -> KnownBundle | None:
                 own_pages.add(f"{WIKI_FOLDER}/{path}")
             if path == INDEX:
                 title = plain_text(re.findall("(?m)^# (.+)", text)[0])
-    with open_ledger(project.ledger_file) as ledger:
-        ours = {source.path for source in ledger.sources.all().values()}
     sources = {path for path in cited if not is_within(path, EDITS_FOLDER)}
-    if len(sources & ours) * 2 <= len(sources):
+    if len(sources & source_paths(project).keys()) * 2 <= len(sources):
         return None
     folders = sorted({posixpath.dirname(path) or "." for path in cited | own_pages})
     return KnownBundle(title, _manifest(folder), folders=tuple(folders))

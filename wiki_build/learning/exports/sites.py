@@ -60,23 +60,29 @@ def known_path(project: Project, folder: Path) -> str:
 def find_sites(project: Project, exported: Iterable[str]) -> dict[str, SiteSettings | None]:
     """Among the `exported` folders and the noted ones. None is for one that seems foreign."""
     noted, found = KnownBundles.load(project).sites, dict[str, SiteSettings | None]()
-    for path in sorted({*exported, *noted}):
-        folder = project.root / path
-        if not ((folder / EXPORT_MANIFEST).exists() and (folder / "index.html").exists()):
-            continue
-        site = read_site(folder)
-        with open_ledger(project.ledger_file) as ledger:
-            ours = {source.path for source in ledger.sources.all().values()}
-        is_like = site and len(ours.intersection(site.sources)) * 2 > len(site.sources)
+    marks, paths = (EXPORT_MANIFEST, "index.html"), sorted({*exported, *noted})
+    paths = [path for path in paths if all((project.root / path / m).exists() for m in marks)]
+    ours = source_paths(project) if paths else {}
+    for path in paths:
+        site = read_site(project.root / path)
+        is_like = site and len(ours.keys() & site.sources) * 2 > len(site.sources)
         found[path] = site if is_like or path in noted else None
     return found
 
 
 def outdated_sites(project: Project, exported: Iterable[str]) -> Iterator[Problem]:
     """A build leaves a site as it was published, and says so if that has a source too many."""
-    for path, site in find_sites(project, exported).items():
-        with open_ledger(project.ledger_file) as ledger:
-            ours = {source.path for source in ledger.sources.all().values() if not source.removed}
-        if site and (gone := sorted(set(site.sources) - ours)):
+    sites = find_sites(project, exported)
+    is_present = source_paths(project) if sites else {}
+    for path, site in sites.items():
+        if site and (gone := sorted({each for each in site.sources if not is_present.get(each)})):
             names = ", ".join(gone[:3]) + ", …" * (len(gone) > 3)
             yield Problem(path, f"is a site that still has {names}. Export it again or delete it.")
+
+
+def source_paths(project: Project) -> dict[str, bool]:
+    """All that the wiki has had, each with whether it still has it."""
+    with open_ledger(project.ledger_file) as ledger:
+        sources = ledger.sources.all().values()
+    present = {source.path for source in sources if not source.removed}
+    return {source.path: source.path in present for source in sources}
