@@ -15,7 +15,7 @@ import torch
 
 from serve import Wiki
 from wiki_build.answering import quoting, ranking, sureness
-from wiki_build.tools.evaluation.grading import Lines, judge, reliability
+from wiki_build.tools.evaluation.cases import Lines, judge, reliability
 
 # The features of each set of weights, and how much a large weight costs, in units of its spread.
 FEATURES = {

@@ -128,7 +128,7 @@ class WorkOperations(Performer):
         Args:
             name: Its path, title or file name.
         """
-        from wiki_build.tools.correcting import draft_of
+        from wiki_build.tools.reviewing import draft_of
 
         return draft_of(self._local.snapshot(), name)
 
@@ -141,6 +141,6 @@ class WorkOperations(Performer):
             text: Its new text.
             was: The text that was edited, as `draft` gave it.
         """
-        from wiki_build.tools.correcting import edit
+        from wiki_build.tools.reviewing import edit
 
         return edit(self._local.access(may_spend=False), name, text, was)

@@ -17,8 +17,16 @@ from wiki_build.models.encoder import encode
 from wiki_build.models.local import ENGLISH_MODEL
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.records import Usage
-from wiki_build.tools.evaluation.cases import QuestionLine, cases_of, read_questions
-from wiki_build.tools.evaluation.grading import Judged, Lines, holds_answer, judge, reliability
+from wiki_build.tools.evaluation.cases import (
+    Lines,
+    QuestionLine,
+    cases_of,
+    holds_answer,
+    judge,
+    read_questions,
+    reliability,
+)
+from wiki_build.tools.evaluation.results import Judged
 from wiki_build.tools.evaluation.retrieval import cut
 from wiki_build.tools.evaluation.run import evaluate, payback
 

@@ -20,11 +20,9 @@ from wiki_build.ingest.converters.interface import quote
 from wiki_build.ingest.parsing.syntax import PARSER, find_inline
 from wiki_build.settings import MiningSettings
 from wiki_build.store.ledger import open_ledger
-from wiki_build.tools.mining.excerpts import Knowledge
-from wiki_build.tools.mining.markdown import blocks_of
+from wiki_build.tools.mining.excerpts import Knowledge, blocks_of
 from wiki_build.tools.mining.notes import waiting_items
-from wiki_build.tools.mining.run import mine
-from wiki_build.tools.mining.selecting import category_of
+from wiki_build.tools.mining.run import category_of, mine
 from wiki_build.tools.reviewing import decide
 
 KEY = "sk-proj-Zq81mVx0Lr5TbN7cYw3HdK9aFs2JgU6e"

@@ -17,7 +17,7 @@ from wiki_build.store.records import Problem
 from wiki_build.tools.mining.formats import chatgpt, claude, claude_code, codex, interface
 from wiki_build.tools.mining.formats.interface import Chat, Message, Record, Skipped
 from wiki_build.tools.mining.places import Place, chats_in
-from wiki_build.tools.mining.selecting import mark_of, unread_exchanges
+from wiki_build.tools.mining.run import mark_of, unread_exchanges
 
 
 def read(path):

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from wiki_build.answering.results import Spent
 from wiki_build.text.phrases import counted
-from wiki_build.tools.evaluation.grading import Judged, Reliability
 
 Method = Literal["walk", "bm25", "hybrid"]
 Measure = Literal["recall", "answer_read", "answer_given"]
@@ -20,6 +19,29 @@ _DEGREES = {
     "less": ("less than", "less often than"),
     "same": ("as much as", "as often as"),
 }
+
+
+@dataclass(frozen=True)
+class Judged:
+    answerable: bool
+    found: bool
+    right: bool
+    first: bool
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """Shares from 0 to 1, or None where there is no question to take one of."""
+
+    right: float | None
+    first: float | None
+    answered: float | None
+    precision: float | None
+    declined: float | None
+    # Numbers of questions.
+    answerable: int
+    unanswerable: int
+    found: int
 
 
 @dataclass(frozen=True)

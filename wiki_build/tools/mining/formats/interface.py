@@ -5,7 +5,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import IO, Any, NamedTuple
 
@@ -51,8 +50,7 @@ class Message(NamedTuple):
     logged: str = ""
 
 
-@dataclass(frozen=True)
-class Chat:
+class Chat(NamedTuple):
     tool: str
     id: str
     title: str
