@@ -51,9 +51,9 @@ class ExperienceOperations(Performer):
             environment: Names with values or versions, such as {"os": "linux", "python": "3.12"}.
             task: This particular task in a line, naming its input.
         """
-        from wiki_build.learning.experience.recalling import recall
+        from wiki_build.learning.experience.recalling import Need, recall
 
-        need = results.Need(task_type, _words(tags), as_texts(environment), task)
+        need = Need(task_type, _words(tags), as_texts(environment), task)
         return recall(self._experience(), need, record=not self._local.scope.is_read_only)
 
     @Operation(writes=True, tool=Tool(_learned))
@@ -134,9 +134,8 @@ class ExperienceOperations(Performer):
         """
         from wiki_build.learning.experience.outcomes import record_outcome
 
-        figures = seconds, interventions
-        run = results.Run(task, worked, _words(entries), skill, task_type, *figures, note)
-        return record_outcome(self._experience(), run)
+        run = task, worked, _words(entries), skill, task_type, seconds, interventions, note
+        return record_outcome(self._experience(), *run)
 
     @Operation(
         route="experience/report",
@@ -152,7 +151,7 @@ class ExperienceOperations(Performer):
         """
         from wiki_build.learning.experience.outcomes import report
 
-        return report(self._experience(), results.Reporting(task_type))
+        return report(self._experience(), task_type)
 
     @Operation(route="experience/archive", writes=True, tool=Tool(texts.standings, is_rare=True))
     def archive_experience(
@@ -169,7 +168,7 @@ class ExperienceOperations(Performer):
         """
         from wiki_build.learning.experience.outcomes import archive
 
-        return archive(self._experience(), results.Archiving(entry, reason, undo))
+        return archive(self._experience(), entry, reason, undo=undo)
 
     @Operation(route="experience/diff", tool=Tool(_diff, is_rare=True))
     def skill_diff(self, text: str, path: str = "SKILL.md") -> results.SkillDiff:
@@ -181,9 +180,9 @@ class ExperienceOperations(Performer):
             text: The whole of the skill's file, exactly.
             path: For the diff's header, such as skills/pdf/SKILL.md.
         """
-        from wiki_build.learning.experience.skills import skill_diff
+        from wiki_build.learning.experience.outcomes import skill_diff
 
-        return skill_diff(self._experience(), results.Skill(text, path))
+        return skill_diff(self._experience(), text, path)
 
     def _experience(self) -> Project:
         """Its records of use go with the notes' folder, for a token that has one."""

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from wiki_build.learning.experience import keeping, outcomes, recalling
-from wiki_build.learning.experience import outcomes as report
-from wiki_build.learning.experience.results import Lesson, Need, Reporting, Run
+from wiki_build.learning.experience.results import Lesson
 
 NAME = "scans-come-out-empty"
 SCANS = Lesson(
@@ -49,21 +48,23 @@ class Agent:
         return keeping.learn(self.folder.project, replace(lesson, **changes))
 
     def recall(self, task_type=SCANS.task_type, tags=(), task="", **environment):
-        return recalling.recall(self.folder.project, Need(task_type, tags, environment, task))
+        return recalling.recall(
+            self.folder.project, recalling.Need(task_type, tags, environment, task)
+        )
 
     def names(self, *arguments, **environment):
         return [match.entry.name for match in self.recall(*arguments, **environment).matches]
 
     def did(self, task, worked=True, entry=NAME, **more):
-        run = Run(task, worked, (entry,) if entry else (), **more)
-        return outcomes.record_outcome(self.folder.project, run)
+        names = (entry,) if entry else ()
+        return outcomes.record_outcome(self.folder.project, task, worked, names, **more)
 
     def statuses(self, *runs, entry=NAME):
         """After each run. "a" is a success on task a, and "-a" a failure."""
         return [self.did(r.lstrip("-"), r[0] != "-", entry).entries[0].status for r in runs]
 
     def report(self, task_type=""):
-        return report.report(self.folder.project, Reporting(task_type))
+        return outcomes.report(self.folder.project, task_type)
 
     def file(self, name=NAME):
         return self.folder.root / f"notes/experience/{name}.md"

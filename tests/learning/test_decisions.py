@@ -217,3 +217,23 @@ def test_toml_front_matter_stays_toml_when_it_is_superseded(folder):
     fields = tomllib.loads(text.split("+++")[1])
     assert (notes / fields.pop("superseded_by")).exists() and text.endswith("We row.\n")
     assert fields == {"title": "Oars", "tags": ["boats", "superseded"], "extra": {"tags": ["mine"]}}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "---\ntags: #boats #oars",
+        "---\ntitle: Oars: why we row\ntags: [boats, oars]",
+        "---\nTags:\n- boats\n- oars\nowner: crew",
+        "\n---\ntags: [boats, oars]",
+    ],
+)
+def test_a_decision_written_by_hand_keeps_its_tags_when_it_is_superseded(folder, fields):
+    (notes := folder.root / "notes/decisions").mkdir(parents=True)
+    (notes / "oars.md").write_text(f"{fields}\n---\nWe row.\n")
+    Wiki(folder.root).capture("We sail.", reverses="oars.md", build=False)
+    text = (notes / "oars.md").read_text()
+    metadata = read_document(text, "markdown").metadata
+    assert text.count("---") == 2
+    assert metadata.tags == ("boats", "oars", "superseded")
+    assert (notes / metadata.superseded_by).exists()

@@ -13,7 +13,7 @@ from wiki_build.learning.experience import notes
 from wiki_build.learning.experience.keeping import cleaned
 from wiki_build.learning.experience.notes import parse_note
 from wiki_build.learning.experience.outcomes import archive, chance_of
-from wiki_build.learning.experience.results import Archiving, Lesson
+from wiki_build.learning.experience.results import Lesson
 from wiki_build.pipeline.notes.markup import unescaped
 
 BY_HAND = """\
@@ -280,7 +280,7 @@ def test_a_failing_entry_goes_stale_and_then_is_archived_with_its_reason(agent):
     assert agent.names() == [] and agent.recall().task_types == {}
     assert reason in agent.learn().lacks[0]
     assert agent.learn(steps=("Run `ocrmypdf --mode skip`.",)).entry.name == f"{NAME}-2"
-    archive(agent.folder.project, Archiving(NAME, undo=True))
+    archive(agent.folder.project, NAME, undo=True)
     assert "reason" not in agent.note() and agent.statuses("-g") == ["draft"]
 
 
@@ -288,8 +288,8 @@ def test_a_person_archives_by_command_or_by_hand(agent):
     agent.learn()
     agent.learn(LOCKED)
     with pytest.raises(UsageError, match="reason"):
-        archive(agent.folder.project, Archiving(NAME))
-    archive(agent.folder.project, Archiving(f"notes/experience/{NAME}.md", "No scans any more."))
+        archive(agent.folder.project, NAME)
+    archive(agent.folder.project, f"notes/experience/{NAME}.md", "No scans any more.")
     assert "> **Status: archived.** No scans any more." in agent.note()
     other = agent.note("locked-contracts")
     agent.write("locked-contracts", other.replace("status: draft", "status: Archived"))

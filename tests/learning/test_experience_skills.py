@@ -4,8 +4,7 @@ import pytest
 
 from tests.lessons import LOCKED, NAME, Agent
 from wiki_build.errors import UsageError
-from wiki_build.learning.experience.results import Skill
-from wiki_build.learning.experience.skills import skill_diff
+from wiki_build.learning.experience.outcomes import skill_diff
 
 SKILL = """\
 ---
@@ -34,7 +33,7 @@ def correct(
 
 
 def diff(agent, text=SKILL, path="SKILL.md"):
-    return skill_diff(agent.folder.project, Skill(text, path))
+    return skill_diff(agent.folder.project, text, path)
 
 
 @pytest.mark.parametrize("tool", [["git", "apply"], ["patch", "--binary", "-p1"]])

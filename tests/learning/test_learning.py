@@ -8,7 +8,8 @@ import pytest
 from benchmarks.random_edits import SUBJECTS, Editor
 from benchmarks.trials import differences_from_a_rebuild
 from serve import Wiki
-from tests.notes import THREE
+from tests.lessons import LOCKED, SCANS, Agent
+from tests.notes import KILN, THREE
 from wiki_build.errors import UsageError
 from wiki_build.pipeline.notes.answers import read_answer
 
@@ -107,3 +108,31 @@ def test_verify_holds_through_captures_answers_feedback_and_edits(request, seed,
     kept = {path.name for path in (folder.root / "notes").iterdir()}
     assert was_stale and kept >= {"decisions", "answers", "feedback"}
     assert differences_from_a_rebuild(folder.project) == []
+
+
+@pytest.mark.parametrize("way", ["private", "ignored", "forgotten"])
+def test_a_note_that_is_kept_out_is_neither_recalled_nor_named_by_a_new_one(folder, way):
+    wiki, agent = Wiki(folder.write({"kiln.md": KILN}).root), Agent(folder)
+    words = "We chose diesel over batteries for the night ferry."
+    notes = [wiki.capture(words, title="Zorblax", build=False).note, agent.learn().entry.path]
+    for note in notes:
+        file = folder.root / note
+        if way == "private":
+            file.write_text(file.read_text().replace("---\n", "---\nprivate: true\n", 1))
+        elif way == "ignored":
+            (file.parent / ".wikiignore").write_text(file.name)
+        else:
+            folder.build()
+            folder.json("forget", note)
+    before = [(folder.root / note).read_text() for note in notes]
+
+    assert agent.names() == [] and agent.report().entries == ()
+    reversal = "We are switching the night ferry from diesel to batteries after all."
+    said = wiki.capture(reversal, build=False)
+    assert "zorblax" not in f"{said}{(folder.root / said.note).read_text()}".lower()
+    assert agent.learn(cause="The scanner had no toner left in it.").action == "created"
+    assert [(folder.root / note).read_text() for note in notes] == before
+    # The next note of that title must not be taken for the one that is kept out.
+    if way == "forgotten":
+        (folder.root / notes[1]).unlink()
+        assert agent.learn(LOCKED, title=SCANS.title).entry.name in agent.names()

@@ -8,7 +8,7 @@ from wiki_build.answering.snapshot import Snapshot
 from wiki_build.errors import WikiError
 from wiki_build.pages.naming import slug
 from wiki_build.pipeline.consulting import has_new_recipe
-from wiki_build.pipeline.notes.records import numbered
+from wiki_build.pipeline.notes.records import free_paths
 from wiki_build.pipeline.report import Report
 from wiki_build.pipeline.survey import Request
 from wiki_build.project import Project
@@ -38,8 +38,7 @@ class Access:
 
 
 def free_note_path(project: Project, folder: str, date: str, title: str) -> str:
-    paths = (f"{name}.md" for name in numbered(f"{folder}/{date}-{slug(title)}"))
-    return next(path for path in paths if not (project.root / path).exists())
+    return next(free_paths(project, f"{folder}/{date}-{slug(title)}"))
 
 
 def request_for(project: Project, notes: Iterable[str], asks_about: Iterable[str] = ()) -> Request:

@@ -18,7 +18,7 @@ from wiki_build.learning.requests import Capture, Captured
 from wiki_build.pages.titles import file_title
 from wiki_build.pipeline.notes import decisions
 from wiki_build.pipeline.notes.decisions import Decision, Rejection
-from wiki_build.pipeline.notes.records import changing_notes, notes_in, save_note
+from wiki_build.pipeline.notes.records import changing_notes, kept_out, notes_in, save_note
 from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.project import DECISIONS_FOLDER, WIKI_FOLDER
@@ -209,7 +209,7 @@ def capture(access: Access, request: Capture) -> Captured:
     key = digest_value([text, decision.reasons, [r.option for r in decision.rejected]])[:12]
     with changing_notes(project):
         notes = dict(notes_in(project, DECISIONS_FOLDER))
-        hidden = hidden_decisions(notes, access.scope)
+        hidden = hidden_decisions(notes, access.scope) | kept_out(project, notes)
         known = [_earlier(path, note) for path, note in notes.items() if path not in hidden]
         twins = [e for e in known if fields_of(e.text).get("capture") == key]
         same = next((each for each in twins if not each.is_superseded), None)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate, takewhile
 
@@ -22,9 +21,10 @@ from wiki_build.learning.requests import Cited, Filed, ToFile
 from wiki_build.pages.claims import is_quotation
 from wiki_build.pages.titles import is_comparison
 from wiki_build.pipeline.notes import answers
-from wiki_build.pipeline.notes.answers import FiledAnswer, NotAnAnswerError, Premise, Said
+from wiki_build.pipeline.notes.answers import FiledAnswer, Premise, Said
 from wiki_build.pipeline.notes.decisions import is_superseded
-from wiki_build.pipeline.notes.records import changing_notes, notes_in, save_note
+from wiki_build.pipeline.notes.records import changing_notes, save_note
+from wiki_build.pipeline.private_answers import filed_answers
 from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.pipeline.rules.rendering import page_of
@@ -276,18 +276,15 @@ def _earlier_note(access: Access, question: str) -> str:
     """Filing a question again redoes its answer."""
     snapshot = access.snapshot()
     hidden = snapshot.whole.source_ids.keys() - snapshot.source_ids.keys()
-    for path, text in notes_in(access.project, ANSWERS_FOLDER):
-        with suppress(NotAnAnswerError):
-            earlier = answers.read_answer(text)
-            is_seen = all(access.scope.allows(premise.source) for premise in earlier.premises)
-            is_same = loose_key(earlier.question) == loose_key(question)
-            if is_same and is_seen and path not in hidden:
-                if earlier.hash != earlier.content_hash:
-                    raise UsageError(
-                        f"{path} answers this question, and was edited by hand. Delete it, or "
-                        "change its question, and file the answer again."
-                    )
-                return path
+    for path, _, earlier in filed_answers(access.project):
+        is_seen = all(access.scope.allows(premise.source) for premise in earlier.premises)
+        if loose_key(earlier.question) == loose_key(question) and is_seen and path not in hidden:
+            if earlier.hash != earlier.content_hash:
+                raise UsageError(
+                    f"{path} answers this question, and was edited by hand. Delete it, or "
+                    "change its question, and file the answer again."
+                )
+            return path
     return ""
 
 

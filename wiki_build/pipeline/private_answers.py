@@ -3,7 +3,7 @@
 While a source is only private, the whole note waits in `.wiki/`, which is not committed.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from wiki_build.ingest.scan import Scan
@@ -21,52 +21,51 @@ from wiki_build.project import ANSWERS_FOLDER, Project
 from wiki_build.store.ledger import Ledger
 
 
+def filed_answers(project: Project) -> Iterator[tuple[str, str, FiledAnswer]]:
+    """Each with its note's path and text. The build reports the notes that are none."""
+    for path, text in notes_in(project, ANSWERS_FOLDER):
+        with suppress(NotAnAnswerError):
+            yield path, text, read_answer(text)
+
+
 def withhold_answers(project: Project, ledger: Ledger, scan: Scan) -> bool:
     """Takes such words out, and puts back those that are let in again. True if it did either."""
     kept, is_changed = WikiFolder(project.withheld_answers), False
     if not (scan.private or project.withheld_answers.exists()):
         return False
-    for path, text in notes_in(project, ANSWERS_FOLDER):
+    for path, text, shown in filed_answers(project):
         name = path.removeprefix(f"{ANSWERS_FOLDER}/")
-        with suppress(NotAnAnswerError):
-            shown = read_answer(text)
-            whole_text = kept.text(name) if _is_cut_from(shown, kept.text(name)) else text
-            whole, private = read_answer(whole_text), set()
-            for premise in whole.premises:
-                moved = ledger.sources.get(premise.source_id)
-                if scan.is_private(moved.path if moved else premise.source):
-                    private.add(premise.source)
-            wanted = _without(whole, private) if private else whole_text
-            if wanted == text:
-                continue
-            with changing_notes(project):
-                if private:
-                    write_durably(project.withheld_answers / name, whole_text)
-                save_note(project, path, wanted)
-                if not private:
-                    kept.remove(name)
-            is_changed = True
+        whole_text = kept.text(name) if _is_cut_from(shown, kept.text(name)) else text
+        whole, private = read_answer(whole_text), set()
+        for premise in whole.premises:
+            moved = ledger.sources.get(premise.source_id)
+            if scan.is_private(moved.path if moved else premise.source):
+                private.add(premise.source)
+        wanted = _without(whole, private) if private else whole_text
+        if wanted == text:
+            continue
+        with changing_notes(project):
+            if private:
+                write_durably(project.withheld_answers / name, whole_text)
+            save_note(project, path, wanted)
+            if not private:
+                kept.remove(name)
+        is_changed = True
     return is_changed
 
 
 def forget_in_answers(project: Project, paths: Collection[str], ids: Collection[str]) -> list[str]:
     """Returns the notes that it changed."""
-
-    def pruned(text: str) -> str | None:
-        with suppress(NotAnAnswerError):
-            answer = read_answer(text)
-            if (left := without_source(answer, paths, ids)).premises != answer.premises:
-                return answer_note(left)
-        return None
-
     changed = []
     with changing_notes(project):
         for file in project.withheld_answers.rglob("*.md"):
-            if pruned(file.read_text("utf-8", "replace")):
-                file.unlink()
-        for path, text in notes_in(project, ANSWERS_FOLDER):
-            if left := pruned(text):
-                save_note(project, path, left)
+            with suppress(NotAnAnswerError):
+                answer = read_answer(file.read_text("utf-8", "replace"))
+                if without_source(answer, paths, ids) != answer:
+                    file.unlink()
+        for path, _, answer in filed_answers(project):
+            if (left := without_source(answer, paths, ids)) != answer:
+                save_note(project, path, answer_note(left))
                 changed.append(path)
     return changed
 

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from functools import partial
 
 import msgspec
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 
 from wiki_build.engine.graph import drop_traces
 from wiki_build.engine.results import published_result
-from wiki_build.errors import UsageError, WikiError
+from wiki_build.errors import UsageError
 from wiki_build.hashing import digest_bytes, digest_text
 from wiki_build.ingest.converters.cache import drop_conversions_except
 from wiki_build.ingest.formats import format_of
@@ -19,12 +18,12 @@ from wiki_build.ingest.scan import is_within
 from wiki_build.models.vectors import vector_key
 from wiki_build.pages.editing.notes import write_note
 from wiki_build.pages.editing.rebasing import without_traces
-from wiki_build.pages.rendering.disk import DECISIONS_JSON, LOG, WikiFolder
+from wiki_build.pages.rendering.disk import LOG, WikiFolder
 from wiki_build.pages.rendering.log import render_log
 from wiki_build.pipeline.checking import Checker
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.notes.feedback import FeedbackRecord, PageFinder, PageMark
-from wiki_build.pipeline.notes.records import changing_notes, rewrite_records
+from wiki_build.pipeline.notes.records import decisions_now, rewrite_records
 from wiki_build.pipeline.private_answers import forget_in_answers
 from wiki_build.pipeline.publish import publish
 from wiki_build.pipeline.reading import read_sources
@@ -32,7 +31,6 @@ from wiki_build.pipeline.report import Report
 from wiki_build.pipeline.rules.composing import claims_of, wording_of
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.pipeline.rules.rendering import page_of
-from wiki_build.pipeline.shared_decisions import read_shared
 from wiki_build.pipeline.state import begin_build
 from wiki_build.pipeline.steps import derive
 from wiki_build.pipeline.survey import Request
@@ -54,9 +52,10 @@ from wiki_build.store.records import Problem
 from wiki_build.text.language import fold
 from wiki_build.text.markup import code_span
 from wiki_build.text.words import commonness, words
+from wiki_build.tools.inbox import drop_spare_ratings
 from wiki_build.tools.mining.notes import forget_chats, purge_chats, purge_mark
 from wiki_build.tools.old_versions import forget_old_versions
-from wiki_build.tools.opinions import RATING, drop_spare_ratings
+from wiki_build.tools.opinions import RATING
 from wiki_build.tools.reviewing import deciding
 
 # Gives what takes a mark's place, if anything does.
@@ -108,8 +107,7 @@ def _forget_feedback(draft: Draft, sources: Collection[str], names: Collection[s
             return replace(mark, path=build.path_of(page), id=page, source="")
         return None
 
-    with changing_notes(project):
-        rewrite_records(project, (FEEDBACK_FOLDER, FOLLOW_UPS_FOLDER), partial(_mended_line, mend))
+    rewrite_records(project, (FEEDBACK_FOLDER, FOLLOW_UPS_FOLDER), partial(_mended_line, mend))
 
 
 def _mended_line(mend: Mend, line: str) -> str | None:
@@ -143,8 +141,7 @@ def _forget_questions(project: Project, ledger: Ledger, sources: Collection[str]
     def kept(line: str) -> str | None:
         return line if own.isdisjoint(words(fold(_asked_in(line)))) else None
 
-    with changing_notes(project):
-        rewrite_records(project, (GAPS_FOLDER, PRIVATE_GAPS_FOLDER, FOLLOW_UPS_FOLDER), kept)
+    rewrite_records(project, (GAPS_FOLDER, PRIVATE_GAPS_FOLDER, FOLLOW_UPS_FOLDER), kept)
 
 
 def _asked_in(line: str) -> str:
@@ -324,7 +321,7 @@ def _purge_ledger(
 
 def purge_backup(project: Project, backup: Ledger) -> bool:
     """Whether there was anything to purge. `backup` is a copy that can be written to."""
-    now, then = _decisions_now(project), Decisions.load(backup)
+    now, then = decisions_now(project), Decisions.load(backup)
     since = {mark for mark, _ in now.purged.items() - then.purged.items()}
     if not since:
         return False
@@ -349,13 +346,3 @@ def purge_backup(project: Project, backup: Ledger) -> bool:
             derived.delete(derived.keys())
     backup.compact()
     return True
-
-
-def _decisions_now(project: Project) -> Decisions:
-    """The ledger may be lost or damaged, and the wiki may be too."""
-    decisions, wiki = Decisions(), WikiFolder(project.wiki)
-    with suppress(WikiError, OSError):
-        decisions.adopt(read_shared(wiki.text(DECISIONS_JSON)))
-    with suppress(WikiError), open_ledger(project.ledger_file) as ledger:
-        decisions.adopt(ledger.decisions.all())
-    return decisions

@@ -1,29 +1,64 @@
 """The files that `[gate]` keeps back: listing and rating them, and letting them in or out."""
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Literal, NamedTuple
 
+import msgspec
 from msgspec import Struct, field
 
 from wiki_build.engine.results import published_result
 from wiki_build.errors import UsageError
-from wiki_build.hashing import digest_bytes
+from wiki_build.hashing import digest_bytes, digest_text
 from wiki_build.ingest.admission import WITHDRAWN, Admission, Signals, admissions_in, read_signals
-from wiki_build.ingest.parsing.model import Document
-from wiki_build.ingest.scan import is_within, read_source, unreadable
+from wiki_build.ingest.converters.cache import text_on_disk
+from wiki_build.ingest.converters.loading import parse_text
+from wiki_build.ingest.formats import syntax_of
+from wiki_build.ingest.parsing.metadata import shown_keys
+from wiki_build.ingest.parsing.model import Block, Document, Surroundings, refs_in, without_refs
+from wiki_build.ingest.scan import is_in_vault, is_within, read_source, unreadable
 from wiki_build.pages.rendering.disk import DECISIONS_JSON
 from wiki_build.pipeline.report import ModelUse, NoProgress, Progress
 from wiki_build.pipeline.rules.reading import document_of
 from wiki_build.pipeline.survey import Request, Survey, take_survey
 from wiki_build.project import SETTINGS_FILE, Project
-from wiki_build.store.ledger import open_ledger
+from wiki_build.store.ledger import Ledger, open_ledger
 from wiki_build.store.lock import writer_lock
-from wiki_build.tools.opinions import ON_FILES, texts_of_files
-from wiki_build.tools.rating import read_waiting, sentence_keys, worth_of
+from wiki_build.text.language import one_line, size
+from wiki_build.text.markup import loose_key
+from wiki_build.text.sentences import split_sentences
+from wiki_build.tools.opinions import ON_FILES, RATING, Rating, Text
 
 # Any two texts on a subject may share less than this.
 _REPEATED_SHARE = 0.3
+Kind = Literal[
+    "prose", "tables", "code", "links", "tasks", "log lines", "boilerplate", "repetition", "scraps"
+]
+
+# What each counts for, beside prose.
+_WEIGHTS: dict[Kind, float] = {"prose": 1, "tables": 0.5, "code": 0.15}
+# So much clean prose, about five sentences, scores half. Sizes are those of `size`.
+_HALF_SCORE_SIZE = 400
+_SENTENCE_SIZE = 30
+# Below this, words that end without a stop are a label or an item.
+_UNSTOPPED_SIZE = 70
+# A longer sentence that has such words is more likely about them.
+_BOILERPLATE_SIZE = 160
+_STOP = re.compile(r"[.!?:;。！？：；][\"'”’)）」]*$")
+_URL = re.compile(r"https?://[!-~]+")
+_TASK = re.compile(r"(?m)^[ \t>]*(?:[-*+]|\d+[.)]) \\?\[[ xX]\\?\] ")
+_TIMED = re.compile(r"\W*(?:\w{2,9}\W+)?(?:\d{4}[-/.]\d\d?[-/.]\d\d?\W*T?)?\d\d?[:：]\d\d")
+_BOILERPLATE = re.compile(
+    r"all rights reserved|©|(?:we|site) uses? cookies|accept (?:all )?cookies|privacy policy"
+    r"|terms of (?:use|service)|(?:our|the|my) newsletter|subscribe (?:now|today)|unsubscribe at"
+    r"|(?:sign|log) ?(?:in|up) to (?:continue|read|comment)|click here|follow us|share this"
+    r"|enable javascript|page (?:was )?not (?:be )?found|advertisement|already a subscriber"
+    r"|版权所有|版权声明|免责声明|未经(?:授权|许可)|转载请|扫码|扫描二维码|关注(?:我们|公众号)|点赞"
+    r"|阅读原文|登录后|隐私政策|用户协议|ICP备|页面不存在",
+    re.IGNORECASE,
+)
 
 
 class Waiting(Struct):
@@ -132,6 +167,24 @@ def _deciding(project: Project) -> Iterator[Survey]:
             ledger.files.put({DECISIONS_JSON: shared})
 
 
+def texts_of_files(documents: Mapping[str, Document]) -> dict[str, list[Text]]:
+    """Without their front matter, so that a switch costs no second rating."""
+    texts = {}
+    for path, document in documents.items():
+        if text := "\n\n".join(without_refs(block.parts) for block in document.blocks).strip():
+            texts[path] = [Text((path,), digest_text(one_line(text)), text)]
+    return texts
+
+
+def drop_spare_ratings(project: Project, ledger: Ledger, waiting: Iterable[str]) -> None:
+    """A rating may quote its file and does not name it, so all must go that no waiting file has."""
+    rows = {key: row for key, row in ledger.replies.all().items() if row.kind == RATING.name}
+    texts = texts_of_files(read_waiting(project, waiting if rows else ()))
+    in_use = {text.key for (text,) in texts.values()}
+    ratings = {key: msgspec.json.decode(row.value, type=Rating) for key, row in rows.items()}
+    ledger.replies.delete(key for key, rating in ratings.items() if rating.key not in in_use)
+
+
 def _named(project: Project, names: Sequence[str], paths: Collection[str], fault: str) -> list[str]:
     chosen: set[str] = set()
     for name in names:
@@ -176,3 +229,91 @@ def _discount_repeats(
             others = " and others" * (len(repeated) > 1)
             each.why = f"{share:.0%} of its sentences are in {repeated.most_common()[0][0]}{others}"
         holders |= {key: each.path for key in keys if key not in holders}
+
+
+# How much knowledge a waiting file holds, without a model: the prose in it, against all else.
+
+
+class Worth(NamedTuple):
+    # From 0 to 100.
+    score: int
+    reason: str
+
+
+def read_waiting(project: Project, paths: Iterable[str]) -> dict[str, Document]:
+    """One that has become unreadable since the survey counts as empty."""
+    documents = {}
+    for path in paths:
+        text = text_on_disk(project, path) or ""
+        keys = shown_keys(project.settings, path, is_in_vault(project, path))
+        documents[path] = parse_text(
+            text, syntax_of(path), project.settings.reading, Surroundings(keys)
+        )
+    return documents
+
+
+def worth_of(document: Document) -> Worth:
+    sizes: Counter[Kind] = Counter()
+    seen, count = set(), 0
+    for kind, text in _pieces(document):
+        # Lines that differ only in their figures were written by a program.
+        pattern = re.sub(r"\d", "", loose_key(text))
+        is_repeated = kind == "prose" and pattern in seen
+        seen.add(pattern)
+        sizes["repetition" if is_repeated else kind] += size(text)
+        count += kind == "prose" and not is_repeated
+    if not (total := sizes.total()):
+        return Worth(0, "no text")
+    amount = sum(sizes[kind] * weight for kind, weight in _WEIGHTS.items())
+    # Code beside prose illustrates it, and so is not held against it.
+    clean = min(1.0, (sizes["prose"] + sizes["tables"]) * 2 / max(1, sizes["code"]))
+    clean *= sum(sizes[kind] for kind in _WEIGHTS) / total
+    score = round(100 * amount / (amount + _HALF_SCORE_SIZE) * (0.25 + 0.75 * clean))
+    prose = f"{count or 'no'} sentence{'s' * (count != 1)} of prose"
+    other, most = next(((k, n) for k, n in sizes.most_common() if k != "prose"), ("", 0))
+    if most > sizes["prose"] and total >= _HALF_SCORE_SIZE / 3:
+        return Worth(score, f"{most / total:.0%} {other}, and {prose}")
+    if total < _HALF_SCORE_SIZE:
+        return Worth(score, f"a stub, with {prose}")
+    return Worth(score, f"{prose}, {sizes['prose'] / total:.0%} of its text")
+
+
+def sentence_keys(document: Document) -> set[str]:
+    """Its prose, in a form that is equal however it is wrapped or marked up."""
+    return {loose_key(text) for kind, text in _pieces(document) if kind == "prose"}
+
+
+def _pieces(document: Document) -> Iterator[tuple[Kind, str]]:
+    for block in document.blocks:
+        if block.kind in ("heading", "rule"):
+            continue
+        whole = _kind_of_block(block)
+        for passage in block.passages:
+            if kind := "code" if passage.is_code else whole:
+                yield kind, passage.text
+            else:
+                yield from ((_kind_of(text), text) for text in split_sentences(passage.text))
+
+
+def _kind_of_block(block: Block) -> Kind | None:
+    """None if its sentences must be told apart."""
+    shown = without_refs(block.parts)
+    labels = sum(size(without_refs(ref.label) or ref.target) for ref in refs_in(block.parts))
+    addresses = sum(map(len, _URL.findall(block.own_words)))
+    lines = [line for line in shown.splitlines() if line.strip()]
+    if labels + addresses > size(block.own_words) - addresses:
+        return "links"
+    if len(_TASK.findall(shown)) * 2 > len(lines):
+        return "tasks"
+    if sum(bool(_TIMED.match(line)) for line in lines) * 2 > len(lines):
+        return "log lines"
+    return "tables" if block.kind in ("table", "html") else None
+
+
+def _kind_of(sentence: str) -> Kind:
+    length = size(sentence)
+    if length < _BOILERPLATE_SIZE and _BOILERPLATE.search(sentence):
+        return "boilerplate"
+    is_words = sum(char.isalpha() or char == " " for char in sentence) * 10 > len(sentence) * 7
+    least = _SENTENCE_SIZE if _STOP.search(sentence) else _UNSTOPPED_SIZE
+    return "prose" if is_words and length >= least else "scraps"

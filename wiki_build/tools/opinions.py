@@ -8,12 +8,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Generic, NamedTuple, TypeVar
 
-import msgspec
 from msgspec import Struct
 
 from wiki_build.distill.replies import Replies, ReplyKind
 from wiki_build.hashing import digest_text
-from wiki_build.ingest.parsing.model import Document, without_refs
 from wiki_build.models.prompt import Prompt, Question, Reading, batches
 from wiki_build.pipeline.consulting import Batcher, writer_for
 from wiki_build.pipeline.queue import Turns
@@ -23,7 +21,6 @@ from wiki_build.project import Project
 from wiki_build.store.ledger import Ledger
 from wiki_build.store.lock import writer_lock
 from wiki_build.text.language import one_line, shorten, size
-from wiki_build.tools.rating import read_waiting
 
 _RATE = """\
 You rate a saved file by how much lasting knowledge it holds, for a personal wiki.
@@ -162,24 +159,6 @@ def _rating_questions(
 
 
 ON_FILES = Inquiry(RATING, "ratings", _RATE, _rating_questions, keeps_outdated=False)
-
-
-def texts_of_files(documents: Mapping[str, Document]) -> dict[str, list[Text]]:
-    """Without their front matter, so that a switch costs no second rating."""
-    texts = {}
-    for path, document in documents.items():
-        if text := "\n\n".join(without_refs(block.parts) for block in document.blocks).strip():
-            texts[path] = [Text((path,), digest_text(one_line(text)), text)]
-    return texts
-
-
-def drop_spare_ratings(project: Project, ledger: Ledger, waiting: Iterable[str]) -> None:
-    """A rating may quote its file and does not name it, so all must go that no waiting file has."""
-    rows = {key: row for key, row in ledger.replies.all().items() if row.kind == RATING.name}
-    texts = texts_of_files(read_waiting(project, waiting if rows else ()))
-    in_use = {text.key for (text,) in texts.values()}
-    ratings = {key: msgspec.json.decode(row.value, type=Rating) for key, row in rows.items()}
-    ledger.replies.delete(key for key, rating in ratings.items() if rating.key not in in_use)
 
 
 def _sample(text: str, room: int) -> str:

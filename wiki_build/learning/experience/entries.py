@@ -239,8 +239,10 @@ class Experience:
                 by_name[name].uses.append(use)
 
     def _read_notes(self) -> Iterator[Entry]:
-        files = _note_files(self.project.root / EXPERIENCE_FOLDER)
-        for path, data in records.read_files(self.project, files, self.problems):
+        paths = _note_paths(self.project)
+        hidden = records.kept_out(self.project, paths)
+        shown = (self.project.root / path for path in paths if path not in hidden)
+        for path, data in records.read_files(self.project, shown, self.problems):
             try:
                 raw = data.decode(codec_of(data))
                 note = notes.parse_note(text := re.sub(r"\r\n?", "\n", raw))
@@ -259,12 +261,13 @@ def line_end_of(text: str) -> str:
     return found[0] if (found := re.search(r"\r\n?|\n", text)) else "\n"
 
 
-def _note_files(folder: Path) -> list[Path]:
+def _note_paths(project: Project) -> list[str]:
     found = []
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in os.walk(project.root / EXPERIENCE_FOLDER):
         folders[:] = [name for name in folders if not name.startswith(".")]
         shown = (name for name in names if name.isprintable() and not name.startswith("."))
-        found += [Path(parent, name) for name in shown if name.lower().endswith(".md")]
+        folder = project.relative(parent)
+        found += [f"{folder}/{name}" for name in shown if name.lower().endswith(".md")]
     return sorted(found)
 
 

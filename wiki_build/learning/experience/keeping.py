@@ -1,7 +1,6 @@
 """`learn`: a lesson becomes an entry, or an addition to the entry that it resembles."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
@@ -14,7 +13,7 @@ from wiki_build.learning.experience.notes import Note, Part
 from wiki_build.learning.experience.results import Learned, Lesson, Value
 from wiki_build.pages.naming import slug, wanted_path
 from wiki_build.pipeline.notes.markup import has_open_fence
-from wiki_build.pipeline.notes.records import numbered
+from wiki_build.pipeline.notes.records import free_paths
 from wiki_build.project import EXPERIENCE_FOLDER, Project
 from wiki_build.text.language import Language, detect_language, fold, one_line, primary, size
 from wiki_build.text.secrets import LONGEST_TEXT, fit_to_keep
@@ -233,8 +232,9 @@ def _create(known: Experience, lesson: Lesson) -> Entry:
     # The records of a deleted entry are not to pass to a new one.
     taken = {fold(name) for use in known.uses for name in use.entries}
     taken.update(fold(entry.name) for entry in known.entries)
-    folder = known.project.root / EXPERIENCE_FOLDER
-    free = (name for name in numbered(wanted) if not os.path.lexists(folder / f"{name}.md"))
+    free = (
+        PurePosixPath(p).stem for p in free_paths(known.project, f"{EXPERIENCE_FOLDER}/{wanted}")
+    )
     name = next(name for name in free if fold(name) not in taken)
     text = notes.new_note(lesson, name, known.now.date(), _language(known.project, lesson))
     entry = Entry(name, f"{EXPERIENCE_FOLDER}/{name}.md", text, notes.parse_note(text))

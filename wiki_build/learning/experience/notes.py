@@ -339,11 +339,7 @@ def with_status(text: str, line: str, changed: dict[str, str]) -> str:
     """Only the status line changes, and those keys of the front matter. An empty one goes."""
     front = front_matter.FRONT_MATTER.match(text)
     assert front, "a note without front matter is no entry"
-    fields = front["fields"]
-    for key, value in changed.items():
-        new = front_matter.dump_fields({key: value}) if value else ""
-        old = re.search(rf"(?im)^{key}:.*\n(?:[ \t].*\n)*", fields)
-        fields = fields[: old.start()] + new + fields[old.end() :] if old else fields + new
+    fields = markup.with_fields(front["fields"], changed)
     closing = text[front.end("fields") : front.end()].removesuffix("\n")
     body = _with_status_line(text[front.end() :], line)
     return f"{text[: front.start('fields')]}{fields}{closing}\n{body}"

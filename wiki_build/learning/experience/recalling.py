@@ -17,7 +17,7 @@ from wiki_build.learning.experience.entries import (
 )
 from wiki_build.learning.experience.keeping import clean_environment, line_of, tags_of, type_of
 from wiki_build.learning.experience.notes import Part
-from wiki_build.learning.experience.results import Match, Need, Recalled
+from wiki_build.learning.experience.results import Match, Recalled
 from wiki_build.pipeline.notes.markup import unescaped
 from wiki_build.project import EXPERIENCE_FOLDER, USES_FOLDER, Project
 from wiki_build.store.records import Problem
@@ -28,6 +28,14 @@ _MOST_ENTRIES, _MOST_TAGS = 2, 12
 # In characters, for the additions to one entry.
 _ROOM = 4000
 _VERSION = re.compile(r"v?(\d+(?:\.\d+)*)(.*)")
+
+
+@dataclass(frozen=True)
+class Need:
+    task_type: str
+    tags: tuple[str, ...]
+    environment: dict[str, str]
+    task: str
 
 
 def recall(project: Project, need: Need, *, record: bool = True) -> Recalled:

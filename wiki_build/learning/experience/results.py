@@ -39,45 +39,6 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Need:
-    task_type: str = ""
-    tags: tuple[str, ...] = ()
-    environment: dict[str, str] = field(default_factory=dict)
-    task: str = ""
-
-
-@dataclass(frozen=True)
-class Run:
-    task: str
-    worked: bool
-    entries: tuple[str, ...] = ()
-    skill: str = ""
-    task_type: str = ""
-    seconds: float | None = None
-    interventions: int | None = None
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class Archiving:
-    entry: str
-    reason: str = ""
-    undo: bool = False
-
-
-@dataclass(frozen=True)
-class Reporting:
-    task_type: str = ""
-
-
-@dataclass(frozen=True)
-class Skill:
-    text: str
-    # For the diff's header. No file is opened by it.
-    path: str = "SKILL.md"
-
-
-@dataclass(frozen=True)
 class Standing:
     """An entry, and how its present steps have fared."""
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from wiki_build.ingest.converters.interface import document, heading, list_item, quote
 from wiki_build.ingest.parsing.metadata import read_metadata
+from wiki_build.ingest.parsing.model import distinct_tags
 from wiki_build.ingest.paths import is_decision
-from wiki_build.pipeline.notes.markup import escaped, plain_heading, prose_line
+from wiki_build.pipeline.notes.markup import escaped, plain_heading, prose_line, with_fields
 from wiki_build.text import front_matter
 from wiki_build.text.language import Language, one_line
 from wiki_build.text.links import markdown_link
@@ -93,10 +94,12 @@ def successor_of(path: str, text: str) -> str:
 
 def as_superseded(text: str, date: str, title: str, address: str, language: Language) -> str:
     """With a notice under its title. Nothing that it said is taken out."""
-    front = front_matter.FRONT_MATTER.match(text)
-    if front and front["toml"] and not read_metadata(text)[1]:  # Faulty, and so read as text.
-        front = None
-    written, body = (front["fields"], text[front.end() :]) if front else ("", f"\n{text}")
+    metadata, rows, _ = read_metadata(text)
+    # With no rows, what looks like front matter is read as text. A comment may stand before it.
+    front = front_matter.FRONT_MATTER.search(text) if rows else None
+    before, written, body = "", "", f"\n{text}"
+    if front:
+        before, written, body = text[: front.start()], front["fields"], text[front.end() :]
     notice = phrase(
         SUPERSEDED_ON, language, date=date, words=markdown_link(escaped(title), address)
     )
@@ -105,10 +108,13 @@ def as_superseded(text: str, date: str, title: str, address: str, language: Lang
     body = f"{body[:at]}\n{notice}\n\n{body[at:].lstrip()}"
     if front and front["toml"]:
         return f"+++\n{_marked_toml(written, address)}+++\n{body}"
-    tags = front_matter.strings_of(front_matter.fields_of(text).get("tags"), r"[,\s]+")
-    kept = re.sub(r"(?m)^(?:tags|superseded_by):.*\n(?:[ \t-].*\n)*", "", written)
-    added = front_matter.dump_fields({"superseded_by": address, "tags": [*tags, SUPERSEDED]})
-    return front_matter.with_front_matter(kept + added, body)
+    tags = front_matter.strings_of(
+        front_matter.fields_of(text[len(before) :]).get("tags"), r"[,\s]+"
+    )
+    # A build also reads the tags in "tags: #clay", and in YAML that is faulty elsewhere.
+    others = (tag for tag in metadata.tags if tag not in distinct_tags(tags))
+    marks = {"superseded_by": address, "tags": [*tags, *others, SUPERSEDED]}
+    return before + front_matter.with_front_matter(with_fields(written, marks), body)
 
 
 def _marked_toml(written: str, address: str) -> str:

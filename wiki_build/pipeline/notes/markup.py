@@ -4,10 +4,11 @@ Code stays code, and all else is text. A command must come back just as it was g
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from wiki_build.ingest.converters.interface import heading
 from wiki_build.ingest.parsing.hidden import QUERY_LANGUAGES
+from wiki_build.text.front_matter import dump_fields
 from wiki_build.text.markup import as_prose, escape, fenced
 
 _FENCE = re.compile(r"(?P<indent>[ \t]*(?:(?:[-*+]|\d+[.)]) +)?)(?P<mark>`{3,}(?!.*`)|~{3,})(.*)")
@@ -107,3 +108,12 @@ def unescaped(markdown: str) -> str:
 
 def code_spans(markdown: str) -> list[str]:
     return [span["code"].strip() for span in re.finditer(_CODE_SPAN, markdown)]
+
+
+def with_fields(written: str, changed: Mapping[str, object]) -> str:
+    """A note's YAML, in which only these keys change, each in its place. An empty one goes."""
+    for key, value in changed.items():
+        entry = rf"(?im)^{key}:.*\n(?:(?:[ \t]|- ).*\n)*"
+        above, *below = re.split(entry, written)
+        written = "".join([above, dump_fields({key: value}) if value else "", *below])
+    return written

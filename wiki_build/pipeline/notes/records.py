@@ -6,7 +6,7 @@ A caller writes within `changing_notes`.
 import heapq
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
@@ -16,10 +16,15 @@ import msgspec
 from msgspec import Struct
 
 from wiki_build.errors import WikiError
+from wiki_build.file_hashes import FileHashes
 from wiki_build.hashing import digest_bytes
 from wiki_build.ingest.decode import NotTextError, decode
-from wiki_build.pages.rendering.disk import write_durably
+from wiki_build.ingest.scan import scan_sources
+from wiki_build.pages.rendering.disk import DECISIONS_JSON, WikiFolder, write_durably
+from wiki_build.pipeline.shared_decisions import read_shared
 from wiki_build.project import RECORD_SUFFIX, Project
+from wiki_build.store.decisions import Decisions
+from wiki_build.store.ledger import open_ledger
 from wiki_build.store.lock import notes_lock
 from wiki_build.store.records import Problem
 
@@ -48,10 +53,41 @@ def notes_in(project: Project, folder: str) -> Iterator[tuple[str, str]]:
             yield path, decode(data)[0]
 
 
+def kept_out(project: Project, notes: Collection[str]) -> set[str]:
+    """Those that are private, ignored or forgotten, for whoever reads notes without a build."""
+    if not notes:
+        return set()
+    # With no folder named, it looks only at what the product has saved.
+    scan = scan_sources(project, (), hashes=FileHashes(project.hashes_file))
+    forgotten = decisions_now(project).forgotten
+    moved = {digest for path, digest in forgotten.items() if not (project.root / path).exists()}
+    return {
+        path
+        for path in notes
+        if scan.is_private(path) or path in forgotten or scan.documents.get(path) in moved
+    }
+
+
+def decisions_now(project: Project) -> Decisions:
+    """The ledger may be lost or damaged, and the wiki may be too."""
+    decisions, wiki = Decisions(), WikiFolder(project.wiki)
+    with suppress(WikiError, OSError):
+        decisions.adopt(read_shared(wiki.text(DECISIONS_JSON)))
+    with suppress(WikiError), open_ledger(project.ledger_file) as ledger:
+        decisions.adopt(ledger.decisions.all())
+    return decisions
+
+
 def numbered(stem: str, joint: str = "-") -> Iterator[str]:
     """The names to try for a new file: "kiln", "kiln-2" and so on."""
     yield stem
     yield from (f"{stem}{joint}{number}" for number in itertools.count(2))
+
+
+def free_paths(project: Project, stem: str) -> Iterator[str]:
+    """For a new note. The path of a forgotten one stays taken, since no build would read it."""
+    forgotten, paths = decisions_now(project).forgotten, (f"{name}.md" for name in numbered(stem))
+    return (p for p in paths if not (p in forgotten or os.path.lexists(project.root / p)))
 
 
 @contextmanager
@@ -122,11 +158,12 @@ def read_together(project: Project, folders: Iterable[str], kind: type[T]) -> Re
 def rewrite_records(
     project: Project, folders: Iterable[str], change: Callable[[str], str | None]
 ) -> None:
-    """Line by line. A line goes if `change` gives None."""
-    for path, data in read_files(project, _record_files(project, folders), []):
-        lines = data.decode("utf-8-sig", errors="replace").split("\n")
-        if (changed := [new for new in map(change, lines) if new is not None]) != lines:
-            save_note(project, path, "\n".join(changed))
+    """Line by line, within a `changing_notes` of its own. A line goes if `change` gives None."""
+    with changing_notes(project):
+        for path, data in read_files(project, _record_files(project, folders), []):
+            lines = data.decode("utf-8-sig", errors="replace").split("\n")
+            if (changed := [new for new in map(change, lines) if new is not None]) != lines:
+                save_note(project, path, "\n".join(changed))
 
 
 def record_digests(project: Project, folders: Iterable[str]) -> dict[str, str]:
