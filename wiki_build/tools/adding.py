@@ -19,6 +19,7 @@ from msgspec import structs
 
 from wiki_build.errors import UsageError, fix_in_system
 from wiki_build.hashing import digest_bytes
+from wiki_build.ingest import pictures
 from wiki_build.ingest.clutter import why_not_by_content, why_not_by_path
 from wiki_build.ingest.converters.cache import load_source
 from wiki_build.ingest.converters.interface import (
@@ -30,7 +31,7 @@ from wiki_build.ingest.converters.interface import (
 from wiki_build.ingest.credentials import holds_credentials
 from wiki_build.ingest.decode import NotTextError, decode
 from wiki_build.ingest.formats import format_of, is_code, is_configuration
-from wiki_build.ingest.scan import is_within, source_folders
+from wiki_build.ingest.scan import Scan, is_within, source_folders
 from wiki_build.models.channel import public_address
 from wiki_build.pipeline.notes.records import numbered
 from wiki_build.pipeline.survey import Request, take_survey
@@ -236,12 +237,16 @@ def add_upload(
     return Uploaded(**structs.asdict(adder.arrivals))
 
 
+def _scan(project: Project) -> Scan:
+    if not any((project.root / folder).exists() for folder in _source_folders(project)):
+        return Scan(())
+    with open_ledger(project.ledger_file) as ledger, ledger.transaction():
+        return take_survey(project, ledger, Request(allow_empty=True)).scan
+
+
 def _replaceable(project: Project) -> dict[str, str]:
     """Sources with their hashes. None is private, and none is code or settings, which may run."""
-    if not any((project.root / folder).exists() for folder in _source_folders(project)):
-        return {}
-    with open_ledger(project.ledger_file) as ledger, ledger.transaction():
-        sources = take_survey(project, ledger, Request(allow_empty=True)).scan.documents
+    sources = _scan(project).documents
     names = {path: posixpath.basename(path) for path in sources if not is_code(path)}
     plain = (p for p, name in names.items() if name == _safe_name(name))
     return {path: sources[path] for path in plain if not _FOR_TOOLS.fullmatch(names[path])}
@@ -375,11 +380,21 @@ class _Adder:
 
     def _copy(self, name: str, files: Mapping[str, Path]) -> tuple[Path, bool]:
         """Returns where it is, and whether it had to be written."""
+        if not self._is_trusted and self._names_private_picture(name, files):
+            raise UnreadableError(
+                "names a picture that only a private note shows, and so would publish it. Take "
+                "that picture out, or give your own another name."
+            )
         top, new = _place_for(self._to, name, files, self._replace)
         for path, file in new.items():
             with file.open("rb") as stream:
                 self._writer.write(top / path, stream)
         return top, bool(new)
+
+    def _names_private_picture(self, name: str, files: Mapping[str, Path]) -> bool:
+        marks = [m for p, f in files.items() for m in pictures.mentions(p or name, f.read_bytes())]
+        private = _scan(self._project).private_pictures if marks else ()
+        return len(pictures.unnamed(private, marks)) < len(private)
 
 
 @contextmanager
