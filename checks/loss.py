@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from checks.evidence import Evidence, OnDisk, Staged
 from checks.reading.markdown import Place
 from checks.reading.page import Page, Statement
 from checks.suite import REBUILD, Fact, at_most, failure_at, present
+from wiki_build.ingest.parsing.model import Block
 from wiki_build.pages.claims import Claim
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.rules.composing import claims_of
@@ -115,8 +116,7 @@ def _uncited_lines(evidence: Staged, source: str, place: Place, home: str) -> se
     """The source's other pages are read only for lines that have left their own."""
 
     def cited_in(path: str) -> set[int]:
-        places = [each for _, each in evidence.page(path).cited if each.source == place.source]
-        return {number for each in places for number in range(each.first, each.last + 1)}
+        return _lines(each for _, each in evidence.page(path).cited if each.source == place.source)
 
     lines = evidence.words.lines(place.source)
     span = range(place.first, min(place.last, len(lines)) + 1)
@@ -129,18 +129,20 @@ def _uncited_lines(evidence: Staged, source: str, place: Place, home: str) -> se
         if source in record.sources:
             # A superseded source is not cited for what a current one says too.
             for claim in evidence.draft.db.get(claims_of, record.id).unchanged:
-                blocks = (each.block for each in claim.places if each.source == source)
-                lost -= {n for block in blocks for n in range(block.first, block.last + 1)}
+                lost -= _lines(each.block for each in claim.places if each.source == source)
             lost -= cited_in(record.path)
     return lost
+
+
+def _lines(spans: Iterable[Place | Block]) -> set[int]:
+    return {number for span in spans for number in range(span.first, span.last + 1)}
 
 
 def _lines_at_judges_word(draft: Draft, source: str) -> set[int]:
     """A claim and the sentences that stand in for it need not cite quite the same lines."""
 
     def lines(claim: Claim | None) -> set[int]:
-        blocks = [place.block for place in claim.places] if claim else []
-        return {number for block in blocks for number in range(block.first, block.last + 1)}
+        return _lines(place.block for place in claim.places) if claim else set()
 
     findings = found.findings if (found := distilled(draft.db, source)) else ()
     return {n for f in findings if f.case for n in lines(f.claim) ^ lines(f.stand_in)}

@@ -101,9 +101,7 @@ class _Support:
         if changed := self._changed(premises):
             return f"rests on {changed[0]}, which has changed"
         label = _FILED_LABEL.match(passage.text)
-        if label and label[1] not in self._page.spellings(INFERENCE) | self._page.spellings(
-            UNJUDGED
-        ):
+        if label and not any(label[1] in self._page.spellings(n) for n in (INFERENCE, UNJUDGED)):
             label = None
         start = label.end() if label else 0
         said = Passage(passage.row, passage.text[start:], passage.without_code[start:])

@@ -1,6 +1,8 @@
 """The commands that ask, search and vote. They use the project's server while one is running."""
 
+import re
 import sys
+import textwrap
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,11 +11,23 @@ import click
 import msgspec
 
 import serve
-from wiki_build.answering.results import MOST_EXPLORERS, Answer, Turn
+from serve.texts import correction, snippet, status_label
+from wiki_build.answering.results import (
+    CONTEXT_MARK,
+    MOST_EXPLORERS,
+    Answer,
+    Citation,
+    Excerpt,
+    Excerpts,
+    Hit,
+    Step,
+    Turn,
+)
 from wiki_build.errors import UsageError, WikiError
-from wiki_build.learning.requests import Vote, gaps_text, saved_text
+from wiki_build.learning.requests import Filed, Kept, Vote, gaps_text, saved_text
+from wiki_build.messages import printable
 from wiki_build.project import SETTINGS_FILE, Project
-from wiki_cli import show_answers
+from wiki_build.text.language import one_line
 from wiki_cli.output import (
     F,
     command,
@@ -24,6 +38,15 @@ from wiki_cli.output import (
     print_result,
     wants_json,
 )
+
+_MARKED = re.compile(r"\*\*\S.*\*\*")
+_STATES = {
+    "trusted": "",
+    "unchanged": ", unchanged",
+    "moved": ", unchanged but moved to these lines",
+    "changed": ", CHANGED",
+    "missing": ", GONE or moved",
+}
 
 
 def _filter_options(run: F) -> F:
@@ -70,15 +93,15 @@ def ask(
     answer = wiki.ask(" ".join(words), **options)
     _keep_answer(project, answer)
     if not wants_json():
-        click.echo(show_answers.answer(answer, with_walk=walk))
+        click.echo(_answer(answer, with_walk=walk))
     elif not is_filed:
         print_json(answer)
     if not options["local"]:
         _mention_the_navigator(project)
     if is_filed:
         filed = wiki.file(answer, page=page, title=title) if answer.found else None
-        text = show_answers.filed(filed) if filed else "Nothing was filed."
-        print_result({**msgspec.to_builtins(answer), "filed": filed}, lambda _: f"\n{text}")
+        text = _filed(filed) if filed else "Nothing was filed."
+        print_result({**msgspec.to_builtins(answer), "filed": filed}, f"\n{text}")
 
 
 @command
@@ -89,7 +112,7 @@ def search(root: Path, /, query: tuple[str, ...], limit: int, **filters: tuple[s
     """Find pages by their words and their meaning."""
     text = " ".join(query)
     hits = serve.connect(root).search(text, limit, **filters)
-    print_result({"hits": hits}, lambda _: show_answers.hits(hits, text))
+    print_result({"hits": hits}, lambda _: _hits(hits, text))
 
 
 @command
@@ -100,14 +123,14 @@ def search(root: Path, /, query: tuple[str, ...], limit: int, **filters: tuple[s
 @number_option("-n", "--limit", default=100, help="The most lines to show.")
 def grep(root: Path, /, pattern: str, **options: Any) -> None:
     """Find the lines of sources that have exactly PATTERN."""
-    print_result(serve.connect(root).grep(pattern, **options), show_answers.matches)
+    print_result(serve.connect(root).grep(pattern, **options), _matches)
 
 
 @command
 @click.argument("name")
 def symbol(root: Path, /, name: str) -> None:
     """Print the code of a function, a class or a method, such as Kiln.fire."""
-    print_result(serve.connect(root).symbol(name), show_answers.definitions)
+    print_result(serve.connect(root).symbol(name), _definitions)
 
 
 def _answer_all(root: Path, file: str, options: dict[str, Any]) -> None:
@@ -187,3 +210,106 @@ def _history(project: Project) -> tuple[Turn, ...] | None:
         return msgspec.json.decode(project.conversation_file.read_bytes(), type=tuple[Turn, ...])
     except (OSError, msgspec.DecodeError):
         return None
+
+
+# Answers, search hits and saved notes as text for a person.
+
+
+def _answer(result: Answer, *, with_walk: bool) -> str:
+    """With a terminal's styles, which click drops elsewhere."""
+    citations = [_citation(number, each) for number, each in enumerate(result.citations, 1)]
+    spent = result.model
+    cost = f", cost {spent.cost:.4f}" if spent.cost else ""
+    sections = [
+        "\n".join(f"Warning: {warning}" for warning in result.warnings),
+        "\n".join(["Closest, but not an answer:"] * (result.confidence == "low") + citations),
+        _walk(result) * with_walk,
+        f"Model calls: {spent.calls}, with {spent.tokens:,} tokens{cost}" * bool(spent.calls),
+    ]
+    return "\n\n".join([_styled(result), *map(printable, filter(None, sections))])
+
+
+def _hits(found: list[Hit], query: str) -> str:
+    entries = [
+        f"{hit.title} (wiki/{hit.path}){status_label(hit.status)}\n"
+        + f"  {CONTEXT_MARK}{one_line(hit.context)}\n" * (hit.context not in ("", hit.title))
+        + f"  {snippet(hit, query, 240)}\n  {_place(hit)}"
+        for hit in found
+    ]
+    return "\n\n".join([*correction(found), *entries]) or "Nothing found."
+
+
+def _matches(found: Excerpts) -> str:
+    lines = [f"{_place(e)}{status_label(e.status)}: {e.text}" for e in found.excerpts]
+    more = "There are more. Raise `--limit`, or give a `--folder`."
+    return "\n".join(lines + [more] * found.has_more) or "Nothing found."
+
+
+def _definitions(found: Excerpts) -> str:
+    listings = [f"{_place(e)}{status_label(e.status)}\n{e.text}" for e in found.excerpts]
+    more = "There are more. Put the class or the file before the name."
+    return "\n\n".join(listings + [more] * found.has_more)
+
+
+def _filed(done: Filed) -> str:
+    where = f" {'as' if done.is_founded else 'on'} wiki/{done.page}" * bool(done.page)
+    inferences = f"Labelled as inferences: {done.inferences}" * bool(done.inferences)
+    return kept_text(done, f"Filed{where}.", inferences)
+
+
+def kept_text(done: Kept, first: str, *details: str) -> str:
+    rest = (f"  {line}" for line in (*details, f"Note: {done.note}") if line)
+    later = ["Run `wiki build` to publish it."] * (not done.page and not done.warnings)
+    return "\n".join([first, *rest, *later, *(f"Warning: {each}" for each in done.warnings)])
+
+
+def _styled(result: Answer) -> str:
+    lines = printable(result.answer).split("\n")
+    for number, line in enumerate(lines):
+        if line.startswith(CONTEXT_MARK):
+            lines[number] = click.style(line, fg="cyan")
+        elif result.found:
+            lines[number] = _MARKED.sub(lambda marked: click.style(marked[0], bold=True), line)
+    if result.confidence != "low":
+        return "\n".join(lines)
+    closest = textwrap.indent("\n".join(lines[1:]), "    ")
+    return f"{click.style(lines[0], fg='yellow', bold=True)}\n{closest}"
+
+
+def _walk(result: Answer) -> str:
+    is_party = any(step.explorer > 1 for step in result.trail)
+    shown = _telling_steps(result)
+    steps = [_step(step, is_party) for step in shown]
+    if idle := len(result.pages) - len({step.page for step in shown if step.page}):
+        steps.append(f"  and {idle} more read, which added nothing")
+    return "\n".join(["The walk:", *steps] if steps else [])
+
+
+def _telling_steps(result: Answer) -> list[Step]:
+    """A local walk reads its fill, so it is shown only as far as the last page that is cited."""
+    steps, unseen = result.trail[:-1], {citation.page for citation in result.citations}
+    if result.policy == "local" and result.found and not result.model.calls:
+        for count, step in enumerate(steps, 1):
+            if not (unseen := unseen - {step.page}):
+                return steps[:count]
+    return steps
+
+
+def _citation(number: int, citation: Citation) -> str:
+    page = f"wiki/{citation.page}" if citation.page else "on no page"
+    line = f"[{number}] {_place(citation)} ({page}){_STATES[citation.state]}"
+    line += status_label(citation.status)
+    return line + (f"\n    Now: {one_line(citation.now)}" if citation.now else "")
+
+
+def _step(step: Step, is_party: bool) -> str:
+    who = f"{step.explorer or ' '} " * is_party
+    what = ": ".join(filter(None, (step.page, one_line(step.reason))))
+    return f"  {who}{step.action.replace('_', ' '):<8} {what}"
+
+
+def _place(cited: Citation | Hit | Excerpt) -> str:
+    first, last = cited.lines
+    lines = f"{cited.source}:{first}" + (f"-{last}" if last > first else "")
+    original = ", ".join(filter(None, (cited.original, cited.place)))
+    return f"{original}; {lines}" if cited.original not in ("", cited.source) else lines

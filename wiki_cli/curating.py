@@ -115,7 +115,8 @@ def review(root: Path, names: tuple[str, ...], everything: bool, side: int) -> N
     names, items = names[bool(verb) :], review_list_with_chats(project)
     chosen = items_named(items, names) if names else items
     if not verb:
-        print_result({"items": chosen}, lambda _: _listed(chosen, is_whole=bool(names)))
+        text = "\n\n".join(_item(item, is_whole=bool(names)) for item in chosen)
+        print_result({"items": chosen}, text or "Nothing waits for review.")
     elif not (names or everything):
         raise UsageError(f"Name what to {verb}, by an id from `wiki review`, or add --all.")
     else:
@@ -133,11 +134,7 @@ def _decide(project: Project, items: Sequence[ReviewItem], *, accepts: bool, sid
         build_and_report(project, request)
     else:
         rejected = [item.id for item in items]
-        print_result({"rejected": rejected}, lambda _: f"Rejected: {', '.join(rejected)}.")
-
-
-def _listed(items: Sequence[ReviewItem], *, is_whole: bool) -> str:
-    return "\n\n".join(_item(item, is_whole) for item in items) or "Nothing waits for review."
+        print_result({"rejected": rejected}, f"Rejected: {', '.join(rejected)}.")
 
 
 def _item(item: ReviewItem, is_whole: bool) -> str:

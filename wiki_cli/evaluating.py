@@ -14,7 +14,7 @@ from wiki_build.answering.results import MOST_EXPLORERS
 from wiki_build.text.language import one_line, shorten
 from wiki_build.text.phrases import counted
 from wiki_build.tools.evaluation.results import NAMES, amount
-from wiki_cli.output import command, number_option, print_result, progress_bar
+from wiki_cli.output import ALL_IN_JSON, command, number_option, print_result, progress_bar
 
 if TYPE_CHECKING:
     from wiki_build.tools.evaluation.results import Evaluation, Miss, Row
@@ -143,11 +143,11 @@ def _miss(miss: Miss) -> str:
 
 
 def _failures(found: Evaluation) -> list[str]:
-    by_cause: dict[str, list[str]] = {}
-    for row in found.questions:
-        if row.error:
-            by_cause.setdefault(row.error, []).append(_id(row.id))
-    return [f"{shorten(', '.join(ids), 60)}: {cause}" for cause, ids in by_cause.items()]
+    return [
+        f"{shorten(', '.join(_id(row.id) for row in rows), 60)}: {cause}"
+        for cause, rows in messages.grouped(found.questions, lambda row: row.error).items()
+        if cause
+    ]
 
 
 def _id(given: Any) -> str:
@@ -155,4 +155,4 @@ def _id(given: Any) -> str:
 
 
 def _listing(heading: str, items: list[str]) -> list[str]:
-    return messages.listing(heading, items, _MOST_LISTED, "`--json` lists them all")
+    return messages.listing(heading, items, _MOST_LISTED, ALL_IN_JSON)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,7 +11,7 @@ from wiki_build import messages
 from wiki_build.errors import UsageError
 from wiki_build.learning.exports.results import FORMATS, SITE_FOLDER, Export, Kind
 from wiki_build.project import Project
-from wiki_cli.output import command, list_option, print_result
+from wiki_cli.output import ALL_IN_JSON, command, list_option, print_result
 
 if TYPE_CHECKING:
     from wiki_build.learning.exports.writing import Placed
@@ -74,7 +74,8 @@ def export(
         elif placed.format == "site":
             note_site(project, Path(placed.path))
     result = {"exported": exported, "generation": made.generation, "warnings": made.warnings}
-    print_result(result, lambda result: "\n".join([*_told(result), *notes]))
+    warnings = messages.listing("Warnings", made.warnings, _MOST_WARNINGS, ALL_IN_JSON)
+    print_result(result, "\n".join([*map(_line, exported), *warnings, *notes]))
 
 
 def _folder(project: Project, to: str | None) -> Path:
@@ -100,14 +101,6 @@ def _way_to(root: Path, folder: Path) -> str:
     if folder.is_relative_to(root):
         return ""
     return root.relative_to(folder).as_posix() if root.is_relative_to(folder) else str(root)
-
-
-def _told(result: dict[str, Any]) -> list[str]:
-    lines = [*map(_line, result["exported"])]
-    lines += messages.listing(
-        "Warnings", result["warnings"], _MOST_WARNINGS, "`--json` lists them all"
-    )
-    return lines
 
 
 def _line(placed: "Placed") -> str:

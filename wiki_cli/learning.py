@@ -16,7 +16,8 @@ from wiki_build import messages
 from wiki_build.errors import UsageError
 from wiki_build.learning.experience import texts
 from wiki_build.learning.experience.results import Lesson
-from wiki_cli import show_answers
+from wiki_build.learning.requests import Captured
+from wiki_cli.asking import kept_text
 from wiki_cli.output import (
     F,
     command,
@@ -66,7 +67,7 @@ def _text_option(flag: str, text: str, metavar: str = "TEXT") -> Callable[[F], F
 def recall(root: Path, /, **need: Any) -> None:
     """Before a task: show the one or two entries of experience that fit it."""
     result = Wiki(root).recall(**need)
-    print_result(result, lambda found: texts.recalled(found, _CALLS))
+    print_result(result, texts.recalled(result, _CALLS))
 
 
 @command
@@ -96,7 +97,7 @@ def learn(root: Path, /, file: str, **options: Any) -> None:
     if not (file or given or sys.stdin.isatty()):
         file = "-"
     result = Wiki(root).learn(**(vars(_read_lesson(root, file)) if file else {}) | given)
-    print_result(result, lambda found: texts.learned(found, _CALLS), ok=result.action != "refused")
+    print_result(result, texts.learned(result, _CALLS), ok=result.action != "refused")
 
 
 def _read_lesson(root: Path, file: str) -> Lesson:
@@ -135,7 +136,7 @@ def outcome(root: Path, /, **run: Any) -> None:
     if run["worked"] is None:
         raise UsageError("Say how the task ended, with --worked or --failed.")
     result = Wiki(root).outcome(**run)
-    print_result(result, lambda found: texts.recorded(found, run["worked"], _CALLS))
+    print_result(result, texts.recorded(result, run["worked"], _CALLS))
 
 
 @command
@@ -143,7 +144,7 @@ def outcome(root: Path, /, **run: Any) -> None:
 def report(root: Path, task_type: str) -> None:
     """Show which entries do not help, and compare runs with and without them."""
     result = Wiki(root).experience_report(task_type)
-    print_result(result, lambda found: texts.report(found, _CALLS))
+    print_result(result, texts.report(result, _CALLS))
 
 
 @command
@@ -205,4 +206,14 @@ def capture(root: Path, /, words: tuple[str, ...], **options: Any) -> None:
     text = " ".join(words)
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
-    print_result(serve.connect(root).capture(text, **options), show_answers.captured)
+    print_result(serve.connect(root).capture(text, **options), _captured)
+
+
+def _captured(done: Captured) -> str:
+    return kept_text(
+        done,
+        f"Captured “{done.title}”" + f" as wiki/{done.page}" * bool(done.page) + ".",
+        f"Rejected: {'; '.join(done.rejected)}" * bool(done.rejected),
+        f"Supersedes: {done.supersedes}" * bool(done.supersedes),
+        f"Linked to: {', '.join(done.related)}" * bool(done.related),
+    )

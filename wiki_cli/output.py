@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
+ALL_IN_JSON = "`--json` lists them all"
 _WANTS_JSON = "wiki.json"
 
 
@@ -63,12 +64,12 @@ def print_json(value: object) -> None:
     click.echo(msgspec.json.encode(value).decode())
 
 
-def print_result(value: T, as_text: Callable[[T], str], *, ok: bool = True) -> None:
-    """Unless it is `ok`, the command then ends with status 1."""
+def print_result(value: T, text: str | Callable[[T], str], *, ok: bool = True) -> None:
+    """As JSON or as that text. Unless it is `ok`, the command then ends with status 1."""
     if wants_json():
         print_json(value)
     else:
-        click.echo(printable(as_text(value)))
+        click.echo(printable(text if isinstance(text, str) else text(value)))
     if not ok:
         sys.exit(1)
 

@@ -2,7 +2,6 @@
 
 import os
 import signal
-from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -31,7 +30,7 @@ def add(root: Path, name: str, folders: tuple[str, ...], read_only: bool) -> Non
     tokens = _tokens(root)
     is_first = not tokens.are_in_use
     secret, grant = tokens.add(name, Scope(folders or None, read_only))
-    print_result({"token": secret, **msgspec.structs.asdict(grant)}, lambda _: secret)
+    print_result({"token": secret, **msgspec.structs.asdict(grant)}, secret)
     print_aside(f"{name} {_rights(grant)}. Keep the token now: only its hash is stored.")
     if is_first:
         print_aside("From now on, this project's servers refuse callers without a token.")
@@ -40,7 +39,10 @@ def add(root: Path, name: str, folders: tuple[str, ...], read_only: bool) -> Non
 @command
 def list_(root: Path) -> None:
     """Show each token's name and what it may do."""
-    print_result({"tokens": _tokens(root).grants()}, lambda found: _listed(found["tokens"]))
+    grants = _tokens(root).grants()
+    rows = [f"{grant.name} (made {grant.created}) {_rights(grant)}" for grant in grants]
+    none = "There are no tokens. `wiki token add NAME` makes one."
+    print_result({"tokens": grants}, "\n".join(rows) or none)
 
 
 @command
@@ -48,7 +50,7 @@ def list_(root: Path) -> None:
 def revoke(root: Path, name: str) -> None:
     """End the token called NAME, also on running servers."""
     _tokens(root).revoke(name)
-    print_result({"revoked": name}, lambda _: f"Revoked {name}.")
+    print_result({"revoked": name}, f"Revoked {name}.")
 
 
 token = click.Group(
@@ -60,11 +62,6 @@ token = click.Group(
 
 def _tokens(root: Path) -> Tokens:
     return Tokens(Project.open(root).root)
-
-
-def _listed(grants: Sequence[Grant]) -> str:
-    rows = (f"{grant.name} (made {grant.created}) {_rights(grant)}" for grant in grants)
-    return "\n".join(rows) or "There are no tokens. `wiki token add NAME` makes one."
 
 
 def _rights(grant: Grant) -> str:

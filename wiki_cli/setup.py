@@ -1,15 +1,44 @@
 """The commands that set a project up and try its configuration."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 from wiki_build.errors import UsageError
+from wiki_build.ingest.scan import holds_documents
 from wiki_build.models.discovery import PROVIDERS, Offer, find_offers
+from wiki_build.project import DEFAULT_SOURCE_FOLDER, SETTINGS_FILE, Project
 from wiki_build.settings import Flavor
 from wiki_cli.output import command, is_attended, print_result
+
+_TEMPLATE = """\
+# Every setting is optional.
+sources = {sources}
+flavor = "{flavor}"  # how links are written: "markdown", "github" or "obsidian"
+# language = "auto"  # of what the build adds; or a tag, such as "en", "zh" or "de"
+{writer}
+# [embedding]
+# model = "auto"  # or any sentence-transformers model, by name or folder
+
+# [links]
+# limit = 8
+# min_confidence = 0.5
+
+# `wiki up` builds on save, and at these times.
+# [schedules.night]
+# cron = "0 1 * * *"
+"""
+_NO_OFFER = """
+# With a chat model, such as a local one, pages can be distilled from several sources.
+# mode = "distill"
+# [models.writer]
+# name = "ollama_chat/MODEL"
+# [models.navigator]  # words the answers of `wiki ask`
+# name = "ollama_chat/MODEL"
+"""
 
 
 @command
@@ -22,17 +51,22 @@ from wiki_cli.output import command, is_attended, print_result
 )
 def init(root: Path, folders: tuple[str, ...], flavor: Flavor | None, distill: bool | None) -> None:
     """Start a project, with FOLDERS (or raw/) as its sources."""
-    from wiki_build.setup import init_project
-
     offer = next(iter(find_offers()), None)
     if distill and offer is None:
         raise UsageError(
             f"--distill found no chat model. Set one of {', '.join(PROVIDERS)}, or run `wiki init` "
             "without it and name a model under [models.writer] in wiki.toml."
         )
-    project = init_project(
-        root, folders, flavor, offer, _ask if distill is None else lambda _: distill
-    )
+    if (root / SETTINGS_FILE).exists():
+        raise UsageError(f"{root / SETTINGS_FILE} already exists. Edit it, or run `wiki build`.")
+    try:
+        _write_settings(root, folders, flavor, offer, distill)
+    except OSError as error:
+        raise UsageError(
+            f"No project can be started in {root}, because of {error.filename or SETTINGS_FILE}: "
+            f"{error.strerror}. Put that right, or give `-C` another folder."
+        ) from error
+    project = Project.open(root)
     settings = project.settings
     started = {
         "root": str(project.root),
@@ -52,7 +86,8 @@ def doctor(root: Path, notify: bool) -> None:
 
     checks = examine_project(root, notify=notify)
     ok = all(check.ok for check in checks)
-    print_result({"ok": ok, "checks": checks}, _examined, ok=ok)
+    lines = (f"{'ok' if each.ok else 'FAILED':<7}{each.name}: {each.detail}" for each in checks)
+    print_result({"ok": ok, "checks": checks}, "\n".join(lines), ok=ok)
 
 
 def _ask(offer: Offer) -> bool:
@@ -87,8 +122,54 @@ def _started(project: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _examined(result: Mapping[str, Any]) -> str:
-    return "\n".join(
-        f"{'ok' if check.ok else 'FAILED':<7}{check.name}: {check.detail}"
-        for check in result["checks"]
+# The first `wiki.toml`.
+
+
+def _write_settings(
+    root: Path,
+    folders: Sequence[str],
+    flavor: Flavor | None,
+    offer: Offer | None,
+    distill: bool | None,
+) -> None:
+    root.mkdir(parents=True, exist_ok=True)
+    project = Project.open(root)
+    text = _TEMPLATE.format(
+        sources=json.dumps(_source_folders(project, folders), ensure_ascii=False),
+        flavor=flavor or _guess_flavor(project.root),
+        # Last, so that nobody answers a question for nothing.
+        writer=_writer_lines(offer, distill) if offer else _NO_OFFER,
     )
+    (root / SETTINGS_FILE).write_text(text, encoding="utf-8")
+
+
+def _source_folders(project: Project, named: Sequence[str]) -> list[str]:
+    if folders := [project.relative(folder) for folder in named]:
+        for folder in folders:
+            if not (project.root / folder).is_dir():
+                raise UsageError(f"{folder} is not a folder. Name one that holds your documents.")
+        return folders
+    raw = project.root / DEFAULT_SOURCE_FOLDER
+    if not raw.exists() and holds_documents(project.root):
+        return ["."]
+    raw.mkdir(exist_ok=True)
+    return [DEFAULT_SOURCE_FOLDER]
+
+
+def _writer_lines(offer: Offer, distill: bool | None) -> str:
+    model, accepted = offer.model, _ask(offer) if distill is None else distill
+    choice = f'name = "{model.name}"' if model.name else f"command = {json.dumps(model.command)}"
+    note = "# In distill mode a chat model writes the pages, and the sources are sent to it."
+    lines = ['mode = "distill"', "[models.writer]", f"{choice}  # uses {offer.found}"]
+    lines += ["[models.navigator]  # words the answers, and is sent the questions", choice]
+    return "\n".join(["", note, *(line if accepted else f"# {line}" for line in lines), ""])
+
+
+def _guess_flavor(root: Path) -> Flavor:
+    if (root / ".obsidian").is_dir():
+        return "obsidian"
+    for folder in (root, *root.parents):
+        git_config = folder / ".git" / "config"
+        if git_config.is_file():
+            return "github" if b"github.com" in git_config.read_bytes() else "markdown"
+    return "markdown"

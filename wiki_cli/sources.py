@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,7 +40,9 @@ _OUTCOMES = {
 @command
 @click.argument("given", nargs=-1, metavar="FILE|URL...")
 @click.option("--to", default="", metavar="FOLDER", help="Where in the sources to put it.")
-@click.option("--replace", is_flag=True, help="Write over a source of the same name.")
+@click.option(
+    "--replace", is_flag=True, help="Write over a source of the same name. Its old version is kept."
+)
 @click.option("--refresh", is_flag=True, help="Fetch added web pages again: all, or those named.")
 def add(root: Path, given: tuple[str, ...], to: str, replace: bool, refresh: bool) -> None:
     """Copy files, folders, archives or web pages into the sources."""
@@ -62,14 +64,20 @@ def add(root: Path, given: tuple[str, ...], to: str, replace: bool, refresh: boo
 
 def _refreshed(result: Refreshed) -> str:
     lines = [f"Fetched anew: {path}" for path in result.changed]
+    lines += _old_versions(result.old_versions)
     lines += [f"Kept as it was: {problem.path} {problem.reason}" for problem in result.kept]
     lines += [f"Unchanged: {len(result.unchanged)}"] * bool(result.unchanged)
     lines += ["`wiki build` compiles what has changed."] * bool(result.changed)
     return "\n".join(lines) or "No source was added from the web. `wiki add URL` adds one."
 
 
+def _old_versions(kept: dict[str, str]) -> list[str]:
+    return [f"The old version of {path} is kept in {copy}" for path, copy in kept.items()]
+
+
 def _told(arrivals: Arrivals) -> str:
     lines = [f"{'Added' if a.is_new else 'Already there:'} {a.path}" for a in arrivals.added]
+    lines += _old_versions(arrivals.old_versions)
     lines += [f"Not added: {problem.path} {problem.reason}" for problem in arrivals.refused]
     if any(arrival.is_new for arrival in arrivals.added):
         lines.append("`wiki build` compiles it.")
@@ -107,9 +115,10 @@ def inbox(
         raise UsageError("Files are named only with --admit or --withdraw, and are not rated.")
     project = Project.open(root)
     if withdraw:
-        _announce("Withdrawn", waiting.withdraw(project, files))
+        print_aside(f"Withdrawn: {counted(len(waiting.withdraw(project, files)), 'file')}.")
     elif admit:
-        _announce("Admitted", waiting.admit(project, files or _worthy(project, min_score, local)))
+        admitted = waiting.admit(project, files or _worthy(project, min_score, local))
+        print_aside(f"Admitted: {counted(len(admitted), 'file')}.")
     elif rate:
         print_result(_rated(project, local), lambda found: _ranking(found, min_score))
     else:
@@ -130,10 +139,6 @@ def _worthy(project: Project, least: int, local: bool) -> list[str]:
     if found.waiting:
         print_aside("\n".join([*_scores(found), *_remarks(found)]))
     return found.worthy(least)
-
-
-def _announce(verb: str, paths: Sequence[str]) -> None:
-    print_aside(f"{verb}: {counted(len(paths), 'file')}.")
 
 
 def _listing(found: Inbox) -> str:
@@ -194,8 +199,7 @@ def mine(root: Path, paths: tuple[Path, ...], since: str | None, dry_run: bool, 
         mined = run.mine(
             project, paths, since=day, is_core=core, dry_run=dry_run, progress=progress
         )
-    lines = _mined(mined, project.settings.mine)
-    print_result(mined, lambda _: "\n".join(lines), ok=not mined.failed)
+    print_result(mined, "\n".join(_mined(mined, project.settings.mine)), ok=not mined.failed)
 
 
 def _day(when: str, today: date) -> date:

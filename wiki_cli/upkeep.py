@@ -25,7 +25,8 @@ def backup(root: Path, file: Path | None) -> None:
     """Check the ledger, and copy it to FILE or to .wiki/backups/."""
     from wiki_build.tools.restoring import back_up
 
-    print_result(back_up(Project.open(root), file and file.absolute()), _backed_up)
+    done = back_up(Project.open(root), file and file.absolute())
+    print_result(done, f"The ledger is sound, and was copied to {done.file}{_as_of(done)}.")
 
 
 @command
@@ -59,7 +60,7 @@ def stop(root: Path) -> None:
     """End the background process, which keeps the models loaded between commands."""
     was_running = _end_background(root)
     text = "The background process has ended." if was_running else "No background process runs."
-    print_result({"stopped": was_running}, lambda _: text)
+    print_result({"stopped": was_running}, text)
 
 
 @contextmanager
@@ -83,10 +84,6 @@ def _end_background(root: Path) -> bool:
     if record := background_of(root := root.resolve()):
         stop_background(root, record)
     return record is not None
-
-
-def _backed_up(done: Backup) -> str:
-    return f"The ledger is sound, and was copied to {done.file}{_as_of(done)}."
 
 
 def _restored(done: Backup) -> str:

@@ -60,13 +60,11 @@ def _twins(published: Published) -> Iterator[list[_Sentence]]:
         if is_echo(published, published.pages[page]):
             continue
         claims = published.value(claims_of, page)
-        for passage in published.value(wording_of, page).texts("prose"):
-            for text in (
-                () if passage in (*claims.past, *claims.settled) else split_sentences(passage)
-            ):
-                if stands_by_itself(text):
-                    shape = shape_of(text)
-                    by_frame[shape.frame].append(_Sentence(page, text, shape))
+        prose = published.value(wording_of, page).texts("prose")
+        for passage in (each for each in prose if each not in (*claims.past, *claims.settled)):
+            for text in filter(stands_by_itself, split_sentences(passage)):
+                shape = shape_of(text)
+                by_frame[shape.frame].append(_Sentence(page, text, shape))
     for sentences in by_frame.values():
         if 1 < len({sentence.shape for sentence in sentences}) <= _MOST_VERSIONS:
             yield sentences

@@ -12,7 +12,7 @@ from tests.conftest import Folder
 from tests.ingest.test_gate import idle_report
 from wiki_build.ingest.listing import DEEPEST
 from wiki_build.ingest.scan import scan_sources
-from wiki_build.schedule.saves import SaveListener
+from wiki_build.schedule.watcher import SaveListener
 
 FILES = ["a.md", "b.txt", "c.pdf", "build/a.md", "sub/a.md", "sub/b.txt", "sub/build/a.md"]
 

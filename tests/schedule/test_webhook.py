@@ -18,8 +18,14 @@ from hypothesis import strategies as st
 from tests.hook import TOKEN, Hook
 from wiki_build.errors import UsageError
 from wiki_build.schedule import webhook
-from wiki_build.schedule.webhook import WebhookError, check, is_configured, send
-from wiki_build.schedule.webhook_formats import chat_text, guess_service
+from wiki_build.schedule.webhook import (
+    WebhookError,
+    chat_text,
+    check,
+    guess_service,
+    is_configured,
+    send,
+)
 from wiki_build.settings.schedules import NotifySettings
 
 INVISIBLE = "\N{ZERO WIDTH SPACE}"

@@ -15,7 +15,6 @@ from msgspec.structs import replace
 
 from wiki_build import extras
 from wiki_build.errors import UsageError
-from wiki_build.settings.languages import check_languages
 from wiki_build.settings.models import BudgetSettings as BudgetSettings
 from wiki_build.settings.models import Models
 from wiki_build.settings.models import ModelSettings as ModelSettings
@@ -29,7 +28,7 @@ from wiki_build.settings.schedules import (
 )
 from wiki_build.settings.table import Count, Name, Table, seconds
 from wiki_build.text.language import Phrasebook
-from wiki_build.text.phrases import phrasebooks
+from wiki_build.text.phrases import PHRASES, fault_in, phrasebooks
 
 _CATEGORIES = {
     "AI and models": "ai llm gpt embedding prompt fine-tuning inference transformer rag neural "
@@ -52,6 +51,8 @@ _CATEGORIES = {
 # The addresses of RabbitMQ, for the tasks, and of PostgreSQL, for Dagster's history. They are
 # variables, since each holds a password.
 BROKER_VARIABLE, DATABASE_VARIABLE = "WIKI_BROKER_URL", "WIKI_DATABASE_URL"
+_TAG = re.compile(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}")
+_SUCH_AS = 'a language tag such as "de", "ja" or "pt-BR"'
 Flavor = Literal["markdown", "github", "obsidian"]
 # What is left out unless `reading.include` names it.
 Withheld = Literal["private", "drafts", "comments", "hidden", "speaker-notes"]
@@ -279,7 +280,7 @@ class Settings(Table, frozen=True):
         if self.mode == "distill" and self.models.writer is None:
             raise ValueError('`mode = "distill"` needs a model under [models.writer]')
         check_schedules(self.schedules, self.models)
-        check_languages(self.language, self.phrases)
+        _check_languages(self.language, self.phrases)
 
     @property
     def page_types(self) -> dict[str, PageType]:
@@ -303,6 +304,25 @@ class Settings(Table, frozen=True):
     def build_schedule(self, name: str) -> str:
         """That name, or "" if no schedule of builds has it any more."""
         return name if name in self.build_jobs else ""
+
+
+def _check_languages(language: str, phrases: Mapping[str, Mapping[str, str]]) -> None:
+    if language != "auto" and not _TAG.fullmatch(language):
+        raise ValueError(f'`language` must be "auto", or {_SUCH_AS}')
+    for tag, table in phrases.items():
+        if not _TAG.fullmatch(tag):
+            raise ValueError(f"the name in `[phrases.{tag}]` must be {_SUCH_AS}")
+        for english, words in table.items():
+            if english not in PHRASES:
+                from difflib import get_close_matches
+
+                (nearest,) = get_close_matches(english, PHRASES, 1, 0)
+                raise ValueError(
+                    f'`[phrases.{tag}]` has "{english}", which no page has; '
+                    f'the nearest is "{nearest}"'
+                )
+            if fault := fault_in(english, words):
+                raise ValueError(f'the words for "{english}" under `[phrases.{tag}]` {fault}')
 
 
 _ABOVE_THE_TABLES = ("flavor", "git", "guidance", "language", "mode", "review", "sources", "stamp")

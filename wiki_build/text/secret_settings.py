@@ -225,10 +225,8 @@ def _by_name(text: str, named_after: set[int]) -> Iterator[Span]:
             yield from _value(_REST.match(text, start, end))
             continue
         for setting in (each for each in settings if each.start() >= done):
-            name, before = (
-                setting["name"],
-                text[max(start, setting.start() - 200) : setting.start()],
-            )
+            name = setting["name"]
+            before = text[max(start, setting.start() - 200) : setting.start()]
             rest = text[setting.end() : min(end, setting.end() + 500)].rstrip()
             if _OPENS_BELOW.fullmatch(rest):
                 if rest.startswith(("'", '"')) and _is_secret(name):
