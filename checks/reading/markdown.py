@@ -158,7 +158,8 @@ def _formula_block(state: StateBlock, first: int, end: int, silent: bool) -> boo
 
 def _make_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
-    parser.disable(["inline", "text_join"])
+    # Paragraphs are read only for their links, when asked, and the last four decide none.
+    parser.disable(["inline", "text_join", "emphasis", "entity", "balance_pairs", "fragments_join"])
     interrupts: Any = {"alt": ["paragraph", "reference", "blockquote", "list"]}
     parser.block.ruler.before("reference", "footnote_def", footnote_def, interrupts)
     parser.block.ruler.before("fence", "formula", _formula_block, interrupts)

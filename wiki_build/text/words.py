@@ -20,6 +20,8 @@ from wiki_build.text.language import (
 )
 
 _WORD = re.compile(rf"[{UNSPACED}]+|[^\W{UNSPACED}]+(?:['’][a-z]+|\+\+|#(?!\w))?")
+# The same for ASCII, and quicker.
+_ASCII_WORD = re.compile(r"\w+(?:'[a-z]+|\+\+|#(?!\w))?", re.ASCII)
 _WORD_IN_NAME = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|[^\W\d_A-Za-z]+")
 _NOT_LATIN = re.compile("[^\0-\u024f]")
 # On the Zipf scale: "the" is 7.7, "example" 5.3, "borrow" 4.0, and an unlisted word 2.5.
@@ -47,7 +49,7 @@ _LISTED, _RARE, _UNCOMMON, _EVERYDAY = 3.0, 4.0, 4.5, 5.2
 
 def words(text: str) -> list[str]:
     if text.isascii():
-        return _WORD.findall(text)
+        return _ASCII_WORD.findall(text)
     return [word for word, _, _ in tagged_words(text)]
 
 
@@ -59,7 +61,7 @@ def spelled_out(code: str) -> list[str]:
 def tagged_words(text: str) -> list[tuple[str, str, int]]:
     """Each word, its part of speech (for Chinese only), and its offset."""
     if text.isascii():
-        return [(match[0], "", match.start()) for match in _WORD.finditer(text)]
+        return [(match[0], "", match.start()) for match in _ASCII_WORD.finditer(text)]
     found = []
     for match in _WORD.finditer(text):
         offset = match.start()
@@ -113,7 +115,7 @@ def held_by(text: str, stems: Iterable[str]) -> frozenset[str]:
 
 def is_english(text: str) -> bool:
     """False for other scripts, and for Latin text whose words English mostly lacks."""
-    found = [word for word in _WORD.findall(text[:20_000]) if word.isalpha()]
+    found = _of_letters(text[:20_000])
     letters = "".join(found)
     if len(_NOT_LATIN.findall(letters)) * 10 > len(letters):
         return False
@@ -126,7 +128,7 @@ def language_in(text: str) -> str:
     """By its script, or by its commonest words. English where it shows no other language."""
     if (chinese := detect_language(text)) == "zh":
         return chinese
-    found = [word for word in _WORD.findall(text) if word.isalpha()]
+    found = _of_letters(text)
     if 4 * len(re.findall(f"[{KANA}]", text)) > len(found):
         return "ja"
 
@@ -147,6 +149,11 @@ def language_in(text: str) -> str:
     share = 15 if 2 * sum(word > "\u0370" for word in found) > len(found) else 5
     is_shown = share * hits >= len(found) and hits > 2 * english and kinds > 3
     return best if is_shown and not is_unspaced(best) else "en"
+
+
+def _of_letters(text: str) -> list[str]:
+    """Its words without digits or signs. A run of Chinese is one."""
+    return list(filter(str.isalpha, (_ASCII_WORD if text.isascii() else _WORD).findall(text)))
 
 
 @cache
