@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -53,7 +53,7 @@ class Connections:
     def __init__(self, published: Published) -> None:
         self._published = published
         self._pages = dict(sorted(published.pages.items(), key=lambda item: item[1].path))
-        self._refs_of = cache(self._read_refs)
+        self._refs: dict[str, list[Ref]] = {}
 
     def orphans(self) -> Iterator[Finding]:
         listed = {path for paths in self._related.values() for path in paths}
@@ -145,9 +145,11 @@ class Connections:
                 found[name].add(page)
         return found
 
-    def _read_refs(self, page: str) -> list[Ref]:
-        links = Markdown(self._text(page)).links()
-        return [Ref(link.target, is_wikilink=link.is_wikilink) for link in links]
+    def _refs_of(self, page: str) -> list[Ref]:
+        if page not in self._refs:
+            links = Markdown(self._text(page)).links()
+            self._refs[page] = [Ref(link.target, is_wikilink=link.is_wikilink) for link in links]
+        return self._refs[page]
 
     def _text(self, page: str) -> str:
         if (record := self._pages[page]).origin == "person":
