@@ -148,12 +148,14 @@ class Entry:
 class Experience:
     """All that a project has learnt. Change it only within `changing`."""
 
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, project: Project, kept_out: set[str] | None = None) -> None:
+        self.project, paths = project, _note_paths(project)
+        # The paths of the notes that count for nothing. Finding them takes a scan.
+        self.kept_out = records.kept_out(project, paths) if kept_out is None else kept_out
         self.now = project.clock().replace(microsecond=0)
         found = records.read_records(project, USES_FOLDER, cast("type[Use]", Use))
         self.uses, self.problems = found.rows, found.problems
-        self.entries = _named(list(self._read_notes()))
+        self.entries = _named(list(self._read_notes(paths)))
         self._enter(self.uses)
 
     def find(self, name: str) -> Entry:
@@ -238,10 +240,8 @@ class Experience:
             for name in use.entries.keys() & by_name.keys():
                 by_name[name].uses.append(use)
 
-    def _read_notes(self) -> Iterator[Entry]:
-        paths = _note_paths(self.project)
-        hidden = records.kept_out(self.project, paths)
-        shown = (self.project.root / path for path in paths if path not in hidden)
+    def _read_notes(self, paths: list[str]) -> Iterator[Entry]:
+        shown = (self.project.root / path for path in paths if path not in self.kept_out)
         for path, data in records.read_files(self.project, shown, self.problems):
             try:
                 raw = data.decode(codec_of(data))
@@ -252,9 +252,9 @@ class Experience:
 
 
 @contextmanager
-def changing(project: Project) -> Iterator[Experience]:
+def changing(project: Project, kept_out: set[str] | None = None) -> Iterator[Experience]:
     with records.changing_notes(project):
-        yield Experience(project)
+        yield Experience(project, kept_out)
 
 
 def line_end_of(text: str) -> str:

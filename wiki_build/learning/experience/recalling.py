@@ -52,7 +52,7 @@ def recall(project: Project, need: Need, *, record: bool = True) -> Recalled:
     if record and known.entries:
         read = {entry.name: entry.note.revision for entry in chosen}
         try:
-            with changing(project) as now:
+            with changing(project, known.kept_out) as now:
                 if read:
                     kind, mark = chosen[0].note.task_type, task_mark(need.task)
                     now.record(Read(time=now.now, entries=read, task_type=kind, mark=mark))
