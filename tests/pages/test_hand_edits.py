@@ -235,6 +235,18 @@ def test_a_link_that_was_pointed_elsewhere_is_an_edit(folder):
     assert "[kiln](bicycle.md)" in folder.text("concepts/studio.md")
 
 
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_a_links_other_heading_is_an_edit_unless_that_was_renamed(folder, is_renamed):
+    kiln = KILN.replace("A glaze", "## Firing\n\nA glaze")
+    studio = note("Studio", "The [kiln](kiln.md#firing) is ours.")
+    folder.write({"kiln.md": kiln, "studio.md": studio}).build()
+    folder.type("concepts/studio.md", "kiln.md#firing", "kiln.md#zebra")
+    if is_renamed:
+        folder.type(PAGE, "### Firing", "### Zebra")
+    assert folder.build().ok
+    assert ("kiln.md#zebra) is ours. (edited" in folder.text("concepts/studio.md")) != is_renamed
+
+
 def test_a_title_a_summary_and_a_category_reach_the_index(built):
     built.type(PAGE, "# Kiln", "# Big oven")
     built.type(PAGE, f"summary: {FIRST}", "summary: 'Hot: very'")

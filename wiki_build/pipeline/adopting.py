@@ -34,7 +34,8 @@ from wiki_build.pipeline.survey import is_file
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.store.records import PageRecord, Problem
 from wiki_build.text.front_matter import dump_fields, fields_of, with_front_matter
-from wiki_build.text.markup import escape_heading
+from wiki_build.text.links import without_targets
+from wiki_build.text.markup import escape_heading, loose_key
 
 _MERGE_MARKS = re.compile(r"(?ms)^<{7} .*^={7}$.*^>{7} ")
 _UNKNOWN = (
@@ -108,8 +109,13 @@ def _adopt_page(
     if seal.is_intact and not seal.marks:
         edited = comparing.without_old_statements(edited, base.text)
     origin = build.pages_before[page].path if page in build.pages_before else path
-    exists, is_gone = partial(is_file, build.project), partial(_is_gone, build)
-    retargeted = partial(comparing.is_retargeted, origin=origin, exists=exists, is_gone=is_gone)
+    retargeted = partial(
+        comparing.is_retargeted,
+        origin=origin,
+        exists=partial(is_file, build.project),
+        is_gone=partial(_is_gone, build),
+        may_be_renamed=lambda *place: not is_certain or _lacks_heading(build, *place),
+    )
     old, shown = edits.notes.get(page) or Note(path, page), base.note or Note(path)
     headings = _source_headings(build, page)
     new = comparing.adopted(
@@ -135,6 +141,12 @@ def _source_headings(build: Build, page: str) -> Iterator[str]:
 def _is_gone(build: Build, path: str) -> bool:
     name = path.removeprefix(f"{WIKI_FOLDER}/")
     return name in build.files_before and name not in build.survey.wiki_files
+
+
+def _lacks_heading(build: Build, path: str, key: str) -> bool:
+    text = build.wiki.text(path.removeprefix(f"{WIKI_FOLDER}/").removesuffix(".md") + ".md")
+    headings = (without_targets(piece.words) for piece in pieces_of(text) if piece.level)
+    return bool(text) and key not in map(loose_key, headings)
 
 
 def _ahead_of_their_notes(build: Build, edits: Edits) -> Iterator[str]:

@@ -112,14 +112,21 @@ def is_retargeted(
     origin: str,
     exists: Callable[[str], bool],
     is_gone: Callable[[str], bool],
+    may_be_renamed: Callable[[str, str], bool],
 ) -> bool:
-    """Whether a link was typed into. Either text may instead be from before its file was moved."""
+    """Whether a link was typed into. Either text may instead be from before its file was moved.
+
+    Or from before its heading was renamed: `may_be_renamed` takes a path and a heading's key.
+    """
     for old, new in zip(file_links(built), file_links(edited), strict=False):
         path, other = target_of(old, origin), target_of(new, origin)
         is_other = _stem(path) != _stem(other) and not (is_gone(other) or is_gone(f"{other}.md"))
         if is_other and (exists(path) or exists(f"{path}.md")):
             return True
-        if ("#" in new.part and "#" not in old.part) or new.title not in ("", old.title):
+        before, after = (loose_key(unquote(link.part.partition("#")[2])) for link in (old, new))
+        if after not in ("", before) and not (before and may_be_renamed(path, before)):
+            return True
+        if new.title not in ("", old.title):
             return True
     return False
 
