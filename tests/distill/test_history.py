@@ -170,6 +170,7 @@ def test_a_decision_on_a_dispute_lasts_until_its_words_change(written, verb):
         ({"v1.9.md": "# Wire format 1.9", "v1.10.md": "# Wire format 1.10"}, [("v1.9.md", "v1.10.md")]),
         ({"a.md": "# API\n\nVersion 2", "b.md": "+++\nversion = 1.5\n+++\n# API"}, [("b.md", "a.md")]),
         ({"a.md": "# Lease 2\n\nBOAT LEASE Version 2, June 2001", "b.md": "# Lease 3\n\nVersion 3"}, [("a.md", "b.md")]),
+        ({"a.md": "# Style guide, 2nd edition", "b.md": "# Style guide, 3rd edition"}, [("a.md", "b.md")]),
         ({"a.md": "# Setup\n\nNeeds version 2.", "b.md": "# Setup\n\nNeeds version 3."}, []),
         ({"a.md": "# 报销制度（2023年版）", "b.md": "# 报销制度（2024年版）"}, [("a.md", "b.md")]),
         ({"archive/a.md": "+++\ndate = 2021-03-01\n+++\n# Terms", "a.md": "# Terms\n\nEffective 2 November 2021"}, [("archive/a.md", "a.md")]),

@@ -16,7 +16,7 @@ _NUMBER = r"\d+(?:\.\d+)*(?:-(?:alpha|beta|rc|draft)[.\d]*(?<!\.))?"
 _NAMED = rf"(?<![a-z])(?:version|revision|edition|rev\.?|v|版本)[ _:：-]*({_NUMBER})"
 _VERSION = re.compile(
     rf"{_NAMED}|(?<=[^\W\d][ _-])(?=\d{{1,3}}\.\d)({_NUMBER})"
-    rf"|(?<![^/])(?=\d{{1,3}}\.\d)({_NUMBER})(?![^/])|第 ?(\d+) ?版|(\d+)[a-z]{2} edition",
+    rf"|(?<![^/])(?=\d{{1,3}}\.\d)({_NUMBER})(?![^/])|第 ?(\d+) ?版|(\d+)[a-z]{{2}} edition",
     re.IGNORECASE,
 )
 _DATE = re.compile(
