@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Self
 
 from wiki_build.distill.grounding import DistilReply, Grounder
-from wiki_build.distill.instructions import DATED, ON_DEMAND, WANTED
+from wiki_build.distill.instructions import explaining
 from wiki_build.distill.notes import NOTES, Notebook, Notes, unquoted
 from wiki_build.distill.units import Row, Unit
 from wiki_build.models.prompt import Prompt, Question, Reading, batches
@@ -83,15 +83,12 @@ class DistilQuestion(Question[BlockItem, DistilReply]):
         if earlier:
             data["earlier"] = earlier[-book.most_subjects :]
         data["blocks"] = [(n, row.role, row.text) for n, row in self._rows.items()]
-        added = "".join(ON_DEMAND[key] for key in data if key in ON_DEMAND)
         # A date that stands in the title is before the writer already.
         if (edition := self.items[0].edition).version or edition.date[:4] not in edition.title:
             data["edition"] = Edition("", edition.date, edition.version)
-            added += DATED
         if not self.is_skim and (wanted := list(self._wanted())):
             data["wanted"] = wanted
-            added += WANTED
-        return Prompt(self.instructions + added, data, DistilReply)
+        return Prompt(explaining(self.instructions, data), data, DistilReply)
 
     def reply_size(self) -> float:
         if self.is_skim:

@@ -1,9 +1,10 @@
 """The writer's prompts; the judge's are in `judge.py`. A change outdates the stored replies."""
 
-from functools import partial
+from collections.abc import Iterable
 
 from wiki_build.hashing import digest_value
 from wiki_build.settings import Settings
+from wiki_build.settings.models import ModelSettings
 
 NOTES, BOUNDARIES, MERGE, REVIEW, LINK = "notes", "boundaries", "merge", "review", "link"
 PROSE = "prose"
@@ -54,28 +55,28 @@ that each part of it has a home. Name them in {language}; name none if it teache
 Reply with JSON only:
 {{"subjects":[{{"name":"","type":"","english":"","aliases":[],"parts":[]}}],"skipped":[]}}"""
 
-# Added to a question whose data has that key.
-ON_DEMAND = {
+OLD_CLAIMS = "(superseded)"
+# Each is said only in a question whose data has that key. Those after the first two are no part of
+# a recipe, since they must outdate no reply that was given without them.
+_ON_KEYS = {
     "type": "\nThe author gave the main subject the `type`, with the `sections`, in the data.",
     "earlier": "\n`earlier` are the names that its subjects had. Keep each that meets these rules.",
+    "edition": (
+        "\n`edition` has the document's date or version. If it is one edition of a text, name its "
+        "subjects as all editions would. Put neither in a claim whose rows lack it."
+    ),
+    "wanted": (
+        "\nThe wiki's owner wants the rows numbered in `wanted` on its pages, and no claim covers "
+        "them yet. Skip none of them."
+    ),
+    "sources": (
+        "\n`sources` says what each source is. Claims under the heading "
+        f'"{OLD_CLAIMS}" no longer hold: keep them out of the summary and of `moves`. Where a '
+        "current claim says the same as one of them, list both in `same`, the current one first; "
+        "where it has changed what that said, list both in `conflicts`."
+    ),
+    "language": "\nWhere a page has a `language`, write in that.",
 }
-# No part of the recipe: it is said only of reopened blocks, and must outdate no other reply.
-WANTED = (
-    "\nThe wiki's owner wants the rows numbered in `wanted` on its pages, and no claim covers them "
-    "yet. Skip none of them."
-)
-# Nor are these, which are said only of sources that have a date, a version or a successor.
-DATED = (
-    "\n`edition` has the document's date or version. If it is one edition of a text, name its "
-    "subjects as all editions would. Put neither in a claim whose rows lack it."
-)
-OLD_CLAIMS = "(superseded)"
-EDITIONS = (
-    "\n`sources` says what each source is. Claims under the heading "
-    f'"{OLD_CLAIMS}" no longer hold: keep them out of the summary and of `moves`. Where a current '
-    "claim says the same as one of them, list both in `same`, the current one first; where it "
-    "has changed what that said, list both in `conflicts`."
-)
 
 # No part of the recipes either: replies that were given without these are still sound.
 _ON_MYTHS = (
@@ -87,7 +88,6 @@ _ON_ARTICLES = (
     "Tell the opening claims in full if they fit, and they are not shown again. If a page has "
     'several sources, add `"order":[]`, its headings as a newcomer should read them.'
 )
-OWN_LANGUAGE = "\nWhere a page has a `language`, write in that."
 
 _BOUNDARIES = """\
 Find where the topic changes in a text that has no headings. {data}
@@ -185,58 +185,56 @@ def language_name(tag: str) -> str:
     return _LANGUAGES.get(tag, f"the language whose BCP 47 tag is {tag}")
 
 
+def explaining(instructions: str, keys: Iterable[str]) -> str:
+    """With what the writer needs to be told of the keys in a question's data."""
+    return instructions + "".join(_ON_KEYS.get(key, "") for key in dict.fromkeys(keys))
+
+
 def instructions_for(settings: Settings) -> dict[str, str]:
     """By kind of question."""
 
-    def language(own: str) -> str:
+    def filled(template: str, language_of: str = "", **more: str) -> str:
         is_set = settings.language != "auto"
-        return language_name(settings.language) if is_set else f"the language of {own}"
+        language = language_name(settings.language) if is_set else f"the language of {language_of}"
+        return template.format(data=_DATA, language=language, **more)
 
     guidance = settings.guidance.strip()
     guidance = f"\nThe wiki's owner adds, within these rules:\n{guidance}" if guidance else ""
-    link = _LINK.format(data=_DATA, language=language("its reader's page"))
-    introduce = _INTRODUCE.format(data=_DATA, language=language("most of its pages"))
-    review = partial(_REVIEW.format, data=_DATA)
+    in_any_mode = {
+        INTRODUCE: filled(_INTRODUCE, "most of its pages"),
+        LINK: filled(_LINK, "its reader's page"),
+        TRANSLATE: filled(_TRANSLATE),
+    }
     if settings.mode == "verbatim":
-        keys = '"title":"","aliases":[]'
-        return {
-            INTRODUCE: introduce,
-            BOUNDARIES: _BOUNDARIES.format(data=_DATA, language=language("the text")),
-            REVIEW: review(rows="", language=language("its text"), more=_NAMING, keys=keys)
-            + _ON_MYTHS
-            + guidance,
-            LINK: link,
-            TRANSLATE: _TRANSLATE.format(data=_DATA),
+        review = filled(_REVIEW, "its text", rows="", more=_NAMING, keys='"title":"","aliases":[]')
+        return in_any_mode | {
+            BOUNDARIES: filled(_BOUNDARIES, "the text"),
+            REVIEW: review + _ON_MYTHS + guidance,
         }
     types = "\n".join(
         f"- {name} ({kind.description}): {', '.join(kind.sections)}".replace(" ()", "")
         for name, kind in settings.page_types.items()
         if name not in _ON_REQUEST or name in settings.types
     )
-    reading = {
-        "data": _DATA,
-        "subjects": _SUBJECTS.format(types=types),
-        "language": language("the document"),
-    }
+    subjects, rows = _SUBJECTS.format(types=types), " or [number, source, text]"
     keys = '"same":[],"conflicts":[],"moves":[{"claims":[],"heading":""}]'
-    rows = " or [number, source, text]"
-    return {
-        NOTES: _NOTES.format(**reading) + _ON_MYTHS + guidance,
-        INTRODUCE: introduce,
-        SKIM: _SKIM.format(**reading) + guidance,
-        MERGE: _MERGE.format(data=_DATA),
-        TRANSLATE: _TRANSLATE.format(data=_DATA),
-        PROSE: _PROSE.format(data=_DATA, language=language("the claims")) + _ON_MYTHS + guidance,
-        REVIEW: review(rows=rows, language=language("its title"), more=_ARRANGING, keys=keys)
-        + _ON_MYTHS
-        + _ON_ARTICLES
-        + guidance,
-        LINK: link,
+    review = filled(_REVIEW, "its title", rows=rows, more=_ARRANGING, keys=keys)
+    return in_any_mode | {
+        NOTES: filled(_NOTES, "the document", subjects=subjects) + _ON_MYTHS + guidance,
+        SKIM: filled(_SKIM, "the document", subjects=subjects) + guidance,
+        MERGE: filled(_MERGE),
+        PROSE: filled(_PROSE, "the claims") + _ON_MYTHS + guidance,
+        REVIEW: review + _ON_MYTHS + _ON_ARTICLES + guidance,
     }
+
+
+def recipe_of(model: ModelSettings, instructions: str) -> str:
+    """Where the model is served, and how fast, is no part of it."""
+    return digest_value([model.name, model.command, instructions])[:12]
 
 
 def recipes_for(settings: Settings) -> dict[str, str]:
-    """By kind of question. Where the model is served, and how fast, is no part of a recipe."""
+    """By kind of question."""
     writer = settings.models.writer
     if writer is None:
         return {}
@@ -245,5 +243,5 @@ def recipes_for(settings: Settings) -> dict[str, str]:
         for kind, text in instructions_for(settings).items()
     }
     if SKIM in texts:
-        texts[NOTES] += texts.pop(SKIM) + "".join(ON_DEMAND.values())
-    return {kind: digest_value([writer.name, writer.command, t])[:12] for kind, t in texts.items()}
+        texts[NOTES] += explaining(texts.pop(SKIM), ["type", "earlier"])
+    return {kind: recipe_of(writer, text) for kind, text in texts.items()}

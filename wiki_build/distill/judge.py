@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from wiki_build.distill.findings import Finding
+from wiki_build.distill.instructions import recipe_of
 from wiki_build.distill.quotes import plain_line
 from wiki_build.distill.replies import Replies, ReplyKind
 from wiki_build.distill.reviews import Summary
@@ -83,7 +84,7 @@ def judge_recipes(settings: Settings) -> dict[str, str]:
     models = settings.models
     if models.writer is None or (chat := models.chat_judge) is None:
         return {}
-    recipes = {JUDGE: digest_value([chat.name, chat.command, INSTRUCTIONS])[:12]}
+    recipes = {JUDGE: recipe_of(chat, INSTRUCTIONS)}
     if models.entailment:
         recipes[ENTAILMENT] = digest_value(models.entailment)[:12]
     return recipes

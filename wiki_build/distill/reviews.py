@@ -429,28 +429,11 @@ class ReviewQuestion(Question[PageItem, Any]):
         return [item.view(self.most_shown) for item in self.items]
 
     def make_prompt(self) -> Prompt[Any]:
-        pages, added = [], dict[str, None]()
-        for number, (item, view) in enumerate(zip(self.items, self._views, strict=True), start=1):
-            letters = {source: f"s{place}" for place, source in enumerate(item.sources, start=1)}
-            claims: dict[str, list[tuple[object, ...]]] = {}
-            for place, line in enumerate(view, start=1):
-                source = [letters[line.source]] if len(letters) > 1 else []
-                claims.setdefault(line.heading, []).append((place, *source, line.text))
-            pages.append({"page": number, "title": item.title, "claims": claims})
-            known = sum(bool(each.date or each.version) for each in item.editions.values())
-            if len(letters) > 1 and (item.old or known > 1):
-                pages[-1]["sources"] = {
-                    letters[source]: item.editions[source] for source in letters
-                }
-                added[instructions.EDITIONS] = None
-            # A title such as "Docker" does not show it.
-            if item.language and item.language != detect_language(item.title):
-                pages[-1]["language"] = instructions.language_name(item.language)
-                added[instructions.OWN_LANGUAGE] = None
+        shown = enumerate(zip(self.items, self._views, strict=True), start=1)
+        pages = [_shown(number, item, view) for number, (item, view) in shown]
+        text = instructions.explaining(self.instructions, (key for page in pages for key in page))
         reply_type = ExcerptsReply if self.items[0].is_quoted else ArticlesReply
-        return Prompt(
-            self.instructions + "".join(added), {**self.hints, "pages": pages}, reply_type
-        )
+        return Prompt(text, {**self.hints, "pages": pages}, reply_type)
 
     def reply_size(self) -> float:
         return PAGE_REPLY_SIZE * len(self.items)
@@ -468,6 +451,22 @@ class ReviewQuestion(Question[PageItem, Any]):
                 sources = (*item.sources, *item.standing.sources)
                 reading.records.append(REVIEWS.record(self.recipe, sources, review))
         return reading
+
+
+def _shown(number: int, item: PageItem, view: list[Line]) -> dict[str, object]:
+    letters = {source: f"s{place}" for place, source in enumerate(item.sources, start=1)}
+    claims = defaultdict(list)
+    for place, line in enumerate(view, start=1):
+        source = [letters[line.source]] if len(letters) > 1 else []
+        claims[line.heading].append((place, *source, line.text))
+    page = {"page": number, "title": item.title, "claims": claims}
+    known = sum(bool(each.date or each.version) for each in item.editions.values())
+    if len(letters) > 1 and (item.old or known > 1):
+        page["sources"] = {letters[source]: item.editions[source] for source in letters}
+    # A title such as "Docker" does not show it.
+    if item.language and item.language != detect_language(item.title):
+        page["language"] = instructions.language_name(item.language)
+    return page
 
 
 def review_questions(

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from wiki_build.distill.instructions import recipes_for
+from wiki_build.distill.instructions import recipe_of, recipes_for
 from wiki_build.distill.judge import (
     ENTAILMENT,
     JUDGE,
@@ -21,7 +21,6 @@ from wiki_build.distill.judge import (
 )
 from wiki_build.distill.replies import Refusals, Replies, recipe_order
 from wiki_build.errors import WikiError
-from wiki_build.hashing import digest_value
 from wiki_build.models.asking import Asker, ModelState, estimate
 from wiki_build.models.budget import Budget, spent_on
 from wiki_build.models.entailment import entailed
@@ -269,7 +268,7 @@ def writer_for(
     progress: Progress,
 ) -> Consultation:
     """For one kind of reply. The caller holds the writer's lock, as a build numbers replies too."""
-    recipe = digest_value([model.name, model.command, instructions])[:12]
+    recipe = recipe_of(model, instructions)
     today = project.clock().date().isoformat()
     gateway, replies = Gateway("writer", model), Replies(ledger.replies.all(), [recipe], ())
     budget = Budget(turns.budget, spent_on(ledger, today), gateway.cost)
