@@ -19,13 +19,7 @@ from wiki_build.distill.quotes import (
 from wiki_build.distill.units import Unit, is_only_links, source_span
 from wiki_build.hashing import digest_value, new_id
 from wiki_build.ingest.parsing.draft import Draft, Span
-from wiki_build.ingest.parsing.model import (
-    Block,
-    Passage,
-    Remark,
-    refs_in,
-    without_refs,
-)
+from wiki_build.ingest.parsing.model import Block, Passage, Remark, refs_in, without_refs
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.pages.claims import COLONS, Claim, with_links
 from wiki_build.pages.outline import Target
@@ -78,10 +72,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_prose(self) -> bool:
-        """Whether the writer's or its source's."""
-        block = self.claim.block
-        has_image = any(ref.is_image for ref in refs_in(block.parts))
-        return block.kind == "paragraph" and bool(block.passages) and not has_image
+        return self.claim.is_prose
 
 
 class Findings(Struct, frozen=True):

@@ -17,7 +17,7 @@ from wiki_build.distill.judge import Case
 from wiki_build.distill.quotes import has_same_words, invents, markdown_of
 from wiki_build.distill.replies import ReplyKind, Stored
 from wiki_build.hashing import digest_value
-from wiki_build.ingest.parsing.model import refs_in, without_refs
+from wiki_build.ingest.parsing.model import without_refs
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.models.prompt import Prompt, Question, Reading, batches
 from wiki_build.pages.claims import COLONS, Claim, PageClaims, is_plain
@@ -113,7 +113,7 @@ def rows_of(page: PageClaims, title: str) -> Iterator[tuple[str, list[Row]]]:
         rows = topics[start, heading]
         if claim.block.kind == "heading" or claim.source in stopped:
             continue
-        if _is_prose(claim):
+        if _can_be_composed(claim):
             markdown = one_line(without_refs(claim.block.parts))
             key = digest_value([title, claim.source, claim.above, markdown])[:12]
             rows.append(Row(key, position, claim.source, claim.above, markdown, claim.block.text))
@@ -124,19 +124,17 @@ def rows_of(page: PageClaims, title: str) -> Iterator[tuple[str, list[Row]]]:
     return ((heading, rows) for (_, heading), rows in topics.items())
 
 
-def _is_prose(claim: Claim) -> bool:
+def _can_be_composed(claim: Claim) -> bool:
     block = claim.block
     # A restatement that cites its lead-in has taken that in.
     needs_lead_in = claim.is_led_in and not claim.context
     is_bound = needs_lead_in or claim.is_foreign or block.text.endswith(COLONS)
-    if is_bound or claim.layout not in ("apart", "runs on", "bullet"):
+    if is_bound or not claim.is_prose or claim.layout in ("dispute", "disputed"):
         return False
     if claim.is_restated:
         return "\n" not in block.own_words
-    has_image = any(ref.is_image for ref in refs_in(block.parts))
-    is_text = block.kind == "paragraph" and bool(block.passages) and "$$" not in block.own_words
     can_be_quoted = bool(claim.quoted) or all(map(is_plain, block.passages))
-    return is_text and can_be_quoted and not has_image
+    return can_be_quoted and "$$" not in block.own_words
 
 
 def may_be_in(lead: str, row: Row) -> bool:

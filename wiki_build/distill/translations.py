@@ -90,7 +90,7 @@ def is_foreign(text: str, presumed: str, language: str) -> bool:
     return has_other_script or primary(presumed) != primary(language)
 
 
-def is_prose(block: Block) -> bool:
+def is_translatable(block: Block) -> bool:
     """Code, tables and what is struck out are shown as their source has them."""
     has_words = any(not passage.is_code for passage in block.passages)
     return (

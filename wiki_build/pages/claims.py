@@ -9,7 +9,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wiki_build.ingest.parsing.draft import merged
-from wiki_build.ingest.parsing.model import Block, Document, Parts, Passage, Ref, without_refs
+from wiki_build.ingest.parsing.model import (
+    Block,
+    Document,
+    Parts,
+    Passage,
+    Ref,
+    refs_in,
+    without_refs,
+)
 from wiki_build.ingest.parsing.passages import plain_text
 from wiki_build.pages.code_pages import CodeKind, CodeTopic
 from wiki_build.pages.outline import Outline, page_anchor
@@ -56,6 +64,12 @@ class Claim(Struct, frozen=True, omit_defaults=True):
         """The headings and the lead-in under which its source has it."""
         context = (text for passage in self.block.passages[:1] for text in passage.context)
         return tuple(dict.fromkeys(filter(None, (*context, self.under))))
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether the writer's or its source's."""
+        has_image = any(ref.is_image for ref in refs_in(self.block.parts))
+        return self.block.kind == "paragraph" and bool(self.block.passages) and not has_image
 
     @property
     def is_led_in(self) -> bool:

@@ -16,7 +16,7 @@ from wiki_build.distill.translations import (
     Original,
     in_translation,
     is_foreign,
-    is_prose,
+    is_translatable,
     translated_parts,
 )
 from wiki_build.distill.units import Unit, units_of
@@ -129,8 +129,8 @@ class _Translator:
         return in_translation(finding, parts, units[finding.unit], draft)
 
     def _marked(self, claim: Claim, presumed: str) -> Claim:
-        block = claim.block
-        is_other = is_prose(block) and is_foreign(without_refs(block.parts), presumed, self._into)
+        text = without_refs(claim.block.parts)
+        is_other = is_translatable(claim.block) and is_foreign(text, presumed, self._into)
         return replace(claim, is_foreign=True) if is_other else claim
 
     def _heading(self, text: str) -> str:
