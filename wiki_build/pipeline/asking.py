@@ -14,6 +14,7 @@ from wiki_build.distill.notes import subject_key
 from wiki_build.distill.prose import Meeting, prose_questions
 from wiki_build.distill.replies import in_order
 from wiki_build.distill.reviews import QUOTED_VIEW, PageItem, review_questions
+from wiki_build.distill.translations import LABELS, TRANSLATIONS, Original, translate_questions
 from wiki_build.engine.database import Database
 from wiki_build.ingest.paths import is_filed_answer, is_kept_whole
 from wiki_build.ingest.scan import is_within
@@ -22,12 +23,11 @@ from wiki_build.models.asking import estimate
 from wiki_build.pages.titles import file_title
 from wiki_build.pipeline.consulting import Consultation
 from wiki_build.pipeline.draft import Sources
-from wiki_build.pipeline.embedding import (
-    encoding_meanwhile,
-)
+from wiki_build.pipeline.embedding import encoding_meanwhile
 from wiki_build.pipeline.estimates import Outlook, after_reading, judging_prose, of_pages
 from wiki_build.pipeline.notes.answers import NotAnAnswerError, Premise, read_answer
 from wiki_build.pipeline.notes.records import WriteBack, read_records
+from wiki_build.pipeline.providing import provide_languages
 from wiki_build.pipeline.reading import unpublished_records
 from wiki_build.pipeline.rules import inputs
 from wiki_build.pipeline.rules.composing import untold_of
@@ -38,8 +38,10 @@ from wiki_build.pipeline.rules.families import (
     nominations_of,
     reviewing_of,
     subjects_of,
+    translating_of,
 )
 from wiki_build.pipeline.rules.inputs import PagePlan
+from wiki_build.pipeline.rules.languages import third_language_of
 from wiki_build.pipeline.rules.placing import in_reading_order, placement_of
 from wiki_build.pipeline.rules.reading import (
     distilled,
@@ -51,10 +53,10 @@ from wiki_build.pipeline.rules.reading import (
 )
 from wiki_build.pipeline.rules.remarks import incomplete, remarks_of
 from wiki_build.pipeline.state import Build
-from wiki_build.pipeline.translating import translate
 from wiki_build.project import WRITE_BACK_FOLDER
 from wiki_build.store.records import Problem, Usage
 from wiki_build.text.language import size
+from wiki_build.text.phrases import PHRASES, is_built_in, phrase, phrasebooks
 
 # An edit to fewer blocks is not invited to take up another subject.
 _LEAST_FOR_HINTS = 4
@@ -188,6 +190,47 @@ def _outlook_of_pages(pages: float, text: str) -> Outlook:
     return of_pages(
         pages, min(QUOTED_VIEW, size(text) / max(1, pages)), len(text) / (size(text) or 1)
     )
+
+
+# Asking for what a page lacks in its language: claims, headings and our own phrases.
+
+
+def translate(build: Build, writer: Consultation, sources: Sources) -> None:
+    db, decisions = build.db, build.decisions
+
+    def missing() -> list[Original]:
+        families = sorted(db.all(translating_of).items())
+        wanted = {text.key: text for _, each in families for text in each.wanted}
+        texts = [text for text in wanted.values() if text.source in sources.in_scope]
+        return [*_missing_phrases(build, writer, sources), *texts]
+
+    writer.settle(instructions.TRANSLATE, "translations", missing, translate_questions)
+    for each in db.all(translating_of).values():
+        decisions.languages |= dict.fromkeys(each.foreign, each.language)
+    provide_languages(build)
+
+
+def _missing_phrases(build: Build, writer: Consultation, sources: Sources) -> list[Original]:
+    """Those that have come are kept like names, whichever model writes later."""
+    settings, kept = build.settings, build.decisions.phrases
+    # Each with a source that waits for them.
+    if settings.language == "auto":
+        found = sorted(build.db.all(third_language_of).items())
+        due = {tag: source for source, tag in found if source in sources.in_scope}
+    else:
+        present = sources.in_scope & sources.live.keys()
+        is_due = present and not is_built_in(settings.language)
+        due = {settings.language: min(present)} if is_due else {}
+    replies = reversed(in_order(writer.replies.by_key(TRANSLATIONS).get("")))
+    said = {key: text for reply in replies for key, text in reply.value.texts.items()}
+    given, missing = phrasebooks({}, settings.phrases, due), []
+    for tag, source in due.items():
+        for english in (each for each in PHRASES if f"{tag}:{each}" not in kept):
+            if (original := Original(source, tag, english, LABELS)).key in said:
+                kept[f"{tag}:{english}"] = said[original.key] or phrase(english, tag)
+            elif tag not in given or english not in given[tag].words:
+                missing.append(original)
+    return missing
 
 
 # Planning the pages, and asking for their reviews.

@@ -1,6 +1,6 @@
 """People's edits to pages. They are kept like a patch, and applied to the page that is built.
 
-A page is cut into `pieces`, which are told apart by their words without `formatting`. Then:
+A page is cut into `pieces`, which are told apart by their words without formatting. Then:
 
 1. `comparing` turns an edited file into changes to the built page's pieces;
 2. `notes` stores them, in one note for each page;
