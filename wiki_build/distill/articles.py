@@ -12,7 +12,7 @@ from wiki_build.distill.groups import Group
 from wiki_build.distill.notes import section_named
 from wiki_build.distill.reviews import Arrangement
 from wiki_build.ingest.parsing.model import Block, Passage, refs_in, without_refs
-from wiki_build.pages.claims import Claim, Layout
+from wiki_build.pages.claims import Claim, Layout, caption
 from wiki_build.pages.titles import is_generic
 from wiki_build.settings import PageType
 from wiki_build.text.language import size
@@ -73,7 +73,7 @@ def article_of(findings: Sequence[Finding], page_type: PageType, said: Arrangeme
         if section not in sections.values():
             sections[len(claims)] = section
         if run[0].topic:
-            claims.append(_heading(run[0]))
+            claims.append(_topic_heading(run[0]))
         for finding, layout in zip(run, _layouts(run, set(conflicts)), strict=True):
             first, *rivals = conflicts.get(finding.id, [finding])
             # Right under a heading, it needs no other.
@@ -217,24 +217,21 @@ def _layouts(run: Sequence[Finding], disputes: set[str]) -> Iterator[Layout]:
         filled = 0 if filled > _PARAGRAPH_SIZE else filled
 
 
-def _heading(first: Finding) -> Claim:
+def _topic_heading(first: Finding) -> Claim:
     """It has no lines of its own, so it is found by the passage under it."""
-    block = first.claim.block
-    passage = block.passages[0] if block.passages else None
-    passages = (
-        (Passage(passage.first, passage.last, passage.quote, first.topic),) if passage else ()
-    )
-    heading = Block(
-        "heading", block.first, block.first, (escape_heading(first.topic),), passages, 1
-    )
-    return Claim(first.claim.source, first.claim.under, heading)
+    under = first.claim.block.passages[:1]
+    passages = tuple(Passage(each.first, each.last, each.quote, first.topic) for each in under)
+    return subheading(first, first.topic, passages)
+
+
+def subheading(first: Finding, words: str, passages: tuple[Passage, ...] = ()) -> Claim:
+    at = first.claim.block.first
+    block = Block("heading", at, at, (escape_heading(words),), passages, level=1)
+    return Claim(first.claim.source, first.claim.under, block)
 
 
 def label(first: Finding, markdown: str) -> Claim:
-    """A caption, which cites nothing."""
-    at = first.claim.block.first
-    block = Block("caption", at, at, (f"*{markdown}:*",))
-    return Claim(first.claim.source, first.claim.under, block)
+    return Claim(first.claim.source, first.claim.under, caption(first.claim.block.first, markdown))
 
 
 def _confidence(claims: Sequence[Claim]) -> float:

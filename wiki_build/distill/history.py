@@ -8,15 +8,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from wiki_build.distill.articles import label, lead_ins
+from wiki_build.distill.articles import label, lead_ins, subheading
 from wiki_build.distill.findings import Finding
 from wiki_build.distill.reviews import Arrangement
 from wiki_build.hashing import digest_text
-from wiki_build.ingest.parsing.model import Block
 from wiki_build.pages.claims import Claim, PageClaims
 from wiki_build.store.decisions import Settlement
 from wiki_build.text.language import Language, one_line, size
-from wiki_build.text.markup import escape, escape_heading
+from wiki_build.text.markup import escape
 from wiki_build.text.numbers import figures_in, numbers_in
 from wiki_build.text.phrases import phrase
 from wiki_build.text.sentences import split_sentences
@@ -111,7 +110,7 @@ def with_history(
     overruled = [finding for finding in findings if finding.fate == "overruled"]
     below = [*_changes(old, findings, said, names, language)]
     if overruled:
-        below += [_heading(overruled[0], phrase("Overruled in review", language))]
+        below += [subheading(overruled[0], phrase("Overruled in review", language))]
         below += _listed(overruled)
     is_open = not below or section in dict(page.sections).values()
     return replace(
@@ -148,10 +147,10 @@ def _changes(
 ) -> Iterator[Claim]:
     """First each old rule with the one that replaced it, and then the rest."""
     if old:
-        yield _heading(old[0], phrase("What changed", language))
+        yield subheading(old[0], phrase("What changed", language))
     left = {finding.id: finding for finding in old}
     # A table or a listing is not shown twice.
-    current = {f.id: f for f in findings if not f.fate and f.is_prose}
+    current = {f.id: f for f in findings if not f.fate and f.claim.is_prose}
     for group in said.conflicts:
         now = [current[claim] for claim in group if claim in current]
         if now and (before := [left.pop(claim) for claim in group if claim in left]):
@@ -173,15 +172,9 @@ def _by_source(
 
 def _listed(findings: Iterable[Finding]) -> Iterator[Claim]:
     for finding in findings:
-        is_item = finding.is_prose and "\n" not in finding.claim.block.own_words.strip()
+        is_item = finding.claim.is_prose and "\n" not in finding.claim.block.own_words.strip()
         is_item &= not finding.is_lead_in
         yield replace(finding.claim, layout="bullet" if is_item else "apart")
-
-
-def _heading(first: Finding, words: str) -> Claim:
-    at = first.claim.block.first
-    block = Block("heading", at, at, (escape_heading(words),), level=1)
-    return Claim(first.claim.source, first.claim.under, block)
 
 
 def _texts(findings: Iterable[Finding]) -> tuple[str, ...]:

@@ -79,17 +79,15 @@ def offered(
         return [each for each in one.sentences if all(mark in marked for mark in each[1])]
 
     fitting = (left(one) for one in said if one.fits(keys))
-    for markdown, marks in next(filter(None, fitting), None) or max(
-        map(left, said), key=len, default=[]
-    ):
+    best = next(filter(None, fitting), None) or max(map(left, said), key=len, default=[])
+    for markdown, marks in best:
         cited = [marked[mark] for mark in marks]
         evidence = tuple(f"{member.card.title}: {opening.text}" for member, opening in cited)
         sources = tuple(dict.fromkeys(s for _, opening in cited for s in opening.sources))
-        key, members = digest_value([markdown, marks])[:20], [member for member, _ in cited]
-        case = Case(
-            key, "overview's sentence", plain_text(markdown), evidence, sources, members[0].page
-        )
-        yield Sentence(markdown, tuple(members)), case
+        sentence = Sentence(markdown, tuple(member for member, _ in cited))
+        key, text = digest_value([markdown, marks])[:20], plain_text(markdown)
+        page = sentence.cites[0].page
+        yield sentence, Case(key, "overview's sentence", text, evidence, sources, page)
 
 
 def unintroduced(stored: Sequence[Stored[Introduction]], hubs: Sequence[Hub]) -> list[Subject]:
@@ -104,10 +102,8 @@ def unintroduced(stored: Sequence[Stored[Introduction]], hubs: Sequence[Hub]) ->
         by_turns = filter(None, chain(*zip_longest(*(hub.ranked for hub in largest))))
         due.append(Subject("", True, _shown([*starts(hubs), *by_turns], MOST_OF_WIKI), len(keys)))
     for hub in hubs if len(hubs) > 1 else ():
-        own, pages = (
-            {m.opening.key for m in hub.members if m.opening},
-            _shown(hub.ranked, MOST_OF_TOPIC),
-        )
+        own = {m.opening.key for m in hub.members if m.opening}
+        pages = _shown(hub.ranked, MOST_OF_TOPIC)
         is_news = 2 * sum(opening.key not in seen for _, opening in pages) > len(pages) > 1
         if is_news and not any(not one.is_of_wiki and one.fits(own) for one in said):
             due.append(Subject(hub.place.title, False, pages, len(own)))

@@ -185,10 +185,9 @@ def tell(
     )
     second = next((each for each in exact if each.is_second and objections), None)
     sentences = _standing(meeting, (second or exact[0]).sentences, admits)
-    is_sent_back = objections and not second
-    return sentences, (
-        replace(meeting, draft=(*sentences,), objections=objections) if is_sent_back else None
-    )
+    if second or not objections:
+        return sentences, None
+    return sentences, replace(meeting, draft=(*sentences,), objections=objections)
 
 
 class _Trial(NamedTuple):
@@ -271,9 +270,8 @@ class ProseQuestion(Question[Meeting, ProseReply]):
         said, reading = {topic.topic: topic.paragraphs for topic in reply.topics}, Reading()
         for number, item in enumerate(self.items, start=1):
             if sentences := tuple(dict.fromkeys(_sentences(item, said.get(number, [])))):
-                value = Composition(
-                    (*(r.key for r in item.rows),), sentences, bool(item.objections)
-                )
+                claims = tuple(row.key for row in item.rows)
+                value = Composition(claims, sentences, is_second=bool(item.objections))
                 reading.records.append(COMPOSITIONS.record(self.recipe, item.sources, value))
             else:
                 reading.faults[item.key] = "it left out a topic"

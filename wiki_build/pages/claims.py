@@ -210,6 +210,11 @@ def _heading_before(document: Document, index: int) -> str:
     return next((block.text for block in before if block.kind == "heading"), "")
 
 
+def caption(line: int, markdown: str) -> Block:
+    """A label of the build's, which cites nothing."""
+    return Block("caption", line, line, (f"*{markdown}:*",))
+
+
 def with_links(markdown: str, refs: Iterable[Ref]) -> Parts:
     """The writer sees no addresses. Where it kept a link's words, they get their link back."""
     parts: list[str | Ref] = []
@@ -316,13 +321,11 @@ def answer_page(
 def _claims(
     filing: Filing, rulings: Sequence[Ruling], language: Language, *, are_searched: bool
 ) -> Iterator[Claim]:
-    at = (filing.question_line,) * 2
+    line = filing.question_line
     label = phrase("Filed on {date}", language, date=escape(filing.filed))
-    yield Claim(
-        filing.note, filing.question, Block("caption", *at, (f"*{label}:*",)), filed="frame"
-    )
+    yield Claim(filing.note, filing.question, caption(line, label), filed="frame")
     if filing.is_stale:
-        yield _claim(filing, _notice(language), at, "frame")
+        yield _claim(filing, _notice(language), (line, line), "frame")
     seen: set[Ground] = set()
     shown: set[str] = set()
 

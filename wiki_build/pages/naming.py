@@ -1,12 +1,12 @@
 """File names that are legal, readable and distinct on every system, and that outlast an edit."""
 
-import itertools
 import posixpath
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain, count
 from typing import TypeVar
 
 from wiki_build.ingest.paths import is_wrapper, without_id
@@ -59,18 +59,20 @@ def name_key(path: str) -> str:
     return fold(posixpath.basename(path))
 
 
+def variants(wanted: str, hints: Iterable[str] = ()) -> Iterator[str]:
+    """The path; and then the same with each hint, and with each number from 2."""
+    yield wanted
+    for suffix in chain(hints, count(2)):
+        yield f"{wanted.removesuffix('.md')}-{suffix}.md"
+
+
 def free_path(wanted: str, source_path: str, taken: set[str]) -> str:
     """`wanted`, or else the same with a word on where it came from. Adds its name to `taken`."""
-    base = wanted.removesuffix(".md")
     folder, file = posixpath.split(posixpath.splitext(source_path)[0])
     names = [file, posixpath.basename(folder)] if "/" in folder else [file]
-    hints = [slug(without_id(name)) for name in names if not is_wrapper(name)]
-    suffixes = itertools.chain(
-        [""],
-        (f"-{hint}" for hint in hints if hint not in posixpath.basename(base)),
-        (f"-{number}" for number in itertools.count(2)),
-    )
-    path = next(p for suffix in suffixes if name_key(p := f"{base}{suffix}.md") not in taken)
+    hints = (slug(without_id(name)) for name in names if not is_wrapper(name))
+    telling = (hint for hint in hints if hint not in posixpath.basename(wanted).removesuffix(".md"))
+    path = next(path for path in variants(wanted, telling) if name_key(path) not in taken)
     taken.add(name_key(path))
     return path
 

@@ -2,9 +2,10 @@
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 
 from wiki_build.distill import instructions
 from wiki_build.distill.boundaries import BOUNDARIES, Stretch, boundary_questions
@@ -13,18 +14,17 @@ from wiki_build.distill.groups import Nomination, merge_questions
 from wiki_build.distill.notes import subject_key
 from wiki_build.distill.prose import Meeting, prose_questions
 from wiki_build.distill.replies import in_order
-from wiki_build.distill.reviews import QUOTED_VIEW, PageItem, review_questions
+from wiki_build.distill.reviews import PageItem, review_questions
 from wiki_build.distill.translations import LABELS, TRANSLATIONS, Original, translate_questions
 from wiki_build.engine.database import Database
 from wiki_build.ingest.paths import is_filed_answer, is_kept_whole
 from wiki_build.ingest.scan import is_within
 from wiki_build.links.mentions import MentionFinder, bearers_by_name
-from wiki_build.models.asking import estimate
 from wiki_build.pages.titles import file_title
 from wiki_build.pipeline.consulting import Consultation
 from wiki_build.pipeline.draft import Sources
 from wiki_build.pipeline.embedding import encoding_meanwhile
-from wiki_build.pipeline.estimates import Outlook, after_reading, judging_prose, of_pages
+from wiki_build.pipeline.estimates import Outlook, after_reading, judging_prose, of_quoting
 from wiki_build.pipeline.notes.answers import NotAnAnswerError, Premise, read_answer
 from wiki_build.pipeline.notes.records import WriteBack, read_records
 from wiki_build.pipeline.providing import provide_languages
@@ -54,7 +54,7 @@ from wiki_build.pipeline.rules.reading import (
 from wiki_build.pipeline.rules.remarks import incomplete, remarks_of
 from wiki_build.pipeline.state import Build
 from wiki_build.project import WRITE_BACK_FOLDER
-from wiki_build.store.records import Problem, Usage
+from wiki_build.store.records import Problem
 from wiki_build.text.language import size
 from wiki_build.text.phrases import PHRASES, is_built_in, phrase, phrasebooks
 
@@ -77,20 +77,16 @@ def distil_sources(build: Build, writer: Consultation, sources: Sources) -> None
     if writer.approach != "do without":
         needs = {}
         for source, items in unanswered().items():
-            questions = writer.questions(instructions.NOTES, items, whole_batch)
-            needs[source] = sum(map(estimate, questions), Usage()), _outlook_of_blocks(items)
+            usage = writer.estimate(instructions.NOTES, items, whole_batch)
+            needs[source] = usage, _outlook_of_blocks(items)
         writer.admit(needs, len(build.pages_before))
         # A source that has pages shows in a plan what it will ask next; a new one does not.
         for source, (_, outlook) in needs.items():
             subjects = db.maybe(subjects_of, source)
             if not (writer.bar(source) or subjects):
                 writer.outlook += outlook
-    writer.settle(
-        instructions.NOTES,
-        "claims",
-        lambda: [item for items in unanswered().values() for item in items],
-        whole_batch if writer.approach == "price" else batch,
-    )
+    chosen = whole_batch if writer.approach == "price" else batch
+    writer.settle(instructions.NOTES, "claims", lambda: [*chain(*unanswered().values())], chosen)
 
     def nominations() -> list[Nomination]:
         return [n for n in db.get(nominations_of) if n.member.source in sources.in_scope]
@@ -134,61 +130,41 @@ def _outlook_of_blocks(items: list[BlockItem]) -> Outlook:
     texts = {
         u.number: shown(u, len(u.text) * 3) for u in items[0].book.units if u.role != "heading"
     }
-    whole = "".join(texts.values())
     asked = sum(size(texts[item.unit.number]) for item in items)
-    density = len(whole) / (size(whole) or 1)
-    return after_reading(asked, size(whole), density, may_meet=bool(items[0].elsewhere))
+    return after_reading(asked, "".join(texts.values()), may_meet=bool(items[0].elsewhere))
 
 
 # In `verbatim` mode: asking for topic boundaries where a source has no headings.
 
 
-def divide_sources(
-    build: Build, writer: Consultation, sources: Sources, unreviewed: Sequence[PageItem]
-) -> None:
-    """`unreviewed` are the pages that lack a summary as the sources are cut now."""
+def divide_sources(build: Build, writer: Consultation, sources: Sources) -> None:
     db, page_size = build.db, build.settings.pages.split_size
     batch = partial(boundary_questions, page_size=page_size)
 
-    def unread() -> dict[str, list[Stretch]]:
-        replies = writer.replies.by_key(BOUNDARIES)
-        return {
-            source: [
-                s for s in stretches(db, source) if not s.settle(in_order(replies.get(source)))[1]
-            ]
-            for source in incomplete(db)
-            if source in sources.in_scope
-        }
+    def unread(source: str) -> list[Stretch]:
+        stored = in_order(writer.replies.by_key(BOUNDARIES).get(source))
+        return [stretch for stretch in stretches(db, source) if not stretch.settle(stored)[1]]
+
+    def all_unread() -> dict[str, list[Stretch]]:
+        return {source: unread(source) for source in incomplete(db) if source in sources.in_scope}
 
     if writer.approach != "do without":
+        # The pages that lack a summary as the sources are cut now.
+        unreviewed = _unreviewed(build, sources, even_if_waiting=True)
         outlooks: dict[str, Outlook] = defaultdict(Outlook)
         for item in unreviewed:
-            outlooks[item.sources[0]] += _outlook_of_pages(
-                1, "".join(line.text for line in item.lines)
-            )
-        due, needs, further = unread(), {}, {}
+            outlooks[item.sources[0]] += of_quoting(1, "".join(line.text for line in item.lines))
+        due, needs, further = all_unread(), {}, {}
         for source in sorted({*outlooks, *due}, key=db.get(source_order_of).__getitem__):
             own = due.get(source, [])
-            questions = writer.questions(instructions.BOUNDARIES, own, batch)
             text = "".join(unit.text for stretch in own for unit in stretch.units)
-            further[source] = _outlook_of_pages(max(0, size(text) / page_size - len(own)), text)
-            needs[source] = (
-                sum(map(estimate, questions), Usage()),
-                outlooks[source] + further[source],
-            )
+            further[source] = of_quoting(max(0, size(text) / page_size - len(own)), text)
+            usage = writer.estimate(instructions.BOUNDARIES, own, batch)
+            needs[source] = usage, outlooks[source] + further[source]
         writer.admit(needs, max(0, len(build.pages_before) - len(unreviewed)))
         writer.outlook = sum((further[s] for s in needs if not writer.bar(s)), writer.outlook)
     writer.settle(
-        instructions.BOUNDARIES,
-        "topics",
-        lambda: [stretch for own in unread().values() for stretch in own],
-        batch,
-    )
-
-
-def _outlook_of_pages(pages: float, text: str) -> Outlook:
-    return of_pages(
-        pages, min(QUOTED_VIEW, size(text) / max(1, pages)), len(text) / (size(text) or 1)
+        instructions.BOUNDARIES, "topics", lambda: [*chain(*all_unread().values())], batch
     )
 
 
@@ -254,9 +230,7 @@ def plan_pages(build: Build, sources: Sources) -> tuple[Sources, dict[str, bytes
         if is_distilling:
             distil_sources(build, writer, sources)
         else:
-            divide_sources(
-                build, writer, sources, _unreviewed(build, sources, even_if_waiting=True)
-            )
+            divide_sources(build, writer, sources)
         translate(build, writer, sources)
         with encoding_meanwhile(build, sources, list(_due_plans(build))) as foreseen:
             writer.settle(
@@ -308,19 +282,14 @@ def _with_remarks(build: Build, sources: Sources) -> Sources:
     remarks, writer = build.db.all(remarks_of), build.writer
     unread, unstarted = set[str](), set[str]()
     for source in sorted(remarks, key=build.db.get(source_order_of).__getitem__):
-        said, path, before = (
-            remarks[source],
-            build.path_of(source),
-            build.sources_before.get(source),
-        )
+        said, path = remarks[source], build.path_of(source)
         warnings += [Problem(path, warning) for warning in said.warnings]
         skipped += [Problem(path, said.skipped)] * bool(said.skipped)
         failed += [Problem(path, said.failure)] * bool(said.failure)
         if writer and not said.is_started:
             unread.update([source] if distilled(build.db, source) else ())
-            if (not before or before.removed) and (
-                writer.approach != "price" or writer.bar(source)
-            ):
+            is_new = source not in build.sources_before or build.sources_before[source].removed
+            if is_new and (writer.approach != "price" or writer.bar(source)):
                 unstarted.add(source)
     waiting = set(map(build.path_of, unstarted))
     added = [path for path in sources.changes.added if path not in waiting]
@@ -352,9 +321,8 @@ def _due_plans(build: Build) -> Iterator[PagePlan]:
     due = {family: each for family, each in build.db.all(reviewing_of).items() if each.is_due}
     for family in _in_order(build, due):
         found = build.db.get(family_of, family)
-        yield from (
-            p for p in found.written or found.plans if p.lines and not p.standing.is_settled
-        )
+        plans = found.written or found.plans
+        yield from (plan for plan in plans if plan.lines and not plan.standing.is_settled)
 
 
 def _unreviewed(build: Build, sources: Sources, *, even_if_waiting: bool) -> list[PageItem]:
@@ -412,4 +380,4 @@ def compose_topics(build: Build, sources: Sources) -> None:
     writer.settle(instructions.PROSE, "paragraphs", missing, prose_questions)
     if writer.approach == "price":
         text = "".join(row.text for meeting in missing() for row in meeting.untold)
-        judge.chat.expected[instructions.PROSE] = judging_prose(size(text), len(text))
+        judge.chat.expected[instructions.PROSE] = judging_prose(text)

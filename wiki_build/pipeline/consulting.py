@@ -110,7 +110,7 @@ class Consultation:
         asker.check()
         return asker
 
-    def questions(
+    def _questions(
         self, kind: str, items: Sequence[ItemT], batch: Batcher[ItemT]
     ) -> Sequence[AnyQuestion]:
         if not items:
@@ -118,6 +118,9 @@ class Consultation:
         instructions = self.instructions[kind]
         room = int(self.gateway.window * SIZE_PER_TOKEN * _USABLE_SHARE) - len(instructions)
         return batch(items, instructions, self.recipes[kind], max(_LEAST_ROOM, room))
+
+    def estimate(self, kind: str, items: Sequence[ItemT], batch: Batcher[ItemT]) -> Usage:
+        return sum(map(estimate, self._questions(kind, items, batch)), Usage())
 
     def bar(self, source: str) -> str:
         """Why the queue or the budget keeps a source from starting, or ""."""
@@ -158,11 +161,11 @@ class Consultation:
                 break
             progress = self.shared.progress
             progress.stage(f"Asking the {self.gateway.role} for {what}", len(open_items))
-            questions = self.questions(kind, open_items, batch)
+            questions = self._questions(kind, open_items, batch)
             self._asker.ask_all(questions, progress.advance, partial(self.refusals.add, kind))
             self.announce()
         if self.approach == "price":
-            self.expected[kind] = sum(map(estimate, self.questions(kind, allowed, batch)), Usage())
+            self.expected[kind] = self.estimate(kind, allowed, batch)
         for item in items:
             for source in (source for source in item.sources if source not in self.waiting):
                 if cause := self._cause(item):

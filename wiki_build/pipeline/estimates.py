@@ -12,12 +12,14 @@ from wiki_build.distill.reviews import (
     LARGEST_VIEW,
     PAGE_REPLY_SIZE,
     PAGE_SIZE,
+    QUOTED_VIEW,
     SUMMARY_VIEW,
 )
 from wiki_build.links.judging import FACE_SIZE, MOST_PAIRS, PAIR_REPLY_SIZE
 from wiki_build.models.prompt import SIZE_PER_TOKEN, tokens_in
 from wiki_build.settings import LinkSettings
 from wiki_build.store.records import Usage
+from wiki_build.text.language import size
 
 _SCHEMA_SIZE = 700
 # A source gives a page for each so much text up to three, and then one for each much more.
@@ -84,15 +86,15 @@ class Outlook:
         faces = min(reasons, (self.linked + other_pages) * _TIMES_LISTED)
         text = reasons * _REASON_SIZE + faces * FACE_SIZE + self.linked * _SUMMARY_CASE_SIZE
         text += _PROSE_JUDGED_FACTOR * self.prose_size
-        size = text + _JUDGED_FACTOR * self.claims_size
-        calls = math.ceil(size / (0.9 * judge.BATCH_SIZE))
+        read = text + _JUDGED_FACTOR * self.claims_size
+        calls = math.ceil(read / (0.9 * judge.BATCH_SIZE))
         fixed = calls * (len(INSTRUCTIONS) + _SCHEMA_SIZE + _BRIEF_SIZE)
         density = self.review_chars / self.review_size if self.review_size else 1
         return Usage(
             calls,
             round(fixed + text * density + _JUDGED_FACTOR * self.claims_chars),
-            tokens_in(fixed + size),
-            tokens_in(calls * judge.CHECKS_SIZE + size * _VERDICTS_SHARE),
+            tokens_in(fixed + read),
+            tokens_in(calls * judge.CHECKS_SIZE + read * _VERDICTS_SHARE),
         )
 
     def with_judging(self, instructions: Mapping[str, str], other_pages: float) -> Usage:
@@ -106,15 +108,11 @@ class Outlook:
         return own * (2 - mutual) * (1 - self.linked / pages / 2)
 
 
-def judging_prose(claims_size: int, claims_chars: int) -> Usage:
-    """What the judge is asked of the sentences that are to stand for such claims."""
-    size = _PROSE_JUDGED_FACTOR * claims_size
-    return Usage(
-        math.ceil(size / judge.BATCH_SIZE),
-        _PROSE_JUDGED_FACTOR * claims_chars,
-        tokens_in(size),
-        tokens_in(size * _VERDICTS_SHARE),
-    )
+def judging_prose(claims: str) -> Usage:
+    """What the judge is asked of the sentences that are to stand for those claims."""
+    read, chars = _PROSE_JUDGED_FACTOR * size(claims), _PROSE_JUDGED_FACTOR * len(claims)
+    calls = math.ceil(read / judge.BATCH_SIZE)
+    return Usage(calls, chars, tokens_in(read), tokens_in(read * _VERDICTS_SHARE))
 
 
 def introducing(pages: float, instructions: str) -> Usage:
@@ -122,9 +120,8 @@ def introducing(pages: float, instructions: str) -> Usage:
     if pages < introductions.LEAST_MEMBERS:
         return Usage()
     topics = math.sqrt(pages) / 2
-    shown = min(pages, topics * introductions.MOST_OF_TOPIC) + min(
-        pages, introductions.MOST_OF_WIKI
-    )
+    shown = min(pages, topics * introductions.MOST_OF_TOPIC)
+    shown += min(pages, introductions.MOST_OF_WIKI)
     calls = math.ceil(shown * FACE_SIZE / introductions.BATCH_SIZE)
     chars = round(shown * FACE_SIZE + calls * (len(instructions) + _SCHEMA_SIZE))
     return Usage(calls, chars, tokens_in(chars), tokens_in((topics + 1) * introductions.REPLY_SIZE))
@@ -138,21 +135,27 @@ def judging_of(asked: Usage, instructions: str) -> Usage:
     return Usage(min(1, asked.calls), chars, tokens_in(chars))
 
 
-def after_reading(asked_size: int, whole_size: int, density: float, *, may_meet: bool) -> Outlook:
-    """What follows from distilling so much of a source. `density` is its characters by its size."""
-    pages = _pages_from(asked_size)
-    most = LARGEST_VIEW if asked_size == whole_size else SUMMARY_VIEW
-    each = min(most, _CLAIMS_SHARE * whole_size / _pages_from(whole_size))
-    read = Outlook(claims_size=asked_size, claims_chars=asked_size * density)
+def after_reading(asked_size: int, whole: str, *, may_meet: bool) -> Outlook:
+    """What follows from distilling so much of a source's text."""
+    most = LARGEST_VIEW if asked_size == size(whole) else SUMMARY_VIEW
+    each = min(most, _CLAIMS_SHARE * size(whole) / _pages_from(size(whole)))
+    read = Outlook(claims_size=asked_size, claims_chars=asked_size * _density(whole))
     meeting = Outlook(prose_size=asked_size * _MEETING_SHARE * may_meet)
-    return of_pages(pages, each, density) + read + meeting
+    return _of_pages(_pages_from(asked_size), each, whole) + read + meeting
 
 
-def of_pages(pages: float, size_of_each: float, density: float) -> Outlook:
-    frame = pages * PAGE_SIZE
-    return Outlook(
-        pages, frame + pages * size_of_each, frame + pages * size_of_each * density, pages
-    )
+def of_quoting(pages: float, text: str) -> Outlook:
+    """What follows from showing a text on so many pages."""
+    return _of_pages(pages, min(QUOTED_VIEW, size(text) / max(1, pages)), text)
+
+
+def _of_pages(pages: float, size_of_each: float, text: str) -> Outlook:
+    frame, shown = pages * PAGE_SIZE, pages * size_of_each
+    return Outlook(pages, frame + shown, frame + shown * _density(text), pages)
+
+
+def _density(text: str) -> float:
+    return len(text) / (size(text) or 1)
 
 
 def _pages_from(text_size: int) -> float:

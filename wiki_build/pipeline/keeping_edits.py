@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache, partial
-from itertools import count
 
 from msgspec.structs import replace
 
@@ -14,7 +13,7 @@ from wiki_build.pages.editing.notes import Change, Note, combined, note_text, wr
 from wiki_build.pages.editing.overlay import BuiltPage
 from wiki_build.pages.editing.pieces import is_left_open
 from wiki_build.pages.editing.rebasing import Reconversion, following, rebased
-from wiki_build.pages.naming import section_subject
+from wiki_build.pages.naming import section_subject, variants
 from wiki_build.pages.rendering.disk import WikiFolder, write_durably
 from wiki_build.pipeline.adopting import adopt_copies, adopt_remaining_edits
 from wiki_build.pipeline.draft import Draft, Naming
@@ -177,7 +176,7 @@ def _with_file(naming: Naming, note: Note) -> Note:
         return note
     taken = {fold(other.file) for other in naming.edits.notes.values()}
     taken |= {fold(f"{EDITS_FOLDER}/{name}") for name in naming.build.survey.edit_files}
-    files = (f"{EDITS_FOLDER}/{note.page[:-3]}{f'-{n}' if n > 1 else ''}.md" for n in count(1))
+    files = variants(f"{EDITS_FOLDER}/{note.page[:-3]}.md")
     return replace(note, file=next(file for file in files if fold(file) not in taken))
 
 
@@ -241,10 +240,8 @@ def _follow_splits(draft: Draft) -> None:
             if now(page).has_place_of(change) or not built.has_place_of(change):
                 continue
             if other := next((p for p in related if is_new_on(p, change)), None):
-                note = notes[page]
-                notes[page] = replace(
-                    note, changes=tuple(c for c in note.changes if c is not change)
-                )
+                left = tuple(c for c in notes[page].changes if c is not change)
+                notes[page] = note = replace(notes[page], changes=left)
                 notes[other] = (notes.get(other) or Note(note.page, other)).with_changes(change)
 
 

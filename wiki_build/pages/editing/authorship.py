@@ -284,7 +284,7 @@ def _spelling(
             yield units[start]
 
 
-# What the passages of an edited page stand _under: the person's headings, lead-ins and headers.
+# What the passages of an edited page stand under: the person's headings, lead-ins and headers.
 
 
 def _renames_of(was: str, now: str = "") -> dict[str, str]:

@@ -251,7 +251,7 @@ def _statements(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 # Prose and code without what a formatter changes in them.
 #
-# Seals and notes hold hashes of these forms, so changing one makes old pages look edited in a clone.
+# Seals and notes hold hashes of these forms, so a change makes old pages look edited in a clone.
 
 
 def restyled(markdown: str) -> str:

@@ -4,12 +4,13 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from wiki_build.pages.claims import PageClaims
-from wiki_build.pages.naming import wanted_path
+from wiki_build.pages.naming import variants, wanted_path
 from wiki_build.pages.rendering.disk import INDEX, OVERVIEW, TOPICS
 from wiki_build.pages.rendering.linking import Linker
 from wiki_build.pages.rendering.listings import FRONT, natural_order
@@ -123,9 +124,7 @@ def places(titles: Iterable[str], taken: Iterable[str]) -> tuple[str, dict[str, 
     used = set(map(fold, taken))
 
     def free(wanted: str) -> str:
-        path, number = wanted, 1
-        while fold(path) in used:
-            path = f"{wanted.removesuffix('.md')}-{(number := number + 1)}.md"
+        path = next(path for path in variants(wanted) if fold(path) not in used)
         used.add(fold(path))
         return path
 
@@ -163,7 +162,7 @@ def starts(hubs: Sequence[Hub]) -> list[Member]:
     offered = [
         member
         for hub in largest
-        for rank, member in enumerate(hub.members[number] for number in hub.ranks[:2])
+        for rank, member in enumerate(hub.ranked[:2])
         if _invitation(member)
         or (not rank and _FIRST_STEPS.match(fold(hub.place.title.rpartition(" / ")[2])))
     ]
@@ -299,8 +298,5 @@ def _invitation(member: Member) -> int:
     """How plainly its name says that it is the one to begin with."""
     if member.is_superseded:
         return 0
-    names = (
-        fold(posixpath.splitext(posixpath.basename(_path(member)))[0]),
-        fold(member.card.title),
-    )
+    names = fold(PurePosixPath(_path(member)).stem), fold(member.card.title)
     return 2 if any(map(FRONT.fullmatch, names)) else any(map(_FIRST_STEPS.match, names))

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wiki_build.ingest.parsing.model import Block, Passage, refs_in
-from wiki_build.pages.claims import Claim, PageClaims
+from wiki_build.pages.claims import COLONS, Claim, PageClaims, caption
 from wiki_build.pages.outline import Target
 from wiki_build.pages.rendering.linking import Destinations, Linker, References
 from wiki_build.text.language import Language, size
@@ -16,7 +16,6 @@ from wiki_build.text.markup import escape
 _ENOUGH, _LIST, _LONGEST = 60, 500, 1500
 _NEXT_ITEM = re.compile(r"\s*\n(?=(?:[-*+]|\d+[.)]) )")
 _PROSE, _DISPLAYS = ("paragraph", "list"), ("code", "table")
-_LEADS_ON = (":", "：")
 
 
 class Part(Struct, frozen=True):
@@ -49,7 +48,7 @@ def _opening(claims: Sequence[Claim], room: int, kinds: tuple[str, ...]) -> tupl
             if said > room or block.kind not in _PROSE + _DISPLAYS:
                 break
             taken.append(claim)
-            if said >= _ENOUGH and not block.text.endswith(_LEADS_ON):
+            if said >= _ENOUGH and not block.text.endswith(COLONS):
                 break
     used = {label for claim in taken for label in claim.block.footnotes}
     return (*above, *taken, *(c for c in claims if c.block.defines in used)) if taken else ()
@@ -103,18 +102,15 @@ def with_parts(
 
 def _shown(part: Part, source: str, references: References) -> Iterator[Claim]:
     link = references.linker.titled(part.name, part.path)
-    yield Claim(
-        source, part.name, Block("heading", part.line, part.line, (link,), level=part.level)
-    )
+    heading = Block("heading", part.line, part.line, (link,), level=part.level)
+    yield Claim(source, part.name, heading)
     for claim in part.opening:
         block = claim.block
-        text = references.markdown(block.parts, source).strip("\n")
         if block.kind == "heading":
-            block, text = (
-                replace(block, kind="caption", level=0),
-                f"*{escape(block.text).rstrip(':：')}:*",
-            )
-        elif block.kind not in ("caption", "footnote"):
+            yield replace(claim, block=caption(block.first, escape(block.text).rstrip(":：")))
+            continue
+        text = references.markdown(block.parts, source).strip("\n")
+        if block.kind not in ("caption", "footnote"):
             # As a quotation it is no passage of this page, so a hand edit follows the real one.
-            text = "\n".join(f"> {line}".rstrip(" " * (not line)) for line in text.split("\n"))
+            text = "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))
         yield replace(claim, block=replace(block, parts=(text,)))

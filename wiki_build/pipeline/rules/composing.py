@@ -34,7 +34,7 @@ from wiki_build.pages.wording import Profile, Wording, make_profile, make_wordin
 from wiki_build.pipeline.notes.decisions import is_superseded
 from wiki_build.pipeline.notes.feedback import Lessons
 from wiki_build.pipeline.rules.editions import edition_name, successor_of
-from wiki_build.pipeline.rules.filing import filing_of, rulings_on
+from wiki_build.pipeline.rules.filing import filing_of, ruling_on
 from wiki_build.pipeline.rules.inputs import (
     ANSWERS,
     EDITS,
@@ -193,8 +193,8 @@ def admit(db: Database, cases: Cases, page: str) -> Admitted:
 
 def answers_on(db: Database, cases: Cases, page: str) -> dict[str, Sequence[Ruling]]:
     """By note."""
-    notes = db.maybe(ANSWERS, page) or ()
-    return {note: rulings_on(db, cases, db.get(filing_of, note), page) for note in notes}
+    filings = (db.get(filing_of, note) for note in db.maybe(ANSWERS, page) or ())
+    return {f.note: [ruling_on(db, cases, f, said, page) for said in f.statements] for f in filings}
 
 
 def claim_key(claim: Claim) -> str:
@@ -221,10 +221,8 @@ def _category(db: Database, page: str) -> str:
     record, said = db.get(PLACED, page), db.maybe(said_category_of, page) or ""
     if record.origin != "sources":
         return said
-    heading, by_rule = (
-        db.get(heading_of, record.source),
-        db.entry(source_categories_of, record.source),
-    )
+    heading = db.get(heading_of, record.source)
+    by_rule = db.entry(source_categories_of, record.source)
     # For want of anything better, the rules make a source's title its category.
     is_makeshift = said and by_rule == heading.title
     if own := heading.category if record.is_distilled or is_makeshift else by_rule:
@@ -290,9 +288,8 @@ def _body(db: Database, page: str) -> PageClaims:
     outline = db.get(outline_of, record.source)
     excerpt = verbatim_claims(record.source, divided(db, record.source), outline, record.number)
     claims = tuple(filter(_is_shown(db, page), excerpt.claims))
-    return replace(
-        excerpt, claims=claims, language=db.maybe(third_language_of, record.source) or ""
-    )
+    language = db.maybe(third_language_of, record.source) or ""
+    return replace(excerpt, claims=claims, language=language)
 
 
 def _article(db: Database, page: str) -> PageClaims:

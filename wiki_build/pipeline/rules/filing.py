@@ -60,10 +60,6 @@ def filing_of(db: Database, note: str) -> Filing:
     )
 
 
-def rulings_on(db: Database, cases: Cases, filing: Filing, page: str) -> tuple[Ruling, ...]:
-    return tuple(_ruling(db, cases, filing, statement, page) for statement in filing.statements)
-
-
 def unjudged_warnings(filing: Filing) -> Iterator[str]:
     """For a wiki that has no judge."""
     for statement in filing.statements:
@@ -74,7 +70,9 @@ def unjudged_warnings(filing: Filing) -> Iterator[str]:
             )
 
 
-def _ruling(db: Database, cases: Cases, filing: Filing, statement: Statement, page: str) -> Ruling:
+def ruling_on(
+    db: Database, cases: Cases, filing: Filing, statement: Statement, page: str
+) -> Ruling:
     if statement.is_quotation:
         return "stated"
     if not has_writer(db):
@@ -108,11 +106,8 @@ def _ground(source: str, path: str, document: Document, premise: Premise) -> Gro
         under = block.text if block.kind == "heading" else under
         for passage in block.passages:
             # In code, spaces can be the whole of a change.
-            if (
-                passage.text == premise.passage
-                if passage.is_code
-                else one_line(passage.text) == words
-            ):
+            is_same_prose = not passage.is_code and one_line(passage.text) == words
+            if is_same_prose or passage.text == premise.passage:
                 return Ground(source, under, passage)
     return None
 

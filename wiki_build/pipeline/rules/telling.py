@@ -46,14 +46,13 @@ def told(
             meeting = Meeting(page, plan.topic.title, heading, run, sources)
             sentences, question = tell(meeting, stored, objection, admits)
             places = {row.key: row.position for row in run}
-            prose.append(
-                tuple(
-                    Sentence(said.markdown, tuple(places[key] for key in said.claims), said.opens)
-                    for said in sentences
-                )
+            topic = tuple(
+                Sentence(said.markdown, tuple(places[key] for key in said.claims), said.opens)
+                for said in sentences
             )
+            prose += [topic] if topic else []
             wanted += [question] if question else []
-    body = replace(body, in_opening=tuple(in_lead), prose=tuple(filter(None, prose)))
+    body = replace(body, in_opening=tuple(in_lead), prose=tuple(prose))
     return replace(body, claims=tuple(_with_quotes(body))), wanted
 
 

@@ -89,30 +89,18 @@ def _without(db: Database, plan: PagePlan, stems: set[str]) -> PagePlan:
 
     topic, labels, arrangement = plan.topic, plan.standing.labels, plan.standing.arrangement
     title = sound(topic.title, db.get(outline_of, plan.sources[0]).topics[0].title)
-    standing = dataclasses.replace(
-        plan.standing,
-        labels=replace(
-            labels,
-            title=sound(labels.title),
-            aliases=all_sound(labels.aliases),
-            tags=all_sound(labels.tags),
-            category=sound(labels.category),
-        ),
-        arrangement=replace(
-            arrangement, moves={claim: to for claim, to in arrangement.moves.items() if sound(to)}
-        ),
+    topic = replace(
+        topic, title=title, context=sound(topic.context, title), aliases=all_sound(topic.aliases)
     )
+    labels = replace(labels, title=sound(labels.title), category=sound(labels.category))
+    labels = replace(labels, aliases=all_sound(labels.aliases), tags=all_sound(labels.tags))
+    moves = {claim: heading for claim, heading in arrangement.moves.items() if sound(heading)}
+    arrangement = replace(arrangement, moves=moves)
+    findings = (replace(f, topic=sound(f.topic, tidy(f.claim.under))) for f in plan.findings)
     return dataclasses.replace(
         plan,
-        topic=replace(
-            topic,
-            title=title,
-            context=sound(topic.context, title),
-            aliases=all_sound(topic.aliases),
-        ),
+        topic=topic,
         lines=tuple(line._replace(heading=sound(line.heading)) for line in plan.lines),
-        findings=tuple(
-            replace(f, topic=sound(f.topic, tidy(f.claim.under))) for f in plan.findings
-        ),
-        standing=standing,
+        findings=tuple(findings),
+        standing=dataclasses.replace(plan.standing, labels=labels, arrangement=arrangement),
     )
