@@ -443,6 +443,7 @@ def test_broken_front_matter_does_not_become_the_persons_text(built, old, new):
         ("([L3](../../raw/kiln.md#L3-L3))", "([zebra L12](../../raw/tea.md#L3-L3))"),
         ("kiln.md#L3-L3", "kiln.md#L3-L3-zebra"),
         ("kiln.md#L3-L3", "zebra/kiln.md#L3-L3"),
+        ("[raw/kiln.md](../../raw/", "[raw/kiln.md](../../raw/zebra/"),
         ("linked_pages: []", "linked_pages: [zebra.md]"),
         ("type: concept", "type: concept  # zebra"),
         ("[raw/kiln.md](../../raw/kiln.md)", '[raw/kiln.md](../../raw/kiln.md "zebra")'),

@@ -114,7 +114,8 @@ def _adopt_page(
         origin=origin,
         exists=partial(is_file, build.project),
         is_gone=partial(_is_gone, build),
-        may_be_renamed=lambda *place: not is_certain or _lacks_heading(build, *place),
+        lacks_heading=partial(_lacks_heading, build),
+        is_certain=is_certain,
     )
     old, shown = edits.notes.get(page) or Note(path, page), base.note or Note(path)
     headings = _source_headings(build, page)

@@ -5,7 +5,6 @@ the marks in the file's seal tell what an earlier build wrote. A seal of the fir
 Then nothing is certain: nothing counts as removed, and new text may be old text of a source.
 """
 
-import posixpath
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
@@ -52,6 +51,7 @@ _SAME = 0.8
 # The fields that change from one build to the next with no edit.
 _AGEING = ("sources", "created", "updated", "linked_pages", "confidence", "former_titles")
 _BUILT_FIELDS = ("type", *TEXT_FIELDS, *LIST_FIELDS, *_AGEING)
+_STEPS = ("", ".", "..")
 _LINE_ANCHOR = re.compile(r"(?:\?plain=1)?#L\d+-L\d+")
 
 
@@ -112,27 +112,30 @@ def is_retargeted(
     origin: str,
     exists: Callable[[str], bool],
     is_gone: Callable[[str], bool],
-    may_be_renamed: Callable[[str, str], bool],
+    lacks_heading: Callable[[str, str], bool],
+    is_certain: bool,
 ) -> bool:
-    """Whether a link was typed into. Either text may instead be from before its file was moved.
+    """Whether a link was typed into. An editor may instead have followed a move or a rename.
 
-    Or from before its heading was renamed: `may_be_renamed` takes a path and a heading's key.
+    Unless it `is_certain` which version was edited, so may the build.
     """
     for old, new in zip(file_links(built), file_links(edited), strict=False):
         path, other = target_of(old, origin), target_of(new, origin)
-        is_other = _stem(path) != _stem(other) and not (is_gone(other) or is_gone(f"{other}.md"))
-        if is_other and (exists(path) or exists(f"{path}.md")):
+        is_other = _names(path)[-1] != _names(other)[-1]
+        is_other |= is_certain and not set(_names(unquote(new.name))) <= {*_names(path), *_STEPS}
+        was_moved = is_gone(other) or is_gone(f"{other}.md")
+        if is_other and not was_moved and (exists(path) or exists(f"{path}.md")):
             return True
         before, after = (loose_key(unquote(link.part.partition("#")[2])) for link in (old, new))
-        if after not in ("", before) and not (before and may_be_renamed(path, before)):
+        if after not in ("", before) and is_certain and not lacks_heading(path, before):
             return True
-        if new.title not in ("", old.title):
+        if (after and not before) or new.title not in ("", old.title):
             return True
     return False
 
 
-def _stem(path: str) -> str:
-    return fold(posixpath.basename(path)).removesuffix(".md")
+def _names(path: str) -> list[str]:
+    return fold(path).removesuffix(".md").split("/")
 
 
 def _typed_citations(
