@@ -141,16 +141,16 @@ def _names(path: str) -> list[str]:
 def _typed_citations(
     pieces: list[Piece], published: str, headings: Iterable[str], *, is_older: bool
 ) -> Iterator[str]:
-    """An editor that follows a moved file or a renamed heading types nothing.
+    """Other lines are no typed words, nor is what an editor makes of a move or a renamed heading.
 
-    Of an older version of the page, the labels, lines and headings that were built are not known.
+    Of an older version of the page, the labels and headings that were built are not known.
     """
 
     def names_in(markdown: str) -> set[str]:
         names = []
         for link in file_links(markdown):
             rest, anchors = _LINE_ANCHOR.subn("", link.part)
-            names += [*link.name.split("/"), rest * anchors if is_older else link.part]
+            names += [*link.name.split("/"), rest if anchors or not is_older else ""]
         return {loose_key(unquote(name).removesuffix(".md")) for name in names}
 
     built = {found[1] for found in CITATION.finditer(published)}
