@@ -42,15 +42,16 @@ ENTRY = re.compile(r"^(?![\s-]).*(?:\n(?:[ \t-].*|(?=\n+[ \t-])))*", re.MULTILIN
 # Two pieces of less likeness are not versions of one passage.
 ALIKE = 0.5
 _MOST_COMPARED = 600
+# Each begins with a sign that a text must have for it, which is far quicker to look for.
 _RESTYLINGS = (
-    (re.compile(r"\n[ \t]*(?:>[ \t]*)+"), "\n"),
-    (re.compile(r"\A([ \t>]*)[*+][ \t]"), r"\1- "),
-    (re.compile(r"\A([ \t>]*)\d{1,3}[.)][ \t]"), r"\g<1>1. "),
-    (re.compile(r"\A[ \t]+(?=- |1\. )"), "- "),
-    (re.compile(r"\\(?=[!-/:-@\[-`{-~])"), ""),
-    (re.compile(r"(?<![^\W_])_|_(?![^\W_])"), "*"),
-    (re.compile(r"[ \t]*\|[ \t]*"), "|"),
-    (re.compile(r"(?<=[|:])-+(?=[|:])"), "-"),
+    ("\n", re.compile(r"\n[ \t]*(?:>[ \t]*)+"), "\n"),
+    ("", re.compile(r"\A([ \t>]*)[*+][ \t]"), r"\1- "),
+    ("", re.compile(r"\A([ \t>]*)\d{1,3}[.)][ \t]"), r"\g<1>1. "),
+    ("", re.compile(r"\A[ \t]+(?=- |1\. )"), "- "),
+    ("\\", re.compile(r"\\(?=[!-/:-@\[-`{-~])"), ""),
+    ("_", re.compile(r"(?<![^\W_])_|_(?![^\W_])"), "*"),
+    ("|", re.compile(r"[ \t]*\|[ \t]*"), "|"),
+    ("-", re.compile(r"(?<=[|:])-+(?=[|:])"), "-"),
 )
 _RULE = re.compile(r"[-*_]{3,}")
 # Spaces inside the ticks of a code span, and empty cells at the end of a row.
@@ -257,8 +258,9 @@ def _statements(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 def restyled(markdown: str) -> str:
     """On one line, without link targets, and in one style of bullets, emphasis and tables."""
     text = without_targets(markdown)
-    for pattern, plain in _RESTYLINGS:
-        text = pattern.sub(plain, text)
+    for sign, pattern, plain in _RESTYLINGS:
+        if sign in text:
+            text = pattern.sub(plain, text)
     return one_line(text)
 
 
