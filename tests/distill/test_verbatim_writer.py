@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.notes import THREE
+from tests.notes import THREE, long_document
 
 KILN_PAGE = "concepts/kiln.md"
 SUBJECTS = ("glaze", "clay", "wheel", "brush")
@@ -46,6 +46,15 @@ def test_the_writers_title_names_the_file_and_outlasts_a_rename(quoting):
     quoting.move("untitled 3.txt", "misc.txt")
     quoting.build()
     assert (list(quoting.cards()), quoting.asked()) == (["concepts/propane-kiln.md"], [])
+
+
+def test_a_new_title_asks_again_only_about_the_pages_that_show_it(quoting):
+    text = long_document("Kiln", "Firing stoneware with propane", "Usage", "Stacking damp pots")
+    assert quoting.write({"kiln.md": text}).build().ok and len(quoting.titles()) == 4
+    quoting.edit("kiln.md", "# Kiln", "# Oven")
+    assert quoting.build().ok
+    asked = [page["title"] for data in quoting.asked("review") for page in data["pages"]]
+    assert sorted(asked) == ["Oven", "Oven: Usage"] and quoting.differences() == {}
 
 
 def test_with_the_writer_down_pages_are_published_with_summaries_by_rule(quoting):

@@ -149,7 +149,7 @@ class Reviews:
         old: Set[str],
         *,
         has_several_sources: bool,
-        title: str = "",
+        title: str,
     ) -> Standing:
         """No summary or label may rest on the `old` ones among the claims."""
         ids, title = set(claims), _title_hash(title)
