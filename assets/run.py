@@ -30,7 +30,7 @@ from wiki_build.store.records import Generation
 
 # The health counts read every page, so a small edit to a large wiki goes without them. In pages,
 # in all and for each that was written.
-_ALWAYS_EXAMINED, _MOST_EXAMINED_EACH = 2000, 10
+_ALWAYS_EXAMINED, _MOST_EXAMINED_EACH = 300, 10
 _MOST_PROBLEMS = 20
 # On a run that the daemon started: the name of its schedule.
 JOB_TAG = "wiki/job"

@@ -7,11 +7,14 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from checks.reading.page import Page
+from wiki_build import second_process
 from wiki_build.errors import WikiError
 from wiki_build.importing import import_without
 from wiki_build.store.records import Failure
 
 Expected = Literal["equal", "at most", "unique", "known type", "safe name", "date"]
+# A fact without its failure.
+_Row = tuple[Expected, str | int, str | int | None]
 REBUILD = "Run `wiki build`."
 RESTORE = "Undo the edit, or run `wiki build` to keep it as your own."
 # Windows refuses these marks, devices and endings; the other marks break a wikilink.
@@ -56,13 +59,19 @@ def present(is_there: bool, failure: Failure) -> Fact:
 
 
 def unexpected_rows(facts: Sequence[Fact], page_types: Collection[str]) -> list[int]:
-    """The positions of the facts that are not as expected. What has passed is skipped."""
+    """The positions of the facts that are not as expected. Like ones are tested once."""
     # Only whether a value is unique depends on the other rows.
     among = hash(tuple(fact.found for fact in facts if fact.expected == "unique"))
     types = hash(tuple(page_types))
-    keys = [hash((*fact[:3], among if fact.expected == "unique" else types)) for fact in facts]
-    new = [row for row, key in enumerate(keys) if key not in _PASSED]
-    failed = [new[at] for at in _validate([facts[row] for row in new], page_types)] if new else []
+    keys = [hash((repr(f[:3]), among if f.expected == "unique" else types)) for f in facts]
+    firsts = {key: row for row, key in enumerate(keys)}
+    new = [
+        row
+        for row, key in enumerate(keys)
+        if key not in _PASSED and (firsts[key] == row or facts[row].expected == "unique")
+    ]
+    wrong = {keys[new[at]] for at in _validated([facts[row][:3] for row in new], page_types)}
+    failed = [row for row, key in enumerate(keys) if key in wrong]
     if len(_PASSED) > _MOST_PASSED:
         _PASSED.clear()
     if not failed:
@@ -70,16 +79,25 @@ def unexpected_rows(facts: Sequence[Fact], page_types: Collection[str]) -> list[
     return failed
 
 
-def _validate(facts: Sequence[Fact], page_types: Collection[str]) -> list[int]:
+def _validated(rows: Sequence[_Row], page_types: Collection[str]) -> list[int]:
+    """In whichever process has the library."""
+    if not rows:
+        return []
+    if (second := second_process.running()) and load_great_expectations in second.functions:
+        return second.submit(_validate, rows, [*page_types]).result()
+    return _validate(rows, page_types)
+
+
+def _validate(facts: Sequence[_Row], page_types: Collection[str]) -> list[int]:
     load_great_expectations()
     import great_expectations as gx
     import pandas
 
-    kinds, columns = {fact.expected for fact in facts}, {}
+    kinds, columns = {kind for kind, _, _ in facts}, {}
     # A fact fills only the columns of its expectation, which passes over empty cells.
     for kind in kinds:
-        columns[str(kind)] = [f.found if f.expected == kind else None for f in facts]
-        columns[f"{kind} wanted"] = [f.wanted if f.expected == kind else None for f in facts]
+        columns[str(kind)] = [found if own == kind else None for own, found, _ in facts]
+        columns[f"{kind} wanted"] = [other if own == kind else None for own, _, other in facts]
     wanted = [each for kind, each in _expectations(page_types).items() if kind in kinds]
     with _VALIDATING:
         batch = _batches().get_batch({"dataframe": pandas.DataFrame(columns, dtype=object)})
@@ -102,7 +120,7 @@ def _validate(facts: Sequence[Fact], page_types: Collection[str]) -> list[int]:
 
 
 def load_great_expectations() -> None:
-    """For whoever has time to spare: it takes seconds."""
+    """It takes a second."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     with _VALIDATING:
         _batches()

@@ -17,6 +17,7 @@ from queue import Empty, SimpleQueue
 
 from filelock import FileLock
 
+from checks.suite import load_great_expectations
 from serve.local import Wiki
 from wiki_build import ENVIRONMENT
 from wiki_build.answering.navigator import model as navigator
@@ -64,7 +65,8 @@ class _Background:
                 self._turn.release()
                 caller.is_done.set()
                 if caller.kind == "build":
-                    # For the next one, if this had no new text, or had another process encode it.
+                    # For the next one: this may have left them to a second process.
+                    load_great_expectations()
                     import_library()
                 if len(sys.modules) > modules + _MANY_MODULES:
                     gc.freeze()
@@ -104,7 +106,7 @@ class _Background:
         os.chdir(caller.folder)
         if caller.pid != self._last_caller:
             # A new process would know of no earlier failure or pause, and would ask git again.
-            reranker._FAILED.clear()
+            reranker.forget_failures()
             navigator._endpoint.cache_clear()
             global_file.cache_clear()
         self._last_caller = caller.pid

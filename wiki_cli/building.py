@@ -3,7 +3,10 @@
 What they print is worded in `wiki_build/messages.py`.
 """
 
-from contextlib import AbstractContextManager, nullcontext
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +21,9 @@ from wiki_build.project import Project
 from wiki_build.schedule.handover import NotDoneError, call, hand_over
 from wiki_build.store.lock import writer_lock
 from wiki_cli.output import F, command, is_attended, print_aside, print_result, progress_bar
+
+# With so many new sources, a build has more to do than the second process.
+_MANY_TEXTS = 100
 
 
 def _request_options(run: F) -> F:
@@ -82,27 +88,48 @@ def build_and_report(project: Project, request: Request, *, wait: bool = True) -
 def build_alone(
     project: Project, request: Request, progress: Progress, look: FirstLook, *, wait: bool = True
 ) -> Report:
-    with _encoder_started(project, look):
+    with _loading_aside(project, look):
         from assets.run import run_build
 
         return run_build(project, request, progress, wait=wait)
 
 
-def _encoder_started(project: Project, look: FirstLook) -> AbstractContextManager[None]:
-    """Its library takes as long to import as all the others together."""
-    from wiki_build.models.encoder_process import encoding_aside
-    from wiki_build.models.local import locate_model
+@contextmanager
+def _loading_aside(project: Project, look: FirstLook) -> Iterator[None]:
+    """Imports are most of a small build, so two processes share them."""
+    if sys.modules.keys() & {"sentence_transformers", "great_expectations"}:
+        yield
+        return
+    from wiki_build.second_process import SecondProcess
 
-    def load_rules() -> None:
+    with SecondProcess() as second, _collecting_no_imports():
+        from wiki_build.models.encoder import load_ahead
+        from wiki_build.models.local import locate_model
+
+        if look.new_texts:
+            named = project.settings.embedding.model
+            model = look.model if named == "auto" else named
+            second.submit(load_ahead, model and locate_model(model, project.root))
         from checks.suite import load_great_expectations
 
-        load_great_expectations()
+        if 0 < look.new_texts < _MANY_TEXTS and not project.settings.models.writer:
+            # This process would only wait for the encoder.
+            load_great_expectations()
+        else:
+            second.submit(load_great_expectations)
+        yield
 
-    if not look.new_texts:
-        return nullcontext()
-    named = project.settings.embedding.model
-    model = look.model if named == "auto" else named
-    return encoding_aside(model and locate_model(model, project.root), load_rules)
+
+@contextmanager
+def _collecting_no_imports() -> Iterator[None]:
+    """The libraries bring nearly a million lasting objects, which are not worth a visit."""
+    young, *older = gc.get_threshold()
+    gc.set_threshold(1_500_000, *older)
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(young, *older)
 
 
 def price_of_new_recipe(project: Project, request: Request) -> ModelUse:

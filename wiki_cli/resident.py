@@ -6,13 +6,12 @@ from contextlib import AbstractContextManager
 
 from serve.local import Wiki
 from serve.resident import server_work
-from wiki_build.models.encoder import is_at_hand
+from wiki_build.models.encoder import is_loaded
 from wiki_build.pipeline.report import Report
 from wiki_build.pipeline.survey import FirstLook, Request, look_first
 from wiki_build.schedule.handover import Caller, Kind, Work, taking_calls
 from wiki_cli.building import build_alone, price_of_new_recipe
 
-_MANY_TEXTS = 100
 # With the seconds that it took.
 OnBuilt = Callable[[Report, float], None]
 
@@ -20,9 +19,7 @@ OnBuilt = Callable[[Report, float], None]
 def work_for(wiki: Wiki, on_built: OnBuilt = lambda *_: None) -> Work:
     def build(caller: Caller, request: Request) -> Report:
         project, started = wiki.project, time.monotonic()
-        look = FirstLook(None) if is_at_hand() else look_first(project, request)
-        # A second process for the encoder pays only in a large build, since this one stays.
-        look = look if look.new_texts > _MANY_TEXTS else FirstLook(None)
+        look = FirstLook(None) if is_loaded() else look_first(project, request)
         report = build_alone(project, request, caller, look)
         on_built(report, time.monotonic() - started)
         return report

@@ -16,7 +16,7 @@ from wiki_build.errors import WikiError
 from wiki_build.ingest.converters.cache import Convert
 from wiki_build.ingest.converters.isolation import on_all_cores
 from wiki_build.ingest.converters.loading import Loaded
-from wiki_build.pipeline.embedding import Encoding, VectorSink, batches_of
+from wiki_build.pipeline.embedding import Encoding, Vectors, batches_of
 from wiki_build.pipeline.workers import Workers
 from wiki_build.processes import end_with
 from wiki_build.settings import WorkerSettings
@@ -33,13 +33,11 @@ class Pool(Workers):
             return super().converting(files)
         return lambda *file: self.run(Loaded, tasks.Convert(*file)), self.settings.count
 
-    def encode(self, encoding: Encoding, sink: VectorSink) -> None:
-        if self.pays(sum(map(len, encoding.texts.values()))):
-            embed, batches = partial(self.run, dict[str, bytes]), batches_of(encoding)
-            for _, done in on_all_cores(embed, map(tasks.Embed, batches), self.settings.count):
-                sink(done.result())
-        else:
-            super().encode(encoding, sink)
+    def encode(self, encoding: Encoding) -> Vectors:
+        if not self.pays(sum(map(len, encoding.texts.values()))):
+            return super().encode(encoding)
+        embed, batches = partial(self.run, dict[str, bytes]), map(tasks.Embed, batches_of(encoding))
+        return (done.result() for _, done in on_all_cores(embed, batches, self.settings.count))
 
     def close(self) -> None:
         self.failure = "The build has ended."

@@ -38,9 +38,7 @@ class Embed(msgspec.Struct, tag=True):
     batch: Encoding
 
     def run(self) -> dict[str, bytes]:
-        vectors: dict[str, bytes] = {}
-        encode_shard(self.batch, vectors.update)
-        return vectors
+        return next(encode_shard(self.batch))
 
 
 class Ask(msgspec.Struct, tag=True):

@@ -71,10 +71,7 @@ def test_a_pool_starts_for_enough_work_and_outlives_a_death(pool, tmp_path):
     (first,) = pool_processes()
     threading.Timer(0.3, first.kill).start()
     encoding = Encoding(locate_model(ENGLISH_MODEL, tmp_path), {"key": "A kiln that is new."})
-    found, expected = {}, {}
-    pool.encode(encoding, found.update)
-    encode_shard(encoding, expected.update)
-    assert found == expected and not first.is_running()
+    assert [*pool.encode(encoding)] == [*encode_shard(encoding)] and not first.is_running()
     pool.close()
     assert not pool_processes()
 

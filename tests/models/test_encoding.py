@@ -1,31 +1,28 @@
 """The ways to get the same vectors sooner."""
 
 import os
+import pickle
 import sys
-from contextlib import closing
-from subprocess import PIPE, Popen, run
+import time
+from functools import partial
+from subprocess import run
 
 import numpy as np
 import pytest
 
+from checks import suite
 from tests.fake_model import settings_for
 from tests.notes import THREE
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.ingest.parsing.passages import PASSAGE_SIZE
-from wiki_build.models import encoder_process
 from wiki_build.models.encoder import PRECISION_VARIABLE, encode, load_model, load_tokenizer
 from wiki_build.models.local import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from wiki_build.pipeline import embedding
+from wiki_build.second_process import SecondProcess, running
 from wiki_build.store.ledger import open_ledger
 from wiki_build.text.language import size
 
 TEXTS = ["The kiln is fired for nine hours.", "Green tea is steeped for two minutes."]
-ECHO = """
-import pickle, sys
-while True:
-    pickle.dump(pickle.load(sys.stdin.buffer)[1][0].encode(), sys.stdout.buffer)
-    sys.stdout.flush()
-"""
 
 
 def test_half_precision_moves_a_vector_very_little(monkeypatch):
@@ -39,10 +36,16 @@ def test_half_precision_moves_a_vector_very_little(monkeypatch):
         encode(ENGLISH_MODEL, TEXTS)
 
 
-def test_many_texts_of_all_lengths_each_get_their_own_vector():
+@pytest.mark.parametrize("cores", [1, 3])
+def test_many_texts_of_all_lengths_each_get_their_own_vector(request, cores):
+    import torch
+
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     texts = [f"{n} {'kiln ' * (n * 7 % 40)}{'窑' * (n % 3 * 9)}" for n in range(40)]
     alone = [encode(ENGLISH_MODEL, [text])[0] for text in texts]
+    torch.set_num_threads(cores)
     assert np.allclose(encode(ENGLISH_MODEL, texts), alone, atol=1e-5)
+    assert torch.get_num_threads() == cores
 
 
 def test_what_the_libraries_need_not_import_is_left_out_and_still_works():
@@ -65,46 +68,42 @@ os._exit(0)
     run([sys.executable, "-c", program], check=True)
 
 
-def test_vectors_that_nobody_waited_for_are_not_taken_for_the_next(monkeypatch):
-    command, faults = [sys.executable, "-c", ECHO], [BrokenPipeError("of the other work")]
-    monkeypatch.setattr(
-        encoder_process, "_start", lambda _: Popen(command, stdin=PIPE, stdout=PIPE)
-    )
-
-    def meanwhile():
-        if faults:
-            raise faults.pop()
-
-    with closing(encoder_process.EncoderProcess("", meanwhile)) as aside:
-        with pytest.raises(BrokenPipeError, match="other work"):
-            aside.encode("", ["first"])
-        assert aside.encode("", ["second"]) == b"second"
+def test_what_nobody_waited_for_is_not_taken_for_the_next_result():
+    with SecondProcess() as second:
+        second.submit(str.upper, "first")
+        second.submit(print, "A library's chatter.", flush=True)
+        assert second.submit(str.upper, "second").result() == "SECOND"
+        assert second.submit(os.getpid).result() != os.getpid()
 
 
-def test_the_second_process_ends_with_its_input_also_while_it_loads(monkeypatch, tmp_path):
-    (tmp_path / "sentence_transformers.py").write_text("import time; time.sleep(600)")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    process = encoder_process._start("")
-    try:
-        assert (process.communicate(timeout=60)[0], process.returncode) == (b"", 0)
-    finally:
-        process.kill()
+def test_the_second_process_ends_with_its_input_also_while_it_works():
+    with SecondProcess() as second:
+        request = pickle.dumps(pickle.dumps((time.sleep, [600], {})))
+        assert second._process.communicate(request, timeout=60)[0] == b""
+        assert second._process.returncode == 0
 
 
-def test_a_second_process_gives_the_same_vectors_and_errors_and_its_end_is_told(
+def test_a_second_process_gives_the_same_vectors_verdicts_and_errors_and_its_end_is_told(
     monkeypatch, tmp_path
 ):
-    here, meanwhile = encode(ENGLISH_MODEL, TEXTS), []
-    monkeypatch.delitem(sys.modules, "sentence_transformers")
+    def vectors(model):
+        (made,) = embedding.encode_shard(embedding.Encoding(model, dict(enumerate(TEXTS))))
+        return [np.frombuffer(vector, "<f2") for vector in made.values()]
+
+    monkeypatch.setattr(embedding, "encode", encode)
+    here = vectors(ENGLISH_MODEL)
     (tmp_path / "config.json").write_text("no model")
-    with encoder_process.encoding_aside(ENGLISH_MODEL, lambda: meanwhile.append("done")):
-        assert np.allclose(encode(ENGLISH_MODEL, TEXTS), here, atol=1e-5)
+    with SecondProcess() as second:
+        second.submit(suite.load_great_expectations)
+        assert np.allclose(vectors(ENGLISH_MODEL), here, atol=1e-3)
+        facts = [suite.equal("aside", wanted, None) for wanted in ("aside", "here", "here")]
+        assert suite.unexpected_rows(facts, []) == [1, 2] and suite._validate in second.functions
         with pytest.raises(UsageError, match="could not be loaded"):
-            encode(str(tmp_path), TEXTS)
-        encoder_process.running()._process.kill()
+            vectors(str(tmp_path))
+        second._process.kill()
         with pytest.raises(WikiError, match="ended early"):
-            encode(ENGLISH_MODEL, TEXTS)
-    assert (meanwhile, encoder_process.running()) == (["done"], None)
+            vectors(ENGLISH_MODEL)
+    assert running() is None
 
 
 @pytest.mark.parametrize("mode", ["verbatim", "distill"])
@@ -112,9 +111,9 @@ def test_passages_are_encoded_while_the_writer_summarises(written, monkeypatch, 
     encode(ENGLISH_MODEL, TEXTS)
     foreseen, encode_shard = {}, embedding.encode_shard
 
-    def noting(batch, sink):
+    def noting(batch):
         foreseen.update(batch.texts)
-        encode_shard(batch, sink)
+        return encode_shard(batch)
 
     monkeypatch.setattr(embedding, "_WORTH_IT", 1)
     monkeypatch.setattr(embedding, "encode_shard", noting)

@@ -5,7 +5,8 @@ import os
 import re
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +16,6 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ex
 
 from wiki_build.errors import UsageError, WikiError
 from wiki_build.importing import import_without
-from wiki_build.models import encoder_process
 from wiki_build.models.local import MULTILINGUAL_MODEL
 from wiki_build.models.vectors import Vector
 
@@ -24,7 +24,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 T = TypeVar("T")
 _LOG = logging.getLogger(__name__)
-# Threads cannot share a tokenizer, and should not each load the model.
+# Calls with different options cannot share a tokenizer, and should not each load the model.
 _IN_USE = threading.Lock()
 PRECISION_VARIABLE = "WIKI_PRECISION"
 # For fewer texts, converting the weights costs what half precision saves.
@@ -38,17 +38,35 @@ _LONGEST_PASSAGE = 256
 def encode(model: str, texts: Sequence[str], are_queries: bool = False) -> Vector:
     """One unit vector for each text. The library takes a GPU if there is one."""
     with _IN_USE:
-        if not are_queries and (aside := encoder_process.running()):
-            return np.frombuffer(aside.encode(model, texts), np.float32).reshape(len(texts), -1)
         loaded = load_model(model)
         encoder = loaded.encode_query if are_queries else loaded.encode_document
         vectors: dict[int, Vector] = {}
-        with _precision(loaded.device.type, len(texts)):
-            for group in _of_like_length(loaded, texts):
-                alike = [texts[place] for place in group]
+
+        def encode_group(places: list[int]) -> None:
+            with _precision(loaded.device.type, len(texts)):
+                alike = [texts[place] for place in places]
                 made = encoder(alike, normalize_embeddings=True, show_progress_bar=False)
-                vectors.update(zip(group, made, strict=True))
+            vectors.update(zip(places, made, strict=True))
+
+        *others, shortest = _of_like_length(loaded, texts)
+        # Alone, since the first call changes the tokenizer's options.
+        encode_group(shortest)
+        if others:
+            _side_by_side(encode_group, others)
     return np.asarray([vectors[place] for place in range(len(texts))], dtype=np.float32)
+
+
+def _side_by_side(work: Callable[[T], None], items: Sequence[T]) -> None:
+    """Cores that share one small batch often wait for each other, and long on a busy machine."""
+    import torch
+
+    cores = torch.get_num_threads()
+    at_once = min(cores, len(items))
+    try:
+        with ThreadPoolExecutor(at_once, "", torch.set_num_threads, (cores // at_once,)) as threads:
+            list(threads.map(work, items))
+    finally:
+        torch.set_num_threads(cores)
 
 
 def _of_like_length(loaded: Any, texts: Sequence[str]) -> list[list[int]]:
@@ -73,9 +91,17 @@ def tokenized(model: str, *texts: str, **options: object) -> Any:
         return load_model(model).tokenizer(*texts, **options)
 
 
-def is_at_hand() -> bool:
+def is_loaded() -> bool:
     """Whether `encode` needs no import, which is not safe beside another thread's."""
-    return encoder_process.running() is not None or load_model.cache_info().currsize > 0
+    return load_model.cache_info().currsize > 0
+
+
+def load_ahead(model: str) -> None:
+    """`model` is the likely one, or "". The first `encode` meets the same fault, and reports it."""
+    import_library()
+    with suppress(WikiError):
+        if model:
+            load_model(model)
 
 
 def import_library() -> None:

@@ -28,6 +28,10 @@ def relevance(
     return [_relevance(model, shared, question, passage) for passage in passages]
 
 
+def forget_failures() -> None:
+    _FAILED.clear()
+
+
 @lru_cache(maxsize=4096)
 def _relevance(model: str, shared: str, question: str, passage: str) -> float:
     # One pair at a time needs no padding, and its score does not vary with the others.

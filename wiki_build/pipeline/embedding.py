@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from wiki_build import second_process
 from wiki_build.errors import WikiError
-from wiki_build.models import encoder_process, local
-from wiki_build.models.encoder import encode, is_at_hand
+from wiki_build.models import local
+from wiki_build.models.encoder import encode, is_loaded
 from wiki_build.models.local import choose_model, locate_model
 from wiki_build.models.prompt import batches
 from wiki_build.models.vectors import pack, vector_key
@@ -25,6 +26,7 @@ from wiki_build.pipeline.rules.reading import (
 from wiki_build.pipeline.rules.similarity import embedding_of, unembedded_of
 from wiki_build.pipeline.state import Build
 from wiki_build.project import SETTINGS_FILE, WIKI_FOLDER
+from wiki_build.search.table import load_lancedb
 from wiki_build.store.records import PageRecord, Problem
 from wiki_build.text.language import size
 from wiki_build.text.words import is_english
@@ -43,13 +45,14 @@ class Encoding(NamedTuple):
     texts: dict[str, str]
 
 
-VectorSink = Callable[[Mapping[str, bytes]], None]
+# Packed and by key, a batch at a time.
+Vectors = Iterator[dict[str, bytes]]
 
 
 @dataclass(frozen=True)
 class Encoder:
     # `encode_shard`, or whoever has workers do the same. A plan has none.
-    encode: Callable[[Encoding, VectorSink], None] | None
+    encode: Callable[[Encoding], Vectors] | None
     # By key: vectors that were made before any page needed them.
     foreseen: Mapping[str, bytes]
     # The keys of all that it has found missing.
@@ -78,11 +81,16 @@ def embed_pages(build: Build, pages: Mapping[str, PageRecord], encoder: Encoder)
         if foreseen := {key: encoder.foreseen[key] for key in missing.keys() & encoder.foreseen}:
             _keep_vectors(build, foreseen)
         rest = {key: text for key, text in missing.items() if key not in foreseen}
-        encoder.encode(Encoding(model, rest), partial(_keep_vectors, build))
+        coming = encoder.encode(Encoding(model, rest))
+        if rest:
+            # It will be needed, and a second process may be at work meanwhile.
+            load_lancedb()
+        for vectors in coming:
+            _keep_vectors(build, vectors)
         for page in due:
             db.demand(unembedded_of, page)
-    if len(due) > _LARGE and (aside := encoder_process.running()):
-        aside.close()
+    if len(due) > _LARGE and (second := second_process.running()):
+        second.shutdown()
     db.update(embedding_of)
     return settled
 
@@ -101,10 +109,15 @@ def batches_of(encoding: Encoding) -> Iterator[Encoding]:
         yield Encoding(encoding.model, dict(batch))
 
 
-def encode_shard(encoding: Encoding, sink: VectorSink) -> None:
-    for model, texts in batches_of(encoding):
-        vectors = encode(model, list(texts.values()))
-        sink({key: pack(vector) for key, vector in zip(texts, vectors, strict=True)})
+def encode_shard(encoding: Encoding) -> Vectors:
+    """A second process begins at once, and waits for no batch to be taken."""
+    second, groups = second_process.running(), [batch.texts for batch in batches_of(encoding)]
+    work, texts = partial(encode, encoding.model), (list(group.values()) for group in groups)
+    made = second.map(work, texts) if second else map(work, texts)
+    return (
+        dict(zip(keys, map(pack, vectors), strict=True))
+        for keys, vectors in zip(groups, made, strict=True)
+    )
 
 
 def _keep_vectors(build: Build, vectors: Mapping[str, bytes]) -> None:
@@ -146,7 +159,8 @@ def encoding_meanwhile(
 
     It is a guess: a vector reaches the ledger only once a page needs it.
     """
-    is_asking = build.writer and build.writer.approach == "ask" and is_at_hand()
+    is_at_hand = is_loaded() or second_process.running()
+    is_asking = build.writer and build.writer.approach == "ask" and is_at_hand
     new = (plan for plan in plans if is_asking and sources.new_texts.keys() & plan.sources)
     pages, foreseen = [_texts(build, plan) for plan in new], dict[str, bytes]()
     if sum(map(len, pages)) < _WORTH_IT:
@@ -165,7 +179,7 @@ def encoding_meanwhile(
         with suppress(WikiError):
             for batch in batches_of(encoding):
                 if not stop.is_set():
-                    encode_shard(batch, foreseen.update)
+                    foreseen.update(*encode_shard(batch))
 
     with ThreadPoolExecutor(1) as thread:
         done = thread.submit(work)
