@@ -69,6 +69,9 @@ class _Background:
                     load_great_expectations()
                     import_library()
                 if len(sys.modules) > modules + _MANY_MODULES:
+                    # Later collections pass over it, but must not pass over this work's garbage.
+                    gc.unfreeze()
+                    gc.collect()
                     gc.freeze()
 
     def _line_up(self, caller: Caller) -> None:
