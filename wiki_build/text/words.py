@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import islice
+from typing import Any
 
+from wiki_build.importing import import_without
 from wiki_build.text.language import (
     KANA,
     UNSPACED,
@@ -141,9 +143,7 @@ def language_in(text: str) -> str:
     english, _ = count("en")
     if 4 * english >= len(found) or len(found) < _LEAST_WORDS:
         return "en"
-    import wordfreq
-
-    best = max(sorted(wordfreq.available_languages("small")), key=count)
+    best = max(sorted(_wordfreq().available_languages("small")), key=count)
     hits, kinds = count(best)
     # In another script, few common words are enough.
     share = 15 if 2 * sum(word > "\u0370" for word in found) > len(found) else 5
@@ -158,19 +158,31 @@ def _of_letters(text: str) -> list[str]:
 
 @cache
 def _commonest_words(language: str) -> frozenset[str]:
-    """Read apart, since wordfreq would keep each whole table. A lone letter says nothing."""
-    import wordfreq
-
-    bands = wordfreq.read_cBpack(wordfreq.available_languages("small")[language])
-    listed = (word for band in bands for word in band if len(word) > 1 or not word.isascii())
+    """A lone letter says nothing."""
+    listed = (w for band in _bands(language) for w in band if len(w) > 1 or not w.isascii())
     return frozenset(islice(listed, _COMMONEST_WORDS))
 
 
 @cache
 def _frequencies(language: str) -> dict[str, float]:
+    table: dict[str, float] = {}
+    for centibels, band in enumerate(_bands(language)):
+        table |= dict.fromkeys(band, _wordfreq().cB_to_freq(-centibels))
+    return table
+
+
+def _bands(language: str) -> list[list[str]]:
+    """Its words by frequency, the commonest first. wordfreq's own look-up would keep each table."""
+    return list(_wordfreq().read_cBpack(_wordfreq().available_languages("small")[language]))
+
+
+@cache
+def _wordfreq() -> Any:
+    # That serves only its tokenizer, and takes longer to import than a table does to read.
+    import_without("wordfreq", "ftfy.fixes")
     import wordfreq
 
-    return dict(wordfreq.get_frequency_dict(language, "small"))
+    return wordfreq
 
 
 # Proper names in running text. Capitals show them in English, and the segmenter in Chinese.
