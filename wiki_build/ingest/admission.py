@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from wiki_build.ingest.decode import NotTextError, decode
 from wiki_build.ingest.formats import format_of, is_converted
 from wiki_build.ingest.scan import Scan, is_within, lies_in, read_source
-from wiki_build.ingest.stamp import without_stamp
-from wiki_build.ingest.switches import BrokenFrontMatterError, State, has_marker, read_switches
+from wiki_build.ingest.stamp import BrokenFrontMatterError, without_stamp
+from wiki_build.ingest.switches import State, has_marker, read_switches
 from wiki_build.ingest.tracking import edited_moves
 from wiki_build.project import SAVED_SOURCE_FOLDERS, Project
 from wiki_build.settings import GateSettings

@@ -3,7 +3,7 @@
 import datetime
 import re
 import tomllib
-from typing import Any
+from collections.abc import Iterator
 
 import yaml
 
@@ -17,10 +17,17 @@ _DOUBTFUL_OPENING = re.compile(
     rf"(?:<!--(?:(?!-->)(?s:.))*-->)?\s*(?:(?:---|\+\+\+|;;;)[ \t]*{BREAK}|\{{\s*\")"
 )
 _LINE = re.compile(rf"(?<![^\r\n])([\"']?){STAMP_KEY}\1[ \t]*[:=][^\r\n]*(?P<break>{BREAK})")
+_PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+# The parser's time grows with the square of the depth.
+_DEEPEST = 100
 
 
 class UnstampableError(Exception):
     """The message says why, and what to do."""
+
+
+class BrokenFrontMatterError(Exception):
+    """The message says what is wrong with it."""
 
 
 def stamp_in(text: str) -> str | None:
@@ -77,7 +84,10 @@ def stamp_or_refuse(data: bytes, date: str) -> bytes:
 def _edit(text: str, date: str) -> tuple[int, int, str]:
     """The span to replace, and what to put there."""
     if front := FRONT_MATTER.match(text):
-        _fields(front)
+        try:
+            top_fields(front)
+        except BrokenFrontMatterError as error:
+            raise UnstampableError(f"its front matter {error}. Correct it.") from error
         line = f'{STAMP_KEY} = "{date}"' if front["toml"] else f"{STAMP_KEY}: {date}"
         if old := _LINE.search(text, *front.span("fields")):
             return old.start(), old.start("break"), line
@@ -94,35 +104,49 @@ def _edit(text: str, date: str) -> tuple[int, int, str]:
     return start, start, ending.join(["---", f"{STAMP_KEY}: {date}", "---", ""])
 
 
-def _fields(front: re.Match[str]) -> dict[str, Any]:
-    written, language = re.sub(BREAK, "\n", front["fields"]), "TOML" if front["toml"] else "YAML"
-    if not written.strip():
-        return {}
-    try:
-        if front["toml"]:
-            # As text, since a `nan` is not equal to itself.
-            return tomllib.loads(written, parse_float=str)
-        fields = yaml.load(written, Loader=yaml.BaseLoader)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise UnstampableError(f"its front matter is not valid {language}. Correct it.") from error
-    if not (isinstance(fields, dict) and OPENS_WITH_KEY.match(written)):
-        raise UnstampableError(
-            "what stands between its opening lines of `---` is not a list of `key: value` lines. "
-            "Make it one, or put one above it."
-        )
-    return fields
-
-
-def _readable_fields(text: str) -> dict[str, Any]:
-    front = FRONT_MATTER.match(text)
-    try:
-        return _fields(front) if front else {}
-    except UnstampableError:
-        return {}
-
-
 def _reads_as(data: bytes, text: str) -> bool:
     try:
         return decode(data)[0] == re.sub(BREAK, "\n", text.removeprefix(_BOM))
     except NotTextError:
         return False
+
+
+# The fields at the top level, among which the stamp and the gate's switches stand.
+
+
+def top_fields(front: re.Match[str]) -> dict[str, str | None]:
+    """Of a match of `FRONT_MATTER`. A list or a table has None for its value."""
+    written = re.sub(BREAK, "\n", front["fields"])
+    try:
+        if front["toml"]:
+            fields = tomllib.loads(written).items()
+            return {k: None if isinstance(v, list | dict) else str(v) for k, v in fields}
+        # Otherwise the reader takes it for text, and the fields would show on a page.
+        if written.strip() and not OPENS_WITH_KEY.match(written):
+            raise BrokenFrontMatterError("does not begin with a line like `key: value`")
+        nodes = list(_top_nodes(written))
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
+        place = f" near line {mark.line + 2}" if mark else ""
+        language = "TOML" if front["toml"] else "YAML"
+        raise BrokenFrontMatterError(f"is not valid {language}{place}") from error
+    return {key: value for key, value in zip(nodes[::2], nodes[1::2], strict=False) if key}
+
+
+def _top_nodes(written: str) -> Iterator[str | None]:
+    """Keys and values in turn. The quick loader itself would crash on deep nesting."""
+    depth = 0
+    for event in yaml.parse(written, _PARSER):
+        if depth == 1 and isinstance(event, yaml.NodeEvent):
+            yield event.value if isinstance(event, yaml.ScalarEvent) else None
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > _DEEPEST:
+            raise RecursionError
+
+
+def _readable_fields(text: str) -> dict[str, str | None]:
+    try:
+        return top_fields(front) if (front := FRONT_MATTER.match(text)) else {}
+    except BrokenFrontMatterError:
+        return {}
