@@ -78,14 +78,6 @@ _LISTING = re.compile(
     re.DOTALL,
 )
 _COMMENT_MARKS = re.compile(r"\A(?:%%|<!--|\{\s*/\*)|(?:%%|-->|\*/\s*\})\Z")
-_HIDING_STYLE = re.compile(
-    r"(?<![\w-])(?:display *: *none|visibility *: *(?:hidden|collapse)"
-    r"|(?:opacity|font-size) *: *0(?:\.0+)?[a-z%]* *(?:[;!]|$))",
-    re.IGNORECASE,
-)
-_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-# Only the plainest rules of a style sheet, and none that holds on some screens alone.
-_STYLE_RULE = re.compile(r"@[^{}]*\{(?:[^{}]|\{[^{}]*\})*+\}|([^{}]*+)\{([^{}]*)\}")
 _JSX_VALUE = re.compile(r"=\s*\{(?:[^{}]|\{[^{}]*\})*+\}")
 _JSX_TAG = re.compile(rf"""<[\w.-]+(?:{_JSX_VALUE.pattern}|"[^"]*"|'[^']*'|[^<>"']){{0,2000}}+>""")
 _ATTRIBUTES = rf"""(?:\s(?:{_JSX_VALUE.pattern}|=\s*"[^"]*"|=\s*'[^']*'|[^<>])*+)?"""
@@ -223,7 +215,7 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
     parser = parser_for(syntax)
     code, position = CodeMap(text, parser), 0
     found: list[Omission] = []
-    selectors = _hiding_selectors(text, code)
+    selectors = _hiding_selectors(code)
     while opening := code.search(_OPENING, position, in_pre=True):
         position, start = opening.end(), opening.start()
         if opening[0] == "%%":
@@ -272,13 +264,13 @@ def _comment(text: str, start: int) -> Omission | None:
     return unclosed if _opens_line(text, start) else None
 
 
-def _hiding_selectors(text: str, code: CodeMap) -> set[str]:
+def _hiding_selectors(code: CodeMap) -> set[str]:
     found, position = set[str](), 0
     while opening := code.search(r"(?i:<style)\b[^<>]*>(?P<sheet>[^<]*)", position):
+        from wiki_build.ingest.converters.web.tree import hiding_selectors
+
+        found |= hiding_selectors(opening["sheet"])
         position = opening.end()
-        for selectors, block in _STYLE_RULE.findall(_CSS_COMMENT.sub("", opening["sheet"])):
-            if _HIDING_STYLE.search(" ".join(block.split())):
-                found.update(map(str.strip, selectors.split(",")))
     return found
 
 
@@ -328,14 +320,14 @@ def _element(text: str, tag: Tag, code: CodeMap, syntax: str, is_hidden: bool) -
 
 
 def _is_hidden(tag: Tag, selectors: set[str]) -> bool:
+    """As in a web page. Of a style sheet's rules, only those for one class or id can be tried."""
+    from wiki_build.ingest.converters.web.tree import hides
+
     get = tag.attributes.get
     names = [f"#{get('id')}", *(f".{name}" for name in get("class", "").split())]
-    # "hidden md:block" is hidden on a telephone only.
-    by_class = re.search(r"(?<!\S)(?:hidden|d-none)(?!\S)", get("class", ""))
-    return bool(
-        get("hidden") not in (None, "until-found", "false")
-        or _HIDING_STYLE.search(_CSS_COMMENT.sub("", get("style", "")))
-        or (by_class and not re.search(r":|d-\w\w-", get("class", "")))
+    return (
+        # To a site's component, `hidden={false}` means what it says.
+        hides({name: value for name, value in tag.attributes.items() if value != "false"})
         or any(name in selectors or tag.name + name in selectors for name in names)
         or (tag.name == "dialog" and get("open") is None)
         or (tag.name == "input" and get("type") == "hidden")

@@ -3,7 +3,7 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import count, product
 
@@ -20,8 +20,8 @@ Style = dict[str, str]
 _WANTED = re.compile(
     r"display|(content-)?visibility|opacity|font-size|color|.*background-clip|text-indent|position"
     r"|left|top|right|(max-)?height|overflow(-[xy])?|clip(-path)?|transform|animation.*"
-    r"|transition|text-decoration.*|vertical-align|mso-hide|--.*|font|margin-left|padding(-left)?"
-    r"|(min-|max-)?width|flex(-grow)?"
+    r"|transition|text-decoration.*|vertical-align|mso-hide|--.*|font|margin-left"
+    r"|padding(-left|-top|-bottom)?|(min-|max-)?width|flex(-grow)?"
 )
 _EVERYWHERE = re.compile(r"(?s)layer .*|supports (?!not).*|media (only )?(screen|all) *(,.*)?")
 # What a click or a script can change.
@@ -124,6 +124,20 @@ def shown(root: Element, keeps_hidden: bool) -> Element:
             link.clear()
     _settle_code(body)
     return body
+
+
+def hides(attributes: Mapping[str, str]) -> bool:
+    """Whether an element's own attributes hide it, where no script runs."""
+    own = {name: attributes[name] for name in ("class", "hidden") if name in attributes}
+    said = StyleDeclaration.parse(attributes.get("style", "").lower())
+    style = {name: said[name] for name in said if name != "transition"}
+    return _is_hidden(Element("div", own), style, has_scripts=False)
+
+
+def hiding_selectors(sheet: str) -> set[str]:
+    """Those whose own rule hides on every screen."""
+    rules = _rules(sheet)
+    return {selector for selector, block, is_sure in rules if is_sure and hides({"style": block})}
 
 
 def text_of(element: Element) -> str:
@@ -233,7 +247,7 @@ def _is_hidden(element: Element, style: Style, has_scripts: bool) -> bool:
         return not re.search(r":|\bd-\w\w-", element.attr("class") or "")
     is_placed = style.get("position", "static") != "static"
     # A band across the whole window takes its margin back as padding.
-    is_padded = bool(re.search(r"(?m)^padding.*\d{3}", _written(style)))
+    is_padded = bool(re.search(r"(?m)^padding(-left)?:.*\d{3}", _written(style)))
     offsets = (
         "text-indent",
         *("left", "top", "right") * is_placed,
@@ -251,6 +265,9 @@ def _is_hidden(element: Element, style: Style, has_scripts: bool) -> bool:
     # Layouts also give a width of 0 to text that is to fill its row or cell.
     fills = style.keys() - zero & {"flex", "flex-grow", "min-width"} or element.matches("td, th")
     sides = {"height", "max-height"} | (set() if fills else {"width", "max-width"})
+    # The frame of a picture or a video takes its height from its padding.
+    if re.search(r"(?m)^padding-(top|bottom):[1-9][\d.]*%", _written(style)):
+        sides.remove("height")
     is_cut_off = re.search(r"(?m)^overflow.*:(hidden|clip)$", _written(style))
     is_flat = bool(is_cut_off and zero & sides)
     is_flat |= style.get("transform") in ("scale(0)", "scalex(0)", "scaley(0)")
