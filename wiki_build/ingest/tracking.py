@@ -57,7 +57,10 @@ def track_sources(
     live = {record.path: record for record in records.values() if not record.removed}
     gone = {path: record for path, record in live.items() if path not in present}
     arrived = {path: digest for path, digest in sorted(present.items()) if path not in live}
-    moves = _exact_moves(gone, arrived, {present[path] for path in live.keys() - gone.keys()})
+    staying = {path: record for path, record in live.items() if path not in gone}
+    replaced = _overwritten(staying, gone, present, old_text, new_text)
+    moves = _exact_moves(gone, arrived | replaced, {present[p] for p in staying.keys() - replaced})
+    gone |= {path: live[path] for path in replaced if path in moves}
     moved = set(moves.values())
     left = {p: last_read.get(r.id) or old_text(r.id) for p, r in gone.items() if p not in moved}
     if left:
@@ -120,6 +123,25 @@ def changes_between(
             if old.digest != record.digest:
                 changes.changed.append(record.path)
     return changes
+
+
+def _overwritten(
+    staying: Mapping[str, SourceRecord],
+    gone: Mapping[str, SourceRecord],
+    present: Mapping[str, str],
+    old_text: Callable[[str], str],
+    new_text: Callable[[str], str],
+) -> dict[str, str]:
+    """The paths that now have the bytes of a file that has gone, unless that is a later version."""
+    digests = {record.digest for record in gone.values()}
+    return {
+        path: present[path]
+        for path, record in sorted(staying.items())
+        if present[path] != record.digest and present[path] in digests
+        if not is_version_of(
+            _subject(path, old_text(record.id)).packed, _subject(path, new_text(path))
+        )
+    }
 
 
 def _exact_moves(
