@@ -12,7 +12,7 @@ def test_a_file_that_replaces_another_subject_keeps_its_replies(written):
     written.write(THREE).build()
     assert written.asked()
     sources = move_over(written, "kiln.md", "tea.md")
-    assert (sources.moved, sources.removed) == ({"raw/tea.md": "raw/kiln.md"}, ["raw/tea.md"])
+    assert (sources.moved, sources.removed) == (["raw/tea.md"], ["raw/tea.md"])
     assert written.asked("notes") == []
     assert not written.differences() and written.run("check").exit_code == 0
 

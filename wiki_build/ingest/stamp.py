@@ -123,7 +123,7 @@ def top_fields(front: re.Match[str]) -> dict[str, str | None]:
             return {k: None if isinstance(v, list | dict) else str(v) for k, v in fields}
         # Otherwise the reader takes it for text, and the fields would show on a page.
         if written.strip() and not OPENS_WITH_KEY.match(written):
-            raise BrokenFrontMatterError("does not begin with a line like `key: value`")
+            raise BrokenFrontMatterError("does not begin with `key: value` lines")
         nodes = list(_top_nodes(written))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
