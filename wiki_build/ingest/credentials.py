@@ -30,7 +30,7 @@ CONFIGURATION_NAME = (
     r"|kubeconfig[^/]*|secrets?/.*"
 )
 # Of a cloud's service account, a login's cache, a key set, kubectl, Docker, sops and Ansible.
-_KEYS = re.compile(
+_KEY_FILES = re.compile(
     r'(?m)"type"\s*:\s*"(service_account|authorized_user)"|"(refresh_?[tT]oken|ciphertext)"\s*:'
     r'\s*"[^"\s]{20}|"kty"\s*:|"auths"\s*:|"cookies"\s*:\s*\[|^\$ANSIBLE_VAULT|ENC\[AES256_GCM'
     r"|^\s*client-key-data:|^current-context:"
@@ -69,7 +69,7 @@ def holds_credentials(file: str | Path, name: str) -> bool:
 
 def configures_credentials(text: str, language: str) -> bool:
     is_secret = all(sign.search(text) for sign in _KUBERNETES_SECRET)
-    return is_secret or (language in ("json", "yaml", "toml") and bool(_KEYS.search(text)))
+    return is_secret or (language in ("json", "yaml", "toml") and bool(_KEY_FILES.search(text)))
 
 
 def _heads_passwords(text: str) -> bool:

@@ -16,7 +16,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 from wiki_build.ingest.converters.interface import StoppedError, UnreadableError
 from wiki_build.processes import OWN_GROUP
@@ -120,19 +120,6 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
         process.kill()
 
 
-def _serve(tasks: IO[bytes], outcomes: IO[bytes]) -> None:
-    global _seconds
-    with contextlib.suppress(EOFError):
-        while True:
-            _seconds, function, arguments = pickle.load(tasks)
-            renew_time_limit()
-            outcome = _outcome(function, arguments)
-            faulthandler.cancel_dump_traceback_later()
-            pickle.dump(outcome, outcomes)
-            outcomes.flush()
-            del outcome, arguments
-
-
 def _outcome(function: Callable[..., Any], arguments: tuple[object, ...]) -> object:
     try:
         return function(*arguments)
@@ -150,6 +137,7 @@ def _outcome(function: Callable[..., Any], arguments: tuple[object, ...]) -> obj
 
 
 def _main() -> None:
+    global _seconds
     # What a library prints must not get among the outcomes.
     outcomes = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -159,4 +147,12 @@ def _main() -> None:
         # Not the address space, of which threaded libraries reserve far more than they use.
         with contextlib.suppress(OSError, ValueError):
             resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
-    _serve(sys.stdin.buffer, outcomes)
+    with contextlib.suppress(EOFError):
+        while True:
+            _seconds, function, arguments = pickle.load(sys.stdin.buffer)
+            renew_time_limit()
+            outcome = _outcome(function, arguments)
+            faulthandler.cancel_dump_traceback_later()
+            pickle.dump(outcome, outcomes)
+            outcomes.flush()
+            del outcome, arguments

@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -24,6 +25,7 @@ _REST_OF_LINE = re.compile(r"[ \t]*(?P<end>\n|\Z)?")
 QUERY = "a query"
 _INDENTATION = re.compile(r"^[ \t]*(?=\S)", re.MULTILINE)
 PLACEHOLDER = re.compile(r"<!-- left out: (?P<what>[a-z' ]+) -->(?:\n<!---->)*")
+_start_of = attrgetter("start")
 
 
 class _Replacement(NamedTuple):
@@ -119,10 +121,6 @@ class Draft:
 
 def _line_starts(text: str) -> list[int]:
     return [0, *(match.end() for match in re.finditer("\n", text))]
-
-
-def _start_of(replacement: _Replacement) -> int:
-    return replacement.start
 
 
 def merged(parts: Iterable[str | Ref]) -> Parts:
@@ -229,7 +227,7 @@ class AbridgedDraft(Draft):
         return super()._as_written(offset + self._gone[passed])
 
     def _abridged(self, offset: int) -> int:
-        passed = bisect_right(self._omissions, offset, key=lambda omission: omission.start)
+        passed = bisect_right(self._omissions, offset, key=_start_of)
         return max(offset - self._gone[passed], self._places[passed - 1]) if passed else offset
 
 

@@ -56,15 +56,11 @@ _TITLE, _PLAIN = "title", "plain"
 
 class Heading(NamedTuple):
     span: Span
-    level: int
+    # The same for all headings of one level.
+    style: Hashable
     # Where the text goes on: after an underline, or at the heading itself if its end is a guess.
     resumes: int
-
-
-class _Candidate(NamedTuple):
-    span: Span
-    style: Hashable
-    resumes: int
+    level: int = 0
 
 
 # The numbers that people put before headings: "2.1", "三、", "Chapter 4".
@@ -107,7 +103,7 @@ def _value(number: str) -> int:
 # Finding numbered headings in a text that has lost its line breaks, as pasted text often has.
 
 
-def _run_in_headings(text: str, line: Span) -> Iterator[_Candidate]:
+def _run_in_headings(text: str, line: Span) -> Iterator[Heading]:
     marks = _outline(text, line)
     if len(marks) < _LEAST_HEADINGS:
         return
@@ -117,7 +113,7 @@ def _run_in_headings(text: str, line: Span) -> Iterator[_Candidate]:
     for mark, end in zip(marks, ends, strict=True):
         length, is_certain = _heading_length(text[mark.end() : min(end, mark.end() + 400)])
         start, stop = mark.start(), mark.end() + length
-        yield _Candidate((start, stop), Number.of(mark).rank, stop if is_certain else start)
+        yield Heading((start, stop), Number.of(mark).rank, stop if is_certain else start)
 
 
 def _outline(text: str, line: Span) -> list[re.Match[str]]:
@@ -188,20 +184,20 @@ def find_headings(text: str, lines: Sequence[Span]) -> list[Heading]:
     found = sorted(_Lines(text, lines).candidates())
     if [each.style for each in found[:2]] == [_TITLE] * 2 and found[1].span == lines[1]:
         # The name of a site or a feed, above its first article. It has no level.
-        return [Heading(lines[0], 0, lines[0][1]), *_with_levels(found[1:])]
+        return [Heading(lines[0], _TITLE, lines[0][1]), *_with_levels(found[1:])]
     return _with_levels(found)
 
 
-def _with_levels(found: Sequence[_Candidate]) -> list[Heading]:
+def _with_levels(found: Sequence[Heading]) -> list[Heading]:
     """A style of heading lies below those that were met before it."""
     counts = Counter(candidate.style for candidate in found)
     styles: list[Hashable] = [_TITLE]
     headings = []
-    for span, style, resumes in found:
+    for span, style, resumes, _ in found:
         # One short line is no sign that a text has sections.
         if style != _PLAIN or counts[style] > 1:
             styles = styles[: styles.index(style) + 1] if style in styles else [*styles, style]
-            headings.append(Heading(span, len(styles), resumes))
+            headings.append(Heading(span, style, resumes, len(styles)))
     return headings
 
 
@@ -209,7 +205,7 @@ class _Lines:
     def __init__(self, text: str, spans: Sequence[Span]) -> None:
         self._text, self._spans = text, spans
 
-    def candidates(self) -> Iterator[_Candidate]:
+    def candidates(self) -> Iterator[Heading]:
         numbered: dict[Hashable, list[list[tuple[int, Number]]]] = {}
         for row, span in enumerate(self._spans):
             if span[1] - span[0] > _GIANT:
@@ -218,7 +214,7 @@ class _Lines:
                 continue
             elif style := self._marked_style(row):
                 is_underlined = _UNDERLINE.fullmatch(self._line(row + 1))
-                yield _Candidate(span, style, self._spans[row + bool(is_underlined)][1])
+                yield Heading(span, style, self._spans[row + bool(is_underlined)][1])
             elif mark := NUMBER.match(self._line(row)):
                 number = Number.of(mark)
                 runs = numbered.setdefault(number.rank, [])
@@ -226,11 +222,11 @@ class _Lines:
                     runs.append([])
                 runs[-1].append((row, number))
             elif self._is_plain_heading(row):
-                yield _Candidate(span, _PLAIN, span[1])
+                yield Heading(span, _PLAIN, span[1])
         for rank, runs in numbered.items():
             for run in runs:
                 if len(run) > 1 and all(self._is_numbered_heading(*each) for each in run):
-                    yield from (_Candidate(self._spans[r], rank, self._spans[r][1]) for r, _ in run)
+                    yield from (Heading(self._spans[r], rank, self._spans[r][1]) for r, _ in run)
 
     def _line(self, row: int) -> str:
         return self._text[slice(*self._spans[row])] if 0 <= row < len(self._spans) else ""

@@ -151,7 +151,7 @@ def _sheets(body: Element, rules: _Rules, package: Package) -> Iterator[Sheet]:
             continue
         sheet, styles = Sheet(get(table, "name")), dict[int, str]()
         for shapes in table.iterfind("{*}shapes"):
-            _add_attached(sheet, -1, -1, shapes, package)
+            _add_attached(sheet, -1, -1, shapes, package, rules.findings)
         for xs, column in _repeated(table.iter("{*}table-column"), "columns"):
             sheet.hidden_columns.update(xs if get(column, "visibility") == "collapse" else ())
             styles |= dict.fromkeys(xs, get(column, "default-cell-style-name"))
@@ -159,7 +159,7 @@ def _sheets(body: Element, rules: _Rules, package: Package) -> Iterator[Sheet]:
             sheet.hidden_rows.update(ys if get(row, "visibility") == "collapse" else ())
             for xs, cell in _repeated(iter(row), "columns"):
                 usual = get(row, "default-cell-style-name") or styles.get(xs.start, "")
-                _add_attached(sheet, ys.start, xs.start, cell, package)
+                _add_attached(sheet, ys.start, xs.start, cell, package, rules.findings)
                 if text := _cell_text(cell, get(cell, "style-name") or usual, rules):
                     check_size(len(ys), len(xs))
                     for y, x in product(ys, xs):
@@ -167,12 +167,14 @@ def _sheets(body: Element, rules: _Rules, package: Package) -> Iterator[Sheet]:
         yield sheet
 
 
-def _add_attached(sheet: Sheet, y: int, x: int, cell: Element, package: Package) -> None:
+def _add_attached(
+    sheet: Sheet, y: int, x: int, cell: Element, package: Package, findings: Findings
+) -> None:
     sheet.comments += [(y, x, _words(note)) for note in cell.iterfind("{*}annotation")]
     for shape in cell.iterfind(f"{_DRAW}*"):
         paths = (get(image, "href").lower() for image in shape.iterfind("{*}image"))
         if shape.find("{*}object") is not None:
-            sheet.lost["embedded object"] += 1
+            findings.lost["embedded object"] += 1
         elif get(shape, "display") != "none":
             sheet.draw(y, x, _words(shape), *map(package.read, paths))
     down, across = (int(get(cell, f"number-{lines}-spanned") or 1) for lines in ("rows", "columns"))

@@ -13,7 +13,7 @@ import re
 import struct
 import zipfile
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -86,8 +86,6 @@ class Sheet:
     # Each with its row and column. What is drawn is a text box's words or a picture.
     comments: list[tuple[int, int, str]] = field(default_factory=list)
     drawn: list[tuple[int, int, str | bytes]] = field(default_factory=list)
-    # What it shows that is not read, such as charts.
-    lost: Counter[str] = field(default_factory=Counter)
 
     def draw(self, row: int, column: int, *contents: str | bytes) -> None:
         self.drawn += [(row, column, each) for each in contents if each]
@@ -117,7 +115,6 @@ def _passes(rule: Rule, cell: str) -> bool:
 
 def workbook(sheets: Sequence[Sheet], findings: Findings) -> Converted:
     writer, blocks, texts = Writer(findings), [], []
-    findings.lost = sum((sheet.lost for sheet in sheets), findings.lost)
     shown = [(sheet, grid) for sheet in sheets if (grid := _grid(sheet, findings)) or sheet.drawn]
     for sheet, grid in shown:
         place = sheet.name if grids.DEFAULT_NAME.match(sheet.name) else f"sheet {sheet.name}"
@@ -288,7 +285,7 @@ def _xls(data: bytes, findings: Findings) -> Iterator[Sheet]:
         _fill(sheet, _xls_cells(book, own), bool(book.datemode), findings)
         rest = records.get(own.number, [])
         kinds = (record[4] for code, record in rest if code == _OBJECT)
-        sheet.lost.update(_OBJECTS[kind] for kind in kinds if kind in _OBJECTS)
+        findings.lost.update(_OBJECTS[kind] for kind in kinds if kind in _OBJECTS)
         # A filter's range is a name, which xlrd cannot always follow.
         with suppress(LookupError, xlrd.XLRDError):
             name = book.name_and_scope_map["_filterdatabase", own.number]
@@ -392,7 +389,7 @@ def _xlsx(data: bytes, findings: Findings) -> Iterator[Sheet]:
         if (xml := package.read(path)) and not (is_hidden and findings.withholds("hidden sheet")):
             rows = etree.iterparse(io.BytesIO(xml), tag="{*}row", resolve_entities=False)
             _fill(sheet, cells(rows, sheet), from_1904, findings)
-            _add_rest(sheet, rows.root, package, path)
+            _add_rest(sheet, rows.root, package, path, findings)
             yield sheet
     if unsaved:
         findings.warnings.append(
@@ -401,7 +398,7 @@ def _xlsx(data: bytes, findings: Findings) -> Iterator[Sheet]:
         )
 
 
-def _add_rest(sheet: Sheet, root: Element, package: Package, path: str) -> None:
+def _add_rest(sheet: Sheet, root: Element, package: Package, path: str, findings: Findings) -> None:
     """What a sheet says outside its rows."""
     for span in root.iterfind("{*}cols/{*}col"):
         if span.get("hidden") in ON or float(span.get("width") or 1) < 0.1:
@@ -427,7 +424,7 @@ def _add_rest(sheet: Sheet, root: Element, package: Package, path: str) -> None:
         remove(*(name.getparent().getparent() for name in hidden))
         paths = (pictures.get(get(blip, "embed"), "") for blip in anchor.iter("{*}blip"))
         sheet.draw(y, x, words_in(anchor), *map(package.read, paths))
-        sheet.lost["chart"] += anchor.find(".//{*}chart") is not None
+        findings.lost["chart"] += anchor.find(".//{*}chart") is not None
     # Tick boxes are kept in an old markup that is seldom well formed.
     controls = package.read(package.first(path, "vmlDrawing")).decode(errors="replace")
     for shape in controls.split(":shape "):
