@@ -155,6 +155,7 @@ def test_an_ignored_image_is_neither_linked_nor_served(folder):
         "<div hidden><div title='</div>'>hush</div><!-- </div> --> hush</div>",
         '<p style="display: /* for now */ none">hush</p>',
         '<style>/* Drafts. */ .draft {display: none}</style><b class="draft">hush</b>',
+        '<style><!-- .cloak {display: none} --></style><b class="cloak">hush</b>',
         "<pre hidden>hush</pre>",
         "<div hidden/>hush</div>",
         "<template>hush</template>",
@@ -195,6 +196,7 @@ def test_what_a_reader_does_not_see_is_not_in_the_text(hidden, form):
         "`<!-- a -->` and `<b hidden>b</b>`\n\n```\n<!-- c -->\n%%d%%\n```",
         '<span aria-hidden="true">a</span> <p class="hidden md:block" style="opacity: 0.5">b</p>',
         '<div style="height: 0; overflow: hidden; padding-bottom: 56.25%"><iframe src="a"></iframe></div>',
+        '<img style="color: transparent" src="a.png"> <Tabs.Item style="color: red">a</Tabs.Item>',
         "<template #footer>\n\nShown by the site.\n\n</template>",
     ],
 )

@@ -354,3 +354,14 @@ def test_html_that_is_no_page_is_written_whole():
     result = findings.added_to(convert_html(text, findings, pictures.get))
     assert "SITE shop" in result.markdown and "Old" not in repr(result)
     assert list(result.figures.values()) == [picture("red")] and "1 hidden" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<img style="color: transparent" src="kiln.png" alt="Kiln">',
+        '<p style="height: 0; overflow: hidden; padding-top: 75%"><img src="kiln.png" alt="Kiln"></p>',
+    ],
+)
+def test_a_picture_is_not_hidden_by_what_sites_put_on_every_one(page):
+    assert convert_html(page, Findings()).markdown == "![Kiln](kiln.png)\n"

@@ -78,6 +78,7 @@ _LISTING = re.compile(
     re.DOTALL,
 )
 _COMMENT_MARKS = re.compile(r"\A(?:%%|<!--|\{\s*/\*)|(?:%%|-->|\*/\s*\})\Z")
+_STYLE_SHEET = r"(?i:<style)\b[^<>]*>(?P<sheet>(?:[^<]|<(?![/A-Za-z]))*+)"
 _JSX_VALUE = re.compile(r"=\s*\{(?:[^{}]|\{[^{}]*\})*+\}")
 _JSX_TAG = re.compile(rf"""<[\w.-]+(?:{_JSX_VALUE.pattern}|"[^"]*"|'[^']*'|[^<>"']){{0,2000}}+>""")
 _ATTRIBUTES = rf"""(?:\s(?:{_JSX_VALUE.pattern}|=\s*"[^"]*"|=\s*'[^']*'|[^<>])*+)?"""
@@ -266,7 +267,7 @@ def _comment(text: str, start: int) -> Omission | None:
 
 def _hiding_selectors(code: CodeMap) -> set[str]:
     found, position = set[str](), 0
-    while opening := code.search(r"(?i:<style)\b[^<>]*>(?P<sheet>[^<]*)", position):
+    while opening := code.search(_STYLE_SHEET, position):
         from wiki_build.ingest.converters.web.tree import hiding_selectors
 
         found |= hiding_selectors(opening["sheet"])
@@ -327,7 +328,7 @@ def _is_hidden(tag: Tag, selectors: set[str]) -> bool:
     names = [f"#{get('id')}", *(f".{name}" for name in get("class", "").split())]
     return (
         # To a site's component, `hidden={false}` means what it says.
-        hides({name: value for name, value in tag.attributes.items() if value != "false"})
+        hides(tag.name, {name: value for name, value in tag.attributes.items() if value != "false"})
         or any(name in selectors or tag.name + name in selectors for name in names)
         or (tag.name == "dialog" and get("open") is None)
         or (tag.name == "input" and get("type") == "hidden")

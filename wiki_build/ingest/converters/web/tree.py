@@ -29,6 +29,8 @@ _STATE = re.compile(
     r":(hover|focus[\w-]*|checked|target)|\[(open|aria-|data-)[^\]]*\]"
     r"|\.(is-)?(active|open|shown?|selected|current|visible|expanded|on|in)(?![\w-])"
 )
+# As `[v-cloak]`, which a framework takes off when it starts.
+_UNTIL_LOADED = re.compile(r"[-:]cloak")
 _SHOWING = re.compile(
     r"display:(?!none).*|.*visibility:visible|(opacity|.*height|.*width|font-size):.*[1-9n].*"
     r"|(left|top|right):\w.*|clip:auto|clip-path:(?!inset\(50).*|transform:(?!scale.?\(0\)).*"
@@ -126,18 +128,18 @@ def shown(root: Element, keeps_hidden: bool) -> Element:
     return body
 
 
-def hides(attributes: Mapping[str, str]) -> bool:
+def hides(tag: str, attributes: Mapping[str, str]) -> bool:
     """Whether an element's own attributes hide it, where no script runs."""
     own = {name: attributes[name] for name in ("class", "hidden") if name in attributes}
     said = StyleDeclaration.parse(attributes.get("style", "").lower())
     style = {name: said[name] for name in said if name != "transition"}
-    return _is_hidden(Element("div", own), style, has_scripts=False)
+    return _is_hidden(Element(tag.lower(), own), style, has_scripts=False)
 
 
 def hiding_selectors(sheet: str) -> set[str]:
     """Those whose own rule hides on every screen."""
-    rules = _rules(sheet)
-    return {selector for selector, block, is_sure in rules if is_sure and hides({"style": block})}
+    sure = ((selector, block) for selector, block, is_sure in _rules(sheet) if is_sure)
+    return {selector for selector, block in sure if hides("div", {"style": block})}
 
 
 def text_of(element: Element) -> str:
@@ -261,7 +263,7 @@ def _is_hidden(element: Element, style: Style, has_scripts: bool) -> bool:
     # Letters may be cut out of a background, and what lies within may have a style of its own.
     is_clear = _CLEAR.fullmatch(style.get("color", "")) and "text" not in style.values()
     if "font-size" in zero or is_clear:
-        return not element.select_one("[class], [style], a, img")
+        return element.tag != "img" and not element.select_one("[class], [style], a, img")
     # Layouts also give a width of 0 to text that is to fill its row or cell.
     fills = style.keys() - zero & {"flex", "flex-grow", "min-width"} or element.matches("td, th")
     sides = {"height", "max-height"} | (set() if fills else {"width", "max-width"})
@@ -290,8 +292,8 @@ def _styles(root: Element) -> dict[Element, Style]:
                 ranked[element] += (((said.important(n), *weight), n, said[n]) for n in names)
 
     for sheet in root.select("style:not(noscript *, template *)"):
-        text = re.sub("<!--|-->", "", sheet.text)
-        for selector, block, is_sure in _rules(f"@media {sheet.attr('media') or 'all'}{{{text}}}"):
+        media = sheet.attr("media") or "all"
+        for selector, block, is_sure in _rules(f"@media {media}{{{sheet.text}}}"):
             counts = (len(re.findall(p, selector)) for p in ("#", r"[.:\[]", r"(^|[\s>+~])\w"))
             # A rule for some screens, or for after a click, can show text but not hide it.
             rank(selector, block, weight := (0, *counts), not is_sure)
@@ -322,12 +324,12 @@ def _styles(root: Element) -> dict[Element, Style]:
 
 def _rules(sheet: str, is_sure: bool = True, outer: str = "") -> Iterator[tuple[str, str, bool]]:
     """Each selector, its declarations, and whether it holds on every screen."""
-    for rule in tinycss2.parse_blocks_contents(sheet, skip_comments=True):
+    for rule in tinycss2.parse_blocks_contents(re.sub("<!--|-->", "", sheet), skip_comments=True):
         if not getattr(rule, "content", None):
             continue
         head, block = tinycss2.serialize(rule.prelude).strip(), tinycss2.serialize(rule.content)
         if rule.type != "at-rule":
-            for own in re.split(r"\s*,\s*(?![^()]*\))", head) if "cloak" not in head else ():
+            for own in () if _UNTIL_LOADED.search(head) else re.split(r"\s*,\s*(?![^()]*\))", head):
                 selector = own.replace("&", outer) if "&" in own else f"{outer} {own}".strip()
                 yield selector, block, is_sure
                 yield from _rules(block, is_sure, selector) if "{" in block else ()
