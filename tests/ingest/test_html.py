@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import re
+from email.message import EmailMessage
 
 import pytest
 from hypothesis import given, settings
@@ -365,3 +366,13 @@ def test_html_that_is_no_page_is_written_whole():
 )
 def test_a_picture_is_not_hidden_by_what_sites_put_on_every_one(page):
     assert convert_html(page, Findings()).markdown == "![Kiln](kiln.png)\n"
+
+
+def test_a_mail_whose_html_is_only_a_picture_gives_its_plain_text():
+    mail = EmailMessage()
+    mail["Subject"] = "Firing"
+    mail.set_content("The kiln is fired on Friday.")
+    mail.add_alternative(
+        "<style>p {margin: 0}</style>&nbsp;<img src='https://a.example/b.png'>", "html"
+    )
+    assert "The kiln is fired on Friday." in converted("mail", bytes(mail)).text

@@ -29,6 +29,7 @@ _NEXT = re.compile(rb"(?m)^From \S+.* \d\d?:\d\d.*\r?\n(?=[\w-]+:)")
 _REPLY = re.compile(r"(?i)^(?:\s*(?:re|fwd?|aw|回复|答复|转发)\s*[:：])+\s*")
 # A part whose own parts cannot be told apart is read as text.
 _TEXT = re.compile("text/(?:plain|html)|multipart/")
+_NO_WORDS = re.compile(r"(?is)<(style|title)\b.*?(?:</\1>|\Z)|<[^<>]*>|&nbsp;|\s")
 _CODE_OR_HEADING = re.compile(r"(?ms)^(`{3,}).*?^\1|^(?=#{1,5} )")
 _LISTED = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
 # Senders name the smaller encoding that theirs grew from, and Outlook names each by a number.
@@ -175,7 +176,7 @@ def _shown(part: Any) -> Iterator[Any]:
 
 
 def _has_words(part: Any) -> bool:
-    return bool(_TEXT.match(part.get_content_type()) and re.sub(r"<[^<>]*>|\s", "", _text(part)))
+    return bool(_TEXT.match(part.get_content_type()) and _NO_WORDS.sub("", _text(part)))
 
 
 def _header(mail: Any, name: str) -> str:
