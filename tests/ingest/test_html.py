@@ -376,3 +376,17 @@ def test_a_mail_whose_html_is_only_a_picture_gives_its_plain_text():
         "<style>p {margin: 0}</style>&nbsp;<img src='https://a.example/b.png'>", "html"
     )
     assert "The kiln is fired on Friday." in converted("mail", bytes(mail)).text
+
+
+@pytest.mark.parametrize(
+    ("opening", "labels"),
+    [
+        ('<ol type="a" start="2">', ("- b.", "- c.")),
+        ('<ol class="upperroman simple">', ("- I.", "- II.")),
+        ("<ol reversed>", ("- 2\\.", "- 1\\.")),
+        ('<ol type="1">', ("1.", "2.")),
+    ],
+)
+def test_items_keep_the_labels_that_a_browser_gives_them(opening, labels):
+    markdown = convert_html(f"{opening}<li>Dry<li><p>Fire</p></ol>", Findings()).markdown
+    assert list(filter(None, markdown.split("\n"))) == [f"{labels[0]} Dry", f"{labels[1]} Fire"]

@@ -29,6 +29,7 @@ MAX_MEMBERS = 100_000
 # The kinds that a browser shows.
 PICTURE_KINDS = ("PNG", "JPEG", "GIF", "WEBP")
 _BARE_BAR = re.compile(r"(?<!\\)((?:\\\\)*)\|")
+_ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 # A table is cited whole and never cut between pages, so a long one is written as several.
 _TABLE_SIZE = 3000
 
@@ -168,6 +169,16 @@ def quote(markdown: str) -> str:
 def list_item(marker: str, markdown: str) -> str:
     """`marker` is such as "- " or "12. "."""
     return marker + re.sub(r"\n(?=[^\n])", "\n" + " " * len(marker), markdown)
+
+
+def list_label(style: str, number: int) -> str:
+    """`style` is such as "lower_alpha" or "upper_roman". A "bullet" has no label."""
+    text = str(number)
+    if style.endswith("alpha") and 0 < number < 200:
+        text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
+    elif style.endswith("roman") and 0 < number < 40:
+        text = "x" * (number // 10) + _ROMAN[number % 10]
+    return "" if style == "bullet" else f"{text.upper() if 'upper' in style else text}."
 
 
 def tables(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[tuple[range, str]]:

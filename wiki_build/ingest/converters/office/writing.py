@@ -22,7 +22,6 @@ _FIGURE = re.compile(rf"!\[({LABEL})\]\((figure:[\w.]+)\)")
 _NO_DESCRIPTION = re.compile(
     r"automatically generated|AI-generated|自动生成|^http|\.[a-z]{3,4}$", re.I
 )
-_ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _LONGEST_HEADING = 100
 _SECTION_NUMBER = re.compile(r"\d+((?:\.\d+)*)|(（[一二三四五六七八九十]+）|第.{1,4}节)")
 
@@ -90,7 +89,7 @@ class Writer:
         for number, item in enumerate(listed.items, listed.start):
             own = ([self._list(b.list, True)] if b.list else self.blocks([b]) for b in item.blocks)
             text = "\n\n".join(text for part in own for text in part)
-            label = item.marker_label or _label(listed.marker, number)
+            label = item.marker_label or interface.list_label(listed.marker, number)
             if not label or re.fullmatch(r"\d{1,8}[.)、．]?", label):
                 text = re.sub(r"\n\n(?=- |1\. )", "\n", text)
                 items.append(text and interface.list_item(f"{number}. " if label else "- ", text))
@@ -124,7 +123,9 @@ class Writer:
         for block in blocks:
             if block.kind == "list":
                 for number, item in enumerate(block.list.items, block.list.start):
-                    label = item.marker_label or _label(block.list.marker, number) or "•"
+                    label = (
+                        item.marker_label or interface.list_label(block.list.marker, number) or "•"
+                    )
                     pieces.append(f"{escape(label)} {self._cell(item.blocks)}")
             elif block.kind == "table":
                 rows = ([self._cell(s.cell.blocks) for s in r if s.cell] for r in block.table.grid)
@@ -208,15 +209,6 @@ def _is_code(block: Node) -> bool | None:
         return bool(block.kind == "code_block")
     looks = [_look(each) for each in block.content if each.kind == "image" or plain([each]).strip()]
     return all(look and look[2] and not look[1] for look in looks) if looks else None
-
-
-def _label(marker: str, number: int) -> str:
-    text = str(number)
-    if marker.endswith("alpha") and 0 < number < 200:
-        text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
-    elif marker.endswith("roman") and 0 < number < 40:
-        text = "x" * (number // 10) + _ROMAN[number % 10]
-    return "" if marker == "bullet" else f"{text.upper() if 'upper' in marker else text}."
 
 
 def _in_chinese(number: re.Match[str]) -> str:

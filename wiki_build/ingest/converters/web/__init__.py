@@ -52,6 +52,8 @@ _OPENING = (
     " | self::*[not(text()[normalize-space()])]/*[1][self::p]"
 )
 _FIELDS = "input[value]:is(:not([type]), [type=text], [type=number], [type=date])"
+# By a list's `type`. docutils and Asciidoctor have these names as classes.
+_COUNTING = {"a": "loweralpha", "A": "upperalpha", "i": "lowerroman", "I": "upperroman"}
 _TASKS = {"☑": "[x] ", "☒": "[x] ", "☐": "[ ] "}
 _PLACES = "section, .section, dt, table, figure, span:empty, a:empty, a[name]"
 # Numbered by a program, for an index or for scripts.
@@ -86,6 +88,7 @@ def written(
     notes = _take_footnotes(root)
     whole = Element("div", None, [root, *notes.values()])
     _settle_pictures(whole, findings, pictures)
+    _label_items(whole)
     _settle_blocks(whole)
     own_text = whole.to_text()
     _settle_links(whole, root, linked_to)
@@ -136,6 +139,25 @@ def _settle_pictures(root: Element, findings: Findings, pictures: Pictures) -> N
 
 def _address(address: str) -> str:
     return re.sub(r"[\s()<>\[\]\\\"|`]|%(?=%)", lambda special: quote(special[0]), address)
+
+
+def _label_items(root: Element) -> None:
+    """Markdown counts neither in letters nor down, and a text may refer to its item b."""
+    for listed in root.select("ol"):
+        named = next(filter(listed.has_class, _COUNTING.values()), "")
+        style, items = _COUNTING.get(listed.attr("type") or "", named), found(listed, "li")
+        step = -1 if listed.matches("[reversed]") else 1
+        if style or step < 0:
+            listed.tag, number = "ul", _number(listed, "start", len(items) if step < 0 else 1)
+            for item in items:
+                number = _number(item, "value", number)
+                opening = found(item, _OPENING) or [item]
+                opening[0].insert(0, Text(f"{interface.list_label(style, number)} "))
+                number += step
+
+
+def _number(element: Element, name: str, default: int) -> int:
+    return next(map(int, re.findall(r"-?\d{1,9}", element.attr(name) or "")), default)
 
 
 def _settle_blocks(root: Element) -> None:
