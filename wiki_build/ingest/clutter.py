@@ -10,7 +10,7 @@ from collections.abc import Collection, Container
 from functools import lru_cache
 from pathlib import Path
 
-from wiki_build.ingest import credentials
+from wiki_build.ingest.credentials import CONFIGURATION_NAME, configures_credentials
 from wiki_build.ingest.decode import NotTextError, decode
 from wiki_build.ingest.formats import format_of
 from wiki_build.project import SETTINGS_FILE
@@ -55,7 +55,7 @@ _BY_PATH = {
     r"(fixtures?|__fixtures__|testdata|__snapshots__|cassettes|locales?|i18n)/.*\.(json|ya?ml)"
     # What an export says of each photo.
     r"|[^/]*\.(jpe?g|png|heic|gif|mp4|mov)\.[^/]*json": _DATA,
-    credentials.CONFIGURATION_NAME: CREDENTIALS,
+    CONFIGURATION_NAME: CREDENTIALS,
 }
 _MARK = re.compile(
     r"(?i)(#|--|//|/\*|\"[_$/]\w*\"\s*:).*(@generated|\b(auto-?|automatically )generated\b"
@@ -125,7 +125,7 @@ def why_not_by_content(path: str, data: bytes) -> str:
         text, language = decode(data)[0].strip(), format_of(path) or ""
     except NotTextError:
         return _DATA
-    if credentials.configures_credentials(text, language):
+    if configures_credentials(text, language):
         return CREDENTIALS
     in_long_lines = sum(len(line) for line in text.split("\n") if len(line) > 300)
     if _MARK.search(text[:1000]) or (language == "json" and 2 * in_long_lines > len(text)):

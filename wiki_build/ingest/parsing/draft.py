@@ -36,22 +36,44 @@ class _Replacement(NamedTuple):
     label: Span | None
 
 
+class Omission(NamedTuple):
+    start: int
+    end: int
+    # What stood there. Empty for mere layout, such as indentation.
+    what: str = ""
+    # What the author should be told.
+    warning: str = ""
+    # The Markdown that is parsed in its place.
+    new: str = ""
+
+
 class Draft:
+    """Its text, offsets and rows lack the omissions; its lines and quotes are the source's."""
+
     def __init__(
-        self, text: str, breaks: Sequence[int] = (), *, written: str = "", first_line: int = 1
+        self,
+        source: str,
+        breaks: Sequence[int] = (),
+        omissions: Sequence[Omission] = (),
+        *,
+        written: str = "",
+        first_line: int = 1,
     ) -> None:
-        """Lines and quotes are those of `written`, if the text is not as the source has it."""
-        self.text = text
+        """Quotes are taken from `written`, if `source` has blanks in the place of some of it."""
+        self._written, self._first_line = written or source, first_line
+        self._omissions = list(_disjoint(source, omissions))
+        self._gone = [0, *accumulate(o.end - o.start - len(o.new) for o in self._omissions)]
+        # Where each would stand in the text; and those at which something was left out.
+        self._places = [o.start - self._gone[n] for n, o in enumerate(self._omissions)]
+        self._gaps = [at for at, o in zip(self._places, self._omissions, strict=True) if o.what]
+        self.text = spliced(source, self._omissions)
         # Offsets at which a paragraph must end, in order.
-        self.breaks = breaks
-        self._written, self._first_line = written or text, first_line
-        self._row_starts = _line_starts(text)
-        self._line_starts = _line_starts(written) if written else self._row_starts
-        # Offsets at which something was left out, in order.
-        self._gaps: list[int] = []
+        self.breaks = [self._abridged(offset) for offset in breaks]
+        self._row_starts = _line_starts(self.text)
+        self._line_starts = _line_starts(source) if omissions else self._row_starts
         self._replacements: list[_Replacement] = []
         # One byte a character: set where a cut would break a link or a code span.
-        self._joined = bytearray(len(text) + 1)
+        self._joined = bytearray(len(self.text) + 1)
 
     def line_at(self, offset: int) -> int:
         return self.written_line_at(self._as_written(offset)[0])
@@ -115,8 +137,15 @@ class Draft:
         return merged(parts)
 
     def _as_written(self, offset: int) -> Span:
-        """What the character there stands for."""
-        return offset, offset + 1
+        """What the character there stands for. Each of a replacement stands for all of that."""
+        passed = bisect_right(self._places, offset)
+        if passed and offset < self._places[passed - 1] + len(self._omissions[passed - 1].new):
+            return self._omissions[passed - 1][:2]
+        return offset + self._gone[passed], offset + self._gone[passed] + 1
+
+    def _abridged(self, offset: int) -> int:
+        passed = bisect_right(self._omissions, offset, key=_start_of)
+        return max(offset - self._gone[passed], self._places[passed - 1]) if passed else offset
 
 
 def _line_starts(text: str) -> list[int]:
@@ -148,17 +177,6 @@ def substituted(parts: Parts, pattern: str, new: str) -> Parts:
         else replace(part, label=substituted(part.label, pattern, new))
         for part in parts
     )
-
-
-class Omission(NamedTuple):
-    start: int
-    end: int
-    # What stood there. Empty for mere layout, such as indentation.
-    what: str = ""
-    # What the author should be told.
-    warning: str = ""
-    # The Markdown that is parsed in its place.
-    new: str = ""
 
 
 def placeholder(what: str, line_breaks: int = 0) -> str:
@@ -206,34 +224,10 @@ def _is_deeper(text: str, line_start: int, item: str) -> bool:
     return text.startswith((f"{indentation} ", f"{indentation}\t"), line_start)
 
 
-class AbridgedDraft(Draft):
-    """Its text, offsets and rows lack the omissions; its lines and quotes are the source's."""
-
-    def __init__(self, written: str, omissions: Sequence[Omission], breaks: Sequence[int]) -> None:
-        widened = (_with_its_space(written, o) if o.what else [o] for o in omissions)
-        self._omissions = list(_disjoint([o for each in widened for o in each]))
-        self._gone = [0, *accumulate(o.end - o.start - len(o.new) for o in self._omissions)]
-        # Where each would stand in the abridged text.
-        self._places = [o.start - self._gone[n] for n, o in enumerate(self._omissions)]
-        text = spliced(written, self._omissions)
-        super().__init__(text, [self._abridged(offset) for offset in breaks], written=written)
-        self._gaps = [at for at, o in zip(self._places, self._omissions, strict=True) if o.what]
-
-    def _as_written(self, offset: int) -> Span:
-        """Each character of what replaces a stretch stands for all of that."""
-        passed = bisect_right(self._places, offset)
-        if passed and offset < self._places[passed - 1] + len(self._omissions[passed - 1].new):
-            return self._omissions[passed - 1][:2]
-        return super()._as_written(offset + self._gone[passed])
-
-    def _abridged(self, offset: int) -> int:
-        passed = bisect_right(self._omissions, offset, key=_start_of)
-        return max(offset - self._gone[passed], self._places[passed - 1]) if passed else offset
-
-
-def _disjoint(omissions: Sequence[Omission]) -> Iterator[Omission]:
+def _disjoint(text: str, omissions: Sequence[Omission]) -> Iterator[Omission]:
+    widened = (part for o in omissions for part in (_with_its_space(text, o) if o.what else [o]))
     position = 0
-    for omission in sorted(omissions, key=lambda omission: (omission.start, -omission.end)):
+    for omission in sorted(widened, key=lambda omission: (omission.start, -omission.end)):
         if omission.end > max(position, omission.start):
             yield omission._replace(start=max(position, omission.start))
             position = omission.end

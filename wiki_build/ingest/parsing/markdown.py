@@ -11,7 +11,6 @@ from wiki_build.ingest.parsing import logseq
 from wiki_build.ingest.parsing.draft import (
     PLACEHOLDER,
     QUERY,
-    AbridgedDraft,
     Draft,
     Omission,
     Span,
@@ -114,7 +113,7 @@ class _BlockReader:
         self, text: str, breaks: Sequence[int], syntax: str, omissions: list[Omission]
     ) -> None:
         environment: dict[str, Any] = {}
-        self._draft = draft = AbridgedDraft(text, omissions, breaks)
+        self._draft = draft = Draft(text, breaks, omissions)
         tokens = parser_for(syntax).parse(draft.text, environment)
         if any(token.level > DEEPEST for token in tokens):
             raise RecursionError  # The parser passes over whatever lies deeper than its limit.
