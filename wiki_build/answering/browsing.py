@@ -156,18 +156,33 @@ def read_image(snapshot: Snapshot, path: str) -> Image:
     root, folders = snapshot.project.root, (*snapshot.generation.source_folders, WIKI_FOLDER)
     path = posixpath.normpath(path.replace("\\", "/"))
     try:
-        is_open = not (path.startswith("/") or lies_in(path, snapshot.whole.generation.private))
-        if is_open and any(is_within(path, folder) for folder in folders):
+        if not path.startswith("/") and any(is_within(path, folder) for folder in folders):
             file = (root / path).resolve()
             media_type = MEDIA_TYPES.get(file.suffix.lower())
             is_inside = any(_shows(file, (root / folder).resolve()) for folder in folders)
-            is_inside &= _is_allowed(snapshot, path, file)
+            is_inside &= _is_allowed(snapshot, path, file) and not _is_private(snapshot, path, file)
             if media_type and is_inside and file.is_file() and file.stat().st_size < _MAX_BYTES:
                 return Image(file.read_bytes(), media_type)
     # A null character in the path, or a loop of links, is no image either.
     except (OSError, ValueError, RuntimeError):
         pass
     raise NotFoundError(f"{path} is not an image in the source folders or in {WIKI_FOLDER}/.")
+
+
+def _is_private(snapshot: Snapshot, path: str, file: Path) -> bool:
+    """Also by another spelling, which a link or a disk that ignores case would allow."""
+    private = snapshot.whole.derived(_private_places)
+    folders = {f: (snapshot.project.root / f).resolve() for f in snapshot.generation.source_folders}
+    ends = (
+        posixpath.normpath(f"{folder}/{file.relative_to(real).as_posix()}")
+        for folder, real in folders.items()
+        if file.is_relative_to(real)
+    )
+    return any(lies_in(fold(each), private) for each in (path, *ends))
+
+
+def _private_places(whole: Snapshot) -> set[str]:
+    return set(map(fold, whole.generation.private))
 
 
 def _is_allowed(snapshot: Snapshot, path: str, file: Path) -> bool:
