@@ -20,9 +20,10 @@ export const WORKING = {
   "not added": "未添加",
   "It cannot be read. To add a folder, make a ZIP file of it.":
     "无法读取。要添加文件夹，请先压缩成 ZIP 文件。",
-  "A source has this name already. If you replace it, the old version is not kept.":
-    "已有同名的来源。替换后不保留旧版本。",
-  "Replace {0} with {1}? The old version is not kept.": "用 {1} 替换 {0} 吗？旧版本不会保留。",
+  "A source has this name already. If you replace it, the old version is kept.":
+    "已有同名的来源。替换后会保留旧版本。",
+  "Replace {0} with {1}? The old version is kept.": "用 {1} 替换 {0} 吗？旧版本会保留。",
+  "The old version is kept in {0}": "旧版本保存在 {0}",
   "Replace {0}": "替换 {0}",
   "Keep both": "两个都保留",
   Build: "构建",

@@ -136,6 +136,7 @@ const row = (symbol, name, ...content) =>
 // What needs an answer comes first. The files that went well share a row.
 function arrivalRows(arrivals) {
   const added = arrivals.flatMap(({ result }) => result?.added ?? []);
+  const replaced = arrivals.flatMap(({ result }) => Object.entries(result?.old_versions ?? {}));
   const together = (symbol, names, words) =>
     names.length > 0 && row(symbol, some([...new Set(names)]), h("div", words));
   const paths = (isNew) => added.filter(({ is_new }) => is_new === isNew).map(({ path }) => path);
@@ -145,6 +146,9 @@ function arrivalRows(arrivals) {
     arrivals.toReversed().map(refusalRows),
     together("upload", unsent, t("Adding…")),
     together("answer", paths(true), t("Saved")),
+    replaced.map(([path, copy]) =>
+      row("file", path, h("div", t("The old version is kept in {0}", copy))),
+    ),
     together("answer", paths(false), t("It was there already")),
   ];
 }
@@ -155,7 +159,7 @@ function namesakeRow(arrival) {
   const keep = choice(t("Keep both"), { keep_both: true });
   const question = h(
     "div",
-    t("A source has this name already. If you replace it, the old version is not kept."),
+    t("A source has this name already. If you replace it, the old version is kept."),
   );
   const actions = h(".actions", arrival.result.namesakes.map(replace), keep);
   return row("file", arrival.name, question, actions);

@@ -26,7 +26,7 @@ export async function whyView({ path }) {
     const isPage = !isSource && !path.startsWith("notes/");
     const href = isSource ? sourceAddress(path) : isPage && pageAddress(path);
     const replace = (files) => {
-      if (!confirm(t("Replace {0} with {1}? The old version is not kept.", path, files[0].name))) {
+      if (!confirm(t("Replace {0} with {1}? The old version is kept.", path, files[0].name))) {
         return;
       }
       addFiles(files, { replaces: path });
