@@ -167,6 +167,11 @@ def charge_the_day(project: Project, caps: BudgetSettings, usage: Usage) -> Usag
     return Usage()
 
 
+def forget_endpoints() -> None:
+    """The next question starts as in a new process: with no pause, and with the keys of now."""
+    _endpoint.cache_clear()
+
+
 @lru_cache(maxsize=8)
 def _endpoint(role: str, model: ModelSettings) -> _Endpoint:
     """Shared by all questions, as a provider's limits are."""
