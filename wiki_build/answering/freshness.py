@@ -9,9 +9,10 @@ from pathlib import Path
 from wiki_build.answering.results import Citation, CitationState, Status
 from wiki_build.answering.snapshot import Published, Snapshot
 from wiki_build.answering.sources import as_shown, text_now
+from wiki_build.engine.results import published_result
 from wiki_build.hashing import digest_bytes
 from wiki_build.pages.editions import find_successors
-from wiki_build.pipeline.rules.editions import stated_in
+from wiki_build.pipeline.rules.editions import stated_in, successor_of
 from wiki_build.pipeline.rules.reading import outline_of
 from wiki_build.store.decisions import Decisions, supersessions
 from wiki_build.text.language import shorten
@@ -31,12 +32,15 @@ def status_of(snapshot: Snapshot, path: str) -> Status:
 
 
 def successors(published: Published) -> dict[str, str]:
-    """By path, as a build finds them. An earlier release's ledger has all that this needs."""
+    """By path, as the build found them."""
     paths = {source: path for path, source in published.source_ids.items()}
-    outlines = published.values(outline_of, paths)
-    stated = {s: said for s, path in paths.items() if (said := stated_in(path, outlines[s]))}
-    decided = supersessions(Decisions.load(published.ledger))
-    found = find_successors(stated, decided, paths, published.generation.source_folders)
+    found = published_result(published.ledger, successor_of, "")
+    if found is None:
+        # An earlier release's ledger lacks the result, but has all that it is made from.
+        outlines = published.values(outline_of, paths)
+        stated = {s: said for s, path in paths.items() if (said := stated_in(path, outlines[s]))}
+        decided = supersessions(Decisions.load(published.ledger))
+        found = find_successors(stated, decided, paths, published.generation.source_folders)
     return {paths[old]: paths.get(new, "") for old, new in found.items()}
 
 

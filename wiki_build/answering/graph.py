@@ -18,7 +18,7 @@ from wiki_build.answering.results import PageLink
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.links.mentions import MentionFinder, bearers_by_name, page_names
 from wiki_build.links.selection import Link
-from wiki_build.models.vectors import POINT_SCALE, Vector, point_matrix
+from wiki_build.models.vectors import POINT_SCALE, Vector, point_matrix, row_products
 from wiki_build.pipeline.rules.composing import profile_of, wording_of
 from wiki_build.pipeline.rules.linking import links_of
 from wiki_build.pipeline.rules.similarity import embedding_of
@@ -31,7 +31,7 @@ from wiki_build.text.words import bare_title, words
 MOST_HOLDERS = 40
 # More than a build allows, since here the question tells the namesakes apart.
 _MOST_NAMESAKES = 8
-_PAGES_KEPT = 100_000
+_PAGES_KEPT, _TERMS_KEPT = 100_000, 4096
 
 
 @dataclass(frozen=True)
@@ -53,14 +53,8 @@ class LinkGraph:
         self.passages = passages = snapshot.derived(Passages)
         profiles = snapshot.values(profile_of, passages.pages)
         self.finder = _finder(tuple(page_names(profiles).items()))
-        points = [each.point for each in snapshot.values(embedding_of, passages.pages).values()]
-        self.points: Vector = point_matrix(points)
-        self.points /= np.float32(POINT_SCALE)
-        self.title_terms = [_title_terms(profile.title) for profile in profiles.values()]
-        self.titled: dict[str, list[int]] = defaultdict(list)
-        for number, terms in enumerate(self.title_terms):
-            for term in terms:
-                self.titled[term].append(number)
+        self._titles = [profile.title for profile in profiles.values()]
+        self._folded_titles = list(map(fold, self._titles))
 
         known = {name for profile in profiles.values() for name in profile.names}
         self.names = [
@@ -88,6 +82,17 @@ class LinkGraph:
                 self._unapproved[other].add(page)
         self.holders = cache(self._find_holders)
         self.mentions = cache(self._find_mentions)
+        self.titled = lru_cache(maxsize=_TERMS_KEPT)(self._find_titled)
+
+    def title_terms(self, page: int) -> frozenset[str]:
+        return _title_terms(self._titles[page])
+
+    def likeness(self, origin: int, pages: Numbers) -> Vector:
+        """The cosine of each page's vector to the origin's."""
+        ids = (self.passages.pages[page] for page in (origin, *pages))
+        points = point_matrix([self._snapshot.value(embedding_of, page).point for page in ids])
+        points /= np.float32(POINT_SCALE)
+        return row_products(points[1:], points[0])
 
     def pages_with(self, name: str) -> set[int]:
         return self._holders.get(fold(name), set())
@@ -132,6 +137,12 @@ class LinkGraph:
         """Of those that are published."""
         return [self.passages.number[page] for page in pages if page in self.passages.number]
 
+    def _find_titled(self, term: str) -> list[int]:
+        """Stemming every title is slow, and a stem departs from its word only at the very end."""
+        start = term[:-2].partition("'")[0] or term[:1]
+        likely = (page for page, title in enumerate(self._folded_titles) if start in title)
+        return [page for page in likely if term in self.title_terms(page)]
+
     def _find_mentions(self, page: int) -> dict[int, str]:
         text = "\n".join(self.prose(page))
         return {
@@ -143,7 +154,7 @@ class LinkGraph:
 
     def _find_holders(self, name: str) -> Holders:
         pages, terms = sorted(self.pages_with(name)), set(telling_words(name))
-        titles = (self.title_terms[page] for page in pages)
+        titles = map(self.title_terms, pages)
         in_title = [len(terms & title) / (max(len(terms), len(title)) or 1) for title in titles]
         passages, written = [], name.strip("`")
         for page in pages:

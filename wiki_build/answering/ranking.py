@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from operator import attrgetter
 
 import numpy as np
@@ -181,13 +182,12 @@ def _sift_left_out(query: Query) -> dict[Quote, float]:
     barred = {
         s for page in snapshot.pages.values() if not query.allows(page.id) for s in page.sources
     }
-    rows = [row for row in snapshot.derived(left_out_passages) if row.source not in barred]
     # A stem is nearly always the start of its word, which is far quicker to look for.
     starts = [(term.removesuffix("i"), weight) for term, weight in weights.items()]
-    rows.sort(key=lambda row: -sum(weight for start, weight in starts if start in row.words))
+    rows = left_out_passages(snapshot, lambda row: sum(w for s, w in starts if s in row.words))
     return {
         Quote(snapshot, snapshot.source_path(row.source), row.passage): share
-        for row in rows[:_SIFTED]
+        for row in islice((row for row in rows if row.source not in barred), _SIFTED)
         if (share := query.terms.share_in(row.words))
     }
 

@@ -12,7 +12,7 @@ from wiki_build.answering.graph import MOST_HOLDERS, LinkGraph
 from wiki_build.answering.query import Query, highest, telling_words
 from wiki_build.answering.results import PageLink
 from wiki_build.links.selection import MOST_ODDS, Basis, reason_to
-from wiki_build.models.vectors import Vector, row_products
+from wiki_build.models.vectors import Vector
 from wiki_build.pipeline.rules.composing import profile_of
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.search.table import Numbers
@@ -100,8 +100,8 @@ class PageFeatures:
             self._named[page] = self._sureness(name)
         self._has_name = max([self._named.max(), *map(graph.rarity, self._names)])
         for term in query.terms.spellings:
-            for page in graph.titled.get(term, ()):
-                self._title_words[page] += 1 / len(graph.title_terms[page])
+            for page in graph.titled(term):
+                self._title_words[page] += 1 / len(graph.title_terms(page))
 
     def of_pages(self, read: list[int]) -> Vector:
         """A row for each page of the wiki, in the order of PAGE_WEIGHTS."""
@@ -138,7 +138,7 @@ class PageFeatures:
         pages = np.flatnonzero(features["any link"])
         both = np.maximum(query.held[:, [origin]], query.held[:, pages])
         features["covered"][pages] = query.shares @ both
-        features["alike"][pages] = row_products(graph.points[pages], graph.points[origin])
+        features["alike"][pages] = graph.likeness(origin, pages)
         features["origin named"][pages] = self._named[origin]
         features["origin words"][pages] = self._words[origin]
         features["question names"][pages] = self._has_name
@@ -174,7 +174,7 @@ class PageFeatures:
                 pointed[page] = max(pointed[page], 1 if goes_out else 0.5)
             if goes_out and link.label:
                 labels[page] = link.label
-        own = graph.title_terms[origin]
+        own = graph.title_terms(origin)
         sentences = [s for text in graph.prose(origin) for s in split_sentences(text)]
         folded = {fold(s): terms.share(terms.held_by(s) - own) for s in sentences if labels}
         best = max(folded.values(), default=0) or 1

@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from wiki_build.answering.coverage import has_unpublished_claims
@@ -18,6 +20,7 @@ from wiki_build.ingest.parsing.metadata import shown_keys
 from wiki_build.ingest.parsing.model import Passage, place_at
 from wiki_build.ingest.parsing.reader import WITH_PROPERTIES
 from wiki_build.ingest.paths import cited_path, is_filed_answer, is_kept_whole, original_path
+from wiki_build.pages.claims import Claim
 from wiki_build.pages.editing.notes import Note, first_lines
 from wiki_build.pipeline.rules.composing import claims_of
 from wiki_build.pipeline.rules.filing import filing_of
@@ -141,34 +144,48 @@ class LeftOut(NamedTuple):
     words: str
 
 
-def left_out_passages(snapshot: Snapshot) -> list[LeftOut]:
-    """Those of the sources that distilled pages do not show as they are.
+def left_out_passages(snapshot: Snapshot, worth: Callable[[LeftOut], float]) -> Iterator[LeftOut]:
+    """Those of the sources that distilled pages do not show as they are, the worthiest first.
 
     What a person took off a page, or what waits for review, must not come back this way, even
     if a scope hides that page. The rest of a hidden page's text is as if no page held it.
     """
-    whole, found = snapshot.whole, []
-    for source in sorted(snapshot.source_ids.values()):
-        pages = [
-            p
-            for p in whole.derived(_pages_by_source).get(source, ())
-            if whole.pages[p].is_distilled
-        ]
-        claims = (
-            (page, claim) for page in pages for claim in whole.value(claims_of, page).compiled
-        )
-        cited = [(page, claim) for page, claim in claims if claim.source == source]
-        if not cited or any(_is_altered(whole, page) for page in pages):
-            continue
-        if has_unpublished_claims(whole, source, [claim for _, claim in cited]):
-            continue
-        shown = {p.text for page, c in cited if page in snapshot.pages for p in c.block.passages}
-        blocks = snapshot.value(document_of, source).blocks
+    rows = sorted(snapshot.derived(_not_shown), key=worth, reverse=True)
+    # This is slow to tell, so it is asked only of those that the caller gets to.
+    return (row for row in rows if snapshot.whole.derived(_is_all_published, row.source))
+
+
+def _not_shown(snapshot: Snapshot) -> list[LeftOut]:
+    found = []
+    distilled = {
+        s for page in snapshot.whole.pages.values() if page.is_distilled for s in page.sources
+    }
+    for source in sorted(distilled.intersection(snapshot.source_ids.values())):
+        cited = _distilled_from(snapshot.whole, source)
+        on_pages = (claim for page in cited if page in snapshot.pages for claim in cited[page])
+        shown = {passage.text for claim in on_pages for passage in claim.block.passages}
+        blocks = snapshot.value(document_of, source).blocks if any(cited.values()) else ()
         for passage in (p for block in blocks if block.kind != "heading" for p in block.passages):
             if passage.text not in shown:
                 words = fold(" ".join((*passage.context, passage.text)))
                 found.append(LeftOut(source, passage, words))
     return found
+
+
+def _is_all_published(whole: Snapshot, source: str) -> bool:
+    cited = _distilled_from(whole, source)
+    if any(_is_altered(whole, page) for page in cited):
+        return False
+    return not has_unpublished_claims(whole, source, [*chain(*cited.values())])
+
+
+def _distilled_from(whole: Snapshot, source: str) -> dict[str, list[Claim]]:
+    """Its claims, by distilled page."""
+    return {
+        page: [claim for claim in whole.value(claims_of, page).compiled if claim.source == source]
+        for page in whole.derived(_pages_by_source)[source]
+        if whole.pages[page].is_distilled
+    }
 
 
 def _is_altered(whole: Snapshot, page: str) -> bool:
