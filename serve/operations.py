@@ -188,7 +188,7 @@ class WikiReader(WorkOperations, ExperienceOperations):
         regex: bool = False,
         ignore_case: bool = False,
         folders: Several = (),
-        limit: int = results.GrepRequest.limit,
+        limit: int = 100,
     ) -> Excerpts:
         """List every line of the sources that has an identifier, an error message or a pattern.
 
@@ -197,10 +197,10 @@ class WikiReader(WorkOperations, ExperienceOperations):
             regex: In Python's syntax.
             folders: Only this folder or file of sources.
         """
-        from wiki_build.answering.grep import grep
+        from wiki_build.answering.grep import Pattern, grep
 
-        request = results.GrepRequest(pattern, regex, ignore_case, as_tuple(folders), limit)
-        return grep(self._local.snapshot(), request)
+        sought = Pattern(pattern, is_regex=regex, ignore_case=ignore_case)
+        return grep(self._local.snapshot(), sought, as_tuple(folders), limit)
 
     @Operation(tool=Tool(function="read"))
     def symbol(self, name: str) -> Excerpts:
@@ -209,7 +209,7 @@ class WikiReader(WorkOperations, ExperienceOperations):
         Args:
             name: Such as Kiln.fire or raw/kiln.py::fire.
         """
-        from wiki_build.answering.definitions import definitions
+        from wiki_build.answering.grep import definitions
 
         return definitions(self._local.snapshot(), name)
 

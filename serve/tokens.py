@@ -12,7 +12,7 @@ import msgspec
 
 from wiki_build.answering.scope import Scope
 from wiki_build.errors import NotFoundError, UsageError, WikiError
-from wiki_build.files import make_state_folder, move_over
+from wiki_build.files import make_state_folder, replacing
 from wiki_build.project import Project
 
 TOKENS_FILE = ".wiki/tokens.json"
@@ -100,12 +100,9 @@ class Tokens:
             make_state_folder(self._file.parent)
             with FileLock(self._file.with_suffix(".lock")):
                 yield (grants := self._read())
-                with (new := self._file.with_suffix(".new")).open("wb") as file:
-                    new.chmod(0o600)
+                with replacing(self._file) as file:
+                    Path(file.name).chmod(0o600)
                     file.write(msgspec.json.format(msgspec.json.encode(grants)) + b"\n")
-                    file.flush()
-                    os.fsync(file.fileno())
-                move_over(new, self._file)
         except OSError as error:
             raise WikiError(
                 f"{TOKENS_FILE} cannot be written: {error.strerror}. Make .wiki/ a writable folder."

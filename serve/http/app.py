@@ -1,8 +1,10 @@
 """The application: a route for each operation, MCP and the viewer, all behind the guard."""
 
 import asyncio
-from collections.abc import Callable
+import threading
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import aclosing, suppress
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -11,29 +13,33 @@ import msgspec
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
+from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from mcp.server import MCPServer
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from serve.declaring import ON_STEP, Operation
-from serve.http import streaming
 from serve.http.guard import CALLERS_WIKI, Callers, CallersWiki, Guard
-from serve.http.payloads import MOST_BYTES, Json, RequestReader, handle_errors
+from serve.http.payloads import MOST_BYTES, Json, RequestReader, failure_of, handle_errors
 from serve.local import Wiki
 from serve.mcp.server import serve_wiki
 from serve.operations import operations
 from serve.protocol import MCP_PATH, Failure
 from serve.viewer import routes as viewer
+from wiki_build.answering.results import OnStep, Step
 
 _MOST_AT_ONCE = 32
+_PING_SECONDS = 15
 _EVENTS = "text/event-stream"
 _SCHEMAS = "#/components/schemas/{name}"
+Call = Callable[[OnStep], object]
 
 
 def create_app(wiki: Wiki, token: str | None = None, *, is_exposed: bool = False) -> FastAPI:
     """One that `is_exposed` to other machines never does without tokens."""
-    callers = Callers(wiki, [token] if token else [], is_closed=bool(token) or is_exposed)
+    callers = Callers(wiki, token or "", is_exposed=is_exposed)
     app = FastAPI(
         title="wiki-build",
         version=version("wiki-build"),
@@ -81,7 +87,7 @@ def _add_routes(api: APIRouter, operation: Operation, reply: Any, slow: Executor
     async def respond(wiki: CallersWiki, request: Request) -> Response:
         call = await call_for(wiki, request)
         if operation.streams:
-            result = await streaming.result(call, slow, request)
+            result = await _result(call, slow, request)
         elif operation.writes:
             result = await asyncio.wrap_future(slow.submit(call))
         else:
@@ -93,7 +99,7 @@ def _add_routes(api: APIRouter, operation: Operation, reply: Any, slow: Executor
         call = await call_for(wiki, request)
         # The header has nginx pass each event on at once.
         headers = {"X-Accel-Buffering": "no"}
-        return StreamingResponse(streaming.events(call, slow, request), 200, headers, _EVENTS)
+        return StreamingResponse(_events(call, slow, request), 200, headers, _EVENTS)
 
     name = operation.path.removeprefix("/api/").replace("/", "_")
     add = partial(api.add_api_route, methods=[operation.method], openapi_extra=reader.described())
@@ -154,3 +160,63 @@ class _McpRoute:
         # A manager for each request needs no lifespan, which a mounted application is not given.
         async with server.session_manager.run():
             await transport(scope, receive, send)
+
+
+# A call that has steps: each as it happens, and no further than the client stays.
+
+
+async def _result(call: Call, threads: Executor, request: Request) -> object:
+    async with aclosing(_run(call, threads, request)) as run:
+        async for event in run:
+            if not isinstance(event, Step | None):
+                return event
+    raise ClientDisconnect
+
+
+async def _events(call: Call, threads: Executor, request: Request) -> AsyncIterator[bytes]:
+    try:
+        async with aclosing(_run(call, threads, request)) as run:
+            async for event in run:
+                if event is None:
+                    yield KEEPALIVE_COMMENT
+                else:
+                    yield _event("step" if isinstance(event, Step) else "answer", event)
+    except Exception as error:
+        yield _event("error", failure_of(error))
+
+
+async def _run(call: Call, threads: Executor, request: Request) -> AsyncGenerator[object]:
+    """The steps, then the result, unless the client leaves. None marks a long silence."""
+    loop = asyncio.get_running_loop()
+    queue: asyncio.Queue[object] = asyncio.Queue()
+    is_over = threading.Event()
+
+    def on_step(step: Step) -> None:
+        if is_over.is_set():
+            raise ClientDisconnect
+        loop.call_soon_threadsafe(queue.put_nowait, step)
+
+    running = loop.run_in_executor(threads, call, on_step)
+    # The body has been read, so the only message still to come is that the client has left.
+    leaving = asyncio.ensure_future(request.receive())
+    for ending in (running, leaving):
+        ending.add_done_callback(queue.put_nowait)
+    try:
+        while True:
+            event = None
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PING_SECONDS):
+                    event = await queue.get()
+            if not isinstance(event, Step | None):
+                break
+            yield event
+        if running.done():
+            yield running.result()
+    finally:
+        is_over.set()
+        running.cancel()
+        leaving.cancel()
+
+
+def _event(name: str, value: object) -> bytes:
+    return format_sse_event(event=name, data_str=msgspec.json.encode(value).decode())

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
 from hmac import compare_digest
 from typing import Annotated
 
@@ -31,11 +30,10 @@ _HEADERS = {
 
 
 class Callers:
-    def __init__(self, wiki: Wiki, keys: Sequence[str], *, is_closed: bool) -> None:
-        """`keys` allow all that `wiki` does."""
-        self._wiki, self._tokens = wiki, Tokens(wiki.root)
-        self._keys = [key.encode() for key in keys]
-        self._is_closed = is_closed or self._tokens.are_in_use
+    def __init__(self, wiki: Wiki, key: str, *, is_exposed: bool) -> None:
+        """The `key`, if there is one, allows all that `wiki` does."""
+        self._wiki, self._tokens, self._key = wiki, Tokens(wiki.root), key.encode()
+        self._is_closed = is_exposed or bool(key) or self._tokens.are_in_use
 
     def need_tokens(self) -> bool:
         """Once they do, they do until the server ends, whatever becomes of the file."""
@@ -54,8 +52,7 @@ class Callers:
         return self._wiki.within(scope) if scope else None
 
     def _is_key(self, token: str) -> bool:
-        matches = [compare_digest(token.encode("latin-1"), key) for key in self._keys]
-        return any(matches)
+        return bool(self._key) and compare_digest(token.encode("latin-1"), self._key)
 
 
 async def _callers_wiki(request: Request) -> Wiki:

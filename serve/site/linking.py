@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, quote, unquote
 from lxml.html import HtmlElement
 
 from serve.viewer.addresses import PAGE, SOURCE
-from serve.viewer.originals import is_scan
+from serve.viewer.routes import is_scan
 from wiki_build.answering.browsing import read_image
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.sources import published_lines, read_source

@@ -1,7 +1,10 @@
 """The files of a site, as data."""
 
 import json
+import math
 import re
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from functools import partial
@@ -13,8 +16,6 @@ import lxml.html
 import msgspec
 
 from serve.site.linking import Linker, span_id, url_from
-from serve.site.packing import script, styles
-from serve.site.searching import WordIndex
 from serve.viewer.routes import STATIC, PageView, contents, lines_html, view_page
 from wiki_build.answering.browsing import graph
 from wiki_build.answering.scope import Scope
@@ -29,8 +30,10 @@ from wiki_build.pages.rendering.disk import INDEX, is_guides_place
 from wiki_build.pages.rendering.overview import places
 from wiki_build.pipeline.rules.rendering import listing_of
 from wiki_build.project import Project
+from wiki_build.search.rows import searchable
 from wiki_build.text.language import commonest, detect_language, one_line
 from wiki_build.text.phrases import phrase
+from wiki_build.text.words import stem
 
 _HOME, _LIST = "index.html", "pages.html"
 # The views that scripts draw, each with its file.
@@ -84,7 +87,7 @@ class _Site:
         rows = [row for row in contents(self.snapshot).pages if row.path in self._pages]
         rows = [replace(row, path=self._files[row.path]) for row in rows]
         by_file = {self._files[path]: page for path, page in self._pages.items()}
-        words = WordIndex()
+        words = _WordIndex()
         for file in dict.fromkeys((*(row.path for row in rows), *by_file)):
             yield from self._page(file, by_file[file], words)
         for path, source in self.linker.sources.items():
@@ -109,11 +112,11 @@ class _Site:
         sources = tuple(sorted({source for row in rows for source in row.sources}))
         record = msgspec.structs.replace(self._settings, sources=sources)
         yield SITE_FILE, msgspec.json.encode(record)
-        yield "assets/site.css", styles()
-        yield "assets/site.js", script()
+        yield "assets/site.css", _styles()
+        yield "assets/site.js", _script()
         yield "assets/icon.svg", (STATIC / "icon.svg").read_bytes()
 
-    def _page(self, file: str, page: PageView, words: WordIndex) -> Iterator[tuple[str, str]]:
+    def _page(self, file: str, page: PageView, words: "_WordIndex") -> Iterator[tuple[str, str]]:
         parts, ids = {}, set[str]()
         for part in _PARTS:
             tree = _parsed(getattr(page, part))
@@ -178,3 +181,93 @@ def _data(name: str, value: object) -> tuple[str, str]:
     """As a script, since a page that is opened from a disk can fetch nothing."""
     text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
     return f"data/{name}.js", f"document.currentScript.value={text};\n"
+
+
+# The words of the pages, weighed by BM25 and cut into files, of which a search loads a few.
+
+_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
+_TITLE_WEIGHT, _HEADING_WEIGHT = 5, 2
+_ENTRIES_IN_A_FILE = 5000
+# By a stem and its spellings, with spaces between: page numbers and weights in turn.
+Shard = dict[str, list[int]]
+
+
+class _WordIndex:
+    """static/search.js cuts a query and chooses a file in the same way."""
+
+    def __init__(self) -> None:
+        self._spellings: dict[str, set[str]] = defaultdict(set)
+        self._counts: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._lengths: list[int] = []
+
+    def add(self, names: str, headings: str, text: str) -> None:
+        """Pages are numbered as they come."""
+        counts = Counter[str]()
+        for part, weight in ((names, _TITLE_WEIGHT), (headings, _HEADING_WEIGHT), (text, 1)):
+            plain = searchable(unicodedata.normalize("NFKC", part).lower())
+            for word, count in Counter(re.findall(r"[^\W_]{1,40}", plain)).items():
+                self._spellings[root := stem(word)].add(word)
+                counts[root] += count * weight
+        for root, count in counts.items():
+            self._counts[root].append((len(self._lengths), count))
+        self._lengths.append(counts.total())
+
+    def shards(self) -> list[Shard]:
+        size = sum(map(len, self._counts.values())) // _ENTRIES_IN_A_FILE + 1
+        shards: list[Shard] = [{} for _ in range(size)]
+        mean = sum(self._lengths) / max(len(self._lengths), 1)
+        for root, counts in sorted(self._counts.items()):
+            rarity = math.log(1 + (len(self._lengths) - len(counts) + 0.5) / (len(counts) + 0.5))
+            entries: list[int] = []
+            for page, count in counts:
+                length = 1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * self._lengths[page] / mean
+                entries += page, math.ceil(20 * rarity * count / (count + _SATURATION * length))
+            spellings = sorted({root, *self._spellings[root]})
+            for word in spellings:
+                # By two letters, so that a word's beginning leads to the same file.
+                number = sum(ord(letter) * 31**n for n, letter in enumerate(word[:2]))
+                shards[number % size][" ".join(spellings)] = entries
+        return shards
+
+
+# The viewer's styles as one file, and its modules as one script, which also runs from a disk.
+
+_OWN = Path(__file__).parent / "static"
+_IMPORT = re.compile(r'^import (?:\{([^}]*)\} from )?"([^"]+)";$', re.MULTILINE)
+_EXPORT = re.compile(
+    r"^export (?=(?:async )?(?:function\*?|const|class) \[?(\w+(?:, \w+)*))", re.MULTILINE
+)
+_VARIABLE = re.compile(r"^export let (\w+)", re.MULTILINE)
+
+
+def _styles() -> str:
+    names = re.findall(r'href="viewer/([^"]+\.css)"', (STATIC / "index.html").read_text("utf-8"))
+    files = (*(STATIC / name for name in names), _OWN / "site.css")
+    return "\n".join(file.read_text("utf-8") for file in files)
+
+
+def _script() -> str:
+    """Each module becomes a function, after those that it imports."""
+    numbers: dict[Path, int] = {}
+    pieces: list[str] = []
+    # An importer must see a variable change, so these stand outside their modules.
+    variables: list[str] = []
+
+    def add(file: Path) -> str:
+        def imported(match: re.Match[str]) -> str:
+            module = add((file.parent / match[2]).resolve())
+            names = (name.strip().replace(" as ", ": ") for name in (match[1] or "").split(","))
+            constants = (name for name in names if name and name not in variables)
+            return f"const {{ {', '.join(constants)} }} = {module};"
+
+        if file not in numbers:
+            numbers[file] = len(numbers)
+            text = _IMPORT.sub(imported, file.read_text("utf-8"))
+            variables.extend(_VARIABLE.findall(text))
+            body, names = _VARIABLE.sub(r"\1", _EXPORT.sub("", text)), _EXPORT.findall(text)
+            result = f"return {{ {', '.join(names)} }};"
+            pieces.append(f"const module{numbers[file]} = (() => {{\n{body}\n{result}\n}})();")
+        return f"module{numbers[file]}"
+
+    add(_OWN / "main.js")
+    return "\n".join(['"use strict";\n{', *(f"let {name};" for name in variables), *pieces, "}\n"])

@@ -8,11 +8,13 @@ from functools import cache, lru_cache
 from html import escape
 from itertools import islice, pairwise, takewhile
 
+import nh3
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
+from math_core import LatexError, LatexToMathML
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 from pygments.lexer import Lexer
@@ -20,15 +22,13 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Number, String
 from pygments.util import ClassNotFound
 
-from serve.viewer.addresses import LINES, SCHEME, SOURCE, WEB, Addresses
+from serve.viewer.addresses import LINES, PAGE, SCHEME, SOURCE, WEB, Addresses
 from serve.viewer.drawing import diagram
-from serve.viewer.formulas import formula_html, read_formula
 from serve.viewer.restoring import restored
-from serve.viewer.sanitising import EMBEDDED_IMAGE, sanitise
 from wiki_build.answering.browsing import MEDIA_TYPES
 from wiki_build.ingest.parsing.syntax import CALLOUT, TAG, WIKILINK, Tag
 from wiki_build.pages.rendering.linking import linked_path
-from wiki_build.text.language import UNSPACED
+from wiki_build.text.language import UNSPACED, one_line
 from wiki_build.text.markup import loose_key
 
 Tokens = Sequence[Token]
@@ -79,7 +79,7 @@ def render(markdown: str, addresses: Addresses) -> str:
         for start, end in pairwise([0, *ends])
     ]
     html = _CALLOUT.sub(_callout, restored(blocks, addresses))
-    return sanitise(_TASK.sub(_task, html))
+    return _CLEANER.clean(_TASK.sub(_task, html))
 
 
 def _with_chips(html: str) -> str:
@@ -125,7 +125,7 @@ def _parser() -> MarkdownIt:
     # Moved to the end, a footnote that nothing refers to would be dropped.
     footnote_plugin(parser, inline=False, move_to_end=False)
     dollarmath_plugin(parser, allow_labels=False, allow_blank_lines=False)
-    parser.inline.ruler.at("math_inline", read_formula)
+    parser.inline.ruler.at("math_inline", _read_formula)
     parser.inline.ruler.before("link", "wikilink", _wikilink)
     return parser
 
@@ -135,7 +135,7 @@ def _words(tokens: Tokens) -> str:
 
 
 class _Renderer(RendererHTML):
-    """Each public method renders the tokens of its name. Only `sanitise` makes the result safe."""
+    """Each public method renders the tokens of its name. Only `_CLEANER` makes the result safe."""
 
     def __init__(self, addresses: Addresses) -> None:
         super().__init__()
@@ -162,7 +162,9 @@ class _Renderer(RendererHTML):
     def wikilink(self, tokens: Tokens, at: int, *_: object) -> str:
         target, label = tokens[at].info, tokens[at].content
         if tokens[at].markup and posixpath.splitext(target)[1].lower() in MEDIA_TYPES:
-            url = target if "/" not in target else "../" * self._depth() + target
+            # A whole path starts at the project.
+            to_project = "../" * (self._addresses.origin.count("/") + 1)
+            url = to_project + target if "/" in target else target
             return self._image(url, target, label if label.isdigit() else "")
         return f"{self._link(self._addresses.of_wikilink(target, label), label)}{escape(label)}</a>"
 
@@ -205,10 +207,10 @@ class _Renderer(RendererHTML):
     td_open = th_open
 
     def formula(self, tokens: Tokens, at: int, *_: object) -> str:
-        return formula_html(tokens[at].content, is_displayed=tokens[at].markup in ("$$", r"\["))
+        return _formula_html(tokens[at].content, is_displayed=tokens[at].markup in ("$$", r"\["))
 
     def math_block(self, tokens: Tokens, at: int, *_: object) -> str:
-        return f"<p>{formula_html(tokens[at].content, is_displayed=True)}</p>\n"
+        return f"<p>{_formula_html(tokens[at].content, is_displayed=True)}</p>\n"
 
     def footnote_ref(self, tokens: Tokens, at: int, *_: object) -> str:
         return self._footnote_mark(tokens[at].meta["id"] + 1, "ref", "note")
@@ -235,7 +237,7 @@ class _Renderer(RendererHTML):
 
     def _image(self, url: str, words: str, width: str) -> str:
         rest = f'alt="{escape(words)}"' + (f' width="{width}"' if width.isdigit() else "")
-        if EMBEDDED_IMAGE.match(url):
+        if _EMBEDDED_IMAGE.match(url):
             return f'<img src="{escape(url)}" {rest}>'
         if not SCHEME.match(url):
             # The viewer fetches it, since an `img` cannot send the token.
@@ -259,10 +261,6 @@ class _Renderer(RendererHTML):
         url = get("href", "")
         return self._link(url and self._addresses.of_url(url), title=get("title", ""))
 
-    def _depth(self) -> int:
-        """How far below the project the page lies."""
-        return self._addresses.origin.count("/") + 1
-
 
 def _coloured(code: str, language: str) -> str:
     lexer = _lexer(language.lower()) if language and len(code) <= _LONGEST_COLOURED else None
@@ -281,3 +279,117 @@ def _lexer(language: str) -> Lexer | None:
         return get_lexer_by_name(_LEXER_FOR.get(language, language), stripnl=False)
     except ClassNotFound:
         return None
+
+
+# TeX in Markdown, and the same as MathML, which browsers lay out by themselves.
+
+_LONGEST_FORMULA = 4000
+_TEXT_IN_TEX = r"\\(?:text|mathrm)\w*\{[^{}$]*\}"
+_FORMULA = re.compile(
+    # Stricter than the plugin, which takes all from `$HOME` to the next variable for a formula.
+    rf"(?P<dollars>\$\$?)(?![\s$])(?:{_TEXT_IN_TEX}|<(?!/|\w+>)|[^$`<\n{UNSPACED}])++"
+    r"(?<![\s\\])(?P=dollars)(?![A-Za-z0-9])"
+    r"|\$\$\s[^$`]+\s\$\$"
+    rf"|(?P<escaped>\\\([^`]{{1,{_LONGEST_FORMULA}}}?\\\)"
+    rf"|\\\[[^`]{{1,{_LONGEST_FORMULA}}}?(?<!\\)\\\])"
+)
+_COMMAND_OR_POWER = re.compile(r"(?<!\\)\\[A-Za-z]|[\w)}]\^|_\{")
+_WORD = re.compile(rf"[^\W\d_]{{3}}|[{UNSPACED}]")
+_SYMBOLS = re.compile(r"(?s)\\\( ?[A-Za-z] ?\\\)|(?=.*[A-Za-z]).*(?:[=+<>_]|\w\()|\\\[\n")
+# As in Obsidian, only a `\tag` numbers an equation.
+_NUMBERED = re.compile(r"(\\(?:begin|end)\{(?:align|alignat|equation|gather|multline))\}")
+_CONVERTER = LatexToMathML(allow_unreliable_rendering=True, fancy_error=False)
+
+
+def _read_formula(state: StateInline, silent: bool) -> bool:
+    match = _FORMULA.match(state.src, state.pos, state.posMax)
+    if match is None or (match["escaped"] and not _is_tex(match[0])):
+        return False
+    if not silent:
+        token = state.push("formula", "", 0)
+        token.markup = match["dollars"] or match[0][:2]
+        token.content = match[0][len(token.markup) : -len(token.markup)]
+    state.pos = match.end()
+    return True
+
+
+def _is_tex(text: str) -> bool:
+    r"""In Markdown, `\[1\]` and `\(see below\)` are only brackets."""
+    return bool(_COMMAND_OR_POWER.search(text) or (_SYMBOLS.match(text) and not _WORD.search(text)))
+
+
+def _formula_html(tex: str, *, is_displayed: bool) -> str:
+    """What cannot be converted is shown as it was written."""
+    whole = _NUMBERED.sub(r"\1*}", tex)
+    # These two need an environment around them.
+    has_lines = "\\\\" in tex and r"\begin" not in tex
+    has_tag = r"\tag" in tex and "*}" not in whole
+    if is_displayed and (has_lines or has_tag):
+        whole = rf"\begin{{gather*}}{whole}\end{{gather*}}"
+    try:
+        if len(tex) <= _LONGEST_FORMULA:
+            mathml = _CONVERTER.convert_with_local_state(whole, displaystyle=is_displayed)
+            # The security policy allows no styles in a page, so a stylesheet looks at these.
+            mathml = re.sub(r'<mrow style="color:(#\w+);"', r'<mrow mathcolor="\1"', mathml)
+            mathml = re.sub(r'(<\w+[^<>]*) style="', r'\1 data-style="', mathml)
+            # By this the viewer knows it in the plain text of an answer.
+            return f'<math alttext="{escape(one_line(tex))}"{mathml.removeprefix("<math")}'
+    except LatexError:
+        pass
+    return f'<span class="formula">{escape(tex.strip())}</span>'
+
+
+# The last step for all HTML that reaches the viewer, whoever wrote it.
+
+_EMBEDDED_IMAGE = re.compile(r"data:image/(png|gif|jpeg|webp);base64,", re.IGNORECASE)
+_TAGS = """
+    a b blockquote br caption cite code dd del details div dl dt em figcaption figure h1 h2 h3 h4
+    h5 h6 hr i img ins kbd li mark ol p pre q rp rt ruby s samp small span strong sub summary sup
+    table tbody td tfoot th thead tr u ul var
+"""
+_MATHML = """
+    math menclose merror mfrac mi mmultiscripts mn mo mover mpadded mphantom mprescripts mroot mrow
+    mspace msqrt mstyle msub msubsup msup mtable mtd mtext mtr munder munderover
+"""
+_OF_MATHML = """
+    accent accentunder alttext columnspan data-style depth display displaystyle form height largeop
+    linethickness lspace mathcolor mathvariant maxsize minsize movablelimits notation rspace
+    scriptlevel stretchy symmetric voffset width
+"""
+# These style only what bears them. A page has no ids, which could hide the viewer's own.
+_CLASSES = frozenset(
+    {"cite", "cites", "cited", "web", "unlinked", "formula", "footnote", "left", "center", "right"}
+    | {"keyword", "string", "number", "comment", "name"}
+    | {"callout", "diagram", "task", "done"}
+)
+_CELL = {"colspan", "rowspan", "class"}
+
+
+def _checked(tag: str, name: str, value: str) -> str | None:
+    if name == "class":
+        return value if value in _CLASSES else None
+    if name == "href":
+        return value if value.startswith((PAGE, SOURCE)) or WEB.match(value) else None
+    if name == "src":
+        is_diagram = value.startswith("data:image/svg+xml;base64,")
+        return value if is_diagram or _EMBEDDED_IMAGE.match(value) else None
+    return value
+
+
+_CLEANER = nh3.Cleaner(
+    tags={*_TAGS.split(), *_MATHML.split()},
+    attributes={
+        "*": {"data-anchor"},
+        "a": {"href", "title", "class"},
+        "img": {"src", "data-path", "alt", "title", "width"},
+        "blockquote": {"data-callout"},
+        "details": {"open"},
+        "ol": {"start"},
+        "td": _CELL,
+        "th": _CELL,
+        **{tag: {"class"} for tag in ("span", "div", "p", "summary")},
+        **{tag: set(_OF_MATHML.split()) for tag in _MATHML.split()},
+    },
+    attribute_filter=_checked,
+    url_schemes={"http", "https", "mailto", "data"},
+)

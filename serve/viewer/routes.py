@@ -1,7 +1,9 @@
 """The viewer's files, and what it reads beyond the API that all clients share."""
 
+import posixpath
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
 from itertools import takewhile
@@ -15,7 +17,7 @@ from serve.http.guard import CallersWiki
 from serve.local import Wiki
 from serve.tokens import is_scoped
 from serve.viewer.addresses import Addresses
-from serve.viewer.originals import Sheet, is_scan, read_original, read_sheet
+from serve.viewer.drawing import pdf_page
 from serve.viewer.rendering import render
 from wiki_build.answering.browsing import index, read_image, read_page
 from wiki_build.answering.results import Entry, Filters
@@ -23,11 +25,12 @@ from wiki_build.answering.scope import Scope
 from wiki_build.answering.scoped_files import index_depths
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.sources import read_source
-from wiki_build.errors import ForbiddenError, NotFoundError
-from wiki_build.ingest.formats import COPY, syntax_of
+from wiki_build.errors import ForbiddenError, NotFoundError, UsageError
+from wiki_build.ingest import scan
+from wiki_build.ingest.formats import COPY, format_of, is_converted, syntax_of
 from wiki_build.ingest.paths import cited_path, original_path
 from wiki_build.pages.rendering.page import RELATED, SOURCES
-from wiki_build.text.language import Language
+from wiki_build.text.language import Language, fold
 from wiki_build.text.phrases import phrase
 
 STATIC = Path(__file__).parent / "static"
@@ -79,6 +82,15 @@ class PageView(Entry):
     cited: str
 
 
+@dataclass(frozen=True)
+class Sheet:
+    """One page of a PDF as a picture, which any browser shows and in which nothing runs."""
+
+    image: str
+    number: int
+    count: int
+
+
 def router() -> APIRouter:
     routes = APIRouter(include_in_schema=False)
     files = {
@@ -126,8 +138,8 @@ def router() -> APIRouter:
         _require_owner(wiki, request)
         path = original_path(path)
         if page:
-            return read_sheet(wiki.snapshot(), path, page)
-        content = read_original(wiki.snapshot(), path)
+            return _read_sheet(wiki.snapshot(), path, page)
+        content = _read_original(wiki.snapshot(), path)
         return _respond(content, "application/octet-stream", _IMAGE_POLICY)
 
     return routes
@@ -213,3 +225,35 @@ def _parts(text: str, languages: Iterable[Language]) -> tuple[str, str, str]:
         if 0 <= related < sources and text.count("\n## ", related) == 2:
             return text[:related], text[related:sources], text[sources:]
     return text, "", ""
+
+
+# The files that sources were converted from. They hold what a build masks and hides.
+
+
+def is_scan(snapshot: Snapshot, path: str) -> bool:
+    """Whether an image is itself a source, by any spelling that a disk may take for its path."""
+    return fold(posixpath.normpath(path.replace("\\", "/"))) in snapshot.derived(_scans)
+
+
+def _scans(snapshot: Snapshot) -> set[str]:
+    """Also former ones: a scan is no source once a note embeds it, which any editor can do."""
+    paths = (source.path for source in snapshot.whole.ledger.sources.all().values())
+    return {fold(path) for path in paths if format_of(path) == "image"}
+
+
+def _read_original(snapshot: Snapshot, path: str) -> bytes:
+    if path not in snapshot.source_ids or not is_converted(path):
+        raise NotFoundError(f"{path} is not a converted source of this wiki.")
+    with suppress(OSError):
+        # A pipe would never end.
+        if (snapshot.project.root / path).is_file():
+            return scan.read_source(snapshot.project, path)
+    raise NotFoundError(f"{path} has gone since the last build. Run `wiki build`.")
+
+
+def _read_sheet(snapshot: Snapshot, path: str, number: int) -> Sheet:
+    data = _read_original(snapshot, path)
+    image, count = pdf_page(data, number) if format_of(path) == "pdf" else ("", 0)
+    if not image:
+        raise UsageError(f"{path} cannot be shown as a PDF. Download it instead.")
+    return Sheet(image, min(number, count), count)

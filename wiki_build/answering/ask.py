@@ -5,7 +5,12 @@ from dataclasses import replace
 
 from wiki_build.answering.browsing import matching
 from wiki_build.answering.excerpts import as_read
-from wiki_build.answering.findings import Finding, with_disputes
+from wiki_build.answering.findings import (
+    Finding,
+    with_decisions,
+    with_disputes,
+    with_filed_inferences,
+)
 from wiki_build.answering.freshness import verified
 from wiki_build.answering.navigator.concluding import ModelAnswer
 from wiki_build.answering.navigator.model import Navigator
@@ -25,7 +30,6 @@ from wiki_build.answering.results import (
 )
 from wiki_build.answering.rewriting import context_of, corrected, remembered, with_synonyms
 from wiki_build.answering.scorer import ENTRY_PAGES, PageScorer
-from wiki_build.answering.settled import with_decisions, with_filed_inferences
 from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.themes import themes
 from wiki_build.answering.walk import Walk, walk_locally

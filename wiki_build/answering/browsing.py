@@ -3,6 +3,7 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -155,30 +156,29 @@ def read_image(snapshot: Snapshot, path: str) -> Image:
     """`path` starts at the project. It must lie in a source folder or the wiki, as must its end."""
     root, folders = snapshot.project.root, (*snapshot.generation.source_folders, WIKI_FOLDER)
     path = posixpath.normpath(path.replace("\\", "/"))
-    try:
+    # A null character in the path, or a loop of links, is no image either.
+    with suppress(OSError, ValueError, RuntimeError):
         if not path.startswith("/") and any(is_within(path, folder) for folder in folders):
             file = (root / path).resolve()
-            media_type = MEDIA_TYPES.get(file.suffix.lower())
-            is_inside = any(_shows(file, (root / folder).resolve()) for folder in folders)
-            is_inside &= _is_allowed(snapshot, path, file) and not _is_private(snapshot, path, file)
-            if media_type and is_inside and file.is_file() and file.stat().st_size < _MAX_BYTES:
+            media_type, ends = MEDIA_TYPES.get(file.suffix.lower()), _paths_of(file, root, folders)
+            # Also by another spelling, which a link or a disk that ignores case would allow.
+            private = snapshot.whole.derived(_private_places)
+            is_private = any(lies_in(fold(each), private) for each in (path, *ends))
+            is_open = ends and not is_private and _is_allowed(snapshot, path, file)
+            if media_type and is_open and file.is_file() and file.stat().st_size < _MAX_BYTES:
                 return Image(file.read_bytes(), media_type)
-    # A null character in the path, or a loop of links, is no image either.
-    except (OSError, ValueError, RuntimeError):
-        pass
     raise NotFoundError(f"{path} is not an image in the source folders or in {WIKI_FOLDER}/.")
 
 
-def _is_private(snapshot: Snapshot, path: str, file: Path) -> bool:
-    """Also by another spelling, which a link or a disk that ignores case would allow."""
-    private = snapshot.whole.derived(_private_places)
-    folders = {f: (snapshot.project.root / f).resolve() for f in snapshot.generation.source_folders}
-    ends = (
-        posixpath.normpath(f"{folder}/{file.relative_to(real).as_posix()}")
-        for folder, real in folders.items()
-        if file.is_relative_to(real)
-    )
-    return any(lies_in(fold(each), private) for each in (path, *ends))
+def _paths_of(file: Path, root: Path, folders: Iterable[str]) -> list[str]:
+    """Through each folder that shows it. As in a build, names that start with a dot are unseen."""
+    paths = []
+    for folder in folders:
+        if file.is_relative_to(real := (root / folder).resolve()):
+            names = file.relative_to(real).parts
+            if not any(name.startswith(".") for name in names):
+                paths.append(posixpath.normpath(posixpath.join(folder, *names)))
+    return paths
 
 
 def _private_places(whole: Snapshot) -> set[str]:
@@ -197,13 +197,6 @@ def _is_allowed(snapshot: Snapshot, path: str, file: Path) -> bool:
     if not snapshot.scope.allows(path) or (is_among_copies and folders is not None):
         return False
     return folders is None or any(file.is_relative_to((root / f).resolve()) for f in folders)
-
-
-def _shows(file: Path, folder: Path) -> bool:
-    """As in a build, names that start with a dot are out of sight."""
-    return file.is_relative_to(folder) and not any(
-        name.startswith(".") for name in file.relative_to(folder).parts
-    )
 
 
 def links_to_follow(snapshot: Snapshot, name: str, question: str) -> list[PageLink]:

@@ -165,16 +165,6 @@ class Hit:
 
 
 @dataclass(frozen=True)
-class GrepRequest:
-    pattern: str
-    regex: bool = False
-    ignore_case: bool = False
-    # Folders or files of sources.
-    folders: tuple[str, ...] = ()
-    limit: int = 100
-
-
-@dataclass(frozen=True)
 class Excerpt:
     """Lines of a source, named as in a citation."""
 

@@ -156,12 +156,10 @@ def left_out_passages(snapshot: Snapshot, worth: Callable[[LeftOut], float]) -> 
 
 
 def _not_shown(snapshot: Snapshot) -> list[LeftOut]:
-    found = []
-    distilled = {
-        s for page in snapshot.whole.pages.values() if page.is_distilled for s in page.sources
-    }
+    whole, found = snapshot.whole, []
+    distilled = {s for page in whole.pages.values() if page.is_distilled for s in page.sources}
     for source in sorted(distilled.intersection(snapshot.source_ids.values())):
-        cited = _distilled_from(snapshot.whole, source)
+        cited = _distilled_from(whole, source)
         on_pages = (claim for page in cited if page in snapshot.pages for claim in cited[page])
         shown = {passage.text for claim in on_pages for passage in claim.block.passages}
         blocks = snapshot.value(document_of, source).blocks if any(cited.values()) else ()

@@ -1,4 +1,4 @@
-// Search by words, in the files that serve/site/searching.py writes.
+// Search by words, in the files that serve/site/making.py writes.
 
 import { passes } from "../../viewer/static/filters.js";
 import { load } from "./files.js";
