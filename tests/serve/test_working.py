@@ -105,6 +105,29 @@ def test_a_picture_that_only_a_private_note_embeds_is_served_to_nobody(folder):
         read_image(snapshot, "raw/img/rash.png")
 
 
+def test_nothing_that_a_caller_saves_publishes_a_private_notes_picture(folder):
+    diary = "---\nprivate: true\n---\n![](img/rash.png) ![](img/scar.gif)"
+    pictures = dict.fromkeys(("img/rash.png", "img/scar.gif", "img/kiln.png"), "pixels")
+    folder.write({"kiln.md": KILN, "diary.md": diary, **pictures}).build()
+    wiki, note = Wiki(folder.root), f"{TEA}\n![](img/ra%73h.png)"
+    uploads = [
+        wiki.upload("tea.md", note.encode()),
+        wiki.upload("kiln.md", note.encode(), replaces="raw/kiln.md"),
+        wiki.upload("a.zip", zipped({"a.md.": note.encode("utf-16"), "b.md": TEA})),
+    ]
+    assert all("only a private note" in each.refused[0].reason for each in uploads)
+    assert wiki.upload("tea.md", f"{TEA}\n![](img/kiln.png)".encode()).added
+    wiki.capture("We keep ![](../../raw/img/rash.png) on the wall.", build=False)
+    folder.build()
+    snapshot = wiki.snapshot()
+    assert read_image(snapshot, "raw/img/kiln.png").content == b"pixels"
+    # Nor does another way to the same file, which a disk that ignores case also gives.
+    (folder.root / "raw/link.png").symlink_to("img/rash.png")
+    for path in ("raw/img/rash.png", "raw/img/scar.gif", "raw/link.png"):
+        with pytest.raises(NotFoundError):
+            read_image(snapshot, path)
+
+
 def test_a_caller_has_nothing_read_from_the_servers_disk_or_network(folder):
     wiki, secret = Wiki(folder.root), folder.root.parent / "secret.md"
     secret.write_text(KILN, "utf-8")
