@@ -252,7 +252,8 @@ class Database:
             while table.dirty:
                 for item in self._track(rule, list(table.dirty)):
                     self._run(rule, table, item, table.dirty.pop(item))
-            table.revision = self._revision
+            # An emptied dict keeps its size.
+            table.revision, table.dirty = self._revision, {}
         finally:
             self._reads = outer
             self._updating.pop()
@@ -311,7 +312,7 @@ class Database:
             self._updating.pop()
 
     def _set_input(self, table: _Table, item: str, digest: str) -> None:
-        source, key = table.kind, f"{table.kind.name}:{item}"
+        source, key = table.kind, sys.intern(table.kind.key(item))
         assert isinstance(source, Input)
         was_there, stored = item in table.digests, self._graph.stored(key)
         trace = Trace({}, digest, "", (), self._generation) if digest else None
@@ -330,7 +331,7 @@ class Database:
         self._mark_readers(f"{table.kind.name}:{item}", causes)
 
     def _mark_readers(self, key: str, causes: tuple[str, ...]) -> None:
-        self._explainer.causes[key] = causes
+        self._explainer.causes[sys.intern(key)] = causes
         for reader in self._graph.readers(key):
             name, _, item = reader.partition(":")
             if name in self._tables:

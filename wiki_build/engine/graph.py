@@ -9,7 +9,7 @@ item, and none is stored for its own. So those edges only say whose traces to lo
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 
 import msgspec
 from msgspec import Struct
@@ -51,6 +51,10 @@ class Graph:
         self.results: dict[str, object] = {}
         self._stored: dict[str, Trace | None] = {}
         self._new_edges: dict[str, list[str]] = defaultdict(list)
+        # Most builds never ask for most new edges. So these targets' are yet to be noted: each with
+        # the trace that it had before, and the kinds that they may have read.
+        self._unnoted: dict[str, Trace | None] = {}
+        self._unnoted_kinds: set[str] = set()
         self._is_committed = False
 
     def stored(self, key: str) -> Trace | None:
@@ -65,11 +69,9 @@ class Graph:
         return self.new[key] if key in self.new else self.stored(key)
 
     def put(self, key: str, trace: Trace | None, result: object = None) -> None:
-        before, edges = self.trace(key), self._new_edges
-        known = before.inputs if before else {}
-        for read in trace.inputs if trace else ():
-            if read not in known:
-                edges[read].append(key)
+        if trace and trace.inputs:
+            self._unnoted.setdefault(key, self.trace(key))
+            self._unnoted_kinds |= self.rules[key.partition(":")[0]].reads
         self.results.pop(key, None)
         if trace is self.stored(key):
             self.new.pop(key, None)
@@ -80,6 +82,11 @@ class Graph:
 
     def readers(self, key: str) -> list[str]:
         """Some may have stopped reading it in this build."""
+        if key.partition(":")[0].partition("/")[0] in self._unnoted_kinds:
+            for reader, before in self._unnoted.items():
+                for read in _reads(self.trace(reader)) - _reads(before):
+                    self._new_edges[read].append(reader)
+            self._unnoted, self._unnoted_kinds = {}, set()
         return self.stored_readers(key) + self._new_edges.get(key, [])
 
     def stored_readers(self, key: str) -> list[str]:
@@ -92,7 +99,7 @@ class Graph:
         names = [name for name, state in self.rules.items() if kind in state.reads]
         found = [reader for reader in found if reader.partition(":")[0] in names]
         found += [name + start for name in names]
-        return [each for each in found if (trace := self.stored(each)) and key in trace.inputs]
+        return [each for each in found if key in _reads(self.stored(each))]
 
     def stored_keys(self, prefix: str) -> list[str]:
         """The rest of each key that begins so, and that a stored trace names."""
@@ -122,7 +129,7 @@ class Graph:
             is_alike(t, self.stored(k)) for k, t in self.new.items()
         )
         self.new, self.results, self._stored, self._is_committed = {}, {}, {}, False
-        self._new_edges.clear()
+        self._new_edges, self._unnoted, self._unnoted_kinds = defaultdict(list), {}, set()
         return is_same
 
     def is_as_stored(self, ledger: Ledger) -> bool:
@@ -145,6 +152,10 @@ class Graph:
         ledger.edges.add((start, key) for start in sorted(added) for key in added[start])
 
 
+def _reads(trace: Trace | None) -> Set[str]:
+    return trace.inputs.keys() if trace else set()
+
+
 def _start_of(read: str) -> str:
     """Where the stored edge for it starts: at `:item`, if it names an item."""
     kind, _, item = read.partition(":")
@@ -152,7 +163,7 @@ def _start_of(read: str) -> str:
 
 
 def _starts(key: str, trace: Trace | None) -> set[str]:
-    return set(map(_start_of, trace.inputs)) - {key[key.index(":") :]} if trace else set()
+    return set(map(_start_of, _reads(trace))) - {key[key.index(":") :]}
 
 
 def is_alike(one: Trace | None, other: Trace | None) -> bool:
