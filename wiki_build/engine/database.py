@@ -11,9 +11,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from wiki_build.engine.graph import Graph, RuleState, encode, is_alike
-from wiki_build.engine.reasons import NEW_CODE, Explainer
 from wiki_build.engine.results import decoded, published_result, read_column
-from wiki_build.engine.rules import Input, Kind, Rule, RuleSet
+from wiki_build.engine.rules import NEW_CODE, Explainer, Input, Kind, Rule, RuleSet
 from wiki_build.hashing import digest_bytes
 from wiki_build.store.ledger import Ledger
 from wiki_build.store.records import Trace
@@ -31,6 +30,8 @@ class _Table:
     """What is known of one input or rule. An item that is absent or None has the hash ""."""
 
     kind: Kind[Any]
+    # By item, so that all traces share one string for each.
+    keys: dict[str, str] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)
     # Whether those two are complete; and then their hash, once someone has needed it.
@@ -51,6 +52,9 @@ class _Table:
     found: dict[str, tuple[dict[str, Any], str]] = field(default_factory=dict)
     # The items that this build has made or dropped.
     touched: set[str] = field(default_factory=set)
+
+    def key(self, item: str) -> str:
+        return self.keys.get(item) or self.keys.setdefault(item, self.kind.key(item))
 
 
 class Database:
@@ -134,7 +138,7 @@ class Database:
         if value is None and not table.is_whole:
             value = self._value(table, item)
         if self._reads is not None:
-            self._reads[sys.intern(f"{kind.name}:{item}")] = table.digests.get(item, "")
+            self._reads[table.key(item)] = table.digests.get(item, "")
         return value
 
     def all(self, kind: Kind[T | None]) -> Mapping[str, T]:
@@ -215,12 +219,8 @@ class Database:
     def end(self) -> bool:
         """Lets go of what only this build needed. True if another can begin on what is left."""
         for table in self._tables.values():
-            table.touched = set()
-            if (
-                isinstance(table.kind, Rule)
-                and not table.is_whole
-                and table.kind.keeps != "nothing"
-            ):
+            table.touched, table.keys, kind = set(), {}, table.kind
+            if isinstance(kind, Rule) and not table.is_whole and kind.keeps != "nothing":
                 table.values, table.digests, table.found, table.holders = {}, {}, {}, {}
         return self._graph.clear()
 
@@ -271,7 +271,7 @@ class Database:
         table.all_dirty, table.unsearched = "", set()
 
     def _run(self, rule: Rule[Any], table: _Table, item: str, demand: str) -> None:
-        key, graph, explainer = sys.intern(rule.key(item)), self._graph, self._explainer
+        key, graph, explainer = table.key(item), self._graph, self._explainer
         before, stored = graph.trace(key), graph.stored(key)
         trace = value = None
         if not self._exists(rule, item):
@@ -287,13 +287,12 @@ class Database:
             # What ran earlier in this build may have come back to what it was.
             if stored and not demand and (stored.inputs, stored.digest) == (reads, digest):
                 trace = stored
-            elif rule.description:
-                trace = Trace(reads, digest, reason, causes, self._generation)
             else:
-                trace = Trace(reads, digest, "", (), self._generation)
+                why = (reason, causes) if rule.description else ("", ())
+                trace = Trace(reads, digest, *why, self._generation)
         graph.put(key, trace, value if rule.keeps == "result" else None)
         table.touched.add(item)
-        _store(table, item, trace.digest[:_HASH_LENGTH] if trace else "", value)
+        _store(table, item, trace.digest if trace else "", value)
         if (before.digest if before else "") != (trace.digest if trace else ""):
             self._note_change(table, item, causes)
             if rule.most is None:
@@ -312,7 +311,7 @@ class Database:
             self._updating.pop()
 
     def _set_input(self, table: _Table, item: str, digest: str) -> None:
-        source, key = table.kind, sys.intern(table.kind.key(item))
+        source, key = table.kind, table.key(item)
         assert isinstance(source, Input)
         was_there, stored = item in table.digests, self._graph.stored(key)
         trace = Trace({}, digest, "", (), self._generation) if digest else None
@@ -328,10 +327,10 @@ class Database:
         if table.whole_digest or f"{table.kind.name}/all:" not in self._explainer.causes:
             self._mark_readers(f"{table.kind.name}/all:", causes)
         table.whole_digest = ""
-        self._mark_readers(f"{table.kind.name}:{item}", causes)
+        self._mark_readers(table.key(item), causes)
 
     def _mark_readers(self, key: str, causes: tuple[str, ...]) -> None:
-        self._explainer.causes[sys.intern(key)] = causes
+        self._explainer.causes[key] = causes
         for reader in self._graph.readers(key):
             name, _, item = reader.partition(":")
             if name in self._tables:
@@ -398,7 +397,7 @@ class Database:
         elif (value := decoded(rule, self._ledger.results.get(rule.key(item)), trace)) is None:
             self._run(rule, table, item, "its stored result was damaged")
             return table.values.get(item)
-        _store(table, item, trace.digest[:_HASH_LENGTH], value)
+        _store(table, item, trace.digest, value)
         return value
 
     def _load(self, table: _Table) -> None:
@@ -408,9 +407,7 @@ class Database:
             column = read_column(graph.ledger, kind.name, result_type)
             for item in column.digests.keys() - table.touched - table.digests.keys():
                 if isinstance(kind, Input) or item in column.values:
-                    _store(
-                        table, item, column.digests[item][:_HASH_LENGTH], column.values.get(item)
-                    )
+                    _store(table, item, column.digests[item], column.values.get(item))
                 elif column.digests[item] and item not in table.dirty:
                     self._value(table, item)
         table.is_whole = True
@@ -418,7 +415,7 @@ class Database:
 
 def _store(table: _Table, item: str, digest: str, value: object) -> None:
     if digest:
-        table.digests[item] = digest
+        table.digests[item] = digest[:_HASH_LENGTH]
     else:
         table.digests.pop(item, None)
     if value is None:

@@ -10,6 +10,7 @@ item, and none is stored for its own. So those edges only say whose traces to lo
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Set
+from functools import cache
 
 import msgspec
 from msgspec import Struct
@@ -140,10 +141,12 @@ class Graph:
             ledger.edges.clear()
         lost: list[tuple[str, str]] = []
         added: dict[str, list[str]] = defaultdict(list)
+        start_of = cache(_start_of)
         for key in sorted(self.new):
-            starts = _starts(key, self.new[key])
+            own = key[key.index(":") :]
+            starts = set(map(start_of, _reads(self.new[key]))) - {own}
             if before := self.stored(key):
-                old = _starts(key, before)
+                old = set(map(start_of, before.inputs)) - {own}
                 lost += ((start, key) for start in old - starts)
                 starts -= old
             for start in starts:
@@ -160,10 +163,6 @@ def _start_of(read: str) -> str:
     """Where the stored edge for it starts: at `:item`, if it names an item."""
     kind, _, item = read.partition(":")
     return f":{item}" if item and "/" not in kind else read
-
-
-def _starts(key: str, trace: Trace | None) -> set[str]:
-    return set(map(_start_of, _reads(trace))) - {key[key.index(":") :]}
 
 
 def is_alike(one: Trace | None, other: Trace | None) -> bool:

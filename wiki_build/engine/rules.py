@@ -1,9 +1,12 @@
-"""Declaring inputs and rules. Each has a value for some items, under the key `name:item`."""
+"""Declaring inputs and rules, and saying why one ran.
 
-from collections.abc import Callable, Iterable
+Each has a value for some items, under the key `name:item`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeVar, get_type_hints
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_type_hints
 
 from wiki_build.hashing import module_version
 
@@ -11,6 +14,8 @@ T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 # The items of a rule that has one target in all.
 ONCE = ("",)
+NEW_CODE = "the code of wiki-build changed"
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,3 +118,47 @@ class RuleSet:
         if name in self.inputs or name in self.rules:
             raise ValueError(f"two inputs or rules are called {name}")
         return name
+
+
+# Why a target ran, in the words of the descriptions.
+
+
+class Why(NamedTuple):
+    # What it read that differs, and the changes outside the build that led to that.
+    reason: str
+    causes: tuple[str, ...]
+
+
+class Explainer:
+    """For one build."""
+
+    def __init__(self, rules: RuleSet, name_of: Callable[[str], str]) -> None:
+        self._kinds = rules.inputs | rules.rules
+        self.name_of = name_of
+        # By key, of all that has changed.
+        self.causes: dict[str, tuple[str, ...]] = {}
+
+    def change(self, key: str, old: str | None, now: str | None) -> str:
+        """Or "" for what has no description."""
+        name, _, item = key.partition(":")
+        if not (name in self._kinds and (description := self._kinds[name].description)):
+            return ""
+        verb = "changed" if old and now else "is new" if now else "was removed"
+        return f"{description.format(self.name_of(item))} {verb}"
+
+    def why(self, old: Mapping[str, str] | None, now: Mapping[str, str], demand: str) -> Why:
+        if old is None:
+            origin = next(filter(None, map(self.causes.get, now)), ())
+            return Why("it had not been built before", (demand,) if demand else origin[:1])
+        if demand and not old:
+            return Why(demand, (demand,))
+        changed = [key for key in {**now, **old} if old.get(key) != now.get(key)]
+        # What it only took up or gave up reading is a consequence, unless there is no other cause.
+        altered = [key for key in changed if key in old and key in now] or changed
+        causes = [cause for key in altered for cause in self.causes.get(key, ())]
+        direct = [self.change(key, old.get(key), now.get(key)) for key in altered[:_MOST_NAMED]]
+        direct = list(filter(None, (demand, *direct)))
+        distinct = tuple(dict.fromkeys(filter(None, (demand, *causes)))) or tuple(direct)
+        rest = len(altered) - _MOST_NAMED
+        reason = "; ".join(direct or distinct) + (f"; and {rest} more" if rest > 0 else "")
+        return Why(reason, distinct[:_MOST_NAMED])

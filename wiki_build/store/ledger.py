@@ -358,6 +358,8 @@ def open_ledger(
                 with closing(connection) as original:
                     connection = sqlite3.connect("", isolation_level=None)
                     original.backup(connection)
+            # For a new file. Many rows would leave half of a smaller page empty.
+            connection.execute("PRAGMA page_size = 8192")
             _migrate(connection, file, leaves_file=on_disk and not (write or snapshot or scratch))
             connection.execute(f"PRAGMA query_only = {not (write or scratch)}")
             ledger = Ledger(connection)
