@@ -93,19 +93,10 @@ def _concerned(
     db, before, records = draft.db, draft.build.files_before, draft.sources.records
     paths = {*written, *(path for path, digest in files.items() if before.get(path) != digest)}
     pages = {draft.files.pages[path] for path in paths & draft.files.pages.keys()}
-    rules: tuple[Rule[object], ...] = (
-        claims_of,
-        card_of,
-        embedding_of,
-        neighbours_of,
-        links_of,
-        related_of,
-        page_of,
-    )
+    for rule in (claims_of, card_of, embedding_of, neighbours_of, links_of, related_of, page_of):
+        pages.update(db.ran(rule))
     sources = {s for s, record in records.items() if draft.build.sources_before.get(s) != record}
-    return sources.union(db.ran(document_of)), pages.union(
-        draft.gone_pages, *(db.ran(rule) for rule in rules)
-    )
+    return sources.union(db.ran(document_of)), pages | draft.gone_pages
 
 
 def _stored(

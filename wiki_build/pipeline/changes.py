@@ -136,11 +136,8 @@ def file_changes(draft: Draft) -> FileChanges:
         if path != LOG and on_disk.get(path) != digest:
             consider(draft, path, on_disk.get(path), path not in draft.edits.not_ours, changes)
     for path in sorted(on_disk.keys() - draft.files.keys() - draft.sources.spared_pages):
-        if not (is_page(path) or path.startswith(("index/", COPIES))) or is_spared_copy(
-            draft, path
-        ):
-            continue
-        if _is_spared_list(draft, path):
+        is_derived = is_page(path) or path.startswith(("index/", COPIES))
+        if not is_derived or is_spared_copy(draft, path) or _is_spared_list(draft, path):
             continue
         if path not in draft.edits.not_ours:
             changes.remove.append(path)
@@ -285,9 +282,8 @@ def with_log(draft: Draft, changes: FileChanges, verdict: str = "") -> Draft:
 
 
 def own_entry(draft: Draft) -> str:
-    return draft.log_entries.get(
-        f"{generation_key(draft.build.survey.published.number + 1)}-own", ""
-    )
+    key = generation_key(draft.build.survey.published.number + 1)
+    return draft.log_entries.get(f"{key}-own", "")
 
 
 def _private_names(draft: Draft) -> Callable[[str], bool]:
@@ -296,10 +292,7 @@ def _private_names(draft: Draft) -> Callable[[str], bool]:
     scan, names = build.survey.scan, set[str]()
     known = (*build.sources_before.values(), *draft.sources.records.values())
     if private := {record.id for record in known if scan.is_private(record.path)}:
-        for page in (
-            *build.pages_before.values(),
-            *build.ledger.retired.all().values(),
-        ):
+        for page in (*build.pages_before.values(), *build.ledger.retired.all().values()):
             names.update([page.path] * bool(private.intersection(page.sources)))
             names.update(path for path, source in page.former_paths if source in private)
     found = build.recovered.pages.items()
@@ -330,10 +323,8 @@ def _new_entries(draft: Draft, done: FileChanges, verdict: str) -> dict[str, str
         before, now = build.files_before, draft.files.digests
         written.update(path for path in draft.files.pages if before.get(path) != now[path])
     removed = {*done.remove, *(record.path for record in build.pages_before.values())} - pages
-    written, removed = (
-        written - done.held.keys(),
-        set(filter(draft.is_page, removed)) - done.held.keys(),
-    )
+    written -= done.held.keys()
+    removed = set(filter(draft.is_page, removed)) - done.held.keys()
     held = {*done.held, *done.waiting} - {problem.path for problem in published.held}
     if draft.sources.changes or written or removed or held:
         edited = (edits.adopted - edits.reformatted) & pages
@@ -345,8 +336,6 @@ def _new_entries(draft: Draft, done: FileChanges, verdict: str) -> dict[str, str
 
 def _written_back(draft: Draft) -> Iterator[str]:
     for source in draft.db.all(WRITE_BACK).keys() & draft.db.ran(findings_of):
-        before = draft.db.published(findings_of, source)
-        if before and set(draft.db.get(findings_of, source).written_back) - set(
-            before.written_back
-        ):
+        before, now = draft.db.published(findings_of, source), draft.db.get(findings_of, source)
+        if before and set(now.written_back) - set(before.written_back):
             yield draft.build.path_of(source)

@@ -12,9 +12,7 @@ from wiki_build.ingest.converters.cache import kept_conversion, load_source
 from wiki_build.ingest.converters.interface import UnreadableError
 from wiki_build.ingest.paths import copy_path, original_path
 from wiki_build.ingest.scan import read_source
-from wiki_build.pipeline.changes import (
-    is_spared_copy,
-)
+from wiki_build.pipeline.changes import is_spared_copy
 from wiki_build.pipeline.draft import Draft
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.store.records import Problem
@@ -66,7 +64,6 @@ def _pictures(draft: Draft, source: str) -> dict[str, bytes]:
     project, record = draft.build.project, draft.sources.records[source]
     with suppress(OSError, UnreadableError):
         kept = kept_conversion(project, record.path, record.digest)
-        return (
-            kept or load_source(project, record.path, read_source(project, record.path))
-        ).figures
+        loaded = kept or load_source(project, record.path, read_source(project, record.path))
+        return loaded.figures
     return {}

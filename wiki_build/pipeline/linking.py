@@ -32,7 +32,7 @@ def link_pages(build: Build, sources: Sources) -> tuple[dict[str, bool], list[Pr
         db.provide(inputs.OUTSIDE, {path: True for path, is_there in probes.items() if is_there})
         wanted = _probed(build, (p for _, paths in db.all(linked_files_of).values() for p in paths))
     if build.writer:
-        _ask_writer(build, build.writer, sources)
+        _ask_for_links(build, build.writer, sources)
     db.update(links_of)
     linked = {path for paths, _ in db.all(linked_files_of).values() for path in paths}
     return wanted, [Problem(p, scan.not_read.get(p, _UNLINKED)) for p in scan.attachments - linked]
@@ -43,7 +43,7 @@ def _probed(build: Build, paths: Iterable[str]) -> dict[str, bool]:
     return {path: is_file(build.project, path) for path in public}
 
 
-def _ask_writer(build: Build, writer: Consultation, sources: Sources) -> None:
+def _ask_for_links(build: Build, writer: Consultation, sources: Sources) -> None:
     def missing() -> list[Pair]:
         due, found = build.db.all(unjudged_pairs_of), dict[str, Pair]()
         for pair in (pair for page in in_reading_order(build.db, due) for pair in due[page]):

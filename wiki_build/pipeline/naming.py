@@ -385,11 +385,8 @@ def _add_own_pages(naming: Naming) -> None:
             if path not in naming.sources.spared_pages and not is_guide(path, seal):
                 naming.warnings.append(Problem(f"{WIKI_FOLDER}/{path}", _COPY))
         elif (document := _read(naming, path)).blocks:
-            page, metadata, first = (
-                new_id("o", path, naming.pages),
-                document.metadata,
-                document.blocks[0],
-            )
+            page = new_id("o", path, naming.pages)
+            metadata, first = document.metadata, document.blocks[0]
             title = tidy_stated(metadata.title) or tidy(first.text if first.level == 1 else "")
             title = title or file_title(posixpath.basename(path))
             kind = metadata.type if metadata.type in types else _type_at(build, path)

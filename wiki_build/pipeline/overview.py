@@ -38,7 +38,7 @@ def place_pages(naming: Naming, pages: dict[str, PageRecord]) -> dict[str, PageR
     placed |= {part.page: placed[page] for page, each in members.items() for part in each.parts}
     db.provide(inputs.OVERVIEW_PATH, {"": path})
     db.provide(inputs.TOPIC, placed)
-    _ask_writer(naming)
+    _ask_for_introductions(naming)
     moved = (page for page, record in pages.items() if record.topic != topics.get(page, ""))
     return pages | {page: replace(pages[page], topic=topics.get(page, "")) for page in moved}
 
@@ -57,7 +57,7 @@ def _topics_on_disk(build: Build) -> dict[str, str]:
     return found
 
 
-def _ask_writer(naming: Naming) -> None:
+def _ask_for_introductions(naming: Naming) -> None:
     """Not while a page waits for a model, since it would soon open with other words."""
     build = naming.build
     if not (build.writer and build.judge) or build.waiting:

@@ -45,13 +45,11 @@ def provide_start(build: Build) -> None:
     db.provide(inputs.SUPERSESSIONS, {"": supersessions(decisions)})
     db.provide(inputs.SETTLEMENTS, {"": settlements(decisions)})
     accepted, rejected = (decided_links(decisions, which) for which in (ACCEPTED, REJECTED))
-    db.provide(
-        inputs.LINK_DECISIONS,
-        {
-            p: LinkDecisions(frozenset(accepted[p]), frozenset(rejected[p]))
-            for p in accepted | rejected
-        },
-    )
+    on_links = {
+        p: LinkDecisions(frozenset(accepted[p]), frozenset(rejected[p]))
+        for p in accepted | rejected
+    }
+    db.provide(inputs.LINK_DECISIONS, on_links)
     db.provide(inputs.APPROVED, {"": _Approvals(build).has})
 
     before = list(build.pages_before.values()) if build.settings.mode == "distill" else []

@@ -48,10 +48,8 @@ class Turns:
         """A schedule's cap on a run covers its retries too."""
         if not self._schedule:
             return self._settings.budget
-        budget, spent = (
-            self._settings.budget.overruled_by(self._schedule.budget),
-            self._record.spent,
-        )
+        budget = self._settings.budget.overruled_by(self._schedule.budget)
+        spent = self._record.spent
         used = {"run_cost": spent.cost, "run_tokens": spent.tokens}
         caps = asdict(budget)
         return replace(

@@ -25,12 +25,7 @@ from wiki_build.ingest.formats import format_of, is_converted
 from wiki_build.ingest.parsing.templates import holds_site_values
 from wiki_build.ingest.private import private_marks
 from wiki_build.ingest.scan import is_within, read_source, unreadable
-from wiki_build.ingest.stamp import (
-    UnstampableError,
-    stamp_in,
-    stamp_or_refuse,
-    without_stamp,
-)
+from wiki_build.ingest.stamp import UnstampableError, stamp_in, stamp_or_refuse, without_stamp
 from wiki_build.ingest.tracking import changes_between, track_sources
 from wiki_build.pages.rendering.disk import TEMPORARY_NAME
 from wiki_build.pipeline.draft import Sources
@@ -192,9 +187,8 @@ def read_sources(build: Build, workers: Workers) -> Sources:
     # Markdown is neither of these, and asking about each path takes a while.
     others = {r.path: source for source, r in sources.live.items() if not r.path.endswith(".md")}
     db.provide(inputs.SITE, {path: s for path, s in others.items() if holds_site_values(path)})
-    db.provide(
-        inputs.CONVERTED, converted := {s: True for p, s in others.items() if is_converted(p)}
-    )
+    converted = {source: True for path, source in others.items() if is_converted(path)}
+    db.provide(inputs.CONVERTED, converted)
     db.provide(inputs.SCANNED, scan.documents if converted else {})
     _retry_failed_readings(build, sources)
     return sources

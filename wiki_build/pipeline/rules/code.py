@@ -59,11 +59,10 @@ def imports_of(db: Database, _: str) -> Imports:
 def symbols_of(db: Database, _: str) -> dict[str, str]:
     """Each name's page. A name that several define is nobody's."""
     bearers = defaultdict(set)
-    for page, names in (
-        each for file in db.all(code_file_of).values() for each in file.names.items()
-    ):
-        for name in names:
-            bearers[name].add(page)
+    for file in db.all(code_file_of).values():
+        for page, names in file.names.items():
+            for name in names:
+                bearers[name].add(page)
     return {name: min(pages) for name, pages in bearers.items() if len(pages) == 1}
 
 

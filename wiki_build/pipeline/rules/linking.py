@@ -97,10 +97,8 @@ def nearest_of(db: Database, page: str) -> dict[str, int]:
 def renewed_of(db: Database, page: str) -> list[str] | None:
     """With a new summary, the keys of its surest pairs. Neither a reply nor a path alters those."""
     face = db.get(candidate_of, page).face
-    verdicts, scores = (
-        _verdicts(db, face),
-        {**db.find(nearest_of, page), **db.get(nearest_of, page)},
-    )
+    verdicts = _verdicts(db, face)
+    scores = {**db.find(nearest_of, page), **db.get(nearest_of, page)}
     met = [(Pair(face, db.get(candidate_of, other).face), s) for other, s in sorted(scores.items())]
     met = [(pair, score) for pair, score in met if verdicts.has_met(pair)]
     met.sort(key=lambda m: (-verdicts.first_confidence(m[0]), -m[1], m[0].other.name))

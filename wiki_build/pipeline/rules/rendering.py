@@ -104,10 +104,8 @@ def related_of(db: Database, page: str) -> Related:
 
 def _counterpart(db: Database, page: str, source: str) -> list[RelatedPage]:
     """Of that source's pages, the one whose title is most like this one's, if it has any."""
-    numbers, own = (
-        db.find(pages_in_of, f"source {source}"),
-        content_stems(db.get(name_of, page).title),
-    )
+    numbers = db.find(pages_in_of, f"source {source}")
+    own = content_stems(db.get(name_of, page).title)
 
     def distance(other: str) -> tuple[int, int, str]:
         name = db.get(name_of, other)
