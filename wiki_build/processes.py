@@ -8,8 +8,9 @@ import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 # For `Popen`: the child leads a group of its own, which Ctrl-C in the terminal does not reach.
 OWN_GROUP: dict[str, Any]
@@ -78,7 +79,7 @@ def end_with(parent: int) -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def take_input() -> BinaryIO:
+def take_input() -> FileIO:
     """The standard input, for a thread to wait on. The process is left with an empty one.
 
     On Windows, while a thread reads that pipe, loading numpy or starting a child hangs.
