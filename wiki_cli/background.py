@@ -110,7 +110,7 @@ class _Background:
         if caller.pid != self._last_caller:
             # A new process would know of no earlier failure or pause, and would ask git again.
             reranker.forget_failures()
-            navigator._endpoint.cache_clear()
+            navigator.forget_endpoints()
             global_file.cache_clear()
         self._last_caller = caller.pid
         self._overheard()

@@ -31,6 +31,8 @@ PRECISION_VARIABLE = "WIKI_PRECISION"
 _MANY = 32
 # In tokens: about what another batch costs.
 _MOST_PADDING = 64
+# In a batch. With larger ones, the cores' shares would be uneven.
+_MOST_TEXTS = 32
 # A passage has about 120 tokens, and one that is dense with names and figures up to twice that.
 _LONGEST_PASSAGE = 256
 
@@ -79,7 +81,7 @@ def _of_like_length(loaded: Any, texts: Sequence[str]) -> list[list[int]]:
     longest = padding = 0
     for place in sorted(range(len(texts)), key=lambda place: -len(tokens[place])):
         padding += longest - len(tokens[place])
-        if not groups or padding > _MOST_PADDING:
+        if not groups or padding > _MOST_PADDING or len(groups[-1]) == _MOST_TEXTS:
             groups.append([])
             longest, padding = len(tokens[place]), 0
         groups[-1].append(place)
