@@ -12,6 +12,7 @@ from checks.reading.wording import Span, Wording, departure, page_wording, sourc
 from wiki_build.ingest import formats
 from wiki_build.ingest.parsing.logseq import BUILT_IN
 from wiki_build.ingest.parsing.passages import BLOCK_SIZE
+from wiki_build.ingest.parsing.syntax import container_label
 from wiki_build.ingest.parsing.templates import site_values
 from wiki_build.text.markup import loose_key
 
@@ -50,6 +51,12 @@ _OTHER = re.compile(
     r"|\(\([0-9a-f-]{36}\)\)|#\+BEGIN_QUERY(?s:.*?)#\+END_QUERY|#\+(?:BEGIN|END)_.*"
     r"|(?:[*1]\.? .*\n)?\{: ?toc.*|\{:[^{}\n]*\}"
 )
+# What opens an admonition or a tab in MkDocs or MyST, up to its title.
+_BOX = re.compile(
+    r"(?:(?:!!!|\?\?\?\+?) *|/{3,} +|[`~:]{3,} ?\{)(?P<kind>[\w-]+)"
+    r'(?:[ a-z-]+(?=")| inline(?: end)?)?|===[+!]*(?= +")'
+)
+_BOX_OPTIONS = re.compile(r"(?m)[`~:]{3} ?\{.*((?:\n[ \t>]*:[\w-]+:.*)+)")
 _ESCAPE = r"\\(?:x\w\w|u\w{4}|U\w{8}|[0abtnvfreNLP_])"
 _YAML = re.compile(
     rf"(?m)(?<!\S)(?:\S*{_ESCAPE}\S*|#.*|[&*!]+\w+|[|>][+\d-]*$|=)"
@@ -196,13 +203,17 @@ def _markup_in(text: str) -> Iterator[tuple[Span, str]]:
 def _notation_in(
     text: str, lines: Sequence[str], last: int, site: Mapping[str, str]
 ) -> Iterator[tuple[Span, str]]:
-    """Of YAML, of a site's templates and of Logseq, in Markdown.
+    """Of YAML, of a site's templates and boxes, and of Logseq, in Markdown.
 
     `text` is the part of the source's `lines` that ends at the line `last`, and `site` has
     the values of its variables.
     """
     for match in (*_OTHER.finditer(text), *_TEMPLATED_ADDRESS.finditer(text)):
         yield match.span(), ""
+    for box in _BOX.finditer(text):
+        yield box.span(), container_label(f":::{box['kind'] or ''}", "zh")[0]
+    for options in _BOX_OPTIONS.finditer(text):
+        yield options.span(1), ""
     for tag in _TAGS.finditer(text) if re.search(r"\{[%{]|[%>]\}", text) else ():
         given = (value for name, value in site.items() if name in tag[0].lower())
         words = [f"if else text {tag[0]} " * _REPEATS, _values(tag[0], lines), *given]

@@ -227,7 +227,11 @@ def _is_deeper(text: str, line_start: int, item: str) -> bool:
 def _disjoint(text: str, omissions: Sequence[Omission]) -> Iterator[Omission]:
     widened = (part for o in omissions for part in (_with_its_space(text, o) if o.what else [o]))
     position = 0
-    for omission in sorted(widened, key=lambda omission: (omission.start, -omission.end)):
-        if omission.end > max(position, omission.start):
+    for omission in sorted(widened, key=lambda o: (o.start, o.start < o.end, -o.end)):
+        if omission.new and omission.start == omission.end:  # A line that is added.
+            position = max(position, omission.start)
+            line = f"{omission.new}\n" if text.endswith("\n", 0, position) else f"\n{omission.new}"
+            yield Omission(position, position, new=line)
+        elif omission.end > max(position, omission.start):
             yield omission._replace(start=max(position, omission.start))
             position = omission.end

@@ -13,6 +13,8 @@ from wiki_build.ingest.parsing.metadata import cited_lines, front_and_body, with
 from wiki_build.ingest.parsing.model import MARK
 from wiki_build.ingest.parsing.syntax import (
     HIDDEN,
+    NOTE_PARSER,
+    PARSER,
     TAG,
     VOID,
     CodeMap,
@@ -51,10 +53,11 @@ EXPORTED_SECTION = re.compile(
 _SYNTAXES = ("markdown", "mdx", "copy")
 _OPENING = (
     r"%%|<%(?!%)|<\?(?=php\s)|<!--|<[A-Za-z]|\{[%#]|\{\{(?:<|/\*)|#\+BEGIN_COMMENT"
-    r"|\[(?://|_|comment|note|todo)?\]:"
+    r"|\[(?://|_|comment|note|todo)?\]:|(?<!\{)\{(?:>>|--|\+\+|~~|==)"
 )
 _SIGN_OF_ANY = re.compile(
     r"%%|<%|<\?php|<!--|\{[%#]|\{\{/\*|\]: *(?:#|<>)|#\+BEGIN_COMMENT|\.base\b|`\$?="
+    r"|\{(?:>>|--|\+\+|~~|==)|(?m:^[ \t>]*%)"
     r"|<(?:script|style|template|dialog|del|s|strike)\b"
     # After a bracket in an attribute's value or a quote's mark, it takes a parser to tell.
     r"""|<[a-z][^<>]*(?:hidden|style|d-none|\n[ \t]*>|=\s*"[^"<>]*[<>]|=\s*'[^'<>]*[<>])"""
@@ -72,12 +75,24 @@ _OTHER_COMMENT = re.compile(
     r"|\[[^\]\n]*\]: *(?:#|<>) +[(\"'](?P<definition>(?:(?!\n\n).)*?)[)\"'] *$",
     re.DOTALL | re.MULTILINE,
 )
+# CriticMarkup. What is `kept` stays once its changes are accepted.
+_CRITIC = re.compile(
+    r"\{>>(?:(?!\{>>).)*?<<\}|\{--(?!\})(?:(?!\{--).)*?--\}"
+    r"|(?:\{(?P<sign>\+\+|==)(?!\})|\{~~(?:(?!\{~~|~>|~~\}).)*+~>)"
+    r"(?P<kept>(?:(?!\{(?(sign)(?P=sign)|~~)).)*?)(?(sign)(?P=sign)|~~)\}",
+    re.DOTALL,
+)
+# A role, a target or a directive. R Markdown and Quarto name a language as MyST does a directive.
+_MYST = r"(?<![\w$}])\{[a-z][\w:-]*\}(?=`[^`\s])|^\([\w:. -]+\)=$|^ *:{3,} ?\{[a-z-]+\}"
+_DIRECTIVE = re.compile(r"\{(?!(?:python|julia|bash|sql|ojs|dot|mermaid|css|stan)\})[a-z-]{3,}\}")
+_MYST_FIELD = re.compile(r"^(?:myst:| +format_name: myst)", re.MULTILINE)
+_MYST_COMMENT = r"^[ \t>]*(?P<remark>%.*)"
 # Code between a site's tags.
 _LISTING = re.compile(
     rf"\{{(?:%|\{{<)-? *({'|'.join(CODE_TAGS)})\s.{{0,50000}}?\{{(?:%|\{{<)-? *(?:end|/)\1\b",
     re.DOTALL,
 )
-_COMMENT_MARKS = re.compile(r"\A(?:%%|<!--|\{\s*/\*)|(?:%%|-->|\*/\s*\})\Z")
+_COMMENT_MARKS = re.compile(r"\A(?:%%?|<!--|\{\s*/\*|\{>>)|(?:%%|-->|\*/\s*\}|<<\})\Z")
 _STYLE_SHEET = r"(?i:<style)\b[^<>]*>(?P<sheet>(?:[^<]|<(?![/A-Za-z]))*+)"
 _JSX_VALUE = re.compile(r"=\s*\{(?:[^{}]|\{[^{}]*\})*+\}")
 _JSX_TAG = re.compile(rf"""<[\w.-]+(?:{_JSX_VALUE.pattern}|"[^"]*"|'[^']*'|[^<>"']){{0,2000}}+>""")
@@ -174,11 +189,14 @@ def without_hidden(
     draft = Draft(body, first_line=front_matter.count("\n") + 1)
     parts: list[Omission] = []
     warnings: dict[str, list[int]] = {}
-    for part in _hidden_parts(body, syntax, "hidden" in include, in_vault):
+    remarks = _myst_comments(front_matter, body) if syntax == "markdown" else []
+    for part in _hidden_parts(body, syntax, "hidden" in include, in_vault, remarks):
         if parts and part.start < parts[-1].end:
             continue
         written = body[part.start : part.end]
-        if part.what == COMMENT and "comments" in include:
+        if not part.what:
+            parts.append(part)
+        elif part.what == COMMENT and "comments" in include:
             parts.append(part._replace(new=_in_brackets(written)))
         else:
             parts.append(part._replace(new=placeholder(part.what, written.count("\n"))))
@@ -212,13 +230,18 @@ def _in_brackets(comment: str) -> str:
     return f"({other[other.lastindex or 0] if other else _COMMENT_MARKS.sub('', comment)})"
 
 
-def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) -> list[Omission]:
+def _hidden_parts(
+    text: str, syntax: str, shows_hidden: bool, in_vault: bool, remarks: list[Omission]
+) -> list[Omission]:
+    """`remarks` are hidden already, and nothing opens in them."""
     parser = parser_for(syntax)
     code, position = CodeMap(text, parser), 0
-    found: list[Omission] = []
+    found = list(remarks)
     selectors = _hiding_selectors(code)
     while opening := code.search(_OPENING, position, in_pre=True):
         position, start = opening.end(), opening.start()
+        if any(remark.start <= start < remark.end for remark in remarks):
+            continue
         if opening[0] == "%%":
             is_note = syntax == "markdown" and not is_in_formula(text, start)
             part = _percent_comment(text, start, code, in_vault) if is_note else None
@@ -233,6 +256,9 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
             tag = _tag_at(text, start, syntax)
             is_hidden = bool(tag and not shows_hidden and _is_hidden(tag, selectors))
             part = _element(text, tag, code, syntax, is_hidden) if tag else None
+        elif syntax == "markdown" and (change := _CRITIC.match(text, start)):
+            part, *closer = [None] if is_in_formula(text, start) else _accepted(change)
+            found += filter(None, closer)
         else:
             other = _OTHER_COMMENT.match(text, start)
             part = other and Omission(*other.span(), COMMENT)
@@ -241,10 +267,33 @@ def _hidden_parts(text: str, syntax: str, shows_hidden: bool, in_vault: bool) ->
             position = part.end
             if (block := code.block_at(position - 1)) and block.start > start:
                 # A fence that opened in it has turned what follows inside out.
-                code = CodeMap(_blotted(text, found), parser)
+                code = CodeMap(_blotted(text, sorted(found)), parser)
     found += _queries(text, code, in_vault) if syntax == "markdown" else ()
     found += (part for part in javascript_in(text) if part.what) if syntax == "mdx" else ()
     return sorted(found)
+
+
+def _accepted(change: re.Match[str]) -> list[Omission]:
+    what = COMMENT if change[0].startswith("{>>") else "" if change["sign"] else "deleted text"
+    if change["kept"] is None:
+        return [Omission(*change.span(), what)]
+    start, end = change.span("kept")
+    return [Omission(change.start(), start, what), Omission(end, change.end())]
+
+
+def _myst_comments(front_matter: str, text: str) -> list[Omission]:
+    """Anywhere else, a line that begins with `%` is text."""
+    if not re.search(_MYST_COMMENT, text, re.MULTILINE):
+        return []
+    # To this parser, every directive in a fence is a block of code.
+    plain = CodeMap(text, PARSER)
+    has_directive = any(_DIRECTIVE.match(block.language) for block in plain.blocks)
+    if not (has_directive or _MYST_FIELD.search(front_matter) or plain.search(_MYST, 0)):
+        return []
+    code, found = CodeMap(text, NOTE_PARSER), list[Omission]()
+    while line := code.search(_MYST_COMMENT, found[-1].end if found else 0):
+        found.append(Omission(*line.span("remark"), COMMENT))
+    return found
 
 
 def _percent_comment(text: str, start: int, code: CodeMap, in_vault: bool) -> Omission | None:

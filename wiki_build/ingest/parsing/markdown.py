@@ -8,6 +8,7 @@ from markdown_it.tree import SyntaxTreeNode
 from msgspec.structs import replace
 
 from wiki_build.ingest.parsing import logseq
+from wiki_build.ingest.parsing.boxes import Boxes
 from wiki_build.ingest.parsing.draft import (
     PLACEHOLDER,
     QUERY,
@@ -35,6 +36,7 @@ from wiki_build.ingest.parsing.model import (
 from wiki_build.ingest.parsing.passages import (
     BLOCK_SIZE,
     Leaf,
+    as_parent,
     cells_of,
     passages_of,
     plain_text,
@@ -43,6 +45,8 @@ from wiki_build.ingest.parsing.passages import (
 from wiki_build.ingest.parsing.syntax import (
     CALLOUT,
     DEEPEST,
+    MDX_PARSER,
+    NOTE_PARSER,
     PARSER,
     CodeMap,
     container_label,
@@ -82,7 +86,7 @@ def read_markdown(
         return Document(left_out=(Remark(1, "a drawing"),))
     body = re.sub(".", " ", front_matter) + text[len(front_matter) :]
     values = around.values | values_in(front_matter) if "{" in body else {}
-    reader = _BlockReader(body, breaks, syntax, _omissions(body, syntax, values))
+    reader = _BlockReader(body, breaks, syntax, *_omissions(body, syntax, values))
     blocks = reader.read()
     has_text = any(block.kind not in ("heading", "rule") for block in blocks)
     has_query = any(remark.text == QUERY for remark in reader.left_out)
@@ -94,33 +98,45 @@ def read_markdown(
     return logseq.with_properties(document, body) if syntax == "markdown" else document
 
 
-def _omissions(text: str, syntax: str, values: Mapping[str, str]) -> list[Omission]:
-    """What is no part of the text. `values` are those that a template's tag may name."""
+def _omissions(
+    text: str, syntax: str, values: Mapping[str, str]
+) -> tuple[list[Omission], dict[int, int]]:
+    """What is no part of the text, and where its boxes end. A template's tag may name `values`."""
     found: list[Omission] = []
     if PLACEHOLDER.search(text):
         code = CodeMap(text, parser_for(syntax))
         while each := code.search(PLACEHOLDER.pattern, found[-1].end if found else 0):
             found.append(Omission(*each.span(), each["what"]))
     if syntax == "markdown":
+        boxes = Boxes(text, NOTE_PARSER)
         # A placeholder's further lines are not indented, and would end the list that it stands in.
         text = PLACEHOLDER.sub(lambda each: re.sub(".", " ", each[0]), text)
-        return [*found, *logseq.markup_in(text), *tags_in(text, PARSER, values)]
-    return found + javascript_in(text) if syntax == "mdx" else found
+        found += *logseq.markup_in(text), *tags_in(text, NOTE_PARSER, values)
+        return found + boxes.omissions, boxes.ends
+    return found + javascript_in(text) if syntax == "mdx" else found, {}
 
 
 class _BlockReader:
     def __init__(
-        self, text: str, breaks: Sequence[int], syntax: str, omissions: list[Omission]
+        self,
+        text: str,
+        breaks: Sequence[int],
+        syntax: str,
+        omissions: list[Omission],
+        box_ends: dict[int, int],
     ) -> None:
         environment: dict[str, Any] = {}
         self._draft = draft = Draft(text, breaks, omissions)
-        tokens = parser_for(syntax).parse(draft.text, environment)
+        tokens = (MDX_PARSER if syntax == "mdx" else PARSER).parse(draft.text, environment)
         if any(token.level > DEEPEST for token in tokens):
             raise RecursionError  # The parser passes over whatever lies deeper than its limit.
         self._tree = SyntaxTreeNode(tokens)
         self._inline = InlineReader(draft, environment, is_note=syntax == "markdown")
         self._walker = _LeafWalker(draft, self._inline)
         self._found: list[Block] = []
+        self._box_ends = box_ends
+        # The titles of the open boxes, each with the box's last line.
+        self._titles: list[tuple[str, int]] = []
         # Anchors that stood alone, and so name the block after them.
         self._loose_anchors: list[str] = []
         self.hashtags, self.left_out = self._inline.hashtags, self._inline.left_out
@@ -233,11 +249,19 @@ class _BlockReader:
                 self._name_last_block()
             return []
         marked: list[str] = []
-        passages = passages_of(self._draft, leaves, marked)
+        passages = passages_of(self._draft, list(map(self._titled, leaves)), marked)
         anchors, self._loose_anchors = tuple(self._loose_anchors), []
         terms = () if kind == "caption" else tuple(m for m in marked if m not in facts.labels)
         block = Block(kind, *self._draft.lines_of(span), parts, passages, anchors=anchors)
         return [replace(block, footnotes=tuple(dict.fromkeys(facts.footnotes)), marked=terms)]
+
+    def _titled(self, leaf: Leaf) -> Leaf:
+        line = self._draft.line_at(leaf.span[0])
+        self._titles = [(title, last) for title, last in self._titles if line <= last]
+        if last := self._box_ends.pop(line, 0):
+            title = plain_text(without_refs(self._draft.parts(leaf.span)))
+            self._titles += [(as_parent(title), last)] * bool(title)
+        return leaf._replace(titles=tuple(title for title, _ in self._titles))
 
 
 def _quoted(blocks: list[Block], last_line: int) -> list[Block]:

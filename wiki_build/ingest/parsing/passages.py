@@ -44,6 +44,8 @@ class Leaf(NamedTuple):
     is_heading: bool = False
     # For a table row: the cells of the header row, or () if this is that row.
     header: tuple[str, ...] | None = None
+    # Of the admonitions and tabs that it stands in.
+    titles: tuple[str, ...] = ()
 
 
 def plain_text(markdown: str, marked: list[str] | None = None) -> str:
@@ -81,13 +83,16 @@ def passages_of(draft: Draft, leaves: Sequence[Leaf], marked: list[str]) -> tupl
     passages: list[Passage] = []
     # The span of the last passage, and the items of a list that are open.
     start, end, above = 0, 0, list[Item]()
+    titles: tuple[str, ...] = ()
     for leaf in leaves:
         marker = _marker(draft, leaf)
         while marker and above and _depth(above[-1].marker) >= _depth(marker):
             above.pop()
         for span, text, cells in _pieces(draft, leaf, marked):
             item, header = Item(*draft.lines_of(span), text, marker, cells), leaf.header or ()
-            is_apart = leaf.is_code or draft.gaps_in((end - 1, span[0] + 1))
+            is_apart = (
+                leaf.is_code or leaf.titles != titles or draft.gaps_in((end - 1, span[0] + 1))
+            )
             last, end = passages[-1] if passages and not is_apart else None, span[1]
             if last and not last.is_code and size(last.text) + size(text) < PASSAGE_SIZE:
                 passages[-1] = replace(
@@ -99,7 +104,8 @@ def passages_of(draft: Draft, leaves: Sequence[Leaf], marked: list[str]) -> tupl
                     header=last.header or header,
                 )
             else:
-                start, context = span[0], tuple(as_parent(each.text) for each in above)
+                start, titles = span[0], leaf.titles
+                context = (*titles, *(as_parent(each.text) for each in above))
                 passage = Passage(item.first, item.last, draft.quote(span), text, leaf.is_code)
                 passages.append(replace(passage, context=context, items=(item,), header=header))
             above += [item] * bool(marker)
@@ -248,13 +254,19 @@ def with_contexts(document: Document) -> Document:
     blocks: list[Block] = []
     headings: list[tuple[int, str]] = []
     lead = ""
+    titles_before: tuple[str, ...] = ()
     for block in document.blocks:
-        if level := _level(block):
+        titles = block.passages[0].context if block.passages else ()
+        # A line in bold would reach beyond its box.
+        if level := block.level if titles else _level(block):
             headings, lead = [each for each in headings if each[0] < level], ""
         elif blocks and block.kind not in ("caption", "properties"):
             before = next((each for each in reversed(blocks) if each.kind != "caption"), blocks[-1])
             is_run_on = before.kind in ("list", "table") and block.kind in (before.kind, "code")
             lead = lead if is_run_on else _lead_in(before, block)
+            # The end of one tab does not lead in to the next.
+            lead = lead if titles[: len(titles_before)] == titles_before else ""
+        titles_before = titles_before if block.kind == "caption" else titles
         above = [*(text for _, text in headings), lead] if block.kind != "footnote" else []
         blocks.append(_under(block, tuple(filter(None, above))))
         headings += [(level, block.text)] * bool(level)

@@ -14,6 +14,7 @@ from markdown_it.rules_block import StateBlock, reference
 from markdown_it.rules_inline import StateInline
 from mdit_py_plugins.footnote.index import footnote_def
 
+from wiki_build.ingest.parsing.boxes import box_rule
 from wiki_build.ingest.parsing.draft import Draft
 from wiki_build.text.language import UNSPACED, Language, one_line
 from wiki_build.text.markup import CLOSING_TILDE, escape
@@ -37,6 +38,7 @@ HASHTAG = re.compile(
 # The deepest nesting that is read as Markdown. Each level of a list counts twice.
 DEEPEST = 80
 InlineRule = Callable[[StateInline, bool], bool]
+_INTERRUPTS: Any = {"alt": ["paragraph", "reference", "blockquote", "list"]}
 
 TAG = re.compile(
     r"<(?P<closing>/?)(?P<name>[A-Z]\w*(?:\.\w+)+|[A-Za-z][A-Za-z0-9-]*)"
@@ -267,10 +269,9 @@ class _Parser(MarkdownIt):
 def _make_parser() -> MarkdownIt:
     options = {"inline_definitions": True, "store_labels": True, "maxNesting": DEEPEST + 20}
     parser = _Parser("commonmark", options).enable("table").disable(["inline", "text_join"])
-    interrupts: Any = {"alt": ["paragraph", "reference", "blockquote", "list"]}
-    parser.block.ruler.at("html_block", _raw_block, interrupts)
-    parser.block.ruler.before("fence", "container_marker", _container_marker, interrupts)
-    parser.block.ruler.before("reference", "footnote_def", footnote_def, interrupts)
+    parser.block.ruler.at("html_block", _raw_block, _INTERRUPTS)
+    parser.block.ruler.before("fence", "container_marker", _container_marker, _INTERRUPTS)
+    parser.block.ruler.before("reference", "footnote_def", footnote_def, _INTERRUPTS)
     parser.block.ruler.at("reference", _definition)
     rules = parser.inline.ruler
     rules.at("backticks", _noting_code)
@@ -292,10 +293,13 @@ def _make_parser() -> MarkdownIt:
 PARSER = _make_parser()
 # MDX has no indented code.
 MDX_PARSER = _make_parser().disable("code")
+# For a note as it is written, before its boxes have become containers.
+NOTE_PARSER = _make_parser()
+NOTE_PARSER.block.ruler.before("container_marker", "box", box_rule, _INTERRUPTS)
 
 
 def parser_for(syntax: str) -> MarkdownIt:
-    return MDX_PARSER if syntax == "mdx" else PARSER
+    return {"markdown": NOTE_PARSER, "mdx": MDX_PARSER}.get(syntax, PARSER)
 
 
 # Where a Markdown text has code, in which nothing is markup.

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from docutils import core, nodes, utils
 from docutils.parsers import rst
 from docutils.parsers.rst import directives, states
+from docutils.transforms.misc import ClassAttribute
 
 from wiki_build.ingest.converters.interface import Converted, Findings
 from wiki_build.ingest.converters.web import tree, written
@@ -100,6 +101,9 @@ def _settle(document: nodes.document, findings: Findings) -> list[int]:
     """Keeps the text that docutils would drop for a fault, and gives the lines of those."""
     faults = []
     for node in list(document.findall(nodes.Element)):
+        if _hides(" ".join(node["classes"])) and findings.withholds("hidden block"):
+            node.parent.remove(node)
+    for node in list(document.findall(nodes.Element)):
         match node.tagname:
             case "comment":
                 findings.comment(node.astext())
@@ -122,6 +126,10 @@ def _settle(document: nodes.document, findings: Findings) -> list[int]:
                 if isinstance(target := document.ids.get(node.get("named_by")), nodes.section):
                     node[:] = [nodes.Text(target[0].astext())]
     return faults
+
+
+def _hides(classes: str) -> bool:
+    return bool(classes) and tree.hides("div", {"class": classes})
 
 
 def _role(written: str, escaped: str) -> nodes.Node:
@@ -157,6 +165,22 @@ class _AnyDirective(rst.Directive):  # type: ignore[misc]
 
     def run(self) -> list[nodes.Node]:
         name, (argument, further, options, body) = self.name.lower(), self._parts()
+        is_style = bool(re.fullmatch("container|(rst-|css)?class", name))
+        option = re.search(r"(?m)^:class: (.*)", "\n".join(self.content).partition("\n\n")[0])
+        if not _hides(argument if is_style else option[1] if option else ""):
+            return self._nodes(name, argument, further, options, body)
+        if not is_style or any(further + body):
+            name = "container" if is_style else name
+            content = self._nodes(name, argument, further, options, body)
+            return [nodes.container("", *content, classes=["hidden"])]
+        # Without content, it is meant for the element after it.
+        pending = nodes.pending(ClassAttribute, {"class": ["hidden"], "directive": name})
+        self.state.document.note_pending(pending)
+        return [pending]
+
+    def _nodes(
+        self, name: str, argument: str, further: list[str], options: list[Any], body: list[str]
+    ) -> list[nodes.Node]:
         rest, whole = further + body, "\n".join([argument, *further, *body]).strip()
         # To docutils alone, `class` names a style.
         if _UNSHOWN.fullmatch(name) or (name == "class" and re.fullmatch("[a-z -]+", whole)):
