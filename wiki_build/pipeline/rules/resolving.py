@@ -62,11 +62,12 @@ def link_keys_of(db: Database, source: str) -> dict[str, tuple[str, int]]:
 
 
 @index(ONCE)
-def attachment_keys_of(db: Database, _: str) -> dict[str, dict[str, int]]:
-    found: dict[str, dict[str, int]] = defaultdict(dict)
+def attachment_keys_of(db: Database, _: str) -> dict[str, dict[str, dict[str, int]]]:
+    """First by a key's last name, which the many readings of one link share."""
+    found: dict[str, dict[str, dict[str, int]]] = defaultdict(dict)
     for path in db.get(FILES, "attachments"):
         for key in file_keys(path):
-            found[key][path] = 0
+            found[key.rpartition("/")[2]].setdefault(key, {})[path] = 0
     return dict(found)
 
 
@@ -82,8 +83,8 @@ class _Resolver(BaseResolver):
         if key not in self._filed:
             sources = self._db.find(link_keys_of, key)
             self._ids |= {path: source for source, (path, _) in sources.items()}
-            others = self._db.entry(attachment_keys_of, key) if key.startswith("end ") else None
-            self._filed[key] = dict(sources.values()) | (others or {})
+            others = self._db.entry(attachment_keys_of, key.rpartition("/")[2]) or {}
+            self._filed[key] = dict(sources.values()) | others.get(key, {})
         return self._filed[key]
 
     def source(self, path: str) -> LinkableSource | None:
