@@ -22,7 +22,6 @@ from wiki_build.pipeline.report import NoProgress, Progress, Report
 from wiki_build.pipeline.steps import run_pipeline
 from wiki_build.pipeline.survey import Occasion, Request, ease_next_look, report_if_idle
 from wiki_build.project import Project
-from wiki_build.schedule.jobs import build_outcome
 from wiki_build.schedule.turns import taking_turn
 from wiki_build.store.ledger import Ledger, open_ledger
 from wiki_build.store.lock import writer_lock
@@ -87,6 +86,9 @@ def build_in_turn(
     context: dg.OpExecutionContext, request: Request, chosen: Collection[str] = ()
 ) -> None:
     """For a run from the daemon or the UI. The `chosen` items are recorded even if unchanged."""
+    # Here, since `wiki build` need not load the other jobs.
+    from wiki_build.schedule.jobs import build_outcome
+
     project, name = current_project(), context.run.tags.get(JOB_TAG)
     try:
         with (
