@@ -29,8 +29,17 @@ from wiki_build.schedule.jobs import (
     refresh_on_schedule,
     run_script,
 )
-from wiki_build.schedule.turns import Outcome, Turn, due_jobs, request_for, taking_turn
-from wiki_build.schedule.windows import ON_CHANGE, change_to_build, missed_schedules, tick
+from wiki_build.schedule.turns import (
+    ON_CHANGE,
+    Outcome,
+    Turn,
+    change_to_build,
+    due_jobs,
+    missed_schedules,
+    request_for,
+    taking_turn,
+    tick,
+)
 from wiki_build.settings.schedules import Schedule
 from wiki_build.settings.table import seconds
 from wiki_build.store.ledger import open_ledger

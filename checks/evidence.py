@@ -15,6 +15,7 @@ from checks.reading.page import Page
 from checks.reading.source import Anchors, SourceWords
 from wiki_build.engine.results import published_result
 from wiki_build.errors import WikiError
+from wiki_build.ingest.admission import without_marker
 from wiki_build.ingest.converters.cache import text_on_disk
 from wiki_build.ingest.converters.loading import parse_text
 from wiki_build.ingest.formats import format_of, syntax_of
@@ -22,7 +23,6 @@ from wiki_build.ingest.parsing.metadata import shown_keys
 from wiki_build.ingest.parsing.model import Document, Surroundings
 from wiki_build.ingest.parsing.templates import site_values
 from wiki_build.ingest.paths import is_figure
-from wiki_build.ingest.switches import without_marker
 from wiki_build.pages.editing.notes import Note, load_notes
 from wiki_build.pages.rendering.disk import (
     INDEX,
@@ -35,7 +35,7 @@ from wiki_build.pages.rendering.disk import (
     is_page,
 )
 from wiki_build.pipeline.draft import Draft
-from wiki_build.pipeline.manifest import rows_in
+from wiki_build.pipeline.meta import rows_in
 from wiki_build.pipeline.rules.inputs import OWN
 from wiki_build.pipeline.rules.rendering import listing_of, page_of
 from wiki_build.pipeline.survey import Request, Survey, take_survey

@@ -14,8 +14,7 @@ from wiki_build.ingest.paths import is_saved_note
 from wiki_build.pages.editions import likely_successors, shared_wording
 from wiki_build.pipeline.holding import review_item
 from wiki_build.pipeline.rules.composing import claims_of, wording_of
-from wiki_build.pipeline.rules.editions import edition_of
-from wiki_build.pipeline.rules.reading import document_of
+from wiki_build.pipeline.rules.reading import document_of, edition_of
 from wiki_build.project import CHATS_FOLDER, Project
 from wiki_build.store.decisions import Decisions, dispute_subject, version_subject
 from wiki_build.store.ledger import open_ledger

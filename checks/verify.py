@@ -9,7 +9,7 @@ from checks.acceptance import AcceptanceChecks
 from wiki_build.answering.snapshot import Published
 from wiki_build.errors import WikiError
 from wiki_build.pages.rendering.disk import INDEX, LOG
-from wiki_build.pages.rendering.log import render_log
+from wiki_build.pages.rendering.listings import render_log
 from wiki_build.pipeline.changes import file_changes
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.figures import is_edited_figure, unused_figures

@@ -15,8 +15,15 @@ from wiki_build.schedule.jobs import (
     run_script,
 )
 from wiki_build.schedule.news import Notifier
-from wiki_build.schedule.turns import due_jobs, request_for, taking_turn
-from wiki_build.schedule.windows import ON_CHANGE, change_to_build, missed_schedules, tick
+from wiki_build.schedule.turns import (
+    ON_CHANGE,
+    change_to_build,
+    due_jobs,
+    missed_schedules,
+    request_for,
+    taking_turn,
+    tick,
+)
 
 WORK = {
     "health": examine_on_schedule,

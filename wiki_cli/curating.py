@@ -70,12 +70,11 @@ def _forget_everywhere(project: Project, source: str) -> Report:
     from checks.acceptance import AcceptanceChecks
     from serve.site.forgetting import rewrite_sites
     from wiki_build.learning.exports import refreshing
-    from wiki_build.learning.exports.sites import find_sites
     from wiki_build.tools import forgetting
 
     # First, while the ledger still has the source by which a bundle is known as this wiki's.
     foreign = refreshing.find_bundles(project, everywhere=True) if project.state.exists() else []
-    sites = find_sites(project, refreshing.exported_folders(project))
+    sites = refreshing.find_sites(project, refreshing.exported_folders(project))
     report = forgetting.forget(project, source, AcceptanceChecks(), _clear_history)
     with writer_lock(project.state):
         rewrite_sites(project, sites, report)

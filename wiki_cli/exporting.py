@@ -45,8 +45,7 @@ def export(
     bundle has the pages and the text of their sources, in the Open Knowledge Format. With no
     format, those three are written. The site has the pages as HTML, with search and the graph.
     """
-    from wiki_build.learning.exports.refreshing import note_bundle
-    from wiki_build.learning.exports.sites import note_site, site_settings
+    from wiki_build.learning.exports.refreshing import note_bundle, note_site, site_settings
     from wiki_build.learning.exports.writing import write_export
 
     others = tuple(kind for kind in formats if kind != "site")

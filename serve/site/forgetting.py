@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from wiki_build.learning.exports.refreshing import rewrite
-from wiki_build.learning.exports.sites import SiteSettings
+from wiki_build.learning.exports.refreshing import SiteSettings, rewrite
 from wiki_build.pipeline.known_bundles import is_inside
 from wiki_build.pipeline.report import Report
 from wiki_build.project import Project

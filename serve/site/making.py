@@ -24,8 +24,8 @@ from wiki_build.answering.snapshot import Snapshot
 from wiki_build.answering.themes import view_of
 from wiki_build.errors import UsageError
 from wiki_build.learning.exports.contents import page_paths
+from wiki_build.learning.exports.refreshing import SITE_FILE, SiteSettings
 from wiki_build.learning.exports.results import SITE_FOLDER, Export, ExportedFile
-from wiki_build.learning.exports.sites import SITE_FILE, SiteSettings
 from wiki_build.pages.rendering.disk import INDEX, is_guides_place
 from wiki_build.pages.rendering.overview import places
 from wiki_build.pipeline.rules.rendering import listing_of

@@ -7,7 +7,7 @@ from serve import Wiki
 from tests.conftest import Folder
 from tests.distill.test_verbatim_writer import ONE_LINE, at_each_subject
 from tests.notes import BICYCLE, KILN, TEA, THREE, note
-from wiki_build.ingest.switches import has_marker, without_marker
+from wiki_build.ingest.admission import has_marker, without_marker
 from wiki_build.pipeline.survey import Request, report_if_idle
 from wiki_build.store.ledger import open_ledger
 from wiki_build.tools import inbox

@@ -12,9 +12,9 @@ from checks.acceptance import AcceptanceChecks
 from tests.tools.test_adding import add, sources, zipped
 from wiki_build.errors import UsageError
 from wiki_build.ingest.converters.interface import UnreadableError
-from wiki_build.ingest.credentials import is_named_for_credentials
 from wiki_build.ingest.parsing.hidden import without_hidden
 from wiki_build.ingest.parsing.syntax import HASHTAG
+from wiki_build.ingest.private import is_named_for_credentials
 from wiki_build.store.decisions import Decisions
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.records import Candidate, ChatRecord, Exchange, Topic

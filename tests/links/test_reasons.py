@@ -5,7 +5,7 @@ import pytest
 from tests.notes import KILN, filler, note
 from tests.pages.test_hand_edits import settled
 from wiki_build.ingest.parsing.reader import read_document
-from wiki_build.pages.pointers import pointers_in
+from wiki_build.pages.wording import pointers_in
 
 ALIKE = {
     "a.md": note("Monday", "Simmer the soup gently, add salt, and stir it often."),

@@ -8,7 +8,7 @@ import pytest
 from tests.conftest import Folder
 from wiki_build.files import make_state_folder
 from wiki_build.ingest.tracking import SourceChanges
-from wiki_build.pages.rendering.log import PageChanges, log_entry
+from wiki_build.pages.rendering.listings import PageChanges, log_entry
 from wiki_build.pipeline import git as running
 from wiki_build.pipeline.git import commit_build, commit_message
 from wiki_build.project import Project

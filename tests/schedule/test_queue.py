@@ -11,8 +11,7 @@ from tests.night import REJECTED, Night, failing_on
 from tests.notes import BICYCLE, KILN, TEA, THREE, note
 from tests.schedule.test_ladder import NIGHTLY, queue
 from tests.schedule.test_schedules import jobs, script
-from wiki_build.schedule.turns import taking_turn
-from wiki_build.schedule.windows import change_to_build
+from wiki_build.schedule.turns import change_to_build, taking_turn
 from wiki_build.store.ledger import open_ledger
 from wiki_build.tools import reviewing
 

@@ -21,7 +21,7 @@ from wiki_build.errors import NotFoundError, UsageError
 from wiki_build.ingest.paths import COPIES, is_figure, original_path
 from wiki_build.ingest.scan import is_within, lies_in
 from wiki_build.pages.rendering.disk import INDEX, LOG, SCHEMA
-from wiki_build.pages.rendering.log import render_log
+from wiki_build.pages.rendering.listings import render_log
 from wiki_build.pages.rendering.page import Card
 from wiki_build.pages.rendering.seal import without_seal
 from wiki_build.pipeline.rules.linking import links_of

@@ -12,8 +12,7 @@ from wiki_build.answering.sources import as_shown, text_now
 from wiki_build.engine.results import published_result
 from wiki_build.hashing import digest_bytes
 from wiki_build.pages.editions import find_successors
-from wiki_build.pipeline.rules.editions import stated_in, successor_of
-from wiki_build.pipeline.rules.reading import outline_of
+from wiki_build.pipeline.rules.reading import outline_of, stated_in, successor_of
 from wiki_build.store.decisions import Decisions, supersessions
 from wiki_build.text.language import shorten
 

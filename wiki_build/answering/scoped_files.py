@@ -20,15 +20,13 @@ from wiki_build.pages.outline import Destination, Target
 from wiki_build.pages.rendering.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
 from wiki_build.pages.rendering.linking import linked_path, missing_image
 from wiki_build.pages.rendering.listings import IndexEntry, render_index
-from wiki_build.pages.rendering.page import PageFrame, render_page
-from wiki_build.pages.rendering.parts import links_in
+from wiki_build.pages.rendering.page import PageFrame, links_in, render_page
 from wiki_build.pages.rendering.seal import sealed
 from wiki_build.pipeline.meta import render_links_json, render_pages_json
 from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of
 from wiki_build.pipeline.rules.linking import links_of
-from wiki_build.pipeline.rules.parts import parts_of
 from wiki_build.pipeline.rules.reading import outline_of
-from wiki_build.pipeline.rules.rendering import listing_of, page_of, related_of
+from wiki_build.pipeline.rules.rendering import listing_of, page_of, parts_of, related_of
 from wiki_build.pipeline.rules.resolving import destinations_of
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.text.language import commonest, tag_of

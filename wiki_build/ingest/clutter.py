@@ -10,9 +10,9 @@ from collections.abc import Collection, Container
 from functools import lru_cache
 from pathlib import Path
 
-from wiki_build.ingest.credentials import CONFIGURATION_NAME, configures_credentials
 from wiki_build.ingest.decode import NotTextError, decode
 from wiki_build.ingest.formats import format_of
+from wiki_build.ingest.private import CONFIGURATION_NAME, configures_credentials
 from wiki_build.project import SETTINGS_FILE
 
 # It lists the files in a folder that `wiki export` wrote.

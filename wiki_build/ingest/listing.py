@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wiki_build.ingest.clutter import is_clutter, template_folders, why_folder_is_clutter
-from wiki_build.ingest.credentials import holds_credentials
 from wiki_build.ingest.formats import is_document
 from wiki_build.ingest.ignoring import WIKIIGNORE, Ignoring, Rule
 from wiki_build.ingest.paths import fuller_twin
+from wiki_build.ingest.private import holds_credentials
 from wiki_build.project import (
     EDITS_FOLDER,
     NOTES_FOLDER,

@@ -12,9 +12,9 @@ from urllib.parse import unquote
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wiki_build.ingest.credentials import is_named_for_credentials, may_hold_credentials
 from wiki_build.ingest.parsing import logseq
 from wiki_build.ingest.paths import id_in
+from wiki_build.ingest.private import is_named_for_credentials, may_hold_credentials
 from wiki_build.ingest.scan import folder_of, is_within
 from wiki_build.pages.outline import Destination, Outline, Target
 from wiki_build.text.language import fold

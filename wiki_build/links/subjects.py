@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from wiki_build.pages.pointers import FEWEST_LETTERS, around
 from wiki_build.pages.titles import is_generic, tidy
-from wiki_build.pages.wording import Profile, Wording, term_key
+from wiki_build.pages.wording import FEWEST_LETTERS, Profile, Wording, around, term_key
 from wiki_build.text.language import fold, has_unspaced_script, size
 from wiki_build.text.sentences import split_sentences
 from wiki_build.text.words import commonness, is_content_word, stem, tagged_words, words

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from urllib.parse import unquote
 
-from wiki_build.ingest.parsing.plain_headings import NUMBER, Number
+from wiki_build.ingest.parsing.plain_text import NUMBER, Number
 from wiki_build.ingest.parsing.syntax import HASHTAG
 from wiki_build.ingest.paths import is_wrapper, without_id
 from wiki_build.text.language import detect_language, fold, has_unspaced_script, shorten, size

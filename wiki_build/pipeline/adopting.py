@@ -20,7 +20,7 @@ from wiki_build.pages.editing.pieces import pieces_of
 from wiki_build.pages.editing.word_diff import typed_words
 from wiki_build.pages.rendering.disk import INDEX, LOG, SCHEMA, is_page
 from wiki_build.pages.rendering.linking import render_copy, wording_hash
-from wiki_build.pages.rendering.log import render_log
+from wiki_build.pages.rendering.listings import render_log
 from wiki_build.pages.rendering.seal import Seal, check_of, seal_of, without_seal
 from wiki_build.pipeline.draft import Draft, Edits
 from wiki_build.pipeline.recovery import unfinished

@@ -31,7 +31,6 @@ from wiki_build.pipeline.providing import provide_languages
 from wiki_build.pipeline.reading import unpublished_records
 from wiki_build.pipeline.rules import inputs
 from wiki_build.pipeline.rules.composing import untold_of
-from wiki_build.pipeline.rules.editions import edition_of
 from wiki_build.pipeline.rules.families import (
     Reviewing,
     family_of,
@@ -46,6 +45,7 @@ from wiki_build.pipeline.rules.placing import in_reading_order, placement_of
 from wiki_build.pipeline.rules.reading import (
     distilled,
     document_of,
+    edition_of,
     notebook,
     outline_of,
     source_order_of,

@@ -13,7 +13,7 @@ from wiki_build.ingest.parsing.hidden import COMMENT, HIDDEN_TEXT
 from wiki_build.ingest.paths import COPIES, original_path
 from wiki_build.ingest.scan import is_within
 from wiki_build.pages.rendering.disk import INDEX, LINKS_JSON, LOG, PAGES_JSON, is_page
-from wiki_build.pages.rendering.log import (
+from wiki_build.pages.rendering.listings import (
     PageChanges,
     entries_in,
     is_with_fewer_names,

@@ -18,8 +18,7 @@ from wiki_build.pages.rendering.disk import (
     is_guides_place,
     is_page,
 )
-from wiki_build.pipeline.manifest import Present, rows_in
-from wiki_build.pipeline.meta import one_row_a_line
+from wiki_build.pipeline.meta import Present, one_row_a_line, rows_in
 from wiki_build.pipeline.notes.feedback import Reading
 from wiki_build.pipeline.rules.inputs import OwnPage
 from wiki_build.pipeline.rules.overview import guides
@@ -33,8 +32,8 @@ from wiki_build.pipeline.rules.rendering import (
     page_file_of,
     page_of,
 )
-from wiki_build.pipeline.shared_decisions import shared_rows
 from wiki_build.pipeline.state import Build
+from wiki_build.store.decisions import shared_rows
 from wiki_build.store.ledger import Ledger
 from wiki_build.store.records import (
     CheckResult,

@@ -15,7 +15,7 @@ from wiki_build.errors import WikiError, fix_in_system
 from wiki_build.hashing import digest_value
 from wiki_build.ingest.formats import known_extensions
 from wiki_build.pages.rendering.disk import LINKS_JSON, LOG, staged_files
-from wiki_build.pages.rendering.log import verdict_line
+from wiki_build.pages.rendering.listings import verdict_line
 from wiki_build.pipeline.assets import note_assets
 from wiki_build.pipeline.changes import (
     FileChanges,

@@ -19,7 +19,6 @@ from wiki_build.pipeline.git import tracked_state
 from wiki_build.pipeline.known_bundles import has_bundle_behind
 from wiki_build.pipeline.notes.records import record_digests
 from wiki_build.pipeline.report import PageReport, Report, SourceReport
-from wiki_build.pipeline.shared_decisions import read_shared
 from wiki_build.project import (
     EDITS_FOLDER,
     FEEDBACK_FOLDER,
@@ -27,7 +26,7 @@ from wiki_build.project import (
     WRITE_BACK_FOLDER,
     Project,
 )
-from wiki_build.store.decisions import Decisions
+from wiki_build.store.decisions import Decisions, read_shared
 from wiki_build.store.ledger import Ledger, open_ledger
 from wiki_build.store.records import UNRECORDED, Generation, Problem
 

@@ -34,7 +34,7 @@ from wiki_build.pipeline.survey import Request, Survey
 from wiki_build.project import EDITS_FOLDER, FOLLOW_UPS_FOLDER, NOTES_FOLDER, WIKI_FOLDER, Project
 from wiki_build.schedule import turns
 from wiki_build.schedule.jobs import build_outcome
-from wiki_build.schedule.windows import ON_CHANGE, change_to_build
+from wiki_build.schedule.turns import ON_CHANGE, change_to_build
 from wiki_build.search.table import load_lancedb
 from wiki_build.settings.table import seconds
 from wiki_build.store.ledger import open_ledger

@@ -28,9 +28,9 @@ from wiki_build.ingest.converters.interface import (
     UnreadableError,
     open_archive,
 )
-from wiki_build.ingest.credentials import holds_credentials
 from wiki_build.ingest.decode import NotTextError, decode
 from wiki_build.ingest.formats import format_of, is_code, is_configuration
+from wiki_build.ingest.private import holds_credentials
 from wiki_build.ingest.scan import Scan, is_within, source_folders
 from wiki_build.models.channel import public_address
 from wiki_build.pipeline.notes.records import numbered

@@ -19,7 +19,7 @@ from wiki_build.models.vectors import vector_key
 from wiki_build.pages.editing.notes import write_note
 from wiki_build.pages.editing.rebasing import without_traces
 from wiki_build.pages.rendering.disk import LOG, WikiFolder
-from wiki_build.pages.rendering.log import render_log
+from wiki_build.pages.rendering.listings import render_log
 from wiki_build.pipeline.checking import Checker
 from wiki_build.pipeline.draft import Draft
 from wiki_build.pipeline.notes.feedback import FeedbackRecord, PageFinder, PageMark

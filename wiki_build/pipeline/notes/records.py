@@ -21,9 +21,8 @@ from wiki_build.hashing import digest_bytes
 from wiki_build.ingest.decode import NotTextError, decode
 from wiki_build.ingest.scan import scan_sources
 from wiki_build.pages.rendering.disk import DECISIONS_JSON, WikiFolder, write_durably
-from wiki_build.pipeline.shared_decisions import read_shared
 from wiki_build.project import RECORD_SUFFIX, Project
-from wiki_build.store.decisions import Decisions
+from wiki_build.store.decisions import Decisions, read_shared
 from wiki_build.store.ledger import open_ledger
 from wiki_build.store.lock import notes_lock
 from wiki_build.store.records import Problem

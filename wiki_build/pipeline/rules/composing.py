@@ -9,7 +9,8 @@ from wiki_build.distill.articles import article_of
 from wiki_build.distill.findings import Finding
 from wiki_build.distill.history import in_force, with_history
 from wiki_build.distill.judge import Case, claim_case, summary_case, summary_key
-from wiki_build.distill.prose import Meeting
+from wiki_build.distill.prose import Meeting, loss_of, may_be_in, rows_of, runs_of, tell
+from wiki_build.distill.replies import in_order
 from wiki_build.distill.reviews import Summary
 from wiki_build.distill.units import Unit, units_of
 from wiki_build.engine.database import Database
@@ -20,6 +21,7 @@ from wiki_build.pages.claims import (
     Claim,
     PageClaims,
     Ruling,
+    Sentence,
     answer_page,
     verbatim_claims,
     with_answer,
@@ -33,10 +35,10 @@ from wiki_build.pages.titles import file_title
 from wiki_build.pages.wording import Profile, Wording, make_profile, make_wording
 from wiki_build.pipeline.notes.decisions import is_superseded
 from wiki_build.pipeline.notes.feedback import Lessons
-from wiki_build.pipeline.rules.editions import edition_name, successor_of
 from wiki_build.pipeline.rules.filing import filing_of, ruling_on
 from wiki_build.pipeline.rules.inputs import (
     ANSWERS,
+    COMPOSITIONS,
     EDITS,
     FEEDBACK,
     HELD,
@@ -54,9 +56,8 @@ from wiki_build.pipeline.rules.inputs import (
 )
 from wiki_build.pipeline.rules.languages import third_language_of, with_words
 from wiki_build.pipeline.rules.placing import placement_of
-from wiki_build.pipeline.rules.reading import divided, outline_of
-from wiki_build.pipeline.rules.telling import told
-from wiki_build.pipeline.rules.verdicts import Cases, stems_not_in
+from wiki_build.pipeline.rules.reading import divided, edition_name, outline_of, successor_of
+from wiki_build.pipeline.rules.verdicts import Cases, stems_not_in, verdict_on
 from wiki_build.project import WIKI_FOLDER
 from wiki_build.text.language import Language, detect_language
 from wiki_build.text.markup import loose_key
@@ -315,3 +316,55 @@ def _article(db: Database, page: str) -> PageClaims:
     names = {f.claim.source: edition_name(db, f.claim.source) for f in findings if f.fate}
     language = with_words(db, plan.language)
     return with_history(body, findings, arrangement, names, kind.sections[-1], language)
+
+
+# The sentences that stand for an article's claims: those of its lead, and of composed topics.
+
+
+def told(
+    db: Database, cases: Cases, page: str, body: PageClaims
+) -> tuple[PageClaims, list[Meeting]]:
+    """The article with them, and the topics that the writer is to be asked about."""
+    if db.maybe(HELD, page) is not None:
+        return body, []
+
+    def objection(case: Case) -> str:
+        return verdict_on(db, case.key).objection
+
+    def admits(case: Case) -> bool:
+        return cases.admits(case.key, lambda: case)
+
+    plan, lead = db.get(placement_of, page).plan, plain_text(body.opening)
+    in_lead, prose, wanted = [], [], []
+    for number, (heading, rows) in enumerate(rows_of(body, plan.topic.title)):
+        whole = Meeting(page, plan.topic.title, heading, (), plan.sources)
+        # These stay out of their topic whatever the verdict, or that would be composed twice.
+        is_opening = not number and body.claims[0].block.kind != "heading"
+        like_lead = [row for row in rows if is_opening and may_be_in(lead, row)]
+        for row in like_lead:
+            fault, case = loss_of(whole, row, body.opening)
+            # That a lead leaves something out is no fault to report.
+            if not fault and (case is None or (not objection(case) and admits(case))):
+                in_lead.append(row.position)
+        for run in runs_of([row for row in rows if row not in like_lead]):
+            sources = tuple(dict.fromkeys((*(row.source for row in run), plan.sources[0])))
+            stored = in_order(*(db.maybe(COMPOSITIONS, source) for source in sources))
+            meeting = Meeting(page, plan.topic.title, heading, run, sources)
+            sentences, question = tell(meeting, stored, objection, admits)
+            places = {row.key: row.position for row in run}
+            topic = tuple(
+                Sentence(said.markdown, tuple(places[key] for key in said.claims), said.opens)
+                for said in sentences
+            )
+            prose += [topic] if topic else []
+            wanted += [question] if question else []
+    body = replace(body, in_opening=tuple(in_lead), prose=tuple(prose))
+    return replace(body, claims=tuple(_with_quotes(body))), wanted
+
+
+def _with_quotes(body: PageClaims) -> Iterator[Claim]:
+    """A claim that was its own quote needs one once it is told in other words."""
+    reworded = {n for topic in body.prose for said in topic if said.markdown for n in said.claims}
+    for position, claim in enumerate(body.claims):
+        is_due = position in reworded and not claim.quoted
+        yield replace(claim, quoted=claim.block.text) if is_due else claim

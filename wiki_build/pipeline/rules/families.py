@@ -23,7 +23,6 @@ from wiki_build.ingest.parsing.model import without_refs
 from wiki_build.ingest.paths import is_filed_answer
 from wiki_build.pages.outline import Topic
 from wiki_build.pages.titles import in_context
-from wiki_build.pipeline.rules.editions import fated_findings
 from wiki_build.pipeline.rules.filing import filing_of
 from wiki_build.pipeline.rules.inputs import (
     DISTILLED,
@@ -45,6 +44,7 @@ from wiki_build.pipeline.rules.reading import (
     distilled,
     divided,
     division_of,
+    fated_findings,
     findings_of,
     outline_of,
 )

@@ -21,6 +21,7 @@ from wiki_build.pipeline.rules.composing import (
     lessons_of,
     plain_article_of,
     profile_of,
+    told,
     wording_of,
 )
 from wiki_build.pipeline.rules.evidence import evidence_of, heading_words_of
@@ -41,7 +42,6 @@ from wiki_build.pipeline.rules.inputs import (
 from wiki_build.pipeline.rules.languages import with_words
 from wiki_build.pipeline.rules.placing import placement_of
 from wiki_build.pipeline.rules.similarity import neighbours_of
-from wiki_build.pipeline.rules.telling import told
 from wiki_build.pipeline.rules.verdicts import Cases
 from wiki_build.text.language import tag_of
 

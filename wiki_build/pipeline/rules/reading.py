@@ -10,11 +10,14 @@ from msgspec.structs import replace
 from wiki_build.distill import instructions
 from wiki_build.distill.boundaries import Division, Stretch, divide, stretches_of
 from wiki_build.distill.distilling import BlockItem
-from wiki_build.distill.findings import Findings, find_claims
+from wiki_build.distill.findings import Finding, Findings, find_claims
+from wiki_build.distill.groups import Group
+from wiki_build.distill.history import with_fates
 from wiki_build.distill.notes import Notebook
 from wiki_build.distill.replies import in_order
 from wiki_build.engine.database import Database
 from wiki_build.engine.rules import ONCE
+from wiki_build.ingest.admission import without_marker
 from wiki_build.ingest.converters.loading import parse_text
 from wiki_build.ingest.formats import format_of, syntax_of
 from wiki_build.ingest.parsing.metadata import shown_keys
@@ -23,11 +26,12 @@ from wiki_build.ingest.parsing.reader import read_document
 from wiki_build.ingest.parsing.templates import site_values
 from wiki_build.ingest.paths import is_filed_answer, is_kept_whole
 from wiki_build.ingest.scan import folder_of, is_within
-from wiki_build.ingest.switches import without_marker
+from wiki_build.pages.editions import Edition, Stated, find_successors, read_edition
 from wiki_build.pages.outline import Outline, make_outline
 from wiki_build.pages.rendering.listings import natural_order
 from wiki_build.pages.titles import file_number, without_file_number
-from wiki_build.pipeline.manifest import row_of
+from wiki_build.pipeline.meta import row_of
+from wiki_build.pipeline.notes.decisions import is_superseded
 from wiki_build.pipeline.rules.inputs import (
     BOUNDARIES,
     CONTENTS,
@@ -38,8 +42,10 @@ from wiki_build.pipeline.rules.inputs import (
     QUOTED,
     REFUSALS,
     REOPENED,
+    SETTLEMENTS,
     SITE,
     SOURCES,
+    SUPERSESSIONS,
     WRITE_BACK,
     index,
     rule,
@@ -190,3 +196,45 @@ def _with_declined(db: Database, found: Findings, book: Notebook) -> Findings:
         is_complete=is_complete,
         is_started=found.is_started or is_complete,
     )
+
+
+# Each source's date and version, and which sources and claims are no longer in force.
+
+
+@rule(SOURCES)
+def edition_of(db: Database, source: str) -> Edition:
+    title = "".join(topic.title for topic in db.get(outline_of, source).topics[:1])
+    return read_edition(db.get(document_of, source), title, source_path(db, source))
+
+
+@rule(SOURCES)
+def stated_of(db: Database, source: str) -> Stated | None:
+    return stated_in(source_path(db, source), db.get(outline_of, source))
+
+
+@index(ONCE)
+def successor_of(db: Database, _: str) -> dict[str, str]:
+    stated, decided = db.all(stated_of), db.get(SUPERSESSIONS)
+    if not (stated or decided):
+        return {}
+    paths = {source: record.path for source, record in db.all(SOURCES).items()}
+    return find_successors(stated, decided, paths, db.get(FILES, "source folders"))
+
+
+def stated_in(path: str, outline: Outline) -> Stated | None:
+    is_old = outline.is_superseded or is_superseded(path, outline.tags)
+    said = Stated(is_old, outline.superseded_by, outline.supersedes)
+    return said if is_old or said.supersedes else None
+
+
+def fated_findings(db: Database, group: Group) -> list[Finding]:
+    old = {m.source for m in group.members if db.entry(successor_of, m.source) is not None}
+    findings = [finding for member in group.members for finding in member.findings]
+    return with_fates(findings, old, db.get(SETTLEMENTS))
+
+
+def edition_name(db: Database, source: str) -> str:
+    """Its title, with what tells it from its other editions."""
+    edition = db.get(edition_of, source)
+    mark = edition.version or edition.date or posixpath.basename(source_path(db, source))
+    return edition.title if mark in edition.title else f"{edition.title} ({mark})"

@@ -9,13 +9,22 @@ from wiki_build.engine.rules import ONCE
 from wiki_build.hashing import digest_text
 from wiki_build.ingest.paths import copy_path, figure_path
 from wiki_build.links.selection import CLOSE
+from wiki_build.pages.cutting import block_size
 from wiki_build.pages.editing.overlay import Overlay, PageText, marks_of
 from wiki_build.pages.rendering.disk import INDEX, LINKS_JSON, PAGES_JSON, SCHEMA
 from wiki_build.pages.rendering.linking import render_copy
 from wiki_build.pages.rendering.listings import IndexEntry, render_index, render_schema
-from wiki_build.pages.rendering.page import PageFrame, Related, RelatedPage, render_page
-from wiki_build.pages.rendering.parts import links_in
+from wiki_build.pages.rendering.page import (
+    PageFrame,
+    Part,
+    Related,
+    RelatedPage,
+    links_in,
+    opening_of,
+    render_page,
+)
 from wiki_build.pages.rendering.seal import sealed, with_marks
+from wiki_build.pages.titles import tidy
 from wiki_build.pipeline.meta import json_list, link_rows, render_pages_json
 from wiki_build.pipeline.rules.composing import card_of, claims_of, profile_of, replaced_by_of
 from wiki_build.pipeline.rules.inputs import (
@@ -36,9 +45,8 @@ from wiki_build.pipeline.rules.inputs import (
 )
 from wiki_build.pipeline.rules.languages import with_words
 from wiki_build.pipeline.rules.linking import links_of
-from wiki_build.pipeline.rules.parts import parts_of
 from wiki_build.pipeline.rules.placing import name_of, pages_in_of, placement_of, reading_order_of
-from wiki_build.pipeline.rules.reading import outline_of
+from wiki_build.pipeline.rules.reading import divided, outline_of
 from wiki_build.pipeline.rules.resolving import destination
 from wiki_build.store.records import Problem
 from wiki_build.text.language import commonest, tag_of
@@ -209,3 +217,36 @@ def listing_texts(db: Database, name: str) -> dict[str, str]:
 
 def copy_text(db: Database, source: str) -> str:
     return render_copy(source_path(db, source), source_text(db, source), _Scanned(db))
+
+
+# What a page shows of its children.
+
+
+@rule(PAGES)
+def parts_of(db: Database, page: str) -> tuple[Part, ...]:
+    """A module's page has its classes already, and a distilled one follows no source's order."""
+    placement = db.get(placement_of, page)
+    if not placement.children or placement.topic.code or db.get(PLACED, page).is_distilled:
+        return ()
+    blocks = divided(db, db.get(PLACED, page).source).blocks
+    own_size = sum(block_size(blocks[place]) for place in placement.topic.blocks)
+    room = (settings(db).pages.max_size - own_size) // len(placement.children)
+    parts = []
+    for child in placement.children:
+        topic = db.get(placement_of, child).topic
+        start = topic.blocks[0] if topic.heading is None else topic.heading
+        level, depth = blocks[start].level, 1
+        for place in reversed(placement.topic.blocks):
+            if place < start and 0 < blocks[place].level < level:
+                level, depth = blocks[place].level, depth + 1
+        # What a person has struck out or corrected there is not repeated here.
+        written = {(blocks[place].first, blocks[place].text) for place in topic.blocks}
+        claims = db.get(claims_of, child).claims
+        edited = (n for n, c in enumerate(claims) if (c.block.first, c.block.text) not in written)
+        intact = claims[: next(edited, len(claims))]
+        name = topic.title if topic.heading is None else tidy(blocks[start].text)
+        opening = opening_of(intact, room)
+        # With neither, there is nothing of the source's to show, and Related lists it.
+        if opening or topic.heading is not None:
+            parts.append(Part(page_path(db, child), name, blocks[start].first, depth, opening))
+    return tuple(parts)
