@@ -20,7 +20,14 @@ from wiki_build.learning.exports.refreshing import refresh_bundles
 from wiki_build.pipeline.assets import mark_unrecorded, problems_of
 from wiki_build.pipeline.report import NoProgress, Progress, Report
 from wiki_build.pipeline.steps import run_pipeline
-from wiki_build.pipeline.survey import Occasion, Request, ease_next_look, report_if_idle
+from wiki_build.pipeline.survey import (
+    Occasion,
+    Request,
+    Survey,
+    ease_next_look,
+    look_first,
+    take_survey,
+)
 from wiki_build.project import Project
 from wiki_build.schedule.turns import taking_turn
 from wiki_build.store.ledger import Ledger, open_ledger
@@ -73,11 +80,16 @@ def build_job(work: Callable[[dg.OpExecutionContext, Request], None]) -> dg.JobD
 
 
 def _build(
-    project: Project, ledger: Ledger, request: Request, progress: Progress | None = None
+    project: Project,
+    ledger: Ledger,
+    request: Request,
+    progress: Progress | None = None,
+    survey: Survey | None = None,
 ) -> Report:
     """The caller holds the writer's lock."""
     with closing(workers_for(project.settings.workers)) as workers:
-        report = run_pipeline(project, ledger, request, AcceptanceChecks(), progress, workers)
+        checks = AcceptanceChecks()
+        report = run_pipeline(project, ledger, request, checks, progress, workers, survey)
     refresh_bundles(project, report)
     return report
 
@@ -163,10 +175,12 @@ def run_build(
     with writer_lock(project.state, wait=wait, on_wait=progress.stage):
         # While we waited, the settings may have changed, or the other build done our work.
         project = Project.open(project.root, project.clock)
-        if idle := report_if_idle(project, request):
+        with open_ledger(project.ledger_file) as ledger, ledger.transaction():
+            survey = take_survey(project, ledger, request)
+        if idle := look_first(project, request, survey).idle:
             return idle
         with open_ledger(project.ledger_file, write=True) as ledger:
-            report = _run(project, ledger, request, progress)
+            report = _run(project, ledger, request, progress, survey)
             ease_next_look(project, ledger, report)
     pages = report.pages
     if pages.total <= max(_ALWAYS_EXAMINED, _MOST_EXAMINED_EACH * len(pages.written)):
@@ -174,11 +188,13 @@ def run_build(
     return report
 
 
-def _run(project: Project, ledger: Ledger, request: Request, progress: Progress) -> Report:
+def _run(
+    project: Project, ledger: Ledger, request: Request, progress: Progress, survey: Survey
+) -> Report:
     reports: list[Report] = []
 
     def work(context: dg.OpExecutionContext, request: Request) -> None:
-        reports.append(_build(project, ledger, request, progress))
+        reports.append(_build(project, ledger, request, progress, survey))
         _fail_on_problems(record(context, project, ledger, reports[0], progress))
 
     def run() -> None:

@@ -39,10 +39,10 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        _end_if_idle(sys.argv[1:])
+        look = _end_if_idle(sys.argv[1:])
         from wiki_cli.main import cli
 
-        cli(prog_name="wiki")
+        cli(prog_name="wiki", obj=look)
     except KeyboardInterrupt:
         print(INTERRUPTED, file=sys.stderr)
         sys.exit(INTERRUPTED_STATUS)
@@ -51,25 +51,27 @@ def main() -> None:
         gc.freeze()
 
 
-def _end_if_idle(arguments: list[str]) -> None:
+def _end_if_idle(arguments: list[str]) -> object:
+    """What it saw if there is work, so that the command need not look at each file again."""
     match arguments:
         case ["-C", folder, "build"] | ["-C", folder, "build", "--json"]:
             root = Path(folder)
         case ["build"] | ["build", "--json"]:
             root = enclosing_project(Path())
         case _:
-            return
+            return None
     from wiki_build.messages import built, printable
-    from wiki_build.pipeline.survey import Request, report_if_idle
+    from wiki_build.pipeline.survey import Request, look_first
 
     try:
-        report = report_if_idle(Project.open(root), Request())
+        look = look_first(Project.open(root), Request())
     except (WikiError, OSError):
-        return  # The command meets it too, and reports it.
-    if report is not None:
+        return None  # The command meets it too, and reports it.
+    if (report := look.idle) is not None:
         as_json = arguments[-1] == "--json"
         print(msgspec.json.encode(report).decode() if as_json else printable(built(report)))
         sys.exit(0 if report.ok else 1)
+    return look
 
 
 if __name__ == "__main__":

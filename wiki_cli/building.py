@@ -24,6 +24,8 @@ from wiki_cli.output import F, command, is_attended, print_aside, print_result, 
 
 # With so many new sources, a build has more to do than the second process.
 _MANY_TEXTS = 100
+# The key under which click's context has what `__main__` saw.
+FIRST_LOOK = "first look"
 
 
 def _request_options(run: F) -> F:
@@ -58,7 +60,8 @@ def build(root: Path, /, wait: bool, **options: Any) -> None:
 
     TARGETS are sources, folders of sources, or pages; with any, other changes wait.
     """
-    build_and_report(Project.open(root), _request(**options), wait=wait)
+    look = click.get_current_context().meta.get(FIRST_LOOK)
+    build_and_report(Project.open(root), _request(**options), look, wait=wait)
 
 
 @command
@@ -71,8 +74,10 @@ def plan(root: Path, /, **options: Any) -> None:
     print_result(report, messages.planned, ok=report.ok)
 
 
-def build_and_report(project: Project, request: Request, *, wait: bool = True) -> None:
-    look = look_first(project, request)
+def build_and_report(
+    project: Project, request: Request, look: FirstLook | None = None, *, wait: bool = True
+) -> None:
+    look = look or look_first(project, request)
     if (report := look.idle) is None:
         if not wait:
             with writer_lock(project.state, wait=False):

@@ -80,6 +80,7 @@ class _Commands(click.Group):
 @click.pass_context
 def cli(ctx: click.Context, root: Path | None) -> None:
     """make for knowledge: compile documents into a linked, cited Markdown wiki."""
+    ctx.meta[building.FIRST_LOOK] = ctx.obj
     ctx.obj = root or (Path() if ctx.invoked_subcommand == "init" else enclosing_project(Path()))
     refuse_other_formats(ctx.obj / LEDGER_FILE)
     if ctx.invoked_subcommand == "forget":

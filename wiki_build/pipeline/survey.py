@@ -227,9 +227,9 @@ def report_if_idle(project: Project, request: Request) -> Report | None:
     return look_first(project, request).idle
 
 
-def look_first(project: Project, request: Request) -> FirstLook:
+def look_first(project: Project, request: Request, survey: Survey | None = None) -> FirstLook:
     with open_ledger(project.ledger_file) as ledger, ledger.transaction():
-        survey = take_survey(project, ledger, request)
+        survey = survey or take_survey(project, ledger, request)
         # A try that is due must be made, if only to fail again.
         is_demanded = request.force or request.targets or request.outdated
         if is_demanded or request.occasion == "due" or not is_current(project, survey):
