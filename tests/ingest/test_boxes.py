@@ -83,6 +83,8 @@ def test_a_passage_keeps_its_lines_and_the_titles_of_its_boxes():
         ("% hush <!--\nSee {ref}`lid`.\n\n```\n% kept\n```", "See {ref}lid. | % kept"),
         ("```{note}\n% hush\nDry it.\n```", "Note Dry it."),
         ("---\nmyst: {}\n---\n- Dry it.\n  %% hush\n- Wait.", "Dry it. Wait."),
+        ("%%\nhush\n%%\n\n```{note}\nDry it.\n```", "Note Dry it."),
+        ("%% a\nhush %%\n\n%% b %% hush\n\nSee {ref}`lid`.", "See {ref}lid."),
         ("% of pots cracked", "% of pots cracked"),
         ("% cracked\n\n```{r}\na\n```\n\n```\n(b)=\n```", "% cracked | a | (b)="),
     ],

@@ -233,14 +233,14 @@ def _in_brackets(comment: str) -> str:
 def _hidden_parts(
     text: str, syntax: str, shows_hidden: bool, in_vault: bool, remarks: list[Omission]
 ) -> list[Omission]:
-    """`remarks` are hidden already, and nothing opens in them."""
+    """`remarks` are lines that are hidden already. In one, only its own `%%` can open more."""
     parser = parser_for(syntax)
     code, position = CodeMap(text, parser), 0
-    found = list(remarks)
+    found: list[Omission] = []
     selectors = _hiding_selectors(code)
     while opening := code.search(_OPENING, position, in_pre=True):
         position, start = opening.end(), opening.start()
-        if any(remark.start <= start < remark.end for remark in remarks):
+        if any(remark.start < start < remark.end for remark in remarks):
             continue
         if opening[0] == "%%":
             is_note = syntax == "markdown" and not is_in_formula(text, start)
@@ -262,7 +262,8 @@ def _hidden_parts(
         else:
             other = _OTHER_COMMENT.match(text, start)
             part = other and Omission(*other.span(), COMMENT)
-        if part:
+        if part and not any(each.start == start and part.end <= each.end for each in remarks):
+            remarks = [each for each in remarks if not start <= each.start < part.end]
             found.append(part)
             position = part.end
             if (block := code.block_at(position - 1)) and block.start > start:
@@ -270,7 +271,7 @@ def _hidden_parts(
                 code = CodeMap(_blotted(text, sorted(found)), parser)
     found += _queries(text, code, in_vault) if syntax == "markdown" else ()
     found += (part for part in javascript_in(text) if part.what) if syntax == "mdx" else ()
-    return sorted(found)
+    return sorted(found + remarks)
 
 
 def _accepted(change: re.Match[str]) -> list[Omission]:
