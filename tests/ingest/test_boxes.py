@@ -79,6 +79,7 @@ def test_a_passage_keeps_its_lines_and_the_titles_of_its_boxes():
         ("Fire {--hush\n\nhush--}\nit{>>hush<<}.", "Fire it."),
         ("{==Fire==} on {~~hush~>Friday~~}{++ at{>>hush<<} dawn++}.", "Fire on Friday at dawn."),
         ("Type `{--a--}` or {--help}.", "Type {--a--} or {--help}."),
+        ("Add {--a|--b}.\n\nWait.\n\n```\n{i--}\n```", "Add {--a|--b}. | Wait. | {i--}"),
         ("$x^{++a}$ or $y^{b++}$ {{-- c --}}", "$x^{++a}$ or $y^{b++}$ {{-- c --}}"),
         ("% hush <!--\nSee {ref}`lid`.\n\n```\n% kept\n```", "See {ref}lid. | % kept"),
         ("```{note}\n% hush\nDry it.\n```", "Note Dry it."),

@@ -257,7 +257,7 @@ def _hidden_parts(
             is_hidden = bool(tag and not shows_hidden and _is_hidden(tag, selectors))
             part = _element(text, tag, code, syntax, is_hidden) if tag else None
         elif syntax == "markdown" and (change := _CRITIC.match(text, start)):
-            part, *closer = [None] if is_in_formula(text, start) else _accepted(change)
+            part, *closer = _accepted(change) if _is_change(change, code) else [None]
             found += filter(None, closer)
         else:
             other = _OTHER_COMMENT.match(text, start)
@@ -272,6 +272,15 @@ def _hidden_parts(
     found += _queries(text, code, in_vault) if syntax == "markdown" else ()
     found += (part for part in javascript_in(text) if part.what) if syntax == "mdx" else ()
     return sorted(found + remarks)
+
+
+def _is_change(change: re.Match[str], code: CodeMap) -> bool:
+    """In "{--fast|--slow}", nothing opens that `{i--}` in some later code would close."""
+    if _PARAGRAPH_BREAK.search(change[0]):
+        closer = code.search(re.escape(change[0][-3:]), change.start())
+        if not closer or closer.end() != change.end():
+            return False
+    return not is_in_formula(change.string, change.start())
 
 
 def _accepted(change: re.Match[str]) -> list[Omission]:
