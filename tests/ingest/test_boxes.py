@@ -49,6 +49,7 @@ hush -->
         ("!!! note\n    - a\n    {% assign b = 1 %}\n- c", "> **Note**\n>\n> - a\n\n- c"),
         ("!!! note\n    <!-- a -->\n\nFire.", "> **Note**\n\nFire."),
         ("/// tab | Gas\nLight it.\n///", "> **Gas**\n>\n> Light it."),
+        ("/// note\n:fire: It is hot.\n///", "> **Note**\n>\n> :fire: It is hot."),
         ("```{warning}\n:class: wide\nIt is hot.\n```", "> **Warning**\n>\n> It is hot."),
         ("::::{tab-set}\n:::{tab-item} Gas\nLight it.\n:::\n::::", "> **Gas**\n>\n> Light it."),
         *((text, text) for text in ("??? who knows", "!!! wow", "```\n!!! note\n    a\n```")),

@@ -116,7 +116,8 @@ class Boxes:
         if marker:
             self.ends[self._source.line_at(start)] = self._source.line_at(end)
         if is_fenced:
-            if options := _OPTIONS.match(text, opened):
+            # In MkDocs, such a line begins with an emoji.
+            if "/" not in opening["fence"] and (options := _OPTIONS.match(text, opened)):
                 yield Omission(options.start() + 1, options.end(), "a directive's options")
             yield Omission(len(text[:end].rstrip(opening["fence"])), end, new=marker)
             return
