@@ -146,6 +146,7 @@ def test_an_ignored_image_is_neither_linked_nor_served(folder):
         '<span style="position: absolute; left: -9999px">hush</span>',
         '<div style="max-height: 0; overflow: hidden">hush</div>',
         '<span style="color: transparent">hush</span>',
+        '<span style="{% if wide %}width: 9em;{% endif %} display: none">hush</span>',
         '<span style="opacity: 0 !important; transition: opacity 1s">hush</span>',
         '<style>@media screen { #a { clip: rect(0 0 0 0) } }</style><b id="a">hush</b>',
         '<img hidden src="hush.png" alt="hush">',

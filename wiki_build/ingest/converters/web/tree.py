@@ -31,6 +31,7 @@ _STATE = re.compile(
 )
 # As `[v-cloak]`, which a framework takes off when it starts.
 _UNTIL_LOADED = re.compile(r"[-:]cloak")
+_TEMPLATE_TAG = re.compile(r"\{[{%][^{}]*[%}]\}")
 _SHOWING = re.compile(
     r"display:(?!none).*|.*visibility:visible|(opacity|.*height|.*width|font-size):.*[1-9n].*"
     r"|(left|top|right):\w.*|clip:auto|clip-path:(?!inset\(50).*|transform:(?!scale.?\(0\)).*"
@@ -131,7 +132,8 @@ def shown(root: Element, keeps_hidden: bool) -> Element:
 def hides(tag: str, attributes: Mapping[str, str]) -> bool:
     """Whether an element's own attributes hide it, where no script runs."""
     own = {name: attributes[name] for name in ("class", "hidden") if name in attributes}
-    said = StyleDeclaration.parse(attributes.get("style", "").lower())
+    # A template's tag would spoil the declaration beside it.
+    said = StyleDeclaration.parse(_TEMPLATE_TAG.sub(";", attributes.get("style", "").lower()))
     style = {name: said[name] for name in said if name != "transition"}
     return _is_hidden(Element(tag.lower(), own), style, has_scripts=False)
 
