@@ -197,6 +197,7 @@ def test_what_a_reader_does_not_see_is_not_in_the_text(hidden, form):
         "`<!-- a -->` and `<b hidden>b</b>`\n\n```\n<!-- c -->\n%%d%%\n```",
         '<span aria-hidden="true">a</span> <p class="hidden md:block" style="opacity: 0.5">b</p>',
         '<div style="height: 0; overflow: hidden; padding-bottom: 56.25%"><iframe src="a"></iframe></div>',
+        '<div style="max-height: 0; overflow: hidden; transition: max-height 1s">A fold.</div>',
         '<img style="color: transparent" src="a.png"> <Tabs.Item style="color: red">a</Tabs.Item>',
         "<template #footer>\n\nShown by the site.\n\n</template>",
     ],

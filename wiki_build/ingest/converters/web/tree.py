@@ -134,7 +134,8 @@ def hides(tag: str, attributes: Mapping[str, str]) -> bool:
     own = {name: attributes[name] for name in ("class", "hidden") if name in attributes}
     # A template's tag would spoil the declaration beside it.
     said = StyleDeclaration.parse(_TEMPLATE_TAG.sub(";", attributes.get("style", "").lower()))
-    style = {name: said[name] for name in said if name != "transition"}
+    # A transition tells of a fold that opens, but is no sign that transparent text will show.
+    style = {name: said[name] for name in said if name != "transition" or "opacity" not in [*said]}
     return _is_hidden(Element(tag.lower(), own), style, has_scripts=False)
 
 
