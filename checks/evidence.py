@@ -35,7 +35,7 @@ from wiki_build.pages.rendering.disk import (
     is_page,
 )
 from wiki_build.pipeline.draft import Draft
-from wiki_build.pipeline.meta import rows_in
+from wiki_build.pipeline.manifest import rows_in
 from wiki_build.pipeline.rules.inputs import OWN
 from wiki_build.pipeline.rules.rendering import listing_of, page_of
 from wiki_build.pipeline.survey import Request, Survey, take_survey

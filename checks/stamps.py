@@ -14,7 +14,7 @@ from wiki_build.ingest.scan import is_within, read_source
 from wiki_build.ingest.stamp import stamp_in, stamped, without_stamp
 from wiki_build.pages.rendering.disk import LOG, SCHEMA, SOURCES_JSON
 from wiki_build.pages.rendering.linking import render_copy
-from wiki_build.pipeline.meta import row_of
+from wiki_build.pipeline.manifest import row_of
 from wiki_build.project import STAMP_KEY, Project
 from wiki_build.store.records import Failure
 

@@ -103,6 +103,8 @@ class Tokens:
                 with replacing(self._file) as file:
                     Path(file.name).chmod(0o600)
                     file.write(msgspec.json.format(msgspec.json.encode(grants)) + b"\n")
+                # Or it would keep the permissions that a copy of the folder gave it.
+                self._file.chmod(0o600)
         except OSError as error:
             raise WikiError(
                 f"{TOKENS_FILE} cannot be written: {error.strerror}. Make .wiki/ a writable folder."

@@ -13,7 +13,7 @@ from wiki_build.ingest.parsing.code.names import comments_and_words
 from wiki_build.ingest.paths import is_saved_note
 from wiki_build.pages.code_pages import is_test
 from wiki_build.pages.rendering.disk import SOURCES_JSON
-from wiki_build.pipeline.meta import Present, bare, row_of, spellings
+from wiki_build.pipeline.manifest import Present, bare, row_of, spellings
 from wiki_build.store.records import ManifestRow
 from wiki_build.text.language import UNSPACED
 from wiki_build.text.words import is_known_word, spelled_out

@@ -45,6 +45,7 @@ hush -->
         ('!!! note "Lid"\n    Shut it.', "> **Note** · Lid\n>\n> Shut it."),
         ("???+ tip\n\tDry it.\n\n\n\tWait.\nFire.", "> **Tip**\n>\n> Dry it.\n>\n> Wait.\n\nFire."),
         ('!!! info inline end "Lid"', "> **Info** · Lid"),
+        ('!!! note we need the "lid"\n    Yes.', '> **Note** · we need the "lid"\n>\n> Yes.'),
         ('=== "Gas"\n\n    ```\n      a\n    ```\n', "**Gas**\n\n```\n  a\n```"),
         ("!!! note\n    - a\n    {% assign b = 1 %}\n- c", "> **Note**\n>\n> - a\n\n- c"),
         ("!!! note\n    <!-- a -->\n\nFire.", "> **Note**\n\nFire."),

@@ -149,6 +149,7 @@ def test_an_ignored_image_is_neither_linked_nor_served(folder):
         '<span style="{% if wide %}width: 9em;{% endif %} display: none">hush</span>',
         '<span style="opacity: 0 !important; transition: opacity 1s">hush</span>',
         '<style>@media screen { #a { clip: rect(0 0 0 0) } }</style><b id="a">hush</b>',
+        '<span style="opacity: 0; animation: none">hush</span>',
         '<img hidden src="hush.png" alt="hush">',
         '<input type="hidden" value="hush">',
         '<span x-show="n > 1" style="display:none">hush</span>',

@@ -33,6 +33,7 @@ def test_a_token_is_shown_once_and_only_its_hash_is_kept(folder):
     made = folder.run("token", "add", "support", "--folder", "./raw/手册/", "--read-only")
     (token,) = made.stdout.split()
     assert "support reads within raw/手册/" in made.stderr and "refuse callers" in made.stderr
+    (folder.root / TOKENS_FILE).chmod(0o644)
     other = folder.json("token", "add", "agent")
     assert other.pop("token") != token
     assert (other["folders"], other["read_only"]) == (None, False)

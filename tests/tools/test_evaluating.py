@@ -249,7 +249,7 @@ def test_the_cost_of_building_is_that_of_all_builds(folder, monkeypatch):
     class Clock:
         monotonic = count(step=7).__next__
 
-    for module in ("state", "generation"):
+    for module in ("state", "publish"):
         monkeypatch.setattr(f"wiki_build.pipeline.{module}.time", Clock)
     folder.write({"kiln.md": SOURCES["kiln.md"]}).build()
     folder.write({"glaze.md": SOURCES["glaze.md"]}).build()

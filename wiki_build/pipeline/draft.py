@@ -18,7 +18,8 @@ from wiki_build.pages.rendering.disk import (
     is_guides_place,
     is_page,
 )
-from wiki_build.pipeline.meta import Present, one_row_a_line, rows_in
+from wiki_build.pipeline.manifest import Present, rows_in
+from wiki_build.pipeline.meta import one_row_a_line
 from wiki_build.pipeline.notes.feedback import Reading
 from wiki_build.pipeline.rules.inputs import OwnPage
 from wiki_build.pipeline.rules.overview import guides

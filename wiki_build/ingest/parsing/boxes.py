@@ -21,8 +21,8 @@ _NAMED = (
 _NAMELESS = "admonition|details|dropdown|toggle|tab|tab-item|tab-set|margin|sidebar|topic"
 _INDENTED = re.compile(
     r"(?:(?:!!!|\?\?\?\+?) *(?P<kind>[\w-]+)"
-    # Further words before a title are styles.
-    r'(?:(?: +[a-z-]+)+(?= +".*"$)| inline(?: end)?$)?|===[+!]{0,2}(?= +".+"$))'
+    # Further words before a title are styles, unless there are enough for a sentence.
+    r'(?:(?: +[a-z-]+){1,2}(?= +".*"$)| inline(?: end)?$)?|===[+!]{0,2}(?= +".+"$))'
     r' *(?P<quote>"?)(?P<title>.*)(?P=quote)'
 )
 _FENCED = re.compile(

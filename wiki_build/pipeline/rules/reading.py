@@ -30,7 +30,7 @@ from wiki_build.pages.editions import Edition, Stated, find_successors, read_edi
 from wiki_build.pages.outline import Outline, make_outline
 from wiki_build.pages.rendering.listings import natural_order
 from wiki_build.pages.titles import file_number, without_file_number
-from wiki_build.pipeline.meta import row_of
+from wiki_build.pipeline.manifest import row_of
 from wiki_build.pipeline.notes.decisions import is_superseded
 from wiki_build.pipeline.rules.inputs import (
     BOUNDARIES,

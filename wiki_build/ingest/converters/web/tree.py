@@ -276,7 +276,8 @@ def _is_hidden(element: Element, style: Style, has_scripts: bool) -> bool:
     is_cut_off = re.search(r"(?m)^overflow.*:(hidden|clip)$", _written(style))
     is_flat = bool(is_cut_off and zero & sides)
     is_flat |= style.get("transform") in ("scale(0)", "scalex(0)", "scaley(0)")
-    may_appear = has_scripts or style.keys() & {"animation", "animation-name", "transition"}
+    moving = (style.get(name, "none") for name in ("animation", "animation-name", "transition"))
+    may_appear = has_scripts or any(value != "none" for value in moving)
     return (is_flat or "opacity" in zero) and not may_appear
 
 
