@@ -54,10 +54,6 @@ def _items(request, sources):
             texts = (text for own in data["texts"].values() for _, text in own)
             found = ((text, entry) for text in texts for entry in ENTRY.findall(text))
             return [(data["into"], text, sources[entry]) for text, entry in found]
-        case "prose":
-            return [topic | {"topic": 0} for topic in data["topics"]]
-        case "introduce":
-            return [group | {"group": 0} for group in data["groups"]]
         case "judge":
             return [
                 (kind, text, [data["passages"][str(place)] for place in places])
