@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -36,6 +37,8 @@ def remember_vectors(patch):
 
     for caller in ("pipeline.embedding", "answering.query", "tools.mining.excerpts"):
         patch.setattr(f"wiki_build.{caller}.encode", remembering)
+    # They are remembered in this process. Commands in processes of their own still start a second.
+    patch.setattr("wiki_cli.building._loading_aside", lambda *_: nullcontext())
 
 
 def remember_migrations(patch):

@@ -1,6 +1,6 @@
 """A second process, which loads and runs slow libraries while a command's own does the rest.
 
-It ends when its input does, so it outlives no command.
+It ends when its input does, so it never outlives its parent.
 """
 
 import gc
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 class SecondProcess(ThreadPoolExecutor):
-    """It runs what is submitted, in that order. Within its `with` block, `running` gives it."""
+    """It runs what is submitted, in that order. Until it is shut down, `running` gives it."""
 
     def __init__(self) -> None:
         super().__init__(1)
@@ -52,6 +52,10 @@ class SecondProcess(ThreadPoolExecutor):
         if isinstance(reply, WikiError):
             raise reply
         return reply
+
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         if self in _RUNNING:

@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from checks.suite import load_great_expectations
 from serve.local import Wiki
-from wiki_build import ENVIRONMENT
+from wiki_build import ENVIRONMENT, second_process
 from wiki_build.answering.navigator import model as navigator
 from wiki_build.files import make_state_folder
 from wiki_build.hashing import digest_bytes
@@ -37,6 +37,8 @@ from wiki_cli.resident import work_for
 
 # In seconds. A command that waited longer for its turn would have loaded all by itself.
 _PATIENCE, _BETWEEN_LOOKS, _TO_STOP = 5, 1, 5
+# After so long with no command, it loads what it had left to a second process.
+_TO_SETTLE = 5
 # Of one user, over all projects.
 _MOST_PROCESSES = 2
 # So many modules are a library that has been loaded.
@@ -45,7 +47,7 @@ _MANY_MODULES = 100
 
 class _Background:
     def __init__(self, wiki: Wiki) -> None:
-        self._wiki, self._work = wiki, work_for(wiki)
+        self._wiki, self._work = wiki, work_for(wiki, keeps_second=True)
         self._state = wiki.project.state
         self._turn = threading.Lock()
         self._callers: SimpleQueue[Caller] = SimpleQueue()
@@ -64,14 +66,7 @@ class _Background:
                 self._serve(caller)
                 self._turn.release()
                 caller.is_done.set()
-                if caller.kind == "build":
-                    # For the next one: this may have left them to a second process.
-                    load_great_expectations()
-                    import_library()
                 if len(sys.modules) > modules + _MANY_MODULES:
-                    # Later collections pass over it, but must not pass over this work's garbage.
-                    gc.unfreeze()
-                    gc.collect()
                     gc.freeze()
 
     def _line_up(self, caller: Caller) -> None:
@@ -89,7 +84,7 @@ class _Background:
         """None once it has been idle for long enough, or one of the files is gone."""
         os.chdir("/")
         end = time.time() + seconds(self._wiki.project.settings.background.idle)
-        has_collected = False
+        has_collected, since = False, time.time()
         while True:
             with suppress(Empty):
                 return self._callers.get(timeout=_BETWEEN_LOOKS)
@@ -99,6 +94,9 @@ class _Background:
                 # A build leaves few objects, but large ones, so the collector would wait long.
                 gc.collect()
                 has_collected = True
+            if time.time() > since + _TO_SETTLE and (second := second_process.running()):
+                second.shutdown()
+                _load_libraries()
 
     def _serve(self, caller: Caller) -> None:
         # Only what differs, since what libraries have set must stay.
@@ -113,6 +111,8 @@ class _Background:
             navigator.forget_endpoints()
             global_file.cache_clear()
         self._last_caller = caller.pid
+        if (second := second_process.running()) and second.has_ended:
+            second.shutdown()
         self._overheard()
         caller.on_leaving, caller.overheard = _interrupt, self._overheard
         caller.serve(self._work)
@@ -124,6 +124,16 @@ class _Background:
         with suppress(BlockingIOError):
             return os.fsdecode(os.read(self._errors, 2**16))
         return ""
+
+
+def _load_libraries() -> None:
+    """A question needs the encoder here, and one process takes less memory than two."""
+    load_great_expectations()
+    import_library()
+    # Later collections pass over all this, but must not pass over the builds' garbage.
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
 
 
 def _mark_use(root: Path) -> list[Path]:

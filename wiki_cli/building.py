@@ -6,7 +6,7 @@ What they print is worded in `wiki_build/messages.py`.
 import gc
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -91,23 +91,31 @@ def build_and_report(
 
 
 def build_alone(
-    project: Project, request: Request, progress: Progress, look: FirstLook, *, wait: bool = True
+    project: Project,
+    request: Request,
+    progress: Progress,
+    look: FirstLook,
+    *,
+    wait: bool = True,
+    keeps_second: bool = False,
 ) -> Report:
-    with _loading_aside(project, look):
+    """With `keeps_second`, the second process stays until the caller shuts it down."""
+    with _loading_aside(project, look, keeps_second):
         from assets.run import run_build
 
         return run_build(project, request, progress, wait=wait)
 
 
 @contextmanager
-def _loading_aside(project: Project, look: FirstLook) -> Iterator[None]:
+def _loading_aside(project: Project, look: FirstLook, keeps_second: bool) -> Iterator[None]:
     """Imports are most of a small build, so two processes share them."""
-    if sys.modules.keys() & {"sentence_transformers", "great_expectations"}:
+    from wiki_build.second_process import SecondProcess, running
+
+    if running() or sys.modules.keys() & {"sentence_transformers", "great_expectations"}:
         yield
         return
-    from wiki_build.second_process import SecondProcess
-
-    with SecondProcess() as second, _collecting_no_imports():
+    second = SecondProcess()
+    with nullcontext() if keeps_second else second, _collecting_no_imports():
         from wiki_build.models.encoder import load_ahead
         from wiki_build.models.local import locate_model
 

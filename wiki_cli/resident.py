@@ -10,17 +10,20 @@ from wiki_build.models.encoder import is_loaded
 from wiki_build.pipeline.report import Report
 from wiki_build.pipeline.survey import FirstLook, Request, look_first
 from wiki_build.schedule.handover import Caller, Kind, Work, taking_calls
+from wiki_build.second_process import running
 from wiki_cli.building import build_alone, price_of_new_recipe
 
 # With the seconds that it took.
 OnBuilt = Callable[[Report, float], None]
 
 
-def work_for(wiki: Wiki, on_built: OnBuilt = lambda *_: None) -> Work:
+def work_for(
+    wiki: Wiki, on_built: OnBuilt = lambda *_: None, *, keeps_second: bool = False
+) -> Work:
     def build(caller: Caller, request: Request) -> Report:
         project, started = wiki.project, time.monotonic()
-        look = FirstLook(None) if is_loaded() else look_first(project, request)
-        report = build_alone(project, request, caller, look)
+        look = FirstLook(None) if is_loaded() or running() else look_first(project, request)
+        report = build_alone(project, request, caller, look, keeps_second=keeps_second)
         on_built(report, time.monotonic() - started)
         return report
 

@@ -96,8 +96,16 @@ def test_commands_are_the_same_through_it_whatever_becomes_of_it(written, tmp_pa
     settings = {"key_variable": "KILN", "parallel": 1}
     written.write({"kiln.md": KILN, "tea.md": TEA}).use(**settings)
     twin = Folder(shutil.copytree(written.root, tmp_path / "twin"))
-    assert wiki(written, "build") == alone(twin, "build")
+    assert alone(twin, "build") == wiki(written, "build")
     first = pid_of(written)
+    # It keeps its second process for the next build, replaces a dead one, and settles when idle.
+    (killed,) = psutil.Process(first).children()
+    killed.kill()
+    until(lambda: not is_alive(killed.pid))
+    for each in (written, twin):
+        each.edit("tea.md", "\n\n", "\n\nIt is drunk hot.\n\n")
+    assert alone(twin, "build") == wiki(written, "build") and psutil.Process(first).children()
+    until(lambda: not psutil.Process(first).children())
     assert f"Background process: {first} " in written.run("status").stdout
     for arguments in (("ask", "--local", QUESTION), ("build", "no.md"), ("search", "--tag=x", "a")):
         assert wiki(written, *arguments) == alone(twin, *arguments)
