@@ -1,7 +1,6 @@
 """Bytes to text."""
 
 import re
-from contextlib import suppress
 
 _WIDE_CODECS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _BINARY = "is binary, not text. Save it as UTF-8 text, or give it its true extension."
@@ -13,7 +12,17 @@ class NotTextError(Exception):
 
 def decode(data: bytes) -> tuple[str, str | None]:
     """The text, with plain line feeds, and the encoding if it had to be guessed."""
-    encoding = _encoding_of(data)
+    # Imported here, since a build that finds no change seldom decodes anything.
+    from chardet import EncodingEra, detect
+
+    encoding = detect(
+        data,
+        encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO,
+        max_bytes=len(data) + 1,
+        prefer_superset=False,
+        compat_names=False,
+        no_match_encoding=None,
+    )["encoding"]
     is_marked = encoding in ("utf-8-sig", "utf-16", "utf-32")
     if not is_marked and _is_damaged_utf8(data):
         encoding = "utf-8"
@@ -28,24 +37,6 @@ def decode(data: bytes) -> tuple[str, str | None]:
         raise NotTextError(_BINARY)
     is_certain = is_marked or text.encode() == data
     return re.sub(r"\r\n?", "\n", text), None if is_certain else encoding
-
-
-def _encoding_of(data: bytes) -> str | None:
-    # Most files are plainly UTF-8, and chardet is slow to load. Unmarked UTF-16 would pass for it
-    # but for its zeros, and ISO-2022 but for its escapes.
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data and b"\x1b" not in data:
-            return "utf-8-sig" if data.decode().startswith("\ufeff") else "utf-8"
-    from chardet import EncodingEra, detect
-
-    return detect(
-        data,
-        encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO,
-        max_bytes=len(data) + 1,
-        prefer_superset=False,
-        compat_names=False,
-        no_match_encoding=None,
-    )["encoding"]
 
 
 def _is_damaged_utf8(data: bytes) -> bool:
