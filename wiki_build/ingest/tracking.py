@@ -134,10 +134,11 @@ def _overwritten(
 ) -> dict[str, str]:
     """The paths that now have the bytes of a file that has gone, unless that is a later version."""
     digests = {record.digest for record in gone.values()}
+    alike = sorted(path for path in staying if present[path] in digests)
     return {
         path: present[path]
-        for path, record in sorted(staying.items())
-        if present[path] != record.digest and present[path] in digests
+        for path in alike
+        if present[path] != (record := staying[path]).digest
         if not is_version_of(
             _subject(path, old_text(record.id)).packed, _subject(path, new_text(path))
         )
